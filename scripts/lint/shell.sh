@@ -1,0 +1,2 @@
+# SC2154: the tool scripts get $prefix from scripts/install-test-tools.
+shellcheck --shell=bash --exclude=SC2154 .ci/run scripts/test scripts/install-test-tools scripts/*/*.sh

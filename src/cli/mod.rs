@@ -1,0 +1,64 @@
+//! The command line. Each command parses its arguments, calls a workflow and prints.
+#![allow(dead_code)]
+
+mod execution;
+mod guard;
+mod options;
+mod output;
+mod progress;
+mod scope;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Keeps a repository from slipping backwards.
+#[derive(Parser)]
+#[command(name = "sprag", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 nothing wrong, 1 a failing verdict, 2 wrong usage or input, 3 inconclusive.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the GitHub App
+    Serve(serve::Args),
+    /// Did this change break anything that worked on the base?
+    Guard(guard::Args),
+    /// Which requirements does this change touch, and which tests must pass?
+    Scope(scope::Args),
+}
+
+/// How a command that did its work ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Status {
+    Fine = 0,
+    Failing = 1,
+    /// Wrong usage, unreadable input or a refusal.
+    Refused = 2,
+    Inconclusive = 3,
+}
+
+/// An error's text names its cause and its remedy.
+type Outcome = Result<Status, Box<dyn std::error::Error + Send + Sync>>;
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    if !matches!(command, Command::Serve(_)) {
+        progress::log_to_standard_error();
+    }
+    let outcome = match command {
+        Command::Serve(args) => serve::run(args),
+        Command::Guard(args) => guard::run(args),
+        Command::Scope(args) => scope::run(args),
+    };
+    let status = outcome.unwrap_or_else(|error| {
+        output::print_error(&*error);
+        Status::Refused
+    });
+    ExitCode::from(status as u8)
+}

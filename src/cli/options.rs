@@ -1,0 +1,86 @@
+//! The flags that all analyses share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use super::progress::TerminalProgress;
+use crate::engine::model::ParseLimits;
+use crate::engine::repo::Repository;
+use crate::workflow::{Comparison, Context, SettingsSource, WorkflowError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(clap::Args)]
+pub struct RepoArgs {
+    /// A folder of the repository
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    repo: PathBuf,
+    /// Settings to use instead of .github/sprag.yml
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Neither read nor keep cached work
+    #[arg(long)]
+    no_cache: bool,
+    /// Where state is kept [default: the platform's data folder]
+    #[arg(long, value_name = "DIR", env = "SPRAG_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+    /// The largest source file to parse
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_SOURCE_MB", default_value_t = 2, help_heading = "Limits")]
+    max_source_mb: u16,
+    /// The longest to spend parsing one file
+    #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_PARSE_SECONDS", default_value_t = 5, help_heading = "Limits")]
+    max_parse_seconds: u32,
+}
+
+#[derive(clap::Args)]
+pub struct ChangeArgs {
+    #[command(flatten)]
+    pub repo: RepoArgs,
+    /// What to compare with [default: origin/HEAD, main, master or develop]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// The commit to judge
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    head: String,
+}
+
+impl RepoArgs {
+    pub fn data_dir(&self) -> Result<PathBuf, WorkflowError> {
+        let folder = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("sprag")));
+        let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
+        folder.ok_or_else(|| WorkflowError::Refused("there is no data folder. Set SPRAG_DATA_DIR".into()))
+    }
+
+    pub fn context(&self) -> Result<Context, WorkflowError> {
+        let repository = Repository::open(&self.repo)?;
+        let identity = Sha256::digest(repository.git_dir().as_os_str().as_encoded_bytes());
+        let state_dir = self.data_dir()?.join("checkouts").join(hex::encode(&identity[..8]));
+        let context = Context {
+            progress: Arc::new(TerminalProgress),
+            parse_limits: ParseLimits {
+                bytes: u64::from(self.max_source_mb) << 20,
+                time: Duration::from_secs(self.max_parse_seconds.into()),
+            },
+            ..Context::new(repository, state_dir)
+        };
+        Ok(if self.no_cache { context.without_cache() } else { context })
+    }
+
+    pub fn settings(&self) -> SettingsSource {
+        self.config.clone().map_or(SettingsSource::Committed, SettingsSource::File)
+    }
+}
+
+impl ChangeArgs {
+    pub fn comparison(&self) -> Result<Comparison, WorkflowError> {
+        Comparison::of_revisions(self.repo.context()?, self.base.as_deref(), &self.head, &self.repo.settings())
+    }
+}

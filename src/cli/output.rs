@@ -1,0 +1,28 @@
+//! Results on standard output, errors on standard error.
+
+use std::io::{self, BufWriter, Write};
+
+use super::progress;
+
+pub fn print(text: &str) -> io::Result<()> {
+    write(|out| writeln!(out, "{}", text.trim_end()))
+}
+
+pub fn print_json(document: &impl serde::Serialize) -> io::Result<()> {
+    write(|out| serde_json::to_writer_pretty(&mut *out, document).map_err(io::Error::from).and_then(|()| writeln!(out)))
+}
+
+fn write(content: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Result<()>) -> io::Result<()> {
+    progress::clear();
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match content(&mut out).and_then(|()| out.flush()) {
+        // The reader has seen enough, as `head` does; the verdict's status still stands.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+pub fn print_error(error: &dyn std::error::Error) {
+    progress::clear();
+    eprintln!("error: {}", error.to_string().replace(|c: char| c.is_control() && c != '\n', " "));
+}

@@ -1,0 +1,1 @@
+//! Requirements, and the code and tests that name them.

@@ -1,0 +1,86 @@
+//! How the files of one language fit together in one commit.
+
+use serde::{Deserialize, Serialize};
+
+use super::facts::{Facts, Name, Symbol, Traits};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+/// A file's place among its snapshot's entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FileId(pub u32);
+
+/// What an import can name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Module {
+    File(FileId),
+    /// Files that share one scope, by their place in [`Layout::packages`].
+    Package(u32),
+}
+
+/// One language's files in a commit.
+pub struct Sources<'a> {
+    pub snapshot: &'a Snapshot,
+    pub files: Vec<(FileId, &'a RepoPath, &'a Facts)>,
+}
+
+impl FileId {
+    pub fn find(snapshot: &Snapshot, path: &str) -> Option<Self> {
+        snapshot.entries().binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|at| Self(at as u32))
+    }
+
+    pub fn path(self, snapshot: &Snapshot) -> &RepoPath {
+        &snapshot.entries()[self.0 as usize].path
+    }
+}
+
+pub trait Layout: Send + Sync {
+    /// The module that an import in `from` names, as written there. `None` if it is not in the repository.
+    fn resolve(&self, from: FileId, module: &str) -> Option<Module>;
+
+    /// Whether the runner looks for tests in this file.
+    fn collects(&self, file: FileId) -> bool;
+
+    /// The files of each [`Module::Package`].
+    fn packages(&self) -> &[Vec<FileId>] {
+        &[]
+    }
+
+    /// A module that is reached as a member of another, without being declared there.
+    fn submodule(&self, _parent: Module, _name: Name) -> Option<Module> {
+        None
+    }
+
+    /// A module that a file can name without importing it.
+    fn global(&self, _from: FileId, _name: Name) -> Option<Module> {
+        None
+    }
+
+    /// The module whose names a file sees without importing them.
+    fn neighbours(&self, _file: FileId) -> Option<Module> {
+        None
+    }
+
+    /// Files that are loaded whenever this one is, such as the packages around it.
+    fn loaded_with(&self, _file: FileId) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    /// Files that the runner loads for a test file, nearest first.
+    fn setup_files(&self, _test_file: FileId) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    /// The modules that a dotted string may name, and the rest of the string within them.
+    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
+        None
+    }
+
+    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::TEST)
+    }
+
+    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::SUITE)
+    }
+}

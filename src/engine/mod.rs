@@ -1,0 +1,14 @@
+//! The analyses and all that they stand on.
+//!
+//! The engine knows no GitHub, HTTP, SQL or tokio, and reads no environment. Settings arrive as values; execution,
+//! caches and progress arrive through small synchronous traits.
+
+pub mod guard;
+pub mod index;
+pub mod languages;
+pub mod model;
+pub mod repo;
+pub mod runs;
+pub mod scan;
+pub mod scope;
+pub mod tools;

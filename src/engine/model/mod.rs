@@ -1,0 +1,22 @@
+//! The vocabulary that every other module shares.
+
+mod cache;
+mod gap;
+mod globs;
+mod limits;
+mod object_id;
+mod path;
+mod progress;
+pub mod test_id;
+pub mod test_run;
+mod text;
+
+pub use cache::{Cache, CacheKey, NoCache};
+pub use gap::Gap;
+pub use globs::Globs;
+pub use limits::ParseLimits;
+pub use object_id::{BlobId, CommitId, InvalidObjectId};
+pub use path::{Location, RepoPath};
+pub use progress::{Cancellation, Progress, Silent};
+pub use test_id::TestId;
+pub use text::decode_text;

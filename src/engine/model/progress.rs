@@ -1,0 +1,31 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Tells a waiting person what is happening.
+pub trait Progress: Send + Sync {
+    /// Begins a step, of `total` units where that is known. It ends the step before.
+    fn step(&self, what: &str, total: Option<u64>);
+    /// One more unit of the current step is done.
+    fn advance(&self);
+}
+
+pub struct Silent;
+
+impl Progress for Silent {
+    fn step(&self, _: &str, _: Option<u64>) {}
+    fn advance(&self) {}
+}
+
+/// Asks running work to stop. Clones share one flag.
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}

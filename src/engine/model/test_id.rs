@@ -1,0 +1,48 @@
+//! The one name by which parsed tests, runner output, coverage and history are joined.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::RepoPath;
+
+/// `file::Class::name[case]`. The file is relative to the repository's root, so packages never collide.
+///
+/// The parts stay apart because titles may hold `::` and brackets: the text form is for people, and is never parsed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct TestId {
+    /// The file that the runner collects the test from.
+    pub file: RepoPath,
+    /// Classes, `describe` titles or inline modules around the test within that file, outermost first.
+    pub groups: Vec<String>,
+    /// The function's name or the innermost title, without parameters.
+    pub name: String,
+    /// One case of a parametrised test, or a subtest.
+    pub case: Option<String>,
+}
+
+impl TestId {
+    pub fn new(file: impl Into<RepoPath>, groups: Vec<String>, name: impl Into<String>) -> Self {
+        Self { file: file.into(), groups, name: name.into(), case: None }
+    }
+
+    pub fn with_case(self, case: impl Into<String>) -> Self {
+        Self { case: Some(case.into()), ..self }
+    }
+
+    /// The test as it is written in the source: the parent of all its cases.
+    pub fn definition(&self) -> Self {
+        Self { case: None, ..self.clone() }
+    }
+}
+
+impl fmt::Display for TestId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.file.as_str())?;
+        for part in self.groups.iter().chain([&self.name]) {
+            f.write_str("::")?;
+            f.write_str(part)?;
+        }
+        self.case.as_ref().map_or(Ok(()), |case| write!(f, "[{case}]"))
+    }
+}

@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RepoError {
+    #[error("{} is not in a git repository. Run Sprag inside one, or pass --repo DIR", .0.display())]
+    NotARepository(PathBuf),
+    #[error(
+        "`{0}` names no commit here. Check its spelling, or fetch it; `git branch -a` and `git tag` list the names"
+    )]
+    UnknownRevision(String),
+    #[error("the repository has no commit yet. Commit something first")]
+    Empty,
+    #[error("there is no origin/HEAD, main, master or develop to compare with. Pass --base REF")]
+    NoBase,
+    #[error("`{base}` and `{head}` share no history. Pass another --base")]
+    NoMergeBase { base: String, head: String },
+    #[error("this shallow clone lacks the merge base of `{base}` and `{head}`. Run `git fetch --unshallow`")]
+    TooShallow { base: String, head: String },
+    #[error("could not {action}: {cause}. If `git fsck` finds objects missing, fetch them or clone without --filter")]
+    Git { action: &'static str, cause: String },
+    #[error("could not check out {path}: {cause}")]
+    Checkout { path: String, cause: String },
+}
+
+pub(super) trait During<T> {
+    /// Names the action that a git error interrupted.
+    fn during(self, action: &'static str) -> Result<T, RepoError>;
+}
+
+impl<T, E: std::fmt::Display> During<T> for Result<T, E> {
+    fn during(self, action: &'static str) -> Result<T, RepoError> {
+        self.map_err(|cause| RepoError::Git { action, cause: format!("{cause:#}") })
+    }
+}

@@ -1,0 +1,14 @@
+//! Commits, trees, blobs and differences, read from git objects. Nothing here writes to the repository.
+
+mod change;
+mod checkout;
+mod error;
+mod log;
+mod repository;
+mod snapshot;
+
+pub use change::{Change, FileChange, Hunk, hunks_between};
+pub use error::RepoError;
+pub use log::Commit;
+pub use repository::Repository;
+pub use snapshot::{Entry, EntryKind, Snapshot};

@@ -1,0 +1,1 @@
+//! Installs the dependencies of one side.

@@ -1,0 +1,1 @@
+//! A report as blocks, which render as Markdown or terminal text.

@@ -1,0 +1,8 @@
+//! Results as terminal text, Markdown, JSON and SARIF. Findings are data until they get here.
+
+pub mod document;
+pub mod guard;
+pub mod json;
+pub mod publication;
+pub mod scan;
+pub mod scope;

@@ -1,0 +1,1 @@
+//! What Sprag posts on a pull request.

@@ -1,0 +1,5 @@
+//! All that Sprag keeps between runs.
+
+mod cache;
+
+pub use cache::DiskCache;

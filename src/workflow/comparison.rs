@@ -1,0 +1,91 @@
+use std::path::PathBuf;
+
+use super::{Context, WorkflowError};
+use crate::config::repository::{RepoSettings, SETTINGS_PATH};
+use crate::engine::model::{CommitId, Gap};
+use crate::engine::repo::{Change, Snapshot};
+
+/// Where a repository's settings are read, and what a mistake in them means.
+#[derive(Clone, Debug)]
+pub enum SettingsSource {
+    /// From the repository; a mistake is an error.
+    Committed,
+    /// From the repository; a mistake gives the defaults and a gap, since nobody is there to be told.
+    CommittedOrDefaults,
+    File(PathBuf),
+}
+
+impl SettingsSource {
+    /// The settings that hold at a commit.
+    pub fn load(&self, snapshot: &Snapshot) -> Result<(RepoSettings, Vec<Gap>), WorkflowError> {
+        let (file, bytes) = match self {
+            Self::File(path) => {
+                let unreadable = |cause| WorkflowError::Io { action: format!("read {}", path.display()), cause };
+                (path.display().to_string(), Some(std::fs::read(path).map_err(unreadable)?))
+            }
+            _ => (format!("{SETTINGS_PATH} at {}", snapshot.commit().short()), snapshot.read(SETTINGS_PATH)?),
+        };
+        match bytes.map_or_else(|| Ok(RepoSettings::default()), |bytes| RepoSettings::parse(&bytes)) {
+            Ok(settings) => Ok((settings, Vec::new())),
+            Err(error) if matches!(self, Self::CommittedOrDefaults) => {
+                let message =
+                    format!("The defaults were used, since `{SETTINGS_PATH}` on the base is wrong at {error}");
+                Ok((RepoSettings::default(), vec![Gap::new("invalid-settings", message)]))
+            }
+            Err(error) => Err(WorkflowError::Settings { file, error }),
+        }
+    }
+}
+
+/// A head against its merge base with a base: the subject of scan, guard and scope.
+pub struct Comparison {
+    pub context: Context,
+    /// The base as it was asked for.
+    pub base_name: String,
+    pub base_tip: CommitId,
+    /// The merge base.
+    pub base: Snapshot,
+    pub head: Snapshot,
+    pub change: Change,
+    /// From the base's tip, so that a change cannot loosen its own checks.
+    pub settings: RepoSettings,
+    /// What loading left unknown. Every report repeats these.
+    pub gaps: Vec<Gap>,
+}
+
+impl Comparison {
+    /// Compares two revisions. With no base, the first of the usual ones is taken.
+    pub fn of_revisions(
+        context: Context,
+        base: Option<&str>,
+        head: &str,
+        settings: &SettingsSource,
+    ) -> Result<Self, WorkflowError> {
+        let head = context.repository.resolve(head)?;
+        let (base_name, base_tip) = match base {
+            Some(name) => (name, context.repository.resolve(name)?),
+            None => context.repository.default_base()?,
+        };
+        Self::of_commits(context, base_name, base_tip, head, settings)
+    }
+
+    pub fn of_commits(
+        context: Context,
+        base_name: &str,
+        base_tip: CommitId,
+        head: CommitId,
+        settings: &SettingsSource,
+    ) -> Result<Self, WorkflowError> {
+        let repository = &context.repository;
+        let merge_base = repository.merge_base(base_tip, head)?;
+        let change = repository.diff(merge_base, head)?;
+        let head = repository.snapshot(head)?;
+        let base = head.before(&change);
+        let (settings, gaps) = if base_tip == merge_base {
+            settings.load(&base)?
+        } else {
+            settings.load(&repository.snapshot(base_tip)?)?
+        };
+        Ok(Self { context, base_name: base_name.to_owned(), base_tip, base, head, change, settings, gaps })
+    }
+}

@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::engine::model::{Cache, Cancellation, NoCache, ParseLimits, Progress, Silent};
+use crate::engine::repo::Repository;
+use crate::store::DiskCache;
+
+/// One repository, and what any work on it may draw on.
+#[derive(Clone)]
+pub struct Context {
+    pub repository: Repository,
+    /// This repository's own folder of state. It may not exist yet.
+    pub state_dir: PathBuf,
+    pub cache: Arc<dyn Cache>,
+    /// False when cached work must be neither read nor kept.
+    pub uses_cache: bool,
+    pub progress: Arc<dyn Progress>,
+    pub cancellation: Cancellation,
+    pub parse_limits: ParseLimits,
+}
+
+impl Context {
+    pub fn new(repository: Repository, state_dir: PathBuf) -> Self {
+        Self {
+            repository,
+            cache: Arc::new(DiskCache::new(state_dir.join("cache"))),
+            uses_cache: true,
+            state_dir,
+            progress: Arc::new(Silent),
+            cancellation: Cancellation::default(),
+            parse_limits: ParseLimits::default(),
+        }
+    }
+
+    pub fn without_cache(self) -> Self {
+        Self { cache: Arc::new(NoCache), uses_cache: false, ..self }
+    }
+}

@@ -1,0 +1,1 @@
+//! The scope of one change.
