@@ -1,1 +1,267 @@
-//! How the engine has commands run.
+//! How the engine has commands run: in a scratch checkout, with limits, and with no knowledge of the sandbox.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, iter};
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::model::{CacheKey, Cancellation, Gap, RepoPath, decode_text};
+use crate::engine::repo::{RepoError, Snapshot};
+
+/// Runs the code of one repository, on behalf of one change.
+pub trait Executor: Send + Sync {
+    /// A fresh checkout of the commit, with its submodules, its LFS objects and a git folder of its own.
+    fn check_out(&self, snapshot: &Snapshot, trust: Trust) -> Result<Box<dyn Workspace>, ExecError>;
+
+    /// Text for cache keys that changes when the program on `PATH` does. `None` if there is no such program.
+    fn identity(&self, program: &str) -> Option<String>;
+}
+
+/// Whose code a checkout holds, which decides who may reuse what it installs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// A commit of the base branch. What it keeps serves every change.
+    Base,
+    /// The change under review. What it keeps serves this change alone.
+    Change,
+}
+
+/// A scratch checkout, deleted when dropped.
+///
+/// Paths are those that commands see: absolute below [`Self::root`] or [`Self::aside`], or relative to the root.
+/// No file operation follows a link.
+pub trait Workspace: Send + Sync {
+    /// The top of the checkout, as it appears in the output of commands.
+    fn root(&self) -> &Path;
+
+    /// A writable folder outside the checkout, for plugins, reporters and reports.
+    fn aside(&self) -> &Path;
+
+    /// What the checkout lacks, such as a submodule that was never fetched.
+    fn gaps(&self) -> &[Gap];
+
+    /// Creates or replaces a file, and the folders above it.
+    fn write(&self, file: &Path, content: &[u8]) -> io::Result<()>;
+
+    /// Deletes a file or a whole folder, if it is there.
+    fn remove(&self, path: &Path) -> io::Result<()>;
+
+    /// Whether anything has this name, be it a link.
+    fn exists(&self, path: &Path) -> bool;
+
+    /// Streams a regular file. One over the operator's limit for reports is an error that names the limit.
+    fn open(&self, file: &Path) -> io::Result<Box<dyn BufRead + Send>>;
+
+    /// The regular files below a folder, at any depth, absolute and sorted. None if there is no such folder.
+    fn files(&self, folder: &Path) -> Vec<PathBuf>;
+
+    /// Whether a command with this environment would find the program.
+    fn has_program(&self, program: &str, environment: &Environment) -> bool;
+
+    /// Runs a command to its end. Nothing that it started outlives the call.
+    fn run(&self, command: &Command, cancellation: &Cancellation) -> Result<Finished, ExecError>;
+
+    /// Caches these files and folders as they are now, for those whom the checkout's [`Trust`] allows.
+    fn keep(&self, key: &CacheKey, paths: &[PathBuf]);
+
+    /// Puts back what was kept under this key, as a private copy. False if there is nothing usable.
+    fn restore(&self, key: &CacheKey) -> bool;
+}
+
+impl dyn Workspace + '_ {
+    /// A small file's text, where an unreadable file means the same as an absent one.
+    pub fn text(&self, file: &Path) -> Option<String> {
+        let mut bytes = Vec::new();
+        self.open(file).ok()?.take(64 << 20).read_to_end(&mut bytes).ok()?;
+        Some(decode_text(&bytes).into_owned())
+    }
+
+    /// The file that a tool running in `folder` means by `path`. `None` if it lies outside the checkout.
+    pub fn repo_path(&self, folder: &RepoPath, path: &str) -> Option<RepoPath> {
+        match Path::new(path).strip_prefix(self.root()) {
+            Ok(inside) => RepoPath::root().join(inside.to_str()?),
+            Err(_) if path.starts_with('/') => None,
+            Err(_) => folder.join(path),
+        }
+    }
+}
+
+/// What a command gets on top of the executor's own `PATH`, `HOME`, `TMPDIR`, locale and `CI=true`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Environment {
+    /// Searched before the executor's `PATH`.
+    pub path: Vec<PathBuf>,
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Environment {
+    pub fn set(&mut self, name: &str, value: impl fmt::Display) {
+        self.variables.insert(name.to_owned(), value.to_string());
+    }
+
+    /// Adds another environment, which wins where the two differ.
+    pub fn extend(&mut self, other: &Self) {
+        self.path.splice(..0, other.path.iter().cloned());
+        self.variables.extend(other.variables.clone());
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Network {
+    /// The command's own loopback, and nothing else.
+    #[default]
+    Loopback,
+    /// Also the package hosts that the operator allows. For installs only.
+    PackageHosts,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Command {
+    /// A name to look up on `PATH`, or a path, which may be relative to `folder`.
+    pub program: String,
+    pub args: Vec<String>,
+    /// The working folder.
+    pub folder: RepoPath,
+    pub environment: Environment,
+    /// Cut down to the operator's ceiling. `None` is the operator's default.
+    pub timeout: Option<Duration>,
+    pub network: Network,
+    /// A file to stream standard output to, for tools that print their report. It is then not cut like kept output.
+    pub stdout_file: Option<PathBuf>,
+}
+
+impl Command {
+    pub fn new(program: impl Into<String>) -> Self {
+        Self { program: program.into(), ..Self::default() }
+    }
+
+    /// A line from the repository's settings.
+    pub fn shell(line: &str) -> Self {
+        Self::new("sh").args(["-c", line])
+    }
+
+    pub fn arg(mut self, arg: impl fmt::Display) -> Self {
+        self.args.push(arg.to_string());
+        self
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl fmt::Display>) -> Self {
+        args.into_iter().fold(self, Self::arg)
+    }
+
+    pub fn in_folder(self, folder: &RepoPath) -> Self {
+        Self { folder: folder.clone(), ..self }
+    }
+
+    pub fn env(mut self, name: &str, value: impl fmt::Display) -> Self {
+        self.environment.set(name, value);
+        self
+    }
+
+    pub fn within(mut self, environment: &Environment) -> Self {
+        self.environment.extend(environment);
+        self
+    }
+
+    pub fn stdout_to(self, file: impl Into<PathBuf>) -> Self {
+        Self { stdout_file: Some(file.into()), ..self }
+    }
+}
+
+/// The program and its arguments, quoted for a shell.
+impl fmt::Display for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words = iter::once(&self.program).chain(&self.args);
+        let quoted: Vec<_> = words.map(|word| shlex::try_quote(word).unwrap_or_default()).collect();
+        f.write_str(&quoted.join(" "))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finished {
+    pub ending: Ending,
+    /// With known secrets masked. Past the limit on kept output, the middle is left out.
+    pub stdout: String,
+    pub stderr: String,
+    /// Whether any output was left out.
+    pub is_cut: bool,
+    pub duration: Duration,
+    /// Hosts that the command asked the proxy for, and that the operator does not allow.
+    pub refused_hosts: Vec<String>,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    /// The last lines of standard output and of standard error, to show why a command failed.
+    pub fn last_lines(&self, count: usize) -> String {
+        let ends = [&self.stdout, &self.stderr].map(|text| {
+            let lines: Vec<&str> = text.lines().rev().filter(|line| !line.trim().is_empty()).take(count).collect();
+            lines.into_iter().rev()
+        });
+        ends.into_iter().flatten().collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    /// Death by a signal is 128 and the signal's number, as in a shell.
+    Exited(i32),
+    /// Stopped after this long.
+    TimedOut(Duration),
+    OverLimit(Limit),
+    Cancelled,
+    /// There is no such program.
+    NotFound,
+}
+
+/// Completes "`program` ...", with the remedy where there is one.
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(status) => write!(f, "exited with status {status}"),
+            Self::TimedOut(limit) => {
+                write!(f, "timed out after {} s; if it needs longer, raise `guard.timeout`", limit.as_secs())
+            }
+            Self::OverLimit(limit) => write!(f, "was stopped at {limit}"),
+            Self::Cancelled => f.write_str("was cancelled"),
+            Self::NotFound => f.write_str("is not installed"),
+        }
+    }
+}
+
+/// A cap that a command ran into, with its size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Limit {
+    Memory { bytes: u64 },
+    Processes { count: u64 },
+    Disk { bytes: u64 },
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (what, variable) = match self {
+            Self::Memory { bytes } => (format!("memory limit of {} MB", bytes >> 20), "SPRAG_MAX_MEMORY_MB"),
+            Self::Processes { count } => (format!("limit of {count} processes"), "SPRAG_MAX_PROCESSES"),
+            Self::Disk { bytes } => (format!("disk limit of {} MB", bytes >> 20), "SPRAG_MAX_DISK_MB"),
+        };
+        write!(f, "the {what}, which the operator can raise with {variable}")
+    }
+}
+
+/// A failure of Sprag's own machinery, for which the repository's code is not to blame.
+#[derive(Debug, thiserror::Error)]
+pub enum ExecError {
+    /// The cause and the remedy.
+    #[error("the sandbox is not available: {0}")]
+    Unavailable(String),
+    #[error(transparent)]
+    Checkout(#[from] RepoError),
+    #[error("could not use the scratch folder: {0}. Check the free space and the rights of SPRAG_DATA_DIR")]
+    Scratch(#[from] io::Error),
+}
