@@ -1,1 +1,133 @@
 //! What one run of a test suite reported.
+
+use serde::{Deserialize, Serialize};
+
+use super::{RepoPath, TestId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// It failed in loading, set-up or teardown.
+    Errored,
+    /// Skipped, deselected, shut out by `.only`, still to do, or failing as expected.
+    Skipped,
+}
+
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Errored)
+    }
+}
+
+/// Why something failed, in the tool's words, of bounded length and without terminal escapes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Failure {
+    pub message: String,
+    /// The stack trace or the compiler's output, in which `file:line` places are looked for.
+    pub trace: String,
+}
+
+impl Failure {
+    pub fn new(message: &str, trace: &str) -> Self {
+        Self { message: excerpt(message, 2_000), trace: excerpt(trace, 6_000) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestResult {
+    /// Where a report names no file, a reader gives the nearest folder that it knows as `file`, and the class or
+    /// module path, one name each, as `groups`. `engine::runs` then finds the test among the parsed ones.
+    pub id: TestId,
+    /// What the runner calls the test, where choosing it again needs more than the id. Else empty.
+    pub native_name: String,
+    pub line: Option<u32>,
+    pub outcome: Outcome,
+    pub seconds: f64,
+    pub failure: Option<Failure>,
+    /// It failed, and passed when the runner itself tried again.
+    pub passed_on_retry: bool,
+}
+
+impl TestResult {
+    pub fn new(id: TestId, outcome: Outcome) -> Self {
+        Self {
+            id,
+            native_name: String::new(),
+            line: None,
+            outcome,
+            seconds: 0.0,
+            failure: None,
+            passed_on_retry: false,
+        }
+    }
+}
+
+/// A file or package that did not load or build, or whose process died. It answers for the tests missing below it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LoadFailure {
+    /// A file, or a folder for all that it holds.
+    pub scope: RepoPath,
+    pub failure: Failure,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestRun {
+    /// In the order of running. One entry for each test, however often it was tried; two tests may share an id.
+    pub results: Vec<TestResult>,
+    pub load_failures: Vec<LoadFailure>,
+    /// Why the runner stopped before its end, if it did. Tests that are missing were then not run.
+    pub cut_short: Option<String>,
+}
+
+impl TestRun {
+    pub fn has_failures(&self) -> bool {
+        !self.load_failures.is_empty() || self.results.iter().any(|result| result.outcome.is_failure())
+    }
+}
+
+/// A tool's output without escapes and control characters. Past about `bytes`, its middle is left out.
+pub fn excerpt(text: &str, bytes: usize) -> String {
+    let text = text.trim();
+    if text.len() <= bytes {
+        return printable(text);
+    }
+    let (start, end) = (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
+    format!("{}\n[...]\n{}", printable(&text[..start]), printable(&text[end..]))
+}
+
+fn printable(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    let mut letters = text.chars().peekable();
+    while let Some(letter) = letters.next() {
+        if letter == '\u{1b}' && letters.next_if_eq(&'[').is_some() {
+            while letters.next_if(|letter| (' '..='?').contains(letter)).is_some() {}
+            letters.next_if(|letter| ('@'..='~').contains(letter));
+        } else if !letter.is_control() || matches!(letter, '\n' | '\t') {
+            kept.push(letter);
+        }
+    }
+    kept
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn colours_leave_no_trace() {
+        assert_eq!(excerpt("\u{1b}[1;31mexpected\u{1b}[0m 7\r\n\u{7}got 4\n", 100), "expected 7\ngot 4");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn an_excerpt_is_short_and_printable(text in "[a書\u{1b}\\[0m\r\n\u{9b}]{0,80}", bytes in 0..60usize) {
+            let kept = excerpt(&text, bytes);
+            prop_assert!(kept.len() <= bytes + "\n[...]\n".len());
+            prop_assert!(kept.chars().all(|letter| !letter.is_control() || letter == '\n'));
+        }
+    }
+}

@@ -1,4 +1,25 @@
 //! The programs that Sprag runs, and how their output is read.
+//!
+//! An adapter describes commands and reads results. Processes, limits and installs belong to the [`executor`].
+
+mod adapter;
 pub mod executor;
+mod finding;
 pub mod formats;
+mod go;
 pub mod installs;
+mod jvm;
+mod node;
+pub mod package;
+mod php;
+mod python;
+mod registry;
+mod ruby;
+mod rust;
+mod site;
+
+pub use adapter::{CheckKind, Checker, Chosen, Runner, Tool, Toolset};
+pub use finding::{Finding, Severity};
+pub use package::Package;
+pub use registry::{Detected, SelectionCommands, commands_for, detect};
+pub use site::{Site, ToolError};

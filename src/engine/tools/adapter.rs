@@ -1,0 +1,70 @@
+//! What Sprag needs to know of a test runner, a type checker or a linter.
+
+use super::installs::Ecosystem;
+use super::{Finding, Package, Site, ToolError};
+use crate::engine::model::test_run::TestRun;
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::repo::Snapshot;
+
+/// The tools of one ecosystem.
+pub struct Toolset {
+    pub ecosystem: Ecosystem,
+    /// Of its source files, without the dot.
+    pub extensions: &'static [&'static str],
+    /// The roots of its packages. Each is installed, run and judged apart.
+    pub roots: fn(&Snapshot) -> Vec<RepoPath>,
+    /// The first that detects itself in a package runs its tests.
+    pub runners: &'static [&'static dyn Runner],
+    /// Each that detects itself runs.
+    pub checkers: &'static [&'static dyn Checker],
+}
+
+pub trait Tool: Sync {
+    /// As people know it: `pytest`, `cargo test`.
+    fn name(&self) -> &str;
+
+    /// The program whose identity goes into the keys of cached results.
+    fn program(&self) -> &str;
+
+    /// Whether the package is set up for this tool, installed or not.
+    fn detect(&self, package: &Package) -> bool;
+}
+
+/// A test to run. With no case in its id, all its cases are meant.
+#[derive(Clone, Copy, Debug)]
+pub struct Chosen<'a> {
+    /// As the index has it; or as the runner's reader gave it, where no parsed test matched.
+    pub id: &'a TestId,
+    /// As the runner's reader gave it. Empty for a test that was only parsed, never run.
+    pub native_name: &'a str,
+}
+
+pub trait Runner: Tool {
+    /// Runs the chosen tests, or with `None` all of them, on past failures and in the same order each time.
+    /// Running more than was chosen is allowed. A failed build is a result, not an error.
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError>;
+
+    /// One line that runs these tests, or with none the whole suite, for a person's shell in the repository's root.
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum CheckKind {
+    Types,
+    Lint,
+}
+
+pub trait Checker: Tool {
+    fn kind(&self) -> CheckKind;
+
+    /// Whether the file is of a kind that this tool checks.
+    fn reads(&self, path: &RepoPath) -> bool;
+
+    /// Whether a file's findings depend on no other source file, so that checking the changed ones is enough.
+    fn works_file_by_file(&self, _package: &Package) -> bool {
+        false
+    }
+
+    /// All findings, uncapped, changing no file. `files` is given only to a tool that works file by file.
+    fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError>;
+}

@@ -1,0 +1,5 @@
+//! The tools of Go.
+
+use super::Toolset;
+
+pub(super) const TOOLSETS: &[Toolset] = &[];

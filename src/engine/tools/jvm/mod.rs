@@ -1,0 +1,5 @@
+//! The tools of Java and the JVM.
+
+use super::Toolset;
+
+pub(super) const TOOLSETS: &[Toolset] = &[];

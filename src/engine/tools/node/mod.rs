@@ -1,0 +1,5 @@
+//! The tools of JavaScript and TypeScript.
+
+use super::Toolset;
+
+pub(super) const TOOLSETS: &[Toolset] = &[];

@@ -1,0 +1,121 @@
+//! The parts of a repository that are installed, tested and judged apart.
+
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+/// Folders whose manifests belong to someone else, or to a test's data.
+const FOREIGN_FOLDERS: [&str; 11] = [
+    "node_modules",
+    "bower_components",
+    "site-packages",
+    "vendor",
+    "third_party",
+    "testdata",
+    "test_data",
+    "test-data",
+    "fixture",
+    "fixtures",
+    "__fixtures__",
+];
+
+/// One package at one commit. Its tools run in its root.
+#[derive(Clone)]
+pub struct Package {
+    pub snapshot: Snapshot,
+    pub root: RepoPath,
+    /// Packages of the same ecosystem below this one that run their own tests.
+    pub nested: Vec<RepoPath>,
+}
+
+impl Package {
+    /// The repository's path for one that is relative to this package.
+    pub fn path(&self, relative: &str) -> RepoPath {
+        self.root.join(relative).unwrap_or_else(|| self.root.clone())
+    }
+
+    /// A path of the repository as this package's tools name it.
+    pub fn relative<'a>(&self, path: &'a RepoPath) -> &'a str {
+        path.relative_to(self.root.as_str()).unwrap_or(path.as_str())
+    }
+
+    pub fn has(&self, relative: &str) -> bool {
+        self.snapshot.contains(self.path(relative).as_str())
+    }
+
+    /// Whether a file directly in the root begins so, as `jest.config.` does.
+    pub fn has_file_starting(&self, beginning: &str) -> bool {
+        let entries = self.snapshot.under(self.root.as_str()).iter();
+        entries.map(|entry| self.relative(&entry.path)).any(|name| name.starts_with(beginning) && !name.contains('/'))
+    }
+
+    pub fn text(&self, relative: &str) -> Option<String> {
+        self.snapshot.text(self.path(relative).as_str())
+    }
+
+    pub fn owns(&self, path: &RepoPath) -> bool {
+        path.is_under(self.root.as_str()) && !self.nested.iter().any(|root| path.is_under(root.as_str()))
+    }
+
+    /// Its own regular files, without those of nested packages.
+    pub fn files(&self) -> impl Iterator<Item = &RepoPath> {
+        let entries = self.snapshot.under(self.root.as_str()).iter();
+        entries.filter(|entry| entry.is_file()).map(|entry| &entry.path).filter(|path| self.owns(path))
+    }
+
+    /// A line for a shell in the repository's root that runs these words in this package.
+    pub fn shell_line(&self, words: &[impl AsRef<str>]) -> String {
+        if self.root.is_root() {
+            return shell_words(words);
+        }
+        format!("(cd {} && {})", shell_words(&[self.root.as_str()]), shell_words(words))
+    }
+}
+
+/// The words, each quoted where a shell would read it otherwise.
+pub fn shell_words(words: &[impl AsRef<str>]) -> String {
+    let quoted = words.iter().map(|word| {
+        let word = word.as_ref();
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-+=:,./@%".contains(letter);
+        if !word.is_empty() && word.chars().all(is_plain) {
+            word.to_owned()
+        } else {
+            format!("'{}'", word.replace('\'', r"'\''"))
+        }
+    });
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a path lies in vendored code, test data or a hidden folder.
+pub fn is_foreign(path: &RepoPath) -> bool {
+    path.folder_names().any(|name| name.starts_with('.') || FOREIGN_FOLDERS.contains(&name))
+}
+
+/// The folders that directly hold a file with one of these names, sorted, leaving out foreign ones.
+pub fn folders_holding(snapshot: &Snapshot, names: &[&str]) -> Vec<RepoPath> {
+    let manifests = snapshot.files().filter(|entry| names.contains(&entry.path.file_name()));
+    let mut folders: Vec<_> = manifests.filter(|entry| !is_foreign(&entry.path)).map(|at| at.path.parent()).collect();
+    folders.sort();
+    folders.dedup();
+    folders
+}
+
+/// Those of the folders that lie in none of the others: for builds whose top runs all their modules.
+pub fn outermost(folders: &[RepoPath]) -> Vec<RepoPath> {
+    let is_nested = |folder: &RepoPath| folders.iter().any(|other| other != folder && folder.is_under(other.as_str()));
+    folders.iter().filter(|folder| !is_nested(folder)).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_shell_reads_back_the_same_words(words in prop::collection::vec("[a=' \"$`\\\\;*\\[é#~-]{0,6}", 1..4)) {
+            prop_assert_eq!(shlex::split(&shell_words(&words)), Some(words));
+        }
+    }
+}

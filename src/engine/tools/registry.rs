@@ -1,0 +1,68 @@
+//! Which tools a commit has, found without running anything.
+
+use super::{Checker, Chosen, Package, Runner, Toolset, go, jvm, node, php, python, ruby, rust};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::repo::Snapshot;
+
+const TOOLSETS: [&[Toolset]; 7] =
+    [python::TOOLSETS, node::TOOLSETS, rust::TOOLSETS, go::TOOLSETS, jvm::TOOLSETS, ruby::TOOLSETS, php::TOOLSETS];
+
+/// A package with at least one tool.
+#[derive(Clone)]
+pub struct Detected {
+    pub toolset: &'static Toolset,
+    pub package: Package,
+    pub runner: Option<&'static dyn Runner>,
+    pub checkers: Vec<&'static dyn Checker>,
+}
+
+pub fn detect(snapshot: &Snapshot) -> Vec<Detected> {
+    TOOLSETS.into_iter().flatten().flat_map(|toolset| detect_packages(toolset, snapshot)).collect()
+}
+
+fn detect_packages(toolset: &'static Toolset, snapshot: &Snapshot) -> Vec<Detected> {
+    let mut roots = (toolset.roots)(snapshot);
+    roots.sort();
+    let mut found: Vec<Detected> = Vec::new();
+    // Inner packages first: an outer one owns what they leave untested.
+    for root in roots.into_iter().rev() {
+        let tested = found.iter().filter(|inner| inner.runner.is_some()).map(|inner| &inner.package.root);
+        let nested = tested.filter(|inner| inner.is_under(root.as_str())).cloned().collect();
+        let package = Package { snapshot: snapshot.clone(), root, nested };
+        let runner = toolset.runners.iter().copied().find(|runner| runner.detect(&package));
+        let checkers: Vec<_> = toolset.checkers.iter().copied().filter(|checker| checker.detect(&package)).collect();
+        if runner.is_some() || !checkers.is_empty() {
+            found.push(Detected { toolset, package, runner, checkers });
+        }
+    }
+    found.reverse();
+    found
+}
+
+impl Detected {
+    /// Whether this package's runner would collect a test file.
+    pub fn runs(&self, file: &RepoPath) -> bool {
+        self.runner.is_some() && self.toolset.extensions.contains(&file.extension()) && self.package.owns(file)
+    }
+}
+
+/// How a person runs a selection of tests.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SelectionCommands {
+    /// One for each package, for a shell in the repository's root.
+    pub lines: Vec<String>,
+    /// The tests for which no runner was detected.
+    pub without_runner: Vec<TestId>,
+}
+
+pub fn commands_for<'a>(snapshot: &Snapshot, tests: impl IntoIterator<Item = &'a TestId>) -> SelectionCommands {
+    let mut left: Vec<Chosen> = tests.into_iter().map(|id| Chosen { id, native_name: "" }).collect();
+    let mut lines = Vec::new();
+    for detected in detect(snapshot) {
+        let own: Vec<Chosen> = left.extract_if(.., |test| detected.runs(&test.id.file)).collect();
+        if let Some(runner) = detected.runner.filter(|_| !own.is_empty()) {
+            lines.push(runner.command_line(&detected.package, &own));
+        }
+    }
+    SelectionCommands { lines, without_runner: left.into_iter().map(|test| test.id.clone()).collect() }
+}

@@ -1,0 +1,5 @@
+//! The tools of Ruby.
+
+use super::Toolset;
+
+pub(super) const TOOLSETS: &[Toolset] = &[];

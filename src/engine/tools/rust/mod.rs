@@ -1,0 +1,5 @@
+//! The tools of Rust.
+
+use super::Toolset;
+
+pub(super) const TOOLSETS: &[Toolset] = &[];

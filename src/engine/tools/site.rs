@@ -1,0 +1,129 @@
+//! Where one run of one tool takes place.
+
+use std::cell::RefCell;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+
+use super::Package;
+use super::executor::{Command, Ending, Environment, ExecError, Finished, Workspace};
+use crate::engine::model::{Cancellation, RepoPath};
+
+/// Why a tool gave no result.
+#[derive(Debug, thiserror::Error)]
+pub enum ToolError {
+    #[error("is not installed")]
+    Missing,
+    /// It ran into a limit, or was cancelled. `output` is the end of what it printed.
+    #[error("{ending}")]
+    Stopped { ending: Ending, output: String },
+    /// It crashed, or its report cannot be read. `cause` completes "`tool` ...".
+    #[error("{cause}")]
+    Unreadable { cause: String, output: String },
+    #[error(transparent)]
+    Executor(#[from] ExecError),
+}
+
+impl ToolError {
+    /// For a command that ended without a report that can be used.
+    pub fn unreadable(finished: &Finished, cause: impl std::fmt::Display) -> Self {
+        let cause = format!("{} and left no readable report ({cause})", finished.ending);
+        Self::Unreadable { cause, output: finished.last_lines(20) }
+    }
+}
+
+impl From<io::Error> for ToolError {
+    fn from(error: io::Error) -> Self {
+        Self::Executor(error.into())
+    }
+}
+
+/// A package in an installed checkout, and a fresh folder for one run's plugins and reports.
+pub struct Site<'a> {
+    pub package: &'a Package,
+    pub workspace: &'a dyn Workspace,
+    /// From the install and the settings. Every command gets it; a command's own variables win.
+    pub environment: &'a Environment,
+    timeout: Option<Duration>,
+    cancellation: &'a Cancellation,
+    scratch: PathBuf,
+    last_complaint: RefCell<Option<String>>,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(
+        package: &'a Package,
+        workspace: &'a dyn Workspace,
+        environment: &'a Environment,
+        timeout: Option<Duration>,
+        cancellation: &'a Cancellation,
+    ) -> io::Result<Self> {
+        static RUNS: AtomicU64 = AtomicU64::new(0);
+        let scratch = workspace.aside().join(format!("run-{}", RUNS.fetch_add(1, Ordering::Relaxed)));
+        workspace.write(&scratch.join(".keep"), b"")?;
+        Ok(Self { package, workspace, environment, timeout, cancellation, scratch, last_complaint: RefCell::default() })
+    }
+
+    /// This run's own folder, outside the checkout.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// Writes a file into this run's own folder.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> io::Result<PathBuf> {
+        let file = self.scratch.join(name);
+        self.workspace.write(&file, content.as_ref()).map(|()| file)
+    }
+
+    /// A path of the repository as commands see it.
+    pub fn absolute(&self, path: &RepoPath) -> PathBuf {
+        if path.is_root() { self.workspace.root().to_owned() } else { self.workspace.root().join(path.as_str()) }
+    }
+
+    /// The file that a tool in the package's root means by `path`. `None` if it lies outside the checkout.
+    pub fn repo_path(&self, path: &str) -> Option<RepoPath> {
+        self.workspace.repo_path(&self.package.root, path)
+    }
+
+    pub fn has_program(&self, program: &str) -> bool {
+        self.workspace.has_program(program, self.environment)
+    }
+
+    /// Runs a command in the package's root, unless it names a folder. Any ending but an exit is an error.
+    pub fn run(&self, mut command: Command) -> Result<Finished, ToolError> {
+        let own = std::mem::replace(&mut command.environment, self.environment.clone());
+        let folder = if command.folder.is_root() { self.package.root.clone() } else { command.folder.clone() };
+        let command = Command { timeout: self.timeout, folder, ..command.within(&own) };
+        let finished = self.workspace.run(&command, self.cancellation)?;
+        match finished.ending {
+            Ending::Exited(0) => Ok(finished),
+            Ending::Exited(_) => {
+                self.last_complaint.replace(Some(format!("{}\n{}", finished.ending, finished.last_lines(6))));
+                Ok(finished)
+            }
+            Ending::NotFound => Err(ToolError::Missing),
+            ending => Err(ToolError::Stopped { ending, output: finished.last_lines(20) }),
+        }
+    }
+
+    /// The JSON report that a finished command wrote.
+    pub fn read_json<T: DeserializeOwned>(&self, file: &Path, finished: &Finished) -> Result<T, ToolError> {
+        let report = self.workspace.open(file).map_err(|cause| ToolError::unreadable(finished, cause))?;
+        serde_json::from_reader(report).map_err(|cause| ToolError::unreadable(finished, cause))
+    }
+
+    /// How the last command that did not exit with 0 ended, and on further lines the end of its output.
+    pub fn complaint(&self) -> Option<String> {
+        self.last_complaint.borrow().clone()
+    }
+}
+
+impl Drop for Site<'_> {
+    fn drop(&mut self) {
+        // Reports can be large, and the checkout's disk is capped. What stays goes with the checkout.
+        let _ = self.workspace.remove(&self.scratch);
+    }
+}
