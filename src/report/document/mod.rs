@@ -1,1 +1,151 @@
-//! A report as blocks, which render as Markdown or terminal text.
+//! A report as blocks of text, written once and rendered as GitHub Markdown or for a terminal.
+//!
+//! Whatever comes from a repository goes in as [`code`], [`untrusted`], a [`message`] or a code block, and stays text:
+//! it mentions no one, links nothing, closes no fence or cell, and sends no escape sequence to a terminal.
+//!
+//! ```
+//! use sprag::report::document::{Document, code, plural, strong};
+//!
+//! let mut document = Document::new();
+//! document.paragraph(strong(plural(1, "regression")) + " in " + code("tests/test_cart.py"));
+//! assert_eq!(document.markdown(), "**1 regression** in `tests/test_cart.py`\n");
+//! assert_eq!(document.terminal(), "1 regression in tests/test_cart.py\n");
+//! ```
+
+mod escape;
+mod graph;
+mod markdown;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use graph::Graph;
+pub use text::{Text, code, link, message, plural, plural_as, strong, untrusted};
+
+use crate::engine::model::Gap;
+
+/// Lists, tables, folds and graphs with nothing in them are left out, so callers need not ask first.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Document {
+    blocks: Vec<Block>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Block {
+    Heading(Text),
+    Paragraph(Text),
+    List(Vec<Item>),
+    Table { header: Vec<Text>, rows: Vec<Vec<Text>> },
+    Code { language: &'static str, content: String },
+    Fold { summary: Text, body: Document },
+    Graph(Graph),
+}
+
+/// An entry of a list. Any [`Text`] is one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item {
+    text: Text,
+    body: Document,
+}
+
+impl Item {
+    /// An entry with further blocks indented below it.
+    pub fn new(text: impl Into<Text>, body: Document) -> Self {
+        Self { text: text.into(), body }
+    }
+}
+
+impl<T: Into<Text>> From<T> for Item {
+    fn from(text: T) -> Self {
+        Self::new(text, Document::new())
+    }
+}
+
+impl Document {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.blocks.is_empty()
+    }
+
+    pub fn heading(&mut self, text: impl Into<Text>) -> &mut Self {
+        self.push(Block::Heading(text.into()))
+    }
+
+    pub fn paragraph(&mut self, text: impl Into<Text>) -> &mut Self {
+        let text = text.into();
+        if text.is_empty() { self } else { self.push(Block::Paragraph(text)) }
+    }
+
+    pub fn list(&mut self, items: impl IntoIterator<Item = impl Into<Item>>) -> &mut Self {
+        let items: Vec<Item> = items.into_iter().map(Into::into).collect();
+        if items.is_empty() { self } else { self.push(Block::List(items)) }
+    }
+
+    pub fn table<const N: usize>(&mut self, header: [&str; N], rows: impl IntoIterator<Item = [Text; N]>) -> &mut Self {
+        let rows: Vec<Vec<Text>> = rows.into_iter().map(Vec::from).collect();
+        if rows.is_empty() { self } else { self.push(Block::Table { header: header.map(Text::from).into(), rows }) }
+    }
+
+    /// Lines from anywhere, kept as they are. `language` may be empty.
+    pub fn code_block(&mut self, language: &'static str, content: impl AsRef<str>) -> &mut Self {
+        let content = escape::printable(content.as_ref()).trim_end().trim_start_matches('\n').to_owned();
+        if content.is_empty() { self } else { self.push(Block::Code { language, content }) }
+    }
+
+    /// A section that GitHub shows closed, and a terminal open.
+    pub fn fold(&mut self, summary: impl Into<Text>, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        let body = Self::of(fill);
+        if body.is_empty() { self } else { self.push(Block::Fold { summary: summary.into(), body }) }
+    }
+
+    /// A heading and what stands below it, or neither.
+    pub fn section(&mut self, heading: impl Into<Text>, fill: impl FnOnce(&mut Self)) -> &mut Self {
+        let body = Self::of(fill);
+        if body.is_empty() { self } else { self.heading(heading).append(body) }
+    }
+
+    pub fn graph(&mut self, graph: Graph) -> &mut Self {
+        if graph.is_empty() { self } else { self.push(Block::Graph(graph)) }
+    }
+
+    /// The section that tells what was not checked.
+    pub fn gaps<'a>(&mut self, gaps: impl IntoIterator<Item = &'a Gap>) -> &mut Self {
+        self.section("Not checked", |section| {
+            section.list(gaps.into_iter().map(|gap| message(&gap.message)));
+        })
+    }
+
+    pub fn append(&mut self, other: Self) -> &mut Self {
+        self.blocks.extend(other.blocks);
+        self
+    }
+
+    /// Builds a document within an expression.
+    pub fn of(fill: impl FnOnce(&mut Self)) -> Self {
+        let mut document = Self::new();
+        fill(&mut document);
+        document
+    }
+
+    pub fn markdown(&self) -> String {
+        self.markdown_within(usize::MAX)
+    }
+
+    /// At most `bytes` of Markdown. What does not fit is cut from the end, and a last line says so.
+    pub fn markdown_within(&self, bytes: usize) -> String {
+        markdown::render(self, bytes)
+    }
+
+    pub fn terminal(&self) -> String {
+        terminal::render(self)
+    }
+
+    fn push(&mut self, block: Block) -> &mut Self {
+        self.blocks.push(block);
+        self
+    }
+}
