@@ -1,5 +1,5 @@
-//! The scope analysis.
+//! Which requirements a change touches, and which tests must then pass.
 
-#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default)]
-pub struct Settings {}
+mod settings;
+
+pub use settings::Settings;
