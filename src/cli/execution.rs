@@ -1,1 +1,100 @@
 //! The flags of commands that execute code.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::options::RepoArgs;
+use crate::sandbox::{Job, JobExecutor, Limits, Mode, Sandbox, Settings};
+use crate::workflow::Context;
+
+#[derive(clap::Args)]
+pub struct ExecutionArgs {
+    /// How the repository's code is run [default: bwrap for the App, none for other commands]
+    #[arg(long, value_name = "KIND", env = "SPRAG_SANDBOX")]
+    sandbox: Option<Mode>,
+    /// Further paths that the sandbox may read, separated by `:`
+    #[arg(long, value_name = "PATHS", env = "SPRAG_SANDBOX_MOUNTS", value_delimiter = ':')]
+    sandbox_mounts: Vec<String>,
+    /// Further hosts that installs in the sandbox may reach, separated by `,`
+    #[arg(long, value_name = "HOSTS", env = "SPRAG_ALLOWED_HOSTS", value_delimiter = ',')]
+    allowed_hosts: Vec<String>,
+    /// Let installs reach only those hosts and your mirrors, not the public package hosts
+    #[arg(long, env = "SPRAG_NO_PUBLIC_HOSTS", value_parser = clap::builder::FalseyValueParser::new())]
+    no_public_hosts: bool,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(clap::Args)]
+struct LimitArgs {
+    /// The most that `guard.timeout` may ask for
+    #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_RUN_SECONDS", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().time.as_secs())]
+    max_run_seconds: u64,
+    /// The most memory for one tool run
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_MEMORY_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().memory >> 20)]
+    max_memory_mb: u64,
+    /// The most processes in one tool run
+    #[arg(long, value_name = "COUNT", env = "SPRAG_MAX_PROCESSES", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().processes)]
+    max_processes: u64,
+    /// The most disk space for one checkout and its installs
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_DISK_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().disk >> 20)]
+    max_disk_mb: u64,
+    /// The most output to keep of one tool run
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_OUTPUT_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().output >> 20)]
+    max_output_mb: u64,
+    /// The largest report to read
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_REPORT_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().report >> 20)]
+    max_report_mb: u64,
+}
+
+impl ExecutionArgs {
+    /// `default` is the sandbox to use where the operator has chosen none.
+    pub fn settings(&self, default: Mode) -> Settings {
+        Settings {
+            mode: self.sandbox.unwrap_or(default),
+            limits: self.limits.limits(),
+            // An empty entry has no absolute form, and is left out.
+            mounts: self.sandbox_mounts.iter().flat_map(std::path::absolute).collect(),
+            allowed_hosts: self.allowed_hosts.clone(),
+            without_public_hosts: self.no_public_hosts,
+            ..Settings::default()
+        }
+    }
+
+    pub fn executor(
+        &self,
+        repo: &RepoArgs,
+        context: &Context,
+    ) -> Result<JobExecutor, Box<dyn std::error::Error + Send + Sync>> {
+        let key = std::env::var_os("SPRAG_PRIVATE_KEY_PATH").map(PathBuf::from);
+        let hidden = key.into_iter().chain([repo.data_dir()?]).collect();
+        let sandbox = Sandbox::new(Settings { hidden, ..self.settings(Mode::None) })?;
+        Ok(sandbox.executor(Job {
+            state_dir: context.state_dir.clone(),
+            // Without a sandbox there is no wall between changes to keep up.
+            change: if self.sandbox == Some(Mode::Bwrap) { String::new() } else { "local".into() },
+            uses_cache: context.uses_cache,
+            ..Job::default()
+        }))
+    }
+}
+
+impl LimitArgs {
+    fn limits(&self) -> Limits {
+        let bytes = |megabytes: u64| megabytes.saturating_mul(1 << 20);
+        Limits {
+            time: Duration::from_secs(self.max_run_seconds),
+            memory: bytes(self.max_memory_mb),
+            processes: self.max_processes,
+            disk: bytes(self.max_disk_mb),
+            output: bytes(self.max_output_mb),
+            report: bytes(self.max_report_mb),
+        }
+    }
+}

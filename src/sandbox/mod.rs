@@ -1,1 +1,19 @@
-//! Runs commands for the engine.
+//! Runs a repository's code for the engine: under bubblewrap, or as the user. `docs/sandbox.md` describes the walls.
+
+mod bwrap;
+mod checkout;
+mod executor;
+mod folder;
+mod host;
+mod kept;
+mod masking;
+mod network;
+mod process;
+mod scratch;
+mod settings;
+mod workspace;
+
+pub use checkout::{Fetcher, LfsObject, Submodule};
+pub use executor::{JobExecutor, Sandbox};
+pub use host::Host;
+pub use settings::{Grant, Job, Limits, Mode, Settings};

@@ -21,7 +21,8 @@ pub fn tools_dir() -> PathBuf {
 /// `PATH` with those tools first.
 pub fn tools_path() -> OsString {
     let prefixes = fs::read_dir(tools_dir()).into_iter().flatten().flatten();
-    let mut folders: Vec<PathBuf> = prefixes.map(|prefix| prefix.path().join("bin")).filter(|bin| bin.is_dir()).collect();
+    let mut folders: Vec<PathBuf> =
+        prefixes.map(|prefix| prefix.path().join("bin")).filter(|bin| bin.is_dir()).collect();
     folders.sort();
     folders.extend(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
     std::env::join_paths(folders).unwrap()

@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use crate::engine::model::{CacheKey, Cancellation, Gap, RepoPath, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
 
+/// The folder below [`Workspace::aside`] that is `HOME` in a sandbox. Without one, tools use the user's own caches.
+pub const HOME_FOLDER: &str = "home";
+
 /// Runs the code of one repository, on behalf of one change.
 pub trait Executor: Send + Sync {
     /// A fresh checkout of the commit, with its submodules, its LFS objects and a git folder of its own.

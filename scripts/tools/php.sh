@@ -1,0 +1,2 @@
+system_program phpunit phpunit
+system_program composer composer

@@ -1,0 +1,2 @@
+system_program rspec ruby-rspec
+system_program bundle bundler

@@ -1,0 +1,208 @@
+//! Puts a command behind bubblewrap's walls.
+
+mod credentials;
+mod installations;
+mod view;
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use self::view::View;
+use super::folder::Folder;
+use super::host::{Host, VERSION_SELECTORS};
+use super::network::{self, Mirrors, Proxy, Routes};
+use super::process::Run;
+use super::{Job, Limits, Settings};
+use crate::engine::tools::executor::{Ending, ExecError, Finished, HOME_FOLDER, Network};
+
+/// Where commands see their checkout. It is the same for all, so that installs need no moving.
+pub const TOP: &str = "/sprag";
+/// Where they see the folders of git objects that their checkout borrows, by number.
+pub const OBJECTS: &str = "/run/sprag/objects";
+const CONTROL: &str = "/run/sprag/control";
+
+const ISOLATION: [&str; 8] = [
+    "--unshare-all",
+    "--unshare-user",
+    "--die-with-parent",
+    "--new-session",
+    "--cap-drop",
+    "ALL",
+    "--hostname",
+    "sprag",
+];
+
+/// The program, found to work.
+#[derive(Clone)]
+pub struct Bubblewrap {
+    program: PathBuf,
+    /// What only newer versions understand.
+    further_flags: &'static [&'static str],
+}
+
+impl Bubblewrap {
+    pub fn probe(settings: &Settings) -> Result<Self, ExecError> {
+        let unavailable = |cause: String| {
+            ExecError::Unavailable(format!("{cause}. For code that you trust, the sandbox `none` does without it"))
+        };
+        let program = settings.host.find("bwrap");
+        let program = program.ok_or_else(|| unavailable("`bwrap` is not on PATH. Install bubblewrap".into()))?;
+        if let Some(missing) = settings.mounts.iter().find(|mount| !mount.is_absolute()) {
+            let cause = format!("{} in SPRAG_SANDBOX_MOUNTS is not an absolute path", missing.display());
+            return Err(ExecError::Unavailable(cause));
+        }
+        let mut cause = String::new();
+        for further_flags in [&["--disable-userns"][..], &[]] {
+            let bubblewrap = Self { program: program.clone(), further_flags };
+            let trial =
+                ["--ro-bind", "/", "/", "--proc", "/proc", "--size", "4096", "--tmpfs", "/dev", "/bin/sh", "-c", ":"];
+            match bubblewrap.command().args(trial).stdin(Stdio::null()).output() {
+                Ok(done) if done.status.success() => return Ok(bubblewrap),
+                Ok(done) => cause = String::from_utf8_lossy(&done.stderr).trim().to_owned(),
+                Err(error) => cause = error.to_string(),
+            }
+        }
+        Err(unavailable(format!(
+            "bubblewrap does not start ({cause}). It needs version 0.7 and unprivileged user namespaces; \
+             docs/sandbox.md says how to allow them"
+        )))
+    }
+
+    /// Nothing of a repository's environment gets here, where `LD_PRELOAD` would act outside the walls.
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.env_clear().args(ISOLATION).args(self.further_flags);
+        command
+    }
+}
+
+/// The folders of one run, as Sprag sees them.
+pub struct Places<'a> {
+    pub top: &'a Folder,
+    /// Holds what Sprag makes for this run.
+    pub own: &'a Path,
+    pub temporary: &'a Path,
+    pub objects: &'a [PathBuf],
+}
+
+pub struct Walls {
+    bubblewrap: Bubblewrap,
+    view: View,
+    mirrors: Mirrors,
+    routes: Arc<Routes>,
+    variables: BTreeMap<String, String>,
+    perl: Option<PathBuf>,
+    prlimit: Option<PathBuf>,
+}
+
+impl Walls {
+    pub fn new(bubblewrap: Bubblewrap, settings: &Settings, job: &Job) -> Self {
+        let (host, mirrors) = (&settings.host, Mirrors::of(&settings.host));
+        let hidden: Vec<_> = settings.hidden.iter().chain([&job.state_dir]).cloned().collect();
+        Self {
+            bubblewrap,
+            view: View::new(host, &settings.mounts, mirrors.certificates(), &hidden),
+            routes: Arc::new(Routes::new(settings, mirrors.hosts().chain(job.grant.hosts.iter().cloned()))),
+            mirrors,
+            variables: plain_variables(host),
+            perl: host.find("perl"),
+            prlimit: host.find("prlimit"),
+        }
+    }
+
+    pub fn variables(&self, network: Network) -> BTreeMap<String, String> {
+        self.variables.clone().into_iter().chain(self.mirrors.variables(network)).collect()
+    }
+
+    /// Runs `inner`, whose paths are those of the sandbox.
+    pub fn run(&self, inner: &Command, network: Network, places: &Places, run: Run) -> Result<Finished, ExecError> {
+        let control = places.own.join("control");
+        fs::create_dir(&control)?;
+        for (name, text) in self.mirrors.home_files(network) {
+            // Code that has put a link in the way only spoils its own installs.
+            let file = places.top.create(&Path::new("aside").join(HOME_FOLDER).join(name));
+            let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
+        }
+        let mut outer = self.bubblewrap.command();
+        self.mount(&mut outer, places, &control, run.limits)?;
+        if let Some(prlimit) = &self.prlimit {
+            // Twice the limits: the watch should come first, since it can say which limit it was.
+            let Limits { processes, disk, .. } = run.limits;
+            let tasks = processes.saturating_mul(2 * Limits::THREADS_PER_PROCESS);
+            let tasks =
+                tasks.min(rustix::process::getrlimit(rustix::process::Resource::Nproc).maximum.unwrap_or(tasks));
+            let size = disk.saturating_mul(2);
+            outer.arg(prlimit).args(["--core=0".into(), format!("--nproc={tasks}"), format!("--fsize={size}")]);
+        }
+        let proxy = (network == Network::PackageHosts).then(|| self.relay(&mut outer, &control)).transpose()?;
+        fs::write(control.join("start"), start_script(inner))?;
+        outer.arg("/bin/sh").arg(format!("{CONTROL}/start"));
+
+        let finished = run.supervise(outer)?;
+        if finished.ending == Ending::Exited(1) && finished.stderr.starts_with("bwrap: ") {
+            return Err(ExecError::Unavailable(finished.stderr.lines().take(1).collect()));
+        }
+        Ok(Finished { refused_hosts: proxy.map(|proxy| proxy.refused()).unwrap_or_default(), ..finished })
+    }
+
+    fn mount(&self, outer: &mut Command, places: &Places, control: &Path, limits: Limits) -> io::Result<()> {
+        let shared_memory = (limits.memory / 4).max(4096).to_string();
+        outer.args(["--proc", "/proc", "--dev", "/dev", "--size", &shared_memory, "--tmpfs", "/dev/shm"]);
+        // New for each run: bubblewrap makes mount points in it, and would follow a link that was left there.
+        outer.arg("--bind").arg(places.temporary).arg("/tmp");
+        outer.args(["--symlink", "/tmp", "/var/tmp"].iter().filter(|_| !self.view.has_anything_under("/var/tmp")));
+        self.view.mount(outer, control)?;
+        outer.arg("--bind").arg(&places.top.0).arg(TOP).arg("--ro-bind").arg(control).arg(CONTROL);
+        for (number, folder) in places.objects.iter().enumerate() {
+            outer.arg("--ro-bind").arg(folder).arg(format!("{OBJECTS}/{number}"));
+        }
+        outer.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", "--"]);
+        Ok(())
+    }
+
+    /// Starts the proxy, and puts the relay that leads to it before the command.
+    fn relay(&self, outer: &mut Command, control: &Path) -> Result<Proxy, ExecError> {
+        let missing = || ExecError::Unavailable("installs need `perl`, which is not on PATH. Install it".into());
+        fs::write(control.join("relay.pl"), network::RELAY)?;
+        outer.arg(self.perl.as_ref().ok_or_else(missing)?).arg(format!("{CONTROL}/relay.pl"));
+        outer.arg(network::PORT.to_string()).arg(format!("{CONTROL}/proxy"));
+        Ok(Proxy::start(&control.join("proxy"), self.routes.clone())?)
+    }
+}
+
+fn home() -> String {
+    format!("{TOP}/aside/{HOME_FOLDER}")
+}
+
+/// All that a command learns of the operator's environment, but for mirrors: where the tools are.
+fn plain_variables(host: &Host) -> BTreeMap<String, String> {
+    let fixed = [("HOME", &*home()), ("TMPDIR", "/tmp"), ("LANG", "C.UTF-8"), ("USER", "sprag"), ("TERM", "dumb")]
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let selectors = VERSION_SELECTORS.iter().filter_map(|name| Some((name.to_string(), host.get(name)?.to_owned())));
+    let homes =
+        installations::manager_homes(host).map(|(name, folder)| (name.to_owned(), folder.display().to_string()));
+    fixed.into_iter().chain(selectors).chain(homes).collect()
+}
+
+/// In a file, since arguments show in the machine's list of processes, and a grant's variables must not.
+fn start_script(inner: &Command) -> Vec<u8> {
+    let quoted = |word: &[u8]| {
+        [b" '", &word.split(|byte| *byte == b'\'').collect::<Vec<_>>().join(&b"'\\''"[..])[..], b"'"].concat()
+    };
+    let mut script = b"cd".to_vec();
+    script.extend(quoted(inner.get_current_dir().map_or(OsStr::new(TOP), Path::as_os_str).as_bytes()));
+    script.extend(b" || exit 127\nexec /usr/bin/env -i -- \"PWD=$PWD\"");
+    for (name, value) in inner.get_envs() {
+        script.extend(quoted(&[name.as_bytes(), b"=", value.unwrap_or_default().as_bytes()].concat()));
+    }
+    for word in [inner.get_program()].into_iter().chain(inner.get_args()) {
+        script.extend(quoted(word.as_bytes()));
+    }
+    script
+}

@@ -1,0 +1,95 @@
+//! What of the machine's files a command sees, all of it read-only.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use super::{credentials, home, installations};
+use crate::sandbox::host::{Host, children};
+
+pub const SYSTEM: [&str; 9] =
+    ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/gnu/store"];
+
+/// `/etc` also holds keys and passwords, so only what toolchains need is taken from it.
+const IN_ETC: &str = "alternatives ca-certificates crypto-policies debian_version fonts groovy ld.so.cache ld.so.conf \
+    ld.so.conf.d locale.alias localtime magic maven/logging maven/m2.conf mime.types os-release perl php php.d php.ini \
+    pki/ca-trust pki/java pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols services ssl/cert.pem ssl/certs \
+    ssl/openssl.cnf terminfo timezone";
+const VERSIONED_IN_ETC: [&str; 3] = ["java", "python", "ld-musl"];
+
+pub struct View {
+    /// None lies within another.
+    shown: Vec<PathBuf>,
+    covered: BTreeSet<PathBuf>,
+}
+
+impl View {
+    pub fn new(host: &Host, mounts: &[PathBuf], certificates: Vec<PathBuf>, hidden: &[PathBuf]) -> Self {
+        let tools = installations::of_tools(host);
+        let is_versioned = |path: &PathBuf| {
+            VERSIONED_IN_ETC.iter().any(|name| path.to_string_lossy().starts_with(&format!("/etc/{name}")))
+        };
+        let mut wanted: BTreeSet<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
+        wanted.extend(IN_ETC.split(' ').map(|name| Path::new("/etc").join(name)));
+        wanted.extend(children(Path::new("/etc")).into_iter().filter(is_versioned));
+        for path in tools.iter().chain(mounts).chain(&certificates) {
+            wanted.extend(path.canonicalize().into_iter().chain([path.clone()]));
+        }
+        let hidden: Vec<PathBuf> = hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
+
+        let mut view = Self { shown: Vec::new(), covered: BTreeSet::new() };
+        for path in wanted {
+            let Ok(real) = path.canonicalize() else { continue };
+            let is_shown = view.shown.last().is_some_and(|above| path.starts_with(above));
+            if is_shown || credentials::is_one(&real) || hidden.iter().any(|hidden| real.starts_with(hidden)) {
+                continue;
+            }
+            view.shown.push(path);
+        }
+        let searched = tools.iter().map(|tool| (tool.as_path(), 1)).chain(mounts.iter().map(|mount| (&**mount, 3)));
+        let searched = searched.chain([(Path::new("/usr/etc"), 1), (Path::new("/usr/local/etc"), 2)]);
+        let found = searched.flat_map(|(folder, depth)| credentials::under(folder, depth));
+        let secret: Vec<PathBuf> = found.chain(credentials::of_user(host)).chain(hidden).collect();
+        for shown in &view.shown {
+            let Ok(real) = shown.canonicalize() else { continue };
+            view.covered.extend(secret.iter().filter_map(|path| Some(shown.join(path.strip_prefix(&real).ok()?))));
+        }
+        view
+    }
+
+    pub fn has_anything_under(&self, folder: &str) -> bool {
+        self.shown.iter().any(|path| path.starts_with(folder) || Path::new(folder).starts_with(path))
+    }
+
+    /// Adds the mounts to bubblewrap's arguments. Files that stand in for the machine's own go to `control`.
+    pub fn mount(&self, bwrap: &mut Command, control: &Path) -> io::Result<()> {
+        for path in &self.shown {
+            bwrap.arg("--ro-bind-try").arg(path).arg(path);
+        }
+        let (user, group) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
+        let stand_ins = [
+            ("passwd", format!("sprag:x:{user}:{group}::{}:/bin/sh\n", home())),
+            ("group", format!("sprag:x:{group}:\n")),
+            ("hosts", "127.0.0.1 localhost sprag\n::1 localhost\n".into()),
+            ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
+        ];
+        for (name, text) in stand_ins {
+            fs::write(control.join(name), text)?;
+            bwrap.arg("--ro-bind").arg(control.join(name)).arg(Path::new("/etc").join(name));
+        }
+        fs::write(control.join("empty"), "")?;
+        // Maven refuses an empty file.
+        fs::write(control.join("empty.xml"), "<settings/>")?;
+        let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|above| self.covered.contains(above));
+        for path in self.covered.iter().filter(is_outermost) {
+            if path.is_dir() {
+                bwrap.arg("--tmpfs").arg(path).arg("--remount-ro").arg(path);
+            } else if path.exists() {
+                let blank = if path.ends_with("settings.xml") { "empty.xml" } else { "empty" };
+                bwrap.arg("--ro-bind").arg(control.join(blank)).arg(path);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use secrecy::ExposeSecret;
+
+use super::bwrap::{Bubblewrap, Walls};
+use super::kept::Store;
+use super::masking::Secrets;
+use super::workspace::ScratchCheckout;
+use super::{Job, Mode, Settings};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::executor::{ExecError, Executor, Trust, Workspace};
+
+/// The operator's settings, tried and found to work.
+#[derive(Clone)]
+pub struct Sandbox {
+    settings: Arc<Settings>,
+    bubblewrap: Option<Bubblewrap>,
+}
+
+impl Sandbox {
+    /// Fails, with the remedy, if the settings ask for bubblewrap and it does not work here.
+    pub fn new(settings: Settings) -> Result<Self, ExecError> {
+        let bubblewrap = (settings.mode == Mode::Bwrap).then(|| Bubblewrap::probe(&settings)).transpose()?;
+        Ok(Self { settings: Arc::new(settings), bubblewrap })
+    }
+
+    /// Looks at the machine's tools anew, so that a server need not restart when they change.
+    pub fn executor(&self, job: Job) -> JobExecutor {
+        let secrets = self.settings.secrets.iter().chain(job.grant.variables.values());
+        JobExecutor(Arc::new(Shared {
+            secrets: Secrets::new(secrets.map(ExposeSecret::expose_secret)),
+            walls: self.bubblewrap.clone().map(|bubblewrap| Walls::new(bubblewrap, &self.settings, &job)),
+            store: Store::new(&job, self.settings.mode),
+            scratch_dir: job.state_dir.join("scratch"),
+            settings: self.settings.clone(),
+            job,
+        }))
+    }
+}
+
+#[derive(Clone)]
+pub struct JobExecutor(Arc<Shared>);
+
+/// What all checkouts of a job have in common.
+pub(super) struct Shared {
+    pub settings: Arc<Settings>,
+    pub job: Job,
+    pub secrets: Secrets,
+    pub walls: Option<Walls>,
+    pub store: Option<Store>,
+    pub scratch_dir: PathBuf,
+}
+
+impl Executor for JobExecutor {
+    fn check_out(&self, snapshot: &Snapshot, trust: Trust) -> Result<Box<dyn Workspace>, ExecError> {
+        Ok(Box::new(ScratchCheckout::new(self.0.clone(), snapshot, trust)?))
+    }
+
+    fn identity(&self, program: &str) -> Option<String> {
+        let settings = &self.0.settings;
+        Some(format!("{:?} {}", settings.mode, settings.host.identity(program)?))
+    }
+}

@@ -1,0 +1,142 @@
+//! The processes that one command has started, as `/proc` shows them. Without `/proc` there are none to see.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::fs::MetadataExt;
+use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+/// Inherited by everything that a command starts, so that a daemon is still known once its parent has gone.
+const MARK: &str = "SPRAG_RUN";
+
+struct Status {
+    is_dead: bool,
+    parent: i32,
+    group: i32,
+    threads: u64,
+    /// Tells a process from a later one with the same id.
+    started: u64,
+}
+
+impl Status {
+    fn of(process: i32) -> Option<Self> {
+        let bytes = fs::read(format!("/proc/{process}/stat")).ok()?;
+        let text = String::from_utf8_lossy(&bytes);
+        let fields: Vec<&str> = text.rsplit_once(") ")?.1.split(' ').collect();
+        let threads = fields.get(17)?.parse().ok()?;
+        Some(Self {
+            is_dead: ["Z", "X"].contains(fields.first()?) && threads <= 1,
+            parent: fields.get(1)?.parse().ok()?,
+            group: fields.get(2)?.parse().ok()?,
+            threads,
+            started: fields.get(19)?.parse().ok()?,
+        })
+    }
+}
+
+pub struct Family {
+    group: i32,
+    mark: String,
+    members: BTreeMap<i32, Status>,
+    strangers: BTreeSet<i32>,
+}
+
+impl Family {
+    /// Call before the command starts: whatever runs now is none of its processes.
+    pub fn new(group: i32, command: &mut Command) -> Self {
+        let id = uuid::Uuid::new_v4().simple().to_string();
+        command.env(MARK, &id);
+        Self { group, mark: format!("{MARK}={id}"), members: BTreeMap::new(), strangers: all_processes() }
+    }
+
+    pub fn adopt(&mut self, child: u32) {
+        // Should the machine run out of memory between two looks, the kernel picks these processes first.
+        let _ = fs::write(format!("/proc/{child}/oom_score_adj"), "1000");
+        self.members.extend(i32::try_from(child).ok().and_then(|child| Some((child, Status::of(child)?))));
+    }
+
+    pub fn refresh(&mut self) {
+        let running = all_processes();
+        self.strangers.retain(|process| running.contains(process));
+        let before = std::mem::take(&mut self.members);
+        for process in running {
+            if self.strangers.contains(&process) {
+                continue;
+            }
+            let Some(status) = Status::of(process) else { continue };
+            if before.get(&process).is_some_and(|known| known.started == status.started)
+                || status.group == self.group
+                || self.members.contains_key(&status.parent)
+                || before.contains_key(&status.parent)
+            {
+                self.members.insert(process, status);
+                continue;
+            }
+            // The environment reads as empty in the middle of an `exec`: then the next look decides.
+            let environment = fs::read(format!("/proc/{process}/environ"));
+            if environment.as_ref().is_ok_and(|all| all.split(|byte| *byte == 0).any(|it| it == self.mark.as_bytes())) {
+                self.members.insert(process, status);
+            } else if self.strangers.contains(&status.parent) && !environment.is_ok_and(|all| all.is_empty()) {
+                self.strangers.insert(process);
+            }
+        }
+    }
+
+    pub fn processes(&self) -> u64 {
+        self.members.len() as u64
+    }
+
+    pub fn threads(&self) -> u64 {
+        self.members.values().map(|status| status.threads).sum()
+    }
+
+    /// Resident sizes are quick to read but count shared pages once for each process, so they only prompt a closer look.
+    pub fn uses_more_memory_than(&self, limit: u64) -> bool {
+        let resident = |process: &i32| sum_of_sizes(*process, "status", &["RssAnon:", "RssShmem:", "VmSwap:"]);
+        let share = |process: &i32| {
+            sum_of_sizes(*process, "smaps_rollup", &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"])
+                .or_else(|| resident(process))
+        };
+        self.members.keys().filter_map(resident).sum::<u64>() > limit
+            && self.members.keys().filter_map(share).sum::<u64>() > limit
+    }
+
+    /// The size of files that are deleted but still open, which no walk of a folder finds.
+    pub fn bytes_in_deleted_files(&self) -> u64 {
+        let descriptors = self.members.keys().filter_map(|process| fs::read_dir(format!("/proc/{process}/fd")).ok());
+        let files = descriptors.flatten().flatten().filter_map(|descriptor| descriptor.path().metadata().ok());
+        let deleted = files.filter(|file| file.is_file() && file.nlink() == 0);
+        deleted.map(|file| ((file.dev(), file.ino()), file.blocks() * 512)).collect::<BTreeMap<_, _>>().values().sum()
+    }
+
+    /// Kills them all, and waits until they are gone.
+    pub fn end(&mut self, kill_group: impl FnOnce()) {
+        self.refresh();
+        kill_group();
+        let deadline = Instant::now() + Duration::from_secs(10);
+        while self.members.values().any(|status| !status.is_dead) && Instant::now() < deadline {
+            for process in self.members.keys().filter_map(|process| Pid::from_raw(*process)) {
+                let _ = kill_process(process, Signal::KILL);
+            }
+            thread::sleep(Duration::from_millis(1));
+            self.refresh();
+        }
+    }
+}
+
+fn all_processes() -> BTreeSet<i32> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// Adds up lines such as `RssAnon:  120 kB`. `None` unless the first name is among them.
+fn sum_of_sizes(process: i32, file: &str, names: &[&str]) -> Option<u64> {
+    let bytes = fs::read(format!("/proc/{process}/{file}")).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let size = |name: &&str| {
+        text.lines().find_map(|line| line.strip_prefix(name)?.trim().strip_suffix(" kB")?.parse::<u64>().ok())
+    };
+    size(names.first()?).map(|_| names.iter().filter_map(size).sum::<u64>() << 10)
+}

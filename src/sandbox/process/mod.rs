@@ -1,0 +1,129 @@
+//! Runs one process to its end, within the limits, and leaves nothing of it behind.
+
+mod disk;
+mod family;
+mod output;
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use self::disk::DiskWatch;
+use self::family::Family;
+use self::output::Capture;
+use super::Limits;
+use super::masking::Secrets;
+use crate::engine::model::Cancellation;
+use crate::engine::tools::executor::{Ending, Finished, Limit};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+pub struct Run<'a> {
+    pub limits: Limits,
+    /// The folders that count against the disk limit.
+    pub folders: [&'a Path; 2],
+    pub stdout: Option<File>,
+    pub secrets: &'a Secrets,
+    pub cancellation: &'a Cancellation,
+}
+
+impl Run<'_> {
+    pub fn supervise(mut self, mut command: Command) -> io::Result<Finished> {
+        let group = Group::new()?;
+        let mut family = Family::new(group.id(), &mut command);
+        let mut disk = DiskWatch::new(self.folders, self.limits.disk);
+        command.stdin(Stdio::null()).stdout(self.stdout.take().map_or_else(Stdio::piped, Stdio::from));
+        let started = Instant::now();
+        let mut child = match command.stderr(Stdio::piped()).process_group(group.id()).spawn() {
+            Ok(child) => child,
+            Err(error) => return Ok(not_started(&command, &error)),
+        };
+        family.adopt(child.id());
+        let stdout = child.stdout.take().map(|pipe| Capture::start(self.secrets.mask(pipe), self.limits.output / 2));
+        let stderr = child.stderr.take().map(|pipe| Capture::start(self.secrets.mask(pipe), self.limits.output / 2));
+        let (sender, exit) = mpsc::channel();
+        thread::spawn(move || sender.send(child.wait()));
+
+        let ending = self.watch(&exit, started, &mut family, &mut disk);
+        let duration = started.elapsed();
+        family.end(|| drop(group));
+        let [(stdout, stdout_is_cut), (stderr, stderr_is_cut)] =
+            [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
+        let is_cut = stdout_is_cut || stderr_is_cut;
+        Ok(Finished { ending: ending?, stdout, stderr, is_cut, duration, refused_hosts: Vec::new() })
+    }
+
+    fn watch(
+        &self,
+        exit: &Receiver<io::Result<ExitStatus>>,
+        started: Instant,
+        family: &mut Family,
+        disk: &mut DiskWatch,
+    ) -> io::Result<Ending> {
+        let Limits { time, memory, processes, .. } = self.limits;
+        loop {
+            let status = match exit.recv_timeout(WATCH_INTERVAL) {
+                Ok(status) => Some(status?),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(lost) => return Err(io::Error::other(lost)),
+            };
+            if disk.is_over_limit(family) {
+                return Ok(Ending::OverLimit(Limit::Disk { bytes: self.limits.disk }));
+            }
+            if let Some(status) = status {
+                return Ok(Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))));
+            }
+            family.refresh();
+            if self.cancellation.is_cancelled() {
+                return Ok(Ending::Cancelled);
+            } else if started.elapsed() >= time {
+                return Ok(Ending::TimedOut(time));
+            } else if family.processes().max(family.threads() / Limits::THREADS_PER_PROCESS) > processes {
+                return Ok(Ending::OverLimit(Limit::Processes { count: processes }));
+            } else if family.uses_more_memory_than(memory) {
+                return Ok(Ending::OverLimit(Limit::Memory { bytes: memory }));
+            }
+        }
+    }
+}
+
+/// Ends as a shell would: the fault lies with the program or its folder.
+fn not_started(command: &Command, error: &io::Error) -> Finished {
+    Finished {
+        ending: Ending::Exited(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }),
+        stdout: String::new(),
+        stderr: format!("{}: {error}", command.get_program().display()),
+        is_cut: false,
+        duration: Duration::ZERO,
+        refused_hosts: Vec::new(),
+    }
+}
+
+/// A process group that is killed when dropped, and also when Sprag dies: its leader waits for a pipe to close.
+struct Group(Child);
+
+impl Group {
+    fn new() -> io::Result<Self> {
+        let mut leader = Command::new("/bin/sh");
+        leader.args(["-c", "read _; kill -s KILL 0"]).env_clear().process_group(0);
+        leader.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
+    }
+
+    fn id(&self) -> i32 {
+        Pid::from_child(&self.0).as_raw_nonzero().get()
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,232 @@
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use secrecy::ExposeSecret;
+
+use super::checkout::{self, Filled};
+use super::executor::Shared;
+use super::folder::{Folder, walk};
+use super::kept::Loan;
+use super::process::Run;
+use super::scratch::Scratch;
+use super::{Limits, bwrap};
+use crate::engine::model::{CacheKey, Cancellation, Gap};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::executor::{
+    Command, Ending, Environment, ExecError, Finished, HOME_FOLDER, Network, Trust, Workspace,
+};
+
+/// Git sets these for its hooks. Passed on, they would point a test's `git` at the user's repository.
+const GIT_LOCATIONS: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_PREFIX",
+];
+
+pub struct ScratchCheckout {
+    shared: Arc<Shared>,
+    /// The change whose code this is; none for the base.
+    change: Option<String>,
+    /// Holds the checkout and the folder beside it.
+    top: Folder,
+    /// `top`, as commands see it.
+    seen_top: PathBuf,
+    root: PathBuf,
+    aside: PathBuf,
+    filled: Filled,
+    /// Commands hold this for reading, so that none can swap a folder for a link while the cache is at work.
+    loans: RwLock<Vec<Loan>>,
+    scratch: Scratch,
+}
+
+impl ScratchCheckout {
+    pub fn new(shared: Arc<Shared>, snapshot: &Snapshot, trust: Trust) -> Result<Self, ExecError> {
+        let scratch = Scratch::new(&shared.scratch_dir)?;
+        let top = Folder(scratch.path().join("w"));
+        fs::create_dir_all(top.0.join("aside").join(HOME_FOLDER))?;
+        let is_walled = shared.walls.is_some();
+        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_walled)?;
+        let seen_top = if is_walled { bwrap::TOP.into() } else { top.0.clone() };
+        let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
+        let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
+        let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
+        Ok(Self { shared, change, top, seen_top, root, aside, filled, loans: RwLock::default(), scratch })
+    }
+
+    /// A path as commands see it, made relative to the top.
+    fn inside(&self, path: &Path) -> io::Result<PathBuf> {
+        let outside = |_| io::Error::other(format!("{} is not inside the checkout", path.display()));
+        self.root.join(path).strip_prefix(&self.seen_top).map(Path::to_owned).map_err(outside)
+    }
+
+    fn is_program(&self, file: &Path) -> bool {
+        match self.inside(file) {
+            // A link may only make sense inside the sandbox.
+            Ok(inside) => self.top.0.join(inside).symlink_metadata().is_ok_and(|file| !file.is_dir()),
+            Err(_) => file.is_file(),
+        }
+    }
+
+    fn variables(&self, command: &Command, temporary: &Path) -> BTreeMap<String, String> {
+        let host = &self.shared.settings.host;
+        let mut variables = match &self.shared.walls {
+            Some(walls) => walls.variables(command.network),
+            None => {
+                let mut own = host.variables.clone();
+                own.retain(|name, _| !name.starts_with("SPRAG_") && !GIT_LOCATIONS.contains(&name.as_str()));
+                own.insert("TMPDIR".into(), temporary.display().to_string());
+                own.insert("PWD".into(), self.working_folder(command).display().to_string());
+                own
+            }
+        };
+        variables.insert("CI".into(), "true".into());
+        variables.extend(command.environment.variables.clone());
+        if command.network == Network::PackageHosts {
+            let granted = self.shared.job.grant.variables.iter();
+            variables.extend(granted.map(|(name, value)| (name.clone(), value.expose_secret().to_owned())));
+        }
+        let path = command.environment.path.iter().map(|folder| self.root.join(folder)).chain(host.path());
+        variables.insert("PATH".into(), path.map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(":"));
+        variables.retain(|name, value| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'));
+        variables
+    }
+
+    fn working_folder(&self, command: &Command) -> PathBuf {
+        self.root.join(command.folder.as_str()).components().collect()
+    }
+}
+
+impl Workspace for ScratchCheckout {
+    fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn aside(&self) -> &Path {
+        &self.aside
+    }
+
+    fn gaps(&self) -> &[Gap] {
+        &self.filled.gaps
+    }
+
+    fn write(&self, file: &Path, content: &[u8]) -> io::Result<()> {
+        self.top.create(&self.inside(file)?)?.write_all(content)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        self.top.remove(&self.inside(path)?)
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        self.inside(path).is_ok_and(|path| self.top.contains(&path))
+    }
+
+    fn open(&self, file: &Path) -> io::Result<Box<dyn BufRead + Send>> {
+        let (file, limit) = (self.top.open(&self.inside(file)?)?, self.shared.settings.limits.report);
+        if file.metadata()?.len() > limit {
+            let remedy = "which the operator can raise with SPRAG_MAX_REPORT_MB";
+            return Err(io::Error::other(format!("it is over the limit of {} MB, {remedy}", limit >> 20)));
+        }
+        Ok(Box::new(BufReader::with_capacity(64 << 10, self.shared.secrets.mask(file.take(limit)))))
+    }
+
+    fn files(&self, folder: &Path) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        if let Ok(folder) = self.inside(folder).and_then(|folder| self.top.checked(&folder, false)) {
+            walk(&folder, |path, found| {
+                let inside = path.strip_prefix(&self.top.0).ok().filter(|_| found.is_file());
+                files.extend(inside.map(|inside| self.seen_top.join(inside)));
+                true
+            });
+        }
+        files.sort();
+        files
+    }
+
+    fn has_program(&self, program: &str, environment: &Environment) -> bool {
+        if program.contains('/') {
+            return self.is_program(program.as_ref());
+        }
+        environment.path.iter().any(|folder| self.is_program(&folder.join(program)))
+            || self.shared.settings.host.find(program).is_some()
+    }
+
+    fn run(&self, command: &Command, cancellation: &Cancellation) -> Result<Finished, ExecError> {
+        let folder = self.working_folder(command);
+        let program = match &command.program {
+            path if path.contains('/') => folder.join(path).display().to_string(),
+            name => name.clone(),
+        };
+        if cancellation.is_cancelled() {
+            return Ok(unstarted(Ending::Cancelled));
+        }
+        if !self.has_program(&program, &command.environment) {
+            return Ok(unstarted(Ending::NotFound));
+        }
+        let _running = self.loans.read().unwrap_or_else(PoisonError::into_inner);
+        // Apart from the data folder, since the path of a Unix socket must be short.
+        let own = Scratch::new(&std::env::temp_dir())?;
+        let temporary = own.path().join("tmp");
+        fs::create_dir(&temporary)?;
+        let limits = self.shared.settings.limits;
+        let run = Run {
+            limits: Limits { time: command.timeout.unwrap_or(Limits::USUAL_TIME).min(limits.time), ..limits },
+            folders: [&self.top.0, &temporary],
+            stdout: command.stdout_file.as_ref().map(|file| self.top.create(&self.inside(file)?)).transpose()?,
+            secrets: &self.shared.secrets,
+            cancellation,
+        };
+        let mut process = std::process::Command::new(program);
+        process.args(&command.args).current_dir(folder).env_clear().envs(self.variables(command, &temporary));
+        match &self.shared.walls {
+            Some(walls) => {
+                let objects = &self.filled.object_folders;
+                let places = bwrap::Places { top: &self.top, own: own.path(), temporary: &temporary, objects };
+                walls.run(&process, command.network, &places, run)
+            }
+            None => Ok(run.supervise(process)?),
+        }
+    }
+
+    fn keep(&self, key: &CacheKey, paths: &[PathBuf]) {
+        let Some(store) = &self.shared.store else { return };
+        let mut loans = self.loans.write().unwrap_or_else(PoisonError::into_inner);
+        let paths: Vec<_> = paths.iter().filter_map(|path| self.inside(path).ok()).collect();
+        match store.keep(key, self.change.as_deref(), &self.top, &paths) {
+            Ok(loan) => loans.push(loan),
+            Err(error) => tracing::warn!(%error, "could not cache an install"),
+        }
+    }
+
+    fn restore(&self, key: &CacheKey) -> bool {
+        let Some(store) = &self.shared.store else { return false };
+        let mut loans = self.loans.write().unwrap_or_else(PoisonError::into_inner);
+        store
+            .restore(key, self.change.as_deref(), &self.top, self.scratch.path())
+            .map(|loan| loans.push(loan))
+            .is_some()
+    }
+}
+
+impl Drop for ScratchCheckout {
+    fn drop(&mut self) {
+        for loan in self.loans.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            if let Err(error) = loan.give_back(&self.top, self.scratch.path()) {
+                tracing::debug!(%error, "could not keep a spare copy of an install");
+            }
+        }
+    }
+}
+
+fn unstarted(ending: Ending) -> Finished {
+    let (stdout, stderr, refused_hosts) = Default::default();
+    Finished { ending, stdout, stderr, is_cut: false, duration: Duration::ZERO, refused_hosts }
+}

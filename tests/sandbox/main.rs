@@ -1,0 +1,11 @@
+//! The sandbox's walls, installs, and the tools for Rust, Go, the JVM, Ruby and PHP, with the real programs.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bench;
+mod caches;
+mod checkouts;
+mod limits;
+mod network;
+mod walls;
