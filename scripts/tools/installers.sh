@@ -1,5 +1,5 @@
 python3 -c 'import ensurepip' 2>/dev/null || system_packages python3-venv
-system_program perl perl
+system_program perlcritic libperl-critic-perl
 # Each in a folder of its own, not in bin/: which installer is on PATH decides which one Sprag uses.
 for tool in uv==0.13.8 poetry==2.5.1; do
   python3 -m venv "$prefix/${tool%==*}"

@@ -16,7 +16,7 @@ const BESIDE_SHIMS: &str = "bin installs lib libexec nodenv.d plugins pyenv.d rb
 
 /// Version managers that look for their toolchains in the home folder, which is another in the sandbox.
 const MANAGERS: [(&str, &str, &[&str]); 4] = [
-    ("RUSTUP_HOME", ".rustup", &["settings.toml", "toolchains"]),
+    ("RUSTUP_HOME", ".rustup", &["settings.toml", "toolchains", "update-hashes", "downloads", "tmp"]),
     ("VOLTA_HOME", ".volta", &["bin", "tools", "layout.v4"]),
     ("ASDF_DATA_DIR", ".asdf", &["installs", "plugins"]),
     ("MISE_DATA_DIR", ".local/share/mise", &["installs"]),

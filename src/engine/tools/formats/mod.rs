@@ -1,1 +1,5 @@
 //! Report formats that several tools write.
+
+pub mod junit;
+pub mod sarif;
+mod utf8;

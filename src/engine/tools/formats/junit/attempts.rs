@@ -1,0 +1,73 @@
+//! What it means when a report lists one name twice. That depends on the tool; in doubt they are two tests.
+
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+
+use super::Case;
+use crate::engine::model::test_run::Outcome;
+
+/// The class under which jest-junit lists a file that does not load, once as an error and once as a failure.
+pub const JEST_LOAD_FAILURE: &str = "Test suite failed to run";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Producer {
+    /// Lists a failure and its teardown's error apart, and an attempt that is then retried like a pass.
+    Pytest,
+    /// Lists every attempt as it ended.
+    Gotestsum,
+}
+
+impl Producer {
+    /// The tool that gives itself away by this element's name.
+    pub fn signed(tag: &str, name: &str) -> Option<Self> {
+        match (tag, name) {
+            ("testsuites", "pytest tests") | ("testsuite", "pytest") => Some(Self::Pytest),
+            ("property", "go.version") => Some(Self::Gotestsum),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Cases {
+    pub producer: Option<Producer>,
+    all: Vec<Case>,
+    /// Where each class and name of the current suite stands.
+    places: FxHashMap<(String, String), usize>,
+}
+
+impl Cases {
+    pub fn add(&mut self, mut case: Case) {
+        case.passed_on_retry &= case.outcome == Outcome::Passed;
+        if self.producer.is_some() || case.class == JEST_LOAD_FAILURE {
+            match self.places.entry((case.class.clone(), case.name.clone())) {
+                Entry::Occupied(place) => return merge(&mut self.all[*place.get()], case, self.producer),
+                Entry::Vacant(place) => drop(place.insert(self.all.len())),
+            }
+        }
+        self.all.push(case);
+    }
+
+    pub fn end_suite(&mut self) {
+        self.places = FxHashMap::default();
+    }
+
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    pub fn finish(self) -> Vec<Case> {
+        self.all
+    }
+}
+
+fn merge(earlier: &mut Case, later: Case, producer: Option<Producer>) {
+    use Outcome::{Errored, Failed, Passed};
+    let passed_on_retry = match (producer, earlier.outcome, later.outcome) {
+        (Some(Producer::Gotestsum), Failed | Errored, Passed) | (Some(Producer::Pytest), Passed, Passed) => true,
+        (_, Failed | Errored, _) => return,
+        (_, _, outcome) => earlier.passed_on_retry && outcome == Passed,
+    };
+    *earlier = Case { passed_on_retry, ..later };
+}
