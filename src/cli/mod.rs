@@ -1,13 +1,16 @@
 //! The command line. Each command parses its arguments, calls a workflow and prints.
 #![allow(dead_code)]
 
+mod endpoints;
 mod execution;
 mod guard;
 mod options;
 mod output;
 mod progress;
+mod scan;
 mod scope;
 mod serve;
+mod tests;
 
 use std::process::ExitCode;
 
@@ -27,10 +30,16 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing wrong, 1 a failing verdict, 2 
 enum Command {
     /// Run the GitHub App
     Serve(serve::Args),
+    /// What can this change break: which endpoints, which tests, how urgently?
+    Scan(scan::Args),
     /// Did this change break anything that worked on the base?
     Guard(guard::Args),
     /// Which requirements does this change touch, and which tests must pass?
     Scope(scope::Args),
+    /// List the HTTP endpoints of a commit
+    Endpoints(endpoints::Args),
+    /// List the tests of a commit, without running anything
+    Tests(tests::Args),
 }
 
 /// How a command that did its work ends.
@@ -53,6 +62,9 @@ pub fn main() -> ExitCode {
     }
     let outcome = match command {
         Command::Serve(args) => serve::run(args),
+        Command::Scan(args) => scan::run(args),
+        Command::Endpoints(args) => endpoints::run(args),
+        Command::Tests(args) => tests::run(args),
         Command::Guard(args) => guard::run(args),
         Command::Scope(args) => scope::run(args),
     };

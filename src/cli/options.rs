@@ -52,6 +52,15 @@ pub struct ChangeArgs {
     head: String,
 }
 
+#[derive(clap::Args)]
+pub struct CommitArgs {
+    #[command(flatten)]
+    pub repo: RepoArgs,
+    /// The commit to read
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    pub head: String,
+}
+
 impl RepoArgs {
     pub fn data_dir(&self) -> Result<PathBuf, WorkflowError> {
         let folder = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("sprag")));

@@ -2,7 +2,22 @@
 
 use std::io::{self, BufWriter, Write};
 
+use super::options::Format;
 use super::progress;
+use crate::report::document::Document;
+
+/// Prints a result in the form that was asked for, and builds only that form.
+pub fn print_as<J: serde::Serialize>(
+    format: Format,
+    json: impl FnOnce() -> J,
+    document: impl FnOnce() -> Document,
+) -> io::Result<()> {
+    match format {
+        Format::Json => print_json(&json()),
+        Format::Text => print(&document().terminal()),
+        Format::Markdown => print(&document().markdown()),
+    }
+}
 
 pub fn print(text: &str) -> io::Result<()> {
     write(|out| writeln!(out, "{}", text.trim_end()))

@@ -2,6 +2,7 @@
 
 pub mod document;
 pub mod guard;
+pub mod inventory;
 pub mod json;
 pub mod publication;
 pub mod scan;

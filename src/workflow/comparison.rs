@@ -1,7 +1,9 @@
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use super::{Context, WorkflowError};
 use crate::config::repository::{RepoSettings, SETTINGS_PATH};
+use crate::engine::index::Impact;
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::repo::{Change, Snapshot};
 
@@ -51,6 +53,7 @@ pub struct Comparison {
     pub settings: RepoSettings,
     /// What loading left unknown. Every report repeats these.
     pub gaps: Vec<Gap>,
+    impact: OnceLock<Impact>,
 }
 
 impl Comparison {
@@ -86,6 +89,25 @@ impl Comparison {
         } else {
             settings.load(&repository.snapshot(base_tip)?)?
         };
-        Ok(Self { context, base_name: base_name.to_owned(), base_tip, base, head, change, settings, gaps })
+        Ok(Self {
+            context,
+            base_name: base_name.to_owned(),
+            base_tip,
+            base,
+            head,
+            change,
+            settings,
+            gaps,
+            impact: OnceLock::new(),
+        })
+    }
+
+    /// Both commits indexed, and what the change touches. It is worked out once, for all analyses.
+    pub fn impact(&self) -> Result<&Impact, WorkflowError> {
+        if let Some(impact) = self.impact.get() {
+            return Ok(impact);
+        }
+        let impact = Impact::new(&self.context.indexer(), &self.base, &self.head, &self.change)?;
+        Ok(self.impact.get_or_init(|| impact))
     }
 }

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use crate::engine::index::Indexer;
 use crate::engine::model::{Cache, Cancellation, NoCache, ParseLimits, Progress, Silent};
 use crate::engine::repo::Repository;
 use crate::store::DiskCache;
@@ -30,6 +31,10 @@ impl Context {
             cancellation: Cancellation::default(),
             parse_limits: ParseLimits::default(),
         }
+    }
+
+    pub fn indexer(&self) -> Indexer<'_> {
+        Indexer { cache: Arc::clone(&self.cache), limits: self.parse_limits, progress: &*self.progress }
     }
 
     pub fn without_cache(self) -> Self {

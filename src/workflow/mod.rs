@@ -4,6 +4,7 @@ mod comparison;
 mod context;
 mod error;
 pub mod guard;
+pub mod inventory;
 pub mod scan;
 pub mod scope;
 

@@ -1,6 +1,296 @@
 //! What one commit holds and how it hangs together: symbols, endpoints, tests, and what a change reaches.
-#![allow(dead_code)]
-pub mod endpoints;
-pub mod trace;
+//!
+//! The graph is read in two ways. Backwards from a change it is generous, since a test must never be missed: whoever
+//! uses a type depends on all its methods. Forwards from an endpoint or test it is exact, since the chain is shown as
+//! evidence: a method counts only once its name has been used.
 
-pub struct Index;
+mod dependencies;
+mod discovery;
+mod endpoint_impact;
+pub mod endpoints;
+mod fact_store;
+mod graph;
+mod impact;
+mod link;
+mod names;
+mod requests;
+mod role;
+mod symbol_diff;
+pub mod trace;
+mod wiring;
+
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+
+pub use dependencies::Reached;
+pub use discovery::Test;
+pub use endpoint_impact::{Cause, EndpointImpact, EndpointStatus};
+use endpoints::Routes;
+use fact_store::Parsed;
+use graph::Graph;
+pub use impact::{FileImpact, Impact, Reason, UnknownUsers};
+use names::Names;
+use requests::Requests;
+pub use role::FileRole;
+
+use crate::engine::languages::facts::{Facts, Note, NoteKind, Symbol};
+use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
+use crate::engine::languages::{Grammar, LANGUAGES, Language, Unreadable};
+use crate::engine::model::{Cache, Gap, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
+use crate::engine::repo::{RepoError, Snapshot};
+
+/// A symbol of one commit. Symbol 0 is the file itself, and every file has it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SymbolId {
+    pub file: FileId,
+    pub symbol: u32,
+}
+
+impl SymbolId {
+    pub fn module(file: FileId) -> Self {
+        Self { file, symbol: 0 }
+    }
+}
+
+/// What building an index draws on.
+pub struct Indexer<'a> {
+    pub cache: Arc<dyn Cache>,
+    pub limits: ParseLimits,
+    pub progress: &'a dyn Progress,
+}
+
+#[derive(Clone)]
+struct Source {
+    /// Its place in [`LANGUAGES`].
+    language: usize,
+    grammar: &'static Grammar,
+    parsed: Arc<Parsed>,
+}
+
+/// One commit, understood. Its parts are worked out on first use, on all cores: ask for them outside parallel loops.
+pub struct Index {
+    snapshot: Snapshot,
+    cache: Arc<dyn Cache>,
+    limits: ParseLimits,
+    /// By [`FileId`].
+    sources: Vec<Option<Source>>,
+    /// By language.
+    layouts: Vec<Box<dyn Layout>>,
+    blank: Parsed,
+    names: OnceLock<Names>,
+    tests: OnceLock<Vec<Test>>,
+    graph: OnceLock<Graph>,
+    routes: OnceLock<Routes>,
+    requests: OnceLock<Requests>,
+    exact: OnceLock<dependencies::Tables>,
+}
+
+impl Indexer<'_> {
+    pub fn index(&self, snapshot: &Snapshot) -> Result<Index, RepoError> {
+        self.index_all([snapshot]).map(|[index]| index)
+    }
+
+    /// Blobs that the commits share are loaded once.
+    pub fn index_all<const N: usize>(&self, snapshots: [&Snapshot; N]) -> Result<[Index; N], RepoError> {
+        let sources = fact_store::load(self, &snapshots)?;
+        let indexes: Vec<Index> = sources
+            .into_par_iter()
+            .zip(snapshots)
+            .map(|(sources, snapshot)| self.assemble(snapshot, sources))
+            .collect();
+        Ok(indexes.try_into().unwrap_or_else(|_| unreachable!("one index a snapshot")))
+    }
+
+    fn assemble(&self, snapshot: &Snapshot, sources: Vec<Option<Source>>) -> Index {
+        let mut by_language: Vec<Sources> = LANGUAGES.iter().map(|_| Sources { snapshot, files: Vec::new() }).collect();
+        for (file, source) in (0..).map(FileId).zip(&sources) {
+            if let Some(source) = source {
+                by_language[source.language].files.push((file, file.path(snapshot), &source.parsed.facts));
+            }
+        }
+        let layouts = LANGUAGES.iter().zip(&by_language).map(|(language, sources)| language.layout(sources)).collect();
+        Index {
+            snapshot: snapshot.clone(),
+            cache: Arc::clone(&self.cache),
+            limits: self.limits,
+            layouts,
+            sources,
+            blank: Parsed::new(Ok(Facts::blank())),
+            names: OnceLock::new(),
+            tests: OnceLock::new(),
+            graph: OnceLock::new(),
+            routes: OnceLock::new(),
+            requests: OnceLock::new(),
+            exact: OnceLock::new(),
+        }
+    }
+}
+
+/// Files.
+impl Index {
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn limits(&self) -> ParseLimits {
+        self.limits
+    }
+
+    pub fn file(&self, path: &str) -> Option<FileId> {
+        FileId::find(&self.snapshot, path)
+    }
+
+    pub fn path(&self, file: FileId) -> &RepoPath {
+        file.path(&self.snapshot)
+    }
+
+    /// The files in a language that Sprag knows, in the order of their paths.
+    pub fn sources(&self) -> impl Iterator<Item = FileId> {
+        (0..).map(FileId).zip(&self.sources).filter_map(|(file, source)| source.as_ref().map(|_| file))
+    }
+
+    fn source(&self, file: FileId) -> Option<&Source> {
+        self.sources[file.0 as usize].as_ref()
+    }
+
+    fn parsed(&self, file: FileId) -> &Parsed {
+        self.source(file).map_or(&self.blank, |source| &source.parsed)
+    }
+
+    /// [`Facts::blank`] for a file that is no source, or could not be read.
+    pub fn facts(&self, file: FileId) -> &Facts {
+        &self.parsed(file).facts
+    }
+
+    pub fn unreadable(&self, file: FileId) -> Option<Unreadable> {
+        self.parsed(file).unreadable
+    }
+
+    pub fn language(&self, file: FileId) -> Option<&'static dyn Language> {
+        Some(LANGUAGES[self.source(file)?.language])
+    }
+
+    pub fn grammar(&self, file: FileId) -> Option<&'static Grammar> {
+        Some(self.source(file)?.grammar)
+    }
+
+    pub fn layout(&self, file: FileId) -> Option<&dyn Layout> {
+        Some(&*self.layouts[self.source(file)?.language])
+    }
+
+    /// The module that an import in `from` names, if it is in the repository.
+    pub fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
+        self.layout(from)?.resolve(from, module)
+    }
+
+    /// The text that the facts' offsets refer to.
+    pub fn source_text(&self, file: FileId) -> Result<String, RepoError> {
+        let bytes = self.snapshot.repository().read(self.snapshot.entries()[file.0 as usize].blob)?;
+        Ok(decode_text(&bytes).into_owned())
+    }
+
+    /// Whether the file is a test or serves only tests.
+    pub fn is_test_code(&self, file: FileId) -> bool {
+        role::is_test_path(self.path(file))
+    }
+
+    /// Says why a source file was skipped or read only in part, if it was.
+    pub fn gap_of(&self, file: FileId) -> Option<Gap> {
+        let path = self.path(file);
+        match (self.unreadable(file), self.facts(file).syntax_error) {
+            (Some(cause), _) => Some(Gap::new("skipped-file", format!("`{path}` was skipped: {cause}."))),
+            (_, Some(line)) => Some(Gap::new(
+                "unparsed-file",
+                format!("`{path}` does not parse at line {line}, and was read only in part."),
+            )),
+            _ => None,
+        }
+    }
+}
+
+/// Symbols.
+impl Index {
+    pub fn symbol(&self, id: SymbolId) -> &Symbol {
+        self.facts(id.file).symbol(id.symbol)
+    }
+
+    /// The innermost symbol on a line, or the file's module.
+    pub fn symbol_at(&self, path: &RepoPath, line: u32) -> Option<SymbolId> {
+        let file = self.file(path.as_str())?;
+        Some(SymbolId { file, symbol: self.facts(file).symbol_at_line(line) })
+    }
+
+    /// `Class.method`, or the file's name for a module.
+    pub fn name(&self, id: SymbolId) -> String {
+        let name = self.facts(id.file).qualified_name(id.symbol);
+        if name.is_empty() { self.path(id.file).file_name().to_owned() } else { name }
+    }
+
+    pub fn location(&self, id: SymbolId) -> Location {
+        Location { file: self.path(id.file).clone(), line: self.symbol(id).lines.start }
+    }
+
+    fn names(&self) -> &Names {
+        self.names.get_or_init(|| Names::new(self))
+    }
+
+    fn graph(&self) -> &Graph {
+        self.graph.get_or_init(|| wiring::build(self))
+    }
+
+    pub fn routes(&self) -> &Routes {
+        self.routes.get_or_init(|| endpoints::find(self, &*self.cache))
+    }
+
+    /// Whether another file imports, names or uses this one.
+    pub fn is_used(&self, file: FileId) -> bool {
+        self.graph().is_used[file.0 as usize]
+    }
+
+    /// All that depends on these symbols, at any distance, with themselves.
+    pub fn dependents(&self, symbols: impl IntoIterator<Item = SymbolId>) -> Vec<SymbolId> {
+        let graph = self.graph();
+        let spread = graph.spread(symbols.into_iter().map(|symbol| graph.node(symbol)), |_| true);
+        spread.touched().filter_map(|(node, _)| graph.symbol(node)).collect()
+    }
+}
+
+/// Tests.
+impl Index {
+    /// Sorted by file and line. Titles may repeat, so ids need not be unique.
+    pub fn tests(&self) -> &[Test] {
+        self.tests.get_or_init(|| discovery::find(self))
+    }
+
+    pub fn tests_in(&self, path: &RepoPath) -> &[Test] {
+        let from = &self.tests()[self.tests().partition_point(|test| test.id.file < *path)..];
+        &from[..from.partition_point(|test| test.id.file == *path)]
+    }
+
+    /// The definition of a test or of one of its cases.
+    pub fn test(&self, id: &TestId) -> Option<&Test> {
+        self.tests_in(&id.file).iter().find(|test| test.id.name == id.name && test.id.groups == id.groups)
+    }
+
+    /// The notes of a test, then those that it inherits from its suites and from its file's top.
+    pub fn notes_of_test(&self, test: &Test) -> impl Iterator<Item = (FileId, &Note)> {
+        let around = |id: SymbolId| self.facts(id.file).lineage(id.symbol).map(move |symbol| SymbolId { symbol, ..id });
+        let mut owners: Vec<SymbolId> = around(test.symbol).collect();
+        let suites: Vec<SymbolId> = around(test.suite).filter(|suite| !owners.contains(suite)).collect();
+        owners.extend(suites.into_iter().chain([SymbolId::module(test.suite.file)]));
+        owners.into_iter().flat_map(|owner| {
+            let notes = self.facts(owner.file).notes_of(owner.symbol).iter();
+            notes
+                .filter(move |note| owner.symbol != 0 || note.kind != NoteKind::Comment)
+                .map(move |note| (owner.file, note))
+        })
+    }
+
+    /// The tests that can run any of these symbols, in order, each with one symbol that it reaches.
+    pub fn tests_reaching(&self, symbols: impl IntoIterator<Item = SymbolId>) -> Vec<(&Test, SymbolId)> {
+        let graph = self.graph();
+        let spread = graph.spread(symbols.into_iter().map(|symbol| graph.node(symbol)), |_| true);
+        spread.tests(graph).into_iter().map(|(test, cause)| (&self.tests()[test], cause)).collect()
+    }
+}

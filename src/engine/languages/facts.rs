@@ -195,11 +195,11 @@ pub struct Literal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LiteralKind {
-    /// A URL's path, with `{}` for each computed part. `{}` alone may be any.
+    /// A URL's path, with `{}` for each computed part, after its method and a space where that is known.
     Url,
     /// A dotted path, as in `patch("shop.cart.total")`. With a final dot, any module below it.
     Module,
-    /// A document's name or folder.
+    /// The name of a file that is not code, or a folder of documents.
     Document,
 }
 
@@ -225,6 +225,22 @@ pub enum NoteKind {
 }
 
 impl Facts {
+    /// The facts of a file that nothing is known about: a module with no symbols.
+    pub fn blank() -> Self {
+        let module = Symbol {
+            name: Name::of(""),
+            label: Text::default(),
+            kind: SymbolKind::Module,
+            traits: Traits::empty(),
+            parent: 0,
+            lines: 1..2,
+            bytes: 0..0,
+            digest: 0,
+            uses: 0..0,
+        };
+        Self { symbols: vec![module], ..Self::default() }
+    }
+
     pub fn text(&self, text: Text) -> &str {
         &self.text[text.start as usize..][..text.length as usize]
     }
@@ -270,7 +286,7 @@ impl Facts {
     /// `Class.method`, leaving out what has no name of its own. Empty for the module.
     pub fn qualified_name(&self, symbol: u32) -> String {
         let is_named = |&at: &u32| match self.symbol(at).kind {
-            SymbolKind::Callback => false,
+            SymbolKind::Callback => self.symbol(at).traits.intersects(Traits::TEST | Traits::SUITE),
             SymbolKind::Statement => at == symbol || self.symbol(symbol).kind == SymbolKind::Callback,
             _ => true,
         };

@@ -76,6 +76,11 @@ pub trait Layout: Send + Sync {
         None
     }
 
+    /// Whether the runner also collects the tests that a test file imports.
+    fn collects_imports(&self) -> bool {
+        false
+    }
+
     fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
         symbol.traits.contains(Traits::TEST)
     }

@@ -1,10 +1,47 @@
 //! The facts of one blob, and how files refer to each other, for each language.
+//!
+//! A language is a folder with a grammar, an extractor and a [`Layout`], and one line in [`LANGUAGES`].
 
+mod extract;
 pub mod facts;
 pub mod go;
+mod grammar;
 pub mod java;
 pub mod javascript;
 pub mod layout;
 pub mod python;
 pub mod routing;
 pub mod rust;
+pub mod terms;
+
+pub use extract::extract;
+pub use grammar::{Grammar, Unreadable};
+use layout::{Layout, Sources};
+use routing::WebStack;
+
+use crate::engine::model::RepoPath;
+
+pub static LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JavaScript];
+
+pub trait Language: Sync {
+    fn name(&self) -> &'static str;
+
+    /// The grammar for this file, if the file is in this language.
+    fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar>;
+
+    fn layout(&self, sources: &Sources) -> Box<dyn Layout>;
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        None
+    }
+
+    /// Whether a type satisfies an interface by having its methods, without saying so.
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+}
+
+/// A file's place in [`LANGUAGES`], and its grammar.
+pub fn recognise(path: &RepoPath) -> Option<(usize, &'static Grammar)> {
+    LANGUAGES.iter().enumerate().find_map(|(at, language)| Some((at, language.grammar(path)?)))
+}

@@ -10,5 +10,5 @@ mod snapshot;
 pub use change::{Change, FileChange, Hunk, hunks_between};
 pub use error::RepoError;
 pub use log::Commit;
-pub use repository::Repository;
+pub use repository::{BlobReader, Repository};
 pub use snapshot::{Entry, EntryKind, Snapshot};

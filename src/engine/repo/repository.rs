@@ -75,12 +75,33 @@ impl Repository {
     }
 
     pub fn read(&self, blob: BlobId) -> Result<Vec<u8>, RepoError> {
-        Ok(self.local().find_object(ObjectId::from(blob.0)).during("read a file")?.detach().data)
+        self.reader().read(blob).map(<[u8]>::to_vec)
     }
 
     /// A blob's length, without inflating it.
     pub fn size(&self, blob: BlobId) -> Result<u64, RepoError> {
-        Ok(self.local().find_header(ObjectId::from(blob.0)).during("read a file")?.size())
+        self.reader().size(blob)
+    }
+
+    pub fn reader(&self) -> BlobReader {
+        BlobReader { git: self.local(), buffer: Vec::new() }
+    }
+}
+
+/// Reads many blobs on one thread, keeping its buffer and git's caches between them.
+pub struct BlobReader {
+    git: gix::Repository,
+    buffer: Vec<u8>,
+}
+
+impl BlobReader {
+    pub fn read(&mut self, blob: BlobId) -> Result<&[u8], RepoError> {
+        use gix::objs::FindExt;
+        Ok(self.git.objects.find(&ObjectId::from(blob.0), &mut self.buffer).during("read a file")?.data)
+    }
+
+    pub fn size(&self, blob: BlobId) -> Result<u64, RepoError> {
+        Ok(self.git.find_header(ObjectId::from(blob.0)).during("read a file")?.size())
     }
 }
 

@@ -1,5 +1,86 @@
-//! The scan analysis.
+//! From a change to the endpoints and tests that it can break. It reads both commits and runs nothing.
 
-#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default)]
-pub struct Settings {}
+mod category;
+mod endpoints;
+mod priority;
+mod risk;
+mod selection;
+mod settings;
+mod words;
+
+pub use category::Category;
+pub use endpoints::AffectedEndpoint;
+pub use priority::Tier;
+pub use risk::{Risk, RiskKind};
+pub use selection::{SelectedTest, Selection};
+pub use settings::Settings;
+
+pub use crate::engine::index::EndpointStatus;
+use crate::engine::index::Impact;
+use crate::engine::model::{CommitId, Gap, RepoPath};
+use crate::engine::repo::RepoError;
+
+#[derive(Clone, Debug)]
+pub struct ScanReport {
+    pub git: GitInfo,
+    pub files: Vec<ChangedFile>,
+    /// The most urgent first.
+    pub endpoints: Vec<AffectedEndpoint>,
+    /// The names of the head's other endpoints.
+    pub unaffected: Vec<String>,
+    pub risks: Vec<Risk>,
+    pub selection: Selection,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Debug)]
+pub struct GitInfo {
+    pub base_name: String,
+    pub merge_base: CommitId,
+    pub head: CommitId,
+    pub is_dirty: bool,
+    pub is_shallow: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ChangedFile {
+    pub path: RepoPath,
+    pub category: Category,
+    pub lines_changed: usize,
+    /// Only comments or layout changed.
+    pub is_cosmetic: bool,
+}
+
+impl ScanReport {
+    pub fn removed_endpoints(&self) -> impl Iterator<Item = &AffectedEndpoint> {
+        self.endpoints.iter().filter(|endpoint| endpoint.status == EndpointStatus::Removed)
+    }
+
+    /// The affected endpoints that no test requests or calls.
+    pub fn untested_endpoints(&self) -> impl Iterator<Item = &AffectedEndpoint> {
+        self.endpoints.iter().filter(|endpoint| endpoint.status != EndpointStatus::Removed && endpoint.tests.is_empty())
+    }
+
+    /// Whether a reviewer should look closer: there is a risk or a removed endpoint.
+    pub fn needs_attention(&self) -> bool {
+        !self.risks.is_empty() || self.removed_endpoints().next().is_some()
+    }
+}
+
+pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo) -> Result<ScanReport, RepoError> {
+    let files: Vec<ChangedFile> = (impact.files().iter())
+        .map(|file| ChangedFile {
+            path: file.path().clone(),
+            category: Category::of_change(impact, file, settings),
+            lines_changed: file.change.lines_changed(),
+            is_cosmetic: file.is_cosmetic(),
+        })
+        .collect();
+    let risks = risk::find(impact)?;
+    let (endpoints, unaffected) = endpoints::rank(impact, &files, &risks, settings);
+    let selection = selection::select(impact, settings);
+    let mut gaps = impact.gaps();
+    // What is unknown about the routes matters only to a change that reaches some.
+    gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());
+    Ok(ScanReport { git, files, endpoints, unaffected, risks, selection, gaps })
+}

@@ -1,1 +1,9 @@
 //! The scan's report.
+
+mod document;
+mod json;
+mod wording;
+
+pub use document::{document, graph};
+pub use json::json;
+pub use wording::{headline, recommendation, risk_message};

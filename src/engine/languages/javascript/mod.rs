@@ -1,1 +1,67 @@
+//! JavaScript and TypeScript, as ES modules or CommonJS, with Jest, Vitest, Mocha and `node --test`.
+
+mod extract;
 pub mod frameworks;
+mod layout;
+mod modules;
+mod packages;
+mod suites;
+mod tsconfig;
+
+use super::grammar::Syntax;
+use super::layout::{Layout, Sources};
+use super::routing::WebStack;
+use super::{Grammar, Language};
+use crate::engine::model::RepoPath;
+
+static SYNTAX: Syntax = Syntax {
+    comments: &["comment", "html_comment", "hash_bang_line"],
+    identifiers: &["identifier", "type_identifier", "shorthand_property_identifier"],
+    members: &[("member_expression", "object", "property"), ("nested_type_identifier", "module", "name")],
+    calls: &[("call_expression", "function"), ("new_expression", "constructor")],
+    strings: &["string", "template_string"],
+    verbatim: &["string_fragment"],
+    functions: &[
+        "function_declaration",
+        "generator_function_declaration",
+        "function_expression",
+        "generator_function",
+        "arrow_function",
+        "method_definition",
+    ],
+    layout: &["parenthesized_expression", "expression_statement", "formal_parameters", "required_parameter", "\"", "'"],
+    sees_members: false,
+    names_code_in_strings: false,
+};
+
+static JAVASCRIPT: Grammar =
+    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, extract::enter);
+static TYPESCRIPT: Grammar =
+    Grammar::new("typescript", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), &SYNTAX, extract::enter);
+static TSX: Grammar = Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, extract::enter);
+
+pub struct JavaScript;
+
+impl Language for JavaScript {
+    fn name(&self) -> &'static str {
+        "javascript"
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
+        let grammar = match path.extension() {
+            "js" | "jsx" | "mjs" | "cjs" => &JAVASCRIPT,
+            "ts" | "mts" | "cts" => &TYPESCRIPT,
+            "tsx" => &TSX,
+            _ => return None,
+        };
+        (!path.folder_names().any(|name| name == "node_modules")).then_some(grammar)
+    }
+
+    fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
+        Box::new(layout::NodeLayout::new(sources))
+    }
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        Some(&frameworks::Frameworks)
+    }
+}

@@ -1,1 +1,49 @@
+//! Python, with pytest and unittest.
+
+mod collection;
+mod definitions;
+mod extract;
 pub mod frameworks;
+mod imports;
+mod layout;
+
+use super::grammar::Syntax;
+use super::layout::{Layout, Sources};
+use super::routing::WebStack;
+use super::{Grammar, Language};
+use crate::engine::model::RepoPath;
+
+static SYNTAX: Syntax = Syntax {
+    comments: &["comment"],
+    identifiers: &["identifier"],
+    members: &[("attribute", "object", "attribute")],
+    calls: &[("call", "function")],
+    strings: &["string"],
+    verbatim: &["string_content", "format_specifier"],
+    functions: &["function_definition", "lambda"],
+    layout: &["parenthesized_expression", "string_start", "string_end", "line_continuation"],
+    sees_members: false,
+    names_code_in_strings: true,
+};
+
+static GRAMMAR: Grammar = Grammar::new("python", || tree_sitter_python::LANGUAGE.into(), &SYNTAX, extract::enter);
+
+pub struct Python;
+
+impl Language for Python {
+    fn name(&self) -> &'static str {
+        "python"
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
+        (path.extension() == "py").then_some(&GRAMMAR)
+    }
+
+    fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
+        Box::new(layout::PythonLayout::new(sources))
+    }
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        Some(&frameworks::Frameworks)
+    }
+}

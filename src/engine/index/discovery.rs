@@ -1,0 +1,197 @@
+//! The tests that a runner would collect, found without running anything.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::names::{Names, Resolver, Target};
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::{Binding, Facts, Role, SymbolKind, Traits};
+use crate::engine::languages::layout::{FileId, Layout, Module};
+use crate::engine::model::TestId;
+
+/// More bases than this are taken for a cycle.
+const MOST_BASES: usize = 200;
+
+/// One definition of a test, as one file collects it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Test {
+    pub id: TestId,
+    /// In the collecting file: for an inherited test, the line of its class.
+    pub line: u32,
+    /// The definition, which may be in another file.
+    pub symbol: SymbolId,
+    /// The innermost class, `describe` or module of the collecting file that holds it.
+    pub suite: SymbolId,
+    pub skipped: bool,
+    /// Its title, or a suite's, is computed, so the runner reports other names than those in `id`.
+    pub open_title: bool,
+}
+
+pub(super) fn find(index: &Index) -> Vec<Test> {
+    let (names, sources): (_, Vec<FileId>) = (index.names(), index.sources().collect());
+    let collect = |&file: &FileId| {
+        let layout = index.layout(file).filter(|layout| layout.collects(file))?;
+        Some(Collector { index, names, layout, file, facts: index.facts(file), tests: Vec::new() }.run())
+    };
+    sources.par_iter().filter_map(collect).flatten_iter().collect()
+}
+
+struct Collector<'a> {
+    index: &'a Index,
+    names: &'a Names,
+    layout: &'a dyn Layout,
+    file: FileId,
+    facts: &'a Facts,
+    tests: Vec<Test>,
+}
+
+impl Collector<'_> {
+    fn run(mut self) -> Vec<Test> {
+        // Whether the runner looks inside each symbol.
+        let mut is_searched = vec![true; self.facts.symbols.len()];
+        for (at, symbol) in (0..).zip(&self.facts.symbols).skip(1) {
+            let (id, is_seen) = (SymbolId { file: self.file, symbol: at }, is_searched[symbol.parent as usize]);
+            is_searched[at as usize] = match symbol.kind {
+                SymbolKind::Statement | SymbolKind::Namespace => is_seen,
+                SymbolKind::Type if is_seen => self.add_class(id, at),
+                // A call declares its test wherever it stands; a function is found only by its place.
+                SymbolKind::Callback if symbol.traits.contains(Traits::TEST) => self.add_function(id, at),
+                SymbolKind::Function if is_seen && self.is_test(id) && !self.is_redefined(at) => {
+                    self.add_function(id, at)
+                }
+                _ => false,
+            };
+        }
+        if self.layout.collects_imports() {
+            self.add_imported();
+        }
+        self.tests.sort_by_key(|test| test.line);
+        self.tests
+    }
+
+    fn is_test(&self, id: SymbolId) -> bool {
+        self.layout.is_test(self.file, self.index.symbol(id), self.index.facts(id.file).label(id.symbol))
+    }
+
+    fn is_redefined(&self, at: u32) -> bool {
+        let same_name = self.index.parsed(self.file).named(self.facts.symbol(at).name);
+        self.facts.scope_of(at) == 0 && same_name.last().is_some_and(|last| last.symbol != at)
+    }
+
+    fn is_group(&self, at: u32) -> bool {
+        let symbol = self.facts.symbol(at);
+        matches!(symbol.kind, SymbolKind::Type | SymbolKind::Namespace) || symbol.traits.contains(Traits::SUITE)
+    }
+
+    /// `place` is the symbol of this file that stands for the test: itself, its import, or its class.
+    fn add(&mut self, test: SymbolId, place: u32, suite: u32, name: &str) {
+        let mut groups: Vec<String> = self
+            .facts
+            .lineage(suite)
+            .filter(|&at| at == suite || self.is_group(at))
+            .map(|at| self.facts.label(at).to_owned())
+            .collect();
+        groups.reverse();
+        let around = self.facts.lineage(suite).chain([0]).map(|at| self.facts.symbol(at).traits);
+        let traits = around.fold(self.index.symbol(test).traits, Traits::union);
+        self.tests.push(Test {
+            id: TestId::new(self.index.path(self.file).clone(), groups, name),
+            line: self.facts.symbol(place).lines.start,
+            symbol: test,
+            suite: SymbolId { file: self.file, symbol: suite },
+            skipped: traits.contains(Traits::SKIPPED),
+            open_title: traits.contains(Traits::OPEN_TITLE),
+        });
+    }
+
+    /// Returns false: nothing within a test is collected.
+    fn add_function(&mut self, test: SymbolId, place: u32) -> bool {
+        let suite = self.facts.lineage(place).skip(1).find(|&at| self.is_group(at)).unwrap_or(0);
+        self.add(test, place, suite, self.facts.label(place));
+        false
+    }
+
+    /// Adds a class's own and inherited tests, and says whether it is a suite.
+    fn add_class(&mut self, class: SymbolId, place: u32) -> bool {
+        let (index, lineage) = (self.index, self.with_bases(class));
+        let symbol = index.symbol(class);
+        let is_suite = self.layout.is_suite(self.file, symbol, self.facts.label(place))
+            || lineage.iter().any(|&base| index.symbol(base).traits.contains(Traits::SUITE_BASE));
+        if !is_suite || symbol.traits.contains(Traits::ABSTRACT) {
+            return false;
+        }
+        let mut taken = FxHashSet::default();
+        for owner in lineage {
+            let methods = index.facts(owner.file).children(owner.symbol).map(|symbol| SymbolId { symbol, ..owner });
+            let tests: Vec<SymbolId> =
+                methods.filter(|&id| index.symbol(id).kind == SymbolKind::Method && self.is_test(id)).collect();
+            for test in tests.into_iter().rev().filter(|&test| taken.insert(index.symbol(test).name)) {
+                let is_own = owner == class && owner.file == self.file;
+                self.add(
+                    test,
+                    if is_own { test.symbol } else { place },
+                    place,
+                    index.facts(test.file).label(test.symbol),
+                );
+            }
+        }
+        true
+    }
+
+    /// A class, then its bases in the order in which a method is looked up.
+    fn with_bases(&self, class: SymbolId) -> Vec<SymbolId> {
+        let (mut lineage, mut pending) = (Vec::new(), vec![class]);
+        for _ in 0..MOST_BASES {
+            let Some(class) = pending.pop() else { break };
+            lineage.retain(|&known| known != class);
+            lineage.push(class);
+            let uses = self.index.facts(class.file).uses_of(class.symbol);
+            let mut bases = uses.iter().rev().filter(|used| used.role == Role::Inherits).peekable();
+            if let Some(mut resolver) = bases.peek().and_then(|_| Resolver::new(self.index, self.names, class.file)) {
+                let bases = bases.flat_map(|used| resolver.symbols(used.path));
+                pending.extend(bases.filter(|&base| base != class && self.index.symbol(base).kind == SymbolKind::Type));
+            }
+        }
+        lineage
+    }
+
+    fn add_imported(&mut self) {
+        let Some(mut resolver) = Resolver::new(self.index, self.names, self.file) else { return };
+        for (at, import) in (0..).zip(&self.facts.imports).filter(|(_, import)| import.loaded_by == Some(0)) {
+            let resolved = resolver.import(at);
+            for &target in resolver.targets(&resolved) {
+                match (target, import.binding) {
+                    (Target::Symbol(symbol), Binding::Name) if self.index.is_test_code(symbol.file) => {
+                        self.add_foreign(symbol, import.symbol);
+                    }
+                    (Target::Module(Module::File(file)), Binding::Everything) if self.index.is_test_code(file) => {
+                        for symbol in self.index.facts(file).children(0) {
+                            self.add_from_wildcard(SymbolId { file, symbol }, import.symbol);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn add_foreign(&mut self, symbol: SymbolId, import: u32) {
+        match self.index.symbol(symbol).kind {
+            SymbolKind::Type => self.add_class(symbol, import),
+            SymbolKind::Function if self.is_test(symbol) => self.add_function(symbol, import),
+            _ => false,
+        };
+    }
+
+    /// A wildcard has no name of its own, so the tests take that of their definition.
+    fn add_from_wildcard(&mut self, symbol: SymbolId, import: u32) {
+        if !self.index.parsed(self.file).named(self.index.symbol(symbol).name).is_empty() {
+            return;
+        }
+        let (first, name) = (self.tests.len(), self.index.facts(symbol.file).label(symbol.symbol));
+        self.add_foreign(symbol, import);
+        for test in &mut self.tests[first..] {
+            name.clone_into(test.id.groups.last_mut().unwrap_or(&mut test.id.name));
+        }
+    }
+}

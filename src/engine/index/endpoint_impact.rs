@@ -1,0 +1,232 @@
+//! The endpoints that a change adds, removes or reaches, each with the calls in between.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::endpoints::Endpoint;
+use super::graph::Link;
+use super::{FileImpact, Impact, Index, Reached, SymbolId, Test};
+use crate::engine::languages::facts::{SymbolKind, Traits};
+use crate::engine::model::{Location, RepoPath};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EndpointStatus {
+    Added,
+    Changed,
+    Removed,
+}
+
+#[derive(Clone, Debug)]
+pub struct EndpointImpact {
+    /// As on the head; as on the base if it was removed.
+    pub endpoint: Endpoint,
+    pub status: EndpointStatus,
+    /// One for each changed file that reaches it, the nearest first.
+    pub causes: Vec<Cause>,
+    /// The head's changed symbols that it reaches.
+    pub changed: Vec<SymbolId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub file: RepoPath,
+    pub is_own_handler: bool,
+    /// From the changed symbol to the handler or middleware, by name and place.
+    pub via: Vec<(String, Location)>,
+}
+
+impl Impact {
+    /// The head's tests that request an endpoint or call its handler, or that did so before it was removed.
+    pub fn tests_of(&self, impact: &EndpointImpact) -> Vec<&Test> {
+        if impact.status != EndpointStatus::Removed {
+            return self.head().tests_of_endpoint(&impact.endpoint);
+        }
+        self.base()
+            .tests_of_endpoint(&impact.endpoint)
+            .into_iter()
+            .filter_map(|old| self.head().test(&old.id))
+            .collect()
+    }
+}
+
+pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
+    let (base, head) = (impact.base(), impact.head());
+    let (before, after) = (&base.routes().endpoints, &head.routes().endpoints);
+    let predecessors = counterparts(after, before);
+    let on_head = Side::new(head, impact.files(), |file| file.on_head().collect()).causes(after);
+    let on_base = Side::new(base, impact.files(), |file| file.removed.clone()).causes(before);
+
+    let mut found = Vec::new();
+    for ((endpoint, predecessor), (mut causes, changed)) in after.iter().zip(&predecessors).zip(on_head) {
+        let mut add = |more: &[Cause]| {
+            let new: Vec<Cause> =
+                more.iter().filter(|new| causes.iter().all(|known| known.file != new.file)).cloned().collect();
+            causes.extend(new);
+        };
+        predecessor.iter().for_each(|&old| add(&on_base[old].0));
+        if predecessor.is_none_or(|old| before[old].wiring != endpoint.wiring) {
+            add(&registering(impact, head, endpoint));
+        }
+        if predecessor.is_none() || !causes.is_empty() {
+            let status = if predecessor.is_none() { EndpointStatus::Added } else { EndpointStatus::Changed };
+            found.push(EndpointImpact { endpoint: endpoint.clone(), status, causes, changed });
+        }
+    }
+    for (endpoint, _) in before.iter().zip(counterparts(before, after)).filter(|(_, successor)| successor.is_none()) {
+        let causes = registering(impact, base, endpoint);
+        found.push(EndpointImpact {
+            endpoint: endpoint.clone(),
+            status: EndpointStatus::Removed,
+            causes,
+            changed: Vec::new(),
+        });
+    }
+    found
+}
+
+/// For each of `these`, its place among `those`. An application that only one side names may have been renamed.
+fn counterparts(these: &[Endpoint], those: &[Endpoint]) -> Vec<Option<usize>> {
+    let apps = |endpoints: &[Endpoint]| -> FxHashSet<Option<String>> {
+        endpoints.iter().map(|endpoint| endpoint.app.clone()).collect()
+    };
+    let shared: FxHashSet<_> = apps(these).intersection(&apps(those)).cloned().collect();
+    // A parameter's name is no part of the contract.
+    let key = |endpoint: &Endpoint| {
+        let shape: Vec<&str> = endpoint.path.split(['{', '}']).step_by(2).collect();
+        (endpoint.app.clone().filter(|_| shared.contains(&endpoint.app)), endpoint.method.clone(), shape.join("{}"))
+    };
+    let mut places: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+    those.iter().enumerate().for_each(|(at, endpoint)| places.entry(key(endpoint)).or_default().push(at));
+    let place = |endpoint: &Endpoint| {
+        let alike = places.get(&key(endpoint))?;
+        alike.iter().find(|&&at| those[at].path == endpoint.path).or(alike.first()).copied()
+    };
+    these.iter().map(place).collect()
+}
+
+/// The changed files to blame for how an endpoint is registered: its own if that changed, else those with mounts.
+fn registering(impact: &Impact, index: &Index, endpoint: &Endpoint) -> Vec<Cause> {
+    let code = || impact.files().iter().filter(|file| !file.is_cosmetic());
+    let holds = |file: &FileImpact, path: &RepoPath| file.path() == path || file.change.old_path() == Some(path);
+    let mounts =
+        |file: &&FileImpact| index.routes().registrations.iter().any(|position| holds(file, index.path(position.file)));
+    let own = code().find(|file| holds(file, &endpoint.site.file));
+    let files: Vec<&FileImpact> = own.map_or_else(|| code().filter(mounts).collect(), |own| vec![own]);
+    let handler = endpoint.handlers.last().map(|&position| index.symbol_of(position));
+    let via: Vec<_> = handler.map(|handler| (index.name(handler), index.location(handler))).into_iter().collect();
+    files
+        .into_iter()
+        .map(|file| Cause { file: file.path().clone(), is_own_handler: own.is_some(), via: via.clone() })
+        .collect()
+}
+
+/// The changed symbols of one commit.
+struct Side<'a> {
+    index: &'a Index,
+    /// Each with the changed file that it stands for.
+    changed: Vec<(SymbolId, &'a RepoPath)>,
+}
+
+impl<'a> Side<'a> {
+    fn new(index: &'a Index, files: &'a [FileImpact], symbols: impl Fn(&FileImpact) -> Vec<SymbolId>) -> Self {
+        let changed = files.iter().flat_map(|file| symbols(file).into_iter().map(|symbol| (symbol, file.path())));
+        Self { index, changed: changed.filter(|(symbol, _)| !index.is_test_code(symbol.file)).collect() }
+    }
+
+    /// For each endpoint, its causes and all the changed symbols that it reaches.
+    fn causes(&self, endpoints: &[Endpoint]) -> Vec<(Vec<Cause>, Vec<SymbolId>)> {
+        if self.changed.is_empty() || endpoints.is_empty() {
+            return vec![Default::default(); endpoints.len()];
+        }
+        let (index, graph) = (self.index, self.index.graph());
+        let loose: Vec<_> = self.changed.iter().copied().filter(|&(symbol, _)| self.is_loose(symbol)).collect();
+        let whole_files = loose.iter().map(|(symbol, _)| symbol.file).collect::<FxHashSet<_>>().into_iter();
+        let in_whole_files = whole_files
+            .flat_map(|file| (0..index.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
+        let seeds = self.changed.iter().map(|&(symbol, _)| symbol).chain(in_whole_files);
+        let spread = graph
+            .spread(seeds.map(|symbol| graph.node(symbol)), |edge| !matches!(edge.link, Link::Loads | Link::MayRead));
+        // The generous reading rules most endpoints out cheaply; the exact one decides the rest.
+        let may_be_reached = |start: SymbolId| {
+            let around =
+                index.facts(start.file).lineage(start.symbol).map(|symbol| graph.node(SymbolId { symbol, ..start }));
+            let owners = graph
+                .users(graph.node(start))
+                .iter()
+                .filter(|(_, link)| *link == Link::Member)
+                .map(|&(owner, _)| owner);
+            around
+                .chain(owners.filter(|_| index.symbol(start).kind == SymbolKind::Method))
+                .any(|node| spread.contains(node))
+        };
+        // Worked out here, and not first by the threads that would wait for each other.
+        let _ = (index.exact(), graph.uses(0));
+        let of_endpoint = |endpoint: &Endpoint| {
+            let is_candidate = index.starting_points(endpoint).any(may_be_reached);
+            if is_candidate {
+                self.trace(endpoint, &index.reached_from_endpoint(endpoint), &loose)
+            } else {
+                Default::default()
+            }
+        };
+        endpoints.par_iter().map(of_endpoint).collect()
+    }
+
+    /// Whether a symbol runs on load and belongs to no other, so that it may affect anything in its file.
+    fn is_loose(&self, id: SymbolId) -> bool {
+        let (graph, symbol) = (self.index.graph(), self.index.symbol(id));
+        let is_claimed =
+            || graph.users(graph.node(id)).iter().any(|(_, link)| matches!(link, Link::Extension | Link::Enclosed));
+        id.symbol == 0
+            || symbol.kind == SymbolKind::Statement
+                && symbol.traits.contains(Traits::EAGER)
+                && !self.index.exact().registrations.contains(&id)
+                && !is_claimed()
+    }
+
+    fn trace(
+        &self,
+        endpoint: &Endpoint,
+        reached: &Reached,
+        loose: &[(SymbolId, &RepoPath)],
+    ) -> (Vec<Cause>, Vec<SymbolId>) {
+        let index = self.index;
+        let handlers: Vec<SymbolId> = endpoint.handlers.iter().map(|&position| index.symbol_of(position)).collect();
+        let is_handler = |id: SymbolId| {
+            let mut around = index.facts(id.file).lineage(id.symbol).map(|symbol| SymbolId { symbol, ..id });
+            handlers.contains(&id)
+                || around.any(|outer| handlers.contains(&outer) && index.symbol(outer).kind != SymbolKind::Type)
+        };
+        let direct = self
+            .changed
+            .iter()
+            .filter(|(symbol, _)| reached.distance(*symbol).is_some())
+            .map(|&(symbol, file)| (symbol, symbol, file));
+        let nearby = loose.iter().filter_map(|&(symbol, file)| {
+            Some((symbol, *reached.symbols().iter().find(|met| met.file == symbol.file)?, file))
+        });
+        let mut hits: Vec<(SymbolId, SymbolId, &RepoPath)> = direct.chain(nearby).collect();
+        // An import is the least telling thing to show.
+        hits.sort_by_key(|&(symbol, met, _)| {
+            (
+                !is_handler(symbol),
+                symbol != met || index.symbol(symbol).kind == SymbolKind::Import,
+                reached.distance(met),
+            )
+        });
+        let mut causes: Vec<Cause> = Vec::new();
+        for &(symbol, met, file) in &hits {
+            if causes.iter().all(|cause| cause.file != *file) {
+                let chain = Some(symbol).filter(|&symbol| symbol != met).into_iter().chain(reached.chain(met));
+                let mut via: Vec<_> = chain.map(|step| (index.name(step), index.location(step))).collect();
+                via.dedup_by(|a, b| a.0 == b.0);
+                causes.push(Cause {
+                    file: file.clone(),
+                    is_own_handler: is_handler(symbol) && index.path(symbol.file) == file,
+                    via,
+                });
+            }
+        }
+        (causes, hits.into_iter().map(|(symbol, ..)| symbol).collect())
+    }
+}

@@ -1,0 +1,162 @@
+//! Facts by blob id: from the cache where it has them, else parsed on all cores.
+//!
+//! The cache holds them in a few shards, so that a commit loads with a few reads and a push rewrites little.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{Indexer, Source};
+use crate::engine::languages::facts::{Binding, FACTS_VERSION, Facts, Name, SymbolKind};
+use crate::engine::languages::{Grammar, Unreadable, extract, recognise};
+use crate::engine::model::{BlobId, CacheKey, decode_text};
+use crate::engine::repo::{BlobReader, RepoError, Snapshot};
+
+const SHARDS: usize = 64;
+
+pub(super) struct Parsed {
+    pub facts: Facts,
+    pub unreadable: Option<Unreadable>,
+    /// What the file's top level defines or imports, sorted by name.
+    top_level: Vec<TopLevel>,
+    /// The places among the imports of those that bind everything.
+    pub wildcards: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct TopLevel {
+    pub name: Name,
+    pub symbol: u32,
+    /// Its place among the imports, if it is one.
+    pub import: Option<u32>,
+}
+
+impl Parsed {
+    pub fn new(outcome: Result<Facts, Unreadable>) -> Self {
+        let unreadable = outcome.as_ref().err().copied();
+        let facts = outcome.unwrap_or_else(|_| Facts::blank());
+        let entry = |symbol: u32, import| TopLevel { name: facts.symbol(symbol).name, symbol, import };
+        let is_definition = |&at: &u32| {
+            use SymbolKind::{Function, Namespace, Type, Value};
+            matches!(facts.symbol(at).kind, Function | Namespace | Type | Value) && facts.scope_of(at) == 0
+        };
+        let imports = |binding| (0..).zip(&facts.imports).filter(move |(_, import)| import.binding == binding);
+        let mut top_level: Vec<TopLevel> = (1..facts.symbols.len() as u32)
+            .filter(is_definition)
+            .map(|symbol| entry(symbol, None))
+            .chain(imports(Binding::Name).map(|(at, import)| entry(import.symbol, Some(at))))
+            .collect();
+        top_level.sort_unstable_by_key(|entry| (entry.name, entry.symbol));
+        let wildcards = imports(Binding::Everything).map(|(at, _)| at).collect();
+        Self { facts, unreadable, top_level, wildcards }
+    }
+
+    pub fn top_level(&self) -> &[TopLevel] {
+        &self.top_level
+    }
+
+    pub fn named(&self, name: Name) -> &[TopLevel] {
+        let from = &self.top_level[self.top_level.partition_point(|entry| entry.name < name)..];
+        &from[..from.iter().take_while(|entry| entry.name == name).count()]
+    }
+}
+
+/// A blob, and the name of the grammar that reads it.
+type Key<'a> = (BlobId, &'a str);
+/// Encoded facts, the most recently wanted first.
+type Stored<'a> = Vec<(Key<'a>, &'a [u8])>;
+
+struct Wanted {
+    grammar: &'static Grammar,
+    parsed: Option<Arc<Parsed>>,
+}
+
+#[derive(Default)]
+struct Shard {
+    wanted: FxHashMap<Key<'static>, Wanted>,
+    stored: Vec<u8>,
+}
+
+/// For each snapshot, the source at each of its entries.
+pub(super) fn load(indexer: &Indexer, snapshots: &[&Snapshot]) -> Result<Vec<Vec<Option<Source>>>, RepoError> {
+    let recognised: Vec<Vec<_>> = (snapshots.iter())
+        .map(|snapshot| {
+            snapshot
+                .entries()
+                .iter()
+                .map(|entry| Some((entry.blob, recognise(&entry.path).filter(|_| entry.is_file())?)))
+                .collect()
+        })
+        .collect();
+    let mut shards: Vec<Shard> = std::iter::repeat_with(Shard::default).take(SHARDS).collect();
+    for &(blob, (_, grammar)) in recognised.iter().flatten().flatten() {
+        shards[shard_of(blob)].wanted.entry((blob, grammar.name)).or_insert(Wanted { grammar, parsed: None });
+    }
+    let key = |shard: usize| CacheKey::new("facts", &(FACTS_VERSION, indexer.limits.bytes, shard));
+    let in_use = |(_, shard): &(usize, &mut Shard)| !shard.wanted.is_empty();
+    shards.par_iter_mut().enumerate().filter(in_use).for_each(|(at, shard)| shard.fill(indexer.cache.read(&key(at))));
+
+    let missing =
+        shards.iter().flat_map(|shard| shard.wanted.values()).filter(|wanted| wanted.parsed.is_none()).count();
+    if missing > 0 {
+        indexer.progress.step("Parsing", Some(missing as u64));
+        shards.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(at, shard)| {
+            let changed = shard.parse_missing(indexer, snapshots[0])?;
+            changed.inspect(|bytes| indexer.cache.write(&key(at), bytes));
+            Ok::<_, RepoError>(())
+        })?;
+    }
+    let source = |(blob, (language, grammar)): (BlobId, (usize, &'static Grammar))| {
+        Some(Source { language, grammar, parsed: shards[shard_of(blob)].wanted[&(blob, grammar.name)].parsed.clone()? })
+    };
+    Ok(recognised.into_iter().map(|files| files.into_iter().map(|file| source(file?)).collect()).collect())
+}
+
+fn shard_of(blob: BlobId) -> usize {
+    usize::from(blob.0[0]) % SHARDS
+}
+
+impl Shard {
+    fn fill(&mut self, stored: Option<Vec<u8>>) {
+        self.stored = stored.unwrap_or_default();
+        let stored: FxHashMap<Key, &[u8]> =
+            postcard::from_bytes::<Stored>(&self.stored).into_iter().flatten().collect();
+        for (key, wanted) in &mut self.wanted {
+            let outcome = stored.get(key).and_then(|bytes| postcard::from_bytes(bytes).ok());
+            wanted.parsed = outcome.map(|outcome| Arc::new(Parsed::new(outcome)));
+        }
+    }
+
+    /// Returns the shard's new content, if it has any.
+    fn parse_missing(&mut self, indexer: &Indexer, snapshot: &Snapshot) -> Result<Option<Vec<u8>>, RepoError> {
+        let missing: Vec<_> = self.wanted.iter_mut().filter(|(_, wanted)| wanted.parsed.is_none()).collect();
+        let parse = |reader: &mut BlobReader, (key, wanted): (&Key<'static>, &mut Wanted)| {
+            let outcome = if reader.size(key.0)? > indexer.limits.bytes {
+                Err(Unreadable::TooLarge)
+            } else {
+                extract(wanted.grammar, &decode_text(reader.read(key.0)?), indexer.limits)
+            };
+            // A busy machine may be to blame for a slow parse, so it is tried again next time.
+            let encoded = postcard::to_stdvec(&outcome).ok().filter(|_| outcome != Err(Unreadable::TooSlow));
+            wanted.parsed = Some(Arc::new(Parsed::new(outcome)));
+            indexer.progress.advance();
+            Ok(encoded.map(|encoded| (*key, encoded)))
+        };
+        let fresh: Result<Vec<_>, RepoError> = missing
+            .into_par_iter()
+            .map_init(|| snapshot.repository().reader(), parse)
+            .filter_map(Result::transpose)
+            .collect();
+        let fresh = fresh?;
+        if fresh.is_empty() {
+            return Ok(None);
+        }
+        let mut older: Stored = postcard::from_bytes(&self.stored).unwrap_or_default();
+        older.retain(|(key, _)| fresh.iter().all(|(new, _)| new != key));
+        older.sort_by_key(|(key, _)| !self.wanted.keys().any(|wanted| wanted == key));
+        // Room for other branches' versions, without growing for ever.
+        let entries = fresh.iter().map(|(key, bytes)| (*key, &bytes[..])).chain(older).take(2 * self.wanted.len() + 32);
+        Ok(postcard::to_stdvec(&entries.collect::<Stored>()).ok())
+    }
+}

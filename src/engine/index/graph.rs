@@ -1,0 +1,247 @@
+//! The dependency graph of one commit, and how a change spreads backwards through it.
+
+use std::collections::VecDeque;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashSet;
+
+use super::SymbolId;
+use crate::engine::languages::layout::FileId;
+
+/// Symbols are numbered file by file. After them come the tests, and then the nodes that stand for many modules.
+pub(super) type Node = u32;
+
+/// How much of a symbol a change affects. Each level includes the ones after it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    /// Its own text changed.
+    Changed,
+    /// Its own code, or something that it uses.
+    Own,
+    /// One of its members, or something registered with it.
+    Whole,
+    /// One of its subtypes.
+    Family,
+    Untouched,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Link {
+    Reads,
+    Inherits,
+    /// Like `Reads`, but only possible: by a computed name, or through a file that could not be read.
+    MayRead,
+    /// The name passes through this import.
+    Alias,
+    /// It needs the other's own code, but not its members.
+    Enclosed,
+    /// Running it runs the other's top level.
+    Loads,
+    Member,
+    /// The other is registered with it.
+    Extension,
+    Subtype,
+}
+
+impl Link {
+    /// The level that the far end must have for the near end to be affected, and the level that this gives it.
+    fn carries(self) -> (Level, Level) {
+        match self {
+            Self::Reads | Self::MayRead => (Level::Family, Level::Own),
+            Self::Inherits => (Level::Whole, Level::Own),
+            Self::Alias => (Level::Changed, Level::Own),
+            Self::Enclosed | Self::Loads => (Level::Own, Level::Own),
+            Self::Member | Self::Extension => (Level::Family, Level::Whole),
+            Self::Subtype => (Level::Family, Level::Family),
+        }
+    }
+}
+
+/// `from` depends on `to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Edge {
+    pub from: Node,
+    pub to: Node,
+    pub link: Link,
+}
+
+/// Edges grouped by one of their ends.
+struct Adjacency {
+    starts: Vec<u32>,
+    others: Vec<(Node, Link)>,
+}
+
+impl Adjacency {
+    /// `ends` gives the end to group by, and the other.
+    fn new(nodes: usize, edges: &[Vec<Edge>], ends: impl Fn(&Edge) -> (Node, Node)) -> Self {
+        let mut starts = vec![0_u32; nodes + 2];
+        for edge in edges.iter().flatten() {
+            starts[ends(edge).0 as usize + 2] += 1;
+        }
+        for node in 2..starts.len() {
+            starts[node] += starts[node - 1];
+        }
+        let mut others = vec![(0, Link::Reads); starts[nodes + 1] as usize];
+        for edge in edges.iter().flatten() {
+            let (near, far) = ends(edge);
+            let next = &mut starts[near as usize + 1];
+            others[*next as usize] = (far, edge.link);
+            *next += 1;
+        }
+        Self { starts, others }
+    }
+
+    fn of(&self, node: Node) -> &[(Node, Link)] {
+        &self.others[self.starts[node as usize] as usize..self.starts[node as usize + 1] as usize]
+    }
+}
+
+/// Where each file's symbols begin among the nodes, and last, where they all end.
+pub(super) struct Numbering(pub Vec<Node>);
+
+impl Numbering {
+    pub fn node(&self, id: SymbolId) -> Node {
+        self.0[id.file.0 as usize] + id.symbol
+    }
+
+    pub fn symbol(&self, node: Node) -> Option<SymbolId> {
+        let file = self.0.partition_point(|&start| start <= node) - 1;
+        (node < self.symbols()).then(|| SymbolId { file: FileId(file as u32), symbol: node - self.0[file] })
+    }
+
+    pub fn symbols(&self) -> Node {
+        self.0[self.0.len() - 1]
+    }
+}
+
+pub(super) struct Graph {
+    numbering: Numbering,
+    tests: u32,
+    nodes: usize,
+    edges: Vec<Vec<Edge>>,
+    users: Adjacency,
+    uses: OnceLock<Adjacency>,
+    /// By file.
+    pub is_used: Vec<bool>,
+    /// Types with a base outside the repository, which may call any of their methods.
+    pub open_types: FxHashSet<Node>,
+}
+
+impl Graph {
+    pub fn new(
+        numbering: Numbering,
+        (tests, nodes): (u32, u32),
+        edges: Vec<Vec<Edge>>,
+        is_used: Vec<bool>,
+        open_types: FxHashSet<Node>,
+    ) -> Self {
+        let users = Adjacency::new(nodes as usize, &edges, |edge| (edge.to, edge.from));
+        Self { numbering, tests, nodes: nodes as usize, edges, users, uses: OnceLock::new(), is_used, open_types }
+    }
+
+    pub fn node(&self, id: SymbolId) -> Node {
+        self.numbering.node(id)
+    }
+
+    pub fn symbol(&self, node: Node) -> Option<SymbolId> {
+        self.numbering.symbol(node)
+    }
+
+    /// The node's place among the index's tests, if it is one.
+    pub fn test(&self, node: Node) -> Option<usize> {
+        node.checked_sub(self.numbering.symbols()).filter(|&test| test < self.tests).map(|test| test as usize)
+    }
+
+    pub fn users(&self, node: Node) -> &[(Node, Link)] {
+        self.users.of(node)
+    }
+
+    pub fn uses(&self, node: Node) -> &[(Node, Link)] {
+        self.uses.get_or_init(|| Adjacency::new(self.nodes, &self.edges, |edge| (edge.from, edge.to))).of(node)
+    }
+
+    /// Follows a change to these nodes backwards, along the edges that `may_follow` allows.
+    pub fn spread(&self, changed: impl Iterator<Item = Node>, may_follow: impl Fn(Edge) -> bool) -> Spread {
+        let mut spread = Spread { levels: vec![Level::Untouched; self.nodes], touched: Vec::new() };
+        let mut pending: VecDeque<(Node, Node)> =
+            changed.filter(|&node| spread.raise(node, Level::Changed, node)).map(|node| (node, node)).collect();
+        while let Some((to, cause)) = pending.pop_front() {
+            let level = spread.levels[to as usize];
+            for &(from, link) in self.users(to) {
+                let (needed, given) = link.carries();
+                if level <= needed && may_follow(Edge { from, to, link }) && spread.raise(from, given, cause) {
+                    pending.push_back((from, cause));
+                }
+            }
+        }
+        spread
+    }
+}
+
+/// What a change affects.
+pub(super) struct Spread {
+    levels: Vec<Level>,
+    /// Nearest first, each with the changed node that reached it.
+    touched: Vec<(Node, Node)>,
+}
+
+impl Spread {
+    fn raise(&mut self, node: Node, level: Level, cause: Node) -> bool {
+        let known = &mut self.levels[node as usize];
+        if *known == Level::Untouched {
+            self.touched.push((node, cause));
+        }
+        let is_news = level < *known;
+        *known = level.min(*known);
+        is_news
+    }
+
+    pub fn contains(&self, node: Node) -> bool {
+        self.levels[node as usize] != Level::Untouched
+    }
+
+    pub fn touched(&self) -> impl Iterator<Item = (Node, Node)> {
+        self.touched.iter().copied()
+    }
+
+    /// The affected tests by their place in the index, in order, each with its cause.
+    pub fn tests(&self, graph: &Graph) -> Vec<(usize, SymbolId)> {
+        let mut tests: Vec<_> =
+            self.touched().filter_map(|(node, cause)| Some((graph.test(node)?, graph.symbol(cause)?))).collect();
+        tests.sort_unstable();
+        tests
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const NODES: u32 = 8;
+
+    fn edges() -> impl Strategy<Value = Vec<Edge>> {
+        use Link::*;
+        let link =
+            prop::sample::select(vec![Reads, Inherits, MayRead, Alias, Enclosed, Loads, Member, Extension, Subtype]);
+        prop::collection::vec((0..NODES, 0..NODES, link).prop_map(|(from, to, link)| Edge { from, to, link }), 0..24)
+    }
+
+    fn reached(edges: &[Edge], changed: &[Node]) -> Vec<bool> {
+        let graph = Graph::new(Numbering(vec![0, NODES]), (0, NODES), vec![edges.to_vec()], vec![], Default::default());
+        let spread = graph.spread(changed.iter().copied(), |_| true);
+        (0..NODES).map(|node| spread.contains(node)).collect()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn two_changes_reach_just_what_either_does_in_any_order(edges in edges(), a in 0..NODES, b in 0..NODES) {
+            let either: Vec<bool> = reached(&edges, &[a]).iter().zip(reached(&edges, &[b])).map(|(a, b)| *a || b).collect();
+            let reversed: Vec<Edge> = edges.iter().rev().copied().collect();
+            prop_assert_eq!(reached(&edges, &[a, b]), either.clone());
+            prop_assert_eq!(reached(&reversed, &[b, a]), either);
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! What one change touches, and which tests can notice.
+
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+use super::endpoint_impact::{self, EndpointImpact};
+use super::{FileRole, Index, Indexer, SymbolId, Test, symbol_diff};
+use crate::engine::languages::facts::LiteralKind;
+use crate::engine::languages::layout::FileId;
+use crate::engine::model::{Gap, RepoPath};
+use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
+
+/// Why nobody can say what a changed file affects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UnknownUsers {
+    #[error("is a manifest or lock file")]
+    Dependencies,
+    #[error("configures the tests or the build")]
+    Tooling,
+    #[error("is not code that Sprag can follow, so any test may depend on it")]
+    Data,
+    #[error("is imported by nothing, so it may be loaded by name")]
+    NotImported,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileImpact {
+    pub change: FileChange,
+    pub role: FileRole,
+    /// Symbols of the head that are new or edited. Empty where only comments or layout changed.
+    pub changed: Vec<SymbolId>,
+    /// Symbols of the base that were edited or removed.
+    pub replaced: Vec<SymbolId>,
+    /// Symbols of the base that the head lacks under this name and path.
+    pub removed: Vec<SymbolId>,
+    /// Symbols of the head whose strings name this file, which is not code.
+    pub readers: Vec<SymbolId>,
+    pub unknown_users: Option<UnknownUsers>,
+}
+
+impl FileImpact {
+    pub fn path(&self) -> &RepoPath {
+        self.change.path()
+    }
+
+    /// Whether only comments or layout changed.
+    pub fn is_cosmetic(&self) -> bool {
+        self.changed.is_empty() && self.removed.is_empty()
+    }
+
+    pub(super) fn on_head(&self) -> impl Iterator<Item = SymbolId> {
+        self.changed.iter().chain(&self.readers).copied()
+    }
+}
+
+/// Why a test can notice a change.
+#[derive(Clone, Copy, Debug)]
+pub enum Reason<'a> {
+    Edited,
+    /// It reaches this symbol of the head.
+    Reaches(SymbolId),
+    /// It reached this symbol of the base, which is gone.
+    Reached(SymbolId),
+    Requests(&'a EndpointImpact),
+}
+
+pub struct Impact {
+    base: Index,
+    head: Index,
+    files: Vec<FileImpact>,
+    endpoints: OnceLock<Vec<EndpointImpact>>,
+}
+
+impl Impact {
+    pub fn new(indexer: &Indexer, base: &Snapshot, head: &Snapshot, change: &Change) -> Result<Self, RepoError> {
+        let [base, head] = indexer.index_all([base, head])?;
+        indexer.progress.step("Linking", None);
+        let mut impact = Self { base, head, files: Vec::new(), endpoints: OnceLock::new() };
+        let mut files: Vec<FileImpact> = change.files.iter().map(|file| impact.of_file(file)).collect();
+        impact.find_readers(&mut files);
+        impact.files = files;
+        Ok(impact)
+    }
+
+    pub fn base(&self) -> &Index {
+        &self.base
+    }
+
+    pub fn head(&self) -> &Index {
+        &self.head
+    }
+
+    /// In the order of the change's files.
+    pub fn files(&self) -> &[FileImpact] {
+        &self.files
+    }
+
+    /// The endpoints that the change adds, removes or reaches through code.
+    pub fn endpoints(&self) -> &[EndpointImpact] {
+        self.endpoints.get_or_init(|| endpoint_impact::find(self))
+    }
+
+    /// The changed files that were not fully read, and the skipped ones that something may depend on.
+    pub fn gaps(&self) -> Vec<Gap> {
+        let head = &self.head;
+        let is_changed = |file| self.files.binary_search_by(|changed| changed.path().cmp(head.path(file))).is_ok();
+        let is_needed = |file| head.is_used(file) || head.layout(file).is_some_and(|layout| layout.collects(file));
+        let flawed = head.sources().filter_map(|file| Some((file, head.gap_of(file)?)));
+        flawed
+            .filter(|&(file, _)| is_changed(file) || head.unreadable(file).is_some() && is_needed(file))
+            .map(|(_, gap)| gap)
+            .collect()
+    }
+
+    /// The head's tests that can notice these files' changes, in order. Files with unknown users may affect any other.
+    pub fn tests_reaching<'a>(
+        &'a self,
+        files: impl IntoIterator<Item = &'a FileImpact>,
+    ) -> Vec<(&'a Test, Reason<'a>)> {
+        let (files, tests): (Vec<&FileImpact>, _) = (files.into_iter().collect(), self.head.tests());
+        let mut reasons: Vec<Option<Reason>> = vec![None; tests.len()];
+        let mut note = |test: &Test, reason| {
+            let at = tests.element_offset(test).expect("a test of the head");
+            reasons[at].get_or_insert(reason);
+        };
+        for (test, cause) in self.head.tests_reaching(files.iter().flat_map(|file| file.on_head())) {
+            note(test, if cause == test.symbol { Reason::Edited } else { Reason::Reaches(cause) });
+        }
+        if files.iter().any(|file| !file.removed.is_empty()) {
+            for (old, cause) in self.base.tests_reaching(files.iter().flat_map(|file| file.removed.iter().copied())) {
+                self.head.test(&old.id).into_iter().for_each(|test| note(test, Reason::Reached(cause)));
+            }
+        }
+        let mut paths: Vec<&RepoPath> = files.iter().map(|file| file.path()).collect();
+        paths.sort_unstable();
+        for endpoint in self.endpoints() {
+            if endpoint.causes.iter().any(|cause| paths.binary_search(&&cause.file).is_ok()) {
+                self.tests_of(endpoint).into_iter().for_each(|test| note(test, Reason::Requests(endpoint)));
+            }
+        }
+        tests.iter().zip(reasons).filter_map(|(test, reason)| Some((test, reason?))).collect()
+    }
+
+    fn of_file(&self, change: &FileChange) -> FileImpact {
+        let (base, head) = (&self.base, &self.head);
+        let old = change.old_path().and_then(|path| base.file(path.as_str()));
+        let new = change.new_path().and_then(|path| head.file(path.as_str()));
+        let ids = |file: Option<FileId>, symbols: Vec<u32>| -> Vec<SymbolId> {
+            symbols.into_iter().filter_map(|symbol| Some(SymbolId { file: file?, symbol })).collect()
+        };
+        let all = |index: &Index, file: Option<FileId>| {
+            ids(file, file.map_or(0..0, |file| 0..index.facts(file).symbols.len() as u32).collect())
+        };
+        let is_read = |index: &Index, file: &FileId| index.source(*file).is_some() && index.unreadable(*file).is_none();
+        let diff = (old.filter(|file| is_read(base, file)).zip(new.filter(|file| is_read(head, file))))
+            .map(|(old, new)| (base.facts(old), head.facts(new)))
+            // Nothing in a file that has stopped parsing can be trusted.
+            .filter(|(old, new)| new.syntax_error.is_none() || old.syntax_error.is_some())
+            .map(|(old, new)| (symbol_diff::diff(old, new), new.syntax_error.is_some()))
+            .filter(|(diff, _)| diff.changed.first() != Some(&0));
+        let (changed, replaced, removed) = match diff {
+            None => (
+                all(head, new),
+                all(base, old),
+                if new.is_none() || change.is_renamed() { all(base, old) } else { Vec::new() },
+            ),
+            Some((mut diff, is_partial)) => {
+                if is_partial || change.is_renamed() {
+                    diff.changed.insert(0, 0);
+                }
+                let removed = if change.is_renamed() { all(base, old) } else { ids(old, diff.removed) };
+                (ids(new, diff.changed), ids(old, diff.replaced), removed)
+            }
+        };
+        let role = FileRole::of(change.path());
+        let mut file = FileImpact {
+            change: change.clone(),
+            role,
+            changed,
+            replaced,
+            removed,
+            readers: Vec::new(),
+            unknown_users: None,
+        };
+        if !file.is_cosmetic() {
+            let (index, id) = new.map_or((base, old), |new| (head, Some(new)));
+            file.unknown_users = id.and_then(|id| unknown_users(index, id, role));
+        }
+        file
+    }
+
+    fn find_readers(&self, files: &mut [FileImpact]) {
+        let head = &self.head;
+        let mut by_ending: FxHashMap<String, Vec<usize>> = FxHashMap::default();
+        for (at, file) in
+            files.iter().enumerate().filter(|(_, file)| crate::engine::languages::recognise(file.path()).is_none())
+        {
+            by_ending.entry(file.path().extension().to_owned()).or_default().push(at);
+            if file.role == FileRole::Docs {
+                by_ending.entry(String::new()).or_default().push(at);
+            }
+        }
+        for file in head.sources().filter(|_| !by_ending.is_empty()) {
+            let facts = head.facts(file);
+            for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Document) {
+                let text = facts.text(literal.text);
+                for &at in by_ending.get(RepoPath::new(text).extension()).into_iter().flatten() {
+                    let named = &mut files[at];
+                    if names_file(text, named.path()) && (named.role != FileRole::Docs || head.is_test_code(file)) {
+                        named.readers.push(SymbolId { file, symbol: literal.symbol });
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownUsers> {
+    let serves_routes = || index.routes().registrations.iter().any(|position| position.file == file);
+    match role {
+        FileRole::Docs => None,
+        FileRole::Dependencies => Some(UnknownUsers::Dependencies),
+        FileRole::Tooling => Some(UnknownUsers::Tooling),
+        _ if index.is_used(file) => None,
+        _ if index.source(file).is_none() => Some(UnknownUsers::Data),
+        _ if serves_routes() || !index.tests_in(index.path(file)).is_empty() => None,
+        _ => Some(UnknownUsers::NotImported),
+    }
+}
+
+/// Whether a string such as `../README.md`, `mail/{}.html`, `*.md` or `docs` can mean this file.
+fn names_file(text: &str, path: &RepoPath) -> bool {
+    let (folder, name) = text.trim_end_matches('/').rsplit_once('/').unwrap_or(("", text.trim_end_matches('/')));
+    let folder = folder.rsplit('/').next().filter(|folder| !folder.contains(['{', '*', '.'])).unwrap_or_default();
+    let is_name = match name.rsplit_once(['}', '*']) {
+        Some((start, ending)) => {
+            path.file_name().starts_with(start.split(['{', '*']).next().unwrap_or_default())
+                && path.file_name().ends_with(ending)
+        }
+        None => name == path.file_name(),
+    };
+    is_name && (folder.is_empty() || path.folder_names().any(|name| name == folder))
+        || name == "docs" && path.folder_names().any(|folder| folder == name)
+}

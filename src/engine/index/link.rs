@@ -1,0 +1,270 @@
+//! The edges that one source file gives rise to.
+
+use super::graph::{Edge, Link, Node};
+use super::names::{Resolved, Resolver, Target};
+use super::wiring::Shared;
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::{Binding, Facts, LiteralKind, Name, Receiver, Role, SymbolKind, Traits, Use};
+use crate::engine::languages::layout::{FileId, Layout, Module};
+
+#[derive(Default)]
+pub(super) struct Links {
+    pub edges: Vec<Edge>,
+    pub open_types: Vec<Node>,
+}
+
+struct Linker<'a> {
+    index: &'a Index,
+    shared: &'a Shared<'a>,
+    layout: &'a dyn Layout,
+    language: usize,
+    file: FileId,
+    facts: &'a Facts,
+    resolver: Resolver<'a>,
+    /// What the runner loads for this file, if it is test code.
+    setup_files: Vec<FileId>,
+    links: Links,
+}
+
+pub(super) fn link(index: &Index, shared: &Shared, file: FileId) -> Option<Links> {
+    let (layout, facts) = (index.layout(file)?, index.facts(file));
+    let mut linker = Linker {
+        index,
+        shared,
+        layout,
+        language: index.source(file)?.language,
+        file,
+        facts,
+        resolver: Resolver::new(index, shared.names, file)?,
+        setup_files: if shared.is_test_code[file.0 as usize] { layout.setup_files(file) } else { Vec::new() },
+        links: Links { edges: Vec::with_capacity(2 * facts.symbols.len() + facts.uses.len()), ..Links::default() },
+    };
+    linker.link_loading();
+    for symbol in 0..facts.symbols.len() as u32 {
+        linker.link_nesting(symbol);
+        linker.link_traits(symbol);
+        facts.uses_of(symbol).chunk_by(|a, b| a.path == b.path).for_each(|uses| linker.link_path(symbol, uses));
+    }
+    linker.link_named_modules();
+    Some(linker.links)
+}
+
+impl Linker<'_> {
+    fn own(&self, symbol: u32) -> SymbolId {
+        SymbolId { file: self.file, symbol }
+    }
+
+    fn add(&mut self, from: SymbolId, link: Link, to: SymbolId) {
+        self.add_to_node(from, link, self.shared.numbering.node(to));
+    }
+
+    fn add_to_node(&mut self, from: SymbolId, link: Link, to: Node) {
+        let edge = Edge { from: self.shared.numbering.node(from), to, link };
+        if edge.from != to && self.links.edges.last() != Some(&edge) {
+            self.links.edges.push(edge);
+        }
+    }
+
+    fn add_to_module(&mut self, from: u32, link: Link, module: Module) {
+        for file in self.resolver.files(module) {
+            self.add(self.own(from), link, SymbolId::module(file));
+        }
+    }
+
+    fn add_to_targets(&mut self, from: u32, link: Link, resolved: &Resolved) {
+        for at in 0..self.resolver.targets(resolved).len() {
+            match self.resolver.targets(resolved)[at] {
+                Target::Symbol(symbol) => self.add(self.own(from), link, symbol),
+                Target::Alias(import) => self.add(self.own(from), Link::Alias, import),
+                Target::External(import) => self.add(self.own(from), Link::Reads, import),
+                Target::Module(module) | Target::Somewhere(module) => {
+                    self.add_to_module(from, if link == Link::MayRead { link } else { Link::Reads }, module);
+                }
+            }
+        }
+    }
+
+    /// What runs when the file is loaded, and what its imports stand for.
+    fn link_loading(&mut self) {
+        let collected = Some(self.setup_files.clone()).filter(|_| self.layout.collects(self.file));
+        for file in self.layout.loaded_with(self.file).into_iter().chain(collected.into_iter().flatten()) {
+            self.add(self.own(0), Link::Loads, SymbolId::module(file));
+        }
+        for (at, import) in (0..).zip(&self.facts.imports) {
+            let resolved = self.resolver.import(at);
+            if import.binding != Binding::Nothing {
+                self.add_to_targets(import.symbol, Link::Reads, &resolved);
+            }
+            let Some(loader) = import.loaded_by else { continue };
+            if import.binding != Binding::Inline {
+                self.add(self.own(loader), Link::Alias, self.own(import.symbol));
+            }
+            let module = self.shared.names.imported(self.file, at).map(Target::Module);
+            for target in module.into_iter().chain(self.resolver.targets(&resolved).to_vec()) {
+                match target {
+                    Target::Module(module) => self.add_to_module(loader, Link::Loads, module),
+                    // The import fails if the name is really gone.
+                    Target::Somewhere(module) => self.add_to_module(loader, Link::MayRead, module),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn link_nesting(&mut self, at: u32) {
+        let (symbol, id) = (self.facts.symbol(at), self.own(at));
+        let (parent, around) = (self.own(symbol.parent), self.facts.symbol(symbol.parent));
+        let is_suite = symbol.kind == SymbolKind::Callback && symbol.traits.contains(Traits::SUITE);
+        if symbol.kind == SymbolKind::Import {
+            self.add(self.own(0), Link::Member, id);
+        } else if self.shared.is_test[self.shared.numbering.node(id) as usize] || is_suite {
+            // A test depends on its suite's hooks and helpers, and nothing depends on a test.
+            if symbol.parent != 0 {
+                self.add(id, if around.kind == SymbolKind::Namespace { Link::Enclosed } else { Link::Reads }, parent);
+            }
+        } else {
+            self.add(parent, Link::Member, id);
+            if symbol.traits.contains(Traits::CAPTURES) || around.kind == SymbolKind::Statement {
+                self.add(id, Link::Enclosed, parent);
+            }
+            if symbol.kind == SymbolKind::Callback && around.traits.contains(Traits::EAGER) {
+                self.add(self.own(0), Link::Reads, id);
+            }
+        }
+    }
+
+    fn link_traits(&mut self, at: u32) {
+        let (symbol, id, module) = (self.facts.symbol(at), self.own(at), self.own(0));
+        if symbol.traits.contains(Traits::EAGER) {
+            self.add(module, Link::Loads, id);
+        }
+        if symbol.traits.intersects(Traits::AMBIENT | Traits::FIXTURE)
+            && self.facts.scope_of(at) == 0
+            && (symbol.traits.contains(Traits::AMBIENT) || self.overrides_a_needed_fixture(symbol.name))
+        {
+            self.add(module, Link::Reads, id);
+        }
+        if symbol.traits.contains(Traits::LOADS_BY_NAME) {
+            self.add_to_node(id, Link::MayRead, self.shared.loadable_by_name(self.language));
+        }
+        if symbol.traits.contains(Traits::REFLECTS) {
+            for file in self.setup_files.clone().into_iter().chain([self.file]) {
+                self.add(id, Link::MayRead, SymbolId::module(file));
+            }
+        }
+    }
+
+    /// Whether fixtures further out ask for a fixture of this name, and so get this file's.
+    fn overrides_a_needed_fixture(&self, name: Name) -> bool {
+        self.setup_files.iter().filter(|&&file| file != self.file).any(|&file| {
+            let facts = self.index.facts(file);
+            facts.uses.iter().any(|used| used.role == Role::Requests && facts.paths[used.path as usize].name == name)
+        })
+    }
+
+    /// `uses` are all that one symbol does with one path.
+    fn link_path(&mut self, from: u32, uses: &[Use]) {
+        let (path, id) = (uses[0].path, self.own(from));
+        let has = |role| uses.iter().any(|used| used.role == role);
+        if has(Role::Requests) {
+            self.link_fixture(from, self.facts.paths[path as usize].name);
+            if uses.len() == 1 {
+                return;
+            }
+        }
+        let (resolved, mut link) = (self.resolver.path(path), Link::Reads);
+        if has(Role::Inherits) {
+            link = Link::Inherits;
+            let bases = self.resolver.symbols(path);
+            if bases.is_empty() {
+                self.links.open_types.push(self.shared.numbering.node(id));
+            }
+            for base in bases.into_iter().filter(|&base| self.index.symbol(base).traits.contains(Traits::ABSTRACT)) {
+                self.add(base, Link::Subtype, id);
+            }
+        } else if has(Role::BelongsTo) {
+            link = Link::Enclosed;
+            self.resolver.symbols(path).into_iter().for_each(|owner| self.add(owner, Link::Member, id));
+        } else if has(Role::Extends) && self.link_extension(from, path, resolved.goes_on) {
+            link = Link::Enclosed;
+        }
+        self.add_to_targets(from, link, &resolved);
+        if self.resolver.targets(&resolved).is_empty() {
+            self.link_unmistakable_methods(from, path);
+        }
+    }
+
+    /// Says whether the symbol is only registered with the path, and so does not depend on what else is.
+    fn link_extension(&mut self, from: u32, path: u32, goes_on: bool) -> bool {
+        let is_statement = self.facts.symbol(from).kind == SymbolKind::Statement;
+        let mut is_registered = false;
+        for target in self.resolver.symbols(path) {
+            let kind = self.index.symbol(target).kind;
+            if goes_on || is_statement && kind == SymbolKind::Value {
+                self.add(target, Link::Extension, self.own(from));
+                is_registered = kind == SymbolKind::Value && !is_statement;
+            } else if kind == SymbolKind::Function {
+                self.written_by(target)
+                    .into_iter()
+                    .for_each(|registry| self.add(registry, Link::Extension, self.own(from)));
+            }
+        }
+        is_registered
+    }
+
+    /// The module-level values in which a function, such as a registering decorator, stores things.
+    fn written_by(&self, function: SymbolId) -> Vec<SymbolId> {
+        let facts = self.index.facts(function.file);
+        let uses = facts.descendants(function.symbol).chain([function.symbol]).flat_map(|symbol| facts.uses_of(symbol));
+        let mut writes = uses.filter(|used| used.role == Role::Writes).peekable();
+        let resolver = writes.peek().and_then(|_| Resolver::new(self.index, self.shared.names, function.file));
+        resolver.map(|mut resolver| writes.flat_map(|used| resolver.symbols(used.path)).collect()).unwrap_or_default()
+    }
+
+    /// On a value of unknown type, `charge_card` means the one method of that name in the repository.
+    fn link_unmistakable_methods(&mut self, from: u32, path: u32) {
+        let step = self.facts.paths[path as usize];
+        if matches!(step.on, Receiver::Unknown | Receiver::Path(_))
+            && let Some(&Some(method)) = self.shared.unmistakable_methods.get(&(self.language, step.name))
+        {
+            self.add(self.own(from), Link::Reads, method);
+        }
+    }
+
+    fn link_fixture(&mut self, from: u32, name: Name) {
+        let may_ask =
+            self.shared.is_test_code[self.file.0 as usize] || self.facts.symbol(from).traits.contains(Traits::FIXTURE);
+        let Some(fixtures) = self.shared.fixtures.get(&name).filter(|_| may_ask) else { return };
+        let imported = self.resolver.name(name);
+        let is_visible = |fixture: &&SymbolId| {
+            fixture.file == self.file
+                || self.setup_files.contains(&fixture.file)
+                || self.resolver.targets(&imported).contains(&Target::Symbol(**fixture))
+        };
+        let mut found: Vec<SymbolId> = fixtures.iter().filter(is_visible).copied().collect();
+        if found.iter().all(|&fixture| fixture == self.own(from)) {
+            // It comes from a plugin, or from a folder further down.
+            found = fixtures.iter().filter(|fixture| !self.layout.collects(fixture.file)).copied().collect();
+        }
+        found.into_iter().for_each(|fixture| self.add(self.own(from), Link::Reads, fixture));
+    }
+
+    /// Strings such as `"shop.middleware.Audit"`.
+    fn link_named_modules(&mut self) {
+        for literal in self.facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Module) {
+            let Some((modules, rest)) = self.layout.named_by(self.file, self.facts.text(literal.text)) else {
+                continue;
+            };
+            for module in modules {
+                let resolved = self.resolver.within(module, rest);
+                let targets = self.resolver.targets(&resolved);
+                if targets.iter().any(|target| matches!(target, Target::Symbol(_))) {
+                    self.add_to_targets(literal.symbol, Link::Reads, &resolved);
+                    self.add_to_module(literal.symbol, Link::Loads, module);
+                } else if rest.is_empty() {
+                    self.add_to_module(literal.symbol, Link::MayRead, module);
+                }
+            }
+        }
+    }
+}

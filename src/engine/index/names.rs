@@ -1,0 +1,278 @@
+//! From a name in one file to its definitions, through imports, aliases, re-exports and packages.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::{Name, Receiver};
+use crate::engine::languages::layout::{FileId, Layout, Module};
+
+const DEFAULT: Name = Name::of("default");
+/// Past either bound, a web of re-exports is taken for the whole module.
+const LONGEST_CHAIN: usize = 40;
+const MOST_EFFORT: usize = 20_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Target {
+    Symbol(SymbolId),
+    /// An import that the name passed through.
+    Alias(SymbolId),
+    /// An import of something outside the repository.
+    External(SymbolId),
+    Module(Module),
+    /// A module in which the name was not found, so that any of it may be meant.
+    Somewhere(Module),
+}
+
+pub(super) struct Names {
+    /// By file, then by import.
+    imported: Vec<Vec<Option<Module>>>,
+    /// By language: the files of a package that define a name.
+    in_packages: Vec<FxHashMap<(u32, Name), Vec<FileId>>>,
+}
+
+impl Names {
+    pub fn new(index: &Index) -> Self {
+        let resolve_imports = |file: FileId| {
+            let (facts, mut last) = (index.facts(file), ("", None));
+            let modules = facts.imports.iter().map(|import| {
+                let written = facts.text(import.module);
+                if written != last.0 {
+                    last = (
+                        written,
+                        Some(written).filter(|text| !text.is_empty()).and_then(|text| index.resolve(file, text)),
+                    );
+                }
+                last.1
+            });
+            modules.collect()
+        };
+        let package_table = |layout: &dyn Layout| {
+            let mut table: FxHashMap<(u32, Name), Vec<FileId>> = FxHashMap::default();
+            for (package, files) in (0..).zip(layout.packages()) {
+                for &file in files {
+                    for entry in index.parsed(file).top_level().iter().filter(|entry| entry.import.is_none()) {
+                        table.entry((package, entry.name)).or_default().push(file);
+                    }
+                }
+            }
+            table
+        };
+        Self {
+            imported: (0..index.sources.len() as u32).into_par_iter().map(FileId).map(resolve_imports).collect(),
+            in_packages: index.layouts.iter().map(|layout| package_table(&**layout)).collect(),
+        }
+    }
+
+    pub fn imported(&self, file: FileId, import: u32) -> Option<Module> {
+        self.imported[file.0 as usize][import as usize]
+    }
+}
+
+/// What a path leads to.
+#[derive(Clone)]
+pub(super) struct Resolved {
+    targets: Range<usize>,
+    /// Its last names are members of a definition, as `get` is in `app.get`.
+    pub goes_on: bool,
+}
+
+/// Resolves the paths of one source file, each once.
+pub(super) struct Resolver<'a> {
+    index: &'a Index,
+    names: &'a Names,
+    layout: &'a dyn Layout,
+    language: usize,
+    file: FileId,
+    resolved: Vec<Option<Resolved>>,
+    targets: Vec<Target>,
+    /// The look-ups under way, which an import cycle would repeat.
+    active: Vec<(FileId, Name)>,
+    searched_wildcards: FxHashSet<(FileId, Name)>,
+    /// Files looked into for the current name.
+    effort: usize,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(index: &'a Index, names: &'a Names, file: FileId) -> Option<Self> {
+        let language = index.source(file)?.language;
+        Some(Self {
+            index,
+            names,
+            layout: &*index.layouts[language],
+            language,
+            file,
+            resolved: vec![None; index.facts(file).paths.len()],
+            targets: Vec::new(),
+            active: Vec::new(),
+            searched_wildcards: FxHashSet::default(),
+            effort: 0,
+        })
+    }
+
+    pub fn targets(&self, resolved: &Resolved) -> &[Target] {
+        &self.targets[resolved.targets.clone()]
+    }
+
+    /// The definitions that a path leads to.
+    pub fn symbols(&mut self, path: u32) -> Vec<SymbolId> {
+        let resolved = self.path(path);
+        let symbol = |target: &Target| if let Target::Symbol(symbol) = *target { Some(symbol) } else { None };
+        self.targets(&resolved).iter().filter_map(symbol).collect()
+    }
+
+    pub fn files(&self, module: Module) -> Vec<FileId> {
+        match module {
+            Module::File(file) => vec![file],
+            Module::Package(package) => self.layout.packages().get(package as usize).cloned().unwrap_or_default(),
+        }
+    }
+
+    pub fn path(&mut self, path: u32) -> Resolved {
+        if let Some(resolved) = &self.resolved[path as usize] {
+            return resolved.clone();
+        }
+        let (step, file) = (self.index.facts(self.file).paths[path as usize], self.file);
+        let resolved = match step.on {
+            Receiver::Unknown => Resolved { targets: 0..0, goes_on: true },
+            Receiver::Nested(symbol) => {
+                self.collect(|this| this.targets.push(Target::Symbol(SymbolId { file, symbol })))
+            }
+            Receiver::Scope => self.name(step.name),
+            Receiver::Path(before) => {
+                let before = self.path(before);
+                self.member_of(&before, step.name)
+            }
+        };
+        self.resolved[path as usize] = Some(resolved.clone());
+        resolved
+    }
+
+    pub fn name(&mut self, name: Name) -> Resolved {
+        self.collect(|this| this.in_scope(this.file, name))
+    }
+
+    pub fn import(&mut self, import: u32) -> Resolved {
+        self.collect(|this| this.follow(this.file, import))
+    }
+
+    /// A dotted path within a module.
+    pub fn within(&mut self, module: Module, dotted: &str) -> Resolved {
+        let start = self.collect(|this| this.targets.push(Target::Module(module)));
+        dotted
+            .split('.')
+            .filter(|name| !name.is_empty())
+            .fold(start, |before, name| self.member_of(&before, Name::of(name)))
+    }
+
+    fn collect(&mut self, look_up: impl FnOnce(&mut Self)) -> Resolved {
+        let start = self.targets.len();
+        self.searched_wildcards.clear();
+        self.effort = 0;
+        look_up(self);
+        Resolved { targets: start..self.targets.len(), goes_on: false }
+    }
+
+    fn member_of(&mut self, before: &Resolved, name: Name) -> Resolved {
+        if !self.targets(before).iter().any(|target| matches!(target, Target::Module(_))) {
+            return Resolved { targets: before.targets.clone(), goes_on: true };
+        }
+        self.collect(|this| {
+            let start = this.targets.len();
+            this.targets.extend_from_within(before.targets.clone());
+            this.step(start, name);
+        })
+    }
+
+    /// Replaces each module among the targets from `start` on with its member.
+    fn step(&mut self, start: usize, name: Name) {
+        for target in self.targets.split_off(start) {
+            match target {
+                Target::Module(module) if self.in_module(module, name) => {}
+                // A CommonJS module is its own default export.
+                Target::Module(module) if name != DEFAULT => self.targets.push(Target::Somewhere(module)),
+                _ => self.targets.push(target),
+            }
+        }
+    }
+
+    fn in_scope(&mut self, file: FileId, name: Name) {
+        let is_found = self.in_file(file, name)
+            || self.layout.neighbours(file).is_some_and(|package| self.in_module(package, name));
+        if !is_found {
+            self.targets.extend(self.layout.global(file, name).map(Target::Module));
+        }
+    }
+
+    fn in_module(&mut self, module: Module, name: Name) -> bool {
+        let start = self.targets.len();
+        match module {
+            Module::File(file) => drop(self.in_file(file, name)),
+            Module::Package(package) => {
+                for &file in self.names.in_packages[self.language].get(&(package, name)).into_iter().flatten() {
+                    let definitions = self.index.parsed(file).named(name).iter().filter(|entry| entry.import.is_none());
+                    self.targets
+                        .extend(definitions.map(|entry| Target::Symbol(SymbolId { file, symbol: entry.symbol })));
+                }
+            }
+        }
+        self.targets.extend(self.layout.submodule(module, name).map(Target::Module));
+        self.targets.len() > start
+    }
+
+    fn in_file(&mut self, file: FileId, name: Name) -> bool {
+        let (parsed, start) = (self.index.parsed(file), self.targets.len());
+        self.effort += 1;
+        if self.effort > MOST_EFFORT || self.active.len() > LONGEST_CHAIN || self.active.contains(&(file, name)) {
+            return false;
+        }
+        self.active.push((file, name));
+        for entry in parsed.named(name) {
+            let symbol = SymbolId { file, symbol: entry.symbol };
+            match entry.import {
+                None => self.targets.push(Target::Symbol(symbol)),
+                Some(import) => {
+                    let before = self.targets.len();
+                    self.follow(file, import);
+                    let is_external = self.targets.len() == before;
+                    self.targets.push(if is_external { Target::External(symbol) } else { Target::Alias(symbol) });
+                }
+            }
+        }
+        if self.targets.len() == start && !parsed.wildcards.is_empty() && self.searched_wildcards.insert((file, name)) {
+            parsed.wildcards.iter().for_each(|&import| self.in_wildcard(file, import, name));
+        }
+        self.active.pop();
+        self.targets.len() > start
+    }
+
+    fn in_wildcard(&mut self, file: FileId, import: u32, name: Name) {
+        let start = self.targets.len();
+        self.follow(file, import);
+        for target in self.targets.split_off(start) {
+            if let Target::Module(module) = target {
+                self.in_module(module, name);
+            }
+        }
+        if self.targets.len() > start {
+            let symbol = self.index.facts(file).imports[import as usize].symbol;
+            self.targets.push(Target::Alias(SymbolId { file, symbol }));
+        }
+    }
+
+    fn follow(&mut self, file: FileId, at: u32) {
+        let (facts, start) = (self.index.facts(file), self.targets.len());
+        let import = &facts.imports[at as usize];
+        let mut members = import.members.iter().copied();
+        match self.names.imported(file, at) {
+            Some(module) => self.targets.push(Target::Module(module)),
+            None if facts.text(import.module).is_empty() => {
+                members.next().into_iter().for_each(|first| self.in_scope(file, first))
+            }
+            None => return,
+        }
+        members.for_each(|member| self.step(start, member));
+    }
+}

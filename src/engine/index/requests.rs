@@ -1,0 +1,127 @@
+//! Which tests request which endpoint, by its URL or by calling its handler.
+
+use rustc_hash::FxHashMap;
+
+use super::dependencies::member_names;
+use super::endpoints::Endpoint;
+use super::graph::{Edge, Link};
+use super::{Index, Reached, SymbolId, Test};
+use crate::engine::languages::facts::{LiteralKind, SymbolKind};
+
+/// The URLs written in test code, matched with the endpoints.
+#[derive(Default)]
+pub(super) struct Requests {
+    /// By the endpoint's name.
+    requesters: FxHashMap<String, Vec<SymbolId>>,
+    /// The places among the endpoints of those that a symbol requests.
+    requested: FxHashMap<SymbolId, Vec<usize>>,
+}
+
+impl Requests {
+    fn new(index: &Index) -> Self {
+        let (endpoints, mut requests) = (&index.routes().endpoints, Self::default());
+        let routes: Vec<Vec<&str>> = endpoints.iter().map(|endpoint| segments(&endpoint.path)).collect();
+        let mut known: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for file in index.sources().filter(|&file| !endpoints.is_empty() && index.is_test_code(file)) {
+            let facts = index.facts(file);
+            for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Url) {
+                let (url, symbol) = (facts.text(literal.text), SymbolId { file, symbol: literal.symbol });
+                for &endpoint in known.entry(url).or_insert_with(|| answering(url, endpoints, &routes)).iter() {
+                    requests.requesters.entry(endpoints[endpoint].name()).or_default().push(symbol);
+                    requests.requested.entry(symbol).or_default().push(endpoint);
+                }
+            }
+        }
+        requests
+    }
+}
+
+fn segments(path: &str) -> Vec<&str> {
+    path.split('/').filter(|segment| !segment.is_empty()).collect()
+}
+
+/// The endpoints that may answer a URL. A looser reading is tried only where a stricter one finds none.
+fn answering(literal: &str, endpoints: &[Endpoint], routes: &[Vec<&str>]) -> Vec<usize> {
+    let (method, url) = literal.split_once(' ').map_or((None, literal), |(method, url)| (Some(method), url));
+    let asked = segments(url.strip_prefix("{}").unwrap_or(url));
+    let is_specific = asked.iter().any(|segment| !segment.contains("{}"));
+    let exactly = |route: &[&str]| fits(&asked, route) && (is_specific || !url.starts_with("{}") || asked.is_empty());
+    // The client may have a base URL, and the last parameter may take in slashes.
+    let as_ending = |route: &[&str]| {
+        let ending = &route[route.len().saturating_sub(asked.len())..];
+        is_specific && fits(&asked, ending) && asked.iter().zip(ending).any(|(asked, served)| asked == served)
+    };
+    let with_rest = |route: &[&str]| {
+        route.last().is_some_and(|last| last.starts_with('{'))
+            && asked.get(..route.len()).is_some_and(|start| fits(start, route))
+    };
+    let readings = [&exactly as &dyn Fn(&[&str]) -> bool, &as_ending, &with_rest];
+    let mut found =
+        readings.iter().map(|reading| (0..routes.len()).filter(|&at| reading(&routes[at])).collect::<Vec<_>>());
+    let mut found = found.find(|found| !found.is_empty()).unwrap_or_default();
+    found.retain(|&at| method.is_none_or(|method| [method, "ANY"].contains(&endpoints[at].method.as_str())));
+    // `/books/{}` is for `/books/{id}` rather than `/books/newest`, and the other way round.
+    let mismatches = |&at: &usize| {
+        asked.iter().rev().zip(routes[at].iter().rev()).filter(|(a, b)| a.contains('{') != b.contains('{')).count()
+    };
+    let fewest = found.iter().map(mismatches).min();
+    found.retain(|at| Some(mismatches(at)) == fewest);
+    found
+}
+
+fn fits(asked: &[&str], route: &[&str]) -> bool {
+    let literal_start = |segment: &str| segment.find('{').map(|brace| segment[..brace].to_owned());
+    asked.len() == route.len()
+        && asked.iter().zip(route).all(|(asked, served)| match (literal_start(asked), literal_start(served)) {
+            (None, None) => asked == served,
+            (Some(start), None) => served.starts_with(&start),
+            (None, Some(start)) => asked.starts_with(&start),
+            (Some(_), Some(_)) => true,
+        })
+}
+
+impl Index {
+    fn requests(&self) -> &Requests {
+        self.requests.get_or_init(|| Requests::new(self))
+    }
+
+    pub(super) fn endpoints_requested_by(&self, reached: &Reached) -> Vec<&Endpoint> {
+        let requested = reached.symbols().iter().filter_map(|symbol| self.requests().requested.get(symbol));
+        requested.flatten().map(|&at| &self.routes().endpoints[at]).collect()
+    }
+
+    /// The tests that request the endpoint's URL or call its handler, themselves or through helpers.
+    pub fn tests_of_endpoint(&self, endpoint: &Endpoint) -> Vec<&Test> {
+        let graph = self.graph();
+        let by_url = self.requests().requesters.get(&endpoint.name()).into_iter().flatten().copied();
+        let callers =
+            endpoint.handlers.last().into_iter().flat_map(|&handler| self.callers_in_tests(self.symbol_of(handler)));
+        let within_tests = |edge: Edge| {
+            edge.link != Link::MayRead && graph.symbol(edge.from).is_none_or(|from| self.is_test_code(from.file))
+        };
+        let spread = graph.spread(by_url.chain(callers).map(|symbol| graph.node(symbol)), within_tests);
+        spread.tests(graph).into_iter().map(|(test, _)| &self.tests()[test]).collect()
+    }
+
+    fn callers_in_tests(&self, handler: SymbolId) -> Vec<SymbolId> {
+        let (graph, symbol) = (self.graph(), self.symbol(handler));
+        let readers = |of: SymbolId| {
+            let users = graph.users(graph.node(of)).iter().filter(|(_, link)| *link == Link::Reads);
+            let users = users.filter_map(|&(node, _)| graph.symbol(node));
+            users.filter(|&user| self.is_test_code(user.file) && self.symbol(user).kind != SymbolKind::Import)
+        };
+        let mut callers: Vec<SymbolId> = readers(handler).collect();
+        if symbol.kind == SymbolKind::Method {
+            let mut files: Vec<_> =
+                readers(SymbolId { symbol: symbol.parent, ..handler }).map(|user| user.file).collect();
+            files.dedup();
+            for file in files {
+                let facts = self.facts(file);
+                let naming = (1..facts.symbols.len() as u32)
+                    .filter(|&at| member_names(facts, at).any(|name| name == symbol.name));
+                callers.extend(naming.map(|symbol| SymbolId { file, symbol }));
+            }
+        }
+        callers
+    }
+}

@@ -1,0 +1,257 @@
+//! Builds the graph: each file's edges on all cores, then those that need the whole repository.
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::{Edge, Graph, Link, Node, Numbering};
+use super::link::link;
+use super::names::Names;
+use super::{Index, SymbolId};
+use crate::engine::languages::LANGUAGES;
+use crate::engine::languages::facts::{Name, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+
+/// Files that hold code in a known language, inside a format that Sprag does not parse.
+const EMBEDDING_FORMATS: [&str; 5] = ["vue", "svelte", "astro", "mdx", "coffee"];
+
+/// What linking one file needs to know about all the others.
+pub(super) struct Shared<'a> {
+    pub names: &'a Names,
+    pub numbering: Numbering,
+    /// By file.
+    pub is_test_code: Vec<bool>,
+    /// By node.
+    pub is_test: Vec<bool>,
+    pub fixtures: FxHashMap<Name, Vec<SymbolId>>,
+    /// By language and name; `None` where several methods share the name.
+    pub unmistakable_methods: FxHashMap<(usize, Name), Option<SymbolId>>,
+    first_extra_node: Node,
+}
+
+impl<'a> Shared<'a> {
+    fn new(index: &'a Index) -> Self {
+        let files = || (0..index.sources.len() as u32).map(FileId);
+        let mut starts = vec![0];
+        files().for_each(|file| starts.push(starts[file.0 as usize] + index.facts(file).symbols.len() as u32));
+        let numbering = Numbering(starts);
+        let mut shared = Self {
+            names: index.names(),
+            is_test_code: files().map(|file| index.source(file).is_some() && index.is_test_code(file)).collect(),
+            is_test: vec![false; numbering.symbols() as usize],
+            fixtures: FxHashMap::default(),
+            unmistakable_methods: FxHashMap::default(),
+            first_extra_node: numbering.symbols() + index.tests().len() as u32,
+            numbering,
+        };
+        index.tests().iter().for_each(|test| shared.is_test[shared.numbering.node(test.symbol) as usize] = true);
+        files().for_each(|file| shared.register(index, file));
+        shared
+    }
+
+    fn register(&mut self, index: &Index, file: FileId) {
+        let (Some(source), facts) = (index.source(file), index.facts(file)) else { return };
+        for (at, symbol) in (0..).zip(&facts.symbols) {
+            let id = SymbolId { file, symbol: at };
+            if symbol.traits.contains(Traits::FIXTURE) {
+                self.fixtures.entry(symbol.name).or_default().push(id);
+            } else if symbol.kind == SymbolKind::Method
+                && !self.is_test_code[file.0 as usize]
+                && is_distinctive(facts.label(at))
+            {
+                self.unmistakable_methods
+                    .entry((source.language, symbol.name))
+                    .and_modify(|known| *known = None)
+                    .or_insert(Some(id));
+            }
+        }
+    }
+
+    /// Stands for the modules of a language that nothing outside their own folder imports.
+    pub fn loadable_by_name(&self, language: usize) -> Node {
+        self.first_extra_node + 2 * language as u32
+    }
+
+    /// Stands for all production modules of a language.
+    fn everything(&self, language: usize) -> Node {
+        self.loadable_by_name(language) + 1
+    }
+}
+
+/// Names of several words, other than the conversions and accessors that libraries define too.
+fn is_distinctive(name: &str) -> bool {
+    let inner = name.trim_matches('_');
+    let has_words = inner.contains('_') || inner.chars().skip(1).any(char::is_uppercase);
+    has_words
+        && inner.len() >= 10
+        && !name.starts_with("__")
+        && !["to", "as_", "into", "from", "is"].iter().any(|start| inner.starts_with(start))
+}
+
+pub(super) fn build(index: &Index) -> Graph {
+    let shared = Shared::new(index);
+    let sources: Vec<FileId> = index.sources().collect();
+    let (mut edges, open_types): (Vec<Vec<Edge>>, Vec<Vec<Node>>) = sources
+        .par_iter()
+        .filter_map(|&file| link(index, &shared, file))
+        .map(|links| (links.edges, links.open_types))
+        .unzip();
+    let usage = Usage::new(index, &shared, &sources, &edges);
+    let whole_repository = [
+        test_edges(index, &shared),
+        unknown_edges(index, &shared, &usage),
+        subtype_hook_edges(index, &shared, &usage.inheritance),
+        structural_edges(index, &shared, &sources, &edges),
+    ];
+    edges.extend(whole_repository);
+    let sizes = (index.tests().len() as u32, shared.loadable_by_name(LANGUAGES.len()));
+    let is_used = usage.by_language.iter().map(Option::is_some).collect();
+    Graph::new(shared.numbering, sizes, edges, is_used, open_types.into_iter().flatten().collect())
+}
+
+/// Who uses what.
+struct Usage {
+    /// By node: whether any symbol names it.
+    is_named: Vec<bool>,
+    /// By file: the language of some other file that uses it.
+    by_language: Vec<Option<usize>>,
+    /// By file: whether production code outside its folder uses it.
+    from_afar: Vec<bool>,
+    inheritance: Vec<Edge>,
+}
+
+impl Usage {
+    fn new(index: &Index, shared: &Shared, sources: &[FileId], edges: &[Vec<Edge>]) -> Self {
+        let files = index.sources.len();
+        let mut file_of: Vec<u32> = Vec::with_capacity(shared.is_test.len());
+        (0..).zip(&shared.numbering.0[1..]).for_each(|(file, &end)| file_of.resize(end as usize, file));
+        let mut usage = Self {
+            is_named: vec![false; file_of.len()],
+            by_language: vec![None; files],
+            from_afar: vec![false; files],
+            inheritance: Vec::new(),
+        };
+        for (&user, edges) in sources.iter().zip(edges) {
+            let (language, folder) = (index.source(user).map(|source| source.language), index.path(user).folder());
+            let is_production = !shared.is_test_code[user.0 as usize];
+            for edge in edges.iter().filter(|edge| !matches!(edge.link, Link::Member | Link::Extension | Link::MayRead))
+            {
+                let Some(&used) = file_of.get(edge.to as usize) else { continue };
+                usage.is_named[edge.to as usize] |= matches!(edge.link, Link::Reads | Link::Inherits);
+                if edge.link == Link::Inherits {
+                    usage.inheritance.push(*edge);
+                }
+                if used != user.0 || edge.link == Link::Subtype {
+                    usage.by_language[used as usize] = language;
+                    let from_afar = &mut usage.from_afar[used as usize];
+                    *from_afar = *from_afar || is_production && index.path(FileId(used)).folder() != folder;
+                }
+            }
+        }
+        usage
+    }
+}
+
+fn test_edges(index: &Index, shared: &Shared) -> Vec<Edge> {
+    let (node, mut edges) = (|id| shared.numbering.node(id), Vec::with_capacity(3 * index.tests().len()));
+    for (from, test) in (shared.numbering.symbols()..).zip(index.tests()) {
+        edges.push(Edge { from, to: node(test.symbol), link: Link::Reads });
+        edges.push(Edge { from, to: node(SymbolId::module(test.suite.file)), link: Link::Loads });
+        if index.symbol(test.suite).kind == SymbolKind::Type {
+            let around = index.facts(test.suite.file).lineage(test.suite.symbol);
+            edges.extend(around.map(|symbol| Edge {
+                from,
+                to: node(SymbolId { symbol, ..test.suite }),
+                link: Link::Reads,
+            }));
+        }
+    }
+    edges
+}
+
+/// Wherever users or uses are unknown, they may be anything.
+fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
+    let mut edges = Vec::new();
+    let mut may_read = |from, to| edges.push(Edge { from, to, link: Link::MayRead });
+    for file in (0..index.sources.len() as u32).map(FileId) {
+        let (at, module) = (file.0 as usize, shared.numbering.node(SymbolId::module(file)));
+        let Some(source) = index.source(file) else {
+            if let Some(language) =
+                usage.by_language[at].filter(|_| EMBEDDING_FORMATS.contains(&index.path(file).extension()))
+            {
+                may_read(module, shared.everything(language));
+            }
+            continue;
+        };
+        if source.parsed.unreadable.is_some() {
+            may_read(module, shared.everything(source.language));
+        }
+        let is_test_code = shared.is_test_code[at];
+        if !is_test_code {
+            may_read(shared.everything(source.language), module);
+        }
+        let is_unclaimed = if is_test_code { usage.by_language[at].is_none() } else { !usage.from_afar[at] };
+        if is_unclaimed && (!is_test_code || index.tests_in(index.path(file)).is_empty()) {
+            may_read(shared.loadable_by_name(source.language), module);
+        }
+        // Nothing names it, so its decorator must have handed it to whoever loads the file.
+        for (node, symbol) in (module..).zip(&source.parsed.facts.symbols).filter(|(_, symbol)| symbol.parent == 0) {
+            let is_handed_over = symbol.traits & (Traits::DECORATED | Traits::FIXTURE) == Traits::DECORATED;
+            if is_handed_over && !usage.is_named[node as usize] && !is_test_code {
+                may_read(module, node);
+            }
+        }
+    }
+    edges
+}
+
+/// Defining a class runs its bases' metaclass and subclass hook.
+fn subtype_hook_edges(index: &Index, shared: &Shared, inheritance: &[Edge]) -> Vec<Edge> {
+    let has_hook =
+        |node| shared.numbering.symbol(node).is_some_and(|id| index.symbol(id).traits.contains(Traits::HOOKS_SUBTYPES));
+    let mut hooked: FxHashSet<Node> =
+        inheritance.iter().flat_map(|edge| [edge.from, edge.to]).filter(|&node| has_hook(node)).collect();
+    loop {
+        let known = hooked.len();
+        let heirs: Vec<Node> =
+            inheritance.iter().filter(|edge| hooked.contains(&edge.to)).map(|edge| edge.from).collect();
+        hooked.extend(heirs);
+        if hooked.len() == known {
+            break;
+        }
+    }
+    let on_load = |to: Node| {
+        let from = shared.numbering.node(SymbolId::module(shared.numbering.symbol(to)?.file));
+        Some(Edge { from, to, link: Link::Loads })
+    };
+    let mut edges: Vec<Edge> = hooked.into_iter().filter_map(on_load).collect();
+    edges.sort_unstable();
+    edges
+}
+
+/// Where the language has it so, an interface's users may get any type that has its methods.
+fn structural_edges(index: &Index, shared: &Shared, sources: &[FileId], edges: &[Vec<Edge>]) -> Vec<Edge> {
+    let is_structural = |file| index.language(file).is_some_and(|language| language.has_structural_interfaces());
+    let symbol = |node| shared.numbering.symbol(node).map(|id| index.symbol(id));
+    let members = sources.iter().zip(edges).filter(|(file, _)| is_structural(**file)).flat_map(|(_, edges)| edges);
+    let mut methods: Vec<(Node, Name)> = (members.filter(|edge| edge.link == Link::Member))
+        .filter_map(|edge| Some((edge.from, symbol(edge.to).filter(|member| member.kind == SymbolKind::Method)?.name)))
+        .collect();
+    methods.sort_unstable();
+    let is_interface = |node| symbol(node).is_some_and(|owner| owner.traits.contains(Traits::ABSTRACT));
+    let mut owners: FxHashMap<Name, Vec<Node>> = FxHashMap::default();
+    for &(owner, name) in methods.iter().filter(|(owner, _)| !is_interface(*owner)) {
+        owners.entry(name).or_default().push(owner);
+    }
+    let mut found = Vec::new();
+    for required in methods.chunk_by(|a, b| a.0 == b.0).filter(|required| is_interface(required[0].0)) {
+        let candidates = required
+            .iter()
+            .map(|(_, name)| owners.get(name).map_or(&[][..], Vec::as_slice))
+            .min_by_key(|owners| owners.len());
+        let satisfies =
+            |&&owner: &&Node| required.iter().all(|&(_, name)| methods.binary_search(&(owner, name)).is_ok());
+        let implementations = candidates.unwrap_or_default().iter().filter(satisfies);
+        found.extend(implementations.map(|&to| Edge { from: required[0].0, to, link: Link::Subtype }));
+    }
+    found
+}

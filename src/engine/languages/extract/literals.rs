@@ -1,0 +1,116 @@
+//! Recognises strings that name a URL, a module or a file.
+
+use crate::engine::languages::facts::LiteralKind;
+
+const LONGEST: usize = 300;
+const FILE_ENDINGS: [&str; 25] = [
+    "md",
+    "mdx",
+    "rst",
+    "adoc",
+    "txt",
+    "html",
+    "htm",
+    "jinja",
+    "jinja2",
+    "j2",
+    "tmpl",
+    "ejs",
+    "hbs",
+    "pug",
+    "sql",
+    "json",
+    "yaml",
+    "yml",
+    "toml",
+    "ini",
+    "csv",
+    "xml",
+    "graphql",
+    "properties",
+    "proto",
+];
+
+/// A string literal's content as written: without its prefix and quotes, but with its escapes.
+pub fn unquote(literal: &str) -> &str {
+    let quoted = literal.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '#').trim_end_matches('#');
+    let within = |quote| quoted.strip_prefix(quote)?.strip_suffix(quote);
+    ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find_map(within).unwrap_or(literal)
+}
+
+/// What the content of a string may name.
+pub(super) fn classify(content: &str, names_code: bool) -> Option<(LiteralKind, String)> {
+    if content.is_empty() || content.len() > LONGEST || content.contains(['\n', '<']) {
+        return None;
+    }
+    let ending = content.rsplit_once('.').map(|(_, ending)| ending);
+    if let Some(path) = url_path(content).filter(|_| !ending.is_some_and(|ending| FILE_ENDINGS[..4].contains(&ending)))
+    {
+        return Some((LiteralKind::Url, path));
+    }
+    if content.contains(' ') {
+        return None;
+    }
+    if ending.is_some_and(|ending| FILE_ENDINGS.contains(&ending)) || content.trim_matches(['.', '/']) == "docs" {
+        return Some((LiteralKind::Document, with_holes(content)));
+    }
+    let dotted = content.split(['{', '%']).next().filter(|dotted| names_code && dotted.contains(['.', ':']))?;
+    let is_name = |part: &str| {
+        part.starts_with(|c: char| c.is_alphabetic() || c == '_')
+            && part.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    let is_open = dotted.len() < content.len();
+    let parts = dotted.strip_suffix('.').unwrap_or(dotted);
+    (parts.split(['.', ':']).all(is_name) && (!is_open || dotted.ends_with('.')))
+        .then(|| (LiteralKind::Module, dotted.replace(':', ".")))
+}
+
+fn url_path(content: &str) -> Option<String> {
+    if !content.starts_with(['/', '{', '$', '%', '#', 'h']) || !content.contains('/') {
+        return None;
+    }
+    let text = with_holes(content);
+    let path = match text.strip_prefix("http://").or(text.strip_prefix("https://")) {
+        Some(address) => &address[address.find('/')?..],
+        None => &text,
+    };
+    let path = path.split(['?', '#']).next()?;
+    (path.trim_start_matches("{}").starts_with('/') && !path.contains([' ', '\\'])).then(|| path.to_owned())
+}
+
+/// Puts `{}` for each interpolation or format verb.
+fn with_holes(content: &str) -> String {
+    let (mut text, mut depth) = (String::with_capacity(content.len()), 0_usize);
+    let mut characters = content.chars().peekable();
+    while let Some(character) = characters.next() {
+        match character {
+            '$' | '#' if characters.peek() == Some(&'{') => {}
+            '{' => depth += 1,
+            '}' if depth > 0 => {
+                depth -= 1;
+                text.push_str(if depth == 0 { "{}" } else { "" });
+            }
+            _ if depth > 0 => {}
+            '%' if characters.next_if(|verb| "sdv".contains(*verb)).is_some() => text.push_str("{}"),
+            _ => text.push(character),
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strings_are_told_apart() {
+        let url = |path: &str| Some((LiteralKind::Url, path.to_owned()));
+        assert_eq!(classify("/books/${book.id}/stars?fresh=1", false), url("/books/{}/stars"));
+        assert_eq!(classify("http://localhost:8000/books/%d", false), url("/books/{}"));
+        assert_eq!(classify("{base}/books", false), url("{}/books"));
+        assert_eq!(classify("shop.main:app", true), Some((LiteralKind::Module, "shop.main.app".into())));
+        assert_eq!(classify("shop.plugins.{name}", true), Some((LiteralKind::Module, "shop.plugins.".into())));
+        assert_eq!(classify("mail/{kind}.html", true), Some((LiteralKind::Document, "mail/{}.html".into())));
+        assert_eq!([classify("1.5", true), classify("Done. Next", true), classify("a.b", false)], [None, None, None]);
+    }
+}

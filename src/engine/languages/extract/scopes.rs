@@ -1,0 +1,120 @@
+//! Settles which names are local, which are nested definitions, and which are left for the linker.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::builder::Builder;
+use crate::engine::languages::facts::{Name, PathStep, Receiver, Role, SymbolKind, Traits, Use};
+
+pub(super) struct Mention {
+    pub symbol: u32,
+    pub names: Range<u32>,
+    pub role: Role,
+    /// False for members of a value that has no name.
+    pub starts_in_scope: bool,
+}
+
+pub(super) struct Local {
+    pub symbol: u32,
+    pub name: Name,
+    pub reach: Reach,
+}
+
+/// Where a local variable holds. Of several declarations of one name, the greatest counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// In some block of the function, so elsewhere the name may still mean something global.
+    Block,
+    Function,
+    /// The function declared the name global.
+    Nowhere,
+}
+
+#[derive(Default)]
+struct Paths {
+    steps: Vec<PathStep>,
+    known: FxHashMap<PathStep, u32>,
+}
+
+impl Paths {
+    fn intern(&mut self, mut on: Receiver, names: &[Name]) -> Option<u32> {
+        let mut path = None;
+        for &name in names {
+            let step = PathStep { on, name };
+            let at = *self.known.entry(step).or_insert_with(|| {
+                self.steps.push(step);
+                self.steps.len() as u32 - 1
+            });
+            (on, path) = (Receiver::Path(at), Some(at));
+        }
+        path
+    }
+}
+
+impl Builder {
+    pub fn settle_uses(&mut self, sees_members: bool) {
+        let mut locals: FxHashMap<(u32, Name), Reach> = FxHashMap::default();
+        for local in &self.locals {
+            let reach = locals.entry((local.symbol, local.name)).or_insert(local.reach);
+            *reach = local.reach.max(*reach);
+        }
+        let nested = self.nested_definitions();
+        let (mut paths, mut uses) = (Paths::default(), Vec::with_capacity(self.mentions.len()));
+        for mention in std::mem::take(&mut self.mentions) {
+            let names = &self.names[mention.names.start as usize..mention.names.end as usize];
+            let mut add = |on, names| {
+                uses.extend(paths.intern(on, names).map(|path| (mention.symbol, Use { path, role: mention.role })));
+            };
+            let Some(&first) = names.first() else { continue };
+            if !mention.starts_in_scope || mention.role == Role::Requests {
+                add(if mention.starts_in_scope { Receiver::Scope } else { Receiver::Unknown }, names);
+                continue;
+            }
+            let (mut is_hidden, mut scope) = (false, mention.symbol);
+            while scope != 0 && !is_hidden {
+                let is_open = sees_members || scope == mention.symbol || !self.holds_members(scope);
+                if let Some(&definition) = nested.get(&(scope, first)).filter(|_| is_open) {
+                    add(Receiver::Nested(definition), names);
+                }
+                if let Some(&reach) = locals.get(&(scope, first)).filter(|&&reach| reach != Reach::Nowhere) {
+                    is_hidden = reach == Reach::Function;
+                    let mut inner = mention.symbol;
+                    while inner != scope {
+                        self.facts.symbols[inner as usize].traits |= Traits::CAPTURES;
+                        inner = self.facts.symbol(inner).parent;
+                    }
+                }
+                scope = self.facts.symbol(scope).parent;
+            }
+            if is_hidden { add(Receiver::Unknown, &names[1..]) } else { add(Receiver::Scope, names) }
+        }
+        self.facts.paths = paths.steps;
+        self.store_uses(uses);
+    }
+
+    fn holds_members(&self, symbol: u32) -> bool {
+        matches!(self.facts.symbol(symbol).kind, SymbolKind::Type | SymbolKind::Value)
+    }
+
+    fn nested_definitions(&self) -> FxHashMap<(u32, Name), u32> {
+        let facts = &self.facts;
+        let is_named = |kind| !matches!(kind, SymbolKind::Import | SymbolKind::Statement | SymbolKind::Callback);
+        (1..facts.symbols.len() as u32)
+            .filter(|&at| is_named(facts.symbol(at).kind))
+            .map(|at| ((facts.scope_of(at), facts.symbol(at).name), at))
+            .filter(|((scope, _), _)| *scope != 0)
+            .collect()
+    }
+
+    fn store_uses(&mut self, mut uses: Vec<(u32, Use)>) {
+        uses.sort_unstable();
+        uses.dedup();
+        let mut start = 0;
+        for group in uses.chunk_by(|a, b| a.0 == b.0) {
+            self.facts.symbols[group[0].0 as usize].uses = start..start + group.len() as u32;
+            start += group.len() as u32;
+        }
+        self.facts.uses = uses.into_iter().map(|(_, used)| used).collect();
+    }
+}

@@ -1,0 +1,180 @@
+//! Finds modules as Node and the bundlers would, among committed files only.
+
+use rustc_hash::FxHashMap;
+
+use super::packages::Package;
+use super::tsconfig::Aliases;
+use crate::engine::languages::facts::Name;
+use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+const EXTENSIONS: [&str; 10] = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "json", "d.ts"];
+const TEST_FOLDERS: [&str; 5] = ["__tests__", "test", "tests", "spec", "specs"];
+const SETUP_NAMES: [&str; 4] = ["setupTests", "jest.setup", "vitest.setup", "setup-tests"];
+
+pub struct NodeLayout {
+    snapshot: Snapshot,
+    /// By folder.
+    packages: FxHashMap<RepoPath, Package>,
+    folder_of_package: FxHashMap<String, RepoPath>,
+    /// By folder.
+    aliases: FxHashMap<RepoPath, Aliases>,
+    /// By the folder of the package that they serve.
+    setup: FxHashMap<RepoPath, Vec<FileId>>,
+}
+
+impl NodeLayout {
+    pub fn new(sources: &Sources) -> Self {
+        let snapshot = sources.snapshot;
+        let mut layout = Self {
+            snapshot: snapshot.clone(),
+            packages: FxHashMap::default(),
+            folder_of_package: FxHashMap::default(),
+            aliases: FxHashMap::default(),
+            setup: FxHashMap::default(),
+        };
+        for path in snapshot.files().map(|entry| &entry.path).filter(|path| path.as_str().ends_with(".json")) {
+            match path.file_name() {
+                _ if path.as_str().contains("node_modules/") => {}
+                "package.json" => drop(layout.packages.insert(path.parent(), Package::read(snapshot, path))),
+                "tsconfig.json" | "jsconfig.json" => {
+                    drop(layout.aliases.insert(path.parent(), Aliases::read(snapshot, path)))
+                }
+                _ => {}
+            }
+        }
+        let mut packages: Vec<&Package> = layout.packages.values().collect();
+        packages.sort_by_key(|package| std::cmp::Reverse((package.folder.as_str().len(), &package.folder)));
+        let (named, mut setup) = (
+            packages.iter().filter_map(|package| Some((package.name()?.to_owned(), package.folder.clone()))).collect(),
+            packages
+                .iter()
+                .map(|package| (package.folder.clone(), layout.setup_named_by(package)))
+                .collect::<FxHashMap<_, _>>(),
+        );
+        for &(file, path, _) in &sources.files {
+            // Jest puts a mock beside the package's root in place of the module of that name, unasked.
+            if SETUP_NAMES.contains(&path.stem()) || path.folder_names().any(|name| name == "__mocks__") {
+                let folder = layout.packages_above(path).next().map(|package| package.folder.clone());
+                setup.entry(folder.unwrap_or_default()).or_default().push(file);
+            }
+        }
+        Self { folder_of_package: named, setup, ..layout }
+    }
+
+    fn setup_named_by(&self, package: &Package) -> Vec<FileId> {
+        let is_path = |text: &&String| {
+            text.contains('/') && !text.ends_with('/') && !text.contains('*')
+                || text.ends_with("js")
+                || text.ends_with(".ts")
+        };
+        let paths = package
+            .runner_strings
+            .iter()
+            .filter(is_path)
+            .filter_map(|text| package.folder.join(text.trim_start_matches("<rootDir>")));
+        paths.filter_map(|path| self.file_at(&path)).filter(|file| !has_test_name(file.path(&self.snapshot))).collect()
+    }
+
+    fn packages_above(&self, path: &RepoPath) -> impl Iterator<Item = &Package> {
+        path.ancestors().filter_map(|folder| self.packages.get(folder))
+    }
+
+    /// The file that a path means, with or without its extension. TypeScript writes `.js` for `.ts`.
+    fn file_at(&self, path: &RepoPath) -> Option<FileId> {
+        let find = |path: &str| FileId::find(&self.snapshot, path);
+        let with_extension = |stem: &str| EXTENSIONS.iter().find_map(|extension| find(&format!("{stem}.{extension}")));
+        let uncompiled = || path.as_str().rsplit_once('.').filter(|(_, ending)| EXTENSIONS[2..6].contains(ending));
+        find(path.as_str()).or_else(|| with_extension(path.as_str())).or_else(|| with_extension(uncompiled()?.0))
+    }
+
+    fn file_or_index_at(&self, path: &RepoPath) -> Option<FileId> {
+        self.file_at(path).or_else(|| self.file_at(&path.join("index")?))
+    }
+
+    fn first_of(&self, candidates: Vec<RepoPath>) -> Option<FileId> {
+        candidates.iter().find_map(|path| self.file_or_index_at(path))
+    }
+
+    fn relative(&self, from: &RepoPath, specifier: &str) -> Option<FileId> {
+        let path = from.parent().join(specifier)?;
+        let as_package = || self.first_of(self.packages.get(&path)?.candidates("."));
+        let as_file = || self.file_at(&path).filter(|_| !specifier.ends_with(['/', '.']));
+        // A test that loads the build tests the source that it is built from.
+        let as_built = || {
+            let package = self.packages_above(&path).next()?;
+            self.first_of(package.candidates(&format!("./{}", path.relative_to(package.folder.as_str())?)))
+        };
+        as_file().or_else(as_package).or_else(|| self.file_at(&path.join("index")?)).or_else(as_built)
+    }
+
+    fn in_workspace(&self, specifier: &str) -> Option<FileId> {
+        let name_length =
+            specifier.match_indices('/').nth(specifier.starts_with('@').into()).map_or(specifier.len(), |(at, _)| at);
+        let (name, subpath) = specifier.split_at(name_length);
+        self.first_of(self.packages[self.folder_of_package.get(name)?].candidates(&format!(".{subpath}")))
+    }
+
+    /// Aliases that bundlers' and runners' settings commonly define, which are programs and cannot be read.
+    fn by_convention(&self, from: &RepoPath, specifier: &str) -> Option<FileId> {
+        let package = self.packages_above(from).next()?;
+        if specifier.starts_with('#') {
+            return self.first_of(package.candidates(specifier));
+        }
+        let (first, rest) = specifier.split_once('/')?;
+        let path = match first {
+            "@" | "~" | "$lib" | "@src" => rest,
+            _ if package.depends_on(first) || package.depends_on(specifier) => return None,
+            _ => specifier.trim_start_matches(['@', '~']),
+        };
+        self.first_of(
+            ["src", "src/lib", "."].iter().filter_map(|root| package.folder.join(&format!("{root}/{path}"))).collect(),
+        )
+    }
+}
+
+fn has_test_name(path: &RepoPath) -> bool {
+    let mut words = path.stem().split(['.', '-', '_']);
+    words.any(|word| matches!(word, "test" | "spec" | "tests" | "cy"))
+        || path.stem().ends_with("Test")
+        || path.stem().ends_with("Spec")
+}
+
+impl Layout for NodeLayout {
+    fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
+        let (from, specifier) = (from.path(&self.snapshot), module.split('?').next()?);
+        let file = if specifier.starts_with('.') {
+            self.relative(from, specifier)
+        } else {
+            let mut aliases = from.ancestors().filter_map(|folder| self.aliases.get(folder));
+            aliases
+                .find_map(|aliases| self.first_of(aliases.candidates(specifier)))
+                .filter(|file| file.path(&self.snapshot) != from)
+                .or_else(|| self.in_workspace(specifier))
+                .or_else(|| self.by_convention(from, specifier))
+        };
+        file.map(Module::File)
+    }
+
+    fn collects(&self, file: FileId) -> bool {
+        let path = file.path(&self.snapshot);
+        has_test_name(path)
+            || path.folder_names().any(|name| TEST_FOLDERS.contains(&name))
+            || self.packages_above(path).any(|package| package.names_as_test(path))
+    }
+
+    fn global(&self, from: FileId, name: Name) -> Option<Module> {
+        [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from))
+    }
+
+    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
+        test_file
+            .path(&self.snapshot)
+            .ancestors()
+            .filter_map(|folder| self.setup.get(folder))
+            .flatten()
+            .copied()
+            .collect()
+    }
+}

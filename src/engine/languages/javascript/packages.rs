@@ -1,0 +1,112 @@
+//! What a `package.json` says about entry points and tests.
+
+use globset::{Glob, GlobSet};
+use regex::Regex;
+use serde_json::Value;
+
+use super::tsconfig::{read_json, starred};
+use crate::engine::languages::extract::unquote;
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+const BUILD_FOLDERS: [&str; 7] = ["dist", "lib", "build", "out", "esm", "cjs", "types"];
+const RUNNER_SETTINGS: [&str; 6] =
+    ["jest.config", "vitest.config", "vite.config", ".mocharc", "ava.config", "mocha.opts"];
+
+pub struct Package {
+    pub folder: RepoPath,
+    manifest: Value,
+    /// Every string of the test runner's settings. They are programs, so only their strings can be read.
+    pub runner_strings: Vec<String>,
+    test_patterns: GlobSet,
+}
+
+impl Package {
+    pub fn read(snapshot: &Snapshot, manifest_path: &RepoPath) -> Self {
+        let (manifest, folder) = (read_json(snapshot, manifest_path).unwrap_or_default(), manifest_path.parent());
+        let mut settings = format!("{} {}", manifest["jest"], manifest["mocha"]);
+        for entry in snapshot.under(folder.as_str()).iter().filter(|entry| entry.path.folder() == folder.as_str()) {
+            if RUNNER_SETTINGS.iter().any(|name| entry.path.file_name().starts_with(name)) {
+                settings += &snapshot.text(entry.path.as_str()).unwrap_or_default();
+            }
+        }
+        let mut runner_strings = strings_in(&settings);
+        let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
+        runner_strings.extend(script.split([' ', '=']).map(|word| unquote(word).to_owned()));
+        let patterns = (list_after("testMatch", &settings).into_iter().chain(list_after("spec", &settings)))
+            .filter_map(|pattern| {
+                Glob::new(pattern.trim_start_matches("<rootDir>").trim_start_matches(['.', '/'])).ok()
+            });
+        let test_patterns = GlobSet::new(patterns.collect::<Vec<_>>()).unwrap_or_default();
+        Self { folder, manifest, runner_strings, test_patterns }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.manifest["name"].as_str()
+    }
+
+    pub fn depends_on(&self, package: &str) -> bool {
+        ["dependencies", "devDependencies", "peerDependencies"]
+            .iter()
+            .any(|list| self.manifest[list].get(package).is_some())
+    }
+
+    pub fn names_as_test(&self, path: &RepoPath) -> bool {
+        path.relative_to(self.folder.as_str()).is_some_and(|relative| self.test_patterns.is_match(relative))
+    }
+
+    /// Where `subpath` (`.`, `./x` or `#x`) may lie. Built files are seldom committed, so their sources come first.
+    pub fn candidates(&self, subpath: &str) -> Vec<RepoPath> {
+        let mut targets = Vec::new();
+        let table = &self.manifest[if subpath.starts_with('#') { "imports" } else { "exports" }];
+        for (pattern, target) in table.as_object().into_iter().flatten() {
+            if let Some(star) =
+                starred(pattern, subpath).or((subpath == "." && !pattern.starts_with('.')).then_some(""))
+            {
+                targets.extend(leaves(target).into_iter().map(|leaf| leaf.replace('*', star)));
+            }
+        }
+        if subpath == "." {
+            let fields = ["source", "exports", "module", "main"].map(|field| self.manifest[field].as_str());
+            targets.extend(fields.into_iter().flatten().map(str::to_owned));
+        }
+        targets.extend([subpath.to_owned(), format!("src/{subpath}")]);
+        let sources = targets.iter().map(|target| {
+            let parts = target.split('/').skip_while(|part| *part == "." || BUILD_FOLDERS.contains(part));
+            format!("src/{}", parts.collect::<Vec<_>>().join("/").replace(".d.ts", ""))
+        });
+        sources
+            .zip(&targets)
+            .flat_map(|(source, target)| [self.folder.join(&source), self.folder.join(target)])
+            .flatten()
+            .collect()
+    }
+}
+
+/// The paths under all conditions of an `exports` entry, declarations last.
+fn leaves(target: &Value) -> Vec<&str> {
+    let mut paths: Vec<&str> = match target {
+        Value::String(path) => vec![path],
+        Value::Array(choices) => choices.iter().flat_map(leaves).collect(),
+        Value::Object(conditions) => conditions.values().flat_map(leaves).collect(),
+        _ => Vec::new(),
+    };
+    paths.sort_by_key(|path| path.contains(".d."));
+    paths
+}
+
+fn strings_in(text: &str) -> Vec<String> {
+    static STRING: std::sync::LazyLock<Regex> =
+        std::sync::LazyLock::new(|| Regex::new(r#""[^"\n]*"|'[^'\n]*'"#).expect("a valid pattern"));
+    STRING.find_iter(text).map(|string| unquote(string.as_str()).to_owned()).collect()
+}
+
+/// The strings of `key: [...]`.
+fn list_after(key: &str, text: &str) -> Vec<String> {
+    let list =
+        text.split_once(key).and_then(|(_, rest)| rest.trim_start_matches(['"', '\'', ':', ' ']).strip_prefix('['));
+    let end = |list: &str| {
+        list.match_indices(']').map(|(at, _)| at).find(|&at| list[..at].trim_end().ends_with(['"', '\'', ',']))
+    };
+    list.and_then(|list| Some(strings_in(&list[..end(list)?]))).unwrap_or_default()
+}

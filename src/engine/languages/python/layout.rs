@@ -1,0 +1,219 @@
+//! Finds modules as Python would, for any likely `sys.path`.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::collection::{PytestSettings, is_collected};
+use crate::engine::languages::facts::{Name, Symbol, Traits};
+use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
+
+#[derive(Default)]
+struct Folder {
+    path: RepoPath,
+    parent: Option<u32>,
+    init: Option<FileId>,
+    modules: FxHashMap<Name, FileId>,
+    folders: FxHashMap<Name, u32>,
+}
+
+/// A folder without `__init__.py` is the [`Module::Package`] of its own number.
+pub struct PythonLayout {
+    snapshot: Snapshot,
+    folders: Vec<Folder>,
+    folder_of: FxHashMap<FileId, u32>,
+    /// For each top-level name, the folders that offer it to the whole repository.
+    offered_by: FxHashMap<Name, Vec<u32>>,
+    /// The first two names of every absolute import.
+    imported: FxHashSet<(Name, Name)>,
+    settings: Vec<PytestSettings>,
+}
+
+impl PythonLayout {
+    pub fn new(sources: &Sources) -> Self {
+        let mut layout = Self {
+            snapshot: sources.snapshot.clone(),
+            folders: vec![Folder::default()],
+            folder_of: FxHashMap::default(),
+            offered_by: FxHashMap::default(),
+            imported: FxHashSet::default(),
+            settings: if sources.files.is_empty() { Vec::new() } else { PytestSettings::find(sources.snapshot) },
+        };
+        for &(file, path, facts) in &sources.files {
+            layout.add(file, path);
+            for import in &facts.imports {
+                let mut names =
+                    facts.text(import.module).split('.').map(Name::of).chain(import.members.iter().copied());
+                layout.imported.extend(names.next().zip(names.next()));
+            }
+        }
+        layout.offer_top_level_names();
+        layout
+    }
+
+    fn add(&mut self, file: FileId, path: &RepoPath) {
+        let mut at = 0;
+        for name in path.folder_names() {
+            let next = self.folders.len() as u32;
+            let child = *self.folders[at].folders.entry(Name::of(name)).or_insert(next);
+            if child == next {
+                let path = self.folders[at].path.join(name).unwrap_or_default();
+                self.folders.push(Folder { path, parent: Some(at as u32), ..Folder::default() });
+            }
+            at = child as usize;
+        }
+        self.folder_of.insert(file, at as u32);
+        match path.stem() {
+            "__init__" => self.folders[at].init = Some(file),
+            stem => drop(self.folders[at].modules.insert(Name::of(stem), file)),
+        }
+    }
+
+    /// Projects' roots offer all that they hold; other folders only their packages.
+    fn offer_top_level_names(&mut self) {
+        let is_project = |folder: &Folder| {
+            let holds = |name: &&str| folder.path.join(name).is_some_and(|file| self.snapshot.contains(file.as_str()));
+            folder.path.is_root() || PROJECT_FILES.iter().any(holds)
+        };
+        for (at, folder) in (0..).zip(&self.folders) {
+            let is_declared = self.settings.iter().any(|settings| settings.python_path.contains(&folder.path));
+            if folder.init.is_some() && !is_declared && at != 0 {
+                continue;
+            }
+            let is_root = is_declared || ["src", "lib"].contains(&folder.path.file_name()) || is_project(folder);
+            let packages =
+                folder.folders.iter().filter(|&(_, &child)| is_root || self.folders[child as usize].init.is_some());
+            for name in packages.map(|(name, _)| name).chain(folder.modules.keys().filter(|_| is_root)) {
+                self.offered_by.entry(*name).or_default().push(at);
+            }
+        }
+    }
+
+    fn folder(&self, at: u32) -> &Folder {
+        &self.folders[at as usize]
+    }
+
+    fn upwards(&self, file: FileId) -> impl Iterator<Item = u32> {
+        std::iter::successors(self.folder_of.get(&file).copied(), |&at| self.folder(at).parent)
+    }
+
+    fn as_module(&self, folder: u32) -> Module {
+        self.folder(folder).init.map_or(Module::Package(folder), Module::File)
+    }
+
+    fn as_folder(&self, module: Module) -> Option<u32> {
+        match module {
+            Module::Package(folder) => Some(folder),
+            Module::File(file) => self.folder_of.get(&file).copied().filter(|&at| self.folder(at).init == Some(file)),
+        }
+    }
+
+    fn child(&self, folder: u32, name: Name) -> Option<Module> {
+        let folder = self.folder(folder);
+        let package = folder.folders.get(&name).map(|&child| self.as_module(child));
+        let regular = package.filter(|package| matches!(package, Module::File(_)));
+        regular.or(folder.modules.get(&name).map(|&file| Module::File(file))).or(package)
+    }
+
+    /// What a top-level name may be, the likeliest first: beside the file or above it, then anywhere, nearest first.
+    fn top_level(&self, from: FileId, name: Name) -> impl Iterator<Item = Module> {
+        let above = self.upwards(from).filter(|&at| at == 0 || self.folder(at).init.is_none());
+        let mut elsewhere = self.offered_by.get(&name).cloned().unwrap_or_default();
+        let path = from.path(&self.snapshot).as_str();
+        elsewhere.sort_by_key(|&at| {
+            let shared = self.folder(at).path.as_str().bytes().zip(path.bytes()).take_while(|(a, b)| a == b).count();
+            std::cmp::Reverse(shared)
+        });
+        above.chain(elsewhere).filter_map(move |at| self.child(at, name)).filter(move |&module| match module {
+            // A folder of examples that is called `flask` does not hide Flask.
+            Module::Package(at) => {
+                let folder = self.folder(at);
+                folder.modules.keys().chain(folder.folders.keys()).any(|&inner| self.imported.contains(&(name, inner)))
+            }
+            Module::File(file) => file != from || self.as_folder(module).is_some(),
+        })
+    }
+
+    fn descend(&self, start: Module, names: &str) -> Option<Module> {
+        names
+            .split('.')
+            .filter(|name| !name.is_empty())
+            .try_fold(start, |module, name| self.submodule(module, Name::of(name)))
+    }
+
+    /// The modules in a package, and in its packages.
+    fn modules_below(&self, package: Module) -> Vec<Module> {
+        let (mut modules, mut pending) = (vec![package], Vec::from_iter(self.as_folder(package)));
+        while let Some(folder) = pending.pop().map(|at| self.folder(at)) {
+            modules.extend(folder.init.iter().chain(folder.modules.values()).map(|&file| Module::File(file)));
+            pending.extend(folder.folders.values());
+        }
+        modules.retain(|&module| !matches!(module, Module::File(file) if self.collects(file)));
+        modules
+    }
+
+    fn settings_for(&self, file: FileId) -> Option<&PytestSettings> {
+        let path = file.path(&self.snapshot);
+        self.settings.iter().find(|settings| path.is_under(settings.folder.as_str()))
+    }
+}
+
+impl Layout for PythonLayout {
+    fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
+        let names = module.trim_start_matches('.');
+        match (module.len() - names.len()).checked_sub(1) {
+            Some(levels) => self.descend(self.as_module(self.upwards(from).nth(levels)?), names),
+            None => {
+                let (first, rest) = names.split_once('.').unwrap_or((names, ""));
+                self.top_level(from, Name::of(first)).find_map(|top| self.descend(top, rest))
+            }
+        }
+    }
+
+    fn collects(&self, file: FileId) -> bool {
+        is_collected(file.path(&self.snapshot), self.settings_for(file))
+    }
+
+    fn submodule(&self, parent: Module, name: Name) -> Option<Module> {
+        self.child(self.as_folder(parent)?, name)
+    }
+
+    fn loaded_with(&self, file: FileId) -> Vec<FileId> {
+        self.upwards(file).filter_map(|at| self.folder(at).init).find(|&init| init != file).into_iter().collect()
+    }
+
+    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
+        self.upwards(test_file).filter_map(|at| self.folder(at).modules.get(&Name::of("conftest")).copied()).collect()
+    }
+
+    fn named_by<'t>(&self, from: FileId, text: &'t str) -> Option<(Vec<Module>, &'t str)> {
+        let (first, mut rest) = text.split_once('.').unwrap_or((text, ""));
+        let mut module = self.top_level(from, Name::of(first)).next()?;
+        loop {
+            let (name, after) = rest.split_once('.').unwrap_or((rest, ""));
+            match self.submodule(module, Name::of(name)) {
+                Some(inner) => (module, rest) = (inner, after),
+                None if rest.is_empty() && text.ends_with('.') => return Some((self.modules_below(module), rest)),
+                None => return Some((vec![module], rest)),
+            }
+        }
+    }
+
+    fn collects_imports(&self) -> bool {
+        true
+    }
+
+    fn is_test(&self, file: FileId, symbol: &Symbol, label: &str) -> bool {
+        match self.settings_for(file).and_then(|settings| settings.functions.as_ref()) {
+            Some(patterns) => patterns.is_match(label) && !symbol.traits.contains(Traits::FIXTURE),
+            None => symbol.traits.contains(Traits::TEST),
+        }
+    }
+
+    fn is_suite(&self, file: FileId, symbol: &Symbol, label: &str) -> bool {
+        let patterns = self.settings_for(file).and_then(|settings| settings.classes.as_ref());
+        patterns.map_or(symbol.traits.contains(Traits::SUITE), |patterns| patterns.is_match(label))
+    }
+}

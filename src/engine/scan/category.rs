@@ -1,0 +1,95 @@
+//! The layer that a changed file belongs to.
+
+use super::Settings;
+use crate::engine::index::{FileImpact, FileRole, Impact, Index};
+use crate::engine::model::RepoPath;
+
+/// In the order in which they are matched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Category {
+    Tests,
+    Docs,
+    ApiRoutes,
+    Models,
+    Migrations,
+    Services,
+    Other,
+    Utilities,
+    Config,
+}
+
+impl Category {
+    pub const ALL: [Self; 9] = {
+        use Category::*;
+        [Tests, Docs, ApiRoutes, Models, Migrations, Services, Other, Utilities, Config]
+    };
+
+    /// The priority that a change here gives to the endpoints that it reaches.
+    pub fn score(self) -> u8 {
+        match self {
+            Self::ApiRoutes => 100,
+            Self::Models | Self::Migrations => 80,
+            Self::Services | Self::Other => 60,
+            Self::Utilities => 40,
+            Self::Config => 30,
+            Self::Tests | Self::Docs => 0,
+        }
+    }
+
+    /// Names of folders, and of files without their extension.
+    fn usual_names(self) -> &'static [&'static str] {
+        match self {
+            Self::ApiRoutes => &["api", "routes", "controllers"],
+            Self::Models => &["models", "schemas", "entities"],
+            Self::Migrations => &["migrations", "migration", "migrate", "alembic"],
+            Self::Services => &["services", "business"],
+            Self::Utilities => &["utils", "helpers", "lib"],
+            Self::Tests | Self::Docs | Self::Other | Self::Config => &[],
+        }
+    }
+
+    pub(super) fn of_change(impact: &Impact, file: &FileImpact, settings: &Settings) -> Self {
+        let registers =
+            |index: &Index| index.routes().endpoints.iter().any(|endpoint| endpoint.site.file == *file.path());
+        Self::of(file.path(), registers(impact.head()) || registers(impact.base()), settings)
+    }
+
+    /// Also where a higher score wins, as in `api/models/`.
+    pub(super) fn is_model(path: &RepoPath, settings: &Settings) -> bool {
+        Self::Models.names(path, Some(path.stem()), settings)
+    }
+
+    fn names(self, path: &RepoPath, stem: Option<&str>, settings: &Settings) -> bool {
+        path.folder_names()
+            .chain(stem)
+            .any(|name| self.usual_names().iter().any(|usual| usual.eq_ignore_ascii_case(name)))
+            || settings.categories.get(&self).is_some_and(|globs| globs.matches(path))
+    }
+
+    fn of(path: &RepoPath, registers_routes: bool, settings: &Settings) -> Self {
+        let role = FileRole::of(path);
+        // Rust's `lib.rs` is a crate's root, not a folder of utilities.
+        let stem = Some(path.stem()).filter(|_| path.file_name() != "lib.rs");
+        let matches = |category: &Self| {
+            let is_usual = match category {
+                Self::Tests => role == FileRole::Test,
+                Self::Docs => role == FileRole::Docs,
+                Self::ApiRoutes => registers_routes,
+                Self::Config => is_configuration(path) || matches!(role, FileRole::Dependencies | FileRole::Tooling),
+                _ => false,
+            };
+            is_usual || category.names(path, stem, settings)
+        };
+        Self::ALL.into_iter().find(matches).unwrap_or(Self::Other)
+    }
+}
+
+/// Whether a file holds an application's settings.
+pub(super) fn is_configuration(path: &RepoPath) -> bool {
+    let name = path.file_name().to_ascii_lowercase();
+    let is_data = ["yml", "yaml", "properties", "toml", "json", "ini"].contains(&path.extension());
+    ["config.", "settings.", ".env"].iter().any(|start| name.starts_with(start))
+        || path.folder_names().next_back() == Some("settings") && (is_data || path.extension() == "py")
+        || is_data && (name.starts_with("application") || path.folder_names().any(|folder| folder == "config"))
+}

@@ -1,0 +1,244 @@
+//! Changed code that deals with something dangerous, judged from its calls, names and strings.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+use regex::Regex;
+
+use super::words::has_word;
+use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::languages::facts::{Binding, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+use crate::engine::languages::terms::{Term, TermKind, terms_on};
+use crate::engine::model::Location;
+use crate::engine::repo::{Hunk, RepoError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RiskKind {
+    Auth,
+    Payment,
+    Crypto,
+    Sql,
+    File,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Risk {
+    pub kind: RiskKind,
+    pub location: Location,
+    /// The call or name that gave it away. Never a string, which might be a secret.
+    pub evidence: Option<String>,
+    /// The code was deleted here, not written.
+    pub is_removal: bool,
+    pub(super) symbol: SymbolId,
+}
+
+/// Words that mark a call or a name, or the module that it comes from.
+const WORDS: [(RiskKind, &[&str]); 3] = [
+    (
+        RiskKind::Auth,
+        &[
+            "auth",
+            "authenticate",
+            "authenticated",
+            "authentication",
+            "authorize",
+            "authorized",
+            "authorization",
+            "authorise",
+            "login",
+            "logout",
+            "signin",
+            "password",
+            "passwd",
+            "jwt",
+            "jsonwebtoken",
+            "oauth",
+            "oauth2",
+            "passport",
+            "permission",
+            "credential",
+            "csrf",
+        ],
+    ),
+    (
+        RiskKind::Payment,
+        &["payment", "refund", "payout", "billing", "stripe", "paypal", "braintree", "adyen", "razorpay"],
+    ),
+    (
+        RiskKind::Crypto,
+        &[
+            "crypto",
+            "cryptography",
+            "encrypt",
+            "decrypt",
+            "encryption",
+            "cipher",
+            "hmac",
+            "hashlib",
+            "bcrypt",
+            "scrypt",
+            "argon2",
+            "pbkdf2",
+            "fernet",
+            "nacl",
+            "openssl",
+            "aes",
+            "rsa",
+        ],
+    ),
+];
+
+static SQL: LazyLock<Regex> = LazyLock::new(|| {
+    let statements = r"(?xs) (?:^|[(;]) \s* (?:
+        select \s+ (?:distinct\s+)? (?: [^\s,]+ (?:\s+as\s+\S+)? \s*,\s* )* [^\s,]+ (?:\s+as\s+\S+)? \s+ from \s+ \S+
+            (?: \s* ;? \s* $ | \s* [,)] | (?:\s+\w+)? \s+ (?:where|join|left|inner|order|group|limit)\b )
+      | insert \s+ into \s+ \S+ \s* (?:\(|values|select)
+      | update \s+ \S+ \s+ set \s+ \S+ \s* =
+      | delete \s+ from \s+ \S+ (?: \s* ;? \s* $ | \s+ where\b )
+      | (?:create|alter|drop|truncate) \s+ (?:table|index) \s+ \S+ (?: \s* ;? \s* $ | \s* \( | \s+ (?:add|drop|on|rename|alter|not|exists)\b ) )";
+    // In capitals the keywords alone are enough; in lower case it could be a sentence.
+    Regex::new(&format!(
+        r"(?s)\bSELECT\s.*\sFROM\b|\bINSERT\s+INTO\b|\bUPDATE\s.*\sSET\b|\bDELETE\s+FROM\b|(?i:{statements})"
+    ))
+    .expect("a valid pattern")
+});
+
+static FILE_CALL: LazyLock<Regex> = LazyLock::new(|| {
+    let calls = r"(?x) ^(?: open | send_file | send_from_directory | FileResponse | safe_join | new\s+File\w* | fopen | file_(?:get|put)_contents
+        | os\.(?: path\.join | open | remove | unlink | rename | makedirs | rmdir | Open\w* | Create | (?:Read|Write)File | Remove\w* )
+        | shutil\.\w+ | (?:node:)?(?:fs|fs/promises)(?:\.promises)?\.\w+ | (?:node:)?path\.(?:join|resolve) | (?:path/)?filepath\.Join
+        | (?:java\.[\w.]+\.)?(?: Files\.\w+ | Paths\.get | Path\.of ) | (?:\w+::)*(?: fs::\w+ | File::(?:open|create) ) | File\.(?:open|read|write|join) )$
+        | \.(?: sendFile | ServeFile | (?:read|write)_(?:text|bytes) | extractall )$";
+    Regex::new(calls).expect("a valid pattern")
+});
+
+/// One risk of each kind a symbol, at the first line that shows it.
+pub(super) fn find(impact: &Impact) -> Result<Vec<Risk>, RepoError> {
+    let code = impact.files().par_iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic());
+    Ok(code.map(|file| in_file(impact, file)).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+fn in_file(impact: &Impact, file: &FileImpact) -> Result<Vec<Risk>, RepoError> {
+    let (base, head, hunks) = (impact.base(), impact.head(), &file.change.hunks);
+    let Some(new) = file.change.new_path().and_then(|path| head.file(path.as_str())) else { return Ok(Vec::new()) };
+    let mut signs = signs_on(head, new, hunks.iter().map(|hunk| hunk.new.clone()).collect())?;
+    // Taking a check away is as risky as writing one.
+    if let Some(old) = file.change.old_path().and_then(|path| base.file(path.as_str())) {
+        let was_edited = |sign: &Sign| {
+            let symbol = SymbolId { file: old, symbol: base.facts(old).symbol_at_line(sign.line) };
+            sign.kind == RiskKind::Auth && file.replaced.contains(&symbol) && !file.removed.contains(&symbol)
+        };
+        let deleted =
+            signs_on(base, old, hunks.iter().map(|hunk| hunk.old.clone()).collect())?.into_iter().filter(was_edited);
+        signs.extend(deleted.filter_map(|sign| {
+            Some(Sign {
+                line: place_on_head(head, new, file, hunks.iter().find(|hunk| hunk.old.contains(&sign.line))?),
+                is_removal: true,
+                ..sign
+            })
+        }));
+    }
+    let mut risks: Vec<Risk> = Vec::new();
+    for Sign { kind, line, evidence, is_removal } in signs {
+        let symbol = SymbolId { file: new, symbol: head.facts(new).symbol_at_line(line) };
+        let is_code = head.symbol(symbol).kind != SymbolKind::Import
+            && head
+                .facts(new)
+                .lineage(symbol.symbol)
+                .all(|at| !head.facts(new).symbol(at).traits.intersects(Traits::TEST_ONLY));
+        if is_code
+            && file.changed.contains(&symbol)
+            && risks.iter().all(|risk| (risk.kind, risk.symbol) != (kind, symbol))
+        {
+            risks.push(Risk { kind, location: Location::new(file.path().clone(), line), evidence, is_removal, symbol });
+        }
+    }
+    risks.sort_by_key(|risk| (risk.location.line, risk.kind));
+    Ok(risks)
+}
+
+/// The line after a deletion, or the one before it if the symbol ended there.
+fn place_on_head(head: &Index, file: FileId, impact: &FileImpact, hunk: &Hunk) -> u32 {
+    let is_changed = |line| impact.changed.contains(&SymbolId { file, symbol: head.facts(file).symbol_at_line(line) });
+    if is_changed(hunk.new.start) { hunk.new.start } else { hunk.new.start.saturating_sub(1).max(1) }
+}
+
+struct Sign {
+    kind: RiskKind,
+    line: u32,
+    evidence: Option<String>,
+    is_removal: bool,
+}
+
+fn signs_on(index: &Index, file: FileId, mut lines: Vec<Range<u32>>) -> Result<Vec<Sign>, RepoError> {
+    lines.retain(|range| !range.is_empty());
+    let Some(grammar) = index.grammar(file).filter(|_| index.unreadable(file).is_none() && !lines.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let (text, facts) = (index.source_text(file)?, index.facts(file));
+    let mut signs = Vec::new();
+    for term in terms_on(grammar, &text, &lines, index.limits()).unwrap_or_default() {
+        let mut note = |kind, evidence: Option<&str>| {
+            signs.push(Sign { kind, line: term.line, evidence: evidence.map(str::to_owned), is_removal: false });
+        };
+        kinds_of(&term, &origin(index, file, term.text))
+            .into_iter()
+            .for_each(|kind| note(kind, Some(term.text).filter(|_| term.kind != TermKind::String)));
+        // Whatever `check_password` does is about passwords.
+        let around = facts.symbol_at_line(term.line);
+        if matches!(facts.symbol(around).kind, SymbolKind::Function | SymbolKind::Method) {
+            kinds_by_word(facts.label(around)).for_each(|kind| note(kind, Some(facts.label(around))));
+        }
+    }
+    Ok(signs)
+}
+
+/// A name with the outside module that it was imported from: `os.path.join` for `join`.
+fn origin(index: &Index, file: FileId, written: &str) -> String {
+    let (facts, first) = (index.facts(file), written.split(['.', ':']).next().unwrap_or_default());
+    let import =
+        facts.imports.iter().find(|import| import.binding == Binding::Name && facts.label(import.symbol) == first);
+    match import
+        .map(|import| (facts.text(import.module), import))
+        .filter(|(module, _)| !module.is_empty() && index.resolve(file, module).is_none())
+    {
+        Some((module, import)) if import.members.is_empty() || module.ends_with(first) => {
+            format!("{module}{}", &written[first.len()..])
+        }
+        Some((module, _)) => format!("{module}.{written}"),
+        None => written.to_owned(),
+    }
+}
+
+fn kinds_by_word(text: &str) -> impl Iterator<Item = RiskKind> {
+    WORDS.iter().filter(move |(_, words)| has_word(text, words)).map(|(kind, _)| *kind)
+}
+
+fn kinds_of(term: &Term, origin: &str) -> Vec<RiskKind> {
+    match term.kind {
+        TermKind::String => SQL.is_match(term.text).then_some(RiskKind::Sql).into_iter().collect(),
+        TermKind::Name => kinds_by_word(origin).collect(),
+        // A callee such as `f("x").g` holds more than names; its parts come as terms of their own.
+        TermKind::Call { .. } if origin.contains(['(', '[', '"', '\'', '`', '\n']) || origin.len() > 120 => Vec::new(),
+        TermKind::Call { is_computed } => {
+            kinds_by_word(origin).chain((is_computed && FILE_CALL.is_match(origin)).then_some(RiskKind::File)).collect()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SQL;
+
+    #[test]
+    fn sql_is_told_from_sentences() {
+        let statements =
+            ["SELECT id FROM t WHERE a = {b}", "select a, b from t", "\n  update t set a = ?", "drop table t"];
+        let sentences =
+            ["Select a file from the list", "Delete from your cart now", "Update your set of keys", "Create table"];
+        assert_eq!(statements.map(|text| SQL.is_match(text)), [true; 4]);
+        assert_eq!(sentences.map(|text| SQL.is_match(text)), [false; 4]);
+    }
+}
