@@ -1,12 +1,18 @@
 //! The command line. Each command parses its arguments, calls a workflow and prints.
 #![allow(dead_code)]
 
+mod analyze;
+mod bisect;
+mod curate;
 mod endpoints;
 mod execution;
 mod guard;
+mod history;
+mod map;
 mod options;
 mod output;
 mod progress;
+mod risk;
 mod scan;
 mod scope;
 mod serve;
@@ -36,6 +42,18 @@ enum Command {
     Guard(guard::Args),
     /// Which requirements does this change touch, and which tests must pass?
     Scope(scope::Args),
+    /// Run the whole suite with per-test coverage, and keep the map
+    Map(map::Args),
+    /// Import test reports, and show what they say about each test
+    History(history::Args),
+    /// Find the commit and the lines that broke a test
+    Bisect(bisect::Args),
+    /// Explain every regression between two commits
+    Analyze(analyze::Args),
+    /// List the modules most likely to regress
+    Risk(risk::Args),
+    /// Find tests to rewrite, fold or remove, with proof
+    Curate(curate::Args),
     /// List the HTTP endpoints of a commit
     Endpoints(endpoints::Args),
     /// List the tests of a commit, without running anything
@@ -63,6 +81,12 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Serve(args) => serve::run(args),
         Command::Scan(args) => scan::run(args),
+        Command::Map(args) => map::run(args),
+        Command::History(args) => history::run(args),
+        Command::Bisect(args) => bisect::run(args),
+        Command::Analyze(args) => analyze::run(args),
+        Command::Risk(args) => risk::run(args),
+        Command::Curate(args) => curate::run(args),
         Command::Endpoints(args) => endpoints::run(args),
         Command::Tests(args) => tests::run(args),
         Command::Guard(args) => guard::run(args),

@@ -3,6 +3,8 @@
 //! The engine knows no GitHub, HTTP, SQL or tokio, and reads no environment. Settings arrive as values; execution,
 //! caches and progress arrive through small synchronous traits.
 
+pub mod analyst;
+pub mod curator;
 pub mod guard;
 pub mod index;
 pub mod languages;

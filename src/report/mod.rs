@@ -1,9 +1,13 @@
 //! Results as terminal text, Markdown, JSON and SARIF. Findings are data until they get here.
 
+pub mod analyst;
+pub mod curator;
 pub mod document;
 pub mod guard;
+pub mod history;
 pub mod inventory;
 pub mod json;
+pub mod map;
 pub mod publication;
 pub mod scan;
 pub mod scope;

@@ -1,10 +1,14 @@
 //! Load, analyse, record. The command line and the App both come through here.
 
+pub mod analyst;
 mod comparison;
 mod context;
+pub mod curator;
 mod error;
 pub mod guard;
+pub mod history;
 pub mod inventory;
+pub mod map;
 pub mod scan;
 pub mod scope;
 

@@ -2,8 +2,10 @@
 //!
 //! A language is a folder with a grammar, an extractor and a [`Layout`], and one line in [`LANGUAGES`].
 
+pub mod complexity;
 mod extract;
 pub mod facts;
+pub mod faults;
 pub mod go;
 mod grammar;
 pub mod java;
@@ -12,6 +14,7 @@ pub mod layout;
 pub mod python;
 pub mod routing;
 pub mod rust;
+pub mod suites;
 pub mod terms;
 
 pub use extract::extract;

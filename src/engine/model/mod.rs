@@ -1,8 +1,10 @@
 //! The vocabulary that every other module shares.
 
 mod cache;
+pub mod coverage;
 mod gap;
 mod globs;
+pub mod history;
 mod limits;
 mod object_id;
 mod path;

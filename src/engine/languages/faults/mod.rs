@@ -1,0 +1,1 @@
+//! Small faults to seed into code.

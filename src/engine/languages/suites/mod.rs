@@ -1,0 +1,1 @@
+//! Tests as they are written: their steps and assertions, and how to edit them.
