@@ -1,15 +1,16 @@
 //! The HTTP endpoints of one commit.
 
-use super::Index;
-use crate::engine::languages::layout::FileId;
-use crate::engine::model::{Cache, Gap, Location};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// A byte of a file's decoded text. It stands for the innermost symbol there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Position {
-    pub file: FileId,
-    pub byte: u32,
-}
+use super::Index;
+use crate::engine::languages::LANGUAGES;
+use crate::engine::languages::facts::Facts;
+use crate::engine::languages::layout::{FileId, Layout};
+pub use crate::engine::languages::routing::Position;
+use crate::engine::languages::routing::program::{PROGRAM_VERSION, Program};
+use crate::engine::languages::routing::{self, Codebase, Served, WebStack};
+use crate::engine::model::{Cache, CacheKey, Gap, Location};
+use crate::engine::repo::Snapshot;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Endpoint {
@@ -45,6 +46,68 @@ pub struct Routes {
     pub gaps: Vec<Gap>,
 }
 
-pub(super) fn find(_index: &Index, _cache: &dyn Cache) -> Routes {
-    Routes::default()
+/// The files of one language.
+struct Part<'a> {
+    index: &'a Index,
+    cache: &'a dyn Cache,
+    stack: &'static dyn WebStack,
+    layout: &'a dyn Layout,
+    files: Vec<(FileId, &'a Facts)>,
+}
+
+impl Codebase for Part<'_> {
+    fn snapshot(&self) -> &Snapshot {
+        self.index.snapshot()
+    }
+
+    fn layout(&self) -> &dyn Layout {
+        self.layout
+    }
+
+    fn files(&self) -> &[(FileId, &Facts)] {
+        &self.files
+    }
+
+    fn is_test_code(&self, file: FileId) -> bool {
+        self.index.is_test_code(file)
+    }
+
+    fn program(&self, file: FileId) -> Option<Program> {
+        let grammar = self.index.grammar(file).filter(|_| self.index.unreadable(file).is_none())?;
+        let blob = self.snapshot().entries()[file.0 as usize].blob;
+        let key = CacheKey::new("programs", &(PROGRAM_VERSION, grammar.name, blob));
+        self.cache.load(&key).or_else(|| {
+            let text = self.index.source_text(file).ok()?;
+            let program = self.stack.lower(&grammar.parse(&text, self.index.limits()).ok()?, &text);
+            self.cache.save(&key, &program);
+            Some(program)
+        })
+    }
+}
+
+pub(super) fn find(index: &Index, cache: &dyn Cache) -> Routes {
+    let (mut routes, mut applications) = (Routes::default(), Vec::new());
+    for (language, stack) in LANGUAGES.iter().filter_map(|language| Some((language.name(), language.web()?))) {
+        let files = index.sources().filter(|&file| index.language(file).is_some_and(|it| it.name() == language));
+        let files: Vec<(FileId, &Facts)> = files.map(|file| (file, index.facts(file))).collect();
+        let Some(layout) = files.first().and_then(|&(file, _)| index.layout(file)) else { continue };
+        let found = routing::find(stack, &Part { index, cache, stack, layout, files });
+        applications.extend(found.applications);
+        routes.registrations.extend(found.registrations);
+        routes.gaps.extend(found.gaps);
+    }
+    applications.sort_by(|a, b| a.name.cmp(&b.name));
+    let are_several = applications.len() > 1;
+    for application in applications {
+        let app = are_several.then_some(application.name);
+        routes.endpoints.extend(application.routes.into_iter().map(|route| endpoint(route, app.clone())));
+    }
+    routes
+}
+
+fn endpoint(route: Served, app: Option<String>) -> Endpoint {
+    let Served { method, path, site, handlers, mut guards, wiring } = route;
+    guards.retain(|guard| !handlers.contains(guard));
+    let wiring = wiring.iter().fold(0, |all, one| xxh3_64_with_seed(&one.to_le_bytes(), all));
+    Endpoint { method, path, app, site, handlers, guards: guards.into_iter().collect(), wiring }
 }

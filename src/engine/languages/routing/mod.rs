@@ -1,4 +1,135 @@
 //! Finds the HTTP routes that a program registers.
+//!
+//! Each language lowers its syntax to one [`program`] form. The machine runs those programs in the abstract, and asks
+//! each [`Framework`] what the calls of its package mean. What they register with routers is then read off as a table.
+
+mod applications;
+pub(super) mod lowering;
+pub(super) mod machine;
+pub(super) mod paths;
+pub mod program;
+mod project;
+pub(super) mod routers;
+mod table;
+pub(super) mod value;
+
+use tree_sitter::Tree;
+
+pub use self::applications::{Application, Found, Served};
+pub use self::machine::Machine;
+use self::program::Program;
+use self::project::Project;
+pub use self::routers::RouterId;
+pub use self::value::{Call, Site, Value};
+use super::facts::{Facts, Name};
+use super::layout::{FileId, Layout};
+use crate::engine::repo::Snapshot;
+
+/// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
+const STACK_BYTES: usize = 256 << 20;
+
+/// A byte of a file's decoded text. It stands for the innermost symbol there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub file: FileId,
+    pub byte: u32,
+}
 
 /// A language's web frameworks.
-pub trait WebStack: Sync {}
+pub trait WebStack: Sync {
+    fn lower(&self, tree: &Tree, source: &str) -> Program;
+
+    fn frameworks(&self) -> &'static [&'static dyn Framework];
+
+    /// Whether methods stand outside their types.
+    fn has_outside_methods(&self) -> bool {
+        false
+    }
+}
+
+/// The meaning of one library's names.
+pub trait Framework: Sync {
+    /// The modules that it is imported from. Those below them count too.
+    fn packages(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// A file that imports it can make a router only if it uses one of these names. With none, any such file can.
+    fn keywords(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether a file is worth running though it does not import the framework.
+    fn is_entry(&self, _facts: &Facts) -> bool {
+        false
+    }
+
+    /// Whether routers are values that the importers of a file may add to.
+    fn follows_importers(&self) -> bool {
+        true
+    }
+
+    /// The result of calling a dotted name, if it is this framework's.
+    fn call(&self, _machine: &mut Machine, _name: &str, _call: &Call) -> Option<Value> {
+        None
+    }
+
+    /// The result of calling a method of one of its routers. Given `None`, a decorator's call comes again once it is
+    /// applied, with [`Call::decorated`].
+    fn method(&self, _machine: &mut Machine, _router: RouterId, _name: &str, _call: &Call) -> Option<Value> {
+        None
+    }
+
+    /// A router for a parameter or field of which only the type is known.
+    fn declared(&self, _machine: &mut Machine, _name: &str, _site: Site) -> Option<RouterId> {
+        None
+    }
+
+    /// Registers what is declared rather than called, once all code has run.
+    fn finish(&self, _machine: &mut Machine) {}
+
+    /// A part of a path with its parameters in plain braces.
+    fn spell(&self, path: &str) -> String {
+        paths::from_braces(path)
+    }
+
+    fn join(&self, prefix: &str, path: &str) -> String {
+        paths::join(prefix, path)
+    }
+}
+
+/// One language's part of a commit.
+pub trait Codebase: Sync {
+    fn snapshot(&self) -> &Snapshot;
+
+    fn layout(&self) -> &dyn Layout;
+
+    /// Sorted by id.
+    fn files(&self) -> &[(FileId, &Facts)];
+
+    fn is_test_code(&self, file: FileId) -> bool;
+
+    /// `None` if the file cannot be read.
+    fn program(&self, file: FileId) -> Option<Program>;
+}
+
+/// Whether a file uses, imports or defines one of the names.
+pub(super) fn mentions(facts: &Facts, names: &[&str]) -> bool {
+    names.iter().map(|name| Name::of(name)).any(|name| {
+        facts.paths.iter().any(|step| step.name == name)
+            || facts.symbols.iter().any(|symbol| symbol.name == name)
+            || facts.imports.iter().any(|import| import.members.contains(&name))
+    })
+}
+
+pub fn find(stack: &dyn WebStack, code: &dyn Codebase) -> Found {
+    let Some(project) = Project::gather(stack, code) else { return Found::default() };
+    std::thread::scope(|scope| {
+        let work = || applications::read(&mut Machine::run(&project));
+        let thread = std::thread::Builder::new().name("routes".into()).stack_size(STACK_BYTES);
+        match thread.spawn_scoped(scope, work) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(error) => Found::failed(&error),
+        }
+    })
+}

@@ -1,5 +1,29 @@
-use crate::engine::languages::routing::WebStack;
+//! Go's web frameworks.
+
+mod chi;
+mod declarations;
+mod gin;
+mod lower;
+mod net_http;
+mod standard;
+
+use tree_sitter::Tree;
+
+use crate::engine::languages::routing::program::Program;
+use crate::engine::languages::routing::{Framework, WebStack};
 
 pub struct Frameworks;
 
-impl WebStack for Frameworks {}
+impl WebStack for Frameworks {
+    fn lower(&self, tree: &Tree, source: &str) -> Program {
+        lower::Go::new(source).program(tree.root_node())
+    }
+
+    fn frameworks(&self) -> &'static [&'static dyn Framework] {
+        &[&standard::Standard, &net_http::NetHttp, &gin::Gin, &chi::Chi]
+    }
+
+    fn has_outside_methods(&self) -> bool {
+        true
+    }
+}

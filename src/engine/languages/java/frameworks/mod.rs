@@ -1,5 +1,22 @@
-use crate::engine::languages::routing::WebStack;
+//! Java's web frameworks.
+
+mod lower;
+mod properties;
+mod spring;
+
+use tree_sitter::Tree;
+
+use crate::engine::languages::routing::program::Program;
+use crate::engine::languages::routing::{Framework, WebStack};
 
 pub struct Frameworks;
 
-impl WebStack for Frameworks {}
+impl WebStack for Frameworks {
+    fn lower(&self, tree: &Tree, source: &str) -> Program {
+        lower::Java::new(source).program(tree.root_node())
+    }
+
+    fn frameworks(&self) -> &'static [&'static dyn Framework] {
+        &[&spring::Spring]
+    }
+}

@@ -1,5 +1,25 @@
-use crate::engine::languages::routing::WebStack;
+//! The web frameworks of JavaScript and TypeScript.
+
+mod definitions;
+mod express;
+mod lower;
+mod nest;
+mod standard;
+mod statements;
+
+use tree_sitter::Tree;
+
+use crate::engine::languages::routing::program::Program;
+use crate::engine::languages::routing::{Framework, WebStack};
 
 pub struct Frameworks;
 
-impl WebStack for Frameworks {}
+impl WebStack for Frameworks {
+    fn lower(&self, tree: &Tree, source: &str) -> Program {
+        lower::Script::new(source).program(tree.root_node())
+    }
+
+    fn frameworks(&self) -> &'static [&'static dyn Framework] {
+        &[&standard::Standard, &express::Express, &nest::Nest]
+    }
+}

@@ -1,5 +1,35 @@
-use crate::engine::languages::routing::WebStack;
+//! Python's web frameworks.
+
+mod django;
+mod django_rest;
+mod django_views;
+mod fastapi;
+mod flask;
+mod flask_api;
+mod lower;
+mod standard;
+mod statements;
+
+use tree_sitter::Tree;
+
+use crate::engine::languages::routing::program::Program;
+use crate::engine::languages::routing::{Framework, WebStack};
 
 pub struct Frameworks;
 
-impl WebStack for Frameworks {}
+impl WebStack for Frameworks {
+    fn lower(&self, tree: &Tree, source: &str) -> Program {
+        lower::Python::new(source).program(tree.root_node())
+    }
+
+    fn frameworks(&self) -> &'static [&'static dyn Framework] {
+        &[
+            &standard::Standard,
+            &fastapi::FastApi,
+            &flask::Flask,
+            &flask_api::FlaskApi,
+            &django::Django,
+            &django_rest::DjangoRest,
+        ]
+    }
+}

@@ -1,5 +1,36 @@
-use crate::engine::languages::routing::WebStack;
+//! Rust's web frameworks.
+
+mod axum;
+mod items;
+mod lower;
+
+use tree_sitter::Tree;
+
+use crate::engine::languages::routing::program::Program;
+use crate::engine::languages::routing::{Call, Framework, Machine, Value, WebStack};
 
 pub struct Frameworks;
 
-impl WebStack for Frameworks {}
+impl WebStack for Frameworks {
+    fn lower(&self, tree: &Tree, source: &str) -> Program {
+        Program { body: lower::Rust::new(source).body(tree.root_node()), value: None }
+    }
+
+    fn frameworks(&self) -> &'static [&'static dyn Framework] {
+        &[&Wrappers, &axum::Axum]
+    }
+
+    fn has_outside_methods(&self) -> bool {
+        true
+    }
+}
+
+/// The standard types that only hold a value.
+struct Wrappers;
+
+impl Framework for Wrappers {
+    fn call(&self, _: &mut Machine, name: &str, call: &Call) -> Option<Value> {
+        let is_wrapper = ["Box.new", "Arc.new", "Rc.new", "String.from"].iter().any(|wrapper| name.ends_with(wrapper));
+        (is_wrapper || matches!(name, "Ok" | "Some" | "anyhow.Ok")).then(|| call.at(0))
+    }
+}

@@ -1,0 +1,162 @@
+//! Express.
+
+use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::languages::routing::value::{Kind, last_name};
+use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+
+pub(super) struct Express;
+
+const ROUTER: &str = "router";
+/// What `router.route(path)` gives. It keeps its router and paths as members.
+const ROUTE: &str = "route";
+/// Error handlers are told by their number of parameters.
+const ERROR_HANDLER_PARAMETERS: usize = 4;
+
+impl Framework for Express {
+    fn packages(&self) -> &'static [&'static str] {
+        &["express", "express-promise-router", "express-async-router", "express-serve-static-core"]
+    }
+
+    fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
+        let router = match name {
+            "express" | "express.Router" | "express-promise-router" | "express-async-router.AsyncRouter" => {
+                new_router(machine, call.site)
+            }
+            // These give back the router that they extend.
+            "@awaitjs/express.addAsync" | "@awaitjs/express.decorateApp" | "express-asyncify" => {
+                machine.router(&call.at(0))?
+            }
+            _ => return None,
+        };
+        machine.router_mut(router).is_application |= name == "express";
+        Some(machine.router_value(router))
+    }
+
+    fn declared(&self, machine: &mut Machine, name: &str, site: Site) -> Option<RouterId> {
+        let is_router = matches!(last_name(name), "Express" | "Application" | "Router" | "IRouter");
+        (is_router && self.packages().contains(&name.split('.').next()?)).then(|| new_router(machine, site))
+    }
+
+    fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
+        let this = machine.router_value(router);
+        let method = match name.trim_end_matches("Async") {
+            "all" => Some(ANY),
+            "del" => Some("delete"),
+            verb => VERBS.contains(&verb).then_some(verb),
+        };
+        match (name, method) {
+            (_, Some(method)) if machine.router_mut(router).kind == ROUTE => {
+                let (parent, paths) = (machine.option(&this, "#router")?, machine.option(&this, "#paths")?);
+                let parent = machine.router(&parent)?;
+                // On a route, `all` is how the methods that follow get their middleware.
+                let mut shared = machine.option(&this, "#shared").map_or(Vec::new(), |shared| machine.items(&shared));
+                shared.extend(call.positional.iter().cloned());
+                add(machine, parent, method, &paths, &shared, call.site);
+                if method == ANY {
+                    let shared = machine.new_list(shared);
+                    machine.equip(router, "#shared", shared);
+                }
+            }
+            ("get", _) if call.positional.len() == 1 && call.named.is_empty() => {
+                let (settings, key) = (machine.option(&this, "settings")?, machine.text(&call.at(0))?);
+                return machine.option(&settings, &key);
+            }
+            (_, Some(method)) => add(machine, router, method, &call.at(0), call.after(1), call.site),
+            ("set", _) => {
+                let (settings, key) = (machine.option(&this, "settings"), machine.text(&call.at(0)));
+                settings
+                    .zip(key)
+                    .into_iter()
+                    .for_each(|(settings, key)| machine.set_member(&settings, &key, call.at(1)));
+            }
+            ("route", _) => {
+                let route = machine.new_router(&Self, ROUTE, call.site);
+                machine.equip(route, "#router", this);
+                machine.equip(route, "#paths", call.at(0));
+                return Some(machine.router_value(route));
+            }
+            ("use" | "useAsync", _) => mount(machine, router, call),
+            ("param", _) => {
+                for parameter in pieces(machine, &call.at(0)) {
+                    machine.guard(router, Reach::Parameter, parameter, call.after(1), call.site);
+                }
+            }
+            ("enable" | "disable" | "engine", _) => {}
+            _ => return None,
+        }
+        Some(this)
+    }
+
+    fn spell(&self, path: &str) -> String {
+        path.strip_prefix(PATTERN_MARK).map_or_else(|| paths::from_colons(path), paths::from_pattern)
+    }
+
+    fn join(&self, prefix: &str, path: &str) -> String {
+        paths::join_without_root(prefix, path)
+    }
+}
+
+/// Begins a path that is a regular expression.
+const PATTERN_MARK: char = '^';
+
+fn new_router(machine: &mut Machine, site: Site) -> RouterId {
+    let router = machine.new_router(&Express, ROUTER, site);
+    for name in ["locals", "settings"] {
+        let members = machine.new_settings(Vec::new());
+        machine.equip(router, name, members);
+    }
+    router
+}
+
+fn pieces(machine: &mut Machine, paths: &Value) -> Vec<Piece> {
+    let paths = machine.flattened(std::slice::from_ref(paths));
+    let piece = |path: Value| match machine.pattern(&path) {
+        Some(pattern) => Piece::new(format!("{PATTERN_MARK}{pattern}")),
+        None => machine.piece(Some(if path.is_null() { Value::UNKNOWN } else { path })),
+    };
+    paths.into_iter().map(piece).collect()
+}
+
+fn add(machine: &mut Machine, router: RouterId, method: &str, paths: &Value, callbacks: &[Value], site: Site) {
+    let handlers = Vec::from_iter(machine.flattened(callbacks).pop());
+    for path in pieces(machine, paths) {
+        let under = path.text.strip_suffix('*').filter(|_| method == ANY).map(Piece::new);
+        machine.add_route(router, Route { method, path, handlers: &handlers, guards: callbacks, site });
+        if let Some(under) = under {
+            machine.guard(router, Reach::Onwards, under, callbacks, site);
+        }
+    }
+}
+
+fn mount(machine: &mut Machine, router: RouterId, call: &Call) {
+    let first = machine.flattened(&[call.at(0)]).into_iter().next().unwrap_or_default();
+    let is_path = match first.kind {
+        Kind::Text(_) => true,
+        // A setting is read, where middleware is made by a call.
+        Kind::Term(_) | Kind::Unknown | Kind::Null => {
+            let is_made = machine.term(&first).is_some_and(|term| term.call.is_some() && term.last() != "get");
+            machine.pattern(&first).is_some() || (call.positional.len() > 1 && !is_made)
+        }
+        _ => false,
+    };
+    let prefixes = if is_path { pieces(machine, &call.at(0)) } else { vec![Piece::default()] };
+    let layers = call.after(usize::from(is_path));
+    let flat = machine.flattened(layers);
+    for prefix in prefixes {
+        for layer in &flat {
+            let child = machine.wrapped_router(layer).filter(|child| *child != router);
+            let is_router = machine.router(layer).is_some();
+            if !is_router {
+                let handles_errors = machine.parameter_names(layer).len() == ERROR_HANDLER_PARAMETERS;
+                let reach = if handles_errors { Reach::Earlier } else { Reach::Onwards };
+                machine.guard(router, reach, prefix.clone(), std::slice::from_ref(layer), call.site);
+            }
+            // Middleware is often given the application, which it does not then serve.
+            if child.is_some_and(|child| {
+                is_router || (machine.term(layer).is_some() && !machine.router_mut(child).is_application)
+            }) {
+                machine.mount(router, prefix.clone(), child, &[], call.site);
+            }
+        }
+    }
+}

@@ -1,0 +1,327 @@
+//! NestJS.
+
+use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route};
+use crate::engine::languages::routing::value::{ObjectId, Term};
+use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+
+pub(super) struct Nest;
+
+const APPLICATION: &str = "nest application";
+/// What a module's `configure` is given, and what `apply` gives back.
+const CONSUMER: &str = "nest consumer";
+const GLOBAL_PROVIDERS: [&str; 4] = ["APP_GUARD", "APP_INTERCEPTOR", "APP_PIPE", "APP_FILTER"];
+const ENHANCERS: [&str; 4] = ["UseGuards", "UseInterceptors", "UsePipes", "UseFilters"];
+
+impl Framework for Nest {
+    fn packages(&self) -> &'static [&'static str] {
+        &["@nestjs/common", "@nestjs/core"]
+    }
+
+    fn keywords(&self) -> &'static [&'static str] {
+        &["NestFactory", "Controller", "Module"]
+    }
+
+    fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
+        if name != "@nestjs/core.NestFactory.create" {
+            return None;
+        }
+        let application = machine.new_router(&Self, APPLICATION, call.site);
+        machine.router_mut(application).is_application = true;
+        machine.equip(application, "#module", call.at(0));
+        Some(machine.router_value(application))
+    }
+
+    fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
+        let this = machine.router_value(router);
+        match name {
+            "setGlobalPrefix" => {
+                machine.equip(router, "#prefix", call.at(0));
+                machine.equip(router, "#prefix options", call.at(1));
+            }
+            "enableVersioning" => machine.equip(router, "#versioning", call.at(0)),
+            "use" | "useGlobalGuards" | "useGlobalInterceptors" | "useGlobalPipes" | "useGlobalFilters" => {
+                let has_path = machine.text(&call.at(0)).is_some();
+                let under = machine.piece(has_path.then(|| call.at(0)));
+                machine.guard(router, Reach::Router, under, &call.positional, call.site);
+            }
+            "apply" => {
+                let middleware = machine.new_list(call.positional.clone());
+                machine.equip(router, "#middleware", middleware);
+            }
+            "exclude" => {}
+            "forRoutes" if machine.router_mut(router).kind == CONSUMER => {
+                let middleware = machine.option(&this, "#middleware")?;
+                let mut applied =
+                    machine.option(&this, "#applied").map_or(Vec::new(), |applied| machine.items(&applied));
+                applied.extend(
+                    call.positional.iter().map(|target| machine.new_list(vec![target.clone(), middleware.clone()])),
+                );
+                let applied = machine.new_list(applied);
+                machine.equip(router, "#applied", applied);
+            }
+            _ => return None,
+        }
+        Some(this)
+    }
+
+    fn finish(&self, machine: &mut Machine) {
+        let applications = machine.routers_of(APPLICATION);
+        let mut served = Vec::new();
+        for &application in &applications {
+            let mut modules = Modules::default();
+            let root = machine.member(&machine.router_value(application), &"#module".into());
+            modules.visit(machine, &root, application);
+            served.extend(&modules.controllers.iter().map(|(controller, _)| *controller).collect::<Vec<_>>());
+            modules.serve(machine, application);
+        }
+        for class in machine.classes().into_iter().filter(|class| !served.contains(class)) {
+            if let Some(call) = mark(machine, &class.into(), "Controller").and_then(|mark| mark.call) {
+                let stray = machine.new_router(&Self, "controller", call.site);
+                let settings = applications.first().map(|application| machine.router_value(*application));
+                Controller {
+                    class,
+                    module_path: Piece::default(),
+                    settings: settings.unwrap_or_default(),
+                    guards: Vec::new(),
+                }
+                .add(machine, stray);
+            }
+        }
+    }
+
+    fn spell(&self, path: &str) -> String {
+        paths::from_colons(path.trim_end_matches('/'))
+    }
+}
+
+/// Nest's own decorators on a definition, those that `applyDecorators` bundles too.
+fn marks(machine: &mut Machine, definition: &Value) -> Vec<Term> {
+    let mut marks = machine.marks(definition);
+    for bundle in
+        marks.clone().iter().filter(|mark| mark.last() == "applyDecorators").filter_map(|mark| mark.call.as_ref())
+    {
+        marks.extend(bundle.positional.iter().filter_map(|mark| machine.term(mark)));
+    }
+    marks.retain(|mark| mark.name.starts_with("@nestjs/common"));
+    marks
+}
+
+fn mark(machine: &mut Machine, definition: &Value, name: &str) -> Option<Term> {
+    marks(machine, definition).into_iter().find(|mark| mark.last() == name)
+}
+
+fn first_argument(mark: Option<Term>) -> Option<Value> {
+    mark?.call?.positional.first().cloned()
+}
+
+/// What an application's modules declare.
+#[derive(Default)]
+struct Modules {
+    seen: Vec<ObjectId>,
+    /// Each with its module.
+    controllers: Vec<(ObjectId, Option<ObjectId>)>,
+    /// The paths that `RouterModule` gives to modules.
+    paths: Vec<(ObjectId, Piece)>,
+    /// Middleware, each after the controller or path that it is for.
+    middleware: Vec<(Value, Value)>,
+}
+
+impl Modules {
+    fn visit(&mut self, machine: &mut Machine, module: &Value, application: RouterId) {
+        let module = machine.force(module);
+        if let Some((term, call)) = machine.term(&module).and_then(|term| Some((term.clone(), term.call?))) {
+            if term.last() == "forwardRef" {
+                let module = machine.call_with(&call.at(0), Vec::new(), &call);
+                machine.descend(|machine| self.visit(machine, &module, application));
+            } else if term.name.contains("RouterModule.") {
+                self.route(machine, &call.at(0), &Piece::default());
+            }
+        }
+        let Some(object) = module.object().filter(|object| !self.seen.contains(object)) else { return };
+        self.seen.push(object);
+        // A dynamic module is its own metadata, and names its class.
+        let dynamic = machine.option(&module, "module").filter(|_| machine.class(&module).is_none());
+        let class = machine.class(dynamic.as_ref().unwrap_or(&module));
+        let metadata = first_argument(mark(machine, &module, "Module")).unwrap_or(module.clone());
+        let mut listed =
+            |name: &str| machine.option(&metadata, name).map_or(Vec::new(), |list| machine.flattened(&[list]));
+        let (controllers, providers, imports) = (listed("controllers"), listed("providers"), listed("imports"));
+        self.controllers.extend(controllers.iter().filter_map(|controller| Some((machine.class(controller)?, class))));
+        let site = Site { position: machine.position(class.unwrap_or(object)), line: 0 };
+        for provider in providers {
+            let token = machine.option(&provider, "provide").and_then(|token| machine.term(&token));
+            if token.is_some_and(|token| GLOBAL_PROVIDERS.contains(&token.last())) {
+                machine.guard(application, Reach::Router, Piece::default(), &[provider], site);
+            }
+        }
+        if let Some(configure) = machine.class(&module).and_then(|class| machine.class_member(class, "configure")) {
+            let consumer = machine.new_router(&Nest, CONSUMER, site);
+            let consumer = machine.router_value(consumer);
+            machine.call_with(&configure, vec![consumer.clone()], &Call::new(site, Vec::new()));
+            for pair in machine.option(&consumer, "#applied").map_or(Vec::new(), |applied| machine.items(&applied)) {
+                self.middleware.push((machine.member(&pair, &"0".into()), machine.member(&pair, &"1".into())));
+            }
+        }
+        for import in dynamic.iter().chain(&imports) {
+            machine.descend(|machine| self.visit(machine, import, application));
+        }
+    }
+
+    fn route(&mut self, machine: &mut Machine, routes: &Value, prefix: &Piece) {
+        for route in machine.items(routes) {
+            let own = machine.option(&route, "path");
+            let path = machine.piece(own).map(|path| paths::join(&prefix.text, path));
+            let module = machine.option(&route, "module").unwrap_or(route.clone());
+            self.paths.extend(machine.class(&module).map(|module| (module, path.clone())));
+            if let Some(children) = machine.option(&route, "children") {
+                machine.descend(|machine| self.route(machine, &children, &path));
+            }
+        }
+    }
+
+    fn serve(self, machine: &mut Machine, application: RouterId) {
+        let settings = machine.router_value(application);
+        for &(class, module) in &self.controllers {
+            let module_path =
+                self.paths.iter().find(|(routed, _)| Some(*routed) == module).map(|(_, path)| path.clone());
+            let is_for_it = |(target, _): &&(Value, Value)| machine.class(target) == Some(class);
+            let guards = self.middleware.iter().filter(is_for_it).map(|(_, middleware)| middleware.clone()).collect();
+            Controller { class, module_path: module_path.unwrap_or_default(), settings: settings.clone(), guards }
+                .add(machine, application);
+        }
+        let prefix = machine.option(&settings, "#prefix");
+        let (prefix, is_versioned) = (machine.piece(prefix), machine.option(&settings, "#versioning").is_some());
+        for (target, middleware) in self.middleware.into_iter() {
+            if machine.class(&target).is_none() {
+                let path = machine.option(&target, "path").unwrap_or(target);
+                let path = machine.piece(Some(path));
+                let under = if is_versioned || path.text.contains('*') && path.text.len() < 10 {
+                    Piece::default()
+                } else {
+                    prefix.map(|prefix| paths::join(prefix, &path.text))
+                };
+                let site = Site { line: 0, ..machine.router_mut(application).site };
+                machine.guard(application, Reach::Router, under, &[middleware], site);
+            }
+        }
+    }
+}
+
+struct Controller {
+    class: ObjectId,
+    module_path: Piece,
+    /// The application, which holds the global prefix and the kind of versioning.
+    settings: Value,
+    guards: Vec<Value>,
+}
+
+impl Controller {
+    fn add(mut self, machine: &mut Machine, router: RouterId) {
+        let class = Value::from(self.class);
+        let lineage = machine.lineage(self.class);
+        let options = first_argument(lineage.iter().find_map(|base| mark(machine, base, "Controller")));
+        let has_options = options.as_ref().is_some_and(|options| machine.force(options).object().is_some());
+        let option = |machine: &mut Machine, name| machine.option(options.as_ref()?, name);
+        let bases = if has_options { option(machine, "path") } else { options.clone() };
+        let (bases, version) = (alternatives(machine, bases), option(machine, "version"));
+        self.guards.extend(enhancers(machine, &class));
+        for (_, method) in machine.methods(self.class) {
+            let guards = [enhancers(machine, &method), self.guards.clone()].concat();
+            let version = first_argument(mark(machine, &method, "Version")).or(version.clone());
+            let versions = self.versions(machine, version);
+            for (verb, call) in
+                marks(machine, &method).into_iter().filter_map(|mark| Some((verb(mark.last())?, mark.call?)))
+            {
+                for tail in alternatives(machine, call.positional.first().cloned()) {
+                    for (version, base) in
+                        versions.iter().flat_map(|version| bases.iter().map(move |base| (version, base)))
+                    {
+                        let local = joined(&[&self.module_path, base, &tail]);
+                        let path = joined(&[&self.global_prefix(machine, &local), version, &local]);
+                        let handlers = [class.clone(), method.clone()];
+                        machine.add_route(
+                            router,
+                            Route { method: verb, path, handlers: &handlers, guards: &guards, site: call.site },
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    fn global_prefix(&self, machine: &mut Machine, path: &Piece) -> Piece {
+        let excluded = machine.option(&self.settings, "#prefix options").and_then(|it| machine.option(&it, "exclude"));
+        let plain = |path: &str| paths::from_colons(path.trim_matches('/'));
+        let is_excluded = excluded.map_or(Vec::new(), |excluded| machine.items(&excluded)).into_iter().any(|route| {
+            let route = machine.option(&route, "path").unwrap_or(route);
+            machine.text(&route).is_some_and(|route| match route.split_once(['*', '(', '{']) {
+                Some((stem, _)) => path.text.trim_matches('/').starts_with(stem.trim_matches('/')),
+                None => plain(&route) == plain(&path.text),
+            })
+        });
+        let prefix = machine.option(&self.settings, "#prefix").filter(|_| !is_excluded);
+        machine.piece(prefix)
+    }
+
+    /// The segments that versioning by URI puts before a route.
+    fn versions(&self, machine: &mut Machine, own: Option<Value>) -> Vec<Piece> {
+        let versioning = machine.member(&self.settings, &"#versioning".into());
+        let kind = machine.option(&versioning, "type").and_then(|kind| machine.term(&kind));
+        if machine.term(&versioning).is_some()
+            || self.settings.object().is_none()
+            || kind.is_some_and(|kind| kind.last() != "URI")
+        {
+            return vec![Piece::default()];
+        }
+        let prefix = machine.option(&versioning, "prefix").unwrap_or(Value::text("v"));
+        let prefix = machine.piece(Some(prefix)).text;
+        let versions = own.or_else(|| machine.option(&versioning, "defaultVersion"));
+        let segment = |version: Piece| {
+            if version.is_unknown() || version.text.is_empty() {
+                Piece::default()
+            } else {
+                version.map(|it| format!("{prefix}{it}"))
+            }
+        };
+        alternatives(machine, versions).into_iter().map(segment).collect()
+    }
+}
+
+fn verb(decorator: &str) -> Option<&'static str> {
+    let verbs = [
+        ("Get", "GET"),
+        ("Sse", "GET"),
+        ("Post", "POST"),
+        ("Put", "PUT"),
+        ("Patch", "PATCH"),
+        ("Delete", "DELETE"),
+        ("Head", "HEAD"),
+        ("Options", "OPTIONS"),
+        ("All", ANY),
+    ];
+    verbs.into_iter().find(|(name, _)| *name == decorator).map(|(_, verb)| verb)
+}
+
+/// The guards, interceptors, pipes and filters that a definition's decorators name.
+fn enhancers(machine: &mut Machine, definition: &Value) -> Vec<Value> {
+    let calls = marks(machine, definition)
+        .into_iter()
+        .filter(|mark| ENHANCERS.contains(&mark.last()))
+        .filter_map(|mark| mark.call);
+    calls.flat_map(|call| call.positional.clone()).collect()
+}
+
+/// A path or a list of them. None at all is the empty path.
+fn alternatives(machine: &mut Machine, paths: Option<Value>) -> Vec<Piece> {
+    let paths = paths.map_or(Vec::new(), |paths| machine.items(&paths));
+    if paths.is_empty() {
+        vec![Piece::default()]
+    } else {
+        paths.into_iter().map(|path| machine.piece(Some(path))).collect()
+    }
+}
+
+fn joined(pieces: &[&Piece]) -> Piece {
+    let text = pieces.iter().fold(String::new(), |all, piece| paths::join(&all, &piece.text));
+    Piece { text, guessed: pieces.iter().any(|piece| piece.guessed) }
+}

@@ -1,0 +1,126 @@
+//! The routers of Django REST framework, and the nested ones of drf-nested-routers.
+
+use super::django::Django;
+use super::django_views::View;
+use crate::engine::languages::routing::routers::{Piece, VERBS};
+use crate::engine::languages::routing::value::Kind;
+use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Value, paths};
+
+pub(super) struct DjangoRest;
+
+const OF_LISTS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
+const OF_ITEMS: [(&str, &str); 4] =
+    [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
+
+impl Framework for DjangoRest {
+    fn packages(&self) -> &'static [&'static str] {
+        &["rest_framework", "rest_framework_nested", "rest_framework_extensions"]
+    }
+
+    fn keywords(&self) -> &'static [&'static str] {
+        &[
+            "DefaultRouter",
+            "SimpleRouter",
+            "NestedSimpleRouter",
+            "NestedDefaultRouter",
+            "ExtendedSimpleRouter",
+            "ExtendedDefaultRouter",
+        ]
+    }
+
+    fn follows_importers(&self) -> bool {
+        false
+    }
+
+    fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
+        if !name.starts_with("rest_framework") || !name.ends_with("Router") {
+            return None;
+        }
+        let router = machine.new_router(&Self, "view sets", call.site);
+        let has_no_slash =
+            call.keyword("trailing_slash").is_some_and(|it| machine.force(&it).kind == Kind::Bool(false));
+        machine.equip(router, "trailing_slash", Value::text(if has_no_slash { "" } else { "/" }));
+        machine.equip(router, "registry", machine.router_value(router));
+        if let Some(parent) = call.argument(0, "parent_router").and_then(|parent| machine.router(&parent)) {
+            let (outer, lookup) =
+                (machine.router_mut(parent).prefix.text.clone(), machine.piece(call.keyword("lookup")).text);
+            let nested = |prefix: &str| format!("{outer}{}/{{{lookup}_pk}}/", paths::from_pattern(prefix));
+            machine.router_mut(router).prefix = machine.piece(call.argument(1, "parent_prefix")).map(nested);
+        }
+        Some(machine.router_value(router))
+    }
+
+    fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
+        match name {
+            "register" => register(machine, router, call),
+            // `router.registry.extend(other.registry)`
+            "extend" => {
+                let other = machine.router(&call.at(0));
+                machine.mount(router, Piece::default(), other, &[], call.site);
+            }
+            "get_urls" => return Some(machine.member(&machine.router_value(router), &"urls".into())),
+            _ => return None,
+        }
+        Some(Value::UNKNOWN)
+    }
+
+    fn spell(&self, path: &str) -> String {
+        Django.spell(path)
+    }
+
+    fn join(&self, prefix: &str, path: &str) -> String {
+        Django.join(prefix, path)
+    }
+}
+
+fn spelt(path: &str) -> String {
+    if path.contains('<') && !path.contains("(?") { paths::from_angles(path) } else { paths::from_pattern(path) }
+}
+
+fn register(machine: &mut Machine, router: RouterId, call: &Call) {
+    let prefix = machine.piece(Some(call.argument(0, "prefix").unwrap_or_default())).map(spelt);
+    let given = call.argument(1, "viewset").unwrap_or_default();
+    let view = View::of(machine, &given);
+    let lookup = ["lookup_url_kwarg", "lookup_field"].iter().find_map(|name| machine.option(&given, name));
+    let item = format!("{{{}}}", lookup.and_then(|name| machine.text(&name)).as_deref().unwrap_or("pk"));
+    let slash = machine.option(&machine.router_value(router), "trailing_slash");
+    let slash = machine.piece(slash).text.replace('?', "");
+    let path = |is_item: bool, tail: &str| {
+        let whole = |prefix: &str| paths::join(&paths::join(prefix, if is_item { &item } else { "" }), tail);
+        prefix.map(|prefix| {
+            Some(whole(prefix)).filter(|path| !path.is_empty()).map_or(String::new(), |path| path + &slash)
+        })
+    };
+    for (bindings, is_item) in [(&OF_LISTS[..], false), (&OF_ITEMS[..], true)] {
+        for &binding in bindings {
+            if view.has(machine, binding.1) {
+                view.add(machine, router, binding, &path(is_item, ""), &[], call.site);
+            }
+        }
+    }
+    let methods = view.class.map_or(Vec::new(), |class| machine.methods(class));
+    for (name, method) in &methods {
+        for mark in machine.marks(method) {
+            // `@other.mapping.post` gives the action `other` one more method.
+            let is_mapping = mark.name.contains(".mapping.") && VERBS.contains(&mark.last());
+            let mapped =
+                mark.receiver.as_ref().filter(|_| is_mapping).and_then(|mapping| machine.term(mapping)?.receiver);
+            let owner = mapped.as_ref().unwrap_or(method);
+            let action = if is_mapping {
+                machine.marks(owner).into_iter().find(|it| it.last() == "action")
+            } else {
+                Some(mark.clone())
+            };
+            let Some(options) = action.filter(|action| action.last() == "action").and_then(|action| action.call) else {
+                continue;
+            };
+            let is_item = options.argument(1, "detail").is_some_and(|it| machine.force(&it).kind == Kind::Bool(true));
+            let tail = options.keyword("url_path").or_else(|| machine.option(owner, "__name__"));
+            let path = path(is_item, &spelt(&machine.piece(tail).text));
+            let listed = if is_mapping { Some(Value::text(mark.last())) } else { options.argument(0, "methods") };
+            for verb in machine.http_methods(&listed.unwrap_or(Value::text("get"))) {
+                view.add(machine, router, (&verb, name), &path, &[], call.site);
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! What the lowerings of all languages share: reading nodes, and the limits that keep a program shallow.
+
+use std::cell::Cell;
+
+use tree_sitter::Node;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::program::{Expr, Item, Operator, Pattern, Step, Word};
+
+const MAX_DEPTH: u32 = 96;
+const MAX_ITEMS: usize = 4096;
+/// Longer texts are no paths, and are kept only as a digest.
+const MAX_TEXT: usize = 1024;
+
+/// One link of a chain such as `a.b(c)`: the node that it follows, and the step taken from there.
+pub type Link<'t> = (Node<'t>, Option<Step>);
+
+pub trait Lowering {
+    fn source(&self) -> &str;
+
+    fn depth(&self) -> &Cell<u32>;
+
+    /// Lowers a node that is no link of a chain.
+    fn construct(&self, node: Node) -> Expr;
+
+    fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>>;
+
+    fn lower(&self, node: Node) -> Expr {
+        self.nested(|| {
+            let (mut base, mut steps) = (node, Vec::new());
+            while let Some((inner, step)) = self.link(base) {
+                if steps.len() == MAX_ITEMS {
+                    return Expr::Cut;
+                }
+                steps.extend(step);
+                base = inner;
+            }
+            steps.into_iter().rev().fold(self.construct(base), |chain, step| chain.then(start(node), step))
+        })
+        .unwrap_or(Expr::Cut)
+    }
+
+    /// Goes one level deeper, unless that is too deep.
+    fn nested<T>(&self, lower: impl FnOnce() -> T) -> Option<T> {
+        let depth = self.depth().get();
+        if depth == MAX_DEPTH {
+            return None;
+        }
+        self.depth().set(depth + 1);
+        let lowered = lower();
+        self.depth().set(depth);
+        Some(lowered)
+    }
+
+    fn text(&self, node: Node) -> &str {
+        self.source().get(node.byte_range()).unwrap_or("")
+    }
+
+    fn word(&self, node: Node) -> Word {
+        self.text(node).into()
+    }
+
+    fn text_of(&self, node: Node, name: &str) -> &str {
+        field(node, name).map_or("", |child| self.text(child))
+    }
+
+    fn lower_field(&self, node: Node, name: &str) -> Expr {
+        field(node, name).map_or(Expr::Unknown, |child| self.lower(child))
+    }
+
+    fn lower_first(&self, node: Node) -> Expr {
+        first(node).map_or(Expr::Null, |child| self.lower(child))
+    }
+
+    fn lower_children(&self, node: Node) -> Vec<Expr> {
+        children(node).into_iter().map(|child| self.lower(child)).collect()
+    }
+
+    fn binding(&self, name: Node) -> Pattern {
+        Pattern::Name(self.word(name), start(name))
+    }
+
+    /// The place that an assignment to `a.b` or `a[b]` writes to.
+    fn place(&self, node: Node) -> Pattern {
+        let Expr::Chain(at, base, mut steps) = self.lower(node) else { return Pattern::Ignored };
+        let key = match steps.pop() {
+            Some(Step::Member(name)) => Expr::Text(name),
+            Some(Step::Index(key)) => key,
+            _ => return Pattern::Ignored,
+        };
+        Pattern::Member(Box::new([Expr::Chain(at, base, steps), key]))
+    }
+
+    fn items(&self, node: Node, item: impl Fn(Node) -> Item) -> Vec<Item> {
+        let nodes = children(node);
+        let mut items: Vec<Item> = nodes.iter().take(MAX_ITEMS).map(|&child| item(child)).collect();
+        if nodes.len() > MAX_ITEMS {
+            items.push(Item::Spread(Expr::Cut));
+        }
+        items
+    }
+
+    fn number(&self, node: Node) -> Expr {
+        self.text(node).parse().map_or_else(|_| Expr::Other(self.word(node), Vec::new()), Expr::Number)
+    }
+
+    /// A node with the fields `left`, `operator` and `right`.
+    fn binary(&self, node: Node) -> Expr {
+        Expr::binary(self.text_of(node, "operator"), self.lower_field(node, "left"), self.lower_field(node, "right"))
+    }
+
+    /// A construct without a meaning of its own, whose parts may still matter.
+    fn other(&self, node: Node) -> Expr {
+        Expr::Other(node.kind().into(), self.lower_children(node))
+    }
+}
+
+pub fn field<'t>(node: Node<'t>, name: &str) -> Option<Node<'t>> {
+    node.child_by_field_name(name)
+}
+
+pub fn fields<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(name, &mut node.walk()).collect()
+}
+
+/// The named children, without comments.
+pub fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).filter(|child| !child.is_extra() || child.is_error()).collect()
+}
+
+pub fn first(node: Node) -> Option<Node> {
+    node.named_children(&mut node.walk()).find(|child| !child.is_extra())
+}
+
+/// The first child of a kind, which may be a keyword.
+pub fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
+    node.children(&mut node.walk()).find(|child| child.kind() == kind)
+}
+
+pub fn start(node: Node) -> u32 {
+    node.start_byte() as u32
+}
+
+pub fn line(node: Node) -> u32 {
+    node.start_position().row as u32 + 1
+}
+
+pub fn literal(text: &str) -> Expr {
+    if text.len() > MAX_TEXT {
+        return Expr::Other(format!("{:x}", xxh3_64(text.as_bytes())).into(), Vec::new());
+    }
+    Expr::text(text)
+}
+
+/// A literal's text with the escapes resolved that paths and patterns use. Any other stays as written.
+pub fn unescaped(text: &str) -> Expr {
+    let (mut plain, mut characters) = (String::new(), text.chars().peekable());
+    while let Some(character) = characters.next() {
+        let escaped = (character == '\\').then(|| characters.next_if(|next| "\\/'\"`".contains(*next))).flatten();
+        plain.push(escaped.unwrap_or(character));
+    }
+    literal(&plain)
+}
+
+pub fn template(mut parts: Vec<Expr>) -> Expr {
+    match parts.as_slice() {
+        [] => Expr::text(""),
+        [Expr::Text(_)] => parts.remove(0),
+        _ => Expr::Operation(Operator::Join, parts),
+    }
+}

@@ -1,0 +1,138 @@
+//! Runs the functions that nothing was seen to call: factories, entry points, callbacks.
+//!
+//! Each guess is a run. If real arguments reach the function later, all that its run registered is discarded.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::super::Position;
+use super::super::program::{CONSTRUCTOR, FIELD_INITIALISER, Receiver};
+use super::super::value::{Call, ObjectId, Role, RunId, Site, Value};
+use super::Machine;
+use super::branches::Likelihood;
+
+/// A function that has cost this many steps, and never touched a router, is no longer run unless its result is needed.
+const IDLE_STEPS: u64 = 4000;
+
+#[derive(Default)]
+pub(in super::super) struct Speculation {
+    pub current: RunId,
+    /// From run 1 on: the run that each one builds on, and whether it is discarded.
+    runs: Vec<(RunId, bool)>,
+    pending: VecDeque<ObjectId>,
+    visits: FxHashMap<Position, Visits>,
+    /// Functions that answer requests, and so register nothing.
+    pub handlers: FxHashSet<Position>,
+    /// The latest instance of each class, or of a class below it.
+    pub(super) instances: FxHashMap<ObjectId, ObjectId>,
+}
+
+#[derive(Default)]
+struct Visits {
+    guess: Option<RunId>,
+    steps: u64,
+    has_effects: bool,
+}
+
+pub(super) struct Visit {
+    position: Position,
+    steps_left: u64,
+    effects: u64,
+}
+
+impl Speculation {
+    fn ancestry(&self, run: RunId) -> impl Iterator<Item = RunId> {
+        std::iter::successors(Some(run), |run| self.runs.get(run.0.checked_sub(1)?).map(|(parent, _)| *parent))
+    }
+
+    pub fn stands(&self, run: RunId) -> bool {
+        self.ancestry(run).all(|run| run.0 == 0 || !self.runs[run.0 - 1].1)
+    }
+}
+
+impl Machine<'_> {
+    /// Notes a function or class to be run if nothing else runs it.
+    pub(super) fn consider(&mut self, definition: ObjectId) {
+        let is_local = matches!(self.role(definition), Role::Function { scope, .. } if !matches!(self.role(scope), Role::Module(_)));
+        if is_local || self.project.is_eager(self.file) {
+            self.speculation.pending.push_back(definition);
+        }
+    }
+
+    pub(super) fn begin_visit(&mut self, position: Position) -> Visit {
+        let speculation = &mut self.speculation;
+        if let Some(guess) = speculation.visits.entry(position).or_default().guess
+            && !speculation.ancestry(speculation.current).any(|run| run == guess)
+        {
+            speculation.runs[guess.0 - 1].1 = true;
+        }
+        Visit { position, steps_left: self.steps_left, effects: self.effects }
+    }
+
+    pub(super) fn end_visit(&mut self, visit: Visit) {
+        let visits = self.speculation.visits.entry(visit.position).or_default();
+        visits.steps += visit.steps_left.saturating_sub(self.steps_left);
+        visits.has_effects |= visit.effects != self.effects;
+    }
+
+    pub(super) fn is_idle(&self, function: ObjectId) -> bool {
+        self.speculation.visits.get(&self.position(function)).is_some_and(|it| !it.has_effects && it.steps > IDLE_STEPS)
+    }
+
+    pub(super) fn speculate(&mut self) {
+        // Free functions go first, since they make the instances that methods need.
+        let (mut methods, mut seen) = (VecDeque::new(), FxHashSet::default());
+        while let Some(next) = self.speculation.pending.pop_front().or_else(|| methods.pop_front()) {
+            let is_free = matches!(self.role(next), Role::Function { code, class: None, .. } if !matches!(code.receiver, Receiver::Outside(..)));
+            if !is_free && seen.insert(next) {
+                methods.push_back(next);
+            } else if self.steps_left > 0 {
+                self.guess(next);
+            }
+        }
+    }
+
+    fn guess(&mut self, definition: ObjectId) {
+        let position = self.position(definition);
+        if self.speculation.visits.contains_key(&position) || self.speculation.handlers.contains(&position) {
+            return;
+        }
+        self.file = position.file;
+        let this = match self.role(definition) {
+            Role::Function { code, .. } if matches!(&*code.name, CONSTRUCTOR | FIELD_INITIALISER) => return,
+            Role::Function { code, scope, class } => match &code.receiver {
+                Receiver::Outside(_, class) => {
+                    let class = self.look_up(class, scope);
+                    self.class(&class).map(|class| self.some_instance(class))
+                }
+                _ => class.map(|class| self.some_instance(class)),
+            },
+            _ if self.speculation.instances.contains_key(&definition) => return,
+            _ => None,
+        };
+        let parent = self.objects[this.unwrap_or(definition).0].run;
+        if !self.speculation.stands(parent) {
+            return;
+        }
+        self.speculation.runs.push((parent, false));
+        self.speculation.current = RunId(self.speculation.runs.len());
+        self.speculation.visits.entry(position).or_default().guess = Some(self.speculation.current);
+        let call = Call { is_open: true, ..Call::new(Site { position, line: 0 }, Vec::new()) };
+        self.perhaps(Likelihood::Even, |machine| match machine.role(definition) {
+            Role::Class { .. } => machine.instantiate(definition, &call),
+            _ => machine.enter(definition, this, &call),
+        });
+        self.speculation.current = RunId(0);
+    }
+
+    fn some_instance(&mut self, class: ObjectId) -> ObjectId {
+        let known = self.speculation.instances.get(&class).copied();
+        known.filter(|instance| self.speculation.stands(self.objects[instance.0].run)).unwrap_or_else(|| {
+            let instance = self.instance_of(&Value::from(class)).object().unwrap_or(class);
+            self.objects[instance.0].run = self.objects[class.0].run;
+            self.speculation.instances.insert(class, instance);
+            instance
+        })
+    }
+}

@@ -1,0 +1,233 @@
+//! Routers, and what programs register with them, in terms that hold for every framework.
+
+use super::machine::{Machine, Provenance};
+use super::value::{Call, HOLE, Kind, ObjectId, Role, RunId, Site, Value};
+use super::{Framework, Position};
+
+/// The method of a route that answers them all.
+pub const ANY: &str = "ANY";
+/// The methods that frameworks name functions after.
+pub const VERBS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RouterId(pub(super) usize);
+
+pub struct Router {
+    pub(super) framework: &'static dyn Framework,
+    /// Which of its framework's kinds of router it is.
+    pub kind: &'static str,
+    /// It serves requests itself, unless something mounts it.
+    pub is_application: bool,
+    pub prefix: Piece,
+    pub site: Site,
+    pub(super) run: RunId,
+    pub(super) object: ObjectId,
+    pub(super) entries: Vec<Entry>,
+}
+
+/// A part of a path, in its framework's own spelling.
+#[derive(Clone, Debug, Default)]
+pub struct Piece {
+    pub text: String,
+    /// It is a default, which a setting may replace.
+    pub guessed: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Entry {
+    pub action: Action,
+    pub path: Piece,
+    pub guards: Provenance,
+    pub site: Site,
+    pub run: RunId,
+}
+
+#[derive(Clone)]
+pub(super) enum Action {
+    Route {
+        method: String,
+        handlers: Vec<Position>,
+    },
+    /// Without a router, what is mounted could not be followed.
+    Mount {
+        router: Option<RouterId>,
+        replaces_prefix: bool,
+    },
+    Guard(Reach),
+}
+
+/// Which routes some middleware stands before.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// All of its router's.
+    Router,
+    /// Those that its router is given afterwards.
+    Later,
+    /// Those that its router was given before.
+    Earlier,
+    /// Whatever the application tries afterwards under the same path, in other routers too.
+    Onwards,
+    /// All of the application's.
+    Application,
+    /// Those of its router that have the parameter which stands in place of a prefix.
+    Parameter,
+}
+
+/// A route to be added.
+pub struct Route<'a> {
+    pub method: &'a str,
+    pub path: Piece,
+    /// A function, or a class and its method. They may be wrapped.
+    pub handlers: &'a [Value],
+    pub guards: &'a [Value],
+    pub site: Site,
+}
+
+impl Piece {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), guessed: false }
+    }
+
+    pub fn map(&self, change: impl FnOnce(&str) -> String) -> Self {
+        Self { text: change(&self.text), guessed: self.guessed }
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        !self.text.is_empty() && self.text.chars().all(|character| character == HOLE)
+    }
+}
+
+impl Machine<'_> {
+    pub fn new_router(&mut self, framework: &'static dyn Framework, kind: &'static str, site: Site) -> RouterId {
+        let (object, id) = (self.allocate(Role::Record), RouterId(self.routers.len()));
+        self.objects[object.0].router = Some(id);
+        self.effects += 1;
+        let (prefix, run, entries) = (Piece::default(), self.speculation.current, Vec::new());
+        self.routers.push(Router { framework, kind, is_application: false, prefix, site, run, object, entries });
+        id
+    }
+
+    /// A router that is mounted on another at once, such as a group of routes.
+    pub fn new_branch(
+        &mut self,
+        parent: RouterId,
+        kind: &'static str,
+        prefix: Piece,
+        guards: &[Value],
+        site: Site,
+    ) -> RouterId {
+        let branch = self.new_router(self.routers[parent.0].framework, kind, site);
+        self.mount(parent, prefix, Some(branch), guards, site);
+        branch
+    }
+
+    /// The one router of its kind for a folder, such as a library's global one.
+    pub fn shared_router(&mut self, framework: &'static dyn Framework, kind: &'static str, site: Site) -> RouterId {
+        let folder = |site: Site| self.path(site.position.file).folder();
+        let known = self.routers.iter().position(|router| router.kind == kind && folder(router.site) == folder(site));
+        known.map(RouterId).unwrap_or_else(|| {
+            let router = self.new_router(framework, kind, site);
+            self.routers[router.0].run = RunId(0);
+            router
+        })
+    }
+
+    /// A router that starts with what another has so far.
+    pub fn copy_router(&mut self, original: RouterId, site: Site) -> RouterId {
+        let Router { framework, kind, .. } = self.routers[original.0];
+        let copy = self.new_router(framework, kind, site);
+        if self.spend(self.routers[original.0].entries.len()) {
+            self.routers[copy.0].entries = self.routers[original.0].entries.clone();
+        }
+        copy
+    }
+
+    pub fn router_mut(&mut self, router: RouterId) -> &mut Router {
+        &mut self.routers[router.0]
+    }
+
+    /// The routers of one kind that were made so far.
+    pub fn routers_of(&self, kind: &str) -> Vec<RouterId> {
+        let is_wanted = |router: &Router| router.kind == kind && self.speculation.stands(router.run);
+        (0..self.routers.len()).filter(|&at| is_wanted(&self.routers[at])).map(RouterId).collect()
+    }
+
+    pub fn router_value(&self, router: RouterId) -> Value {
+        self.routers[router.0].object.into()
+    }
+
+    /// Gives a router a member.
+    pub fn equip(&mut self, router: RouterId, name: &str, value: Value) {
+        self.set_member(&self.router_value(router), &name.into(), value);
+    }
+
+    /// A value as a part of a path. What is absent is empty.
+    pub fn piece(&mut self, value: Option<Value>) -> Piece {
+        let value = value.map_or(Kind::Null.into(), |value| self.force(&value));
+        match value.kind {
+            Kind::Text(text) => Piece { text: text.to_string(), guessed: value.guessed },
+            Kind::Null | Kind::Bool(false) => Piece::default(),
+            _ => Piece::new(HOLE),
+        }
+    }
+
+    /// The methods that a value lists, as texts or as constants such as `http.MethodGet`.
+    pub fn http_methods(&mut self, value: &Value) -> Vec<String> {
+        let items = self.items(value);
+        let name = |item: &Value| {
+            let constant = self.term(item).map(|term| term.last().trim_start_matches("Method").to_lowercase());
+            let known = constant.filter(|name| VERBS.contains(&name.as_str()));
+            self.text(item).map(|text| text.to_string()).or(known).map_or(ANY.to_owned(), |name| name.to_uppercase())
+        };
+        items.iter().map(name).collect()
+    }
+
+    pub fn add_route(&mut self, router: RouterId, route: Route) {
+        let found: Vec<Value> = route.handlers.iter().filter_map(|handler| self.unwrapped(handler)).collect();
+        let found = found.iter().filter_map(|handler| self.function(handler).or(handler.object())).collect::<Vec<_>>();
+        let mut handlers: Vec<Position> = found.into_iter().map(|handler| self.position(handler)).collect();
+        self.speculation.handlers.extend(&handlers);
+        let guards = self.provenance(&[route.handlers, route.guards].concat());
+        if handlers.is_empty() {
+            handlers.push(route.site.position);
+        }
+        let action = Action::Route { method: route.method.to_uppercase(), handlers };
+        self.register(router, action, route.path, guards, route.site);
+    }
+
+    /// `child` is `None` for something that should be a router and could not be followed.
+    pub fn mount(&mut self, router: RouterId, prefix: Piece, child: Option<RouterId>, guards: &[Value], site: Site) {
+        let guards = self.provenance(guards);
+        self.register(router, Action::Mount { router: child, replaces_prefix: false }, prefix, guards, site);
+    }
+
+    /// Mounts a router under a prefix that takes the place of its own.
+    pub fn mount_instead(&mut self, router: RouterId, prefix: Piece, child: Option<RouterId>, site: Site) {
+        self.register(
+            router,
+            Action::Mount { router: child, replaces_prefix: true },
+            prefix,
+            Provenance::default(),
+            site,
+        );
+    }
+
+    pub fn guard(&mut self, router: RouterId, reach: Reach, prefix: Piece, guards: &[Value], site: Site) {
+        if !guards.is_empty() {
+            let guards = self.provenance(guards);
+            self.register(router, Action::Guard(reach), prefix, guards, site);
+        }
+    }
+
+    /// Takes all that a call is given as middleware, whatever the path.
+    pub fn guard_with(&mut self, router: RouterId, reach: Reach, call: &Call) {
+        self.guard(router, reach, Piece::default(), &call.values().cloned().collect::<Vec<_>>(), call.site);
+    }
+
+    fn register(&mut self, router: RouterId, action: Action, path: Piece, guards: Provenance, site: Site) {
+        self.effects += 1;
+        if self.spend(1 + guards.definitions.len() / 8) {
+            self.routers[router.0].entries.push(Entry { action, path, guards, site, run: self.speculation.current });
+        }
+    }
+}

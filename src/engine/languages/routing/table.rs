@@ -1,0 +1,148 @@
+//! Walks one application's routers, and gives each route its whole path and all that stands before it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::machine::{Machine, Provenance};
+use super::routers::{Action, Entry, Piece, Reach, Router};
+use super::value::{HOLE, Site};
+use super::{Framework, RouterId, Served, paths};
+use crate::engine::model::{Gap, Location};
+
+const MAX_NESTING: usize = 64;
+/// Routers that mount each other many times over multiply.
+const MAX_ENTRIES: usize = 200_000;
+
+pub(super) struct Table<'m> {
+    machine: &'m Machine<'m>,
+    routes: Vec<(Served, Vec<&'m Provenance>)>,
+    /// Middleware that stands before whatever comes next, each under its whole prefix.
+    onwards: Vec<(String, &'m Provenance)>,
+    everywhere: Vec<&'m Provenance>,
+    open: Vec<RouterId>,
+    entries_seen: usize,
+    gaps: &'m mut BTreeSet<Gap>,
+}
+
+impl<'m> Table<'m> {
+    pub fn read(machine: &'m Machine<'m>, roots: &[RouterId], gaps: &'m mut BTreeSet<Gap>) -> Vec<Served> {
+        let (routes, onwards, everywhere, open) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut table = Self { machine, routes, onwards, everywhere, open, entries_seen: 0, gaps };
+        for &root in roots {
+            table.onwards.clear();
+            table.walk(root, "", true);
+        }
+        let mut merged: BTreeMap<(String, String), Served> = BTreeMap::new();
+        for (route, guards) in table.routes {
+            let served = merged.entry((route.path.clone(), route.method.clone())).or_insert_with(|| route.clone());
+            for handler in route.handlers {
+                if !served.handlers.contains(&handler) {
+                    served.handlers.push(handler);
+                }
+            }
+            // A factory that is called twice registers everything twice.
+            served.wiring.extend(Some(
+                guards
+                    .iter()
+                    .chain(&table.everywhere)
+                    .fold(0, |digest, guard| xxh3_64_with_seed(&guard.digest.to_le_bytes(), digest)),
+            ));
+            served.guards.extend(guards.iter().chain(&table.everywhere).flat_map(|guard| &guard.definitions));
+        }
+        merged.into_values().collect()
+    }
+
+    fn location(&self, site: Site) -> Location {
+        self.machine.location(site)
+    }
+
+    fn extend(&mut self, framework: &dyn Framework, prefix: &str, piece: &Piece, site: Site) -> String {
+        let whole = framework.join(prefix, &framework.spell(&paths::without_holes(&piece.text)));
+        let place = self.location(site);
+        if piece.text.contains(HOLE) {
+            let message = format!("Part of the path at `{place}` is known only at run time, and is left out.");
+            self.gaps.insert(Gap::new("dynamic-path", message));
+        } else if piece.guessed {
+            let message =
+                format!("The path at `{place}` is set at run time. Its default, `{}`, is assumed.", piece.text);
+            self.gaps.insert(Gap::new("dynamic-path", message));
+        }
+        whole
+    }
+
+    fn walk(&mut self, id: RouterId, prefix: &str, keeps_own_prefix: bool) {
+        let router: &'m Router = &self.machine.routers[id.0];
+        if self.open.contains(&id) {
+            return;
+        }
+        self.entries_seen += 1 + router.entries.len();
+        if self.open.len() == MAX_NESTING || self.entries_seen > MAX_ENTRIES {
+            let message = format!(
+                "Routers in `{}` are mounted too deeply or too often to list all their routes.",
+                self.location(router.site).file
+            );
+            self.gaps.insert(Gap::new("routes-cut-short", message));
+            return;
+        }
+        let own = if keeps_own_prefix { &router.prefix } else { &Piece::default() };
+        let prefix = self.extend(router.framework, prefix, own, router.site);
+        self.open.push(id);
+        let (first, mut spans, mut parameters) = (self.routes.len(), Vec::new(), Vec::new());
+        for entry in router.entries.iter().filter(|entry| self.machine.speculation.stands(entry.run)) {
+            let before = self.routes.len();
+            match &entry.action {
+                Action::Route { method, handlers } => self.route(router, &prefix, entry, method, handlers),
+                Action::Mount { router: Some(child), replaces_prefix } => {
+                    let prefix = self.extend(router.framework, &prefix, &entry.path, entry.site);
+                    self.walk(*child, &prefix, !replaces_prefix);
+                    self.routes[before..].iter_mut().for_each(|(_, guards)| guards.push(&entry.guards));
+                }
+                Action::Mount { router: None, .. } => {
+                    let message = format!(
+                        "What is mounted at `{}` could not be followed, so its routes may be missing.",
+                        self.location(entry.site)
+                    );
+                    self.gaps.insert(Gap::new("unfollowed-mount", message));
+                }
+                Action::Guard(reach) => {
+                    let framework = router.framework;
+                    let under = framework.join(&prefix, &framework.spell(&paths::without_holes(&entry.path.text)));
+                    match reach {
+                        Reach::Parameter => parameters.push((format!("{{{}}}", entry.path.text), &entry.guards)),
+                        Reach::Onwards => self.onwards.push((under, &entry.guards)),
+                        Reach::Application => self.everywhere.push(&entry.guards),
+                        Reach::Router => spans.push((first..usize::MAX, under, &entry.guards)),
+                        Reach::Later => spans.push((before..usize::MAX, under, &entry.guards)),
+                        Reach::Earlier => spans.push((first..before, under, &entry.guards)),
+                    }
+                }
+            }
+        }
+        for (span, under, guard) in spans {
+            let behind = self.routes.iter_mut().take(span.end).skip(span.start);
+            behind.filter(|(route, _)| paths::covers(&under, &route.path)).for_each(|(_, guards)| guards.push(guard));
+        }
+        for (parameter, guard) in parameters {
+            let behind = self.routes[first..].iter_mut().filter(|(route, _)| route.path.contains(&parameter));
+            behind.for_each(|(_, guards)| guards.push(guard));
+        }
+        self.open.pop();
+    }
+
+    fn route(&mut self, router: &Router, prefix: &str, entry: &'m Entry, method: &str, handlers: &[super::Position]) {
+        let site = self.location(entry.site);
+        if entry.path.is_unknown() {
+            let message = format!("The path of the route at `{site}` is known only at run time, so it is not listed.");
+            self.gaps.insert(Gap::new("dynamic-path", message));
+            return;
+        }
+        let path = self.extend(router.framework, prefix, &entry.path, entry.site);
+        let path = format!("/{}", path.trim_start_matches('/'));
+        let before = self.onwards.iter().filter(|(under, _)| paths::covers(under, &path)).map(|(_, guard)| *guard);
+        let guards = before.chain([&entry.guards]).collect();
+        let (method, handlers) = (method.to_owned(), handlers.to_vec());
+        self.routes
+            .push((Served { method, path, site, handlers, guards: BTreeSet::new(), wiring: BTreeSet::new() }, guards));
+    }
+}
