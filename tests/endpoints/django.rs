@@ -1,0 +1,87 @@
+use crate::support::Checkout;
+use crate::{lists_without_gaps, reaches};
+
+fn library() -> Checkout {
+    Checkout::with(&[
+        ("manage.py", ""),
+        ("site_root/__init__.py", ""),
+        ("site_root/settings.py", "ROOT_URLCONF = 'site_root.urls'\nMIDDLEWARE = ['site_root.hush.Hush']\n"),
+        ("site_root/hush.py", "class Hush:\n    def __call__(self, request):\n        return 'quiet'\n"),
+        (
+            "site_root/urls.py",
+            "
+            from django.contrib import admin
+            from django.urls import include, path
+            from rest_framework import routers
+            from maps import views
+
+            router = routers.SimpleRouter()
+            router.register(r'atlases', views.Atlases)
+            urlpatterns = [path('admin/', admin.site.urls), path('maps/', include('maps.urls'))]
+            urlpatterns += [path('api/', include((router.urls, 'api')))]
+        ",
+        ),
+        ("maps/__init__.py", ""),
+        ("maps/unused_urls.py", "from django.urls import path\nurlpatterns = [path('old/', print)]\n"),
+        (
+            "maps/urls.py",
+            r"
+            from django.contrib.auth.decorators import login_required
+            from django.urls import path, re_path
+            from . import views
+
+            urlpatterns = [
+                path('', views.index),
+                path('<int:pk>/', login_required(views.Sheet.as_view())),
+                re_path(r'^fold/(?P<year>[0-9]{4})\.json$', views.fold),
+            ]
+        ",
+        ),
+        (
+            "maps/views.py",
+            "
+            from django.views import generic
+            from django.views.decorators.http import require_POST
+            from rest_framework import mixins, viewsets
+            from rest_framework.decorators import action
+
+            def index(request):
+                return 'all maps'
+
+            @require_POST
+            def fold(request, year): ...
+
+            class Sheet(generic.DetailView):
+                def delete(self, request, pk): ...
+
+            class Atlases(mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet):
+                lookup_field = 'isbn'
+
+                def get_queryset(self):
+                    return 'shelved'
+
+                @action(detail=True, methods=['put'], url_path='lend-out')
+                def lend(self, request, isbn):
+                    return 'lent'
+        ",
+        ),
+    ])
+}
+
+const ATLASES: [&str; 4] =
+    ["GET /api/atlases/", "POST /api/atlases/", "GET /api/atlases/{isbn}/", "PUT /api/atlases/{isbn}/lend-out/"];
+const MAPS: [&str; 4] = ["ANY /maps/", "GET /maps/{pk}/", "DELETE /maps/{pk}/", "POST /maps/fold/{year}.json"];
+
+#[test]
+fn the_root_urlconf_leads_to_views_and_view_sets() {
+    lists_without_gaps(&library(), &[ATLASES, MAPS].concat());
+}
+
+#[test]
+fn a_change_reaches_its_action_its_view_set_or_everything() {
+    let checkout = library();
+    reaches(&checkout, ("maps/views.py", "all maps", "some maps"), &["ANY /maps/"]);
+    reaches(&checkout, ("maps/views.py", "lent", "lost"), &ATLASES[3..]);
+    reaches(&checkout, ("maps/views.py", "shelved", "boxed"), &ATLASES);
+    reaches(&checkout, ("site_root/hush.py", "quiet", "silent"), &[ATLASES, MAPS].concat());
+}
