@@ -1,1 +1,30 @@
-//! The scope of one change.
+//! The scope of a pull request or a release.
+
+use super::{Comparison, WorkflowError};
+use crate::engine::scope::{self, CommitRange, Evidence, ScopeReport};
+
+/// What is known of a change beyond its commits.
+#[derive(Clone, Debug, Default)]
+pub struct Inputs<'a> {
+    /// The title and text of the pull request or the release.
+    pub description: &'a str,
+    pub evidence: Evidence,
+}
+
+pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, WorkflowError> {
+    let Comparison { context, change, .. } = comparison;
+    let impact = comparison.impact()?;
+    context.progress.step("Tracing requirements", None);
+    // From the base's tip, so that commits which were merged in from it are not the change's.
+    let commits = context.repository.commits(Some(comparison.base_tip), change.head)?;
+    let messages: Vec<&str> = commits.iter().map(|commit| &*commit.message).chain([inputs.description]).collect();
+    let range = CommitRange {
+        base_name: comparison.base_name.clone(),
+        base: change.base,
+        head: change.head,
+        commits: commits.len(),
+    };
+    let mut report = scope::analyse(impact, &comparison.settings.scope, range, &messages, &inputs.evidence);
+    report.gaps.splice(..0, comparison.gaps.iter().cloned());
+    Ok(report)
+}

@@ -38,7 +38,7 @@ pub struct TierPaths {
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
-pub struct IdPattern(#[schemars(with = "String")] pub Regex);
+pub struct IdPattern(#[schemars(with = "String")] pub(super) Regex);
 
 impl TryFrom<String> for IdPattern {
     type Error = String;

@@ -1,0 +1,25 @@
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+use crate::engine::model::{Gap, RepoPath, decode_text};
+use crate::engine::repo::{Entry, Snapshot};
+
+/// Reads the wanted files on all cores. Each that cannot be read is a gap.
+pub fn read_files<T: Send>(
+    snapshot: &Snapshot,
+    limit: u64,
+    is_wanted: impl Fn(&RepoPath) -> bool,
+    read: impl Fn(&RepoPath, &str) -> T + Sync,
+) -> (Vec<(RepoPath, T)>, Vec<Gap>) {
+    let repository = snapshot.repository();
+    let wanted: Vec<&Entry> = snapshot.files().filter(|entry| is_wanted(&entry.path)).collect();
+    wanted.into_par_iter().partition_map(|Entry { path, blob, .. }| {
+        let cause =
+            match repository.size(*blob).and_then(|size| (size <= limit).then(|| repository.read(*blob)).transpose()) {
+                Ok(Some(bytes)) => return Either::Left((path.clone(), read(path, &decode_text(&bytes)))),
+                Ok(None) => format!("it is over {} MB. Split it, or raise `SPRAG_MAX_SOURCE_MB`", limit >> 20),
+                Err(error) => error.to_string(),
+            };
+        Either::Right(Gap::new("unread-file", format!("`{path}` was not searched for ids: {cause}.")))
+    })
+}
