@@ -1,5 +1,7 @@
 //! What Sprag needs to know of a test runner, a type checker or a linter.
 
+use rustc_hash::FxHashSet;
+
 use super::installs::Ecosystem;
 use super::{Finding, Package, Site, ToolError};
 use crate::engine::model::test_run::TestRun;
@@ -39,6 +41,13 @@ pub struct Chosen<'a> {
     pub native_name: &'a str,
 }
 
+/// The files of these tests that the package still has, each once and in order, as its tools name them.
+pub(super) fn files_of<'a>(package: &Package, chosen: &[Chosen<'a>]) -> Vec<&'a str> {
+    let mut seen = FxHashSet::default();
+    let files = chosen.iter().map(|test| &test.id.file).filter(|file| seen.insert(*file));
+    files.filter(|file| package.snapshot.contains(file.as_str())).map(|file| package.relative(file)).collect()
+}
+
 pub trait Runner: Tool {
     /// Runs the chosen tests, or with `None` all of them, on past failures and in the same order each time.
     /// Running more than was chosen is allowed. A failed build is a result, not an error.
@@ -62,6 +71,11 @@ pub trait Checker: Tool {
 
     /// Whether a file's findings depend on no other source file, so that checking the changed ones is enough.
     fn works_file_by_file(&self, _package: &Package) -> bool {
+        false
+    }
+
+    /// Whether this finding, such as a syntax error, keeps the tool from checking the rest of the package.
+    fn stops_at(&self, _finding: &Finding) -> bool {
         false
     }
 

@@ -3,6 +3,8 @@
 //! An adapter describes commands and reads results. Processes, limits and installs belong to the [`executor`].
 
 mod adapter;
+pub mod custom;
+mod events;
 pub mod executor;
 mod finding;
 pub mod formats;
@@ -10,6 +12,7 @@ mod go;
 pub mod installs;
 mod jvm;
 mod node;
+pub mod open_title;
 pub mod package;
 mod php;
 mod python;
@@ -21,5 +24,5 @@ mod site;
 pub use adapter::{CheckKind, Checker, Chosen, Runner, Tool, Toolset};
 pub use finding::{Finding, Severity};
 pub use package::Package;
-pub use registry::{Detected, SelectionCommands, commands_for, detect};
+pub use registry::{Detected, SelectionCommands, commands_for, detect, packages_around};
 pub use site::{Site, ToolError};

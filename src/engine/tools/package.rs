@@ -18,6 +18,23 @@ const FOREIGN_FOLDERS: [&str; 11] = [
     "__fixtures__",
 ];
 
+/// Folders whose projects illustrate or exercise the project around them.
+const SAMPLE_FOLDERS: [&str; 13] = [
+    "example",
+    "examples",
+    "sample",
+    "samples",
+    "demo",
+    "demos",
+    "template",
+    "templates",
+    "doc",
+    "docs",
+    "test",
+    "tests",
+    "__tests__",
+];
+
 /// One package at one commit. Its tools run in its root.
 #[derive(Clone)]
 pub struct Package {
@@ -64,10 +81,15 @@ impl Package {
 
     /// A line for a shell in the repository's root that runs these words in this package.
     pub fn shell_line(&self, words: &[impl AsRef<str>]) -> String {
+        self.in_root(&shell_words(words))
+    }
+
+    /// Likewise, for a line that is already in a shell's words.
+    pub fn in_root(&self, line: &str) -> String {
         if self.root.is_root() {
-            return shell_words(words);
+            return line.to_owned();
         }
-        format!("(cd {} && {})", shell_words(&[self.root.as_str()]), shell_words(words))
+        format!("(cd {} && {line})", shell_words(&[self.root.as_str()]))
     }
 }
 
@@ -97,6 +119,18 @@ pub fn folders_holding(snapshot: &Snapshot, names: &[&str]) -> Vec<RepoPath> {
     folders.sort();
     folders.dedup();
     folders
+}
+
+pub fn is_sample(folder: &RepoPath) -> bool {
+    folder.as_str().split('/').any(|name| SAMPLE_FOLDERS.contains(&name))
+}
+
+/// The roots without examples, documentation and projects among the tests, unless there are no others.
+pub fn without_samples(mut roots: Vec<RepoPath>) -> Vec<RepoPath> {
+    if !roots.iter().all(is_sample) {
+        roots.retain(|root| !is_sample(root));
+    }
+    roots
 }
 
 /// Those of the folders that lie in none of the others: for builds whose top runs all their modules.

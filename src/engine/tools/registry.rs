@@ -1,5 +1,6 @@
 //! Which tools a commit has, found without running anything.
 
+use super::installs::Ecosystem;
 use super::{Checker, Chosen, Package, Runner, Toolset, go, jvm, node, php, python, ruby, rust};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
@@ -37,6 +38,15 @@ fn detect_packages(toolset: &'static Toolset, snapshot: &Snapshot) -> Vec<Detect
     }
     found.reverse();
     found
+}
+
+/// For each ecosystem, the nearest package at or above a folder, with tools or without.
+pub fn packages_around(snapshot: &Snapshot, folder: &RepoPath) -> Vec<(Ecosystem, RepoPath)> {
+    let nearest = |toolset: &Toolset| {
+        let roots = (toolset.roots)(snapshot).into_iter().filter(|root| folder.is_under(root.as_str()));
+        Some((toolset.ecosystem, roots.max()?))
+    };
+    TOOLSETS.into_iter().flatten().filter_map(nearest).collect()
 }
 
 impl Detected {

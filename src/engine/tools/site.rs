@@ -1,11 +1,13 @@
 //! Where one run of one tool takes place.
 
 use std::cell::RefCell;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use regex::bytes::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
 use super::Package;
@@ -88,6 +90,12 @@ impl<'a> Site<'a> {
         self.workspace.repo_path(&self.package.root, path)
     }
 
+    /// These files, or else the whole package, as arguments that no tool takes for options.
+    pub fn targets(&self, files: Option<&[RepoPath]>) -> Vec<String> {
+        let name = |file| format!("./{}", self.package.relative(file));
+        files.map_or_else(|| vec![".".to_owned()], |files| files.iter().map(name).collect())
+    }
+
     pub fn has_program(&self, program: &str) -> bool {
         self.workspace.has_program(program, self.environment)
     }
@@ -100,19 +108,22 @@ impl<'a> Site<'a> {
         let finished = self.workspace.run(&command, self.cancellation)?;
         match finished.ending {
             Ending::Exited(0) => Ok(finished),
+            // A shell's and a version manager's way to say so.
+            Ending::NotFound | Ending::Exited(127) => Err(ToolError::Missing),
             Ending::Exited(_) => {
                 self.last_complaint.replace(Some(format!("{}\n{}", finished.ending, finished.last_lines(6))));
                 Ok(finished)
             }
-            Ending::NotFound => Err(ToolError::Missing),
             ending => Err(ToolError::Stopped { ending, output: finished.last_lines(20) }),
         }
     }
 
     /// The JSON report that a finished command wrote.
     pub fn read_json<T: DeserializeOwned>(&self, file: &Path, finished: &Finished) -> Result<T, ToolError> {
-        let report = self.workspace.open(file).map_err(|cause| ToolError::unreadable(finished, cause))?;
-        serde_json::from_reader(report).map_err(|cause| ToolError::unreadable(finished, cause))
+        let mut report = Vec::new();
+        let read = self.workspace.open(file).and_then(|mut file| file.read_to_end(&mut report));
+        read.map_err(|cause| ToolError::unreadable(finished, cause))?;
+        parse_json(&report).map_err(|cause| ToolError::unreadable(finished, cause))
     }
 
     /// How the last command that did not exit with 0 ended, and on further lines the end of its output.
@@ -126,4 +137,13 @@ impl Drop for Site<'_> {
         // Reports can be large, and the checkout's disk is capped. What stays goes with the checkout.
         let _ = self.workspace.remove(&self.scratch);
     }
+}
+
+/// JavaScript and Python write half a surrogate pair where a test's text holds one. It is read as `?`.
+pub(super) fn parse_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)").expect("a valid pattern")
+    });
+    let mend = |escape: &Captures| if escape.get(1).is_some() { b"?".to_vec() } else { escape[0].to_vec() };
+    serde_json::from_slice(json).or_else(|_| serde_json::from_slice(&ESCAPE.replace_all(json, mend)))
 }

@@ -1,5 +1,38 @@
 //! The tools of JavaScript and TypeScript.
 
-use super::Toolset;
+mod eslint;
+mod jest;
+mod launch;
+mod manifest;
+mod mocha;
+mod node_test;
+mod script;
+mod script_runner;
+mod titles;
+mod tsc;
+mod vitest;
 
-pub(super) const TOOLSETS: &[Toolset] = &[];
+use super::Toolset;
+use super::installs::Ecosystem;
+use super::package::{folders_holding, without_samples};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+const EXTENSIONS: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+
+pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
+    ecosystem: Ecosystem::Node,
+    extensions: EXTENSIONS,
+    roots,
+    runners: &[&vitest::Vitest, &jest::Jest, &mocha::Mocha, &node_test::NodeTest, &script_runner::TestScript],
+    checkers: &[&tsc::Tsc, &eslint::Eslint],
+}];
+
+fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
+    let mut roots = folders_holding(snapshot, &["package.json"]);
+    // With no manifest anywhere, a tool's settings at the top still tell of a package.
+    if roots.is_empty() && snapshot.files().any(|file| EXTENSIONS.contains(&file.path.extension())) {
+        roots.push(RepoPath::root());
+    }
+    without_samples(roots)
+}

@@ -1,5 +1,70 @@
 //! The tools of Python.
 
-use super::Toolset;
+mod django;
+mod imports;
+mod mypy;
+mod pylint;
+mod pytest;
+mod ruff;
 
-pub(super) const TOOLSETS: &[Toolset] = &[];
+use super::executor::Command;
+use super::installs::Ecosystem;
+use super::package::{folders_holding, without_samples};
+use super::{Package, Site, ToolError, Toolset, events};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
+    ecosystem: Ecosystem::Python,
+    extensions: &["py"],
+    roots,
+    runners: &[&django::Django, &pytest::Pytest],
+    checkers: &[&mypy::Mypy, &ruff::Ruff, &pylint::Pylint],
+}];
+
+const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
+
+fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
+    let signs = [MANIFESTS.as_slice(), &["pytest.ini", "tox.ini", "manage.py", "requirements.txt"]].concat();
+    let mut roots = folders_holding(snapshot, &signs);
+    // In a folder that is imported, `setup.py` and `manage.py` are modules like any other.
+    roots.retain(|root| root.is_root() || !snapshot.contains(&format!("{root}/__init__.py")));
+    let is_python = |folder: &RepoPath| snapshot.under(folder.as_str()).iter().any(|at| is_source(&at.path));
+    roots.push(RepoPath::root());
+    roots.retain(is_python);
+    roots.sort();
+    roots.dedup();
+    let configured: Vec<RepoPath> = roots.iter().filter(|root| is_pytest_root(snapshot, root)).cloned().collect();
+    // A pytest configuration serves all below it that has none of its own.
+    let is_served = |root: &RepoPath| configured.iter().any(|above| root.is_under(above.as_str()));
+    roots.retain(|root| configured.contains(root) || !is_served(root));
+    without_samples(roots)
+}
+
+fn is_pytest_root(snapshot: &Snapshot, root: &RepoPath) -> bool {
+    pytest::is_configured(&Package { snapshot: snapshot.clone(), root: root.clone(), nested: Vec::new() })
+}
+
+fn is_source(path: &RepoPath) -> bool {
+    matches!(path.extension(), "py" | "pyi")
+}
+
+/// Whether a settings file has a section whose header begins so.
+fn has_section(package: &Package, file: &str, header: &str) -> bool {
+    package.text(file).is_some_and(|text| text.lines().any(|line| line.trim_start().starts_with(header)))
+}
+
+/// Gives a command one of Sprag's plugins, and this checkout's own code.
+fn with_plugin(site: &Site, command: Command, name: &str, source: &str) -> Result<Command, ToolError> {
+    site.write("sprag_events.py", include_str!("sprag_events.py"))?;
+    site.write(name, source)?;
+    let path = format!("{}:{}", imports::search_path(site), site.scratch().display());
+    let mut command = command.env("PYTHONPATH", path).env(events::VARIABLE, events::file(site).display());
+    if !site.environment.variables.contains_key("PYTHONHASHSEED") {
+        command = command.env("PYTHONHASHSEED", 1);
+    }
+    Ok(match site.package.snapshot.repository().work_dir() {
+        Some(checkout) => command.env("SPRAG_USER_CHECKOUT", checkout.display()),
+        None => command,
+    })
+}

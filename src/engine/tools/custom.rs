@@ -1,0 +1,114 @@
+//! Commands named in the settings, which write JUnit XML or SARIF.
+
+use std::path::PathBuf;
+
+use globset::GlobBuilder;
+use serde::{Deserialize, Serialize};
+
+use super::executor::{Command, Finished};
+use super::{CheckKind, Checker, Chosen, Finding, Package, Runner, Site, Tool, ToolError, formats};
+use crate::engine::model::RepoPath;
+use crate::engine::model::test_run::TestRun;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CustomCommand {
+    /// A line for `sh`.
+    pub command: String,
+    /// The report that it writes, from `folder`: a file, or a pattern with `*`. Absent, it prints the report.
+    pub report: Option<String>,
+    /// Where it runs, from the repository's root.
+    #[serde(default)]
+    pub folder: String,
+}
+
+impl CustomCommand {
+    pub fn root(&self) -> RepoPath {
+        RepoPath::root().join(&self.folder).unwrap_or_default()
+    }
+
+    /// Runs the command, and finds its reports. Any that were there before would be taken for its results.
+    fn reports(&self, site: &Site) -> Result<(Finished, Vec<PathBuf>), ToolError> {
+        let Some(pattern) = &self.report else {
+            let printed = site.scratch().join("report");
+            return Ok((site.run(Command::shell(&self.command).stdout_to(&printed))?, vec![printed]));
+        };
+        matching_files(site, pattern).iter().try_for_each(|stale| site.workspace.remove(stale))?;
+        let finished = site.run(Command::shell(&self.command))?;
+        match matching_files(site, pattern) {
+            reports if reports.is_empty() => Err(ToolError::unreadable(&finished, format!("there is no `{pattern}`"))),
+            reports => Ok((finished, reports)),
+        }
+    }
+}
+
+fn matching_files(site: &Site, pattern: &str) -> Vec<PathBuf> {
+    let pattern = site.package.path(pattern);
+    let Some(wildcard) = pattern.as_str().find('*') else {
+        return Vec::from_iter(Some(site.absolute(&pattern)).filter(|file| site.workspace.open(file).is_ok()));
+    };
+    let Ok(glob) = GlobBuilder::new(pattern.as_str()).literal_separator(true).build() else { return Vec::new() };
+    let (glob, top) = (glob.compile_matcher(), RepoPath::new(&pattern.as_str()[..=wildcard]).parent());
+    let mut files = site.workspace.files(&site.absolute(&top));
+    files.retain(|file| file.strip_prefix(site.workspace.root()).is_ok_and(|inside| glob.is_match(inside)));
+    files
+}
+
+/// A command of the settings as a test runner, which runs all its tests whichever were chosen, or as a checker.
+pub struct CustomTool {
+    pub command: CustomCommand,
+    /// `None` for a test runner.
+    pub kind: Option<CheckKind>,
+}
+
+impl Tool for CustomTool {
+    fn name(&self) -> &str {
+        &self.command.command
+    }
+
+    fn program(&self) -> &str {
+        self.name().split_whitespace().find(|word| !word.contains('=')).unwrap_or("sh")
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        package.files().next().is_some()
+    }
+}
+
+impl Runner for CustomTool {
+    fn run(&self, site: &Site, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (finished, reports) = self.command.reports(site)?;
+        let mut run = TestRun::default();
+        for report in reports {
+            let part = formats::junit::results(site, &report, &finished)?;
+            run.results.extend(part.results);
+            run.load_failures.extend(part.load_failures);
+        }
+        Ok(run)
+    }
+
+    fn command_line(&self, package: &Package, _: &[Chosen]) -> String {
+        package.in_root(self.name())
+    }
+}
+
+impl Checker for CustomTool {
+    fn kind(&self) -> CheckKind {
+        self.kind.unwrap_or(CheckKind::Lint)
+    }
+
+    /// Nothing tells which files a command looks at, so none is called clean on its word.
+    fn reads(&self, _: &RepoPath) -> bool {
+        false
+    }
+
+    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let (finished, reports) = self.command.reports(site)?;
+        let parts = reports.iter().map(|report| formats::sarif::findings(site, report, &finished));
+        let findings = parts.collect::<Result<Vec<_>, _>>()?.concat();
+        if findings.is_empty() && !finished.succeeded() {
+            return Err(ToolError::unreadable(&finished, "it holds no finding that would explain that"));
+        }
+        Ok(findings)
+    }
+}

@@ -1,0 +1,140 @@
+use serde::Deserialize;
+
+use super::launch::{Grammar, Launch};
+use super::titles;
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+
+#[rustfmt::skip]
+pub(super) const GRAMMAR: Grammar = Grammar {
+    programs: &["jest"],
+    mode: None,
+    settings: &["jest.config."],
+    switches: &[
+        "bail", "b", "ci", "colors", "coverage", "collectCoverage", "detectOpenHandles", "forceExit", "i", "json",
+        "logHeapUsage", "o", "onlyChanged", "passWithNoTests", "randomize", "runInBand", "silent", "u", "updateSnapshot",
+        "verbose", "watch", "watchAll",
+    ],
+    dropped: &[
+        "bail", "b", "ci", "colors", "coverage", "collectCoverage", "json", "o", "onlyChanged", "outputFile",
+        "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman",
+    ],
+};
+
+pub(super) struct Jest;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    test_results: Vec<FileReport>,
+    #[serde(default)]
+    was_interrupted: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FileReport {
+    name: String,
+    status: String,
+    #[serde(default)]
+    message: String,
+    assertion_results: Vec<Assertion>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Assertion {
+    ancestor_titles: Vec<String>,
+    title: String,
+    full_name: String,
+    status: String,
+    duration: Option<f64>,
+    failure_messages: Option<Vec<String>>,
+    invocations: Option<u32>,
+}
+
+impl Tool for Jest {
+    fn name(&self) -> &str {
+        "Jest"
+    }
+
+    fn program(&self) -> &str {
+        "jest"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        GRAMMAR.detect(package)
+    }
+}
+
+impl Runner for Jest {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let launch = Launch::of(site.package, &GRAMMAR);
+        let file = site.scratch().join("jest.json");
+        let fixed = ["--ci", "--json", "--bail=0", "--coverage=false", "--watchman=false", "--passWithNoTests"];
+        let mut options: Vec<String> = fixed.map(String::from).into();
+        options.push(format!("--outputFile={}", file.display()));
+        if shuffles(site.package, &launch) && !launch.mentions("--seed") {
+            options.push("--seed=1".into());
+        }
+        let targets = titles::targets(site.package, chosen);
+        options.extend(filter(chosen.unwrap_or_default(), targets.is_some()));
+        let finished = launch.run(site, &options, targets.as_deref())?;
+        let report: Report = site.read_json(&file, &finished)?;
+        let mut run =
+            TestRun { cut_short: report.was_interrupted.then(|| "it was interrupted".into()), ..TestRun::default() };
+        for file in report.test_results {
+            read_file(&mut run, site.repo_path(&file.name).unwrap_or_else(|| site.package.root.clone()), file);
+        }
+        Ok(run)
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let options = |tests: &[Chosen]| filter(tests, !titles::files(package, tests).is_empty());
+        Launch::of(package, &GRAMMAR).command_line(package, chosen, options)
+    }
+}
+
+fn filter(chosen: &[Chosen], names_files: bool) -> Vec<String> {
+    let pattern = titles::option("--testNamePattern", chosen.iter().map(titles::full));
+    pattern.into_iter().chain(names_files.then(|| "--runTestsByPath".into())).collect()
+}
+
+/// Only versions that can shuffle know `--seed`.
+fn shuffles(package: &Package, launch: &Launch) -> bool {
+    let settings = ["js", "cjs", "mjs", "ts", "json"].map(|extension| format!("jest.config.{extension}"));
+    let mut texts = settings.iter().map(String::as_str).chain(["package.json"]).filter_map(|name| package.text(name));
+    launch.mentions("--randomize") || texts.any(|text| text.contains("randomize:") || text.contains("\"randomize\""))
+}
+
+fn read_file(run: &mut TestRun, path: RepoPath, file: FileReport) {
+    let has_failed_test = file.assertion_results.iter().any(|test| test.status == "failed");
+    if file.status == "failed" && !has_failed_test {
+        let trace = file.message.trim().trim_start_matches("● Test suite failed to run");
+        run.load_failures.push(LoadFailure { scope: path, failure: failure_of(trace) });
+        return;
+    }
+    for test in file.assertion_results {
+        let trace = test.failure_messages.unwrap_or_default().join("\n");
+        let outcome = match test.status.as_str() {
+            "passed" => Outcome::Passed,
+            "failed" if trace.contains("_callCircusHook") => Outcome::Errored,
+            "failed" => Outcome::Failed,
+            _ => Outcome::Skipped,
+        };
+        run.results.push(TestResult {
+            native_name: test.full_name,
+            seconds: test.duration.unwrap_or_default() / 1000.0,
+            failure: outcome.is_failure().then(|| failure_of(&trace)),
+            passed_on_retry: outcome == Outcome::Passed && test.invocations.is_some_and(|count| count > 1),
+            ..TestResult::new(TestId::new(path.clone(), test.ancestor_titles, test.title), outcome)
+        });
+    }
+}
+
+/// The message is what stands before the first frame.
+fn failure_of(trace: &str) -> Failure {
+    let message: Vec<&str> = trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
+    Failure::new(&message.join("\n"), trace)
+}

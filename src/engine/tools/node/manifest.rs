@@ -1,0 +1,32 @@
+//! What `package.json` says about tools.
+
+use serde_json::Value;
+
+use super::script::{self, Step};
+use crate::engine::tools::Package;
+
+pub(super) struct Manifest(Value);
+
+impl Manifest {
+    /// One that is absent or broken says nothing.
+    pub fn of(package: &Package) -> Self {
+        Self(package.text("package.json").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    pub fn depends_on(&self, name: &str) -> bool {
+        ["devDependencies", "dependencies"].iter().any(|kind| self.0[kind].get(name).is_some())
+    }
+
+    pub fn script(&self, name: &str) -> Option<&str> {
+        self.0["scripts"][name].as_str()
+    }
+
+    /// The commands that `npm test` comes down to.
+    pub fn test_steps(&self) -> Vec<Step> {
+        script::expand("test", &|name| self.script(name))
+    }
+}

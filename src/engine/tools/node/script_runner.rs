@@ -1,0 +1,44 @@
+//! Any other `test` script: one test, judged by its exit status.
+
+use super::manifest::Manifest;
+use super::script::fans_out;
+use crate::engine::model::TestId;
+use crate::engine::model::test_run::{Failure, Outcome, TestResult, TestRun};
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+
+pub(super) struct TestScript;
+
+impl Tool for TestScript {
+    fn name(&self) -> &str {
+        "npm test"
+    }
+
+    fn program(&self) -> &str {
+        "npm"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        let steps = Manifest::of(package).test_steps();
+        let is_placeholder = steps.iter().all(|step| ["echo", "exit", "true", ":"].contains(&step.words[0].as_str()));
+        let is_left_to_others = !package.nested.is_empty() && steps.iter().any(|step| fans_out(&step.words));
+        !is_placeholder && !is_left_to_others
+    }
+}
+
+impl Runner for TestScript {
+    fn run(&self, site: &Site, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let finished = site.run(Command::new("npm").arg("test").env("npm_config_update_notifier", false))?;
+        let outcome = if finished.succeeded() { Outcome::Passed } else { Outcome::Failed };
+        let result = TestResult {
+            seconds: finished.duration.as_secs_f64(),
+            failure: outcome.is_failure().then(|| Failure::new(&finished.last_lines(15), &finished.last_lines(200))),
+            ..TestResult::new(TestId::new(site.package.path("package.json"), Vec::new(), self.name()), outcome)
+        };
+        Ok(TestRun { results: vec![result], ..TestRun::default() })
+    }
+
+    fn command_line(&self, package: &Package, _: &[Chosen]) -> String {
+        package.shell_line(&["npm", "test"])
+    }
+}

@@ -1,0 +1,51 @@
+use super::{pytest, with_plugin};
+use crate::engine::model::test_run::TestRun;
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError, events};
+
+const LAUNCHER: &str = "sprag_django.py";
+
+pub(super) struct Django;
+
+impl Tool for Django {
+    fn name(&self) -> &str {
+        "manage.py test"
+    }
+
+    fn program(&self) -> &str {
+        "django-admin"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        package.text("manage.py").is_some_and(|script| script.contains("django"))
+            && !pytest::is_configured(package)
+            && package.files().any(|path| path.extension() == "py" && path.stem().starts_with("test"))
+    }
+}
+
+impl Runner for Django {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let command = Command::new("python3")
+            .arg(site.scratch().join(LAUNCHER).display())
+            .args(["test", "--noinput", "--testrunner", "sprag_django.Runner"])
+            .args(chosen.unwrap_or_default().iter().map(|test| label(site.package, test)));
+        let command = with_plugin(site, command, LAUNCHER, include_str!("sprag_django.py"))?;
+        events::read(site, &site.run(command)?)
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let labels = chosen.iter().map(|test| label(package, test));
+        let words: Vec<String> = ["python", "manage.py", "test"].map(String::from).into_iter().chain(labels).collect();
+        package.shell_line(&words)
+    }
+}
+
+/// `shop.tests.CartTests.test_total`
+fn label(package: &Package, test: &Chosen) -> String {
+    if !test.native_name.is_empty() {
+        return test.native_name.to_owned();
+    }
+    let module = package.relative(&test.id.file).trim_end_matches(".py").trim_end_matches("/__init__");
+    let names = test.id.groups.iter().chain([&test.id.name]).map(String::as_str);
+    module.split('/').chain(names).collect::<Vec<_>>().join(".")
+}

@@ -1,0 +1,149 @@
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+
+use super::{has_section, imports, is_source};
+use crate::engine::model::RepoPath;
+use crate::engine::tools::executor::{Command, Ending, Finished};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+
+const SECTIONS: [(&str, &str); 4] =
+    [("mypy.ini", "[mypy"), (".mypy.ini", "[mypy"), ("pyproject.toml", "[tool.mypy"), ("setup.cfg", "[mypy")];
+
+/// Before 1.11 mypy has no JSON, and later it still prints in this form what stops it.
+static PLAIN_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^(.+?):(?:(\d+):)?(?:\d+:)* error: (.*?)(?:  \[([\w-]+)\])?$").expect("a valid pattern")
+});
+
+pub(super) struct Mypy;
+
+#[derive(Debug, PartialEq, Deserialize)]
+struct Message {
+    file: String,
+    line: i64,
+    message: String,
+    code: Option<String>,
+    severity: String,
+}
+
+impl Tool for Mypy {
+    fn name(&self) -> &str {
+        "mypy"
+    }
+
+    fn program(&self) -> &str {
+        "mypy"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        package.has("mypy.ini") || SECTIONS.iter().any(|(file, header)| has_section(package, file, header))
+    }
+}
+
+impl Checker for Mypy {
+    fn kind(&self) -> CheckKind {
+        CheckKind::Types
+    }
+
+    fn reads(&self, path: &RepoPath) -> bool {
+        is_source(path)
+    }
+
+    fn stops_at(&self, finding: &Finding) -> bool {
+        finding.rule == "syntax" && !finding.message.contains("type comment")
+    }
+
+    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let mut last_refusal = None;
+        for targets in attempts(site.package) {
+            let (finished, findings) = run(site, &targets)?;
+            let has_checked = finished.succeeded() || (finished.ending == Ending::Exited(1) && !findings.is_empty());
+            if has_checked || findings.iter().any(|finding| self.stops_at(finding)) {
+                return Ok(findings);
+            }
+            let said: Vec<String> = findings.iter().map(|at| format!("{}: {}", at.file, at.message)).collect();
+            last_refusal = Some(format!("{}\n{}", said.join("\n"), finished.last_lines(20)));
+        }
+        let cause = "stopped before checking anything; name what to check as `files` in its settings".into();
+        Err(ToolError::Unreadable { cause, output: last_refusal.unwrap_or_default() })
+    }
+}
+
+/// What to check, widest first: mypy refuses a tree in which two files have one module name.
+fn attempts(package: &Package) -> Vec<Vec<String>> {
+    if names_its_targets(package) {
+        return vec![Vec::new()];
+    }
+    let packages = package.files().filter_map(|path| package.relative(path).strip_suffix("/__init__.py"));
+    let packages = packages.filter(|folder| !folder.contains('/') && !folder.starts_with("test")).map(String::from);
+    let sources = imports::source_folders(package).into_iter().map(|folder| package.relative(&folder).to_owned());
+    let own_code: Vec<String> = sources.chain(packages).collect();
+    [vec![".".to_owned()], own_code].into_iter().filter(|targets| !targets.is_empty()).collect()
+}
+
+fn names_its_targets(package: &Package) -> bool {
+    SECTIONS.iter().any(|(file, header)| {
+        let text = package.text(file).unwrap_or_default();
+        let section = text.lines().skip_while(|line| line.trim() != format!("{header}]")).skip(1);
+        let mut keys = section.take_while(|line| !line.starts_with('[')).filter_map(|line| line.split_once('='));
+        keys.any(|(key, _)| matches!(key.trim(), "files" | "packages" | "modules"))
+    })
+}
+
+fn run(site: &Site, targets: &[String]) -> Result<(Finished, Vec<Finding>), ToolError> {
+    let report = site.scratch().join("mypy.txt");
+    let command = Command::new("mypy")
+        .args(["--no-pretty", "--no-color-output", "--no-error-summary", "--show-error-codes"])
+        .args(["--soft-error-limit=-1", "--cache-dir=/dev/null"])
+        .args(targets)
+        .stdout_to(&report);
+    let mut finished = site.run(command.clone().arg("--output=json"))?;
+    if finished.stderr.contains("--output=json") {
+        finished = site.run(command)?;
+    }
+    let printed = site.workspace.text(&report).unwrap_or_default();
+    let finding = |message: Message| {
+        Some(Finding {
+            file: site.repo_path(&message.file)?,
+            line: u32::try_from(message.line).unwrap_or(1).max(1),
+            rule: message.code.unwrap_or_else(|| "error".into()),
+            severity: Severity::Error,
+            message: message.message,
+        })
+    };
+    let findings = printed.lines().filter_map(parse_error).filter_map(finding).collect();
+    Ok((finished, findings))
+}
+
+fn parse_error(line: &str) -> Option<Message> {
+    if line.starts_with('{') {
+        return serde_json::from_str(line).ok().filter(|message: &Message| message.severity == "error");
+    }
+    let parts = PLAIN_ERROR.captures(line)?;
+    Some(Message {
+        file: parts[1].to_owned(),
+        line: parts.get(2).and_then(|line| line.as_str().parse().ok()).unwrap_or(1),
+        message: parts[3].to_owned(),
+        code: parts.get(4).map(|code| code.as_str().to_owned()),
+        severity: "error".into(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn both_forms_read_alike(file in "[a-zé /]{1,9}\\.py", line in 1..9999i64, message in r#"[A-Z][a-z":\[\]]{1,20}"#) {
+            let json = serde_json::json!({"file": file, "line": line, "message": message, "code": "arg-type", "severity": "error"});
+            let plain = parse_error(&format!("{file}:{line}:7: error: {message}  [arg-type]"));
+            prop_assert!(plain.is_some());
+            prop_assert_eq!(plain, parse_error(&json.to_string()));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+use super::{has_section, with_plugin};
+use crate::engine::model::test_run::TestRun;
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::tools::adapter::files_of;
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::package::is_foreign;
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError, events};
+
+pub(super) struct Pytest;
+
+pub(super) fn is_configured(package: &Package) -> bool {
+    ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"].iter().any(|name| package.has(name))
+        || has_section(package, "pyproject.toml", "[tool.pytest")
+        || has_section(package, "setup.cfg", "[tool:pytest]")
+        || has_section(package, "tox.ini", "[pytest]")
+}
+
+fn is_test_file(path: &RepoPath) -> bool {
+    path.extension() == "py" && (path.stem().starts_with("test_") || path.stem().ends_with("_test"))
+}
+
+impl Tool for Pytest {
+    fn name(&self) -> &str {
+        "pytest"
+    }
+
+    fn program(&self) -> &str {
+        "pytest"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        let is_own_test = |path: &RepoPath| is_test_file(path) && !is_foreign(path) && !is_example(path);
+        package.files().any(is_own_test) || (is_configured(package) && package.nested.is_empty())
+    }
+}
+
+fn is_example(path: &RepoPath) -> bool {
+    path.folder_names().next().is_some_and(|top| top.starts_with("example"))
+}
+
+impl Runner for Pytest {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let command = Command::new("pytest")
+            .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])
+            .args(["--tb=short", "--show-capture=no", "--color=no", "-o"])
+            .arg(format!("cache_dir={}", site.scratch().join("cache").display()))
+            .args(site.package.nested.iter().map(|root| format!("--ignore={}", site.package.relative(root))));
+        let mut command = with_plugin(site, command, "sprag_pytest.py", include_str!("sprag_pytest.py"))?;
+        if let Some(chosen) = chosen {
+            // Named on the command line, one test that no longer exists would stop them all.
+            let name = |test: &Chosen| node_id(&site.absolute(&test.id.file).display().to_string(), test.id);
+            let names: serde_json::Value = chosen.iter().map(name).collect();
+            command = command
+                .env("SPRAG_CHOSEN", site.write("chosen.json", names.to_string())?.display())
+                .args(files_of(site.package, chosen).iter().map(|file| format!("./{file}")));
+        }
+        events::read(site, &site.run(command)?)
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let tests = chosen.iter().map(|test| node_id(package.relative(&test.id.file), test.id));
+        package.shell_line(&["python", "-m", "pytest"].map(String::from).into_iter().chain(tests).collect::<Vec<_>>())
+    }
+}
+
+fn node_id(file: &str, id: &TestId) -> String {
+    TestId { file: file.into(), ..id.clone() }.to_string()
+}

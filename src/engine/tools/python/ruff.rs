@@ -1,0 +1,69 @@
+use serde::Deserialize;
+
+use super::{has_section, is_source};
+use crate::engine::model::RepoPath;
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+
+pub(super) struct Ruff;
+
+#[derive(Deserialize)]
+struct Violation {
+    filename: String,
+    location: Option<Position>,
+    code: Option<String>,
+    message: String,
+}
+
+#[derive(Deserialize)]
+struct Position {
+    row: u32,
+}
+
+impl Tool for Ruff {
+    fn name(&self) -> &str {
+        "Ruff"
+    }
+
+    fn program(&self) -> &str {
+        "ruff"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        package.has("ruff.toml") || package.has(".ruff.toml") || has_section(package, "pyproject.toml", "[tool.ruff")
+    }
+}
+
+impl Checker for Ruff {
+    fn kind(&self) -> CheckKind {
+        CheckKind::Lint
+    }
+
+    fn reads(&self, path: &RepoPath) -> bool {
+        is_source(path)
+    }
+
+    fn works_file_by_file(&self, _: &Package) -> bool {
+        true
+    }
+
+    fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let report = site.scratch().join("ruff.json");
+        let command = Command::new("ruff")
+            .args(["check", "--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--output-format=json"])
+            .args(site.targets(files));
+        let finished = site.run(command.stdout_to(&report))?;
+        let violations: Vec<Violation> = site.read_json(&report, &finished)?;
+        let severity = if finished.succeeded() { Severity::Warning } else { Severity::Error };
+        let finding = |violation: Violation| {
+            Some(Finding {
+                file: site.repo_path(&violation.filename)?,
+                line: violation.location.map_or(1, |position| position.row.max(1)),
+                rule: violation.code.unwrap_or_else(|| "invalid-syntax".into()),
+                severity,
+                message: violation.message,
+            })
+        };
+        Ok(violations.into_iter().filter_map(finding).collect())
+    }
+}
