@@ -1,8 +1,46 @@
-use super::Outcome;
+use super::execution::ExecutionArgs;
+use super::options::ChangeArgs;
+use super::{Outcome, Status, output};
+use crate::engine::guard::{GuardReport, Verdict};
+use crate::report::json::Versioned;
+use crate::{report, workflow};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    change: ChangeArgs,
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    execution: ExecutionArgs,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err("this command is not built yet".into())
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+}
+
+pub fn run(args: Args) -> Outcome {
+    let comparison = args.change.comparison()?;
+    let executor = args.execution.executor(&args.change.repo, &comparison.context)?;
+    let guard = workflow::guard::run(&comparison, &executor, &[])?;
+    match args.format {
+        Format::Text => output::print(&report::guard::text(&guard)),
+        Format::Json => output::print_json(&Versioned::new(report::guard::json(&guard), &guard.gaps)),
+        Format::Markdown => output::print(&report::guard::document(&guard).markdown()),
+        Format::Sarif => output::print_json(&report::guard::sarif(&guard)),
+    }?;
+    Ok(status(&guard))
+}
+
+pub(super) fn status(guard: &GuardReport) -> Status {
+    match guard.verdict() {
+        Verdict::Pass | Verdict::Skipped => Status::Fine,
+        Verdict::Fail => Status::Failing,
+        Verdict::Inconclusive => Status::Inconclusive,
+    }
 }

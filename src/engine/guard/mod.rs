@@ -1,5 +1,75 @@
-//! The guard analysis.
+//! Runs tests, type checkers and linters on the merge base and on the head, and judges only the difference.
 
-#[derive(Clone, Debug, Default, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default)]
-pub struct Settings {}
+mod authorship;
+mod baseline;
+mod checks;
+mod classes;
+mod counterparts;
+mod coverage;
+mod findings;
+mod hunks;
+mod labels;
+mod ledger;
+mod result;
+mod settings;
+mod suite;
+mod suspects;
+
+use std::collections::BTreeSet;
+
+pub use baseline::{Baseline, record_baseline};
+pub use result::*;
+pub use settings::{Select, Settings, Source};
+
+use self::ledger::Ledger;
+use crate::engine::index::Impact;
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Change;
+use crate::engine::runs::{Checkout, Lab, RunError};
+use crate::engine::tools::executor::Trust;
+
+pub struct Inputs<'a> {
+    pub change: &'a Change,
+    pub impact: &'a Impact,
+    pub settings: &'a Settings,
+    /// Protective labels beside the built-in ones.
+    pub protect: &'a [String],
+    pub waivers: &'a [Waiver],
+    /// The only test files to run, by their names on either side. `None` runs all.
+    pub test_files: Option<&'a BTreeSet<RepoPath>>,
+}
+
+/// The two sides of one change.
+struct Trial<'a> {
+    inputs: &'a Inputs<'a>,
+    base: Checkout<'a>,
+    head: Checkout<'a>,
+}
+
+pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
+    let mut ledger = Ledger::new(inputs.change);
+    if inputs.settings.source == Source::Ci {
+        ledger.refuse_ci();
+        return Ok(ledger.report);
+    }
+    let trial = Trial {
+        inputs,
+        base: Checkout::new(lab, inputs.impact.base(), Trust::Base, "the base"),
+        head: Checkout::new(lab, inputs.impact.head(), Trust::Change, "the head"),
+    };
+    let packages = counterparts::of(lab, inputs);
+    // Checkers first, so that they never see what tests leave behind.
+    for package in &packages {
+        checks::judge(&trial, package, &packages, &mut ledger)?;
+    }
+    for package in &packages {
+        suite::judge(&trial, package, &mut ledger)?;
+    }
+    ledger.report.gaps.extend_from_slice(trial.head.gaps());
+    ledger.note_absent_kinds(&packages);
+    coverage::summarise(inputs.impact, inputs.test_files.is_some(), &mut ledger);
+    let mut report = ledger.report;
+    suspects::name(inputs, &mut report.tests.regressions);
+    report.tests.waive(inputs.waivers);
+    Ok(report)
+}

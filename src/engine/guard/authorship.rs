@@ -1,0 +1,56 @@
+//! Which of a change's commits wrote a piece of it.
+
+use rustc_hash::FxHashMap;
+
+use super::hunks::Piece;
+use crate::engine::model::{RepoPath, decode_text};
+use crate::engine::repo::{Change, Commit, FileChange, Repository};
+
+/// Each costs a diff. Older ones are left to a bisection.
+const MOST_COMMITS: usize = 200;
+
+pub(super) struct Authorship<'a> {
+    repository: &'a Repository,
+    /// Newest first, without merges.
+    commits: Vec<(Commit, Change)>,
+    found: FxHashMap<(RepoPath, String), Vec<Commit>>,
+}
+
+impl<'a> Authorship<'a> {
+    /// Where history cannot be read, no commit is named.
+    pub fn new(repository: &'a Repository, change: &Change) -> Self {
+        let commits = repository.commits(Some(change.base), change.head).unwrap_or_default().into_iter();
+        let with_diff = commits.take(MOST_COMMITS).filter_map(|commit| {
+            let [parent] = *commit.parents else { return None };
+            repository.diff(parent, commit.id).ok().map(|diff| (commit, diff))
+        });
+        Self { repository, commits: with_diff.collect(), found: FxHashMap::default() }
+    }
+
+    /// The newest commit that wrote or deleted the piece's line; failing that, all that touched its file.
+    pub fn commits_of(&mut self, piece: &Piece) -> Vec<Commit> {
+        let key = (piece.file.path().clone(), piece.text.clone());
+        if !self.found.contains_key(&key) {
+            let names = [Some(piece.file.path()), piece.file.change.old_path()];
+            let touching = self
+                .commits
+                .iter()
+                .filter_map(|(commit, diff)| Some((commit, names.iter().flatten().find_map(|name| diff.file(name))?)));
+            let commits = match touching.clone().find(|(_, file)| self.edits(file, &piece.text)) {
+                Some((commit, _)) => vec![commit.clone()],
+                None => touching.map(|(commit, _)| commit.clone()).collect(),
+            };
+            self.found.insert(key.clone(), commits);
+        }
+        self.found[&key].clone()
+    }
+
+    /// Whether the number of lines with this text differs, which moving or indenting one does not change.
+    fn edits(&self, file: &FileChange, text: &str) -> bool {
+        let [old, new] = [&file.old, &file.new].map(|entry| {
+            let bytes = entry.as_ref().and_then(|entry| self.repository.read(entry.blob).ok()).unwrap_or_default();
+            decode_text(&bytes).lines().filter(|line| line.trim() == text).count()
+        });
+        !text.is_empty() && old != new
+    }
+}

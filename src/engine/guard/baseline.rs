@@ -1,0 +1,85 @@
+//! The base's results, which are cached so that a change costs one run of each tool.
+
+use super::Counts;
+use crate::engine::index::Index;
+use crate::engine::model::RepoPath;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::runs::{Attempt, Checkout, Lab, Obstacle, RunError, SuiteRun, Unit};
+use crate::engine::tools::executor::Trust;
+use crate::engine::tools::{Checker, Chosen, Finding, Runner};
+
+/// What recording one commit came to.
+#[derive(Clone, Debug, Default)]
+pub struct Baseline {
+    pub tests: Counts,
+    /// Why tools gave no result.
+    pub obstacles: Vec<Obstacle>,
+}
+
+impl Baseline {
+    /// Whether a suite ran, and said something about the code.
+    pub fn has_run(&self) -> bool {
+        !self.tests.is_dead()
+    }
+}
+
+/// Runs every tool on a commit of the base branch, unless its results are cached, and caches them.
+pub fn record_baseline(lab: &Lab, index: &Index) -> Result<Baseline, RunError> {
+    let checkout = Checkout::new(lab, index, Trust::Base, index.snapshot().commit().short());
+    let (units, mut baseline) = (lab.units(index.snapshot()), Baseline::default());
+    for unit in &units {
+        for checker in &unit.checkers {
+            baseline.obstacles.extend(findings(&checkout, unit, *checker, None)?.err());
+        }
+    }
+    for (unit, runner) in units.iter().filter_map(|unit| Some((unit, unit.runner?))) {
+        match checkout.recall(unit, runner, None).map_or_else(|| fresh_tests(&checkout, unit, runner, None), Ok)? {
+            Ok(suite) => baseline.tests += counts(&suite),
+            Err(obstacle) => baseline.obstacles.push(obstacle),
+        }
+    }
+    baseline.obstacles.dedup();
+    Ok(baseline)
+}
+
+/// The findings in at least these files.
+pub(super) fn findings(
+    base: &Checkout,
+    unit: &Unit,
+    checker: &dyn Checker,
+    files: Option<&[RepoPath]>,
+) -> Result<Attempt<Vec<Finding>>, RunError> {
+    if let Some(cached) = base.recall(unit, checker, None).or_else(|| base.recall(unit, checker, Some(files?))) {
+        return Ok(cached);
+    }
+    let fresh = base.run_checker(unit, checker, files)?;
+    base.remember(unit, checker, files, &fresh);
+    Ok(fresh)
+}
+
+/// Runs the tests of these files, or all. What says nothing about the code is not kept, since its cause may be mended.
+pub(super) fn fresh_tests(
+    checkout: &Checkout,
+    unit: &Unit,
+    runner: &dyn Runner,
+    files: Option<&[RepoPath]>,
+) -> Result<Attempt<SuiteRun>, RunError> {
+    let of_files = |files: &[RepoPath]| -> Vec<Chosen> {
+        let tests = checkout.index().tests().iter().filter(|test| files.binary_search(&test.id.file).is_ok());
+        tests.map(|test| Chosen { id: &test.id, native_name: "" }).collect()
+    };
+    let fresh = match files.map(of_files) {
+        Some(chosen) if chosen.is_empty() => Ok(SuiteRun::default()),
+        chosen => checkout.run_tests(unit, runner, chosen.as_deref())?,
+    };
+    if fresh.as_ref().ok().is_none_or(|suite| suite.run.cut_short.is_none() && !counts(suite).is_dead()) {
+        checkout.remember(unit, runner, files, &fresh);
+    }
+    Ok(fresh)
+}
+
+/// A file that does not load counts as one test here.
+pub(super) fn counts(suite: &SuiteRun) -> Counts {
+    let unloaded = suite.run.load_failures.iter().map(|_| Outcome::Errored);
+    Counts::of(suite.run.results.iter().map(|result| result.outcome).chain(unloaded), suite.seconds)
+}

@@ -1,0 +1,189 @@
+//! Runs one package's type checkers and linters on both sides.
+
+use super::counterparts::Counterparts;
+use super::ledger::{Ledger, Where};
+use super::{ToolFinding, Trial, baseline, findings};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::{Change, FileChange};
+use crate::engine::runs::{Attempt, ObstacleKind, RunError, Unit};
+use crate::engine::tools::{CheckKind, Checker, Finding, Severity};
+
+type Results = Option<Attempt<Vec<Finding>>>;
+type Run<'a> = &'a dyn Fn(&Unit, Option<&[RepoPath]>) -> Result<Attempt<Vec<Finding>>, RunError>;
+
+pub(super) fn judge(
+    trial: &Trial,
+    package: &Counterparts,
+    all: &[Counterparts],
+    ledger: &mut Ledger,
+) -> Result<(), RunError> {
+    if package.is_deleted(trial.inputs) {
+        return Ok(());
+    }
+    let mut checkers: Vec<&dyn Checker> = Vec::new();
+    for checker in package.head.iter().chain(&package.base).flat_map(|unit| &unit.checkers) {
+        checkers.extend(checkers.iter().all(|other| other.name() != checker.name()).then_some(*checker));
+    }
+    for checker in checkers {
+        let root = &package.latest().package.root;
+        let inner = all.iter().filter_map(|other| unit_with(&other.head, checker)).map(|unit| &unit.package.root);
+        let inner = inner.filter(|inner| *inner != root && inner.is_under(root.as_str())).collect();
+        let check = Check { trial, package, checker, inner };
+        let (base, head) = check.run()?;
+        check.judge(base, head, ledger);
+    }
+    Ok(())
+}
+
+fn unit_with<'a, 'u>(unit: &'a Option<Unit<'u>>, checker: &dyn Checker) -> Option<&'a Unit<'u>> {
+    unit.as_ref().filter(|unit| unit.checkers.iter().any(|own| own.name() == checker.name()))
+}
+
+struct Check<'a> {
+    trial: &'a Trial<'a>,
+    package: &'a Counterparts<'a>,
+    checker: &'a dyn Checker,
+    /// Packages below this one that run the same tool themselves.
+    inner: Vec<&'a RepoPath>,
+}
+
+impl Check<'_> {
+    fn change(&self) -> &Change {
+        self.trial.inputs.change
+    }
+
+    fn is_own(&self, path: &RepoPath) -> bool {
+        !self.inner.iter().any(|root| path.is_under(root.as_str()))
+    }
+
+    /// The changed files that the tool reads, by their names on one side.
+    fn changed_files(&self, unit: &Unit, path_of: fn(&FileChange) -> Option<&RepoPath>) -> Vec<RepoPath> {
+        let is_file = |path: &RepoPath| unit.package.snapshot.entry(path.as_str()).is_some_and(|entry| entry.is_file());
+        let paths = self.change().files.iter().filter_map(path_of).filter(|path| self.is_own(path) && is_file(path));
+        paths.filter(|path| path.is_under(unit.package.root.as_str()) && self.checker.reads(path)).cloned().collect()
+    }
+
+    fn run(&self) -> Result<(Results, Results), RunError> {
+        let [base, head] = [&self.package.base, &self.package.head].map(|unit| unit_with(unit, self.checker));
+        let is_by_file = base.iter().chain(&head).all(|unit| self.checker.works_file_by_file(&unit.package));
+        let side = |unit: Option<&Unit>, path_of, run: Run| {
+            let Some(unit) = unit else { return Ok(None) };
+            let files = is_by_file.then(|| self.changed_files(unit, path_of));
+            let files = files.as_deref();
+            let found: Attempt<Vec<Finding>> = if files == Some(&[]) { Ok(Vec::new()) } else { run(unit, files)? };
+            let is_wanted = |at: &Finding| self.is_own(&at.file) && files.is_none_or(|files| files.contains(&at.file));
+            Ok::<_, RunError>(Some(found.map(|found| found.into_iter().filter(is_wanted).collect())))
+        };
+        let Trial { base: old, head: new, .. } = self.trial;
+        Ok((
+            side(base, FileChange::old_path, &|unit, files| baseline::findings(old, unit, self.checker, files))?,
+            side(head, FileChange::new_path, &|unit, files| new.run_checker(unit, self.checker, files))?,
+        ))
+    }
+
+    fn judge(&self, base: Results, head: Results, ledger: &mut Ledger) {
+        let (name, package) = (self.checker.name(), self.package);
+        let has_run_on_base = matches!(&base, Some(Ok(_)));
+        match (base, head) {
+            (Some(Ok(_)), None) => {
+                let clause = format!("`{name}` is no longer set up, so what it found on the base was not looked for");
+                ledger.doubt(package, Where::Head, "tool-on-base-only", &clause, "");
+            }
+            (_, None) => {}
+            (base, Some(Err(obstacle))) if obstacle.kind == ObstacleKind::Missing && !self.may_have_run(&base) => {
+                ledger.gap(package, Where::head_and(base.is_some()), obstacle.kind.name(), &obstacle.cause);
+            }
+            (base, Some(Err(obstacle))) => {
+                ledger.obstacle(package, Where::head_and(base.is_some() && !has_run_on_base), &obstacle)
+            }
+            (Some(Ok(base)), Some(Ok(head))) => self.compare(&base, head, ledger),
+            (None, Some(Ok(head))) if self.is_new_code() => self.compare(&[], head, ledger),
+            (base, Some(Ok(head))) => {
+                let cause = base.and_then(Result::err).map_or_else(|| format!("`{name}` is not set up"), |at| at.cause);
+                self.judge_without_baseline(&cause, head, ledger);
+            }
+        }
+    }
+
+    /// A tool that works file by file is not started where no file changed, which does not show that it is there.
+    fn may_have_run(&self, base: &Results) -> bool {
+        let Some(unit) = unit_with(&self.package.base, self.checker).filter(|_| matches!(base, Some(Ok(_)))) else {
+            return false;
+        };
+        let was_started = !self.checker.works_file_by_file(&unit.package)
+            || !self.changed_files(unit, FileChange::old_path).is_empty();
+        was_started || matches!(baseline::findings(&self.trial.base, unit, self.checker, None), Ok(Ok(_)))
+    }
+
+    fn is_new_code(&self) -> bool {
+        let unit = self.package.latest();
+        !self
+            .trial
+            .base
+            .index()
+            .snapshot()
+            .under(unit.package.root.as_str())
+            .iter()
+            .any(|entry| unit.speaks(&entry.path))
+    }
+
+    fn compare(&self, base: &[Finding], head: Vec<Finding>, ledger: &mut Ledger) {
+        let name = self.checker.name();
+        let stop_in = |findings: &[Finding]| findings.iter().find(|at| self.checker.stops_at(at)).cloned();
+        let (base_stop, head_stop) = (stop_in(base), stop_in(&head));
+        let stopped = |at: &Finding| {
+            format!("`{name}` stops at `{}:{}` ({}) and checks no further", at.file, at.line, at.message)
+        };
+        if let (Some(stop), None) = (&base_stop, &head_stop) {
+            return self.judge_without_baseline(&stopped(stop), head, ledger);
+        }
+        if let (Some(_), Some(stop)) = (&base_stop, &head_stop) {
+            ledger.doubt(self.package, Where::Both, ObstacleKind::Unreadable.name(), &stopped(stop), "");
+        }
+        let snapshots = [&self.trial.base, &self.trial.head].map(|side| side.index().snapshot());
+        let (new, resolved) = findings::difference(base, &head, snapshots, self.change());
+        self.record(&head, new, if head_stop.is_some() { Vec::new() } else { resolved }, ledger);
+    }
+
+    /// What stands on a line that the change wrote is new. Of any other error nobody can tell.
+    fn judge_without_baseline(&self, cause: &str, head: Vec<Finding>, ledger: &mut Ledger) {
+        let is_written = |at: &Finding| self.change().file(&at.file).is_some_and(|file| file.adds_line(at.line));
+        let (new, others): (Vec<_>, Vec<_>) = head.iter().cloned().partition(is_written);
+        let errors = others.iter().filter(|at| at.severity == Severity::Error);
+        let errors: Vec<String> = errors.map(|at| format!("{}:{}: {}", at.file, at.line, at.message)).collect();
+        if errors.is_empty() {
+            ledger.gap(self.package, Where::Base, "no-baseline", cause);
+        } else {
+            let clause = format!(
+                "{cause}, so nothing tells whether the errors of `{}` on the head are new",
+                self.checker.name()
+            );
+            ledger.doubt(self.package, Where::Base, "no-baseline", &clause, &errors[..errors.len().min(10)].join("\n"));
+        }
+        self.record(&head, new, Vec::new(), ledger);
+    }
+
+    fn record(&self, head: &[Finding], mut new: Vec<Finding>, resolved: Vec<Finding>, ledger: &mut Ledger) {
+        let tool = self.checker.name().to_owned();
+        if self.checker.kind() == CheckKind::Lint {
+            new.retain(|at| at.severity == Severity::Error || self.change().file(&at.file).is_some());
+            for file in self.changed_files(self.package.latest(), FileChange::new_path) {
+                let count = head.iter().filter(|at| at.file == file).count();
+                *ledger.lint_findings.entry(file).or_default() += count;
+            }
+        }
+        let changes = match self.checker.kind() {
+            CheckKind::Types => &mut ledger.report.types,
+            CheckKind::Lint => &mut ledger.report.lint,
+        };
+        // Packages that import each other's sources report the same errors.
+        for (list, found) in [(&mut changes.new, new), (&mut changes.resolved, resolved)] {
+            let known: std::collections::BTreeSet<Finding> = list.iter().map(|at| at.finding.clone()).collect();
+            let found = found.into_iter().filter(|finding| !known.contains(finding));
+            list.extend(found.map(|finding| ToolFinding { tool: tool.clone(), finding }));
+        }
+        if !changes.tools.contains(&tool) {
+            changes.tools.push(tool);
+        }
+    }
+}

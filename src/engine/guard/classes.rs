@@ -1,0 +1,218 @@
+//! Sorts one package's tests by what became of them. A difference counts only once it has come again on both sides.
+
+use rustc_hash::FxHashMap;
+
+use super::counterparts::Counterparts;
+use super::labels::protective_label;
+use super::ledger::{Ledger, Where};
+use super::{FailedTest, FlakyTest, LostTest, NamedTest, TestChanges, Trial};
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::runs::{self, Checkout, Instance, Obstacle, Pair, RunError, Steadiness, Unit};
+use crate::engine::tools::Chosen;
+
+/// Of the tests in a file that does not load, so many are run again for all.
+const WITNESSES: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Sorted {
+    tests: TestChanges,
+    unconfirmed: Vec<(TestId, Obstacle)>,
+}
+
+/// `None` if the base's results came from the cache and no longer hold.
+pub(super) fn sort(
+    trial: &Trial,
+    package: &Counterparts,
+    pairs: &[&Pair],
+    is_cached: bool,
+) -> Result<Option<Sorted>, RunError> {
+    let reruns = trial.inputs.settings.reruns.get().into();
+    if is_cached {
+        // A cached failure hides a regression if the base would pass today. Another message is the sign of that.
+        let fails_otherwise = pairs.iter().filter(|pair| fails_otherwise(pair)).filter_map(|pair| pair.base.as_ref());
+        let again = steadiness(&trial.base, &package.base, &fails_otherwise.collect::<Vec<_>>(), 1)?;
+        if again.contains(&Steadiness::Reversed) {
+            return Ok(None);
+        }
+    }
+    let differing: Vec<&Pair> = pairs.iter().copied().filter(|pair| differs(pair)).collect();
+    let (witnesses, witness_of) = witnesses(&differing);
+    let on_base: Vec<&Instance> = witnesses.iter().filter_map(|pair| ran(&pair.base)).collect();
+    let mut on_base = steadiness(&trial.base, &package.base, &on_base, reruns)?.into_iter();
+    if is_cached && on_base.as_slice().contains(&Steadiness::Reversed) {
+        return Ok(None);
+    }
+    let on_base: Vec<_> = witnesses.iter().map(|pair| ran(&pair.base).and_then(|_| on_base.next())).collect();
+    let on_head: Vec<&Instance> = witnesses.iter().map(|pair| pair.latest()).collect();
+    let on_head = steadiness(&trial.head, &package.head, &on_head, reruns)?;
+
+    let mut sorter = Sorter { trial, package, sorted: Sorted::default() };
+    for (pair, witness) in differing.iter().zip(witness_of) {
+        sorter.differing(pair, on_base[witness].as_ref().unwrap_or(&Steadiness::Steady), &on_head[witness]);
+    }
+    pairs.iter().for_each(|pair| sorter.plain(pair));
+    Ok(Some(sorter.sorted))
+}
+
+fn ran(test: &Option<Instance>) -> Option<&Instance> {
+    test.as_ref().filter(|test| test.outcome != Outcome::Skipped)
+}
+
+fn differs(pair: &Pair) -> bool {
+    let has_failed = |test| ran(test).is_some_and(|test| test.outcome.is_failure());
+    ran(&pair.head).is_some() && has_failed(&pair.base) != has_failed(&pair.head)
+}
+
+fn fails_otherwise(pair: &Pair) -> bool {
+    let gist = |test: &Option<Instance>| {
+        let first_line = test.as_ref()?.failure.as_ref()?.message.lines().next()?;
+        Some(first_line.split_whitespace().filter(|word| !word.contains(char::is_numeric)).collect::<String>())
+    };
+    gist(&pair.base).zip(gist(&pair.head)).is_some_and(|(old, new)| old != new)
+}
+
+/// The pairs to run again, and for each of all the pairs the one that answers for it.
+fn witnesses<'a>(pairs: &[&'a Pair]) -> (Vec<&'a Pair>, Vec<usize>) {
+    let mut of_scope: FxHashMap<(&RepoPath, _), Vec<usize>> = FxHashMap::default();
+    let (mut witnesses, mut witness_of) = (Vec::new(), Vec::new());
+    for &pair in pairs {
+        let scope = pair.head.iter().chain(&pair.base).find_map(|test| test.unloaded.as_ref());
+        match scope.map(|scope| of_scope.entry((scope, pair.outcomes())).or_default()) {
+            Some(chosen) if chosen.len() >= WITNESSES => witness_of.push(chosen[witness_of.len() % WITNESSES]),
+            chosen => {
+                chosen.into_iter().for_each(|chosen| chosen.push(witnesses.len()));
+                witness_of.push(witnesses.len());
+                witnesses.push(pair);
+            }
+        }
+    }
+    (witnesses, witness_of)
+}
+
+fn steadiness(
+    checkout: &Checkout,
+    unit: &Option<Unit>,
+    tests: &[&Instance],
+    reruns: u32,
+) -> Result<Vec<Steadiness>, RunError> {
+    match unit.as_ref().and_then(|unit| Some((unit, unit.runner?))) {
+        Some((unit, runner)) => runs::steadiness(checkout, unit, runner, tests, reruns),
+        None => Ok(vec![Steadiness::Steady; tests.len()]),
+    }
+}
+
+struct Sorter<'a> {
+    trial: &'a Trial<'a>,
+    package: &'a Counterparts<'a>,
+    sorted: Sorted,
+}
+
+impl Sorter<'_> {
+    fn differing(&mut self, pair: &Pair, on_base: &Steadiness, on_head: &Steadiness) {
+        let test = pair.latest();
+        let is_mixed = |side: &Steadiness| matches!(side, Steadiness::Mixed | Steadiness::Reversed);
+        let base_has_flaked = is_mixed(on_base) || pair.base.as_ref().is_some_and(|test| test.passed_on_retry);
+        if base_has_flaked || is_mixed(on_head) || test.passed_on_retry {
+            self.sorted.tests.flaky.push(FlakyTest {
+                id: test.id.clone(),
+                line: test.line,
+                is_only_on_head: !base_has_flaked,
+            });
+        } else if !test.outcome.is_failure() {
+            self.sorted.tests.improved.push(named(test));
+        } else if let (Steadiness::Unknown(obstacle), _) | (_, Steadiness::Unknown(obstacle)) = (on_head, on_base) {
+            self.sorted.unconfirmed.push((test.id.clone(), obstacle.clone()));
+        } else {
+            let failed = self.failed(pair, *on_head == Steadiness::SteadyInSuite);
+            let tests = &mut self.sorted.tests;
+            if ran(&pair.base).is_some() { &mut tests.regressions } else { &mut tests.new_failures }.push(failed);
+        }
+    }
+
+    /// What needs no second run.
+    fn plain(&mut self, pair: &Pair) {
+        let test = pair.latest();
+        match pair.outcomes() {
+            (None, _) => self.sorted.tests.added.push(named(test)),
+            (Some(_), None) => self.sorted.tests.removed.push(self.lost(pair)),
+            (Some(old), Some(Outcome::Skipped)) if old != Outcome::Skipped => {
+                self.sorted.tests.newly_skipped.push(self.lost(pair))
+            }
+            (Some(old), Some(new)) if old.is_failure() && new.is_failure() => {
+                self.sorted.tests.pre_existing.push(self.failed(pair, false))
+            }
+            _ => {}
+        }
+        if test.passed_on_retry && pair.head.is_some() && !differs(pair) {
+            let is_only_on_head = !pair.base.as_ref().is_some_and(|test| test.passed_on_retry);
+            self.sorted.tests.flaky.push(FlakyTest { id: test.id.clone(), line: test.line, is_only_on_head });
+        }
+    }
+
+    fn failed(&self, pair: &Pair, fails_only_in_suite: bool) -> FailedTest {
+        let (test, unit) = (pair.latest(), self.package.latest());
+        let is_exact = test.has_stable_id || test.id.case.is_none();
+        let id = if is_exact { test.id.clone() } else { test.id.definition() };
+        let chosen = [Chosen { id: &id, native_name: if is_exact { &test.native_name } else { "" } }];
+        let needs_suite = fails_only_in_suite || test.is_placeholder();
+        let reproduce =
+            unit.runner.map(|runner| runner.command_line(&unit.package, if needs_suite { &[] } else { &chosen }));
+        FailedTest {
+            id: test.id.clone(),
+            line: test.line,
+            failure: test.failure.clone().unwrap_or_default(),
+            unloaded: test.unloaded.clone(),
+            reproduce: reproduce.unwrap_or_default(),
+            fails_only_in_suite,
+            formerly: pair
+                .base
+                .as_ref()
+                .map(|old| &old.id)
+                .filter(|old| old.definition() != test.id.definition())
+                .cloned(),
+            suspects: Vec::new(),
+            waiver: None,
+        }
+    }
+
+    /// Labels are read on the base, since the change may have taken them off.
+    fn lost(&self, pair: &Pair) -> LostTest {
+        let label = pair
+            .base
+            .as_ref()
+            .and_then(|old| protective_label(self.trial.base.index(), &old.id, self.trial.inputs.protect));
+        LostTest { id: pair.latest().id.clone(), line: pair.latest().line, label, waiver: None }
+    }
+}
+
+fn named(test: &Instance) -> NamedTest {
+    NamedTest { id: test.id.clone(), line: test.line }
+}
+
+impl Sorted {
+    pub fn has_newly_skipped(&self) -> bool {
+        !self.tests.newly_skipped.is_empty()
+    }
+
+    pub fn record(self, package: &Counterparts, ledger: &mut Ledger) {
+        if let Some((first, obstacle)) = self.unconfirmed.first() {
+            let more = if self.unconfirmed.len() > 1 {
+                format!(" and {} more", self.unconfirmed.len() - 1)
+            } else {
+                String::new()
+            };
+            let clause = format!("`{first}`{more} failed, but that could not be reproduced: {}", obstacle.cause);
+            ledger.doubt(package, Where::Head, "not-reproduced", &clause, &obstacle.output);
+        }
+        let (all, own) = (&mut ledger.report.tests, self.tests);
+        all.regressions.extend(own.regressions);
+        all.new_failures.extend(own.new_failures);
+        all.pre_existing.extend(own.pre_existing);
+        all.improved.extend(own.improved);
+        all.flaky.extend(own.flaky);
+        all.added.extend(own.added);
+        all.removed.extend(own.removed);
+        all.newly_skipped.extend(own.newly_skipped);
+    }
+}

@@ -1,0 +1,81 @@
+//! Which tests reach the changed code, by the symbol graph.
+
+use rustc_hash::FxHashSet;
+
+use super::FileSummary;
+use super::ledger::Ledger;
+use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
+use crate::engine::languages::facts::SymbolKind;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{Gap, Location, TestId};
+
+/// Each question about one file or function is a walk of the graph. A larger change gets no answer for the rest.
+const MOST_FILES: usize = 300;
+const MOST_FUNCTIONS: usize = 300;
+
+pub(super) fn summarise(impact: &Impact, is_selection: bool, ledger: &mut Ledger) {
+    let head = impact.head();
+    let mut walks_left = MOST_FUNCTIONS;
+    let files: Vec<_> =
+        impact.files().iter().filter_map(|file| Some((file, head.file(file.change.new_path()?.as_str())?))).collect();
+    if files.len() > MOST_FILES {
+        let message = format!("Of {} changed files, only the first {MOST_FILES} are summarised.", files.len());
+        ledger.add_gap(Gap::new("many-files", message));
+    }
+    for (file, id) in files.into_iter().take(MOST_FILES) {
+        let tests = impact.tests_reaching([file]).into_iter().map(|(test, _)| test.id.clone()).collect();
+        let is_read = head.language(id).is_some() && head.unreadable(id).is_none();
+        let summary = FileSummary {
+            path: file.path().clone(),
+            parses: is_read.then(|| head.facts(id).syntax_error.is_none()),
+            tests,
+            lint_findings: ledger.lint_findings.get(file.path()).copied(),
+            untested: untested(impact, file, &mut walks_left),
+        };
+        ledger.report.files.push(summary);
+    }
+
+    let sources = impact.files().iter().filter(|file| file.role == FileRole::Source);
+    let reaching: Vec<&Test> = impact.tests_reaching(sources).into_iter().map(|(test, _)| test).collect();
+    note_unrun(&reaching, is_selection, ledger);
+    let already_failing: FxHashSet<TestId> =
+        ledger.report.tests.pre_existing.iter().map(|test| test.id.definition()).collect();
+    let passes = |test: &&Test| ledger.outcomes.get(&test.id) == Some(&Outcome::Passed);
+    if !reaching.iter().any(passes)
+        && reaching.iter().any(|test| already_failing.contains(&test.id))
+        && ledger.report.tests.regressions.is_empty()
+    {
+        ledger.report.is_reached_only_by_failing_tests = true;
+        ledger.add_gap(Gap::new("only-failing-tests", "The change is reached only by tests that already fail."));
+    }
+}
+
+/// The changed functions of production code that no test reaches.
+fn untested(impact: &Impact, file: &FileImpact, walks_left: &mut usize) -> Vec<(String, Location)> {
+    let head = impact.head();
+    let is_function = |id: &SymbolId| matches!(head.symbol(*id).kind, SymbolKind::Function | SymbolKind::Method);
+    let functions: Vec<SymbolId> = file.changed.iter().copied().filter(is_function).take(*walks_left).collect();
+    if file.role != FileRole::Source {
+        return Vec::new();
+    }
+    *walks_left -= functions.len();
+    let unreached = functions.into_iter().filter(|id| head.tests_reaching([*id]).is_empty());
+    unreached.map(|id| (head.name(id), head.location(id))).collect()
+}
+
+/// Tells of whole files of tests that reach the change and that no runner collected.
+fn note_unrun(reaching: &[&Test], is_selection: bool, ledger: &mut Ledger) {
+    if is_selection || ledger.outcomes.is_empty() || !ledger.report.doubts.is_empty() {
+        return;
+    }
+    let run: FxHashSet<_> = ledger.outcomes.keys().map(|id| &id.file).collect();
+    let mut files: Vec<_> = reaching.iter().map(|test| &test.id.file).filter(|file| !run.contains(file)).collect();
+    files.dedup();
+    // A script that is judged by its exit status does not say what it ran.
+    let is_opaque = run.iter().any(|file| file.extension() == "json");
+    if let Some(first) = files.first().filter(|_| !is_opaque) {
+        let more = if files.len() > 1 { format!(" and {} more files", files.len() - 1) } else { String::new() };
+        let message = format!("Tests in `{first}`{more} reach the change, but no runner collected them.");
+        ledger.add_gap(Gap::new("not-run", message));
+    }
+}

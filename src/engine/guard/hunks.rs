@@ -1,0 +1,119 @@
+//! The change in pieces that can be blamed: each hunk's code, split by the symbols that it lies in.
+
+use std::ops::Range;
+
+use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Hunk;
+
+pub(super) struct Piece<'a> {
+    pub file: &'a FileImpact,
+    /// The whole hunk's lines on the head.
+    pub hunk: Range<u32>,
+    /// Its own lines of code on the head.
+    pub written: Vec<u32>,
+    /// The line to blame if nothing points at another.
+    pub line: Option<u32>,
+    /// That line's text, or a deleted one's, by which its commit is found.
+    pub text: String,
+    pub symbol: Option<SymbolId>,
+    /// Symbols of the base that the hunk does away with.
+    pub removed: Vec<SymbolId>,
+}
+
+/// Without documents, comments and layout.
+pub(super) fn pieces(impact: &Impact) -> Vec<Piece<'_>> {
+    let files = impact.files().iter().filter(|file| !file.is_cosmetic());
+    files
+        .filter(|file| file.role != FileRole::Docs || !file.readers.is_empty())
+        .flat_map(|file| of_file(impact, file))
+        .collect()
+}
+
+fn of_file<'a>(impact: &Impact, file: &'a FileImpact) -> Vec<Piece<'a>> {
+    let old = Side::new(impact.base(), file.change.old_path());
+    let new = Side::new(impact.head(), file.change.new_path());
+    let mut pieces: Vec<Piece> = file.change.hunks.iter().flat_map(|hunk| of_hunk(file, hunk, &old, &new)).collect();
+    if file.role == FileRole::Dependencies {
+        pieces.truncate(1);
+    }
+    // A file that was moved or deleted, or is binary, is suspect as a whole.
+    if pieces.is_empty()
+        || file.change.new_path().is_none()
+        || (file.change.is_renamed() && file.role == FileRole::Source)
+    {
+        pieces.retain(|piece| piece.line.is_some());
+        let (symbol, removed) = (file.changed.first().copied(), file.removed.clone());
+        pieces.push(Piece { file, hunk: 0..0, written: Vec::new(), line: None, text: String::new(), symbol, removed });
+    }
+    pieces
+}
+
+fn of_hunk<'a>(file: &'a FileImpact, hunk: &Hunk, old: &Side, new: &Side) -> Vec<Piece<'a>> {
+    let deleted: Vec<(u32, &str)> = old.code(&hunk.old, &file.replaced).collect();
+    let mut removed: Vec<SymbolId> = deleted.iter().filter_map(|(line, _)| old.symbol(*line)).collect();
+    removed.dedup();
+    removed.retain(|symbol| file.removed.contains(symbol) && !file.change.is_renamed());
+    let piece = |written: Vec<u32>, line: Option<u32>, text: &str, symbol| Piece {
+        file,
+        hunk: hunk.new.clone(),
+        written,
+        line,
+        text: text.to_owned(),
+        symbol,
+        removed: removed.clone(),
+    };
+
+    let written: Vec<(u32, &str)> = new.code(&hunk.new, &file.changed).collect();
+    if written.is_empty() {
+        let Some((_, text)) = deleted.first() else { return Vec::new() };
+        let around = [hunk.new.start.saturating_sub(1), hunk.new.end].into_iter().filter(|line| new.has(*line));
+        let symbol_at = |line: &u32| new.symbol(*line).filter(|symbol| file.changed.contains(symbol));
+        let neighbour = around.clone().find(|line| symbol_at(line).is_some()).or(around.clone().next_back());
+        let symbol = neighbour.as_ref().and_then(symbol_at);
+        return vec![piece(Vec::new(), hunk.new.clone().next().or(neighbour), text, symbol)];
+    }
+    let by_symbol = written.chunk_by(|a, b| new.symbol(a.0) == new.symbol(b.0));
+    let pieces = by_symbol.map(|lines| {
+        let is_new_text = |(_, text): &&(u32, &str)| deleted.iter().all(|(_, old)| old != text);
+        let (line, text) = lines.iter().find(is_new_text).unwrap_or(&lines[0]);
+        piece(lines.iter().map(|(line, _)| *line).collect(), Some(*line), text, new.symbol(*line))
+    });
+    pieces.collect()
+}
+
+/// A changed file on one side.
+struct Side<'a> {
+    index: &'a Index,
+    path: Option<&'a RepoPath>,
+    lines: Vec<String>,
+}
+
+impl<'a> Side<'a> {
+    fn new(index: &'a Index, path: Option<&'a RepoPath>) -> Self {
+        let text = path.and_then(|path| index.snapshot().text(path.as_str())).unwrap_or_default();
+        Self { index, path, lines: text.lines().map(|line| line.trim().to_owned()).collect() }
+    }
+
+    fn has(&self, line: u32) -> bool {
+        (1..=self.lines.len()).contains(&(line as usize))
+    }
+
+    fn symbol(&self, line: u32) -> Option<SymbolId> {
+        self.index.symbol_at(self.path?, line)
+    }
+
+    /// Those of the lines that are code, and belong to one of these symbols.
+    fn code(&self, lines: &Range<u32>, symbols: &[SymbolId]) -> impl Iterator<Item = (u32, &str)> {
+        let texts =
+            lines.clone().filter(|line| self.has(*line)).map(|line| (line, self.lines[line as usize - 1].as_str()));
+        texts.filter(move |(line, text)| {
+            is_code(text) && self.symbol(*line).is_some_and(|symbol| symbols.contains(&symbol))
+        })
+    }
+}
+
+fn is_code(line: &str) -> bool {
+    let is_comment = ["# ", "//", "/*", "* ", "*/", "\"\"\""].iter().any(|sign| line.starts_with(sign));
+    !is_comment && !["", "#", "*"].contains(&line)
+}

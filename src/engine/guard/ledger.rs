@@ -1,0 +1,108 @@
+//! Gathers what each package shows into one report.
+
+use rustc_hash::FxHashMap;
+
+use super::counterparts::Counterparts;
+use super::{Doubt, GuardReport};
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::repo::Change;
+use crate::engine::runs::Obstacle;
+use crate::engine::tools::CheckKind;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Where {
+    Base,
+    Head,
+    Both,
+}
+
+impl Where {
+    /// For trouble on the head.
+    pub fn head_and(base_too: bool) -> Self {
+        if base_too { Self::Both } else { Self::Head }
+    }
+}
+
+pub(super) struct Ledger {
+    pub report: GuardReport,
+    /// For each test that the head reported, its best case's outcome.
+    pub outcomes: FxHashMap<TestId, Outcome>,
+    /// For each changed file that a linter looked at, its findings on the head.
+    pub lint_findings: FxHashMap<RepoPath, usize>,
+}
+
+impl Ledger {
+    pub fn new(change: &Change) -> Self {
+        let report = GuardReport {
+            base: change.base,
+            head: change.head,
+            tests: Default::default(),
+            types: Default::default(),
+            lint: Default::default(),
+            doubts: Vec::new(),
+            gaps: Vec::new(),
+            files: Vec::new(),
+            is_reached_only_by_failing_tests: false,
+        };
+        Self { report, outcomes: FxHashMap::default(), lint_findings: FxHashMap::default() }
+    }
+
+    pub fn gap(&mut self, package: &Counterparts, side: Where, kind: &str, clause: &str) {
+        self.add_gap(Gap::new(kind, sentence(package, side, clause)));
+    }
+
+    /// Makes the verdict inconclusive, unless the change cannot reach the package.
+    pub fn doubt(&mut self, package: &Counterparts, side: Where, kind: &str, clause: &str, output: &str) {
+        let gap = Gap::new(kind, sentence(package, side, clause));
+        if !package.is_reached {
+            self.add_gap(Gap { message: gap.message + " The change does not reach that package.", ..gap });
+        } else if self.add_gap(gap.clone()) {
+            self.report.doubts.push(Doubt { gap, output: output.to_owned(), is_on_base: side != Where::Head });
+        }
+    }
+
+    pub fn obstacle(&mut self, package: &Counterparts, side: Where, obstacle: &Obstacle) {
+        self.doubt(package, side, obstacle.kind.name(), &obstacle.cause, &obstacle.output);
+    }
+
+    /// One failed install stands in the way of every tool, and is told once.
+    pub fn add_gap(&mut self, gap: Gap) -> bool {
+        let is_new = !self.report.gaps.contains(&gap);
+        self.report.gaps.extend(is_new.then_some(gap));
+        is_new
+    }
+
+    pub fn refuse_ci(&mut self) {
+        let message =
+            "This version cannot read results from CI, so nothing was compared. Set `guard.source` to `sandbox`.";
+        let gap = Gap::new("unsupported-source", message);
+        self.add_gap(gap.clone());
+        self.report.doubts.push(Doubt { gap, output: String::new(), is_on_base: false });
+    }
+
+    pub fn note_absent_kinds(&mut self, packages: &[Counterparts]) {
+        let units = || packages.iter().flat_map(|package| package.base.iter().chain(&package.head));
+        let has = |kind| units().flat_map(|unit| &unit.checkers).any(|checker| checker.kind() == kind);
+        let kinds = [
+            ("test runner", units().any(|unit| unit.runner.is_some())),
+            ("type checker", has(CheckKind::Types)),
+            ("linter", has(CheckKind::Lint)),
+        ];
+        let absent: Vec<&str> = kinds.into_iter().filter(|(_, is_there)| !is_there).map(|(kind, _)| kind).collect();
+        if !absent.is_empty() {
+            self.add_gap(Gap::new("no-tool", format!("No {} is set up.", absent.join(" and no "))));
+        }
+    }
+}
+
+fn sentence(package: &Counterparts, side: Where, clause: &str) -> String {
+    let side = match side {
+        Where::Base => "the base",
+        Where::Head => "the head",
+        Where::Both => "both sides",
+    };
+    let root = &package.latest().package.root;
+    let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };
+    format!("On {side}{place}, {}.", clause.trim_end_matches('.'))
+}

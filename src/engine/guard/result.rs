@@ -1,0 +1,281 @@
+//! What the guard found, and the verdict that follows from it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::engine::model::test_run::{Failure, Outcome};
+use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
+use crate::engine::repo::Commit;
+use crate::engine::tools::{Finding, Severity};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Inconclusive,
+    Skipped,
+}
+
+#[derive(Clone, Debug)]
+pub struct GuardReport {
+    /// The merge base.
+    pub base: CommitId,
+    pub head: CommitId,
+    pub tests: TestChanges,
+    pub types: FindingChanges,
+    pub lint: FindingChanges,
+    /// What makes the verdict inconclusive, unless a failure is proven. Each is among the gaps too.
+    pub doubts: Vec<Doubt>,
+    pub gaps: Vec<Gap>,
+    pub files: Vec<FileSummary>,
+    /// Tests reach the change, but only such as fail on the base too.
+    pub is_reached_only_by_failing_tests: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Doubt {
+    pub gap: Gap,
+    /// The end of what the tool printed.
+    pub output: String,
+    /// The base has the same trouble, so the change did not bring it.
+    pub is_on_base: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TestChanges {
+    /// The runners that gave results on the head.
+    pub tools: Vec<String>,
+    pub before: Counts,
+    pub after: Counts,
+    pub regressions: Vec<FailedTest>,
+    pub new_failures: Vec<FailedTest>,
+    pub pre_existing: Vec<FailedTest>,
+    pub improved: Vec<NamedTest>,
+    pub flaky: Vec<FlakyTest>,
+    pub added: Vec<NamedTest>,
+    pub removed: Vec<LostTest>,
+    pub newly_skipped: Vec<LostTest>,
+    /// The packages in which the base ran tests and the head runs none.
+    pub silenced: Vec<RepoPath>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Counts {
+    pub passed: usize,
+    /// With those that errored.
+    pub failed: usize,
+    pub errored: usize,
+    pub skipped: usize,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamedTest {
+    pub id: TestId,
+    pub line: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct FailedTest {
+    pub id: TestId,
+    pub line: u32,
+    pub failure: Arc<Failure>,
+    /// The file or package that does not load. Its tests share one failure.
+    pub unloaded: Option<RepoPath>,
+    /// One line for a shell in the repository's root.
+    pub reproduce: String,
+    /// It passes apart from the other tests.
+    pub fails_only_in_suite: bool,
+    /// Its id on the base, if that was another.
+    pub formerly: Option<TestId>,
+    /// For a regression, the likeliest first.
+    pub suspects: Vec<Suspect>,
+    pub waiver: Option<Waiver>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FlakyTest {
+    pub id: TestId,
+    pub line: u32,
+    /// The base has not shown it.
+    pub is_only_on_head: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct LostTest {
+    pub id: TestId,
+    pub line: u32,
+    /// The protective label that makes its loss a failure.
+    pub label: Option<String>,
+    pub waiver: Option<Waiver>,
+}
+
+/// A maintainer's word that a break or a removal is intended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Waiver {
+    /// A test's id as reports show it. Without a case it covers all cases, and a file's path covers all its tests.
+    pub test: String,
+    pub user: String,
+    pub reason: String,
+}
+
+/// A hunk that may have caused a regression. Nothing has proved it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suspect {
+    pub file: RepoPath,
+    /// The head's line to blame, which the diff shows: a written one, or the neighbour of deleted ones. `None` where
+    /// the head has no such line, as for a deleted or binary file.
+    pub line: Option<u32>,
+    /// The hunk's lines on the head; empty where it only deletes.
+    pub lines: Range<u32>,
+    pub evidence: Evidence,
+    /// The commits of the change that wrote it, newest first.
+    pub commits: Vec<Commit>,
+}
+
+/// From the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evidence {
+    /// It is changed, and nothing rules it out.
+    Changed,
+    /// It lies in the test itself.
+    InTest,
+    /// The test reaches it in the symbol graph.
+    Reached,
+    /// The stack trace passes through the function around it.
+    NearTrace,
+    /// The failure's message names what it removes.
+    Named,
+    /// The stack trace passes through it.
+    InTrace,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct FindingChanges {
+    /// The tools that gave results on the head. With none, nothing was checked.
+    pub tools: Vec<String>,
+    pub new: Vec<ToolFinding>,
+    /// At their places on the base.
+    pub resolved: Vec<ToolFinding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolFinding {
+    pub tool: String,
+    pub finding: Finding,
+}
+
+/// One changed file that the head has.
+#[derive(Clone, Debug)]
+pub struct FileSummary {
+    pub path: RepoPath,
+    /// `None` for a file in no language that Sprag reads.
+    pub parses: Option<bool>,
+    /// The tests that reach what changed in it.
+    pub tests: Vec<TestId>,
+    /// All its lint findings, old ones too. `None` if no linter looked at it.
+    pub lint_findings: Option<usize>,
+    /// Changed functions that no test reaches, by name.
+    pub untested: Vec<(String, Location)>,
+}
+
+impl GuardReport {
+    pub fn verdict(&self) -> Verdict {
+        let has_run = [&self.tests.tools, &self.types.tools, &self.lint.tools].iter().any(|tools| !tools.is_empty());
+        if self.tests.blocks() || self.types.errors().chain(self.lint.errors()).next().is_some() {
+            Verdict::Fail
+        } else if !self.doubts.is_empty() {
+            Verdict::Inconclusive
+        } else if has_run {
+            Verdict::Pass
+        } else {
+            Verdict::Skipped
+        }
+    }
+
+    /// Why the base cannot run, if that is what leaves the verdict inconclusive.
+    pub fn base_obstacle(&self) -> Option<&Doubt> {
+        let is_all = self.verdict() == Verdict::Inconclusive && self.doubts.iter().all(|doubt| doubt.is_on_base);
+        self.doubts.first().filter(|_| is_all)
+    }
+}
+
+impl TestChanges {
+    /// The regressions and new failures that nobody has accepted.
+    pub fn blocking_failures(&self) -> impl Iterator<Item = &FailedTest> {
+        self.regressions.iter().chain(&self.new_failures).filter(|test| test.waiver.is_none())
+    }
+
+    /// The protected tests that were removed or skipped, and that nobody has accepted.
+    pub fn blocking_losses(&self) -> impl Iterator<Item = &LostTest> {
+        self.removed.iter().chain(&self.newly_skipped).filter(|test| test.label.is_some() && test.waiver.is_none())
+    }
+
+    fn blocks(&self) -> bool {
+        self.blocking_failures().next().is_some()
+            || self.blocking_losses().next().is_some()
+            || !self.silenced.is_empty()
+    }
+
+    pub(super) fn waive(&mut self, waivers: &[Waiver]) {
+        let waiver_of = |id: &TestId| waivers.iter().find(|waiver| waiver.covers(id)).cloned();
+        self.regressions.iter_mut().chain(&mut self.new_failures).for_each(|test| test.waiver = waiver_of(&test.id));
+        self.removed.iter_mut().chain(&mut self.newly_skipped).for_each(|test| test.waiver = waiver_of(&test.id));
+        self.silenced.retain(|package| {
+            let lost = self.removed.iter().chain(&self.newly_skipped);
+            let mut lost = lost.filter(|test| test.id.file.is_under(package.as_str())).peekable();
+            lost.peek().is_none() || lost.any(|test| test.waiver.is_none())
+        });
+    }
+}
+
+impl Waiver {
+    pub fn covers(&self, id: &TestId) -> bool {
+        self.test == id.file.as_str() || self.test == id.to_string() || self.test == id.definition().to_string()
+    }
+}
+
+impl FindingChanges {
+    pub fn errors(&self) -> impl Iterator<Item = &ToolFinding> {
+        self.new.iter().filter(|new| new.finding.severity == Severity::Error)
+    }
+}
+
+impl Counts {
+    pub fn total(&self) -> usize {
+        self.passed + self.failed + self.skipped
+    }
+
+    pub(super) fn of(outcomes: impl Iterator<Item = Outcome>, seconds: f64) -> Self {
+        outcomes.fold(Self { seconds, ..Self::default() }, |mut counts, outcome| {
+            counts.passed += usize::from(outcome == Outcome::Passed);
+            counts.failed += usize::from(outcome.is_failure());
+            counts.errored += usize::from(outcome == Outcome::Errored);
+            counts.skipped += usize::from(outcome == Outcome::Skipped);
+            counts
+        })
+    }
+
+    pub(super) fn ran(&self) -> usize {
+        self.passed + self.failed
+    }
+
+    pub(super) fn mostly_cannot_start(&self) -> bool {
+        2 * self.errored > self.ran()
+    }
+
+    /// Whether the suite tells nothing about the code.
+    pub(super) fn is_dead(&self) -> bool {
+        self.passed == 0 || self.mostly_cannot_start()
+    }
+}
+
+impl std::ops::AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.passed += more.passed;
+        self.failed += more.failed;
+        self.errored += more.errored;
+        self.skipped += more.skipped;
+        self.seconds += more.seconds;
+    }
+}

@@ -1,0 +1,80 @@
+use std::collections::BTreeMap;
+use std::num::{NonZeroU8, NonZeroU32};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::engine::runs::Setup;
+use crate::engine::tools::custom::CustomCommand;
+
+/// How tests, type checkers and linters are run.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Variables for the tools. Never secrets: a pull request's code can read them.
+    pub env: BTreeMap<String, String>,
+    /// Commands that install dependencies. Absent, they are detected; empty, the tools on `PATH` are used as they are.
+    pub setup: Option<Vec<String>>,
+    /// Seconds that one run of a tool may take, up to the operator's ceiling. The default is 300.
+    pub timeout: Option<NonZeroU32>,
+    /// How often a test whose result differs is run again on each side.
+    pub reruns: NonZeroU8,
+    /// Where results come from.
+    pub source: Source,
+    /// Which tests run.
+    pub select: Select,
+    /// Commands that write JUnit XML, in place of the detected test runners.
+    pub tests: Option<Vec<CustomCommand>>,
+    /// Commands that write SARIF, in place of the detected type checkers.
+    pub types: Option<Vec<CustomCommand>>,
+    /// Commands that write SARIF, in place of the detected linters.
+    pub lint: Option<Vec<CustomCommand>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// Sprag runs the tools.
+    Sandbox,
+    /// The JUnit artifacts of the repository's own workflows. Not supported yet: the verdict is inconclusive.
+    Ci,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Select {
+    /// The whole suite.
+    All,
+    /// The files that hold a test which the scan selects.
+    Scan,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            env: BTreeMap::new(),
+            setup: None,
+            timeout: None,
+            reruns: NonZeroU8::new(3).expect("3 is not 0"),
+            source: Source::Sandbox,
+            select: Select::All,
+            tests: None,
+            types: None,
+            lint: None,
+        }
+    }
+}
+
+impl Settings {
+    pub fn for_runs(&self) -> Setup {
+        Setup {
+            variables: self.env.clone(),
+            install: self.setup.clone(),
+            tests: self.tests.clone(),
+            types: self.types.clone(),
+            lint: self.lint.clone(),
+            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Runs one package's tests on both sides, and decides how far the two runs can be trusted.
+
+use rustc_hash::FxHashSet;
+
+use super::classes::{self, Sorted};
+use super::counterparts::Counterparts;
+use super::ledger::{Ledger, Where};
+use super::{Counts, Trial, baseline};
+use crate::engine::model::RepoPath;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::runs::{self, Attempt, Checkout, Instance, ObstacleKind, Pair, RunError, Side, SuiteRun, Unit};
+
+type Results = Option<Attempt<SuiteRun>>;
+
+pub(super) fn judge(trial: &Trial, package: &Counterparts, ledger: &mut Ledger) -> Result<(), RunError> {
+    let suite = Suite { trial, package, files: selected_files(trial, package) };
+    if suite.files.as_ref().is_some_and(Vec::is_empty) {
+        ledger.gap(package, Where::Both, "not-run", "no test ran, since the scan selects none");
+        return Ok(());
+    }
+    let cached = suite.cached_base();
+    let is_cached = cached.is_some();
+    let base = if is_cached { cached } else { suite.run(&trial.base, &package.base)? };
+    let head = suite.run(&trial.head, &package.head)?;
+    if !suite.compare(base, &head, is_cached, ledger)? {
+        suite.compare(suite.run(&trial.base, &package.base)?, &head, false, ledger)?;
+    }
+    Ok(())
+}
+
+/// `None` for all, as where no test of the package can be found without running it.
+fn selected_files(trial: &Trial, package: &Counterparts) -> Option<Vec<RepoPath>> {
+    let runs = |file: &RepoPath| package.base.iter().chain(&package.head).any(|unit| unit.runs(file));
+    let files =
+        trial.inputs.test_files.filter(|_| trial.head.index().tests().iter().any(|test| runs(&test.id.file)))?;
+    Some(files.iter().filter(|file| runs(file)).cloned().collect())
+}
+
+struct Suite<'a> {
+    trial: &'a Trial<'a>,
+    package: &'a Counterparts<'a>,
+    files: Option<Vec<RepoPath>>,
+}
+
+impl Suite<'_> {
+    fn cached_base(&self) -> Results {
+        let (base, unit) = (&self.trial.base, self.package.base.as_ref()?);
+        let cached =
+            base.recall(unit, unit.runner?, None).or_else(|| base.recall(unit, unit.runner?, self.files.as_deref()));
+        Some(cached?.map(|suite| self.selected(suite, base)))
+    }
+
+    fn run(&self, checkout: &Checkout, unit: &Option<Unit>) -> Result<Results, RunError> {
+        let Some((unit, runner)) = unit.as_ref().and_then(|unit| Some((unit, unit.runner?))) else { return Ok(None) };
+        let fresh = baseline::fresh_tests(checkout, unit, runner, self.files.as_deref())?;
+        Ok(Some(fresh.map(|suite| self.selected(suite, checkout))))
+    }
+
+    /// A runner may run more than was chosen, and the cache may hold more.
+    fn selected(&self, mut suite: SuiteRun, checkout: &Checkout) -> SuiteRun {
+        if let Some(files) = &self.files {
+            let known: FxHashSet<&RepoPath> = checkout.index().tests().iter().map(|test| &test.id.file).collect();
+            let is_kept = |file: &RepoPath| files.binary_search(file).is_ok() || !known.contains(file);
+            suite.run.results.retain(|result| is_kept(&result.id.file));
+            suite.run.load_failures.retain(|failure| is_kept(&failure.scope));
+            // A part of a suite misses any threshold for coverage.
+            suite.complaint = None;
+        }
+        suite
+    }
+
+    /// False, with nothing recorded, if cached results of the base no longer hold.
+    fn compare(&self, base: Results, head: &Results, is_cached: bool, ledger: &mut Ledger) -> Result<bool, RunError> {
+        let (package, nothing) = (self.package, SuiteRun::default());
+        if let Some(Err(obstacle)) = head {
+            ledger.report.tests.before += base.iter().flatten().next().map(baseline::counts).unwrap_or_default();
+            let is_on_base = base.is_some_and(|base| base.map_or(true, |suite| baseline::counts(&suite).is_dead()));
+            ledger.obstacle(package, Where::head_and(is_on_base), obstacle);
+            return Ok(true);
+        }
+        let (old, new) =
+            (base.iter().flatten().next().unwrap_or(&nothing), head.iter().flatten().next().unwrap_or(&nothing));
+        let sides = [(&self.trial.base, old), (&self.trial.head, new)];
+        let [old_side, new_side] = sides.map(|(checkout, suite)| Side { index: checkout.index(), run: &suite.run });
+        let pairs = runs::pair(old_side, new_side, self.trial.inputs.change, package.latest());
+        let after = Counts::of(pairs.iter().filter_map(|pair| pair.outcomes().1), new.seconds);
+
+        if let Some(Err(obstacle)) = &base {
+            if head.is_some() {
+                self.without_baseline(
+                    &obstacle.cause,
+                    &obstacle.output,
+                    &pairs.iter().collect::<Vec<_>>(),
+                    after,
+                    ledger,
+                );
+                self.note_ending(&nothing, new, ledger);
+            }
+        } else if base.is_some() || head.is_some() {
+            let before = Counts::of(pairs.iter().filter_map(|pair| pair.outcomes().0), old.seconds);
+            let has_no_baseline = |pair: &&Pair| match pair.outcomes() {
+                (Some(Outcome::Errored), Some(now)) => now.is_failure() && before.mostly_cannot_start(),
+                (None, Some(Outcome::Errored)) if before.mostly_cannot_start() => true,
+                (None, Some(_)) => old.run.cut_short.is_some(),
+                (Some(_), None) => new.run.cut_short.is_some(),
+                _ => false,
+            };
+            let (unknown, known): (Vec<&Pair>, Vec<&Pair>) = pairs.iter().partition(has_no_baseline);
+            let Some(sorted) = classes::sort(self.trial, package, &known, is_cached)? else { return Ok(false) };
+            self.note_health(old, &unknown, [before, after], &pairs, ledger);
+            self.note_ending(old, new, ledger);
+            self.note_silence(new, [before, after], &sorted, ledger);
+            sorted.record(package, ledger);
+            ledger.report.tests.before += before;
+        }
+        self.record_head(&pairs, after, ledger);
+        Ok(true)
+    }
+
+    fn record_head(&self, pairs: &[Pair], after: Counts, ledger: &mut Ledger) {
+        let tests = &mut ledger.report.tests;
+        tests.after += after;
+        let runner = self.package.head.as_ref().and_then(|unit| unit.runner).map(|runner| runner.name().to_owned());
+        tests.tools.extend(runner.filter(|name| !tests.tools.contains(name)));
+        for test in pairs.iter().filter_map(|pair| pair.head.as_ref()) {
+            let best = ledger.outcomes.entry(test.id.definition()).or_insert(test.outcome);
+            if test.outcome == Outcome::Passed || *best == Outcome::Skipped {
+                *best = test.outcome;
+            }
+        }
+    }
+
+    fn note_health(
+        &self,
+        old: &SuiteRun,
+        unknown: &[&Pair],
+        [before, after]: [Counts; 2],
+        pairs: &[Pair],
+        ledger: &mut Ledger,
+    ) {
+        let first_failure = |side: fn(&Pair) -> Option<&Instance>| {
+            pairs.iter().find_map(|pair| side(pair)?.failure.as_ref()).map_or("", |failure| &failure.message)
+        };
+        if self.package.head.as_ref().is_none_or(|unit| unit.runner.is_none()) {
+            return;
+        }
+        if before.is_dead() && after.is_dead() && (before.ran() == 0 || after.ran() > 0) {
+            let clause = match after {
+                _ if after.ran() == 0 => "no tests ran",
+                _ if after.mostly_cannot_start() => {
+                    "most tests cannot start; see that `guard.setup` and `guard.env` provide what they need"
+                }
+                _ => "no test passes",
+            };
+            ledger.doubt(
+                self.package,
+                Where::Both,
+                "suite-cannot-run",
+                clause,
+                first_failure(|pair| pair.head.as_ref()),
+            );
+        } else if let Some(cause) = &old.run.cut_short {
+            self.without_baseline(&format!("the tests stopped early: {cause}"), "", unknown, after, ledger);
+        } else if before.mostly_cannot_start() {
+            self.without_baseline(
+                "most tests cannot start",
+                first_failure(|pair| pair.base.as_ref()),
+                unknown,
+                after,
+                ledger,
+            );
+        }
+    }
+
+    /// The head passes only if nothing fails of which the base says nothing.
+    fn without_baseline(&self, cause: &str, output: &str, pairs: &[&Pair], after: Counts, ledger: &mut Ledger) {
+        let mut failing = pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| test.outcome.is_failure());
+        let clause = match failing.next() {
+            None if after.passed > 0 => return ledger.gap(self.package, Where::Base, "no-baseline", cause),
+            None => format!("{cause}, and no test passes on the head"),
+            Some(first) => {
+                let others = match failing.count() {
+                    0 => "fails".to_owned(),
+                    more => format!("and {more} more fail"),
+                };
+                format!("{cause}. On the head `{}` {others}, and nothing tells whether that is new", first.id)
+            }
+        };
+        ledger.doubt(self.package, Where::Base, "no-baseline", &clause, output);
+    }
+
+    fn note_ending(&self, old: &SuiteRun, new: &SuiteRun, ledger: &mut Ledger) {
+        let Some(runner) = self.package.latest().runner.map(|runner| runner.name()) else { return };
+        fn unexplained(suite: &SuiteRun) -> Option<&str> {
+            suite.complaint.as_deref().filter(|_| !suite.run.has_failures() && !suite.run.results.is_empty())
+        }
+        if let Some(cause) = &new.run.cut_short {
+            let (side, clause) =
+                (Where::head_and(old.run.cut_short.is_some()), format!("`{runner}` did not finish: {cause}"));
+            ledger.doubt(
+                self.package,
+                side,
+                ObstacleKind::Unreadable.name(),
+                &clause,
+                new.complaint.as_deref().unwrap_or(""),
+            );
+        } else if let Some(complaint) = unexplained(new) {
+            let (ending, output) = complaint.split_once('\n').unwrap_or((complaint, ""));
+            let clause = format!("`{runner}` {ending} though no test failed");
+            match unexplained(old) {
+                Some(_) => ledger.gap(self.package, Where::Both, "unexplained-exit", &clause),
+                None => ledger.doubt(self.package, Where::Head, "unexplained-exit", &clause, output),
+            }
+        }
+    }
+
+    fn note_silence(&self, new: &SuiteRun, [before, after]: [Counts; 2], sorted: &Sorted, ledger: &mut Ledger) {
+        let is_whole = new.run.cut_short.is_none() && (self.files.is_none() || sorted.has_newly_skipped());
+        if before.ran() > 0 && after.ran() == 0 && is_whole && !self.package.is_deleted(self.trial.inputs) {
+            ledger.report.tests.silenced.push(self.package.latest().package.root.clone());
+        }
+    }
+}

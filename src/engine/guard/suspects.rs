@@ -1,0 +1,149 @@
+//! Ranks the change's hunks by how likely each is to have caused a regression.
+
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::authorship::Authorship;
+use super::hunks::{self, Piece};
+use super::{Evidence, FailedTest, Inputs, Suspect};
+use crate::engine::index::{FileRole, Impact, SymbolId};
+use crate::engine::model::{RepoPath, TestId};
+
+const MOST_SUSPECTS: usize = 3;
+/// Each piece costs a walk of the graph. Those after so many are judged by the stack trace alone.
+const MOST_WALKS: usize = 500;
+
+/// `cart.js:12`, `"cart.py", line 12` and `Cart.php(12)`.
+static FRAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"([^\s"'():]+\.[a-zA-Z]+)(?::|", line |\()([0-9]+)"#).expect("a valid pattern"));
+
+pub(super) fn name(inputs: &Inputs, regressions: &mut [FailedTest]) {
+    if regressions.is_empty() {
+        return;
+    }
+    let pieces = hunks::pieces(inputs.impact);
+    let ranking = Ranking {
+        impact: inputs.impact,
+        reaching: vec![OnceCell::new(); pieces.len().min(MOST_WALKS)],
+        pieces,
+        failing: regressions.iter().map(|test| test.id.definition()).collect(),
+    };
+    let mut authorship = Authorship::new(inputs.impact.head().snapshot().repository(), inputs.change);
+    let mut of_cause: FxHashMap<_, Vec<Suspect>> = FxHashMap::default();
+    for test in regressions {
+        let suspects = of_cause.entry(Arc::as_ptr(&test.failure)).or_insert_with(|| {
+            let suspect = |(piece, evidence, line): (&Piece, _, _)| Suspect {
+                file: piece.file.path().clone(),
+                line,
+                lines: piece.hunk.clone(),
+                evidence,
+                commits: authorship.commits_of(piece),
+            };
+            ranking.best(test).into_iter().map(suspect).collect()
+        });
+        test.suspects.clone_from(suspects);
+    }
+}
+
+struct Ranking<'a> {
+    impact: &'a Impact,
+    pieces: Vec<Piece<'a>>,
+    /// For each piece, the tests that reach it, and in thousandths how well they coincide with those that fail.
+    reaching: Vec<OnceCell<(FxHashSet<&'a TestId>, u32)>>,
+    failing: FxHashSet<TestId>,
+}
+
+impl<'a> Ranking<'a> {
+    fn best(&self, test: &FailedTest) -> Vec<(&Piece<'a>, Evidence, Option<u32>)> {
+        let head = self.impact.head();
+        let (frames, parsed) = (self.frames(&test.failure.trace), head.test(&test.id));
+        let exactly = parsed.filter(|_| self.pieces.len() > 1).map(|parsed| head.reached_from_test(parsed));
+        let definition = test.id.definition();
+        let mut ranked = Vec::new();
+        for (place, piece) in self.pieces.iter().enumerate() {
+            let lines = frames.iter().filter(|(file, _)| *file == piece.file.path()).map(|(_, line)| *line);
+            let in_trace = lines.clone().find(|line| piece.written.contains(line));
+            let is_near = |line| {
+                piece.symbol.is_some_and(|id| id.symbol != 0 && head.symbol_at(piece.file.path(), line) == Some(id))
+            };
+            let reaching = self.reaching(place);
+            let is_reached = reaching.is_some_and(|(tests, _)| {
+                tests.contains(&definition) || test.formerly.as_ref().is_some_and(|id| tests.contains(id))
+            });
+            let evidence = match () {
+                () if parsed.is_some_and(|parsed| piece.symbol == Some(parsed.symbol)) => Evidence::InTest,
+                () if in_trace.is_some() => Evidence::InTrace,
+                () if self.names_removed(piece, &test.failure.message) => Evidence::Named,
+                () if lines.clone().any(is_near) => Evidence::NearTrace,
+                () if is_reached => Evidence::Reached,
+                () => Evidence::Changed,
+            };
+            let distance = exactly.as_ref().zip(piece.symbol).and_then(|(reached, symbol)| reached.distance(symbol));
+            let is_open = piece.file.unknown_users.is_some();
+            let rank = (
+                evidence,
+                piece.file.role != FileRole::Test,
+                distance.is_some(),
+                reaching.map(|(_, fit)| *fit),
+                is_open,
+            );
+            ranked.push((Reverse(rank), distance, piece, in_trace.or(piece.line)));
+        }
+        ranked.sort_by_key(|(rank, distance, ..)| (*rank, *distance));
+        // Code that the test does not reach is ruled out by better suspects. A lock file or data never is.
+        let has_evidence = ranked.first().is_some_and(|(Reverse((evidence, ..)), ..)| *evidence > Evidence::Changed);
+        let mut hunks = FxHashSet::default();
+        ranked.retain(|(Reverse((evidence, ..)), _, piece, _)| {
+            let is_code = matches!(piece.file.role, FileRole::Source | FileRole::Test);
+            (*evidence > Evidence::Changed || !has_evidence || !is_code)
+                && hunks.insert((piece.file.path(), &piece.hunk))
+        });
+        ranked
+            .into_iter()
+            .take(MOST_SUSPECTS)
+            .map(|(Reverse((evidence, ..)), _, piece, line)| (piece, evidence, line))
+            .collect()
+    }
+
+    fn reaching(&self, place: usize) -> Option<&(FxHashSet<&'a TestId>, u32)> {
+        let piece = &self.pieces[place];
+        Some(self.reaching.get(place)?.get_or_init(|| {
+            let mut tests = self.impact.head().tests_reaching(piece.symbol.iter().chain(&piece.file.readers).copied());
+            if !piece.removed.is_empty() {
+                tests.extend(self.impact.base().tests_reaching(piece.removed.iter().copied()));
+            }
+            let tests: FxHashSet<&TestId> = tests.into_iter().map(|(test, _)| &test.id).collect();
+            // Ochiai's measure, less the factor that all pieces share.
+            let failing = tests.iter().filter(|id| self.failing.contains(**id)).count();
+            let fit = 1000.0 * failing as f64 / (tests.len().max(1) as f64).sqrt();
+            (tests, fit as u32)
+        }))
+    }
+
+    fn names_removed(&self, piece: &Piece, message: &str) -> bool {
+        let base = self.impact.base();
+        let name = |id: &SymbolId| {
+            if id.symbol == 0 { base.path(id.file).stem() } else { base.facts(id.file).label(id.symbol) }
+        };
+        let words = || message.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        piece.removed.iter().map(name).any(|name| name.len() > 2 && words().any(|word| word == name))
+    }
+
+    /// The places in changed files that a trace names. Its paths may be relative to a package, or bare names.
+    fn frames(&self, trace: &str) -> Vec<(&'a RepoPath, u32)> {
+        let snapshot = self.impact.head().snapshot();
+        let frames = FRAME.captures_iter(trace).filter_map(|frame| {
+            let named = frame.get(1)?.as_str().trim_start_matches("../").trim_start_matches("./");
+            let ends_so = |path: &str| {
+                path.strip_suffix(named).is_some_and(|folder| folder.ends_with('/')) && !snapshot.contains(named)
+            };
+            let mut changed = self.impact.files().iter().map(|file| file.path());
+            Some((changed.find(|path| path.as_str() == named || ends_so(path.as_str()))?, frame[2].parse().ok()?))
+        });
+        frames.collect()
+    }
+}

@@ -1,0 +1,173 @@
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::time::Instant;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Attempt, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, join};
+use crate::engine::index::Index;
+use crate::engine::model::{CacheKey, Gap, RepoPath};
+use crate::engine::tools::executor::{Environment, ExecError, Trust, Workspace};
+use crate::engine::tools::installs::{self, Ecosystem, Installer};
+use crate::engine::tools::{Checker, Chosen, Finding, Runner, Site, Tool, ToolError};
+
+/// Raise this whenever an adapter would give other results for the same commit.
+const RESULTS_VERSION: u32 = 1;
+
+/// A package's install, or with `None` the commands of the settings.
+type Install = Option<(Ecosystem, RepoPath)>;
+
+/// One commit, in which tools run one after another.
+pub struct Checkout<'a> {
+    lab: &'a Lab<'a>,
+    index: &'a Index,
+    trust: Trust,
+    /// For progress: "the base".
+    name: String,
+    workspace: OnceCell<Box<dyn Workspace>>,
+    installs: RefCell<HashMap<Install, Attempt<Environment>>>,
+}
+
+impl<'a> Checkout<'a> {
+    pub fn new(lab: &'a Lab<'a>, index: &'a Index, trust: Trust, name: impl Into<String>) -> Self {
+        Self { lab, index, trust, name: name.into(), workspace: OnceCell::new(), installs: RefCell::default() }
+    }
+
+    pub fn index(&self) -> &'a Index {
+        self.index
+    }
+
+    /// The files, checked out on first use. What is written here is what later runs see.
+    pub fn workspace(&self) -> Result<&dyn Workspace, RunError> {
+        if let Some(workspace) = self.workspace.get() {
+            return Ok(&**workspace);
+        }
+        self.lab.progress.step(&format!("Checking out {}", self.name), None);
+        let workspace = self.lab.executor.check_out(self.index.snapshot(), self.trust)?;
+        Ok(&**self.workspace.get_or_init(|| workspace))
+    }
+
+    pub fn gaps(&self) -> &[Gap] {
+        self.workspace.get().map_or(&[], |workspace| workspace.gaps())
+    }
+
+    /// Runs the chosen tests, or all, past any cache.
+    pub fn run_tests(
+        &self,
+        unit: &Unit,
+        runner: &dyn Runner,
+        chosen: Option<&[Chosen]>,
+    ) -> Result<Attempt<SuiteRun>, RunError> {
+        self.with_site(unit, runner, |site| {
+            let started = Instant::now();
+            let mut run = runner.run(site, chosen)?;
+            let seconds = started.elapsed().as_secs_f64();
+            join::tidy(&mut run, site);
+            join::to_parsed_tests(&mut run, self.index);
+            let complaint = site.complaint().map(|text| join::without_checkout(&text, site));
+            Ok(SuiteRun { run, seconds, complaint })
+        })
+    }
+
+    /// Checks these files, or the whole package, past any cache.
+    pub fn run_checker(
+        &self,
+        unit: &Unit,
+        checker: &dyn Checker,
+        files: Option<&[RepoPath]>,
+    ) -> Result<Attempt<Vec<Finding>>, RunError> {
+        self.with_site(unit, checker, |site| {
+            let tidy = |at: Finding| Finding { message: join::without_checkout(&at.message, site), ..at };
+            Ok(checker.check(site, files)?.into_iter().map(tidy).collect())
+        })
+    }
+
+    /// What [`Self::remember`] kept of this tool. `part` tells results for different files apart.
+    pub fn recall<T: DeserializeOwned>(
+        &self,
+        unit: &Unit,
+        tool: &dyn Tool,
+        part: Option<&[RepoPath]>,
+    ) -> Option<Attempt<T>> {
+        self.lab.cache.load(&self.key(unit, tool, part))
+    }
+
+    /// Caches a result of the base branch. An obstacle may pass, so only a tool's absence is kept.
+    pub fn remember<T: Serialize>(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>, result: &Attempt<T>) {
+        let is_lasting = result.as_ref().err().is_none_or(|obstacle| obstacle.kind == ObstacleKind::Missing);
+        if self.trust == Trust::Base && is_lasting {
+            self.lab.cache.save(&self.key(unit, tool, part), result);
+        }
+    }
+
+    /// The commit stands for the lock files too.
+    fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
+        let executor = self.lab.executor;
+        let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(executor, *kind)).collect();
+        let what = (self.index.snapshot().commit(), &unit.package.root, tool.name(), part);
+        CacheKey::new(
+            "results",
+            &(RESULTS_VERSION, what, &self.lab.setup, executor.identity(tool.program()), toolchains),
+        )
+    }
+
+    /// Installs the unit, and hands its site to a tool.
+    pub fn with_site<T>(
+        &self,
+        unit: &Unit,
+        tool: &dyn Tool,
+        work: impl FnOnce(&Site) -> Result<T, ToolError>,
+    ) -> Result<Attempt<T>, RunError> {
+        let environment = match self.environment(unit)? {
+            Ok(environment) => environment,
+            Err(obstacle) => return Ok(Err(obstacle)),
+        };
+        self.lab.progress.step(&format!("Running {} on {}", tool.name(), self.name), None);
+        let Lab { setup, cancellation, .. } = self.lab;
+        let site = Site::new(&unit.package, self.workspace()?, &environment, setup.timeout, cancellation);
+        let site = site.map_err(ExecError::from)?;
+        match work(&site) {
+            Ok(result) => Ok(Ok(result)),
+            Err(error) => Obstacle::of_tool(tool.name(), error)
+                .map(|found| Err(Obstacle { output: join::without_checkout(&found.output, &site), ..found })),
+        }
+    }
+
+    fn environment(&self, unit: &Unit) -> Result<Attempt<Environment>, RunError> {
+        let steps: Vec<Install> = match self.lab.setup.install {
+            Some(_) => vec![None],
+            None => unit.installs.iter().cloned().map(Some).collect(),
+        };
+        let mut environment = Environment::default();
+        for step in steps {
+            if !self.installs.borrow().contains_key(&step) {
+                let installed = self.install(&step)?;
+                self.installs.borrow_mut().insert(step.clone(), installed);
+            }
+            match &self.installs.borrow()[&step] {
+                Ok(installed) => environment.extend(installed),
+                Err(obstacle) => return Ok(Err(obstacle.clone())),
+            }
+        }
+        environment.extend(&self.lab.setup.environment());
+        Ok(Ok(environment))
+    }
+
+    fn install(&self, step: &Install) -> Result<Attempt<Environment>, RunError> {
+        let installer = Installer {
+            executor: self.lab.executor,
+            workspace: self.workspace()?,
+            snapshot: self.index.snapshot(),
+            environment: &self.lab.setup.environment(),
+            timeout: self.lab.setup.timeout,
+            cancellation: self.lab.cancellation,
+        };
+        self.lab.progress.step(&format!("Installing the dependencies of {}", self.name), None);
+        let installed = match step {
+            Some((ecosystem, package)) => installer.install(*ecosystem, package),
+            None => installer.set_up(self.lab.setup.install.as_deref().unwrap_or_default()),
+        };
+        installed.map_or_else(|error| Obstacle::of_install(error).map(Err), |environment| Ok(Ok(environment)))
+    }
+}

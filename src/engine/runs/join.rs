@@ -1,0 +1,137 @@
+//! Gives each result the id and the line that the index has for its test.
+
+use std::cell::OnceCell;
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use crate::engine::index::{Index, Test};
+use crate::engine::model::test_run::{TestResult, TestRun};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::tools::{Site, open_title};
+
+/// Stands in an id for the checkout's path, which differs from run to run.
+pub(super) const CHECKOUT: &str = "<checkout>";
+
+/// Files that lend their folder's name to a module, not their own.
+const NAMELESS_FILES: [&str; 4] = ["mod", "lib", "main", "__init__"];
+
+/// Makes paths in a tool's output relative to the repository's root.
+pub(super) fn without_checkout(text: &str, site: &Site) -> String {
+    let root = site.workspace.root().display().to_string();
+    text.replace(&format!("file://{root}/"), "").replace(&format!("{root}/"), "").replace(&root, ".")
+}
+
+/// Leaves out what belongs to nested packages, and what tells one checkout from another.
+pub(super) fn tidy(run: &mut TestRun, site: &Site) {
+    let is_own = |path: &RepoPath| !site.package.nested.iter().any(|root| path.is_under(root.as_str()));
+    run.results.retain(|result| is_own(&result.id.file));
+    run.load_failures.retain(|failure| is_own(&failure.scope));
+    let root = site.workspace.root().display().to_string();
+    for TestResult { id, .. } in &mut run.results {
+        for title in id.groups.iter_mut().chain([&mut id.name]).chain(&mut id.case).filter(|at| at.contains(&root)) {
+            *title = title.replace(&root, CHECKOUT);
+        }
+    }
+    let failures = run.results.iter_mut().filter_map(|result| result.failure.as_mut());
+    for failure in failures.chain(run.load_failures.iter_mut().map(|load| &mut load.failure)) {
+        failure.message = without_checkout(&failure.message, site);
+        failure.trace = without_checkout(&failure.trace, site);
+    }
+}
+
+pub(super) fn to_parsed_tests(run: &mut TestRun, index: &Index) {
+    let mut finder = None;
+    for result in &mut run.results {
+        if let Some(test) = index.test(&result.id) {
+            result.line = Some(test.line);
+            continue;
+        }
+        let finder = finder.get_or_insert_with(|| Finder::new(index));
+        let (test, case) = match finder.by_name(&result.id) {
+            Some(test) => (test, result.id.case.take()),
+            None => match finder.by_open_title(&result.id) {
+                Some(test) => (test, Some(filled_titles(&result.id, &test.id))),
+                None => continue,
+            },
+        };
+        result.id = TestId { case, ..test.id.clone() };
+        result.line = Some(test.line);
+    }
+}
+
+type Pattern = OnceCell<Option<Regex>>;
+
+struct Finder<'a> {
+    index: &'a Index,
+    /// Also by all their titles in one, as JUnit reports of JavaScript have them.
+    named: FxHashMap<String, Vec<&'a Test>>,
+    /// For each file, its tests with titles that are known only at run time, compiled when first asked for.
+    open: FxHashMap<&'a RepoPath, Vec<(&'a Test, Pattern)>>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(index: &'a Index) -> Self {
+        let mut finder = Self { index, named: FxHashMap::default(), open: FxHashMap::default() };
+        for test in index.tests() {
+            finder.named.entry(test.id.name.clone()).or_default().push(test);
+            if !test.id.groups.is_empty() {
+                finder.named.entry(titles(&test.id).collect::<Vec<_>>().join(" ")).or_default().push(test);
+            }
+            if test.open_title {
+                finder.open.entry(&test.id.file).or_default().push((test, Default::default()));
+            }
+        }
+        finder
+    }
+
+    fn by_name(&self, id: &TestId) -> Option<&'a Test> {
+        let candidates = self.named.get(id.name.trim())?.iter().filter(|test| test.id.file.is_under(id.file.as_str()));
+        let names_file = self.index.snapshot().contains(id.file.as_str());
+        let mut rated: Vec<_> =
+            candidates.filter_map(|test| Some((likeness(id, &test.id, names_file)?, *test))).collect();
+        rated.sort_by_key(|(likeness, _)| std::cmp::Reverse(*likeness));
+        match rated.as_slice() {
+            [(best, _), (next, _), ..] if best == next => None,
+            rated => rated.first().map(|(_, test)| *test),
+        }
+    }
+
+    /// Of several that fit, the one with the most fixed words.
+    fn by_open_title(&self, id: &TestId) -> Option<&'a Test> {
+        let reported = titles(id).collect::<Vec<_>>().join("\u{1}");
+        let fitting = self.open.get(&id.file)?.iter().filter(|(test, pattern)| {
+            let compile = || {
+                let parts: Vec<String> = titles(&test.id).map(open_title::pattern).collect();
+                Regex::new(&format!("^{}$", parts.join("\u{1}"))).ok()
+            };
+            test.id.groups.len() == id.groups.len()
+                && pattern.get_or_init(compile).as_ref().is_some_and(|at| at.is_match(&reported))
+        });
+        fitting.map(|(test, _)| *test).max_by_key(|test| titles(&test.id).map(open_title::fixed_length).sum::<usize>())
+    }
+}
+
+fn titles(id: &TestId) -> impl Iterator<Item = &str> {
+    id.groups.iter().chain([&id.name]).map(String::as_str)
+}
+
+fn filled_titles(reported: &TestId, parsed: &TestId) -> String {
+    let filled = titles(reported).zip(titles(parsed)).filter(|(filled, open)| filled != open).map(|(filled, _)| filled);
+    filled.chain(reported.case.as_deref()).collect::<Vec<_>>().join(" > ")
+}
+
+/// How well a reported class or module path fits a parsed test's file and groups. `None` if it names another test.
+fn likeness(reported: &TestId, parsed: &TestId, names_file: bool) -> Option<(usize, usize, bool)> {
+    let stem = Some(parsed.file.stem()).filter(|stem| !NAMELESS_FILES.contains(stem));
+    let path: Vec<&str> = parsed.file.folder_names().chain(stem).collect();
+    let groups = parsed.groups.iter().map(String::as_str);
+    let mut known: Vec<&str> = path.into_iter().chain(groups).collect();
+    // A class is often named as its file is.
+    known.dedup();
+    let shared_end = known.iter().rev().zip(reported.groups.iter().rev()).take_while(|(a, b)| *a == b).count();
+    let shared = reported.groups.iter().filter(|name| known.contains(&name.as_str())).count();
+    let is_other =
+        names_file && reported.name == parsed.name && shared_end < reported.groups.len().max(parsed.groups.len());
+    (!is_other).then_some((shared_end, shared, parsed.file.folder() == reported.file.as_str()))
+}

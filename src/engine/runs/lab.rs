@@ -1,0 +1,65 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use crate::engine::model::{Cache, Cancellation, Progress};
+use crate::engine::tools::CheckKind;
+use crate::engine::tools::custom::{CustomCommand, CustomTool};
+use crate::engine::tools::executor::{Environment, Executor};
+
+/// What a repository's settings say about running its tools. Cached results depend on all but the time-out.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Setup {
+    pub variables: BTreeMap<String, String>,
+    /// Commands in place of the detected installs.
+    pub install: Option<Vec<String>>,
+    /// Commands in place of the detected tools of each kind.
+    pub tests: Option<Vec<CustomCommand>>,
+    pub types: Option<Vec<CustomCommand>>,
+    pub lint: Option<Vec<CustomCommand>>,
+    #[serde(skip)]
+    pub timeout: Option<Duration>,
+}
+
+impl Setup {
+    /// `None` stands for tests.
+    pub(super) fn commands(&self, kind: Option<CheckKind>) -> Option<&[CustomCommand]> {
+        match kind {
+            None => self.tests.as_deref(),
+            Some(CheckKind::Types) => self.types.as_deref(),
+            Some(CheckKind::Lint) => self.lint.as_deref(),
+        }
+    }
+
+    pub(super) fn environment(&self) -> Environment {
+        Environment { path: Vec::new(), variables: self.variables.clone() }
+    }
+}
+
+/// What all runs of one job share.
+pub struct Lab<'a> {
+    pub(super) setup: Setup,
+    pub(super) custom_tools: Vec<CustomTool>,
+    pub(super) executor: &'a dyn Executor,
+    pub(super) cache: &'a dyn Cache,
+    pub(super) progress: &'a dyn Progress,
+    pub(super) cancellation: &'a Cancellation,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(
+        setup: Setup,
+        executor: &'a dyn Executor,
+        cache: &'a dyn Cache,
+        progress: &'a dyn Progress,
+        cancellation: &'a Cancellation,
+    ) -> Self {
+        let of_kind = |kind| {
+            setup.commands(kind).unwrap_or_default().iter().map(move |at| CustomTool { command: at.clone(), kind })
+        };
+        let custom_tools =
+            [None, Some(CheckKind::Types), Some(CheckKind::Lint)].into_iter().flat_map(of_kind).collect();
+        Self { setup, custom_tools, executor, cache, progress, cancellation }
+    }
+}

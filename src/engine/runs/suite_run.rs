@@ -1,0 +1,116 @@
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::model::{RepoPath, TestId};
+
+/// The name of a test that stands for a file or package in which none is known.
+pub(super) const LOADING: &str = "(loading)";
+
+/// One run of one unit's tests, joined to the parsed ones.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SuiteRun {
+    pub run: TestRun,
+    pub seconds: f64,
+    /// How the runner ended and what it printed last, if its exit status was not 0.
+    pub complaint: Option<String>,
+}
+
+/// One test, or one case of it, on one commit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instance {
+    pub id: TestId,
+    pub native_name: String,
+    pub line: u32,
+    pub outcome: Outcome,
+    pub failure: Option<Arc<Failure>>,
+    /// The file or package whose failure to load kept it from running.
+    pub unloaded: Option<RepoPath>,
+    pub passed_on_retry: bool,
+    /// Whether its id can be expected in the next run.
+    pub has_stable_id: bool,
+    /// Its place among the results with the same id.
+    occurrence: usize,
+    /// Its place among the results of its definition, and their number.
+    place: (usize, usize),
+}
+
+impl Instance {
+    /// Whether it only stands for a file or package that does not load.
+    pub fn is_placeholder(&self) -> bool {
+        self.unloaded.is_some() && self.id.name == LOADING
+    }
+
+    /// A test that the run did not report.
+    pub(super) fn unreported(id: TestId, line: u32, outcome: Outcome) -> Self {
+        Self {
+            id,
+            native_name: String::new(),
+            line,
+            outcome,
+            failure: None,
+            unloaded: None,
+            passed_on_retry: false,
+            has_stable_id: false,
+            occurrence: 0,
+            place: (0, 0),
+        }
+    }
+}
+
+/// The results of a run by their definitions.
+pub(super) struct Definitions<'a> {
+    run: &'a TestRun,
+    cases: FxHashMap<(&'a RepoPath, &'a [String], &'a str), Vec<&'a TestResult>>,
+}
+
+impl<'a> Definitions<'a> {
+    pub fn of(run: &'a TestRun) -> Self {
+        let mut cases: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for result in &run.results {
+            cases
+                .entry((&result.id.file, result.id.groups.as_slice(), result.id.name.as_str()))
+                .or_default()
+                .push(result);
+        }
+        Self { run, cases }
+    }
+
+    /// Each definition with its cases, sorted.
+    pub fn instances(&self) -> std::collections::BTreeMap<TestId, Vec<Instance>> {
+        let of_cases = |cases: &Vec<&TestResult>| {
+            let mut seen: FxHashMap<&Option<String>, usize> = FxHashMap::default();
+            let instances = cases.iter().enumerate().map(|(place, result)| Instance {
+                native_name: result.native_name.clone(),
+                failure: result.failure.clone().map(Arc::new),
+                passed_on_retry: result.passed_on_retry,
+                occurrence: *seen.entry(&result.id.case).and_modify(|count| *count += 1).or_default(),
+                place: (place, cases.len()),
+                ..Instance::unreported(result.id.clone(), result.line.unwrap_or(1), result.outcome)
+            });
+            (cases[0].id.definition(), instances.collect())
+        };
+        self.cases.values().map(of_cases).collect()
+    }
+
+    /// How a test of an earlier run of the same commit fared in this one. Without its id, its parent answers.
+    pub fn outcome_of(&self, test: &Instance) -> Option<Outcome> {
+        let key = (&test.id.file, test.id.groups.as_slice(), test.id.name.as_str());
+        let Some(cases) = self.cases.get(&key) else {
+            return load_failure_over(self.run, &test.id.file).map(|_| Outcome::Errored);
+        };
+        let same = cases.iter().filter(|result| result.id.case == test.id.case).nth(test.occurrence);
+        let in_its_place = || cases.get(test.place.0).filter(|_| cases.len() == test.place.1);
+        let worst = || cases.iter().max_by_key(|at| (at.outcome.is_failure(), at.outcome == Outcome::Passed));
+        let found = if test.has_stable_id { same } else { same.or_else(in_its_place).or_else(worst) };
+        found.map(|result| result.outcome)
+    }
+}
+
+/// The narrowest failure to load that takes this file with it.
+pub(super) fn load_failure_over<'a>(run: &'a TestRun, file: &RepoPath) -> Option<&'a LoadFailure> {
+    let over = run.load_failures.iter().filter(|failure| file.is_under(failure.scope.as_str()));
+    over.max_by_key(|failure| failure.scope.as_str().len())
+}

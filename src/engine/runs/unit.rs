@@ -1,0 +1,82 @@
+use super::Lab;
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::custom::CustomTool;
+use crate::engine::tools::installs::Ecosystem;
+use crate::engine::tools::{self, Checker, Detected, Package, Runner, Tool, Toolset};
+
+/// A package and its tools, or one command of the settings.
+#[derive(Clone)]
+pub struct Unit<'a> {
+    pub package: Package,
+    pub runner: Option<&'a dyn Runner>,
+    pub checkers: Vec<&'a dyn Checker>,
+    origin: Origin,
+    /// What must be installed first, the package itself last.
+    pub(super) installs: Vec<(Ecosystem, RepoPath)>,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    Detected(&'static Toolset),
+    /// The place of its command among those of the settings.
+    Settings(usize),
+}
+
+impl Lab<'_> {
+    /// The units of a commit. Nothing is run.
+    pub fn units(&self, snapshot: &Snapshot) -> Vec<Unit<'_>> {
+        let detected = tools::detect(snapshot);
+        let custom = self.custom_tools.iter().enumerate();
+        let custom = custom.filter_map(|(place, tool)| Unit::of_command(place, tool, snapshot, &detected));
+        let units = detected.iter().map(|found| {
+            let is_detected = |checker: &&dyn Checker| self.setup.commands(Some(checker.kind())).is_none();
+            Unit {
+                package: found.package.clone(),
+                runner: found.runner.filter(|_| self.setup.tests.is_none()),
+                checkers: found.checkers.iter().copied().filter(is_detected).collect(),
+                origin: Origin::Detected(found.toolset),
+                installs: vec![(found.toolset.ecosystem, found.package.root.clone())],
+            }
+        });
+        units.filter(|unit| unit.runner.is_some() || !unit.checkers.is_empty()).chain(custom).collect()
+    }
+}
+
+impl<'a> Unit<'a> {
+    fn of_command(place: usize, tool: &'a CustomTool, snapshot: &Snapshot, detected: &[Detected]) -> Option<Self> {
+        let package = Package { snapshot: snapshot.clone(), root: tool.command.root(), nested: Vec::new() };
+        let mut installs = tools::packages_around(snapshot, &package.root);
+        let inner = detected.iter().map(|found| (found.toolset.ecosystem, found.package.root.clone()));
+        installs.splice(..0, inner.filter(|(_, root)| package.owns(root) && *root != package.root));
+        tool.detect(&package).then(|| Self {
+            package,
+            runner: tool.kind.is_none().then_some(tool),
+            checkers: Vec::from_iter(tool.kind.map(|_| tool as &dyn Checker)),
+            origin: Origin::Settings(place),
+            installs,
+        })
+    }
+
+    /// Whether the two are of one ecosystem, or stand for the same command.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self.origin, other.origin) {
+            (Origin::Detected(own), Origin::Detected(other)) => own.ecosystem == other.ecosystem,
+            (Origin::Settings(own), Origin::Settings(other)) => own == other,
+            _ => false,
+        }
+    }
+
+    /// Whether the file is source code in this unit's language. A command of the settings may speak any.
+    pub fn speaks(&self, file: &RepoPath) -> bool {
+        match self.origin {
+            Origin::Detected(toolset) => toolset.extensions.contains(&file.extension()),
+            Origin::Settings(_) => true,
+        }
+    }
+
+    /// Whether its runner would collect this test file.
+    pub fn runs(&self, file: &RepoPath) -> bool {
+        self.runner.is_some() && self.speaks(file) && self.package.owns(file)
+    }
+}

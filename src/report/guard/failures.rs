@@ -1,0 +1,120 @@
+//! The tests that fail the verdict.
+
+use rustc_hash::FxHashMap;
+
+use super::{Room, list_some};
+use crate::engine::guard::{Evidence, FailedTest, GuardReport, LostTest, Suspect};
+use crate::engine::model::TestId;
+use crate::report::document::{Document, Item, Text, code, plural, untrusted};
+
+const MESSAGE_LINES: usize = 12;
+const MESSAGE_LINE_LENGTH: usize = 240;
+
+pub(super) fn blocking(document: &mut Document, report: &GuardReport, room: Room) {
+    let tests = &report.tests;
+    for (heading, failures) in [("Regressions", &tests.regressions), ("New tests that fail", &tests.new_failures)] {
+        let groups = by_cause(failures.iter().filter(|test| test.waiver.is_none()));
+        let item = |(place, group): (usize, &Vec<&FailedTest>)| match place < room.in_detail {
+            true => Item::new(title(group), Document::of(|body| details(body, group[0]))),
+            false => title(group).into(),
+        };
+        document.section(heading, |section| list_some(section, groups.iter().enumerate().map(item), room.by_name));
+    }
+    document.section("Tests that no longer run", |section| {
+        let silenced = tests.silenced.iter().map(|package| match package.is_root() {
+            true => Text::from("The base ran tests, and the head runs none."),
+            false => Text::from("The base ran tests in ") + code(package) + ", and the head runs none.",
+        });
+        let lost =
+            [("removed", &tests.removed), ("skipped", &tests.newly_skipped)].into_iter().flat_map(|(how, lost)| {
+                let open = lost.iter().filter(|test| test.waiver.is_none());
+                open.filter_map(move |test: &LostTest| {
+                    Some(code(&test.id) + format!(" is {how}, though it is ") + code(test.label.as_ref()?) + ".")
+                })
+            });
+        list_some(section, silenced.chain(lost), room.by_name);
+    });
+}
+
+/// The tests of one file that does not load go together, and so do the cases of one test.
+pub(super) fn by_cause<'a>(failures: impl Iterator<Item = &'a FailedTest>) -> Vec<Vec<&'a FailedTest>> {
+    let mut groups: Vec<Vec<&FailedTest>> = Vec::new();
+    let mut places: FxHashMap<Result<TestId, &str>, usize> = FxHashMap::default();
+    for test in failures {
+        let cause = if test.unloaded.is_some() { Err(test.failure.message.as_str()) } else { Ok(test.id.definition()) };
+        let place = *places.entry(cause).or_insert(groups.len());
+        groups.resize(groups.len().max(place + 1), Vec::new());
+        groups[place].push(test);
+    }
+    groups
+}
+
+pub(super) fn title(group: &[&FailedTest]) -> Text {
+    let first = group[0];
+    if first.unloaded.is_some() {
+        let mut scopes: Vec<_> = group.iter().filter_map(|test| test.unloaded.as_ref()).collect();
+        scopes.dedup();
+        let verb = if scopes.len() == 1 { " does" } else { " do" };
+        let scopes = scopes.iter().map(|scope| if scope.is_root() { "The suite".into() } else { code(scope) });
+        let names = Text::some_of(group.iter().map(|test| code(&test.id.name)), 3);
+        return Text::some_of(scopes, 3)
+            + verb
+            + format!(" not load or build, which stops {}: ", plural(group.len(), "test"))
+            + names;
+    }
+    let mut title = code(&first.id);
+    if group.len() > 1 {
+        title += format!(" and {}", plural(group.len() - 1, "more case"));
+    }
+    if let Some(former) = &first.formerly {
+        title += Text::from(", formerly ") + code(former);
+    }
+    if first.fails_only_in_suite {
+        title += ", which passes alone and fails among the other tests";
+    }
+    title
+}
+
+fn details(body: &mut Document, test: &FailedTest) {
+    evidence(body, test);
+    let suspects = test.suspects.iter().map(suspect);
+    if !test.suspects.is_empty() {
+        body.paragraph(Text::from("Suspected: ") + Text::join(suspects, "; ") + ".");
+    }
+}
+
+/// The failure's message, and the command that repeats it.
+pub(super) fn evidence(body: &mut Document, test: &FailedTest) {
+    body.code_block("", short_message(&test.failure.message)).code_block("sh", &test.reproduce);
+}
+
+pub(super) fn short_message(message: &str) -> String {
+    let mut lines = message.lines().filter(|line| !line.trim().is_empty());
+    let cut = |line: &str| match line.char_indices().nth(MESSAGE_LINE_LENGTH) {
+        Some((end, _)) => format!("{}...", &line[..end]),
+        None => line.to_owned(),
+    };
+    let mut shown: Vec<String> = lines.by_ref().take(MESSAGE_LINES).map(cut).collect();
+    shown.extend(lines.next().map(|_| "...".to_owned()));
+    shown.join("\n")
+}
+
+fn suspect(suspect: &Suspect) -> Text {
+    let place = suspect.line.map_or_else(|| code(&suspect.file), |line| code(format!("{}:{line}", suspect.file)));
+    let commits = suspect.commits.iter().map(|commit| code(commit.id.short()) + " " + untrusted(commit.subject()));
+    let commits = Text::some_of(commits, 2);
+    place
+        + format!(" ({})", reason(suspect.evidence))
+        + if commits.is_empty() { commits } else { Text::from(", from ") + commits }
+}
+
+pub(super) fn reason(evidence: Evidence) -> &'static str {
+    match evidence {
+        Evidence::InTrace => "in the stack trace",
+        Evidence::NearTrace => "in a function of the stack trace",
+        Evidence::Named => "named in the failure",
+        Evidence::Reached => "reached by the test",
+        Evidence::InTest => "in the test itself",
+        Evidence::Changed => "changed, with no link found to the test",
+    }
+}

@@ -1,0 +1,56 @@
+use crate::engine::guard::{FailedTest, GuardReport, Verdict};
+use crate::report::document::{Text, message, plural, plural_as, strong};
+
+/// The verdict and what to do, in one line.
+pub fn headline(report: &GuardReport) -> Text {
+    let lead = match report.verdict() {
+        Verdict::Fail => strong(what_fails(report)),
+        Verdict::Inconclusive => return strong("Inconclusive.") + " " + message(&report.doubts[0].gap.message),
+        Verdict::Skipped => {
+            return strong("Nothing was checked") + ": there is no test runner, type checker or linter to run.";
+        }
+        Verdict::Pass if report.is_reached_only_by_failing_tests => {
+            strong("No new failures, but only tests that already fail reach this change")
+        }
+        Verdict::Pass if report.tests.tools.is_empty() => strong("No new errors") + ", but no tests ran",
+        Verdict::Pass => {
+            let is_waived = report.tests.regressions.iter().chain(&report.tests.new_failures).next().is_some();
+            let words = if is_waived { "Nothing else broke" } else { "No regressions" };
+            strong(words) + ": " + plural_as(report.tests.after.passed, "test passes", "tests pass")
+        }
+    };
+    match asides(report).join(", ") {
+        asides if asides.is_empty() => lead + ".",
+        asides => lead + "; " + asides + ".",
+    }
+}
+
+fn what_fails(report: &GuardReport) -> String {
+    let tests = &report.tests;
+    let open = |failures: &[FailedTest]| failures.iter().filter(|test| test.waiver.is_none()).count();
+    let counts = [
+        (open(&tests.regressions), "regression"),
+        (open(&tests.new_failures), "failing new test"),
+        (tests.blocking_losses().count(), "lost protected test"),
+        (tests.silenced.len(), "silenced test suite"),
+        (report.types.errors().count(), "new type error"),
+        (report.lint.errors().count(), "new lint error"),
+    ];
+    let verb = if counts.iter().map(|(count, _)| count).sum::<usize>() == 1 { "needs" } else { "need" };
+    let mut parts: Vec<String> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| plural(*count, noun)).collect();
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { format!("{last} {verb} you") } else { format!("{} and {last} {verb} you", parts.join(", ")) }
+}
+
+fn asides(report: &GuardReport) -> Vec<String> {
+    let tests = &report.tests;
+    let accepted = tests.regressions.iter().chain(&tests.new_failures).filter(|test| test.waiver.is_some()).count();
+    let counts = [
+        (accepted, "failure is accepted", "failures are accepted"),
+        (tests.pre_existing.len(), "failure was there before", "failures were there before"),
+        (tests.flaky.len(), "test is flaky", "tests are flaky"),
+        (tests.improved.len(), "test is fixed", "tests are fixed"),
+    ];
+    counts.iter().filter(|(count, ..)| *count > 0).map(|(count, one, many)| plural_as(*count, one, many)).collect()
+}

@@ -1,0 +1,258 @@
+use serde::Serialize;
+
+use super::recommendations::recommendations;
+use super::verdict_name;
+use crate::engine::guard::{self, Evidence, FailedTest, FindingChanges, GuardReport, LostTest, NamedTest, ToolFinding};
+use crate::engine::model::CommitId;
+use crate::engine::tools::Severity;
+use crate::report::json::TestRow;
+
+#[derive(Serialize)]
+struct Body<'a> {
+    verdict: &'static str,
+    base: CommitId,
+    head: CommitId,
+    tests: Tests<'a>,
+    types: Findings<'a>,
+    lint: Findings<'a>,
+    files: Vec<File<'a>>,
+    /// What keeps the verdict from being a pass, short of a failure.
+    doubts: Vec<Doubt<'a>>,
+    reached_only_by_failing_tests: bool,
+    recommendations: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Tests<'a> {
+    tools: &'a [String],
+    before: Counts,
+    after: Counts,
+    regressions: Vec<Failed<'a>>,
+    new_failures: Vec<Failed<'a>>,
+    pre_existing: Vec<Failed<'a>>,
+    improved: Vec<TestRow<'a>>,
+    flaky: Vec<Flaky<'a>>,
+    added: Vec<TestRow<'a>>,
+    removed: Vec<Lost<'a>>,
+    newly_skipped: Vec<Lost<'a>>,
+    silenced_packages: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Counts {
+    total: usize,
+    passed: usize,
+    failed: usize,
+    errored: usize,
+    skipped: usize,
+    seconds: f64,
+}
+
+#[derive(Serialize)]
+struct Failed<'a> {
+    #[serde(flatten)]
+    test: TestRow<'a>,
+    message: &'a str,
+    reproduce: &'a str,
+    unloaded: Option<&'a str>,
+    fails_only_in_suite: bool,
+    formerly: Option<String>,
+    suspects: Vec<Suspect<'a>>,
+    waiver: Option<Waiver<'a>>,
+}
+
+#[derive(Serialize)]
+struct Suspect<'a> {
+    file: &'a str,
+    line: Option<u32>,
+    /// Both null where the hunk only deletes.
+    start_line: Option<u32>,
+    end_line: Option<u32>,
+    evidence: &'static str,
+    commits: Vec<CommitId>,
+}
+
+#[derive(Serialize)]
+struct Waiver<'a> {
+    user: &'a str,
+    reason: &'a str,
+}
+
+#[derive(Serialize)]
+struct Flaky<'a> {
+    #[serde(flatten)]
+    test: TestRow<'a>,
+    only_on_head: bool,
+}
+
+#[derive(Serialize)]
+struct Lost<'a> {
+    #[serde(flatten)]
+    test: TestRow<'a>,
+    protected_by: Option<&'a str>,
+    waiver: Option<Waiver<'a>>,
+}
+
+#[derive(Serialize)]
+struct Findings<'a> {
+    status: &'static str,
+    tools: &'a [String],
+    new: Vec<Finding<'a>>,
+    resolved: Vec<Finding<'a>>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    file: &'a str,
+    line: u32,
+    rule: &'a str,
+    severity: &'static str,
+    message: &'a str,
+    tool: &'a str,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    path: &'a str,
+    parses: Option<bool>,
+    tests: Vec<String>,
+    lint_clean: Option<bool>,
+    untested: Vec<Untested<'a>>,
+}
+
+#[derive(Serialize)]
+struct Untested<'a> {
+    name: &'a str,
+    line: u32,
+}
+
+#[derive(Serialize)]
+struct Doubt<'a> {
+    kind: &'a str,
+    message: &'a str,
+    output: &'a str,
+}
+
+/// The document's body, without its envelope.
+pub fn json(report: &GuardReport) -> impl Serialize {
+    let tests = &report.tests;
+    let flaky = tests
+        .flaky
+        .iter()
+        .map(|test| Flaky { test: TestRow::new(&test.id, test.line), only_on_head: test.is_only_on_head });
+    let doubts =
+        report.doubts.iter().map(|at| Doubt { kind: &at.gap.kind, message: &at.gap.message, output: &at.output });
+    Body {
+        verdict: verdict_name(report.verdict()),
+        base: report.base,
+        head: report.head,
+        tests: Tests {
+            tools: &tests.tools,
+            before: counts(&tests.before),
+            after: counts(&tests.after),
+            regressions: tests.regressions.iter().map(failed).collect(),
+            new_failures: tests.new_failures.iter().map(failed).collect(),
+            pre_existing: tests.pre_existing.iter().map(failed).collect(),
+            improved: tests.improved.iter().map(named).collect(),
+            flaky: flaky.collect(),
+            added: tests.added.iter().map(named).collect(),
+            removed: tests.removed.iter().map(lost).collect(),
+            newly_skipped: tests.newly_skipped.iter().map(lost).collect(),
+            silenced_packages: tests
+                .silenced
+                .iter()
+                .map(|root| if root.is_root() { "." } else { root.as_str() })
+                .collect(),
+        },
+        types: findings(&report.types),
+        lint: findings(&report.lint),
+        files: report.files.iter().map(file).collect(),
+        doubts: doubts.collect(),
+        reached_only_by_failing_tests: report.is_reached_only_by_failing_tests,
+        recommendations: recommendations(report),
+    }
+}
+
+fn counts(counts: &guard::Counts) -> Counts {
+    let guard::Counts { passed, failed, errored, skipped, seconds } = *counts;
+    Counts { total: counts.total(), passed, failed, errored, skipped, seconds: (seconds * 1000.0).round() / 1000.0 }
+}
+
+fn named(test: &NamedTest) -> TestRow<'_> {
+    TestRow::new(&test.id, test.line)
+}
+
+fn failed(test: &FailedTest) -> Failed<'_> {
+    Failed {
+        test: TestRow::new(&test.id, test.line),
+        message: &test.failure.message,
+        reproduce: &test.reproduce,
+        unloaded: test.unloaded.as_ref().map(|scope| if scope.is_root() { "." } else { scope.as_str() }),
+        fails_only_in_suite: test.fails_only_in_suite,
+        formerly: test.formerly.as_ref().map(ToString::to_string),
+        suspects: test.suspects.iter().map(suspect).collect(),
+        waiver: test.waiver.as_ref().map(waiver),
+    }
+}
+
+fn suspect(suspect: &guard::Suspect) -> Suspect<'_> {
+    Suspect {
+        file: suspect.file.as_str(),
+        line: suspect.line,
+        start_line: suspect.lines.clone().next(),
+        end_line: suspect.lines.clone().next_back(),
+        evidence: match suspect.evidence {
+            Evidence::InTrace => "in-trace",
+            Evidence::NearTrace => "near-trace",
+            Evidence::Named => "named",
+            Evidence::Reached => "reached",
+            Evidence::InTest => "in-test",
+            Evidence::Changed => "changed",
+        },
+        commits: suspect.commits.iter().map(|commit| commit.id).collect(),
+    }
+}
+
+fn waiver(waiver: &guard::Waiver) -> Waiver<'_> {
+    Waiver { user: &waiver.user, reason: &waiver.reason }
+}
+
+fn lost(test: &LostTest) -> Lost<'_> {
+    Lost {
+        test: TestRow::new(&test.id, test.line),
+        protected_by: test.label.as_deref(),
+        waiver: test.waiver.as_ref().map(waiver),
+    }
+}
+
+fn findings(changes: &FindingChanges) -> Findings<'_> {
+    let status = match changes.errors().next() {
+        Some(_) => "fail",
+        None if changes.tools.is_empty() => "skipped",
+        None => "pass",
+    };
+    let [new, resolved] = [&changes.new, &changes.resolved].map(|found| found.iter().map(finding).collect());
+    Findings { status, tools: &changes.tools, new, resolved }
+}
+
+fn finding(ToolFinding { tool, finding }: &ToolFinding) -> Finding<'_> {
+    let (file, severity) = (finding.file.as_str(), severity_name(finding.severity));
+    Finding { file, line: finding.line, rule: &finding.rule, severity, message: &finding.message, tool }
+}
+
+pub(super) fn severity_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+    }
+}
+
+fn file(file: &guard::FileSummary) -> File<'_> {
+    File {
+        path: file.path.as_str(),
+        parses: file.parses,
+        tests: file.tests.iter().map(ToString::to_string).collect(),
+        lint_clean: file.lint_findings.map(|count| count == 0),
+        untested: file.untested.iter().map(|(name, place)| Untested { name, line: place.line }).collect(),
+    }
+}

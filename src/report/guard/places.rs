@@ -1,0 +1,107 @@
+//! What stands on lines of the code: review comments and annotations.
+
+use super::failures::{self, by_cause};
+use super::findings;
+use crate::engine::guard::{Evidence, FailedTest, GuardReport, ToolFinding};
+use crate::engine::model::Location;
+use crate::engine::tools::Severity;
+use crate::report::document::{Document, Text, code, plural, strong};
+
+/// A review comment on the line that is to blame.
+pub struct Remark {
+    pub location: Location,
+    /// The same for the same finding, wherever its line has moved.
+    pub key: String,
+    pub body: Document,
+}
+
+pub struct Annotation {
+    pub location: Location,
+    pub is_failure: bool,
+    pub title: String,
+    pub message: String,
+}
+
+/// One for each line that regressions are blamed on, then one for each new error.
+pub fn remarks(report: &GuardReport) -> Vec<Remark> {
+    let mut blamed: Vec<(Location, Vec<&FailedTest>)> = Vec::new();
+    for test in report.tests.regressions.iter().filter(|test| test.waiver.is_none()) {
+        let Some(location) = blamed_line(test) else { continue };
+        match blamed.iter_mut().find(|(other, _)| *other == location) {
+            Some((_, tests)) => tests.push(test),
+            None => blamed.push((location, vec![test])),
+        }
+    }
+    let mut remarks: Vec<Remark> =
+        blamed.into_iter().map(|(location, tests)| of_regressions(location, &tests)).collect();
+    for (kind, changes) in [("type", &report.types), ("lint", &report.lint)] {
+        let mut seen = std::collections::HashMap::<String, usize>::new();
+        remarks.extend(changes.errors().map(|error| {
+            let ToolFinding { finding, tool } = error;
+            let key =
+                format!("{kind} {} {} {}", finding.file, finding.rule, finding.message.replace(char::is_numeric, ""));
+            let occurrence = seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
+            let words =
+                strong(format!("New {kind} error")) + " from " + code(tool) + ": " + findings::description(error);
+            Remark {
+                location: place(error),
+                key: format!("{key} {occurrence}"),
+                body: Document::of(|body| _ = body.paragraph(words)),
+            }
+        }));
+    }
+    remarks
+}
+
+/// A guess among several unlinked hunks would blame a line on no evidence.
+pub(super) fn blamed_line(test: &FailedTest) -> Option<Location> {
+    let first = test.suspects.first().filter(|first| first.evidence > Evidence::Changed || test.suspects.len() == 1)?;
+    Some(Location::new(first.file.clone(), first.line?))
+}
+
+fn of_regressions(location: Location, tests: &[&FailedTest]) -> Remark {
+    let groups = by_cause(tests.iter().copied());
+    let mut body = Document::new();
+    body.paragraph(
+        strong(format!("Suspected of breaking {}.", plural(tests.len(), "test"))) + " " + failures::title(&groups[0]),
+    );
+    failures::evidence(&mut body, tests[0]);
+    if groups.len() > 1 {
+        body.paragraph(
+            Text::from("Also ") + Text::some_of(groups[1..].iter().map(|group| code(&group[0].id)), 5) + ".",
+        );
+    }
+    Remark { key: format!("regression {} {}", location.file, tests[0].id.definition()), location, body }
+}
+
+fn place(found: &ToolFinding) -> Location {
+    Location::new(found.finding.file.clone(), found.finding.line)
+}
+
+/// Failures first.
+pub fn annotations(report: &GuardReport) -> Vec<Annotation> {
+    let tests = &report.tests;
+    let mut all = Vec::new();
+    for (kind, failures) in [("Regression", &tests.regressions), ("Failing new test", &tests.new_failures)] {
+        all.extend(by_cause(failures.iter().filter(|test| test.waiver.is_none())).iter().map(|group| Annotation {
+            location: Location::new(group[0].id.file.clone(), group[0].line),
+            is_failure: true,
+            title: format!("{kind}: {}", group[0].id.name),
+            message: format!("{}\n\n{}", failures::short_message(&group[0].failure.message), group[0].reproduce),
+        }));
+    }
+    all.extend(tests.newly_skipped.iter().filter(|test| test.waiver.is_none()).map(|test| Annotation {
+        location: Location::new(test.id.file.clone(), test.line),
+        is_failure: test.label.is_some(),
+        title: format!("Newly skipped: {}", test.id.name),
+        message: "This test ran on the base, and does not run here.".into(),
+    }));
+    all.extend(report.types.new.iter().chain(&report.lint.new).map(|new| Annotation {
+        location: place(new),
+        is_failure: new.finding.severity == Severity::Error,
+        title: format!("{}: {}", new.tool, new.finding.rule),
+        message: new.finding.message.clone(),
+    }));
+    all.sort_by_key(|annotation| !annotation.is_failure);
+    all
+}

@@ -1,0 +1,54 @@
+use crate::engine::guard::{GuardReport, Verdict};
+use crate::report::document::plural;
+
+const MOST_NAMED: usize = 8;
+
+/// What to do, most urgent first. Names from the repository stand in backticks. A test is never told to change.
+pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
+    let tests = &report.tests;
+    let mut advice = Vec::new();
+    if let Some(first) = tests.regressions.iter().find(|test| test.waiver.is_none()) {
+        let start = first.suspects.first().map_or(String::new(), |suspect| match suspect.line {
+            Some(line) => format!(", starting at `{}:{line}`", suspect.file),
+            None => format!(", starting at `{}`", suspect.file),
+        });
+        advice.push(format!(
+            "Restore what the regressions check{start}. If a break is intended, a maintainer can comment \
+             `/sprag accept TEST REASON` on the pull request."
+        ));
+    }
+    if tests.new_failures.iter().any(|test| test.waiver.is_none()) {
+        advice.push("Make the code do what the new tests expect.".into());
+    }
+    if tests.blocking_losses().next().is_some() {
+        advice.push("Bring the protected tests back, or have a maintainer comment `/sprag accept TEST REASON`.".into());
+    }
+    if !tests.silenced.is_empty() {
+        advice.push("Find what keeps the tests from running: a filter, a hook or the runner's settings.".into());
+    }
+    for (changes, noun) in [(&report.types, "new type error"), (&report.lint, "new lint error")] {
+        let count = changes.errors().count();
+        advice.extend((count > 0).then(|| format!("Fix the {}.", plural(count, noun))));
+    }
+    if report.base_obstacle().is_some() {
+        advice.push("Make the tools run on the base; `guard.setup`, `guard.env` and `guard.timeout` can help.".into());
+    } else if !report.doubts.is_empty() {
+        advice.push("Remove what kept the tools from giving a result, and run the guard again.".into());
+    }
+    if tests.flaky.iter().any(|test| test.is_only_on_head) {
+        advice.push(
+            "Look for a race or shared state that the change brings: some tests are flaky only on the head.".into(),
+        );
+    }
+    if report.is_reached_only_by_failing_tests {
+        advice.push("Mend the failures that were there before; until then no test checks this change.".into());
+    }
+    let untested: Vec<_> = report.files.iter().flat_map(|file| &file.untested).collect();
+    if report.verdict() == Verdict::Pass && !untested.is_empty() {
+        let mut names: Vec<String> =
+            untested.iter().take(MOST_NAMED).map(|(name, place)| format!("`{name}` (`{place}`)")).collect();
+        names.extend((untested.len() > MOST_NAMED).then(|| format!("{} more", untested.len() - MOST_NAMED)));
+        advice.push(format!("Add tests for changed code that none reaches: {}.", names.join(", ")));
+    }
+    advice
+}

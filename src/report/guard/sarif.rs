@@ -1,0 +1,108 @@
+//! SARIF 2.1.0, for code scanning. It holds what the change brings, and nothing that was there before.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::json::severity_name;
+use super::places::blamed_line;
+use super::verdict_name;
+use crate::engine::guard::{GuardReport, Waiver};
+use crate::engine::model::{Location, TestId};
+
+pub fn sarif(report: &GuardReport) -> Value {
+    let results: Vec<Value> = test_results(report).into_iter().chain(finding_results(report)).collect();
+    let rules: BTreeSet<&str> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
+    let notifications = report.gaps.iter().map(|gap| {
+        let level = if report.doubts.iter().any(|doubt| doubt.gap == *gap) { "error" } else { "note" };
+        json!({"descriptor": {"id": gap.kind}, "level": level, "message": {"text": gap.message}})
+    });
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "Sprag",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": rules.iter().map(|id| json!({"id": id})).collect::<Value>(),
+            }},
+            "invocations": [{
+                "executionSuccessful": report.doubts.is_empty(),
+                "toolExecutionNotifications": notifications.collect::<Value>(),
+            }],
+            "results": results,
+            "properties": {"verdict": verdict_name(report.verdict()), "base": report.base, "head": report.head},
+        }],
+    })
+}
+
+fn test_results(report: &GuardReport) -> Vec<Value> {
+    let tests = &report.tests;
+    let mut results = Vec::new();
+    for (rule, failures) in [("regression", &tests.regressions), ("new-failure", &tests.new_failures)] {
+        for test in failures {
+            let text = format!("{} fails: {}\nTo reproduce: {}", test.id, test.failure.message, test.reproduce);
+            let mut result = of_test(rule, "error", &text, (&test.id, test.line), &test.waiver);
+            if let Some(blamed) = blamed_line(test) {
+                let mut related = location(&blamed);
+                related["message"] = json!({"text": "Suspected of causing it"});
+                result["relatedLocations"] = json!([related]);
+            }
+            results.push(result);
+        }
+    }
+    for (rule, how, lost) in
+        [("removed-test", "removed", &tests.removed), ("newly-skipped-test", "skipped", &tests.newly_skipped)]
+    {
+        results.extend(lost.iter().map(|test| {
+            let level = if test.label.is_some() { "error" } else { "warning" };
+            of_test(rule, level, &format!("{} is {how}", test.id), (&test.id, test.line), &test.waiver)
+        }));
+    }
+    results.extend(tests.flaky.iter().filter(|test| test.is_only_on_head).map(|test| {
+        of_test(
+            "flaky-test",
+            "warning",
+            &format!("{} is flaky on the head only", test.id),
+            (&test.id, test.line),
+            &None,
+        )
+    }));
+    results.extend(tests.silenced.iter().filter_map(|root| {
+        let first =
+            tests.newly_skipped.iter().chain(&tests.removed).find(|test| test.id.file.is_under(root.as_str()))?;
+        Some(of_test("no-tests", "error", "The base ran tests, and the head runs none", (&first.id, first.line), &None))
+    }));
+    results
+}
+
+fn of_test(rule: &str, level: &str, text: &str, (id, line): (&TestId, u32), waiver: &Option<Waiver>) -> Value {
+    let mut result = result(rule, level, text, &Location::new(id.file.clone(), line));
+    result["partialFingerprints"] = json!({"test/v1": id.to_string()});
+    if let Some(Waiver { user, reason, .. }) = waiver {
+        result["suppressions"] = json!([{"kind": "external", "justification": format!("{user}: {reason}")}]);
+    }
+    result
+}
+
+fn finding_results(report: &GuardReport) -> impl Iterator<Item = Value> {
+    report.types.new.iter().chain(&report.lint.new).map(|new| {
+        let (found, place) = (&new.finding, Location::new(new.finding.file.clone(), new.finding.line));
+        let mut result = result(&found.rule, severity_name(found.severity), &found.message, &place);
+        result["properties"] = json!({"tool": new.tool});
+        result
+    })
+}
+
+fn result(rule: &str, level: &str, text: &str, place: &Location) -> Value {
+    json!({"ruleId": rule, "level": level, "message": {"text": text}, "locations": [location(place)]})
+}
+
+fn location(place: &Location) -> Value {
+    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    let uri: String = if place.file.is_root() { ".".into() } else { place.file.as_str().bytes().map(escape).collect() };
+    json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": place.line.max(1)}}})
+}

@@ -1,0 +1,102 @@
+//! The parts of the report that fail nothing.
+
+use super::failures::by_cause;
+use super::{Room, failures, list_some};
+use crate::engine::guard::{Counts, Doubt, FileSummary, GuardReport, LostTest, NamedTest, Verdict};
+use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, untrusted};
+
+pub(super) fn counts(document: &mut Document, report: &GuardReport) {
+    let (before, after) = (&report.tests.before, &report.tests.after);
+    if before.total() + after.total() == 0 {
+        return;
+    }
+    let row = |name: &str, count: fn(&Counts) -> usize| {
+        let delta = count(after) as i64 - count(before) as i64;
+        let delta = if delta == 0 { "0".to_owned() } else { format!("{delta:+}") };
+        [name.to_owned(), count(before).to_string(), count(after).to_string(), delta].map(Text::from)
+    };
+    let (old, new) = (before.seconds, after.seconds);
+    let duration =
+        ["Duration".to_owned(), format!("{old:.1} s"), format!("{new:.1} s"), format!("{:+.1} s", new - old)];
+    let rows = [
+        row("Total", Counts::total),
+        row("Passing", |counts| counts.passed),
+        row("Failing", |counts| counts.failed),
+        row("Skipped", |counts| counts.skipped),
+        duration.map(Text::from),
+    ];
+    document.table(["Tests", "Before", "After", "Delta"], rows);
+}
+
+pub(super) fn doubts(document: &mut Document, report: &GuardReport) {
+    let item = |doubt: &Doubt| {
+        Item::new(message(&doubt.gap.message), Document::of(|body| _ = body.code_block("", &doubt.output)))
+    };
+    // The headline of an inconclusive verdict is the first doubt.
+    match report.doubts.as_slice() {
+        [only] if report.verdict() == Verdict::Inconclusive => document.code_block("", &only.output),
+        doubts => document.section("Could not be judged", |section| _ = section.list(doubts.iter().map(item))),
+    };
+}
+
+pub(super) fn waivers(document: &mut Document, report: &GuardReport, room: Room) {
+    let tests = &report.tests;
+    let failures = tests.regressions.iter().chain(&tests.new_failures).map(|test| (&test.id, &test.waiver, "fails"));
+    let removed = tests.removed.iter().map(|test| (&test.id, &test.waiver, "is removed"));
+    let skipped = tests.newly_skipped.iter().map(|test| (&test.id, &test.waiver, "is skipped"));
+    let waived = failures.chain(removed).chain(skipped).filter_map(|(id, waiver, how)| {
+        let waiver = waiver.as_ref()?;
+        Some(code(id) + format!(" {how}. Accepted by ") + code(&waiver.user) + ": " + untrusted(&waiver.reason))
+    });
+    document.section("Accepted", |section| list_some(section, waived, room.by_name));
+}
+
+pub(super) fn warnings(document: &mut Document, report: &GuardReport, room: Room) {
+    let tests = &report.tests;
+    let is_plain = |test: &&LostTest| test.label.is_none() && test.waiver.is_none();
+    let [removed, skipped] =
+        [&tests.removed, &tests.newly_skipped].map(|lost| lost.iter().filter(is_plain).map(|test| &test.id).collect());
+    let flaky: Vec<_> = tests.flaky.iter().filter(|test| test.is_only_on_head).map(|test| &test.id).collect();
+    let kinds = [(removed, "removed"), (skipped, "newly skipped"), (flaky, "flaky on the head only")];
+    document.list(kinds.into_iter().filter(|(ids, _)| !ids.is_empty()).map(|(ids, how)| {
+        Text::from(format!("{} {how}: ", plural_as(ids.len(), "test is", "tests are")))
+            + Text::some_of(ids.iter().map(code), room.in_detail)
+    }));
+}
+
+pub(super) fn other_tests(document: &mut Document, report: &GuardReport, room: Room) {
+    let tests = &report.tests;
+    let old = by_cause(tests.pre_existing.iter());
+    let with_message = old.iter().map(|group| {
+        let message = failures::short_message(&group[0].failure.message);
+        failures::title(group) + ": " + code(message.lines().next().unwrap_or("no message"))
+    });
+    let summary = plural_as(tests.pre_existing.len(), "failure was", "failures were") + " there before";
+    document.fold(summary, |fold| list_some(fold, with_message, room.by_name));
+    let flaky = tests.flaky.iter().map(|test| code(&test.id));
+    document.fold(plural(tests.flaky.len(), "flaky test"), |fold| list_some(fold, flaky, room.by_name));
+    for (named, how) in [(&tests.improved, " fixed"), (&tests.added, " added")] {
+        let ids = named.iter().map(|test: &NamedTest| code(&test.id));
+        document.fold(plural(named.len(), "test") + how, |fold| list_some(fold, ids, room.by_name));
+    }
+}
+
+pub(super) fn files(document: &mut Document, report: &GuardReport, room: Room) {
+    let row = |file: &FileSummary| {
+        let parses = file.parses.map_or("-", |parses| if parses { "yes" } else { "no" });
+        let tests = match (file.tests.is_empty(), file.parses) {
+            (true, None) => "-".into(),
+            (true, _) => "none".into(),
+            _ => Text::some_of(file.tests.iter().map(|id| code(&id.name)), 3),
+        };
+        let lint = match file.lint_findings {
+            None => "-".to_owned(),
+            Some(0) => "clean".to_owned(),
+            Some(count) => plural(count, "finding"),
+        };
+        [code(&file.path), parses.into(), tests, lint.into()]
+    };
+    document.fold(plural(report.files.len(), "changed file"), |fold| {
+        fold.table(["File", "Parses", "Tests that reach it", "Lint"], report.files.iter().take(room.by_name).map(row));
+    });
+}
