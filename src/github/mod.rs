@@ -1,1 +1,25 @@
-//! The GitHub client.
+//! GitHub: its REST API and its git. There is no call here that merges or approves.
+
+mod auth;
+mod checks;
+mod client;
+mod comments;
+mod deliveries;
+mod error;
+mod fetch;
+mod lfs;
+mod pace;
+mod pulls;
+mod repo;
+mod retry;
+mod reviews;
+
+pub use checks::{Annotation, Button, CheckRun, CheckUpdate, Output};
+pub use client::GitHub;
+pub use comments::Comment;
+pub use error::GitHubError;
+pub use fetch::{FetchError, Mirror, Remote};
+pub use lfs::LfsDownload;
+pub use pulls::{Pull, Release};
+pub use repo::{Repo, RepoApi};
+pub use reviews::{NewReviewComment, ReviewComment};

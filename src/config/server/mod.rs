@@ -1,1 +1,139 @@
-//! The operator's settings.
+//! The operator's settings. Each is a flag, a variable and a key of the settings file, in that order of rank.
+
+mod credentials;
+mod file;
+mod grants;
+mod limits;
+
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use secrecy::SecretString;
+use url::{Host, Url};
+
+pub use self::credentials::{CredentialSettings, Credentials};
+pub use self::file::WithFile;
+pub use self::grants::{Grants, RegistryGrant};
+pub use self::limits::Limits;
+
+/// A mistake in the settings. The text gives the cause and the remedy, and never a secret.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ServerSettingsError(String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct ServerSettings {
+    /// The address to listen on
+    #[arg(long, value_name = "ADDRESS", env = "SPRAG_LISTEN", default_value = "127.0.0.1:3000", value_parser = address)]
+    pub listen: SocketAddr,
+    /// GitHub's API; for Enterprise Server, https://HOST/api/v3
+    #[arg(long, value_name = "URL", env = "SPRAG_GITHUB_API_URL", default_value = "https://api.github.com")]
+    #[arg(value_parser = api_url)]
+    pub github_api_url: Url,
+    /// Where state is kept [default: the platform's data folder]
+    #[arg(long, value_name = "DIR", env = "SPRAG_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+    /// postgres://..., to share the work between machines [default: SQLite in the data folder]
+    #[arg(long, value_name = "URL", env = "SPRAG_DATABASE_URL", hide_env_values = true)]
+    database_url: Option<SecretString>,
+    /// The accounts whose repositories may execute code [default: all that installed the App]
+    #[arg(long, value_name = "NAMES", env = "SPRAG_ALLOWED_OWNERS", value_delimiter = ',')]
+    allowed_owners: Option<Vec<String>>,
+    /// A TOML file that grants private registries to single repositories
+    #[arg(long, value_name = "FILE", env = "SPRAG_GRANTS")]
+    grants: Option<PathBuf>,
+    /// Jobs that execute code at once [default: half of the cores]
+    #[arg(long, value_name = "N", env = "SPRAG_WORKERS")]
+    workers: Option<NonZeroUsize>,
+    /// How long running jobs may go on after SIGTERM, before they are handed back to the queue
+    #[arg(long, value_name = "SECONDS", env = "SPRAG_DRAIN_SECONDS", default_value_t = 15)]
+    pub drain_seconds: u64,
+    /// How long a process may be silent before its jobs go to another
+    #[arg(long, value_name = "SECONDS", env = "SPRAG_LEASE_SECONDS", default_value_t = 20)]
+    #[arg(value_parser = clap::value_parser!(u64).range(3..=3600))]
+    pub lease_seconds: u64,
+    /// The form of the log, which goes to standard error; RUST_LOG sets its level
+    #[arg(long, value_name = "FORMAT", env = "SPRAG_LOG_FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+    #[command(flatten)]
+    pub credentials: CredentialSettings,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+impl ServerSettings {
+    pub fn data_dir(&self) -> Result<PathBuf, ServerSettingsError> {
+        let folder = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("sprag")));
+        let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
+        folder.ok_or_else(|| ServerSettingsError("there is no data folder. Set SPRAG_DATA_DIR".into()))
+    }
+
+    /// PostgreSQL's address, or `None` for SQLite.
+    pub fn database_url(&self) -> Result<Option<SecretString>, ServerSettingsError> {
+        use secrecy::ExposeSecret;
+        let Some(url) = credentials::given(&self.database_url) else { return Ok(None) };
+        match Url::parse(url.expose_secret()) {
+            Ok(parsed) if matches!(parsed.scheme(), "postgres" | "postgresql") => Ok(Some(url)),
+            _ => Err(ServerSettingsError(
+                "SPRAG_DATABASE_URL is not of the form postgres://USER:PASSWORD@HOST/NAME. Unset it to use SQLite"
+                    .into(),
+            )),
+        }
+    }
+
+    pub fn grants(&self) -> Result<Grants, ServerSettingsError> {
+        self.grants.as_deref().map_or_else(|| Ok(Grants::default()), Grants::read)
+    }
+
+    /// The files that no sandbox may see.
+    pub fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.grants.iter().chain(&self.credentials.private_key_path)
+    }
+
+    pub fn workers(&self) -> usize {
+        self.workers.map_or_else(|| (cores() / 2).max(1), NonZeroUsize::get)
+    }
+
+    /// Jobs that read code at once. Each uses all cores, but two keep a slow fetch from holding up the rest.
+    pub fn analysts(&self) -> usize {
+        (cores() / 2).max(2)
+    }
+
+    pub fn may_execute(&self, owner: &str) -> bool {
+        let lists = |owners: &Vec<String>| {
+            owners.iter().flat_map(|names| names.split_whitespace()).any(|name| name.eq_ignore_ascii_case(owner))
+        };
+        self.allowed_owners.as_ref().is_none_or(lists)
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let numeric = text.trim().replacen("localhost:", "127.0.0.1:", 1);
+    numeric.parse().map_err(|_| "give an address and a port, such as 127.0.0.1:3000 or 0.0.0.0:3000")
+}
+
+fn api_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text.trim()).map_err(|cause| format!("{cause}; it looks like https://HOST/api/v3"))?;
+    let is_loopback = match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
+    };
+    match url.scheme() {
+        "https" => Ok(url),
+        "http" if is_loopback => Ok(url),
+        _ => Err("tokens are sent there, so it must start with https://".into()),
+    }
+}

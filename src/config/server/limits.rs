@@ -1,0 +1,48 @@
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use crate::engine::model::ParseLimits;
+
+#[derive(Clone, Debug, clap::Args)]
+#[group(id = "server-limits")]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// The largest webhook body
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_WEBHOOK_MB", default_value = "25")]
+    pub max_webhook_mb: NonZeroU32,
+    /// The most that is fetched of one repository
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_REPOSITORY_MB", default_value = "5120")]
+    pub max_repository_mb: NonZeroU32,
+    /// The largest source file to parse
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_SOURCE_MB", default_value = "2")]
+    max_source_mb: NonZeroU32,
+    /// The longest to spend parsing one file
+    #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_PARSE_SECONDS", default_value = "5")]
+    max_parse_seconds: NonZeroU32,
+    /// The largest .github/sprag.yml
+    #[arg(long, value_name = "KB", env = "SPRAG_MAX_SETTINGS_KB", default_value = "256")]
+    max_settings_kb: NonZeroU32,
+    /// The longest that a job may fetch and read code
+    #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_ANALYSIS_MINUTES", default_value = "15")]
+    pub max_analysis_minutes: NonZeroU32,
+    /// The longest that a guard may take
+    #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_GUARD_MINUTES", default_value = "60")]
+    pub max_guard_minutes: NonZeroU32,
+    /// How often a job's process may die before the job is given up
+    #[arg(long, value_name = "N", env = "SPRAG_MAX_CRASHES", default_value = "3")]
+    pub max_crashes: NonZeroU32,
+    /// The pace of writing to GitHub for one installation, after a first twenty
+    #[arg(long, value_name = "N", env = "SPRAG_MAX_WRITES_PER_MINUTE", default_value = "60")]
+    pub max_writes_per_minute: NonZeroU32,
+}
+
+impl Limits {
+    pub fn settings_bytes(&self) -> usize {
+        (self.max_settings_kb.get() as usize) << 10
+    }
+
+    pub fn parsing(&self) -> ParseLimits {
+        let time = Duration::from_secs(self.max_parse_seconds.get().into());
+        ParseLimits { bytes: u64::from(self.max_source_mb.get()) << 20, time }
+    }
+}

@@ -1,0 +1,124 @@
+//! The App's own token, and installation tokens that reach one repository each.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use http::Method;
+use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::client::Call;
+use super::retry::Repeat;
+use super::{GitHub, GitHubError};
+
+/// A token lasts an hour. Counting here, and not from `expires_at`, needs no agreement between clocks.
+const TOKEN_USE: Duration = Duration::from_secs(45 * 60);
+
+/// What an installation token is narrowed to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Grant {
+    /// Checks and comments of the repository with this id.
+    Publish(u64),
+    /// Reading the repository with this id.
+    Fetch(u64),
+    /// Reading the repository of this name.
+    FetchNamed(String),
+}
+
+impl Grant {
+    fn request(&self) -> Value {
+        let read = json!({"contents": "read", "metadata": "read"});
+        match self {
+            Self::Publish(id) => json!({"repository_ids": [id], "permissions": {
+                "checks": "write", "contents": "read", "issues": "write", "metadata": "read", "pull_requests": "write",
+            }}),
+            Self::Fetch(id) => json!({"repository_ids": [id], "permissions": read}),
+            Self::FetchNamed(name) => json!({"repositories": [name], "permissions": read}),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Identity {
+    App,
+    Installation(i64, Grant),
+}
+
+impl Identity {
+    pub fn installation(&self) -> Option<i64> {
+        match self {
+            Self::App => None,
+            Self::Installation(id, _) => Some(*id),
+        }
+    }
+}
+
+/// Locked while its token is minted, so that a crowd of jobs mints one.
+type Slot = Arc<tokio::sync::Mutex<Option<SecretString>>>;
+
+pub(super) struct Auth {
+    pub app_id: u64,
+    key: EncodingKey,
+    tokens: Mutex<HashMap<Identity, (Instant, Slot)>>,
+}
+
+impl Auth {
+    pub fn new(app_id: u64, private_key: &SecretString) -> Result<Self, GitHubError> {
+        let key = EncodingKey::from_rsa_pem(private_key.expose_secret().as_bytes()).map_err(GitHubError::Key)?;
+        let auth = Self { app_id, key, tokens: Mutex::default() };
+        auth.app_token()?;
+        Ok(auth)
+    }
+
+    /// Backdated and short of GitHub's ten minutes, to allow for clocks that differ.
+    fn app_token(&self) -> Result<SecretString, GitHubError> {
+        let now = jiff::Timestamp::now().as_second();
+        let claims = json!({"iss": self.app_id.to_string(), "iat": now - 60, "exp": now + 9 * 60});
+        jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key)
+            .map(Into::into)
+            .map_err(GitHubError::Key)
+    }
+
+    fn slot(&self, identity: &Identity) -> Slot {
+        let mut tokens = self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
+        tokens.retain(|_, (since, _)| since.elapsed() < TOKEN_USE);
+        tokens.entry(identity.clone()).or_insert_with(|| (Instant::now(), Slot::default())).1.clone()
+    }
+
+    /// Drops a token that GitHub no longer takes.
+    pub fn discard(&self, identity: &Identity) {
+        self.tokens.lock().unwrap_or_else(PoisonError::into_inner).remove(identity);
+    }
+}
+
+impl GitHub {
+    pub(super) async fn token(&self, identity: &Identity) -> Result<SecretString, GitHubError> {
+        #[derive(Deserialize)]
+        struct Minted {
+            token: String,
+        }
+        let Identity::Installation(installation, grant) = identity else { return self.auth.app_token() };
+        let slot = self.auth.slot(identity);
+        let mut slot = slot.lock().await;
+        if let Some(token) = &*slot {
+            return Ok(token.clone());
+        }
+        let call = Call::new(Identity::App, Method::POST, format!("/app/installations/{installation}/access_tokens"));
+        let minted: Minted = match self.json_boxed(call.body(grant.request()).repeat(Repeat::Safe)).await {
+            Err(GitHubError::Refused { status: 401 | 403, message, .. }) => return Err(GitHubError::NoToken(message)),
+            minted => minted?,
+        };
+        Ok(slot.insert(minted.token.into()).clone())
+    }
+
+    /// Boxed, since minting a token is itself a call that needs one.
+    fn json_boxed<T: serde::de::DeserializeOwned + Send + 'static>(
+        &self,
+        call: Call,
+    ) -> futures::future::BoxFuture<'_, Result<T, GitHubError>> {
+        Box::pin(self.json(call))
+    }
+}

@@ -1,0 +1,55 @@
+//! Comments on a pull request's or an issue's conversation.
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::retry::Repeat;
+use super::{GitHubError, RepoApi};
+
+#[derive(Clone, Debug)]
+pub struct Comment {
+    /// A later comment has a higher one.
+    pub id: u64,
+    pub body: String,
+    /// Anyone can paste a marker, so this is what tells Sprag's own comments.
+    pub is_own: bool,
+}
+
+#[derive(Deserialize)]
+struct CommentJson {
+    id: u64,
+    body: Option<String>,
+    performed_via_github_app: Option<App>,
+}
+
+#[derive(Deserialize)]
+struct App {
+    id: u64,
+}
+
+impl RepoApi<'_> {
+    pub async fn comments(&self, thread: u64) -> Result<Vec<Comment>, GitHubError> {
+        let comment = |json: CommentJson| Comment {
+            id: json.id,
+            body: json.body.unwrap_or_default(),
+            is_own: json.performed_via_github_app.is_some_and(|app| app.id == self.github.auth.app_id),
+        };
+        let listed = self.github.list(self.call(Method::GET, format!("issues/{thread}/comments"))).await?;
+        Ok(listed.into_iter().map(comment).collect())
+    }
+
+    pub async fn create_comment(&self, thread: u64, body: &str) -> Result<(), GitHubError> {
+        self.github.send(self.call(Method::POST, format!("issues/{thread}/comments")).body(json!({"body": body}))).await
+    }
+
+    pub async fn update_comment(&self, id: u64, body: &str) -> Result<(), GitHubError> {
+        self.github.send(self.call(Method::PATCH, format!("issues/comments/{id}")).body(json!({"body": body}))).await
+    }
+
+    /// Shows that a comment has been seen. A second time changes nothing.
+    pub async fn acknowledge(&self, comment: u64) -> Result<(), GitHubError> {
+        let call = self.call(Method::POST, format!("issues/comments/{comment}/reactions"));
+        self.github.send(call.body(json!({"content": "eyes"})).repeat(Repeat::Safe)).await
+    }
+}

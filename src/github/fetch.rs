@@ -1,0 +1,213 @@
+//! Bare copies of repositories, filled over HTTP with gix. The token is never written down.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use gix::progress::Discard;
+use gix::protocol::transport::client::blocking_io::http;
+use gix::remote::Direction;
+use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
+
+use super::auth::{Grant, Identity};
+use super::client::Call;
+use super::error::root_cause;
+use super::{GitHubError, RepoApi};
+use crate::engine::model::{Cancellation, CommitId};
+
+/// GitHub may think for minutes before it sends a large pack.
+pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(300);
+/// Each fetch adds a pack, and gix cannot merge them. Past this many, the copy is made afresh.
+const MOST_PACKS: usize = 300;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FetchError {
+    #[error("could not fetch from GitHub: {0}")]
+    Failed(String),
+    #[error("the repository is larger than {0} MB. The operator can raise SPRAG_MAX_REPOSITORY_MB")]
+    TooLarge(u64),
+    #[error("could not write to the data folder: {0}")]
+    Disk(#[from] std::io::Error),
+}
+
+/// Where to fetch a repository, with a token that can only read one.
+#[derive(Clone)]
+pub struct Remote {
+    pub(super) url: String,
+    token: Option<SecretString>,
+}
+
+impl Remote {
+    pub(super) fn authorization(&self) -> Option<String> {
+        let encode = |token: &SecretString| BASE64_STANDARD.encode(format!("x-access-token:{}", token.expose_secret()));
+        Some(format!("Basic {}", encode(self.token.as_ref()?)))
+    }
+}
+
+impl RepoApi<'_> {
+    pub async fn remote(&self) -> Result<Remote, GitHubError> {
+        let token = self.github.token(&self.reader()).await?;
+        Ok(Remote { token: Some(token), ..self.public_remote(&self.repo.owner, &self.repo.name) })
+    }
+
+    /// After a failed fetch, whose cause may have been the token.
+    pub fn discard_remote(&self) {
+        self.github.auth.discard(&self.reader());
+    }
+
+    /// Another repository of the same owner, if it has installed the App too.
+    pub async fn sibling_remote(&self, name: &str) -> Result<Remote, GitHubError> {
+        let installed = format!("/repos/{}/{name}/installation", self.repo.owner);
+        self.github.send(Call::new(Identity::App, ::http::Method::GET, installed)).await?;
+        let identity = Identity::Installation(self.repo.installation, Grant::FetchNamed(name.to_owned()));
+        let token = self.github.token(&identity).await?;
+        self.github.auth.discard(&identity);
+        Ok(Remote { token: Some(token), ..self.public_remote(&self.repo.owner, name) })
+    }
+
+    /// Any repository on this GitHub, as far as it is open to all.
+    pub fn public_remote(&self, owner: &str, name: &str) -> Remote {
+        Remote { url: format!("{}{owner}/{name}.git", self.github.web()), token: None }
+    }
+
+    fn reader(&self) -> Identity {
+        Identity::Installation(self.repo.installation, Grant::Fetch(self.repo.id))
+    }
+}
+
+/// A bare repository in `folder/git`. While any process has it open, it is neither rebuilt nor deleted.
+pub struct Mirror {
+    folder: PathBuf,
+    _in_use: File,
+}
+
+impl Mirror {
+    pub fn open(folder: &Path) -> Result<Self, FetchError> {
+        fs::create_dir_all(folder)?;
+        let _alone = Self::lock(folder, "fetch")?;
+        let in_use = File::create(folder.join("use.lock"))?;
+        let (git_dir, damaged) = (folder.join("git"), folder.join("damaged"));
+        let is_worn = damaged.exists() || packs(&git_dir).count() > 2 * MOST_PACKS || open_git(&git_dir).is_err();
+        if is_worn && in_use.try_lock().is_ok() {
+            let _ = (fs::remove_dir_all(&git_dir), fs::remove_file(damaged));
+            let (bare, isolated) = (gix::create::Kind::Bare, gix::open::Options::isolated());
+            gix::ThreadSafeRepository::init_opts(&git_dir, bare, Default::default(), isolated).map_err(failed)?;
+        }
+        in_use.lock_shared()?;
+        Ok(Self { folder: folder.to_owned(), _in_use: in_use })
+    }
+
+    /// Whether a job of any process has the mirror in this folder open.
+    pub fn is_in_use(folder: &Path) -> bool {
+        File::open(folder.join("use.lock")).is_ok_and(|in_use| in_use.try_lock().is_err())
+    }
+
+    pub fn git_dir(&self) -> PathBuf {
+        self.folder.join("git")
+    }
+
+    /// Has it rebuilt when it is next opened.
+    pub fn mark_damaged(&self) {
+        let _ = fs::write(self.folder.join("damaged"), "");
+    }
+
+    fn lock(folder: &Path, name: &str) -> std::io::Result<File> {
+        let file = File::create(folder.join(format!("{name}.lock")))?;
+        file.lock().map(|()| file)
+    }
+
+    /// Fetches full ref names or hashes, and tells each one's commit; `None` for a ref that is not there.
+    pub fn fetch(
+        &self,
+        remote: &Remote,
+        sources: &[String],
+        largest_mb: u64,
+        cancellation: &Cancellation,
+    ) -> Result<Vec<Option<CommitId>>, FetchError> {
+        let _alone = Self::lock(&self.folder, "fetch")?;
+        let git_dir = self.git_dir();
+        let is_too_large = || {
+            packs(&git_dir).filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>()
+                > largest_mb << 20
+        };
+        let (interrupt, (done, is_done)) = (&AtomicBool::new(false), mpsc::channel::<()>());
+        let fetched = std::thread::scope(|scope| {
+            scope.spawn(move || {
+                while is_done.recv_timeout(Duration::from_millis(200)) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    interrupt.fetch_or(cancellation.is_cancelled() || is_too_large(), Ordering::Relaxed);
+                }
+            });
+            let _done = done;
+            receive(&git_dir, remote, sources, interrupt)
+        });
+        let was_cut_short = fetched.is_err() && interrupt.load(Ordering::Relaxed) && !cancellation.is_cancelled();
+        if was_cut_short || is_too_large() {
+            self.mark_damaged();
+            return Err(FetchError::TooLarge(largest_mb));
+        }
+        fetched
+    }
+}
+
+fn packs(git_dir: &Path) -> impl Iterator<Item = fs::DirEntry> {
+    fs::read_dir(git_dir.join("objects/pack")).into_iter().flatten().flatten()
+}
+
+fn open_git(git_dir: &Path) -> Result<gix::Repository, FetchError> {
+    gix::open_opts(git_dir, gix::open::Options::isolated()).map_err(failed)
+}
+
+fn failed(error: gix::Error) -> FetchError {
+    FetchError::Failed(root_cause(&error))
+}
+
+/// Flat names, so that a deleted branch `a` is never in the way of a new `a/b`.
+fn local_name(source: &str) -> String {
+    format!("refs/sprag/{}", hex::encode(&Sha256::digest(source)[..12]))
+}
+
+fn receive(
+    git_dir: &Path,
+    remote: &Remote,
+    sources: &[String],
+    interrupt: &AtomicBool,
+) -> Result<Vec<Option<CommitId>>, FetchError> {
+    let git = open_git(git_dir)?;
+    // Only the holder of the fetch lock writes refs, so a ref's lock is one that a crash left behind.
+    for source in sources {
+        let _ = fs::remove_file(git_dir.join(local_name(source)).with_extension("lock"));
+    }
+    let specs: std::collections::BTreeSet<String> =
+        sources.iter().map(|source| format!("+{source}:{}", local_name(source))).collect();
+    let origin = git.remote_at(remote.url.as_str()).map_err(failed)?.with_fetch_tags(gix::remote::fetch::Tags::None);
+    let origin = origin.with_refspecs(specs.iter().map(String::as_str), Direction::Fetch).map_err(failed)?;
+    let backend = http::reqwest::Options {
+        configure_client: Some(Box::new(|client| Ok(client.timeout(LONGEST_SILENCE)))),
+        configure_request: None,
+    };
+    // gix follows no redirect once a header is set, so the token goes to this address alone.
+    let transport = http::Options {
+        extra_headers: remote.authorization().map(|value| format!("Authorization: {value}")).into_iter().collect(),
+        backend: Some(Arc::new(Mutex::new(backend))),
+        ..Default::default()
+    };
+    let connection = origin.connect(Direction::Fetch).map_err(failed)?;
+    let connection = connection.with_credentials(|_| Ok(None)).with_transport_options(Box::new(transport));
+    let prepared = connection.prepare_fetch(Discard, Default::default()).map_err(failed)?;
+    let mappings = &prepared.ref_map().mappings;
+    let offered: Vec<String> =
+        mappings.iter().filter_map(|mapping| Some(mapping.local.as_ref()?.to_string())).collect();
+    if !offered.is_empty() {
+        prepared.receive(Discard, interrupt).map_err(failed)?;
+    }
+    let commit = |source: &String| {
+        let name = Some(local_name(source)).filter(|name| offered.contains(name))?;
+        let id = git.find_reference(name.as_str()).ok()?.peel_to_commit().ok()?.id;
+        Some(CommitId(id.as_bytes().try_into().ok()?))
+    };
+    Ok(sources.iter().map(commit).collect())
+}

@@ -1,0 +1,65 @@
+use http::Method;
+use serde::{Deserialize, Serialize};
+
+use super::auth::{Grant, Identity};
+use super::client::Call;
+use super::{GitHub, GitHubError};
+
+/// A repository that has installed the App. Only its id is sure to last.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repo {
+    pub id: u64,
+    pub installation: i64,
+    pub owner: String,
+    pub name: String,
+    pub default_branch: String,
+    pub is_private: bool,
+}
+
+impl Repo {
+    /// Whether an account or a repository could be called so. Such a name is safe as a part of an address.
+    pub fn is_name(name: &str) -> bool {
+        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        !matches!(name, "" | "." | "..") && name.bytes().all(is_allowed)
+    }
+}
+
+/// The calls about one repository, made with a token that reaches no other.
+#[derive(Clone, Copy)]
+pub struct RepoApi<'a> {
+    pub(super) github: &'a GitHub,
+    pub(super) repo: &'a Repo,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct User {
+    pub login: String,
+}
+
+impl GitHub {
+    pub fn on<'a>(&'a self, repo: &'a Repo) -> RepoApi<'a> {
+        RepoApi { github: self, repo }
+    }
+}
+
+impl RepoApi<'_> {
+    pub(super) fn call(&self, method: Method, path: impl std::fmt::Display) -> Call {
+        let Repo { id, installation, owner, name, .. } = self.repo;
+        let identity = Identity::Installation(*installation, Grant::Publish(*id));
+        Call::new(identity, method, format!("/repos/{owner}/{name}/{path}"))
+    }
+
+    /// Whether the user has write access now. A refusal to tell means no.
+    pub async fn may_write(&self, user: &str) -> Result<bool, GitHubError> {
+        #[derive(Deserialize)]
+        struct Access {
+            permission: String,
+        }
+        let user: String = url::form_urlencoded::byte_serialize(user.as_bytes()).collect();
+        match self.github.json::<Access>(self.call(Method::GET, format!("collaborators/{user}/permission"))).await {
+            Ok(access) => Ok(matches!(access.permission.as_str(), "admin" | "write")),
+            Err(error) if error.is_refusal() => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+}

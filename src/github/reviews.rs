@@ -1,0 +1,82 @@
+//! Comments on the lines of a pull request.
+
+use std::collections::HashSet;
+
+use http::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::repo::User;
+use super::{GitHubError, RepoApi};
+use crate::engine::model::CommitId;
+
+/// One of Sprag's own.
+#[derive(Clone, Debug)]
+pub struct ReviewComment {
+    pub id: u64,
+    pub body: String,
+    /// The head that it was first written on.
+    pub commit: CommitId,
+    pub has_replies: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct NewReviewComment<'a> {
+    pub path: &'a str,
+    pub line: u32,
+    /// `RIGHT` for a line of the head, `LEFT` for a deleted one.
+    pub side: &'static str,
+    pub body: String,
+}
+
+#[derive(Deserialize)]
+struct ReviewCommentJson {
+    id: u64,
+    body: String,
+    user: Option<User>,
+    original_commit_id: CommitId,
+    in_reply_to_id: Option<u64>,
+}
+
+impl RepoApi<'_> {
+    pub async fn own_review_comments(&self, pull: u64) -> Result<Vec<ReviewComment>, GitHubError> {
+        let call = self.call(Method::GET, format!("pulls/{pull}/comments"));
+        let all: Vec<ReviewCommentJson> = self.github.list(call).await?;
+        if all.is_empty() {
+            return Ok(Vec::new());
+        }
+        let login = self.github.login().await?;
+        let answered: HashSet<u64> = all.iter().filter_map(|comment| comment.in_reply_to_id).collect();
+        let own = all.into_iter().filter(|comment| comment.user.as_ref().is_some_and(|user| user.login == login));
+        let comment = |json: ReviewCommentJson| ReviewComment {
+            id: json.id,
+            body: json.body,
+            commit: json.original_commit_id,
+            has_replies: answered.contains(&json.id),
+        };
+        Ok(own.map(comment).collect())
+    }
+
+    /// Posts the comments as one review, which neither approves nor asks for changes.
+    pub async fn comment_on_lines(
+        &self,
+        pull: u64,
+        head: CommitId,
+        body: &str,
+        comments: &[NewReviewComment<'_>],
+    ) -> Result<(), GitHubError> {
+        let review = json!({"commit_id": head, "event": "COMMENT", "body": body, "comments": comments});
+        self.github.send(self.call(Method::POST, format!("pulls/{pull}/reviews")).body(review)).await
+    }
+
+    pub async fn update_review_comment(&self, id: u64, body: &str) -> Result<(), GitHubError> {
+        self.github.send(self.call(Method::PATCH, format!("pulls/comments/{id}")).body(json!({"body": body}))).await
+    }
+
+    pub async fn delete_review_comment(&self, id: u64) -> Result<(), GitHubError> {
+        match self.github.send(self.call(Method::DELETE, format!("pulls/comments/{id}"))).await {
+            Err(error) if error.has_status(404) => Ok(()),
+            result => result,
+        }
+    }
+}

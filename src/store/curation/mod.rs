@@ -1,0 +1,1 @@
+//! Curations and their decisions.

@@ -1,0 +1,92 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use secrecy::{ExposeSecret, SecretString};
+use sqlx::any::AnyPoolOptions;
+use sqlx::{AnyPool, Executor};
+use tokio::sync::Notify;
+
+use super::migrations;
+
+/// How long a statement waits for a connection, or for another process's write.
+pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Where the store lives.
+#[derive(Clone, Debug)]
+pub enum Database {
+    /// Files in this folder.
+    Sqlite(PathBuf),
+    /// A `postgres://` address, which may hold a password.
+    Postgres(SecretString),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("could not use the folder {}: {cause}. Check SPRAG_DATA_DIR and its rights", .folder.display())]
+    Folder { folder: PathBuf, cause: std::io::Error },
+    #[error("could not open the database: {0}. Check SPRAG_DATABASE_URL, or without it SPRAG_DATA_DIR")]
+    Open(sqlx::Error),
+    #[error("could not bring the database up to date: {0}. If a newer Sprag has used it, run that version")]
+    Migration(#[from] sqlx::migrate::MigrateError),
+    #[error("the database failed: {0}")]
+    Query(#[from] sqlx::Error),
+    #[error("the queue failed: {0}")]
+    Queue(String),
+}
+
+/// A connection to the database. Cheap to clone.
+#[derive(Clone)]
+pub struct Store {
+    pub(super) pool: AnyPool,
+    pub(super) database: Database,
+    /// Tells this process's queue that a job may be due, which it would otherwise learn a moment later.
+    pub(super) job_due: Arc<Notify>,
+}
+
+impl Store {
+    /// Connects, and creates or upgrades the tables.
+    pub async fn open(database: Database) -> Result<Self, StoreError> {
+        sqlx::any::install_default_drivers();
+        let options = AnyPoolOptions::new().acquire_timeout(PATIENCE);
+        let pool = match &database {
+            Database::Sqlite(folder) => open_sqlite(options, folder).await?,
+            Database::Postgres(url) => {
+                options.max_connections(8).connect(url.expose_secret()).await.map_err(StoreError::Open)?
+            }
+        };
+        migrations::migrator().run(&pool).await?;
+        Ok(Self { pool, database, job_due: Arc::default() })
+    }
+
+    /// Whether the database answers.
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        self.pool.execute("SELECT 1").await?;
+        Ok(())
+    }
+}
+
+async fn open_sqlite(options: AnyPoolOptions, folder: &Path) -> Result<AnyPool, StoreError> {
+    const SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+    let unusable = |cause| StoreError::Folder { folder: folder.to_owned(), cause };
+    std::fs::create_dir_all(folder).map_err(unusable)?;
+    let file = std::path::absolute(folder.join("sprag.db")).map_err(unusable)?;
+    let file = url::Url::from_file_path(file).expect("the path is absolute");
+    // SQLite has one writer at a time, and waiting for a connection is quicker than waiting for its lock.
+    let options = options.max_connections(1).test_before_acquire(false);
+    let options = options.after_connect(|connection, _| Box::pin(async { connection.execute(SETUP).await.map(drop) }));
+    options.connect(&format!("sqlite://{}?mode=rwc", file.path())).await.map_err(StoreError::Open)
+}
+
+pub(super) fn now() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}
+
+pub(super) fn millis(duration: Duration) -> i64 {
+    i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
+}
+
+/// The time when `duration` will have passed.
+pub(super) fn after(duration: Duration) -> i64 {
+    now().saturating_add(millis(duration))
+}

@@ -1,0 +1,1 @@
+//! The results of tests, by commit.

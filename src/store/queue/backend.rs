@@ -1,0 +1,134 @@
+//! apalis on either database, with the settings that make it safe for long jobs.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use apalis::prelude::{BoxDynError, TaskBuilder, TaskSink, WorkerBuilder, WorkerBuilderExt};
+use apalis_postgres::PostgresStorage;
+use apalis_sqlite::SqliteStorage;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use secrecy::ExposeSecret;
+use sqlx::postgres::PgPoolOptions;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{Executor, PgPool, SqlitePool};
+
+use super::HEARTBEAT;
+use super::worker::Workers;
+use crate::store::database::PATIENCE;
+use crate::store::jobs::unique_id;
+use crate::store::{Database, Lane, StoreError};
+
+pub(super) struct Ticket {
+    pub id: String,
+    pub priority: usize,
+}
+
+#[derive(Clone)]
+pub(super) enum Backend {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+/// Evaluates `$body` with either storage. They are used alike, but naming their shared bounds takes a page.
+macro_rules! with_storage {
+    ($backend:expr, $lane:expr, $silence:expr, |$storage:pat_param| $body:expr) => {
+        match $backend {
+            Backend::Sqlite(pool) => {
+                with_storage!(@ SqliteStorage, apalis_sqlite, pool, $lane, $silence, $storage, $body)
+            }
+            Backend::Postgres(pool) => {
+                with_storage!(@ PostgresStorage, apalis_postgres, pool, $lane, $silence, $storage, $body)
+            }
+        }
+    };
+    (@ $kind:ident, $home:ident, $pool:expr, $lane:expr, $silence:expr, $storage:pat, $body:expr) => {{
+        // A worker with a ticket in reserve sends no heartbeats, so it takes one at a time.
+        let config = $home::Config::default().queue($lane.name()).batch_size(1).heartbeat_interval(HEARTBEAT);
+        let missed = $silence.div_duration_f64(HEARTBEAT) as usize + 2;
+        let $storage = $kind::<String>::new($pool).with_config(config.missed_heartbeats(missed));
+        $body
+    }};
+}
+
+impl Backend {
+    pub(super) async fn open(database: &Database) -> Result<Self, StoreError> {
+        match database {
+            // A file of its own, since apalis keeps its migrations under the same name as ours. Its `setup` is not
+            // used, because that turns syncing off, and a power cut could then corrupt the file.
+            Database::Sqlite(folder) => {
+                let file = SqliteConnectOptions::new().filename(folder.join("queue.db")).create_if_missing(true);
+                let file = file.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Normal);
+                let pool = SqlitePoolOptions::new().max_connections(1).connect_with(file.busy_timeout(PATIENCE));
+                let pool = pool.await.map_err(StoreError::Open)?;
+                SqliteStorage::migrations().run(&pool).await?;
+                Ok(Self::Sqlite(pool))
+            }
+            Database::Postgres(url) => {
+                let pool = PgPoolOptions::new().max_connections(4).connect(url.expose_secret());
+                let pool = pool.await.map_err(StoreError::Open)?;
+                PostgresStorage::migrations().run(&pool).await?;
+                Ok(Self::Postgres(pool))
+            }
+        }
+    }
+
+    /// No id is ever pushed twice, which one database would ignore and the other refuse.
+    pub(super) async fn push(&self, lane: Lane, tickets: Vec<Ticket>) -> Result<(), StoreError> {
+        let task =
+            |Ticket { id, priority }| TaskBuilder::new(id.clone()).idempotency_key(id).priority(priority).build();
+        let mut tasks = futures::stream::iter(tickets.into_iter().map(task).collect::<Vec<_>>());
+        with_storage!(self, lane, Duration::ZERO, |mut storage| storage.push_all(&mut tasks).await.map_err(failed))
+    }
+
+    /// One apalis worker, which ends at a shutdown or at the first error of the database.
+    pub(super) fn work(&self, workers: Arc<Workers>) -> BoxFuture<'static, Result<(), StoreError>> {
+        // Under a name that was used before, a worker fails to start or strands that one's jobs.
+        let name = format!("{}-{}", workers.lane.name(), unique_id());
+        let (lane, slots, lease, shutdown) = (workers.lane, workers.slots, workers.lease, workers.shutdown.clone());
+        let shutdown = shutdown.cancelled_owned().map(Ok::<(), std::io::Error>);
+        // It never fails in apalis's eyes, whose retries do not wait. Its own task keeps it from the heartbeats' way.
+        let redeem =
+            move |ticket: String| tokio::spawn(workers.clone().redeem(ticket)).map(|_| Ok::<_, BoxDynError>(()));
+        with_storage!(self, lane, lease, |storage| {
+            let worker = WorkerBuilder::new(name).backend(storage).concurrency(slots).build(redeem);
+            worker.run_until(shutdown).map(|ended| ended.map_err(failed)).boxed()
+        })
+    }
+
+    /// The tickets that apalis has yet to deliver, or will deliver again if their worker dies.
+    pub(super) async fn live_tickets(&self) -> Result<HashSet<String>, StoreError> {
+        let tickets: Vec<String> = match self {
+            Self::Sqlite(pool) => {
+                let select = "SELECT idempotency_key FROM Jobs WHERE status IN ('Pending', 'Queued', 'Running')";
+                sqlx::query_scalar(select).fetch_all(pool).await?
+            }
+            Self::Postgres(pool) => {
+                let select = "SELECT idempotency_key FROM apalis.jobs WHERE status IN ('Pending', 'Queued', 'Running')";
+                sqlx::query_scalar(select).fetch_all(pool).await?
+            }
+        };
+        Ok(tickets.into_iter().collect())
+    }
+
+    /// Deletes used tickets, and workers that are long gone.
+    pub(super) async fn prune(&self) -> Result<(), StoreError> {
+        const SQLITE: &str = "DELETE FROM Jobs WHERE status IN ('Done', 'Killed') AND done_at < unixepoch() - 60;
+            DELETE FROM Workers WHERE last_seen < unixepoch() - 86400
+                AND NOT EXISTS (SELECT 1 FROM Jobs WHERE lock_by = Workers.id)";
+        const POSTGRES: &str = "DELETE FROM apalis.jobs
+                WHERE status IN ('Done', 'Killed') AND done_at < now() - interval '1 minute';
+            DELETE FROM apalis.workers WHERE last_seen < now() - interval '1 day'
+                AND NOT EXISTS (SELECT 1 FROM apalis.jobs WHERE lock_by = workers.id)";
+        match self {
+            Self::Sqlite(pool) => _ = pool.execute(SQLITE).await?,
+            Self::Postgres(pool) => _ = pool.execute(POSTGRES).await?,
+        }
+        Ok(())
+    }
+}
+
+fn failed(error: impl std::fmt::Display) -> StoreError {
+    StoreError::Queue(error.to_string())
+}
