@@ -151,7 +151,23 @@ impl<'a> Resolver<'a> {
     }
 
     pub fn name(&mut self, name: Name) -> Resolved {
-        self.collect(|this| this.in_scope(this.file, name))
+        self.collect(|this| {
+            let start = this.targets.len();
+            this.in_scope(this.file, name);
+            if this.targets.len() == start {
+                this.in_wildcard_types();
+            }
+        })
+    }
+
+    /// Where a file imports all members of a type, an unknown name may be any of them.
+    fn in_wildcard_types(&mut self) {
+        for &import in &self.index.parsed(self.file).wildcards {
+            let start = self.targets.len();
+            self.follow(self.file, import);
+            let found = self.targets.split_off(start);
+            self.targets.extend(found.into_iter().filter(|target| matches!(target, Target::Symbol(_))));
+        }
     }
 
     pub fn import(&mut self, import: u32) -> Resolved {
@@ -200,13 +216,20 @@ impl<'a> Resolver<'a> {
 
     fn in_scope(&mut self, file: FileId, name: Name) {
         let is_found = self.in_file(file, name)
-            || self.layout.neighbours(file).is_some_and(|package| self.in_module(package, name));
+            || self.layout.neighbours(file).is_some_and(|package| self.defined_in(package, name));
         if !is_found {
             self.targets.extend(self.layout.global(file, name).map(Target::Module));
         }
     }
 
     fn in_module(&mut self, module: Module, name: Name) -> bool {
+        let is_defined = self.defined_in(module, name);
+        let submodule = self.layout.submodule(module, name);
+        self.targets.extend(submodule.map(Target::Module));
+        is_defined || submodule.is_some()
+    }
+
+    fn defined_in(&mut self, module: Module, name: Name) -> bool {
         let start = self.targets.len();
         match module {
             Module::File(file) => drop(self.in_file(file, name)),
@@ -218,7 +241,6 @@ impl<'a> Resolver<'a> {
                 }
             }
         }
-        self.targets.extend(self.layout.submodule(module, name).map(Target::Module));
         self.targets.len() > start
     }
 
@@ -253,7 +275,7 @@ impl<'a> Resolver<'a> {
         self.follow(file, import);
         for target in self.targets.split_off(start) {
             if let Target::Module(module) = target {
-                self.in_module(module, name);
+                self.defined_in(module, name);
             }
         }
         if self.targets.len() > start {
@@ -271,6 +293,7 @@ impl<'a> Resolver<'a> {
             None if facts.text(import.module).is_empty() => {
                 members.next().into_iter().for_each(|first| self.in_scope(file, first))
             }
+            None if self.layout.imports_from_scope() => self.in_scope(file, Name::of(facts.text(import.module))),
             None => return,
         }
         members.for_each(|member| self.step(start, member));

@@ -23,7 +23,7 @@ fn identities(facts: &Facts) -> Vec<u64> {
         let parent = identities.get(symbol.parent as usize);
         identities.push(match symbol.kind {
             SymbolKind::Statement => FxBuildHasher.hash_one((parent, symbol.digest)),
-            _ => FxBuildHasher.hash_one((parent, symbol.name)),
+            _ => FxBuildHasher.hash_one((parent, facts.text(symbol.label))),
         });
     }
     identities

@@ -79,7 +79,7 @@ impl<'a> Shared<'a> {
 
 /// Names of several words, other than the conversions and accessors that libraries define too.
 fn is_distinctive(name: &str) -> bool {
-    let inner = name.trim_matches('_');
+    let inner = name.rsplit('.').next().unwrap_or(name).trim_matches('_');
     let has_words = inner.contains('_') || inner.chars().skip(1).any(char::is_uppercase);
     has_words
         && inner.len() >= 10

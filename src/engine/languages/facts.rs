@@ -287,7 +287,10 @@ impl Facts {
     pub fn qualified_name(&self, symbol: u32) -> String {
         let is_named = |&at: &u32| match self.symbol(at).kind {
             SymbolKind::Callback => self.symbol(at).traits.intersects(Traits::TEST | Traits::SUITE),
-            SymbolKind::Statement => at == symbol || self.symbol(symbol).kind == SymbolKind::Callback,
+            SymbolKind::Statement => {
+                let inner = self.symbol(symbol);
+                at == symbol || inner.parent == at && matches!(inner.kind, SymbolKind::Callback | SymbolKind::Method)
+            }
             _ => true,
         };
         let mut names: Vec<&str> = self.lineage(symbol).filter(is_named).map(|at| self.label(at)).collect();

@@ -76,6 +76,11 @@ pub trait Layout: Send + Sync {
         None
     }
 
+    /// Whether an import's first name may also be something in the importing file's own scope.
+    fn imports_from_scope(&self) -> bool {
+        false
+    }
+
     /// Whether the runner also collects the tests that a test file imports.
     fn collects_imports(&self) -> bool {
         false

@@ -6,13 +6,16 @@ pub mod complexity;
 mod extract;
 pub mod facts;
 pub mod faults;
+mod global_layout;
 pub mod go;
 mod grammar;
 pub mod java;
 pub mod javascript;
 pub mod layout;
+mod php;
 pub mod python;
 pub mod routing;
+mod ruby;
 pub mod rust;
 pub mod suites;
 pub mod terms;
@@ -24,7 +27,8 @@ use routing::WebStack;
 
 use crate::engine::model::RepoPath;
 
-pub static LANGUAGES: &[&dyn Language] = &[&python::Python, &javascript::JavaScript];
+pub static LANGUAGES: &[&dyn Language] =
+    &[&python::Python, &javascript::JavaScript, &go::Go, &java::Java, &rust::Rust, &ruby::Ruby, &php::Php];
 
 pub trait Language: Sync {
     fn name(&self) -> &'static str;

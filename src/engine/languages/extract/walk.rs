@@ -207,7 +207,6 @@ impl<'t> Walk<'t> {
 
 /// What an extractor can ask.
 impl<'t> Walk<'t> {
-    #[expect(dead_code)]
     pub fn source(&self) -> &'t str {
         self.source
     }
@@ -241,6 +240,17 @@ impl<'t> Walk<'t> {
     /// The kind of the innermost open symbol.
     pub fn within(&self) -> SymbolKind {
         self.builder.facts.symbol(self.builder.current).kind
+    }
+
+    /// How many open symbols are of this kind.
+    pub fn depth_of(&self, kind: SymbolKind) -> usize {
+        let facts = &self.builder.facts;
+        facts.lineage(self.builder.current).filter(|&at| facts.symbol(at).kind == kind).count()
+    }
+
+    /// Whether the current node lies in a name that has been dealt with.
+    pub fn is_handled(&self) -> bool {
+        self.cursor.node().start_byte() < self.handled_until
     }
 
     /// Whether any open symbol has one of these traits.
@@ -331,6 +341,12 @@ impl<'t> Walk<'t> {
         self.builder.close();
     }
 
+    /// Puts its type before the label of a method that is written outside it. The name stays.
+    pub fn qualify(&mut self, owner: &str) {
+        let label = format!("{owner}.{}", self.builder.facts.label(self.builder.current));
+        self.builder.symbol().label = self.builder.keep(&label);
+    }
+
     pub fn set(&mut self, traits: Traits) {
         self.builder.symbol().traits |= traits;
     }
@@ -417,7 +433,6 @@ impl<'t> Walk<'t> {
         self.builder.literal(kind, text);
     }
 
-    #[expect(dead_code)]
     pub fn namespace(&mut self, name: &str) {
         self.builder.facts.namespace.get_or_insert_with(|| name.to_owned());
     }

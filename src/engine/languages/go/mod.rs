@@ -1,1 +1,51 @@
+//! Go, with `go test`.
+
+mod extract;
 pub mod frameworks;
+mod layout;
+
+use super::grammar::Syntax;
+use super::layout::{Layout, Sources};
+use super::routing::WebStack;
+use super::{Grammar, Language};
+use crate::engine::model::RepoPath;
+
+static SYNTAX: Syntax = Syntax {
+    comments: &["comment"],
+    identifiers: &["identifier", "type_identifier", "package_identifier"],
+    members: &[("selector_expression", "operand", "field"), ("qualified_type", "package", "name")],
+    calls: &[("call_expression", "function")],
+    strings: &["interpreted_string_literal", "raw_string_literal"],
+    verbatim: &["interpreted_string_literal", "raw_string_literal"],
+    functions: &["function_declaration", "method_declaration", "func_literal"],
+    layout: &["parenthesized_expression", "\n", "\0"],
+    sees_members: false,
+    names_code_in_strings: false,
+};
+
+static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, extract::enter);
+
+pub struct Go;
+
+impl Language for Go {
+    fn name(&self) -> &'static str {
+        "go"
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
+        (path.extension() == "go" && !path.folder_names().any(|name| ["vendor", "testdata"].contains(&name)))
+            .then_some(&GRAMMAR)
+    }
+
+    fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
+        Box::new(layout::GoLayout::new(sources))
+    }
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        Some(&frameworks::Frameworks)
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        true
+    }
+}

@@ -1,1 +1,51 @@
+//! Java, with JUnit and TestNG.
+
+mod extract;
 pub mod frameworks;
+mod layout;
+
+use super::grammar::Syntax;
+use super::layout::{Layout, Sources};
+use super::routing::WebStack;
+use super::{Grammar, Language};
+use crate::engine::model::RepoPath;
+
+static SYNTAX: Syntax = Syntax {
+    comments: &["line_comment", "block_comment"],
+    identifiers: &["identifier", "type_identifier"],
+    members: &[
+        ("field_access", "object", "field"),
+        ("method_invocation", "object", "name"),
+        ("scoped_identifier", "scope", "name"),
+    ],
+    calls: &[("method_invocation", "name"), ("object_creation_expression", "type")],
+    strings: &["string_literal"],
+    verbatim: &["string_literal"],
+    // Nothing runs because a file is loaded, so all of a class counts as later.
+    functions: &["class_declaration", "interface_declaration", "enum_declaration", "record_declaration"],
+    layout: &["parenthesized_expression"],
+    sees_members: true,
+    names_code_in_strings: false,
+};
+
+static GRAMMAR: Grammar = Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, extract::enter);
+
+pub struct Java;
+
+impl Language for Java {
+    fn name(&self) -> &'static str {
+        "java"
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
+        (path.extension() == "java").then_some(&GRAMMAR)
+    }
+
+    fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
+        Box::new(layout::JavaLayout::new(sources))
+    }
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        Some(&frameworks::Frameworks)
+    }
+}

@@ -1,0 +1,110 @@
+//! A package is a folder; `go.mod` gives the folders their import paths.
+
+use rustc_hash::FxHashMap;
+
+use crate::engine::languages::facts::Name;
+use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+
+/// The three scopes of a folder, by their place among its packages.
+const PRODUCTION: u32 = 0;
+const WITH_TESTS: u32 = 1;
+const EXTERNAL_TESTS: u32 = 2;
+
+pub struct GoLayout {
+    snapshot: Snapshot,
+    /// Each module's path and folder, the longest path first.
+    modules: Vec<(String, RepoPath)>,
+    packages: Vec<Vec<FileId>>,
+    /// The first of each folder's packages.
+    by_folder: FxHashMap<RepoPath, u32>,
+    package_of: FxHashMap<FileId, u32>,
+    /// Packages that are not called as their folders are.
+    oddly_named: FxHashMap<Name, u32>,
+}
+
+impl GoLayout {
+    pub fn new(sources: &Sources) -> Self {
+        let snapshot = sources.snapshot;
+        let manifests =
+            snapshot.files().filter(|entry| !sources.files.is_empty() && entry.path.file_name() == "go.mod");
+        let module_of = |path: &RepoPath| {
+            let text = snapshot.text(path.as_str())?;
+            let name = text.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next())?;
+            Some((name.trim_matches('"').to_owned(), path.parent()))
+        };
+        let mut modules: Vec<_> = manifests.filter_map(|entry| module_of(&entry.path)).collect();
+        modules.sort_by_key(|(name, _)| std::cmp::Reverse(name.len()));
+        let mut layout = Self {
+            snapshot: snapshot.clone(),
+            modules,
+            packages: Vec::new(),
+            by_folder: FxHashMap::default(),
+            package_of: FxHashMap::default(),
+            oddly_named: FxHashMap::default(),
+        };
+        for &(file, path, facts) in &sources.files {
+            layout.add(file, path, facts.namespace.as_deref().unwrap_or_default());
+        }
+        layout
+    }
+
+    fn add(&mut self, file: FileId, path: &RepoPath, name: &str) {
+        let first = *self.by_folder.entry(path.parent()).or_insert_with(|| {
+            self.packages.extend([Vec::new(), Vec::new(), Vec::new()]);
+            self.packages.len() as u32 - 3
+        });
+        let scopes: &[u32] = match self.collects(file) {
+            false => &[PRODUCTION, WITH_TESTS],
+            true if name.ends_with("_test") => &[EXTERNAL_TESTS],
+            true => &[WITH_TESTS],
+        };
+        scopes.iter().for_each(|scope| self.packages[(first + scope) as usize].push(file));
+        self.package_of.insert(file, first + scopes[0]);
+        if scopes[0] == PRODUCTION && name != "main" && path.folder_names().next_back() != Some(name) {
+            self.oddly_named.insert(Name::of(name), first);
+        }
+    }
+
+    fn files_beside(&self, file: FileId, scope: u32) -> &[FileId] {
+        self.package_of.get(&file).map_or(&[], |package| &self.packages[(package - package % 3 + scope) as usize])
+    }
+}
+
+impl Layout for GoLayout {
+    fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
+        let folder =
+            self.modules.iter().find_map(|(name, folder)| folder.join(RepoPath::new(module).relative_to(name)?))?;
+        let is_own_test = self.collects(from) && from.path(&self.snapshot).folder() == folder.as_str();
+        Some(Module::Package(self.by_folder.get(&folder)? + if is_own_test { WITH_TESTS } else { PRODUCTION }))
+    }
+
+    fn collects(&self, file: FileId) -> bool {
+        file.path(&self.snapshot).stem().ends_with("_test")
+    }
+
+    fn packages(&self) -> &[Vec<FileId>] {
+        &self.packages
+    }
+
+    fn global(&self, _: FileId, name: Name) -> Option<Module> {
+        self.oddly_named.get(&name).copied().map(Module::Package)
+    }
+
+    fn neighbours(&self, file: FileId) -> Option<Module> {
+        self.package_of.get(&file).copied().map(Module::Package)
+    }
+
+    /// A package's first file stands for all of it, which keeps the edges few.
+    fn loaded_with(&self, file: FileId) -> Vec<FileId> {
+        let files = self.files_beside(file, PRODUCTION);
+        files.iter().copied().take(if files.first() == Some(&file) { files.len() } else { 1 }).collect()
+    }
+
+    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
+        let beside =
+            self.files_beside(test_file, WITH_TESTS).iter().chain(self.files_beside(test_file, EXTERNAL_TESTS));
+        beside.copied().filter(|&file| self.collects(file)).collect()
+    }
+}

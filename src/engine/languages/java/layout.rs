@@ -1,0 +1,69 @@
+//! A package is all files that declare it, wherever they lie.
+
+use rustc_hash::FxHashMap;
+
+use crate::engine::languages::facts::Name;
+use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
+use crate::engine::repo::Snapshot;
+
+/// The unnamed package, above all others.
+const ROOT: Module = Module::Package(0);
+
+pub struct JavaLayout {
+    snapshot: Snapshot,
+    packages: Vec<Vec<FileId>>,
+    subpackages: FxHashMap<(Module, Name), Module>,
+    package_of: FxHashMap<FileId, Module>,
+}
+
+impl JavaLayout {
+    pub fn new(sources: &Sources) -> Self {
+        let (mut packages, mut subpackages, mut package_of) =
+            (vec![Vec::new()], FxHashMap::default(), FxHashMap::default());
+        for &(file, _, facts) in &sources.files {
+            let mut package = ROOT;
+            for name in facts.namespace.iter().flat_map(|namespace| namespace.split('.')) {
+                package = *subpackages.entry((package, Name::of(name))).or_insert_with(|| {
+                    packages.push(Vec::new());
+                    Module::Package(packages.len() as u32 - 1)
+                });
+            }
+            if let Module::Package(at) = package {
+                packages[at as usize].push(file);
+            }
+            package_of.insert(file, package);
+        }
+        Self { snapshot: sources.snapshot.clone(), packages, subpackages, package_of }
+    }
+}
+
+impl Layout for JavaLayout {
+    /// `org.springframework` is not in the repository just because `org.springframework.samples` is.
+    fn resolve(&self, _: FileId, module: &str) -> Option<Module> {
+        let package = module.split('.').try_fold(ROOT, |package, name| self.submodule(package, Name::of(name)))?;
+        matches!(package, Module::Package(at) if !self.packages[at as usize].is_empty()).then_some(package)
+    }
+
+    fn collects(&self, file: FileId) -> bool {
+        let path = file.path(&self.snapshot);
+        let has_test_name = ["Test", "Tests", "TestCase", "IT"].iter().any(|ending| path.stem().ends_with(ending));
+        !path.as_str().contains("src/main/")
+            && (has_test_name || path.folder_names().any(|name| name.to_lowercase().contains("test")))
+    }
+
+    fn packages(&self) -> &[Vec<FileId>] {
+        &self.packages
+    }
+
+    fn submodule(&self, parent: Module, name: Name) -> Option<Module> {
+        self.subpackages.get(&(parent, name)).copied()
+    }
+
+    fn global(&self, _: FileId, name: Name) -> Option<Module> {
+        self.submodule(ROOT, name)
+    }
+
+    fn neighbours(&self, file: FileId) -> Option<Module> {
+        self.package_of.get(&file).copied()
+    }
+}

@@ -1,0 +1,52 @@
+//! PHP, with PHPUnit: tests, and links between files.
+
+mod extract;
+
+use super::global_layout::{GlobalLayout, Rules};
+use super::grammar::Syntax;
+use super::layout::{Layout, Sources};
+
+use super::{Grammar, Language};
+use crate::engine::model::RepoPath;
+
+static SYNTAX: Syntax = Syntax {
+    comments: &["comment"],
+    identifiers: &["name"],
+    members: &[],
+    calls: &[
+        ("function_call_expression", "function"),
+        ("member_call_expression", "name"),
+        ("scoped_call_expression", "name"),
+    ],
+    strings: &["string", "encapsed_string"],
+    verbatim: &["string_content", "variable_name"],
+    functions: &["function_definition", "method_declaration"],
+    layout: &["parenthesized_expression", "php_tag"],
+    sees_members: false,
+    names_code_in_strings: false,
+};
+
+static RULES: Rules = Rules {
+    extension: "",
+    roots: &[""],
+    setup_names: &["bootstrap.php"],
+    collects: |path| path.stem().ends_with("Test"),
+};
+
+static GRAMMAR: Grammar = Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), &SYNTAX, extract::enter);
+
+pub struct Php;
+
+impl Language for Php {
+    fn name(&self) -> &'static str {
+        "php"
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
+        (path.extension() == "php" && !path.is_under("vendor")).then_some(&GRAMMAR)
+    }
+
+    fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
+        Box::new(GlobalLayout::new(sources, &RULES))
+    }
+}

@@ -1,0 +1,50 @@
+//! Ruby, with RSpec and Minitest: tests, and links between files.
+
+mod extract;
+
+use super::global_layout::{GlobalLayout, Rules};
+use super::grammar::Syntax;
+use super::layout::{Layout, Sources};
+
+use super::{Grammar, Language};
+use crate::engine::model::RepoPath;
+
+static SYNTAX: Syntax = Syntax {
+    comments: &["comment"],
+    identifiers: &["constant", "identifier"],
+    members: &[],
+    calls: &[("call", "method")],
+    strings: &["string"],
+    verbatim: &["string_content", "heredoc_content"],
+    functions: &["method", "singleton_method"],
+    layout: &["\""],
+    sees_members: false,
+    names_code_in_strings: false,
+};
+
+static RULES: Rules = Rules {
+    extension: ".rb",
+    roots: &["lib", "spec", "test", ""],
+    setup_names: &["spec_helper.rb"],
+    collects: |path| {
+        path.stem().ends_with("_spec") || path.stem().ends_with("_test") || path.stem().starts_with("test_")
+    },
+};
+
+static GRAMMAR: Grammar = Grammar::new("ruby", || tree_sitter_ruby::LANGUAGE.into(), &SYNTAX, extract::enter);
+
+pub struct Ruby;
+
+impl Language for Ruby {
+    fn name(&self) -> &'static str {
+        "ruby"
+    }
+
+    fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
+        (path.extension() == "rb" && !path.is_under("vendor")).then_some(&GRAMMAR)
+    }
+
+    fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
+        Box::new(GlobalLayout::new(sources, &RULES))
+    }
+}
