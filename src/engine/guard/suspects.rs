@@ -11,6 +11,7 @@ use super::authorship::Authorship;
 use super::hunks::{self, Piece};
 use super::{Evidence, FailedTest, Inputs, Suspect};
 use crate::engine::index::{FileRole, Impact, SymbolId};
+use crate::engine::languages::facts::SymbolKind;
 use crate::engine::model::{RepoPath, TestId};
 
 const MOST_SUSPECTS: usize = 3;
@@ -74,15 +75,20 @@ impl<'a> Ranking<'a> {
             let is_reached = reaching.is_some_and(|(tests, _)| {
                 tests.contains(&definition) || test.formerly.as_ref().is_some_and(|id| tests.contains(id))
             });
+            let distance = exactly.as_ref().zip(piece.symbol).and_then(|(reached, symbol)| reached.distance(symbol));
+            // Every test loads the import, but one that uses nothing of it and still loads has not suffered from it.
+            let is_idle_import = exactly.is_some()
+                && distance.is_none()
+                && test.unloaded.is_none()
+                && piece.symbol.is_some_and(|id| head.symbol(id).kind == SymbolKind::Import);
             let evidence = match () {
                 () if parsed.is_some_and(|parsed| piece.symbol == Some(parsed.symbol)) => Evidence::InTest,
                 () if in_trace.is_some() => Evidence::InTrace,
                 () if self.names_removed(piece, &test.failure.message) => Evidence::Named,
                 () if lines.clone().any(is_near) => Evidence::NearTrace,
-                () if is_reached => Evidence::Reached,
+                () if is_reached && !is_idle_import => Evidence::Reached,
                 () => Evidence::Changed,
             };
-            let distance = exactly.as_ref().zip(piece.symbol).and_then(|(reached, symbol)| reached.distance(symbol));
             let is_open = piece.file.unknown_users.is_some();
             let rank = (
                 evidence,

@@ -1,5 +1,4 @@
 use crate::engine::guard::{GuardReport, Verdict};
-use crate::report::document::plural;
 
 const MOST_NAMED: usize = 8;
 
@@ -28,7 +27,7 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     }
     for (changes, noun) in [(&report.types, "new type error"), (&report.lint, "new lint error")] {
         let count = changes.errors().count();
-        advice.extend((count > 0).then(|| format!("Fix the {}.", plural(count, noun))));
+        advice.extend((count > 0).then(|| format!("Fix the {noun}{}.", if count > 1 { "s" } else { "" })));
     }
     if report.base_obstacle().is_some() {
         advice.push("Make the tools run on the base; `guard.setup`, `guard.env` and `guard.timeout` can help.".into());

@@ -1,0 +1,162 @@
+//! What the guard says, and what the App draws from it.
+
+use sprag::engine::guard::{GuardReport, Verdict, Waiver};
+use sprag::engine::repo::Repository;
+use sprag::report::guard as words;
+use sprag::sandbox::{Job, Mode, Sandbox, Settings};
+use sprag::workflow::{self, Comparison, Context, SettingsSource};
+
+use super::*;
+
+const DEPOT: &str = "
+    def label(name):
+        return name.title()
+
+    def capacity(cars):
+        # Seats in each car.
+        seats = 40
+        return cars * seats
+
+    def share(riders, cars):
+        if cars == 0:
+            return 0
+        return riders // cars
+";
+const DEPOT_TESTS: &str = "
+    import depot
+
+    def test_label(): assert depot.label('ost') == 'Ost'
+    def test_capacity(): assert depot.capacity(2) == 80
+    def test_no_cars(): assert depot.share(5, 0) == 0
+";
+
+fn depot() -> Checkout {
+    propose(&[&[("depot.py", DEPOT), ("test_depot.py", DEPOT_TESTS)]], &[])
+}
+
+#[test]
+fn each_regression_is_blamed_on_its_own_line_and_commit() {
+    let repo = depot();
+    let seats = repo.edit("depot.py", "# Seats in each car.\n    seats = 40", "# Seats in a car.\n    seats = 44");
+    let unguarded = repo.edit("depot.py", "    if cars == 0:\n        return 0\n", "");
+    repo.edit("depot.py", "name.title()", "name.capitalize()");
+
+    let report = guard(&repo, "fail");
+
+    let suspects = |place: usize| -> Vec<String> {
+        let all = report["tests"]["regressions"][place]["suspects"].as_array().unwrap();
+        all.iter().map(|at| format!("{} {} {}", at["line"], text(&at["evidence"]), text(&at["commits"][0]))).collect()
+    };
+    assert_eq!(suspects(0), [format!("6 reached {seats}")]);
+    assert_eq!(suspects(1), [format!("9 near-trace {unguarded}")]);
+}
+
+#[test]
+fn a_pass_names_untested_code_and_tests_that_fail_anyway() {
+    let repo = propose(&[TRAM], &[("fare.py", &format!("{FARE}\ndef refund():\n    return 0\n"))]);
+    let report = guard(&repo, "pass");
+    assert_eq!(report["recommendations"][0], "Add tests for changed code that none reaches: `refund` (`fare.py:4`).");
+    assert_eq!(report["files"][0]["parses"], true);
+
+    let repo = propose(&[&[("depot.py", &DEPOT.replace("40", "41")), ("test_depot.py", DEPOT_TESTS)]], &[]);
+    repo.edit("depot.py", "41", "42");
+    let answer = repo.sprag(&["guard"]);
+    assert!(answer.stdout.starts_with("No new failures, but only tests that already fail reach"), "{}", answer.stdout);
+}
+
+fn failing_change() -> Checkout {
+    let ruff = ("ruff.toml", "[lint]\nselect = ['F']\n");
+    let old = ("tests/test_old.py", "def test_old():\n    assert 1 > 2\n");
+    propose(&[TRAM, &[ruff, old]], &[("fare.py", &format!("import os\n\n{}", WRONG_FARE.1))])
+}
+
+/// Without hashes and times.
+fn steady(report: &str) -> String {
+    let varying = regex::Regex::new(r"\b[0-9a-f]{7}\b|\b[0-9a-f]{40}\b|[+-]?\d+\.\d s *").unwrap();
+    varying.replace_all(report, "*").into_owned()
+}
+
+#[test]
+fn the_text_and_sarif_forms() {
+    let repo = failing_change();
+
+    insta::assert_snapshot!(steady(&repo.sprag(&["guard"]).stdout));
+    insta::assert_snapshot!(
+        steady(&repo.sprag(&["guard", "--format", "sarif"]).stdout).replace(env!("CARGO_PKG_VERSION"), "*")
+    );
+}
+
+/// As the App runs it: through the library.
+struct Bot {
+    context: Context,
+    sandbox: Sandbox,
+}
+
+impl Bot {
+    fn new(repo: &Checkout) -> Self {
+        let context = Context::new(Repository::open(&repo.path()).unwrap(), repo.data_dir());
+        let mut settings = Settings { mode: Mode::None, ..Settings::default() };
+        settings.host.variables.insert("PATH".into(), support::tools_path().into_string().unwrap());
+        Self { context, sandbox: Sandbox::new(settings).unwrap() }
+    }
+
+    fn job(&self) -> Job {
+        Job { state_dir: self.context.state_dir.clone(), uses_cache: true, ..Job::default() }
+    }
+
+    fn guard(&self, waivers: &[Waiver]) -> GuardReport {
+        let comparison =
+            Comparison::of_revisions(self.context.clone(), None, "HEAD", &SettingsSource::Committed).unwrap();
+        workflow::guard::run(&comparison, &self.sandbox.executor(self.job()), waivers).unwrap()
+    }
+}
+
+#[test]
+fn the_comment_the_remarks_and_a_waiver() {
+    let repo = failing_change();
+    let bot = Bot::new(&repo);
+
+    let report = bot.guard(&[]);
+    let remarks = words::remarks(&report).into_iter().map(|at| format!("--- {}\n{}", at.location, at.body.markdown()));
+    let comment = format!("{}\n\n{}", words::headline(&report).plain(), words::summary(&report).markdown());
+    insta::assert_snapshot!(steady(&(comment + &remarks.collect::<String>())));
+
+    repo.edit("fare.py", "import os\n", "");
+    let waiver =
+        |test: &str| Waiver { test: test.into(), user: "maintainer".into(), reason: "Fares rise in May".into() };
+    assert_eq!(bot.guard(&[waiver("tests/test_fare.py::test_base_price")]).verdict(), Verdict::Fail);
+    let report = bot.guard(&[waiver("tests/test_fare.py::test_each_zone_adds_one")]);
+    assert_eq!(report.verdict(), Verdict::Pass);
+    assert!(words::summary(&report).markdown().contains("Accepted by `maintainer`: Fares rise in May"));
+    assert!(words::remarks(&report).is_empty());
+}
+
+#[test]
+fn a_recorded_baseline_spares_a_passing_change_the_base() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let settings = format!("guard:\n  setup: ['cat side >> {}']\n", log.path().display());
+    let base = [(SETTINGS.0, &*settings), ("side", "base "), ("ruff.toml", "")];
+    let repo = propose(&[TRAM, &base], &[("side", "head "), ("fare.py", &format!("NIGHT = 1\n{FARE}"))]);
+    let bot = Bot::new(&repo);
+    let main = bot.context.repository.resolve("main").unwrap();
+
+    let baseline =
+        workflow::guard::baseline(&bot.context, main, &SettingsSource::Committed, &bot.sandbox.executor(bot.job()));
+
+    assert!(baseline.unwrap().has_run());
+    assert_eq!(bot.guard(&[]).verdict(), Verdict::Pass);
+    assert_eq!(std::fs::read_to_string(log.path()).unwrap(), "base head ");
+}
+
+#[test]
+fn the_app_can_tell_a_base_that_cannot_run_from_a_head_that_cannot() {
+    let settings = (SETTINGS.0, "guard:\n  setup: ['test -e ready']\n");
+    let repo = propose(&[TRAM, &[settings]], &[WRONG_FARE]);
+    let never = Bot::new(&repo).guard(&[]);
+    assert!(never.base_obstacle().is_some_and(|doubt| doubt.gap.kind == "install-failed"));
+
+    let repo = propose(&[TRAM, &[settings, ("ready", "")]], &[]);
+    repo.delete("ready");
+    let broken = Bot::new(&repo).guard(&[]);
+    assert_eq!((broken.verdict(), broken.base_obstacle()), (Verdict::Inconclusive, None));
+}
