@@ -157,3 +157,65 @@ fn an_attribution_has_the_changed_line_and_the_verifying_tests() {
     assert_eq!((&row["path"], &row["line"], &row["area"]), (&"library/loans.py".into(), &6.into(), &"01-loans".into()));
     assert_eq!(row["verifying_tests"][0]["id"], "tests/test_loans.py::test_due");
 }
+
+#[test]
+fn a_moved_file_is_attributed_and_its_callers_are_reached() {
+    let repo = library(&[]);
+    repo.git(&["mv", "library/fines.py", "library/fees.py"]);
+    repo.git(&["mv", "library/days.py", "library/dates.py"]);
+    repo.commit(&[]);
+    let scope = Scope::of(&repo);
+    assert_eq!(
+        scope.attributions(),
+        ["CENTS REQ-10 fines header".into(), "fine REQ-10 fines header".into(), format!("next_open {NO_ID}")]
+    );
+    assert_eq!(scope.selected().len(), 5);
+}
+
+#[test]
+fn a_changed_fixture_belongs_to_its_files_ids_and_selects_all_that_use_it() {
+    let tests = "
+        import pytest
+
+
+        @pytest.fixture
+        def day():
+            return 100
+
+
+        # REQ-10
+        def test_named(day):
+            assert day
+
+
+        def test_unnamed(day):
+            assert day
+        ";
+    let repo = library(&[("tests/test_desk.py", tests)]);
+    repo.edit("tests/test_desk.py", "100", "101");
+    let scope = Scope::of(&repo);
+    assert_eq!(scope.attributions(), ["day REQ-10 fines test"]);
+    assert_eq!(scope.selected(), ["test_fine", "test_named", "test_unnamed"]);
+}
+
+#[test]
+fn a_package_called_docs_is_code_if_other_code_uses_it() {
+    let repo = library(&[
+        ("library/docs/pages.py", "def pages():\n    return 100  # REQ-10\n"),
+        ("library/print.py", "from library.docs.pages import pages\n\npages()\n"),
+        ("docs/conf.py", "TITLE = 100\n"),
+    ]);
+    repo.edit("library/docs/pages.py", "100", "101");
+    repo.edit("docs/conf.py", "100", "101");
+    assert_eq!(Scope::of(&repo).attributions(), ["pages REQ-10 fines symbol"]);
+}
+
+#[test]
+fn a_new_javascript_suite_belongs_to_the_ids_of_its_tests() {
+    let repo = library(&[("package.json", r#"{"devDependencies": {"jest": "30"}}"#)]);
+    let suite = "const assert = require('assert');\n\ndescribe('fines', () => {\n  it('REQ-10 adds up', () => [1].map((n) => assert(n)));\n});\n";
+    repo.commit(&[("web/fines.test.js", suite)]);
+    let scope = Scope::of(&repo);
+    assert_eq!(scope.attributions(), ["fines.REQ-10 adds up REQ-10 fines test"]);
+    assert_eq!(scope.selected(), ["REQ-10 adds up", "test_fine"]);
+}

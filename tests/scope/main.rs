@@ -1,6 +1,7 @@
 //! `sprag scope` on small repositories.
 
 mod attribution;
+mod commands;
 mod evidence;
 mod index;
 mod languages;

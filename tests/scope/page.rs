@@ -1,9 +1,22 @@
-use crate::library;
 use crate::support::Checkout;
+use crate::{lengthen_loans, library};
 
 fn printed(repo: &Checkout, format: &str) -> String {
     let page = repo.sprag(&["scope", "--format", format]).stdout;
     regex::Regex::new(r"[0-9a-f]{7,}\.\.[0-9a-f]{7,}").unwrap().replace(&page, "BASE..HEAD").into_owned()
+}
+
+#[test]
+fn a_blocked_release() {
+    let repo = library(&[(
+        "project/requirements/more.md",
+        "---\narea: lending\n---\n- REQ-4 Ask @desk about <b>holds</b>.\n",
+    )]);
+    lengthen_loans(&repo);
+    repo.commit(&[("README.md", "# Library\n")]);
+    repo.edit("library/days.py", "7", "6");
+    insta::assert_snapshot!("blocked_text", printed(&repo, "text"));
+    insta::assert_snapshot!("blocked_markdown", printed(&repo, "markdown"));
 }
 
 #[test]

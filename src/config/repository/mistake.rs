@@ -40,6 +40,12 @@ pub fn explain(error: &Error, text: &str) -> SettingsError {
             None => format!("{subject} is wrong: {said}"),
         },
     };
+    let has_odd_space = text.lines().nth(line.saturating_sub(1) as usize).is_some_and(|line| line.contains('\u{a0}'));
+    let message = if has_odd_space {
+        message + ". The line has a no-break space, which YAML takes for a letter"
+    } else {
+        message
+    };
     SettingsError { line: u32::try_from(line).unwrap_or(u32::MAX).max(1), message }
 }
 

@@ -76,6 +76,7 @@ fn a_mistake_names_its_line_and_what_would_be_right() {
         ("comment: never\nskip: {}\ncomment: always\n", 3, "`comment` is set twice"),
         ("skip:\n  paths:\n    - **/*.md\n", 3, "quote values"),
         ("skip:\n\tdrafts: true\n", 2, "Indent with spaces"),
+        ("comment:\u{a0}never\n", 1, "no-break space"),
         ("- scan\n", 1, "the file must be a mapping"),
     ];
     let wrong: Vec<String> = mistakes

@@ -1,0 +1,119 @@
+//! The printed commands, run by the real runners. In each project one test's name begins with another's, and two files
+//! share a name, of which only one is selected.
+
+use std::fs;
+use std::process::Command;
+
+use crate::support::{Checkout, tools_dir, tools_path};
+
+/// For each file, its tests and whether they name the requirement.
+const FILES: [(&str, &[(&str, bool)]); 2] = [
+    ("cart", &[("total", true), ("totalled", false), ("shared", true)]),
+    ("till", &[("shared", false), ("other", true)]),
+];
+
+/// In the templates `FILE` and `NAME` stand for those names, `Class` for the file's in upper case, `NOTE` for a comment's
+/// text and `TESTS` for the tests. Each test appends `FILE.NAME` to the file that `RAN` names.
+struct Project<'a> {
+    others: &'a [(&'a str, &'a str)],
+    path: &'a str,
+    file: &'a str,
+    test: &'a str,
+}
+
+impl Project<'_> {
+    fn check(&self) {
+        let repo = Checkout::empty();
+        for (file, tests) in FILES {
+            let test = |&(name, is_named): &(&str, bool)| {
+                self.test.replace("NAME", name).replace("NOTE", if is_named { "REQ-1" } else { "none" })
+            };
+            let fill = |text: &str| text.replace("FILE", file).replace("Class", &file.to_uppercase());
+            repo.write(
+                &fill(self.path),
+                fill(&self.file.replace("TESTS", &tests.iter().map(test).collect::<String>())),
+            );
+        }
+        repo.commit(&[self.others, &[("project/requirements/shop.md", "- REQ-1 It adds up.\n")]].concat());
+        repo.branch();
+        repo.edit("project/requirements/shop.md", "adds", "sums");
+        assert_eq!(ran(&repo), ["cart.shared", "cart.total", "till.other"]);
+
+        repo.git(&["clean", "-fdq"]);
+        repo.commit(&[("rates.csv", "1\n")]);
+        assert_eq!(ran(&repo), ["cart.shared", "cart.total", "cart.totalled", "till.other", "till.shared"]);
+    }
+}
+
+fn ran(repo: &Checkout) -> Vec<String> {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let report = repo.json(&["scope"]);
+    for line in report["commands"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()) {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", line]).current_dir(repo.path()).env("PATH", tools_path()).env("RAN", log.path());
+        // `npx` takes the installed runners, as it would a project's own.
+        shell.env("npm_config_prefix", tools_dir().join("node")).env("npm_config_offline", "true");
+        let done = shell.env("CARGO_TARGET_DIR", repo.data_dir().join("target")).output().unwrap();
+        let [out, errors] = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+        assert!(done.status.success(), "{line}\n{out}{errors}");
+        println!("{line}");
+    }
+    let mut names: Vec<String> =
+        fs::read_to_string(log.path()).unwrap().split_whitespace().map(str::to_owned).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn pytest() {
+    Project {
+        others: &[("pytest.ini", "[pytest]\n")],
+        path: "tests/test_FILE.py",
+        file: "import os\n\nTESTS",
+        test: "# NOTE\ndef test_NAME():\n    with open(os.environ['RAN'], 'a') as log:\n        log.write('FILE.NAME ')\n\n",
+    }
+    .check();
+}
+
+#[test]
+fn django() {
+    let manage = "import os, sys\nfrom django.core.management import execute_from_command_line\n\
+                  os.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\nexecute_from_command_line(sys.argv)\n";
+    Project {
+        others: &[("manage.py", manage), ("settings.py", "SECRET_KEY = 'a'\n"), ("shop/__init__.py", "")],
+        path: "shop/test_FILE.py",
+        file: "import os\nfrom django.test import SimpleTestCase\n\nclass Tests(SimpleTestCase):\nTESTS",
+        test: "    # NOTE\n    def test_NAME(self):\n        with open(os.environ['RAN'], 'a') as log:\n            log.write('FILE.NAME ')\n",
+    }
+    .check();
+}
+
+fn node(command: &str, imports: &str) {
+    Project {
+        others: &[("package.json", &format!(r#"{{"name": "shop", "scripts": {{"test": "{command}"}}}}"#))],
+        path: "test/FILE.test.js",
+        file: &format!("const fs = require('node:fs');\n{imports}\ndescribe('a shop (open)', () => {{\nTESTS}});\n"),
+        test: "  // NOTE\n  it('has 1+1 NAME', () => fs.appendFileSync(process.env.RAN, 'FILE.NAME '));\n",
+    }
+    .check();
+}
+
+#[test]
+fn jest() {
+    node("jest", "");
+}
+
+#[test]
+fn vitest() {
+    node("vitest --globals", "");
+}
+
+#[test]
+fn mocha() {
+    node("mocha", "");
+}
+
+#[test]
+fn node_test() {
+    node("node --test", "const { describe, it } = require('node:test');");
+}
