@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::Storage;
 use crate::engine::index::Indexer;
 use crate::engine::model::{Cache, Cancellation, NoCache, ParseLimits, Progress, Silent};
 use crate::engine::repo::Repository;
@@ -12,6 +13,7 @@ pub struct Context {
     pub repository: Repository,
     /// This repository's own folder of state. It may not exist yet.
     pub state_dir: PathBuf,
+    pub storage: Storage,
     pub cache: Arc<dyn Cache>,
     /// False when cached work must be neither read nor kept.
     pub uses_cache: bool,
@@ -24,6 +26,7 @@ impl Context {
     pub fn new(repository: Repository, state_dir: PathBuf) -> Self {
         Self {
             repository,
+            storage: Storage::in_folder(state_dir.clone()),
             cache: Arc::new(DiskCache::new(state_dir.join("cache"))),
             uses_cache: true,
             state_dir,

@@ -11,7 +11,9 @@ pub mod inventory;
 pub mod map;
 pub mod scan;
 pub mod scope;
+mod storage;
 
 pub use comparison::{Comparison, SettingsSource};
 pub use context::Context;
 pub use error::WorkflowError;
+pub use storage::Storage;

@@ -12,6 +12,10 @@ pub fn add(site: &Site, case: Case, run: &mut TestRun) {
         let candidates = site.repo_path(&path).into_iter().chain(RepoPath::root().join(&path));
         candidates.into_iter().find(|file| site.package.snapshot.contains(file.as_str()))
     };
+    case.add_to(run, &site.package.root, known);
+}
+
+fn add_named(case: Case, run: &mut TestRun, folder: &RepoPath, known: impl Fn(&str) -> Option<RepoPath>) {
     let unloaded = match case.class.as_str() {
         JEST_LOAD_FAILURE => known(&case.name),
         "" if case.outcome == Outcome::Errored => known(&format!("{}.py", case.name.replace('.', "/"))),
@@ -27,7 +31,7 @@ pub fn add(site: &Site, case: Case, run: &mut TestRun) {
     let mut names: Vec<&str> = if name.contains(' ') { vec![name] } else { name.split("::").collect() };
     let name = names.pop().unwrap_or(name).to_owned();
     groups.extend(names.into_iter().map(str::to_owned));
-    let file = file.unwrap_or_else(|| site.package.root.clone());
+    let file = file.unwrap_or_else(|| folder.clone());
     let id = TestId { file, groups, name, case: parameters.map(str::to_owned) };
     run.results.push(case.into_result(id));
 }
@@ -51,6 +55,11 @@ fn groups(case: &Case, file: Option<&RepoPath>) -> Vec<String> {
 }
 
 impl Case {
+    /// Adds it to a run in `folder`. `known` gives the repository's file for a path in the report, if there is one.
+    pub fn add_to(self, run: &mut TestRun, folder: &RepoPath, known: impl Fn(&str) -> Option<RepoPath>) {
+        add_named(self, run, folder, known);
+    }
+
     /// Takes apart `adds[1-2]`, `adds(int)[1]`, `adds with data set #1` and Go's `TestAdds/small`.
     pub fn name_and_parameters(&self) -> (&str, Option<&str>) {
         if let Some((name, set)) = self.name.split_once(" with data set ") {

@@ -1,0 +1,78 @@
+//! The way from a workflow to the database.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use super::WorkflowError;
+use crate::store::{BlockingStore, Database, RepoKey, Store, StoreError};
+
+/// Stands in a command's own folder once that has a database, and is locked while the tables are made or upgraded.
+const LOCK_FILE: &str = "sprag.lock";
+
+/// One repository's part of the database. Clones share a connection.
+#[derive(Clone)]
+pub struct Storage {
+    key: RepoKey,
+    place: Place,
+}
+
+#[derive(Clone)]
+enum Place {
+    Shared(BlockingStore),
+    /// Opened on first use, so that a command which finds no database pays nothing.
+    Folder(PathBuf, Arc<OnceLock<BlockingStore>>),
+}
+
+impl Storage {
+    /// A database for this repository alone, in its folder of state.
+    pub fn in_folder(state_dir: PathBuf) -> Self {
+        Self { key: RepoKey::new("local"), place: Place::Folder(state_dir, Arc::default()) }
+    }
+
+    /// The App's database, which already knows the repository.
+    pub fn shared(store: BlockingStore, key: RepoKey) -> Self {
+        Self { key, place: Place::Shared(store) }
+    }
+
+    /// Gives the default, and creates nothing, while there is no database.
+    pub fn read<T: Default>(
+        &self,
+        work: impl AsyncFnOnce(&Store, &RepoKey) -> Result<T, StoreError>,
+    ) -> Result<T, WorkflowError> {
+        match &self.place {
+            Place::Folder(folder, _) if !folder.join(LOCK_FILE).exists() => Ok(T::default()),
+            _ => self.write(work),
+        }
+    }
+
+    pub fn write<T>(
+        &self,
+        work: impl AsyncFnOnce(&Store, &RepoKey) -> Result<T, StoreError>,
+    ) -> Result<T, WorkflowError> {
+        let store = match &self.place {
+            Place::Shared(store) => store,
+            Place::Folder(folder, opened) => match opened.get() {
+                Some(store) => store,
+                None => self.open(folder).map(|store| opened.get_or_init(|| store))?,
+            },
+        };
+        Ok(store.run(async |store| work(store, &self.key).await)?)
+    }
+
+    fn open(&self, folder: &Path) -> Result<BlockingStore, StoreError> {
+        let lock = std::fs::create_dir_all(folder).and_then(|()| File::create(folder.join(LOCK_FILE)));
+        let _lock = lock
+            .and_then(|file| file.lock().map(|()| file))
+            .map_err(|cause| StoreError::Folder { folder: folder.to_owned(), cause })?;
+        let store = BlockingStore::open(Database::Sqlite(folder.to_owned()))?;
+        store.run(async |store| store.remember_repository(&self.key, 0).await)?;
+        Ok(store)
+    }
+}
+
+impl From<StoreError> for WorkflowError {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(Box::new(error))
+    }
+}
