@@ -1,5 +1,6 @@
 //! Decides which routers are applications, and to which of them the routers belong that nothing was seen to mount.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::machine::{Machine, Provenance};
@@ -55,7 +56,7 @@ impl Machine<'_> {
         Location::new(self.path(site.position.file).clone(), line)
     }
 
-    fn standing_entries(&self, router: RouterId) -> impl Iterator<Item = &Entry> {
+    pub(super) fn standing_entries(&self, router: RouterId) -> impl Iterator<Item = &Entry> {
         self.routers[router.0].entries.iter().filter(|entry| self.speculation.stands(entry.run))
     }
 
@@ -68,11 +69,6 @@ impl Machine<'_> {
             }
         }
         found
-    }
-
-    fn has_routes(&self, router: RouterId) -> bool {
-        let is_route = |entry: &Entry| matches!(entry.action, Action::Route { .. });
-        self.below(&[router]).into_iter().any(|router| self.standing_entries(router).any(is_route))
     }
 
     /// Where the routes of a router are written.
@@ -107,14 +103,49 @@ impl Machine<'_> {
         };
         let (action, site) =
             (Action::Mount { router: Some(stray), replaces_prefix: false }, self.routers[stray.0].site);
-        self.routers[parent.0].entries.push(Entry { action, path, guards, site, run: RunId(0) });
+        self.routers[parent.0].entries.push(Entry { action, path, guards, site, run: RunId(0), is_unlikely: false });
     }
 }
 
 impl Entry {
-    fn mounted(&self) -> Option<RouterId> {
+    pub(super) fn mounted(&self) -> Option<RouterId> {
         if let Action::Mount { router, .. } = self.action { router } else { None }
     }
+}
+
+/// The applications that no other mounts, and the other routers that nothing mounts.
+fn tops(machine: &Machine, standing: &[RouterId]) -> (Vec<RouterId>, Vec<RouterId>) {
+    let children = |router: RouterId| {
+        machine.standing_entries(router).filter_map(Entry::mounted).filter(move |child| *child != router)
+    };
+    let (all, others): (Vec<RouterId>, Vec<RouterId>) =
+        standing.iter().partition(|router| machine.routers[router.0].is_application);
+    let inner = machine.below(&machine.below(&all).into_iter().flat_map(children).collect::<Vec<_>>());
+    let mut applications: Vec<RouterId> = all.iter().copied().filter(|router| !inner.contains(router)).collect();
+    // Applications that mount each other have no top.
+    let mut reached = machine.below(&applications);
+    for router in all {
+        if !reached.contains(&router) {
+            reached.extend(machine.below(&[router]));
+            applications.push(router);
+        }
+    }
+    let mounted: BTreeSet<RouterId> = standing.iter().copied().flat_map(children).collect();
+    (applications, others.into_iter().filter(|router| !mounted.contains(router)).collect())
+}
+
+/// A factory that is called twice makes the same routers twice. Of those, the fullest and then the first is kept.
+fn distinct(machine: &Machine, routers: Vec<RouterId>) -> Vec<RouterId> {
+    let mut routers: Vec<_> = routers.into_iter().map(|router| (router, machine.route_sites(&[router]))).collect();
+    routers.sort_by_key(|(router, sites)| (Reverse(sites.len()), *router));
+    let mut kept: BTreeMap<Position, Vec<(RouterId, BTreeSet<Position>)>> = BTreeMap::new();
+    for (router, sites) in routers {
+        let twins = kept.entry(machine.routers[router.0].site.position).or_default();
+        if !twins.iter().any(|(_, known)| sites.is_subset(known)) {
+            twins.push((router, sites));
+        }
+    }
+    kept.into_values().flatten().map(|(router, _)| router).collect()
 }
 
 pub(super) fn read(machine: &mut Machine) -> Found {
@@ -122,66 +153,48 @@ pub(super) fn read(machine: &mut Machine) -> Found {
     let all = (0..machine.routers.len()).map(RouterId);
     let standing: Vec<RouterId> =
         all.filter(|router| machine.speculation.stands(machine.routers[router.0].run)).collect();
-    let entries = || standing.iter().flat_map(|&router| machine.standing_entries(router));
-    found.registrations = entries().filter(|entry| entry.site.line > 0).map(|entry| entry.site.position).collect();
-    let others = |&router: &RouterId| {
-        machine.standing_entries(router).filter_map(Entry::mounted).filter(move |it| *it != router)
-    };
-    let mounted: BTreeSet<RouterId> = standing.iter().flat_map(others).collect();
-    let (mut applications, strays): (Vec<RouterId>, Vec<RouterId>) = standing
-        .iter()
-        .filter(|router| !mounted.contains(router))
-        .partition(|router| machine.routers[router.0].is_application);
-    // Applications that mount each other have no top.
-    let mut reached = machine.below(&[applications.as_slice(), &strays].concat());
-    for &router in standing.iter().filter(|router| machine.routers[router.0].is_application) {
-        if !reached.contains(&router) {
-            reached.extend(machine.below(&[router]));
-            applications.push(router);
-        }
-    }
+    let entries = standing.iter().flat_map(|&router| machine.standing_entries(router));
+    found.registrations = entries.filter(|entry| entry.site.line > 0).map(|entry| entry.site.position).collect();
 
-    let mut groups: BTreeMap<Position, Vec<RouterId>> = BTreeMap::new();
-    for &application in &applications {
-        groups.entry(machine.routers[application.0].site.position).or_default().push(application);
-    }
-    let (served, mut homeless) = (machine.route_sites(&applications), Vec::new());
-    for stray in strays {
-        // A factory may have been called once more, for a router that is never used.
-        if machine.route_sites(&[stray]).is_subset(&served) {
-            continue;
+    let (applications, mut strays) = tops(machine, &standing);
+    let applications = distinct(machine, applications);
+    let served = machine.route_sites(&applications);
+    strays.retain(|&stray| !machine.route_sites(&[stray]).is_subset(&served));
+    let (strays, mut homeless) = (distinct(machine, strays), Vec::new());
+    for &stray in &strays {
+        if !applications.is_empty() || strays.len() > 1 {
+            let place = machine.location(machine.routers[stray.0].site);
+            let message = format!("Nothing was seen to mount the router at `{place}`, so its paths may lack a prefix.");
+            found.gaps.insert(Gap::new("unmounted-router", message));
         }
-        let place = machine.location(machine.routers[stray.0].site);
-        let message = format!("Nothing was seen to mount the router at `{place}`, so its paths may lack a prefix.");
-        found.gaps.insert(Gap::new("unmounted-router", message));
         match machine.nearest(&applications, stray) {
             Some(application) => machine.adopt(application, stray),
             None => homeless.push(stray),
         }
     }
-    groups.retain(|_, roots| roots.iter().any(|&root| machine.has_routes(root)));
-    if let Some(position) = homeless.iter().map(|router| machine.routers[router.0].site.position).min() {
-        groups.entry(position).or_default().extend(homeless);
-    }
 
-    for (position, roots) in &groups {
-        let name = name(machine, *position, &groups, &found.applications);
+    let mut groups: Vec<Vec<RouterId>> =
+        applications.into_iter().map(|application| vec![application]).chain([homeless]).collect();
+    groups.retain(|roots| !machine.route_sites(roots).is_empty());
+    let places: Vec<Position> = groups.iter().map(|roots| machine.routers[roots[0].0].site.position).collect();
+    for (roots, &place) in groups.iter().zip(&places) {
+        let name = name(machine, place, &places, &found.applications);
         found.applications.push(Application { name, routes: Table::read(machine, roots, &mut found.gaps) });
     }
     found.applications.retain(|application| !application.routes.is_empty());
     found.gaps.extend(machine.cut_short.iter().map(|&file| {
-        let message = format!(
-            "`{}` is too large or too deeply nested to follow in full, so routes may be missing.",
-            machine.path(file)
-        );
-        Gap::new("routes-cut-short", message)
+        let path = machine.path(file);
+        Gap::new(
+            "routes-cut-short",
+            format!("`{path}` is too large or too deeply nested to follow in full, so routes may be missing."),
+        )
     }));
     found
 }
 
-fn name(machine: &Machine, made: Position, all: &BTreeMap<Position, Vec<RouterId>>, earlier: &[Application]) -> String {
+fn name(machine: &Machine, made: Position, all: &[Position], earlier: &[Application]) -> String {
     let path = machine.path(made.file);
-    let is_alone = all.keys().all(|other| other.file != made.file || *other == made);
+    let is_alone = all.iter().filter(|other| other.file == made.file).count() == 1;
     let Some(facts) = machine.project.facts(made.file).filter(|_| !is_alone) else { return path.to_string() };
     let name = format!("{path}:{}", facts.qualified_name(facts.symbol_at_byte(made.byte)));
     match earlier.iter().filter(|other| other.name.split('#').next() == Some(&name)).count() {

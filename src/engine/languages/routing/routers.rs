@@ -40,6 +40,8 @@ pub(super) struct Entry {
     pub guards: Provenance,
     pub site: Site,
     pub run: RunId,
+    /// The default settings do not lead to it.
+    pub is_unlikely: bool,
 }
 
 #[derive(Clone)]
@@ -201,6 +203,15 @@ impl Machine<'_> {
         self.register(router, Action::Mount { router: child, replaces_prefix: false }, prefix, guards, site);
     }
 
+    /// Whether a value comes from another package, whose routers hold none of this repository's code.
+    pub fn is_foreign(&mut self, value: &Value) -> bool {
+        self.term(value).is_some_and(|term| {
+            let is_dotted =
+                term.name.starts_with(|first: char| first.is_alphabetic() || first == '@') && term.name.contains('.');
+            is_dotted && !term.name.contains("import")
+        })
+    }
+
     /// Mounts a router under a prefix that takes the place of its own.
     pub fn mount_instead(&mut self, router: RouterId, prefix: Piece, child: Option<RouterId>, site: Site) {
         self.register(
@@ -227,7 +238,8 @@ impl Machine<'_> {
     fn register(&mut self, router: RouterId, action: Action, path: Piece, guards: Provenance, site: Site) {
         self.effects += 1;
         if self.spend(1 + guards.definitions.len() / 8) {
-            self.routers[router.0].entries.push(Entry { action, path, guards, site, run: self.speculation.current });
+            let (run, is_unlikely) = (self.speculation.current, self.is_unlikely());
+            self.routers[router.0].entries.push(Entry { action, path, guards, site, run, is_unlikely });
         }
     }
 }

@@ -58,14 +58,13 @@ impl<'m> Table<'m> {
     }
 
     fn extend(&mut self, framework: &dyn Framework, prefix: &str, piece: &Piece, site: Site) -> String {
-        let whole = framework.join(prefix, &framework.spell(&paths::without_holes(&piece.text)));
+        let whole = framework.join(prefix, &paths::without_holes(&framework.spell(&piece.text)));
         let place = self.location(site);
         if piece.text.contains(HOLE) {
             let message = format!("Part of the path at `{place}` is known only at run time, and is left out.");
             self.gaps.insert(Gap::new("dynamic-path", message));
         } else if piece.guessed {
-            let message =
-                format!("The path at `{place}` is set at run time. Its default, `{}`, is assumed.", piece.text);
+            let message = format!("The path at `{place}` is set at run time, and its default is assumed.");
             self.gaps.insert(Gap::new("dynamic-path", message));
         }
         whole
@@ -89,10 +88,16 @@ impl<'m> Table<'m> {
         let prefix = self.extend(router.framework, prefix, own, router.site);
         self.open.push(id);
         let (first, mut spans, mut parameters) = (self.routes.len(), Vec::new(), Vec::new());
-        for entry in router.entries.iter().filter(|entry| self.machine.speculation.stands(entry.run)) {
+        // Of `if base: mount(base, api) else: mount("/api", api)`, only what is known and likely counts.
+        let is_doubtful = |entry: &Entry| entry.is_unlikely || entry.path.text.contains(HOLE);
+        let entries = self.machine.standing_entries(id);
+        let certain: BTreeSet<RouterId> =
+            entries.filter(|entry| !is_doubtful(entry)).filter_map(Entry::mounted).collect();
+        for entry in self.machine.standing_entries(id) {
             let before = self.routes.len();
             match &entry.action {
                 Action::Route { method, handlers } => self.route(router, &prefix, entry, method, handlers),
+                Action::Mount { router: Some(child), .. } if is_doubtful(entry) && certain.contains(child) => {}
                 Action::Mount { router: Some(child), replaces_prefix } => {
                     let prefix = self.extend(router.framework, &prefix, &entry.path, entry.site);
                     self.walk(*child, &prefix, !replaces_prefix);
@@ -107,7 +112,7 @@ impl<'m> Table<'m> {
                 }
                 Action::Guard(reach) => {
                     let framework = router.framework;
-                    let under = framework.join(&prefix, &framework.spell(&paths::without_holes(&entry.path.text)));
+                    let under = framework.join(&prefix, &paths::without_holes(&framework.spell(&entry.path.text)));
                     match reach {
                         Reach::Parameter => parameters.push((format!("{{{}}}", entry.path.text), &entry.guards)),
                         Reach::Onwards => self.onwards.push((under, &entry.guards)),

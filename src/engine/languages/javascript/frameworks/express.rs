@@ -26,6 +26,15 @@ impl Framework for Express {
             "@awaitjs/express.addAsync" | "@awaitjs/express.decorateApp" | "express-asyncify" => {
                 machine.router(&call.at(0))?
             }
+            // Whatever is asked to use a router is one.
+            _ if name.ends_with(".use")
+                && call.positional.len() > 1
+                && machine.router(call.positional.last()?).is_some() =>
+            {
+                let parent = new_router(machine, call.site);
+                mount(machine, parent, call);
+                parent
+            }
             _ => return None,
         };
         machine.router_mut(router).is_application |= name == "express";

@@ -14,11 +14,11 @@ const ENHANCERS: [&str; 4] = ["UseGuards", "UseInterceptors", "UsePipes", "UseFi
 
 impl Framework for Nest {
     fn packages(&self) -> &'static [&'static str] {
-        &["@nestjs/common", "@nestjs/core"]
+        &["@nestjs/common", "@nestjs/core", "@nestjs/config"]
     }
 
     fn keywords(&self) -> &'static [&'static str] {
-        &["NestFactory", "Controller", "Module"]
+        &["NestFactory", "Controller", "Module", "registerAs"]
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
@@ -68,6 +68,10 @@ impl Framework for Nest {
         let applications = machine.routers_of(APPLICATION);
         let mut served = Vec::new();
         for &application in &applications {
+            let prefix = machine.option(&machine.router_value(application), "#prefix");
+            if let Some(prefix) = prefix.and_then(|prefix| configured(machine, &prefix)) {
+                machine.equip(application, "#prefix", prefix);
+            }
             let mut modules = Modules::default();
             let root = machine.member(&machine.router_value(application), &"#module".into());
             modules.visit(machine, &root, application);
@@ -92,6 +96,25 @@ impl Framework for Nest {
     fn spell(&self, path: &str) -> String {
         paths::from_colons(path.trim_end_matches('/'))
     }
+}
+
+/// The default behind `config.get("app.prefix")`, from `registerAs("app", factory)` or `ConfigModule.forRoot({ load })`.
+fn configured(machine: &mut Machine, setting: &Value) -> Option<Value> {
+    let read = machine.term(setting).filter(|term| matches!(term.last(), "get" | "getOrThrow"))?.call?;
+    let key = machine.text(&read.at(0))?;
+    let mut factories: Vec<(String, Value)> = Vec::new();
+    for (_, call) in machine.foreign_calls("@nestjs/config.registerAs") {
+        factories.extend(machine.text(&call.at(0)).map(|name| (format!("{name}."), call.at(1))));
+    }
+    for (_, call) in machine.foreign_calls("@nestjs/config.ConfigModule.forRoot") {
+        let loaded = machine.option(&call.at(0), "load").map_or(Vec::new(), |loaded| machine.items(&loaded));
+        factories.extend(loaded.into_iter().map(|factory| (String::new(), factory)));
+    }
+    factories.iter().find_map(|(namespace, factory)| {
+        let mut names = key.strip_prefix(namespace)?.split('.');
+        let settings = machine.call_with(factory, Vec::new(), &read);
+        Some(names.try_fold(settings, |owner, name| machine.option(&owner, name))?.guessed())
+    })
 }
 
 /// Nest's own decorators on a definition, those that `applyDecorators` bundles too.

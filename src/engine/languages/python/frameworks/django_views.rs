@@ -42,6 +42,9 @@ fn handed_down(base: &str) -> Option<Vec<&'static str>> {
         | "PasswordResetView"
         | "PasswordResetConfirmView" => vec!["get", "post", "put"],
         _ if base.starts_with("django.") && name.ends_with("View") => vec!["get"],
+        "FilterView" | "SingleTableView" | "SpectacularAPIView" | "SpectacularSwaggerView" | "SpectacularRedocView" => {
+            vec!["get"]
+        }
         _ if base.starts_with("rest_framework_simplejwt.") => vec!["post"],
         _ => return None,
     })

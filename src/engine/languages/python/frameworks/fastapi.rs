@@ -29,6 +29,11 @@ impl Framework for FastApi {
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
+        // Whatever is asked to include a router is one.
+        if name.ends_with(".include_router") && machine.router(&call.at(0)).is_some() {
+            let parent = machine.new_router(&Self, "router", call.site);
+            return self.method(machine, parent, "include_router", call);
+        }
         let router = self.declared(machine, name, call.site)?;
         machine.router_mut(router).is_application = !name.ends_with("Router");
         machine.router_mut(router).prefix = machine.piece(call.keyword("prefix"));
@@ -72,6 +77,7 @@ impl Framework for FastApi {
             "add_api_websocket_route" | "add_websocket_route" => {
                 add(machine, router, call, endpoint(call)?, Some(WEBSOCKET))
             }
+            "include_router" if machine.is_foreign(&call.at(0)) => {}
             "include_router" => {
                 let child = call.argument(0, "router").and_then(|child| machine.router(&child));
                 let prefix = machine.piece(call.keyword("prefix"));

@@ -49,6 +49,11 @@ impl Framework for Flask {
         if name.ends_with(".DispatcherMiddleware") {
             return Some(dispatch(machine, call));
         }
+        // Whatever is asked to register a blueprint is an application.
+        if name.ends_with(".register_blueprint") && machine.router(&call.at(0)).is_some() {
+            let parent = machine.new_router(&Self, "blueprint", call.site);
+            return self.method(machine, parent, "register_blueprint", call);
+        }
         let router = self.declared(machine, name, call.site)?;
         if APPLICATIONS.contains(&last_name(name)) {
             machine.router_mut(router).is_application = true;
@@ -114,6 +119,9 @@ impl Framework for Flask {
 
 pub(super) fn register_blueprint(machine: &mut Machine, router: RouterId, call: &Call) {
     let given = call.argument(0, "blueprint").unwrap_or_default();
+    if machine.is_foreign(&given) {
+        return;
+    }
     let blueprint = machine.router(&given);
     // A subclass may add routes as it is registered.
     if let Some(register) = machine.option(&given, "register") {
@@ -131,16 +139,22 @@ pub(super) fn register_blueprint(machine: &mut Machine, router: RouterId, call: 
 
 /// Werkzeug's `DispatcherMiddleware(app, {"/prefix": other})`.
 fn dispatch(machine: &mut Machine, call: &Call) -> Value {
-    let dispatcher = machine.new_router(&Flask, "blueprint", call.site);
-    machine.router_mut(dispatcher).is_application = true;
     let mounts = machine.entries(&call.argument(1, "mounts").unwrap_or_default());
-    let mounts = mounts.into_iter().map(|(prefix, application)| (Piece::new(&*prefix), application));
+    let mounts = mounts
+        .into_iter()
+        .filter(|(prefix, _)| !prefix.is_empty())
+        .map(|(prefix, application)| (Piece::new(&*prefix), application));
     let mounts: Vec<_> =
         mounts.filter_map(|(prefix, application)| Some((prefix, machine.wrapped_router(&application)?))).collect();
     let default = machine.wrapped_router(&call.at(0));
     // An application that is mounted under a configurable root as well is listed once.
-    let others = mounts.into_iter().filter(|(_, application)| Some(*application) != default);
-    for (prefix, application) in others.chain(default.map(|default| (Piece::default(), default))) {
+    let others: Vec<_> = mounts.into_iter().filter(|(_, application)| Some(*application) != default).collect();
+    if others.is_empty() {
+        return call.at(0);
+    }
+    let dispatcher = machine.new_router(&Flask, "blueprint", call.site);
+    machine.router_mut(dispatcher).is_application = true;
+    for (prefix, application) in others.into_iter().chain(default.map(|default| (Piece::default(), default))) {
         machine.mount(dispatcher, prefix, Some(application), &[], call.site);
     }
     machine.router_value(dispatcher)

@@ -70,8 +70,10 @@ impl Framework for FlaskApi {
     }
 
     fn finish(&self, machine: &mut Machine) {
-        for (class, call) in machine.foreign_class_calls("register") {
-            if machine.foreign_bases(class).iter().any(|base| base.ends_with(".FlaskView")) {
+        for (view, call) in machine.foreign_calls(".register") {
+            if let Some(class) = machine.class(&view)
+                && machine.foreign_bases(class).iter().any(|base| base.ends_with(".FlaskView"))
+            {
                 register_view(machine, class, &call);
             }
         }

@@ -86,6 +86,10 @@ impl<'p> Machine<'p> {
         self.operate(Operator::Coalesce, vec![likelier, other]).guessed()
     }
 
+    pub fn is_unlikely(&self) -> bool {
+        self.frame.likelihood == Likelihood::Unlikely
+    }
+
     /// Does work that may not happen.
     pub(super) fn perhaps(&mut self, likelihood: Likelihood, work: impl FnOnce(&mut Self) -> Value) -> Value {
         let inner = Journal { entries: Vec::new(), first_new: self.objects.len() };

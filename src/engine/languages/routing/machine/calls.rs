@@ -183,6 +183,8 @@ impl<'p> Machine<'p> {
                 return instance;
             }
         }
-        default.or(given).unwrap_or_default()
+        let is_application =
+            given.is_none() && matches!(&parameter.pattern, Pattern::Name(name, _) if &**name == "app");
+        is_application.then(|| self.only_application()).flatten().or(default).or(given).unwrap_or_default()
     }
 }

@@ -118,13 +118,10 @@ impl Machine<'_> {
         code.parameters.iter().filter(|parameter| parameter.takes == Takes::One).map(name).collect()
     }
 
-    /// The calls of a method that a class of the repository has from a foreign base.
-    pub fn foreign_class_calls(&mut self, method: &str) -> Vec<(ObjectId, Rc<Call>)> {
-        let is_wanted = |term: &&Term| term.name.strip_prefix('.') == Some(method);
-        let calls =
-            self.terms.iter().filter(is_wanted).filter_map(|term| Some((term.receiver.clone()?, term.call.clone()?)));
-        let calls: Vec<_> = calls.collect();
-        calls.into_iter().filter_map(|(receiver, call)| Some((self.class(&receiver)?, call))).collect()
+    /// The calls that were made of a foreign name, each with its receiver.
+    pub fn foreign_calls(&self, name: &str) -> Vec<(Value, Rc<Call>)> {
+        let terms = self.terms.iter().filter(|term| &*term.name == name);
+        terms.filter_map(|term| term.receiver.clone().zip(term.call.clone())).collect()
     }
 
     /// The decorators or annotations of a function or class that come from outside the repository.

@@ -104,7 +104,15 @@ impl<'p> Machine<'p> {
         for &root in &project.roots {
             machine.load_root(root);
         }
+        let loaded = machine.steps_left;
         machine.speculate();
+        tracing::debug!(
+            roots = project.roots.len(),
+            modules = machine.modules.len(),
+            loaded,
+            left = machine.steps_left,
+            "ran the routing code"
+        );
         // What was registered before the steps ran out is still worth reading.
         machine.steps_left += BASE_STEPS;
         for framework in project.frameworks {

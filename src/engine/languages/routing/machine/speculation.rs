@@ -111,6 +111,11 @@ impl Machine<'_> {
             _ if self.speculation.instances.contains_key(&definition) => return,
             _ => None,
         };
+        // A router's own way to add a route is called by its framework, with the paths that were seen elsewhere.
+        let takes_path = self.parameter_names(&definition.into()).iter().any(|name| matches!(&**name, "path" | "rule"));
+        if takes_path && this.is_some_and(|this| self.objects[this.0].router.is_some()) {
+            return;
+        }
         let parent = self.objects[this.unwrap_or(definition).0].run;
         if !self.speculation.stands(parent) {
             return;
@@ -124,6 +129,14 @@ impl Machine<'_> {
             _ => machine.enter(definition, this, &call),
         });
         self.speculation.current = RunId(0);
+    }
+
+    /// What a plug-in's parameter `app` is taken to be.
+    pub(super) fn only_application(&self) -> Option<Value> {
+        let mut applications =
+            self.routers.iter().filter(|router| router.is_application && self.speculation.stands(router.run));
+        let first = applications.next()?;
+        applications.all(|other| other.site == first.site).then(|| first.object.into())
     }
 
     fn some_instance(&mut self, class: ObjectId) -> ObjectId {

@@ -101,6 +101,12 @@ impl Machine<'_> {
                 let parts = parts.into_iter().map(|part| Value::text(part).guessed_if(owner.guessed)).collect();
                 return Some(self.new_list(parts));
             }
+            "partition" | "rpartition" => {
+                let separator = first?;
+                let (before, after) =
+                    if name == "partition" { text.split_once(&*separator)? } else { text.rsplit_once(&*separator)? };
+                return Some(self.new_list([before, &separator, after].map(Value::text).to_vec()));
+            }
             "startswith" | "startsWith" | "endswith" | "endsWith" | "includes" if !text.contains(HOLE) => {
                 let holds = match name {
                     "includes" => text.contains(&*first?),

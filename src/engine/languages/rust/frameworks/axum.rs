@@ -75,10 +75,7 @@ fn mount(machine: &mut Machine, router: RouterId, name: &str, call: &Call) {
             let wrappers = Vec::from_iter(machine.router(&service).is_none().then_some(service));
             machine.mount(router, prefix, child, &wrappers, call.site);
         }
-        // Another crate's router holds none of this repository's code.
-        "merge" | "nest" if machine.term(&service).is_none_or(|term| term.name.starts_with('.')) => {
-            machine.mount(router, prefix, None, &[], call.site)
-        }
+        "merge" | "nest" if !machine.is_foreign(&service) => machine.mount(router, prefix, None, &[], call.site),
         "nest_service" | "route_service" => {
             let path = prefix.map(|prefix| paths::join(prefix, if name == "nest_service" { "*" } else { "" }));
             machine.add_route(router, Route { method: ANY, path, handlers: &[service], guards: &[], site: call.site });
