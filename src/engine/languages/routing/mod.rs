@@ -54,9 +54,14 @@ pub trait Framework: Sync {
         &[]
     }
 
-    /// A file that imports it can make a router only if it uses one of these names. With none, any such file can.
+    /// A file that imports it can make a router only if it uses one of these names.
     fn keywords(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// Whether the package itself makes a router, under whatever name a file gives it.
+    fn is_callable(&self) -> bool {
+        false
     }
 
     /// Whether a file is worth running though it does not import the framework.

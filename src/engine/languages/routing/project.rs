@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::program::Program;
+use super::value::last_name;
 use super::{Codebase, Framework, WebStack, mentions};
 use crate::engine::languages::facts::{Facts, Name, SymbolKind};
 use crate::engine::languages::layout::{FileId, Module};
@@ -51,7 +52,7 @@ impl<'c> Project<'c> {
         let is_its = |module: &&str| framework.packages().iter().any(|package| is_within(module, package));
         let is_used = match facts.imports.iter().map(|import| facts.text(import.module)).find(is_its) {
             Some(module) => {
-                (framework.keywords().is_empty() || mentions(facts, framework.keywords()))
+                (framework.is_callable() || mentions(facts, framework.keywords()))
                     && self.code.layout().resolve(file, module).is_none()
             }
             None => framework.is_entry(facts),
@@ -170,6 +171,16 @@ impl<'c> Project<'c> {
 
     pub fn is_framework_name(&self, name: &str) -> bool {
         self.packages().any(|package| is_within(name, package))
+    }
+
+    /// Whether a foreign name is a framework's package, or one of its names for making routers.
+    pub fn makes_routers(&self, name: &str) -> bool {
+        let makes = |framework: &&dyn Framework| {
+            framework.packages().iter().any(|package| {
+                name == *package || is_within(name, package) && framework.keywords().contains(&last_name(name))
+            })
+        };
+        self.frameworks.iter().any(makes)
     }
 
     /// Whether importing everything from a foreign module is known to bind a name.

@@ -17,6 +17,14 @@ impl Framework for Express {
         &["express", "express-promise-router", "express-async-router", "express-serve-static-core"]
     }
 
+    fn keywords(&self) -> &'static [&'static str] {
+        &["Router", "IRouter", "AsyncRouter", "Express", "Application"]
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
         let router = match name {
             "express" | "express.Router" | "express-promise-router" | "express-async-router.AsyncRouter" => {

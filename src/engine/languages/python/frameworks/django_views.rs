@@ -150,6 +150,9 @@ pub(super) fn add(machine: &mut Machine, router: RouterId, path: Piece, view: &V
 
 /// A function answers every method, unless a decorator says otherwise.
 fn function_methods(machine: &mut Machine, view: &Value) -> Vec<String> {
+    if machine.wrapped_call(view, "get_schema_view").is_some() {
+        return vec!["GET".to_owned()];
+    }
     let function = machine.unwrapped(view).unwrap_or_default();
     let mut marks = machine.marks(&function);
     marks.extend(

@@ -13,6 +13,7 @@ mod members;
 mod modules;
 mod operations;
 mod provenance;
+mod relevance;
 mod speculation;
 mod texts;
 
@@ -104,13 +105,12 @@ impl<'p> Machine<'p> {
         for &root in &project.roots {
             machine.load_root(root);
         }
-        let loaded = machine.steps_left;
+        let steps = machine.steps_left;
         machine.speculate();
         tracing::debug!(
             roots = project.roots.len(),
-            modules = machine.modules.len(),
-            loaded,
-            left = machine.steps_left,
+            files = machine.modules.len(),
+            guessed = steps - machine.steps_left,
             "ran the routing code"
         );
         // What was registered before the steps ran out is still worth reading.

@@ -22,6 +22,8 @@ pub(in super::super) struct Speculation {
     runs: Vec<(RunId, bool)>,
     pending: VecDeque<ObjectId>,
     visits: FxHashMap<Position, Visits>,
+    /// Whether a definition is near routing code, and from how far away that was asked.
+    pub(super) relevance: FxHashMap<ObjectId, (bool, u32)>,
     /// Functions that answer requests, and so register nothing.
     pub handlers: FxHashSet<Position>,
     /// The latest instance of each class, or of a class below it.
@@ -114,6 +116,13 @@ impl Machine<'_> {
         // A router's own way to add a route is called by its framework, with the paths that were seen elsewhere.
         let takes_path = self.parameter_names(&definition.into()).iter().any(|name| matches!(&**name, "path" | "rule"));
         if takes_path && this.is_some_and(|this| self.objects[this.0].router.is_some()) {
+            return;
+        }
+        let class = if let Role::Function { class, .. } = self.role(definition) { class } else { None };
+        let is_promising = this.is_some_and(|this| self.leads_to_router(&this.into()))
+            || self.may_route(definition)
+            || class.is_some_and(|class| self.may_route(class));
+        if !is_promising {
             return;
         }
         let parent = self.objects[this.unwrap_or(definition).0].run;

@@ -1,0 +1,123 @@
+//! A quick look at a function that nothing calls, to tell whether running it could register anything.
+
+use super::super::program::{Expr, Function, Item, Pattern, Step};
+use super::super::value::{Kind, ObjectId, Role, Value};
+use super::Machine;
+
+/// How many calls may lie between a function and the routing code that makes it worth running.
+const MAX_DISTANCE: u32 = 4;
+
+impl<'p> Machine<'p> {
+    pub(super) fn may_route(&mut self, definition: ObjectId) -> bool {
+        // Without the types of locals, there is no telling which of a type's scattered methods a function calls.
+        self.project.stack.has_outside_methods() || self.is_near_routing(definition, 0)
+    }
+
+    fn is_near_routing(&mut self, definition: ObjectId, distance: u32) -> bool {
+        if distance > MAX_DISTANCE || !self.project.is_eager(self.objects[definition.0].file) && distance > 0 {
+            return false;
+        }
+        match self.speculation.relevance.get(&definition) {
+            Some(&(true, _)) => return true,
+            Some(&(false, searched_from)) if searched_from <= distance => return false,
+            _ => self.speculation.relevance.insert(definition, (false, distance)),
+        };
+        let is_near = match self.role(definition) {
+            Role::Function { code, scope, .. } => self.names_routing(code, scope, distance),
+            Role::Class { .. } => {
+                let (project, methods) = (self.project, self.methods(definition));
+                self.foreign_bases(definition).iter().any(|base| project.makes_routers(base))
+                    || methods.iter().filter_map(|(_, it)| it.object()).any(|it| self.is_near_routing(it, distance + 1))
+            }
+            _ => false,
+        };
+        self.speculation.relevance.insert(definition, (is_near, distance));
+        is_near
+    }
+
+    fn names_routing(&mut self, code: &'p Function, scope: ObjectId, distance: u32) -> bool {
+        if code.parameters.iter().any(|it| matches!(&it.pattern, Pattern::Name(name, _) if &**name == "app")) {
+            return true;
+        }
+        let mut pending: Vec<&'p Expr> = Vec::new();
+        parts_of_function(code, &mut pending);
+        while let Some(next) = pending.pop() {
+            let (base, steps) =
+                if let Expr::Chain(_, base, steps) = next { (&**base, &steps[..]) } else { (next, &[][..]) };
+            let start = match base {
+                Expr::Name(name) if matches!(&**name, "require" | "import") => return true,
+                Expr::Name(name) => self.local(name, scope),
+                Expr::Import(module) => Some(self.import(self.objects[scope.0].file, module)),
+                _ => {
+                    parts_of(base, &mut pending);
+                    None
+                }
+            };
+            for step in steps {
+                match step {
+                    Step::Member(name) if matches!(&**name, "use" | "include_router" | "register_blueprint") => {
+                        return true;
+                    }
+                    Step::Member(_) => {}
+                    Step::Index(key) => pending.push(key),
+                    Step::Call { arguments, .. } | Step::New { arguments, .. } => {
+                        parts_of_items(arguments, &mut pending)
+                    }
+                }
+            }
+            if start.is_some_and(|start| self.is_routing_use(start, steps, distance)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Reading a router's settings is no routing; calling its methods or handing it on is.
+    fn is_routing_use(&mut self, mut value: Value, steps: &[Step], distance: u32) -> bool {
+        for (place, step) in steps.iter().enumerate() {
+            let Step::Member(name) = step else { break };
+            let is_called = matches!(steps.get(place + 1), Some(Step::Call { .. }));
+            match value.kind {
+                Kind::Object(object) if is_called && self.objects[object.0].router.is_some() => return true,
+                Kind::Object(_) if self.class(&value).is_some() => break,
+                Kind::Term(term) if !self.project.is_framework_name(&self.terms[term].name) => return false,
+                Kind::Term(term) if !self.project.is_framework(&self.terms[term].name) && is_called => break,
+                Kind::Object(_) | Kind::Package(_) | Kind::Term(_) => value = self.member(&value, name),
+                _ => return false,
+            }
+        }
+        match value.kind {
+            Kind::Term(term) => self.terms[term].call.is_none() && self.project.makes_routers(&self.terms[term].name),
+            _ if self.leads_to_router(&value) => true,
+            Kind::Object(object) | Kind::Bound(object, _) => self.is_near_routing(object, distance + 1),
+            _ => false,
+        }
+    }
+}
+
+fn parts_of_function<'p>(function: &'p Function, parts: &mut Vec<&'p Expr>) {
+    parts.extend(function.parameters.iter().flat_map(|it| it.default.iter().chain(&it.declared)));
+    parts.push(&function.body);
+}
+
+fn parts_of_items<'p>(items: &'p [Item], parts: &mut Vec<&'p Expr>) {
+    parts.extend(items.iter().map(|(Item::Plain(value) | Item::Keyed(_, value) | Item::Spread(value))| value));
+}
+
+fn parts_of<'p>(code: &'p Expr, parts: &mut Vec<&'p Expr>) {
+    match code {
+        Expr::Operation(_, inner) | Expr::Other(_, inner) | Expr::Sequence(inner) | Expr::Block(inner) => {
+            parts.extend(inner)
+        }
+        Expr::List(items) | Expr::Record(_, items) => parts_of_items(items, parts),
+        Expr::Assign(_, _, inner) | Expr::Yield(inner) | Expr::Return(inner) => parts.push(inner),
+        Expr::If(inner) => parts.extend(&**inner),
+        Expr::For(_, inner) => parts.extend(&**inner),
+        Expr::Function(function) => {
+            parts.extend(function.decorators.iter().map(|decorator| &decorator.value));
+            parts_of_function(function, parts);
+        }
+        Expr::Class(class) => parts.extend(class.decorators.iter().map(|it| &it.value).chain(&class.body)),
+        _ => {}
+    }
+}
