@@ -286,6 +286,11 @@ impl Parameter {
     pub fn new(pattern: Pattern) -> Self {
         Self { pattern, takes: Takes::One, default: None, declared: None }
     }
+
+    /// Whether it is named as plug-ins name the application that they are handed.
+    pub fn is_application(&self) -> bool {
+        matches!(&self.pattern, Pattern::Name(name, _) if &**name == "app")
+    }
 }
 
 impl Class {

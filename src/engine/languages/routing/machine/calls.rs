@@ -183,8 +183,7 @@ impl<'p> Machine<'p> {
                 return instance;
             }
         }
-        let is_application =
-            given.is_none() && matches!(&parameter.pattern, Pattern::Name(name, _) if &**name == "app");
+        let is_application = given.is_none() && parameter.is_application();
         is_application.then(|| self.only_application()).flatten().or(default).or(given).unwrap_or_default()
     }
 }

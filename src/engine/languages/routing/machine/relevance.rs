@@ -1,6 +1,6 @@
 //! A quick look at a function that nothing calls, to tell whether running it could register anything.
 
-use super::super::program::{Expr, Function, Item, Pattern, Step};
+use super::super::program::{Expr, Function, Item, Parameter, Step};
 use super::super::value::{Kind, ObjectId, Role, Value};
 use super::Machine;
 
@@ -36,7 +36,7 @@ impl<'p> Machine<'p> {
     }
 
     fn names_routing(&mut self, code: &'p Function, scope: ObjectId, distance: u32) -> bool {
-        if code.parameters.iter().any(|it| matches!(&it.pattern, Pattern::Name(name, _) if &**name == "app")) {
+        if code.parameters.iter().any(Parameter::is_application) {
             return true;
         }
         let mut pending: Vec<&'p Expr> = Vec::new();

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::Position;
-use super::super::program::{CONSTRUCTOR, FIELD_INITIALISER, Receiver};
+use super::super::program::{CONSTRUCTOR, FIELD_INITIALISER, Parameter, Receiver};
 use super::super::value::{Call, ObjectId, Role, RunId, Site, Value};
 use super::Machine;
 use super::branches::Likelihood;
@@ -20,7 +20,7 @@ pub(in super::super) struct Speculation {
     pub current: RunId,
     /// From run 1 on: the run that each one builds on, and whether it is discarded.
     runs: Vec<(RunId, bool)>,
-    pending: VecDeque<ObjectId>,
+    pending: Vec<ObjectId>,
     visits: FxHashMap<Position, Visits>,
     /// Whether a definition is near routing code, and from how far away that was asked.
     pub(super) relevance: FxHashMap<ObjectId, (bool, u32)>,
@@ -58,7 +58,7 @@ impl Machine<'_> {
     pub(super) fn consider(&mut self, definition: ObjectId) {
         let is_local = matches!(self.role(definition), Role::Function { scope, .. } if !matches!(self.role(scope), Role::Module(_)));
         if is_local || self.project.is_eager(self.file) {
-            self.speculation.pending.push_back(definition);
+            self.speculation.pending.push(definition);
         }
     }
 
@@ -83,14 +83,20 @@ impl Machine<'_> {
     }
 
     pub(super) fn speculate(&mut self) {
-        // Free functions go first, since they make the instances that methods need.
-        let (mut methods, mut seen) = (VecDeque::new(), FxHashSet::default());
-        while let Some(next) = self.speculation.pending.pop_front().or_else(|| methods.pop_front()) {
-            let is_free = matches!(self.role(next), Role::Function { code, class: None, .. } if !matches!(code.receiver, Receiver::Outside(..)));
-            if !is_free && seen.insert(next) {
-                methods.push_back(next);
-            } else if self.steps_left > 0 {
-                self.guess(next);
+        // Free functions go first, since they make the instances that methods need. Plug-ins need the application.
+        let mut queues: [VecDeque<ObjectId>; 3] = Default::default();
+        loop {
+            for definition in std::mem::take(&mut self.speculation.pending) {
+                let turn = match self.role(definition) {
+                    Role::Function { code, .. } if code.parameters.iter().any(Parameter::is_application) => 2,
+                    Role::Function { code, class: None, .. } if !matches!(code.receiver, Receiver::Outside(..)) => 0,
+                    _ => 1,
+                };
+                queues[turn].push_back(definition);
+            }
+            match queues.iter_mut().find_map(VecDeque::pop_front) {
+                Some(next) if self.steps_left > 0 => self.guess(next),
+                _ => return,
             }
         }
     }
