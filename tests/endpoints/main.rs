@@ -1,10 +1,14 @@
 //! Which endpoints Sprag finds in small applications of each framework, and which of them a change reaches.
 
+mod axum;
 mod bad_input;
 mod django;
 mod express;
 mod fastapi;
 mod flask;
+mod go;
+mod nest;
+mod spring;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -3,19 +3,22 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::doubts::{Doubt, Doubts};
 use super::machine::{Machine, Provenance};
-use super::routers::{Action, Entry, Piece};
+use super::routers::{Action, Entry, Piece, Router};
 use super::table::Table;
 use super::value::{RunId, Site};
 use super::{Position, RouterId};
 use crate::engine::model::{Gap, Location};
+
+const EXAMPLE_FOLDERS: [&str; 5] = ["example", "examples", "_examples", "samples", "docs"];
 
 #[derive(Debug, Default)]
 pub struct Found {
     /// Those that have routes.
     pub applications: Vec<Application>,
     pub registrations: BTreeSet<Position>,
-    pub gaps: BTreeSet<Gap>,
+    pub gaps: Vec<Gap>,
 }
 
 #[derive(Debug)]
@@ -42,7 +45,7 @@ pub struct Served {
 impl Found {
     pub(super) fn failed(error: &std::io::Error) -> Self {
         let gap = Gap::new("routes-cut-short", format!("No thread could be started to look for endpoints: {error}."));
-        Self { gaps: BTreeSet::from([gap]), ..Self::default() }
+        Self { gaps: vec![gap], ..Self::default() }
     }
 }
 
@@ -77,6 +80,12 @@ impl Machine<'_> {
         entries.filter(|entry| matches!(entry.action, Action::Route { .. })).map(|entry| entry.site.position).collect()
     }
 
+    fn is_example(&self, router: &Router) -> bool {
+        // Below `src/main`, such a folder is only a package's name.
+        let folders = self.path(router.site.position.file).folder().split("src/main/").next().unwrap_or("");
+        folders.split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder))
+    }
+
     fn nearest(&self, applications: &[RouterId], stray: RouterId) -> Option<RouterId> {
         let folders = |router: RouterId| self.path(self.routers[router.0].site.position.file).as_str().split('/');
         let closeness = |application: &&RouterId| {
@@ -84,7 +93,9 @@ impl Machine<'_> {
             (shared, self.routers[application.0].entries.len())
         };
         let is_akin = |application: &&RouterId| {
-            self.routers[application.0].framework.packages() == self.routers[stray.0].framework.packages()
+            let [application, stray] = [application.0, stray.0].map(|at| &self.routers[at]);
+            application.framework.packages() == stray.framework.packages()
+                && self.is_example(application) == self.is_example(stray)
         };
         applications.iter().rev().filter(is_akin).max_by_key(closeness).copied()
     }
@@ -110,6 +121,14 @@ impl Machine<'_> {
 impl Entry {
     pub(super) fn mounted(&self) -> Option<RouterId> {
         if let Action::Mount { router, .. } = self.action { router } else { None }
+    }
+}
+
+/// Where an example mounts the project's routers says nothing of where the project serves them.
+fn unhook_examples(machine: &mut Machine) {
+    let is_example: Vec<bool> = machine.routers.iter().map(|router| machine.is_example(router)).collect();
+    for (router, _) in machine.routers.iter_mut().zip(&is_example).filter(|(_, is_example)| **is_example) {
+        router.entries.retain(|entry| entry.mounted().is_none_or(|child| is_example[child.0]));
     }
 }
 
@@ -149,13 +168,14 @@ fn distinct(machine: &Machine, routers: Vec<RouterId>) -> Vec<RouterId> {
 }
 
 pub(super) fn read(machine: &mut Machine) -> Found {
-    let mut found = Found::default();
+    let (mut found, mut doubts) = (Found::default(), Doubts::default());
     let all = (0..machine.routers.len()).map(RouterId);
     let standing: Vec<RouterId> =
         all.filter(|router| machine.speculation.stands(machine.routers[router.0].run)).collect();
     let entries = standing.iter().flat_map(|&router| machine.standing_entries(router));
     found.registrations = entries.filter(|entry| entry.site.line > 0).map(|entry| entry.site.position).collect();
 
+    unhook_examples(machine);
     let (applications, mut strays) = tops(machine, &standing);
     let applications = distinct(machine, applications);
     let served = machine.route_sites(&applications);
@@ -163,9 +183,7 @@ pub(super) fn read(machine: &mut Machine) -> Found {
     let (strays, mut homeless) = (distinct(machine, strays), Vec::new());
     for &stray in &strays {
         if !applications.is_empty() || strays.len() > 1 {
-            let place = machine.location(machine.routers[stray.0].site);
-            let message = format!("Nothing was seen to mount the router at `{place}`, so its paths may lack a prefix.");
-            found.gaps.insert(Gap::new("unmounted-router", message));
+            doubts.note(Doubt::StrayRouter, machine.location(machine.routers[stray.0].site));
         }
         match machine.nearest(&applications, stray) {
             Some(application) => machine.adopt(application, stray),
@@ -179,16 +197,11 @@ pub(super) fn read(machine: &mut Machine) -> Found {
     let places: Vec<Position> = groups.iter().map(|roots| machine.routers[roots[0].0].site.position).collect();
     for (roots, &place) in groups.iter().zip(&places) {
         let name = name(machine, place, &places, &found.applications);
-        found.applications.push(Application { name, routes: Table::read(machine, roots, &mut found.gaps) });
+        found.applications.push(Application { name, routes: Table::read(machine, roots, &mut doubts) });
     }
     found.applications.retain(|application| !application.routes.is_empty());
-    found.gaps.extend(machine.cut_short.iter().map(|&file| {
-        let path = machine.path(file);
-        Gap::new(
-            "routes-cut-short",
-            format!("`{path}` is too large or too deeply nested to follow in full, so routes may be missing."),
-        )
-    }));
+    machine.cut_short.iter().for_each(|&file| doubts.note(Doubt::CutShort, machine.path(file)));
+    found.gaps = doubts.into_gaps();
     found
 }
 

@@ -169,3 +169,50 @@ pub fn template(mut parts: Vec<Expr>) -> Expr {
         _ => Expr::Operation(Operator::Join, parts),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::program::Program;
+    use crate::engine::languages::{LANGUAGES, recognise};
+    use crate::engine::model::{ParseLimits, RepoPath};
+
+    const FILES: [&str; 6] = ["a.py", "a.js", "a.ts", "a.go", "A.java", "a.rs"];
+    const TOKENS: &str = "( ) [ ] { } . , ; : :: = := => @ * ... ! + \" ' ` \\ \n é a App 1 \"/x\" def class func fn impl use \
+                          import from export if else for in return switch case match var const type struct format!";
+
+    fn lower(file: &str, text: &str) -> Program {
+        let (language, grammar) = recognise(&RepoPath::new(file)).unwrap();
+        LANGUAGES[language].web().unwrap().lower(&grammar.parse(text, ParseLimits::default()).unwrap(), text)
+    }
+
+    #[test]
+    fn nesting_of_any_depth_is_cut() {
+        let call = format!("{}{}", "f(".repeat(20_000), ")".repeat(20_000));
+        let blocks = format!("{}{}", "{".repeat(20_000), "}".repeat(20_000));
+        let sum = "1 + ".repeat(20_000);
+        for (file, text) in [
+            ("a.py", call.clone()),
+            ("a.ts", blocks.clone()),
+            ("a.go", format!("package a\nvar x = {call}")),
+            ("A.java", format!("class A {{ int x = {sum}1; }}")),
+            ("a.rs", format!("fn a() {blocks}")),
+        ] {
+            assert!(format!("{:?}", lower(file, &text)).contains("Cut"), "{file}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn any_text_lowers_to_a_program_that_survives_the_cache(
+            tokens in prop::collection::vec(prop::sample::select(TOKENS.split(' ').collect::<Vec<_>>()), 0..40),
+        ) {
+            for file in FILES {
+                let program = lower(file, &tokens.join(" "));
+                prop_assert_eq!(postcard::from_bytes(&postcard::to_stdvec(&program).unwrap()), Ok(program));
+            }
+        }
+    }
+}

@@ -4,6 +4,7 @@
 //! each [`Framework`] what the calls of its package mean. What they register with routers is then read off as a table.
 
 mod applications;
+mod doubts;
 pub(super) mod lowering;
 pub(super) mod machine;
 pub(super) mod paths;

@@ -110,7 +110,7 @@ pub fn from_colons(path: &str) -> String {
             }
             '(' if take(&mut characters, ".*)") || take(&mut characters, "*)") => plain += UNNAMED,
             '\\' => plain.extend(characters.next()),
-            '{' | '}' | '?' => {}
+            '{' | '}' | '(' | ')' | '?' => {}
             _ => plain.push(character),
         }
     }

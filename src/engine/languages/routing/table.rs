@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::doubts::{Doubt, Doubts};
 use super::machine::{Machine, Provenance};
 use super::routers::{Action, Entry, Piece, Reach, Router};
 use super::value::{HOLE, Site};
 use super::{Framework, RouterId, Served, paths};
-use crate::engine::model::{Gap, Location};
 
 const MAX_NESTING: usize = 64;
 /// Routers that mount each other many times over multiply.
@@ -22,13 +22,13 @@ pub(super) struct Table<'m> {
     everywhere: Vec<&'m Provenance>,
     open: Vec<RouterId>,
     entries_seen: usize,
-    gaps: &'m mut BTreeSet<Gap>,
+    doubts: &'m mut Doubts,
 }
 
 impl<'m> Table<'m> {
-    pub fn read(machine: &'m Machine<'m>, roots: &[RouterId], gaps: &'m mut BTreeSet<Gap>) -> Vec<Served> {
+    pub fn read(machine: &'m Machine<'m>, roots: &[RouterId], doubts: &'m mut Doubts) -> Vec<Served> {
         let (routes, onwards, everywhere, open) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut table = Self { machine, routes, onwards, everywhere, open, entries_seen: 0, gaps };
+        let mut table = Self { machine, routes, onwards, everywhere, open, entries_seen: 0, doubts };
         for &root in roots {
             table.onwards.clear();
             table.walk(root, "", true);
@@ -53,19 +53,13 @@ impl<'m> Table<'m> {
         merged.into_values().collect()
     }
 
-    fn location(&self, site: Site) -> Location {
-        self.machine.location(site)
-    }
-
     fn extend(&mut self, framework: &dyn Framework, prefix: &str, piece: &Piece, site: Site) -> String {
         let whole = framework.join(prefix, &paths::without_holes(&framework.spell(&piece.text)));
-        let place = self.location(site);
+        let place = self.machine.location(site);
         if piece.text.contains(HOLE) {
-            let message = format!("Part of the path at `{place}` is known only at run time, and is left out.");
-            self.gaps.insert(Gap::new("dynamic-path", message));
+            self.doubts.note(Doubt::PartLeftOut, place);
         } else if piece.guessed {
-            let message = format!("The path at `{place}` is set at run time, and its default is assumed.");
-            self.gaps.insert(Gap::new("dynamic-path", message));
+            self.doubts.note(Doubt::DefaultAssumed, place);
         }
         whole
     }
@@ -77,11 +71,7 @@ impl<'m> Table<'m> {
         }
         self.entries_seen += 1 + router.entries.len();
         if self.open.len() == MAX_NESTING || self.entries_seen > MAX_ENTRIES {
-            let message = format!(
-                "Routers in `{}` are mounted too deeply or too often to list all their routes.",
-                self.location(router.site).file
-            );
-            self.gaps.insert(Gap::new("routes-cut-short", message));
+            self.doubts.note(Doubt::CutShort, self.machine.path(router.site.position.file));
             return;
         }
         let own = if keeps_own_prefix { &router.prefix } else { &Piece::default() };
@@ -104,11 +94,7 @@ impl<'m> Table<'m> {
                     self.routes[before..].iter_mut().for_each(|(_, guards)| guards.push(&entry.guards));
                 }
                 Action::Mount { router: None, .. } => {
-                    let message = format!(
-                        "What is mounted at `{}` could not be followed, so its routes may be missing.",
-                        self.location(entry.site)
-                    );
-                    self.gaps.insert(Gap::new("unfollowed-mount", message));
+                    self.doubts.note(Doubt::LostMount, self.machine.location(entry.site));
                 }
                 Action::Guard(reach) => {
                     let framework = router.framework;
@@ -136,10 +122,9 @@ impl<'m> Table<'m> {
     }
 
     fn route(&mut self, router: &Router, prefix: &str, entry: &'m Entry, method: &str, handlers: &[super::Position]) {
-        let site = self.location(entry.site);
+        let site = self.machine.location(entry.site);
         if entry.path.is_unknown() {
-            let message = format!("The path of the route at `{site}` is known only at run time, so it is not listed.");
-            self.gaps.insert(Gap::new("dynamic-path", message));
+            self.doubts.note(Doubt::RouteLeftOut, site);
             return;
         }
         let path = self.extend(router.framework, prefix, &entry.path, entry.site);

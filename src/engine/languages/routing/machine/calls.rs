@@ -17,7 +17,8 @@ impl<'p> Machine<'p> {
     /// Calls now if that can matter to a router, and else when the result is needed.
     pub(super) fn call(&mut self, callee: &Value, call: Rc<Call>) -> Value {
         let callee = self.settled(callee);
-        let can_wait = callee.is_deferred() || self.function(&callee).is_some_and(|function| self.is_idle(function));
+        let can_wait =
+            callee.is_deferred() || self.function(&callee).is_some_and(|function| self.can_wait(function, &call));
         if can_wait && !self.passes_router(&call) && !self.leads_to_router(&callee) {
             return self.defer(Deferred::Call(callee, call));
         }

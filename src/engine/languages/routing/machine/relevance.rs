@@ -10,7 +10,10 @@ const MAX_DISTANCE: u32 = 4;
 impl<'p> Machine<'p> {
     pub(super) fn may_route(&mut self, definition: ObjectId) -> bool {
         // Without the types of locals, there is no telling which of a type's scattered methods a function calls.
-        self.project.stack.has_outside_methods() || self.is_near_routing(definition, 0)
+        if self.project.stack.has_outside_methods() || self.is_near_routing(definition, 0) {
+            return true;
+        }
+        matches!(self.role(definition), Role::Function { class: Some(class), .. } if self.is_near_routing(class, 0))
     }
 
     fn is_near_routing(&mut self, definition: ObjectId, distance: u32) -> bool {

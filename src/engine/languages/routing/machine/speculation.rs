@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::Position;
 use super::super::program::{CONSTRUCTOR, FIELD_INITIALISER, Parameter, Receiver};
-use super::super::value::{Call, ObjectId, Role, RunId, Site, Value};
+use super::super::value::{Call, Kind, ObjectId, Role, RunId, Site, Value};
 use super::Machine;
 use super::branches::Likelihood;
 
@@ -78,8 +78,17 @@ impl Machine<'_> {
         visits.has_effects |= visit.effects != self.effects;
     }
 
-    pub(super) fn is_idle(&self, function: ObjectId) -> bool {
-        self.speculation.visits.get(&self.position(function)).is_some_and(|it| !it.has_effects && it.steps > IDLE_STEPS)
+    /// Whether a call that is given no router can be put off until its result is needed.
+    pub(super) fn can_wait(&mut self, function: ObjectId, call: &Call) -> bool {
+        let visits = self.speculation.visits.get(&self.position(function));
+        if visits.is_some_and(|visits| !visits.has_effects && visits.steps > IDLE_STEPS) {
+            return true;
+        }
+        // What it is given could be filled or called.
+        let has_effects =
+            call.values().any(|value| matches!(value.kind, Kind::List(_) | Kind::Object(_) | Kind::Bound(..)))
+                || matches!(self.role(function), Role::Function { code, .. } if &*code.name == CONSTRUCTOR);
+        self.speculation.current != RunId(0) && !has_effects && !self.may_route(function)
     }
 
     pub(super) fn speculate(&mut self) {
@@ -124,11 +133,7 @@ impl Machine<'_> {
         if takes_path && this.is_some_and(|this| self.objects[this.0].router.is_some()) {
             return;
         }
-        let class = if let Role::Function { class, .. } = self.role(definition) { class } else { None };
-        let is_promising = this.is_some_and(|this| self.leads_to_router(&this.into()))
-            || self.may_route(definition)
-            || class.is_some_and(|class| self.may_route(class));
-        if !is_promising {
+        if !this.is_some_and(|this| self.leads_to_router(&this.into())) && !self.may_route(definition) {
             return;
         }
         let parent = self.objects[this.unwrap_or(definition).0].run;
