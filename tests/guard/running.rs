@@ -51,7 +51,10 @@ fn each_side_imports_its_own_code_despite_an_editable_install() {
     let manifest = ("pyproject.toml", "[tool.setuptools.packages.find]\nwhere = [\"lib\"]\n");
     let repo = propose(&[&[manifest, ("lib/fare.py", FARE), TRAM[2]]], &[("lib/fare.py", WRONG_FARE.1)]);
 
-    assert_eq!(classes(&guard_with_editable_install(&repo, "lib")), "regressions: test_each_zone_adds_one");
+    let report = guard_with_editable_install(&repo, "lib");
+
+    assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
+    assert!(reproduce(&repo, &report["tests"]["regressions"][0]).contains("1 failed"));
 }
 
 #[test]
@@ -245,6 +248,20 @@ fn a_moved_package_keeps_its_tests_and_a_deleted_one_loses_them() {
     repo.commit(&[]);
 
     assert_eq!(classes(&guard(&repo, "pass")), "removed: test_page");
+}
+
+#[test]
+fn tests_that_pass_to_another_package_keep_their_past() {
+    let other = ("test_page.py", "def test_page():\n    assert 'page'\n");
+    let repo = propose(
+        &[&[("bus/fare.py", WRONG_FARE.1), ("bus/test_fare.py", FARE_TESTS), other]],
+        &[("bus/pytest.ini", "")],
+    );
+    assert_eq!(classes(&guard(&repo, "pass")), "pre_existing: test_each_zone_adds_one");
+
+    repo.git(&["branch", "-f", "main"]);
+    repo.delete("bus/pytest.ini");
+    assert_eq!(classes(&guard(&repo, "pass")), "pre_existing: test_each_zone_adds_one");
 }
 
 #[test]

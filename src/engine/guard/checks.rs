@@ -85,7 +85,7 @@ impl Check<'_> {
         let (name, package) = (self.checker.name(), self.package);
         let has_run_on_base = matches!(&base, Some(Ok(_)));
         match (base, head) {
-            (Some(Ok(_)), None) => {
+            (base, None) if self.may_have_run(&base) => {
                 let clause = format!("`{name}` is no longer set up, so what it found on the base was not looked for");
                 ledger.doubt(package, Where::Head, "tool-on-base-only", &clause, "");
             }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::counterparts::Counterparts;
+use super::transfers::Transfers;
 use super::{Doubt, GuardReport};
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{Gap, RepoPath, TestId};
@@ -30,6 +31,7 @@ pub(super) struct Ledger {
     pub outcomes: FxHashMap<TestId, Outcome>,
     /// For each changed file that a linter looked at, its findings on the head.
     pub lint_findings: FxHashMap<RepoPath, usize>,
+    pub transfers: Transfers,
 }
 
 impl Ledger {
@@ -45,7 +47,12 @@ impl Ledger {
             files: Vec::new(),
             is_reached_only_by_failing_tests: false,
         };
-        Self { report, outcomes: FxHashMap::default(), lint_findings: FxHashMap::default() }
+        Self {
+            report,
+            outcomes: FxHashMap::default(),
+            lint_findings: FxHashMap::default(),
+            transfers: Transfers::default(),
+        }
     }
 
     pub fn gap(&mut self, package: &Counterparts, side: Where, kind: &str, clause: &str) {
@@ -90,9 +97,12 @@ impl Ledger {
             ("linter", has(CheckKind::Lint)),
         ];
         let absent: Vec<&str> = kinds.into_iter().filter(|(_, is_there)| !is_there).map(|(kind, _)| kind).collect();
-        if !absent.is_empty() {
-            self.add_gap(Gap::new("no-tool", format!("No {} is set up.", absent.join(" and no "))));
-        }
+        let absent = match absent.split_last() {
+            Some((last, [])) => (*last).to_owned(),
+            Some((last, others)) => format!("{} or {last}", others.join(", ")),
+            None => return,
+        };
+        self.add_gap(Gap::new("no-tool", format!("No {absent} is set up.")));
     }
 }
 

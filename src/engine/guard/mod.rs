@@ -14,6 +14,7 @@ mod result;
 mod settings;
 mod suite;
 mod suspects;
+mod transfers;
 
 use std::collections::BTreeSet;
 
@@ -64,6 +65,13 @@ pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
     }
     for package in &packages {
         suite::judge(&trial, package, &mut ledger)?;
+    }
+    ledger.transfers.settle(&mut ledger.report.tests, inputs.change);
+    let tests = &mut ledger.report.tests;
+    // One package may be deleted with its tests, but not every one.
+    let runs_none = tests.tools.is_empty() && ledger.report.doubts.is_empty();
+    if runs_none && tests.before.ran() > 0 && tests.silenced.is_empty() {
+        tests.silenced.push(RepoPath::root());
     }
     ledger.report.gaps.extend_from_slice(trial.head.gaps());
     ledger.note_absent_kinds(&packages);

@@ -16,6 +16,7 @@ pub(super) fn judge(trial: &Trial, package: &Counterparts, ledger: &mut Ledger) 
     let suite = Suite { trial, package, files: selected_files(trial, package) };
     if suite.files.as_ref().is_some_and(Vec::is_empty) {
         ledger.gap(package, Where::Both, "not-run", "no test ran, since the scan selects none");
+        suite.record_head(&[], Counts::default(), ledger);
         return Ok(());
     }
     let cached = suite.cached_base();
@@ -111,6 +112,7 @@ impl Suite<'_> {
             self.note_ending(old, new, ledger);
             self.note_silence(new, [before, after], &sorted, ledger);
             sorted.record(package, ledger);
+            ledger.transfers.note(&known);
             ledger.report.tests.before += before;
         }
         self.record_head(&pairs, after, ledger);

@@ -12,7 +12,7 @@ pub fn headline(report: &GuardReport) -> Text {
         Verdict::Pass if report.is_reached_only_by_failing_tests => {
             strong("No new failures, but only tests that already fail reach this change")
         }
-        Verdict::Pass if report.tests.tools.is_empty() => strong("No new errors") + ", but no tests ran",
+        Verdict::Pass if report.tests.after.total() == 0 => strong("No new errors") + ", but no tests ran",
         Verdict::Pass => {
             let is_waived = report.tests.regressions.iter().chain(&report.tests.new_failures).next().is_some();
             let words = if is_waived { "Nothing else broke" } else { "No regressions" };

@@ -1,9 +1,9 @@
-use super::{has_section, with_plugin};
+use super::{has_section, imports, with_plugin};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::adapter::files_of;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::package::is_foreign;
+use crate::engine::tools::package::{is_foreign, shell_words};
 use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError, events};
 
 pub(super) struct Pytest;
@@ -58,8 +58,16 @@ impl Runner for Pytest {
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let folders = imports::source_folders(package);
+        let folders: Vec<&str> = folders.iter().map(|folder| package.relative(folder)).collect();
+        let path = if folders.is_empty() {
+            String::new()
+        } else {
+            format!("PYTHONPATH={} ", shell_words(&[folders.join(":")]))
+        };
         let tests = chosen.iter().map(|test| node_id(package.relative(&test.id.file), test.id));
-        package.shell_line(&["python", "-m", "pytest"].map(String::from).into_iter().chain(tests).collect::<Vec<_>>())
+        let words: Vec<String> = ["python", "-m", "pytest"].map(String::from).into_iter().chain(tests).collect();
+        package.in_root(&(path + &shell_words(&words)))
     }
 }
 
