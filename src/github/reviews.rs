@@ -21,11 +21,11 @@ pub struct ReviewComment {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[serde(tag = "side", rename = "RIGHT")]
 pub struct NewReviewComment<'a> {
     pub path: &'a str,
+    /// In the head's file. The diff must show it.
     pub line: u32,
-    /// `RIGHT` for a line of the head, `LEFT` for a deleted one.
-    pub side: &'static str,
     pub body: String,
 }
 

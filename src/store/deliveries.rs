@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::database::{millis, now};
 use super::jobs::enqueue;
 use super::{NewJob, Store, StoreError};
@@ -32,6 +34,18 @@ impl Store {
 
     pub async fn has_delivery(&self, id: &str) -> Result<bool, StoreError> {
         Ok(sqlx::query("SELECT id FROM deliveries WHERE id = $1").bind(id).fetch_optional(&self.pool).await?.is_some())
+    }
+
+    /// When any process last looked for missed deliveries.
+    pub async fn deliveries_checked_at(&self) -> Result<Option<Timestamp>, StoreError> {
+        let at = sqlx::query_scalar("SELECT checked_at FROM delivery_checks").fetch_optional(&self.pool).await?;
+        Ok(at.and_then(|at| Timestamp::from_millisecond(at).ok()))
+    }
+
+    pub async fn set_deliveries_checked_at(&self, at: Timestamp) -> Result<(), StoreError> {
+        let upsert = "INSERT INTO delivery_checks VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET checked_at = $1";
+        sqlx::query(upsert).bind(at.as_millisecond()).execute(&self.pool).await?;
+        Ok(())
     }
 
     pub async fn prune_deliveries(&self, older_than: Duration) -> Result<(), StoreError> {

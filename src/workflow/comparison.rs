@@ -13,7 +13,9 @@ pub enum SettingsSource {
     /// From the repository; a mistake is an error.
     Committed,
     /// From the repository; a mistake gives the defaults and a gap, since nobody is there to be told.
-    CommittedOrDefaults,
+    CommittedOrDefaults {
+        largest_bytes: usize,
+    },
     File(PathBuf),
 }
 
@@ -27,9 +29,13 @@ impl SettingsSource {
             }
             _ => (format!("{SETTINGS_PATH} at {}", snapshot.commit().short()), snapshot.read(SETTINGS_PATH)?),
         };
-        match bytes.map_or_else(|| Ok(RepoSettings::default()), |bytes| RepoSettings::parse(&bytes)) {
+        let parse = |bytes: Vec<u8>| match self {
+            Self::CommittedOrDefaults { largest_bytes } => RepoSettings::parse_within(&bytes, *largest_bytes),
+            _ => RepoSettings::parse(&bytes),
+        };
+        match bytes.map_or_else(|| Ok(RepoSettings::default()), parse) {
             Ok(settings) => Ok((settings, Vec::new())),
-            Err(error) if matches!(self, Self::CommittedOrDefaults) => {
+            Err(error) if matches!(self, Self::CommittedOrDefaults { .. }) => {
                 let message =
                     format!("The defaults were used, since `{SETTINGS_PATH}` on the base is wrong at {error}");
                 Ok((RepoSettings::default(), vec![Gap::new("invalid-settings", message)]))

@@ -1,1 +1,23 @@
-//! What Sprag posts on a pull request.
+//! What the App posts: each check's result, the one comment, and remarks on lines.
+//!
+//! An analysis becomes a [`CheckResult`] once, as finished text within GitHub's limits. It is stored, so that any
+//! process can publish it, and publish it again.
+
+pub mod answers;
+mod guard;
+mod notices;
+mod remark;
+mod result;
+mod scan;
+mod scope;
+mod summary;
+
+pub use guard::guard;
+pub use notices::{
+    REFUSED, awaits_leave, cannot_execute, closed, failed, first_release, not_set_up, skipped, superseded,
+};
+pub use remark::Remark;
+pub use result::{Annotation, Check, CheckResult, Conclusion, Level, Progress};
+pub use scan::scan;
+pub use scope::scope;
+pub use summary::Summary;

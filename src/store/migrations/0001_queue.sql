@@ -4,6 +4,12 @@ CREATE TABLE deliveries (
 );
 CREATE INDEX deliveries_by_age ON deliveries (received_at);
 
+-- One row: when GitHub was last asked which deliveries had failed.
+CREATE TABLE delivery_checks (
+    id BIGINT PRIMARY KEY,
+    checked_at BIGINT NOT NULL
+);
+
 -- Work that is not done yet. One process at a time holds a name, so a name is also a lease on its subject.
 CREATE TABLE jobs (
     name TEXT PRIMARY KEY,

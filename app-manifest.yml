@@ -1,0 +1,24 @@
+# The App as GitHub's manifest flow takes it. docs/app.md says what each permission is for.
+name: Sprag
+description: Keeps a repository from slipping backwards. It never merges and never approves.
+# Both addresses are those of your own server.
+url: https://sprag.example.com
+hook_attributes:
+  url: https://sprag.example.com/webhook
+public: false
+default_permissions:
+  checks: write
+  contents: read
+  issues: write
+  merge_queues: read
+  metadata: read
+  pull_requests: write
+default_events:
+  - check_run
+  - check_suite
+  - issue_comment
+  - merge_group
+  - pull_request
+  - push
+  - release
+  - repository

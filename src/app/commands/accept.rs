@@ -1,0 +1,83 @@
+use std::collections::BTreeSet;
+
+use super::{Command, CommandError, Invocation, say};
+use crate::app::review::{Review, Waiver};
+use crate::engine::model::TestId;
+use crate::report::document::{Document, Text, code, untrusted};
+use crate::report::publication::Check;
+
+const LONGEST_REASON: usize = 300;
+
+pub(super) const ACCEPT: Command = Command {
+    name: "accept",
+    arguments: "TEST REASON",
+    summary: "Waive one intended break or removal, for this commit and its merge group; quote a name with spaces",
+    needs_write_access: true,
+    needs_pull_request: true,
+    run: |call| Box::pin(accept(call)),
+};
+
+async fn accept(mut call: Invocation<'_>) -> Result<Document, CommandError> {
+    let (name, reason) = call.arguments.word().zip(call.arguments.rest()).ok_or(CommandError::Usage)?;
+    let (origin, reason) = (call.origin, format!("{reason:.LONGEST_REASON$}"));
+    let waive = |review: &mut Review| {
+        let Some(round) = review.round.as_mut().filter(|round| round.was_reported_before(origin.comment)) else {
+            return say(
+                "Nothing was accepted: the guard had not reported on the latest commit when you wrote. Read its verdict, then ask again.",
+            );
+        };
+        let head = code(round.target.head.short());
+        let waived = round.waivers.iter().map(|waiver| &waiver.test);
+        let test = match &matching(round.acceptable.iter().chain(waived), name)[..] {
+            [test] => test.clone(),
+            [] if round.acceptable.is_empty() => {
+                return say(Text::from("No test fails the guard on ") + head + ", so there is nothing to accept.");
+            }
+            [] => {
+                return choice(
+                    code(name) + " is not among the tests that fail the guard on " + head + ":",
+                    &round.acceptable,
+                );
+            }
+            several => return choice(code(name) + " could be any of these. Give the whole id:", several),
+        };
+        round.waivers.retain(|earlier| earlier.test != test);
+        round.waivers.push(Waiver { test: test.clone(), user: origin.user.clone(), reason: reason.clone() });
+        review.request(call.subject(), &call.id, &[Check::Guard]);
+        say(code(&origin.user) + " accepted " + code(test) + " for " + head + ": " + untrusted(&reason))
+    };
+    Ok(call.run.update(&origin.repo, call.subject(), waive).await?)
+}
+
+fn choice(question: Text, tests: &[TestId]) -> Document {
+    say(question + " " + Text::some_of(tests.iter().map(code), 10) + ".")
+}
+
+/// A test is named by its id or by the end of it. Without a case, the name stands for all of its cases.
+fn matching<'a>(tests: impl Iterator<Item = &'a TestId>, name: &str) -> Vec<TestId> {
+    let forms: BTreeSet<TestId> = tests.flat_map(|test| [test.clone(), test.definition()]).collect();
+    if let Some(exact) = forms.iter().find(|test| test.to_string() == name) {
+        return vec![exact.clone()];
+    }
+    let ends_so = |test: &TestId| {
+        test.to_string().strip_suffix(name).is_some_and(|start| start.ends_with("::") || start.ends_with('/'))
+    };
+    forms.into_iter().filter(ends_so).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_is_named_by_whole_parts_from_the_end() {
+        let total = TestId::new("tests/cart.py", vec![], "test_total");
+        let tests =
+            [total.clone().with_case("1"), total.with_case("2"), TestId::new("tests/tax.py", vec![], "test_total")];
+        let found = |name| matching(tests.iter(), name).iter().map(TestId::to_string).collect::<Vec<_>>();
+        assert_eq!(found("test_total"), ["tests/cart.py::test_total", "tests/tax.py::test_total"]);
+        assert_eq!(found("cart.py::test_total"), ["tests/cart.py::test_total"]);
+        assert_eq!(found("test_total[2]"), ["tests/cart.py::test_total[2]"]);
+        assert!(found("total").is_empty());
+    }
+}

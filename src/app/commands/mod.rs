@@ -1,0 +1,129 @@
+//! Slash commands. One table drives parsing, help and permission: a new command is a file, and a line in `COMMANDS`.
+
+mod accept;
+mod arguments;
+mod find;
+mod help;
+mod mute;
+mod review;
+mod scope;
+
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use self::arguments::Arguments;
+pub use self::arguments::Revision;
+pub use self::find::find;
+use super::jobs::{JobError, Run};
+use super::review::Subject;
+use crate::github::Repo;
+use crate::report::document::{Document, Text, code};
+use crate::report::publication::answers;
+
+const COMMANDS: &[Command] =
+    &[help::HELP, review::REVIEW, review::GUARD, accept::ACCEPT, mute::MUTE, mute::UNMUTE, scope::SCOPE];
+
+struct Command {
+    name: &'static str,
+    arguments: &'static str,
+    summary: &'static str,
+    needs_write_access: bool,
+    needs_pull_request: bool,
+    /// May run twice for one comment. An empty answer means that another job gives it.
+    run: for<'a> fn(Invocation<'a>) -> BoxFuture<'a, Result<Document, CommandError>>,
+}
+
+impl Command {
+    fn usage(&self) -> Text {
+        code(format!("/sprag {} {}", self.name, self.arguments).trim_end())
+    }
+}
+
+enum CommandError {
+    /// The arguments do not fit the grammar.
+    Usage,
+    Job(JobError),
+}
+
+impl From<JobError> for CommandError {
+    fn from(error: JobError) -> Self {
+        Self::Job(error)
+    }
+}
+
+/// The comment that gave a command.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
+    pub repo: Repo,
+    pub thread: u64,
+    pub is_pull: bool,
+    pub comment: u64,
+    pub user: String,
+}
+
+impl Origin {
+    /// Comments in answer, unless the answer is empty or one with this `label` stands already.
+    pub async fn answer(&self, run: &Run, label: &str, answer: &Document) -> Result<(), JobError> {
+        if answer.is_empty() {
+            return Ok(());
+        }
+        let (api, marker) = (run.app.github.on(&self.repo), answers::marker(self.comment, label));
+        if !api.comments(self.thread).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker)) {
+            api.create_comment(self.thread, &answers::markdown(&marker, answer)).await?;
+        }
+        Ok(())
+    }
+}
+
+struct Invocation<'a> {
+    run: &'a Run,
+    origin: &'a Origin,
+    /// Tells this command from all others.
+    id: String,
+    arguments: Arguments<'a>,
+}
+
+impl Invocation<'_> {
+    fn subject(&self) -> Subject {
+        Subject::Pull(self.origin.thread)
+    }
+}
+
+fn say(text: impl Into<Text>) -> Document {
+    Document::of(|answer| _ = answer.paragraph(text))
+}
+
+/// Carries out the command on one line, the comment's `position`th, and returns the answer.
+pub async fn obey(run: &Run, origin: &Origin, position: usize, line: &str) -> Result<Document, JobError> {
+    let mut arguments = Arguments::new(line);
+    let name = arguments.word().unwrap_or(help::HELP.name).to_lowercase();
+    let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(help::unknown(&name)) };
+    let named = code(format!("/sprag {name}"));
+    if command.needs_write_access && !run.app.github.on(&origin.repo).may_write(&origin.user).await? {
+        return Ok(say(named
+            + " needs write access to this repository, which "
+            + code(&origin.user)
+            + " does not have."));
+    }
+    if command.needs_pull_request && !origin.is_pull {
+        return Ok(say(named + " works on a pull request only."));
+    }
+    match (command.run)(Invocation { run, origin, id: format!("{}-{position}", origin.comment), arguments }).await {
+        Ok(answer) => Ok(answer),
+        Err(CommandError::Usage) => Ok(say(Text::from("Usage: ") + command.usage() + ". " + command.summary + ".")),
+        Err(CommandError::Job(error)) => Err(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_documented() {
+        let manual = include_str!("../../../docs/reviews.md");
+        for command in COMMANDS {
+            assert!(manual.contains(&format!("`{}`", command.usage().plain())), "{}", command.name);
+        }
+    }
+}

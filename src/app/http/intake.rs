@@ -1,0 +1,37 @@
+//! Stores deliveries. Those that arrive during one write share the next, so that a crowd costs few syncs.
+
+use tokio::sync::{mpsc, oneshot};
+
+use crate::store::{Delivery, Store};
+
+const LARGEST_BATCH: usize = 256;
+
+type Waiting = (Delivery, oneshot::Sender<bool>);
+
+pub struct Intake(mpsc::Sender<Waiting>);
+
+impl Intake {
+    pub fn start(store: Store) -> Self {
+        let (sender, mut receiver) = mpsc::channel::<Waiting>(4 * LARGEST_BATCH);
+        tokio::spawn(async move {
+            let mut batch = Vec::new();
+            while receiver.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
+                let (deliveries, senders): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
+                match store.record_deliveries(&deliveries).await {
+                    Ok(are_new) => {
+                        senders.into_iter().zip(are_new).for_each(|(sender, is_new)| _ = sender.send(is_new))
+                    }
+                    Err(error) => tracing::error!(%error, "could not store deliveries"),
+                }
+            }
+        });
+        Self(sender)
+    }
+
+    /// Returns once the delivery is durable, telling whether it is new. `None` if it could not be stored.
+    pub async fn store(&self, delivery: Delivery) -> Option<bool> {
+        let (sender, stored) = oneshot::channel();
+        self.0.send((delivery, sender)).await.ok()?;
+        stored.await.ok()
+    }
+}

@@ -1,0 +1,123 @@
+//! `POST /webhook`: verify, store, answer. It never waits for GitHub or for an analysis.
+
+use std::borrow::Cow;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
+use http_body_util::LengthLimitError;
+use secrecy::{ExposeSecret, SecretString};
+
+use super::intake::Intake;
+use super::{Site, signature};
+use crate::app::events;
+use crate::store::{Delivery, NewJob, Store};
+
+/// GitHub has given up by then.
+const LONGEST_UPLOAD: Duration = Duration::from_secs(60);
+/// Hashing and parsing more than this would hold up other requests.
+const LARGE_BODY: usize = 1 << 20;
+
+pub struct Webhook {
+    secret: SecretString,
+    largest_mb: usize,
+    intake: Intake,
+}
+
+enum Outcome {
+    Stored,
+    Repeated,
+    Ignored,
+    Unsigned,
+    Unreadable(String),
+    TooLarge(usize),
+    NotStored,
+    NotRegistered,
+}
+
+impl Outcome {
+    fn describe(self) -> (StatusCode, &'static str, Cow<'static, str>) {
+        match self {
+            Self::Stored => (StatusCode::ACCEPTED, "stored", "stored".into()),
+            Self::Repeated => (StatusCode::ACCEPTED, "repeated", "stored before".into()),
+            Self::Ignored => (StatusCode::ACCEPTED, "ignored", "nothing to do".into()),
+            Self::Unsigned => {
+                let remedy = "the signature is missing or wrong. The App's webhook secret must be SPRAG_WEBHOOK_SECRET";
+                (StatusCode::UNAUTHORIZED, "unsigned", remedy.into())
+            }
+            Self::Unreadable(cause) => (StatusCode::BAD_REQUEST, "unreadable", format!("unreadable: {cause}").into()),
+            Self::TooLarge(limit) => {
+                let remedy = format!("the body is over {limit} MB. SPRAG_MAX_WEBHOOK_MB raises the limit");
+                (StatusCode::PAYLOAD_TOO_LARGE, "too_large", remedy.into())
+            }
+            Self::NotStored => (StatusCode::SERVICE_UNAVAILABLE, "not_stored", "the database does not answer".into()),
+            Self::NotRegistered => {
+                (StatusCode::SERVICE_UNAVAILABLE, "not_registered", "no App is registered yet. See GET /".into())
+            }
+        }
+    }
+}
+
+pub async fn receive(State(site): State<Arc<Site>>, headers: HeaderMap, body: Body) -> (StatusCode, String) {
+    let outcome = match &site.webhook {
+        Some(webhook) => webhook.take(&headers, body).await,
+        None => Outcome::NotRegistered,
+    };
+    let (status, label, text) = outcome.describe();
+    site.metrics.count_delivery(label);
+    let (delivery, event) = (word(&headers, "x-github-delivery"), word(&headers, "x-github-event"));
+    tracing::info!(delivery, event, status = status.as_u16(), "{text}");
+    (status, format!("{text}\n"))
+}
+
+/// These headers are not signed, so only a short plain word is taken.
+fn word<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let is_plain = |word: &&str| (1..=100).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_graphic());
+    headers.get(name)?.to_str().ok().filter(is_plain)
+}
+
+impl Webhook {
+    pub fn new(secret: SecretString, largest_mb: NonZeroU32, store: &Store) -> Self {
+        Self { secret, largest_mb: largest_mb.get() as usize, intake: Intake::start(store.clone()) }
+    }
+
+    async fn take(&self, headers: &HeaderMap, body: Body) -> Outcome {
+        let body = match tokio::time::timeout(LONGEST_UPLOAD, axum::body::to_bytes(body, self.largest_mb << 20)).await {
+            Ok(Ok(body)) => body,
+            Ok(Err(error)) if std::error::Error::source(&error).is_some_and(|cause| cause.is::<LengthLimitError>()) => {
+                return Outcome::TooLarge(self.largest_mb);
+            }
+            _ => return Outcome::Unreadable("the body broke off".into()),
+        };
+        let read = || self.read(headers, &body);
+        let job = if body.len() > LARGE_BODY { tokio::task::block_in_place(read) } else { read() };
+        match job {
+            Ok(job) => match self.intake.store(Delivery { id: job.delivery.clone(), job }).await {
+                Some(true) => Outcome::Stored,
+                Some(false) => Outcome::Repeated,
+                None => Outcome::NotStored,
+            },
+            Err(outcome) => outcome,
+        }
+    }
+
+    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<NewJob, Outcome> {
+        let claimed = headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
+        if !signature::is_valid(self.secret.expose_secret().as_bytes(), body, claimed) {
+            return Err(Outcome::Unsigned);
+        }
+        let required =
+            |name| word(headers, name).ok_or_else(|| Outcome::Unreadable(format!("there is no {name} header")));
+        let (event, delivery) = (required("x-github-event")?, required("x-github-delivery")?);
+        let is_form = headers
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));
+        let field = is_form.then(|| url::form_urlencoded::parse(body).find(|(name, _)| name == "payload")).flatten();
+        let json = field.as_ref().map_or(body, |(_, payload)| payload.as_bytes());
+        let job = events::job_for(event, json).map_err(|cause| Outcome::Unreadable(cause.to_string()))?;
+        job.map(|job| NewJob { delivery: delivery.to_owned(), ..job }).ok_or(Outcome::Ignored)
+    }
+}

@@ -1,0 +1,171 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Job, JobError, Refresh, Run};
+use crate::app::local::LocalCopy;
+use crate::app::review::{Attempt, Commenting, Review, Round, Subject};
+use crate::config::repository::{CommentPolicy, RepoSettings, SETTINGS_PATH, Stage};
+use crate::engine::model::CommitId;
+use crate::github::Repo;
+use crate::report::publication::{self, Check, CheckResult};
+use crate::store::{Lane, Overlap};
+use crate::workflow::{self, Comparison, WorkflowError};
+
+/// Fetches a change, reads its settings, makes the scan and the scope, and decides whether the guard may run.
+#[derive(Serialize, Deserialize)]
+pub struct Analyse {
+    pub repo: Repo,
+    pub subject: Subject,
+    pub serial: u64,
+}
+
+struct Findings {
+    settings: RepoSettings,
+    /// A guard with no result yet is to be run.
+    results: Vec<(Check, String, Option<CheckResult>)>,
+}
+
+impl Job for Analyse {
+    const KIND: &'static str = "analyse";
+    const LANE: Lane = Lane::Analysis;
+    const OVERLAP: Overlap = Overlap::Interrupt;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, self.subject)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let Some(round) = run.review(&self.repo, self.subject).await?.round_at(self.serial).cloned() else {
+            return Ok(());
+        };
+        let Some(base) = round.target.base.clone() else {
+            return self.conclude_all(run, publication::first_release()).await;
+        };
+        let (copy, head) = (LocalCopy::open(run, &self.repo).await?, round.target.head);
+        let base_tip = self.fetch(run, &copy, &round).await?;
+        let barred = run.app.sandbox_for(&self.repo).err();
+        let largest_settings = run.app.settings.limits.settings_bytes();
+        let comparison = match self.subject {
+            Subject::Release(_) => copy.compare_range(base.name(), base_tip, head).await?,
+            Subject::Pull(_) | Subject::MergeGroup(_) => copy.compare(base.name(), base_tip, head).await?,
+        };
+        let findings = copy.analyse(move |_| {
+            let mut results = Vec::new();
+            for (check, attempt) in round.starting() {
+                let mut result = result_of(check, attempt, &round, &comparison, barred.as_deref())?;
+                if let Some(result) = result.as_mut().filter(|_| check == Check::Scan) {
+                    note_mistake_in_settings(result, &comparison, largest_settings)?;
+                }
+                results.push((check, attempt.id.clone(), result));
+            }
+            Ok(Findings { settings: comparison.settings.clone(), results })
+        });
+        let findings = findings.await?;
+        run.update(&self.repo, self.subject, |review| self.record(review, &findings, base_tip)).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        self.conclude_all(run, publication::failed(cause)).await
+    }
+}
+
+impl Analyse {
+    /// Returns the base's tip. The one in a pull request's webhook may be long out of date.
+    async fn fetch(&self, run: &Run, copy: &LocalCopy<'_>, round: &Round) -> Result<CommitId, JobError> {
+        let (target, base) = (&round.target, round.target.base.as_ref());
+        let refs = [Some(&target.head_ref), base.map(|base| &base.full_ref)].into_iter().flatten().cloned().collect();
+        let tips = copy.fetch(refs).await?;
+        let base_tip = base.and_then(|base| base.commit).or(tips.get(1).copied().flatten());
+        if let Some(number) = self.subject.pull().filter(|_| tips[0] != Some(target.head) || base_tip.is_none()) {
+            run.enqueue(&Refresh { repo: self.repo.clone(), number, former_head: None }).await?;
+        }
+        let base_tip = base_tip.ok_or_else(|| JobError::Transient("the base branch is gone".into()))?;
+        copy.ensure(&[target.head, base_tip]).await?;
+        Ok(base_tip)
+    }
+
+    fn record(&self, review: &mut Review, findings: &Findings, base_tip: CommitId) {
+        let Some(round) = review.round_at(self.serial) else { return };
+        round.skip_labels = Some(findings.settings.skip.labels.iter().map(|label| label.to_lowercase()).collect());
+        review.commenting = match findings.settings.comment {
+            CommentPolicy::Always => Commenting::Always,
+            CommentPolicy::OnFailure => Commenting::OnFailure,
+            CommentPolicy::Never => Commenting::Never,
+        };
+        for (check, attempt, result) in &findings.results {
+            match result {
+                Some(result) => review.conclude(*check, attempt, result.clone()),
+                None => review.queue_guard(attempt, base_tip),
+            }
+        }
+    }
+
+    async fn conclude_all(&self, run: &Run, result: CheckResult) -> Result<(), JobError> {
+        let conclude = |review: &mut Review| {
+            let Some(round) = review.round_at(self.serial) else { return };
+            for (check, attempt) in
+                round.starting().map(|(check, attempt)| (check, attempt.id.clone())).collect::<Vec<_>>()
+            {
+                review.conclude(check, &attempt, result.clone());
+            }
+        };
+        run.update(&self.repo, self.subject, conclude).await
+    }
+}
+
+fn result_of(
+    check: Check,
+    attempt: &Attempt,
+    round: &Round,
+    comparison: &Comparison,
+    barred: Option<&str>,
+) -> Result<Option<CheckResult>, WorkflowError> {
+    if let Some(reason) = reason_to_skip(check, attempt, round, comparison) {
+        return Ok(Some(publication::skipped(&reason)));
+    }
+    let description = round.proposal.as_ref().map_or("", |proposal| &proposal.text);
+    Ok(match check {
+        Check::Scan => Some(publication::scan(&workflow::scan::run(comparison)?)),
+        Check::Scope => {
+            let report =
+                workflow::scope::run(comparison, &workflow::scope::Inputs { description, ..Default::default() })?;
+            Some(publication::scope(&report, comparison.settings.scope.block_on_gaps))
+        }
+        Check::Guard => {
+            barred.map(publication::cannot_execute).or_else(|| round.needs_leave().then(publication::awaits_leave))
+        }
+    })
+}
+
+fn reason_to_skip(check: Check, attempt: &Attempt, round: &Round, comparison: &Comparison) -> Option<String> {
+    let settings = &comparison.settings;
+    let stage = match check {
+        Check::Scan => Stage::Scan,
+        Check::Guard => Stage::Guard,
+        Check::Scope => Stage::Scope,
+    };
+    if !settings.runs(stage) {
+        return Some(format!("`stages` leaves out `{}`", check.word()));
+    }
+    if attempt.is_requested {
+        return None;
+    }
+    let paths = comparison.change.files.iter().flat_map(|file| file.old_path().into_iter().chain(file.new_path()));
+    let listed =
+        round.proposal.as_ref().and_then(|pull| settings.skip.reason(pull.is_draft, &pull.author, &pull.labels));
+    listed.or_else(|| settings.skip.covers(paths).then(|| "all changed files are in `skip.paths`".into()))
+}
+
+/// The settings that count are the base's, so a mistake in the head's would otherwise show only after the merge.
+fn note_mistake_in_settings(
+    result: &mut CheckResult,
+    comparison: &Comparison,
+    limit: usize,
+) -> Result<(), WorkflowError> {
+    if comparison.change.file(&SETTINGS_PATH.into()).is_some()
+        && let Some(bytes) = comparison.head.read(SETTINGS_PATH)?
+        && let Err(mistake) = RepoSettings::parse_within(&bytes, limit)
+    {
+        result.add_mistake_in_settings(SETTINGS_PATH, mistake.line, &mistake.message);
+    }
+    Ok(())
+}

@@ -1,0 +1,40 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Job, JobError, Run, readiness};
+use crate::app::local::LocalCopy;
+use crate::config::repository::Stage;
+use crate::github::Repo;
+use crate::store::{Lane, Urgency};
+use crate::workflow;
+
+/// Runs the tools on the default branch's tip, so that the next pull request runs only its own side.
+#[derive(Serialize, Deserialize)]
+pub struct Baseline {
+    pub repo: Repo,
+}
+
+impl Job for Baseline {
+    const KIND: &'static str = "baseline";
+    const LANE: Lane = Lane::Execution;
+    const URGENCY: Urgency = Urgency::Background;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, "default")
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        if run.app.sandbox_for(&self.repo).is_err() {
+            return Ok(());
+        }
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let Some(tip) = copy.fetch(vec![format!("refs/heads/{}", self.repo.default_branch)]).await?[0] else {
+            return Ok(());
+        };
+        let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
+        let has_run = copy.analyse(move |context| {
+            let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;
+            Ok(settings.runs(Stage::Guard) && workflow::guard::baseline(&context, tip, &source, &executor)?.has_run())
+        });
+        if has_run.await? { readiness::note_success(run, &self.repo).await } else { Ok(()) }
+    }
+}

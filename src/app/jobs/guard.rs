@@ -1,0 +1,93 @@
+use serde::{Deserialize, Serialize};
+
+use super::readiness::{self, FailedSetup};
+use super::{Identity, Job, JobError, Run};
+use crate::app::local::LocalCopy;
+use crate::app::review::{Base, Review, Round, Subject};
+use crate::engine::guard::Waiver;
+use crate::engine::model::CommitId;
+use crate::github::Repo;
+use crate::report::publication::{self, Check, CheckResult, Progress};
+use crate::store::{Lane, Overlap};
+use crate::workflow;
+
+/// Runs the tests of both sides. It is queued only for code that may run.
+#[derive(Serialize, Deserialize)]
+pub struct Guard {
+    pub repo: Repo,
+    pub subject: Subject,
+    pub attempt: String,
+    pub base_tip: CommitId,
+}
+
+impl Job for Guard {
+    const KIND: &'static str = "guard";
+    const LANE: Lane = Lane::Execution;
+    const OVERLAP: Overlap = Overlap::Interrupt;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, self.subject)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let begin = |review: &mut Review| {
+            review.advance(Check::Guard, &self.attempt, Progress::Running).then(|| review.round.clone())
+        };
+        let Some(round) = run.update(&self.repo, self.subject, begin).await?.flatten() else { return Ok(()) };
+        let result = self.judge(run, &round).await?;
+        self.conclude(run, result).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        self.conclude(run, publication::failed(cause)).await
+    }
+}
+
+impl Guard {
+    async fn conclude(&self, run: &Run, result: CheckResult) -> Result<(), JobError> {
+        run.update(&self.repo, self.subject, |review| review.conclude(Check::Guard, &self.attempt, result.clone()))
+            .await
+    }
+
+    async fn judge(&self, run: &Run, round: &Round) -> Result<CheckResult, JobError> {
+        let (copy, head, base_tip) = (LocalCopy::open(run, &self.repo).await?, round.target.head, self.base_tip);
+        // The analysis may have been another machine's.
+        copy.ensure(&[head, base_tip]).await?;
+        let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), base_tip, head).await?;
+        let (fingerprint, comparison) =
+            copy.analyse(|_| Ok((readiness::fingerprint(&comparison)?, comparison))).await?;
+
+        let is_requested = round.attempts.get(&Check::Guard).is_some_and(|attempt| attempt.is_requested);
+        let failed_setups = readiness::failed_setups(run, &self.repo).await?;
+        if let Some(known) =
+            failed_setups.iter().flatten().find(|failed| failed.fingerprint == fingerprint && !is_requested)
+        {
+            return Ok(publication::not_set_up(&known.cause, &known.output));
+        }
+
+        tracing::info!(%head, "running the guard");
+        let executor = copy.executor(self.subject.to_string().replace('/', "-"))?;
+        let waivers = round.waivers.iter().cloned().map(|own| Waiver {
+            test: own.test.to_string(),
+            user: own.user,
+            reason: own.reason,
+        });
+        let waivers: Vec<Waiver> = waivers.collect();
+        let guard = copy.analyse(move |_| {
+            let report = workflow::guard::run(&comparison, &executor, &waivers)?;
+            Ok((publication::guard(&report, &comparison.change), report))
+        });
+        let (result, report) = guard.await?;
+        match report.base_obstacle() {
+            Some(doubt) if readiness::failed_setups(run, &self.repo).await?.is_some() => {
+                let (cause, output) = (doubt.gap.message.clone(), doubt.output.clone());
+                let result = publication::not_set_up(&cause, &output);
+                readiness::note_failure(run, &self.repo, FailedSetup { fingerprint, cause, output }).await?;
+                return Ok(result);
+            }
+            None if report.tests.before.passed > 0 => readiness::note_success(run, &self.repo).await?,
+            _ => {}
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,111 @@
+//! The kinds of job. A new one is a file here, and a line in `KINDS`.
+
+mod analyse;
+mod baseline;
+mod error;
+mod forget;
+mod guard;
+mod merge_group;
+mod obey;
+mod publish;
+mod range_scope;
+mod readiness;
+mod refresh;
+mod release;
+mod rerun;
+mod run;
+
+use std::num::NonZeroU32;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::baseline::Baseline;
+pub use self::error::JobError;
+pub use self::forget::Forget;
+pub use self::merge_group::{Group, MergeGroup};
+pub use self::obey::Obey;
+pub use self::range_scope::RangeScope;
+pub use self::refresh::Refresh;
+pub use self::release::Release;
+pub use self::rerun::Rerun;
+pub use self::run::Run;
+use super::key_of;
+use super::worker::Kind;
+use crate::config::server::Limits;
+use crate::github::Repo;
+use crate::store::{Lane, NewJob, Overlap, RepoKey, Urgency};
+
+pub const KINDS: &[Kind] = &[
+    Kind::of::<analyse::Analyse>(),
+    Kind::of::<Baseline>(),
+    Kind::of::<Forget>(),
+    Kind::of::<guard::Guard>(),
+    Kind::of::<MergeGroup>(),
+    Kind::of::<Obey>(),
+    Kind::of::<publish::Publish>(),
+    Kind::of::<RangeScope>(),
+    Kind::of::<Refresh>(),
+    Kind::of::<Release>(),
+    Kind::of::<Rerun>(),
+];
+
+/// Whose work a job is, and what tells it from others of its kind. Jobs of one kind and identity are one job.
+pub struct Identity {
+    installation: i64,
+    repository: Option<RepoKey>,
+    key: String,
+}
+
+impl Identity {
+    fn within(repo: &Repo, key: impl std::fmt::Display) -> Self {
+        Self { installation: repo.installation, repository: Some(key_of(repo)), key: format!("{}/{key}", repo.id) }
+    }
+
+    fn name<J: Job>(&self) -> String {
+        format!("{} {}", J::KIND, self.key)
+    }
+}
+
+/// Work that is stored as JSON, and runs at least once.
+pub trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
+    const KIND: &'static str;
+    const LANE: Lane;
+    const URGENCY: Urgency = Urgency::Awaited;
+    const OVERLAP: Overlap = Overlap::Finish;
+    /// A job that only talks to GitHub outlasts an outage of a day. Others say within a minute that they failed.
+    const TRIES: u32 = if matches!(Self::LANE, Lane::Events) { 300 } else { 7 };
+
+    fn identity(&self) -> Identity;
+
+    /// The future is dropped when the job is cancelled.
+    fn run(&self, run: &Run) -> impl Future<Output = Result<(), JobError>> + Send;
+
+    /// Tells whoever waits for this job that it cannot be done.
+    fn give_up(&self, _: &Run, _cause: &str) -> impl Future<Output = Result<(), JobError>> + Send {
+        async { Ok(()) }
+    }
+
+    /// In minutes, with the setting that raises it.
+    fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
+        match Self::LANE {
+            Lane::Execution => (limits.max_guard_minutes, "SPRAG_MAX_GUARD_MINUTES"),
+            Lane::Events | Lane::Analysis => (limits.max_analysis_minutes, "SPRAG_MAX_ANALYSIS_MINUTES"),
+        }
+    }
+
+    fn queued(&self) -> NewJob {
+        let identity = self.identity();
+        NewJob {
+            name: identity.name::<Self>(),
+            kind: Self::KIND,
+            payload: serde_json::to_string(self).expect("jobs are plain data"),
+            lane: Self::LANE,
+            urgency: Self::URGENCY,
+            overlap: Self::OVERLAP,
+            installation: identity.installation,
+            repository: identity.repository,
+            delivery: String::new(),
+        }
+    }
+}

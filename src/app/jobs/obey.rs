@@ -1,0 +1,39 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Job, JobError, Run};
+use crate::app::commands::{self, Origin};
+use crate::report::document::Document;
+use crate::report::publication::answers;
+use crate::store::Lane;
+
+/// Carries out the slash commands of one comment.
+#[derive(Serialize, Deserialize)]
+pub struct Obey {
+    pub origin: Origin,
+    /// Each without its `/sprag`.
+    pub lines: Vec<String>,
+}
+
+impl Job for Obey {
+    const KIND: &'static str = "command";
+    const LANE: Lane = Lane::Events;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.origin.repo, self.origin.comment)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        if let Err(error) = run.app.github.on(&self.origin.repo).acknowledge(self.origin.comment).await {
+            tracing::warn!(%error, "could not react");
+        }
+        let mut answer = Document::new();
+        for (at, line) in self.lines.iter().enumerate() {
+            answer.append(commands::obey(run, &self.origin, at, line).await?);
+        }
+        self.origin.answer(run, "reply", &answer).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        self.origin.answer(run, "reply", &answers::failed(cause)).await
+    }
+}

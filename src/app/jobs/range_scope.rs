@@ -1,0 +1,44 @@
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Job, JobError, Run};
+use crate::app::commands::{Origin, Revision};
+use crate::app::local::LocalCopy;
+use crate::report::publication::answers;
+use crate::store::Lane;
+use crate::{report, workflow};
+
+/// Answers `/sprag scope`.
+#[derive(Serialize, Deserialize)]
+pub struct RangeScope {
+    pub origin: Origin,
+    pub request: String,
+    pub base: Revision,
+    pub head: Revision,
+}
+
+impl Job for RangeScope {
+    const KIND: &'static str = "scope";
+    const LANE: Lane = Lane::Analysis;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.origin.repo, &self.request)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let copy = LocalCopy::open(run, &self.origin.repo).await?;
+        let answer = match (copy.resolve(&self.base).await?, copy.resolve(&self.head).await?) {
+            (Some(base), Some(head)) => {
+                let comparison = copy.compare_range(&self.base.to_string(), base, head).await?;
+                let scope = move |_| workflow::scope::run(&comparison, &Default::default());
+                report::scope::document(&copy.analyse(scope).await?)
+            }
+            (None, _) => answers::unknown_revision(&self.base.to_string()),
+            (_, None) => answers::unknown_revision(&self.head.to_string()),
+        };
+        self.origin.answer(run, &self.request, &answer).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        self.origin.answer(run, &self.request, &answers::failed(cause)).await
+    }
+}

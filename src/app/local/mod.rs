@@ -1,0 +1,133 @@
+//! A repository's copy on this machine, and the way from a job into the workflows.
+
+mod address;
+mod fetcher;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use self::fetcher::GitHubFetcher;
+use super::commands::Revision;
+use super::jobs::{JobError, Run};
+use super::key_of;
+use crate::engine::model::CommitId;
+use crate::engine::repo::{RepoError, Repository};
+use crate::github::{FetchError, Mirror, Repo};
+use crate::sandbox::{self, Grant, JobExecutor};
+use crate::store::BlockingStore;
+use crate::workflow::{Comparison, Context, SettingsSource, Storage, WorkflowError};
+
+pub struct LocalCopy<'a> {
+    run: &'a Run,
+    repo: &'a Repo,
+    folder: PathBuf,
+    mirror: Arc<Mirror>,
+}
+
+impl<'a> LocalCopy<'a> {
+    pub async fn open(run: &'a Run, repo: &'a Repo) -> Result<Self, JobError> {
+        // First the row, since a folder without one is deleted.
+        run.app.store.remember_repository(&key_of(repo), repo.installation).await?;
+        let folder = run.app.repositories_dir.join(key_of(repo).as_str());
+        let place = folder.clone();
+        let mirror = Arc::new(run.blocking(move || Mirror::open(&place)).await??);
+        Ok(Self { run, repo, folder, mirror })
+    }
+
+    /// Fetches full ref names or hashes, and tells each one's commit; `None` for a ref that is not there.
+    pub async fn fetch(&self, sources: Vec<String>) -> Result<Vec<Option<CommitId>>, JobError> {
+        let api = self.run.app.github.on(self.repo);
+        let largest_mb = self.run.app.settings.limits.max_repository_mb.get().into();
+        let (remote, mirror, cancellation) = (api.remote().await?, self.mirror.clone(), self.run.cancellation.clone());
+        let fetched = self.run.blocking(move || mirror.fetch(&remote, &sources, largest_mb, &cancellation)).await?;
+        if let Err(FetchError::Failed(_)) = fetched {
+            api.discard_remote();
+            // gix does not tell a failing network from a damaged copy, so the last tries start from nothing.
+            if self.run.failures == 4 {
+                self.mirror.mark_damaged();
+            }
+        }
+        Ok(fetched?)
+    }
+
+    /// The commit that a person means: a tag, a branch, `HEAD` for the default branch, or a hash in its history.
+    pub async fn resolve(&self, revision: &Revision) -> Result<Option<CommitId>, JobError> {
+        let (name, steps) = (revision.name.clone(), revision.steps.clone());
+        let default = format!("refs/heads/{}", self.repo.default_branch);
+        let found = self.fetch(vec![format!("refs/tags/{name}"), format!("refs/heads/{name}"), default]).await?;
+        let start = match found[0].or(found[1]).or(found[2].filter(|_| name == "HEAD")) {
+            Some(commit) => commit.to_string(),
+            None if name.bytes().all(|byte| byte.is_ascii_hexdigit()) => name,
+            None => return Ok(None),
+        };
+        self.analyse(move |context| Ok(context.repository.resolve(&format!("{start}{steps}")).ok())).await
+    }
+
+    async fn has(&self, commit: CommitId) -> Result<bool, JobError> {
+        self.analyse(move |context| Ok(context.repository.commit(commit).is_ok())).await
+    }
+
+    /// Makes sure of commits that a branch may no longer point to.
+    pub async fn ensure(&self, commits: &[CommitId]) -> Result<(), JobError> {
+        for &commit in commits {
+            if !self.has(commit).await? {
+                self.fetch(vec![commit.to_string()]).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a workflow on a thread of its own.
+    pub async fn analyse<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Context) -> Result<T, WorkflowError> + Send + 'static,
+    ) -> Result<T, JobError> {
+        let (mirror, folder, cancellation) = (self.mirror.clone(), self.folder.clone(), self.run.cancellation.clone());
+        let parse_limits = self.run.app.settings.limits.parsing();
+        let storage = Storage::shared(BlockingStore::of(&self.run.app.store), key_of(self.repo));
+        let analyse = move || {
+            let context = |git| Context { cancellation, parse_limits, storage, ..Context::new(git, folder) };
+            let result = Repository::open(&mirror.git_dir()).map_err(WorkflowError::from).map(context).and_then(work);
+            if let Err(WorkflowError::Repo(RepoError::Git { .. })) = result {
+                mirror.mark_damaged();
+            }
+            result
+        };
+        Ok(self.run.blocking(analyse).await??)
+    }
+
+    pub fn settings_source(&self) -> SettingsSource {
+        SettingsSource::CommittedOrDefaults { largest_bytes: self.run.app.settings.limits.settings_bytes() }
+    }
+
+    /// A proposed change, under its base's settings.
+    pub async fn compare(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
+        let (base_name, source) = (base_name.to_owned(), self.settings_source());
+        self.analyse(move |context| Comparison::of_commits(context, &base_name, base, head, &source)).await
+    }
+
+    /// A stretch of the repository's own history, under the settings at its end: those of an old release are stale.
+    pub async fn compare_range(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
+        let (mut comparison, source) = (self.compare(base_name, base, head).await?, self.settings_source());
+        let settle = move |_| {
+            (comparison.settings, comparison.gaps) = source.load(&comparison.head)?;
+            Ok(comparison)
+        };
+        self.analyse(settle).await
+    }
+
+    /// Runs this repository's code. What it installs is reused only under the same name of a `change`.
+    pub fn executor(&self, change: String) -> Result<JobExecutor, JobError> {
+        let grant = self.run.app.grants.of(&self.repo.owner, &self.repo.name);
+        let variables = grant.variables.into_iter().map(|(name, value)| (name, value.into())).collect();
+        let fetcher = GitHubFetcher::new(self.run, self.repo, &self.folder, self.mirror.clone());
+        let sandbox = self.run.app.sandbox_for(self.repo).map_err(JobError::Permanent)?;
+        Ok(sandbox.executor(sandbox::Job {
+            state_dir: self.folder.clone(),
+            change,
+            uses_cache: true,
+            grant: Grant { hosts: grant.hosts, variables },
+            fetcher: Some(Arc::new(fetcher)),
+        }))
+    }
+}

@@ -1,0 +1,29 @@
+use std::collections::BTreeMap;
+
+use crate::app::review::{Commenting, Review, Round};
+use crate::github::{GitHubError, RepoApi};
+use crate::report::publication::{Check, Summary};
+
+/// The one comment. It is first written when there is a verdict, since only that version is sent by mail.
+pub async fn publish(
+    api: RepoApi<'_>,
+    number: u64,
+    review: &Review,
+    round: &Round,
+    links: &BTreeMap<Check, String>,
+) -> Result<(), GitHubError> {
+    if !review.wants_comments() {
+        return Ok(());
+    }
+    let checks = round.attempts.iter().map(|(check, attempt)| (*check, &attempt.progress)).collect();
+    let summary = Summary { head: round.target.head, checks, links, allowed_by: round.allowed_by.as_deref() };
+    let is_due = summary.has_verdict() && (review.commenting == Commenting::Always || summary.needs_attention());
+    let comments = api.comments(number).await?;
+    let body = summary.markdown();
+    match comments.iter().find(|comment| comment.is_own && comment.body.starts_with(Summary::MARKER)) {
+        Some(standing) if standing.body.trim_end() == body.trim_end() => Ok(()),
+        Some(standing) => api.update_comment(standing.id, &body).await,
+        None if is_due => api.create_comment(number, &body).await,
+        None => Ok(()),
+    }
+}

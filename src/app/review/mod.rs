@@ -1,0 +1,178 @@
+//! What should stand on a pull request, a merge group or a release. Nothing here waits or calls anything.
+
+mod round;
+mod subject;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::round::{Attempt, Base, Proposal, Round, Target, Waiver};
+pub use self::subject::{RunId, Subject};
+use crate::engine::model::CommitId;
+use crate::report::publication::{self, Check, CheckResult, Progress};
+
+const REMEMBERED_REQUESTS: usize = 30;
+
+/// The work that a change to a review calls for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FollowUp {
+    Refresh,
+    Analyse { serial: u64 },
+    Guard { attempt: String, base_tip: CommitId },
+    Publish,
+    StopAnalysis,
+    StopGuard,
+}
+
+/// When the repository's settings want a comment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Commenting {
+    #[default]
+    Always,
+    OnFailure,
+    Never,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Review {
+    /// The work on the current head.
+    pub round: Option<Round>,
+    pub is_closed: bool,
+    pub commenting: Commenting,
+    pub is_muted: bool,
+    /// Earlier heads whose check runs may still be open.
+    pub retired_heads: Vec<CommitId>,
+    /// Raised whenever an analysis is called for, so that an older one's result is known for what it is.
+    serial: u64,
+    /// The checks to run again once the pull request has been read afresh.
+    requested: BTreeSet<Check>,
+    /// A job that runs twice must not ask twice.
+    past_requests: Vec<String>,
+    #[serde(skip)]
+    follow_ups: Vec<FollowUp>,
+}
+
+impl Review {
+    pub fn follow_ups(&self) -> &[FollowUp] {
+        &self.follow_ups
+    }
+
+    pub fn keep_for(&self, subject: Subject) -> Duration {
+        if self.is_closed || subject.pull().is_none() { Duration::from_hours(30 * 24) } else { Duration::MAX }
+    }
+
+    pub fn wants_comments(&self) -> bool {
+        !self.is_muted && self.commenting != Commenting::Never
+    }
+
+    pub fn set_muted(&mut self, is_muted: bool) {
+        self.is_muted = is_muted;
+        self.follow(FollowUp::Publish);
+    }
+
+    /// The round that an analysis was called for, unless a newer one has been since.
+    pub fn round_at(&mut self, serial: u64) -> Option<&mut Round> {
+        self.round.as_mut().filter(|_| self.serial == serial && !self.is_closed)
+    }
+
+    /// Takes in what GitHub says of an open subject, and starts whatever that calls for.
+    pub fn observe(&mut self, target: Target, proposal: Option<Proposal>, checks: &[Check]) {
+        let requested = std::mem::take(&mut self.requested);
+        let was_closed = std::mem::take(&mut self.is_closed);
+        let mut again = checks.to_vec();
+        match &mut self.round {
+            Some(round) if round.target.head == target.head => {
+                let is_skipping_in_doubt = round.is_skipping_in_doubt(proposal.as_ref());
+                if !was_closed && round.target == target && !round.is_outdated_by(proposal.as_ref()) {
+                    again.retain(|check| requested.contains(check));
+                }
+                (round.target, round.proposal) = (target, proposal);
+                if again.is_empty() && is_skipping_in_doubt {
+                    self.analyse();
+                }
+            }
+            _ => {
+                self.retired_heads.extend(self.round.as_ref().map(|round| round.target.head));
+                self.round = Some(Round::new(target, proposal));
+            }
+        }
+        self.restart(&again, !requested.is_empty());
+    }
+
+    /// Someone asks for checks to run again.
+    pub fn request(&mut self, subject: Subject, request_id: &str, checks: &[Check]) {
+        if self.past_requests.iter().any(|past| past == request_id) {
+            return;
+        }
+        self.past_requests.insert(0, request_id.to_owned());
+        self.past_requests.truncate(REMEMBERED_REQUESTS);
+        if subject.pull().is_some() {
+            self.requested.extend(checks);
+            self.follow(FollowUp::Refresh);
+        } else if let Some(round) = self.round.as_ref().filter(|_| !self.is_closed) {
+            let checks: Vec<Check> =
+                checks.iter().copied().filter(|check| round.attempts.contains_key(check)).collect();
+            self.restart(&checks, true);
+        }
+    }
+
+    pub fn close(&mut self) {
+        self.requested.clear();
+        let Some(round) = self.round.as_mut().filter(|_| !self.is_closed) else { return };
+        self.is_closed = true;
+        for attempt in round.attempts.values_mut().filter(|attempt| attempt.result().is_none()) {
+            attempt.progress = Progress::Done(publication::closed().into());
+        }
+        self.follow_ups.extend([FollowUp::StopAnalysis, FollowUp::StopGuard, FollowUp::Publish]);
+    }
+
+    /// A check run cannot be emptied of its annotations, so running a check again makes a new one.
+    fn restart(&mut self, checks: &[Check], on_request: bool) {
+        let Some(round) = self.round.as_mut().filter(|_| !checks.is_empty()) else { return };
+        round.attempts.extend(checks.iter().map(|&check| (check, Attempt::new(on_request))));
+        if checks.contains(&Check::Guard) {
+            self.follow(FollowUp::StopGuard);
+        }
+        self.analyse();
+        self.follow(FollowUp::Publish);
+    }
+
+    fn analyse(&mut self) {
+        self.serial += 1;
+        self.follow(FollowUp::Analyse { serial: self.serial });
+    }
+
+    pub fn queue_guard(&mut self, attempt: &str, base_tip: CommitId) {
+        if self.advance(Check::Guard, attempt, Progress::Queued) {
+            self.follow(FollowUp::Guard { attempt: attempt.to_owned(), base_tip });
+        }
+    }
+
+    pub fn conclude(&mut self, check: Check, attempt: &str, result: CheckResult) {
+        self.advance(check, attempt, Progress::Done(result.into()));
+    }
+
+    /// False, and nothing changes, if that attempt has ended or has been superseded.
+    pub fn advance(&mut self, check: Check, attempt: &str, progress: Progress) -> bool {
+        let Some(round) = &mut self.round else { return false };
+        let open = round.attempts.get_mut(&check).filter(|open| open.id == attempt && open.result().is_none());
+        let Some(open) = open else { return false };
+        open.progress = progress;
+        if let Some(result) = open.result().filter(|_| check == Check::Guard) {
+            round.acceptable.clone_from(&result.acceptable);
+        }
+        self.follow(FollowUp::Publish);
+        true
+    }
+
+    fn follow(&mut self, follow_up: FollowUp) {
+        if !self.follow_ups.contains(&follow_up) {
+            self.follow_ups.push(follow_up);
+        }
+    }
+}

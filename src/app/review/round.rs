@@ -1,0 +1,127 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::model::{CommitId, TestId};
+use crate::report::publication::{Check, CheckResult, Progress};
+
+/// The commit to judge, and where to fetch it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    pub head: CommitId,
+    pub head_ref: String,
+    /// A first release has none.
+    pub base: Option<Base>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Base {
+    pub full_ref: String,
+    /// Where the event pins it; else the ref's tip when it is fetched.
+    pub commit: Option<CommitId>,
+}
+
+impl Base {
+    pub fn name(&self) -> &str {
+        self.full_ref.splitn(3, '/').last().unwrap_or_default()
+    }
+}
+
+/// What only a pull request has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub author: String,
+    pub is_draft: bool,
+    pub labels: Vec<String>,
+    pub text: String,
+    /// A fork's code, by an author without write access.
+    pub is_untrusted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiver {
+    pub test: TestId,
+    pub user: String,
+    pub reason: String,
+}
+
+/// One run of one check, and so one check run on GitHub.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub id: String,
+    /// A person asked for it, which outranks `skip` and "not set up".
+    pub is_requested: bool,
+    pub progress: Progress,
+}
+
+impl Attempt {
+    pub(super) fn new(is_requested: bool) -> Self {
+        Self { id: uuid::Uuid::new_v4().simple().to_string(), is_requested, progress: Progress::Starting }
+    }
+
+    pub fn result(&self) -> Option<&CheckResult> {
+        self.progress.result()
+    }
+}
+
+/// All that belongs to one head. Leave to run and waivers end with it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    pub target: Target,
+    pub proposal: Option<Proposal>,
+    pub attempts: BTreeMap<Check, Attempt>,
+    /// Who let a fork's code run.
+    pub allowed_by: Option<String>,
+    pub waivers: Vec<Waiver>,
+    /// The tests that the last guard failed for.
+    pub acceptable: Vec<TestId>,
+    /// The newest comment at the time when Sprag first reported on this head. Ids give an order that needs no clock.
+    pub reported_after_comment: Option<u64>,
+    /// The settings' `skip.labels`, in lower case, once an analysis has read them.
+    pub skip_labels: Option<Vec<String>>,
+}
+
+impl Round {
+    pub(super) fn new(target: Target, proposal: Option<Proposal>) -> Self {
+        Self {
+            target,
+            proposal,
+            attempts: BTreeMap::new(),
+            allowed_by: None,
+            waivers: Vec::new(),
+            acceptable: Vec::new(),
+            reported_after_comment: None,
+            skip_labels: None,
+        }
+    }
+
+    pub fn needs_leave(&self) -> bool {
+        self.allowed_by.is_none() && self.proposal.as_ref().is_some_and(|proposal| proposal.is_untrusted)
+    }
+
+    /// Whether the author of this comment can have seen a report on this head.
+    pub fn was_reported_before(&self, comment: u64) -> bool {
+        self.reported_after_comment.is_some_and(|newest| newest < comment)
+    }
+
+    /// The attempts that wait for an analysis.
+    pub fn starting(&self) -> impl Iterator<Item = (Check, &Attempt)> {
+        let attempts = self.attempts.iter().map(|(check, attempt)| (*check, attempt));
+        attempts.filter(|(_, attempt)| attempt.progress == Progress::Starting)
+    }
+
+    /// Whether the pull request has become ready for review, or has gained or lost a label that skips it.
+    pub(super) fn is_outdated_by(&self, now: Option<&Proposal>) -> bool {
+        let Some((before, now)) = self.proposal.as_ref().zip(now) else { return false };
+        let skipping = self.skip_labels.as_deref().unwrap_or_default();
+        let is_skipped =
+            |proposal: &Proposal| proposal.labels.iter().any(|label| skipping.contains(&label.to_lowercase()));
+        (before.is_draft && !now.is_draft) || is_skipped(before) != is_skipped(now)
+    }
+
+    /// Whether labels have changed under an analysis that has yet to tell which ones matter.
+    pub(super) fn is_skipping_in_doubt(&self, now: Option<&Proposal>) -> bool {
+        self.skip_labels.is_none()
+            && self.proposal.as_ref().zip(now).is_some_and(|(before, now)| before.labels != now.labels)
+    }
+}

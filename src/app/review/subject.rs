@@ -1,0 +1,68 @@
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::model::CommitId;
+use crate::report::publication::Check;
+
+/// What a review is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Subject {
+    Pull(u64),
+    MergeGroup(CommitId),
+    Release(u64),
+}
+
+impl Subject {
+    pub fn pull(self) -> Option<u64> {
+        if let Self::Pull(number) = self { Some(number) } else { None }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pull(number) => write!(f, "pull/{number}"),
+            Self::MergeGroup(head) => write!(f, "merge/{head}"),
+            Self::Release(id) => write!(f, "release/{id}"),
+        }
+    }
+}
+
+impl FromStr for Subject {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        match text.split_once('/').ok_or(())? {
+            ("pull", number) => number.parse().map(Self::Pull).map_err(drop),
+            ("merge", head) => head.parse().map(Self::MergeGroup).map_err(drop),
+            ("release", id) => id.parse().map(Self::Release).map_err(drop),
+            _ => Err(()),
+        }
+    }
+}
+
+/// A check run's `external_id`. It finds the run again, and leads from a button back to a fork's pull request.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunId {
+    pub subject: Subject,
+    pub check: Check,
+    pub attempt: String,
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.subject, self.check.word(), self.attempt)
+    }
+}
+
+impl FromStr for RunId {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let [subject, check, attempt] = text.split(':').collect::<Vec<_>>()[..] else { return Err(()) };
+        let check = Check::ALL.into_iter().find(|known| known.word() == check).ok_or(())?;
+        Ok(Self { subject: subject.parse()?, check, attempt: attempt.to_owned() })
+    }
+}

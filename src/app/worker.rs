@@ -1,0 +1,94 @@
+//! Runs one job: its time limit, its retries, and what is said when it cannot be done.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use super::App;
+use super::jobs::{Job, JobError, KINDS, Run};
+use crate::store::Claim;
+use crate::store::queue::{Disposition, Handler};
+
+const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+
+/// A row of the registry of jobs.
+pub struct Kind {
+    name: &'static str,
+    work: fn(Arc<App>, Claim, CancellationToken) -> BoxFuture<'static, Disposition>,
+}
+
+impl Kind {
+    pub const fn of<J: Job>() -> Self {
+        Self { name: J::KIND, work: |app, claim, stop| Box::pin(work::<J>(app, claim, stop)) }
+    }
+}
+
+pub fn handler(app: Arc<App>) -> Handler {
+    Arc::new(move |claim, stop| {
+        let span = tracing::info_span!("job", name = claim.name, delivery = claim.delivery);
+        match KINDS.iter().find(|kind| kind.name == claim.kind) {
+            Some(kind) => (kind.work)(app.clone(), claim, stop).instrument(span).boxed(),
+            // A newer Sprag on the same database will know it.
+            None => std::future::ready(Disposition::Postpone(LONGEST_BACKOFF)).boxed(),
+        }
+    })
+}
+
+async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> Disposition {
+    let Ok(job) = serde_json::from_str::<J>(&claim.payload) else {
+        tracing::error!("dropped, since this version of Sprag cannot read it");
+        return Disposition::Done;
+    };
+    let began = Instant::now();
+    let most_crashes = app.settings.limits.max_crashes.get();
+    let result = match claim.crashes {
+        crashes if crashes < most_crashes => attempt(&job, &Run::new(&app, &claim), &stop).await,
+        // Even giving up has been tried.
+        crashes if crashes > most_crashes + 1 => Ok(()),
+        crashes => Err(JobError::Permanent(format!(
+            "Sprag's process died {crashes} times during this work, perhaps for lack of memory. Its log may say more"
+        ))),
+    };
+    let backoff = Duration::from_secs(1 << claim.failures.min(16)).min(LONGEST_BACKOFF);
+    let (outcome, disposition) = match result {
+        Ok(()) => ("done", Disposition::Done),
+        Err(JobError::Stopped) => ("stopped", Disposition::Postpone(Duration::ZERO)),
+        Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),
+        Err(JobError::Transient(cause)) if claim.failures + 1 < J::TRIES => {
+            tracing::warn!(cause, "failed, and will be tried again in {} s", backoff.as_secs());
+            ("retried", Disposition::Retry(backoff))
+        }
+        Err(JobError::Transient(cause) | JobError::Permanent(cause)) => {
+            tracing::error!(cause, "given up");
+            match job.give_up(&Run::new(&app, &claim), &cause).await {
+                Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),
+                Err(JobError::Transient(_)) if claim.failures < 2 * J::TRIES => {
+                    ("retried", Disposition::Retry(backoff))
+                }
+                _ => ("failed", Disposition::Done),
+            }
+        }
+    };
+    tracing::info!(seconds = began.elapsed().as_millis() as f64 / 1000.0, "{outcome}");
+    app.metrics.count_job(J::KIND, outcome, began.elapsed());
+    disposition
+}
+
+async fn attempt<J: Job>(job: &J, run: &Run, stop: &CancellationToken) -> Result<(), JobError> {
+    let (minutes, setting) = J::time_limit(&run.app.settings.limits);
+    let result = tokio::select! {
+        biased;
+        () = stop.cancelled() => Err(JobError::Stopped),
+        ended = AssertUnwindSafe(job.run(run)).catch_unwind() => ended.unwrap_or_else(|_| Err(JobError::panicked())),
+        () = tokio::time::sleep(Duration::from_mins(minutes.get().into())) => Err(JobError::Permanent(format!(
+            "the work took more than {minutes} minutes. The operator can raise `{setting}`"
+        ))),
+    };
+    run.wind_down().await;
+    result
+}

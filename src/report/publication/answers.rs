@@ -1,0 +1,27 @@
+//! Comments in answer to a slash command.
+
+use super::notices::sentence;
+use super::result::{LARGEST_TEXT, paragraph};
+use crate::report::document::{Document, code, strong};
+
+/// Opens an answer, and tells it from the answers to other commands.
+pub fn marker(comment: u64, label: &str) -> String {
+    format!("<!-- sprag:answer {comment} {label} -->")
+}
+
+pub fn markdown(marker: &str, answer: &Document) -> String {
+    format!("{marker}\n{}", answer.markdown_within(LARGEST_TEXT))
+}
+
+pub fn failed(cause: &str) -> Document {
+    paragraph(strong("Sprag could not do that.") + " " + sentence(cause) + " Ask again once that is mended.")
+}
+
+pub fn unknown_revision(name: &str) -> Document {
+    paragraph(
+        code(name)
+            + " was not found. Pass a tag, a branch, or a commit of the default branch, as in "
+            + code("/sprag scope v1.0..HEAD")
+            + ".",
+    )
+}

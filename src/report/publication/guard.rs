@@ -1,0 +1,81 @@
+use super::result::paragraph;
+use super::{Annotation, CheckResult, Conclusion, Level, Remark};
+use crate::engine::guard::{FailedTest, GuardReport, Verdict};
+use crate::engine::model::Location;
+use crate::engine::repo::{Change, Hunk};
+use crate::report::document::{Document, Text, code, message};
+use crate::report::guard as wording;
+
+/// More than can be posted, so that remarks from earlier pushes are still known to hold.
+const MOST_REMARKS: usize = 200;
+const MOST_ACCEPTABLE: usize = 2_000;
+
+pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
+    let conclusion = match report.verdict() {
+        Verdict::Pass => Conclusion::Success,
+        Verdict::Fail => Conclusion::Failure,
+        Verdict::Inconclusive => Conclusion::ActionRequired,
+        Verdict::Skipped => Conclusion::Neutral,
+    };
+    let annotations = wording::annotations(report).into_iter().map(|note| {
+        let level = if note.is_failure { Level::Failure } else { Level::Warning };
+        Annotation::new(level, &note.location, &note.title, &note.message)
+    });
+    let (failing, lost) = (report.tests.blocking_failures(), report.tests.blocking_losses());
+    let acceptable = failing.map(|test| &test.id).chain(lost.map(|test| &test.id));
+    let headline = wording::headline(report);
+    let result = CheckResult {
+        remarks: (conclusion != Conclusion::ActionRequired).then(|| remarks(report, change)),
+        acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
+        ..CheckResult::new(conclusion, &headline.plain(), &wording::document(report))
+    };
+    let folded = aside(report, &result);
+    result.headline(headline).body(&wording::summary(report)).folded(&folded).annotated(annotations)
+}
+
+fn remarks(report: &GuardReport, change: &Change) -> Vec<Remark> {
+    let in_diff = wording::remarks(report).into_iter().filter(|remark| is_changed(change, &remark.location));
+    let remark = |remark: wording::Remark| {
+        // With each of its tests as a key, it stays the same comment while they are mended one by one.
+        let Location { file, line } = remark.location;
+        let is_blamed = |test: &&FailedTest| {
+            test.suspects.first().is_some_and(|first| first.file == file && first.line == Some(line))
+        };
+        let tests = report.tests.blocking_failures().filter(|_| remark.key.starts_with("regression")).filter(is_blamed);
+        let keys: Vec<String> = tests.map(|test| format!("regression {file} {}", test.id.definition())).collect();
+        Remark::new(file, line, keys.into_iter().chain([remark.key]), &remark.body)
+    };
+    in_diff.take(MOST_REMARKS).map(remark).collect()
+}
+
+/// A written line, or one beside deleted lines. GitHub refuses a whole review for one line outside the diff.
+fn is_changed(change: &Change, at: &Location) -> bool {
+    let borders = |hunk: &Hunk| hunk.new.is_empty() && (at.line..=at.line + 1).contains(&hunk.new.start);
+    change
+        .file(&at.file)
+        .is_some_and(|file| file.new.is_some() && (file.adds_line(at.line) || file.hunks.iter().any(borders)))
+}
+
+/// What is worth knowing, but asks nothing of the author.
+fn aside(report: &GuardReport, result: &CheckResult) -> Document {
+    let (tests, mut aside) = (&report.tests, Document::new());
+    if let Some(test) = result.acceptable.first() {
+        let id = test.to_string();
+        let quoted = if id.contains(char::is_whitespace) { format!("\"{id}\"") } else { id };
+        aside.append(paragraph(
+            Text::from("If it is intended, a maintainer can comment ")
+                + code(format!("/sprag accept {quoted} REASON"))
+                + ".",
+        ));
+    }
+    let lists = [
+        ("Failing before this change: ", Text::some_of(tests.pre_existing.iter().map(|test| code(&test.id)), 5)),
+        ("Flaky: ", Text::some_of(tests.flaky.iter().map(|test| code(&test.id)), 5)),
+        ("Fixed: ", Text::some_of(tests.improved.iter().map(|test| code(&test.id)), 5)),
+    ];
+    let lists =
+        lists.into_iter().filter(|(_, names)| !names.is_empty()).map(|(label, names)| Text::from(label) + names);
+    let gaps = report.gaps.iter().filter(|gap| report.doubts.iter().all(|doubt| doubt.gap != **gap));
+    aside.list(lists.chain(gaps.take(5).map(|gap| message(&gap.message))));
+    aside
+}

@@ -1,0 +1,56 @@
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::engine::model::{CommitId, RepoPath};
+use crate::report::document::{Document, plural};
+
+const MARKER: &str = "<!-- sprag:findings ";
+const MOST_KEYS: usize = 200;
+
+/// A review comment on the changed line that is to blame for some findings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    pub file: RepoPath,
+    pub line: u32,
+    keys: Vec<String>,
+    text: String,
+}
+
+impl Remark {
+    /// Each finding is named by what stays the same while lines move.
+    pub fn new(file: RepoPath, line: u32, findings: impl IntoIterator<Item = String>, text: &Document) -> Self {
+        let mut keys: Vec<String> = findings.into_iter().map(|name| hex::encode(&Sha256::digest(name)[..5])).collect();
+        keys.sort();
+        keys.dedup();
+        keys.truncate(MOST_KEYS);
+        Self { file, line, keys, text: text.markdown_within(4_000) }
+    }
+
+    pub fn body(&self) -> String {
+        format!("{MARKER}{} -->\n{}", self.keys.join(" "), self.text)
+    }
+
+    /// Whether a comment is a remark that has not been marked as resolved.
+    pub fn is_open(body: &str) -> bool {
+        body.starts_with(MARKER)
+    }
+
+    /// Whether a comment tells of any of this remark's findings.
+    pub fn is_told_by(&self, body: &str) -> bool {
+        let keys = body.strip_prefix(MARKER).and_then(|rest| rest.lines().next()).unwrap_or_default();
+        keys.split(' ').any(|key| self.keys.iter().any(|own| own == key))
+    }
+
+    /// What a remark becomes when its findings are gone but people have replied to it.
+    pub fn resolved(body: &str, head: CommitId) -> String {
+        let text = body.split_once('\n').map_or("", |(_, text)| text.trim_end());
+        format!(
+            "**Resolved:** no longer found at {head}.\n\n<details><summary>What was found</summary>\n\n{text}\n\n</details>\n"
+        )
+    }
+
+    /// GitHub wants a text for the review that holds the remarks. It stays when they are gone.
+    pub fn introduction(remarks: usize) -> String {
+        format!("Notes on {} of this commit. Each is removed once it is mended.", plural(remarks, "line"))
+    }
+}

@@ -1,0 +1,222 @@
+use serde::{Deserialize, Serialize};
+
+use super::Remark;
+use crate::engine::model::{Location, RepoPath, TestId};
+use crate::report::document::{Document, Text, code, message, strong};
+
+/// GitHub takes 65,535 bytes.
+pub(super) const LARGEST_TEXT: usize = 64_000;
+pub(super) const LONGEST_HEADLINE: usize = 1_500;
+/// Each fifty cost a call, and nobody reads more.
+const MOST_ANNOTATIONS: usize = 200;
+
+/// In the order in which the comment tells of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Check {
+    Guard,
+    Scan,
+    Scope,
+}
+
+impl Check {
+    pub const ALL: [Self; 3] = [Self::Guard, Self::Scan, Self::Scope];
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Guard => "guard",
+            Self::Scan => "scan",
+            Self::Scope => "scope",
+        }
+    }
+
+    pub fn name(self) -> String {
+        format!("sprag / {}", self.word())
+    }
+}
+
+/// GitHub lets a required check pass on `Success`, `Neutral` and `Skipped`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Conclusion {
+    Failure,
+    ActionRequired,
+    Neutral,
+    Success,
+    Skipped,
+    Cancelled,
+}
+
+impl Conclusion {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Failure => "failure",
+            Self::ActionRequired => "action_required",
+            Self::Neutral => "neutral",
+            Self::Success => "success",
+            Self::Skipped => "skipped",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Progress {
+    Starting,
+    Queued,
+    Running,
+    Done(Box<CheckResult>),
+}
+
+impl Progress {
+    pub fn result(&self) -> Option<&CheckResult> {
+        if let Self::Done(result) = self { Some(result) } else { None }
+    }
+
+    /// A check run's title and summary.
+    pub fn describe(&self) -> (&str, &str) {
+        match self {
+            Self::Starting | Self::Queued => ("Queued", "Sprag has seen this commit."),
+            Self::Running => {
+                ("Running", "The tests, type checker and linter run on the merge base and on this commit.")
+            }
+            Self::Done(result) => (&result.title, &result.report),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Level {
+    Failure,
+    Warning,
+    Notice,
+}
+
+impl Level {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Failure => "failure",
+            Self::Warning => "warning",
+            Self::Notice => "notice",
+        }
+    }
+}
+
+/// GitHub shows its title and message as plain text.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Annotation {
+    pub level: Level,
+    pub file: RepoPath,
+    pub line: u32,
+    pub title: String,
+    pub message: String,
+}
+
+impl Annotation {
+    pub(super) fn new(level: Level, at: &Location, title: &str, message: &str) -> Self {
+        let lines: Vec<String> = message.trim().lines().map(|line| Text::from(line).plain()).collect();
+        let title = shorten(&Text::from(title).plain(), 200);
+        let message = if lines.is_empty() { title.clone() } else { shorten(&lines.join("\n"), 1000) };
+        Self { level, file: at.file.clone(), line: at.line.max(1), title, message }
+    }
+}
+
+/// One check's part of the comment, as Markdown. The sizes are such that three always fit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Brief {
+    /// One line. The first line of the comment is the gravest check's.
+    pub headline: String,
+    pub body: String,
+    /// Shown when something failed, and else folded away.
+    pub evidence: String,
+    pub folded: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub conclusion: Conclusion,
+    pub title: String,
+    pub report: String,
+    pub annotations: Vec<Annotation>,
+    /// `None` if the check came to no verdict, so that earlier remarks stand.
+    pub remarks: Option<Vec<Remark>>,
+    /// The tests that `/sprag accept` can waive.
+    pub acceptable: Vec<TestId>,
+    /// A maintainer can let the code run, with a button.
+    pub awaits_leave: bool,
+    pub(super) brief: Brief,
+}
+
+impl CheckResult {
+    pub(super) fn new(conclusion: Conclusion, title: &str, report: &Document) -> Self {
+        Self {
+            conclusion,
+            title: shorten(title.trim_end_matches('.'), 200),
+            report: report.markdown_within(LARGEST_TEXT - 2_000),
+            annotations: Vec::new(),
+            remarks: None,
+            acceptable: Vec::new(),
+            awaits_leave: false,
+            brief: Brief::default(),
+        }
+    }
+
+    pub(super) fn headline(mut self, headline: Text) -> Self {
+        self.brief.headline = paragraph(headline).markdown_within(LONGEST_HEADLINE);
+        self
+    }
+
+    pub(super) fn body(mut self, body: &Document) -> Self {
+        self.brief.body = body.markdown_within(11_000);
+        self
+    }
+
+    pub(super) fn evidence(mut self, evidence: &Document) -> Self {
+        self.brief.evidence = evidence.markdown_within(3_000);
+        self
+    }
+
+    pub(super) fn folded(mut self, folded: &Document) -> Self {
+        self.brief.folded = folded.markdown_within(4_000);
+        self
+    }
+
+    /// Keeps the gravest, each once.
+    pub(super) fn annotated(mut self, annotations: impl IntoIterator<Item = Annotation>) -> Self {
+        self.annotations.extend(annotations.into_iter().filter(|annotation| !annotation.file.is_root()));
+        self.annotations.sort();
+        self.annotations.dedup();
+        if self.annotations.len() > MOST_ANNOTATIONS {
+            self.report +=
+                &format!("\n*Only {MOST_ANNOTATIONS} of {} places are annotated.*\n", self.annotations.len());
+            self.annotations.truncate(MOST_ANNOTATIONS);
+        }
+        self
+    }
+
+    /// Tells of a mistake in the settings that a change brings along.
+    pub fn add_mistake_in_settings(&mut self, file: &str, line: u32, cause: &str) {
+        let cause = shorten(cause, 300);
+        let warning = strong("Mend the settings before merging,")
+            + " or Sprag will use the defaults. "
+            + code(format!("{file}:{line}"));
+        let warning = paragraph(warning + ": " + message(&cause) + ".").markdown_within(1_500);
+        self.report = format!("{warning}\n{}", self.report);
+        self.brief.headline = format!("{warning}\n{}", self.brief.headline);
+        self.title = format!("A mistake in {file}. {}", self.title);
+        self.annotations
+            .insert(0, Annotation::new(Level::Failure, &Location::new(file, line), "Invalid settings", &cause));
+        if self.conclusion == Conclusion::Success {
+            self.conclusion = Conclusion::Neutral;
+        }
+    }
+}
+
+pub(super) fn paragraph(text: impl Into<Text>) -> Document {
+    Document::of(|document| _ = document.paragraph(text))
+}
+
+pub(super) fn shorten(text: &str, most_characters: usize) -> String {
+    match text.char_indices().nth(most_characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,69 @@
+use super::{Annotation, CheckResult, Conclusion, Level};
+use crate::engine::scan::{EndpointStatus, ScanReport, Tier};
+use crate::report::document::{Document, Text, code, plural, plural_as, strong};
+use crate::report::scan as wording;
+
+pub fn scan(report: &ScanReport) -> CheckResult {
+    let conclusion = if report.needs_attention() { Conclusion::Neutral } else { Conclusion::Success };
+    let risks = report.risks.iter().map(|risk| {
+        Annotation::new(Level::Warning, &risk.location, "Worth a close look", &wording::risk_message(risk).plain())
+    });
+    let result = CheckResult::new(conclusion, &wording::headline(report).plain(), &wording::document(report));
+    let result = if report.needs_attention() {
+        result.headline(warning(report)).body(places(report).paragraph(what_to_test(report)))
+    } else {
+        result.headline(what_to_test(report))
+    };
+    result.evidence(&Document::of(|evidence| _ = evidence.graph(wording::graph(report)))).annotated(risks)
+}
+
+/// One line, and none for a change that reaches nothing.
+fn what_to_test(report: &ScanReport) -> Text {
+    let standing = report.endpoints.iter().filter(|endpoint| endpoint.status != EndpointStatus::Removed);
+    let endpoints = Text::some_of(standing.map(|endpoint| code(&endpoint.name)), 4);
+    let selection = &report.selection;
+    let mut files: Vec<_> = selection.tests.iter().map(|test| &test.id.file).collect();
+    files.dedup();
+    let tests = match selection.tests.len() {
+        0 => Text::default(),
+        _ if selection.widened_by.is_some() => "the whole suite".into(),
+        count if files.len() > 2 => format!("{} in {}", plural(count, "test"), plural(files.len(), "file")).into(),
+        count => Text::from(plural(count, "test") + " in ") + Text::join(files.into_iter().map(code), " and "),
+    };
+    let parts = Text::join([endpoints, tests].into_iter().filter(|part| !part.is_empty()), "; ");
+    if parts.is_empty() {
+        return parts;
+    }
+    let untested: Vec<_> =
+        report.untested_endpoints().filter(|endpoint| endpoint.tier != Some(Tier::MaySkip)).collect();
+    let by_hand = match untested[..] {
+        [] => Text::default(),
+        [_] if report.endpoints.len() - report.removed_endpoints().count() == 1 => {
+            " No test requests the endpoint.".into()
+        }
+        _ => {
+            Text::from(" No test requests ")
+                + Text::some_of(untested.iter().map(|endpoint| code(&endpoint.name)), 3)
+                + "."
+        }
+    };
+    strong("What to test:") + " " + parts + "." + by_hand
+}
+
+fn warning(report: &ScanReport) -> Text {
+    let counts = [
+        (report.removed_endpoints().count(), "endpoint is removed", "endpoints are removed"),
+        (report.risks.len(), "line is worth a close look", "lines are worth a close look"),
+    ];
+    let parts =
+        counts.into_iter().filter(|(count, ..)| *count > 0).map(|(count, one, many)| plural_as(count, one, many));
+    strong(parts.collect::<Vec<_>>().join(", and ") + ".")
+}
+
+/// Every removed endpoint, and the first risks: the others are annotations.
+fn places(report: &ScanReport) -> Document {
+    let removed =
+        report.removed_endpoints().map(|endpoint| code(&endpoint.name) + " is gone: does a client still call it?");
+    let risks = report.risks.iter().take(3).map(|risk| code(&risk.location) + ": " + wording::risk_message(risk));
+    Document::of(|places| _ = places.list(removed.chain(risks)))
+}

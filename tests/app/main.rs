@@ -1,0 +1,40 @@
+//! The App: stories against a stand-in for GitHub, and the store and the queue on both databases.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod commands;
+mod contents;
+mod faults;
+mod hub;
+mod operating;
+mod postgres;
+mod queue;
+mod reviews;
+mod sample;
+mod server;
+mod settings;
+mod store;
+mod story;
+
+/// Declares a test on SQLite and a test on PostgreSQL for each `async fn(Database)`.
+#[macro_export]
+macro_rules! on_both_databases {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use sprag::store::Database;
+
+            #[tokio::test(flavor = "multi_thread")]
+            async fn sqlite() {
+                let folder = tempfile::tempdir().unwrap();
+                super::$test(Database::Sqlite(folder.path().join("a folder? #1"))).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            async fn postgres() {
+                let postgres = $crate::postgres::Postgres::start();
+                super::$test(Database::Postgres(postgres.url.as_str().into())).await;
+            }
+        }
+    )*};
+}

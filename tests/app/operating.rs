@@ -1,0 +1,122 @@
+//! What the operator sets and sees.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::hub::{self, Hub};
+use crate::server::Server;
+use crate::story::{self, NO_GUARD, RIGHT_TAX, Story};
+use crate::support::answer;
+
+#[test]
+fn a_webhook_is_answered_by_its_signature_and_its_body_alone() {
+    let story = Story::with_settings(&[NO_GUARD], &[("SPRAG_MAX_WEBHOOK_MB", "1")]);
+    let pull = story.hub.prepare_pull(story.repo, "dev", &[]);
+    let opened = story.hub.pull_event(pull, "opened").payload.to_string();
+    let form = url::form_urlencoded::Serializer::new(String::new()).append_pair("payload", &opened).finish();
+    let post = |event: &str, id: &str, body: &str, signed: &str| {
+        let kind = if body.starts_with("payload=") { "application/x-www-form-urlencoded" } else { "application/json" };
+        let request = hub::http_client().post(format!("{}/webhook", story.server.url)).header("content-type", kind);
+        let request = request.header("x-github-event", event).header("x-github-delivery", id);
+        let request = request.header("x-hub-signature-256", hub::sign(signed.as_bytes())).body(body.to_owned());
+        request.send().unwrap().status().as_u16()
+    };
+    let (unreadable, huge) = (r#"{"action": "opened"}"#, " ".repeat((1 << 20) + 1));
+    let silent_github = story.hub.world();
+    assert_eq!(post("pull_request", "1", &opened, "another body"), 401);
+    assert_eq!(post("pull_request", "2", unreadable, unreadable), 400);
+    assert_eq!(post("pull_request", "3", &huge, &huge), 413);
+    assert_eq!(post("invented", "4", unreadable, unreadable), 202);
+    assert_eq!(post("pull_request", "5", &form, &form), 202);
+    assert_eq!(post("pull_request", "5", &opened, &opened), 202);
+    drop(silent_github);
+
+    assert_eq!(story.conclusions(pull)[1], "success");
+    let metrics = story.server.get("/metrics").1;
+    for outcome in ["unsigned", "unreadable", "too_large", "stored", "repeated"] {
+        assert!(metrics.contains(&format!("sprag_deliveries_total{{outcome=\"{outcome}\"}} 1\n")), "{metrics}");
+    }
+    assert!(metrics.contains("sprag_jobs_total{kind=\"refresh\",outcome=\"done\"} 1\n"), "{metrics}");
+}
+
+#[test]
+fn with_no_credentials_it_starts_and_says_how_to_register() {
+    let (hub, folder) = (Hub::start(), tempfile::tempdir().unwrap());
+    let mut command = story::command(&hub, folder.path());
+    command.env_remove("SPRAG_APP_ID").env_remove("SPRAG_PRIVATE_KEY").env("SPRAG_WEBHOOK_SECRET", "");
+    let mut server = Server::start(&mut command, &hub, folder.path());
+    let (status, page) = server.get("/");
+    assert!(
+        status == 200 && page.contains(&format!("{}/settings/apps/new?", hub.url)) && page.contains("checks=write")
+    );
+    assert_eq!(hub.deliver(&hub.event(hub.create_repo("shop", &[]), "push", json!({}))), 503);
+    assert!(server.stop(Signal::TERM).success() && server.log().contains("SPRAG_APP_ID"));
+    assert!(hub.world().calls.is_empty());
+}
+
+#[test]
+fn wrong_settings_are_refused_with_their_remedy() {
+    let (hub, folder) = (Hub::start(), tempfile::tempdir().unwrap());
+    let file = folder.path().join("sprag.toml");
+    std::fs::write(&file, "workers = 2\nsandbox_mount = ['/opt']\n").unwrap();
+    for (name, value, remedy) in [
+        ("SPRAG_WEBHOOK_SECRET", "", "Set SPRAG_WEBHOOK_SECRET"),
+        ("SPRAG_APP_ID", "Iv1.abc", "App ID"),
+        ("SPRAG_PRIVATE_KEY", "hunter2", "PEM"),
+        ("SPRAG_DATABASE_URL", "mysql://root:hunter2@127.0.0.1/sprag", "postgres://"),
+        ("SPRAG_WORKERS", "0", "--workers"),
+        ("SPRAG_LISTEN", hub.url.trim_start_matches("http://"), "SPRAG_LISTEN"),
+        (
+            "SPRAG_SETTINGS",
+            file.to_str().unwrap(),
+            "line 2: there is no setting `sandbox_mount`. The nearest is `sandbox_mounts`",
+        ),
+    ] {
+        let refusal = answer(story::command(&hub, folder.path()).env(name, value).stderr(std::process::Stdio::piped()));
+        assert!(refusal.status == 2 && refusal.stderr.contains(remedy), "{name}: {}", refusal.stderr);
+        assert!(!refusal.stderr.contains("hunter2"));
+    }
+}
+
+#[test]
+fn every_setting_is_documented() {
+    let help = answer(std::process::Command::new(env!("CARGO_BIN_EXE_sprag")).args(["serve", "--help"])).stdout;
+    let variables = regex::Regex::new(r"SPRAG_[A-Z_]+").unwrap();
+    assert!(variables.find_iter(&help).count() > 20);
+    for variable in variables.find_iter(&help) {
+        assert!(include_str!("../../docs/app.md").contains(variable.as_str()), "{}", variable.as_str());
+    }
+}
+
+#[test]
+fn code_runs_only_for_allowed_owners_and_a_variable_outranks_the_file() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "allowed_owners = ['globex']\nlog_format = 'json'\n").unwrap();
+    let story =
+        Story::with_settings(&[], &[("SPRAG_SETTINGS", file.path().to_str().unwrap()), ("SPRAG_LOG_FORMAT", "text")]);
+    let pull = story.open(RIGHT_TAX);
+    assert_eq!(story.conclusions(pull), ["action_required", "success", "success"]);
+    assert!(story.report(pull, "guard").contains("SPRAG_ALLOWED_OWNERS") && !story.server.log().starts_with('{'));
+}
+
+#[test]
+fn a_repository_past_the_limit_is_refused_by_name() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(2 << 20).collect();
+    let story = Story::with_settings(&[("noise.txt", &noise)], &[("SPRAG_MAX_REPOSITORY_MB", "1")]);
+    let pull = story.open(RIGHT_TAX);
+    assert_eq!(story.conclusions(pull), ["action_required"; 3]);
+    assert!(story.summary(pull).contains("SPRAG_MAX_REPOSITORY_MB"), "{}", story.summary(pull));
+}
+
+#[test]
+fn removing_the_app_stops_the_work_and_deletes_the_files() {
+    let story = Story::begin(&[]);
+    let (_, hold) = story.open_and_hold();
+    let folder = story.folder.path().join("data/repositories/1");
+    assert!(folder.exists());
+    let removed = json!({"action": "removed", "repositories_removed": [{"id": 1}]});
+    story.hub.deliver(&story.hub.event(story.repo, "installation_repositories", removed));
+    story.until("its folder is gone", || (story.server.is_idle() && !folder.exists()).then_some(()));
+    assert!(!hold.is_waiting());
+}

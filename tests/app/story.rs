@@ -1,0 +1,172 @@
+//! The setting of a story: the stand-in, the shop on it, and a server that watches.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rustix::fs::{FileType, Mode, OFlags};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::hub::{Files, Hub, Pull};
+use crate::sample::{PRICES, SHOP, WRONG_TAX, tax};
+use crate::server::{Server, eventually};
+use crate::support::{tools_dir, tools_path};
+
+pub const SETTINGS: &str = ".github/sprag.yml";
+/// For stories that need no test run.
+pub const NO_GUARD: (&str, &str) = (SETTINGS, "stages: [scan, scope]\n");
+pub const RIGHT_TAX: &str = "net * 120 // 100";
+pub const GREEN: [&str; 3] = ["success"; 3];
+pub const CAUGHT: [&str; 3] = ["failure", "success", "success"];
+
+pub struct Story {
+    pub server: Server,
+    pub hub: Hub,
+    pub repo: usize,
+    pub folder: TempDir,
+    command: Command,
+}
+
+impl Story {
+    /// `changes` are made to the shop's `main` first.
+    pub fn begin(changes: Files) -> Self {
+        Self::with_settings(changes, &[])
+    }
+
+    pub fn with_settings(changes: Files, variables: &[(&str, &str)]) -> Self {
+        let (hub, folder) = (Hub::start(), TempDir::new().unwrap());
+        let repo = hub.create_repo("shop", &[SHOP, changes].concat());
+        let mut command = command(&hub, folder.path());
+        command.envs(variables.iter().copied());
+        Self { server: Server::start(&mut command, &hub, folder.path()), hub, repo, folder, command }
+    }
+
+    pub fn restart(&mut self) {
+        self.server = Server::start(&mut self.command, &self.hub, self.folder.path());
+    }
+
+    pub fn open(&self, expression: &str) -> Pull {
+        self.hub.open_pull(self.repo, &[(PRICES, &tax(expression))])
+    }
+
+    #[track_caller]
+    pub fn until<T>(&self, what: &str, mut state: impl FnMut() -> Option<T>) -> T {
+        let found = eventually(|| {
+            assert_eq!(self.hub.world().violations, [""; 0], "{}", self.server.log());
+            state()
+        });
+        found.unwrap_or_else(|| panic!("expected: {what}\n{}", self.server.log()))
+    }
+
+    /// Waits until all is done. Then no check run may be open, and GitHub may have had nothing to refuse.
+    #[track_caller]
+    pub fn settle(&self) {
+        self.until("no job is left", || self.server.is_idle().then_some(()));
+        let world = self.hub.world();
+        assert_eq!(world.violations, [""; 0]);
+        for run in world.repos.iter().flat_map(|repo| &repo.check_runs) {
+            assert_eq!(run["status"], "completed", "{}", self.server.log());
+        }
+    }
+
+    pub fn runs_on(&self, head: &str) -> Vec<Value> {
+        self.hub.world().repos[self.repo].check_runs.iter().filter(|run| run["head_sha"] == head).cloned().collect()
+    }
+
+    /// The newest run of that check on the pull request's head; null if there is none.
+    pub fn check(&self, pull: Pull, name: &str) -> Value {
+        let runs = self.runs_on(&self.hub.head(pull));
+        runs.into_iter().rfind(|run| run["name"] == format!("sprag / {name}")).unwrap_or_default()
+    }
+
+    /// Those of guard, scan and scope, once all is done.
+    #[track_caller]
+    pub fn conclusions(&self, pull: Pull) -> [String; 3] {
+        self.settle();
+        ["guard", "scan", "scope"].map(|name| self.check(pull, name)["conclusion"].as_str().unwrap_or("none").into())
+    }
+
+    pub fn report(&self, pull: Pull, name: &str) -> String {
+        self.check(pull, name)["output"]["summary"].as_str().unwrap().into()
+    }
+
+    /// Sprag's own.
+    pub fn comments(&self, on: Pull) -> Vec<String> {
+        let mut world = self.hub.world();
+        let own = world.thread(on).comments.iter().filter(|comment| comment["user"]["type"] == "Bot");
+        own.map(|comment| comment["body"].as_str().unwrap().into()).collect()
+    }
+
+    #[track_caller]
+    pub fn summary(&self, pull: Pull) -> String {
+        let mut summaries = self.comments(pull);
+        summaries.retain(|comment| comment.contains("<!-- sprag:summary -->"));
+        assert_eq!(summaries.len(), 1, "{summaries:#?}");
+        summaries.remove(0)
+    }
+
+    pub fn remarks(&self, pull: Pull) -> Vec<Value> {
+        self.hub.world().thread(pull).review_comments.clone()
+    }
+
+    /// Comments, and returns the answer; empty if there is none.
+    #[track_caller]
+    pub fn ask(&self, on: Pull, user: &str, command: &str) -> String {
+        let before = self.comments(on).len();
+        self.hub.comment(on, user, command);
+        self.settle();
+        let answers =
+            self.comments(on).split_off(before).into_iter().filter(|body| body.starts_with("<!-- sprag:answer"));
+        answers.map(|answer| answer.split_once('\n').unwrap().1.to_owned()).collect()
+    }
+
+    /// A pull request with the wrong tax has ended as it should, and has been told nothing twice.
+    #[track_caller]
+    pub fn assert_caught_once(&self, pull: Pull) {
+        assert_eq!(self.conclusions(pull), CAUGHT, "{}", self.server.log());
+        assert!(self.summary(pull).contains("test_a_total_includes_tax"));
+        let counts = (self.runs_on(&self.hub.head(pull)).len(), self.comments(pull).len(), self.remarks(pull).len());
+        assert_eq!(counts, (3, 1, 1));
+    }
+
+    /// Opens a pull request with the wrong tax, and returns while its tests stand still.
+    pub fn open_and_hold(&self) -> (Pull, Hold) {
+        let folder = tempfile::tempdir_in(self.folder.path().join("mount")).unwrap().keep();
+        let (pipe, released) = (folder.join("pipe"), folder.join("released"));
+        rustix::fs::mknodat(rustix::fs::CWD, &pipe, FileType::Fifo, Mode::from_raw_mode(0o666), 0).unwrap();
+        let test = format!(
+            "import os\n\n\ndef test_held():\n    assert os.path.exists({released:?}) or not open({pipe:?}).read(0xffff).strip()\n"
+        );
+        let pull = self.hub.open_pull(self.repo, &[(PRICES, &tax(WRONG_TAX)), (Hold::TEST, &test)]);
+        // A pipe can be opened like this only while someone reads it.
+        let open = || rustix::fs::open(&pipe, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok();
+        (pull, Hold { pipe: self.until("the tests run", open).into(), released })
+    }
+}
+
+pub fn command(hub: &Hub, folder: &Path) -> Command {
+    std::fs::create_dir_all(folder.join("mount")).unwrap();
+    let mut command = Server::command(env!("CARGO_BIN_EXE_sprag").as_ref(), hub, folder);
+    let mounts = std::env::join_paths([tools_dir(), folder.join("mount")]).unwrap();
+    command.env("PATH", tools_path()).env("SPRAG_SANDBOX_MOUNTS", mounts).env("SPRAG_MAX_WRITES_PER_MINUTE", "6000");
+    command
+}
+
+/// A test in the sandbox that waits on a pipe.
+pub struct Hold {
+    pipe: File,
+    released: PathBuf,
+}
+
+impl Hold {
+    pub const TEST: &str = "tests/test_held.py";
+
+    pub fn is_waiting(&self) -> bool {
+        rustix::io::write(&self.pipe, b" ").is_ok()
+    }
+
+    pub fn release(self) {
+        std::fs::write(self.released, "").unwrap();
+    }
+}
