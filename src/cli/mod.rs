@@ -12,6 +12,7 @@ mod map;
 mod options;
 mod output;
 mod progress;
+mod review;
 mod risk;
 mod scan;
 mod scope;
@@ -36,6 +37,8 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing wrong, 1 a failing verdict, 2 
 enum Command {
     /// Run the GitHub App
     Serve(serve::Args),
+    /// Scan, scope and guard: what the App does on a pull request
+    Review(review::Args),
     /// What can this change break: which endpoints, which tests, how urgently?
     Scan(scan::Args),
     /// Did this change break anything that worked on the base?
@@ -80,6 +83,7 @@ pub fn main() -> ExitCode {
     }
     let outcome = match command {
         Command::Serve(args) => serve::run(args),
+        Command::Review(args) => review::run(args),
         Command::Scan(args) => scan::run(args),
         Command::Map(args) => map::run(args),
         Command::History(args) => history::run(args),

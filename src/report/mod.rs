@@ -9,5 +9,6 @@ pub mod inventory;
 pub mod json;
 pub mod map;
 pub mod publication;
+pub mod review;
 pub mod scan;
 pub mod scope;

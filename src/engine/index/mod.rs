@@ -34,7 +34,7 @@ use names::Names;
 use requests::Requests;
 pub use role::FileRole;
 
-use crate::engine::languages::facts::{Facts, Note, NoteKind, Symbol};
+use crate::engine::languages::facts::{Facts, Note, NoteKind, Symbol, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
 use crate::engine::languages::{Grammar, LANGUAGES, Language, Unreadable};
 use crate::engine::model::{Cache, Gap, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
@@ -225,6 +225,13 @@ impl Index {
     pub fn name(&self, id: SymbolId) -> String {
         let name = self.facts(id.file).qualified_name(id.symbol);
         if name.is_empty() { self.path(id.file).file_name().to_owned() } else { name }
+    }
+
+    /// Whether a symbol is in test code, or in a part of a file that only tests are built with.
+    pub fn serves_tests(&self, id: SymbolId) -> bool {
+        let facts = self.facts(id.file);
+        facts.lineage(id.symbol).any(|at| facts.symbol(at).traits.contains(Traits::TEST_ONLY))
+            || self.is_test_code(id.file)
     }
 
     pub fn location(&self, id: SymbolId) -> Location {

@@ -22,9 +22,11 @@ impl Requests {
         let (endpoints, mut requests) = (&index.routes().endpoints, Self::default());
         let routes: Vec<Vec<&str>> = endpoints.iter().map(|endpoint| segments(&endpoint.path)).collect();
         let mut known: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
-        for file in index.sources().filter(|&file| !endpoints.is_empty() && index.is_test_code(file)) {
+        for file in index.sources().filter(|_| !endpoints.is_empty()) {
             let facts = index.facts(file);
-            for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Url) {
+            for literal in facts.literals.iter().filter(|literal| {
+                literal.kind == LiteralKind::Url && index.serves_tests(SymbolId { file, symbol: literal.symbol })
+            }) {
                 let (url, symbol) = (facts.text(literal.text), SymbolId { file, symbol: literal.symbol });
                 for &endpoint in known.entry(url).or_insert_with(|| answering(url, endpoints, &routes)).iter() {
                     requests.requesters.entry(endpoints[endpoint].name()).or_default().push(symbol);
@@ -97,7 +99,7 @@ impl Index {
         let callers =
             endpoint.handlers.last().into_iter().flat_map(|&handler| self.callers_in_tests(self.symbol_of(handler)));
         let within_tests = |edge: Edge| {
-            edge.link != Link::MayRead && graph.symbol(edge.from).is_none_or(|from| self.is_test_code(from.file))
+            edge.link != Link::MayRead && graph.symbol(edge.from).is_none_or(|from| self.serves_tests(from))
         };
         let spread = graph.spread(by_url.chain(callers).map(|symbol| graph.node(symbol)), within_tests);
         spread.tests(graph).into_iter().map(|(test, _)| &self.tests()[test]).collect()
@@ -108,7 +110,7 @@ impl Index {
         let readers = |of: SymbolId| {
             let users = graph.users(graph.node(of)).iter().filter(|(_, link)| *link == Link::Reads);
             let users = users.filter_map(|&(node, _)| graph.symbol(node));
-            users.filter(|&user| self.is_test_code(user.file) && self.symbol(user).kind != SymbolKind::Import)
+            users.filter(|&user| self.serves_tests(user) && self.symbol(user).kind != SymbolKind::Import)
         };
         let mut callers: Vec<SymbolId> = readers(handler).collect();
         if symbol.kind == SymbolKind::Method {

@@ -233,9 +233,11 @@ fn structural_edges(index: &Index, shared: &Shared, sources: &[FileId], edges: &
     let is_structural = |file| index.language(file).is_some_and(|language| language.has_structural_interfaces());
     let symbol = |node| shared.numbering.symbol(node).map(|id| index.symbol(id));
     let members = sources.iter().zip(edges).filter(|(file, _)| is_structural(**file)).flat_map(|(_, edges)| edges);
-    let mut methods: Vec<(Node, Name)> = (members.filter(|edge| edge.link == Link::Member))
-        .filter_map(|edge| Some((edge.from, symbol(edge.to).filter(|member| member.kind == SymbolKind::Method)?.name)))
-        .collect();
+    let mut methods: Vec<(Node, Name)> = (members.filter(|edge| {
+        edge.link == Link::Member && symbol(edge.from).is_some_and(|owner| owner.kind == SymbolKind::Type)
+    }))
+    .filter_map(|edge| Some((edge.from, symbol(edge.to).filter(|member| member.kind == SymbolKind::Method)?.name)))
+    .collect();
     methods.sort_unstable();
     let is_interface = |node| symbol(node).is_some_and(|owner| owner.traits.contains(Traits::ABSTRACT));
     let mut owners: FxHashMap<Name, Vec<Node>> = FxHashMap::default();

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::words::has_word;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::languages::facts::{Binding, SymbolKind, Traits};
+use crate::engine::languages::facts::{Binding, SymbolKind};
 use crate::engine::languages::layout::FileId;
 use crate::engine::languages::terms::{Term, TermKind, terms_on};
 use crate::engine::model::Location;
@@ -143,11 +143,7 @@ fn in_file(impact: &Impact, file: &FileImpact) -> Result<Vec<Risk>, RepoError> {
     let mut risks: Vec<Risk> = Vec::new();
     for Sign { kind, line, evidence, is_removal } in signs {
         let symbol = SymbolId { file: new, symbol: head.facts(new).symbol_at_line(line) };
-        let is_code = head.symbol(symbol).kind != SymbolKind::Import
-            && head
-                .facts(new)
-                .lineage(symbol.symbol)
-                .all(|at| !head.facts(new).symbol(at).traits.intersects(Traits::TEST_ONLY));
+        let is_code = head.symbol(symbol).kind != SymbolKind::Import && !head.serves_tests(symbol);
         if is_code
             && file.changed.contains(&symbol)
             && risks.iter().all(|risk| (risk.kind, risk.symbol) != (kind, symbol))

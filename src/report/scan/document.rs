@@ -1,11 +1,11 @@
-use super::wording::{category_names, headline, recommendation, risk_message, warnings};
+use super::wording::{advice, category_names, headline, risk_message, warnings};
 use crate::engine::scan::{AffectedEndpoint, EndpointStatus, ScanReport, SelectedTest, Tier};
 use crate::report::document::{Document, Graph, Text, code, message, plural, strong};
 
 /// The full report.
 pub fn document(scan: &ScanReport) -> Document {
     let (git, mut document) = (&scan.git, Document::new());
-    document.paragraph(strong(headline(scan).plain() + ".") + " " + recommendation(scan));
+    document.paragraph(Text::join([strong(headline(scan).plain() + ".")].into_iter().chain(advice(scan)), " "));
     document.list(warnings(git).into_iter().map(message));
     document.section("Risks", |section| {
         section.list(scan.risks.iter().map(|risk| code(&risk.location) + ": " + risk_message(risk)));
@@ -42,8 +42,8 @@ fn endpoint_row(endpoint: &AffectedEndpoint) -> [Text; 4] {
         Some(Tier::MaySkip) => format!("{}, may skip", endpoint.priority).into(),
     };
     let tests = if endpoint.tests.is_empty() { "none".to_owned() } else { endpoint.tests.len().to_string() };
-    let start = endpoint.via.first().map(|(_, location)| Text::from(" (") + code(location) + ")").unwrap_or_default();
-    let chain = Text::join(endpoint.via.iter().map(|(name, _)| code(name)), " → ") + start;
+    let start = endpoint.via.first().map(|(_, location)| code(location) + ": ").unwrap_or_default();
+    let chain = start + Text::join(endpoint.via.iter().map(|(name, _)| code(name)), " → ");
     let novelty = if endpoint.status == EndpointStatus::Added { " (new)" } else { "" };
     [code(&endpoint.name) + app + novelty, urgency, tests.into(), chain]
 }

@@ -79,6 +79,13 @@ fn tests_to_run(selection: &Selection) -> String {
 
 /// What to do, in a sentence or three.
 pub fn recommendation(scan: &ScanReport) -> Text {
+    let is_narrowed = scan.selection.widened_by.is_none() && !scan.selection.tests.is_empty();
+    let run = is_narrowed.then(|| format!("Run {}.", tests_to_run(&scan.selection)).into());
+    Text::join(run.into_iter().chain(advice(scan)), " ")
+}
+
+/// What to do besides running the tests that the headline counts.
+pub(super) fn advice(scan: &ScanReport) -> Vec<Text> {
     let mut advice: Vec<Text> = Vec::new();
     let removed: Vec<Text> = scan.removed_endpoints().map(|endpoint| code(&endpoint.name)).collect();
     if !removed.is_empty() {
@@ -87,20 +94,17 @@ pub fn recommendation(scan: &ScanReport) -> Text {
     if !scan.risks.is_empty() {
         advice.push(format!("Review the {} closely.", plural_as(scan.risks.len(), "risky line", "risky lines")).into());
     }
-    match &scan.selection.widened_by {
-        _ if scan.selection.tests.is_empty() => {}
-        Some(cause) => advice.push(Text::from("Run the whole suite: ") + message(cause) + "."),
-        None => advice.push(format!("Run {}.", tests_to_run(&scan.selection)).into()),
+    if let Some(cause) = scan.selection.widened_by.as_ref().filter(|_| !scan.selection.tests.is_empty()) {
+        advice.push(Text::from("Run the whole suite: ") + message(cause) + ".");
     }
     let untested = scan.untested_endpoints().filter(|endpoint| endpoint.tier != Some(Tier::MaySkip));
     let untested: Vec<Text> = untested.map(|endpoint| code(&endpoint.name)).collect();
     if !untested.is_empty() {
         advice.push(Text::from("No test requests ") + Text::some_of(untested, 3) + ": try by hand, or add one.");
     }
-    let changes_code = scan.files.iter().any(|file| !file.is_cosmetic && file.category.score() > 0);
-    match (advice.is_empty(), changes_code) {
-        (true, true) => "No test reaches this change.".into(),
-        (true, false) => "Nothing needs testing.".into(),
-        (false, _) => Text::join(advice, " "),
+    if advice.is_empty() && scan.selection.tests.is_empty() {
+        let changes_code = scan.files.iter().any(|file| !file.is_cosmetic && file.category.score() > 0);
+        advice.push(if changes_code { "No test reaches this change." } else { "Nothing needs testing." }.into());
     }
+    advice
 }

@@ -150,7 +150,7 @@ impl<'t> Walk<'t> {
     }
 
     fn read_names(&mut self, node: Node<'t>, kind: &Kind) {
-        if let Some(callee) = kind.callee_field.filter(|_| !self.is_deferred()) {
+        if let Some(callee) = kind.callee_field.filter(|_| !self.is_deferred() && !self.is_handled()) {
             self.runs_on_load(node.child_by_field_id(callee));
         }
         if kind.is_string {

@@ -77,8 +77,17 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
             let path = arguments.named_child(0).and_then(|first| walk.plain_string(first)).unwrap_or_default();
             walk.open(node, SymbolKind::Callback, format!("{callee:.40} {path:.80}").trim_end());
         }
+        "interpreted_string_literal" if walk.is_inside(Traits::TEST) && is_subtest_title(walk, node) => {
+            walk.docstring(node)
+        }
         _ => {}
     }
+}
+
+/// The string of `t.Run("...")`, or of `name: "..."` in a table of cases.
+fn is_subtest_title(walk: &Walk, string: Node) -> bool {
+    let before = walk.source()[..string.start_byte()].trim_end();
+    [".Run(", "name:", "Name:", "desc:", "description:", "title:"].iter().any(|lead| before.ends_with(lead))
 }
 
 fn import<'t>(walk: &mut Walk<'t>, spec: Node<'t>) {

@@ -146,6 +146,8 @@ pub fn load_inline<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
     if !LOADING_CALLS.contains(&callee) {
         return false;
     }
+    // Loading a module runs only its top level, which the import already says.
+    walk.handled(call.start_byte() + callee.len());
     let member = walk.ancestor(1).filter(|parent| callee == "require" && parent.kind() == "member_expression");
     let members = Vec::from_iter(member.map(|member| walk.field_text(member, "property")));
     match arguments(call).first().and_then(|&first| walk.plain_string(first)) {

@@ -1,0 +1,237 @@
+//! Which endpoints a change reaches, and which it leaves alone.
+
+use serde_json::json;
+
+use crate::support::Checkout;
+use crate::{affected, check, scan, selected};
+
+const CLINIC: &[(&str, &str)] = &[
+    ("clinic/__init__.py", ""),
+    (
+        "clinic/services/diary.py",
+        "
+        import logging
+
+        logging.getLogger('diary').setLevel(10)
+
+        class Diary:
+            def __init__(self): self.days = 5
+            def slots(self): return self.hours() * 2
+            def hours(self): return 8
+            def cancel(self): return 'cancelled'
+    ",
+    ),
+    (
+        "clinic/guards.py",
+        "
+        def traced(function):
+            def wrapper(): return function() or 'empty'
+            return wrapper
+
+        def staff_only(): return 'badge'
+    ",
+    ),
+    (
+        "clinic/web.py",
+        "
+        from fastapi import APIRouter, Depends, FastAPI
+        from clinic.guards import staff_only, traced
+        from clinic.services.diary import Diary
+
+        app = FastAPI()
+        staff = APIRouter(prefix='/staff', dependencies=[Depends(staff_only)])
+
+        @app.get('/slots/{day}')
+        def slots(day): return Diary().slots()
+
+        @staff.delete('/visit')
+        def cancel(): return Diary().cancel()
+
+        @app.get('/about')
+        @traced
+        def about(): return 'clinic'
+
+        @app.get('/map')
+        @traced
+        def directions(): return 'north'
+
+        app.include_router(staff)
+    ",
+    ),
+    (
+        "tests/test_live.py",
+        "
+        def test_slots(http): assert http.get(f'{BASE}/slots/{DAY}')
+        def test_map(http): assert http.post('/map').status == 405
+    ",
+    ),
+];
+
+#[test]
+fn a_change_reaches_the_endpoints_that_can_run_it_and_no_neighbour() {
+    check(
+        CLINIC,
+        affected,
+        &[
+            (("clinic/services/diary.py", "8", "9"), "GET /slots/{day}"),
+            (("clinic/services/diary.py", "cancelled", "gone"), "DELETE /staff/visit"),
+            (("clinic/services/diary.py", "= 5", "= 6"), "DELETE /staff/visit, GET /slots/{day}"),
+            (("clinic/services/diary.py", "10", "20"), "DELETE /staff/visit, GET /slots/{day}"),
+            (("clinic/guards.py", "badge", "card"), "DELETE /staff/visit"),
+            (("clinic/guards.py", "empty", "blank"), "GET /about, GET /map"),
+            (("clinic/web.py", "north", "south"), "GET /map"),
+            (
+                ("clinic/web.py", "include_router(staff", "include_router(staff, dependencies=[Depends(traced)]"),
+                "DELETE /staff/visit",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn the_chain_and_the_requesting_tests_are_shown() {
+    let report = scan(&Checkout::with(CLINIC), ("clinic/services/diary.py", "8", "9"));
+    let endpoint = &report["endpoints"][0];
+    let via =
+        ["clinic/services/diary.py::Diary.hours", "clinic/services/diary.py::Diary.slots", "clinic/web.py::slots"];
+    assert_eq!((&endpoint["via"], &endpoint["tests"]), (&json!(via), &json!(["tests/test_live.py::test_slots"])));
+    assert_eq!(selected(&report), "test_slots");
+}
+
+#[test]
+fn renaming_a_parameter_removes_no_endpoint() {
+    let report = scan(&Checkout::with(CLINIC), ("clinic/web.py", "/slots/{day}", "/slots/{date}"));
+    assert_eq!(
+        (affected(&report).as_str(), &report["endpoints"][0]["status"]),
+        ("GET /slots/{date}", &json!("changed"))
+    );
+}
+
+#[test]
+fn express_handlers_in_a_factory_stay_apart() {
+    let files = [
+        ("package.json", r#"{"dependencies": {"express": "5"}}"#),
+        (
+            "pets.js",
+            "module.exports = { list(req, res) { res.send('cat'); }, add(req, res) { res.send('added'); } };\n",
+        ),
+        (
+            "app.js",
+            "
+            const express = require('express');
+            const pets = require('./pets');
+            const log = (req, res, next) => next('quiet');
+
+            module.exports = function create() {
+              const app = express();
+              app.get('/open', (req, res) => res.send('nine'));
+              app.use(log);
+              app.route('/hours').get((req, res) => res.send('ten')).put((req, res) => res.send('set'));
+              app.get('/pets', pets.list);
+              app.post('/pets', pets.add);
+              return app;
+            };
+        ",
+        ),
+    ];
+    check(
+        &files,
+        affected,
+        &[
+            (("app.js", "nine", "eight"), "GET /open"),
+            (("app.js", "ten", "two"), "GET /hours"),
+            (("pets.js", "cat", "dog"), "GET /pets"),
+            (("app.js", "quiet", "loud"), "GET /hours, GET /pets, POST /pets, PUT /hours"),
+            (("app.js", "  return app;", "  app.get('/new', (req, res) => res.end());\n  return app;"), "GET /new"),
+        ],
+    );
+}
+
+#[test]
+fn spring_reaches_through_injected_interfaces_by_method() {
+    let files = [
+        (
+            "src/main/java/a/Pets.java",
+            r#"
+            package a;
+            import org.springframework.web.bind.annotation.*;
+
+            @RestController @RequestMapping("/pets")
+            class Pets {
+                private final Store store;
+                @GetMapping String list() { return store.all(); }
+                @DeleteMapping("/{id}") String remove() { return this.store.drop(); }
+            }
+        "#,
+        ),
+        ("src/main/java/a/Store.java", "package a;\ninterface Store { String all(); String drop(); }\n"),
+        (
+            "src/main/java/a/Memory.java",
+            "package a;\nclass Memory implements Store {\npublic String all() { return \"cat\"; }\npublic String drop() { return \"gone\"; }\n}\n",
+        ),
+    ];
+    check(
+        &files,
+        affected,
+        &[
+            (("src/main/java/a/Memory.java", "cat", "dog"), "GET /pets"),
+            (("src/main/java/a/Memory.java", "gone", "lost"), "DELETE /pets/{id}"),
+            (("src/main/java/a/Pets.java", "store.all()", "store.all() + 1"), "GET /pets"),
+        ],
+    );
+}
+
+#[test]
+fn go_and_axum_handlers_stay_apart() {
+    let files = [
+        ("go.mod", "module zoo\n"),
+        (
+            "main.go",
+            r#"
+            package main
+
+            import "net/http"
+
+            type server struct{ keeper keeper }
+            type keeper struct{}
+
+            func (k keeper) feed() string { return "fish" }
+            func (s *server) meals(w http.ResponseWriter, r *http.Request) { s.keeper.feed() }
+            func (s *server) tours(w http.ResponseWriter, r *http.Request) { println("noon") }
+
+            func main() {
+                s, mux := &server{}, http.NewServeMux()
+                mux.HandleFunc("GET /meals", s.meals)
+                mux.HandleFunc("GET /tours", s.tours)
+                mux.HandleFunc("GET /ping", func(w http.ResponseWriter, r *http.Request) { println("pong", s) })
+                http.ListenAndServe("", mux)
+            }
+        "#,
+        ),
+        ("shop/Cargo.toml", "[package]\nname = \"shop\"\n"),
+        (
+            "shop/src/main.rs",
+            r#"
+            use axum::{Router, routing::get};
+
+            fn price() -> u8 { 40 }
+            async fn toys() -> String { price().to_string() }
+            fn main() {
+                let app = Router::new().route("/toys", get(toys)).route("/hi", get(|| async { "hello" }));
+                axum::serve(listener, app);
+            }
+        "#,
+        ),
+    ];
+    check(
+        &files,
+        affected,
+        &[
+            (("main.go", "fish", "krill"), "GET /meals"),
+            (("main.go", "noon", "dusk"), "GET /tours"),
+            (("main.go", "pong", "pang"), "GET /ping"),
+            (("shop/src/main.rs", "40", "41"), "GET /toys"),
+            (("shop/src/main.rs", "hello", "howdy"), "GET /hi"),
+        ],
+    );
+}
