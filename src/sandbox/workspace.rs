@@ -16,9 +16,7 @@ use super::scratch::Scratch;
 use super::{Limits, bwrap};
 use crate::engine::model::{CacheKey, Cancellation, Gap};
 use crate::engine::repo::Snapshot;
-use crate::engine::tools::executor::{
-    Command, Ending, Environment, ExecError, Finished, HOME_FOLDER, Network, Trust, Workspace,
-};
+use crate::engine::tools::executor::{Command, Ending, Environment, ExecError, Finished, Network, Trust, Workspace};
 
 /// Git sets these for its hooks. Passed on, they would point a test's `git` at the user's repository.
 const GIT_LOCATIONS: [&str; 7] = [
@@ -51,7 +49,7 @@ impl ScratchCheckout {
     pub fn new(shared: Arc<Shared>, snapshot: &Snapshot, trust: Trust) -> Result<Self, ExecError> {
         let scratch = Scratch::new(&shared.scratch_dir)?;
         let top = Folder(scratch.path().join("w"));
-        fs::create_dir_all(top.0.join("aside").join(HOME_FOLDER))?;
+        ["aside", bwrap::HOME].iter().try_for_each(|folder| fs::create_dir_all(top.0.join(folder)))?;
         let is_walled = shared.walls.is_some();
         let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_walled)?;
         let seen_top = if is_walled { bwrap::TOP.into() } else { top.0.clone() };
@@ -111,6 +109,10 @@ impl Workspace for ScratchCheckout {
 
     fn aside(&self) -> &Path {
         &self.aside
+    }
+
+    fn home(&self) -> Option<PathBuf> {
+        self.shared.walls.as_ref().map(|_| self.seen_top.join(bwrap::HOME))
     }
 
     fn gaps(&self) -> &[Gap] {

@@ -6,6 +6,7 @@ mod support;
 mod bench;
 mod caches;
 mod checkouts;
+mod installs;
 mod limits;
 mod network;
 mod walls;

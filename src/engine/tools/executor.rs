@@ -11,9 +11,6 @@ use serde::{Deserialize, Serialize};
 use crate::engine::model::{CacheKey, Cancellation, Gap, RepoPath, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
 
-/// The folder below [`Workspace::aside`] that is `HOME` in a sandbox. Without one, tools use the user's own caches.
-pub const HOME_FOLDER: &str = "home";
-
 /// Runs the code of one repository, on behalf of one change.
 pub trait Executor: Send + Sync {
     /// A fresh checkout of the commit, with its submodules, its LFS objects and a git folder of its own.
@@ -34,7 +31,7 @@ pub enum Trust {
 
 /// A scratch checkout, deleted when dropped.
 ///
-/// Paths are those that commands see: absolute below [`Self::root`] or [`Self::aside`], or relative to the root.
+/// Paths are those that commands see: absolute below [`Self::root`], [`Self::aside`] or [`Self::home`], or relative to the root.
 /// No file operation follows a link.
 pub trait Workspace: Send + Sync {
     /// The top of the checkout, as it appears in the output of commands.
@@ -42,6 +39,9 @@ pub trait Workspace: Send + Sync {
 
     /// A writable folder outside the checkout, for plugins, reporters and reports.
     fn aside(&self) -> &Path;
+
+    /// The `HOME` of commands in a sandbox. Without one they have the user's, with its caches, and the network.
+    fn home(&self) -> Option<PathBuf>;
 
     /// What the checkout lacks, such as a submodule that was never fetched.
     fn gaps(&self) -> &[Gap];

@@ -19,10 +19,12 @@ use super::host::{Host, VERSION_SELECTORS};
 use super::network::{self, Mirrors, Proxy, Routes};
 use super::process::Run;
 use super::{Job, Limits, Settings};
-use crate::engine::tools::executor::{Ending, ExecError, Finished, HOME_FOLDER, Network};
+use crate::engine::tools::executor::{Ending, ExecError, Finished, Network};
 
 /// Where commands see their checkout. It is the same for all, so that installs need no moving.
 pub const TOP: &str = "/sprag";
+/// Their home folder, below that.
+pub const HOME: &str = "home";
 /// Where they see the folders of git objects that their checkout borrows, by number.
 pub const OBJECTS: &str = "/run/sprag/objects";
 const CONTROL: &str = "/run/sprag/control";
@@ -126,7 +128,7 @@ impl Walls {
         fs::create_dir(&control)?;
         for (name, text) in self.mirrors.home_files(network) {
             // Code that has put a link in the way only spoils its own installs.
-            let file = places.top.create(&Path::new("aside").join(HOME_FOLDER).join(name));
+            let file = places.top.create(&Path::new(HOME).join(name));
             let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
         }
         let mut outer = self.bubblewrap.command();
@@ -177,7 +179,7 @@ impl Walls {
 }
 
 fn home() -> String {
-    format!("{TOP}/aside/{HOME_FOLDER}")
+    format!("{TOP}/{HOME}")
 }
 
 /// All that a command learns of the operator's environment, but for mirrors: where the tools are.

@@ -1,8 +1,21 @@
 //! Installs the dependencies of one side.
 
+mod bundler;
+pub(super) mod cargo;
+mod composer;
+mod folder;
+mod go;
+pub(super) mod gradle;
+pub(super) mod maven;
+mod node;
+mod python;
+mod recipe;
+mod setup;
+
 use std::time::Duration;
 
-use super::executor::{Command, Environment, ExecError, Executor, Finished, Network, Workspace};
+use self::folder::Folder;
+use super::executor::{Environment, ExecError, Executor, Workspace};
 use crate::engine::model::{Cancellation, RepoPath};
 use crate::engine::repo::Snapshot;
 
@@ -44,27 +57,28 @@ pub struct Installer<'a> {
 impl Installer<'_> {
     /// Runs the settings' `setup` commands at the root, in place of detection. Returns what the tools then need.
     pub fn set_up(&self, lines: &[String]) -> Result<Environment, InstallError> {
-        for line in lines {
-            self.run(Command::shell(line))?;
-        }
-        Ok(Environment::default())
+        setup::run(self, lines)
     }
 
     /// Installs a package's dependencies, or restores them from the cache. Returns what its tools then need.
-    pub fn install(&self, _ecosystem: Ecosystem, _package: &RepoPath) -> Result<Environment, InstallError> {
-        Ok(Environment::default())
+    pub fn install(&self, ecosystem: Ecosystem, package: &RepoPath) -> Result<Environment, InstallError> {
+        let install = match ecosystem {
+            Ecosystem::Python => python::install,
+            Ecosystem::Node => node::install,
+            Ecosystem::Rust => cargo::install,
+            Ecosystem::Go => go::install,
+            Ecosystem::Maven => maven::install,
+            Ecosystem::Gradle => gradle::install,
+            Ecosystem::Ruby => bundler::install,
+            Ecosystem::Php => composer::install,
+        };
+        install(&Folder { installer: self, ecosystem, path: package.clone() })
     }
+}
 
-    fn run(&self, command: Command) -> Result<Finished, InstallError> {
-        let command = Command { network: Network::PackageHosts, timeout: self.timeout, ..command };
-        let finished = self.workspace.run(&command.clone().within(self.environment), self.cancellation)?;
-        if self.cancellation.is_cancelled() {
-            return Err(InstallError::Cancelled);
-        }
-        if finished.succeeded() {
-            return Ok(finished);
-        }
-        Err(InstallError::Failed { cause: format!("`{command}` {}", finished.ending), output: finished.last_lines(20) })
+impl From<std::io::Error> for InstallError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Executor(error.into())
     }
 }
 

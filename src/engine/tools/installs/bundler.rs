@@ -1,0 +1,25 @@
+use super::recipe::Recipe;
+use super::{Folder, InstallError};
+use crate::engine::tools::executor::{Command, Environment};
+
+pub fn install(package: &Folder) -> Result<Environment, InstallError> {
+    let mut environment = Environment::default();
+    let Some(root) = package.upwards().find(|folder| folder.has("Gemfile")) else { return Ok(environment) };
+    // Unlike a bundle path, this leaves the machine's own gems in sight, so that they need not be built again.
+    environment.set("GEM_HOME", root.aside("gems").display());
+    environment.set("BUNDLE_GEMFILE", root.inside("Gemfile").display());
+    let inputs = root.files(|path| {
+        path.file_name().starts_with("Gemfile")
+            || ["gemspec", "gem"].contains(&path.extension())
+            || [".ruby-version", "version.rb"].contains(&path.file_name())
+            || path.is_under(".bundle")
+    });
+    root.cached(Recipe { inputs, resolution: root.unless_tracked("Gemfile.lock"), ..Recipe::default() }, || {
+        let bundle = |verb: &str| Command::new("bundle").arg(verb).within(&environment);
+        if !root.attempt(&bundle("check"))?.succeeded() {
+            root.run(&bundle("install"))?;
+        }
+        Ok(Some(vec![root.aside("gems"), root.inside("vendor/bundle")]))
+    })?;
+    Ok(environment)
+}

@@ -1,0 +1,198 @@
+//! npm, pnpm and Yarn, which share a manifest and differ in a few flags.
+
+use serde_json::Value;
+
+use super::recipe::{Origin, Recipe};
+use super::{Folder, InstallError};
+use crate::engine::model::RepoPath;
+use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::package::is_foreign;
+
+const LOCK_FILES: [(&str, Manager); 4] = [
+    ("pnpm-lock.yaml", Manager::Pnpm),
+    ("yarn.lock", Manager::Yarn),
+    ("package-lock.json", Manager::Npm),
+    ("npm-shrinkwrap.json", Manager::Npm),
+];
+const SETTINGS: [&str; 6] =
+    ["package.json", ".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs"];
+const DEPENDENCIES: [&str; 4] = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
+const INSTALL_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manager {
+    Npm,
+    Pnpm,
+    Yarn,
+}
+
+impl Manager {
+    fn program(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::Pnpm => "pnpm",
+            Self::Yarn => "yarn",
+        }
+    }
+}
+
+pub fn install(package: &Folder) -> Result<Environment, InstallError> {
+    let mut environment = Environment::default();
+    let Some(package) = package.upwards().find(|folder| folder.has("package.json")) else { return Ok(environment) };
+    let is_top = |top: &Folder| top.includes(member_patterns(top).iter().map(String::as_str), &package);
+    let root = package.upwards().skip(1).find(is_top).unwrap_or_else(|| package.clone());
+    let project = Project::at(&root);
+    if project.members.iter().all(|(_, manifest)| dependencies(manifest).next().is_none()) && project.members.len() == 1
+    {
+        // Its tools may be those of a package above it.
+        return package.upwards().nth(1).map_or(Ok(environment), |above| install(&above));
+    }
+    environment.path = [&package, &root].map(|folder| folder.inside("node_modules/.bin")).to_vec();
+    environment.path.push(root.aside("manager/bin"));
+    if project.manager == Manager::Yarn {
+        // Tools are started directly, not through Yarn's loader.
+        environment.set("YARN_NODE_LINKER", "node-modules");
+    }
+    if root.cached(project.recipe(), || project.install(&environment).map(Some))? == Origin::Restored {
+        project.run_own_scripts(&environment)?;
+    }
+    Ok(environment)
+}
+
+fn member_patterns(top: &Folder) -> Vec<String> {
+    let pnpm: Option<Value> = top.text("pnpm-workspace.yaml").and_then(|text| serde_saphyr::from_str(&text).ok());
+    let listed = pnpm.unwrap_or_else(|| top.json("package.json")["workspaces"].clone());
+    let patterns = listed.as_array().or_else(|| listed["packages"].as_array()).into_iter().flatten();
+    patterns.filter_map(|pattern| Some(pattern.as_str()?.to_owned())).collect()
+}
+
+fn dependencies(manifest: &Value) -> impl Iterator<Item = &str> {
+    DEPENDENCIES.iter().filter_map(|kind| manifest[kind].as_object()).flatten().filter_map(|(_, range)| range.as_str())
+}
+
+struct Project<'a> {
+    root: &'a Folder<'a>,
+    /// The root last.
+    members: Vec<(Folder<'a>, Value)>,
+    manager: Manager,
+    /// The version in `packageManager`.
+    pinned: Option<String>,
+    is_locked: bool,
+}
+
+impl<'a> Project<'a> {
+    fn at(root: &'a Folder<'a>) -> Self {
+        let (patterns, manifest) = (member_patterns(root), root.json("package.json"));
+        let manifests =
+            root.files(|path| path.file_name() == "package.json" && !path.folder().is_empty() && !is_foreign(path));
+        let folders = manifests.iter().filter_map(|(path, _)| Some(root.at(root.path.join(path.folder())?)));
+        let members = folders.filter(|folder| root.includes(patterns.iter().map(String::as_str), folder));
+        let (named, pinned) =
+            manifest["packageManager"].as_str().and_then(|pin| pin.split('+').next()?.split_once('@')).unzip();
+        let named = LOCK_FILES.iter().map(|(_, manager)| *manager).find(|manager| named == Some(manager.program()));
+        let locked: Vec<_> =
+            LOCK_FILES.iter().filter(|(name, _)| root.has(name)).map(|(_, manager)| *manager).collect();
+        let at_hand = locked.iter().find(|manager| root.has_program(manager.program())).or(locked.first());
+        let usual = if root.has("pnpm-workspace.yaml") { Manager::Pnpm } else { Manager::Npm };
+        let manager = named.or(at_hand.copied()).unwrap_or(usual);
+        Self {
+            root,
+            members: members
+                .chain([root.clone()])
+                .map(|folder| (folder.clone(), folder.json("package.json")))
+                .collect(),
+            manager,
+            pinned: pinned
+                .filter(|version| version.starts_with(|first: char| first.is_ascii_digit()))
+                .map(str::to_owned),
+            is_locked: locked.contains(&manager),
+        }
+    }
+
+    fn recipe(&self) -> Recipe {
+        let mut inputs = self.root.files(|path| {
+            SETTINGS.contains(&path.file_name())
+                || LOCK_FILES.iter().any(|(name, _)| path.as_str() == *name)
+                || path.folder_names().any(|name| ["patches", ".yarn", "node_modules"].contains(&name))
+        });
+        // Some managers copy a `file:` dependency, and a cached copy would be another commit's code.
+        let copied = self.members.iter().flat_map(|(folder, manifest)| {
+            let paths = dependencies(manifest)
+                .filter_map(|range| range.strip_prefix("file:").or(range.starts_with('.').then_some(range)));
+            paths.filter_map(|path| folder.path.join(path))
+        });
+        let copied: Vec<_> = copied.collect();
+        inputs.extend(
+            self.root.at(RepoPath::root()).files(|path| copied.iter().any(|copy| path.is_under(copy.as_str()))),
+        );
+        let lock_file = LOCK_FILES.iter().find(|(_, manager)| *manager == self.manager && !self.is_locked);
+        Recipe { inputs, resolution: lock_file.map(|(name, _)| self.root.inside(name)), ..Recipe::default() }
+    }
+
+    fn install(&self, environment: &Environment) -> Result<Vec<std::path::PathBuf>, InstallError> {
+        let root = self.root;
+        let is_berry = root.has(".yarnrc.yml")
+            || root.text("yarn.lock").is_some_and(|lock| lock.contains("__metadata:"))
+            || self.pinned.as_ref().is_some_and(|version| !version.starts_with("1."));
+        let environment = &self.with_manager(environment, is_berry)?;
+        let arguments: &[&str] = match (self.manager, self.is_locked) {
+            (Manager::Npm, true) => &["ci", "--include=dev", "--no-audit", "--no-fund"],
+            (Manager::Npm, false) => &["install", "--include=dev", "--no-audit", "--no-fund"],
+            (Manager::Pnpm, true) => &["install", "--frozen-lockfile"],
+            (Manager::Pnpm, false) => &["install", "--no-frozen-lockfile"],
+            (Manager::Yarn, true) if is_berry => &["install", "--immutable"],
+            (Manager::Yarn, false) if is_berry => &["install", "--no-immutable"],
+            (Manager::Yarn, true) => &["install", "--frozen-lockfile", "--production=false", "--ignore-engines"],
+            (Manager::Yarn, false) => &["install", "--production=false", "--ignore-engines"],
+        };
+        let mut command = Command::new(self.manager.program()).args(arguments).within(environment);
+        if !self.is_locked {
+            // Projects that commit no lock file often turn it off, and Sprag needs one to keep the sides alike.
+            command = command.env("npm_config_package_lock", true).env("npm_config_lockfile", true);
+        }
+        root.run(&command)?;
+        let modules = self.members.iter().map(|(folder, _)| folder.inside("node_modules"));
+        Ok(modules.chain([root.aside("manager"), root.inside(".yarn/install-state.gz")]).collect())
+    }
+
+    /// Installs the package manager that the manifest pins, unless one of that generation is on `PATH`.
+    fn with_manager(&self, environment: &Environment, is_berry: bool) -> Result<Environment, InstallError> {
+        let (root, program) = (self.root, self.manager.program());
+        if let Some(version) = self.pinned.as_ref().filter(|_| self.manager != Manager::Npm) {
+            let present = root.attempt(&Command::new(program).arg("--version"))?;
+            if !present.succeeded() || present.stdout.trim().split('.').next() != version.split('.').next() {
+                let name = if self.manager == Manager::Yarn && is_berry { "@yarnpkg/cli-dist" } else { program };
+                let npm =
+                    Command::new("npm").args(["install", "--global", "--prefix"]).arg(root.aside("manager").display());
+                root.run(&npm.arg(format!("{name}@{version}")))?;
+            }
+        }
+        let mut environment = environment.clone();
+        // Browsers come from hosts that a sandbox does not reach.
+        for switch in ["PUPPETEER_SKIP_DOWNLOAD", "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD"]
+            .iter()
+            .filter(|_| root.workspace().home().is_some())
+        {
+            environment.set(switch, 1);
+        }
+        Ok(environment)
+    }
+
+    /// What the project's own install scripts make depends on its sources, so they run for every commit.
+    fn run_own_scripts(&self, environment: &Environment) -> Result<(), InstallError> {
+        for (folder, manifest) in &self.members {
+            let is_needed =
+                |name: &&&str| manifest["scripts"][name].as_str().is_some_and(|line| !is_only_about_tooling(line));
+            for script in INSTALL_SCRIPTS.iter().filter(is_needed) {
+                let run = Command::new(self.manager.program()).args(["run", script]).within(environment);
+                folder.run(&run.env("npm_config_ignore_scripts", self.manager == Manager::Npm))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_only_about_tooling(script: &str) -> bool {
+    let starts = ["husky", "simple-git-hooks", "lefthook", "only-allow", "npx only-allow"];
+    !script.contains(['&', ';']) && starts.iter().any(|start| script.starts_with(start))
+}

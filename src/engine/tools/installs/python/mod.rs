@@ -1,0 +1,74 @@
+//! Python's installers. Each fills a virtualenv beside the checkout, with the project itself as an editable install.
+
+mod pip;
+mod poetry;
+mod project;
+mod uv;
+mod virtualenv;
+
+use std::collections::BTreeSet;
+
+pub use virtualenv::Virtualenv;
+
+use self::project::Project;
+use super::recipe::Recipe;
+use super::{Folder, InstallError};
+use crate::engine::model::RepoPath;
+use crate::engine::tools::executor::Environment;
+
+const MANIFESTS: [&str; 8] =
+    ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", ".python-version"];
+/// What a build compiles.
+const NATIVE: [&str; 10] = ["c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "rs", "f90", "build"];
+const VERSION_FILES: [&str; 6] = ["__init__", "__about__", "__version__", "_version", "version", "VERSION"];
+
+pub fn install(package: &Folder) -> Result<Environment, InstallError> {
+    let Some(project) = Project::around(package) else { return Ok(Environment::default()) };
+    let (root, virtualenv) = (&project.root, Virtualenv::of(&project.root));
+    let install = match () {
+        () if root.has("uv.lock") && root.has_program("uv") => uv::install,
+        () if project.uses_poetry() && root.has_program("poetry") => poetry::install,
+        () => pip::install,
+    };
+    root.cached(recipe(&project), || {
+        let workspace = root.workspace();
+        let before: BTreeSet<_> = workspace.files(&root.inside("")).into_iter().collect();
+        install(&project, &virtualenv)?;
+        virtualenv.make_local_packages_editable()?;
+        virtualenv.borrow_pytest()?;
+        // A build also leaves files among the sources: metadata, a version file, compiled modules.
+        let mut kept = workspace.files(&root.inside(""));
+        kept.retain(|file| !before.contains(file) && !file.iter().any(|name| name == "__pycache__" || name == ".git"));
+        kept.push(virtualenv.folder.clone());
+        Ok(Some(kept))
+    })?;
+    Ok(virtualenv.environment())
+}
+
+fn recipe(project: &Project) -> Recipe {
+    let root = &project.root;
+    let mut inputs = root.files(|path| {
+        MANIFESTS.contains(&path.file_name())
+            || NATIVE.contains(&path.extension())
+            || path.as_str().contains("requirements")
+            || path.file_name().starts_with("constraints")
+            || ["hatch_build.py", "build.py"].contains(&path.file_name())
+    });
+    inputs.extend(project.requirements.included.iter().cloned());
+    // An editable install records the top-level modules and the version.
+    let is_near_top = |path: &RepoPath| path.folder_names().count() <= 3 && VERSION_FILES.contains(&path.stem());
+    let mut facts: Vec<String> = root.installer.executor.identity("pytest").into_iter().collect();
+    for (path, _) in root.files(is_near_top).into_iter().filter(|_| !project.editable.is_empty()) {
+        let text = root.text(path.as_str()).unwrap_or_default();
+        let is_version = |line: &&str| path.stem() != "__init__" || line.to_lowercase().contains("version");
+        facts.extend(text.lines().filter(is_version).map(str::to_owned));
+        facts.extend((path.folder_names().count() == 1).then(|| path.to_string()));
+    }
+    let is_locked = root.has("uv.lock") || root.has("poetry.lock");
+    let resolution = match project.uses_poetry() && root.has_program("poetry") {
+        _ if is_locked => None,
+        true => Some(root.inside("poetry.lock")),
+        false => Some(root.aside(pip::RESOLUTION)),
+    };
+    Recipe { inputs, facts, resolution }
+}

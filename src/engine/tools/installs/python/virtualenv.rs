@@ -1,0 +1,98 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::project::lookup;
+use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::installs::{Folder, InstallError};
+
+/// Takes the folder, the lowest minor version and flags. Tries the project's choice of Python, then the machine's,
+/// then later ones. Outside the checkout, a `.python-version` that is not installed does not get in the way.
+const CREATE: &str = r#"folder=$1 lowest=$2; shift 2
+fits() { "$1" -c "import sys; assert sys.version_info >= (3, $lowest); print(sys.executable)" 2>/dev/null; }
+python=$(fits python3 || { cd / && fits python3; } || for minor in $(seq "$lowest" $((lowest + 4))); do
+  (export PYENV_VERSION=3.$minor; fits "python3.$minor") && break
+done)
+[ -n "$python" ] || { echo "No Python 3.$lowest or later is on PATH." >&2; exit 1; }
+exec "$python" -I -m venv "$@" "$folder""#;
+
+/// Takes the virtualenv and a folder of packages. Only pytest is linked: other packages would hide a missing dependency.
+const BORROW: &str = r#"own=$(echo "$1"/lib/python*/site-packages)
+for name in pytest _pytest py.py pluggy iniconfig packaging pygments exceptiongroup tomli typing_extensions.py; do
+  [ -e "$own/$name" ] || [ ! -e "$2/$name" ] || ln -s "$2/$name" "$own/"
+done
+printf '#!/bin/sh\nexec "%s/bin/python" -c "import sys; del sys.path[0]; import pytest; sys.exit(pytest.console_main())" "$@"\n' "$1" >"$1/bin/pytest"
+chmod +x "$1/bin/pytest""#;
+
+pub struct Virtualenv<'a> {
+    root: &'a Folder<'a>,
+    pub folder: PathBuf,
+}
+
+impl<'a> Virtualenv<'a> {
+    pub fn of(root: &'a Folder<'a>) -> Self {
+        Self { root, folder: root.aside("venv") }
+    }
+
+    pub fn environment(&self) -> Environment {
+        let mut environment = Environment { path: vec![self.folder.join("bin")], ..Environment::default() };
+        environment.set("VIRTUAL_ENV", self.folder.display());
+        environment
+    }
+
+    pub fn create(&self, with_pip: bool) -> Result<(), InstallError> {
+        let pyproject = self.root.toml("pyproject.toml");
+        let wanted = ["project.requires-python", "tool.poetry.dependencies.python"]
+            .iter()
+            .find_map(|key| lookup(&pyproject, key)?.as_str());
+        let bounds =
+            wanted.unwrap_or("").split(',').filter_map(|bound| bound.trim().strip_prefix(['>', '^', '~', '=']));
+        let minors = bounds.filter_map(|bound| {
+            bound.trim_start_matches(['=', ' ']).strip_prefix("3.")?.split('.').next()?.parse().ok()
+        });
+        let lowest: u8 = minors.max().unwrap_or(0);
+        let command = self.script("venv", CREATE)?.arg(lowest);
+        self.root.run(&command.args((!with_pip).then_some("--without-pip"))).map(drop)
+    }
+
+    fn script(&self, name: &str, text: &str) -> Result<Command, InstallError> {
+        let file = self.root.aside(name).with_extension("sh");
+        self.root.workspace().write(&file, text.as_bytes())?;
+        Ok(Command::new("sh").arg(file.display()).arg(self.folder.display()))
+    }
+
+    /// `pip VERB` for this virtualenv, by uv where it is at hand, which is much faster.
+    pub fn pip(&self, verb: &str) -> Command {
+        let pip = match self.root.has_program("uv") {
+            true => Command::new("uv").arg("pip").env("UV_COMPILE_BYTECODE", 1),
+            false => Command::new("pip").env("PIP_DISABLE_PIP_VERSION_CHECK", 1).env("PIP_USER", 0),
+        };
+        pip.arg(verb).within(&self.environment())
+    }
+
+    /// A copy of a package from the checkout would be cached, and would then stand in for other commits' code.
+    pub fn make_local_packages_editable(&self) -> Result<(), InstallError> {
+        let workspace = self.root.workspace();
+        for record in workspace.files(&self.folder).iter().filter(|file| file.ends_with("direct_url.json")) {
+            let origin: Value = serde_json::from_str(&workspace.text(record).unwrap_or_default()).unwrap_or_default();
+            let is_copy = origin["dir_info"].is_object() && origin["dir_info"]["editable"] != true;
+            if let Some(url) = origin["url"].as_str().filter(|_| is_copy) {
+                self.root.run(&self.pip("install").args(["--no-deps", "--force-reinstall", "--editable", url]))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where the project does not declare pytest, makes the one on `PATH` see the project's dependencies.
+    pub fn borrow_pytest(&self) -> Result<(), InstallError> {
+        if self.root.workspace().exists(&self.folder.join("bin/pytest")) || !self.root.has_program("pytest") {
+            return Ok(());
+        }
+        let asked = self.root.attempt(&Command::shell("cd / && pytest --version --version 2>&1"))?;
+        let module = asked.stdout.lines().find_map(|line| Some(Path::new(line.split_once("imported from ")?.1)));
+        if let Some(packages) = module.and_then(|module| module.ancestors().nth(2)) {
+            self.root.run(&self.script("borrow", BORROW)?.arg(packages.display()))?;
+        }
+        Ok(())
+    }
+}

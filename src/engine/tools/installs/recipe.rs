@@ -1,0 +1,69 @@
+//! When an install can be reused.
+
+use std::path::PathBuf;
+
+use super::{Folder, InstallError, toolchain};
+use crate::engine::model::{BlobId, CacheKey, RepoPath};
+
+/// Raise it when installs are made in another way.
+const VERSION: u32 = 1;
+
+#[derive(Default)]
+pub struct Recipe {
+    /// The files that decide what is installed.
+    pub inputs: Vec<(RepoPath, BlobId)>,
+    /// Whatever else does.
+    pub facts: Vec<String>,
+    /// Where the install writes the versions that it chose, if the repository has no lock file.
+    ///
+    /// The next install starts from that file, so that two commits differ only where their manifests do.
+    pub resolution: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    Fresh,
+    Restored,
+    /// Another package of the same workspace has seen to it.
+    Present,
+}
+
+impl Folder<'_> {
+    /// Restores the install, or else makes it. `install` returns the paths to keep, or `None` if it is incomplete.
+    pub fn cached(
+        &self,
+        recipe: Recipe,
+        install: impl FnOnce() -> Result<Option<Vec<PathBuf>>, InstallError>,
+    ) -> Result<Origin, InstallError> {
+        let (workspace, marker) = (self.workspace(), self.aside("installed"));
+        if workspace.exists(&marker) {
+            return Ok(Origin::Present);
+        }
+        let tools = toolchain(self.installer.executor, self.ecosystem);
+        let place = (VERSION, self.ecosystem, &self.path, tools, &self.installer.environment.variables);
+        let key = CacheKey::new("install", &(&place, &recipe.inputs, &recipe.facts));
+        let origin = if workspace.restore(&key) {
+            Origin::Restored
+        } else {
+            let resolution_key = CacheKey::new("resolution", &place);
+            if recipe.resolution.is_some() {
+                workspace.restore(&resolution_key);
+            }
+            if let Some(mut kept) = install()? {
+                if let Some(resolution) = recipe.resolution {
+                    workspace.keep(&resolution_key, std::slice::from_ref(&resolution));
+                    kept.push(resolution);
+                }
+                workspace.keep(&key, &kept);
+            }
+            Origin::Fresh
+        };
+        workspace.write(&marker, b"")?;
+        Ok(origin)
+    }
+
+    /// The path of a lock file that the repository does not have.
+    pub fn unless_tracked(&self, lock_file: &str) -> Option<PathBuf> {
+        (!self.has(lock_file)).then(|| self.inside(lock_file))
+    }
+}
