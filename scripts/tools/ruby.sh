@@ -1,2 +1,3 @@
 system_program rspec ruby-rspec
 system_program bundle bundler
+system_program rubocop rubocop

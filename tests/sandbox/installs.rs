@@ -8,15 +8,15 @@ use sprag::sandbox::Mode;
 use crate::bench::{BOTH_MODES, Bench, run};
 use crate::support::{dedent, tools_dir};
 
-struct Installed {
-    workspace: Box<dyn Workspace>,
-    environment: Environment,
+pub struct Installed {
+    pub workspace: Box<dyn Workspace>,
+    pub environment: Environment,
 }
 
 impl Installed {
     /// What a shell line prints, without a network.
     #[track_caller]
-    fn prints(&self, line: &str) -> String {
+    pub fn prints(&self, line: &str) -> String {
         let finished = run(&*self.workspace, &Command::shell(line).within(&self.environment));
         assert!(finished.succeeded(), "{line}: {finished:?}");
         finished.stdout.trim().to_owned()
@@ -43,13 +43,13 @@ impl Bench {
     }
 
     #[track_caller]
-    fn install(&self, trust: Trust, ecosystem: Ecosystem, package: &str) -> Installed {
+    pub fn install(&self, trust: Trust, ecosystem: Ecosystem, package: &str) -> Installed {
         self.prepare(trust, |installer| installer.install(ecosystem, &package.into())).unwrap()
     }
 
     /// Commits the lock file that a tool writes.
     #[track_caller]
-    fn lock(&self, line: &str, file: &str) {
+    pub fn lock(&self, line: &str, file: &str) {
         let locked = self.prepare(Trust::Change, |installer| installer.set_up(&[line.to_owned()])).unwrap();
         self.repo.write(file, locked.workspace.text(file.as_ref()).unwrap());
         self.repo.commit(&[]);

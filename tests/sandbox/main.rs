@@ -9,4 +9,5 @@ mod checkouts;
 mod installs;
 mod limits;
 mod network;
+mod tools;
 mod walls;

@@ -107,7 +107,10 @@ impl Mirrors {
         let (mirrors, proxies) = (&self.maven, if is_offline { String::new() } else { proxies.concat() });
         let maven = format!("<offline>{is_offline}</offline><mirrors>{mirrors}</mirrors><proxies>{proxies}</proxies>");
         let yarn = format!("httpProxy: http://127.0.0.1:{PORT}\nhttpsProxy: http://127.0.0.1:{PORT}\n");
+        let gradle = ["http", "https"]
+            .map(|it| format!("systemProp.{it}.proxyHost=127.0.0.1\nsystemProp.{it}.proxyPort={PORT}\n"));
         let mut files = vec![
+            (".gradle/gradle.properties", if is_offline { String::new() } else { gradle.concat() }),
             (".m2/settings.xml", format!("<settings>{maven}</settings>\n")),
             (".gradle/init.d/network.gradle", format!("startParameter.offline = {is_offline}\n")),
             (".yarnrc.yml", if is_offline { "enableNetwork: false\n".into() } else { yarn }),

@@ -3,8 +3,8 @@ use super::recipe::Recipe;
 use super::{Folder, InstallError};
 use crate::engine::tools::executor::{Command, Environment};
 
-const UNRESOLVED: [&str; 5] =
-    ["Could not resolve", "could not be resolved", "Could not transfer", "Non-resolvable", "could not read"];
+pub const UNRESOLVED: [&str; 4] =
+    ["Could not resolve", "could not be resolved", "Could not transfer", "Non-resolvable"];
 
 /// Maven up to the tests, with the wrapper only where there is no other: it would download one.
 pub fn test_command(has_maven: bool, has_wrapper: bool) -> Command {

@@ -1,5 +1,15 @@
 //! The tools of PHP.
 
-use super::Toolset;
+mod phpunit;
 
-pub(super) const TOOLSETS: &[Toolset] = &[];
+use super::Toolset;
+use super::installs::Ecosystem;
+use super::package::{folders_holding, without_samples};
+
+pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
+    ecosystem: Ecosystem::Php,
+    extensions: &["php"],
+    roots: |snapshot| without_samples(folders_holding(snapshot, &phpunit::SETTINGS)),
+    runners: &[&phpunit::Phpunit],
+    checkers: &[],
+}];

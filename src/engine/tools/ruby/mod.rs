@@ -1,5 +1,15 @@
 //! The tools of Ruby.
 
-use super::Toolset;
+mod rspec;
 
-pub(super) const TOOLSETS: &[Toolset] = &[];
+use super::Toolset;
+use super::installs::Ecosystem;
+use super::package::{folders_holding, without_samples};
+
+pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
+    ecosystem: Ecosystem::Ruby,
+    extensions: &["rb"],
+    roots: |snapshot| without_samples(folders_holding(snapshot, &[".rspec", "Gemfile"])),
+    runners: &[&rspec::Rspec],
+    checkers: &[],
+}];

@@ -1,5 +1,24 @@
-//! The tools of Rust.
+//! The tools of Rust. A package is a whole Cargo workspace.
 
-use super::Toolset;
+mod checks;
+mod libtest;
+mod messages;
+mod test;
 
-pub(super) const TOOLSETS: &[Toolset] = &[];
+use super::executor::Command;
+use super::installs::{Ecosystem, cargo};
+use super::package::{folders_holding, outermost, without_samples};
+use super::{Site, Toolset};
+
+pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
+    ecosystem: Ecosystem::Rust,
+    extensions: &["rs"],
+    roots: |snapshot| without_samples(outermost(&folders_holding(snapshot, &["Cargo.toml"]))),
+    runners: &[&test::CargoTest],
+    checkers: &[&checks::CargoCheck, &checks::Clippy],
+}];
+
+/// `cargo VERB`, with its messages as JSON.
+fn cargo(site: &Site, verb: &str) -> Command {
+    cargo::command(&site.absolute(&site.package.root)).args([verb, "--message-format=json"])
+}

@@ -1,0 +1,1 @@
+shellcheck src/engine/tools/rust/harness.sh

@@ -1,0 +1,170 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::BufRead;
+
+use super::events::{Events, PackageRun};
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::formats::json_lines;
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+
+/// A panic ends a package's tests, so the rest are started again, this often at most.
+const MOST_RESTARTS: usize = 20;
+
+pub struct GoTest;
+
+impl Tool for GoTest {
+    fn name(&self) -> &str {
+        "go test"
+    }
+
+    fn program(&self) -> &str {
+        "go"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        package.files().any(|path| path.as_str().ends_with("_test.go"))
+    }
+}
+
+impl Runner for GoTest {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (filter, mut folders) = selection(site.package, chosen.unwrap_or_default());
+        // One folder that this commit lacks would stop them all.
+        folders.retain(|folder| {
+            folder == "./..." || !site.package.snapshot.under(site.package.path(folder).as_str()).is_empty()
+        });
+        let test = Command::new("go").args(["test", "-json", "-count=1", "-timeout=0", "-failfast=false"]).args(filter);
+        let mut run = TestRun::default();
+        if folders.is_empty() {
+            return Ok(run);
+        }
+        for (import_path, mut package) in run_packages(site, test.clone().args(folders))? {
+            let tests = TestFiles::of(site.package, &import_path);
+            let mut done = BTreeSet::new();
+            for restart in 0.. {
+                let has_crashed = package.has_failed && !package.has_finished;
+                let is_explained = tests.take_results(&mut package, &mut done, &mut run);
+                if has_crashed && is_explained && restart < MOST_RESTARTS {
+                    let skip = format!("-skip={}", any_of(done.iter().map(String::as_str)));
+                    package = run_packages(site, test.clone().args([&skip, &import_path]))?
+                        .remove(&import_path)
+                        .unwrap_or_default();
+                    continue;
+                }
+                if has_crashed || (package.has_failed && !is_explained) {
+                    let message =
+                        package.output.lines().find(|line| !line.starts_with('#')).unwrap_or("The package failed");
+                    let failure = Failure::new(message, &package.output);
+                    run.load_failures.push(LoadFailure { scope: tests.folder.clone(), failure });
+                }
+                break;
+            }
+        }
+        Ok(run)
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let (filter, folders) = selection(package, chosen);
+        package
+            .shell_line(&["go".into(), "test".into()].into_iter().chain(filter).chain(folders).collect::<Vec<String>>())
+    }
+}
+
+/// The flag and the folders for these tests, with all their subtests.
+fn selection(package: &Package, chosen: &[Chosen]) -> (Option<String>, BTreeSet<String>) {
+    if chosen.is_empty() {
+        return (None, ["./...".into()].into());
+    }
+    let folder = |file: &RepoPath| if file.extension() == "go" { file.parent() } else { file.clone() };
+    let folders = chosen.iter().map(|test| format!("./{}", package.relative(&folder(&test.id.file))));
+    // A method of a testify suite is a subtest of the function that starts the suite.
+    let has_unknown_parent = chosen.iter().any(|test| !test.id.groups.is_empty());
+    let filter = format!("-run={}", any_of(chosen.iter().map(|test| test.id.name.as_str())));
+    ((!has_unknown_parent).then_some(filter), folders.collect())
+}
+
+fn any_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    format!("^({})$", Vec::from_iter(names.collect::<BTreeSet<_>>()).join("|"))
+}
+
+fn run_packages(site: &Site, command: Command) -> Result<BTreeMap<String, PackageRun>, ToolError> {
+    let (log, mut events) = (site.scratch().join("go.jsonl"), Events::default());
+    let finished = site.run(command.stdout_to(&log))?;
+    json_lines::read(site, &log, &finished, |event| events.add(event))?;
+    if !finished.succeeded() {
+        // Before version 1.24, Go tells of a failed build in plain text.
+        for line in site.workspace.open(&log)?.lines().map_while(Result::ok) {
+            if let Some((path, _)) = line.strip_prefix("FAIL\t").and_then(|rest| rest.split_once(" [")) {
+                let failed = PackageRun { has_failed: true, output: finished.stderr.clone(), ..PackageRun::default() };
+                events.packages.insert(path.to_owned(), failed);
+            }
+        }
+        if events.packages.is_empty() {
+            return Err(ToolError::unreadable(&finished, "it ran no package"));
+        }
+    }
+    Ok(events.packages)
+}
+
+/// The test files of one Go package.
+struct TestFiles {
+    folder: RepoPath,
+    /// The file of each function.
+    functions: BTreeMap<String, RepoPath>,
+}
+
+impl TestFiles {
+    fn of(package: &Package, import_path: &str) -> Self {
+        let manifest = package.text("go.mod").unwrap_or_default();
+        let module = manifest.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next());
+        let relative = import_path.strip_prefix(module.unwrap_or("").trim_matches('"'));
+        let folder = package.path(relative.unwrap_or(import_path));
+        let mut functions = BTreeMap::new();
+        for entry in package.snapshot.under(folder.as_str()) {
+            if entry.path.folder() == folder.as_str() && entry.path.as_str().ends_with("_test.go") {
+                let text = package.snapshot.text(entry.path.as_str()).unwrap_or_default();
+                let names = text.lines().filter_map(|line| Some(line.strip_prefix("func ")?.split_once('(')?.0));
+                functions.extend(names.map(|name| (name.to_owned(), entry.path.clone())));
+            }
+        }
+        Self { folder, functions }
+    }
+
+    /// Adds the tests that ended, and their functions to `done`. Returns whether a new failure is among them.
+    fn take_results(&self, package: &mut PackageRun, done: &mut BTreeSet<String>, run: &mut TestRun) -> bool {
+        // A program that exits or dies in another goroutine reports no failure: then what was running is to blame.
+        if package.tests.values().all(|test| test.outcome != Some(Outcome::Failed) || !test.output.contains("panic: "))
+        {
+            for test in package.tests.values_mut().filter(|test| test.outcome.is_none() && !test.is_paused) {
+                test.outcome = Some(Outcome::Failed);
+                test.output.push_str(&package.output);
+            }
+        }
+        let (first, earlier) = (run.results.len(), done.clone());
+        for (path, test) in &package.tests {
+            let (function, subtest) =
+                path.split_once('/').map_or((path.as_str(), None), |(top, rest)| (top, Some(rest)));
+            let has_ended = package.tests.get(function).is_some_and(|top| top.outcome.is_some());
+            let Some(outcome) = test.outcome.filter(|_| has_ended && !earlier.contains(function)) else { continue };
+            done.insert(function.to_owned());
+            let file = self.functions.get(function).unwrap_or(&self.folder).clone();
+            let id = TestId { case: subtest.map(str::to_owned), ..TestId::new(file, Vec::new(), function) };
+            let failure = outcome.is_failure().then(|| self.failure(package, path));
+            run.results.push(TestResult { seconds: test.seconds, failure, ..TestResult::new(id, outcome) });
+        }
+        run.results[first..].iter().any(|result| result.outcome.is_failure())
+    }
+
+    /// A test that printed nothing failed through a subtest, or through a panic that Go prints under its parent.
+    fn failure(&self, package: &PackageRun, path: &str) -> Failure {
+        let is_kin = |other: &str| {
+            [(other, path), (path, other)].iter().any(|(long, short)| long.starts_with(&format!("{short}/")))
+        };
+        let kin = package.tests.iter().filter(|(other, test)| is_kin(other) && test.outcome == Some(Outcome::Failed));
+        let mut outputs =
+            package.tests.get(path).into_iter().chain(kin.map(|(_, test)| test)).map(|test| test.output.trim());
+        let output = outputs.find(|output| !output.is_empty()).unwrap_or("The test failed without a message");
+        Failure::new(output.split("\n\ngoroutine ").next().unwrap_or(output), output)
+    }
+}

@@ -1,0 +1,68 @@
+use std::collections::BTreeSet;
+
+use super::reports::{self, top_class};
+use crate::engine::model::test_run::TestRun;
+use crate::engine::tools::installs::maven::{UNRESOLVED, test_command};
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+
+/// In a build of several modules, most have none of the chosen tests. The second is for Surefire before version 3.
+const ALLOW_NO_MATCH: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
+
+pub struct Maven;
+
+impl Tool for Maven {
+    fn name(&self) -> &str {
+        "Maven"
+    }
+
+    fn program(&self) -> &str {
+        "mvn"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        reports::has_tests(package)
+    }
+}
+
+impl Runner for Maven {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let test = test_command(site.has_program("mvn"), site.package.has("mvnw"));
+        let mut test = test.args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-DtrimStackTrace=false"]);
+        if let Some(chosen) = chosen {
+            // Whole classes, since each of Surefire's providers matches methods in its own way.
+            let classes = chosen.iter().map(|test| format!("{0},{0}$*", top_class(test)));
+            test = test.arg(test_flag(classes)).args(ALLOW_NO_MATCH);
+        }
+        let (mut run, finished) = reports::run(site, test, "surefire-reports")?;
+        let errors: Vec<&str> =
+            finished.stdout.lines().filter_map(|line| line.split_once("[ERROR] ")).map(|it| it.1).collect();
+        let from = |words: &str| errors.iter().position(|line| line.contains(words)).map(|first| &errors[first..]);
+        let failed_goal =
+            from("Failed to execute goal").filter(|lines| !UNRESOLVED.iter().any(|words| lines[0].contains(words)));
+        match from("The forked VM terminated").or(failed_goal.filter(|_| !finished.succeeded())) {
+            Some(errors) => run.load_failures.push(reports::broken_build(site, errors)),
+            None if !finished.succeeded() => return Err(ToolError::unreadable(&finished, "the build could not start")),
+            None => {}
+        }
+        Ok(run)
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let mut words = vec![if package.has("mvnw") { "./mvnw" } else { "mvn" }.to_owned(), "test".into()];
+        if !chosen.is_empty() {
+            words.push(test_flag(chosen.iter().map(|test| match (&test.id.groups[..], &test.id.name) {
+                (groups, name) if groups.is_empty() || name.contains(' ') => top_class(test).to_owned(),
+                (groups, name) => {
+                    format!("{}#{name}{}", groups.join("$"), if test.id.case.is_some() { "*" } else { "" })
+                }
+            })));
+            let has_modules = package.text("pom.xml").is_some_and(|pom| pom.contains("<module>"));
+            words.extend(ALLOW_NO_MATCH.iter().filter(|_| has_modules).map(|flag| flag.to_string()));
+        }
+        package.shell_line(&words)
+    }
+}
+
+fn test_flag(patterns: impl Iterator<Item = String>) -> String {
+    format!("-Dtest={}", Vec::from_iter(patterns.collect::<BTreeSet<_>>()).join(","))
+}

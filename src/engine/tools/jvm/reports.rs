@@ -1,0 +1,89 @@
+//! The JUnit reports that a build leaves in its modules.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::EXTENSIONS;
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::tools::executor::{Command, Finished};
+use crate::engine::tools::formats::junit::{self, Case};
+use crate::engine::tools::{Chosen, Package, Site, ToolError};
+
+pub fn has_tests(package: &Package) -> bool {
+    let is_for_tests = |path: &RepoPath| path.folder_names().any(|name| name.to_lowercase().contains("test"));
+    package.files().any(|path| EXTENSIONS.contains(&path.extension()) && is_for_tests(path))
+}
+
+/// The class that is declared at the top of a test's file, without its package.
+pub fn top_class<'a>(test: &Chosen<'a>) -> &'a str {
+    test.id.groups.first().map_or(test.id.file.stem(), String::as_str)
+}
+
+/// Runs a build, and reads the reports that it writes into folders of this name.
+pub fn run(site: &Site, build: Command, folder: &str) -> Result<(TestRun, Finished), ToolError> {
+    let reports = || -> Vec<PathBuf> {
+        let mut files = site.workspace.files(&site.absolute(&site.package.root));
+        files.retain(|file| {
+            site.repo_path(&file.to_string_lossy()).is_some_and(|path| {
+                path.file_name().starts_with("TEST-")
+                    && path.extension() == "xml"
+                    && path.folder_names().any(|name| name == folder)
+                    && !path.folder_names().any(|name| ["test-classes", "resources", "junitreports"].contains(&name))
+                    && !site.package.snapshot.contains(path.as_str())
+            })
+        });
+        files
+    };
+    reports().iter().try_for_each(|stale| site.workspace.remove(stale))?;
+    let finished = site.run(build)?;
+    let mut sources: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
+    for path in site.package.files().filter(|path| EXTENSIONS.contains(&path.extension())) {
+        sources.entry(path.stem()).or_default().push(path);
+    }
+    let mut run = TestRun::default();
+    for report in reports() {
+        let place = site.repo_path(&report.to_string_lossy()).unwrap_or_default();
+        for case in junit::cases(site, &report, &finished)? {
+            add(case, &place, &sources, site, &mut run);
+        }
+    }
+    Ok((run, finished))
+}
+
+fn add(mut case: Case, report: &RepoPath, sources: &BTreeMap<&str, Vec<&RepoPath>>, site: &Site, run: &mut TestRun) {
+    // A display name may stand for the class, but the report is named after the real one.
+    let named = report.stem().trim_start_matches("TEST-");
+    let class = if case.class.is_empty() || case.class.contains(' ') { named.to_owned() } else { case.class.clone() };
+    let (package, classes) = class.rsplit_once('.').unwrap_or(("", &class));
+    let groups: Vec<String> = classes.split('$').map(str::to_owned).collect();
+    let candidates = sources.get(groups[0].as_str()).into_iter().flatten();
+    let source = candidates.max_by_key(|path| {
+        let shared_with_report = path.folder_names().zip(report.folder_names()).take_while(|(a, b)| a == b).count();
+        (path.folder().ends_with(&package.replace('.', "/")), shared_with_report)
+    });
+    let file = source.map_or(site.package.root.clone(), |path| (*path).clone());
+    let is_of_class = ["", &class, "initializationError", "classMethod"].contains(&case.name.as_str());
+    if is_of_class && case.outcome.is_failure() {
+        return run.load_failures.push(LoadFailure { scope: file, failure: case.failure.unwrap_or_default() });
+    }
+    let (name, parameters) = case.name_and_parameters();
+    let id = TestId { file, groups, name: name.to_owned(), case: parameters.map(str::to_owned) };
+    // Surefire calls any exception but a failed assertion an error.
+    if case.outcome == Outcome::Errored
+        && case.failure.as_ref().is_some_and(|it| it.trace.contains(&format!(".{}(", id.name)))
+    {
+        case.outcome = Outcome::Failed;
+    }
+    run.results.push(TestResult { native_name: class, ..case.into_result(id) });
+}
+
+/// A build that failed answers for every test that is missing, since it skips the modules that come after.
+pub fn broken_build(site: &Site, errors: &[&str]) -> LoadFailure {
+    let is_placed = |line: &&&str| EXTENSIONS.iter().any(|extension| line.contains(&format!(".{extension}:")));
+    let message = errors.iter().find(is_placed).or(errors.first()).unwrap_or(&"The build failed");
+    // Maven writes a place as `Cart.java:[3,9]`.
+    let plain = |text: &str| text.replace(".java:[", ".java:").replacen("] ", ": ", 1);
+    let trace: Vec<String> = errors.iter().take(60).map(|line| plain(line)).collect();
+    LoadFailure { scope: site.package.root.clone(), failure: Failure::new(&plain(message), &trace.join("\n")) }
+}

@@ -1,0 +1,95 @@
+use std::collections::BTreeSet;
+
+use regex::Regex;
+
+use crate::engine::model::TestId;
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestRun};
+use crate::engine::tools::executor::{Command, Finished};
+use crate::engine::tools::formats::junit::{self, Case};
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+
+/// In the order in which PHPUnit looks for them.
+pub const SETTINGS: [&str; 3] = ["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"];
+
+/// How PHP and PHPUnit begin to tell of code that cannot be loaded.
+const FATAL: [&str; 5] =
+    ["Fatal error", "Parse error", "Error in bootstrap", "error occurred inside PHPUnit", "ParseError"];
+
+pub struct Phpunit;
+
+impl Tool for Phpunit {
+    fn name(&self) -> &str {
+        "PHPUnit"
+    }
+
+    fn program(&self) -> &str {
+        "phpunit"
+    }
+
+    fn detect(&self, _: &Package) -> bool {
+        true
+    }
+}
+
+impl Runner for Phpunit {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (report, mut run) = (site.scratch().join("phpunit.xml"), TestRun::default());
+        // No flag turns an early stop off. The copy lies beside the original, whose paths are relative.
+        let settings = SETTINGS.iter().find_map(|name| site.package.text(name)).unwrap_or_default();
+        let early_stops = Regex::new(r#"\bstopOn\w+\s*=\s*("[^"]*"|'[^']*')"#).expect("a valid pattern");
+        let copy = site.absolute(&site.package.path(".sprag-phpunit.xml"));
+        site.workspace.write(&copy, early_stops.replace_all(&settings, "").as_bytes())?;
+        let phpunit = Command::new("phpunit").args(["--order-by=default", "--do-not-cache-result", "--no-coverage"]);
+        let phpunit = phpunit.arg("--configuration").arg(copy.display()).arg("--log-junit").arg(report.display());
+        let finished = site.run(phpunit.args(chosen.and_then(filter)));
+        site.workspace.remove(&copy)?;
+        let finished = finished?;
+        match junit::cases(site, &report, &finished) {
+            Ok(cases) => cases.into_iter().for_each(|case| add(site, case, &mut run)),
+            Err(error) => run.load_failures.push(fatal_error(site, &finished).ok_or(error)?),
+        }
+        Ok(run)
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let is_installed = package.text("composer.json").is_some_and(|manifest| manifest.contains("phpunit/phpunit"));
+        let program = if is_installed { "vendor/bin/phpunit" } else { "phpunit" };
+        package.shell_line(&[program.to_owned()].into_iter().chain(filter(chosen)).collect::<Vec<_>>())
+    }
+}
+
+fn filter(chosen: &[Chosen]) -> Option<String> {
+    let class = |test: &Chosen| test.id.groups.last().map(|class| regex::escape(class)).unwrap_or_default();
+    let names: BTreeSet<_> =
+        chosen.iter().map(|test| format!("{}::{}", class(test), regex::escape(&test.id.name))).collect();
+    (!names.is_empty()).then(|| format!(r"--filter=/({})\b/", Vec::from_iter(names).join("|")))
+}
+
+/// A fatal error ends the whole process before it writes any report.
+fn fatal_error(site: &Site, finished: &Finished) -> Option<LoadFailure> {
+    let output = format!("{}\n{}", finished.stderr, finished.stdout);
+    let cause = &output[FATAL.iter().filter_map(|words| output.find(words)).min()?..];
+    let message = cause.split("Stack trace").next().unwrap_or(cause).lines().take(4).collect::<Vec<_>>().join("\n");
+    Some(LoadFailure { scope: site.package.root.clone(), failure: Failure::new(&message, cause) })
+}
+
+fn add(site: &Site, mut case: Case, run: &mut TestRun) {
+    let class = case.class.rsplit(['.', '\\']).next().unwrap_or("").to_owned();
+    let written_in = case.file.as_ref().and_then(|file| site.repo_path(file));
+    // An inherited test is reported with the file of its parent class.
+    let own = written_in.clone().filter(|file| file.stem() == class);
+    let own =
+        own.or_else(|| site.package.files().find(|file| file.stem() == class && file.extension() == "php").cloned());
+    case.line = case.line.filter(|_| own.is_none() || own == written_in);
+    let file = own.or(written_in).unwrap_or_else(|| site.package.root.clone());
+    let (name, data_set) = case.name_and_parameters();
+    let id = TestId { file, groups: vec![class], name: name.to_owned(), case: data_set.map(str::to_owned) };
+    if let Some(Failure { trace, .. }) = case.failure.take() {
+        // The text begins with the test's name and ends with the stack.
+        let told = trace.split_once('\n').map_or(&*trace, |(_, rest)| rest);
+        case.failure = Some(Failure::new(told.split("\n\n/").next().unwrap_or(told), &trace));
+        // PHPUnit calls any exception but a failed assertion an error, so its errors say nothing about set-up.
+        case.outcome = Outcome::Failed;
+    }
+    run.results.push(case.into_result(id));
+}

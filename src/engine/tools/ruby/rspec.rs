@@ -1,0 +1,129 @@
+use std::collections::BTreeSet;
+
+use serde::Deserialize;
+
+use crate::engine::model::TestId;
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+
+pub struct Rspec;
+
+#[derive(Deserialize)]
+struct Report {
+    examples: Vec<Example>,
+    messages: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Example {
+    file: String,
+    line: u32,
+    groups: Vec<String>,
+    name: String,
+    /// `None` if it was not run.
+    status: Option<String>,
+    seconds: Option<f64>,
+    message: String,
+    trace: String,
+}
+
+impl Tool for Rspec {
+    fn name(&self) -> &str {
+        "RSpec"
+    }
+
+    fn program(&self) -> &str {
+        "rspec"
+    }
+
+    fn detect(&self, package: &Package) -> bool {
+        package.has(".rspec") || package.has("spec/spec_helper.rb")
+    }
+}
+
+impl Runner for Rspec {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let package = site.package;
+        let mut files = chosen.map(|chosen| chosen.iter().map(|test| test.id.file.clone()).collect::<BTreeSet<_>>());
+        let mut load_failures: Vec<LoadFailure> = Vec::new();
+        // RSpec runs nothing once a file has failed to load, so it is started again without those.
+        loop {
+            let is_left = |file: &_| load_failures.iter().all(|failed| failed.scope != *file);
+            files
+                .iter_mut()
+                .for_each(|files| files.retain(|file| is_left(file) && package.snapshot.contains(file.as_str())));
+            if files.as_ref().is_some_and(BTreeSet::is_empty) {
+                return Ok(TestRun { load_failures, ..TestRun::default() });
+            }
+            let unloadable: Vec<&str> = load_failures.iter().map(|failed| package.relative(&failed.scope)).collect();
+            let excluded = (!unloadable.is_empty()).then(|| format!("--exclude-pattern={}", unloadable.join(",")));
+            let named = files.iter().flatten().map(|file| format!("./{}", package.relative(file)));
+            let report = run_rspec(site, excluded.into_iter().chain(named))?;
+
+            let failed: Vec<_> = report.messages.iter().filter_map(|message| load_failure(site, message)).collect();
+            let can_go_on =
+                !failed.is_empty() && failed.iter().all(|it| it.scope != package.root && is_left(&it.scope));
+            let has_failed = !failed.is_empty();
+            load_failures.extend(failed);
+            if !can_go_on {
+                let examples = report.examples.into_iter().filter(|example| example.status.is_some() || !has_failed);
+                let results = examples.filter_map(|example| example.into_result(site)).collect();
+                return Ok(TestRun { results, load_failures, cut_short: None });
+            }
+        }
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let start: &[&str] = if package.has("Gemfile") { &["bundle", "exec", "rspec"] } else { &["rspec"] };
+        let files: BTreeSet<_> = chosen.iter().map(|test| package.relative(&test.id.file).to_owned()).collect();
+        // A title that is a line of code, or is only known at run time, matches nothing.
+        let is_title = |test: &Chosen| !test.id.name.contains('{') && !test.id.name.ends_with(" do");
+        let titles =
+            chosen.iter().filter(|_| chosen.iter().all(is_title)).map(|test| format!("--example={}", test.id.name));
+        package.shell_line(&start.iter().map(|word| word.to_string()).chain(files).chain(titles).collect::<Vec<_>>())
+    }
+}
+
+fn run_rspec(site: &Site, arguments: impl Iterator<Item = String>) -> Result<Report, ToolError> {
+    let is_bundled = site.environment.variables.contains_key("BUNDLE_GEMFILE")
+        || (site.package.has("Gemfile")
+            && site.run(Command::new("bundle").arg("check")).is_ok_and(|it| it.succeeded()));
+    let rspec = if is_bundled { Command::new("bundle").args(["exec", "rspec"]) } else { Command::new("rspec") };
+    let formatter = site.write("sprag_formatter.rb", include_str!("sprag_formatter.rb"))?;
+    let report = site.write("rspec.json", "")?;
+    let rspec = rspec.args(["--no-fail-fast", "--order=defined", "--no-color", "--require"]).arg(formatter.display());
+    let finished = site.run(rspec.args(["--format=SpragFormatter", "--out"]).arg(report.display()).args(arguments))?;
+    site.read_json(&report, &finished).or_else(|error| {
+        // A file that `.rspec` requires is loaded before any formatter.
+        let (_, cause) = finished.stdout.split_once(" while loading ").ok_or(error)?;
+        Ok(Report { examples: Vec::new(), messages: vec![format!("An error occurred while loading {cause}")] })
+    })
+}
+
+/// An error outside any example: in loading a spec file, or else in a helper or a hook that all depend on.
+fn load_failure(site: &Site, message: &str) -> Option<LoadFailure> {
+    let (heading, cause) = message.trim().split_once('\n')?;
+    if !heading.starts_with("An error occurred") && !heading.starts_with("While loading") {
+        return None;
+    }
+    let file = heading.split(' ').map(|word| word.trim_end_matches('.')).find(|word| word.ends_with("_spec.rb"));
+    let scope = file.and_then(|file| site.repo_path(file)).unwrap_or_else(|| site.package.root.clone());
+    Some(LoadFailure { scope, failure: Failure::new(cause.split("\n# ").next().unwrap_or(cause), cause) })
+}
+
+impl Example {
+    fn into_result(self, site: &Site) -> Option<TestResult> {
+        let outcome = match self.status.as_deref() {
+            Some("passed") => Outcome::Passed,
+            Some("failed") => Outcome::Failed,
+            _ => Outcome::Skipped,
+        };
+        Some(TestResult {
+            line: Some(self.line).filter(|line| *line > 0),
+            seconds: self.seconds.unwrap_or(0.0),
+            failure: outcome.is_failure().then(|| Failure::new(&self.message, &self.trace)),
+            ..TestResult::new(TestId::new(site.repo_path(&self.file)?, self.groups, self.name), outcome)
+        })
+    }
+}

@@ -1,0 +1,118 @@
+use std::collections::BTreeSet;
+use std::iter::successors;
+
+use super::cargo;
+use super::messages::{Build, Diagnostic, Target};
+use crate::engine::model::RepoPath;
+use crate::engine::model::test_run::excerpt;
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+
+const EVERYTHING: [&str; 3] = ["--workspace", "--all-targets", "--keep-going"];
+
+pub struct CargoCheck;
+
+impl Tool for CargoCheck {
+    fn name(&self) -> &str {
+        "cargo check"
+    }
+
+    fn program(&self) -> &str {
+        "cargo"
+    }
+
+    fn detect(&self, _: &Package) -> bool {
+        true
+    }
+}
+
+impl Checker for CargoCheck {
+    fn kind(&self) -> CheckKind {
+        CheckKind::Types
+    }
+
+    fn reads(&self, path: &RepoPath) -> bool {
+        path.extension() == "rs"
+    }
+
+    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        findings(site, &Build::run(site, cargo(site, "check").args(EVERYTHING))?)
+    }
+}
+
+pub struct Clippy;
+
+impl Tool for Clippy {
+    fn name(&self) -> &str {
+        "Clippy"
+    }
+
+    fn program(&self) -> &str {
+        "cargo-clippy"
+    }
+
+    /// A project that never runs Clippy is not held to it.
+    fn detect(&self, package: &Package) -> bool {
+        let is_sign = |path: &&RepoPath| {
+            ["Cargo.toml", "lib.rs", "main.rs", "Makefile", "justfile", ".pre-commit-config.yaml"]
+                .contains(&path.file_name())
+                || path.stem() == "rust-toolchain"
+        };
+        let workflows = package.snapshot.under(".github/workflows").iter().map(|entry| &entry.path);
+        let mut signs = package.files().filter(is_sign).chain(workflows);
+        package.has("clippy.toml")
+            || package.has(".clippy.toml")
+            || signs.any(|path| package.snapshot.text(path.as_str()).is_some_and(|text| text.contains("clippy")))
+    }
+}
+
+impl Checker for Clippy {
+    fn kind(&self) -> CheckKind {
+        CheckKind::Lint
+    }
+
+    fn reads(&self, path: &RepoPath) -> bool {
+        path.extension() == "rs"
+    }
+
+    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let build = Build::run(site, cargo(site, "clippy").args(EVERYTHING))?;
+        let is_absent =
+            ["no such command", "is not installed"].iter().any(|words| build.finished.stderr.contains(words));
+        if build.has_succeeded.is_none() && is_absent {
+            return Err(ToolError::Missing);
+        }
+        let (own, of_compiler): (Vec<_>, Vec<_>) =
+            findings(site, &build)?.into_iter().partition(|it| it.rule.starts_with("clippy::"));
+        if of_compiler.iter().any(|finding| finding.severity == Severity::Error) {
+            let output = build.finished.last_lines(5);
+            return Err(ToolError::Unreadable { cause: "cannot check code that does not compile".into(), output });
+        }
+        Ok(own)
+    }
+}
+
+fn findings(site: &Site, build: &Build) -> Result<Vec<Finding>, ToolError> {
+    // A library is compiled with and without its tests, and says the same both times.
+    let unique: BTreeSet<_> = build.diagnostics.iter().filter_map(|(target, it)| finding(site, target, it)).collect();
+    if !build.finished.succeeded() && unique.iter().all(|(finding, _)| finding.severity != Severity::Error) {
+        return Err(ToolError::unreadable(&build.finished, "it names no error in the code"));
+    }
+    Ok(unique.into_iter().map(|(finding, _)| finding).collect())
+}
+
+/// With its column.
+fn finding(site: &Site, target: &Target, diagnostic: &Diagnostic) -> Option<(Finding, u32)> {
+    let primary = diagnostic.spans.iter().find(|span| span.is_primary)?;
+    // Inside another crate's macro, the place that matters is the call.
+    let mut spans = successors(Some(primary), |span| Some(&span.expansion.as_ref()?.span));
+    let tracked = |path: &str| site.repo_path(path).filter(|file| site.package.snapshot.contains(file.as_str()));
+    let place = spans.find_map(|span| Some((tracked(&span.file_name)?, span.line_start, span.column_start)));
+    let (file, line, column) = place.or_else(|| Some((tracked(&target.src_path)?, 1, 1)))?;
+    let severity = match diagnostic.level.as_str() {
+        "warning" => Severity::Warning,
+        level if level.starts_with("error") => Severity::Error,
+        _ => return None,
+    };
+    let rule = diagnostic.code.as_ref().map_or("rustc", |code| &code.code).to_owned();
+    Some((Finding { file, line, rule, severity, message: excerpt(&diagnostic.message, 2000) }, column))
+}

@@ -1,0 +1,147 @@
+//! The events of Rust's test harness, between the marks that `harness.sh` sets.
+
+use serde::Deserialize;
+
+use super::messages::{Build, Target};
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::formats::json_lines;
+use crate::engine::tools::{Site, ToolError};
+
+/// The group of the examples in a file's documentation.
+pub const DOCTESTS: &str = "doctests";
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Event {
+    Begin { program: String },
+    Suite { event: String },
+    Test(Test),
+    End { status: i32 },
+}
+
+#[derive(Deserialize)]
+struct Test {
+    event: String,
+    name: String,
+    exec_time: Option<f64>,
+    stdout: Option<String>,
+    message: Option<String>,
+}
+
+/// A test program that is running.
+#[derive(Default)]
+struct Program<'a> {
+    /// `None` for rustdoc.
+    target: Option<&'a Target>,
+    results: Vec<TestResult>,
+    has_reported: bool,
+    is_in_suite: bool,
+}
+
+pub fn read(site: &Site, build: &Build, run: &mut TestRun) -> Result<(), ToolError> {
+    let (mut program, mut has_begun) = (Program::default(), false);
+    json_lines::read(site, &build.log, &build.finished, |event| match event {
+        Event::Begin { program: name } => {
+            let is_it = |path: &std::path::PathBuf| !name.is_empty() && path.ends_with(&name);
+            let artifact = build.artifacts.iter().find(|artifact| artifact.executable.as_ref().is_some_and(is_it));
+            (program, has_begun) = (Program { target: artifact.map(|it| &it.target), ..Program::default() }, true);
+        }
+        Event::Suite { event } => (program.has_reported, program.is_in_suite) = (true, event == "started"),
+        Event::Test(test) => program.results.extend(result(site, program.target, test)),
+        Event::End { status } => std::mem::take(&mut program).finish(site, build, status, run),
+    })?;
+    if !has_begun && build.has_succeeded == Some(true) && build.finished.stderr.contains("Running ") {
+        return Err(ToolError::unreadable(&build.finished, "a `runner` in cargo's settings started the tests"));
+    }
+    Ok(())
+}
+
+impl Program<'_> {
+    fn finish(mut self, site: &Site, build: &Build, status: i32, run: &mut TestRun) {
+        let root = self.target.and_then(|target| site.repo_path(&target.src_path));
+        let failure =
+            || Failure::new(&format!("The test program exited with status {status}"), &build.finished.last_lines(40));
+        match (self.target, root) {
+            (Some(target), Some(file)) if !self.has_reported => {
+                let outcome = if status == 0 { Outcome::Passed } else { Outcome::Failed };
+                let whole = TestResult::new(TestId::new(file, Vec::new(), &target.name), outcome);
+                self.results.push(TestResult { failure: (status != 0).then(failure), ..whole });
+            }
+            (target, root) if self.is_in_suite || (!self.has_reported && status != 0) => {
+                let is_one_file =
+                    |file: &RepoPath| target.is_some_and(|it| it.kind == ["test"]) && file.stem() != "main";
+                let scope = root
+                    .map_or(site.package.root.clone(), |file| if is_one_file(&file) { file } else { file.parent() });
+                run.load_failures.push(LoadFailure { scope, failure: failure() });
+            }
+            _ => {}
+        }
+        // Threads finish in any order.
+        self.results.sort_by(|a, b| (&a.id, a.line).cmp(&(&b.id, b.line)));
+        for same_item in self.results.chunk_by_mut(|a, b| a.id == b.id && a.line.is_some()) {
+            same_item
+                .iter_mut()
+                .zip(1..)
+                .skip(1)
+                .for_each(|(example, number)| example.id.case = Some(format!("{number}")));
+        }
+        run.results.append(&mut self.results);
+    }
+}
+
+fn result(site: &Site, target: Option<&Target>, test: Test) -> Option<TestResult> {
+    let outcome = match test.event.as_str() {
+        "ok" => Outcome::Passed,
+        "failed" => Outcome::Failed,
+        "ignored" => Outcome::Skipped,
+        _ => return None,
+    };
+    let mut result = match target {
+        Some(target) => {
+            let id = test_id(&site.package.snapshot, &site.repo_path(&target.src_path)?, &test.name);
+            TestResult { native_name: test.name, ..TestResult::new(id, outcome) }
+        }
+        None => doctest(site, &test.name, outcome)?,
+    };
+    let output = test.stdout.unwrap_or_default() + test.message.as_deref().unwrap_or("");
+    result.seconds = test.exec_time.unwrap_or(0.0);
+    result.failure = outcome.is_failure().then(|| Failure::new(panic_message(&output), &output));
+    Some(result)
+}
+
+fn panic_message(output: &str) -> &str {
+    let after =
+        output.split_once(" panicked at ").and_then(|(_, rest)| Some(rest.split_once('\n')?.1)).unwrap_or(output);
+    ["\nnote: run with", "\nstack backtrace:"].iter().fold(after, |text, end| text.split(end).next().unwrap_or(text))
+}
+
+/// Follows a path of modules from the crate's root as far as they have files. The rest are inline modules.
+fn test_id(snapshot: &Snapshot, root: &RepoPath, path: &str) -> TestId {
+    let mut names: Vec<&str> = path.split("::").collect();
+    // rstest makes a module of each parametrised function.
+    let is_case = |name: &&str| name.strip_prefix("case_").is_some_and(|rest| rest.starts_with(char::is_numeric));
+    let case = (names.len() > 1 && names.last().is_some_and(is_case)).then(|| names.pop()).flatten();
+    let name = names.pop().unwrap_or(path);
+    let (mut file, mut folder, mut groups) = (root.clone(), root.parent(), Vec::new());
+    for module in names {
+        let candidates = [format!("{module}.rs"), format!("{module}/mod.rs")].map(|name| folder.join(&name));
+        match candidates.into_iter().flatten().find(|path| path != root && snapshot.contains(path.as_str())) {
+            Some(found) => (file, groups) = (found, Vec::new()),
+            None => groups.push(module.to_owned()),
+        }
+        folder = folder.join(module).unwrap_or(folder);
+    }
+    TestId { file, groups, name: name.into(), case: case.map(str::to_owned) }
+}
+
+/// Rustdoc's names read `src/lib.rs - Cart::total (line 12)`. The line moves, so it is no part of the id.
+fn doctest(site: &Site, name: &str, outcome: Outcome) -> Option<TestResult> {
+    let (path, rest) = name.split_once(" - ")?;
+    let (item, line) = rest.rsplit_once("(line ")?;
+    let file = site.repo_path(path).unwrap_or_else(|| site.package.root.clone());
+    let item = if item.trim().is_empty() { file.file_name() } else { item.trim() }.to_owned();
+    let line = line.split(')').next()?.parse().ok();
+    Some(TestResult { line, ..TestResult::new(TestId::new(file, vec![DOCTESTS.into()], item), outcome) })
+}

@@ -1,0 +1,97 @@
+//! What cargo prints with `--message-format=json`.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::engine::tools::executor::{Command, Finished};
+use crate::engine::tools::formats::json_lines;
+use crate::engine::tools::{Site, ToolError};
+
+#[derive(Deserialize)]
+#[serde(tag = "reason", rename_all = "kebab-case")]
+enum Line {
+    CompilerArtifact(Artifact),
+    CompilerMessage { target: Target, message: Diagnostic },
+    BuildFinished { success: bool },
+}
+
+#[derive(Deserialize)]
+pub struct Artifact {
+    pub manifest_path: String,
+    pub target: Target,
+    pub profile: Profile,
+    pub executable: Option<PathBuf>,
+}
+
+#[derive(Deserialize)]
+pub struct Profile {
+    pub test: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub kind: Vec<String>,
+    pub src_path: String,
+    #[serde(default)]
+    pub doctest: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Diagnostic {
+    pub level: String,
+    pub message: String,
+    pub code: Option<Code>,
+    pub spans: Vec<Span>,
+    pub rendered: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Code {
+    pub code: String,
+}
+
+#[derive(Deserialize)]
+pub struct Span {
+    pub file_name: String,
+    pub line_start: u32,
+    pub column_start: u32,
+    pub is_primary: bool,
+    pub expansion: Option<Box<Expansion>>,
+}
+
+#[derive(Deserialize)]
+pub struct Expansion {
+    pub span: Span,
+}
+
+/// One run of cargo, whose whole output stays in `log`.
+pub struct Build {
+    pub finished: Finished,
+    pub log: PathBuf,
+    pub artifacts: Vec<Artifact>,
+    pub diagnostics: Vec<(Target, Diagnostic)>,
+    /// `None` if cargo stopped before it began to build.
+    pub has_succeeded: Option<bool>,
+}
+
+impl Build {
+    pub fn run(site: &Site, command: Command) -> Result<Self, ToolError> {
+        let log = site.scratch().join("cargo.jsonl");
+        let finished = site.run(command.stdout_to(&log))?;
+        let (mut artifacts, mut diagnostics, mut has_succeeded) = (Vec::new(), Vec::new(), None);
+        json_lines::read(site, &log, &finished, |message| match message {
+            // What follows is the tests' output, which may be that of another cargo.
+            _ if has_succeeded.is_some() => {}
+            Line::CompilerArtifact(artifact) => artifacts.push(artifact),
+            Line::CompilerMessage { target, message } => diagnostics.push((target, message)),
+            Line::BuildFinished { success } => has_succeeded = Some(success),
+        })?;
+        Ok(Self { finished, log, artifacts, diagnostics, has_succeeded })
+    }
+
+    pub fn errors(&self) -> impl Iterator<Item = &(Target, Diagnostic)> + Clone {
+        self.diagnostics.iter().filter(|(_, diagnostic)| diagnostic.level.starts_with("error"))
+    }
+}

@@ -1,0 +1,105 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::messages::Build;
+use super::{cargo, libtest};
+use crate::engine::model::test_run::{Failure, LoadFailure, TestRun};
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+
+pub struct CargoTest;
+
+impl Tool for CargoTest {
+    fn name(&self) -> &str {
+        "cargo test"
+    }
+
+    fn program(&self) -> &str {
+        "cargo"
+    }
+
+    fn detect(&self, _: &Package) -> bool {
+        true
+    }
+}
+
+impl Runner for CargoTest {
+    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (test, mut run) = (test_command(site, chosen)?, TestRun::default());
+        let build = Build::run(site, test.clone().arg("--workspace"))?;
+        match build.has_succeeded {
+            Some(true) => return libtest::read(site, &build, &mut run).map(|()| run),
+            None => return Err(ToolError::unreadable(&build.finished, "it did not begin to build")),
+            Some(false) => {}
+        }
+        // `cargo test` runs nothing if anything fails to build, so find out what does build and run that.
+        let build = Build::run(site, cargo(site, "build").args(["--workspace", "--tests", "--keep-going"]))?;
+        run.load_failures = build_failures(site, &build);
+        for arguments in built_targets(site, &build) {
+            libtest::read(site, &Build::run(site, test.clone().args(arguments))?, &mut run)?;
+        }
+        Ok(run)
+    }
+
+    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
+        let mut words = vec!["cargo", "test", "--workspace"];
+        words.extend((!chosen.is_empty() && chosen.iter().all(is_doctest)).then_some("--doc"));
+        words.extend((!chosen.is_empty()).then_some("--"));
+        words.extend(chosen.iter().map(filter).collect::<BTreeSet<_>>());
+        package.shell_line(&words)
+    }
+}
+
+fn is_doctest(test: &Chosen) -> bool {
+    test.id.groups == [libtest::DOCTESTS]
+}
+
+fn filter<'a>(test: &Chosen<'a>) -> &'a str {
+    // One case's name would leave out the others.
+    if test.native_name.ends_with(&test.id.name) { test.native_name } else { &test.id.name }
+}
+
+fn test_command(site: &Site, chosen: Option<&[Chosen]>) -> Result<Command, ToolError> {
+    let filters = chosen.into_iter().flatten().map(|test| format!("{}\n", filter(test)));
+    site.write("filters", filters.collect::<String>())?;
+    let harness = site.write("harness.sh", include_str!("harness.sh"))?.display().to_string();
+    site.run(Command::new("chmod").args(["+x", &harness]))?;
+    let runner = format!("--config=target.'cfg(all())'.runner=[{}]", toml::Value::from(harness.as_str()));
+    let test = cargo(site, "test").args(["--no-fail-fast", &runner]).env("RUSTDOC", harness);
+    let skips_doctests = chosen.is_some_and(|chosen| !chosen.iter().any(is_doctest));
+    Ok(test.env("SPRAG_INSIDE", "").env("SPRAG_SKIP_DOCTESTS", if skips_doctests { "1" } else { "" }))
+}
+
+/// One for each integration test that does not compile. Any other error may cost the whole workspace its tests.
+fn build_failures(site: &Site, build: &Build) -> Vec<LoadFailure> {
+    let mut failures = BTreeMap::new();
+    for (target, error) in build.errors() {
+        let own = site.repo_path(&target.src_path).filter(|_| target.kind == ["test"]);
+        let scope = own.map(|file| if file.stem() == "main" { file.parent() } else { file });
+        let failure = Failure::new(&error.message, error.rendered.as_deref().unwrap_or(""));
+        failures.entry(scope.unwrap_or_else(|| site.package.root.clone())).or_insert(failure);
+    }
+    if failures.is_empty() && !build.finished.succeeded() {
+        let first = build.finished.stderr.lines().find(|line| line.starts_with("error")).unwrap_or("The build failed");
+        failures.insert(site.package.root.clone(), Failure::new(first, &build.finished.last_lines(40)));
+    }
+    failures.into_iter().map(|(scope, failure)| LoadFailure { scope, failure }).collect()
+}
+
+/// The arguments of each `cargo test` that it takes to run what was built.
+fn built_targets(site: &Site, build: &Build) -> Vec<Vec<String>> {
+    let mut commands: BTreeMap<(&str, bool), Vec<String>> = BTreeMap::new();
+    for artifact in build.artifacts.iter().filter(|it| it.profile.test && site.repo_path(&it.manifest_path).is_some()) {
+        let flag = match artifact.target.kind.first().map_or("lib", String::as_str) {
+            kind @ ("test" | "bin" | "example" | "bench") => format!("--{kind}={}", artifact.target.name),
+            _ => "--lib".into(),
+        };
+        commands.entry((&artifact.manifest_path, false)).or_default().push(flag);
+        if artifact.target.doctest {
+            commands.insert((&artifact.manifest_path, true), vec!["--doc".into()]);
+        }
+    }
+    commands
+        .into_iter()
+        .map(|((manifest, _), flags)| [vec![format!("--manifest-path={manifest}")], flags].concat())
+        .collect()
+}
