@@ -50,8 +50,8 @@ impl ScratchCheckout {
         let scratch = Scratch::new(&shared.scratch_dir)?;
         let top = Folder(scratch.path().join("w"));
         ["aside", bwrap::HOME].iter().try_for_each(|folder| fs::create_dir_all(top.0.join(folder)))?;
-        let is_walled = shared.walls.is_some();
-        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_walled)?;
+        let (is_walled, disk) = (shared.walls.is_some(), shared.settings.limits.disk);
+        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_walled, disk)?;
         let seen_top = if is_walled { bwrap::TOP.into() } else { top.0.clone() };
         let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());

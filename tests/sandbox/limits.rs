@@ -4,10 +4,11 @@ use std::thread;
 use std::time::Duration;
 
 use sprag::engine::model::Cancellation;
-use sprag::engine::tools::executor::{Command, Ending, Limit, Trust};
+use sprag::engine::tools::executor::{Command, Ending, Executor, Limit, Trust};
 use sprag::sandbox::Limits;
 
 use crate::bench::{BOTH_MODES, Bench, is_running, run, wait_until};
+use crate::support::Checkout;
 
 /// An argument for `sleep` by which its process can be found.
 fn long_while() -> String {
@@ -99,5 +100,37 @@ fn signals_and_missing_programs_are_told_apart() {
         assert_eq!(bench.run(&Command::shell("kill -s KILL $$")).ending, Ending::Exited(137));
         assert_eq!(bench.run(&Command::new("no-such-program")).ending, Ending::NotFound);
         assert_eq!(bench.run(&Command::new("./no-such-script")).ending, Ending::NotFound);
+    }
+}
+
+#[test]
+fn a_checkout_over_the_disk_limit_is_refused() {
+    let text = "x".repeat(600_000);
+    let mut bench = Bench::new(BOTH_MODES[0], &[("a", &text), ("b", &text)]);
+    bench.settings.limits.disk = 1 << 20;
+
+    let error = bench.executor().check_out(&bench.snapshot(), Trust::Change).err().unwrap();
+    assert!(error.to_string().contains("SPRAG_MAX_DISK_MB"), "{error}");
+}
+
+#[test]
+fn a_killed_sprag_takes_its_commands_along_and_the_next_clears_its_folders() {
+    for sandbox in ["none", "bwrap"] {
+        let word = long_while();
+        let settings = format!("guard:\n  setup: [sleep {word}]\n");
+        let repo = Checkout::with(&[(".github/sprag.yml", &settings), ("test_a.py", "def test_a(): pass\n")]);
+        repo.commit(&[("a.py", "")]);
+        let arguments = ["guard", "--sandbox", sandbox];
+        let mut sprag = repo.command(&arguments).spawn().unwrap();
+        wait_until("the command runs", || is_running(&word));
+
+        sprag.kill().and_then(|()| sprag.wait()).unwrap();
+
+        wait_until("the command has ended", || !is_running(&word));
+        let state = std::fs::read_dir(repo.data_dir().join("checkouts")).unwrap().next().unwrap().unwrap().path();
+        let leftovers = || std::fs::read_dir(state.join("scratch")).unwrap().count();
+        assert!(leftovers() > 0);
+        let answer = repo.sprag(&[&arguments[..], &["--max-run-seconds", "0"]].concat());
+        assert_eq!((answer.status, leftovers()), (3, 0));
     }
 }

@@ -79,6 +79,7 @@ fn cargo_test_check_and_clippy() {
         &[
             ("app/Cargo.toml", manifest),
             ("app/clippy.toml", ""),
+            ("app/benches/nightly.rs", "#![feature(test)]"),
             ("app/src/lib.rs", "pub mod cart;\n"),
             (
                 "app/src/cart.rs",
@@ -130,7 +131,7 @@ fn cargo_test_check_and_clippy() {
     assert_eq!(listed(&run), expected);
     assert_unloaded(&run, "gone");
     assert_eq!(side.check("cargo check").unwrap(), ["app/tests/prices.rs:2 E0425 Error"]);
-    assert!(side.check("Clippy").is_err());
+    assert_eq!(side.check("Clippy").unwrap().len(), 1);
 }
 
 #[test]
@@ -188,7 +189,6 @@ fn go_test_build_and_golangci_lint() {
     assert_eq!(listed(&run), expected);
     assert_unloaded(&run, "unknown0");
     assert_eq!(side.check("go build").unwrap().len(), 12);
-    assert!(side.check("golangci-lint").is_err());
 }
 
 #[test]

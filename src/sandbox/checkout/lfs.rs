@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::Fetcher;
+use super::{Fetcher, Room};
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Repository, Snapshot};
 use crate::sandbox::folder::Folder;
@@ -52,6 +52,7 @@ pub fn fill(
     checkout: &Folder,
     at: &RepoPath,
     fetcher: Option<&dyn Fetcher>,
+    room: &mut Room,
 ) -> io::Result<Option<Gap>> {
     let (repository, tracked) = (snapshot.repository(), tracked_paths(snapshot));
     let pointer = |path: &RepoPath| {
@@ -70,7 +71,10 @@ pub fn fill(
     let mut missing = Vec::new();
     for (path, object) in &pointers {
         match object.open(repository) {
-            Some(mut content) => drop(io::copy(&mut content, &mut checkout.create(Path::new(path.as_str()))?)?),
+            Some(mut content) => {
+                room.take(object.size)?;
+                io::copy(&mut content, &mut checkout.create(Path::new(path.as_str()))?)?;
+            }
             None => missing.extend(at.join(path.as_str())),
         }
     }

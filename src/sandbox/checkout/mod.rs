@@ -3,8 +3,8 @@
 mod git_folder;
 mod lfs;
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 pub use lfs::LfsObject;
 
@@ -12,7 +12,7 @@ use super::bwrap;
 use super::folder::{Folder, remove_tree};
 use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::{Entry, EntryKind, Repository, Snapshot};
-use crate::engine::tools::executor::ExecError;
+use crate::engine::tools::executor::{ExecError, Limit};
 
 const DEEPEST_SUBMODULE: usize = 5;
 const MOST_SUBMODULES: usize = 200;
@@ -46,13 +46,37 @@ pub fn fill(
     root: &Path,
     fetcher: Option<&dyn Fetcher>,
     is_walled: bool,
+    disk: u64,
 ) -> Result<Filled, ExecError> {
-    let mut filling = Filling { root: Folder(root.to_owned()), fetcher, is_walled, filled: Filled::default() };
+    let mut filling = Filling {
+        root: Folder(root.to_owned()),
+        fetcher,
+        is_walled,
+        room: Room { limit: disk, used: 0 },
+        filled: Filled::default(),
+    };
     filling.add(snapshot, &RepoPath::root(), 0)?;
     Ok(filling.filled)
 }
 
+/// A small repository can name one large file a million times, so sizes are added up before anything is written.
+struct Room {
+    limit: u64,
+    used: u64,
+}
+
+impl Room {
+    fn take(&mut self, bytes: u64) -> io::Result<()> {
+        self.used = self.used.saturating_add(bytes);
+        if self.used > self.limit {
+            return Err(io::Error::other(format!("the checkout would pass {}", Limit::Disk { bytes: self.limit })));
+        }
+        Ok(())
+    }
+}
+
 struct Filling<'a> {
+    room: Room,
     root: Folder,
     fetcher: Option<&'a dyn Fetcher>,
     is_walled: bool,
@@ -62,9 +86,12 @@ struct Filling<'a> {
 impl Filling<'_> {
     fn add(&mut self, snapshot: &Snapshot, at: &RepoPath, depth: usize) -> Result<(), ExecError> {
         let folder = self.root.0.join(at.as_str());
+        for file in snapshot.files() {
+            self.room.take(snapshot.repository().size(file.blob)?)?;
+        }
         fs::create_dir_all(&folder)?;
         snapshot.check_out(&folder)?;
-        self.filled.gaps.extend(lfs::fill(snapshot, &Folder(folder.clone()), at, self.fetcher)?);
+        self.filled.gaps.extend(lfs::fill(snapshot, &Folder(folder.clone()), at, self.fetcher, &mut self.room)?);
 
         let objects = snapshot.repository().git_dir().join("objects");
         let mut seen_objects = Vec::new();

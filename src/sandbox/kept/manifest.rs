@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::MOST_BYTES;
 use crate::sandbox::folder::{Folder, remove_tree, walk};
 
 /// Scripts and settings that name their own folder are smaller than this.
@@ -59,11 +60,16 @@ impl Manifest {
         roots.dedup_by(|inner, outer| inner.starts_with(outer));
         let id = uuid::Uuid::new_v4().as_u128();
         let mut manifest = Self { id, roots: roots.clone(), top: moves.then(|| top.0.clone()), items: Vec::new() };
-        let (mut stamps, mut outcome) = (Vec::new(), fs::create_dir_all(master));
+        let (mut stamps, mut bytes, mut outcome) = (Vec::new(), 0u64, fs::create_dir_all(master));
         for (number, root) in roots.iter().enumerate() {
             let root = top.checked(root, false)?;
             walk(&root, |path, found| {
                 let is_ordinary = found.is_dir() || found.is_file() || found.is_symlink();
+                // Sparse files and hard links take no room until they are copied.
+                bytes = bytes.saturating_add(found.len());
+                if bytes > MOST_BYTES {
+                    outcome = Err(io::Error::other("the install is larger than the whole cache"));
+                }
                 if outcome.is_ok() && is_ordinary {
                     let rest = OsStr::from_bytes(&path.as_os_str().as_bytes()[root.as_os_str().len()..]);
                     let name = rest.to_str().ok_or_else(|| io::Error::other("a file's name is not UTF-8"));

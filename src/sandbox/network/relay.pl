@@ -1,3 +1,4 @@
+#!/usr/bin/perl
 # Usage: relay.pl PORT SOCKET COMMAND...
 # Runs COMMAND while connections to PORT on loopback are passed on to the Unix socket SOCKET.
 use strict;

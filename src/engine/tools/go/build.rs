@@ -28,6 +28,11 @@ impl Checker for GoBuild {
         path.extension() == "go" && !path.stem().ends_with("_test")
     }
 
+    /// Packages that import a broken one are not compiled.
+    fn stops_at(&self, _: &Finding) -> bool {
+        true
+    }
+
     fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let build = Command::new("go").args(["build", "-o", "/dev/null"]);
         let mut finished = site.run(build.clone().arg("./..."))?;

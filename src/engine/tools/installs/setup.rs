@@ -49,6 +49,6 @@ pub fn run(installer: &Installer, lines: &[String]) -> Result<Environment, Insta
     if !is_cached {
         workspace.keep(&key, &downloads);
     }
-    virtualenv.map(|virtualenv| virtualenv.borrow_pytest()).transpose()?;
+    virtualenv.map(|virtualenv| virtualenv.borrow_tools()).transpose()?;
     Ok(environment)
 }

@@ -7,6 +7,8 @@ use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, 
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
 
+const LOAD_ERROR: &str = "An error occurred while loading ";
+
 pub struct Rspec;
 
 #[derive(Deserialize)]
@@ -94,11 +96,13 @@ fn run_rspec(site: &Site, arguments: impl Iterator<Item = String>) -> Result<Rep
     let report = site.write("rspec.json", "")?;
     let rspec = rspec.args(["--no-fail-fast", "--order=defined", "--no-color", "--require"]).arg(formatter.display());
     let finished = site.run(rspec.args(["--format=SpragFormatter", "--out"]).arg(report.display()).args(arguments))?;
-    site.read_json(&report, &finished).or_else(|error| {
-        // A file that `.rspec` requires is loaded before any formatter.
-        let (_, cause) = finished.stdout.split_once(" while loading ").ok_or(error)?;
-        Ok(Report { examples: Vec::new(), messages: vec![format!("An error occurred while loading {cause}")] })
-    })
+    // A file that `.rspec` requires is loaded before any formatter.
+    match (site.read_json::<Report>(&report, &finished), finished.stdout.split_once(LOAD_ERROR)) {
+        (Ok(report), _) if report.messages.iter().any(|message| message.contains(LOAD_ERROR)) => Ok(report),
+        (Ok(report), _) if !report.examples.is_empty() => Ok(report),
+        (_, Some((_, cause))) => Ok(Report { examples: Vec::new(), messages: vec![format!("{LOAD_ERROR}{cause}")] }),
+        (report, None) => report,
+    }
 }
 
 /// An error outside any example: in loading a spec file, or else in a helper or a hook that all depend on.

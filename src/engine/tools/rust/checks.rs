@@ -34,6 +34,11 @@ impl Checker for CargoCheck {
         path.extension() == "rs"
     }
 
+    /// The compiler skips its later passes, and cargo the crates that depend on this one.
+    fn stops_at(&self, finding: &Finding) -> bool {
+        finding.severity == Severity::Error
+    }
+
     fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         findings(site, &Build::run(site, cargo(site, "check").args(EVERYTHING))?)
     }
@@ -81,20 +86,29 @@ impl Checker for Clippy {
         if build.has_succeeded.is_none() && is_absent {
             return Err(ToolError::Missing);
         }
-        let (own, of_compiler): (Vec<_>, Vec<_>) =
-            findings(site, &build)?.into_iter().partition(|it| it.rule.starts_with("clippy::"));
-        if of_compiler.iter().any(|finding| finding.severity == Severity::Error) {
+        let is_clippys =
+            |diagnostic: &Diagnostic| diagnostic.code.as_ref().is_some_and(|it| it.code.starts_with("clippy::"));
+        let is_leaf =
+            |target: &Target| target.kind.iter().any(|kind| ["test", "bench", "example"].contains(&kind.as_str()));
+        if build.errors().any(|(target, error)| !is_clippys(error) && !is_leaf(target)) {
             let output = build.finished.last_lines(5);
             return Err(ToolError::Unreadable { cause: "cannot check code that does not compile".into(), output });
         }
-        Ok(own)
+        Ok(findings(site, &build)?.into_iter().filter(|finding| finding.rule.starts_with("clippy::")).collect())
     }
 }
 
 fn findings(site: &Site, build: &Build) -> Result<Vec<Finding>, ToolError> {
+    // Many projects keep benchmarks that only a nightly compiler takes.
+    let is_nightly = |(target, error): &&(Target, Diagnostic)| {
+        target.kind == ["bench"] && error.code.as_ref().is_some_and(|code| code.code == "E0554")
+    };
+    let nightly: Vec<_> = build.errors().filter(is_nightly).map(|(target, _)| &target.src_path).collect();
+    let diagnostics = build.diagnostics.iter().filter(|(target, _)| !nightly.contains(&&target.src_path));
     // A library is compiled with and without its tests, and says the same both times.
-    let unique: BTreeSet<_> = build.diagnostics.iter().filter_map(|(target, it)| finding(site, target, it)).collect();
-    if !build.finished.succeeded() && unique.iter().all(|(finding, _)| finding.severity != Severity::Error) {
+    let unique: BTreeSet<_> = diagnostics.filter_map(|(target, it)| finding(site, target, it)).collect();
+    let is_explained = !nightly.is_empty() || unique.iter().any(|(finding, _)| finding.severity == Severity::Error);
+    if !build.finished.succeeded() && !is_explained {
         return Err(ToolError::unreadable(&build.finished, "it names no error in the code"));
     }
     Ok(unique.into_iter().map(|(finding, _)| finding).collect())

@@ -35,7 +35,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         let before: BTreeSet<_> = workspace.files(&root.inside("")).into_iter().collect();
         install(&project, &virtualenv)?;
         virtualenv.make_local_packages_editable()?;
-        virtualenv.borrow_pytest()?;
+        virtualenv.borrow_tools()?;
         // A build also leaves files among the sources: metadata, a version file, compiled modules.
         let mut kept = workspace.files(&root.inside(""));
         kept.retain(|file| !before.contains(file) && !file.iter().any(|name| name == "__pycache__" || name == ".git"));
@@ -57,7 +57,8 @@ fn recipe(project: &Project) -> Recipe {
     inputs.extend(project.requirements.included.iter().cloned());
     // An editable install records the top-level modules and the version.
     let is_near_top = |path: &RepoPath| path.folder_names().count() <= 3 && VERSION_FILES.contains(&path.stem());
-    let mut facts: Vec<String> = root.installer.executor.identity("pytest").into_iter().collect();
+    let mut facts: Vec<String> =
+        virtualenv::BORROWED.iter().filter_map(|tool| root.installer.executor.identity(tool)).collect();
     for (path, _) in root.files(is_near_top).into_iter().filter(|_| !project.editable.is_empty()) {
         let text = root.text(path.as_str()).unwrap_or_default();
         let is_version = |line: &&str| path.stem() != "__init__" || line.to_lowercase().contains("version");

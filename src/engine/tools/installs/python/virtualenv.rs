@@ -24,6 +24,17 @@ done
 printf '#!/bin/sh\nexec "%s/bin/python" -c "import sys; del sys.path[0]; import pytest; sys.exit(pytest.console_main())" "$@"\n' "$1" >"$1/bin/pytest"
 chmod +x "$1/bin/pytest""#;
 
+/// Takes the virtualenv and a checker's name. Starts the next one on `PATH`, and tells it where the dependencies are.
+const FORWARD: &str = r#"case $2 in
+  mypy) start="exec mypy --python-executable='$1/bin/python'" ;;
+  *) start="PYTHONPATH=\${PYTHONPATH:+\$PYTHONPATH:}'$(echo "$1"/lib/python*/site-packages)' exec $2" ;;
+esac
+printf '#!/bin/sh\nPATH=${PATH##*"%s/bin:"}\n%s "$@"\n' "$1" "$start" >"$1/bin/$2"
+chmod +x "$1/bin/$2""#;
+
+/// The tools that must see a project's dependencies, though it may not declare them.
+pub const BORROWED: [&str; 3] = ["pytest", "mypy", "pylint"];
+
 pub struct Virtualenv<'a> {
     root: &'a Folder<'a>,
     pub folder: PathBuf,
@@ -83,11 +94,19 @@ impl<'a> Virtualenv<'a> {
         Ok(())
     }
 
-    /// Where the project does not declare pytest, makes the one on `PATH` see the project's dependencies.
-    pub fn borrow_pytest(&self) -> Result<(), InstallError> {
-        if self.root.workspace().exists(&self.folder.join("bin/pytest")) || !self.root.has_program("pytest") {
-            return Ok(());
+    /// Makes the tools on `PATH` that the project does not declare see its dependencies.
+    pub fn borrow_tools(&self) -> Result<(), InstallError> {
+        let is_declared = |tool: &str| self.root.workspace().exists(&self.folder.join("bin").join(tool));
+        for tool in BORROWED.into_iter().filter(|tool| !is_declared(tool) && self.root.has_program(tool)) {
+            match tool {
+                "pytest" => self.borrow_pytest()?,
+                checker => drop(self.root.run(&self.script("forward", FORWARD)?.arg(checker))?),
+            }
         }
+        Ok(())
+    }
+
+    fn borrow_pytest(&self) -> Result<(), InstallError> {
         let asked = self.root.attempt(&Command::shell("cd / && pytest --version --version 2>&1"))?;
         let module = asked.stdout.lines().find_map(|line| Some(Path::new(line.split_once("imported from ")?.1)));
         if let Some(packages) = module.and_then(|module| module.ancestors().nth(2)) {
