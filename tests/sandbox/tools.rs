@@ -200,6 +200,8 @@ fn go_modules_are_fetched_for_the_sandbox() {
     bench.lock("go mod download github.com/google/uuid", "go.sum");
     Side::of(&bench);
     bench.settings.without_public_hosts = true;
+    // Another manifest is another install, but it starts from the first one's downloads.
+    bench.repo.edit("go.mod", "1.21", "1.22");
 
     assert_eq!(Side::of(&bench).installed.prints("go list github.com/google/uuid"), "github.com/google/uuid");
 }

@@ -5,7 +5,7 @@ use crate::engine::tools::executor::{Command, Environment};
 pub fn install(module: &Folder) -> Result<Environment, InstallError> {
     let top = module.upwards().find(|folder| folder.has("go.work")).unwrap_or_else(|| module.clone());
     let inputs = top.files(|path| ["go.mod", "go.sum", "go.work", "go.work.sum"].contains(&path.file_name()));
-    module.cached(Recipe { inputs, ..Recipe::default() }, || {
+    module.cached(Recipe { inputs, is_additive: true, ..Recipe::default() }, || {
         if !top.has("vendor/modules.txt") {
             module.run(&Command::new("go").args(["mod", "download"]))?;
         }

@@ -32,12 +32,14 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
             || ["gradle", "buildSrc", "build-logic"].iter().any(|folder| path.is_under(folder))
     });
     let (workspace, wrapper_works) = (root.workspace(), root.aside("wrapper-works"));
-    root.cached(Recipe { inputs, ..Recipe::default() }, || {
+    root.cached(Recipe { inputs, is_additive: true, ..Recipe::default() }, || {
         let uses_wrapper = root.has("gradlew")
             && root.has("gradle/wrapper/gradle-wrapper.jar")
             && (!root.has_program("gradle") || root.attempt(&command(true).arg("--version"))?.succeeded());
         if uses_wrapper {
             workspace.write(&wrapper_works, b"")?;
+        } else {
+            workspace.remove(&wrapper_works)?;
         }
         let mut kept = root.in_home(&[".gradle/caches", ".gradle/wrapper"]);
         // Outside a sandbox Gradle fetches what it lacks as it goes.

@@ -19,7 +19,7 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
         return Ok(Environment::default());
     }
     let inputs = root.files(|path| path.file_name() == "pom.xml" || path.is_under(".mvn"));
-    root.cached(Recipe { inputs, ..Recipe::default() }, || {
+    root.cached(Recipe { inputs, is_additive: true, ..Recipe::default() }, || {
         // Plugins fetch their parts only when they run, which `dependency:go-offline` misses. So the build runs, and
         // the JVM that would run the tests only prints its version.
         let build = test_command(root.has_program("mvn"), root.has("mvnw"));

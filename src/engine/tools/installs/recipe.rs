@@ -18,6 +18,8 @@ pub struct Recipe {
     ///
     /// The next install starts from that file, so that two commits differ only where their manifests do.
     pub resolution: Option<PathBuf>,
+    /// The install only adds to caches that go by content, so it can start from an earlier one of other manifests.
+    pub is_additive: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +51,18 @@ impl Folder<'_> {
             if recipe.resolution.is_some() {
                 workspace.restore(&resolution_key);
             }
+            // Names the first install, not the last, so that what is no longer needed does not pile up.
+            let (first_key, first) = (CacheKey::new("first-install", &place), self.aside("first-install"));
+            let restore_first = || {
+                let digest = hex::decode(workspace.text(&first)?).ok()?.try_into().ok()?;
+                workspace.restore(&CacheKey { digest, ..key }).then_some(())
+            };
+            let is_first = recipe.is_additive && !(workspace.restore(&first_key) && restore_first().is_some());
             if let Some(mut kept) = install()? {
+                if is_first {
+                    workspace.write(&first, hex::encode(key.digest).as_bytes())?;
+                    workspace.keep(&first_key, &[first]);
+                }
                 if let Some(resolution) = recipe.resolution {
                     workspace.keep(&resolution_key, std::slice::from_ref(&resolution));
                     kept.push(resolution);

@@ -71,5 +71,5 @@ fn recipe(project: &Project) -> Recipe {
         true => Some(root.inside("poetry.lock")),
         false => Some(root.aside(pip::RESOLUTION)),
     };
-    Recipe { inputs, facts, resolution }
+    Recipe { inputs, facts, resolution, is_additive: false }
 }
