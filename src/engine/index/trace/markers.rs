@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::catalog::{Catalog, Link};
 use super::ids::Extent;
-use crate::engine::languages::facts::{Facts, NoteKind, SymbolKind, Traits};
+use crate::engine::languages::facts::{Facts, NoteKind, Role, SymbolKind, Traits};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Marker {
@@ -115,13 +115,18 @@ impl Markers {
                 return Some((nearness, found));
             }
         }
+        let on_type: Vec<&Marker> = type_of(facts, symbol).into_iter().flat_map(|at| self.heading(facts, at)).collect();
+        if !on_type.is_empty() {
+            return Some((Nearness::Class, on_type));
+        }
         (!self.header.is_empty()).then(|| (Nearness::Header, self.header.iter().collect()))
     }
 
     /// All that a test has or inherits in its own file.
     pub fn of_test(&self, facts: &Facts, test: u32) -> Vec<&Marker> {
         let inherited = self.of_suite(facts, facts.symbol(test).parent);
-        self.own(facts, test).chain(self.inside(facts, test)).chain(inherited).collect()
+        let parts = [test].into_iter().chain(providers(facts, test));
+        parts.flat_map(|part| self.own(facts, part).chain(self.inside(facts, part))).chain(inherited).collect()
     }
 
     /// All that the tests of a class, `describe` or module inherit from it.
@@ -157,4 +162,25 @@ impl Markers {
             .map_or(u32::MAX, |first| facts.symbol(first).lines.end);
         self.on(symbol..symbol + 1).iter().filter(move |marker| marker.line < end)
     }
+}
+
+/// The type in the same file of a method that is written outside it, as in Go and Rust.
+fn type_of(facts: &Facts, symbol: u32) -> Option<u32> {
+    let owner = facts.lineage(symbol).flat_map(|at| facts.uses_of(at)).find(|used| used.role == Role::BelongsTo)?;
+    let name = facts.paths[owner.path as usize].name;
+    (0..).zip(&facts.symbols).find(|(_, found)| found.kind == SymbolKind::Type && found.name == name).map(|(at, _)| at)
+}
+
+/// The methods beside a test that its annotation names as the source of its cases, as in JUnit, TestNG and PHPUnit.
+fn providers(facts: &Facts, test: u32) -> Vec<u32> {
+    let notes = facts.notes_of(test).iter().map(|note| facts.text(note.text));
+    let naming =
+        notes.filter(|note| ["MethodSource", "dataProvider", "DataProvider"].iter().any(|word| note.contains(word)));
+    let mut names: Vec<&str> = naming.flat_map(|note| note.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+    if names.is_empty() {
+        return Vec::new();
+    }
+    // With no name given, the provider has the test's own.
+    names.push(facts.label(test));
+    facts.children(facts.symbol(test).parent).filter(|&at| at != test && names.contains(&facts.label(at))).collect()
 }
