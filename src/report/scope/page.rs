@@ -75,7 +75,7 @@ pub fn document(report: &ScopeReport) -> Document {
     let commands = report.commands.lines.join("\n");
     let (open, folded) = if commands.len() <= LONGEST_OPEN_COMMANDS { (&*commands, "") } else { ("", &*commands) };
     page.section("Run the selection", |section| _ = section.code_block("sh", open));
-    page.section("Residual risk", |section| list(section, wording::residual_risk(report).into_iter().map(risk)));
+    page.section("Residual risk", |section| list(section, risks(report).into_iter()));
     page.gaps(&report.gaps);
     evidence(&mut page, report);
     page.fold("Run the selection", |fold| _ = fold.code_block("sh", folded));
@@ -222,12 +222,24 @@ fn selected(selection: &Selection, tests: impl IntoIterator<Item = usize>) -> im
     tests.into_iter().filter(|test| selection.tests.contains_key(test))
 }
 
-fn risk((subject, reason): (Subject<'_>, String)) -> Text {
-    let subject = match subject {
-        Subject::Path(path) => code(path),
-        Subject::Area(area) => Text::from("Area ") + code(area),
+/// Files with the same doubt share a line, since a release may touch every manifest.
+fn risks(report: &ScopeReport) -> Vec<Text> {
+    let mut groups: BTreeMap<String, (usize, Vec<Text>)> = BTreeMap::new();
+    for (at, (subject, reason)) in wording::residual_risk(report).into_iter().enumerate() {
+        groups.entry(reason).or_insert((at, Vec::new())).1.push(match subject {
+            Subject::Path(path) => code(path),
+            Subject::Area(area) => Text::from("area ") + code(area),
+        });
+    }
+    let mut groups = Vec::from_iter(groups);
+    groups.sort_by_key(|(_, (first, _))| *first);
+    let line = |(reason, (_, subjects)): (String, (usize, Vec<Text>))| {
+        Text::from(if subjects.len() > 1 { "For each of " } else { "" })
+            + Text::some_of(subjects, 5)
+            + ": "
+            + message(reason)
     };
-    subject + ": " + message(reason)
+    groups.into_iter().map(line).collect()
 }
 
 fn list(page: &mut Document, mut items: impl Iterator<Item = Text>) {
