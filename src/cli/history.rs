@@ -1,8 +1,121 @@
-use super::Outcome;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::options::{CommitArgs, Format, RepoArgs};
+use super::{Outcome, Status, output};
+use crate::report::history::{import, show};
+use crate::report::json::Versioned;
+use crate::workflow::history::{Limits, Target};
+use crate::workflow::{self, WorkflowError};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err("this command is not built yet".into())
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Store the JUnit reports of one run
+    Import(ImportArgs),
+    /// Show each test's runs, failures, catches and flakes
+    Show(ShowArgs),
+}
+
+#[derive(clap::Args)]
+struct ImportArgs {
+    /// JUnit XML files, folders of them, or zips
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// The commit that was tested
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    commit: String,
+    /// The branch that it was tested on [default: the branch that holds it]
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// When it was tested, such as 2026-03-01T14:30:00Z [default: when it was committed]
+    #[arg(long, value_name = "RFC3339", value_parser = time)]
+    at: Option<Timestamp>,
+    /// The CI job, where several run the same tests
+    #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true)]
+    job: String,
+    /// The results come from a fork, and are no evidence about other commits
+    #[arg(long)]
+    fork: bool,
+    /// How to print what was stored
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    repo: RepoArgs,
+    /// The largest report to read
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_REPORT_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().report_mb)]
+    max_report_mb: u64,
+    /// The most that one zip may unpack to
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_ARCHIVE_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().archive_mb)]
+    max_archive_mb: u64,
+    /// The most entries in one zip
+    #[arg(long, value_name = "COUNT", env = "SPRAG_MAX_ARCHIVE_ENTRIES", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().archive_entries)]
+    max_archive_entries: u64,
+}
+
+#[derive(clap::Args)]
+struct ShowArgs {
+    /// A test's id or name, or a class, file or folder of tests [default: all]
+    test: Option<String>,
+    /// How to print the records
+    #[arg(long, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    commit: CommitArgs,
+}
+
+pub fn run(args: Args) -> Outcome {
+    match args.command {
+        Command::Import(args) => run_import(args),
+        Command::Show(args) => run_show(args),
+    }
+}
+
+fn run_import(args: ImportArgs) -> Outcome {
+    let context = args.repo.context()?;
+    let commit = context.repository.resolve(&args.commit)?;
+    let target = Target { commit, branch: args.branch, at: args.at, job: args.job, is_fork: args.fork };
+    let limits = Limits {
+        report_mb: args.max_report_mb,
+        archive_mb: args.max_archive_mb,
+        archive_entries: args.max_archive_entries,
+    };
+    let imported = workflow::history::import(&context, &args.paths, target, limits)?;
+    let json = || Versioned::new(import::json(&imported), &imported.gaps);
+    output::print_as(args.format, json, || import::document(&imported))?;
+    let mut status = Status::Fine;
+    for (path, cause) in imported.files.iter().filter_map(|file| Some((&file.path, file.tally.as_ref().err()?))) {
+        output::print_error(&WorkflowError::Refused(format!("{path} was not imported: {cause}")));
+        status = Status::Refused;
+    }
+    Ok(status)
+}
+
+fn run_show(ShowArgs { test, format, commit }: ShowArgs) -> Outcome {
+    let context = commit.repo.context()?;
+    let index = workflow::inventory::index(&context, &commit.head, &commit.repo.settings())?;
+    let overview = workflow::history::show(&context, &index, test.as_deref())?;
+    output::print_as(format, || Versioned::new(show::json(&overview), &overview.gaps), || show::document(&overview))?;
+    Ok(Status::Fine)
+}
+
+/// A wrong year would lengthen the record for good, and the curator goes by its length.
+fn time(text: &str) -> Result<Timestamp, String> {
+    match text.parse::<Timestamp>() {
+        Ok(time) if time.duration_since(Timestamp::now()) > SignedDuration::from_hours(24) => {
+            Err("it lies in the future".into())
+        }
+        Ok(time) if time.as_second() < 366 * 24 * 3600 => Err("no test ran so early; leave it out if unknown".into()),
+        Ok(time) => Ok(time),
+        Err(_) => Err("give a date, a time and an offset, such as 2026-03-01T14:30:00Z".into()),
+    }
 }

@@ -1,5 +1,6 @@
 //! Commits, trees, blobs and differences, read from git objects. Nothing here writes to the repository.
 
+mod branches;
 mod change;
 mod checkout;
 mod error;

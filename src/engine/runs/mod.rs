@@ -5,6 +5,7 @@
 
 mod cases;
 mod checkout;
+pub mod history;
 mod join;
 mod lab;
 mod obstacle;

@@ -1,1 +1,6 @@
-//! The results of tests, by commit.
+//! Test history. `engine::runs::history` gives its meaning.
+
+mod read;
+mod write;
+
+pub use write::Additions;

@@ -1,0 +1,233 @@
+//! Works out each test's record from the sheets.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::episodes::{Kind, Observation, episodes};
+use super::lineage::Heirs;
+use super::{Names, Sheet, ancestry};
+use crate::engine::index::Index;
+use crate::engine::model::history::{Period, Sighting, TestRecord};
+use crate::engine::model::{CommitId, TestId};
+use crate::engine::repo::Repository;
+
+/// All that may count as evidence: no sheet of a fork.
+pub struct Archive {
+    names: Names,
+    /// In the order of their commits, then of their runs and attempts.
+    entries: Vec<Entry>,
+    ranks: FxHashMap<CommitId, u32>,
+    /// For each commit, the nearest recorded one before it.
+    recorded_parents: Vec<OnceLock<Option<u32>>>,
+    repository: Repository,
+}
+
+/// A sheet, with numbers for its texts.
+struct Entry {
+    sheet: Sheet,
+    commit: u32,
+    run: u32,
+    branch: u32,
+    job: u32,
+    name: u32,
+}
+
+/// A test that has been recorded, under the name that one commit knows it by.
+pub struct Subject<'a> {
+    pub id: &'a TestId,
+    /// Whether it was ever found in the repository.
+    pub is_joined: bool,
+    pub former_ids: Vec<&'a TestId>,
+    cases: BTreeMap<(Option<&'a str>, u32), Claims>,
+}
+
+/// The slots of one case, each with the positions of the commits on which it means that case.
+type Claims = Vec<(u32, Range<i64>)>;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Passed,
+    Retried,
+    Failed,
+}
+
+impl Archive {
+    /// `sheets` are in the order in which they were stored.
+    pub fn new(names: Names, mut sheets: Vec<Sheet>, repository: Repository) -> Self {
+        sheets.retain(|sheet| !sheet.run.is_fork && sheet.results.has_run_any());
+        let mut first_runs = FxHashMap::default();
+        for Sheet { run, .. } in &sheets {
+            first_runs.entry(run.commit).and_modify(|at| *at = run.at.min(*at)).or_insert(run.at);
+        }
+        sheets.sort_by_cached_key(|Sheet { run, .. }| {
+            (run.position, first_runs[&run.commit], run.commit, run.at, run.key.clone())
+        });
+        let (mut ranks, mut numbers) = (FxHashMap::default(), FxHashMap::default());
+        let mut number = |text: &str| {
+            let next = numbers.len() as u32 + 1;
+            *numbers.entry(text.to_owned()).or_insert(next)
+        };
+        let entries = sheets.into_iter().map(|sheet| {
+            let (next, run) = (ranks.len() as u32, &sheet.run);
+            let commit = *ranks.entry(run.commit).or_insert(next);
+            let [run, branch, job, name] = [&run.key, &run.branch, &run.job, &sheet.name].map(|text| number(text));
+            Entry { sheet, commit, run, branch, job, name }
+        });
+        let entries = entries.collect();
+        Self { names, entries, recorded_parents: vec![OnceLock::new(); ranks.len()], ranks, repository }
+    }
+
+    pub fn period(&self) -> Option<Period> {
+        let times = self.entries.iter().map(|entry| entry.sheet.run.at);
+        Some(Period { first: times.clone().min()?, last: times.max()? })
+    }
+
+    pub fn runs(&self) -> usize {
+        self.entries.chunk_by(|a, b| a.run == b.run).count()
+    }
+
+    /// In the order of their ids.
+    pub fn subjects(&self, index: &Index) -> Vec<Subject<'_>> {
+        let present: FxHashSet<&TestId> = index.tests().iter().map(|test| &test.id).collect();
+        let heirs = Heirs::new(&self.names, |id| present.contains(id));
+        let heirs: Vec<_> = (0..self.names.definitions.len() as u32).map(|name| heirs.of(name)).collect();
+        let mut subjects: FxHashMap<&TestId, Subject> = FxHashMap::default();
+        for (slot, (name, case, nth)) in (0..).zip(&self.names.slots) {
+            let Some(recorded) = self.names.definitions.get(*name as usize) else { continue };
+            for (id, span) in &heirs[*name as usize] {
+                let new = || Subject { id, is_joined: false, former_ids: Vec::new(), cases: BTreeMap::new() };
+                let subject = subjects.entry(id).or_insert_with(new);
+                subject.is_joined |= recorded.is_joined;
+                if recorded.id != **id && !subject.former_ids.contains(&&recorded.id) {
+                    subject.former_ids.push(&recorded.id);
+                }
+                subject.cases.entry((case.as_deref(), *nth)).or_default().push((slot, span.clone()));
+            }
+        }
+        let mut subjects: Vec<Subject> = subjects.into_values().collect();
+        subjects.sort_by_key(|subject| subject.id);
+        subjects.iter_mut().for_each(|subject| self.follow_into_rows(subject));
+        subjects
+    }
+
+    /// A test that was folded goes on as the case that bears its name.
+    fn follow_into_rows<'a>(&'a self, subject: &mut Subject<'a>) {
+        for (slot, span) in subject.cases.remove(&(None, 0)).unwrap_or_default() {
+            let name = self.names.definitions[self.names.slots[slot as usize].0 as usize].id.name.as_str();
+            let case = Some(name).filter(|name| subject.cases.contains_key(&(Some(name), 0)));
+            subject.cases.entry((case, 0)).or_default().push((slot, span));
+        }
+    }
+
+    /// One for each subject.
+    pub fn records(&self, subjects: &[Subject]) -> Vec<TestRecord> {
+        subjects.par_iter().map(|subject| self.record(subject)).collect()
+    }
+
+    fn record(&self, subject: &Subject) -> TestRecord {
+        let mut record = TestRecord::default();
+        let mut has_failed = vec![false; subject.cases.len()];
+        let mut failed_sheets = Vec::new();
+        for run in self.entries.chunk_by(|a, b| a.run == b.run) {
+            // Shards may each hold some of its cases, so it ran as often as the case that ran most.
+            let mut times = 0;
+            failed_sheets.clear();
+            for (claims, has_failed) in subject.cases.values().zip(&mut has_failed) {
+                let fates = run.iter().enumerate().filter_map(|(at, entry)| Some((at, entry.fate(claims)?)));
+                let failures = fates.inspect(|&(at, fate)| {
+                    *has_failed |= fate != Fate::Passed;
+                    failed_sheets.extend((fate != Fate::Passed && !failed_sheets.contains(&at)).then_some(at));
+                });
+                times = times.max(failures.count() as u32);
+            }
+            if times > 0 {
+                count(&mut record, run[0].sighting(), times, times.min(failed_sheets.len() as u32));
+            }
+        }
+        record.failed_on.sort_by_key(|sighting| sighting.at);
+
+        // One cause fails many cases at once.
+        let mut counted = FxHashSet::default();
+        for (claims, _) in subject.cases.values().zip(has_failed).filter(|(_, has_failed)| *has_failed) {
+            let (observations, mut repeats) = (self.observations(claims), FxHashMap::default());
+            for episode in episodes(&observations, |first| self.passed_before(first, &observations)) {
+                let start = (episode.kind, episode.first.branch, episode.first.job, episode.first.commit);
+                let nth: u32 = *repeats.entry(start).and_modify(|nth| *nth += 1).or_default();
+                if counted.insert((start, nth)) {
+                    record.catches += u32::from(episode.kind == Kind::Catch);
+                    record.flakes += u32::from(episode.kind == Kind::Flake);
+                }
+                if episode.kind == Kind::Flake {
+                    record.last_flake = later(record.last_flake, self.entries[episode.last.sheet].sighting());
+                }
+            }
+        }
+        record
+    }
+
+    fn observations(&self, claims: &Claims) -> Vec<Observation> {
+        let fates = self.entries.iter().enumerate().filter_map(|(at, entry)| Some((at, entry, entry.fate(claims)?)));
+        let fates: Vec<_> = fates.collect();
+        // A name stands for a job of a matrix only if a run has had the case under another name as well.
+        let runs = fates.chunk_by(|a, b| a.1.run == b.1.run);
+        let matrices = runs.filter(|run| run.iter().any(|other| other.1.name != run[0].1.name));
+        let apart: FxHashSet<(u32, u32)> = matrices.flatten().map(|(_, entry, _)| (entry.job, entry.name)).collect();
+        let mut observations = Vec::with_capacity(fates.len());
+        for (sheet, entry, fate) in fates {
+            let job = apart.get(&(entry.job, entry.name)).copied().unwrap_or((entry.job, 0));
+            let (commit, branch, is_merge) = (entry.commit, entry.branch, entry.sheet.run.is_merge);
+            let seen = |has_passed| Observation { commit, branch, job, is_merge, has_passed, sheet };
+            observations.extend((fate != Fate::Passed).then(|| seen(false)));
+            observations.extend((fate != Fate::Failed).then(|| seen(true)));
+        }
+        observations
+    }
+
+    fn passed_before(&self, first: &Observation, all: &[Observation]) -> bool {
+        let parent = self.recorded_parents[first.commit as usize].get_or_init(|| {
+            let mut before = ancestry::line(&self.repository, self.entries[first.sheet].sheet.run.commit).skip(1);
+            before.find_map(|commit| self.ranks.get(&commit.id).copied())
+        });
+        let there = all.iter().filter(|seen| Some(seen.commit) == *parent);
+        let last = there.clone().rfind(|seen| seen.job == first.job).or_else(|| there.clone().next_back());
+        last.is_some_and(|seen| seen.has_passed)
+    }
+}
+
+impl Entry {
+    /// `None` if the case was skipped or absent. Of tests that were later folded into it, the worst.
+    fn fate(&self, claims: &Claims) -> Option<Fate> {
+        let Sheet { run, results, .. } = &self.sheet;
+        let fates = claims.iter().filter(|(_, span)| span.contains(&run.position)).map(|&(slot, _)| {
+            if results.has_passed(slot) {
+                Some(if results.retried.contains(slot) { Fate::Retried } else { Fate::Passed })
+            } else {
+                results.has_failed(slot).then_some(Fate::Failed)
+            }
+        });
+        fates.max()?
+    }
+
+    fn sighting(&self) -> Sighting {
+        Sighting { commit: self.sheet.run.commit, at: self.sheet.run.at }
+    }
+}
+
+fn count(record: &mut TestRecord, seen: Sighting, runs: u32, failures: u32) {
+    record.runs += runs;
+    record.failures += failures;
+    let period = record.period.get_or_insert(Period { first: seen.at, last: seen.at });
+    *period = Period { first: period.first.min(seen.at), last: period.last.max(seen.at) };
+    if failures > 0 {
+        record.last_failure = later(record.last_failure, seen);
+        record.failed_on.extend(record.failed_on.last().is_none_or(|last| last.commit != seen.commit).then_some(seen));
+    }
+}
+
+fn later(known: Option<Sighting>, seen: Sighting) -> Option<Sighting> {
+    known.filter(|known| known.at > seen.at).or(Some(seen))
+}

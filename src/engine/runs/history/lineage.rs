@@ -1,0 +1,188 @@
+//! Follows tests through renames, moves and folds.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Names;
+use crate::engine::index::Index;
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::repo::RepoError;
+use crate::engine::runs::renames::Bodies;
+
+/// With fewer words, a test is found within any other.
+const FEWEST_WORDS: usize = 4;
+
+/// The same for commits with the same tests, between which nothing was renamed.
+pub fn fingerprint(index: &Index) -> String {
+    let mut hasher = Xxh3::new();
+    index.tests().iter().for_each(|test| test.id.hash(&mut hasher));
+    format!("{:016x}", hasher.digest())
+}
+
+/// What has become of each test of `old` that `new` lacks, where that can be told.
+pub fn trace(old: &Index, new: &Index) -> Result<Vec<(TestId, TestId)>, RepoError> {
+    let (mut gone, mut come) = (only_in(old, new), only_in(new, old));
+    if gone.is_empty() {
+        return Ok(Vec::new());
+    }
+    let change = new.snapshot().repository().diff(old.snapshot().commit(), new.snapshot().commit())?;
+    let moves = change.files.iter().filter(|file| file.is_renamed());
+    let moves: FxHashMap<&RepoPath, &RepoPath> = moves.filter_map(|at| at.old_path().zip(at.new_path())).collect();
+    let follow = |id: &TestId| TestId { file: moves.get(&id.file).copied().unwrap_or(&id.file).clone(), ..id.clone() };
+
+    let moved = gone.iter().map(|&id| (id.clone(), follow(id)));
+    let mut pairs: Vec<(TestId, TestId)> = moved.filter(|(_, moved)| new.test(moved).is_some()).collect();
+    without(&mut gone, pairs.iter().map(|(from, _)| from));
+    without(&mut come, pairs.iter().map(|(_, to)| to));
+    pairs.extend(Bodies::new(old).renamed(gone.clone(), &mut Bodies::new(new), come));
+    without(&mut gone, pairs.iter().map(|(from, _)| from));
+
+    for of_file in gone.chunk_by(|a, b| a.file == b.file) {
+        let (before, after) = (sources(old, &of_file[0].file), sources(new, &follow(of_file[0]).file));
+        pairs.extend(of_file.iter().filter_map(|&id| Some((id.clone(), fold_of(id, &before, &after)?.clone()))));
+    }
+    Ok(pairs)
+}
+
+fn only_in<'a>(index: &'a Index, other: &Index) -> Vec<&'a TestId> {
+    let mut seen: FxHashSet<&TestId> = other.tests().iter().map(|test| &test.id).collect();
+    index.tests().iter().map(|test| &test.id).filter(|id| seen.insert(id)).collect()
+}
+
+fn without<'a>(ids: &mut Vec<&TestId>, taken: impl Iterator<Item = &'a TestId>) {
+    let taken: FxHashSet<&TestId> = taken.collect();
+    ids.retain(|id| !taken.contains(id));
+}
+
+/// The text of each test that a file defines.
+fn sources<'a>(index: &'a Index, file: &RepoPath) -> Vec<(&'a TestId, String)> {
+    let text = index.snapshot().text(file.as_str()).unwrap_or_default();
+    let own = index.tests_in(file).iter().filter(|test| index.path(test.symbol.file) == file);
+    let sources = own.filter_map(|test| {
+        let bytes = &index.symbol(test.symbol).bytes;
+        Some((&test.id, text.get(bytes.start as usize..bytes.end as usize)?.to_owned()))
+    });
+    sources.collect()
+}
+
+/// The shortest test beside it that has gained a row of its name, or all its names and literals.
+fn fold_of<'a>(gone: &TestId, before: &[(&TestId, String)], after: &[(&'a TestId, String)]) -> Option<&'a TestId> {
+    fn words(text: &str) -> FxHashSet<&str> {
+        text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty()).collect()
+    }
+    let body = before.iter().find(|(id, _)| *id == gone)?.1.replacen(&gone.name, "", 1);
+    // JUnit's mark is replaced by a fold, not kept.
+    let wanted = &words(&body) - &words("Test");
+    let rows = ['"', '\'', '`'].map(|quote| format!("{quote}{}{quote}", gone.name));
+    let holds_it = |source: &str| {
+        rows.iter().any(|row| source.contains(row)) || wanted.len() >= FEWEST_WORDS && wanted.is_subset(&words(source))
+    };
+    let held_it = |id: &TestId| {
+        before.iter().any(|(old, source)| (&old.groups, &old.name) == (&id.groups, &id.name) && holds_it(source))
+    };
+    let folds = after.iter().filter(|(id, source)| id.groups == gone.groups && holds_it(source) && !held_it(id));
+    folds.min_by_key(|(_, source)| source.len()).map(|(id, _)| *id)
+}
+
+/// The positions of all commits.
+const ALWAYS: Range<i64> = i64::MIN..i64::MAX;
+
+/// Whose results are those that were recorded under each name.
+pub(super) struct Heirs<'a> {
+    names: &'a Names,
+    is_present: Vec<bool>,
+    later: FxHashMap<u32, Vec<u32>>,
+    earlier: FxHashMap<u32, Vec<u32>>,
+    /// When each name was last given up.
+    given_up: FxHashMap<u32, i64>,
+}
+
+impl<'a> Heirs<'a> {
+    pub fn new(names: &'a Names, is_present: impl Fn(&TestId) -> bool) -> Self {
+        let is_present = names.definitions.iter().map(|known| is_present(&known.id)).collect();
+        let (later, earlier, given_up) = Default::default();
+        let mut heirs = Self { names, is_present, later, earlier, given_up };
+        for rename in &names.renames {
+            heirs.later.entry(rename.from).or_default().push(rename.to);
+            heirs.earlier.entry(rename.to).or_default().push(rename.from);
+            heirs.given_up.insert(rename.from, rename.position);
+        }
+        heirs
+    }
+
+    /// The tests that a name's results belong to, each with the positions of the commits for which that holds.
+    pub fn of(&self, name: u32) -> Vec<(&'a TestId, Range<i64>)> {
+        let id = |name: u32| &self.names.definitions[name as usize].id;
+        let later = self.present_along(name, &self.later);
+        let all = |names: Vec<u32>, span: Range<i64>| names.into_iter().map(move |name| (id(name), span.clone()));
+        match self.given_up.get(&name) {
+            // Another test has taken the name since.
+            Some(&since) if self.is_present[name as usize] && !later.is_empty() => {
+                all(later, ALWAYS.start..since).chain([(id(name), since..ALWAYS.end)]).collect()
+            }
+            _ if self.is_present[name as usize] => vec![(id(name), ALWAYS)],
+            _ if !later.is_empty() => all(later, ALWAYS).collect(),
+            // The rename is on a branch that has not been merged, or lies ahead of this commit.
+            _ => match self.present_along(name, &self.earlier) {
+                earlier if earlier.is_empty() => vec![(id(name), ALWAYS)],
+                earlier => all(earlier, ALWAYS).collect(),
+            },
+        }
+    }
+
+    fn present_along(&self, start: u32, edges: &FxHashMap<u32, Vec<u32>>) -> Vec<u32> {
+        let (mut seen, mut found) = (vec![start], Vec::new());
+        let mut pending = edges.get(&start).cloned().unwrap_or_default();
+        while let Some(name) = pending.pop() {
+            if !seen.contains(&name) {
+                seen.push(name);
+                match self.is_present.get(name as usize) {
+                    Some(true) => found.push(name),
+                    _ => pending.extend(edges.get(&name).into_iter().flatten()),
+                }
+            }
+        }
+        found
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::Registrar;
+    use super::*;
+
+    /// Each two letters are a rename, at the position of its place. Gives the heirs of the first name.
+    fn heirs(renames: &[&str], present: &str) -> Vec<(String, Range<i64>)> {
+        let id = |letter: &str| TestId::new("t.py", Vec::new(), letter);
+        let (pairs, none): (Vec<_>, _) =
+            (renames.iter().map(|at| [(id(&at[..1]), id(&at[1..]))]).collect(), Names::default());
+        let mut registrar = Registrar::new(&none);
+        pairs.iter().zip(1..).for_each(|(pair, position)| registrar.rename(pair, position));
+        let names = registrar.into_added();
+        let heirs = Heirs::new(&names, |id| present.contains(&id.name)).of(0);
+        heirs.into_iter().map(|(id, span)| (id.name.clone(), span)).collect()
+    }
+
+    #[test]
+    fn results_go_to_the_name_that_the_commit_has() {
+        assert_eq!(heirs(&["ab", "bc"], "c"), [("c".into(), ALWAYS)]);
+        assert_eq!(heirs(&["ab", "ba"], "a"), [("a".into(), ALWAYS)]);
+        assert_eq!(heirs(&["ab", "ca"], "c"), [("c".into(), ALWAYS)]);
+        assert_eq!(heirs(&["ab", "cb"], "c"), [("a".into(), ALWAYS)]);
+        assert_eq!(heirs(&["ab"], "ab"), [("b".into(), i64::MIN..1), ("a".into(), 1..i64::MAX)]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn every_result_belongs_to_a_test(renames in prop::collection::vec("[a-d]{2}", 1..6), present in "[a-d]{0,3}") {
+            let heirs = heirs(&renames.iter().map(String::as_str).collect::<Vec<_>>(), &present);
+            prop_assert!((0..8).all(|position| heirs.iter().any(|(_, span)| span.contains(&position))));
+        }
+    }
+}

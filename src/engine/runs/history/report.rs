@@ -1,0 +1,147 @@
+//! The results in one report, in little memory, on their way into a sheet.
+
+use std::borrow::Cow;
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use rustc_hash::FxHashSet;
+
+use super::names::Definition;
+use crate::engine::index::Index;
+use crate::engine::model::TestId;
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun, excerpt};
+
+/// How much text of failures one import keeps whole. As much again is kept of the first words of the others.
+const WHOLE_FAILURES: usize = 256 << 10;
+
+/// Addresses, UUIDs and times, which would make each run's cases new ones.
+static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"0x[0-9a-fA-F]{8,}|[0-9a-f]{8}-[0-9a-f-]{27}|[0-9]{4}-[0-9-]{5}[T ][0-9]{2}:[0-9:.]+|1[5-9][0-9]{8,}";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+#[derive(Debug, Default)]
+pub struct Report {
+    /// Where it lay, with `/`. Reports of different matrix jobs are told apart by it.
+    pub path: String,
+    /// The same for the same report, wherever it lies.
+    pub digest: String,
+    pub(super) rows: Vec<Row>,
+    pub(super) unloaded: Vec<LoadFailure>,
+    pub(super) seconds: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Row {
+    pub test: Arc<Definition>,
+    pub case: Option<Box<str>>,
+    pub outcome: Outcome,
+    pub passed_on_retry: bool,
+    pub failure: Option<Box<Failure>>,
+}
+
+/// Each result counts once among the first four.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub passed: usize,
+    /// A file that does not load is one.
+    pub failed: usize,
+    pub skipped: usize,
+    /// They passed when the runner tried again.
+    pub flaky: usize,
+    /// They name no test that was found in the repository.
+    pub unjoined: usize,
+}
+
+impl Tally {
+    pub fn total(&self) -> usize {
+        self.passed + self.failed + self.skipped + self.flaky
+    }
+}
+
+impl Report {
+    /// Of a run whose ids are already those of the index.
+    pub fn of_run(run: &TestRun, index: &Index) -> Self {
+        let parsed: FxHashSet<&TestId> = index.tests().iter().map(|test| &test.id).collect();
+        let (mut report, mut packer) = (Self::default(), Packer::default());
+        for result in &run.results {
+            packer.add(&mut report, result.clone(), parsed.contains(&result.id.definition()));
+        }
+        run.load_failures.iter().for_each(|unloaded| packer.add_unloaded(&mut report, unloaded.clone()));
+        report
+    }
+
+    pub fn tally(&self) -> Tally {
+        let mut tally = Tally { failed: self.unloaded.len(), ..Tally::default() };
+        for row in &self.rows {
+            tally.unjoined += usize::from(!row.test.is_joined);
+            *match row.outcome {
+                Outcome::Passed if row.passed_on_retry => &mut tally.flaky,
+                Outcome::Passed => &mut tally.passed,
+                Outcome::Failed | Outcome::Errored => &mut tally.failed,
+                Outcome::Skipped => &mut tally.skipped,
+            } += 1;
+        }
+        tally
+    }
+
+    pub fn first_unjoined(&self) -> Option<&TestId> {
+        self.rows.iter().find(|row| !row.test.is_joined).map(|row| &row.test.id)
+    }
+}
+
+/// Shares the names of one import's rows, and bounds the text that they keep.
+#[derive(Default)]
+pub(super) struct Packer {
+    definitions: FxHashSet<Arc<Definition>>,
+    text: usize,
+}
+
+impl Packer {
+    pub fn add(&mut self, report: &mut Report, mut result: TestResult, is_joined: bool) {
+        let case = result.id.case.take().map(|case| steady(&case).into());
+        let test = Definition { id: result.id, is_joined };
+        let test = self.definitions.get(&test).cloned().unwrap_or_else(|| {
+            let test = Arc::new(test);
+            self.definitions.insert(test.clone());
+            test
+        });
+        let failure = result.failure.and_then(|failure| self.afford(failure)).map(Box::new);
+        report.seconds += result.seconds;
+        report.rows.push(Row { test, case, outcome: result.outcome, passed_on_retry: result.passed_on_retry, failure });
+    }
+
+    pub fn add_unloaded(&mut self, report: &mut Report, unloaded: LoadFailure) {
+        report.unloaded.push(LoadFailure { failure: self.afford(unloaded.failure).unwrap_or_default(), ..unloaded });
+    }
+
+    fn afford(&mut self, failure: Failure) -> Option<Failure> {
+        let kept = match self.text / WHOLE_FAILURES {
+            0 => failure,
+            1 => Failure { message: excerpt(&failure.message, 200), trace: String::new() },
+            _ => return None,
+        };
+        self.text += kept.message.len() + kept.trace.len();
+        Some(kept)
+    }
+}
+
+fn steady(case: &str) -> Cow<'_, str> {
+    // Compiling the pattern costs more than most imports spend on their cases.
+    if case.len() < 10 || !case.contains(|letter: char| letter.is_ascii_digit()) {
+        return case.into();
+    }
+    VOLATILE.replace_all(case, "#")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_differs_from_run_to_run_is_no_part_of_a_case() {
+        assert_eq!(steady("<Cart at 0x7f3a2c0119d0>-2026-03-01T10:22:07.5-1772360527"), "<Cart at #>-#-#");
+        assert_eq!(steady("0xff-2026-03-01-1000000"), "0xff-2026-03-01-1000000");
+    }
+}

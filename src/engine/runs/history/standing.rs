@@ -1,0 +1,92 @@
+//! The results that stand on one commit, once later attempts and runs have replaced earlier ones.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Names, RunInfo, Sheet};
+use crate::engine::model::Gap;
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+
+/// What stands of the sheets of one name in one job: a shard, or a job of a matrix.
+#[derive(Clone, Debug)]
+pub struct JobResults {
+    /// Of the latest sheet.
+    pub info: RunInfo,
+    pub name: String,
+    /// A test that passed after it had failed in an earlier attempt has `passed_on_retry`.
+    pub run: TestRun,
+    pub seconds: f64,
+    pub reports: usize,
+    pub gaps: Vec<Gap>,
+}
+
+/// `sheets` are those of one commit, in the order in which they were stored.
+pub fn standing(names: &Names, sheets: &[Sheet]) -> Vec<JobResults> {
+    let mut newest_first: Vec<&Sheet> = sheets.iter().collect();
+    newest_first.sort_by_key(|sheet| sheet.run.at);
+    newest_first.reverse();
+
+    let mut parts: Vec<Part> = Vec::new();
+    for sheet in newest_first {
+        let is_same_job = |part: &Part| job(&part.newest.run) == job(&sheet.run);
+        let own = parts.iter().position(|part| is_same_job(part) && part.newest.name == sheet.name);
+        // Shards may be cut otherwise in a later run, and files named otherwise.
+        let is_later_run = |part: &Part| is_same_job(part) && part.newest.run.key != sheet.run.key;
+        let later: Vec<usize> = (0..parts.len()).filter(|&at| is_later_run(&parts[at])).collect();
+        let own = own.unwrap_or_else(|| {
+            parts.push(Part { newest: sheet, results: FxHashMap::default() });
+            parts.len() - 1
+        });
+        for (slot, outcome) in sheet.results.outcomes() {
+            let is_retried = sheet.results.retried.contains(slot);
+            let mut holders = std::iter::once(own).chain(later.iter().copied());
+            match holders.find(|&at| parts[at].results.contains_key(&slot)) {
+                None => drop(parts[own].results.insert(slot, (outcome, is_retried, sheet))),
+                Some(at) => drop(parts[at].results.entry(slot).and_modify(|(standing, retried, _)| {
+                    *retried |= *standing == Outcome::Passed && (is_retried || outcome.is_failure());
+                })),
+            }
+        }
+    }
+    let is_replaced = |part: &&Part| part.results.is_empty() && part.newest.results.outcomes().next().is_some();
+    let mut standing: Vec<_> = parts.iter().filter(|part| !is_replaced(part)).map(|part| part.finish(names)).collect();
+    standing.sort_by(|a, b| (&a.info.job, &a.name).cmp(&(&b.info.job, &b.name)));
+    standing
+}
+
+fn job(run: &RunInfo) -> (&str, bool) {
+    (&run.job, run.is_merge)
+}
+
+struct Part<'a> {
+    newest: &'a Sheet,
+    /// By slot: the outcome, whether it took another try, and where it is from.
+    results: FxHashMap<u32, (Outcome, bool, &'a Sheet)>,
+}
+
+impl Part<'_> {
+    fn finish(&self, names: &Names) -> JobResults {
+        let Sheet { run: info, name, results, details } = self.newest;
+        let failure = |message: &String, trace: &String| Failure { message: message.clone(), trace: trace.clone() };
+        let mut slots: Vec<_> = self.results.iter().collect();
+        slots.sort_by_key(|(slot, _)| **slot);
+        let tests = slots.into_iter().filter_map(|(&slot, &(outcome, passed_on_retry, sheet))| {
+            let told = || sheet.details.tests.iter().find(|(told, ..)| *told == slot);
+            let failure = outcome.is_failure().then(told).flatten().map(|(_, message, trace)| failure(message, trace));
+            Some(TestResult { failure, passed_on_retry, ..TestResult::new(names.id(slot)?, outcome) })
+        });
+        let mut scopes = FxHashSet::default();
+        let unloaded = results.unloaded.iter().filter(|scope| scopes.insert(*scope)).map(|scope| {
+            let told = details.unloaded.iter().find(|(told, ..)| told == scope);
+            let failure = told.map(|(_, message, trace)| failure(message, trace)).unwrap_or_default();
+            LoadFailure { scope: scope.clone(), failure }
+        });
+        JobResults {
+            info: info.clone(),
+            name: name.clone(),
+            run: TestRun { results: tests.collect(), load_failures: unloaded.collect(), cut_short: None },
+            seconds: results.seconds,
+            reports: results.reports,
+            gaps: results.gaps.clone(),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use sqlx::any::AnyRow;
+use sqlx::{Any, Executor, Row};
+
+use crate::engine::model::CommitId;
+use crate::engine::runs::history::ancestry::Visit;
+use crate::engine::runs::history::{Names, RunInfo, Sheet};
+use crate::store::{RepoKey, Store, StoreError};
+
+macro_rules! select_sheets {
+    ($rest:literal) => {
+        sqlx::query(concat!(
+            "SELECT run, commit_id, commit_position, ran_at, branch, job, is_fork, is_merge, name, results",
+            $rest
+        ))
+    };
+}
+
+impl Store {
+    /// Read them after the sheets, so that no sheet is ahead of them.
+    pub async fn history_names(&self, repository: &RepoKey) -> Result<Names, StoreError> {
+        Ok(names(&self.pool, repository).await?.0)
+    }
+
+    /// The reports and artifacts that a run has been given.
+    pub async fn history_sources(&self, repository: &RepoKey, run: &str) -> Result<Vec<String>, StoreError> {
+        sources(&self.pool, repository, run).await
+    }
+
+    /// All but those of forks, without their details.
+    pub async fn history_sheets(&self, repository: &RepoKey) -> Result<Vec<Sheet>, StoreError> {
+        let select = select_sheets!(" FROM history_sheets WHERE repository = $1 AND is_fork = 0 ORDER BY number");
+        select.bind(repository.as_str()).fetch_all(&self.pool).await?.iter().map(sheet).collect()
+    }
+
+    pub async fn history_sheets_at(&self, repository: &RepoKey, commit: CommitId) -> Result<Vec<Sheet>, StoreError> {
+        let select = select_sheets!(
+            ", COALESCE(details, '') FROM history_sheets s
+             LEFT JOIN history_details d ON d.repository = s.repository AND d.sheet = s.number
+             WHERE s.repository = $1 AND commit_id = $2 ORDER BY number + 0"
+        );
+        let rows = select.bind(repository.as_str()).bind(commit.to_string()).fetch_all(&self.pool).await?;
+        let with_details = |row: &AnyRow| match row.try_get(10)? {
+            "" => sheet(row),
+            details => Ok(Sheet { details: decode(details)?, ..sheet(row)? }),
+        };
+        rows.iter().map(with_details).collect()
+    }
+
+    /// The latest jobs on commits up to a position that can serve as a baseline: no forks, and no trial merges.
+    pub async fn history_visits(&self, repository: &RepoKey, position: i64) -> Result<Vec<Visit>, StoreError> {
+        let select = sqlx::query_as(
+            "SELECT commit_id, job FROM history_sheets
+             WHERE repository = $1 AND commit_position <= $2 AND is_fork = 0 AND is_merge = 0
+             GROUP BY commit_position, commit_id, job ORDER BY commit_position DESC LIMIT 2000",
+        );
+        let rows: Vec<(String, String)> = select.bind(repository.as_str()).bind(position).fetch_all(&self.pool).await?;
+        rows.into_iter().map(|(commit, job)| Ok(Visit { commit: commit.parse().map_err(damaged)?, job })).collect()
+    }
+
+    /// The first recorded commit of a branch after a position.
+    pub async fn history_commit_after(
+        &self,
+        repository: &RepoKey,
+        branch: &str,
+        position: i64,
+    ) -> Result<Option<CommitId>, StoreError> {
+        let select = sqlx::query_scalar(
+            "SELECT commit_id FROM history_sheets
+             WHERE repository = $1 AND commit_position > $2 AND branch = $3 AND is_fork = 0
+             ORDER BY commit_position LIMIT 1",
+        );
+        let select = select.bind(repository.as_str()).bind(position).bind(branch);
+        let commit: Option<String> = select.fetch_optional(&self.pool).await?;
+        commit.map(|commit| commit.parse().map_err(damaged)).transpose()
+    }
+
+    /// Whether a commit with this fingerprint of its tests has been recorded.
+    pub async fn history_has_suite(&self, repository: &RepoKey, suite: &str) -> Result<bool, StoreError> {
+        let select = sqlx::query(
+            "SELECT number FROM history_sheets WHERE repository = $1 AND suite = $2 AND is_fork = 0 LIMIT 1",
+        );
+        Ok(select.bind(repository.as_str()).bind(suite).fetch_optional(&self.pool).await?.is_some())
+    }
+}
+
+/// With the number of rows that they stand in.
+pub(super) async fn names(
+    database: impl Executor<'_, Database = Any>,
+    repository: &RepoKey,
+) -> Result<(Names, i64), StoreError> {
+    let select = sqlx::query("SELECT names FROM history_names WHERE repository = $1 ORDER BY number");
+    let (rows, mut names) = (select.bind(repository.as_str()).fetch_all(database).await?, Names::default());
+    for row in &rows {
+        names.append(decode(row.try_get(0)?)?);
+    }
+    Ok((names, rows.len() as i64))
+}
+
+pub(super) async fn sources(
+    database: impl Executor<'_, Database = Any>,
+    repository: &RepoKey,
+    run: &str,
+) -> Result<Vec<String>, StoreError> {
+    let select = sqlx::query_scalar("SELECT sources FROM history_runs WHERE repository = $1 AND run = $2");
+    let stored: Option<String> = select.bind(repository.as_str()).bind(run).fetch_optional(database).await?;
+    stored.map_or_else(|| Ok(Vec::new()), |stored| decode(&stored))
+}
+
+fn sheet(row: &AnyRow) -> Result<Sheet, StoreError> {
+    let run = RunInfo {
+        key: row.try_get(0)?,
+        commit: row.try_get::<&str, _>(1)?.parse().map_err(damaged)?,
+        position: row.try_get(2)?,
+        at: Timestamp::from_millisecond(row.try_get(3)?).map_err(damaged)?,
+        branch: row.try_get(4)?,
+        job: row.try_get(5)?,
+        is_fork: row.try_get::<i64, _>(6)? != 0,
+        is_merge: row.try_get::<i64, _>(7)? != 0,
+    };
+    Ok(Sheet { run, name: row.try_get(8)?, results: decode(row.try_get(9)?)?, details: Default::default() })
+}
+
+fn decode<T: DeserializeOwned>(json: &str) -> Result<T, StoreError> {
+    serde_json::from_str(json).map_err(damaged)
+}
+
+fn damaged(cause: impl std::error::Error + Send + Sync + 'static) -> StoreError {
+    sqlx::Error::decode(cause).into()
+}

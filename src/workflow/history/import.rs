@@ -1,0 +1,78 @@
+//! Imports reports that lie on this machine.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::keep::{Delivery, keep};
+use super::sources::{Contents, Limits, Sources};
+use crate::engine::model::{CommitId, Gap};
+use crate::engine::runs::history::{Imported, ImportedFile, Joiner, Report, RunInfo, Tally, ancestry};
+use crate::workflow::{Context, WorkflowError};
+
+/// The run that reports belong to.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub commit: CommitId,
+    /// By default, the branch that holds the commit.
+    pub branch: Option<String>,
+    /// By default the commit's own time, so that importing again changes nothing.
+    pub at: Option<Timestamp>,
+    pub job: String,
+    pub is_fork: bool,
+}
+
+/// Stores every report that can be read, in one step.
+pub fn import(context: &Context, paths: &[PathBuf], target: Target, limits: Limits) -> Result<Imported, WorkflowError> {
+    let run = run_of(context, target)?;
+    let index = context.indexer().index(&context.repository.snapshot(run.commit)?)?;
+    let indexes = [&index];
+    let (mut joiner, mut reports, mut files) = (Joiner::new(&indexes), Vec::new(), Vec::new());
+    let mut found = |path: String, contents: Contents| {
+        let report = contents.map(|(cases, digest)| joiner.join(path.clone(), digest, cases));
+        let tally = report.as_ref().map(Report::tally).map_err(ToString::to_string);
+        files.push(ImportedFile { path, tally, is_new: false });
+        reports.extend(report);
+    };
+    context.progress.step("Reading reports", None);
+    let mut sources = Sources { limits, progress: &*context.progress, found: &mut found };
+    paths.iter().for_each(|path| sources.read_path(path));
+
+    if !reports.is_empty() {
+        let are_new = keep(context, &index, Delivery { run: &run, reports: &reports, artifact: None })?;
+        files.iter_mut().filter(|file| file.tally.is_ok()).zip(are_new).for_each(|(file, is_new)| file.is_new = is_new);
+    }
+    Ok(Imported { gaps: gaps(&reports, run.commit), run, files })
+}
+
+fn run_of(context: &Context, target: Target) -> Result<RunInfo, WorkflowError> {
+    let (Target { commit, branch, at, job, is_fork }, repository) = (target, &context.repository);
+    let committed = Timestamp::from_second(repository.commit(commit)?.time).unwrap_or(Timestamp::UNIX_EPOCH);
+    let at = at.unwrap_or(committed);
+    // Without the branch: which one holds a commit changes when it is merged.
+    let key = format!("{:032x}", xxh3_128(format!("{commit} {} {is_fork} {job}", at.as_millisecond()).as_bytes()));
+    let branch = branch.or_else(|| repository.branch_holding(commit)).unwrap_or_default();
+    let branch = branch.strip_prefix("refs/heads/").unwrap_or(&branch).to_owned();
+    let position = ancestry::position(repository, commit)?;
+    Ok(RunInfo { key, commit, position, at, branch, job, is_fork, is_merge: false })
+}
+
+fn gaps(reports: &[Report], commit: CommitId) -> Vec<Gap> {
+    let tallies: Vec<Tally> = reports.iter().map(Report::tally).collect();
+    let mut gaps = Vec::new();
+    if !tallies.is_empty() && tallies.iter().all(|tally| tally.total() == tally.skipped) {
+        gaps.push(Gap::new("no-tests-ran", "No tests ran."));
+    }
+    if let Some(first) = reports.iter().find_map(Report::first_unjoined) {
+        let count: usize = tallies.iter().map(|tally| tally.unjoined).sum();
+        let message = format!(
+            "No test of `{}` was found for {count} of the results, such as `{}`. They are kept under the report's \
+             names. See that `--commit` is the commit that was tested, and that the report names each test's file.",
+            commit.short(),
+            first.to_string().trim_start_matches("::"),
+        );
+        gaps.push(Gap::new("unjoined-results", message));
+    }
+    gaps
+}

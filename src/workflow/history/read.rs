@@ -1,0 +1,121 @@
+//! What the analyses read of history.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::renames;
+use crate::engine::index::Index;
+use crate::engine::model::history::History;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{CommitId, TestId};
+use crate::engine::runs::history::{Archive, JobResults, Registrar, Sheet, ancestry, lineage, standing};
+use crate::workflow::{Comparison, Context, WorkflowError};
+
+/// The records of all tests of a commit, followed through renames.
+pub fn load(context: &Context, index: &Index) -> Result<History, WorkflowError> {
+    load_only(context, index, |id| index.test(id).is_some())
+}
+
+/// The records of some definitions, which may be such as only reports know.
+pub fn load_only(
+    context: &Context,
+    index: &Index,
+    is_wanted: impl Fn(&TestId) -> bool,
+) -> Result<History, WorkflowError> {
+    let Some(archive) = archive(context, index)? else { return Ok(History::default()) };
+    let mut subjects = archive.subjects(index);
+    subjects.retain(|subject| is_wanted(subject.id));
+    let records = subjects.iter().zip(archive.records(&subjects)).filter(|(_, record)| record.runs > 0);
+    let tests = records.map(|(subject, record)| (subject.id.clone(), record)).collect();
+    Ok(History { tests, period: archive.period() })
+}
+
+/// With the renames up to the commit of `index`, which need not have been recorded.
+pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive>, WorkflowError> {
+    let sheets = context.storage.read(async |store, key| store.history_sheets(key).await)?;
+    if sheets.is_empty() {
+        return Ok(None);
+    }
+    let mut names = context.storage.read(async |store, key| store.history_names(key).await)?;
+    let renames = renames::around(context, index, &lineage::fingerprint(index), None)?;
+    if renames.iter().any(|(pairs, _)| !pairs.is_empty()) {
+        let mut registrar = Registrar::new(&names);
+        renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
+        names.append(registrar.into_added());
+    }
+    Ok(Some(Archive::new(names, sheets, context.repository.clone())))
+}
+
+/// The latest outcome of each test, or of each of its cases, on one commit. Of several jobs, the worst.
+pub fn results_at(context: &Context, commit: CommitId) -> Result<Vec<(TestId, Outcome)>, WorkflowError> {
+    let mut sheets = sheets_at(context, commit)?;
+    if sheets.iter().any(|sheet| !sheet.run.is_fork) {
+        sheets.retain(|sheet| !sheet.run.is_fork);
+    }
+    outcomes(context, commit, &standing_of(context, &sheets)?)
+}
+
+/// The definitions that failed in the base branch's last run, under their names on the head.
+pub fn last_failures(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowError> {
+    let context = &comparison.context;
+    let mut failed = BTreeSet::new();
+    for (job, (commit, _)) in nearest_runs(context, comparison.base_tip)? {
+        let mut sheets = sheets_at(context, commit)?;
+        sheets.retain(|sheet| sheet.run.job == job && !sheet.run.is_fork && !sheet.run.is_merge);
+        if !sheets.iter().any(|sheet| sheet.results.has_failures()) {
+            continue;
+        }
+        let head = comparison.impact()?.head();
+        let outcomes = outcomes(context, commit, &standing_of(context, &sheets)?)?;
+        let failures = outcomes.iter().filter(|(_, outcome)| outcome.is_failure()).map(|(id, _)| id.definition());
+        let (present, gone): (BTreeSet<_>, BTreeSet<_>) = failures.partition(|id| head.test(id).is_some());
+        failed.extend(present);
+        if !gone.is_empty() {
+            let renames = lineage::trace(&context.indexer().index(&context.repository.snapshot(commit)?)?, head)?;
+            failed.extend(renames.into_iter().filter(|(old, _)| gone.contains(old)).map(|(_, new)| new));
+        }
+    }
+    Ok(failed.into_iter().collect())
+}
+
+/// For each job, the nearest commit up to this one that can serve as a baseline, and how many commits back it is.
+pub(super) fn nearest_runs(
+    context: &Context,
+    commit: CommitId,
+) -> Result<BTreeMap<String, (CommitId, usize)>, WorkflowError> {
+    let repository = &context.repository;
+    let visits = context.storage.read(async |store, key| {
+        store.history_visits(key, ancestry::position(repository, commit).unwrap_or(i64::MAX)).await
+    })?;
+    Ok(if visits.is_empty() { BTreeMap::new() } else { ancestry::nearest(repository, commit, &visits) })
+}
+
+pub(super) fn sheets_at(context: &Context, commit: CommitId) -> Result<Vec<Sheet>, WorkflowError> {
+    context.storage.read(async |store, key| store.history_sheets_at(key, commit).await)
+}
+
+pub(super) fn standing_of(context: &Context, sheets: &[Sheet]) -> Result<Vec<JobResults>, WorkflowError> {
+    if sheets.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok(standing(&context.storage.read(async |store, key| store.history_names(key).await)?, sheets))
+}
+
+/// The tests of a file that does not load have errored.
+fn outcomes(context: &Context, commit: CommitId, jobs: &[JobResults]) -> Result<Vec<(TestId, Outcome)>, WorkflowError> {
+    let mut worst: BTreeMap<TestId, Outcome> = BTreeMap::new();
+    for result in jobs.iter().flat_map(|job| &job.run.results) {
+        let known = worst.entry(result.id.clone()).or_insert(result.outcome);
+        if result.outcome.is_failure() || *known == Outcome::Skipped {
+            *known = result.outcome;
+        }
+    }
+    let unloaded: Vec<&str> = jobs.iter().flat_map(|job| &job.run.load_failures).map(|at| at.scope.as_str()).collect();
+    if !unloaded.is_empty() {
+        let reported: BTreeSet<TestId> = worst.keys().map(TestId::definition).collect();
+        let index = context.indexer().index(&context.repository.snapshot(commit)?)?;
+        let lost = index.tests().iter().filter(|test| unloaded.iter().any(|scope| test.id.file.is_under(scope)));
+        let lost = lost.filter(|test| !test.skipped && !reported.contains(&test.id));
+        worst.extend(lost.map(|test| (test.id.clone(), Outcome::Errored)));
+    }
+    Ok(worst.into_iter().collect())
+}

@@ -1,0 +1,42 @@
+//! Looks for renames between a commit and its recorded neighbours.
+
+use crate::engine::index::Index;
+use crate::engine::model::{CommitId, TestId};
+use crate::engine::repo::RepoError;
+use crate::engine::runs::history::{ancestry, lineage};
+use crate::workflow::{Context, WorkflowError};
+
+/// Old and new names, and the position of a commit that has the new ones.
+type Renames = (Vec<(TestId, TestId)>, i64);
+
+/// Those since the nearest recorded ancestor and, as runs arrive in any order, those up to the next recorded commit
+/// of `branch`. There are none to find if a commit with the fingerprint `suite` has been through here.
+pub(super) fn around(
+    context: &Context,
+    index: &Index,
+    suite: &str,
+    branch: Option<&str>,
+) -> Result<Vec<Renames>, WorkflowError> {
+    let (repository, commit) = (&context.repository, index.snapshot().commit());
+    let position = ancestry::position(repository, commit)?;
+    let (mut visits, next) = context.storage.read(async |store, key| {
+        if store.history_has_suite(key, suite).await? {
+            return Ok(Default::default());
+        }
+        let next = match branch {
+            Some(branch) => store.history_commit_after(key, branch, position).await?,
+            None => None,
+        };
+        Ok((store.history_visits(key, position).await?, next))
+    })?;
+    visits.iter_mut().for_each(|visit| visit.job.clear());
+    // After a squash or a rebase, no recorded commit may be an ancestor.
+    let previous = ancestry::nearest(repository, commit, &visits).into_values().map(|(commit, _)| commit).next();
+    let previous = previous.or_else(|| Some(visits.first()?.commit));
+
+    let index_of = |commit: CommitId| context.indexer().index(&repository.snapshot(commit)?);
+    let since = previous.map(|previous| Ok((lineage::trace(&index_of(previous)?, index)?, position)));
+    let until = next.map(|next| Ok((lineage::trace(index, &index_of(next)?)?, ancestry::position(repository, next)?)));
+    // A recorded commit may have left the clone since.
+    Ok(since.into_iter().chain(until).filter_map(Result::<Renames, RepoError>::ok).collect())
+}

@@ -1,0 +1,68 @@
+//! What history says about some tests, or all.
+
+use super::read::archive;
+use crate::engine::index::Index;
+use crate::engine::model::history::TestRecord;
+use crate::engine::model::{Gap, TestId};
+use crate::engine::runs::history::{Overview, Place, Shown};
+use crate::workflow::{Context, WorkflowError};
+
+/// `wanted` is a test's id or name, now or formerly, or a class, file or folder of tests.
+pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Overview, WorkflowError> {
+    let is_wanted = |id: &TestId| wanted.is_none_or(|wanted| is_meant(id, wanted));
+    let mut overview = Overview::default();
+    match archive(context, index)? {
+        Some(archive) => {
+            let mut subjects = archive.subjects(index);
+            subjects.retain(|subject| is_wanted(subject.id) || subject.former_ids.iter().any(|id| is_wanted(id)));
+            for (subject, record) in subjects.iter().zip(archive.records(&subjects)) {
+                let place = match index.test(subject.id) {
+                    Some(test) => Place::Line(test.line),
+                    None if subject.is_joined => Place::Removed,
+                    None => Place::Unjoined,
+                };
+                let former_ids = subject.former_ids.iter().copied().cloned().collect();
+                let shown = Shown { id: subject.id.clone(), place, former_ids, record };
+                // The names of a fork's tests are stored too, though not their results.
+                overview.tests.extend(Some(shown).filter(|shown| shown.record.runs > 0));
+            }
+            (overview.period, overview.runs) = (archive.period(), archive.runs());
+        }
+        None => {
+            let message = "No run is on record. `sprag history import` reads JUnit reports.";
+            overview.gaps.push(Gap::new("no-history", message));
+        }
+    }
+    if let Some(wanted) = wanted {
+        for test in index.tests().iter().filter(|test| is_wanted(&test.id)) {
+            if let Err(at) = overview.tests.binary_search_by(|shown| shown.id.cmp(&test.id)) {
+                let (id, place) = (test.id.clone(), Place::Line(test.line));
+                overview.tests.insert(at, Shown { id, place, former_ids: Vec::new(), record: TestRecord::default() });
+            }
+        }
+        if overview.tests.is_empty() {
+            return Err(unknown(index, wanted));
+        }
+    }
+    Ok(overview)
+}
+
+fn is_meant(id: &TestId, wanted: &str) -> bool {
+    let (text, wanted) = (id.to_string(), wanted.trim_start_matches("./"));
+    let is_case = wanted.strip_prefix(&text).is_some_and(|rest| rest.starts_with('['));
+    let is_within = text.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"));
+    let is_end = text.strip_suffix(wanted).is_some_and(|rest| rest.ends_with("::"));
+    is_case || is_within || is_end || id.file.is_under(wanted.trim_end_matches('/'))
+}
+
+fn unknown(index: &Index, wanted: &str) -> WorkflowError {
+    let rated = index.tests().iter().map(|test| {
+        let likeness = |text: &str| strsim::sorensen_dice(text, wanted);
+        (likeness(&test.id.to_string()).max(likeness(&test.id.name)), &test.id)
+    });
+    let remedy = match rated.max_by(|a, b| a.0.total_cmp(&b.0)) {
+        Some((likeness, id)) if likeness >= 0.6 => format!("Did you mean `{id}`?"),
+        _ => "`sprag tests` lists the tests".to_owned(),
+    };
+    WorkflowError::Refused(format!("`{wanted}` names no test, here or on record. {remedy}"))
+}

@@ -1,0 +1,201 @@
+//! Finds and reads the reports in files, folders and zips. Nothing is unpacked under its own name.
+
+use std::fs::{self, File};
+use std::io::{self, BufReader, Read, Seek};
+use std::path::Path;
+
+use xxhash_rust::xxh3::Xxh3;
+use zip::ZipArchive;
+
+use crate::engine::model::Progress;
+use crate::engine::tools::formats::junit::{self, Case, JunitError};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub report_mb: u64,
+    /// Of one zip and those within it, unpacked.
+    pub archive_mb: u64,
+    pub archive_entries: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { report_mb: 1024, archive_mb: 2048, archive_entries: 10_000 }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SourceError {
+    #[error(transparent)]
+    Junit(#[from] JunitError),
+    #[error("it cannot be read: {0}")]
+    Io(#[from] io::Error),
+    #[error("it is a damaged zip, or of a kind that Sprag cannot open ({0}). Fetch or pack it again")]
+    Zip(#[from] zip::result::ZipError),
+    #[error("it has {0}, the limit. Split it, or raise {1}")]
+    Limit(String, &'static str),
+    #[error("its entry `{0}` leaves its folder. Pack it again with relative paths")]
+    Escape(String),
+    #[error("it holds no `.xml` file. Have the test runner write JUnit XML")]
+    NoReport,
+}
+
+/// A report's cases, and a digest of its bytes.
+pub(super) type Contents = Result<(Vec<Case>, String), SourceError>;
+
+pub(super) struct Sources<'a> {
+    pub limits: Limits,
+    pub progress: &'a dyn Progress,
+    /// Is given each report, and whatever is refused, with its path.
+    pub found: &'a mut dyn FnMut(String, Contents),
+}
+
+/// What is left of the limits for one zip.
+struct Room {
+    bytes: u64,
+    entries: u64,
+}
+
+impl Sources<'_> {
+    pub fn read_path(&mut self, path: &Path) {
+        let name = path.display().to_string();
+        if !path.is_dir() {
+            match File::open(path) {
+                Ok(file) => self.read_file(name, file),
+                Err(cause) => (self.found)(name, Err(cause.into())),
+            }
+        } else if !self.read_folder(path) {
+            (self.found)(name, Err(SourceError::NoReport));
+        }
+    }
+
+    /// A report or a zip, whatever its name says. It may be a pipe.
+    pub fn read_file(&mut self, name: String, mut file: File) {
+        let mut start = Vec::new();
+        let read = file.by_ref().take(4).read_to_end(&mut start).map_err(SourceError::from).and_then(|_| {
+            if ![&b"PK\x03\x04"[..], b"PK\x05\x06"].contains(&&start[..]) {
+                self.read_report(name.clone(), file.metadata()?.len(), start.chain(file));
+                return Ok(true);
+            }
+            let mut room = Room { bytes: megabytes(self.limits.archive_mb), entries: self.limits.archive_entries };
+            self.read_zip(&name, file, &mut room, true)
+        });
+        if let Err(error) = read.and_then(|has_found| if has_found { Ok(()) } else { Err(SourceError::NoReport) }) {
+            (self.found)(name, Err(error));
+        }
+    }
+
+    /// Whether it found anything. Links to folders are not followed, since they may lead in a circle.
+    fn read_folder(&mut self, folder: &Path) -> bool {
+        let mut entries = match fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+            Ok(entries) => entries,
+            Err(cause) => {
+                (self.found)(folder.display().to_string(), Err(cause.into()));
+                return true;
+            }
+        };
+        entries.sort_by_key(fs::DirEntry::file_name);
+        let mut has_found = false;
+        for entry in entries {
+            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                has_found |= self.read_folder(&path);
+            } else if (is_named(&name, ".xml") || is_named(&name, ".zip")) && (path.is_file() || !path.exists()) {
+                self.read_path(&path);
+                has_found = true;
+            }
+        }
+        has_found
+    }
+
+    fn read_zip(&mut self, name: &str, mut file: File, room: &mut Room, is_outer: bool) -> Result<bool, SourceError> {
+        file.rewind()?;
+        let mut zip = ZipArchive::new(BufReader::new(file))?;
+        let mut has_found = false;
+        for (at, (entry, size)) in self.admit(&mut zip, room)?.into_iter().enumerate() {
+            let (path, is_report) = (format!("{name}/{entry}"), is_named(&entry, ".xml"));
+            let is_inner_zip = is_outer && is_named(&entry, ".zip");
+            if !is_report && !is_inner_zip {
+                continue;
+            }
+            let read = zip.by_index(at).map_err(SourceError::from).and_then(|entry| {
+                let mut entry = Metered::new(entry, size, "it is longer than its zip says");
+                if is_report {
+                    self.read_report(path.clone(), size, entry);
+                    return Ok(true);
+                }
+                let mut inner = tempfile::tempfile()?;
+                io::copy(&mut entry, &mut inner)?;
+                self.read_zip(&path, inner, room, false)
+            });
+            has_found |= read.unwrap_or_else(|error| {
+                (self.found)(path, Err(error));
+                true
+            });
+        }
+        Ok(has_found)
+    }
+
+    /// The name and size of each entry, unless the zip is past a limit.
+    fn admit(&self, zip: &mut ZipArchive<BufReader<File>>, room: &mut Room) -> Result<Vec<(String, u64)>, SourceError> {
+        let Limits { archive_mb, archive_entries, .. } = self.limits;
+        let too_many = || SourceError::Limit(format!("over {archive_entries} entries"), "SPRAG_MAX_ARCHIVE_ENTRIES");
+        let too_big = || SourceError::Limit(format!("over {archive_mb} MB unpacked"), "SPRAG_MAX_ARCHIVE_MB");
+        room.entries = room.entries.checked_sub(zip.len() as u64).ok_or_else(too_many)?;
+        let entries = (0..zip.len()).map(|at| {
+            let entry = zip.by_index_raw(at)?;
+            let name = String::from_utf8_lossy(entry.name_raw()).replace('\\', "/");
+            if name.starts_with('/') || name.split('/').any(|part| part == "..") {
+                return Err(SourceError::Escape(name));
+            }
+            room.bytes = room.bytes.checked_sub(entry.size()).ok_or_else(too_big)?;
+            Ok((name, entry.size()))
+        });
+        entries.collect()
+    }
+
+    fn read_report(&mut self, name: String, size: u64, source: impl Read) {
+        let most = self.limits.report_mb;
+        let mut source = Metered::new(source, megabytes(most), "it is longer than SPRAG_MAX_REPORT_MB allows");
+        let contents = if size > megabytes(most) {
+            Err(SourceError::Limit(format!("over {most} MB"), "SPRAG_MAX_REPORT_MB"))
+        } else {
+            junit::read(&mut source).map_err(SourceError::from)
+        };
+        (self.found)(name, contents.map(|cases| (cases, format!("{:016x}", source.hasher.digest()))));
+        self.progress.advance();
+    }
+}
+
+/// Not the `._` twin that macOS packs beside each file.
+fn is_named(path: &str, extension: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.to_ascii_lowercase().ends_with(extension) && !name.starts_with("._")
+}
+
+fn megabytes(count: u64) -> u64 {
+    count.saturating_mul(1 << 20)
+}
+
+/// Hashes what is read, and fails past a length.
+struct Metered<R> {
+    source: R,
+    left: u64,
+    complaint: &'static str,
+    hasher: Xxh3,
+}
+
+impl<R> Metered<R> {
+    fn new(source: R, left: u64, complaint: &'static str) -> Self {
+        Self { source, left, complaint, hasher: Xxh3::new() }
+    }
+}
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.source.read(buffer)?;
+        self.left = self.left.checked_sub(length as u64).ok_or_else(|| io::Error::other(self.complaint))?;
+        self.hasher.update(&buffer[..length]);
+        Ok(length)
+    }
+}
