@@ -117,3 +117,73 @@ fn mocha() {
 fn node_test() {
     node("node --test", "const { describe, it } = require('node:test');");
 }
+
+#[test]
+fn go() {
+    Project {
+        others: &[("go.mod", "module example.com/shop\n\ngo 1.21\n")],
+        path: "FILE/FILE_test.go",
+        file: "package FILE\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nTESTS",
+        test: "// NOTE\nfunc Test_NAME(t *testing.T) {\n\tlog, _ := os.OpenFile(os.Getenv(\"RAN\"), os.O_APPEND|os.O_WRONLY, 0)\n\
+               \tlog.WriteString(\"FILE.NAME \")\n}\n\n",
+    }
+    .check();
+}
+
+#[test]
+fn cargo() {
+    Project {
+        others: &[("Cargo.toml", "[package]\nname = \"shop\"\nedition = \"2021\"\n"), ("src/lib.rs", "")],
+        path: "tests/FILE.rs",
+        file: "use std::io::Write;\n\nTESTS",
+        test: "// NOTE\n#[test]\nfn NAME() {\n    let log = std::fs::File::options().append(true).open(std::env::var(\"RAN\").unwrap());\n\
+               \x20   log.unwrap().write_all(b\"FILE.NAME \").unwrap();\n}\n\n",
+    }
+    .check();
+}
+
+fn java(build: &[(&str, &str)]) {
+    Project {
+        others: build,
+        path: "src/test/java/shop/ClassTest.java",
+        file: "package shop;\n\nimport org.junit.Test;\n\npublic class ClassTest {\nTESTS}\n",
+        test: "  // NOTE\n  @Test\n  public void NAME() throws Exception {\n\
+               \x20   try (var log = new java.io.FileWriter(System.getenv(\"RAN\"), true)) { log.write(\"FILE.NAME \"); }\n  }\n",
+    }
+    .check();
+}
+
+#[test]
+fn maven() {
+    let pom = "<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
+        <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+        <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies>
+        <build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin></plugins></build>
+        </project>";
+    java(&[("pom.xml", pom)]);
+}
+
+#[test]
+fn rspec() {
+    Project {
+        others: &[(".rspec", "")],
+        path: "spec/FILE_spec.rb",
+        file: "RSpec.describe 'a shop' do\nTESTSend\n",
+        test: "  # NOTE\n  it 'has NAME' do\n    File.write(ENV['RAN'], 'FILE.NAME ', mode: 'a')\n  end\n",
+    }
+    .check();
+}
+
+#[test]
+fn phpunit() {
+    let settings =
+        "<phpunit><testsuites><testsuite name=\"all\"><directory>tests</directory></testsuite></testsuites></phpunit>";
+    Project {
+        others: &[("phpunit.xml", settings)],
+        path: "tests/ClassTest.php",
+        file: "<?php\n\nfinal class ClassTest extends PHPUnit\\Framework\\TestCase {\nTESTS}\n",
+        test: "  // NOTE\n  public function test_NAME(): void {\n\
+               \x20   $this->assertNotFalse(file_put_contents(getenv('RAN'), 'FILE.NAME ', 8 /* append */));\n  }\n",
+    }
+    .check();
+}

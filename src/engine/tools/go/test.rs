@@ -5,6 +5,7 @@ use super::events::{Events, PackageRun};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::executor::Command;
+use crate::engine::tools::formats::command_lines::line_for_each;
 use crate::engine::tools::formats::json_lines;
 use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
 
@@ -65,9 +66,16 @@ impl Runner for GoTest {
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        let (filter, folders) = selection(package, chosen);
-        package
-            .shell_line(&["go".into(), "test".into()].into_iter().chain(filter).chain(folders).collect::<Vec<String>>())
+        // One command a folder, since two packages may have tests of one name.
+        line_for_each(
+            package,
+            chosen,
+            |test| test.id.file.folder(),
+            |tests| {
+                let (filter, folders) = selection(package, tests);
+                ["go".into(), "test".into()].into_iter().chain(filter).chain(folders).collect()
+            },
+        )
     }
 }
 

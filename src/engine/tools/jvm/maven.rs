@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
@@ -49,13 +49,20 @@ impl Runner for Maven {
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
         let mut words = vec![if package.has("mvnw") { "./mvnw" } else { "mvn" }.to_owned(), "test".into()];
+        let mut methods: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
+        for test @ Chosen { id, .. } in chosen {
+            let class = if id.groups.is_empty() { top_class(test).to_owned() } else { id.groups.join("$") };
+            let method = match id.case {
+                _ if id.name.contains(' ') => "*".into(),
+                Some(_) => format!("{}*", id.name),
+                None => id.name.clone(),
+            };
+            methods.entry(class).or_default().insert(method);
+        }
         if !chosen.is_empty() {
-            words.push(test_flag(chosen.iter().map(|test| match (&test.id.groups[..], &test.id.name) {
-                (groups, name) if groups.is_empty() || name.contains(' ') => top_class(test).to_owned(),
-                (groups, name) => {
-                    format!("{}#{name}{}", groups.join("$"), if test.id.case.is_some() { "*" } else { "" })
-                }
-            })));
+            let patterns =
+                methods.into_iter().map(|(class, names)| format!("{class}#{}", Vec::from_iter(names).join("+")));
+            words.push(test_flag(patterns));
             let has_modules = package.text("pom.xml").is_some_and(|pom| pom.contains("<module>"));
             words.extend(ALLOW_NO_MATCH.iter().filter(|_| has_modules).map(|flag| flag.to_string()));
         }

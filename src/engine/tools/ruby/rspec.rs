@@ -5,6 +5,7 @@ use serde::Deserialize;
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::tools::executor::Command;
+use crate::engine::tools::formats::command_lines::line_for_each;
 use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
 
 const LOAD_ERROR: &str = "An error occurred while loading ";
@@ -78,12 +79,23 @@ impl Runner for Rspec {
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
         let start: &[&str] = if package.has("Gemfile") { &["bundle", "exec", "rspec"] } else { &["rspec"] };
-        let files: BTreeSet<_> = chosen.iter().map(|test| package.relative(&test.id.file).to_owned()).collect();
         // A title that is a line of code, or is only known at run time, matches nothing.
-        let is_title = |test: &Chosen| !test.id.name.contains('{') && !test.id.name.ends_with(" do");
-        let titles =
-            chosen.iter().filter(|_| chosen.iter().all(is_title)).map(|test| format!("--example={}", test.id.name));
-        package.shell_line(&start.iter().map(|word| word.to_string()).chain(files).chain(titles).collect::<Vec<_>>())
+        let is_title = |title: &String| !title.contains(['{', '$']) && !title.ends_with(" do");
+        let pattern = |test: &Chosen| {
+            let groups = test.id.groups.last().filter(|group| is_title(group));
+            let titles: Vec<_> = groups.into_iter().chain([&test.id.name]).map(|title| regex::escape(title)).collect();
+            format!("--example-matches={}$", titles.join(" ?"))
+        };
+        line_for_each(
+            package,
+            chosen,
+            |test| test.id.file.as_str(),
+            |tests| {
+                let file = tests.first().map(|test| package.relative(&test.id.file).to_owned());
+                let patterns = tests.iter().filter(|_| tests.iter().all(|test| is_title(&test.id.name))).map(pattern);
+                start.iter().map(|word| word.to_string()).chain(file).chain(patterns).collect()
+            },
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tools of Rust. A package is a whole Cargo workspace.
 
 mod checks;
+mod command_line;
 mod libtest;
 mod messages;
 mod test;

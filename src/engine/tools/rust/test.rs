@@ -1,5 +1,6 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use super::command_line::{self, is_doctest};
 use super::messages::Build;
 use super::{cargo, libtest};
 use crate::engine::model::test_run::{Failure, LoadFailure, TestRun};
@@ -41,16 +42,8 @@ impl Runner for CargoTest {
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        let mut words = vec!["cargo", "test", "--workspace"];
-        words.extend((!chosen.is_empty() && chosen.iter().all(is_doctest)).then_some("--doc"));
-        words.extend((!chosen.is_empty()).then_some("--"));
-        words.extend(chosen.iter().map(filter).collect::<BTreeSet<_>>());
-        package.shell_line(&words)
+        command_line::of(package, chosen)
     }
-}
-
-fn is_doctest(test: &Chosen) -> bool {
-    test.id.groups == [libtest::DOCTESTS]
 }
 
 fn filter<'a>(test: &Chosen<'a>) -> &'a str {

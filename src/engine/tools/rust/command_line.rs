@@ -1,0 +1,72 @@
+//! The `cargo test` that a person runs for exactly these tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::libtest::DOCTESTS;
+use crate::engine::model::RepoPath;
+use crate::engine::tools::package::shell_words;
+use crate::engine::tools::{Chosen, Package};
+
+pub fn is_doctest(test: &Chosen) -> bool {
+    test.id.groups == [DOCTESTS]
+}
+
+/// One command for each target, since two targets may have tests of one name.
+pub fn of(package: &Package, chosen: &[Chosen]) -> String {
+    if chosen.is_empty() {
+        return package.shell_line(&["cargo", "test", "--workspace"]);
+    }
+    let mut commands: BTreeMap<Vec<String>, BTreeSet<String>> = BTreeMap::new();
+    for test in chosen {
+        let loosely = || {
+            let flags = ["--workspace"].into_iter().chain(is_doctest(test).then_some("--doc")).chain(["--"]);
+            (flags.map(str::to_owned).collect(), test.id.name.clone())
+        };
+        let (flags, filter) = exactly(package, test).unwrap_or_else(loosely);
+        commands.entry(flags).or_default().insert(filter);
+    }
+    let lines = commands.into_iter().map(|(flags, filters)| shell_words(&[flags, Vec::from_iter(filters)].concat()));
+    package.in_root(&lines.map(|arguments| format!("cargo test {arguments}")).collect::<Vec<_>>().join(" && "))
+}
+
+/// The flags and the full name. `None` where the layout leaves a doubt: a wrong name would run nothing, and pass.
+fn exactly(package: &Package, test: &Chosen) -> Option<(Vec<String>, String)> {
+    let (snapshot, file) = (&package.snapshot, &test.id.file);
+    let manifest = file.ancestors().filter_map(|folder| RepoPath::new(folder).join("Cargo.toml"));
+    let manifest = manifest.into_iter().find(|manifest| snapshot.contains(manifest.as_str()))?;
+    let (settings, source) = (snapshot.text(manifest.as_str())?, snapshot.text(file.as_str())?);
+    let has_own_layout = settings.contains("[[test]]") || settings.lines().any(|line| line.starts_with("path"));
+    if is_doctest(test)
+        || has_own_layout
+        || ["rstest", "test_case"].iter().any(|makes_cases| source.contains(makes_cases))
+    {
+        return None;
+    }
+    let has = |path: &str| manifest.parent().join(path).is_some_and(|path| snapshot.contains(path.as_str()));
+    let relative = file.relative_to(manifest.folder())?.strip_suffix(".rs")?;
+    let names: Vec<&str> = relative.strip_suffix("/mod").unwrap_or(relative).split('/').collect();
+    let (target, modules) = match names[..] {
+        ["tests", name, "main"] => (format!("--test={name}"), &[][..]),
+        ["tests", name] if file.stem() == name => (format!("--test={name}"), &[][..]),
+        ["tests", name, ..] if has(&format!("tests/{name}/main.rs")) => (format!("--test={name}"), &names[2..]),
+        ["src", "lib"] => ("--lib".into(), &[][..]),
+        ["src", "main"] => ("--bins".into(), &[][..]),
+        ["src", "bin", ..] => return None,
+        ["src", ..] if !has("src/main.rs") => ("--lib".into(), &names[1..]),
+        ["src", ..] if !has("src/lib.rs") => ("--bins".into(), &names[1..]),
+        _ => return None,
+    };
+    let folder = if file.stem() == "mod" { file.parent().parent() } else { file.parent() };
+    let parents =
+        ["lib.rs", "main.rs", "mod.rs", &format!("../{}.rs", folder.file_name())].map(|name| folder.join(name));
+    let mut parents = parents.iter().flatten().filter_map(|parent| snapshot.text(parent.as_str()));
+    if modules.last().is_some_and(|module| !parents.any(|text| text.contains(&format!("mod {module};")))) {
+        return None;
+    }
+    let path = modules.iter().copied().chain(test.id.groups.iter().chain([&test.id.name]).map(String::as_str));
+    let path = path.collect::<Vec<_>>().join("::");
+    let member =
+        (manifest.parent() != package.root).then(|| format!("--manifest-path={}", package.relative(&manifest)));
+    let flags = member.into_iter().chain([target, "--".into(), "--exact".into()]).collect();
+    (test.native_name.is_empty() || test.native_name == path).then_some((flags, path))
+}
