@@ -18,7 +18,7 @@ fn library() -> Checkout {
             router = routers.SimpleRouter()
             router.register(r'atlases', views.Atlases)
             urlpatterns = [path('admin/', admin.site.urls), path('maps/', include('maps.urls'))]
-            urlpatterns += [path('api/', include((router.urls, 'api')))]
+            urlpatterns += [path('api/', include(([*router.urls], 'api')))]
         ",
         ),
         ("maps/__init__.py", ""),

@@ -130,3 +130,48 @@ fn middleware_reaches_what_comes_after_it_under_its_path() {
     reaches(&checkout, ("server.js", "numbered", "named"), &[drones]);
     reaches(&checkout, ("server.js", "stung", "hurt"), &["GET /hive/door", queen, drones]);
 }
+
+#[test]
+fn compiled_modules_and_plug_ins_are_followed() {
+    let checkout = Checkout::with(&[
+        (
+            "dist/server.js",
+            r#"
+            var __importDefault = (this && this.__importDefault) || function (mod) { return { "default": mod }; };
+            const express_1 = __importDefault(require("express"));
+            const wax = require("./wax");
+            function start() {
+                return __awaiter(this, void 0, void 0, function* () {
+                    const app = (0, express_1.default)();
+                    wax.base = "/wax";
+                    yield (0, wax.register)(app);
+                    require("glob").sync("modules/*.js").forEach((file) => require(file)(app));
+                });
+            }
+        "#,
+        ),
+        (
+            "dist/wax.js",
+            "exports.register = void 0;\nexports.register = (server) => server.put(`${exports.base}/candles`, light);\n",
+        ),
+        ("modules/mead.js", "module.exports = function (app) {\n  app.route('/mead').post(brew);\n};\n"),
+        ("client/fetching.js", "module.exports = function (http) {\n  http.get('/mead', show);\n};\n"),
+    ]);
+    lists(&checkout, &["PUT /wax/candles", "POST /mead"]);
+}
+
+#[test]
+fn only_the_likely_mount_counts_and_an_example_moves_nothing() {
+    let checkout = Checkout::with(&[
+        (
+            "index.js",
+            "
+            const express = require('express');
+            const app = module.exports = express(), api = express.Router().get('/comb', show);
+            if (process.env.BASE) app.use(process.env.BASE, api); else app.use('/api', api);
+        ",
+        ),
+        ("examples/embedded.js", "require('express')().use('/embedded', require('..'));\n"),
+    ]);
+    lists_without_gaps(&checkout, &["GET /api/comb"]);
+}

@@ -99,9 +99,10 @@ fn starlette_lists_its_routes() {
             def delete(self, request): ...
 
         app = Starlette(routes=[Route('/', home), Mount('/tides', routes=[Route('/{day}', Tide)])])
+        app.routes.extend([Route('/v' + '.'.join('2.1.7'.split('.')[:2]), home)])
     ",
     )]);
-    lists_without_gaps(&checkout, &["GET /", "GET /tides/{day}", "DELETE /tides/{day}"]);
+    lists_without_gaps(&checkout, &["GET /", "GET /v2.1", "GET /tides/{day}", "DELETE /tides/{day}"]);
 }
 
 #[test]

@@ -1,5 +1,5 @@
 use crate::support::Checkout;
-use crate::{lists_without_gaps, reaches};
+use crate::{lists, lists_without_gaps, reaches};
 
 #[test]
 fn blueprints_are_shared_nested_and_given_other_prefixes() {
@@ -143,4 +143,35 @@ fn a_hook_reaches_its_blueprint_and_a_method_only_itself() {
     reaches(&checkout, ("app.py", "full", "empty"), &["GET /sack"]);
     reaches(&checkout, ("app.py", "steep", "broken"), &["GET /sack", "DELETE /sack"]);
     reaches(&checkout, ("app.py", "oak", "elm"), &["GET /sack", "DELETE /sack", "GET /yard"]);
+}
+
+#[test]
+fn a_plug_in_is_handed_the_application_and_its_settings() {
+    let checkout = Checkout::with(&[
+        ("defaults.py", "class Defaults:\n    BAKERY = '/bakery'\n"),
+        (
+            "bakery.py",
+            "
+            from flask import Blueprint
+
+            def load(app):
+                ovens = Blueprint('ovens', __name__)
+                ovens.add_url_rule('/ovens', view_func=lambda: 'hot')
+                app.register_blueprint(ovens, url_prefix=app.config['BAKERY'])
+        ",
+        ),
+        (
+            "main.py",
+            "
+            from flask import Flask
+
+            def create_app(plug_ins):
+                app = Flask(__name__)
+                app.config.from_object('defaults.Defaults')
+                plug_ins.load(app)
+                return app
+        ",
+        ),
+    ]);
+    assert_eq!(lists(&checkout, &["GET /bakery/ovens"]), ["dynamic-path"]);
 }

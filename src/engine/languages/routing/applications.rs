@@ -1,7 +1,7 @@
 //! Decides which routers are applications, and to which of them the routers belong that nothing was seen to mount.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::doubts::{Doubt, Doubts};
 use super::machine::{Machine, Provenance};
@@ -157,14 +157,16 @@ fn tops(machine: &Machine, standing: &[RouterId]) -> (Vec<RouterId>, Vec<RouterI
 fn distinct(machine: &Machine, routers: Vec<RouterId>) -> Vec<RouterId> {
     let mut routers: Vec<_> = routers.into_iter().map(|router| (router, machine.route_sites(&[router]))).collect();
     routers.sort_by_key(|(router, sites)| (Reverse(sites.len()), *router));
-    let mut kept: BTreeMap<Position, Vec<(RouterId, BTreeSet<Position>)>> = BTreeMap::new();
+    let mut kept: Vec<(RouterId, BTreeSet<Position>)> = Vec::new();
     for (router, sites) in routers {
-        let twins = kept.entry(machine.routers[router.0].site.position).or_default();
-        if !twins.iter().any(|(_, known)| sites.is_subset(known)) {
-            twins.push((router, sites));
+        let made = &machine.routers[router.0];
+        let is_twin = |other: RouterId| !made.is_application || machine.routers[other.0].site == made.site;
+        if !kept.iter().any(|(other, known)| is_twin(*other) && sites.is_subset(known)) {
+            kept.push((router, sites));
         }
     }
-    kept.into_values().flatten().map(|(router, _)| router).collect()
+    kept.sort_by_key(|(router, _)| machine.routers[router.0].site.position);
+    kept.into_iter().map(|(router, _)| router).collect()
 }
 
 pub(super) fn read(machine: &mut Machine) -> Found {

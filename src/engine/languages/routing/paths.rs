@@ -105,7 +105,7 @@ pub fn from_colons(path: &str) -> String {
                 if take(&mut characters, "(") {
                     enclosed(&mut characters, '(', ')');
                 }
-                let _ = take(&mut characters, "*") || take(&mut characters, "+");
+                take(&mut characters, "+");
                 plain += &parameter(&name);
             }
             '(' if take(&mut characters, ".*)") || take(&mut characters, "*)") => plain += UNNAMED,

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::program::Program;
 use super::value::last_name;
 use super::{Codebase, Framework, WebStack, mentions};
-use crate::engine::languages::facts::{Facts, Name, SymbolKind};
+use crate::engine::languages::facts::{Facts, LiteralKind, Name, SymbolKind};
 use crate::engine::languages::layout::{FileId, Module};
 
 pub(super) struct Project<'c> {
@@ -60,6 +60,14 @@ impl<'c> Project<'c> {
         is_used && !self.code.is_test_code(file)
     }
 
+    /// A file that nothing imports may be loaded by a pattern and handed the application.
+    fn may_be_plug_in(&self, file: FileId, facts: &Facts) -> bool {
+        !self.stack.has_outside_methods()
+            && !self.code.is_test_code(file)
+            && facts.literals.iter().any(|literal| literal.kind == LiteralKind::Url)
+            && mentions(facts, &["route", "get", "post", "put", "delete"])
+    }
+
     fn files_of(&self, module: Module) -> Vec<FileId> {
         match module {
             Module::File(file) => vec![file],
@@ -88,13 +96,16 @@ impl<'c> Project<'c> {
     /// In depth-first order of completion, which puts a file after its importers wherever there is no cycle.
     fn with_importers(&self, seeds: &[(FileId, bool)]) -> Vec<FileId> {
         let mut importers: FxHashMap<Module, Vec<FileId>> = FxHashMap::default();
-        let mut packages: FxHashMap<FileId, Vec<Module>> = FxHashMap::default();
+        let (mut packages, mut plug_ins) = (FxHashMap::<FileId, Vec<Module>>::default(), Vec::new());
         if seeds.iter().any(|(_, follows_importers)| *follows_importers) {
             let files = self.code.files().par_iter().filter(|(file, _)| !self.code.is_test_code(*file));
             let imports: Vec<_> = files.map(|&(file, facts)| (file, self.imported_by(file, facts))).collect();
             for (file, modules) in imports {
                 modules.into_iter().for_each(|module| importers.entry(module).or_default().push(file));
             }
+            let unimported = self.code.files().iter().filter(|(file, _)| !importers.contains_key(&Module::File(*file)));
+            plug_ins
+                .extend(unimported.filter(|(file, facts)| self.may_be_plug_in(*file, facts)).map(|(file, _)| *file));
             for (package, files) in (0..).zip(self.code.layout().packages()) {
                 files.iter().for_each(|&file| packages.entry(file).or_default().push(Module::Package(package)));
             }
@@ -114,7 +125,8 @@ impl<'c> Project<'c> {
                 }
             }
         }
-        order.extend(seeds.iter().map(|seed| seed.0).filter(|file| !seen.contains(file)));
+
+        order.extend(seeds.iter().map(|seed| seed.0).chain(plug_ins).filter(|file| seen.insert(*file)));
         order
     }
 

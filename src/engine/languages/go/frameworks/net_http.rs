@@ -11,7 +11,7 @@ impl Framework for NetHttp {
     }
 
     fn keywords(&self) -> &'static [&'static str] {
-        &["NewServeMux", "ServeMux", "Handle", "HandleFunc"]
+        &["NewServeMux", "ServeMux", "Handle", "HandleFunc", "ListenAndServe", "ListenAndServeTLS", "Server"]
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {

@@ -37,6 +37,7 @@ impl Framework for FastApi {
         let router = self.declared(machine, name, call.site)?;
         machine.router_mut(router).is_application = !name.ends_with("Router");
         machine.router_mut(router).prefix = machine.piece(call.keyword("prefix"));
+        machine.equip(router, "prefix", call.keyword("prefix").unwrap_or(Value::text("")));
         machine.guard(router, Reach::Router, Piece::default(), &call.keywords(&OPTIONS), Site { line: 0, ..call.site });
         let listed =
             call.keyword("routes").or_else(|| call.positional.first().filter(|_| name.ends_with(".Router")).cloned());
@@ -64,6 +65,7 @@ impl Framework for FastApi {
         }
         let (router, state) = (machine.new_router(&Self, "router", site), machine.new_record(Vec::new()));
         machine.equip(router, "router", machine.router_value(router));
+        machine.equip(router, "routes", machine.router_value(router));
         machine.equip(router, "state", state);
         Some(router)
     }
@@ -83,6 +85,8 @@ impl Framework for FastApi {
                 let prefix = machine.piece(call.keyword("prefix"));
                 machine.mount(router, prefix, child, &call.keywords(&OPTIONS), call.site);
             }
+            // Of `router.routes`.
+            "append" | "extend" | "insert" => add_listed(machine, router, call.positional.last()?, call.site),
             "mount" | "host" => mount(machine, router, call, name == "mount"),
             "middleware" | "exception_handler" | "on_event" if call.decorated.is_none() => return None,
             "middleware"
@@ -147,6 +151,9 @@ fn mount(machine: &mut Machine, router: RouterId, call: &Call, has_path: bool) {
 fn add_listed(machine: &mut Machine, router: RouterId, routes: &Value, site: Site) {
     machine.descend(|machine| {
         for route in machine.items(routes) {
+            if let Some(other) = machine.router(&route) {
+                machine.mount(router, Piece::default(), Some(other), &[], site);
+            }
             let Some(term) = machine.term(&route) else { continue };
             match (term.last(), &term.call) {
                 ("Route" | "APIRoute", Some(call)) => {
@@ -155,11 +162,10 @@ fn add_listed(machine: &mut Machine, router: RouterId, routes: &Value, site: Sit
                 ("WebSocketRoute" | "APIWebSocketRoute", Some(call)) => {
                     add(machine, router, call, endpoint(call).unwrap_or_default(), Some(WEBSOCKET));
                 }
-                (kind @ ("Mount" | "Host"), Some(call)) => mount(machine, router, call, kind == "Mount"),
-                ("routes", None) => {
-                    let other = term.receiver.as_ref().and_then(|other| machine.router(other));
-                    machine.mount(router, Piece::default(), other, &[], site);
+                ("+", Some(call)) => {
+                    call.positional.iter().for_each(|routes| add_listed(machine, router, routes, site))
                 }
+                (kind @ ("Mount" | "Host"), Some(call)) => mount(machine, router, call, kind == "Mount"),
                 _ => {}
             }
         }

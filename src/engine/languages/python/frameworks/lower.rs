@@ -141,11 +141,7 @@ impl<'s> Python<'s> {
         let bounds = self.text_of(node, "subscript").split(':').map(str::trim);
         let bounds = bounds
             .map(|bound| if bound.is_empty() { Expr::Null } else { bound.parse().map_or(Expr::Unknown, Expr::Number) });
-        let mut bounds: Vec<Expr> = bounds.collect();
-        if bounds[0] == Expr::Null {
-            bounds[0] = Expr::Number(0);
-        }
-        call(self.lower_field(node, "value").member("slice"), bounds, node)
+        call(self.lower_field(node, "value").member("slice"), bounds.collect(), node)
     }
 
     /// Loops within loops give lists within lists, which one more loop a level opens again.

@@ -144,7 +144,9 @@ impl<'p> Machine<'p> {
         let over = self.evaluate(over, scope);
         let over = self.force(&over);
         let items = match over.kind {
-            Kind::Object(_) => Some(self.iterate(&over)).filter(|items| !items.is_empty()),
+            Kind::Object(_) if self.known_router(&over).is_none() => {
+                Some(self.iterate(&over)).filter(|items| !items.is_empty())
+            }
             _ => self.list(&over),
         };
         let first_yielded = self.frame.yielded.len();

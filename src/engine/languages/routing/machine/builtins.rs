@@ -1,5 +1,6 @@
 //! The methods that lists, records and functions have in one language or another.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::super::program::Operator;
@@ -76,11 +77,7 @@ impl Machine<'_> {
                 return Some(self.new_list(items));
             }
             "slice" => {
-                let Kind::Number(skipped @ 0..) = call.positional.first().map_or(Kind::Number(0), |at| at.kind.clone())
-                else {
-                    return None;
-                };
-                let items = self.lists[list].iter().skip(skipped as usize).cloned().collect();
+                let items = self.lists[list].get(sliced(self.lists[list].len(), call)?)?.to_vec();
                 return Some(self.new_list(items));
             }
             "forEach" | "for_each" | "map" | "flatMap" | "filter" => return Some(self.visit(list, name, call)),
@@ -149,4 +146,15 @@ impl Machine<'_> {
             _ => return None,
         })
     }
+}
+
+/// The part that `slice(start, end)` takes, where a negative bound counts from the end.
+pub(super) fn sliced(length: usize, call: &Call) -> Option<Range<usize>> {
+    let bound = |place: usize, absent: usize| match call.positional.get(place).map(|bound| &bound.kind) {
+        None | Some(Kind::Null) => Some(absent),
+        Some(&Kind::Number(from_end @ ..0)) => Some(length.saturating_add_signed(from_end as isize)),
+        Some(&Kind::Number(offset)) => Some(length.min(offset as usize)),
+        _ => None,
+    };
+    Some(bound(0, 0)?..bound(1, length)?)
 }

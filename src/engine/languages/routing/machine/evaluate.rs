@@ -7,6 +7,9 @@ use super::super::program::{Decorator, Expr, Function, Item, Operator, Pattern, 
 use super::super::value::{Call, Deferred, Kind, ObjectId, Role, Site, Value};
 use super::{Exit, Machine};
 
+/// The name of an argument that is spread, and whose items are unknown.
+const SPREAD: &str = "...";
+
 impl<'p> Machine<'p> {
     pub(super) fn evaluate(&mut self, code: &'p Expr, scope: ObjectId) -> Value {
         self.descend(|machine| machine.evaluate_here(code, scope))
@@ -35,8 +38,10 @@ impl<'p> Machine<'p> {
                 self.new_term(name.clone(), None, Some(Rc::new(call)))
             }
             Expr::List(items) => {
-                let items = self.arguments(items, self.site(0, 0), scope).positional;
-                self.new_list(items)
+                // What is spread and unknown stands for its own items.
+                let Call { mut positional, named, .. } = self.arguments(items, self.site(0, 0), scope);
+                positional.extend(named.into_iter().filter(|(name, _)| &**name == SPREAD).map(|(_, spread)| spread));
+                self.new_list(positional)
             }
             Expr::Record(declared, items) => self.record(declared.as_deref(), items, scope),
             Expr::Chain(at, base, steps) => self.chain(*at, base, steps, scope),
@@ -159,10 +164,10 @@ impl<'p> Machine<'p> {
                     let value = self.force(&value);
                     if let Some(items) = self.list(&value) {
                         call.positional.extend(items);
-                    } else if value.object().is_some() {
+                    } else if value.object().is_some() && self.known_router(&value).is_none() {
                         call.named.extend(self.entries(&value));
                     } else if !value.is_null() {
-                        call.named.push(("...".into(), value));
+                        call.named.push((SPREAD.into(), value));
                         call.is_open = true;
                     }
                 }

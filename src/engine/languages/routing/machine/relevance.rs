@@ -1,16 +1,18 @@
 //! A quick look at a function that nothing calls, to tell whether running it could register anything.
 
-use super::super::program::{Expr, Function, Item, Parameter, Step};
+use super::super::program::{Expr, Function, Item, Parameter, Step, Word};
+use super::super::routers::VERBS;
 use super::super::value::{Kind, ObjectId, Role, Value};
 use super::Machine;
 
 /// How many calls may lie between a function and the routing code that makes it worth running.
 const MAX_DISTANCE: u32 = 4;
+const ROUTER_METHODS: [&str; 10] =
+    ["any", "group", "handle", "handlefunc", "merge", "method", "mount", "nest", "route", "use"];
 
 impl<'p> Machine<'p> {
     pub(super) fn may_route(&mut self, definition: ObjectId) -> bool {
-        // Without the types of locals, there is no telling which of a type's scattered methods a function calls.
-        if self.project.stack.has_outside_methods() || self.is_near_routing(definition, 0) {
+        if self.is_near_routing(definition, 0) {
             return true;
         }
         matches!(self.role(definition), Role::Function { class: Some(class), .. } if self.is_near_routing(class, 0))
@@ -42,13 +44,14 @@ impl<'p> Machine<'p> {
         if code.parameters.iter().any(Parameter::is_application) {
             return true;
         }
-        let mut pending: Vec<&'p Expr> = Vec::new();
+        let (mut pending, is_typed) = (Vec::<&'p Expr>::new(), self.project.stack.has_outside_methods());
         parts_of_function(code, &mut pending);
         while let Some(next) = pending.pop() {
             let (base, steps) =
                 if let Expr::Chain(_, base, steps) = next { (&**base, &steps[..]) } else { (next, &[][..]) };
             let start = match base {
                 Expr::Name(name) if matches!(&**name, "require" | "import") => return true,
+                Expr::Name(name) if is_typed => Some(self.look_up_from(name, scope)),
                 Expr::Name(name) => self.local(name, scope),
                 Expr::Import(module) => Some(self.import(self.objects[scope.0].file, module)),
                 _ => {
@@ -56,8 +59,15 @@ impl<'p> Machine<'p> {
                     None
                 }
             };
-            for step in steps {
+            for (place, step) in steps.iter().enumerate() {
                 match step {
+                    Step::Member(name) if is_typed => {
+                        if let Some(Step::Call { arguments, .. }) = steps.get(place + 1)
+                            && self.is_routing_method(name, arguments.len(), distance)
+                        {
+                            return true;
+                        }
+                    }
                     Step::Member(name) if matches!(&**name, "use" | "include_router" | "register_blueprint") => {
                         return true;
                     }
@@ -75,6 +85,20 @@ impl<'p> Machine<'p> {
         false
     }
 
+    fn look_up_from(&mut self, name: &Word, scope: ObjectId) -> Value {
+        let mut value = Value::UNKNOWN;
+        self.framed(self.objects[scope.0].file, |machine| value = machine.look_up(name, scope));
+        value
+    }
+
+    /// Where routers are fields and methods lie anywhere in a package, a method is known only by its name.
+    fn is_routing_method(&mut self, name: &Word, arguments: usize, distance: u32) -> bool {
+        let namesakes = self.speculation.outside_methods.get(name).cloned().unwrap_or_default();
+        ROUTER_METHODS.iter().any(|method| method.eq_ignore_ascii_case(name))
+            || arguments > 1 && VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(name))
+            || namesakes.into_iter().any(|method| self.is_near_routing(method, distance + 1))
+    }
+
     /// Reading a router's settings is no routing; calling its methods or handing it on is.
     fn is_routing_use(&mut self, mut value: Value, steps: &[Step], distance: u32) -> bool {
         for (place, step) in steps.iter().enumerate() {
@@ -82,9 +106,15 @@ impl<'p> Machine<'p> {
             let is_called = matches!(steps.get(place + 1), Some(Step::Call { .. }));
             match value.kind {
                 Kind::Object(object) if is_called && self.objects[object.0].router.is_some() => return true,
-                Kind::Object(_) if self.class(&value).is_some() => break,
+                Kind::Object(_) if self.class(&value).is_some() && !self.project.stack.has_outside_methods() => break,
                 Kind::Term(term) if !self.project.is_framework_name(&self.terms[term].name) => return false,
-                Kind::Term(term) if !self.project.is_framework(&self.terms[term].name) && is_called => break,
+                Kind::Term(term)
+                    if is_called
+                        && !self.project.is_framework(&self.terms[term].name)
+                        && self.project.makes_routers(&self.terms[term].name) =>
+                {
+                    return true;
+                }
                 Kind::Object(_) | Kind::Package(_) | Kind::Term(_) => value = self.member(&value, name),
                 _ => return false,
             }
@@ -112,7 +142,11 @@ fn parts_of<'p>(code: &'p Expr, parts: &mut Vec<&'p Expr>) {
         Expr::Operation(_, inner) | Expr::Other(_, inner) | Expr::Sequence(inner) | Expr::Block(inner) => {
             parts.extend(inner)
         }
-        Expr::List(items) | Expr::Record(_, items) => parts_of_items(items, parts),
+        Expr::List(items) => parts_of_items(items, parts),
+        Expr::Record(declared, items) => {
+            parts.extend(declared.as_deref());
+            parts_of_items(items, parts);
+        }
         Expr::Assign(_, _, inner) | Expr::Yield(inner) | Expr::Return(inner) => parts.push(inner),
         Expr::If(inner) => parts.extend(&**inner),
         Expr::For(_, inner) => parts.extend(&**inner),

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::Position;
-use super::super::program::{CONSTRUCTOR, FIELD_INITIALISER, Parameter, Receiver};
+use super::super::program::{CONSTRUCTOR, FIELD_INITIALISER, Parameter, Receiver, Word};
 use super::super::value::{Call, Kind, ObjectId, Role, RunId, Site, Value};
 use super::Machine;
 use super::branches::Likelihood;
@@ -24,6 +24,8 @@ pub(in super::super) struct Speculation {
     visits: FxHashMap<Position, Visits>,
     /// Whether a definition is near routing code, and from how far away that was asked.
     pub(super) relevance: FxHashMap<ObjectId, (bool, u32)>,
+    /// The methods that stand outside their types, by name.
+    pub(super) outside_methods: FxHashMap<Word, Vec<ObjectId>>,
     /// Functions that answer requests, and so register nothing.
     pub handlers: FxHashSet<Position>,
     /// The latest instance of each class, or of a class below it.
@@ -59,6 +61,11 @@ impl Machine<'_> {
         let is_local = matches!(self.role(definition), Role::Function { scope, .. } if !matches!(self.role(scope), Role::Module(_)));
         if is_local || self.project.is_eager(self.file) {
             self.speculation.pending.push(definition);
+        }
+        if let Role::Function { code, .. } = self.role(definition)
+            && matches!(code.receiver, Receiver::Outside(..))
+        {
+            self.speculation.outside_methods.entry(code.name.clone()).or_default().push(definition);
         }
     }
 

@@ -2,6 +2,7 @@
 
 use super::super::value::{Call, HOLE, Kind, Value};
 use super::Machine;
+use super::builtins::sliced;
 
 const MAX_TEXT: usize = 2048;
 
@@ -122,15 +123,7 @@ impl Machine<'_> {
             "rstrip" | "trim_end_matches" => text.trim_end_matches(is_stripped).to_owned(),
             "removeprefix" => text.strip_prefix(&*first?).unwrap_or(text).to_owned(),
             "removesuffix" => text.strip_suffix(&*first?).unwrap_or(text).to_owned(),
-            "slice" | "substring" => {
-                let bound = |place: usize, absent: usize| match call.positional.get(place).map(|bound| &bound.kind) {
-                    None | Some(Kind::Null) => Some(absent),
-                    Some(&Kind::Number(from_end @ ..0)) => text.len().checked_add_signed(from_end as isize),
-                    Some(&Kind::Number(offset)) => Some(text.len().min(offset as usize)),
-                    _ => None,
-                };
-                text.get(bound(0, 0)?..bound(1, text.len())?)?.to_owned()
-            }
+            "slice" | "substring" => text.get(sliced(text.len(), call)?)?.to_owned(),
             "replace" | "replaceAll" => match (first, self.pattern(&call.at(0))) {
                 (Some(old), _) if !old.is_empty() => text.replace(&*old, &second?),
                 (_, Some(pattern)) => regex::Regex::new(&pattern).ok()?.replace_all(text, &*second?).into_owned(),

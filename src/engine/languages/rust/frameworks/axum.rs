@@ -16,7 +16,7 @@ impl Framework for Axum {
     }
 
     fn keywords(&self) -> &'static [&'static str] {
-        &["Router", "ApiRouter", "get", "post", "put", "patch", "delete", "any"]
+        &["Router", "ApiRouter", "serve", "get", "post", "put", "patch", "delete", "any"]
     }
 
     fn is_entry(&self, facts: &Facts) -> bool {
@@ -24,8 +24,8 @@ impl Framework for Axum {
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
-        if name == "axum.serve" {
-            let served = machine.wrapped_router(&call.at(1))?;
+        if matches!(name, "axum.serve" | "tower.make.Shared.new") {
+            let served = machine.wrapped_router(call.positional.last()?)?;
             machine.router_mut(served).is_application = true;
             return None;
         }
