@@ -142,3 +142,28 @@ fn chi_nests_routes_groups_and_mounts() {
     lists_without_gaps(&checkout, &["GET /locks", "PUT /locks/{id}", "GET /weirs/{id}"]);
     reaches(&checkout, ("main.go", "awake", "asleep"), &["PUT /locks/{id}"]);
 }
+
+#[test]
+fn a_path_may_be_a_variable_that_set_up_code_assigns() {
+    let checkout = Checkout::with(&[
+        MODULE,
+        (
+            "main.go",
+            r#"
+        package main
+
+        import ("net/http"; "path")
+
+        var tollPath = ""
+
+        func configure(base string) { tollPath = path.Join(base, "toll") }
+
+        func main() {
+            configure("/canal")
+            http.HandleFunc(tollPath, collect)
+        }
+    "#,
+        ),
+    ]);
+    lists_without_gaps(&checkout, &["ANY /canal/toll"]);
+}

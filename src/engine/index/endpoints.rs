@@ -1,18 +1,19 @@
 //! The HTTP endpoints of one commit.
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
 use super::Index;
 use crate::engine::languages::LANGUAGES;
-use crate::engine::languages::facts::Facts;
+use crate::engine::languages::facts::{FACTS_VERSION, Facts};
 use crate::engine::languages::layout::{FileId, Layout};
 pub use crate::engine::languages::routing::Position;
 use crate::engine::languages::routing::program::{PROGRAM_VERSION, Program};
-use crate::engine::languages::routing::{self, Codebase, Served, WebStack};
+use crate::engine::languages::routing::{self, Codebase, ROUTES_VERSION, Served, WebStack};
 use crate::engine::model::{Cache, CacheKey, Gap, Location};
 use crate::engine::repo::Snapshot;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
     /// In capitals; `ANY` for every method.
     pub method: String,
@@ -37,7 +38,7 @@ impl Endpoint {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Routes {
     /// Sorted by application, path and method, and unique in those.
     pub endpoints: Vec<Endpoint>,
@@ -85,7 +86,25 @@ impl Codebase for Part<'_> {
     }
 }
 
+/// A base is asked for again with every push, so routes are kept by all that the commit holds.
 pub(super) fn find(index: &Index, cache: &dyn Cache) -> Routes {
+    let mut files = Xxh3Default::new();
+    for entry in index.snapshot().entries() {
+        files.update(entry.path.as_str().as_bytes());
+        files.update(&entry.blob.0);
+    }
+    let key =
+        CacheKey::new("routes", &(ROUTES_VERSION, PROGRAM_VERSION, FACTS_VERSION, index.limits(), files.digest128()));
+    cache.load(&key).unwrap_or_else(|| {
+        let routes = discover(index, cache);
+        if !routes.endpoints.is_empty() {
+            cache.save(&key, &routes);
+        }
+        routes
+    })
+}
+
+fn discover(index: &Index, cache: &dyn Cache) -> Routes {
     let (mut routes, mut applications) = (Routes::default(), Vec::new());
     for (language, stack) in LANGUAGES.iter().filter_map(|language| Some((language.name(), language.web()?))) {
         let files = index.sources().filter(|&file| index.language(file).is_some_and(|it| it.name() == language));

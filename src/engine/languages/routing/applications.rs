@@ -86,18 +86,17 @@ impl Machine<'_> {
         folders.split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder))
     }
 
+    /// The application of the same framework, if there is one, whose folder is closest.
     fn nearest(&self, applications: &[RouterId], stray: RouterId) -> Option<RouterId> {
-        let folders = |router: RouterId| self.path(self.routers[router.0].site.position.file).as_str().split('/');
-        let closeness = |application: &&RouterId| {
-            let shared = folders(**application).zip(folders(stray)).take_while(|(a, b)| a == b).count();
-            (shared, self.routers[application.0].entries.len())
+        let stray = &self.routers[stray.0];
+        let folders = |router: &Router| self.path(router.site.position.file).as_str().split('/');
+        let closeness = |application: &RouterId| {
+            let application = &self.routers[application.0];
+            let shared = folders(application).zip(folders(stray)).take_while(|(a, b)| a == b).count();
+            (application.framework.packages() == stray.framework.packages(), shared, application.entries.len())
         };
-        let is_akin = |application: &&RouterId| {
-            let [application, stray] = [application.0, stray.0].map(|at| &self.routers[at]);
-            application.framework.packages() == stray.framework.packages()
-                && self.is_example(application) == self.is_example(stray)
-        };
-        applications.iter().rev().filter(is_akin).max_by_key(closeness).copied()
+        let is_alike = |application: &RouterId| self.is_example(&self.routers[application.0]) == self.is_example(stray);
+        applications.iter().rev().copied().filter(is_alike).max_by_key(closeness)
     }
 
     /// Mounts a stray router where the application mounts something unknown, or else at its root.
@@ -212,6 +211,7 @@ fn name(machine: &Machine, made: Position, all: &[Position], earlier: &[Applicat
     let is_alone = all.iter().filter(|other| other.file == made.file).count() == 1;
     let Some(facts) = machine.project.facts(made.file).filter(|_| !is_alone) else { return path.to_string() };
     let name = format!("{path}:{}", facts.qualified_name(facts.symbol_at_byte(made.byte)));
+    let name = name.trim_end_matches(':').to_owned();
     match earlier.iter().filter(|other| other.name.split('#').next() == Some(&name)).count() {
         0 => name,
         namesakes => format!("{name}#{}", namesakes + 1),

@@ -106,7 +106,23 @@ pub trait Lowering {
 
     /// A node with the fields `left`, `operator` and `right`.
     fn binary(&self, node: Node) -> Expr {
-        Expr::binary(self.text_of(node, "operator"), self.lower_field(node, "left"), self.lower_field(node, "right"))
+        let is_sum = |inner: Node| inner.kind() == node.kind() && self.text_of(inner, "operator") == "+";
+        if !is_sum(node) {
+            let [left, right] = ["left", "right"].map(|side| self.lower_field(node, side));
+            return Expr::binary(self.text_of(node, "operator"), left, right);
+        }
+        // A long sum is flat, and not one level deeper for each term.
+        let (mut rest, mut terms) = (Some(node), Vec::new());
+        while let Some(sum) = rest.filter(|rest| is_sum(*rest)) {
+            if terms.len() == MAX_ITEMS {
+                return Expr::Cut;
+            }
+            terms.push(self.lower_field(sum, "right"));
+            rest = field(sum, "left");
+        }
+        terms.extend(rest.map(|first| self.lower(first)));
+        terms.reverse();
+        Expr::Operation(Operator::Add, terms)
     }
 
     /// A construct without a meaning of its own, whose parts may still matter.

@@ -14,6 +14,7 @@ pub(super) mod routers;
 mod table;
 pub(super) mod value;
 
+use serde::{Deserialize, Serialize};
 use tree_sitter::Tree;
 
 pub use self::applications::{Application, Found, Served};
@@ -26,11 +27,13 @@ use super::facts::{Facts, Name};
 use super::layout::{FileId, Layout};
 use crate::engine::repo::Snapshot;
 
+/// Raise this whenever the same programs would give other routes.
+pub const ROUTES_VERSION: u32 = 1;
 /// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 
 /// A byte of a file's decoded text. It stands for the innermost symbol there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Position {
     pub file: FileId,
     pub byte: u32,

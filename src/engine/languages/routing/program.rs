@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 /// Raise this whenever a lowering would give another program for the same blob.
-pub const PROGRAM_VERSION: u32 = 2;
+pub const PROGRAM_VERSION: u32 = 3;
 
 /// The method that sets up an instance, whatever the language calls it.
 pub const CONSTRUCTOR: &str = "__init__";
@@ -74,6 +74,8 @@ pub enum Operator {
     /// The parts of a template.
     Join,
     Add,
+    /// As `Add`, but a list grows in place.
+    Append,
     /// A template with `%s` or `{}`, then its arguments.
     Format,
     Or,

@@ -43,7 +43,7 @@ impl Lowering for Python<'_> {
                 };
                 (callee, Some(Step::Call { line: line(field(callee, "attribute").unwrap_or(node)), arguments }))
             }
-            "parenthesized_expression" | "await" | "type" => (first(node)?, None),
+            "parenthesized_expression" | "await" | "type" | "list_splat" | "dictionary_splat" => (first(node)?, None),
             _ => return None,
         })
     }
@@ -116,7 +116,8 @@ impl<'s> Python<'s> {
         match node.kind() {
             "keyword_argument" => Item::Keyed(Expr::text(self.text_of(node, "name")), self.lower_field(node, "value")),
             "pair" => Item::Keyed(self.lower_field(node, "key"), self.lower_field(node, "value")),
-            "list_splat" | "dictionary_splat" => Item::Spread(self.lower_first(node)),
+            // The grammar may read `*a.b` as a member of `*a`.
+            _ if self.text(node).starts_with('*') => Item::Spread(self.lower(node)),
             _ => Item::Plain(self.lower(node)),
         }
     }

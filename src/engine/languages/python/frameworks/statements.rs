@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::lower::Python;
 use crate::engine::languages::routing::lowering::{Lowering, child, children, field, fields, first, line, start};
 use crate::engine::languages::routing::program::{
-    Class, Decorator, Expr, Field, Function, Parameter, Pattern, Receiver, Takes, Target,
+    Class, Decorator, Expr, Field, Function, Operator, Parameter, Pattern, Receiver, Takes, Target,
 };
 
 /// Each `elif` lies one level deeper than the last.
@@ -24,7 +24,12 @@ impl Python<'_> {
             },
             "augmented_assignment" => {
                 let sign = self.text_of(node, "operator").trim_end_matches('=');
-                let value = Expr::binary(sign, self.lower_field(node, "left"), self.lower_field(node, "right"));
+                let (left, right) = (self.lower_field(node, "left"), self.lower_field(node, "right"));
+                let value = if sign == "+" {
+                    Expr::Operation(Operator::Append, vec![left, right])
+                } else {
+                    Expr::binary(sign, left, right)
+                };
                 self.assignment(field(node, "left"), value)
             }
             "with_item" => self.lower_field(node, "value"),

@@ -23,6 +23,12 @@ impl Machine<'_> {
             Operator::Join => self.join(&operands, ""),
             Operator::Format => self.format(&first, &Call::new(self.site(0, 0), operands[1..].to_vec())),
             Operator::Add => self.add(operands),
+            Operator::Append => {
+                let Kind::List(list) = first.kind else { return self.operate(Operator::Add, operands) };
+                let items = self.items(&second);
+                self.append(list, items);
+                first
+            }
             Operator::Or | Operator::Coalesce => self.either(operator, first, second),
             Operator::And => match (self.truth(&first), self.truth(&second)) {
                 (Likelihood::Always | Likelihood::Likely, _) if !second.is_opaque() => second.guessed_if(first.guessed),

@@ -1,6 +1,6 @@
 //! A quick look at a function that nothing calls, to tell whether running it could register anything.
 
-use super::super::program::{Expr, Function, Item, Parameter, Step, Word};
+use super::super::program::{Expr, Function, Item, Parameter, Pattern, Step, Target, Word};
 use super::super::routers::VERBS;
 use super::super::value::{Kind, ObjectId, Role, Value};
 use super::Machine;
@@ -16,6 +16,22 @@ impl<'p> Machine<'p> {
             return true;
         }
         matches!(self.role(definition), Role::Function { class: Some(class), .. } if self.is_near_routing(class, 0))
+    }
+
+    /// Whether a function assigns to a member, or to a variable that is not its own.
+    pub(super) fn writes_outside(&self, function: ObjectId) -> bool {
+        let Role::Function { code, scope, .. } = self.role(function) else { return false };
+        let mut pending = vec![&code.body];
+        while let Some(next) = pending.pop() {
+            match next {
+                Expr::Assign(_, Pattern::Member(_), _) => return true,
+                Expr::Assign(Target::Existing, Pattern::Name(name, _), _) if self.local(name, scope).is_some() => {
+                    return true;
+                }
+                _ => parts_of(next, &mut pending),
+            }
+        }
+        false
     }
 
     fn is_near_routing(&mut self, definition: ObjectId, distance: u32) -> bool {

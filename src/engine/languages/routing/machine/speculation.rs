@@ -95,7 +95,10 @@ impl Machine<'_> {
         let has_effects =
             call.values().any(|value| matches!(value.kind, Kind::List(_) | Kind::Object(_) | Kind::Bound(..)))
                 || matches!(self.role(function), Role::Function { code, .. } if &*code.name == CONSTRUCTOR);
-        self.speculation.current != RunId(0) && !has_effects && !self.may_route(function)
+        self.speculation.current != RunId(0)
+            && !has_effects
+            && !self.may_route(function)
+            && !self.writes_outside(function)
     }
 
     pub(super) fn speculate(&mut self) {
