@@ -4,6 +4,7 @@ mod definitions;
 mod express;
 mod lower;
 mod nest;
+mod nest_controllers;
 mod standard;
 mod statements;
 
