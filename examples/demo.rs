@@ -33,15 +33,13 @@ fn main() -> ExitCode {
         eprintln!("error: the sample is a Python project in git, and `{missing}` is not on PATH. Install it");
         return ExitCode::from(2);
     }
-    let (has_pytest, has_sandbox) = (works("pytest"), Sandbox::new(Settings::default()).is_ok());
-    println!(
-        "Tests:   {}",
-        if has_pytest { "pytest, from PATH" } else { "the sample's own runner, as pytest is not installed" }
-    );
-    println!(
-        "Sandbox: {}",
-        if has_sandbox { "bubblewrap" } else { "none, as bubblewrap does not work here; only the sample runs" }
-    );
+    let has_sandbox = Sandbox::new(Settings::default()).is_ok();
+    let sandbox = if has_sandbox { "bubblewrap" } else { "none, as bubblewrap does not work here" };
+    // The sandbox hides the home folder, and with it a pytest that was installed for one user.
+    let finds_pytest = Command::new("python3").args(["-I", "-c", "import pytest"]).output();
+    let has_pytest = finds_pytest.is_ok_and(|done| done.status.success());
+    let runner = if has_pytest { "pytest" } else { "the sample's own runner, as python3 has no pytest" };
+    println!("Tests:   {runner}\nSandbox: {sandbox}");
 
     let (hub, folder) = (Hub::start(), tempfile::tempdir().expect("a temporary folder"));
     let mut serve = Server::command(&std::env::current_exe().expect("this program's path"), &hub, folder.path());
