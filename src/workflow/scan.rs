@@ -1,7 +1,7 @@
 //! The scan of one change.
 
-use super::{Comparison, WorkflowError};
-use crate::engine::scan::{self, GitInfo, ScanReport};
+use super::{Comparison, WorkflowError, history, map};
+use crate::engine::scan::{self, Evidence, GitInfo, ScanReport};
 
 pub fn run(comparison: &Comparison) -> Result<ScanReport, WorkflowError> {
     let repository = &comparison.context.repository;
@@ -15,7 +15,11 @@ pub fn run(comparison: &Comparison) -> Result<ScanReport, WorkflowError> {
     std::thread::scope(|threads| {
         // Looking at every file of a large checkout takes about as long as a warm scan.
         let is_dirty = threads.spawn(|| repository.is_dirty());
-        let mut report = scan::scan(comparison.impact()?, &comparison.settings.scan, git)?;
+        let (impact, settings) = (comparison.impact()?, &comparison.settings.scan);
+        let map = map::load_for_selection(&comparison.context, &comparison.base, settings)?;
+        let last_failures = history::last_failures(comparison)?;
+        let mut report =
+            scan::scan(impact, settings, git, Evidence { map: map.as_ref(), last_failures: &last_failures })?;
         report.git.is_dirty = is_dirty.join().unwrap_or_default();
         report.gaps.splice(0..0, comparison.gaps.iter().cloned());
         Ok(report)

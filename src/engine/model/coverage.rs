@@ -90,7 +90,7 @@ pub struct Footprint {
     pub files: BTreeMap<RepoPath, Arc<Ran>>,
     /// Committed files that it read as data. Not every tool can tell: see [`CoverageMap::watched`].
     pub opened: BTreeSet<RepoPath>,
-    /// It started a program or could not be measured in full, so it may have run more than this.
+    /// It may run more than this: it started a program, did not pass, or could not be measured in full.
     pub is_partial: bool,
 }
 
@@ -125,7 +125,7 @@ pub struct CoverageMap {
     pub commit: CommitId,
     /// The commit on which the tests ran. If it is another, the map was carried forward, and tests may run more now.
     pub measured_at: CommitId,
-    /// By definition: the cases of a test are merged. A test that did not run is absent.
+    /// By definition: the cases of a test are merged. A skipped test has an empty, partial footprint.
     pub tests: BTreeMap<TestId, Footprint>,
     /// What ran while modules were loaded, whichever test loaded them.
     pub at_import: Footprint,

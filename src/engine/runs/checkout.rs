@@ -20,7 +20,7 @@ type Install = Option<(Ecosystem, RepoPath)>;
 
 /// One commit, in which tools run one after another.
 pub struct Checkout<'a> {
-    lab: &'a Lab<'a>,
+    pub(super) lab: &'a Lab<'a>,
     index: &'a Index,
     trust: Trust,
     /// For progress: "the base".

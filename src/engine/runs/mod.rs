@@ -8,6 +8,7 @@ mod checkout;
 pub mod history;
 mod join;
 mod lab;
+pub mod mapping;
 mod obstacle;
 mod pairing;
 mod renames;

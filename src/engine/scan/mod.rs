@@ -2,6 +2,8 @@
 
 mod category;
 mod endpoints;
+mod narrowing;
+mod picks;
 mod priority;
 mod risk;
 mod selection;
@@ -12,7 +14,7 @@ pub use category::Category;
 pub use endpoints::AffectedEndpoint;
 pub use priority::Tier;
 pub use risk::{Risk, RiskKind};
-pub use selection::{SelectedTest, Selection};
+pub use selection::{Evidence, SelectedTest, Selection, select};
 pub use settings::Settings;
 
 pub use crate::engine::index::EndpointStatus;
@@ -67,7 +69,7 @@ impl ScanReport {
     }
 }
 
-pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo) -> Result<ScanReport, RepoError> {
+pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, evidence: Evidence) -> Result<ScanReport, RepoError> {
     let files: Vec<ChangedFile> = (impact.files().iter())
         .map(|file| ChangedFile {
             path: file.path().clone(),
@@ -78,7 +80,7 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo) -> Result<ScanRe
         .collect();
     let risks = risk::find(impact)?;
     let (endpoints, unaffected) = endpoints::rank(impact, &files, &risks, settings);
-    let selection = selection::select(impact, settings);
+    let selection = select(impact, settings, evidence)?;
     let mut gaps = impact.gaps();
     // What is unknown about the routes matters only to a change that reaches some.
     gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());

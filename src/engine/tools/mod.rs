@@ -3,6 +3,7 @@
 //! An adapter describes commands and reads results. Processes, limits and installs belong to the [`executor`].
 
 mod adapter;
+pub mod coverage;
 pub mod custom;
 mod events;
 pub mod executor;

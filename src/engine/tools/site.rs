@@ -49,6 +49,8 @@ pub struct Site<'a> {
     pub workspace: &'a dyn Workspace,
     /// From the install and the settings. Every command gets it; a command's own variables win.
     pub environment: &'a Environment,
+    /// From an instrument, for the test runner that it fits.
+    pub(super) runner_options: Vec<String>,
     timeout: Option<Duration>,
     cancellation: &'a Cancellation,
     scratch: PathBuf,
@@ -66,7 +68,15 @@ impl<'a> Site<'a> {
         static RUNS: AtomicU64 = AtomicU64::new(0);
         let scratch = workspace.aside().join(format!("run-{}", RUNS.fetch_add(1, Ordering::Relaxed)));
         workspace.write(&scratch.join(".keep"), b"")?;
-        Ok(Self { package, workspace, environment, timeout, cancellation, scratch, last_complaint: RefCell::default() })
+        let (runner_options, last_complaint) = Default::default();
+        Ok(Self { package, workspace, environment, runner_options, timeout, cancellation, scratch, last_complaint })
+    }
+
+    /// The same package, for a run with an instrument attached.
+    pub(super) fn with<'b>(&'b self, environment: &'b Environment, options: Vec<String>) -> io::Result<Site<'b>> {
+        let mut site = Site::new(self.package, self.workspace, environment, self.timeout, self.cancellation)?;
+        site.runner_options = options;
+        Ok(site)
     }
 
     /// This run's own folder, outside the checkout.

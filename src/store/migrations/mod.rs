@@ -8,6 +8,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (1, "queue", include_str!("0001_queue.sql")),
     (2, "reviews", include_str!("0002_reviews.sql")),
     (3, "history", include_str!("0003_history.sql")),
+    (4, "maps", include_str!("0004_maps.sql")),
 ];
 
 pub(super) fn migrator() -> Migrator {

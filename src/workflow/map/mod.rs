@@ -1,1 +1,86 @@
-//! The coverage map.
+//! Builds and stores the coverage map, and finds the one that serves a commit.
+
+use super::{Context, SettingsSource, WorkflowError, history};
+use crate::engine::index::Impact;
+use crate::engine::model::CommitId;
+use crate::engine::model::coverage::CoverageMap;
+use crate::engine::model::history::Origin;
+use crate::engine::model::test_run::TestRun;
+use crate::engine::repo::Snapshot;
+use crate::engine::runs::mapping::{self, Mapping};
+use crate::engine::runs::{Checkout, Lab};
+use crate::engine::scan;
+use crate::engine::tools::executor::{Executor, Trust};
+
+/// Runs the whole suite of a commit that is trusted, and stores the map and the results.
+pub fn build(
+    context: &Context,
+    commit: CommitId,
+    branch: Option<&str>,
+    settings: &SettingsSource,
+    executor: &dyn Executor,
+) -> Result<Mapping, WorkflowError> {
+    let snapshot = context.repository.snapshot(commit)?;
+    let (settings, gaps) = settings.load(&snapshot)?;
+    let index = context.indexer().index(&snapshot)?;
+    let Context { cache, progress, cancellation, .. } = context;
+    let lab = Lab::new(settings.guard.for_runs(), executor, &**cache, &**progress, cancellation);
+    let mut mapping = mapping::measure_all(&lab, &Checkout::new(&lab, &index, Trust::Base, commit.short()))?;
+    mapping.gaps.splice(..0, gaps);
+    if !mapping.map.tests.is_empty() {
+        context.storage.write(async |store, key| store.save_map(key, &mapping.map).await)?;
+    }
+    let runs = mapping.suites.iter().map(|suite| &suite.run);
+    let run = TestRun {
+        results: runs.clone().flat_map(|run| run.results.iter().cloned()).collect(),
+        load_failures: runs.clone().flat_map(|run| run.load_failures.iter().cloned()).collect(),
+        cut_short: runs.clone().find_map(|run| run.cut_short.clone()),
+    };
+    history::record(context, &index, &run, &Origin { branch: branch.map(str::to_owned), ..Origin::default() })?;
+    Ok(mapping)
+}
+
+/// The nearest stored map, with the paths and line numbers of this commit.
+pub fn load(context: &Context, commit: CommitId) -> Result<Option<CoverageMap>, WorkflowError> {
+    match nearest(context, commit)? {
+        Some(map) if map.commit != commit => {
+            let drift = context.repository.diff(map.commit, commit)?;
+            Ok(Some(mapping::carry(map, &drift)))
+        }
+        found => Ok(found),
+    }
+}
+
+/// Likewise, and a test that can have noticed what changed since it was measured counts as known only in part.
+pub(super) fn load_for_selection(
+    context: &Context,
+    snapshot: &Snapshot,
+    settings: &scan::Settings,
+) -> Result<Option<CoverageMap>, WorkflowError> {
+    let measured = match nearest(context, snapshot.commit())? {
+        Some(map) if map.commit != snapshot.commit() => map,
+        found => return Ok(found),
+    };
+    let drift = context.repository.diff(measured.commit, snapshot.commit())?;
+    let impact = Impact::new(&context.indexer(), &snapshot.before(&drift), snapshot, &drift)?;
+    let outdated = scan::select(&impact, settings, scan::Evidence { map: Some(&measured), last_failures: &[] })?;
+    let mut map = mapping::carry(measured, &drift);
+    for test in outdated.tests {
+        map.tests.entry(test.id).and_modify(|footprint| footprint.is_partial = true);
+    }
+    Ok(Some(map))
+}
+
+/// By the number of commits between them. A mapped commit that the repository no longer has is passed over.
+fn nearest(context: &Context, commit: CommitId) -> Result<Option<CoverageMap>, WorkflowError> {
+    let mut mapped = context.storage.read(async |store, key| store.mapped_commits(key).await)?;
+    mapped.retain(|&other| context.repository.commit(other).is_ok());
+    let only_in = |one, other| context.repository.commits(Some(other), one).map_or(usize::MAX / 2, |log| log.len());
+    if mapped.contains(&commit) {
+        mapped.sort_by_key(|&other| other != commit);
+    } else {
+        mapped.sort_by_cached_key(|&other| only_in(commit, other) + only_in(other, commit));
+    }
+    let mut maps = mapped.into_iter().map(|at| context.storage.read(async |store, key| store.map(key, at).await));
+    maps.find_map(Result::transpose).transpose()
+}

@@ -72,7 +72,7 @@ fn owns_tests(package: &Package) -> bool {
 }
 
 /// A runner's command, in the words of a shell.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Launch {
     preparations: Vec<String>,
     variables: Vec<String>,
@@ -145,7 +145,10 @@ impl Launch {
             site.run(Command::shell(&format!("{}; true", self.preparations.join("; "))))?;
             site.workspace.write(&prepared, b"")?;
         }
-        let line = format!("{} {}", self.variables.join(" "), self.words(options, targets));
+        // An instrument must load before whatever the script's own options load.
+        let mut launch = self.clone();
+        launch.options.insert(0, shell_words(&site.runner_options));
+        let line = format!("{} {}", self.variables.join(" "), launch.words(options, targets));
         let report = events::file(site);
         site.run(Command::shell(&line).env(events::VARIABLE, report.display()).env("NO_COLOR", 1))
     }

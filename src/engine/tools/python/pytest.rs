@@ -41,6 +41,7 @@ fn is_example(path: &RepoPath) -> bool {
 impl Runner for Pytest {
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let command = Command::new("pytest")
+            .args(&site.runner_options)
             .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])
             .args(["--tb=short", "--show-capture=no", "--color=no", "-o"])
             .arg(format!("cache_dir={}", site.scratch().join("cache").display()))

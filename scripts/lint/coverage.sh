@@ -1,0 +1,13 @@
+# The instruments that build the coverage map.
+tools=${SPRAG_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/sprag-tests}
+instruments=src/engine/tools/coverage
+set -e
+
+"$tools/python/bin/ruff" check --quiet --no-cache --line-length 120 --target-version py38 --select E,F,I,B,UP "$instruments"
+"$tools/python/bin/ruff" format --quiet --no-cache --line-length 120 --check "$instruments"
+"$tools/python/bin/mypy" --strict --no-error-summary --cache-dir /dev/null "$instruments"/python/*.py
+
+"$tools/node/bin/eslint" --no-config-lookup --rule '{no-unused-vars: 2, no-shadow: 2, eqeqeq: 2, prefer-const: 2}' \
+  "$instruments"/node/*js
+"$tools/node/bin/tsc" --noEmit --checkJs --strict --skipLibCheck --target es2022 --module nodenext \
+  --typeRoots "$tools/node/lib/node_modules/@types" --types node "$instruments"/node/*js

@@ -1,0 +1,142 @@
+//! Builds the coverage map from one instrumented run, and carries it through diffs.
+
+mod carry;
+
+use std::time::Instant;
+
+pub use carry::carry;
+
+use super::{Attempt, Checkout, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, join};
+use crate::engine::index::Index;
+use crate::engine::model::coverage::{CoverageMap, Footprint};
+use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
+use crate::engine::model::{Gap, TestId};
+use crate::engine::tools::coverage::{Measurement, Recording, Subject, Supply, instrument_for};
+use crate::engine::tools::{Chosen, Site};
+
+/// One run of one unit.
+pub struct Measured {
+    pub suite: SuiteRun,
+    pub map: CoverageMap,
+}
+
+/// One run of every unit that can be measured.
+pub struct Mapping {
+    pub map: CoverageMap,
+    pub suites: Vec<SuiteRun>,
+    pub gaps: Vec<Gap>,
+}
+
+pub fn can_measure(unit: &Unit) -> bool {
+    unit.runner.and_then(instrument_for).is_some()
+}
+
+/// Runs the chosen tests, or all, on the checkout's files as they are now.
+pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> Result<Attempt<Measured>, RunError> {
+    let Some((runner, instrument)) = unit.runner.and_then(|runner| Some((runner, instrument_for(runner)?))) else {
+        let name = unit.runner.map_or("the package", |runner| runner.name());
+        let cause = format!("Sprag cannot tell which test of `{name}` runs which code");
+        return Ok(Err(Obstacle::new(ObstacleKind::Missing, cause, "")));
+    };
+    let installs_nothing = checkout.lab.setup.install.as_ref().is_some_and(Vec::is_empty);
+    let supply = if installs_nothing { Supply::AtHand } else { Supply::Pinned };
+    checkout.with_site(unit, runner, |site| {
+        let started = Instant::now();
+        let Measurement { mut run, complaint, recording } = instrument.measure(site, runner, chosen, supply)?;
+        let seconds = started.elapsed().as_secs_f64();
+        join::tidy(&mut run, site);
+        join::to_parsed_tests(&mut run, checkout.index());
+        let mut map = assemble(recording, &run, site, checkout.index());
+        if instrument.watches_files() {
+            map.watched = map.tests.keys().map(|test| test.file.clone()).collect();
+        }
+        let complaint = complaint.map(|text| join::without_checkout(&text, site));
+        Ok(Measured { suite: SuiteRun { run, seconds, complaint }, map })
+    })
+}
+
+pub fn measure_all(lab: &Lab, checkout: &Checkout) -> Result<Mapping, RunError> {
+    let snapshot = checkout.index().snapshot();
+    let mut mapping = Mapping { map: CoverageMap::empty(snapshot.commit()), suites: Vec::new(), gaps: Vec::new() };
+    for unit in lab.units(snapshot).iter().filter(|unit| unit.runner.is_some()) {
+        let root = &unit.package.root;
+        let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };
+        match measure(checkout, unit, None)? {
+            Ok(Measured { suite, map }) => {
+                mapping.gaps.extend(shortfalls(&suite, &map, &place));
+                mapping.map.add(map);
+                mapping.suites.push(suite);
+            }
+            Err(Obstacle { kind, cause, output }) => {
+                let last_words =
+                    output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
+                let kind = if can_measure(unit) { kind.name() } else { "no-instrument" };
+                mapping.gaps.push(Gap::new(kind, format!("The tests{place} were not mapped: {cause}.{last_words}")));
+            }
+        }
+    }
+    if mapping.suites.is_empty() && mapping.gaps.is_empty() {
+        mapping.gaps.push(Gap::new("no-tests", "No test runner was detected, so there is nothing to map."));
+    }
+    mapping.gaps.extend_from_slice(checkout.gaps());
+    Ok(mapping)
+}
+
+fn shortfalls(suite: &SuiteRun, map: &CoverageMap, place: &str) -> Vec<Gap> {
+    let unloadable = suite.run.load_failures.iter().map(|load| {
+        let scope = if load.scope.is_root() { "The suite".to_owned() } else { format!("`{}`", load.scope) };
+        let cause = load.failure.message.lines().next().unwrap_or_default();
+        Gap::new("unloadable", format!("{scope} does not load, so its tests were not mapped: {cause}"))
+    });
+    let cut_short = suite.run.cut_short.iter();
+    let cut_short = cut_short.map(|cause| Gap::new("cut-short", format!("The run{place} was cut short: {cause}.")));
+    let mut gaps: Vec<Gap> = unloadable.chain(cut_short).collect();
+    let mut passed = suite.run.results.iter().filter(|result| result.outcome == Outcome::Passed);
+    if let Some(missed) = passed.find(|result| map.of(&result.id).is_none()) {
+        let message = format!("Some tests ran unmeasured, such as `{}`. They are always selected.", missed.id);
+        gaps.push(Gap::new("unmeasured", message));
+    } else if map.tests.is_empty() && gaps.is_empty() {
+        let complaint = suite.complaint.as_ref().map(|text| format!(" The runner {text}")).unwrap_or_default();
+        gaps.push(Gap::new("no-tests", format!("No test ran{place}.{complaint}")));
+    }
+    gaps
+}
+
+fn assemble(recording: Recording, run: &TestRun, site: &Site, index: &Index) -> CoverageMap {
+    let mut map = CoverageMap { executable: recording.executable, ..CoverageMap::empty(index.snapshot().commit()) };
+    let mut tests = Vec::new();
+    for (subject, footprint) in recording.footprints {
+        match subject {
+            Subject::Import => map.at_import = footprint,
+            Subject::Shared => map.shared = footprint,
+            Subject::Test(id) => tests.push((id, footprint)),
+        }
+    }
+    for (id, place) in definitions(tests.iter().map(|(id, _)| id), site, index) {
+        map.tests.entry(id).or_default().add(&tests[place].1);
+    }
+    // Where it is not skipped, or does not fail, a test gets further than it did here.
+    let is_measured = !map.tests.is_empty();
+    for result in run.results.iter().filter(|result| is_measured && result.outcome != Outcome::Passed) {
+        map.tests.entry(result.id.definition()).or_default().is_partial = true;
+    }
+    for test in recording.skipped_files.iter().flat_map(|file| index.tests_in(file)) {
+        map.tests.insert(test.id.clone(), Footprint { is_partial: true, ..Footprint::default() });
+    }
+    for (file, ran) in map.total().files {
+        map.executable.entry(file).and_modify(|lines| *lines = lines.union(&ran.lines));
+    }
+    map
+}
+
+/// Joins names to parsed tests just as results are joined, each with its place among those given.
+fn definitions<'a>(ids: impl Iterator<Item = &'a TestId>, site: &Site, index: &Index) -> Vec<(TestId, usize)> {
+    let numbered = ids.enumerate().map(|(place, id)| TestResult {
+        native_name: place.to_string(),
+        ..TestResult::new(id.clone(), Outcome::Passed)
+    });
+    let mut run = TestRun { results: numbered.collect(), ..TestRun::default() };
+    join::tidy(&mut run, site);
+    join::to_parsed_tests(&mut run, index);
+    run.results.into_iter().filter_map(|found| Some((found.id.definition(), found.native_name.parse().ok()?))).collect()
+}

@@ -1,0 +1,210 @@
+//! Code behind a cache runs for the first test that needs it, and the others get its result.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Measured;
+use super::functions::{Body, is_function};
+use crate::engine::index::{Index, SymbolId};
+use crate::engine::languages::facts::{Name, NoteKind, Receiver, SymbolKind, Traits};
+use crate::engine::model::coverage::Footprint;
+use crate::engine::repo::RepoError;
+use crate::engine::scan::picks::Picks;
+
+static CACHE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)cach|memo[^r]|once|lazy|singleton|reify"));
+static STORES_IF_ABSENT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\?\?=|\|\|=|\.(computeIfAbsent|LoadOrStore|Do|getOrCompute)\("));
+/// What is stored into: `name =`, `owner.name =`, `name[key] =` or `name.set(`.
+static STORE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?m)(?:^|[=({;)]|\breturn|\b(?:let|const|var)\s)\s*((?:[\w$#]+\.)*)([\w$#]+)(\[[^\n=]*\]\s*=[^=]|\s*=[^=>]|\.(?:set|put|add|setdefault)\()",
+    )
+});
+static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(if|return|get|has)\b"));
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+/// A symbol of the base.
+#[derive(Clone, Copy)]
+pub(super) enum Cache {
+    /// A decorator or a wrapper answers in its place, so the map does not see who asks.
+    Wrapped(SymbolId),
+    /// It looks up its own earlier result, so whoever asks runs some of it.
+    Remembering(SymbolId),
+}
+
+/// The caches through which some test got to one of these functions.
+pub(super) fn in_front_of(measured: &Measured, bodies: &[Body]) -> Result<Vec<Cache>, RepoError> {
+    let base = measured.impact.base();
+    let ran_a_body = |ran: &&Footprint| bodies.iter().any(|body| ran.ran(base.path(body.symbol.file), &body.lines));
+    let mut along = Footprint::default();
+    measured.map.tests.values().filter(ran_a_body).for_each(|footprint| along.add(footprint));
+    if along.files.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut candidates = base.dependents(bodies.iter().map(|body| body.symbol));
+    candidates.retain(|&id| base.symbol(id).kind == SymbolKind::Value || has_run(base, id, &along));
+    let mut caches = among(measured, callers(base, bodies, candidates))?;
+    caches.retain(|cache| match *cache {
+        Cache::Wrapped(id) => !is_kept_by_each_test(measured, id),
+        Cache::Remembering(_) => true,
+    });
+    Ok(caches)
+}
+
+/// The caches that these tests went through.
+pub(super) fn run_by(measured: &Measured, along: &Footprint) -> Result<Vec<Cache>, RepoError> {
+    let base = measured.impact.base();
+    let files = along.files.keys().filter_map(|path| base.file(path.as_str()));
+    let symbols =
+        files.flat_map(|file| (0..base.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
+    among(measured, symbols.filter(|&id| has_run(base, id, along)).collect())
+}
+
+pub(super) fn pick_users(picks: &mut Picks, measured: &Measured, cache: Cache) {
+    let base = measured.impact.base();
+    let (Cache::Wrapped(id) | Cache::Remembering(id)) = cache;
+    let reason = format!("it uses `{}`, which keeps a result of what changed", base.name(id));
+    match cache {
+        Cache::Wrapped(_) => picks.add_named(&reason, base.tests_reaching([id]).iter().map(|(test, _)| &test.id)),
+        Cache::Remembering(_) => measured.pick_where(picks, &reason, |footprint| has_run(base, id, footprint)),
+    }
+}
+
+fn has_run(base: &Index, id: SymbolId, footprint: &Footprint) -> bool {
+    is_function(base.symbol(id)) && footprint.ran(base.path(id.file), &base.symbol(id).lines)
+}
+
+/// A cached property lasts as long as its object. If tests of one file each computed it, each has its own.
+fn is_kept_by_each_test(measured: &Measured, id: SymbolId) -> bool {
+    let base = measured.impact.base();
+    let users = measured.map.tests.iter().filter(|(_, footprint)| has_run(base, id, footprint));
+    let files: Vec<_> = users.map(|(test, _)| &test.file).collect();
+    marks(base, id).any(|mark| mark.contains("property")) && files.windows(2).any(|pair| pair[0] == pair[1])
+}
+
+fn marks(base: &Index, id: SymbolId) -> impl Iterator<Item = &str> {
+    let facts = base.facts(id.file);
+    facts.notes_of(id.symbol).iter().filter(|note| note.kind == NoteKind::Mark).map(|note| facts.text(note.text))
+}
+
+/// The functions, and the candidates that name or hold one of those found, at any distance.
+fn callers(base: &Index, bodies: &[Body], candidates: Vec<SymbolId>) -> Vec<SymbolId> {
+    let mut naming: FxHashMap<Name, Vec<SymbolId>> = FxHashMap::default();
+    for &id in &candidates {
+        let facts = base.facts(id.file);
+        for used in facts.uses_of(id.symbol) {
+            let mut step = Some(facts.paths[used.path as usize]);
+            while let Some(at) = step {
+                naming.entry(at.name).or_default().push(id);
+                step = if let Receiver::Path(before) = at.on { Some(facts.paths[before as usize]) } else { None };
+            }
+        }
+    }
+    let mut pending: Vec<SymbolId> = bodies.iter().map(|body| body.symbol).collect();
+    let mut found = FxHashSet::default();
+    while let Some(id) = pending.pop() {
+        if !found.insert(id) {
+            continue;
+        }
+        let symbol = base.symbol(id);
+        let parent = SymbolId { symbol: symbol.parent, ..id };
+        pending.extend(naming.remove(&symbol.name).unwrap_or_default());
+        match base.symbol(parent).kind {
+            SymbolKind::Module | SymbolKind::Namespace => {}
+            // A constructor is called by its type's name.
+            SymbolKind::Type => pending.extend(symbol.traits.contains(Traits::IMPLICIT).then_some(parent)),
+            _ => pending.push(parent),
+        }
+    }
+    found.into_iter().collect()
+}
+
+fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, RepoError> {
+    let base = measured.impact.base();
+    symbols.sort_unstable();
+    let mut caches = Vec::new();
+    for of_file in symbols.chunk_by(|a, b| a.file == b.file) {
+        let text = base.source_text(of_file[0].file)?;
+        for &id in of_file {
+            let symbol = base.symbol(id);
+            let own = text.get(symbol.bytes.start as usize..symbol.bytes.end as usize).unwrap_or_default();
+            let is_wrapped = match symbol.kind {
+                SymbolKind::Value => own.split_once('(').is_some_and(|(call, _)| CACHE_WORD.is_match(call)),
+                _ => marks(base, id).any(|mark| CACHE_WORD.is_match(mark.split('(').next().unwrap_or_default())),
+            };
+            if is_wrapped {
+                caches.push(Cache::Wrapped(id));
+            } else if is_function(symbol) && stores(own).any(|store| outlives_a_test(measured, id, store)) {
+                caches.push(Cache::Remembering(id));
+            }
+        }
+    }
+    Ok(caches)
+}
+
+/// A place where a function stores what it has looked for.
+#[derive(Clone, Copy)]
+struct Store {
+    /// From the function's first.
+    line: u32,
+    /// Whether the line runs only while nothing at all is stored. One that stores by key may run for every test.
+    runs_once: bool,
+}
+
+/// What is stored once for each object may be made anew by every test.
+fn outlives_a_test(measured: &Measured, id: SymbolId, store: Store) -> bool {
+    let base = measured.impact.base();
+    let (path, line) = (base.path(id.file), base.symbol(id).lines.start + store.line);
+    let users = || measured.map.tests.values().filter(|footprint| has_run(base, id, footprint));
+    let has_stored = |footprint: &Footprint| footprint.ran(path, &(line..line + 1));
+    !store.runs_once || (users().any(has_stored) && !users().all(has_stored))
+}
+
+fn stores(text: &str) -> impl Iterator<Item = Store> {
+    let line_at = |offset: usize| text[..offset].matches('\n').count() as u32;
+    let if_absent = STORES_IF_ABSENT.find_iter(text).map(move |at| Store { line: line_at(at.end()), runs_once: false });
+    let after_looking = STORE.captures_iter(text).filter_map(move |store| {
+        let (before, name, is_bare) = (&text[..store.get(1)?.start()], &store[2], store[1].is_empty());
+        let names_it =
+            |line: &str| line.split(|at: char| !at.is_alphanumeric() && !"_$#".contains(at)).any(|word| word == name);
+        let is_parameter = before.lines().next().is_some_and(names_it);
+        let is_local = || STORE.captures_iter(before).any(|earlier| earlier[1].is_empty() && &earlier[2] == name);
+        let (looked, _) =
+            (0_u32..).zip(before.lines()).filter(|(_, at)| CONDITION.is_match(at) && names_it(at)).last()?;
+        let line = line_at(before.len());
+        let runs_once = store[3].trim_start().starts_with('=') && line != looked;
+        (!(is_bare && (is_parameter || is_local()))).then_some(Store { line, runs_once })
+    });
+    if_absent.chain(after_looking)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_remembers_if_it_stores_what_it_did_not_find() {
+        for text in [
+            "def rates(self):\n    if self._rates is None:\n        self._rates = load()\n    return self._rates",
+            "def of(self, key):\n    try:\n        return self.seen[key]\n    except KeyError:\n        self.seen[key] = make()",
+            "function rates() {\n  if (!table) table = load();\n  return table;\n}",
+            "function of(key) {\n  if (!seen.has(key)) seen.set(key, make());\n  return seen.get(key);\n}",
+            "function rates() {\n  return (table ??= load());\n}",
+            "static Rates get() {\n  if (only == null) {\n    only = new Rates();\n  }\n  return only;\n}",
+        ] {
+            assert!(stores(text).count() > 0, "{text}");
+        }
+        for text in [
+            "def fare(zones=None):\n    if zones is None:\n        zones = default()\n    return zones",
+            "def fare(self):\n    total = base()\n    if total > 9:\n        total = cap()\n    return total",
+            "def __init__(self, rate):\n    self.rate = convert(rate)",
+        ] {
+            assert!(stores(text).count() == 0, "{text}");
+        }
+    }
+}

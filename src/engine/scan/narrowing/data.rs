@@ -1,0 +1,40 @@
+//! An edited data file or template, where the map can tell who depends on it.
+
+use super::{Measured, caches};
+use crate::engine::index::{FileImpact, UnknownUsers};
+use crate::engine::model::coverage::Footprint;
+use crate::engine::repo::RepoError;
+use crate::engine::scan::picks::Picks;
+
+/// Returns whether the tests that open the file, with those picked here, are all that can notice.
+pub(super) fn pick(picks: &mut Picks, measured: &Measured, file: &FileImpact) -> Result<bool, RepoError> {
+    let (map, path) = (measured.map, file.path());
+    // A file that comes or goes also matters to whoever lists its folder.
+    let is_edited = file.change.old_path() == file.change.new_path();
+    let is_read_once = map.at_import.opened.contains(path) || map.shared.opened.contains(path);
+    let openers: Vec<_> = map.tests.iter().filter(|(_, footprint)| footprint.opened.contains(path)).collect();
+    if file.unknown_users != Some(UnknownUsers::Data) || !is_edited || is_read_once || openers.is_empty() {
+        return Ok(false);
+    }
+    // Two tests of one file share a process, so a library's cache would have kept the second from opening it.
+    let is_reopened = openers.windows(2).any(|pair| pair[0].0.file == pair[1].0.file);
+    let mut along = Footprint::default();
+    openers.iter().for_each(|(_, footprint)| along.add(footprint));
+    if !is_reopened && (file.readers.is_empty() || is_named_in_data(measured, file)) {
+        return Ok(false);
+    }
+    for cache in caches::run_by(measured, &along)? {
+        caches::pick_users(picks, measured, cache);
+    }
+    picks.add_where(&format!("it may open `{path}` unseen"), |place, test| {
+        measured.footprints[place].is_none_or(|footprint| footprint.is_partial) || !map.watched.contains(&test.id.file)
+    });
+    Ok(true)
+}
+
+/// As a template is by those that include it. The graph knows only the code that names a file.
+fn is_named_in_data(measured: &Measured, file: &FileImpact) -> bool {
+    let snapshot = measured.impact.base().snapshot();
+    let others = measured.map.total().opened.into_iter().filter(|other| other != file.path());
+    others.filter_map(|other| snapshot.text(other.as_str())).any(|text| text.contains(file.path().stem()))
+}

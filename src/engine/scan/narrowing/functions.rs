@@ -1,0 +1,142 @@
+//! Tells edits inside functions from those that take effect when a file loads.
+
+use std::ops::Range;
+
+use tree_sitter::{Node, Tree};
+
+use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::languages::facts::{Name, Symbol, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+use crate::engine::model::coverage::CoverageMap;
+use crate::engine::repo::RepoError;
+
+/// A function of the base whose body changed. Only those who ran it can notice.
+pub(super) struct Body {
+    pub symbol: SymbolId,
+    pub lines: Range<u32>,
+}
+
+pub(super) struct Split {
+    pub bodies: Vec<Body>,
+    /// The file's other changes.
+    pub rest: Option<FileImpact>,
+}
+
+pub(super) fn is_function(symbol: &Symbol) -> bool {
+    matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method | SymbolKind::Callback)
+}
+
+pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Result<Split, RepoError> {
+    let path = file.path();
+    let whole = || Ok(Split { bodies: Vec::new(), rest: Some(file.clone()) });
+    let is_edited = file.change.old_path() == file.change.new_path() && file.changed.iter().all(|id| id.symbol != 0);
+    let Some(executable) = map.executable.get(path).filter(|_| is_edited && file.role == FileRole::Source) else {
+        return whole();
+    };
+    let (Some(old), Some(new)) = (Side::read(impact.base(), file)?, Side::read(impact.head(), file)?) else {
+        return whole();
+    };
+    let is_run_by_tests_alone = |body: &Body| {
+        executable.overlaps(&body.lines) && !map.at_import.ran(path, &body.lines) && !map.shared.ran(path, &body.lines)
+    };
+    let mut bodies = Vec::new();
+    let mut take = |found: Vec<Body>| {
+        let is_taken = !found.is_empty() && found.iter().all(is_run_by_tests_alone);
+        if is_taken {
+            bodies.extend(found);
+        }
+        is_taken
+    };
+    let mut rest = file.clone();
+    rest.changed.retain(|&id| !(take(bodies_around(id, file, &old, &new)) || is_new_helper(impact, file, id)));
+    rest.removed.retain(|id| {
+        let mut around = old.index.facts(id.file).lineage(id.symbol).map(|symbol| SymbolId { symbol, ..*id });
+        let kept = around.find(|at| !file.removed.contains(at) && is_function(old.index.symbol(*at)));
+        !take(Vec::from_iter(kept.and_then(|symbol| old.body(symbol))))
+    });
+    bodies.sort_by_key(|body| body.symbol);
+    bodies.dedup_by_key(|body| body.symbol);
+    rest.replaced.retain(|id| {
+        old.index.facts(id.file).lineage(id.symbol).all(|at| bodies.iter().all(|body| body.symbol.symbol != at))
+    });
+    Ok(Split { bodies, rest: (!rest.is_cosmetic()).then_some(rest) })
+}
+
+/// The innermost function at or around a changed symbol that the base has under the same name and header.
+fn bodies_around(changed: SymbolId, file: &FileImpact, old: &Side, new: &Side) -> Vec<Body> {
+    let earlier_forms = |id: SymbolId| {
+        let (name, header) = (new.index.symbol(id).name, new.header(id)?);
+        let all = (0..old.index.facts(old.file).symbols.len() as u32).map(|symbol| SymbolId { file: old.file, symbol });
+        let namesakes =
+            all.filter(|at| old.index.symbol(*at).name == name && old.index.name(*at) == new.index.name(id));
+        let forms = namesakes.filter(|at| id != changed || file.replaced.contains(at));
+        let forms = forms.filter(|at| old.header(*at).as_ref() == Some(&header));
+        Some(forms.filter_map(|at| old.body(at)).collect::<Vec<_>>()).filter(|forms| !forms.is_empty())
+    };
+    let lineage = new.index.facts(new.file).lineage(changed.symbol);
+    lineage.map(|symbol| SymbolId { symbol, ..changed }).find_map(earlier_forms).unwrap_or_default()
+}
+
+/// Whether a symbol is, or lies in, a plain new function that only changed code can call.
+fn is_new_helper(impact: &Impact, file: &FileImpact, id: SymbolId) -> bool {
+    let (base, facts) = (impact.base(), impact.head().facts(id.file));
+    let is_named_in = |index: &Index, name: Name| {
+        index.sources().any(|at| index.facts(at).paths.iter().any(|step| step.name == name))
+    };
+    let called_unasked = Traits::DECORATED | Traits::AMBIENT | Traits::EAGER | Traits::IMPLICIT;
+    facts.lineage(id.symbol).filter(|&symbol| file.changed.contains(&SymbolId { symbol, ..id })).any(|at| {
+        let symbol = facts.symbol(at);
+        matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method)
+            && !symbol.traits.intersects(called_unasked)
+            && file.replaced.iter().all(|old| base.symbol(*old).name != symbol.name)
+            && !is_named_in(base, symbol.name)
+            && is_named_in(impact.head(), symbol.name)
+    })
+}
+
+/// One version of a file, parsed.
+struct Side<'a> {
+    index: &'a Index,
+    file: FileId,
+    text: String,
+    tree: Tree,
+}
+
+impl<'a> Side<'a> {
+    fn read(index: &'a Index, file: &FileImpact) -> Result<Option<Self>, RepoError> {
+        let Some(file) = index.file(file.path().as_str()) else { return Ok(None) };
+        let text = index.source_text(file)?;
+        let tree = index.grammar(file).and_then(|grammar| grammar.parse(&text, index.limits()).ok());
+        Ok(tree.map(|tree| Self { index, file, text, tree }))
+    }
+
+    /// Decorators, parameters and their defaults, without layout. These take effect where the function is defined.
+    fn header(&self, id: SymbolId) -> Option<String> {
+        let header = self.text.get(self.index.symbol(id).bytes.start as usize..self.body_node(id)?.start_byte())?;
+        Some(header.split_whitespace().collect())
+    }
+
+    fn body(&self, symbol: SymbolId) -> Option<Body> {
+        let body = self.body_node(symbol)?;
+        // An opening brace shares its line with the header.
+        let first = if body.child(0).is_some_and(|token| token.kind() == "{") { body.named_child(0)? } else { body };
+        Some(Body { symbol, lines: first.start_position().row as u32 + 1..body.end_position().row as u32 + 2 })
+    }
+
+    /// Every grammar calls it `body`. Lambdas in the header have one too, but end earlier.
+    fn body_node(&self, id: SymbolId) -> Option<Node<'_>> {
+        let symbol = Some(self.index.symbol(id)).filter(|symbol| is_function(symbol))?;
+        let (start, end) = (symbol.bytes.start as usize, symbol.bytes.end as usize);
+        let mut pending = vec![self.tree.root_node().descendant_for_byte_range(start, end)?];
+        while let Some(node) = pending.pop() {
+            let body = node.child_by_field_name("body").filter(|_| node.start_byte() >= start);
+            if body.is_some() {
+                return body;
+            }
+            let mut cursor = node.walk();
+            pending
+                .extend(node.named_children(&mut cursor).filter(|at| at.end_byte() > start && at.start_byte() < end));
+        }
+        None
+    }
+}

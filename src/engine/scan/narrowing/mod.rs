@@ -1,0 +1,117 @@
+//! Selection with a coverage map.
+//!
+//! Only an edit inside a function that tests alone run is left to the map. What runs once is credited to one test at
+//! most, so imports, shared set-up and caches stay with the graph.
+
+mod caches;
+mod data;
+mod functions;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashSet;
+
+use super::picks::Picks;
+use crate::engine::index::{FileImpact, Impact, Index, SymbolId, UnknownUsers};
+use crate::engine::model::RepoPath;
+use crate::engine::model::coverage::{CoverageMap, Footprint};
+use crate::engine::repo::RepoError;
+
+/// The map, beside the tests of the head.
+struct Measured<'a> {
+    impact: &'a Impact,
+    map: &'a CoverageMap,
+    /// By the test's place.
+    footprints: Vec<Option<&'a Footprint>>,
+}
+
+/// Returns the changed files whose users the map knows, though the graph does not.
+pub(super) fn pick<'a>(
+    picks: &mut Picks<'a>,
+    impact: &'a Impact,
+    map: &'a CoverageMap,
+) -> Result<Vec<&'a RepoPath>, RepoError> {
+    let (base, head) = (impact.base(), impact.head());
+    let measured = Measured { impact, map, footprints: head.tests().iter().map(|test| map.of(&test.id)).collect() };
+    let (mut bodies, mut left_to_graph, mut explained) = (Vec::new(), Vec::new(), Vec::new());
+    let mut narrowed: BTreeMap<_, Vec<&FileImpact>> = BTreeMap::new();
+    for file in impact.files().iter().filter(|file| !file.is_cosmetic()) {
+        let split = functions::split(impact, file, map)?;
+        if !split.bodies.is_empty() {
+            narrowed.entry(language_of(head, file.path())).or_default().push(file);
+        }
+        if split.rest.is_none() && !split.bodies.is_empty() && file.unknown_users == Some(UnknownUsers::NotImported) {
+            explained.push(file.path());
+        }
+        bodies.extend(split.bodies);
+        left_to_graph.extend(split.rest);
+    }
+    picks.add_reaching(&left_to_graph, |_| true);
+    for body in &bodies {
+        measured.pick_those_that_ran(picks, body.symbol, &body.lines);
+    }
+    for file in &left_to_graph {
+        measured.pick_past_the_graph(picks, file);
+        if data::pick(picks, &measured, file)? {
+            explained.extend(impact.files().iter().map(FileImpact::path).find(|path| *path == file.path()));
+        }
+    }
+    for path in impact.files().iter().filter_map(|file| file.change.old_path()) {
+        measured.pick_where(picks, &format!("it opened `{path}`"), |footprint| footprint.opened.contains(path));
+    }
+    for cache in caches::in_front_of(&measured, &bodies)? {
+        caches::pick_users(picks, &measured, cache);
+    }
+    for (language, files) in narrowed {
+        picks.add_reaching(files, |place| !measured.is_fully_known(place, language));
+    }
+    // Tests in a language that has no map are the graph's alone.
+    let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
+    let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(base, file)).collect();
+    picks.add_where("the coverage map does not know it", |place, test| {
+        measured.footprints[place].is_none() && language_of(head, &test.id.file).is_some_and(|at| mapped.contains(at))
+    });
+    Ok(explained)
+}
+
+fn language_of(index: &Index, path: &RepoPath) -> Option<&'static str> {
+    Some(index.language(index.file(path.as_str())?)?.name())
+}
+
+impl Measured<'_> {
+    fn pick_where(&self, picks: &mut Picks, reason: &str, is_wanted: impl Fn(&Footprint) -> bool) {
+        picks.add_where(reason, |place, _| self.footprints[place].is_some_and(&is_wanted));
+    }
+
+    /// `symbol` and `lines` are the base's.
+    fn pick_those_that_ran(&self, picks: &mut Picks, symbol: SymbolId, lines: &std::ops::Range<u32>) {
+        let (base, path) = (self.impact.base(), self.impact.base().path(symbol.file));
+        let reason = format!("it ran `{}` in `{path}`", base.name(symbol));
+        self.pick_where(picks, &reason, |footprint| footprint.ran(path, lines));
+    }
+
+    /// Adds those that get to a change by a way that the graph cannot see.
+    fn pick_past_the_graph(&self, picks: &mut Picks, file: &FileImpact) {
+        let (base, head) = (self.impact.base(), self.impact.head());
+        let Some(old) = file.change.old_path().filter(|path| self.map.executable.contains_key(*path)) else { return };
+        for &symbol in file.replaced.iter().filter(|id| id.symbol != 0) {
+            self.pick_those_that_ran(picks, symbol, &base.symbol(symbol).lines);
+        }
+        let symbols = head
+            .file(file.path().as_str())
+            .into_iter()
+            .flat_map(|file| (0..head.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
+        let linked: FxHashSet<usize> = head.tests_reaching(symbols).iter().map(|(test, _)| picks.place(test)).collect();
+        picks.add_where(&format!("it ran code in `{old}`"), |place, _| {
+            !linked.contains(&place) && self.footprints[place].is_some_and(|ran| ran.files.contains_key(old))
+        });
+    }
+
+    /// Whether the map has all that a test runs in this language. One that ran no production code may use a server.
+    fn is_fully_known(&self, place: usize, language: Option<&str>) -> bool {
+        let (base, head) = (self.impact.base(), self.impact.head());
+        let is_production = |path: &RepoPath| base.file(path.as_str()).is_some_and(|file| !base.is_test_code(file));
+        language_of(head, &head.tests()[place].id.file) == language
+            && self.footprints[place].is_some_and(|ran| !ran.is_partial && ran.files.keys().any(is_production))
+    }
+}

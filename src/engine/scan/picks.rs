@@ -1,0 +1,86 @@
+//! The head's tests that have been selected so far. The first reason for each stands.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::SelectedTest;
+use crate::engine::index::{FileImpact, Impact, Reason, SymbolId, Test};
+use crate::engine::model::TestId;
+
+pub(super) struct Picks<'a> {
+    impact: &'a Impact,
+    tests: &'a [Test],
+    /// By the test's place.
+    reasons: Vec<Option<Arc<str>>>,
+    /// Thousands of tests may share one reason.
+    worded: FxHashMap<SymbolId, Arc<str>>,
+}
+
+impl<'a> Picks<'a> {
+    pub fn new(impact: &'a Impact) -> Self {
+        let tests = impact.head().tests();
+        Self { impact, tests, reasons: vec![None; tests.len()], worded: FxHashMap::default() }
+    }
+
+    /// `is_wanted` gets each test with its place among the head's.
+    pub fn add_where(&mut self, reason: &str, is_wanted: impl Fn(usize, &Test) -> bool) {
+        let reason = Arc::<str>::from(reason);
+        for (place, test) in self.tests.iter().enumerate() {
+            if self.reasons[place].is_none() && is_wanted(place, test) {
+                self.reasons[place] = Some(Arc::clone(&reason));
+            }
+        }
+    }
+
+    pub fn add_named<'b>(&mut self, reason: &str, ids: impl IntoIterator<Item = &'b TestId>) {
+        let reason = Arc::<str>::from(reason);
+        for id in ids {
+            let namesakes = self.impact.head().tests_in(&id.file).iter();
+            for test in namesakes.filter(|test| test.id.name == id.name && test.id.groups == id.groups) {
+                let place = self.place(test);
+                self.reasons[place].get_or_insert_with(|| Arc::clone(&reason));
+            }
+        }
+    }
+
+    /// Those that the graph links to these files' changes, and whose place `is_wanted`.
+    pub fn add_reaching<'b>(
+        &mut self,
+        files: impl IntoIterator<Item = &'b FileImpact>,
+        is_wanted: impl Fn(usize) -> bool,
+    ) where
+        'a: 'b,
+    {
+        for (test, reason) in self.impact.tests_reaching(files) {
+            let place = self.place(test);
+            if self.reasons[place].is_none() && is_wanted(place) {
+                self.reasons[place] = Some(self.word(reason));
+            }
+        }
+    }
+
+    pub fn into_tests(self) -> Vec<SelectedTest> {
+        let picked = self.tests.iter().zip(self.reasons).filter_map(|(test, reason)| Some((test, reason?)));
+        picked.map(|(test, reason)| SelectedTest { id: test.id.clone(), line: test.line, reason }).collect()
+    }
+
+    pub fn place(&self, test: &Test) -> usize {
+        self.tests.element_offset(test).expect("a test of the head")
+    }
+
+    fn word(&mut self, reason: Reason) -> Arc<str> {
+        let (base, head) = (self.impact.base(), self.impact.head());
+        match reason {
+            Reason::Edited => "it is new or edited".into(),
+            Reason::Reaches(symbol) => {
+                let wording = || format!("it can reach `{}` at `{}`", head.name(symbol), head.location(symbol)).into();
+                self.worded.entry(symbol).or_insert_with(wording).clone()
+            }
+            Reason::Reached(symbol) => {
+                format!("it reached `{}`, which is gone from `{}`", base.name(symbol), base.path(symbol.file)).into()
+            }
+            Reason::Requests(endpoint) => format!("it requests `{}`", endpoint.endpoint.name()).into(),
+        }
+    }
+}

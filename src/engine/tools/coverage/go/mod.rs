@@ -1,0 +1,179 @@
+//! Go's cover profiles, one for each test.
+
+use std::collections::BTreeMap;
+use std::io::BufRead;
+
+use rustc_hash::FxHashMap;
+
+use super::{Attachment, Instrument, Recording, Subject, Supply, recordings};
+use crate::engine::model::coverage::{Branch, Lines, Ran};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::package::folders_holding;
+use crate::engine::tools::{Site, ToolError};
+
+/// No real block is longer, and the report is the repository's to write.
+const LONGEST_BLOCK: u32 = 100_000;
+
+pub(super) struct Profiles;
+
+impl Instrument for Profiles {
+    fn fits(&self, runner: &str) -> bool {
+        runner == "go test"
+    }
+
+    fn attach(&self, site: &Site, _: Supply) -> Result<Attachment, ToolError> {
+        let script = site.write("each_test.sh", include_str!("each_test.sh"))?;
+        let patterns: Vec<_> = modules(&site.package.snapshot).keys().map(|name| format!("{name}/...")).collect();
+        let runner_options = vec![
+            "-covermode=atomic".into(),
+            format!("-coverpkg={}", patterns.join(",")),
+            format!("-exec=sh '{}'", script.display()),
+        ];
+        Ok(Attachment { runner_options, ..Attachment::default() })
+    }
+
+    fn read(&self, site: &Site) -> Result<Recording, ToolError> {
+        let (snapshot, mut recording) = (&site.package.snapshot, Recording::default());
+        let modules = modules(snapshot);
+        let committed = |path: RepoPath| snapshot.contains(path.as_str()).then_some(path);
+        let source = |name: &str| {
+            let mut holders = modules.iter().rev();
+            holders.find_map(|(module, root)| committed(root.join(name.strip_prefix(module)?.strip_prefix('/')?)?))
+        };
+        let reports = site.workspace.files(&recordings(site));
+        for report in reports.iter().filter(|file| file.extension().is_some_and(|at| at == "profiles")) {
+            let lines = site.workspace.open(report)?.split(b'\n').map_while(Result::ok);
+            let places = Places { source: &source, path: &|from, path| site.workspace.repo_path(from, path) };
+            read_package(lines.map(|line| String::from_utf8_lossy(&line).into_owned()), &places, &mut recording);
+        }
+        for footprint in recording.footprints.values_mut() {
+            footprint.opened.retain(|file| snapshot.contains(file.as_str()));
+        }
+        Ok(recording)
+    }
+}
+
+/// The root of each of the repository's modules, by its name.
+fn modules(snapshot: &Snapshot) -> BTreeMap<String, RepoPath> {
+    let named = |root: RepoPath| {
+        let manifest = snapshot.text(root.join("go.mod")?.as_str())?;
+        let name = manifest.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next())?;
+        Some((name.trim_matches('"').to_owned(), root))
+    };
+    folders_holding(snapshot, &["go.mod"]).into_iter().filter_map(named).collect()
+}
+
+struct Places<'a> {
+    /// The file that a profile names by its import path.
+    source: &'a dyn Fn(&str) -> Option<RepoPath>,
+    /// The file that a program in a folder means by a path.
+    path: &'a dyn Fn(&RepoPath, &str) -> Option<RepoPath>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Block {
+    file: RepoPath,
+    start: Branch,
+    last_line: u32,
+}
+
+/// `name.go:line.column,line.column statements count`
+fn block(line: &str, places: &Places) -> Option<(Block, u64)> {
+    let (name, rest) = line.rsplit_once(':')?;
+    let numbers: Vec<u64> = rest.split(['.', ',', ' ']).map(|number| number.parse().ok()).collect::<Option<_>>()?;
+    let [line, column, last_line, _, _, count] = numbers[..] else { return None };
+    let [line, arm, last_line] = [line, column, last_line].map(|number| u32::try_from(number).unwrap_or(u32::MAX));
+    let block = Block { file: (places.source)(name)?, start: Branch { line, arm }, last_line };
+    (last_line.checked_sub(line)? < LONGEST_BLOCK).then_some((block, count))
+}
+
+fn by_file<'a>(blocks: impl Iterator<Item = &'a Block>) -> impl Iterator<Item = (RepoPath, Ran)> {
+    let mut files: BTreeMap<&RepoPath, Vec<&Block>> = BTreeMap::new();
+    blocks.for_each(|block| files.entry(&block.file).or_default().push(block));
+    files.into_iter().map(|(file, blocks)| {
+        let lines = Lines::of_ranges(blocks.iter().map(|block| block.start.line..block.last_line.saturating_add(1)));
+        (file.clone(), Ran { lines, branches: blocks.iter().map(|block| block.start).collect() })
+    })
+}
+
+/// The package's folder and the profile of a run without tests; then each test's verdict, profile and log.
+fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording: &mut Recording) {
+    let mut lines = lines.peekable();
+    let root = RepoPath::root();
+    let Some(folder) = lines.next().and_then(|line| (places.path)(&root, line.strip_prefix("folder ")?)) else {
+        return;
+    };
+    let is_verdict = |line: &String| line.starts_with("passed ") || line.starts_with("failed ");
+    let start_up = std::iter::from_fn(|| lines.next_if(|line| !is_verdict(line)));
+    let start_up: FxHashMap<Block, u64> = start_up.filter_map(|line| block(&line, places)).collect();
+    by_file(start_up.keys()).for_each(|(file, all)| recording.can_run(file, &all.lines));
+    recording.credit(Subject::Import, by_file(start_up.iter().filter(|(_, count)| **count > 0).map(|(at, _)| at)));
+
+    while let Some((verdict, name)) = lines.next().as_ref().and_then(|line| line.split_once(' ')) {
+        let (mut blocks, mut opened, mut is_partial) = (Vec::new(), Vec::new(), verdict != "passed");
+        let mut working_folder = Some(folder.clone());
+        while let Some(line) = lines.next_if(|line| line != "end") {
+            let resolve = |path| (places.path)(working_folder.as_ref().unwrap_or(&root), path);
+            match line.split_once(' ') {
+                // Starting a program looks it up, or gives it an empty input.
+                Some(("getenv", _) | ("open", "/dev/null")) => is_partial = true,
+                Some(("open", path)) => opened.extend(resolve(path)),
+                Some(("chdir", path)) => working_folder = resolve(path),
+                _ => blocks.extend(block(&line, places)),
+            }
+        }
+        if lines.next().is_none() {
+            return;
+        }
+        let own = blocks.iter().filter(|(block, count)| *count > start_up.get(block).copied().unwrap_or(0));
+        let test = Subject::Test(TestId::new(folder.clone(), Vec::new(), name));
+        let footprint = recording.credit(test, by_file(own.map(|(block, _)| block)));
+        footprint.opened.extend(opened);
+        footprint.is_partial |= is_partial;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const REPORT: &str = "folder fare\nmode: atomic\nm/a.go:3.13,5.2 1 1\nm/a.go:7.9,9.2 1 1\nm/a.go:11.9,12.2 1 0\n\
+        passed TestFare\nm/a.go:3.13,5.2 1 1\nm/a.go:7.9,9.2 1 2\nopen testdata/zones.csv\nend";
+
+    fn read(report: &str) -> Recording {
+        let places = Places { source: &|name| Some(name.into()), path: &|folder, path| folder.join(path) };
+        let mut recording = Recording::default();
+        read_package(report.lines().map(str::to_owned), &places, &mut recording);
+        recording
+    }
+
+    fn test() -> Subject {
+        Subject::Test(TestId::new("fare", Vec::new(), "TestFare"))
+    }
+
+    #[test]
+    fn a_test_is_credited_with_what_ran_more_often_than_at_start_up() {
+        let (recording, file) = (read(REPORT), RepoPath::new("m/a.go"));
+        assert_eq!(recording.footprints[&test()].lines(&file), Some(&(7..10).collect()));
+        assert_eq!(recording.footprints[&test()].opened, ["fare/testdata/zones.csv".into()].into());
+        assert_eq!(recording.footprints[&Subject::Import].lines(&file).map(Lines::len), Some(6));
+        assert_eq!(recording.executable[&file].len(), 8);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_cut_report_leaves_its_test_unknown(length in 0..REPORT.len()) {
+            prop_assert!(!read(&REPORT[..length]).footprints.contains_key(&test()));
+        }
+
+        #[test]
+        fn no_block_is_endless(numbers in prop::array::uniform2(prop::sample::select(vec![0, 7, u32::MAX.into(), u64::MAX]))) {
+            let recording = read(&format!("folder .\na.go:{}.1,{}.1 1 1", numbers[0], numbers[1]));
+            prop_assert!(recording.executable.values().all(|lines| lines.len() <= 8));
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! A Java agent that marks each line as it begins, and hears of each test from JUnit.
+//!
+//! JaCoCo marks a stretch of code once it has ended. A method that an exception passes through then counts as never
+//! run, and a test that expects the exception would be missed.
+
+use super::supply::{download, kept_folder};
+use super::{Attachment, Instrument, Supply, appended, unmeasurable};
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::{Site, ToolError};
+
+/// For JDKs from 25 on, which no longer have a copy of their own.
+const ASM_VERSION: &str = "9.9";
+
+const FILES: [(&str, &str); 4] = [
+    ("Agent.java", include_str!("Agent.java")),
+    ("Probes.java", include_str!("Probes.java")),
+    ("Weaver.java", include_str!("Weaver.java")),
+    ("build.sh", include_str!("build.sh")),
+];
+const EXTENSIONS: [&str; 4] = ["java", "kt", "groovy", "scala"];
+
+pub(super) struct Agent;
+
+impl Instrument for Agent {
+    fn fits(&self, runner: &str) -> bool {
+        ["Maven", "Gradle"].contains(&runner)
+    }
+
+    /// Tests read the build's copies of resources, not the repository's files.
+    fn watches_files(&self) -> bool {
+        false
+    }
+
+    fn attach(&self, site: &Site, supply: Supply) -> Result<Attachment, ToolError> {
+        let asked = site.run(Command::shell("javac -version 2>&1; true"))?;
+        let edition = xxhash_rust::xxh3::xxh3_64(format!("{}{ASM_VERSION}{FILES:?}", asked.stdout).as_bytes());
+        let folder = kept_folder(site, &format!("agent-{edition:x}"), |folder| {
+            FILES.iter().try_for_each(|(name, source)| site.workspace.write(&folder.join(name), source.as_bytes()))?;
+            let build = Command::new("sh").arg(folder.join("build.sh").display()).arg(ASM_VERSION);
+            match supply {
+                Supply::Pinned => download(site, "the agent's bytecode library", build),
+                Supply::AtHand => match site.run(build.arg("--offline"))? {
+                    finished if finished.succeeded() => Ok(()),
+                    failed => {
+                        Err(unmeasurable("its agent needs a JDK from 11 on, and from 25 on ASM", failed.last_lines(10)))
+                    }
+                },
+            }
+        })?;
+        let sources = site.package.snapshot.files().filter(|entry| EXTENSIONS.contains(&entry.path.extension()));
+        let sources =
+            site.write("sources.txt", sources.map(|entry| format!("{}\n", entry.path)).collect::<String>())?;
+        let agent = format!("\"-javaagent:{}={}\"", folder.join("agent.jar").display(), sources.display());
+        let mut attachment = Attachment::default();
+        attachment.environment.set("JAVA_TOOL_OPTIONS", appended(site, "JAVA_TOOL_OPTIONS", " ", &agent));
+        Ok(attachment)
+    }
+}

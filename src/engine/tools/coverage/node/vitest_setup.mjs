@@ -1,0 +1,33 @@
+// Runs in the worker, before each test file and the project's own set-up files.
+import { createRequire } from "node:module";
+import { join } from "node:path";
+// @ts-expect-error: the project's Vitest resolves it
+import { afterEach, beforeAll, beforeEach } from "vitest";
+
+/** @typedef {{name: string, suite?: Task, filepath?: string, file: {filepath: string}}} Task */
+
+const beside = join(process.env.SPRAG_RECORDINGS ?? "", "../recorder.cjs");
+/** @type {typeof import("./recorder.cjs")} */
+const recorder = createRequire(beside)(beside);
+
+/** @type {Task | undefined} */
+let lastSuite;
+
+/** @param {Task | undefined} task @returns {string[]} */
+function titlesOf(task) {
+  return task?.name && !task.filepath ? [...titlesOf(task.suite), task.name] : [];
+}
+
+recorder.start();
+beforeAll(() => {
+  recorder.loaded();
+  recorder.share();
+  // It runs after every `afterAll`.
+  return () => recorder.flush();
+});
+beforeEach((/** @type {{task: Task}} */ { task }) => {
+  if (task.suite !== lastSuite) recorder.share();
+  lastSuite = task.suite;
+  recorder.begin(task, { file: task.file.filepath, titles: titlesOf(task) });
+});
+afterEach((/** @type {{task: Task}} */ { task }) => recorder.end(task));

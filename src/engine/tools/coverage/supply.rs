@@ -1,0 +1,44 @@
+//! Where an instrument's own dependencies come from.
+
+use std::path::{Path, PathBuf};
+
+use super::unmeasurable;
+use crate::engine::model::CacheKey;
+use crate::engine::tools::executor::{Command, Network};
+use crate::engine::tools::{Site, ToolError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supply {
+    /// Sprag's pinned versions, downloaded into a folder beside the checkout.
+    Pinned,
+    /// Only what the machine has.
+    AtHand,
+}
+
+/// The folder that `fill` filled, now or in an earlier job. `name` must change whenever its content would.
+pub(super) fn kept_folder(
+    site: &Site,
+    name: &str,
+    fill: impl FnOnce(&Path) -> Result<(), ToolError>,
+) -> Result<PathBuf, ToolError> {
+    let workspace = site.workspace;
+    let folder = workspace.aside().join("instruments").join(name);
+    let (key, marker) = (CacheKey::new("instrument", &name), folder.join(".complete"));
+    if !workspace.exists(&marker) && !workspace.restore(&key) {
+        fill(&folder)?;
+        workspace.write(&marker, b"")?;
+        workspace.keep(&key, std::slice::from_ref(&folder));
+    }
+    Ok(folder)
+}
+
+/// Runs a command that may reach the package hosts, and must succeed.
+pub(super) fn download(site: &Site, what: &str, command: Command) -> Result<(), ToolError> {
+    let failed = |output| unmeasurable(format!("{what} could not be downloaded"), output);
+    match site.run(Command { network: Network::PackageHosts, ..command }) {
+        Ok(finished) if finished.succeeded() => Ok(()),
+        Ok(finished) => Err(failed(finished.last_lines(10))),
+        Err(ToolError::Missing) => Err(failed("Its package manager is not installed.".into())),
+        Err(error) => Err(error),
+    }
+}

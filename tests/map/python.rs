@@ -1,0 +1,201 @@
+use crate::support::{Checkout, OWN_TOOLS, answer, column, tools_dir};
+use crate::{mapped, selected, selection};
+
+/// The graph links every test of `fare` to both of its helpers.
+const FARES: (&str, &str) = (
+    "fares.py",
+    "
+    LONG = 3
+
+    def fare(zones):
+        return capped() if zones > LONG else by_zone(zones)
+
+    def capped():
+        return 9
+
+    def by_zone(zones, each=2):
+        return zones * each
+    ",
+);
+const FARE_TESTS: (&str, &str) = (
+    "tests/test_fares.py",
+    r#"
+    import pytest
+    from fares import fare
+
+    @pytest.mark.parametrize("zones", [4, 5])
+    def test_long(zones):
+        assert fare(zones) == 9
+
+    class TestShort:
+        def test_short(self):
+            assert fare(1) == 2
+    "#,
+);
+const BOTH: [&str; 2] = ["test_long", "test_short"];
+
+fn on_main(repo: &Checkout, change: impl FnOnce()) {
+    repo.git(&["checkout", "-q", "main"]);
+    change();
+}
+
+#[test]
+fn the_map_narrows_edits_inside_functions_and_leaves_the_rest_to_the_graph() {
+    let repo = Checkout::with(&[OWN_TOOLS, FARES, FARE_TESTS]);
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), BOTH);
+
+    let map = repo.json(&["map", "--head", "main"]);
+    assert_eq!((&map["tests"], &map["files"], &map["results"]["passed"]), (&2.into(), &2.into(), &3.into()));
+
+    let narrowed = selection(&repo, "fares.py", "return 9", "return 8");
+    assert_eq!(column(&narrowed["tests"], "reason"), ["it ran `capped` in `fares.py`"]);
+    assert_eq!(selected(&repo, "fares.py", "    return 9", "    raise ValueError\n    return 9"), ["test_long"]);
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return nine()\n\ndef nine():\n    return 9"), ["test_long"]);
+    assert_eq!(selected(&repo, "fares.py", "LONG = 3", "LONG = 4"), BOTH);
+    assert_eq!(selected(&repo, "fares.py", "each=2", "each=missing"), BOTH);
+    assert_eq!(selected(&repo, "fares.py", "def capped", "# A note.\ndef capped"), [""; 0]);
+}
+
+#[test]
+fn a_map_is_carried_through_later_commits() {
+    let repo = mapped(&[OWN_TOOLS, FARES, FARE_TESTS], &[]);
+    on_main(&repo, || _ = repo.edit("fares.py", "LONG = 3", &format!("{}LONG = 3", "# A note.\n".repeat(3))));
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), ["test_long"]);
+
+    on_main(&repo, || _ = repo.commit(&[("tests/test_new.py", "def test_new():\n    pass\n")]));
+    assert_eq!(selected(&repo, "fares.py", "zones * each", "each"), ["test_new", "test_short"]);
+
+    // The short test now runs `capped`, which the map cannot know.
+    on_main(&repo, || _ = repo.edit("fares.py", "zones * each", "min(capped(), zones * each)"));
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return 1"), ["test_long", "test_new", "test_short"]);
+}
+
+#[test]
+fn what_runs_once_is_not_left_to_the_first_test() {
+    let once = "
+        import functools
+
+        def at_import():
+            return 1
+
+        def in_fixture():
+            return 2
+
+        def behind_decorator():
+            return 3
+
+        def behind_own_cache():
+            return 4
+
+        def in_late_import():
+            return 5
+
+        LOADED = at_import()
+
+        @functools.lru_cache(maxsize=None)
+        def cached():
+            return behind_decorator()
+
+        class Memo:
+            value = None
+
+            def get(self):
+                if self.value is None:
+                    self.value = behind_own_cache()
+                return self.value
+
+        MEMO = Memo()
+    ";
+    let uses = [
+        ("import", "once.LOADED"),
+        ("fixture", "shared"),
+        ("decorator", "once.cached()"),
+        ("own_cache", "once.MEMO.get()"),
+        ("late", "late()"),
+    ];
+    let mut tests =
+        "import once, pytest\n@pytest.fixture(scope='session')\ndef shared():\n    return once.in_fixture()\n\
+        def late():\n    from later import VALUE\n    return VALUE\n"
+            .to_owned();
+    for ((name, value), number) in uses.iter().flat_map(|kind| [(kind, 1), (kind, 2)]) {
+        let fixture = if *value == "shared" { value } else { "" };
+        tests += &format!("def test_{name}_{number}({fixture}):\n    assert {value}\n");
+    }
+    let later = ("later.py", "import once\nVALUE = once.in_late_import()\n");
+    let repo = mapped(&[OWN_TOOLS, ("once.py", once), later, ("test_once.py", &tests)], &[]);
+    for (number, (name, _)) in (1..).zip(uses) {
+        let selected = selected(&repo, "once.py", &format!("return {number}"), "return 0");
+        assert!(selected.contains(&format!("test_{name}_2")), "{name}: {selected:?}");
+    }
+}
+
+#[test]
+fn data_and_modules_loaded_by_name_select_those_that_used_them() {
+    let tests = r#"
+        import importlib, pathlib
+
+        def test_zones():
+            assert pathlib.Path("zones.csv").read_text()
+
+        def test_computed_name():
+            assert pathlib.Path("rates" + ".c" + "sv").read_text()
+
+        def test_plugin():
+            assert importlib.import_module("".join(["fer", "ry"])).price()
+    "#;
+    let plugin = ("ferry.py", "BASE = 1\ndef price():\n    return 7\n");
+    let data = [("zones.csv", "a\n"), ("rates.csv", "a\n"), ("unread.csv", "a\n")];
+    let repo = mapped(&[&[OWN_TOOLS, plugin, ("test_data.py", tests)], &data[..]].concat(), &[]);
+
+    assert_eq!(selected(&repo, "zones.csv", "a", "b"), ["test_zones"]);
+    assert_eq!(selected(&repo, "ferry.py", "return 7", "return 0"), ["test_plugin"]);
+    // A library may have cached the first for other tests, and nobody is known to use the second.
+    assert_eq!(selection(&repo, "rates.csv", "a", "b")["all"], true);
+    assert_eq!(selection(&repo, "unread.csv", "a", "b")["all"], true);
+}
+
+#[test]
+fn a_test_that_the_map_saw_only_in_part_stays_with_the_graph() {
+    let tests = r#"
+        import subprocess, pytest
+        from fares import fare
+
+        def test_with_a_program():
+            subprocess.run(["true"])
+            assert fare(1)
+
+        @pytest.mark.skip
+        def test_skipped():
+            assert fare(7)
+    "#;
+    let absent =
+        "import pytest\nfrom fares import fare\npytest.importorskip('absent')\ndef test_optional():\n    fare(7)\n";
+    let repo = mapped(&[OWN_TOOLS, FARES, FARE_TESTS, ("test_part.py", tests), ("test_absent.py", absent)], &[]);
+    let expected = ["test_long", "test_optional", "test_skipped", "test_with_a_program"];
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), expected);
+    assert_eq!(selected(&repo, "fares.py", "def capped", "# A note.\ndef capped"), [""; 0]);
+}
+
+#[test]
+fn the_pinned_instrument_works_in_the_sandbox_and_in_workers() {
+    let settings = [(".github/sprag.yml", "guard:\n  setup: ['true']\n"), ("pytest.ini", "[pytest]\naddopts = -n 2\n")];
+    let repo = mapped(&[&settings[..], &[FARES, FARE_TESTS]].concat(), &["--sandbox", "bwrap"]);
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), ["test_long"]);
+}
+
+#[test]
+fn without_installs_a_missing_instrument_is_named_and_not_downloaded() {
+    let repo = Checkout::with(&[OWN_TOOLS, FARES, FARE_TESTS]);
+    let path = format!("{}:/usr/bin:/bin", tools_dir().join("python/bin").display());
+    let refused = answer(repo.command(&["map"]).env("PATH", path));
+    assert_eq!(refused.status, 3);
+    assert!(refused.stdout.contains("coverage.py is not installed"), "{}", refused.stdout);
+}
+
+#[test]
+fn a_file_that_does_not_load_is_a_gap_and_its_tests_always_run() {
+    let broken = ("test_broken.py", "import absent\ndef test_broken():\n    pass\n");
+    let repo = Checkout::with(&[OWN_TOOLS, FARES, FARE_TESTS, broken]);
+    assert_eq!(column(&repo.json(&["map"])["gaps"], "kind"), ["unloadable"]);
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), ["test_broken", "test_long"]);
+}
