@@ -3,6 +3,7 @@
 mod bad_input;
 mod command_line;
 mod discovery;
+mod incremental;
 mod priorities;
 mod reach;
 mod selection_compiled;

@@ -108,7 +108,12 @@ pub(super) fn load(indexer: &Indexer, snapshots: &[&Snapshot]) -> Result<Vec<Vec
         })?;
     }
     let source = |(blob, (language, grammar)): (BlobId, (usize, &'static Grammar))| {
-        Some(Source { language, grammar, parsed: shards[shard_of(blob)].wanted[&(blob, grammar.name)].parsed.clone()? })
+        Some(Source {
+            language,
+            grammar,
+            is_test_code: Default::default(),
+            parsed: shards[shard_of(blob)].wanted[&(blob, grammar.name)].parsed.clone()?,
+        })
     };
     Ok(recognised.into_iter().map(|files| files.into_iter().map(|file| source(file?)).collect()).collect())
 }

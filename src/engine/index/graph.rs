@@ -25,7 +25,7 @@ enum Level {
     Untouched,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(super) enum Link {
     Reads,
     Inherits,
@@ -58,7 +58,7 @@ impl Link {
 }
 
 /// `from` depends on `to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(super) struct Edge {
     pub from: Node,
     pub to: Node,
@@ -107,6 +107,12 @@ impl Numbering {
     pub fn symbol(&self, node: Node) -> Option<SymbolId> {
         let file = self.0.partition_point(|&start| start <= node) - 1;
         (node < self.symbols()).then(|| SymbolId { file: FileId(file as u32), symbol: node - self.0[file] })
+    }
+
+    pub fn file_of_each_node(&self) -> Vec<u32> {
+        let mut files = Vec::with_capacity(self.symbols() as usize);
+        (0..).zip(&self.0[1..]).for_each(|(file, &end)| files.resize(end as usize, file));
+        files
     }
 
     pub fn symbols(&self) -> Node {

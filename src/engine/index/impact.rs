@@ -106,10 +106,11 @@ impl Impact {
         let head = &self.head;
         let is_changed = |file| self.files.binary_search_by(|changed| changed.path().cmp(head.path(file))).is_ok();
         let is_needed = |file| head.is_used(file) || head.layout(file).is_some_and(|layout| layout.collects(file));
-        let flawed = head.sources().filter_map(|file| Some((file, head.gap_of(file)?)));
+        let flawed =
+            head.sources().filter(|&file| head.unreadable(file).is_some() || head.facts(file).syntax_error.is_some());
         flawed
-            .filter(|&(file, _)| is_changed(file) || head.unreadable(file).is_some() && is_needed(file))
-            .map(|(_, gap)| gap)
+            .filter(|&file| is_changed(file) || head.unreadable(file).is_some() && is_needed(file))
+            .filter_map(|file| head.gap_of(file))
             .collect()
     }
 

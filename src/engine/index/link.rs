@@ -7,8 +7,10 @@ use super::{Index, SymbolId};
 use crate::engine::languages::facts::{Binding, Facts, LiteralKind, Name, Receiver, Role, SymbolKind, Traits, Use};
 use crate::engine::languages::layout::{FileId, Layout, Module};
 
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Links {
+    /// The modules whose outlines the edges depend on.
+    pub consulted: Vec<Module>,
     pub edges: Vec<Edge>,
     pub open_types: Vec<Node>,
 }
@@ -46,7 +48,11 @@ pub(super) fn link(index: &Index, shared: &Shared, file: FileId) -> Option<Links
         facts.uses_of(symbol).chunk_by(|a, b| a.path == b.path).for_each(|uses| linker.link_path(symbol, uses));
     }
     linker.link_named_modules();
-    Some(linker.links)
+    let Linker { mut links, resolver, setup_files, .. } = linker;
+    links.consulted.extend(resolver.consulted.into_iter().chain(setup_files.into_iter().map(Module::File)));
+    links.consulted.sort_unstable();
+    links.consulted.dedup();
+    Some(links)
 }
 
 impl Linker<'_> {
@@ -55,6 +61,10 @@ impl Linker<'_> {
     }
 
     fn add(&mut self, from: SymbolId, link: Link, to: SymbolId) {
+        // The module's own node is the same whatever else the file holds.
+        for other in [from, to].into_iter().filter(|end| end.file != self.file && end.symbol != 0) {
+            self.links.consulted.push(Module::File(other.file));
+        }
         self.add_to_node(from, link, self.shared.numbering.node(to));
     }
 
@@ -99,7 +109,7 @@ impl Linker<'_> {
             if import.binding != Binding::Inline {
                 self.add(self.own(loader), Link::Alias, self.own(import.symbol));
             }
-            let module = self.shared.names.imported(self.file, at).map(Target::Module);
+            let module = self.shared.names.imported(self.index, self.file, at).map(Target::Module);
             for target in module.into_iter().chain(self.resolver.targets(&resolved).to_vec()) {
                 match target {
                     Target::Module(module) => self.add_to_module(loader, Link::Loads, module),
@@ -213,12 +223,15 @@ impl Linker<'_> {
     }
 
     /// The module-level values in which a function, such as a registering decorator, stores things.
-    fn written_by(&self, function: SymbolId) -> Vec<SymbolId> {
+    fn written_by(&mut self, function: SymbolId) -> Vec<SymbolId> {
         let facts = self.index.facts(function.file);
         let uses = facts.descendants(function.symbol).chain([function.symbol]).flat_map(|symbol| facts.uses_of(symbol));
         let mut writes = uses.filter(|used| used.role == Role::Writes).peekable();
         let resolver = writes.peek().and_then(|_| Resolver::new(self.index, self.shared.names, function.file));
-        resolver.map(|mut resolver| writes.flat_map(|used| resolver.symbols(used.path)).collect()).unwrap_or_default()
+        let Some(mut resolver) = resolver else { return Vec::new() };
+        let written = writes.flat_map(|used| resolver.symbols(used.path)).collect();
+        self.links.consulted.extend(resolver.consulted);
+        written
     }
 
     /// On a value of unknown type, `charge_card` means the one method of that name in the repository.

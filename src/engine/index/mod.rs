@@ -12,6 +12,7 @@ mod fact_store;
 mod graph;
 mod impact;
 mod link;
+mod link_store;
 mod names;
 mod requests;
 mod role;
@@ -66,6 +67,7 @@ struct Source {
     language: usize,
     grammar: &'static Grammar,
     parsed: Arc<Parsed>,
+    is_test_code: OnceLock<bool>,
 }
 
 /// One commit, understood. Its parts are worked out on first use, on all cores: ask for them outside parallel loops.
@@ -192,7 +194,8 @@ impl Index {
 
     /// Whether the file is a test or serves only tests.
     pub fn is_test_code(&self, file: FileId) -> bool {
-        role::is_test_path(self.path(file))
+        let by_path = || role::is_test_path(self.path(file));
+        self.source(file).map_or_else(by_path, |source| *source.is_test_code.get_or_init(by_path))
     }
 
     /// Says why a source file was skipped or read only in part, if it was.

@@ -1,8 +1,8 @@
 //! From a name in one file to its definitions, through imports, aliases, re-exports and packages.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Index, SymbolId};
@@ -27,28 +27,14 @@ pub(super) enum Target {
 }
 
 pub(super) struct Names {
-    /// By file, then by import.
-    imported: Vec<Vec<Option<Module>>>,
+    /// By file, then by import. Resolved only for the files that are looked into.
+    imported: Vec<OnceLock<Vec<Option<Module>>>>,
     /// By language: the files of a package that define a name.
     in_packages: Vec<FxHashMap<(u32, Name), Vec<FileId>>>,
 }
 
 impl Names {
     pub fn new(index: &Index) -> Self {
-        let resolve_imports = |file: FileId| {
-            let (facts, mut last) = (index.facts(file), ("", None));
-            let modules = facts.imports.iter().map(|import| {
-                let written = facts.text(import.module);
-                if written != last.0 {
-                    last = (
-                        written,
-                        Some(written).filter(|text| !text.is_empty()).and_then(|text| index.resolve(file, text)),
-                    );
-                }
-                last.1
-            });
-            modules.collect()
-        };
         let package_table = |layout: &dyn Layout| {
             let mut table: FxHashMap<(u32, Name), Vec<FileId>> = FxHashMap::default();
             for (package, files) in (0..).zip(layout.packages()) {
@@ -61,13 +47,24 @@ impl Names {
             table
         };
         Self {
-            imported: (0..index.sources.len() as u32).into_par_iter().map(FileId).map(resolve_imports).collect(),
+            imported: index.sources.iter().map(|_| OnceLock::new()).collect(),
             in_packages: index.layouts.iter().map(|layout| package_table(&**layout)).collect(),
         }
     }
 
-    pub fn imported(&self, file: FileId, import: u32) -> Option<Module> {
-        self.imported[file.0 as usize][import as usize]
+    pub fn imported(&self, index: &Index, file: FileId, import: u32) -> Option<Module> {
+        let resolve_all = || {
+            let (facts, mut last) = (index.facts(file), ("", None));
+            let modules = facts.imports.iter().map(|import| {
+                let written = facts.text(import.module);
+                if written != last.0 {
+                    last = (written, if written.is_empty() { None } else { index.resolve(file, written) });
+                }
+                last.1
+            });
+            modules.collect()
+        };
+        self.imported[file.0 as usize].get_or_init(resolve_all)[import as usize]
     }
 }
 
@@ -91,6 +88,8 @@ pub(super) struct Resolver<'a> {
     /// The look-ups under way, which an import cycle would repeat.
     active: Vec<(FileId, Name)>,
     searched_wildcards: FxHashSet<(FileId, Name)>,
+    /// Every module that was looked into, with repeats.
+    pub consulted: Vec<Module>,
     /// Files looked into for the current name.
     effort: usize,
 }
@@ -108,6 +107,7 @@ impl<'a> Resolver<'a> {
             targets: Vec::new(),
             active: Vec::new(),
             searched_wildcards: FxHashSet::default(),
+            consulted: Vec::new(),
             effort: 0,
         })
     }
@@ -183,6 +183,12 @@ impl<'a> Resolver<'a> {
             .fold(start, |before, name| self.member_of(&before, Name::of(name)))
     }
 
+    fn consult(&mut self, module: Module) {
+        if module != Module::File(self.file) && self.consulted.last() != Some(&module) {
+            self.consulted.push(module);
+        }
+    }
+
     fn collect(&mut self, look_up: impl FnOnce(&mut Self)) -> Resolved {
         let start = self.targets.len();
         self.searched_wildcards.clear();
@@ -234,6 +240,7 @@ impl<'a> Resolver<'a> {
         match module {
             Module::File(file) => drop(self.in_file(file, name)),
             Module::Package(package) => {
+                self.consult(module);
                 for &file in self.names.in_packages[self.language].get(&(package, name)).into_iter().flatten() {
                     let definitions = self.index.parsed(file).named(name).iter().filter(|entry| entry.import.is_none());
                     self.targets
@@ -246,6 +253,7 @@ impl<'a> Resolver<'a> {
 
     fn in_file(&mut self, file: FileId, name: Name) -> bool {
         let (parsed, start) = (self.index.parsed(file), self.targets.len());
+        self.consult(Module::File(file));
         self.effort += 1;
         if self.effort > MOST_EFFORT || self.active.len() > LONGEST_CHAIN || self.active.contains(&(file, name)) {
             return false;
@@ -288,7 +296,7 @@ impl<'a> Resolver<'a> {
         let (facts, start) = (self.index.facts(file), self.targets.len());
         let import = &facts.imports[at as usize];
         let mut members = import.members.iter().copied();
-        match self.names.imported(file, at) {
+        match self.names.imported(self.index, file, at) {
             Some(module) => self.targets.push(Target::Module(module)),
             None if facts.text(import.module).is_empty() => {
                 members.next().into_iter().for_each(|first| self.in_scope(file, first))

@@ -1,12 +1,10 @@
 //! Builds the graph: each file's edges on all cores, then those that need the whole repository.
 
-use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Edge, Graph, Link, Node, Numbering};
-use super::link::link;
 use super::names::Names;
-use super::{Index, SymbolId};
+use super::{Index, SymbolId, link_store};
 use crate::engine::languages::LANGUAGES;
 use crate::engine::languages::facts::{Name, SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
@@ -90,11 +88,8 @@ fn is_distinctive(name: &str) -> bool {
 pub(super) fn build(index: &Index) -> Graph {
     let shared = Shared::new(index);
     let sources: Vec<FileId> = index.sources().collect();
-    let (mut edges, open_types): (Vec<Vec<Edge>>, Vec<Vec<Node>>) = sources
-        .par_iter()
-        .filter_map(|&file| link(index, &shared, file))
-        .map(|links| (links.edges, links.open_types))
-        .unzip();
+    let (mut edges, open_types): (Vec<Vec<Edge>>, Vec<Vec<Node>>) =
+        link_store::links(index, &shared, &sources).into_iter().map(|links| (links.edges, links.open_types)).unzip();
     let usage = Usage::new(index, &shared, &sources, &edges);
     let whole_repository = [
         test_edges(index, &shared),
@@ -122,8 +117,7 @@ struct Usage {
 impl Usage {
     fn new(index: &Index, shared: &Shared, sources: &[FileId], edges: &[Vec<Edge>]) -> Self {
         let files = index.sources.len();
-        let mut file_of: Vec<u32> = Vec::with_capacity(shared.is_test.len());
-        (0..).zip(&shared.numbering.0[1..]).for_each(|(file, &end)| file_of.resize(end as usize, file));
+        let file_of = shared.numbering.file_of_each_node();
         let mut usage = Self {
             is_named: vec![false; file_of.len()],
             by_language: vec![None; files],

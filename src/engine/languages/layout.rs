@@ -11,7 +11,7 @@ use crate::engine::repo::Snapshot;
 pub struct FileId(pub u32);
 
 /// What an import can name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Module {
     File(FileId),
     /// Files that share one scope, by their place in [`Layout::packages`].
@@ -40,6 +40,11 @@ pub trait Layout: Send + Sync {
 
     /// Whether the runner looks for tests in this file.
     fn collects(&self, file: FileId) -> bool;
+
+    /// Differs when the layout has taken something else from the sources' content, apart from their namespaces.
+    fn fingerprint(&self) -> u64 {
+        0
+    }
 
     /// The files of each [`Module::Package`].
     fn packages(&self) -> &[Vec<FileId>] {

@@ -7,6 +7,7 @@ mod error;
 mod log;
 mod repository;
 mod snapshot;
+mod worktree;
 
 pub use change::{Change, FileChange, Hunk, hunks_between};
 pub use error::RepoError;

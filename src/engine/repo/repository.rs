@@ -69,11 +69,6 @@ impl Repository {
         self.local().shallow_file().is_ok_and(|file| file.metadata().is_ok_and(|file| file.len() > 0))
     }
 
-    /// Whether tracked files differ from `HEAD`. A bare clone is clean.
-    pub fn is_dirty(&self) -> bool {
-        self.work_dir().is_some() && self.local().is_dirty().unwrap_or(false)
-    }
-
     pub fn read(&self, blob: BlobId) -> Result<Vec<u8>, RepoError> {
         self.reader().read(blob).map(<[u8]>::to_vec)
     }

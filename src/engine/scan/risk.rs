@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
-use regex::Regex;
+use regex::bytes::Regex;
 
 use super::words::has_word;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
@@ -100,13 +100,13 @@ static SQL: LazyLock<Regex> = LazyLock::new(|| {
       | (?:create|alter|drop|truncate) \s+ (?:table|index) \s+ \S+ (?: \s* ;? \s* $ | \s* \( | \s+ (?:add|drop|on|rename|alter|not|exists)\b ) )";
     // In capitals the keywords alone are enough; in lower case it could be a sentence.
     Regex::new(&format!(
-        r"(?s)\bSELECT\s.*\sFROM\b|\bINSERT\s+INTO\b|\bUPDATE\s.*\sSET\b|\bDELETE\s+FROM\b|(?i:{statements})"
+        r"(?s-u)\bSELECT\s.*\sFROM\b|\bINSERT\s+INTO\b|\bUPDATE\s.*\sSET\b|\bDELETE\s+FROM\b|(?i:{statements})"
     ))
     .expect("a valid pattern")
 });
 
 static FILE_CALL: LazyLock<Regex> = LazyLock::new(|| {
-    let calls = r"(?x) ^(?: open | send_file | send_from_directory | FileResponse | safe_join | new\s+File\w* | fopen | file_(?:get|put)_contents
+    let calls = r"(?x-u) ^(?: open | send_file | send_from_directory | FileResponse | safe_join | new\s+File\w* | fopen | file_(?:get|put)_contents
         | os\.(?: path\.join | open | remove | unlink | rename | makedirs | rmdir | Open\w* | Create | (?:Read|Write)File | Remove\w* )
         | shutil\.\w+ | (?:node:)?(?:fs|fs/promises)(?:\.promises)?\.\w+ | (?:node:)?path\.(?:join|resolve) | (?:path/)?filepath\.Join
         | (?:java\.[\w.]+\.)?(?: Files\.\w+ | Paths\.get | Path\.of ) | (?:\w+::)*(?: fs::\w+ | File::(?:open|create) ) | File\.(?:open|read|write|join) )$
@@ -214,13 +214,15 @@ fn kinds_by_word(text: &str) -> impl Iterator<Item = RiskKind> {
 
 fn kinds_of(term: &Term, origin: &str) -> Vec<RiskKind> {
     match term.kind {
-        TermKind::String => SQL.is_match(term.text).then_some(RiskKind::Sql).into_iter().collect(),
+        TermKind::String => {
+            (term.text.len() > 10 && SQL.is_match(term.text.as_bytes())).then_some(RiskKind::Sql).into_iter().collect()
+        }
         TermKind::Name => kinds_by_word(origin).collect(),
         // A callee such as `f("x").g` holds more than names; its parts come as terms of their own.
         TermKind::Call { .. } if origin.contains(['(', '[', '"', '\'', '`', '\n']) || origin.len() > 120 => Vec::new(),
-        TermKind::Call { is_computed } => {
-            kinds_by_word(origin).chain((is_computed && FILE_CALL.is_match(origin)).then_some(RiskKind::File)).collect()
-        }
+        TermKind::Call { is_computed } => kinds_by_word(origin)
+            .chain((is_computed && FILE_CALL.is_match(origin.as_bytes())).then_some(RiskKind::File))
+            .collect(),
     }
 }
 
@@ -234,7 +236,7 @@ mod tests {
             ["SELECT id FROM t WHERE a = {b}", "select a, b from t", "\n  update t set a = ?", "drop table t"];
         let sentences =
             ["Select a file from the list", "Delete from your cart now", "Update your set of keys", "Create table"];
-        assert_eq!(statements.map(|text| SQL.is_match(text)), [true; 4]);
-        assert_eq!(sentences.map(|text| SQL.is_match(text)), [false; 4]);
+        assert_eq!(statements.map(|text| SQL.is_match(text.as_bytes())), [true; 4]);
+        assert_eq!(sentences.map(|text| SQL.is_match(text.as_bytes())), [false; 4]);
     }
 }

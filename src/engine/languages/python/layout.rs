@@ -1,6 +1,8 @@
 //! Finds modules as Python would, for any likely `sys.path`.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::collection::{PytestSettings, is_collected};
 use crate::engine::languages::facts::{Name, Symbol, Traits};
@@ -128,12 +130,15 @@ impl PythonLayout {
         });
         above.chain(elsewhere).filter_map(move |at| self.child(at, name)).filter(move |&module| match module {
             // A folder of examples that is called `flask` does not hide Flask.
-            Module::Package(at) => {
-                let folder = self.folder(at);
-                folder.modules.keys().chain(folder.folders.keys()).any(|&inner| self.imported.contains(&(name, inner)))
-            }
+            Module::Package(at) => self.is_imported(self.folder(at)),
             Module::File(file) => file != from || self.as_folder(module).is_some(),
         })
+    }
+
+    /// Whether any file imports something of a folder by the folder's name.
+    fn is_imported(&self, folder: &Folder) -> bool {
+        let name = Name::of(folder.path.file_name());
+        folder.modules.keys().chain(folder.folders.keys()).any(|&inner| self.imported.contains(&(name, inner)))
     }
 
     fn descend(&self, start: Module, names: &str) -> Option<Module> {
@@ -199,6 +204,11 @@ impl Layout for PythonLayout {
                 None => return Some((vec![module], rest)),
             }
         }
+    }
+
+    fn fingerprint(&self) -> u64 {
+        let namespaces = self.folders.iter().filter(|folder| folder.init.is_none() && self.is_imported(folder));
+        FxBuildHasher.hash_one(namespaces.map(|folder| &folder.path).collect::<Vec<_>>())
     }
 
     fn collects_imports(&self) -> bool {

@@ -1,6 +1,8 @@
 //! The tree of modules that `mod` declares, and the workspace's libraries by name.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::engine::languages::facts::{Name, SymbolKind, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
@@ -111,6 +113,11 @@ impl Layout for CargoLayout {
 
     fn global(&self, from: FileId, name: Name) -> Option<Module> {
         self.first_name(from, name).or(self.macros.get(&name).copied()).map(Module::File)
+    }
+
+    fn fingerprint(&self) -> u64 {
+        let (children, macros) = (self.children.iter().map(|entry| FxBuildHasher.hash_one(entry)), self.macros.iter());
+        children.chain(macros.map(|entry| FxBuildHasher.hash_one(entry))).fold(0, u64::wrapping_add)
     }
 
     fn imports_from_scope(&self) -> bool {

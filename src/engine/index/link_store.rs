@@ -1,0 +1,159 @@
+//! Keeps every file's edges from one commit to the next, so that a push links only what it can have affected.
+//!
+//! A file's edges depend on its own facts, on the outlines of the modules that it looked into, on who defines the
+//! fixtures and methods that it names, and on the layout. Where the layout differs, all is linked afresh.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+use serde::{Deserialize, Serialize};
+
+use super::graph::{Edge, Node, Numbering};
+use super::link::{Links, link};
+use super::wiring::Shared;
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind, Traits};
+use crate::engine::languages::layout::{FileId, Module};
+use crate::engine::model::{BlobId, CacheKey};
+
+/// Raise this whenever linking would give other edges for the same facts.
+const LINKS_VERSION: u32 = 1;
+/// Endings of the files that a layout may read.
+const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
+
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    layout: u64,
+    /// The numbering that the edges are in.
+    starts: Vec<Node>,
+    first_extra_node: Node,
+    /// One for each source file.
+    records: Vec<Record>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    blob: BlobId,
+    outline: u64,
+    /// The fixtures and methods that it defines, which others find by name alone.
+    offered: Vec<Name>,
+    links: Links,
+}
+
+/// The links of each source file.
+pub(super) fn links(index: &Index, shared: &Shared, sources: &[FileId]) -> Vec<Links> {
+    let key = CacheKey::new("links", &(FACTS_VERSION, LINKS_VERSION));
+    let current_outlines = || sources.par_iter().map(|&file| outline(index, shared, file)).collect::<Vec<u64>>();
+    let (stored, (layout, outlines)) =
+        rayon::join(|| index.cache.load::<Stored>(&key), || (layout_digest(index), current_outlines()));
+    let mut kept = match stored.filter(|stored| stored.layout == layout && stored.records.len() == sources.len()) {
+        Some(stored) => still_valid(index, shared, sources, &outlines, stored),
+        None => sources.iter().map(|_| None).collect(),
+    };
+    let stale = kept.iter().filter(|record| record.is_none()).count();
+    tracing::debug!(stale, files = sources.len(), "linking");
+    let refresh = |((record, &file), &outline): ((&mut Option<Record>, &FileId), &u64)| {
+        record.take().unwrap_or_else(|| Record {
+            blob: blob(index, file),
+            outline,
+            offered: offered(index.facts(file)).collect(),
+            links: link(index, shared, file).unwrap_or_default(),
+        })
+    };
+    let records: Vec<Record> = kept.par_iter_mut().zip(sources).zip(&outlines).map(refresh).collect();
+    let stored =
+        Stored { layout, starts: shared.numbering.0.clone(), first_extra_node: shared.loadable_by_name(0), records };
+    // Writing costs more than linking a few files again next time.
+    if stale * 10 > sources.len() {
+        index.cache.save(&key, &stored);
+    }
+    stored.records.into_iter().map(|record| record.links).collect()
+}
+
+fn blob(index: &Index, file: FileId) -> BlobId {
+    index.snapshot.entries()[file.0 as usize].blob
+}
+
+fn offered(facts: &Facts) -> impl Iterator<Item = Name> {
+    let symbols = facts.symbols.iter();
+    symbols
+        .filter(|symbol| symbol.kind == SymbolKind::Method || symbol.traits.contains(Traits::FIXTURE))
+        .map(|symbol| symbol.name)
+}
+
+/// All that decides where an import leads: the paths, the settings files, and what the layouts took from the sources.
+fn layout_digest(index: &Index) -> u64 {
+    let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
+    for (file, entry) in (0..).map(FileId).zip(index.snapshot.entries()) {
+        let name = entry.path.file_name();
+        let is_settings =
+            SETTINGS_ENDINGS.contains(&entry.path.extension()) || name.starts_with('.') || name.contains(".config.");
+        (&entry.path, entry.is_file(), is_settings.then_some(entry.blob), &index.facts(file).namespace)
+            .hash(&mut digest);
+    }
+    index.layouts.iter().for_each(|layout| layout.fingerprint().hash(&mut digest));
+    digest.finish()
+}
+
+/// All that linking another file can see of this one, and which of its symbols are tests.
+fn outline(index: &Index, shared: &Shared, file: FileId) -> u64 {
+    let (facts, mut digest) = (index.facts(file), FxBuildHasher.build_hasher());
+    for (at, symbol) in (0..).zip(&facts.symbols) {
+        let is_test = shared.is_test[shared.numbering.node(SymbolId { file, symbol: at }) as usize];
+        (symbol.name, symbol.kind, symbol.traits.bits(), symbol.parent, is_test).hash(&mut digest);
+        // An import's digest covers its module and members; a function's, what it writes to.
+        if symbol.kind == SymbolKind::Import || facts.uses_of(at).iter().any(|used| used.role == Role::Writes) {
+            symbol.digest.hash(&mut digest);
+        }
+    }
+    let requests = facts.uses.iter().filter(|used| used.role == Role::Requests);
+    requests.for_each(|used| facts.paths[used.path as usize].name.hash(&mut digest));
+    digest.finish()
+}
+
+/// The records that hold for this commit too, in its numbering.
+fn still_valid(
+    index: &Index,
+    shared: &Shared,
+    sources: &[FileId],
+    outlines: &[u64],
+    stored: Stored,
+) -> Vec<Option<Record>> {
+    let (mut reshaped, mut names): (FxHashSet<Module>, FxHashSet<Name>) = Default::default();
+    for ((&file, record), _) in
+        sources.iter().zip(&stored.records).zip(outlines).filter(|((_, record), outline)| record.outline != **outline)
+    {
+        reshaped.insert(Module::File(file));
+        let packages = (0..).zip(index.layout(file).map_or(&[][..], |layout| layout.packages()));
+        reshaped
+            .extend(packages.filter(|(_, files)| files.contains(&file)).map(|(package, _)| Module::Package(package)));
+        // Those who found a kept name have an edge into the file; only a name that came or went concerns others.
+        let now: Vec<Name> = offered(index.facts(file)).collect();
+        let count = |names: &[Name], name: &Name| names.iter().filter(|other| *other == name).count();
+        names
+            .extend(now.iter().chain(&record.offered).filter(|name| count(&now, name) != count(&record.offered, name)));
+    }
+    let (before, first_extra_node) = (Numbering(stored.starts), stored.first_extra_node);
+    let has_moved = before.0 != shared.numbering.0 || first_extra_node != shared.loadable_by_name(0);
+    let file_of = if has_moved { before.file_of_each_node() } else { Vec::new() };
+    let renumber = |node: Node| match file_of.get(node as usize) {
+        Some(&file) => node - before.0[file as usize] + shared.numbering.0[file as usize],
+        None => node - first_extra_node + shared.loadable_by_name(0),
+    };
+    let keep = |(mut record, &file): (Record, &FileId)| {
+        let is_stale = record.blob != blob(index, file)
+            || reshaped.contains(&Module::File(file))
+            || !reshaped.is_empty() && record.links.consulted.iter().any(|module| reshaped.contains(module))
+            || !names.is_empty() && index.facts(file).paths.iter().any(|step| names.contains(&step.name));
+        if has_moved && !is_stale {
+            let Links { edges, open_types, .. } = &mut record.links;
+            edges
+                .iter_mut()
+                .for_each(|edge| *edge = Edge { from: renumber(edge.from), to: renumber(edge.to), ..*edge });
+            open_types.iter_mut().for_each(|node| *node = renumber(*node));
+        }
+        (!is_stale).then_some(record)
+    };
+    stored.records.into_par_iter().zip(sources).map(keep).collect()
+}
