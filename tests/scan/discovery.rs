@@ -44,12 +44,13 @@ fn javascript_titles_are_found_through_modifiers() {
         describe.each([1])('size %d', () => { it.skip(\"it's\", () => {}); });
         test.each`a`('table', () => {});
         test.todo('later');
+        test(row.input, () => {});
         test.beforeEach(() => {});
         /x/.test('no', 1);
     ";
     check_tests(
         &[("a.spec.js", text), ("b.js", text)],
-        &["a.spec.js::later", "a.spec.js::size %d::it's", "a.spec.js::table"],
+        &["a.spec.js::${row.input}", "a.spec.js::later", "a.spec.js::size %d::it's", "a.spec.js::table"],
     );
 }
 

@@ -74,8 +74,12 @@ pub fn open<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
         }
         None => {
             traits |= Traits::OPEN_TITLE;
-            let written = if is_function(title) { walk.field_text(title, "name") } else { walk.text(title) };
-            if title.kind() == "template_string" { unquote(written) } else { written }.to_owned()
+            match title.kind() {
+                "template_string" => unquote(walk.text(title)).to_owned(),
+                _ if is_function(title) => walk.field_text(title, "name").to_owned(),
+                // Written as a template, so that it stands for whatever the runner reports.
+                _ => format!("${{{}}}", walk.text(title).replace(['{', '}'], "")),
+            }
         }
     };
     walk.open(call, SymbolKind::Callback, &label);
