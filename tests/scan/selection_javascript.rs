@@ -86,3 +86,15 @@ fn commonjs_setup_files_and_components_are_followed() {
         ],
     );
 }
+
+#[test]
+fn a_file_whose_tests_a_helper_declares_is_still_selected() {
+    let files = [
+        ("rule.js", "module.exports = () => 'no-var';\n"),
+        (
+            "rule.test.js",
+            "const { RuleTester } = require('eslint');\nnew RuleTester().run('rule', require('./rule'));\n",
+        ),
+    ];
+    check(&files, selected, &[(("rule.js", "var", "let"), "${generated}")]);
+}

@@ -160,7 +160,7 @@ fn what_is_loaded_by_name_widens_the_selection() {
         selected,
         &[
             (("app/text.py", "'A'", "'B'"), "test_plugin"),
-            (("app/text.py", "def lower", "def small"), "test_patched"),
+            (("app/text.py", "def lower", "def small"), "test_patched, test_plugin"),
             (("plugins/loud.py", "upper()", "upper() * 2"), "ALL"),
             (("prices.csv", "2", "3"), "ALL"),
             (("README.md", "Tea", "Coffee"), "test_readme"),

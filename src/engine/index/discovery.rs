@@ -65,8 +65,24 @@ impl Collector<'_> {
         if self.layout.collects_imports() {
             self.add_imported();
         }
+        if self.tests.is_empty() && self.layout.must_have_tests(self.file) && self.makes_calls() {
+            self.add_generated();
+        }
         self.tests.sort_by_key(|test| test.line);
         self.tests
+    }
+
+    fn makes_calls(&self) -> bool {
+        self.facts
+            .symbols
+            .iter()
+            .any(|symbol| symbol.kind == SymbolKind::Statement && symbol.traits.contains(Traits::EAGER))
+    }
+
+    /// One test stands for all that a helper declares for the file, so that the file can be selected.
+    fn add_generated(&mut self) {
+        self.add(SymbolId::module(self.file), 0, 0, "${generated}");
+        self.tests.iter_mut().for_each(|test| test.open_title = true);
     }
 
     fn is_test(&self, id: SymbolId) -> bool {

@@ -155,7 +155,7 @@ impl Linker<'_> {
             self.add(module, Link::Reads, id);
         }
         if symbol.traits.contains(Traits::LOADS_BY_NAME) {
-            self.add_to_node(id, Link::MayRead, self.shared.loadable_by_name(self.language));
+            self.add_to_node(id, Link::MayRead, self.shared.any_module(self.language));
         }
         if symbol.traits.contains(Traits::REFLECTS) {
             for file in self.setup_files.clone().into_iter().chain([self.file]) {

@@ -18,7 +18,7 @@ use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::{BlobId, CacheKey};
 
 /// Raise this whenever linking would give other edges for the same facts.
-const LINKS_VERSION: u32 = 1;
+const LINKS_VERSION: u32 = 2;
 /// Endings of the files that a layout may read.
 const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
@@ -62,8 +62,7 @@ pub(super) fn links(index: &Index, shared: &Shared, sources: &[FileId]) -> Vec<L
         })
     };
     let records: Vec<Record> = kept.par_iter_mut().zip(sources).zip(&outlines).map(refresh).collect();
-    let stored =
-        Stored { layout, starts: shared.numbering.0.clone(), first_extra_node: shared.loadable_by_name(0), records };
+    let stored = Stored { layout, starts: shared.numbering.0.clone(), first_extra_node: shared.any_module(0), records };
     // Writing costs more than linking a few files again next time.
     if stale * 10 > sources.len() {
         index.cache.save(&key, &stored);
@@ -135,11 +134,11 @@ fn still_valid(
             .extend(now.iter().chain(&record.offered).filter(|name| count(&now, name) != count(&record.offered, name)));
     }
     let (before, first_extra_node) = (Numbering(stored.starts), stored.first_extra_node);
-    let has_moved = before.0 != shared.numbering.0 || first_extra_node != shared.loadable_by_name(0);
+    let has_moved = before.0 != shared.numbering.0 || first_extra_node != shared.any_module(0);
     let file_of = if has_moved { before.file_of_each_node() } else { Vec::new() };
     let renumber = |node: Node| match file_of.get(node as usize) {
         Some(&file) => node - before.0[file as usize] + shared.numbering.0[file as usize],
-        None => node - first_extra_node + shared.loadable_by_name(0),
+        None => node - first_extra_node + shared.any_module(0),
     };
     let keep = |(mut record, &file): (Record, &FileId)| {
         let is_stale = record.blob != blob(index, file)

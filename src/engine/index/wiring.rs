@@ -64,14 +64,9 @@ impl<'a> Shared<'a> {
         }
     }
 
-    /// Stands for the modules of a language that nothing outside their own folder imports.
-    pub fn loadable_by_name(&self, language: usize) -> Node {
-        self.first_extra_node + 2 * language as u32
-    }
-
-    /// Stands for all production modules of a language.
-    fn everything(&self, language: usize) -> Node {
-        self.loadable_by_name(language) + 1
+    /// Stands for every module of a language that may be loaded by name: production code, and what no test imports.
+    pub fn any_module(&self, language: usize) -> Node {
+        self.first_extra_node + language as u32
     }
 }
 
@@ -98,7 +93,7 @@ pub(super) fn build(index: &Index) -> Graph {
         structural_edges(index, &shared, &sources, &edges),
     ];
     edges.extend(whole_repository);
-    let sizes = (index.tests().len() as u32, shared.loadable_by_name(LANGUAGES.len()));
+    let sizes = (index.tests().len() as u32, shared.any_module(LANGUAGES.len()));
     let is_used = usage.by_language.iter().map(Option::is_some).collect();
     Graph::new(shared.numbering, sizes, edges, is_used, open_types.into_iter().flatten().collect())
 }
@@ -109,8 +104,6 @@ struct Usage {
     is_named: Vec<bool>,
     /// By file: the language of some other file that uses it.
     by_language: Vec<Option<usize>>,
-    /// By file: whether production code outside its folder uses it.
-    from_afar: Vec<bool>,
     inheritance: Vec<Edge>,
 }
 
@@ -118,15 +111,10 @@ impl Usage {
     fn new(index: &Index, shared: &Shared, sources: &[FileId], edges: &[Vec<Edge>]) -> Self {
         let files = index.sources.len();
         let file_of = shared.numbering.file_of_each_node();
-        let mut usage = Self {
-            is_named: vec![false; file_of.len()],
-            by_language: vec![None; files],
-            from_afar: vec![false; files],
-            inheritance: Vec::new(),
-        };
+        let mut usage =
+            Self { is_named: vec![false; file_of.len()], by_language: vec![None; files], inheritance: Vec::new() };
         for (&user, edges) in sources.iter().zip(edges) {
-            let (language, folder) = (index.source(user).map(|source| source.language), index.path(user).folder());
-            let is_production = !shared.is_test_code[user.0 as usize];
+            let language = index.source(user).map(|source| source.language);
             for edge in edges.iter().filter(|edge| !matches!(edge.link, Link::Member | Link::Extension | Link::MayRead))
             {
                 let Some(&used) = file_of.get(edge.to as usize) else { continue };
@@ -136,8 +124,6 @@ impl Usage {
                 }
                 if used != user.0 || edge.link == Link::Subtype {
                     usage.by_language[used as usize] = language;
-                    let from_afar = &mut usage.from_afar[used as usize];
-                    *from_afar = *from_afar || is_production && index.path(FileId(used)).folder() != folder;
                 }
             }
         }
@@ -172,20 +158,16 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
             if let Some(language) =
                 usage.by_language[at].filter(|_| EMBEDDING_FORMATS.contains(&index.path(file).extension()))
             {
-                may_read(module, shared.everything(language));
+                may_read(module, shared.any_module(language));
             }
             continue;
         };
         if source.parsed.unreadable.is_some() {
-            may_read(module, shared.everything(source.language));
+            may_read(module, shared.any_module(source.language));
         }
         let is_test_code = shared.is_test_code[at];
-        if !is_test_code {
-            may_read(shared.everything(source.language), module);
-        }
-        let is_unclaimed = if is_test_code { usage.by_language[at].is_none() } else { !usage.from_afar[at] };
-        if is_unclaimed && (!is_test_code || index.tests_in(index.path(file)).is_empty()) {
-            may_read(shared.loadable_by_name(source.language), module);
+        if !is_test_code || usage.by_language[at].is_none() && index.tests_in(index.path(file)).is_empty() {
+            may_read(shared.any_module(source.language), module);
         }
         // Nothing names it, so its decorator must have handed it to whoever loads the file.
         for (node, symbol) in (module..).zip(&source.parsed.facts.symbols).filter(|(_, symbol)| symbol.parent == 0) {

@@ -86,6 +86,11 @@ pub trait Layout: Send + Sync {
         false
     }
 
+    /// Whether a file surely yields tests, even if none is written in it.
+    fn must_have_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
     /// Whether the runner also collects the tests that a test file imports.
     fn collects_imports(&self) -> bool {
         false

@@ -26,7 +26,7 @@ fn what_to_test(report: &ScanReport) -> Text {
     files.dedup();
     let tests = match selection.tests.len() {
         0 => Text::default(),
-        _ if selection.widened_by.is_some() => "the whole suite".into(),
+        count if selection.widened_by.is_some() || count == selection.total && count > 2 => "the whole suite".into(),
         count if files.len() > 2 => format!("{} in {}", plural(count, "test"), plural(files.len(), "file")).into(),
         count => Text::from(plural(count, "test") + " in ") + Text::join(files.into_iter().map(code), " and "),
     };

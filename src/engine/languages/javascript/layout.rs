@@ -164,6 +164,10 @@ impl Layout for NodeLayout {
             || self.packages_above(path).any(|package| package.names_as_test(path))
     }
 
+    fn must_have_tests(&self, file: FileId) -> bool {
+        [".test", ".spec", "-test", "-spec"].iter().any(|ending| file.path(&self.snapshot).stem().ends_with(ending))
+    }
+
     fn global(&self, from: FileId, name: Name) -> Option<Module> {
         [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from))
     }

@@ -36,7 +36,7 @@ impl Properties {
 
     fn add_lines(&mut self, text: &str) {
         let pairs = text
-            .lines()
+            .split(['\r', '\n'])
             .filter(|line| !line.trim_start().starts_with(['#', '!']))
             .filter_map(|line| line.split_once(['=', ':']));
         self.0.extend(pairs.map(|(name, value)| (relaxed(name), value.trim().to_owned())));
