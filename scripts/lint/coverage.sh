@@ -11,3 +11,11 @@ set -e
   "$instruments"/node/*js
 "$tools/node/bin/tsc" --noEmit --checkJs --strict --skipLibCheck --target es2022 --module nodenext \
   --typeRoots "$tools/node/lib/node_modules/@types" --types node "$instruments"/node/*js
+
+shellcheck --shell=sh "$instruments"/*/*.sh
+
+# The same command as at run time, with every warning an error.
+build=$(mktemp -d)
+trap 'rm -rf "$build"' EXIT
+cp "$instruments"/jvm/{*.java,build.sh} "$build"
+JDK_JAVAC_OPTIONS='-Xlint:all,-options -Werror' sh "$build/build.sh" 9.9 2>&1 | { ! grep -v '^NOTE: Picked up'; }

@@ -24,6 +24,7 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver])
     };
     let mut report = guard::run(&lab(&comparison.context, &settings.guard, executor), &inputs)?;
     report.gaps.extend_from_slice(&comparison.gaps);
+    report.selection = super::map::selection_record(comparison, &report)?;
     Ok(report)
 }
 

@@ -24,7 +24,9 @@ pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, Work
         head: change.head,
         commits: commits.len(),
     };
-    let mut report = scope::analyse(impact, &comparison.settings.scope, range, &messages, &inputs.evidence);
+    let mut evidence = inputs.evidence.clone();
+    super::map::add_coverage(comparison, &mut evidence)?;
+    let mut report = scope::analyse(impact, &comparison.settings.scope, range, &messages, &evidence);
     report.gaps.splice(..0, comparison.gaps.iter().cloned());
     Ok(report)
 }

@@ -7,6 +7,7 @@ mod commands;
 mod contents;
 mod faults;
 mod hub;
+mod map;
 mod operating;
 mod postgres;
 mod queue;

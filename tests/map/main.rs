@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod consumers;
 mod go;
 mod jvm;
 mod node;

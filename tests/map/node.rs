@@ -74,3 +74,17 @@ fn vitest_is_mapped_through_source_maps() {
     interface Erased {}"#;
     check("vitest --globals", "ts", "export { fare };", imports, &[]);
 }
+
+#[test]
+fn a_test_in_a_group_that_a_helper_opens_is_mapped() {
+    let tests = r#"
+        const { fare } = require("../fares");
+        const when = (zones, body) => describe(`with ${zones} zones`, () => body(zones));
+        when(1, (zones) => it("charges", () => fare(zones)));
+        when(5, (zones) => it("caps", () => fare(zones)));
+    "#;
+    let source = format!("{FARES}\n    module.exports = {{ fare }};");
+    let manifest = ("package.json", r#"{"scripts": {"test": "mocha"}}"#);
+    let repo = mapped(&[OWN_TOOLS, manifest, ("fares.js", &source), ("test/fares.js", tests)], &[]);
+    assert_eq!(selected(&repo, "fares.js", "return 9", "return 8"), ["caps"]);
+}

@@ -2,7 +2,7 @@ use crate::support::{Checkout, OWN_TOOLS, answer, column, tools_dir};
 use crate::{mapped, selected, selection};
 
 /// The graph links every test of `fare` to both of its helpers.
-const FARES: (&str, &str) = (
+pub const FARES: (&str, &str) = (
     "fares.py",
     "
     LONG = 3
@@ -17,7 +17,7 @@ const FARES: (&str, &str) = (
         return zones * each
     ",
 );
-const FARE_TESTS: (&str, &str) = (
+pub const FARE_TESTS: (&str, &str) = (
     "tests/test_fares.py",
     r#"
     import pytest
@@ -198,4 +198,15 @@ fn a_file_that_does_not_load_is_a_gap_and_its_tests_always_run() {
     let repo = Checkout::with(&[OWN_TOOLS, FARES, FARE_TESTS, broken]);
     assert_eq!(column(&repo.json(&["map"])["gaps"], "kind"), ["unloadable"]);
     assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), ["test_broken", "test_long"]);
+}
+
+#[test]
+fn a_doctest_is_selected_though_only_a_run_reveals_it() {
+    let guide = ("guide.txt", ">>> import fares\n>>> fares.fare(9)\n9\n");
+    let repo = mapped(
+        &[OWN_TOOLS, FARES, FARE_TESTS, guide, ("pytest.ini", "[pytest]\naddopts = --doctest-glob=guide.txt\n")],
+        &[],
+    );
+    assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), ["guide.txt", "test_long"]);
+    assert_eq!(selected(&repo, "fares.py", "zones * each", "each"), ["test_short"]);
 }

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::map::Map;
 use super::{Identity, Job, JobError, Run, readiness};
 use crate::app::local::LocalCopy;
 use crate::config::repository::Stage;
@@ -35,6 +36,10 @@ impl Job for Baseline {
             let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;
             Ok(settings.runs(Stage::Guard) && workflow::guard::baseline(&context, tip, &source, &executor)?.has_run())
         });
-        if has_run.await? { readiness::note_success(run, &self.repo).await } else { Ok(()) }
+        if !has_run.await? {
+            return Ok(());
+        }
+        readiness::note_success(run, &self.repo).await?;
+        run.enqueue(&Map { repo: self.repo.clone() }).await
     }
 }

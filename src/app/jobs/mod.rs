@@ -5,6 +5,7 @@ mod baseline;
 mod error;
 mod forget;
 mod guard;
+mod map;
 mod merge_group;
 mod obey;
 mod publish;
@@ -41,6 +42,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Baseline>(),
     Kind::of::<Forget>(),
     Kind::of::<guard::Guard>(),
+    Kind::of::<map::Map>(),
     Kind::of::<MergeGroup>(),
     Kind::of::<Obey>(),
     Kind::of::<publish::Publish>(),

@@ -46,6 +46,7 @@ impl Ledger {
             gaps: Vec::new(),
             files: Vec::new(),
             is_reached_only_by_failing_tests: false,
+            selection: Default::default(),
         };
         Self {
             report,

@@ -30,6 +30,16 @@ pub struct GuardReport {
     pub files: Vec<FileSummary>,
     /// Tests reach the change, but only such as fail on the base too.
     pub is_reached_only_by_failing_tests: bool,
+    pub selection: SelectionRecord,
+}
+
+/// How the scan's selection has fared in this repository, against runs of the whole suite.
+#[derive(Clone, Debug, Default)]
+pub struct SelectionRecord {
+    pub regressions: usize,
+    pub missed: usize,
+    /// Those among this change's regressions.
+    pub missed_here: Vec<TestId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

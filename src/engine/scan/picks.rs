@@ -13,6 +13,8 @@ pub(super) struct Picks<'a> {
     tests: &'a [Test],
     /// By the test's place.
     reasons: Vec<Option<Arc<str>>>,
+    /// Tests that only a run reveals, such as doctests.
+    unparsed: Vec<SelectedTest>,
     /// Thousands of tests may share one reason.
     worded: FxHashMap<SymbolId, Arc<str>>,
 }
@@ -20,7 +22,7 @@ pub(super) struct Picks<'a> {
 impl<'a> Picks<'a> {
     pub fn new(impact: &'a Impact) -> Self {
         let tests = impact.head().tests();
-        Self { impact, tests, reasons: vec![None; tests.len()], worded: FxHashMap::default() }
+        Self { impact, tests, reasons: vec![None; tests.len()], unparsed: Vec::new(), worded: FxHashMap::default() }
     }
 
     /// `is_wanted` gets each test with its place among the head's.
@@ -60,9 +62,24 @@ impl<'a> Picks<'a> {
         }
     }
 
+    pub fn add_unparsed(&mut self, id: &TestId, reason: &str) {
+        self.unparsed.push(SelectedTest { id: id.clone(), line: 1, reason: reason.into() });
+    }
+
+    /// How many tests are known, picked or not.
+    pub fn total(&self) -> usize {
+        self.tests.len() + self.unparsed.len()
+    }
+
+    /// In the order of their files.
     pub fn into_tests(self) -> Vec<SelectedTest> {
         let picked = self.tests.iter().zip(self.reasons).filter_map(|(test, reason)| Some((test, reason?)));
-        picked.map(|(test, reason)| SelectedTest { id: test.id.clone(), line: test.line, reason }).collect()
+        let picked = picked.map(|(test, reason)| SelectedTest { id: test.id.clone(), line: test.line, reason });
+        let mut tests: Vec<SelectedTest> = picked.collect();
+        for test in self.unparsed {
+            tests.insert(tests.partition_point(|other| other.id.file <= test.id.file), test);
+        }
+        tests
     }
 
     pub fn place(&self, test: &Test) -> usize {

@@ -56,7 +56,7 @@ pub fn select(impact: &Impact, settings: &Settings, evidence: Evidence) -> Resul
     if let Some(reason) = &widened_by {
         picks.add_where(reason, |_, _| true);
     }
-    Ok(Selection { tests: picks.into_tests(), total: impact.head().tests().len(), widened_by })
+    Ok(Selection { total: picks.total(), tests: picks.into_tests(), widened_by })
 }
 
 fn why_unknown(file: &FileImpact, settings: &Settings) -> Option<String> {

@@ -19,7 +19,15 @@ struct Body<'a> {
     /// What keeps the verdict from being a pass, short of a failure.
     doubts: Vec<Doubt<'a>>,
     reached_only_by_failing_tests: bool,
+    selection: SelectionRecord,
     recommendations: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct SelectionRecord {
+    regressions: usize,
+    missed: usize,
+    missed_here: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -169,6 +177,11 @@ pub fn json(report: &GuardReport) -> impl Serialize {
         files: report.files.iter().map(file).collect(),
         doubts: doubts.collect(),
         reached_only_by_failing_tests: report.is_reached_only_by_failing_tests,
+        selection: SelectionRecord {
+            regressions: report.selection.regressions,
+            missed: report.selection.missed,
+            missed_here: report.selection.missed_here.iter().map(ToString::to_string).collect(),
+        },
         recommendations: recommendations(report),
     }
 }

@@ -60,6 +60,7 @@ pub fn document(report: &GuardReport) -> Document {
         sections::other_tests(section, report, REPORT);
         findings::resolved(section, report, REPORT);
         sections::files(section, report, REPORT);
+        sections::selection(section, report, REPORT);
     });
     document
 }

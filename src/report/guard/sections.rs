@@ -28,6 +28,20 @@ pub(super) fn counts(document: &mut Document, report: &GuardReport) {
     document.table(["Tests", "Before", "After", "Delta"], rows);
 }
 
+pub(super) fn selection(document: &mut Document, report: &GuardReport, room: Room) {
+    let record = &report.selection;
+    if record.regressions == 0 {
+        return;
+    }
+    let (missed, all) = (record.missed, plural(record.regressions, "regression"));
+    let rate = 100.0 * missed as f64 / record.regressions as f64;
+    let here = if record.missed_here.is_empty() { "." } else { ", among them these:" };
+    document.paragraph(format!(
+        "The scan's selection would have missed {missed} of this repository's {all} ({rate:.1}%){here}"
+    ));
+    list_some(document, record.missed_here.iter().map(code), room.by_name);
+}
+
 pub(super) fn doubts(document: &mut Document, report: &GuardReport) {
     let item = |doubt: &Doubt| {
         Item::new(message(&doubt.gap.message), Document::of(|body| _ = body.code_block("", &doubt.output)))

@@ -1,6 +1,7 @@
 //! The latest coverage maps of each repository.
 
 mod packing;
+mod trials;
 
 use super::database::now;
 use super::{RepoKey, Store, StoreError};

@@ -1,6 +1,10 @@
 //! Builds and stores the coverage map, and finds the one that serves a commit.
 
-use super::{Context, SettingsSource, WorkflowError, history};
+mod misses;
+
+pub(super) use misses::selection_record;
+
+use super::{Comparison, Context, SettingsSource, WorkflowError, history};
 use crate::engine::index::Impact;
 use crate::engine::model::CommitId;
 use crate::engine::model::coverage::CoverageMap;
@@ -9,8 +13,8 @@ use crate::engine::model::test_run::TestRun;
 use crate::engine::repo::Snapshot;
 use crate::engine::runs::mapping::{self, Mapping};
 use crate::engine::runs::{Checkout, Lab};
-use crate::engine::scan;
 use crate::engine::tools::executor::{Executor, Trust};
+use crate::engine::{scan, scope};
 
 /// Runs the whole suite of a commit that is trusted, and stores the map and the results.
 pub fn build(
@@ -40,6 +44,10 @@ pub fn build(
     Ok(mapping)
 }
 
+pub fn is_stored(context: &Context, commit: CommitId) -> Result<bool, WorkflowError> {
+    Ok(context.storage.read(async |store, key| store.mapped_commits(key).await)?.contains(&commit))
+}
+
 /// The nearest stored map, with the paths and line numbers of this commit.
 pub fn load(context: &Context, commit: CommitId) -> Result<Option<CoverageMap>, WorkflowError> {
     match nearest(context, commit)? {
@@ -51,7 +59,17 @@ pub fn load(context: &Context, commit: CommitId) -> Result<Option<CoverageMap>, 
     }
 }
 
-/// Likewise, and a test that can have noticed what changed since it was measured counts as known only in part.
+/// Tells scope which tests ran each changed file, in the head's line numbers.
+pub(super) fn add_coverage(comparison: &Comparison, evidence: &mut scope::Evidence) -> Result<(), WorkflowError> {
+    let Some(map) = load(&comparison.context, comparison.change.head)? else { return Ok(()) };
+    for path in comparison.change.files.iter().filter_map(|file| file.new_path()) {
+        let ran = map.tests.iter().filter_map(|(test, ran)| Some((test.clone(), ran.lines(path)?.ranges().to_vec())));
+        evidence.coverage.entry(path.clone()).or_default().extend(ran);
+    }
+    Ok(())
+}
+
+/// As [`load`], and a test that can have noticed what changed since it was measured counts as known only in part.
 pub(super) fn load_for_selection(
     context: &Context,
     snapshot: &Snapshot,

@@ -63,7 +63,7 @@ pub fn measure_all(lab: &Lab, checkout: &Checkout) -> Result<Mapping, RunError> 
         let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };
         match measure(checkout, unit, None)? {
             Ok(Measured { suite, map }) => {
-                mapping.gaps.extend(shortfalls(&suite, &map, &place));
+                mapping.gaps.extend(shortfalls(&suite, &map, checkout.index(), &place));
                 mapping.map.add(map);
                 mapping.suites.push(suite);
             }
@@ -82,7 +82,7 @@ pub fn measure_all(lab: &Lab, checkout: &Checkout) -> Result<Mapping, RunError> 
     Ok(mapping)
 }
 
-fn shortfalls(suite: &SuiteRun, map: &CoverageMap, place: &str) -> Vec<Gap> {
+fn shortfalls(suite: &SuiteRun, map: &CoverageMap, index: &Index, place: &str) -> Vec<Gap> {
     let unloadable = suite.run.load_failures.iter().map(|load| {
         let scope = if load.scope.is_root() { "The suite".to_owned() } else { format!("`{}`", load.scope) };
         let cause = load.failure.message.lines().next().unwrap_or_default();
@@ -92,7 +92,7 @@ fn shortfalls(suite: &SuiteRun, map: &CoverageMap, place: &str) -> Vec<Gap> {
     let cut_short = cut_short.map(|cause| Gap::new("cut-short", format!("The run{place} was cut short: {cause}.")));
     let mut gaps: Vec<Gap> = unloadable.chain(cut_short).collect();
     let mut passed = suite.run.results.iter().filter(|result| result.outcome == Outcome::Passed);
-    if let Some(missed) = passed.find(|result| map.of(&result.id).is_none()) {
+    if let Some(missed) = passed.find(|result| map.of(&as_parsed(&result.id, index)).is_none()) {
         let message = format!("Some tests ran unmeasured, such as `{}`. They are always selected.", missed.id);
         gaps.push(Gap::new("unmeasured", message));
     } else if map.tests.is_empty() && gaps.is_empty() {
@@ -118,7 +118,7 @@ fn assemble(recording: Recording, run: &TestRun, site: &Site, index: &Index) -> 
     // Where it is not skipped, or does not fail, a test gets further than it did here.
     let is_measured = !map.tests.is_empty();
     for result in run.results.iter().filter(|result| is_measured && result.outcome != Outcome::Passed) {
-        map.tests.entry(result.id.definition()).or_default().is_partial = true;
+        map.tests.entry(as_parsed(&result.id, index)).or_default().is_partial = true;
     }
     for test in recording.skipped_files.iter().flat_map(|file| index.tests_in(file)) {
         map.tests.insert(test.id.clone(), Footprint { is_partial: true, ..Footprint::default() });
@@ -138,5 +138,17 @@ fn definitions<'a>(ids: impl Iterator<Item = &'a TestId>, site: &Site, index: &I
     let mut run = TestRun { results: numbered.collect(), ..TestRun::default() };
     join::tidy(&mut run, site);
     join::to_parsed_tests(&mut run, index);
-    run.results.into_iter().filter_map(|found| Some((found.id.definition(), found.native_name.parse().ok()?))).collect()
+    run.results
+        .into_iter()
+        .filter_map(|found| Some((as_parsed(&found.id, index), found.native_name.parse().ok()?)))
+        .collect()
+}
+
+/// A helper that opens a `describe` gives a test groups that its source does not show.
+fn as_parsed(id: &TestId, index: &Index) -> TestId {
+    let fitting = index.tests_in(&id.file).iter().map(|test| &test.id).filter(|parsed| {
+        let mut reported = id.groups.iter();
+        parsed.name == id.name && parsed.groups.iter().all(|group| reported.any(|other| other == group))
+    });
+    fitting.max_by_key(|parsed| parsed.groups.len()).unwrap_or(id).definition()
 }

@@ -22,7 +22,7 @@ static STORE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?m)(?:^|[=({;)]|\breturn|\b(?:let|const|var)\s)\s*((?:[\w$#]+\.)*)([\w$#]+)(\[[^\n=]*\]\s*=[^=]|\s*=[^=>]|\.(?:set|put|add|setdefault)\()",
     )
 });
-static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(if|return|get|has)\b"));
+static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*(?:else |el)?if\b|^\s*return\b|\.(?:get|has)\("));
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -172,13 +172,21 @@ fn stores(text: &str) -> impl Iterator<Item = Store> {
         let (before, name, is_bare) = (&text[..store.get(1)?.start()], &store[2], store[1].is_empty());
         let names_it =
             |line: &str| line.split(|at: char| !at.is_alphanumeric() && !"_$#".contains(at)).any(|word| word == name);
-        let is_parameter = before.lines().next().is_some_and(names_it);
-        let is_local = || STORE.captures_iter(before).any(|earlier| earlier[1].is_empty() && &earlier[2] == name);
-        let (looked, _) =
-            (0_u32..).zip(before.lines()).filter(|(_, at)| CONDITION.is_match(at) && names_it(at)).last()?;
+        let header = before.lines().position(|line| line.trim_end().ends_with([':', '{'])).unwrap_or(0);
+        let is_parameter = before.lines().take(header + 1).any(names_it);
+        let is_local = before
+            .lines()
+            .filter_map(|line| line.split_once('='))
+            .any(|(left, _)| names_it(left) && !left.contains(['.', '[', '(']) && !CONDITION.is_match(left));
+        let target = format!("{}{name}", &store[1]);
+        let looks = |line: &str| match is_parameter || is_local {
+            true => !is_bare && line.contains(&target),
+            false => names_it(line),
+        };
+        let (looked, _) = (0_u32..).zip(before.lines()).filter(|(_, at)| CONDITION.is_match(at) && looks(at)).last()?;
         let line = line_at(before.len());
         let runs_once = store[3].trim_start().starts_with('=') && line != looked;
-        (!(is_bare && (is_parameter || is_local()))).then_some(Store { line, runs_once })
+        Some(Store { line, runs_once })
     });
     if_absent.chain(after_looking)
 }
@@ -202,6 +210,9 @@ mod tests {
         for text in [
             "def fare(zones=None):\n    if zones is None:\n        zones = default()\n    return zones",
             "def fare(self):\n    total = base()\n    if total > 9:\n        total = cap()\n    return total",
+            "def __init__(\n    self, path\n):\n    if path is None:\n        path = find()\n    self.path = path",
+            "int fare() {\n  int total = base();\n  if (total > 9) {\n    total = cap();\n  }\n}",
+            "def serve():\n    'Even if an error occurs.'\n    error = failure()",
             "def __init__(self, rate):\n    self.rate = convert(rate)",
         ] {
             assert!(stores(text).count() == 0, "{text}");

@@ -13,8 +13,8 @@ use rustc_hash::FxHashSet;
 
 use super::picks::Picks;
 use crate::engine::index::{FileImpact, Impact, Index, SymbolId, UnknownUsers};
-use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
 
 /// The map, beside the tests of the head.
@@ -65,6 +65,7 @@ pub(super) fn pick<'a>(
     for (language, files) in narrowed {
         picks.add_reaching(files, |place| !measured.is_fully_known(place, language));
     }
+    measured.pick_unparsed(picks, &bodies, &left_to_graph);
     // Tests in a language that has no map are the graph's alone.
     let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
     let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(base, file)).collect();
@@ -105,6 +106,22 @@ impl Measured<'_> {
         picks.add_where(&format!("it ran code in `{old}`"), |place, _| {
             !linked.contains(&place) && self.footprints[place].is_some_and(|ran| ran.files.contains_key(old))
         });
+    }
+
+    /// The graph has no word on a test that was never parsed, so any file that it touched counts.
+    fn pick_unparsed(&self, picks: &mut Picks, bodies: &[functions::Body], left_to_graph: &[FileImpact]) {
+        let (base, head) = (self.impact.base(), self.impact.head());
+        let is_unparsed = |id: &TestId| base.test(id).is_none() && head.snapshot().contains(id.file.as_str());
+        for (id, ran) in self.map.tests.iter().filter(|(id, _)| is_unparsed(id) && head.test(id).is_none()) {
+            let mut edited = bodies.iter().map(|body| (base.path(body.symbol.file), &body.lines));
+            let mut others = left_to_graph.iter().filter_map(|file| file.change.old_path());
+            let touched =
+                |path: &&RepoPath| id.file == **path || ran.files.contains_key(*path) || ran.opened.contains(*path);
+            let cause = edited.find(|(path, lines)| ran.ran(path, lines)).map(|(path, _)| path);
+            if let Some(path) = cause.or_else(|| others.find(touched)) {
+                picks.add_unparsed(id, &format!("it used `{path}`"));
+            }
+        }
     }
 
     /// Whether the map has all that a test runs in this language. One that ran no production code may use a server.

@@ -4,7 +4,7 @@ cd "$(dirname "$0")"
 version=$1
 shift
 compile() {
-  javac -nowarn -source 11 -target 11 -proc:none "$@"
+  javac -source 11 -target 11 -proc:none "$@"
 }
 
 compile -d agent Agent.java Probes.java

@@ -4,7 +4,7 @@ import { join } from "node:path";
 // @ts-expect-error: the project's Vitest resolves it
 import { afterEach, beforeAll, beforeEach } from "vitest";
 
-/** @typedef {{name: string, suite?: Task, filepath?: string, file: {filepath: string}}} Task */
+/** @typedef {{name: string, type: string, suite?: Task, filepath?: string, file: {filepath: string}}} Task */
 
 const beside = join(process.env.SPRAG_RECORDINGS ?? "", "../recorder.cjs");
 /** @type {typeof import("./recorder.cjs")} */
@@ -15,7 +15,9 @@ let lastSuite;
 
 /** @param {Task | undefined} task @returns {string[]} */
 function titlesOf(task) {
-  return task?.name && !task.filepath ? [...titlesOf(task.suite), task.name] : [];
+  // Older versions keep a file's top-level tests in a suite without a name.
+  const isTop = !task || task.filepath || (task.type === "suite" && !task.name && !task.suite);
+  return isTop ? [] : [...titlesOf(task.suite), task.name];
 }
 
 recorder.start();
