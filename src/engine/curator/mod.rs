@@ -1,1 +1,71 @@
-//! The curator.
+//! Which tests should be kept, rewritten, folded or removed, and on what proof. The default is to keep.
+
+mod finding;
+mod library;
+mod scan;
+
+use std::sync::OnceLock;
+
+pub use finding::{Class, Confidence, Finding, Findings};
+use jiff::{SignedDuration, Timestamp};
+
+use self::library::Library;
+use crate::engine::index::{Index, Indexer};
+use crate::engine::model::coverage::CoverageMap;
+use crate::engine::model::history::{History, TestRecord};
+use crate::engine::repo::{RepoError, Snapshot, Touched};
+
+/// The history that a judgement by history needs: of the repository, and of the test.
+pub const FEWEST_DAYS: u32 = 90;
+const FEWEST_RUNS: u32 = 30;
+/// How far back deletions and churn are looked for.
+const MOST_COMMITS: usize = 2_000;
+
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub index: &'a Index,
+    /// For the commits before a deletion.
+    pub indexer: &'a Indexer<'a>,
+    pub history: &'a History,
+    pub map: Option<&'a CoverageMap>,
+    /// Protective labels beside the built-in ones.
+    pub protect: &'a [String],
+    pub dead_signal_days: u32,
+    pub dead_signal_churn: u32,
+    pub now: Timestamp,
+}
+
+/// Classes the tests. Nothing is run.
+pub fn scan(inputs: &Inputs) -> Result<Findings, RepoError> {
+    scan::classify(&Library::new(inputs.index), inputs)
+}
+
+impl Inputs<'_> {
+    fn days_ago(&self, days: u32) -> Timestamp {
+        self.now.checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN)
+    }
+}
+
+fn has_long_record(record: &TestRecord) -> bool {
+    record.days() >= FEWEST_DAYS && record.runs >= FEWEST_RUNS
+}
+
+/// The recent commits, read on first use.
+struct Log<'a> {
+    snapshot: &'a Snapshot,
+    commits: OnceLock<Vec<Touched>>,
+}
+
+impl<'a> Log<'a> {
+    fn new(snapshot: &'a Snapshot) -> Self {
+        Self { snapshot, commits: OnceLock::new() }
+    }
+
+    fn commits(&self) -> Result<&[Touched], RepoError> {
+        if let Some(commits) = self.commits.get() {
+            return Ok(commits);
+        }
+        let commits = self.snapshot.repository().recent_changes(self.snapshot.commit(), MOST_COMMITS)?;
+        Ok(self.commits.get_or_init(|| commits))
+    }
+}

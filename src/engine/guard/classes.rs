@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::counterparts::Counterparts;
-use super::labels::protective_label;
 use super::ledger::{Ledger, Where};
 use super::{FailedTest, FlakyTest, LostTest, NamedTest, TestChanges, Trial};
+use crate::engine::index::protective_label;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{self, Checkout, Instance, Obstacle, Pair, RunError, Steadiness, Unit};

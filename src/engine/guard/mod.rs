@@ -8,7 +8,6 @@ mod counterparts;
 mod coverage;
 mod findings;
 mod hunks;
-mod labels;
 mod ledger;
 mod result;
 mod settings;

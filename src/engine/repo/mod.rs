@@ -7,6 +7,7 @@ mod error;
 mod log;
 mod repository;
 mod snapshot;
+mod touched;
 mod worktree;
 
 pub use change::{Change, FileChange, Hunk, hunks_between};
@@ -14,3 +15,4 @@ pub use error::RepoError;
 pub use log::Commit;
 pub use repository::{BlobReader, Repository};
 pub use snapshot::{Entry, EntryKind, Snapshot};
+pub use touched::{Touched, TouchedFile};

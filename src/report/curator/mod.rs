@@ -1,1 +1,3 @@
-//! The curator.
+//! The curator's findings, decisions and pull requests.
+
+pub mod findings;

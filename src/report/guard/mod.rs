@@ -12,6 +12,7 @@ mod sections;
 pub use headline::headline;
 pub use json::json;
 pub use places::{Annotation, Remark, annotations, remarks};
+pub(super) use sarif::location as sarif_location;
 pub use sarif::sarif;
 
 use super::document::{Document, Item, code, message, plural};

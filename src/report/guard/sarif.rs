@@ -98,7 +98,7 @@ fn result(rule: &str, level: &str, text: &str, place: &Location) -> Value {
     json!({"ruleId": rule, "level": level, "message": {"text": text}, "locations": [location(place)]})
 }
 
-fn location(place: &Location) -> Value {
+pub fn location(place: &Location) -> Value {
     let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
         true => char::from(byte).to_string(),
         false => format!("%{byte:02X}"),

@@ -1,6 +1,6 @@
 //! Labels that protect a test from being removed or skipped.
 
-use crate::engine::index::Index;
+use super::Index;
 use crate::engine::languages::facts::NoteKind;
 use crate::engine::model::TestId;
 
@@ -8,10 +8,13 @@ const BUILT_IN: [&str; 2] = ["@critical", "@regression-guard"];
 /// Marks whose arguments are labels.
 const TAGGERS: [&str; 7] = ["tag", "tags", "category", "group", "groups", "label", "test"];
 
-pub(super) fn protective_label(index: &Index, id: &TestId, configured: &[String]) -> Option<String> {
+/// The first label that protects the test, or another of the same id.
+pub fn protective_label(index: &Index, id: &TestId, configured: &[String]) -> Option<String> {
     let titles = id.groups.iter().chain([&id.name]).flat_map(|title| labels_in_prose(title));
     let mut found: Vec<String> = titles.collect();
-    for (file, note) in index.test(id).into_iter().flat_map(|test| index.notes_of_test(test)) {
+    let namesakes =
+        index.tests_in(&id.file).iter().filter(|test| test.id.name == id.name && test.id.groups == id.groups);
+    for (file, note) in namesakes.flat_map(|test| index.notes_of_test(test)) {
         let text = index.facts(file).text(note.text);
         found.extend(labels_in_prose(text));
         if note.kind == NoteKind::Mark {

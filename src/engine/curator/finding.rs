@@ -1,0 +1,88 @@
+//! What is wrong with a test, as far as its code and its record can tell.
+
+use crate::engine::model::{CommitId, Gap, TestId};
+
+/// Of two that fit, the later one stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Class {
+    /// Only the quarterly pass finds these.
+    Redundant,
+    Fold,
+    Duplicate,
+    Trivial,
+    Orphan,
+    Tautology,
+    DeadSignal,
+}
+
+impl Class {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Redundant => "redundant",
+            Self::Fold => "fold",
+            Self::Duplicate => "duplicate",
+            Self::Trivial => "trivial",
+            Self::Orphan => "orphan",
+            Self::Tautology => "tautology",
+            Self::DeadSignal => "dead-signal",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Confidence {
+    /// Found by a pattern. Such a test is listed, and never edited.
+    Low,
+    Medium,
+    High,
+}
+
+impl Confidence {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+}
+
+/// What the gate needs to know beyond the class. Tests are given by their places in the index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Basis {
+    None,
+    /// An exact twin has the same code and stands in the same folder, so the same settings run it.
+    Twin {
+        test: usize,
+        is_exact: bool,
+    },
+    /// `time` is in seconds since 1970.
+    Deleted {
+        commit: CommitId,
+        time: i64,
+    },
+    Members(Vec<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Finding {
+    pub id: TestId,
+    pub line: u32,
+    pub class: Class,
+    pub confidence: Confidence,
+    /// A sentence. Names from the repository stand in backticks.
+    pub reason: String,
+    /// Its place among the index's tests.
+    pub(super) test: usize,
+    pub(super) basis: Basis,
+}
+
+#[derive(Clone, Debug)]
+pub struct Findings {
+    pub commit: CommitId,
+    /// How many tests the commit has.
+    pub tests: usize,
+    /// By file and line.
+    pub findings: Vec<Finding>,
+    pub gaps: Vec<Gap>,
+}

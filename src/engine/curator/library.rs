@@ -1,0 +1,191 @@
+//! The test code of one commit, parsed on demand, and what its names refer to.
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::engine::index::{Index, Meaning, SymbolId, Test};
+use crate::engine::languages::facts::{Name, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+use crate::engine::languages::suites::{Form, Item, Piece, Role, SuiteFile, dialect_of, has_word};
+
+/// Code in a place with such a word serves tests, though it may be shipped.
+const SUPPORT_WORDS: [&str; 3] = ["test", "mock", "fixture"];
+
+pub struct Library<'a> {
+    pub index: &'a Index,
+    files: Vec<OnceLock<Option<Opened>>>,
+    production_methods: FxHashSet<Name>,
+}
+
+pub struct Opened {
+    pub id: FileId,
+    pub suite: SuiteFile,
+    by_name: FxHashMap<Name, Vec<usize>>,
+    meanings: Mutex<FxHashMap<Vec<Name>, Arc<Meaning>>>,
+}
+
+/// An item of a parsed file.
+#[derive(Clone, Copy)]
+pub struct Region<'a> {
+    pub file: &'a Opened,
+    pub at: usize,
+}
+
+/// A test that is written once, in the file that runs it, in a form that is understood.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    /// Its place among the index's tests.
+    pub place: usize,
+    pub test: &'a Test,
+    pub region: Region<'a>,
+    pub body: Piece<'a>,
+}
+
+impl<'a> Library<'a> {
+    pub fn new(index: &'a Index) -> Self {
+        let production = index.sources().filter(|&file| !index.is_test_code(file));
+        let symbols = production.flat_map(|file| &index.facts(file).symbols);
+        Self {
+            index,
+            files: index.snapshot().entries().iter().map(|_| OnceLock::new()).collect(),
+            production_methods: symbols.filter(|at| at.kind == SymbolKind::Method).map(|at| at.name).collect(),
+        }
+    }
+
+    /// `None` for a language without a dialect, and for a file that does not parse.
+    pub fn open(&self, id: FileId) -> Option<&Opened> {
+        let parse = || {
+            let (index, dialect) = (self.index, dialect_of(self.index.language(id)?)?);
+            let text = index.source_text(id).ok().filter(|_| index.unreadable(id).is_none())?;
+            let suite = SuiteFile::parse(index.grammar(id)?, dialect, text, index.limits()).ok()?;
+            let mut by_name: FxHashMap<Name, Vec<usize>> = FxHashMap::default();
+            for (at, item) in suite.items.iter().enumerate() {
+                let has_title = suite.piece(item.whole).form() == Form::Call;
+                by_name.entry(Name::of(&item.name)).or_default().extend((!has_title).then_some(at));
+            }
+            (!suite.tree.has_error).then(|| Opened { id, suite, by_name, meanings: Mutex::default() })
+        };
+        self.files[id.0 as usize].get_or_init(parse).as_ref()
+    }
+
+    pub fn region(&self, symbol: SymbolId) -> Option<Region<'_>> {
+        let file = self.open(symbol.file)?;
+        Some(Region { file, at: file.suite.item_at(self.index.symbol(symbol).bytes.start as usize)? })
+    }
+
+    pub fn subject(&self, place: usize) -> Option<Subject<'_>> {
+        let test = &self.index.tests()[place];
+        let region = self.region(test.symbol).filter(|_| test.symbol.file == test.suite.file)?;
+        let (item, lines) = (region.item(), &self.index.symbol(test.symbol).lines);
+        let is_own = matches!(item.role, Role::Test | Role::Definition) && lines.start == test.line;
+        let is_whole =
+            item.bytes.start == self.index.symbol(test.symbol).bytes.start as usize || item.name == test.id.name;
+        let body = item.body.filter(|_| is_own && is_whole && region.file.suite.dialect.is_ordinary(item))?;
+        Some(Subject { place, test, region, body: region.file.suite.piece(body) })
+    }
+
+    /// Whether the symbol is there for the tests' sake.
+    pub fn is_support(&self, symbol: SymbolId) -> bool {
+        let facts = self.index.facts(symbol.file);
+        self.index.is_test_code(symbol.file)
+            || has_word(self.index.path(symbol.file).as_str(), &SUPPORT_WORDS)
+            || facts.lineage(symbol.symbol).any(|at| facts.symbol(at).traits.contains(Traits::TEST_ONLY))
+    }
+
+    pub fn is_production_method(&self, name: &str) -> bool {
+        self.production_methods.contains(&Name::of(name))
+    }
+
+    /// What a path means within an item: first a definition around it, then whatever the index finds.
+    pub fn meaning(&self, from: Region, path: &[&str]) -> Arc<Meaning> {
+        let facts = self.index.facts(from.file.id);
+        let symbol =
+            |region: Region| SymbolId { file: from.file.id, symbol: facts.symbol_at_byte(region.name_start()) };
+        let symbols: Vec<SymbolId> = from.visible(path[0]).map(symbol).collect();
+        if !symbols.is_empty() {
+            return Arc::new(Meaning { symbols, followed: 1, ..Meaning::default() });
+        }
+        let mut known = from.file.meanings.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = path.iter().map(|name| Name::of(name)).collect();
+        Arc::clone(known.entry(key).or_insert_with(|| Arc::new(self.index.look_up(from.file.id, path))))
+    }
+
+    /// Whether it means code of the repository that is not there for the tests' sake.
+    pub fn is_production(&self, meaning: &Meaning) -> bool {
+        match meaning.symbols.is_empty() {
+            true => meaning.files.iter().any(|&file| !self.is_support(SymbolId::module(file))),
+            false => meaning.symbols.iter().all(|&symbol| !self.is_support(symbol)),
+        }
+    }
+
+    /// The fixtures of that name that an item may get, nearest first.
+    pub fn fixtures<'s>(&'s self, from: Region<'s>, name: &str) -> Vec<Region<'s>> {
+        let imported = self.index.look_up(from.file.id, &[name]).symbols.into_iter().filter_map(|at| self.region(at));
+        let further_out = self.setup_files(from.file.id).into_iter().flat_map(|file| file.named(name));
+        let found = from.visible(name).chain(imported).chain(further_out);
+        found.filter(|region| matches!(region.item().role, Role::Fixture { .. })).collect()
+    }
+
+    pub fn setup_files(&self, test_file: FileId) -> Vec<&Opened> {
+        let files = self.index.layout(test_file).map(|layout| layout.setup_files(test_file)).unwrap_or_default();
+        files.into_iter().filter(|&file| file != test_file).filter_map(|file| self.open(file)).collect()
+    }
+}
+
+impl Opened {
+    /// Its items of that name, in whatever group.
+    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Region<'a>> + use<'a> {
+        self.by_name.get(&Name::of(name)).into_iter().flatten().map(|&at| Region { file: self, at })
+    }
+
+    pub fn members(&self, group: Option<usize>) -> impl Iterator<Item = Region<'_>> {
+        self.suite.members(group).map(|(at, _)| Region { file: self, at })
+    }
+}
+
+impl<'a> Region<'a> {
+    pub fn item(self) -> &'a Item {
+        &self.file.suite.items[self.at]
+    }
+
+    pub fn whole(self) -> Piece<'a> {
+        self.file.suite.piece(self.item().whole)
+    }
+
+    pub fn marks(self) -> impl Iterator<Item = Piece<'a>> {
+        self.item().marks.iter().map(move |&mark| self.file.suite.piece(mark))
+    }
+
+    pub fn parameters(self) -> Vec<&'a str> {
+        self.file.suite.parameters(self.item())
+    }
+
+    /// The groups around it, innermost first.
+    pub fn groups(self) -> impl Iterator<Item = Self> {
+        self.file.suite.lineage(self.item().group).map(move |at| Self { at, ..self })
+    }
+
+    /// The items that a bare name can mean here.
+    pub fn visible(self, name: &str) -> impl Iterator<Item = Self> + use<'a> {
+        let is_around = move |group| self.file.suite.scopes(self.item().group).any(|scope| scope == group);
+        self.file.named(name).filter(move |other| is_around(other.item().group))
+    }
+
+    /// The names that it declares for itself.
+    pub fn locals(self) -> FxHashSet<&'a str> {
+        let is_own_name = |piece: &Piece| self.item().role != Role::Test && piece.text() == self.item().name;
+        self.whole().all().filter(|piece| piece.declares() && !is_own_name(piece)).map(Piece::text).collect()
+    }
+
+    fn name_start(self) -> u32 {
+        let name = self.whole().all().find(|piece| piece.text() == self.item().name).unwrap_or(self.whole());
+        name.bytes().start as u32
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn suite(self) -> &'a SuiteFile {
+        &self.region.file.suite
+    }
+}

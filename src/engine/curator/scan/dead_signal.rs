@@ -1,0 +1,43 @@
+//! Tests that never fail, although the code that they run keeps changing.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::finding;
+use crate::engine::curator::finding::{Class, Confidence, Finding};
+use crate::engine::curator::library::Library;
+use crate::engine::curator::{Inputs, Log, has_long_record};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::RepoError;
+
+pub fn find(library: &Library, inputs: &Inputs, log: &Log) -> Result<Vec<Finding>, RepoError> {
+    let (index, since) = (library.index, inputs.days_ago(inputs.dead_signal_days));
+    let Some(map) = inputs.map else { return Ok(Vec::new()) };
+    let quiet = index.tests().iter().enumerate().filter_map(|(place, test)| {
+        let record =
+            inputs.history.of(&test.id).filter(|record| has_long_record(record) && !record.has_failed_since(since))?;
+        Some((place, record, map.of(&test.id)?))
+    });
+    let quiet: Vec<_> = quiet.collect();
+    if quiet.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut changes: FxHashMap<&RepoPath, Vec<(usize, i64)>> = FxHashMap::default();
+    for (at, commit) in log.commits()?.iter().enumerate().filter(|(_, commit)| commit.time >= since.as_second()) {
+        commit.files.iter().for_each(|file| changes.entry(&file.path).or_default().push((at, commit.time)));
+    }
+    changes.retain(|path, _| index.file(path.as_str()).is_some_and(|file| !index.is_test_code(file)));
+    let mut found = Vec::new();
+    for (place, record, footprint) in quiet {
+        // A commit from before its first recorded run says nothing of the test.
+        let first_run = record.period.map_or(0, |period| period.first.as_second());
+        let touching = footprint.files.keys().filter_map(|file| changes.get(file)).flatten();
+        let commits = touching.filter(|(_, time)| *time >= first_run).collect::<FxHashSet<_>>().len();
+        if commits >= inputs.dead_signal_churn.max(1) as usize {
+            let days = record.days().min(inputs.dead_signal_days);
+            let reason =
+                format!("It has not failed in {days} days, while {commits} commits changed the files that it runs.");
+            found.push(finding(index, place, Class::DeadSignal, Confidence::Medium, reason));
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,219 @@
+//! Finds the commit that deleted what a test uses, and rules out that it was moved, generated or replaced by a library.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::orphans::{Lost, Suspect};
+use super::{Reading, finding};
+use crate::engine::curator::Log;
+use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
+use crate::engine::curator::library::Library;
+use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
+use crate::engine::languages::facts::{Name, SymbolKind, Traits};
+use crate::engine::model::{BlobId, RepoPath, decode_text};
+use crate::engine::repo::{RepoError, Touched, TouchedFile};
+
+/// Each costs an index of its parent.
+const MOST_COMMITS_EXAMINED: usize = 40;
+
+pub fn orphans(
+    library: &Library,
+    indexer: &Indexer,
+    log: &Log,
+    readings: &[Reading],
+) -> Result<Vec<Finding>, RepoError> {
+    let index = library.index;
+    let mut users: BTreeMap<&Suspect, Vec<usize>> = BTreeMap::new();
+    for reading in readings {
+        reading.suspects.iter().for_each(|suspect| users.entry(suspect).or_default().push(reading.subject.place));
+    }
+    if users.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut lost: Vec<&Lost> = users.keys().map(|suspect| &suspect.lost).collect();
+    lost.dedup();
+    lost.retain(|lost| !is_still_imported(index, lost));
+    let losses: Vec<(&Touched, Vec<&Lost>)> =
+        log.commits()?.par_iter().map(|at| (at, losses(index, at, &lost))).collect();
+    let mut found = Vec::new();
+    for (commit, lost) in losses.into_iter().filter(|(_, lost)| !lost.is_empty()).take(MOST_COMMITS_EXAMINED) {
+        let suspects: Vec<&Suspect> = users.keys().copied().filter(|suspect| lost.contains(&&suspect.lost)).collect();
+        if suspects.is_empty() {
+            continue;
+        }
+        let before = indexer.index(&index.snapshot().repository().snapshot(commit.parent)?)?;
+        for suspect in suspects {
+            let Some(subject) = former_subject(index, &before, suspect) else { continue };
+            let tests = users.remove(suspect).unwrap_or_default();
+            if lives_on(library, &before, commit, subject, &suspect.lost)? {
+                continue;
+            }
+            let (name, path) = (&suspect.written, before.path(subject.file));
+            let reason = format!("It uses `{name}`, which commit {} deleted from `{path}`.", commit.commit.short());
+            found.extend(tests.into_iter().map(|test| Finding {
+                basis: Basis::Deleted { commit: commit.commit, time: commit.time },
+                ..finding(index, test, Class::Orphan, Confidence::High, reason.clone())
+            }));
+        }
+    }
+    Ok(found)
+}
+
+/// `holds` for `lending.holds`, `../holds.js` and `example.com/lending/holds`.
+fn last_name(module: &str) -> &str {
+    match module.rsplit_once('/') {
+        Some((_, name)) => name.split('.').next().unwrap_or(name),
+        None => module.rsplit('.').next().unwrap_or(module),
+    }
+}
+
+/// What production code imports too is built, installed or broken, and no orphan's subject.
+fn is_still_imported(index: &Index, lost: &Lost) -> bool {
+    let Lost::Module(module) = lost else { return false };
+    let name = last_name(module);
+    index.sources().filter(|&file| !index.is_test_code(file)).any(|file| {
+        let facts = index.facts(file);
+        let mut modules = facts.imports.iter().map(|import| facts.text(import.module));
+        modules.any(|other| other.contains(name) && last_name(other) == name && index.resolve(file, other).is_none())
+    })
+}
+
+fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '$')).filter(|word| !word.is_empty())
+}
+
+/// What this commit may have deleted, by names alone.
+fn losses<'a>(index: &Index, commit: &Touched, lost: &[&'a Lost]) -> Vec<&'a Lost> {
+    let names = |blob: Option<BlobId>| -> FxHashSet<Name> {
+        let repository = index.snapshot().repository();
+        let readable = blob.filter(|&blob| repository.size(blob).is_ok_and(|size| size <= index.limits().bytes));
+        identifiers(&decode_text(&readable.and_then(|blob| repository.read(blob).ok()).unwrap_or_default()))
+            .map(Name::of)
+            .collect()
+    };
+    let sources: Vec<&TouchedFile> =
+        commit.files.iter().filter(|file| file.old.is_some() && FileRole::of(&file.path) == FileRole::Source).collect();
+    let mut dropped: FxHashMap<&RepoPath, FxHashSet<Name>> = FxHashMap::default();
+    let is_lost_in = |lost: &&Lost| {
+        sources.iter().any(|file| match lost {
+            Lost::Module(module) => {
+                let mut names = file.path.folder_names().chain([file.path.stem()]);
+                file.new.is_none() && names.any(|name| name == last_name(module))
+            }
+            Lost::Definition(name, folder) | Lost::Member(name, folder) => {
+                file.path.is_under(folder) && {
+                    let dropped = dropped.entry(&file.path).or_insert_with(|| &names(file.old) - &names(file.new));
+                    // Tests within the file itself still name what it lost.
+                    dropped.contains(name)
+                        || !index.tests_in(&file.path).is_empty()
+                            && count(index, file.old, *name) > count(index, file.new, *name)
+                }
+            }
+        })
+    };
+    lost.iter().copied().filter(is_lost_in).collect()
+}
+
+/// How often a blob defines the name, as far as a keyword before it tells.
+fn count(index: &Index, blob: Option<BlobId>, name: Name) -> usize {
+    let bytes = blob.and_then(|blob| index.snapshot().repository().read(blob).ok()).unwrap_or_default();
+    let text = decode_text(&bytes);
+    let pairs = identifiers(&text).zip(identifiers(&text).skip(1));
+    pairs
+        .filter(|(keyword, word)| ["fn", "struct", "enum", "const"].contains(keyword) && Name::of(word) == name)
+        .count()
+}
+
+/// The production code that the suspect led to before the commit: a definition, or else a module.
+fn former_subject(index: &Index, before: &Index, suspect: &Suspect) -> Option<SymbolId> {
+    let path: Vec<&str> = suspect.path.iter().map(String::as_str).collect();
+    let meaning = before.look_up(before.file(index.path(suspect.file).as_str())?, &path);
+    let module =
+        || meaning.files.first().copied().map(SymbolId::module).filter(|_| matches!(suspect.lost, Lost::Module(_)));
+    let found = meaning.symbols.first().copied().or_else(module).filter(|at| !before.is_test_code(at.file))?;
+    let Lost::Member(name, folder) = &suspect.lost else { return Some(found) };
+    let owner = before.facts(found.file).label(found.symbol);
+    let files = before.sources().filter(|&file| before.path(file).folder() == folder);
+    let mut symbols = files
+        .flat_map(|file| (0..before.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
+    // An annotation may write the member now.
+    let is_generating = |at: &SymbolId| {
+        index
+            .file(before.path(at.file).as_str())
+            .and_then(|now| index.source_text(now).ok())
+            .is_some_and(|text| text.contains("lombok") || text.contains("__getattr__"))
+    };
+    symbols
+        .find(|&at| before.symbol(at).name == *name && before.name(at).contains(owner))
+        .filter(|at| !is_generating(at))
+}
+
+fn lives_on(
+    library: &Library,
+    before: &Index,
+    commit: &Touched,
+    subject: SymbolId,
+    lost: &Lost,
+) -> Result<bool, RepoError> {
+    let (index, old, path) = (library.index, before.symbol(subject), before.path(subject.file));
+    let snapshot = index.snapshot();
+    let is_moved = |file| {
+        let was_touched = commit.files.iter().any(|touched| touched.path == *index.path(file));
+        let earlier = before.file(index.path(file).as_str()).map_or(&[][..], |file| &before.facts(file).symbols);
+        index.facts(file).symbols.iter().skip(1).any(|now| {
+            let is_namesake =
+                now.name == old.name && (now.kind == SymbolKind::Method) == (old.kind == SymbolKind::Method);
+            let is_renamed = was_touched
+                && (now.kind, now.digest) == (old.kind, old.digest)
+                && earlier.iter().all(|at| at.name != now.name);
+            now.kind != SymbolKind::Import && !now.traits.contains(Traits::TEST_ONLY) && (is_namesake || is_renamed)
+        })
+    };
+    if subject.symbol != 0 && index.sources().filter(|&file| !index.is_test_code(file)).any(is_moved) {
+        return Ok(true);
+    }
+    let header = before.source_text(subject.file)?.lines().take(10).collect::<String>().to_lowercase();
+    if ["generated", "do not edit"].iter().any(|sign| header.contains(sign)) {
+        return Ok(true);
+    }
+    if let Some(now) = index.file(path.as_str()) {
+        // A name that the file still has, or can make up, may be handed out in a way that is not followed.
+        let (text, has_tests) = (index.source_text(now)?, !index.tests_in(path).is_empty());
+        let is_named = |word: &str| word == "__getattr__" || !has_tests && Name::of(word) == old.name;
+        return Ok(matches!(lost, Lost::Module(_)) || identifiers(&text).any(is_named));
+    }
+    let change = snapshot.repository().diff(commit.parent, commit.commit)?;
+    let is_renamed = change.files.iter().any(|file| file.is_renamed() && file.old_path() == Some(path));
+    Ok(is_renamed || is_built_or_installed(index, path, lost))
+}
+
+fn is_built_or_installed(index: &Index, path: &RepoPath, lost: &Lost) -> bool {
+    let snapshot = index.snapshot();
+    let ignores = |folder: &str| {
+        let rules =
+            RepoPath::new(folder).join(".gitignore").and_then(|file| snapshot.text(file.as_str())).unwrap_or_default();
+        let matches = |rule: &str| {
+            let rule = rule.trim().trim_matches('/');
+            let globs = crate::engine::model::Globs::new([format!("**/{rule}"), format!("**/{rule}/**")]);
+            !rule.is_empty() && globs.is_ok_and(|globs| globs.matches(path))
+        };
+        rules.lines().any(matches)
+    };
+    let has_source = snapshot.files().any(|entry| {
+        let is_input = ["proto", "pyx", "in", "graphql", "thrift"].contains(&entry.path.extension());
+        is_input && entry.path.stem().split('.').next().is_some_and(|stem| path.stem().starts_with(stem))
+    });
+    let is_dependency = |module: &str| {
+        let package = if module.contains('/') { module } else { module.split('.').next().unwrap_or(module) };
+        let plain = |text: &str| text.to_lowercase().replace('-', "_");
+        let is_own = module.starts_with('.')
+            || snapshot.files().any(|entry| entry.path.folder_names().any(|name| name == package));
+        let manifests = snapshot.files().filter(|entry| FileRole::of(&entry.path) == FileRole::Dependencies);
+        let mut texts = manifests.filter_map(|entry| snapshot.text(entry.path.as_str())).map(|text| plain(&text));
+        let is_apart = |letter: char| !letter.is_alphanumeric() && !"_/.@".contains(letter);
+        !is_own && texts.any(|text| text.split(is_apart).any(|word| word == plain(package)))
+    };
+    has_source || path.ancestors().any(ignores) || matches!(lost, Lost::Module(module) if is_dependency(module))
+}

@@ -1,0 +1,98 @@
+//! Classes the tests of a commit, without running anything. Where anything is unresolved, a test is not listed.
+
+mod assertions;
+mod dead_signal;
+mod deletion;
+mod fingerprint;
+mod orphans;
+mod patterns;
+mod support;
+mod tautology;
+mod twins;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::finding::{Basis, Class, Confidence, Finding, Findings};
+use super::library::{Library, Subject};
+use super::{Inputs, Log};
+use crate::engine::index::{Index, protective_label};
+use crate::engine::languages::suites::dialect_of;
+use crate::engine::model::Gap;
+use crate::engine::repo::RepoError;
+
+/// What can be said of one test before it is compared with the others.
+struct Reading<'a> {
+    subject: Subject<'a>,
+    print: fingerprint::Fingerprint,
+    smell: Option<Finding>,
+    suspects: Vec<orphans::Suspect>,
+}
+
+pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, RepoError> {
+    let (index, log) = (library.index, Log::new(library.index.snapshot()));
+    let tests = index.tests();
+    let mut rows: FxHashMap<_, usize> = FxHashMap::default();
+    tests.iter().for_each(|test| *rows.entry(test.symbol).or_default() += 1);
+    // A definition that several classes inherit is several tests, of which no one is the definition's own.
+    let places: Vec<usize> = (0..tests.len()).filter(|&at| rows[&tests[at].symbol] == 1).collect();
+    let files: Vec<&[usize]> = places.chunk_by(|&a, &b| tests[a].id.file == tests[b].id.file).collect();
+    // Names are resolved on all cores at first use, which must not be within a parallel loop.
+    tests.first().map(|test| index.look_up(test.symbol.file, &[""]));
+    inputs.indexer.progress.step("Reading the tests", Some(files.len() as u64));
+    let known = orphans::ProductionNames::new(library);
+    let read_file = |places: &&[usize]| {
+        let mut printer = fingerprint::Printer::new(library);
+        let subjects = places.iter().filter_map(|&place| library.subject(place));
+        let read = |subject| Reading {
+            subject,
+            print: printer.print(subject),
+            smell: tautology::find(library, subject).or_else(|| assertions::trivial(library, subject)),
+            suspects: orphans::suspects(library, &known, subject),
+        };
+        let readings: Vec<Reading> = subjects.map(read).collect();
+        inputs.indexer.progress.advance();
+        readings
+    };
+    let readings: Vec<Reading> = files.par_iter().flat_map_iter(read_file).collect();
+
+    inputs.indexer.progress.step("Reading the log", None);
+    let mut found: Vec<Finding> = readings.iter().filter_map(|reading| reading.smell.clone()).collect();
+    found.extend(twins::duplicates(library, &readings));
+    found.extend(patterns::find(index)?);
+    found.retain(|finding| !tests[finding.test].skipped);
+    found.extend(deletion::orphans(library, inputs.indexer, &log, &readings)?);
+    found.extend(dead_signal::find(library, inputs, &log)?);
+    found.sort_by_key(|finding| finding.class);
+    let mut classed: BTreeMap<usize, Finding> = found.into_iter().map(|finding| (finding.test, finding)).collect();
+    let is_protected = |test: usize| protective_label(index, &tests[test].id, inputs.protect).is_some();
+    let is_free = |test: usize| !classed.contains_key(&test) && !tests[test].skipped && !is_protected(test);
+    let folds = twins::folds(library, &readings, is_free);
+    classed.extend(folds.into_iter().map(|finding| (finding.test, finding)));
+    let findings = classed.into_values().filter(|finding| !is_protected(finding.test)).collect();
+    Ok(Findings { commit: index.snapshot().commit(), tests: tests.len(), findings, gaps: gaps(library) })
+}
+
+fn finding(index: &Index, test: usize, class: Class, confidence: Confidence, reason: String) -> Finding {
+    let (id, line) = (index.tests()[test].id.clone(), index.tests()[test].line);
+    Finding { id, line, class, confidence, reason, test, basis: Basis::None }
+}
+
+fn gaps(library: &Library) -> Vec<Gap> {
+    let index = library.index;
+    let collected = index.sources().filter(|&file| index.layout(file).is_some_and(|layout| layout.collects(file)));
+    let unparsed = |file| {
+        let path = index.path(file);
+        let is_read = || index.language(file).and_then(dialect_of).is_none() || library.open(file).is_some();
+        let message = || format!("`{path}` does not parse, so its tests were not judged.");
+        (!index.tests_in(path).is_empty() && !is_read()).then(|| Gap::new("unparsed-file", message()))
+    };
+    let mut gaps: Vec<Gap> = collected.filter_map(|file| index.gap_of(file).or_else(|| unparsed(file))).collect();
+    if index.snapshot().repository().is_shallow() {
+        let message = "The clone is shallow, so orphans and dead signal may be missed. Run `git fetch --unshallow`.";
+        gaps.push(Gap::new("shallow-clone", message));
+    }
+    gaps
+}

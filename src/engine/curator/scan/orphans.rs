@@ -1,0 +1,160 @@
+//! The names in a test that lead nowhere. Most are built in or third-party: only the log can tell.
+
+use rustc_hash::FxHashSet;
+
+use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::index::{Meaning, SymbolId};
+use crate::engine::languages::facts::{Binding, Name, Receiver, SymbolKind};
+use crate::engine::languages::layout::FileId;
+use crate::engine::languages::suites::{Form, Piece};
+
+/// The names that production code defines or uses. One of them that a test misses has moved, or is generated.
+pub struct ProductionNames {
+    top_level: FxHashSet<Name>,
+    members: FxHashSet<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lost {
+    /// As it is written in the import.
+    Module(String),
+    /// It was looked for in this folder.
+    Definition(Name, String),
+    /// Of a type in this folder.
+    Member(Name, String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Suspect {
+    pub lost: Lost,
+    pub file: FileId,
+    /// What to look up in that file. For a member, its type.
+    pub path: Vec<String>,
+    /// As the test writes it.
+    pub written: String,
+}
+
+impl ProductionNames {
+    pub fn new(library: &Library) -> Self {
+        let (index, mut names) =
+            (library.index, Self { top_level: FxHashSet::default(), members: FxHashSet::default() });
+        for file in index.sources().filter(|&file| !index.is_test_code(file)) {
+            let facts = index.facts(file);
+            let has_tests = !index.tests_in(index.path(file)).is_empty();
+            for (at, symbol) in (0..).zip(&facts.symbols) {
+                if has_tests && library.is_support(SymbolId { file, symbol: at }) {
+                    continue;
+                }
+                let is_method = symbol.kind == SymbolKind::Method;
+                if is_method { &mut names.members } else { &mut names.top_level }.insert(symbol.name);
+                for step in facts.uses_of(at).iter().map(|used| facts.paths[used.path as usize]) {
+                    names.members.insert(step.name);
+                    names.top_level.extend((step.on != Receiver::Unknown).then_some(step.name));
+                }
+            }
+        }
+        names
+    }
+}
+
+pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) -> Vec<Suspect> {
+    let (test, locals, mut found) = (subject.region, subject.region.locals(), Vec::new());
+    let may_be_absent =
+        subject.test.skipped || test.marks().any(|mark| mark.last_name().to_lowercase().contains("skip"));
+    for name in subject.body.all().filter(|piece| piece.is_name() && !may_be_absent) {
+        let whole = name.longest_path();
+        let Some(path) = whole.path() else { continue };
+        let meaning = library.meaning(test, &path);
+        let is_imported = meaning.import.is_some() && name.text() == path[0];
+        let lost = match locals.contains(name.text()) && !is_imported {
+            false => lost(library, known, test, &path, &meaning).map(|lost| (lost, path.clone())),
+            true => None,
+        };
+        let Some((lost, path)) = lost.or_else(|| lost_method(library, known, test, whole, &path)) else { continue };
+        let is_guarded = |at: Piece| at.ancestors().any(|around| is_guard(around) && subject.body.contains(around));
+        if !is_guarded(name) && !is_optional(library, test, &meaning) {
+            let path = path.into_iter().map(str::to_owned).collect();
+            found.push(Suspect { lost, file: test.file.id, path, written: whole.text().to_owned() });
+        }
+    }
+    found.sort();
+    found.dedup();
+    found
+}
+
+/// Code in such a place may expect the name to be missing.
+fn is_guard(piece: Piece) -> bool {
+    let expects_failure = |at: Piece| ["raises", "assertRaises", "assertThrows", "suppress"].contains(&at.last_name());
+    piece.kind().starts_with("try_") && piece.kind() != "try_expression"
+        || piece.kind() == "with_statement" && piece.parts().take(1).flat_map(Piece::all).any(expects_failure)
+}
+
+fn is_optional(library: &Library, test: Region, meaning: &Meaning) -> bool {
+    let facts = library.index.facts(test.file.id);
+    let start = |at: usize| facts.symbol(facts.imports[at].symbol).bytes.start;
+    let mut around = meaning.import.into_iter().flat_map(|at| test.file.suite.tree.piece_at(start(at)).ancestors());
+    around.any(|piece| is_guard(piece) || piece.kind() == "if_statement")
+}
+
+fn lost(library: &Library, known: &ProductionNames, test: Region, path: &[&str], meaning: &Meaning) -> Option<Lost> {
+    let (index, file) = (library.index, test.file.id);
+    let import = meaning.import.map(|at| &index.facts(file).imports[at]);
+    let definition = |name: Name, near: FileId| {
+        (!known.top_level.contains(&name)).then(|| Lost::Definition(name, index.path(near).folder().to_owned()))
+    };
+    if let Some(&symbol) = meaning.symbols.first() {
+        let imported = import.and_then(|import| import.members.last().copied()).filter(|_| meaning.followed == 1);
+        let imported = imported.filter(|&name| name != index.symbol(symbol).name && name != Name::of("default"));
+        return lost_member(library, known, symbol, imported.or_else(|| Some(Name::of(path.get(meaning.followed)?)))?);
+    }
+    let production = |files: &[FileId]| files.iter().copied().find(|&at| !index.is_test_code(at));
+    match import {
+        _ if meaning.is_missing => {
+            let imported = import.and_then(|import| import.members.last().copied()).filter(|_| meaning.followed == 1);
+            definition(imported.unwrap_or(Name::of(path[meaning.followed - 1])), production(&meaning.files)?)
+        }
+        Some(import) => {
+            let module = index.facts(file).text(import.module);
+            (meaning.is_foreign && index.resolve(file, module).is_none()).then(|| Lost::Module(module.to_owned()))
+        }
+        None if meaning.files.is_empty() => {
+            let sees_more = index.layout(file)?.neighbours(file).is_some()
+                || !index.is_test_code(file)
+                || index.facts(file).imports.iter().any(|import| import.binding == Binding::Everything);
+            (sees_more && !known.top_level.contains(&Name::of(path[0])))
+                .then(|| Lost::Definition(Name::of(path[0]), String::new()))
+        }
+        None => None,
+    }
+}
+
+fn lost_member(library: &Library, known: &ProductionNames, owner: SymbolId, name: Name) -> Option<Lost> {
+    let is_type = library.index.symbol(owner).kind == SymbolKind::Type && !library.is_support(owner);
+    (is_type && !known.members.contains(&name))
+        .then(|| Lost::Member(name, library.index.path(owner.file).folder().to_owned()))
+}
+
+/// `cart.total()`, where all that the file ever assigns to `cart` is a new value of one type.
+fn lost_method<'a>(
+    library: &Library,
+    known: &ProductionNames,
+    test: Region<'a>,
+    callee: Piece,
+    path: &[&str],
+) -> Option<(Lost, Vec<&'a str>)> {
+    let is_called = callee.parent().and_then(Piece::callee) == Some(callee);
+    let &[variable, method] = path else { return None };
+    if !is_called || known.members.contains(&Name::of(method)) {
+        return None;
+    }
+    let around = if test.locals().contains(variable) { test.whole() } else { test.groups().last()?.whole() };
+    let assigned =
+        around.all().filter(|at| at.target().is_some_and(|target| target.text() == variable)).filter_map(Piece::value);
+    let built =
+        |value: Piece<'a>| value.all().take(3).find(|at| matches!(at.form(), Form::Call | Form::New))?.callee()?.path();
+    let mut types: Vec<Option<Vec<&str>>> = assigned.map(built).collect();
+    types.dedup();
+    let [Some(owner)] = &types[..] else { return None };
+    let symbol = *library.meaning(test, owner).symbols.first()?;
+    Some((lost_member(library, known, symbol, Name::of(method))?, owner.clone()))
+}

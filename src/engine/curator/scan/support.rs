@@ -1,0 +1,279 @@
+//! All the test code that runs for one test: helpers, fixtures, hooks and base classes, and whether any of it checks.
+
+use rustc_hash::FxHashSet;
+
+use super::assertions::satisfies_itself;
+use crate::engine::curator::library::{Library, Opened, Region, Subject};
+use crate::engine::index::SymbolId;
+use crate::engine::languages::facts::SymbolKind;
+use crate::engine::languages::suites::{Check, Form, Piece, Role, has_word};
+
+const MOST_REGIONS: usize = 400;
+const OWN_OBJECT: [&str; 3] = ["self", "this", "cls"];
+/// Methods of the usual containers, strings, loggers and test handles.
+#[rustfmt::skip]
+const HARMLESS_METHODS: [&str; 42] = [
+    "append", "push", "add", "put", "insert", "extend", "update", "clear", "clone", "copy", "join", "format", "strip",
+    "trim", "len", "size", "keys", "values", "items", "iter", "map", "forEach", "toString", "to_string", "to_owned",
+    "into", "log", "debug", "info", "setattr", "setenv", "setUp", "tearDown", "setUpClass", "tearDownClass", "Log",
+    "Logf", "Parallel", "Helper", "Run", "TempDir", "Setenv",
+];
+/// Tools that keep expected data under the name of the test.
+const RECORDERS: [&str; 7] = ["snapshot", "cassette", "vcr", "golden", "approv", "regression", "insta"];
+const OWN_NAME: [&str; 8] = [
+    "_testMethodName",
+    "nodeid",
+    "currentTestName",
+    "currentTest",
+    "TestInfo",
+    "TestName",
+    "originalname",
+    "fullTitle",
+];
+
+#[derive(Default)]
+pub struct Support {
+    pub asserts: bool,
+    /// It runs code that was not found, or comes from a library, and so may assert.
+    pub is_unresolved: bool,
+    /// What it does depends on what it is called.
+    pub knows_its_name: bool,
+}
+
+struct Search<'a> {
+    library: &'a Library<'a>,
+    test: Region<'a>,
+    seen: FxHashSet<(u32, usize)>,
+    pending: Vec<Region<'a>>,
+    /// Where methods are looked for.
+    files: Vec<&'a Opened>,
+    found: Support,
+}
+
+impl Support {
+    pub fn of<'a>(library: &'a Library<'a>, subject: Subject<'a>) -> Self {
+        let (test, mut files) = (subject.region, library.setup_files(subject.region.file.id));
+        files.push(test.file);
+        let found = Self::default();
+        let mut search = Search { library, test, seen: FxHashSet::default(), pending: Vec::new(), files, found };
+        search.add(test);
+        for file in search.files.clone() {
+            search.add_set_up(file, None);
+        }
+        for group in test.groups() {
+            let (bases, are_all_known) = Self::bases(library, group);
+            search.found.is_unresolved |= !are_all_known;
+            for group in bases.into_iter().chain([group]) {
+                search.read_marks(group);
+                search.add_set_up(group.file, Some(group.at));
+                search.files.push(group.file);
+            }
+        }
+        while let Some(region) = search.pending.pop() {
+            search.read(region);
+        }
+        search.found
+    }
+
+    /// A class's bases at any depth, and whether the others are known to check nothing.
+    pub fn bases<'a>(library: &'a Library<'a>, class: Region<'a>) -> (Vec<Region<'a>>, bool) {
+        let (mut bases, mut are_all_known, mut next) = (vec![class], true, 0);
+        while let Some(&class) = bases.get(next).filter(|_| next < MOST_REGIONS) {
+            next += 1;
+            for base in class.item().bases.iter().map(|&base| class.file.suite.piece(base)) {
+                let symbols = base.path().map(|path| library.meaning(class, &path).symbols.clone()).unwrap_or_default();
+                let is_new = |found: &Region| !bases.iter().any(|at| (at.file.id, at.at) == (found.file.id, found.at));
+                let found: Vec<Region> = symbols.iter().filter_map(|&at| library.region(at)).filter(is_new).collect();
+                are_all_known &=
+                    !symbols.is_empty() || class.file.suite.dialect.habits().harmless_bases.contains(&base.last_name());
+                bases.extend(found);
+            }
+        }
+        (bases.split_off(1), are_all_known)
+    }
+}
+
+impl<'a> Search<'a> {
+    fn add(&mut self, region: Region<'a>) {
+        if self.seen.len() >= MOST_REGIONS {
+            self.found.is_unresolved = true;
+        } else if self.seen.insert((region.file.id.0, region.at)) {
+            self.pending.push(region);
+            self.files.extend(Some(region.file).filter(|file| self.files.iter().all(|known| known.id != file.id)));
+        }
+    }
+
+    /// What runs for every test of a group or file, unasked.
+    fn add_set_up(&mut self, file: &'a Opened, group: Option<usize>) {
+        let holds_production = group.is_none() && !self.library.index.is_test_code(file.id);
+        for member in file.members(group).filter(|_| !holds_production) {
+            match member.item().role {
+                Role::Hook { .. } | Role::Fixture { is_automatic: true, .. } | Role::Statement => self.add(member),
+                Role::Variable { .. } if !member.item().marks.is_empty() => self.add(member),
+                _ => {}
+            }
+        }
+    }
+
+    fn read_marks(&mut self, region: Region<'a>) {
+        let suite = &region.file.suite;
+        for mark in region.marks() {
+            let is_known = mark.is_literal() || suite.dialect.habits().harmless_marks.contains(&mark.last_name());
+            self.found.is_unresolved |= !is_known && matches!(region.item().role, Role::Test | Role::Group);
+            self.found.asserts |= !is_known && region.item().role == Role::Group;
+            for piece in mark.all() {
+                self.found.asserts |= suite.dialect.check(piece).is_some();
+                self.read_word(piece);
+            }
+        }
+    }
+
+    fn read(&mut self, region: Region<'a>) {
+        let (suite, item, locals) = (&region.file.suite, region.item(), region.locals());
+        let is_test = (region.file.id, region.at) == (self.test.file.id, self.test.at);
+        let habits = suite.dialect.habits();
+        self.read_marks(region);
+        let mut comments = suite.tree.comments_in(item.bytes.clone());
+        self.found.asserts |=
+            is_test && comments.any(|text| habits.checking_comments.iter().any(|at| text.contains(at)));
+        if habits.has_fixtures && (is_test || matches!(item.role, Role::Fixture { .. })) {
+            region.parameters().into_iter().for_each(|name| self.add_fixture(region, name));
+        }
+        let handles = if is_test && !habits.has_fixtures { region.parameters() } else { Vec::new() };
+        let code = item.body.filter(|_| item.role == Role::Test).map_or(region.whole(), |body| suite.piece(body));
+        self.found.asserts |= suite.dialect.check(region.whole()).is_some();
+        item.parameters
+            .into_iter()
+            .flat_map(|list| suite.piece(list).all())
+            .for_each(|piece| self.read_recorder(piece));
+        let mut pieces = code.all();
+        while let Some(piece) = pieces.next() {
+            let check = Check::of(piece, suite.dialect);
+            if piece.form() == Form::Mark
+                || check.is_some_and(|check| is_test && satisfies_itself(self.library, region, piece, check))
+            {
+                pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
+                continue;
+            }
+            let stands_alone =
+                piece.form() == Form::Member && piece.parent().is_some_and(|at| at.form() == Form::Block);
+            self.found.asserts |= check.is_some() || stands_alone || piece.form() == Form::Throw;
+            self.found.asserts |= is_test && piece.form() == Form::Import;
+            if piece.is_name() && locals.contains(piece.text()) || piece.declares() {
+                continue;
+            }
+            self.read_word(piece);
+            if let Some(path) = piece.is_name().then(|| piece.longest_path().path()).flatten() {
+                self.add_definitions(region, &path);
+            } else if let Some(callee) = piece.callee() {
+                self.found.is_unresolved |= !self.follow_call(region, piece, callee, (&locals, &handles));
+            }
+        }
+    }
+
+    fn read_word(&mut self, piece: Piece) {
+        self.found.asserts |= (piece.is_name() || piece.form() == Form::Label) && Check::is_named(piece.text());
+        self.read_recorder(piece);
+    }
+
+    fn read_recorder(&mut self, piece: Piece) {
+        let text = piece.text();
+        self.found.knows_its_name |= match piece.form() {
+            Form::Name | Form::SpelledName | Form::Label => {
+                has_word(text, &RECORDERS) && !has_word(text, &["instan", "instal"]) || OWN_NAME.contains(&text)
+            }
+            Form::Member => ["request.node", "request.function", "t.Name", "self.id", "this.test"].contains(&text),
+            _ => false,
+        };
+    }
+
+    fn add_fixture(&mut self, from: Region<'a>, name: &str) {
+        let mut fixtures = self.library.fixtures(from, name);
+        fixtures.extend(self.library.fixtures(self.test, name));
+        fixtures.extend(self.files.iter().flat_map(|file| file.named(name)).filter(|at| at.item().group.is_some()));
+        let is_parameter = || from.marks().flat_map(Piece::all).any(|at| at.is_literal() && at.text().contains(name));
+        let is_harmless = from.file.suite.dialect.habits().harmless_fixtures.contains(&name) || is_parameter();
+        self.found.is_unresolved |= fixtures.is_empty() && !is_harmless;
+        fixtures.into_iter().for_each(|fixture| self.add(fixture));
+    }
+
+    fn add_definitions(&mut self, from: Region<'a>, path: &[&str]) {
+        let symbols = self.library.meaning(from, path).symbols.clone();
+        for symbol in symbols.into_iter().filter(|&symbol| self.library.is_support(symbol)) {
+            let Some(region) = self.library.region(symbol) else {
+                self.found.is_unresolved = true;
+                continue;
+            };
+            // A type's methods may stand apart from it, under its name.
+            let beside = region.file.named(&region.item().name).filter(|at| at.item().role == Role::Group);
+            beside
+                .chain([region])
+                .filter(|at| !self.holds_test(*at))
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|at| self.add(at));
+        }
+    }
+
+    fn holds_test(&self, region: Region) -> bool {
+        self.test.groups().any(|group| (group.file.id, group.at) == (region.file.id, region.at))
+    }
+
+    fn add_methods(&mut self, name: &str) -> bool {
+        let is_support = |method: &Region| {
+            let facts = self.library.index.facts(method.file.id);
+            self.library.is_support(SymbolId {
+                file: method.file.id,
+                symbol: facts.symbol_at_byte(method.item().bytes.start as u32),
+            })
+        };
+        let methods: Vec<Region> = self.files.iter().flat_map(|file| file.named(name)).filter(is_support).collect();
+        methods.iter().for_each(|&method| self.add(method));
+        methods.iter().any(|method| method.item().role == Role::Definition)
+    }
+
+    /// Says whether it is known what the call runs.
+    fn follow_call(
+        &mut self,
+        from: Region<'a>,
+        call: Piece,
+        callee: Piece,
+        (locals, handles): (&FxHashSet<&str>, &[&str]),
+    ) -> bool {
+        let is_handle =
+            |piece: Piece| piece.is_name() && (OWN_OBJECT.contains(&piece.text()) || handles.contains(&piece.text()));
+        let (name, hands_over) = (callee.last_name(), call.arguments().into_iter().any(is_handle));
+        let path = callee.path().filter(|path| !locals.contains(path[0]) && !OWN_OBJECT.contains(&path[0]));
+        if let Some(path) = path {
+            let meaning = self.library.meaning(from, &path);
+            let is_value = meaning.symbols.iter().any(|&at| {
+                !matches!(
+                    self.library.index.symbol(at).kind,
+                    SymbolKind::Function | SymbolKind::Method | SymbolKind::Type
+                )
+            });
+            let is_method = meaning.followed < path.len();
+            if self.library.is_production(&meaning) && !(is_method && is_value) {
+                return !hands_over;
+            } else if meaning.symbols.is_empty() {
+                let is_harmless = from.file.suite.dialect.habits().harmless_calls.contains(&path[0]);
+                let is_inherited = !meaning.is_foreign && self.add_methods(path[0]);
+                let is_field = !meaning.is_foreign
+                    && path.len() > 1
+                    && self.files.iter().any(|at| at.named(path[0]).next().is_some());
+                if !is_field {
+                    return is_harmless || is_inherited;
+                }
+            } else if !is_method {
+                return true;
+            }
+        }
+        match callee.receiver() {
+            // Go writes a literal of a slice or a map as it does one of a struct.
+            None => call.form() == Form::New && !callee.is_name(),
+            Some(_) if self.add_methods(name) => true,
+            Some(receiver) if is_handle(receiver) => HARMLESS_METHODS.contains(&name),
+            Some(_) => !hands_over && (HARMLESS_METHODS.contains(&name) || self.library.is_production_method(name)),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What a dotted name means in a file.
+
+use super::names::{Resolver, Target};
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::Name;
+use crate::engine::languages::layout::FileId;
+
+/// With no field set, nothing is known of the name: it is built in, inherited, or defined nowhere.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Meaning {
+    pub symbols: Vec<SymbolId>,
+    /// The files of the module that the name stands for, or in which it was not found.
+    pub files: Vec<FileId>,
+    /// Whether the name was looked for in `files`, and not found.
+    pub is_missing: bool,
+    /// Whether it comes from outside the repository.
+    pub is_foreign: bool,
+    /// The place, among the asking file's imports, of the one that binds the first name.
+    pub import: Option<usize>,
+    /// How many of the names were followed. The others are members of a definition.
+    pub followed: usize,
+}
+
+impl Index {
+    pub fn look_up(&self, file: FileId, names: &[&str]) -> Meaning {
+        let (Some(mut resolver), Some(first)) = (Resolver::new(self, self.names(), file), names.first()) else {
+            return Meaning::default();
+        };
+        let bound = self.parsed(file).named(Name::of(first));
+        let import = bound.iter().find_map(|entry| entry.import).map(|at| at as usize);
+        let mut meaning = Meaning { import, followed: 1, ..Meaning::default() };
+        let mut resolved = resolver.name(Name::of(first));
+        for name in &names[1..] {
+            let module = |target: &Target| if let Target::Module(module) = *target { Some(module) } else { None };
+            let Some(module) = resolver.targets(&resolved).iter().find_map(module) else { break };
+            resolved = resolver.within(module, name);
+            meaning.followed += 1;
+        }
+        for &target in resolver.targets(&resolved) {
+            match target {
+                Target::Symbol(symbol) => meaning.symbols.push(symbol),
+                Target::Module(module) | Target::Somewhere(module) => {
+                    meaning.files.extend(resolver.files(module));
+                    meaning.is_missing |= matches!(target, Target::Somewhere(_));
+                }
+                Target::External(_) => meaning.is_foreign = true,
+                Target::Alias(_) => {}
+            }
+        }
+        meaning
+    }
+}

@@ -1,0 +1,246 @@
+//! Turns tests that differ only in literals into a table, which each dialect writes in its own idiom.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::removal::{line_start, lines_of};
+use super::{Check, Form, Item, Piece, Replacement, SuiteFile, Value, replace, words};
+
+pub struct FoldRequest<'a> {
+    pub file: &'a SuiteFile,
+    /// By their places among the items, in order. The folded test takes the place of the first.
+    pub members: &'a [usize],
+    /// As its adapter names it.
+    pub runner: &'a str,
+    /// Names that other folds of this file took. This one's is added.
+    pub taken: &'a mut FxHashSet<String>,
+}
+
+/// Literals that take the same values in every member share a column.
+pub struct Column<'a> {
+    pub name: String,
+    /// One for each member.
+    pub values: Vec<Piece<'a>>,
+    /// Where it stands in the first member.
+    places: Vec<Range<usize>>,
+}
+
+pub struct Fold<'a> {
+    pub file: &'a SuiteFile,
+    pub members: Vec<&'a Item>,
+    pub columns: Vec<Column<'a>>,
+    /// The lower-case words of a name that nothing in the file has, without "test".
+    pub words: Vec<String>,
+    pub runner: &'a str,
+    /// Of the first member's line.
+    pub indent: &'a str,
+    /// One more level of indentation.
+    pub step: &'a str,
+}
+
+pub struct Folded {
+    /// From the first member's first character on, with `\n` between lines.
+    pub text: String,
+    /// Lines to add elsewhere, such as imports, each with its offset.
+    pub additions: Vec<(usize, String)>,
+}
+
+/// What to put in place of the first member; the others are then to be removed.
+pub fn fold(request: FoldRequest) -> Result<Vec<Replacement>, &'static str> {
+    let (file, text) = (request.file, &request.file.tree.text);
+    let members: Vec<&Item> = request.members.iter().map(|&at| &file.items[at]).collect();
+    let bodies: Option<Vec<Piece>> = members.iter().map(|item| Some(file.piece(item.body?))).collect();
+    let bodies = bodies.ok_or("a member has no body")?;
+    let comments = |item: &Item| Some(file.tree.comments_in(lines_of(file, item.bytes.clone())?).collect::<Vec<_>>());
+    if members.iter().any(|item| comments(item).is_none() || comments(item) != comments(members[0])) {
+        return Err("the members have comments of their own, which a table would lose");
+    }
+    if bodies.iter().flat_map(|body| body.all()).any(|piece| piece.is_literal() && piece.text().contains('\n')) {
+        return Err("a literal spans several lines, and reads better where it is");
+    }
+    let (start, first_line) = (members[0].bytes.start, line_start(text, members[0].bytes.start));
+    let indent = &text[first_line..start];
+    let inner = text[members[0].bytes.clone()].lines().skip(1).filter_map(|line| line.strip_prefix(indent));
+    let step =
+        inner.map(|line| &line[..line.len() - line.trim_start().len()]).find(|step| step.starts_with([' ', '\t']));
+    let columns = columns(file, members[0], &bodies)?;
+    let words = name(file, &members, &columns, request.taken);
+    let bytes = members[0].bytes.clone();
+    let fold = Fold { file, members, columns, words, runner: request.runner, indent, step: step.unwrap_or("    ") };
+    let folded = file.dialect.fold(&fold)?;
+    let ending = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    let additions = folded.additions.into_iter().map(|(at, text)| (at..at, text));
+    let edits = additions.chain([(bytes, folded.text)]);
+    Ok(edits.map(|(bytes, text)| Replacement { bytes, text: text.replace('\n', ending) }).collect())
+}
+
+fn columns<'a>(file: &SuiteFile, first: &Item, bodies: &[Piece<'a>]) -> Result<Vec<Column<'a>>, &'static str> {
+    let literals: Vec<Vec<Piece>> =
+        bodies.iter().map(|body| body.all().filter(|at| at.is_literal()).collect()).collect();
+    if literals.iter().any(|own| own.len() != literals[0].len()) {
+        return Err("the members differ in more than literals");
+    }
+    let in_use: FxHashSet<&str> = file.piece(first.whole).all().filter(|at| at.is_name()).map(Piece::text).collect();
+    let mut columns: Vec<Column> = Vec::new();
+    for (at, &literal) in literals[0].iter().enumerate() {
+        let values: Vec<Piece> = literals.iter().map(|own| own[at]).collect();
+        let is_same = |column: &&mut Column| column.values.iter().zip(&values).all(|(a, b)| a.text() == b.text());
+        if values.iter().all(|value| value.unquoted() == literal.unquoted()) {
+            continue;
+        } else if !is_replaceable(literal) {
+            return Err("a literal that differs stands where no variable can");
+        } else if let Some(column) = columns.iter_mut().find(is_same) {
+            column.places.push(literal.bytes());
+            continue;
+        }
+        let stem = if is_expected(file, literal) { "expected" } else { "value" };
+        let names = (1..).map(|count| if count == 1 { stem.to_owned() } else { format!("{stem}{count}") });
+        let is_free = |name: &String| !in_use.contains(name.as_str()) && columns.iter().all(|at| at.name != *name);
+        let name = names.into_iter().find(is_free).unwrap_or_default();
+        columns.push(Column { name, values, places: vec![literal.bytes()] });
+    }
+    match columns.len() {
+        0 => Err("the members do not differ"),
+        1..=6 => Ok(columns),
+        _ => Err("the table would have more than six columns, and be harder to read than the tests"),
+    }
+}
+
+/// In these places a name would still parse, and mean something else.
+fn is_replaceable(literal: Piece) -> bool {
+    let is_closed = |around: Piece| {
+        let kind = around.kind();
+        kind.ends_with("pattern") || kind.starts_with("jsx") || ["concatenated_string", "literal_type"].contains(&kind)
+    };
+    let is_bare_key =
+        literal.field() == "key" && literal.parent().and_then(Piece::parent).is_some_and(|at| at.kind() == "object");
+    let is_receiver_of_tag = literal.field() == "arguments";
+    !is_bare_key && !is_receiver_of_tag && !literal.ancestors().any(is_closed)
+}
+
+fn is_expected(file: &SuiteFile, literal: Piece) -> bool {
+    let is_decisive = |at: &Piece| at.form() == Form::Call || Check::of(*at, file.dialect).is_some();
+    let around = literal.ancestors().find(is_decisive);
+    around.is_some_and(|at| Check::of(at, file.dialect).is_some() || Check::is_named(at.last_name()))
+}
+
+/// The words that all members begin with, or else the name of what they call.
+fn name(file: &SuiteFile, members: &[&Item], columns: &[Column], taken: &mut FxHashSet<String>) -> Vec<String> {
+    let lower =
+        |name: &str| -> Vec<String> { words(name).map(str::to_lowercase).skip_while(|at| at == "test").collect() };
+    let mut shared = lower(&members[0].name);
+    for member in members {
+        shared.truncate(shared.iter().zip(lower(&member.name)).take_while(|(a, b)| *a == b).count());
+    }
+    while shared
+        .last()
+        .is_some_and(|word| word.len() < 3 || ["for", "with", "the", "and", "when"].contains(&word.as_str()))
+    {
+        shared.pop();
+    }
+    if shared.is_empty() {
+        let calls = columns.iter().flat_map(|column| column.values[0].ancestors()).filter(|at| at.form() == Form::Call);
+        let is_subject = |call: &Piece| Check::of(*call, file.dialect).is_none() && !Check::is_named(call.last_name());
+        shared = lower(calls.into_iter().find(is_subject).map_or("", Piece::last_name));
+    }
+    let is_in_file = |name: &[String]| {
+        let others = file.items.iter().filter(|item| !members.iter().any(|member| member.whole == item.whole));
+        others.into_iter().any(|item| lower(&item.name) == name)
+    };
+    if shared.is_empty() || is_in_file(&shared) {
+        shared.push("cases".into());
+    }
+    let numbered = |count| shared.iter().cloned().chain((count > 1).then(|| format!("{count}"))).collect::<Vec<_>>();
+    (1..).map(numbered).find(|name| !is_in_file(name) && taken.insert(name.concat())).unwrap_or_default()
+}
+
+impl<'a> Fold<'a> {
+    pub fn first(&self) -> &'a Item {
+        self.members[0]
+    }
+
+    /// These bytes of the first member with a variable for each column, and later lines indented by more steps.
+    pub fn rewrite(&self, bytes: Range<usize>, steps: usize, variable: impl Fn(&str) -> String) -> String {
+        let places = self.columns.iter().flat_map(|column| column.places.iter().map(move |place| (column, place)));
+        let edits = places.filter(|(_, place)| bytes.contains(&place.start)).map(|(column, place)| Replacement {
+            bytes: place.start - bytes.start..place.end - bytes.start,
+            text: variable(&column.name),
+        });
+        let text = replace(&self.file.tree.text[bytes.clone()], edits.collect());
+        let deeper =
+            |(at, line): (usize, &str)| self.step.repeat(if at == 0 || line.is_empty() { 0 } else { steps }) + line;
+        text.lines().enumerate().map(deeper).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn body(&self) -> Piece<'a> {
+        self.file.piece(self.first().body.unwrap_or_default())
+    }
+
+    /// Each member with its literals as they are written.
+    pub fn rows(&self) -> impl Iterator<Item = (&'a Item, Vec<&'a str>)> {
+        let values = |at: usize| self.columns.iter().map(|column| column.values[at].text()).collect();
+        self.members.iter().enumerate().map(move |(at, &member)| (member, values(at)))
+    }
+
+    pub fn column_names(&self) -> Vec<&str> {
+        self.columns.iter().map(|column| column.name.as_str()).collect()
+    }
+
+    /// `ShelfFor`
+    pub fn capitalised_name(&self) -> String {
+        let capitalised = |word: &String| {
+            let mut letters = word.chars();
+            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+        };
+        self.words.iter().map(capitalised).collect()
+    }
+
+    /// The quote that most strings of the file have.
+    pub fn quote(&self) -> char {
+        let count = |quote: char| {
+            self.file.tree.root().all().filter(|at| at.is_literal() && at.text().starts_with(quote)).count()
+        };
+        if count('\'') > count('"') { '\'' } else { '"' }
+    }
+
+    /// Lines, each at its depth below the first member, as one text that begins where the member does.
+    pub fn lay_out(&self, lines: impl IntoIterator<Item = (usize, String)>) -> String {
+        let line = |(depth, text): (usize, String)| match text.is_empty() {
+            true => text,
+            false => format!("{}{}{text}", self.indent, self.step.repeat(depth)),
+        };
+        lines.into_iter().map(line).collect::<Vec<_>>().join("\n").trim_start().to_owned()
+    }
+
+    /// A row on one line, or where that is wider than formatters allow, with a line for each cell.
+    pub fn row(
+        &self,
+        depth: usize,
+        (open, close): (&str, &str),
+        cells: &[String],
+        width: usize,
+    ) -> Vec<(usize, String)> {
+        let line = format!("{open}{}{close},", cells.join(", "));
+        if self.indent.len() + depth * self.step.len() + line.chars().count() <= width {
+            return vec![(depth, line)];
+        }
+        let cells = cells.iter().map(|cell| (depth + 1, format!("{cell},")));
+        [(depth, open.trim().to_owned())]
+            .into_iter()
+            .chain(cells)
+            .chain([(depth, format!("{},", close.trim()))])
+            .collect()
+    }
+}
+
+impl Column<'_> {
+    /// The one kind of all its values, where a language needs a type for it.
+    pub fn kind(&self) -> Result<Value, &'static str> {
+        let is_uniform = self.values.iter().all(|value| value.form() == self.values[0].form());
+        match self.values[0].form() {
+            Form::Literal(kind) if is_uniform && kind != Value::Nothing => Ok(kind),
+            _ => Err("the values of a column have no type in common"),
+        }
+    }
+}
