@@ -8,7 +8,7 @@ hook_attributes:
 public: false
 default_permissions:
   checks: write
-  contents: read
+  contents: write
   issues: write
   merge_queues: read
   metadata: read

@@ -1,8 +1,15 @@
-use super::options::CommitArgs;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::execution::ExecutionArgs;
+use super::options::{CommitArgs, Format};
 use super::{Outcome, Status, output};
-use crate::report::curator::findings;
+use crate::engine::curator::{Class, Curation, Pass};
+use crate::report::curator::{findings, json, ledger, proposal};
 use crate::report::json::Versioned;
-use crate::workflow;
+use crate::workflow::curator::Request;
+use crate::workflow::{self, WorkflowError};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,6 +21,10 @@ pub struct Args {
 enum Command {
     /// List duplicates, tautologies, trivial tests, orphans, dead signal and folds, without running anything
     Scan(ScanArgs),
+    /// Prove which of the listed tests can go, and write a patch for each class
+    Sprint(PassArgs),
+    /// Decide every test, and remove those that others make redundant; needs 90 days of history
+    Quarterly(PassArgs),
 }
 
 #[derive(clap::Args)]
@@ -33,9 +44,28 @@ enum ScanFormat {
     Sarif,
 }
 
+#[derive(clap::Args)]
+struct PassArgs {
+    /// The folder for the patches and the ledger
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The longest to spend on seeded faults [default: as long as 400 runs of the suite, at most 3 hours]
+    #[arg(long, value_name = "SECONDS")]
+    budget: Option<u32>,
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    commit: CommitArgs,
+    #[command(flatten)]
+    execution: ExecutionArgs,
+}
+
 pub fn run(args: Args) -> Outcome {
     match args.command {
         Command::Scan(args) => scan(args),
+        Command::Sprint(args) => pass(Pass::Sprint, args),
+        Command::Quarterly(args) => pass(Pass::Quarterly, args),
     }
 }
 
@@ -49,4 +79,52 @@ fn scan(ScanArgs { commit, format }: ScanArgs) -> Outcome {
         ScanFormat::Sarif => output::print_json(&findings::sarif(&found)),
     }?;
     Ok(Status::Fine)
+}
+
+fn pass(pass: Pass, args: PassArgs) -> Outcome {
+    let (repo, context) = (&args.commit.repo, args.commit.repo.context()?);
+    let request = Request {
+        pass,
+        commit: context.repository.resolve(&args.commit.head)?,
+        settings: &repo.settings(),
+        executor: &args.execution.executor(repo, &context)?,
+        budget: args.budget.map(|seconds| Duration::from_secs(seconds.into())),
+        make_way: &|| {},
+    };
+    let unwritable = |cause| WorkflowError::Io { action: format!("write to {}", args.out.display()), cause };
+    // Before hours of work, and so that the files appear only once all are written.
+    let staging = fs::create_dir_all(&args.out).and_then(|()| tempfile::tempdir_in(&args.out)).map_err(unwritable)?;
+    let curation = workflow::curator::pass(&context, &request)?;
+    write_files(&curation, staging.path(), &args.out).map_err(unwritable)?;
+    output::print_as(
+        args.format,
+        || Versioned::new(json::body(&curation), &curation.gaps),
+        || ledger::document(&curation, &args.out.display().to_string()),
+    )?;
+    Ok(if curation.is_incomplete { Status::Inconclusive } else { Status::Fine })
+}
+
+fn write_files(curation: &Curation, staging: &Path, out: &Path) -> std::io::Result<()> {
+    fs::write(staging.join("ledger.md"), ledger::document(curation, &out.display().to_string()).markdown())?;
+    for set in &curation.change_sets {
+        fs::write(staging.join(json::patch_file(&set.name)), &set.patch)?;
+        fs::write(staging.join(format!("{}.md", set.name)), proposal::body(curation, set).markdown())?;
+    }
+    // An earlier pass's patch would look proven by this ledger.
+    for entry in fs::read_dir(out)? {
+        let path = entry?.path();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let is_of = |class: &Class| {
+            stem.strip_prefix(class.name()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        if path.extension().is_some_and(|ending| ending == "patch")
+            && path.with_extension("md").is_file()
+            && Class::ALL.iter().any(is_of)
+        {
+            fs::remove_file(path.with_extension("md"))?;
+            fs::remove_file(path)?;
+        }
+    }
+    fs::read_dir(staging)?
+        .try_for_each(|entry| entry.and_then(|entry| fs::rename(entry.path(), out.join(entry.file_name()))))
 }

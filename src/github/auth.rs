@@ -22,6 +22,8 @@ const TOKEN_USE: Duration = Duration::from_secs(45 * 60);
 pub(super) enum Grant {
     /// Checks and comments of the repository with this id.
     Publish(u64),
+    /// Branches of the repository with this id. Only `proposals` asks for it.
+    Propose(u64),
     /// Reading the repository with this id.
     Fetch(u64),
     /// Reading the repository of this name.
@@ -35,6 +37,9 @@ impl Grant {
             Self::Publish(id) => json!({"repository_ids": [id], "permissions": {
                 "checks": "write", "contents": "read", "issues": "write", "metadata": "read", "pull_requests": "write",
             }}),
+            Self::Propose(id) => {
+                json!({"repository_ids": [id], "permissions": {"contents": "write", "metadata": "read"}})
+            }
             Self::Fetch(id) => json!({"repository_ids": [id], "permissions": read}),
             Self::FetchNamed(name) => json!({"repositories": [name], "permissions": read}),
         }

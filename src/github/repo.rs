@@ -44,8 +44,12 @@ impl GitHub {
 
 impl RepoApi<'_> {
     pub(super) fn call(&self, method: Method, path: impl std::fmt::Display) -> Call {
-        let Repo { id, installation, owner, name, .. } = self.repo;
-        let identity = Identity::Installation(*installation, Grant::Publish(*id));
+        self.call_with(Grant::Publish(self.repo.id), method, path)
+    }
+
+    pub(super) fn call_with(&self, grant: Grant, method: Method, path: impl std::fmt::Display) -> Call {
+        let Repo { installation, owner, name, .. } = self.repo;
+        let identity = Identity::Installation(*installation, grant);
         Call::new(identity, method, format!("/repos/{owner}/{name}/{path}"))
     }
 

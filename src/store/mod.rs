@@ -19,6 +19,7 @@ mod reviews;
 
 pub use blocking::BlockingStore;
 pub use cache::DiskCache;
+pub use curation::OpenProposal;
 pub use database::{Database, Store, StoreError};
 pub use deliveries::Delivery;
 pub use jobs::{Claim, JobChange, Lane, NewJob, Overlap, Urgency};

@@ -5,6 +5,7 @@ mod support;
 
 mod commands;
 mod contents;
+mod curation;
 mod faults;
 mod hub;
 mod map;

@@ -2,6 +2,7 @@
 
 mod accept;
 mod arguments;
+mod curate;
 mod find;
 mod help;
 mod mute;
@@ -20,8 +21,18 @@ use crate::github::Repo;
 use crate::report::document::{Document, Text, code};
 use crate::report::publication::answers;
 
-const COMMANDS: &[Command] =
-    &[help::HELP, review::REVIEW, review::GUARD, accept::ACCEPT, mute::MUTE, mute::UNMUTE, scope::SCOPE];
+const COMMANDS: &[Command] = &[
+    help::HELP,
+    review::REVIEW,
+    review::GUARD,
+    accept::ACCEPT,
+    mute::MUTE,
+    mute::UNMUTE,
+    scope::SCOPE,
+    curate::CURATE,
+    curate::CONFIRM,
+    curate::KEEP,
+];
 
 struct Command {
     name: &'static str,

@@ -2,6 +2,7 @@
 
 mod analyse;
 mod baseline;
+mod curate;
 mod error;
 mod forget;
 mod guard;
@@ -22,6 +23,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::baseline::Baseline;
+pub use self::curate::Curate;
 pub use self::error::JobError;
 pub use self::forget::Forget;
 pub use self::merge_group::{Group, MergeGroup};
@@ -40,6 +42,7 @@ use crate::store::{Lane, NewJob, Overlap, RepoKey, Urgency};
 pub const KINDS: &[Kind] = &[
     Kind::of::<analyse::Analyse>(),
     Kind::of::<Baseline>(),
+    Kind::of::<Curate>(),
     Kind::of::<Forget>(),
     Kind::of::<guard::Guard>(),
     Kind::of::<map::Map>(),

@@ -28,6 +28,9 @@ pub struct Limits {
     /// The longest that a guard may take
     #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_GUARD_MINUTES", default_value = "60")]
     pub max_guard_minutes: NonZeroU32,
+    /// The longest that a curation may take
+    #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_CURATION_MINUTES", default_value = "240")]
+    pub max_curation_minutes: NonZeroU32,
     /// How often a job's process may die before the job is given up
     #[arg(long, value_name = "N", env = "SPRAG_MAX_CRASHES", default_value = "3")]
     pub max_crashes: NonZeroU32,

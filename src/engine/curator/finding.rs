@@ -16,6 +16,9 @@ pub enum Class {
 }
 
 impl Class {
+    pub const ALL: [Self; 7] =
+        [Self::Redundant, Self::Fold, Self::Duplicate, Self::Trivial, Self::Orphan, Self::Tautology, Self::DeadSignal];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Redundant => "redundant",

@@ -1,13 +1,17 @@
 //! Which tests should be kept, rewritten, folded or removed, and on what proof. The default is to keep.
 
+mod decision;
 mod finding;
 mod library;
+mod pass;
 mod scan;
 
 use std::sync::OnceLock;
 
+pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Figures, FileEdit, Gate, Pass, Ruling, Word};
 pub use finding::{Class, Confidence, Finding, Findings};
 use jiff::{SignedDuration, Timestamp};
+pub use pass::{Brief, Observed, PassError, run as pass};
 
 use self::library::Library;
 use crate::engine::index::{Index, Indexer};

@@ -1,6 +1,6 @@
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -27,11 +27,20 @@ pub struct Checkout<'a> {
     name: String,
     workspace: OnceCell<Box<dyn Workspace>>,
     installs: RefCell<HashMap<Install, Attempt<Environment>>>,
+    shorter_timeout: Cell<Option<Duration>>,
 }
 
 impl<'a> Checkout<'a> {
     pub fn new(lab: &'a Lab<'a>, index: &'a Index, trust: Trust, name: impl Into<String>) -> Self {
-        Self { lab, index, trust, name: name.into(), workspace: OnceCell::new(), installs: RefCell::default() }
+        Self {
+            lab,
+            index,
+            trust,
+            name: name.into(),
+            workspace: OnceCell::new(),
+            installs: RefCell::default(),
+            shorter_timeout: Cell::new(None),
+        }
     }
 
     pub fn index(&self) -> &'a Index {
@@ -46,6 +55,11 @@ impl<'a> Checkout<'a> {
         self.lab.progress.step(&format!("Checking out {}", self.name), None);
         let workspace = self.lab.executor.check_out(self.index.snapshot(), self.trust)?;
         Ok(&**self.workspace.get_or_init(|| workspace))
+    }
+
+    /// Stops later runs sooner than the settings would, or with `None` as they do.
+    pub fn limit_runs(&self, timeout: Option<Duration>) {
+        self.shorter_timeout.set(timeout);
     }
 
     pub fn gaps(&self) -> &[Gap] {
@@ -125,7 +139,8 @@ impl<'a> Checkout<'a> {
         };
         self.lab.progress.step(&format!("Running {} on {}", tool.name(), self.name), None);
         let Lab { setup, cancellation, .. } = self.lab;
-        let site = Site::new(&unit.package, self.workspace()?, &environment, setup.timeout, cancellation);
+        let timeout = setup.timeout.into_iter().chain(self.shorter_timeout.get()).min();
+        let site = Site::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
         let site = site.map_err(ExecError::from)?;
         match work(&site) {
             Ok(result) => Ok(Ok(result)),

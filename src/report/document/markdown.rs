@@ -75,7 +75,8 @@ impl Writer {
     fn item(&mut self, item: &Item) {
         let text = escape::markdown(&item.text);
         // An empty entry would not hold the blocks below it.
-        self.line(&format!("- {}", if text.is_empty() { "&nbsp;" } else { &text }));
+        let tick_box = if item.is_task { "[ ] " } else { "" };
+        self.line(&format!("- {tick_box}{}", if text.is_empty() { "&nbsp;" } else { &text }));
         self.may_end();
         if !item.body.is_empty() {
             self.line("");

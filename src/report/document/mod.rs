@@ -47,12 +47,18 @@ enum Block {
 pub struct Item {
     text: Text,
     body: Document,
+    is_task: bool,
 }
 
 impl Item {
     /// An entry with further blocks indented below it.
     pub fn new(text: impl Into<Text>, body: Document) -> Self {
-        Self { text: text.into(), body }
+        Self { text: text.into(), body, is_task: false }
+    }
+
+    /// An entry that GitHub shows with a box to tick.
+    pub fn task(text: impl Into<Text>, body: Document) -> Self {
+        Self { is_task: true, ..Self::new(text, body) }
     }
 }
 

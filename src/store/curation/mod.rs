@@ -1,1 +1,76 @@
-//! Curations and their decisions.
+//! What people have said of tests, and which tests the curator's open pull requests hold.
+
+use serde::{Deserialize, Serialize};
+
+use super::database::now;
+use super::{RepoKey, Store, StoreError, Urgency};
+use crate::engine::curator::{Pass, Ruling, Word};
+
+const WORDS: [(Word, &str); 3] = [(Word::Keep, "keep"), (Word::Confirm, "confirm"), (Word::Declined, "declined")];
+/// A job that is due and has waited this long has found no free worker.
+const PATIENCE_MILLIS: i64 = 2_000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OpenProposal {
+    pub number: u64,
+    pub branch: String,
+    pub pass: Pass,
+    /// Otherwise its tests are folded, and so stay.
+    pub removes: bool,
+    /// Their ids.
+    pub tests: Vec<String>,
+}
+
+impl Store {
+    pub async fn rulings(&self, repository: &RepoKey) -> Result<Vec<Ruling>, StoreError> {
+        let select =
+            sqlx::query_as("SELECT test, word, said_by FROM curation_rulings WHERE repository = $1 ORDER BY test");
+        let rows: Vec<(String, String, String)> = select.bind(repository.as_str()).fetch_all(&self.pool).await?;
+        // A word that this version does not know is taken for the safe one.
+        let word = |name: &str| WORDS.iter().find(|(_, known)| *known == name).map_or(Word::Keep, |(word, _)| *word);
+        Ok(rows.into_iter().map(|(test, name, by)| Ruling { test, word: word(&name), by }).collect())
+    }
+
+    pub async fn save_ruling(&self, repository: &RepoKey, ruling: &Ruling) -> Result<(), StoreError> {
+        let word = WORDS.iter().find(|(word, _)| *word == ruling.word).map_or("", |(_, name)| name);
+        let write = sqlx::query(
+            "INSERT INTO curation_rulings (repository, test, word, said_by) VALUES ($1, $2, $3, $4)
+             ON CONFLICT (repository, test) DO UPDATE SET word = $3, said_by = $4",
+        );
+        write.bind(repository.as_str()).bind(&ruling.test).bind(word).bind(&ruling.by).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn open_proposals(&self, repository: &RepoKey) -> Result<Vec<OpenProposal>, StoreError> {
+        let select =
+            sqlx::query_scalar("SELECT proposal FROM curation_proposals WHERE repository = $1 ORDER BY number");
+        let rows: Vec<String> = select.bind(repository.as_str()).fetch_all(&self.pool).await?;
+        Ok(rows.iter().filter_map(|row| serde_json::from_str(row).ok()).collect())
+    }
+
+    pub async fn save_proposal(&self, repository: &RepoKey, proposal: &OpenProposal) -> Result<(), StoreError> {
+        let write = sqlx::query(
+            "INSERT INTO curation_proposals (repository, number, proposal) VALUES ($1, $2, $3)
+             ON CONFLICT (repository, number) DO UPDATE SET proposal = $3",
+        );
+        let text = serde_json::to_string(proposal).expect("a proposal is plain data");
+        write.bind(repository.as_str()).bind(proposal.number as i64).bind(text).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn forget_proposal(&self, repository: &RepoKey, number: u64) -> Result<(), StoreError> {
+        let delete = sqlx::query("DELETE FROM curation_proposals WHERE repository = $1 AND number = $2");
+        delete.bind(repository.as_str()).bind(number as i64).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Whether a job that executes code, and that someone awaits, has found no free worker.
+    pub async fn is_awaited_work_waiting(&self) -> Result<bool, StoreError> {
+        let count = sqlx::query_scalar(
+            "SELECT COUNT(*) FROM jobs WHERE lane = $1 AND urgency = $2 AND held_until < $3 AND due_at < $4",
+        );
+        let count = count.bind(super::Lane::Execution.name()).bind(Urgency::Awaited as i64).bind(now());
+        let waiting: i64 = count.bind(now() - PATIENCE_MILLIS).fetch_one(&self.pool).await?;
+        Ok(waiting > 0)
+    }
+}

@@ -9,6 +9,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (2, "reviews", include_str!("0002_reviews.sql")),
     (3, "history", include_str!("0003_history.sql")),
     (4, "maps", include_str!("0004_maps.sql")),
+    (5, "curation", include_str!("0005_curation.sql")),
 ];
 
 pub(super) fn migrator() -> Migrator {

@@ -1,29 +1,125 @@
 //! Listing a suite's weak tests, and proving which of them can go.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use jiff::Timestamp;
 
-use super::{Context, SettingsSource, WorkflowError};
-use crate::engine::curator::{self, Findings, Inputs};
-use crate::engine::model::CommitId;
+use super::{Context, SettingsSource, WorkflowError, history, map};
+use crate::config::repository::RepoSettings;
+use crate::engine::curator::{self, Brief, Curation, Findings, Inputs, Pass, PassError};
+use crate::engine::index::trace::Trace;
+use crate::engine::index::{Index, Indexer};
+use crate::engine::model::history::{History, Origin};
+use crate::engine::model::{CommitId, Gap};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::executor::Executor;
+
+pub struct Request<'a> {
+    pub pass: Pass,
+    pub commit: CommitId,
+    pub settings: &'a SettingsSource,
+    pub executor: &'a dyn Executor,
+    /// For seeded faults. `None` follows from the time that the suite takes.
+    pub budget: Option<Duration>,
+    /// Is called between runs. It may wait, or cancel the context.
+    pub make_way: &'a dyn Fn(),
+}
+
+/// One commit, and all that is on record about it.
+struct Subject<'a> {
+    indexer: Indexer<'a>,
+    index: Index,
+    history: History,
+    settings: RepoSettings,
+    gaps: Vec<Gap>,
+}
+
+impl<'a> Subject<'a> {
+    fn load(context: &'a Context, commit: CommitId, settings: &SettingsSource) -> Result<Self, WorkflowError> {
+        let (snapshot, indexer) = (context.repository.snapshot(commit)?, context.indexer());
+        let (settings, gaps) = settings.load(&snapshot)?;
+        let index = indexer.index(&snapshot)?;
+        Ok(Self { history: history::load(context, &index)?, indexer, index, settings, gaps })
+    }
+
+    fn inputs(&self) -> Inputs<'_> {
+        let settings = &self.settings.curator;
+        Inputs {
+            index: &self.index,
+            indexer: &self.indexer,
+            history: &self.history,
+            map: None,
+            protect: &settings.protect,
+            dead_signal_days: settings.dead_signal.days,
+            dead_signal_churn: settings.dead_signal.churn,
+            now: Timestamp::now(),
+        }
+    }
+}
 
 /// Classes the tests of a commit. Nothing is run.
 pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<Findings, WorkflowError> {
-    let snapshot = context.repository.snapshot(commit)?;
-    let (settings, gaps) = settings.load(&snapshot)?;
-    let indexer = context.indexer();
-    let index = indexer.index(&snapshot)?;
-    let history = super::history::load(context, &index)?;
-    let inputs = Inputs {
-        index: &index,
-        indexer: &indexer,
-        history: &history,
-        map: None,
-        protect: &settings.curator.protect,
-        dead_signal_days: settings.curator.dead_signal.days,
-        dead_signal_churn: settings.curator.dead_signal.churn,
-        now: Timestamp::now(),
-    };
-    let mut findings = curator::scan(&inputs)?;
-    findings.gaps.extend(gaps);
+    let subject = Subject::load(context, commit, settings)?;
+    let has_long_history = subject.history.days() >= curator::FEWEST_DAYS;
+    let map = if has_long_history { map::load(context, commit)? } else { None };
+    let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..subject.inputs() })?;
+    if has_long_history && map.is_none() {
+        findings.gaps.push(Gap::new("no-map", "Dead signal cannot be found without a coverage map. Run `sprag map`."));
+    }
+    findings.gaps.extend(subject.gaps);
     Ok(findings)
+}
+
+/// Runs a pass, and keeps the map and the results of the unchanged suite.
+pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowError> {
+    let subject = Subject::load(context, request.commit, request.settings)?;
+    let (index, settings) = (&subject.index, &subject.settings);
+    // Nothing is safe to remove while the labels that protect tests are unknown.
+    if let Some(gap) = subject.gaps.first() {
+        return Err(WorkflowError::Refused(format!("the settings must be valid for a curation. {}", gap.message)));
+    }
+    let (rulings, open) =
+        context.storage.read(async |store, key| Ok((store.rulings(key).await?, store.open_proposals(key).await?)))?;
+    let proposed: BTreeSet<String> = open.into_iter().filter(|open| open.removes).flat_map(|open| open.tests).collect();
+    let brief = Brief {
+        pass: request.pass,
+        setup: settings.guard.for_runs(),
+        executor: request.executor,
+        cancellation: &context.cancellation,
+        make_way: request.make_way,
+        budget: request.budget,
+        trace: &Trace::new(index, settings.scope.conventions()),
+        flagged: &settings.curator.flagged,
+        registered: &registered_tests(index.snapshot()),
+        proposed: &proposed,
+        rulings: &rulings,
+    };
+    let (curation, observed) = curator::pass(&subject.inputs(), &brief)?;
+    if !observed.map.tests.is_empty() {
+        context.storage.write(async |store, key| store.save_map(key, &observed.map).await)?;
+    }
+    history::record(context, index, &observed.run, &Origin::default())?;
+    Ok(curation)
+}
+
+/// The tests that the register's entries in the repository name.
+fn registered_tests(snapshot: &Snapshot) -> Vec<String> {
+    let entries = snapshot.files().filter(|entry| entry.path.stem().starts_with("REG-"));
+    let read = |text: String| serde_saphyr::from_str::<serde_json::Value>(&text).ok();
+    let entries = entries.filter_map(|entry| snapshot.text(entry.path.as_str()).and_then(read));
+    let names = entries.flat_map(|entry| {
+        [entry["detection"]["test_name"].clone(), entry["resolution"]["regression_test_added"].clone()]
+    });
+    names.filter_map(|name| name.as_str().map(str::to_owned)).collect()
+}
+
+impl From<PassError> for WorkflowError {
+    fn from(error: PassError) -> Self {
+        match error {
+            PassError::Repo(error) => error.into(),
+            PassError::Run(error) => error.into(),
+            PassError::TooLittleHistory(_) | PassError::NothingRan(_) => Self::Refused(error.to_string()),
+        }
+    }
 }

@@ -51,6 +51,28 @@ impl Git {
         self.run(&["rev-parse", "HEAD"])
     }
 
+    /// A tree like another, with these entries of GitHub's API written or, without content, deleted.
+    pub fn write_tree(&self, base: &str, entries: &[serde_json::Value]) -> String {
+        let scratch = tempfile::tempdir().unwrap();
+        let run = |args: &[&str]| {
+            let done = self.command(args).env("GIT_INDEX_FILE", scratch.path().join("index")).output().unwrap();
+            assert!(done.status.success(), "git {args:?} failed");
+            String::from_utf8_lossy(&done.stdout).trim().to_owned()
+        };
+        run(&["read-tree", base]);
+        for entry in entries {
+            let (path, file) = (entry["path"].as_str().unwrap(), scratch.path().join("content"));
+            let Some(content) = entry["content"].as_str() else {
+                run(&["update-index", "--force-remove", path]);
+                continue;
+            };
+            std::fs::write(&file, content).unwrap();
+            let blob = run(&["hash-object", "-w", file.to_str().unwrap()]);
+            run(&["update-index", "--add", "--cacheinfo", entry["mode"].as_str().unwrap(), &blob, path]);
+        }
+        run(&["write-tree"])
+    }
+
     /// Whether GitHub's diff, with its three lines of context, shows this line of the head's file.
     pub fn is_in_diff(&self, base: &str, head: &str, path: &str, line: u64) -> bool {
         let range = |header: &str| {

@@ -5,6 +5,7 @@
 
 mod edge;
 mod git;
+mod proposals;
 mod rest;
 mod world;
 

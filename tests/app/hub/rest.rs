@@ -22,12 +22,15 @@ pub fn answer(
     let needed = match parts[0] {
         "check-runs" | "commits" => "checks",
         "pulls" => "pull_requests",
-        "releases" => "contents",
-        "collaborators" => "metadata",
+        "releases" | "git" | "branches" => "contents",
+        "collaborators" | "rules" => "metadata",
         other => other,
     };
     let is_granted = permissions.get(needed).is_some_and(|level| level == "write" || call.method == "GET");
     require(is_granted, &format!("the token lacks `{needed}`"))?;
+    if let Some(answer) = super::proposals::answer(world, call, repo, parts) {
+        return answer.map(|answer| Json(answer).into_response());
+    }
 
     let (url, body) = (world.url.clone(), &call.body);
     let list = |rows: &[Value]| Ok(call.page(&url, rows.to_vec(), None));

@@ -60,6 +60,8 @@ pub struct Repo {
     pub releases: Vec<Value>,
     /// LFS objects by their hash.
     pub large_files: HashMap<String, Vec<u8>>,
+    /// A ruleset covers the branches whose names begin so.
+    pub ruled: Vec<String>,
 }
 
 #[derive(Default)]
@@ -72,7 +74,7 @@ pub struct Thread {
 impl Repo {
     pub fn new(name: &str, git: Git) -> Self {
         let (threads, check_runs, releases, large_files) = Default::default();
-        Self { name: name.into(), git, threads, check_runs, releases, large_files }
+        Self { name: name.into(), git, threads, check_runs, releases, large_files, ruled: Vec::new() }
     }
 }
 

@@ -98,8 +98,7 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>, outer:
     for member in test.file.members(scope) {
         let counts = match member.item().role {
             Role::Test | Role::Group => false,
-            // At the top of a file, a helper counts where it is used.
-            Role::Definition => scope.is_some(),
+            Role::Definition | Role::Variable { .. } => !counts_where_used(member),
             Role::Import => {
                 let bindings = suite.dialect.bindings(member.whole());
                 bindings.is_empty() || suite.dialect.habits().has_fixtures && bindings.iter().any(is_fixture)
@@ -127,6 +126,15 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>, outer:
     xxh3_128(&all.0)
 }
 
+/// At the top of a file, what does nothing by itself is no part of the set-up.
+fn counts_where_used(member: Region) -> bool {
+    let is_passive = match member.item().role {
+        Role::Variable { .. } => member.whole().all().all(|piece| piece.callee().is_none()),
+        role => matches!(role, Role::Definition | Role::Group),
+    };
+    is_passive && member.item().group.is_none()
+}
+
 impl<'a> Writer<'a> {
     fn new(library: &'a Library<'a>, region: Region<'a>) -> Self {
         let spelled = region.whole().all().filter(|piece| piece.form() == Form::SpelledName && piece.declares());
@@ -150,11 +158,8 @@ impl<'a> Writer<'a> {
                 self.code.write_u8(1);
             }
             piece.field().hash(&mut self.code);
-            let first =
-                piece.chain().last().filter(|first| first.is_name() && !self.renamed.contains_key(first.text()));
-            if let Some(path) =
-                first.filter(|_| piece.is_name() || piece.form() == Form::Member).and_then(|_| piece.path())
-            {
+            let path = (piece.is_name() || piece.form() == Form::Member).then(|| piece.path()).flatten();
+            if let Some(path) = path.filter(|path| !self.renamed.contains_key(path[0])) {
                 self.write_path(&path);
                 pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
             } else if piece.is_literal() {
@@ -186,8 +191,11 @@ impl<'a> Writer<'a> {
         let (index, file) = (self.library.index, self.region.file.id);
         self.write_place(path[0]);
         if let Some(own) = self.region.visible(path[0]).last() {
-            let is_in_setup = own.item().group.is_some() || !matches!(own.item().role, Role::Definition | Role::Group);
-            return (path, (!is_in_setup).then_some(file)).hash(&mut self.code);
+            // A copy of a plain constant is as good as the constant.
+            let is_plain = |piece: Piece| !piece.is_name() || piece.text() == path[0];
+            let is_copy = matches!(own.item().role, Role::Variable { .. }) && own.whole().all().all(is_plain);
+            let origin = counts_where_used(own).then_some(if is_copy { Ok(own.whole().text()) } else { Err(file) });
+            return (path, origin).hash(&mut self.code);
         }
         let meaning = self.library.meaning(self.region, path);
         let (facts, mut names) = (index.facts(file), path.iter().map(|name| Name::of(name)).collect::<Vec<_>>());

@@ -23,6 +23,9 @@ use crate::engine::languages::suites::dialect_of;
 use crate::engine::model::Gap;
 use crate::engine::repo::RepoError;
 
+/// A table of two rows is longer than the two tests.
+pub const FEWEST_TO_FOLD: usize = 3;
+
 /// What can be said of one test before it is compared with the others.
 struct Reading<'a> {
     subject: Subject<'a>,
@@ -39,8 +42,6 @@ pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, R
     // A definition that several classes inherit is several tests, of which no one is the definition's own.
     let places: Vec<usize> = (0..tests.len()).filter(|&at| rows[&tests[at].symbol] == 1).collect();
     let files: Vec<&[usize]> = places.chunk_by(|&a, &b| tests[a].id.file == tests[b].id.file).collect();
-    // Names are resolved on all cores at first use, which must not be within a parallel loop.
-    tests.first().map(|test| index.look_up(test.symbol.file, &[""]));
     inputs.indexer.progress.step("Reading the tests", Some(files.len() as u64));
     let known = orphans::ProductionNames::new(library);
     let read_file = |places: &&[usize]| {
@@ -73,6 +74,13 @@ pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, R
     classed.extend(folds.into_iter().map(|finding| (finding.test, finding)));
     let findings = classed.into_values().filter(|finding| !is_protected(finding.test)).collect();
     Ok(Findings { commit: index.snapshot().commit(), tests: tests.len(), findings, gaps: gaps(library) })
+}
+
+/// Whether a test is seen to assert something that can fail, and so can stand in for another.
+pub fn asserts(library: &Library, test: usize) -> bool {
+    let asserts =
+        |subject| support::Support::of(library, subject).asserts && tautology::find(library, subject).is_none();
+    library.subject(test).is_some_and(asserts)
 }
 
 fn finding(index: &Index, test: usize, class: Class, confidence: Confidence, reason: String) -> Finding {

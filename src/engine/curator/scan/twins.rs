@@ -5,14 +5,11 @@ use std::hash::Hash;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::support::Support;
-use super::{Reading, finding};
+use super::{FEWEST_TO_FOLD, Reading, finding};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::index::FileRole;
 use crate::engine::languages::suites::{Form, Piece, Role};
-
-/// A table of two rows is longer than the two tests.
-const FEWEST_TO_FOLD: usize = 3;
 
 fn groups<'a, 'r, K: Hash + Eq>(
     readings: impl Iterator<Item = &'r Reading<'a>>,

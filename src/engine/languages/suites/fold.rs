@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::removal::{line_start, lines_of};
-use super::{Check, Form, Item, Piece, Replacement, SuiteFile, Value, replace, words};
+use super::{Check, Form, Item, Piece, Replacement, Role, SuiteFile, Value, replace, words};
 
 pub struct FoldRequest<'a> {
     pub file: &'a SuiteFile,
@@ -122,7 +122,7 @@ fn is_replaceable(literal: Piece) -> bool {
 fn is_expected(file: &SuiteFile, literal: Piece) -> bool {
     let is_decisive = |at: &Piece| at.form() == Form::Call || Check::of(*at, file.dialect).is_some();
     let around = literal.ancestors().find(is_decisive);
-    around.is_some_and(|at| Check::of(at, file.dialect).is_some() || Check::is_named(at.last_name()))
+    around.is_some_and(|at| matches!(Check::of(at, file.dialect), Some(Check::Equal(..))))
 }
 
 /// The words that all members begin with, or else the name of what they call.
@@ -146,7 +146,7 @@ fn name(file: &SuiteFile, members: &[&Item], columns: &[Column], taken: &mut FxH
     }
     let is_in_file = |name: &[String]| {
         let others = file.items.iter().filter(|item| !members.iter().any(|member| member.whole == item.whole));
-        others.into_iter().any(|item| lower(&item.name) == name)
+        others.into_iter().any(|item| item.role == Role::Test && lower(&item.name) == name)
     };
     if shared.is_empty() || is_in_file(&shared) {
         shared.push("cases".into());

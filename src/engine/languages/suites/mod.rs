@@ -12,6 +12,8 @@ mod outline;
 mod python;
 mod removal;
 mod rust;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod words;
 

@@ -1,0 +1,89 @@
+use super::accept::{choice, matching};
+use super::{Command, CommandError, Invocation, say};
+use crate::app::jobs::{Curate, JobError};
+use crate::app::key_of;
+use crate::app::local::LocalCopy;
+use crate::engine::curator::{Pass, Ruling, Word};
+use crate::engine::model::TestId;
+use crate::report::document::{Document, Text, code};
+
+pub(super) const CURATE: Command = Command {
+    name: "curate",
+    arguments: "[quarterly]",
+    summary: "Prove which tests can be removed or folded, and propose that in one pull request a class",
+    needs_write_access: true,
+    needs_pull_request: false,
+    run: |call| Box::pin(curate(call)),
+};
+
+pub(super) const CONFIRM: Command = Command {
+    name: "confirm",
+    arguments: "TEST",
+    summary: "Agree to the removal of a dead-signal test; it must still pass the gate",
+    needs_write_access: true,
+    needs_pull_request: false,
+    run: |call| Box::pin(rule(call, Word::Confirm)),
+};
+
+pub(super) const KEEP: Command = Command {
+    name: "keep",
+    arguments: "TEST",
+    summary: "Take a test out of every curation, for good",
+    needs_write_access: true,
+    needs_pull_request: false,
+    run: |call| Box::pin(rule(call, Word::Keep)),
+};
+
+async fn curate(mut call: Invocation<'_>) -> Result<Document, CommandError> {
+    let pass = match call.arguments.word().map(str::to_lowercase).as_deref() {
+        None | Some("sprint") => Pass::Sprint,
+        Some("quarterly") => Pass::Quarterly,
+        Some(_) => return Err(CommandError::Usage),
+    };
+    call.arguments.end()?;
+    start(&call, pass).await?;
+    Ok(Document::new())
+}
+
+async fn start(call: &Invocation<'_>, pass: Pass) -> Result<(), JobError> {
+    call.run.enqueue(&Curate { origin: call.origin.clone(), request: call.id.clone(), pass }).await
+}
+
+async fn rule(mut call: Invocation<'_>, word: Word) -> Result<Document, CommandError> {
+    let whole = call.arguments.rest().ok_or(CommandError::Usage)?;
+    // A title needs no quotes here, since nothing follows it.
+    let mut quoted = super::Arguments::new(whole);
+    let name = quoted.word().filter(|_| quoted.end().is_ok()).unwrap_or(whole);
+    let (store, key, origin) = (&call.run.app.store, key_of(&call.origin.repo), call.origin);
+    let test = match &matching(tests_on_default_branch(&call).await?.iter(), name)[..] {
+        [test] => test.to_string(),
+        [] => {
+            return Ok(say(code(&origin.repo.default_branch)
+                + " has no test called "
+                + code(name)
+                + ". Give its name or its id."));
+        }
+        several => return Ok(choice(code(name) + " could be any of these. Give the whole id:", several)),
+    };
+    let ruling = Ruling { test: test.clone(), word, by: origin.user.clone() };
+    store.save_ruling(&key, &ruling).await.map_err(JobError::from)?;
+    let open = store.open_proposals(&key).await.map_err(JobError::from)?;
+    match open.iter().find(|proposal| proposal.tests.contains(&test)) {
+        Some(proposal) => start(&call, proposal.pass).await?,
+        None if word == Word::Confirm => start(&call, Pass::Sprint).await?,
+        None => return Ok(say(Text::from("Sprag will never propose to fold or remove ") + code(test) + ".")),
+    }
+    Ok(Document::new())
+}
+
+async fn tests_on_default_branch(call: &Invocation<'_>) -> Result<Vec<TestId>, JobError> {
+    let copy = LocalCopy::open(call.run, &call.origin.repo).await?;
+    let Some(tip) = copy.fetch(vec![format!("refs/heads/{}", call.origin.repo.default_branch)]).await?[0] else {
+        return Ok(Vec::new());
+    };
+    copy.analyse(move |context| {
+        let index = context.indexer().index(&context.repository.snapshot(tip)?)?;
+        Ok(index.tests().iter().map(|test| test.id.clone()).collect())
+    })
+    .await
+}

@@ -1,0 +1,135 @@
+//! Sorts what passed the gate into change sets, and drops whatever does not hold once it is applied.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::editing::{self, Step};
+use super::gate::Row;
+use super::patch;
+use super::rig::Rig;
+use super::survey::Survey;
+use super::trial::Trials;
+use crate::engine::curator::Class;
+use crate::engine::curator::decision::{Action, ChangeSet, Condition, Figures, FileEdit};
+use crate::engine::curator::library::Library;
+use crate::engine::model::RepoPath;
+use crate::engine::runs::RunError;
+
+/// A class with more tests than this is split by folder.
+const MOST_ROWS: usize = 40;
+/// The runs that may go into finding out which steps of a failing set are to blame.
+const MOST_TRIALS: usize = 16;
+
+/// The sets, and the suite's figures with all of them applied.
+pub fn build(
+    library: &Library,
+    rig: &Rig,
+    survey: &Survey,
+    rows: &mut [Row],
+) -> Result<(Vec<ChangeSet>, Figures), RunError> {
+    let mut trials = Trials { library, rig, survey, repeated: BTreeMap::new() };
+    let (mut sets, mut taken, mut figures): (Vec<ChangeSet>, Vec<Step>, _) = (Vec::new(), Vec::new(), survey.figures());
+    let mut stacked: Vec<FileEdit> = Vec::new();
+    for (name, (class, mut steps)) in sort_into_sets(rows) {
+        rig.progress.step(&format!("Trying the change set {name}"), None);
+        steps.retain(|step| {
+            let edits = editing::edits(library, rig, std::slice::from_ref(step));
+            edits.inspect_err(|cause| drop_step(rows, step, cause)).is_ok()
+        });
+        let Some((steps, after)) = largest_sound_part(&mut trials, rows, steps)? else { continue };
+        let together = [&taken[..], &steps].concat();
+        let joint = if taken.is_empty() { Ok(after) } else { trials.run(&together)? };
+        let edits = |steps: &[Step]| editing::edits(library, rig, steps).map_err(str::to_owned);
+        let (joint, edits, all_edits) = match joint.and_then(|joint| Ok((joint, edits(&steps)?, edits(&together)?))) {
+            Ok(sound) => sound,
+            Err(cause) => {
+                steps
+                    .iter()
+                    .for_each(|step| drop_step(rows, step, &format!("together with the other change sets: {cause}")));
+                continue;
+            }
+        };
+        let places: Vec<usize> =
+            steps.iter().flat_map(|step| &step.0).filter_map(|&test| place_of(rows, test)).collect();
+        for &place in &places {
+            let evidence = format!(
+                "With the change set applied, the suite loads, {} cases pass, and nothing else is lost.",
+                after.passed
+            );
+            rows[place].note(Condition::Trial, Ok(evidence));
+        }
+        let shares_file =
+            |other: &&ChangeSet| other.edits.iter().any(|theirs| edits.iter().any(|own| own.path == theirs.path));
+        let follows = sets.iter().filter(shares_file).map(|other| other.name.clone()).collect();
+        let (patch, patch_alone) = (patch_between(rig, &stacked, &all_edits), patch_between(rig, &[], &edits));
+        sets.push(ChangeSet { name, class, rows: places, edits, patch, follows, patch_alone, after });
+        (taken, figures, stacked) = (together, joint, all_edits);
+    }
+    Ok((sets, figures))
+}
+
+fn place_of(rows: &[Row], test: usize) -> Option<usize> {
+    rows.binary_search_by_key(&test, |row| row.test).ok()
+}
+
+fn drop_step(rows: &mut [Row], step: &Step, cause: &str) {
+    for place in step.0.iter().filter_map(|&test| place_of(rows, test)).collect::<Vec<_>>() {
+        rows[place].note(Condition::Trial, Err(format!("It cannot be edited safely: {cause}.")));
+    }
+}
+
+/// In the order of their patches' file names.
+fn sort_into_sets(rows: &[Row]) -> Vec<(String, (Class, Vec<Step>))> {
+    let proposed = || rows.iter().filter(|row| matches!(row.decision.action, Action::Remove | Action::Fold));
+    let mut sets: BTreeMap<String, (Class, BTreeSet<Step>)> = BTreeMap::new();
+    for (row, class) in proposed().filter_map(|row| Some((row, row.decision.class?))) {
+        let is_large = proposed().filter(|other| other.decision.class == Some(class)).count() > MOST_ROWS;
+        let folders = row.decision.id.file.folder_names().filter(|_| is_large);
+        let plain = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        let name = [class.name().to_owned()].into_iter().chain(folders.map(plain)).collect::<Vec<_>>().join("-");
+        let step = Step(if row.group.is_empty() { vec![row.test] } else { row.group.clone() });
+        sets.entry(name).or_insert_with(|| (class, BTreeSet::new())).1.insert(step);
+    }
+    let mut sets: Vec<_> =
+        sets.into_iter().map(|(name, (class, steps))| (name, (class, Vec::from_iter(steps)))).collect();
+    sets.sort_by_cached_key(|(name, _)| format!("{name}.patch"));
+    sets
+}
+
+/// Tries all steps, and halves what fails. What is returned has passed a trial as a whole.
+fn largest_sound_part(
+    trials: &mut Trials,
+    rows: &mut [Row],
+    steps: Vec<Step>,
+) -> Result<Option<(Vec<Step>, Figures)>, RunError> {
+    let (mut sound, mut pending, mut tried): (Option<(Vec<Step>, Figures)>, _, _) = (None, vec![steps], 0);
+    while let Some(mut part) = pending.pop().filter(|part| !part.is_empty()) {
+        tried += 1;
+        let together = [sound.as_ref().map_or(&[][..], |(steps, _)| steps), &part].concat();
+        let outcome = match tried > MOST_TRIALS {
+            true => {
+                Err("its change set failed, and too many runs would be needed to tell whether it is to blame".into())
+            }
+            false => trials.run(&together)?,
+        };
+        match outcome {
+            Ok(figures) => sound = Some((together, figures)),
+            Err(_) if part.len() > 1 && tried <= MOST_TRIALS => {
+                let second = part.split_off(part.len() / 2);
+                pending.extend([second, part]);
+            }
+            Err(cause) => part.iter().for_each(|step| drop_step(rows, step, &cause)),
+        }
+    }
+    Ok(sound)
+}
+
+fn patch_between(rig: &Rig, old: &[FileEdit], new: &[FileEdit]) -> String {
+    let earlier = |path: &RepoPath| {
+        old.iter().find(|edit| edit.path == *path).map_or_else(|| rig.exact_text(path), |edit| edit.content.clone())
+    };
+    let diff = |edit: &FileEdit| {
+        let kind = rig.index.snapshot().entry(edit.path.as_str())?.kind;
+        Some(patch::of_file(&edit.path, kind, &earlier(&edit.path)?, edit.content.as_deref()))
+    };
+    new.iter().filter_map(diff).collect()
+}

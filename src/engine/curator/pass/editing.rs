@@ -1,0 +1,81 @@
+//! From tests to remove or fold, to the files' new texts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashSet;
+
+use super::rig::Rig;
+use crate::engine::curator::decision::FileEdit;
+use crate::engine::curator::library::Library;
+use crate::engine::index::SymbolId;
+use crate::engine::languages::facts::{Import, Name, Symbol, Traits};
+use crate::engine::languages::layout::{FileId, Module};
+use crate::engine::languages::suites::{FoldRequest, fold, remove_tests};
+
+/// What is proposed, or dropped, as a whole: one test to remove, or several to fold.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Step(pub Vec<usize>);
+
+impl Step {
+    pub fn is_fold(&self) -> bool {
+        self.0.len() > 1
+    }
+}
+
+/// The edits, or why there are none.
+pub fn edits(library: &Library, rig: &Rig, steps: &[Step]) -> Result<Vec<FileEdit>, &'static str> {
+    let mut by_file: BTreeMap<FileId, BTreeSet<&Step>> = BTreeMap::new();
+    for step in steps {
+        by_file.entry(library.index.tests()[step.0[0]].symbol.file).or_default().insert(step);
+    }
+    by_file.into_iter().map(|(file, steps)| edit(library, rig, file, steps)).collect()
+}
+
+fn edit(library: &Library, rig: &Rig, file: FileId, steps: BTreeSet<&Step>) -> Result<FileEdit, &'static str> {
+    let (path, suite) = (library.index.path(file), &library.open(file).ok_or("its file does not parse")?.suite);
+    let runner = rig.unit_of(path).map_or("", |unit| rig.runner_name(unit));
+    let (mut gone, mut replacements, mut taken) = (Vec::new(), Vec::new(), FxHashSet::default());
+    for step in steps {
+        let items: Option<Vec<usize>> = step.0.iter().map(|&test| Some(library.subject(test)?.region.at)).collect();
+        let members = &items.ok_or("it is not written in a form that can be edited")?;
+        if step.is_fold() {
+            replacements.extend(fold(FoldRequest { file: suite, members, runner, taken: &mut taken })?);
+        }
+        gone.extend(&members[usize::from(step.is_fold())..]);
+    }
+    let needed = needed_names(library, file);
+    let text = remove_tests(suite, &gone, replacements, &|name| needed.contains(&Name::of(name)))?;
+    if text.is_none() && !library.index.is_test_code(file) {
+        return Err("its file holds production code too");
+    }
+    rig.edit(path, text).ok_or("its file is not UTF-8, and editing it would change other bytes")
+}
+
+/// The file's production code, its hooks if they serve other files too, and whatever a file that sees it names.
+fn needed_names(library: &Library, file: FileId) -> FxHashSet<Name> {
+    let (index, facts) = (library.index, library.index.facts(file));
+    let Some(layout) = index.layout(file) else { return FxHashSet::default() };
+    let sees_it = |&other: &FileId| {
+        let theirs = index.facts(other);
+        let stem = index.path(file).stem();
+        let imports_it =
+            |module: &str| module.contains(stem) && index.resolve(other, module) == Some(Module::File(file));
+        let is_neighbour = layout.neighbours(file).is_some() && index.is_test_code(other);
+        let imports = |at: &Import| imports_it(theirs.text(at.module)) || at.members.contains(&Name::of(stem));
+        let is_near = index.path(other).folder() == index.path(file).folder();
+        other != file && (is_neighbour && is_near || theirs.imports.iter().any(imports))
+    };
+    let seers: Vec<FileId> = index.sources().filter(sees_it).collect();
+    let is_needed = |&(symbol, own): &(u32, &Symbol)| {
+        !library.is_support(SymbolId { file, symbol }) || own.traits.contains(Traits::AMBIENT) && !seers.is_empty()
+    };
+    let own = (0..).zip(&facts.symbols).filter(is_needed).map(|(_, symbol)| symbol.name);
+    let named = seers.iter().map(|&other| index.facts(other)).flat_map(|theirs| {
+        theirs
+            .paths
+            .iter()
+            .map(|step| step.name)
+            .chain(theirs.imports.iter().flat_map(|import| import.members.iter().copied()))
+    });
+    own.chain(named).collect()
+}

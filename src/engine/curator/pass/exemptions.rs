@@ -1,0 +1,100 @@
+//! The reasons for which a test is neither folded nor removed, whatever else is true of it.
+
+use std::collections::BTreeSet;
+
+use super::Brief;
+use super::survey::Survey;
+use crate::engine::curator::Inputs;
+use crate::engine::curator::decision::Word;
+use crate::engine::index::{Index, SymbolId};
+
+const VENDOR_FOLDERS: [&str; 8] =
+    ["vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "node_modules"];
+
+pub struct Exemptions<'a> {
+    inputs: &'a Inputs<'a>,
+    brief: &'a Brief<'a>,
+    survey: &'a Survey<'a>,
+    /// Production code marked `@critical:`.
+    critical: Vec<SymbolId>,
+}
+
+impl<'a> Exemptions<'a> {
+    pub fn new(inputs: &'a Inputs, brief: &'a Brief, survey: &'a Survey) -> Self {
+        let index = inputs.index;
+        let marked = |file| {
+            let facts = index.facts(file);
+            let notes = facts.notes.iter().filter(move |note| facts.text(note.text).contains("@critical"));
+            notes.map(move |note| SymbolId { file, symbol: note.symbol })
+        };
+        let critical = index.sources().filter(|&file| !index.is_test_code(file)).flat_map(marked).collect();
+        Self { inputs, brief, survey, critical }
+    }
+
+    /// `leaving` are the tests that would be gone, with or without this one.
+    pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<String> {
+        let (index, test) = (self.inputs.index, &self.inputs.index.tests()[place]);
+        let id = test.id.to_string();
+        let rulings = self.brief.rulings.iter().filter(|ruling| ruling.test == id);
+        let said = rulings.into_iter().find_map(|ruling| match ruling.word {
+            Word::Keep => Some(format!("`{}` asked to keep it.", ruling.by)),
+            Word::Declined => Some(format!("Pull request {} proposed this, and was closed unmerged.", ruling.by)),
+            Word::Confirm => None,
+        });
+        let catches = self.inputs.history.of(&test.id).map_or(0, |record| record.catches);
+        let is_registered = |entry: &String| {
+            let entry = entry.split('[').next().filter(|_| entry.ends_with(']')).unwrap_or(entry);
+            entry == id
+                || entry
+                    .strip_suffix(&test.id.name)
+                    .is_some_and(|start| start.is_empty() || start.ends_with([':', '.']))
+        };
+        let is_vendored = test.id.file.folder_names().any(|name| VENDOR_FOLDERS.contains(&name));
+        said.or_else(|| is_vendored.then(|| "It is vendored.".into()))
+            .or_else(|| (catches > 0).then(|| "It has caught a regression.".into()))
+            .or_else(|| {
+                self.brief.registered.iter().any(is_registered).then(|| "It guards an entry of the register.".into())
+            })
+            .or_else(|| {
+                Some(format!("It covers `{}`, which is marked critical.", index.name(self.critical_code(place)?)))
+            })
+            .or_else(|| Some(format!("It is the last test of `{}`.", self.last_requirement(place, leaving)?)))
+    }
+
+    fn critical_code(&self, place: usize) -> Option<SymbolId> {
+        let index = self.inputs.index;
+        if self.critical.is_empty() {
+            return None;
+        }
+        let (footprint, reached) = (self.survey.footprint(place), index.reached_from_test(&index.tests()[place]));
+        let is_covered = |&symbol: &SymbolId| match footprint.filter(|footprint| !footprint.is_partial) {
+            // A constant is run at import, so only reading the test tells that it is used.
+            Some(footprint) => {
+                footprint.ran(index.path(symbol.file), &lines(index, symbol)) || reached.distance(symbol) == Some(1)
+            }
+            None => reached
+                .symbols()
+                .iter()
+                .any(|at| at.file == symbol.file && lines(index, symbol).contains(&index.symbol(*at).lines.start)),
+        };
+        self.critical.iter().copied().find(is_covered)
+    }
+
+    fn last_requirement(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<String> {
+        let trace = self.brief.trace;
+        let stays = |&other: &usize| {
+            let test = &trace.tests()[other];
+            other != place
+                && !test.is_skipped
+                && !leaving.contains(&other)
+                && !self.brief.proposed.contains(&test.id.to_string())
+        };
+        let ids = trace.tests()[place].ids.iter().flat_map(|id| trace.catalog().verified_by(id));
+        ids.into_iter().find(|id| !trace.verifiers(id).iter().any(stays)).map(|id| id.to_string())
+    }
+}
+
+/// A mark at the top of a file stands for all of it.
+fn lines(index: &Index, symbol: SymbolId) -> std::ops::Range<u32> {
+    if symbol.symbol == 0 { 1..u32::MAX } else { index.symbol(symbol).lines.clone() }
+}

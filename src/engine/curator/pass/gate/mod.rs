@@ -1,0 +1,196 @@
+//! The gate. Tests go through it one at a time, so that each is judged against those that really stay.
+
+mod conditions;
+mod survivors;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use self::survivors::Survivors;
+use super::Brief;
+use super::exemptions::Exemptions;
+use super::proof::Prover;
+use super::rig::Rig;
+use super::survey::{Standing, Survey};
+use crate::engine::curator::Inputs;
+use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, Word};
+use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
+use crate::engine::curator::library::Library;
+use crate::engine::curator::scan::FEWEST_TO_FOLD;
+use crate::engine::runs::RunError;
+
+/// The cheapest proofs come first, and take away tests that could not have stood in for others anyway.
+const ORDER: [Class; 5] = [Class::Tautology, Class::Orphan, Class::Duplicate, Class::Trivial, Class::DeadSignal];
+const QUESTIONS: &str = "A person decides: did it outlive a redesign, does it check only construction, \
+    does it protect a business rule?";
+
+pub struct Row {
+    /// Its place among the index's tests.
+    pub test: usize,
+    /// For a fold, its members.
+    pub group: Vec<usize>,
+    pub decision: Decision,
+}
+
+pub struct Judge<'a> {
+    inputs: &'a Inputs<'a>,
+    brief: &'a Brief<'a>,
+    library: &'a Library<'a>,
+    survey: &'a Survey<'a>,
+    findings: &'a [Finding],
+    exemptions: Exemptions<'a>,
+    survivors: Survivors<'a>,
+    prover: Prover<'a>,
+}
+
+/// The evidence for a condition, or against it.
+type Verdict = Result<String, String>;
+
+impl Row {
+    /// Records a condition, and says whether it is met. A test that misses one is kept.
+    pub fn note(&mut self, condition: Condition, verdict: Verdict) -> bool {
+        let is_met = verdict.is_ok();
+        self.decision.gates.push(Gate { condition, is_met, evidence: verdict.unwrap_or_else(|against| against) });
+        if !is_met {
+            self.decision.action = Action::Keep;
+            self.decision.class.take_if(|class| *class == Class::Redundant).inspect(|_| self.decision.reason.clear());
+        }
+        is_met
+    }
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(
+        inputs: &'a Inputs,
+        brief: &'a Brief,
+        library: &'a Library,
+        rig: &'a Rig,
+        survey: &'a Survey,
+        findings: &'a [Finding],
+    ) -> Self {
+        let (exemptions, survivors) = (Exemptions::new(inputs, brief, survey), Survivors::new(library, brief, survey));
+        let prover = Prover::new(library, rig, survey, brief, &*inputs.indexer.cache);
+        Self { inputs, brief, library, survey, findings, exemptions, survivors, prover }
+    }
+
+    /// How many faults were seeded, and how many proofs there was no time for.
+    pub fn effort(&self) -> (usize, usize) {
+        self.prover.effort()
+    }
+
+    /// By file and line.
+    pub fn decide_all(&mut self) -> Result<Vec<Row>, RunError> {
+        let (mut rows, findings): (BTreeMap<usize, Row>, _) = (BTreeMap::new(), self.findings);
+        let mut queue: Vec<(usize, Option<&Finding>)> = Vec::new();
+        for class in ORDER {
+            queue.extend(findings.iter().filter(|found| found.class == class).map(|found| (found.test, Some(found))));
+        }
+        let listed: BTreeSet<usize> = findings.iter().map(|found| found.test).collect();
+        let mut others: Vec<usize> =
+            (0..self.inputs.index.tests().len()).rev().filter(|at| !listed.contains(at)).collect();
+        // The fewer lines a test runs, the sooner its proof is done, and the likelier another does all that it does.
+        others.sort_by_cached_key(|&test| self.survey.footprint(test).map(|ran| self.survey.production_lines(ran)));
+        queue.extend(others.into_iter().filter(|_| self.brief.pass == Pass::Quarterly).map(|test| (test, None)));
+        let progress = self.inputs.indexer.progress;
+        progress.step("Putting tests through the gate", Some(queue.len() as u64));
+        for (test, finding) in queue {
+            rows.insert(test, self.decide(test, finding)?);
+            progress.advance();
+        }
+        for finding in findings {
+            if let Basis::Members(members) = &finding.basis
+                && members[0] == finding.test
+            {
+                rows.extend(self.decide_fold(members).into_iter().map(|row| (row.test, row)));
+            }
+        }
+        Ok(rows.into_values().collect())
+    }
+
+    fn row(&self, test: usize, class: Class, action: Action, reason: &str) -> Row {
+        let (id, line) = (self.inputs.index.tests()[test].id.clone(), self.inputs.index.tests()[test].line);
+        let decision = Decision { id, line, class: Some(class), action, reason: reason.to_owned(), gates: Vec::new() };
+        Row { test, group: Vec::new(), decision }
+    }
+
+    fn decide(&mut self, test: usize, finding: Option<&Finding>) -> Result<Row, RunError> {
+        let (class, basis) = finding.map_or((Class::Redundant, &Basis::None), |found| (found.class, &found.basis));
+        let reason =
+            finding.map_or("Tests that stay run all that it runs, and catch all that it catches.", |at| &at.reason);
+        let mut row = self.row(test, class, Action::Remove, reason);
+        if class == Class::Tautology {
+            row.decision.action = Action::Rewrite;
+            return Ok(row);
+        }
+        let is_guess = finding.is_some_and(|found| found.confidence == Confidence::Low);
+        let is_cleared = (class != Class::DeadSignal || row.note(Condition::Confirmed, self.confirmation(test)))
+            && row.note(Condition::NoLabel, self.label(test))
+            && row.note(Condition::NotFlagged, self.flag(test))
+            && row.note(Condition::NotExempt, self.exemption(test, is_guess, self.survivors.leaving()))
+            && row.note(Condition::History, self.history(test, class, basis));
+        if is_cleared && self.prove(&mut row, class, basis)? {
+            self.survivors.remove(test);
+        }
+        row.decision.gates.sort_by_key(|gate| gate.condition);
+        Ok(row)
+    }
+
+    /// Conditions 2 and 5. The tests that they rest on must stay from then on.
+    fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis) -> Result<bool, RunError> {
+        let test = row.test;
+        if let Basis::Deleted { commit, .. } = basis {
+            let evidence = format!("It cannot run since {}: it failed in both runs of this pass.", commit.short());
+            let verdict = || Some(evidence.clone()).filter(|_| self.survey.standings[test] == Standing::Failing);
+            let verdict = || verdict().ok_or_else(|| "No run shows it failing now.".to_owned());
+            return Ok(row.note(Condition::Coverage, verdict()) && row.note(Condition::Mutation, verdict()));
+        }
+        let twin = if let Basis::Twin { test, is_exact } = *basis { Some((test, is_exact)) } else { None };
+        let mut witnesses = Vec::new();
+        if !row.note(Condition::Coverage, self.coverage(test, class, twin, &mut witnesses)) {
+            let is_weak = class == Class::Trivial && self.survey.is_measured(test) && !self.survivors.is_pinned(test);
+            row.decision.action = if is_weak { Action::Rewrite } else { Action::Keep };
+            return Ok(false);
+        }
+        let verdict = match twin {
+            Some((twin, true)) => {
+                Ok(format!("`{}` is the same code, and catches the same.", self.survivors.name(twin)))
+            }
+            _ => self.prover.prove(test, class == Class::Trivial, &self.survivors, &mut witnesses)?,
+        };
+        let is_proven = row.note(Condition::Mutation, verdict);
+        witnesses.into_iter().filter(|_| is_proven).for_each(|witness| self.survivors.pin(witness));
+        Ok(is_proven)
+    }
+
+    fn confirmation(&self, test: usize) -> Verdict {
+        let id = self.inputs.index.tests()[test].id.to_string();
+        let ruling = self.brief.rulings.iter().find(|ruling| ruling.test == id && ruling.word != Word::Declined);
+        match ruling {
+            Some(ruling) if ruling.word == Word::Confirm => Ok(format!("`{}` confirmed its removal.", ruling.by)),
+            Some(ruling) => Err(format!("`{}` asked to keep it.", ruling.by)),
+            None => Err(QUESTIONS.to_owned()),
+        }
+    }
+
+    fn decide_fold(&self, members: &[usize]) -> Vec<Row> {
+        let merging: BTreeSet<usize> = members.iter().chain(self.survivors.leaving()).copied().collect();
+        let decide = |&test: &usize| {
+            let reason = self.findings.iter().find(|found| found.test == test).map_or("", |found| &found.reason);
+            let mut row = self.row(test, Class::Fold, Action::Fold, reason);
+            let _ = row.note(Condition::NotFlagged, self.flag(test))
+                && row.note(Condition::NotExempt, self.exemption(test, false, &merging))
+                && row.note(Condition::History, self.history_of_member(test))
+                && (self.brief.pass == Pass::Sprint || row.note(Condition::Coverage, self.shares_all_lines(test)));
+            row
+        };
+        let mut rows: Vec<Row> = members.iter().map(decide).collect();
+        let group: Vec<usize> =
+            rows.iter().filter(|row| row.decision.action == Action::Fold).map(|row| row.test).collect();
+        for row in rows.iter_mut().filter(|row| row.decision.action == Action::Fold) {
+            row.group.clone_from(&group);
+            if group.len() < FEWEST_TO_FOLD {
+                row.note(Condition::Trial, Err("Too few of its group can be folded to make a table worth it.".into()));
+            }
+        }
+        rows
+    }
+}

@@ -1,0 +1,116 @@
+//! A pass: run the suite, put each candidate through the gate, and try each change set before proposing it.
+
+mod change_sets;
+mod editing;
+mod exemptions;
+mod gate;
+mod patch;
+mod proof;
+mod rig;
+mod survey;
+mod trial;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use self::gate::Judge;
+use self::rig::Rig;
+use self::survey::Survey;
+use super::decision::{Action, Curation, Pass, Ruling};
+use super::library::Library;
+use super::{FEWEST_DAYS, Inputs, scan};
+use crate::engine::index::trace::Trace;
+use crate::engine::model::coverage::CoverageMap;
+use crate::engine::model::test_run::TestRun;
+use crate::engine::model::{Cancellation, Gap, Silent};
+use crate::engine::repo::RepoError;
+use crate::engine::runs::{Checkout, Lab, RunError, Setup};
+use crate::engine::tools::executor::{Executor, Trust};
+
+/// What a pass needs beyond what a scan does.
+pub struct Brief<'a> {
+    pub pass: Pass,
+    pub setup: Setup,
+    pub executor: &'a dyn Executor,
+    pub cancellation: &'a Cancellation,
+    /// Is called between runs, and returns once more urgent work has had its turn.
+    pub make_way: &'a dyn Fn(),
+    /// For seeded faults. `None` is the time of 400 runs of the suite, and at most three hours.
+    pub budget: Option<Duration>,
+    pub trace: &'a Trace,
+    /// Ids of tests that await a rewrite.
+    pub flagged: &'a [String],
+    /// Ids or names of the tests that guard entries of the register.
+    pub registered: &'a [String],
+    /// Ids of the tests that open pull requests would remove.
+    pub proposed: &'a BTreeSet<String>,
+    pub rulings: &'a [Ruling],
+}
+
+/// The unchanged suite's run, which is worth keeping.
+pub struct Observed {
+    pub run: TestRun,
+    pub map: CoverageMap,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PassError {
+    #[error(
+        "the quarterly pass needs {FEWEST_DAYS} days of test history, and there are {0} days on record. \
+         The sprint pass works with any history"
+    )]
+    TooLittleHistory(u32),
+    #[error("no test ran, so nothing can be proven. {0}")]
+    NothingRan(String),
+    #[error(transparent)]
+    Repo(#[from] RepoError),
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassError> {
+    let (index, days_on_record) = (inputs.index, inputs.history.days());
+    if brief.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
+        return Err(PassError::TooLittleHistory(days_on_record));
+    }
+    let (cache, progress) = (&*inputs.indexer.cache, inputs.indexer.progress);
+    // Runs are many and short: a pass tells of its own steps instead.
+    let lab = Lab::new(brief.setup.clone(), brief.executor, cache, &Silent, brief.cancellation);
+    let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
+    let (library, mut units) = (Library::new(index), lab.units(index.snapshot()));
+    units.retain(|unit| unit.runner.is_some());
+    let rig = Rig { checkout: &checkout, units, index, make_way: brief.make_way, progress };
+    let survey = Survey::take(&rig, inputs.history)?;
+    let inputs = &Inputs { map: Some(&survey.map), ..*inputs };
+    let found = scan::classify(&library, inputs)?;
+
+    let mut judge = Judge::new(inputs, brief, &library, &rig, &survey, &found.findings);
+    let mut rows = judge.decide_all()?;
+    let (change_sets, after) = change_sets::build(&library, &rig, &survey, &mut rows)?;
+    let mut gaps = [found.gaps, survey.gaps.clone(), checkout.gaps().to_vec()].concat();
+    let (faults_seeded, unproven) = judge.effort();
+    if unproven > 0 {
+        let message = format!(
+            "The time budget ended before the mutation proof of {unproven} of the tests, and they are kept. \
+             Run the pass again to go on from there, or raise the budget."
+        );
+        gaps.push(Gap::new("out-of-time", message));
+    }
+    let is_wanted = |row: &gate::Row| row.decision.class.is_some() && row.decision.action == Action::Keep;
+    let curation = Curation {
+        pass: brief.pass,
+        commit: index.snapshot().commit(),
+        days_on_record,
+        is_incomplete: unproven > 0 || rows.iter().any(|row| is_wanted(row) && !survey.is_measured(row.test)),
+        decisions: rows.into_iter().map(|row| row.decision).collect(),
+        change_sets,
+        before: survey.figures(),
+        after,
+        executable_lines: survey.executable_lines(),
+        faults_seeded,
+        flaky: survey.flaky(),
+        untested: survey.untested(),
+        gaps,
+    };
+    Ok((curation, Observed { run: survey.whole_run(), map: survey.map.clone() }))
+}

@@ -1,0 +1,241 @@
+//! The unchanged suite, run twice: once plainly, and once for the map.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::PassError;
+use super::rig::Rig;
+use crate::engine::curator::decision::Figures;
+use crate::engine::index::Index;
+use crate::engine::model::coverage::{CoverageMap, Footprint};
+use crate::engine::model::history::History;
+use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
+use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::runs::{Obstacle, SuiteRun};
+use crate::engine::tools::Chosen;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    /// Skipped in whole or in part, or not reported.
+    NotRun,
+    Passing,
+    /// In both runs, or its file does not load.
+    Failing,
+    Flaky,
+}
+
+/// One unit's runs.
+pub struct Baseline {
+    /// The run for the map, where there is one.
+    pub suite: SuiteRun,
+    /// All that the suite covers. `None` if it cannot be measured.
+    pub total: Option<Footprint>,
+    pub plain_seconds: f64,
+}
+
+pub struct Survey<'a> {
+    index: &'a Index,
+    /// By unit.
+    pub baselines: Vec<Option<Baseline>>,
+    pub map: CoverageMap,
+    /// By test, as are the next two.
+    pub standings: Vec<Standing>,
+    pub units: Vec<Option<usize>>,
+    native_names: Vec<String>,
+    pub gaps: Vec<Gap>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn take(rig: &Rig<'a>, history: &History) -> Result<Self, PassError> {
+        let (index, tests) = (rig.index, rig.index.tests());
+        let mut survey = Self {
+            index,
+            baselines: Vec::new(),
+            map: CoverageMap::empty(index.snapshot().commit()),
+            standings: vec![Standing::NotRun; tests.len()],
+            units: tests.iter().map(|test| rig.unit_of(&test.id.file)).collect(),
+            native_names: vec![String::new(); tests.len()],
+            gaps: Vec::new(),
+        };
+        for unit in 0..rig.units.len() {
+            let baseline = survey.run_unit(rig, unit, history)?;
+            survey.baselines.push(baseline);
+        }
+        let has_results = |run: &TestRun| !run.results.is_empty() || !run.load_failures.is_empty();
+        if !survey.suites().any(|suite| has_results(&suite.run)) {
+            let cause =
+                survey.gaps.first().map_or("No test runner was detected, or it found no tests.", |gap| &gap.message);
+            return Err(PassError::NothingRan(cause.to_owned()));
+        }
+        survey.reconcile();
+        Ok(survey)
+    }
+
+    fn run_unit(&mut self, rig: &Rig, unit: usize, history: &History) -> Result<Option<Baseline>, PassError> {
+        let runner = rig.runner_name(unit);
+        let gap = |Obstacle { kind, cause, output }: Obstacle, what: &str| {
+            let last_words = output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
+            Gap::new(kind.name(), format!("{what}: {cause}.{last_words}"))
+        };
+        rig.progress.step(&format!("Running {runner}"), None);
+        let plain = match rig.run(unit, None)? {
+            Ok(plain) => plain,
+            Err(obstacle) => {
+                self.gaps.push(gap(obstacle, &format!("`{runner}` did not run, so its tests are kept")));
+                return Ok(None);
+            }
+        };
+        rig.progress.step(&format!("Running {runner} with coverage"), None);
+        let (suite, total) = match rig.measure(unit, None)? {
+            Ok((suite, map)) => {
+                let total = map.total();
+                self.map.add(map);
+                (suite, Some(total))
+            }
+            Err(obstacle) => {
+                self.gaps.push(gap(obstacle, "There is no coverage map, so only orphans and folds can be proposed"));
+                (plain.clone(), None)
+            }
+        };
+        let [first, second] = [&plain.run, &suite.run].map(by_definition);
+        for (place, test) in self.index.tests().iter().enumerate().filter(|(at, _)| self.units[*at] == Some(unit)) {
+            let [first, second] =
+                [(&first, &plain), (&second, &suite)].map(|(results, suite)| match results.get(&test.id) {
+                    Some(cases) => standing(cases),
+                    None if fails_to_load(&suite.run, &test.id.file) => Standing::Failing,
+                    None => Standing::NotRun,
+                });
+            let has_flaked = first == Standing::Passing && history.of(&test.id).is_some_and(|record| record.flakes > 0);
+            self.standings[place] = match [first, second].contains(&Standing::NotRun) {
+                true => Standing::NotRun,
+                false if first != second || has_flaked => Standing::Flaky,
+                false => first,
+            };
+        }
+        for (place, test) in self.index.tests().iter().enumerate() {
+            let whole = first.get(&test.id).into_iter().flatten().find(|result| result.id.case.is_none());
+            whole.inspect(|result| self.native_names[place].clone_from(&result.native_name));
+        }
+        Ok(Some(Baseline { suite, total, plain_seconds: plain.seconds }))
+    }
+
+    /// A test that only the parser or only the runner knows is a gap.
+    fn reconcile(&mut self) {
+        let (index, run) = (self.index, self.whole_run());
+        let reported = by_definition(&run);
+        let is_missed = |id: &&TestId| !reported.contains_key(*id) && !fails_to_load(&run, &id.file);
+        let parsed = index.tests().iter().filter(|test| !test.skipped).map(|test| &test.id);
+        let unreported: BTreeSet<&TestId> = parsed.filter(is_missed).collect();
+        let unparsed: BTreeSet<&TestId> = reported.keys().filter(|id| index.test(id).is_none()).collect();
+        for (kind, ids, how) in [
+            ("unreported-test", unreported, "are in the source, but no runner reported them"),
+            ("unparsed-test", unparsed, "ran, but were not found in the source"),
+        ] {
+            let message = |first| format!("Some tests {how}, and are kept: `{first}`, of {} in all.", ids.len());
+            self.gaps.extend(ids.first().map(|first| Gap::new(kind, message(first))));
+        }
+        for load in &run.load_failures {
+            let cause = load.failure.message.lines().next().unwrap_or_default();
+            let scope = if load.scope.is_root() { "." } else { load.scope.as_str() };
+            self.gaps.push(Gap::new("unloadable", format!("`{scope}` does not load: {cause}")));
+        }
+        self.gaps.extend(run.cut_short.map(|cause| Gap::new("cut-short", format!("The run was cut short: {cause}."))));
+    }
+
+    fn suites(&self) -> impl Iterator<Item = &SuiteRun> + Clone {
+        self.baselines.iter().flatten().map(|baseline| &baseline.suite)
+    }
+
+    pub fn whole_run(&self) -> TestRun {
+        let runs = self.suites().map(|suite| &suite.run);
+        TestRun {
+            results: runs.clone().flat_map(|run| run.results.iter().cloned()).collect(),
+            load_failures: runs.clone().flat_map(|run| run.load_failures.iter().cloned()).collect(),
+            cut_short: runs.clone().find_map(|run| run.cut_short.clone()),
+        }
+    }
+
+    pub fn baseline_of(&self, test: usize) -> Option<&Baseline> {
+        self.baselines[self.units[test]?].as_ref()
+    }
+
+    pub fn is_measured(&self, test: usize) -> bool {
+        self.baseline_of(test).is_some_and(|baseline| baseline.total.is_some())
+    }
+
+    pub fn footprint(&self, test: usize) -> Option<&Footprint> {
+        self.map.of(&self.index.tests()[test].id)
+    }
+
+    pub fn chosen(&self, test: usize) -> Chosen<'_> {
+        Chosen { id: &self.index.tests()[test].id, native_name: &self.native_names[test] }
+    }
+
+    pub fn is_production(&self, path: &RepoPath) -> bool {
+        self.index.file(path.as_str()).is_some_and(|file| !self.index.is_test_code(file))
+    }
+
+    pub fn production_lines(&self, footprint: &Footprint) -> usize {
+        footprint.files.iter().filter(|(path, _)| self.is_production(path)).map(|(_, ran)| ran.lines.len()).sum()
+    }
+
+    pub fn figures(&self) -> Figures {
+        self.figures_of(self.baselines.iter().flatten().map(|baseline| (&baseline.suite, baseline.total.as_ref())))
+    }
+
+    pub fn figures_of<'s>(&self, units: impl Iterator<Item = (&'s SuiteRun, Option<&'s Footprint>)>) -> Figures {
+        let (mut figures, mut covered) = (Figures::default(), None);
+        for (suite, total) in units {
+            figures.tests += cases(&suite.run).count();
+            figures.passed += cases(&suite.run).filter(|case| case.outcome == Outcome::Passed).count();
+            figures.seconds += suite.seconds;
+            total.inspect(|total| covered.get_or_insert_with(Footprint::default).add(total));
+        }
+        Figures { covered_lines: covered.map(|covered| self.production_lines(&covered)), ..figures }
+    }
+
+    pub fn executable_lines(&self) -> usize {
+        self.map.executable.iter().filter(|(path, _)| self.is_production(path)).map(|(_, lines)| lines.len()).sum()
+    }
+
+    pub fn flaky(&self) -> Vec<TestId> {
+        let tests = self.index.tests().iter().zip(&self.standings);
+        tests.filter(|(_, standing)| **standing == Standing::Flaky).map(|(test, _)| test.id.clone()).collect()
+    }
+
+    pub fn untested(&self) -> Vec<RepoPath> {
+        let run: BTreeSet<&RepoPath> =
+            self.map.tests.values().chain([&self.map.shared]).flat_map(|at| at.files.keys()).collect();
+        let has_unrun_code =
+            |path: &RepoPath, lines: usize| lines > self.map.at_import.lines(path).map_or(0, |ran| ran.len());
+        let files = self.map.executable.iter().filter(|(path, lines)| has_unrun_code(path, lines.len()));
+        files.map(|(path, _)| path).filter(|path| self.is_production(path) && !run.contains(path)).cloned().collect()
+    }
+}
+
+pub fn by_definition(run: &TestRun) -> FxHashMap<TestId, Vec<&TestResult>> {
+    let mut results: FxHashMap<TestId, Vec<&TestResult>> = FxHashMap::default();
+    run.results.iter().for_each(|result| results.entry(result.id.definition()).or_default().push(result));
+    results
+}
+
+/// The results, without those that only sum up their own subtests.
+pub fn cases(run: &TestRun) -> impl Iterator<Item = &TestResult> {
+    let with_cases = run.results.iter().filter(|result| result.id.case.is_some());
+    let parents: BTreeSet<TestId> = with_cases.map(|result| result.id.definition()).collect();
+    run.results.iter().filter(move |result| !parents.contains(&result.id))
+}
+
+pub fn fails_to_load(run: &TestRun, file: &RepoPath) -> bool {
+    run.load_failures.iter().any(|load| file.is_under(load.scope.as_str()))
+}
+
+fn standing(cases: &[&TestResult]) -> Standing {
+    match () {
+        () if cases.iter().any(|case| case.passed_on_retry) => Standing::Flaky,
+        () if cases.iter().any(|case| case.outcome.is_failure()) => Standing::Failing,
+        () if cases.iter().all(|case| case.outcome == Outcome::Passed) => Standing::Passing,
+        () => Standing::NotRun,
+    }
+}

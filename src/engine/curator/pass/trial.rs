@@ -1,0 +1,142 @@
+//! Applies edits and runs the suite: it must load, and lose nothing but the listed tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::editing::{self, Step};
+use super::rig::Rig;
+use super::survey::{Baseline, Survey, cases, fails_to_load};
+use crate::engine::curator::decision::{Figures, FileEdit};
+use crate::engine::curator::library::Library;
+use crate::engine::model::TestId;
+use crate::engine::model::coverage::Footprint;
+use crate::engine::model::test_run::{Outcome, TestRun};
+use crate::engine::runs::{RunError, SuiteRun};
+
+pub struct Trials<'a> {
+    pub library: &'a Library<'a>,
+    pub rig: &'a Rig<'a>,
+    pub survey: &'a Survey<'a>,
+    /// By unit: what a second run of the unchanged suite covered.
+    pub repeated: BTreeMap<usize, Footprint>,
+}
+
+type Ran = (SuiteRun, Option<Footprint>);
+
+impl Trials<'_> {
+    /// The suite's figures with these steps taken, or a clause that says what went wrong.
+    pub fn run(&mut self, steps: &[Step]) -> Result<Result<Figures, String>, RunError> {
+        let (survey, mut after) = (self.survey, BTreeMap::new());
+        let edits = match editing::edits(self.library, self.rig, steps) {
+            Ok(edits) => edits,
+            Err(cause) => return Ok(Err(cause.to_owned())),
+        };
+        for unit in steps.iter().filter_map(|step| survey.units[step.0[0]]).collect::<BTreeSet<usize>>() {
+            let own: Vec<&Step> = steps.iter().filter(|step| survey.units[step.0[0]] == Some(unit)).collect();
+            let Some(baseline) = &survey.baselines[unit] else { return Ok(Err("its suite does not run".into())) };
+            match self.run_unit(unit, baseline, &own, &edits)? {
+                Ok(ran) => after.insert(unit, ran),
+                Err(cause) => return Ok(Err(cause)),
+            };
+        }
+        let units = survey.baselines.iter().enumerate().filter_map(|(unit, baseline)| match after.get(&unit) {
+            Some((suite, total)) => Some((suite, total.as_ref())),
+            None => baseline.as_ref().map(|baseline| (&baseline.suite, baseline.total.as_ref())),
+        });
+        Ok(Ok(survey.figures_of(units)))
+    }
+
+    fn run_unit(
+        &mut self,
+        unit: usize,
+        baseline: &Baseline,
+        steps: &[&Step],
+        edits: &[FileEdit],
+    ) -> Result<Result<Ran, String>, RunError> {
+        let rig = self.rig;
+        let outcome = rig.with_edits(edits, || match baseline.total {
+            Some(_) => Ok(rig.measure(unit, None)?.map(|(suite, map)| (suite, Some(map.total())))),
+            None => Ok(rig.run(unit, None)?.map(|suite| (suite, None))),
+        })?;
+        let (suite, total) = match outcome {
+            Ok(ran) => ran,
+            Err(obstacle) => return Ok(Err(format!("with the edit, {}", obstacle.cause))),
+        };
+        if let Err(cause) = self.compare_results(&baseline.suite.run, &suite.run, steps) {
+            return Ok(Err(cause));
+        }
+        if let Some((before, after)) = baseline.total.as_ref().zip(total.as_ref())
+            && self.lost_line(unit, before, after).is_some()
+        {
+            // A line that the unchanged suite runs only now and then was not lost by the edit.
+            if !self.repeated.contains_key(&unit) {
+                self.repeated.extend(rig.measure(unit, None)?.map(|(_, map)| (unit, map.total())));
+            }
+            if let Some(line) = self.lost_line(unit, before, after) {
+                return Ok(Err(format!("with the edit, `{line}` is no longer covered")));
+            }
+        }
+        Ok(Ok((suite, total)))
+    }
+
+    fn lost_line(&self, unit: usize, before: &Footprint, after: &Footprint) -> Option<String> {
+        before.files.iter().filter(|(path, _)| self.survey.is_production(path)).find_map(|(path, ran)| {
+            let is_in = |footprint: &Footprint, line: u32| footprint.ran(path, &(line..line + 1));
+            let is_steady = |line: u32| self.repeated.get(&unit).is_none_or(|again| is_in(again, line));
+            ran.lines.iter().find(|&line| !is_in(after, line) && is_steady(line)).map(|line| format!("{path}:{line}"))
+        })
+    }
+
+    fn compare_results(&self, before: &TestRun, after: &TestRun, steps: &[&Step]) -> Result<(), String> {
+        let tests = self.library.index.tests();
+        let listed = || steps.iter().flat_map(|step| &step.0).map(|&test| &tests[test].id);
+        let is_new = |scope| before.load_failures.iter().all(|old| old.scope != scope);
+        let unloadable = after
+            .load_failures
+            .iter()
+            .find(|load| is_new(load.scope.clone()) || listed().any(|id| id.file.is_under(load.scope.as_str())));
+        if let Some(load) = unloadable {
+            let cause = load.failure.message.lines().next().unwrap_or_default();
+            return Err(format!(
+                "with the edit, `{}` does not load: {cause}",
+                if load.scope.is_root() { "." } else { load.scope.as_str() }
+            ));
+        }
+        if let Some(cause) = &after.cut_short {
+            return Err(format!("with the edit, the run is cut short: {cause}"));
+        }
+        let (had, has) = (passes(before), passes(after));
+        // Tests may share an id. Each that is listed takes its share of the passes with it.
+        let may_lose = |id: &TestId| {
+            let namesakes = self.library.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
+            had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / namesakes.max(1)
+        };
+        if let Some((id, _)) = had.iter().find(|(id, count)| has.get(id).unwrap_or(&0) + may_lose(id) < **count) {
+            return Err(format!("with the edit, `{id}` no longer passes"));
+        }
+        let failed_before = |id: &TestId| {
+            before.results.iter().any(|old| old.outcome.is_failure() && old.id.definition() == id.definition())
+        };
+        let mut failures = after.results.iter().filter(|result| result.outcome.is_failure());
+        if let Some(new) = failures.find(|new| !failed_before(&new.id) && !fails_to_load(before, &new.id.file)) {
+            return Err(format!("with the edit, `{}` fails", new.id));
+        }
+        let removed: BTreeSet<&TestId> =
+            steps.iter().filter(|step| !step.is_fold()).map(|step| &tests[step.0[0]].id).collect();
+        let wanted = had.values().sum::<usize>() - removed.into_iter().map(may_lose).sum::<usize>();
+        // Without an orphan, the tests that it kept from loading run again.
+        let got: usize = has
+            .iter()
+            .filter(|(id, _)| had.contains_key(id) || !fails_to_load(before, &id.file))
+            .map(|(_, count)| count)
+            .sum();
+        if got == wanted { Ok(()) } else { Err(format!("with the edit, {got} cases pass where {wanted} should")) }
+    }
+}
+
+fn passes(run: &TestRun) -> BTreeMap<TestId, usize> {
+    let mut counts = BTreeMap::new();
+    cases(run)
+        .filter(|case| case.outcome == Outcome::Passed)
+        .for_each(|case| *counts.entry(case.id.definition()).or_default() += 1);
+    counts
+}

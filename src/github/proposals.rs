@@ -1,0 +1,291 @@
+//! The one door through which Sprag writes to git. Only it has a token that can.
+
+use http::Method;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::auth::Grant;
+use super::client::Call;
+use super::repo::User;
+use super::retry::Repeat;
+use super::{GitHubError, RepoApi};
+use crate::engine::model::{CommitId, RepoPath};
+
+const PREFIX: &str = "sprag/";
+/// Commits that GitHub signs for an App have this committer.
+const GITHUB_ITSELF: &str = "web-flow";
+
+/// One commit on a branch of Sprag's own, and a pull request from there to the default branch.
+pub struct Proposal<'a> {
+    pub branch: &'a str,
+    /// A commit of the default branch.
+    pub base: CommitId,
+    pub title: &'a str,
+    /// Markdown of at most 65,000 bytes.
+    pub body: &'a str,
+    /// Letters and digits that tell what is proposed. Once a pull request with this key is closed unmerged, there is no other.
+    pub key: &'a str,
+    pub files: &'a [ProposedFile],
+}
+
+pub struct ProposedFile {
+    pub path: RepoPath,
+    /// `None` deletes the file.
+    pub content: Option<String>,
+    pub is_executable: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Proposed {
+    /// Opened, brought up to date, or left as it was.
+    Standing {
+        number: u64,
+    },
+    Declined {
+        number: u64,
+    },
+    /// `cause` is a clause, with names in backticks.
+    Refused {
+        cause: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProposalState {
+    Open,
+    Merged,
+    Declined,
+    /// Sprag closed it.
+    Withdrawn,
+}
+
+#[derive(Deserialize)]
+struct PullJson {
+    number: u64,
+    state: String,
+    merged_at: Option<String>,
+    body: Option<String>,
+    user: Option<User>,
+}
+
+#[derive(Deserialize)]
+struct Branch {
+    protected: bool,
+    commit: Tip,
+}
+
+#[derive(Deserialize)]
+struct Tip {
+    author: Option<Value>,
+    committer: Option<Value>,
+    parents: Vec<Object>,
+    commit: Commit,
+}
+
+#[derive(Deserialize)]
+struct Commit {
+    tree: Object,
+}
+
+#[derive(Deserialize, PartialEq)]
+struct Object {
+    sha: String,
+}
+
+const WITHDRAWN: &str = "<!-- sprag:withdrawn -->";
+
+impl PullJson {
+    fn says(&self, marker: &str) -> bool {
+        self.body.as_ref().is_some_and(|body| body.starts_with(marker))
+    }
+
+    fn state(&self) -> ProposalState {
+        match (self.state.as_str(), &self.merged_at) {
+            ("open", _) => ProposalState::Open,
+            (_, Some(_)) => ProposalState::Merged,
+            _ if self.says(WITHDRAWN) => ProposalState::Withdrawn,
+            _ => ProposalState::Declined,
+        }
+    }
+}
+
+/// Why these may not be written, whatever GitHub would say.
+fn forbidden(branch: &str, default_branch: &str, files: &[ProposedFile]) -> Option<String> {
+    let is_plain =
+        |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let is_own = branch.strip_prefix(PREFIX).is_some_and(|rest| rest.split('/').all(is_plain));
+    if !is_own || branch.eq_ignore_ascii_case(default_branch) {
+        return Some(format!("`{branch}` is not a branch of Sprag's own"));
+    }
+    let is_off_limits = |path: &str| {
+        path.to_lowercase().split('/').next() == Some(".github")
+            || path.split('/').any(|name| ["", ".", ".."].contains(&name))
+    };
+    let file = files.iter().find(|file| is_off_limits(file.path.as_str()))?;
+    Some(format!("Sprag never writes `{}`", file.path))
+}
+
+impl RepoApi<'_> {
+    /// It may be called again after any failure: it looks at what stands, and writes the difference.
+    pub async fn propose(&self, proposal: &Proposal<'_>) -> Result<Proposed, GitHubError> {
+        match self.write_proposal(proposal).await {
+            Err(error) if error.is_refusal() => Ok(Proposed::Refused { cause: error.to_string() }),
+            outcome => outcome,
+        }
+    }
+
+    pub async fn proposal_state(&self, number: u64) -> Result<ProposalState, GitHubError> {
+        Ok(self.github.json::<PullJson>(self.call(Method::GET, format!("pulls/{number}"))).await?.state())
+    }
+
+    /// Closes a proposal that no longer holds, unless a person has committed to it. Says whether it did.
+    pub async fn withdraw(&self, number: u64, branch: &str, reason: &str) -> Result<bool, GitHubError> {
+        if let Some(branch) = self.branch(branch).await?
+            && !self.is_own(&branch.commit).await?
+        {
+            return Ok(false);
+        }
+        let closed = json!({"state": "closed", "body": format!("{WITHDRAWN}\n{reason}")});
+        self.github.send(self.call(Method::PATCH, format!("pulls/{number}")).body(closed)).await.map(|()| true)
+    }
+
+    async fn write_proposal(&self, proposal: &Proposal<'_>) -> Result<Proposed, GitHubError> {
+        let Proposal { branch: name, base, title, key, files, .. } = *proposal;
+        if let Some(cause) = forbidden(name, &self.repo.default_branch, files) {
+            return Ok(Proposed::Refused { cause });
+        }
+        let (marker, login) = (format!("<!-- sprag:proposal {key} -->"), self.github.login().await?);
+        let of_branch = self.call(Method::GET, "pulls").query("head", format!("{}:{name}", self.repo.owner));
+        let pulls: Vec<PullJson> = self.github.list(of_branch.query("state", "all")).await?;
+        let open = pulls.iter().find(|pull| pull.state() == ProposalState::Open);
+        let declined = pulls.iter().find(|pull| pull.state() == ProposalState::Declined && pull.says(&marker));
+        if let Some(pull) = declined.filter(|_| open.is_none()) {
+            return Ok(Proposed::Declined { number: pull.number });
+        }
+        if let Some(pull) = open.filter(|pull| pull.user.as_ref().is_none_or(|user| user.login != login)) {
+            return Ok(Proposed::Refused {
+                cause: format!("someone else has opened pull request {} from `{name}`", pull.number),
+            });
+        }
+        if let Err(cause) = self.writable(name).await? {
+            return Ok(Proposed::Refused { cause });
+        }
+        let tree = self.write_tree(base, files).await?;
+        let commit = json!({"message": title, "tree": tree.sha, "parents": [base]});
+        // Asked again, right before the one write that changes anything.
+        let tip = match self.writable(name).await? {
+            Ok(tip) => tip,
+            Err(cause) => return Ok(Proposed::Refused { cause }),
+        };
+        let is_current =
+            tip.as_ref().is_some_and(|tip| tip.commit.tree == tree && tip.parents[0].sha == base.to_string());
+        if !is_current {
+            let Object { sha } =
+                self.github.json(self.write(Method::POST, "git/commits", commit).repeat(Repeat::Safe)).await?;
+            let call = match tip {
+                Some(_) => {
+                    self.write(Method::PATCH, &format!("git/refs/heads/{name}"), json!({"sha": sha, "force": true}))
+                }
+                None => self.write(Method::POST, "git/refs", json!({"ref": format!("refs/heads/{name}"), "sha": sha})),
+            };
+            self.github.send(call.repeat(Repeat::Never)).await?;
+        }
+        // A classic rule for a pattern shows only once the branch exists.
+        if tip.is_none() && self.branch(name).await?.is_some_and(|branch| branch.protected) {
+            return Ok(Proposed::Refused { cause: format!("`{name}` turned out to be protected once it was created") });
+        }
+        let mut text = json!({"title": title, "body": format!("{marker}\n{}", proposal.body)});
+        let Some(open) = open else {
+            (text["head"], text["base"]) = (name.into(), self.repo.default_branch.as_str().into());
+            let opened: PullJson = self.github.json(self.call(Method::POST, "pulls").body(text)).await?;
+            return Ok(Proposed::Standing { number: opened.number });
+        };
+        // While the rows and the commit are the same, so are the boxes that a reviewer has ticked.
+        if !is_current || !open.says(&marker) {
+            self.github.send(self.call(Method::PATCH, format!("pulls/{}", open.number)).body(text)).await?;
+        }
+        Ok(Proposed::Standing { number: open.number })
+    }
+
+    /// The branch's tip if it exists, or why the branch must be left alone.
+    async fn writable(&self, name: &str) -> Result<Result<Option<Tip>, String>, GitHubError> {
+        let rules: Vec<Value> = match self.github.list(self.call(Method::GET, format!("rules/branches/{name}"))).await {
+            Err(GitHubError::Refused { status: 403, message, .. }) if message.starts_with("Upgrade to GitHub") => {
+                Vec::new()
+            }
+            rules => rules?,
+        };
+        if !rules.is_empty() {
+            let kinds: Vec<String> =
+                rules.iter().map(|rule| format!("`{}`", rule["type"].as_str().unwrap_or("unknown"))).collect();
+            return Ok(Err(format!("a ruleset covers `{name}`, with the rule {}", kinds.join(", "))));
+        }
+        Ok(match self.branch(name).await? {
+            Some(branch) if branch.protected => Err(format!("`{name}` is protected")),
+            Some(branch) if !self.is_own(&branch.commit).await? => {
+                Err(format!("a person has committed to `{name}`; delete the branch to have it made afresh"))
+            }
+            branch => Ok(branch.map(|branch| branch.commit)),
+        })
+    }
+
+    async fn branch(&self, name: &str) -> Result<Option<Branch>, GitHubError> {
+        match self.github.json(self.call(Method::GET, format!("branches/{name}"))).await {
+            Err(error) if error.has_status(404) => Ok(None),
+            branch => branch.map(Some),
+        }
+    }
+
+    /// Sprag never builds on a person's commit, so a tip of its own means a branch of its own.
+    async fn is_own(&self, tip: &Tip) -> Result<bool, GitHubError> {
+        let login = self.github.login().await?;
+        let is = |who: &Option<Value>, name: &str| who.as_ref().is_some_and(|user| user["login"] == name);
+        Ok(tip.parents.len() == 1
+            && is(&tip.author, login)
+            && (is(&tip.committer, login) || is(&tip.committer, GITHUB_ITSELF)))
+    }
+
+    async fn write_tree(&self, base: CommitId, files: &[ProposedFile]) -> Result<Object, GitHubError> {
+        let Commit { tree } = self.github.json(self.call(Method::GET, format!("git/commits/{base}"))).await?;
+        let entry = |file: &ProposedFile| {
+            let mut entry = json!({"path": file.path, "mode": if file.is_executable { "100755" } else { "100644" }, "type": "blob"});
+            entry[if file.content.is_some() { "content" } else { "sha" }] = json!(file.content);
+            entry
+        };
+        let tree = json!({"base_tree": tree.sha, "tree": files.iter().map(entry).collect::<Value>()});
+        self.github.json(self.write(Method::POST, "git/trees", tree).repeat(Repeat::Safe)).await
+    }
+
+    fn write(&self, method: Method, path: &str, body: Value) -> Call {
+        self.call_with(Grant::Propose(self.repo.id), method, path).body(body)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn file(path: &str) -> [ProposedFile; 1] {
+        [ProposedFile { path: path.into(), content: None, is_executable: false }]
+    }
+
+    #[test]
+    fn settings_and_workflows_are_never_written() {
+        for path in [".github/sprag.yml", ".GitHub/workflows/ci.yml", "tests/../.github/x", "/.github/x"] {
+            assert!(forbidden("sprag/x", "main", &file(path)).is_some(), "{path}");
+        }
+        assert_eq!(forbidden("sprag/x", "main", &file("tests/.github.py")), None);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn only_plain_branches_below_the_prefix_are_written(branch in r"((sprag|main|release|\.\.|x|%2e|)/){0,2}(main|x|\?|)") {
+            if forbidden(&branch, "sprag/main", &file("a")).is_none() {
+                prop_assert!(branch.starts_with("sprag/") && branch != "sprag/main" && !branch.contains(['.', '%', '?']));
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The quarterly pass: redundancy by seeded faults, dead signal, the time budget and resuming.
+
+use crate::{PYTEST, Pass, out, project, record};
+
+const LIFT: &str = "
+    FLOORS = 9
+
+
+    def is_full(people):
+        return people >= 8
+
+
+    def floors():
+        return FLOORS
+";
+const TESTS: &str = "
+    import lift
+    from sign import greeting
+
+
+    def test_crowds():
+        assert lift.is_full(12)
+        assert not lift.is_full(2)
+
+
+    def test_a_crowd():
+        assert lift.is_full(12)
+
+
+    def test_the_limit():
+        assert lift.is_full(8) is True
+
+
+    def test_has_floors():
+        assert lift.floors() > 0
+
+
+    def test_nine_floors():
+        assert [lift.floors()] == [9]
+
+
+    def test_greeting():
+        assert 'Hello' in greeting()
+";
+const ALL: [&str; 6] =
+    ["test_crowds", "test_a_crowd", "test_the_limit", "test_has_floors", "test_nine_floors", "test_greeting"];
+
+#[test]
+fn only_what_others_fully_replace_goes_and_an_interrupted_pass_goes_on() {
+    let sign = |day: i64| format!("def greeting():\n    return 'Hello {day}'\n");
+    let repo = project(&[PYTEST, ("lift.py", LIFT), ("sign.py", &sign(0)), ("tests/test_lift.py", TESTS)]);
+    for day in 0..30 {
+        repo.commit(&[("sign.py", &sign(day))]);
+        record(&repo, "tests.test_lift", &ALL, &[], 120 - 4 * day);
+        if day == 20 {
+            let answer = repo.sprag(&["curate", "quarterly", "--out", out(&repo).to_str().unwrap()]);
+            assert!(
+                answer.status == 2 && answer.stderr.contains("80 days") && answer.stderr.contains("sprint"),
+                "{}",
+                answer.stderr
+            );
+        }
+    }
+
+    let hurried = Pass::apply(&repo, &["quarterly", "--budget", "0"]);
+    hurried.assert_actions("remove", &[]);
+    hurried.assert_stopped("test_a_crowd", "mutation", "time budget");
+    assert_eq!(hurried.report["gaps"][0]["kind"], "out-of-time");
+
+    let pass = Pass::apply(&repo, &["quarterly"]);
+    pass.assert_actions("remove", &["test_a_crowd", "test_has_floors"]);
+    pass.assert_stopped("test_the_limit", "mutation", "It alone notices");
+    pass.assert_stopped("test_nine_floors", "mutation", "lift.py:1");
+    pass.assert_stopped("test_greeting", "confirmation", "business rule");
+    assert_eq!(pass.by_name["test_greeting"]["class"], "dead-signal");
+
+    repo.git(&["checkout", "."]);
+    Pass::apply(&repo, &["quarterly", "--budget", "0"]).assert_actions("remove", &["test_a_crowd", "test_has_floors"]);
+}
