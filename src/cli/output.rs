@@ -1,6 +1,6 @@
 //! Results on standard output, errors on standard error.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use super::options::Format;
 use super::progress;
@@ -23,8 +23,17 @@ pub fn print(text: &str) -> io::Result<()> {
     write(|out| writeln!(out, "{}", text.trim_end()))
 }
 
+/// Indented for a terminal, and on one line for a program.
 pub fn print_json(document: &impl serde::Serialize) -> io::Result<()> {
-    write(|out| serde_json::to_writer_pretty(&mut *out, document).map_err(io::Error::from).and_then(|()| writeln!(out)))
+    let is_terminal = io::stdout().is_terminal();
+    write(|out| {
+        if is_terminal {
+            serde_json::to_writer_pretty(&mut *out, document)
+        } else {
+            serde_json::to_writer(&mut *out, document)
+        }?;
+        writeln!(out)
+    })
 }
 
 fn write(content: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Result<()>) -> io::Result<()> {

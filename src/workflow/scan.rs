@@ -12,10 +12,10 @@ pub fn run(comparison: &Comparison) -> Result<ScanReport, WorkflowError> {
         is_dirty: false,
         is_shallow: repository.is_shallow(),
     };
+    let (impact, settings) = (comparison.impact()?, &comparison.settings.scan);
     std::thread::scope(|threads| {
-        // Looking at every file of a large checkout takes about as long as a warm scan.
+        // Looking at every file of a large checkout takes a while, and what is left to do leaves a core free.
         let is_dirty = threads.spawn(|| repository.is_dirty());
-        let (impact, settings) = (comparison.impact()?, &comparison.settings.scan);
         let map = map::load_for_selection(&comparison.context, &comparison.base, settings)?;
         let last_failures = history::last_failures(comparison)?;
         let mut report =

@@ -1,7 +1,9 @@
 //! The tests that a runner would collect, found without running anything.
 
+use std::sync::OnceLock;
+
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Names, Resolver, Target};
 use super::{Index, SymbolId};
@@ -29,23 +31,67 @@ pub struct Test {
 
 pub(super) fn find(index: &Index) -> Vec<Test> {
     let (names, sources): (_, Vec<FileId>) = (index.names(), index.sources().collect());
+    let classes: Vec<OnceLock<Classes>> = index.sources.iter().map(|_| OnceLock::new()).collect();
     let collect = |&file: &FileId| {
         let layout = index.layout(file).filter(|layout| layout.collects(file))?;
-        Some(Collector { index, names, layout, file, facts: index.facts(file), tests: Vec::new() }.run())
+        Some(
+            Collector { index, names, classes: &classes, layout, file, facts: index.facts(file), tests: Vec::new() }
+                .run(),
+        )
     };
     sources.par_iter().filter_map(collect).flatten_iter().collect()
+}
+
+/// A file's classes, by symbol.
+type Classes = FxHashMap<u32, Class>;
+
+#[derive(Default)]
+struct Class {
+    bases: Vec<SymbolId>,
+    tests: Vec<SymbolId>,
+}
+
+fn classes_of(index: &Index, names: &Names, file: FileId) -> Classes {
+    let (facts, mut classes) = (index.facts(file), Classes::default());
+    let (Some(layout), Some(mut resolver)) = (index.layout(file), Resolver::new(index, names, file)) else {
+        return classes;
+    };
+    for (at, symbol) in (0..).zip(&facts.symbols) {
+        let id = SymbolId { file, symbol: at };
+        if symbol.kind == SymbolKind::Type {
+            let bases = facts
+                .uses_of(at)
+                .iter()
+                .filter(|used| used.role == Role::Inherits)
+                .flat_map(|used| resolver.symbols(used.path));
+            classes
+                .entry(at)
+                .or_default()
+                .bases
+                .extend(bases.filter(|&base| base != id && index.symbol(base).kind == SymbolKind::Type));
+        } else if symbol.kind == SymbolKind::Method && layout.is_test(file, symbol, facts.label(at)) {
+            classes.entry(symbol.parent).or_default().tests.push(id);
+        }
+    }
+    classes
 }
 
 struct Collector<'a> {
     index: &'a Index,
     names: &'a Names,
+    /// By file. One base class may serve thousands of suites.
+    classes: &'a [OnceLock<Classes>],
     layout: &'a dyn Layout,
     file: FileId,
     facts: &'a Facts,
     tests: Vec<Test>,
 }
 
-impl Collector<'_> {
+impl<'a> Collector<'a> {
+    fn class(&self, id: SymbolId) -> &'a Class {
+        &self.classes[id.file.0 as usize].get_or_init(|| classes_of(self.index, self.names, id.file))[&id.symbol]
+    }
+
     fn run(mut self) -> Vec<Test> {
         // Whether the runner looks inside each symbol.
         let mut is_searched = vec![true; self.facts.symbols.len()];
@@ -138,10 +184,9 @@ impl Collector<'_> {
         }
         let mut taken = FxHashSet::default();
         for owner in lineage {
-            let methods = index.facts(owner.file).children(owner.symbol).map(|symbol| SymbolId { symbol, ..owner });
-            let tests: Vec<SymbolId> =
-                methods.filter(|&id| index.symbol(id).kind == SymbolKind::Method && self.is_test(id)).collect();
-            for test in tests.into_iter().rev().filter(|&test| taken.insert(index.symbol(test).name)) {
+            for test in
+                self.class(owner).tests.iter().copied().rev().filter(|&test| taken.insert(index.symbol(test).name))
+            {
                 let is_own = owner == class && owner.file == self.file;
                 self.add(
                     test,
@@ -161,12 +206,7 @@ impl Collector<'_> {
             let Some(class) = pending.pop() else { break };
             lineage.retain(|&known| known != class);
             lineage.push(class);
-            let uses = self.index.facts(class.file).uses_of(class.symbol);
-            let mut bases = uses.iter().rev().filter(|used| used.role == Role::Inherits).peekable();
-            if let Some(mut resolver) = bases.peek().and_then(|_| Resolver::new(self.index, self.names, class.file)) {
-                let bases = bases.flat_map(|used| resolver.symbols(used.path));
-                pending.extend(bases.filter(|&base| base != class && self.index.symbol(base).kind == SymbolKind::Type));
-            }
+            pending.extend(self.class(class).bases.iter().rev());
         }
         lineage
     }

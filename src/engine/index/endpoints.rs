@@ -97,9 +97,7 @@ pub(super) fn find(index: &Index, cache: &dyn Cache) -> Routes {
         CacheKey::new("routes", &(ROUTES_VERSION, PROGRAM_VERSION, FACTS_VERSION, index.limits(), files.digest128()));
     cache.load(&key).unwrap_or_else(|| {
         let routes = discover(index, cache);
-        if !routes.endpoints.is_empty() {
-            cache.save(&key, &routes);
-        }
+        cache.save(&key, &routes);
         routes
     })
 }

@@ -77,7 +77,11 @@ impl Impact {
         let [base, head] = indexer.index_all([base, head])?;
         indexer.progress.step("Linking", None);
         let mut impact = Self { base, head, files: Vec::new(), endpoints: OnceLock::new() };
-        let mut files: Vec<FileImpact> = change.files.iter().map(|file| impact.of_file(file)).collect();
+        let mut files: Vec<FileImpact> = std::thread::scope(|threads| {
+            // Much of linking runs on one core. A thread of the pool would not do: it could come to wait for itself.
+            threads.spawn(|| (impact.head.routes(), impact.base.routes()));
+            change.files.iter().map(|file| impact.of_file(file)).collect()
+        });
         impact.find_readers(&mut files);
         impact.files = files;
         Ok(impact)

@@ -91,7 +91,7 @@ fn layout_digest(index: &Index) -> u64 {
         (&entry.path, entry.is_file(), is_settings.then_some(entry.blob), &index.facts(file).namespace)
             .hash(&mut digest);
     }
-    index.layouts.iter().for_each(|layout| layout.fingerprint().hash(&mut digest));
+    index.layouts().into_iter().for_each(|layout| layout.map(|layout| layout.fingerprint()).hash(&mut digest));
     digest.finish()
 }
 

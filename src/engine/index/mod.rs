@@ -82,7 +82,7 @@ pub struct Index {
     /// By [`FileId`].
     sources: Vec<Option<Source>>,
     /// By language.
-    layouts: Vec<Box<dyn Layout>>,
+    layouts: Vec<OnceLock<Box<dyn Layout>>>,
     blank: Parsed,
     names: OnceLock<Names>,
     tests: OnceLock<Vec<Test>>,
@@ -99,28 +99,16 @@ impl Indexer<'_> {
 
     /// Blobs that the commits share are loaded once.
     pub fn index_all<const N: usize>(&self, snapshots: [&Snapshot; N]) -> Result<[Index; N], RepoError> {
-        let sources = fact_store::load(self, &snapshots)?;
-        let indexes: Vec<Index> = sources
-            .into_par_iter()
-            .zip(snapshots)
-            .map(|(sources, snapshot)| self.assemble(snapshot, sources))
-            .collect();
-        Ok(indexes.try_into().unwrap_or_else(|_| unreachable!("one index a snapshot")))
+        let mut sources = fact_store::load(self, &snapshots)?.into_iter();
+        Ok(snapshots.map(|snapshot| self.assemble(snapshot, sources.next().unwrap_or_default())))
     }
 
     fn assemble(&self, snapshot: &Snapshot, sources: Vec<Option<Source>>) -> Index {
-        let mut by_language: Vec<Sources> = LANGUAGES.iter().map(|_| Sources { snapshot, files: Vec::new() }).collect();
-        for (file, source) in (0..).map(FileId).zip(&sources) {
-            if let Some(source) = source {
-                by_language[source.language].files.push((file, file.path(snapshot), &source.parsed.facts));
-            }
-        }
-        let layouts = LANGUAGES.iter().zip(&by_language).map(|(language, sources)| language.layout(sources)).collect();
         Index {
             snapshot: snapshot.clone(),
             cache: Arc::clone(&self.cache),
             limits: self.limits,
-            layouts,
+            layouts: LANGUAGES.iter().map(|_| OnceLock::new()).collect(),
             sources,
             blank: Parsed::new(Ok(Facts::blank())),
             names: OnceLock::new(),
@@ -182,7 +170,27 @@ impl Index {
     }
 
     pub fn layout(&self, file: FileId) -> Option<&dyn Layout> {
-        Some(&*self.layouts[self.source(file)?.language])
+        Some(self.layout_of(self.source(file)?.language))
+    }
+
+    fn layout_of(&self, language: usize) -> &dyn Layout {
+        &**self.layouts[language].get_or_init(|| {
+            let files =
+                self.sources().filter(|&file| self.source(file).is_some_and(|source| source.language == language));
+            let files = files.map(|file| (file, self.path(file), self.facts(file))).collect();
+            LANGUAGES[language].layout(&Sources { snapshot: &self.snapshot, files })
+        })
+    }
+
+    /// The layout of each language, if any file is in it.
+    fn layouts(&self) -> Vec<Option<&dyn Layout>> {
+        let mut is_used = vec![false; LANGUAGES.len()];
+        self.sources.iter().flatten().for_each(|source| is_used[source.language] = true);
+        is_used
+            .into_par_iter()
+            .enumerate()
+            .map(|(language, is_used)| is_used.then(|| self.layout_of(language)))
+            .collect()
     }
 
     /// The module that an import in `from` names, if it is in the repository.

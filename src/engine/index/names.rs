@@ -48,7 +48,11 @@ impl Names {
         };
         Self {
             imported: index.sources.iter().map(|_| OnceLock::new()).collect(),
-            in_packages: index.layouts.iter().map(|layout| package_table(&**layout)).collect(),
+            in_packages: index
+                .layouts()
+                .into_iter()
+                .map(|layout| layout.map(package_table).unwrap_or_default())
+                .collect(),
         }
     }
 
@@ -100,7 +104,7 @@ impl<'a> Resolver<'a> {
         Some(Self {
             index,
             names,
-            layout: &*index.layouts[language],
+            layout: index.layout_of(language),
             language,
             file,
             resolved: vec![None; index.facts(file).paths.len()],

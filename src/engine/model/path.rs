@@ -28,7 +28,7 @@ impl RepoPath {
     }
 
     pub fn file_name(&self) -> &str {
-        self.0.rsplit_once('/').map_or(&self.0, |(_, name)| name)
+        &self.0[self.last_slash().map_or(0, |slash| slash + 1)..]
     }
 
     /// The file name up to its last dot. A leading dot is part of the name.
@@ -42,12 +42,19 @@ impl RepoPath {
 
     fn split_name(&self) -> (&str, &str) {
         let name = self.file_name();
-        name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).unwrap_or((name, ""))
+        name.bytes()
+            .rposition(|byte| byte == b'.')
+            .filter(|&dot| dot > 0)
+            .map_or((name, ""), |dot| (&name[..dot], &name[dot + 1..]))
     }
 
     /// The folder that holds this path; empty at the top.
     pub fn folder(&self) -> &str {
-        self.0.rsplit_once('/').map_or("", |(folder, _)| folder)
+        &self.0[..self.last_slash().unwrap_or(0)]
+    }
+
+    fn last_slash(&self) -> Option<usize> {
+        memchr::memrchr(b'/', self.0.as_bytes())
     }
 
     pub fn parent(&self) -> Self {

@@ -80,18 +80,46 @@ impl FileChange {
 impl Repository {
     /// What changed from `base` to `head`, with renames followed as git follows them.
     pub fn diff(&self, base: CommitId, head: CommitId) -> Result<Change, RepoError> {
-        let git = self.local();
-        let tree = |commit| git.find_tree(self.tree_of(commit)?).during("read a folder");
-        let options = gix::diff::Options::default().with_rewrites(Some(gix::diff::Rewrites::default()));
-        let changes = git.diff_tree_to_tree(&tree(base)?, &tree(head)?, options).during("compare two commits")?;
+        let mut changes = self.changed_entries(base, head)?;
+        // Looking for renames loads git's index, which costs more than the comparison.
+        if changes.iter().any(|(old, new)| old.is_none() && new.is_some())
+            && changes.iter().any(|(old, new)| old.is_some() && new.is_none())
+        {
+            changes = self.changed_entries_with_renames(base, head)?;
+        }
         let mut files = changes
             .into_par_iter()
-            .map(sides)
             .filter(|(old, new)| old.is_some() || new.is_some())
             .map(|(old, new)| Ok(FileChange { hunks: self.hunks(old.as_ref(), new.as_ref())?, old, new }))
             .collect::<Result<Vec<_>, RepoError>>()?;
         files.sort_by(|a, b| a.path().cmp(b.path()));
         Ok(Change { base, head, files })
+    }
+
+    fn changed_entries(&self, base: CommitId, head: CommitId) -> Result<Vec<Sides>, RepoError> {
+        use gix::diff::tree::recorder::Change::{Addition, Deletion, Modification};
+        let git = self.local();
+        let tree = |commit| git.find_tree(self.tree_of(commit)?).during("read a folder");
+        let (old, new, mut recorder) = (tree(base)?, tree(head)?, gix::diff::tree::Recorder::default());
+        let [old, new] = [&old, &new].map(|tree| gix::objs::TreeRefIter::from_bytes(&tree.data, git.object_hash()));
+        gix::diff::tree(old, new, gix::diff::tree::State::default(), &git.objects, &mut recorder)
+            .during("compare two commits")?;
+        let changes = recorder.records.into_iter().map(|change| match change {
+            Addition { path, entry_mode, oid, .. } => (None, entry(&path, entry_mode, oid)),
+            Deletion { path, entry_mode, oid, .. } => (entry(&path, entry_mode, oid), None),
+            Modification { path, previous_entry_mode, previous_oid, entry_mode, oid } => {
+                (entry(&path, previous_entry_mode, previous_oid), entry(&path, entry_mode, oid))
+            }
+        });
+        Ok(changes.collect())
+    }
+
+    fn changed_entries_with_renames(&self, base: CommitId, head: CommitId) -> Result<Vec<Sides>, RepoError> {
+        let git = self.local();
+        let tree = |commit| git.find_tree(self.tree_of(commit)?).during("read a folder");
+        let options = gix::diff::Options::default().with_rewrites(Some(gix::diff::Rewrites::default()));
+        let changes = git.diff_tree_to_tree(&tree(base)?, &tree(head)?, options).during("compare two commits")?;
+        Ok(changes.into_iter().map(sides).collect())
     }
 
     fn hunks(&self, old: Option<&Entry>, new: Option<&Entry>) -> Result<Vec<Hunk>, RepoError> {
@@ -116,12 +144,16 @@ pub fn hunks_between(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     diff.hunks().map(|hunk| Hunk { old: from_one(hunk.before), new: from_one(hunk.after) }).collect()
 }
 
-fn sides(change: ChangeDetached) -> (Option<Entry>, Option<Entry>) {
-    let entry = |name: &[u8], mode: gix::objs::tree::EntryMode, id: gix::ObjectId| {
-        let mut path = String::new();
-        push_name(&mut path, name);
-        Some(Entry { path: RepoPath::new(path), blob: BlobId(hash_bytes(&id)), kind: entry_kind(mode.kind())? })
-    };
+/// A file on the base and on the head. Folders are neither.
+type Sides = (Option<Entry>, Option<Entry>);
+
+fn entry(name: &[u8], mode: gix::objs::tree::EntryMode, id: gix::ObjectId) -> Option<Entry> {
+    let mut path = String::new();
+    push_name(&mut path, name);
+    Some(Entry { path: RepoPath::new(path), blob: BlobId(hash_bytes(&id)), kind: entry_kind(mode.kind())? })
+}
+
+fn sides(change: ChangeDetached) -> Sides {
     match change {
         ChangeDetached::Addition { location, entry_mode, id, .. } => (None, entry(&location, entry_mode, id)),
         ChangeDetached::Deletion { location, entry_mode, id, .. } => (entry(&location, entry_mode, id), None),

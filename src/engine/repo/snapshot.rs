@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use gix::ObjectId;
 use gix::objs::tree::EntryKind as GitKind;
+use rayon::prelude::*;
 
 use super::error::During;
 use super::repository::hash_bytes;
@@ -42,24 +43,20 @@ pub struct Snapshot {
 
 impl Repository {
     pub fn snapshot(&self, commit: CommitId) -> Result<Snapshot, RepoError> {
-        let git = self.local();
-        let mut entries = Vec::new();
-        let mut folders = vec![(String::new(), self.tree_of(commit)?)];
-        while let Some((mut path, tree)) = folders.pop() {
-            let folder_length = path.len();
-            for entry in git.find_tree(tree).during("read a folder")?.iter() {
-                let entry = entry.during("read a folder")?;
-                path.truncate(folder_length);
-                push_name(&mut path, entry.filename());
-                match entry_kind(entry.kind()) {
-                    None => folders.push((format!("{path}/"), entry.object_id())),
-                    Some(kind) => {
-                        entries.push(Entry { path: RepoPath::new(&path), blob: BlobId(hash_bytes(entry.oid())), kind });
-                    }
-                }
+        let (mut entries, mut folders) = (Vec::new(), vec![(String::new(), self.tree_of(commit)?)]);
+        // One depth at a time, on all cores.
+        while !folders.is_empty() {
+            let listings = folders
+                .into_par_iter()
+                .with_min_len(64)
+                .map_init(|| self.local(), |git, (path, tree)| list(git, path, tree));
+            folders = Vec::new();
+            for listing in listings.collect::<Result<Vec<_>, _>>()? {
+                entries.extend(listing.entries);
+                folders.extend(listing.folders);
             }
         }
-        entries.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        entries.par_sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Snapshot { repository: self.clone(), commit, entries: entries.into() })
     }
 
@@ -68,6 +65,29 @@ impl Repository {
         let commit = git.find_commit(ObjectId::from(commit.0)).during("read a commit")?;
         Ok(commit.tree_id().during("read a commit")?.detach())
     }
+}
+
+#[derive(Default)]
+struct Listing {
+    entries: Vec<Entry>,
+    /// Each with its path, which ends in a slash.
+    folders: Vec<(String, ObjectId)>,
+}
+
+fn list(git: &gix::Repository, mut path: String, tree: ObjectId) -> Result<Listing, RepoError> {
+    let (mut listing, folder_length) = (Listing::default(), path.len());
+    for entry in git.find_tree(tree).during("read a folder")?.iter() {
+        let entry = entry.during("read a folder")?;
+        path.truncate(folder_length);
+        push_name(&mut path, entry.filename());
+        match entry_kind(entry.kind()) {
+            None => listing.folders.push((format!("{path}/"), entry.object_id())),
+            Some(kind) => {
+                listing.entries.push(Entry { path: RepoPath::new(&path), blob: BlobId(hash_bytes(entry.oid())), kind })
+            }
+        }
+    }
+    Ok(listing)
 }
 
 pub(super) fn entry_kind(kind: GitKind) -> Option<EntryKind> {

@@ -28,7 +28,7 @@ pub struct PythonLayout {
     folder_of: FxHashMap<FileId, u32>,
     /// For each top-level name, the folders that offer it to the whole repository.
     offered_by: FxHashMap<Name, Vec<u32>>,
-    /// The first two names of every absolute import.
+    /// The first two names of each import that may begin with a folder without `__init__.py`.
     imported: FxHashSet<(Name, Name)>,
     settings: Vec<PytestSettings>,
 }
@@ -43,12 +43,20 @@ impl PythonLayout {
             imported: FxHashSet::default(),
             settings: if sources.files.is_empty() { Vec::new() } else { PytestSettings::find(sources.snapshot) },
         };
-        for &(file, path, facts) in &sources.files {
+        for &(file, path, _) in &sources.files {
             layout.add(file, path);
+        }
+        let namespaces = layout.folders.iter().filter(|folder| folder.init.is_none());
+        let namespaces: FxHashSet<&str> = namespaces.map(|folder| folder.path.file_name()).collect();
+        for &(_, _, facts) in &sources.files {
             for import in &facts.imports {
-                let mut names =
-                    facts.text(import.module).split('.').map(Name::of).chain(import.members.iter().copied());
-                layout.imported.extend(names.next().zip(names.next()));
+                let module = facts.text(import.module);
+                let (first, rest) =
+                    module.split_at(module.bytes().position(|byte| byte == b'.').unwrap_or(module.len()));
+                if namespaces.contains(first) {
+                    let second = rest.split('.').nth(1).map(Name::of).or(import.members.first().copied());
+                    layout.imported.extend(second.map(|second| (Name::of(first), second)));
+                }
             }
         }
         layout.offer_top_level_names();
