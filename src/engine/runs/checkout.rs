@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Attempt, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, join};
 use crate::engine::index::Index;
+use crate::engine::languages::facts::FACTS_VERSION;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::tools::executor::{Environment, ExecError, Trust, Workspace};
 use crate::engine::tools::installs::{self, Ecosystem, Installer};
@@ -122,7 +123,8 @@ impl<'a> Checkout<'a> {
         let what = (self.index.snapshot().commit(), &unit.package.root, tool.name(), part);
         CacheKey::new(
             "results",
-            &(RESULTS_VERSION, what, &self.lab.setup, executor.identity(tool.program()), toolchains),
+            // Results carry the ids of parsed tests, so they age with the facts.
+            &(RESULTS_VERSION, FACTS_VERSION, what, &self.lab.setup, executor.identity(tool.program()), toolchains),
         )
     }
 
