@@ -84,6 +84,25 @@ fn order_dependence_on_either_side_does_not_clear_a_regression() {
 }
 
 #[test]
+fn files_that_a_run_leaves_behind_do_not_pass_for_flakiness() {
+    let tests = "
+        import os, till
+
+        def test_opens_once():
+            os.mkdir('drawer')
+            assert till.FLOAT == 50
+
+        def test_first_receipt(): till.receipt()
+        def test_cleans_up(): os.makedirs('receipts', exist_ok=True)
+    ";
+    let base = "import os\nFLOAT = 50\ndef receipt():\n    os.makedirs('receipts/1', exist_ok=True)\n";
+    let head = base.replace("50", "0").replace("makedirs('receipts/1', exist_ok=True)", "listdir('receipts')");
+    let repo = propose(&[&[("test_till.py", tests), ("till.py", base)]], &[("till.py", &head)]);
+
+    assert_eq!(classes(&guard(&repo, "fail")), "regressions: test_first_receipt, test_opens_once");
+}
+
+#[test]
 fn phases_retries_and_subtests_make_one_result_also_under_xdist() {
     let tests = "
         import pytest

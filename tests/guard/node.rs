@@ -129,6 +129,13 @@ fn an_unknown_script_gets_no_arguments_and_no_input_and_a_placeholder_is_no_runn
 }
 
 #[test]
+fn a_manifest_that_does_not_parse_is_named() {
+    let repo = propose(&[&[("package.json", r#"{"scripts": {"test": "jest",}}"#), JS_FARE]], &[WRONG_JS_FARE]);
+
+    assert!(text(&guard(&repo, "inconclusive")["doubts"][0]["output"]).contains("package.json"));
+}
+
+#[test]
 fn what_the_script_builds_first_is_built_on_each_side() {
     let manifest =
         r#"{"scripts": {"pretest": "npm run build", "build": "cp fare.js built.js", "test": "node --test"}}"#;

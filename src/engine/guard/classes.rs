@@ -1,18 +1,14 @@
 //! Sorts one package's tests by what became of them. A difference counts only once it has come again on both sides.
 
-use rustc_hash::FxHashMap;
-
 use super::counterparts::Counterparts;
 use super::ledger::{Ledger, Where};
+use super::reproduction::{differs, ran, reproduce};
 use super::{FailedTest, FlakyTest, LostTest, NamedTest, TestChanges, Trial};
 use crate::engine::index::protective_label;
+use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{RepoPath, TestId};
-use crate::engine::runs::{self, Checkout, Instance, Obstacle, Pair, RunError, Steadiness, Unit};
+use crate::engine::runs::{Instance, Obstacle, Pair, RunError, Steadiness};
 use crate::engine::tools::Chosen;
-
-/// Of the tests in a file that does not load, so many are run again for all.
-const WITNESSES: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Sorted {
@@ -27,79 +23,11 @@ pub(super) fn sort(
     pairs: &[&Pair],
     is_cached: bool,
 ) -> Result<Option<Sorted>, RunError> {
-    let reruns = trial.inputs.settings.reruns.get().into();
-    if is_cached {
-        // A cached failure hides a regression if the base would pass today. Another message is the sign of that.
-        let fails_otherwise = pairs.iter().filter(|pair| fails_otherwise(pair)).filter_map(|pair| pair.base.as_ref());
-        let again = steadiness(&trial.base, &package.base, &fails_otherwise.collect::<Vec<_>>(), 1)?;
-        if again.contains(&Steadiness::Reversed) {
-            return Ok(None);
-        }
-    }
-    let differing: Vec<&Pair> = pairs.iter().copied().filter(|pair| differs(pair)).collect();
-    let (witnesses, witness_of) = witnesses(&differing);
-    let on_base: Vec<&Instance> = witnesses.iter().filter_map(|pair| ran(&pair.base)).collect();
-    let mut on_base = steadiness(&trial.base, &package.base, &on_base, reruns)?.into_iter();
-    if is_cached && on_base.as_slice().contains(&Steadiness::Reversed) {
-        return Ok(None);
-    }
-    let on_base: Vec<_> = witnesses.iter().map(|pair| ran(&pair.base).and_then(|_| on_base.next())).collect();
-    let on_head: Vec<&Instance> = witnesses.iter().map(|pair| pair.latest()).collect();
-    let on_head = steadiness(&trial.head, &package.head, &on_head, reruns)?;
-
+    let Some(reproduced) = reproduce(trial, package, pairs, is_cached)? else { return Ok(None) };
     let mut sorter = Sorter { trial, package, sorted: Sorted::default() };
-    for (pair, witness) in differing.iter().zip(witness_of) {
-        sorter.differing(pair, on_base[witness].as_ref().unwrap_or(&Steadiness::Steady), &on_head[witness]);
-    }
+    reproduced.iter().for_each(|found| sorter.differing(found.pair, &found.on_base, &found.on_head));
     pairs.iter().for_each(|pair| sorter.plain(pair));
     Ok(Some(sorter.sorted))
-}
-
-fn ran(test: &Option<Instance>) -> Option<&Instance> {
-    test.as_ref().filter(|test| test.outcome != Outcome::Skipped)
-}
-
-fn differs(pair: &Pair) -> bool {
-    let has_failed = |test| ran(test).is_some_and(|test| test.outcome.is_failure());
-    ran(&pair.head).is_some() && has_failed(&pair.base) != has_failed(&pair.head)
-}
-
-fn fails_otherwise(pair: &Pair) -> bool {
-    let gist = |test: &Option<Instance>| {
-        let first_line = test.as_ref()?.failure.as_ref()?.message.lines().next()?;
-        Some(first_line.split_whitespace().filter(|word| !word.contains(char::is_numeric)).collect::<String>())
-    };
-    gist(&pair.base).zip(gist(&pair.head)).is_some_and(|(old, new)| old != new)
-}
-
-/// The pairs to run again, and for each of all the pairs the one that answers for it.
-fn witnesses<'a>(pairs: &[&'a Pair]) -> (Vec<&'a Pair>, Vec<usize>) {
-    let mut of_scope: FxHashMap<(&RepoPath, _), Vec<usize>> = FxHashMap::default();
-    let (mut witnesses, mut witness_of) = (Vec::new(), Vec::new());
-    for &pair in pairs {
-        let scope = pair.head.iter().chain(&pair.base).find_map(|test| test.unloaded.as_ref());
-        match scope.map(|scope| of_scope.entry((scope, pair.outcomes())).or_default()) {
-            Some(chosen) if chosen.len() >= WITNESSES => witness_of.push(chosen[witness_of.len() % WITNESSES]),
-            chosen => {
-                chosen.into_iter().for_each(|chosen| chosen.push(witnesses.len()));
-                witness_of.push(witnesses.len());
-                witnesses.push(pair);
-            }
-        }
-    }
-    (witnesses, witness_of)
-}
-
-fn steadiness(
-    checkout: &Checkout,
-    unit: &Option<Unit>,
-    tests: &[&Instance],
-    reruns: u32,
-) -> Result<Vec<Steadiness>, RunError> {
-    match unit.as_ref().and_then(|unit| Some((unit, unit.runner?))) {
-        Some((unit, runner)) => runs::steadiness(checkout, unit, runner, tests, reruns),
-        None => Ok(vec![Steadiness::Steady; tests.len()]),
-    }
 }
 
 struct Sorter<'a> {

@@ -9,6 +9,7 @@ mod coverage;
 mod findings;
 mod hunks;
 mod ledger;
+mod reproduction;
 mod result;
 mod settings;
 mod suite;

@@ -44,6 +44,11 @@ impl<'a> Checkout<'a> {
         }
     }
 
+    /// The same commit once more, without what runs have left in this checkout.
+    pub fn afresh(&self) -> Self {
+        Self::new(self.lab, self.index, self.trust, self.name.clone())
+    }
+
     pub fn index(&self) -> &'a Index {
         self.index
     }

@@ -67,6 +67,24 @@ pub fn steadiness(
     Ok(apart.iter().zip(&in_suite).map(|(apart, in_suite)| judge(apart, in_suite).unwrap_or(unknown.clone())).collect())
 }
 
+/// Whether each result comes again every time that the suite runs in a new checkout. One that does, though reruns
+/// contradicted it, was turned by files that an earlier run left behind.
+pub fn holds_afresh(
+    checkout: &Checkout,
+    unit: &Unit,
+    runner: &dyn Runner,
+    tests: &[&Instance],
+) -> Result<Vec<bool>, RunError> {
+    let mut tallies = vec![Tally::default(); tests.len()];
+    for round in 0..MOST_SUITE_RUNS {
+        if tallies.iter().any(|tally| tally.same == round) {
+            let again = checkout.afresh().run_tests(unit, runner, None)?;
+            count(&mut tallies, tests, &Definitions::of(&again.unwrap_or_default().run));
+        }
+    }
+    Ok(tallies.iter().map(|tally| tally.same == MOST_SUITE_RUNS).collect())
+}
+
 /// Further runs of one test, against its first.
 #[derive(Clone, Debug, Default)]
 struct Tally {

@@ -1,5 +1,7 @@
 //! Any other `test` script: one test, judged by its exit status.
 
+use serde::de::IgnoredAny;
+
 use super::manifest::Manifest;
 use super::script::fans_out;
 use crate::engine::model::TestId;
@@ -22,7 +24,9 @@ impl Tool for TestScript {
         let steps = Manifest::of(package).test_steps();
         let is_placeholder = steps.iter().all(|step| ["echo", "exit", "true", ":"].contains(&step.words[0].as_str()));
         let is_left_to_others = !package.nested.is_empty() && steps.iter().any(|step| fans_out(&step.words));
-        !is_placeholder && !is_left_to_others
+        // npm explains a broken manifest better than silence would.
+        let is_broken = |text: String| text.contains("\"test\"") && serde_json::from_str::<IgnoredAny>(&text).is_err();
+        (!is_placeholder && !is_left_to_others) || package.text("package.json").is_some_and(is_broken)
     }
 }
 
