@@ -7,6 +7,7 @@ hook_attributes:
   url: https://sprag.example.com/webhook
 public: false
 default_permissions:
+  actions: read
   checks: write
   contents: write
   issues: write
@@ -22,3 +23,4 @@ default_events:
   - push
   - release
   - repository
+  - workflow_run

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Result, Value, from_slice};
 
 use super::commands;
-use super::jobs::{Baseline, Forget, Job, MergeGroup, Obey, Refresh, Release, Rerun};
+use super::jobs::{Backfill, Baseline, Forget, Job, MergeGroup, Obey, Refresh, Release, Rerun, RunFinished};
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::store::NewJob;
@@ -23,6 +23,7 @@ const EVENTS: &[(&str, Reader)] = &[
     ("push", push),
     ("release", release),
     ("repository", repository),
+    ("workflow_run", workflow_run),
 ];
 
 pub fn is_known(event: &str) -> bool {
@@ -60,6 +61,8 @@ struct Account {
 struct Repository {
     id: u64,
     full_name: String,
+    /// An installation's events leave it out.
+    #[serde(default)]
     default_branch: String,
     #[serde(default)]
     private: bool,
@@ -204,6 +207,32 @@ fn repository(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
     Ok(Some(Forget { installation: repo.installation, only: Some(vec![repo.id]) }.queued()))
 }
 
+fn workflow_run(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
+    #[derive(Deserialize)]
+    struct Ended {
+        id: u64,
+        head_sha: CommitId,
+    }
+    if action != "completed" {
+        return Ok(None);
+    }
+    read!(body => repo, { workflow_run: Ended });
+    Ok(Some(RunFinished { repo, id: workflow_run.id, head: workflow_run.head_sha }.queued()))
+}
+
+fn backfill(body: &[u8]) -> Result<Option<NewJob>> {
+    #[derive(Deserialize)]
+    struct Addition {
+        installation: Id<i64>,
+        #[serde(alias = "repositories_added")]
+        repositories: Option<Vec<Repository>>,
+    }
+    let Addition { installation: Id { id: installation }, repositories } = from_slice(body)?;
+    let repos = repositories.into_iter().flatten().map(|repository| repository.installed_as(installation));
+    let repos: Vec<Repo> = repos.collect::<Result<_>>()?;
+    Ok((!repos.is_empty()).then(|| Backfill { installation, repos }.queued()))
+}
+
 #[derive(Deserialize)]
 struct Removal {
     installation: Id<i64>,
@@ -212,7 +241,9 @@ struct Removal {
 }
 
 fn installation(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    if action != "deleted" {
+    if matches!(action, "created" | "new_permissions_accepted") {
+        return backfill(body);
+    } else if action != "deleted" {
         return Ok(None);
     }
     let removal: Removal = from_slice(body)?;
@@ -220,7 +251,9 @@ fn installation(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
 }
 
 fn installation_repositories(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    if action != "removed" {
+    if action == "added" {
+        return backfill(body);
+    } else if action != "removed" {
         return Ok(None);
     }
     let removal: Removal = from_slice(body)?;

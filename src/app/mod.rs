@@ -23,12 +23,14 @@ use crate::config::server::{Grants, ServerSettings};
 use crate::github::{GitHub, Repo};
 use crate::sandbox::Sandbox;
 use crate::store::{RepoKey, Store};
+use crate::workflow::history;
 
 /// What all jobs share.
 struct App {
     settings: ServerSettings,
     /// Holds one folder for each repository.
     repositories_dir: PathBuf,
+    report_limits: history::Limits,
     grants: Grants,
     store: Store,
     github: GitHub,

@@ -17,6 +17,7 @@ use crate::github::{GitHub, GitHubError};
 use crate::sandbox::{self, Sandbox};
 use crate::store::queue::{Queue, QueueOptions};
 use crate::store::{Database, Lane, Store, StoreError};
+use crate::workflow::history;
 
 /// Jobs that talk to GitHub at once. They mostly wait, and GitHub allows a hundred open requests.
 const EVENT_SLOTS: usize = 16;
@@ -37,6 +38,11 @@ pub enum ServeError {
 
 /// Serves until SIGTERM or Ctrl-C, then drains.
 pub async fn serve(settings: ServerSettings, mut sandbox: sandbox::Settings) -> Result<(), ServeError> {
+    let report_limits = history::Limits {
+        report_mb: sandbox.limits.report >> 20,
+        archive_mb: settings.limits.max_archive_mb.get().into(),
+        archive_entries: settings.limits.max_archive_entries.get().into(),
+    };
     let shutdown = on_signal().map_err(ServeError::Signals)?;
     let (credentials, data_dir) = (settings.credentials.load()?, settings.data_dir()?);
     let private = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
@@ -79,7 +85,7 @@ pub async fn serve(settings: ServerSettings, mut sandbox: sandbox::Settings) -> 
     site.webhook = Some(Webhook::new(credentials.webhook_secret, settings.limits.max_webhook_mb, &store));
     let (listener, _) = listen(settings.listen).await?;
     let repositories_dir = data_dir.join("repositories");
-    let app = Arc::new(App { settings, repositories_dir, grants, store, github, sandbox, metrics });
+    let app = Arc::new(App { settings, repositories_dir, report_limits, grants, store, github, sandbox, metrics });
     tokio::join!(
         http::serve(listener, site, &shutdown, drain),
         queue.run(worker::handler(app.clone()), shutdown.clone()),

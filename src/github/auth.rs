@@ -24,6 +24,8 @@ pub(super) enum Grant {
     Publish(u64),
     /// Branches of the repository with this id. Only `proposals` asks for it.
     Propose(u64),
+    /// Workflow runs and artifacts of the repository with this id.
+    Actions(u64),
     /// Reading the repository with this id.
     Fetch(u64),
     /// Reading the repository of this name.
@@ -39,6 +41,9 @@ impl Grant {
             }}),
             Self::Propose(id) => {
                 json!({"repository_ids": [id], "permissions": {"contents": "write", "metadata": "read"}})
+            }
+            Self::Actions(id) => {
+                json!({"repository_ids": [id], "permissions": {"actions": "read", "metadata": "read"}})
             }
             Self::Fetch(id) => json!({"repository_ids": [id], "permissions": read}),
             Self::FetchNamed(name) => json!({"repositories": [name], "permissions": read}),

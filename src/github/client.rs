@@ -1,6 +1,7 @@
 //! One call to the REST API: its token, its pace, its retries and its pages.
 
 use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION, LINK};
@@ -11,6 +12,7 @@ use octocrab::service::middleware::retry::RetryConfig;
 use secrecy::{ExposeSecret, SecretString};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::io::AsyncWriteExt;
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -22,6 +24,7 @@ use super::retry::{self, Repeat};
 
 /// GitHub gives up on a request after ten seconds; the rest is for the network.
 const TIMEOUT: Duration = Duration::from_secs(40);
+const DOWNLOAD_TIMEOUT: Duration = Duration::from_mins(10);
 const LARGEST_ANSWER: usize = 64 << 20;
 
 /// One App on one GitHub.
@@ -41,11 +44,13 @@ pub(super) struct Call {
     query: Vec<(String, String)>,
     body: Option<Value>,
     repeat: Repeat,
+    /// The file that a successful answer is streamed to, and its largest size.
+    download: Option<(PathBuf, u64)>,
 }
 
 impl Call {
     pub fn new(identity: Identity, method: Method, path: String) -> Self {
-        Self { identity, repeat: Repeat::of(&method), method, path, query: Vec::new(), body: None }
+        Self { identity, repeat: Repeat::of(&method), method, path, query: Vec::new(), body: None, download: None }
     }
 
     pub fn query(mut self, name: &str, value: impl ToString) -> Self {
@@ -59,6 +64,10 @@ impl Call {
 
     pub fn repeat(self, repeat: Repeat) -> Self {
         Self { repeat, ..self }
+    }
+
+    pub fn saved_to(self, file: &Path, most_bytes: u64) -> Self {
+        Self { download: Some((file.to_owned(), most_bytes)), ..self }
     }
 
     fn name(&self) -> String {
@@ -177,7 +186,8 @@ impl GitHub {
                 return Err(GitHubError::RateLimited(wait));
             }
             let token = self.token(&call.identity).await?;
-            let exchange = tokio::time::timeout(TIMEOUT, self.exchange(call, &token)).await;
+            let patience = if call.download.is_some() { DOWNLOAD_TIMEOUT } else { TIMEOUT };
+            let exchange = tokio::time::timeout(patience, self.exchange(call, &token)).await;
             let cause = match exchange.unwrap_or_else(|_| Err("it took too long".into())) {
                 Ok(answer) if answer.status.is_success() => {
                     self.pace.succeeded(installation);
@@ -219,6 +229,16 @@ impl GitHub {
             .header(AUTHORIZATION, bearer);
         let request = self.octocrab.build_request(request, call.body.as_ref()).map_err(|error| root_cause(&error))?;
         let (head, body) = self.octocrab.execute(request).await.map_err(|error| root_cause(&error))?.into_parts();
+        if let Some((path, most_bytes)) = call.download.as_ref().filter(|_| head.status.is_success()) {
+            let mut body = Limited::new(body, usize::try_from(*most_bytes).unwrap_or(usize::MAX));
+            let mut file = tokio::fs::File::create(path).await.map_err(|error| error.to_string())?;
+            while let Some(frame) = body.frame().await {
+                let bytes = frame.map_err(|error| root_cause(&*error))?.into_data().unwrap_or_default();
+                file.write_all(&bytes).await.map_err(|error| error.to_string())?;
+            }
+            file.flush().await.map_err(|error| error.to_string())?;
+            return Ok(Answer { status: head.status, headers: head.headers, body: Vec::new() });
+        }
         let body = Limited::new(body, LARGEST_ANSWER).collect().await.map_err(|error| root_cause(&*error))?;
         Ok(Answer { status: head.status, headers: head.headers, body: body.to_bytes().into() })
     }

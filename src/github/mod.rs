@@ -1,5 +1,6 @@
 //! GitHub: its REST API and its git. There is no call here that merges or approves.
 
+mod actions;
 mod auth;
 mod checks;
 mod client;
@@ -15,6 +16,7 @@ mod repo;
 mod retry;
 mod reviews;
 
+pub use actions::{Artifact, WorkflowRun};
 pub use checks::{Annotation, Button, CheckRun, CheckUpdate, Output};
 pub use client::GitHub;
 pub use comments::Comment;

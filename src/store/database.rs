@@ -74,8 +74,18 @@ async fn open_sqlite(options: AnyPoolOptions, folder: &Path) -> Result<AnyPool, 
     let file = url::Url::from_file_path(file).expect("the path is absolute");
     // SQLite has one writer at a time, and waiting for a connection is quicker than waiting for its lock.
     let options = options.max_connections(1).test_before_acquire(false);
-    let options = options.after_connect(|connection, _| Box::pin(async { connection.execute(SETUP).await.map(drop) }));
-    options.connect(&format!("sqlite://{}?mode=rwc", file.path())).await.map_err(StoreError::Open)
+    let options = options.after_connect(|connection, _| {
+        // The pool would try a damaged file again until its patience ends, and then tell only of that.
+        Box::pin(async { connection.execute(SETUP).await.err().filter(|error| !is_damage(error)).map_or(Ok(()), Err) })
+    });
+    let pool = options.connect(&format!("sqlite://{}?mode=rwc", file.path())).await.map_err(StoreError::Open)?;
+    pool.execute("SELECT 1 FROM sqlite_master LIMIT 1").await.map_err(StoreError::Open)?;
+    Ok(pool)
+}
+
+/// SQLITE_CORRUPT or SQLITE_NOTADB.
+fn is_damage(error: &sqlx::Error) -> bool {
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| ["11", "26"].contains(&&*code))
 }
 
 pub(super) fn now() -> i64 {

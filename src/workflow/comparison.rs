@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use super::{Context, WorkflowError};
 use crate::config::repository::{RepoSettings, SETTINGS_PATH};
 use crate::engine::index::Impact;
+use crate::engine::model::history::Origin;
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::repo::{Change, Snapshot};
 
@@ -59,6 +60,8 @@ pub struct Comparison {
     pub settings: RepoSettings,
     /// What loading left unknown. Every report repeats these.
     pub gaps: Vec<Gap>,
+    /// Of the head, for the results that history keeps.
+    pub origin: Origin,
     impact: OnceLock<Impact>,
 }
 
@@ -104,6 +107,7 @@ impl Comparison {
             change,
             settings,
             gaps,
+            origin: Origin::default(),
             impact: OnceLock::new(),
         })
     }

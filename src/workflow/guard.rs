@@ -2,36 +2,90 @@
 
 use std::collections::BTreeSet;
 
+use super::history::{self, CiResults};
 use super::{Comparison, Context, SettingsSource, WorkflowError};
+use crate::engine::guard::ci::{self, CiEvidence, Workflow};
 use crate::engine::guard::{self, Baseline, GuardReport, Inputs, Select, Settings, Source, Waiver};
-use crate::engine::model::{CommitId, RepoPath};
+use crate::engine::model::history::{History, Origin};
+use crate::engine::model::{CommitId, RepoPath, TestId};
 use crate::engine::runs::{Lab, RunError};
 use crate::engine::tools::executor::{ExecError, Executor};
 
 pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver]) -> Result<GuardReport, WorkflowError> {
-    let settings = &comparison.settings;
+    let (context, settings) = (&comparison.context, &comparison.settings);
+    if settings.guard.source == Source::Ci {
+        return from_ci(comparison, &[], waivers);
+    }
     let test_files = match settings.guard.select {
         Select::All => None,
         Select::Scan => selected_files(comparison)?,
     };
-    let inputs = Inputs {
-        change: &comparison.change,
-        impact: comparison.impact()?,
-        settings: &settings.guard,
-        protect: &settings.curator.protect,
-        waivers,
-        test_files: test_files.as_ref(),
-    };
-    let mut report = guard::run(&lab(&comparison.context, &settings.guard, executor), &inputs)?;
+    let inputs = Inputs { test_files: test_files.as_ref(), ..inputs(comparison, waivers)? };
+    let mut report = guard::run(&lab(context, &settings.guard, executor), &inputs)?;
     report.gaps.extend_from_slice(&comparison.gaps);
-    report.selection = super::map::selection_record(comparison, &report)?;
+    report.selection = history::or_gap(super::map::selection_record(comparison, &report), &mut report.gaps)?;
+
+    let tests = &report.tests;
+    let failing = tests.regressions.iter().chain(&tests.new_failures).map(|test| &test.id);
+    let troubled = troubled_history(comparison, failing.chain(tests.flaky.iter().map(|test| &test.id)));
+    let troubled = history::or_gap(troubled, &mut report.gaps)?;
+    note_known_flakes(&mut report, &troubled);
+    let base_branch = context.repository.branch_holding(comparison.change.base);
+    let base_origin = Origin { branch: base_branch.or_else(|| Some(comparison.base_name.clone())), is_fork: false };
+    let recorded = history::record(context, inputs.impact.base(), &report.seen_on_base.0, &base_origin)
+        .and_then(|()| history::record(context, inputs.impact.head(), &report.seen_on_head.0, &comparison.origin));
+    history::or_gap(recorded, &mut report.gaps)?;
     Ok(report)
+}
+
+/// Judges by the results that history has from CI. `workflows` are the head's, where they are known.
+pub fn from_ci(
+    comparison: &Comparison,
+    workflows: &[Workflow],
+    waivers: &[Waiver],
+) -> Result<GuardReport, WorkflowError> {
+    let CiResults { head, base, base_commit } = history::ci_results(comparison)?;
+    let results = head.iter().flat_map(|job| &job.run.results);
+    let troubled = results.filter(|result| result.outcome.is_failure() || result.passed_on_retry);
+    let history = troubled_history(comparison, troubled.map(|result| &result.id))?;
+    let reached = super::scan::run(comparison)?.selection.tests.into_iter().map(|test| test.id.file).collect();
+    let evidence =
+        CiEvidence { head: &head, base: &base, base_commit, workflows, reached: &reached, history: &history };
+    let mut report = ci::judge(&inputs(comparison, waivers)?, &evidence);
+    report.gaps.extend_from_slice(&comparison.gaps);
+    note_known_flakes(&mut report, &history);
+    Ok(report)
+}
+
+fn inputs<'a>(comparison: &'a Comparison, waivers: &'a [Waiver]) -> Result<Inputs<'a>, WorkflowError> {
+    let (change, settings) = (&comparison.change, &comparison.settings);
+    let (impact, protect) = (comparison.impact()?, &settings.curator.protect);
+    Ok(Inputs { change, impact, settings: &settings.guard, protect, waivers, test_files: None })
+}
+
+/// Reads nothing for a green head.
+fn troubled_history<'a>(
+    comparison: &Comparison,
+    tests: impl Iterator<Item = &'a TestId>,
+) -> Result<History, WorkflowError> {
+    let tests: BTreeSet<TestId> = tests.map(TestId::definition).collect();
+    if tests.is_empty() {
+        return Ok(History::default());
+    }
+    history::load_only(&comparison.context, comparison.impact()?.head(), |test| tests.contains(test))
+}
+
+fn note_known_flakes(report: &mut GuardReport, history: &History) {
+    let is_old = |test: &TestId| report.tests.pre_existing.iter().any(|old| old.id.definition() == *test);
+    let known = history.tests.iter().filter(|(test, record)| record.has_flaked_beside(report.head) && !is_old(test));
+    report.known_flakes = known.map(|(test, record)| (test.clone(), record.clone())).collect();
 }
 
 /// Runs and caches the tools' results for a commit of the base branch, so that changes to it run only their own side.
 pub fn baseline(
     context: &Context,
     commit: CommitId,
+    branch: &str,
     settings: &SettingsSource,
     executor: &dyn Executor,
 ) -> Result<Baseline, WorkflowError> {
@@ -41,7 +95,9 @@ pub fn baseline(
         return Ok(Baseline::default());
     }
     let index = context.indexer().index(&snapshot)?;
-    Ok(guard::record_baseline(&lab(context, &settings.guard, executor), &index)?)
+    let baseline = guard::record_baseline(&lab(context, &settings.guard, executor), &index)?;
+    history::record(context, &index, &baseline.seen.0, &Origin { branch: Some(branch.to_owned()), is_fork: false })?;
+    Ok(baseline)
 }
 
 fn lab<'a>(context: &'a Context, settings: &Settings, executor: &'a dyn Executor) -> Lab<'a> {

@@ -16,12 +16,13 @@ pub fn run(comparison: &Comparison) -> Result<ScanReport, WorkflowError> {
     std::thread::scope(|threads| {
         // Looking at every file of a large checkout takes a while, and what is left to do leaves a core free.
         let is_dirty = threads.spawn(|| repository.is_dirty());
-        let map = map::load_for_selection(&comparison.context, &comparison.base, settings)?;
-        let last_failures = history::last_failures(comparison)?;
+        let mut gaps = comparison.gaps.clone();
+        let map = history::or_gap(map::load_for_selection(&comparison.context, &comparison.base, settings), &mut gaps)?;
+        let last_failures = history::or_gap(history::last_failures(comparison), &mut gaps)?;
         let mut report =
             scan::scan(impact, settings, git, Evidence { map: map.as_ref(), last_failures: &last_failures })?;
         report.git.is_dirty = is_dirty.join().unwrap_or_default();
-        report.gaps.splice(0..0, comparison.gaps.iter().cloned());
+        report.gaps.splice(0..0, gaps);
         Ok(report)
     })
 }

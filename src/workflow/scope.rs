@@ -1,6 +1,6 @@
 //! The scope of a pull request or a release.
 
-use super::{Comparison, WorkflowError};
+use super::{Comparison, WorkflowError, history};
 use crate::engine::scope::{self, CommitRange, Evidence, ScopeReport};
 
 /// What is known of a change beyond its commits.
@@ -24,9 +24,10 @@ pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, Work
         head: change.head,
         commits: commits.len(),
     };
-    let mut evidence = inputs.evidence.clone();
-    super::map::add_coverage(comparison, &mut evidence)?;
+    let (mut evidence, mut gaps) = (inputs.evidence.clone(), comparison.gaps.clone());
+    evidence.results.extend(history::or_gap(history::results_at(context, change.head), &mut gaps)?);
+    history::or_gap(super::map::add_coverage(comparison, &mut evidence), &mut gaps)?;
     let mut report = scope::analyse(impact, &comparison.settings.scope, range, &messages, &evidence);
-    report.gaps.splice(..0, comparison.gaps.iter().cloned());
+    report.gaps.splice(..0, gaps);
     Ok(report)
 }

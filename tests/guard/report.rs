@@ -140,8 +140,13 @@ fn a_recorded_baseline_spares_a_passing_change_the_base() {
     let bot = Bot::new(&repo);
     let main = bot.context.repository.resolve("main").unwrap();
 
-    let baseline =
-        workflow::guard::baseline(&bot.context, main, &SettingsSource::Committed, &bot.sandbox.executor(bot.job()));
+    let baseline = workflow::guard::baseline(
+        &bot.context,
+        main,
+        "main",
+        &SettingsSource::Committed,
+        &bot.sandbox.executor(bot.job()),
+    );
 
     assert!(baseline.unwrap().has_run());
     assert_eq!(bot.guard(&[]).verdict(), Verdict::Pass);

@@ -300,5 +300,5 @@ fn nothing_to_run_is_skipped_and_results_from_ci_are_not_pretended() {
     guard(&propose(&[&[("notes.md", "a\n")]], &[("notes.md", "b\n")]), "skipped");
 
     let repo = propose(&[TRAM, &[(SETTINGS.0, &settings("  source: ci\n"))]], &[WRONG_FARE]);
-    assert_gap(&guard(&repo, "inconclusive"), "unsupported-source", "guard.source");
+    assert_gap(&guard(&repo, "inconclusive"), "no-results", "guard.source");
 }

@@ -3,9 +3,16 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+#[path = "../app/postgres.rs"]
+#[allow(dead_code, reason = "the App's tests use more of it")]
+mod postgres;
+
+mod analyses;
+mod ci;
 mod importing;
 mod joining;
 mod records;
+mod store;
 
 use std::io::{Cursor, Write};
 use std::path::PathBuf;

@@ -4,6 +4,7 @@ use super::{Identity, Job, JobError, Refresh, Run};
 use crate::app::local::LocalCopy;
 use crate::app::review::{Attempt, Commenting, Review, Round, Subject};
 use crate::config::repository::{CommentPolicy, RepoSettings, SETTINGS_PATH, Stage};
+use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::report::publication::{self, Check, CheckResult};
@@ -94,6 +95,9 @@ impl Analyse {
         for (check, attempt, result) in &findings.results {
             match result {
                 Some(result) => review.conclude(*check, attempt, result.clone()),
+                None if findings.settings.guard.source == Source::Ci => {
+                    review.await_ci(attempt, base_tip, jiff::Timestamp::now());
+                }
                 None => review.queue_guard(attempt, base_tip),
             }
         }
@@ -130,6 +134,8 @@ fn result_of(
                 workflow::scope::run(comparison, &workflow::scope::Inputs { description, ..Default::default() })?;
             Some(publication::scope(&report, comparison.settings.scope.block_on_gaps))
         }
+        // Nothing is executed, so a fork needs no leave.
+        Check::Guard if comparison.settings.guard.source == Source::Ci => None,
         Check::Guard => {
             barred.map(publication::cannot_execute).or_else(|| round.needs_leave().then(publication::awaits_leave))
         }

@@ -32,9 +32,11 @@ impl Job for Baseline {
             return Ok(());
         };
         let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
+        let branch = self.repo.default_branch.clone();
         let has_run = copy.analyse(move |context| {
             let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;
-            Ok(settings.runs(Stage::Guard) && workflow::guard::baseline(&context, tip, &source, &executor)?.has_run())
+            Ok(settings.runs(Stage::Guard)
+                && workflow::guard::baseline(&context, tip, &branch, &source, &executor)?.has_run())
         });
         if !has_run.await? {
             return Ok(());

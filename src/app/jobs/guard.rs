@@ -4,8 +4,8 @@ use super::readiness::{self, FailedSetup};
 use super::{Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::app::review::{Base, Review, Round, Subject};
-use crate::engine::guard::Waiver;
 use crate::engine::model::CommitId;
+use crate::engine::model::history::Origin;
 use crate::github::Repo;
 use crate::report::publication::{self, Check, CheckResult, Progress};
 use crate::store::{Lane, Overlap};
@@ -54,7 +54,7 @@ impl Guard {
         // The analysis may have been another machine's.
         copy.ensure(&[head, base_tip]).await?;
         let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), base_tip, head).await?;
-        let (fingerprint, comparison) =
+        let (fingerprint, mut comparison) =
             copy.analyse(|_| Ok((readiness::fingerprint(&comparison)?, comparison))).await?;
 
         let is_requested = round.attempts.get(&Check::Guard).is_some_and(|attempt| attempt.is_requested);
@@ -67,12 +67,8 @@ impl Guard {
 
         tracing::info!(%head, "running the guard");
         let executor = copy.executor(self.subject.to_string().replace('/', "-"))?;
-        let waivers = round.waivers.iter().cloned().map(|own| Waiver {
-            test: own.test.to_string(),
-            user: own.user,
-            reason: own.reason,
-        });
-        let waivers: Vec<Waiver> = waivers.collect();
+        let (waivers, is_fork) = (round.guard_waivers(), round.proposal.as_ref().is_some_and(|it| it.is_from_fork));
+        comparison.origin = Origin { branch: Some(self.subject.to_string()), is_fork };
         let guard = copy.analyse(move |_| {
             let report = workflow::guard::run(&comparison, &executor, &waivers)?;
             Ok((publication::guard(&report, &comparison.change), report))

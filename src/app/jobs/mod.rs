@@ -2,6 +2,7 @@
 
 mod analyse;
 mod baseline;
+mod ci;
 mod curate;
 mod error;
 mod forget;
@@ -23,6 +24,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::baseline::Baseline;
+pub use self::ci::{Backfill, RunFinished};
 pub use self::curate::Curate;
 pub use self::error::JobError;
 pub use self::forget::Forget;
@@ -41,7 +43,9 @@ use crate::store::{Lane, NewJob, Overlap, RepoKey, Urgency};
 
 pub const KINDS: &[Kind] = &[
     Kind::of::<analyse::Analyse>(),
+    Kind::of::<Backfill>(),
     Kind::of::<Baseline>(),
+    Kind::of::<ci::CiVerdict>(),
     Kind::of::<Curate>(),
     Kind::of::<Forget>(),
     Kind::of::<guard::Guard>(),
@@ -53,6 +57,8 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Refresh>(),
     Kind::of::<Release>(),
     Kind::of::<Rerun>(),
+    Kind::of::<RunFinished>(),
+    Kind::of::<ci::WatchCi>(),
 ];
 
 /// Whose work a job is, and what tells it from others of its kind. Jobs of one kind and identity are one job.

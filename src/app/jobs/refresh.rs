@@ -43,6 +43,7 @@ impl Job for Refresh {
         };
         let proposal = Proposal {
             is_untrusted: pull.is_from_fork && !api.may_write(&pull.author).await?,
+            is_from_fork: pull.is_from_fork,
             author: pull.author,
             is_draft: pull.is_draft,
             labels: pull.labels,

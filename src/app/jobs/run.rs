@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::sync::RwLock;
 
 use super::analyse::Analyse;
+use super::ci::WatchCi;
 use super::guard::Guard;
 use super::publish::Publish;
 use super::{Identity, Job, JobError, Refresh};
@@ -104,6 +105,7 @@ impl Run {
             FollowUp::Refresh => self.enqueuing(&Refresh { repo, number: subject.pull()?, former_head: None }),
             FollowUp::Analyse { serial } => self.enqueuing(&Analyse { repo, subject, serial }),
             FollowUp::Guard { attempt, base_tip } => self.enqueuing(&Guard { repo, subject, attempt, base_tip }),
+            FollowUp::WatchCi { attempt } => self.enqueuing(&WatchCi { repo, subject, attempt }),
             FollowUp::Publish => self.enqueuing(&Publish { repo, subject }),
             FollowUp::StopAnalysis => JobChange::Cancel(identity.name::<Analyse>()),
             FollowUp::StopGuard => JobChange::Cancel(identity.name::<Guard>()),

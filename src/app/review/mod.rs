@@ -1,5 +1,6 @@
 //! What should stand on a pull request, a merge group or a release. Nothing here waits or calls anything.
 
+mod ci;
 mod round;
 mod subject;
 #[cfg(test)]
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::ci::CiGuard;
 pub use self::round::{Attempt, Base, Proposal, Round, Target, Waiver};
 pub use self::subject::{RunId, Subject};
 use crate::engine::model::CommitId;
@@ -23,6 +25,7 @@ pub enum FollowUp {
     Refresh,
     Analyse { serial: u64 },
     Guard { attempt: String, base_tip: CommitId },
+    WatchCi { attempt: String },
     Publish,
     StopAnalysis,
     StopGuard,

@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::CiGuard;
+use crate::engine::guard;
 use crate::engine::model::{CommitId, TestId};
 use crate::report::publication::{Check, CheckResult, Progress};
 
@@ -36,6 +38,7 @@ pub struct Proposal {
     pub text: String,
     /// A fork's code, by an author without write access.
     pub is_untrusted: bool,
+    pub is_from_fork: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +82,7 @@ pub struct Round {
     pub reported_after_comment: Option<u64>,
     /// The settings' `skip.labels`, in lower case, once an analysis has read them.
     pub skip_labels: Option<Vec<String>>,
+    pub ci: Option<CiGuard>,
 }
 
 impl Round {
@@ -92,7 +96,13 @@ impl Round {
             acceptable: Vec::new(),
             reported_after_comment: None,
             skip_labels: None,
+            ci: None,
         }
+    }
+
+    pub fn guard_waivers(&self) -> Vec<guard::Waiver> {
+        let waivers = self.waivers.iter().cloned();
+        waivers.map(|own| guard::Waiver { test: own.test.to_string(), user: own.user, reason: own.reason }).collect()
     }
 
     pub fn needs_leave(&self) -> bool {

@@ -31,6 +31,15 @@ pub struct Limits {
     /// The longest that a curation may take
     #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_CURATION_MINUTES", default_value = "240")]
     pub max_curation_minutes: NonZeroU32,
+    /// The longest that a guard waits for the repository's own CI
+    #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_CI_MINUTES", default_value = "120")]
+    pub max_ci_minutes: u32,
+    /// The most that one artifact may unpack to
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_ARCHIVE_MB", default_value = "2048")]
+    pub max_archive_mb: NonZeroU32,
+    /// The most entries in one artifact
+    #[arg(long, value_name = "COUNT", env = "SPRAG_MAX_ARCHIVE_ENTRIES", default_value = "10000")]
+    pub max_archive_entries: NonZeroU32,
     /// How often a job's process may die before the job is given up
     #[arg(long, value_name = "N", env = "SPRAG_MAX_CRASHES", default_value = "3")]
     pub max_crashes: NonZeroU32,

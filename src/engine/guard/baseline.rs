@@ -1,6 +1,6 @@
 //! The base's results, which are cached so that a change costs one run of each tool.
 
-use super::Counts;
+use super::{Counts, Observed};
 use crate::engine::index::Index;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::Outcome;
@@ -14,6 +14,7 @@ pub struct Baseline {
     pub tests: Counts,
     /// Why tools gave no result.
     pub obstacles: Vec<Obstacle>,
+    pub seen: Observed,
 }
 
 impl Baseline {
@@ -33,7 +34,11 @@ pub fn record_baseline(lab: &Lab, index: &Index) -> Result<Baseline, RunError> {
         }
     }
     for (unit, runner) in units.iter().filter_map(|unit| Some((unit, unit.runner?))) {
-        match checkout.recall(unit, runner, None).map_or_else(|| fresh_tests(&checkout, unit, runner, None), Ok)? {
+        let cached = checkout.recall(unit, runner, None);
+        let is_fresh = cached.is_none();
+        let results = cached.map_or_else(|| fresh_tests(&checkout, unit, runner, None), Ok)?;
+        results.iter().filter(|_| is_fresh).for_each(|suite| baseline.seen.add(suite));
+        match results {
             Ok(suite) => baseline.tests += counts(&suite),
             Err(obstacle) => baseline.obstacles.push(obstacle),
         }

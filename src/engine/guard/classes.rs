@@ -86,22 +86,7 @@ impl Sorter<'_> {
         let needs_suite = fails_only_in_suite || test.is_placeholder();
         let reproduce =
             unit.runner.map(|runner| runner.command_line(&unit.package, if needs_suite { &[] } else { &chosen }));
-        FailedTest {
-            id: test.id.clone(),
-            line: test.line,
-            failure: test.failure.clone().unwrap_or_default(),
-            unloaded: test.unloaded.clone(),
-            reproduce: reproduce.unwrap_or_default(),
-            fails_only_in_suite,
-            formerly: pair
-                .base
-                .as_ref()
-                .map(|old| &old.id)
-                .filter(|old| old.definition() != test.id.definition())
-                .cloned(),
-            suspects: Vec::new(),
-            waiver: None,
-        }
+        FailedTest::of(pair, reproduce.unwrap_or_default(), fails_only_in_suite)
     }
 
     /// Labels are read on the base, since the change may have taken them off.
@@ -116,6 +101,23 @@ impl Sorter<'_> {
 
 fn named(test: &Instance) -> NamedTest {
     NamedTest { id: test.id.clone(), line: test.line }
+}
+
+impl FailedTest {
+    pub(super) fn of(pair: &Pair, reproduce: String, fails_only_in_suite: bool) -> Self {
+        let (test, former) = (pair.latest(), pair.base.as_ref().map(|old| &old.id));
+        Self {
+            id: test.id.clone(),
+            line: test.line,
+            failure: test.failure.clone().unwrap_or_default(),
+            unloaded: test.unloaded.clone(),
+            reproduce,
+            fails_only_in_suite,
+            formerly: former.filter(|old| old.definition() != test.id.definition()).cloned(),
+            suspects: Vec::new(),
+            waiver: None,
+        }
+    }
 }
 
 impl Sorted {

@@ -8,7 +8,7 @@ use super::{Doubt, GuardReport};
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
-use crate::engine::runs::Obstacle;
+use crate::engine::runs::{Obstacle, Pair};
 use crate::engine::tools::CheckKind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +47,10 @@ impl Ledger {
             files: Vec::new(),
             is_reached_only_by_failing_tests: false,
             selection: Default::default(),
+            is_from_ci: false,
+            known_flakes: Vec::new(),
+            seen_on_base: Default::default(),
+            seen_on_head: Default::default(),
         };
         Self {
             report,
@@ -81,12 +85,20 @@ impl Ledger {
         is_new
     }
 
-    pub fn refuse_ci(&mut self) {
-        let message =
-            "This version cannot read results from CI, so nothing was compared. Set `guard.source` to `sandbox`.";
-        let gap = Gap::new("unsupported-source", message);
-        self.add_gap(gap.clone());
-        self.report.doubts.push(Doubt { gap, output: String::new(), is_on_base: false });
+    /// For trouble that belongs to no package.
+    pub fn add_doubt(&mut self, gap: Gap) {
+        if self.add_gap(gap.clone()) {
+            self.report.doubts.push(Doubt { gap, output: String::new(), is_on_base: false });
+        }
+    }
+
+    pub fn note_outcomes(&mut self, pairs: &[Pair]) {
+        for test in pairs.iter().filter_map(|pair| pair.head.as_ref()) {
+            let best = self.outcomes.entry(test.id.definition()).or_insert(test.outcome);
+            if test.outcome == Outcome::Passed || *best == Outcome::Skipped {
+                *best = test.outcome;
+            }
+        }
     }
 
     pub fn note_absent_kinds(&mut self, packages: &[Counterparts]) {

@@ -3,12 +3,14 @@
 mod authorship;
 mod baseline;
 mod checks;
+pub mod ci;
 mod classes;
 mod counterparts;
 mod coverage;
 mod findings;
 mod hunks;
 mod ledger;
+mod observed;
 mod reproduction;
 mod result;
 mod settings;
@@ -19,6 +21,7 @@ mod transfers;
 use std::collections::BTreeSet;
 
 pub use baseline::{Baseline, record_baseline};
+pub use observed::Observed;
 pub use result::*;
 pub use settings::{Select, Settings, Source};
 
@@ -49,10 +52,6 @@ struct Trial<'a> {
 
 pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
     let mut ledger = Ledger::new(inputs.change);
-    if inputs.settings.source == Source::Ci {
-        ledger.refuse_ci();
-        return Ok(ledger.report);
-    }
     let trial = Trial {
         inputs,
         base: Checkout::new(lab, inputs.impact.base(), Trust::Base, "the base"),
@@ -77,6 +76,9 @@ pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
     ledger.note_absent_kinds(&packages);
     coverage::summarise(inputs.impact, inputs.test_files.is_some(), &mut ledger);
     let mut report = ledger.report;
+    for test in &report.tests.flaky {
+        if test.is_only_on_head { &mut report.seen_on_head } else { &mut report.seen_on_base }.add_flake(test);
+    }
     suspects::name(inputs, &mut report.tests.regressions);
     report.tests.waive(inputs.waivers);
     Ok(report)

@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Observed;
+use crate::engine::model::history::TestRecord;
 use crate::engine::model::test_run::{Failure, Outcome};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 use crate::engine::repo::Commit;
@@ -18,7 +20,7 @@ pub enum Verdict {
 
 #[derive(Clone, Debug)]
 pub struct GuardReport {
-    /// The merge base.
+    /// The merge base, or the commit that CI merged the head with.
     pub base: CommitId,
     pub head: CommitId,
     pub tests: TestChanges,
@@ -30,6 +32,12 @@ pub struct GuardReport {
     pub files: Vec<FileSummary>,
     /// Tests reach the change, but only such as fail on the base too.
     pub is_reached_only_by_failing_tests: bool,
+    /// The results are those of the repository's CI, and no failure was reproduced.
+    pub is_from_ci: bool,
+    /// The definitions that fail or flake here, and that have flaked on another commit.
+    pub known_flakes: Vec<(TestId, TestRecord)>,
+    pub seen_on_base: Observed,
+    pub seen_on_head: Observed,
     pub selection: SelectionRecord,
 }
 

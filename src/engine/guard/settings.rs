@@ -37,7 +37,7 @@ pub struct Settings {
 pub enum Source {
     /// Sprag runs the tools.
     Sandbox,
-    /// The JUnit artifacts of the repository's own workflows. Not supported yet: the verdict is inconclusive.
+    /// The JUnit artifacts of the repository's own workflows. Sprag executes nothing.
     Ci,
 }
 

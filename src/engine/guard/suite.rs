@@ -23,8 +23,12 @@ pub(super) fn judge(trial: &Trial, package: &Counterparts, ledger: &mut Ledger) 
     let is_cached = cached.is_some();
     let base = if is_cached { cached } else { suite.run(&trial.base, &package.base)? };
     let head = suite.run(&trial.head, &package.head)?;
+    head.iter().flatten().for_each(|head| ledger.report.seen_on_head.add(head));
+    base.iter().flatten().filter(|_| !is_cached).for_each(|base| ledger.report.seen_on_base.add(base));
     if !suite.compare(base, &head, is_cached, ledger)? {
-        suite.compare(suite.run(&trial.base, &package.base)?, &head, false, ledger)?;
+        let base = suite.run(&trial.base, &package.base)?;
+        base.iter().flatten().for_each(|base| ledger.report.seen_on_base.add(base));
+        suite.compare(base, &head, false, ledger)?;
     }
     Ok(())
 }
@@ -124,12 +128,7 @@ impl Suite<'_> {
         tests.after += after;
         let runner = self.package.head.as_ref().and_then(|unit| unit.runner).map(|runner| runner.name().to_owned());
         tests.tools.extend(runner.filter(|name| !tests.tools.contains(name)));
-        for test in pairs.iter().filter_map(|pair| pair.head.as_ref()) {
-            let best = ledger.outcomes.entry(test.id.definition()).or_insert(test.outcome);
-            if test.outcome == Outcome::Passed || *best == Outcome::Skipped {
-                *best = test.outcome;
-            }
-        }
+        ledger.note_outcomes(pairs);
     }
 
     fn note_health(

@@ -1,6 +1,6 @@
 //! What earlier runs say about each test. Results from forks are no part of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
@@ -22,12 +22,19 @@ pub struct TestRecord {
     pub failed_on: Vec<Sighting>,
     pub last_failure: Option<Sighting>,
     pub last_flake: Option<Sighting>,
+    /// The commits on which it both failed and passed.
+    pub flaked_on: BTreeSet<CommitId>,
 }
 
 impl TestRecord {
     /// The whole days between its first run and its last.
     pub fn days(&self) -> u32 {
         self.period.map_or(0, Period::days)
+    }
+
+    /// Whether it has flaked on another commit than this one.
+    pub fn has_flaked_beside(&self, commit: CommitId) -> bool {
+        self.flaked_on.iter().any(|other| *other != commit)
     }
 
     /// Whether it failed or flaked at or after this time.

@@ -19,7 +19,7 @@ mod unit;
 pub use checkout::Checkout;
 pub use lab::{Lab, Setup};
 pub use obstacle::{Attempt, Obstacle, ObstacleKind, RunError};
-pub use pairing::{Pair, Side, pair};
+pub use pairing::{Pair, Side, pair, pair_where};
 pub use steadiness::{Steadiness, holds_afresh, steadiness};
 pub use suite_run::{Instance, SuiteRun};
 pub use unit::Unit;

@@ -40,6 +40,11 @@ impl Pair {
 
 /// Sorted by file and line. `unit` tells which parsed tests a package that does not load would have run.
 pub fn pair(base: Side, head: Side, change: &Change, unit: &Unit) -> Vec<Pair> {
+    pair_where(base, head, change, &|file| unit.runs(file))
+}
+
+/// Where only `is_run` is known of the runner: whether it collects a file.
+pub fn pair_where(base: Side, head: Side, change: &Change, is_run: &dyn Fn(&RepoPath) -> bool) -> Vec<Pair> {
     let moved = change.files.iter().filter(|file| file.is_renamed());
     let forward: FxHashMap<&RepoPath, &RepoPath> =
         moved.filter_map(|file| file.old_path().zip(file.new_path())).collect();
@@ -82,7 +87,7 @@ pub fn pair(base: Side, head: Side, change: &Change, unit: &Unit) -> Vec<Pair> {
 
     let reported: FxHashSet<TestId> =
         pairs.iter().filter_map(|pair| Some(pair.head.as_ref()?.id.definition())).collect();
-    for test in head_gaps.never_loaded(unit, &reported) {
+    for test in head_gaps.never_loaded(is_run, &reported) {
         let old = follow(&test.id, &backward);
         let was_unloaded = load_failure_over(base.run, &old.file).is_some();
         pairs.push(Pair { base: was_unloaded.then(|| base_gaps.unloaded(old, test.line)).flatten(), head: Some(test) });
@@ -128,7 +133,7 @@ impl<'a> Unreported<'a> {
     }
 
     /// For each failure to load that has accounted for no test yet: the tests parsed below it, or one in their place.
-    fn never_loaded(&mut self, unit: &Unit, reported: &FxHashSet<TestId>) -> Vec<Instance> {
+    fn never_loaded(&mut self, is_run: &dyn Fn(&RepoPath) -> bool, reported: &FxHashSet<TestId>) -> Vec<Instance> {
         let Side { index, run } = self.side;
         let mut found = Vec::new();
         for LoadFailure { scope, .. } in &run.load_failures {
@@ -138,7 +143,7 @@ impl<'a> Unreported<'a> {
             let is_below = |id: &TestId| load_failure_over(run, &id.file).is_some_and(|over| over.scope == *scope);
             let parsed = index.tests().iter().filter(|test| test.id.file.is_under(scope.as_str()) && !test.skipped);
             let lost =
-                parsed.filter(|test| unit.runs(&test.id.file) && is_below(&test.id) && !reported.contains(&test.id));
+                parsed.filter(|test| is_run(&test.id.file) && is_below(&test.id) && !reported.contains(&test.id));
             found.extend(lost.filter_map(|test| self.unloaded(test.id.clone(), test.line)));
             if !self.used.contains_key(scope) {
                 found.extend(self.unloaded(TestId::new(scope.clone(), Vec::new(), LOADING), 1));

@@ -12,7 +12,10 @@ struct Body<'a> {
     verdict: &'static str,
     base: CommitId,
     head: CommitId,
+    /// `sandbox`, or `ci`, whose failures were not reproduced.
+    source: &'static str,
     tests: Tests<'a>,
+    known_flakes: Vec<KnownFlake>,
     types: Findings<'a>,
     lint: Findings<'a>,
     files: Vec<File<'a>>,
@@ -94,6 +97,13 @@ struct Flaky<'a> {
 }
 
 #[derive(Serialize)]
+struct KnownFlake {
+    id: String,
+    flakes: u32,
+    runs: u32,
+}
+
+#[derive(Serialize)]
 struct Lost<'a> {
     #[serde(flatten)]
     test: TestRow<'a>,
@@ -150,7 +160,11 @@ pub fn json(report: &GuardReport) -> impl Serialize {
         .map(|test| Flaky { test: TestRow::new(&test.id, test.line), only_on_head: test.is_only_on_head });
     let doubts =
         report.doubts.iter().map(|at| Doubt { kind: &at.gap.kind, message: &at.gap.message, output: &at.output });
+    let known = report.known_flakes.iter();
+    let known = known.map(|(id, record)| KnownFlake { id: id.to_string(), flakes: record.flakes, runs: record.runs });
     Body {
+        source: if report.is_from_ci { "ci" } else { "sandbox" },
+        known_flakes: known.collect(),
         verdict: verdict_name(report.verdict()),
         base: report.base,
         head: report.head,

@@ -3,6 +3,7 @@
 mod failures;
 mod findings;
 mod headline;
+mod history;
 mod json;
 mod places;
 mod recommendations;
@@ -15,7 +16,7 @@ pub use places::{Annotation, Remark, annotations, remarks};
 pub(super) use sarif::location as sarif_location;
 pub use sarif::sarif;
 
-use super::document::{Document, Item, code, message, plural};
+use super::document::{Document, Item, message, plural};
 use crate::engine::guard::{FindingChanges, GuardReport, Verdict};
 
 /// How many entries of one list are shown. JSON has them all.
@@ -32,6 +33,7 @@ const REPORT: Room = Room { in_detail: 20, by_name: 100 };
 pub fn summary(report: &GuardReport) -> Document {
     let mut document = Document::new();
     failures::blocking(&mut document, report, COMMENT);
+    history::notes(&mut document, report, COMMENT);
     findings::errors(&mut document, report, COMMENT);
     sections::doubts(&mut document, report);
     sections::waivers(&mut document, report, COMMENT);
@@ -43,9 +45,10 @@ pub fn summary(report: &GuardReport) -> Document {
 pub fn document(report: &GuardReport) -> Document {
     let mut document = Document::new();
     document.paragraph(headline(report));
-    document.paragraph(code(report.head.short()) + " against its merge base " + code(report.base.short()) + ".");
+    document.paragraph(history::sides(report));
     sections::counts(&mut document, report);
     failures::blocking(&mut document, report, REPORT);
+    history::notes(&mut document, report, REPORT);
     findings::errors(&mut document, report, REPORT);
     sections::doubts(&mut document, report);
     sections::waivers(&mut document, report, REPORT);

@@ -31,6 +31,8 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     }
     if report.base_obstacle().is_some() {
         advice.push("Make the tools run on the base; `guard.setup`, `guard.env` and `guard.timeout` can help.".into());
+    } else if report.is_from_ci && !report.doubts.is_empty() {
+        advice.push("Have CI give the missing results. The guard judges anew when they arrive.".into());
     } else if !report.doubts.is_empty() {
         advice.push("Remove what kept the tools from giving a result, and run the guard again.".into());
     }

@@ -63,6 +63,7 @@ pub enum Progress {
     Starting,
     Queued,
     Running,
+    AwaitingCi,
     Done(Box<CheckResult>),
 }
 
@@ -77,6 +78,9 @@ impl Progress {
             Self::Starting | Self::Queued => ("Queued", "Sprag has seen this commit."),
             Self::Running => {
                 ("Running", "The tests, type checker and linter run on the merge base and on this commit.")
+            }
+            Self::AwaitingCi => {
+                ("Waiting for CI", "The verdict follows when all workflows of this commit have finished.")
             }
             Self::Done(result) => (&result.title, &result.report),
         }
@@ -142,6 +146,8 @@ pub struct CheckResult {
     pub acceptable: Vec<TestId>,
     /// A maintainer can let the code run, with a button.
     pub awaits_leave: bool,
+    /// It is the scope's, and a test that is missing or fails blocks it.
+    pub is_blocked: bool,
     pub(super) brief: Brief,
 }
 
@@ -155,6 +161,7 @@ impl CheckResult {
             remarks: None,
             acceptable: Vec::new(),
             awaits_leave: false,
+            is_blocked: false,
             brief: Brief::default(),
         }
     }

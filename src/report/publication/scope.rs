@@ -17,5 +17,6 @@ pub fn scope(report: &ScopeReport, block_on_gaps: bool) -> CheckResult {
     if !areas.is_empty() {
         result = result.folded(&paragraph(Text::from("Areas in scope: ") + areas + "."));
     }
+    result.is_blocked = report.verdict == Verdict::Blocked;
     result.annotated(notes)
 }

@@ -52,7 +52,7 @@ impl Store {
     pub async fn history_visits(&self, repository: &RepoKey, position: i64) -> Result<Vec<Visit>, StoreError> {
         let select = sqlx::query_as(
             "SELECT commit_id, job FROM history_sheets
-             WHERE repository = $1 AND commit_position <= $2 AND is_fork = 0 AND is_merge = 0
+             WHERE repository = $1 AND commit_position <= $2 AND is_fork = 0 AND is_merge = 0 AND has_reports = 1
              GROUP BY commit_position, commit_id, job ORDER BY commit_position DESC LIMIT 2000",
         );
         let rows: Vec<(String, String)> = select.bind(repository.as_str()).bind(position).fetch_all(&self.pool).await?;

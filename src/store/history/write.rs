@@ -72,13 +72,15 @@ async fn insert_sheet(
 ) -> Result<(), StoreError> {
     let insert = sqlx::query(
         "INSERT INTO history_sheets (repository, number, run, commit_id, commit_position, ran_at, branch, job, is_fork,
-         is_merge, name, results, suite) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+         is_merge, name, results, suite, has_reports)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)",
     );
     let insert = insert.bind(repository).bind(number).bind(&run.key).bind(run.commit.to_string()).bind(run.position);
     let insert = insert.bind(run.at.as_millisecond()).bind(&run.branch).bind(&run.job);
     let insert = insert.bind(i64::from(run.is_fork)).bind(i64::from(run.is_merge));
     // PostgreSQL takes no NUL, which a name in a zip may hold.
-    insert.bind(name.replace('\0', "")).bind(encode(results)).bind(suite).execute(&mut *connection).await?;
+    let insert = insert.bind(name.replace('\0', "")).bind(encode(results)).bind(suite);
+    insert.bind(i64::from(results.reports > 0)).execute(&mut *connection).await?;
 
     let keep_until = run.at.as_millisecond() + millis(KEEP_DETAILS);
     if !details.is_empty() && keep_until > now() {

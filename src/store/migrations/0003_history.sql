@@ -28,6 +28,8 @@ CREATE TABLE history_sheets (
     is_merge BIGINT NOT NULL,
     name TEXT NOT NULL,
     results TEXT NOT NULL,
+    -- 0 where it only tells of an artifact that could not be read.
+    has_reports BIGINT NOT NULL,
     -- A fingerprint of the commit's tests. Renames are looked for when a new one is stored.
     suite TEXT NOT NULL,
     PRIMARY KEY (repository, number)

@@ -1,5 +1,7 @@
 //! Test history: what is recorded, and what the analyses read of it.
 
+mod artifacts;
+mod ci;
 mod import;
 mod keep;
 mod read;
@@ -7,8 +9,23 @@ mod renames;
 mod show;
 mod sources;
 
+pub use artifacts::{CiArtifact, CiRun, Importer};
+pub use ci::{CiResults, ci_results};
 pub use import::{Target, import};
 pub use keep::record;
 pub use read::{last_failures, load, load_only, results_at};
 pub use show::show;
 pub use sources::Limits;
+
+use super::WorkflowError;
+use crate::engine::model::Gap;
+
+/// For an analysis that can do without history. The cause goes to the log, since it may name the operator's machines.
+pub(super) fn or_gap<T: Default>(result: Result<T, WorkflowError>, gaps: &mut Vec<Gap>) -> Result<T, WorkflowError> {
+    let Err(WorkflowError::Unavailable(cause)) = &result else { return result };
+    tracing::warn!("test history is unavailable: {cause}");
+    let gap =
+        Gap::new("history-unavailable", "Earlier runs were left out, since their database failed. The log says why.");
+    gaps.extend((!gaps.contains(&gap)).then_some(gap));
+    Ok(T::default())
+}

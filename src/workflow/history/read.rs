@@ -57,15 +57,22 @@ pub fn results_at(context: &Context, commit: CommitId) -> Result<Vec<(TestId, Ou
 /// The definitions that failed in the base branch's last run, under their names on the head.
 pub fn last_failures(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowError> {
     let context = &comparison.context;
-    let mut failed = BTreeSet::new();
-    for (job, (commit, _)) in nearest_runs(context, comparison.base_tip)? {
+    let mut runs = Vec::new();
+    for (job, (commit, distance)) in nearest_runs(context, comparison.base_tip)? {
         let mut sheets = sheets_at(context, commit)?;
         sheets.retain(|sheet| sheet.run.job == job && !sheet.run.is_fork && !sheet.run.is_merge);
-        if !sheets.iter().any(|sheet| sheet.results.has_failures()) {
-            continue;
-        }
-        let head = comparison.impact()?.head();
-        let outcomes = outcomes(context, commit, &standing_of(context, &sheets)?)?;
+        runs.push((distance, commit, sheets));
+    }
+    if !runs.iter().flat_map(|(.., sheets)| sheets).any(|sheet| sheet.results.has_failures()) {
+        return Ok(Vec::new());
+    }
+    runs.sort_by_key(|(distance, ..)| *distance);
+    let (head, mut failed, mut ran_later) = (comparison.impact()?.head(), BTreeSet::new(), BTreeSet::new());
+    for on_commit in runs.chunk_by(|a, b| a.1 == b.1) {
+        let (commit, sheets): (_, Vec<Sheet>) =
+            (on_commit[0].1, on_commit.iter().flat_map(|run| run.2.clone()).collect());
+        let mut outcomes = outcomes(context, commit, &standing_of(context, &sheets)?)?;
+        outcomes.retain(|(id, outcome)| *outcome != Outcome::Skipped && ran_later.insert(id.clone()));
         let failures = outcomes.iter().filter(|(_, outcome)| outcome.is_failure()).map(|(id, _)| id.definition());
         let (present, gone): (BTreeSet<_>, BTreeSet<_>) = failures.partition(|id| head.test(id).is_some());
         failed.extend(present);

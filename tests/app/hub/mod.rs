@@ -3,6 +3,7 @@
 //! It is strict. Whatever GitHub would refuse, and whatever Sprag has promised not to do, is noted as a violation.
 //! This file plays the people: they push, open pull requests, comment and press buttons.
 
+mod actions;
 mod edge;
 mod git;
 mod proposals;
@@ -46,10 +47,12 @@ pub struct Event {
 impl Hub {
     pub fn start() -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let world = Arc::new(Mutex::new(World { url: url.clone(), ..World::default() }));
-        runtime.spawn(axum::serve(listener, edge::router(world.clone())).into_future());
+        let listeners = [(); 2].map(|()| runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap());
+        let [url, storage_url] = listeners.each_ref().map(|at| format!("http://{}", at.local_addr().unwrap()));
+        let world = Arc::new(Mutex::new(World { url: url.clone(), storage_url, ..World::default() }));
+        for listener in listeners {
+            runtime.spawn(axum::serve(listener, edge::router(world.clone())).into_future());
+        }
         Self { url, world, folder: TempDir::new().unwrap(), _runtime: runtime }
     }
 

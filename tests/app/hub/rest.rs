@@ -19,6 +19,9 @@ pub fn answer(
     permissions: &BTreeMap<String, String>,
     parts: &[&str],
 ) -> Result<Response, Refusal> {
+    if parts.is_empty() && call.method == "GET" {
+        return Ok(Json(json!({"default_branch": "main", "private": true})).into_response());
+    }
     let needed = match parts[0] {
         "check-runs" | "commits" => "checks",
         "pulls" => "pull_requests",
@@ -38,6 +41,7 @@ pub fn answer(
     let answer = match (call.method.as_str(), parts) {
         ("GET", ["collaborators", "dev" | "maintainer", "permission"]) => json!({"permission": "write"}),
         ("GET", ["collaborators", _, "permission"]) => json!({"permission": "read"}),
+        (_, ["actions", rest @ ..]) => return super::actions::answer(world, call, repo, rest),
         ("GET", ["releases"]) => return list(&world.repos[repo].releases),
         ("GET", ["pulls", number]) => world.thread(pull(number)).pull.clone().ok_or(NOT_FOUND)?,
 

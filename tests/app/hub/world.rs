@@ -18,6 +18,8 @@ pub static MANIFEST: LazyLock<Value> =
 #[derive(Default)]
 pub struct World {
     pub url: String,
+    /// Another origin, for artifacts.
+    pub storage_url: String,
     pub webhook_url: Option<String>,
     /// A repository's id is its place here, plus one.
     pub repos: Vec<Repo>,
@@ -58,7 +60,9 @@ pub struct Repo {
     pub threads: Vec<Thread>,
     pub check_runs: Vec<Value>,
     pub releases: Vec<Value>,
-    /// LFS objects by their hash.
+    pub workflow_runs: Vec<Value>,
+    pub artifacts: Vec<Value>,
+    /// LFS objects by their hash, and the zips of artifacts.
     pub large_files: HashMap<String, Vec<u8>>,
     /// A ruleset covers the branches whose names begin so.
     pub ruled: Vec<String>,
@@ -73,8 +77,18 @@ pub struct Thread {
 
 impl Repo {
     pub fn new(name: &str, git: Git) -> Self {
-        let (threads, check_runs, releases, large_files) = Default::default();
-        Self { name: name.into(), git, threads, check_runs, releases, large_files, ruled: Vec::new() }
+        let (threads, check_runs, releases, workflow_runs, artifacts, large_files) = Default::default();
+        Self {
+            name: name.into(),
+            git,
+            threads,
+            check_runs,
+            releases,
+            workflow_runs,
+            artifacts,
+            large_files,
+            ruled: Vec::new(),
+        }
     }
 }
 

@@ -161,8 +161,10 @@ impl Archive {
                     record.catches += u32::from(episode.kind == Kind::Catch);
                     record.flakes += u32::from(episode.kind == Kind::Flake);
                 }
-                if episode.kind == Kind::Flake {
-                    record.last_flake = later(record.last_flake, self.entries[episode.last.sheet].sighting());
+                if let Some(sheet) = episode.mixed {
+                    let flake = self.entries[sheet].sighting();
+                    record.last_flake = later(record.last_flake, flake);
+                    record.flaked_on.insert(flake.commit);
                 }
             }
         }

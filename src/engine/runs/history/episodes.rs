@@ -27,6 +27,8 @@ pub(super) struct Episode {
     pub first: Observation,
     pub last: Observation,
     pub kind: Kind,
+    /// Of a flake, the sheet of its first failure on a commit that also passed.
+    pub mixed: Option<usize>,
 }
 
 #[derive(Default)]
@@ -51,10 +53,12 @@ pub(super) fn episodes(observations: &[Observation], passed_before: impl Fn(&Obs
                 }));
                 track.has_passed = true;
             } else {
-                let episode = track.open.get_or_insert(Episode { first: seen, last: seen, kind: Kind::Unknown });
+                let episode =
+                    track.open.get_or_insert(Episode { first: seen, last: seen, kind: Kind::Unknown, mixed: None });
                 episode.last = seen;
                 if on_commit.iter().any(|at| at.has_passed && (at.job, at.is_merge) == (seen.job, seen.is_merge)) {
                     episode.kind = Kind::Flake;
+                    episode.mixed.get_or_insert(seen.sheet);
                 }
             }
         }

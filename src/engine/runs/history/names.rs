@@ -47,6 +47,11 @@ impl Names {
         self.renames.extend(more.renames);
     }
 
+    pub(super) fn is_joined(&self, slot: u32) -> bool {
+        let definition = self.slots.get(slot as usize).and_then(|(number, ..)| self.definitions.get(*number as usize));
+        definition.is_some_and(|definition| definition.is_joined)
+    }
+
     pub(super) fn id(&self, slot: u32) -> Option<TestId> {
         let (definition, case, _) = self.slots.get(slot as usize)?;
         let definition = &self.definitions.get(*definition as usize)?.id;

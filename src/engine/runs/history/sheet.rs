@@ -59,7 +59,7 @@ pub struct Results {
     pub(super) unloaded: Vec<RepoPath>,
     pub(super) seconds: f64,
     /// How many files it was merged from.
-    pub(super) reports: usize,
+    pub reports: usize,
     /// Why results are missing from it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub gaps: Vec<Gap>,

@@ -3,8 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Names, RunInfo, Sheet};
-use crate::engine::model::Gap;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::model::{Gap, TestId};
 
 /// What stands of the sheets of one name in one job: a shard, or a job of a matrix.
 #[derive(Clone, Debug)]
@@ -14,9 +14,20 @@ pub struct JobResults {
     pub name: String,
     /// A test that passed after it had failed in an earlier attempt has `passed_on_retry`.
     pub run: TestRun,
+    /// The failures that an earlier attempt had too.
+    pub failed_again: FxHashSet<TestId>,
+    /// The tests that only reports know.
+    pub unjoined: FxHashSet<TestId>,
     pub seconds: f64,
     pub reports: usize,
     pub gaps: Vec<Gap>,
+}
+
+impl JobResults {
+    /// Whether it is the same shard, or the same job of a matrix, on another commit.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.info.job, &self.name) == (&other.info.job, &other.name)
+    }
 }
 
 /// `sheets` are those of one commit, in the order in which they were stored.
@@ -41,8 +52,8 @@ pub fn standing(names: &Names, sheets: &[Sheet]) -> Vec<JobResults> {
             let mut holders = std::iter::once(own).chain(later.iter().copied());
             match holders.find(|&at| parts[at].results.contains_key(&slot)) {
                 None => drop(parts[own].results.insert(slot, (outcome, is_retried, sheet))),
-                Some(at) => drop(parts[at].results.entry(slot).and_modify(|(standing, retried, _)| {
-                    *retried |= *standing == Outcome::Passed && (is_retried || outcome.is_failure());
+                Some(at) => drop(parts[at].results.entry(slot).and_modify(|(_, failed_before, _)| {
+                    *failed_before |= is_retried || outcome.is_failure();
                 })),
             }
         }
@@ -59,7 +70,7 @@ fn job(run: &RunInfo) -> (&str, bool) {
 
 struct Part<'a> {
     newest: &'a Sheet,
-    /// By slot: the outcome, whether it took another try, and where it is from.
+    /// By slot: the outcome, whether an earlier try failed, and where it is from.
     results: FxHashMap<u32, (Outcome, bool, &'a Sheet)>,
 }
 
@@ -69,7 +80,8 @@ impl Part<'_> {
         let failure = |message: &String, trace: &String| Failure { message: message.clone(), trace: trace.clone() };
         let mut slots: Vec<_> = self.results.iter().collect();
         slots.sort_by_key(|(slot, _)| **slot);
-        let tests = slots.into_iter().filter_map(|(&slot, &(outcome, passed_on_retry, sheet))| {
+        let tests = slots.into_iter().filter_map(|(&slot, &(outcome, failed_before, sheet))| {
+            let passed_on_retry = failed_before && outcome == Outcome::Passed;
             let told = || sheet.details.tests.iter().find(|(told, ..)| *told == slot);
             let failure = outcome.is_failure().then(told).flatten().map(|(_, message, trace)| failure(message, trace));
             Some(TestResult { failure, passed_on_retry, ..TestResult::new(names.id(slot)?, outcome) })
@@ -80,7 +92,11 @@ impl Part<'_> {
             let failure = told.map(|(_, message, trace)| failure(message, trace)).unwrap_or_default();
             LoadFailure { scope: scope.clone(), failure }
         });
+        let failed_again = self.results.iter().filter(|(_, (outcome, before, _))| *before && outcome.is_failure());
+        let unjoined = self.results.keys().filter(|slot| !names.is_joined(**slot));
         JobResults {
+            failed_again: failed_again.filter_map(|(slot, _)| names.id(*slot)).collect(),
+            unjoined: unjoined.filter_map(|slot| names.id(*slot)).collect(),
             info: info.clone(),
             name: name.clone(),
             run: TestRun { results: tests.collect(), load_failures: unloaded.collect(), cut_short: None },

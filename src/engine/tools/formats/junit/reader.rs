@@ -14,6 +14,8 @@ use crate::engine::tools::formats::utf8::Utf8;
 const DEEPEST: usize = 64;
 const MOST_CASES: usize = 2_000_000;
 const LONGEST_TAG: u64 = 32 << 20;
+/// Past so much text, a report's further failures keep only their first words.
+const MOST_FAILURE_TEXT: usize = 16 << 20;
 const LONGEST_NAME: usize = 4096;
 
 /// Reads a report as a stream, in the order of its cases. Entities that it declares are not expanded.
@@ -71,6 +73,7 @@ struct Report {
     case: Option<Case>,
     problem: Option<Problem>,
     cases: Cases,
+    failure_text: usize,
 }
 
 impl Report {
@@ -146,7 +149,12 @@ impl Report {
                 {
                     // gotestsum's message is always this word.
                     let message = if ["", "Failed"].contains(&message.trim()) { &text } else { &message };
-                    (case.outcome, case.failure) = (outcome, Some(Failure::new(message, &text)));
+                    let failure = match self.failure_text < MOST_FAILURE_TEXT {
+                        true => Failure::new(message, &text),
+                        false => Failure::new(&excerpt(message, 200), ""),
+                    };
+                    self.failure_text += failure.message.len() + failure.trace.len();
+                    (case.outcome, case.failure) = (outcome, Some(failure));
                 }
             }
             Some(Element::Case) if self.cases.count() >= MOST_CASES => {

@@ -1,0 +1,125 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::artifacts;
+use crate::app::jobs::{Identity, Job, JobError, Run};
+use crate::app::key_of;
+use crate::github::{Artifact, Repo};
+use crate::store::{Lane, Urgency};
+
+/// At this pace the backfill leaves most of an installation's 5,000 calls an hour to its pull requests.
+const CALLS_A_TURN: usize = 150;
+const BETWEEN_TURNS: Duration = Duration::from_mins(5);
+/// How often a run is tried. Its commit may be gone.
+const TRIES_OF_A_RUN: u32 = 3;
+
+const FACT: &str = "history-backfill";
+
+/// Imports the artifacts that GitHub still has of repositories that have just installed the App.
+#[derive(Serialize, Deserialize)]
+pub struct Backfill {
+    pub installation: i64,
+    /// Without their default branches, which the event does not tell.
+    pub repos: Vec<Repo>,
+}
+
+/// What is left to do for one repository.
+#[derive(Serialize, Deserialize)]
+struct Rest {
+    repo: Repo,
+    /// The oldest first. They are taken from the end, since the newest are the baselines.
+    runs: Vec<u64>,
+    failures: u32,
+}
+
+impl Job for Backfill {
+    const KIND: &'static str = "backfill";
+    const LANE: Lane = Lane::Analysis;
+    const URGENCY: Urgency = Urgency::Background;
+
+    fn identity(&self) -> Identity {
+        let ids: Vec<u64> = self.repos.iter().map(|repo| repo.id).collect();
+        let which = hex::encode(&Sha256::digest(format!("{ids:?}"))[..8]);
+        Identity { installation: self.installation, repository: None, key: format!("{}/{which}", self.installation) }
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let (mut calls, mut open) = (0, Vec::new());
+        for repo in &self.repos {
+            match run.app.store.fact::<Rest>(&key_of(repo), FACT).await? {
+                Some(rest) => open.push(rest),
+                None if calls >= CALLS_A_TURN => return Err(JobError::Wait(BETWEEN_TURNS)),
+                None => open.extend(list(run, repo, &mut calls).await?),
+            }
+        }
+        open.retain(|rest| !rest.runs.is_empty());
+        while !open.is_empty() {
+            for rest in &mut open {
+                if calls >= CALLS_A_TURN {
+                    return Err(JobError::Wait(BETWEEN_TURNS));
+                }
+                calls += rest.import_next(run).await?;
+            }
+            open.retain(|rest| !rest.runs.is_empty());
+        }
+        Ok(())
+    }
+}
+
+/// `None` if the repository does not let the App read its runs.
+async fn list(run: &Run, repo: &Repo, calls: &mut usize) -> Result<Option<Rest>, JobError> {
+    let github = &run.app.github;
+    let listed = async {
+        let repo = github.describe(repo.clone()).await?;
+        github.on(&repo).artifacts(None).await.map(|artifacts| (repo, artifacts))
+    };
+    let (repo, artifacts) = match listed.await {
+        Err(error) if error.is_refusal() => {
+            tracing::warn!(%error, "no history of {}/{} is imported", repo.owner, repo.name);
+            return Ok(None);
+        }
+        listed => listed?,
+    };
+    *calls += 2 + artifacts.len() / 100;
+    let mut runs: Vec<u64> =
+        artifacts.iter().filter(|at| artifacts::may_hold_reports(at)).filter_map(Artifact::own_run).collect();
+    runs.sort_unstable();
+    runs.dedup();
+    tracing::info!(runs = runs.len(), "importing the history of {}/{}", repo.owner, repo.name);
+    run.app.store.remember_repository(&key_of(&repo), repo.installation).await?;
+    let rest = Rest { repo, runs, failures: 0 };
+    rest.save(run).await?;
+    Ok(Some(rest))
+}
+
+impl Rest {
+    /// Tells how many calls that took.
+    async fn import_next(&mut self, run: &Run) -> Result<usize, JobError> {
+        let Some(&id) = self.runs.last() else { return Ok(0) };
+        let import = async {
+            let workflow = run.app.github.on(&self.repo).workflow_run(id).await?;
+            artifacts::import(run, &self.repo, &workflow).await
+        };
+        let imported = import.await;
+        match &imported {
+            Err(JobError::Wait(_) | JobError::Stopped) => return imported,
+            Err(JobError::Transient(_)) if self.failures + 1 < TRIES_OF_A_RUN => {
+                self.failures += 1;
+                self.save(run).await?;
+                return Err(JobError::Wait(Duration::from_secs(5 << self.failures)));
+            }
+            Err(cause) => tracing::warn!(%cause, "the workflow run {id} is left out of history"),
+            Ok(_) => {}
+        }
+        self.runs.pop();
+        self.failures = 0;
+        self.save(run).await?;
+        Ok(2 + imported.unwrap_or(0))
+    }
+
+    async fn save(&self, run: &Run) -> Result<(), JobError> {
+        Ok(run.app.store.set_fact(&key_of(&self.repo), FACT, self).await?)
+    }
+}

@@ -1,0 +1,48 @@
+use serde::{Deserialize, Serialize};
+
+use super::{CiVerdict, artifacts};
+use crate::app::jobs::{Identity, Job, JobError, Run};
+use crate::app::key_of;
+use crate::engine::model::CommitId;
+use crate::github::Repo;
+use crate::store::Lane;
+
+/// Imports a workflow run that has ended, and wakes the guards that wait for its commit.
+#[derive(Serialize, Deserialize)]
+pub struct RunFinished {
+    pub repo: Repo,
+    pub id: u64,
+    pub head: CommitId,
+}
+
+impl Job for RunFinished {
+    const KIND: &'static str = "run-finished";
+    const LANE: Lane = Lane::Analysis;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, self.id)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let workflow = run.app.github.on(&self.repo).workflow_run(self.id).await?;
+        artifacts::import(run, &self.repo, &workflow).await?;
+        self.wake(run).await
+    }
+
+    /// The guard tries the import itself, and says what is wrong.
+    async fn give_up(&self, run: &Run, _cause: &str) -> Result<(), JobError> {
+        self.wake(run).await
+    }
+}
+
+impl RunFinished {
+    async fn wake(&self, run: &Run) -> Result<(), JobError> {
+        let subjects = run.app.store.reviews_of_head(&key_of(&self.repo), &self.head.to_string()).await?;
+        for subject in subjects.iter().filter_map(|subject| subject.parse().ok()) {
+            if run.review(&self.repo, subject).await?.ci_guard().is_some() {
+                run.enqueue(&CiVerdict { repo: self.repo.clone(), subject }).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,12 @@
+//! The work on the repository's own CI: its artifacts, and the guard's verdict from them.
+
+mod artifacts;
+mod backfill;
+mod finished;
+mod verdict;
+mod watch;
+
+pub use backfill::Backfill;
+pub use finished::RunFinished;
+pub use verdict::CiVerdict;
+pub use watch::WatchCi;

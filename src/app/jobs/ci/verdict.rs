@@ -1,0 +1,140 @@
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{WatchCi, artifacts};
+use crate::app::jobs::{Identity, Job, JobError, Run};
+use crate::app::key_of;
+use crate::app::local::LocalCopy;
+use crate::app::review::{Base, CiGuard, Review, Round, Subject};
+use crate::engine::guard::ci::{Ending, Workflow};
+use crate::engine::model::CommitId;
+use crate::github::{Repo, WorkflowRun};
+use crate::report::publication::{self, Check, CheckResult, Conclusion};
+use crate::store::{JobChange, Lane};
+use crate::workflow;
+use crate::workflow::history::CiRun;
+
+/// Gives the guard's verdict once the head's workflows have finished, and starts it anew when more results arrive.
+#[derive(Serialize, Deserialize)]
+pub struct CiVerdict {
+    pub repo: Repo,
+    pub subject: Subject,
+}
+
+impl Job for CiVerdict {
+    const KIND: &'static str = "ci-verdict";
+    const LANE: Lane = Lane::Analysis;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, self.subject)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let review = run.review(&self.repo, self.subject).await?;
+        let (Some(guard), Some(round)) = (review.ci_guard(), &review.round) else { return Ok(()) };
+        let workflows = self.workflows(run, round.target.head).await?;
+        if let Some(result) = round.attempts.get(&Check::Guard).and_then(|attempt| attempt.result()) {
+            return self.reconsider(run, guard, result, round.target.head, &workflows).await;
+        }
+        let patience = SignedDuration::from_mins(run.app.settings.limits.max_ci_minutes.into());
+        let is_overdue = Timestamp::now().duration_since(guard.since) >= patience;
+        if !is_overdue && (workflows.is_empty() || !workflows.iter().all(WorkflowRun::is_finished)) {
+            return Ok(());
+        }
+        let result = self.judge(run, guard, round, &workflows).await?;
+        let judged = workflows.iter().filter(|workflow| workflow.is_finished()).map(mark).collect();
+        self.conclude(run, CiGuard { judged, ..guard.clone() }, result).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        match run.review(&self.repo, self.subject).await?.ci_guard() {
+            Some(guard) => self.conclude(run, guard.clone(), publication::failed(cause)).await,
+            None => Ok(()),
+        }
+    }
+}
+
+impl CiVerdict {
+    /// Of each workflow, the latest run for each kind of event.
+    async fn workflows(&self, run: &Run, head: CommitId) -> Result<Vec<WorkflowRun>, JobError> {
+        let mut workflows = run.app.github.on(&self.repo).workflow_runs_on(head).await?;
+        workflows.retain(WorkflowRun::tests_its_commit);
+        workflows
+            .sort_by_key(|workflow| (workflow.path.clone(), workflow.event.clone(), std::cmp::Reverse(workflow.id)));
+        workflows.dedup_by(|a, b| (&a.path, &a.event) == (&b.path, &b.event));
+        Ok(workflows)
+    }
+
+    async fn judge(
+        &self,
+        run: &Run,
+        guard: &CiGuard,
+        round: &Round,
+        workflows: &[WorkflowRun],
+    ) -> Result<CheckResult, JobError> {
+        let (copy, head) = (LocalCopy::open(run, &self.repo).await?, round.target.head);
+        copy.ensure(&[head, guard.base_tip]).await?;
+        let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), guard.base_tip, head).await?;
+        // A webhook may be lost or late, and the base may be older than the installation.
+        self.import(run, workflows).await?;
+        let base = copy.analyse(|_| Ok((workflow::history::ci_results(&comparison)?.base_commit, comparison)));
+        let (base, comparison) = base.await?;
+        let mut on_base = self.workflows(run, base).await?;
+        on_base.retain(|workflow| !workflow.is_on_pull());
+        self.import(run, &on_base).await?;
+
+        let workflows = workflows.iter().map(|workflow| Workflow {
+            job: workflow.job().to_owned(),
+            ending: match workflow.is_finished() {
+                false => Ending::Unfinished,
+                true if workflow.has_succeeded() => Ending::Succeeded,
+                true => Ending::Failed,
+            },
+        });
+        let (workflows, waivers): (Vec<_>, _) = (workflows.collect(), round.guard_waivers());
+        let judge = move |_| {
+            let report = workflow::guard::from_ci(&comparison, &workflows, &waivers)?;
+            Ok(publication::guard(&report, &comparison.change))
+        };
+        copy.analyse(judge).await
+    }
+
+    async fn import(&self, run: &Run, workflows: &[WorkflowRun]) -> Result<(), JobError> {
+        for workflow in workflows.iter().filter(|workflow| workflow.is_finished()) {
+            artifacts::import(run, &self.repo, workflow).await?;
+        }
+        Ok(())
+    }
+
+    async fn conclude(&self, run: &Run, guard: CiGuard, result: CheckResult) -> Result<(), JobError> {
+        run.update(&self.repo, self.subject, |review| review.conclude_from_ci(&guard, result.clone())).await?;
+        let watch = WatchCi { repo: self.repo.clone(), subject: self.subject, attempt: guard.attempt };
+        Ok(run.app.store.change_job(JobChange::Cancel(watch.queued().name)).await?)
+    }
+
+    /// A job was run again, or a workflow came late.
+    async fn reconsider(
+        &self,
+        run: &Run,
+        guard: &CiGuard,
+        result: &CheckResult,
+        head: CommitId,
+        workflows: &[WorkflowRun],
+    ) -> Result<(), JobError> {
+        let sheets = run.app.store.history_sheets_at(&key_of(&self.repo), head).await?;
+        let matters = |workflow: &WorkflowRun| {
+            let has_results = sheets.iter().any(|sheet| sheet.run.key == CiRun::key(workflow.id));
+            has_results || result.conclusion == Conclusion::ActionRequired
+        };
+        let mut new =
+            workflows.iter().filter(|workflow| workflow.is_finished() && !guard.judged.contains(&mark(workflow)));
+        if new.any(matters) {
+            run.update(&self.repo, self.subject, |review: &mut Review| review.judge_ci_again(&guard.attempt)).await?;
+        }
+        Ok(())
+    }
+}
+
+fn mark(workflow: &WorkflowRun) -> (u64, u64) {
+    (workflow.id, workflow.run_attempt.unwrap_or(1))
+}

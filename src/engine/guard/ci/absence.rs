@@ -1,0 +1,176 @@
+//! Tells why tests that ran on the base have no result on the head: a shard is missing, or CI left a suite out.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::side::Merged;
+use super::{CiEvidence, Ending};
+use crate::engine::guard::Inputs;
+use crate::engine::guard::ledger::Ledger;
+use crate::engine::index::FileRole;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::runs::Pair;
+use crate::engine::runs::history::JobResults;
+
+/// Takes out the pairs that it explains, since they were neither removed nor skipped. False if a shard is missing.
+pub(super) fn explain(
+    inputs: &Inputs,
+    ci: &CiEvidence,
+    [base, head]: [&Merged; 2],
+    pairs: &mut Vec<Pair>,
+    ledger: &mut Ledger,
+) -> bool {
+    let mut absent = Absent::default();
+    for (old, new) in pairs.iter().filter_map(|pair| Some((pair.base.as_ref()?, pair.head.as_ref()))) {
+        match new {
+            Some(new) if head.has_reported(new) => false,
+            Some(new) if head.has_file(&new.id.file) => absent.single.insert(&old.id),
+            Some(_) => absent.with_file.insert(&old.id),
+            None if base.is_joined(&old.id) && inputs.impact.head().test(&old.id).is_none() => false,
+            None => absent.unsure.insert(&old.id),
+        };
+    }
+    let (mut explained, mut is_whole) = (FxHashSet::default(), true);
+    for parts in ci.base.chunk_by(|a, b| a.info.job == b.info.job) {
+        let job = Job { name: &parts[0].info.job, parts, ci, head, absent: &absent };
+        if let Some(doubt) = job.missing_shard() {
+            doubt.into_iter().for_each(|gap| ledger.add_doubt(gap));
+            explained.extend(parts.iter().flat_map(tests).filter(|test| absent.has(test)).cloned());
+            is_whole = false;
+            continue;
+        }
+        let left_out: Vec<&TestId> = parts.iter().flat_map(|part| job.left_out(part)).collect();
+        if !left_out.is_empty() {
+            note_left_out(inputs, &job, &left_out, base, ledger);
+        } else if let Some(part) = job.fewer_parts().next() {
+            let message = format!("{} is not among the head's results, though other jobs ran its tests.", label(part));
+            ledger.add_gap(Gap::new("not-run", message));
+        }
+        explained.extend(left_out.into_iter().cloned());
+    }
+    pairs.retain(|pair| pair.base.as_ref().is_none_or(|old| !explained.contains(&old.id)));
+    is_whole
+}
+
+/// By their ids on the base.
+#[derive(Default)]
+struct Absent<'a> {
+    /// Other tests of its file have results.
+    single: FxHashSet<&'a TestId>,
+    with_file: FxHashSet<&'a TestId>,
+    /// A case, or a test that only reports know: nothing tells whether the head still has it.
+    unsure: FxHashSet<&'a TestId>,
+}
+
+impl Absent<'_> {
+    fn exists(&self, test: &TestId) -> bool {
+        self.single.contains(test) || self.with_file.contains(test)
+    }
+
+    fn has(&self, test: &TestId) -> bool {
+        self.exists(test) || self.unsure.contains(test)
+    }
+}
+
+/// One workflow, with its shards and matrix jobs on the base.
+struct Job<'a> {
+    name: &'a str,
+    parts: &'a [JobResults],
+    ci: &'a CiEvidence<'a>,
+    head: &'a Merged<'a>,
+    absent: &'a Absent<'a>,
+}
+
+impl<'a> Job<'a> {
+    fn on_head(&self) -> impl Iterator<Item = &'a JobResults> {
+        self.ci.head.iter().filter(|part| part.info.job == self.name)
+    }
+
+    fn has_ended(&self, ending: Ending) -> bool {
+        self.ci.workflows.iter().any(|workflow| workflow.job == self.name && workflow.ending == ending)
+    }
+
+    /// The parts that the head lacks, unless it has as many under other names.
+    fn fewer_parts(&self) -> impl Iterator<Item = &'a JobResults> {
+        let has_fewer = (1..self.parts.len()).contains(&self.on_head().count());
+        self.parts.iter().filter(move |part| has_fewer && self.head.counterpart(part).is_none())
+    }
+
+    fn is_gone(&self, part: &JobResults) -> bool {
+        let absent = tests(part).filter(|test| self.absent.has(test)).count();
+        let is_missed = absent > 0 && self.fewer_parts().any(|other| other.is_like(part));
+        self.head.counterpart(part).is_none() && (is_missed || 2 * absent > tests(part).count())
+    }
+
+    /// With the doubt to raise, unless the cause has been told already.
+    fn missing_shard(&self) -> Option<Option<Gap>> {
+        let has_no_run = self.ci.head.is_empty() && self.ci.workflows.is_empty();
+        if has_no_run || self.has_ended(Ending::Unfinished) || self.on_head().any(|part| !part.gaps.is_empty()) {
+            return Some(None);
+        }
+        let has_failed = self.has_ended(Ending::Failed);
+        let is_beside_others = |test: &TestId| self.absent.exists(test) && self.head.has_folder_of(&test.file);
+        let is_missing = |part: &&JobResults| match self.head.counterpart(part) {
+            None if has_failed => self.is_gone(part) || self.fewer_parts().any(|other| other.is_like(part)),
+            None => {
+                let is_shard =
+                    |other: &JobResults| are_siblings(&other.name, &part.name) || tests(part).any(is_beside_others);
+                self.is_gone(part) && self.on_head().any(is_shard)
+            }
+            Some(same) => {
+                let has_fewer_reports = same.reports < part.reports && tests(part).any(is_beside_others);
+                has_fewer_reports || has_failed && tests(part).any(|test| self.absent.with_file.contains(test))
+            }
+        };
+        let part = self.parts.iter().find(is_missing)?;
+        let what = if self.head.counterpart(part).is_some() { "is incomplete" } else { "is missing" };
+        let example = tests(part).find(|test| self.absent.has(test));
+        let example = example.map_or(String::new(), |test| format!(", so nothing is known of tests such as `{test}`"));
+        let message = format!("{} {what} on the head{example}. Run its job again.", label(part));
+        Some(Some(Gap::new("missing-shard", message)))
+    }
+
+    fn left_out(&self, part: &'a JobResults) -> impl Iterator<Item = &'a TestId> {
+        let is_gone = self.is_gone(part);
+        tests(part).filter(move |test| self.absent.with_file.contains(test) || is_gone && self.absent.has(test))
+    }
+}
+
+fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, ledger: &mut Ledger) {
+    let joined = tests.iter().filter(|test| base.is_joined(test));
+    let files: BTreeSet<&RepoPath> = joined.map(|test| inputs.change.path_on_head(&test.file)).collect();
+    let reached = files.iter().find(|file| job.ci.reached.contains(**file));
+    let place = if job.name.is_empty() { String::new() } else { format!(", which `{}` ran on the base", job.name) };
+    let what = match (reached.or(files.first()), files.len()) {
+        (Some(file), 1) => format!("CI left out `{file}`{place}."),
+        (Some(file), count) => format!("CI left out {count} test files, such as `{file}`{place}."),
+        (None, _) => format!("CI left out tests such as `{}`{place}.", tests[0]),
+    };
+    let may_reach_any = files.is_empty() && inputs.impact.files().iter().any(|file| file.role != FileRole::Docs);
+    if reached.is_some() || may_reach_any {
+        ledger.add_doubt(Gap::new("suite-left-out", what + " The change can reach that, so have CI run it."));
+    } else {
+        ledger.add_gap(Gap::new("suite-left-out", what + " The change does not reach that."));
+    }
+}
+
+/// Those that ran.
+fn tests(part: &JobResults) -> impl Iterator<Item = &TestId> {
+    part.run.results.iter().filter(|result| result.outcome != Outcome::Skipped).map(|result| &result.id)
+}
+
+fn label(part: &JobResults) -> String {
+    match part.info.job.as_str() {
+        "" => format!("The report `{}`", part.name),
+        job => format!("The report `{}` of `{job}`", part.name),
+    }
+}
+
+/// Whether two names differ only in their numbers, or both call themselves shards.
+fn are_siblings(one: &str, other: &str) -> bool {
+    let words = |name: &str| name.to_lowercase().replace(|letter: char| letter.is_ascii_digit(), "");
+    let (one, other) = (words(one), words(other));
+    one == other || one.contains("shard") && other.contains("shard")
+}

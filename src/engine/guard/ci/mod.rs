@@ -1,0 +1,118 @@
+//! The verdict from the results of the repository's own CI. Nothing is run, so nothing is reproduced.
+
+mod absence;
+mod classes;
+mod side;
+
+use rustc_hash::FxHashSet;
+
+use self::side::Merged;
+use super::ledger::Ledger;
+use super::{Counts, GuardReport, Inputs, coverage, suspects};
+use crate::engine::model::history::History;
+use crate::engine::model::{CommitId, Gap, RepoPath};
+use crate::engine::runs::history::JobResults;
+use crate::engine::runs::{self, Pair, Side};
+
+/// What CI has said of both sides.
+pub struct CiEvidence<'a> {
+    pub head: &'a [JobResults],
+    /// Each job's, from the nearest commit that has them.
+    pub base: &'a [JobResults],
+    /// The commit that CI merged the head with, or else the merge base.
+    pub base_commit: CommitId,
+    /// The head's. Empty where the results were imported by hand.
+    pub workflows: &'a [Workflow],
+    /// The test files that the change can reach.
+    pub reached: &'a FxHashSet<RepoPath>,
+    /// At least of the tests that fail on the head.
+    pub history: &'a History,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Workflow {
+    /// Its path, which is the job of its results.
+    pub job: String,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Succeeded,
+    Failed,
+    /// Not by the deadline.
+    Unfinished,
+}
+
+pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
+    let (impact, mut ledger) = (inputs.impact, Ledger::new(inputs.change));
+    let (base, head) = (Merged::new(ci.base, impact.base()), Merged::new(ci.head, impact.head()));
+    let sides = [Side { index: impact.base(), run: &base.run }, Side { index: impact.head(), run: &head.run }];
+    let mut pairs = runs::pair_where(sides[0], sides[1], inputs.change, &|_| true);
+    // The baseline's commit may have tests that the change never saw.
+    let is_foreign = |pair: &Pair| {
+        let only_on_base = pair.base.as_ref().filter(|_| pair.head.is_none());
+        only_on_base.is_some_and(|test| base.is_joined(&test.id) && impact.base().test(&test.id).is_none())
+    };
+    pairs.retain(|pair| !is_foreign(pair));
+
+    note_sources(ci, &mut ledger);
+    let is_whole = absence::explain(inputs, ci, [&base, &head], &mut pairs, &mut ledger);
+    classes::sort(inputs, ci.history, [&base, &head], &pairs, &mut ledger);
+    ledger.note_outcomes(&pairs);
+    let (before, after) = (base.counts(), head.counts());
+    note_health(ci, [before, after], is_whole, &mut ledger);
+    ledger.add_gap(Gap::new("no-tool", "Types and lint are left to CI."));
+    coverage::summarise(impact, true, &mut ledger);
+
+    let mut report = GuardReport { base: ci.base_commit, is_from_ci: true, ..ledger.report };
+    (report.tests.before, report.tests.after, report.tests.tools) = (before, after, vec!["CI".into()]);
+    suspects::name(inputs, &mut report.tests.regressions);
+    report.tests.waive(inputs.waivers);
+    report
+}
+
+fn note_sources(ci: &CiEvidence, ledger: &mut Ledger) {
+    for workflow in ci.workflows.iter().filter(|workflow| workflow.ending == Ending::Unfinished) {
+        let message = format!("`{}` had not finished by the deadline. Sprag looks again when it has.", workflow.job);
+        ledger.add_doubt(Gap::new("ci-unfinished", message));
+    }
+    if ci.head.is_empty() && (ci.workflows.is_empty() || ci.base.is_empty()) {
+        let message = "CI has given no test results for the head. `guard.source` is `ci`, so a workflow must run \
+                       on it and upload JUnit XML as an artifact.";
+        ledger.add_doubt(Gap::new("no-results", message));
+    }
+    ci.head.iter().flat_map(|job| &job.gaps).for_each(|gap| ledger.add_doubt(gap.clone()));
+    for gap in ci.base.iter().flat_map(|job| &job.gaps) {
+        ledger.add_gap(Gap { message: format!("On the base: {}", gap.message), ..gap.clone() });
+    }
+    for JobResults { info, .. } in ci.base.iter().filter(|job| job.info.commit != ci.base_commit) {
+        let of_job = if info.job.is_empty() { String::new() } else { format!(" of `{}`", info.job) };
+        let message = format!(
+            "The base `{}` has no results{of_job}, so those of its nearest recorded ancestor `{}` were used. What \
+             changed between the two is put down to this change.",
+            ci.base_commit.short(),
+            info.commit.short()
+        );
+        ledger.add_gap(Gap::new("older-baseline", message));
+    }
+}
+
+fn note_health(ci: &CiEvidence, [before, after]: [Counts; 2], is_whole: bool, ledger: &mut Ledger) {
+    if ci.head.is_empty() {
+        return;
+    }
+    if before.ran() > 0 && after.ran() == 0 {
+        ledger.report.tests.silenced.extend(is_whole.then(RepoPath::root));
+    } else if ci.base.iter().chain(ci.head).all(is_dead) {
+        let what = if after.ran() == 0 { "no tests ran" } else { "no test passes, or most cannot start" };
+        ledger.add_doubt(Gap::new("suite-cannot-run", format!("In CI {what}, and the base has nothing better.")));
+    } else if before.ran() == 0 {
+        let message = "The base has no results from CI. Have the workflow run on pushes to the base branch too.";
+        ledger.add_gap(Gap::new("no-baseline", message));
+    }
+}
+
+fn is_dead(job: &JobResults) -> bool {
+    Counts::of(job.run.results.iter().map(|result| result.outcome), 0.0).is_dead()
+}

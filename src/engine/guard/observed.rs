@@ -1,0 +1,28 @@
+//! What the guard saw for itself, for history to keep.
+
+use super::{Counts, FlakyTest};
+use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
+use crate::engine::runs::SuiteRun;
+
+/// The results on one commit that did not come from the cache.
+#[derive(Clone, Debug, Default)]
+pub struct Observed(pub TestRun);
+
+impl Observed {
+    /// Leaves out a suite that tells more of the surroundings than of the code.
+    pub(super) fn add(&mut self, suite: &SuiteRun) {
+        if !Counts::of(suite.run.results.iter().map(|result| result.outcome), 0.0).is_dead() {
+            self.0.results.extend_from_slice(&suite.run.results);
+            self.0.load_failures.extend_from_slice(&suite.run.load_failures);
+        }
+    }
+
+    /// The reruns have shown it both passing and failing here.
+    pub(super) fn add_flake(&mut self, test: &FlakyTest) {
+        let flake = TestResult { passed_on_retry: true, ..TestResult::new(test.id.clone(), Outcome::Passed) };
+        match self.0.results.iter_mut().find(|result| result.id == test.id) {
+            Some(first) => *first = flake,
+            None => self.0.results.push(flake),
+        }
+    }
+}

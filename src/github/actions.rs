@@ -1,0 +1,172 @@
+//! Workflow runs and their artifacts.
+
+use std::path::Path;
+
+use http::Method;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::auth::{Grant, Identity};
+use super::client::Call;
+use super::{GitHub, GitHubError, Repo, RepoApi};
+use crate::engine::model::CommitId;
+
+/// The backfill looks at no more of a repository's artifacts.
+const MOST_LISTED: usize = 20_000;
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct WorkflowRun {
+    pub id: u64,
+    pub path: String,
+    pub event: String,
+    pub head_sha: CommitId,
+    pub head_branch: Option<String>,
+    /// Of its first attempt.
+    pub created_at: Timestamp,
+    pub run_attempt: Option<u64>,
+    status: Option<String>,
+    conclusion: Option<String>,
+    head_repository: Option<Id>,
+    pull_requests: Option<Vec<LinkedPull>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Id {
+    id: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct LinkedPull {
+    base: Branch,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Branch {
+    #[serde(rename = "ref")]
+    name: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Artifact {
+    pub id: u64,
+    pub name: String,
+    pub size_in_bytes: u64,
+    pub expired: bool,
+    workflow_run: Option<Origin>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Origin {
+    id: Option<u64>,
+    repository_id: Option<u64>,
+    head_repository_id: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Artifacts {
+    artifacts: Vec<Artifact>,
+}
+
+impl WorkflowRun {
+    /// One that waits for a maintainer's approval is called completed, and has not begun.
+    pub fn is_finished(&self) -> bool {
+        self.status.as_deref() == Some("completed") && self.conclusion.as_deref() != Some("action_required")
+    }
+
+    /// The workflow's file, without the ref that a required workflow's path ends in.
+    pub fn job(&self) -> &str {
+        self.path.split('@').next().unwrap_or_default()
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        matches!(self.conclusion.as_deref(), Some("success" | "skipped" | "neutral"))
+    }
+
+    /// Also when the fork has been deleted.
+    pub fn is_from_fork(&self, repo: &Repo) -> bool {
+        self.head_repository.as_ref().is_none_or(|origin| origin.id != repo.id)
+    }
+
+    pub fn is_on_pull(&self) -> bool {
+        matches!(self.event.as_str(), "pull_request" | "pull_request_target")
+    }
+
+    /// A run that a comment or another run set off bears the default branch's commit, whatever it has tested.
+    pub fn tests_its_commit(&self) -> bool {
+        self.is_on_pull()
+            || matches!(&*self.event, "push" | "merge_group" | "schedule" | "workflow_dispatch" | "release")
+    }
+
+    /// Of an open pull request with its commit, unless that is a fork's.
+    pub fn base_branch(&self) -> Option<&str> {
+        Some(&self.pull_requests.as_ref()?.first()?.base.name)
+    }
+}
+
+impl Artifact {
+    /// The id of its run, unless that is a fork's.
+    pub fn own_run(&self) -> Option<u64> {
+        self.workflow_run.as_ref().filter(|run| run.head_repository_id == run.repository_id)?.id
+    }
+}
+
+/// With a token of its own, so that an installation which has not granted this still gets its checks.
+fn call(Repo { id, installation, owner, name, .. }: &Repo, path: String) -> Call {
+    let identity = Identity::Installation(*installation, Grant::Actions(*id));
+    Call::new(identity, Method::GET, format!("/repos/{owner}/{name}{path}"))
+}
+
+impl RepoApi<'_> {
+    fn actions(&self, path: impl std::fmt::Display) -> Call {
+        call(self.repo, format!("/actions/{path}"))
+    }
+
+    pub async fn workflow_run(&self, id: u64) -> Result<WorkflowRun, GitHubError> {
+        self.github.json(self.actions(format!("runs/{id}"))).await
+    }
+
+    pub async fn workflow_runs_on(&self, commit: CommitId) -> Result<Vec<WorkflowRun>, GitHubError> {
+        #[derive(Deserialize)]
+        struct Page {
+            workflow_runs: Vec<WorkflowRun>,
+        }
+        let mut all = Vec::new();
+        let take = |page: Page| {
+            all.extend(page.workflow_runs);
+            true
+        };
+        self.github.pages(self.actions("runs").query("head_sha", commit), take).await?;
+        Ok(all)
+    }
+
+    /// Those of one run, or of all; the newest first.
+    pub async fn artifacts(&self, run: Option<u64>) -> Result<Vec<Artifact>, GitHubError> {
+        let mut all = Vec::new();
+        let take = |page: Artifacts| {
+            all.extend(page.artifacts);
+            all.len() < MOST_LISTED
+        };
+        let path = run.map_or_else(|| "artifacts".to_owned(), |run| format!("runs/{run}/artifacts"));
+        self.github.pages(self.actions(path), take).await?;
+        all.sort_by_key(|artifact| std::cmp::Reverse(artifact.id));
+        Ok(all)
+    }
+
+    /// GitHub sends it on to its storage, which is another origin and so is not given the token.
+    pub async fn download_artifact(&self, id: u64, to: &Path, most_bytes: u64) -> Result<(), GitHubError> {
+        self.github.send(self.actions(format!("artifacts/{id}/zip")).saved_to(to, most_bytes)).await
+    }
+}
+
+impl GitHub {
+    /// Completes what an installation's event tells of a repository.
+    pub async fn describe(&self, repo: Repo) -> Result<Repo, GitHubError> {
+        #[derive(Deserialize)]
+        struct Described {
+            default_branch: String,
+            private: bool,
+        }
+        let Described { default_branch, private } = self.json(call(&repo, String::new())).await?;
+        Ok(Repo { default_branch, is_private: private, ..repo })
+    }
+}

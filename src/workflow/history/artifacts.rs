@@ -1,0 +1,132 @@
+//! Imports the artifacts of a workflow run.
+
+use std::fs::File;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use regex::Regex;
+
+use super::keep::{Delivery, Wrapping, keep};
+use super::sources::{Contents, Limits, SourceError, Sources};
+use crate::engine::index::Index;
+use crate::engine::model::{CommitId, Gap};
+use crate::engine::runs::history::{Joiner, RunInfo, ancestry};
+use crate::engine::tools::formats::junit::JunitError;
+use crate::workflow::{Context, WorkflowError};
+
+const MOST_GAPS: usize = 5;
+
+/// Attempts, run numbers, dates and hashes, which would make each run's artifact another one.
+static PASSING: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i)\b(attempt|retry)[-_ ]?[0-9]+|\b[0-9a-f]{7,40}\b|[0-9]{4}-[0-9-]{5}|[0-9]{5,}";
+    Regex::new(pattern).expect("a valid pattern")
+});
+
+/// A finished run of one of the repository's workflows.
+#[derive(Clone, Debug)]
+pub struct CiRun {
+    pub id: u64,
+    /// The workflow's path.
+    pub job: String,
+    pub commit: CommitId,
+    pub branch: String,
+    /// When its first attempt was created.
+    pub at: Timestamp,
+    pub is_fork: bool,
+    /// It tested the commit merged with its base.
+    pub is_merge: bool,
+}
+
+pub struct CiArtifact {
+    pub id: u64,
+    pub name: String,
+    /// A zip or a report, or why it could not be had: a clause such as "has expired".
+    pub content: Result<File, String>,
+}
+
+impl CiRun {
+    /// Its name in the store.
+    pub fn key(id: u64) -> String {
+        format!("workflow run {id}")
+    }
+}
+
+impl CiArtifact {
+    /// Its name among a run's sources.
+    pub fn source(id: u64) -> String {
+        format!("artifact {id}")
+    }
+
+    /// Whether its name promises test reports, so that something is missing if it cannot be read.
+    pub fn promises_reports(name: &str) -> bool {
+        let name = name.to_lowercase();
+        let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        let is_other = has_any(&["latest", "coverage", "screenshot", "video", "trace", "log"]);
+        has_any(&["junit", "surefire", "test-result", "test-report"])
+            || has_any(&["test", "result", "shard"]) && !is_other
+    }
+}
+
+/// Stores one run's artifacts, each in one step.
+pub struct Importer {
+    context: Context,
+    run: CiRun,
+    base: Option<CommitId>,
+    limits: Limits,
+    /// Made for the first artifact.
+    indexes: Vec<Index>,
+}
+
+impl Importer {
+    /// `base` is what the commit may have been merged with, for the tests that only that has.
+    pub fn new(context: Context, run: CiRun, base: Option<CommitId>, limits: Limits) -> Self {
+        Self { context, run, base, limits, indexes: Vec::new() }
+    }
+
+    /// Give later attempts later. Whatever is no test report is passed over.
+    pub fn import(&mut self, CiArtifact { id, name, content }: CiArtifact) -> Result<(), WorkflowError> {
+        let (context, CiRun { commit, at, is_fork, is_merge, .. }) = (&self.context, self.run.clone());
+        if self.indexes.is_empty() {
+            let index = |commit| context.indexer().index(&context.repository.snapshot(commit)?);
+            self.indexes = [commit].into_iter().chain(self.base).map(index).collect::<Result<_, _>>()?;
+        }
+        let indexes: Vec<&Index> = self.indexes.iter().collect();
+        let (mut joiner, mut reports, mut troubles) = (Joiner::new(&indexes), Vec::new(), Vec::new());
+        let mut found = |path: String, contents: Contents| match contents {
+            Ok((cases, digest)) => reports.push(joiner.join(path, digest, cases)),
+            Err(SourceError::NoReport | SourceError::Junit(JunitError::Foreign(_) | JunitError::NotXml)) => {}
+            Err(cause) => troubles.push(format!("`{path}` was not read: {cause}.")),
+        };
+        match content {
+            Ok(file) => Sources { limits: self.limits, progress: &*context.progress, found: &mut found }
+                .read_file(name.clone(), file),
+            Err(cause) => troubles.push(format!("The artifact `{name}` {cause}.")),
+        }
+        let is_missed = !reports.is_empty() || CiArtifact::promises_reports(&name);
+        troubles.truncate(if is_missed { MOST_GAPS } else { 0 });
+
+        let (key, position) = (CiRun::key(self.run.id), ancestry::position(&context.repository, commit)?);
+        let (branch, job) = (self.run.branch.clone(), self.run.job.clone());
+        let run = RunInfo { key, commit, position, at, branch, job, is_fork, is_merge };
+        let gaps = troubles.into_iter().map(|trouble| Gap::new("unreadable-artifact", trouble)).collect();
+        let artifact = Wrapping { source: CiArtifact::source(id), name: &PASSING.replace_all(&name, "*"), gaps };
+        keep(context, indexes[0], Delivery { run: &run, reports: &reports, artifact: Some(artifact) }).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_artifact_keeps_its_name_from_run_to_run() {
+        for (name, lasting) in [
+            ("junit-py3.12-2", "junit-py3.12-2"),
+            ("junit-18273645501-2", "junit-*-2"),
+            ("junit-1-attempt-3", "junit-1-*"),
+            ("results-9fceb02d0ae598e95dc970b74767f19372d61af8", "results-*"),
+        ] {
+            assert_eq!(PASSING.replace_all(name, "*"), lasting);
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! The results of the repository's own CI on both sides of a change.
+
+use jiff::Timestamp;
+
+use super::read::{nearest_runs, sheets_at, standing_of};
+use crate::engine::model::CommitId;
+use crate::engine::runs::history::{JobResults, RunInfo, Sheet, ancestry};
+use crate::workflow::{Comparison, WorkflowError};
+
+pub struct CiResults {
+    pub head: Vec<JobResults>,
+    /// Sorted by job.
+    pub base: Vec<JobResults>,
+    /// The commit that CI merged the head with, or else the merge base.
+    pub base_commit: CommitId,
+}
+
+pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
+    let context = &comparison.context;
+    let head = head_sheets(comparison)?;
+    let merged_at = head.iter().filter(|sheet| sheet.run.is_merge).map(|sheet| sheet.run.at).max();
+    let base_commit = merged_at.map_or(comparison.change.base, |time| base_at(comparison, time));
+
+    let mut nearest = nearest_runs(context, base_commit)?;
+    nearest.remove(RunInfo::OWN_JOB);
+    let least = nearest.values().map(|(_, distance)| *distance).min();
+    let is_baseline = |sheet: &Sheet| !sheet.run.is_fork && !sheet.run.is_merge;
+    // What is known to be missing on the base itself.
+    let mut base = sheets_at(context, base_commit)?;
+    base.retain(|sheet| is_baseline(sheet) && !sheet.results.gaps.is_empty());
+    let mut base = standing_of(context, &base)?;
+    base.retain(|part| nearest.get(&part.info.job).is_none_or(|(commit, _)| *commit != base_commit));
+    for (job, (commit, distance)) in nearest {
+        let is_retired = Some(distance) > least && !comparison.base.contains(&job);
+        if !is_retired || head.iter().any(|sheet| sheet.run.job == job) {
+            let mut sheets = sheets_at(context, commit)?;
+            sheets.retain(|sheet| sheet.run.job == job && is_baseline(sheet));
+            base.extend(standing_of(context, &sheets)?);
+        }
+    }
+    base.sort_by(|a, b| a.info.job.cmp(&b.info.job));
+    Ok(CiResults { head: standing_of(context, &head)?, base, base_commit })
+}
+
+/// A fork's only where there are no others. Of a workflow that ran on the push and on the pull request, the latter.
+fn head_sheets(comparison: &Comparison) -> Result<Vec<Sheet>, WorkflowError> {
+    let mut sheets = sheets_at(&comparison.context, comparison.change.head)?;
+    sheets.retain(|sheet| sheet.run.job != RunInfo::OWN_JOB);
+    if sheets.iter().any(|sheet| !sheet.run.is_fork) {
+        sheets.retain(|sheet| !sheet.run.is_fork);
+    }
+    let merged: Vec<String> = sheets.iter().filter(|at| at.run.is_merge).map(|at| at.run.job.clone()).collect();
+    sheets.retain(|sheet| sheet.run.is_merge || !merged.contains(&sheet.run.job));
+    Ok(sheets)
+}
+
+/// Where the base branch stood at a time, by the dates of its commits. GitHub does not tell what it merged with.
+fn base_at(comparison: &Comparison, time: Timestamp) -> CommitId {
+    let merge_base = comparison.change.base;
+    let mut commits = ancestry::line(&comparison.context.repository, comparison.base_tip);
+    commits.find(|commit| commit.id == merge_base || commit.time <= time.as_second()).map_or(merge_base, |at| at.id)
+}
