@@ -1,8 +1,77 @@
-use super::Outcome;
+use std::time::Duration;
+
+use super::execution::ExecutionArgs;
+use super::options::{Format, RepoArgs};
+use super::{Outcome, Status, output};
+use crate::report::json::Versioned;
+use crate::workflow::analyst::{Effort, Target};
+use crate::{report, workflow};
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// A commit on which it passes
+    #[arg(long, value_name = "REF")]
+    good: String,
+    /// A later commit on which it fails
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
+    bad: String,
+    /// The test's id, as `sprag tests` prints it, or an end of it that no other has
+    #[arg(long, value_name = "ID", required_unless_present = "metric")]
+    test: Option<String>,
+    /// Run the whole suite each time, for a test that fails only among the others
+    #[arg(long)]
+    whole_suite: bool,
+    /// A metric of the settings' benchmarks, in place of a test
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["test", "whole_suite"])]
+    metric: Option<String>,
+    #[command(flatten)]
+    effort: EffortArgs,
+    /// How to print the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    repo: RepoArgs,
+    #[command(flatten)]
+    execution: ExecutionArgs,
+}
 
-pub fn run(_: Args) -> Outcome {
-    Err("this command is not built yet".into())
+#[derive(clap::Args)]
+pub struct EffortArgs {
+    /// How sure to be about a test that fails only sometimes
+    #[arg(long, value_name = "FRACTION", default_value_t = Effort::default().confidence, value_parser = confidence)]
+    confidence: f64,
+    /// Begin no run after so many minutes, and report what is known
+    #[arg(long, value_name = "N")]
+    minutes: Option<u32>,
+}
+
+fn confidence(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value| (0.5..=0.9999).contains(value))
+        .ok_or("give a fraction from 0.5 to 0.9999, such as 0.99")
+}
+
+impl EffortArgs {
+    pub fn effort(&self) -> Effort {
+        Effort { confidence: self.confidence, time: self.minutes.map(|minutes| Duration::from_mins(minutes.into())) }
+    }
+}
+
+pub fn run(args: Args) -> Outcome {
+    let context = args.repo.context()?;
+    let range = (context.repository.resolve(&args.good)?, context.repository.resolve(&args.bad)?);
+    let target = match args.metric {
+        Some(name) => Target::Metric(name),
+        None => Target::Test { id: args.test.unwrap_or_default(), needs_suite: args.whole_suite },
+    };
+    let (settings, _) = args.repo.settings().load(&context.repository.snapshot(range.1)?)?;
+    let executor = args.execution.executor(&args.repo, &context)?;
+    let found = workflow::analyst::bisect(&context, range, &target, &settings, &executor, args.effort.effort())?;
+    output::print_as(
+        args.format,
+        || Versioned::new(report::analyst::json::bisection(&found), &found.gaps),
+        || report::analyst::bisection(&found),
+    )?;
+    Ok(if found.culprit().is_some() { Status::Fine } else { Status::Inconclusive })
 }

@@ -78,6 +78,18 @@ impl RepoApi<'_> {
         })
     }
 
+    /// The merged pull request that brought a commit to the default branch.
+    pub async fn pull_that_brought(&self, commit: CommitId) -> Result<Option<u64>, GitHubError> {
+        #[derive(Deserialize)]
+        struct Associated {
+            number: u64,
+            merged_at: Option<String>,
+        }
+        let pulls: Vec<Associated> =
+            self.github.json(self.call(Method::GET, format!("commits/{commit}/pulls"))).await?;
+        Ok(pulls.into_iter().find(|pull| pull.merged_at.is_some()).map(|pull| pull.number))
+    }
+
     /// The latest hundred releases that are no drafts, newest first.
     pub async fn releases(&self) -> Result<Vec<Release>, GitHubError> {
         let call = self.call(Method::GET, "releases").query("per_page", 100);

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod analyst;
 mod ci;
 mod commands;
 mod contents;

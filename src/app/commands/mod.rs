@@ -1,6 +1,7 @@
 //! Slash commands. One table drives parsing, help and permission: a new command is a file, and a line in `COMMANDS`.
 
 mod accept;
+mod analyst;
 mod arguments;
 mod curate;
 mod find;
@@ -32,6 +33,9 @@ const COMMANDS: &[Command] = &[
     curate::CURATE,
     curate::CONFIRM,
     curate::KEEP,
+    analyst::BISECT,
+    analyst::ANALYZE,
+    analyst::RISK,
 ];
 
 struct Command {

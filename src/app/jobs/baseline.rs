@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::map::Map;
+use super::watch::Watch;
 use super::{Identity, Job, JobError, Run, readiness};
 use crate::app::local::LocalCopy;
 use crate::config::repository::Stage;
@@ -38,7 +39,9 @@ impl Job for Baseline {
             Ok(settings.runs(Stage::Guard)
                 && workflow::guard::baseline(&context, tip, &branch, &source, &executor)?.has_run())
         });
-        if !has_run.await? {
+        let has_run = has_run.await?;
+        run.enqueue(&Watch { repo: self.repo.clone() }).await?;
+        if !has_run {
             return Ok(());
         }
         readiness::note_success(run, &self.repo).await?;

@@ -7,6 +7,7 @@ mod curate;
 mod error;
 mod forget;
 mod guard;
+mod investigate;
 mod map;
 mod merge_group;
 mod obey;
@@ -17,6 +18,7 @@ mod refresh;
 mod release;
 mod rerun;
 mod run;
+mod watch;
 
 use std::num::NonZeroU32;
 
@@ -28,6 +30,7 @@ pub use self::ci::{Backfill, RunFinished};
 pub use self::curate::Curate;
 pub use self::error::JobError;
 pub use self::forget::Forget;
+pub use self::investigate::{Investigate, Risk, Span};
 pub use self::merge_group::{Group, MergeGroup};
 pub use self::obey::Obey;
 pub use self::range_scope::RangeScope;
@@ -50,6 +53,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Forget>(),
     Kind::of::<guard::Guard>(),
     Kind::of::<map::Map>(),
+    Kind::of::<Investigate>(),
     Kind::of::<MergeGroup>(),
     Kind::of::<Obey>(),
     Kind::of::<publish::Publish>(),
@@ -59,6 +63,8 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Rerun>(),
     Kind::of::<RunFinished>(),
     Kind::of::<ci::WatchCi>(),
+    Kind::of::<Risk>(),
+    Kind::of::<watch::Watch>(),
 ];
 
 /// Whose work a job is, and what tells it from others of its kind. Jobs of one kind and identity are one job.

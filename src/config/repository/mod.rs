@@ -5,12 +5,14 @@ mod curator;
 mod mistake;
 mod outline;
 mod pull_requests;
+mod register;
 #[cfg(test)]
 mod tests;
 
 pub use benchmarks::{Benchmark, BenchmarkFormat};
 pub use curator::{CuratorSettings, DeadSignal};
 pub use pull_requests::{CommentPolicy, Skip, Stage, Stages};
+pub use register::RegisterSettings;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::Deserialize;
@@ -44,6 +46,8 @@ pub struct RepoSettings {
     pub curator: CuratorSettings,
     /// Commands whose figures are compared between two commits.
     pub benchmarks: Vec<Benchmark>,
+    /// Where explained regressions are written down.
+    pub register: RegisterSettings,
 }
 
 /// The first mistake in a file of settings. In the message, text from the file stands in backticks.

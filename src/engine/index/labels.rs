@@ -10,6 +10,16 @@ const TAGGERS: [&str; 7] = ["tag", "tags", "category", "group", "groups", "label
 
 /// The first label that protects the test, or another of the same id.
 pub fn protective_label(index: &Index, id: &TestId, configured: &[String]) -> Option<String> {
+    let found = labels_of(index, id);
+    let mut labels = BUILT_IN.into_iter().chain(configured.iter().map(String::as_str));
+    labels.find(|label| found.contains(&plain(label))).map(String::from)
+}
+
+pub fn has_label(index: &Index, id: &TestId, label: &str) -> bool {
+    labels_of(index, id).contains(&plain(label))
+}
+
+fn labels_of(index: &Index, id: &TestId) -> Vec<String> {
     let titles = id.groups.iter().chain([&id.name]).flat_map(|title| labels_in_prose(title));
     let mut found: Vec<String> = titles.collect();
     let namesakes =
@@ -21,8 +31,7 @@ pub fn protective_label(index: &Index, id: &TestId, configured: &[String]) -> Op
             found.extend(labels_in_mark(text));
         }
     }
-    let mut labels = BUILT_IN.into_iter().chain(configured.iter().map(String::as_str));
-    labels.find(|label| found.contains(&plain(label))).map(String::from)
+    found
 }
 
 /// `@regression-guard`, `regression_guard` and `RegressionGuard` are one label.

@@ -10,6 +10,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (3, "history", include_str!("0003_history.sql")),
     (4, "maps", include_str!("0004_maps.sql")),
     (5, "curation", include_str!("0005_curation.sql")),
+    (6, "register", include_str!("0006_register.sql")),
 ];
 
 pub(super) fn migrator() -> Migrator {

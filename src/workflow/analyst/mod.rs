@@ -1,1 +1,173 @@
-//! The analyst.
+//! Bisects, explains and registers regressions, and lists the areas at risk.
+
+mod analyze;
+mod register;
+mod watch;
+
+use std::time::{Duration, Instant};
+
+pub use self::analyze::{Occasion, analyze};
+pub use self::register::{Register, guarding_tests, note_pull};
+pub use self::watch::watch;
+use super::{Context, SettingsSource, WorkflowError};
+use crate::config::repository::{BenchmarkFormat, RepoSettings};
+use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric, WorseMetric};
+use crate::engine::analyst::risk::{self, RiskReport};
+use crate::engine::analyst::symptoms::FailingTest;
+use crate::engine::analyst::{Bisection, Halt, Workshop};
+use crate::engine::model::{CommitId, Gap};
+use crate::engine::runs::Lab;
+use crate::engine::tools::executor::Executor;
+
+/// How hard to try.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    /// For a failure that comes and goes; below 1.
+    pub confidence: f64,
+    /// After this long no further run begins, and what is known by then is reported.
+    pub time: Option<Duration>,
+}
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self { confidence: 0.95, time: None }
+    }
+}
+
+/// What to bisect.
+#[derive(Clone, Debug)]
+pub enum Target {
+    Test {
+        id: String,
+        /// It fails only among the other tests.
+        needs_suite: bool,
+    },
+    Metric(String),
+}
+
+pub fn bisect(
+    context: &Context,
+    (good, bad): (CommitId, CommitId),
+    target: &Target,
+    settings: &RepoSettings,
+    executor: &dyn Executor,
+    effort: Effort,
+) -> Result<Bisection, WorkflowError> {
+    let (labs, mut gaps) = (Labs::new(context, settings, executor, effort), Vec::new());
+    labs.for_tests().check_range(good, bad)?;
+    let mut bisection = match target {
+        Target::Test { id, needs_suite } => {
+            let index = context.indexer().index(&context.repository.snapshot(bad)?)?;
+            labs.for_tests().bisect(&FailingTest::named(id, &index, *needs_suite)?, good, bad)?
+        }
+        Target::Metric(name) => {
+            let metrics = labs.measure(good, bad, &mut gaps)?;
+            let Some(metric) = metrics.iter().find(|metric| metric.name == *name) else {
+                let known = metrics.iter().map(|metric| format!(" There is `{}`.", metric.name)).take(5);
+                let more: String = known.chain(gaps.iter().map(|gap| format!(" {}", gap.message))).collect();
+                return Err(WorkflowError::Refused(format!(
+                    "no command in the settings' `benchmarks` reports `{name}`.{more}"
+                )));
+            };
+            labs.bisect_metric(metric, good, bad)?
+        }
+    };
+    bisection.gaps.splice(..0, gaps);
+    Ok(bisection)
+}
+
+pub fn risk(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<RiskReport, WorkflowError> {
+    let snapshot = context.repository.snapshot(commit)?;
+    let (settings, gaps) = settings.load(&snapshot)?;
+    let (index, register) = (context.indexer().index(&snapshot)?, Register::load(context, &snapshot, &settings)?);
+    let map = super::map::load(context, commit)?;
+    context.progress.step("Weighing the modules", None);
+    let mut report = risk::assess(&index, map.as_ref(), &register.entries, jiff::Timestamp::now().as_second())?;
+    report.gaps.extend(gaps.into_iter().chain(register.gaps));
+    Ok(report)
+}
+
+/// Where one job's tests and benchmarks run.
+struct Labs<'a> {
+    context: &'a Context,
+    settings: &'a RepoSettings,
+    benchmarks: Vec<Benchmark>,
+    test_lab: Lab<'a>,
+    benchmark_lab: Lab<'a>,
+    confidence: f64,
+    deadline: Option<Instant>,
+}
+
+impl<'a> Labs<'a> {
+    fn new(context: &'a Context, settings: &'a RepoSettings, executor: &'a dyn Executor, effort: Effort) -> Self {
+        let benchmark = |own: &crate::config::repository::Benchmark| {
+            let format = match own.format {
+                BenchmarkFormat::Json => Format::Json,
+                BenchmarkFormat::PytestBenchmark => Format::PytestBenchmark,
+                BenchmarkFormat::Go => Format::Go,
+                BenchmarkFormat::Criterion => Format::Criterion,
+                BenchmarkFormat::Hyperfine => Format::Hyperfine,
+            };
+            Benchmark { command: own.command.clone(), format, threshold: own.threshold }
+        };
+        let (benchmarks, setup) =
+            (Vec::from_iter(settings.benchmarks.iter().map(benchmark)), settings.guard.for_runs());
+        let lab = |setup| Lab::new(setup, executor, &*context.cache, &*context.progress, &context.cancellation);
+        Self {
+            context,
+            settings,
+            benchmark_lab: lab(Benchmark::setup(&benchmarks, &setup)),
+            test_lab: lab(setup),
+            benchmarks,
+            confidence: effort.confidence,
+            deadline: effort.time.map(|time| Instant::now() + time),
+        }
+    }
+
+    fn for_tests(&self) -> Workshop<'_> {
+        Workshop {
+            repository: &self.context.repository,
+            indexer: self.context.indexer(),
+            lab: &self.test_lab,
+            has_own_setup: self.settings.guard.setup.is_some(),
+            confidence: self.confidence,
+            deadline: self.deadline,
+        }
+    }
+
+    fn for_benchmarks(&self) -> Workshop<'_> {
+        Workshop { lab: &self.benchmark_lab, ..self.for_tests() }
+    }
+
+    fn measure(&self, base: CommitId, head: CommitId, gaps: &mut Vec<Gap>) -> Result<Vec<Metric>, Halt> {
+        let mut metrics = Vec::new();
+        for benchmark in &self.benchmarks {
+            let (measured, unjudged) = benchmark.compare(&self.for_benchmarks(), base, head)?;
+            metrics.extend(measured);
+            gaps.extend(unjudged);
+        }
+        Ok(metrics)
+    }
+
+    fn bisect_metric(&self, metric: &Metric, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
+        match metric.judgement().filter(|judgement| judgement.is_regression()) {
+            Some(judgement) => {
+                self.for_tests().bisect(&WorseMetric { metric, judgement, workshop: &self.for_benchmarks() }, good, bad)
+            }
+            None => {
+                let reason = "It is not worse on the bad commit by more than its threshold and the noise.";
+                Ok(Bisection::not_reproduced(metric.name.clone(), good, bad, reason.into()))
+            }
+        }
+    }
+}
+
+impl From<Halt> for WorkflowError {
+    fn from(halt: Halt) -> Self {
+        match halt {
+            Halt::Run(error) => error.into(),
+            Halt::Repo(error) => error.into(),
+            Halt::Refused(_) | Halt::OutOfTime => Self::Refused(halt.to_string()),
+        }
+    }
+}

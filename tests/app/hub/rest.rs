@@ -23,6 +23,7 @@ pub fn answer(
         return Ok(Json(json!({"default_branch": "main", "private": true})).into_response());
     }
     let needed = match parts[0] {
+        "commits" if parts.last() == Some(&"pulls") => "pull_requests",
         "check-runs" | "commits" => "checks",
         "pulls" => "pull_requests",
         "releases" | "git" | "branches" => "contents",
@@ -45,6 +46,10 @@ pub fn answer(
         ("GET", ["releases"]) => return list(&world.repos[repo].releases),
         ("GET", ["pulls", number]) => world.thread(pull(number)).pull.clone().ok_or(NOT_FOUND)?,
 
+        ("GET", ["commits", head, "pulls"]) => {
+            let pulls = world.repos[repo].threads.iter().filter_map(|thread| thread.pull.clone());
+            pulls.filter(|pull| pull["head"]["sha"] == *head).collect()
+        }
         ("GET", ["commits", head, "check-runs"]) => {
             require(call.query.get("app_id") == Some(&APP_ID.to_string()), "it would take other Apps' runs")?;
             require(call.query.get("filter").is_some_and(|all| all == "all"), "it would miss earlier runs")?;

@@ -1,0 +1,128 @@
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Job, JobError, Run};
+use crate::app::commands::{Origin, Revision};
+use crate::app::local::LocalCopy;
+use crate::engine::model::CommitId;
+use crate::report::document::Document;
+use crate::report::publication::answers;
+use crate::store::{Lane, Urgency};
+use crate::workflow::analyst::{Effort, Occasion, Register, Target};
+use crate::{report, workflow};
+
+/// The analyst begins no run after the time for an analysis, and reports what it has by then.
+pub(super) fn effort(run: &Run) -> Effort {
+    Effort {
+        time: Some(Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())),
+        ..Effort::default()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Span {
+    Range {
+        base: Revision,
+        head: Revision,
+    },
+    /// From the merge base, and under the base's settings.
+    Pull {
+        base: Revision,
+        head: CommitId,
+    },
+}
+
+/// Answers `/sprag bisect`, or without a test `/sprag analyze`.
+#[derive(Serialize, Deserialize)]
+pub struct Investigate {
+    pub origin: Origin,
+    pub request: String,
+    pub test: Option<String>,
+    pub span: Span,
+}
+
+impl Job for Investigate {
+    const KIND: &'static str = "investigate";
+    const LANE: Lane = Lane::Execution;
+    const URGENCY: Urgency = Urgency::Background;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.origin.repo, &self.request)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        self.origin.answer(run, &self.request, &self.investigate(run).await?).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        self.origin.answer(run, &self.request, &answers::failed(cause)).await
+    }
+}
+
+impl Investigate {
+    async fn investigate(&self, run: &Run) -> Result<Document, JobError> {
+        let (repo, Span::Range { base, .. } | Span::Pull { base, .. }) = (&self.origin.repo, &self.span);
+        let (copy, name) = (LocalCopy::open(run, repo).await?, base.to_string());
+        let Some(base) = copy.resolve(base).await? else { return Ok(answers::unknown_revision(&name)) };
+        let comparison = match &self.span {
+            Span::Pull { head, .. } => {
+                copy.fetch(vec![format!("refs/pull/{}/head", self.origin.thread)]).await?;
+                copy.ensure(&[*head]).await?;
+                copy.compare(&name, base, *head).await?
+            }
+            Span::Range { head, .. } => match copy.resolve(head).await? {
+                Some(head) => copy.compare_range(&name, base, head).await?,
+                None => return Ok(answers::unknown_revision(&head.to_string())),
+            },
+        };
+        let good = if matches!(self.span, Span::Pull { .. }) { comparison.change.base } else { base };
+        let (executor, effort) = (copy.executor(format!("request-{}", self.request))?, effort(run));
+        let (test, project) = (self.test.clone(), format!("{}/{}", repo.owner, repo.name));
+        let investigate = move |context| {
+            let (settings, bad) = (&comparison.settings, comparison.change.head);
+            if let Some(id) = test {
+                let target = Target::Test { id, needs_suite: false };
+                let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
+                return Ok(report::analyst::bisection(&found));
+            }
+            // A pull request's own entries are not to be believed.
+            let register = Register::load(&context, &context.repository.snapshot(base)?, settings)?;
+            let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Occasion::Range, effort)?;
+            analysis.project = project;
+            Ok(report::analyst::analysis(&analysis))
+        };
+        copy.analyse(investigate).await
+    }
+}
+
+/// Answers `/sprag risk`.
+#[derive(Serialize, Deserialize)]
+pub struct Risk {
+    pub origin: Origin,
+    pub request: String,
+}
+
+impl Job for Risk {
+    const KIND: &'static str = "risk";
+    const LANE: Lane = Lane::Analysis;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.origin.repo, &self.request)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let (copy, branch) = (LocalCopy::open(run, &self.origin.repo).await?, &self.origin.repo.default_branch);
+        let answer = match (copy.fetch(vec![format!("refs/heads/{branch}")]).await?[0], copy.settings_source()) {
+            (Some(tip), source) => report::analyst::risk(
+                &copy.analyse(move |context| workflow::analyst::risk(&context, tip, &source)).await?,
+            ),
+            (None, _) => answers::unknown_revision(branch),
+        };
+        self.origin.answer(run, &self.request, &answer).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        self.origin.answer(run, &self.request, &answers::failed(cause)).await
+    }
+}

@@ -1,0 +1,94 @@
+use serde::{Deserialize, Serialize};
+
+use super::investigate::effort;
+use super::{Identity, Job, JobError, Run};
+use crate::app::key_of;
+use crate::app::local::LocalCopy;
+use crate::app::review::Subject;
+use crate::config::repository::{CommentPolicy, Stage};
+use crate::engine::analyst::Regression;
+use crate::engine::guard::Source;
+use crate::engine::model::CommitId;
+use crate::github::Repo;
+use crate::report::publication::answers;
+use crate::store::{Lane, Urgency};
+use crate::{report, workflow};
+
+const WATCHED_TIP: &str = "watched-tip";
+
+/// Bisects what is newly broken on the default branch, and tells the pull request that brought it.
+#[derive(Serialize, Deserialize)]
+pub struct Watch {
+    pub repo: Repo,
+}
+
+impl Job for Watch {
+    const KIND: &'static str = "watch";
+    const LANE: Lane = Lane::Execution;
+    const URGENCY: Urgency = Urgency::Background;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, "default")
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let (copy, key) = (LocalCopy::open(run, &self.repo).await?, key_of(&self.repo));
+        let Some(tip) = copy.fetch(vec![format!("refs/heads/{}", self.repo.default_branch)]).await?[0] else {
+            return Ok(());
+        };
+        let last: Option<CommitId> = run.app.store.fact(&key, WATCHED_TIP).await?;
+        // After a forced push there is no range to search.
+        let follows = move |context: workflow::Context| {
+            Ok(last
+                .filter(|&last| last != tip && context.repository.merge_base(last, tip).is_ok_and(|base| base == last)))
+        };
+        if let Some(last) = copy.analyse(follows).await? {
+            self.examine(run, &copy, last, tip).await?;
+        }
+        Ok(run.app.store.set_fact(&key, WATCHED_TIP, &tip).await?)
+    }
+}
+
+impl Watch {
+    async fn examine(&self, run: &Run, copy: &LocalCopy<'_>, last: CommitId, tip: CommitId) -> Result<(), JobError> {
+        let comparison = copy.compare_range(&last.short(), last, tip).await?;
+        let settings = comparison.settings.clone();
+        if !settings.runs(Stage::Guard) || settings.guard.source == Source::Ci {
+            return Ok(());
+        }
+        let (executor, effort) = (copy.executor("default-branch".into())?, effort(run));
+        let regressions = copy.analyse(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
+        let mut by_pull: Vec<(u64, Vec<&Regression>)> = Vec::new();
+        for regression in &regressions {
+            let Some(culprit) = regression.bisection.culprit() else { continue };
+            let Some(number) = run.app.github.on(&self.repo).pull_that_brought(culprit.id).await? else { continue };
+            let id = regression.id.clone();
+            copy.analyse(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
+            match by_pull.iter_mut().find(|(other, _)| *other == number) {
+                Some((_, told)) => told.push(regression),
+                None => by_pull.push((number, vec![regression])),
+            }
+        }
+        by_pull.retain(|_| settings.comment != CommentPolicy::Never);
+        for (number, regressions) in by_pull {
+            self.tell(run, number, &regressions).await?;
+        }
+        Ok(())
+    }
+
+    async fn tell(&self, run: &Run, pull: u64, regressions: &[&Regression]) -> Result<(), JobError> {
+        let (api, marker) = (run.app.github.on(&self.repo), format!("<!-- sprag:regression {} -->", regressions[0].id));
+        let is_told =
+            api.comments(pull).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker));
+        if is_told || run.review(&self.repo, Subject::Pull(pull)).await?.is_muted {
+            return Ok(());
+        }
+        let notice = report::analyst::notice(&self.repo.default_branch, regressions);
+        match api.create_comment(pull, &answers::markdown(&marker, &notice)).await {
+            // Merged pull requests are often locked.
+            Err(error) if error.is_refusal() => tracing::warn!(%error, "left out"),
+            other => other?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! Whether two sets of measurements differ by more than their noise.
+//!
+//! Only ranks are used (Mann and Whitney's test, as an interval for the shift), so a few runs that a busy machine
+//! has stretched change little.
+
+pub const LEAST_ROUNDS: usize = 6;
+pub const MOST_ROUNDS: usize = 40;
+/// Standard deviations. It is high because the evidence is looked at again after each round.
+const STRICTNESS: f64 = 3.0;
+
+/// Changes are fractions of the baseline, and positive for the worse.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Judgement {
+    /// Medians.
+    pub baseline: f64,
+    pub current: f64,
+    pub worsening: f64,
+    /// Between these lies the true change.
+    pub least: f64,
+    pub most: f64,
+    pub threshold: f64,
+}
+
+impl Judgement {
+    /// `None` without a baseline to take a fraction of.
+    pub fn of(base: &[f64], head: &[f64], bigger_is_better: bool, threshold: f64) -> Option<Self> {
+        let (baseline, current) = (median(base).filter(|&baseline| baseline != 0.0)?, median(head)?);
+        let worse = |old: f64, new: f64| (if bigger_is_better { old - new } else { new - old }) / baseline.abs();
+        let mut shifts: Vec<f64> = base.iter().flat_map(|&old| head.iter().map(move |&new| worse(old, new))).collect();
+        shifts.sort_by(f64::total_cmp);
+        let (pairs, runs) = (shifts.len() as f64, (base.len() + head.len()) as f64);
+        let outer = (pairs / 2.0 - STRICTNESS * (pairs * (runs + 1.0) / 12.0).sqrt()).max(0.0) as usize;
+        let (least, most) = (shifts[outer], shifts[shifts.len() - 1 - outer]);
+        Some(Self { baseline, current, worsening: worse(baseline, current), least, most, threshold })
+    }
+
+    pub fn is_over_threshold(&self) -> bool {
+        self.worsening > self.threshold
+    }
+
+    pub fn is_regression(&self) -> bool {
+        self.is_over_threshold() && self.least > 0.0
+    }
+
+    /// Half the width of the interval.
+    pub fn noise(&self) -> f64 {
+        (self.most - self.least) / 2.0
+    }
+
+    /// Whether more rounds are unlikely to change the answer.
+    pub fn is_settled(&self) -> bool {
+        self.most <= self.threshold || self.is_regression() && self.least > self.threshold / 2.0
+    }
+}
+
+pub fn median(values: &[f64]) -> Option<f64> {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    Some(sorted.get(sorted.len() / 2)?.midpoint(sorted[(sorted.len() - 1) / 2]))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_few_stretched_runs_neither_raise_nor_hide_an_alarm() {
+        let runs = |usual: f64, stretched: f64| [[usual; 17].as_slice(), &[stretched; 3]].concat();
+        assert!(!Judgement::of(&runs(1.0, 1.0), &runs(1.0, 9.0), false, 0.1).unwrap().is_regression());
+        assert!(Judgement::of(&runs(1.0, 9.0), &runs(1.25, 1.25), false, 0.1).unwrap().is_regression());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn runs_never_regress_against_themselves(runs in prop::collection::vec(0.1..9.0, 1..40), is_rate: bool) {
+            prop_assert!(!Judgement::of(&runs, &runs, is_rate, 0.0).unwrap().is_regression());
+        }
+
+        #[test]
+        fn a_clear_shift_is_a_regression_in_one_direction(runs in prop::collection::vec(1.0..1.1, 6..40), is_rate: bool) {
+            let higher: Vec<f64> = runs.iter().map(|run| run * 1.3).collect();
+            prop_assert_eq!(Judgement::of(&runs, &higher, is_rate, 0.1).unwrap().is_regression(), !is_rate);
+        }
+    }
+}

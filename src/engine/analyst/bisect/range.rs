@@ -1,0 +1,106 @@
+//! The commits between a good and a bad one, as the search sees them.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::engine::analyst::hints::{Hints, UNLIKELY};
+use crate::engine::analyst::search::Node;
+use crate::engine::analyst::workshop::{Halt, Workshop};
+use crate::engine::model::CommitId;
+use crate::engine::repo::{Commit, RepoError, Repository};
+
+/// Beyond so many commits, reading them all costs more than the runs that it saves.
+const MOST_WEIGHED: usize = 3_000;
+
+/// First the commits before the good one at which merged branches fork, then the good one, then the others.
+pub(super) struct Range {
+    commits: Vec<Commit>,
+    pub nodes: Vec<Node>,
+    pub good: usize,
+}
+
+impl Range {
+    pub fn between(repository: &Repository, good: CommitId, bad: CommitId) -> Result<Self, Halt> {
+        let (good_name, bad_name) = (good.short(), bad.short());
+        let refusal = match repository.merge_base(good, bad) {
+            _ if good == bad => {
+                Some(format!("the good and the bad commit are both {good_name}. Choose an earlier good one"))
+            }
+            Ok(base) if base == good => None,
+            Ok(base) if base == bad => {
+                Some(format!("the good commit, {good_name}, is newer than the bad one. Swap them"))
+            }
+            Ok(base) => Some(format!(
+                "the good commit, {good_name}, is no ancestor of {bad_name}. Try their merge base, {}",
+                base.short()
+            )),
+            Err(RepoError::NoMergeBase { .. }) => Some(format!("{good_name} and {bad_name} share no history")),
+            Err(other) => return Err(other.into()),
+        };
+        if let Some(refusal) = refusal {
+            return Err(Halt::Refused(refusal));
+        }
+        let read = || {
+            let mut inner: FxHashMap<_, _> =
+                repository.commits(Some(good), bad)?.into_iter().map(|at| (at.id, at)).collect();
+            let parents = inner.values().flat_map(|commit| &commit.parents);
+            let mut forks: Vec<CommitId> =
+                parents.filter(|id| **id != good && !inner.contains_key(id)).copied().collect();
+            forks.sort();
+            forks.dedup();
+            let mut commits =
+                forks.iter().chain([&good]).map(|&id| repository.commit(id)).collect::<Result<Vec<_>, _>>()?;
+            let mut pending = vec![bad];
+            while let Some(&id) = pending.last() {
+                match inner.get(&id).and_then(|commit| commit.parents.iter().find(|parent| inner.contains_key(parent)))
+                {
+                    Some(&parent) => pending.push(parent),
+                    None => commits.extend(pending.pop().and_then(|id| inner.remove(&id))),
+                }
+            }
+            Ok((commits, forks.len()))
+        };
+        let (commits, good) = read().map_err(|error: RepoError| match repository.is_shallow() {
+            true => Halt::Refused("this shallow clone lacks commits of the range. Run `git fetch --unshallow`".into()),
+            false => error.into(),
+        })?;
+        let places: FxHashMap<CommitId, usize> = commits.iter().zip(0..).map(|(commit, at)| (commit.id, at)).collect();
+        let node = |(at, commit): (usize, &Commit)| match at.cmp(&good) {
+            std::cmp::Ordering::Less => Node { parents: Vec::new(), suspicion: UNLIKELY },
+            std::cmp::Ordering::Equal => Node { parents: (0..good).collect(), suspicion: UNLIKELY },
+            std::cmp::Ordering::Greater => {
+                Node { parents: commit.parents.iter().map(|id| places[id]).collect(), suspicion: 1.0 }
+            }
+        };
+        Ok(Self { nodes: commits.iter().enumerate().map(node).collect(), commits, good })
+    }
+
+    pub fn weigh(&mut self, workshop: &Workshop, hints: &Hints) -> Result<(), RepoError> {
+        if !(2..=MOST_WEIGHED).contains(&self.length()) {
+            return Ok(());
+        }
+        workshop.indexer.progress.step("Reading the commits", None);
+        let (repository, limits) = (workshop.repository, workshop.indexer.limits);
+        self.nodes.par_iter_mut().zip(&self.commits).skip(self.good + 1).try_for_each(|(node, commit)| {
+            node.suspicion = hints.suspicion(repository, commit, limits)?;
+            Ok(())
+        })
+    }
+
+    pub fn length(&self) -> usize {
+        self.commits.len() - self.good - 1
+    }
+
+    pub fn commit(&self, node: usize) -> &Commit {
+        &self.commits[node]
+    }
+
+    pub fn id(&self, node: usize) -> CommitId {
+        self.commits[node].id
+    }
+
+    /// Those of them that the good commit lacks.
+    pub fn commits_of(&self, nodes: &[usize]) -> Vec<Commit> {
+        nodes.iter().filter(|&&node| node > self.good).map(|&node| self.commits[node].clone()).collect()
+    }
+}

@@ -1,0 +1,146 @@
+//! The reversal of a culprit's hunks, as an edit of a later commit.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use crate::engine::analyst::narrow::{self, Part, content, cut, splice};
+use crate::engine::analyst::workshop::Overlay;
+use crate::engine::model::RepoPath;
+use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between};
+
+const CONTEXT: u32 = 3;
+
+/// Lines of the bad commit, and what takes their place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Replacement {
+    pub file: RepoPath,
+    /// Half-open and never empty: an insertion takes a neighbour along.
+    pub lines: Range<u32>,
+    pub text: String,
+}
+
+pub(super) struct Patch {
+    pub overlay: Overlay,
+    pub diff: String,
+    pub replacements: Option<Vec<Replacement>>,
+}
+
+/// Lines that have changed again `since` the culprit are left as they are. Only a run tells whether the rest is enough.
+pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Change) -> Result<Patch, RepoError> {
+    let (bad, mut overlay) = (repository.snapshot(since.head)?, Overlay::default());
+    for of_file in guilty.chunk_by(|a, b| a.file.path() == b.file.path()) {
+        let (file, path) = (of_file[0].file, since.path_on_head(of_file[0].file.path()));
+        let later = since.file(path);
+        if of_file[0].hunk.is_none() || later.is_none() {
+            overlay = if later.is_none() { narrow::revert(repository, of_file, overlay)? } else { overlay };
+        } else if let Some((later, now)) = later.zip(bad.read(path.as_str())?) {
+            let old = content(repository, &file.old)?;
+            let pieces = of_file.iter().filter_map(|part| part.hunk).flat_map(line_by_line);
+            let edits = pieces.filter_map(|piece| Some((moved(&piece.new, &later.hunks)?, cut(&old, &piece.old))));
+            let mended = splice(&now, edits);
+            overlay.written.extend((mended != now).then(|| (path.clone(), Some(mended))));
+        }
+    }
+    let (mut diff, mut replacements) = (String::new(), Some(Vec::new()));
+    for (path, new) in &overlay.written {
+        let old = bad.read(path.as_str())?;
+        diff += &unified(path, old.as_deref(), new.as_deref());
+        let own = old.zip(new.as_ref()).and_then(|(old, new)| replacing(path, &old, new));
+        replacements = replacements.zip(own).map(|(all, own)| [all, own].concat());
+    }
+    Ok(Patch { overlay, diff, replacements })
+}
+
+fn line_by_line(hunk: &Hunk) -> Vec<Hunk> {
+    if hunk.old.len() != hunk.new.len() {
+        return vec![hunk.clone()];
+    }
+    hunk.old.clone().zip(hunk.new.clone()).map(|(old, new)| Hunk { old: old..old + 1, new: new..new + 1 }).collect()
+}
+
+/// Where lines stand after these hunks. `None` if one of them cuts into the lines.
+fn moved(lines: &Range<u32>, later: &[Hunk]) -> Option<Range<u32>> {
+    let before = later.partition_point(|hunk| hunk.old.end <= lines.start);
+    let is_cut = later.get(before).is_some_and(|hunk| hunk.old.start < lines.end);
+    let start = later[..before].last().map_or(lines.start, |hunk| hunk.new.end + lines.start - hunk.old.end);
+    (!is_cut).then(|| start..start + lines.len() as u32)
+}
+
+fn line_count(text: &[u8]) -> u32 {
+    text.split_inclusive(|&byte| byte == b'\n').count() as u32
+}
+
+fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Vec<Replacement>> {
+    let replacement = |Hunk { old: mut lines, new: mut with }: Hunk| {
+        if lines.is_empty() && lines.start > 1 {
+            (lines.start, with.start) = (lines.start - 1, with.start - 1);
+        } else if lines.is_empty() {
+            (lines.end, with.end) = (lines.end + 1, with.end + 1);
+        }
+        let text =
+            String::from_utf8(cut(new, &with).to_vec()).ok().filter(|text| !old.is_empty() && !text.contains('\0'))?;
+        Some(Replacement { file: file.clone(), lines, text })
+    };
+    hunks_between(old, new).into_iter().map(replacement).collect()
+}
+
+fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
+    let name = |side: &str, text: Option<&[u8]>| text.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"));
+    let mut diff = format!("--- {}\n+++ {}\n", name("a", old), name("b", new));
+    let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
+    if old.contains(&0) || new.contains(&0) {
+        return format!("Binary files a/{path} and b/{path} differ\n");
+    }
+    let print = |diff: &mut String, sign: char, text: &[u8], lines: Range<u32>| {
+        for line in String::from_utf8_lossy(cut(text, &lines)).split_inclusive('\n') {
+            let ending = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+            let _ = write!(diff, "{sign}{line}{ending}");
+        }
+    };
+    for group in hunks_between(old, new).chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT) {
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let (before, after) = (CONTEXT.min(first.old.start - 1), CONTEXT.min(line_count(old) + 1 - last.old.end));
+        let span = |start: u32, end: u32| match end + after - (start - before) {
+            0 => "0,0".to_owned(),
+            length => format!("{},{length}", start - before),
+        };
+        let _ =
+            writeln!(diff, "@@ -{} +{} @@", span(first.old.start, last.old.end), span(first.new.start, last.new.end));
+        let mut done = first.old.start - before;
+        for hunk in group {
+            print(&mut diff, ' ', old, done..hunk.old.start);
+            print(&mut diff, '-', old, hunk.old.clone());
+            print(&mut diff, '+', new, hunk.new.clone());
+            done = hunk.old.end;
+        }
+        print(&mut diff, ' ', old, done..done + after);
+    }
+    diff
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn lines_that_moved_are_the_same_lines(old in "([a-f]\n){4,12}", new in "([a-f]\n){0,12}", start in 1..4u32) {
+            let (old, new) = (old.as_bytes(), new.as_bytes());
+            if let Some(lines) = moved(&(start..start + 2), &hunks_between(old, new)) {
+                prop_assert_eq!(cut(new, &lines), cut(old, &(start..start + 2)));
+            }
+        }
+
+        #[test]
+        fn each_replacement_takes_lines_that_exist(old in "([abc]\n){1,9}", new in "([abc]\n){0,9}") {
+            let found = replacing(&"a".into(), old.as_bytes(), new.as_bytes()).unwrap();
+            prop_assert!(found.iter().all(|at| !at.lines.is_empty() && at.lines.end <= line_count(old.as_bytes()) + 1));
+            if let [only] = &found[..] {
+                prop_assert_eq!(splice(old.as_bytes(), [(only.lines.clone(), only.text.as_bytes())]), new.as_bytes());
+            }
+        }
+    }
+}

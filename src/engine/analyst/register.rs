@@ -1,0 +1,275 @@
+//! The register: one entry for each culprit and symptom, as a YAML file that people may edit.
+
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Regression, Severity, Subject};
+use crate::engine::model::{CommitId, decode_text};
+use crate::engine::repo::Commit;
+
+const LARGEST_FILE: usize = 1 << 20;
+/// A longer list of files or tests is of no use to a reader.
+const MOST_LISTED: usize = 200;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub id: String,
+    #[serde(default)]
+    pub title: String,
+    #[serde(default)]
+    pub status: Status,
+    #[serde(default)]
+    pub severity: Severity,
+    #[serde(default, rename = "type")]
+    pub kind: Kind,
+    #[serde(default)]
+    pub detection: Detection,
+    #[serde(default)]
+    pub analysis: Origin,
+    #[serde(default)]
+    pub resolution: Resolution,
+    #[serde(default)]
+    pub prevention: Lessons,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    #[default]
+    Open,
+    Investigating,
+    Fixing,
+    Resolved,
+    WontFix,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detection {
+    pub date: Option<Date>,
+    /// Sprag writes `test`, `intermittent-test`, `benchmark`, `endpoint` or `scanner`.
+    pub method: String,
+    pub reporter: String,
+    /// The test, metric, endpoint or rule.
+    pub test_name: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    pub root_cause: String,
+    pub introduced_in: Introduction,
+    pub blast_radius: Reach,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Introduction {
+    pub commit: Option<String>,
+    pub date: Option<Date>,
+    pub author: Option<String>,
+    pub pr: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reach {
+    /// Those that hold the cause.
+    pub direct_files: Vec<String>,
+    /// Those that depend on them.
+    pub transitive_files: Vec<String>,
+    pub affected_tests: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Resolution {
+    pub fix_commit: Option<String>,
+    pub fix_pr: Option<u64>,
+    pub regression_test_added: bool,
+    pub resolved_date: Option<Date>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Lessons {
+    pub guardrails_recommended: Vec<String>,
+    pub similar_risks: Vec<String>,
+}
+
+/// The day in UTC of a time in seconds since 1970.
+pub fn day(seconds: i64) -> Date {
+    Timestamp::from_second(seconds).unwrap_or_default().to_zoned(jiff::tz::TimeZone::UTC).date()
+}
+
+/// The number in `REG-007` or `REG-007.yaml`.
+pub fn number(name: &str) -> Option<u32> {
+    name.strip_prefix("REG-")?.trim_end_matches(".yaml").trim_end_matches(".yml").parse().ok()
+}
+
+pub fn id(number: u32) -> String {
+    format!("REG-{number:03}")
+}
+
+/// Some people give their address as their name, or in a subject.
+fn without_addresses(text: &str) -> String {
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([^\s<@]+)@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)+").expect("a valid pattern"));
+    ADDRESS.replace_all(text, "$1").into_owned()
+}
+
+/// `#12` of a squashed or merged pull request.
+fn pull_request(commit: &Commit) -> Option<u64> {
+    let subject = commit.subject();
+    let squashed = subject.strip_suffix(')').and_then(|rest| rest.rsplit_once("(#")).map(|(_, number)| number);
+    squashed.or_else(|| subject.strip_prefix("Merge pull request #")?.split(' ').next())?.parse().ok()
+}
+
+fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> Vec<String> {
+    items.into_iter().take(MOST_LISTED).map(|item| item.to_string()).collect()
+}
+
+impl Entry {
+    /// A new entry, without its id.
+    pub fn of(regression: &Regression, now: i64) -> Self {
+        let Regression { bisection, blast_radius, prevention, .. } = regression;
+        let method = match regression.subject {
+            Subject::Tests(_) if regression.is_intermittent() => "intermittent-test",
+            Subject::Tests(_) => "test",
+            Subject::Metric(_) => "benchmark",
+            Subject::Endpoint(_) => "endpoint",
+            Subject::Scanner(_) => "scanner",
+        };
+        let places = listed(bisection.cause.hunks.iter().map(|hunk| format!("{}:{}", hunk.file, hunk.span().0)));
+        let root_cause = match bisection.culprit() {
+            Some(culprit) if places.is_empty() => format!("{} ({})", culprit.id.short(), culprit.subject()),
+            Some(culprit) => format!("{} ({}) changed {}", culprit.id.short(), culprit.subject(), places.join(", ")),
+            None => format!("A commit in {}..{}", bisection.good.short(), bisection.bad.short()),
+        };
+        let introduced_in = bisection.culprit().map(|culprit| Introduction {
+            commit: Some(culprit.id.to_string()),
+            date: Some(day(culprit.time)),
+            author: Some(without_addresses(&culprit.author)),
+            pr: pull_request(culprit),
+        });
+        Self {
+            id: String::new(),
+            title: regression.title().replace('`', ""),
+            status: Status::Open,
+            severity: regression.severity,
+            kind: regression.kind,
+            detection: Detection {
+                date: Some(day(now)),
+                method: method.into(),
+                reporter: "sprag".into(),
+                test_name: Some(bisection.symptom.clone()),
+            },
+            analysis: Origin {
+                root_cause: without_addresses(&root_cause),
+                introduced_in: introduced_in.unwrap_or_default(),
+                blast_radius: Reach {
+                    direct_files: listed(&blast_radius.changed),
+                    transitive_files: listed(blast_radius.direct.iter().chain(&blast_radius.transitive)),
+                    affected_tests: listed(blast_radius.tests.values().flatten()),
+                },
+            },
+            resolution: Resolution { regression_test_added: bisection.is_carried_back, ..Resolution::default() },
+            prevention: Lessons {
+                guardrails_recommended: listed(
+                    prevention.tests.iter().chain(prevention.guardrails.iter().map(|at| &at.advice)),
+                ),
+                similar_risks: prevention.similar.clone(),
+            },
+        }
+    }
+
+    /// The error is a clause that names the mistake.
+    pub fn parse(bytes: &[u8]) -> Result<Self, String> {
+        if bytes.len() > LARGEST_FILE {
+            return Err("it is over 1 MB".into());
+        }
+        let options = serde_saphyr::options! { with_snippet: false, null_as_string: true };
+        let entry: Self =
+            serde_saphyr::from_str_with_options(&decode_text(bytes), options).map_err(|error| error.to_string())?;
+        number(&entry.id)
+            .filter(|_| !entry.id.contains('.'))
+            .map(|_| entry)
+            .ok_or("its `id` is not like `REG-001`".into())
+    }
+
+    pub fn yaml(&self) -> String {
+        serde_saphyr::to_string(self).expect("an entry is plain data")
+    }
+
+    pub fn file_name(&self) -> String {
+        format!("{}.yaml", self.id)
+    }
+
+    /// What makes two entries one: the culprit and the symptom. One that has neither is known by its id.
+    pub fn fingerprint(&self) -> String {
+        match (&self.analysis.introduced_in.commit, &self.detection.test_name) {
+            (None, None) => self.id.clone(),
+            (commit, symptom) => fingerprint(commit.as_deref(), symptom.as_deref().unwrap_or_default()),
+        }
+    }
+
+    pub fn is_about(&self, culprit: Option<CommitId>, symptom: &str) -> bool {
+        self.fingerprint() == fingerprint(culprit.map(|id| id.to_string()).as_deref(), symptom)
+    }
+
+    pub fn files(&self) -> &[String] {
+        &self.analysis.blast_radius.direct_files
+    }
+
+    pub fn is_open(&self) -> bool {
+        !matches!(self.status, Status::Resolved | Status::WontFix)
+    }
+
+    pub fn resolve(&mut self, commit: &Commit) {
+        self.status = Status::Resolved;
+        self.resolution.fix_commit = Some(commit.id.to_string());
+        self.resolution.fix_pr = pull_request(commit);
+        self.resolution.resolved_date = Some(day(commit.time)).max(self.detection.date);
+    }
+}
+
+/// People write short hashes.
+fn fingerprint(commit: Option<&str>, symptom: &str) -> String {
+    format!("{:.7} {symptom}", commit.unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_sparse_entry_is_read_and_a_wrong_one_is_named() {
+        let entry = Entry::parse(
+            b"id: REG-012\nstatus: wont-fix\nanalysis:\n  introduced_in: {commit: 1234567}\nresolution:\n",
+        );
+        assert_eq!(entry.map(|entry| (entry.is_open(), entry.fingerprint())), Ok((false, "1234567 ".into())));
+        assert!(Entry::parse(b"id: ../x\n").unwrap_err().contains("REG-001"));
+        assert!(Entry::parse(b"id: REG-1\nstatus: gone\n").unwrap_err().contains("line 2"));
+    }
+
+    #[test]
+    fn no_address_is_kept() {
+        assert_eq!(without_addresses("dev@example.com fixed @critical"), "dev fixed @critical");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn an_entry_reads_back(title in "[ -~é\n]{0,30}|no|null|0012", name in "[a-z:\\[\\]#' 1]{1,12}") {
+            let detection = Detection { test_name: Some(name), date: Some(day(0)), ..Detection::default() };
+            let entry = Entry { id: id(7), title, detection, ..Entry::default() };
+            prop_assert_eq!(Entry::parse(entry.yaml().as_bytes()), Ok(entry));
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! One explained regression: its kind, its severity, and all that is known of it.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::benchmarks::Metric;
+use super::register::Entry;
+use super::{Bisection, BlastRadius, Prevention, Scope};
+use crate::engine::index::trace::{Tier, TracedTest};
+use crate::engine::index::{Index, has_label, protective_label};
+use crate::engine::model::{CommitId, Gap, Location, TestId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Functional,
+    Api,
+    Security,
+    Performance,
+    Memory,
+    Visual,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Low,
+    #[default]
+    Medium,
+    High,
+    Critical,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["functional", "api", "security", "performance", "memory", "visual"][self as usize]
+    }
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["low", "medium", "high", "critical"][self as usize]
+    }
+}
+
+/// What showed a regression.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    /// Tests of one kind that one fix mends, with their lines. The first was bisected.
+    Tests(Vec<(TestId, u32)>),
+    Metric(Box<Metric>),
+    /// Where the base registered it.
+    Endpoint(Location),
+    Scanner(Location),
+}
+
+#[derive(Clone, Debug)]
+pub struct Regression {
+    /// Its entry in the register. Empty until it has one.
+    pub id: String,
+    pub kind: Kind,
+    pub severity: Severity,
+    pub subject: Subject,
+    pub bisection: Bisection,
+    pub blast_radius: BlastRadius,
+    pub prevention: Prevention,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PassRate {
+    pub passed: usize,
+    pub failed: usize,
+}
+
+impl PassRate {
+    pub fn percent(self) -> Option<f64> {
+        (self.passed + self.failed > 0).then(|| 100.0 * self.passed as f64 / (self.passed + self.failed) as f64)
+    }
+}
+
+/// All regressions between two commits.
+#[derive(Clone, Debug)]
+pub struct Analysis {
+    pub project: String,
+    /// In seconds since 1970.
+    pub time: i64,
+    pub base_name: String,
+    pub base: CommitId,
+    pub head: CommitId,
+    /// The most severe first.
+    pub regressions: Vec<Regression>,
+    pub metrics: Vec<Metric>,
+    /// On the base and on the head.
+    pub pass_rates: [PassRate; 2],
+    /// The register's entries of these regressions, and those that this analysis closed.
+    pub entries: Vec<Entry>,
+    /// Tests or benchmarks gave no result, so regressions may be missing.
+    pub is_incomplete: bool,
+    pub gaps: Vec<Gap>,
+}
+
+/// What the bad commit tells about any regression in it.
+pub struct Surroundings<'a> {
+    pub index: &'a Index,
+    pub traced: &'a [TracedTest],
+    /// Protective labels beside the built-in ones.
+    pub protect: &'a [String],
+    pub register: &'a [Entry],
+}
+
+impl Surroundings<'_> {
+    pub fn kind_of(&self, test: &TestId) -> Kind {
+        let definition = test.definition();
+        match () {
+            () if has_label(self.index, test, "security")
+                || test.file.folder_names().any(|name| name == "security") =>
+            {
+                Kind::Security
+            }
+            () if self.traced.iter().any(|traced| traced.id == definition && traced.tier == Tier::Contract) => {
+                Kind::Api
+            }
+            () if self.compares_snapshots(test) => Kind::Visual,
+            () => Kind::Functional,
+        }
+    }
+
+    fn compares_snapshots(&self, id: &TestId) -> bool {
+        static CALL: LazyLock<Regex> = LazyLock::new(|| {
+            let calls = r"(?i-u)(match|assert|have|compare|verify)\w*(snapshot|screenshot)|==\s*snapshot\b|snapshot\.(assert_)?match|\bassert\.snapshot";
+            Regex::new(calls).expect("a valid pattern")
+        });
+        self.index.test(id).is_some_and(|test| {
+            let (text, bytes) =
+                (self.index.source_text(test.symbol.file).unwrap_or_default(), &self.index.symbol(test.symbol).bytes);
+            text.get(bytes.start as usize..bytes.end as usize).is_some_and(|body| CALL.is_match(body))
+        })
+    }
+
+    pub fn regression(&self, subject: Subject, bisection: Bisection) -> Regression {
+        let blast_radius = BlastRadius::of(self.index, &bisection.cause.files, self.traced);
+        let (kind, severity) = match &subject {
+            Subject::Endpoint(_) => (Kind::Api, Severity::Critical),
+            Subject::Scanner(_) => (Kind::Security, Severity::Critical),
+            Subject::Metric(metric) => {
+                // Rounding must not decide whether 20% is twice 10%.
+                let is_double = metric.judgement().is_some_and(|at| at.worsening >= 2.0 * at.threshold - 1e-9);
+                let kind = if metric.is_memory() { Kind::Memory } else { Kind::Performance };
+                (kind, if is_double { Severity::High } else { Severity::Medium })
+            }
+            Subject::Tests(tests) => {
+                let is_protected =
+                    tests.iter().any(|(test, _)| protective_label(self.index, test, self.protect).is_some());
+                let files: BTreeSet<_> = tests.iter().map(|(test, _)| &test.file).collect();
+                match self.kind_of(&tests[0].0) {
+                    Kind::Visual => (Kind::Visual, if files.len() > 1 { Severity::Medium } else { Severity::Low }),
+                    Kind::Functional if !is_protected && blast_radius.scope != Scope::SystemWide => {
+                        (Kind::Functional, Severity::High)
+                    }
+                    kind => (kind, Severity::Critical),
+                }
+            }
+        };
+        let prevention = Prevention::default();
+        let regression = Regression { id: String::new(), kind, severity, subject, bisection, blast_radius, prevention };
+        Regression { prevention: Prevention::of(&regression, self.register), ..regression }
+    }
+}
+
+impl Regression {
+    /// Names stand in backticks.
+    pub fn title(&self) -> String {
+        let name = &self.bisection.symptom;
+        match &self.subject {
+            Subject::Tests(tests) if tests.len() > 1 => format!("`{name}` and {} more fail", tests.len() - 1),
+            Subject::Tests(_) if self.is_intermittent() => format!("`{name}` fails sometimes"),
+            Subject::Tests(_) => format!("`{name}` fails"),
+            Subject::Metric(metric) => {
+                format!(
+                    "`{name}` is {:.1}% worse",
+                    metric.judgement().map_or(0.0, |judgement| 100.0 * judgement.worsening)
+                )
+            }
+            Subject::Endpoint(_) => format!("`{name}` was removed"),
+            Subject::Scanner(_) => format!("A scanner reports `{name}`"),
+        }
+    }
+
+    pub fn is_intermittent(&self) -> bool {
+        matches!(self.subject, Subject::Tests(_))
+            && self.bisection.failure_rate > 0.0
+            && self.bisection.failure_rate < 1.0
+    }
+}

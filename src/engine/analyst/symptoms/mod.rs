@@ -1,0 +1,116 @@
+//! What can be looked for on a commit: a failing test, a slow benchmark, a scanner's error, a missing endpoint.
+
+mod carry;
+mod endpoint;
+mod scanner;
+mod test;
+
+use std::sync::LazyLock;
+
+pub use endpoint::MissingEndpoint;
+use regex::Regex;
+pub use scanner::ScannerError;
+pub use test::FailingTest;
+
+use super::GuiltyHunk;
+use super::hints::Hints;
+use super::workshop::{Halt, Overlay, Rig, Workshop};
+use crate::engine::model::CommitId;
+use crate::engine::repo::Change;
+
+/// The result of one look.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Seen {
+    Absent,
+    /// With the tool's message.
+    Present(String),
+    /// The code does not build, load or finish. That is the symptom only if the bad commit has the same message.
+    Broken(String),
+    /// Nothing ran. With the cause.
+    Unknown(String),
+}
+
+pub trait Symptom {
+    /// As a report names it.
+    fn name(&self) -> String;
+
+    fn look(&self, rig: &Rig) -> Result<Seen, Halt>;
+
+    /// Where it is looked for, if not where the tests run.
+    fn workshop(&self) -> Option<&Workshop<'_>> {
+        None
+    }
+
+    /// Whether it may show in one look and not in the next.
+    fn may_come_and_go(&self) -> bool {
+        false
+    }
+
+    /// The ways to bring it to an older commit, in the order in which to try them on the good one.
+    fn carriages(&self, _workshop: &Workshop, _good: CommitId) -> Result<Vec<Carriage>, Halt> {
+        Ok(vec![Carriage::Own])
+    }
+
+    fn overlay(&self, _workshop: &Workshop, _commit: CommitId, _carriage: Carriage) -> Result<Overlay, Halt> {
+        Ok(Overlay::default())
+    }
+
+    fn hints(&self) -> Hints {
+        Hints::default()
+    }
+
+    /// Further proof that a commit brought it, where single looks can mislead.
+    fn confirm(&self, _parent: CommitId, _culprit: CommitId) -> Result<bool, Halt> {
+        Ok(true)
+    }
+
+    /// The guilty hunks, for a symptom that is read from the code and never run.
+    fn read_hunks(&self, _workshop: &Workshop, _change: &Change) -> Result<Option<Vec<GuiltyHunk>>, Halt> {
+        Ok(None)
+    }
+}
+
+/// Which version of a test an older commit runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Carriage {
+    /// Its own, if it has one.
+    #[default]
+    Own,
+    /// The bad commit's file, and the helpers that the test uses.
+    Files,
+    /// The bad commit's test alone, put into the older file.
+    Graft,
+}
+
+/// How much a failure resembles the one that is sought.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Likeness {
+    Other,
+    /// But for numbers and quoted values.
+    Alike,
+    Same,
+}
+
+pub(super) fn likeness(one: &str, other: &str) -> Likeness {
+    static VALUES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"0x[0-9a-fA-F]+|-?[0-9][0-9a-f.]*|'[^']*'|"[^"]*"|\[[^\]]*\]|\{[^}]*\}"#).expect("a valid pattern")
+    });
+    let [one, other] = [one, other].map(|message| message.lines().next().unwrap_or_default());
+    match () {
+        () if one == other => Likeness::Same,
+        () if VALUES.replace_all(one, "#") == VALUES.replace_all(other, "#") => Likeness::Alike,
+        () => Likeness::Other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_values_are_alike_and_other_errors_are_not() {
+        assert_eq!(likeness("assert 12 == 15\n where 12", "assert 12 == 15"), Likeness::Same);
+        assert_eq!(likeness("assert [1, 2] == 'a' at 0x7fe1", "assert [] == 'b' at 0x55"), Likeness::Alike);
+        assert_eq!(likeness("KeyError: 'a'", "TypeError: 'a'"), Likeness::Other);
+    }
+}

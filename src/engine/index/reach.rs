@@ -1,0 +1,32 @@
+//! How far a change to whole files reaches.
+
+use std::collections::BTreeSet;
+
+use super::graph::Edge;
+use super::{Index, SymbolId};
+use crate::engine::languages::layout::FileId;
+use crate::engine::model::RepoPath;
+
+impl Index {
+    pub fn symbols_of(&self, file: FileId) -> impl Iterator<Item = SymbolId> + use<> {
+        (0..self.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol })
+    }
+
+    /// These files, and those that use them with no other file in between.
+    pub fn direct_dependents(&self, files: &[FileId]) -> BTreeSet<FileId> {
+        let graph = self.graph();
+        let changed = files.iter().flat_map(|&file| self.symbols_of(file)).map(|symbol| graph.node(symbol));
+        let is_first_step = |edge: Edge| graph.symbol(edge.to).is_none_or(|used| files.contains(&used.file));
+        graph.spread(changed, is_first_step).touched().filter_map(|(node, _)| Some(graph.symbol(node)?.file)).collect()
+    }
+
+    /// The unit that people think of a file as part of: itself, or in Go its package.
+    pub fn module_of(&self, file: FileId) -> RepoPath {
+        let path = self.path(file);
+        match path.parent() {
+            _ if path.extension() != "go" => path.clone(),
+            folder if folder.is_root() => RepoPath::new("."),
+            folder => folder,
+        }
+    }
+}

@@ -1,0 +1,132 @@
+use crate::engine::analyst::register::day;
+use crate::engine::analyst::symptoms::Seen;
+use crate::engine::analyst::{Bisection, Cause, Finding, GuiltyHunk, Step};
+use crate::engine::repo::Commit;
+use crate::report::document::{Document, Item, Text, code, message, plural, strong, untrusted};
+
+const MOST_HUNKS: usize = 10;
+const MOST_LINES: usize = 12;
+const MOST_CANDIDATES: usize = 30;
+
+pub fn document(bisection: &Bisection) -> Document {
+    let name = code(&bisection.symptom);
+    let headline = match &bisection.finding {
+        Finding::Found { culprit, .. } => strong("Found") + ": " + code(culprit.id.short()) + " broke " + name + ".",
+        Finding::Ambiguous(commits) => {
+            strong("Ambiguous") + format!(": one of {} broke ", plural(commits.len(), "commit")) + name + "."
+        }
+        Finding::NotReproduced(_) => strong("Not reproduced") + ": no commit is blamed for " + name + ".",
+    };
+    Document::of(|document| _ = document.paragraph(headline).append(evidence(bisection)).gaps(&bisection.gaps))
+}
+
+fn commit(commit: &Commit) -> Text {
+    code(commit.id.short())
+        + " "
+        + untrusted(commit.subject())
+        + " ("
+        + untrusted(&commit.author)
+        + format!(", {})", day(commit.time))
+}
+
+/// The symptom, the culprit, the cause, the fix and the trail.
+pub(super) fn evidence(bisection: &Bisection) -> Document {
+    let mut document = Document::new();
+    document.code_block("", bisection.message.lines().take(MOST_LINES).collect::<Vec<_>>().join("\n"));
+    match &bisection.finding {
+        Finding::Found { culprit, confidence } => {
+            let mut line = strong("Culprit") + ": " + commit(culprit) + ".";
+            if bisection.failure_rate < 1.0 {
+                let (rate, confidence) = (100.0 * bisection.failure_rate, (100.0 * confidence).floor().min(99.0));
+                line += format!(" From there on about {rate:.0}% of runs fail; the confidence is {confidence}%.");
+            }
+            if bisection.is_carried_back {
+                line += " Older commits ran the test as the bad commit has it.";
+            }
+            document.paragraph(line).append(cause(&bisection.cause));
+        }
+        Finding::Ambiguous(commits) => {
+            let more = commits.len().saturating_sub(MOST_CANDIDATES);
+            let more = (more > 0).then(|| Text::from(format!("and {more} more")));
+            document.paragraph("The runs cannot tell these commits apart:");
+            document.list(commits.iter().take(MOST_CANDIDATES).map(commit).chain(more));
+        }
+        Finding::NotReproduced(reason) => _ = document.paragraph(message(reason)),
+    }
+    let summary = format!("{} in {}", plural(bisection.trail.len(), "run"), plural(bisection.commits, "commit"));
+    document.fold(format!("Trail: {summary}"), |fold| {
+        _ = fold.table(["Commit", "Result", "Runs"], trail(&bisection.trail))
+    });
+    document
+}
+
+fn trail(steps: &[Step]) -> Vec<[Text; 3]> {
+    let mut rows: Vec<(&Step, usize)> = Vec::new();
+    for step in steps {
+        match rows
+            .iter_mut()
+            .find(|(known, _)| (known.commit, result(&known.seen)) == (step.commit, result(&step.seen)))
+        {
+            Some((_, runs)) => *runs += 1,
+            None => rows.push((step, 1)),
+        }
+    }
+    rows.into_iter()
+        .map(|(step, runs)| [code(step.commit.short()), result(&step.seen).into(), runs.to_string().into()])
+        .collect()
+}
+
+pub(super) fn result(seen: &Seen) -> &'static str {
+    match seen {
+        Seen::Absent => "passed",
+        Seen::Present(_) => "failed",
+        Seen::Broken(_) => "errored",
+        Seen::Unknown(_) => "skipped",
+    }
+}
+
+fn cause(cause: &Cause) -> Document {
+    let mut document = Document::new();
+    if !cause.hunks.is_empty() {
+        document.paragraph(strong("Cause") + format!(": {} of {}.", cause.hunks.len(), plural(cause.of_hunks, "hunk")));
+        document.list(cause.hunks.iter().take(MOST_HUNKS).map(hunk));
+    }
+    if let Some(fix) = &cause.fix {
+        document.paragraph(match &fix.breaks[..] {
+            _ if fix.is_verified => {
+                strong("Verified fix")
+                    + format!(
+                        ": with it {}, and no test breaks.",
+                        match fix.passing.len() {
+                            1 => "1 test passes".to_owned(),
+                            many => format!("{many} tests pass"),
+                        }
+                    )
+            }
+            [] => strong("Unverified fix") + ": it removes the failure, but the other tests gave no result.",
+            broken => {
+                strong("No safe fix")
+                    + ": this removes the failure, but breaks "
+                    + Text::some_of(broken.iter().map(code), 3)
+                    + "."
+            }
+        });
+        document.code_block("diff", &fix.diff);
+    }
+    document
+}
+
+fn hunk(hunk: &GuiltyHunk) -> Item {
+    let side = |sign: char, text: &str| {
+        let shown = text.lines().take(MOST_LINES).map(|line| format!("{sign}{line}\n"));
+        shown.chain(text.lines().nth(MOST_LINES).map(|_| " ...\n".to_owned())).collect::<String>()
+    };
+    let place = match hunk.span() {
+        (first, last) if first == last => format!("{}:{first}", hunk.file),
+        (first, last) => format!("{}:{first}-{last}", hunk.file),
+    };
+    Item::new(
+        code(place),
+        Document::of(|body| _ = body.code_block("diff", side('-', &hunk.removed) + &side('+', &hunk.added))),
+    )
+}

@@ -1,0 +1,68 @@
+use crate::engine::analyst::risk::{Area, Factor, Month, RECENT_DAYS, RiskReport};
+use crate::report::document::{Document, Text, code, message, plural, strong};
+
+const MOST_AREAS: usize = 50;
+const LONGEST_BAR: f64 = 20.0;
+
+pub fn document(report: &RiskReport) -> Document {
+    let mut document = Document::new();
+    let counts = match report.areas.len() {
+        0 => format!("None of {} is at risk", plural(report.modules, "module")),
+        some => format!("At risk: {some} of {}", plural(report.modules, "module")),
+    };
+    document.paragraph(strong(counts) + " at " + code(report.commit.short()) + ".");
+    let row = |area: &Area| {
+        [
+            code(&area.path),
+            Text::join(area.factors().into_iter().map(Factor::name), ", "),
+            message(recommendation(area)),
+        ]
+    };
+    document.table(["Module", "Factors", "What to do"], report.areas.iter().take(MOST_AREAS).map(row));
+    if report.areas.len() > MOST_AREAS {
+        document.paragraph(
+            Text::from(format!("These are the first {MOST_AREAS}. "))
+                + code("sprag risk --format json")
+                + " lists all.",
+        );
+    }
+    let longest = report.months.iter().flat_map(|month| [month.to_detect, month.to_fix]).flatten().fold(1.0, f64::max);
+    let bar = |days: Option<f64>| {
+        days.map(|days| format!("{} {days}", "█".repeat((LONGEST_BAR * days / longest).ceil() as usize)))
+    };
+    let month = |month: &Month| {
+        let [to_detect, to_fix] =
+            [month.to_detect, month.to_fix].map(|days| bar(days).unwrap_or_default().trim().to_owned());
+        [month.first_day.strftime("%Y-%m").to_string(), month.regressions.to_string(), to_detect, to_fix]
+            .map(Text::from)
+    };
+    document.section("Median days to detect and to fix", |section| {
+        section.table(["Detected in", "Regressions", "To detect", "To fix"], report.months.iter().map(month));
+    });
+    document.gaps(&report.gaps);
+    document
+}
+
+/// Names stand in backticks.
+pub(super) fn recommendation(area: &Area) -> String {
+    let advice = |factor| match (factor, &area.most_complex) {
+        (Factor::LowCoverage, _) => {
+            format!("Add tests: they run {}% of its lines.", area.coverage.unwrap_or_default().floor())
+        }
+        (Factor::HighComplexity, Some(function)) if !function.name.is_empty() => {
+            format!("Split `{}` (line {}, complexity {}).", function.name, function.line, function.complexity)
+        }
+        (Factor::HighComplexity, function) => {
+            format!(
+                "Split the function at line {} (complexity {}).",
+                function.as_ref().map_or(1, |at| at.line),
+                area.complexity()
+            )
+        }
+        (Factor::FrequentChange, _) => {
+            format!("Pin its behaviour with tests: {} commits changed it in {RECENT_DAYS} days.", area.commits)
+        }
+        (Factor::PastRegressions, _) => format!("Look for the common cause of {}.", area.regressions.join(", ")),
+    };
+    area.factors().into_iter().map(advice).collect::<Vec<_>>().join(" ")
+}

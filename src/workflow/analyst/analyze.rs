@@ -1,0 +1,207 @@
+//! Finds every regression between two commits with the guard, the graph and the benchmarks, and explains each.
+
+use std::cmp::Reverse;
+
+use super::{Effort, Labs, Register};
+use crate::engine::analyst::benchmarks::Metric;
+use crate::engine::analyst::symptoms::{FailingTest, MissingEndpoint, ScannerError, Symptom};
+use crate::engine::analyst::{Analysis, Bisection, Finding, Halt, PassRate, Subject, Surroundings};
+use crate::engine::guard::{Counts, FailedTest, GuardReport};
+use crate::engine::index::EndpointStatus;
+use crate::engine::index::trace::Trace;
+use crate::engine::model::{Gap, Location, TestId};
+use crate::engine::tools::executor::Executor;
+use crate::workflow::{Comparison, WorkflowError, guard};
+
+/// Of each kind. A bisection costs a dozen runs or more.
+const MOST_BISECTED: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    Range,
+    /// The head is the default branch's tip, so the entries that it has mended are closed as well.
+    DefaultBranch,
+    /// Likewise, but nobody asked, so only tests count: an endpoint is removed on purpose, and benchmarks are costly.
+    Push,
+}
+
+pub fn analyze(
+    comparison: &Comparison,
+    executor: &dyn Executor,
+    mut register: Register,
+    occasion: Occasion,
+    effort: Effort,
+) -> Result<Analysis, WorkflowError> {
+    let Comparison { context, settings, change, .. } = comparison;
+    let (labs, index) = (Labs::new(context, settings, executor, effort), comparison.impact()?.head());
+    let guarded = guard::run(comparison, executor, &[])?;
+    let trace = Trace::new(index, settings.scope.conventions());
+    let surroundings =
+        Surroundings { index, traced: trace.tests(), protect: &settings.curator.protect, register: &register.entries };
+
+    let mut gaps = guarded.gaps.clone();
+    let is_asked = occasion != Occasion::Push;
+    let metrics = if is_asked { labs.measure(change.base, change.head, &mut gaps)? } else { Vec::new() };
+    let is_incomplete = !guarded.doubts.is_empty() || gaps.iter().any(|gap| gap.kind == "benchmark-failed");
+    let mut inquiry = Inquiry { comparison, labs: &labs, surroundings: &surroundings, found: Vec::new(), gaps };
+    if change.base != change.head {
+        inquiry.tests(&guarded)?;
+    }
+    if change.base != change.head && is_asked {
+        inquiry.endpoints()?;
+        inquiry.scanners(&guarded)?;
+        inquiry.metrics(&metrics)?;
+    }
+    let Inquiry { found, mut gaps, .. } = inquiry;
+    let mut regressions: Vec<_> =
+        found.into_iter().map(|(subject, bisection)| surroundings.regression(subject, bisection)).collect();
+    regressions.sort_by_key(|regression| Reverse(regression.severity));
+
+    let time = jiff::Timestamp::now().as_second();
+    let mut entries = if occasion != Occasion::Range { register.close_mended(&labs, index)? } else { Vec::new() };
+    for regression in &mut regressions {
+        let entry = register.enter(context, regression, time)?;
+        regression.id.clone_from(&entry.id);
+        gaps.extend(
+            regression.bisection.gaps.iter().map(|gap| Gap::new(&gap.kind, format!("{}: {}", entry.id, gap.message))),
+        );
+        entries.push(entry);
+    }
+    gaps.append(&mut register.gaps);
+    let rate = |counts: Counts| PassRate { passed: counts.passed, failed: counts.failed };
+    let folder = context.repository.work_dir().and_then(|folder| folder.file_name());
+    Ok(Analysis {
+        project: folder.map(|name| name.to_string_lossy().into_owned()).unwrap_or_default(),
+        time,
+        base_name: comparison.base_name.clone(),
+        base: change.base,
+        head: change.head,
+        regressions,
+        metrics,
+        pass_rates: [rate(guarded.tests.before), rate(guarded.tests.after)],
+        entries,
+        is_incomplete,
+        gaps,
+    })
+}
+
+struct Inquiry<'a> {
+    comparison: &'a Comparison,
+    labs: &'a Labs<'a>,
+    surroundings: &'a Surroundings<'a>,
+    found: Vec<(Subject, Bisection)>,
+    gaps: Vec<Gap>,
+}
+
+impl Inquiry<'_> {
+    /// Bisects a regression that is already proved, if it is among the first of its kind. It is kept either way.
+    fn bisect(
+        &self,
+        place: usize,
+        name: String,
+        work: impl FnOnce() -> Result<Bisection, Halt>,
+    ) -> Result<Bisection, Halt> {
+        let change = &self.comparison.change;
+        let reason = match (place < MOST_BISECTED).then(work) {
+            None => format!("Only the first {MOST_BISECTED} of a kind are bisected."),
+            Some(Err(Halt::OutOfTime)) => "The time ran out before it was bisected.".to_owned(),
+            Some(done) => return done,
+        };
+        Ok(Bisection::not_reproduced(name, change.base, change.head, reason))
+    }
+
+    fn endpoints(&mut self) -> Result<(), WorkflowError> {
+        let (change, all) = (&self.comparison.change, self.comparison.impact()?.endpoints());
+        for (place, removed) in all.iter().filter(|at| at.status == EndpointStatus::Removed).enumerate() {
+            let missing = MissingEndpoint { name: removed.endpoint.name(), app: removed.endpoint.app.clone() };
+            let work = || self.labs.for_tests().bisect(&missing, change.base, change.head);
+            let bisection = self.bisect(place, missing.name.clone(), work)?;
+            self.found.push((Subject::Endpoint(removed.endpoint.site.clone()), bisection));
+        }
+        Ok(())
+    }
+
+    /// A new test that fails, or one that is unsteady on the head alone, counts only if a commit is shown to break it.
+    fn tests(&mut self, guarded: &GuardReport) -> Result<(), Halt> {
+        let (change, tests, mut bisected) = (&self.comparison.change, &guarded.tests, 0);
+        let failed = |test: &FailedTest, is_proved| (test.id.clone(), test.line, test.fails_only_in_suite, is_proved);
+        let unsteady = tests
+            .flaky
+            .iter()
+            .filter(|test| test.is_only_on_head)
+            .map(|test| (test.id.clone(), test.line, false, false));
+        let suspects = tests
+            .regressions
+            .iter()
+            .map(|test| failed(test, true))
+            .chain(tests.new_failures.iter().map(|test| failed(test, false)));
+        for (id, line, needs_suite, is_proved) in suspects.chain(unsteady) {
+            if is_proved && self.joins_earlier(&id, line) {
+                continue;
+            }
+            let test = FailingTest::new(id.clone(), self.surroundings.index, needs_suite);
+            let bisection = self
+                .bisect(bisected, id.to_string(), || self.labs.for_tests().bisect(&test, change.base, change.head))?;
+            bisected += 1;
+            match &bisection.finding {
+                Finding::NotReproduced(reason) if !is_proved => {
+                    self.gaps.push(Gap::new(
+                        "not-a-regression",
+                        format!("`{id}` fails, and no commit was shown to break it. {reason}"),
+                    ));
+                }
+                _ => self.found.push((Subject::Tests(vec![(id, line)]), bisection)),
+            }
+        }
+        Ok(())
+    }
+
+    /// A test that an earlier fix mends has the same cause. One of another kind is a regression of its own.
+    fn joins_earlier(&mut self, id: &TestId, line: u32) -> bool {
+        let (surroundings, mut same_cause) = (self.surroundings, None);
+        for (subject, bisection) in &mut self.found {
+            let Subject::Tests(tests) = subject else { continue };
+            let is_mended = bisection.cause.fix.as_ref().is_some_and(|fix| fix.passing.binary_search(id).is_ok());
+            if is_mended && surroundings.kind_of(&tests[0].0) == surroundings.kind_of(id) {
+                tests.push((id.clone(), line));
+                return true;
+            }
+            same_cause = same_cause.or(is_mended.then(|| bisection.clone()));
+        }
+        let Some(bisection) = same_cause else { return false };
+        let message = format!("The fix for `{}` mends it too.", bisection.symptom);
+        self.found.push((
+            Subject::Tests(vec![(id.clone(), line)]),
+            Bisection { symptom: id.to_string(), message, ..bisection },
+        ));
+        true
+    }
+
+    /// A detected linter's errors are the guard's business; the commands of the settings count as scanners.
+    fn scanners(&mut self, guarded: &GuardReport) -> Result<(), Halt> {
+        let (change, workshop) = (&self.comparison.change, self.labs.for_tests());
+        let mut errors: Vec<_> =
+            guarded.lint.errors().filter(|_| self.comparison.settings.guard.lint.is_some()).collect();
+        errors.sort_by_key(|error| (&error.finding.file, &error.finding.rule));
+        errors.dedup_by_key(|error| (error.finding.file.clone(), error.finding.rule.clone()));
+        for (place, error) in errors.into_iter().enumerate() {
+            let symptom = ScannerError::new(error.tool.clone(), error.finding.clone());
+            let name = symptom.name();
+            let work = || workshop.bisect(&symptom.beyond(&workshop, change.base)?, change.base, change.head);
+            let bisection = self.bisect(place, name, work)?;
+            self.found
+                .push((Subject::Scanner(Location::new(error.finding.file.clone(), error.finding.line)), bisection));
+        }
+        Ok(())
+    }
+
+    fn metrics(&mut self, metrics: &[Metric]) -> Result<(), Halt> {
+        let change = &self.comparison.change;
+        for (place, metric) in metrics.iter().filter(|metric| metric.is_regression()).enumerate() {
+            let bisection =
+                self.bisect(place, metric.name.clone(), || self.labs.bisect_metric(metric, change.base, change.head))?;
+            self.found.push((Subject::Metric(Box::new(metric.clone())), bisection));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! What a push to the default branch broke, and what it mended.
+
+use std::collections::BTreeSet;
+
+use super::{Effort, Labs, Occasion, Register, analyze};
+use crate::engine::analyst::Regression;
+use crate::engine::index::Index;
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::runs::{Checkout, Lab, SuiteRun};
+use crate::engine::tools::executor::{Executor, Trust};
+use crate::workflow::{Comparison, WorkflowError};
+
+/// The comparison is from the tip that was last watched to the present one.
+pub fn watch(
+    comparison: &Comparison,
+    executor: &dyn Executor,
+    effort: Effort,
+) -> Result<Vec<Regression>, WorkflowError> {
+    let Comparison { context, settings, head, .. } = comparison;
+    let (labs, impact) = (Labs::new(context, settings, executor, effort), comparison.impact()?);
+    let mut register = Register::load(context, head, settings)?;
+    let before = cached_failures(&labs.test_lab, impact.base()).unwrap_or_default();
+    if cached_failures(&labs.test_lab, impact.head()).is_some_and(|now| now.is_subset(&before)) {
+        register.close_mended(&labs, impact.head())?;
+        return Ok(Vec::new());
+    }
+    Ok(analyze(comparison, executor, register, Occasion::Push, effort)?.regressions)
+}
+
+/// The tests that failed and the files that did not load in the commit's baseline, if this machine has all of it.
+fn cached_failures(lab: &Lab, index: &Index) -> Option<BTreeSet<Result<TestId, RepoPath>>> {
+    let (checkout, mut failures) = (Checkout::new(lab, index, Trust::Base, ""), BTreeSet::new());
+    for unit in lab.units(index.snapshot()) {
+        let Some(runner) = unit.runner else { continue };
+        let run = checkout.recall::<SuiteRun>(&unit, runner, None)?.unwrap_or_default().run;
+        failures
+            .extend(run.results.into_iter().filter(|result| result.outcome.is_failure()).map(|result| Ok(result.id)));
+        failures.extend(run.load_failures.into_iter().map(|failure| Err(failure.scope)));
+    }
+    Some(failures)
+}
