@@ -73,7 +73,8 @@ fn failing_change() -> Checkout {
 /// Without hashes and times.
 fn steady(report: &str) -> String {
     let varying = regex::Regex::new(r"\b[0-9a-f]{7}\b|\b[0-9a-f]{40}\b|[+-]?\d+\.\d s *").unwrap();
-    varying.replace_all(report, "*").into_owned()
+    // A slow run widens the columns.
+    regex::Regex::new(r"(\S)  +").unwrap().replace_all(&varying.replace_all(report, "*"), "$1 ").into_owned()
 }
 
 #[test]
