@@ -18,4 +18,5 @@ shellcheck --shell=sh "$instruments"/*/*.sh
 build=$(mktemp -d)
 trap 'rm -rf "$build"' EXIT
 cp "$instruments"/jvm/{*.java,build.sh} "$build"
+# shellcheck disable=SC2251 # The group ends the pipeline, so its status counts.
 JDK_JAVAC_OPTIONS='-Xlint:all,-options -Werror' sh "$build/build.sh" 9.9 2>&1 | { ! grep -v '^NOTE: Picked up'; }
