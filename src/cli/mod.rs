@@ -1,5 +1,4 @@
 //! The command line. Each command parses its arguments, calls a workflow and prints.
-#![allow(dead_code)]
 
 mod analyze;
 mod bisect;

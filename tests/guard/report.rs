@@ -83,7 +83,8 @@ fn the_text_and_sarif_forms() {
 
     insta::assert_snapshot!(steady(&repo.sprag(&["guard"]).stdout));
     insta::assert_snapshot!(
-        steady(&repo.sprag(&["guard", "--format", "sarif"]).stdout).replace(env!("CARGO_PKG_VERSION"), "*")
+        steady(&format!("{:#}", repo.sprag(&["guard", "--format", "sarif"]).json()))
+            .replace(env!("CARGO_PKG_VERSION"), "*")
     );
 }
 

@@ -78,7 +78,8 @@ impl<'a> Finder<'a> {
             if !test.id.groups.is_empty() {
                 finder.named.entry(titles(&test.id).collect::<Vec<_>>().join(" ")).or_default().push(test);
             }
-            if test.open_title {
+            // Tests that a helper declares keep the names that the runner gave them.
+            if test.open_title && test.symbol.symbol != 0 {
                 finder.open.entry(&test.id.file).or_default().push((test, Default::default()));
             }
         }
