@@ -98,7 +98,7 @@ fn glob_set(patterns: impl Iterator<Item = String>) -> GlobSet {
 }
 
 fn words(text: &str) -> impl Iterator<Item = String> {
-    text.split_whitespace().map(str::to_owned)
+    text.split_whitespace().map(|word| word.trim_matches(['"', '\'']).to_owned())
 }
 
 fn toml_options(text: &str) -> Option<Options> {
