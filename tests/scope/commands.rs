@@ -164,6 +164,12 @@ fn maven() {
 }
 
 #[test]
+fn gradle() {
+    let build = "apply plugin: 'java'\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n";
+    java(&[("build.gradle", build), ("gradle.properties", "org.gradle.daemon=false\n")]);
+}
+
+#[test]
 fn rspec() {
     Project {
         others: &[(".rspec", "")],
