@@ -147,3 +147,21 @@ fn what_the_script_builds_first_is_built_on_each_side() {
     assert_eq!(classes(&report), "regressions: zone");
     reproduce(&repo, &report["tests"]["regressions"][0]);
 }
+
+#[test]
+fn every_runner_of_the_script_counts_and_one_that_is_unknown_is_a_gap() {
+    let script = "mocha unit && ZONES=1 mocha unit && node --test system/fare.js && playwright test";
+    let manifest = format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+    let prelude = "const assert = require('assert'), { fare } = require('../fare.js');";
+    let unit = format!("{prelude} const z = +process.env.ZONES || 0; it('adds', () => assert.equal(fare(z), 2 + z));");
+    let system = format!("{prelude} require('node:test')('costs four', () => assert.equal(fare(2), 4));");
+    let base = [("package.json", &*manifest), JS_FARE, ("unit/fare.js", &unit), ("system/fare.js", &system)];
+    let repo = propose(&[&base], &[WRONG_JS_FARE]);
+
+    let report = guard(&repo, "fail");
+
+    assert_eq!(classes(&report), "regressions: adds, costs four");
+    assert_eq!(report["tests"]["after"]["total"], 2);
+    assert_gap(&report, "not-run", "`playwright test` was not run");
+    reproduce(&repo, &report["tests"]["regressions"][1]);
+}

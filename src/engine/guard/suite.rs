@@ -126,9 +126,14 @@ impl Suite<'_> {
     fn record_head(&self, pairs: &[Pair], after: Counts, ledger: &mut Ledger) {
         let tests = &mut ledger.report.tests;
         tests.after += after;
-        let runner = self.package.head.as_ref().and_then(|unit| unit.runner).map(|runner| runner.name().to_owned());
-        tests.tools.extend(runner.filter(|name| !tests.tools.contains(name)));
+        let head = self.package.head.as_ref().and_then(|unit| Some((&unit.package, unit.runner?)));
+        let name = head.map(|(_, runner)| runner.name().to_owned());
+        tests.tools.extend(name.filter(|name| !tests.tools.contains(name)));
         ledger.note_outcomes(pairs);
+        for command in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {
+            let clause = format!("`{command}` was not run; have it write JUnit XML, and name it in `guard.tests`");
+            ledger.gap(self.package, Where::Both, "not-run", &clause);
+        }
     }
 
     fn note_health(

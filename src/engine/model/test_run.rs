@@ -1,5 +1,8 @@
 //! What one run of a test suite reported.
 
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{RepoPath, TestId};
@@ -83,6 +86,26 @@ pub struct TestRun {
 impl TestRun {
     pub fn has_failures(&self) -> bool {
         !self.load_failures.is_empty() || self.results.iter().any(|result| result.outcome.is_failure())
+    }
+
+    /// Adds another command's run. A test that both ran stays one, and fails if either saw it fail.
+    pub fn merge(&mut self, other: Self) {
+        let mut places: FxHashMap<TestId, VecDeque<usize>> = FxHashMap::default();
+        self.results
+            .iter()
+            .enumerate()
+            .for_each(|(at, known)| places.entry(known.id.clone()).or_default().push_back(at));
+        let weight = |result: &TestResult| (result.outcome.is_failure(), result.outcome == Outcome::Passed);
+        for result in other.results {
+            match places.get_mut(&result.id).and_then(VecDeque::pop_front) {
+                Some(at) if weight(&result) > weight(&self.results[at]) => self.results[at] = result,
+                Some(_) => {}
+                None => self.results.push(result),
+            }
+        }
+
+        self.load_failures.extend(other.load_failures);
+        self.cut_short = self.cut_short.take().or(other.cut_short);
     }
 }
 

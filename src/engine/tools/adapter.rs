@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::installs::Ecosystem;
+use super::package::shell_words;
 use super::{Finding, Package, Site, ToolError};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{RepoPath, TestId};
@@ -48,6 +49,22 @@ pub(super) fn files_of<'a>(package: &Package, chosen: &[Chosen<'a>]) -> Vec<&'a 
     files.filter(|file| package.snapshot.contains(file.as_str())).map(|file| package.relative(file)).collect()
 }
 
+/// A line that runs one command for each group of tests, or a single one for the whole suite if none is chosen.
+pub(super) fn line_for_each<'a>(
+    package: &Package,
+    chosen: &[Chosen<'a>],
+    group_of: impl Fn(&Chosen<'a>) -> &'a str,
+    words: impl Fn(&[Chosen<'a>]) -> Vec<String>,
+) -> String {
+    if chosen.is_empty() {
+        return package.shell_line(&words(chosen));
+    }
+    let mut sorted = chosen.to_vec();
+    sorted.sort_by_key(&group_of);
+    let commands = sorted.chunk_by(|a, b| group_of(a) == group_of(b)).map(|tests| shell_words(&words(tests)));
+    package.in_root(&commands.collect::<Vec<_>>().join(" && "))
+}
+
 pub trait Runner: Tool {
     /// Runs the chosen tests, or with `None` all of them, on past failures and in the same order each time.
     /// Running more than was chosen is allowed. A failed build is a result, not an error.
@@ -55,6 +72,11 @@ pub trait Runner: Tool {
 
     /// One line that runs these tests, or with none the whole suite, for a person's shell in the repository's root.
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String;
+
+    /// The package's other commands that run tests, whose results Sprag cannot read.
+    fn leaves_out(&self, _package: &Package) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]

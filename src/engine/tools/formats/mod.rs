@@ -1,6 +1,5 @@
 //! Report formats that several tools write.
 
-pub(super) mod command_lines;
 pub(super) mod json_lines;
 pub mod junit;
 pub mod sarif;

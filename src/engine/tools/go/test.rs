@@ -4,8 +4,8 @@ use std::io::BufRead;
 use super::events::{Events, PackageRun};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
+use crate::engine::tools::adapter::line_for_each;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::formats::command_lines::line_for_each;
 use crate::engine::tools::formats::json_lines;
 use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
 

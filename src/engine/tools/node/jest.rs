@@ -1,13 +1,15 @@
 use serde::Deserialize;
 
-use super::launch::{Grammar, Launch};
+use super::known::KnownRunner;
+use super::launch::Launch;
 use super::titles;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, Site, ToolError};
 
 #[rustfmt::skip]
-pub(super) const GRAMMAR: Grammar = Grammar {
+pub(super) const JEST: KnownRunner = KnownRunner {
+    name: "Jest",
     programs: &["jest"],
     mode: None,
     settings: &["jest.config."],
@@ -20,9 +22,9 @@ pub(super) const GRAMMAR: Grammar = Grammar {
         "bail", "b", "ci", "colors", "coverage", "collectCoverage", "json", "o", "onlyChanged", "outputFile",
         "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman",
     ],
+    run,
+    choose: filter,
 };
-
-pub(super) struct Jest;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -54,46 +56,25 @@ struct Assertion {
     invocations: Option<u32>,
 }
 
-impl Tool for Jest {
-    fn name(&self) -> &str {
-        "Jest"
+fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let file = site.scratch().join("jest.json");
+    site.workspace.remove(&file)?;
+    let fixed = ["--ci", "--json", "--bail=0", "--coverage=false", "--watchman=false", "--passWithNoTests"];
+    let mut options: Vec<String> = fixed.map(String::from).into();
+    options.push(format!("--outputFile={}", file.display()));
+    if shuffles(site.package, launch) && !launch.mentions("--seed") {
+        options.push("--seed=1".into());
     }
-
-    fn program(&self) -> &str {
-        "jest"
+    let targets = launch.targets_for(site.package, chosen);
+    options.extend(filter(chosen.unwrap_or_default(), targets.is_some()));
+    let finished = launch.run(site, &options, targets.as_deref())?;
+    let report: Report = site.read_json(&file, &finished)?;
+    let mut run =
+        TestRun { cut_short: report.was_interrupted.then(|| "it was interrupted".into()), ..TestRun::default() };
+    for file in report.test_results {
+        read_file(&mut run, site.repo_path(&file.name).unwrap_or_else(|| site.package.root.clone()), file);
     }
-
-    fn detect(&self, package: &Package) -> bool {
-        GRAMMAR.detect(package)
-    }
-}
-
-impl Runner for Jest {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let launch = Launch::of(site.package, &GRAMMAR);
-        let file = site.scratch().join("jest.json");
-        let fixed = ["--ci", "--json", "--bail=0", "--coverage=false", "--watchman=false", "--passWithNoTests"];
-        let mut options: Vec<String> = fixed.map(String::from).into();
-        options.push(format!("--outputFile={}", file.display()));
-        if shuffles(site.package, &launch) && !launch.mentions("--seed") {
-            options.push("--seed=1".into());
-        }
-        let targets = titles::targets(site.package, chosen);
-        options.extend(filter(chosen.unwrap_or_default(), targets.is_some()));
-        let finished = launch.run(site, &options, targets.as_deref())?;
-        let report: Report = site.read_json(&file, &finished)?;
-        let mut run =
-            TestRun { cut_short: report.was_interrupted.then(|| "it was interrupted".into()), ..TestRun::default() };
-        for file in report.test_results {
-            read_file(&mut run, site.repo_path(&file.name).unwrap_or_else(|| site.package.root.clone()), file);
-        }
-        Ok(run)
-    }
-
-    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        let options = |tests: &[Chosen]| filter(tests, !titles::files(package, tests).is_empty());
-        Launch::of(package, &GRAMMAR).command_line(package, chosen, options)
-    }
+    Ok(run)
 }
 
 fn filter(chosen: &[Chosen], names_files: bool) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod eslint;
 mod jest;
+mod known;
 mod launch;
 mod manifest;
 mod mocha;
@@ -24,7 +25,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     ecosystem: Ecosystem::Node,
     extensions: EXTENSIONS,
     roots,
-    runners: &[&vitest::Vitest, &jest::Jest, &mocha::Mocha, &node_test::NodeTest, &script_runner::TestScript],
+    runners: &[&vitest::VITEST, &jest::JEST, &mocha::MOCHA, &node_test::NODE_TEST, &script_runner::TestScript],
     checkers: &[&tsc::Tsc, &eslint::Eslint],
 }];
 

@@ -1,10 +1,12 @@
-use super::launch::{Grammar, Launch};
+use super::known::KnownRunner;
+use super::launch::Launch;
 use super::titles;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError, events, open_title};
+use crate::engine::tools::{Chosen, Site, ToolError, events, open_title};
 
 #[rustfmt::skip]
-pub(super) const GRAMMAR: Grammar = Grammar {
+pub(super) const NODE_TEST: KnownRunner = KnownRunner {
+    name: "node --test",
     programs: &["node", "tsx"],
     mode: Some("test"),
     settings: &[],
@@ -14,43 +16,26 @@ pub(super) const GRAMMAR: Grammar = Grammar {
         "test-update-snapshots", "trace-warnings", "watch",
     ],
     dropped: &["experimental-test-coverage", "test-reporter", "test-reporter-destination", "test-update-snapshots", "watch"],
+    run,
+    choose: filter,
 };
 
-pub(super) struct NodeTest;
-
-impl Tool for NodeTest {
-    fn name(&self) -> &str {
-        "node --test"
-    }
-
-    fn program(&self) -> &str {
-        "node"
-    }
-
-    fn detect(&self, package: &Package) -> bool {
-        GRAMMAR.detect(package)
-    }
+fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let reporter = site.write("reporter.mjs", include_str!("node_reporter.mjs"))?;
+    let options = [
+        format!("--test-reporter={}", reporter.display()),
+        format!("--test-reporter-destination={}", events::file(site).display()),
+    ];
+    // Whole files: what a pattern for names selects among subtests differs from one version of Node to the next.
+    let targets = launch.targets_for(site.package, chosen);
+    events::read(site, &launch.run(site, &options, targets.as_deref())?)
 }
 
-impl Runner for NodeTest {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let reporter = site.write("reporter.mjs", include_str!("node_reporter.mjs"))?;
-        let options = [
-            format!("--test-reporter={}", reporter.display()),
-            format!("--test-reporter-destination={}", events::file(site).display()),
-        ];
-        // Whole files: what a pattern for names selects among subtests differs from one version of Node to the next.
-        let targets = titles::targets(site.package, chosen);
-        events::read(site, &Launch::of(site.package, &GRAMMAR).run(site, &options, targets.as_deref())?)
-    }
-
-    fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        // Node 20 matches a test's own title only.
-        let title = |test: &Chosen| match test.native_name {
-            "" => open_title::pattern(&test.id.name),
-            native => open_title::escape(native),
-        };
-        let options = |tests: &[Chosen]| Vec::from_iter(titles::option("--test-name-pattern", tests.iter().map(title)));
-        Launch::of(package, &GRAMMAR).command_line(package, chosen, options)
-    }
+fn filter(chosen: &[Chosen], _: bool) -> Vec<String> {
+    // Node 20 matches a test's own title only.
+    let title = |test: &Chosen| match test.native_name {
+        "" => open_title::pattern(&test.id.name),
+        native => open_title::escape(native),
+    };
+    Vec::from_iter(titles::option("--test-name-pattern", chosen.iter().map(title)))
 }

@@ -49,7 +49,7 @@ pub(super) fn batches<'a>(package: &Package, chosen: &[Chosen<'a>]) -> Vec<Vec<C
     batches
 }
 
-pub(super) fn files(package: &Package, chosen: &[Chosen]) -> Vec<String> {
+fn files(package: &Package, chosen: &[Chosen]) -> Vec<String> {
     let as_argument = |file: &str| if file.starts_with('-') { format!("./{file}") } else { file.to_owned() };
     files_of(package, chosen).into_iter().map(as_argument).collect()
 }

@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::tools::adapter::line_for_each;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::formats::command_lines::line_for_each;
 use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
 
 const LOAD_ERROR: &str = "An error occurred while loading ";
