@@ -1,6 +1,8 @@
 //! What history costs: a year of runs imported one by one, and very large reports.
 
 mod large;
+#[path = "../../tests/support/mod.rs"]
+mod support;
 mod year;
 
 use std::path::Path;
@@ -15,8 +17,6 @@ const MOST_STORED_MB: f64 = 500.0;
 const MOST_MEMORY_MB: f64 = 150.0;
 /// `history show` of one test against `sprag tests`, which reads the same commit and no history.
 const HIGHEST_SHOW_RATIO: f64 = 10.0;
-/// Then no further run is imported, and the rest of the year is projected.
-const PATIENCE: Duration = Duration::from_secs(100);
 const ROUNDS: usize = 5;
 
 fn main() -> ExitCode {
@@ -26,18 +26,16 @@ fn main() -> ExitCode {
     let scan = ["scan", "--base", "main~1"];
     let scan_without = median(folder, &scan);
 
-    let (runs, spent) = import(folder, &commits);
-    let share = runs as f64 / year::RUNS as f64;
-    let (year, stored) = (spent.div_f64(share), database_mb(&folder.join("data")) / share);
+    let (runs, year) = (year::RUNS, import(folder, &commits));
+    let stored = database_mb(&folder.join("data"));
     let shown = json(sprag(folder).args(["history", "show", year::WATCHED, "--format", "json"]));
     assert_eq!((&shown["runs"], &shown["tests"][0]["runs"]), (&runs.into(), &runs.into()));
     assert!(shown["tests"][0]["catches"].as_u64() > Some(0));
 
-    let how = if runs < year::RUNS { ", projected" } else { "" };
-    println!("{runs} of {} runs of {} tests, two imports at a time\n", year::RUNS, year::TESTS);
+    println!("{runs} runs of {} tests, two imports at a time\n", year::TESTS);
     println!("| What | Measured | Bar |\n|---|---|---|");
-    println!("| Importing the year{how} | {} s | {} s |", year.as_secs(), LONGEST_YEAR.as_secs());
-    println!("| Its database{how} | {stored:.1} MB | {MOST_STORED_MB} MB |");
+    println!("| Importing the year | {} s | {} s |", year.as_secs(), LONGEST_YEAR.as_secs());
+    println!("| Its database | {stored:.1} MB | {MOST_STORED_MB} MB |");
     let listing = median(folder, &["tests"]);
     let show_ratio = row("`history show` of one test", median(folder, &["history", "show", year::WATCHED]), listing);
     println!(" `sprag tests` | {HIGHEST_SHOW_RATIO} times |");
@@ -56,27 +54,26 @@ fn main() -> ExitCode {
 }
 
 fn sprag(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sprag"));
+    let mut command = Command::new(support::binary());
     command.current_dir(folder.join("repo")).env("SPRAG_DATA_DIR", folder.join("data"));
     command
 }
 
 /// One process for each run, as CI would start them. Writing the reports is part of the time.
-fn import(folder: &Path, commits: &[String]) -> (usize, Duration) {
-    let (start, next, done) = (Instant::now(), AtomicUsize::new(0), AtomicUsize::new(0));
+fn import(folder: &Path, commits: &[String]) -> Duration {
+    let (start, next) = (Instant::now(), AtomicUsize::new(0));
     let work = |worker: usize| {
         let report = folder.join(format!("junit-{worker}.xml"));
-        let runs = std::iter::from_fn(|| (start.elapsed() < PATIENCE).then(|| next.fetch_add(1, Ordering::Relaxed)));
+        let runs = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for run in runs.take_while(|run| *run < year::RUNS) {
             std::fs::write(&report, year::report(run)).expect("room for a report");
             let mut import = sprag(folder);
             import.args(["history", "import", "--branch", "main", "--commit", &commits[run]]).arg(&report);
             assert!(import.stdout(Stdio::null()).status().expect("sprag starts").success());
-            done.fetch_add(1, Ordering::Relaxed);
         }
     };
     std::thread::scope(|threads| (0..2).for_each(|worker| drop(threads.spawn(move || work(worker)))));
-    (done.into_inner(), start.elapsed())
+    start.elapsed()
 }
 
 fn database_mb(data: &Path) -> f64 {

@@ -116,7 +116,7 @@ fn main() {
     );
 
     let mut meter = Command::new("python3");
-    meter.args(["-c", PEAK_MEMORY, env!("CARGO_BIN_EXE_sprag"), "scan", "--no-cache", "--format", "json"]);
+    meter.args(["-c", PEAK_MEMORY]).arg(support::binary()).args(["scan", "--no-cache", "--format", "json"]);
     let kilobytes = String::from_utf8(meter.current_dir(checkout.path()).output().unwrap().stdout).unwrap();
     println!("cold scan's peak memory: {} MB", kilobytes.trim().parse::<u64>().unwrap() / 1024);
 

@@ -1,6 +1,8 @@
 //! `sprag scope` against `sprag scan` on one release. Scope may take at most twice as long.
 
 mod release;
+#[path = "../../tests/support/mod.rs"]
+mod support;
 
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
@@ -30,7 +32,7 @@ fn main() -> ExitCode {
 }
 
 fn sprag(folder: &Path, analysis: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sprag"));
+    let mut command = Command::new(support::binary());
     command.args([analysis, "--base", "v1", "--head", "main"]);
     command.current_dir(folder.join("repo")).env("SPRAG_DATA_DIR", folder.join("data"));
     command

@@ -12,6 +12,11 @@ use tempfile::TempDir;
 /// Settings for a repository that installs nothing.
 pub const OWN_TOOLS: (&str, &str) = (".github/sprag.yml", "guard:\n  setup: []\n");
 
+/// The program under test: this build, unless `SPRAG_BIN` names another.
+pub fn binary() -> PathBuf {
+    std::env::var_os("SPRAG_BIN").map_or_else(|| env!("CARGO_BIN_EXE_sprag").into(), PathBuf::from)
+}
+
 /// Where `scripts/test` installs the tools that tests run: one prefix, with a `bin/`, for each ecosystem.
 pub fn tools_dir() -> PathBuf {
     let default = || dirs::cache_dir().expect("a cache folder").join("sprag-tests");
@@ -140,7 +145,7 @@ impl Checkout {
 
     /// The binary, ready to run in this checkout with the test tools.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut sprag = Command::new(env!("CARGO_BIN_EXE_sprag"));
+        let mut sprag = Command::new(binary());
         sprag.args(args).current_dir(self.path()).stdin(Stdio::null());
         sprag.env("SPRAG_DATA_DIR", self.data_dir()).env("PATH", tools_path()).env("SPRAG_SANDBOX_MOUNTS", tools_dir());
         sprag
