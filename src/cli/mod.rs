@@ -3,10 +3,10 @@
 mod analyze;
 mod bisect;
 mod curate;
-mod endpoints;
 mod execution;
 mod guard;
 mod history;
+mod inventory;
 mod map;
 mod options;
 mod output;
@@ -16,7 +16,6 @@ mod risk;
 mod scan;
 mod scope;
 mod serve;
-mod tests;
 
 use std::process::ExitCode;
 
@@ -57,9 +56,9 @@ enum Command {
     /// Find tests to rewrite, fold or remove, with proof
     Curate(curate::Args),
     /// List the HTTP endpoints of a commit
-    Endpoints(endpoints::Args),
+    Endpoints(inventory::Args),
     /// List the tests of a commit, without running anything
-    Tests(tests::Args),
+    Tests(inventory::Args),
 }
 
 /// How a command that did its work ends.
@@ -90,8 +89,8 @@ pub fn main() -> ExitCode {
         Command::Analyze(args) => analyze::run(args),
         Command::Risk(args) => risk::run(args),
         Command::Curate(args) => curate::run(args),
-        Command::Endpoints(args) => endpoints::run(args),
-        Command::Tests(args) => tests::run(args),
+        Command::Endpoints(args) => inventory::endpoints(args),
+        Command::Tests(args) => inventory::tests(args),
         Command::Guard(args) => guard::run(args),
         Command::Scope(args) => scope::run(args),
     };

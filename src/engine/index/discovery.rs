@@ -29,6 +29,13 @@ pub struct Test {
     pub open_title: bool,
 }
 
+impl Test {
+    /// Whether it is a whole file, standing for the tests that a helper declares there.
+    pub fn is_stand_in(&self) -> bool {
+        self.symbol == SymbolId::module(self.symbol.file)
+    }
+}
+
 pub(super) fn find(index: &Index) -> Vec<Test> {
     let (names, sources): (_, Vec<FileId>) = (index.names(), index.sources().collect());
     let classes: Vec<OnceLock<Classes>> = index.sources.iter().map(|_| OnceLock::new()).collect();

@@ -79,7 +79,7 @@ impl<'a> Finder<'a> {
                 finder.named.entry(titles(&test.id).collect::<Vec<_>>().join(" ")).or_default().push(test);
             }
             // Tests that a helper declares keep the names that the runner gave them.
-            if test.open_title && test.symbol.symbol != 0 {
+            if test.open_title && !test.is_stand_in() {
                 finder.open.entry(&test.id.file).or_default().push((test, Default::default()));
             }
         }

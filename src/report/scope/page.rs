@@ -50,9 +50,9 @@ pub fn headline(report: &ScopeReport) -> Text {
 pub fn document(report: &ScopeReport) -> Document {
     let mut page = Document::new();
     if report.verdict == Verdict::NotConfigured {
-        let example = code("- REQ-1 A total includes tax.");
-        let how = Text::from("To begin, write ") + example + " in " + code("project/requirements/billing.md");
-        page.paragraph(headline(report) + ", so every test is in scope. " + how + " and name the id in a test.");
+        let how =
+            Text::from("To begin, list ids such as ") + code("REQ-1") + " in " + code("project/requirements/*.md");
+        page.paragraph(headline(report) + ", so every test is in scope. " + how + ", and name them in tests.");
         page.gaps(&report.gaps);
         return page;
     }

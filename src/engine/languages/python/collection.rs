@@ -113,7 +113,7 @@ fn toml_options(text: &str) -> Option<Options> {
 }
 
 fn ini_options(text: &str, section: &str) -> Option<Options> {
-    let mut lines = text.lines().skip_while(|line| line.trim() != format!("[{section}]"));
+    let mut lines = text.split(['\r', '\n']).skip_while(|line| line.trim() != format!("[{section}]"));
     lines.next()?;
     let (mut options, mut key) = (Options::default(), "");
     for line in
@@ -137,7 +137,7 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn ini_and_toml_say_the_same(names in prop::collection::vec("[a-z_*]{1,8}", 1..4), between in "( |\n  |\r\n\t)") {
+        fn ini_and_toml_say_the_same(names in prop::collection::vec("[a-z_*]{1,8}", 1..4), between in "( |\n  |\r\n\t|\r )") {
             let ini = format!("[other]\npython_files = no\n[pytest]\n# note\npython_files = {}\n[next]\n", names.join(&between));
             let toml = format!("[tool.pytest.ini_options]\npython_files = {names:?}\n");
             prop_assert_eq!(ini_options(&ini, "pytest"), toml_options(&toml));

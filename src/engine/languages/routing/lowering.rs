@@ -15,10 +15,20 @@ const MAX_TEXT: usize = 1024;
 /// One link of a chain such as `a.b(c)`: the node that it follows, and the step taken from there.
 pub type Link<'t> = (Node<'t>, Option<Step>);
 
-pub trait Lowering {
-    fn source(&self) -> &str;
+/// A file's text, and how deep its lowering has gone.
+pub struct Reading<'s> {
+    source: &'s str,
+    depth: Cell<u32>,
+}
 
-    fn depth(&self) -> &Cell<u32>;
+impl<'s> Reading<'s> {
+    pub fn of(source: &'s str) -> Self {
+        Self { source, depth: Cell::new(0) }
+    }
+}
+
+pub trait Lowering {
+    fn reading(&self) -> &Reading<'_>;
 
     /// Lowers a node that is no link of a chain.
     fn construct(&self, node: Node) -> Expr;
@@ -42,18 +52,18 @@ pub trait Lowering {
 
     /// Goes one level deeper, unless that is too deep.
     fn nested<T>(&self, lower: impl FnOnce() -> T) -> Option<T> {
-        let depth = self.depth().get();
+        let depth = self.reading().depth.get();
         if depth == MAX_DEPTH {
             return None;
         }
-        self.depth().set(depth + 1);
+        self.reading().depth.set(depth + 1);
         let lowered = lower();
-        self.depth().set(depth);
+        self.reading().depth.set(depth);
         Some(lowered)
     }
 
     fn text(&self, node: Node) -> &str {
-        self.source().get(node.byte_range()).unwrap_or("")
+        self.reading().source.get(node.byte_range()).unwrap_or("")
     }
 
     fn word(&self, node: Node) -> Word {

@@ -1,28 +1,23 @@
 //! Lowers Go's expressions and statements.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use tree_sitter::Node;
 
 use crate::engine::languages::routing::lowering::{
-    Link, Lowering, child, children, field, first, line, literal, unescaped,
+    Link, Lowering, Reading, child, children, field, first, line, literal, unescaped,
 };
 use crate::engine::languages::routing::program::{Expr, Item, Operator, Pattern, Step, Target, Word};
 
 pub(super) struct Go<'s> {
-    source: &'s str,
-    depth: Cell<u32>,
+    reading: Reading<'s>,
     /// The named results of the current function.
     pub results: RefCell<Vec<Word>>,
 }
 
 impl Lowering for Go<'_> {
-    fn source(&self) -> &str {
-        self.source
-    }
-
-    fn depth(&self) -> &Cell<u32> {
-        &self.depth
+    fn reading(&self) -> &Reading<'_> {
+        &self.reading
     }
 
     fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>> {
@@ -75,7 +70,7 @@ impl Lowering for Go<'_> {
 
 impl<'s> Go<'s> {
     pub fn new(source: &'s str) -> Self {
-        Self { source, depth: Cell::new(0), results: RefCell::default() }
+        Self { reading: Reading::of(source), results: RefCell::default() }
     }
 
     /// Inside a slice or a map, the type of an element may be left out.

@@ -1,11 +1,9 @@
 //! Lowers Java's declarations, annotations and constants. Routes are declared, so bodies are left out.
 
-use std::cell::Cell;
-
 use tree_sitter::Node;
 
 use crate::engine::languages::routing::lowering::{
-    Link, Lowering, child, children, field, fields, first, line, start, unescaped,
+    Link, Lowering, Reading, child, children, field, fields, first, line, start, unescaped,
 };
 use crate::engine::languages::routing::program::{
     Class, Decorator, Expr, Function, Item, Pattern, Program, Step, Target,
@@ -22,17 +20,12 @@ const TYPES: [&str; 5] = [
 ];
 
 pub(super) struct Java<'s> {
-    source: &'s str,
-    depth: Cell<u32>,
+    reading: Reading<'s>,
 }
 
 impl Lowering for Java<'_> {
-    fn source(&self) -> &str {
-        self.source
-    }
-
-    fn depth(&self) -> &Cell<u32> {
-        &self.depth
+    fn reading(&self) -> &Reading<'_> {
+        &self.reading
     }
 
     fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>> {
@@ -81,7 +74,7 @@ fn qualified(name: &str) -> Expr {
 
 impl<'s> Java<'s> {
     pub fn new(source: &'s str) -> Self {
-        Self { source, depth: Cell::new(0) }
+        Self { reading: Reading::of(source) }
     }
 
     pub fn program(&self, root: Node) -> Program {

@@ -1,27 +1,20 @@
 //! Lowers the expressions of JavaScript and TypeScript.
 
-use std::cell::Cell;
-
 use tree_sitter::Node;
 
 use crate::engine::languages::routing::lowering::{
-    Link, Lowering, children, field, first, line, literal, start, template, unescaped,
+    Link, Lowering, Reading, children, field, first, line, literal, start, template, unescaped,
 };
 use crate::engine::languages::routing::machine::{FILE, PATTERN};
 use crate::engine::languages::routing::program::{CONSTRUCTOR, Expr, Item, Pattern, Program, Step, Target};
 
 pub(super) struct Script<'s> {
-    source: &'s str,
-    depth: Cell<u32>,
+    reading: Reading<'s>,
 }
 
 impl Lowering for Script<'_> {
-    fn source(&self) -> &str {
-        self.source
-    }
-
-    fn depth(&self) -> &Cell<u32> {
-        &self.depth
+    fn reading(&self) -> &Reading<'_> {
+        &self.reading
     }
 
     fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>> {
@@ -121,7 +114,7 @@ impl Lowering for Script<'_> {
 
 impl<'s> Script<'s> {
     pub fn new(source: &'s str) -> Self {
-        Self { source, depth: Cell::new(0) }
+        Self { reading: Reading::of(source) }
     }
 
     /// Both kinds of module export through `module.exports`.

@@ -1,30 +1,25 @@
 //! Lowers Python's expressions.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use tree_sitter::Node;
 
 use crate::engine::languages::routing::lowering::{
-    Link, Lowering, child, children, field, fields, first, line, literal, start, template, unescaped,
+    Link, Lowering, Reading, child, children, field, fields, first, line, literal, start, template, unescaped,
 };
 use crate::engine::languages::routing::program::{
     Expr, Function, Item, Operator, Pattern, Program, Step, Target, Word,
 };
 
 pub(super) struct Python<'s> {
-    source: &'s str,
-    depth: Cell<u32>,
+    reading: Reading<'s>,
     /// The names that the current function declares `global` or `nonlocal`.
     pub outer_names: RefCell<Vec<Word>>,
 }
 
 impl Lowering for Python<'_> {
-    fn source(&self) -> &str {
-        self.source
-    }
-
-    fn depth(&self) -> &Cell<u32> {
-        &self.depth
+    fn reading(&self) -> &Reading<'_> {
+        &self.reading
     }
 
     fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>> {
@@ -99,7 +94,7 @@ fn call(callee: Expr, arguments: Vec<Expr>, node: Node) -> Expr {
 
 impl<'s> Python<'s> {
     pub fn new(source: &'s str) -> Self {
-        Self { source, depth: Cell::new(0), outer_names: RefCell::default() }
+        Self { reading: Reading::of(source), outer_names: RefCell::default() }
     }
 
     pub fn program(&self, root: Node) -> Program {

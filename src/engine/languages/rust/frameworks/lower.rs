@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use tree_sitter::Node;
 
 use crate::engine::languages::routing::lowering::{
-    Link, Lowering, child, children, field, first, line, literal, start, template, unescaped,
+    Link, Lowering, Reading, child, children, field, first, line, literal, start, template, unescaped,
 };
 use crate::engine::languages::routing::program::{Expr, Function, Item, Operator, Pattern, Step, Target, Word};
 
@@ -13,8 +13,7 @@ use crate::engine::languages::routing::program::{Expr, Function, Item, Operator,
 const MAX_ARMS: usize = 32;
 
 pub(super) struct Rust<'s> {
-    source: &'s str,
-    depth: Cell<u32>,
+    reading: Reading<'s>,
     /// What `Self` stands for.
     pub own_type: RefCell<Word>,
     /// How many inline modules lie around the current node.
@@ -22,12 +21,8 @@ pub(super) struct Rust<'s> {
 }
 
 impl Lowering for Rust<'_> {
-    fn source(&self) -> &str {
-        self.source
-    }
-
-    fn depth(&self) -> &Cell<u32> {
-        &self.depth
+    fn reading(&self) -> &Reading<'_> {
+        &self.reading
     }
 
     fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>> {
@@ -117,7 +112,7 @@ impl Lowering for Rust<'_> {
 
 impl<'s> Rust<'s> {
     pub fn new(source: &'s str) -> Self {
-        Self { source, depth: Cell::new(0), own_type: RefCell::default(), inline_depth: Cell::new(0) }
+        Self { reading: Reading::of(source), own_type: RefCell::default(), inline_depth: Cell::new(0) }
     }
 
     pub fn first_name(&self, name: &str) -> Expr {

@@ -6,6 +6,7 @@ mod lower;
 
 use tree_sitter::Tree;
 
+use self::axum::Axum;
 use crate::engine::languages::routing::program::Program;
 use crate::engine::languages::routing::{Call, Framework, Machine, Value, WebStack};
 
@@ -17,7 +18,7 @@ impl WebStack for Frameworks {
     }
 
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
-        &[&Wrappers, &axum::Axum]
+        &[&Wrappers, &Axum]
     }
 
     fn has_outside_methods(&self) -> bool {
