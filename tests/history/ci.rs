@@ -84,6 +84,8 @@ fn tests_without_a_result_are_not_removed() {
     assert_eq!(gist(&guard(&suites, &suites[1..])), "inconclusive; doubts suite-left-out");
 
     assert_eq!(gist(&guard(&suites[..1], &[("unit", "test_total=P")])), "pass; newly_skipped test_tax");
+    let stopped = guard(&[("unit", "test_total=F test_tax=P")], &[("unit", "test_total=F")]);
+    assert_eq!(gist(&stopped), "inconclusive; pre_existing test_total; doubts not-run");
     assert_eq!(gist(&guard(&suites[..1], &[("unit", "")])).split(';').next(), Some("fail"));
     assert_eq!(gist(&guard(&suites, &[])), "inconclusive; doubts no-results");
 }

@@ -210,3 +210,19 @@ fn a_doctest_is_selected_though_only_a_run_reveals_it() {
     assert_eq!(selected(&repo, "fares.py", "return 9", "return 8"), ["guide.txt", "test_long"]);
     assert_eq!(selected(&repo, "fares.py", "zones * each", "each"), ["test_short"]);
 }
+
+#[test]
+fn a_table_that_the_first_test_fills_serves_the_others_too() {
+    let rates = "
+        RATES = {}
+        def load():
+            return {'bus': 2}
+        def rate():
+            if not RATES:
+                RATES.update(load())
+            return RATES['bus']
+    ";
+    let tests = "from rates import rate\ndef test_first(): rate()\ndef test_second(): assert rate() == 2\n";
+    let repo = mapped(&[OWN_TOOLS, ("rates.py", rates), ("test_rates.py", tests)], &[]);
+    assert_eq!(selected(&repo, "rates.py", ": 2", ": 3"), ["test_first", "test_second"]);
+}

@@ -11,6 +11,7 @@ mod selection_javascript;
 mod selection_python;
 #[path = "../support/mod.rs"]
 mod support;
+mod unsure;
 
 use serde_json::Value;
 use support::{Checkout, column};

@@ -87,3 +87,10 @@ fn risks_are_judged_from_code_and_said_once() {
         ],
     );
 }
+
+#[test]
+fn taking_authentication_off_a_route_is_a_risk() {
+    let app = "const app = require('express')();\napp.use(requireAuth);\napp.get('/till', isAdmin, show);\n";
+    let cases = [(("app.js", "app.use(requireAuth);\n", ""), "auth 1"), (("app.js", "isAdmin, ", ""), "auth 3")];
+    check(&[("app.js", app)], risks, &cases);
+}

@@ -118,7 +118,9 @@ impl<'a> Collector<'a> {
         if self.layout.collects_imports() {
             self.add_imported();
         }
-        if self.tests.is_empty() && self.layout.must_have_tests(self.file) && self.makes_calls() {
+        if self.tests.is_empty()
+            && (self.layout.must_have_tests(self.file) && self.makes_calls() || self.fills_a_suite())
+        {
             self.add_generated();
         }
         self.tests.sort_by_key(|test| test.line);
@@ -126,10 +128,19 @@ impl<'a> Collector<'a> {
     }
 
     fn makes_calls(&self) -> bool {
-        self.facts
-            .symbols
-            .iter()
-            .any(|symbol| symbol.kind == SymbolKind::Statement && symbol.traits.contains(Traits::EAGER))
+        self.facts.symbols.iter().any(|symbol| {
+            symbol.kind == SymbolKind::Statement && (symbol.traits.contains(Traits::EAGER) || !symbol.uses.is_empty())
+        })
+    }
+
+    /// As with shared examples.
+    fn fills_a_suite(&self) -> bool {
+        self.facts.children(0).map(|at| (at, self.facts.symbol(at))).any(|(at, symbol)| {
+            let is_suite = symbol.traits & (Traits::SUITE | Traits::SKIPPED) == Traits::SUITE;
+            is_suite
+                && symbol.kind == SymbolKind::Callback
+                && self.facts.descendants(at).chain([at]).flat_map(|at| self.facts.uses_of(at)).count() > 1
+        })
     }
 
     /// One test stands for all that a helper declares for the file, so that the file can be selected.

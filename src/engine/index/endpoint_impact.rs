@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::endpoints::Endpoint;
 use super::graph::Link;
+use super::requests::{fits, segments};
 use super::{FileImpact, Impact, Index, Reached, SymbolId, Test};
 use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::model::{Location, RepoPath};
@@ -36,6 +37,15 @@ pub struct Cause {
 }
 
 impl Impact {
+    /// The head's endpoints, less those of routers that the base mounted and the head does not.
+    pub fn served_on_head(&self) -> Vec<&Endpoint> {
+        let is_withdrawn = |endpoint: &Endpoint| {
+            let mut before = self.base().routes().endpoints.iter().filter(|old| old.site.file == endpoint.site.file);
+            endpoint.is_unmounted && before.clone().next().is_some() && before.all(|old| !old.is_unmounted)
+        };
+        self.head().routes().endpoints.iter().filter(|endpoint| !is_withdrawn(endpoint)).collect()
+    }
+
     /// The head's tests that request an endpoint or call its handler, or that did so before it was removed.
     pub fn tests_of(&self, impact: &EndpointImpact) -> Vec<&Test> {
         if impact.status != EndpointStatus::Removed {
@@ -51,7 +61,9 @@ impl Impact {
 
 pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
     let (base, head) = (impact.base(), impact.head());
-    let (before, after) = (&base.routes().endpoints, &head.routes().endpoints);
+    let (before, after) = (&base.routes().endpoints, &Vec::from_iter(impact.served_on_head().into_iter().cloned()));
+    let is_edited = |at: &usize| impact.files().binary_search_by(|file| file.path().cmp(&after[*at].site.file)).is_ok();
+    let edited: Vec<usize> = (0..after.len()).filter(is_edited).collect();
     let predecessors = counterparts(after, before);
     let on_head = Side::new(head, impact.files(), |file| file.on_head().collect()).causes(after);
     let on_base = Side::new(base, impact.files(), |file| file.removed.clone()).causes(before);
@@ -66,6 +78,13 @@ pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
         predecessor.iter().for_each(|&old| add(&on_base[old].0));
         if predecessor.is_none_or(|old| before[old].wiring != endpoint.wiring) {
             add(&registering(impact, head, endpoint));
+        }
+        let has_swapped = |&other: &usize| {
+            let rival = (&after[other], predecessors[other].map(|old| &before[old]));
+            swaps_with(head, (endpoint, predecessor.map(|old| &before[old])), rival)
+        };
+        if edited.iter().any(has_swapped) {
+            add(&[Cause { file: endpoint.site.file.clone(), is_own_handler: true, via: handler_of(head, endpoint) }]);
         }
         if predecessor.is_none() || !causes.is_empty() {
             let status = if predecessor.is_none() { EndpointStatus::Added } else { EndpointStatus::Changed };
@@ -112,12 +131,30 @@ fn registering(impact: &Impact, index: &Index, endpoint: &Endpoint) -> Vec<Cause
         |file: &&FileImpact| index.routes().registrations.iter().any(|position| holds(file, index.path(position.file)));
     let own = code().find(|file| holds(file, &endpoint.site.file));
     let files: Vec<&FileImpact> = own.map_or_else(|| code().filter(mounts).collect(), |own| vec![own]);
-    let handler = endpoint.handlers.last().map(|&position| index.symbol_of(position));
-    let via: Vec<_> = handler.map(|handler| (index.name(handler), index.location(handler))).into_iter().collect();
+    let via = handler_of(index, endpoint);
     files
         .into_iter()
         .map(|file| Cause { file: file.path().clone(), is_own_handler: own.is_some(), via: via.clone() })
         .collect()
+}
+
+fn handler_of(index: &Index, endpoint: &Endpoint) -> Vec<(String, Location)> {
+    let handler = endpoint.handlers.last().map(|&position| index.symbol_of(position));
+    handler.map(|handler| (index.name(handler), index.location(handler))).into_iter().collect()
+}
+
+/// An endpoint, and its predecessor on the base.
+type Versions<'a> = (&'a Endpoint, Option<&'a Endpoint>);
+
+/// Whether two routes that fit one URL, as `/users/me` and `/users/{id}` do, changed places. The first one answers.
+fn swaps_with(head: &Index, one: Versions, other: Versions) -> bool {
+    let ((one, Some(one_before)), (other, Some(other_before))) = (one, other) else { return false };
+    let language = || head.language(head.file(one.site.file.as_str())?);
+    (&one.site.file, &one.method) == (&other.site.file, &other.method)
+        && one_before.site.file == other_before.site.file
+        && one.site.line.cmp(&other.site.line) != one_before.site.line.cmp(&other_before.site.line)
+        && fits(&segments(&one.path), &segments(&other.path))
+        && language().is_some_and(|language| language.runs_top_down())
 }
 
 /// The changed symbols of one commit.

@@ -29,6 +29,8 @@ pub struct Endpoint {
     pub guards: Vec<Position>,
     /// Differs when the route is given other handlers, middleware or options, and not when code only moves.
     pub wiring: u64,
+    /// Nothing was seen to mount its router, so it may not be served at all.
+    pub is_unmounted: bool,
 }
 
 impl Endpoint {
@@ -123,8 +125,8 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
 }
 
 fn endpoint(route: Served, app: Option<String>) -> Endpoint {
-    let Served { method, path, site, handlers, mut guards, wiring } = route;
+    let Served { method, path, site, handlers, mut guards, wiring, is_unmounted } = route;
     guards.retain(|guard| !handlers.contains(guard));
     let wiring = wiring.iter().fold(0, |all, one| xxh3_64_with_seed(&one.to_le_bytes(), all));
-    Endpoint { method, path, app, site, handlers, guards: guards.into_iter().collect(), wiring }
+    Endpoint { method, path, app, site, handlers, guards: guards.into_iter().collect(), wiring, is_unmounted }
 }

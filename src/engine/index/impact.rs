@@ -2,11 +2,8 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::FxHashMap;
-
 use super::endpoint_impact::{self, EndpointImpact};
-use super::{FileRole, Index, Indexer, SymbolId, Test, symbol_diff};
-use crate::engine::languages::facts::LiteralKind;
+use super::{FileRole, Index, Indexer, SymbolId, Test, readers, symbol_diff};
 use crate::engine::languages::layout::FileId;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
@@ -34,6 +31,8 @@ pub struct FileImpact {
     pub replaced: Vec<SymbolId>,
     /// Symbols of the base that the head lacks under this name and path.
     pub removed: Vec<SymbolId>,
+    /// Symbols of the base that are no longer registered with something, or no longer run unasked.
+    pub detached: Vec<SymbolId>,
     /// Symbols of the head whose strings name this file, which is not code.
     pub readers: Vec<SymbolId>,
     pub unknown_users: Option<UnknownUsers>,
@@ -60,7 +59,7 @@ pub enum Reason<'a> {
     Edited,
     /// It reaches this symbol of the head.
     Reaches(SymbolId),
-    /// It reached this symbol of the base, which is gone.
+    /// It reached this symbol of the base, which is gone or detached.
     Reached(SymbolId),
     Requests(&'a EndpointImpact),
 }
@@ -82,7 +81,7 @@ impl Impact {
             threads.spawn(|| (impact.head.routes(), impact.base.routes()));
             change.files.iter().map(|file| impact.of_file(file)).collect()
         });
-        impact.find_readers(&mut files);
+        readers::find(&impact.head, &mut files);
         impact.files = files;
         Ok(impact)
     }
@@ -115,7 +114,18 @@ impl Impact {
         flawed
             .filter(|&file| is_changed(file) || head.unreadable(file).is_some() && is_needed(file))
             .filter_map(|file| head.gap_of(file))
+            .chain(self.unread_tests())
             .collect()
+    }
+
+    /// Tests in a language that can call the changed code, and that Sprag does not read.
+    fn unread_tests(&self) -> Option<Gap> {
+        let code = self.files.iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic());
+        let languages = code.filter_map(|file| self.head.language(self.head.file(file.path().as_str())?));
+        let kin: Vec<&str> = languages.flat_map(|language| language.unread_kin()).copied().collect();
+        let mut paths = self.head.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
+        let test = paths.find(|path| kin.contains(&path.extension()) && FileRole::of(path) == FileRole::Test)?;
+        Some(Gap::new("unread-tests", format!("Tests such as `{test}` cannot be read, so run them too.")))
     }
 
     /// The head's tests that can notice these files' changes, in order. Files with unknown users may affect any other.
@@ -132,8 +142,10 @@ impl Impact {
         for (test, cause) in self.head.tests_reaching(files.iter().flat_map(|file| file.on_head())) {
             note(test, if cause == test.symbol { Reason::Edited } else { Reason::Reaches(cause) });
         }
-        if files.iter().any(|file| !file.removed.is_empty()) {
-            for (old, cause) in self.base.tests_reaching(files.iter().flat_map(|file| file.removed.iter().copied())) {
+        let lost: Vec<SymbolId> =
+            files.iter().flat_map(|file| file.removed.iter().chain(&file.detached)).copied().collect();
+        if !lost.is_empty() {
+            for (old, cause) in self.base.tests_reaching(lost) {
                 self.head.test(&old.id).into_iter().for_each(|test| note(test, Reason::Reached(cause)));
             }
         }
@@ -158,12 +170,14 @@ impl Impact {
             ids(file, file.map_or(0..0, |file| 0..index.facts(file).symbols.len() as u32).collect())
         };
         let is_read = |index: &Index, file: &FileId| index.source(*file).is_some() && index.unreadable(*file).is_none();
+        let runs_top_down = new.and_then(|file| head.language(file)).is_some_and(|language| language.runs_top_down());
         let diff = (old.filter(|file| is_read(base, file)).zip(new.filter(|file| is_read(head, file))))
             .map(|(old, new)| (base.facts(old), head.facts(new)))
             // Nothing in a file that has stopped parsing can be trusted.
             .filter(|(old, new)| new.syntax_error.is_none() || old.syntax_error.is_some())
-            .map(|(old, new)| (symbol_diff::diff(old, new), new.syntax_error.is_some()))
+            .map(|(old, new)| (symbol_diff::diff(old, new, runs_top_down), new.syntax_error.is_some()))
             .filter(|(diff, _)| diff.changed.first() != Some(&0));
+        let detached = ids(old, diff.as_ref().map(|(diff, _)| diff.detached.clone()).unwrap_or_default());
         let (changed, replaced, removed) = match diff {
             None => (
                 all(head, new),
@@ -185,6 +199,7 @@ impl Impact {
             changed,
             replaced,
             removed,
+            detached,
             readers: Vec::new(),
             unknown_users: None,
         };
@@ -193,31 +208,6 @@ impl Impact {
             file.unknown_users = id.and_then(|id| unknown_users(index, id, role));
         }
         file
-    }
-
-    fn find_readers(&self, files: &mut [FileImpact]) {
-        let head = &self.head;
-        let mut by_ending: FxHashMap<String, Vec<usize>> = FxHashMap::default();
-        for (at, file) in
-            files.iter().enumerate().filter(|(_, file)| crate::engine::languages::recognise(file.path()).is_none())
-        {
-            by_ending.entry(file.path().extension().to_owned()).or_default().push(at);
-            if file.role == FileRole::Docs {
-                by_ending.entry(String::new()).or_default().push(at);
-            }
-        }
-        for file in head.sources().filter(|_| !by_ending.is_empty()) {
-            let facts = head.facts(file);
-            for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Document) {
-                let text = facts.text(literal.text);
-                for &at in by_ending.get(RepoPath::new(text).extension()).into_iter().flatten() {
-                    let named = &mut files[at];
-                    if names_file(text, named.path()) && (named.role != FileRole::Docs || head.is_test_code(file)) {
-                        named.readers.push(SymbolId { file, symbol: literal.symbol });
-                    }
-                }
-            }
-        }
     }
 }
 
@@ -232,19 +222,4 @@ fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownU
         _ if serves_routes() || !index.tests_in(index.path(file)).is_empty() => None,
         _ => Some(UnknownUsers::NotImported),
     }
-}
-
-/// Whether a string such as `../README.md`, `mail/{}.html`, `*.md` or `docs` can mean this file.
-fn names_file(text: &str, path: &RepoPath) -> bool {
-    let (folder, name) = text.trim_end_matches('/').rsplit_once('/').unwrap_or(("", text.trim_end_matches('/')));
-    let folder = folder.rsplit('/').next().filter(|folder| !folder.contains(['{', '*', '.'])).unwrap_or_default();
-    let is_name = match name.rsplit_once(['}', '*']) {
-        Some((start, ending)) => {
-            path.file_name().starts_with(start.split(['{', '*']).next().unwrap_or_default())
-                && path.file_name().ends_with(ending)
-        }
-        None => name == path.file_name(),
-    };
-    is_name && (folder.is_empty() || path.folder_names().any(|name| name == folder))
-        || name == "docs" && path.folder_names().any(|folder| folder == name)
 }

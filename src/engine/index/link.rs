@@ -25,6 +25,8 @@ struct Linker<'a> {
     resolver: Resolver<'a>,
     /// What the runner loads for this file, if it is test code.
     setup_files: Vec<FileId>,
+    /// The methods of the interfaces that it imports, which may be called on a value of any type.
+    trait_methods: Vec<(Name, SymbolId)>,
     links: Links,
 }
 
@@ -39,6 +41,7 @@ pub(super) fn link(index: &Index, shared: &Shared, file: FileId) -> Option<Links
         facts,
         resolver: Resolver::new(index, shared.names, file)?,
         setup_files: if shared.is_test_code[file.0 as usize] { layout.setup_files(file) } else { Vec::new() },
+        trait_methods: Vec::new(),
         links: Links { edges: Vec::with_capacity(2 * facts.symbols.len() + facts.uses.len()), ..Links::default() },
     };
     linker.link_loading();
@@ -105,18 +108,38 @@ impl Linker<'_> {
             if import.binding != Binding::Nothing {
                 self.add_to_targets(import.symbol, Link::Reads, &resolved);
             }
+            let module = self.shared.names.imported(self.index, self.file, at);
+            if module.is_none() {
+                for file in self.layout.guesses(self.file, self.facts.text(import.module)) {
+                    self.add(self.own(import.symbol), Link::MayRead, SymbolId::module(file));
+                }
+            }
+            if import.binding == Binding::Name {
+                self.note_imported_traits(&resolved);
+            }
             let Some(loader) = import.loaded_by else { continue };
             if import.binding != Binding::Inline {
                 self.add(self.own(loader), Link::Alias, self.own(import.symbol));
             }
-            let module = self.shared.names.imported(self.index, self.file, at).map(Target::Module);
-            for target in module.into_iter().chain(self.resolver.targets(&resolved).to_vec()) {
+            for target in module.map(Target::Module).into_iter().chain(self.resolver.targets(&resolved).to_vec()) {
                 match target {
                     Target::Module(module) => self.add_to_module(loader, Link::Loads, module),
                     // The import fails if the name is really gone.
                     Target::Somewhere(module) => self.add_to_module(loader, Link::MayRead, module),
                     _ => {}
                 }
+            }
+        }
+    }
+
+    fn note_imported_traits(&mut self, import: &Resolved) {
+        for target in self.resolver.targets(import) {
+            if let Target::Symbol(owner) = *target
+                && self.index.symbol(owner).traits.contains(Traits::ABSTRACT)
+            {
+                let facts = self.index.facts(owner.file);
+                self.trait_methods
+                    .extend(facts.children(owner.symbol).map(|method| (facts.symbol(method).name, owner)));
             }
         }
     }
@@ -131,6 +154,11 @@ impl Linker<'_> {
             // A test depends on its suite's hooks and helpers, and nothing depends on a test.
             if symbol.parent != 0 {
                 self.add(id, if around.kind == SymbolKind::Namespace { Link::Enclosed } else { Link::Reads }, parent);
+            }
+            // A helper declares this suite's tests, so the file's tests stand for them.
+            let is_test = |inner| self.facts.symbol(inner).traits.contains(Traits::TEST);
+            if is_suite && !self.facts.descendants(at).any(is_test) {
+                self.add(self.own(0), Link::MayRead, id);
             }
         } else {
             self.add(parent, Link::Member, id);
@@ -237,10 +265,14 @@ impl Linker<'_> {
     /// On a value of unknown type, `charge_card` means the one method of that name in the repository.
     fn link_unmistakable_methods(&mut self, from: u32, path: u32) {
         let step = self.facts.paths[path as usize];
-        if matches!(step.on, Receiver::Unknown | Receiver::Path(_))
-            && let Some(&Some(method)) = self.shared.unmistakable_methods.get(&(self.language, step.name))
-        {
+        if !matches!(step.on, Receiver::Unknown | Receiver::Path(_)) {
+            return;
+        }
+        if let Some(&Some(method)) = self.shared.unmistakable_methods.get(&(self.language, step.name)) {
             self.add(self.own(from), Link::Reads, method);
+        }
+        if let Some(&(_, owner)) = self.trait_methods.iter().find(|(name, _)| *name == step.name) {
+            self.add(self.own(from), Link::MayRead, owner);
         }
     }
 

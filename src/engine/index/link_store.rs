@@ -18,7 +18,7 @@ use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::{BlobId, CacheKey};
 
 /// Raise this whenever linking would give other edges for the same facts.
-const LINKS_VERSION: u32 = 2;
+const LINKS_VERSION: u32 = 3;
 /// Endings of the files that a layout may read.
 const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 

@@ -17,6 +17,7 @@ mod link_store;
 mod lookup;
 mod names;
 mod reach;
+mod readers;
 mod requests;
 mod role;
 mod symbol_diff;
@@ -269,6 +270,11 @@ impl Index {
     /// Whether another file imports, names or uses this one.
     pub fn is_used(&self, file: FileId) -> bool {
         self.graph().is_used[file.0 as usize]
+    }
+
+    /// Whether a type has a base outside the repository, which may call any of its methods.
+    pub fn is_open_type(&self, id: SymbolId) -> bool {
+        self.graph().open_types.contains(&self.graph().node(id))
     }
 
     /// All that depends on these symbols, at any distance, with themselves.

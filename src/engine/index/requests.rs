@@ -38,7 +38,7 @@ impl Requests {
     }
 }
 
-fn segments(path: &str) -> Vec<&str> {
+pub(super) fn segments(path: &str) -> Vec<&str> {
     path.split('/').filter(|segment| !segment.is_empty()).collect()
 }
 
@@ -71,7 +71,7 @@ fn answering(literal: &str, endpoints: &[Endpoint], routes: &[Vec<&str>]) -> Vec
     found
 }
 
-fn fits(asked: &[&str], route: &[&str]) -> bool {
+pub(super) fn fits(asked: &[&str], route: &[&str]) -> bool {
     let literal_start = |segment: &str| segment.find('{').map(|brace| segment[..brace].to_owned());
     asked.len() == route.len()
         && asked.iter().zip(route).all(|(asked, served)| match (literal_start(asked), literal_start(served)) {

@@ -105,8 +105,7 @@ impl FileRole {
     pub fn of(path: &RepoPath) -> Self {
         let name = path.file_name().to_ascii_lowercase();
         let is_document = DOCUMENT_ENDINGS.iter().any(|ending| ending.eq_ignore_ascii_case(path.extension()))
-            || ["", "txt"].contains(&path.extension())
-                && DOCUMENT_NAMES.iter().any(|known| name.split(['.', '-']).next() == Some(known));
+            || ["", "txt"].contains(&path.extension()) && is_about_project(path);
         let in_folder = |wanted: &str| path.folder_names().any(|folder| folder.eq_ignore_ascii_case(wanted));
         let lists_requirements = ["txt", "in"].contains(&path.extension())
             && (name.contains("requirements") || name.starts_with("constraints") || in_folder("requirements"));
@@ -132,6 +131,12 @@ impl FileRole {
             Self::Data
         }
     }
+}
+
+/// Whether a file is named like a README, a licence or a changelog.
+pub(super) fn is_about_project(path: &RepoPath) -> bool {
+    let first_word = path.file_name().split(['.', '-']).next().unwrap_or_default();
+    DOCUMENT_NAMES.iter().any(|known| known.eq_ignore_ascii_case(first_word))
 }
 
 pub(super) fn is_test_path(path: &RepoPath) -> bool {

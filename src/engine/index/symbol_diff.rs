@@ -1,10 +1,10 @@
-//! Which symbols differ between two versions of a file. Comments, layout and the order of definitions do not count.
+//! Which symbols differ between two versions of a file. Comments and layout do not count.
 
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::engine::languages::facts::{Facts, SymbolKind};
+use crate::engine::languages::facts::{Binding, Facts, Name, Receiver, Role, SymbolKind, Traits};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct SymbolDiff {
@@ -14,6 +14,8 @@ pub(super) struct SymbolDiff {
     pub replaced: Vec<u32>,
     /// Those of `replaced` that have no successor.
     pub removed: Vec<u32>,
+    /// Those of `replaced` whose successor is no longer registered with something, or no longer runs unasked.
+    pub detached: Vec<u32>,
 }
 
 /// What each symbol is known by: its name and its parents'. A statement has no name, and is known by its tokens.
@@ -37,7 +39,8 @@ fn surplus<T: Copy + Eq + std::hash::Hash>(these: &[T], those: &[T]) -> Vec<u32>
     (0..).zip(these).filter(|(_, item)| take(*item).is_none()).map(|(at, _)| at).collect()
 }
 
-pub(super) fn diff(old: &Facts, new: &Facts) -> SymbolDiff {
+/// Where a file `runs_top_down`, an order that makes a difference changes the module, and so all of it.
+pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff {
     let [old_ids, new_ids] = [old, new].map(identities);
     let versions = |facts: &Facts, ids: &[u64]| -> Vec<(u64, u64)> {
         ids.iter().copied().zip(facts.symbols.iter().map(|symbol| symbol.digest)).collect()
@@ -51,10 +54,75 @@ pub(super) fn diff(old: &Facts, new: &Facts) -> SymbolDiff {
     };
     let (before, after) = (kept_statements(old, &old_ids, &replaced), kept_statements(new, &new_ids, &changed));
     changed.extend(before.iter().zip(&after).filter(|(before, after)| before.1 != after.1).map(|(_, after)| after.0));
+    let new_places: FxHashMap<u64, u32> = new_ids.iter().copied().zip(0..).collect();
+    let successor = |at: u32| new_places.get(&old_ids[at as usize]).copied();
+    if runs_top_down && loads_otherwise(old, new, &successor) {
+        changed.push(0);
+    }
     changed.sort_unstable();
 
     // Of several symbols with one name, those that were replaced are the ones that may be gone.
     let ids_of = |places: &[u32], ids: &[u64]| -> Vec<u64> { places.iter().map(|&at| ids[at as usize]).collect() };
     let gone = surplus(&ids_of(&replaced, &old_ids), &ids_of(&changed, &new_ids));
-    SymbolDiff { removed: gone.into_iter().map(|at| replaced[at as usize]).collect(), changed, replaced }
+    let is_detached =
+        |at: &u32| successor(*at).is_some_and(|now| !surplus(&ties(old, *at), &ties(new, now)).is_empty());
+    let detached = replaced.iter().copied().filter(is_detached).collect();
+    SymbolDiff { removed: gone.into_iter().map(|at| replaced[at as usize]).collect(), changed, replaced, detached }
+}
+
+/// The ways by which others come to depend on a symbol without naming it.
+fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u16)> {
+    let uses = facts.uses_of(at).iter().filter(|used| matches!(used.role, Role::Extends | Role::Inherits));
+    let unasked = facts.symbol(at).traits & (Traits::AMBIENT | Traits::FIXTURE);
+    let names = uses.map(|used| (Some(facts.paths[used.path as usize].name), 0));
+    names.chain(unasked.iter().map(|one| (None, one.bits()))).collect()
+}
+
+/// Whether a definition has moved below code that needs it on loading, or an import past something with effects.
+fn loads_otherwise(old: &Facts, new: &Facts, successor: &impl Fn(u32) -> Option<u32>) -> bool {
+    let top: Vec<u32> = old.children(0).collect();
+    // Of several with one name, there is no telling which went where.
+    let mut namesakes: FxHashMap<u32, u32> = FxHashMap::default();
+    top.iter().filter_map(|&at| successor(at)).for_each(|now| *namesakes.entry(now).or_default() += 1);
+    let kept = top.iter().filter_map(|&at| Some((at, successor(at).filter(|now| namesakes[now] == 1)?)));
+    let kept: Vec<(u32, u32)> = kept.collect();
+    if kept.is_sorted_by_key(|&(_, now)| now) {
+        return false;
+    }
+    let is_import = |at: u32| new.symbol(at).kind == SymbolKind::Import;
+    let is_crossed = |first: u32, second: u32| match (is_import(first), is_import(second)) {
+        (true, _) if has_effects(new, second) => true,
+        (_, true) if has_effects(new, first) => true,
+        _ => needs_on_load(new, second, new.symbol(first).name),
+    };
+    kept.iter().enumerate().any(|(place, &(_, first))| {
+        kept[place + 1..].iter().any(|&(_, second)| second < first && is_crossed(first, second))
+    })
+}
+
+/// A statement that runs, or an import that binds everything or is there for its effects alone.
+fn has_effects(facts: &Facts, at: u32) -> bool {
+    let (symbol, mut imports) = (facts.symbol(at), facts.imports.iter());
+    let binds_a_name = || {
+        let mut named = facts.imports.iter().filter(|import| import.binding == Binding::Name);
+        named.any(|import| facts.symbol(import.symbol).lines == symbol.lines)
+    };
+    match symbol.kind {
+        SymbolKind::Statement => symbol.traits.contains(Traits::EAGER),
+        SymbolKind::Import => {
+            imports.any(|import| import.symbol == at && import.binding != Binding::Name) && !binds_a_name()
+        }
+        _ => false,
+    }
+}
+
+fn needs_on_load(facts: &Facts, at: u32, name: Name) -> bool {
+    let is_deferred = facts.symbol(at).kind == SymbolKind::Function;
+    facts.uses_of(at).iter().filter(|used| !is_deferred || used.role == Role::Extends).any(|used| {
+        let steps = std::iter::successors(Some(facts.paths[used.path as usize]), |step| match step.on {
+            Receiver::Path(before) => Some(facts.paths[before as usize]),
+            _ => None,
+        });
+        steps.last().is_some_and(|first| (first.on, first.name) == (Receiver::Scope, name))
+    })
 }

@@ -169,10 +169,15 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
         if !is_test_code || usage.by_language[at].is_none() && index.tests_in(index.path(file)).is_empty() {
             may_read(shared.any_module(source.language), module);
         }
-        // Nothing names it, so its decorator must have handed it to whoever loads the file.
+        // Nothing names it, so its decorator must have handed it to whoever loads the file, or else the runner calls it.
+        let is_setup = index.layout_of(source.language).is_setup(file);
         for (node, symbol) in (module..).zip(&source.parsed.facts.symbols).filter(|(_, symbol)| symbol.parent == 0) {
-            let is_handed_over = symbol.traits & (Traits::DECORATED | Traits::FIXTURE) == Traits::DECORATED;
-            if is_handed_over && !usage.is_named[node as usize] && !is_test_code {
+            let is_handed_over = match symbol.kind {
+                _ if symbol.traits.contains(Traits::FIXTURE) => false,
+                SymbolKind::Function | SymbolKind::Value if is_setup => true,
+                _ => symbol.traits.contains(Traits::DECORATED) && !is_test_code,
+            };
+            if is_handed_over && !usage.is_named[node as usize] {
                 may_read(module, node);
             }
         }

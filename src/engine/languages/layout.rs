@@ -38,6 +38,11 @@ pub trait Layout: Send + Sync {
     /// The module that an import in `from` names, as written there. `None` if it is not in the repository.
     fn resolve(&self, from: FileId, module: &str) -> Option<Module>;
 
+    /// The files that an import which cannot be resolved may mean, under a search path or alias that is set elsewhere.
+    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
     /// Whether the runner looks for tests in this file.
     fn collects(&self, file: FileId) -> bool;
 
@@ -74,6 +79,11 @@ pub trait Layout: Send + Sync {
     /// Files that the runner loads for a test file, nearest first.
     fn setup_files(&self, _test_file: FileId) -> Vec<FileId> {
         Vec::new()
+    }
+
+    /// Whether the file is among the [`Self::setup_files`] of any.
+    fn is_setup(&self, _file: FileId) -> bool {
+        false
     }
 
     /// The modules that a dotted string may name, and the rest of the string within them.

@@ -46,6 +46,16 @@ pub trait Language: Sync {
     fn has_structural_interfaces(&self) -> bool {
         false
     }
+
+    /// Whether loading a file runs its top level from the first line down, so that the order there matters.
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    /// Extensions of the languages that call this one's code directly, and that Sprag does not read.
+    fn unread_kin(&self) -> &'static [&'static str] {
+        &[]
+    }
 }
 
 /// A file's place in [`LANGUAGES`], and its grammar.

@@ -8,6 +8,8 @@ pub enum RepoError {
         "`{0}` names no commit here. Check its spelling, or fetch it; `git branch -a` and `git tag` list the names"
     )]
     UnknownRevision(String),
+    #[error("this repository names its objects by SHA-256. Sprag, like GitHub, needs one that uses SHA-1")]
+    NotSha1,
     #[error("the repository has no commit yet. Commit something first")]
     Empty,
     #[error("there is no origin/HEAD, main, master or develop to compare with. Pass --base REF")]

@@ -22,6 +22,9 @@ impl Repository {
         let (found, _) = gix::discover::upwards(&start).map_err(|_| absent())?;
         let (git_dir, _) = found.into_repository_and_work_tree_directories();
         let repository = gix::ThreadSafeRepository::open_opts(git_dir, gix::open::Options::isolated());
+        if repository.as_ref().is_err_and(|cause| format!("{cause:#}").contains("objectFormat")) {
+            return Err(RepoError::NotSha1);
+        }
         Ok(Self(Arc::new(repository.during("open the repository")?)))
     }
 

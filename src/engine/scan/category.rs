@@ -60,6 +60,10 @@ impl Category {
         Self::Models.names(path, Some(path.stem()), settings)
     }
 
+    pub(super) fn is_migration(path: &RepoPath, settings: &Settings) -> bool {
+        Self::Migrations.names(path, Some(path.stem()), settings)
+    }
+
     fn names(self, path: &RepoPath, stem: Option<&str>, settings: &Settings) -> bool {
         path.folder_names()
             .chain(stem)

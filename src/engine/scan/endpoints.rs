@@ -85,7 +85,7 @@ pub(super) fn rank(
     let mut by_code: FxHashMap<_, EndpointImpact> =
         by_code.into_iter().map(|found| (key(&found.endpoint), found)).collect();
     let (indirect, mut unaffected) = (IndirectChanges::new(impact, files, settings), Vec::new());
-    for endpoint in &impact.head().routes().endpoints {
+    for endpoint in impact.served_on_head() {
         let found = by_code.remove(&key(endpoint));
         let causes = indirect.reaching(endpoint);
         if found.is_none() && causes.is_empty() {
@@ -159,14 +159,16 @@ impl<'a> IndirectChanges<'a> {
             let is_settings = file.role == FileRole::Dependencies
                 || file.role != FileRole::Tooling
                     && (changed.category == Category::Config || is_configuration(file.path()));
-            is_settings && file.unknown_users.is_some() && changed.category.score() > 0
+            let is_for_editors =
+                [".vscode", ".idea", ".devcontainer"].iter().any(|folder| file.path().is_under(folder));
+            is_settings && !is_for_editors && file.unknown_users.is_some() && changed.category.score() > 0
         };
         Self {
             head: impact.head(),
             settings,
             global: changed().filter(is_global).map(|(file, _)| file.path()).collect(),
             migrations: changed()
-                .filter(|(_, file)| file.category == Category::Migrations)
+                .filter(|(_, file)| file.category.score() > 0 && Category::is_migration(&file.path, settings))
                 .map(|(file, _)| file.path())
                 .collect(),
         }

@@ -95,7 +95,7 @@ impl<'a> Picks<'a> {
                 self.worded.entry(symbol).or_insert_with(wording).clone()
             }
             Reason::Reached(symbol) => {
-                format!("it reached `{}`, which is gone from `{}`", base.name(symbol), base.path(symbol.file)).into()
+                format!("before this change it reached `{}` in `{}`", base.name(symbol), base.path(symbol.file)).into()
             }
             Reason::Requests(endpoint) => format!("it requests `{}`", endpoint.endpoint.name()).into(),
         }

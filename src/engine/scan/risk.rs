@@ -60,6 +60,12 @@ const WORDS: [(RiskKind, &[&str]); 3] = [
             "permission",
             "credential",
             "csrf",
+            "secured",
+            "superuser",
+            "rolesallowed",
+            "hasrole",
+            "currentuser",
+            "isadmin",
         ],
     ),
     (
@@ -128,7 +134,10 @@ fn in_file(impact: &Impact, file: &FileImpact) -> Result<Vec<Risk>, RepoError> {
     if let Some(old) = file.change.old_path().and_then(|path| base.file(path.as_str())) {
         let was_edited = |sign: &Sign| {
             let symbol = SymbolId { file: old, symbol: base.facts(old).symbol_at_line(sign.line) };
-            sign.kind == RiskKind::Auth && file.replaced.contains(&symbol) && !file.removed.contains(&symbol)
+            // A statement has no name, so one that is edited counts as removed.
+            let is_kept = !file.removed.contains(&symbol) || base.symbol(symbol).kind == SymbolKind::Statement;
+            let is_code = base.symbol(symbol).kind != SymbolKind::Import && file.replaced.contains(&symbol);
+            sign.kind == RiskKind::Auth && is_code && is_kept
         };
         let deleted =
             signs_on(base, old, hunks.iter().map(|hunk| hunk.old.clone()).collect())?.into_iter().filter(was_edited);
@@ -143,9 +152,9 @@ fn in_file(impact: &Impact, file: &FileImpact) -> Result<Vec<Risk>, RepoError> {
     let mut risks: Vec<Risk> = Vec::new();
     for Sign { kind, line, evidence, is_removal } in signs {
         let symbol = SymbolId { file: new, symbol: head.facts(new).symbol_at_line(line) };
-        let is_code = head.symbol(symbol).kind != SymbolKind::Import && !head.serves_tests(symbol);
-        if is_code
-            && file.changed.contains(&symbol)
+        let is_code = head.symbol(symbol).kind != SymbolKind::Import && file.changed.contains(&symbol);
+        if (is_code || is_removal)
+            && !head.serves_tests(symbol)
             && risks.iter().all(|risk| (risk.kind, risk.symbol) != (kind, symbol))
         {
             risks.push(Risk { kind, location: Location::new(file.path().clone(), line), evidence, is_removal, symbol });
@@ -158,7 +167,8 @@ fn in_file(impact: &Impact, file: &FileImpact) -> Result<Vec<Risk>, RepoError> {
 /// The line after a deletion, or the one before it if the symbol ended there.
 fn place_on_head(head: &Index, file: FileId, impact: &FileImpact, hunk: &Hunk) -> u32 {
     let is_changed = |line| impact.changed.contains(&SymbolId { file, symbol: head.facts(file).symbol_at_line(line) });
-    if is_changed(hunk.new.start) { hunk.new.start } else { hunk.new.start.saturating_sub(1).max(1) }
+    let before = hunk.new.start.saturating_sub(1).max(1);
+    if is_changed(hunk.new.start) || !hunk.new.is_empty() { hunk.new.start } else { before }
 }
 
 struct Sign {

@@ -17,13 +17,14 @@ pub(super) fn words(text: &str) -> Vec<String> {
     words
 }
 
-/// Whether a word of the text, or its singular, is in the list. `signIn` counts as `signin`.
+/// Whether a word of the text, or its singular, is in the list. Two words count as one too: `signIn` as `signin`.
 pub(super) fn has_word(text: &str, wanted: &[&str]) -> bool {
     let words = words(text);
     let is_wanted =
         |word: &str| wanted.contains(&word) || word.strip_suffix('s').is_some_and(|one| wanted.contains(&one));
+    // `log_in_file` is about a log.
     words.iter().any(|word| is_wanted(word))
-        || words.windows(2).any(|pair| pair[0] == "sign" && is_wanted(&pair.concat()))
+        || words.windows(2).any(|pair| pair[0] != "log" && is_wanted(&pair.concat()))
 }
 
 #[cfg(test)]

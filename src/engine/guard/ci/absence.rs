@@ -41,6 +41,13 @@ pub(super) fn explain(
             is_whole = false;
             continue;
         }
+        let unreached: Vec<&TestId> = parts.iter().flat_map(|part| job.after_a_failure(part)).collect();
+        if let Some(first) = unreached.iter().find(|test| ci.reached.contains(inputs.change.path_on_head(&test.file))) {
+            let message =
+                format!("CI has no result for `{first}`, beside tests that fail. Have it run on past failures.");
+            ledger.add_doubt(Gap::new("not-run", message));
+            explained.extend(unreached.into_iter().cloned());
+        }
         let left_out: Vec<&TestId> = parts.iter().flat_map(|part| job.left_out(part)).collect();
         if !left_out.is_empty() {
             note_left_out(inputs, &job, &left_out, base, ledger);
@@ -130,6 +137,12 @@ impl<'a> Job<'a> {
         let example = example.map_or(String::new(), |test| format!(", so nothing is known of tests such as `{test}`"));
         let message = format!("{} {what} on the head{example}. Run its job again.", label(part));
         Some(Some(Gap::new("missing-shard", message)))
+    }
+
+    /// The tests that a runner which stops at a failure may never have got to.
+    fn after_a_failure(&self, part: &'a JobResults) -> impl Iterator<Item = &'a TestId> {
+        let has_failures = self.head.counterpart(part).is_some_and(|same| same.run.has_failures());
+        tests(part).filter(move |test| has_failures && self.absent.single.contains(test))
     }
 
     fn left_out(&self, part: &'a JobResults) -> impl Iterator<Item = &'a TestId> {

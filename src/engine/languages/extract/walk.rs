@@ -106,7 +106,7 @@ impl<'t> Walk<'t> {
         }
         if kind.is_comment {
             if DIRECTIVES.iter().any(|directive| self.text(node).contains(directive)) {
-                self.directives.push_str(self.text(node));
+                self.read_directive(self.text(node));
             }
             self.builder.comments.push(Comment { bytes: node.byte_range(), lines: lines(node, node) });
         } else if kind.is_named && !self.ignored.contains(&node.id()) {
@@ -191,6 +191,14 @@ impl<'t> Walk<'t> {
             }
         }
         self.builder.literal(kind, &text);
+    }
+
+    /// One may name files, as `//go:embed` does.
+    fn read_directive(&mut self, comment: &str) {
+        self.directives.push_str(comment);
+        for (kind, text) in comment.split_whitespace().skip(1).filter_map(|word| classify(unquote(word), false)) {
+            self.builder.literal(kind, &text);
+        }
     }
 
     fn finish(mut self, has_errors: bool) -> Facts {

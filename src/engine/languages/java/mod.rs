@@ -41,6 +41,10 @@ impl Language for Java {
         (path.extension() == "java").then_some(&GRAMMAR)
     }
 
+    fn unread_kin(&self) -> &'static [&'static str] {
+        &["kt", "scala", "groovy", "feature"]
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::JavaLayout::new(sources))
     }

@@ -131,6 +131,7 @@ fn declarator<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
             others.iter().for_each(|other| walk.alias(other, &[name]));
             named_value(walk, node, name, value);
             walk.absorb(if walk.ancestor_kind(2) == "export_statement" { "export" } else { "" });
+            walk.absorb(walk.ancestor(1).map_or("", |declaration| walk.field_text(declaration, "kind")));
             if target.kind() == "identifier" {
                 walk.ignore(target);
             }

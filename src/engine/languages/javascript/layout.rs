@@ -1,10 +1,12 @@
 //! Finds modules as Node and the bundlers would, among committed files only.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::packages::Package;
 use super::tsconfig::Aliases;
-use crate::engine::languages::facts::Name;
+use crate::engine::languages::facts::{Facts, Name, SymbolKind, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
@@ -22,6 +24,8 @@ pub struct NodeLayout {
     aliases: FxHashMap<RepoPath, Aliases>,
     /// By the folder of the package that they serve.
     setup: FxHashMap<RepoPath, Vec<FileId>>,
+    /// All files by the last part of a specifier that means them.
+    named: FxHashMap<Name, Vec<FileId>>,
 }
 
 impl NodeLayout {
@@ -33,6 +37,7 @@ impl NodeLayout {
             folder_of_package: FxHashMap::default(),
             aliases: FxHashMap::default(),
             setup: FxHashMap::default(),
+            named: FxHashMap::default(),
         };
         for path in snapshot.files().map(|entry| &entry.path).filter(|path| path.as_str().ends_with(".json")) {
             match path.file_name() {
@@ -53,9 +58,12 @@ impl NodeLayout {
                 .map(|package| (package.folder.clone(), layout.setup_named_by(package)))
                 .collect::<FxHashMap<_, _>>(),
         );
-        for &(file, path, _) in &sources.files {
+        for &(file, path, facts) in &sources.files {
+            let last_part = as_specifier(path).rsplit('/').next().unwrap_or_default();
+            layout.named.entry(Name::of(last_part)).or_default().push(file);
             // Jest puts a mock beside the package's root in place of the module of that name, unasked.
-            if SETUP_NAMES.contains(&path.stem()) || path.folder_names().any(|name| name == "__mocks__") {
+            let is_mock = path.folder_names().any(|name| name == "__mocks__");
+            if SETUP_NAMES.contains(&path.stem()) || is_mock || holds_only_hooks(facts) {
                 let folder = layout.packages_above(path).next().map(|package| package.folder.clone());
                 setup.entry(folder.unwrap_or_default()).or_default().push(file);
             }
@@ -74,7 +82,7 @@ impl NodeLayout {
             .iter()
             .filter(is_path)
             .filter_map(|text| package.folder.join(text.trim_start_matches("<rootDir>")));
-        paths.filter_map(|path| self.file_at(&path)).filter(|file| !has_test_name(file.path(&self.snapshot))).collect()
+        paths.filter_map(|path| self.file_at(&path)).filter(|&file| !self.must_have_tests(file)).collect()
     }
 
     fn packages_above(&self, path: &RepoPath) -> impl Iterator<Item = &Package> {
@@ -110,9 +118,7 @@ impl NodeLayout {
     }
 
     fn in_workspace(&self, specifier: &str) -> Option<FileId> {
-        let name_length =
-            specifier.match_indices('/').nth(specifier.starts_with('@').into()).map_or(specifier.len(), |(at, _)| at);
-        let (name, subpath) = specifier.split_at(name_length);
+        let (name, subpath) = specifier.split_at(package_name(specifier).len());
         self.first_of(self.packages[self.folder_of_package.get(name)?].candidates(&format!(".{subpath}")))
     }
 
@@ -132,6 +138,26 @@ impl NodeLayout {
             ["src", "src/lib", "."].iter().filter_map(|root| package.folder.join(&format!("{root}/{path}"))).collect(),
         )
     }
+}
+
+fn package_name(specifier: &str) -> &str {
+    specifier.match_indices('/').nth(specifier.starts_with('@').into()).map_or(specifier, |(at, _)| &specifier[..at])
+}
+
+/// A file's path without its extension, or the folder that it is the index of.
+fn as_specifier(path: &RepoPath) -> &str {
+    let bare = path.as_str().rsplit_once('.').map_or(path.as_str(), |(bare, _)| bare);
+    bare.strip_suffix("/index").unwrap_or(bare)
+}
+
+/// Mocha runs the hooks outside any suite for the tests of all files.
+fn holds_only_hooks(facts: &Facts) -> bool {
+    let is_hook = |at: u32| {
+        let called = facts.label(at).split('(').next().unwrap_or_default();
+        facts.symbol(at).kind == SymbolKind::Statement
+            && ["before", "beforeEach", "after", "afterEach"].contains(&called)
+    };
+    facts.children(0).any(is_hook) && !facts.symbols.iter().any(|at| at.traits.intersects(Traits::TEST | Traits::SUITE))
 }
 
 fn has_test_name(path: &RepoPath) -> bool {
@@ -155,6 +181,37 @@ impl Layout for NodeLayout {
                 .or_else(|| self.by_convention(from, specifier))
         };
         file.map(Module::File)
+    }
+
+    /// All of a workspace's package whose entry is built, or else the files whose paths end as the specifier does.
+    fn guesses(&self, from: FileId, module: &str) -> Vec<FileId> {
+        let files = || self.named.values().flatten().copied().filter(|&file| file != from);
+        let path = |file: FileId| file.path(&self.snapshot);
+        let name = package_name(module);
+        let mut guesses: Vec<FileId> = match self.folder_of_package.get(name) {
+            Some(folder) => {
+                files().filter(|&file| path(file).is_under(folder.as_str()) && !self.collects(file)).collect()
+            }
+            None if module.starts_with('.') || self.packages_above(path(from)).any(|at| at.depends_on(name)) => {
+                Vec::new()
+            }
+            None => {
+                let ending = format!("/{}", module.trim_start_matches(['@', '~', '$', '#']));
+                let last_part = module.split_once('/').and_then(|(_, rest)| rest.rsplit('/').next());
+                let namesakes = last_part.and_then(|name| self.named.get(&Name::of(name))).into_iter().flatten();
+                namesakes.copied().filter(|&file| as_specifier(path(file)).ends_with(&ending)).collect()
+            }
+        };
+        guesses.sort_unstable();
+        guesses
+    }
+
+    fn is_setup(&self, file: FileId) -> bool {
+        self.setup_files(file).contains(&file)
+    }
+
+    fn fingerprint(&self) -> u64 {
+        self.setup.values().flatten().map(|file| FxBuildHasher.hash_one(file)).fold(0, u64::wrapping_add)
     }
 
     fn collects(&self, file: FileId) -> bool {

@@ -57,6 +57,10 @@ impl Language for JavaScript {
         (!path.folder_names().any(|name| name == "node_modules")).then_some(grammar)
     }
 
+    fn runs_top_down(&self) -> bool {
+        true
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::NodeLayout::new(sources))
     }

@@ -24,13 +24,17 @@ pub struct Package {
 impl Package {
     pub fn read(snapshot: &Snapshot, manifest_path: &RepoPath) -> Self {
         let (manifest, folder) = (read_json(snapshot, manifest_path).unwrap_or_default(), manifest_path.parent());
-        let mut settings = format!("{} {}", manifest["jest"], manifest["mocha"]);
+        let mut settings = format!("{} {}\n", manifest["jest"], manifest["mocha"]);
         for entry in snapshot.under(folder.as_str()).iter().filter(|entry| entry.path.folder() == folder.as_str()) {
             if RUNNER_SETTINGS.iter().any(|name| entry.path.file_name().starts_with(name)) {
                 settings += &snapshot.text(entry.path.as_str()).unwrap_or_default();
             }
         }
         let mut runner_strings = strings_in(&settings);
+        // YAML needs no quotes.
+        let required =
+            settings.lines().filter_map(|line| line.trim().strip_prefix("require:").or(line.trim().strip_prefix("- ")));
+        runner_strings.extend(required.map(|path| path.trim().to_owned()));
         let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
         runner_strings.extend(script.split([' ', '=']).map(|word| unquote(word).to_owned()));
         let patterns = (list_after("testMatch", &settings).into_iter().chain(list_after("spec", &settings)))

@@ -10,6 +10,7 @@ const STORING_METHODS: [&str; 7] = ["append", "add", "update", "setdefault", "ex
 
 pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
     match kind {
+        "attribute" if walk.text(node).ends_with("mark.django_db") => walk.set(Traits::LOADS_BY_NAME),
         "identifier" | "attribute" | "argument_list" | "block" | "string_content" | "string_end" => {}
         "import_statement" => imports::plain(walk, node),
         "import_from_statement" => imports::from_module(walk, node),
@@ -153,6 +154,12 @@ fn call<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
         "globals" | "eval" | "exec" if callee.kind() == "identifier" => walk.set(Traits::REFLECTS),
         "__subclasses__" if walk.within() == SymbolKind::Method => walk.set_on_parent(Traits::ABSTRACT),
         "__subclasses__" => walk.set(Traits::LOADS_BY_NAME),
+        "system" | "popen" if walk.text(callee).starts_with("os.") => walk.set(Traits::LOADS_BY_NAME),
+        "relationship" | "ForeignKey" | "OneToOneField" | "ManyToManyField" => {
+            if let Some(model) = arguments().first().and_then(|&first| walk.plain_string(first)) {
+                walk.uses(&[model], Role::Reads);
+            }
+        }
         "getfixturevalue" | "usefixtures" | "lazy_fixture" | "lf" => {
             for argument in arguments() {
                 match walk.plain_string(argument) {

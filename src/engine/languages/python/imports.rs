@@ -4,8 +4,11 @@ use crate::engine::languages::extract::{NewImport, Walk};
 use crate::engine::languages::facts::{Binding, LiteralKind, Traits};
 
 /// Modules whose users run code that they do not import.
-const LOADERS: [&str; 9] = [
+const LOADERS: [&str; 12] = [
     "subprocess",
+    "pexpect",
+    "pydoc.locate",
+    "django.urls.reverse",
     "runpy",
     "pkgutil",
     "importlib.metadata",

@@ -30,6 +30,8 @@ pub struct PythonLayout {
     offered_by: FxHashMap<Name, Vec<u32>>,
     /// The first two names of each import that may begin with a folder without `__init__.py`.
     imported: FxHashSet<(Name, Name)>,
+    /// The modules in folders that are no packages.
+    loose_modules: FxHashMap<Name, Vec<FileId>>,
     settings: Vec<PytestSettings>,
 }
 
@@ -41,6 +43,7 @@ impl PythonLayout {
             folder_of: FxHashMap::default(),
             offered_by: FxHashMap::default(),
             imported: FxHashSet::default(),
+            loose_modules: FxHashMap::default(),
             settings: if sources.files.is_empty() { Vec::new() } else { PytestSettings::find(sources.snapshot) },
         };
         for &(file, path, _) in &sources.files {
@@ -58,6 +61,9 @@ impl PythonLayout {
                     layout.imported.extend(second.map(|second| (Name::of(first), second)));
                 }
             }
+        }
+        for (&name, &file) in layout.folders.iter().filter(|at| at.init.is_none()).flat_map(|at| &at.modules) {
+            layout.loose_modules.entry(name).or_default().push(file);
         }
         layout.offer_top_level_names();
         layout
@@ -183,6 +189,16 @@ impl Layout for PythonLayout {
                 self.top_level(from, Name::of(first)).find_map(|top| self.descend(top, rest))
             }
         }
+    }
+
+    /// A script's or a test's `sys.path` may hold any folder that is no package.
+    fn guesses(&self, from: FileId, module: &str) -> Vec<FileId> {
+        let namesakes = self.loose_modules.get(&Name::of(module)).into_iter().flatten();
+        namesakes.copied().filter(|&file| file != from).collect()
+    }
+
+    fn is_setup(&self, file: FileId) -> bool {
+        file.path(&self.snapshot).file_name() == "conftest.py"
     }
 
     fn collects(&self, file: FileId) -> bool {

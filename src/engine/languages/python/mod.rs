@@ -39,6 +39,10 @@ impl Language for Python {
         (path.extension() == "py").then_some(&GRAMMAR)
     }
 
+    fn runs_top_down(&self) -> bool {
+        true
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::PythonLayout::new(sources))
     }

@@ -40,6 +40,7 @@ pub struct Served {
     pub guards: BTreeSet<Position>,
     /// One digest for each way in which the route is registered.
     pub wiring: BTreeSet<u64>,
+    pub is_unmounted: bool,
 }
 
 impl Found {
@@ -105,6 +106,7 @@ impl Machine<'_> {
         let below = self.below(&[application]).into_iter();
         let lost: Vec<_> =
             below.flat_map(|at| self.standing_entries(at).filter(is_lost).map(move |entry| (at, entry))).collect();
+        let is_unmounted = lost.is_empty();
         let (parent, path, guards) = match lost.as_slice() {
             [(parent, entry), rest @ ..] if rest.iter().all(|(_, other)| other.site == entry.site) => {
                 (*parent, entry.path.clone(), entry.guards.clone())
@@ -113,6 +115,7 @@ impl Machine<'_> {
         };
         let (action, site) =
             (Action::Mount { router: Some(stray), replaces_prefix: false }, self.routers[stray.0].site);
+        self.routers[stray.0].is_unmounted = is_unmounted;
         self.routers[parent.0].entries.push(Entry { action, path, guards, site, run: RunId(0), is_unlikely: false });
     }
 }

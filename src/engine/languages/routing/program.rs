@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 /// Raise this whenever a lowering would give another program for the same blob.
-pub const PROGRAM_VERSION: u32 = 3;
+pub const PROGRAM_VERSION: u32 = 4;
 
 /// The method that sets up an instance, whatever the language calls it.
 pub const CONSTRUCTOR: &str = "__init__";

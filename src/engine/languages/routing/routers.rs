@@ -18,6 +18,8 @@ pub struct Router {
     pub kind: &'static str,
     /// It serves requests itself, unless something mounts it.
     pub is_application: bool,
+    /// Nothing mounts it, and no mount that could not be followed may be its own.
+    pub(super) is_unmounted: bool,
     pub prefix: Piece,
     pub site: Site,
     pub(super) run: RunId,
@@ -105,7 +107,17 @@ impl Machine<'_> {
         self.objects[object.0].router = Some(id);
         self.effects += 1;
         let (prefix, run, entries) = (Piece::default(), self.speculation.current, Vec::new());
-        self.routers.push(Router { framework, kind, is_application: false, prefix, site, run, object, entries });
+        self.routers.push(Router {
+            framework,
+            kind,
+            is_application: false,
+            is_unmounted: false,
+            prefix,
+            site,
+            run,
+            object,
+            entries,
+        });
         id
     }
 

@@ -132,7 +132,8 @@ impl<'m> Table<'m> {
         let before = self.onwards.iter().filter(|(under, _)| paths::covers(under, &path)).map(|(_, guard)| *guard);
         let guards = before.chain([&entry.guards]).collect();
         let (method, handlers) = (method.to_owned(), handlers.to_vec());
-        self.routes
-            .push((Served { method, path, site, handlers, guards: BTreeSet::new(), wiring: BTreeSet::new() }, guards));
+        let is_unmounted = self.open.iter().any(|router| self.machine.routers[router.0].is_unmounted);
+        let (named, wiring) = Default::default();
+        self.routes.push((Served { method, path, site, handlers, guards: named, wiring, is_unmounted }, guards));
     }
 }

@@ -44,6 +44,10 @@ impl Language for Ruby {
         (path.extension() == "rb" && !path.is_under("vendor")).then_some(&GRAMMAR)
     }
 
+    fn runs_top_down(&self) -> bool {
+        true
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(GlobalLayout::new(sources, &RULES))
     }

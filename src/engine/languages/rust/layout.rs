@@ -24,13 +24,11 @@ pub struct CargoLayout {
 impl CargoLayout {
     pub fn new(sources: &Sources) -> Self {
         let snapshot = sources.snapshot;
-        let manifests =
-            snapshot.files().filter(|entry| !sources.files.is_empty() && entry.path.file_name() == "Cargo.toml");
         let mut layout = Self {
             snapshot: snapshot.clone(),
             parents: FxHashMap::default(),
             children: FxHashMap::default(),
-            libraries: manifests.filter_map(|entry| library(snapshot, &entry.path)).collect(),
+            libraries: libraries(snapshot),
             macros: FxHashMap::default(),
         };
         for &(file, _, facts) in &sources.files {
@@ -81,8 +79,24 @@ impl CargoLayout {
     }
 }
 
-fn library(snapshot: &Snapshot, manifest: &RepoPath) -> Option<(Name, FileId)> {
-    let document: toml::Table = snapshot.text(manifest.as_str())?.parse().ok()?;
+/// By their own names, and by those under which other crates depend on them.
+fn libraries(snapshot: &Snapshot) -> FxHashMap<Name, FileId> {
+    let paths = snapshot.files().map(|entry| &entry.path).filter(|path| path.file_name() == "Cargo.toml");
+    let manifests: Vec<(&RepoPath, toml::Table)> =
+        paths.filter_map(|path| Some((path, snapshot.text(path.as_str())?.parse().ok()?))).collect();
+    let mut libraries: FxHashMap<Name, FileId> =
+        manifests.iter().filter_map(|(path, document)| library(snapshot, path, document)).collect();
+    let owners = manifests.iter().flat_map(|(_, at)| [Some(at), at.get("workspace").and_then(|it| it.as_table())]);
+    let lists = owners.flatten().flat_map(|owner| ["dependencies", "dev-dependencies"].map(|list| owner.get(list)));
+    let name_of = |name: &str| Name::of(&name.replace('-', "_"));
+    for (alias, wanted) in lists.flatten().filter_map(toml::Value::as_table).flatten() {
+        let root = wanted.get("package").and_then(|name| libraries.get(&name_of(name.as_str()?)).copied());
+        libraries.extend(root.map(|root| (name_of(alias), root)));
+    }
+    libraries
+}
+
+fn library(snapshot: &Snapshot, manifest: &RepoPath, document: &toml::Table) -> Option<(Name, FileId)> {
     let text = |table: &str, key: &str| document.get(table)?.get(key)?.as_str();
     let name = text("lib", "name").or(text("package", "name"))?.replace('-', "_");
     let root = manifest.parent().join(text("lib", "path").unwrap_or("src/lib.rs"))?;
@@ -104,6 +118,11 @@ impl Layout for CargoLayout {
         let root = self.root(file).path(&self.snapshot);
         root.folder().ends_with("src")
             || !root.folder_names().rev().take(2).any(|name| ["examples", "benches"].contains(&name))
+    }
+
+    /// A macro may declare all the tests of an integration test.
+    fn must_have_tests(&self, file: FileId) -> bool {
+        file.path(&self.snapshot).folder_names().next_back() == Some("tests") && !self.parents.contains_key(&file)
     }
 
     fn submodule(&self, parent: Module, name: Name) -> Option<Module> {

@@ -22,6 +22,10 @@ static STORE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?m)(?:^|[=({;)]|\breturn|\b(?:let|const|var)\s)\s*((?:[\w$#]+\.)*)([\w$#]+)(\[[^\n=]*\]\s*=[^=]|\s*=[^=>]|\.(?:set|put|add|setdefault)\()",
     )
 });
+/// `if not TABLE:`, `if (!loaded)`, `if table == nil`
+static IF_UNSET: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\bif\s*\(?\s*(?:(?:not\s+|!)([\w$]+)\s*[:){]|([\w$]+)\s*(?:is None|===?\s*(?:nil|null|undefined)))")
+});
 static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*(?:else |el)?if\b|^\s*return\b|\.(?:get|has)\("));
 
 fn pattern(text: &str) -> Regex {
@@ -139,7 +143,9 @@ fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, 
             };
             if is_wrapped {
                 caches.push(Cache::Wrapped(id));
-            } else if is_function(symbol) && stores(own).any(|store| outlives_a_test(measured, id, store)) {
+            } else if is_function(symbol)
+                && stores(own).chain(first_uses(base, id, own)).any(|store| outlives_a_test(measured, id, store))
+            {
                 caches.push(Cache::Remembering(id));
             }
         }
@@ -163,6 +169,17 @@ fn outlives_a_test(measured: &Measured, id: SymbolId, store: Store) -> bool {
     let users = || measured.map.tests.values().filter(|footprint| has_run(base, id, footprint));
     let has_stored = |footprint: &Footprint| footprint.ran(path, &(line..line + 1));
     !store.runs_once || (users().any(has_stored) && !users().all(has_stored))
+}
+
+/// Where a function asks whether a variable of its file is still unset. A call may then fill it.
+fn first_uses<'a>(base: &'a Index, id: SymbolId, text: &'a str) -> impl Iterator<Item = Store> + 'a {
+    let facts = base.facts(id.file);
+    IF_UNSET.captures_iter(text).filter_map(move |asked| {
+        let name = asked.get(1).or(asked.get(2))?;
+        let is_it = |at: u32| facts.symbol(at).kind == SymbolKind::Value && facts.label(at) == name.as_str();
+        let line = text[..name.end()].matches('\n').count() as u32 + 1;
+        facts.children(0).any(is_it).then_some(Store { line, runs_once: true })
+    })
 }
 
 fn stores(text: &str) -> impl Iterator<Item = Store> {

@@ -88,6 +88,7 @@ fn is_new_helper(impact: &Impact, file: &FileImpact, id: SymbolId) -> bool {
         let symbol = facts.symbol(at);
         matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method)
             && !symbol.traits.intersects(called_unasked)
+            && !impact.head().is_open_type(SymbolId { symbol: symbol.parent, ..id })
             && file.replaced.iter().all(|old| base.symbol(*old).name != symbol.name)
             && !is_named_in(base, symbol.name)
             && is_named_in(impact.head(), symbol.name)

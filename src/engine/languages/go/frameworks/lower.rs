@@ -9,6 +9,9 @@ use crate::engine::languages::routing::lowering::{
 };
 use crate::engine::languages::routing::program::{Expr, Item, Operator, Pattern, Step, Target, Word};
 
+/// How the constants of `net/http` for methods begin.
+const HTTP_METHOD: &str = "http.Method";
+
 pub(super) struct Go<'s> {
     reading: Reading<'s>,
     /// The named results of the current function.
@@ -22,6 +25,7 @@ impl Lowering for Go<'_> {
 
     fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>> {
         Some(match node.kind() {
+            "selector_expression" if self.text(node).starts_with(HTTP_METHOD) => return None,
             "selector_expression" => (field(node, "operand")?, Some(Step::Member(self.text_of(node, "field").into()))),
             "qualified_type" => (field(node, "package")?, Some(Step::Member(self.text_of(node, "name").into()))),
             "index_expression" => (field(node, "operand")?, Some(Step::Index(self.lower_field(node, "index")))),
@@ -48,6 +52,10 @@ impl Lowering for Go<'_> {
     fn construct(&self, node: Node) -> Expr {
         match node.kind() {
             "identifier" | "type_identifier" | "package_identifier" => Expr::Name(self.word(node)),
+            "selector_expression" => match self.text(node).strip_prefix(HTTP_METHOD) {
+                Some(method) => literal(&method.to_uppercase()),
+                None => Expr::Unknown,
+            },
             "nil" => Expr::Null,
             "true" | "false" => Expr::Bool(node.kind() == "true"),
             "int_literal" | "float_literal" => self.number(node),

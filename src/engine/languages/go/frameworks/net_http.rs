@@ -66,6 +66,7 @@ fn serve(machine: &mut Machine, handler: Option<Value>, site: Site) {
 /// The method and the path of a pattern such as `GET example.com/books/{id}`.
 fn split_pattern(pattern: &Piece) -> (String, Piece) {
     let (method, path) = pattern.text.split_once([' ', '\t']).unwrap_or((ANY, &pattern.text));
+    let method = if method.bytes().all(|letter| letter.is_ascii_uppercase()) { method } else { ANY };
     let has_host = path.split('/').next().is_some_and(|host| host.contains('.'));
     (method.to_owned(), pattern.map(|_| path[path.find('/').filter(|_| has_host).unwrap_or(0)..].trim().to_owned()))
 }
