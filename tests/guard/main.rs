@@ -4,6 +4,7 @@ mod checkers;
 mod comparing;
 mod custom;
 mod django;
+mod excuses;
 mod node;
 mod report;
 mod running;

@@ -94,7 +94,7 @@ fn pip_installs_test_extras_and_each_side_imports_its_own_code() {
         let mut bench = Bench::new(mode, &files).with_installer(installer);
         bench.assert_reused(Ecosystem::Python, "", SHOP.0, SHOW_PYTHON, "1.16.0");
         let head = bench.install(Trust::Change, Ecosystem::Python, "");
-        assert!(head.prints("pytest -q").contains("1 passed"));
+        assert!(head.prints("pytest").contains("1 passed"));
         head.prints("mypy -c 'import iniconfig' && pylint --disable=all --enable=import-error test_shop.py");
     }
 }

@@ -57,6 +57,15 @@ pub(super) fn findings(
     if let Some(cached) = base.recall(unit, checker, None).or_else(|| base.recall(unit, checker, Some(files?))) {
         return Ok(cached);
     }
+    fresh_findings(base, unit, checker, files)
+}
+
+pub(super) fn fresh_findings(
+    base: &Checkout,
+    unit: &Unit,
+    checker: &dyn Checker,
+    files: Option<&[RepoPath]>,
+) -> Result<Attempt<Vec<Finding>>, RunError> {
     let fresh = base.run_checker(unit, checker, files)?;
     base.remember(unit, checker, files, &fresh);
     Ok(fresh)

@@ -65,7 +65,7 @@ impl Check<'_> {
 
     fn run(&self) -> Result<(Results, Results), RunError> {
         let [base, head] = [&self.package.base, &self.package.head].map(|unit| unit_with(unit, self.checker));
-        let is_by_file = base.iter().chain(&head).all(|unit| self.checker.works_file_by_file(&unit.package));
+        let is_by_file = base.iter().chain(&head).all(|unit| self.goes_by_file(unit));
         let side = |unit: Option<&Unit>, path_of, run: Run| {
             let Some(unit) = unit else { return Ok(None) };
             let files = is_by_file.then(|| self.changed_files(unit, path_of));
@@ -75,10 +75,33 @@ impl Check<'_> {
             Ok::<_, RunError>(Some(found.map(|found| found.into_iter().filter(is_wanted).collect())))
         };
         let Trial { base: old, head: new, .. } = self.trial;
-        Ok((
-            side(base, FileChange::old_path, &|unit, files| baseline::findings(old, unit, self.checker, files))?,
-            side(head, FileChange::new_path, &|unit, files| new.run_checker(unit, self.checker, files))?,
-        ))
+        let on_base =
+            side(base, FileChange::old_path, &|unit, files| baseline::findings(old, unit, self.checker, files))?;
+        let on_head = side(head, FileChange::new_path, &|unit, files| new.run_checker(unit, self.checker, files))?;
+        // Unpinned dependencies may have moved since the base's findings were cached.
+        let is_cached = base.is_some_and(|unit| !old.has_checked(unit, self.checker));
+        if is_cached && self.has_new_errors(&on_base, &on_head) {
+            let afresh =
+                |unit: &Unit, files: Option<&[RepoPath]>| baseline::fresh_findings(old, unit, self.checker, files);
+            return Ok((side(base, FileChange::old_path, &afresh)?, on_head));
+        }
+        Ok((on_base, on_head))
+    }
+
+    fn goes_by_file(&self, unit: &Unit) -> bool {
+        let sets_it = |path: &RepoPath| self.checker.is_set_by(path) && unit.package.root.is_under(path.folder());
+        self.checker.works_file_by_file(&unit.package) && !self.change().files.iter().any(|file| sets_it(file.path()))
+    }
+
+    fn has_new_errors(&self, base: &Results, head: &Results) -> bool {
+        let (Some(Ok(base)), Some(Ok(head))) = (base, head) else { return false };
+        self.difference(base, head).0.iter().any(|finding| finding.severity == Severity::Error)
+    }
+
+    /// The new findings, and the resolved ones.
+    fn difference(&self, base: &[Finding], head: &[Finding]) -> (Vec<Finding>, Vec<Finding>) {
+        let snapshots = [&self.trial.base, &self.trial.head].map(|side| side.index().snapshot());
+        findings::difference(base, head, snapshots, self.change())
     }
 
     fn judge(&self, base: Results, head: Results, ledger: &mut Ledger) {
@@ -110,8 +133,7 @@ impl Check<'_> {
         let Some(unit) = unit_with(&self.package.base, self.checker).filter(|_| matches!(base, Some(Ok(_)))) else {
             return false;
         };
-        let was_started = !self.checker.works_file_by_file(&unit.package)
-            || !self.changed_files(unit, FileChange::old_path).is_empty();
+        let was_started = !self.goes_by_file(unit) || !self.changed_files(unit, FileChange::old_path).is_empty();
         was_started || matches!(baseline::findings(&self.trial.base, unit, self.checker, None), Ok(Ok(_)))
     }
 
@@ -140,8 +162,7 @@ impl Check<'_> {
         if let (Some(_), Some(stop)) = (&base_stop, &head_stop) {
             ledger.doubt(self.package, Where::Both, ObstacleKind::Unreadable.name(), &stopped(stop), "");
         }
-        let snapshots = [&self.trial.base, &self.trial.head].map(|side| side.index().snapshot());
-        let (new, resolved) = findings::difference(base, &head, snapshots, self.change());
+        let (new, resolved) = self.difference(base, &head);
         self.record(&head, new, if head_stop.is_some() { Vec::new() } else { resolved }, ledger);
     }
 

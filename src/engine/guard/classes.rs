@@ -41,7 +41,8 @@ impl Sorter<'_> {
         let test = pair.latest();
         let is_mixed = |side: &Steadiness| matches!(side, Steadiness::Mixed | Steadiness::Reversed);
         let base_has_flaked = is_mixed(on_base) || pair.base.as_ref().is_some_and(|test| test.passed_on_retry);
-        if base_has_flaked || is_mixed(on_head) || test.passed_on_retry {
+        let never_loads = test.unloaded.is_some() && !is_mixed(on_head);
+        if base_has_flaked && !never_loads || is_mixed(on_head) || test.passed_on_retry {
             self.sorted.tests.flaky.push(FlakyTest {
                 id: test.id.clone(),
                 line: test.line,

@@ -7,13 +7,14 @@ use super::ledger::Ledger;
 use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
 use crate::engine::languages::facts::SymbolKind;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, Location, TestId};
+use crate::engine::model::{Gap, Location, RepoPath, TestId};
 
 /// Each question about one file or function is a walk of the graph. A larger change gets no answer for the rest.
 const MOST_FILES: usize = 300;
 const MOST_FUNCTIONS: usize = 300;
 
-pub(super) fn summarise(impact: &Impact, is_selection: bool, ledger: &mut Ledger) {
+/// `should_report` tells the test files of which a runner is expected to give results.
+pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bool, ledger: &mut Ledger) {
     let head = impact.head();
     let mut walks_left = MOST_FUNCTIONS;
     let files: Vec<_> =
@@ -37,7 +38,7 @@ pub(super) fn summarise(impact: &Impact, is_selection: bool, ledger: &mut Ledger
 
     let sources = impact.files().iter().filter(|file| file.role == FileRole::Source);
     let reaching: Vec<&Test> = impact.tests_reaching(sources).into_iter().map(|(test, _)| test).collect();
-    note_unrun(&reaching, is_selection, ledger);
+    note_unrun(&reaching, should_report, ledger);
     let already_failing: FxHashSet<TestId> =
         ledger.report.tests.pre_existing.iter().map(|test| test.id.definition()).collect();
     let passes = |test: &&Test| ledger.outcomes.get(&test.id) == Some(&Outcome::Passed);
@@ -64,16 +65,15 @@ fn untested(impact: &Impact, file: &FileImpact, walks_left: &mut usize) -> Vec<(
 }
 
 /// Tells of whole files of tests that reach the change and that no runner collected.
-fn note_unrun(reaching: &[&Test], is_selection: bool, ledger: &mut Ledger) {
-    if is_selection || ledger.outcomes.is_empty() || !ledger.report.doubts.is_empty() {
+fn note_unrun(reaching: &[&Test], should_report: &dyn Fn(&RepoPath) -> bool, ledger: &mut Ledger) {
+    if ledger.outcomes.is_empty() || !ledger.report.doubts.is_empty() {
         return;
     }
     let run: FxHashSet<_> = ledger.outcomes.keys().map(|id| &id.file).collect();
     let mut files: Vec<_> = reaching.iter().map(|test| &test.id.file).filter(|file| !run.contains(file)).collect();
     files.dedup();
-    // A script that is judged by its exit status does not say what it ran.
-    let is_opaque = run.iter().any(|file| file.extension() == "json");
-    if let Some(first) = files.first().filter(|_| !is_opaque) {
+    files.retain(|file| should_report(file));
+    if let Some(first) = files.first() {
         let more = if files.len() > 1 { format!(" and {} more files", files.len() - 1) } else { String::new() };
         let message = format!("Tests in `{first}`{more} reach the change, but no runner collected them.");
         ledger.add_gap(Gap::new("not-run", message));

@@ -64,10 +64,10 @@ impl Ledger {
         self.add_gap(Gap::new(kind, sentence(package, side, clause)));
     }
 
-    /// Makes the verdict inconclusive, unless the change cannot reach the package.
+    /// Makes the verdict inconclusive, unless the change cannot reach the package. Trouble on the head alone shows that it can.
     pub fn doubt(&mut self, package: &Counterparts, side: Where, kind: &str, clause: &str, output: &str) {
         let gap = Gap::new(kind, sentence(package, side, clause));
-        if !package.is_reached {
+        if !package.is_reached && side != Where::Head {
             self.add_gap(Gap { message: gap.message + " The change does not reach that package.", ..gap });
         } else if self.add_gap(gap.clone()) {
             self.report.doubts.push(Doubt { gap, output: output.to_owned(), is_on_base: side != Where::Head });

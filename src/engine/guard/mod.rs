@@ -15,6 +15,7 @@ mod reproduction;
 mod result;
 mod settings;
 mod suite;
+mod surroundings;
 mod suspects;
 mod transfers;
 
@@ -72,9 +73,12 @@ pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
     if runs_none && tests.before.ran() > 0 && tests.silenced.is_empty() {
         tests.silenced.push(RepoPath::root());
     }
-    ledger.report.gaps.extend_from_slice(trial.head.gaps());
+    surroundings::note(lab, &trial, &packages, &mut ledger)?;
     ledger.note_absent_kinds(&packages);
-    coverage::summarise(inputs.impact, inputs.test_files.is_some(), &mut ledger);
+    let opaque =
+        packages.iter().filter_map(|at| at.head.as_ref()).filter(|at| at.runner.is_some_and(|it| it.is_opaque()));
+    let should_report = |file: &RepoPath| inputs.test_files.is_none() && !opaque.clone().any(|unit| unit.runs(file));
+    coverage::summarise(inputs.impact, &should_report, &mut ledger);
     let mut report = ledger.report;
     for test in &report.tests.flaky {
         if test.is_only_on_head { &mut report.seen_on_head } else { &mut report.seen_on_base }.add_flake(test);

@@ -32,7 +32,10 @@ pub(super) fn reproduce<'a>(
         // A cached failure hides a regression if the base would pass today. Another message is the sign of that.
         let doubtful: Vec<_> =
             pairs.iter().filter(|pair| fails_otherwise(pair)).filter_map(|pair| pair.base.as_ref()).collect();
-        if base.steadiness(&doubtful, 1)?.contains(&Steadiness::Reversed) {
+        // And a test that was skipped then may run, and fail, today.
+        let was_skipped =
+            |pair: &&Pair| matches!(pair.outcomes(), (Some(Outcome::Skipped), Some(now)) if now.is_failure());
+        if pairs.iter().any(was_skipped) || base.steadiness(&doubtful, 1)?.contains(&Steadiness::Reversed) {
             return Ok(None);
         }
     }

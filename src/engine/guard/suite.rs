@@ -198,7 +198,8 @@ impl Suite<'_> {
     fn note_ending(&self, old: &SuiteRun, new: &SuiteRun, ledger: &mut Ledger) {
         let Some(runner) = self.package.latest().runner.map(|runner| runner.name()) else { return };
         fn unexplained(suite: &SuiteRun) -> Option<&str> {
-            suite.complaint.as_deref().filter(|_| !suite.run.has_failures() && !suite.run.results.is_empty())
+            let run = &suite.run;
+            suite.complaint.as_deref().filter(|_| run.has_stray_error || !run.has_failures() && !run.results.is_empty())
         }
         if let Some(cause) = &new.run.cut_short {
             let (side, clause) =
@@ -212,7 +213,8 @@ impl Suite<'_> {
             );
         } else if let Some(complaint) = unexplained(new) {
             let (ending, output) = complaint.split_once('\n').unwrap_or((complaint, ""));
-            let clause = format!("`{runner}` {ending} though no test failed");
+            let why = if new.run.has_failures() { "after an error outside any test" } else { "though no test failed" };
+            let clause = format!("`{runner}` {ending} {why}");
             match unexplained(old) {
                 Some(_) => ledger.gap(self.package, Where::Both, "unexplained-exit", &clause),
                 None => ledger.doubt(self.package, Where::Head, "unexplained-exit", &clause, output),

@@ -81,11 +81,19 @@ pub struct TestRun {
     pub load_failures: Vec<LoadFailure>,
     /// Why the runner stopped before its end, if it did. Tests that are missing were then not run.
     pub cut_short: Option<String>,
+    /// Something failed outside any test, so failing tests do not explain all of the exit status.
+    pub has_stray_error: bool,
 }
 
 impl TestRun {
     pub fn has_failures(&self) -> bool {
         !self.load_failures.is_empty() || self.results.iter().any(|result| result.outcome.is_failure())
+    }
+
+    pub fn whole<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        let mut whole = Self::default();
+        parts.for_each(|part| whole.merge(part.clone()));
+        whole
     }
 
     /// Adds another command's run. A test that both ran stays one, and fails if either saw it fail.
@@ -105,6 +113,7 @@ impl TestRun {
         }
 
         self.load_failures.extend(other.load_failures);
+        self.has_stray_error |= other.has_stray_error;
         self.cut_short = self.cut_short.take().or(other.cut_short);
     }
 }

@@ -1,5 +1,5 @@
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -28,6 +28,9 @@ pub struct Checkout<'a> {
     name: String,
     workspace: OnceCell<Box<dyn Workspace>>,
     installs: RefCell<HashMap<Install, Attempt<Environment>>>,
+    /// The checkers that have run here, by package and name.
+    checked: RefCell<HashSet<(RepoPath, String)>>,
+    is_built: Cell<bool>,
     shorter_timeout: Cell<Option<Duration>>,
 }
 
@@ -40,6 +43,8 @@ impl<'a> Checkout<'a> {
             name: name.into(),
             workspace: OnceCell::new(),
             installs: RefCell::default(),
+            checked: RefCell::default(),
+            is_built: Cell::new(false),
             shorter_timeout: Cell::new(None),
         }
     }
@@ -79,15 +84,35 @@ impl<'a> Checkout<'a> {
         runner: &dyn Runner,
         chosen: Option<&[Chosen]>,
     ) -> Result<Attempt<SuiteRun>, RunError> {
+        self.build()?;
         self.with_site(unit, runner, |site| {
             let started = Instant::now();
             let mut run = runner.run(site, chosen)?;
             let seconds = started.elapsed().as_secs_f64();
-            join::tidy(&mut run, site);
+            join::tidy(&mut run, site, &unit.opaque_below);
             join::to_parsed_tests(&mut run, self.index);
             let complaint = site.complaint().map(|text| join::without_checkout(&text, site));
             Ok(SuiteRun { run, seconds, complaint })
         })
+    }
+
+    /// Runs the checkers that write what tests may need, so that tests see the same whether findings were cached or not.
+    pub(super) fn build(&self) -> Result<(), RunError> {
+        if self.is_built.replace(true) {
+            return Ok(());
+        }
+        for unit in self.lab.units(self.index.snapshot()) {
+            for &checker in &unit.checkers {
+                if checker.builds(&unit.package) && !self.has_checked(&unit, checker) {
+                    drop(self.run_checker(&unit, checker, None)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn has_checked(&self, unit: &Unit, checker: &dyn Checker) -> bool {
+        self.checked.borrow().contains(&(unit.package.root.clone(), checker.name().to_owned()))
     }
 
     /// Checks these files, or the whole package, past any cache.
@@ -97,6 +122,7 @@ impl<'a> Checkout<'a> {
         checker: &dyn Checker,
         files: Option<&[RepoPath]>,
     ) -> Result<Attempt<Vec<Finding>>, RunError> {
+        self.checked.borrow_mut().insert((unit.package.root.clone(), checker.name().to_owned()));
         self.with_site(unit, checker, |site| {
             let tidy = |at: Finding| Finding { message: join::without_checkout(&at.message, site), ..at };
             Ok(checker.check(site, files)?.into_iter().map(tidy).collect())

@@ -22,9 +22,10 @@ pub(super) fn without_checkout(text: &str, site: &Site) -> String {
     text.replace(&format!("file://{root}/"), "").replace(&format!("{root}/"), "").replace(&root, ".")
 }
 
-/// Leaves out what belongs to nested packages, and what tells one checkout from another.
-pub(super) fn tidy(run: &mut TestRun, site: &Site) {
-    let is_own = |path: &RepoPath| !site.package.nested.iter().any(|root| path.is_under(root.as_str()));
+/// Leaves out what nested packages report themselves, and what tells one checkout from another.
+pub(super) fn tidy(run: &mut TestRun, site: &Site, opaque_below: &[RepoPath]) {
+    let reporting = || site.package.nested.iter().filter(|root| !opaque_below.contains(root));
+    let is_own = |path: &RepoPath| !reporting().any(|root| path.is_under(root.as_str()));
     run.results.retain(|result| is_own(&result.id.file));
     run.load_failures.retain(|failure| is_own(&failure.scope));
     let root = site.workspace.root().display().to_string();

@@ -12,6 +12,8 @@ pub struct Unit<'a> {
     pub runner: Option<&'a dyn Runner>,
     pub checkers: Vec<&'a dyn Checker>,
     origin: Origin,
+    /// The nested packages whose own runners do not say what they ran.
+    pub(super) opaque_below: Vec<RepoPath>,
     /// What must be installed first, the package itself last.
     pub(super) installs: Vec<(Ecosystem, RepoPath)>,
 }
@@ -29,6 +31,9 @@ impl Lab<'_> {
         let detected = tools::detect(snapshot);
         let custom = self.custom_tools.iter().enumerate();
         let custom = custom.filter_map(|(place, tool)| Unit::of_command(place, tool, snapshot, &detected));
+        let is_opaque = |root: &RepoPath| {
+            detected.iter().any(|at| at.package.root == *root && at.runner.is_some_and(|runner| runner.is_opaque()))
+        };
         let units = detected.iter().map(|found| {
             let is_detected = |checker: &&dyn Checker| self.setup.commands(Some(checker.kind())).is_none();
             Unit {
@@ -36,10 +41,16 @@ impl Lab<'_> {
                 runner: found.runner.filter(|_| self.setup.tests.is_none()),
                 checkers: found.checkers.iter().copied().filter(is_detected).collect(),
                 origin: Origin::Detected(found.toolset),
+                opaque_below: found.package.nested.iter().filter(|root| is_opaque(root)).cloned().collect(),
                 installs: vec![(found.toolset.ecosystem, found.package.root.clone())],
             }
         });
         units.filter(|unit| unit.runner.is_some() || !unit.checkers.is_empty()).chain(custom).collect()
+    }
+
+    /// The folders that commands of the settings run in.
+    pub fn command_folders(&self) -> impl Iterator<Item = RepoPath> {
+        self.custom_tools.iter().map(|tool| tool.command.root())
     }
 }
 
@@ -54,6 +65,7 @@ impl<'a> Unit<'a> {
             runner: tool.kind.is_none().then_some(tool),
             checkers: Vec::from_iter(tool.kind.map(|_| tool as &dyn Checker)),
             origin: Origin::Settings(place),
+            opaque_below: Vec::new(),
             installs,
         })
     }

@@ -73,6 +73,11 @@ pub trait Runner: Tool {
     /// One line that runs these tests, or with none the whole suite, for a person's shell in the repository's root.
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String;
 
+    /// Whether it is judged by its exit status alone, and so does not say what it ran.
+    fn is_opaque(&self) -> bool {
+        false
+    }
+
     /// The package's other commands that run tests, whose results Sprag cannot read.
     fn leaves_out(&self, _package: &Package) -> Vec<String> {
         Vec::new()
@@ -96,11 +101,21 @@ pub trait Checker: Tool {
         false
     }
 
+    /// Whether the file may hold its settings, so that a change there concerns every file.
+    fn is_set_by(&self, _path: &RepoPath) -> bool {
+        false
+    }
+
+    /// Whether checking also writes what the tests may need.
+    fn builds(&self, _package: &Package) -> bool {
+        false
+    }
+
     /// Whether this finding, such as a syntax error, keeps the tool from checking the rest of the package.
     fn stops_at(&self, _finding: &Finding) -> bool {
         false
     }
 
-    /// All findings, uncapped, changing no file. `files` is given only to a tool that works file by file.
+    /// All findings, uncapped, changing no source file. `files` is given only to a tool that works file by file.
     fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError>;
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
-use super::executor::{Command, Finished};
+use super::executor::{Command, Ending, Finished};
 use super::{CheckKind, Checker, Chosen, Finding, Package, Runner, Site, Tool, ToolError, formats};
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
@@ -78,7 +78,9 @@ impl Tool for CustomTool {
 impl Runner for CustomTool {
     fn run(&self, site: &Site, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let (finished, reports) = self.command.reports(site)?;
-        let mut run = TestRun::default();
+        let was_killed = matches!(finished.ending, Ending::Exited(129..=159));
+        let mut run =
+            TestRun { cut_short: was_killed.then(|| format!("it {}", finished.ending)), ..TestRun::default() };
         for report in reports {
             let part = formats::junit::results(site, &report, &finished)?;
             run.results.extend(part.results);

@@ -26,6 +26,8 @@ enum Kind {
     Unloadable,
     /// The run cannot be trusted to be whole.
     Stopped,
+    /// Something failed outside any test.
+    Stray,
     Ended,
 }
 
@@ -78,6 +80,7 @@ fn parse(report: impl BufRead, locate: impl Fn(&str) -> RepoPath, ending: &str) 
                     Kind::Started => running = Some(event.native),
                     Kind::Unloadable => run.load_failures.push(LoadFailure { scope: locate(&event.file), failure }),
                     Kind::Stopped => run.cut_short = Some(failure.message),
+                    Kind::Stray => run.has_stray_error = true,
                     _ => has_ended = true,
                 }
                 continue;

@@ -35,6 +35,9 @@ const SAMPLE_FOLDERS: [&str; 13] = [
     "__tests__",
 ];
 
+/// Folders that hold a workspace's members, whatever they are called.
+const MEMBER_FOLDERS: [&str; 3] = ["apps", "packages", "services"];
+
 /// One package at one commit. Its tools run in its root.
 #[derive(Clone)]
 pub struct Package {
@@ -122,7 +125,9 @@ pub fn folders_holding(snapshot: &Snapshot, names: &[&str]) -> Vec<RepoPath> {
 }
 
 pub fn is_sample(folder: &RepoPath) -> bool {
-    folder.as_str().split('/').any(|name| SAMPLE_FOLDERS.contains(&name))
+    let names = folder.as_str().split('/');
+    let mut with_parents = names.clone().zip([""].into_iter().chain(names));
+    with_parents.any(|(name, parent)| SAMPLE_FOLDERS.contains(&name) && !MEMBER_FOLDERS.contains(&parent))
 }
 
 /// The roots without examples, documentation and projects among the tests, unless there are no others.

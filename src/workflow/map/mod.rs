@@ -34,12 +34,7 @@ pub fn build(
     if !mapping.map.tests.is_empty() {
         context.storage.write(async |store, key| store.save_map(key, &mapping.map).await)?;
     }
-    let runs = mapping.suites.iter().map(|suite| &suite.run);
-    let run = TestRun {
-        results: runs.clone().flat_map(|run| run.results.iter().cloned()).collect(),
-        load_failures: runs.clone().flat_map(|run| run.load_failures.iter().cloned()).collect(),
-        cut_short: runs.clone().find_map(|run| run.cut_short.clone()),
-    };
+    let run = TestRun::whole(mapping.suites.iter().map(|suite| &suite.run));
     history::record(context, &index, &run, &Origin { branch: branch.map(str::to_owned), ..Origin::default() })?;
     Ok(mapping)
 }

@@ -148,12 +148,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn whole_run(&self) -> TestRun {
-        let runs = self.suites().map(|suite| &suite.run);
-        TestRun {
-            results: runs.clone().flat_map(|run| run.results.iter().cloned()).collect(),
-            load_failures: runs.clone().flat_map(|run| run.load_failures.iter().cloned()).collect(),
-            cut_short: runs.clone().find_map(|run| run.cut_short.clone()),
-        }
+        TestRun::whole(self.suites().map(|suite| &suite.run))
     }
 
     pub fn baseline_of(&self, test: usize) -> Option<&Baseline> {

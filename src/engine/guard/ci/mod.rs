@@ -63,7 +63,7 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
     let (before, after) = (base.counts(), head.counts());
     note_health(ci, [before, after], is_whole, &mut ledger);
     ledger.add_gap(Gap::new("no-tool", "Types and lint are left to CI."));
-    coverage::summarise(impact, true, &mut ledger);
+    coverage::summarise(impact, &|_| false, &mut ledger);
 
     let mut report = GuardReport { base: ci.base_commit, is_from_ci: true, ..ledger.report };
     (report.tests.before, report.tests.after, report.tests.tools) = (before, after, vec!["CI".into()]);

@@ -99,7 +99,7 @@ impl Part<'_> {
             unjoined: unjoined.filter_map(|slot| names.id(*slot)).collect(),
             info: info.clone(),
             name: name.clone(),
-            run: TestRun { results: tests.collect(), load_failures: unloaded.collect(), cut_short: None },
+            run: TestRun { results: tests.collect(), load_failures: unloaded.collect(), ..TestRun::default() },
             seconds: results.seconds,
             reports: results.reports,
             gaps: results.gaps.clone(),

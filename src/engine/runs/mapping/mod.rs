@@ -40,11 +40,12 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
     };
     let installs_nothing = checkout.lab.setup.install.as_ref().is_some_and(Vec::is_empty);
     let supply = if installs_nothing { Supply::AtHand } else { Supply::Pinned };
+    checkout.build()?;
     checkout.with_site(unit, runner, |site| {
         let started = Instant::now();
         let Measurement { mut run, complaint, recording } = instrument.measure(site, runner, chosen, supply)?;
         let seconds = started.elapsed().as_secs_f64();
-        join::tidy(&mut run, site);
+        join::tidy(&mut run, site, &unit.opaque_below);
         join::to_parsed_tests(&mut run, checkout.index());
         let mut map = assemble(recording, &run, site, checkout.index());
         if instrument.watches_files() {
@@ -136,7 +137,7 @@ fn definitions<'a>(ids: impl Iterator<Item = &'a TestId>, site: &Site, index: &I
         ..TestResult::new(id.clone(), Outcome::Passed)
     });
     let mut run = TestRun { results: numbered.collect(), ..TestRun::default() };
-    join::tidy(&mut run, site);
+    join::tidy(&mut run, site, &[]);
     join::to_parsed_tests(&mut run, index);
     run.results
         .into_iter()

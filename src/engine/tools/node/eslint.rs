@@ -66,6 +66,10 @@ impl Checker for Eslint {
         !CROSS_FILE_SIGNS.iter().any(|sign| settings.contains(sign))
     }
 
+    fn is_set_by(&self, path: &RepoPath) -> bool {
+        ["eslint.config.", ".eslintrc"].iter().any(|start| path.file_name().starts_with(start))
+    }
+
     fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let report = site.scratch().join("eslint.json");
         let mut command = Command::new("eslint").args(["--format=json", "--no-error-on-unmatched-pattern"]);

@@ -7,6 +7,8 @@ use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, 
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::{Chosen, Package, Site, ToolError};
 
+const FILE_FAILED: &str = "● Test suite failed to run";
+
 #[rustfmt::skip]
 pub(super) const JEST: KnownRunner = KnownRunner {
     name: "Jest",
@@ -92,10 +94,11 @@ fn shuffles(package: &Package, launch: &Launch) -> bool {
 fn read_file(run: &mut TestRun, path: RepoPath, file: FileReport) {
     let has_failed_test = file.assertion_results.iter().any(|test| test.status == "failed");
     if file.status == "failed" && !has_failed_test {
-        let trace = file.message.trim().trim_start_matches("● Test suite failed to run");
+        let trace = file.message.trim().trim_start_matches(FILE_FAILED);
         run.load_failures.push(LoadFailure { scope: path, failure: failure_of(trace) });
         return;
     }
+    run.has_stray_error |= file.message.contains(FILE_FAILED);
     for test in file.assertion_results {
         let trace = test.failure_messages.unwrap_or_default().join("\n");
         let outcome = match test.status.as_str() {

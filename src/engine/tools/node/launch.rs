@@ -48,7 +48,8 @@ impl<'a> Launch<'a> {
         let (before, program) = (&step.words[..position], &step.words[position]);
         // Coverage wrappers and the like are left out; Node's own options and loaders of variables are not.
         let starter = before.iter().position(|word| ["node", "tsx", "dotenv", "env-cmd"].contains(&word.as_str()));
-        let variables = before[..starter.unwrap_or(position)].iter().filter(|word| is_assignment(word));
+        let exported = earlier.iter().filter(|step| step.words[0] == "export").flat_map(|step| &step.words);
+        let variables = exported.chain(&before[..starter.unwrap_or(position)]).filter(|word| is_assignment(word));
         let mut launch = Self {
             preparations: earlier.iter().filter(|step| prepares(step)).map(|step| step.words.join(" ")).collect(),
             variables: variables.cloned().collect(),
@@ -110,8 +111,9 @@ impl<'a> Launch<'a> {
         let marks = site.workspace.aside().join("prepared").join(site.package.root.as_str());
         let prepared = marks.join(format!(".done-{}", self.place.unwrap_or(0)));
         if !self.preparations.is_empty() && !site.workspace.exists(&prepared) {
-            // A failed build shows in the tests that need it.
-            site.run(Command::shell(&format!("{}; true", self.preparations.join("; "))))?;
+            // The tests run after a failed build too, which stays on record as the site's complaint.
+            let steps: String = self.preparations.iter().map(|step| format!("{step} || failed=1; ")).collect();
+            site.run(Command::shell(&format!("failed=0; {steps}exit $failed")))?;
             site.workspace.write(&prepared, b"")?;
         }
         let report = events::file(site);
@@ -161,6 +163,7 @@ mod tests {
         assert_eq!(rerun("vitest watch --coverage.enabled --dom src"), "vitest --dom --ours a.js");
         let line = "c8 node --import tsx --test test/*.ts > log";
         assert_eq!(rerun(line), "node --import tsx --test --ours a.js");
+        assert_eq!(rerun("export RATE=2 && mocha"), "RATE=2 mocha --ours a.js");
         assert_eq!(rerun("jest && jest --coverage; CI=1 mocha"), "jest --ours a.js;CI=1 mocha --ours a.js");
     }
 }

@@ -42,6 +42,10 @@ impl Runner for TestScript {
         Ok(TestRun { results: vec![result], ..TestRun::default() })
     }
 
+    fn is_opaque(&self) -> bool {
+        true
+    }
+
     fn command_line(&self, package: &Package, _: &[Chosen]) -> String {
         package.shell_line(&["npm", "test"])
     }

@@ -47,8 +47,12 @@ impl Checker for Tsc {
         finding.file.extension() == "json" || SYNTAX_ERRORS.contains(&finding.rule.as_str())
     }
 
+    fn builds(&self, package: &Package) -> bool {
+        package.text(SETTINGS).is_some_and(|text| text.contains("\"references\""))
+    }
+
     fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let has_references = site.package.text(SETTINGS).is_some_and(|text| text.contains("\"references\""));
+        let has_references = self.builds(site.package);
         let mode = if has_references { "--build" } else { "--noEmit" };
         let report = site.scratch().join("tsc.txt");
         let finished = site.run(Command::new("tsc").args([mode, "--pretty", "false"]).stdout_to(&report))?;

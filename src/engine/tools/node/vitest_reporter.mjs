@@ -45,8 +45,9 @@ function report(files, unhandled) {
   });
   const unfinished = files.find((file) => ["run", "queued"].includes(file.result?.state ?? ""));
   const last = unfinished ? { event: "stopped", message: `its worker died in \`${unfinished.name}\`` } : undefined;
-  if (unhandled.length > 0) console.error(describe(unhandled).message);
-  const lines = [...events, last, { event: "ended" }].filter(Boolean).map((event) => `${JSON.stringify(event)}\n`);
+  const stray = unhandled.length > 0 ? { event: "stray" } : undefined;
+  if (stray) console.error(describe(unhandled).message);
+  const lines = [...events, last, stray, { event: "ended" }].filter(Boolean).map((event) => `${JSON.stringify(event)}\n`);
   writeFileSync(process.env.SPRAG_EVENTS ?? "", lines.join(""));
 }
 

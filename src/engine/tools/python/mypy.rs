@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -70,7 +71,7 @@ impl Checker for Mypy {
     }
 }
 
-/// What to check, widest first: mypy refuses a tree in which two files have one module name.
+/// What to check, best first: mypy refuses a tree in which two files have one module name.
 fn attempts(package: &Package) -> Vec<Vec<String>> {
     if names_its_targets(package) {
         return vec![Vec::new()];
@@ -79,7 +80,25 @@ fn attempts(package: &Package) -> Vec<Vec<String>> {
     let packages = packages.filter(|folder| !folder.contains('/') && !folder.starts_with("test")).map(String::from);
     let sources = imports::source_folders(package).into_iter().map(|folder| package.relative(&folder).to_owned());
     let own_code: Vec<String> = sources.chain(packages).collect();
-    [vec![".".to_owned()], own_code].into_iter().filter(|targets| !targets.is_empty()).collect()
+    [usual_targets(package), vec![".".to_owned()], own_code].into_iter().filter(|targets| !targets.is_empty()).collect()
+}
+
+/// The paths that the project's own scripts give to mypy. Its tests are often not among them.
+fn usual_targets(package: &Package) -> Vec<String> {
+    let workflows = package.snapshot.under(".github/workflows").iter().filter(|_| package.root.is_root());
+    let scripts = ["Makefile", "tox.ini", "justfile"].into_iter().chain(workflows.map(|entry| entry.path.as_str()));
+    let text = scripts.filter_map(|name| package.text(name)).collect::<Vec<_>>().join("\n");
+    let is_target = |word: &&str| {
+        let is_folder = !package.snapshot.under(package.path(word).as_str()).is_empty();
+        !word.starts_with(['-', '/'])
+            && !word.contains("..")
+            && (is_folder || word.ends_with(".py") && package.has(word))
+    };
+    let commands = text.lines().filter(|line| !line.contains("install")).map(str::split_whitespace);
+    let arguments =
+        commands.flat_map(|words| words.skip_while(|word| *word != "mypy").skip(1).take_while(|word| *word != "&&"));
+    let targets = arguments.filter(is_target).map(|word| word.trim_end_matches('/').to_owned());
+    targets.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn names_its_targets(package: &Package) -> bool {

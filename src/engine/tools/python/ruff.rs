@@ -47,6 +47,10 @@ impl Checker for Ruff {
         true
     }
 
+    fn is_set_by(&self, path: &RepoPath) -> bool {
+        ["ruff.toml", ".ruff.toml", "pyproject.toml"].contains(&path.file_name())
+    }
+
     fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let report = site.scratch().join("ruff.json");
         let command = Command::new("ruff")

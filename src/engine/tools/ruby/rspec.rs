@@ -72,7 +72,7 @@ impl Runner for Rspec {
             if !can_go_on {
                 let examples = report.examples.into_iter().filter(|example| example.status.is_some() || !has_failed);
                 let results = examples.filter_map(|example| example.into_result(site)).collect();
-                return Ok(TestRun { results, load_failures, cut_short: None });
+                return Ok(TestRun { results, load_failures, ..TestRun::default() });
             }
         }
     }

@@ -18,8 +18,11 @@ use crate::engine::tools::executor::Environment;
 
 const MANIFESTS: [&str; 8] =
     ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", ".python-version"];
-/// What a build compiles.
-const NATIVE: [&str; 10] = ["c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "rs", "f90", "build"];
+/// What a build compiles, or generates code from.
+#[rustfmt::skip]
+const BUILT: [&str; 18] = [
+    "c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "rs", "f90", "build", "proto", "thrift", "fbs", "capnp", "g4", "i", "ui", "in",
+];
 const VERSION_FILES: [&str; 6] = ["__init__", "__about__", "__version__", "_version", "version", "VERSION"];
 
 pub fn install(package: &Folder) -> Result<Environment, InstallError> {
@@ -49,7 +52,7 @@ fn recipe(project: &Project) -> Recipe {
     let root = &project.root;
     let mut inputs = root.files(|path| {
         MANIFESTS.contains(&path.file_name())
-            || NATIVE.contains(&path.extension())
+            || BUILT.contains(&path.extension())
             || path.as_str().contains("requirements")
             || path.file_name().starts_with("constraints")
             || ["hatch_build.py", "build.py"].contains(&path.file_name())

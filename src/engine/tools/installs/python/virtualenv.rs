@@ -20,6 +20,9 @@ exec "$python" -I -m venv "$@" "$folder""#;
 const BORROW: &str = r#"own=$(echo "$1"/lib/python*/site-packages)
 for name in pytest _pytest py.py pluggy iniconfig packaging pygments exceptiongroup tomli typing_extensions.py; do
   [ -e "$own/$name" ] || [ ! -e "$2/$name" ] || ln -s "$2/$name" "$own/"
+  for record in "$2/$name"-*.dist-info; do
+    [ ! -L "$own/$name" ] || [ ! -e "$record" ] || ln -sf "$record" "$own/"
+  done
 done
 printf '#!/bin/sh\nexec "%s/bin/python" -c "import sys; del sys.path[0]; import pytest; sys.exit(pytest.console_main())" "$@"\n' "$1" >"$1/bin/pytest"
 chmod +x "$1/bin/pytest""#;
