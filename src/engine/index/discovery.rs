@@ -133,7 +133,7 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// As with shared examples.
+    /// Whether a suite does more than name `describe`, as one with shared examples does.
     fn fills_a_suite(&self) -> bool {
         self.facts.children(0).map(|at| (at, self.facts.symbol(at))).any(|(at, symbol)| {
             let is_suite = symbol.traits & (Traits::SUITE | Traits::SKIPPED) == Traits::SUITE;

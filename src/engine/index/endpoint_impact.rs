@@ -187,11 +187,8 @@ impl<'a> Side<'a> {
         let may_be_reached = |start: SymbolId| {
             let around =
                 index.facts(start.file).lineage(start.symbol).map(|symbol| graph.node(SymbolId { symbol, ..start }));
-            let owners = graph
-                .users(graph.node(start))
-                .iter()
-                .filter(|(_, link)| *link == Link::Member)
-                .map(|&(owner, _)| owner);
+            let owners =
+                graph.users(graph.node(start)).filter(|(_, link)| *link == Link::Member).map(|&(owner, _)| owner);
             around
                 .chain(owners.filter(|_| index.symbol(start).kind == SymbolKind::Method))
                 .any(|node| spread.contains(node))
@@ -213,7 +210,7 @@ impl<'a> Side<'a> {
     fn is_loose(&self, id: SymbolId) -> bool {
         let (graph, symbol) = (self.index.graph(), self.index.symbol(id));
         let is_claimed =
-            || graph.users(graph.node(id)).iter().any(|(_, link)| matches!(link, Link::Extension | Link::Enclosed));
+            || graph.users(graph.node(id)).any(|(_, link)| matches!(link, Link::Extension | Link::Enclosed));
         id.symbol == 0
             || symbol.kind == SymbolKind::Statement
                 && symbol.traits.contains(Traits::EAGER)

@@ -131,6 +131,10 @@ impl Shard {
             let outcome = stored.get(key).and_then(|bytes| postcard::from_bytes(bytes).ok());
             wanted.parsed = outcome.map(|outcome| Arc::new(Parsed::new(outcome)));
         }
+        // Its memory can then serve the next shard.
+        if self.wanted.values().all(|wanted| wanted.parsed.is_some()) {
+            self.stored = Vec::new();
+        }
     }
 
     /// Returns the shard's new content, if it has any.
@@ -143,7 +147,7 @@ impl Shard {
                 extract(wanted.grammar, &decode_text(reader.read(key.0)?), indexer.limits)
             };
             // A busy machine may be to blame for a slow parse, so it is tried again next time.
-            let encoded = postcard::to_stdvec(&outcome).ok().filter(|_| outcome != Err(Unreadable::TooSlow));
+            let encoded = postcard::to_stdvec(&outcome).ok().filter(|_| !matches!(outcome, Err(Unreadable::TooSlow)));
             wanted.parsed = Some(Arc::new(Parsed::new(outcome)));
             indexer.progress.advance();
             Ok(encoded.map(|encoded| (*key, encoded)))

@@ -66,7 +66,7 @@ pub(super) struct Edge {
 }
 
 /// Edges grouped by one of their ends.
-struct Adjacency {
+pub(super) struct Adjacency {
     starts: Vec<u32>,
     others: Vec<(Node, Link)>,
 }
@@ -89,6 +89,11 @@ impl Adjacency {
             *next += 1;
         }
         Self { starts, others }
+    }
+
+    /// For each node, those that depend on it.
+    pub fn of_users(nodes: u32, edges: &[Vec<Edge>]) -> Self {
+        Self::new(nodes as usize, edges, |edge| (edge.to, edge.from))
     }
 
     fn of(&self, node: Node) -> &[(Node, Link)] {
@@ -125,7 +130,8 @@ pub(super) struct Graph {
     tests: u32,
     nodes: usize,
     edges: Vec<Vec<Edge>>,
-    users: Adjacency,
+    /// Of single files' edges and of the whole repository's, which are gathered side by side.
+    users: [Adjacency; 2],
     uses: OnceLock<Adjacency>,
     /// By file.
     pub is_used: Vec<bool>,
@@ -138,10 +144,10 @@ impl Graph {
         numbering: Numbering,
         (tests, nodes): (u32, u32),
         edges: Vec<Vec<Edge>>,
+        users: [Adjacency; 2],
         is_used: Vec<bool>,
         open_types: FxHashSet<Node>,
     ) -> Self {
-        let users = Adjacency::new(nodes as usize, &edges, |edge| (edge.to, edge.from));
         Self { numbering, tests, nodes: nodes as usize, edges, users, uses: OnceLock::new(), is_used, open_types }
     }
 
@@ -158,8 +164,8 @@ impl Graph {
         node.checked_sub(self.numbering.symbols()).filter(|&test| test < self.tests).map(|test| test as usize)
     }
 
-    pub fn users(&self, node: Node) -> &[(Node, Link)] {
-        self.users.of(node)
+    pub fn users(&self, node: Node) -> impl Iterator<Item = &(Node, Link)> {
+        self.users[0].of(node).iter().chain(self.users[1].of(node))
     }
 
     pub fn uses(&self, node: Node) -> &[(Node, Link)] {
@@ -235,7 +241,9 @@ mod tests {
     }
 
     fn reached(edges: &[Edge], changed: &[Node]) -> Vec<bool> {
-        let graph = Graph::new(Numbering(vec![0, NODES]), (0, NODES), vec![edges.to_vec()], vec![], Default::default());
+        let parts = vec![edges[..edges.len() / 2].to_vec(), edges[edges.len() / 2..].to_vec()];
+        let users = [0, 1].map(|part| Adjacency::of_users(NODES, &parts[part..=part]));
+        let graph = Graph::new(Numbering(vec![0, NODES]), (0, NODES), parts, users, vec![], Default::default());
         let spread = graph.spread(changed.iter().copied(), |_| true);
         (0..NODES).map(|node| spread.contains(node)).collect()
     }

@@ -23,7 +23,7 @@ const LINKS_VERSION: u32 = 3;
 const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
+pub(super) struct Stored {
     layout: u64,
     /// The numbering that the edges are in.
     starts: Vec<Node>,
@@ -41,12 +41,19 @@ struct Record {
     links: Links,
 }
 
+fn key() -> CacheKey {
+    CacheKey::new("links", &(FACTS_VERSION, LINKS_VERSION))
+}
+
+/// The links of some earlier commit.
+pub(super) fn load(index: &Index) -> Option<Stored> {
+    index.cache.load(&key())
+}
+
 /// The links of each source file.
-pub(super) fn links(index: &Index, shared: &Shared, sources: &[FileId]) -> Vec<Links> {
-    let key = CacheKey::new("links", &(FACTS_VERSION, LINKS_VERSION));
+pub(super) fn links(index: &Index, shared: &Shared, sources: &[FileId], stored: Option<Stored>) -> Vec<Links> {
     let current_outlines = || sources.par_iter().map(|&file| outline(index, shared, file)).collect::<Vec<u64>>();
-    let (stored, (layout, outlines)) =
-        rayon::join(|| index.cache.load::<Stored>(&key), || (layout_digest(index), current_outlines()));
+    let (layout, outlines) = rayon::join(|| layout_digest(index), current_outlines);
     let mut kept = match stored.filter(|stored| stored.layout == layout && stored.records.len() == sources.len()) {
         Some(stored) => still_valid(index, shared, sources, &outlines, stored),
         None => sources.iter().map(|_| None).collect(),
@@ -65,7 +72,7 @@ pub(super) fn links(index: &Index, shared: &Shared, sources: &[FileId]) -> Vec<L
     let stored = Stored { layout, starts: shared.numbering.0.clone(), first_extra_node: shared.any_module(0), records };
     // Writing costs more than linking a few files again next time.
     if stale * 10 > sources.len() {
-        index.cache.save(&key, &stored);
+        index.cache.save(&key(), &stored);
     }
     stored.records.into_iter().map(|record| record.links).collect()
 }

@@ -108,7 +108,7 @@ impl Index {
     fn callers_in_tests(&self, handler: SymbolId) -> Vec<SymbolId> {
         let (graph, symbol) = (self.graph(), self.symbol(handler));
         let readers = |of: SymbolId| {
-            let users = graph.users(graph.node(of)).iter().filter(|(_, link)| *link == Link::Reads);
+            let users = graph.users(graph.node(of)).filter(|(_, link)| *link == Link::Reads);
             let users = users.filter_map(|&(node, _)| graph.symbol(node));
             users.filter(|&user| self.serves_tests(user) && self.symbol(user).kind != SymbolKind::Import)
         };

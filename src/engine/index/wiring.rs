@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::{Edge, Graph, Link, Node, Numbering};
+use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering};
 use super::names::Names;
 use super::{Index, SymbolId, link_store};
 use crate::engine::languages::LANGUAGES;
@@ -81,21 +81,33 @@ fn is_distinctive(name: &str) -> bool {
 }
 
 pub(super) fn build(index: &Index) -> Graph {
-    let shared = Shared::new(index);
+    // Much of `Shared::new` runs on one core. A thread of the pool would not do: it could come to wait for itself.
+    let (stored, shared) = std::thread::scope(|threads| {
+        let (stored, shared) = (threads.spawn(|| link_store::load(index)), Shared::new(index));
+        (stored.join().unwrap_or_default(), shared)
+    });
     let sources: Vec<FileId> = index.sources().collect();
     let (mut edges, open_types): (Vec<Vec<Edge>>, Vec<Vec<Node>>) =
-        link_store::links(index, &shared, &sources).into_iter().map(|links| (links.edges, links.open_types)).unzip();
-    let usage = Usage::new(index, &shared, &sources, &edges);
-    let whole_repository = [
-        test_edges(index, &shared),
-        unknown_edges(index, &shared, &usage),
-        subtype_hook_edges(index, &shared, &usage.inheritance),
-        structural_edges(index, &shared, &sources, &edges),
-    ];
+        link_store::links(index, &shared, &sources, stored).into_iter().map(|at| (at.edges, at.open_types)).unzip();
+    let nodes = shared.any_module(LANGUAGES.len());
+    let (own_users, (usage, whole_repository)) = rayon::join(
+        || Adjacency::of_users(nodes, &edges),
+        || {
+            let usage = Usage::new(index, &shared, &sources, &edges);
+            let found = [
+                test_edges(index, &shared),
+                unknown_edges(index, &shared, &usage),
+                subtype_hook_edges(index, &shared, &usage.inheritance),
+                structural_edges(index, &shared, &sources, &edges),
+            ];
+            (usage, found)
+        },
+    );
+    let users = [own_users, Adjacency::of_users(nodes, &whole_repository)];
     edges.extend(whole_repository);
-    let sizes = (index.tests().len() as u32, shared.any_module(LANGUAGES.len()));
+    let sizes = (index.tests().len() as u32, nodes);
     let is_used = usage.by_language.iter().map(Option::is_some).collect();
-    Graph::new(shared.numbering, sizes, edges, is_used, open_types.into_iter().flatten().collect())
+    Graph::new(shared.numbering, sizes, edges, users, is_used, open_types.into_iter().flatten().collect())
 }
 
 /// Who uses what.

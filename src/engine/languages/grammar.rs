@@ -61,6 +61,9 @@ pub(super) struct Kind {
     pub is_layout: bool,
     pub member_fields: Option<(u16, u16)>,
     pub callee_field: Option<u16>,
+    /// The grammar's numbers for these fields. Looking one up by name is slow.
+    pub body_field: u16,
+    pub name_field: u16,
 }
 
 impl Kind {
@@ -75,6 +78,8 @@ impl Kind {
         is_layout: false,
         member_fields: None,
         callee_field: None,
+        body_field: u16::MAX,
+        name_field: u16::MAX,
     };
 }
 
@@ -128,6 +133,7 @@ impl Grammar {
     fn classify_kinds(&self) -> Vec<Kind> {
         let (language, syntax): (&'static tree_sitter::Language, _) = (Box::leak(Box::new((self.load)())), self.syntax);
         let field = |name: &str| language.field_id_for_name(name).map_or(u16::MAX, u16::from);
+        let (body_field, name_field) = (field("body"), field("name"));
         let classify = |id: u16| {
             let (name, is_named) = (language.node_kind_for_id(id).unwrap_or_default(), language.node_kind_is_named(id));
             let among = |kinds: &[&str]| is_named && kinds.contains(&name);
@@ -143,6 +149,8 @@ impl Grammar {
                 member_fields: (syntax.members.iter().find(|member| among(&[member.0])))
                     .map(|(_, receiver, member)| (field(receiver), field(member))),
                 callee_field: syntax.calls.iter().find(|call| among(&[call.0])).map(|(_, callee)| field(callee)),
+                body_field,
+                name_field,
             }
         };
         (0..language.node_kind_count() as u16).map(classify).collect()

@@ -1,10 +1,11 @@
 //! Whether the user's checkout has uncommitted work.
 
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::fs::File;
 use std::path::Path;
 
 use gix::index::entry::Mode;
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, FileType, statat};
 
 use super::Repository;
 
@@ -19,16 +20,15 @@ impl Repository {
 
 /// The usual case, told without reading a file: the index is `HEAD`'s tree, and each file has its recorded size and time.
 fn is_untouched(git: &gix::Repository, folder: &Path) -> Option<bool> {
-    let index = git.open_index().ok()?;
+    let (index, folder) = (git.open_index().ok()?, File::open(folder).ok()?);
     let staged = index.tree().filter(|tree| tree.num_entries.is_some())?.id;
     let is_as_recorded = |entry: &gix::index::Entry| {
-        let path = folder.join(std::ffi::OsStr::from_bytes(entry.path(&index)));
         let (stat, is_executable) = (entry.stat, entry.mode == Mode::FILE_EXECUTABLE);
-        path.symlink_metadata().is_ok_and(|file| {
-            (file.len() as u32, file.mtime() as u32, file.mtime_nsec() as u32)
+        statat(&folder, &**entry.path(&index), AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|file| {
+            (file.st_size as u32, file.st_mtime as u32, file.st_mtime_nsec as u32)
                 == (stat.size, stat.mtime.secs, stat.mtime.nsecs)
-                && (!file.is_file() || (file.mode() & 0o100 != 0) == is_executable)
+                && (!FileType::from_raw_mode(file.st_mode).is_file() || (file.st_mode & 0o100 != 0) == is_executable)
         })
     };
-    Some(staged == git.head_tree_id().ok()? && index.entries().iter().all(is_as_recorded))
+    Some(staged == git.head_tree_id().ok()? && index.entries().par_iter().with_min_len(256).all(is_as_recorded))
 }

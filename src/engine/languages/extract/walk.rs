@@ -98,7 +98,7 @@ impl<'t> Walk<'t> {
         let node = self.cursor.node();
         let kind = self.grammar.kind(node);
         let is_deferred = self.frames.last().is_some_and(|parent| {
-            parent.is_deferred || parent.kind.is_function && kind.is_named && self.field() == Some("body")
+            parent.is_deferred || parent.kind.is_function && kind.is_named && self.field_id() == Some(kind.body_field)
         });
         self.frames.push(Frame { node, kind, is_deferred });
         if has_errors && (node.is_error() || node.is_missing()) {
@@ -127,11 +127,28 @@ impl<'t> Walk<'t> {
             return false;
         }
         self.read_names(node, kind);
+        if kind.is_string && self.absorb_plain_string(node) {
+            return false;
+        }
         let is_token = kind.is_verbatim || node.child_count() == 0;
         if is_token && !kind.is_layout {
             self.builder.absorb_text(self.text(node));
         }
         !is_token
+    }
+
+    /// Most strings are one piece of text, and need no visit to their parts. The kind of quotes does not count.
+    fn absorb_plain_string(&mut self, node: Node) -> bool {
+        let text = self.text(node);
+        let is_plain = text.starts_with(['"', '\'']) && !text.bytes().any(|byte| matches!(byte, b'{' | b'$' | b'#'));
+        if is_plain {
+            self.builder.absorb_text(unquote(text));
+        }
+        is_plain
+    }
+
+    fn field_id(&self) -> Option<u16> {
+        self.cursor.field_id().map(u16::from)
     }
 
     fn leave(&mut self) {
@@ -157,8 +174,8 @@ impl<'t> Walk<'t> {
             self.read_string(node);
         } else if kind.is_identifier && node.start_byte() >= self.handled_until {
             let is_member = self.frames[self.frames.len() - 2].kind.member_fields.map(|(_, member)| member);
-            let field = self.cursor.field_id().map(u16::from);
-            if (field.is_none() || field != is_member) && self.field() != Some("name") {
+            let field = self.field_id();
+            if (field.is_none() || field != is_member) && field != Some(kind.name_field) {
                 self.uses(&[self.text(node)], Role::Reads);
             }
         } else if let Some((_, member)) = kind.member_fields
@@ -225,6 +242,12 @@ impl<'t> Walk<'t> {
 
     pub fn field_text(&self, node: Node, field: &str) -> &'t str {
         node.child_by_field_name(field).map_or("", |child| self.text(child))
+    }
+
+    /// What the current node calls, if it is a call.
+    pub fn callee(&self) -> Option<Node<'t>> {
+        let frame = self.frames.last()?;
+        frame.node.child_by_field_id(frame.kind.callee_field?)
     }
 
     /// The field of its parent that the current node fills.

@@ -54,7 +54,7 @@ impl Language for JavaScript {
             "tsx" => &TSX,
             _ => return None,
         };
-        (!path.folder_names().any(|name| name == "node_modules")).then_some(grammar)
+        (!is_others_code(path)).then_some(grammar)
     }
 
     fn runs_top_down(&self) -> bool {
@@ -68,4 +68,10 @@ impl Language for JavaScript {
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
     }
+}
+
+/// Installed packages, and libraries that were copied in to be served to browsers.
+fn is_others_code(path: &RepoPath) -> bool {
+    let mut served = path.folder_names().skip_while(|name| !["static", "public", "assets"].contains(name));
+    path.folder_names().any(|name| name == "node_modules") || served.any(|name| name == "vendor")
 }

@@ -143,7 +143,7 @@ fn assign_in_class<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
 }
 
 fn call<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
-    let Some(callee) = node.child_by_field_name("function") else { return };
+    let Some(callee) = walk.callee() else { return };
     let name = walk.text(callee).rsplit('.').next().unwrap_or_default();
     let arguments = || node.child_by_field_name("arguments").map(named_children).unwrap_or_default();
     match name {
