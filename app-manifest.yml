@@ -1,7 +1,7 @@
-# The App as GitHub's manifest flow takes it. docs/app.md says what each permission is for.
+# The App as GitHub's manifest flow takes it. docs/installing.md says what each permission is for.
 name: Sprag
 description: Keeps a repository from slipping backwards. It never merges and never approves.
-# Both addresses are those of your own server.
+# The set-up page puts your own server in both addresses.
 url: https://sprag.example.com
 hook_attributes:
   url: https://sprag.example.com/webhook

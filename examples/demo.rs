@@ -42,7 +42,8 @@ fn main() -> ExitCode {
     println!("Tests:   {runner}\nSandbox: {sandbox}");
 
     let (hub, folder) = (Hub::start(), tempfile::tempdir().expect("a temporary folder"));
-    let mut serve = Server::command(&std::env::current_exe().expect("this program's path"), &hub, folder.path());
+    let mut serve =
+        Server::command(&std::env::current_exe().expect("this program's path"), "serve", &hub, folder.path());
     serve.env("SPRAG_SANDBOX", if has_sandbox { "bwrap" } else { "none" });
     let server = Server::start(&mut serve, &hub, folder.path());
     println!("GitHub:  a stand-in at {}\nSprag:   {}\n", hub.url, server.url);

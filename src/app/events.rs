@@ -5,9 +5,9 @@ use serde::de::IgnoredAny;
 use serde_json::{Result, Value, from_slice};
 
 use super::commands;
-use super::jobs::{Backfill, Baseline, Forget, Job, MergeGroup, Obey, Refresh, Release, Rerun, RunFinished};
+use super::jobs::{Backfill, Baseline, Forget, Job, MergeGroup, Obey, Refresh, Release, Rerun, Resume, RunFinished};
 use crate::engine::model::CommitId;
-use crate::github::Repo;
+use crate::github::{Repo, RepoJson};
 use crate::store::NewJob;
 
 type Reader = fn(action: &str, body: &[u8]) -> Result<Option<NewJob>>;
@@ -57,39 +57,22 @@ struct Account {
     kind: String,
 }
 
-#[derive(Deserialize)]
-struct Repository {
-    id: u64,
-    full_name: String,
-    /// An installation's events leave it out.
-    #[serde(default)]
-    default_branch: String,
-    #[serde(default)]
-    private: bool,
-}
-
 /// Declares the fields of an event about one repository, and reads them together with that repository.
 macro_rules! read {
     ($body:expr => $repo:ident, { $($field:ident: $type:ty),* $(,)? }) => {
         #[derive(Deserialize)]
         struct Event {
             installation: Id<i64>,
-            repository: Repository,
+            repository: RepoJson,
             $($field: $type),*
         }
         let Event { installation, repository, $($field),* } = from_slice($body)?;
-        let $repo = repository.installed_as(installation.id)?;
+        let $repo = installed(repository, installation.id)?;
     };
 }
 
-impl Repository {
-    /// The names become parts of addresses, so nothing is taken that GitHub would not allow in one.
-    fn installed_as(self, installation: i64) -> Result<Repo> {
-        let Self { id, full_name, default_branch, private: is_private } = self;
-        let names = full_name.split_once('/').filter(|(owner, name)| Repo::is_name(owner) && Repo::is_name(name));
-        let (owner, name) = names.ok_or_else(|| serde::de::Error::custom("full_name is not OWNER/NAME"))?;
-        Ok(Repo { id, installation, owner: owner.into(), name: name.into(), default_branch, is_private })
-    }
+fn installed(repository: RepoJson, installation: i64) -> Result<Repo> {
+    repository.installed_as(installation).ok_or_else(|| serde::de::Error::custom("full_name is not OWNER/NAME"))
 }
 
 fn pull_request(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
@@ -225,29 +208,29 @@ fn backfill(body: &[u8]) -> Result<Option<NewJob>> {
     struct Addition {
         installation: Id<i64>,
         #[serde(alias = "repositories_added")]
-        repositories: Option<Vec<Repository>>,
+        repositories: Option<Vec<RepoJson>>,
     }
     let Addition { installation: Id { id: installation }, repositories } = from_slice(body)?;
-    let repos = repositories.into_iter().flatten().map(|repository| repository.installed_as(installation));
+    let repos = repositories.into_iter().flatten().map(|repository| installed(repository, installation));
     let repos: Vec<Repo> = repos.collect::<Result<_>>()?;
     Ok((!repos.is_empty()).then(|| Backfill { installation, repos }.queued()))
 }
 
 #[derive(Deserialize)]
-struct Removal {
+struct InstallationEvent {
     installation: Id<i64>,
     #[serde(default)]
     repositories_removed: Vec<Id<u64>>,
 }
 
 fn installation(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    if matches!(action, "created" | "new_permissions_accepted") {
-        return backfill(body);
-    } else if action != "deleted" {
-        return Ok(None);
+    let id = || from_slice::<InstallationEvent>(body).map(|event| event.installation.id);
+    match action {
+        "created" | "new_permissions_accepted" => backfill(body),
+        "deleted" => Ok(Some(Forget { installation: id()?, only: None }.queued())),
+        "unsuspend" => Ok(Some(Resume { installation: id()? }.queued())),
+        _ => Ok(None),
     }
-    let removal: Removal = from_slice(body)?;
-    Ok(Some(Forget { installation: removal.installation.id, only: None }.queued()))
 }
 
 fn installation_repositories(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
@@ -256,7 +239,7 @@ fn installation_repositories(action: &str, body: &[u8]) -> Result<Option<NewJob>
     } else if action != "removed" {
         return Ok(None);
     }
-    let removal: Removal = from_slice(body)?;
+    let removal: InstallationEvent = from_slice(body)?;
     let only = Some(removal.repositories_removed.iter().map(|removed| removed.id).collect());
     Ok(Some(Forget { installation: removal.installation.id, only }.queued()))
 }

@@ -41,6 +41,10 @@ impl Metrics {
         self.deliveries.get_or_create(&[("outcome", outcome)]).inc();
     }
 
+    pub fn deliveries(&self, outcome: &'static str) -> u64 {
+        self.deliveries.get(&[("outcome", outcome)]).map_or(0, |count| count.get())
+    }
+
     pub fn count_job(&self, kind: &'static str, outcome: &'static str, took: Duration) {
         self.jobs.get_or_create(&[("kind", kind), ("outcome", outcome)]).inc();
         self.job_seconds.get_or_create(&[("kind", kind)]).observe(took.as_secs_f64());

@@ -4,10 +4,12 @@
 //! one job, `publish`, makes GitHub agree with that. Any job may run twice, or die halfway.
 
 mod commands;
+pub mod doctor;
 mod events;
 mod http;
 mod jobs;
 mod local;
+mod manifest;
 mod metrics;
 mod publish;
 mod review;
@@ -18,11 +20,11 @@ mod worker;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use self::serve::{ServeError, serve};
-use crate::config::server::{Grants, ServerSettings};
-use crate::github::{GitHub, Repo};
-use crate::sandbox::Sandbox;
-use crate::store::{RepoKey, Store};
+pub use self::serve::{Role, ServeError, serve};
+use crate::config::server::{Credentials, Grants, ServerSettings, ServerSettingsError};
+use crate::github::{GitHub, GitHubError, Repo};
+use crate::sandbox::{self, Sandbox};
+use crate::store::{Database, RepoKey, Store};
 use crate::workflow::history;
 
 /// What all jobs share.
@@ -41,6 +43,28 @@ struct App {
 
 fn key_of(repo: &Repo) -> RepoKey {
     RepoKey::new(repo.id)
+}
+
+fn connect(settings: &ServerSettings, app: &Credentials) -> Result<GitHub, GitHubError> {
+    GitHub::new(settings.github_api_url.clone(), app.app_id, &app.private_key, settings.limits.max_writes_per_minute)
+}
+
+fn database(settings: &ServerSettings) -> Result<Database, ServerSettingsError> {
+    settings
+        .database_url()?
+        .map_or_else(|| settings.data_dir().map(Database::Sqlite), |url| Ok(Database::Postgres(url)))
+}
+
+/// The sandbox's settings, with the server's own files out of sight and its secrets masked.
+fn walled_off(
+    mut sandbox: sandbox::Settings,
+    settings: &ServerSettings,
+    app: Option<&Credentials>,
+) -> Result<sandbox::Settings, ServerSettingsError> {
+    sandbox.hidden.extend(settings.secret_files().chain([&settings.data_dir()?]).flat_map(std::path::absolute));
+    sandbox.secrets.extend(app.iter().flat_map(|app| [app.private_key.clone(), app.webhook_secret.clone()]));
+    sandbox.secrets.extend(settings.database_url()?);
+    Ok(sandbox)
 }
 
 impl App {

@@ -1,26 +1,37 @@
 //! Starts the server, and stops it.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::os::unix::fs::DirBuilderExt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::http::{self, Site, Webhook};
-use super::metrics::Metrics;
-use super::{App, upkeep, worker};
-use crate::config::server::{ServerSettings, ServerSettingsError};
-use crate::github::{GitHub, GitHubError};
+use super::http::{self, Setup, Site, Webhook, Working};
+use super::{App, connect, database, upkeep, walled_off, worker};
+use crate::config::server::{Credentials, ServerSettings, ServerSettingsError};
+use crate::github::GitHubError;
 use crate::sandbox::{self, Sandbox};
 use crate::store::queue::{Queue, QueueOptions};
-use crate::store::{Database, Lane, Store, StoreError};
+use crate::store::{Lane, Store, StoreError};
 use crate::workflow::history;
 
+const USUAL_ADDRESS: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 3000);
+/// The set-up page may be another process's, on the same data folder.
+const BETWEEN_LOOKS_FOR_AN_APP: Duration = Duration::from_millis(250);
 /// Jobs that talk to GitHub at once. They mostly wait, and GitHub allows a hundred open requests.
 const EVENT_SLOTS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Receives webhooks and, unless its settings say otherwise, does jobs.
+    Server,
+    /// Only does jobs.
+    Worker,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -36,72 +47,137 @@ pub enum ServeError {
     Signals(std::io::Error),
 }
 
-/// Serves until SIGTERM or Ctrl-C, then drains.
-pub async fn serve(settings: ServerSettings, mut sandbox: sandbox::Settings) -> Result<(), ServeError> {
-    let report_limits = history::Limits {
-        report_mb: sandbox.limits.report >> 20,
-        archive_mb: settings.limits.max_archive_mb.get().into(),
-        archive_entries: settings.limits.max_archive_entries.get().into(),
-    };
+/// Runs until SIGTERM or Ctrl-C, then drains.
+pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Settings) -> Result<(), ServeError> {
     let shutdown = on_signal().map_err(ServeError::Signals)?;
-    let (credentials, data_dir) = (settings.credentials.load()?, settings.data_dir()?);
+    let (credentials, data_dir) = (settings.credentials()?, settings.data_dir()?);
     let private = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
-    private.map_err(|cause| StoreError::Folder { folder: data_dir.clone(), cause })?;
-    let database = settings.database_url()?.map_or_else(|| Database::Sqlite(data_dir.clone()), Database::Postgres);
-    let (store, metrics) = (Store::open(database).await?, Arc::new(Metrics::new()));
-    let grants = settings.grants()?;
-    sandbox.hidden.extend(settings.secret_files().chain([&data_dir]).flat_map(std::path::absolute));
-    sandbox.secrets.extend(credentials.iter().flat_map(|app| [app.private_key.clone(), app.webhook_secret.clone()]));
-    sandbox.secrets.extend(settings.database_url()?);
-    let sandbox = Sandbox::new(sandbox).map_err(|cause| cause.to_string());
+    private.map_err(|cause| StoreError::Folder { folder: data_dir, cause })?;
+    let setup = (role == Role::Server && credentials.is_none()).then(|| Setup::new(&settings));
+    let site = Arc::new(Site::new(Store::open(database(&settings)?).await?, setup));
+    let start = async |credentials| Process::start(role, &settings, &sandbox, &site, credentials).await;
+    let started = OptionFuture::from(credentials.map(&start)).await.transpose()?;
+
+    let address = settings.listen.or((role == Role::Server).then(|| USUAL_ADDRESS.into()));
+    let listener = OptionFuture::from(address.map(|address| listen(address, &site))).await.transpose()?;
     let drain = Duration::from_secs(settings.drain_seconds);
-    let mut site = Site {
-        store: store.clone(),
-        metrics: metrics.clone(),
-        github: GitHub::web_url(&settings.github_api_url),
-        webhook: None,
-        can_execute: sandbox.is_ok(),
+    let routes = async {
+        OptionFuture::from(listener.map(|listener| http::serve(listener, role, site.clone(), &shutdown, drain))).await;
+        Ok::<(), ServeError>(())
     };
-    if let Err(cause) = &sandbox {
-        tracing::warn!("no tests will be run: {cause}");
-    }
-
-    let Some(credentials) = credentials else {
-        let (listener, address) = listen(settings.listen).await?;
-        tracing::warn!(
-            "no GitHub App is registered yet. Open http://{address}/ for the steps, then start Sprag again with \
-             SPRAG_APP_ID, SPRAG_PRIVATE_KEY_PATH and SPRAG_WEBHOOK_SECRET"
-        );
-        http::serve(listener, site, &shutdown, drain).await;
-        return Ok(());
+    let work = async {
+        let process = match started {
+            Some(process) => process,
+            None => match shutdown.run_until_cancelled(wait_for_an_app(role, &settings)).await {
+                Some(credentials) => start(credentials?).await?,
+                None => return Ok(()),
+            },
+        };
+        process.run(&site, &shutdown).await;
+        Ok(())
     };
-
-    let (api, pace) = (settings.github_api_url.clone(), settings.limits.max_writes_per_minute);
-    let github = GitHub::new(api, credentials.app_id, &credentials.private_key, pace)?;
-    let slots =
-        [(Lane::Events, EVENT_SLOTS), (Lane::Analysis, settings.analysts()), (Lane::Execution, settings.workers())];
-    let lease = Duration::from_secs(settings.lease_seconds);
-    let queue = Queue::open(&store, QueueOptions { slots: slots.into(), lease, drain }).await?;
-    site.webhook = Some(Webhook::new(credentials.webhook_secret, settings.limits.max_webhook_mb, &store));
-    let (listener, _) = listen(settings.listen).await?;
-    let repositories_dir = data_dir.join("repositories");
-    let app = Arc::new(App { settings, repositories_dir, report_limits, grants, store, github, sandbox, metrics });
-    tokio::join!(
-        http::serve(listener, site, &shutdown, drain),
-        queue.run(worker::handler(app.clone()), shutdown.clone()),
-        shutdown.run_until_cancelled(upkeep::redeliver_forever(&app)),
-        shutdown.run_until_cancelled(upkeep::tidy_forever(&app)),
-    );
+    tokio::try_join!(routes, work)?;
     tracing::info!("stopped");
     Ok(())
 }
 
-async fn listen(address: SocketAddr) -> Result<(TcpListener, SocketAddr), ServeError> {
+async fn wait_for_an_app(role: Role, settings: &ServerSettings) -> Result<Credentials, ServerSettingsError> {
+    let stored = settings.stored_app()?;
+    if role == Role::Worker {
+        tracing::warn!(
+            "there is no GitHub App yet. Set SPRAG_APP_ID, SPRAG_PRIVATE_KEY_PATH and SPRAG_WEBHOOK_SECRET. Waiting \
+             meanwhile for the set-up page of `sprag serve` to write {}",
+            stored.path.display()
+        );
+    }
+    loop {
+        if let Some(credentials) = stored.read()? {
+            return Ok(credentials);
+        }
+        tokio::time::sleep(BETWEEN_LOOKS_FOR_AN_APP).await;
+    }
+}
+
+/// A process that has its App.
+struct Process {
+    role: Role,
+    app: Arc<App>,
+    /// `None` where jobs are left to others.
+    queue: Option<Queue>,
+}
+
+impl Process {
+    async fn start(
+        role: Role,
+        settings: &ServerSettings,
+        sandbox: &sandbox::Settings,
+        site: &Site,
+        credentials: Credentials,
+    ) -> Result<Self, ServeError> {
+        let app = Arc::new(App {
+            settings: settings.clone(),
+            repositories_dir: settings.data_dir()?.join("repositories"),
+            report_limits: history::Limits {
+                report_mb: sandbox.limits.report >> 20,
+                archive_mb: settings.limits.max_archive_mb.get().into(),
+                archive_entries: settings.limits.max_archive_entries.get().into(),
+            },
+            grants: settings.grants()?,
+            store: site.store.clone(),
+            github: connect(settings, &credentials)?,
+            sandbox: Sandbox::new(walled_off(sandbox.clone(), settings, Some(&credentials))?)
+                .map_err(|cause| cause.to_string()),
+            metrics: site.metrics.clone(),
+        });
+        let does_jobs = role == Role::Worker || !settings.receive_only;
+        let queue = OptionFuture::from(does_jobs.then(|| Queue::open(&app.store, queue_options(settings))));
+        let queue = queue.await.transpose()?;
+        let obstacle = app.sandbox.as_ref().err().filter(|_| does_jobs);
+        if let Some(cause) = obstacle {
+            tracing::warn!("no tests will be run: {cause}");
+        }
+        let webhook = Webhook::new(credentials.webhook_secret, settings.limits.max_webhook_mb, &app.store);
+        let _ = site.working.set(Working { webhook, lacks_sandbox: obstacle.is_some() });
+        tracing::info!(app = credentials.app_id, "started as a {}", format!("{role:?}").to_lowercase());
+        Ok(Self { role, app, queue })
+    }
+
+    async fn run(self, site: &Site, shutdown: &CancellationToken) {
+        let Self { role, app, queue } = self;
+        let redelivery = (role == Role::Server).then(|| upkeep::redeliver_forever(&app, &site.turned_away));
+        tokio::join!(
+            OptionFuture::from(queue.map(|queue| queue.run(worker::handler(app.clone()), shutdown.clone()))),
+            shutdown.run_until_cancelled(OptionFuture::from(redelivery)),
+            shutdown.run_until_cancelled(upkeep::tidy_forever(&app)),
+        );
+    }
+}
+
+fn queue_options(settings: &ServerSettings) -> QueueOptions {
+    QueueOptions {
+        slots: vec![
+            (Lane::Events, EVENT_SLOTS),
+            (Lane::Analysis, settings.analysts()),
+            (Lane::Execution, settings.workers()),
+        ],
+        lease: Duration::from_secs(settings.lease_seconds),
+        drain: Duration::from_secs(settings.drain_seconds),
+    }
+}
+
+async fn listen(address: SocketAddr, site: &Site) -> Result<TcpListener, ServeError> {
     let refused = |cause| ServeError::Listen { address, cause };
     let listener = TcpListener::bind(address).await.map_err(refused)?;
     let address = listener.local_addr().map_err(refused)?;
+    if let Some(setup) = &site.setup {
+        tracing::warn!(
+            "there is no GitHub App yet. To create one, open {} (to use one that you have, set SPRAG_APP_ID, \
+             SPRAG_PRIVATE_KEY_PATH and SPRAG_WEBHOOK_SECRET)",
+            setup.link(address)
+        );
+    }
     tracing::info!("listening on http://{address}");
-    Ok((listener, address))
+    Ok(listener)
 }
 
 fn on_signal() -> std::io::Result<CancellationToken> {

@@ -11,10 +11,12 @@ use tracing::Instrument;
 
 use super::App;
 use super::jobs::{Job, JobError, KINDS, Run};
-use crate::store::Claim;
 use crate::store::queue::{Disposition, Handler};
+use crate::store::{Claim, Lane};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
+/// Talking to GitHub hardly kills a process, and to give it up loses a delivery, so it outlasts many more crashes.
+const BYSTANDER: u32 = 10;
 
 /// A row of the registry of jobs.
 pub struct Kind {
@@ -45,11 +47,15 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
         return Disposition::Done;
     };
     let began = Instant::now();
-    let most_crashes = app.settings.limits.max_crashes.get();
+    if claim.crashes > 0 {
+        tracing::warn!(times = claim.crashes, "taken over from a process that died or lost its database");
+    }
+    let blame = if J::LANE == Lane::Events { BYSTANDER } else { 1 };
+    let most_crashes = app.settings.limits.max_crashes.get().saturating_mul(blame);
     let result = match claim.crashes {
         crashes if crashes < most_crashes => attempt(&job, &Run::new(&app, &claim), &stop).await,
         // Even giving up has been tried.
-        crashes if crashes > most_crashes + 1 => Ok(()),
+        crashes if crashes > most_crashes.saturating_add(BYSTANDER) => Ok(()),
         crashes => Err(JobError::Permanent(format!(
             "Sprag's process died {crashes} times during this work, perhaps for lack of memory. Its log may say more"
         ))),

@@ -51,6 +51,10 @@ struct LimitArgs {
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_REPORT_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().report >> 20)]
     max_report_mb: u64,
+    /// The most cached installs of one repository
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_INSTALLS_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().installs >> 20)]
+    max_installs_mb: u64,
 }
 
 impl ExecutionArgs {
@@ -95,6 +99,7 @@ impl LimitArgs {
             disk: bytes(self.max_disk_mb),
             output: bytes(self.max_output_mb),
             report: bytes(self.max_report_mb),
+            installs: bytes(self.max_installs_mb),
         }
     }
 }

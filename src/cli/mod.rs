@@ -2,7 +2,9 @@
 
 mod analyze;
 mod bisect;
+mod completions;
 mod curate;
+mod doctor;
 mod execution;
 mod guard;
 mod history;
@@ -21,6 +23,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::app::Role;
+
 /// Keeps a repository from slipping backwards.
 #[derive(Parser)]
 #[command(name = "sprag", version, after_help = EXIT_STATUS)]
@@ -35,6 +39,10 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing wrong, 1 a failing verdict, 2 
 enum Command {
     /// Run the GitHub App
     Serve(serve::Args),
+    /// Do the App's jobs, for servers on the same database
+    Worker(serve::Args),
+    /// Check the App's credentials, permissions, database, sandbox and toolchains
+    Doctor(doctor::Args),
     /// Scan, scope and guard: what the App does on a pull request
     Review(review::Args),
     /// What can this change break: which endpoints, which tests, how urgently?
@@ -59,6 +67,8 @@ enum Command {
     Endpoints(inventory::Args),
     /// List the tests of a commit, without running anything
     Tests(inventory::Args),
+    /// Print the script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 /// How a command that did its work ends.
@@ -76,11 +86,14 @@ type Outcome = Result<Status, Box<dyn std::error::Error + Send + Sync>>;
 
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    if !matches!(command, Command::Serve(_)) {
+    if !matches!(command, Command::Serve(_) | Command::Worker(_)) {
         progress::log_to_standard_error();
     }
     let outcome = match command {
-        Command::Serve(args) => serve::run(args),
+        Command::Serve(args) => serve::run(Role::Server, args),
+        Command::Worker(args) => serve::run(Role::Worker, args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args),
         Command::Review(args) => review::run(args),
         Command::Scan(args) => scan::run(args),
         Command::Map(args) => map::run(args),

@@ -1,3 +1,5 @@
+//! `sprag serve` and `sprag worker`.
+
 use std::io::IsTerminal;
 use std::time::Duration;
 
@@ -5,8 +7,9 @@ use tracing_subscriber::EnvFilter;
 
 use super::execution::ExecutionArgs;
 use super::{Outcome, Status};
-use crate::config::server::{LogFormat, ServerSettings, WithFile};
-use crate::sandbox::Mode;
+use crate::app::Role;
+use crate::config::server::{LogFormat, ServerSettings, ServerSettingsError, WithFile};
+use crate::sandbox::{self, Mode};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,13 +25,20 @@ struct Flags {
     execution: ExecutionArgs,
 }
 
-pub fn run(args: Args) -> Outcome {
-    let Flags { server, execution } = args.flags.load()?;
+impl Args {
+    pub fn load(&self) -> Result<(ServerSettings, sandbox::Settings), ServerSettingsError> {
+        let Flags { server, execution } = self.flags.load()?;
+        let mut sandbox = execution.settings(Mode::Bwrap);
+        sandbox.hidden.extend(self.flags.path().into_iter().flat_map(std::path::absolute));
+        Ok((server, sandbox))
+    }
+}
+
+pub fn run(role: Role, args: Args) -> Outcome {
+    let (server, sandbox) = args.load()?;
     start_log(server.log_format);
-    let mut sandbox = execution.settings(Mode::Bwrap);
-    sandbox.hidden.extend(args.flags.path().into_iter().flat_map(std::path::absolute));
     let runtime = tokio::runtime::Runtime::new()?;
-    let served = runtime.block_on(crate::app::serve(server, sandbox));
+    let served = runtime.block_on(crate::app::serve(role, server, sandbox));
     // A thread that is stuck in a fetch must not keep the process alive.
     runtime.shutdown_timeout(Duration::from_secs(1));
     served?;
@@ -38,6 +48,8 @@ pub fn run(args: Args) -> Outcome {
 fn start_log(format: LogFormat) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("sprag=info"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
+    // A line that cannot be written, as on a full disk, would be reported to the same place, and that panics.
+    let log = log.log_internal_errors(false);
     match format {
         LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
         LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),

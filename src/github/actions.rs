@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::auth::{Grant, Identity};
-use super::client::Call;
+use super::transport::Call;
 use super::{GitHub, GitHubError, Repo, RepoApi};
 use crate::engine::model::CommitId;
 

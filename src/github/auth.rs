@@ -10,9 +10,10 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::client::Call;
+use super::repo::RepoJson;
 use super::retry::Repeat;
-use super::{GitHub, GitHubError};
+use super::transport::Call;
+use super::{GitHub, GitHubError, Repo};
 
 /// A token lasts an hour. Counting here, and not from `expires_at`, needs no agreement between clocks.
 const TOKEN_USE: Duration = Duration::from_secs(45 * 60);
@@ -66,13 +67,21 @@ impl Identity {
     }
 }
 
+#[derive(Clone)]
+pub(super) struct Token {
+    pub secret: SecretString,
+    /// The repository that it reaches, as that was called when the token was minted.
+    pub repo: Option<Repo>,
+}
+
 /// Locked while its token is minted, so that a crowd of jobs mints one.
-type Slot = Arc<tokio::sync::Mutex<Option<SecretString>>>;
+type Slot = Arc<tokio::sync::Mutex<Option<Token>>>;
 
 pub(super) struct Auth {
     pub app_id: u64,
     key: EncodingKey,
-    tokens: Mutex<HashMap<Identity, (Instant, Slot)>>,
+    /// By the name that the caller knows too, so that a token minted before a rename never corrects the new name.
+    tokens: Mutex<HashMap<(Identity, String), (Instant, Slot)>>,
 }
 
 impl Auth {
@@ -92,26 +101,35 @@ impl Auth {
             .map_err(GitHubError::Key)
     }
 
-    fn slot(&self, identity: &Identity) -> Slot {
+    fn slot(&self, identity: &Identity, known_as: &str) -> Slot {
         let mut tokens = self.tokens.lock().unwrap_or_else(PoisonError::into_inner);
         tokens.retain(|_, (since, _)| since.elapsed() < TOKEN_USE);
-        tokens.entry(identity.clone()).or_insert_with(|| (Instant::now(), Slot::default())).1.clone()
+        tokens
+            .entry((identity.clone(), known_as.to_owned()))
+            .or_insert_with(|| (Instant::now(), Slot::default()))
+            .1
+            .clone()
     }
 
     /// Drops a token that GitHub no longer takes.
     pub fn discard(&self, identity: &Identity) {
-        self.tokens.lock().unwrap_or_else(PoisonError::into_inner).remove(identity);
+        self.tokens.lock().unwrap_or_else(PoisonError::into_inner).retain(|(other, _), _| other != identity);
     }
 }
 
 impl GitHub {
-    pub(super) async fn token(&self, identity: &Identity) -> Result<SecretString, GitHubError> {
+    /// `known_as` is the repository's `OWNER/NAME` as the caller has it.
+    pub(super) async fn token(&self, identity: &Identity, known_as: &str) -> Result<Token, GitHubError> {
         #[derive(Deserialize)]
         struct Minted {
             token: String,
+            #[serde(default)]
+            repositories: Vec<RepoJson>,
         }
-        let Identity::Installation(installation, grant) = identity else { return self.auth.app_token() };
-        let slot = self.auth.slot(identity);
+        let Identity::Installation(installation, grant) = identity else {
+            return Ok(Token { secret: self.auth.app_token()?, repo: None });
+        };
+        let slot = self.auth.slot(identity, known_as);
         let mut slot = slot.lock().await;
         if let Some(token) = &*slot {
             return Ok(token.clone());
@@ -121,7 +139,17 @@ impl GitHub {
             Err(GitHubError::Refused { status: 401 | 403, message, .. }) => return Err(GitHubError::NoToken(message)),
             minted => minted?,
         };
-        Ok(slot.insert(minted.token.into()).clone())
+        let only = <[RepoJson; 1]>::try_from(minted.repositories).ok();
+        let repo = only.and_then(|[repo]| repo.installed_as(*installation));
+        Ok(slot.insert(Token { secret: minted.token.into(), repo }).clone())
+    }
+
+    /// `None` if the installation no longer has this repository.
+    pub async fn repository(&self, installation: i64, id: u64) -> Result<Option<Repo>, GitHubError> {
+        match self.token(&Identity::Installation(installation, Grant::Fetch(id)), "").await {
+            Err(error) if error.is_refusal() => Ok(None),
+            token => Ok(token?.repo),
+        }
     }
 
     /// Boxed, since minting a token is itself a call that needs one.

@@ -1,114 +1,33 @@
-//! One call to the REST API: its token, its pace, its retries and its pages.
+//! A call to the REST API: its token, its pace, its retries and its pages.
 
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use http::header::{ACCEPT, AUTHORIZATION, LINK};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use http_body_util::{BodyExt, Limited};
-use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
-use secrecy::{ExposeSecret, SecretString};
+use http::{Method, StatusCode};
+use secrecy::SecretString;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
-use tokio::io::AsyncWriteExt;
 use tokio::sync::OnceCell;
 use url::Url;
 
 use super::GitHubError;
-use super::auth::{Auth, Identity};
-use super::error::root_cause;
+use super::auth::{Auth, Token};
 use super::pace::Pace;
 use super::retry::{self, Repeat};
-
-/// GitHub gives up on a request after ten seconds; the rest is for the network.
-const TIMEOUT: Duration = Duration::from_secs(40);
-const DOWNLOAD_TIMEOUT: Duration = Duration::from_mins(10);
-const LARGEST_ANSWER: usize = 64 << 20;
+use super::transport::{Answer, Call, Transport};
 
 /// One App on one GitHub.
 pub struct GitHub {
-    octocrab: Octocrab,
+    transport: Transport,
     api: Url,
     pace: Pace,
     login: OnceCell<String>,
     pub(super) auth: Auth,
 }
 
-#[derive(Clone)]
-pub(super) struct Call {
-    identity: Identity,
-    method: Method,
-    path: String,
-    query: Vec<(String, String)>,
-    body: Option<Value>,
-    repeat: Repeat,
-    /// The file that a successful answer is streamed to, and its largest size.
-    download: Option<(PathBuf, u64)>,
-}
-
-impl Call {
-    pub fn new(identity: Identity, method: Method, path: String) -> Self {
-        Self { identity, repeat: Repeat::of(&method), method, path, query: Vec::new(), body: None, download: None }
-    }
-
-    pub fn query(mut self, name: &str, value: impl ToString) -> Self {
-        self.query.push((name.to_owned(), value.to_string()));
-        self
-    }
-
-    pub fn body(self, body: Value) -> Self {
-        Self { body: Some(body), ..self }
-    }
-
-    pub fn repeat(self, repeat: Repeat) -> Self {
-        Self { repeat, ..self }
-    }
-
-    pub fn saved_to(self, file: &Path, most_bytes: u64) -> Self {
-        Self { download: Some((file.to_owned(), most_bytes)), ..self }
-    }
-
-    fn name(&self) -> String {
-        format!("{} {}", self.method, self.path)
-    }
-
-    fn unavailable(&self, cause: impl ToString) -> GitHubError {
-        GitHubError::Unavailable { call: self.name(), cause: cause.to_string() }
-    }
-}
-
-struct Answer {
-    status: StatusCode,
-    headers: HeaderMap,
-    body: Vec<u8>,
-}
-
-impl Answer {
-    /// GitHub's explanation of an error.
-    fn message(&self) -> String {
-        let error: Value = serde_json::from_slice(&self.body).unwrap_or_default();
-        let details = error["errors"].as_array().into_iter().flatten();
-        let details = details.filter_map(|detail| detail.as_str().or(detail["message"].as_str()));
-        error["message"].as_str().into_iter().chain(details).collect::<Vec<_>>().join(": ")
-    }
-
-    /// Only the link's query is taken, so that a token never follows a link to another host.
-    fn next_query(&self) -> Option<Vec<(String, String)>> {
-        let link = self.headers.get(LINK)?.to_str().ok()?.split('<').find(|link| link.contains(r#"rel="next""#))?;
-        Some(Url::parse(link.split_once('>')?.0).ok()?.query_pairs().into_owned().collect())
-    }
-}
-
 impl GitHub {
     /// Calls nothing yet. It needs a tokio runtime.
     pub fn new(api: Url, app_id: u64, key: &SecretString, writes_per_minute: NonZeroU32) -> Result<Self, GitHubError> {
-        let octocrab = Octocrab::builder().add_retry_config(RetryConfig::None).base_uri(api.as_str());
-        let octocrab = octocrab.and_then(|builder| builder.build());
-        let octocrab = octocrab.map_err(|error| GitHubError::Client(root_cause(&error)))?;
         let (auth, pace) = (Auth::new(app_id, key)?, Pace::new(writes_per_minute));
-        Ok(Self { octocrab, api, auth, pace, login: OnceCell::new() })
+        Ok(Self { transport: Transport::new(&api)?, api, auth, pace, login: OnceCell::new() })
     }
 
     /// The host of the web pages and of git that goes with an API's address.
@@ -127,14 +46,7 @@ impl GitHub {
 
     /// The name that the App's comments appear under.
     pub(super) async fn login(&self) -> Result<&str, GitHubError> {
-        #[derive(serde::Deserialize)]
-        struct App {
-            slug: String,
-        }
-        let ask = || async {
-            let app: App = self.json(Call::new(Identity::App, Method::GET, "/app".into())).await?;
-            Ok(format!("{}[bot]", app.slug))
-        };
+        let ask = || async { Ok(format!("{}[bot]", self.registration().await?.slug)) };
         self.login.get_or_try_init(ask).await.map(String::as_str)
     }
 
@@ -180,15 +92,13 @@ impl GitHub {
             tokio::time::sleep(self.pace.book_write(installation)).await;
         }
         let mut pauses = retry::PAUSES.into_iter().filter(|_| call.repeat == Repeat::Safe);
-        let mut may_renew_token = installation.is_some();
+        let [mut may_renew_token, mut may_ask_for_name] = [installation.is_some(); 2];
         loop {
             if let Some(wait) = self.pace.blocked_for(installation) {
                 return Err(GitHubError::RateLimited(wait));
             }
-            let token = self.token(&call.identity).await?;
-            let patience = if call.download.is_some() { DOWNLOAD_TIMEOUT } else { TIMEOUT };
-            let exchange = tokio::time::timeout(patience, self.exchange(call, &token)).await;
-            let cause = match exchange.unwrap_or_else(|_| Err("it took too long".into())) {
+            let token = self.token(&call.identity, call.repo_name()).await?;
+            let cause = match self.transport.exchange(call, Some(&token)).await {
                 Ok(answer) if answer.status.is_success() => {
                     self.pace.succeeded(installation);
                     return Ok(answer);
@@ -198,7 +108,15 @@ impl GitHub {
                     self.auth.discard(&call.identity);
                     continue;
                 }
-                Ok(answer) if answer.status.is_client_error() => return Err(self.refusal(call, &answer)),
+                Ok(answer) if answer.status.is_client_error() || answer.status.is_redirection() => {
+                    let refusal = self.refusal(call, &answer);
+                    // An old name redirects writes, which octocrab does not follow, or is another repository's by now.
+                    let may_be_renamed = [301, 307, 308, 403, 404].into_iter().any(|status| refusal.has_status(status));
+                    if may_be_renamed && std::mem::take(&mut may_ask_for_name) && self.has_moved(call, &token).await? {
+                        continue;
+                    }
+                    return Err(if answer.status.is_redirection() { call.unavailable(answer.status) } else { refusal });
+                }
                 Ok(answer) => answer.status.to_string(),
                 Err(cause) => cause,
             };
@@ -206,41 +124,21 @@ impl GitHub {
         }
     }
 
+    /// Whether a new token gives the call's repository another name than the old one did.
+    async fn has_moved(&self, call: &Call, old: &Token) -> Result<bool, GitHubError> {
+        self.auth.discard(&call.identity);
+        Ok(call.path_for(&self.token(&call.identity, call.repo_name()).await?) != call.path_for(old))
+    }
+
     fn refusal(&self, call: &Call, answer: &Answer) -> GitHubError {
         let message = answer.message();
         match retry::rate_limit(answer.status, &answer.headers, &message, jiff::Timestamp::now().as_second()) {
             Some(wait) => GitHubError::RateLimited(self.pace.block(call.identity.installation(), wait)),
+            None if answer.status == StatusCode::FORBIDDEN && message.contains("suspended") => GitHubError::Suspended,
             // GitHub's replicas can be slow to learn of a new token.
             None if answer.status == StatusCode::UNAUTHORIZED => GitHubError::NoToken(message),
             None => GitHubError::Refused { call: call.name(), status: answer.status.as_u16(), message },
         }
-    }
-
-    async fn exchange(&self, call: &Call, token: &SecretString) -> Result<Answer, String> {
-        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&call.query).finish();
-        let mut bearer =
-            HeaderValue::try_from(format!("Bearer {}", token.expose_secret())).map_err(|e| e.to_string())?;
-        bearer.set_sensitive(true);
-        let request = http::Request::builder()
-            .method(&call.method)
-            .uri(if query.is_empty() { call.path.clone() } else { format!("{}?{query}", call.path) })
-            .header(ACCEPT, "application/vnd.github+json")
-            .header("x-github-api-version", "2022-11-28")
-            .header(AUTHORIZATION, bearer);
-        let request = self.octocrab.build_request(request, call.body.as_ref()).map_err(|error| root_cause(&error))?;
-        let (head, body) = self.octocrab.execute(request).await.map_err(|error| root_cause(&error))?.into_parts();
-        if let Some((path, most_bytes)) = call.download.as_ref().filter(|_| head.status.is_success()) {
-            let mut body = Limited::new(body, usize::try_from(*most_bytes).unwrap_or(usize::MAX));
-            let mut file = tokio::fs::File::create(path).await.map_err(|error| error.to_string())?;
-            while let Some(frame) = body.frame().await {
-                let bytes = frame.map_err(|error| root_cause(&*error))?.into_data().unwrap_or_default();
-                file.write_all(&bytes).await.map_err(|error| error.to_string())?;
-            }
-            file.flush().await.map_err(|error| error.to_string())?;
-            return Ok(Answer { status: head.status, headers: head.headers, body: Vec::new() });
-        }
-        let body = Limited::new(body, LARGEST_ANSWER).collect().await.map_err(|error| root_cause(&*error))?;
-        Ok(Answer { status: head.status, headers: head.headers, body: body.to_bytes().into() })
     }
 }
 

@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::auth::Identity;
-use super::client::Call;
 use super::retry::Repeat;
+use super::transport::Call;
 use super::{GitHub, GitHubError};
 
-/// A delivery that has failed this often would fail again.
+/// A delivery that has failed this often lately is left alone until those failures have aged.
 const MOST_TRIES: usize = 5;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -20,7 +20,8 @@ pub struct Attempt {
     /// The same in all attempts at one delivery.
     pub guid: String,
     pub event: String,
-    status_code: u16,
+    /// 0 if there was no answer.
+    pub status_code: u16,
     delivered_at: Timestamp,
 }
 
@@ -33,10 +34,13 @@ impl GitHub {
         let take = |page: Vec<Attempt>| {
             let wants_more = page.last().is_some_and(|oldest| oldest.delivered_at >= since);
             for attempt in page.into_iter().filter(|attempt| attempt.delivered_at >= since) {
+                let is_latest = !failures.contains_key(&attempt.guid);
                 let count = failures.entry(attempt.guid.clone()).or_insert(Some(0));
                 // What Sprag refused as unreadable or too large, it would refuse again.
-                *count = count.filter(|_| !matches!(attempt.status_code, 200..=299 | 400 | 413)).map(|count| count + 1);
-                if *count == Some(1) {
+                *count = count.filter(|_| !matches!(attempt.status_code, 200..=299 | 400 | 413));
+                // 503 is Sprag's own "not now", which says nothing against the delivery.
+                *count = count.map(|count| count + usize::from(attempt.status_code != 503));
+                if count.is_some() && is_latest {
                     latest.push(attempt);
                 }
             }
@@ -46,6 +50,11 @@ impl GitHub {
         latest.retain(|attempt| failures[&attempt.guid].is_some_and(|count| count < MOST_TRIES));
         latest.reverse();
         Ok(latest)
+    }
+
+    pub async fn latest_delivery(&self) -> Result<Option<Attempt>, GitHubError> {
+        let call = Call::new(Identity::App, Method::GET, "/app/hook/deliveries".into()).query("per_page", 1);
+        Ok(self.json::<Vec<Attempt>>(call).await?.into_iter().next())
     }
 
     pub async fn redeliver(&self, attempt: &Attempt) -> Result<(), GitHubError> {

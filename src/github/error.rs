@@ -10,10 +10,10 @@ pub enum GitHubError {
     RateLimited(Duration),
     #[error("GitHub refused {call} with {status}: {message}")]
     Refused { call: String, status: u16, message: String },
-    /// It may pass: the App may be suspended, or this machine's clock wrong.
-    #[error(
-        "GitHub gave no token: {0}. Check SPRAG_APP_ID, the private key, the clock, and that the App is not suspended"
-    )]
+    #[error("the App's installation is suspended. Its owner can unsuspend it in GitHub's settings")]
+    Suspended,
+    /// It may pass, as when this machine's clock is wrong.
+    #[error("GitHub gave no token: {0}. Check SPRAG_APP_ID, the private key and the clock")]
     NoToken(String),
     #[error("the App's private key is no RSA key in PEM form ({0}). Use the file that GitHub's settings page gives")]
     Key(jsonwebtoken::errors::Error),

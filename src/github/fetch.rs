@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use gix::progress::Discard;
@@ -14,8 +14,8 @@ use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
 use super::auth::{Grant, Identity};
-use super::client::Call;
 use super::error::root_cause;
+use super::transport::Call;
 use super::{GitHubError, RepoApi};
 use crate::engine::model::{Cancellation, CommitId};
 
@@ -50,11 +50,12 @@ impl Remote {
 
 impl RepoApi<'_> {
     pub async fn remote(&self) -> Result<Remote, GitHubError> {
-        let token = self.github.token(&self.reader()).await?;
-        Ok(Remote { token: Some(token), ..self.public_remote(&self.repo.owner, &self.repo.name) })
+        let token = self.github.token(&self.reader(), &self.repo.full_name()).await?;
+        let repo = token.repo.as_ref().unwrap_or(self.repo);
+        Ok(Remote { token: Some(token.secret), ..self.public_remote(&repo.owner, &repo.name) })
     }
 
-    /// After a failed fetch, whose cause may have been the token.
+    /// After a failed fetch, whose cause may have been the token, or a rename that the next token tells of.
     pub fn discard_remote(&self) {
         self.github.auth.discard(&self.reader());
     }
@@ -64,7 +65,7 @@ impl RepoApi<'_> {
         let installed = format!("/repos/{}/{name}/installation", self.repo.owner);
         self.github.send(Call::new(Identity::App, ::http::Method::GET, installed)).await?;
         let identity = Identity::Installation(self.repo.installation, Grant::FetchNamed(name.to_owned()));
-        let token = self.github.token(&identity).await?;
+        let token = self.github.token(&identity, name).await?.secret;
         self.github.auth.discard(&identity);
         Ok(Remote { token: Some(token), ..self.public_remote(&self.repo.owner, name) })
     }
@@ -90,6 +91,7 @@ impl Mirror {
         fs::create_dir_all(folder)?;
         let _alone = Self::lock(folder, "fetch")?;
         let in_use = File::create(folder.join("use.lock"))?;
+        in_use.set_modified(SystemTime::now())?;
         let (git_dir, damaged) = (folder.join("git"), folder.join("damaged"));
         let is_worn = damaged.exists() || packs(&git_dir).count() > 2 * MOST_PACKS || open_git(&git_dir).is_err();
         if is_worn && in_use.try_lock().is_ok() {
@@ -101,9 +103,16 @@ impl Mirror {
         Ok(Self { folder: folder.to_owned(), _in_use: in_use })
     }
 
-    /// Whether a job of any process has the mirror in this folder open.
-    pub fn is_in_use(folder: &Path) -> bool {
-        File::open(folder.join("use.lock")).is_ok_and(|in_use| in_use.try_lock().is_err())
+    /// Moves a mirror's whole folder away, unless a job of any process has it open.
+    pub fn retire(folder: &Path, to: &Path) -> bool {
+        // A file that is missing or, on a full disk, cannot be made, is nobody's lock.
+        let locks = ["fetch.lock", "use.lock"].map(|name| File::open(folder.join(name)));
+        locks.iter().flatten().all(|file| file.try_lock().is_ok()) && fs::rename(folder, to).is_ok()
+    }
+
+    /// When a job last opened the mirror in this folder.
+    pub fn last_used(folder: &Path) -> Option<SystemTime> {
+        folder.join("use.lock").metadata().ok()?.modified().ok()
     }
 
     pub fn git_dir(&self) -> PathBuf {

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::auth::Grant;
-use super::client::Call;
 use super::repo::User;
 use super::retry::Repeat;
+use super::transport::Call;
 use super::{GitHubError, RepoApi};
 use crate::engine::model::{CommitId, RepoPath};
 

@@ -2,7 +2,7 @@ use http::Method;
 use serde::{Deserialize, Serialize};
 
 use super::auth::{Grant, Identity};
-use super::client::Call;
+use super::transport::Call;
 use super::{GitHub, GitHubError};
 
 /// A repository that has installed the App. Only its id is sure to last.
@@ -17,10 +17,36 @@ pub struct Repo {
 }
 
 impl Repo {
+    pub(super) fn full_name(&self) -> String {
+        format!("{}/{}", self.owner, self.name)
+    }
+
     /// Whether an account or a repository could be called so. Such a name is safe as a part of an address.
     pub fn is_name(name: &str) -> bool {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         !matches!(name, "" | "." | "..") && name.bytes().all(is_allowed)
+    }
+}
+
+/// A repository as webhooks and the API describe it.
+#[derive(Deserialize)]
+pub struct RepoJson {
+    id: u64,
+    full_name: String,
+    /// An installation's events leave it out.
+    #[serde(default)]
+    default_branch: String,
+    #[serde(default)]
+    private: bool,
+}
+
+impl RepoJson {
+    /// The names become parts of addresses, so nothing is taken that GitHub would not allow in one.
+    pub fn installed_as(self, installation: i64) -> Option<Repo> {
+        let Self { id, full_name, default_branch, private: is_private } = self;
+        let (owner, name) =
+            full_name.split_once('/').filter(|(owner, name)| Repo::is_name(owner) && Repo::is_name(name))?;
+        Some(Repo { id, installation, owner: owner.into(), name: name.into(), default_branch, is_private })
     }
 }
 

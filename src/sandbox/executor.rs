@@ -31,7 +31,7 @@ impl Sandbox {
         JobExecutor(Arc::new(Shared {
             secrets: Secrets::new(secrets.map(ExposeSecret::expose_secret)),
             walls: self.bubblewrap.clone().map(|bubblewrap| Walls::new(bubblewrap, &self.settings, &job)),
-            store: Store::new(&job, self.settings.mode),
+            store: Store::new(&job, &self.settings),
             scratch_dir: job.state_dir.join("scratch"),
             settings: self.settings.clone(),
             job,

@@ -15,6 +15,6 @@ mod workspace;
 
 pub use checkout::{Fetcher, LfsObject, Submodule};
 pub use executor::{JobExecutor, Sandbox};
-pub(crate) use folder::remove_tree;
+pub(crate) use folder::{remove_tree, walk};
 pub use host::Host;
 pub use settings::{Grant, Job, Limits, Mode, Settings};

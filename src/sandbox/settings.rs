@@ -29,6 +29,8 @@ pub struct Limits {
     /// Standard output and standard error together.
     pub output: u64,
     pub report: u64,
+    /// Not of one command, but of the installs that are kept for one repository.
+    pub installs: u64,
 }
 
 impl Limits {
@@ -48,6 +50,7 @@ impl Default for Limits {
             disk: 10 << 30,
             output: 16 << 20,
             report: 1 << 30,
+            installs: 10 << 30,
         }
     }
 }

@@ -1,5 +1,7 @@
+use std::cmp::Reverse;
 use std::fs;
 use std::io::{self, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -14,6 +16,24 @@ pub struct DiskCache {
 impl DiskCache {
     pub fn new(folder: impl Into<PathBuf>) -> Self {
         Self { folder: folder.into() }
+    }
+
+    /// Deletes the entries that were used longest ago, until the rest take no more than `most_bytes`.
+    pub fn trim(&self, most_bytes: u64) {
+        let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let describe = |path: PathBuf| {
+            let file = path.symlink_metadata().ok()?;
+            Some((Reverse(file.modified().ok()?.max(file.accessed().ok()?)), file.blocks() * 512, path))
+        };
+        let mut entries: Vec<_> = children(self.folder.clone()).flat_map(children).filter_map(describe).collect();
+        entries.sort();
+        let mut total = 0;
+        for (_, bytes, path) in entries {
+            total += bytes;
+            if total > most_bytes {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 
     fn path(&self, key: &CacheKey) -> PathBuf {
@@ -50,6 +70,21 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn trimming_keeps_what_was_used_last() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, keys) = (DiskCache::new(folder.path()), [1, 2, 3].map(|number| CacheKey::new("sample", &number)));
+        for (key, (written, read)) in keys.iter().zip([(1, 9), (2, 2), (3, 3)]) {
+            cache.write(key, &[7; 100_000]);
+            let [written, read] =
+                [written, read].map(|day| std::time::UNIX_EPOCH + std::time::Duration::from_hours(24 * day));
+            let times = fs::FileTimes::new().set_modified(written).set_accessed(read);
+            fs::File::open(cache.path(key)).unwrap().set_times(times).unwrap();
+        }
+        cache.trim(250_000);
+        assert_eq!(keys.map(|key| cache.read(&key).is_some()), [true, false, true]);
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]

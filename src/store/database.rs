@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +13,8 @@ use super::migrations;
 /// How long a statement waits for a connection, or for another process's write.
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
+pub(super) const SQLITE_FILE: &str = "sprag.db";
+
 /// Where the store lives.
 #[derive(Clone, Debug)]
 pub enum Database {
@@ -19,6 +22,21 @@ pub enum Database {
     Sqlite(PathBuf),
     /// A `postgres://` address, which may hold a password.
     Postgres(SecretString),
+}
+
+impl Database {
+    /// Lets processes that start together take turns. On PostgreSQL, sqlx does that itself.
+    pub(super) async fn lock_for_migrating(&self) -> Result<Option<File>, StoreError> {
+        let Self::Sqlite(folder) = self else { return Ok(None) };
+        let place = folder.clone();
+        let lock = move || {
+            std::fs::create_dir_all(&place)?;
+            let file = File::open(place)?;
+            file.lock().map(|()| Some(file))
+        };
+        let locked = tokio::task::spawn_blocking(lock).await.unwrap_or_else(|panic| Err(std::io::Error::other(panic)));
+        locked.map_err(|cause| StoreError::Folder { folder: folder.clone(), cause })
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +67,7 @@ impl Store {
     pub async fn open(database: Database) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
         let options = AnyPoolOptions::new().acquire_timeout(PATIENCE);
+        let _alone = database.lock_for_migrating().await?;
         let pool = match &database {
             Database::Sqlite(folder) => open_sqlite(options, folder).await?,
             Database::Postgres(url) => {
@@ -59,34 +78,49 @@ impl Store {
         Ok(Self { pool, database, job_due: Arc::default() })
     }
 
-    /// Whether the database answers.
+    /// Whether the database takes a write.
     pub async fn ping(&self) -> Result<(), StoreError> {
-        self.pool.execute("SELECT 1").await?;
+        let upsert = sqlx::query("INSERT INTO pulse VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET written_at = $1");
+        upsert.bind(now()).execute(&self.pool).await?;
         Ok(())
     }
 }
 
+/// The address of the store's file in a folder.
+pub(super) fn sqlite_url(folder: &Path, mode: &str) -> Result<String, StoreError> {
+    let file = std::path::absolute(folder.join(SQLITE_FILE));
+    let file = file.map_err(|cause| StoreError::Folder { folder: folder.to_owned(), cause })?;
+    Ok(format!("sqlite://{}?mode={mode}", url::Url::from_file_path(file).expect("the path is absolute").path()))
+}
+
 async fn open_sqlite(options: AnyPoolOptions, folder: &Path) -> Result<AnyPool, StoreError> {
     const SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
-    let unusable = |cause| StoreError::Folder { folder: folder.to_owned(), cause };
-    std::fs::create_dir_all(folder).map_err(unusable)?;
-    let file = std::path::absolute(folder.join("sprag.db")).map_err(unusable)?;
-    let file = url::Url::from_file_path(file).expect("the path is absolute");
     // SQLite has one writer at a time, and waiting for a connection is quicker than waiting for its lock.
     let options = options.max_connections(1).test_before_acquire(false);
     let options = options.after_connect(|connection, _| {
         // The pool would try a damaged file again until its patience ends, and then tell only of that.
         Box::pin(async { connection.execute(SETUP).await.err().filter(|error| !is_damage(error)).map_or(Ok(()), Err) })
     });
-    let pool = options.connect(&format!("sqlite://{}?mode=rwc", file.path())).await.map_err(StoreError::Open)?;
+    let pool = options.connect(&sqlite_url(folder, "rwc")?).await.map_err(StoreError::Open)?;
     pool.execute("SELECT 1 FROM sqlite_master LIMIT 1").await.map_err(StoreError::Open)?;
     Ok(pool)
 }
 
 /// SQLITE_CORRUPT or SQLITE_NOTADB.
-fn is_damage(error: &sqlx::Error) -> bool {
+pub(super) fn is_damage(error: &sqlx::Error) -> bool {
     error.as_database_error().and_then(|error| error.code()).is_some_and(|code| ["11", "26"].contains(&&*code))
 }
+
+/// A statement that reads many rows from a JSON list in `$1`, each as `value`. It saves a round trip for each.
+macro_rules! over_json_list {
+    ($connection:expr, $before:literal, $after:literal) => {
+        match $connection.backend_name() {
+            "SQLite" => concat!($before, " FROM json_each($1) ", $after),
+            _ => concat!($before, " FROM json_array_elements(CAST($1 AS json)) ", $after),
+        }
+    };
+}
+pub(super) use over_json_list;
 
 pub(super) fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()

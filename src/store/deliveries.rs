@@ -1,10 +1,12 @@
 //! The webhooks that have been received.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
-use super::database::{millis, now};
+use super::database::{millis, now, over_json_list};
 use super::jobs::enqueue;
 use super::{NewJob, Store, StoreError};
 
@@ -18,15 +20,18 @@ impl Store {
     /// Stores deliveries with their jobs in one durable write. Tells of each whether it is new; others do nothing.
     pub async fn record_deliveries(&self, deliveries: &[Delivery]) -> Result<Vec<bool>, StoreError> {
         let mut transaction = self.pool.begin().await?;
-        let mut are_new = Vec::with_capacity(deliveries.len());
-        for delivery in deliveries {
-            let insert = sqlx::query("INSERT INTO deliveries (id, received_at) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-            let is_new = insert.bind(&delivery.id).bind(now()).execute(&mut *transaction).await?.rows_affected() == 1;
-            if is_new {
-                enqueue(&mut transaction, &delivery.job).await?;
-            }
-            are_new.push(is_new);
-        }
+        let insert = sqlx::query_scalar(over_json_list!(
+            transaction,
+            "INSERT INTO deliveries (id, received_at) SELECT value->>0, $2",
+            "WHERE TRUE ORDER BY 1 ON CONFLICT DO NOTHING RETURNING id"
+        ));
+        let ids: Value = deliveries.iter().map(|delivery| json!([delivery.id])).collect();
+        let new: Vec<String> = insert.bind(ids.to_string()).bind(now()).fetch_all(&mut *transaction).await?;
+        let mut new: HashSet<String> = new.into_iter().collect();
+        let are_new: Vec<bool> = deliveries.iter().map(|delivery| new.remove(&delivery.id)).collect();
+        let jobs: Vec<_> =
+            deliveries.iter().zip(&are_new).filter(|(_, is_new)| **is_new).map(|(at, _)| &at.job).collect();
+        enqueue(&mut transaction, jobs).await?;
         transaction.commit().await?;
         self.job_due.notify_one();
         Ok(are_new)

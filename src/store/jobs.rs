@@ -1,10 +1,12 @@
 //! The record of work to do, with its leases and its cancellation. `queue` carries it to the workers.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use sqlx::{AnyConnection, Row};
 
-use super::database::{after, now};
+use super::database::{after, now, over_json_list};
 use super::{RepoKey, Store, StoreError};
 
 /// Each lane has workers of its own, so that quick work never waits behind slow work.
@@ -82,29 +84,55 @@ pub struct Claim {
     holder: String,
 }
 
+/// It begins with the time, so that new ids lie together in an index.
 pub(super) fn unique_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
+    format!("{:012x}{}", now(), uuid::Uuid::new_v4().simple())
 }
 
-pub(super) async fn enqueue(connection: &mut AnyConnection, job: &NewJob) -> Result<(), StoreError> {
-    // The due time stays, since GitHub may have asked for the wait.
-    let upsert = sqlx::query(
-        "INSERT INTO jobs (name, kind, payload, lane, urgency, installation, repository, delivery, due_at, ticket)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-         ON CONFLICT (name) DO UPDATE SET payload = $3, installation = $6, delivery = $8, version = jobs.version + 1,
-             wanted_version = CASE WHEN $11 = 1 THEN jobs.version + 1 ELSE jobs.wanted_version END,
-             failures = CASE WHEN $11 = 1 THEN 0 ELSE jobs.failures END",
-    );
-    let upsert = upsert.bind(&job.name).bind(job.kind).bind(&job.payload).bind(job.lane.name());
-    let upsert = upsert.bind(job.urgency as i64).bind(job.installation);
-    let upsert = upsert.bind(job.repository.as_ref().map_or("", RepoKey::as_str)).bind(&job.delivery).bind(now());
-    upsert.bind(unique_id()).bind(i64::from(job.overlap == Overlap::Interrupt)).execute(connection).await?;
+/// Of several jobs with one name, the last counts.
+pub(super) async fn enqueue<'a>(
+    connection: &mut AnyConnection,
+    jobs: impl IntoIterator<Item = &'a NewJob>,
+) -> Result<(), StoreError> {
+    // The due time stays, since GitHub may have asked for the wait. A new row's `wanted_version` tells whether it
+    // interrupts; neither 0 nor 1 stops a first run.
+    let upsert = sqlx::query(over_json_list!(
+        connection,
+        "INSERT INTO jobs (name, kind, payload, lane, repository, delivery, ticket, urgency, installation,
+             wanted_version, due_at)
+         SELECT value->>0, value->>1, value->>2, value->>3, value->>4, value->>5, value->>6,
+             CAST(value->>7 AS BIGINT), CAST(value->>8 AS BIGINT), CAST(value->>9 AS BIGINT), $2",
+        "WHERE TRUE ON CONFLICT (name) DO UPDATE SET payload = excluded.payload, installation = excluded.installation,
+             delivery = excluded.delivery, version = jobs.version + 1,
+             wanted_version = CASE WHEN excluded.wanted_version = 1 THEN jobs.version + 1 ELSE jobs.wanted_version END,
+             failures = CASE WHEN excluded.wanted_version = 1 THEN 0 ELSE jobs.failures END"
+    ));
+    // In the order of their names: two processes that lock rows in one order cannot deadlock.
+    let by_name: BTreeMap<&str, &NewJob> = jobs.into_iter().map(|job| (job.name.as_str(), job)).collect();
+    let row = |job: &NewJob| {
+        let NewJob { name, kind, payload, lane, urgency, overlap, installation, repository, delivery } = job;
+        let (repository, interrupts) =
+            (repository.as_ref().map_or("", RepoKey::as_str), *overlap == Overlap::Interrupt);
+        json!([
+            name,
+            kind,
+            payload,
+            lane.name(),
+            repository,
+            delivery,
+            unique_id(),
+            *urgency as i64,
+            installation,
+            i64::from(interrupts)
+        ])
+    };
+    upsert.bind(by_name.into_values().map(row).collect::<Value>().to_string()).bind(now()).execute(connection).await?;
     Ok(())
 }
 
 pub(super) async fn apply(connection: &mut AnyConnection, change: &JobChange) -> Result<(), StoreError> {
     match change {
-        JobChange::Enqueue(job) => enqueue(connection, job).await,
+        JobChange::Enqueue(job) => enqueue(connection, [job]).await,
         JobChange::Cancel(name) => {
             sqlx::query("DELETE FROM jobs WHERE name = $1").bind(name).execute(connection).await?;
             Ok(())
@@ -115,6 +143,15 @@ pub(super) async fn apply(connection: &mut AnyConnection, change: &JobChange) ->
 impl Store {
     pub async fn change_job(&self, change: JobChange) -> Result<(), StoreError> {
         apply(&mut *self.pool.acquire().await?, &change).await?;
+        self.job_due.notify_one();
+        Ok(())
+    }
+
+    /// Ends the waits of an installation's jobs.
+    pub async fn hasten_jobs(&self, installation: i64) -> Result<(), StoreError> {
+        let update =
+            sqlx::query("UPDATE jobs SET due_at = $2 WHERE dispatched_at = 0 AND due_at > $2 AND installation = $1");
+        update.bind(installation).bind(now()).execute(&self.pool).await?;
         self.job_due.notify_one();
         Ok(())
     }

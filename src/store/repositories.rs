@@ -43,6 +43,20 @@ impl Store {
         Ok(select.fetch_optional(&self.pool).await?.is_some())
     }
 
+    pub async fn repositories_of(&self, installation: i64) -> Result<Vec<RepoKey>, StoreError> {
+        let select = sqlx::query_scalar("SELECT id FROM repositories WHERE installation = $1").bind(installation);
+        Ok(select.fetch_all(&self.pool).await?.into_iter().map(RepoKey).collect())
+    }
+
+    pub(super) async fn repositories(&self) -> Result<Vec<RepoKey>, StoreError> {
+        Ok(sqlx::query_scalar("SELECT id FROM repositories")
+            .fetch_all(&self.pool)
+            .await?
+            .into_iter()
+            .map(RepoKey)
+            .collect())
+    }
+
     /// Deletes all that is stored of an installation's repositories, or of one of them, and stops their jobs.
     pub async fn forget(&self, installation: i64, only: Option<&RepoKey>) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;

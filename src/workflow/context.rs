@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Storage;
@@ -27,13 +27,17 @@ impl Context {
         Self {
             repository,
             storage: Storage::in_folder(state_dir.clone()),
-            cache: Arc::new(DiskCache::new(state_dir.join("cache"))),
+            cache: Arc::new(Self::cache_in(&state_dir)),
             uses_cache: true,
             state_dir,
             progress: Arc::new(Silent),
             cancellation: Cancellation::default(),
             parse_limits: ParseLimits::default(),
         }
+    }
+
+    pub fn cache_in(state_dir: &Path) -> DiskCache {
+        DiskCache::new(state_dir.join("cache"))
     }
 
     pub fn indexer(&self) -> Indexer<'_> {

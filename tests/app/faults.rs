@@ -1,20 +1,18 @@
-//! A bad day: GitHub fails, processes die, the database goes away.
+//! A bad day: GitHub fails, processes die, files are damaged, the disk fills.
 
 use rustix::process::Signal;
 
 use crate::hub::Fault;
-use crate::postgres::Postgres;
 use crate::sample::{PRICES, WRONG_TAX, tax};
-use crate::server::Server;
-use crate::story::{self, NO_GUARD, RIGHT_TAX, Story};
-
-const SHORT_LEASE: (&str, &str) = ("SPRAG_LEASE_SECONDS", "5");
+use crate::story::{self, NO_GUARD, RIGHT_TAX, SHORT_LEASE, Story, UNGUARDED};
+use crate::support::binary;
 
 #[test]
 fn errors_lost_answers_limits_and_expired_tokens_are_outlasted() {
     let story = Story::begin(&[]);
     story.hub.world().faults.extend([
         ("POST", "access_tokens", Fault::BadGateway),
+        ("GET", "pulls/1", Fault::SpentQuota { seconds: 1 }),
         ("GET", "info/refs", Fault::BadGateway),
         ("POST", "check-runs", Fault::LostAnswer),
         ("PATCH", "check-runs", Fault::BadGateway),
@@ -77,30 +75,94 @@ fn a_damaged_copy_is_fetched_afresh() {
         }
     }
     story.hub.push(pull, &[("README.md", "A shop.\n")]);
-    assert_eq!(story.conclusions(pull), ["skipped", "success", "success"]);
+    assert_eq!(story.conclusions(pull), UNGUARDED);
 }
 
 #[test]
-fn two_processes_on_one_postgresql_answer_once_and_outlast_its_restart() {
-    let postgres = Postgres::start();
-    let story = Story::with_settings(&[], &[("SPRAG_DATABASE_URL", &postgres.url)]);
-    let folder = tempfile::tempdir().unwrap();
-    let mut command = story::command(&story.hub, folder.path());
-    let second = Server::start(command.env("SPRAG_DATABASE_URL", &postgres.url), &story.hub, folder.path());
-
-    postgres.stop();
-    assert_eq!((second.get("/healthz").0, second.get("/readyz").0), (200, 503));
-    assert!(postgres.resume());
-
-    let pulls =
-        [WRONG_TAX, "net"].map(|tax_rule| story.hub.prepare_pull(story.repo, "dev", &[(PRICES, &tax(tax_rule))]));
-    for event in pulls.map(|pull| story.hub.pull_event(pull, "opened")) {
-        for server in [&story.server, &second] {
-            story.hub.world().webhook_url = Some(format!("{}/webhook", server.url));
-            assert_eq!(story.hub.deliver(&event), 202);
-        }
+fn damaged_caches_and_a_damaged_queue_are_made_afresh() {
+    let mut story = Story::begin(&[]);
+    let pull = story.open(WRONG_TAX);
+    story.assert_caught_once(pull);
+    story.server.stop(Signal::TERM);
+    let data = story.folder.path().join("data");
+    let kinds = std::fs::read_dir(data.join("repositories/1/cache")).unwrap();
+    let entries: Vec<_> = kinds
+        .flat_map(|kind| std::fs::read_dir(kind.unwrap().path()).unwrap())
+        .map(|entry| entry.unwrap().path())
+        .collect();
+    assert!(!entries.is_empty());
+    for file in
+        entries.into_iter().chain(["queue.db", "queue.db-wal", "repositories/1/git/HEAD"].map(|name| data.join(name)))
+    {
+        std::fs::write(file, [7; 8192]).unwrap();
     }
-    pulls.into_iter().for_each(|pull| story.assert_caught_once(pull));
-    let password = url::Url::parse(&postgres.url).unwrap().password().unwrap().to_owned();
-    assert!(!second.log().contains(&password));
+    story.restart();
+    story.hub.push(pull, &[("README.md", "A shop.\n")]);
+    story.assert_caught_once(pull);
+}
+
+#[test]
+fn deliveries_in_any_order_and_any_number_end_with_the_newest_head() {
+    let story = Story::begin(&[NO_GUARD]);
+    let (hub, pull) = (&story.hub, story.hub.prepare_pull(story.repo, "dev", &[("a.txt", "a")]));
+    let (opened, first) = (hub.pull_event(pull, "opened"), hub.head(pull));
+    hub.edit(pull, |pull| pull["state"] = "closed".into());
+    let closed = hub.pull_event(pull, "closed");
+    hub.edit(pull, |pull| pull["state"] = "open".into());
+    let reopened = hub.pull_event(pull, "reopened");
+    hub.commit(pull, &[(PRICES, &tax(RIGHT_TAX))]);
+    let pushed = hub.pull_event(pull, "synchronize");
+    for event in [&pushed, &reopened, &opened, &pushed, &closed] {
+        assert_eq!(hub.deliver(event), 202);
+        assert_eq!(story.conclusions(pull), UNGUARDED);
+    }
+    assert_eq!(
+        (story.runs_on(&first).len(), story.runs_on(&hub.head(pull)).len(), story.comments(pull).len()),
+        (0, 3, 1)
+    );
+}
+
+#[test]
+fn a_full_disk_turns_deliveries_away_and_they_are_fetched_once_there_is_room() {
+    // Only the server sees the small disk, and needs no rights to mount it. Its pid leads there from outside.
+    const ON_A_SMALL_DISK: &str = r#"#!/bin/sh
+        exec bwrap --die-with-parent --dev-bind / / --size 16777216 --tmpfs "$SPRAG_DATA_DIR" \
+            sh -c 'echo $$ > pid; exec "$0" serve' "$PROGRAM""#;
+    let story = Story::with_command(&[NO_GUARD], |hub, folder| {
+        std::fs::create_dir(folder.join("data")).unwrap();
+        std::fs::write(folder.join("serve"), ON_A_SMALL_DISK).unwrap();
+        let mut command = story::command_of("sh".as_ref(), "serve", hub, folder);
+        command.env("PROGRAM", binary()).env(SHORT_LEASE.0, SHORT_LEASE.1);
+        command
+    });
+    let pid = std::fs::read_to_string(story.folder.path().join("pid")).unwrap();
+    let filler = format!("/proc/{}/root{}/data/filler", pid.trim(), story.folder.path().display());
+
+    // Its job is under way when the disk fills.
+    story.hub.world().faults.push(("POST", "issues/1/comments", Fault::RateLimit { seconds: 2 }));
+    let begun = story.open(RIGHT_TAX);
+    story.until("the comment is due", || story.hub.world().faults.is_empty().then_some(()));
+    assert_eq!(std::fs::write(&filler, vec![7; 16 << 20]).unwrap_err().kind(), std::io::ErrorKind::StorageFull);
+    story.until("it is not ready", || (story.server.get("/readyz").0 == 503).then_some(()));
+    let refused = story.hub.prepare_pull(story.repo, "dev", &[(PRICES, &tax("net * 6 // 5"))]);
+    assert_eq!((story.hub.tell(refused, "opened"), story.server.get("/healthz").0), (503, 200));
+    assert!(story.server.get("/").1.contains("takes no writes"));
+
+    std::fs::remove_file(filler).unwrap();
+    story.until("the delivery is asked for", || story.check(refused, "scan").get("id").cloned());
+    for pull in [begun, refused] {
+        assert_eq!((story.conclusions(pull), story.comments(pull).len()), (UNGUARDED.map(String::from), 1));
+    }
+}
+
+#[test]
+fn a_log_that_cannot_be_written_stops_nothing() {
+    let mut story = Story::begin(&[NO_GUARD]);
+    story.server.stop(Signal::TERM);
+    let mut command = story::command(&story.hub, story.folder.path());
+    command.env("SPRAG_LISTEN", story.server.url.trim_start_matches("http://"));
+    story.server.process = command.stderr(std::fs::File::create("/dev/full").unwrap()).spawn().unwrap();
+    let pull = story.hub.prepare_pull(story.repo, "dev", &[(PRICES, &tax(RIGHT_TAX))]);
+    story.until("it takes the delivery", || (story.hub.tell(pull, "opened") == 202).then_some(()));
+    assert_eq!(story.conclusions(pull), UNGUARDED);
 }

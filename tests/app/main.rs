@@ -4,13 +4,18 @@
 mod support;
 
 mod analyst;
+mod browser;
 mod ci;
 mod commands;
 mod contents;
 mod curation;
+mod doctor;
 mod faults;
 mod hub;
+mod lifecycle;
+mod machines;
 mod map;
+mod migrations;
 mod operating;
 mod postgres;
 mod queue;
@@ -18,6 +23,7 @@ mod reviews;
 mod sample;
 mod server;
 mod settings;
+mod setup;
 mod store;
 mod story;
 

@@ -1,12 +1,13 @@
 //! What the operator sets and sees.
 
+use std::process::Command;
+
 use rustix::process::Signal;
-use serde_json::json;
+use serde_json::Value;
 
 use crate::hub::{self, Hub};
-use crate::server::Server;
-use crate::story::{self, NO_GUARD, RIGHT_TAX, Story};
-use crate::support::answer;
+use crate::story::{self, NO_GUARD, RIGHT_TAX, Story, UNGUARDED};
+use crate::support::{answer, binary};
 
 #[test]
 fn a_webhook_is_answered_by_its_signature_and_its_body_alone() {
@@ -40,21 +41,6 @@ fn a_webhook_is_answered_by_its_signature_and_its_body_alone() {
 }
 
 #[test]
-fn with_no_credentials_it_starts_and_says_how_to_register() {
-    let (hub, folder) = (Hub::start(), tempfile::tempdir().unwrap());
-    let mut command = story::command(&hub, folder.path());
-    command.env_remove("SPRAG_APP_ID").env_remove("SPRAG_PRIVATE_KEY").env("SPRAG_WEBHOOK_SECRET", "");
-    let mut server = Server::start(&mut command, &hub, folder.path());
-    let (status, page) = server.get("/");
-    assert!(
-        status == 200 && page.contains(&format!("{}/settings/apps/new?", hub.url)) && page.contains("checks=write")
-    );
-    assert_eq!(hub.deliver(&hub.event(hub.create_repo("shop", &[]), "push", json!({}))), 503);
-    assert!(server.stop(Signal::TERM).success() && server.log().contains("SPRAG_APP_ID"));
-    assert!(hub.world().calls.is_empty());
-}
-
-#[test]
 fn wrong_settings_are_refused_with_their_remedy() {
     let (hub, folder) = (Hub::start(), tempfile::tempdir().unwrap());
     let file = folder.path().join("sprag.toml");
@@ -80,7 +66,7 @@ fn wrong_settings_are_refused_with_their_remedy() {
 
 #[test]
 fn every_setting_is_documented() {
-    let help = answer(std::process::Command::new(env!("CARGO_BIN_EXE_sprag")).args(["serve", "--help"])).stdout;
+    let help = answer(Command::new(binary()).args(["serve", "--help"])).stdout;
     let variables = regex::Regex::new(r"SPRAG_[A-Z_]+").unwrap();
     assert!(variables.find_iter(&help).count() > 20);
     for variable in variables.find_iter(&help) {
@@ -110,13 +96,39 @@ fn a_repository_past_the_limit_is_refused_by_name() {
 }
 
 #[test]
-fn removing_the_app_stops_the_work_and_deletes_the_files() {
-    let story = Story::begin(&[]);
-    let (_, hold) = story.open_and_hold();
-    let folder = story.folder.path().join("data/repositories/1");
-    assert!(folder.exists());
-    let removed = json!({"action": "removed", "repositories_removed": [{"id": 1}]});
-    story.hub.deliver(&story.hub.event(story.repo, "installation_repositories", removed));
-    story.until("its folder is gone", || (story.server.is_idle() && !folder.exists()).then_some(()));
-    assert!(!hold.is_waiting());
+fn each_shell_gets_completions() {
+    for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
+        let script = answer(Command::new(binary()).args(["completions", shell]));
+        assert!(
+            script.status == 0 && script.stdout.contains("doctor") && script.stdout.contains("max-data-mb"),
+            "{shell}"
+        );
+    }
+    let complete = r#"source <("$0" completions bash); COMP_WORDS=(sprag wor) COMP_CWORD=1; _sprag sprag wor sprag; echo "${COMPREPLY[@]}""#;
+    assert_eq!(answer(Command::new("bash").args(["-c", complete]).arg(binary())).stdout, "worker\n");
+}
+
+#[test]
+fn json_logs_name_each_delivery() {
+    let story = Story::with_settings(&[NO_GUARD], &[("SPRAG_LOG_FORMAT", "json")]);
+    story.open(RIGHT_TAX);
+    story.settle();
+    let guid =
+        story.hub.world().deliveries.iter().find(|(event, _)| event.name == "pull_request").unwrap().0.guid.clone();
+    let lines: Vec<Value> = story.server.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines.iter().any(|line| line["delivery"] == guid && line["status"] == 202));
+    assert!(lines.iter().any(|line| line["span"]["delivery"] == guid && line["message"] == "done"));
+}
+
+#[test]
+fn a_start_prunes_to_the_limits_and_what_went_is_made_again() {
+    let mut story = Story::with_settings(&[NO_GUARD], &[("SPRAG_MAX_DATA_MB", "0")]);
+    let (pull, folder) = (story.open(RIGHT_TAX), story.folder.path().join("data/repositories/1"));
+    story.settle();
+    story.server.stop(Signal::TERM);
+    assert!(folder.join("cache").exists());
+    story.restart();
+    story.until("the folder is gone", || (!folder.exists()).then_some(()));
+    story.hub.push(pull, &[("README.md", "A shop.\n")]);
+    assert_eq!(story.conclusions(pull), UNGUARDED);
 }

@@ -39,7 +39,7 @@ impl Postgres {
     }
 
     pub fn resume(&self) -> bool {
-        let options = format!("-h 127.0.0.1 -p {} -k '' -F", self.port);
+        let options = format!("-h 127.0.0.1 -p {} -k ''", self.port);
         self.run("pg_ctl", &["start", "-l", "log", "-o", &options])
     }
 

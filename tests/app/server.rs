@@ -1,4 +1,4 @@
-//! One `sprag serve` process, whose GitHub is the stand-in.
+//! One `sprag serve` or `sprag worker` process, whose GitHub is the stand-in.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -26,27 +26,27 @@ pub fn eventually<T>(mut state: impl FnMut() -> Option<T>) -> Option<T> {
 
 pub struct Server {
     pub url: String,
-    process: Child,
+    pub process: Child,
     log: PathBuf,
 }
 
 impl Server {
-    /// `program serve` with its state in `folder`, and nothing of the caller's own settings or proxies.
-    pub fn command(program: &Path, hub: &Hub, folder: &Path) -> Command {
+    /// `program verb` with its state in `folder`, and nothing of the caller's own settings or proxies.
+    pub fn command(program: &Path, verb: &str, hub: &Hub, folder: &Path) -> Command {
         let mut command = Command::new(program);
         let is_foreign =
             |name: &str| name.starts_with("SPRAG_") || name.to_lowercase().ends_with("_proxy") || name == "RUST_LOG";
         for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_foreign)) {
             command.env_remove(name);
         }
-        command.arg("serve").stdin(Stdio::null()).env("SPRAG_DATA_DIR", folder.join("data"));
+        command.arg(verb).stdin(Stdio::null()).env("SPRAG_DATA_DIR", folder.join("data"));
         command.env("SPRAG_GITHUB_API_URL", &hub.url).env("SPRAG_LISTEN", "127.0.0.1:0");
         command.env("SPRAG_APP_ID", hub::APP_ID.to_string()).env("SPRAG_PRIVATE_KEY", hub::private_key());
         command.env("SPRAG_WEBHOOK_SECRET", hub::WEBHOOK_SECRET);
         command
     }
 
-    /// Starts it, and points the stand-in's webhooks at it.
+    /// Starts it, and points the stand-in's webhooks at it if it is a server.
     pub fn start(command: &mut Command, hub: &Hub, folder: &Path) -> Self {
         // Its first look for missed deliveries must wait until they can reach it.
         let mut world = hub.world();
@@ -55,10 +55,12 @@ impl Server {
         let mut server = Self { url: String::new(), process, log };
         let address = || {
             assert!(server.process.try_wait().unwrap().is_none(), "it did not start: {}", server.log());
-            Some(server.log().split_once("listening on ")?.1.split_once('\n')?.0.to_owned())
+            Some(server.log().split_once("listening on ")?.1.split_once(['\n', '"'])?.0.to_owned())
         };
         server.url = eventually(address).expect("it listens");
-        world.webhook_url = Some(format!("{}/webhook", server.url));
+        if command.get_args().next() == Some("serve".as_ref()) {
+            world.webhook_url = Some(format!("{}/webhook", server.url));
+        }
         server
     }
 

@@ -1,10 +1,37 @@
 use std::time::Duration;
 
-use sprag::store::{BlockingStore, Database, Delivery, JobChange, Lane, RepoKey, ReviewRow, Store};
+use jiff::{SignedDuration, Timestamp};
+use secrecy::ExposeSecret;
+use sprag::engine::analyst::register::Entry;
+use sprag::engine::curator::{Pass, Ruling, Word};
+use sprag::engine::model::coverage::CoverageMap;
+use sprag::engine::model::{CommitId, TestId};
+use sprag::engine::runs::history::{RunInfo, Sheet};
+use sprag::store::history::Additions;
+use sprag::store::{BlockingStore, Database, Delivery, JobChange, Lane, OpenProposal, RepoKey, ReviewRow, Store};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
 use crate::queue::job;
 
-crate::on_both_databases!(records_are_written_once_and_forgotten_whole);
+crate::on_both_databases!(records_are_written_once_and_forgotten_whole, the_analyses_records_are_kept_and_forgotten);
+
+/// Past the store, to its tables.
+pub async fn connect(database: &Database) -> AnyConnection {
+    sqlx::any::install_default_drivers();
+    let url = match database {
+        Database::Sqlite(folder) => {
+            std::fs::create_dir_all(folder).unwrap();
+            format!("sqlite://{}?mode=rwc", url::Url::from_file_path(folder.join("sprag.db")).unwrap().path())
+        }
+        Database::Postgres(url) => url.expose_secret().to_owned(),
+    };
+    AnyConnection::connect(&url).await.unwrap()
+}
+
+pub async fn count(database: &Database, table: &str) -> i64 {
+    let select = sqlx::query_scalar(AssertSqlSafe(format!("SELECT COUNT(*) FROM {table}")));
+    select.fetch_one(&mut connect(database).await).await.unwrap()
+}
 
 async fn records_are_written_once_and_forgotten_whole(database: Database) {
     let store = Store::open(database.clone()).await.unwrap();
@@ -74,4 +101,127 @@ async fn forgetting_leaves_other_repositories_alone(store: &Store) {
     assert_eq!(store.fact::<u8>(&removed, "size").await.unwrap(), None);
     assert_eq!(store.open_jobs(Lane::Events).await.unwrap(), 0);
     assert!(store.knows_repository(&kept).await.unwrap());
+}
+
+async fn the_analyses_records_are_kept_and_forgotten(database: Database) {
+    let (store, key) = (Store::open(database.clone()).await.unwrap(), RepoKey::new(1));
+    store.remember_repository(&key, 1).await.unwrap();
+    the_latest_maps_and_each_miss_are_kept(&store, &key).await;
+    a_later_ruling_or_proposal_replaces_the_earlier(&store, &key).await;
+    a_regression_gets_one_number_however_many_register_it(&store, &key).await;
+    history_is_pruned_by_age_and_by_number(&store, &key).await;
+
+    let tables = [
+        "coverage_maps",
+        "selection_trials",
+        "curation_rulings",
+        "curation_proposals",
+        "regressions",
+        "history_sheets",
+        "history_runs",
+    ];
+    for table in tables {
+        assert!(count(&database, table).await > 0, "{table}");
+    }
+    store.forget(1, None).await.unwrap();
+    for table in tables {
+        assert_eq!(count(&database, table).await, 0, "{table}");
+    }
+}
+
+/// Longer than PostgreSQL's indexes allow even when it is compressed, and with what its text cannot hold.
+fn awkward_test() -> TestId {
+    let mut random = fastrand::Rng::with_seed(1);
+    let title: String = std::iter::repeat_with(|| random.alphanumeric()).take(9_000).collect();
+    TestId::new("a.test.js", Vec::new(), format!("it's \0 書 {title}"))
+}
+
+async fn the_latest_maps_and_each_miss_are_kept(store: &Store, key: &RepoKey) {
+    let map = |number| CoverageMap {
+        tests: [(awkward_test(), Default::default())].into(),
+        ..CoverageMap::empty(CommitId([number; 20]))
+    };
+    for number in [1, 2, 3, 4, 5, 1, 6] {
+        store.save_map(key, &map(number)).await.unwrap();
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
+    assert_eq!(store.mapped_commits(key).await.unwrap(), [6, 1, 5, 4, 3].map(|number| CommitId([number; 20])));
+    assert_eq!(store.map(key, CommitId([1; 20])).await.unwrap(), Some(map(1)));
+
+    for was_selected in [false, true] {
+        let trials = [(awkward_test(), was_selected), (TestId::new("b.py", Vec::new(), "test_b"), true)];
+        store.record_selection_trials(key, CommitId([1; 20]), &trials).await.unwrap();
+    }
+    assert_eq!(store.selection_misses(key).await.unwrap(), (2, 1));
+}
+
+async fn a_later_ruling_or_proposal_replaces_the_earlier(store: &Store, key: &RepoKey) {
+    let ruling = |test: &str, word| Ruling { test: test.into(), word, by: "dev".into() };
+    let awkward = awkward_test().to_string();
+    for (test, word) in [(&*awkward, Word::Confirm), ("b.py::test_b", Word::Declined), (&awkward, Word::Keep)] {
+        store.save_ruling(key, &ruling(test, word)).await.unwrap();
+    }
+    assert_eq!(
+        store.rulings(key).await.unwrap(),
+        [ruling(&awkward, Word::Keep), ruling("b.py::test_b", Word::Declined)]
+    );
+
+    let tests = vec![awkward];
+    let proposal = |number, removes| OpenProposal {
+        number,
+        branch: "sprag/a".into(),
+        pass: Pass::Sprint,
+        removes,
+        tests: tests.clone(),
+    };
+    for (number, removes) in [(7, false), (8, false), (7, true)] {
+        store.save_proposal(key, &proposal(number, removes)).await.unwrap();
+    }
+    store.forget_proposal(key, 8).await.unwrap();
+    assert_eq!(store.open_proposals(key).await.unwrap(), [proposal(7, true)]);
+    assert!(!store.is_awaited_work_waiting().await.unwrap());
+}
+
+async fn a_regression_gets_one_number_however_many_register_it(store: &Store, key: &RepoKey) {
+    let entries = [awkward_test().to_string(), "b".into(), awkward_test().to_string()].map(|symptom| {
+        let mut entry = Entry::default();
+        entry.detection.test_name = Some(symptom);
+        entry
+    });
+    let registered = entries.iter().map(|entry| store.register_regression(key, entry, 4));
+    let registered = futures::future::try_join_all(registered).await.unwrap();
+    assert!(registered[0] == registered[2] && registered[0].id != registered[1].id);
+    let changed = Entry { title: "Changed".into(), ..registered[1].clone() };
+    store.save_regression(key, &changed).await.unwrap();
+    let stored = store.regressions(key).await.unwrap();
+    assert!(stored.iter().map(|entry| &entry.id).eq(["REG-005", "REG-006"]) && stored.contains(&changed));
+}
+
+async fn history_is_pruned_by_age_and_by_number(store: &Store, key: &RepoKey) {
+    let today = Timestamp::now();
+    for (days, shards) in [(1, 1), (400, 1), (3, 1), (2, 2)] {
+        let run = RunInfo {
+            key: days.to_string(),
+            commit: CommitId([7; 20]),
+            position: 1,
+            at: today - SignedDuration::from_hours(24 * days),
+            branch: "main".into(),
+            job: String::new(),
+            is_fork: false,
+            is_merge: false,
+        };
+        let added = Additions {
+            sources: vec!["report".into()],
+            sheets: vec![Sheet::empty(&run, "junit"); shards],
+            ..Default::default()
+        };
+        store.add_history(key, &run.key, "suite", |_, _| added).await.unwrap();
+    }
+    for (most, left) in [(100, &["1", "3", "2", "2"][..]), (2, &["1", "2", "2"]), (1, &["1"])] {
+        store.prune_history(Duration::from_hours(365 * 24), most).await.unwrap();
+        let sheets = store.history_sheets(key).await.unwrap();
+        assert_eq!(sheets.iter().map(|sheet| &sheet.run.key).collect::<Vec<_>>(), left);
+    }
+    assert!(store.history_sources(key, "2").await.unwrap().is_empty());
+    assert_eq!(store.history_sources(key, "1").await.unwrap(), ["report"]);
 }

@@ -11,11 +11,13 @@ use tempfile::TempDir;
 use crate::hub::{Files, Hub, Pull};
 use crate::sample::{PRICES, SHOP, WRONG_TAX, tax};
 use crate::server::{Server, eventually};
-use crate::support::{tools_dir, tools_path};
+use crate::support::{binary, tools_dir, tools_path};
 
 pub const SETTINGS: &str = ".github/sprag.yml";
 /// For stories that need no test run.
 pub const NO_GUARD: (&str, &str) = (SETTINGS, "stages: [scan, scope]\n");
+pub const UNGUARDED: [&str; 3] = ["skipped", "success", "success"];
+pub const SHORT_LEASE: (&str, &str) = ("SPRAG_LEASE_SECONDS", "5");
 pub const RIGHT_TAX: &str = "net * 120 // 100";
 pub const GREEN: [&str; 3] = ["success"; 3];
 pub const CAUGHT: [&str; 3] = ["failure", "success", "success"];
@@ -35,10 +37,17 @@ impl Story {
     }
 
     pub fn with_settings(changes: Files, variables: &[(&str, &str)]) -> Self {
+        Self::with_command(changes, |hub, folder| {
+            let mut command = command(hub, folder);
+            command.envs(variables.iter().copied());
+            command
+        })
+    }
+
+    pub fn with_command(changes: Files, make: impl FnOnce(&Hub, &Path) -> Command) -> Self {
         let (hub, folder) = (Hub::start(), TempDir::new().unwrap());
         let repo = hub.create_repo("shop", &[SHOP, changes].concat());
-        let mut command = command(&hub, folder.path());
-        command.envs(variables.iter().copied());
+        let mut command = make(&hub, folder.path());
         Self { server: Server::start(&mut command, &hub, folder.path()), hub, repo, folder, command }
     }
 
@@ -146,10 +155,20 @@ impl Story {
 }
 
 pub fn command(hub: &Hub, folder: &Path) -> Command {
+    command_of(&binary(), "serve", hub, folder)
+}
+
+pub fn command_of(program: &Path, verb: &str, hub: &Hub, folder: &Path) -> Command {
     std::fs::create_dir_all(folder.join("mount")).unwrap();
-    let mut command = Server::command(env!("CARGO_BIN_EXE_sprag").as_ref(), hub, folder);
+    let mut command = Server::command(program, verb, hub, folder);
+    command.current_dir(folder);
     let mounts = std::env::join_paths([tools_dir(), folder.join("mount")]).unwrap();
     command.env("PATH", tools_path()).env("SPRAG_SANDBOX_MOUNTS", mounts).env("SPRAG_MAX_WRITES_PER_MINUTE", "6000");
+    command
+}
+
+pub fn without_app(mut command: Command) -> Command {
+    command.env_remove("SPRAG_APP_ID").env_remove("SPRAG_PRIVATE_KEY").env("SPRAG_WEBHOOK_SECRET", "");
     command
 }
 

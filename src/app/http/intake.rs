@@ -17,7 +17,12 @@ impl Intake {
             let mut batch = Vec::new();
             while receiver.recv_many(&mut batch, LARGEST_BATCH).await > 0 {
                 let (deliveries, senders): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
-                match store.record_deliveries(&deliveries).await {
+                let mut stored = store.record_deliveries(&deliveries).await;
+                if stored.is_err() {
+                    // A deadlock, or a connection that has just broken, is over by now.
+                    stored = store.record_deliveries(&deliveries).await;
+                }
+                match stored {
                     Ok(are_new) => {
                         senders.into_iter().zip(are_new).for_each(|(sender, is_new)| _ = sender.send(is_new))
                     }

@@ -2,46 +2,94 @@
 
 mod intake;
 mod page;
+mod setup;
 mod signature;
+mod status;
 mod webhook;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::extract::{RawQuery, State};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
+use tokio::sync::{Notify, SetOnce};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use url::Url;
 
+use self::page::Page;
+pub use self::setup::Setup;
 pub use self::webhook::Webhook;
+use super::Role;
 use super::metrics::Metrics;
 use crate::store::Store;
 
 pub struct Site {
     pub store: Store,
     pub metrics: Arc<Metrics>,
-    /// GitHub's web address.
-    pub github: Url,
-    /// `None` until an App is registered.
-    pub webhook: Option<Webhook>,
-    pub can_execute: bool,
+    /// Only a server that started without an App has one.
+    pub setup: Option<Setup>,
+    /// Set once there is an App, which closes the set-up page.
+    pub working: SetOnce<Working>,
+    /// Tells that a delivery could not be stored.
+    pub turned_away: Notify,
+    started: Instant,
+    /// When the database was last tried, and whether it took the write.
+    last_ping: tokio::sync::Mutex<Option<(Instant, bool)>>,
+}
+
+pub struct Working {
+    pub webhook: Webhook,
+    pub lacks_sandbox: bool,
+}
+
+impl Site {
+    pub fn new(store: Store, setup: Option<Setup>) -> Self {
+        let (metrics, started) = (Arc::new(Metrics::new()), Instant::now());
+        Self {
+            store,
+            metrics,
+            setup,
+            working: SetOnce::new(),
+            turned_away: Notify::new(),
+            started,
+            last_ping: None.into(),
+        }
+    }
+
+    /// Anyone may ask, so those who ask at one time share one write.
+    async fn is_ready(&self) -> bool {
+        let asked = Instant::now();
+        let mut last = self.last_ping.lock().await;
+        if let Some((_, is_ready)) = last.filter(|(ended, _)| *ended > asked) {
+            return is_ready;
+        }
+        let is_ready = matches!(timeout(Duration::from_secs(3), self.store.ping()).await, Ok(Ok(())));
+        *last = Some((Instant::now(), is_ready));
+        is_ready
+    }
+
+    fn open_setup(&self) -> Option<&Setup> {
+        self.setup.as_ref().filter(|_| !self.working.initialized())
+    }
 }
 
 /// Serves until `shutdown`, and for at most `drain` more to answer the requests that have begun.
-pub async fn serve(listener: TcpListener, site: Site, shutdown: &CancellationToken, drain: Duration) {
-    let routes = Router::new()
-        .route("/", get(page::show))
-        .route("/webhook", post(webhook::receive))
-        .route("/healthz", get("ok\n"))
-        .route("/readyz", get(readiness))
-        .route("/metrics", get(metrics))
-        .with_state(Arc::new(site));
+pub async fn serve(listener: TcpListener, role: Role, site: Arc<Site>, shutdown: &CancellationToken, drain: Duration) {
+    let mut routes =
+        Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics));
+    if role == Role::Server {
+        routes = routes
+            .route("/", get(front_page))
+            .route("/webhook", post(webhook::receive))
+            .route("/setup", post(setup::confirm))
+            .route("/created", get(setup::finish));
+    }
+    let routes = routes.with_state(site);
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     tokio::select! {
         _ = axum::serve(listener, routes).with_graceful_shutdown(shutdown.clone().cancelled_owned()) => {}
@@ -49,10 +97,18 @@ pub async fn serve(listener: TcpListener, site: Site, shutdown: &CancellationTok
     }
 }
 
+async fn front_page(State(site): State<Arc<Site>>, headers: HeaderMap, RawQuery(query): RawQuery) -> Page {
+    match site.open_setup() {
+        Some(setup) => setup.begin(&headers, query.as_deref().unwrap_or_default()),
+        None => status::show(&site).await,
+    }
+}
+
 async fn readiness(State(site): State<Arc<Site>>) -> impl IntoResponse {
-    match timeout(Duration::from_secs(5), site.store.ping()).await {
-        Ok(Ok(())) => (StatusCode::OK, "ready\n"),
-        _ => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+    if site.is_ready().await {
+        (StatusCode::OK, "ready\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "the database takes no writes\n")
     }
 }
 

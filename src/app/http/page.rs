@@ -1,49 +1,82 @@
-//! `GET /`: that Sprag runs, or how to register its App.
+//! Pages of HTML. They run no script and load nothing.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
 
-use axum::extract::State;
-use axum::response::Html;
-use serde::Deserialize;
-use url::Url;
+/// HTML in which all text from outside has been escaped.
+#[derive(Default)]
+pub struct Markup(String);
 
-use super::Site;
-
-#[derive(Deserialize)]
-struct Manifest {
-    name: String,
-    description: String,
-    public: bool,
-    default_permissions: BTreeMap<String, String>,
-    default_events: Vec<String>,
+impl Markup {
+    /// Puts each value in the place of its `{{name}}`.
+    pub fn fill(template: &'static str, values: &[(&str, Markup)]) -> Self {
+        let mut parts = template.split("{{");
+        let mut filled = parts.next().unwrap_or_default().to_owned();
+        for (name, rest) in parts.filter_map(|part| part.split_once("}}")) {
+            let (_, value) = values.iter().find(|(known, _)| *known == name).expect("each place has a value");
+            filled.extend([&value.0, rest]);
+        }
+        Self(filled)
+    }
 }
 
-pub async fn show(State(site): State<Arc<Site>>) -> Html<String> {
-    let content = match (&site.webhook, site.can_execute) {
-        (None, _) => {
-            include_str!("register.html").replace("{form}", &form(&site.github).as_str().replace('&', "&amp;"))
-        }
-        (Some(_), true) => "<p>Sprag is running.</p>".into(),
-        (Some(_), false) => {
-            "<p>Sprag is running, but its sandbox does not work, so it runs no tests. The log says why.</p>".into()
-        }
-    };
-    Html(include_str!("page.html").replace("{version}", env!("CARGO_PKG_VERSION")).replace("{content}", &content))
+pub fn text(text: impl ToString) -> Markup {
+    let escapes = [('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;"), ('"', "&quot;"), ('\'', "&#39;")];
+    Markup(escapes.into_iter().fold(text.to_string(), |text, (sign, escape)| text.replace(sign, escape)))
 }
 
-/// GitHub's form for a new App, filled in from the manifest.
-fn form(github: &Url) -> Url {
-    let manifest: Manifest =
-        serde_saphyr::from_str(include_str!("../../../app-manifest.yml")).expect("the manifest is valid");
-    let mut form = github.clone();
-    form.set_path("settings/apps/new");
-    form.query_pairs_mut()
-        .append_pair("name", &manifest.name)
-        .append_pair("description", &manifest.description)
-        .append_pair("public", &manifest.public.to_string())
-        .append_pair("webhook_active", "true")
-        .extend_pairs(&manifest.default_permissions)
-        .extend_pairs(manifest.default_events.iter().map(|event| ("events[]", event)));
-    form
+pub fn problem(message: impl ToString) -> Markup {
+    Markup::fill(r#"<p class="notice bad" role="alert">{{message}}</p>"#, &[("message", text(message))])
+}
+
+pub struct Page {
+    status: StatusCode,
+    title: &'static str,
+    content: Markup,
+}
+
+impl Page {
+    pub fn new(title: &'static str, content: Markup) -> Self {
+        Self { status: StatusCode::OK, title, content }
+    }
+
+    pub fn with_status(self, status: StatusCode) -> Self {
+        Self { status, ..self }
+    }
+}
+
+impl IntoResponse for Page {
+    fn into_response(self) -> Response {
+        let headers = [
+            // No `form-action`: browsers apply it to redirects too, and GitHub may send on to any sign-in service.
+            (
+                header::CONTENT_SECURITY_POLICY,
+                "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",
+            ),
+            // The set-up page's address holds its token.
+            (header::REFERRER_POLICY, "strict-origin-when-cross-origin"),
+            (header::CACHE_CONTROL, "no-store"),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ];
+        let values =
+            [("title", text(self.title)), ("content", self.content), ("version", text(env!("CARGO_PKG_VERSION")))];
+        (self.status, headers, Html(Markup::fill(include_str!("page.html"), &values).0)).into_response()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn text_opens_no_tag_and_fills_no_other_place(value in r#"(\{\{b\}\}|[<>"'&a]){0,8}"#) {
+            let Markup(filled) = Markup::fill("{{a}}|{{b}}", &[("a", text(&value)), ("b", text("B"))]);
+            prop_assert!(!filled.contains(['<', '>', '"', '\'']));
+            prop_assert_eq!(filled.find('B'), Some(filled.len() - 1));
+        }
+    }
 }

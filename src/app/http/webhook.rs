@@ -5,11 +5,13 @@ use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use http_body_util::LengthLimitError;
 use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 use super::intake::Intake;
 use super::{Site, signature};
@@ -20,10 +22,15 @@ use crate::store::{Delivery, NewJob, Store};
 const LONGEST_UPLOAD: Duration = Duration::from_secs(60);
 /// Hashing and parsing more than this would hold up other requests.
 const LARGE_BODY: usize = 1 << 20;
+/// A body is held whole before its signature can be checked, so strangers must not send many large ones at once.
+const LARGE_BODIES_AT_ONCE: usize = 8;
+/// GitHub waits ten seconds for the answer.
+const LONGEST_WRITE: Duration = Duration::from_secs(8);
 
 pub struct Webhook {
     secret: SecretString,
     largest_mb: usize,
+    large_bodies: Semaphore,
     intake: Intake,
 }
 
@@ -53,7 +60,7 @@ impl Outcome {
                 let remedy = format!("the body is over {limit} MB. SPRAG_MAX_WEBHOOK_MB raises the limit");
                 (StatusCode::PAYLOAD_TOO_LARGE, "too_large", remedy.into())
             }
-            Self::NotStored => (StatusCode::SERVICE_UNAVAILABLE, "not_stored", "the database does not answer".into()),
+            Self::NotStored => (StatusCode::SERVICE_UNAVAILABLE, "not_stored", "the database takes no writes".into()),
             Self::NotRegistered => {
                 (StatusCode::SERVICE_UNAVAILABLE, "not_registered", "no App is registered yet. See GET /".into())
             }
@@ -62,10 +69,13 @@ impl Outcome {
 }
 
 pub async fn receive(State(site): State<Arc<Site>>, headers: HeaderMap, body: Body) -> (StatusCode, String) {
-    let outcome = match &site.webhook {
-        Some(webhook) => webhook.take(&headers, body).await,
+    let outcome = match site.working.get() {
+        Some(working) => working.webhook.take(&headers, body).await,
         None => Outcome::NotRegistered,
     };
+    if matches!(outcome, Outcome::NotStored) {
+        site.turned_away.notify_one();
+    }
     let (status, label, text) = outcome.describe();
     site.metrics.count_delivery(label);
     let (delivery, event) = (word(&headers, "x-github-delivery"), word(&headers, "x-github-event"));
@@ -81,11 +91,14 @@ fn word<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 
 impl Webhook {
     pub fn new(secret: SecretString, largest_mb: NonZeroU32, store: &Store) -> Self {
-        Self { secret, largest_mb: largest_mb.get() as usize, intake: Intake::start(store.clone()) }
+        let large_bodies = Semaphore::new(LARGE_BODIES_AT_ONCE);
+        Self { secret, largest_mb: largest_mb.get() as usize, large_bodies, intake: Intake::start(store.clone()) }
     }
 
     async fn take(&self, headers: &HeaderMap, body: Body) -> Outcome {
-        let body = match tokio::time::timeout(LONGEST_UPLOAD, axum::body::to_bytes(body, self.largest_mb << 20)).await {
+        let may_be_large = body.size_hint().upper().is_none_or(|bytes| bytes > LARGE_BODY as u64);
+        let _turn = if may_be_large { self.large_bodies.acquire().await.ok() } else { None };
+        let body = match timeout(LONGEST_UPLOAD, axum::body::to_bytes(body, self.largest_mb << 20)).await {
             Ok(Ok(body)) => body,
             Ok(Err(error)) if std::error::Error::source(&error).is_some_and(|cause| cause.is::<LengthLimitError>()) => {
                 return Outcome::TooLarge(self.largest_mb);
@@ -95,11 +108,13 @@ impl Webhook {
         let read = || self.read(headers, &body);
         let job = if body.len() > LARGE_BODY { tokio::task::block_in_place(read) } else { read() };
         match job {
-            Ok(job) => match self.intake.store(Delivery { id: job.delivery.clone(), job }).await {
-                Some(true) => Outcome::Stored,
-                Some(false) => Outcome::Repeated,
-                None => Outcome::NotStored,
-            },
+            Ok(job) => {
+                match timeout(LONGEST_WRITE, self.intake.store(Delivery { id: job.delivery.clone(), job })).await {
+                    Ok(Some(true)) => Outcome::Stored,
+                    Ok(Some(false)) => Outcome::Repeated,
+                    Ok(None) | Err(_) => Outcome::NotStored,
+                }
+            }
             Err(outcome) => outcome,
         }
     }

@@ -5,6 +5,9 @@ use crate::github::{FetchError, GitHubError};
 use crate::store::StoreError;
 use crate::workflow::WorkflowError;
 
+/// `Resume` ends the wait at once. This is for when its webhook is lost.
+const WHILE_SUSPENDED: Duration = Duration::from_mins(30);
+
 /// Why a job did not end, by what is to be done about it. A cause may be shown on a pull request.
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
@@ -29,6 +32,7 @@ impl From<GitHubError> for JobError {
     fn from(error: GitHubError) -> Self {
         match error {
             GitHubError::RateLimited(wait) => Self::Wait(wait),
+            GitHubError::Suspended => Self::Wait(WHILE_SUSPENDED),
             GitHubError::Unavailable { .. } | GitHubError::NoToken(_) => Self::Transient(error.to_string()),
             _ => Self::Permanent(error.to_string()),
         }

@@ -17,6 +17,7 @@ mod readiness;
 mod refresh;
 mod release;
 mod rerun;
+mod resume;
 mod run;
 mod watch;
 
@@ -37,6 +38,7 @@ pub use self::range_scope::RangeScope;
 pub use self::refresh::Refresh;
 pub use self::release::Release;
 pub use self::rerun::Rerun;
+pub use self::resume::Resume;
 pub use self::run::Run;
 use super::key_of;
 use super::worker::Kind;
@@ -61,6 +63,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Refresh>(),
     Kind::of::<Release>(),
     Kind::of::<Rerun>(),
+    Kind::of::<Resume>(),
     Kind::of::<RunFinished>(),
     Kind::of::<ci::WatchCi>(),
     Kind::of::<Risk>(),

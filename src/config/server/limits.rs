@@ -46,6 +46,18 @@ pub struct Limits {
     /// The pace of writing to GitHub for one installation, after a first twenty
     #[arg(long, value_name = "N", env = "SPRAG_MAX_WRITES_PER_MINUTE", default_value = "60")]
     pub max_writes_per_minute: NonZeroU32,
+    /// The most cached facts and results of one repository
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_CACHE_MB", default_value = "1024")]
+    pub max_cache_mb: u32,
+    /// The most for the copies, caches and installs of all repositories on this machine
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_DATA_MB", default_value = "51200")]
+    pub max_data_mb: u32,
+    /// How long test results are kept
+    #[arg(long, value_name = "DAYS", env = "SPRAG_MAX_HISTORY_DAYS", default_value = "730")]
+    pub max_history_days: NonZeroU32,
+    /// The most runs of one repository in its history; each job of a matrix is one
+    #[arg(long, value_name = "N", env = "SPRAG_MAX_HISTORY_RUNS", default_value = "50000")]
+    pub max_history_runs: NonZeroU32,
 }
 
 impl Limits {

@@ -4,6 +4,7 @@ mod credentials;
 mod file;
 mod grants;
 mod limits;
+mod stored;
 
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
@@ -12,10 +13,12 @@ use std::path::PathBuf;
 use secrecy::SecretString;
 use url::{Host, Url};
 
-pub use self::credentials::{CredentialSettings, Credentials};
+use self::credentials::CredentialSettings;
+pub use self::credentials::Credentials;
 pub use self::file::WithFile;
 pub use self::grants::{Grants, RegistryGrant};
 pub use self::limits::Limits;
+pub use self::stored::StoredApp;
 
 /// A mistake in the settings. The text gives the cause and the remedy, and never a secret.
 #[derive(Debug, thiserror::Error)]
@@ -30,9 +33,12 @@ pub enum LogFormat {
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ServerSettings {
-    /// The address to listen on
-    #[arg(long, value_name = "ADDRESS", env = "SPRAG_LISTEN", default_value = "127.0.0.1:3000", value_parser = address)]
-    pub listen: SocketAddr,
+    /// The address to listen on [default: 127.0.0.1:3000; a worker listens only if it is given one]
+    #[arg(long, value_name = "ADDRESS", env = "SPRAG_LISTEN", value_parser = address)]
+    pub listen: Option<SocketAddr>,
+    /// Let `serve` only store webhooks, and leave all jobs to `sprag worker` processes
+    #[arg(long, env = "SPRAG_RECEIVE_ONLY", value_parser = clap::builder::FalseyValueParser::new())]
+    pub receive_only: bool,
     /// GitHub's API; for Enterprise Server, https://HOST/api/v3
     #[arg(long, value_name = "URL", env = "SPRAG_GITHUB_API_URL", default_value = "https://api.github.com")]
     #[arg(value_parser = api_url)]
@@ -63,7 +69,7 @@ pub struct ServerSettings {
     #[arg(long, value_name = "FORMAT", env = "SPRAG_LOG_FORMAT", default_value = "text")]
     pub log_format: LogFormat,
     #[command(flatten)]
-    pub credentials: CredentialSettings,
+    credentials: CredentialSettings,
     #[command(flatten)]
     pub limits: Limits,
 }
@@ -73,6 +79,18 @@ impl ServerSettings {
         let folder = self.data_dir.clone().or_else(|| Some(dirs::data_dir()?.join("sprag")));
         let folder = folder.and_then(|folder| std::path::absolute(folder).ok());
         folder.ok_or_else(|| ServerSettingsError("there is no data folder. Set SPRAG_DATA_DIR".into()))
+    }
+
+    /// Those that the settings give, or else those that the set-up page stored. `None` if there is no App yet.
+    pub fn credentials(&self) -> Result<Option<Credentials>, ServerSettingsError> {
+        match self.credentials.load()? {
+            None => self.stored_app()?.read(),
+            given => Ok(given),
+        }
+    }
+
+    pub fn stored_app(&self) -> Result<StoredApp, ServerSettingsError> {
+        Ok(StoredApp::new(&self.data_dir()?, self.github_api_url.clone()))
     }
 
     /// PostgreSQL's address, or `None` for SQLite.
@@ -125,15 +143,18 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 fn api_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text.trim()).map_err(|cause| format!("{cause}; it looks like https://HOST/api/v3"))?;
-    let is_loopback = match url.host() {
+    match url.scheme() {
+        "https" => Ok(url),
+        "http" if is_loopback(&url) => Ok(url),
+        _ => Err("tokens are sent there, so it must start with https://".into()),
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         Some(Host::Domain(name)) => name == "localhost",
         None => false,
-    };
-    match url.scheme() {
-        "https" => Ok(url),
-        "http" if is_loopback => Ok(url),
-        _ => Err("tokens are sent there, so it must start with https://".into()),
     }
 }

@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::MOST_BYTES;
 use crate::sandbox::folder::{Folder, remove_tree, walk};
 
 /// Scripts and settings that name their own folder are smaller than this.
@@ -54,7 +53,13 @@ pub struct Manifest {
 
 impl Manifest {
     /// Copies the paths to `master`. Also returns the stamps of the originals.
-    pub fn record(top: &Folder, paths: &[PathBuf], master: &Path, moves: bool) -> io::Result<(Self, Vec<Stamp>)> {
+    pub fn record(
+        top: &Folder,
+        paths: &[PathBuf],
+        master: &Path,
+        moves: bool,
+        most_bytes: u64,
+    ) -> io::Result<(Self, Vec<Stamp>)> {
         let mut roots: Vec<PathBuf> = paths.iter().filter(|path| top.contains(path)).cloned().collect();
         roots.sort();
         roots.dedup_by(|inner, outer| inner.starts_with(outer));
@@ -67,7 +72,7 @@ impl Manifest {
                 let is_ordinary = found.is_dir() || found.is_file() || found.is_symlink();
                 // Sparse files and hard links take no room until they are copied.
                 bytes = bytes.saturating_add(found.len());
-                if bytes > MOST_BYTES {
+                if bytes > most_bytes {
                     outcome = Err(io::Error::other("the install is larger than the whole cache"));
                 }
                 if outcome.is_ok() && is_ordinary {

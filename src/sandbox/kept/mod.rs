@@ -16,7 +16,7 @@ use self::manifest::{Manifest, Stamp};
 use super::folder::{Folder, remove_tree};
 use super::host::children;
 use super::scratch::Scratch;
-use super::{Job, Mode};
+use super::{Job, Mode, Settings};
 use crate::engine::model::CacheKey;
 
 /// One for each side of a change.
@@ -24,21 +24,21 @@ const MOST_SPARES: usize = 2;
 const BASE: &str = "base";
 const BASE_LIFETIME: Duration = Duration::from_hours(14 * 24);
 const CHANGE_LIFETIME: Duration = Duration::from_hours(2 * 24);
-/// Of the master copies of one repository.
-const MOST_BYTES: u64 = 10 << 30;
 
 pub struct Store {
     folder: PathBuf,
     mode: Mode,
+    /// Of the master copies.
+    most_bytes: u64,
     /// Holds the folder when nothing may outlive the job.
     _scratch: Option<Scratch>,
 }
 
 impl Store {
-    pub fn new(job: &Job, mode: Mode) -> Option<Self> {
+    pub fn new(job: &Job, settings: &Settings) -> Option<Self> {
         let scratch = (!job.uses_cache).then(|| Scratch::new(&job.state_dir.join("scratch"))).transpose().ok()?;
         let folder = scratch.as_ref().map_or(job.state_dir.as_path(), Scratch::path).join("installs");
-        Some(Self { folder, mode, _scratch: scratch })
+        Some(Self { folder, mode: settings.mode, most_bytes: settings.limits.installs, _scratch: scratch })
     }
 
     fn entry(&self, change: Option<&str>, key: &CacheKey) -> PathBuf {
@@ -50,7 +50,8 @@ impl Store {
     pub fn keep(&self, key: &CacheKey, change: Option<&str>, top: &Folder, paths: &[PathBuf]) -> io::Result<Loan> {
         let (staging, entry) = (Scratch::new(&self.folder)?, self.entry(change, key));
         let new = staging.path().join("new");
-        let (manifest, stamps) = Manifest::record(top, paths, &new.join("files"), self.mode == Mode::None)?;
+        let (manifest, stamps) =
+            Manifest::record(top, paths, &new.join("files"), self.mode == Mode::None, self.most_bytes)?;
         fs::create_dir_all(new.join("spares"))?;
         fs::write(new.join("size"), manifest.size().to_string())?;
         write_checked(&new.join("manifest"), &manifest)?;
@@ -100,7 +101,7 @@ impl Store {
         let mut total = 0;
         for (number, (is_of_change, age, size, entry)) in entries.into_iter().enumerate() {
             total += size;
-            if total > MOST_BYTES || age > if is_of_change { CHANGE_LIFETIME } else { BASE_LIFETIME } {
+            if total > self.most_bytes || age > if is_of_change { CHANGE_LIFETIME } else { BASE_LIFETIME } {
                 let _ = fs::rename(entry, bin.join(number.to_string()));
             }
         }

@@ -21,23 +21,40 @@ pub struct OpenProposal {
     pub tests: Vec<String>,
 }
 
+/// PostgreSQL indexes no key of more than 2,704 bytes, and stores no NUL.
+fn columns_of(test: &str) -> (String, String) {
+    if test.len() <= 2_000 && !test.contains('\0') {
+        return (test.to_owned(), String::new());
+    }
+    (format!("{:032x}", xxhash_rust::xxh3::xxh3_128(test.as_bytes())), serde_json::Value::from(test).to_string())
+}
+
 impl Store {
     pub async fn rulings(&self, repository: &RepoKey) -> Result<Vec<Ruling>, StoreError> {
         let select =
-            sqlx::query_as("SELECT test, word, said_by FROM curation_rulings WHERE repository = $1 ORDER BY test");
-        let rows: Vec<(String, String, String)> = select.bind(repository.as_str()).fetch_all(&self.pool).await?;
+            sqlx::query_as("SELECT test, full_test, word, said_by FROM curation_rulings WHERE repository = $1");
+        let rows: Vec<(String, String, String, String)> =
+            select.bind(repository.as_str()).fetch_all(&self.pool).await?;
         // A word that this version does not know is taken for the safe one.
         let word = |name: &str| WORDS.iter().find(|(_, known)| *known == name).map_or(Word::Keep, |(word, _)| *word);
-        Ok(rows.into_iter().map(|(test, name, by)| Ruling { test, word: word(&name), by }).collect())
+        let ruling = |(key, full, name, by): (String, String, String, String)| Ruling {
+            test: serde_json::from_str(&full).unwrap_or(key),
+            word: word(&name),
+            by,
+        };
+        let mut rulings: Vec<Ruling> = rows.into_iter().map(ruling).collect();
+        rulings.sort_by(|a, b| a.test.cmp(&b.test));
+        Ok(rulings)
     }
 
     pub async fn save_ruling(&self, repository: &RepoKey, ruling: &Ruling) -> Result<(), StoreError> {
         let word = WORDS.iter().find(|(word, _)| *word == ruling.word).map_or("", |(_, name)| name);
         let write = sqlx::query(
-            "INSERT INTO curation_rulings (repository, test, word, said_by) VALUES ($1, $2, $3, $4)
+            "INSERT INTO curation_rulings (repository, test, word, said_by, full_test) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (repository, test) DO UPDATE SET word = $3, said_by = $4",
         );
-        write.bind(repository.as_str()).bind(&ruling.test).bind(word).bind(&ruling.by).execute(&self.pool).await?;
+        let (key, full) = columns_of(&ruling.test);
+        write.bind(repository.as_str()).bind(key).bind(word).bind(&ruling.by).bind(full).execute(&self.pool).await?;
         Ok(())
     }
 

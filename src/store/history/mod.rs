@@ -1,5 +1,6 @@
 //! Test history. `engine::runs::history` gives its meaning.
 
+mod prune;
 mod read;
 mod write;
 

@@ -11,7 +11,10 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (4, "maps", include_str!("0004_maps.sql")),
     (5, "curation", include_str!("0005_curation.sql")),
     (6, "register", include_str!("0006_register.sql")),
+    (7, "operations", include_str!("0007_operations.sql")),
 ];
+
+pub(super) const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;
 
 pub(super) fn migrator() -> Migrator {
     let migration = |&(version, name, sql): &(i64, &'static str, &'static str)| {

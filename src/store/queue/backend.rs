@@ -1,6 +1,7 @@
 //! apalis on either database, with the settings that make it safe for long jobs.
 
 use std::collections::HashSet;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,9 +17,11 @@ use sqlx::{Executor, PgPool, SqlitePool};
 
 use super::HEARTBEAT;
 use super::worker::Workers;
-use crate::store::database::PATIENCE;
+use crate::store::database::{PATIENCE, is_damage};
 use crate::store::jobs::unique_id;
 use crate::store::{Database, Lane, StoreError};
+
+const FILE: &str = "queue.db";
 
 pub(super) struct Ticket {
     pub id: String,
@@ -54,17 +57,19 @@ macro_rules! with_storage {
 
 impl Backend {
     pub(super) async fn open(database: &Database) -> Result<Self, StoreError> {
+        let _alone = database.lock_for_migrating().await?;
         match database {
-            // A file of its own, since apalis keeps its migrations under the same name as ours. Its `setup` is not
-            // used, because that turns syncing off, and a power cut could then corrupt the file.
-            Database::Sqlite(folder) => {
-                let file = SqliteConnectOptions::new().filename(folder.join("queue.db")).create_if_missing(true);
-                let file = file.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Normal);
-                let pool = SqlitePoolOptions::new().max_connections(1).connect_with(file.busy_timeout(PATIENCE));
-                let pool = pool.await.map_err(StoreError::Open)?;
-                SqliteStorage::migrations().run(&pool).await?;
-                Ok(Self::Sqlite(pool))
-            }
+            Database::Sqlite(folder) => match Self::open_file(folder).await {
+                // It holds only tickets, and the sweep replaces those that are lost.
+                Err(StoreError::Open(error)) if is_damage(&error) => {
+                    tracing::warn!(%error, "the queue's file is damaged, and is made afresh");
+                    for ending in ["", "-wal", "-shm"] {
+                        let _ = std::fs::remove_file(folder.join(format!("{FILE}{ending}")));
+                    }
+                    Self::open_file(folder).await
+                }
+                opened => opened,
+            },
             Database::Postgres(url) => {
                 let pool = PgPoolOptions::new().max_connections(4).connect(url.expose_secret());
                 let pool = pool.await.map_err(StoreError::Open)?;
@@ -72,6 +77,17 @@ impl Backend {
                 Ok(Self::Postgres(pool))
             }
         }
+    }
+
+    /// A file of its own, since apalis keeps its migrations under the same name as ours. Its `setup` is not used,
+    /// because that turns syncing off, and a power cut could then corrupt the file.
+    async fn open_file(folder: &Path) -> Result<Self, StoreError> {
+        let file = SqliteConnectOptions::new().filename(folder.join(FILE)).create_if_missing(true);
+        let file = file.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Normal);
+        let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false);
+        let pool = pool.connect_with(file.busy_timeout(PATIENCE)).await.map_err(StoreError::Open)?;
+        SqliteStorage::migrations().run(&pool).await?;
+        Ok(Self::Sqlite(pool))
     }
 
     /// No id is ever pushed twice, which one database would ignore and the other refuse.
@@ -97,19 +113,23 @@ impl Backend {
         })
     }
 
-    /// The tickets that apalis has yet to deliver, or will deliver again if their worker dies.
-    pub(super) async fn live_tickets(&self) -> Result<HashSet<String>, StoreError> {
-        let tickets: Vec<String> = match self {
+    /// Those of these tickets that apalis has yet to deliver, or will deliver again if their worker dies.
+    pub(super) async fn live_among(&self, lane: Lane, tickets: &[String]) -> Result<HashSet<String>, StoreError> {
+        // The plus keeps SQLite from choosing the index of statuses, which lists every waiting ticket.
+        const SQLITE: &str = "SELECT idempotency_key FROM Jobs WHERE +status IN ('Pending', 'Queued', 'Running')
+            AND job_type = $1 AND idempotency_key IN (SELECT value FROM json_each($2))";
+        const POSTGRES: &str =
+            "SELECT idempotency_key FROM apalis.jobs WHERE status IN ('Pending', 'Queued', 'Running')
+            AND job_type = $1 AND idempotency_key = ANY($2)";
+        let live: Vec<String> = match self {
             Self::Sqlite(pool) => {
-                let select = "SELECT idempotency_key FROM Jobs WHERE status IN ('Pending', 'Queued', 'Running')";
-                sqlx::query_scalar(select).fetch_all(pool).await?
+                sqlx::query_scalar(SQLITE).bind(lane.name()).bind(sqlx::types::Json(tickets)).fetch_all(pool).await?
             }
             Self::Postgres(pool) => {
-                let select = "SELECT idempotency_key FROM apalis.jobs WHERE status IN ('Pending', 'Queued', 'Running')";
-                sqlx::query_scalar(select).fetch_all(pool).await?
+                sqlx::query_scalar(POSTGRES).bind(lane.name()).bind(tickets).fetch_all(pool).await?
             }
         };
-        Ok(tickets.into_iter().collect())
+        Ok(live.into_iter().collect())
     }
 
     /// Deletes used tickets, and workers that are long gone.

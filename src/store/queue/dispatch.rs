@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sqlx::AnyConnection;
 
@@ -10,9 +10,11 @@ use super::backend::Ticket;
 use super::{HEARTBEAT, Queue};
 use crate::store::database::{millis, now};
 use crate::store::jobs::unique_id;
-use crate::store::{Lane, StoreError};
+use crate::store::{Lane, StoreError, Urgency};
 
 const BATCH: i64 = 200;
+/// In a flood the database goes to storing deliveries, which GitHub waits for. Jobs are done more slowly than this.
+const PAUSE_A_JOB: Duration = Duration::from_micros(500);
 const LAST_TURN: i64 = (1 << 29) - 1;
 
 impl Queue {
@@ -27,7 +29,7 @@ impl Queue {
             }
             match self.dispatch(&wake).await {
                 Ok(0) => drop(tokio::time::timeout(HEARTBEAT, self.store.job_due.notified()).await),
-                Ok(_) => {}
+                Ok(count) => tokio::time::sleep(PAUSE_A_JOB * count as u32).await,
                 Err(error) => {
                     tracing::warn!(%error, "could not dispatch jobs");
                     tokio::time::sleep(HEARTBEAT).await;
@@ -78,18 +80,35 @@ impl Queue {
         Ok(found)
     }
 
-    /// Finds the jobs that nobody holds and that apalis will not deliver, as after a crash while dispatching.
     async fn sweep(&self) -> Result<(), StoreError> {
-        let idle = "SELECT ticket FROM jobs WHERE dispatched_at > 0 AND dispatched_at < $1 AND held_until < $2";
-        let idle = sqlx::query_scalar(idle).bind(now() - millis(self.options.lease / 4)).bind(now());
-        let idle: Vec<String> = idle.fetch_all(&self.store.pool).await?;
-        let live = self.backend.live_tickets().await?;
+        for lane in Lane::ALL {
+            for urgency in [Urgency::Awaited, Urgency::Background] {
+                while self.replace_lost_tickets(lane, urgency).await? > 0 {}
+            }
+        }
+        self.backend.prune().await
+    }
+
+    /// Finds jobs that nobody holds and that apalis will not deliver, as after a crash while dispatching. It looks at
+    /// the head of the line only, which every lost job reaches, so that a long line costs no more than a short one.
+    async fn replace_lost_tickets(&self, lane: Lane, urgency: Urgency) -> Result<u64, StoreError> {
+        let idle = sqlx::query_scalar(
+            "SELECT ticket FROM jobs WHERE lane = $1 AND urgency = $2 AND turn >= 0 AND dispatched_at + 0 < $3
+             AND held_until < $4 ORDER BY turn LIMIT $5",
+        );
+        let idle = idle.bind(lane.name()).bind(urgency as i64).bind(now() - millis(self.options.lease / 4));
+        let idle: Vec<String> = idle.bind(now()).bind(BATCH).fetch_all(&self.store.pool).await?;
+        if idle.is_empty() {
+            return Ok(0);
+        }
+        let (live, mut replaced) = (self.backend.live_among(lane, &idle).await?, 0);
         for lost in idle.iter().filter(|ticket| !live.contains(*ticket)) {
             let reset =
                 "UPDATE jobs SET ticket = $2, dispatched_at = 0, turn = -1 WHERE ticket = $1 AND held_until < $3";
-            sqlx::query(reset).bind(lost).bind(unique_id()).bind(now()).execute(&self.store.pool).await?;
+            let reset = sqlx::query(reset).bind(lost).bind(unique_id()).bind(now());
+            replaced += reset.execute(&self.store.pool).await?.rows_affected();
         }
-        self.backend.prune().await
+        Ok(replaced)
     }
 }
 

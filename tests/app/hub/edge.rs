@@ -1,36 +1,26 @@
 //! From a request to an answer: faults, credentials, permissions and pages.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use aws_lc_rs::encoding::AsDer;
-use aws_lc_rs::rsa::{KeyPair, KeySize};
-use aws_lc_rs::signature::KeyPair as _;
 use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use serde_json::{Value, json};
 
-use super::world::{Fault, INSTALLATION, MANIFEST, Token, World};
+use super::world::{Fault, Token, World};
+use super::{app, registration};
 
-pub const APP_ID: u64 = 42;
 /// Far below GitHub's, so that a client that reads one page only is found out.
-const PAGE: usize = 3;
-
-static KEY: LazyLock<KeyPair> = LazyLock::new(|| KeyPair::generate(KeySize::Rsa2048).unwrap());
-
-pub fn private_key() -> String {
-    let der = BASE64_STANDARD.encode(KEY.as_der().unwrap().as_ref());
-    format!("-----BEGIN PRIVATE KEY-----\n{der}\n-----END PRIVATE KEY-----\n")
-}
+pub const PAGE: usize = 3;
 
 pub enum Refusal {
     /// A correct App can meet it.
     Ordinary(u16),
+    Suspended,
     Violation(u16, String),
 }
 
@@ -61,7 +51,7 @@ fn answer(shared: &Arc<Mutex<World>>, call: &Call) -> Response {
     let name = format!("{} {}", call.method, call.path);
     world.calls.push(name.clone());
     if world.limited_until.get(&name).is_some_and(|until| Instant::now() < *until) {
-        world.violations.push(format!("{name}: it came before `retry-after` had passed"));
+        world.violations.push(format!("{name}: it came before the rate limit had passed"));
     }
     let due = world.faults.iter().position(|(method, part, _)| call.method == *method && call.path.contains(part));
     let fault = due.map(|at| world.faults.remove(at).2);
@@ -70,6 +60,12 @@ fn answer(shared: &Arc<Mutex<World>>, call: &Call) -> Response {
         Some(Fault::RateLimit { seconds }) => {
             world.limited_until.insert(name, Instant::now() + Duration::from_secs(seconds));
             return (StatusCode::FORBIDDEN, [("retry-after", seconds.to_string())]).into_response();
+        }
+        Some(Fault::SpentQuota { seconds }) => {
+            world.limited_until.insert(name, Instant::now() + Duration::from_secs(seconds));
+            let reset = (jiff::Timestamp::now().as_second().unsigned_abs() + seconds + 1).to_string();
+            return (StatusCode::FORBIDDEN, [("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", &reset)])
+                .into_response();
         }
         _ => route(world, call),
     };
@@ -83,6 +79,7 @@ fn answer(shared: &Arc<Mutex<World>>, call: &Call) -> Response {
         }
         Ok(response) => return response,
         Err(Refusal::Ordinary(status)) => (status, "Refused".to_owned()),
+        Err(Refusal::Suspended) => (403, "This installation has been suspended".to_owned()),
         Err(Refusal::Violation(status, rule)) => {
             world.violations.push(format!("{name}: {rule}"));
             (status, rule)
@@ -93,16 +90,30 @@ fn answer(shared: &Arc<Mutex<World>>, call: &Call) -> Response {
 
 fn route(world: &mut World, call: &Call) -> Result<Response, Refusal> {
     require(call.headers.contains_key("user-agent"), "there is no User-Agent")?;
-    let parts: Vec<&str> = call.path.split('/').skip(1).collect();
-    if matches!(parts[0], "app" | "repos") {
+    let api_path = call.path.strip_prefix(world.api_prefix);
+    let parts: Vec<&str> = api_path.unwrap_or(&call.path).split('/').skip(1).collect();
+    if matches!(parts[0], "app" | "app-manifests" | "repos" | "repositories") {
+        require(api_path.is_some(), "the API is not at this address")?;
         require(call.header("x-github-api-version") == "2022-11-28", "the API's version is not named")?;
     }
+    let bearer = call.header("authorization").trim_start_matches("Bearer ");
     match parts[..] {
-        ["app", ..] | ["repos", _, _, "installation"] => call.check_app().and_then(|()| app(world, call, &parts)),
-        ["repos", "acme", name, ref rest @ ..] => {
-            let (repo, token) = reach(world, call.header("authorization").trim_start_matches("Bearer "), name)?;
-            let permissions = token.permissions.clone();
-            super::rest::answer(world, call, repo, &permissions, rest)
+        ["app", ..] | ["repos", _, _, "installation"] => app::answer(world, call, &parts),
+        ["app-manifests", code, "conversions"] => registration::convert(world, call, code),
+        ["settings", "apps", step] | ["organizations", _, "settings", "apps", step] => {
+            registration::form(world, call, step)
+        }
+        ["favicon.ico"] => Err(Refusal::Ordinary(404)),
+        ["repos", "acme", name, ref rest @ ..] => match world.former_owner_of(name) {
+            Some(at) => {
+                let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&call.query).finish();
+                Ok(call.redirect(format!("{}/repositories/{}/{}?{query}", world.url, at + 1, rest.join("/"))))
+            }
+            None => about_repository(world, call, bearer, name, rest),
+        },
+        ["repositories", id, ref rest @ ..] => {
+            let name = world.repos[id.parse::<usize>().unwrap() - 1].name.clone();
+            about_repository(world, call, bearer, &name, rest)
         }
         ["storage", repo, oid] => {
             require(!call.headers.contains_key("authorization"), "a token was sent on to storage")?;
@@ -113,57 +124,34 @@ fn route(world: &mut World, call: &Call) -> Result<Response, Refusal> {
     }
 }
 
+fn about_repository(
+    world: &mut World,
+    call: &Call,
+    secret: &str,
+    name: &str,
+    parts: &[&str],
+) -> Result<Response, Refusal> {
+    let (repo, token) = reach(world, secret, name)?;
+    let permissions = token.permissions.clone();
+    super::rest::answer(world, call, repo, &permissions, parts)
+}
+
 fn reach<'a>(world: &'a World, secret: &str, name: &str) -> Result<(usize, &'a Token), Refusal> {
     let token = world.tokens.get(secret).ok_or(Refusal::Violation(401, "no such token was given out".into()))?;
+    let repo = &world.repos[token.repo];
     match token {
         Token { is_expired: true, .. } => Err(Refusal::Ordinary(401)),
-        Token { repo, .. } if world.repos[*repo].name == name => Ok((*repo, token)),
+        _ if world.is_suspended => Err(Refusal::Suspended),
+        _ if repo.is_removed || repo.former_name.as_deref() == Some(name) => Err(Refusal::Ordinary(404)),
+        _ if repo.name == name => Ok((token.repo, token)),
         _ => Err(Refusal::Violation(404, "the token is for another repository".into())),
     }
 }
 
-fn app(world: &mut World, call: &Call, parts: &[&str]) -> Result<Response, Refusal> {
-    let answer = match (call.method.as_str(), parts) {
-        ("GET", ["app"]) => json!({"id": APP_ID, "slug": "sprag"}),
-        ("GET", ["repos", "acme", name, _]) if world.repos.iter().any(|repo| repo.name == *name) => {
-            json!({"id": INSTALLATION})
-        }
-        ("GET", ["repos", ..]) => return Err(Refusal::Ordinary(404)),
-        ("POST", ["app", "installations", _, "access_tokens"]) => mint(world, &call.body)?,
-        ("GET", ["app", "hook", "deliveries"]) => {
-            let now = jiff::Timestamp::now();
-            let rows = world.deliveries.iter().enumerate().rev().map(|(id, (event, status))| {
-                json!({"id": id, "guid": event.guid, "event": event.name, "status_code": status, "delivered_at": now})
-            });
-            return Ok(call.page(&world.url, rows.collect(), None));
-        }
-        ("POST", ["app", "hook", "deliveries", id, "attempts"]) => {
-            world.outbox.push(world.deliveries[id.parse::<usize>().unwrap()].0.clone());
-            json!({})
-        }
-        _ => return Err(Refusal::Violation(404, "there is no such route".into())),
-    };
-    Ok(Json(answer).into_response())
-}
-
-fn mint(world: &mut World, asked: &Value) -> Result<Value, Refusal> {
-    let is_asked = |at: &usize| {
-        asked["repository_ids"] == json!([at + 1]) || asked["repositories"] == json!([world.repos[*at].name])
-    };
-    let repo = (0..world.repos.len()).find(is_asked);
-    let permissions: BTreeMap<String, String> =
-        serde_json::from_value(asked["permissions"].clone()).unwrap_or_default();
-    require(repo.is_some() && !permissions.is_empty(), "the token is not narrowed to one repository")?;
-    for (name, level) in &permissions {
-        let granted = &MANIFEST["default_permissions"][name];
-        require(granted == level || granted == "write", "the manifest does not ask for this permission")?;
-    }
-    let secret = format!("ghs_{}", uuid::Uuid::new_v4().simple());
-    world.tokens.insert(secret.clone(), Token { repo: repo.unwrap(), permissions, is_expired: false });
-    Ok(json!({"token": secret}))
-}
-
 fn git(world: &World, call: &Call, name: &str, parts: &[&str]) -> Result<Response, Refusal> {
+    if let Some(at) = world.former_owner_of(name) {
+        return Ok(call.redirect(format!("{}/acme/{}.git/{}", world.url, world.repos[at].name, parts.join("/"))));
+    }
     let basic = call.header("authorization").strip_prefix("Basic ").ok_or(Refusal::Ordinary(401))?;
     let basic = String::from_utf8(BASE64_STANDARD.decode(basic).unwrap()).unwrap();
     let (at, token) = reach(world, basic.strip_prefix("x-access-token:").unwrap_or_default(), name)?;
@@ -189,29 +177,28 @@ fn git(world: &World, call: &Call, name: &str, parts: &[&str]) -> Result<Respons
 }
 
 impl Call {
-    fn header(&self, name: &str) -> &str {
+    pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 
-    fn check_app(&self) -> Result<(), Refusal> {
-        let mut rules = Validation::new(Algorithm::RS256);
-        rules.set_issuer(&[APP_ID]);
-        let key = DecodingKey::from_rsa_der(KEY.public_key().as_ref());
-        let token =
-            jsonwebtoken::decode::<Value>(self.header("authorization").trim_start_matches("Bearer "), &key, &rules);
-        let claims = token.map_err(|cause| Refusal::Violation(401, cause.to_string()))?.claims;
-        let now = jiff::Timestamp::now().as_second();
-        require(claims["iat"].as_i64() <= Some(now) && claims["exp"].as_i64() <= Some(now + 600), "the times are wrong")
+    fn redirect(&self, to: String) -> Response {
+        let status =
+            if self.method == Method::GET { StatusCode::MOVED_PERMANENTLY } else { StatusCode::TEMPORARY_REDIRECT };
+        (status, [("location", to)]).into_response()
     }
 
     /// One page of a list, which stands alone or under `key`.
     pub fn page(&self, url: &str, rows: Vec<Value>, key: Option<&str>) -> Response {
+        self.page_of(url, PAGE, rows, key)
+    }
+
+    pub fn page_of(&self, url: &str, size: usize, rows: Vec<Value>, key: Option<&str>) -> Response {
         let number: usize = self.query.get("page").map_or(1, |page| page.parse().unwrap());
-        let shown = json!(rows.iter().skip((number - 1) * PAGE).take(PAGE).collect::<Vec<_>>());
+        let shown = json!(rows.iter().skip((number - 1) * size).take(size).collect::<Vec<_>>());
         let mut query = self.query.clone();
         query.insert("page".into(), (number + 1).to_string());
         let next = url::Url::parse_with_params(&format!("{url}{}", self.path), query).unwrap();
-        let link = (rows.len() > number * PAGE).then(|| [("link", format!("<{next}>; rel=\"next\""))]);
+        let link = (rows.len() > number * size).then(|| [("link", format!("<{next}>; rel=\"next\""))]);
         (link, Json(key.map_or(shown.clone(), |key| json!({key: shown})))).into_response()
     }
 }

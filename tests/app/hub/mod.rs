@@ -4,9 +4,11 @@
 //! This file plays the people: they push, open pull requests, comment and press buttons.
 
 mod actions;
+mod app;
 mod edge;
 mod git;
 mod proposals;
+mod registration;
 mod rest;
 mod world;
 
@@ -17,9 +19,9 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 use tempfile::TempDir;
 
-pub use self::edge::{APP_ID, private_key};
+pub use self::app::{APP_ID, private_key};
 pub use self::git::{Files, Git};
-pub use self::world::{Fault, Repo, Thread, World};
+pub use self::world::{Fault, MANIFEST, Repo, Thread, World};
 
 pub const WEBHOOK_SECRET: &str = "a secret of the stand-in";
 
@@ -63,11 +65,17 @@ impl Hub {
 
     /// A private repository of `acme` with the App installed, on which `dev` and `maintainer` may write.
     pub fn create_repo(&self, name: &str, files: Files) -> usize {
-        let git = Git::init(self.folder.path().join(name));
+        let git = Git::init(self.folder.path().join(format!("{name}-{}", self.world().repos.len())));
         git.commit("main", files);
         let mut world = self.world();
         world.repos.push(Repo::new(name, git));
         world.repos.len() - 1
+    }
+
+    /// The old name redirects until another repository takes it. The App is not told.
+    pub fn rename(&self, repo: usize, name: &str) {
+        let repo = &mut self.world().repos[repo];
+        repo.former_name = Some(std::mem::replace(&mut repo.name, name.into()));
     }
 
     pub fn git(&self, repo: usize) -> Git {
@@ -170,7 +178,11 @@ impl Hub {
 }
 
 pub fn sign(body: &[u8]) -> String {
-    let mac = Hmac::<Sha256>::new_from_slice(WEBHOOK_SECRET.as_bytes()).unwrap();
+    sign_with(WEBHOOK_SECRET, body)
+}
+
+fn sign_with(secret: &str, body: &[u8]) -> String {
+    let mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).unwrap();
     format!("sha256={}", hex::encode(mac.chain_update(body).finalize().into_bytes()))
 }
 
@@ -181,10 +193,11 @@ pub fn http_client() -> reqwest::blocking::Client {
 fn deliver(world: &Mutex<World>, event: &Event) -> u16 {
     let lock = || world.lock().unwrap_or_else(PoisonError::into_inner);
     let (url, body) = (lock().webhook_url.clone(), event.payload.to_string());
+    let secret = lock().registration.webhook_secret.clone().unwrap_or_else(|| WEBHOOK_SECRET.into());
     let send = |url| {
         let request = http_client().post(url).header("content-type", "application/json");
         let request = request.header("x-github-event", event.name).header("x-github-delivery", &event.guid);
-        request.header("x-hub-signature-256", sign(body.as_bytes())).body(body).send().ok()
+        request.header("x-hub-signature-256", sign_with(&secret, body.as_bytes())).body(body).send().ok()
     };
     let status = url.and_then(send).map_or(0, |answer| answer.status().as_u16());
     lock().deliveries.push((event.clone(), status));

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::registration::Registration;
 use super::{APP_ID, Event, Git, Pull};
 
 pub const BOT: &str = "sprag[bot]";
@@ -20,6 +21,10 @@ pub struct World {
     pub url: String,
     /// Another origin, for artifacts.
     pub storage_url: String,
+    /// `/api/v3` for an Enterprise Server.
+    pub api_prefix: &'static str,
+    pub registration: Registration,
+    pub is_suspended: bool,
     pub webhook_url: Option<String>,
     /// A repository's id is its place here, plus one.
     pub repos: Vec<Repo>,
@@ -42,7 +47,12 @@ pub enum Fault {
     BadGateway,
     /// The call has its effect, but its answer breaks off.
     LostAnswer,
+    /// The secondary limit, which names its wait.
     RateLimit {
+        seconds: u64,
+    },
+    /// The primary limit, which names its end.
+    SpentQuota {
         seconds: u64,
     },
 }
@@ -55,6 +65,9 @@ pub struct Token {
 
 pub struct Repo {
     pub name: String,
+    pub former_name: Option<String>,
+    /// It no longer has the App.
+    pub is_removed: bool,
     pub git: Git,
     /// A thread's number is its place here, plus one.
     pub threads: Vec<Thread>,
@@ -80,6 +93,8 @@ impl Repo {
         let (threads, check_runs, releases, workflow_runs, artifacts, large_files) = Default::default();
         Self {
             name: name.into(),
+            former_name: None,
+            is_removed: false,
             git,
             threads,
             check_runs,
@@ -108,13 +123,23 @@ impl World {
         &mut self.repos[pull.repo].threads[pull.number - 1]
     }
 
+    pub fn describe(&self, repo: usize) -> Value {
+        let full_name = format!("acme/{}", self.repos[repo].name);
+        json!({"id": repo + 1, "full_name": full_name, "default_branch": "main", "private": true})
+    }
+
+    /// The repository that a name redirects to.
+    pub fn former_owner_of(&self, name: &str) -> Option<usize> {
+        let is_taken = self.repos.iter().any(|repo| repo.name == name);
+        self.repos.iter().position(|repo| !is_taken && repo.former_name.as_deref() == Some(name))
+    }
+
     pub fn event(&self, repo: usize, name: &'static str, fields: Value) -> Event {
         let is_subscribed = MANIFEST["default_events"].as_array().unwrap().contains(&name.into());
         assert!(is_subscribed || name.starts_with("installation"), "the manifest lacks the event {name}");
-        let full_name = format!("acme/{}", self.repos[repo].name);
         let mut payload = json!({
             "installation": {"id": INSTALLATION}, "sender": {"login": "maintainer", "type": "User"},
-            "repository": {"id": repo + 1, "full_name": full_name, "default_branch": "main", "private": true},
+            "repository": self.describe(repo),
         });
         payload.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
         Event { name, guid: uuid::Uuid::new_v4().to_string(), payload }

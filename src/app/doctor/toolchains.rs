@@ -1,0 +1,70 @@
+//! Starts each toolchain as a repository's code would: in the sandbox, which may lack a part of it.
+
+use std::error::Error;
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Finding, Subject};
+use crate::engine::model::{Cancellation, CommitId};
+use crate::engine::repo::{Repository, Snapshot};
+use crate::engine::tools::executor::{Command, Ending, Executor, Trust};
+use crate::sandbox::{Job, Sandbox};
+
+const TOOLCHAINS: Subject = Subject("toolchains");
+
+/// Each program, the argument that makes it tell its version, and what needs it.
+const PROGRAMS: &[(&str, &str, &str)] = &[
+    ("python3", "--version", "Python"),
+    ("node", "--version", "JavaScript"),
+    ("npm", "--version", "JavaScript"),
+    ("go", "version", "Go"),
+    ("cargo", "--version", "Rust"),
+    ("javac", "-version", "Java"),
+    ("mvn", "--version", "Maven"),
+    ("ruby", "--version", "Ruby"),
+    ("php", "--version", "PHP"),
+    ("perl", "-eprint $^V", "installs in the sandbox"),
+];
+
+pub fn examine(sandbox: &Sandbox) -> Vec<Finding> {
+    try_all(sandbox).unwrap_or_else(|error| {
+        vec![TOOLCHAINS.problem(format!("none could be tried: {error}"), "Check SPRAG_SANDBOX_MOUNTS and TMPDIR")]
+    })
+}
+
+fn try_all(sandbox: &Sandbox) -> Result<Vec<Finding>, Box<dyn Error>> {
+    let folder = tempfile::tempdir()?;
+    let executor = sandbox.executor(Job { state_dir: folder.path().join("state"), ..Job::default() });
+    let workspace = executor.check_out(&empty_commit(&folder.path().join("git"))?, Trust::Base)?;
+    let version = regex::Regex::new(r"\d+(\.\d+)+")?;
+    let (mut findings, mut working, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+    for &(program, argument, user) in PROGRAMS {
+        let command = Command { timeout: Some(Duration::from_secs(60)), ..Command::new(program).arg(argument) };
+        let finished = workspace.run(&command, &Cancellation::default())?;
+        let output = finished.last_lines(10);
+        if finished.succeeded() {
+            working.push(format!("{program} {}", version.find(&output).map_or("works", |found| found.as_str())));
+        } else if finished.ending == Ending::NotFound {
+            absent.push(format!("{program} (for {user})"));
+        } else {
+            let message = format!("{program} {}: {}", finished.ending, output.lines().last().unwrap_or_default());
+            let remedy = "If it works outside the sandbox, add the folders that it needs to SPRAG_SANDBOX_MOUNTS";
+            findings.push(TOOLCHAINS.problem(message, remedy));
+        }
+    }
+    findings.splice(..0, (!working.is_empty()).then(|| TOOLCHAINS.ok(working.join(", "))));
+    if !absent.is_empty() {
+        let message = format!("not on PATH: {}", absent.join(", "));
+        findings.push(TOOLCHAINS.warning(message, "Install those that your repositories use"));
+    }
+    Ok(findings)
+}
+
+fn empty_commit(folder: &Path) -> Result<Snapshot, Box<dyn Error>> {
+    let (bare, isolated) = (gix::create::Kind::Bare, gix::open::Options::isolated());
+    let git = gix::ThreadSafeRepository::init_opts(folder, bare, Default::default(), isolated)?.to_thread_local();
+    let tree = git.write_object(gix::objs::Tree::empty())?;
+    let author = gix::actor::SignatureRef { name: "sprag".into(), email: "sprag".into(), time: "0 +0000" };
+    let commit = git.new_commit_as(author, author, "", tree, gix::commit::NO_PARENT_IDS)?;
+    Ok(Repository::open(folder)?.snapshot(CommitId(commit.id.as_bytes().try_into()?))?)
+}

@@ -1,0 +1,42 @@
+//! What each process does now and then, unasked.
+
+mod disk;
+mod redelivery;
+
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+pub use self::disk::{RESERVE, delete_forgotten_folders, free_bytes};
+pub use self::redelivery::redeliver_forever;
+use super::App;
+use crate::store::StoreError;
+
+const PERIOD: Duration = Duration::from_secs(60);
+/// Measuring folders and history takes seconds, so it is done in one of so many rounds, and when the disk is short.
+const ROUNDS_BETWEEN_MEASURING: u64 = 15;
+
+pub async fn tidy_forever(app: &App) {
+    for round in 0.. {
+        let measures = round % ROUNDS_BETWEEN_MEASURING == 0;
+        // The disk first, since a database on a full one cannot even delete.
+        if measures || free_bytes(&app.repositories_dir).is_some_and(|free| free < RESERVE) {
+            disk::prune(app).await;
+        }
+        if let Err(error) = tidy_records(app, measures).await {
+            tracing::warn!(%error, "could not tidy up");
+        }
+        sleep(PERIOD).await;
+    }
+}
+
+async fn tidy_records(app: &App, measures: bool) -> Result<(), StoreError> {
+    let limits = &app.settings.limits;
+    app.store.prune_deliveries(2 * redelivery::WINDOW.unsigned_abs()).await?;
+    app.store.prune_reviews().await?;
+    if measures {
+        let age = Duration::from_hours(24 * u64::from(limits.max_history_days.get()));
+        app.store.prune_history(age, limits.max_history_runs.get()).await?;
+    }
+    delete_forgotten_folders(app).await.map(drop)
+}
