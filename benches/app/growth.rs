@@ -1,0 +1,66 @@
+//! Ten times the deliveries may take twelve times as long, and twice the memory.
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use crate::hub::Thread;
+use crate::server::eventually;
+use crate::site::{BACKENDS, Backend, Site, memory};
+use crate::{load, median};
+
+/// Seconds, and the most MB.
+type Figures = [f64; 2];
+type Trial = fn(Backend, usize) -> Figures;
+
+/// The smaller load is over in a moment, so it is the median of three.
+const TRIALS: [(&str, usize, Trial); 2] = [("acknowledged", 10_000, acknowledge), ("worked off", 1_000, work_off)];
+
+pub fn measure() -> bool {
+    println!(
+        "\n| Database | Until all are | Deliveries | Seconds | Ratio | Peak MB | Ratio |\n|---|---|---|---|---|---|---|"
+    );
+    let mut holds = true;
+    for backend in BACKENDS {
+        for (end, count, trial) in TRIALS {
+            let few = [(); 3].map(|()| trial(backend, count));
+            let [time, peak] = [0, 1].map(|kind| median(few.iter().map(|figures| figures[kind]).collect()));
+            let [long_time, high_peak] = trial(backend, 10 * count);
+            let (slower, larger) = (long_time / time, high_peak / peak);
+            println!(
+                "| {backend:?} | {end} | {count}, {} | {time:.1}, {long_time:.1} | {slower:.1} | {peak:.0}, {high_peak:.0} | {larger:.2} |",
+                10 * count
+            );
+            holds &= slower <= 12.0 && larger <= 2.0;
+        }
+    }
+    holds
+}
+
+/// GitHub does not answer, so all jobs pile up.
+fn acknowledge(backend: Backend, count: usize) -> Figures {
+    let site = Site::new(backend);
+    site.hub.create_repo("shop", &[]);
+    let server = site.start(&mut site.command("serve"));
+    let _silent = site.hub.world();
+    [load::deliver(&server.url, 0..count), memory(&server.process, "VmHWM")]
+}
+
+/// Each job asks GitHub for its pull request, which has been closed since.
+fn work_off(backend: Backend, count: usize) -> Figures {
+    let site = Site::new(backend);
+    let (repo, end) = (site.hub.create_repo("shop", &[]), json!({"ref": "main", "sha": "7".repeat(40)}));
+    let closed = || Thread {
+        pull: Some(json!({"state": "closed", "title": "", "head": end, "base": end})),
+        ..Thread::default()
+    };
+    site.hub.world().repos[repo].threads.resize_with(count, closed);
+    let server = site.start(&mut site.command("serve"));
+    let began = Instant::now();
+    load::deliver(&server.url, 1..count + 1);
+    // Counting the queue again and again would itself take time that grows with it.
+    eventually(|| (site.hub.world().calls.len() >= count && server.is_idle()).then_some(())).expect("the jobs end");
+    let figures = [began.elapsed().as_secs_f64(), memory(&server.process, "VmHWM")];
+    assert_eq!(site.hub.world().calls.iter().filter(|call| call.contains("/pulls/")).count(), count);
+    figures
+}
