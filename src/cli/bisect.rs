@@ -18,11 +18,14 @@ pub struct Args {
     /// The test's id, as `sprag tests` prints it, or an end of it that no other has
     #[arg(long, value_name = "ID", required_unless_present = "metric")]
     test: Option<String>,
+    /// Take the test from this commit, such as a later one that adds it [default: the bad commit]
+    #[arg(long, value_name = "REF")]
+    test_from: Option<String>,
     /// Run the whole suite each time, for a test that fails only among the others
     #[arg(long)]
     whole_suite: bool,
     /// A metric of the settings' benchmarks, in place of a test
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["test", "whole_suite"])]
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["test", "test_from", "whole_suite"])]
     metric: Option<String>,
     #[command(flatten)]
     effort: EffortArgs,
@@ -54,16 +57,18 @@ fn confidence(text: &str) -> Result<f64, &'static str> {
 
 impl EffortArgs {
     pub fn effort(&self) -> Effort {
-        Effort { confidence: self.confidence, time: self.minutes.map(|minutes| Duration::from_mins(minutes.into())) }
+        let time = self.minutes.map(|minutes| Duration::from_mins(minutes.into()));
+        Effort { confidence: self.confidence, time, pausing: None }
     }
 }
 
 pub fn run(args: Args) -> Outcome {
     let context = args.repo.context()?;
     let range = (context.repository.resolve(&args.good)?, context.repository.resolve(&args.bad)?);
+    let from = args.test_from.map(|name| context.repository.resolve(&name)).transpose()?;
     let target = match args.metric {
         Some(name) => Target::Metric(name),
-        None => Target::Test { id: args.test.unwrap_or_default(), needs_suite: args.whole_suite },
+        None => Target::Test { id: args.test.unwrap_or_default(), needs_suite: args.whole_suite, from },
     };
     let (settings, _) = args.repo.settings().load(&context.repository.snapshot(range.1)?)?;
     let executor = args.execution.executor(&args.repo, &context)?;

@@ -21,11 +21,16 @@ pub struct CheckRun {
 struct Standing {
     #[serde(default)]
     annotations_count: usize,
+    summary: Option<String>,
 }
 
 impl CheckRun {
     pub fn is_completed(&self) -> bool {
         self.status == "completed"
+    }
+
+    pub fn says(&self, summary: &str) -> bool {
+        self.output.summary.as_ref().is_some_and(|own| own.trim_end() == summary.trim_end())
     }
 
     pub fn annotation_count(&self) -> usize {

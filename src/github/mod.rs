@@ -29,4 +29,4 @@ pub use proposals::{Proposal, ProposalState, Proposed, ProposedFile};
 pub use pulls::{Pull, Release};
 pub use registration::{CreatedApp, Hook, Installation, Permissions, Registration};
 pub use repo::{Repo, RepoApi, RepoJson};
-pub use reviews::{NewReviewComment, ReviewComment};
+pub use reviews::{FirstLine, NewReviewComment, ReviewComment};

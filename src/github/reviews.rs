@@ -18,6 +18,8 @@ pub struct ReviewComment {
     /// The head that it was first written on.
     pub commit: CommitId,
     pub has_replies: bool,
+    /// Its file, and its first and last line on the present head. `None` once those have changed.
+    pub place: Option<(String, u32, u32)>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -26,7 +28,16 @@ pub struct NewReviewComment<'a> {
     pub path: &'a str,
     /// In the head's file. The diff must show it.
     pub line: u32,
+    #[serde(flatten)]
+    pub start: Option<FirstLine>,
     pub body: String,
+}
+
+/// Of a comment on several lines. One hunk of the diff must show them all.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "start_side", rename = "RIGHT")]
+pub struct FirstLine {
+    pub start_line: u32,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +47,9 @@ struct ReviewCommentJson {
     user: Option<User>,
     original_commit_id: CommitId,
     in_reply_to_id: Option<u64>,
+    path: String,
+    start_line: Option<u32>,
+    line: Option<u32>,
 }
 
 impl RepoApi<'_> {
@@ -53,6 +67,7 @@ impl RepoApi<'_> {
             body: json.body,
             commit: json.original_commit_id,
             has_replies: answered.contains(&json.id),
+            place: json.line.map(|line| (json.path, json.start_line.unwrap_or(line), line)),
         };
         Ok(own.map(comment).collect())
     }

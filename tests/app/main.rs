@@ -18,6 +18,7 @@ mod map;
 mod migrations;
 mod operating;
 mod postgres;
+mod proofs;
 mod queue;
 mod reviews;
 mod sample;

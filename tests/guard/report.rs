@@ -119,8 +119,9 @@ fn the_comment_the_remarks_and_a_waiver() {
     let bot = Bot::new(&repo);
 
     let report = bot.guard(&[]);
-    let remarks = words::remarks(&report).into_iter().map(|at| format!("--- {}\n{}", at.location, at.body.markdown()));
-    let comment = format!("{}\n\n{}", words::headline(&report).plain(), words::summary(&report).markdown());
+    let remarks =
+        words::remarks(&report, &[]).into_iter().map(|at| format!("--- {}\n{}", at.location, at.body.markdown()));
+    let comment = format!("{}\n\n{}", words::headline(&report).plain(), words::summary(&report, &[]).markdown());
     insta::assert_snapshot!(steady(&(comment + &remarks.collect::<String>())));
 
     repo.edit("fare.py", "import os\n", "");
@@ -129,8 +130,8 @@ fn the_comment_the_remarks_and_a_waiver() {
     assert_eq!(bot.guard(&[waiver("tests/test_fare.py::test_base_price")]).verdict(), Verdict::Fail);
     let report = bot.guard(&[waiver("tests/test_fare.py::test_each_zone_adds_one")]);
     assert_eq!(report.verdict(), Verdict::Pass);
-    assert!(words::summary(&report).markdown().contains("Accepted by `maintainer`: Fares rise in May"));
-    assert!(words::remarks(&report).is_empty());
+    assert!(words::summary(&report, &[]).markdown().contains("Accepted by `maintainer`: Fares rise in May"));
+    assert!(words::remarks(&report, &[]).is_empty());
 }
 
 #[test]

@@ -1,9 +1,11 @@
 use serde::{Deserialize, Serialize};
 
+use super::prove::Prove;
 use super::readiness::{self, FailedSetup};
 use super::{Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::app::review::{Base, Review, Round, Subject};
+use crate::engine::guard::GuardReport;
 use crate::engine::model::CommitId;
 use crate::engine::model::history::Origin;
 use crate::github::Repo;
@@ -12,7 +14,7 @@ use crate::store::{Lane, Overlap};
 use crate::workflow;
 
 /// Runs the tests of both sides. It is queued only for code that may run.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Guard {
     pub repo: Repo,
     pub subject: Subject,
@@ -34,8 +36,13 @@ impl Job for Guard {
             review.advance(Check::Guard, &self.attempt, Progress::Running).then(|| review.round.clone())
         };
         let Some(round) = run.update(&self.repo, self.subject, begin).await?.flatten() else { return Ok(()) };
-        let result = self.judge(run, &round).await?;
-        self.conclude(run, result).await
+        let (result, report) = self.judge(run, &round).await?;
+        self.conclude(run, result).await?;
+        let Self { repo, subject, attempt, base_tip } = self.clone();
+        match report.map(|report| Prove { repo, subject, attempt, base_tip, report }).filter(Prove::is_called_for) {
+            Some(prove) => run.enqueue(&prove).await,
+            None => Ok(()),
+        }
     }
 
     async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
@@ -49,7 +56,7 @@ impl Guard {
             .await
     }
 
-    async fn judge(&self, run: &Run, round: &Round) -> Result<CheckResult, JobError> {
+    async fn judge(&self, run: &Run, round: &Round) -> Result<(CheckResult, Option<GuardReport>), JobError> {
         let (copy, head, base_tip) = (LocalCopy::open(run, &self.repo).await?, round.target.head, self.base_tip);
         // The analysis may have been another machine's.
         copy.ensure(&[head, base_tip]).await?;
@@ -62,11 +69,11 @@ impl Guard {
         if let Some(known) =
             failed_setups.iter().flatten().find(|failed| failed.fingerprint == fingerprint && !is_requested)
         {
-            return Ok(publication::not_set_up(&known.cause, &known.output));
+            return Ok((publication::not_set_up(&known.cause, &known.output), None));
         }
 
         tracing::info!(%head, "running the guard");
-        let executor = copy.executor(self.subject.to_string().replace('/', "-"))?;
+        let executor = copy.executor(self.subject.change())?;
         let (waivers, is_fork) = (round.guard_waivers(), round.proposal.as_ref().is_some_and(|it| it.is_from_fork));
         comparison.origin = Origin { branch: Some(self.subject.to_string()), is_fork };
         let guard = copy.analyse(move |_| {
@@ -79,11 +86,11 @@ impl Guard {
                 let (cause, output) = (doubt.gap.message.clone(), doubt.output.clone());
                 let result = publication::not_set_up(&cause, &output);
                 readiness::note_failure(run, &self.repo, FailedSetup { fingerprint, cause, output }).await?;
-                return Ok(result);
+                return Ok((result, None));
             }
             None if report.tests.before.passed > 0 => readiness::note_success(run, &self.repo).await?,
             _ => {}
         }
-        Ok(result)
+        Ok((result, Some(report)))
     }
 }

@@ -1,21 +1,28 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::watch::Watch;
 use super::{Identity, Job, JobError, Run};
 use crate::app::commands::{Origin, Revision};
 use crate::app::local::LocalCopy;
+use crate::engine::analyst::Pausing;
 use crate::engine::model::CommitId;
 use crate::report::document::Document;
 use crate::report::publication::answers;
-use crate::store::{Lane, Urgency};
+use crate::store::{BlockingStore, Lane, Urgency};
 use crate::workflow::analyst::{Effort, Occasion, Register, Target};
 use crate::{report, workflow};
 
-/// The analyst begins no run after the time for an analysis, and reports what it has by then.
-pub(super) fn effort(run: &Run) -> Effort {
+/// The analyst begins no run after the time for an analysis, and reports what it has by then. Between runs it makes
+/// way for a guard; the job is then queued again, and finds its results under this name.
+pub(super) fn effort(run: &Run, job: String) -> Effort {
+    let store = BlockingStore::of(&run.app.store);
+    let is_wanted = Arc::new(move || store.run(async |store| store.is_awaited_work_waiting().await).unwrap_or(false));
     Effort {
         time: Some(Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())),
+        pausing: Some(Pausing { job, is_wanted }),
         ..Effort::default()
     }
 }
@@ -52,7 +59,11 @@ impl Job for Investigate {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        self.origin.answer(run, &self.request, &self.investigate(run).await?).await
+        self.origin.answer(run, &self.request, &self.investigate(run).await?).await?;
+        if self.test.is_none() && matches!(self.span, Span::Range { .. }) {
+            run.enqueue(&Watch { repo: self.origin.repo.clone() }).await?;
+        }
+        Ok(())
     }
 
     async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
@@ -77,12 +88,13 @@ impl Investigate {
             },
         };
         let good = if matches!(self.span, Span::Pull { .. }) { comparison.change.base } else { base };
-        let (executor, effort) = (copy.executor(format!("request-{}", self.request))?, effort(run));
+        let job = format!("request-{}", self.request);
+        let (executor, effort) = (copy.executor(job.clone())?, effort(run, job));
         let (test, project) = (self.test.clone(), format!("{}/{}", repo.owner, repo.name));
         let investigate = move |context| {
             let (settings, bad) = (&comparison.settings, comparison.change.head);
             if let Some(id) = test {
-                let target = Target::Test { id, needs_suite: false };
+                let target = Target::Test { id, needs_suite: false, from: None };
                 let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
                 return Ok(report::analyst::bisection(&found));
             }

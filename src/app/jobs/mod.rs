@@ -11,10 +11,12 @@ mod investigate;
 mod map;
 mod merge_group;
 mod obey;
+mod prove;
 mod publish;
 mod range_scope;
 mod readiness;
 mod refresh;
+mod register;
 mod release;
 mod rerun;
 mod resume;
@@ -58,6 +60,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Investigate>(),
     Kind::of::<MergeGroup>(),
     Kind::of::<Obey>(),
+    Kind::of::<prove::Prove>(),
     Kind::of::<publish::Publish>(),
     Kind::of::<RangeScope>(),
     Kind::of::<Refresh>(),

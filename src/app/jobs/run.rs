@@ -7,6 +7,7 @@ use tokio::sync::RwLock;
 use super::analyse::Analyse;
 use super::ci::WatchCi;
 use super::guard::Guard;
+use super::prove::Prove;
 use super::publish::Publish;
 use super::{Identity, Job, JobError, Refresh};
 use crate::app::review::{FollowUp, Review, Subject};
@@ -108,6 +109,7 @@ impl Run {
             FollowUp::WatchCi { attempt } => self.enqueuing(&WatchCi { repo, subject, attempt }),
             FollowUp::Publish => self.enqueuing(&Publish { repo, subject }),
             FollowUp::StopAnalysis => JobChange::Cancel(identity.name::<Analyse>()),
+            FollowUp::StopProof => JobChange::Cancel(identity.name::<Prove>()),
             FollowUp::StopGuard => JobChange::Cancel(identity.name::<Guard>()),
         })
     }

@@ -1,7 +1,9 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::investigate::effort;
-use super::{Identity, Job, JobError, Run};
+use super::{Identity, Job, JobError, Run, register};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::Subject;
@@ -10,13 +12,14 @@ use crate::engine::analyst::Regression;
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
+use crate::report::analyst::Filing;
 use crate::report::publication::answers;
 use crate::store::{Lane, Urgency};
 use crate::{report, workflow};
 
 const WATCHED_TIP: &str = "watched-tip";
 
-/// Bisects what is newly broken on the default branch, and tells the pull request that brought it.
+/// Bisects what is newly broken on the default branch, tells the pull request that brought it, and keeps the register.
 #[derive(Serialize, Deserialize)]
 pub struct Watch {
     pub repo: Repo,
@@ -42,48 +45,65 @@ impl Job for Watch {
             Ok(last
                 .filter(|&last| last != tip && context.repository.merge_base(last, tip).is_ok_and(|base| base == last)))
         };
-        if let Some(last) = copy.analyse(follows).await? {
-            self.examine(run, &copy, last, tip).await?;
+        let by_pull = match copy.analyse(follows).await? {
+            Some(last) => self.examine(run, &copy, last, tip).await?,
+            None => ByPull::new(),
+        };
+        let filing = register::propose(run, &self.repo, &copy, tip).await?;
+        for (number, regressions) in by_pull {
+            self.tell(run, number, &regressions, filing.as_ref()).await?;
         }
         Ok(run.app.store.set_fact(&key, WATCHED_TIP, &tip).await?)
     }
 }
 
+/// The regressions that each pull request is to be told of.
+type ByPull = BTreeMap<u64, Vec<Regression>>;
+
 impl Watch {
-    async fn examine(&self, run: &Run, copy: &LocalCopy<'_>, last: CommitId, tip: CommitId) -> Result<(), JobError> {
+    async fn examine(
+        &self,
+        run: &Run,
+        copy: &LocalCopy<'_>,
+        last: CommitId,
+        tip: CommitId,
+    ) -> Result<ByPull, JobError> {
         let comparison = copy.compare_range(&last.short(), last, tip).await?;
         let settings = comparison.settings.clone();
-        if !settings.runs(Stage::Guard) || settings.guard.source == Source::Ci {
-            return Ok(());
+        if !settings.runs(Stage::Guard)
+            || settings.guard.source == Source::Ci
+            || run.app.sandbox_for(&self.repo).is_err()
+        {
+            return Ok(ByPull::new());
         }
-        let (executor, effort) = (copy.executor("default-branch".into())?, effort(run));
+        let (executor, effort) = (copy.executor("default-branch".into())?, effort(run, format!("watch {last} {tip}")));
         let regressions = copy.analyse(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
-        let mut by_pull: Vec<(u64, Vec<&Regression>)> = Vec::new();
-        for regression in &regressions {
+        let mut by_pull = ByPull::new();
+        for regression in regressions {
             let Some(culprit) = regression.bisection.culprit() else { continue };
             let Some(number) = run.app.github.on(&self.repo).pull_that_brought(culprit.id).await? else { continue };
             let id = regression.id.clone();
             copy.analyse(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
-            match by_pull.iter_mut().find(|(other, _)| *other == number) {
-                Some((_, told)) => told.push(regression),
-                None => by_pull.push((number, vec![regression])),
-            }
+            by_pull.entry(number).or_default().push(regression);
         }
-        by_pull.retain(|_| settings.comment != CommentPolicy::Never);
-        for (number, regressions) in by_pull {
-            self.tell(run, number, &regressions).await?;
-        }
-        Ok(())
+        by_pull.retain(|_, _| settings.comment != CommentPolicy::Never);
+        Ok(by_pull)
     }
 
-    async fn tell(&self, run: &Run, pull: u64, regressions: &[&Regression]) -> Result<(), JobError> {
+    async fn tell(
+        &self,
+        run: &Run,
+        pull: u64,
+        regressions: &[Regression],
+        filing: Option<&Filing>,
+    ) -> Result<(), JobError> {
         let (api, marker) = (run.app.github.on(&self.repo), format!("<!-- sprag:regression {} -->", regressions[0].id));
         let is_told =
             api.comments(pull).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker));
         if is_told || run.review(&self.repo, Subject::Pull(pull)).await?.is_muted {
             return Ok(());
         }
-        let notice = report::analyst::notice(&self.repo.default_branch, regressions);
+        let notice = report::analyst::notice(&self.repo.default_branch, regressions, filing);
         match api.create_comment(pull, &answers::markdown(&marker, &notice)).await {
             // Merged pull requests are often locked.
             Err(error) if error.is_refusal() => tracing::warn!(%error, "left out"),

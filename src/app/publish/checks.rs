@@ -56,8 +56,13 @@ async fn bring_up_to_date(
     let mut sent = run.as_ref().map_or(0, CheckRun::annotation_count);
     loop {
         let mut update = next_update(progress, sent);
-        let is_current =
-            |run: &mut CheckRun| run.is_completed() || (progress.result().is_none() && run.status == update.status);
+        let is_current = |run: &mut CheckRun| match progress.result() {
+            Some(result) if result.is_amended => {
+                run.is_completed() && (run.says(&result.report) || run.says(publication::REFUSED))
+            }
+            Some(_) => run.is_completed(),
+            None => run.is_completed() || run.status == update.status,
+        };
         if let Some(current) = run.take_if(is_current) {
             return Ok(current);
         }

@@ -2,7 +2,7 @@
 
 use crate::app::review::{Review, Round};
 use crate::engine::model::CommitId;
-use crate::github::{GitHubError, NewReviewComment, RepoApi, ReviewComment};
+use crate::github::{FirstLine, GitHubError, NewReviewComment, RepoApi, ReviewComment};
 use crate::report::publication::{Check, Remark};
 
 const MOST_A_PUSH: usize = 10;
@@ -12,6 +12,8 @@ struct Plan<'a> {
     create: Vec<&'a Remark>,
     update: Vec<(u64, String)>,
     delete: Vec<u64>,
+    /// To delete once their successors stand. GitHub cannot move a comment.
+    replace: Vec<u64>,
 }
 
 pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Round) -> Result<(), GitHubError> {
@@ -19,43 +21,68 @@ pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Rou
     let guard = round.attempts.get(&Check::Guard).and_then(|attempt| attempt.result());
     let Some(wanted) = guard.and_then(|result| result.remarks.as_ref()) else { return Ok(()) };
     let head = round.target.head;
-    let plan = plan(wanted, &api.own_review_comments(number).await?, head);
+    let plan = plan(wanted, &api.own_review_comments(number).await?, head, review.wants_comments());
     for id in plan.delete {
         api.delete_review_comment(id).await?;
     }
     for (id, body) in plan.update {
         api.update_review_comment(id, &body).await?;
     }
-    if plan.create.is_empty() || !review.wants_comments() {
-        return Ok(());
+    if !plan.create.is_empty() {
+        let comments = plan.create.iter().map(|remark| NewReviewComment {
+            path: remark.file.as_str(),
+            line: remark.line,
+            start: remark.start_line.map(|start_line| FirstLine { start_line }),
+            body: remark.body(true),
+        });
+        api.comment_on_lines(number, head, &Remark::introduction(plan.create.len()), &Vec::from_iter(comments)).await?;
     }
-    let comments = plan.create.iter().map(|remark| NewReviewComment {
-        path: remark.file.as_str(),
-        line: remark.line,
-        body: remark.body(),
-    });
-    api.comment_on_lines(number, head, &Remark::introduction(plan.create.len()), &comments.collect::<Vec<_>>()).await
+    for id in plan.replace {
+        api.delete_review_comment(id).await?;
+    }
+    Ok(())
 }
 
-fn plan<'a>(wanted: &'a [Remark], standing: &[ReviewComment], head: CommitId) -> Plan<'a> {
+fn is_in_place(remark: &Remark, comment: &ReviewComment) -> bool {
+    let wanted = (remark.file.as_str(), remark.start_line.unwrap_or(remark.line), remark.line);
+    comment.place.as_ref().is_some_and(|(file, first, last)| (file.as_str(), *first, *last) == wanted)
+}
+
+/// A comment follows a proof to other lines only while it is this head's, and nobody has replied to it.
+fn plan<'a>(wanted: &'a [Remark], standing: &[ReviewComment], head: CommitId, may_create: bool) -> Plan<'a> {
     let mut plan = Plan { create: wanted.iter().collect(), ..Plan::default() };
     let mut made_on_head = 0;
     for comment in standing.iter().filter(|comment| Remark::is_open(&comment.body)) {
-        let told: Vec<&Remark> = plan.create.extract_if(.., |remark| remark.is_told_by(&comment.body)).collect();
+        let is_told = |remark: &Remark| remark.is_told_by(&comment.body);
+        let is_movable = may_create && comment.commit == head && !comment.has_replies;
+        let mut told: Vec<&Remark> = plan.create.extract_if(.., |remark| is_told(remark)).collect();
+        if wanted.iter().any(|remark| remark.is_proved && is_told(remark)) {
+            let kept = told.iter().position(|remark| is_in_place(remark, comment));
+            let kept = kept.or_else(|| told.iter().position(|remark| !remark.is_proved || !is_movable));
+            let kept = kept.map(|at| told.remove(at));
+            plan.create.splice(..0, std::mem::replace(&mut told, Vec::from_iter(kept)));
+            if told.is_empty() && is_movable {
+                plan.replace.push(comment.id);
+                continue;
+            }
+        }
         match told[..] {
             // Another comment has taken its findings, but they are not gone.
-            [] if wanted.iter().any(|remark| remark.is_told_by(&comment.body)) => {}
+            [] if wanted.iter().any(is_told) => {}
             [] if comment.has_replies => plan.update.push((comment.id, Remark::resolved(&comment.body, head))),
             [] => {
                 plan.delete.push(comment.id);
                 continue;
             }
-            [only] if only.body().trim_end() != comment.body.trim_end() => plan.update.push((comment.id, only.body())),
+            [only] => {
+                let body = only.body(is_in_place(only, comment));
+                plan.update.extend((body.trim_end() != comment.body.trim_end()).then_some((comment.id, body)));
+            }
             _ => {}
         }
         made_on_head += usize::from(comment.commit == head);
     }
-    plan.create.truncate(MOST_A_PUSH.saturating_sub(made_on_head));
+    plan.create.truncate(if may_create { MOST_A_PUSH.saturating_sub(made_on_head) } else { 0 });
     plan
 }
 
@@ -69,13 +96,20 @@ mod tests {
     use crate::report::document::Document;
 
     fn carry_out(plan: &Plan, standing: &mut Vec<ReviewComment>, head: CommitId, has_replies: bool) {
-        standing.retain(|comment| !plan.delete.contains(&comment.id));
+        let mut ids = standing.last().map_or(0, |last| last.id + 1)..;
+        standing.retain(|comment| !plan.delete.contains(&comment.id) && !plan.replace.contains(&comment.id));
         for (id, body) in &plan.update {
             standing.iter_mut().find(|comment| comment.id == *id).unwrap().body.clone_from(body);
         }
         for remark in &plan.create {
-            let id = standing.last().map_or(0, |last| last.id + 1);
-            standing.push(ReviewComment { id, body: remark.body(), commit: head, has_replies });
+            let place = Some((remark.file.to_string(), remark.start_line.unwrap_or(remark.line), remark.line));
+            standing.push(ReviewComment {
+                id: ids.next().unwrap(),
+                body: remark.body(true),
+                commit: head,
+                has_replies,
+                place,
+            });
         }
     }
 
@@ -90,15 +124,45 @@ mod tests {
                 let (head, line) = (CommitId([push; 20]), u32::from(push) + 1);
                 let remark = |finding: &u8| Remark::new("a.py".into(), line, [finding.to_string()], &Document::new());
                 let wanted: Vec<Remark> = findings.iter().map(remark).collect();
-                let first = plan(&wanted, &standing, head);
+                let first = plan(&wanted, &standing, head, true);
                 prop_assert!(first.create.len() <= MOST_A_PUSH);
                 carry_out(&first, &mut standing, head, has_replies);
 
-                let second = plan(&wanted, &standing, head);
+                let second = plan(&wanted, &standing, head, true);
                 prop_assert!(second.create.is_empty() && second.update.is_empty() && second.delete.is_empty());
                 let open: Vec<&String> = standing.iter().map(|comment| &comment.body).filter(|body| Remark::is_open(body)).collect();
                 prop_assert_eq!(open.iter().collect::<BTreeSet<_>>().len(), open.len());
                 prop_assert!(open.iter().all(|body| wanted.iter().any(|remark| remark.is_told_by(body))));
+            }
+        }
+
+        #[test]
+        fn a_proof_ends_in_one_comment_and_suggests_only_on_its_own_lines(
+            lines in prop::collection::vec((1..4u32, 1..4u32), 1..6),
+            has_replies: bool,
+        ) {
+            let remarks = |line_of: fn(&(u32, u32)) -> u32| -> Vec<Remark> {
+                let tests = |line| (0..lines.len()).filter(|&test| line_of(&lines[test]) == line).map(|at| at.to_string()).collect::<Vec<_>>();
+                let blamed = (1..4).filter(|&line| !tests(line).is_empty());
+                blamed.map(|line| Remark::new("a.py".into(), line, tests(line), &Document::new())).collect()
+            };
+            let suggest = |remark: Remark| {
+                let line = remark.line;
+                remark.proved().suggesting(line..line + 1, &Document::suggestion(&format!("for line {line}\n")).unwrap())
+            };
+            let (head, mut standing) = (CommitId([1; 20]), Vec::new());
+            let proved: Vec<Remark> = remarks(|lines| lines.1).into_iter().map(suggest).collect();
+            for wanted in [&remarks(|lines| lines.0), &proved] {
+                carry_out(&plan(wanted, &standing, head, true), &mut standing, head, has_replies);
+            }
+
+            let again = plan(&proved, &standing, head, true);
+            prop_assert!(again.create.is_empty() && again.update.is_empty() && again.delete.is_empty() && again.replace.is_empty());
+            prop_assert!(proved.iter().all(|remark| standing.iter().any(|comment| remark.is_told_by(&comment.body))));
+            prop_assert!(has_replies || standing.len() == proved.len());
+            for comment in &standing {
+                let own = format!("for line {}", comment.place.as_ref().unwrap().2);
+                prop_assert!(comment.body.contains(&own) || has_replies && !comment.body.contains("suggestion"));
             }
         }
     }

@@ -29,6 +29,7 @@ pub enum FollowUp {
     Publish,
     StopAnalysis,
     StopGuard,
+    StopProof,
 }
 
 /// When the repository's settings want a comment.
@@ -131,7 +132,7 @@ impl Review {
         for attempt in round.attempts.values_mut().filter(|attempt| attempt.result().is_none()) {
             attempt.progress = Progress::Done(publication::closed().into());
         }
-        self.follow_ups.extend([FollowUp::StopAnalysis, FollowUp::StopGuard, FollowUp::Publish]);
+        self.follow_ups.extend([FollowUp::StopAnalysis, FollowUp::StopGuard, FollowUp::StopProof, FollowUp::Publish]);
     }
 
     /// A check run cannot be emptied of its annotations, so running a check again makes a new one.
@@ -140,6 +141,7 @@ impl Review {
         round.attempts.extend(checks.iter().map(|&check| (check, Attempt::new(on_request))));
         if checks.contains(&Check::Guard) {
             self.follow(FollowUp::StopGuard);
+            self.follow(FollowUp::StopProof);
         }
         self.analyse();
         self.follow(FollowUp::Publish);
@@ -158,6 +160,18 @@ impl Review {
 
     pub fn conclude(&mut self, check: Check, attempt: &str, result: CheckResult) {
         self.advance(check, attempt, Progress::Done(result.into()));
+    }
+
+    /// Says more of a guard that has ended, unless it has been superseded. The verdict stays.
+    pub fn amend_guard(&mut self, attempt: &str, result: CheckResult) {
+        let guard = self.round.as_mut().and_then(|round| round.attempts.get_mut(&Check::Guard));
+        let is_same = |guard: &&mut Attempt| {
+            guard.id == attempt && guard.result().is_some_and(|known| known.conclusion == result.conclusion)
+        };
+        if let Some(guard) = guard.filter(is_same) {
+            guard.progress = Progress::Done(result.into());
+            self.follow(FollowUp::Publish);
+        }
     }
 
     /// False, and nothing changes, if that attempt has ended or has been superseded.

@@ -18,6 +18,11 @@ impl Subject {
     pub fn pull(self) -> Option<u64> {
         if let Self::Pull(number) = self { Some(number) } else { None }
     }
+
+    /// The name under which its installs are kept.
+    pub fn change(self) -> String {
+        self.to_string().replace('/', "-")
+    }
 }
 
 impl fmt::Display for Subject {

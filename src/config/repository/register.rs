@@ -11,11 +11,13 @@ pub struct RegisterSettings {
     #[serde(deserialize_with = "folder")]
     #[schemars(with = "String")]
     pub path: RepoPath,
+    /// Whether the App proposes new and resolved entries by pull request.
+    pub propose: bool,
 }
 
 impl Default for RegisterSettings {
     fn default() -> Self {
-        Self { path: RepoPath::new(".sprag/regressions") }
+        Self { path: RepoPath::new(".sprag/regressions"), propose: false }
     }
 }
 

@@ -1,30 +1,48 @@
-//! How suspect a change is, by how close it comes to what a test runs.
+//! How suspect each commit is, by how close it comes to what a test runs.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::index::{FileRole, Index, Test};
 use crate::engine::languages::{extract, recognise};
-use crate::engine::model::{ParseLimits, RepoPath, decode_text};
-use crate::engine::repo::{Commit, FileChange, RepoError, Repository};
+use crate::engine::model::{BlobId, ParseLimits, RepoPath, decode_text};
+use crate::engine::repo::{Change, Commit, Entry, FileChange, RepoError, Repository};
 
-const REACHED: f64 = 1.0;
-/// Another part of a file that the test uses, or a file whose users nobody knows.
-const POSSIBLE: f64 = 0.05;
-const REMOTE: f64 = 0.004;
+/// Beside 1 for a commit that edits one symbol which the test reaches.
 pub(super) const UNLIKELY: f64 = 0.001;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    /// Documents, comments and layout.
+    Idle,
+    /// Code that the test does not use.
+    Remote,
+    /// Another part of a file that the test uses, or a file whose users nobody knows.
+    Possible,
+    /// So many symbols that the test reaches.
+    Reached(usize),
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
     /// The names of the symbols that the test reaches on the bad commit, by file. With none, all is equally suspect.
     reached: FxHashMap<RepoPath, FxHashSet<String>>,
+    /// The test's file, and the test code that it uses without going through production code.
+    helpers: FxHashSet<RepoPath>,
 }
 
 impl Hints {
     pub(super) fn of_test(index: &Index, test: &Test) -> Self {
-        let mut hints = Self::default();
-        for id in index.reached_from_test(test).symbols() {
+        let (mut hints, reached) = (Self::default(), index.reached_from_test(test));
+        for id in reached.symbols() {
+            if index.is_test_code(id.file) && reached.chain(*id).iter().all(|link| index.is_test_code(link.file)) {
+                hints.helpers.insert(index.path(id.file).clone());
+            }
             let name = index.facts(id.file).qualified_name(id.symbol);
-            hints.reached.entry(index.path(id.file).clone()).or_default().insert(name);
+            let names = hints.reached.entry(index.path(id.file).clone()).or_default();
+            names.extend((!name.is_empty()).then_some(name));
         }
         hints
     }
@@ -33,42 +51,136 @@ impl Hints {
         self.reached.contains_key(file)
     }
 
-    pub(super) fn suspicion(
-        &self,
-        repository: &Repository,
-        commit: &Commit,
-        limits: ParseLimits,
-    ) -> Result<f64, RepoError> {
-        match commit.parents[..] {
-            _ if self.reached.is_empty() => Ok(REACHED),
-            [parent] => {
-                let change = repository.diff(parent, commit.id)?;
-                change
-                    .files
-                    .iter()
-                    .try_fold(UNLIKELY, |most, file| Ok(self.of_file(repository, file, limits)?.max(most)))
-            }
-            // What a merge brings has been judged in its own commits.
-            _ => Ok(REMOTE),
+    /// Production code may be called `tests.py` too. Then only other production code leads to it.
+    pub(super) fn is_test_code(&self, file: &RepoPath) -> bool {
+        FileRole::of(file) == FileRole::Test && (self.helpers.contains(file) || !self.reaches(file))
+    }
+
+    /// Knows the files by their names before this change too.
+    pub(super) fn follow_renames(&mut self, change: &Change) {
+        for file in change.files.iter().filter(|file| file.is_renamed()) {
+            let names = self.reached.get(file.path()).cloned();
+            self.reached.extend(file.old_path().cloned().zip(names));
         }
     }
 
-    fn of_file(&self, repository: &Repository, file: &FileChange, limits: ParseLimits) -> Result<f64, RepoError> {
-        let (names, entry) = match (FileRole::of(file.path()), self.reached.get(file.path()).zip(file.new.as_ref())) {
-            (FileRole::Docs, _) => return Ok(UNLIKELY),
-            (_, Some(reached)) => reached,
-            (FileRole::Source | FileRole::Test, None) => return Ok(REMOTE),
-            (_, None) => return Ok(POSSIBLE),
+    /// One weight for each commit. `is_held` tells that all of them run one version of the test's own files.
+    pub(super) fn suspicions(
+        &self,
+        repository: &Repository,
+        commits: &[Commit],
+        limits: ParseLimits,
+        is_held: bool,
+    ) -> Result<Vec<f64>, RepoError> {
+        if self.reached.is_empty() {
+            return Ok(vec![1.0; commits.len()]);
+        }
+        let reader = Reader { hints: self, repository, limits, is_held, outlines: Mutex::default() };
+        Ok(weights(&commits.par_iter().map(|commit| reader.of_commit(commit)).collect::<Result<Vec<_>, _>>()?))
+    }
+}
+
+/// However many commits stay clear of the test, together they weigh only a share of those that reach it.
+fn weights(commits: &[Closeness]) -> Vec<f64> {
+    let of_reach = |closeness: &Closeness| match closeness {
+        Closeness::Reached(symbols) => (*symbols as f64).sqrt(),
+        _ => 0.0,
+    };
+    let reached: f64 = commits.iter().map(of_reach).sum();
+    let of_class = |class: Closeness, most: f64, share: f64| {
+        let members = commits.iter().filter(|closeness| **closeness == class).count();
+        if reached > 0.0 { most.min(share * reached / members as f64) } else { most }
+    };
+    let possible = of_class(Closeness::Possible, 0.05, 0.1);
+    let remote = of_class(Closeness::Remote, 0.004, 0.04).min(possible);
+    let idle = of_class(Closeness::Idle, UNLIKELY, 0.01).min(remote);
+    let weight = |closeness: &Closeness| match closeness {
+        Closeness::Idle => idle,
+        Closeness::Remote => remote,
+        Closeness::Possible => possible,
+        Closeness::Reached(_) => of_reach(closeness),
+    };
+    commits.iter().map(weight).collect()
+}
+
+/// The name and the digest of each symbol of a file.
+type Outline = FxHashSet<(String, u64)>;
+
+struct Reader<'a> {
+    hints: &'a Hints,
+    repository: &'a Repository,
+    limits: ParseLimits,
+    is_held: bool,
+    /// One commit's new file is the next one's old.
+    outlines: Mutex<FxHashMap<BlobId, Option<Arc<Outline>>>>,
+}
+
+impl Reader<'_> {
+    fn of_commit(&self, commit: &Commit) -> Result<Closeness, RepoError> {
+        // What a merge brings has been judged in its own commits.
+        let [parent] = commit.parents[..] else { return Ok(Closeness::Remote) };
+        self.repository.diff(parent, commit.id)?.files.iter().try_fold(Closeness::Idle, |so_far, file| {
+            Ok(match (so_far, self.of_file(file)?) {
+                (Closeness::Reached(some), Closeness::Reached(more)) => Closeness::Reached(some + more),
+                (so_far, own) => so_far.max(own),
+            })
+        })
+    }
+
+    fn of_file(&self, file: &FileChange) -> Result<Closeness, RepoError> {
+        let names = match (FileRole::of(file.path()), self.hints.reached.get(file.path())) {
+            _ if self.is_held && self.hints.is_test_code(file.path()) => return Ok(Closeness::Remote),
+            (_, Some(names)) => names,
+            (FileRole::Docs, None) => return Ok(Closeness::Idle),
+            (FileRole::Source | FileRole::Test, None) if recognise(file.path()).is_some() => {
+                return Ok(Closeness::Remote);
+            }
+            (_, None) => return Ok(Closeness::Possible),
         };
-        let bytes = repository.read(entry.blob)?;
-        let facts = recognise(&entry.path).and_then(|(_, grammar)| extract(grammar, &decode_text(&bytes), limits).ok());
-        let Some(facts) = facts else { return Ok(REACHED) };
-        let is_reached = |line: u32| {
-            let symbol = facts.symbol_at_line(line);
-            symbol != 0 && names.contains(&facts.qualified_name(symbol))
+        let Some((old, new)) = self.outline(&file.old)?.zip(self.outline(&file.new)?) else {
+            return Ok(Closeness::Reached(1));
         };
-        let mut lines =
-            file.hunks.iter().flat_map(|hunk| hunk.new.start - u32::from(hunk.new.is_empty())..hunk.new.end);
-        Ok(if lines.any(is_reached) { REACHED } else { POSSIBLE })
+        let changed: FxHashSet<&String> = old.symmetric_difference(&new).map(|(name, _)| name).collect();
+        Ok(match changed.iter().filter(|name| names.contains(**name)).count() {
+            0 if changed.is_empty() => Closeness::Idle,
+            0 => Closeness::Possible,
+            symbols => Closeness::Reached(symbols),
+        })
+    }
+
+    /// `None` for a file that cannot be read.
+    fn outline(&self, entry: &Option<Entry>) -> Result<Option<Arc<Outline>>, RepoError> {
+        let Some(entry) = entry.as_ref().filter(|entry| entry.is_file()) else { return Ok(Some(Arc::default())) };
+        let outlines = || self.outlines.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = outlines().get(&entry.blob) {
+            return Ok(known.clone());
+        }
+        let bytes = self.repository.read(entry.blob)?;
+        let facts =
+            recognise(&entry.path).and_then(|(_, grammar)| extract(grammar, &decode_text(&bytes), self.limits).ok());
+        let outline = facts.filter(|facts| facts.syntax_error.is_none()).map(|facts| {
+            Arc::new((0..).zip(&facts.symbols).map(|(at, symbol)| (facts.qualified_name(at), symbol.digest)).collect())
+        });
+        outlines().insert(entry.blob, outline.clone());
+        Ok(outline)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn no_commit_is_ruled_out_and_a_closer_one_never_weighs_less(kinds in prop::collection::vec(0..9usize, 1..200)) {
+            let clear = [Closeness::Idle, Closeness::Remote, Closeness::Possible];
+            let mut commits: Vec<_> = kinds.iter().map(|&at| *clear.get(at).unwrap_or(&Closeness::Reached(at))).collect();
+            commits.sort();
+            let weights = weights(&commits);
+            prop_assert!(weights[0] > 0.0 && weights.is_sorted());
+        }
     }
 }

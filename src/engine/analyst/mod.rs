@@ -1,7 +1,7 @@
 //! Explains a regression: the commit, the hunks, a verified fix, how far it reaches, and what would have caught it.
 //!
 //! A [`symptoms::Symptom`] is anything that can be looked for on a commit. The [`Workshop`] makes scratch checkouts
-//! to look in. [`search`], `minimise` and [`benchmarks::statistics`] decide what to run and what it proves, and run nothing.
+//! to look in. `search`, `minimise` and [`benchmarks::statistics`] decide what to run and what it proves, and run nothing.
 
 pub mod benchmarks;
 mod bisect;
@@ -14,14 +14,16 @@ mod prevention;
 pub mod register;
 mod regression;
 pub mod risk;
-pub mod search;
+mod schedule;
+mod search;
 pub mod symptoms;
 mod workshop;
 
 pub use bisect::{Bisection, Finding, Step};
 pub use blast::{BlastRadius, RiskLevel, Scope};
-pub use fix::{Cause, Fix, Replacement};
+pub use fix::{Cause, Fix, Proof, Replacement};
 pub use narrow::GuiltyHunk;
 pub use prevention::{Guardrail, Prevention};
 pub use regression::{Analysis, Kind, PassRate, Regression, Severity, Subject, Surroundings};
+pub use schedule::{Pausing, Schedule};
 pub use workshop::{Halt, Workshop};

@@ -6,9 +6,10 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Kind, Regression, Severity, Subject};
-use crate::engine::model::{CommitId, decode_text};
+use crate::engine::model::{CommitId, RepoPath, decode_text};
 use crate::engine::repo::Commit;
 
 const LARGEST_FILE: usize = 1 << 20;
@@ -47,11 +48,26 @@ pub enum Status {
     WontFix,
 }
 
+impl Status {
+    pub fn name(self) -> &'static str {
+        ["open", "investigating", "fixing", "resolved", "wont-fix"][self as usize]
+    }
+}
+
+/// An entry's file as it should stand in the repository.
+#[derive(Clone, Debug)]
+pub struct Edition {
+    pub entry: Entry,
+    pub path: RepoPath,
+    pub text: String,
+    pub is_new: bool,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Detection {
     pub date: Option<Date>,
-    /// Sprag writes `test`, `intermittent-test`, `benchmark`, `endpoint` or `scanner`.
+    /// Sprag writes `test`, `intermittent-test`, `test-in-suite`, `benchmark`, `endpoint` or `scanner`.
     pub method: String,
     pub reporter: String,
     /// The test, metric, endpoint or rule.
@@ -139,6 +155,7 @@ impl Entry {
         let Regression { bisection, blast_radius, prevention, .. } = regression;
         let method = match regression.subject {
             Subject::Tests(_) if regression.is_intermittent() => "intermittent-test",
+            Subject::Tests(_) if bisection.needs_suite => "test-in-suite",
             Subject::Tests(_) => "test",
             Subject::Metric(_) => "benchmark",
             Subject::Endpoint(_) => "endpoint",
@@ -205,6 +222,45 @@ impl Entry {
         serde_saphyr::to_string(self).expect("an entry is plain data")
     }
 
+    /// The text of a file that holds an earlier state of this entry, brought up to date. Where only the resolution is
+    /// new, people's comments and further fields stay.
+    pub fn over(&self, earlier: &str) -> String {
+        let Resolution { fix_commit, fix_pr, resolved_date, .. } = &self.resolution;
+        let mut lines: Vec<String> = earlier.lines().map(str::to_owned).collect();
+        let top = |lines: &[String], key: &str| lines.iter().position(|line| line.starts_with(&format!("{key}:")));
+        let status = format!("status: {}", self.status.name());
+        match top(&lines, "status") {
+            Some(at) => lines[at] = status,
+            None => lines.push(status),
+        }
+        let start = 1 + top(&lines, "resolution").unwrap_or_else(|| {
+            lines.push("resolution:".into());
+            lines.len() - 1
+        });
+        let fields =
+            [("resolved_date", json!(resolved_date)), ("fix_pr", json!(fix_pr)), ("fix_commit", json!(fix_commit))];
+        for (key, value) in fields {
+            let block: Vec<&String> = lines[start..].iter().take_while(|line| line.starts_with(' ')).collect();
+            let indent = block.first().map_or(2, |line| line.len() - line.trim_start().len());
+            let line = format!("{:indent$}{key}: {value}", "");
+            match block.iter().position(|line| line.trim_start().starts_with(&format!("{key}:"))) {
+                Some(at) => lines[start + at] = line,
+                None => lines.insert(start, line),
+            }
+        }
+        let ending = if earlier.contains("\r\n") { "\r\n" } else { "\n" };
+        let edited = lines.join(ending) + ending;
+        if Self::parse(edited.as_bytes()).is_ok_and(|read| read == *self) { edited } else { self.yaml() }
+    }
+
+    /// Whether this is the other entry, with the culprit that it lacked.
+    pub fn completes(&self, other: &Self) -> bool {
+        self.analysis.introduced_in.commit.is_some()
+            && other.analysis.introduced_in.commit.is_none()
+            && other.detection.test_name.is_some()
+            && self.detection.test_name == other.detection.test_name
+    }
+
     pub fn file_name(&self) -> String {
         format!("{}.yaml", self.id)
     }
@@ -265,6 +321,27 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::seeded())]
+        #[test]
+        fn resolving_an_entry_keeps_what_people_wrote(
+            status in "(status: fixing\n)?",
+            resolution in "(resolution:\n(    fix_pr: null\n)?(    note: soon\n)?)?",
+            ending in "\r?\n",
+        ) {
+            let written = format!("# Seen by a customer.\nid: REG-001\n{status}{resolution}ticket: 7\n").replace('\n', &ending);
+            let mut entry = Entry::parse(written.as_bytes()).unwrap();
+            let (id, message) = (CommitId([1; 20]), "Mend (#4)".into());
+            entry.resolve(&Commit { id, parents: Vec::new(), author: String::new(), time: 0, message });
+            let edited = entry.over(&written);
+            prop_assert_eq!(Entry::parse(edited.as_bytes()), Ok(entry));
+            let is_replaced = |line: &str| line.contains("status") || line.contains("fix_pr");
+            prop_assert!(written.split_inclusive('\n').all(|line| is_replaced(line) || edited.contains(line)), "{}", edited);
+        }
+
+        #[test]
+        fn any_text_is_an_entry_or_a_mistake(text in r"(id: |REG-|1|status|: |\n|  |- |\[|\{|&a |\*a|'|é){0,20}") {
+            prop_assert!(Entry::parse(text.as_bytes()).map_or_else(|cause| !cause.is_empty(), |at| number(&at.id).is_some()));
+        }
+
         #[test]
         fn an_entry_reads_back(title in "[ -~é\n]{0,30}|no|null|0012", name in "[a-z:\\[\\]#' 1]{1,12}") {
             let detection = Detection { test_name: Some(name), date: Some(day(0)), ..Detection::default() };

@@ -163,6 +163,13 @@ fn recent_commits(
     for change in changes.iter().filter(|change| is_recent(change.time)) {
         change.files.iter().for_each(|file| touched.entry(file.path.clone()).or_default().push(change.commit));
     }
+    // The first commit is no change, but it has written its files too.
+    let oldest = changes.last().map(|change| repository.commit(change.parent)).transpose()?;
+    if let Some(root) = oldest.filter(|commit| commit.parents.is_empty() && is_recent(commit.time)) {
+        for file in repository.snapshot(root.id)?.files() {
+            touched.entry(file.path.clone()).or_default().push(root.id);
+        }
+    }
     Ok(touched)
 }
 

@@ -7,7 +7,7 @@
 /// The belief, before any run, that a failure comes every time. Otherwise any rate is as likely as any other.
 const STEADY: f64 = 0.9;
 /// Rates differ from commit to commit, so the search leaves only this part of the doubt that it is allowed.
-const MARGIN: f64 = 0.2;
+pub const MARGIN: f64 = 0.2;
 const MOST_RUNS: u32 = 600;
 /// A failure that is rarer than this may be taken for none.
 pub const RAREST_RATE: f64 = 0.2;
@@ -150,7 +150,7 @@ impl<'a> Search<'a> {
 
     /// The run that is expected to give the most information.
     fn most_telling(&self) -> Option<usize> {
-        let belief = self.belief(|node| node.suspicion);
+        let belief = self.hinted_belief();
         let rate: f64 = belief.iter().zip(&self.excuses).map(|(share, &passes)| share * self.rate(passes)).sum();
         let skipped: Vec<usize> = (0..self.nodes.len()).filter(|&node| self.tallies[node].is_skipped).collect();
         let (mut below, mut best) = (vec![0.0; self.nodes.len()], None);
@@ -172,8 +172,14 @@ impl<'a> Search<'a> {
 
     /// The belief that conclusions rest on. Once a bad commit has passed, no pass is proof, and hints must not help out.
     fn verdict(&self) -> Vec<f64> {
-        let is_unsteady = self.is_excused(self.earliest_bad);
-        self.belief(|node| if is_unsteady { 1.0 } else { node.suspicion })
+        if self.is_excused(self.earliest_bad) { self.belief(|_| 1.0) } else { self.hinted_belief() }
+    }
+
+    /// A hint that a pass has spoken against counts no more than the best that still stands, or it would be tried on and on.
+    fn hinted_belief(&self) -> Vec<f64> {
+        let standing = (0..self.nodes.len()).filter(|&node| self.is_candidate[node] && !self.is_excused(node));
+        let most = standing.map(|node| self.nodes[node].suspicion).reduce(f64::max).unwrap_or(f64::INFINITY);
+        self.belief(|node| node.suspicion.min(most))
     }
 
     /// How likely each commit is to be the culprit, from what was believed before any run.

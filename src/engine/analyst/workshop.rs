@@ -1,10 +1,14 @@
 //! Scratch checkouts of any commit, with files laid over it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Instant;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::fix::SuiteResults;
+use super::schedule::Schedule;
 use super::search::{RAREST_RATE, runs_to_clear};
 use super::symptoms::{Seen, Symptom};
 use crate::engine::index::{Index, Indexer};
@@ -37,12 +41,13 @@ pub struct Workshop<'a> {
     pub has_own_setup: bool,
     /// How sure a verdict on a failure that comes and goes must be, below 1.
     pub confidence: f64,
-    /// No run begins after it.
-    pub deadline: Option<Instant>,
+    pub schedule: &'a Schedule,
+    /// Each fix of a commit is held against the same run of its suite.
+    pub unfixed: RefCell<Option<(CommitId, SuiteResults)>>,
 }
 
 /// What differs from a commit.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Overlay {
     /// Files of another commit. The index sees them too.
     pub(super) borrowed: Vec<Entry>,
@@ -54,17 +59,14 @@ pub struct Overlay {
 pub struct Rig<'a> {
     pub(super) checkout: Checkout<'a>,
     pub(super) units: Vec<Unit<'a>>,
-    workshop: &'a Workshop<'a>,
-    pending: Cell<Option<Overlay>>,
+    pub(super) workshop: &'a Workshop<'a>,
+    overlay: Overlay,
+    is_laid: Cell<bool>,
 }
 
 impl Workshop<'_> {
     pub(super) fn index(&self, commit: CommitId) -> Result<Index, Halt> {
         Ok(self.indexer.index(&self.repository.snapshot(commit)?)?)
-    }
-
-    pub(super) fn check_time(&self) -> Result<(), Halt> {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) { Err(Halt::OutOfTime) } else { Ok(()) }
     }
 
     pub(super) fn with_rig<T>(
@@ -79,7 +81,7 @@ impl Workshop<'_> {
             own.before(&Change { base: commit, head: commit, files: overlay.borrowed.iter().map(swap).collect() });
         let index = self.indexer.index(&snapshot)?;
         let checkout = Checkout::new(self.lab, &index, Trust::Change, commit.short());
-        work(&Rig { checkout, units: self.lab.units(&snapshot), workshop: self, pending: Cell::new(Some(overlay)) })
+        work(&Rig { checkout, units: self.lab.units(&snapshot), workshop: self, overlay, is_laid: Cell::new(false) })
     }
 
     /// Whether a commit is free of the symptom.
@@ -99,11 +101,10 @@ impl Workshop<'_> {
     ) -> Result<Seen, Halt> {
         symptom.workshop().unwrap_or(self).with_rig(commit, overlay, |rig| {
             for _ in 0..times {
-                self.check_time()?;
+                let seen = symptom.look(rig)?;
                 runs.set(runs.get() + 1);
-                match symptom.look(rig)? {
-                    Seen::Absent => {}
-                    other => return Ok(other),
+                if seen != Seen::Absent {
+                    return Ok(seen);
                 }
             }
             Ok(Seen::Absent)
@@ -112,12 +113,35 @@ impl Workshop<'_> {
 }
 
 impl Rig<'_> {
+    /// The commit, if nothing is laid over it.
+    pub(super) fn plain_commit(&self) -> Option<CommitId> {
+        (self.overlay == Overlay::default()).then(|| self.checkout.index().snapshot().commit())
+    }
+
+    /// Makes the run that `what` names, if the schedule allows it.
+    pub(super) fn run<T: Serialize + DeserializeOwned>(
+        &self,
+        what: (&str, &str),
+        work: impl FnOnce() -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        if self.workshop.schedule.is_out_of_time() {
+            return Err(Halt::OutOfTime);
+        }
+        let borrowed: Vec<_> = self.overlay.borrowed.iter().map(|entry| (&entry.path, entry.blob)).collect();
+        self.workshop
+            .schedule
+            .resume(&(what, self.checkout.index().snapshot().commit(), borrowed, &self.overlay.written), work)
+    }
+
     /// Lays the overlay, before these tools first run. Detected installs are cached, so they must not see it.
     pub(super) fn prepare<'t>(
         &self,
         tools: impl IntoIterator<Item = (&'t Unit<'t>, &'t dyn Tool)>,
     ) -> Result<(), Halt> {
-        let Some(Overlay { borrowed, written }) = self.pending.take() else { return Ok(()) };
+        if self.is_laid.replace(true) {
+            return Ok(());
+        }
+        let Overlay { borrowed, written } = &self.overlay;
         for (unit, tool) in tools.into_iter().filter(|_| !self.workshop.has_own_setup) {
             // The run itself meets any obstacle again.
             let _ = self.checkout.with_site(unit, tool, |_| Ok(()))?;

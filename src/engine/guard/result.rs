@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Observed;
 use crate::engine::model::history::TestRecord;
 use crate::engine::model::test_run::{Failure, Outcome};
@@ -18,7 +20,7 @@ pub enum Verdict {
     Skipped,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GuardReport {
     /// The merge base, or the commit that CI merged the head with.
     pub base: CommitId,
@@ -36,13 +38,15 @@ pub struct GuardReport {
     pub is_from_ci: bool,
     /// The definitions that fail or flake here, and that have flaked on another commit.
     pub known_flakes: Vec<(TestId, TestRecord)>,
+    #[serde(skip)]
     pub seen_on_base: Observed,
+    #[serde(skip)]
     pub seen_on_head: Observed,
     pub selection: SelectionRecord,
 }
 
 /// How the scan's selection has fared in this repository, against runs of the whole suite.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SelectionRecord {
     pub regressions: usize,
     pub missed: usize,
@@ -50,7 +54,7 @@ pub struct SelectionRecord {
     pub missed_here: Vec<TestId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Doubt {
     pub gap: Gap,
     /// The end of what the tool printed.
@@ -59,7 +63,7 @@ pub struct Doubt {
     pub is_on_base: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct TestChanges {
     /// The runners that gave results on the head.
     pub tools: Vec<String>,
@@ -77,7 +81,7 @@ pub struct TestChanges {
     pub silenced: Vec<RepoPath>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     pub passed: usize,
     /// With those that errored.
@@ -87,13 +91,13 @@ pub struct Counts {
     pub seconds: f64,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NamedTest {
     pub id: TestId,
     pub line: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FailedTest {
     pub id: TestId,
     pub line: u32,
@@ -111,7 +115,7 @@ pub struct FailedTest {
     pub waiver: Option<Waiver>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FlakyTest {
     pub id: TestId,
     pub line: u32,
@@ -119,7 +123,7 @@ pub struct FlakyTest {
     pub is_only_on_head: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LostTest {
     pub id: TestId,
     pub line: u32,
@@ -129,7 +133,7 @@ pub struct LostTest {
 }
 
 /// A maintainer's word that a break or a removal is intended.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waiver {
     /// A test's id as reports show it. Without a case it covers all cases, and a file's path covers all its tests.
     pub test: String,
@@ -138,7 +142,7 @@ pub struct Waiver {
 }
 
 /// A hunk that may have caused a regression. Nothing has proved it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspect {
     pub file: RepoPath,
     /// The head's line to blame, which the diff shows: a written one, or the neighbour of deleted ones. `None` where
@@ -152,7 +156,7 @@ pub struct Suspect {
 }
 
 /// From the weakest to the strongest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Evidence {
     /// It is changed, and nothing rules it out.
     Changed,
@@ -168,7 +172,7 @@ pub enum Evidence {
     InTrace,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FindingChanges {
     /// The tools that gave results on the head. With none, nothing was checked.
     pub tools: Vec<String>,
@@ -177,14 +181,14 @@ pub struct FindingChanges {
     pub resolved: Vec<ToolFinding>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolFinding {
     pub tool: String,
     pub finding: Finding,
 }
 
 /// One changed file that the head has.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FileSummary {
     pub path: RepoPath,
     /// `None` for a file in no language that Sprag reads.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{CommitId, TestId};
 
 /// One test over all its recorded runs and former names. Its cases count together, and a skip is no run.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct TestRecord {
     pub runs: u32,
     /// The runs in which it failed, or passed only when the runner tried again.
@@ -44,13 +44,13 @@ impl TestRecord {
 }
 
 /// Where and when a result was seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Sighting {
     pub commit: CommitId,
     pub at: Timestamp,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Period {
     pub first: Timestamp,
     pub last: Timestamp,

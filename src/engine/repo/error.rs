@@ -10,6 +10,8 @@ pub enum RepoError {
     UnknownRevision(String),
     #[error("this repository names its objects by SHA-256. Sprag, like GitHub, needs one that uses SHA-1")]
     NotSha1,
+    #[error("`{0}` names no commit in this shallow clone. Check its spelling, or run `git fetch --unshallow`")]
+    BeyondShallow(String),
     #[error("the repository has no commit yet. Commit something first")]
     Empty,
     #[error("there is no origin/HEAD, main, master or develop to compare with. Pass --base REF")]

@@ -48,6 +48,7 @@ impl Repository {
         match commit {
             Some(commit) => Ok(commit_id(&commit.id)),
             None if revision == "HEAD" => Err(RepoError::Empty),
+            None if self.is_shallow() => Err(RepoError::BeyondShallow(revision.to_owned())),
             None => Err(RepoError::UnknownRevision(revision.to_owned())),
         }
     }

@@ -1,4 +1,5 @@
 use super::bisection::evidence;
+use super::register::{self, Filing};
 use crate::engine::analyst::benchmarks::Metric;
 use crate::engine::analyst::register::day;
 use crate::engine::analyst::{Analysis, BlastRadius, Regression, Severity, Subject};
@@ -25,9 +26,9 @@ pub fn document(analysis: &Analysis) -> Document {
     for regression in regressions {
         let title = Text::from(format!("{}: ", regression.id)) + message(regression.title());
         if regression.severity >= Severity::High {
-            document.heading(title).append(details(regression));
+            document.heading(title).append(details(regression)).append(outlook(regression));
         } else {
-            document.fold(title, |fold| _ = fold.append(details(regression)));
+            document.fold(title, |fold| _ = fold.append(details(regression)).append(outlook(regression)));
         }
     }
     document.section("Prevention", |section| {
@@ -44,7 +45,7 @@ pub fn document(analysis: &Analysis) -> Document {
 }
 
 /// For the pull request that brought these regressions.
-pub fn notice(branch: &str, regressions: &[&Regression]) -> Document {
+pub fn notice(branch: &str, regressions: &[Regression], filing: Option<&Filing>) -> Document {
     let mut document = Document::new();
     document.paragraph(
         strong(format!("This pull request brought {}", plural(regressions.len(), "regression")))
@@ -54,8 +55,13 @@ pub fn notice(branch: &str, regressions: &[&Regression]) -> Document {
     );
     for regression in regressions {
         document.heading(Text::from(format!("{}: ", regression.id)) + message(regression.title()));
-        document.append(details(regression)).gaps(&regression.bisection.gaps);
+        document.append(details(regression));
+        document
+            .fold("Blast radius, and tests to add", |fold| _ = fold.append(outlook(regression)))
+            .gaps(&regression.bisection.gaps);
     }
+    let ids: Vec<&str> = regressions.iter().map(|regression| regression.id.as_str()).collect();
+    document.append(filing.map(|filing| register::filing(filing, &ids)).unwrap_or_default());
     document
 }
 
@@ -88,7 +94,7 @@ fn details(regression: &Regression) -> Document {
     match &regression.subject {
         Subject::Tests(tests) if tests.len() > 1 => {
             document.paragraph(
-                Text::from("With the same cause: ")
+                Text::from(if regression.bisection.culprit().is_some() { "With the same cause: " } else { "Also: " })
                     + Text::some_of(tests[1..].iter().map(|(test, _)| code(test)), MOST_NAMES)
                     + ".",
             );
@@ -101,7 +107,12 @@ fn details(regression: &Regression) -> Document {
         }
         _ => {}
     }
-    document.append(evidence(&regression.bisection)).append(blast_radius(&regression.blast_radius));
+    document.append(evidence(&regression.bisection));
+    document
+}
+
+fn outlook(regression: &Regression) -> Document {
+    let mut document = blast_radius(&regression.blast_radius);
     if !regression.prevention.tests.is_empty() {
         document.paragraph(strong("Tests to add") + ":").list(regression.prevention.tests.iter().map(message));
     }
@@ -124,8 +135,10 @@ fn blast_radius(radius: &BlastRadius) -> Document {
         (!radius.tests.is_empty()).then(|| Text::from("Tests that reach it: ") + Text::join(tiers, ", ")),
         files("Reached by no test", &radius.untested),
     ];
-    let summary =
-        format!(": {}, {}, {} risk.", plural(radius.modules, "module"), radius.scope.name(), radius.risk.name());
+    let summary = match radius.modules {
+        0 => ": no module is known to depend on it.".to_owned(),
+        modules => format!(": {}, {}, {} risk.", plural(modules, "module"), radius.scope.name(), radius.risk.name()),
+    };
     Document::of(|document| _ = document.paragraph(strong("Blast radius") + summary).list(lines.into_iter().flatten()))
 }
 

@@ -1,8 +1,8 @@
 use crate::engine::analyst::register::day;
 use crate::engine::analyst::symptoms::Seen;
-use crate::engine::analyst::{Bisection, Cause, Finding, GuiltyHunk, Step};
+use crate::engine::analyst::{Bisection, Cause, Finding, Fix, GuiltyHunk, Step};
 use crate::engine::repo::Commit;
-use crate::report::document::{Document, Item, Text, code, message, plural, strong, untrusted};
+use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, strong, untrusted};
 
 const MOST_HUNKS: usize = 10;
 const MOST_LINES: usize = 12;
@@ -12,6 +12,9 @@ pub fn document(bisection: &Bisection) -> Document {
     let name = code(&bisection.symptom);
     let headline = match &bisection.finding {
         Finding::Found { culprit, .. } => strong("Found") + ": " + code(culprit.id.short()) + " broke " + name + ".",
+        Finding::Ambiguous(commits) if commits.len() == 1 => {
+            strong("Ambiguous") + ": " + code(commits[0].id.short()) + " may have broken " + name + "."
+        }
         Finding::Ambiguous(commits) => {
             strong("Ambiguous") + format!(": one of {} broke ", plural(commits.len(), "commit")) + name + "."
         }
@@ -41,19 +44,23 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
                 line += format!(" From there on about {rate:.0}% of runs fail; the confidence is {confidence}%.");
             }
             if bisection.is_carried_back {
-                line += " Older commits ran the test as the bad commit has it.";
+                line += " The test is newer, and was carried back.";
             }
             document.paragraph(line).append(cause(&bisection.cause));
         }
         Finding::Ambiguous(commits) => {
             let more = commits.len().saturating_sub(MOST_CANDIDATES);
             let more = (more > 0).then(|| Text::from(format!("and {more} more")));
-            document.paragraph("The runs cannot tell these commits apart:");
+            document.paragraph(match commits.len() {
+                1 => "The runs point to this commit, but do not prove it:",
+                _ => "The runs cannot tell these commits apart:",
+            });
             document.list(commits.iter().take(MOST_CANDIDATES).map(commit).chain(more));
         }
         Finding::NotReproduced(reason) => _ = document.paragraph(message(reason)),
     }
-    let summary = format!("{} in {}", plural(bisection.trail.len(), "run"), plural(bisection.commits, "commit"));
+    let summary =
+        format!("{}, over a range of {}", plural(bisection.trail.len(), "run"), plural(bisection.commits, "commit"));
     document.fold(format!("Trail: {summary}"), |fold| {
         _ = fold.table(["Commit", "Result", "Runs"], trail(&bisection.trail))
     });
@@ -88,32 +95,45 @@ pub(super) fn result(seen: &Seen) -> &'static str {
 fn cause(cause: &Cause) -> Document {
     let mut document = Document::new();
     if !cause.hunks.is_empty() {
-        document.paragraph(strong("Cause") + format!(": {} of {}.", cause.hunks.len(), plural(cause.of_hunks, "hunk")));
-        document.list(cause.hunks.iter().take(MOST_HUNKS).map(hunk));
+        let count = strong("Cause") + format!(": {} of {}", cause.hunks.len(), plural(cause.of_hunks, "hunk"));
+        // The fix shows the same lines, the other way round.
+        if cause.fix.is_some() {
+            document.paragraph(
+                count + ", at " + Text::some_of(cause.hunks.iter().map(|at| code(place(at))), MOST_HUNKS) + ".",
+            );
+        } else {
+            document.paragraph(count + ".").list(cause.hunks.iter().take(MOST_HUNKS).map(hunk));
+        }
     }
     if let Some(fix) = &cause.fix {
-        document.paragraph(match &fix.breaks[..] {
-            _ if fix.is_verified => {
-                strong("Verified fix")
-                    + format!(
-                        ": with it {}, and no test breaks.",
-                        match fix.passing.len() {
-                            1 => "1 test passes".to_owned(),
-                            many => format!("{many} tests pass"),
-                        }
-                    )
-            }
-            [] => strong("Unverified fix") + ": it removes the failure, but the other tests gave no result.",
-            broken => {
-                strong("No safe fix")
-                    + ": this removes the failure, but breaks "
-                    + Text::some_of(broken.iter().map(code), 3)
-                    + "."
-            }
-        });
-        document.code_block("diff", &fix.diff);
+        let warning =
+            if fix.edits_tests { " It takes back a change to the tests, which may have been meant." } else { "" };
+        document.paragraph(fix_verdict(fix) + warning).code_block("diff", &fix.diff);
     }
     document
+}
+
+pub fn fix_verdict(fix: &Fix) -> Text {
+    match &fix.breaks[..] {
+        _ if fix.is_verified => {
+            strong("Verified fix")
+                + format!(": with it {}, and none breaks.", plural_as(fix.passing.len(), "test passes", "tests pass"))
+        }
+        [] => strong("Unverified fix") + ": it removes the failure, but the whole suite did not confirm it.",
+        broken => {
+            strong("No safe fix")
+                + ": this removes the failure, but breaks "
+                + Text::some_of(broken.iter().map(code), 3)
+                + "."
+        }
+    }
+}
+
+pub fn place(hunk: &GuiltyHunk) -> String {
+    match hunk.span() {
+        (first, last) if first == last => format!("{}:{first}", hunk.file),
+        (first, last) => format!("{}:{first}-{last}", hunk.file),
+    }
 }
 
 fn hunk(hunk: &GuiltyHunk) -> Item {
@@ -121,12 +141,6 @@ fn hunk(hunk: &GuiltyHunk) -> Item {
         let shown = text.lines().take(MOST_LINES).map(|line| format!("{sign}{line}\n"));
         shown.chain(text.lines().nth(MOST_LINES).map(|_| " ...\n".to_owned())).collect::<String>()
     };
-    let place = match hunk.span() {
-        (first, last) if first == last => format!("{}:{first}", hunk.file),
-        (first, last) => format!("{}:{first}-{last}", hunk.file),
-    };
-    Item::new(
-        code(place),
-        Document::of(|body| _ = body.code_block("diff", side('-', &hunk.removed) + &side('+', &hunk.added))),
-    )
+    let lines = side('-', &hunk.removed) + &side('+', &hunk.added);
+    Item::new(code(place(hunk)), Document::of(|body| _ = body.code_block("diff", lines)))
 }

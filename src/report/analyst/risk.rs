@@ -2,7 +2,7 @@ use crate::engine::analyst::risk::{Area, Factor, Month, RECENT_DAYS, RiskReport}
 use crate::report::document::{Document, Text, code, message, plural, strong};
 
 const MOST_AREAS: usize = 50;
-const LONGEST_BAR: f64 = 20.0;
+const MOST_MONTHS: usize = 12;
 
 pub fn document(report: &RiskReport) -> Document {
     let mut document = Document::new();
@@ -26,18 +26,17 @@ pub fn document(report: &RiskReport) -> Document {
                 + " lists all.",
         );
     }
-    let longest = report.months.iter().flat_map(|month| [month.to_detect, month.to_fix]).flatten().fold(1.0, f64::max);
-    let bar = |days: Option<f64>| {
-        days.map(|days| format!("{} {days}", "█".repeat((LONGEST_BAR * days / longest).ceil() as usize)))
-    };
-    let month = |month: &Month| {
+    let months = &report.months[report.months.len().saturating_sub(MOST_MONTHS)..];
+    let name = |month: &Month| month.first_day.strftime("%Y-%m").to_string();
+    let row = |month: &Month| {
         let [to_detect, to_fix] =
-            [month.to_detect, month.to_fix].map(|days| bar(days).unwrap_or_default().trim().to_owned());
-        [month.first_day.strftime("%Y-%m").to_string(), month.regressions.to_string(), to_detect, to_fix]
-            .map(Text::from)
+            [month.to_detect, month.to_fix].map(|days| days.map_or("-".into(), |days| days.to_string()));
+        [name(month), month.regressions.to_string(), to_detect, to_fix].map(Text::from)
     };
     document.section("Median days to detect and to fix", |section| {
-        section.table(["Detected in", "Regressions", "To detect", "To fix"], report.months.iter().map(month));
+        section.table(["Detected in", "Regressions", "To detect", "To fix"], months.iter().map(row));
+        section.chart("Days to detect", months.iter().filter_map(|month| Some((name(month), month.to_detect?))));
+        section.chart("Days to fix", months.iter().filter_map(|month| Some((name(month), month.to_fix?))));
     });
     document.gaps(&report.gaps);
     document

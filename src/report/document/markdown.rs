@@ -63,6 +63,19 @@ impl Writer {
                 self.line("");
                 self.closed_by(format!("\n{}</details>\n", self.indent), |writer| writer.blocks(body));
             }
+            Block::Chart { title, bars } => {
+                let labels: Vec<String> =
+                    bars.iter().map(|(label, _)| format!("\"{}\"", escape::mermaid(label))).collect();
+                let values: Vec<String> = bars.iter().map(|(_, value)| value.to_string()).collect();
+                let highest = bars.iter().map(|(_, value)| *value).fold(1.0, f64::max);
+                self.line("```mermaid");
+                self.line("xychart-beta");
+                self.line(&format!("  title \"{title}\""));
+                self.line(&format!("  x-axis [{}]", labels.join(", ")));
+                self.line(&format!("  y-axis 0 --> {highest}"));
+                self.line(&format!("  bar [{}]", values.join(", ")));
+                self.line("```");
+            }
             Block::Graph(graph) => {
                 self.line("```mermaid");
                 graph.mermaid().iter().for_each(|line| self.line(line));

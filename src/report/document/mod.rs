@@ -40,6 +40,7 @@ enum Block {
     Code { language: &'static str, content: String },
     Fold { summary: Text, body: Document },
     Graph(Graph),
+    Chart { title: &'static str, bars: Vec<(String, f64)> },
 }
 
 /// An entry of a list. Any [`Text`] is one.
@@ -100,6 +101,20 @@ impl Document {
     pub fn code_block(&mut self, language: &'static str, content: impl AsRef<str>) -> &mut Self {
         let content = escape::printable(content.as_ref()).trim_end().trim_start_matches('\n').to_owned();
         if content.is_empty() { self } else { self.push(Block::Code { language, content }) }
+    }
+
+    /// Lines that GitHub offers in place of those that a review comment stands on. `None` if they would not arrive
+    /// exactly as they are.
+    pub fn suggestion(lines: &str) -> Option<Self> {
+        let is_exact = escape::without_markers(&escape::printable(lines)) == lines
+            && (lines.is_empty() || !lines.trim().is_empty());
+        is_exact.then(|| Self { blocks: vec![Block::Code { language: "suggestion", content: lines.to_owned() }] })
+    }
+
+    /// Bars with their labels. A terminal leaves it out, so the figures belong in a table as well.
+    pub fn chart(&mut self, title: &'static str, bars: impl IntoIterator<Item = (String, f64)>) -> &mut Self {
+        let bars: Vec<_> = bars.into_iter().collect();
+        if bars.is_empty() { self } else { self.push(Block::Chart { title, bars }) }
     }
 
     /// A section that GitHub shows closed, and a terminal open.

@@ -12,7 +12,7 @@ pub fn render(document: &Document) -> String {
 fn lines(document: &Document, is_spaced: bool) -> Vec<String> {
     let mut all = Vec::new();
     let mut follows_heading = false;
-    for block in &document.blocks {
+    for block in document.blocks.iter().filter(|block| !matches!(block, Block::Chart { .. })) {
         if is_spaced && !all.is_empty() && !follows_heading {
             all.push(String::new());
         }
@@ -36,6 +36,7 @@ fn lines(document: &Document, is_spaced: bool) -> Vec<String> {
                 all.push(summary.plain());
                 all.extend(indented(lines(body, is_spaced)));
             }
+            Block::Chart { .. } => {}
             Block::Graph(graph) => all.extend(indented(graph.lines())),
         }
     }

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Room, list_some};
+use super::{Room, list_some, proofs};
+use crate::engine::analyst::Proof;
 use crate::engine::guard::{Evidence, FailedTest, GuardReport, LostTest, Suspect};
 use crate::engine::model::TestId;
 use crate::report::document::{Document, Item, Text, code, plural, untrusted};
@@ -10,12 +11,12 @@ use crate::report::document::{Document, Item, Text, code, plural, untrusted};
 const MESSAGE_LINES: usize = 12;
 const MESSAGE_LINE_LENGTH: usize = 240;
 
-pub(super) fn blocking(document: &mut Document, report: &GuardReport, room: Room) {
+pub(super) fn blocking(document: &mut Document, report: &GuardReport, proofs: &[Proof], room: Room) {
     let tests = &report.tests;
     for (heading, failures) in [("Regressions", &tests.regressions), ("New tests that fail", &tests.new_failures)] {
         let groups = by_cause(failures.iter().filter(|test| test.waiver.is_none()));
         let item = |(place, group): (usize, &Vec<&FailedTest>)| match place < room.in_detail {
-            true => Item::new(title(group), Document::of(|body| details(body, group[0]))),
+            true => Item::new(title(group), Document::of(|body| details(body, group[0], proofs))),
             false => title(group).into(),
         };
         document.section(heading, |section| list_some(section, groups.iter().enumerate().map(item), room.by_name));
@@ -75,10 +76,12 @@ pub(super) fn title(group: &[&FailedTest]) -> Text {
     title
 }
 
-fn details(body: &mut Document, test: &FailedTest) {
+fn details(body: &mut Document, test: &FailedTest, proofs: &[Proof]) {
     evidence(body, test);
     let suspects = test.suspects.iter().map(suspect);
-    if !test.suspects.is_empty() {
+    if let Some(proof) = proofs::proof_of(proofs, test) {
+        proofs::details(body, test, proof);
+    } else if !test.suspects.is_empty() {
         body.paragraph(Text::from("Suspected: ") + Text::join(suspects, "; ") + ".");
     }
 }

@@ -6,17 +6,20 @@ mod headline;
 mod history;
 mod json;
 mod places;
+pub(super) mod proofs;
 mod recommendations;
 mod sarif;
 mod sections;
 
 pub use headline::headline;
 pub use json::json;
+pub(super) use places::blame;
 pub use places::{Annotation, Remark, annotations, remarks};
 pub(super) use sarif::location as sarif_location;
 pub use sarif::sarif;
 
 use super::document::{Document, Item, message, plural};
+use crate::engine::analyst::Proof;
 use crate::engine::guard::{FindingChanges, GuardReport, Verdict};
 
 /// How many entries of one list are shown. JSON has them all.
@@ -30,9 +33,9 @@ const COMMENT: Room = Room { in_detail: 5, by_name: 15 };
 const REPORT: Room = Room { in_detail: 20, by_name: 100 };
 
 /// What a pull request's comment says below the headline. Empty where nothing needs saying.
-pub fn summary(report: &GuardReport) -> Document {
+pub fn summary(report: &GuardReport, proofs: &[Proof]) -> Document {
     let mut document = Document::new();
-    failures::blocking(&mut document, report, COMMENT);
+    failures::blocking(&mut document, report, proofs, COMMENT);
     history::notes(&mut document, report, COMMENT);
     findings::errors(&mut document, report, COMMENT);
     sections::doubts(&mut document, report);
@@ -43,11 +46,15 @@ pub fn summary(report: &GuardReport) -> Document {
 
 /// The whole report, verdict first.
 pub fn document(report: &GuardReport) -> Document {
+    document_with(report, &[])
+}
+
+pub(super) fn document_with(report: &GuardReport, proofs: &[Proof]) -> Document {
     let mut document = Document::new();
     document.paragraph(headline(report));
     document.paragraph(history::sides(report));
     sections::counts(&mut document, report);
-    failures::blocking(&mut document, report, REPORT);
+    failures::blocking(&mut document, report, proofs, REPORT);
     history::notes(&mut document, report, REPORT);
     findings::errors(&mut document, report, REPORT);
     sections::doubts(&mut document, report);

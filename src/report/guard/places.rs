@@ -1,7 +1,8 @@
 //! What stands on lines of the code: review comments and annotations.
 
 use super::failures::{self, by_cause};
-use super::findings;
+use super::{findings, proofs};
+use crate::engine::analyst::Proof;
 use crate::engine::guard::{Evidence, FailedTest, GuardReport, ToolFinding};
 use crate::engine::model::Location;
 use crate::engine::tools::Severity;
@@ -22,11 +23,11 @@ pub struct Annotation {
     pub message: String,
 }
 
-/// One for each line that regressions are blamed on, then one for each new error.
-pub fn remarks(report: &GuardReport) -> Vec<Remark> {
+/// One for each line that is suspected of regressions without a proof, then one for each new error.
+pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<Remark> {
     let mut blamed: Vec<(Location, Vec<&FailedTest>)> = Vec::new();
     for test in report.tests.regressions.iter().filter(|test| test.waiver.is_none()) {
-        let Some(location) = blamed_line(test) else { continue };
+        let Some(location) = blamed_line(test).filter(|_| proofs::proof_of(proofs, test).is_none()) else { continue };
         match blamed.iter_mut().find(|(other, _)| *other == location) {
             Some((_, tests)) => tests.push(test),
             None => blamed.push((location, vec![test])),
@@ -60,18 +61,22 @@ pub(super) fn blamed_line(test: &FailedTest) -> Option<Location> {
 }
 
 fn of_regressions(location: Location, tests: &[&FailedTest]) -> Remark {
+    let body = blame(strong(format!("Suspected of breaking {}.", plural(tests.len(), "test"))), tests);
+    Remark { key: format!("regression {} {}", location.file, tests[0].id.definition()), location, body }
+}
+
+/// Tests that fail for one place, with the first one's evidence.
+pub fn blame(lead: Text, tests: &[&FailedTest]) -> Document {
     let groups = by_cause(tests.iter().copied());
     let mut body = Document::new();
-    body.paragraph(
-        strong(format!("Suspected of breaking {}.", plural(tests.len(), "test"))) + " " + failures::title(&groups[0]),
-    );
+    body.paragraph(lead + " " + failures::title(&groups[0]));
     failures::evidence(&mut body, tests[0]);
     if groups.len() > 1 {
         body.paragraph(
             Text::from("Also ") + Text::some_of(groups[1..].iter().map(|group| code(&group[0].id)), 5) + ".",
         );
     }
-    Remark { key: format!("regression {} {}", location.file, tests[0].id.definition()), location, body }
+    body
 }
 
 fn place(found: &ToolFinding) -> Location {

@@ -1,16 +1,35 @@
 use super::result::paragraph;
 use super::{Annotation, CheckResult, Conclusion, Level, Remark};
+use crate::engine::analyst::Proof;
 use crate::engine::guard::{FailedTest, GuardReport, Verdict};
-use crate::engine::model::Location;
+use crate::engine::model::{Location, RepoPath, TestId};
 use crate::engine::repo::{Change, Hunk};
 use crate::report::document::{Document, Text, code, message};
-use crate::report::guard as wording;
+use crate::report::guard::{self as wording, proofs};
 
 /// More than can be posted, so that remarks from earlier pushes are still known to hold.
 const MOST_REMARKS: usize = 200;
 const MOST_ACCEPTABLE: usize = 2_000;
 
 pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
+    result(report, change, &[])
+}
+
+/// The guard's result once more, with what has been proved since in place of what was suspected.
+pub fn proved(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResult {
+    let mut narrowed = report.clone();
+    for test in &mut narrowed.tests.regressions {
+        if let Some(proof) = proofs::proof_of(proofs, test) {
+            test.suspects.retain(|suspect| proofs::is_proved(suspect, &proof.cause));
+        }
+    }
+    let mut result = result(&narrowed, change, proofs);
+    let remarks = proofs.iter().filter_map(|proof| super::proved::remark(report, change, proof));
+    result.remarks.get_or_insert_default().splice(..0, remarks);
+    CheckResult { is_amended: true, ..result }
+}
+
+fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResult {
     let conclusion = match report.verdict() {
         Verdict::Pass => Conclusion::Success,
         Verdict::Fail => Conclusion::Failure,
@@ -25,31 +44,37 @@ pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
     let acceptable = failing.map(|test| &test.id).chain(lost.map(|test| &test.id));
     let headline = wording::headline(report);
     let result = CheckResult {
-        remarks: (conclusion != Conclusion::ActionRequired).then(|| remarks(report, change)),
+        remarks: (conclusion != Conclusion::ActionRequired).then(|| remarks(report, change, proofs)),
         acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
-        ..CheckResult::new(conclusion, &headline.plain(), &wording::document(report))
+        ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
     };
     let folded = aside(report, &result);
-    result.headline(headline).body(&wording::summary(report)).folded(&folded).annotated(annotations)
+    result.headline(headline).body(&wording::summary(report, proofs)).folded(&folded).annotated(annotations)
 }
 
-fn remarks(report: &GuardReport, change: &Change) -> Vec<Remark> {
-    let in_diff = wording::remarks(report).into_iter().filter(|remark| is_changed(change, &remark.location));
+/// Of all but the proved regressions.
+fn remarks(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<Remark> {
+    let in_diff = wording::remarks(report, proofs).into_iter().filter(|remark| is_changed(change, &remark.location));
     let remark = |remark: wording::Remark| {
         // With each of its tests as a key, it stays the same comment while they are mended one by one.
         let Location { file, line } = remark.location;
         let is_blamed = |test: &&FailedTest| {
             test.suspects.first().is_some_and(|first| first.file == file && first.line == Some(line))
+                && proofs::proof_of(proofs, test).is_none()
         };
         let tests = report.tests.blocking_failures().filter(|_| remark.key.starts_with("regression")).filter(is_blamed);
-        let keys: Vec<String> = tests.map(|test| format!("regression {file} {}", test.id.definition())).collect();
+        let keys: Vec<String> = tests.map(|test| regression_key(&file, &test.id)).collect();
         Remark::new(file, line, keys.into_iter().chain([remark.key]), &remark.body)
     };
     in_diff.take(MOST_REMARKS).map(remark).collect()
 }
 
+pub(super) fn regression_key(file: &RepoPath, test: &TestId) -> String {
+    format!("regression {file} {}", test.definition())
+}
+
 /// A written line, or one beside deleted lines. GitHub refuses a whole review for one line outside the diff.
-fn is_changed(change: &Change, at: &Location) -> bool {
+pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
     let borders = |hunk: &Hunk| hunk.new.is_empty() && (at.line..=at.line + 1).contains(&hunk.new.start);
     change
         .file(&at.file)

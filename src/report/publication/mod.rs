@@ -6,13 +6,14 @@
 pub mod answers;
 mod guard;
 mod notices;
+mod proved;
 mod remark;
 mod result;
 mod scan;
 mod scope;
 mod summary;
 
-pub use guard::guard;
+pub use guard::{guard, proved};
 pub use notices::{
     REFUSED, awaits_leave, cannot_execute, closed, failed, first_release, not_set_up, skipped, superseded,
 };

@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -6,14 +8,24 @@ use crate::report::document::{Document, plural};
 
 const MARKER: &str = "<!-- sprag:findings ";
 const MOST_KEYS: usize = 200;
+const LONGEST_TEXT: usize = 6_000;
 
 /// A review comment on the changed line that is to blame for some findings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remark {
     pub file: RepoPath,
     pub line: u32,
+    /// If it stands on several lines, of which `line` is the last.
+    #[serde(default)]
+    pub start_line: Option<u32>,
+    /// Its lines are not merely suspected.
+    #[serde(default)]
+    pub is_proved: bool,
     keys: Vec<String>,
     text: String,
+    /// The text with a replacement for its lines.
+    #[serde(default)]
+    suggestion: Option<String>,
 }
 
 impl Remark {
@@ -23,11 +35,36 @@ impl Remark {
         keys.sort();
         keys.dedup();
         keys.truncate(MOST_KEYS);
-        Self { file, line, keys, text: text.markdown_within(4_000) }
+        Self {
+            file,
+            line,
+            keys,
+            text: text.markdown_within(LONGEST_TEXT),
+            start_line: None,
+            is_proved: false,
+            suggestion: None,
+        }
     }
 
-    pub fn body(&self) -> String {
-        format!("{MARKER}{} -->\n{}", self.keys.join(" "), self.text)
+    pub fn proved(self) -> Self {
+        Self { is_proved: true, ..self }
+    }
+
+    /// Moves it to the lines that the text's suggestion replaces, unless that is too long to be shown whole.
+    pub fn suggesting(self, lines: Range<u32>, text: &Document) -> Self {
+        let Some(text) = Some(text.markdown()).filter(|text| text.len() <= LONGEST_TEXT) else { return self };
+        Self {
+            line: lines.end - 1,
+            start_line: (lines.len() > 1).then_some(lines.start),
+            suggestion: Some(text),
+            ..self
+        }
+    }
+
+    /// A suggestion replaces whatever lines its comment stands on, so a comment elsewhere gets none.
+    pub fn body(&self, is_in_place: bool) -> String {
+        let text = self.suggestion.as_ref().filter(|_| is_in_place).unwrap_or(&self.text);
+        format!("{MARKER}{} -->\n{text}", self.keys.join(" "))
     }
 
     /// Whether a comment is a remark that has not been marked as resolved.
@@ -43,7 +80,7 @@ impl Remark {
 
     /// What a remark becomes when its findings are gone but people have replied to it.
     pub fn resolved(body: &str, head: CommitId) -> String {
-        let text = body.split_once('\n').map_or("", |(_, text)| text.trim_end());
+        let text = body.split_once('\n').map_or("", |(_, text)| text.trim_end()).replace("```suggestion", "```");
         format!(
             "**Resolved:** no longer found at {head}.\n\n<details><summary>What was found</summary>\n\n{text}\n\n</details>\n"
         )

@@ -148,6 +148,9 @@ pub struct CheckResult {
     pub awaits_leave: bool,
     /// It is the scope's, and a test that is missing or fails blocks it.
     pub is_blocked: bool,
+    /// It says more than the result with which its check run was completed.
+    #[serde(default)]
+    pub is_amended: bool,
     pub(super) brief: Brief,
 }
 
@@ -162,6 +165,7 @@ impl CheckResult {
             acceptable: Vec::new(),
             awaits_leave: false,
             is_blocked: false,
+            is_amended: false,
             brief: Brief::default(),
         }
     }

@@ -56,13 +56,21 @@ impl Store {
         }
     }
 
-    /// Keeps a changed entry, also one that was known from the repository alone.
-    pub async fn save_regression(&self, repository: &RepoKey, entry: &Entry) -> Result<(), StoreError> {
+    /// Keeps an entry in place of its `former` state, also if that was known from the repository alone.
+    pub async fn save_regression(&self, repository: &RepoKey, former: &Entry, entry: &Entry) -> Result<(), StoreError> {
         let number = i64::from(register::number(&entry.id).unwrap_or_default());
         let insert = sqlx::query(INSERT);
         insert.bind(repository.as_str()).bind(number).bind(digest(entry)).bind(json(entry)).execute(&self.pool).await?;
-        let update = sqlx::query("UPDATE regressions SET entry = $3 WHERE repository = $1 AND fingerprint = $2");
-        update.bind(repository.as_str()).bind(digest(entry)).bind(json(entry)).execute(&self.pool).await?;
+        let update = sqlx::query(
+            "UPDATE regressions SET entry = $3, fingerprint = $4 WHERE repository = $1 AND fingerprint = $2",
+        );
+        update
+            .bind(repository.as_str())
+            .bind(digest(former))
+            .bind(json(entry))
+            .bind(digest(entry))
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 }

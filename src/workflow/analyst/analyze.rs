@@ -2,10 +2,11 @@
 
 use std::cmp::Reverse;
 
+use super::prove::are_akin;
 use super::{Effort, Labs, Register};
 use crate::engine::analyst::benchmarks::Metric;
 use crate::engine::analyst::symptoms::{FailingTest, MissingEndpoint, ScannerError, Symptom};
-use crate::engine::analyst::{Analysis, Bisection, Finding, Halt, PassRate, Subject, Surroundings};
+use crate::engine::analyst::{Analysis, Bisection, Finding, Halt, PassRate, Subject, Surroundings, Workshop};
 use crate::engine::guard::{Counts, FailedTest, GuardReport};
 use crate::engine::index::EndpointStatus;
 use crate::engine::index::trace::Trace;
@@ -34,7 +35,7 @@ pub fn analyze(
 ) -> Result<Analysis, WorkflowError> {
     let Comparison { context, settings, change, .. } = comparison;
     let (labs, index) = (Labs::new(context, settings, executor, effort), comparison.impact()?.head());
-    let guarded = guard::run(comparison, executor, &[])?;
+    let guarded = labs.schedule.resume(&"guard", || guard::run(comparison, executor, &[]))?;
     let trace = Trace::new(index, settings.scope.conventions());
     let surroundings =
         Surroundings { index, traced: trace.tests(), protect: &settings.curator.protect, register: &register.entries };
@@ -43,7 +44,14 @@ pub fn analyze(
     let is_asked = occasion != Occasion::Push;
     let metrics = if is_asked { labs.measure(change.base, change.head, &mut gaps)? } else { Vec::new() };
     let is_incomplete = !guarded.doubts.is_empty() || gaps.iter().any(|gap| gap.kind == "benchmark-failed");
-    let mut inquiry = Inquiry { comparison, labs: &labs, surroundings: &surroundings, found: Vec::new(), gaps };
+    let mut inquiry = Inquiry {
+        comparison,
+        labs: &labs,
+        workshop: labs.for_tests(),
+        surroundings: &surroundings,
+        found: Vec::new(),
+        gaps,
+    };
     if change.base != change.head {
         inquiry.tests(&guarded)?;
     }
@@ -88,6 +96,7 @@ pub fn analyze(
 struct Inquiry<'a> {
     comparison: &'a Comparison,
     labs: &'a Labs<'a>,
+    workshop: Workshop<'a>,
     surroundings: &'a Surroundings<'a>,
     found: Vec<(Subject, Bisection)>,
     gaps: Vec<Gap>,
@@ -114,7 +123,7 @@ impl Inquiry<'_> {
         let (change, all) = (&self.comparison.change, self.comparison.impact()?.endpoints());
         for (place, removed) in all.iter().filter(|at| at.status == EndpointStatus::Removed).enumerate() {
             let missing = MissingEndpoint { name: removed.endpoint.name(), app: removed.endpoint.app.clone() };
-            let work = || self.labs.for_tests().bisect(&missing, change.base, change.head);
+            let work = || self.workshop.bisect(&missing, change.base, change.head);
             let bisection = self.bisect(place, missing.name.clone(), work)?;
             self.found.push((Subject::Endpoint(removed.endpoint.site.clone()), bisection));
         }
@@ -123,37 +132,59 @@ impl Inquiry<'_> {
 
     /// A new test that fails, or one that is unsteady on the head alone, counts only if a commit is shown to break it.
     fn tests(&mut self, guarded: &GuardReport) -> Result<(), Halt> {
-        let (change, tests, mut bisected) = (&self.comparison.change, &guarded.tests, 0);
-        let failed = |test: &FailedTest, is_proved| (test.id.clone(), test.line, test.fails_only_in_suite, is_proved);
-        let unsteady = tests
-            .flaky
-            .iter()
-            .filter(|test| test.is_only_on_head)
-            .map(|test| (test.id.clone(), test.line, false, false));
-        let suspects = tests
-            .regressions
-            .iter()
-            .map(|test| failed(test, true))
-            .chain(tests.new_failures.iter().map(|test| failed(test, false)));
-        for (id, line, needs_suite, is_proved) in suspects.chain(unsteady) {
-            if is_proved && self.joins_earlier(&id, line) {
+        let tests = &guarded.tests;
+        let mut bisected: Vec<(&FailedTest, usize)> = Vec::new();
+        let mut unbisected = Vec::new();
+        for test in &tests.regressions {
+            let named = (test.id.clone(), test.line);
+            if self.joins_earlier(&test.id, test.line) {
                 continue;
             }
-            let test = FailingTest::new(id.clone(), self.surroundings.index, needs_suite);
-            let bisection = self
-                .bisect(bisected, id.to_string(), || self.labs.for_tests().bisect(&test, change.base, change.head))?;
-            bisected += 1;
-            match &bisection.finding {
-                Finding::NotReproduced(reason) if !is_proved => {
-                    self.gaps.push(Gap::new(
-                        "not-a-regression",
-                        format!("`{id}` fails, and no commit was shown to break it. {reason}"),
-                    ));
+            // Where no fix tells otherwise, the cases of one test are one regression.
+            let is_unfixed =
+                |place: usize| self.found[place].1.cause.fix.as_ref().is_none_or(|fix| fix.passing.is_empty());
+            if let Some(&(_, place)) =
+                bisected.iter().find(|(earlier, place)| are_akin(earlier, test) && is_unfixed(*place))
+            {
+                if let Subject::Tests(tests) = &mut self.found[place].0 {
+                    tests.push(named);
                 }
-                _ => self.found.push((Subject::Tests(vec![(id, line)]), bisection)),
+            } else if bisected.len() < MOST_BISECTED {
+                bisected.push((test, self.found.len()));
+                let bisection = self.bisect_test(0, &test.id, test.fails_only_in_suite)?;
+                let message = if bisection.message.is_empty() { &test.failure.message } else { &bisection.message };
+                self.found.push((Subject::Tests(vec![named]), Bisection { message: message.clone(), ..bisection }));
+            } else {
+                unbisected.push(named);
+            }
+        }
+        unbisected.sort_by_cached_key(|(id, _)| self.surroundings.kind_of(id));
+        for of_kind in unbisected.chunk_by(|a, b| self.surroundings.kind_of(&a.0) == self.surroundings.kind_of(&b.0)) {
+            let bisection = self.bisect_test(MOST_BISECTED, &of_kind[0].0, false)?;
+            self.found.push((Subject::Tests(of_kind.to_vec()), bisection));
+        }
+
+        let new = tests.new_failures.iter().map(|test| (&test.id, test.line, test.fails_only_in_suite));
+        let unsteady = tests.flaky.iter().filter(|test| test.is_only_on_head).map(|test| (&test.id, test.line, false));
+        for (place, (id, line, needs_suite)) in new.chain(unsteady).enumerate() {
+            let bisection = self.bisect_test(place, id, needs_suite)?;
+            match &bisection.finding {
+                Finding::NotReproduced(_) if place > MOST_BISECTED => {}
+                Finding::NotReproduced(reason) => {
+                    let message = format!("`{id}` fails, and no commit was shown to break it. {reason}");
+                    self.gaps.push(Gap::new("not-a-regression", message));
+                }
+                _ if bisection.failure_rate == 1.0 && self.joins_earlier(id, line) => {}
+                _ => self.found.push((Subject::Tests(vec![(id.clone(), line)]), bisection)),
             }
         }
         Ok(())
+    }
+
+    fn bisect_test(&self, place: usize, id: &TestId, needs_suite: bool) -> Result<Bisection, Halt> {
+        let change = &self.comparison.change;
+        let test = || FailingTest::new(id.clone(), self.surroundings.index, needs_suite);
+        self.bisect(place, id.to_string(), || self.workshop.bisect(&test(), change.base, change.head))
     }
 
     /// A test that an earlier fix mends has the same cause. One of another kind is a regression of its own.
@@ -161,7 +192,7 @@ impl Inquiry<'_> {
         let (surroundings, mut same_cause) = (self.surroundings, None);
         for (subject, bisection) in &mut self.found {
             let Subject::Tests(tests) = subject else { continue };
-            let is_mended = bisection.cause.fix.as_ref().is_some_and(|fix| fix.passing.binary_search(id).is_ok());
+            let is_mended = bisection.cause.mends(id);
             if is_mended && surroundings.kind_of(&tests[0].0) == surroundings.kind_of(id) {
                 tests.push((id.clone(), line));
                 return true;
@@ -179,7 +210,7 @@ impl Inquiry<'_> {
 
     /// A detected linter's errors are the guard's business; the commands of the settings count as scanners.
     fn scanners(&mut self, guarded: &GuardReport) -> Result<(), Halt> {
-        let (change, workshop) = (&self.comparison.change, self.labs.for_tests());
+        let (change, workshop) = (&self.comparison.change, &self.workshop);
         let mut errors: Vec<_> =
             guarded.lint.errors().filter(|_| self.comparison.settings.guard.lint.is_some()).collect();
         errors.sort_by_key(|error| (&error.finding.file, &error.finding.rule));
@@ -187,7 +218,7 @@ impl Inquiry<'_> {
         for (place, error) in errors.into_iter().enumerate() {
             let symptom = ScannerError::new(error.tool.clone(), error.finding.clone());
             let name = symptom.name();
-            let work = || workshop.bisect(&symptom.beyond(&workshop, change.base)?, change.base, change.head);
+            let work = || workshop.bisect(&symptom.beyond(workshop, change.base)?, change.base, change.head);
             let bisection = self.bisect(place, name, work)?;
             self.found
                 .push((Subject::Scanner(Location::new(error.finding.file.clone(), error.finding.line)), bisection));

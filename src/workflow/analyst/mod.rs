@@ -1,36 +1,39 @@
 //! Bisects, explains and registers regressions, and lists the areas at risk.
 
 mod analyze;
+mod prove;
 mod register;
 mod watch;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use self::analyze::{Occasion, analyze};
-pub use self::register::{Register, guarding_tests, note_pull};
+pub use self::prove::prove;
+pub use self::register::{Register, guarding_tests, note_pull, to_propose};
 pub use self::watch::watch;
 use super::{Context, SettingsSource, WorkflowError};
 use crate::config::repository::{BenchmarkFormat, RepoSettings};
-use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric, WorseMetric};
+use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric};
 use crate::engine::analyst::risk::{self, RiskReport};
 use crate::engine::analyst::symptoms::FailingTest;
-use crate::engine::analyst::{Bisection, Halt, Workshop};
+use crate::engine::analyst::{Bisection, Halt, Pausing, Schedule, Workshop};
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::Lab;
 use crate::engine::tools::executor::Executor;
 
 /// How hard to try.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub struct Effort {
     /// For a failure that comes and goes; below 1.
     pub confidence: f64,
     /// After this long no further run begins, and what is known by then is reported.
     pub time: Option<Duration>,
+    pub pausing: Option<Pausing>,
 }
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { confidence: 0.95, time: None }
+        Self { confidence: 0.95, time: None, pausing: None }
     }
 }
 
@@ -41,6 +44,8 @@ pub enum Target {
         id: String,
         /// It fails only among the other tests.
         needs_suite: bool,
+        /// The commit whose version of the test is run, if not the bad one.
+        from: Option<CommitId>,
     },
     Metric(String),
 }
@@ -56,24 +61,39 @@ pub fn bisect(
     let (labs, mut gaps) = (Labs::new(context, settings, executor, effort), Vec::new());
     labs.for_tests().check_range(good, bad)?;
     let mut bisection = match target {
-        Target::Test { id, needs_suite } => {
-            let index = context.indexer().index(&context.repository.snapshot(bad)?)?;
+        Target::Test { id, needs_suite, from } => {
+            let index = context.indexer().index(&context.repository.snapshot(from.unwrap_or(bad))?)?;
             labs.for_tests().bisect(&FailingTest::named(id, &index, *needs_suite)?, good, bad)?
         }
         Target::Metric(name) => {
             let metrics = labs.measure(good, bad, &mut gaps)?;
-            let Some(metric) = metrics.iter().find(|metric| metric.name == *name) else {
-                let known = metrics.iter().map(|metric| format!(" There is `{}`.", metric.name)).take(5);
-                let more: String = known.chain(gaps.iter().map(|gap| format!(" {}", gap.message))).collect();
-                return Err(WorkflowError::Refused(format!(
-                    "no command in the settings' `benchmarks` reports `{name}`.{more}"
-                )));
-            };
+            let metric = metric_named(name, &metrics, &gaps)?;
+            gaps.retain(|gap| gap.message.contains(&format!("`{}`", metric.name)));
             labs.bisect_metric(metric, good, bad)?
         }
     };
     bisection.gaps.splice(..0, gaps);
     Ok(bisection)
+}
+
+/// The metric with this name, or the only one whose name ends so.
+fn metric_named<'a>(name: &str, metrics: &'a [Metric], gaps: &[Gap]) -> Result<&'a Metric, WorkflowError> {
+    let ends_so = |metric: &&Metric| metric.name.strip_suffix(name).is_some_and(|rest| rest.ends_with(['.', '/', ':']));
+    let exact = metrics.iter().find(|metric| metric.name == name);
+    let refusal = match (exact, &metrics.iter().filter(ends_so).collect::<Vec<_>>()[..]) {
+        (Some(metric), _) | (None, &[metric]) => return Ok(metric),
+        (None, [one, other, ..]) => format!("`{name}` may be `{}` or `{}`. Give the whole name", one.name, other.name),
+        (None, []) => {
+            let known = metrics.iter().map(|metric| format!(" There is `{}`.", metric.name)).take(5);
+            let failures =
+                gaps.iter().filter(|gap| gap.kind == "benchmark-failed").map(|gap| format!(" {}", gap.message));
+            format!(
+                "no command in the settings' `benchmarks` reports `{name}`.{}",
+                String::from_iter(known.chain(failures))
+            )
+        }
+    };
+    Err(WorkflowError::Refused(refusal))
 }
 
 pub fn risk(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<RiskReport, WorkflowError> {
@@ -95,7 +115,7 @@ struct Labs<'a> {
     test_lab: Lab<'a>,
     benchmark_lab: Lab<'a>,
     confidence: f64,
-    deadline: Option<Instant>,
+    schedule: Schedule,
 }
 
 impl<'a> Labs<'a> {
@@ -120,7 +140,7 @@ impl<'a> Labs<'a> {
             test_lab: lab(setup),
             benchmarks,
             confidence: effort.confidence,
-            deadline: effort.time.map(|time| Instant::now() + time),
+            schedule: Schedule::new(effort.time, effort.pausing, context.cache.clone()),
         }
     }
 
@@ -131,7 +151,8 @@ impl<'a> Labs<'a> {
             lab: &self.test_lab,
             has_own_setup: self.settings.guard.setup.is_some(),
             confidence: self.confidence,
-            deadline: self.deadline,
+            schedule: &self.schedule,
+            unfixed: Default::default(),
         }
     }
 
@@ -150,15 +171,7 @@ impl<'a> Labs<'a> {
     }
 
     fn bisect_metric(&self, metric: &Metric, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
-        match metric.judgement().filter(|judgement| judgement.is_regression()) {
-            Some(judgement) => {
-                self.for_tests().bisect(&WorseMetric { metric, judgement, workshop: &self.for_benchmarks() }, good, bad)
-            }
-            None => {
-                let reason = "It is not worse on the bad commit by more than its threshold and the noise.";
-                Ok(Bisection::not_reproduced(metric.name.clone(), good, bad, reason.into()))
-            }
-        }
+        self.for_tests().bisect_metric(&self.for_benchmarks(), metric, good, bad)
     }
 }
 

@@ -1,17 +1,18 @@
 //! The register as the store, the repository and a folder together have it.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
 use super::Labs;
 use crate::config::repository::RepoSettings;
-use crate::engine::analyst::register::{self, Entry};
+use crate::engine::analyst::register::{self, Edition, Entry, Resolution};
 use crate::engine::analyst::symptoms::FailingTest;
 use crate::engine::analyst::{Halt, Regression};
 use crate::engine::index::Index;
-use crate::engine::model::Gap;
-use crate::engine::repo::Snapshot;
-use crate::workflow::{Context, WorkflowError};
+use crate::engine::model::{CommitId, Gap, RepoPath, decode_text};
+use crate::engine::repo::{Repository, Snapshot};
+use crate::workflow::{Context, SettingsSource, WorkflowError};
 
 #[derive(Clone, Debug, Default)]
 pub struct Register {
@@ -20,6 +21,8 @@ pub struct Register {
     pub gaps: Vec<Gap>,
     /// The highest number that any file has, readable or not.
     taken: u32,
+    /// The repository's file of each entry that has one.
+    files: HashMap<String, RepoPath>,
 }
 
 /// The tests that guard an entry, by the names that the entries give them.
@@ -42,8 +45,52 @@ pub fn note_pull(context: &Context, id: &str, pull: u64) -> Result<(), WorkflowE
             return Ok(());
         };
         entry.analysis.introduced_in.pr = Some(pull);
-        store.save_regression(key, &entry).await
+        store.save_regression(key, &entry, &entry).await
     })
+}
+
+/// The files that the register at the default branch's tip lacks or has in an older state. `None` unless the settings ask.
+pub fn to_propose(
+    context: &Context,
+    tip: CommitId,
+    settings: &SettingsSource,
+) -> Result<Option<Vec<Edition>>, WorkflowError> {
+    let snapshot = context.repository.snapshot(tip)?;
+    let (settings, _) = settings.load(&snapshot)?;
+    if !settings.register.propose {
+        return Ok(None);
+    }
+    let (register, mut editions) = (Register::load(context, &snapshot, &settings)?, Vec::new());
+    for entry in register.entries.iter().filter(|entry| is_brought_to(&context.repository, entry, tip) == Some(true)) {
+        let own = register.files.get(&entry.id).cloned();
+        let Some(path) = own.or_else(|| settings.register.path.join(&entry.file_name())) else { continue };
+        let standing = snapshot.read(path.as_str())?;
+        if let Ok(Some(text)) = next_text(entry, standing.as_deref()) {
+            editions.push(Edition { entry: entry.clone(), path, text, is_new: standing.is_none() });
+        }
+    }
+    Ok(Some(editions))
+}
+
+/// Whether a commit has the entry's culprit in its history. `None` if the entry names none.
+fn is_brought_to(repository: &Repository, entry: &Entry, commit: CommitId) -> Option<bool> {
+    let culprit = repository.resolve(entry.analysis.introduced_in.commit.as_ref()?);
+    Some(culprit.is_ok_and(|id| repository.merge_base(id, commit).is_ok_and(|base| base == id)))
+}
+
+/// A file with an entry's name holds something else.
+struct Taken;
+
+/// What an entry's file should hold, if that is news.
+fn next_text(entry: &Entry, standing: Option<&[u8]>) -> Result<Option<String>, Taken> {
+    let Some(standing) = standing else { return Ok(Some(entry.yaml())) };
+    match Entry::parse(standing) {
+        Ok(old) if old.fingerprint() == entry.fingerprint() && old.status == entry.status => Ok(None),
+        Ok(old) if old.fingerprint() == entry.fingerprint() || entry.completes(&old) => {
+            Ok(Some(entry.over(&decode_text(standing))))
+        }
+        _ => Err(Taken),
+    }
 }
 
 impl Register {
@@ -52,7 +99,8 @@ impl Register {
         let mut register = Self { entries, ..Self::default() };
         for file in snapshot.under(settings.register.path.as_str()).iter().filter(|file| file.is_file()) {
             if let Some(number) = register::number(file.path.file_name()) {
-                register.take(number, file.path.as_str(), &context.repository.read(file.blob)?);
+                let id = register.take(number, file.path.as_str(), &context.repository.read(file.blob)?);
+                register.files.extend(id.map(|id| (id, file.path.clone())));
             }
         }
         Ok(register)
@@ -71,20 +119,25 @@ impl Register {
         Ok(())
     }
 
-    /// What people wrote wins over what is stored, but for a resolution that they have not heard of yet.
-    fn take(&mut self, number: u32, file: &str, bytes: &[u8]) {
+    /// What people wrote wins over what is stored, but for a culprit or a resolution that they have not heard of yet.
+    fn take(&mut self, number: u32, file: &str, bytes: &[u8]) -> Option<String> {
         self.taken = self.taken.max(number);
-        let mut written = match Entry::parse(bytes) {
-            Ok(entry) => entry,
-            Err(cause) => return self.gaps.push(Gap::new("invalid-entry", format!("`{file}` was left out: {cause}."))),
-        };
+        let left_out = |cause: &String| Gap::new("invalid-entry", format!("`{file}` was left out: {cause}."));
+        let mut written = Entry::parse(bytes).inspect_err(|cause| self.gaps.push(left_out(cause))).ok()?;
+        if let Some(known) = self.entries.iter().find(|known| known.id == written.id && known.completes(&written)) {
+            written.analysis = known.analysis.clone();
+        }
         let is_same = |known: &mut Entry| known.fingerprint() == written.fingerprint();
         let known: Vec<Entry> = self.entries.extract_if(.., is_same).collect();
         if let Some(closed) = known.into_iter().find(|known| !known.is_open() && written.is_open()) {
-            (written.status, written.resolution) = (closed.status, closed.resolution);
+            let regression_test_added = written.resolution.regression_test_added;
+            (written.status, written.resolution) =
+                (closed.status, Resolution { regression_test_added, ..closed.resolution });
         }
+        let id = written.id.clone();
         self.entries.push(written);
         self.entries.sort_by_key(|entry| register::number(&entry.id));
+        Some(id)
     }
 
     /// The regression's entry: the known one, or else a new one.
@@ -95,8 +148,16 @@ impl Register {
         now: i64,
     ) -> Result<Entry, WorkflowError> {
         let new = Entry::of(regression, now);
-        if let Some(known) = self.entries.iter().find(|known| known.fingerprint() == new.fingerprint()) {
+        let is_same =
+            |known: &&Entry| known.fingerprint() == new.fingerprint() || known.is_open() && known.completes(&new);
+        if let Some(known) = self.entries.iter().find(is_same) {
             return Ok(known.clone());
+        }
+        if let Some(known) = self.entries.iter_mut().find(|known| known.is_open() && new.completes(known)) {
+            let completed = Entry { analysis: new.analysis, ..known.clone() };
+            context.storage.write(async |store, key| store.save_regression(key, known, &completed).await)?;
+            *known = completed.clone();
+            return Ok(completed);
         }
         let entry = context.storage.write(async |store, key| store.register_regression(key, &new, self.taken).await)?;
         self.entries.push(entry.clone());
@@ -109,22 +170,20 @@ impl Register {
         let (repository, commit) = (&context.repository, index.snapshot().commit());
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
             // A regression of a branch that was never merged is not mended by its absence.
-            let culprit = entry.analysis.introduced_in.commit.as_ref().map(|culprit| repository.resolve(culprit));
-            let has_culprit = culprit.is_none_or(|found| {
-                found.is_ok_and(|id| id != commit && repository.merge_base(id, commit).is_ok_and(|base| base == id))
-            });
+            let has_culprit = is_brought_to(repository, entry, commit) != Some(false);
             let Some(name) = entry.detection.test_name.as_deref().filter(|_| has_culprit) else { continue };
-            let is_mended = match (entry.detection.method.as_str(), FailingTest::named(name, index, false)) {
+            let method = entry.detection.method.as_str();
+            let is_mended = match (method, FailingTest::named(name, index, method == "test-in-suite")) {
                 ("endpoint", _) => index.routes().endpoints.iter().any(|endpoint| endpoint.name() == name),
                 ("benchmark" | "scanner", _) | (_, Err(_)) => false,
-                (method, Ok(test)) => match labs.for_tests().is_free_of(&test, commit, method == "intermittent-test") {
+                (_, Ok(test)) => match labs.for_tests().is_free_of(&test, commit, method == "intermittent-test") {
                     Err(Halt::OutOfTime) => false,
                     other => other?,
                 },
             };
             if is_mended {
                 entry.resolve(&repository.commit(commit)?);
-                context.storage.write(async |store, key| store.save_regression(key, entry).await)?;
+                context.storage.write(async |store, key| store.save_regression(key, entry, entry).await)?;
                 closed.push(entry.clone());
             }
         }
@@ -135,20 +194,16 @@ impl Register {
     pub fn write_folder(folder: &Path, entries: &[Entry]) -> Result<(), WorkflowError> {
         for entry in entries {
             let file = folder.join(entry.file_name());
-            match fs::read(&file).map(|bytes| Entry::parse(&bytes)) {
-                Ok(Ok(old)) if old.fingerprint() == entry.fingerprint() && old.status == entry.status => continue,
-                Ok(Ok(old)) if old.fingerprint() == entry.fingerprint() => {}
-                Ok(_) => {
-                    let remedy = "Mend it, or give it a free number";
-                    return Err(WorkflowError::Refused(format!(
-                        "{} is not the entry that Sprag knows as {}. {remedy}",
-                        file.display(),
-                        entry.id
-                    )));
-                }
-                Err(_) => {}
-            }
-            let written = fs::create_dir_all(folder).and_then(|()| fs::write(&file, entry.yaml()));
+            let taken = |Taken| {
+                let remedy = "Mend it, or give it a free number";
+                WorkflowError::Refused(format!(
+                    "{} is not the entry that Sprag knows as {}. {remedy}",
+                    file.display(),
+                    entry.id
+                ))
+            };
+            let Some(text) = next_text(entry, fs::read(&file).ok().as_deref()).map_err(taken)? else { continue };
+            let written = fs::create_dir_all(folder).and_then(|()| fs::write(&file, text));
             written.map_err(|cause| WorkflowError::Io { action: format!("write {}", file.display()), cause })?;
         }
         Ok(())

@@ -17,7 +17,7 @@ pub fn watch(
     effort: Effort,
 ) -> Result<Vec<Regression>, WorkflowError> {
     let Comparison { context, settings, head, .. } = comparison;
-    let (labs, impact) = (Labs::new(context, settings, executor, effort), comparison.impact()?);
+    let (labs, impact) = (Labs::new(context, settings, executor, effort.clone()), comparison.impact()?);
     let mut register = Register::load(context, head, settings)?;
     let before = cached_failures(&labs.test_lab, impact.base()).unwrap_or_default();
     if cached_failures(&labs.test_lab, impact.head()).is_some_and(|now| now.is_subset(&before)) {

@@ -152,7 +152,12 @@ fn review(world: &mut World, pull: Pull, body: &Value) -> Result<Value, Refusal>
     for draft in body["comments"].as_array().unwrap() {
         let (path, line) = (text(&draft["path"], 4_096)?, draft["line"].as_u64().unwrap_or_default());
         require(draft["side"] == "RIGHT" && git.is_in_diff(&base, head, path, line), "the line is not in the diff")?;
+        if let Some(start) = draft["start_line"].as_u64() {
+            let is_shown = (start..line).all(|line| git.is_in_diff(&base, head, path, line));
+            require(draft["start_side"] == "RIGHT" && start < line && is_shown, "the lines are not in one hunk")?;
+        }
         let comment = json!({
+            "start_line": draft["start_line"],
             "id": world.next_id(), "path": path, "line": line, "body": text(&draft["body"], 65_536)?,
             "user": {"login": BOT}, "original_commit_id": head,
         });

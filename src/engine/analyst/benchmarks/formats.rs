@@ -1,11 +1,11 @@
 //! Reads what benchmark tools print.
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use super::Format;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Sample {
     pub name: String,
     pub value: f64,
@@ -117,22 +117,33 @@ fn hyperfine(output: &str) -> Result<Vec<Sample>, String> {
     Ok(report.results.iter().flat_map(samples).collect())
 }
 
-/// `BenchmarkSum-8  1000  1234 ns/op  16 B/op`, below a line `pkg: example.com/shop`.
+/// `BenchmarkSum-8  1000  1234 ns/op  16 B/op`, below a line `pkg: example.com/shop`. What a benchmark prints stands
+/// between its name and its figures.
 fn go(output: &str) -> Vec<Sample> {
-    let (mut samples, mut package) = (Vec::new(), String::new());
+    let (mut rows, mut package, mut begun) = (Vec::new(), String::new(), None);
     for line in output.lines() {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
+        let mut words: Vec<&str> = line.split_whitespace().collect();
+        match words[..] {
             ["pkg:", name] => package = format!("{name}."),
-            [name, rounds, ref figures @ ..] if name.starts_with("Benchmark") && rounds.parse::<u64>().is_ok() => {
-                let name =
-                    name.rsplit_once('-').filter(|(_, cores)| cores.parse::<u32>().is_ok()).map_or(name, |cut| cut.0);
-                for [value, unit] in figures.as_chunks().0 {
-                    let name =
-                        if *unit == "ns/op" { format!("{package}{name}") } else { format!("{package}{name} ({unit})") };
-                    samples.extend(value.parse().ok().map(|value| Sample::new(&name, value, unit)));
-                }
-            }
+            [name, ..] if name.starts_with("Benchmark") => begun = Some(words.remove(0)),
             _ => {}
+        }
+        if matches!(words[..], [rounds, value, unit, ..] if rounds.parse::<u64>().is_ok() && value.parse::<f64>().is_ok() && unit.contains('/'))
+        {
+            rows.extend(begun.take().map(|name| (format!("{package}{name}"), words)));
+        }
+    }
+    // The number of cores ends every name. An ending that differs tells benchmarks apart.
+    let cores =
+        rows.first().and_then(|(name, _)| name.rsplit_once('-')).and_then(|(_, cores)| cores.parse::<u32>().ok());
+    let ending =
+        cores.map(|cores| format!("-{cores}")).filter(|ending| rows.iter().all(|(name, _)| name.ends_with(ending)));
+    let mut samples = Vec::new();
+    for (name, words) in &rows {
+        let name = &name[..name.len() - ending.as_ref().map_or(0, String::len)];
+        for [value, unit] in words[1..].as_chunks().0 {
+            let name = if *unit == "ns/op" { name.to_owned() } else { format!("{name} ({unit})") };
+            samples.extend(value.parse().ok().map(|value| Sample::new(&name, value, unit)));
         }
     }
     samples
@@ -185,6 +196,10 @@ mod tests {
         let go = "pkg: shop\nBenchmarkSum/big-8  \t100\t 12.5 ns/op\t 3 MB/s\t 16 B/op\nBenchmarkIdle\nPASS";
         let figures = "shop.BenchmarkSum/big 12.5 ns/op; shop.BenchmarkSum/big (MB/s) 3 MB/s+; shop.BenchmarkSum/big (B/op) 16 B/op";
         assert_eq!(shown(Format::Go, go), figures);
+        assert_eq!(
+            shown(Format::Go, "BenchmarkA/n-1 1 2 ns/op\nBenchmarkA/n-9 1 3 ns/op"),
+            "BenchmarkA/n-1 2 ns/op; BenchmarkA/n-9 3 ns/op"
+        );
         let criterion = "fib 20  time:   [1 µs 2 µs 3 µs]\n change:\n time:   [-1% +2% +3%] (p = 0.1 > 0.05)\n\
                          a long name\n   time:   [900 ps 1 ns 2 ns]\ntest sum ... bench:  1,200 ns/iter (+/- 4)";
         assert_eq!(shown(Format::Criterion, criterion), "fib 20 2000 ns; a long name 1 ns; sum 1200 ns");
@@ -194,7 +209,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn nonsense_is_an_error_or_a_number(
-            output in r#"(\[|\]|\{|\}|"name":|"value":|"results":|time:|Benchmark|NaN|1|µs|é| |\n|,){0,30}"#,
+            output in r#"(\[|\]|\{|\}|"name":|"value":|"results":|time:|Benchmark|-2|ns/op|NaN|1|µs|é| |\n|,){0,30}"#,
         ) {
             for format in [Format::Json, Format::PytestBenchmark, Format::Hyperfine, Format::Go, Format::Criterion] {
                 if let Ok(samples) = read(format, &output) {

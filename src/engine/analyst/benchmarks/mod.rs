@@ -4,12 +4,12 @@
 
 mod formats;
 pub mod statistics;
+mod symptom;
 
 use std::time::{Duration, Instant};
 
 use self::formats::Sample;
 use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
-use super::symptoms::{Seen, Symptom};
 use super::workshop::{Halt, Overlay, Rig, Workshop};
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::Setup;
@@ -19,6 +19,11 @@ use crate::engine::tools::{Tool, ToolError};
 
 /// After this long, one benchmark gets no rounds beyond the least.
 const PATIENCE: Duration = Duration::from_secs(300);
+/// Of the two sides; the other is the head.
+const BASE: usize = 0;
+
+/// A side, and why it gave no measurement.
+type Failure = (usize, String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -94,46 +99,57 @@ impl Benchmark {
         base: CommitId,
         head: CommitId,
     ) -> Result<(Vec<Metric>, Vec<Gap>), Halt> {
-        let (mut metrics, mut gaps, started) = (Vec::<Metric>::new(), Vec::new(), Instant::now());
-        let mut take_turns = |rigs: [&Rig; 2]| {
-            for round in 1..=MOST_ROUNDS {
-                // Neither side is always the first, so that a machine which warms up favours none.
-                for side in [round % 2, (round + 1) % 2] {
-                    workshop.check_time()?;
-                    match self.run(rigs[side])? {
-                        Ok(samples) => samples.into_iter().for_each(|sample| self.add(sample, side == 1, &mut metrics)),
-                        Err(cause) => {
-                            let side = ["base", "head"][side];
-                            gaps.push(Gap::new("benchmark-failed", format!("On the {side}, {cause}.")));
-                            return Ok(false);
-                        }
-                    }
-                }
-                let is_settled = metrics.iter().filter_map(Metric::judgement).all(|judgement| judgement.is_settled());
-                if round >= LEAST_ROUNDS
-                    && (is_settled || started.elapsed() > PATIENCE || workshop.check_time().is_err())
-                {
-                    break;
-                }
-            }
-            Ok(true)
-        };
         let plain = Overlay::default;
-        let is_whole = match workshop
-            .with_rig(base, plain(), |base| workshop.with_rig(head, plain(), |head| take_turns([base, head])))
-        {
-            Err(Halt::OutOfTime) => {
-                gaps.push(Gap::new(
-                    "benchmark-failed",
-                    format!("The time ran out while `{}` was measured.", self.command),
-                ));
-                false
+        let is_settled = |metrics: &[Metric]| metrics.iter().filter_map(Metric::judgement).all(|at| at.is_settled());
+        let measured = workshop.with_rig(base, plain(), |base| {
+            workshop.with_rig(head, plain(), |head| self.take_turns([base, head], LEAST_ROUNDS, is_settled))
+        });
+        let failed = |message: String| Ok((Vec::new(), vec![Gap::new("benchmark-failed", message)]));
+        match measured {
+            Ok((metrics, None)) => {
+                let gaps = metrics.iter().filter_map(Metric::gap).collect();
+                Ok((metrics, gaps))
             }
-            other => other?,
-        };
-        metrics.retain(|_| is_whole);
-        gaps.extend(metrics.iter().filter_map(Metric::gap));
-        Ok((metrics, gaps))
+            // The head goes first, so this benchmark is newer than the base, or was mended since.
+            Ok((metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
+                let names = metrics.iter().take(3).map(|metric| format!("`{}`", metric.name));
+                let names = names.collect::<Vec<_>>().join(", ") + if metrics.len() > 3 { " and more" } else { "" };
+                Ok((
+                    metrics,
+                    vec![Gap::new("no-baseline", format!("There is no baseline for {names}: on the base, {cause}."))],
+                ))
+            }
+            Ok((_, Some((side, cause)))) => failed(format!("On the {}, {cause}.", ["base", "head"][side])),
+            Err(Halt::OutOfTime) => failed(format!("The time ran out while `{}` was measured.", self.command)),
+            Err(other) => Err(other),
+        }
+    }
+
+    /// Runs two checkouts in turns, for at least so many rounds. A failure ends that, and is given with its side.
+    fn take_turns(
+        &self,
+        rigs: [&Rig; 2],
+        least: usize,
+        is_settled: impl Fn(&[Metric]) -> bool,
+    ) -> Result<(Vec<Metric>, Option<Failure>), Halt> {
+        let (mut metrics, started) = (Vec::new(), Instant::now());
+        for round in 1..=MOST_ROUNDS {
+            // Neither side is always the first, so that a machine which warms up favours none.
+            for side in [round % 2, (round + 1) % 2] {
+                match rigs[side].run(("benchmark", &self.command), || self.run(rigs[side])) {
+                    Ok(Ok(samples)) => {
+                        samples.into_iter().for_each(|sample| self.add(sample, side != BASE, &mut metrics))
+                    }
+                    Ok(Err(cause)) => return Ok((metrics, Some((side, cause)))),
+                    Err(Halt::OutOfTime) if round > least => return Ok((metrics, None)),
+                    Err(other) => return Err(other),
+                }
+            }
+            if round >= least && (is_settled(&metrics) || started.elapsed() > PATIENCE) {
+                break;
+            }
+        }
+        Ok((metrics, None))
     }
 
     fn add(&self, sample: Sample, is_head: bool, metrics: &mut Vec<Metric>) {
@@ -183,58 +199,4 @@ fn one_for_each(samples: &[Sample]) -> Vec<Sample> {
         Some(Sample { value: median(&Vec::from_iter(same.iter().map(|at| at.value)))?, ..same[0].clone() })
     };
     sorted.chunk_by(|a, b| (&a.name, &a.unit) == (&b.name, &b.unit)).filter_map(middle).collect()
-}
-
-/// A metric that is nearer to its regressed value than to its baseline.
-pub struct WorseMetric<'a> {
-    pub metric: &'a Metric,
-    pub judgement: Judgement,
-    /// The one that benchmarks run in. The tests that verify a fix run in another.
-    pub workshop: &'a Workshop<'a>,
-}
-
-impl Symptom for WorseMetric<'_> {
-    fn name(&self) -> String {
-        self.metric.name.clone()
-    }
-
-    fn workshop(&self) -> Option<&Workshop<'_>> {
-        Some(self.workshop)
-    }
-
-    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
-        let Judgement { baseline, current, worsening, .. } = self.judgement;
-        let (metric, middle) = (self.metric, baseline.midpoint(current));
-        let is_worse = |value: f64| (value > middle) != metric.bigger_is_better;
-        let is_clear =
-            metric.head.iter().all(|&value| is_worse(value)) && !metric.base.iter().any(|&value| is_worse(value));
-        let runs = if self.judgement.noise() == 0.0 {
-            1
-        } else if is_clear {
-            3
-        } else {
-            9
-        };
-        let mut values = Vec::new();
-        for _ in 0..runs {
-            match metric.benchmark.run(rig)? {
-                Ok(samples) => values.extend(
-                    samples.iter().filter(|at| at.name == metric.name && at.unit == metric.unit).map(|at| at.value),
-                ),
-                Err(cause) => return Ok(Seen::Unknown(cause)),
-            }
-        }
-        Ok(match median(&values) {
-            None => Seen::Unknown("the benchmark did not report it".into()),
-            Some(value) if is_worse(value) => Seen::Present(format!("It is {:.1}% worse.", 100.0 * worsening)),
-            Some(_) => Seen::Absent,
-        })
-    }
-
-    /// The machine may have changed its pace during the search, so culprit and parent are measured in turns.
-    fn confirm(&self, parent: CommitId, culprit: CommitId) -> Result<bool, Halt> {
-        let benchmark = Benchmark { threshold: self.judgement.worsening / 4.0, ..self.metric.benchmark.clone() };
-        let (metrics, _) = benchmark.compare(self.workshop, parent, culprit)?;
-        Ok(metrics.iter().any(|metric| metric.name == self.metric.name && metric.is_regression()))
-    }
 }

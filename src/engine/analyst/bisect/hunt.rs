@@ -1,94 +1,88 @@
 //! Reproduces a symptom, and makes the runs that the search asks for.
 
-use super::Finding;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::range::Range;
+use super::visit::Way;
+use super::{Finding, Step};
 use crate::engine::analyst::search::{Next, RAREST_RATE, Reading, Search, runs_to_clear};
 use crate::engine::analyst::symptoms::{Carriage, Likeness, Seen, Symptom, likeness};
-use crate::engine::analyst::workshop::{Halt, Overlay, Workshop};
-use crate::engine::model::Gap;
+use crate::engine::analyst::workshop::{Halt, Workshop};
+use crate::engine::model::{CommitId, Gap};
 
 const LEAST_RUNS_ON_BAD: usize = 3;
 
 pub(super) struct Hunt<'a> {
-    workshop: &'a Workshop<'a>,
-    symptom: &'a dyn Symptom,
-    pub(super) range: Range,
-    pub(super) carriage: Carriage,
+    pub workshop: &'a Workshop<'a>,
+    pub symptom: &'a dyn Symptom,
+    pub range: Range,
+    /// How each commit that was run got the test.
+    pub ways: FxHashMap<usize, Way>,
     /// The first failure of the bad commit.
-    pub(super) sought: Option<Seen>,
-    pub(super) trail: Vec<(usize, Seen)>,
-    pub(super) gaps: Vec<Gap>,
+    pub sought: Option<Seen>,
+    /// The runs that count.
+    pub trail: Vec<(usize, Seen)>,
+    /// All runs.
+    pub steps: Vec<Step>,
+    /// Commits of branches that forked while an earlier fault stood, which the good commit has mended. They count as good.
+    outdated: FxHashSet<usize>,
+    pub gaps: Vec<Gap>,
 }
 
 impl<'a> Hunt<'a> {
     pub(super) fn new(workshop: &'a Workshop<'a>, symptom: &'a dyn Symptom, range: Range) -> Self {
-        Self { workshop, symptom, range, carriage: Carriage::Own, sought: None, trail: Vec::new(), gaps: Vec::new() }
+        let (ways, sought, trail, steps, outdated, gaps) = Default::default();
+        Self { workshop, symptom, range, ways, sought, trail, steps, outdated, gaps }
     }
 
-    /// Looks at one commit, and again in the same checkout for as long as `goes_on` says so.
-    fn visit(&mut self, node: usize, overlay: Overlay, mut goes_on: impl FnMut(&mut Self) -> bool) -> Result<(), Halt> {
-        let workshop = self.symptom.workshop().unwrap_or(self.workshop);
-        workshop.with_rig(self.range.id(node), overlay, |rig| {
-            loop {
-                workshop.check_time()?;
-                self.trail.push((node, self.symptom.look(rig)?));
-                if !goes_on(self) {
-                    return Ok(());
-                }
-            }
-        })
+    /// How a commit that was run got the test.
+    pub(super) fn carriage(&self, commit: CommitId) -> Carriage {
+        self.ways
+            .iter()
+            .find(|(node, _)| self.range.id(**node) == commit)
+            .map_or(Carriage::Own, |(_, way)| way.carriage)
     }
 
-    fn overlay(&self, node: usize) -> Result<Overlay, Halt> {
-        self.symptom.overlay(self.workshop, self.range.id(node), self.carriage)
+    fn last_seen(&self) -> &Seen {
+        &self.trail[self.trail.len() - 1].1
     }
 
     /// Why there is nothing to search for, if that is so.
     pub(super) fn reproduce(&mut self) -> Result<Option<String>, Halt> {
-        let (good, bad) = (self.range.good, self.range.nodes.len() - 1);
-        let (least, most) = match self.symptom.may_come_and_go() {
-            true => (LEAST_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.workshop.confidence) as usize),
-            false => (1, 1),
+        let (least, most) = match self.symptom.test() {
+            Some(_) => (LEAST_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.workshop.confidence) as usize),
+            None => (1, 1),
         };
-        self.visit(bad, Overlay::default(), |hunt| {
-            let last = &hunt.trail[hunt.trail.len() - 1].1;
-            if matches!(last, Seen::Present(_) | Seen::Broken(_)) {
-                hunt.sought.get_or_insert_with(|| last.clone());
-            }
-            !matches!(last, Seen::Unknown(_)) && hunt.trail.len() < if hunt.sought.is_some() { least } else { most }
-        })?;
-        let on_bad = format!("on the bad commit, {}", self.range.id(bad).short());
-        match self.trail.last().filter(|_| self.sought.is_none()) {
-            Some((_, Seen::Unknown(cause))) => return Ok(Some(format!("It did not run {on_bad}: {cause}."))),
-            Some(_) => return Ok(Some(format!("It passes {on_bad}, in {0} of {0} runs.", self.trail.len()))),
-            None => {}
+        let mut goes_on = true;
+        while goes_on {
+            self.visit(self.range.bad(), |hunt| {
+                let last = hunt.last_seen().clone();
+                let has_run = !matches!(last, Seen::Unknown(_));
+                if has_run && last != Seen::Absent {
+                    hunt.sought.get_or_insert(last);
+                }
+                goes_on = has_run && hunt.trail.len() < if hunt.sought.is_some() { least } else { most };
+                goes_on
+            })?;
         }
-
-        let mut refusals = Vec::new();
-        for carriage in self.symptom.carriages(self.workshop, self.range.id(good))? {
-            // Where its own version fails, the newer one has nothing to add.
-            if matches!(refusals.last(), Some((Carriage::Own, Seen::Present(_)))) {
-                break;
-            }
-            self.carriage = carriage;
-            self.visit(good, self.overlay(good)?, |_| false)?;
-            match self.trail.pop_if(|(_, seen)| *seen != Seen::Absent) {
-                Some((_, seen)) => refusals.push((carriage, seen)),
-                None => return Ok(None),
-            }
+        let on_bad = format!("on the bad commit, {}", self.range.id(self.range.bad()).short());
+        match self.last_seen() {
+            _ if self.sought.is_some() => {}
+            Seen::Unknown(cause) => return Ok(Some(format!("It did not run {on_bad}: {cause}."))),
+            _ => return Ok(Some(format!("It passes {on_bad}, in {0} of {0} runs.", self.trail.len()))),
         }
-        self.trail.extend(refusals.into_iter().map(|(_, seen)| (good, seen)));
-        Ok(Some(self.not_good(good)))
+        self.visit(self.range.good, |_| false)?;
+        Ok((*self.last_seen() != Seen::Absent).then(|| self.not_good()))
     }
 
-    fn not_good(&self, node: usize) -> String {
-        let which = if node == self.range.good { "the good commit" } else { "an ancestor of the good commit" };
-        let place = format!("on {which}, {}", self.range.id(node).short());
-        let mut own = self.trail.iter().filter(|(at, _)| *at == node).map(|(_, seen)| seen);
-        match own.clone().find(|seen| matches!(seen, Seen::Present(_))).or(own.next_back()) {
+    fn not_good(&self) -> String {
+        let place = format!("on the good commit, {}", self.range.id(self.range.good).short());
+        let first_line = |message: &str| message.lines().next().unwrap_or_default().replace('`', "'");
+        match self.seen_on(self.range.good).find(|seen| **seen != Seen::Absent) {
             Some(Seen::Unknown(cause)) => format!("It did not run {place}: {cause}."),
-            Some(Seen::Broken(message)) => {
-                format!("It cannot run {place}: `{}`. Choose another.", message.lines().next().unwrap_or_default())
+            Some(Seen::Broken(message)) => format!("It cannot run {place}: `{}`. Choose another.", first_line(message)),
+            Some(seen @ Seen::Present(message)) if self.likeness(seen) == Some(Likeness::Other) => {
+                format!("It also fails {place}, in another way: `{}`. Choose another.", first_line(message))
             }
             _ => format!("It also fails {place}. Choose an earlier one."),
         }
@@ -97,7 +91,8 @@ impl<'a> Hunt<'a> {
     /// First the very failure of the bad commit is sought. If the commit before its first appearance fails too, the
     /// fault may be older, with other values or behind another fault, and the search goes on for less.
     pub(super) fn find(&mut self) -> Result<Finding, Halt> {
-        self.range.weigh(self.workshop, &self.symptom.hints())?;
+        let is_held = self.carriage(self.range.id(self.range.good)) == Carriage::Files;
+        self.range.weigh(self.workshop, self.symptom.hints(), is_held)?;
         let is_steady = self
             .trail
             .iter()
@@ -122,8 +117,11 @@ impl<'a> Hunt<'a> {
             }
         }
         Ok(match end {
-            Next::Found { culprit, .. } if culprit <= self.range.good => Finding::NotReproduced(self.not_good(culprit)),
+            Next::Found { culprit, .. } if culprit <= self.range.good => Finding::NotReproduced(self.not_good()),
             Next::Found { culprit, confidence } => self.confirmed(culprit, confidence)?,
+            Next::Ambiguous(nodes) if nodes.iter().all(|&node| node <= self.range.good) => {
+                Finding::NotReproduced(self.not_good())
+            }
             Next::Ambiguous(nodes) => Finding::Ambiguous(self.range.commits_of(&nodes)),
             Next::Run(_) => unreachable!("a search ends with a conclusion"),
         })
@@ -149,7 +147,8 @@ impl<'a> Hunt<'a> {
     fn search(&mut self, least: Likeness, is_widened: bool) -> Result<Next, Halt> {
         let nodes = self.range.nodes.clone();
         let mut search = Search::new(&nodes, self.workshop.confidence);
-        let mut readings: Vec<_> = self.trail.iter().map(|(node, seen)| (*node, self.reading(seen, least))).collect();
+        let mut readings: Vec<_> =
+            self.trail.iter().map(|(node, seen)| (*node, self.reading(*node, seen, least))).collect();
         readings.sort_by_key(|(_, reading)| *reading != Reading::Good);
         for (node, reading) in readings {
             // An earlier failure that was mended since is not the one sought.
@@ -159,8 +158,13 @@ impl<'a> Hunt<'a> {
         }
         let mut next = search.next();
         while let Next::Run(node) = next {
-            let visited = self.visit(node, self.overlay(node)?, |hunt| {
-                search.record(node, hunt.reading(&hunt.trail[hunt.trail.len() - 1].1, least));
+            if self.outdated.contains(&node) {
+                search.record(node, Reading::Good);
+                next = search.next();
+                continue;
+            }
+            let visited = self.visit(node, |hunt| {
+                search.record(node, hunt.reading(node, hunt.last_seen(), least));
                 next = search.next();
                 next == Next::Run(node)
             });
@@ -169,11 +173,15 @@ impl<'a> Hunt<'a> {
                 return Ok(Next::Ambiguous(search.candidates()));
             }
             visited?;
+            if node < self.range.good && self.has_shown(node, least) {
+                self.outdated.extend(self.range.behind_good(node));
+                return self.search(least, is_widened);
+            }
         }
         Ok(next)
     }
 
-    fn likeness(&self, seen: &Seen) -> Option<Likeness> {
+    pub(super) fn likeness(&self, seen: &Seen) -> Option<Likeness> {
         match (seen, self.sought.as_ref()?) {
             (Seen::Present(own), Seen::Present(sought)) | (Seen::Broken(own), Seen::Broken(sought)) => {
                 Some(likeness(own, sought))
@@ -183,8 +191,9 @@ impl<'a> Hunt<'a> {
         }
     }
 
-    fn reading(&self, seen: &Seen, least: Likeness) -> Reading {
+    fn reading(&self, node: usize, seen: &Seen, least: Likeness) -> Reading {
         match (seen, self.likeness(seen)) {
+            _ if self.outdated.contains(&node) => Reading::Good,
             (Seen::Broken(_), None | Some(Likeness::Other)) | (Seen::Unknown(_), _) => Reading::Skipped,
             (_, Some(likeness)) if likeness >= least => Reading::Bad,
             _ => Reading::Good,
@@ -196,15 +205,11 @@ impl<'a> Hunt<'a> {
     }
 
     fn has_shown(&self, node: usize, least: Likeness) -> bool {
-        self.seen_on(node).any(|seen| self.reading(seen, least) == Reading::Bad)
+        self.seen_on(node).any(|seen| self.reading(node, seen, least) == Reading::Bad)
     }
 
     fn has_passing_parents(&self, node: usize) -> bool {
-        let fails = |&parent: &usize| {
-            self.seen_on(parent)
-                .any(|seen| self.likeness(seen).is_some() && self.reading(seen, Likeness::Other) == Reading::Bad)
-        };
-        !self.range.nodes[node].parents.iter().any(fails)
+        !self.range.nodes[node].parents.iter().any(|&parent| self.has_shown(parent, Likeness::Other))
     }
 
     pub(super) fn failure_rate(&self) -> f64 {

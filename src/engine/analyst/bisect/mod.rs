@@ -2,13 +2,12 @@
 
 mod hunt;
 mod range;
-
-use std::cell::Cell;
+mod visit;
 
 use self::hunt::Hunt;
 use self::range::Range;
-use super::fix::{Cause, Proof};
-use super::search::runs_to_clear;
+use super::fix::{Cause, Trial};
+use super::search::{MARGIN, runs_to_clear};
 use super::symptoms::{Carriage, Seen, Symptom};
 use super::workshop::{Halt, Workshop};
 use crate::engine::model::{CommitId, Gap};
@@ -27,8 +26,10 @@ pub struct Bisection {
     pub finding: Finding,
     /// The share of runs that showed the symptom, on commits that did so at least once.
     pub failure_rate: f64,
-    /// Whether older commits ran the bad commit's version of the test.
+    /// Whether the culprit ran a version of the test that is newer than itself.
     pub is_carried_back: bool,
+    /// The test was run among all the others.
+    pub needs_suite: bool,
     /// Each run, in order.
     pub trail: Vec<Step>,
     pub cause: Cause,
@@ -56,9 +57,22 @@ pub struct Step {
 impl Bisection {
     /// One for which no search was made.
     pub fn not_reproduced(symptom: String, good: CommitId, bad: CommitId, reason: String) -> Self {
-        let (commits, message, failure_rate, is_carried_back, trail, cause, gaps) = Default::default();
+        let (commits, message, failure_rate, is_carried_back, needs_suite, trail, cause, gaps) = Default::default();
         let finding = Finding::NotReproduced(reason);
-        Self { symptom, good, bad, commits, message, finding, failure_rate, is_carried_back, trail, cause, gaps }
+        Self {
+            symptom,
+            good,
+            bad,
+            commits,
+            message,
+            finding,
+            failure_rate,
+            is_carried_back,
+            needs_suite,
+            trail,
+            cause,
+            gaps,
+        }
     }
 
     pub fn culprit(&self) -> Option<&Commit> {
@@ -90,15 +104,19 @@ impl Workshop<'_> {
             Err(Halt::OutOfTime) => Finding::NotReproduced("The time ran out before it was reproduced.".into()),
             Err(other) => return Err(other),
         };
-        let (failure_rate, mut cause) = (hunt.failure_rate(), Cause::default());
+        let (failure_rate, mut cause, mut is_carried_back) = (hunt.failure_rate(), Cause::default(), false);
         if let Finding::Found { culprit, .. } = &finding
             && let Some(&parent) = culprit.parents.first()
         {
-            let passes = runs_to_clear(failure_rate, self.confidence);
-            let proof = Proof { workshop: self, symptom, carriage: hunt.carriage, passes, runs: Cell::new(0) };
-            cause = proof.explain(&self.repository.diff(parent, culprit.id)?, bad)?;
+            let carriages = [culprit.id, bad].map(|commit| hunt.carriage(commit));
+            let passes = runs_to_clear(failure_rate, 1.0 - (1.0 - self.confidence) * MARGIN);
+            let trial = Trial { carriages, passes, ..Trial::new(self, symptom) };
+            cause = trial.explain(&self.repository.diff(parent, culprit.id)?, bad)?;
+            if let Some(test) = symptom.test().filter(|_| carriages[0] != Carriage::Own) {
+                is_carried_back = test.is_newer_than(&self.index(culprit.id)?)?;
+            }
         }
-        let Hunt { range, trail, carriage, sought, mut gaps, .. } = hunt;
+        let Hunt { range, steps, sought, mut gaps, .. } = hunt;
         gaps.append(&mut cause.gaps);
         let message = match sought {
             Some(Seen::Present(message) | Seen::Broken(message)) => message,
@@ -112,8 +130,9 @@ impl Workshop<'_> {
             message,
             finding,
             failure_rate,
-            is_carried_back: carriage != Carriage::Own,
-            trail: trail.into_iter().map(|(node, seen)| Step { commit: range.id(node), seen }).collect(),
+            is_carried_back,
+            needs_suite: symptom.test().is_some_and(|test| test.needs_suite),
+            trail: steps,
             cause,
             gaps,
         })

@@ -1,6 +1,5 @@
 //! The commits between a good and a bad one, as the search sees them.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::engine::analyst::hints::{Hints, UNLIKELY};
@@ -75,16 +74,33 @@ impl Range {
         Ok(Self { nodes: commits.iter().enumerate().map(node).collect(), commits, good })
     }
 
-    pub fn weigh(&mut self, workshop: &Workshop, hints: &Hints) -> Result<(), RepoError> {
+    pub fn weigh(&mut self, workshop: &Workshop, mut hints: Hints, is_held: bool) -> Result<(), RepoError> {
         if !(2..=MOST_WEIGHED).contains(&self.length()) {
             return Ok(());
         }
         workshop.indexer.progress.step("Reading the commits", None);
-        let (repository, limits) = (workshop.repository, workshop.indexer.limits);
-        self.nodes.par_iter_mut().zip(&self.commits).skip(self.good + 1).try_for_each(|(node, commit)| {
-            node.suspicion = hints.suspicion(repository, commit, limits)?;
-            Ok(())
-        })
+        let (repository, first) = (workshop.repository, self.good + 1);
+        hints.follow_renames(&repository.diff(self.id(self.good), self.id(self.bad()))?);
+        let suspicions = hints.suspicions(repository, &self.commits[first..], workshop.indexer.limits, is_held)?;
+        self.nodes[first..].iter_mut().zip(suspicions).for_each(|(node, suspicion)| node.suspicion = suspicion);
+        Ok(())
+    }
+
+    /// A commit at which a branch forks, and those of that branch that have not merged the good commit.
+    pub fn behind_good(&self, fork: usize) -> Vec<usize> {
+        let descendants = |of: usize| {
+            let mut descends = vec![false; self.nodes.len()];
+            for (at, node) in self.nodes.iter().enumerate() {
+                descends[at] = at == of || node.parents.iter().any(|&parent| descends[parent]);
+            }
+            descends
+        };
+        let (of_fork, of_good) = (descendants(fork), descendants(self.good));
+        (0..self.nodes.len()).filter(|&at| of_fork[at] && !of_good[at]).collect()
+    }
+
+    pub fn bad(&self) -> usize {
+        self.commits.len() - 1
     }
 
     pub fn length(&self) -> usize {

@@ -4,13 +4,16 @@ mod patch;
 mod suite;
 
 use std::cell::Cell;
+use std::ops::Range;
 
 pub use self::patch::Replacement;
+pub use self::suite::SuiteResults;
+use super::hints::Hints;
 use super::minimise::minimise;
 use super::narrow::{self, GuiltyHunk, Part};
 use super::symptoms::{Carriage, Seen, Symptom};
-use super::workshop::{Halt, Workshop};
-use crate::engine::index::FileRole;
+use super::workshop::{Halt, Overlay, Workshop};
+use crate::engine::index::{FileRole, Index};
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
 
@@ -32,26 +35,65 @@ pub struct Cause {
 pub struct Fix {
     /// For `git apply` on the bad commit.
     pub diff: String,
-    /// The same edits, if all of them replace lines of files that stay.
-    pub replacements: Option<Vec<Replacement>>,
+    /// The same edit, if it changes lines of one file.
+    pub replacement: Option<Replacement>,
+    /// It takes back a change to a test, or to code that serves tests.
+    pub edits_tests: bool,
     /// Tests that pass on the bad commit, and no longer with the fix.
     pub breaks: Vec<TestId>,
-    /// The tests that pass with the fix.
+    /// The tests that pass with the fix, sorted.
     pub passing: Vec<TestId>,
     /// The whole suite ran, and nothing broke.
     pub is_verified: bool,
 }
 
-pub(super) struct Proof<'a> {
+/// Regressions of a change, and the hunks of it that were shown to cause them.
+#[derive(Clone, Debug)]
+pub struct Proof {
+    /// The hunks were narrowed down for the first.
+    pub tests: Vec<TestId>,
+    pub cause: Cause,
+}
+
+impl Cause {
+    pub fn mends(&self, test: &TestId) -> bool {
+        self.fix.as_ref().is_some_and(|fix| fix.passing.binary_search(test).is_ok())
+    }
+}
+
+impl Workshop<'_> {
+    /// Narrows a whole change, whose head is known to show the symptom steadily. A suspected hunk is tried first.
+    pub fn narrow(
+        &self,
+        symptom: &dyn Symptom,
+        change: &Change,
+        suspected: Option<(&RepoPath, &Range<u32>)>,
+    ) -> Result<Cause, Halt> {
+        let trial = Trial { suspected, ..Trial::new(self, symptom) };
+        // If it does not show here as it is, any reversal would seem to mend it.
+        match self.look(symptom, change.head, Overlay::default(), 1, &trial.runs)? {
+            Seen::Present(_) | Seen::Broken(_) => trial.explain(change, change.head),
+            Seen::Absent | Seen::Unknown(_) => Ok(Cause::default()),
+        }
+    }
+}
+
+pub(super) struct Trial<'a> {
     pub workshop: &'a Workshop<'a>,
     pub symptom: &'a dyn Symptom,
-    pub carriage: Carriage,
+    /// How the culprit and the bad commit get the test.
+    pub carriages: [Carriage; 2],
     /// How often the symptom must stay away to count as gone.
     pub passes: u32,
+    pub suspected: Option<(&'a RepoPath, &'a Range<u32>)>,
     pub runs: Cell<u32>,
 }
 
-impl Proof<'_> {
+impl<'a> Trial<'a> {
+    pub fn new(workshop: &'a Workshop<'a>, symptom: &'a dyn Symptom) -> Self {
+        Self { workshop, symptom, carriages: [Carriage::Own; 2], passes: 1, suspected: None, runs: Cell::new(0) }
+    }
+
     pub fn explain(&self, change: &Change, bad: CommitId) -> Result<Cause, Halt> {
         let (since, parts) = (self.workshop.repository.diff(change.head, bad)?, narrow::parts(change));
         let mut cause = Cause { of_hunks: parts.len(), ..Cause::default() };
@@ -75,7 +117,8 @@ impl Proof<'_> {
 
     fn prove(&self, change: &Change, parts: &[Part], since: &Change, cause: &mut Cause) -> Result<(), Halt> {
         let (repository, name) = (self.workshop.repository, self.symptom.name());
-        let Some(guilty) = self.narrow(change, parts)? else {
+        let (index, hints) = (self.workshop.index(change.head)?, self.symptom.hints());
+        let Some(guilty) = self.narrow(&index, &hints, parts)? else {
             let why = "A dependency, a link or a file's mode may be the cause";
             let message = format!("Reverting the hunks of {} does not mend `{name}`. {why}.", change.head.short());
             cause.gaps.push(Gap::new("not-narrowed", message));
@@ -84,11 +127,9 @@ impl Proof<'_> {
         cause.hunks =
             guilty.iter().map(|part| GuiltyHunk::read(repository, part.file, part.hunk)).collect::<Result<_, _>>()?;
         let patch = patch::carry_forward(repository, &guilty, since)?;
-        let is_tried = since.files.is_empty() && self.carriage == Carriage::Own;
+        let is_tried = since.files.is_empty();
         let mends = !patch.overlay.written.is_empty()
-            && (is_tried
-                || self.workshop.look(self.symptom, since.head, patch.overlay.clone(), self.passes, &self.runs)?
-                    == Seen::Absent);
+            && (is_tried || self.is_mended(since.head, self.carriages[1], &patch.overlay)?);
         if !mends {
             let message = format!(
                 "The code has changed since, and reverting the hunks on the bad commit does not mend `{name}`."
@@ -96,41 +137,53 @@ impl Proof<'_> {
             cause.gaps.push(Gap::new("no-fix", message));
             return Ok(());
         }
-        let mut fix = Fix {
+        let fix = cause.fix.insert(Fix {
             diff: patch.diff,
-            replacements: patch.replacements,
+            replacement: patch.replacement,
+            edits_tests: guilty.iter().any(|part| serves_tests(&index, &hints, part)),
             breaks: Vec::new(),
             passing: Vec::new(),
             is_verified: false,
-        };
-        let doubt = suite::verify(self, since.head, patch.overlay, &mut fix)?;
+        });
+        let doubt = suite::verify(self, since.head, patch.overlay, fix)?;
         cause.gaps.extend(doubt.map(|cause| Gap::new("unverified-fix", format!("The fix was not verified: {cause}."))));
-        cause.fix = Some(fix);
         Ok(())
     }
 
-    /// Production code that the test reaches is tried first, and tests last: to revert a test mends nothing.
-    fn narrow<'p>(&self, change: &Change, parts: &[Part<'p>]) -> Result<Option<Vec<Part<'p>>>, Halt> {
-        let Self { workshop, symptom, .. } = *self;
-        let (carried, hints) = (symptom.overlay(workshop, change.head, self.carriage)?, symptom.hints());
-        let rank = |part: &Part| match FileRole::of(part.file.path()) {
-            FileRole::Test | FileRole::Docs => 2,
-            _ => u8::from(!hints.reaches(part.file.path())),
+    fn is_mended(&self, commit: CommitId, carriage: Carriage, edits: &Overlay) -> Result<bool, Halt> {
+        let Some((_, overlay)) = self.symptom.carry(self.workshop, commit, &[carriage], edits)?.pop() else {
+            return Ok(false);
         };
-        let is_carried = |path: &RepoPath| carried.borrowed.iter().any(|entry| entry.path == *path);
+        Ok(self.workshop.look(self.symptom, commit, overlay, self.passes, &self.runs)? == Seen::Absent)
+    }
+
+    /// Production code that the test reaches is tried first, and tests last: to revert a test mends nothing.
+    fn narrow<'p>(&self, culprit: &Index, hints: &Hints, parts: &[Part<'p>]) -> Result<Option<Vec<Part<'p>>>, Halt> {
+        let rank = |part: &Part| match part.file.path() {
+            path if serves_tests(culprit, hints, part) || FileRole::of(path) == FileRole::Docs => 3,
+            path if part.hunk.is_some_and(|hunk| self.suspected == Some((path, &hunk.new))) => 0,
+            path if hints.reaches(path) => 1,
+            _ => 2,
+        };
         let chosen = |places: &[usize]| places.iter().map(|&at| parts[at]).collect::<Vec<_>>();
         let suffices = |places: &[usize]| {
-            let overlay = narrow::revert(workshop.repository, &chosen(places), carried.clone())?;
-            Ok::<_, Halt>(workshop.look(symptom, change.head, overlay, self.passes, &self.runs)? == Seen::Absent)
+            let edits = narrow::revert(self.workshop.repository, &chosen(places), Overlay::default())?;
+            self.is_mended(culprit.snapshot().commit(), self.carriages[0], &edits)
         };
-        let mut tried = 0;
-        for most in 0..=2 {
-            let is_open = |&at: &usize| rank(&parts[at]) <= most && !is_carried(parts[at].file.path());
-            let places: Vec<usize> = (0..parts.len()).filter(is_open).collect();
+        let (ranks, mut tried) = (Vec::from_iter(parts.iter().map(rank)), 0);
+        for most in 0..=3 {
+            let places: Vec<usize> = (0..parts.len()).filter(|&at| ranks[at] <= most).collect();
             if places.len() > std::mem::replace(&mut tried, places.len()) && suffices(&places)? {
                 return Ok(Some(chosen(&minimise(places, suffices)?)));
             }
         }
         Ok(None)
     }
+}
+
+fn serves_tests(index: &Index, hints: &Hints, part: &Part) -> bool {
+    let path = part.file.path();
+    let symbol = part.hunk.and_then(|hunk| index.symbol_at(path, hunk.new.start));
+    hints.is_test_code(path)
+        || symbol.is_some_and(|symbol| !index.is_test_code(symbol.file) && index.serves_tests(symbol))
 }

@@ -22,7 +22,7 @@ pub struct Replacement {
 pub(super) struct Patch {
     pub overlay: Overlay,
     pub diff: String,
-    pub replacements: Option<Vec<Replacement>>,
+    pub replacement: Option<Replacement>,
 }
 
 /// Lines that have changed again `since` the culprit are left as they are. Only a run tells whether the rest is enough.
@@ -41,14 +41,14 @@ pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Ch
             overlay.written.extend((mended != now).then(|| (path.clone(), Some(mended))));
         }
     }
-    let (mut diff, mut replacements) = (String::new(), Some(Vec::new()));
+    let (mut diff, mut replacement) = (String::new(), None);
     for (path, new) in &overlay.written {
         let old = bad.read(path.as_str())?;
         diff += &unified(path, old.as_deref(), new.as_deref());
-        let own = old.zip(new.as_ref()).and_then(|(old, new)| replacing(path, &old, new));
-        replacements = replacements.zip(own).map(|(all, own)| [all, own].concat());
+        let both = old.zip(new.as_ref()).filter(|_| overlay.written.len() == 1);
+        replacement = both.and_then(|(old, new)| replacing(path, &old, new));
     }
-    Ok(Patch { overlay, diff, replacements })
+    Ok(Patch { overlay, diff, replacement })
 }
 
 fn line_by_line(hunk: &Hunk) -> Vec<Hunk> {
@@ -70,18 +70,18 @@ fn line_count(text: &[u8]) -> u32 {
     text.split_inclusive(|&byte| byte == b'\n').count() as u32
 }
 
-fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Vec<Replacement>> {
-    let replacement = |Hunk { old: mut lines, new: mut with }: Hunk| {
-        if lines.is_empty() && lines.start > 1 {
-            (lines.start, with.start) = (lines.start - 1, with.start - 1);
-        } else if lines.is_empty() {
-            (lines.end, with.end) = (lines.end + 1, with.end + 1);
-        }
-        let text =
-            String::from_utf8(cut(new, &with).to_vec()).ok().filter(|text| !old.is_empty() && !text.contains('\0'))?;
-        Some(Replacement { file: file.clone(), lines, text })
-    };
-    hunks_between(old, new).into_iter().map(replacement).collect()
+/// From the first line that differs to the last.
+fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Replacement> {
+    let hunks = hunks_between(old, new);
+    let (first, last) = (hunks.first()?, hunks.last()?);
+    let (mut lines, mut with) = (first.old.start..last.old.end, first.new.start..last.new.end);
+    if lines.is_empty() && lines.start > 1 {
+        (lines.start, with.start) = (lines.start - 1, with.start - 1);
+    } else if lines.is_empty() {
+        (lines.end, with.end) = (lines.end + 1, with.end + 1);
+    }
+    let text = String::from_utf8(cut(new, &with).to_vec()).ok().filter(|_| !old.is_empty())?;
+    Some(Replacement { file: file.clone(), lines, text })
 }
 
 fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
@@ -135,12 +135,11 @@ mod tests {
         }
 
         #[test]
-        fn each_replacement_takes_lines_that_exist(old in "([abc]\n){1,9}", new in "([abc]\n){0,9}") {
-            let found = replacing(&"a".into(), old.as_bytes(), new.as_bytes()).unwrap();
-            prop_assert!(found.iter().all(|at| !at.lines.is_empty() && at.lines.end <= line_count(old.as_bytes()) + 1));
-            if let [only] = &found[..] {
-                prop_assert_eq!(splice(old.as_bytes(), [(only.lines.clone(), only.text.as_bytes())]), new.as_bytes());
-            }
+        fn the_replacement_takes_lines_that_exist_and_gives_the_new_text(old in "([abc]\n){1,9}", new in "([abc]\n){0,9}") {
+            prop_assume!(old != new);
+            let Replacement { lines, text, .. } = replacing(&"a".into(), old.as_bytes(), new.as_bytes()).unwrap();
+            prop_assert!(!lines.is_empty() && lines.end <= line_count(old.as_bytes()) + 1);
+            prop_assert_eq!(splice(old.as_bytes(), [(lines, text.as_bytes())]), new.as_bytes());
         }
     }
 }

@@ -2,52 +2,84 @@
 
 use std::collections::BTreeSet;
 
-use super::{Fix, Proof};
+use serde::{Deserialize, Serialize};
+
+use super::{Fix, Trial};
+use crate::engine::analyst::symptoms::Carriage;
 use crate::engine::analyst::workshop::{Halt, Overlay, Rig};
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::tools::Tool;
 
-struct Results {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct SuiteResults {
     passing: BTreeSet<TestId>,
-    has_failures: bool,
+    failing: BTreeSet<TestId>,
+    /// Tests failed, were skipped or did not load.
+    is_blemished: bool,
 }
 
+/// Results, or why there are none.
+type Attempt = Result<SuiteResults, String>;
+
 /// Fills in what the suite says of the fix. Gives the cause if it says nothing.
-pub(super) fn verify(proof: &Proof, bad: CommitId, overlay: Overlay, fix: &mut Fix) -> Result<Option<String>, Halt> {
-    let workshop = proof.workshop;
-    let edits_tests = {
-        let index = workshop.index(bad)?;
-        overlay.written.keys().any(|file| !index.tests_in(file).is_empty())
-    };
-    workshop.with_rig(bad, overlay, |rig| {
-        let mut after = match run(proof, rig)? {
+pub(super) fn verify(trial: &Trial, bad: CommitId, overlay: Overlay, fix: &mut Fix) -> Result<Option<String>, Halt> {
+    trial.workshop.with_rig(bad, overlay, |rig| {
+        let mut after = match run(trial, rig)? {
             Ok(after) => after,
             Err(cause) => return Ok(Some(cause)),
         };
-        if after.has_failures || edits_tests {
-            let before = match workshop.with_rig(bad, Overlay::default(), |rig| run(proof, rig))? {
+        // A test that was given from elsewhere outranks the suite's version of it.
+        let is_given = trial.carriages[1] != Carriage::Own;
+        let is_own = |id: &TestId| trial.symptom.test().is_some_and(|test| test.is_own(id));
+        if !is_given && after.failing.iter().any(is_own) {
+            return Ok(Some("with it the test passes alone, and still fails among the others".into()));
+        }
+        if after.is_blemished || fix.edits_tests {
+            let before = match unfixed(trial, bad)? {
                 Ok(before) => before,
                 Err(cause) => return Ok(Some(cause)),
             };
             // A test that fails now and then is not the fix's doing.
             if !before.passing.is_subset(&after.passing) {
-                after.passing.extend(run(proof, rig)?.into_iter().flat_map(|again| again.passing));
+                after.passing.extend(run(trial, rig)?.into_iter().flat_map(|again| again.passing));
             }
             fix.breaks = before.passing.difference(&after.passing).cloned().collect();
+            fix.breaks.retain(|id| !is_own(id) && !has_only_changed_its_case(id, &before, &after));
         }
         (fix.is_verified, fix.passing) = (fix.breaks.is_empty(), after.passing.into_iter().collect());
         Ok(None)
     })
 }
 
-fn run(proof: &Proof, rig: &Rig) -> Result<Result<Results, String>, Halt> {
+/// Some cases are named after an address or the time, and so differ from run to run.
+fn has_only_changed_its_case(test: &TestId, before: &SuiteResults, after: &SuiteResults) -> bool {
+    let definition = test.definition();
+    let cases =
+        |tests: &BTreeSet<TestId>| tests.range(&definition..).take_while(|id| id.definition() == definition).count();
+    !after.failing.contains(test) && cases(&after.passing) >= cases(&before.passing)
+}
+
+fn unfixed(trial: &Trial, bad: CommitId) -> Result<Attempt, Halt> {
+    if let Some((_, known)) = trial.workshop.unfixed.borrow().as_ref().filter(|(commit, _)| *commit == bad) {
+        return Ok(Ok(known.clone()));
+    }
+    let results = trial.workshop.with_rig(bad, Overlay::default(), |rig| run(trial, rig))?;
+    trial.workshop.unfixed.replace(results.clone().ok().map(|results| (bad, results)));
+    Ok(results)
+}
+
+fn run(trial: &Trial, rig: &Rig) -> Result<Attempt, Halt> {
+    let results = rig.run(("suite", ""), || run_all(rig))?;
+    trial.runs.set(trial.runs.get() + 1);
+    Ok(results)
+}
+
+fn run_all(rig: &Rig) -> Result<Attempt, Halt> {
     let units: Vec<_> = rig.units.iter().filter_map(|unit| Some((unit, unit.runner?))).collect();
     rig.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
-    let mut results = Results { passing: BTreeSet::new(), has_failures: false };
+    let mut results = SuiteResults::default();
     for (unit, runner) in units {
-        proof.workshop.check_time()?;
-        proof.runs.set(proof.runs.get() + 1);
         let run = match rig.checkout.run_tests(unit, runner, None)? {
             Ok(suite) => suite.run,
             Err(obstacle) => return Ok(Err(obstacle.cause)),
@@ -55,9 +87,15 @@ fn run(proof: &Proof, rig: &Rig) -> Result<Result<Results, String>, Halt> {
         if let Some(cause) = run.cut_short {
             return Ok(Err(format!("the tests stopped early: {cause}")));
         }
-        results.has_failures |= run.has_failures();
-        results.passing.extend(run.results.into_iter().filter(|at| at.outcome == Outcome::Passed).map(|at| at.id));
+        results.is_blemished |= !run.load_failures.is_empty();
+        for result in run.results {
+            results.is_blemished |= result.outcome != Outcome::Passed;
+            match result.outcome {
+                Outcome::Passed => _ = results.passing.insert(result.id),
+                Outcome::Failed | Outcome::Errored => _ = results.failing.insert(result.id),
+                Outcome::Skipped => {}
+            }
+        }
     }
-    let has_run = results.has_failures || !results.passing.is_empty();
-    Ok(if has_run { Ok(results) } else { Err("no test ran".into()) })
+    Ok(if results.passing.is_empty() { Err("no test passed".into()) } else { Ok(results) })
 }

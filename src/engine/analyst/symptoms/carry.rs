@@ -1,86 +1,87 @@
-//! Brings a test to a commit that is older than it.
+//! Brings one version of a test to other commits.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
-
-use super::{Carriage, FailingTest};
+use super::Carriage;
+use super::graft::{Version, graft};
+use crate::engine::analyst::hints::Hints;
+use crate::engine::analyst::narrow::cut;
 use crate::engine::analyst::workshop::Overlay;
 use crate::engine::index::{FileRole, Index, Test};
-use crate::engine::languages::recognise;
-use crate::engine::model::RepoPath;
+use crate::engine::languages::{extract, recognise};
+use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Entry, RepoError};
 
-/// A test that has been rewritten goes back as it is now, since what it checks now may have broken long before.
-pub(super) fn ways(test: &FailingTest, good: &Index) -> Result<Vec<Carriage>, RepoError> {
-    let carried = if stands_apart(test) { vec![Carriage::Files, Carriage::Graft] } else { vec![Carriage::Graft] };
-    Ok(match (test.index.test(&test.id), good.test(&test.id)) {
-        (None, _) => vec![Carriage::Own],
-        (Some(_), None) => carried,
-        (Some(new), Some(old)) if source(test.index, new)? == source(good, old)? => {
-            [vec![Carriage::Own], carried].concat()
+pub(super) struct Cargo<'a> {
+    /// The commit that the test comes from.
+    index: &'a Index,
+    test: &'a Test,
+    pub hints: Hints,
+}
+
+impl<'a> Cargo<'a> {
+    pub fn new(index: &'a Index, test: &'a Test) -> Self {
+        Self { index, test, hints: Hints::of_test(index, test) }
+    }
+
+    /// Whether a commit has the test as it is written here.
+    pub fn is_in(&self, other: &Index) -> Result<bool, RepoError> {
+        let source = |index: &Index, test: &Test| {
+            let text = index.source_text(test.symbol.file)?;
+            Ok::<_, RepoError>(cut(text.as_bytes(), &index.symbol(test.symbol).lines).to_vec())
+        };
+        other.test(&self.test.id).map_or(Ok(false), |own| Ok(source(other, own)? == source(self.index, self.test)?))
+    }
+
+    /// Adds the test to an overlay of another commit. `None` if it cannot go there in this way.
+    pub fn carry(&self, to: &Index, carriage: Carriage, mut overlay: Overlay) -> Result<Option<Overlay>, RepoError> {
+        let file = &self.test.id.file;
+        let (lacks, mut borrowed) = (|path: &RepoPath| !to.snapshot().contains(path.as_str()), self.files(to));
+        match carriage {
+            Carriage::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
+            // A file that also holds production code would bring the fault along.
+            Carriage::Files | Carriage::File if FileRole::of(file) != FileRole::Test => return Ok(None),
+            Carriage::Files => {}
+            Carriage::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
+            Carriage::Graft => {
+                borrowed.retain(|entry| lacks(&entry.path));
+                if !self.is_in(to)? || overlay.written.contains_key(file) {
+                    let Some(text) = self.grafted(to, &overlay)? else { return Ok(None) };
+                    overlay.written.insert(file.clone(), Some(text.into_bytes()));
+                }
+            }
         }
-        (Some(_), Some(_)) => [carried, vec![Carriage::Own]].concat(),
-    })
-}
-
-pub(super) fn overlay(test: &FailingTest, older: &Index, carriage: Carriage) -> Result<Overlay, RepoError> {
-    let Some(parsed) = test.index.test(&test.id) else { return Ok(Overlay::default()) };
-    if carriage == Carriage::Own && older.test(&test.id).is_some() {
-        return Ok(Overlay::default());
+        if lacks(file) {
+            // Under its former name the file would define everything a second time.
+            let since = to.snapshot().repository().diff(to.snapshot().commit(), self.index.snapshot().commit())?;
+            overlay.written.extend(since.file(file).and_then(|file| file.old_path()).map(|old| (old.clone(), None)));
+        }
+        overlay.written.retain(|path, _| borrowed.iter().all(|entry| entry.path != *path));
+        Ok(Some(Overlay { borrowed, ..overlay }))
     }
-    let (mut overlay, mut borrowed) = (Overlay::default(), files(test.index, parsed, older));
-    if (carriage == Carriage::Graft || !stands_apart(test))
-        && let Some(text) = graft(test.index, parsed, older)?
-    {
-        borrowed.retain(|entry| !older.snapshot().contains(entry.path.as_str()));
-        overlay.written.insert(test.id.file.clone(), Some(text.into_bytes()));
+
+    /// The test code that the test uses, and the tests' data, where they differ. Sorted.
+    fn files(&self, other: &Index) -> Vec<Entry> {
+        let is_needed = |entry: &&Entry| {
+            let old = other.snapshot().entry(entry.path.as_str());
+            let is_support =
+                || self.index.tests_in(&entry.path).is_empty() && (old.is_none() || recognise(&entry.path).is_none());
+            old != Some(entry)
+                && self.hints.is_test_code(&entry.path)
+                && (entry.path == self.test.id.file || self.hints.reaches(&entry.path) || is_support())
+        };
+        self.index.snapshot().files().filter(is_needed).cloned().collect()
     }
-    Ok(Overlay { borrowed, ..overlay })
-}
 
-/// A file that also holds production code would bring the fault along.
-fn stands_apart(test: &FailingTest) -> bool {
-    FileRole::of(&test.id.file) == FileRole::Test
-}
-
-/// The test code that the test uses, and the tests' data, where they differ. Sorted.
-fn files(bad: &Index, test: &Test, older: &Index) -> Vec<Entry> {
-    let reached = bad.reached_from_test(test);
-    let used: BTreeSet<&RepoPath> =
-        reached.symbols().iter().map(|id| bad.path(id.file)).chain([&test.id.file]).collect();
-    let is_needed = |entry: &&Entry| {
-        let old = older.snapshot().entry(entry.path.as_str());
-        let is_support = || bad.tests_in(&entry.path).is_empty() && (old.is_none() || recognise(&entry.path).is_none());
-        old != Some(entry)
-            && FileRole::of(&entry.path) == FileRole::Test
-            && (used.contains(&entry.path) || is_support())
-    };
-    bad.snapshot().files().filter(is_needed).cloned().collect()
-}
-
-fn lines(index: &Index, test: &Test) -> Range<usize> {
-    let lines = &index.symbol(test.symbol).lines;
-    lines.start as usize - 1..lines.end as usize - 1
-}
-
-fn source(index: &Index, test: &Test) -> Result<String, RepoError> {
-    let (text, lines) = (index.source_text(test.symbol.file)?, lines(index, test));
-    Ok(text.lines().take(lines.end).skip(lines.start).collect::<Vec<_>>().join("\n"))
-}
-
-/// The older file with the test in place of its former self, or after the last test of its suite.
-fn graft(bad: &Index, test: &Test, older: &Index) -> Result<Option<String>, RepoError> {
-    let Some(file) = older.file(test.id.file.as_str()) else { return Ok(None) };
-    let is_sibling = |other: &&Test| other.id.groups == test.id.groups && other.symbol.file == file;
-    let siblings: Vec<&Test> = older.tests_in(&test.id.file).iter().filter(is_sibling).collect();
-    let (text, new) = (older.source_text(file)?, source(bad, test)?);
-    let mut kept: Vec<&str> = text.lines().collect();
-    let place = match (siblings.iter().find(|other| other.id.name == test.id.name), siblings.last()) {
-        (Some(former), _) => lines(older, former),
-        (None, Some(last)) => lines(older, last).end..lines(older, last).end,
-        (None, None) if test.id.groups.is_empty() => kept.len()..kept.len(),
-        (None, None) => return Ok(None),
-    };
-    kept.splice(place.start.min(kept.len())..place.end.min(kept.len()), [new.as_str()]);
-    Ok(Some(kept.join("\n") + "\n"))
+    fn grafted(&self, other: &Index, overlay: &Overlay) -> Result<Option<String>, RepoError> {
+        let (path, symbol) = (&self.test.id.file, self.test.symbol);
+        let bytes = match overlay.written.get(path) {
+            Some(written) => written.clone(),
+            None => other.snapshot().read(path.as_str())?,
+        };
+        let grammar = self.index.grammar(symbol.file).filter(|_| self.index.path(symbol.file) == path);
+        let Some((bytes, grammar)) = bytes.zip(grammar) else { return Ok(None) };
+        let (old, new) = (decode_text(&bytes), self.index.source_text(symbol.file)?);
+        let Ok(facts) = extract(grammar, &old, self.index.limits()) else { return Ok(None) };
+        let new = Version { text: &new, facts: self.index.facts(symbol.file) };
+        Ok(graft(new, symbol.symbol, Version { text: &old, facts: &facts }))
+    }
 }

@@ -2,6 +2,7 @@
 
 mod carry;
 mod endpoint;
+mod graft;
 mod scanner;
 mod test;
 
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 pub use endpoint::MissingEndpoint;
 use regex::Regex;
 pub use scanner::ScannerError;
+use serde::{Deserialize, Serialize};
 pub use test::FailingTest;
 
 use super::GuiltyHunk;
@@ -19,7 +21,7 @@ use crate::engine::model::CommitId;
 use crate::engine::repo::Change;
 
 /// The result of one look.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Seen {
     Absent,
     /// With the tool's message.
@@ -41,18 +43,20 @@ pub trait Symptom {
         None
     }
 
-    /// Whether it may show in one look and not in the next.
-    fn may_come_and_go(&self) -> bool {
-        false
+    /// The test that shows it. Only such a symptom may show in one look and not in the next.
+    fn test(&self) -> Option<&FailingTest<'_>> {
+        None
     }
 
-    /// The ways to bring it to an older commit, in the order in which to try them on the good one.
-    fn carriages(&self, _workshop: &Workshop, _good: CommitId) -> Result<Vec<Carriage>, Halt> {
-        Ok(vec![Carriage::Own])
-    }
-
-    fn overlay(&self, _workshop: &Workshop, _commit: CommitId, _carriage: Carriage) -> Result<Overlay, Halt> {
-        Ok(Overlay::default())
+    /// The overlay with the symptom's test added, in each of these ways that is possible on the commit.
+    fn carry(
+        &self,
+        _workshop: &Workshop,
+        _commit: CommitId,
+        _carriages: &[Carriage],
+        overlay: &Overlay,
+    ) -> Result<Vec<(Carriage, Overlay)>, Halt> {
+        Ok(vec![(Carriage::Own, overlay.clone())])
     }
 
     fn hints(&self) -> Hints {
@@ -70,16 +74,22 @@ pub trait Symptom {
     }
 }
 
-/// Which version of a test an older commit runs.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Which version of a test a commit runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carriage {
-    /// Its own, if it has one.
-    #[default]
+    /// Its own.
     Own,
-    /// The bad commit's file, and the helpers that the test uses.
+    /// The given test's file, with the helpers and data that it uses.
     Files,
-    /// The bad commit's test alone, put into the older file.
+    /// That file, among the commit's own helpers.
+    File,
+    /// The given test alone, put into the commit's own file.
     Graft,
+}
+
+impl Carriage {
+    /// The ways to hold a test at one version, the most faithful first.
+    pub(super) const HELD: [Self; 3] = [Self::Files, Self::File, Self::Graft];
 }
 
 /// How much a failure resembles the one that is sought.
@@ -105,6 +115,8 @@ pub(super) fn likeness(one: &str, other: &str) -> Likeness {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -112,5 +124,15 @@ mod tests {
         assert_eq!(likeness("assert 12 == 15\n where 12", "assert 12 == 15"), Likeness::Same);
         assert_eq!(likeness("assert [1, 2] == 'a' at 0x7fe1", "assert [] == 'b' at 0x55"), Likeness::Alike);
         assert_eq!(likeness("KeyError: 'a'", "TypeError: 'a'"), Likeness::Other);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn values_never_make_a_failure_another(numbers: [i32; 2], names in ["[a-z ]{0,9}", "[a-z ]{0,9}"]) {
+            let [one, other] = [0, 1].map(|at| format!("expected '{}', got {}", names[at], numbers[at]));
+            prop_assert!(likeness(&one, &other) >= Likeness::Alike);
+            prop_assert_eq!(likeness(&one, &other), likeness(&other, &one));
+        }
     }
 }

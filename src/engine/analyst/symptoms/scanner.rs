@@ -23,6 +23,10 @@ impl ScannerError {
     }
 
     fn count(&self, rig: &Rig) -> Result<Result<usize, String>, Halt> {
+        rig.run(("scanner", &self.name()), || self.scan(rig))
+    }
+
+    fn scan(&self, rig: &Rig) -> Result<Result<usize, String>, Halt> {
         let mut checkers = rig.units.iter().flat_map(|unit| unit.checkers.iter().map(move |checker| (unit, *checker)));
         let Some((unit, checker)) = checkers.find(|(_, checker)| checker.name() == self.tool) else {
             return Ok(Err(format!("`{}` has nothing to check", self.tool)));

@@ -1,6 +1,7 @@
 use std::cell::RefCell;
 
-use super::{Carriage, Seen, Symptom, carry};
+use super::carry::Cargo;
+use super::{Carriage, Seen, Symptom};
 use crate::engine::analyst::hints::Hints;
 use crate::engine::analyst::workshop::{Halt, Overlay, Rig, Workshop};
 use crate::engine::index::Index;
@@ -12,17 +13,20 @@ use crate::engine::tools::{Chosen, Tool};
 pub struct FailingTest<'a> {
     /// Without a case, it fails if any of its cases does.
     pub id: TestId,
-    /// The bad commit.
-    pub(super) index: &'a Index,
     /// It fails only among the other tests, so all must run.
-    needs_suite: bool,
+    pub needs_suite: bool,
+    /// The commit that has the version to run: the bad one, or the one that was given.
+    index: &'a Index,
+    /// `None` for a test that only its runner knows.
+    cargo: Option<Cargo<'a>>,
     /// Learnt from the first run.
     native_name: RefCell<String>,
 }
 
 impl<'a> FailingTest<'a> {
     pub fn new(id: TestId, index: &'a Index, needs_suite: bool) -> Self {
-        Self { id, index, needs_suite, native_name: RefCell::default() }
+        let cargo = index.test(&id).map(|test| Cargo::new(index, test));
+        Self { id, index, needs_suite, cargo, native_name: RefCell::default() }
     }
 
     /// The test with this id as reports show it, or the only one whose id ends so.
@@ -47,15 +51,27 @@ impl<'a> FailingTest<'a> {
                 }
             }
         }
+        // A command of the settings may run tests in a language that Sprag does not read.
+        if let [file, ref groups @ .., last] = name.split("::").collect::<Vec<_>>()[..]
+            && index.file(file).is_some_and(|file| index.language(file).is_none())
+        {
+            let id = TestId::new(file, groups.iter().map(ToString::to_string).collect(), last);
+            return Ok(Self::new(id, index, needs_suite));
+        }
         let nearest = ids.iter().min_by_key(|(id, _)| strsim::levenshtein(id, name));
         let nearest = nearest.map(|(id, _)| format!(" The nearest is `{id}`.")).unwrap_or_default();
         let commit = index.snapshot().commit().short();
         Err(Halt::Refused(format!("`{name}` names no test at {commit}.{nearest} `sprag tests` lists them all")))
     }
 
+    /// Whether a commit lacks the test, or has another version of it.
+    pub(in crate::engine::analyst) fn is_newer_than(&self, other: &Index) -> Result<bool, Halt> {
+        self.cargo.as_ref().map_or(Ok(false), |cargo| Ok(!cargo.is_in(other)?))
+    }
+
     /// A grafted test is not in the index, so its result may name only a folder and a module path.
-    fn is_own(&self, result: &TestResult) -> bool {
-        let (own, other) = (&self.id, &result.id);
+    pub(in crate::engine::analyst) fn is_own(&self, other: &TestId) -> bool {
+        let own = &self.id;
         let is_unjoined = own.file != other.file && own.file.is_under(other.file.as_str());
         let is_in_place = if is_unjoined {
             other.groups.ends_with(&own.groups)
@@ -66,7 +82,7 @@ impl<'a> FailingTest<'a> {
     }
 
     fn read(&self, run: &TestRun) -> Seen {
-        let own: Vec<&TestResult> = run.results.iter().filter(|result| self.is_own(result)).collect();
+        let own: Vec<&TestResult> = run.results.iter().filter(|result| self.is_own(&result.id)).collect();
         if let Some(result) = own.iter().find(|result| result.outcome.is_failure()) {
             let message = result.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default();
             if result.id.case == self.id.case {
@@ -85,14 +101,8 @@ impl<'a> FailingTest<'a> {
             None => Seen::Unknown("it was skipped".into()),
         }
     }
-}
 
-impl Symptom for FailingTest<'_> {
-    fn name(&self) -> String {
-        self.id.to_string()
-    }
-
-    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
+    fn run(&self, rig: &Rig) -> Result<Seen, Halt> {
         let units = rig.units.iter().filter(|unit| unit.runs(&self.id.file));
         let units: Vec<_> = units.filter_map(|unit| Some((unit, unit.runner?))).collect();
         rig.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
@@ -111,23 +121,40 @@ impl Symptom for FailingTest<'_> {
         }
         Ok(seen)
     }
+}
 
-    fn may_come_and_go(&self) -> bool {
-        true
+impl Symptom for FailingTest<'_> {
+    fn name(&self) -> String {
+        self.id.to_string()
     }
 
-    fn carriages(&self, workshop: &Workshop, good: CommitId) -> Result<Vec<Carriage>, Halt> {
-        Ok(carry::ways(self, &workshop.index(good)?)?)
+    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
+        rig.run(("test", &self.name()), || self.run(rig))
     }
 
-    fn overlay(&self, workshop: &Workshop, commit: CommitId, carriage: Carriage) -> Result<Overlay, Halt> {
-        if commit == self.index.snapshot().commit() {
-            return Ok(Overlay::default());
+    fn test(&self) -> Option<&FailingTest<'_>> {
+        Some(self)
+    }
+
+    fn carry(
+        &self,
+        workshop: &Workshop,
+        commit: CommitId,
+        carriages: &[Carriage],
+        overlay: &Overlay,
+    ) -> Result<Vec<(Carriage, Overlay)>, Halt> {
+        let is_origin = commit == self.index.snapshot().commit();
+        let Some(cargo) = self.cargo.as_ref().filter(|_| !is_origin) else {
+            return Ok(vec![(Carriage::Own, overlay.clone())]);
+        };
+        let (index, mut ways) = (workshop.index(commit)?, Vec::new());
+        for &carriage in carriages {
+            ways.extend(cargo.carry(&index, carriage, overlay.clone())?.map(|overlay| (carriage, overlay)));
         }
-        Ok(carry::overlay(self, &workshop.index(commit)?, carriage)?)
+        Ok(ways)
     }
 
     fn hints(&self) -> Hints {
-        self.index.test(&self.id).map(|test| Hints::of_test(self.index, test)).unwrap_or_default()
+        self.cargo.as_ref().map(|cargo| cargo.hints.clone()).unwrap_or_default()
     }
 }

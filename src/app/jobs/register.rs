@@ -1,0 +1,109 @@
+//! Keeps one pull request open with the entries that the default branch's register lacks.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::{JobError, Run};
+use crate::app::key_of;
+use crate::app::local::LocalCopy;
+use crate::engine::analyst::register::Edition;
+use crate::engine::model::CommitId;
+use crate::github::{Proposal, ProposalState, Proposed, ProposedFile, Repo};
+use crate::report::analyst::{self, Filing};
+use crate::workflow;
+
+const BRANCH: &str = "sprag/register";
+const FACT: &str = "register-proposal";
+const LARGEST_BODY: usize = 65_000;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    open: Option<Open>,
+    /// The rows of proposals that were closed unmerged.
+    declined: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Open {
+    number: u64,
+    /// Of the files as they were proposed.
+    key: String,
+    rows: BTreeSet<String>,
+}
+
+/// An entry that was declined as new stays so, whatever becomes of it.
+fn row(edition: &Edition) -> String {
+    if edition.is_new { edition.entry.id.clone() } else { format!("{} updated", edition.entry.id) }
+}
+
+/// `None` if nothing is to be proposed.
+pub(super) async fn propose(
+    run: &Run,
+    repo: &Repo,
+    copy: &LocalCopy<'_>,
+    tip: CommitId,
+) -> Result<Option<Filing>, JobError> {
+    let (api, key, source) = (run.app.github.on(repo), key_of(repo), copy.settings_source());
+    let unfiled = copy.analyse(move |context| workflow::analyst::to_propose(&context, tip, &source));
+    let Some(mut editions) = unfiled.await? else { return Ok(None) };
+    let mut record: Record = run.app.store.fact(&key, FACT).await?.unwrap_or_default();
+    if let Some(open) = record.open.take() {
+        match api.proposal_state(open.number).await? {
+            ProposalState::Open => record.open = Some(open),
+            ProposalState::Declined => record.declined.extend(open.rows),
+            ProposalState::Merged | ProposalState::Withdrawn => {}
+        }
+    }
+    editions.retain(|edition| !record.declined.contains(&row(edition)));
+    let filing = if editions.is_empty() {
+        if let Some(Open { number, .. }) = record.open.take() {
+            api.withdraw(number, BRANCH, "Withdrawn: the default branch has these entries now.").await?;
+        }
+        None
+    } else {
+        submit(run, repo, tip, editions, &mut record).await?
+    };
+    run.app.store.set_fact(&key, FACT, &record).await?;
+    Ok(filing)
+}
+
+async fn submit(
+    run: &Run,
+    repo: &Repo,
+    tip: CommitId,
+    editions: Vec<Edition>,
+    record: &mut Record,
+) -> Result<Option<Filing>, JobError> {
+    let key = hex::encode(&Sha256::digest(String::from_iter(editions.iter().map(|at| at.text.as_str())))[..8]);
+    // To follow every push would start the repository's CI each time, and the files cannot conflict.
+    if let Some(open) = record.open.as_ref().filter(|open| open.key == key) {
+        return Ok(Some(Filing::Proposed { number: open.number }));
+    }
+    let file =
+        |at: &Edition| ProposedFile { path: at.path.clone(), content: Some(at.text.clone()), is_executable: false };
+    let proposal = Proposal {
+        branch: BRANCH,
+        base: tip,
+        title: &analyst::proposal_title(&editions),
+        body: &analyst::proposal(&editions).markdown_within(LARGEST_BODY),
+        key: &key,
+        files: &editions.iter().map(file).collect::<Vec<_>>(),
+    };
+    let rows = editions.iter().map(row).collect();
+    Ok(match run.app.github.on(repo).propose(&proposal).await? {
+        Proposed::Standing { number } => {
+            record.open = Some(Open { number, key, rows });
+            Some(Filing::Proposed { number })
+        }
+        Proposed::Declined { .. } => {
+            record.declined.extend(rows);
+            None
+        }
+        Proposed::Refused { cause } => {
+            tracing::warn!(cause, "the register's entries were not proposed");
+            Some(Filing::Refused { cause, editions })
+        }
+    })
+}

@@ -1,0 +1,100 @@
+//! A metric as something to bisect.
+
+use super::statistics::{Judgement, LEAST_ROUNDS};
+use super::{Benchmark, Metric};
+use crate::engine::analyst::Bisection;
+use crate::engine::analyst::symptoms::{Seen, Symptom};
+use crate::engine::analyst::workshop::{Halt, Overlay, Rig, Workshop};
+use crate::engine::model::CommitId;
+
+/// Enough where the good and the bad commit's values lie wholly apart.
+const LEAST_CLEAR_ROUNDS: usize = 3;
+
+impl Workshop<'_> {
+    /// The metric is from a comparison of these two commits in `benchmarks`. The tests that verify a fix run here.
+    pub fn bisect_metric(
+        &self,
+        benchmarks: &Workshop,
+        metric: &Metric,
+        good: CommitId,
+        bad: CommitId,
+    ) -> Result<Bisection, Halt> {
+        let Some(judgement) = metric.judgement().filter(Judgement::is_regression) else {
+            let reason = "It is not worse on the bad commit by more than its threshold and the noise.";
+            return Ok(Bisection::not_reproduced(metric.name.clone(), good, bad, reason.into()));
+        };
+        benchmarks.with_rig(good, Overlay::default(), |reference| {
+            self.bisect(&WorseMetric { metric, judgement, workshop: benchmarks, reference, good, bad }, good, bad)
+        })
+    }
+}
+
+/// A metric that is nearer to its regressed value than to its baseline.
+struct WorseMetric<'a> {
+    metric: &'a Metric,
+    judgement: Judgement,
+    workshop: &'a Workshop<'a>,
+    /// The good commit. A machine changes its pace, so each commit is measured in turns with it.
+    reference: &'a Rig<'a>,
+    good: CommitId,
+    bad: CommitId,
+}
+
+impl WorseMetric<'_> {
+    fn among<'m>(&self, metrics: &'m [Metric]) -> Option<&'m Metric> {
+        metrics.iter().find(|other| (&other.name, &other.unit) == (&self.metric.name, &self.metric.unit))
+    }
+
+    /// Against the good commit, with half the regression as the threshold.
+    fn measure(&self, rig: &Rig) -> Result<Result<Judgement, String>, Halt> {
+        let (metric, whole) = (self.metric, self.judgement.worsening);
+        let is_worse = |value: &f64| {
+            (*value > self.judgement.baseline.midpoint(self.judgement.current)) != metric.bigger_is_better
+        };
+        let least = match metric.head.iter().all(is_worse) && !metric.base.iter().any(is_worse) {
+            true if self.judgement.noise() == 0.0 => 1,
+            true => LEAST_CLEAR_ROUNDS,
+            false => LEAST_ROUNDS,
+        };
+        let is_settled = |metrics: &[Metric]| {
+            let judgement = self.among(metrics).and_then(Metric::judgement);
+            judgement.is_none_or(|at| if at.is_over_threshold() { at.least > 0.0 } else { at.most < whole })
+        };
+        let benchmark = Benchmark { threshold: whole / 2.0, ..metric.benchmark.clone() };
+        let (metrics, failure) = benchmark.take_turns([self.reference, rig], least, is_settled)?;
+        Ok(match failure {
+            Some((_, cause)) => Err(cause),
+            None => self.among(&metrics).and_then(Metric::judgement).ok_or("the benchmark did not report it".into()),
+        })
+    }
+}
+
+impl Symptom for WorseMetric<'_> {
+    fn name(&self) -> String {
+        self.metric.name.clone()
+    }
+
+    fn workshop(&self) -> Option<&Workshop<'_>> {
+        Some(self.workshop)
+    }
+
+    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
+        let worse = Seen::Present(format!("It is {:.1}% worse.", 100.0 * self.judgement.worsening));
+        Ok(match rig.plain_commit() {
+            Some(commit) if commit == self.good => Seen::Absent,
+            Some(commit) if commit == self.bad => worse,
+            _ => match self.measure(rig)? {
+                Ok(judgement) if judgement.is_over_threshold() => worse,
+                Ok(_) => Seen::Absent,
+                Err(cause) => Seen::Unknown(cause),
+            },
+        })
+    }
+
+    /// The metric may have crept past the middle, so the culprit must itself be worse than its parent.
+    fn confirm(&self, parent: CommitId, culprit: CommitId) -> Result<bool, Halt> {
+        let benchmark = Benchmark { threshold: self.judgement.worsening / 4.0, ..self.metric.benchmark.clone() };
+        let (metrics, _) = benchmark.compare(self.workshop, parent, culprit)?;
+        Ok(self.among(&metrics).is_some_and(Metric::is_regression))
+    }
+}

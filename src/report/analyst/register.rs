@@ -1,0 +1,53 @@
+//! The register's entries as a pull request.
+
+use crate::engine::analyst::register::Edition;
+use crate::report::document::{Document, Text, code, message, plural, plural_as, strong, untrusted};
+
+/// What became of the entries that the repository lacks.
+pub enum Filing {
+    Proposed { number: u64 },
+    Refused { cause: String, editions: Vec<Edition> },
+}
+
+pub fn title(editions: &[Edition]) -> String {
+    match editions {
+        [only] if only.is_new => format!("Add {} to the register of regressions", only.entry.id),
+        [only] => format!("Update {} in the register of regressions", only.entry.id),
+        _ => format!("Record {} in the register", plural(editions.len(), "regression")),
+    }
+}
+
+pub fn body(editions: &[Edition]) -> Document {
+    let row = |Edition { entry, .. }: &Edition| {
+        let culprit = entry.analysis.introduced_in.commit.as_deref().map(|commit| code(format!("{commit:.7}")));
+        [
+            code(&entry.id),
+            entry.status.name().into(),
+            entry.severity.name().into(),
+            untrusted(&entry.title),
+            culprit.unwrap_or_default(),
+        ]
+    };
+    let mut document = Document::new();
+    document.paragraph(
+        strong(format!("{} for the register.", plural_as(editions.len(), "entry", "entries")))
+            + " No code changes. What you write in an entry is kept; if you close this, these are not proposed again.",
+    );
+    document.table(["Entry", "Status", "Severity", "Regression", "Culprit"], editions.iter().map(row));
+    document
+}
+
+/// For a report on the entries with these ids.
+pub(super) fn filing(filing: &Filing, ids: &[&str]) -> Document {
+    let mut document = Document::new();
+    match filing {
+        Filing::Proposed { number } => _ = document.paragraph(format!("#{number} adds this to the register.")),
+        Filing::Refused { cause, editions } => {
+            document.paragraph(Text::from("Nothing was proposed for the register, since ") + message(cause) + ".");
+            for edition in editions.iter().filter(|edition| ids.contains(&edition.entry.id.as_str())) {
+                document.fold(code(&edition.path), |fold| _ = fold.code_block("yaml", &edition.text));
+            }
+        }
+    }
+    document
+}
