@@ -192,7 +192,7 @@ async fn a_regression_gets_one_number_however_many_register_it(store: &Store, ke
     let registered = futures::future::try_join_all(registered).await.unwrap();
     assert!(registered[0] == registered[2] && registered[0].id != registered[1].id);
     let changed = Entry { title: "Changed".into(), ..registered[1].clone() };
-    store.save_regression(key, &changed).await.unwrap();
+    store.save_regression(key, &changed, &changed).await.unwrap();
     let stored = store.regressions(key).await.unwrap();
     assert!(stored.iter().map(|entry| &entry.id).eq(["REG-005", "REG-006"]) && stored.contains(&changed));
 }
