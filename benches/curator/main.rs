@@ -1,91 +1,110 @@
-//! The curator's two speed bars, on a checkout of your choice:
-//!
-//! - `cargo bench --bench curator -- scan DIR`: a cold `curate scan` may cost twice a cold `scan` of the last commit.
-//! - `cargo bench --bench curator -- quarterly DIR COMMAND`: a quarterly pass may take 500 plain runs of the suite, which
-//!   is the shell command. It must write JUnit XML to `$REPORT`; that report, dated back, stands in for a history.
+//! The curator's speed bars. A word chooses one of them: `scan`, `flask` or `large`.
+//! Needs `scripts/install-test-tools python coverage`, and PyPI.
 
-use std::path::Path;
+mod projects;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::ffi::OsString;
 use std::process::{Command, ExitCode, Stdio};
 use std::time::Instant;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
+use support::Checkout;
 
 const ROUNDS: usize = 5;
 const HIGHEST_SCAN_RATIO: f64 = 2.0;
 const MOST_PLAIN_RUNS: f64 = 500.0;
+const BUDGET_SECONDS: u32 = 120;
 
 fn main() -> ExitCode {
     // Cargo passes `--bench`.
-    let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let scratch = tempfile::tempdir().expect("a scratch folder");
-    let holds = match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["scan", checkout] => scan(checkout, scratch.path()),
-        ["quarterly", checkout, suite] => quarterly(checkout, suite, scratch.path()),
-        words => {
-            eprintln!("Pass `scan DIR`, or `quarterly DIR COMMAND`. Nothing was measured.");
-            words.is_empty()
-        }
-    };
-    if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let bars = [("scan", scan as fn() -> bool), ("flask", flask), ("large", large)];
+    let chosen = bars.into_iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name));
+    if chosen.filter(|(_, holds)| !holds()).count() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn scan(checkout: &str, scratch: &Path) -> bool {
+/// A cold `curate scan` of Django may cost twice a cold `scan`.
+fn scan() -> bool {
+    let repo = projects::django();
+    let cold = |args: &[&str]| timed(&mut repo.command(&[args, &["--no-cache", "--format", "json"]].concat())).0;
     // The two take turns, so that a busy machine slows both alike.
-    let round = |_| {
-        [["scan", "--base=HEAD~1"], ["curate", "scan"]]
-            .map(|command| sprag(checkout, scratch, &[&command[..], &["--no-cache"]].concat()).0)
-    };
-    let rounds: Vec<[f64; 2]> = (0..ROUNDS).map(round).collect();
-    let [scan, curate] = [0, 1].map(|at| median(rounds.iter().map(|round| round[at]).collect()));
-    println!(
-        "| Cold scan | Cold curate scan | Ratio |\n|---|---|---|\n| {scan:.2} s | {curate:.2} s | {:.2} |",
-        curate / scan
-    );
+    let rounds = [(); ROUNDS].map(|()| [cold(&["scan", "--base=HEAD~1"]), cold(&["curate", "scan"])]);
+    let [scan, curate] = [0, 1].map(|side| median(rounds.map(|round| round[side])));
+    println!("Django: cold scan {scan:.2} s, cold curate scan {curate:.2} s, {:.2} times as long", curate / scan);
     curate <= HIGHEST_SCAN_RATIO * scan
 }
 
-fn quarterly(checkout: &str, suite: &str, scratch: &Path) -> bool {
-    let (report, out) = (scratch.join("report.xml").display().to_string(), scratch.join("out").display().to_string());
-    let plain_run = |_| {
-        let (start, mut shell) = (Instant::now(), Command::new("sh"));
-        shell
-            .args(["-c", suite])
-            .env("REPORT", &report)
-            .current_dir(checkout)
-            .stdout(Stdio::null())
-            .status()
-            .expect("a shell starts");
-        start.elapsed().as_secs_f64()
+/// A quarterly pass on Flask's suite may take 500 plain runs of it.
+fn flask() -> bool {
+    let (repo, path) = projects::flask();
+    let (plain, seconds, _) = quarterly("Flask", &repo, &path, &[]);
+    seconds <= MOST_PLAIN_RUNS * plain
+}
+
+/// On 4,000 tests it ends within its budget, and names what it had no time to prove.
+fn large() -> bool {
+    let budget = ["--budget", &BUDGET_SECONDS.to_string()];
+    let (_, seconds, late) = quarterly("Generated", &projects::large(), &support::tools_path(), &budget);
+    seconds <= BUDGET_SECONDS.into() && late > 0
+}
+
+/// The seconds of a plain run and of the pass, and how many tests it had no time for.
+fn quarterly(name: &str, repo: &Checkout, path: &OsString, flags: &[&str]) -> (f64, f64, usize) {
+    let [report, out] = ["report.xml", "out"].map(|name| repo.path().with_file_name(name).display().to_string());
+    let pytest = |args: &[&str]| {
+        timed(
+            Command::new("pytest")
+                .arg("-q")
+                .args(args)
+                .current_dir(repo.path())
+                .env("PATH", path)
+                .env("PYTHONPATH", "src"),
+        )
+        .0
     };
-    let plain = median((0..ROUNDS).map(plain_run).collect());
+    // One real report, dated back, stands in for a history.
+    pytest(&["--junitxml", &report]);
     for days in (1..=120).step_by(4) {
         let at = (Timestamp::now() - SignedDuration::from_hours(24 * days)).to_string();
-        sprag(checkout, scratch, &["history", "import", &report, "--at", &at]);
+        timed(&mut repo.command(&["history", "import", &report, "--at", &at]));
     }
-    let (pass, answer) = sprag(checkout, scratch, &["curate", "quarterly", "--out", &out]);
-    let (summary, ratio) = (&answer["summary"], pass / plain);
-    println!("| Cases | Plain run | Quarterly pass | Ratio | Faults | Removed |\n|---|---|---|---|---|---|");
+    let plain = median([(); ROUNDS].map(|()| pytest(&[])));
+    let mut pass = repo.command(&[&["curate", "quarterly", "--out", &out, "--format", "json"], flags].concat());
+    let (seconds, printed) = timed(pass.env("PATH", path));
+    let answer: Value = serde_json::from_slice(&printed).expect("a report");
+    let decisions = answer["decisions"].as_array().expect("decisions");
+    let late =
+        decisions.iter().filter(|row| row["reason"].as_str().is_some_and(|text| text.contains("time budget"))).count();
+    let summary = &answer["summary"];
     println!(
-        "| {} | {plain:.2} s | {pass:.0} s | {ratio:.0} | {} | {} |",
-        summary["before"]["tests"], summary["faults_seeded"], summary["remove"]
+        "{name}: {} tests, plain run {plain:.2} s, quarterly pass {seconds:.0} s, {:.0} times as long; \
+         {} faults seeded, {} tests removed, {} folded, {late} out of time",
+        decisions.len(),
+        seconds / plain,
+        summary["faults_seeded"],
+        summary["remove"],
+        summary["fold"],
     );
-    answer["gaps"].as_array().into_iter().flatten().for_each(|gap| println!("{}", gap["message"]));
-    ratio <= MOST_PLAIN_RUNS
+    let ledger = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("curator-{name}"));
+    support::copy_tree(out.as_ref(), &ledger);
+    println!("  its ledger and patches: {}", ledger.display());
+    (plain, seconds, late)
 }
 
-fn sprag(checkout: &str, scratch: &Path, args: &[&str]) -> (f64, Value) {
-    let (start, mut sprag) = (Instant::now(), Command::new(env!("CARGO_BIN_EXE_sprag")));
-    sprag.args(args).args(["--repo", checkout, "--format", "json"]).env("SPRAG_DATA_DIR", scratch.join("data"));
-    let done = sprag.output().expect("sprag starts");
+fn timed(command: &mut Command) -> (f64, Vec<u8>) {
+    let start = Instant::now();
+    let done = command.stdin(Stdio::null()).output().expect("the program starts");
     let seconds = start.elapsed().as_secs_f64();
-    (
-        seconds,
-        serde_json::from_slice(&done.stdout).unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&done.stderr))),
-    )
+    let [stdout, stderr] = [&done.stdout, &done.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    // A pass that ran out of time ends with 3.
+    assert!(matches!(done.status.code(), Some(0 | 3)), "{command:?}: {stdout}{stderr}");
+    (seconds, done.stdout)
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
+fn median(mut times: [f64; ROUNDS]) -> f64 {
     times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
+    times[ROUNDS / 2]
 }

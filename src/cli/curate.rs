@@ -49,7 +49,7 @@ struct PassArgs {
     /// The folder for the patches and the ledger
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The longest to spend on seeded faults [default: as long as 400 runs of the suite, at most 3 hours]
+    /// The time for the whole pass [default: that of 300 runs of the suite, from 4 minutes to 3 hours]
     #[arg(long, value_name = "SECONDS")]
     budget: Option<u32>,
     /// The form of the report
@@ -89,6 +89,7 @@ fn pass(pass: Pass, args: PassArgs) -> Outcome {
         settings: &repo.settings(),
         executor: &args.execution.executor(repo, &context)?,
         budget: args.budget.map(|seconds| Duration::from_secs(seconds.into())),
+        spent: Duration::ZERO,
         make_way: &|| {},
     };
     let unwritable = |cause| WorkflowError::Io { action: format!("write to {}", args.out.display()), cause };
@@ -101,7 +102,7 @@ fn pass(pass: Pass, args: PassArgs) -> Outcome {
         || Versioned::new(json::body(&curation), &curation.gaps),
         || ledger::document(&curation, &args.out.display().to_string()),
     )?;
-    Ok(if curation.is_incomplete { Status::Inconclusive } else { Status::Fine })
+    Ok(if curation.unproven.is_empty() { Status::Fine } else { Status::Inconclusive })
 }
 
 fn write_files(curation: &Curation, staging: &Path, out: &Path) -> std::io::Result<()> {

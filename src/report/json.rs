@@ -44,6 +44,20 @@ impl<'a> TestRow<'a> {
     }
 }
 
+/// A test, and why it is listed.
+#[derive(Serialize)]
+pub struct ReasonedRow<'a> {
+    #[serde(flatten)]
+    test: TestRow<'a>,
+    reason: &'a str,
+}
+
+impl<'a> ReasonedRow<'a> {
+    pub fn new(id: &'a TestId, line: u32, reason: &'a str) -> Self {
+        Self { test: TestRow::new(id, line), reason }
+    }
+}
+
 fn as_text<S: serde::Serializer>(id: &TestId, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(id)
 }

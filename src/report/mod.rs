@@ -10,5 +10,6 @@ pub mod json;
 pub mod map;
 pub mod publication;
 pub mod review;
+mod sarif;
 pub mod scan;
 pub mod scope;

@@ -1,9 +1,13 @@
 //! `/sprag curate`: Sprag proposes once, on a branch of its own, and people decide.
 
-use serde_json::Value;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use rustix::process::Signal;
+use serde_json::{Value, json};
 
 use crate::hub::{Fault, Pull};
-use crate::story::{SETTINGS, Story};
+use crate::story::{GREEN, Hold, RIGHT_TAX, SETTINGS, Story};
 
 const BRANCH: &str = "sprag/curate-duplicate";
 const FILE: &str = "tests/test_twins.py";
@@ -11,9 +15,18 @@ const FIRST: &str = "from shop import prices\n\n\ndef test_named():\n    assert 
 
 fn begin() -> (Story, Pull) {
     let twins = format!("{FIRST}\n\ndef test_named_again():\n    assert prices.__name__\n");
-    let story = Story::begin(&[(FILE, &twins), (SETTINGS, "guard:\n  setup: []\n")]);
+    let story = Story::with_settings(&[(FILE, &twins), (SETTINGS, "guard:\n  setup: []\n")], &[("SPRAG_WORKERS", "1")]);
     let issue = story.hub.open_issue(story.repo);
     (story, issue)
+}
+
+/// Asks for a pass, and returns the commit on which its first run stands still.
+fn ask_and_hold(story: &Story, issue: Pull) -> (String, Hold) {
+    story.hold(|test| {
+        let commit = story.hub.git(story.repo).commit("main", &[(Hold::TEST, test)]);
+        story.hub.comment(issue, "maintainer", "/sprag curate");
+        commit
+    })
 }
 
 fn pulls(story: &Story) -> Vec<Value> {
@@ -62,4 +75,81 @@ fn rules_a_persons_commit_and_a_closed_proposal_are_respected() {
     assert_eq!(pulls(&story).len(), 1);
     let refusal = story.ask(issue, "maintainer", "/sprag curate quarterly");
     assert!(refusal.contains("0 days on record") && refusal.contains("`/sprag curate`"), "{refusal}");
+}
+
+#[test]
+fn a_pass_makes_way_for_a_guard_goes_on_where_it_was_and_answers_all_who_asked() {
+    let (story, issue) = begin();
+    let (git, (begun, hold)) = (story.hub.git(story.repo), ask_and_hold(&story, issue));
+    let [again, other] = ["/sprag curate quarterly", "/sprag curate"].map(|command| {
+        let issue = story.hub.open_issue(story.repo);
+        story.hub.comment(issue, "maintainer", command);
+        issue
+    });
+    git.commit("main", &[("tests/test_new.py", "def test_new():\n    assert len('a')\n")]);
+    let pull = story.open(RIGHT_TAX);
+    story.until("the guard waits", || story.check(pull, "scan").get("conclusion").cloned());
+    // A guard counts as kept waiting after two seconds.
+    std::thread::sleep(Duration::from_millis(2_200));
+    hold.release();
+
+    story.until("the guard ends", || story.check(pull, "guard").get("conclusion").filter(|at| !at.is_null()).cloned());
+    assert_eq!(story.comments(issue), [""; 0]);
+    assert_eq!(story.conclusions(pull), GREEN);
+    for (thread, answer) in [(issue, "Remove 1 duplicate"), (other, "Remove 1 duplicate"), (again, "days on record")] {
+        assert!(matches!(&story.comments(thread)[..], [only] if only.contains(answer)), "{}", story.server.log());
+    }
+    assert_eq!(git.run(&["rev-parse", &format!("{BRANCH}^")]), begun);
+}
+
+#[test]
+fn nothing_is_written_once_the_twin_has_changed_and_a_restart_loses_no_request() {
+    let (mut story, issue) = begin();
+    let (_, hold) = ask_and_hold(&story, issue);
+    let git = story.hub.git(story.repo);
+    git.commit("main", &[(FILE, &FIRST.replace("test_named", "test_named_again"))]);
+    hold.release();
+    story.settle();
+    assert!(story.comments(issue)[0].contains(&format!("moved while the pass ran, and `{FILE}` changed")));
+    assert!(pulls(&story).is_empty() && git.try_run(&["rev-parse", "--verify", BRANCH]).is_none());
+
+    git.commit("main", &[(FILE, &format!("{FIRST}\n\ndef test_nothing():\n    pass\n"))]);
+    let (_, hold) = ask_and_hold(&story, issue);
+    assert!(story.server.stop(Signal::TERM).success());
+    hold.release();
+    story.restart();
+    story.settle();
+    assert!(story.comments(issue)[1].contains("Remove 1 trivial test"), "{}", story.server.log());
+}
+
+#[test]
+fn dead_signal_goes_only_once_someone_has_confirmed_it() {
+    let tests = "import sign\n\n\ndef test_lit():\n    assert sign.is_lit() is True\n\n\ndef test_glows():\n    assert sign.is_lit()\n";
+    let sign = |day: i64| format!("def is_lit():\n    return True  # {day}\n");
+    let story =
+        Story::begin(&[("sign.py", &sign(0)), ("tests/test_sign.py", tests), (SETTINGS, "guard:\n  setup: []\n")]);
+    let cases = ["test_lit", "test_glows"].map(|name| format!("<testcase classname='tests.test_sign' name='{name}'/>"));
+    for run in 0..30 {
+        let workflow = story.hub.start_workflow_on_main(story.repo, "ci.yml");
+        let at = Timestamp::now() - SignedDuration::from_hours(24 * (120 - 4 * run));
+        story.hub.world().repos[story.repo].workflow_runs[run as usize]["created_at"] = json!(at);
+        story.hub.finish_workflow(workflow, &[("junit", Some(format!("<testsuite>{}</testsuite>", cases.concat())))]);
+    }
+    let git = story.hub.git(story.repo);
+    for day in 1..=10 {
+        git.commit("main", &[("sign.py", &sign(day))]);
+        // The stand-in's commits all have one date, and churn must be recent.
+        git.run(&["-c", "alias.redate=!GIT_COMMITTER_DATE= git commit -q --amend --no-edit", "redate"]);
+    }
+    story.settle();
+    let issue = story.hub.open_issue(story.repo);
+
+    assert!(story.ask(issue, "maintainer", "/sprag curate").contains("business rule?"));
+    assert!(pulls(&story).is_empty());
+    assert!(story.ask(issue, "maintainer", "/sprag confirm test_glows").contains("Remove 1 confirmed test"));
+    assert!(pulls(&story)[0]["body"].as_str().unwrap().contains("`maintainer` confirmed its removal"));
+    // The other stands in for it, so it stays even if it is confirmed too.
+    assert!(story.ask(issue, "maintainer", "/sprag confirm test_lit").contains("Remove 1 confirmed test"));
+    let left = git.run(&["show", "sprag/curate-dead-signal:tests/test_sign.py"]);
+    assert!(left.contains("test_lit") && !left.contains("test_glows"), "{left}");
 }

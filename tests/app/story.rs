@@ -141,16 +141,21 @@ impl Story {
 
     /// Opens a pull request with the wrong tax, and returns while its tests stand still.
     pub fn open_and_hold(&self) -> (Pull, Hold) {
+        self.hold(|test| self.hub.open_pull(self.repo, &[(PRICES, &tax(WRONG_TAX)), (Hold::TEST, test)]))
+    }
+
+    /// Returns once the test that `start` is given stands still.
+    pub fn hold<T>(&self, start: impl FnOnce(&str) -> T) -> (T, Hold) {
         let folder = tempfile::tempdir_in(self.folder.path().join("mount")).unwrap().keep();
         let (pipe, released) = (folder.join("pipe"), folder.join("released"));
         rustix::fs::mknodat(rustix::fs::CWD, &pipe, FileType::Fifo, Mode::from_raw_mode(0o666), 0).unwrap();
         let test = format!(
             "import os\n\n\ndef test_held():\n    assert os.path.exists({released:?}) or not open({pipe:?}).read(0xffff).strip()\n"
         );
-        let pull = self.hub.open_pull(self.repo, &[(PRICES, &tax(WRONG_TAX)), (Hold::TEST, &test)]);
+        let started = start(&test);
         // A pipe can be opened like this only while someone reads it.
         let open = || rustix::fs::open(&pipe, OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty()).ok();
-        (pull, Hold { pipe: self.until("the tests run", open).into(), released })
+        (started, Hold { pipe: self.until("the tests run", open).into(), released })
     }
 }
 

@@ -67,7 +67,7 @@ fn each_condition_keeps_its_test_and_the_others_go() {
     let ledger = std::fs::read_to_string(out(&repo).join("duplicate.md")).unwrap();
     for wanted in [
         "- [ ] `test_toll_again` at `tests/test_tolls.py:10`",
-        "`test_toll` is the same code",
+        "`test_toll` (line 6) is the same code",
         "no guarantee",
         "Kept: 4",
     ] {

@@ -6,7 +6,9 @@ mod support;
 mod edits;
 mod gate;
 mod listing;
+mod look_alikes;
 mod orphans;
+mod proofs;
 mod quarterly;
 
 use std::collections::BTreeMap;
@@ -89,7 +91,7 @@ fn ago(days: i64) -> String {
     (Timestamp::now() - SignedDuration::from_hours(24 * days)).to_string()
 }
 
-/// Records one run of a Python module's tests on `HEAD`.
+/// Records one run of the tests of one module or class on `HEAD`.
 fn record(repo: &Checkout, module: &str, passed: &[&str], failed: &[&str], days_ago: i64) {
     let case = |name: &&str, child: &str| format!("<testcase classname='{module}' name='{name}'>{child}</testcase>");
     let cases = passed.iter().map(|name| case(name, "")).chain(failed.iter().map(|name| case(name, "<failure/>")));

@@ -15,7 +15,8 @@ fn after_deleting_stamps(files: Files) -> Checkout {
 
 #[test]
 fn what_lives_on_makes_no_orphan() {
-    let ways: [Files; 6] = [
+    let ways: [Files; 7] = [
+        &[("stamps.py", "def cost(grams):\n    return max(grams * 2, grams)\n")],
         &[("post/postage.py", STAMPS)],
         &[("stamps.py", &STAMPS.replace("price", "cost"))],
         &[("stamps.py", "def __getattr__(name):\n    return len\n")],

@@ -1,6 +1,6 @@
 use super::accept::{choice, matching};
 use super::{Command, CommandError, Invocation, say};
-use crate::app::jobs::{Curate, JobError};
+use crate::app::jobs::{Curate, CurationRequest, JobError};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::engine::curator::{Pass, Ruling, Word};
@@ -46,7 +46,7 @@ async fn curate(mut call: Invocation<'_>) -> Result<Document, CommandError> {
 }
 
 async fn start(call: &Invocation<'_>, pass: Pass) -> Result<(), JobError> {
-    call.run.enqueue(&Curate { origin: call.origin.clone(), request: call.id.clone(), pass }).await
+    Curate::ask(call.run, CurationRequest { origin: call.origin.clone(), id: call.id.clone(), pass }).await
 }
 
 async fn rule(mut call: Invocation<'_>, word: Word) -> Result<Document, CommandError> {

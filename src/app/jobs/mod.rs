@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::baseline::Baseline;
 pub use self::ci::{Backfill, RunFinished};
-pub use self::curate::Curate;
+pub use self::curate::{Curate, Request as CurationRequest};
 pub use self::error::JobError;
 pub use self::forget::Forget;
 pub use self::investigate::{Investigate, Risk, Span};

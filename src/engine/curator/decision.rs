@@ -1,6 +1,9 @@
 //! What a pass decided for each test, on what evidence, and the edits that follow.
 
+use std::collections::BTreeSet;
+
 use super::Class;
+use crate::engine::index::FileRole;
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -84,6 +87,8 @@ pub struct Decision {
     pub reason: String,
     /// The conditions that were checked. Checking ends at the first that is not met.
     pub gates: Vec<Gate>,
+    /// It is kept only because the time budget ended.
+    pub is_out_of_time: bool,
 }
 
 impl Decision {
@@ -132,8 +137,24 @@ pub struct ChangeSet {
     pub follows: Vec<String>,
     /// The same as `edits`.
     pub patch_alone: String,
+    /// The files of the tests that stand in for its rows, and the code that they were proven on.
+    pub(super) rests_on: BTreeSet<RepoPath>,
     /// The suite with this set alone applied.
     pub after: Figures,
+}
+
+impl ChangeSet {
+    /// Whether a change to this file may undo its proofs.
+    pub fn depends_on(&self, path: &RepoPath, has_tests: bool) -> bool {
+        let is_shared = match FileRole::of(path) {
+            FileRole::Test => !has_tests,
+            FileRole::Tooling => true,
+            // What was deleted may have come back.
+            FileRole::Source => self.class == Class::Orphan,
+            FileRole::Docs | FileRole::Dependencies | FileRole::Data => false,
+        };
+        is_shared || self.rests_on.contains(path) || self.edits.iter().any(|edit| edit.path == *path)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -164,7 +185,7 @@ pub struct Curation {
     pub flaky: Vec<TestId>,
     /// Production files of which no test runs a line.
     pub untested: Vec<RepoPath>,
-    /// Whether something kept a proof from being tried: a runner, the map or the time budget.
-    pub is_incomplete: bool,
+    /// Candidates that a runner, the map or the time budget kept from being proven.
+    pub unproven: Vec<TestId>,
     pub gaps: Vec<Gap>,
 }

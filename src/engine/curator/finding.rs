@@ -63,6 +63,7 @@ pub(super) enum Basis {
     Deleted {
         commit: CommitId,
         time: i64,
+        checks_living_code: bool,
     },
     Members(Vec<usize>),
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::engine::index::{Index, Meaning, SymbolId, Test};
 use crate::engine::languages::facts::{Name, SymbolKind, Traits};
@@ -22,7 +23,8 @@ pub struct Opened {
     pub id: FileId,
     pub suite: SuiteFile,
     by_name: FxHashMap<Name, Vec<usize>>,
-    meanings: Mutex<FxHashMap<Vec<Name>, Arc<Meaning>>>,
+    meanings: Mutex<FxHashMap<u64, Arc<Meaning>>>,
+    digests: Mutex<FxHashMap<Option<usize>, u128>>,
 }
 
 /// An item of a parsed file.
@@ -64,7 +66,13 @@ impl<'a> Library<'a> {
                 let has_title = suite.piece(item.whole).form() == Form::Call;
                 by_name.entry(Name::of(&item.name)).or_default().extend((!has_title).then_some(at));
             }
-            (!suite.tree.has_error).then(|| Opened { id, suite, by_name, meanings: Mutex::default() })
+            (!suite.tree.has_error).then(|| Opened {
+                id,
+                suite,
+                by_name,
+                meanings: Mutex::default(),
+                digests: Mutex::default(),
+            })
         };
         self.files[id.0 as usize].get_or_init(parse).as_ref()
     }
@@ -107,7 +115,7 @@ impl<'a> Library<'a> {
             return Arc::new(Meaning { symbols, followed: 1, ..Meaning::default() });
         }
         let mut known = from.file.meanings.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = path.iter().map(|name| Name::of(name)).collect();
+        let key = path.iter().fold(0, |before, name| xxh3_64_with_seed(name.as_bytes(), before));
         Arc::clone(known.entry(key).or_insert_with(|| Arc::new(self.index.look_up(from.file.id, path))))
     }
 
@@ -137,6 +145,11 @@ impl Opened {
     /// Its items of that name, in whatever group.
     pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Region<'a>> + use<'a> {
         self.by_name.get(&Name::of(name)).into_iter().flatten().map(|&at| Region { file: self, at })
+    }
+
+    /// The digest of a group's set-up, or with `None` of the file's, worked out once.
+    pub fn digest_of(&self, scope: Option<usize>, work_out: impl FnOnce() -> u128) -> u128 {
+        *self.digests.lock().unwrap_or_else(PoisonError::into_inner).entry(scope).or_insert_with(work_out)
     }
 
     pub fn members(&self, group: Option<usize>) -> impl Iterator<Item = Region<'_>> {

@@ -14,7 +14,8 @@ use jiff::{SignedDuration, Timestamp};
 pub use pass::{Brief, Observed, PassError, run as pass};
 
 use self::library::Library;
-use crate::engine::index::{Index, Indexer};
+use crate::engine::index::{BUILT_IN_LABELS, Index, Indexer, protective_label};
+use crate::engine::languages::suites::words;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::history::{History, TestRecord};
 use crate::engine::repo::{RepoError, Snapshot, Touched};
@@ -45,6 +46,16 @@ pub fn scan(inputs: &Inputs) -> Result<Findings, RepoError> {
 }
 
 impl Inputs<'_> {
+    /// The label that protects a test. A function's name can hold no `@`, so there the label's words are enough.
+    fn label_of(&self, test: usize) -> Option<String> {
+        let id = &self.index.tests()[test].id;
+        let spaced = |text: &str| words(text).fold(" ".to_owned(), |all, word| all + &word.to_lowercase() + " ");
+        let is_in_name =
+            |label: &&str| !id.name.contains(' ') && spaced(&id.name).contains(&spaced(label)) && spaced(label) != " ";
+        let mut labels = BUILT_IN_LABELS.into_iter().chain(self.protect.iter().map(String::as_str));
+        protective_label(self.index, id, self.protect).or_else(|| labels.find(is_in_name).map(str::to_owned))
+    }
+
     fn days_ago(&self, days: u32) -> Timestamp {
         self.now.checked_sub(SignedDuration::from_hours(24 * i64::from(days))).unwrap_or(Timestamp::MIN)
     }

@@ -4,14 +4,14 @@ use super::Index;
 use crate::engine::languages::facts::NoteKind;
 use crate::engine::model::TestId;
 
-const BUILT_IN: [&str; 2] = ["@critical", "@regression-guard"];
+pub const BUILT_IN_LABELS: [&str; 2] = ["@critical", "@regression-guard"];
 /// Marks whose arguments are labels.
 const TAGGERS: [&str; 7] = ["tag", "tags", "category", "group", "groups", "label", "test"];
 
 /// The first label that protects the test, or another of the same id.
 pub fn protective_label(index: &Index, id: &TestId, configured: &[String]) -> Option<String> {
     let found = labels_of(index, id);
-    let mut labels = BUILT_IN.into_iter().chain(configured.iter().map(String::as_str));
+    let mut labels = BUILT_IN_LABELS.into_iter().chain(configured.iter().map(String::as_str));
     labels.find(|label| found.contains(&plain(label))).map(String::from)
 }
 

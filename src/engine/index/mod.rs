@@ -35,7 +35,7 @@ use endpoints::Routes;
 use fact_store::Parsed;
 use graph::Graph;
 pub use impact::{FileImpact, Impact, Reason, UnknownUsers};
-pub use labels::{has_label, protective_label};
+pub use labels::{BUILT_IN_LABELS, has_label, protective_label};
 pub use lookup::Meaning;
 use names::Names;
 use requests::Requests;

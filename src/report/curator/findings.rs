@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use crate::engine::curator::{Class, Confidence, Finding, Findings};
 use crate::engine::model::{CommitId, Location};
 use crate::report::document::{Document, Item, Text, code, message, plural, strong};
-use crate::report::guard::sarif_location;
-use crate::report::json::TestRow;
+use crate::report::json::ReasonedRow;
+use crate::report::sarif;
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -21,18 +21,16 @@ struct Body<'a> {
 #[derive(Serialize)]
 struct Row<'a> {
     #[serde(flatten)]
-    test: TestRow<'a>,
+    test: ReasonedRow<'a>,
     class: &'static str,
     confidence: &'static str,
-    reason: &'a str,
 }
 
 pub fn json(found: &Findings) -> impl Serialize {
     let rows = found.findings.iter().map(|finding| Row {
-        test: TestRow::new(&finding.id, finding.line),
+        test: ReasonedRow::new(&finding.id, finding.line, &finding.reason),
         class: finding.class.name(),
         confidence: finding.confidence.name(),
-        reason: &finding.reason,
     });
     Body { commit: found.commit, tests: found.tests, findings: rows.collect() }
 }
@@ -85,30 +83,12 @@ pub fn sarif(found: &Findings) -> Value {
     let rule = |class: Class| json!({"id": class.name(), "shortDescription": {"text": heading(class)}});
     let result = |finding: &Finding| {
         let is_sure = finding.confidence == Confidence::High && finding.class != Class::Fold;
-        json!({
-            "ruleId": finding.class.name(),
-            "level": if is_sure { "warning" } else { "note" },
-            "message": {"text": format!("{}: {}", finding.id.name, finding.reason)},
-            "locations": [sarif_location(&Location::new(finding.id.file.clone(), finding.line))],
-            "partialFingerprints": {"test/v1": finding.id.to_string()},
-            "properties": {"confidence": finding.confidence.name()},
-        })
+        let (level, text) =
+            (if is_sure { "warning" } else { "note" }, format!("{}: {}", finding.id.name, finding.reason));
+        let mut result = sarif::test_result(finding.class.name(), level, &text, (&finding.id, finding.line));
+        result["properties"] = json!({"confidence": finding.confidence.name()});
+        result
     };
-    let notifications = found
-        .gaps
-        .iter()
-        .map(|gap| json!({"descriptor": {"id": gap.kind}, "level": "note", "message": {"text": gap.message}}));
-    json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
-                "name": "Sprag",
-                "version": env!("CARGO_PKG_VERSION"),
-                "rules": by_class(found).into_keys().map(rule).collect::<Value>(),
-            }},
-            "invocations": [{"executionSuccessful": true, "toolExecutionNotifications": notifications.collect::<Value>()}],
-            "results": found.findings.iter().map(result).collect::<Value>(),
-        }],
-    })
+    let rules = by_class(found).into_keys().map(rule).collect();
+    sarif::log(rules, found.findings.iter().map(result).collect(), &found.gaps, |_| false)
 }

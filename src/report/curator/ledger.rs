@@ -21,7 +21,8 @@ pub fn document(curation: &Curation, folder: &str) -> Document {
         }
         document.heading(title(set)).paragraph(apply).append(rows(curation, set));
     }
-    document.append(left_over(curation, |_| true)).append(summary(curation, curation.after)).gaps(&curation.gaps);
+    document.append(summary(curation, curation.after)).gaps(&curation.gaps);
+    document.append(to_decide(curation)).append(kept(curation, |_| true, usize::MAX));
     document
 }
 
@@ -48,8 +49,10 @@ pub fn title(set: &ChangeSet) -> String {
     }
 }
 
-fn place(decision: &Decision) -> Text {
-    code(Location::new(decision.id.file.clone(), decision.line))
+/// With its groups, as `/sprag keep` takes it.
+fn test(Decision { id, line, .. }: &Decision) -> Text {
+    let titles: Vec<&str> = id.groups.iter().chain([&id.name]).map(String::as_str).collect();
+    code(titles.join("::")) + " at " + code(Location::new(id.file.clone(), *line))
 }
 
 fn condition(gate: &Gate) -> &'static str {
@@ -69,16 +72,14 @@ fn condition(gate: &Gate) -> &'static str {
 pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     let row = |decision: &Decision| {
         // What holds for every row alike is said once, below.
-        let gates =
-            decision.gates.iter().filter(|gate| !matches!(gate.condition, Condition::NotExempt | Condition::Trial));
-        let gates = gates.filter(|_| decision.action == Action::Remove);
-        let evidence = gates.map(|gate| strong(format!("{}:", condition(gate))) + " " + message(&gate.evidence));
-        let text = code(&decision.id.name)
-            + " at "
-            + place(decision)
-            + format!(", {}: ", set.class.name())
-            + message(&decision.reason);
-        Item::task(text, Document::of(|body| _ = body.list(evidence)))
+        let is_own = |gate: &&Gate| !matches!(gate.condition, Condition::NotExempt | Condition::Trial);
+        let gates: Vec<&Gate> =
+            decision.gates.iter().filter(is_own).filter(|_| decision.action == Action::Remove).collect();
+        let evidence = |gate: &&Gate| strong(format!("{}:", condition(gate))) + " " + message(&gate.evidence);
+        let lines = gates.chunk_by(|_, next| next.condition == Condition::NotFlagged);
+        let lines = lines.map(|gates| Text::join(gates.iter().map(evidence), " "));
+        let text = test(decision) + format!(", {}: ", set.class.name()) + message(&decision.reason);
+        Item::task(text, Document::of(|body| _ = body.list(lines)))
     };
     let trial = format!(
         "With this change alone, the suite loads and {}. It loses no other test{}. No test above covers \
@@ -89,50 +90,56 @@ pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     Document::of(|rows| _ = rows.list(set.rows.iter().map(|&at| row(&curation.decisions[at]))).paragraph(trial))
 }
 
-/// What a person has to do or decide, and the candidates of the wanted classes that were kept.
-pub(super) fn left_over(curation: &Curation, is_wanted: impl Fn(Option<Class>) -> bool) -> Document {
+fn awaits_a_word(decision: &&Decision) -> bool {
+    decision.stopped_by().is_some_and(|gate| gate.condition == Condition::Confirmed && gate.evidence.ends_with('?'))
+}
+
+/// What a person has to do or decide.
+pub(super) fn to_decide(curation: &Curation) -> Document {
     let (mut document, decisions) = (Document::new(), || curation.decisions.iter());
-    let item =
-        |decision: &Decision| code(&decision.id.name) + " at " + place(decision) + ": " + message(&decision.reason);
+    let item = |decision: &Decision| test(decision) + ": " + message(&decision.reason);
     let rewrite =
         |decision: &Decision| item(decision) + " " + message(decision.stopped_by().map_or("", |gate| &gate.evidence));
     document.section("To rewrite", |section| {
         _ = section.list(decisions().filter(|at| at.action == Action::Rewrite).map(rewrite))
     });
 
-    let is_open = |decision: &&Decision| {
-        decision.stopped_by().is_some_and(|gate| gate.condition == Condition::Confirmed && gate.evidence.ends_with('?'))
-    };
-    if let Some(questions) = decisions().find(is_open).and_then(Decision::stopped_by) {
+    if let Some(questions) = decisions().find(awaits_a_word).and_then(Decision::stopped_by) {
         let answer =
             Text::from(" Answer with ") + code("/sprag confirm TEST") + " or " + code("/sprag keep TEST") + ".";
         document
             .heading("Dead signal")
             .paragraph(message(&questions.evidence) + answer)
-            .list(decisions().filter(is_open).map(item));
+            .list(decisions().filter(awaits_a_word).map(item));
     }
-
-    // A test that the quarterly pass turned away early was never a candidate.
-    let was_candidate =
-        |decision: &Decision, gate: &Gate| decision.class.is_some() || gate.condition >= Condition::Mutation;
-    let kept = decisions()
-        .filter(|decision| decision.action == Action::Keep && !is_open(decision) && is_wanted(decision.class));
-    let kept = kept
-        .filter_map(|decision| Some((decision, decision.stopped_by().filter(|gate| was_candidate(decision, gate))?)));
-    let kept: Vec<[Text; 3]> = kept
-        .map(|(decision, gate)| {
-            let class = decision.class.map_or("redundant?", Class::name);
-            [
-                code(&decision.id.name) + " at " + place(decision),
-                class.into(),
-                Text::from(format!("{}: ", condition(gate))) + message(&gate.evidence),
-            ]
-        })
-        .collect();
-    document.fold(format!("Kept: {}", plural(kept.len(), "candidate")), |fold| {
-        _ = fold.table(["Test", "Class", "Stopped by"], kept)
-    });
     document
+}
+
+/// The candidates of the wanted classes that were kept, those that a scan lists first.
+pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most: usize) -> Document {
+    let class = |decision: &Decision| decision.class.unwrap_or(Class::Redundant);
+    let is_kept = |decision: &&Decision| {
+        decision.action == Action::Keep && !awaits_a_word(decision) && is_wanted(class(decision))
+    };
+    let stopped =
+        curation.decisions.iter().filter(is_kept).filter_map(|decision| Some((decision, decision.stopped_by()?)));
+    // A test that the quarterly pass turned away early was never a candidate.
+    let mut kept: Vec<_> =
+        stopped.filter(|(at, gate)| at.class.is_some() || gate.condition >= Condition::Mutation).collect();
+    kept.sort_by_key(|(decision, _)| (decision.class.is_none(), decision.is_out_of_time));
+    let row = |(decision, gate): &(&Decision, &Gate)| {
+        [
+            test(decision),
+            class(decision).name().into(),
+            Text::from(format!("{}: ", condition(gate))) + message(&gate.evidence),
+        ]
+    };
+    let shown = if kept.len() > most { format!(", of which the first {most}") } else { String::new() };
+    Document::of(|document| {
+        document.fold(format!("Kept: {}{shown}", plural(kept.len(), "candidate")), |fold| {
+            fold.table(["Test", "Candidate as", "Stopped by"], kept.iter().take(most).map(row));
+        });
+    })
 }
 
 pub(super) fn summary(curation: &Curation, after: Figures) -> Document {
@@ -151,10 +158,10 @@ pub(super) fn summary(curation: &Curation, after: Figures) -> Document {
         [
             row("Test cases", &|figures| figures.tests.to_string()),
             row("Covered lines", &coverage),
-            row("Suite time, one measured run", &|figures| format!("{:.1} s", figures.seconds)),
+            row("Suite time (one run each, so noisy)", &|figures| format!("{:.1} s", figures.seconds)),
         ],
     );
-    document.paragraph(format!("{} seeded. {CAVEAT}", plural_as(curation.faults_seeded, "fault was", "faults were")));
+    document.paragraph(CAVEAT);
     let flaky = Text::from("Flaky tests: ") + Text::some_of(curation.flaky.iter().map(code), 5);
     let untested = Text::from("Code that no test runs: ") + Text::some_of(curation.untested.iter().map(code), 5);
     let other_work = [(flaky, curation.flaky.len()), (untested, curation.untested.len())];

@@ -4,6 +4,8 @@ use super::ledger;
 use crate::engine::curator::{ChangeSet, Class, Curation};
 use crate::report::document::{Document, Item, Text, code, message, strong};
 
+const MOST_KEPT: usize = 30;
+
 /// What became of one change set, or of an earlier pull request.
 pub enum Fate<'a> {
     Standing { set: &'a ChangeSet, number: u64 },
@@ -21,15 +23,33 @@ pub fn title(set: &ChangeSet) -> String {
 
 pub fn body(curation: &Curation, set: &ChangeSet) -> Document {
     let mut document = Document::new();
-    let opening =
-        strong(format!("{}.", ledger::title(set))) + " Each row was proven on " + code(curation.commit.short());
-    document.paragraph(opening + ". Tick it once you agree; " + code("/sprag keep TEST") + " takes it out for good.");
+    let opening = strong(format!("{}.", ledger::title(set))) + " " + what_to_look_for(set.class);
+    let proven = Text::from("Each row was proven on ") + code(curation.commit.short()) + ". Tick it once you agree; ";
+    document.paragraph(opening).paragraph(proven + code("/sprag keep TEST") + " takes it out for good.");
     document.heading("Ledger").append(ledger::rows(curation, set)).append(ledger::summary(curation, set.after));
-    let is_own = |class: Option<Class>| class.unwrap_or(Class::Redundant) == set.class;
-    document.append(ledger::left_over(curation, is_own));
     let others = curation.change_sets.iter().filter(|other| other.name != set.name);
-    document.section("Proposed apart", |section| _ = section.list(others.map(ledger::title))).gaps(&curation.gaps);
+    document.section("Proposed apart", |section| _ = section.list(others.map(title))).gaps(&curation.gaps);
+    document.append(ledger::to_decide(curation)).append(ledger::kept(curation, |class| class == set.class, MOST_KEPT));
     document
+}
+
+/// What no proof can tell, and the reviewer can.
+fn what_to_look_for(class: Class) -> &'static str {
+    match class {
+        Class::Fold => {
+            "No case is lost: each test becomes a row under its old name. Keep those that read better apart."
+        }
+        Class::Duplicate => {
+            "A copy may have been meant to differ. If a name promises more than its code does, mend it instead."
+        }
+        Class::Trivial | Class::Tautology => {
+            "If a name says what should have been asserted, add that assertion instead."
+        }
+        Class::Orphan => "If the code was deleted by mistake, restore it instead.",
+        Class::Redundant | Class::DeadSignal => {
+            "The proof speaks of the code as it is today. Keep a test that records a promise which later code could break."
+        }
+    }
 }
 
 pub fn answer(curation: &Curation, fates: &[Fate]) -> Document {
@@ -38,7 +58,7 @@ pub fn answer(curation: &Curation, fates: &[Fate]) -> Document {
         Fate::Declined { set, number } => {
             Item::from(format!("{}: not proposed again, since #{number} was closed unmerged", ledger::title(set)))
         }
-        Fate::Withdrawn { number } => Item::from(format!("#{number} is closed: none of its rows holds any more")),
+        Fate::Withdrawn { number } => Item::from(format!("#{number} is closed: this pass did not uphold it")),
         Fate::Refused { set, cause } => {
             let text =
                 Text::from(ledger::title(set)) + ": " + strong("nothing was written") + ", since " + message(cause);
@@ -57,7 +77,11 @@ pub fn answer(curation: &Curation, fates: &[Fate]) -> Document {
     }
     // A pull request already says the rest.
     if !fates.iter().any(|fate| matches!(fate, Fate::Standing { .. })) {
-        document.append(ledger::left_over(curation, |_| true)).gaps(&curation.gaps);
+        document.gaps(&curation.gaps).append(ledger::to_decide(curation)).append(ledger::kept(
+            curation,
+            |_| true,
+            MOST_KEPT,
+        ));
     }
     document
 }

@@ -15,7 +15,6 @@ pub use headline::headline;
 pub use json::json;
 pub(super) use places::blame;
 pub use places::{Annotation, Remark, annotations, remarks};
-pub(super) use sarif::location as sarif_location;
 pub use sarif::sarif;
 
 use super::document::{Document, Item, message, plural};

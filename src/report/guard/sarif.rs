@@ -9,31 +9,16 @@ use super::places::blamed_line;
 use super::verdict_name;
 use crate::engine::guard::{GuardReport, Waiver};
 use crate::engine::model::{Location, TestId};
+use crate::report::sarif::{location, log, result, test_result};
 
 pub fn sarif(report: &GuardReport) -> Value {
     let results: Vec<Value> = test_results(report).into_iter().chain(finding_results(report)).collect();
     let rules: BTreeSet<&str> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
-    let notifications = report.gaps.iter().map(|gap| {
-        let level = if report.doubts.iter().any(|doubt| doubt.gap == *gap) { "error" } else { "note" };
-        json!({"descriptor": {"id": gap.kind}, "level": level, "message": {"text": gap.message}})
-    });
-    json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {
-                "name": "Sprag",
-                "version": env!("CARGO_PKG_VERSION"),
-                "rules": rules.iter().map(|id| json!({"id": id})).collect::<Value>(),
-            }},
-            "invocations": [{
-                "executionSuccessful": report.doubts.is_empty(),
-                "toolExecutionNotifications": notifications.collect::<Value>(),
-            }],
-            "results": results,
-            "properties": {"verdict": verdict_name(report.verdict()), "base": report.base, "head": report.head},
-        }],
-    })
+    let rules = rules.iter().map(|id| json!({"id": id})).collect();
+    let mut log = log(rules, results, &report.gaps, |gap| report.doubts.iter().any(|doubt| doubt.gap == *gap));
+    log["runs"][0]["properties"] =
+        json!({"verdict": verdict_name(report.verdict()), "base": report.base, "head": report.head});
+    log
 }
 
 fn test_results(report: &GuardReport) -> Vec<Value> {
@@ -76,9 +61,8 @@ fn test_results(report: &GuardReport) -> Vec<Value> {
     results
 }
 
-fn of_test(rule: &str, level: &str, text: &str, (id, line): (&TestId, u32), waiver: &Option<Waiver>) -> Value {
-    let mut result = result(rule, level, text, &Location::new(id.file.clone(), line));
-    result["partialFingerprints"] = json!({"test/v1": id.to_string()});
+fn of_test(rule: &str, level: &str, text: &str, test: (&TestId, u32), waiver: &Option<Waiver>) -> Value {
+    let mut result = test_result(rule, level, text, test);
     if let Some(Waiver { user, reason, .. }) = waiver {
         result["suppressions"] = json!([{"kind": "external", "justification": format!("{user}: {reason}")}]);
     }
@@ -92,17 +76,4 @@ fn finding_results(report: &GuardReport) -> impl Iterator<Item = Value> {
         result["properties"] = json!({"tool": new.tool});
         result
     })
-}
-
-fn result(rule: &str, level: &str, text: &str, place: &Location) -> Value {
-    json!({"ruleId": rule, "level": level, "message": {"text": text}, "locations": [location(place)]})
-}
-
-pub fn location(place: &Location) -> Value {
-    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    let uri: String = if place.file.is_root() { ".".into() } else { place.file.as_str().bytes().map(escape).collect() };
-    json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": {"startLine": place.line.max(1)}}})
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::wording::{category_names, recommendation, risk_names, status_name, warnings};
 use crate::engine::model::CommitId;
 use crate::engine::scan::{AffectedEndpoint, Category, ChangedFile, ScanReport, Tier};
-use crate::report::json::TestRow;
+use crate::report::json::ReasonedRow;
 
 #[derive(Serialize)]
 struct Scan<'a> {
@@ -71,14 +71,7 @@ struct RiskRow<'a> {
 #[derive(Serialize)]
 struct Selection<'a> {
     all: bool,
-    tests: Vec<SelectedRow<'a>>,
-}
-
-#[derive(Serialize)]
-struct SelectedRow<'a> {
-    #[serde(flatten)]
-    test: TestRow<'a>,
-    reason: &'a str,
+    tests: Vec<ReasonedRow<'a>>,
 }
 
 /// The body of the document, without its version and gaps.
@@ -95,10 +88,7 @@ pub fn json(scan: &ScanReport) -> impl Serialize {
         line: risk.location.line,
         evidence: risk.evidence.as_deref(),
     });
-    let tests = selection
-        .tests
-        .iter()
-        .map(|test| SelectedRow { test: TestRow::new(&test.id, test.line), reason: &test.reason });
+    let tests = selection.tests.iter().map(|test| ReasonedRow::new(&test.id, test.line, &test.reason));
     Scan {
         git_info: Git {
             base_branch: &git.base_name,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::database::now;
-use super::{RepoKey, Store, StoreError, Urgency};
+use super::{NewJob, RepoKey, Store, StoreError, Urgency};
 use crate::engine::curator::{Pass, Ruling, Word};
 
 const WORDS: [(Word, &str); 3] = [(Word::Keep, "keep"), (Word::Confirm, "confirm"), (Word::Declined, "declined")];
@@ -78,6 +78,24 @@ impl Store {
     pub async fn forget_proposal(&self, repository: &RepoKey, number: u64) -> Result<(), StoreError> {
         let delete = sqlx::query("DELETE FROM curation_proposals WHERE repository = $1 AND number = $2");
         delete.bind(repository.as_str()).bind(number as i64).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Queues a job that is made from the payload which its name has now, if any. No other amendment comes between.
+    pub async fn amend_job(
+        &self,
+        repository: &RepoKey,
+        name: &str,
+        amend: impl FnOnce(Option<String>) -> NewJob,
+    ) -> Result<(), StoreError> {
+        let mut transaction = self.pool.begin().await?;
+        let lock = sqlx::query("UPDATE repositories SET id = id WHERE id = $1");
+        lock.bind(repository.as_str()).execute(&mut *transaction).await?;
+        let select = sqlx::query_scalar("SELECT payload FROM jobs WHERE name = $1");
+        let payload = select.bind(name).fetch_optional(&mut *transaction).await?;
+        super::jobs::enqueue(&mut transaction, &amend(payload)).await?;
+        transaction.commit().await?;
+        self.job_due.notify_one();
         Ok(())
     }
 

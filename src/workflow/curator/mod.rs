@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Context, SettingsSource, WorkflowError, history, map};
+use super::{Context, SettingsSource, WorkflowError, analyst, history, map};
 use crate::config::repository::RepoSettings;
 use crate::engine::curator::{self, Brief, Curation, Findings, Inputs, Pass, PassError};
 use crate::engine::index::trace::Trace;
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::history::{History, Origin};
 use crate::engine::model::{CommitId, Gap};
-use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::Executor;
 
 pub struct Request<'a> {
@@ -20,8 +19,10 @@ pub struct Request<'a> {
     pub commit: CommitId,
     pub settings: &'a SettingsSource,
     pub executor: &'a dyn Executor,
-    /// For seeded faults. `None` follows from the time that the suite takes.
+    /// For the whole pass. `None` follows from the time that the suite takes.
     pub budget: Option<Duration>,
+    /// What earlier parts of this pass took, if it was interrupted.
+    pub spent: Duration,
     /// Is called between runs. It may wait, or cancel the context.
     pub make_way: &'a dyn Fn(),
 }
@@ -89,9 +90,10 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
         cancellation: &context.cancellation,
         make_way: request.make_way,
         budget: request.budget,
+        spent: request.spent,
         trace: &Trace::new(index, settings.scope.conventions()),
         flagged: &settings.curator.flagged,
-        registered: &registered_tests(index.snapshot()),
+        registered: &analyst::guarding_tests(context, index.snapshot(), settings)?,
         proposed: &proposed,
         rulings: &rulings,
     };
@@ -101,17 +103,6 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
     }
     history::record(context, index, &observed.run, &Origin::default())?;
     Ok(curation)
-}
-
-/// The tests that the register's entries in the repository name.
-fn registered_tests(snapshot: &Snapshot) -> Vec<String> {
-    let entries = snapshot.files().filter(|entry| entry.path.stem().starts_with("REG-"));
-    let read = |text: String| serde_saphyr::from_str::<serde_json::Value>(&text).ok();
-    let entries = entries.filter_map(|entry| snapshot.text(entry.path.as_str()).and_then(read));
-    let names = entries.flat_map(|entry| {
-        [entry["detection"]["test_name"].clone(), entry["resolution"]["regression_test_added"].clone()]
-    });
-    names.filter_map(|name| name.as_str().map(str::to_owned)).collect()
 }
 
 impl From<PassError> for WorkflowError {

@@ -2,34 +2,50 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::budget::Budget;
 use super::editing::{self, Step};
 use super::gate::Row;
 use super::patch;
 use super::rig::Rig;
 use super::survey::Survey;
 use super::trial::Trials;
-use crate::engine::curator::Class;
 use crate::engine::curator::decision::{Action, ChangeSet, Condition, Figures, FileEdit};
 use crate::engine::curator::library::Library;
+use crate::engine::curator::{Class, Finding, Pass};
 use crate::engine::model::RepoPath;
 use crate::engine::runs::RunError;
 
-/// A class with more tests than this is split by folder.
+/// A class with more tests than this is split by folder, and a folder with more into parts.
 const MOST_ROWS: usize = 40;
 /// The runs that may go into finding out which steps of a failing set are to blame.
 const MOST_TRIALS: usize = 16;
+
+/// In seconds: a run for each set that the findings may give, and one with all before it. A fifth more is for noise.
+pub fn time_for_trials(findings: &[Finding], pass: Pass, survey: &Survey) -> f64 {
+    let edited = [Class::Fold, Class::Duplicate, Class::Trivial, Class::Orphan];
+    let sets = edited.map(|class| findings.iter().filter(|found| found.class == class).count().div_ceil(MOST_ROWS));
+    2.4 * survey.figures().seconds * (sets.iter().sum::<usize>() + usize::from(pass == Pass::Quarterly)) as f64
+}
 
 /// The sets, and the suite's figures with all of them applied.
 pub fn build(
     library: &Library,
     rig: &Rig,
     survey: &Survey,
+    budget: Budget,
     rows: &mut [Row],
 ) -> Result<(Vec<ChangeSet>, Figures), RunError> {
     let mut trials = Trials { library, rig, survey, repeated: BTreeMap::new() };
     let (mut sets, mut taken, mut figures): (Vec<ChangeSet>, Vec<Step>, _) = (Vec::new(), Vec::new(), survey.figures());
-    let mut stacked: Vec<FileEdit> = Vec::new();
+    let (mut stacked, mut tried): (Vec<FileEdit>, _) = (Vec::new(), BTreeSet::new());
     for (name, (class, mut steps)) in sort_into_sets(rows) {
+        // Each class gets one trial, however late it is.
+        if budget.left().as_secs_f64() < 2.0 * survey.figures().seconds && tried.contains(&class) {
+            let places = places_of(rows, &steps);
+            places.into_iter().for_each(|place| rows[place].run_out_of_time(Condition::Trial));
+            continue;
+        }
+        tried.insert(class);
         rig.progress.step(&format!("Trying the change set {name}"), None);
         steps.retain(|step| {
             let edits = editing::edits(library, rig, std::slice::from_ref(step));
@@ -48,8 +64,8 @@ pub fn build(
                 continue;
             }
         };
-        let places: Vec<usize> =
-            steps.iter().flat_map(|step| &step.0).filter_map(|&test| place_of(rows, test)).collect();
+        let places = places_of(rows, &steps);
+        let rests_on = places.iter().flat_map(|&place| grounds(library, survey, &rows[place], class)).collect();
         for &place in &places {
             let evidence = format!(
                 "With the change set applied, the suite loads, {} cases pass, and nothing else is lost.",
@@ -61,18 +77,26 @@ pub fn build(
             |other: &&ChangeSet| other.edits.iter().any(|theirs| edits.iter().any(|own| own.path == theirs.path));
         let follows = sets.iter().filter(shares_file).map(|other| other.name.clone()).collect();
         let (patch, patch_alone) = (patch_between(rig, &stacked, &all_edits), patch_between(rig, &[], &edits));
-        sets.push(ChangeSet { name, class, rows: places, edits, patch, follows, patch_alone, after });
+        sets.push(ChangeSet { name, class, rows: places, edits, patch, follows, patch_alone, rests_on, after });
         (taken, figures, stacked) = (together, joint, all_edits);
     }
     Ok((sets, figures))
 }
 
-fn place_of(rows: &[Row], test: usize) -> Option<usize> {
-    rows.binary_search_by_key(&test, |row| row.test).ok()
+fn places_of(rows: &[Row], steps: &[Step]) -> Vec<usize> {
+    let tests = steps.iter().flat_map(|step| &step.0);
+    tests.filter_map(|test| rows.binary_search_by_key(test, |row| row.test).ok()).collect()
+}
+
+/// Twins and folds stay alike, whatever becomes of the code that they run.
+fn grounds(library: &Library, survey: &Survey, row: &Row, class: Class) -> Vec<RepoPath> {
+    let ran = survey.footprint(row.test).filter(|_| !matches!(class, Class::Duplicate | Class::Fold));
+    let witnesses = row.witnesses.iter().map(|&witness| &library.index.tests()[witness].id.file);
+    witnesses.chain(ran.into_iter().flat_map(|footprint| footprint.files.keys())).cloned().collect()
 }
 
 fn drop_step(rows: &mut [Row], step: &Step, cause: &str) {
-    for place in step.0.iter().filter_map(|&test| place_of(rows, test)).collect::<Vec<_>>() {
+    for place in places_of(rows, std::slice::from_ref(step)) {
         rows[place].note(Condition::Trial, Err(format!("It cannot be edited safely: {cause}.")));
     }
 }
@@ -89,10 +113,26 @@ fn sort_into_sets(rows: &[Row]) -> Vec<(String, (Class, Vec<Step>))> {
         let step = Step(if row.group.is_empty() { vec![row.test] } else { row.group.clone() });
         sets.entry(name).or_insert_with(|| (class, BTreeSet::new())).1.insert(step);
     }
-    let mut sets: Vec<_> =
-        sets.into_iter().map(|(name, (class, steps))| (name, (class, Vec::from_iter(steps)))).collect();
+    let numbered = |(name, (class, steps)): (String, (Class, BTreeSet<Step>))| {
+        let name = move |part: usize| if part == 1 { name.clone() } else { format!("{name}-part{part}") };
+        (1..).zip(parts(steps)).map(move |(part, steps)| (name(part), (class, steps)))
+    };
+    let mut sets: Vec<_> = sets.into_iter().flat_map(numbered).collect();
     sets.sort_by_cached_key(|(name, _)| format!("{name}.patch"));
     sets
+}
+
+fn parts(steps: BTreeSet<Step>) -> Vec<Vec<Step>> {
+    let mut parts: Vec<Vec<Step>> = Vec::new();
+    for step in steps {
+        let has_room =
+            |part: &&mut Vec<Step>| part.iter().chain([&step]).map(|at| at.0.len()).sum::<usize>() <= MOST_ROWS;
+        match parts.last_mut().filter(has_room) {
+            Some(part) => part.push(step),
+            None => parts.push(vec![step]),
+        }
+    }
+    parts
 }
 
 /// Tries all steps, and halves what fails. What is returned has passed a trial as a whole.

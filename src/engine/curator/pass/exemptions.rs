@@ -6,10 +6,13 @@ use super::Brief;
 use super::survey::Survey;
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::Word;
-use crate::engine::index::{Index, SymbolId};
+use crate::engine::index::{FileRole, Index, SymbolId};
+use crate::engine::languages::suites::words;
+use crate::engine::model::RepoPath;
 
 const VENDOR_FOLDERS: [&str; 8] =
     ["vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "node_modules"];
+const SCRIPTS: [&str; 6] = ["Makefile", "justfile", "Taskfile.yml", "package.json", "pyproject.toml", "pom.xml"];
 
 pub struct Exemptions<'a> {
     inputs: &'a Inputs<'a>,
@@ -17,6 +20,9 @@ pub struct Exemptions<'a> {
     survey: &'a Survey<'a>,
     /// Production code marked `@critical:`.
     critical: Vec<SymbolId>,
+    /// Workflows, scripts and runners' settings, which may run one test by its name. Also the register's files, in
+    /// case one cannot be read as an entry.
+    scripts: Vec<(&'a RepoPath, String)>,
 }
 
 impl<'a> Exemptions<'a> {
@@ -28,7 +34,16 @@ impl<'a> Exemptions<'a> {
             notes.map(move |note| SymbolId { file, symbol: note.symbol })
         };
         let critical = index.sources().filter(|&file| !index.is_test_code(file)).flat_map(marked).collect();
-        Self { inputs, brief, survey, critical }
+        let is_script = |path: &&RepoPath| {
+            let is_own_settings = path.stem() == "sprag";
+            FileRole::of(path) == FileRole::Tooling && !is_own_settings && path.extension() != "md"
+                || path.stem().starts_with("REG-")
+                || ["sh", "mk"].contains(&path.extension())
+                || SCRIPTS.contains(&path.file_name())
+        };
+        let paths = index.snapshot().files().map(|entry| &entry.path).filter(is_script);
+        let scripts = paths.filter_map(|path| Some((path, index.snapshot().text(path.as_str())?))).collect();
+        Self { inputs, brief, survey, critical, scripts }
     }
 
     /// `leaving` are the tests that would be gone, with or without this one.
@@ -55,10 +70,23 @@ impl<'a> Exemptions<'a> {
             .or_else(|| {
                 self.brief.registered.iter().any(is_registered).then(|| "It guards an entry of the register.".into())
             })
+            .or_else(|| Some(format!("`{}` names it.", self.script_naming(&test.id.name)?)))
             .or_else(|| {
                 Some(format!("It covers `{}`, which is marked critical.", index.name(self.critical_code(place)?)))
             })
             .or_else(|| Some(format!("It is the last test of `{}`.", self.last_requirement(place, leaving)?)))
+    }
+
+    /// A title of one plain word could stand in any script by chance.
+    fn script_naming(&self, name: &str) -> Option<&RepoPath> {
+        let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let names_it = |text: &str| {
+            let mut places = text.match_indices(name).map(|(at, _)| (&text[..at], &text[at + name.len()..]));
+            places.any(|(before, after)| {
+                !before.ends_with(is_in_word) && !after.starts_with(is_in_word) && !after.starts_with(".py")
+            })
+        };
+        self.scripts.iter().find(|(_, text)| words(name).count() > 1 && names_it(text)).map(|(path, _)| *path)
     }
 
     fn critical_code(&self, place: usize) -> Option<SymbolId> {

@@ -1,5 +1,6 @@
 //! A pass: run the suite, put each candidate through the gate, and try each change set before proposing it.
 
+mod budget;
 mod change_sets;
 mod editing;
 mod exemptions;
@@ -11,9 +12,11 @@ mod survey;
 mod trial;
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use self::budget::Budget;
 use self::gate::Judge;
+use self::proof::Seeder;
 use self::rig::Rig;
 use self::survey::Survey;
 use super::decision::{Action, Curation, Pass, Ruling};
@@ -35,8 +38,10 @@ pub struct Brief<'a> {
     pub cancellation: &'a Cancellation,
     /// Is called between runs, and returns once more urgent work has had its turn.
     pub make_way: &'a dyn Fn(),
-    /// For seeded faults. `None` is the time of 400 runs of the suite, and at most three hours.
+    /// For the whole pass. `None` follows from the time that the suite takes.
     pub budget: Option<Duration>,
+    /// What earlier parts of this pass took, if it was interrupted.
+    pub spent: Duration,
     pub trace: &'a Trace,
     /// Ids of tests that await a rewrite.
     pub flagged: &'a [String],
@@ -69,7 +74,7 @@ pub enum PassError {
 }
 
 pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassError> {
-    let (index, days_on_record) = (inputs.index, inputs.history.days());
+    let (index, days_on_record, started) = (inputs.index, inputs.history.days(), Instant::now());
     if brief.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
         return Err(PassError::TooLittleHistory(days_on_record));
     }
@@ -84,30 +89,33 @@ pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassE
     let inputs = &Inputs { map: Some(&survey.map), ..*inputs };
     let found = scan::classify(&library, inputs)?;
 
-    let mut judge = Judge::new(inputs, brief, &library, &rig, &survey, &found.findings);
+    let budget = Budget::new(started, brief.budget, brief.spent, &survey);
+    let for_faults = budget.less(change_sets::time_for_trials(&found.findings, brief.pass, &survey));
+    let seeder = Seeder::new(&library, &rig, &survey, &brief.setup, cache, for_faults);
+    let mut judge = Judge::new(inputs, brief, &library, seeder, &survey, &found.findings);
     let mut rows = judge.decide_all()?;
-    let (change_sets, after) = change_sets::build(&library, &rig, &survey, &mut rows)?;
-    let mut gaps = [found.gaps, survey.gaps.clone(), checkout.gaps().to_vec()].concat();
-    let (faults_seeded, unproven) = judge.effort();
-    if unproven > 0 {
+    let (change_sets, after) = change_sets::build(&library, &rig, &survey, budget, &mut rows)?;
+    let mut gaps = [found.gaps.clone(), survey.gaps.clone(), checkout.gaps().to_vec()].concat();
+    if let late @ 1.. = rows.iter().filter(|row| row.decision.is_out_of_time).count() {
         let message = format!(
-            "The time budget ended before the mutation proof of {unproven} of the tests, and they are kept. \
-             Run the pass again to go on from there, or raise the budget."
+            "The time budget ended before the proof of {late} of the tests, and they are kept. \
+             Run the pass again to go on from there."
         );
         gaps.push(Gap::new("out-of-time", message));
     }
     let is_wanted = |row: &gate::Row| row.decision.class.is_some() && row.decision.action == Action::Keep;
+    let is_unproven = |row: &&gate::Row| row.decision.is_out_of_time || is_wanted(row) && !survey.is_measured(row.test);
     let curation = Curation {
         pass: brief.pass,
         commit: index.snapshot().commit(),
         days_on_record,
-        is_incomplete: unproven > 0 || rows.iter().any(|row| is_wanted(row) && !survey.is_measured(row.test)),
+        unproven: rows.iter().filter(is_unproven).map(|row| row.decision.id.clone()).collect(),
         decisions: rows.into_iter().map(|row| row.decision).collect(),
         change_sets,
         before: survey.figures(),
         after,
         executable_lines: survey.executable_lines(),
-        faults_seeded,
+        faults_seeded: judge.faults_seeded(),
         flaky: survey.flaky(),
         untested: survey.untested(),
         gaps,

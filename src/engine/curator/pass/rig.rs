@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::engine::curator::decision::FileEdit;
 use crate::engine::index::Index;
-use crate::engine::languages::faults::compiled_copy;
+use crate::engine::languages::faults::compiled_folder;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::{Progress, RepoPath, decode_text};
 use crate::engine::runs::mapping::{self, Measured};
@@ -68,8 +68,11 @@ impl Rig<'_> {
     fn put(&self, path: &RepoPath, content: Option<&str>) -> Result<(), RunError> {
         let (workspace, file) = (self.checkout.workspace()?, Path::new(path.as_str()));
         let language = self.index.file(path.as_str()).and_then(|file| self.index.language(file));
-        if let Some(copy) = language.and_then(|language| compiled_copy(language.name(), path)) {
-            workspace.remove(Path::new(copy.as_str())).map_err(ExecError::from)?;
+        let folder = language.and_then(|language| compiled_folder(language.name(), path));
+        for copy in folder.map(|folder| workspace.files(Path::new(folder.as_str()))).unwrap_or_default() {
+            if copy.file_name().is_some_and(|name| name.to_string_lossy().starts_with(path.stem())) {
+                workspace.remove(&copy).map_err(ExecError::from)?;
+            }
         }
         let written = content.map_or_else(|| workspace.remove(file), |text| workspace.write(file, text.as_bytes()));
         Ok(written.map_err(ExecError::from)?)

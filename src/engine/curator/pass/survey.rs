@@ -151,6 +151,11 @@ impl<'a> Survey<'a> {
         TestRun::whole(self.suites().map(|suite| &suite.run))
     }
 
+    /// Of one run of all units. The first run fills the tools' caches, so the one with instruments may be the quicker.
+    pub fn plain_seconds(&self) -> f64 {
+        self.baselines.iter().flatten().map(|baseline| baseline.plain_seconds.min(baseline.suite.seconds)).sum()
+    }
+
     pub fn baseline_of(&self, test: usize) -> Option<&Baseline> {
         self.baselines[self.units[test]?].as_ref()
     }

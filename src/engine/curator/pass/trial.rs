@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::editing::{self, Step};
 use super::rig::Rig;
-use super::survey::{Baseline, Survey, cases, fails_to_load};
+use super::survey::{Baseline, Survey, by_definition, cases, fails_to_load};
 use crate::engine::curator::decision::{Figures, FileEdit};
 use crate::engine::curator::library::Library;
 use crate::engine::model::TestId;
@@ -112,6 +112,20 @@ impl Trials<'_> {
         };
         if let Some((id, _)) = had.iter().find(|(id, count)| has.get(id).unwrap_or(&0) + may_lose(id) < **count) {
             return Err(format!("with the edit, `{id}` no longer passes"));
+        }
+        // A test that is skipped or fails here may pass elsewhere.
+        let (reported, listed_ids) = (by_definition(after), BTreeSet::from_iter(listed()));
+        let is_lost = |id: &TestId| !reported.contains_key(id) && !listed_ids.contains(id);
+        if let Some(id) = before
+            .results
+            .iter()
+            .filter(|old| old.outcome != Outcome::Passed)
+            .map(|old| old.id.definition())
+            .find(is_lost)
+        {
+            return Err(format!("with the edit, `{id}` is gone too"));
+        } else if after.results.is_empty() && !before.results.is_empty() {
+            return Err("with the edit, no test is left, which fails most runners".into());
         }
         let failed_before = |id: &TestId| {
             before.results.iter().any(|old| old.outcome.is_failure() && old.id.definition() == id.definition())

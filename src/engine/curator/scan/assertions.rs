@@ -1,7 +1,7 @@
 //! Tests that cannot fail on a wrong result.
 
 use super::support::Support;
-use super::{finding, twins};
+use super::{circumstances, finding};
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::suites::{Check, Form, Piece, Value, has_word};
@@ -37,23 +37,23 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
         let Some(check) = Check::of(piece, dialect) else { continue };
         has_check = satisfies_itself(library, region, piece, check).then_some(true)?;
     }
-    let support = Support::of(library, subject);
+    let support = Some(Support::of(library, subject)).filter(|support| !support.asserts)?;
     let (code, locals) = (|| subject.body.all(), region.locals());
     let in_check = |piece: Piece| piece.ancestors().chain([piece]).any(|at| Check::of(at, dialect).is_some());
     let runs_code = code().any(|piece| piece.callee().is_some() && !in_check(piece));
     let asks_for_fixtures = dialect.habits().has_fixtures && region.parameters().iter().any(|name| *name != "self");
     let has_marks = region.marks().any(|mark| !dialect.habits().harmless_marks.contains(&mark.last_name()));
     // Unknown code in the set-up cannot be checking the work of a test that does none.
-    if support.asserts || support.is_unresolved && (runs_code || asks_for_fixtures || has_marks) {
+    if support.is_unresolved && (runs_code || asks_for_fixtures || has_marks) {
         return None;
     }
     let is_outside = |target: Piece| target.all().find(|at| at.is_name()).is_some_and(|at| !locals.contains(at.text()));
     let may_prepare_neighbour =
         code().filter_map(Piece::target).any(|target| is_outside(target) && target.text() != "_")
             || code().any(|piece| piece.kind() == "global_statement")
-            || !twins::shared_names(library, subject).is_empty();
+            || !circumstances::shared_names(library, subject).is_empty();
     let survives = runs_code && has_word(&subject.test.id.name, &SURVIVAL_WORDS);
-    if may_prepare_neighbour || survives || twins::overrides(library, subject) {
+    if may_prepare_neighbour || survives || circumstances::overrides(library, subject) {
         return None;
     }
     let (confidence, reason) = match (has_check, runs_code) {

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::orphans::{Lost, Suspect};
+use super::orphans::{Lost, Suspect, checks_living_code};
 use super::{Reading, finding};
 use crate::engine::curator::Log;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
-use crate::engine::languages::facts::{Name, SymbolKind, Traits};
+use crate::engine::languages::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::model::{BlobId, RepoPath, decode_text};
 use crate::engine::repo::{RepoError, Touched, TouchedFile};
 
@@ -25,9 +25,9 @@ pub fn orphans(
     readings: &[Reading],
 ) -> Result<Vec<Finding>, RepoError> {
     let index = library.index;
-    let mut users: BTreeMap<&Suspect, Vec<usize>> = BTreeMap::new();
+    let mut users: BTreeMap<&Suspect, Vec<&Reading>> = BTreeMap::new();
     for reading in readings {
-        reading.suspects.iter().for_each(|suspect| users.entry(suspect).or_default().push(reading.subject.place));
+        reading.suspects.iter().for_each(|suspect| users.entry(suspect).or_default().push(reading));
     }
     if users.is_empty() {
         return Ok(Vec::new());
@@ -52,9 +52,13 @@ pub fn orphans(
             }
             let (name, path) = (&suspect.written, before.path(subject.file));
             let reason = format!("It uses `{name}`, which commit {} deleted from `{path}`.", commit.commit.short());
-            found.extend(tests.into_iter().map(|test| Finding {
-                basis: Basis::Deleted { commit: commit.commit, time: commit.time },
-                ..finding(index, test, Class::Orphan, Confidence::High, reason.clone())
+            found.extend(tests.into_iter().map(|reading| {
+                let lost: Vec<&str> = reading.suspects.iter().map(|suspect| suspect.written.as_str()).collect();
+                let checks_living_code = checks_living_code(reading.subject, &lost);
+                Finding {
+                    basis: Basis::Deleted { commit: commit.commit, time: commit.time, checks_living_code },
+                    ..finding(index, reading.subject.place, Class::Orphan, Confidence::High, reason.clone())
+                }
             }));
         }
     }
@@ -159,6 +163,16 @@ fn lives_on(
 ) -> Result<bool, RepoError> {
     let (index, old, path) = (library.index, before.symbol(subject), before.path(subject.file));
     let snapshot = index.snapshot();
+    let former_text = before.source_text(subject.file)?;
+    let words_of = |text: &str, symbol: &Symbol| -> FxHashSet<Name> {
+        let code = text.get(symbol.bytes.start as usize..symbol.bytes.end as usize).unwrap_or_default();
+        identifiers(code).map(Name::of).filter(|word| *word != symbol.name).collect()
+    };
+    // Renamed and edited at once, it keeps most of its words.
+    let resembles = |file, now: &Symbol| {
+        let [old, new] = [words_of(&former_text, old), words_of(&index.source_text(file).unwrap_or_default(), now)];
+        3 * old.intersection(&new).count() >= 2 * old.union(&new).count()
+    };
     let is_moved = |file| {
         let was_touched = commit.files.iter().any(|touched| touched.path == *index.path(file));
         let earlier = before.file(index.path(file).as_str()).map_or(&[][..], |file| &before.facts(file).symbols);
@@ -166,15 +180,16 @@ fn lives_on(
             let is_namesake =
                 now.name == old.name && (now.kind == SymbolKind::Method) == (old.kind == SymbolKind::Method);
             let is_renamed = was_touched
-                && (now.kind, now.digest) == (old.kind, old.digest)
-                && earlier.iter().all(|at| at.name != now.name);
+                && now.kind == old.kind
+                && earlier.iter().all(|at| at.name != now.name)
+                && (now.digest == old.digest || resembles(file, now));
             now.kind != SymbolKind::Import && !now.traits.contains(Traits::TEST_ONLY) && (is_namesake || is_renamed)
         })
     };
     if subject.symbol != 0 && index.sources().filter(|&file| !index.is_test_code(file)).any(is_moved) {
         return Ok(true);
     }
-    let header = before.source_text(subject.file)?.lines().take(10).collect::<String>().to_lowercase();
+    let header = former_text.lines().take(10).collect::<String>().to_lowercase();
     if ["generated", "do not edit"].iter().any(|sign| header.contains(sign)) {
         return Ok(true);
     }

@@ -5,9 +5,11 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::circumstances::places_of;
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::index::Meaning;
 use crate::engine::languages::facts::{Name, Traits};
+use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::languages::suites::{Form, Piece, Role};
 
 /// What these mean depends on the file that they stand in.
@@ -21,8 +23,6 @@ pub struct Fingerprint {
     /// Of everything but the body's literals.
     pub shape: u128,
     pub literals: u128,
-    /// Of the groups around it, their set-up, and what the runner loads for the file.
-    pub setup: u128,
 }
 
 /// Collects what is hashed, since a wide digest of all at once is cheaper than a running one.
@@ -39,12 +39,6 @@ impl Hasher for Bytes {
     }
 }
 
-/// For the tests of one file.
-pub struct Printer<'a> {
-    library: &'a Library<'a>,
-    setups: FxHashMap<Option<usize>, u128>,
-}
-
 struct Writer<'a> {
     library: &'a Library<'a>,
     region: Region<'a>,
@@ -55,36 +49,45 @@ struct Writer<'a> {
     literals: Bytes,
 }
 
-impl<'a> Printer<'a> {
-    pub fn new(library: &'a Library<'a>) -> Self {
-        Self { library, setups: FxHashMap::default() }
-    }
-
-    pub fn print(&mut self, subject: Subject<'a>) -> Fingerprint {
-        let (region, mut writer) = (subject.region, Writer::new(self.library, subject.region));
+impl Fingerprint {
+    pub fn of<'a>(library: &'a Library, subject: Subject<'a>) -> Self {
+        let (region, suite, mut writer) = (subject.region, subject.suite(), Writer::new(library, subject.region));
         region.marks().for_each(|mark| writer.write(mark));
-        region.item().parameters.inspect(|&list| writer.write(subject.suite().piece(list)));
-        let habits = subject.suite().dialect.habits();
-        let comments = subject.suite().tree.comments_in(region.item().bytes.clone());
-        comments
-            .filter(|text| habits.checking_comments.iter().any(|at| text.contains(at)))
-            .for_each(|at| at.hash(&mut writer.code));
+        region.item().parameters.inspect(|&list| writer.write(suite.piece(list)));
+        let is_checking = |text: &&str| suite.dialect.habits().checking_comments.iter().any(|at| text.contains(at));
+        let checking = suite.tree.comments_in(region.item().bytes.clone()).filter(is_checking);
+        // The code under test may read the docstring or the source of what the test defines for it.
+        let defined = subject.body.all().filter(|&piece| piece.form() == Form::Function || is_class(piece));
+        let inputs = defined.flat_map(|piece| suite.tree.comments_in(piece.bytes()));
+        checking.chain(inputs).for_each(|comment| comment.hash(&mut writer.code));
         writer.code.0.append(&mut writer.literals.0);
         writer.write(subject.body);
-        let setup = self.setup(region, region.item().group);
-        Fingerprint { shape: xxh3_128(&writer.code.0), literals: xxh3_128(&writer.literals.0), setup }
-    }
-
-    fn setup(&mut self, test: Region<'a>, scope: Option<usize>) -> u128 {
-        let scopes: Vec<Option<usize>> = test.file.suite.scopes(scope).collect();
-        scopes.into_iter().rev().fold(0, |outer, scope| {
-            let library = self.library;
-            *self.setups.entry(scope).or_insert_with(|| digest_of_scope(library, test, scope, outer))
-        })
+        Self { shape: xxh3_128(&writer.code.0), literals: xxh3_128(&writer.literals.0) }
     }
 }
 
-fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>, outer: u128) -> u128 {
+/// The names of the groups around a test, innermost first, without one that only repeats the file's name.
+pub fn group_names(test: Region<'_>) -> Vec<&str> {
+    let stands_for_file =
+        |group: &Region| group.file.suite.dialect.habits().has_class_for_file && group.item().group.is_none();
+    test.groups().filter(|group| !stands_for_file(group)).map(|group| group.item().name.as_str()).collect()
+}
+
+/// A digest of the groups around a test, their set-up, and what the runner loads for the file.
+pub fn setup_of(library: &Library, test: Region) -> u128 {
+    let mut all = Bytes::default();
+    group_names(test).hash(&mut all);
+    for scope in test.file.suite.scopes(test.item().group) {
+        test.file.digest_of(scope, || digest_of_scope(library, test, scope)).hash(&mut all);
+    }
+    xxh3_128(&all.0)
+}
+
+fn is_class(piece: Piece) -> bool {
+    piece.kind().starts_with("class") || piece.kind().starts_with("record")
+}
+
+fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u128 {
     let (suite, mut all) = (&test.file.suite, Bytes::default());
     let mut add = |region: Region, pieces: Vec<Piece>| {
         let mut writer = Writer::new(library, region);
@@ -101,7 +104,10 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>, outer:
             Role::Definition | Role::Variable { .. } => !counts_where_used(member),
             Role::Import => {
                 let bindings = suite.dialect.bindings(member.whole());
-                bindings.is_empty() || suite.dialect.habits().has_fixtures && bindings.iter().any(is_fixture)
+                // One whose names are never used is there for what loading it does.
+                bindings.iter().all(|(name, _)| {
+                    suite.tree.text.matches(name).nth(member.whole().text().matches(name).count()).is_none()
+                }) || suite.dialect.habits().has_fixtures && bindings.iter().any(is_fixture)
             }
             _ => true,
         };
@@ -112,13 +118,16 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>, outer:
     match scope.map(|at| Region { at, ..test }) {
         Some(group) => {
             add(group, group.marks().chain(group.item().bases.iter().map(|&base| suite.piece(base))).collect());
-            let stands_for_file = suite.dialect.habits().has_class_for_file && group.item().group.is_none();
-            (outer, (!stands_for_file).then_some(&group.item().name)).hash(&mut all);
         }
         None => {
-            let header = 0..suite.items.first().map_or(0, |item| item.bytes.start);
-            let is_pragma = |comment: &&str| comment.contains("environment") || comment.contains(":build");
-            suite.tree.comments_in(header).filter(is_pragma).for_each(|pragma| pragma.hash(&mut all));
+            // A package may give `import` other code than `require`.
+            let format = library
+                .index
+                .path(test.file.id)
+                .extension()
+                .starts_with(['m', 'c'])
+                .then(|| library.index.path(test.file.id).extension());
+            (places_of(library, test.file), format).hash(&mut all);
             let loaded = library.index.layout(test.file.id).map(|layout| layout.setup_files(test.file.id));
             (suite.dialect.habits().language, loaded).hash(&mut all);
         }
@@ -137,8 +146,15 @@ fn counts_where_used(member: Region) -> bool {
 
 impl<'a> Writer<'a> {
     fn new(library: &'a Library<'a>, region: Region<'a>) -> Self {
-        let spelled = region.whole().all().filter(|piece| piece.form() == Form::SpelledName && piece.declares());
-        let spelled: FxHashSet<&str> = spelled.map(Piece::text).collect();
+        // The name of a class's member is seen from outside, and that in `"{name}"` may be read by a formatter.
+        let is_member = |name: Piece| name.ancestors().take_while(|at| *at != region.whole()).any(is_class);
+        let is_spelled = |piece: &Piece| {
+            piece.declares()
+                && (piece.form() == Form::SpelledName
+                    || is_member(*piece)
+                    || region.whole().text().contains(&format!("{{{}", piece.text())))
+        };
+        let spelled: FxHashSet<&str> = region.whole().all().filter(is_spelled).map(Piece::text).collect();
         let reflects = region.whole().all().any(|piece| piece.is_name() && REFLECTION.contains(&piece.text()));
         // Scopes are not followed, so a local name that could also mean something else keeps its spelling.
         let is_only_local = |name: &&str| {
@@ -158,7 +174,9 @@ impl<'a> Writer<'a> {
                 self.code.write_u8(1);
             }
             piece.field().hash(&mut self.code);
-            let path = (piece.is_name() || piece.form() == Form::Member).then(|| piece.path()).flatten();
+            let is_link = |at: Piece| at.is_name() || matches!(at.form(), Form::Member | Form::Label | Form::Token);
+            let is_path = piece.is_name() || piece.form() == Form::Member && piece.all().all(is_link);
+            let path = is_path.then(|| piece.path()).flatten();
             if let Some(path) = path.filter(|path| !self.renamed.contains_key(path[0])) {
                 self.write_path(&path);
                 pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
@@ -186,6 +204,20 @@ impl<'a> Writer<'a> {
         OWN_PLACE.contains(&name).then_some(self.region.file.id).hash(&mut self.code);
     }
 
+    /// The module through which a definition of another is reached. A test that goes through it checks that it does.
+    fn re_exporter(&self, path: &[&str], meaning: &Meaning) -> Option<FileId> {
+        let (index, file) = (self.library.index, self.region.file.id);
+        let (facts, defining) = (index.facts(file), meaning.symbols.first()?.file);
+        let files = match meaning.followed {
+            1 => match index.resolve(file, facts.text(facts.imports[meaning.import?].module))? {
+                Module::File(module) => vec![module],
+                Module::Package(_) => return None,
+            },
+            followed => self.library.meaning(self.region, &path[..followed - 1]).files.clone(),
+        };
+        files.first().copied().filter(|_| !files.contains(&defining))
+    }
+
     /// What the path resolves to, so that neither an alias nor the way of importing matters.
     fn write_path(&mut self, path: &[&str]) {
         let (index, file) = (self.library.index, self.region.file.id);
@@ -203,11 +235,11 @@ impl<'a> Writer<'a> {
         if let Some(import) = meaning.import.map(|at| &facts.imports[at]) {
             names.splice(..1, import.members.iter().copied());
             let module = facts.text(import.module);
-            meaning
-                .is_foreign
+            (meaning.is_foreign || meaning.symbols.is_empty() && meaning.files.is_empty())
                 .then(|| (module, module.starts_with('.').then(|| index.path(file).folder())))
                 .hash(&mut self.code);
         }
+        self.re_exporter(path, &meaning).hash(&mut self.code);
         // An import may reach on into a definition, as a static import of a method does.
         let defined = meaning.symbols.first().map(|&symbol| index.symbol(symbol).name);
         unfollowed = names

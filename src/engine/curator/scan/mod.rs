@@ -1,11 +1,14 @@
 //! Classes the tests of a commit, without running anything. Where anything is unresolved, a test is not listed.
 
 mod assertions;
+mod circumstances;
 mod dead_signal;
 mod deletion;
 mod fingerprint;
 mod orphans;
 mod patterns;
+pub mod quirks;
+mod sketch;
 mod support;
 mod tautology;
 mod twins;
@@ -18,7 +21,7 @@ use rustc_hash::FxHashMap;
 use super::finding::{Basis, Class, Confidence, Finding, Findings};
 use super::library::{Library, Subject};
 use super::{Inputs, Log};
-use crate::engine::index::{Index, protective_label};
+use crate::engine::index::Index;
 use crate::engine::languages::suites::dialect_of;
 use crate::engine::model::Gap;
 use crate::engine::repo::RepoError;
@@ -29,7 +32,7 @@ pub const FEWEST_TO_FOLD: usize = 3;
 /// What can be said of one test before it is compared with the others.
 struct Reading<'a> {
     subject: Subject<'a>,
-    print: fingerprint::Fingerprint,
+    sketch: sketch::Sketch,
     smell: Option<Finding>,
     suspects: Vec<orphans::Suspect>,
 }
@@ -45,11 +48,10 @@ pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, R
     inputs.indexer.progress.step("Reading the tests", Some(files.len() as u64));
     let known = orphans::ProductionNames::new(library);
     let read_file = |places: &&[usize]| {
-        let mut printer = fingerprint::Printer::new(library);
         let subjects = places.iter().filter_map(|&place| library.subject(place));
         let read = |subject| Reading {
             subject,
-            print: printer.print(subject),
+            sketch: sketch::Sketch::of(subject),
             smell: tautology::find(library, subject).or_else(|| assertions::trivial(library, subject)),
             suspects: orphans::suspects(library, &known, subject),
         };
@@ -57,20 +59,21 @@ pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, R
         inputs.indexer.progress.advance();
         readings
     };
-    let readings: Vec<Reading> = files.par_iter().flat_map_iter(read_file).collect();
+    let readings: Vec<Reading> = files.par_iter().with_max_len(4).flat_map_iter(read_file).collect();
+    let printed = twins::print(library, &readings);
 
     inputs.indexer.progress.step("Reading the log", None);
     let mut found: Vec<Finding> = readings.iter().filter_map(|reading| reading.smell.clone()).collect();
-    found.extend(twins::duplicates(library, &readings));
+    found.extend(twins::duplicates(library, &printed));
     found.extend(patterns::find(index)?);
     found.retain(|finding| !tests[finding.test].skipped);
     found.extend(deletion::orphans(library, inputs.indexer, &log, &readings)?);
     found.extend(dead_signal::find(library, inputs, &log)?);
     found.sort_by_key(|finding| finding.class);
     let mut classed: BTreeMap<usize, Finding> = found.into_iter().map(|finding| (finding.test, finding)).collect();
-    let is_protected = |test: usize| protective_label(index, &tests[test].id, inputs.protect).is_some();
+    let is_protected = |test: usize| inputs.label_of(test).is_some();
     let is_free = |test: usize| !classed.contains_key(&test) && !tests[test].skipped && !is_protected(test);
-    let folds = twins::folds(library, &readings, is_free);
+    let folds = twins::folds(library, &printed, is_free);
     classed.extend(folds.into_iter().map(|finding| (finding.test, finding)));
     let findings = classed.into_values().filter(|finding| !is_protected(finding.test)).collect();
     Ok(Findings { commit: index.snapshot().commit(), tests: tests.len(), findings, gaps: gaps(library) })

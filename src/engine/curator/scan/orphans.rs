@@ -6,7 +6,7 @@ use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::index::{Meaning, SymbolId};
 use crate::engine::languages::facts::{Binding, Name, Receiver, SymbolKind};
 use crate::engine::languages::layout::FileId;
-use crate::engine::languages::suites::{Form, Piece};
+use crate::engine::languages::suites::{Check, Form, Piece};
 
 /// The names that production code defines or uses. One of them that a test misses has moved, or is generated.
 pub struct ProductionNames {
@@ -61,16 +61,23 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
     let (test, locals, mut found) = (subject.region, subject.region.locals(), Vec::new());
     let may_be_absent =
         subject.test.skipped || test.marks().any(|mark| mark.last_name().to_lowercase().contains("skip"));
-    for name in subject.body.all().filter(|piece| piece.is_name() && !may_be_absent) {
+    let mut sound = FxHashSet::default();
+    for name in subject.body.all().filter(|piece| piece.is_name() && !may_be_absent && piece.text() != "self") {
         let whole = name.longest_path();
-        let Some(path) = whole.path() else { continue };
+        let is_called = whole.parent().and_then(Piece::callee) == Some(whole);
+        let Some(path) = (!sound.contains(&(whole.text(), is_called))).then(|| whole.path()).flatten() else {
+            continue;
+        };
         let meaning = library.meaning(test, &path);
         let is_imported = meaning.import.is_some() && name.text() == path[0];
         let lost = match locals.contains(name.text()) && !is_imported {
             false => lost(library, known, test, &path, &meaning).map(|lost| (lost, path.clone())),
             true => None,
         };
-        let Some((lost, path)) = lost.or_else(|| lost_method(library, known, test, whole, &path)) else { continue };
+        let Some((lost, path)) = lost.or_else(|| is_called.then(|| lost_method(library, known, test, &path))?) else {
+            sound.insert((whole.text(), is_called));
+            continue;
+        };
         let is_guarded = |at: Piece| at.ancestors().any(|around| is_guard(around) && subject.body.contains(around));
         if !is_guarded(name) && !is_optional(library, test, &meaning) {
             let path = path.into_iter().map(str::to_owned).collect();
@@ -80,6 +87,33 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
     found.sort();
     found.dedup();
     found
+}
+
+/// Whether the test compares something that owes nothing to the lost code, and so would still catch something.
+pub fn checks_living_code(subject: Subject, lost: &[&str]) -> bool {
+    let (locals, mut tainted) = (subject.region.locals(), FxHashSet::default());
+    let is_about_errors = |side: Piece| ["nil", "None", "null", "err"].contains(&side.text());
+    let is_real = |piece: Piece| match Check::of(piece, subject.suite().dialect) {
+        Some(Check::Equal(left, right)) => {
+            !(is_about_errors(left) || is_about_errors(right) || left.is_literal() && right.is_literal())
+        }
+        Some(Check::Holds(condition)) => !condition.is_literal() && !condition.all().any(is_about_errors),
+        _ => false,
+    };
+    for statement in subject.body.parts().filter(|_| subject.body.form() == Form::Block) {
+        let names = || statement.all().filter(|piece| piece.is_name());
+        let owes = |name: Piece| lost.contains(&name.longest_path().text()) || tainted.contains(name.text());
+        if names().any(owes) {
+            // The lost code may have changed whatever it was handed, but not the runner's handle.
+            let handles = subject.region.parameters();
+            let is_handle =
+                |name: &&str| handles.first() == Some(name) && !subject.suite().dialect.habits().has_fixtures;
+            tainted.extend(names().map(Piece::text).filter(|name| locals.contains(name) && !is_handle(name)));
+        } else if statement.all().any(is_real) {
+            return true;
+        }
+    }
+    false
 }
 
 /// Code in such a place may expect the name to be missing.
@@ -139,12 +173,10 @@ fn lost_method<'a>(
     library: &Library,
     known: &ProductionNames,
     test: Region<'a>,
-    callee: Piece,
     path: &[&str],
 ) -> Option<(Lost, Vec<&'a str>)> {
-    let is_called = callee.parent().and_then(Piece::callee) == Some(callee);
     let &[variable, method] = path else { return None };
-    if !is_called || known.members.contains(&Name::of(method)) {
+    if known.members.contains(&Name::of(method)) {
         return None;
     }
     let around = if test.locals().contains(variable) { test.whole() } else { test.groups().last()?.whole() };

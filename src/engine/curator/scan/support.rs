@@ -1,5 +1,7 @@
 //! All the test code that runs for one test: helpers, fixtures, hooks and base classes, and whether any of it checks.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashSet;
 
 use super::assertions::satisfies_itself;
@@ -20,7 +22,9 @@ const HARMLESS_METHODS: [&str; 42] = [
 ];
 /// Tools that keep expected data under the name of the test.
 const RECORDERS: [&str; 7] = ["snapshot", "cassette", "vcr", "golden", "approv", "regression", "insta"];
-const OWN_NAME: [&str; 8] = [
+#[rustfmt::skip]
+const OWN_NAME: [&str; 16] = [
+    "shortDescription", "PYTEST_CURRENT_TEST", "currentframe", "getStackTrace", "StackWalker", "getState", "Sql", "Caller",
     "_testMethodName",
     "nodeid",
     "currentTestName",
@@ -30,32 +34,51 @@ const OWN_NAME: [&str; 8] = [
     "originalname",
     "fullTitle",
 ];
+const OWN_NAME_BY_PATH: [&str; 8] =
+    ["request.node", "request.function", "t.Name", "tb.Name", "self.id", "this.test", "task.name", "inspect.stack"];
 
+/// The search ends as soon as its question is answered, so only the field that was asked for can be relied on.
 #[derive(Default)]
 pub struct Support {
     pub asserts: bool,
     /// It runs code that was not found, or comes from a library, and so may assert.
     pub is_unresolved: bool,
     /// What it does depends on what it is called.
-    pub knows_its_name: bool,
+    knows_its_name: bool,
 }
 
 struct Search<'a> {
     library: &'a Library<'a>,
     test: Region<'a>,
     seen: FxHashSet<(u32, usize)>,
-    pending: Vec<Region<'a>>,
+    pending: VecDeque<Region<'a>>,
     /// Where methods are looked for.
     files: Vec<&'a Opened>,
     found: Support,
 }
 
 impl Support {
+    /// Looks for an assertion.
     pub fn of<'a>(library: &'a Library<'a>, subject: Subject<'a>) -> Self {
+        // Most tests spell one out, and need no search.
+        let is_named = |piece: Piece| piece.form() == Form::Label && piece.text().starts_with("assert");
+        let is_unknown = |call: Piece| Check::of(call, subject.suite().dialect).is_none();
+        let is_plain = |piece: Piece| is_named(piece) && piece.ancestors().all(is_unknown);
+        match subject.body.all().any(is_plain) {
+            true => Self { asserts: true, ..Self::default() },
+            false => Self::search(library, subject, |found| found.asserts),
+        }
+    }
+
+    pub fn knows_its_name<'a>(library: &'a Library<'a>, subject: Subject<'a>) -> bool {
+        Self::search(library, subject, |found| found.knows_its_name).knows_its_name
+    }
+
+    fn search<'a>(library: &'a Library<'a>, subject: Subject<'a>, is_answered: fn(&Self) -> bool) -> Self {
         let (test, mut files) = (subject.region, library.setup_files(subject.region.file.id));
         files.push(test.file);
         let found = Self::default();
-        let mut search = Search { library, test, seen: FxHashSet::default(), pending: Vec::new(), files, found };
+        let mut search = Search { library, test, seen: FxHashSet::default(), pending: VecDeque::new(), files, found };
         search.add(test);
         for file in search.files.clone() {
             search.add_set_up(file, None);
@@ -69,7 +92,7 @@ impl Support {
                 search.files.push(group.file);
             }
         }
-        while let Some(region) = search.pending.pop() {
+        while let Some(region) = search.pending.pop_front().filter(|_| !is_answered(&search.found)) {
             search.read(region);
         }
         search.found
@@ -98,7 +121,7 @@ impl<'a> Search<'a> {
         if self.seen.len() >= MOST_REGIONS {
             self.found.is_unresolved = true;
         } else if self.seen.insert((region.file.id.0, region.at)) {
-            self.pending.push(region);
+            self.pending.push_back(region);
             self.files.extend(Some(region.file).filter(|file| self.files.iter().all(|known| known.id != file.id)));
         }
     }
@@ -182,7 +205,7 @@ impl<'a> Search<'a> {
             Form::Name | Form::SpelledName | Form::Label => {
                 has_word(text, &RECORDERS) && !has_word(text, &["instan", "instal"]) || OWN_NAME.contains(&text)
             }
-            Form::Member => ["request.node", "request.function", "t.Name", "self.id", "this.test"].contains(&text),
+            Form::Member => OWN_NAME_BY_PATH.contains(&text),
             _ => false,
         };
     }

@@ -2,83 +2,107 @@
 
 use std::hash::Hash;
 
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::support::Support;
+use super::circumstances::{depends_on_name, is_named_elsewhere, overrides, see_same_state};
+use super::fingerprint::{Fingerprint, group_names, setup_of};
 use super::{FEWEST_TO_FOLD, Reading, finding};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
-use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::curator::library::{Library, Subject};
 use crate::engine::index::FileRole;
-use crate::engine::languages::suites::{Form, Piece, Role};
+use crate::engine::languages::suites::has_word;
 
-fn groups<'a, 'r, K: Hash + Eq>(
-    readings: impl Iterator<Item = &'r Reading<'a>>,
-    key: impl Fn(&Reading) -> K,
-) -> Vec<Vec<Subject<'a>>>
-where
-    'a: 'r,
-{
-    let mut groups: FxHashMap<K, Vec<Subject>> = FxHashMap::default();
-    readings.for_each(|reading| groups.entry(key(reading)).or_default().push(reading.subject));
-    groups.into_values().filter(|group| group.len() > 1).collect()
+/// Twins with such a word in a title, and not in their code, check that one leaves nothing for the other.
+const ISOLATION_WORDS: [&str; 8] =
+    ["isolat", "leak", "pollut", "rollback", "rolled", "restored", "leftover", "between"];
+
+pub type Printed<'a> = (Subject<'a>, Fingerprint);
+
+fn groups<T, K: Hash + Eq>(all: impl Iterator<Item = T>, fewest: usize, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
+    let mut groups: FxHashMap<K, Vec<T>> = FxHashMap::default();
+    all.for_each(|one| groups.entry(key(&one)).or_default().push(one));
+    groups.into_values().filter(|group| group.len() >= fewest).collect()
 }
 
-pub fn duplicates(library: &Library, readings: &[Reading]) -> Vec<Finding> {
-    let mut found = Vec::new();
-    let key = |reading: &Reading| (reading.print.shape, reading.print.literals, reading.print.setup);
-    for group in groups(readings.iter().filter(|reading| !reading.subject.test.skipped), key) {
-        if Support::of(library, group[0]).knows_its_name {
-            continue;
-        }
-        for (at, &later) in group.iter().enumerate().filter(|(_, later)| !overrides(library, **later)) {
-            let is_twin = |earlier: &&Subject| {
-                share_package(library, **earlier, later) && see_same_state(library, **earlier, later)
-            };
-            let Some(&twin) = group[..at].iter().find(is_twin) else { continue };
-            let (id, is_exact) = (&twin.test.id, twin.test.id.file.folder() == later.test.id.file.folder());
-            let reason = format!("It repeats `{}` (`{}:{}`), which stays.", id.name, id.file, twin.test.line);
-            let confidence = if is_exact { Confidence::High } else { Confidence::Medium };
-            let basis = Basis::Twin { test: twin.place, is_exact };
-            found.push(Finding { basis, ..finding(library.index, later.place, Class::Duplicate, confidence, reason) });
-        }
+/// The tests that may be like others, in order.
+pub fn print<'a>(library: &'a Library, readings: &[Reading<'a>]) -> Vec<Printed<'a>> {
+    let all = || readings.iter().filter(|reading| !reading.subject.test.skipped);
+    let twins = groups(all(), 2, |at| (at.sketch.shape, at.sketch.literals, group_names(at.subject.region)));
+    let rows = groups(all(), FEWEST_TO_FOLD, |at| (at.subject.test.suite, at.sketch.shape));
+    let mut subjects: Vec<Subject> = twins.into_iter().chain(rows).flatten().map(|reading| reading.subject).collect();
+    subjects.sort_unstable_by_key(|subject| subject.place);
+    subjects.dedup_by_key(|subject| subject.place);
+    subjects.into_par_iter().map(|subject| (subject, Fingerprint::of(library, subject))).collect()
+}
+
+pub fn duplicates(library: &Library, printed: &[Printed]) -> Vec<Finding> {
+    let alike = groups(printed.iter(), 2, |(_, print)| (print.shape, print.literals));
+    let of_alike = |alike: Vec<&Printed>| {
+        let subjects = alike.into_iter().map(|(subject, _)| *subject);
+        let same = groups(subjects, 2, |&subject| setup_of(library, subject.region));
+        same.into_iter().flat_map(|group| later_twins(library, group)).collect::<Vec<_>>()
+    };
+    alike.into_par_iter().flat_map_iter(of_alike).collect()
+}
+
+fn later_twins(library: &Library, mut group: Vec<Subject>) -> Vec<Finding> {
+    let is_about_isolation = |twin: &Subject| {
+        let is_own = |word: &&str| has_word(&twin.test.id.name, &[word]) && !has_word(twin.body.text(), &[word]);
+        ISOLATION_WORDS.iter().any(is_own)
+    };
+    if group.iter().any(is_about_isolation) || depends_on_name(library, group[0]) {
+        return Vec::new();
     }
-    found
+    // Another definition with its id may hide it, and would answer for it in every report.
+    let places: Vec<usize> = group.iter().map(|twin| twin.place).collect();
+    group.retain(|twin| {
+        let (suite, own) = (twin.suite(), twin.region.item());
+        let written = suite.members(own.group).filter(|(_, item)| item.name == own.name).count();
+        let reported = library.index.tests_in(&twin.test.id.file).iter().filter(|test| test.id == twin.test.id).count();
+        let alike = places.iter().filter(|&&at| library.index.tests()[at].id == twin.test.id).count();
+        written.max(reported) == alike && !is_named_elsewhere(library, *twin)
+    });
+    let repeat = |(at, &later): (usize, &Subject)| {
+        let is_twin = |earlier: &&Subject| {
+            share_package(library, **earlier, later) && see_same_state(library, **earlier, later, &[])
+        };
+        let twin = group[..at].iter().find(is_twin).filter(|_| !overrides(library, later))?;
+        let (id, is_exact) = (&twin.test.id, twin.test.id.file.folder() == later.test.id.file.folder());
+        let reason = format!("It repeats `{}` (`{}:{}`), which stays.", id.name, id.file, twin.test.line);
+        let confidence = if is_exact { Confidence::High } else { Confidence::Medium };
+        let basis = Basis::Twin { test: twin.place, is_exact };
+        Some(Finding { basis, ..finding(library.index, later.place, Class::Duplicate, confidence, reason) })
+    };
+    group.iter().enumerate().filter_map(repeat).collect()
 }
 
-pub fn folds(library: &Library, readings: &[Reading], is_free: impl Fn(usize) -> bool) -> Vec<Finding> {
-    let mut found = Vec::new();
-    let key = |at: &Reading| (at.subject.region.file.id, at.subject.region.item().group, at.print.shape);
-    let literals: FxHashMap<usize, u128> = readings.iter().map(|at| (at.subject.place, at.print.literals)).collect();
-    for mut group in groups(readings.iter().filter(|reading| !reading.subject.test.open_title), key) {
+pub fn folds(library: &Library, printed: &[Printed], is_free: impl Fn(usize) -> bool + Sync) -> Vec<Finding> {
+    let key = |(subject, print): &&Printed| (subject.region.file.id, subject.region.item().group, print.shape);
+    let of_group = |group: Vec<&Printed>| {
         let mut rows = FxHashSet::default();
-        group.retain(|&member| {
-            is_free(member.place) && !overrides(library, member) && rows.insert(literals[&member.place])
-        });
-        if group.len() < FEWEST_TO_FOLD || Support::of(library, group[0]).knows_its_name {
-            continue;
-        }
-        let members: Vec<usize> = group.iter().map(|member| member.place).collect();
-        for member in &group {
-            let other = group.iter().find(|other| other.place != member.place).unwrap_or(member);
-            let reason = format!(
-                "It is one of {} tests that differ only in literals, with `{}`.",
-                group.len(),
-                other.test.id.name
-            );
-            let basis = Basis::Members(members.clone());
-            found
-                .push(Finding { basis, ..finding(library.index, member.place, Class::Fold, Confidence::High, reason) });
-        }
-    }
-    found
+        let is_row = |(member, print): &&Printed| {
+            is_free(member.place)
+                && !overrides(library, *member)
+                && !is_named_elsewhere(library, *member)
+                && rows.insert(print.literals)
+        };
+        let all: Vec<Subject> = group.into_iter().filter(is_row).map(|(member, _)| *member).collect();
+        // The table takes the first member's place, so the others move up past whatever stands between.
+        let stays_the_same = |member: &Subject| see_same_state(library, all[0], *member, &all);
+        let members: Vec<Subject> = all.iter().copied().take_while(stays_the_same).collect();
+        let is_foldable = members.len() >= FEWEST_TO_FOLD && !depends_on_name(library, members[0]);
+        members.iter().filter(|_| is_foldable).map(|member| row_of(library, *member, &members)).collect::<Vec<_>>()
+    };
+    let alike = groups(printed.iter().filter(|(subject, _)| !subject.test.open_title), FEWEST_TO_FOLD, key);
+    alike.into_par_iter().flat_map_iter(of_group).collect()
 }
 
-/// Without it, the test of a base class that it hides would run.
-pub fn overrides(library: &Library, subject: Subject) -> bool {
-    let bases = subject.region.groups().take(1).flat_map(|group| Support::bases(library, group).0);
-    bases
-        .into_iter()
-        .any(|base| base.file.named(&subject.region.item().name).any(|at| at.item().group == Some(base.at)))
+fn row_of(library: &Library, member: Subject, members: &[Subject]) -> Finding {
+    let other = &members[usize::from(members[0].place == member.place)].test.id.name;
+    let reason = format!("It is one of {} tests that differ only in literals, with `{other}`.", members.len());
+    let basis = Basis::Members(members.iter().map(|member| member.place).collect());
+    Finding { basis, ..finding(library.index, member.place, Class::Fold, Confidence::High, reason) }
 }
 
 /// Each package has its own dependencies and settings.
@@ -91,51 +115,4 @@ fn share_package(library: &Library, a: Subject, b: Subject) -> bool {
     };
     let mut apart = a.ancestors().filter(|at| !b.is_under(at)).chain(b.ancestors().filter(|at| !a.is_under(at)));
     !apart.any(has_settings)
-}
-
-/// Twins that read a variable which outlives a test may each see it in another state.
-fn see_same_state(library: &Library, earlier: Subject, later: Subject) -> bool {
-    let shared = shared_names(library, later);
-    let touches = |region: Region| {
-        region.item().role == Role::Test
-            && region.whole().all().any(|piece| is_word(piece) && shared.contains(piece.text()))
-    };
-    let any_touches = |of: Subject, from: usize| (from..of.region.at).any(|at| touches(Region { at, ..of.region }));
-    match earlier.region.file.id == later.region.file.id {
-        _ if shared.is_empty() => true,
-        true => !any_touches(later, earlier.region.at + 1),
-        false => !any_touches(earlier, 0) && !any_touches(later, 0),
-    }
-}
-
-fn is_word(piece: Piece) -> bool {
-    piece.is_name() || piece.form() == Form::Label
-}
-
-/// The names in a test that stand for something which is not made afresh for each test.
-pub fn shared_names<'a>(library: &'a Library, subject: Subject<'a>) -> FxHashSet<&'a str> {
-    let (region, mut shared, mut fresh) = (subject.region, FxHashSet::default(), FxHashSet::default());
-    let assigned = |hook: Region<'a>| hook.whole().all().filter_map(Piece::target).map(Piece::last_name);
-    for member in subject.suite().scopes(region.item().group).flat_map(|scope| region.file.members(scope)) {
-        match member.item().role {
-            Role::Variable { is_shared: true } => _ = shared.insert(member.item().name.as_str()),
-            Role::Hook { is_shared: true } => shared.extend(assigned(member)),
-            Role::Hook { is_shared: false } => fresh.extend(assigned(member)),
-            _ => {}
-        }
-    }
-    let is_constant = |name: &str| {
-        let assignments =
-            subject.suite().tree.root().all().filter(|at| at.target().is_some_and(|at| at.last_name() == name));
-        let values: Vec<Option<Piece>> = assignments.map(Piece::value).collect();
-        matches!(values[..], [Some(value)] if value.is_literal())
-    };
-    let is_shared_fixture = |name: &&str| {
-        let nearest = library.fixtures(region, name).first().map(|fixture| fixture.item().role);
-        matches!(nearest, Some(Role::Fixture { is_shared: true, .. }))
-    };
-    let used: FxHashSet<&str> = subject.body.all().filter(|&piece| is_word(piece)).map(Piece::text).collect();
-    shared.retain(|name| used.contains(name) && !fresh.contains(name) && !is_constant(name));
-    shared.extend(region.parameters().into_iter().filter(is_shared_fixture));
-    shared
 }

@@ -1,9 +1,10 @@
 //! What each language calls the places for a fault, and what can stand there instead.
 
+use super::Edit;
 use crate::engine::languages::suites::{Form, Piece};
 
 /// A comparison moves across its boundary or is negated; any other operator is swapped or dropped.
-pub const OPERATORS: [(&str, &[&str]); 34] = [
+pub const OPERATORS: [(&str, &[&str]); 41] = [
     ("<", &["<=", ">="]),
     ("<=", &["<", ">"]),
     (">", &[">=", "<="]),
@@ -25,61 +26,95 @@ pub const OPERATORS: [(&str, &[&str]); 34] = [
     ("**", &["*"]),
     ("&", &["|"]),
     ("|", &["&"]),
+    ("^", &["|"]),
     ("<<", &[">>"]),
     (">>", &["<<"]),
+    (">>>", &[">>", "<<"]),
     ("&&", &["||"]),
     ("||", &["&&"]),
-    ("??", &["&&"]),
+    ("??", &["&&", "||"]),
     ("and", &["or"]),
     ("or", &["and"]),
     ("!", &[""]),
     ("not", &[""]),
     ("+=", &["-=", "="]),
     ("-=", &["+=", "="]),
+    ("*=", &["/=", "="]),
+    ("/=", &["*=", "="]),
+    ("%=", &["*="]),
+    ("|=", &["&=", "="]),
+    ("&=", &["|=", "="]),
     ("++", &["--"]),
     ("--", &["++"]),
 ];
+
+/// Functions that are mistaken for each other.
+#[rustfmt::skip]
+pub const OPPOSITES: [[&str; 2]; 19] = [
+    ["min", "max"], ["Min", "Max"], ["any", "all"], ["some", "every"], ["anyMatch", "allMatch"], ["floor", "ceil"],
+    ["Floor", "Ceil"], ["lower", "upper"], ["toLowerCase", "toUpperCase"], ["ToLower", "ToUpper"],
+    ["startswith", "endswith"], ["startsWith", "endsWith"], ["HasPrefix", "HasSuffix"], ["find", "rfind"],
+    ["split", "rsplit"], ["indexOf", "lastIndexOf"], ["Index", "LastIndex"], ["strip", "lstrip"], ["rstrip", "strip"],
+];
+
+const GO_HELPER: &str = "\nfunc spragOther[T any](T) (zero T) { return }\n";
+const JAVA_HELPER: &str = "\nfinal class SpragFault { static int other(int v) { return v + 1; } \
+    static long other(long v) { return v + 1; } static float other(float v) { return v + 1; } \
+    static double other(double v) { return v + 1; } static char other(char v) { return ++v; } \
+    static boolean other(boolean v) { return !v; } static String other(String v) { return \"Z\"; } \
+    static <T> T other(T v) { return null; } }\n";
+const C_FORCINGS: [&str; 2] = ["|| true", "&& false"];
 
 pub struct Recipes {
     pub language: &'static str,
     /// The kinds of node whose tokens are operators.
     pub operations: &'static [&'static str],
-    pub negation: &'static str,
-    pub empty_statement: &'static str,
+    /// What follows a condition so that it holds, and so that it does not.
+    pub forcings: [&'static str; 2],
+    /// What stands for a dropped statement.
+    pub without_effect: fn(&str) -> String,
     pub is_returned: fn(Piece) -> bool,
-    /// Another value that the function could return. One that does not compile costs a run, and no more.
-    pub other_result: fn(Piece) -> &'static str,
+    /// Another value of the same type. One that does not compile costs a run, and no more.
+    pub other_value: fn(Piece) -> Edit,
+    pub plainest_error: Option<&'static str>,
+    /// A declaration that names an imported function, where an unused import does not compile.
+    pub keep_in_use: fn(&str) -> String,
     /// A folder beside the source, whose content is checked against the source's size and whole seconds only.
     pub compiled_folder: Option<&'static str>,
 }
 
-pub static RECIPES: [Recipes; 5] = [
+pub static RECIPES: [Recipes; 4] = [
     Recipes {
         language: "python",
         operations: &[
             "comparison_operator",
             "binary_operator",
+            "unary_operator",
             "boolean_operator",
             "not_operator",
             "augmented_assignment",
         ],
-        negation: "not ",
-        empty_statement: "pass",
-        is_returned,
-        other_result: |value| if value.text() == "None" { "1" } else { "None" },
+        forcings: ["or True", "and False"],
+        without_effect: |_| "pass".into(),
+        is_returned: |value| is_returned(value) || value.parent().is_some_and(|at| at.kind() == "yield"),
+        other_value: |value| Edit::new(value.bytes(), if value.text() == "None" { "1" } else { "None" }),
+        plainest_error: Some("Exception"),
+        keep_in_use: |_| String::new(),
         compiled_folder: Some("__pycache__"),
     },
     Recipes {
         language: "javascript",
         operations: &["binary_expression", "unary_expression", "update_expression", "augmented_assignment_expression"],
-        negation: "!",
-        empty_statement: "{}",
-        is_returned: |value| {
-            let is_short_body =
-                value.field() == "body" && value.parent().is_some_and(|at| at.kind() == "arrow_function");
-            is_returned(value) || is_short_body && value.form() != Form::Block
+        forcings: C_FORCINGS,
+        without_effect: |_| "{}".into(),
+        is_returned,
+        // A type checker that runs with the tests takes this for any type.
+        other_value: |value| {
+            let is_nothing = ["null", "undefined"].contains(&value.text());
+            Edit::new(value.bytes(), format!("JSON.parse('{}')", if is_nothing { "1" } else { "null" }))
         },
-        other_result: |value| if ["null", "undefined"].contains(&value.text()) { "1" } else { "null" },
+        plainest_error: Some("Error"),
+        keep_in_use: |_| String::new(),
         compiled_folder: None,
     },
     Recipes {
@@ -91,59 +126,49 @@ pub static RECIPES: [Recipes; 5] = [
             "dec_statement",
             "assignment_statement",
         ],
-        negation: "!",
-        empty_statement: "{}",
+        forcings: C_FORCINGS,
+        without_effect: |statement| format!("if false {{ {statement} }}"),
         is_returned,
-        other_result: |value| zero_of(go_result_type(value).unwrap_or_default(), "nil"),
+        other_value: |value| match go_result_type(value) {
+            // This needs no generics, which an old `go.mod` forbids.
+            Some(kind) => {
+                Edit::new(value.bytes(), format!("func({kind}) (zero {kind}) {{ return }}({})", value.text()))
+            }
+            None => through_helper(value, "spragOther", GO_HELPER),
+        },
+        plainest_error: None,
+        keep_in_use: |function| format!("\nvar _ = {function}\n"),
         compiled_folder: None,
     },
     Recipes {
         language: "java",
         operations: &["binary_expression", "unary_expression", "update_expression", "assignment_expression"],
-        negation: "!",
-        empty_statement: "{}",
+        forcings: C_FORCINGS,
+        without_effect: |_| "{}".into(),
         is_returned,
-        other_result: |value| zero_of(function_of(value).map_or("", |method| method.child_text("type")), "null"),
-        compiled_folder: None,
-    },
-    Recipes {
-        language: "rust",
-        operations: &["binary_expression", "unary_expression", "compound_assignment_expr"],
-        negation: "!",
-        empty_statement: "()",
-        is_returned: |value| {
-            let body =
-                function_of(value).filter(|at| at.child("return_type").is_some()).and_then(|at| at.child("body"));
-            is_returned(value) || body.and_then(|body| body.parts().last()) == Some(value)
-        },
-        other_result: |_| "Default::default()",
+        other_value: |value| through_helper(value, "SpragFault.other", JAVA_HELPER),
+        plainest_error: Some("RuntimeException"),
+        keep_in_use: |_| String::new(),
         compiled_folder: None,
     },
 ];
 
+/// By a statement, or as all that a short function has for a body.
 fn is_returned(value: Piece) -> bool {
-    value.parent().is_some_and(|parent| parent.kind().starts_with("return_"))
+    let is_body =
+        |parent: Piece| parent.form() == Form::Function && value.field() == "body" && value.form() != Form::Block;
+    value.parent().is_some_and(|parent| parent.kind().starts_with("return_") || is_body(parent))
 }
 
-fn function_of(value: Piece) -> Option<Piece> {
-    value.ancestors().find(|around| around.form() == Form::Function)
+fn through_helper(value: Piece, name: &str, helper: &str) -> Edit {
+    Edit { appendix: helper.to_owned(), ..Edit::new(value.bytes(), format!("{name}({})", value.text())) }
 }
 
 fn go_result_type<'a>(value: Piece<'a>) -> Option<&'a str> {
-    let (result, place) = (function_of(value)?.child("result")?, value.parent()?.parts().position(|at| at == value)?);
+    let function = value.ancestors().find(|around| around.form() == Form::Function).filter(|_| is_returned(value))?;
+    let (result, place) = (function.child("result")?, value.parent()?.parts().position(|at| at == value)?);
     match result.kind() {
         "parameter_list" => Some(result.parts().nth(place)?.child_text("type")),
         _ => Some(result.text()),
-    }
-}
-
-fn zero_of(kind: &str, nothing: &'static str) -> &'static str {
-    let is_number =
-        ["int", "uint", "float", "long", "double", "short", "byte", "rune"].iter().any(|at| kind.starts_with(at));
-    match kind {
-        "string" => "\"\"",
-        "bool" | "boolean" => "false",
-        _ if is_number && !kind.contains(['[', '{']) => "0",
-        _ => nothing,
     }
 }

@@ -70,9 +70,8 @@ impl Builder<'_> {
             self.tree.comments.push(node.byte_range());
             return false;
         }
-        if !kind.is_named && LAYOUT.contains(&kind.name) && around != "token_tree"
-            || node.is_extra() && !node.is_error()
-        {
+        let is_layout = !kind.is_named && LAYOUT.contains(&kind.name) && around != "token_tree";
+        if is_layout && !(around == "array" && self.is_hole(node)) || node.is_extra() && !node.is_error() {
             return false;
         }
         let field = self.field(cursor);
@@ -183,6 +182,12 @@ impl Builder<'_> {
             }
             place => place,
         }
+    }
+
+    /// A comma with no element before it, as in `[1, , 3]`.
+    fn is_hole(&self, token: tree_sitter::Node) -> bool {
+        let (before, own) = self.tree.text.split_at(token.start_byte());
+        own.starts_with(',') && before.trim_end().ends_with([',', '['])
     }
 
     fn is_docstring(&self) -> bool {

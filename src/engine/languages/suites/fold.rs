@@ -81,7 +81,10 @@ fn columns<'a>(file: &SuiteFile, first: &Item, bodies: &[Piece<'a>]) -> Result<V
     if literals.iter().any(|own| own.len() != literals[0].len()) {
         return Err("the members differ in more than literals");
     }
-    let in_use: FxHashSet<&str> = file.piece(first.whole).all().filter(|at| at.is_name()).map(Piece::text).collect();
+    // A column would take the place of a fixture of its name, also for other fixtures.
+    let defined = file.items.iter().map(|item| item.name.as_str());
+    let in_use: FxHashSet<&str> =
+        file.piece(first.whole).all().filter(|at| at.is_name()).map(Piece::text).chain(defined).collect();
     let mut columns: Vec<Column> = Vec::new();
     for (at, &literal) in literals[0].iter().enumerate() {
         let values: Vec<Piece> = literals.iter().map(|own| own[at]).collect();
@@ -94,8 +97,8 @@ fn columns<'a>(file: &SuiteFile, first: &Item, bodies: &[Piece<'a>]) -> Result<V
             column.places.push(literal.bytes());
             continue;
         }
-        let stem = if is_expected(file, literal) { "expected" } else { "value" };
-        let names = (1..).map(|count| if count == 1 { stem.to_owned() } else { format!("{stem}{count}") });
+        let stem = column_name(file, literal);
+        let names = (1..).map(|count| if count == 1 { stem.clone() } else { format!("{stem}{count}") });
         let is_free = |name: &String| !in_use.contains(name.as_str()) && columns.iter().all(|at| at.name != *name);
         let name = names.into_iter().find(is_free).unwrap_or_default();
         columns.push(Column { name, values, places: vec![literal.bytes()] });
@@ -119,10 +122,35 @@ fn is_replaceable(literal: Piece) -> bool {
     !is_bare_key && !is_receiver_of_tag && !literal.ancestors().any(is_closed)
 }
 
-fn is_expected(file: &SuiteFile, literal: Piece) -> bool {
+/// `expected` or `value`, with the key, variable or member that the literal is for: `expectedLength`, `start_value`.
+fn column_name(file: &SuiteFile, literal: Piece) -> String {
     let is_decisive = |at: &Piece| at.form() == Form::Call || Check::of(*at, file.dialect).is_some();
-    let around = literal.ancestors().find(is_decisive);
-    around.is_some_and(|at| matches!(Check::of(at, file.dialect), Some(Check::Equal(..))))
+    let compared = literal.ancestors().find(is_decisive).and_then(|at| match Check::of(at, file.dialect)? {
+        Check::Equal(left, right) => Some(if left.contains(literal) { right } else { left }),
+        _ => None,
+    });
+    let holder = literal.parent().filter(|parent| parent.value() == Some(literal));
+    let key = holder.and_then(|holder| holder.parts().next()).map(|key| key.unquoted().1);
+    let subject = key.or(compared.filter(|other| other.form() == Form::Member).map(Piece::last_name));
+    let is_plain = |name: &&str| name.len() <= 20 && name.is_ascii() && name.starts_with(char::is_alphabetic);
+    let subject = words(subject.filter(is_plain).unwrap_or_default()).map(str::to_lowercase);
+    let mut parts: Vec<String> = subject.filter(|word| !["expected", "value"].contains(&word.as_str())).collect();
+    match compared {
+        Some(_) => parts.insert(0, "expected".into()),
+        None => parts.push("value".into()),
+    }
+    match file.dialect.habits().has_camel_case {
+        true => parts[0].clone() + &capitalised(&parts[1..]),
+        false => parts.join("_"),
+    }
+}
+
+fn capitalised(words: &[String]) -> String {
+    let capitalised = |word: &String| {
+        let mut letters = word.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
+    };
+    words.iter().map(capitalised).collect()
 }
 
 /// The words that all members begin with, or else the name of what they call.
@@ -189,11 +217,7 @@ impl<'a> Fold<'a> {
 
     /// `ShelfFor`
     pub fn capitalised_name(&self) -> String {
-        let capitalised = |word: &String| {
-            let mut letters = word.chars();
-            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()
-        };
-        self.words.iter().map(capitalised).collect()
+        capitalised(&self.words)
     }
 
     /// The quote that most strings of the file have.

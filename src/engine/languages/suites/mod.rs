@@ -57,6 +57,8 @@ pub struct Habits {
     /// Whether a test's parameters ask for fixtures. Otherwise they are the runner's handles, such as `t` or `done`.
     pub has_fixtures: bool,
     pub has_docstrings: bool,
+    /// For the names of variables.
+    pub has_camel_case: bool,
     /// Whether the outermost class only repeats the file's name.
     pub has_class_for_file: bool,
     /// Functions, and modules with all their functions, that check nothing.

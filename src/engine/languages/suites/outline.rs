@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::removal::lines_of;
 use super::{Dialect, Form, Piece, Spot, Tree};
 use crate::engine::languages::{Grammar, Unreadable};
 use crate::engine::model::ParseLimits;
@@ -145,6 +146,11 @@ impl SuiteFile {
     pub fn parameters(&self, item: &Item) -> Vec<&str> {
         let pieces = item.parameters.into_iter().flat_map(|list| self.piece(list).all());
         pieces.filter(|piece| piece.declares()).map(Piece::text).collect()
+    }
+
+    /// The comments within an item, and those directly above it.
+    pub fn comments_of(&self, item: &Item) -> impl Iterator<Item = &str> {
+        self.tree.comments_in(lines_of(self, item.bytes.clone()).unwrap_or_else(|| item.bytes.clone()))
     }
 
     pub fn line_of(&self, byte: usize) -> u32 {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Form, Item, Piece, Role, SuiteFile};
 
 const SHARES_A_LINE: &str = "it shares a line with other code";
+const INERT_MARKS: [&str; 5] = ["Override", "SuppressWarnings", "derive", "allow", "track_caller"];
 const BREAKS_THE_FILE: &str = "the edited file does not parse";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,14 +73,22 @@ pub fn remove_tests(
     }
 }
 
-/// A loop or a shared suite can declare tests too.
+/// A loop or a shared suite can declare tests too, and a statement can check something as the file is loaded.
 fn may_hold_tests(file: &SuiteFile, item: &Item) -> bool {
     let is_set_up =
         |call: Piece| file.dialect.habits().harmless_calls.contains(&call.chain().last().map_or("", Piece::text));
     let runs_code = |piece: Piece| piece.form() == Form::Function || piece.form() == Form::Call && !is_set_up(piece);
+    let mut pieces = file.piece(item.whole).all();
+    let checks = |piece: Piece| file.dialect.check(piece).is_some();
     match item.role {
         Role::Test | Role::Group => true,
-        Role::Statement => file.piece(item.whole).all().any(runs_code),
+        Role::Statement => pieces.any(|piece| runs_code(piece) || checks(piece)),
+        Role::Variable { .. } => item.name == "_" && pieces.any(checks),
+        // Where a mark makes a test, one that is not known may.
+        Role::Definition => {
+            !file.dialect.habits().has_fixtures
+                && item.marks.iter().any(|&mark| !INERT_MARKS.contains(&file.piece(mark).last_name()))
+        }
         _ => false,
     }
 }

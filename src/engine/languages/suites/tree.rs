@@ -143,6 +143,20 @@ impl<'a> Piece<'a> {
         matches!(self.form(), Form::Literal(_))
     }
 
+    /// Whether it is a block, or one case of a `switch`.
+    pub fn holds_statements(self) -> bool {
+        const CASES: [&str; 7] = [
+            "switch_case",
+            "switch_default",
+            "switch_block_statement_group",
+            "expression_case",
+            "default_case",
+            "type_case",
+            "communication_case",
+        ];
+        self.form() == Form::Block || CASES.contains(&self.kind())
+    }
+
     /// Whether it is a name, and declares a variable or parameter.
     pub fn declares(self) -> bool {
         self.node().declares

@@ -7,16 +7,14 @@ use crate::engine::curator::decision::Pass;
 use crate::engine::curator::finding::{Basis, Class};
 use crate::engine::curator::pass::survey::Standing;
 use crate::engine::curator::{FEWEST_DAYS, FEWEST_RUNS, has_long_record};
-use crate::engine::index::protective_label;
 use crate::engine::model::history::{Sighting, TestRecord};
 
 const DAYS_A_FAILURE_COUNTS: u32 = 365;
 
 impl Judge<'_> {
     pub(super) fn label(&self, test: usize) -> Verdict {
-        let index = self.inputs.index;
-        let label = protective_label(index, &index.tests()[test].id, self.inputs.protect);
-        label
+        self.inputs
+            .label_of(test)
             .map_or_else(|| Ok("It has no protective label.".into()), |label| Err(format!("It is labelled `{label}`.")))
     }
 
@@ -63,7 +61,7 @@ impl Judge<'_> {
         let failures = self.record(test).map_or(&[][..], |record| &record.failed_on);
         let failed =
             |at: &Sighting| format!("It failed on {}, at commit {}.", at.at.strftime("%Y-%m-%d"), at.commit.short());
-        if let Basis::Deleted { commit, time } = *basis {
+        if let Basis::Deleted { commit, time, .. } = *basis {
             let repository = self.inputs.index.snapshot().repository();
             let is_before = |failure: &&Sighting| match repository.merge_base(commit, failure.commit) {
                 Ok(shared) => shared != commit,
@@ -114,9 +112,12 @@ impl Judge<'_> {
             (footprint.ok_or("There is no coverage map for it.")?, matches!(twin, Some((_, true))));
         let (twin, lines) = (twin.map(|(twin, _)| twin), self.survey.production_lines(footprint));
         if let Some(twin) = twin.filter(|&twin| !self.survivors.stays_and_passes(twin)) {
-            return Err(format!("Its twin `{}` does not pass steadily, or may not stay.", self.survivors.name(twin)));
+            return Err(format!(
+                "Its twin {} does not pass steadily, or may not stay.",
+                self.survivors.name(twin, test)
+            ));
         }
-        let opens_data = footprint.opened.iter().next().filter(|_| class != Class::Trivial);
+        let opens_data = footprint.opened.first();
         match (is_exact, opens_data) {
             (true, _) => {}
             _ if self.survivors.has_namesake(test) => {
@@ -130,10 +131,17 @@ impl Judge<'_> {
             _ => {}
         }
         *witnesses = self.survivors.cover(test, footprint, twin)?;
-        Ok(match lines {
+        let evidence = match lines {
             0 => "It covers no production line.".into(),
-            1 => format!("Its one line is covered by {}.", self.survivors.names(witnesses)),
-            _ => format!("Its {lines} lines and their branches are covered by {}.", self.survivors.names(witnesses)),
-        })
+            1 => format!("Its one line is covered by {}.", self.survivors.names(witnesses, test)),
+            _ => format!(
+                "Its {lines} lines and their branches are covered by {}.",
+                self.survivors.names(witnesses, test)
+            ),
+        };
+        if twin.is_none() {
+            witnesses.extend(self.vocabulary.shared(test, class == Class::Trivial, &self.survivors, witnesses)?);
+        }
+        Ok(evidence)
     }
 }

@@ -2,20 +2,22 @@
 
 mod conditions;
 mod survivors;
+mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::survivors::Survivors;
+use self::vocabulary::Vocabulary;
 use super::Brief;
 use super::exemptions::Exemptions;
-use super::proof::Prover;
-use super::rig::Rig;
+use super::proof::{Halt, Prover, Seeder};
 use super::survey::{Standing, Survey};
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, Word};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::curator::scan::FEWEST_TO_FOLD;
+use crate::engine::curator::scan::quirks::Quirk;
 use crate::engine::runs::RunError;
 
 /// The cheapest proofs come first, and take away tests that could not have stood in for others anyway.
@@ -28,6 +30,8 @@ pub struct Row {
     pub test: usize,
     /// For a fold, its members.
     pub group: Vec<usize>,
+    /// The survivors that its removal rests on.
+    pub witnesses: Vec<usize>,
     pub decision: Decision,
 }
 
@@ -39,6 +43,7 @@ pub struct Judge<'a> {
     findings: &'a [Finding],
     exemptions: Exemptions<'a>,
     survivors: Survivors<'a>,
+    vocabulary: Vocabulary<'a>,
     prover: Prover<'a>,
 }
 
@@ -56,6 +61,11 @@ impl Row {
         }
         is_met
     }
+
+    pub fn run_out_of_time(&mut self, condition: Condition) {
+        self.decision.is_out_of_time = true;
+        self.note(condition, Err("The time budget ended before this was tried.".into()));
+    }
 }
 
 impl<'a> Judge<'a> {
@@ -63,18 +73,17 @@ impl<'a> Judge<'a> {
         inputs: &'a Inputs,
         brief: &'a Brief,
         library: &'a Library,
-        rig: &'a Rig,
+        seeder: Seeder<'a>,
         survey: &'a Survey,
         findings: &'a [Finding],
     ) -> Self {
         let (exemptions, survivors) = (Exemptions::new(inputs, brief, survey), Survivors::new(library, brief, survey));
-        let prover = Prover::new(library, rig, survey, brief, &*inputs.indexer.cache);
-        Self { inputs, brief, library, survey, findings, exemptions, survivors, prover }
+        let (vocabulary, prover) = (Vocabulary::new(library, survey), Prover::new(library, survey, seeder));
+        Self { inputs, brief, library, survey, findings, exemptions, survivors, vocabulary, prover }
     }
 
-    /// How many faults were seeded, and how many proofs there was no time for.
-    pub fn effort(&self) -> (usize, usize) {
-        self.prover.effort()
+    pub fn faults_seeded(&self) -> usize {
+        self.prover.faults_seeded()
     }
 
     /// By file and line.
@@ -108,8 +117,16 @@ impl<'a> Judge<'a> {
 
     fn row(&self, test: usize, class: Class, action: Action, reason: &str) -> Row {
         let (id, line) = (self.inputs.index.tests()[test].id.clone(), self.inputs.index.tests()[test].line);
-        let decision = Decision { id, line, class: Some(class), action, reason: reason.to_owned(), gates: Vec::new() };
-        Row { test, group: Vec::new(), decision }
+        let decision = Decision {
+            id,
+            line,
+            class: Some(class),
+            action,
+            reason: reason.to_owned(),
+            gates: Vec::new(),
+            is_out_of_time: false,
+        };
+        Row { test, group: Vec::new(), witnesses: Vec::new(), decision }
     }
 
     fn decide(&mut self, test: usize, finding: Option<&Finding>) -> Result<Row, RunError> {
@@ -137,27 +154,45 @@ impl<'a> Judge<'a> {
     /// Conditions 2 and 5. The tests that they rest on must stay from then on.
     fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis) -> Result<bool, RunError> {
         let test = row.test;
-        if let Basis::Deleted { commit, .. } = basis {
+        if let Basis::Deleted { commit, checks_living_code, .. } = basis {
+            if *checks_living_code {
+                row.note(Condition::Coverage, Err("It also checks code that is still there.".into()));
+                row.decision.action = Action::Rewrite;
+                return Ok(false);
+            }
             let evidence = format!("It cannot run since {}: it failed in both runs of this pass.", commit.short());
             let verdict = || Some(evidence.clone()).filter(|_| self.survey.standings[test] == Standing::Failing);
             let verdict = || verdict().ok_or_else(|| "No run shows it failing now.".to_owned());
             return Ok(row.note(Condition::Coverage, verdict()) && row.note(Condition::Mutation, verdict()));
         }
-        let twin = if let Basis::Twin { test, is_exact } = *basis { Some((test, is_exact)) } else { None };
+        let twin = match *basis {
+            Basis::Twin { test: twin, is_exact } => Some((twin, is_exact && self.survivors.did_the_same(test, twin))),
+            _ => None,
+        };
         let mut witnesses = Vec::new();
         if !row.note(Condition::Coverage, self.coverage(test, class, twin, &mut witnesses)) {
             let is_weak = class == Class::Trivial && self.survey.is_measured(test) && !self.survivors.is_pinned(test);
             row.decision.action = if is_weak { Action::Rewrite } else { Action::Keep };
             return Ok(false);
         }
-        let verdict = match twin {
-            Some((twin, true)) => {
-                Ok(format!("`{}` is the same code, and catches the same.", self.survivors.name(twin)))
+        let quirk = self.library.subject(test).and_then(|subject| Quirk::of(self.library, subject));
+        let proof = match (twin, quirk) {
+            (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.survivors, &mut witnesses),
+            (_, Some(quirk)) => Err(Halt::Disproven(quirk.reason().into())),
+            (_, None) => self.prover.prove(test, class == Class::Trivial, &self.survivors, &mut witnesses),
+        };
+        let verdict = match proof {
+            Ok(evidence) => Ok(evidence),
+            Err(Halt::Disproven(against)) => Err(against),
+            Err(Halt::Error(error)) => return Err(error),
+            Err(Halt::OutOfTime) => {
+                row.run_out_of_time(Condition::Mutation);
+                return Ok(false);
             }
-            _ => self.prover.prove(test, class == Class::Trivial, &self.survivors, &mut witnesses)?,
         };
         let is_proven = row.note(Condition::Mutation, verdict);
-        witnesses.into_iter().filter(|_| is_proven).for_each(|witness| self.survivors.pin(witness));
+        witnesses.iter().filter(|_| is_proven).for_each(|&witness| self.survivors.pin(witness));
+        row.witnesses = witnesses;
         Ok(is_proven)
     }
 

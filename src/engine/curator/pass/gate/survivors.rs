@@ -1,6 +1,8 @@
 //! The tests that stay, and which of them can stand in for another.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -9,22 +11,26 @@ use crate::engine::curator::library::Library;
 use crate::engine::curator::pass::Brief;
 use crate::engine::curator::pass::survey::{Standing, Survey};
 use crate::engine::curator::scan;
+use crate::engine::curator::scan::quirks::Quirk;
 use crate::engine::index::Test;
+use crate::engine::languages::faults::Position;
 use crate::engine::model::coverage::{Footprint, Ran};
 use crate::engine::model::{RepoPath, TestId};
+
+const MOST_NAMED: usize = 4;
 
 pub struct Survivors<'a> {
     tests: &'a [Test],
     survey: &'a Survey<'a>,
-    /// By test, as are the next two.
-    asserts: Vec<bool>,
+    /// By test, as are the next two. It asserts something, and runs the same way wherever the suite does.
+    is_dependable: Vec<bool>,
     is_flagged: Vec<bool>,
     is_proposed: Vec<bool>,
     namesakes: FxHashMap<&'a TestId, usize>,
     leaving: BTreeSet<usize>,
     /// Removals rest on these.
     pinned: BTreeSet<usize>,
-    /// The tests that run a production file, and what they run of it.
+    /// The tests that run a file, and what they run of it.
     by_file: FxHashMap<&'a RepoPath, Vec<(usize, &'a Ran)>>,
 }
 
@@ -35,19 +41,19 @@ impl<'a> Survivors<'a> {
         for (place, test) in tests.iter().enumerate() {
             *namesakes.entry(&test.id).or_default() += 1;
             let files = survey.footprint(place).into_iter().flat_map(|footprint| &footprint.files);
-            files
-                .filter(|(path, _)| survey.is_production(path))
-                .for_each(|(path, ran)| by_file.entry(path).or_default().push((place, &**ran)));
+            files.for_each(|(path, ran)| by_file.entry(path).or_default().push((place, &**ran)));
         }
         let standings = &survey.standings;
         let is_flagged =
             |test: &Test| brief.flagged.iter().any(|id| *id == test.id.to_string() || id == test.id.file.as_str());
+        let is_plain =
+            |test| library.subject(test).and_then(|at| Quirk::of(library, at)).is_none_or(Quirk::is_dependable);
         Self {
             tests,
             survey,
-            asserts: (0..tests.len())
+            is_dependable: (0..tests.len())
                 .into_par_iter()
-                .map(|at| standings[at] == Standing::Passing && scan::asserts(library, at))
+                .map(|at| standings[at] == Standing::Passing && scan::asserts(library, at) && is_plain(at))
                 .collect(),
             is_flagged: tests.iter().map(is_flagged).collect(),
             is_proposed: tests.iter().map(|test| brief.proposed.contains(&test.id.to_string())).collect(),
@@ -92,38 +98,50 @@ impl<'a> Survivors<'a> {
     }
 
     pub fn can_stand_in(&self, test: usize, for_test: usize) -> bool {
-        test != for_test && self.asserts[test] && self.stays_and_passes(test) && !self.has_namesake(test)
+        test != for_test && self.is_dependable[test] && self.stays_and_passes(test) && !self.has_namesake(test)
     }
 
-    pub fn name(&self, test: usize) -> &str {
-        &self.tests[test].id.name
+    /// With its place, since many titles are alike. The file is left out where it is that of the test in question.
+    pub fn name(&self, test: usize, seen_from: usize) -> String {
+        let Test { id, line, .. } = &self.tests[test];
+        match id.file == self.tests[seen_from].id.file {
+            true => format!("`{}` (line {line})", id.name),
+            false => format!("`{}` (`{}:{line}`)", id.name, id.file),
+        }
     }
 
     /// `a`, `b` and 3 more
-    pub fn names(&self, tests: &[usize]) -> String {
-        let shown: Vec<String> = tests.iter().take(3).map(|&test| format!("`{}`", self.name(test))).collect();
-        shown.join(", ") + &if tests.len() > 3 { format!(" and {} more", tests.len() - 3) } else { String::new() }
+    pub fn names(&self, tests: &[usize], seen_from: usize) -> String {
+        let mut shown: Vec<String> = tests.iter().take(MOST_NAMED).map(|&test| self.name(test, seen_from)).collect();
+        shown.extend((tests.len() > MOST_NAMED).then(|| format!("{} more", tests.len() - MOST_NAMED)));
+        match shown.split_last() {
+            Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+            _ => shown.concat(),
+        }
     }
 
-    /// The tests that are not leaving and ran one of these lines.
-    pub fn running(&self, file: &RepoPath, lines: [u32; 2]) -> impl Iterator<Item = usize> {
+    /// The tests that ran this place.
+    pub fn running(&self, file: &RepoPath, at: Position) -> impl Iterator<Item = usize> {
         let runners = self.by_file.get(file).into_iter().flatten();
-        let running = runners.filter(move |(_, ran)| lines.iter().any(|&line| ran.lines.contains(line)));
-        running.map(|(test, _)| *test).filter(|&test| self.stays_and_passes(test))
+        runners.filter(move |(_, ran)| at.is_among(&ran.lines)).map(|(test, _)| *test)
     }
 
     /// A few survivors that together run all of a footprint, beginning with the twin. Or what only the test runs.
+    ///
+    /// Helpers in other files count too, since they may be what the test is about.
     pub fn cover(&self, test: usize, footprint: &Footprint, twin: Option<usize>) -> Result<Vec<usize>, String> {
         let mut chosen = Vec::from_iter(twin);
-        for (path, own) in footprint.files.iter().filter(|(path, _)| self.survey.is_production(path)) {
-            let others = self.by_file.get(path).into_iter().flatten();
-            let mut others: Vec<_> =
-                others.filter(|(at, _)| self.can_stand_in(*at, test) || Some(*at) == twin).collect();
-            others.sort_by_key(|(at, ran)| (!self.is_pinned(*at), std::cmp::Reverse(ran.lines.len())));
+        let is_wanted = |path: &RepoPath| self.survey.is_production(path) || *path != self.tests[test].id.file;
+        for (path, own) in footprint.files.iter().filter(|(path, _)| is_wanted(path)) {
             let mut choose = |runs: &dyn Fn(&Ran) -> bool| {
-                let mut running = others.iter().filter(|(_, ran)| runs(ran)).map(|(at, _)| *at);
-                let is_covered = running.clone().any(|at| chosen.contains(&at));
-                is_covered || running.next().inspect(|&at| chosen.push(at)).is_some()
+                let has_run = |&other: &usize| {
+                    self.survey.footprint(other).and_then(|at| at.files.get(path)).is_some_and(|ran| runs(ran))
+                };
+                let others =
+                    self.by_file[path].iter().filter(|(other, ran)| runs(ran) && self.can_stand_in(*other, test));
+                let best =
+                    || others.max_by_key(|(other, ran)| (self.is_pinned(*other), ran.lines.len(), Reverse(*other)));
+                chosen.iter().any(has_run) || best().inspect(|(other, _)| chosen.push(*other)).is_some()
             };
             if let Some(line) = own.lines.iter().find(|&line| !choose(&|ran| ran.lines.contains(line))) {
                 return Err(format!("No other test that asserts something and stays runs `{path}:{line}`."));
@@ -136,5 +154,17 @@ impl<'a> Survivors<'a> {
             }
         }
         Ok(chosen)
+    }
+
+    /// Whether the twin ran and read all that the test did. If not, something sets the two apart.
+    pub fn did_the_same(&self, test: usize, twin: usize) -> bool {
+        let Some((own, theirs)) = self.survey.footprint(test).zip(self.survey.footprint(twin)) else { return false };
+        let is_shared = |(path, ran): (&RepoPath, &Arc<Ran>)| {
+            let covers = |other: &Arc<Ran>| {
+                ran.lines.without(&other.lines).is_empty() && ran.branches.is_subset(&other.branches)
+            };
+            !self.survey.is_production(path) || theirs.files.get(path).is_some_and(covers)
+        };
+        own.opened.is_subset(&theirs.opened) && own.files.iter().all(is_shared)
     }
 }

@@ -1,28 +1,23 @@
 //! The mutation proof: each seeded fault that a test catches, a survivor catches too.
 
+mod responses;
 mod seeding;
+mod source;
 mod targets;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
-use self::seeding::{Halt, Response, Seeder};
-use super::Brief;
+use self::responses::Responses;
+pub use self::seeding::{Halt, Seeder};
+use self::source::Sources;
+use self::targets::Targets;
 use super::gate::Survivors;
-use super::rig::Rig;
 use super::survey::Survey;
 use crate::engine::curator::library::Library;
-use crate::engine::languages::faults::{Fault, faults_in};
+use crate::engine::languages::faults::Fault;
 use crate::engine::languages::layout::FileId;
-use crate::engine::model::Cache;
-use crate::engine::runs::RunError;
-
-/// One run with a fault answers for this many tests, since starting the runner costs more than most tests do.
-const TESTS_A_RUN: usize = 120;
-/// After a fault made a run hang, so many survivors are tried one at a time.
-const MOST_TRIED_ALONE: usize = 3;
+use crate::engine::model::RepoPath;
+use crate::engine::model::coverage::Lines;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Seed {
@@ -33,178 +28,186 @@ struct Seed {
 pub struct Prover<'a> {
     library: &'a Library<'a>,
     survey: &'a Survey<'a>,
-    seeder: Seeder<'a>,
-    faults: FxHashMap<FileId, Rc<[Fault]>>,
-    /// What is known so far. Later proofs mostly find their answers here.
-    responses: FxHashMap<Seed, BTreeMap<usize, Response>>,
-    unproven: usize,
+    sources: Sources<'a>,
+    responses: Responses<'a>,
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(library: &'a Library, rig: &'a Rig, survey: &'a Survey, brief: &'a Brief, cache: &'a dyn Cache) -> Self {
-        let seeder = Seeder::new(library, rig, survey, brief, cache);
-        Self { library, survey, seeder, faults: FxHashMap::default(), responses: FxHashMap::default(), unproven: 0 }
+    pub fn new(library: &'a Library, survey: &'a Survey, seeder: Seeder<'a>) -> Self {
+        Self { library, survey, sources: Sources::new(library), responses: Responses::new(library, survey, seeder) }
     }
 
-    pub fn effort(&self) -> (usize, usize) {
-        (self.responses.values().filter(|known| !known.is_empty()).count(), self.unproven)
+    pub fn faults_seeded(&self) -> usize {
+        self.responses.faults_seeded()
     }
 
-    /// The evidence for or against. The survivors that it rests on are added to `witnesses`.
+    /// The evidence. The survivors that it rests on are added to `witnesses`.
     pub fn prove(
         &mut self,
         test: usize,
         is_trivial: bool,
         survivors: &Survivors,
         witnesses: &mut Vec<usize>,
-    ) -> Result<Result<String, String>, RunError> {
-        match self.try_all_faults(test, is_trivial, survivors, witnesses) {
-            Ok(evidence) => Ok(Ok(evidence)),
-            Err(Halt::Disproven(against)) => Ok(Err(against)),
-            Err(Halt::OutOfTime) => {
-                self.unproven += 1;
-                Ok(Err("The time budget ended before its proof.".into()))
-            }
-            Err(Halt::Error(error)) => Err(error),
+    ) -> Result<String, Halt> {
+        // What can be seen without a run comes first.
+        let in_suite = self.lines_of(test, &[]);
+        self.targets(test, &in_suite)?;
+        let alone =
+            self.responses.seeder.alone(test)?.ok_or_else(|| disproven("It does not pass when it is run alone."))?;
+        if let Some(file) = alone.opened.first() {
+            return Err(disproven(format!(
+                "It reads `{file}` when it is run alone, and no fault is seeded into data."
+            )));
         }
+        let ran = self.lines_of(test, &alone.lines);
+        let targets = self.targets(test, &ran)?;
+        let mut seeds = self.seeds(test, &targets);
+        // What is known costs nothing. Of the rest, a fault in a line that few tests run is likeliest to end the proof.
+        let responses = &mut self.responses;
+        seeds.sort_by_cached_key(|seed| {
+            (responses.known(seed, test).is_none(), responses.reaching(seed, survivors).len())
+        });
+        let mut caught = Vec::new();
+        for seed in &seeds {
+            let response = self.responses.of(seed, test, survivors)?;
+            if response.ok_or_else(|| disproven(format!("It gave no result with {}.", self.describe(seed))))?.notices()
+            {
+                caught.push(seed);
+                if self.responses.catchers(seed, test, survivors, witnesses)?.is_empty() {
+                    return Err(disproven(format!("It alone notices {}.", self.describe(seed))));
+                }
+            }
+        }
+        if caught.is_empty() && !is_trivial {
+            return Err(disproven(format!(
+                "It catches none of {} seeded faults, so it may guard something else.",
+                seeds.len()
+            )));
+        }
+        // The suite may run a built or installed copy, which no fault reaches.
+        let is_noticed = |file: &FileId| seeds.iter().any(|seed| seed.file == *file && self.responses.is_noticed(seed));
+        if let Some(&file) = ran.keys().find(|file| !is_noticed(file)) {
+            return Err(disproven(format!(
+                "No test notices any fault in what it runs of `{}`.",
+                self.library.index.path(file)
+            )));
+        }
+        let mut catchers = BTreeSet::new();
+        for seed in &caught {
+            let preferred: Vec<usize> = witnesses.iter().chain(&catchers).copied().collect();
+            let found = self.responses.catchers(seed, test, survivors, &preferred)?;
+            let unsure = |this: &Self| disproven(format!("No other test notices {} every time.", this.describe(seed)));
+            catchers.insert(self.responses.sure_catcher(seed, test, &found)?.ok_or_else(|| unsure(self))?);
+        }
+        let catchers = Vec::from_iter(catchers);
+        witnesses.extend(&catchers);
+        Ok(match (caught.len(), seeds.len()) {
+            (_, 0) => "It runs no code that a fault could be seeded into.".into(),
+            (0, seeded) => format!("It catches none of {seeded} seeded faults."),
+            (count, seeded) => format!(
+                "It catches {count} of {seeded} seeded faults. Without it, none of these gets past {}.",
+                survivors.names(&catchers, test)
+            ),
+        })
     }
 
-    fn try_all_faults(
+    /// An exact twin catches the same, unless it alone sees what the tests before it have left in the production code.
+    pub fn prove_twin(
         &mut self,
         test: usize,
-        is_trivial: bool,
+        twin: usize,
         survivors: &Survivors,
         witnesses: &mut Vec<usize>,
     ) -> Result<String, Halt> {
-        let alone =
-            self.seeder.alone(test)?.ok_or_else(|| Halt::Disproven("It does not pass when it is run alone.".into()))?;
+        let tests = self.library.index.tests();
+        let before = (twin..test).rev().take_while(|&other| tests[other].id.file == tests[test].id.file);
+        let mut company: Vec<usize> = before.chain([twin]).filter(|&other| survivors.stays_and_passes(other)).collect();
+        company.dedup();
         let mut seeds = Vec::new();
-        for (file, lines) in targets::of(self.library, test, &alone) {
-            let path = self.library.index.path(file);
-            let parsed = self
-                .library
-                .open(file)
-                .ok_or_else(|| Halt::Disproven(format!("No fault can be seeded into `{path}`, which it runs.")))?;
-            let faults = Rc::clone(self.faults.entry(file).or_insert_with(|| faults_in(&parsed.suite).into()));
-            let covered =
-                faults.iter().filter(|fault| lines.contains(fault.line) || lines.contains(fault.statement_line));
-            seeds.extend(covered.map(|fault| Seed { file, fault: fault.clone() }));
+        for (file, lines) in company.iter().flat_map(|&other| self.lines_of(other, &[])).collect::<Vec<_>>() {
+            let source = self.sources.of(file);
+            let drops_a_change =
+                |fault: &&Fault| fault.at.is_among(&lines) && source.changes.contains(&fault.edit.bytes);
+            let found = source.faults.iter().filter(drops_a_change).map(|fault| Seed { file, fault: fault.clone() });
+            seeds.extend(found.filter(|seed| !seeds.contains(seed)).collect::<Vec<_>>());
         }
-        // What is known costs nothing. Of the rest, a fault in a line that few tests run is likeliest to end the proof.
-        seeds.sort_by_cached_key(|seed| (self.response(seed, test).is_none(), self.peers(seed, test, survivors).len()));
-        let (mut caught, mut catchers) = (0, BTreeSet::new());
         for seed in &seeds {
-            let response = self.respond(seed, test, survivors)?;
-            if matches!(response, Response::Caught | Response::Hung) {
-                caught += 1;
-                let known: Vec<usize> = witnesses.iter().chain(&catchers).copied().collect();
-                let catcher = self.catcher(seed, test, response, survivors, &known)?;
-                catchers.insert(
-                    catcher.ok_or_else(|| Halt::Disproven(format!("It alone notices {}.", self.describe(seed))))?,
-                );
+            self.responses.run(seed, company.iter().copied().chain([test]).collect())?;
+            let notices = |other: &usize| self.responses.known(seed, *other).map(|response| response.notices());
+            match (notices(&test), company.iter().copied().find(|other| notices(other) == Some(true))) {
+                (Some(false), _) => {}
+                (Some(true), Some(catcher)) => witnesses.push(catcher),
+                (None, _) => return Err(disproven(format!("It gave no result with {}.", self.describe(seed)))),
+                (Some(true), None) => {
+                    return Err(disproven(format!(
+                        "It runs after other tests, and alone notices {}.",
+                        self.describe(seed)
+                    )));
+                }
             }
         }
-        let (catchers, seeded) = (Vec::from_iter(catchers), seeds.len());
-        witnesses.extend(&catchers);
-        match caught {
-            0 if !is_trivial => Err(Halt::Disproven(format!(
-                "It catches none of {seeded} seeded faults, so it may guard something else."
-            ))),
-            0 if seeded == 0 => Ok("It runs no code that a fault could be seeded into.".into()),
-            0 => Ok(format!("It catches none of {seeded} seeded faults.")),
-            _ => Ok(format!(
-                "It catches {caught} of {seeded} seeded faults, and each is caught by {}.",
-                survivors.names(&catchers)
-            )),
-        }
+        Ok(format!("{} is the same code, and ran the same lines.", survivors.name(twin, test)))
     }
 
-    fn response(&self, seed: &Seed, test: usize) -> Option<Response> {
-        self.responses.get(seed)?.get(&test).copied()
-    }
-
-    /// The tests of the same runner that could notice the fault. For a line that runs at import, those of its file.
-    fn peers(&self, seed: &Seed, test: usize, survivors: &Survivors) -> Vec<usize> {
-        let (path, fault) = (self.library.index.path(seed.file), &seed.fault);
-        let mut peers: Vec<usize> = survivors.running(path, [fault.line, fault.statement_line]).collect();
-        if self.survey.map.at_import.ran(path, &(fault.statement_line..fault.line + 1)) || peers.is_empty() {
-            let symbol = self.library.index.symbol_at(path, fault.line);
-            let reaching = self.library.index.tests_reaching(symbol);
-            let places = reaching.into_iter().filter_map(|(found, _)| self.library.index.tests().element_offset(found));
-            peers.extend(places.filter(|&other| survivors.stays_and_passes(other)));
-        }
-        peers.retain(|&other| other != test && self.survey.units[other] == self.survey.units[test]);
-        peers.sort_by_key(|&other| (other.abs_diff(test), other));
-        peers.dedup();
-        peers
-    }
-
-    fn run(&mut self, seed: &Seed, mut tests: Vec<usize>) -> Result<(), Halt> {
-        tests.sort_unstable();
-        let responses = self.seeder.seed(seed, &tests)?;
-        self.responses.entry(seed.clone()).or_default().extend(responses);
-        Ok(())
-    }
-
-    fn respond(&mut self, seed: &Seed, test: usize, survivors: &Survivors) -> Result<Response, Halt> {
-        if self.response(seed, test).is_none() {
-            let peers =
-                self.peers(seed, test, survivors).into_iter().filter(|&other| self.response(seed, other).is_none());
-            self.run(seed, [test].into_iter().chain(peers).take(TESTS_A_RUN).collect())?;
-        }
-        if self.response(seed, test).is_none() {
-            self.run(seed, vec![test])?;
-        }
-        let unknown = || Halt::Disproven(format!("It gave no result with {}.", self.describe(seed)));
-        self.response(seed, test).ok_or_else(unknown)
-    }
-
-    /// A survivor that fails with the fault and passes without it. Those in `known` are preferred.
-    fn catcher(
-        &mut self,
-        seed: &Seed,
-        test: usize,
-        own: Response,
-        survivors: &Survivors,
-        known: &[usize],
-    ) -> Result<Option<usize>, Halt> {
-        let mut peers = self.peers(seed, test, survivors);
-        peers.retain(|&other| survivors.can_stand_in(other, test));
-        peers.sort_by_key(|other| (!known.contains(other), !survivors.is_pinned(*other)));
-        let mut tried_alone = 0;
-        for (at, &other) in peers.iter().enumerate() {
-            let has_catcher =
-                |this: &Self| peers[at..].iter().any(|&next| this.response(seed, next) == Some(Response::Caught));
-            if self.response(seed, other).is_none() && !has_catcher(self) && own == Response::Caught && tried_alone == 0
+    /// The production lines that it ran in the suite, and these.
+    fn lines_of(&self, test: usize, more: &[(RepoPath, Lines)]) -> Targets {
+        let (index, mut ran) = (self.library.index, Targets::new());
+        let in_suite =
+            self.survey.footprint(test).into_iter().flat_map(|at| &at.files).map(|(path, ran)| (path, &ran.lines));
+        for (path, lines) in in_suite.chain(more.iter().map(|(path, lines)| (path, lines))) {
+            if let Some(file) = index.file(path.as_str()).filter(|&file| !index.is_test_code(file) && !lines.is_empty())
             {
-                let untried = peers[at..].iter().copied().filter(|&next| self.response(seed, next).is_none());
-                self.run(seed, untried.take(TESTS_A_RUN).collect())?;
-            }
-            if self.response(seed, other).is_none() && !has_catcher(self) && tried_alone < MOST_TRIED_ALONE {
-                tried_alone += 1;
-                self.run(seed, vec![other])?;
-            }
-            let counts = match self.response(seed, other) {
-                Some(Response::Caught) => self.seeder.alone(other)?.is_some(),
-                Some(Response::Hung) if own == Response::Hung => self.seeder.is_quick(other)?,
-                _ => false,
-            };
-            if counts {
-                return Ok(Some(other));
+                let known = ran.entry(file).or_default();
+                *known = known.union(lines);
             }
         }
-        Ok(None)
+        ran
+    }
+
+    /// Where faults go, unless no fault can speak for some of it.
+    fn targets(&mut self, test: usize, ran: &Targets) -> Result<Targets, Halt> {
+        let targets = targets::of(self.library, &mut self.sources, test, ran, &self.survey.map.at_import);
+        for (&file, lines) in &targets {
+            let (path, source) = (self.library.index.path(file), self.sources.of(file));
+            if self.library.open(file).is_none() {
+                return Err(disproven(format!("No fault can be seeded into `{path}`, which it runs.")));
+            } else if let Some((at, what)) = source.blind_spots.iter().find(|(at, _)| at.is_among(lines)) {
+                return Err(disproven(format!(
+                    "`{path}:{}` {what}, whose cases neither coverage nor faults can tell apart.",
+                    at.line
+                )));
+            }
+        }
+        Ok(targets)
+    }
+
+    fn seeds(&mut self, test: usize, targets: &Targets) -> Vec<Seed> {
+        let (own, mut seeds) =
+            (self.library.subject(test).map_or("", |subject| subject.region.whole().text()), Vec::new());
+        for (&file, lines) in targets {
+            let text = self.library.open(file).map_or("", |parsed| &parsed.suite.tree.text);
+            let is_wanted = |Fault { edit, at }: &&Fault| {
+                at.is_among(lines) && (!edit.is_of_word || own.contains(&text[edit.bytes.clone()]))
+            };
+            seeds.extend(
+                self.sources.of(file).faults.iter().filter(is_wanted).map(|fault| Seed { file, fault: fault.clone() }),
+            );
+        }
+        seeds
     }
 
     fn describe(&self, Seed { file, fault }: &Seed) -> String {
-        let old = self.library.open(*file).map_or("", |parsed| &parsed.suite.tree.text[fault.bytes.clone()]);
-        let short =
-            |text: &str| format!("{:.60}", text.split_whitespace().collect::<Vec<_>>().join(" ").replace('`', "'"));
-        let change = if fault.text.is_empty() {
-            "being dropped".into()
-        } else {
-            format!("turning into `{}`", short(&fault.text))
+        let old = self.library.open(*file).map_or("", |parsed| &parsed.suite.tree.text[fault.edit.bytes.clone()]);
+        let short = |text: &str| {
+            let line = text.split_whitespace().collect::<Vec<_>>().join(" ").replace('`', "'");
+            if line.chars().count() > 60 { format!("{line:.59}…") } else { line }
         };
-        format!("`{}` {change} at `{}:{}`", short(old), self.library.index.path(*file), fault.line)
+        let change =
+            fault.edit.meaning.map_or_else(|| format!("turning into `{}`", short(&fault.edit.text)), str::to_owned);
+        format!("`{}` {change} at `{}:{}`", short(old), self.library.index.path(*file), fault.at.line)
     }
+}
+
+fn disproven(against: impl Into<String>) -> Halt {
+    Halt::Disproven(against.into())
 }

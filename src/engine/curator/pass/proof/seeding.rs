@@ -8,21 +8,19 @@ use serde::{Deserialize, Serialize};
 
 use super::Seed;
 use crate::engine::curator::library::Library;
-use crate::engine::curator::pass::Brief;
+use crate::engine::curator::pass::budget::Budget;
 use crate::engine::curator::pass::rig::Rig;
 use crate::engine::curator::pass::survey::{Survey, by_definition, fails_to_load};
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Cache, CacheKey, RepoPath};
-use crate::engine::runs::{ObstacleKind, RunError};
+use crate::engine::runs::{ObstacleKind, RunError, Setup};
 use crate::engine::tools::Chosen;
 
 /// Raise this whenever the same run would be read differently.
-const VERSION: u32 = 1;
-const RUNS_IN_BUDGET: f64 = 400.0;
-const LONGEST_BUDGET: Duration = Duration::from_secs(3 * 3600);
+const VERSION: u32 = 2;
 /// A run with a fault is stopped after so many times the whole suite's time, and this much more.
-const PATIENCE: (f64, f64) = (3.0, 30.0);
+const PATIENCE: (f64, f64) = (3.0, 8.0);
 
 /// What one test made of one fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +33,13 @@ pub enum Response {
     Void,
 }
 
+impl Response {
+    pub fn notices(self) -> bool {
+        matches!(self, Self::Caught | Self::Hung)
+    }
+}
+
+/// Why a proof ends without its evidence.
 pub enum Halt {
     Disproven(String),
     OutOfTime,
@@ -47,63 +52,74 @@ impl From<RunError> for Halt {
     }
 }
 
-pub type Covered = Vec<(RepoPath, Lines)>;
+/// What a test touches when no other has run before it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Alone {
+    pub lines: Vec<(RepoPath, Lines)>,
+    pub opened: Vec<RepoPath>,
+}
 
 pub struct Seeder<'a> {
     library: &'a Library<'a>,
     rig: &'a Rig<'a>,
     survey: &'a Survey<'a>,
-    brief: &'a Brief<'a>,
+    setup: &'a Setup,
     cache: &'a dyn Cache,
-    left: Duration,
-    alone: FxHashMap<usize, Option<Covered>>,
+    budget: Budget,
+    alone: FxHashMap<usize, Option<Alone>>,
 }
 
 impl<'a> Seeder<'a> {
-    pub fn new(library: &'a Library, rig: &'a Rig, survey: &'a Survey, brief: &'a Brief, cache: &'a dyn Cache) -> Self {
-        let seconds: f64 = survey.baselines.iter().flatten().map(|baseline| baseline.plain_seconds).sum();
-        let left = brief.budget.unwrap_or(Duration::from_secs_f64(seconds * RUNS_IN_BUDGET).min(LONGEST_BUDGET));
-        Self { library, rig, survey, brief, cache, left, alone: FxHashMap::default() }
+    pub fn new(
+        library: &'a Library,
+        rig: &'a Rig,
+        survey: &'a Survey,
+        setup: &'a Setup,
+        cache: &'a dyn Cache,
+        budget: Budget,
+    ) -> Self {
+        Self { library, rig, survey, setup, cache, budget, alone: FxHashMap::default() }
     }
 
-    /// What the test covers when it is run alone, without a fault. `None` if it then does not pass.
-    pub fn alone(&mut self, test: usize) -> Result<Option<Covered>, Halt> {
+    /// Without a fault. `None` if the test then does not pass.
+    pub(super) fn alone(&mut self, test: usize) -> Result<Option<Alone>, Halt> {
         if !self.alone.contains_key(&test) {
-            let covered = self.remembered(None, &[test], |this, unit, chosen| {
-                let Ok((suite, map)) = this.rig.measure(unit, Some(chosen))? else { return Ok(None) };
+            let alone = self.remembered(None, &[test], |unit, chosen| {
+                let Ok((suite, map)) = self.rig.measure(unit, Some(chosen))? else { return Ok(None) };
                 let mut ran = map.shared.clone();
                 map.of(chosen[0].id).inspect(|own| ran.add(own));
-                let covered: Covered = ran.files.into_iter().map(|(path, ran)| (path, ran.lines.clone())).collect();
-                Ok(Some(covered).filter(|_| responses(&suite.run, chosen) == [Some(Response::Missed)]))
+                let lines = ran.files.into_iter().map(|(path, ran)| (path, ran.lines.clone())).collect();
+                let passes = responses(&suite.run, chosen) == [Some(Response::Missed)];
+                Ok(passes.then(|| Alone { lines, opened: ran.opened.into_iter().collect() }))
             })?;
-            self.alone.insert(test, covered.flatten());
+            self.alone.insert(test, alone.flatten());
         }
         Ok(self.alone[&test].clone())
     }
 
     /// Whether the test passes at once without a fault, so that a busy machine cannot explain its time-out with one.
-    pub fn is_quick(&mut self, test: usize) -> Result<bool, Halt> {
-        let (started, limit) = (Instant::now(), self.patience(test));
+    pub(super) fn is_quick(&self, test: usize) -> Result<bool, Halt> {
         let Some(unit) = self.survey.units[test] else { return Ok(false) };
-        let suite = self.within_budget(test, |this| this.rig.run(unit, Some(&[this.survey.chosen(test)])))?;
+        let (suite, took) = self.in_time(test, || self.rig.run(unit, Some(&[self.survey.chosen(test)])))?;
         let is_brief = |case: &TestResult| case.outcome == Outcome::Passed && case.seconds < 0.1;
-        let passes = suite.is_ok_and(|suite| suite.run.results.iter().any(is_brief) && !suite.run.has_failures());
-        Ok(passes && started.elapsed() < limit / 4)
+        let passes = suite.is_ok_and(|suite| {
+            by_definition(&suite.run)
+                .get(self.survey.chosen(test).id)
+                .is_some_and(|cases| cases.iter().copied().all(is_brief))
+        });
+        Ok(passes && took < self.patience(test) / 4)
     }
 
-    /// A test for which the run gives no answer is left out.
-    pub fn seed(&mut self, seed: &Seed, tests: &[usize]) -> Result<Vec<(usize, Response)>, Halt> {
+    /// A test for which the run gives no answer is left out. A repeat is never answered by the first run.
+    pub(super) fn seed(&self, seed: &Seed, tests: &[usize], is_repeat: bool) -> Result<Vec<(usize, Response)>, Halt> {
         let path = self.library.index.path(seed.file);
-        let text = self.library.open(seed.file).map(|parsed| seed.fault.seeded_in(&parsed.suite.tree.text));
+        let text = self.library.open(seed.file).map(|parsed| seed.fault.edit.made_in(&parsed.suite.tree.text));
         let edit = self
             .rig
             .edit(path, text)
             .ok_or_else(|| Halt::Disproven(format!("`{path}` is not UTF-8, so no fault can be seeded into it.")))?;
-        let answers = self.remembered(Some(seed), tests, |this, unit, chosen| {
-            this.rig.checkout.limit_runs(Some(this.patience(tests[0])));
-            let outcome = this.rig.with_edits(&[edit], || this.rig.run(unit, Some(chosen)));
-            this.rig.checkout.limit_runs(None);
-            Ok(match outcome? {
+        let answers = self.remembered(Some((seed, is_repeat)), tests, |unit, chosen| {
+            Ok(match self.rig.with_edits(&[edit], || self.rig.run(unit, Some(chosen)))? {
                 Ok(suite) => responses(&suite.run, chosen),
                 Err(_) if chosen.len() > 1 => Vec::new(),
                 Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => vec![Some(Response::Hung)],
@@ -116,23 +132,22 @@ impl<'a> Seeder<'a> {
 
     /// `None` if the tests have no runner.
     fn remembered<T: Serialize + DeserializeOwned>(
-        &mut self,
-        seed: Option<&Seed>,
+        &self,
+        seed: Option<(&Seed, bool)>,
         tests: &[usize],
-        work: impl FnOnce(&Self, usize, &[Chosen]) -> Result<T, RunError>,
+        work: impl FnOnce(usize, &[Chosen]) -> Result<T, RunError>,
     ) -> Result<Option<T>, Halt> {
         let Some(unit) = self.survey.units[tests[0]] else { return Ok(None) };
-        let (index, survey) = (self.library.index, self.survey);
-        let fault = seed.map(|seed| (seed.file, &seed.fault.bytes, &seed.fault.text));
-        let key = CacheKey::new("faults", &(VERSION, index.snapshot().commit(), &self.brief.setup, fault, tests));
+        let chosen: Vec<Chosen> = tests.iter().map(|&test| self.survey.chosen(test)).collect();
+        let (commit, ids) = (self.library.index.snapshot().commit(), Vec::from_iter(chosen.iter().map(|test| test.id)));
+        let fault = seed.map(|(seed, is_repeat)| (seed.file, &seed.fault.edit.bytes, &seed.fault.edit.text, is_repeat));
+        let key = CacheKey::new("faults", &(VERSION, commit, self.setup, fault, ids));
         if let Some(known) = self.cache.load(&key) {
             return Ok(Some(known));
         }
-        let chosen: Vec<Chosen> = tests.iter().map(|&test| survey.chosen(test)).collect();
-        let started = Instant::now();
-        let outcome = self.within_budget(tests[0], |this| work(this, unit, &chosen))?;
-        // A busy machine may be to blame for a time-out, so it is tried again next time.
-        if started.elapsed() < self.patience(tests[0]) {
+        let (outcome, took) = self.in_time(tests[0], || work(unit, &chosen))?;
+        // A busy machine may be to blame for a time-out. The first with a fault is kept, since only a repeat counts.
+        if seed.is_some_and(|(_, is_repeat)| !is_repeat) || took < self.patience(tests[0]) {
             self.cache.save(&key, &outcome);
         }
         Ok(Some(outcome))
@@ -144,15 +159,16 @@ impl<'a> Seeder<'a> {
         Duration::from_secs_f64(seconds * PATIENCE.0 + PATIENCE.1)
     }
 
-    fn within_budget<T>(&mut self, test: usize, work: impl FnOnce(&Self) -> Result<T, RunError>) -> Result<T, Halt> {
-        // A run is begun only if a whole run of the suite would still fit.
-        if self.left.as_secs_f64() <= self.survey.baseline_of(test).map_or(0.0, |baseline| baseline.plain_seconds) {
+    /// Does one run, and says how long it took. One that the end of the budget cuts short has no result.
+    fn in_time<T>(&self, test: usize, run: impl FnOnce() -> Result<T, RunError>) -> Result<(T, Duration), Halt> {
+        let (started, left) = (Instant::now(), self.budget.left());
+        if left.is_zero() {
             return Err(Halt::OutOfTime);
         }
-        let started = Instant::now();
-        let outcome = work(self);
-        self.left = self.left.saturating_sub(started.elapsed());
-        Ok(outcome?)
+        self.rig.checkout.limit_runs(Some(self.patience(test).min(left)));
+        let outcome = run();
+        self.rig.checkout.limit_runs(None);
+        Some((outcome?, started.elapsed())).filter(|(_, took)| *took < left).ok_or(Halt::OutOfTime)
     }
 }
 
@@ -160,9 +176,7 @@ fn responses(run: &TestRun, chosen: &[Chosen]) -> Vec<Option<Response>> {
     let results = by_definition(run);
     let is_time_out = |case: &&&TestResult| {
         let message = case.failure.as_ref().map(|failure| failure.message.to_lowercase()).unwrap_or_default();
-        ["exceeded timeout", "timeout of", "timed out", "timeout >", "timeout ("]
-            .iter()
-            .any(|sign| message.contains(sign))
+        ["timeout", "timed out", "deadline exceeded"].iter().any(|sign| message.contains(sign))
     };
     let response = |test: &Chosen| {
         let Some(cases) = results.get(test.id) else {

@@ -2,46 +2,94 @@
 
 use std::collections::BTreeMap;
 
-use super::seeding::Covered;
+use super::source::Sources;
 use crate::engine::curator::library::Library;
-use crate::engine::index::SymbolId;
-use crate::engine::languages::facts::SymbolKind;
+use crate::engine::index::{Index, SymbolId};
+use crate::engine::languages::facts::{Facts, Receiver, Role, SymbolKind};
 use crate::engine::languages::layout::FileId;
-use crate::engine::model::coverage::Lines;
+use crate::engine::model::coverage::{Footprint, Lines};
+
+pub type Targets = BTreeMap<FileId, Lines>;
 
 /// The lines that it ran, and those that ran at import on its behalf: signatures with their defaults, the fields of
-/// the types around them, and the constants that the test or its code reads.
-pub fn of(library: &Library, test: usize, covered: &Covered) -> BTreeMap<FileId, Lines> {
+/// the types around them, the constants that the test or any of these lines reads, and the code that built those.
+pub fn of(library: &Library, sources: &mut Sources, test: usize, ran: &Targets, at_import: &Footprint) -> Targets {
     let index = library.index;
-    let files = covered.iter().filter_map(|(path, lines)| Some((index.file(path.as_str())?, lines.clone())));
-    let ran: BTreeMap<FileId, Lines> = files.filter(|(file, _)| !index.is_test_code(*file)).collect();
-    let has_run =
-        |symbol: SymbolId| ran.get(&symbol.file).is_some_and(|lines| lines.overlaps(&index.symbol(symbol).lines));
-    let (reached, mut targets) = (index.reached_from_test(&index.tests()[test]), ran.clone());
-    for &symbol in reached.symbols().iter().filter(|&&symbol| !library.is_support(symbol)) {
-        let (facts, own) = (index.facts(symbol.file), index.symbol(symbol));
-        let is_import = |at: &SymbolId| index.symbol(*at).kind == SymbolKind::Import;
-        let user = reached.chain(symbol).into_iter().skip(1).find(|at| !is_import(at));
-        let is_read = user.is_some_and(|user| library.is_support(user) || user.symbol != 0 && has_run(user));
-        let members = || {
-            Lines::of_ranges(
-                facts
-                    .children(symbol.symbol)
-                    .filter(|&at| facts.symbol(at).kind == SymbolKind::Method)
-                    .map(|at| facts.symbol(at).lines.clone()),
-            )
-        };
-        let more = match own.kind {
-            SymbolKind::Value if is_read => Lines::of_ranges([own.lines.clone()]).without(&members()),
-            SymbolKind::Type if is_read => Lines::of_ranges([own.lines.clone()]).without(&members()),
-            SymbolKind::Function | SymbolKind::Method if has_run(symbol) => {
-                let first_run = ran[&symbol.file].iter().find(|line| own.lines.contains(line)).unwrap_or_default();
-                (own.lines.start..first_run).collect()
-            }
-            _ => continue,
-        };
-        let known = targets.entry(symbol.file).or_default();
-        *known = known.union(&more);
+    let is_production = |symbol: &SymbolId| !index.serves_tests(*symbol);
+    let reached = index.reached_from_test(&index.tests()[test]);
+    let is_named_by_tests = |&symbol: &SymbolId| {
+        let mut users = reached.chain(symbol).into_iter().skip(1);
+        users.find(|&at| index.symbol(at).kind != SymbolKind::Import).is_some_and(|user| !is_production(&user))
+    };
+    let named = reached.symbols().iter().copied().filter(is_production).filter(is_named_by_tests);
+    let mut pending: Vec<(FileId, Lines)> =
+        named.map(|symbol| (symbol.file, origin(index, symbol, at_import))).collect();
+    pending.extend(ran.iter().map(|(&file, lines)| (file, lines.union(&surroundings(index.facts(file), lines)))));
+    let (mut targets, mut seen) = (Targets::new(), rustc_hash::FxHashSet::default());
+    while let Some((file, lines)) = pending.pop() {
+        if lines.is_empty() {
+            continue;
+        }
+        let source = sources.of(file);
+        let mentioned = source.mentions.iter().filter(|(at, _)| at.is_among(&lines)).map(|(_, symbol)| *symbol);
+        let fresh = mentioned.filter(is_production).filter(|&symbol| seen.insert(symbol));
+        pending.extend(fresh.map(|symbol| (symbol.file, origin(index, symbol, at_import))));
+        let known = targets.entry(file).or_default();
+        *known = known.union(&lines);
     }
     targets
+}
+
+/// The signatures of the functions that ran these lines, and the fields of the types around them.
+fn surroundings(facts: &Facts, ran: &Lines) -> Lines {
+    let around = (0..).zip(&facts.symbols).filter(|(_, symbol)| ran.overlaps(&symbol.lines));
+    around.fold(Lines::default(), |all, (at, symbol)| match symbol.kind {
+        SymbolKind::Type => all.union(&own_lines(facts, at)),
+        SymbolKind::Function | SymbolKind::Method => {
+            let first_run = ran.iter().find(|line| symbol.lines.contains(line)).unwrap_or_default();
+            all.union(&(symbol.lines.start..first_run).collect())
+        }
+        _ => all,
+    })
+}
+
+/// The lines that gave a definition the value that tests find.
+fn origin(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lines {
+    let (facts, own) = (index.facts(symbol.file), index.symbol(symbol));
+    let loaded = |at: u32| -> Lines {
+        let (lines, ran) = (&facts.symbol(at).lines, at_import.lines(index.path(symbol.file)));
+        // Defining a function runs its first line, and none of its body.
+        lines.clone().skip(1).filter(|&line| ran.is_some_and(|ran| ran.contains(line))).collect()
+    };
+    let alters_it = |&at: &u32| {
+        let root = |path: u32| {
+            let before = |step: &u32| {
+                if let Receiver::Path(before) = facts.paths[*step as usize].on { Some(before) } else { None }
+            };
+            facts.paths[std::iter::successors(Some(path), before).last().unwrap_or(path) as usize].name
+        };
+        facts
+            .uses_of(at)
+            .iter()
+            .any(|used| matches!(used.role, Role::Extends | Role::Writes) && root(used.path) == own.name)
+    };
+    match own.kind {
+        SymbolKind::Value | SymbolKind::Type => {
+            let altering = (1..facts.symbols.len() as u32).filter(alters_it);
+            altering.fold(own_lines(facts, symbol.symbol), |all, at| match facts.symbol(at).kind {
+                SymbolKind::Statement => all.union(&own_lines(facts, at)),
+                _ => all.union(&loaded(at)),
+            })
+        }
+        SymbolKind::Function => loaded(symbol.symbol),
+        _ => Lines::default(),
+    }
+}
+
+/// Without the functions within it, which count only where they run.
+fn own_lines(facts: &Facts, symbol: u32) -> Lines {
+    let (own, inner) = (&facts.symbol(symbol).lines, facts.descendants(symbol).map(|at| facts.symbol(at)));
+    let functions = inner.filter(|at| matches!(at.kind, SymbolKind::Function | SymbolKind::Method));
+    let beyond_first_line = functions.map(|function| function.lines.start.max(own.start + 1)..function.lines.end);
+    Lines::of_ranges([own.clone()]).without(&Lines::of_ranges(beyond_first_line))
 }

@@ -8,6 +8,7 @@ static HABITS: Habits = Habits {
     language: "go",
     has_fixtures: false,
     has_docstrings: false,
+    has_camel_case: true,
     has_class_for_file: false,
     harmless_calls: &["fmt", "strings", "time", "context", "len", "make", "append", "new", "string", "println", "int"],
     harmless_fixtures: &[],

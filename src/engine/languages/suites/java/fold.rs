@@ -20,7 +20,11 @@ pub fn parameterized(fold: &Fold) -> Result<Folded, &'static str> {
     let Some(((name, list), &mark)) = parts.filter(|_| fold.members.iter().all(|member| marks_of(member) == 1)) else {
         return Err("the members have further annotations");
     };
-    let mut parameters = vec!["String name".to_owned()];
+    // A parameter would hide a field of its name.
+    let is_free = |name: &&str| !method.all().any(|piece| piece.is_name() && piece.text() == *name);
+    let label =
+        ["name", "caseName"].into_iter().find(is_free).ok_or("the members use the names that the table needs")?;
+    let mut parameters = vec![format!("String {label}")];
     for column in &fold.columns {
         parameters.push(format!("{} {}", type_of(column.kind()?, &column.values)?, column.name));
     }
@@ -56,10 +60,12 @@ fn type_of(kind: Value, values: &[Piece]) -> Result<&'static str, &'static str> 
             Ok("long")
         }
         Value::Fraction if all(|text| text.parse::<f64>().is_ok()) => Ok("double"),
-        Value::Letter if all(|text| text.len() == 3 && !text.contains('"')) => Ok("char"),
+        Value::Letter if all(|text| text.len() == 3 && !text.contains(['"', ' ', ',', '#'])) => Ok("char"),
         Value::Truth => Ok("boolean"),
         // The reader of the rows would trim or translate the others.
-        Value::Text if all(|text| !text.contains('\\')) => Ok("String"),
+        Value::Text if all(|text| !text.contains('\\') && !text.starts_with("\" ") && !text.ends_with(" \"")) => {
+            Ok("String")
+        }
         _ => Err("a value cannot be written in a `@CsvSource` as it is"),
     }
 }

@@ -9,6 +9,7 @@ static HABITS: Habits = Habits {
     language: "java",
     has_fixtures: false,
     has_docstrings: false,
+    has_camel_case: true,
     has_class_for_file: true,
     harmless_calls: &[
         "System", "String", "Math", "List", "Map", "Set", "Arrays", "Collections", "ArrayList", "HashMap", "HashSet",
@@ -43,8 +44,8 @@ impl Dialect for Java {
             "method_invocation" => Form::MethodCall,
             "object_creation_expression" => Form::New,
             "variable_declarator" | "assignment_expression" | "update_expression" => Form::Assignment,
-            "lambda_expression" | "method_declaration" => Form::Function,
-            "block" => Form::Block,
+            "lambda_expression" | "method_declaration" | "constructor_declaration" => Form::Function,
+            "block" | "constructor_body" => Form::Block,
             "throw_statement" => Form::Throw,
             "import_declaration" => Form::Import,
             "annotation" | "marker_annotation" => Form::Mark,

@@ -9,6 +9,7 @@ static HABITS: Habits = Habits {
     language: "javascript",
     has_fixtures: false,
     has_docstrings: false,
+    has_camel_case: true,
     has_class_for_file: false,
     harmless_calls: &[
         "console", "Math", "Date", "String", "Array", "Object", "Map", "Set", "Symbol", "jest", "vi", "beforeEach",

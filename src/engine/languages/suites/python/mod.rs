@@ -9,6 +9,7 @@ static HABITS: Habits = Habits {
     language: "python",
     has_fixtures: true,
     has_docstrings: true,
+    has_camel_case: false,
     has_class_for_file: false,
     harmless_calls: &[
         "print", "pprint", "len", "str", "repr", "list", "dict", "set", "tuple", "range", "sorted", "enumerate", "zip",
@@ -70,9 +71,10 @@ impl Dialect for Python {
             ("attribute", "attribute") | ("keyword_argument", "name") | ("dotted_name", _) => Place::Label,
             ("aliased_import", "alias") => Place::Label,
             ("assignment" | "for_statement" | "for_in_clause", "left") | ("named_expression", "name") => Place::Binds,
-            ("as_pattern", "alias") | ("lambda", "parameters") => Place::Binds,
+            ("as_pattern", "alias") => Place::Binds,
             // Frameworks read the names of functions and of their parameters.
             ("function_definition", "name" | "parameters") | ("class_definition", "name") => Place::BindsSpelled,
+            ("lambda", "parameters") => Place::BindsSpelled,
             _ => Place::Plain,
         }
     }

@@ -14,6 +14,7 @@ static HABITS: Habits = Habits {
     language: "rust",
     has_fixtures: false,
     has_docstrings: false,
+    has_camel_case: false,
     has_class_for_file: false,
     harmless_calls: &[
         "println!", "eprintln!", "print!", "format!", "dbg!", "vec", "Vec", "String", "HashMap", "Box", "Some", "Ok",

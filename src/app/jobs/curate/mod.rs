@@ -1,0 +1,127 @@
+//! Runs a pass on the default branch, and answers all who asked for it.
+
+mod publish;
+mod requests;
+
+use std::num::NonZeroU32;
+use std::time::{Duration, Instant};
+
+use self::publish::Publisher;
+use self::requests::Begun;
+pub use self::requests::{Curate, Request};
+use super::{Identity, Job, JobError, Run};
+use crate::app::local::LocalCopy;
+use crate::config::server::Limits;
+use crate::engine::curator::{Curation, Pass};
+use crate::engine::repo::Snapshot;
+use crate::report::document::{Document, code, message};
+use crate::report::publication::answers;
+use crate::store::{BlockingStore, Lane, Urgency};
+use crate::workflow::{self, WorkflowError};
+
+const PAUSE: Duration = Duration::from_secs(5);
+
+enum Ending {
+    Done(Box<Curation>, Snapshot),
+    Refused(String),
+    MadeWay,
+}
+
+impl Job for Curate {
+    const KIND: &'static str = "curate";
+    const LANE: Lane = Lane::Execution;
+    const URGENCY: Urgency = Urgency::Background;
+
+    /// One at a time, since each pass must know what the one before has proposed.
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, "default")
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let Some(&Request { pass, .. }) = self.requests.first() else { return Ok(()) };
+        let (copy, started) = (LocalCopy::open(run, &self.repo).await?, Instant::now());
+        let publisher = Publisher { run, copy: &copy, repo: &self.repo };
+        let (tip, open) = (publisher.tip().await?, publisher.reconcile().await?);
+        let begun = self.begun.unwrap_or(Begun { commit: tip, seconds: 0 });
+        let answer = match curate(run, &copy, pass, begun).await? {
+            Ending::Done(curation, snapshot) => publisher.publish(&curation, &snapshot, open).await?,
+            Ending::Refused(refusal) => {
+                let mut text = message(format!("Nothing was proposed: {}.", refusal.trim_end_matches('.')));
+                if pass == Pass::Quarterly {
+                    text = text + " " + code("/sprag curate") + " runs the sprint pass.";
+                }
+                Document::of(|answer| _ = answer.paragraph(text))
+            }
+            Ending::MadeWay => {
+                let begun = Begun { seconds: begun.seconds + started.elapsed().as_secs(), ..begun };
+                Self::amend(run, &self.repo, |job| job.begun = Some(begun)).await?;
+                return Err(JobError::Wait(PAUSE));
+            }
+        };
+        self.answer(run, &answer).await
+    }
+
+    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
+        self.answer(run, &answers::failed(cause)).await
+    }
+
+    fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
+        (limits.max_curation_minutes, "SPRAG_MAX_CURATION_MINUTES")
+    }
+}
+
+impl Curate {
+    /// Answers the requests for the pass that the oldest asked for, once in each thread, and takes them off the job.
+    async fn answer(&self, run: &Run, answer: &Document) -> Result<(), JobError> {
+        let served: Vec<&Request> =
+            self.requests.iter().filter(|request| request.pass == self.requests[0].pass).collect();
+        for (at, request) in served.iter().enumerate() {
+            if served[..at].iter().all(|earlier| earlier.origin.thread != request.origin.thread) {
+                request.origin.answer(run, &request.id, answer).await?;
+            }
+        }
+        let is_served = |request: &Request| {
+            served.iter().any(|at| (at.origin.comment, &at.id) == (request.origin.comment, &request.id))
+        };
+        Self::amend(run, &self.repo, |job| {
+            job.requests.retain(|request| !is_served(request));
+            job.begun = None;
+        })
+        .await
+    }
+}
+
+async fn curate(
+    run: &Run,
+    copy: &LocalCopy<'_>,
+    pass: Pass,
+    Begun { commit, seconds }: Begun,
+) -> Result<Ending, JobError> {
+    let (executor, settings) = (copy.executor(String::new())?, copy.settings_source());
+    let store = BlockingStore::of(&run.app.store);
+    copy.analyse(move |context| {
+        let has_yielded = std::cell::Cell::new(false);
+        let make_way = || {
+            if store.run(async |store| store.is_awaited_work_waiting().await).unwrap_or(false) {
+                has_yielded.set(true);
+                context.cancellation.cancel();
+            }
+        };
+        let request = workflow::curator::Request {
+            pass,
+            commit,
+            settings: &settings,
+            executor: &executor,
+            budget: None,
+            spent: Duration::from_secs(seconds),
+            make_way: &make_way,
+        };
+        match workflow::curator::pass(&context, &request) {
+            _ if has_yielded.get() => Ok(Ending::MadeWay),
+            Ok(curation) => Ok(Ending::Done(curation.into(), context.repository.snapshot(commit)?)),
+            Err(WorkflowError::Refused(refusal)) => Ok(Ending::Refused(refusal)),
+            Err(error) => Err(error),
+        }
+    })
+    .await
+}

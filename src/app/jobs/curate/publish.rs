@@ -1,0 +1,147 @@
+//! Makes the curator's pull requests stand as a pass found.
+
+use sha2::{Digest, Sha256};
+
+use crate::app::jobs::{JobError, Run};
+use crate::app::key_of;
+use crate::app::local::LocalCopy;
+use crate::engine::curator::{ChangeSet, Class, Curation, Ruling, Word};
+use crate::engine::model::{CommitId, RepoPath};
+use crate::engine::repo::{EntryKind, Snapshot};
+use crate::github::{Proposal, ProposalState, Proposed, ProposedFile, Repo};
+use crate::report::curator::proposal::{self, Fate};
+use crate::report::document::Document;
+use crate::store::OpenProposal;
+
+const LARGEST_BODY: usize = 65_000;
+
+pub struct Publisher<'a> {
+    pub run: &'a Run,
+    pub copy: &'a LocalCopy<'a>,
+    pub repo: &'a Repo,
+}
+
+impl Publisher<'_> {
+    pub async fn tip(&self) -> Result<CommitId, JobError> {
+        let branch = &self.repo.default_branch;
+        let tip = self.copy.fetch(vec![format!("refs/heads/{branch}")]).await?[0];
+        tip.ok_or_else(|| JobError::Permanent(format!("there is no branch `{branch}`")))
+    }
+
+    /// Notes what people have done with earlier proposals, and returns those that are still open.
+    pub async fn reconcile(&self) -> Result<Vec<OpenProposal>, JobError> {
+        let (store, key, mut open) = (&self.run.app.store, key_of(self.repo), Vec::new());
+        for proposal in store.open_proposals(&key).await? {
+            match self.run.app.github.on(self.repo).proposal_state(proposal.number).await? {
+                ProposalState::Open => {
+                    open.push(proposal);
+                    continue;
+                }
+                ProposalState::Declined => {
+                    for test in proposal.tests {
+                        let ruling = Ruling { test, word: Word::Declined, by: proposal.number.to_string() };
+                        store.save_ruling(&key, &ruling).await?;
+                    }
+                }
+                ProposalState::Merged | ProposalState::Withdrawn => {}
+            }
+            store.forget_proposal(&key, proposal.number).await?;
+        }
+        Ok(open)
+    }
+
+    pub async fn publish(
+        &self,
+        curation: &Curation,
+        snapshot: &Snapshot,
+        mut earlier: Vec<OpenProposal>,
+    ) -> Result<Document, JobError> {
+        let (store, api, key) = (&self.run.app.store, self.run.app.github.on(self.repo), key_of(self.repo));
+        let (changed, rulings, mut fates) =
+            (self.changed_since(curation.commit).await?, store.rulings(&key).await?, Vec::new());
+        let is_kept = |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == Word::Keep);
+        for set in &curation.change_sets {
+            let branch = format!("sprag/curate-{}", set.name);
+            earlier.retain(|proposal| proposal.branch != branch);
+            let tests: Vec<String> = set.rows.iter().map(|&row| curation.decisions[row].id.to_string()).collect();
+            let proposal = Proposal {
+                branch: &branch,
+                base: curation.commit,
+                title: &proposal::title(set),
+                body: &proposal::body(curation, set).markdown_within(LARGEST_BODY),
+                key: &hex::encode(&Sha256::digest(tests.join("\n"))[..8]),
+                files: &files(set, snapshot),
+            };
+            let kept = tests.iter().find(is_kept).map(|test| format!("`{test}` was marked to keep while the pass ran"));
+            let proposed = match kept.or_else(|| outdated(set, changed.as_deref())) {
+                Some(cause) => Proposed::Refused { cause },
+                None => api.propose(&proposal).await?,
+            };
+            fates.push(match proposed {
+                Proposed::Standing { number } => {
+                    let open =
+                        OpenProposal { number, branch, pass: curation.pass, removes: set.class != Class::Fold, tests };
+                    store.save_proposal(&key, &open).await?;
+                    Fate::Standing { set, number }
+                }
+                Proposed::Declined { number } => Fate::Declined { set, number },
+                Proposed::Refused { cause } => Fate::Refused { set, cause },
+            });
+        }
+        // A pass can only take back what it would have proposed itself, and had the means to prove.
+        let is_disproven = |test: &String| curation.unproven.iter().all(|id| id.to_string() != *test);
+        earlier.retain(|at| {
+            at.pass == curation.pass && at.tests.iter().any(is_disproven) || at.tests.iter().any(|test| is_kept(&test))
+        });
+        for OpenProposal { number, branch, .. } in earlier {
+            let reason = format!("Withdrawn: a pass on {} did not uphold its rows.", curation.commit.short());
+            if api.withdraw(number, &branch, &reason).await? {
+                store.forget_proposal(&key, number).await?;
+                fates.push(Fate::Withdrawn { number });
+            }
+        }
+        Ok(proposal::answer(curation, &fates))
+    }
+
+    /// The files that the default branch has changed since, each with whether it holds tests. `None` if it was rewritten.
+    async fn changed_since(&self, proven: CommitId) -> Result<Option<Vec<(RepoPath, bool)>>, JobError> {
+        let tip = self.tip().await?;
+        if tip == proven {
+            return Ok(Some(Vec::new()));
+        }
+        self.copy
+            .analyse(move |context| {
+                if context.repository.merge_base(proven, tip).ok() != Some(proven) {
+                    return Ok(None);
+                }
+                let change = context.repository.diff(proven, tip)?;
+                let snapshots = [context.repository.snapshot(proven)?, context.repository.snapshot(tip)?];
+                let indexes = context.indexer().index_all(snapshots.each_ref())?;
+                let paths = change.files.iter().flat_map(|file| file.old_path().into_iter().chain([file.path()]));
+                let has_tests = |path| indexes.iter().any(|index| !index.tests_in(path).is_empty());
+                Ok(Some(paths.map(|path| (path.clone(), has_tests(path))).collect()))
+            })
+            .await
+    }
+}
+
+/// Why a set's proofs may no longer hold on the default branch.
+fn outdated(set: &ChangeSet, changed: Option<&[(RepoPath, bool)]>) -> Option<String> {
+    let Some(changed) = changed else {
+        return Some("the default branch was rewritten while the pass ran; ask again".into());
+    };
+    let (path, _) = changed.iter().find(|(path, has_tests)| set.depends_on(path, *has_tests))?;
+    Some(format!("the default branch moved while the pass ran, and `{path}` changed; ask again"))
+}
+
+fn files(set: &ChangeSet, snapshot: &Snapshot) -> Vec<ProposedFile> {
+    let is_executable = |path: &str| snapshot.entry(path).is_some_and(|entry| entry.kind == EntryKind::Executable);
+    let edits = set.edits.iter().cloned();
+    edits
+        .map(|edit| ProposedFile {
+            is_executable: is_executable(edit.path.as_str()),
+            path: edit.path,
+            content: edit.content,
+        })
+        .collect()
+}

@@ -1,0 +1,76 @@
+//! Who waits for a pass. A repository has one curation job, which holds every request that has no answer yet.
+
+use serde::{Deserialize, Serialize};
+
+use crate::app::commands::Origin;
+use crate::app::jobs::{Job, JobError, Run};
+use crate::app::key_of;
+use crate::engine::curator::Pass;
+use crate::engine::model::CommitId;
+use crate::github::Repo;
+use crate::store::NewJob;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Request {
+    pub origin: Origin,
+    /// Tells this command from all others.
+    #[serde(rename = "request")]
+    pub id: String,
+    pub pass: Pass,
+}
+
+/// A pass that made way for other work.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Begun {
+    /// Its runs are cached by commit, so it goes on there even if the branch has moved.
+    pub commit: CommitId,
+    pub seconds: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(from = "Stored")]
+pub struct Curate {
+    pub(super) repo: Repo,
+    /// The oldest first.
+    pub(super) requests: Vec<Request>,
+    pub(super) begun: Option<Begun>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Several {
+        repo: Repo,
+        requests: Vec<Request>,
+        begun: Option<Begun>,
+    },
+    /// As earlier versions queued it.
+    One(Request),
+}
+
+impl From<Stored> for Curate {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Several { repo, requests, begun } => Self { repo, requests, begun },
+            Stored::One(request) => Self { repo: request.origin.repo.clone(), requests: vec![request], begun: None },
+        }
+    }
+}
+
+impl Curate {
+    pub async fn ask(run: &Run, request: Request) -> Result<(), JobError> {
+        Self::amend(run, &request.origin.repo.clone(), |job| job.requests.push(request)).await
+    }
+
+    /// Changes the stored job, which then runs once more.
+    pub(super) async fn amend(run: &Run, repo: &Repo, change: impl FnOnce(&mut Self) + Send) -> Result<(), JobError> {
+        let blank = || Self { repo: repo.clone(), requests: Vec::new(), begun: None };
+        let amend = |stored: Option<String>| {
+            let stored = stored.and_then(|payload| serde_json::from_str(&payload).ok()).unwrap_or_else(blank);
+            let mut job = Self { repo: repo.clone(), ..stored };
+            change(&mut job);
+            NewJob { delivery: run.delivery.clone(), ..job.queued() }
+        };
+        Ok(run.app.store.amend_job(&key_of(repo), &blank().queued().name, amend).await?)
+    }
+}

@@ -1,0 +1,74 @@
+//! A production file, as a proof reads it.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::engine::curator::library::{Library, Opened, Region};
+use crate::engine::index::SymbolId;
+use crate::engine::languages::facts::SymbolKind;
+use crate::engine::languages::faults::{Fault, Position, READS_DATA, blind_spots, faults_in, running_pieces};
+use crate::engine::languages::layout::FileId;
+use crate::engine::languages::suites::{Form, Piece, has_word};
+
+const DATA_ENDINGS: [&str; 6] = [".json", ".yaml", ".yml", ".toml", ".csv", ".wasm"];
+
+#[derive(Default)]
+pub struct Source {
+    pub faults: Vec<Fault>,
+    pub blind_spots: Vec<(Position, &'static str)>,
+    /// The definitions that its code names.
+    pub mentions: Vec<(Position, SymbolId)>,
+    /// The statements that change something which outlives a test.
+    pub changes: Vec<Range<usize>>,
+}
+
+pub struct Sources<'a> {
+    library: &'a Library<'a>,
+    read: FxHashMap<FileId, Rc<Source>>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(library: &'a Library) -> Self {
+        Self { library, read: FxHashMap::default() }
+    }
+
+    /// Empty for a file that does not parse.
+    pub fn of(&mut self, file: FileId) -> Rc<Source> {
+        let library = self.library;
+        let read = || library.open(file).map(|parsed| read(library, parsed)).unwrap_or_default();
+        Rc::clone(self.read.entry(file).or_insert_with(|| read().into()))
+    }
+}
+
+fn read(library: &Library, file: &Opened) -> Source {
+    let (suite, facts) = (&file.suite, library.index.facts(file.id));
+    let mut source = Source { faults: faults_in(suite), blind_spots: blind_spots(suite), ..Source::default() };
+    let is_data = |module: &str| DATA_ENDINGS.iter().any(|ending| module.ends_with(ending));
+    for (piece, at) in running_pieces(suite) {
+        let Some(region) = suite.item_at(piece.bytes().start).map(|at| Region { file, at }) else { continue };
+        if let Some(path) = (piece.is_name() && !piece.declares()).then(|| piece.longest_path().path()).flatten() {
+            let meaning = library.meaning(region, &path);
+            source.mentions.extend(meaning.symbols.iter().map(|&symbol| (at, symbol)));
+            let module = meaning.import.map(|import| facts.text(facts.imports[import].module));
+            source.blind_spots.extend(module.is_some_and(is_data).then_some((at, READS_DATA)));
+        } else if piece.parent().is_some_and(Piece::holds_statements) && changes_lasting_state(library, region, piece) {
+            source.changes.push(piece.bytes());
+        }
+    }
+    source
+}
+
+/// `COUNT += 1`, `handlers.clear()`, `Config.mode = mode`
+fn changes_lasting_state(library: &Library, region: Region, statement: Piece) -> bool {
+    let called_on = statement.bare().callee().filter(|callee| callee.form() == Form::Member);
+    let changed = statement.target().or(called_on).or(Some(statement).filter(|at| at.kind() == "delete_statement"));
+    let root = changed.and_then(|changed| changed.all().find(|piece| piece.is_name()));
+    root.filter(|root| !has_word(root.text(), &["log"])).is_some_and(|root| {
+        library.meaning(region, &[root.text()]).symbols.iter().any(|&symbol| match library.index.symbol(symbol).kind {
+            SymbolKind::Value => true,
+            kind => kind == SymbolKind::Type && called_on.is_none(),
+        })
+    })
+}

@@ -1,0 +1,111 @@
+//! What sets a test apart beyond its own code: its name, its file's name, and the state that other tests leave.
+
+use rustc_hash::FxHashSet;
+
+use super::support::Support;
+use crate::engine::curator::library::{Library, Opened, Region, Subject};
+use crate::engine::languages::suites::{Form, Piece, Role};
+
+/// Go builds a file whose name ends in one of these only there.
+#[rustfmt::skip]
+const PLATFORMS: [&str; 17] = [
+    "linux", "windows", "darwin", "freebsd", "openbsd", "netbsd", "solaris", "plan9", "android", "ios", "js", "wasm",
+    "amd64", "arm64", "arm", "386", "s390x",
+];
+
+/// The parts of a file's name and header that decide where it is run.
+pub fn places_of<'a>(library: &'a Library, file: &'a Opened) -> Vec<&'a str> {
+    let (suite, path) = (&file.suite, library.index.path(file.id));
+    let header = 0..suite.items.first().map_or(0, |item| item.bytes.start);
+    let is_pragma = |comment: &&str| ["environment", ":build", "+build"].iter().any(|sign| comment.contains(sign));
+    let platforms = path.stem().split('_').skip(1).filter(|part| PLATFORMS.contains(part));
+    let kinds = path.stem().split('.').skip(1).filter(|part| !["test", "spec"].contains(part));
+    suite.tree.comments_in(header).filter(is_pragma).chain(platforms).chain(kinds).collect()
+}
+
+/// Whether what a test does, or another test, depends on what it is called.
+pub fn depends_on_name(library: &Library, subject: Subject) -> bool {
+    is_named_elsewhere(library, subject) || Support::knows_its_name(library, subject)
+}
+
+/// As by a table of parameters, a factory of the same name, or a test that must run after it.
+pub fn is_named_elsewhere(library: &Library, subject: Subject) -> bool {
+    let (region, name) = (subject.region, subject.region.item().name.as_str());
+    let is_mention = |file: &Opened, start: usize| {
+        let (text, piece) = (&file.suite.tree.text, file.suite.tree.piece_at(start as u32));
+        let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+        let is_whole = !text[..start].ends_with(is_in_word) && !text[start + name.len()..].starts_with(is_in_word);
+        let is_code = piece.all().len() == 1 && piece.bytes().contains(&start);
+        let around = file.suite.item_at(start).map(|at| &file.suite.items[at]);
+        is_whole && is_code && !around.is_some_and(|item| item.role == Role::Test && item.name == name)
+    };
+    let mut files = library.setup_files(region.file.id).into_iter().chain([region.file]);
+    let has_title = region.whole().form() == Form::Call;
+    !has_title && files.any(|file| file.suite.tree.text.match_indices(name).any(|(at, _)| is_mention(file, at)))
+}
+
+/// Without it, the test of a base class that it hides would run.
+pub fn overrides(library: &Library, subject: Subject) -> bool {
+    let mut bases = subject.region.groups().take(1).flat_map(|group| Support::bases(library, group).0);
+    bases.any(|base| base.file.named(&subject.region.item().name).any(|at| at.item().group == Some(base.at)))
+}
+
+/// Whether no test that runs before only one of the two may have changed what they read. `ignored` do not count.
+pub fn see_same_state(library: &Library, earlier: Subject, later: Subject, ignored: &[Subject]) -> bool {
+    let shared = shared_names(library, later);
+    let touches = |region: Region| {
+        let is_ignored =
+            ignored.iter().any(|other| (other.region.file.id, other.region.at) == (region.file.id, region.at));
+        let is_touch =
+            |piece: Piece| is_word(piece) && shared.contains(piece.text()) || sets_outside(library, region, piece);
+        region.item().role == Role::Test && !is_ignored && region.whole().all().any(is_touch)
+    };
+    let any_touches = |of: Subject, from: usize| (from..of.region.at).any(|at| touches(Region { at, ..of.region }));
+    match earlier.region.file.id == later.region.file.id {
+        true => !any_touches(later, earlier.region.at + 1),
+        false => !any_touches(earlier, 0) && !any_touches(later, 0),
+    }
+}
+
+/// `settings.DEBUG = True`, `os.environ["TZ"] = "UTC"`
+fn sets_outside(library: &Library, test: Region, piece: Piece) -> bool {
+    let root = piece.target().and_then(|target| target.all().find(|at| at.is_name()));
+    root.filter(|root| !root.declares() && !test.locals().contains(root.text())).is_some_and(|root| {
+        let meaning = library.meaning(test, &[root.text()]);
+        meaning.import.is_some()
+            || library.is_production(&meaning)
+            || ["process", "global", "globalThis"].contains(&root.text())
+    })
+}
+
+fn is_word(piece: Piece) -> bool {
+    piece.is_name() || piece.form() == Form::Label
+}
+
+/// The names in a test that stand for something which is not made afresh for each test.
+pub fn shared_names<'a>(library: &'a Library, subject: Subject<'a>) -> FxHashSet<&'a str> {
+    let (region, mut shared, mut fresh) = (subject.region, FxHashSet::default(), FxHashSet::default());
+    let assigned = |hook: Region<'a>| hook.whole().all().filter_map(Piece::target).map(Piece::last_name);
+    for member in subject.suite().scopes(region.item().group).flat_map(|scope| region.file.members(scope)) {
+        match member.item().role {
+            Role::Variable { is_shared: true } => _ = shared.insert(member.item().name.as_str()),
+            Role::Hook { is_shared: true } => shared.extend(assigned(member)),
+            Role::Hook { is_shared: false } => fresh.extend(assigned(member)),
+            _ => {}
+        }
+    }
+    let is_constant = |name: &str| {
+        let assignments =
+            subject.suite().tree.root().all().filter(|at| at.target().is_some_and(|at| at.last_name() == name));
+        let values: Vec<Option<Piece>> = assignments.map(Piece::value).collect();
+        matches!(values[..], [Some(value)] if value.is_literal())
+    };
+    let is_shared_fixture = |name: &&str| {
+        let nearest = library.fixtures(region, name).first().map(|fixture| fixture.item().role);
+        matches!(nearest, Some(Role::Fixture { is_shared: true, .. }))
+    };
+    let used: FxHashSet<&str> = subject.body.all().filter(|&piece| is_word(piece)).map(Piece::text).collect();
+    shared.retain(|name| used.contains(name) && !fresh.contains(name) && !is_constant(name));
+    shared.extend(region.parameters().into_iter().filter(is_shared_fixture));
+    shared
+}

@@ -1,0 +1,115 @@
+//! Tests of which a run on this machine, with or without a fault, does not tell the whole story.
+
+use super::circumstances::{is_named_elsewhere, places_of};
+use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::languages::suites::{Form, Piece, Role, has_word, words};
+
+/// In a mark.
+#[rustfmt::skip]
+const CONDITION_WORDS: [&str; 15] = [
+    "skip", "xfail", "slow", "require", "need", "only", "enabled", "disabled", "integration", "flaky", "network", "tag",
+    "category", "run", "fail",
+];
+#[rustfmt::skip]
+const CONDITIONS: [&str; 16] = [
+    "skipTest", "SkipTest", "importorskip", "xfail", "Skip", "Skipf", "SkipNow", "assumeTrue", "assumeFalse",
+    "assumeThat", "assumingThat", "assumeNotNull", "platform", "GOOS", "GOARCH", "version_info",
+];
+const CHANCES: [&str; 9] = ["random", "Random", "rand", "faker", "Faker", "hypothesis", "fc", "rapid", "quick"];
+#[rustfmt::skip]
+const RESOURCES: [&str; 22] = [
+    "Thread", "threading", "ThreadPoolExecutor", "multiprocessing", "gather", "WaitGroup", "Executors",
+    "CountDownLatch", "perf_counter", "monotonic", "elapsed", "nanoTime", "hrtime", "performance", "Since", "timeout",
+    "Timeout", "assertTimeout", "gc", "weakref", "AllocsPerRun", "benchmark",
+];
+const TYPE_CHECKS: [&str; 5] = ["expectTypeOf", "assertType", "expectType", "assert_type", "reveal_type"];
+const BUG_WORDS: [&str; 7] = ["regression", "issue", "bug", "cve", "ghsa", "gh", "redos"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quirk {
+    Conditional,
+    Random,
+    Resources,
+    Types,
+    Bug,
+    Named,
+}
+
+impl Quirk {
+    pub fn of(library: &Library, subject: Subject) -> Option<Self> {
+        let (test, suite) = (subject.region, subject.suite());
+        let is_set_up = |member: &Region| {
+            !matches!(
+                member.item().role,
+                Role::Test | Role::Group | Role::Definition | Role::Import | Role::Fixture { is_automatic: false, .. }
+            )
+        };
+        let set_up = suite.scopes(test.item().group).flat_map(|scope| test.file.members(scope)).filter(is_set_up);
+        let marks: Vec<Piece> = test.groups().chain([test]).flat_map(Region::marks).collect();
+        let own: Vec<Piece> = marks.iter().copied().chain([test.whole()]).flat_map(Piece::all).collect();
+        let around: Vec<Piece> = set_up.flat_map(|member| member.whole().all()).collect();
+        let names = |code: &[Piece], wanted: &[&str]| {
+            code.iter().any(|at| at.all().len() == 1 && !at.is_literal() && wanted.contains(&at.text()))
+        };
+        let is_condition = |mark: &Piece| !mark.is_literal() && has_word(mark.last_name(), &CONDITION_WORDS);
+        let comments = || suite.comments_of(test.item());
+        let is_type_check = |text: &str| suite.dialect.habits().checking_comments.iter().any(|at| text.contains(at));
+        let found = [
+            (
+                Self::Conditional,
+                !places_of(library, test.file).is_empty()
+                    || marks.iter().any(is_condition)
+                    || own
+                        .iter()
+                        .chain(&around)
+                        .any(|&piece| skips(piece) || is_module_mark(piece) && is_condition(&piece))
+                    || names(&own, &CONDITIONS)
+                    || names(&around, &CONDITIONS),
+            ),
+            (
+                Self::Random,
+                names(&own, &CHANCES) || names(&around, &CHANCES) || marks.iter().any(|at| at.last_name() == "given"),
+            ),
+            (Self::Resources, names(&own, &RESOURCES) || own.iter().any(|piece| piece.kind() == "go_statement")),
+            (Self::Types, names(&own, &TYPE_CHECKS) || comments().any(is_type_check)),
+            (Self::Bug, comments().chain([subject.test.id.name.as_str()]).any(cites_a_bug)),
+            (Self::Named, is_named_elsewhere(library, subject)),
+        ];
+        found.into_iter().find(|(_, is_found)| *is_found).map(|(quirk, _)| quirk)
+    }
+
+    /// Whether what it catches here and now, it catches wherever the suite runs.
+    pub fn is_dependable(self) -> bool {
+        !matches!(self, Self::Conditional | Self::Random)
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Conditional => "It depends on where it runs, and faults are seeded on one machine only.",
+            Self::Random => "It draws its inputs by chance, so another run may catch more.",
+            Self::Resources => "It is about time, memory or threads, for which no seeded fault stands.",
+            Self::Types => "It is also read by a type checker or another tool, which sees no seeded fault.",
+            Self::Bug => "Its name or comments cite a bug, which no seeded fault may resemble.",
+            Self::Named => "Other test code names it.",
+        }
+    }
+}
+
+/// `pytest.skip()`, `this.skip()`, `skipWithoutDocker(t)`
+fn skips(piece: Piece) -> bool {
+    let is_statement = piece.form() == Form::Call && piece.parent().is_some_and(Piece::holds_statements);
+    is_statement && has_word(piece.last_name(), &["skip"])
+}
+
+/// `pytest.mark.slow`, as `pytestmark` holds it.
+fn is_module_mark(piece: Piece) -> bool {
+    piece.receiver().is_some_and(|receiver| receiver.last_name() == "mark")
+}
+
+fn cites_a_bug(text: &str) -> bool {
+    let has_number = text.split('#').skip(1).any(|rest| rest.starts_with(|letter: char| letter.is_ascii_digit()));
+    let stem = |word: &str| word.trim_end_matches(|letter: char| letter.is_ascii_digit()).to_lowercase();
+    has_number
+        || ["/pull/", "/issues/"].iter().any(|link| text.contains(link))
+        || words(text).any(|word| BUG_WORDS.contains(&stem(word).as_str()))
+}

@@ -1,0 +1,34 @@
+//! Digests that cost no look-up, and are equal wherever fingerprints are. Only tests that share one get a fingerprint.
+
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
+
+use crate::engine::curator::library::Subject;
+use crate::engine::languages::suites::{Form, Piece};
+
+#[derive(Clone, Copy)]
+pub struct Sketch {
+    /// Of the body without its names and literals.
+    pub shape: u64,
+    pub literals: u64,
+}
+
+impl Sketch {
+    pub fn of(subject: Subject) -> Self {
+        let (mut shape, mut literals) = (FxHasher::default(), FxHasher::default());
+        let is_in_path = |piece: Piece| piece.parent().is_some_and(|parent| parent.form() == Form::Member);
+        for piece in subject.body.all() {
+            match piece.form() {
+                Form::Name | Form::SpelledName | Form::Member => {}
+                Form::Label | Form::Token if is_in_path(piece) => {}
+                Form::Literal(_) => {
+                    shape.write_u8(0);
+                    piece.unquoted().hash(&mut literals);
+                }
+                _ => piece.kind().hash(&mut shape),
+            }
+        }
+        Self { shape: shape.finish(), literals: literals.finish() }
+    }
+}
