@@ -59,8 +59,10 @@ impl<'a> Library<'a> {
     pub fn open(&self, id: FileId) -> Option<&Opened> {
         let parse = || {
             let (index, dialect) = (self.index, dialect_of(self.index.language(id)?)?);
-            let text = index.source_text(id).ok().filter(|_| index.unreadable(id).is_none())?;
-            let suite = SuiteFile::parse(index.grammar(id)?, dialect, text, index.limits()).ok()?;
+            let suite = index.take_suite(id).or_else(|| {
+                let text = index.source_text(id).ok().filter(|_| index.unreadable(id).is_none())?;
+                SuiteFile::parse(index.grammar(id)?, dialect, text, index.limits()).ok()
+            })?;
             let mut by_name: FxHashMap<Name, Vec<usize>> = FxHashMap::default();
             for (at, item) in suite.items.iter().enumerate() {
                 let has_title = suite.piece(item.whole).form() == Form::Call;

@@ -2,14 +2,16 @@
 //!
 //! The cache holds them in a few shards, so that a commit loads with a few reads and a push rewrites little.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::role::is_test_path;
 use super::{Indexer, Source};
 use crate::engine::languages::facts::{Binding, FACTS_VERSION, Facts, Name, SymbolKind};
-use crate::engine::languages::{Grammar, Unreadable, extract, recognise};
+use crate::engine::languages::suites::{Dialect, SuiteFile, dialect_of};
+use crate::engine::languages::{Grammar, LANGUAGES, Unreadable, extract, extract_with_suite, recognise};
 use crate::engine::model::{BlobId, CacheKey, decode_text};
 use crate::engine::repo::{BlobReader, RepoError, Snapshot};
 
@@ -22,6 +24,8 @@ pub(super) struct Parsed {
     top_level: Vec<TopLevel>,
     /// The places among the imports of those that bind everything.
     pub wildcards: Vec<u32>,
+    /// Until it is taken.
+    pub suite: Mutex<Option<Box<SuiteFile>>>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +53,7 @@ impl Parsed {
             .collect();
         top_level.sort_unstable_by_key(|entry| (entry.name, entry.symbol));
         let wildcards = imports(Binding::Everything).map(|(at, _)| at).collect();
-        Self { facts, unreadable, top_level, wildcards }
+        Self { facts, unreadable, top_level, wildcards, suite: Mutex::default() }
     }
 
     pub fn top_level(&self) -> &[TopLevel] {
@@ -69,6 +73,8 @@ type Stored<'a> = Vec<(Key<'a>, &'a [u8])>;
 
 struct Wanted {
     grammar: &'static Grammar,
+    /// If its syntax tree is wanted too.
+    dialect: Option<&'static dyn Dialect>,
     parsed: Option<Arc<Parsed>>,
 }
 
@@ -79,7 +85,11 @@ struct Shard {
 }
 
 /// For each snapshot, the source at each of its entries.
-pub(super) fn load(indexer: &Indexer, snapshots: &[&Snapshot]) -> Result<Vec<Vec<Option<Source>>>, RepoError> {
+pub(super) fn load(
+    indexer: &Indexer,
+    snapshots: &[&Snapshot],
+    keeps_suites: bool,
+) -> Result<Vec<Vec<Option<Source>>>, RepoError> {
     let recognised: Vec<Vec<_>> = (snapshots.iter())
         .map(|snapshot| {
             snapshot
@@ -91,7 +101,17 @@ pub(super) fn load(indexer: &Indexer, snapshots: &[&Snapshot]) -> Result<Vec<Vec
         .collect();
     let mut shards: Vec<Shard> = std::iter::repeat_with(Shard::default).take(SHARDS).collect();
     for &(blob, (_, grammar)) in recognised.iter().flatten().flatten() {
-        shards[shard_of(blob)].wanted.entry((blob, grammar.name)).or_insert(Wanted { grammar, parsed: None });
+        shards[shard_of(blob)].wanted.entry((blob, grammar.name)).or_insert(Wanted {
+            grammar,
+            dialect: None,
+            parsed: None,
+        });
+    }
+    for (entry, found) in snapshots[0].entries().iter().zip(&recognised[0]).filter(|_| keeps_suites) {
+        if let Some((blob, (language, grammar))) = found.filter(|_| is_test_path(&entry.path)) {
+            let wanted = shards[shard_of(blob)].wanted.entry((blob, grammar.name));
+            wanted.and_modify(|wanted| wanted.dialect = dialect_of(LANGUAGES[language]));
+        }
     }
     let key = |shard: usize| CacheKey::new("facts", &(FACTS_VERSION, indexer.limits.bytes, shard));
     let in_use = |(_, shard): &(usize, &mut Shard)| !shard.wanted.is_empty();
@@ -141,14 +161,22 @@ impl Shard {
     fn parse_missing(&mut self, indexer: &Indexer, snapshot: &Snapshot) -> Result<Option<Vec<u8>>, RepoError> {
         let missing: Vec<_> = self.wanted.iter_mut().filter(|(_, wanted)| wanted.parsed.is_none()).collect();
         let parse = |reader: &mut BlobReader, (key, wanted): (&Key<'static>, &mut Wanted)| {
+            let mut suite = None;
             let outcome = if reader.size(key.0)? > indexer.limits.bytes {
                 Err(Unreadable::TooLarge)
+            } else if let Some(dialect) = wanted.dialect {
+                let both =
+                    extract_with_suite(wanted.grammar, dialect, &decode_text(reader.read(key.0)?), indexer.limits);
+                both.map(|(facts, found)| {
+                    suite = found.map(Box::new);
+                    facts
+                })
             } else {
                 extract(wanted.grammar, &decode_text(reader.read(key.0)?), indexer.limits)
             };
             // A busy machine may be to blame for a slow parse, so it is tried again next time.
             let encoded = postcard::to_stdvec(&outcome).ok().filter(|_| !matches!(outcome, Err(Unreadable::TooSlow)));
-            wanted.parsed = Some(Arc::new(Parsed::new(outcome)));
+            wanted.parsed = Some(Arc::new(Parsed { suite: suite.into(), ..Parsed::new(outcome) }));
             indexer.progress.advance();
             Ok(encoded.map(|encoded| (*key, encoded)))
         };

@@ -43,6 +43,7 @@ pub use role::FileRole;
 
 use crate::engine::languages::facts::{Facts, Note, NoteKind, Symbol, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
+use crate::engine::languages::suites::SuiteFile;
 use crate::engine::languages::{Grammar, LANGUAGES, Language, Unreadable};
 use crate::engine::model::{Cache, Gap, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
@@ -99,9 +100,14 @@ impl Indexer<'_> {
         self.index_all([snapshot]).map(|[index]| index)
     }
 
+    /// Also keeps the syntax trees of the test files that have to be parsed, for [`Index::take_suite`].
+    pub fn index_with_suites(&self, snapshot: &Snapshot) -> Result<Index, RepoError> {
+        Ok(self.assemble(snapshot, fact_store::load(self, &[snapshot], true)?.pop().unwrap_or_default()))
+    }
+
     /// Blobs that the commits share are loaded once.
     pub fn index_all<const N: usize>(&self, snapshots: [&Snapshot; N]) -> Result<[Index; N], RepoError> {
-        let mut sources = fact_store::load(self, &snapshots)?.into_iter();
+        let mut sources = fact_store::load(self, &snapshots, false)?.into_iter();
         Ok(snapshots.map(|snapshot| self.assemble(snapshot, sources.next().unwrap_or_default())))
     }
 
@@ -157,6 +163,11 @@ impl Index {
     /// [`Facts::blank`] for a file that is no source, or could not be read.
     pub fn facts(&self, file: FileId) -> &Facts {
         &self.parsed(file).facts
+    }
+
+    /// What [`Indexer::index_with_suites`] kept of the file, once.
+    pub fn take_suite(&self, file: FileId) -> Option<SuiteFile> {
+        self.parsed(file).suite.lock().ok()?.take().map(|suite| *suite)
     }
 
     pub fn unreadable(&self, file: FileId) -> Option<Unreadable> {

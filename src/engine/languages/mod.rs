@@ -20,7 +20,7 @@ pub mod rust;
 pub mod suites;
 pub mod terms;
 
-pub use extract::extract;
+pub use extract::{extract, extract_with_suite};
 pub use grammar::{Grammar, Unreadable};
 use layout::{Layout, Sources};
 use routing::WebStack;

@@ -93,7 +93,7 @@ impl Store {
         lock.bind(repository.as_str()).execute(&mut *transaction).await?;
         let select = sqlx::query_scalar("SELECT payload FROM jobs WHERE name = $1");
         let payload = select.bind(name).fetch_optional(&mut *transaction).await?;
-        super::jobs::enqueue(&mut transaction, &amend(payload)).await?;
+        super::jobs::enqueue(&mut transaction, [&amend(payload)]).await?;
         transaction.commit().await?;
         self.job_due.notify_one();
         Ok(())

@@ -40,7 +40,7 @@ impl<'a> Subject<'a> {
     fn load(context: &'a Context, commit: CommitId, settings: &SettingsSource) -> Result<Self, WorkflowError> {
         let (snapshot, indexer) = (context.repository.snapshot(commit)?, context.indexer());
         let (settings, gaps) = settings.load(&snapshot)?;
-        let index = indexer.index(&snapshot)?;
+        let index = indexer.index_with_suites(&snapshot)?;
         Ok(Self { history: history::load(context, &index)?, indexer, index, settings, gaps })
     }
 

@@ -13,7 +13,7 @@ use crate::engine::curator::library::Library;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
 use crate::engine::languages::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::model::{BlobId, RepoPath, decode_text};
-use crate::engine::repo::{RepoError, Touched, TouchedFile};
+use crate::engine::repo::{BlobReader, RepoError, Touched};
 
 /// Each costs an index of its parent.
 const MOST_COMMITS_EXAMINED: usize = 40;
@@ -35,8 +35,13 @@ pub fn orphans(
     let mut lost: Vec<&Lost> = users.keys().map(|suspect| &suspect.lost).collect();
     lost.dedup();
     lost.retain(|lost| !is_still_imported(index, lost));
+    if lost.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (repository, sought) = (index.snapshot().repository(), Sought::new(&lost));
+    let commits = log.commits()?.par_iter().with_min_len(32);
     let losses: Vec<(&Touched, Vec<&Lost>)> =
-        log.commits()?.par_iter().map(|at| (at, losses(index, at, &lost))).collect();
+        commits.map_init(|| repository.reader(), |reader, at| (at, sought.lost_in(index, reader, at))).collect();
     let mut found = Vec::new();
     for (commit, lost) in losses.into_iter().filter(|(_, lost)| !lost.is_empty()).take(MOST_COMMITS_EXAMINED) {
         let suspects: Vec<&Suspect> = users.keys().copied().filter(|suspect| lost.contains(&&suspect.lost)).collect();
@@ -88,46 +93,59 @@ fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '$')).filter(|word| !word.is_empty())
 }
 
-/// What this commit may have deleted, by names alone.
-fn losses<'a>(index: &Index, commit: &Touched, lost: &[&'a Lost]) -> Vec<&'a Lost> {
-    let names = |blob: Option<BlobId>| -> FxHashSet<Name> {
-        let repository = index.snapshot().repository();
-        let readable = blob.filter(|&blob| repository.size(blob).is_ok_and(|size| size <= index.limits().bytes));
-        identifiers(&decode_text(&readable.and_then(|blob| repository.read(blob).ok()).unwrap_or_default()))
-            .map(Name::of)
-            .collect()
-    };
-    let sources: Vec<&TouchedFile> =
-        commit.files.iter().filter(|file| file.old.is_some() && FileRole::of(&file.path) == FileRole::Source).collect();
-    let mut dropped: FxHashMap<&RepoPath, FxHashSet<Name>> = FxHashMap::default();
-    let is_lost_in = |lost: &&Lost| {
-        sources.iter().any(|file| match lost {
-            Lost::Module(module) => {
-                let mut names = file.path.folder_names().chain([file.path.stem()]);
-                file.new.is_none() && names.any(|name| name == last_name(module))
-            }
-            Lost::Definition(name, folder) | Lost::Member(name, folder) => {
-                file.path.is_under(folder) && {
-                    let dropped = dropped.entry(&file.path).or_insert_with(|| &names(file.old) - &names(file.new));
-                    // Tests within the file itself still name what it lost.
-                    dropped.contains(name)
-                        || !index.tests_in(&file.path).is_empty()
-                            && count(index, file.old, *name) > count(index, file.new, *name)
-                }
-            }
-        })
-    };
-    lost.iter().copied().filter(is_lost_in).collect()
+/// What the tests miss, ready to be looked for in many blobs.
+struct Sought<'a> {
+    lost: &'a [&'a Lost],
+    names: FxHashSet<Name>,
 }
 
-/// How often a blob defines the name, as far as a keyword before it tells.
-fn count(index: &Index, blob: Option<BlobId>, name: Name) -> usize {
-    let bytes = blob.and_then(|blob| index.snapshot().repository().read(blob).ok()).unwrap_or_default();
-    let text = decode_text(&bytes);
-    let pairs = identifiers(&text).zip(identifiers(&text).skip(1));
-    pairs
-        .filter(|(keyword, word)| ["fn", "struct", "enum", "const"].contains(keyword) && Name::of(word) == name)
-        .count()
+impl<'a> Sought<'a> {
+    fn new(lost: &'a [&'a Lost]) -> Self {
+        Self { lost, names: lost.iter().filter_map(|lost| Some(lost.definition()?.0)).collect() }
+    }
+
+    /// What this commit may have deleted, by names alone.
+    fn lost_in(&self, index: &Index, reader: &mut BlobReader, commit: &Touched) -> Vec<&'a Lost> {
+        let mut found = Vec::new();
+        for file in
+            commit.files.iter().filter(|file| file.old.is_some() && FileRole::of(&file.path) == FileRole::Source)
+        {
+            let is_near = |lost: &Lost| lost.definition().is_some_and(|(_, folder)| file.path.is_under(folder));
+            let is_wanted = self.lost.iter().any(|lost| is_near(lost));
+            let mut mentions = |blob: Option<BlobId>| {
+                let readable = blob.filter(|&blob| reader.size(blob).is_ok_and(|size| size <= index.limits().bytes));
+                readable.and_then(|blob| Some(self.mentions(&decode_text(reader.read(blob).ok()?)))).unwrap_or_default()
+            };
+            let old = mentions(file.old.filter(|_| is_wanted));
+            let new = mentions(file.new.filter(|_| !old.is_empty()));
+            let is_lost = |lost: &&Lost| match lost {
+                Lost::Module(module) => {
+                    file.new.is_none()
+                        && file.path.folder_names().chain([file.path.stem()]).any(|name| name == last_name(module))
+                }
+                // Tests within the file itself still name what it lost.
+                Lost::Definition(name, _) | Lost::Member(name, _) => {
+                    is_near(lost)
+                        && old.get(name).is_some_and(|&defined| new.get(name).is_none_or(|&now| now < defined))
+                }
+            };
+            found.extend(self.lost.iter().copied().filter(is_lost));
+        }
+        found
+    }
+
+    /// The sought names in a text, each with how often a keyword before it says that it is defined.
+    fn mentions(&self, text: &str) -> FxHashMap<Name, usize> {
+        let (mut found, mut before) = (FxHashMap::default(), "");
+        for word in identifiers(text) {
+            if self.names.contains(&Name::of(word)) {
+                *found.entry(Name::of(word)).or_default() +=
+                    usize::from(["fn", "struct", "enum", "const"].contains(&before));
+            }
+            before = word;
+        }
+        found
+    }
 }
 
 /// The production code that the suspect led to before the commit: a definition, or else a module.

@@ -34,6 +34,16 @@ pub struct Suspect {
     pub written: String,
 }
 
+impl Lost {
+    /// Its name and the folder that had it, unless it is a module.
+    pub fn definition(&self) -> Option<(Name, &str)> {
+        match self {
+            Self::Module(_) => None,
+            Self::Definition(name, folder) | Self::Member(name, folder) => Some((*name, folder)),
+        }
+    }
+}
+
 impl ProductionNames {
     pub fn new(library: &Library) -> Self {
         let (index, mut names) =

@@ -4,8 +4,7 @@ use tree_sitter::TreeCursor;
 
 use super::tree::{Form, Node, Tree, Value};
 use super::{Dialect, Place};
-use crate::engine::languages::{Grammar, Unreadable};
-use crate::engine::model::ParseLimits;
+use crate::engine::languages::Grammar;
 
 /// Tokens that formatters add and remove, or that the tree's shape implies.
 const LAYOUT: [&str; 10] = [",", ";", "(", ")", "{", "}", "\n", "\0", "const", "let"];
@@ -32,13 +31,7 @@ struct Builder<'a> {
 }
 
 impl Tree {
-    pub fn parse(
-        grammar: &Grammar,
-        dialect: &dyn Dialect,
-        text: String,
-        limits: ParseLimits,
-    ) -> Result<Self, Unreadable> {
-        let parsed = grammar.parse(&dialect.prepare(&text), limits)?;
+    pub(super) fn of(grammar: &Grammar, dialect: &dyn Dialect, parsed: &tree_sitter::Tree, text: String) -> Self {
         let (mut cursor, has_error) = (parsed.walk(), parsed.root_node().has_error());
         let (nodes, fields) = (Vec::with_capacity(text.len() / 6), vec![String::new()]);
         let tree = Self { text, comments: Vec::new(), has_error, nodes, kinds: Vec::new(), fields };
@@ -52,7 +45,7 @@ impl Tree {
             }
             while !cursor.goto_next_sibling() {
                 if !cursor.goto_parent() {
-                    return Ok(builder.tree);
+                    return builder.tree;
                 }
                 builder.leave();
             }

@@ -85,7 +85,18 @@ impl SuiteFile {
         text: String,
         limits: ParseLimits,
     ) -> Result<Self, Unreadable> {
-        let tree = Tree::parse(grammar, dialect, text, limits)?;
+        let parsed = grammar.parse(&dialect.prepare(&text), limits)?;
+        Ok(Self::of(grammar, dialect, &parsed, text, limits))
+    }
+
+    pub(in crate::engine::languages) fn of(
+        grammar: &'static Grammar,
+        dialect: &'static dyn Dialect,
+        parsed: &tree_sitter::Tree,
+        text: String,
+        limits: ParseLimits,
+    ) -> Self {
+        let tree = Tree::of(grammar, dialect, parsed, text);
         let mut items: Vec<Item> = Vec::new();
         let mut open = vec![(None, tree.root().parts())];
         let mut marks: Vec<Piece> = Vec::new();
@@ -107,7 +118,7 @@ impl SuiteFile {
             items.push(item);
         }
         drop(open);
-        Ok(Self { tree, items, dialect, grammar, limits })
+        Self { tree, items, dialect, grammar, limits }
     }
 
     /// The same file with another text. `None` if that does not parse.
