@@ -14,7 +14,8 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
     let pairs = [
         ("field", "(x, y) => pair(x, y)", "is(lib.field(1, 2)[0], 1)", "is(lib.field(1, 2)[1], 2)"),
         ("member", "(x) => KNOWN.includes(x)", "is(lib.member(Array), true)", "is(lib.member(Date), true)"),
-        ("chain", "(x) => x.trim().toLowerCase()", "is(lib.chain('A'), 'a')", "is(lib.chain(' a'), 'a')"),
+        ("chain", "(x) => x.trim().toLowerCase()", "is(lib.chain('A b'), 'a b')", "is(lib.chain(' a'), 'a')"),
+        ("odd", "(x) => x", "is(lib.odd('a'), 'a')", "is(lib.odd('__proto__'), '__proto__')"),
         ("pattern", "(x) => /^(cat|dog)$/.test(x)", "is(lib.pattern('cat'), true)", "is(lib.pattern('dog'), true)"),
         ("data", "(x) => rates[x]", "is(lib.data('de'), 19)", "is(lib.data('fr'), 20)"),
         (
@@ -47,10 +48,11 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
 
     let pass = quarterly(&repo, "test/lib.js", &Vec::from_iter(names.iter().map(String::as_str)));
 
-    pass.assert_actions("remove", &["spare b"]);
+    pass.assert_actions("remove", &["odd a", "spare b"]);
     pass.assert_stopped("field b", "mutation", "giving another value");
     pass.assert_stopped("member b", "mutation", "being dropped");
     pass.assert_stopped("chain b", "mutation", "x.trim()");
+    pass.assert_stopped("odd b", "coverage", "a text with `_`");
     pass.assert_stopped("pattern b", "mutation", "regular expression");
     pass.assert_stopped("data b", "mutation", "reads data");
     pass.assert_stopped("unsure b", "mutation", "where it runs");

@@ -32,6 +32,7 @@ pub enum Quirk {
     Resources,
     Types,
     Bug,
+    Subtype,
     Named,
 }
 
@@ -73,6 +74,10 @@ impl Quirk {
             (Self::Resources, names(&own, &RESOURCES) || own.iter().any(|piece| piece.kind() == "go_statement")),
             (Self::Types, names(&own, &TYPE_CHECKS) || comments().any(is_type_check)),
             (Self::Bug, comments().chain([subject.test.id.name.as_str()]).any(cites_a_bug)),
+            (
+                Self::Subtype,
+                own.iter().any(|piece| piece.kind().starts_with("class_") && piece.kind() != "class_literal"),
+            ),
             (Self::Named, is_named_elsewhere(library, subject)),
         ];
         found.into_iter().find(|(_, is_found)| *is_found).map(|(quirk, _)| quirk)
@@ -90,6 +95,7 @@ impl Quirk {
             Self::Resources => "It is about time, memory or threads, for which no seeded fault stands.",
             Self::Types => "It is also read by a type checker or another tool, which sees no seeded fault.",
             Self::Bug => "Its name or comments cite a bug, which no seeded fault may resemble.",
+            Self::Subtype => "It defines a class of its own, and no seeded fault stands for how the code treats that.",
             Self::Named => "Other test code names it.",
         }
     }

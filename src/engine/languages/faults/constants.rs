@@ -1,12 +1,14 @@
 //! Other values for a literal.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::Edit;
-use crate::engine::languages::suites::{Piece, Value};
+use super::{Edit, Fault, running_pieces};
+use crate::engine::languages::suites::{Form, Piece, Replacement, SuiteFile, Value, replace};
 
 const TRUTHS: [(&str, &str); 4] = [("true", "false"), ("false", "true"), ("True", "False"), ("False", "True")];
 const LARGEST_ALPHABET: usize = 32;
+const MOST_COPIES: usize = 16;
 
 pub fn others(kind: Value, literal: Piece) -> Vec<Edit> {
     let (text, digits) = (literal.text(), literal.text().replace('_', ""));
@@ -23,6 +25,29 @@ pub fn others(kind: Value, literal: Piece) -> Vec<Edit> {
         (Value::Nothing, ..) => Vec::new(),
     };
     texts.into_iter().map(|text| Edit::new(literal.bytes(), text)).collect()
+}
+
+/// A prefix that is written where keys are stored and where they are read breaks all tests if only one copy changes.
+pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Fault> {
+    let mut copies: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for (piece, at) in running_pieces(file) {
+        let is_joined = piece.parent().and_then(Piece::operation).is_some_and(|(_, sign, _)| sign == "+");
+        if piece.form() == Form::Literal(Value::Text) && is_joined && !piece.unquoted().1.is_empty() {
+            copies.entry(piece.text()).or_default().push((piece.bytes(), at));
+        }
+    }
+    let mut faults = Vec::new();
+    for copies in copies.into_values().filter(|copies| (2..=MOST_COPIES).contains(&copies.len())) {
+        let all = copies[0].0.start..copies[copies.len() - 1].0.end;
+        let emptied = |bytes: &Range<usize>| Replacement {
+            bytes: bytes.start - all.start..bytes.end - all.start,
+            text: "\"\"".into(),
+        };
+        let text = replace(&file.tree.text[all.clone()], copies.iter().map(|(bytes, _)| emptied(bytes)).collect());
+        let edit = Edit::new(all, text).meaning("losing every copy of its first text");
+        faults.extend(copies.into_iter().map(|(_, at)| Fault { edit: edit.clone(), at }));
+    }
+    faults
 }
 
 fn between_quotes(text: &str) -> Option<Range<usize>> {

@@ -82,7 +82,7 @@ pub fn running_pieces(file: &SuiteFile) -> Vec<(Piece<'_>, Position)> {
     found
 }
 
-/// In the order of the source.
+/// One edit may stand at several positions.
 pub fn faults_in(file: &SuiteFile) -> Vec<Fault> {
     let Some(recipes) = recipes_for(file.dialect.habits().language) else { return Vec::new() };
     let (mistakes, mut seen) = (Mistakes::new(recipes, file), rustc_hash::FxHashSet::default());
@@ -90,7 +90,8 @@ pub fn faults_in(file: &SuiteFile) -> Vec<Fault> {
         .into_iter()
         .flat_map(|(piece, at)| mistakes.of(piece).into_iter().map(move |edit| Fault { edit, at }));
     let is_change = |edit: &Edit| edit.text != file.tree.text[edit.bytes.clone()];
-    faults.filter(|fault| is_change(&fault.edit) && seen.insert(fault.edit.clone())).collect()
+    let single = faults.filter(|fault| is_change(&fault.edit) && seen.insert(fault.edit.clone()));
+    single.chain(constants::emptied_everywhere(file)).collect()
 }
 
 /// The folder in which lie compiled copies of the file that its tools would take for current after a quick edit.

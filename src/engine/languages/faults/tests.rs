@@ -58,6 +58,7 @@ fn what_coverage_cannot_tell_apart_gets_a_fault_of_its_own() {
     ]);
     let script = "function f(a, b) {\n  switch (a) {\n    case OLD:\n    case NEW:\n      b?.run();\n      break;\n  }\n  return { a, all: [...b] };\n}\n";
     assert_seeded("a.js", script, &["{\n    \n    case NEW", "b.run()", "run();\n      {}", "{ all:", "all: b }"]);
+    assert_seeded("a.js", "set('$' + key);\nget('$' + key);\n", &["set(\"\" + key);\nget(\"\" + key)"]);
     let go = "package a\n\nimport \"strings\"\n\ntype P struct {\n\tX int `json:\"x\"`\n}\n\nfunc f(s string) P {\n\tswitch s {\n\tcase Old, New:\n\t\tuse(s)\n\t}\n\treturn P{X: len(strings.TrimSpace(s))}\n}\n";
     assert_seeded(
         "a.go",

@@ -1,15 +1,15 @@
-//! What a test names that no covered line stands for: a constant, a field, an alias, a library such as `pickle`.
+//! What a test uses that no covered line stands for: a constant, an alias, a library, a helper, an unusual input.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Survivors;
 use crate::engine::curator::library::{Library, Subject};
 use crate::engine::curator::pass::survey::Survey;
 use crate::engine::index::SymbolId;
 use crate::engine::languages::facts::{Name, SymbolKind};
-use crate::engine::languages::suites::{Check, Form, Piece};
+use crate::engine::languages::suites::{Check, Form, Piece, Value};
 
 /// These ask the language about a value, and need no line of the repository to run.
 #[rustfmt::skip]
@@ -18,31 +18,39 @@ const PROBES: [&str; 14] = [
     "hashCode", "toString", "getPrototypeOf",
 ];
 const FRAMEWORKS: [&str; 6] = ["pytest", "testing", "unittest", "jest", "vi", "Matchers"];
+const LONG_TEXT: usize = 100;
+const LARGE_NUMBER: f64 = 1e9;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Term<'a> {
+    Word(&'a str),
+    /// A character of a text that is no ASCII letter or digit.
+    Sign(char),
+    Kind(&'static str),
+}
 
 pub struct Vocabulary<'a> {
     library: &'a Library<'a>,
     survey: &'a Survey<'a>,
     definitions: FxHashMap<Name, Vec<SymbolId>>,
-    users: FxHashMap<&'a str, Vec<usize>>,
+    users: BTreeMap<Term<'a>, Vec<usize>>,
 }
 
 impl<'a> Vocabulary<'a> {
     pub fn new(library: &'a Library, survey: &'a Survey) -> Self {
         let index = library.index;
-        let mut vocabulary = Self { library, survey, definitions: FxHashMap::default(), users: FxHashMap::default() };
+        let mut vocabulary = Self { library, survey, definitions: FxHashMap::default(), users: BTreeMap::new() };
         let production = index.sources().flat_map(|file| index.symbols_of(file)).filter(|&at| !index.serves_tests(at));
         for symbol in production.filter(|&at| index.symbol(at).kind != SymbolKind::Import) {
             vocabulary.definitions.entry(index.symbol(symbol).name).or_default().push(symbol);
         }
         for subject in (0..index.tests().len()).filter_map(|test| library.subject(test)) {
-            for word in words(subject).map(Piece::text).collect::<FxHashSet<_>>() {
-                vocabulary.users.entry(word).or_default().push(subject.place);
-            }
+            terms(subject).into_iter().for_each(|term| vocabulary.users.entry(term).or_default().push(subject.place));
         }
         vocabulary
     }
 
-    /// Survivors that name all such things, those in `chosen` aside. Or one that only the test names.
+    /// Survivors that use all such things, those in `chosen` aside. Or one that only the test uses.
     pub fn shared(
         &self,
         test: usize,
@@ -50,18 +58,21 @@ impl<'a> Vocabulary<'a> {
         survivors: &Survivors,
         chosen: &[usize],
     ) -> Result<Vec<usize>, String> {
-        let (index, Some(subject), Some(footprint)) =
-            (self.library.index, self.library.subject(test), self.survey.footprint(test))
-        else {
+        let index = self.library.index;
+        let Some((subject, footprint)) = self.library.subject(test).zip(self.survey.footprint(test)) else {
             return Ok(Vec::new());
         };
         let has_run = |&symbol: &SymbolId| footprint.ran(index.path(symbol.file), &index.symbol(symbol).lines);
-        let is_unseen = |word: &Piece| match self.definitions.get(&Name::of(word.text())) {
-            Some(symbols) => !symbols.iter().any(has_run),
-            None if is_trivial || Check::is_named(word.text()) || FRAMEWORKS.contains(&word.text()) => false,
-            None => {
-                PROBES.contains(&word.text())
-                    || word.is_name() && self.library.meaning(subject.region, &[word.text()]).is_foreign
+        let is_unseen = |term: &Term| {
+            let Term::Word(word) = *term else { return !is_trivial };
+            match self.definitions.get(&Name::of(word)) {
+                Some(symbols) => !symbols.iter().any(has_run),
+                None if is_trivial || Check::is_named(word) || FRAMEWORKS.contains(&word) => false,
+                None => {
+                    let meaning = self.library.meaning(subject.region, &[word]);
+                    let is_helper = meaning.symbols.iter().any(|&symbol| index.serves_tests(symbol));
+                    PROBES.contains(&word) || meaning.is_foreign || is_helper
+                }
             }
         };
         let is_akin = |other: usize| {
@@ -70,21 +81,66 @@ impl<'a> Vocabulary<'a> {
                 || theirs.filter(|path| self.survey.is_production(path)).any(|path| footprint.files.contains_key(path))
         };
         let mut more = Vec::new();
-        for word in words(subject).filter(is_unseen).map(Piece::text).collect::<BTreeSet<_>>() {
-            let users = &self.users[word];
+        for term in terms(subject).into_iter().filter(is_unseen) {
+            let users = &self.users[&term];
             if !users.iter().any(|user| chosen.contains(user) || more.contains(user)) {
                 let user = users.iter().copied().find(|&other| survivors.can_stand_in(other, test) && is_akin(other));
-                more.push(user.ok_or_else(|| format!("No other test of this code that stays uses `{word}`."))?);
+                more.push(
+                    user.ok_or_else(|| format!("No other test of this code that stays uses {}.", term.describe()))?,
+                );
             }
         }
         Ok(more)
     }
 }
 
-fn words(subject: Subject<'_>) -> impl Iterator<Item = Piece<'_>> {
-    let locals = subject.region.locals();
-    subject
-        .body
-        .all()
-        .filter(move |piece| piece.form() == Form::Label || piece.is_name() && !locals.contains(piece.text()))
+impl Term<'_> {
+    fn describe(self) -> String {
+        match self {
+            Self::Word(word) => format!("`{word}`"),
+            Self::Sign(sign) if sign.is_ascii_graphic() && sign != '`' => format!("a text with `{sign}`"),
+            Self::Sign(sign) => format!("a text with U+{:04X}", u32::from(sign)),
+            Self::Kind(kind) => kind.to_owned(),
+        }
+    }
+}
+
+fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
+    let (locals, mut terms) = (subject.region.locals(), BTreeSet::new());
+    for piece in subject.body.all() {
+        match piece.form() {
+            Form::Literal(Value::Text) => {
+                let text = piece.unquoted().1;
+                terms.extend(text.chars().filter(|letter| !letter.is_ascii_alphanumeric()).map(Term::Sign));
+                terms.extend(text.is_empty().then_some(Term::Kind("an empty text")));
+                terms.extend((text.len() > LONG_TEXT).then_some(Term::Kind("a long text")));
+            }
+            Form::Literal(Value::Whole | Value::Fraction) => terms.extend(kind_of_number(piece).map(Term::Kind)),
+            // On the other side of a comparison it is no input.
+            Form::Literal(Value::Nothing) if piece.parent().is_some_and(|at| at.operation().is_none()) => {
+                terms.insert(Term::Kind("a missing value"));
+            }
+            Form::Label if piece.parent().is_some_and(|at| !at.kind().contains("string")) => {
+                terms.insert(Term::Word(piece.text()));
+            }
+            Form::Name | Form::SpelledName if !locals.contains(piece.text()) => {
+                _ = terms.insert(Term::Word(piece.text()))
+            }
+            _ => {}
+        }
+    }
+    terms
+}
+
+/// Only of an argument: that is where a number is an input.
+fn kind_of_number(number: Piece) -> Option<&'static str> {
+    let value: f64 = number.text().replace('_', "").trim_end_matches(['L', 'n']).parse().ok()?;
+    let call = number.parent().filter(|list| list.field() == "arguments")?.parent()?;
+    match () {
+        () if Check::is_named(call.callee()?.text()) => None,
+        () if value == 0.0 => Some("zero as an input"),
+        () if value < 0.0 => Some("a negative input"),
+        () if value >= LARGE_NUMBER => Some("a very large input"),
+        () => (value.fract() != 0.0).then_some("a fraction as an input"),
+    }
 }

@@ -193,6 +193,7 @@ impl<'a> Prover<'a> {
                 self.sources.of(file).faults.iter().filter(is_wanted).map(|fault| Seed { file, fault: fault.clone() }),
             );
         }
+        seeds.dedup_by(|next, kept| (next.file, &next.fault.edit) == (kept.file, &kept.fault.edit));
         seeds
     }
 
