@@ -1,4 +1,4 @@
-//! The unchanged suite, run twice: once plainly, and once for the map.
+//! The unchanged suite, run twice: once for the map, and once plainly.
 
 use std::collections::BTreeSet;
 
@@ -78,6 +78,9 @@ impl<'a> Survey<'a> {
             let last_words = output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
             Gap::new(kind.name(), format!("{what}: {cause}.{last_words}"))
         };
+        rig.progress.step(&format!("Running {runner} with coverage"), None);
+        let measured = rig.measure(unit, None)?;
+        // Second, so that its time, which sets the budget, is not that of filling the tools' caches.
         rig.progress.step(&format!("Running {runner}"), None);
         let plain = match rig.run(unit, None)? {
             Ok(plain) => plain,
@@ -86,8 +89,7 @@ impl<'a> Survey<'a> {
                 return Ok(None);
             }
         };
-        rig.progress.step(&format!("Running {runner} with coverage"), None);
-        let (suite, total) = match rig.measure(unit, None)? {
+        let (suite, total) = match measured {
             Ok((suite, map)) => {
                 let total = map.total();
                 self.map.add(map);
@@ -151,7 +153,7 @@ impl<'a> Survey<'a> {
         TestRun::whole(self.suites().map(|suite| &suite.run))
     }
 
-    /// Of one run of all units. The first run fills the tools' caches, so the one with instruments may be the quicker.
+    /// Of one run of all units. On a busy machine, the one with instruments may be the quicker.
     pub fn plain_seconds(&self) -> f64 {
         self.baselines.iter().flatten().map(|baseline| baseline.plain_seconds.min(baseline.suite.seconds)).sum()
     }
