@@ -139,8 +139,9 @@ impl<'a> Mistakes<'a> {
                 (!INERT_MARKS.contains(&piece.last_name())).then(|| nothing(piece.bytes()))?
             }
             _ if is_entry(piece, parent) => {
-                let next = parent.parts().find(|other| other.bytes().start > piece.bytes().start);
-                let before = parent.parts().take_while(|&other| other != piece).last();
+                let entries = || parent.parts().filter(|other| other.field() == piece.field());
+                let next = entries().find(|other| other.bytes().start > piece.bytes().start);
+                let before = entries().take_while(|&other| other != piece).last();
                 match (next, before) {
                     (Some(next), _) => nothing(piece.bytes().start..next.bytes().start),
                     (None, Some(before)) => nothing(before.bytes().end..piece.bytes().end),
