@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::hub::Thread;
 use crate::server::eventually;
-use crate::site::{BACKENDS, Backend, Site, memory};
+use crate::site::{Backend, Site, memory};
 use crate::{load, median};
 
 /// Seconds, and the most MB.
@@ -16,12 +16,12 @@ type Trial = fn(Backend, usize) -> Figures;
 /// The smaller load is over in a moment, so it is the median of three.
 const TRIALS: [(&str, usize, Trial); 2] = [("acknowledged", 10_000, acknowledge), ("worked off", 1_000, work_off)];
 
-pub fn measure() -> bool {
+pub fn measure(backends: &[Backend]) -> bool {
     println!(
         "\n| Database | Until all are | Deliveries | Seconds | Ratio | Peak MB | Ratio |\n|---|---|---|---|---|---|---|"
     );
     let mut holds = true;
-    for backend in BACKENDS {
+    for &backend in backends {
         for (end, count, trial) in TRIALS {
             let few = [(); 3].map(|()| trial(backend, count));
             let [time, peak] = [0, 1].map(|kind| median(few.iter().map(|figures| figures[kind]).collect()));

@@ -10,12 +10,15 @@ use rustix::process::Signal;
 use crate::hub::{Event, Hub, Pull, World};
 use crate::sample::{PRICES, SHOP, WRONG_TAX, tax};
 use crate::server::eventually;
-use crate::site::{BACKENDS, Backend, Site};
+use crate::site::{Backend, Site};
 
 const DELIVERIES: usize = 1_000;
 const KILLS: usize = 20;
 const BETWEEN_DELIVERIES: Duration = Duration::from_millis(40);
 const DOWNTIME: Duration = Duration::from_millis(300);
+/// Kills come faster than a guard ends, so the usual three crashes would end it, and no verdict could be expected.
+const SETTINGS: [(&str, &str); 3] =
+    [("SPRAG_MAX_CRASHES", "21"), ("SPRAG_LEASE_SECONDS", "5"), ("SPRAG_MAX_WRITES_PER_MINUTE", "60000")];
 
 /// What was asked for, and so must stand in the end.
 #[derive(Default)]
@@ -29,19 +32,17 @@ struct Asked {
     issues: Vec<Pull>,
 }
 
-pub fn measure() -> bool {
+pub fn measure(backends: &[Backend]) -> bool {
     println!(
         "\n| Database | Deliveries | Kills | Missed at first | Jobs taken over | Lost | Posted twice | Checks left open | Seconds |"
     );
     println!("|---|---|---|---|---|---|---|---|---|");
-    BACKENDS.map(trial) == [true; 2]
+    backends.iter().filter(|&&backend| !trial(backend)).count() == 0
 }
 
 fn trial(backend: Backend) -> bool {
     let site = Site::new(backend);
-    let start = |verb| {
-        site.start(site.command(verb).env("SPRAG_LEASE_SECONDS", "5").env("SPRAG_MAX_WRITES_PER_MINUTE", "60000"))
-    };
+    let start = |verb| site.start(site.command(verb).envs(SETTINGS));
     let verbs = ["serve", "worker"];
     let (mut processes, sent, began) = (verbs.map(start), AtomicUsize::new(0), Instant::now());
     let (mut random, mut log) = (fastrand::Rng::with_seed(9), String::new());

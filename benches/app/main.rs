@@ -1,7 +1,7 @@
 //! The App under load, beside Probot with an empty handler. GitHub is a stand-in on loopback for both.
 //!
-//! Words after `--` choose among `pace`, `growth` and `kills`. Needs `scripts/install-test-tools base python app`
-//! and npm, which installs Probot under `target/tmp`.
+//! Words after `--` choose among `pace`, `growth` and `kills`, and between `sqlite` and `postgres`. Needs
+//! `scripts/install-test-tools base python app` and npm, which installs Probot under `target/tmp`.
 
 #[path = "../../tests/app/hub/mod.rs"]
 #[expect(dead_code, unused_imports, reason = "the tests use the rest of it")]
@@ -24,17 +24,26 @@ mod site;
 
 use std::process::ExitCode;
 
+use site::Backend;
+
 /// Prints its table, and tells whether it has met its bars.
-type Part = fn() -> bool;
+type Part = fn(&[Backend]) -> bool;
 
 const PARTS: [(&str, Part); 3] = [("pace", pace::measure), ("growth", growth::measure), ("kills", kills::measure)];
 
+const BACKENDS: [(&str, Backend); 2] = [("sqlite", Backend::SQLite), ("postgres", Backend::PostgreSQL)];
+
 fn main() -> ExitCode {
-    // Cargo passes `--bench`.
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let chosen = PARTS.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name));
-    let missed = chosen.filter(|(_, measure)| !measure()).count();
+    let backends = chosen(&BACKENDS);
+    let missed = chosen(&PARTS).into_iter().filter(|measure| !measure(&backends)).count();
     if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Those that the arguments name, or all if they name none.
+fn chosen<T: Copy>(options: &[(&str, T)]) -> Vec<T> {
+    let is_named = |name: &str| std::env::args().any(|word| word == name);
+    let is_any_named = options.iter().any(|(name, _)| is_named(name));
+    options.iter().filter(|(name, _)| is_named(name) || !is_any_named).map(|(_, option)| *option).collect()
 }
 
 fn median(mut values: Vec<f64>) -> f64 {

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 
 use crate::hub::Hub;
 use crate::probot::{self, Probot};
-use crate::site::{BACKENDS, Backend, Site, memory};
+use crate::site::{Backend, Site, memory};
 use crate::{load, median};
 
 const ROUNDS: usize = 3;
@@ -19,16 +19,17 @@ const SETTLING: Duration = Duration::from_secs(3);
 /// Deliveries a second, and idle MB.
 type Figures = [f64; 2];
 
-pub fn measure() -> bool {
+pub fn measure(backends: &[Backend]) -> bool {
     // They take turns, so that a busy machine slows all alike.
-    let rounds = [(); ROUNDS].map(|()| [of_probot(), of_sprag(BACKENDS[0]), of_sprag(BACKENDS[1])]);
+    let rounds =
+        [(); ROUNDS].map(|()| Vec::from_iter([of_probot()].into_iter().chain(backends.iter().copied().map(of_sprag))));
     let figures = |server: usize| [0, 1].map(|kind| median(rounds.iter().map(|round| round[server][kind]).collect()));
     let [peer_rate, peer_idle] = figures(0);
     println!("\n{DELIVERIES} deliveries of {} KB; medians of {ROUNDS} rounds\n", load::body_bytes() / 1000);
     println!("| Server | Deliveries a second | To Probot | Idle memory | To Probot |\n|---|---|---|---|---|");
     println!("| Probot {}, storing nothing | {peer_rate:.0} | | {peer_idle:.0} MB | |", probot::VERSION);
     let mut holds = true;
-    for (backend, [rate, idle]) in BACKENDS.into_iter().zip([1, 2].map(figures)) {
+    for (backend, [rate, idle]) in backends.iter().zip((1..).map(figures)) {
         println!(
             "| Sprag on {backend:?} | {rate:.0} | {:.2} | {idle:.0} MB | {:.2} |",
             rate / peer_rate,

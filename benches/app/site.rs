@@ -16,8 +16,6 @@ pub enum Backend {
     PostgreSQL,
 }
 
-pub const BACKENDS: [Backend; 2] = [Backend::SQLite, Backend::PostgreSQL];
-
 pub struct Site {
     pub hub: Hub,
     postgres: Option<Postgres>,

@@ -94,7 +94,13 @@ impl Answer {
         let error: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         let details = error["errors"].as_array().into_iter().flatten();
         let details = details.filter_map(|detail| detail.as_str().or(detail["message"].as_str()));
-        error["message"].as_str().into_iter().chain(details).collect::<Vec<_>>().join(": ")
+        error["message"]
+            .as_str()
+            .or(self.status.canonical_reason())
+            .into_iter()
+            .chain(details)
+            .collect::<Vec<_>>()
+            .join(": ")
     }
 
     /// Only the link's query is taken, so that a token never follows a link to another host.

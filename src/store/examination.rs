@@ -3,7 +3,7 @@
 use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, Connection};
 
-use super::database::{SQLITE_FILE, sqlite_url};
+use super::database::{PATIENCE, SQLITE_FILE, is_damage, sqlite_url};
 use super::{Database, StoreError, migrations};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -32,12 +32,14 @@ impl Database {
             Self::Sqlite(folder) => sqlite_url(folder, "rw")?,
             Self::Postgres(url) => url.expose_secret().to_owned(),
         };
-        let connection = &mut AnyConnection::connect(&url).await.map_err(StoreError::Open)?;
+        let connected = tokio::time::timeout(PATIENCE, AnyConnection::connect(&url)).await;
+        let timed_out = |_| Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()));
+        let connection = &mut connected.unwrap_or_else(timed_out).map_err(StoreError::Open)?;
         let tables: i32 = if let Self::Sqlite(_) = self {
             match sqlx::query_scalar::<_, String>("PRAGMA quick_check(1)").fetch_one(&mut *connection).await {
                 Ok(verdict) if verdict == "ok" => sqlx::query_scalar(HAS_TABLES).fetch_one(&mut *connection).await?,
                 Ok(complaint) => return Ok(Condition::Damaged(complaint.replace('\n', " "))),
-                Err(error) if super::database::is_damage(&error) => return Ok(Condition::Damaged(error.to_string())),
+                Err(error) if is_damage(&error) => return Ok(Condition::Damaged(error.to_string())),
                 Err(error) => return Err(StoreError::Open(error)),
             }
         } else {

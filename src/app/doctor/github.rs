@@ -42,7 +42,7 @@ async fn sign_in(settings: &ServerSettings) -> Result<(GitHub, Registration), Fi
         Ok(app) => Ok((github, app)),
         Err(GitHubError::NoToken(message) | GitHubError::Refused { message, .. }) => Err(CREDENTIALS.problem(
             format!("{} does not take them: {message}", settings.github_api_url),
-            "Check that SPRAG_APP_ID and the private key are of one App on that GitHub, and this machine's clock",
+            "Check that SPRAG_APP_ID, the private key and SPRAG_GITHUB_API_URL belong together, and the clock",
         )),
         Err(error) => Err(unanswered(CREDENTIALS, &error)),
     }
