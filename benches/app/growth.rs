@@ -2,9 +2,6 @@
 
 use std::time::Instant;
 
-use serde_json::json;
-
-use crate::hub::Thread;
 use crate::server::eventually;
 use crate::site::{Backend, Site, memory};
 use crate::{load, median};
@@ -39,8 +36,7 @@ pub fn measure(backends: &[Backend]) -> bool {
 
 /// GitHub does not answer, so all jobs pile up.
 fn acknowledge(backend: Backend, count: usize) -> Figures {
-    let site = Site::new(backend);
-    site.hub.create_repo("shop", &[]);
+    let site = Site::for_load(backend, count);
     let server = site.start(&mut site.command("serve"));
     let _silent = site.hub.world();
     [load::deliver(&server.url, 0..count), memory(&server.process, "VmHWM")]
@@ -48,16 +44,10 @@ fn acknowledge(backend: Backend, count: usize) -> Figures {
 
 /// Each job asks GitHub for its pull request, which has been closed since.
 fn work_off(backend: Backend, count: usize) -> Figures {
-    let site = Site::new(backend);
-    let (repo, end) = (site.hub.create_repo("shop", &[]), json!({"ref": "main", "sha": "7".repeat(40)}));
-    let closed = || Thread {
-        pull: Some(json!({"state": "closed", "title": "", "head": end, "base": end})),
-        ..Thread::default()
-    };
-    site.hub.world().repos[repo].threads.resize_with(count, closed);
+    let site = Site::for_load(backend, count);
     let server = site.start(&mut site.command("serve"));
     let began = Instant::now();
-    load::deliver(&server.url, 1..count + 1);
+    load::deliver(&server.url, 0..count);
     // Counting the queue again and again would itself take time that grows with it.
     eventually(|| (site.hub.world().calls.len() >= count && server.is_idle()).then_some(())).expect("the jobs end");
     let figures = [began.elapsed().as_secs_f64(), memory(&server.process, "VmHWM")];

@@ -21,7 +21,7 @@ pub fn deliver(url: &str, numbers: Range<usize>) -> f64 {
     let mut signed = hmac::Context::with_key(&hmac::Key::new(hmac::HMAC_SHA256, WEBHOOK_SECRET.as_bytes()));
     signed.update(start.as_bytes());
     let prepare = |number: usize| {
-        let (end, mut signed) = (format!("{number}}}}}"), signed.clone());
+        let (end, mut signed) = (format!("{}}}}}", number + 1), signed.clone());
         signed.update(end.as_bytes());
         let head = format!(
             "POST /webhook HTTP/1.1\r\nHost: {address}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\

@@ -1,6 +1,8 @@
 //! Deliveries acknowledged each second, at least Probot's; and memory when idle, at most half of Probot's.
 
-use std::process::Child;
+use std::fs::File;
+use std::path::Path;
+use std::process::{Child, Command};
 use std::time::Duration;
 
 use rustix::process::Signal;
@@ -8,6 +10,7 @@ use rustix::process::Signal;
 use crate::hub::Hub;
 use crate::probot::{self, Probot};
 use crate::site::{Backend, Site, memory};
+use crate::support::binary;
 use crate::{load, median};
 
 const ROUNDS: usize = 3;
@@ -20,6 +23,8 @@ const SETTLING: Duration = Duration::from_secs(3);
 type Figures = [f64; 2];
 
 pub fn measure(backends: &[Backend]) -> bool {
+    let node = Command::new("node").args(["-p", "process.execPath"]).output().expect("node is installed").stdout;
+    [binary(), String::from_utf8(node).unwrap().trim().into()].iter().for_each(|program| evict(program));
     // They take turns, so that a busy machine slows all alike.
     let rounds =
         [(); ROUNDS].map(|()| Vec::from_iter([of_probot()].into_iter().chain(backends.iter().copied().map(of_sprag))));
@@ -40,6 +45,13 @@ pub fn measure(backends: &[Backend]) -> bool {
     holds
 }
 
+/// Has a program read from disk again. Of one that was just written, far more counts as resident than it touches.
+fn evict(program: &Path) {
+    let file = File::open(program).unwrap();
+    file.sync_all().unwrap();
+    rustix::fs::fadvise(file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
+}
+
 fn idle_memory(process: &Child) -> f64 {
     std::thread::sleep(SETTLING);
     memory(process, "VmRSS")
@@ -58,8 +70,7 @@ fn of_probot() -> Figures {
 }
 
 fn of_sprag(backend: Backend) -> Figures {
-    let site = Site::new(backend);
-    site.hub.create_repo("shop", &[]);
+    let site = Site::for_load(backend, WARM_UP + DELIVERIES);
     let mut server = site.start(&mut site.command("serve"));
     let idle = idle_memory(&server.process);
     // GitHub does not answer meanwhile, so the jobs are queued and none ends, and all must outlast the kill.

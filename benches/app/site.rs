@@ -2,10 +2,11 @@
 
 use std::process::{Child, Command};
 
+use serde_json::json;
 use sprag::store::{BlockingStore, Database, Lane};
 use tempfile::TempDir;
 
-use crate::hub::Hub;
+use crate::hub::{Hub, Thread};
 use crate::postgres::Postgres;
 use crate::server::Server;
 use crate::support::{binary, tools_dir, tools_path};
@@ -27,6 +28,17 @@ impl Site {
         // Not in /tmp, which may be memory, where syncing costs nothing.
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         Self { hub: Hub::start(), postgres: (backend == Backend::PostgreSQL).then(Postgres::start), folder }
+    }
+
+    /// With the repository that `load` tells of, and this many pull requests, all closed.
+    pub fn for_load(backend: Backend, pulls: usize) -> Self {
+        let (site, end) = (Self::new(backend), json!({"ref": "main", "sha": "7".repeat(40)}));
+        let (repo, closed) =
+            (site.hub.create_repo("shop", &[]), json!({"state": "closed", "title": "", "head": end, "base": end}));
+        site.hub.world().repos[repo]
+            .threads
+            .resize_with(pulls, || Thread { pull: Some(closed.clone()), ..Thread::default() });
+        site
     }
 
     /// `sprag verb`, with the settings that it has by default.

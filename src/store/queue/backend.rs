@@ -8,8 +8,8 @@ use std::time::Duration;
 use apalis::prelude::{BoxDynError, TaskBuilder, TaskSink, WorkerBuilder, WorkerBuilderExt};
 use apalis_postgres::PostgresStorage;
 use apalis_sqlite::SqliteStorage;
-use futures::FutureExt;
 use futures::future::BoxFuture;
+use futures::{FutureExt, TryFutureExt};
 use secrecy::ExposeSecret;
 use sqlx::postgres::PgPoolOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
@@ -22,6 +22,16 @@ use crate::store::jobs::unique_id;
 use crate::store::{Database, Lane, StoreError};
 
 const FILE: &str = "queue.db";
+/// With apalis's own, a database finds a ticket by its status or its worker and not by its id, so that each job costs as
+/// much as the line is long.
+const SQLITE_INDEXES: &str = "DROP INDEX IF EXISTS LIdx; DROP INDEX IF EXISTS idx_jobs_claimable;
+    DROP INDEX IF EXISTS idx_jobs_status_run_at; DROP INDEX IF EXISTS idx_jobs_job_type_status_run_at;
+    CREATE INDEX IF NOT EXISTS sprag_taken ON Jobs (lock_by) WHERE status = 'Running' OR status = 'Queued'";
+const POSTGRES_INDEXES: &str = "SELECT pg_advisory_xact_lock(hashtext('sprag_taken'));
+    DROP INDEX IF EXISTS apalis.idx_apalis_jobs_lock_by, apalis.lidx;
+    CREATE INDEX IF NOT EXISTS sprag_taken ON apalis.jobs (lock_by) WHERE status IN ('Running', 'Queued')";
+/// A lost ticket is replaced, so none waits for the disk. A plan that was made for an empty table must not scan a full one.
+const POSTGRES_SESSION: &str = "SET synchronous_commit = off; SET enable_seqscan = off; SET jit = off";
 
 pub(super) struct Ticket {
     pub id: String,
@@ -71,9 +81,12 @@ impl Backend {
                 opened => opened,
             },
             Database::Postgres(url) => {
-                let pool = PgPoolOptions::new().max_connections(4).connect(url.expose_secret());
-                let pool = pool.await.map_err(StoreError::Open)?;
+                let pool = PgPoolOptions::new().max_connections(4);
+                let pool =
+                    pool.after_connect(|connection, _| connection.execute(POSTGRES_SESSION).map_ok(drop).boxed());
+                let pool = pool.connect(url.expose_secret()).await.map_err(StoreError::Open)?;
                 PostgresStorage::migrations().run(&pool).await?;
+                pool.execute(POSTGRES_INDEXES).await?;
                 Ok(Self::Postgres(pool))
             }
         }
@@ -87,6 +100,7 @@ impl Backend {
         let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false);
         let pool = pool.connect_with(file.busy_timeout(PATIENCE)).await.map_err(StoreError::Open)?;
         SqliteStorage::migrations().run(&pool).await?;
+        pool.execute(SQLITE_INDEXES).await?;
         Ok(Self::Sqlite(pool))
     }
 
@@ -115,8 +129,7 @@ impl Backend {
 
     /// Those of these tickets that apalis has yet to deliver, or will deliver again if their worker dies.
     pub(super) async fn live_among(&self, lane: Lane, tickets: &[String]) -> Result<HashSet<String>, StoreError> {
-        // The plus keeps SQLite from choosing the index of statuses, which lists every waiting ticket.
-        const SQLITE: &str = "SELECT idempotency_key FROM Jobs WHERE +status IN ('Pending', 'Queued', 'Running')
+        const SQLITE: &str = "SELECT idempotency_key FROM Jobs WHERE status IN ('Pending', 'Queued', 'Running')
             AND job_type = $1 AND idempotency_key IN (SELECT value FROM json_each($2))";
         const POSTGRES: &str =
             "SELECT idempotency_key FROM apalis.jobs WHERE status IN ('Pending', 'Queued', 'Running')

@@ -62,7 +62,8 @@ impl Queue {
         let mut transaction = self.store.pool.begin().await?;
         for (id, lane, urgency, installation) in &due {
             let turn = turns.entry((lane, urgency, installation)).or_default();
-            let mark = "UPDATE jobs SET dispatched_at = $2, turn = $3 WHERE ticket = $1 AND dispatched_at = 0";
+            // The sum keeps PostgreSQL from looking for the ticket among all that are due.
+            let mark = "UPDATE jobs SET dispatched_at = $2, turn = $3 WHERE ticket = $1 AND dispatched_at + 0 = 0";
             let mark = sqlx::query(mark).bind(id).bind(now()).bind(*turn);
             if mark.execute(&mut *transaction).await?.rows_affected() == 1 {
                 tickets.entry(lane).or_default().push(Ticket { id: id.clone(), priority: priority(*urgency, *turn) });
