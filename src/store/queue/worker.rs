@@ -74,6 +74,8 @@ impl Workers {
                 tokio::select! {
                     ended = &mut worker => break ended,
                     () = self.ticket_pushed.notified() => {}
+                    // apalis misses a heartbeat that falls due during such a look, and would then sleep for good.
+                    () = sleep(HEARTBEAT) => {}
                 }
             };
             drop(worker);
