@@ -6,6 +6,7 @@ mod projects;
 mod support;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Instant;
 
@@ -36,7 +37,8 @@ fn medians(project: &Project) -> [f64; 2] {
     if !project.peers.is_empty() {
         run(Command::new("npm").args(["install", "--silent", "--prefix"]).arg(peers.path()).args(project.peers));
     }
-    let rounds: Vec<_> = (0..=ROUNDS).map(|_| [plain(&repo, project, &path), map(&repo, &path)]).skip(1).collect();
+    let rounds: Vec<_> =
+        (0..=ROUNDS).map(|_| [plain(&repo, project, &path, peers.path()), map(&repo, &path)]).skip(1).collect();
     [0, 1].map(|side| {
         let mut times: Vec<f64> = rounds.iter().map(|round| round[side]).collect();
         times.sort_by(f64::total_cmp);
@@ -44,9 +46,9 @@ fn medians(project: &Project) -> [f64; 2] {
     })
 }
 
-/// In a fresh folder and with no tool's cache of it, as in CI and as under Sprag.
-fn plain(repo: &Checkout, project: &Project, path: &OsString) -> f64 {
-    let scratch = tempfile::tempdir().expect("a scratch folder");
+/// In a fresh folder and with no tool's cache of it, as in CI and as under Sprag. Below `peers`, Node finds those.
+fn plain(repo: &Checkout, project: &Project, path: &OsString, peers: &Path) -> f64 {
+    let scratch = tempfile::tempdir_in(peers).expect("a scratch folder");
     let folder = scratch.path().join("repo");
     repo.git(&["clone", "-q", ".", &folder.to_string_lossy()]);
     let mut shell = Command::new("sh");

@@ -22,7 +22,8 @@ pub(super) const JEST: KnownRunner = KnownRunner {
     ],
     dropped: &[
         "bail", "b", "ci", "colors", "coverage", "collectCoverage", "json", "o", "onlyChanged", "outputFile",
-        "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman",
+        "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman", "no-coverage",
+        "collectCoverageFrom", "coverageProvider", "coverageReporters", "coverageThreshold",
     ],
     run,
     choose: filter,
@@ -61,8 +62,9 @@ struct Assertion {
 fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
     let file = site.scratch().join("jest.json");
     site.workspace.remove(&file)?;
-    let fixed = ["--ci", "--json", "--bail=0", "--coverage=false", "--watchman=false", "--passWithNoTests"];
+    let fixed = ["--ci", "--json", "--bail=0", "--watchman=false", "--passWithNoTests"];
     let mut options: Vec<String> = fixed.map(String::from).into();
+    options.extend((!launch.mentions("--coverage=true")).then(|| "--coverage=false".into()));
     options.push(format!("--outputFile={}", file.display()));
     if shuffles(site.package, launch) && !launch.mentions("--seed") {
         options.push("--seed=1".into());

@@ -1,5 +1,6 @@
 // Stands in for Jest's test runner, outside the tests' sandbox, and listens to the real one.
 const { dirname } = require("node:path");
+const countersIn = require("./istanbul.cjs");
 const recorder = require("./recorder.cjs");
 
 /**
@@ -27,12 +28,10 @@ function notice(file, { name, test, hook }) {
   if (["test_done", "test_skip", "test_todo"].includes(name)) recorder.end(test, name === "test_done");
 }
 
-// Set-up files run before the runner is called, so counting starts ahead of each test file.
-recorder.start();
-
-/** @param {[object, {rootDir: string}, {handleTestEvent?: Function}, object, string]} parameters */
+/** @param {[object, {rootDir: string}, {global: {}, handleTestEvent?: Function}, object, string]} parameters */
 module.exports = async function run(...parameters) {
   const [, config, environment, , file] = parameters;
+  recorder.start(countersIn(environment.global));
   const own = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (/** @type {Event} */ event, /** @type {unknown} */ state) => {
     notice(file, event);
@@ -43,6 +42,5 @@ module.exports = async function run(...parameters) {
     return await (runner.default ?? runner)(...parameters);
   } finally {
     recorder.stop();
-    recorder.start();
   }
 };

@@ -6,7 +6,7 @@ const recorder = require("./recorder.cjs");
 /** @type {object | undefined} */
 let lastSuite;
 
-recorder.start();
+recorder.start(require("./v8.cjs"));
 
 exports.mochaHooks = {
   /** @this {Context} */

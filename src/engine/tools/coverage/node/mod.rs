@@ -1,4 +1,4 @@
-//! V8's own block counters, read after each test. Node has them built in, so nothing is downloaded.
+//! Counters that are read after each test: Jest's own, or else V8's. So nothing is downloaded.
 
 use super::{Attachment, Instrument, Supply};
 use crate::engine::tools::{Site, ToolError};
@@ -8,18 +8,38 @@ pub(super) struct Counters {
     /// The runner's option that loads the first of the files.
     option: &'static str,
     files: &'static [(&'static str, &'static str)],
+    further_options: &'static [&'static str],
 }
 
-pub(super) const JEST: Counters =
-    Counters { runner: "Jest", option: "--testRunner", files: &[("jest.cjs", include_str!("jest.cjs"))] };
+const V8: (&str, &str) = ("v8.cjs", include_str!("v8.cjs"));
 
-pub(super) const MOCHA: Counters =
-    Counters { runner: "Mocha", option: "--require", files: &[("mocha.cjs", include_str!("mocha.cjs"))] };
+pub(super) const JEST: Counters = Counters {
+    runner: "Jest",
+    option: "--testRunner",
+    files: &[("jest.cjs", include_str!("jest.cjs")), ("istanbul.cjs", include_str!("istanbul.cjs"))],
+    // All of the project's code is counted, whatever its settings leave out, and no threshold applies.
+    further_options: &[
+        "--coverage=true",
+        "--coverageProvider=babel",
+        "--collectCoverageFrom=[]",
+        "--coveragePathIgnorePatterns=/node_modules/",
+        "--coverageReporters=none",
+        "--coverageThreshold={}",
+    ],
+};
+
+pub(super) const MOCHA: Counters = Counters {
+    runner: "Mocha",
+    option: "--require",
+    files: &[("mocha.cjs", include_str!("mocha.cjs")), V8],
+    further_options: &[],
+};
 
 pub(super) const VITEST: Counters = Counters {
     runner: "Vitest",
     option: "--reporter",
-    files: &[("vitest.mjs", include_str!("vitest.mjs")), ("vitest_setup.mjs", include_str!("vitest_setup.mjs"))],
+    files: &[("vitest.mjs", include_str!("vitest.mjs")), ("vitest_setup.mjs", include_str!("vitest_setup.mjs")), V8],
+    further_options: &[],
 };
 
 const RECORDER: [(&str, &str); 2] =
@@ -35,6 +55,7 @@ impl Instrument for Counters {
             site.write(name, source)?;
         }
         let option = format!("{}={}", self.option, site.scratch().join(self.files[0].0).display());
-        Ok(Attachment { runner_options: vec![option], ..Attachment::default() })
+        let runner_options = self.further_options.iter().map(|&option| option.to_owned()).chain([option]).collect();
+        Ok(Attachment { runner_options, ..Attachment::default() })
     }
 }

@@ -1,6 +1,6 @@
 // Finds the lines of the repository's files that the offsets of a running script stand for.
-const { existsSync, readFileSync } = require("node:fs");
-const { dirname, resolve } = require("node:path");
+const { existsSync, readFileSync, realpathSync } = require("node:fs");
+const { dirname, resolve, sep } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
 /**
@@ -9,8 +9,9 @@ const { fileURLToPath } = require("node:url");
  * @typedef {{sources: (string | null)[], sourceRoot?: string, mappings: string}} SourceMap
  */
 
-// Vitest and older Jests put a function's head before the first line, which the source map does not count.
-const WRAPPER = /^(?:'use strict';async \([^)]*\)=>\{\{|\(\{"Object\.<anonymous>":function\([^)]*\)\{)/;
+const ROOT = realpathSync(process.env.SPRAG_ROOT ?? "") + sep;
+// Vitest puts a function's head before the first line, which the source map does not count.
+const WRAPPER = /^'use strict';async \([^)]*\)=>\{\{/;
 const AFTER_DECISION = /(?:\?|\s:|&&|\|\||\belse)\s*$/;
 const JUMP = /^(?:return|throw|break|continue)\b/;
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -18,6 +19,11 @@ const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/
 /** @param {string} url */
 function pathOf(url) {
   return url.startsWith("file://") ? fileURLToPath(url) : url.replace(/\?.*/, "");
+}
+
+/** @param {string} path */
+function isOwn(path) {
+  return path.startsWith(ROOT) && !path.includes(`${sep}node_modules${sep}`, ROOT.length - 1);
 }
 
 /** @param {string} segment */
@@ -65,27 +71,51 @@ function isArm(text, column) {
   return AFTER_DECISION.test(before) || (/\)\s*$/.test(before) && JUMP.test(text.slice(column, column + 9)));
 }
 
-/** @param {string} script @param {string} source @param {SourceMap} map @param {string} folder */
-function mappedPlaces(script, source, map, folder) {
+/**
+ * Each point of the generated code that has an origin, by its row from 0 and its column.
+ * @param {string} script @param {SourceMap} map @param {string} folder
+ */
+function* segmentsOf(script, map, folder) {
   const files = map.sources.map((name) => {
     const named = resolve(folder, pathOf(map.sourceRoot ?? ""), pathOf(name ?? ""));
     return map.sources.length === 1 && !(name && existsSync(named)) ? script : named;
   });
-  const lines = linesOf(source);
-  /** @type {Place[]} */
-  const places = [];
   let [file, line, column] = [0, 1, 0];
-  map.mappings.split(";").forEach((segments, row) => {
-    const [start, text] = lines[row] ?? [source.length, ""];
+  for (const [row, segments] of map.mappings.split(";").entries()) {
     let at = 0;
     for (const [step, ...origin] of segments.split(",").map(decode)) {
       at += step ?? 0;
       if (origin.length < 3) continue;
       [file, line, column] = [file + origin[0], line + origin[1], column + origin[2]];
-      if (!/[\w$"'`[]/.test(text.charAt(at))) continue;
-      places.push({ offset: start + at, file: files[file] ?? "", line, arm: isArm(text, at) ? column : undefined });
+      yield { row, at, file: files[file] ?? "", line, column };
     }
-  });
+  }
+}
+
+/** The lines that each line of the generated code comes from. @param {string} script @param {SourceMap} map */
+function originsOf(script, map) {
+  /** @type {Map<number, {file: string, line: number}[]>} */
+  const origins = new Map();
+  const segments = [...segmentsOf(script, map, dirname(script))];
+  for (const [place, { row, file, line }] of segments.entries()) {
+    const known = origins.get(row + 1) ?? [];
+    // A row's last segment marks where its origin ends: for `exports.f = f`, in the body of `f`.
+    const isEnd = known.length > 0 && segments[place + 1]?.row !== row;
+    if (!isEnd && !known.some((origin) => origin.line === line)) origins.set(row + 1, [...known, { file, line }]);
+  }
+  return origins;
+}
+
+/** @param {string} script @param {string} source @param {SourceMap} map @param {string} folder */
+function mappedPlaces(script, source, map, folder) {
+  const lines = linesOf(source);
+  /** @type {Place[]} */
+  const places = [];
+  for (const { row, at, file, line, column } of segmentsOf(script, map, folder)) {
+    const [start, text] = lines[row] ?? [source.length, ""];
+    if (!/[\w$"'`[]/.test(text.charAt(at))) continue;
+    places.push({ offset: start + at, file, line, arm: isArm(text, at) ? column : undefined });
+  }
   return places.sort((a, b) => a.offset - b.offset);
 }
 
@@ -113,4 +143,4 @@ function placesOf(file, source) {
   return { places: written ? plainPlaces(file, exact ? source : written) : [], exact };
 }
 
-module.exports = { pathOf, placesOf };
+module.exports = { ROOT, isOwn, originsOf, pathOf, placesOf };

@@ -1,68 +1,38 @@
-// Credits what V8 has counted since it was last asked, and the files opened meanwhile, to whoever was running.
+// Credits what has been counted since the last reading, and the files opened meanwhile, to whoever was running.
 const childProcess = require("node:child_process");
 const fs = require("node:fs");
-const { Session } = require("node:inspector");
 const { syncBuiltinESMExports } = require("node:module");
-const { join, relative, resolve, sep } = require("node:path");
+const { join, relative, resolve } = require("node:path");
 const workers = require("node:worker_threads");
-const { pathOf, placesOf } = require("./places.cjs");
+const { ROOT, isOwn, pathOf } = require("./places.cjs");
 
 /**
  * @typedef {{file: string, titles: string[], partial?: boolean}} Test
- * @typedef {ReturnType<typeof placesOf>} Script
- * @typedef {import("node:inspector").Profiler.ScriptCoverage} Counts
+ * @typedef {{file: string, line: number, arm?: number}} Place
+ * @typedef {() => {loaded: Place[][], ran: Place[]}} Counters
+ *   Tells what has run since it was last called, and all that can run in each module that is new.
  */
 
 // Tests may replace any of these.
 const { writeSync } = fs;
 const { stringify } = JSON;
-const ROOT = fs.realpathSync(process.env.SPRAG_ROOT ?? "") + sep;
 const report = fs.openSync(join(process.env.SPRAG_RECORDINGS ?? "", `${process.pid}-${workers.threadId}.jsonl`), "a");
-const session = new Session();
 
-/** By their ids; null for those of others. @type {Map<string, Script | null>} */
-const scripts = new Map();
-/** Jest loads a module anew for each test file. @type {Map<string, Script>} */
-const described = new Map();
+/** @type {Counters} */
+let read = () => ({ loaded: [], ran: [] });
 /** @type {Map<unknown, Test>} */
 const running = new Map();
 /** @type {Set<string>} */
 const opened = new Set();
 let phase = "import";
-let [isCounting, hasStartedProgram, isBetweenTests] = [false, false, false];
-
-/** A session with its own thread answers at once. @param {string} method @param {object} [parameters] @returns {any} */
-function ask(method, parameters) {
-  let answer;
-  session.post(method, parameters, (_, result) => (answer = result));
-  return answer;
-}
+let [hasStartedProgram, isBetweenTests] = [false, false];
 
 /** @param {object} record */
 function emit(record) {
   writeSync(report, `${stringify(record)}\n`);
 }
 
-/** @param {string} path */
-function isOwn(path) {
-  return path.startsWith(ROOT) && !path.includes(`${sep}node_modules${sep}`, ROOT.length - 1);
-}
-
-/** @param {Counts} counts */
-function describe({ scriptId, url }) {
-  const file = pathOf(url);
-  const source = isOwn(file) && ask("Debugger.getScriptSource", { scriptId })?.scriptSource;
-  if (!source) return null;
-  const key = `${source.length} ${file}`;
-  const known = described.get(key);
-  if (known) return known;
-  const script = placesOf(file, source);
-  for (const [name, { lines }] of Object.entries(byFile(script.places))) emit({ kind: "executable", file: name, lines });
-  described.set(key, script);
-  return script;
-}
-
-/** @param {Script["places"]} places */
+/** @param {Place[]} places */
 function byFile(places) {
   /** @type {Record<string, {lines: number[], branches: number[][]}>} */
   const files = {};
@@ -75,41 +45,10 @@ function byFile(places) {
   return Object.fromEntries(own.map(([file, ran]) => [file.slice(ROOT.length), ran]));
 }
 
-/** @param {Script["places"]} places @param {number} offset */
-function firstFrom(places, offset) {
-  let [low, high] = [0, places.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (places[middle].offset < offset) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}
-
-/** Outer ranges come first, and inner ones overrule them. @param {Script} script @param {Counts} counts */
-function placesRun({ places, exact }, { functions }) {
-  if (!exact) return places;
-  const hasRun = new Uint8Array(places.length);
-  for (const { startOffset, endOffset, count } of functions.flatMap((counted) => counted.ranges)) {
-    hasRun.fill(count > 0 ? 1 : 0, firstFrom(places, startOffset), firstFrom(places, endOffset));
-  }
-  return places.filter((_, at) => hasRun[at]);
-}
-
 function flush() {
-  const touched = { files: {}, opened: [...opened], partial: hasStartedProgram };
-  let hasLoaded = false;
-  /** @type {Counts[]} */
-  const counted = ask("Profiler.takePreciseCoverage")?.result ?? [];
-  const places = counted.flatMap((counts) => {
-    if (!scripts.has(counts.scriptId)) {
-      scripts.set(counts.scriptId, describe(counts));
-      hasLoaded ||= Boolean(scripts.get(counts.scriptId));
-    }
-    const script = scripts.get(counts.scriptId);
-    return script ? placesRun(script, counts) : [];
-  });
-  touched.files = byFile(places);
+  const { loaded, ran } = read();
+  for (const [file, { lines }] of Object.entries(byFile(loaded.flat()))) emit({ kind: "executable", file, lines });
+  const touched = { files: byFile(ran), opened: [...opened], partial: hasStartedProgram };
   opened.clear();
   hasStartedProgram = false;
   for (const { file, titles, partial } of running.values()) {
@@ -117,7 +56,7 @@ function flush() {
     emit({ kind: "test", file: relative(ROOT, file), titles, touched: own });
   }
   // What a module ran as a test loaded it cannot be told from the rest, and will not run for the next test.
-  if (running.size === 0 || hasLoaded) emit({ kind: running.size === 0 ? phase : "shared", touched });
+  if (running.size === 0 || loaded.length > 0) emit({ kind: running.size === 0 ? phase : "shared", touched });
 }
 
 /** @param {any} owner @param {string[]} names @param {(first: unknown) => void} notice */
@@ -148,16 +87,11 @@ watch(childProcess, ["spawnSync", "execSync", "execFileSync"], noteProgram);
 watch(/** @type {any} */ (childProcess).ChildProcess.prototype, ["spawn"], noteProgram);
 watch(workers, ["Worker"], noteProgram);
 syncBuiltinESMExports();
-session.connect();
-ask("Debugger.enable");
-ask("Debugger.setSkipAllPauses", { skip: true });
-ask("Profiler.enable");
 
 module.exports = {
-  /** Modules load from now on. */
-  start() {
-    if (!isCounting) ask("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
-    [isCounting, phase] = [true, "import"];
+  /** Modules load from now on. @param {Counters} counters */
+  start(counters) {
+    [read, phase] = [counters, "import"];
   },
 
   /** The tests have loaded. */
@@ -184,12 +118,9 @@ module.exports = {
     running.delete(key);
   },
 
-  /** While it counts, V8 frees no script, and each reading takes longer. */
   stop() {
     flush();
     running.clear();
-    ask("Profiler.stopPreciseCoverage");
-    isCounting = false;
   },
 
   flush,

@@ -9,6 +9,7 @@ import { afterEach, beforeAll, beforeEach } from "vitest";
 const beside = join(process.env.SPRAG_RECORDINGS ?? "", "../recorder.cjs");
 /** @type {typeof import("./recorder.cjs")} */
 const recorder = createRequire(beside)(beside);
+const counters = createRequire(beside)("./v8.cjs");
 
 /** @type {Task | undefined} */
 let lastSuite;
@@ -20,7 +21,7 @@ function titlesOf(task) {
   return isTop ? [] : [...titlesOf(task.suite), task.name];
 }
 
-recorder.start();
+recorder.start(counters);
 beforeAll(() => {
   recorder.loaded();
   recorder.share();
