@@ -51,6 +51,8 @@ pub enum ServeError {
 pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Settings) -> Result<(), ServeError> {
     let shutdown = on_signal().map_err(ServeError::Signals)?;
     let (credentials, data_dir) = (settings.credentials()?, settings.data_dir()?);
+    // A mistake in them must not show only once GitHub has created the App.
+    settings.grants()?;
     let private = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
     private.map_err(|cause| StoreError::Folder { folder: data_dir, cause })?;
     let setup = (role == Role::Server && credentials.is_none()).then(|| Setup::new(&settings));
@@ -157,7 +159,7 @@ fn queue_options(settings: &ServerSettings) -> QueueOptions {
     QueueOptions {
         slots: vec![
             (Lane::Events, EVENT_SLOTS),
-            (Lane::Analysis, settings.analysts()),
+            (Lane::Analysis, settings.analysis_slots()),
             (Lane::Execution, settings.workers()),
         ],
         lease: Duration::from_secs(settings.lease_seconds),

@@ -43,8 +43,9 @@ pub fn handler(app: Arc<App>) -> Handler {
 
 async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> Disposition {
     let Ok(job) = serde_json::from_str::<J>(&claim.payload) else {
-        tracing::error!("dropped, since this version of Sprag cannot read it");
-        return Disposition::Done;
+        // During an upgrade a newer Sprag on the same database will.
+        tracing::error!("this version of Sprag cannot read it");
+        return if claim.failures < J::TRIES { Disposition::Retry(LONGEST_BACKOFF) } else { Disposition::Done };
     };
     let began = Instant::now();
     if claim.crashes > 0 {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use secrecy::ExposeSecret;
 
 use super::bwrap::{Bubblewrap, Walls};
-use super::kept::Store;
+use super::kept::InstallCache;
 use super::masking::Secrets;
 use super::workspace::ScratchCheckout;
 use super::{Job, Mode, Settings};
@@ -31,7 +31,7 @@ impl Sandbox {
         JobExecutor(Arc::new(Shared {
             secrets: Secrets::new(secrets.map(ExposeSecret::expose_secret)),
             walls: self.bubblewrap.clone().map(|bubblewrap| Walls::new(bubblewrap, &self.settings, &job)),
-            store: Store::new(&job, &self.settings),
+            store: InstallCache::new(&job, &self.settings),
             scratch_dir: job.state_dir.join("scratch"),
             settings: self.settings.clone(),
             job,
@@ -48,7 +48,7 @@ pub(super) struct Shared {
     pub job: Job,
     pub secrets: Secrets,
     pub walls: Option<Walls>,
-    pub store: Option<Store>,
+    pub store: Option<InstallCache>,
     pub scratch_dir: PathBuf,
 }
 

@@ -230,5 +230,5 @@ impl Drop for ScratchCheckout {
 
 fn unstarted(ending: Ending) -> Finished {
     let (stdout, stderr, refused_hosts) = Default::default();
-    Finished { ending, stdout, stderr, is_cut: false, duration: Duration::ZERO, refused_hosts }
+    Finished { ending, stdout, stderr, duration: Duration::ZERO, refused_hosts }
 }

@@ -9,6 +9,9 @@ use sqlx::{AnyConnection, Row};
 use super::database::{after, now, over_json_list};
 use super::{RepoKey, Store, StoreError};
 
+/// A job that is due and has waited this long has found no free worker.
+const PATIENCE_MILLIS: i64 = 2_000;
+
 /// Each lane has workers of its own, so that quick work never waits behind slow work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lane {
@@ -141,6 +144,16 @@ pub(super) async fn apply(connection: &mut AnyConnection, change: &JobChange) ->
 }
 
 impl Store {
+    /// Whether a job that executes code, and that someone awaits, has found no free worker.
+    pub async fn is_awaited_work_waiting(&self) -> Result<bool, StoreError> {
+        let count = sqlx::query_scalar(
+            "SELECT COUNT(*) FROM jobs WHERE lane = $1 AND urgency = $2 AND held_until < $3 AND due_at < $4",
+        );
+        let count = count.bind(Lane::Execution.name()).bind(Urgency::Awaited as i64).bind(now());
+        let waiting: i64 = count.bind(now() - PATIENCE_MILLIS).fetch_one(&self.pool).await?;
+        Ok(waiting > 0)
+    }
+
     pub async fn change_job(&self, change: JobChange) -> Result<(), StoreError> {
         apply(&mut *self.pool.acquire().await?, &change).await?;
         self.job_due.notify_one();

@@ -1,5 +1,7 @@
 use crate::config::repository::SettingsError;
 use crate::engine::repo::RepoError;
+use crate::engine::runs::RunError;
+use crate::engine::tools::executor::ExecError;
 
 /// Why an analysis could not be made. A regression is no error, but a result with a failing verdict.
 #[derive(Debug, thiserror::Error)]
@@ -18,4 +20,15 @@ pub enum WorkflowError {
     Unavailable(Box<dyn std::error::Error + Send + Sync>),
     #[error("the work was cancelled")]
     Cancelled,
+}
+
+impl From<RunError> for WorkflowError {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Cancelled => Self::Cancelled,
+            RunError::Executor(ExecError::Checkout(error)) => Self::Repo(error),
+            RunError::Executor(error @ ExecError::Unavailable(_)) => Self::Refused(error.to_string()),
+            RunError::Executor(error @ ExecError::Scratch(_)) => Self::Unavailable(Box::new(error)),
+        }
+    }
 }

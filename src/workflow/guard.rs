@@ -8,8 +8,8 @@ use crate::engine::guard::ci::{self, CiEvidence, Workflow};
 use crate::engine::guard::{self, Baseline, GuardReport, Inputs, Select, Settings, Source, Waiver};
 use crate::engine::model::history::{History, Origin};
 use crate::engine::model::{CommitId, RepoPath, TestId};
-use crate::engine::runs::{Lab, RunError};
-use crate::engine::tools::executor::{ExecError, Executor};
+use crate::engine::runs::Lab;
+use crate::engine::tools::executor::Executor;
 
 pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver]) -> Result<GuardReport, WorkflowError> {
     let (context, settings) = (&comparison.context, &comparison.settings);
@@ -115,15 +115,4 @@ fn selected_files(comparison: &Comparison) -> Result<Option<BTreeSet<RepoPath>>,
     let has_tests =
         |file: &&RepoPath| [impact.base(), impact.head()].iter().any(|side| !side.tests_in(file).is_empty());
     Ok(Some(selected.chain(changed.filter(has_tests)).cloned().collect()))
-}
-
-impl From<RunError> for WorkflowError {
-    fn from(error: RunError) -> Self {
-        match error {
-            RunError::Cancelled => Self::Cancelled,
-            RunError::Executor(ExecError::Checkout(error)) => Self::Repo(error),
-            RunError::Executor(error @ ExecError::Unavailable(_)) => Self::Refused(error.to_string()),
-            RunError::Executor(error @ ExecError::Scratch(_)) => Self::Unavailable(Box::new(error)),
-        }
-    }
 }

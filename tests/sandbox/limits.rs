@@ -70,7 +70,11 @@ fn output_keeps_its_ends_unless_it_goes_to_a_file() {
         let (workspace, flood) = (bench.check_out(Trust::Change), Command::shell("cat; seq 100000; seq 100000 >&2"));
 
         let finished = run(&*workspace, &flood);
-        assert!(finished.succeeded() && finished.is_cut && finished.stdout.len() + finished.stderr.len() < 4100);
+        assert!(
+            finished.succeeded()
+                && finished.stdout.contains("left out")
+                && finished.stdout.len() + finished.stderr.len() < 4100
+        );
         assert!(finished.stdout.starts_with("1\n2\n") && finished.stderr.ends_with("99999\n100000\n"));
 
         run(&*workspace, &flood.stdout_to("report"));

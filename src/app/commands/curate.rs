@@ -78,7 +78,7 @@ async fn rule(mut call: Invocation<'_>, word: Word) -> Result<Document, CommandE
 
 async fn tests_on_default_branch(call: &Invocation<'_>) -> Result<Vec<TestId>, JobError> {
     let copy = LocalCopy::open(call.run, &call.origin.repo).await?;
-    let Some(tip) = copy.fetch(vec![format!("refs/heads/{}", call.origin.repo.default_branch)]).await?[0] else {
+    let Some(tip) = copy.default_tip().await? else {
         return Ok(Vec::new());
     };
     copy.analyse(move |context| {

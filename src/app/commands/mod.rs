@@ -105,7 +105,7 @@ impl Invocation<'_> {
 }
 
 fn say(text: impl Into<Text>) -> Document {
-    Document::of(|answer| _ = answer.paragraph(text))
+    Document::saying(text)
 }
 
 /// Carries out the command on one line, the comment's `position`th, and returns the answer.

@@ -29,7 +29,7 @@ impl Job for Baseline {
             return Ok(());
         }
         let copy = LocalCopy::open(run, &self.repo).await?;
-        let Some(tip) = copy.fetch(vec![format!("refs/heads/{}", self.repo.default_branch)]).await?[0] else {
+        let Some(tip) = copy.default_tip().await? else {
             return Ok(());
         };
         let (executor, source) = (copy.executor(String::new())?, copy.settings_source());

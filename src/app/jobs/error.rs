@@ -26,6 +26,12 @@ impl JobError {
     pub fn panicked() -> Self {
         Self::Permanent("Sprag met a bug of its own. The operator finds it in the log".into())
     }
+
+    /// The cause may name hosts and paths, which are not for a pull request.
+    fn logged(part: &str, error: &dyn std::error::Error) -> Self {
+        tracing::warn!(%error);
+        Self::Transient(format!("Sprag's {part} failed. The operator finds the cause in the log"))
+    }
 }
 
 impl From<GitHubError> for JobError {
@@ -50,8 +56,7 @@ impl From<FetchError> for JobError {
 
 impl From<StoreError> for JobError {
     fn from(error: StoreError) -> Self {
-        tracing::warn!(%error);
-        Self::Transient("Sprag's database failed. The operator finds the cause in the log".into())
+        Self::logged("database", &error)
     }
 }
 
@@ -66,7 +71,8 @@ impl From<WorkflowError> for JobError {
             WorkflowError::Repo(RepoError::Git { action, cause }) => {
                 Self::Transient(format!("could not {action}: {cause}"))
             }
-            WorkflowError::Io { .. } | WorkflowError::Unavailable(_) => Self::Transient(error.to_string()),
+            WorkflowError::Io { .. } => Self::Transient(error.to_string()),
+            WorkflowError::Unavailable(_) => Self::logged("database or disk", &error),
             _ => Self::Permanent(error.to_string()),
         }
     }

@@ -107,34 +107,3 @@ impl Investigate {
         copy.analyse(investigate).await
     }
 }
-
-/// Answers `/sprag risk`.
-#[derive(Serialize, Deserialize)]
-pub struct Risk {
-    pub origin: Origin,
-    pub request: String,
-}
-
-impl Job for Risk {
-    const KIND: &'static str = "risk";
-    const LANE: Lane = Lane::Analysis;
-
-    fn identity(&self) -> Identity {
-        Identity::within(&self.origin.repo, &self.request)
-    }
-
-    async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (copy, branch) = (LocalCopy::open(run, &self.origin.repo).await?, &self.origin.repo.default_branch);
-        let answer = match (copy.fetch(vec![format!("refs/heads/{branch}")]).await?[0], copy.settings_source()) {
-            (Some(tip), source) => report::analyst::risk(
-                &copy.analyse(move |context| workflow::analyst::risk(&context, tip, &source)).await?,
-            ),
-            (None, _) => answers::unknown_revision(branch),
-        };
-        self.origin.answer(run, &self.request, &answer).await
-    }
-
-    async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
-        self.origin.answer(run, &self.request, &answers::failed(cause)).await
-    }
-}

@@ -26,7 +26,7 @@ impl Job for Map {
             return Ok(());
         }
         let (copy, branch) = (LocalCopy::open(run, &self.repo).await?, self.repo.default_branch.clone());
-        let Some(tip) = copy.fetch(vec![format!("refs/heads/{branch}")]).await?[0] else { return Ok(()) };
+        let Some(tip) = copy.default_tip().await? else { return Ok(()) };
         let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
         let gaps = copy.analyse(move |context| {
             if workflow::map::is_stored(&context, tip)? {

@@ -20,6 +20,7 @@ mod register;
 mod release;
 mod rerun;
 mod resume;
+mod risk;
 mod run;
 mod watch;
 
@@ -33,7 +34,7 @@ pub use self::ci::{Backfill, RunFinished};
 pub use self::curate::{Curate, Request as CurationRequest};
 pub use self::error::JobError;
 pub use self::forget::Forget;
-pub use self::investigate::{Investigate, Risk, Span};
+pub use self::investigate::{Investigate, Span};
 pub use self::merge_group::{Group, MergeGroup};
 pub use self::obey::Obey;
 pub use self::range_scope::RangeScope;
@@ -41,12 +42,15 @@ pub use self::refresh::Refresh;
 pub use self::release::Release;
 pub use self::rerun::Rerun;
 pub use self::resume::Resume;
+pub use self::risk::Risk;
 pub use self::run::Run;
 use super::key_of;
 use super::worker::Kind;
 use crate::config::server::Limits;
 use crate::github::Repo;
 use crate::store::{Lane, NewJob, Overlap, RepoKey, Urgency};
+
+const A_DAY_OF_TRIES: u32 = 300;
 
 pub const KINDS: &[Kind] = &[
     Kind::of::<analyse::Analyse>(),
@@ -97,7 +101,7 @@ pub trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
     const URGENCY: Urgency = Urgency::Awaited;
     const OVERLAP: Overlap = Overlap::Finish;
     /// A job that only talks to GitHub outlasts an outage of a day. Others say within a minute that they failed.
-    const TRIES: u32 = if matches!(Self::LANE, Lane::Events) { 300 } else { 7 };
+    const TRIES: u32 = if matches!(Self::LANE, Lane::Events) { A_DAY_OF_TRIES } else { 7 };
 
     fn identity(&self) -> Identity;
 

@@ -30,17 +30,24 @@ impl Job for Publish {
         let head = round.target.head;
 
         let has_verdict = round.attempts.get(&Check::Guard).is_some_and(|guard| guard.result().is_some());
-        if let Some(number) = subject.pull().filter(|_| has_verdict && round.reported_after_comment.is_none()) {
-            let newest = api.comments(number).await?.iter().map(|comment| comment.id).max().unwrap_or(0);
-            let note = |review: &mut Review| {
+        let note = async |newest| {
+            let change = |review: &mut Review| {
                 if let Some(round) = review.round.as_mut().filter(|round| round.target.head == head) {
-                    round.reported_after_comment = Some(newest);
+                    round.reported_after_comment = newest;
                 }
             };
-            run.update(&self.repo, subject, note).await?;
+            run.update(&self.repo, subject, change).await
+        };
+        // Noted first, so that a command given the moment that the verdict shows is obeyed.
+        let first_report = subject.pull().filter(|_| has_verdict && round.reported_after_comment.is_none());
+        if let Some(number) = first_report {
+            note(Some(api.comments(number).await?.iter().map(|comment| comment.id).max().unwrap_or(0))).await?;
         }
-
-        let links = checks::publish(api, subject, round).await?;
+        let links = checks::publish(api, subject, round).await;
+        if links.is_err() && first_report.is_some() {
+            note(None).await?;
+        }
+        let links = links?;
         for &retired in review.retired_heads.iter().filter(|&&retired| retired != head) {
             unless_refused(checks::cancel_all(api, subject, retired).await)?;
         }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run};
-use crate::app::review::{Base, Proposal, Review, Subject, Target};
+use crate::app::review::{Base, PullFacts, Review, Subject, Target};
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::report::publication::Check;
@@ -41,7 +41,7 @@ impl Job for Refresh {
             head_ref: format!("refs/pull/{}/head", self.number),
             base: Some(Base { full_ref: format!("refs/heads/{}", pull.base_branch), commit: None }),
         };
-        let proposal = Proposal {
+        let proposal = PullFacts {
             is_untrusted: pull.is_from_fork && !api.may_write(&pull.author).await?,
             is_from_fork: pull.is_from_fork,
             author: pull.author,

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Run};
+use super::{A_DAY_OF_TRIES, Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::app::review::{Base, Subject, Target};
 use crate::github::Repo;
@@ -22,6 +22,7 @@ pub struct Release {
 impl Job for Release {
     const KIND: &'static str = "release";
     const LANE: Lane = Lane::Analysis;
+    const TRIES: u32 = A_DAY_OF_TRIES;
 
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, self.id)

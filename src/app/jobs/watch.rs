@@ -36,10 +36,10 @@ impl Job for Watch {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let (copy, key) = (LocalCopy::open(run, &self.repo).await?, key_of(&self.repo));
-        let Some(tip) = copy.fetch(vec![format!("refs/heads/{}", self.repo.default_branch)]).await?[0] else {
+        let Some(tip) = copy.default_tip().await? else {
             return Ok(());
         };
-        let last: Option<CommitId> = run.app.store.fact(&key, WATCHED_TIP).await?;
+        let last = run.app.store.fact::<Option<CommitId>>(&key, WATCHED_TIP).await?.flatten();
         // After a forced push there is no range to search.
         let follows = move |context: workflow::Context| {
             Ok(last
@@ -54,6 +54,11 @@ impl Job for Watch {
             self.tell(run, number, &regressions, filing.as_ref()).await?;
         }
         Ok(run.app.store.set_fact(&key, WATCHED_TIP, &tip).await?)
+    }
+
+    /// Each later push would otherwise try a still longer range.
+    async fn give_up(&self, run: &Run, _: &str) -> Result<(), JobError> {
+        Ok(run.app.store.set_fact(&key_of(&self.repo), WATCHED_TIP, &None::<CommitId>).await?)
     }
 }
 

@@ -54,6 +54,11 @@ impl<'a> LocalCopy<'a> {
         Ok(fetched?)
     }
 
+    /// `None` if the default branch has no commit.
+    pub async fn default_tip(&self) -> Result<Option<CommitId>, JobError> {
+        Ok(self.fetch(vec![format!("refs/heads/{}", self.repo.default_branch)]).await?[0])
+    }
+
     /// The commit that a person means: a tag, a branch, `HEAD` for the default branch, or a hash in its history.
     pub async fn resolve(&self, revision: &Revision) -> Result<Option<CommitId>, JobError> {
         let (name, steps) = (revision.name.clone(), revision.steps.clone());

@@ -12,7 +12,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::ci::CiGuard;
-pub use self::round::{Attempt, Base, Proposal, Round, Target, Waiver};
+pub use self::round::{Attempt, Base, PullFacts, Round, Target, Waiver};
 pub use self::subject::{RunId, Subject};
 use crate::engine::model::CommitId;
 use crate::report::publication::{self, Check, CheckResult, Progress};
@@ -85,7 +85,7 @@ impl Review {
     }
 
     /// Takes in what GitHub says of an open subject, and starts whatever that calls for.
-    pub fn observe(&mut self, target: Target, proposal: Option<Proposal>, checks: &[Check]) {
+    pub fn observe(&mut self, target: Target, proposal: Option<PullFacts>, checks: &[Check]) {
         let requested = std::mem::take(&mut self.requested);
         let was_closed = std::mem::take(&mut self.is_closed);
         let mut again = checks.to_vec();

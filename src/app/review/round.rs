@@ -31,7 +31,7 @@ impl Base {
 
 /// What only a pull request has.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Proposal {
+pub struct PullFacts {
     pub author: String,
     pub is_draft: bool,
     pub labels: Vec<String>,
@@ -71,7 +71,7 @@ impl Attempt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round {
     pub target: Target,
-    pub proposal: Option<Proposal>,
+    pub proposal: Option<PullFacts>,
     pub attempts: BTreeMap<Check, Attempt>,
     /// Who let a fork's code run.
     pub allowed_by: Option<String>,
@@ -86,7 +86,7 @@ pub struct Round {
 }
 
 impl Round {
-    pub(super) fn new(target: Target, proposal: Option<Proposal>) -> Self {
+    pub(super) fn new(target: Target, proposal: Option<PullFacts>) -> Self {
         Self {
             target,
             proposal,
@@ -121,16 +121,16 @@ impl Round {
     }
 
     /// Whether the pull request has become ready for review, or has gained or lost a label that skips it.
-    pub(super) fn is_outdated_by(&self, now: Option<&Proposal>) -> bool {
+    pub(super) fn is_outdated_by(&self, now: Option<&PullFacts>) -> bool {
         let Some((before, now)) = self.proposal.as_ref().zip(now) else { return false };
         let skipping = self.skip_labels.as_deref().unwrap_or_default();
         let is_skipped =
-            |proposal: &Proposal| proposal.labels.iter().any(|label| skipping.contains(&label.to_lowercase()));
+            |proposal: &PullFacts| proposal.labels.iter().any(|label| skipping.contains(&label.to_lowercase()));
         (before.is_draft && !now.is_draft) || is_skipped(before) != is_skipped(now)
     }
 
     /// Whether labels have changed under an analysis that has yet to tell which ones matter.
-    pub(super) fn is_skipping_in_doubt(&self, now: Option<&Proposal>) -> bool {
+    pub(super) fn is_skipping_in_doubt(&self, now: Option<&PullFacts>) -> bool {
         self.skip_labels.is_none()
             && self.proposal.as_ref().zip(now).is_some_and(|(before, now)| before.labels != now.labels)
     }

@@ -7,7 +7,7 @@ const PULL: Subject = Subject::Pull(1);
 fn observe(review: &mut Review, head: u8, labels: &[&str]) {
     let target = Target { head: CommitId([head; 20]), head_ref: "refs/pull/1/head".into(), base: None };
     let labels = labels.iter().map(ToString::to_string).collect();
-    review.observe(target, Some(Proposal { labels, is_untrusted: true, ..Proposal::default() }), &Check::ALL);
+    review.observe(target, Some(PullFacts { labels, is_untrusted: true, ..PullFacts::default() }), &Check::ALL);
 }
 
 fn round(review: &mut Review) -> &mut Round {

@@ -120,7 +120,7 @@ impl ServerSettings {
     }
 
     /// Jobs that read code at once. Each uses all cores, but two keep a slow fetch from holding up the rest.
-    pub fn analysts(&self) -> usize {
+    pub fn analysis_slots(&self) -> usize {
         (cores() / 2).max(2)
     }
 

@@ -253,7 +253,7 @@ impl TestChanges {
 
 impl Waiver {
     pub fn covers(&self, id: &TestId) -> bool {
-        self.test == id.file.as_str() || self.test == id.to_string() || self.test == id.definition().to_string()
+        self.test == id.to_string() || self.test == id.definition().to_string()
     }
 }
 

@@ -123,8 +123,6 @@ impl Footprint {
 pub struct CoverageMap {
     /// The commit whose paths and line numbers it has.
     pub commit: CommitId,
-    /// The commit on which the tests ran. If it is another, the map was carried forward, and tests may run more now.
-    pub measured_at: CommitId,
     /// By definition: the cases of a test are merged. A skipped test has an empty, partial footprint.
     pub tests: BTreeMap<TestId, Footprint>,
     /// What ran while modules were loaded, whichever test loaded them.
@@ -141,7 +139,6 @@ impl CoverageMap {
     pub fn empty(commit: CommitId) -> Self {
         Self {
             commit,
-            measured_at: commit,
             tests: BTreeMap::new(),
             at_import: Footprint::default(),
             shared: Footprint::default(),
@@ -153,10 +150,6 @@ impl CoverageMap {
     /// Of a test, or of the test that a case belongs to.
     pub fn of(&self, test: &TestId) -> Option<&Footprint> {
         if test.case.is_some() { self.tests.get(&test.definition()) } else { self.tests.get(test) }
-    }
-
-    pub fn tests_that_ran(&self, file: &RepoPath, lines: &Range<u32>) -> impl Iterator<Item = &TestId> {
-        self.tests.iter().filter(|(_, footprint)| footprint.ran(file, lines)).map(|(test, _)| test)
     }
 
     /// All that ran, in a test or not. Against [`Self::executable`] it gives each file's share of covered lines.

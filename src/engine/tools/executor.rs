@@ -189,8 +189,6 @@ pub struct Finished {
     /// With known secrets masked. Past the limit on kept output, the middle is left out.
     pub stdout: String,
     pub stderr: String,
-    /// Whether any output was left out.
-    pub is_cut: bool,
     pub duration: Duration,
     /// Hosts that the command asked the proxy for, and that the operator does not allow.
     pub refused_hosts: Vec<String>,

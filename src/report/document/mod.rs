@@ -70,6 +70,10 @@ impl<T: Into<Text>> From<T> for Item {
 }
 
 impl Document {
+    pub fn saying(text: impl Into<Text>) -> Self {
+        Self::of(|document| _ = document.paragraph(text))
+    }
+
     pub fn new() -> Self {
         Self::default()
     }

@@ -44,11 +44,7 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<Remark> {
             let occurrence = seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
             let words =
                 strong(format!("New {kind} error")) + " from " + code(tool) + ": " + findings::description(error);
-            Remark {
-                location: place(error),
-                key: format!("{key} {occurrence}"),
-                body: Document::of(|body| _ = body.paragraph(words)),
-            }
+            Remark { location: place(error), key: format!("{key} {occurrence}"), body: Document::saying(words) }
         }));
     }
     remarks

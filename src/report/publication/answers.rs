@@ -1,7 +1,7 @@
 //! Comments in answer to a slash command.
 
 use super::notices::sentence;
-use super::result::{LARGEST_TEXT, paragraph};
+use super::result::LARGEST_TEXT;
 use crate::report::document::{Document, code, strong};
 
 /// Opens an answer, and tells it from the answers to other commands.
@@ -14,11 +14,11 @@ pub fn markdown(marker: &str, answer: &Document) -> String {
 }
 
 pub fn failed(cause: &str) -> Document {
-    paragraph(strong("Sprag could not do that.") + " " + sentence(cause) + " Ask again once that is mended.")
+    Document::saying(strong("Sprag could not do that.") + " " + sentence(cause) + " Ask again once that is mended.")
 }
 
 pub fn unknown_revision(name: &str) -> Document {
-    paragraph(
+    Document::saying(
         code(name)
             + " was not found. Pass a tag, a branch, or a commit of the default branch, as in "
             + code("/sprag scope v1.0..HEAD")

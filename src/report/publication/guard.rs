@@ -1,4 +1,3 @@
-use super::result::paragraph;
 use super::{Annotation, CheckResult, Conclusion, Level, Remark};
 use crate::engine::analyst::Proof;
 use crate::engine::guard::{FailedTest, GuardReport, Verdict};
@@ -87,7 +86,7 @@ fn aside(report: &GuardReport, result: &CheckResult) -> Document {
     if let Some(test) = result.acceptable.first() {
         let id = test.to_string();
         let quoted = if id.contains(char::is_whitespace) { format!("\"{id}\"") } else { id };
-        aside.append(paragraph(
+        aside.append(Document::saying(
             Text::from("If it is intended, a maintainer can comment ")
                 + code(format!("/sprag accept {quoted} REASON"))
                 + ".",

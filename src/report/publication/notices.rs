@@ -1,6 +1,6 @@
 //! The results of checks that did not run.
 
-use super::result::{paragraph, shorten};
+use super::result::shorten;
 use super::{CheckResult, Conclusion};
 use crate::report::document::{Document, Text, code, message, strong};
 
@@ -10,7 +10,7 @@ pub const REFUSED: &str = "GitHub refused the full report. `sprag review` prints
 /// The verdict in a few words, then what follows from it.
 fn notice(conclusion: Conclusion, verdict: &str, rest: Text) -> CheckResult {
     let line = strong(format!("{verdict}.")) + " " + rest;
-    CheckResult::new(conclusion, verdict, &paragraph(line.clone())).headline(line)
+    CheckResult::new(conclusion, verdict, &Document::saying(line.clone())).headline(line)
 }
 
 /// An error's text, as a sentence.
@@ -23,7 +23,7 @@ pub(super) fn sentence(cause: &str) -> Text {
 
 pub fn skipped(reason: &str) -> CheckResult {
     let why = Text::from("Skipped, since ") + message(shorten(reason, 400)) + ".";
-    CheckResult::new(Conclusion::Skipped, "Skipped by the settings", &paragraph(why.clone())).headline(why)
+    CheckResult::new(Conclusion::Skipped, "Skipped by the settings", &Document::saying(why.clone())).headline(why)
 }
 
 pub fn superseded() -> CheckResult {

@@ -91,7 +91,6 @@ impl Progress {
 pub enum Level {
     Failure,
     Warning,
-    Notice,
 }
 
 impl Level {
@@ -99,7 +98,6 @@ impl Level {
         match self {
             Self::Failure => "failure",
             Self::Warning => "warning",
-            Self::Notice => "notice",
         }
     }
 }
@@ -171,7 +169,7 @@ impl CheckResult {
     }
 
     pub(super) fn headline(mut self, headline: Text) -> Self {
-        self.brief.headline = paragraph(headline).markdown_within(LONGEST_HEADLINE);
+        self.brief.headline = Document::saying(headline).markdown_within(LONGEST_HEADLINE);
         self
     }
 
@@ -209,7 +207,7 @@ impl CheckResult {
         let warning = strong("Mend the settings before merging,")
             + " or Sprag will use the defaults. "
             + code(format!("{file}:{line}"));
-        let warning = paragraph(warning + ": " + message(&cause) + ".").markdown_within(1_500);
+        let warning = Document::saying(warning + ": " + message(&cause) + ".").markdown_within(1_500);
         self.report = format!("{warning}\n{}", self.report);
         self.brief.headline = format!("{warning}\n{}", self.brief.headline);
         self.title = format!("A mistake in {file}. {}", self.title);
@@ -219,10 +217,6 @@ impl CheckResult {
             self.conclusion = Conclusion::Neutral;
         }
     }
-}
-
-pub(super) fn paragraph(text: impl Into<Text>) -> Document {
-    Document::of(|document| _ = document.paragraph(text))
 }
 
 pub(super) fn shorten(text: &str, most_characters: usize) -> String {

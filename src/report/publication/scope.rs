@@ -1,7 +1,6 @@
-use super::result::paragraph;
 use super::{Annotation, CheckResult, Conclusion, Level};
 use crate::engine::scope::{ScopeReport, Verdict};
-use crate::report::document::{Text, code};
+use crate::report::document::{Document, Text, code};
 use crate::report::scope as wording;
 
 pub fn scope(report: &ScopeReport, block_on_gaps: bool) -> CheckResult {
@@ -15,7 +14,7 @@ pub fn scope(report: &ScopeReport, block_on_gaps: bool) -> CheckResult {
     result.brief.headline = wording::summary(report).markdown_within(super::result::LONGEST_HEADLINE);
     let areas = Text::some_of(report.selection.impacted_areas().map(|area| code(&area.name)), 10);
     if !areas.is_empty() {
-        result = result.folded(&paragraph(Text::from("Areas in scope: ") + areas + "."));
+        result = result.folded(&Document::saying(Text::from("Areas in scope: ") + areas + "."));
     }
     result.is_blocked = report.verdict == Verdict::Blocked;
     result.annotated(notes)

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::result::paragraph;
 use super::{Check, CheckResult, Conclusion, Progress};
 use crate::engine::model::CommitId;
-use crate::report::document::{Text, code, link, strong};
+use crate::report::document::{Document, Text, code, link, strong};
 
 pub struct Summary<'a> {
     pub head: CommitId,
@@ -44,7 +43,8 @@ impl Summary<'_> {
         let results = self.results();
         let has_failed = results.iter().any(|result| gravity(result) == Gravity::Failed);
         let checking =
-            paragraph(strong("Checking") + " " + code(self.head.short()) + ". The verdict will stand here.").markdown();
+            Document::saying(strong("Checking") + " " + code(self.head.short()) + ". The verdict will stand here.")
+                .markdown();
         let mut shown: Vec<&str> = self.is_running().then_some(checking.as_str()).into_iter().collect();
         let mut folded = Vec::new();
         for result in results {
@@ -75,7 +75,7 @@ impl Summary<'_> {
             (!reports.is_empty()).then(|| Text::from("full reports: ") + reports),
             Some(code("/sprag help")),
         ];
-        format!("<sub>{}</sub>", paragraph(Text::join(parts.into_iter().flatten(), " · ")).markdown().trim_end())
+        format!("<sub>{}</sub>", Document::saying(Text::join(parts.into_iter().flatten(), " · ")).markdown().trim_end())
     }
 }
 

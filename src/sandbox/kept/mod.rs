@@ -25,7 +25,7 @@ const BASE: &str = "base";
 const BASE_LIFETIME: Duration = Duration::from_hours(14 * 24);
 const CHANGE_LIFETIME: Duration = Duration::from_hours(2 * 24);
 
-pub struct Store {
+pub struct InstallCache {
     folder: PathBuf,
     mode: Mode,
     /// Of the master copies.
@@ -34,7 +34,7 @@ pub struct Store {
     _scratch: Option<Scratch>,
 }
 
-impl Store {
+impl InstallCache {
     pub fn new(job: &Job, settings: &Settings) -> Option<Self> {
         let scratch = (!job.uses_cache).then(|| Scratch::new(&job.state_dir.join("scratch"))).transpose().ok()?;
         let folder = scratch.as_ref().map_or(job.state_dir.as_path(), Scratch::path).join("installs");

@@ -54,10 +54,8 @@ impl Run<'_> {
         let ending = self.watch(&exit, started, &mut family, &mut disk);
         let duration = started.elapsed();
         family.end(|| drop(group));
-        let [(stdout, stdout_is_cut), (stderr, stderr_is_cut)] =
-            [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
-        let is_cut = stdout_is_cut || stderr_is_cut;
-        Ok(Finished { ending: ending?, stdout, stderr, is_cut, duration, refused_hosts: Vec::new() })
+        let [stdout, stderr] = [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
+        Ok(Finished { ending: ending?, stdout, stderr, duration, refused_hosts: Vec::new() })
     }
 
     fn watch(
@@ -100,7 +98,6 @@ fn not_started(command: &Command, error: &io::Error) -> Finished {
         ending: Ending::Exited(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }),
         stdout: String::new(),
         stderr: format!("{}: {error}", command.get_program().display()),
-        is_cut: false,
         duration: Duration::ZERO,
         refused_hosts: Vec::new(),
     }

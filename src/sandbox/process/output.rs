@@ -20,8 +20,7 @@ impl Capture {
         Self { ends, done }
     }
 
-    /// The text, and whether any was left out.
-    pub fn finish(self) -> (String, bool) {
+    pub fn finish(self) -> String {
         // Without a sandbox, a daemon that was started some other way may hold the pipe open.
         let _ = self.done.recv_timeout(Duration::from_secs(5));
         std::mem::take(&mut *self.ends.0.lock().unwrap_or_else(PoisonError::into_inner)).into_text()
@@ -46,12 +45,12 @@ impl Ends {
         self.left_out += excess;
     }
 
-    fn into_text(mut self) -> (String, bool) {
+    fn into_text(mut self) -> String {
         if self.left_out > 0 {
             self.start.extend(format!("\n[{} bytes of output left out]\n", self.left_out).bytes());
         }
         self.start.extend(&*self.end.make_contiguous());
-        (String::from_utf8_lossy(&self.start).into_owned(), self.left_out > 0)
+        String::from_utf8_lossy(&self.start).into_owned()
     }
 }
 
@@ -82,8 +81,8 @@ mod tests {
             let (mut ends, whole) = (Ends { half, ..Ends::default() }, pieces.concat());
             pieces.iter().for_each(|piece| ends.push(piece.as_bytes()));
             let expected = match whole.len().saturating_sub(2 * half) {
-                0 => (whole, false),
-                cut => (format!("{}\n[{cut} bytes of output left out]\n{}", &whole[..half], &whole[half + cut..]), true),
+                0 => whole,
+                cut => format!("{}\n[{cut} bytes of output left out]\n{}", &whole[..half], &whole[half + cut..]),
             };
             prop_assert_eq!(ends.into_text(), expected);
         }

@@ -2,13 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::database::now;
-use super::{NewJob, RepoKey, Store, StoreError, Urgency};
+use super::{NewJob, RepoKey, Store, StoreError};
 use crate::engine::curator::{Pass, Ruling, Word};
 
 const WORDS: [(Word, &str); 3] = [(Word::Keep, "keep"), (Word::Confirm, "confirm"), (Word::Declined, "declined")];
-/// A job that is due and has waited this long has found no free worker.
-const PATIENCE_MILLIS: i64 = 2_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenProposal {
@@ -97,15 +94,5 @@ impl Store {
         transaction.commit().await?;
         self.job_due.notify_one();
         Ok(())
-    }
-
-    /// Whether a job that executes code, and that someone awaits, has found no free worker.
-    pub async fn is_awaited_work_waiting(&self) -> Result<bool, StoreError> {
-        let count = sqlx::query_scalar(
-            "SELECT COUNT(*) FROM jobs WHERE lane = $1 AND urgency = $2 AND held_until < $3 AND due_at < $4",
-        );
-        let count = count.bind(super::Lane::Execution.name()).bind(Urgency::Awaited as i64).bind(now());
-        let waiting: i64 = count.bind(now() - PATIENCE_MILLIS).fetch_one(&self.pool).await?;
-        Ok(waiting > 0)
     }
 }

@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -11,6 +11,8 @@ use crate::store::{Lane, Urgency};
 
 /// At this pace the backfill leaves most of an installation's 5,000 calls an hour to its pull requests.
 const CALLS_A_TURN: usize = 150;
+/// Well within the time limit of a job, which would end the backfill for good.
+const LONGEST_TURN: Duration = Duration::from_mins(5);
 const BETWEEN_TURNS: Duration = Duration::from_mins(5);
 /// How often a run is tried. Its commit may be gone.
 const TRIES_OF_A_RUN: u32 = 3;
@@ -46,18 +48,19 @@ impl Job for Backfill {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (mut calls, mut open) = (0, Vec::new());
+        let (mut calls, mut open, began) = (0, Vec::new(), Instant::now());
+        let is_over = |calls| calls >= CALLS_A_TURN || began.elapsed() >= LONGEST_TURN;
         for repo in &self.repos {
             match run.app.store.fact::<Rest>(&key_of(repo), FACT).await? {
                 Some(rest) => open.push(rest),
-                None if calls >= CALLS_A_TURN => return Err(JobError::Wait(BETWEEN_TURNS)),
+                None if is_over(calls) => return Err(JobError::Wait(BETWEEN_TURNS)),
                 None => open.extend(list(run, repo, &mut calls).await?),
             }
         }
         open.retain(|rest| !rest.runs.is_empty());
         while !open.is_empty() {
             for rest in &mut open {
-                if calls >= CALLS_A_TURN {
+                if is_over(calls) {
                     return Err(JobError::Wait(BETWEEN_TURNS));
                 }
                 calls += rest.import_next(run).await?;

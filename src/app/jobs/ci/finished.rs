@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CiVerdict, artifacts};
-use crate::app::jobs::{Identity, Job, JobError, Run};
+use crate::app::jobs::{A_DAY_OF_TRIES, Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
@@ -18,6 +18,7 @@ pub struct RunFinished {
 impl Job for RunFinished {
     const KIND: &'static str = "run-finished";
     const LANE: Lane = Lane::Analysis;
+    const TRIES: u32 = A_DAY_OF_TRIES;
 
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, self.id)

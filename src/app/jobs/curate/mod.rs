@@ -50,7 +50,7 @@ impl Job for Curate {
                 if pass == Pass::Quarterly {
                     text = text + " " + code("/sprag curate") + " runs the sprint pass.";
                 }
-                Document::of(|answer| _ = answer.paragraph(text))
+                Document::saying(text)
             }
             Ending::MadeWay => {
                 let begun = Begun { seconds: begun.seconds + started.elapsed().as_secs(), ..begun };

@@ -24,7 +24,7 @@ pub struct Publisher<'a> {
 impl Publisher<'_> {
     pub async fn tip(&self) -> Result<CommitId, JobError> {
         let branch = &self.repo.default_branch;
-        let tip = self.copy.fetch(vec![format!("refs/heads/{branch}")]).await?[0];
+        let tip = self.copy.default_tip().await?;
         tip.ok_or_else(|| JobError::Permanent(format!("there is no branch `{branch}`")))
     }
 
