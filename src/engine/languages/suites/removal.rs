@@ -18,7 +18,7 @@ pub struct Replacement {
 
 /// Overlapping deletions merge, and an insertion that is asked for twice is made once.
 pub fn replace(text: &str, mut replacements: Vec<Replacement>) -> String {
-    replacements.sort_by_key(|replacement| (replacement.bytes.start, replacement.bytes.end));
+    replacements.sort_by(|a, b| (a.bytes.start, a.bytes.end, &a.text).cmp(&(b.bytes.start, b.bytes.end, &b.text)));
     replacements.dedup();
     let (mut edited, mut done) = (String::with_capacity(text.len()), 0);
     for replacement in replacements {
@@ -229,6 +229,12 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn insertions_that_several_folds_ask_for_are_made_once() {
+        let insertions = ["a\n", "b\n", "a\n", "b\n"].map(|text| Replacement { bytes: 0..0, text: text.into() });
+        assert_eq!(replace("c\n", insertions.into()), "a\nb\nc\n");
+    }
 
     proptest! {
         #![proptest_config(crate::seeded())]
