@@ -72,6 +72,11 @@ fn across_a_renamed_function_each_commit_runs_its_own_test() {
     repo.commit(&[("NEWS.md", "News\n")]);
     let report = bisect(&repo, &good, TEST);
     assert_eq!((culprit(&report), &report["carried_back"]), (&*wanted, &false.into()));
+
+    let bad = repo.git(&["rev-parse", "HEAD"]);
+    repo.edit(TESTS.0, "price(3) == 5", "price(4) == 6");
+    let given = repo.json(&["bisect", "--good", &good, "--bad", &bad, "--test", TEST, "--test-from", "HEAD"]);
+    assert_eq!(given["status"], "not-reproduced", "no other version stands in for one that was asked for");
 }
 
 #[test]

@@ -54,13 +54,15 @@ impl Hunt<'_> {
         }
     }
 
-    /// Every commit runs one version of the test. Only if that fails on the good commit does each run its own.
+    /// Every commit runs one version of the test. Only if that fails on the good commit does each run its own,
+    /// and never in place of a version that was asked for.
     fn ways_to(&self, node: usize) -> Result<Vec<Way>, Halt> {
         if let Some(known) = self.ways.get(&node) {
             return Ok(vec![known.clone()]);
         }
         let on_good = self.ways.get(&self.range.good).map(|way| way.carriage);
-        let last_resort = (node == self.range.good).then_some(Carriage::Own);
+        let is_bads_own = self.carriage(self.range.id(self.range.bad())) == Carriage::Own;
+        let last_resort = (node == self.range.good && is_bads_own).then_some(Carriage::Own);
         let carriages: Vec<Carriage> = on_good.into_iter().chain(Carriage::HELD).chain(last_resort).collect();
         let mut ways: Vec<Way> = Vec::new();
         for (carriage, overlay) in
