@@ -107,7 +107,6 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::report::document::Document;
 
     proptest! {
         #![proptest_config(proptest::test_runner::Config { cases: 8, ..crate::seeded() })]

@@ -104,7 +104,11 @@ impl Workers {
                 ended = &mut job => ended,
                 never = self.hold(&claim, &stop) => never,
             };
-            ended.unwrap_or(Disposition::Retry(self.lease))
+            match ended {
+                // The process is ending under it, and the lease will lapse.
+                Err(error) if error.is_cancelled() => return Ok(()),
+                ended => ended.unwrap_or(Disposition::Retry(self.lease)),
+            }
         };
         match disposition {
             Disposition::Done => self.store.finish(&claim).await,
