@@ -116,3 +116,45 @@ fn a_submodule_that_only_the_head_lacks_is_no_regression() {
     assert_gap(&report, "missing-submodule", "not put down to the change");
     assert_eq!(classes(&report), "");
 }
+
+#[test]
+fn an_old_failure_does_not_hide_a_failed_build() {
+    let test = format!("{NODE_TEST} test('opens', () => {{}}); test('old', () => assert.fail());");
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "npm run build && node --test", "build": "node bundle.js"}}"#),
+        ("bundle.js", ""),
+        ("test/gate.js", &test),
+    ];
+    let repo = propose(&[&base], &[("bundle.js", "throw new Error('no bundle');\n")]);
+    assert_gap(&guard(&repo, "inconclusive"), "unexplained-exit", "an error outside any test");
+}
+
+#[test]
+fn a_file_that_exits_before_its_tests_has_not_passed() {
+    let test = format!("{NODE_TEST} require('../cli'); for (const name of ['a', 'b']) test(name, () => {{}});");
+    let base = [("package.json", r#"{"scripts": {"test": "node --test"}}"#), ("cli.js", ""), ("test/cli.js", &test)];
+    let report = guard(&propose(&[&base], &[("cli.js", "process.exit(0);\n")]), "inconclusive");
+    assert_gap(&report, "unexplained-exit", "`test/cli.js` exited");
+    assert_eq!(classes(&report), "");
+}
+
+#[test]
+fn a_runner_starts_in_the_folder_that_the_script_enters() {
+    let test =
+        "it('reads', () => require('assert').equal(require('fs').readFileSync('fare.txt'), 5)); it('b', () => {});";
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "cd server && mocha checks"}}"#),
+        ("server/fare.txt", "5"),
+        ("server/checks/fare.js", test),
+    ];
+    let repo = propose(&[&base], &[("server/fare.txt", "6")]);
+    assert_eq!(classes(&guard(&repo, "fail")), "regressions: reads");
+}
+
+#[test]
+fn a_new_row_of_a_table_does_not_inherit_an_old_failure() {
+    let test = "import pytest\nfrom rows import ROWS\n@pytest.mark.parametrize('row', ROWS)\ndef test_row(row):\n    assert row == 'ok'\n";
+    let base = [("conftest.py", ""), ("rows.py", "ROWS = ['ok', 'euro']\n"), ("test_rows.py", test)];
+    let report = guard(&propose(&[&base], &[("rows.py", "ROWS = ['ok', 'yen']\n")]), "fail");
+    assert_eq!(report["tests"]["new_failures"][0]["id"], "test_rows.py::test_row[yen]");
+}

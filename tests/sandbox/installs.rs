@@ -100,6 +100,17 @@ fn pip_installs_test_extras_and_each_side_imports_its_own_code() {
 }
 
 #[test]
+fn a_build_that_writes_code_is_made_again_when_any_file_changes() {
+    let setup = "from setuptools import setup\nopen('shop/age.py', 'w').write(open('age.table').read())\n\
+        setup(name='shop', version='1', packages=['shop'])\n";
+    let files = [("setup.py", setup), ("shop/__init__.py", ""), ("age.table", "print('old')\n")];
+    let bench = Bench::new(Mode::Bwrap, &files).with_installer("uv");
+    assert_eq!(bench.install(Trust::Base, Ecosystem::Python, "").prints("python -m shop.age"), "old");
+    bench.repo.edit("age.table", "old", "new");
+    assert_eq!(bench.install(Trust::Change, Ecosystem::Python, "").prints("python -m shop.age"), "new");
+}
+
+#[test]
 fn without_a_lock_file_only_changed_requirements_are_resolved_anew() {
     let groups =
         "[dependency-groups]\ntests = [{include-group = 'base'}]\nbase = ['six<1.16']\ndev = ['heavy-and-absent']\n";

@@ -116,9 +116,9 @@ fn cargo_test_check_and_clippy() {
         "Passed app/tests/own.rs::own",
         "Passed app/tests/prices.rs::noisy",
         "Skipped app/src/cart.rs::tests::later",
-        "Unloaded app/tests/crash.rs",
     ];
     assert_eq!(listed(&run), expected);
+    assert_eq!(run.cut_short.as_deref(), Some("the program `crash` exited with status 134 during `aborts`"));
     side.assert_reproduced(&run, "multiplies", "one short");
     assert_eq!(side.check("Clippy").unwrap(), ["app/src/cart.rs:7 clippy::needless_return Warning"]);
     assert_eq!(side.check("cargo check").unwrap(), [""; 0]);
@@ -239,8 +239,12 @@ fn assert_java_is_tested(build: &[(&str, &str)]) {
     assert_eq!(listed(&run), expected.map(with_file));
     side.assert_reproduced(&run, "adds", "one short");
 
-    bench.repo.edit(JAVA[0].0, "return 5", "return gone");
     bench.settings.without_public_hosts = true;
+    bench.repo.edit(JAVA[0].0, "return 5", "Runtime.getRuntime().halt(3); return 5");
+    let run = Side::of(&bench).run(None);
+    assert!(run.load_failures.is_empty() && run.cut_short.is_some_and(|cause| cause.contains("JVM died")));
+
+    bench.repo.edit(JAVA[0].0, "return 5", "return gone");
     assert_unloaded(&Side::of(&bench).run(None), "Cart.java:2");
 }
 

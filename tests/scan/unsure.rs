@@ -145,3 +145,103 @@ fn routes_that_swap_places_or_lose_their_mount_are_affected() {
     assert_eq!(column(&unmounted["endpoints"], "status"), ["removed"; 2]);
     assert_eq!(unmounted["regression_suite"]["may_skip"], serde_json::json!(["GET /"]));
 }
+
+#[test]
+fn an_edit_that_no_test_reaches_may_still_stop_its_file_from_loading() {
+    let fares = "
+        '''Usage: fares'''
+        LIMIT = 5
+        def fare(zones): return zones[1], __doc__
+        def spare(count: int): return 1
+        class Ticket:
+            kind = 1
+    ";
+    let files = [
+        ("fares.py", fares),
+        ("test_fares.py", "from fares import fare\ndef test_fare(): fare()\n"),
+        ("test_other.py", "def test_other(): pass\n"),
+        ("go.mod", "module ferry\n"),
+        ("pier/pier.go", "package pier\nfunc Open() {}\nfunc close(a int) {}\nfunc Shut() { close(1) }\n"),
+        ("pier/pier_test.go", "package pier\nfunc TestOpen(t *testing.T) { Open() }\n"),
+    ];
+    let cases = [
+        (("fares.py", "count: int", "count: List"), "test_fare"),
+        (("fares.py", "kind = 1", "kind = Gone"), "test_fare"),
+        (("fares.py", "Usage", "Use"), "test_fare"),
+        (("fares.py", "zones[1]", "zones[1,]"), "test_fare"),
+        (("pier/pier.go", "a int", "a, b int"), "TestOpen"),
+        (("fares.py", "return 1", "return 2"), ""),
+        (("fares.py", "LIMIT = 5", "LIMIT = 6"), ""),
+    ];
+    check(&files, selected, &cases);
+}
+
+#[test]
+fn examples_in_documentation_are_selected_with_their_file() {
+    let files = [
+        ("pytest.ini", "[pytest]\naddopts = --doctest-modules\n"),
+        ("ferry/__init__.py", "from . import fares\n"),
+        ("ferry/fares.py", "def fare():\n    '''\n    >>> fare()\n    5\n    '''\n    return 5\n"),
+        ("Cargo.toml", "[package]\nname = 'pier'\n"),
+        ("src/lib.rs", "pub mod dock;\n"),
+        (
+            "src/dock.rs",
+            "pub struct Dock;\nimpl Dock {\n/// ```\n/// Dock::open();\n/// ```\npub fn open() { 1; }\n}\n",
+        ),
+    ];
+    let cases = [
+        (("ferry/fares.py", "return 5", "return 6"), "ferry.fares.fare"),
+        (("src/dock.rs", "1;", "2;"), "dock::Dock::open"),
+        (("src/dock.rs", "Dock::open();", "Dock::shut();"), "dock::Dock::open"),
+    ];
+    check(&files, selected, &cases);
+}
+
+#[test]
+fn tests_are_found_however_their_framework_declares_them() {
+    let files = [
+        ("pytest.ini", "[pytest]\nnorecursedirs = .git\n"),
+        ("fares.py", "def fare(): return 5\n"),
+        ("build/test_built.py", "from fares import fare\ndef test_built(): fare()\n"),
+        ("src/main/java/p/Pier.java", "package p; class Pier { void open() { int a = 1; } }"),
+        ("src/test/java/p/Fast.java", "package p; @Test @interface Fast {}"),
+        ("src/test/java/p/ATest.java", "package p; class ATest { @Fast void composed() { new Pier(); } }"),
+        (
+            "src/test/java/p/BTest.java",
+            "package p; @Test class BTest { public void plain() { new Pier(); } @BeforeMethod public void hook() {} }",
+        ),
+        ("src/Dock.php", "<?php class Dock { function open() { return 1; } }"),
+        ("Cargo.toml", "[package]\nname = 'quay'\n"),
+        ("src/lib.rs", "pub fn open() { 1; }\n"),
+        ("tests/all.rs", "#[test]\nfn quay() { quay::open() }\n"),
+        ("rates/euro.json", "1"),
+        ("rates/index.js", "exports.euro = require('./euro.json');\nexports.read = (name) => read(name + '.json');\n"),
+        ("rates/read.test.js", "const { read } = require('.');\ntest('reads', () => read('euro'));\n"),
+        ("tests/DockTest.php", "<?php it('opens', function () { new Dock(); });"),
+    ];
+    let cases = [
+        (("fares.py", "5", "6"), "test_built"),
+        (("src/main/java/p/Pier.java", "1", "2"), "composed, plain"),
+        (("src/Dock.php", "1", "2"), "it opens"),
+        (("src/lib.rs", "1", "2"), "quay"),
+        (("rates/euro.json", "1", "2"), "reads"),
+    ];
+    check(&files, selected, &cases);
+}
+
+#[test]
+fn what_settings_and_builds_use_reaches_every_test() {
+    let files = [
+        ("pytest.ini", "[pytest]\nusefixtures = tide\n"),
+        ("conftest.py", "import pytest\n@pytest.fixture\ndef tide(): return 1\n"),
+        ("test_a.py", "def test_a(): pass\n"),
+    ];
+    check(&files, selected, &[(("conftest.py", "1", "2"), "test_a")]);
+    let files = [
+        ("Cargo.toml", "[package]\nname = 'pier'\n"),
+        ("build.rs", "mod tables;\nfn main() { tables::write() }\n"),
+        ("tables.rs", "pub fn write() { 1; }\n"),
+        ("src/lib.rs", "#[test]\nfn opens() {}\n"),
+    ];
+    check(&files, selected, &[(("tables.rs", "1", "2"), "ALL")]);
+}

@@ -5,9 +5,10 @@ use rustc_hash::FxHashSet;
 use super::classes::{self, Sorted};
 use super::counterparts::Counterparts;
 use super::ledger::{Ledger, Where};
+use super::reproduction::ran;
 use super::{Counts, Trial, baseline};
 use crate::engine::model::RepoPath;
-use crate::engine::model::test_run::Outcome;
+use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
 use crate::engine::runs::{self, Attempt, Checkout, Instance, ObstacleKind, Pair, RunError, Side, SuiteRun, Unit};
 
 type Results = Option<Attempt<SuiteRun>>;
@@ -103,7 +104,9 @@ impl Suite<'_> {
             }
         } else if base.is_some() || head.is_some() {
             let before = Counts::of(pairs.iter().filter_map(|pair| pair.outcomes().0), old.seconds);
+            let exited = self.files_that_exited(&pairs);
             let has_no_baseline = |pair: &&Pair| match pair.outcomes() {
+                _ if exited.contains(&&pair.latest().id.file) => true,
                 (Some(Outcome::Errored), Some(now)) => now.is_failure() && before.mostly_cannot_start(),
                 (None, Some(Outcome::Errored)) if before.mostly_cannot_start() => true,
                 (None, Some(_)) => old.run.cut_short.is_some(),
@@ -114,6 +117,10 @@ impl Suite<'_> {
             let Some(sorted) = classes::sort(self.trial, package, &known, is_cached)? else { return Ok(false) };
             self.note_health(old, &unknown, [before, after], &pairs, ledger);
             self.note_ending(old, new, ledger);
+            if let Some(file) = exited.first() {
+                let clause = format!("`{file}` exited with status 0 before its tests ran; look for a `process.exit`");
+                ledger.doubt(package, Where::Head, "unexplained-exit", &clause, "");
+            }
             self.note_silence(new, [before, after], &sorted, ledger);
             sorted.record(package, ledger);
             ledger.transfers.note(&known);
@@ -121,6 +128,17 @@ impl Suite<'_> {
         }
         self.record_head(&pairs, after, ledger);
         Ok(true)
+    }
+
+    /// Files that now report no test and end well, though their tests are still in them.
+    fn files_that_exited<'p>(&self, pairs: &'p [Pair]) -> Vec<&'p RepoPath> {
+        let new = pairs.iter().filter(|pair| pair.outcomes() == (None, Some(Outcome::Passed)));
+        let silent = new.map(|pair| &pair.latest().id).filter(|id| id.name == WHOLE_FILE).map(|id| &id.file);
+        let keeps_tests = |file: &&RepoPath| {
+            let is_kept = |pair: &Pair| pair.head.is_some() || self.trial.inputs.change.file(file).is_none();
+            pairs.iter().any(|pair| ran(&pair.base).is_some_and(|test| test.id.file == **file) && is_kept(pair))
+        };
+        silent.filter(keeps_tests).collect()
     }
 
     fn record_head(&self, pairs: &[Pair], after: Counts, ledger: &mut Ledger) {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Names, Resolver, Target};
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Binding, Facts, Role, SymbolKind, Traits};
+use crate::engine::languages::facts::{Binding, Facts, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module};
 use crate::engine::model::TestId;
 
@@ -76,8 +76,16 @@ fn classes_of(index: &Index, names: &Names, file: FileId) -> Classes {
                 .or_default()
                 .bases
                 .extend(bases.filter(|&base| base != id && index.symbol(base).kind == SymbolKind::Type));
-        } else if symbol.kind == SymbolKind::Method && layout.is_test(file, symbol, facts.label(at)) {
-            classes.entry(symbol.parent).or_default().tests.push(id);
+        } else if symbol.kind == SymbolKind::Method {
+            let is_annotated = || facts.notes_of(at).iter().any(|note| note.kind == NoteKind::Mark);
+            let makes_tests = |used: SymbolId| index.symbol(used).traits.contains(Traits::TEST | Traits::ABSTRACT);
+            if layout.is_test(file, symbol, facts.label(at))
+                || layout.composes_annotations()
+                    && is_annotated()
+                    && facts.uses_of(at).iter().flat_map(|used| resolver.symbols(used.path)).any(makes_tests)
+            {
+                classes.entry(symbol.parent).or_default().tests.push(id);
+            }
         }
     }
     classes
@@ -119,7 +127,9 @@ impl<'a> Collector<'a> {
             self.add_imported();
         }
         if self.tests.is_empty()
-            && (self.layout.must_have_tests(self.file) && self.makes_calls() || self.fills_a_suite())
+            && (self.layout.must_have_tests(self.file) && self.makes_calls()
+                || self.fills_a_suite()
+                || self.assigns_a_test())
         {
             self.add_generated();
         }
@@ -131,6 +141,16 @@ impl<'a> Collector<'a> {
         self.facts.symbols.iter().any(|symbol| {
             symbol.kind == SymbolKind::Statement && (symbol.traits.contains(Traits::EAGER) || !symbol.uses.is_empty())
         })
+    }
+
+    /// As in `test_orders = make_test()`, where the runner goes by names.
+    fn assigns_a_test(&self) -> bool {
+        let is_made = |at: u32| {
+            let (symbol, name) = (self.facts.symbol(at), self.facts.label(at));
+            symbol.kind == SymbolKind::Value
+                && (name.starts_with("test_") && symbol.traits.contains(Traits::EAGER) || name.starts_with("Test"))
+        };
+        self.layout.collects_imports() && self.facts.children(0).any(is_made)
     }
 
     /// Whether a suite does more than name `describe`, as one with shared examples does.

@@ -19,6 +19,8 @@ pub enum UnknownUsers {
     Data,
     #[error("is imported by nothing, so it may be loaded by name")]
     NotImported,
+    #[error("may be used by code in a language that Sprag does not read")]
+    UnreadLanguage,
 }
 
 #[derive(Clone, Debug)]
@@ -217,9 +219,20 @@ fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownU
         FileRole::Docs => None,
         FileRole::Dependencies => Some(UnknownUsers::Dependencies),
         FileRole::Tooling => Some(UnknownUsers::Tooling),
+        _ if index.layout(file).is_some_and(|layout| layout.is_build_script(file)) => Some(UnknownUsers::Tooling),
+        FileRole::Source if has_unread_kin(index, file) => Some(UnknownUsers::UnreadLanguage),
         _ if index.is_used(file) => None,
         _ if index.source(file).is_none() => Some(UnknownUsers::Data),
         _ if serves_routes() || !index.tests_in(index.path(file)).is_empty() => None,
         _ => Some(UnknownUsers::NotImported),
     }
+}
+
+/// Whether production code in such a language stands beside the file's own.
+fn has_unread_kin(index: &Index, file: FileId) -> bool {
+    let kin = index.language(file).map_or(&[][..], |language| language.unread_kin());
+    let mut paths = index.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
+    paths.any(|path| {
+        kin.contains(&path.extension()) && path.as_str().contains("src/main/") && !path.is_under("buildSrc")
+    })
 }

@@ -5,8 +5,9 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::fact_store::TopLevel;
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Name, Receiver};
+use crate::engine::languages::facts::{Name, Receiver, SymbolKind};
 use crate::engine::languages::layout::{FileId, Layout, Module};
 
 const DEFAULT: Name = Name::of("default");
@@ -227,7 +228,10 @@ impl<'a> Resolver<'a> {
     fn in_scope(&mut self, file: FileId, name: Name) {
         let is_found = self.in_file(file, name)
             || self.layout.neighbours(file).is_some_and(|package| self.defined_in(package, name));
-        if !is_found {
+        // In Rust a function does not hide a crate of its name.
+        let is_function = |entry: &TopLevel| self.index.facts(file).symbol(entry.symbol).kind == SymbolKind::Function;
+        if !is_found || self.layout.imports_from_scope() && self.index.parsed(file).named(name).iter().any(is_function)
+        {
             self.targets.extend(self.layout.global(file, name).map(Target::Module));
         }
     }

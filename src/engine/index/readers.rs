@@ -20,7 +20,15 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
         let facts = head.facts(file);
         for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Document) {
             let text = facts.text(literal.text);
-            for &at in by_ending.get(RepoPath::new(text).extension()).into_iter().flatten() {
+            for &at in by_ending
+                .get(
+                    text.strip_prefix('.')
+                        .filter(|rest| !rest.contains(['.', '/']))
+                        .unwrap_or(RepoPath::new(text).extension()),
+                )
+                .into_iter()
+                .flatten()
+            {
                 if reads(head, file, text, &files[at]) {
                     files[at].readers.push(SymbolId { file, symbol: literal.symbol });
                 }
@@ -47,7 +55,8 @@ fn names_file(text: &str, path: &RepoPath) -> bool {
             path.file_name().starts_with(start.split(['{', '*']).next().unwrap_or_default())
                 && path.file_name().ends_with(ending)
         }
-        None => name == path.file_name(),
+        // A bare ending is joined to a computed name.
+        None => name == path.file_name() || name.strip_prefix('.') == Some(path.extension()),
     };
     is_name && (folder.is_empty() || path.folder_names().any(|name| name == folder))
         || name == "docs" && path.folder_names().any(|folder| folder == name)

@@ -182,14 +182,18 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
             may_read(shared.any_module(source.language), module);
         }
         // Nothing names it, so its decorator must have handed it to whoever loads the file, or else the runner calls it.
-        let is_setup = index.layout_of(source.language).is_setup(file);
+        let layout = index.layout_of(source.language);
+        let is_setup = layout.is_setup(file);
         for (node, symbol) in (module..).zip(&source.parsed.facts.symbols).filter(|(_, symbol)| symbol.parent == 0) {
             let is_handed_over = match symbol.kind {
                 _ if symbol.traits.contains(Traits::FIXTURE) => false,
                 SymbolKind::Function | SymbolKind::Value if is_setup => true,
                 _ => symbol.traits.contains(Traits::DECORATED) && !is_test_code,
             };
-            if is_handed_over && !usage.is_named[node as usize] {
+            let is_for_all = || layout.is_fixture_for_all(source.parsed.facts.text(symbol.label));
+            if is_handed_over && !usage.is_named[node as usize]
+                || symbol.traits.contains(Traits::FIXTURE) && is_for_all()
+            {
                 may_read(module, node);
             }
         }

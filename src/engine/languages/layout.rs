@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::model::RepoPath;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 
 /// A file's place among its snapshot's entries.
@@ -83,6 +83,31 @@ pub trait Layout: Send + Sync {
 
     /// Whether the file is among the [`Self::setup_files`] of any.
     fn is_setup(&self, _file: FileId) -> bool {
+        false
+    }
+
+    /// Whether the runner's settings give every test the fixture of this name.
+    fn is_fixture_for_all(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether the file is part of a program that runs during the build.
+    fn is_build_script(&self, _file: FileId) -> bool {
+        false
+    }
+
+    /// The examples in a file's documentation that the runner takes for tests, with their lines.
+    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
+        Vec::new()
+    }
+
+    /// Whether the runner takes examples in the documentation of any file for tests.
+    fn has_doctests(&self) -> bool {
+        false
+    }
+
+    /// Whether an annotation that bears the test annotation makes tests too.
+    fn composes_annotations(&self) -> bool {
         false
     }
 

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{RepoPath, TestId};
 
+/// The name under which a file that reported no test of its own is judged by its exit status.
+pub const WHOLE_FILE: &str = "(whole file)";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Outcome {
     Passed,

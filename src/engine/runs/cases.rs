@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::join::CHECKOUT;
 use super::{Instance, Pair};
@@ -15,8 +15,13 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"0x[0-9a-fA-F]+|[0-9a-f]{8}-[0-9a-f-]{27}|\d{4}-\d\d-\d\d[\dT :.+Z-]*|\d{6,}").expect("a valid pattern")
 });
 
-/// `is_rewritten` tells that the test's source differs, so that another name means another case.
-pub(super) fn pair_cases(base: Vec<Instance>, head: Vec<Instance>, is_rewritten: impl FnOnce() -> bool) -> Vec<Pair> {
+/// `is_rewritten` tells that another name means another case, since the change wrote it. It gets the words that only
+/// the head's names have.
+pub(super) fn pair_cases(
+    base: Vec<Instance>,
+    head: Vec<Instance>,
+    is_rewritten: impl FnOnce(Vec<&str>) -> bool,
+) -> Vec<Pair> {
     let mut matching = Matching { pairs: Vec::new(), base, head };
     if matching.base.len() != matching.head.len() {
         if is_numbered(&matching.base) && is_numbered(&matching.head) {
@@ -33,7 +38,8 @@ pub(super) fn pair_cases(base: Vec<Instance>, head: Vec<Instance>, is_rewritten:
         // A test that gains or loses its parameters stays the same test.
         let is_whole = |side: &[Instance]| side.iter().all(|test| test.id.case.is_none());
         let changes_form = matching.pairs.is_empty() && is_whole(&matching.base) != is_whole(&matching.head);
-        if changes_form || !is_rewritten() {
+        let (old_words, new_words) = (words_in_names(&matching.base), words_in_names(&matching.head));
+        if changes_form || !is_rewritten(new_words.difference(&old_words).copied().collect()) {
             matching.by(|test| test.outcome, false);
             matching.by(|_| (), false);
         }
@@ -42,6 +48,14 @@ pub(super) fn pair_cases(base: Vec<Instance>, head: Vec<Instance>, is_rewritten:
     pairs.extend(base.into_iter().map(|test| Pair { base: Some(test), head: None }));
     pairs.extend(head.into_iter().map(|test| Pair { base: None, head: Some(test) }));
     pairs
+}
+
+pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+fn words_in_names(cases: &[Instance]) -> FxHashSet<&str> {
+    cases.iter().filter_map(|test| test.id.case.as_deref()).flat_map(words).collect()
 }
 
 /// Whether the cases are named by their places alone, as in `order0`, `order1` or `#0`, `#1`.
@@ -108,12 +122,12 @@ mod tests {
         let base = cases(&[("order0", Passed), ("order1", Failed)]);
         let head = cases(&[("order0", Passed), ("order1", Passed), ("order2", Failed)]);
         let expected = [(Some(Passed), Some(Passed)), (Some(Failed), Some(Failed)), (None, Some(Passed))];
-        assert_eq!(outcomes(&pair_cases(base, head, || true)), expected);
+        assert_eq!(outcomes(&pair_cases(base, head, |_| true)), expected);
     }
 
     #[test]
     fn a_rewritten_case_does_not_inherit_an_old_failure() {
-        let pairs = pair_cases(cases(&[("euro", Failed)]), cases(&[("yen", Failed)]), || true);
+        let pairs = pair_cases(cases(&[("euro", Failed)]), cases(&[("yen", Failed)]), |_| true);
         assert_eq!(outcomes(&pairs), [(Some(Failed), None), (None, Some(Failed))]);
     }
 
@@ -126,14 +140,14 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn every_case_stands_in_one_pair(base in side(), head in side(), is_rewritten: bool) {
-            let pairs = pair_cases(base.clone(), head.clone(), || is_rewritten);
+            let pairs = pair_cases(base.clone(), head.clone(), |_| is_rewritten);
             prop_assert_eq!(pairs.iter().filter(|pair| pair.base.is_some()).count(), base.len());
             prop_assert_eq!(pairs.iter().filter(|pair| pair.head.is_some()).count(), head.len());
         }
 
         #[test]
         fn a_run_does_not_differ_from_itself(side in side()) {
-            prop_assert!(pair_cases(side.clone(), side, || false).iter().all(|pair| pair.base == pair.head));
+            prop_assert!(pair_cases(side.clone(), side, |_| false).iter().all(|pair| pair.base == pair.head));
         }
     }
 }

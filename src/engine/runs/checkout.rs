@@ -14,7 +14,7 @@ use crate::engine::tools::installs::{self, Ecosystem, Installer};
 use crate::engine::tools::{Checker, Chosen, Finding, Runner, Site, Tool, ToolError};
 
 /// Raise this whenever an adapter would give other results for the same commit.
-const RESULTS_VERSION: u32 = 2;
+const RESULTS_VERSION: u32 = 3;
 
 /// A package's install, or with `None` the commands of the settings.
 type Install = Option<(Ecosystem, RepoPath)>;

@@ -6,7 +6,7 @@ use regex::Regex;
 use rustc_hash::FxHashMap;
 
 use crate::engine::index::{Index, Test};
-use crate::engine::model::test_run::{TestResult, TestRun};
+use crate::engine::model::test_run::{TestResult, TestRun, WHOLE_FILE};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::{Site, open_title};
 
@@ -51,7 +51,7 @@ pub(super) fn to_parsed_tests(run: &mut TestRun, index: &Index) {
         let finder = finder.get_or_insert_with(|| Finder::new(index));
         let (test, case) = match finder.by_name(&result.id) {
             Some(test) => (test, result.id.case.take()),
-            None => match finder.by_open_title(&result.id) {
+            None => match finder.by_open_title(&result.id).filter(|_| result.id.name != WHOLE_FILE) {
                 Some(test) => (test, Some(filled_titles(&result.id, &test.id))),
                 None => continue,
             },

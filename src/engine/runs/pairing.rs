@@ -1,10 +1,11 @@
 //! Lines up the tests of two runs, and accounts for those that only one of them reported.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cases::pair_cases;
+use super::cases::{pair_cases, words};
 use super::renames::Bodies;
 use super::suite_run::{Definitions, LOADING, load_failure_over};
 use super::{Instance, Unit};
@@ -72,9 +73,13 @@ pub fn pair_where(base: Side, head: Side, change: &Change, is_run: &dyn Fn(&Repo
     let renamed = base_bodies.renamed(gone.collect(), &mut head_bodies, come.collect());
     matches.extend(renamed);
 
+    let written = LazyCell::new(|| words_added(head.index, change));
     for (old, new) in matches {
         let (Some(old_cases), Some(new_cases)) = (base_tests.remove(&old), head_tests.remove(&new)) else { continue };
-        pairs.extend(pair_cases(old_cases, new_cases, || base_bodies.of(&old) != head_bodies.of(&new)));
+        pairs.extend(pair_cases(old_cases, new_cases, |new_words| {
+            // A table of cases may stand outside the test, even in another file.
+            base_bodies.of(&old) != head_bodies.of(&new) || new_words.iter().any(|word| written.contains(*word))
+        }));
     }
     for test in base_tests.into_values().flatten() {
         let head = head_gaps.explain(follow(&test.id, &forward), &test, base.index);
@@ -94,6 +99,18 @@ pub fn pair_where(base: Side, head: Side, change: &Change, is_run: &dyn Fn(&Repo
     }
     pairs.sort_by(|a, b| (&a.latest().id.file, a.latest().line).cmp(&(&b.latest().id.file, b.latest().line)));
     pairs
+}
+
+/// Of the lines and the names of files that the change adds.
+fn words_added(head: &Index, change: &Change) -> FxHashSet<String> {
+    let mut added = FxHashSet::default();
+    for file in &change.files {
+        let text = file.new_path().and_then(|path| head.snapshot().text(path.as_str())).unwrap_or_default();
+        let lines = text.lines().zip(1..).filter(|(_, number)| file.adds_line(*number)).map(|(line, _)| line);
+        let name = file.new_path().filter(|_| file.old_path() != file.new_path()).map(RepoPath::stem);
+        added.extend(lines.chain(name).flat_map(words).map(str::to_owned));
+    }
+    added
 }
 
 /// The tests of one side that its run did not report.

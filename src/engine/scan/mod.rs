@@ -1,5 +1,6 @@
 //! From a change to the endpoints and tests that it can break. It reads both commits and runs nothing.
 
+mod beyond_reach;
 mod category;
 mod endpoints;
 mod narrowing;

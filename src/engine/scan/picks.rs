@@ -1,5 +1,6 @@
 //! The head's tests that have been selected so far. The first reason for each stands.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -13,8 +14,8 @@ pub(super) struct Picks<'a> {
     tests: &'a [Test],
     /// By the test's place.
     reasons: Vec<Option<Arc<str>>>,
-    /// Tests that only a run reveals, such as doctests.
-    unparsed: Vec<SelectedTest>,
+    /// Tests that the index does not list, such as doctests.
+    unparsed: BTreeMap<TestId, SelectedTest>,
     /// Thousands of tests may share one reason.
     worded: FxHashMap<SymbolId, Arc<str>>,
 }
@@ -22,7 +23,13 @@ pub(super) struct Picks<'a> {
 impl<'a> Picks<'a> {
     pub fn new(impact: &'a Impact) -> Self {
         let tests = impact.head().tests();
-        Self { impact, tests, reasons: vec![None; tests.len()], unparsed: Vec::new(), worded: FxHashMap::default() }
+        Self {
+            impact,
+            tests,
+            reasons: vec![None; tests.len()],
+            unparsed: BTreeMap::new(),
+            worded: FxHashMap::default(),
+        }
     }
 
     /// `is_wanted` gets each test with its place among the head's.
@@ -62,8 +69,12 @@ impl<'a> Picks<'a> {
         }
     }
 
-    pub fn add_unparsed(&mut self, id: &TestId, reason: &str) {
-        self.unparsed.push(SelectedTest { id: id.clone(), line: 1, reason: reason.into() });
+    pub fn add_unparsed(&mut self, id: &TestId, line: u32, reason: &str) {
+        self.unparsed.entry(id.clone()).or_insert_with(|| SelectedTest { id: id.clone(), line, reason: reason.into() });
+    }
+
+    pub fn has_all(&self) -> bool {
+        self.reasons.iter().all(Option::is_some)
     }
 
     /// How many tests are known, picked or not.
@@ -76,7 +87,7 @@ impl<'a> Picks<'a> {
         let picked = self.tests.iter().zip(self.reasons).filter_map(|(test, reason)| Some((test, reason?)));
         let picked = picked.map(|(test, reason)| SelectedTest { id: test.id.clone(), line: test.line, reason });
         let mut tests: Vec<SelectedTest> = picked.collect();
-        for test in self.unparsed {
+        for test in self.unparsed.into_values() {
             tests.insert(tests.partition_point(|other| other.id.file <= test.id.file), test);
         }
         tests

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::picks::Picks;
-use super::{Settings, narrowing};
+use super::{Settings, beyond_reach, narrowing};
 use crate::engine::index::{FileImpact, Impact, UnknownUsers};
 use crate::engine::model::TestId;
 use crate::engine::model::coverage::CoverageMap;
@@ -44,6 +44,8 @@ pub fn select(impact: &Impact, settings: &Settings, evidence: Evidence) -> Resul
             Vec::new()
         }
     };
+    beyond_reach::pick_loaders(&mut picks, impact)?;
+    beyond_reach::pick_doctests(&mut picks, impact);
     for (tests, needs) in &settings.depends {
         if let Some(file) = impact.files().iter().find(|file| !file.is_cosmetic() && needs.matches(file.path())) {
             let (reason, tests) = (format!("the settings say that it depends on `{}`", file.path()), tests.globs());

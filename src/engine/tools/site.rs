@@ -121,7 +121,7 @@ impl<'a> Site<'a> {
             // A shell's and a version manager's way to say so.
             Ending::NotFound | Ending::Exited(127) => Err(ToolError::Missing),
             Ending::Exited(_) => {
-                self.last_complaint.replace(Some(format!("{}\n{}", finished.ending, finished.last_lines(6))));
+                self.complain(format!("{}\n{}", finished.ending, finished.last_lines(6)));
                 Ok(finished)
             }
             ending => Err(ToolError::Stopped { ending, output: finished.last_lines(20) }),
@@ -134,6 +134,10 @@ impl<'a> Site<'a> {
         let read = self.workspace.open(file).and_then(|mut file| file.read_to_end(&mut report));
         read.map_err(|cause| ToolError::unreadable(finished, cause))?;
         parse_json(&report).map_err(|cause| ToolError::unreadable(finished, cause))
+    }
+
+    pub(super) fn complain(&self, complaint: String) {
+        self.last_complaint.replace(Some(complaint));
     }
 
     /// How the last command that did not exit with 0 ended, and on further lines the end of its output.

@@ -452,6 +452,11 @@ impl<'t> Walk<'t> {
         self.builder.absorb_text(text);
     }
 
+    /// Makes a text count for the whole file.
+    pub fn absorb_in_module(&mut self, text: &str) {
+        self.directives.push_str(text);
+    }
+
     pub fn mark(&mut self, node: Node) {
         self.builder.note(self.builder.current, NoteKind::Mark, lines(node, node).start, self.text(node));
     }

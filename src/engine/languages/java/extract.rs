@@ -5,6 +5,9 @@ use crate::engine::languages::facts::{Binding, Role, SymbolKind, Traits};
 
 const TEST_ANNOTATIONS: [&str; 7] =
     ["Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Theory", "Property"];
+const SCANNING: [&str; 5] =
+    ["SpringBootApplication", "SpringJUnitConfig", "SpringJUnitWebConfig", "ComponentScan", "AnalyzeClasses"];
+const TESTNG_HOOKS: [&str; 4] = ["@Before", "@After", "@DataProvider", "@Factory"];
 
 pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
     match kind {
@@ -34,7 +37,9 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
         }
         "method_invocation" => match (walk.field_text(node, "object"), walk.field_text(node, "name")) {
             ("", inherited) => walk.mentions(inherited),
-            ("Class", "forName") | ("ServiceLoader", "load") | (_, "loadClass") => walk.set(Traits::LOADS_BY_NAME),
+            ("Class", "forName") | ("ServiceLoader", "load") | (_, "loadClass" | "importPackages") => {
+                walk.set(Traits::LOADS_BY_NAME)
+            }
             _ => {}
         },
         "method_reference" => walk.mentions(walk.text(node).rsplit("::").next().unwrap_or_default()),
@@ -67,7 +72,11 @@ fn class<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     let modifiers = parts.iter().find(|part| part.kind() == "modifiers");
     let is_abstract =
         modifiers.is_some_and(|list| list.children(&mut list.walk()).any(|word| word.kind() == "abstract"));
-    walk.set(if is_abstract || node.kind() == "interface_declaration" { Traits::ABSTRACT } else { Traits::SUITE });
+    walk.set(if is_abstract || ["interface_declaration", "annotation_type_declaration"].contains(&node.kind()) {
+        Traits::ABSTRACT
+    } else {
+        Traits::SUITE
+    });
     let clauses =
         parts.iter().filter(|part| ["superclass", "super_interfaces", "extends_interfaces"].contains(&part.kind()));
     let listed = |base: Node<'t>| if base.kind() == "type_list" { named_children(base) } else { vec![base] };
@@ -93,7 +102,13 @@ fn method<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     {
         walk.set(Traits::IMPLICIT);
     }
-    if takes_nothing && name.starts_with("test") && walk.is_inside(Traits::SUITE_BASE) {
+    let modifiers = node.named_child(0).filter(|part| part.kind() == "modifiers").map_or("", |list| walk.text(list));
+    let is_plain_public = modifiers.ends_with("public")
+        && walk.field_text(node, "type") == "void"
+        && !TESTNG_HOOKS.iter().any(|hook| modifiers.contains(hook));
+    if takes_nothing && name.starts_with("test") && walk.is_inside(Traits::SUITE_BASE)
+        || is_plain_public && walk.is_inside(Traits::TEST) && walk.ancestor_kind(3) == "program"
+    {
         walk.set(Traits::TEST);
     }
 }
@@ -111,10 +126,11 @@ fn annotation<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     walk.mark(node);
     match (walk.within(), name) {
         (_, "Disabled" | "Ignore") => walk.set(Traits::SKIPPED),
-        (SymbolKind::Method, _) if TEST_ANNOTATIONS.contains(&name) => walk.set(Traits::TEST),
+        // On a class, TestNG applies it to the public methods. On an annotation, JUnit applies it wherever that stands.
+        _ if TEST_ANNOTATIONS.contains(&name) => walk.set(Traits::TEST),
         // `@SpringBootTest`, `@QuarkusTest` and their kin find the application's classes by scanning.
         (SymbolKind::Type, _)
-            if name.ends_with("Test") || name.ends_with("Configuration") || name == "SpringBootApplication" =>
+            if name.ends_with("Test") || name.ends_with("Configuration") || SCANNING.contains(&name) =>
         {
             walk.set(Traits::LOADS_BY_NAME);
         }

@@ -51,6 +51,10 @@ impl Layout for JavaLayout {
             && (has_test_name || path.folder_names().any(|name| name.to_lowercase().contains("test")))
     }
 
+    fn composes_annotations(&self) -> bool {
+        true
+    }
+
     fn packages(&self) -> &[Vec<FileId>] {
         &self.packages
     }

@@ -7,8 +7,11 @@ use crate::engine::languages::extract::{NewImport, Walk, named_children};
 use crate::engine::languages::facts::{Binding, SymbolKind, Traits};
 
 /// Modules whose users run code that they do not import.
-const LOADERS: [&str; 7] =
-    ["child_process", "worker_threads", "execa", "cross-spawn", "tinyexec", "require-all", "require-directory"];
+#[rustfmt::skip]
+const LOADERS: [&str; 11] = [
+    "child_process", "worker_threads", "execa", "cross-spawn", "tinyexec", "require-all", "require-directory",
+    "require-dir", "@fastify/autoload", "fastify-autoload", "consign",
+];
 /// Calls whose first argument is a module.
 const LOADING_CALLS: [&str; 13] = [
     "require",

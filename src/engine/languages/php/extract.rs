@@ -21,6 +21,7 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
         "class_declaration" | "interface_declaration" | "trait_declaration" | "enum_declaration" => class(walk, node),
         "function_definition" => _ = walk.define(node, SymbolKind::Function, node),
         "method_declaration" if walk.within() == SymbolKind::Type => method(walk, node),
+        "function_call_expression" if !walk.is_inside(Traits::TEST) => pest(walk, node),
         "use_declaration" => inherit(walk, node),
         "attribute" => {
             walk.mark(node);
@@ -78,5 +79,20 @@ fn method<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     let is_hidden = named_children(node).iter().any(|&part| ["private", "protected"].contains(&walk.text(part)));
     if !is_hidden && (name.starts_with("test") || comment.split_whitespace().any(|word| word == "@test")) {
         walk.set(Traits::TEST);
+    }
+}
+
+/// Pest declares tests by calls, and reports `it('adds')` as "it adds".
+fn pest<'t>(walk: &mut Walk<'t>, call: Node<'t>) {
+    let (start, traits) = match walk.field_text(call, "function") {
+        "it" => ("it ", Traits::TEST),
+        "test" | "arch" => ("", Traits::TEST),
+        "describe" => ("", Traits::SUITE),
+        _ => return,
+    };
+    let first = call.child_by_field_name("arguments").and_then(|list| list.named_child(0)?.named_child(0));
+    if let Some(title) = first.and_then(|first| walk.plain_string(first)) {
+        walk.open(call, SymbolKind::Callback, &format!("{start}{title}"));
+        walk.set(traits);
     }
 }

@@ -1,4 +1,4 @@
-//! PHP, with PHPUnit: tests, and links between files.
+//! PHP, with PHPUnit and Pest: tests, and links between files.
 
 mod extract;
 
@@ -29,7 +29,7 @@ static SYNTAX: Syntax = Syntax {
 static RULES: Rules = Rules {
     extension: "",
     roots: &[""],
-    setup_names: &["bootstrap.php"],
+    setup_names: &["bootstrap.php", "Pest.php"],
     collects: |path| path.stem().ends_with("Test"),
 };
 

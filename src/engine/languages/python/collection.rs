@@ -24,9 +24,12 @@ pub struct PytestSettings {
     pub python_path: Vec<RepoPath>,
     pub classes: Option<GlobSet>,
     pub functions: Option<GlobSet>,
+    pub fixtures_for_all: Vec<String>,
+    pub runs_doctests: bool,
     files: Option<GlobSet>,
     test_paths: Globs,
-    left_out: GlobSet,
+    /// Replaces the folders that pytest leaves out by default.
+    left_out: Option<GlobSet>,
 }
 
 impl PytestSettings {
@@ -68,9 +71,22 @@ impl PytestSettings {
                 .get("python_files")
                 .map(|patterns| glob_set(patterns.iter().map(|name| format!("**/{name}")))),
             test_paths: Globs::new(test_paths.iter().map(RepoPath::as_str)).unwrap_or_default(),
-            left_out: glob_set(options.get("norecursedirs").into_iter().flatten().map(|name| format!("**/{name}/**"))),
+            left_out: options
+                .get("norecursedirs")
+                .map(|names| glob_set(names.iter().map(|name| format!("**/{name}/**")))),
+            fixtures_for_all: options.get("usefixtures").cloned().unwrap_or_default(),
+            runs_doctests: options.get("addopts").into_iter().flatten().any(|word| word.contains("--doctest-modules")),
             folder,
         }
+    }
+
+    fn enters(&self, path: &RepoPath) -> bool {
+        (self.test_paths.is_empty() || self.test_paths.matches(path))
+            && self.left_out.as_ref().map_or_else(|| is_entered(path), |left_out| !left_out.is_match(path.as_str()))
+    }
+
+    pub fn runs_doctests_of(&self, path: &RepoPath) -> bool {
+        self.runs_doctests && self.enters(path)
     }
 }
 
@@ -78,15 +94,17 @@ impl PytestSettings {
 pub fn is_collected(path: &RepoPath, settings: Option<&PytestSettings>) -> bool {
     let stem = path.stem();
     let has_usual_name = stem.starts_with("test_") || stem.ends_with("_test");
-    let is_wanted = match settings {
-        None => has_usual_name || stem.starts_with("test") && !stem.starts_with("testing"),
+    match settings {
+        None => (has_usual_name || stem.starts_with("test") && !stem.starts_with("testing")) && is_entered(path),
         Some(settings) => {
             settings.files.as_ref().map_or(has_usual_name, |files| files.is_match(path.as_str()))
-                && (settings.test_paths.is_empty() || settings.test_paths.matches(path))
-                && !settings.left_out.is_match(path.as_str())
+                && settings.enters(path)
         }
-    };
-    is_wanted && !path.folder_names().any(|name| name.starts_with('.') || NEVER_ENTERED.contains(&name))
+    }
+}
+
+fn is_entered(path: &RepoPath) -> bool {
+    !path.folder_names().any(|name| name.starts_with('.') || NEVER_ENTERED.contains(&name))
 }
 
 fn as_prefix(pattern: &str) -> String {

@@ -169,7 +169,9 @@ pub fn docstring<'t>(walk: &mut Walk<'t>, body: Node<'t>, is_shown: bool) {
     let Some(statement) = first.filter(|statement| statement.kind() == "expression_statement") else { return };
     let Some(string) = statement.named_child(0).filter(|child| child.kind() == "string") else { return };
     walk.docstring(string);
-    if is_shown || walk.text(string).contains(">>>") {
+    if walk.within() == SymbolKind::Module && walk.source().contains("__doc__") {
+        walk.absorb_in_module(walk.text(string));
+    } else if is_shown || walk.text(string).contains(">>>") {
         walk.absorb(walk.text(string));
     }
     walk.ignore(statement);

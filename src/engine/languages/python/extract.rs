@@ -7,6 +7,8 @@ use crate::engine::languages::extract::{Walk, named_children};
 use crate::engine::languages::facts::{LiteralKind, Role, SymbolKind, Traits};
 
 const STORING_METHODS: [&str; 7] = ["append", "add", "update", "setdefault", "extend", "insert", "register"];
+/// They find code by a name that usually stands in a settings file.
+const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils.instantiate"];
 
 pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
     match kind {
@@ -21,6 +23,8 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
         "module" => definitions::docstring(walk, node, false),
         "string_start" => walk.absorb(walk.text(node).trim_end_matches(['"', '\''])),
         "call" => call(walk, node),
+        // `table[1,]` looks up a tuple.
+        "subscript" if node.child_count() == 5 && node.named_child_count() == 2 => walk.absorb(","),
         "assignment" | "augmented_assignment" | "for_statement" if walk.is_deferred() => assign_in_function(walk, node),
         "assignment" if walk.within() == SymbolKind::Type => assign_in_class(walk, node),
         "as_pattern_target" if walk.is_deferred() => {
@@ -155,6 +159,7 @@ fn call<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
         "__subclasses__" if walk.within() == SymbolKind::Method => walk.set_on_parent(Traits::ABSTRACT),
         "__subclasses__" => walk.set(Traits::LOADS_BY_NAME),
         "system" | "popen" if walk.text(callee).starts_with("os.") => walk.set(Traits::LOADS_BY_NAME),
+        _ if FINDERS.contains(&walk.text(callee)) => walk.set(Traits::LOADS_BY_NAME),
         "relationship" | "ForeignKey" | "OneToOneField" | "ManyToManyField" => {
             if let Some(model) = arguments().first().and_then(|&first| walk.plain_string(first)) {
                 walk.uses(&[model], Role::Reads);

@@ -5,9 +5,9 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::collection::{PytestSettings, is_collected};
-use crate::engine::languages::facts::{Name, Symbol, Traits};
+use crate::engine::languages::facts::{Facts, Name, Symbol, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
-use crate::engine::model::RepoPath;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
@@ -233,6 +233,30 @@ impl Layout for PythonLayout {
     fn fingerprint(&self) -> u64 {
         let namespaces = self.folders.iter().filter(|folder| folder.init.is_none() && self.is_imported(folder));
         FxBuildHasher.hash_one(namespaces.map(|folder| &folder.path).collect::<Vec<_>>())
+    }
+
+    fn is_fixture_for_all(&self, name: &str) -> bool {
+        self.settings.iter().flat_map(|settings| &settings.fixtures_for_all).any(|fixture| fixture == name)
+    }
+
+    fn has_doctests(&self) -> bool {
+        self.settings.iter().any(|settings| settings.runs_doctests)
+    }
+
+    fn doctests(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)> {
+        let path = file.path(&self.snapshot);
+        let is_run = self.settings_for(file).is_some_and(|settings| settings.runs_doctests_of(path));
+        let Some(text) = is_run.then(|| self.snapshot.text(path.as_str())).flatten() else { return Vec::new() };
+        let packages = self.upwards(file).map(|at| self.folder(at)).take_while(|folder| folder.init.is_some());
+        let mut module: Vec<&str> = packages.map(|folder| folder.path.file_name()).collect();
+        module.reverse();
+        module.extend(Some(path.stem()).filter(|stem| *stem != "__init__"));
+        let examples = text.lines().zip(1..).filter(|(line, _)| line.trim_start().starts_with(">>> "));
+        let named = |(_, line)| {
+            let name = format!("{}.{}", module.join("."), facts.qualified_name(facts.symbol_at_line(line)));
+            (TestId::new(path.clone(), Vec::new(), name.trim_end_matches('.')), line)
+        };
+        examples.map(named).collect()
     }
 
     fn collects_imports(&self) -> bool {

@@ -85,7 +85,11 @@ fn example<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
 
 fn load<'t>(walk: &mut Walk<'t>, call: Node<'t>) {
     let method = walk.field_text(call, "method");
-    if ["const_get", "constantize"].contains(&method) {
+    // FactoryBot finds the class by the factory's name.
+    let asks_a_factory = ["create", "build", "build_stubbed", "create_list", "build_list"].contains(&method)
+        && ["", "FactoryBot"].contains(&walk.field_text(call, "receiver"))
+        && first_argument(call).is_some_and(|first| first.kind() == "simple_symbol");
+    if asks_a_factory || ["const_get", "constantize"].contains(&method) {
         walk.set(Traits::LOADS_BY_NAME);
     }
     if !["require", "require_relative", "autoload"].contains(&method) {

@@ -4,9 +4,10 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::engine::languages::facts::{Name, SymbolKind, Traits};
+use super::doctests;
+use crate::engine::languages::facts::{Facts, Name, SymbolKind, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
-use crate::engine::model::RepoPath;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 
 const SUPER: Name = Name::of("super");
@@ -118,6 +119,25 @@ impl Layout for CargoLayout {
         let root = self.root(file).path(&self.snapshot);
         root.folder().ends_with("src")
             || !root.folder_names().rev().take(2).any(|name| ["examples", "benches"].contains(&name))
+    }
+
+    fn is_build_script(&self, file: FileId) -> bool {
+        let root = self.root(file).path(&self.snapshot);
+        root.file_name() == "build.rs"
+            && root.parent().join("Cargo.toml").is_some_and(|at| self.snapshot.contains(at.as_str()))
+    }
+
+    fn has_doctests(&self) -> bool {
+        true
+    }
+
+    fn doctests(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)> {
+        let (path, root) = (file.path(&self.snapshot), self.root(file));
+        let is_library = self.libraries.values().any(|&library| library == root);
+        let Some(text) = is_library.then(|| self.snapshot.text(path.as_str())).flatten() else { return Vec::new() };
+        let below_root = path.relative_to(root.path(&self.snapshot).folder()).filter(|_| file != root);
+        let module = below_root.unwrap_or_default().trim_end_matches(".rs").trim_end_matches("/mod");
+        doctests::find(path, module, &text, facts)
     }
 
     /// A macro may declare all the tests of an integration test.

@@ -62,6 +62,11 @@ pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Re
     Ok(Split { bodies, rest: (!rest.is_cosmetic()).then_some(rest) })
 }
 
+pub(in crate::engine::scan) fn edits_only_bodies(impact: &Impact, file: &FileImpact) -> Result<bool, RepoError> {
+    let sides = Side::read(impact.base(), file)?.zip(Side::read(impact.head(), file)?);
+    Ok(sides.is_some_and(|(old, new)| file.changed.iter().all(|&id| !bodies_around(id, file, &old, &new).is_empty())))
+}
+
 /// The innermost function at or around a changed symbol that the base has under the same name and header.
 fn bodies_around(changed: SymbolId, file: &FileImpact, old: &Side, new: &Side) -> Vec<Body> {
     let earlier_forms = |id: SymbolId| {

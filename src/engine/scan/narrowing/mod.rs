@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
+pub(super) use self::functions::edits_only_bodies;
 use super::picks::Picks;
 use crate::engine::index::{FileImpact, Impact, Index, SymbolId, UnknownUsers};
 use crate::engine::model::coverage::{CoverageMap, Footprint};
@@ -119,7 +120,7 @@ impl Measured<'_> {
                 |path: &&RepoPath| id.file == **path || ran.files.contains_key(*path) || ran.opened.contains(*path);
             let cause = edited.find(|(path, lines)| ran.ran(path, lines)).map(|(path, _)| path);
             if let Some(path) = cause.or_else(|| others.find(touched)) {
-                picks.add_unparsed(id, &format!("it used `{path}`"));
+                picks.add_unparsed(id, 1, &format!("it used `{path}`"));
             }
         }
     }

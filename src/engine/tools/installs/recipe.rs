@@ -1,12 +1,12 @@
 //! When an install can be reused.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Folder, InstallError, toolchain};
 use crate::engine::model::{BlobId, CacheKey, RepoPath};
 
 /// Raise it when installs are made in another way.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 #[derive(Default)]
 pub struct Recipe {
@@ -20,6 +20,8 @@ pub struct Recipe {
     pub resolution: Option<PathBuf>,
     /// The install only adds to caches that go by content, so it can start from an earlier one of other manifests.
     pub is_additive: bool,
+    /// Tells code that the build wrote. It may come from any file, so such an install holds for one state of the folder.
+    pub is_generated: Option<fn(&Path) -> bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +46,8 @@ impl Folder<'_> {
         let tools = toolchain(self.installer.executor, self.ecosystem);
         let place = (VERSION, self.ecosystem, &self.path, tools, &self.installer.environment.variables);
         let key = CacheKey::new("install", &(&place, &recipe.inputs, &recipe.facts));
-        let origin = if workspace.restore(&key) {
+        let exact_key = || CacheKey::new("install", &(key.digest, self.files(|_| true)));
+        let origin = if workspace.restore(&key) || recipe.is_generated.is_some() && workspace.restore(&exact_key()) {
             Origin::Restored
         } else {
             let resolution_key = CacheKey::new("resolution", &place);
@@ -67,7 +70,8 @@ impl Folder<'_> {
                     workspace.keep(&resolution_key, std::slice::from_ref(&resolution));
                     kept.push(resolution);
                 }
-                workspace.keep(&key, &kept);
+                let generates = recipe.is_generated.is_some_and(|is_it| kept.iter().any(|file| is_it(file)));
+                workspace.keep(&if generates { exact_key() } else { key.clone() }, &kept);
             }
             Origin::Fresh
         };

@@ -44,7 +44,9 @@ impl Runner for Gradle {
         let test = command(uses_wrapper).arg("--init-script").arg(site.write("run.gradle", RUN_ALL)?.display());
         let test = test.args(["--continue", "test"]).env("SPRAG_CLASSES", Vec::from_iter(classes).join(","));
         let (mut run, finished) = reports::run(site, test, "test-results")?;
-        if !finished.succeeded() {
+        if finished.stderr.contains("Process 'Gradle Test Executor") {
+            run.cut_short = Some("a forked JVM died".into());
+        } else if !finished.succeeded() {
             if !finished.stderr.contains("Execution failed for task") || finished.stderr.contains("Could not resolve") {
                 return Err(ToolError::unreadable(&finished, "the build could not start"));
             }

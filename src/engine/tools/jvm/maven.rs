@@ -39,7 +39,12 @@ impl Runner for Maven {
         let from = |words: &str| errors.iter().position(|line| line.contains(words)).map(|first| &errors[first..]);
         let failed_goal =
             from("Failed to execute goal").filter(|lines| !UNRESOLVED.iter().any(|words| lines[0].contains(words)));
-        match from("The forked VM terminated").or(failed_goal.filter(|_| !finished.succeeded())) {
+        match failed_goal.filter(|_| !finished.succeeded()) {
+            _ if from("The forked VM terminated").is_some() => {
+                let class = from("Crashed tests:").and_then(|lines| lines.get(1));
+                let during = class.map(|class| format!(" during `{}`", class.trim())).unwrap_or_default();
+                run.cut_short = Some(format!("a forked JVM died{during}"));
+            }
             Some(errors) => run.load_failures.push(reports::broken_build(site, errors)),
             None if !finished.succeeded() => return Err(ToolError::unreadable(&finished, "the build could not start")),
             None => {}

@@ -97,7 +97,13 @@ impl Runner for KnownRunner {
             if launch.runner.name == self.name {
                 launch.attach(&site.runner_options);
             }
+            // The tests run after a failed build too.
+            let failed_build = launch.prepare(site)?;
             whole.merge((launch.runner.run)(site, &launch, chosen)?);
+            if let Some(complaint) = failed_build {
+                whole.has_stray_error = true;
+                site.complain(complaint);
+            }
         }
         Ok(whole)
     }
@@ -110,7 +116,7 @@ impl Runner for KnownRunner {
     fn leaves_out(&self, package: &Package) -> Vec<String> {
         let steps = Manifest::of(package).test_steps();
         let others = steps.iter().filter(|step| runner_of(step).is_none() && runs_tests(step));
-        others.map(|step| step.words.join(" ")).collect()
+        others.map(Step::line).collect()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Starts a known test runner as the package's own `test` script does, less the options that would spoil a comparison.
 
 use super::known::{KnownRunner, runner_of};
-use super::script::{Step, is_assignment};
+use super::script::{Step, in_folder, is_assignment};
 use super::titles;
 use crate::engine::tools::executor::{Command, Finished};
 use crate::engine::tools::package::shell_words;
@@ -15,6 +15,7 @@ pub(super) struct Launch<'a> {
     pub runner: &'a KnownRunner,
     /// Its place in the script, if that starts several runners. Only each one's own targets then tell what it runs.
     place: Option<usize>,
+    folder: String,
     preparations: Vec<String>,
     variables: Vec<String>,
     program: Vec<String>,
@@ -26,7 +27,7 @@ impl<'a> Launch<'a> {
     pub fn plain(runner: &'a KnownRunner) -> Self {
         let [preparations, variables, options, targets] = Default::default();
         let program = vec![runner.programs[0].to_owned()];
-        Self { runner, place: None, preparations, variables, program, options, targets }
+        Self { runner, place: None, folder: String::new(), preparations, variables, program, options, targets }
     }
 
     /// The steps that start a known runner, each once.
@@ -51,7 +52,8 @@ impl<'a> Launch<'a> {
         let exported = earlier.iter().filter(|step| step.words[0] == "export").flat_map(|step| &step.words);
         let variables = exported.chain(&before[..starter.unwrap_or(position)]).filter(|word| is_assignment(word));
         let mut launch = Self {
-            preparations: earlier.iter().filter(|step| prepares(step)).map(|step| step.words.join(" ")).collect(),
+            preparations: earlier.iter().filter(|step| prepares(step)).map(Step::line).collect(),
+            folder: step.folder.clone(),
             variables: variables.cloned().collect(),
             program: before[starter.unwrap_or(position)..].iter().chain([program]).cloned().collect(),
             ..Self::plain(runner)
@@ -92,7 +94,7 @@ impl<'a> Launch<'a> {
 
     /// The files to name in place of the script's own targets, if these tests allow that.
     pub fn targets_for(&self, package: &Package, chosen: Option<&[Chosen]>) -> Option<Vec<String>> {
-        titles::targets(package, chosen.filter(|_| self.place.is_none()))
+        titles::targets(package, chosen.filter(|_| self.place.is_none() && self.folder.is_empty()))
     }
 
     /// `targets` replace those of the script.
@@ -103,19 +105,23 @@ impl<'a> Launch<'a> {
     }
 
     fn line(&self, options: &[String], targets: Option<&[String]>) -> String {
-        format!("{} {}", self.variables.join(" "), self.words(options, targets))
+        in_folder(&self.folder, format!("{} {}", self.variables.join(" "), self.words(options, targets)))
     }
 
-    /// Builds what the tests need, once a checkout, and runs them.
-    pub fn run(&self, site: &Site, options: &[String], targets: Option<&[String]>) -> Result<Finished, ToolError> {
+    /// Builds what the tests need, once a checkout. Gives the complaint of a build that failed, now or earlier.
+    pub fn prepare(&self, site: &Site) -> Result<Option<String>, ToolError> {
         let marks = site.workspace.aside().join("prepared").join(site.package.root.as_str());
         let prepared = marks.join(format!(".done-{}", self.place.unwrap_or(0)));
         if !self.preparations.is_empty() && !site.workspace.exists(&prepared) {
-            // The tests run after a failed build too, which stays on record as the site's complaint.
             let steps: String = self.preparations.iter().map(|step| format!("{step} || failed=1; ")).collect();
-            site.run(Command::shell(&format!("failed=0; {steps}exit $failed")))?;
-            site.workspace.write(&prepared, b"")?;
+            let built = site.run(Command::shell(&format!("failed=0; {steps}exit $failed")))?;
+            let complaint = site.complaint().filter(|_| !built.succeeded()).unwrap_or_default();
+            site.workspace.write(&prepared, complaint.as_bytes())?;
         }
+        Ok(site.workspace.text(&prepared).filter(|complaint| !complaint.is_empty()))
+    }
+
+    pub fn run(&self, site: &Site, options: &[String], targets: Option<&[String]>) -> Result<Finished, ToolError> {
         let report = events::file(site);
         site.workspace.remove(&report)?;
         site.run(
@@ -131,7 +137,7 @@ impl<'a> Launch<'a> {
             let targets = self.targets_for(package, Some(&tests));
             let words = self.words(&(self.runner.choose)(&tests, targets.is_some()), targets.as_deref());
             let start = self.variables.iter().map(String::as_str).chain((!is_found).then_some("npx"));
-            start.chain([words.as_str()]).collect::<Vec<_>>().join(" ")
+            in_folder(&self.folder, start.chain([words.as_str()]).collect::<Vec<_>>().join(" "))
         });
         self.preparations.iter().cloned().chain(runs).collect()
     }

@@ -10,7 +10,19 @@ const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 pub(super) struct Step {
     /// The script that it stands in.
     pub script: String,
+    /// Where `cd` has led, from the package's root. Empty for the root itself.
+    pub folder: String,
     pub words: Vec<String>,
+}
+
+impl Step {
+    pub fn line(&self) -> String {
+        in_folder(&self.folder, self.words.join(" "))
+    }
+}
+
+pub(super) fn in_folder(folder: &str, line: String) -> String {
+    if folder.is_empty() { line } else { format!("(cd {folder} && {line})") }
 }
 
 /// The steps of a script, after those of its `pre` script, with calls of other scripts replaced by their steps.
@@ -25,9 +37,18 @@ fn expand_into<'a>(steps: &mut Vec<Step>, name: &str, scripts: &impl Fn(&str) ->
         return;
     }
     for script in [&format!("pre{name}"), name] {
+        let mut folder = String::new();
         for words in split(scripts(script).unwrap_or_default()) {
+            if let [program, target] = &words[..]
+                && program == "cd"
+            {
+                folder = entered(&folder, target);
+                continue;
+            }
             let assignments = words.iter().take_while(|word| is_assignment(word) || *word == "cross-env").count();
-            let (called, arguments) = calls(&words[assignments..], scripts);
+            // Another folder may have other scripts.
+            let (called, arguments) =
+                if folder.is_empty() { calls(&words[assignments..], scripts) } else { Default::default() };
             let first = steps.len();
             called.iter().for_each(|called| expand_into(steps, called, scripts, depth + 1));
             for step in &mut steps[first..] {
@@ -35,10 +56,20 @@ fn expand_into<'a>(steps: &mut Vec<Step>, name: &str, scripts: &impl Fn(&str) ->
             }
             match steps[first..].last_mut() {
                 Some(last) => last.words.extend(arguments),
-                None => steps.push(Step { script: script.to_owned(), words }),
+                None => steps.push(Step { script: script.to_owned(), folder: folder.clone(), words }),
             }
         }
     }
+}
+
+fn entered(folder: &str, target: &str) -> String {
+    let mut names: Vec<&str> = Vec::new();
+    for name in folder.split('/').chain(target.split('/')).filter(|name| !["", "."].contains(name)) {
+        if names.pop_if(|last| name == ".." && *last != "..").is_none() {
+            names.push(name);
+        }
+    }
+    if target.starts_with('/') { target.to_owned() } else { names.join("/") }
 }
 
 /// The scripts that a command calls, and the arguments that it hands on.
@@ -106,7 +137,13 @@ mod tests {
 
     fn lines(scripts: &[(&str, &'static str)]) -> Vec<String> {
         let lookup = |name: &str| scripts.iter().find(|(key, _)| *key == name).map(|(_, line)| *line);
-        expand("test", &lookup).iter().map(|step| step.words.join(" ")).collect()
+        expand("test", &lookup).iter().map(Step::line).collect()
+    }
+
+    #[test]
+    fn a_step_keeps_its_folder() {
+        let scripts = [("pretest", "cd docs"), ("test", "cd ./lib/ && npm test && cd ../web && tsc && cd .. && mocha")];
+        assert_eq!(lines(&scripts), ["(cd lib && npm test)", "(cd web && tsc)", "mocha"]);
     }
 
     #[test]

@@ -68,6 +68,10 @@ fn filter(chosen: &[Chosen]) -> Option<String> {
 /// A fatal error ends the whole process before it writes any report.
 fn fatal_error(site: &Site, finished: &Finished) -> Option<LoadFailure> {
     let output = format!("{}\n{}", finished.stderr, finished.stdout);
+    // That is a crash in the middle of a test, not code that cannot be loaded.
+    if ["Allowed memory size", "Maximum execution time"].iter().any(|words| output.contains(words)) {
+        return None;
+    }
     let cause = &output[FATAL.iter().filter_map(|words| output.find(words)).min()?..];
     let message = cause.split("Stack trace").next().unwrap_or(cause).lines().take(4).collect::<Vec<_>>().join("\n");
     Some(LoadFailure { scope: site.package.root.clone(), failure: Failure::new(&message, cause) })

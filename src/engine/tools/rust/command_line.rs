@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::libtest::DOCTESTS;
+use crate::engine::languages::rust::doctests::DOCTESTS;
 use crate::engine::model::RepoPath;
 use crate::engine::tools::package::shell_words;
 use crate::engine::tools::{Chosen, Package};

@@ -3,14 +3,12 @@
 use serde::Deserialize;
 
 use super::messages::{Build, Target};
+use crate::engine::languages::rust::doctests::DOCTESTS;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::formats::json_lines;
 use crate::engine::tools::{Site, ToolError};
-
-/// The group of the examples in a file's documentation.
-pub const DOCTESTS: &str = "doctests";
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -36,6 +34,7 @@ struct Program<'a> {
     /// `None` for rustdoc.
     target: Option<&'a Target>,
     results: Vec<TestResult>,
+    running: Vec<String>,
     has_reported: bool,
     is_in_suite: bool,
 }
@@ -49,7 +48,11 @@ pub fn read(site: &Site, build: &Build, run: &mut TestRun) -> Result<(), ToolErr
             (program, has_begun) = (Program { target: artifact.map(|it| &it.target), ..Program::default() }, true);
         }
         Event::Suite { event } => (program.has_reported, program.is_in_suite) = (true, event == "started"),
-        Event::Test(test) => program.results.extend(result(site, program.target, test)),
+        Event::Test(test) if test.event == "started" => program.running.push(test.name),
+        Event::Test(test) => {
+            program.running.retain(|name| *name != test.name || test.event == "timeout");
+            program.results.extend(result(site, program.target, test));
+        }
         Event::End { status } => std::mem::take(&mut program).finish(site, build, status, run),
     })?;
     if !has_begun && build.has_succeeded == Some(true) && build.finished.stderr.contains("Running ") {
@@ -69,12 +72,13 @@ impl Program<'_> {
                 let whole = TestResult::new(TestId::new(file, Vec::new(), &target.name), outcome);
                 self.results.push(TestResult { failure: (status != 0).then(failure), ..whole });
             }
-            (target, root) if self.is_in_suite || (!self.has_reported && status != 0) => {
-                let is_one_file =
-                    |file: &RepoPath| target.is_some_and(|it| it.kind == ["test"]) && file.stem() != "main";
-                let scope = root
-                    .map_or(site.package.root.clone(), |file| if is_one_file(&file) { file } else { file.parent() });
-                run.load_failures.push(LoadFailure { scope, failure: failure() });
+            (target, _) if self.is_in_suite => {
+                let (program, during) = (target.map_or("rustdoc", |it| &it.name), self.running.join("` or `"));
+                let during = if during.is_empty() { during } else { format!(" during `{during}`") };
+                run.cut_short.get_or_insert(format!("the program `{program}` exited with status {status}{during}"));
+            }
+            _ if !self.has_reported && status != 0 => {
+                run.load_failures.push(LoadFailure { scope: site.package.root.clone(), failure: failure() });
             }
             _ => {}
         }

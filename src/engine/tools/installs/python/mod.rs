@@ -7,6 +7,7 @@ mod uv;
 mod virtualenv;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 pub use virtualenv::Virtualenv;
 
@@ -74,5 +75,12 @@ fn recipe(project: &Project) -> Recipe {
         true => Some(root.inside("poetry.lock")),
         false => Some(root.aside(pip::RESOLUTION)),
     };
-    Recipe { inputs, facts, resolution, is_additive: false }
+    Recipe { inputs, facts, resolution, is_additive: false, is_generated: Some(is_generated) }
+}
+
+/// Setuptools also copies modules as they are, into `build/`.
+fn is_generated(file: &Path) -> bool {
+    let is_version = file.file_stem().is_some_and(|stem| stem.to_string_lossy().to_lowercase().contains("version"));
+    let is_copy = file.iter().any(|name| name == "build" || name == ".eggs");
+    file.extension().is_some_and(|ending| ending == "py") && !is_version && !is_copy
 }
