@@ -183,3 +183,42 @@ fn rust_folds_but_removes_nothing_without_a_map() {
     assert!(read(&repo, "src/lib.rs").contains("    twice_tests! {\n        one: 1, 2;\n"));
     assert_accepted_by(&repo, "rustfmt --check src/lib.rs");
 }
+
+#[test]
+fn a_fold_keeps_types_apart_and_a_removal_leaves_what_is_not_its_own() {
+    let row = |name: &str, count: &str, unit: &str| {
+        format!(
+            "\n\ndef test_seconds_of_a_length_of_time_{name}() -> None:\n    assert seconds({count}, \"{unit}\") > 0\n"
+        )
+    };
+    let rows = [row("short", "5", "s"), row("spelled", "\"5\"", "m"), row("long", "5", "h")].concat();
+    let spare = "def measure():\n    return 1\n\n\n# fmt: off\ndef test_later():\n    pass\n# fmt: on\n";
+    let repo = project(&[
+        PYTEST,
+        ("clock.py", "def seconds(count, unit):\n    return int(count)\n"),
+        ("test_clock.py", &format!("from clock import seconds\n{rows}")),
+        ("test_spare.py", spare),
+    ]);
+
+    Pass::apply(&repo, &["sprint"]).assert_actions("remove", &["test_later"]);
+
+    let folded = read(&repo, "test_clock.py");
+    assert!(folded.contains(r#"pytest.param("5", "m","#) && folded.contains(r#": "int | str","#), "{folded}");
+    assert_accepted_by(&repo, "ruff format --check test_clock.py");
+    assert_eq!(read(&repo, "test_spare.py"), "def measure():\n    return 1\n\n\n# fmt: off\n# fmt: on\n");
+}
+
+#[test]
+fn a_typescript_fold_keeps_its_literal_types() {
+    let row = |unit: &str| format!("\nit('counts {unit}', () => {{\n  expect(seconds('{unit}')).toBe(1);\n}});\n");
+    let start = "import { seconds } from './clock';\ndeclare const it: any, expect: any;\n";
+    let repo = project(&[
+        ("package.json", r#"{"type": "module", "scripts": {"test": "vitest --globals"}}"#),
+        ("clock.ts", "export const seconds = (unit: 's' | 'm' | 'h') => unit.length;\n"),
+        ("clock.test.ts", &(start.to_owned() + &["s", "m", "h"].map(row).concat())),
+    ]);
+
+    Pass::apply(&repo, &["sprint"]).assert_actions("fold", &["counts h", "counts m", "counts s"]);
+
+    assert!(read(&repo, "clock.test.ts").contains("] as const)('%s', (_title, value) => {"));
+}

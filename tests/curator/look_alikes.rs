@@ -97,3 +97,45 @@ fn no_fold_moves_a_test_past_one_that_changes_what_it_reads() {
     assert_eq!(listed(&project(&[("test_seen.py", &tests(between))])), [""; 0]);
     assert_eq!(listed(&project(&[("test_seen.py", &tests(""))])).len(), 3);
 }
+
+#[test]
+fn twins_that_differ_in_a_header_a_setting_or_a_bracket() {
+    let tests = "
+        from grid import cell, reads_docstring, Grid, Store
+        def test_plain():
+            assert cell(1)
+        async def test_in_a_loop():
+            assert cell(1)
+        def test_number():
+            assert Grid()[1]
+        def test_tuple():
+            assert Grid()[1,]
+        @reads_docstring
+        def test_one():
+            '1'
+            assert cell(2)
+        @reads_docstring
+        def test_two():
+            '2'
+            assert cell(2)
+        def test_is_a_store():
+            _: Store = Grid()
+        def test_names_can_be_imported():
+            pass
+    ";
+    let encoded =
+        |name: &str| format!("from grid import cell\nENCODING = '{name}'\ndef test_width():\n    assert cell(3)\n");
+    let dial = |number: &str| format!("it('dials {number}', () => {{ expect(<a>({number}) 1</a>).toBeValid(); }});\n");
+    let repo = project(&[
+        PYTEST,
+        (
+            "grid.py",
+            "def cell(at): return 1\ndef reads_docstring(test): return test\nclass Grid: pass\nclass Store: pass\n",
+        ),
+        ("test_grid.py", tests),
+        ("test_ascii.py", &encoded("ascii")),
+        ("test_wide.py", &encoded("utf-16")),
+        ("dial.test.jsx", &(dial("555") + &dial("020"))),
+    ]);
+    assert_eq!(listed(&repo), [""; 0]);
+}

@@ -24,9 +24,10 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
             "is(lib.unsure(1), -1)",
             "if (process.platform === 'win32') this.skip(); is(lib.unsure(2), -2)",
         ),
+        ("part", "(x) => x.trim()", "is(lib.part(' a'), 'a'); is(lib.part('b'), 'b')", "is(lib.part('b'), 'b')"),
         ("spare", "(x) => !x", "is(lib.spare(0), true); is(lib.spare(1), false)", "is(lib.spare(1), false)"),
     ];
-    let start = "const rates = require('./rates.json');\nconst KNOWN = [Array, Date];\nfunction pair(a, b) {\n  return Array.of(a, b);\n}\n";
+    let start = "const rates = require('./rates.json');\nconst KNOWN = [Array, Date];\nfunction pair(a, b) {\n  return [a, b];\n}\n";
     let code = pairs
         .map(|(name, code, ..)| format!("exports.{name} = {};\n", code.replacen("=> ", "=> {\n  return ", 1) + ";\n}"));
     let tests = pairs.map(|(name, _, a, b)| {
@@ -48,12 +49,12 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
 
     let pass = quarterly(&repo, "test/lib.js", &Vec::from_iter(names.iter().map(String::as_str)));
 
-    pass.assert_actions("remove", &["odd a", "spare b"]);
-    pass.assert_stopped("field b", "mutation", "giving another value");
-    pass.assert_stopped("member b", "mutation", "being dropped");
-    pass.assert_stopped("chain b", "mutation", "x.trim()");
+    pass.assert_actions("remove", &["odd a", "part b", "spare b"]);
+    pass.assert_stopped("field b", "mutation", "It alone notices");
+    pass.assert_stopped("member b", "mutation", "calls `includes`");
+    pass.assert_stopped("chain b", "mutation", "no test that stays has all of its statements");
     pass.assert_stopped("odd b", "coverage", "a text with `_`");
-    pass.assert_stopped("pattern b", "mutation", "regular expression");
+    pass.assert_stopped("pattern b", "mutation", "calls `test`");
     pass.assert_stopped("data b", "mutation", "reads data");
     pass.assert_stopped("unsure b", "mutation", "where it runs");
     pass.assert_stopped("unsure a", "coverage", "No other test");
@@ -190,4 +191,47 @@ fn a_sprint_keeps_what_sees_state_data_or_living_code() {
     pass.assert_stopped("test_prices", "coverage", "prices.txt");
     pass.assert_stopped("test_mixed", "coverage", "still there");
     pass.assert_stopped("test_scripted", "always-kept", "Makefile");
+}
+
+#[test]
+fn a_sprint_keeps_unusual_inputs_and_orphans_that_check_what_is_left() {
+    let text = "def head(text):\n    return text[:1]\n\n\ndef gross(net, rate):\n    return net + rate\n\n\n\
+        def slugify(text):\n    return text\n";
+    let former =
+        format!("{text}\n\nRATE = 20\n\n\ndef old():\n    return 1\n\n\ndef slug(text):\n    return slugify(text)\n");
+    let tests = "
+        import pytest
+
+        import text
+
+
+        def test_head():
+            assert text.head('ab') == 'a'
+
+
+        def test_takes_nothing():
+            text.head('')
+
+
+        def test_gross():
+            assert text.gross(100, text.RATE) == 120
+
+
+        def test_none():
+            with pytest.raises(TypeError):
+                text.head(None)
+            assert text.old() == 1
+
+
+        def test_slug():
+            assert text.slug('a') == 'a'
+    ";
+    let repo = project(&[PYTEST, ("text.py", &former), ("test_text.py", tests)]);
+    repo.commit(&[("text.py", text)]);
+
+    let pass = Pass::apply(&repo, &["sprint"]);
+
+    pass.assert_actions("remove", &[]);
+    pass.assert_actions("rewrite", &["test_gross", "test_none", "test_takes_nothing"]);
+    pass.assert_stopped("test_takes_nothing", "coverage", "an empty text");
 }

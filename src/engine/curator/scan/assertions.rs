@@ -53,7 +53,14 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
             || code().any(|piece| piece.kind() == "global_statement")
             || !circumstances::shared_names(library, subject).is_empty();
     let survives = runs_code && has_word(&subject.test.id.name, &SURVIVAL_WORDS);
-    if may_prepare_neighbour || survives || circumstances::overrides(library, subject) {
+    let is_about_loading = has_word(&subject.test.id.name, &["import", "export"]);
+    let checks_a_type = code().any(|piece| is_only_there_for_its_type(subject, piece));
+    if may_prepare_neighbour
+        || survives
+        || is_about_loading
+        || checks_a_type
+        || circumstances::overrides(library, subject)
+    {
         return None;
     }
     let (confidence, reason) = match (has_check, runs_code) {
@@ -65,6 +72,16 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
         }
     };
     Some(finding(library.index, subject.place, Class::Trivial, confidence, reason.into()))
+}
+
+/// `_: Store = Memory()` or `Serializable unread = new Id(1)`, which a compiler or type checker judges.
+fn is_only_there_for_its_type(subject: Subject, assignment: Piece) -> bool {
+    let Some((target, value)) = assignment.target().zip(assignment.value()) else { return false };
+    let around = assignment.parent().filter(|_| value.form() == Form::New);
+    let declared = assignment.child("type").or_else(|| around?.child("type"));
+    let built = value.callee().map_or("", Piece::last_name);
+    declared.is_some_and(|declared| declared.text() != "var" && declared.all().all(|part| part.text() != built))
+        && subject.body.all().filter(|piece| piece.is_name() && piece.text() == target.text()).count() == 1
 }
 
 /// What a local name stands for, if the test assigns it once and does nothing else that could change it.

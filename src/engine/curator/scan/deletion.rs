@@ -1,8 +1,10 @@
 //! Finds the commit that deleted what a test uses, and rules out that it was moved, generated or replaced by a library.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
+use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::orphans::{Lost, Suspect, checks_living_code};
@@ -59,7 +61,7 @@ pub fn orphans(
             let reason = format!("It uses `{name}`, which commit {} deleted from `{path}`.", commit.commit.short());
             found.extend(tests.into_iter().map(|reading| {
                 let lost: Vec<&str> = reading.suspects.iter().map(|suspect| suspect.written.as_str()).collect();
-                let checks_living_code = checks_living_code(reading.subject, &lost);
+                let checks_living_code = checks_living_code(library, reading.subject, &lost);
                 Finding {
                     basis: Basis::Deleted { commit: commit.commit, time: commit.time, checks_living_code },
                     ..finding(index, reading.subject.place, Class::Orphan, Confidence::High, reason.clone())
@@ -207,6 +209,14 @@ fn lives_on(
     if subject.symbol != 0 && index.sources().filter(|&file| !index.is_test_code(file)).any(is_moved) {
         return Ok(true);
     }
+    let code = former_text.get(old.bytes.start as usize..old.bytes.end as usize).filter(|_| subject.symbol != 0);
+    let is_defined = |name: &str| {
+        let mut symbols = index.file(path.as_str()).into_iter().flat_map(|file| &index.facts(file).symbols);
+        symbols.any(|symbol| symbol.name == Name::of(name))
+    };
+    if old.kind != SymbolKind::Type && code.and_then(forwarded_to).is_some_and(is_defined) {
+        return Ok(true);
+    }
     let header = former_text.lines().take(10).collect::<String>().to_lowercase();
     if ["generated", "do not edit"].iter().any(|sign| header.contains(sign)) {
         return Ok(true);
@@ -220,6 +230,15 @@ fn lives_on(
     let change = snapshot.repository().diff(commit.parent, commit.commit)?;
     let is_renamed = change.files.iter().any(|file| file.is_renamed() && file.old_path() == Some(path));
     Ok(is_renamed || is_built_or_installed(index, path, lost))
+}
+
+/// The name that a definition ends by handing its arguments to, as a deprecated wrapper or an alias does.
+fn forwarded_to(code: &str) -> Option<&str> {
+    static ENDING: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?-u)(?:\breturn|=>|=)\s*(?:self\.|this\.)?([a-zA-Z_]\w*)(?:\([a-zA-Z_*., ]*\))?[;}\s]*$";
+        Regex::new(pattern).expect("a valid pattern")
+    });
+    Some(ENDING.captures(code)?.get(1)?.as_str())
 }
 
 fn is_built_or_installed(index: &Index, path: &RepoPath, lost: &Lost) -> bool {

@@ -59,6 +59,12 @@ impl Fingerprint {
         // The code under test may read the docstring or the source of what the test defines for it.
         let defined = subject.body.all().filter(|&piece| piece.form() == Form::Function || is_class(piece));
         let inputs = defined.flat_map(|piece| suite.tree.comments_in(piece.bytes()));
+        // So may a decorator.
+        let is_unknown = |mark: Piece| !suite.dialect.habits().harmless_marks.contains(&mark.last_name());
+        let own = suite.tree.comments_in(region.item().bytes.clone()).filter(|text| !text.starts_with(['#', '/']));
+        let inputs = inputs.chain(own.filter(|_| region.marks().any(is_unknown)));
+        let header = subject.body.parent().into_iter().flat_map(Piece::children).map(Piece::text);
+        header.filter(|token| ["async", "*"].contains(token)).for_each(|token| token.hash(&mut writer.code));
         checking.chain(inputs).for_each(|comment| comment.hash(&mut writer.code));
         writer.code.0.append(&mut writer.literals.0);
         writer.write(subject.body);
@@ -101,6 +107,8 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u12
     for member in test.file.members(scope) {
         let counts = match member.item().role {
             Role::Test | Role::Group => false,
+            // One that its file never reads is there for a fixture or a plugin.
+            Role::Variable { .. } if suite.tree.text.matches(&member.item().name).nth(1).is_none() => true,
             Role::Definition | Role::Variable { .. } => !counts_where_used(member),
             Role::Import => {
                 let bindings = suite.dialect.bindings(member.whole());
@@ -189,7 +197,7 @@ impl<'a> Writer<'a> {
                     .hash(&mut self.code);
             } else if piece.all().len() == 1
                 && !matches!(piece.form(), Form::Block)
-                && !piece.text().starts_with(['(', '{'])
+                && (!piece.text().starts_with(['(', '{']) || piece.kind().ends_with("_text"))
             {
                 piece.text().hash(&mut self.code);
                 self.write_place(piece.text());

@@ -18,6 +18,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use self::assertions::is_same_code;
 use super::finding::{Basis, Class, Confidence, Finding, Findings};
 use super::library::{Library, Subject};
 use super::{Inputs, Log};

@@ -99,10 +99,12 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
     found
 }
 
-/// Whether the test compares something that owes nothing to the lost code, and so would still catch something.
-pub fn checks_living_code(subject: Subject, lost: &[&str]) -> bool {
+/// Whether the test checks something that owes nothing to the lost code, or hands the lost code to a function that is
+/// still there. Mended, it would still catch something.
+pub fn checks_living_code(library: &Library, subject: Subject, lost: &[&str]) -> bool {
     let (locals, mut tainted) = (subject.region.locals(), FxHashSet::default());
-    let is_about_errors = |side: Piece| ["nil", "None", "null", "err"].contains(&side.text());
+    // These only make sure that the set-up has worked.
+    let is_about_errors = |side: Piece| ["nil", "err", "unwrap", "require"].contains(&side.text());
     let is_real = |piece: Piece| match Check::of(piece, subject.suite().dialect) {
         Some(Check::Equal(left, right)) => {
             !(is_about_errors(left) || is_about_errors(right) || left.is_literal() && right.is_literal())
@@ -110,6 +112,23 @@ pub fn checks_living_code(subject: Subject, lost: &[&str]) -> bool {
         Some(Check::Holds(condition)) => !condition.is_literal() && !condition.all().any(is_about_errors),
         _ => false,
     };
+    let is_other_check = |statement: Piece| {
+        let names_a_check = |callee: Piece| Check::is_named(callee.last_name()) && callee.last_name() != "expect";
+        let is_known = |piece: Piece| Check::of(piece, subject.suite().dialect).is_some();
+        let is_fluent = |callee: Piece| callee.is_name() && callee.text() == "expect";
+        statement.all().filter_map(Piece::callee).any(|callee| names_a_check(callee) || is_fluent(callee))
+            && !statement.all().any(|piece| is_about_errors(piece) || is_known(piece))
+    };
+    let feeds_living_code = |call: Piece| {
+        let is_lost = |piece: Piece| lost.contains(&piece.text());
+        let path = call.callee().filter(|callee| !callee.all().any(is_lost)).and_then(Piece::path);
+        let meaning = path.map(|path| library.meaning(subject.region, &path));
+        call.arguments().into_iter().flat_map(Piece::all).any(is_lost)
+            && meaning.is_some_and(|meaning| !meaning.symbols.is_empty() && library.is_production(&meaning))
+    };
+    if subject.body.all().any(feeds_living_code) {
+        return true;
+    }
     for statement in subject.body.parts().filter(|_| subject.body.form() == Form::Block) {
         let names = || statement.all().filter(|piece| piece.is_name());
         let owes = |name: Piece| lost.contains(&name.longest_path().text()) || tainted.contains(name.text());
@@ -119,7 +138,7 @@ pub fn checks_living_code(subject: Subject, lost: &[&str]) -> bool {
             let is_handle =
                 |name: &&str| handles.first() == Some(name) && !subject.suite().dialect.habits().has_fixtures;
             tainted.extend(names().map(Piece::text).filter(|name| locals.contains(name) && !is_handle(name)));
-        } else if statement.all().any(is_real) {
+        } else if statement.all().any(is_real) || is_other_check(statement) {
             return true;
         }
     }

@@ -34,8 +34,11 @@ const OWN_NAME: [&str; 16] = [
     "originalname",
     "fullTitle",
 ];
-const OWN_NAME_BY_PATH: [&str; 8] =
-    ["request.node", "request.function", "t.Name", "tb.Name", "self.id", "this.test", "task.name", "inspect.stack"];
+#[rustfmt::skip]
+const OWN_NAME_BY_PATH: [&str; 13] = [
+    "request.node", "request.function", "request.module", "request.path", "request.fspath", "metafunc.module",
+    "metafunc.function", "t.Name", "tb.Name", "self.id", "this.test", "task.name", "inspect.stack",
+];
 
 /// The search ends as soon as its question is answered, so only the field that was asked for can be relied on.
 #[derive(Default)]

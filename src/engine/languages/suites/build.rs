@@ -64,7 +64,11 @@ impl Builder<'_> {
             return false;
         }
         let is_layout = !kind.is_named && LAYOUT.contains(&kind.name) && around != "token_tree";
-        if is_layout && !(around == "array" && self.is_hole(node)) || node.is_extra() && !node.is_error() {
+        // `table[1,]` looks up a tuple.
+        let makes_tuple = || around == "subscript" && self.tree.text[node.end_byte()..].trim_start().starts_with(']');
+        if is_layout && !(around == "array" && self.is_hole(node) || makes_tuple())
+            || node.is_extra() && !node.is_error()
+        {
             return false;
         }
         let field = self.field(cursor);

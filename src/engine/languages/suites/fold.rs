@@ -89,7 +89,7 @@ fn columns<'a>(file: &SuiteFile, first: &Item, bodies: &[Piece<'a>]) -> Result<V
     for (at, &literal) in literals[0].iter().enumerate() {
         let values: Vec<Piece> = literals.iter().map(|own| own[at]).collect();
         let is_same = |column: &&mut Column| column.values.iter().zip(&values).all(|(a, b)| a.text() == b.text());
-        if values.iter().all(|value| value.unquoted() == literal.unquoted()) {
+        if values.iter().all(|value| (value.form(), value.unquoted()) == (literal.form(), literal.unquoted())) {
             continue;
         } else if !is_replaceable(literal) {
             return Err("a literal that differs stands where no variable can");
@@ -119,7 +119,8 @@ fn is_replaceable(literal: Piece) -> bool {
     let is_bare_key =
         literal.field() == "key" && literal.parent().and_then(Piece::parent).is_some_and(|at| at.kind() == "object");
     let is_receiver_of_tag = literal.field() == "arguments";
-    !is_bare_key && !is_receiver_of_tag && !literal.ancestors().any(is_closed)
+    let is_cast = literal.parent().is_some_and(|at| at.kind() == "as_expression");
+    !is_bare_key && !is_receiver_of_tag && !is_cast && !literal.ancestors().any(is_closed)
 }
 
 /// `expected` or `value`, with the key, variable or member that the literal is for: `expectedLength`, `start_value`.

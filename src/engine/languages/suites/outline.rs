@@ -126,6 +126,10 @@ impl SuiteFile {
         Self::parse(self.grammar, self.dialect, text, self.limits).ok().filter(|file| !file.tree.has_error)
     }
 
+    pub fn grammar_name(&self) -> &'static str {
+        self.grammar.name
+    }
+
     pub fn piece(&self, spot: Spot) -> Piece<'_> {
         self.tree.piece(spot)
     }

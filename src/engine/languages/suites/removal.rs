@@ -8,6 +8,11 @@ use super::{Form, Item, Piece, Role, SuiteFile};
 
 const SHARES_A_LINE: &str = "it shares a line with other code";
 const INERT_MARKS: [&str; 5] = ["Override", "SuppressWarnings", "derive", "allow", "track_caller"];
+const UNUSED_ON_PURPOSE: [&str; 3] = ["noqa", "unused", "eslint-disable"];
+/// A comment with one of these speaks of all that follows, not of the next item alone.
+#[rustfmt::skip]
+const OF_A_SECTION: [&str; 9] =
+    ["fmt:", "@formatter:", "pylint:", "eslint-disable ", "eslint-enable", "#region", "# region", "---", "==="];
 const BREAKS_THE_FILE: &str = "the edited file does not parse";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,9 +45,20 @@ pub fn remove_tests(
 ) -> Result<Option<String>, &'static str> {
     let mut gone: FxHashSet<usize> = tests.iter().copied().collect();
     let stays = |item: &Item| !item.name.is_empty() && item.group.is_none() && is_needed(&item.name);
+    let used_before = used_names(file);
+    // What the tests that go never used is not theirs to take along.
+    let stands_apart = |item: &Item| match item.role {
+        Role::Definition => item.group.is_none() && !used_before.contains(item.name.as_str()),
+        Role::Import => {
+            let is_excused = file.comments_of(item).any(|text| UNUSED_ON_PURPOSE.iter().any(|at| text.contains(at)));
+            let bindings = file.dialect.bindings(file.piece(item.whole));
+            is_excused && bindings.iter().any(|(name, _)| !used_before.contains(name))
+        }
+        _ => false,
+    };
     let is_emptied = |group: Option<usize>, gone: &FxHashSet<usize>| {
         let mut members = file.members(group).filter(|(at, _)| !gone.contains(at));
-        !members.any(|(_, item)| may_hold_tests(file, item) || group.is_none() && stays(item))
+        !members.any(|(_, item)| may_hold_tests(file, item) || stands_apart(item) || group.is_none() && stays(item))
     };
     for &test in tests {
         for group in file.lineage(file.items[test].group) {
@@ -61,7 +77,7 @@ pub fn remove_tests(
     let lines: Option<Vec<_>> = outermost.map(|&at| lines_of(file, file.items[at].bytes.clone())).collect();
     let mut edits = deletions(&file.tree.text, lines.ok_or(SHARES_A_LINE)?);
     edits.extend(replacements);
-    let (used_before, mut edited) = (used_names(file), replace(&file.tree.text, edits));
+    let mut edited = replace(&file.tree.text, edits);
     loop {
         let file = file.with_text(edited).ok_or(BREAKS_THE_FILE)?;
         let used = used_names(&file);
@@ -193,7 +209,9 @@ fn own_lines(file: &SuiteFile, bytes: Range<usize>) -> Option<Range<usize>> {
 pub(super) fn lines_of(file: &SuiteFile, bytes: Range<usize>) -> Option<Range<usize>> {
     let (text, mut lines) = (&file.tree.text, own_lines(file, bytes)?);
     let earlier = &file.tree.comments[..file.tree.comments.partition_point(|comment| comment.start < lines.start)];
-    for comment in earlier.iter().rev().take_while(|comment| !text[comment.start..].starts_with(['"', '\''])) {
+    let is_its_own =
+        |comment: &str| !comment.starts_with(['"', '\'']) && !OF_A_SECTION.iter().any(|at| comment.contains(at));
+    for comment in earlier.iter().rev().take_while(|comment| is_its_own(&text[comment.start..comment.end])) {
         match own_lines(file, comment.clone()) {
             Some(above) if above.end == lines.start && above.start > 0 => lines.start = above.start,
             _ => break,

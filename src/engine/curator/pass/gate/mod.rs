@@ -179,7 +179,13 @@ impl<'a> Judge<'a> {
         let proof = match (twin, quirk) {
             (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.survivors, &mut witnesses),
             (_, Some(quirk)) => Err(Halt::Disproven(quirk.reason().into())),
-            (_, None) => self.prover.prove(test, class == Class::Trivial, &self.survivors, &mut witnesses),
+            (_, None) => match class {
+                Class::Trivial | Class::Redundant => {
+                    self.prover.rule_out_libraries(test, &self.survivors, &mut witnesses)
+                }
+                _ => Ok(()),
+            }
+            .and_then(|()| self.prover.prove(test, class == Class::Trivial, &self.survivors, &mut witnesses)),
         };
         let verdict = match proof {
             Ok(evidence) => Ok(evidence),

@@ -18,6 +18,7 @@ const PROBES: [&str; 14] = [
     "hashCode", "toString", "getPrototypeOf",
 ];
 const FRAMEWORKS: [&str; 6] = ["pytest", "testing", "unittest", "jest", "vi", "Matchers"];
+const COLLECTIONS: [&str; 5] = ["list", "dictionary", "tuple", "array", "object"];
 const LONG_TEXT: usize = 100;
 const LARGE_NUMBER: f64 = 1e9;
 
@@ -63,8 +64,9 @@ impl<'a> Vocabulary<'a> {
             return Ok(Vec::new());
         };
         let has_run = |&symbol: &SymbolId| footprint.ran(index.path(symbol.file), &index.symbol(symbol).lines);
+        let runs_code = self.survey.production_lines(footprint) > 0;
         let is_unseen = |term: &Term| {
-            let Term::Word(word) = *term else { return !is_trivial };
+            let Term::Word(word) = *term else { return runs_code };
             match self.definitions.get(&Name::of(word)) {
                 Some(symbols) => !symbols.iter().any(has_run),
                 None if is_trivial || Check::is_named(word) || FRAMEWORKS.contains(&word) => false,
@@ -126,18 +128,26 @@ fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
             Form::Name | Form::SpelledName if !locals.contains(piece.text()) => {
                 _ = terms.insert(Term::Word(piece.text()))
             }
+            _ if COLLECTIONS.contains(&piece.kind()) && piece.parts().next().is_none() && is_input(piece) => {
+                terms.insert(Term::Kind("an empty collection"));
+            }
             _ => {}
         }
     }
     terms
 }
 
-/// Only of an argument: that is where a number is an input.
+/// An argument of anything but a check, or the value of a variable.
+fn is_input(piece: Piece) -> bool {
+    let call = piece.parent().filter(|list| list.field() == "arguments").and_then(Piece::parent);
+    piece.parent().is_some_and(|at| at.form() == Form::Assignment)
+        || call.and_then(Piece::callee).is_some_and(|callee| !Check::is_named(callee.text()))
+}
+
 fn kind_of_number(number: Piece) -> Option<&'static str> {
     let value: f64 = number.text().replace('_', "").trim_end_matches(['L', 'n']).parse().ok()?;
-    let call = number.parent().filter(|list| list.field() == "arguments")?.parent()?;
     match () {
-        () if Check::is_named(call.callee()?.text()) => None,
+        () if !is_input(number) => None,
         () if value == 0.0 => Some("zero as an input"),
         () if value < 0.0 => Some("a negative input"),
         () if value >= LARGE_NUMBER => Some("a very large input"),

@@ -13,11 +13,15 @@ use crate::engine::languages::layout::FileId;
 use crate::engine::languages::suites::{Form, Piece, has_word};
 
 const DATA_ENDINGS: [&str; 6] = [".json", ".yaml", ".yml", ".toml", ".csv", ".wasm"];
+/// These hide no cases.
+const PLAIN_CALLS: [&str; 4] = ["len", "range", "super", "print"];
 
 #[derive(Default)]
 pub struct Source {
     pub faults: Vec<Fault>,
     pub blind_spots: Vec<(Position, &'static str)>,
+    /// Calls of code that is not known to be the repository's, with the last name of each.
+    pub library_calls: Vec<(Position, String)>,
     /// The definitions that its code names.
     pub mentions: Vec<(Position, SymbolId)>,
     /// The statements that change something which outlives a test.
@@ -48,6 +52,9 @@ fn read(library: &Library, file: &Opened) -> Source {
     let is_data = |module: &str| DATA_ENDINGS.iter().any(|ending| module.ends_with(ending));
     for (piece, at) in running_pieces(suite) {
         let Some(region) = suite.item_at(piece.bytes().start).map(|at| Region { file, at }) else { continue };
+        if calls_a_library(library, region, piece) {
+            source.library_calls.push((at, piece.last_name().to_owned()));
+        }
         if let Some(path) = (piece.is_name() && !piece.declares()).then(|| piece.longest_path().path()).flatten() {
             let meaning = library.meaning(region, &path);
             source.mentions.extend(meaning.symbols.iter().map(|&symbol| (at, symbol)));
@@ -58,6 +65,16 @@ fn read(library: &Library, file: &Opened) -> Source {
         }
     }
     source
+}
+
+fn calls_a_library(library: &Library, region: Region, call: Piece) -> bool {
+    let is_own = |path: Vec<&str>| match path[..] {
+        [name] if PLAIN_CALLS.contains(&name) => true,
+        ["self" | "this", method] => library.is_production_method(method),
+        _ => Some(library.meaning(region, &path)).is_some_and(|it| !it.symbols.is_empty() && it.followed == path.len()),
+    };
+    let is_thrown = || call.parent().is_some_and(|parent| parent.form() == Form::Throw);
+    call.callee().is_some_and(|callee| !is_thrown() && !callee.path().is_some_and(is_own))
 }
 
 /// `COUNT += 1`, `handlers.clear()`, `Config.mode = mode`

@@ -26,6 +26,8 @@ pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
         }
     };
     let rows = fold.rows().zip(titles).map(|((_, values), title)| [vec![title.text()], values].concat());
+    // A variable's type would widen from `'s'` to `string`, which a function of the code may not take.
+    let constant = if file.grammar_name() == "javascript" { "" } else { " as const" };
     let mut lines = Vec::new();
     if ["Jest", "Vitest"].contains(&fold.runner) {
         lines.push((0, format!("{it}.each([")));
@@ -33,7 +35,7 @@ pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
             lines.extend(fold.row(1, ("[", "]"), &row.into_iter().map(str::to_owned).collect::<Vec<_>>(), WIDTH));
         }
         let (head, body) = (head(&format!("_title, {names}")), fold.rewrite(body.bytes(), 0, str::to_owned));
-        lines.push((0, format!("])({quote}%s{quote}, {head} {body})")));
+        lines.push((0, format!("]{constant})({quote}%s{quote}, {head} {body})")));
     } else {
         // The statement's own semicolon, if it has one, follows the loop.
         let semicolon = if file.tree.text[first.bytes.end..].starts_with(';') { ";" } else { "" };
@@ -41,7 +43,7 @@ pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
         for row in rows {
             let keys = ["title"].into_iter().chain(fold.column_names());
             let cells: Vec<String> = keys.zip(row).map(|(key, value)| format!("{key}: {value}")).collect();
-            lines.extend(fold.row(1, ("{ ", " }"), &cells, WIDTH));
+            lines.extend(fold.row(1, ("{ ", &format!(" }}{constant}")), &cells, WIDTH));
         }
         let test = format!("{it}(title, {} {}){semicolon}", head(""), fold.rewrite(body.bytes(), 1, str::to_owned));
         lines.extend([(0, format!("].forEach(({{ title, {names} }}) => {{")), (1, test), (0, "})".into())]);

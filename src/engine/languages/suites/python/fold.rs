@@ -1,7 +1,8 @@
 //! `@pytest.mark.parametrize`, laid out as Black and Ruff leave it.
 
+use crate::engine::languages::suites::fold::Column;
 use crate::engine::languages::suites::removal::{line_end, line_start};
-use crate::engine::languages::suites::{Fold, Folded, Item, Role};
+use crate::engine::languages::suites::{Fold, Folded, Form, Item, Piece, Role, Value};
 
 const WIDTH: usize = 88;
 /// The part of the standard library that tests commonly import. pytest's import stands below these.
@@ -35,12 +36,43 @@ pub fn parametrize(fold: &Fold) -> Result<Folded, &'static str> {
         let cells: Vec<String> = values.into_iter().map(str::to_owned).chain([id]).collect();
         lines.extend(fold.row(2, ("pytest.param(", ")"), &cells, WIDTH));
     }
-    let parameters: Vec<&str> = list.parts().map(|parameter| parameter.text()).chain(names).collect();
+    let is_annotated = definition.child("return_type").is_some();
+    let added = fold.columns.iter().map(|at| if is_annotated { annotated(at) } else { at.name.clone() });
+    let parameters: Vec<String> = list.parts().map(|parameter| parameter.text().to_owned()).chain(added).collect();
     let start = fold.rewrite(first.bytes.start..name.bytes().start, 0, str::to_owned);
     let rest = fold.rewrite(list.bytes().end..first.bytes.end, 0, str::to_owned);
-    let test = format!("{start}test_{}({}){rest}", fold.words.join("_"), parameters.join(", "));
+    let start = format!("{start}test_{}", fold.words.join("_"));
+    let around = start.lines().last().unwrap_or_default().trim_start().len() + rest.find('\n').unwrap_or(rest.len());
+    let test = format!("{start}({}){rest}", laid_out(fold, &parameters, around));
     lines.extend([(1, "],".into()), (0, ")".into()), (0, test)]);
     Ok(Folded { text: fold.lay_out(lines), additions: import_of_pytest(fold).into_iter().collect() })
+}
+
+fn annotated(column: &Column) -> String {
+    let type_of = |value: &Piece| match value.form() {
+        Form::Literal(Value::Whole) => "int",
+        Form::Literal(Value::Fraction) => "float",
+        Form::Literal(Value::Truth) => "bool",
+        Form::Literal(Value::Nothing) => "None",
+        _ if value.unquoted().0.contains(['b', 'B']) => "bytes",
+        _ => "str",
+    };
+    let mut types: Vec<&str> = column.values.iter().map(type_of).collect();
+    types.sort_by_key(|name| (*name == "None", *name));
+    types.dedup();
+    // In quotes, a union also loads before Python 3.10.
+    let quote = if types.len() > 1 { "\"" } else { "" };
+    format!("{}: {quote}{}{quote}", column.name, types.join(" | "))
+}
+
+/// What stands between the brackets, on a line that holds `around` more characters.
+fn laid_out(fold: &Fold, parameters: &[String], around: usize) -> String {
+    let (line, outer, inner) = (parameters.join(", "), fold.indent, format!("{}{}", fold.indent, fold.step));
+    match () {
+        () if outer.len() + around + "()".len() + line.len() <= WIDTH => line,
+        () if inner.len() + line.len() <= WIDTH => format!("\n{inner}{line}\n{outer}"),
+        () => format!("\n{inner}{},\n{outer}", parameters.join(&format!(",\n{inner}"))),
+    }
 }
 
 fn import_of_pytest(fold: &Fold) -> Option<(usize, String)> {
