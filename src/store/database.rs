@@ -94,7 +94,10 @@ pub(super) fn sqlite_url(folder: &Path, mode: &str) -> Result<String, StoreError
 }
 
 async fn open_sqlite(options: AnyPoolOptions, folder: &Path) -> Result<AnyPool, StoreError> {
-    const SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+    // The ids of deliveries are random, so each batch touches pages all over their index. Hence 8 MB of cache, and
+    // checkpoints rare enough to write such a page once for many batches.
+    const SETUP: &str = "PRAGMA busy_timeout = 30000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+        PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000";
     // SQLite has one writer at a time, and waiting for a connection is quicker than waiting for its lock.
     let options = options.max_connections(1).test_before_acquire(false);
     let options = options.after_connect(|connection, _| {

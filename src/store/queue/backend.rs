@@ -31,7 +31,8 @@ const POSTGRES_INDEXES: &str = "SELECT pg_advisory_xact_lock(hashtext('sprag_tak
     DROP INDEX IF EXISTS apalis.idx_apalis_jobs_lock_by, apalis.lidx;
     CREATE INDEX IF NOT EXISTS sprag_taken ON apalis.jobs (lock_by) WHERE status IN ('Running', 'Queued')";
 /// A lost ticket is replaced, so none waits for the disk. A plan that was made for an empty table must not scan a full one.
-const POSTGRES_SESSION: &str = "SET synchronous_commit = off; SET enable_seqscan = off; SET jit = off";
+const POSTGRES_SESSION: &str = "SET synchronous_commit = off; SET jit = off;
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off";
 
 pub(super) struct Ticket {
     pub id: String,
