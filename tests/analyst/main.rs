@@ -6,6 +6,7 @@ mod benchmarks;
 mod bisect;
 mod carrying;
 mod fixes;
+mod misleading;
 mod register;
 mod risk;
 #[path = "../support/mod.rs"]

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::Subject;
 use crate::config::repository::{CommentPolicy, Stage};
-use crate::engine::analyst::Regression;
+use crate::engine::analyst::{Finding, Regression};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
@@ -18,6 +18,8 @@ use crate::store::{Lane, Urgency};
 use crate::{report, workflow};
 
 const WATCHED_TIP: &str = "watched-tip";
+/// Each costs a request.
+const MOST_CANDIDATES: usize = 20;
 
 /// Bisects what is newly broken on the default branch, tells the pull request that brought it, and keeps the register.
 #[derive(Serialize, Deserialize)]
@@ -85,14 +87,27 @@ impl Watch {
         let regressions = copy.analyse(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
         let mut by_pull = ByPull::new();
         for regression in regressions {
-            let Some(culprit) = regression.bisection.culprit() else { continue };
-            let Some(number) = run.app.github.on(&self.repo).pull_that_brought(culprit.id).await? else { continue };
+            let Some(number) = self.pull_to_blame(run, &regression.bisection.finding).await? else { continue };
             let id = regression.id.clone();
             copy.analyse(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
             by_pull.entry(number).or_default().push(regression);
         }
         by_pull.retain(|_, _| settings.comment != CommentPolicy::Never);
         Ok(by_pull)
+    }
+
+    /// The one that brought the culprit, or else all the candidates.
+    async fn pull_to_blame(&self, run: &Run, finding: &Finding) -> Result<Option<u64>, JobError> {
+        let commits = match finding {
+            Finding::Found { culprit, .. } => std::slice::from_ref(culprit),
+            Finding::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
+            _ => &[],
+        };
+        let mut pulls = BTreeSet::new();
+        for commit in commits {
+            pulls.insert(run.app.github.on(&self.repo).pull_that_brought(commit.id).await?);
+        }
+        Ok(pulls.pop_first().filter(|_| pulls.is_empty()).flatten())
     }
 
     async fn tell(

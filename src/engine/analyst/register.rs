@@ -15,6 +15,8 @@ use crate::engine::repo::Commit;
 const LARGEST_FILE: usize = 1 << 20;
 /// A longer list of files or tests is of no use to a reader.
 const MOST_LISTED: usize = 200;
+/// Each is run before the entry is closed.
+const MOST_OTHER_TESTS: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -72,6 +74,9 @@ pub struct Detection {
     pub reporter: String,
     /// The test, metric, endpoint or rule.
     pub test_name: Option<String>,
+    /// Further tests that fail for the same cause.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_tests: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -184,6 +189,10 @@ impl Entry {
                 method: method.into(),
                 reporter: "sprag".into(),
                 test_name: Some(bisection.symptom.clone()),
+                other_tests: match &regression.subject {
+                    Subject::Tests(tests) => listed(tests.iter().skip(1).take(MOST_OTHER_TESTS).map(|(id, _)| id)),
+                    _ => Vec::new(),
+                },
             },
             analysis: Origin {
                 root_cause: without_addresses(&root_cause),

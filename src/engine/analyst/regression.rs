@@ -11,6 +11,7 @@ use super::register::Entry;
 use super::{Bisection, BlastRadius, Prevention, Scope};
 use crate::engine::index::trace::{Tier, TracedTest};
 use crate::engine::index::{Index, has_label, protective_label};
+use crate::engine::languages::facts::Name;
 use crate::engine::model::{CommitId, Gap, Location, TestId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -131,13 +132,19 @@ impl Surroundings<'_> {
 
     fn compares_snapshots(&self, id: &TestId) -> bool {
         static CALL: LazyLock<Regex> = LazyLock::new(|| {
-            let calls = r"(?i-u)(match|assert|have|compare|verify)\w*(snapshot|screenshot)|==\s*snapshot\b|snapshot\.(assert_)?match|\bassert\.snapshot";
+            let calls = r"(?i-u)\w*(match|assert|have|compare|verify)\w*(snapshot|screenshot)\w*|==\s*snapshot\b|snapshot\.(assert_)?match|\bassert\.snapshot";
             Regex::new(calls).expect("a valid pattern")
         });
         self.index.test(id).is_some_and(|test| {
             let (text, bytes) =
                 (self.index.source_text(test.symbol.file).unwrap_or_default(), &self.index.symbol(test.symbol).bytes);
-            text.get(bytes.start as usize..bytes.end as usize).is_some_and(|body| CALL.is_match(body))
+            // Storage code has snapshots too.
+            let is_production = |name: &str| {
+                let mut production = self.index.sources().filter(|&file| !self.index.is_test_code(file));
+                production.any(|file| self.index.facts(file).symbols.iter().any(|at| at.name == Name::of(name)))
+            };
+            let body = text.get(bytes.start as usize..bytes.end as usize).unwrap_or_default();
+            CALL.find_iter(body).any(|call| !is_production(call.as_str()))
         })
     }
 

@@ -14,7 +14,7 @@ use crate::engine::languages::complexity::{self, Function};
 use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::{CommitId, Gap, RepoPath};
-use crate::engine::repo::{RepoError, Repository};
+use crate::engine::repo::{RepoError, Repository, TouchedFile};
 use crate::engine::tools::package::is_foreign;
 
 const LEAST_COVERAGE: f64 = 80.0;
@@ -160,8 +160,15 @@ fn recent_commits(
         (most, known) = (most * 4, changes.len());
     };
     let mut touched: BTreeMap<RepoPath, Vec<CommitId>> = BTreeMap::new();
+    let mut names_today: BTreeMap<&RepoPath, &RepoPath> = BTreeMap::new();
     for change in changes.iter().filter(|change| is_recent(change.time)) {
-        change.files.iter().for_each(|file| touched.entry(file.path.clone()).or_default().push(change.commit));
+        for file in &change.files {
+            let today = names_today.get(&file.path).copied().unwrap_or(&file.path);
+            touched.entry(today.clone()).or_default().push(change.commit);
+            let is_its_origin = |other: &&TouchedFile| other.new.is_none() && other.old == file.new;
+            let origin = file.old.is_none().then(|| change.files.iter().find(is_its_origin)).flatten();
+            names_today.extend(origin.map(|origin| (&origin.path, today)));
+        }
     }
     // The first commit is no change, but it has written its files too.
     let oldest = changes.last().map(|change| repository.commit(change.parent)).transpose()?;

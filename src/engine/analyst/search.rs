@@ -6,8 +6,9 @@
 
 /// The belief, before any run, that a failure comes every time. Otherwise any rate is as likely as any other.
 const STEADY: f64 = 0.9;
-/// Rates differ from commit to commit, so the search leaves only this part of the doubt that it is allowed.
-pub const MARGIN: f64 = 0.2;
+/// Once a failure is seen to come and go, the search leaves only this part of the doubt that it is allowed: rates differ
+/// from commit to commit, and a wrong name costs more than a few runs.
+pub const MARGIN: f64 = 0.01;
 const MOST_RUNS: u32 = 600;
 /// A failure that is rarer than this may be taken for none.
 pub const RAREST_RATE: f64 = 0.2;
@@ -44,7 +45,7 @@ struct Tally {
 
 pub struct Search<'a> {
     nodes: &'a [Node],
-    doubt: f64,
+    confidence: f64,
     tallies: Vec<Tally>,
     /// The earliest commit that has failed. It and its ancestors are the candidates.
     earliest_bad: usize,
@@ -59,7 +60,7 @@ impl<'a> Search<'a> {
     pub fn new(nodes: &'a [Node], confidence: f64) -> Self {
         Self {
             nodes,
-            doubt: (1.0 - confidence) * MARGIN,
+            confidence,
             tallies: vec![Tally::default(); nodes.len()],
             earliest_bad: nodes.len() - 1,
             is_candidate: vec![true; nodes.len()],
@@ -93,14 +94,22 @@ impl<'a> Search<'a> {
         self.excuses[node] > 0
     }
 
+    fn is_unsteady(&self) -> bool {
+        self.tallies.iter().zip(&self.excuses).any(|(tally, &passes)| tally.failures > 0 && passes > 0)
+    }
+
+    fn doubt(&self) -> f64 {
+        (1.0 - self.confidence) * if self.is_unsteady() { MARGIN } else { 1.0 }
+    }
+
     /// The likeliest commits that together hold the culprit with the confidence asked for, oldest first.
     pub fn candidates(&self) -> Vec<usize> {
         let belief = self.belief(|_| 1.0);
         let mut order: Vec<usize> = (0..belief.len()).collect();
         order.sort_by(|&a, &b| belief[b].total_cmp(&belief[a]));
-        let mut left = 1.0;
+        let (mut left, doubt) = (1.0, self.doubt());
         order.retain(|&node| {
-            let is_needed = left > self.doubt;
+            let is_needed = left > doubt;
             left -= belief[node];
             is_needed
         });
@@ -112,7 +121,7 @@ impl<'a> Search<'a> {
         let (hidden, witnesses) = self.frontier();
         let belief = self.verdict();
         let confidence: f64 = hidden.iter().map(|&node| belief[node]).sum();
-        if confidence >= 1.0 - self.doubt {
+        if confidence >= 1.0 - self.doubt() {
             return match (witnesses.iter().find(|&&node| self.tallies[node].passes == 0), &hidden[..]) {
                 (Some(&unseen), _) => Next::Run(unseen),
                 (None, &[culprit]) => Next::Found { culprit, confidence },
@@ -172,7 +181,7 @@ impl<'a> Search<'a> {
 
     /// The belief that conclusions rest on. Once a bad commit has passed, no pass is proof, and hints must not help out.
     fn verdict(&self) -> Vec<f64> {
-        if self.is_excused(self.earliest_bad) { self.belief(|_| 1.0) } else { self.hinted_belief() }
+        if self.is_unsteady() { self.belief(|_| 1.0) } else { self.hinted_belief() }
     }
 
     /// A hint that a pass has spoken against counts no more than the best that still stands, or it would be tried on and on.

@@ -37,8 +37,9 @@ pub fn analyze(
     let (labs, index) = (Labs::new(context, settings, executor, effort), comparison.impact()?.head());
     let guarded = labs.schedule.resume(&"guard", || guard::run(comparison, executor, &[]))?;
     let trace = Trace::new(index, settings.scope.conventions());
+    let earlier = register.entries_of(&context.repository, change.head);
     let surroundings =
-        Surroundings { index, traced: trace.tests(), protect: &settings.curator.protect, register: &register.entries };
+        Surroundings { index, traced: trace.tests(), protect: &settings.curator.protect, register: &earlier };
 
     let mut gaps = guarded.gaps.clone();
     let is_asked = occasion != Occasion::Push;
@@ -143,8 +144,9 @@ impl Inquiry<'_> {
             // Where no fix tells otherwise, the cases of one test are one regression.
             let is_unfixed =
                 |place: usize| self.found[place].1.cause.fix.as_ref().is_none_or(|fix| fix.passing.is_empty());
-            if let Some(&(_, place)) =
-                bisected.iter().find(|(earlier, place)| are_akin(earlier, test) && is_unfixed(*place))
+            let akin = bisected.iter().find(|(earlier, place)| are_akin(earlier, test) && is_unfixed(*place));
+            if let Some(&(_, place)) = akin
+                && self.may_share_culprit(test, place)?
             {
                 if let Subject::Tests(tests) = &mut self.found[place].0 {
                     tests.push(named);
@@ -167,7 +169,7 @@ impl Inquiry<'_> {
         let new = tests.new_failures.iter().map(|test| (&test.id, test.line, test.fails_only_in_suite));
         let unsteady = tests.flaky.iter().filter(|test| test.is_only_on_head).map(|test| (&test.id, test.line, false));
         for (place, (id, line, needs_suite)) in new.chain(unsteady).enumerate() {
-            let bisection = self.bisect_test(place, id, needs_suite)?;
+            let bisection = self.bisect_new_test(place, id, needs_suite)?;
             match &bisection.finding {
                 Finding::NotReproduced(_) if place > MOST_BISECTED => {}
                 Finding::NotReproduced(reason) => {
@@ -179,6 +181,32 @@ impl Inquiry<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the test begins to fail at the culprit of an earlier finding. Only the first few are tried.
+    fn may_share_culprit(&self, test: &FailedTest, place: usize) -> Result<bool, Halt> {
+        let (Subject::Tests(joined), bisection) = &self.found[place] else { return Ok(false) };
+        let is_tried = test.unloaded.is_none() && joined.len() < MOST_BISECTED;
+        let Some(culprit) = bisection.culprit().filter(|_| is_tried) else { return Ok(true) };
+        let symptom = FailingTest::new(test.id.clone(), self.surroundings.index, test.fails_only_in_suite);
+        let passes = |commit| self.workshop.is_free_of(&symptom, commit, false);
+        match passes(culprit.id).and_then(|is_later| Ok(!is_later && passes(culprit.parents[0])?)) {
+            Err(Halt::OutOfTime) => Ok(true),
+            other => other,
+        }
+    }
+
+    /// A test that cannot run on the base may still have passed since it came.
+    fn bisect_new_test(&self, place: usize, id: &TestId, needs_suite: bool) -> Result<Bisection, Halt> {
+        let (change, whole) = (&self.comparison.change, self.bisect_test(place, id, needs_suite)?);
+        if place >= MOST_BISECTED || !matches!(whole.finding, Finding::NotReproduced(_)) || whole.message.is_empty() {
+            return Ok(whole);
+        }
+        let first = self.workshop.first_with(id, change.base, change.head)?;
+        let test = FailingTest::new(id.clone(), self.surroundings.index, needs_suite);
+        let since = || self.bisect(place, id.to_string(), || self.workshop.bisect(&test, first, change.head));
+        let since = (first != change.head).then(since).transpose()?;
+        Ok(since.filter(|since| !matches!(since.finding, Finding::NotReproduced(_))).unwrap_or(whole))
     }
 
     fn bisect_test(&self, place: usize, id: &TestId, needs_suite: bool) -> Result<Bisection, Halt> {
@@ -211,8 +239,8 @@ impl Inquiry<'_> {
     /// A detected linter's errors are the guard's business; the commands of the settings count as scanners.
     fn scanners(&mut self, guarded: &GuardReport) -> Result<(), Halt> {
         let (change, workshop) = (&self.comparison.change, &self.workshop);
-        let mut errors: Vec<_> =
-            guarded.lint.errors().filter(|_| self.comparison.settings.guard.lint.is_some()).collect();
+        let errors = guarded.lint.errors().filter(|_| self.comparison.settings.guard.lint.is_some());
+        let mut errors: Vec<_> = errors.filter(|error| is_about_security(&error.tool, &error.finding.rule)).collect();
         errors.sort_by_key(|error| (&error.finding.file, &error.finding.rule));
         errors.dedup_by_key(|error| (error.finding.file.clone(), error.finding.rule.clone()));
         for (place, error) in errors.into_iter().enumerate() {
@@ -235,4 +263,11 @@ impl Inquiry<'_> {
         }
         Ok(())
     }
+}
+
+/// Any command but a known general linter is a scanner, and such a linter's rules on security count too.
+fn is_about_security(command: &str, rule: &str) -> bool {
+    const LINTERS: [&str; 7] = ["eslint", "ruff", "pylint", "flake8", "clippy", "golangci", "rubocop"];
+    let is_numbered = rule.strip_prefix(['S', 'G']).is_some_and(|number| number.parse::<u16>().is_ok());
+    !LINTERS.iter().any(|linter| command.contains(linter)) || is_numbered || rule.to_lowercase().contains("sec")
 }

@@ -34,7 +34,7 @@ pub fn guarding_tests(
     Ok(Register::load(context, snapshot, settings)?
         .entries
         .into_iter()
-        .filter_map(|entry| entry.detection.test_name)
+        .flat_map(|entry| entry.detection.test_name.into_iter().chain(entry.detection.other_tests))
         .collect())
 }
 
@@ -106,6 +106,14 @@ impl Register {
         Ok(register)
     }
 
+    /// Leaves out the stored entries of work that this commit does not hold, such as an unmerged branch.
+    pub(super) fn entries_of(&self, repository: &Repository, commit: CommitId) -> Vec<Entry> {
+        let counts = |entry: &&Entry| {
+            self.files.contains_key(&entry.id) || is_brought_to(repository, entry, commit) != Some(false)
+        };
+        self.entries.iter().filter(counts).cloned().collect()
+    }
+
     /// Adds the files of a folder, which need not exist.
     pub fn read_folder(&mut self, folder: &Path) -> Result<(), WorkflowError> {
         let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
@@ -173,13 +181,25 @@ impl Register {
             let has_culprit = is_brought_to(repository, entry, commit) != Some(false);
             let Some(name) = entry.detection.test_name.as_deref().filter(|_| has_culprit) else { continue };
             let method = entry.detection.method.as_str();
-            let is_mended = match (method, FailingTest::named(name, index, method == "test-in-suite")) {
+            let named = |name: &str| FailingTest::named(name, index, method == "test-in-suite");
+            let passes =
+                |test: &FailingTest| match labs.for_tests().is_free_of(test, commit, method == "intermittent-test") {
+                    Err(Halt::OutOfTime) => Ok(false),
+                    other => other,
+                };
+            let is_mended = match (method, named(name)) {
                 ("endpoint", _) => index.routes().endpoints.iter().any(|endpoint| endpoint.name() == name),
+                ("test" | "intermittent-test" | "test-in-suite", Err(_)) => {
+                    let message =
+                        format!("{} stays open, since `{name}` is gone. Set its `test_name` or `status`.", entry.id);
+                    self.gaps.push(Gap::new("lost-test", message));
+                    false
+                }
                 ("benchmark" | "scanner", _) | (_, Err(_)) => false,
-                (_, Ok(test)) => match labs.for_tests().is_free_of(&test, commit, method == "intermittent-test") {
-                    Err(Halt::OutOfTime) => false,
-                    other => other?,
-                },
+                (_, Ok(test)) => {
+                    let mut others = entry.detection.other_tests.iter().filter_map(|name| named(name).ok());
+                    others.try_fold(passes(&test)?, |all_pass, other| Ok::<_, Halt>(all_pass && passes(&other)?))?
+                }
             };
             if is_mended {
                 entry.resolve(&repository.commit(commit)?);

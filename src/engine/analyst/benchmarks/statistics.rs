@@ -4,9 +4,11 @@
 //! has stretched change little.
 
 pub const LEAST_ROUNDS: usize = 6;
-pub const MOST_ROUNDS: usize = 40;
+pub const MOST_ROUNDS: usize = 100;
 /// Standard deviations. It is high because the evidence is looked at again after each round.
 const STRICTNESS: f64 = 3.0;
+/// Enough rounds set any shift apart from zero. One that hardly shows among single runs is still within the noise.
+const LEAST_SHARE_WORSE: f64 = 0.65;
 
 /// Changes are fractions of the baseline, and positive for the worse.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +20,8 @@ pub struct Judgement {
     /// Between these lies the true change.
     pub least: f64,
     pub most: f64,
+    /// Of all pairs of a base's run and a head's.
+    share_worse: f64,
     pub threshold: f64,
 }
 
@@ -31,7 +35,8 @@ impl Judgement {
         let (pairs, runs) = (shifts.len() as f64, (base.len() + head.len()) as f64);
         let outer = (pairs / 2.0 - STRICTNESS * (pairs * (runs + 1.0) / 12.0).sqrt()).max(0.0) as usize;
         let (least, most) = (shifts[outer], shifts[shifts.len() - 1 - outer]);
-        Some(Self { baseline, current, worsening: worse(baseline, current), least, most, threshold })
+        let share_worse = shifts.iter().filter(|&&shift| shift > 0.0).count() as f64 / pairs;
+        Some(Self { baseline, current, worsening: worse(baseline, current), least, most, share_worse, threshold })
     }
 
     pub fn is_over_threshold(&self) -> bool {
@@ -39,7 +44,7 @@ impl Judgement {
     }
 
     pub fn is_regression(&self) -> bool {
-        self.is_over_threshold() && self.least > 0.0
+        self.is_over_threshold() && self.least > 0.0 && self.share_worse >= LEAST_SHARE_WORSE
     }
 
     /// Half the width of the interval.

@@ -11,6 +11,7 @@ use crate::engine::analyst::workshop::{Halt, Workshop};
 use crate::engine::model::{CommitId, Gap};
 
 const LEAST_RUNS_ON_BAD: usize = 3;
+const RECHECKS_OF_A_PARENT: usize = 3;
 
 pub(super) struct Hunt<'a> {
     pub workshop: &'a Workshop<'a>,
@@ -26,13 +27,15 @@ pub(super) struct Hunt<'a> {
     pub steps: Vec<Step>,
     /// Commits of branches that forked while an earlier fault stood, which the good commit has mended. They count as good.
     outdated: FxHashSet<usize>,
+    /// Where the test began to fail in another way, if it has not passed between there and the culprit.
+    pub earlier: Option<Finding>,
     pub gaps: Vec<Gap>,
 }
 
 impl<'a> Hunt<'a> {
     pub(super) fn new(workshop: &'a Workshop<'a>, symptom: &'a dyn Symptom, range: Range) -> Self {
-        let (ways, sought, trail, steps, outdated, gaps) = Default::default();
-        Self { workshop, symptom, range, ways, sought, trail, steps, outdated, gaps }
+        let (ways, sought, trail, steps, outdated, earlier, gaps) = Default::default();
+        Self { workshop, symptom, range, ways, sought, trail, steps, outdated, earlier, gaps }
     }
 
     /// How a commit that was run got the test.
@@ -88,17 +91,43 @@ impl<'a> Hunt<'a> {
         }
     }
 
+    pub(super) fn weigh_commits(&mut self) -> Result<(), Halt> {
+        let is_held = self.carriage(self.range.id(self.range.good)) == Carriage::Files;
+        Ok(self.range.weigh(self.workshop, self.symptom.hints(), is_held)?)
+    }
+
+    /// The least that a failure must resemble the first. The bad commit's own do not, if they hold a random name.
+    pub(super) fn floor(&self) -> Likeness {
+        self.seen_on(self.range.bad()).filter_map(|seen| self.likeness(seen)).fold(Likeness::Alike, Likeness::min)
+    }
+
+    /// Takes in that the culprit has passed after all.
+    pub(super) fn note_pass(&mut self, commit: CommitId) {
+        self.trail.push((self.range.node(commit), Seen::Absent));
+        self.steps.push(Step { commit, seen: Seen::Absent });
+    }
+
+    /// Runs the parents that passed a few more times.
+    pub(super) fn recheck_parents(&mut self, commit: CommitId) -> Result<(), Halt> {
+        for parent in self.range.nodes[self.range.node(commit)].parents.clone() {
+            let end = self.trail.len() + RECHECKS_OF_A_PARENT;
+            if self.seen_on(parent).next() == Some(&Seen::Absent) {
+                match self.visit(parent, |hunt| hunt.trail.len() < end && *hunt.last_seen() == Seen::Absent) {
+                    Err(Halt::OutOfTime) => break,
+                    other => other?,
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// First the very failure of the bad commit is sought. If the commit before its first appearance fails too, the
     /// fault may be older, with other values or behind another fault, and the search goes on for less.
     pub(super) fn find(&mut self) -> Result<Finding, Halt> {
-        let is_held = self.carriage(self.range.id(self.range.good)) == Carriage::Files;
-        self.range.weigh(self.workshop, self.symptom.hints(), is_held)?;
-        let is_steady = self
-            .trail
-            .iter()
-            .filter(|(node, _)| *node != self.range.good)
-            .all(|(_, seen)| self.likeness(seen) == Some(Likeness::Same));
-        let mut least = if is_steady { Likeness::Same } else { Likeness::Alike };
+        (self.earlier, self.gaps) = Default::default();
+        let is_steady = self.failure_rate() == 1.0
+            && self.seen_on(self.range.bad()).all(|seen| self.likeness(seen) == Some(Likeness::Same));
+        let mut least = if is_steady { Likeness::Same } else { self.floor() };
         let mut end = self.search(least, false)?;
         while let Next::Found { culprit, .. } = end
             && !self.has_passing_parents(culprit)
@@ -109,7 +138,12 @@ impl<'a> Hunt<'a> {
             match earlier {
                 Some(found @ Next::Found { culprit, .. }) if self.has_shown(culprit, Likeness::Alike) => end = found,
                 Some(candidates @ Next::Ambiguous(_)) if wider == Likeness::Alike => end = candidates,
-                _ => {
+                earlier => {
+                    if let Some(Next::Found { culprit, confidence }) = earlier
+                        && culprit > self.range.good
+                    {
+                        self.earlier = Some(Finding::Found { culprit: self.range.commit(culprit).clone(), confidence });
+                    }
                     let message = "The culprit's parent fails too, in another way. This is the first commit with the bad commit's failure.";
                     self.gaps.push(Gap::new("parent-fails", message));
                     break;
@@ -213,7 +247,8 @@ impl<'a> Hunt<'a> {
     }
 
     pub(super) fn failure_rate(&self) -> f64 {
-        let on_bad: Vec<_> = self.trail.iter().filter(|(node, _)| self.has_shown(*node, Likeness::Alike)).collect();
+        let floor = self.floor();
+        let on_bad: Vec<_> = self.trail.iter().filter(|(node, _)| self.has_shown(*node, floor)).collect();
         let failures = on_bad.iter().filter(|(_, seen)| *seen != Seen::Absent).count();
         failures as f64 / on_bad.len().max(1) as f64
     }

@@ -1,16 +1,18 @@
 //! From a good and a bad commit to the one that brought a symptom.
 
+mod explanation;
 mod hunt;
 mod range;
 mod visit;
 
+use rustc_hash::FxHashMap;
+
 use self::hunt::Hunt;
 use self::range::Range;
-use super::fix::{Cause, Trial};
-use super::search::{MARGIN, runs_to_clear};
+use super::fix::Cause;
 use super::symptoms::{Carriage, Seen, Symptom};
 use super::workshop::{Halt, Workshop};
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, TestId};
 use crate::engine::repo::Commit;
 
 #[derive(Clone, Debug)]
@@ -94,27 +96,33 @@ impl Workshop<'_> {
         Range::between(self.repository, good, bad).map(drop)
     }
 
+    /// The oldest commit on the head's own line, after the base, that has the test.
+    pub fn first_with(&self, test: &TestId, base: CommitId, head: CommitId) -> Result<CommitId, Halt> {
+        let commits = self.repository.commits(Some(base), head)?;
+        let by_id: FxHashMap<CommitId, &Commit> = commits.iter().map(|commit| (commit.id, commit)).collect();
+        let line = std::iter::successors(by_id.get(&head), |commit| by_id.get(commit.parents.first()?));
+        let line: Vec<CommitId> = line.map(|commit| commit.id).collect();
+        let having = line.partition_point(|&id| self.index(id).is_ok_and(|index| index.test(test).is_some()));
+        Ok(line[..having].last().copied().unwrap_or(head))
+    }
+
     /// Finds the commit, its guilty hunks, and a fix.
     pub fn bisect(&self, symptom: &dyn Symptom, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
         let range = Range::between(self.repository, good, bad)?;
         let mut hunt = Hunt::new(self, symptom, range);
-        let finding = match hunt.reproduce() {
-            Ok(Some(reason)) => Finding::NotReproduced(reason),
-            Ok(None) => hunt.find()?,
-            Err(Halt::OutOfTime) => Finding::NotReproduced("The time ran out before it was reproduced.".into()),
+        let (finding, mut cause) = match hunt.reproduce() {
+            Ok(Some(reason)) => (Finding::NotReproduced(reason), Cause::default()),
+            Ok(None) => hunt.weigh_commits().and_then(|()| hunt.find_and_explain())?,
+            Err(Halt::OutOfTime) => {
+                (Finding::NotReproduced("The time ran out before it was reproduced.".into()), Cause::default())
+            }
             Err(other) => return Err(other),
         };
-        let (failure_rate, mut cause, mut is_carried_back) = (hunt.failure_rate(), Cause::default(), false);
+        let (failure_rate, mut is_carried_back) = (hunt.failure_rate(), false);
         if let Finding::Found { culprit, .. } = &finding
-            && let Some(&parent) = culprit.parents.first()
+            && let Some(test) = symptom.test().filter(|_| hunt.carriage(culprit.id) != Carriage::Own)
         {
-            let carriages = [culprit.id, bad].map(|commit| hunt.carriage(commit));
-            let passes = runs_to_clear(failure_rate, 1.0 - (1.0 - self.confidence) * MARGIN);
-            let trial = Trial { carriages, passes, ..Trial::new(self, symptom) };
-            cause = trial.explain(&self.repository.diff(parent, culprit.id)?, bad)?;
-            if let Some(test) = symptom.test().filter(|_| carriages[0] != Carriage::Own) {
-                is_carried_back = test.is_newer_than(&self.index(culprit.id)?)?;
-            }
+            is_carried_back = test.is_newer_than(&self.index(culprit.id)?)?;
         }
         let Hunt { range, steps, sought, mut gaps, .. } = hunt;
         gaps.append(&mut cause.gaps);

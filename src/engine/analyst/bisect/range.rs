@@ -111,6 +111,10 @@ impl Range {
         &self.commits[node]
     }
 
+    pub fn node(&self, id: CommitId) -> usize {
+        self.commits.iter().position(|commit| commit.id == id).expect("a commit of the range")
+    }
+
     pub fn id(&self, node: usize) -> CommitId {
         self.commits[node].id
     }

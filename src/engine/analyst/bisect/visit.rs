@@ -2,7 +2,7 @@
 
 use super::Step;
 use super::hunt::Hunt;
-use crate::engine::analyst::symptoms::{Carriage, Likeness, Seen};
+use crate::engine::analyst::symptoms::{Carriage, Seen};
 use crate::engine::analyst::workshop::{Halt, Overlay};
 
 #[derive(Clone)]
@@ -50,7 +50,7 @@ impl Hunt<'_> {
             Seen::Absent => true,
             _ if node == self.range.good => false,
             _ if node == self.range.bad() => matches!(seen, Seen::Present(_)),
-            _ => self.likeness(seen) >= Some(Likeness::Alike),
+            _ => self.likeness(seen) >= Some(self.floor()),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Narrows a change to its guilty hunks, and proves that reverting them mends the bad commit.
 
+mod companions;
 mod patch;
 mod suite;
 
@@ -12,10 +13,15 @@ use super::hints::Hints;
 use super::minimise::minimise;
 use super::narrow::{self, GuiltyHunk, Part};
 use super::symptoms::{Carriage, Seen, Symptom};
-use super::workshop::{Halt, Overlay, Workshop};
+use super::workshop::{Halt, Overlay, Rig, Workshop};
 use crate::engine::index::{FileRole, Index};
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
+
+/// How many more times a result must come before hunks are blamed on the strength of it.
+const CONTROLS: u32 = 2;
+/// For a failure that the controls have shown to come and go.
+const PASSES_IF_UNSTEADY: u32 = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Cause {
@@ -84,14 +90,40 @@ pub(super) struct Trial<'a> {
     /// How the culprit and the bad commit get the test.
     pub carriages: [Carriage; 2],
     /// How often the symptom must stay away to count as gone.
-    pub passes: u32,
+    pub passes: Cell<u32>,
     pub suspected: Option<(&'a RepoPath, &'a Range<u32>)>,
     pub runs: Cell<u32>,
 }
 
 impl<'a> Trial<'a> {
     pub fn new(workshop: &'a Workshop<'a>, symptom: &'a dyn Symptom) -> Self {
-        Self { workshop, symptom, carriages: [Carriage::Own; 2], passes: 1, suspected: None, runs: Cell::new(0) }
+        Self {
+            workshop,
+            symptom,
+            carriages: [Carriage::Own; 2],
+            passes: Cell::new(1),
+            suspected: None,
+            runs: Cell::new(0),
+        }
+    }
+
+    /// Whether the culprit fails in the control runs too.
+    pub fn keeps_failing(&self, culprit: CommitId) -> Result<bool, Halt> {
+        let ways = self.symptom.carry(self.workshop, culprit, &[self.carriages[0]], &Overlay::default())?;
+        let Some((_, overlay)) = ways.into_iter().next() else { return Ok(true) };
+        let control = |rig: &Rig| {
+            for _ in 0..CONTROLS {
+                if self.symptom.look(rig)? == Seen::Absent {
+                    return Ok(false);
+                }
+                self.runs.set(self.runs.get() + 1);
+            }
+            Ok(true)
+        };
+        match self.workshop.with_rig(culprit, overlay, control) {
+            Err(Halt::OutOfTime) => Ok(true),
+            other => other,
+        }
     }
 
     pub fn explain(&self, change: &Change, bad: CommitId) -> Result<Cause, Halt> {
@@ -118,7 +150,7 @@ impl<'a> Trial<'a> {
     fn prove(&self, change: &Change, parts: &[Part], since: &Change, cause: &mut Cause) -> Result<(), Halt> {
         let (repository, name) = (self.workshop.repository, self.symptom.name());
         let (index, hints) = (self.workshop.index(change.head)?, self.symptom.hints());
-        let Some(guilty) = self.narrow(&index, &hints, parts)? else {
+        let Some(guilty) = self.narrow_surely(&index, &hints, parts)? else {
             let why = "A dependency, a link or a file's mode may be the cause";
             let message = format!("Reverting the hunks of {} does not mend `{name}`. {why}.", change.head.short());
             cause.gaps.push(Gap::new("not-narrowed", message));
@@ -126,10 +158,11 @@ impl<'a> Trial<'a> {
         };
         cause.hunks =
             guilty.iter().map(|part| GuiltyHunk::read(repository, part.file, part.hunk)).collect::<Result<_, _>>()?;
-        let patch = patch::carry_forward(repository, &guilty, since)?;
-        let is_tried = since.files.is_empty();
+        let reverted = companions::with_those_needed(&guilty, parts, &self.workshop.index(change.base)?, &index)?;
+        let patch = patch::carry_forward(repository, &reverted, since)?;
+        let is_tried = since.files.is_empty() && reverted.len() == guilty.len();
         let mends = !patch.overlay.written.is_empty()
-            && (is_tried || self.is_mended(since.head, self.carriages[1], &patch.overlay)?);
+            && (is_tried || self.is_mended(since.head, self.carriages[1], &patch.overlay, self.passes.get())?);
         if !mends {
             let message = format!(
                 "The code has changed since, and reverting the hunks on the bad commit does not mend `{name}`."
@@ -150,11 +183,29 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    fn is_mended(&self, commit: CommitId, carriage: Carriage, edits: &Overlay) -> Result<bool, Halt> {
+    fn is_mended(&self, commit: CommitId, carriage: Carriage, edits: &Overlay, times: u32) -> Result<bool, Halt> {
         let Some((_, overlay)) = self.symptom.carry(self.workshop, commit, &[carriage], edits)?.pop() else {
             return Ok(false);
         };
-        Ok(self.workshop.look(self.symptom, commit, overlay, self.passes, &self.runs)? == Seen::Absent)
+        Ok(self.workshop.look(self.symptom, commit, overlay, times, &self.runs)? == Seen::Absent)
+    }
+
+    /// One pass may have been luck. If the hunks do not mend the test again, each set must pass many times.
+    fn narrow_surely<'p>(
+        &self,
+        culprit: &Index,
+        hints: &Hints,
+        parts: &[Part<'p>],
+    ) -> Result<Option<Vec<Part<'p>>>, Halt> {
+        let guilty = self.narrow(culprit, hints, parts)?;
+        if let Some(guilty) = guilty.as_ref().filter(|_| self.passes.get() == 1 && self.symptom.test().is_some()) {
+            let edits = narrow::revert(self.workshop.repository, guilty, Overlay::default())?;
+            if !self.is_mended(culprit.snapshot().commit(), self.carriages[0], &edits, CONTROLS)? {
+                self.passes.set(PASSES_IF_UNSTEADY);
+                return self.narrow(culprit, hints, parts);
+            }
+        }
+        Ok(guilty)
     }
 
     /// Production code that the test reaches is tried first, and tests last: to revert a test mends nothing.
@@ -168,7 +219,7 @@ impl<'a> Trial<'a> {
         let chosen = |places: &[usize]| places.iter().map(|&at| parts[at]).collect::<Vec<_>>();
         let suffices = |places: &[usize]| {
             let edits = narrow::revert(self.workshop.repository, &chosen(places), Overlay::default())?;
-            self.is_mended(culprit.snapshot().commit(), self.carriages[0], &edits)
+            self.is_mended(culprit.snapshot().commit(), self.carriages[0], &edits, self.passes.get())
         };
         let (ranks, mut tried) = (Vec::from_iter(parts.iter().map(rank)), 0);
         for most in 0..=3 {

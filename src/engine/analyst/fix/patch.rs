@@ -41,14 +41,19 @@ pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Ch
             overlay.written.extend((mended != now).then(|| (path.clone(), Some(mended))));
         }
     }
-    let (mut diff, mut replacement) = (String::new(), None);
+    let (mut diff, mut of_empty_files, mut replacement) = (String::new(), String::new(), None);
     for (path, new) in &overlay.written {
         let old = bad.read(path.as_str())?;
-        diff += &unified(path, old.as_deref(), new.as_deref());
+        // Only git's own header can tell of an empty file, and it would claim any plain patch that came after it.
+        match (old.as_deref(), new.as_deref()) {
+            (None, Some([])) => of_empty_files += &format!("diff --git a/{path} b/{path}\nnew file mode 100644\n"),
+            (Some([]), None) => of_empty_files += &format!("diff --git a/{path} b/{path}\ndeleted file mode 100644\n"),
+            (old, new) => diff += &unified(path, old, new),
+        }
         let both = old.zip(new.as_ref()).filter(|_| overlay.written.len() == 1);
         replacement = both.and_then(|(old, new)| replacing(path, &old, new));
     }
-    Ok(Patch { overlay, diff, replacement })
+    Ok(Patch { overlay, diff: diff + &of_empty_files, replacement })
 }
 
 fn line_by_line(hunk: &Hunk) -> Vec<Hunk> {

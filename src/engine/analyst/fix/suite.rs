@@ -15,8 +15,6 @@ use crate::engine::tools::Tool;
 pub struct SuiteResults {
     passing: BTreeSet<TestId>,
     failing: BTreeSet<TestId>,
-    /// Tests failed, were skipped or did not load.
-    is_blemished: bool,
 }
 
 /// Results, or why there are none.
@@ -26,6 +24,7 @@ type Attempt = Result<SuiteResults, String>;
 pub(super) fn verify(trial: &Trial, bad: CommitId, overlay: Overlay, fix: &mut Fix) -> Result<Option<String>, Halt> {
     trial.workshop.with_rig(bad, overlay, |rig| {
         let mut after = match run(trial, rig)? {
+            Ok(after) if after.passing.is_empty() => return Ok(Some("no test passed".into())),
             Ok(after) => after,
             Err(cause) => return Ok(Some(cause)),
         };
@@ -35,18 +34,16 @@ pub(super) fn verify(trial: &Trial, bad: CommitId, overlay: Overlay, fix: &mut F
         if !is_given && after.failing.iter().any(is_own) {
             return Ok(Some("with it the test passes alone, and still fails among the others".into()));
         }
-        if after.is_blemished || fix.edits_tests {
-            let before = match unfixed(trial, bad)? {
-                Ok(before) => before,
-                Err(cause) => return Ok(Some(cause)),
-            };
-            // A test that fails now and then is not the fix's doing.
-            if !before.passing.is_subset(&after.passing) {
-                after.passing.extend(run(trial, rig)?.into_iter().flat_map(|again| again.passing));
-            }
-            fix.breaks = before.passing.difference(&after.passing).cloned().collect();
-            fix.breaks.retain(|id| !is_own(id) && !has_only_changed_its_case(id, &before, &after));
+        let before = match unfixed(trial, bad)? {
+            Ok(before) => before,
+            Err(cause) => return Ok(Some(cause)),
+        };
+        // A test that fails now and then is not the fix's doing.
+        if !before.passing.is_subset(&after.passing) {
+            after.passing.extend(run(trial, rig)?.into_iter().flat_map(|again| again.passing));
         }
+        fix.breaks = before.passing.difference(&after.passing).cloned().collect();
+        fix.breaks.retain(|id| !is_own(id) && !has_only_changed_its_case(id, &before, &after));
         (fix.is_verified, fix.passing) = (fix.breaks.is_empty(), after.passing.into_iter().collect());
         Ok(None)
     })
@@ -87,9 +84,7 @@ fn run_all(rig: &Rig) -> Result<Attempt, Halt> {
         if let Some(cause) = run.cut_short {
             return Ok(Err(format!("the tests stopped early: {cause}")));
         }
-        results.is_blemished |= !run.load_failures.is_empty();
         for result in run.results {
-            results.is_blemished |= result.outcome != Outcome::Passed;
             match result.outcome {
                 Outcome::Passed => _ = results.passing.insert(result.id),
                 Outcome::Failed | Outcome::Errored => _ = results.failing.insert(result.id),
@@ -97,5 +92,5 @@ fn run_all(rig: &Rig) -> Result<Attempt, Halt> {
             }
         }
     }
-    Ok(if results.passing.is_empty() { Err("no test passed".into()) } else { Ok(results) })
+    Ok(Ok(results))
 }

@@ -96,18 +96,29 @@ impl Carriage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Likeness {
     Other,
-    /// But for numbers and quoted values.
+    /// In its first line, but for numbers, paths and quoted values.
     Alike,
     Same,
 }
 
+/// The first lines of a message, without its stack and pytest's account of where the values came from.
+fn opening(message: &str) -> impl Iterator<Item = &str> {
+    let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines
+        .take_while(|line| !line.starts_with("at ") && !line.trim_start_matches(['+', ' ']).starts_with("where "))
+        .take(4)
+}
+
 pub(super) fn likeness(one: &str, other: &str) -> Likeness {
     static VALUES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"0x[0-9a-fA-F]+|-?[0-9][0-9a-f.]*|'[^']*'|"[^"]*"|\[[^\]]*\]|\{[^}]*\}"#).expect("a valid pattern")
+        Regex::new(r#"\S*/\S+|0x[0-9a-fA-F]+|-?[0-9][0-9a-f.]*|'[^']*'|"[^"]*"|\[[^\]]*\]|\{[^}]*\}"#)
+            .expect("a valid pattern")
     });
+    // Many runners begin every failed assertion with the same line, and give the values below it.
+    let is_same = opening(one).eq(opening(other));
     let [one, other] = [one, other].map(|message| message.lines().next().unwrap_or_default());
     match () {
-        () if one == other => Likeness::Same,
+        () if is_same => Likeness::Same,
         () if VALUES.replace_all(one, "#") == VALUES.replace_all(other, "#") => Likeness::Alike,
         () => Likeness::Other,
     }
@@ -123,6 +134,7 @@ mod tests {
     fn other_values_are_alike_and_other_errors_are_not() {
         assert_eq!(likeness("assert 12 == 15\n where 12", "assert 12 == 15"), Likeness::Same);
         assert_eq!(likeness("assert [1, 2] == 'a' at 0x7fe1", "assert [] == 'b' at 0x55"), Likeness::Alike);
+        assert_eq!(likeness("Not equal:\n\n1 !== 2", "Not equal:\n\n'y' !== 'x'"), Likeness::Alike);
         assert_eq!(likeness("KeyError: 'a'", "TypeError: 'a'"), Likeness::Other);
     }
 

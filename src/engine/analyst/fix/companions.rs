@@ -1,0 +1,41 @@
+//! The hunks that a reversal needs beside the guilty ones, though no test may run the lines that need them.
+
+use crate::engine::analyst::narrow::Part;
+use crate::engine::index::Index;
+use crate::engine::languages::facts::Symbol;
+use crate::engine::repo::RepoError;
+
+/// Adds the hunks that took away an import or a definition which the restored lines name. In the order of `all`.
+pub(super) fn with_those_needed<'p>(
+    guilty: &[Part<'p>],
+    all: &[Part<'p>],
+    parent: &Index,
+    culprit: &Index,
+) -> Result<Vec<Part<'p>>, RepoError> {
+    let is_among =
+        |parts: &[Part], part: &Part| parts.iter().any(|at| at.file.path() == part.file.path() && at.hunk == part.hunk);
+    let (mut chosen, mut next) = (guilty.to_vec(), 0);
+    while let Some(&Part { file, hunk }) = chosen.get(next) {
+        next += 1;
+        let old = file.old_path().and_then(|path| parent.file(path.as_str()));
+        let new = file.new_path().and_then(|path| culprit.file(path.as_str()));
+        let (Some(hunk), Some(old), Some(new)) = (hunk, old, new) else { continue };
+        let (text, facts) = (parent.source_text(old)?, parent.facts(old));
+        let restored = text.lines().skip(hunk.old.start as usize - 1).take(hunk.old.len());
+        let words: Vec<&str> =
+            restored.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_')).collect();
+        let is_missed = |symbol: &&Symbol| {
+            let name = facts.text(symbol.label);
+            !name.is_empty()
+                && words.contains(&name)
+                && culprit.facts(new).symbols.iter().all(|at| at.name != symbol.name)
+        };
+        for missed in facts.symbols.iter().filter(is_missed) {
+            let took_it = |part: &&Part| {
+                part.file.path() == file.path() && part.hunk.is_some_and(|hunk| hunk.old.contains(&missed.lines.start))
+            };
+            chosen.extend(all.iter().find(took_it).filter(|part| !is_among(&chosen, part)).copied());
+        }
+    }
+    Ok(all.iter().filter(|part| is_among(&chosen, part)).copied().collect())
+}
