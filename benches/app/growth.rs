@@ -10,7 +10,7 @@ use crate::{load, median};
 type Figures = [f64; 2];
 type Trial = fn(Backend, usize) -> Figures;
 
-/// The smaller load is over in a moment, so it is the median of three.
+const ROUNDS: usize = 3;
 const TRIALS: [(&str, usize, Trial); 2] = [("acknowledged", 10_000, acknowledge), ("worked off", 1_000, work_off)];
 
 pub fn measure(backends: &[Backend]) -> bool {
@@ -20,9 +20,10 @@ pub fn measure(backends: &[Backend]) -> bool {
     let mut holds = true;
     for &backend in backends {
         for (end, count, trial) in TRIALS {
-            let few = [(); 3].map(|()| trial(backend, count));
-            let [time, peak] = [0, 1].map(|kind| median(few.iter().map(|figures| figures[kind]).collect()));
-            let [long_time, high_peak] = trial(backend, 10 * count);
+            // The two loads take turns, so that a machine which changes its pace slows both alike.
+            let rounds = [(); ROUNDS].map(|()| [trial(backend, count), trial(backend, 10 * count)]);
+            let figures = |load: usize| [0, 1].map(|kind| median(rounds.map(|round| round[load][kind]).into()));
+            let [[time, peak], [long_time, high_peak]] = [0, 1].map(figures);
             let (slower, larger) = (long_time / time, high_peak / peak);
             println!(
                 "| {backend:?} | {end} | {count}, {} | {time:.1}, {long_time:.1} | {slower:.1} | {peak:.0}, {high_peak:.0} | {larger:.2} |",

@@ -139,3 +139,10 @@ fn twins_that_differ_in_a_header_a_setting_or_a_bracket() {
     ]);
     assert_eq!(listed(&repo), [""; 0]);
 }
+
+#[test]
+fn a_method_that_is_handed_on_may_assert() {
+    let test = "package size\nimport \"testing\"\ntype row struct{}\nfunc (r row) run(t *testing.T) { t.Fail() }\n\
+        func TestRows(t *testing.T) {\n\tfor _, each := range []row{} {\n\t\tt.Run(\"row\", each.run)\n\t}\n}\n";
+    assert_eq!(listed(&project(&[("go.mod", "module size\n"), ("size_test.go", test)])), [""; 0]);
+}

@@ -7,11 +7,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::index::{FileRole, Index, Test};
 use crate::engine::languages::{extract, recognise};
-use crate::engine::model::{BlobId, ParseLimits, RepoPath, decode_text};
+use crate::engine::model::{BlobId, CommitId, ParseLimits, RepoPath, decode_text};
 use crate::engine::repo::{Change, Commit, Entry, FileChange, RepoError, Repository};
 
 /// Beside 1 for a commit that edits one symbol which the test reaches.
 pub(super) const UNLIKELY: f64 = 0.001;
+const MOST_UNPARSED_VERSIONS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Closeness {
@@ -120,14 +121,14 @@ impl Reader<'_> {
         // What a merge brings has been judged in its own commits.
         let [parent] = commit.parents[..] else { return Ok(Closeness::Remote) };
         self.repository.diff(parent, commit.id)?.files.iter().try_fold(Closeness::Idle, |so_far, file| {
-            Ok(match (so_far, self.of_file(file)?) {
+            Ok(match (so_far, self.of_file(file, parent)?) {
                 (Closeness::Reached(some), Closeness::Reached(more)) => Closeness::Reached(some + more),
                 (so_far, own) => so_far.max(own),
             })
         })
     }
 
-    fn of_file(&self, file: &FileChange) -> Result<Closeness, RepoError> {
+    fn of_file(&self, file: &FileChange, parent: CommitId) -> Result<Closeness, RepoError> {
         let names = match (FileRole::of(file.path()), self.hints.reached.get(file.path())) {
             _ if self.is_held && self.hints.is_test_code(file.path()) => return Ok(Closeness::Remote),
             (_, Some(names)) => names,
@@ -137,8 +138,11 @@ impl Reader<'_> {
             }
             (_, None) => return Ok(Closeness::Possible),
         };
-        let Some((old, new)) = self.outline(&file.old)?.zip(self.outline(&file.new)?) else {
-            return Ok(Closeness::Reached(1));
+        let (old, new) = match (self.last_outline(&file.old, parent)?, self.outline(&file.new)?) {
+            (Some(old), Some(new)) => (old, new),
+            // It has stopped parsing, so what this commit does will first show in the one that mends that.
+            (Some(_), None) => return Ok(Closeness::Possible),
+            (None, _) => return Ok(Closeness::Reached(1)),
         };
         let changed: FxHashSet<&String> = old.symmetric_difference(&new).map(|(name, _)| name).collect();
         Ok(match changed.iter().filter(|name| names.contains(**name)).count() {
@@ -146,6 +150,20 @@ impl Reader<'_> {
             0 => Closeness::Possible,
             symbols => Closeness::Reached(symbols),
         })
+    }
+
+    /// Of a file of this commit, or if it does not parse there, of the last version shortly before that does.
+    fn last_outline(&self, entry: &Option<Entry>, mut commit: CommitId) -> Result<Option<Arc<Outline>>, RepoError> {
+        let mut outline = self.outline(entry)?;
+        for path in std::iter::repeat_n(entry.iter().map(|entry| &entry.path), MOST_UNPARSED_VERSIONS).flatten() {
+            let goes_on = outline.is_none() && recognise(path).is_some();
+            let parents = goes_on.then(|| self.repository.commit(commit).ok()).flatten().map(|commit| commit.parents);
+            let Some(&parent) = parents.as_ref().and_then(|parents| parents.first()) else { break };
+            // A shallow clone may end here.
+            let Ok(earlier) = self.repository.snapshot(parent) else { break };
+            (outline, commit) = (self.outline(&earlier.entry(path.as_str()).cloned())?, parent);
+        }
+        Ok(outline)
     }
 
     /// `None` for a file that cannot be read.

@@ -29,10 +29,12 @@ const SQLITE_INDEXES: &str = "DROP INDEX IF EXISTS LIdx; DROP INDEX IF EXISTS id
     CREATE INDEX IF NOT EXISTS sprag_taken ON Jobs (lock_by) WHERE status = 'Running' OR status = 'Queued'";
 const POSTGRES_INDEXES: &str = "SELECT pg_advisory_xact_lock(hashtext('sprag_taken'));
     DROP INDEX IF EXISTS apalis.idx_apalis_jobs_lock_by, apalis.lidx;
-    CREATE INDEX IF NOT EXISTS sprag_taken ON apalis.jobs (lock_by) WHERE status IN ('Running', 'Queued')";
-/// A lost ticket is replaced, so none waits for the disk. A plan that was made for an empty table must not scan a full one.
+    CREATE INDEX IF NOT EXISTS sprag_taken ON apalis.jobs (lock_by) WHERE status IN ('Running', 'Queued');
+    ALTER FUNCTION apalis.get_jobs(text, text, integer) SET enable_indexscan = on";
+/// A lost ticket is replaced, so none waits for the disk. A plan that was made for an empty table must not walk a full one
+/// or its index, so only look-ups are left. Taking the next ticket is the one exception, above: it needs the index's order.
 const POSTGRES_SESSION: &str = "SET synchronous_commit = off; SET jit = off;
-    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off";
+    SET enable_seqscan = off; SET enable_indexscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off";
 
 pub(super) struct Ticket {
     pub id: String,

@@ -193,6 +193,9 @@ impl<'a> Search<'a> {
                 self.add_definitions(region, &path);
             } else if let Some(callee) = piece.callee() {
                 self.found.is_unresolved |= !self.follow_call(region, piece, callee, (&locals, &handles));
+            } else if piece.form() == Form::Member && piece.parent().is_some_and(|list| list.field() == "arguments") {
+                // As in `t.Run(name, row.test)`, someone else calls it.
+                self.add_methods(piece.last_name());
             }
         }
     }
