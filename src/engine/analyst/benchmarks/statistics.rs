@@ -4,11 +4,11 @@
 //! has stretched change little.
 
 pub const LEAST_ROUNDS: usize = 6;
-pub const MOST_ROUNDS: usize = 100;
+pub const MOST_ROUNDS: usize = 200;
 /// Standard deviations. It is high because the evidence is looked at again after each round.
 const STRICTNESS: f64 = 3.0;
-/// Enough rounds set any shift apart from zero. One that hardly shows among single runs is still within the noise.
-const LEAST_SHARE_WORSE: f64 = 0.65;
+/// Enough rounds set any shift apart from zero. One below this part of the jitter is still within the noise.
+const LEAST_OF_JITTER: f64 = 0.35;
 
 /// Changes are fractions of the baseline, and positive for the worse.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,8 +20,9 @@ pub struct Judgement {
     /// Between these lies the true change.
     pub least: f64,
     pub most: f64,
-    /// Of all pairs of a base's run and a head's.
-    share_worse: f64,
+    /// The usual difference between one run and the next of the same side. A machine's slow drift is no part of it.
+    jitter: f64,
+    rounds: usize,
     pub threshold: f64,
 }
 
@@ -35,8 +36,9 @@ impl Judgement {
         let (pairs, runs) = (shifts.len() as f64, (base.len() + head.len()) as f64);
         let outer = (pairs / 2.0 - STRICTNESS * (pairs * (runs + 1.0) / 12.0).sqrt()).max(0.0) as usize;
         let (least, most) = (shifts[outer], shifts[shifts.len() - 1 - outer]);
-        let share_worse = shifts.iter().filter(|&&shift| shift > 0.0).count() as f64 / pairs;
-        Some(Self { baseline, current, worsening: worse(baseline, current), least, most, share_worse, threshold })
+        let steps = [base, head].into_iter().flat_map(|runs| runs.windows(2).map(|two| worse(two[0], two[1]).abs()));
+        let (jitter, rounds) = (median(&Vec::from_iter(steps)).unwrap_or(0.0), base.len());
+        Some(Self { baseline, current, worsening: worse(baseline, current), least, most, jitter, rounds, threshold })
     }
 
     pub fn is_over_threshold(&self) -> bool {
@@ -44,7 +46,11 @@ impl Judgement {
     }
 
     pub fn is_regression(&self) -> bool {
-        self.is_over_threshold() && self.least > 0.0 && self.share_worse >= LEAST_SHARE_WORSE
+        self.is_over_threshold() && self.least > 0.0 && self.stands_out()
+    }
+
+    fn stands_out(&self) -> bool {
+        self.worsening > LEAST_OF_JITTER * self.jitter
     }
 
     /// Half the width of the interval.
@@ -54,7 +60,8 @@ impl Judgement {
 
     /// Whether more rounds are unlikely to change the answer.
     pub fn is_settled(&self) -> bool {
-        self.most <= self.threshold || self.is_regression() && self.least > self.threshold / 2.0
+        let is_hopeless = self.rounds >= MOST_ROUNDS / 2 && !self.stands_out();
+        self.most <= self.threshold || is_hopeless || self.is_regression() && self.least > self.threshold / 2.0
     }
 }
 
@@ -75,6 +82,12 @@ mod tests {
         let runs = |usual: f64, stretched: f64| [[usual; 17].as_slice(), &[stretched; 3]].concat();
         assert!(!Judgement::of(&runs(1.0, 1.0), &runs(1.0, 9.0), false, 0.1).unwrap().is_regression());
         assert!(Judgement::of(&runs(1.0, 9.0), &runs(1.25, 1.25), false, 0.1).unwrap().is_regression());
+    }
+
+    #[test]
+    fn no_number_of_rounds_lifts_a_shift_out_of_a_far_larger_jitter() {
+        let runs = |shift: f64| [100.0, 400.0, 250.0].map(|run| run + shift).repeat(60);
+        assert!(!Judgement::of(&runs(0.0), &runs(30.0), false, 0.1).unwrap().is_regression());
     }
 
     proptest! {
