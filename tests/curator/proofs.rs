@@ -52,7 +52,7 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
     pass.assert_actions("remove", &["odd a", "part b", "spare b"]);
     pass.assert_stopped("field b", "mutation", "It alone notices");
     pass.assert_stopped("member b", "mutation", "calls `includes`");
-    pass.assert_stopped("chain b", "mutation", "no test that stays has all of its statements");
+    pass.assert_stopped("chain b", "mutation", "no test that stays has all its statements");
     pass.assert_stopped("odd b", "coverage", "a text with `_`");
     pass.assert_stopped("pattern b", "mutation", "calls `test`");
     pass.assert_stopped("data b", "mutation", "reads data");

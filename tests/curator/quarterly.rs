@@ -28,22 +28,23 @@ const TESTS: &str = "
 
 
     def test_the_limit():
-        assert lift.is_full(8) is True
+        assert lift.is_full(8)
 
 
     def test_has_floors():
         assert lift.floors() > 0
+        assert lift.floors() % 1 == 0
 
 
-    def test_nine_floors():
-        assert [lift.floors()] == [9]
+    def test_over_eight_floors():
+        assert lift.floors() > 8
 
 
     def test_greeting():
         assert 'Hello' in greeting()
 ";
 const ALL: [&str; 6] =
-    ["test_crowds", "test_a_crowd", "test_the_limit", "test_has_floors", "test_nine_floors", "test_greeting"];
+    ["test_crowds", "test_a_crowd", "test_the_limit", "test_has_floors", "test_over_eight_floors", "test_greeting"];
 
 #[test]
 fn only_what_others_fully_replace_goes_and_an_interrupted_pass_goes_on() {
@@ -68,12 +69,13 @@ fn only_what_others_fully_replace_goes_and_an_interrupted_pass_goes_on() {
     assert_eq!(hurried.report["gaps"][0]["kind"], "out-of-time");
 
     let pass = Pass::apply(&repo, &["quarterly"]);
-    pass.assert_actions("remove", &["test_a_crowd", "test_has_floors"]);
+    pass.assert_actions("remove", &["test_a_crowd"]);
     pass.assert_stopped("test_the_limit", "mutation", "It alone notices");
-    pass.assert_stopped("test_nine_floors", "mutation", "lift.py:1");
+    pass.assert_stopped("test_has_floors", "mutation", "has all its statements");
+    pass.assert_stopped("test_over_eight_floors", "mutation", "lift.py:1");
     pass.assert_stopped("test_greeting", "confirmation", "business rule");
     assert_eq!(pass.by_name["test_greeting"]["class"], "dead-signal");
 
     repo.git(&["checkout", "."]);
-    Pass::apply(&repo, &["quarterly", "--budget", "0"]).assert_actions("remove", &["test_a_crowd", "test_has_floors"]);
+    Pass::apply(&repo, &["quarterly", "--budget", "0"]).assert_actions("remove", &["test_a_crowd"]);
 }

@@ -179,13 +179,7 @@ impl<'a> Judge<'a> {
         let proof = match (twin, quirk) {
             (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.survivors, &mut witnesses),
             (_, Some(quirk)) => Err(Halt::Disproven(quirk.reason().into())),
-            (_, None) => match class {
-                Class::Trivial | Class::Redundant => {
-                    self.prover.rule_out_libraries(test, &self.survivors, &mut witnesses)
-                }
-                _ => Ok(()),
-            }
-            .and_then(|()| self.prover.prove(test, class == Class::Trivial, &self.survivors, &mut witnesses)),
+            (_, None) => self.seed_faults(test, class, &mut witnesses),
         };
         let verdict = match proof {
             Ok(evidence) => Ok(evidence),
@@ -200,6 +194,14 @@ impl<'a> Judge<'a> {
         witnesses.iter().filter(|_| is_proven).for_each(|&witness| self.survivors.pin(witness));
         row.witnesses = witnesses;
         Ok(is_proven)
+    }
+
+    fn seed_faults(&mut self, test: usize, class: Class, witnesses: &mut Vec<usize>) -> Result<String, Halt> {
+        let is_trivial = class == Class::Trivial;
+        if is_trivial || class == Class::Redundant {
+            witnesses.extend(self.prover.restater(test, is_trivial, &self.survivors)?);
+        }
+        self.prover.prove(test, is_trivial, &self.survivors, witnesses)
     }
 
     fn confirmation(&self, test: usize) -> Verdict {

@@ -1,5 +1,6 @@
 //! The mutation proof: each seeded fault that a test catches, a survivor catches too.
 
+mod likeness;
 mod responses;
 mod seeding;
 mod source;
@@ -14,10 +15,8 @@ use self::targets::Targets;
 use super::gate::Survivors;
 use super::survey::Survey;
 use crate::engine::curator::library::Library;
-use crate::engine::curator::scan::is_same_code;
 use crate::engine::languages::faults::Fault;
 use crate::engine::languages::layout::FileId;
-use crate::engine::languages::suites::{Form, Piece};
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::Lines;
 
@@ -41,38 +40,6 @@ impl<'a> Prover<'a> {
 
     pub fn faults_seeded(&self) -> usize {
         self.responses.faults_seeded()
-    }
-
-    /// No fault is seeded into a library, where other inputs may take other ways. So a test of code that calls one goes
-    /// only if a survivor has every one of its statements. That one is added to `witnesses`.
-    pub fn rule_out_libraries(
-        &mut self,
-        test: usize,
-        survivors: &Survivors,
-        witnesses: &mut Vec<usize>,
-    ) -> Result<(), Halt> {
-        let library = self.library;
-        let statements = |test| {
-            library.subject(test).map(|subject| match subject.body.form() {
-                Form::Block => subject.body.parts().collect(),
-                _ => vec![subject.body],
-            })
-        };
-        let own: Vec<Piece> = statements(test).unwrap_or_default();
-        let repeats_it = |other: &usize| {
-            let has = |body: Piece, statement: &Piece| body.all().any(|piece| is_same_code(piece, *statement));
-            survivors.can_stand_in(*other, test)
-                && library.subject(*other).is_some_and(|other| own.iter().all(|statement| has(other.body, statement)))
-        };
-        for (file, lines) in self.lines_of(test, &[]) {
-            let (path, source) = (library.index.path(file), self.sources.of(file));
-            let Some((at, name)) = source.library_calls.iter().find(|(at, _)| at.is_among(&lines)) else { continue };
-            let why = "into which no fault is seeded, and no test that stays has all of its statements";
-            let found = survivors.running(path, *at).find(repeats_it);
-            witnesses.push(found.ok_or_else(|| disproven(format!("`{path}:{}` calls `{name}`, {why}.", at.line)))?);
-            break;
-        }
-        Ok(())
     }
 
     /// The evidence. The survivors that it rests on are added to `witnesses`.
