@@ -49,7 +49,7 @@ services:
       - systempaths=unconfined
 
   postgres:
-    image: postgres:17
+    image: postgres:15
     environment:
       POSTGRES_USER: sprag
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put it into .env}

@@ -19,7 +19,8 @@ pub fn run(args: Args) -> Outcome {
     let CommitArgs { repo, head } = &args.commit;
     let context = repo.context()?;
     let executor = args.execution.executor(repo, &context)?;
-    let mapping = workflow::map::build(&context, context.repository.resolve(head)?, None, &repo.settings(), &executor)?;
+    let mapping =
+        workflow::map::build(&context, context.repository.resolve(head)?, None, &repo.settings(), &executor, &|| {})?;
     output::print_as(
         args.format,
         || Versioned::new(report::map::json(&mapping), &mapping.gaps),

@@ -38,6 +38,9 @@ pub struct RepoArgs {
     /// The longest to spend parsing one file
     #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_PARSE_SECONDS", default_value_t = 5, help_heading = "Limits")]
     max_parse_seconds: u32,
+    /// The largest file of settings
+    #[arg(long, value_name = "KB", env = "SPRAG_MAX_SETTINGS_KB", default_value_t = 256, help_heading = "Limits")]
+    max_settings_kb: u16,
 }
 
 #[derive(clap::Args)]
@@ -84,7 +87,11 @@ impl RepoArgs {
     }
 
     pub fn settings(&self) -> SettingsSource {
-        self.config.clone().map_or(SettingsSource::Committed, SettingsSource::File)
+        SettingsSource {
+            file: self.config.clone(),
+            largest_bytes: usize::from(self.max_settings_kb) << 10,
+            is_lenient: false,
+        }
     }
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::{Context, WorkflowError};
-use crate::config::repository::{RepoSettings, SETTINGS_PATH};
+use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, SETTINGS_PATH};
 use crate::engine::index::Impact;
 use crate::engine::model::history::Origin;
 use crate::engine::model::{CommitId, Gap};
@@ -10,33 +10,34 @@ use crate::engine::repo::{Change, Snapshot};
 
 /// Where a repository's settings are read, and what a mistake in them means.
 #[derive(Clone, Debug)]
-pub enum SettingsSource {
-    /// From the repository; a mistake is an error.
-    Committed,
-    /// From the repository; a mistake gives the defaults and a gap, since nobody is there to be told.
-    CommittedOrDefaults {
-        largest_bytes: usize,
-    },
-    File(PathBuf),
+pub struct SettingsSource {
+    /// Read in place of the repository's.
+    pub file: Option<PathBuf>,
+    pub largest_bytes: usize,
+    /// A mistake gives the defaults and a gap, since nobody is there to be told. Else it is an error.
+    pub is_lenient: bool,
+}
+
+impl Default for SettingsSource {
+    fn default() -> Self {
+        Self { file: None, largest_bytes: DEFAULT_SETTINGS_BYTES, is_lenient: false }
+    }
 }
 
 impl SettingsSource {
     /// The settings that hold at a commit.
     pub fn load(&self, snapshot: &Snapshot) -> Result<(RepoSettings, Vec<Gap>), WorkflowError> {
-        let (file, bytes) = match self {
-            Self::File(path) => {
+        let (file, bytes) = match &self.file {
+            Some(path) => {
                 let unreadable = |cause| WorkflowError::Io { action: format!("read {}", path.display()), cause };
                 (path.display().to_string(), Some(std::fs::read(path).map_err(unreadable)?))
             }
-            _ => (format!("{SETTINGS_PATH} at {}", snapshot.commit().short()), snapshot.read(SETTINGS_PATH)?),
+            None => (format!("{SETTINGS_PATH} at {}", snapshot.commit().short()), snapshot.read(SETTINGS_PATH)?),
         };
-        let parse = |bytes: Vec<u8>| match self {
-            Self::CommittedOrDefaults { largest_bytes } => RepoSettings::parse_within(&bytes, *largest_bytes),
-            _ => RepoSettings::parse(&bytes),
-        };
+        let parse = |bytes: Vec<u8>| RepoSettings::parse_within(&bytes, self.largest_bytes);
         match bytes.map_or_else(|| Ok(RepoSettings::default()), parse) {
             Ok(settings) => Ok((settings, Vec::new())),
-            Err(error) if matches!(self, Self::CommittedOrDefaults { .. }) => {
+            Err(error) if self.is_lenient => {
                 let message =
                     format!("The defaults were used, since `{SETTINGS_PATH}` on the base is wrong at {error}");
                 Ok((RepoSettings::default(), vec![Gap::new("invalid-settings", message)]))

@@ -16,9 +16,11 @@ pub struct Review {
 
 pub fn run(comparison: &Comparison, executor: &dyn Executor) -> Result<Review, WorkflowError> {
     let runs = |stage| comparison.settings.runs(stage);
+    // First, so that the scope finds its results in history.
+    let guard = runs(Stage::Guard).then(|| super::guard::run(comparison, executor, &[])).transpose()?;
     Ok(Review {
         scan: runs(Stage::Scan).then(|| super::scan::run(comparison)).transpose()?,
         scope: runs(Stage::Scope).then(|| super::scope::run(comparison, &Default::default())).transpose()?,
-        guard: runs(Stage::Guard).then(|| super::guard::run(comparison, executor, &[])).transpose()?,
+        guard,
     })
 }

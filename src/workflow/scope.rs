@@ -1,6 +1,7 @@
 //! The scope of a pull request or a release.
 
 use super::{Comparison, WorkflowError, history};
+use crate::engine::model::TestId;
 use crate::engine::scope::{self, CommitRange, Evidence, ScopeReport};
 
 /// What is known of a change beyond its commits.
@@ -9,6 +10,8 @@ pub struct Inputs<'a> {
     /// The title and text of the pull request or the release.
     pub description: &'a str,
     pub evidence: Evidence,
+    /// Their failures were accepted, and do not block.
+    pub waived: Vec<TestId>,
 }
 
 pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, WorkflowError> {
@@ -26,6 +29,7 @@ pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, Work
     };
     let (mut evidence, mut gaps) = (inputs.evidence.clone(), comparison.gaps.clone());
     evidence.results.extend(history::or_gap(history::results_at(context, change.head), &mut gaps)?);
+    evidence.results.retain(|(test, _)| !inputs.waived.iter().any(|it| it == test || *it == test.definition()));
     history::or_gap(super::map::add_coverage(comparison, &mut evidence), &mut gaps)?;
     let mut report = scope::analyse(impact, &comparison.settings.scope, range, &messages, &evidence);
     report.gaps.splice(..0, gaps);

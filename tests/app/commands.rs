@@ -124,3 +124,37 @@ fn a_muted_pull_request_gets_checks_only() {
     assert!(story.summary(pull).contains("test_a_total_includes_tax"));
     assert_eq!(story.remarks(pull).len(), 1);
 }
+
+#[test]
+fn an_accepted_failure_no_longer_blocks_the_scope() {
+    let (_, own) = crate::sample::SHOP[0];
+    let story = Story::begin(&[(crate::story::SETTINGS, &format!("{own}scope:\n  block_on_gaps: true\n"))]);
+    let pull = story.open(WRONG_TAX);
+    story.settle();
+    story.ask(pull, "maintainer", "/sprag review");
+    assert_eq!(story.conclusions(pull), ["failure", "success", "failure"]);
+
+    story.ask(pull, "maintainer", "/sprag accept test_a_total_includes_tax The law changed");
+
+    assert_eq!(story.conclusions(pull), GREEN);
+}
+
+#[test]
+fn a_merge_group_that_is_destroyed_stops_its_guard() {
+    let story = Story::begin(&[]);
+    let deliver = |action: &str, group: &serde_json::Value| {
+        story.hub.deliver(&story.hub.event(story.repo, "merge_group", json!({"action": action, "merge_group": group})));
+    };
+    let (group, hold) = story.hold(|test| {
+        let (git, branch) = (story.hub.git(story.repo), "gh-readonly-queue/main/pr-1-first");
+        let (base, head) = (git.run(&["rev-parse", "main"]), git.commit(branch, &[(crate::story::Hold::TEST, test)]));
+        let group = json!({"head_sha": head, "head_ref": format!("refs/heads/{branch}"), "base_sha": base, "base_ref": "refs/heads/main"});
+        deliver("checks_requested", &group);
+        group
+    });
+
+    deliver("destroyed", &group);
+
+    story.settle();
+    assert!(!hold.is_waiting());
+}

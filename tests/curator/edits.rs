@@ -68,15 +68,15 @@ fn pytest_with_neighbouring_edits_in_windows_lines() {
 
 
         @pytest.mark.parametrize(
-            ("value", "expected"),
+            ("size", "expected"),
             [
                 pytest.param(36, "S", id="test_name_of_small"),
                 pytest.param(40, "M", id="test_name_of_medium"),
                 pytest.param(44, "L", id="test_name_of_large"),
             ],
         )
-        def test_name(value, expected):
-            assert name(value) == expected
+        def test_name(size, expected):
+            assert name(size) == expected
     "#,
     );
     let as_on_windows = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));

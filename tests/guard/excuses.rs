@@ -134,7 +134,7 @@ fn a_file_that_exits_before_its_tests_has_not_passed() {
     let test = format!("{NODE_TEST} require('../cli'); for (const name of ['a', 'b']) test(name, () => {{}});");
     let base = [("package.json", r#"{"scripts": {"test": "node --test"}}"#), ("cli.js", ""), ("test/cli.js", &test)];
     let report = guard(&propose(&[&base], &[("cli.js", "process.exit(0);\n")]), "inconclusive");
-    assert_gap(&report, "unexplained-exit", "`test/cli.js` exited");
+    assert_gap(&report, "unexplained-exit", "`test/cli.js` ended well");
     assert_eq!(classes(&report), "");
 }
 
@@ -157,4 +157,24 @@ fn a_new_row_of_a_table_does_not_inherit_an_old_failure() {
     let base = [("conftest.py", ""), ("rows.py", "ROWS = ['ok', 'euro']\n"), ("test_rows.py", test)];
     let report = guard(&propose(&[&base], &[("rows.py", "ROWS = ['ok', 'yen']\n")]), "fail");
     assert_eq!(report["tests"]["new_failures"][0]["id"], "test_rows.py::test_row[yen]");
+}
+
+#[test]
+fn a_version_in_the_name_of_a_case_may_change() {
+    let test = "import pytest\nfrom about import VERSION\n@pytest.mark.critical\n@pytest.mark.parametrize('it', [VERSION])\n\
+        def test_version(it): pass\n";
+    let base = [("conftest.py", ""), ("about.py", "VERSION = '1.4'\n"), ("test_about.py", test)];
+    assert_eq!(classes(&guard(&propose(&[&base], &[("about.py", "VERSION = '1.5'\n")]), "pass")), "");
+}
+
+#[test]
+fn a_selected_doctest_runs() {
+    let code = |fare: u8| format!("def fare():\n    '''\n    >>> fare()\n    5\n    '''\n    return {fare}\n");
+    let base = [
+        (".github/sprag.yml", "guard: {setup: [], select: scan}\n"),
+        ("pytest.ini", "[pytest]\naddopts = --doctest-modules\npythonpath = .\n"),
+        ("fares.py", &code(5)),
+        ("test_fares.py", "from fares import fare\ndef test_any(): assert fare()\n"),
+    ];
+    assert_eq!(classes(&guard(&propose(&[&base], &[("fares.py", &code(6))]), "fail")), "regressions: fares.fare");
 }

@@ -108,7 +108,7 @@ impl Bot {
 
     fn guard(&self, waivers: &[Waiver]) -> GuardReport {
         let comparison =
-            Comparison::of_revisions(self.context.clone(), None, "HEAD", &SettingsSource::Committed).unwrap();
+            Comparison::of_revisions(self.context.clone(), None, "HEAD", &SettingsSource::default()).unwrap();
         workflow::guard::run(&comparison, &self.sandbox.executor(self.job()), waivers).unwrap()
     }
 }
@@ -147,7 +147,7 @@ fn a_recorded_baseline_spares_a_passing_change_the_base() {
         &bot.context,
         main,
         "main",
-        &SettingsSource::Committed,
+        &SettingsSource::default(),
         &bot.sandbox.executor(bot.job()),
     );
 

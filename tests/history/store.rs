@@ -47,7 +47,7 @@ fn history_is_kept_apart_and_forgotten(database: Database) {
     });
 
     let id = |name| TestId::new("test_shop.py", Vec::new(), name);
-    let comparison = Comparison::of_revisions(context.clone(), None, "HEAD", &SettingsSource::Committed).unwrap();
+    let comparison = Comparison::of_revisions(context.clone(), None, "HEAD", &SettingsSource::default()).unwrap();
     let index = comparison.impact().unwrap().head();
     let records = history::load(&context, index).unwrap().tests;
     let counts = records.iter().map(|(id, record)| (id.name.as_str(), record.runs, record.failures, record.catches));

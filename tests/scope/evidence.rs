@@ -12,7 +12,7 @@ use crate::{Scope, lengthen_loans, library};
 
 fn scope_with(repo: &Checkout, evidence: Evidence) -> (Scope, String) {
     let context = Context::new(Repository::open(&repo.path()).unwrap(), repo.data_dir());
-    let comparison = Comparison::of_revisions(context, None, "HEAD", &SettingsSource::Committed).unwrap();
+    let comparison = Comparison::of_revisions(context, None, "HEAD", &SettingsSource::default()).unwrap();
     let report = run(&comparison, &Inputs { evidence, ..Inputs::default() }).unwrap();
     let json = serde_json::to_value(sprag::report::scope::json(&report)).unwrap();
     (Scope(json), sprag::report::scope::headline(&report).plain())

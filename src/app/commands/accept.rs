@@ -4,7 +4,6 @@ use super::{Command, CommandError, Invocation, say};
 use crate::app::review::{Review, Waiver};
 use crate::engine::model::TestId;
 use crate::report::document::{Document, Text, code, untrusted};
-use crate::report::publication::Check;
 
 const LONGEST_REASON: usize = 300;
 
@@ -43,7 +42,8 @@ async fn accept(mut call: Invocation<'_>) -> Result<Document, CommandError> {
         };
         round.waivers.retain(|earlier| earlier.test != test);
         round.waivers.push(Waiver { test: test.clone(), user: origin.user.clone(), reason: reason.clone() });
-        review.request(call.subject(), &call.id, &[Check::Guard]);
+        let checks = round.checks_on_results();
+        review.request(call.subject(), &call.id, checks);
         say(code(&origin.user) + " accepted " + code(test) + " for " + head + ": " + untrusted(&reason))
     };
     Ok(call.run.update(&origin.repo, call.subject(), waive).await?)

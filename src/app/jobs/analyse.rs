@@ -130,8 +130,11 @@ fn result_of(
     Ok(match check {
         Check::Scan => Some(publication::scan(&workflow::scan::run(comparison)?)),
         Check::Scope => {
-            let report =
-                workflow::scope::run(comparison, &workflow::scope::Inputs { description, ..Default::default() })?;
+            let waived = round.waivers.iter().map(|waiver| waiver.test.clone()).collect();
+            let report = workflow::scope::run(
+                comparison,
+                &workflow::scope::Inputs { description, waived, ..Default::default() },
+            )?;
             Some(publication::scope(&report, comparison.settings.scope.block_on_gaps))
         }
         // Nothing is executed, so a fork needs no leave.

@@ -45,6 +45,6 @@ impl Job for Baseline {
             return Ok(());
         }
         readiness::note_success(run, &self.repo).await?;
-        run.enqueue(&Map { repo: self.repo.clone() }).await
+        run.enqueue(&Map { repo: self.repo.clone(), restarts: 0 }).await
     }
 }

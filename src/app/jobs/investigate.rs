@@ -1,3 +1,4 @@
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use super::watch::Watch;
 use super::{Identity, Job, JobError, Run};
 use crate::app::commands::{Origin, Revision};
 use crate::app::local::LocalCopy;
+use crate::config::server::Limits;
 use crate::engine::analyst::Pausing;
 use crate::engine::model::CommitId;
 use crate::report::document::Document;
@@ -25,6 +27,11 @@ pub(super) fn effort(run: &Run, job: String) -> Effort {
         pausing: Some(Pausing { job, is_wanted }),
         ..Effort::default()
     }
+}
+
+/// The last run may begin as the analyst's time ends, and take as long as a guard.
+pub(super) fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
+    (limits.max_guard_minutes.saturating_add(limits.max_analysis_minutes.get()), "SPRAG_MAX_GUARD_MINUTES")
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +63,10 @@ impl Job for Investigate {
 
     fn identity(&self) -> Identity {
         Identity::within(&self.origin.repo, &self.request)
+    }
+
+    fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
+        time_limit(limits)
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {

@@ -1,15 +1,22 @@
 use serde::{Deserialize, Serialize};
 
+use super::courtesy::Courtesy;
 use super::{Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::github::Repo;
-use crate::store::{Lane, Urgency};
+use crate::store::{BlockingStore, Lane, Urgency};
 use crate::workflow;
+
+/// A map that makes way begins again, so a busy server would otherwise never finish one.
+const MOST_RESTARTS: u32 = 3;
 
 /// Builds the coverage map of the default branch's tip. It follows a baseline that ran, and waits for every guard.
 #[derive(Serialize, Deserialize)]
 pub struct Map {
     pub repo: Repo,
+    /// How often it has made way for a guard.
+    #[serde(default)]
+    pub restarts: u32,
 }
 
 impl Job for Map {
@@ -28,13 +35,21 @@ impl Job for Map {
         let (copy, branch) = (LocalCopy::open(run, &self.repo).await?, self.repo.default_branch.clone());
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
         let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
+        let (store, restarts) = (BlockingStore::of(&run.app.store), self.restarts);
         let gaps = copy.analyse(move |context| {
             if workflow::map::is_stored(&context, tip)? {
-                return Ok(Vec::new());
+                return Ok(Some(Vec::new()));
             }
-            Ok(workflow::map::build(&context, tip, Some(&branch), &source, &executor)?.gaps)
+            let courtesy = Courtesy::new(store, &context.cancellation);
+            let make_way = || _ = (restarts < MOST_RESTARTS).then(|| courtesy.make_way());
+            let built = workflow::map::build(&context, tip, Some(&branch), &source, &executor, &make_way);
+            (!courtesy.has_made_way()).then(|| Ok(built?.gaps)).transpose()
         });
-        for gap in gaps.await? {
+        let Some(gaps) = gaps.await? else {
+            tracing::info!("the map made way for a guard");
+            return run.enqueue(&Self { repo: self.repo.clone(), restarts: restarts + 1 }).await;
+        };
+        for gap in gaps {
             tracing::info!(kind = gap.kind, "the coverage map has a gap");
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod analyse;
 mod baseline;
 mod ci;
+mod courtesy;
 mod curate;
 mod error;
 mod forget;

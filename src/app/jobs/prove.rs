@@ -1,9 +1,12 @@
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Serialize};
 
-use super::investigate::effort;
+use super::investigate::{effort, time_limit};
 use super::{Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::app::review::Subject;
+use crate::config::server::Limits;
 use crate::engine::guard::GuardReport;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
@@ -40,6 +43,10 @@ impl Job for Prove {
 
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, self.subject)
+    }
+
+    fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
+        time_limit(limits)
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {

@@ -1,13 +1,15 @@
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
-use super::investigate::effort;
+use super::investigate::{effort, time_limit};
 use super::{Identity, Job, JobError, Run, register};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::Subject;
 use crate::config::repository::{CommentPolicy, Stage};
+use crate::config::server::Limits;
 use crate::engine::analyst::{Finding, Regression};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
@@ -34,6 +36,10 @@ impl Job for Watch {
 
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, "default")
+    }
+
+    fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
+        time_limit(limits)
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {

@@ -106,7 +106,7 @@ impl<'a> LocalCopy<'a> {
     }
 
     pub fn settings_source(&self) -> SettingsSource {
-        SettingsSource::CommittedOrDefaults { largest_bytes: self.run.app.settings.limits.settings_bytes() }
+        SettingsSource { file: None, is_lenient: true, largest_bytes: self.run.app.settings.limits.settings_bytes() }
     }
 
     /// A proposed change, under its base's settings.

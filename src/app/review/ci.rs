@@ -49,9 +49,6 @@ impl Review {
             return;
         };
         let was_requested = round.attempts.get(&Check::Guard).is_some_and(|attempt| attempt.is_requested);
-        // A failing result blocks the scope too, and may just have been outranked.
-        let scope = round.attempts.get(&Check::Scope).and_then(|attempt| attempt.result());
-        let may_be_stale = scope.is_some_and(|scope| scope.is_blocked);
-        self.restart(if may_be_stale { &[Check::Guard, Check::Scope] } else { &[Check::Guard] }, was_requested);
+        self.restart(round.checks_on_results(), was_requested);
     }
 }

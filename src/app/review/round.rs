@@ -105,6 +105,12 @@ impl Round {
         waivers.map(|own| guard::Waiver { test: own.test.to_string(), user: own.user, reason: own.reason }).collect()
     }
 
+    /// The guard, and with it a blocked scope: a failing result blocks that too, and may no longer count.
+    pub fn checks_on_results(&self) -> &'static [Check] {
+        let scope = self.attempts.get(&Check::Scope).and_then(Attempt::result);
+        if scope.is_some_and(|scope| scope.is_blocked) { &[Check::Guard, Check::Scope] } else { &[Check::Guard] }
+    }
+
     pub fn needs_leave(&self) -> bool {
         self.allowed_by.is_none() && self.proposal.as_ref().is_some_and(|proposal| proposal.is_untrusted)
     }

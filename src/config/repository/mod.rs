@@ -67,7 +67,7 @@ impl RepoSettings {
     pub fn parse_within(bytes: &[u8], limit: usize) -> Result<Self, SettingsError> {
         if bytes.len() > limit {
             let message = format!(
-                "the file is over the limit of {} KB. Shorten it, or for the App have the operator raise `SPRAG_MAX_SETTINGS_KB`",
+                "the file is over the limit of {} KB. Shorten it, or have whoever runs Sprag raise `SPRAG_MAX_SETTINGS_KB`",
                 limit >> 10
             );
             return Err(SettingsError { line: 1, message });

@@ -78,9 +78,12 @@ pub(super) fn fresh_tests(
     runner: &dyn Runner,
     files: Option<&[RepoPath]>,
 ) -> Result<Attempt<SuiteRun>, RunError> {
+    let index = checkout.index();
+    let sources = files.into_iter().flatten().filter_map(|file| index.file(file.as_str()));
+    let doctests: Vec<_> = sources.flat_map(|file| index.doctests_in(file)).map(|(id, _)| id).collect();
     let of_files = |files: &[RepoPath]| -> Vec<Chosen> {
-        let tests = checkout.index().tests().iter().filter(|test| files.binary_search(&test.id.file).is_ok());
-        tests.map(|test| Chosen { id: &test.id, native_name: "" }).collect()
+        let tests = index.tests().iter().map(|test| &test.id).filter(|id| files.binary_search(&id.file).is_ok());
+        tests.chain(&doctests).map(|id| Chosen { id, native_name: "" }).collect()
     };
     let fresh = match files.map(of_files) {
         Some(chosen) if chosen.is_empty() => Ok(SuiteRun::default()),

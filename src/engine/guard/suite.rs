@@ -118,7 +118,9 @@ impl Suite<'_> {
             self.note_health(old, &unknown, [before, after], &pairs, ledger);
             self.note_ending(old, new, ledger);
             if let Some(file) = exited.first() {
-                let clause = format!("`{file}` exited with status 0 before its tests ran; look for a `process.exit`");
+                let clause = format!(
+                    "`{file}` ended well without running any of its tests; look for a `process.exit` or an empty table"
+                );
                 ledger.doubt(package, Where::Head, "unexplained-exit", &clause, "");
             }
             self.note_silence(new, [before, after], &sorted, ledger);

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Names, Resolver, Target};
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Binding, Facts, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::languages::facts::{Binding, Facts, Name, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module};
 use crate::engine::model::TestId;
 
@@ -143,14 +143,19 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// As in `test_orders = make_test()`, where the runner goes by names.
+    /// As in `test_orders = make_test()` or `TestOrders = Machine.TestCase`, where the runner goes by names.
     fn assigns_a_test(&self) -> bool {
-        let is_made = |at: u32| {
-            let (symbol, name) = (self.facts.symbol(at), self.facts.label(at));
-            symbol.kind == SymbolKind::Value
-                && (name.starts_with("test_") && symbol.traits.contains(Traits::EAGER) || name.starts_with("Test"))
-        };
-        self.layout.collects_imports() && self.facts.children(0).any(is_made)
+        let resolver = self.layout.collects_imports().then(|| Resolver::new(self.index, self.names, self.file));
+        let Some(mut resolver) = resolver.flatten() else { return false };
+        let is_helper =
+            |id: SymbolId| self.index.symbol(id).kind == SymbolKind::Function && self.index.is_test_code(id.file);
+        let mut values = self.facts.children(0).filter(|&at| self.facts.symbol(at).kind == SymbolKind::Value);
+        values.any(|at| {
+            self.facts.uses_of(at).iter().any(|used| match self.facts.label(at) {
+                name if name.starts_with("Test") => self.facts.paths[used.path as usize].name == Name::of("TestCase"),
+                name => name.starts_with("test_") && resolver.symbols(used.path).into_iter().any(is_helper),
+            })
+        })
     }
 
     /// Whether a suite does more than name `describe`, as one with shared examples does.

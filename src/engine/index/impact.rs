@@ -233,6 +233,8 @@ fn has_unread_kin(index: &Index, file: FileId) -> bool {
     let kin = index.language(file).map_or(&[][..], |language| language.unread_kin());
     let mut paths = index.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
     paths.any(|path| {
-        kin.contains(&path.extension()) && path.as_str().contains("src/main/") && !path.is_under("buildSrc")
+        kin.contains(&path.extension())
+            && path.as_str().contains("src/main/")
+            && !path.folder_names().any(|name| ["buildSrc", "build-logic", "examples", "samples"].contains(&name))
     })
 }

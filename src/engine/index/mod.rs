@@ -308,6 +308,11 @@ impl Index {
         &from[..from.partition_point(|test| test.id.file == *path)]
     }
 
+    /// The examples in a file's documentation that its runner takes for tests, with their lines.
+    pub fn doctests_in(&self, file: FileId) -> Vec<(TestId, u32)> {
+        self.layout(file).map(|layout| layout.doctests(file, self.facts(file))).unwrap_or_default()
+    }
+
     /// The definition of a test or of one of its cases.
     pub fn test(&self, id: &TestId) -> Option<&Test> {
         self.tests_in(&id.file).iter().find(|test| test.id.name == id.name && test.id.groups == id.groups)

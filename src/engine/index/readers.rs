@@ -43,7 +43,10 @@ fn reads(head: &Index, reader: FileId, text: &str, named: &FileImpact) -> bool {
         let says_which = text.contains('.') && !text.trim_start_matches(['{', '}', '*', '/']).starts_with('.');
         says_which && !role::is_about_project(named.path()) && FileRole::of(head.path(reader)) == FileRole::Source
     };
-    names_file(text, named.path()) && (named.role != FileRole::Docs || head.is_test_code(reader) || is_input())
+    // A file that is imported may also be read under a computed name, to which this ending is joined.
+    let is_imported = named.role == FileRole::Data && named.unknown_users.is_none();
+    is_imported && text.strip_prefix('.') == Some(named.path().extension())
+        || names_file(text, named.path()) && (named.role != FileRole::Docs || head.is_test_code(reader) || is_input())
 }
 
 /// Whether a string such as `../README.md`, `mail/{}.html`, `*.md` or `docs` can mean this file.
@@ -55,8 +58,7 @@ fn names_file(text: &str, path: &RepoPath) -> bool {
             path.file_name().starts_with(start.split(['{', '*']).next().unwrap_or_default())
                 && path.file_name().ends_with(ending)
         }
-        // A bare ending is joined to a computed name.
-        None => name == path.file_name() || name.strip_prefix('.') == Some(path.extension()),
+        None => name == path.file_name(),
     };
     is_name && (folder.is_empty() || path.folder_names().any(|name| name == folder))
         || name == "docs" && path.folder_names().any(|folder| folder == name)

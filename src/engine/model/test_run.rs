@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{RepoPath, TestId};
 
+/// The group of the examples in a Rust file's documentation.
+pub const DOCTESTS: &str = "doctests";
 /// The name under which a file that reported no test of its own is judged by its exit status.
 pub const WHOLE_FILE: &str = "(whole file)";
 

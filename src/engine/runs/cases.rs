@@ -15,12 +15,13 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"0x[0-9a-fA-F]+|[0-9a-f]{8}-[0-9a-f-]{27}|\d{4}-\d\d-\d\d[\dT :.+Z-]*|\d{6,}").expect("a valid pattern")
 });
 
-/// `is_rewritten` tells that another name means another case, since the change wrote it. It gets the words that only
-/// the head's names have.
+/// `is_rewritten` tells that the test's source differs, so that another name means another case. `is_written` tells that
+/// the change wrote a word, as into a table of cases that stands outside the test.
 pub(super) fn pair_cases(
     base: Vec<Instance>,
     head: Vec<Instance>,
-    is_rewritten: impl FnOnce(Vec<&str>) -> bool,
+    is_rewritten: impl FnOnce() -> bool,
+    is_written: impl Fn(&str) -> bool,
 ) -> Vec<Pair> {
     let mut matching = Matching { pairs: Vec::new(), base, head };
     if matching.base.len() != matching.head.len() {
@@ -38,8 +39,14 @@ pub(super) fn pair_cases(
         // A test that gains or loses its parameters stays the same test.
         let is_whole = |side: &[Instance]| side.iter().all(|test| test.id.case.is_none());
         let changes_form = matching.pairs.is_empty() && is_whole(&matching.base) != is_whole(&matching.head);
-        let (old_words, new_words) = (words_in_names(&matching.base), words_in_names(&matching.head));
-        if changes_form || !is_rewritten(new_words.difference(&old_words).copied().collect()) {
+        if changes_form || !is_rewritten() {
+            // A case that the change wrote inherits no old failure. A version in a name makes no other case.
+            let old_words: FxHashSet<&str> = matching.base.iter().flat_map(words_in_name).collect();
+            let is_new =
+                |word: &str| !old_words.contains(word) && word.starts_with(char::is_alphabetic) && is_written(word);
+            let is_own = |test: &mut Instance| test.outcome.is_failure() && words_in_name(test).any(is_new);
+            let own: Vec<Instance> = matching.head.extract_if(.., is_own).collect();
+            matching.pairs.extend(own.into_iter().map(|test| Pair { base: None, head: Some(test) }));
             matching.by(|test| test.outcome, false);
             matching.by(|_| (), false);
         }
@@ -54,8 +61,8 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-fn words_in_names(cases: &[Instance]) -> FxHashSet<&str> {
-    cases.iter().filter_map(|test| test.id.case.as_deref()).flat_map(words).collect()
+fn words_in_name(test: &Instance) -> impl Iterator<Item = &str> {
+    test.id.case.iter().flat_map(|case| words(case))
 }
 
 /// Whether the cases are named by their places alone, as in `order0`, `order1` or `#0`, `#1`.
@@ -122,12 +129,12 @@ mod tests {
         let base = cases(&[("order0", Passed), ("order1", Failed)]);
         let head = cases(&[("order0", Passed), ("order1", Passed), ("order2", Failed)]);
         let expected = [(Some(Passed), Some(Passed)), (Some(Failed), Some(Failed)), (None, Some(Passed))];
-        assert_eq!(outcomes(&pair_cases(base, head, |_| true)), expected);
+        assert_eq!(outcomes(&pair_cases(base, head, || true, |_| false)), expected);
     }
 
     #[test]
     fn a_rewritten_case_does_not_inherit_an_old_failure() {
-        let pairs = pair_cases(cases(&[("euro", Failed)]), cases(&[("yen", Failed)]), |_| true);
+        let pairs = pair_cases(cases(&[("euro", Failed)]), cases(&[("yen", Failed)]), || true, |_| false);
         assert_eq!(outcomes(&pairs), [(Some(Failed), None), (None, Some(Failed))]);
     }
 
@@ -140,14 +147,14 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn every_case_stands_in_one_pair(base in side(), head in side(), is_rewritten: bool) {
-            let pairs = pair_cases(base.clone(), head.clone(), |_| is_rewritten);
+            let pairs = pair_cases(base.clone(), head.clone(), || is_rewritten, |_| true);
             prop_assert_eq!(pairs.iter().filter(|pair| pair.base.is_some()).count(), base.len());
             prop_assert_eq!(pairs.iter().filter(|pair| pair.head.is_some()).count(), head.len());
         }
 
         #[test]
         fn a_run_does_not_differ_from_itself(side in side()) {
-            prop_assert!(pair_cases(side.clone(), side, |_| false).iter().all(|pair| pair.base == pair.head));
+            prop_assert!(pair_cases(side.clone(), side, || false, |_| true).iter().all(|pair| pair.base == pair.head));
         }
     }
 }

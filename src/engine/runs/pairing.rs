@@ -76,10 +76,8 @@ pub fn pair_where(base: Side, head: Side, change: &Change, is_run: &dyn Fn(&Repo
     let written = LazyCell::new(|| words_added(head.index, change));
     for (old, new) in matches {
         let (Some(old_cases), Some(new_cases)) = (base_tests.remove(&old), head_tests.remove(&new)) else { continue };
-        pairs.extend(pair_cases(old_cases, new_cases, |new_words| {
-            // A table of cases may stand outside the test, even in another file.
-            base_bodies.of(&old) != head_bodies.of(&new) || new_words.iter().any(|word| written.contains(*word))
-        }));
+        let is_rewritten = || base_bodies.of(&old) != head_bodies.of(&new);
+        pairs.extend(pair_cases(old_cases, new_cases, is_rewritten, |word| written.contains(word)));
     }
     for test in base_tests.into_values().flatten() {
         let head = head_gaps.explain(follow(&test.id, &forward), &test, base.index);

@@ -49,7 +49,7 @@ pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
             true => "it is an example in a file that the change reaches",
             false => "it is an example in a file whose comments changed",
         };
-        for (id, line) in head.layout(file).into_iter().flat_map(|layout| layout.doctests(file, head.facts(file))) {
+        for (id, line) in head.doctests_in(file) {
             picks.add_unparsed(&id, line, reason);
         }
     }

@@ -187,10 +187,13 @@ impl Inquiry<'_> {
     fn may_share_culprit(&self, test: &FailedTest, place: usize) -> Result<bool, Halt> {
         let (Subject::Tests(joined), bisection) = &self.found[place] else { return Ok(false) };
         let is_tried = test.unloaded.is_none() && joined.len() < MOST_BISECTED;
-        let Some(culprit) = bisection.culprit().filter(|_| is_tried) else { return Ok(true) };
+        let culprit = bisection.culprit().filter(|_| is_tried);
+        let Some((culprit, &parent)) = culprit.and_then(|culprit| Some((culprit, culprit.parents.first()?))) else {
+            return Ok(true);
+        };
         let symptom = FailingTest::new(test.id.clone(), self.surroundings.index, test.fails_only_in_suite);
         let passes = |commit| self.workshop.is_free_of(&symptom, commit, false);
-        match passes(culprit.id).and_then(|is_later| Ok(!is_later && passes(culprit.parents[0])?)) {
+        match passes(culprit.id).and_then(|is_later| Ok(!is_later && passes(parent)?)) {
             Err(Halt::OutOfTime) => Ok(true),
             other => other,
         }
@@ -269,5 +272,20 @@ impl Inquiry<'_> {
 fn is_about_security(command: &str, rule: &str) -> bool {
     const LINTERS: [&str; 7] = ["eslint", "ruff", "pylint", "flake8", "clippy", "golangci", "rubocop"];
     let is_numbered = rule.strip_prefix(['S', 'G']).is_some_and(|number| number.parse::<u16>().is_ok());
-    !LINTERS.iter().any(|linter| command.contains(linter)) || is_numbered || rule.to_lowercase().contains("sec")
+    let has_word = |text: &str, wanted: &[&str]| {
+        text.to_lowercase().split(|letter: char| !letter.is_alphanumeric()).any(|word| wanted.contains(&word))
+    };
+    !has_word(command, &LINTERS) || is_numbered || has_word(rule, &["security", "gosec", "secret", "secrets"])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_general_linters_other_rules_are_not_about_security() {
+        let errors =
+            [("sh trufflehog.sh", "AWS"), ("ruff check", "S105"), ("ruff check", "F401"), ("eslint", "bisect")];
+        assert_eq!(errors.map(|(command, rule)| is_about_security(command, rule)), [true, true, false, false]);
+    }
 }

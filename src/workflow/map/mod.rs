@@ -23,13 +23,14 @@ pub fn build(
     branch: Option<&str>,
     settings: &SettingsSource,
     executor: &dyn Executor,
+    make_way: &dyn Fn(),
 ) -> Result<Mapping, WorkflowError> {
     let snapshot = context.repository.snapshot(commit)?;
     let (settings, gaps) = settings.load(&snapshot)?;
     let index = context.indexer().index(&snapshot)?;
     let Context { cache, progress, cancellation, .. } = context;
     let lab = Lab::new(settings.guard.for_runs(), executor, &**cache, &**progress, cancellation);
-    let mut mapping = mapping::measure_all(&lab, &Checkout::new(&lab, &index, Trust::Base, commit.short()))?;
+    let mut mapping = mapping::measure_all(&lab, &Checkout::new(&lab, &index, Trust::Base, commit.short()), make_way)?;
     mapping.gaps.splice(..0, gaps);
     if !mapping.map.tests.is_empty() {
         context.storage.write(async |store, key| store.save_map(key, &mapping.map).await)?;

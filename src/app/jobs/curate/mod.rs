@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use self::publish::Publisher;
 use self::requests::Begun;
 pub use self::requests::{Curate, Request};
+use super::courtesy::Courtesy;
 use super::{Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::config::server::Limits;
@@ -100,13 +101,7 @@ async fn curate(
     let (executor, settings) = (copy.executor(String::new())?, copy.settings_source());
     let store = BlockingStore::of(&run.app.store);
     copy.analyse(move |context| {
-        let has_yielded = std::cell::Cell::new(false);
-        let make_way = || {
-            if store.run(async |store| store.is_awaited_work_waiting().await).unwrap_or(false) {
-                has_yielded.set(true);
-                context.cancellation.cancel();
-            }
-        };
+        let courtesy = Courtesy::new(store, &context.cancellation);
         let request = workflow::curator::Request {
             pass,
             commit,
@@ -114,10 +109,10 @@ async fn curate(
             executor: &executor,
             budget: None,
             spent: Duration::from_secs(seconds),
-            make_way: &make_way,
+            make_way: &|| courtesy.make_way(),
         };
         match workflow::curator::pass(&context, &request) {
-            _ if has_yielded.get() => Ok(Ending::MadeWay),
+            _ if courtesy.has_made_way() => Ok(Ending::MadeWay),
             Ok(curation) => Ok(Ending::Done(curation.into(), context.repository.snapshot(commit)?)),
             Err(WorkflowError::Refused(refusal)) => Ok(Ending::Refused(refusal)),
             Err(error) => Err(error),

@@ -51,6 +51,10 @@ impl<'a> FailingTest<'a> {
                 }
             }
         }
+        let doctests = name.split("::").next().and_then(|file| index.file(file)).map(|file| index.doctests_in(file));
+        if let Some((id, _)) = doctests.into_iter().flatten().find(|(id, _)| id.to_string() == name) {
+            return Ok(Self::new(id, index, needs_suite));
+        }
         // A command of the settings may run tests in a language that Sprag does not read.
         if let [file, ref groups @ .., last] = name.split("::").collect::<Vec<_>>()[..]
             && index.file(file).is_some_and(|file| index.language(file).is_none())

@@ -6,11 +6,11 @@ use rustc_hash::FxHashSet;
 
 use super::rig::Rig;
 use crate::engine::curator::decision::FileEdit;
-use crate::engine::curator::library::Library;
+use crate::engine::curator::library::{Library, Region};
 use crate::engine::index::SymbolId;
 use crate::engine::languages::facts::{Import, Name, Symbol, Traits};
 use crate::engine::languages::layout::{FileId, Module};
-use crate::engine::languages::suites::{FoldRequest, fold, remove_tests};
+use crate::engine::languages::suites::{FoldRequest, Piece, fold, remove_tests};
 
 /// What is proposed, or dropped, as a whole: one test to remove, or several to fold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +39,8 @@ fn edit(library: &Library, rig: &Rig, file: FileId, steps: BTreeSet<&Step>) -> R
         let items: Option<Vec<usize>> = step.0.iter().map(|&test| Some(library.subject(test)?.region.at)).collect();
         let members = &items.ok_or("it is not written in a form that can be edited")?;
         if step.is_fold() {
-            replacements.extend(fold(FoldRequest { file: suite, members, runner, taken: &mut taken })?);
+            let parameter_of = &|argument: Piece| parameter_of(library, library.subject(step.0[0])?.region, argument);
+            replacements.extend(fold(FoldRequest { file: suite, members, runner, taken: &mut taken, parameter_of })?);
         }
         gone.extend(&members[usize::from(step.is_fold())..]);
     }
@@ -49,6 +50,19 @@ fn edit(library: &Library, rig: &Rig, file: FileId, steps: BTreeSet<&Step>) -> R
         return Err("its file holds production code too");
     }
     rig.edit(path, text).ok_or("its file is not UTF-8, and editing it would change other bytes")
+}
+
+fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Piece) -> Option<String> {
+    let call = argument.parent().filter(|list| list.field() == "arguments")?.parent()?;
+    let (path, place) = (call.callee()?.path()?, call.arguments().iter().position(|&other| other == argument)?);
+    let meaning = Some(library.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
+    let function = library.region(*meaning.symbols.first()?)?;
+    let parameters =
+        Some(function.parameters()).filter(|all| all.first().is_some_and(|it| !["self", "cls"].contains(it)))?;
+    // The last may take all that remain.
+    let name = parameters.get(place).or(parameters.last())?;
+    // A column would take the place of a fixture of its name.
+    library.fixtures(test, name).is_empty().then(|| name.to_string())
 }
 
 /// The file's production code, its hooks if they serve other files too, and whatever a file that sees it names.

@@ -127,7 +127,8 @@ fn annotation<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     match (walk.within(), name) {
         (_, "Disabled" | "Ignore") => walk.set(Traits::SKIPPED),
         // On a class, TestNG applies it to the public methods. On an annotation, JUnit applies it wherever that stands.
-        _ if TEST_ANNOTATIONS.contains(&name) => walk.set(Traits::TEST),
+        (_, "Test") => walk.set(Traits::TEST),
+        _ if TEST_ANNOTATIONS.contains(&name) && walk.ancestor_kind(2) != "class_declaration" => walk.set(Traits::TEST),
         // `@SpringBootTest`, `@QuarkusTest` and their kin find the application's classes by scanning.
         (SymbolKind::Type, _)
             if name.ends_with("Test") || name.ends_with("Configuration") || SCANNING.contains(&name) =>

@@ -21,7 +21,7 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
         "class_declaration" | "interface_declaration" | "trait_declaration" | "enum_declaration" => class(walk, node),
         "function_definition" => _ = walk.define(node, SymbolKind::Function, node),
         "method_declaration" if walk.within() == SymbolKind::Type => method(walk, node),
-        "function_call_expression" if !walk.is_inside(Traits::TEST) => pest(walk, node),
+        "function_call_expression" if !walk.is_inside(Traits::TEST) && !walk.is_deferred() => pest(walk, node),
         "use_declaration" => inherit(walk, node),
         "attribute" => {
             walk.mark(node);

@@ -1,10 +1,8 @@
 //! The examples in documentation comments that `cargo test` runs.
 
 use crate::engine::languages::facts::{Facts, SymbolKind};
+use crate::engine::model::test_run::DOCTESTS;
 use crate::engine::model::{RepoPath, TestId};
-
-/// The group of the examples in a file's documentation.
-pub const DOCTESTS: &str = "doctests";
 
 /// With any other word after its fence, a block is not run.
 const FLAGS: [&str; 5] = ["rust", "should_panic", "no_run", "compile_fail", "edition"];

@@ -1,6 +1,6 @@
 //! Rust, with `cargo test`.
 
-pub mod doctests;
+mod doctests;
 mod extract;
 pub mod frameworks;
 mod layout;

@@ -15,6 +15,8 @@ pub struct FoldRequest<'a> {
     pub runner: &'a str,
     /// Names that other folds of this file took. This one's is added.
     pub taken: &'a mut FxHashSet<String>,
+    /// The name of the parameter that an argument is for, if its function is found.
+    pub parameter_of: &'a dyn Fn(Piece) -> Option<String>,
 }
 
 /// Literals that take the same values in every member share a column.
@@ -64,7 +66,7 @@ pub fn fold(request: FoldRequest) -> Result<Vec<Replacement>, &'static str> {
     let inner = text[members[0].bytes.clone()].lines().skip(1).filter_map(|line| line.strip_prefix(indent));
     let step =
         inner.map(|line| &line[..line.len() - line.trim_start().len()]).find(|step| step.starts_with([' ', '\t']));
-    let columns = columns(file, members[0], &bodies)?;
+    let columns = columns(file, members[0], &bodies, request.parameter_of)?;
     let words = name(file, &members, &columns, request.taken);
     let bytes = members[0].bytes.clone();
     let fold = Fold { file, members, columns, words, runner: request.runner, indent, step: step.unwrap_or("    ") };
@@ -75,7 +77,12 @@ pub fn fold(request: FoldRequest) -> Result<Vec<Replacement>, &'static str> {
     Ok(edits.map(|(bytes, text)| Replacement { bytes, text: text.replace('\n', ending) }).collect())
 }
 
-fn columns<'a>(file: &SuiteFile, first: &Item, bodies: &[Piece<'a>]) -> Result<Vec<Column<'a>>, &'static str> {
+fn columns<'a>(
+    file: &SuiteFile,
+    first: &Item,
+    bodies: &[Piece<'a>],
+    parameter_of: &dyn Fn(Piece) -> Option<String>,
+) -> Result<Vec<Column<'a>>, &'static str> {
     let literals: Vec<Vec<Piece>> =
         bodies.iter().map(|body| body.all().filter(|at| at.is_literal()).collect()).collect();
     if literals.iter().any(|own| own.len() != literals[0].len()) {
@@ -97,7 +104,10 @@ fn columns<'a>(file: &SuiteFile, first: &Item, bodies: &[Piece<'a>]) -> Result<V
             column.places.push(literal.bytes());
             continue;
         }
-        let stem = column_name(file, literal);
+        // Each idiom uses these itself.
+        let is_usable =
+            |name: &String| name.len() > 1 && !["name", "title", "cases", "tc", "request"].contains(&name.as_str());
+        let stem = parameter_of(literal).filter(is_usable).unwrap_or_else(|| column_name(file, literal));
         let names = (1..).map(|count| if count == 1 { stem.clone() } else { format!("{stem}{count}") });
         let is_free = |name: &String| !in_use.contains(name.as_str()) && columns.iter().all(|at| at.name != *name);
         let name = names.into_iter().find(is_free).unwrap_or_default();

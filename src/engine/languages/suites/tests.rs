@@ -34,7 +34,8 @@ fn tests_of(file: &SuiteFile) -> Vec<usize> {
 
 fn folded(file: &SuiteFile) -> Result<Option<String>, &'static str> {
     let members = &tests_of(file);
-    let replacements = fold(FoldRequest { file, members, runner: "", taken: &mut Default::default() })?;
+    let replacements =
+        fold(FoldRequest { file, members, runner: "", taken: &mut Default::default(), parameter_of: &|_| None })?;
     remove_tests(file, &members[1..], replacements, &|_| false)
 }
 

@@ -56,10 +56,14 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
     })
 }
 
-pub fn measure_all(lab: &Lab, checkout: &Checkout) -> Result<Mapping, RunError> {
+/// `make_way` is called between two units, and may cancel the work.
+pub fn measure_all(lab: &Lab, checkout: &Checkout, make_way: &dyn Fn()) -> Result<Mapping, RunError> {
     let snapshot = checkout.index().snapshot();
     let mut mapping = Mapping { map: CoverageMap::empty(snapshot.commit()), suites: Vec::new(), gaps: Vec::new() };
-    for unit in lab.units(snapshot).iter().filter(|unit| unit.runner.is_some()) {
+    for (done, unit) in lab.units(snapshot).iter().filter(|unit| unit.runner.is_some()).enumerate() {
+        if done > 0 {
+            make_way();
+        }
         let root = &unit.package.root;
         let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };
         match measure(checkout, unit, None)? {

@@ -155,7 +155,7 @@ mod tests {
     use super::*;
 
     fn rerun(line: &'static str) -> String {
-        let launches = Launch::of_steps(&script::expand("test", &|name| (name == "test").then_some(line)));
+        let launches = Launch::of_steps(&script::expand("test", &|name| (name == "test").then_some(line), &|_| false));
         let lines = launches.iter().map(|launch| launch.line(&["--ours".into()], Some(&["a.js".into()])));
         lines.collect::<Vec<_>>().join(";").trim().into()
     }

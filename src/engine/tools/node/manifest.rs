@@ -5,12 +5,15 @@ use serde_json::Value;
 use super::script::{self, Step};
 use crate::engine::tools::Package;
 
-pub(super) struct Manifest(Value);
+pub(super) struct Manifest<'a>(Value, &'a Package);
 
-impl Manifest {
+impl<'a> Manifest<'a> {
     /// One that is absent or broken says nothing.
-    pub fn of(package: &Package) -> Self {
-        Self(package.text("package.json").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default())
+    pub fn of(package: &'a Package) -> Self {
+        Self(
+            package.text("package.json").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default(),
+            package,
+        )
     }
 
     pub fn field(&self, name: &str) -> Option<&Value> {
@@ -27,6 +30,6 @@ impl Manifest {
 
     /// The commands that `npm test` comes down to.
     pub fn test_steps(&self) -> Vec<Step> {
-        script::expand("test", &|name| self.script(name))
+        script::expand("test", &|name| self.script(name), &|folder| self.1.has(&format!("{folder}/package.json")))
     }
 }

@@ -26,31 +26,43 @@ pub(super) fn in_folder(folder: &str, line: String) -> String {
 }
 
 /// The steps of a script, after those of its `pre` script, with calls of other scripts replaced by their steps.
-pub(super) fn expand<'a>(name: &str, scripts: &impl Fn(&str) -> Option<&'a str>) -> Vec<Step> {
+/// `is_package` tells that a folder has scripts of its own.
+pub(super) fn expand<'a>(
+    name: &str,
+    scripts: &impl Fn(&str) -> Option<&'a str>,
+    is_package: &dyn Fn(&str) -> bool,
+) -> Vec<Step> {
     let mut steps = Vec::new();
-    expand_into(&mut steps, name, scripts, 0);
+    expand_into(&mut steps, name, scripts, is_package, 0);
     steps
 }
 
-fn expand_into<'a>(steps: &mut Vec<Step>, name: &str, scripts: &impl Fn(&str) -> Option<&'a str>, depth: usize) {
+fn expand_into<'a>(
+    steps: &mut Vec<Step>,
+    name: &str,
+    scripts: &impl Fn(&str) -> Option<&'a str>,
+    is_package: &dyn Fn(&str) -> bool,
+    depth: usize,
+) {
     if scripts(name).is_none() || depth > DEEPEST_CALL || steps.len() > MOST_STEPS {
         return;
     }
     for script in [&format!("pre{name}"), name] {
-        let mut folder = String::new();
+        let [mut folder, mut former] = [String::new(), String::new()];
         for words in split(scripts(script).unwrap_or_default()) {
             if let [program, target] = &words[..]
                 && program == "cd"
             {
-                folder = entered(&folder, target);
+                let next = if target == "-" { former } else { entered(&folder, target) };
+                former = std::mem::replace(&mut folder, next);
                 continue;
             }
             let assignments = words.iter().take_while(|word| is_assignment(word) || *word == "cross-env").count();
-            // Another folder may have other scripts.
-            let (called, arguments) =
-                if folder.is_empty() { calls(&words[assignments..], scripts) } else { Default::default() };
+            // A package manager goes by the nearest manifest.
+            let is_own = folder.is_empty() || !is_package(&folder);
+            let (called, arguments) = if is_own { calls(&words[assignments..], scripts) } else { Default::default() };
             let first = steps.len();
-            called.iter().for_each(|called| expand_into(steps, called, scripts, depth + 1));
+            called.iter().for_each(|called| expand_into(steps, called, scripts, is_package, depth + 1));
             for step in &mut steps[first..] {
                 step.words.splice(..0, words[..assignments].iter().cloned());
             }
@@ -137,13 +149,15 @@ mod tests {
 
     fn lines(scripts: &[(&str, &'static str)]) -> Vec<String> {
         let lookup = |name: &str| scripts.iter().find(|(key, _)| *key == name).map(|(_, line)| *line);
-        expand("test", &lookup).iter().map(Step::line).collect()
+        expand("test", &lookup, &|folder| folder == "lib").iter().map(Step::line).collect()
     }
 
     #[test]
     fn a_step_keeps_its_folder() {
         let scripts = [("pretest", "cd docs"), ("test", "cd ./lib/ && npm test && cd ../web && tsc && cd .. && mocha")];
         assert_eq!(lines(&scripts), ["(cd lib && npm test)", "(cd web && tsc)", "mocha"]);
+        let scripts = [("unit", "mocha"), ("test", "cd test && npm run unit && cd - && jest")];
+        assert_eq!(lines(&scripts), ["mocha", "jest"]);
     }
 
     #[test]

@@ -52,7 +52,12 @@ impl Runner for Phpunit {
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        let is_installed = package.text("composer.json").is_some_and(|manifest| manifest.contains("phpunit/phpunit"));
+        let manifest = package.text("composer.json").unwrap_or_default();
+        if manifest.contains("pestphp/pest") {
+            let files: BTreeSet<&str> = chosen.iter().map(|test| package.relative(&test.id.file)).collect();
+            return package.shell_line(&["vendor/bin/pest"].into_iter().chain(files).collect::<Vec<_>>());
+        }
+        let is_installed = manifest.contains("phpunit/phpunit");
         let program = if is_installed { "vendor/bin/phpunit" } else { "phpunit" };
         package.shell_line(&[program.to_owned()].into_iter().chain(filter(chosen)).collect::<Vec<_>>())
     }

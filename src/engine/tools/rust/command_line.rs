@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::languages::rust::doctests::DOCTESTS;
 use crate::engine::model::RepoPath;
+use crate::engine::model::test_run::DOCTESTS;
 use crate::engine::tools::package::shell_words;
 use crate::engine::tools::{Chosen, Package};
 

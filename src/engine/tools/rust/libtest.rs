@@ -3,8 +3,7 @@
 use serde::Deserialize;
 
 use super::messages::{Build, Target};
-use crate::engine::languages::rust::doctests::DOCTESTS;
-use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::model::test_run::{DOCTESTS, Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::formats::json_lines;

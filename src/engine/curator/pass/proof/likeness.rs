@@ -18,7 +18,8 @@ impl Prover<'_> {
         let first_line = ran.iter().find_map(|(&file, lines)| Some((file, lines.iter().next()?)));
         let (file, at, is_like, against): (_, _, fn(Piece, Piece) -> bool, _) = match (call, first_line) {
             (Some((file, at, name)), _) => {
-                let (place, why) = (format!("{}:{}", library.index.path(file), at.line), "where no fault is seeded");
+                let (place, why) =
+                    (format!("{}:{}", library.index.path(file), at.line), "which no seeded fault may reach");
                 let against =
                     format!("`{place}` calls `{name}`, {why}, and no test that stays has all its statements.");
                 (file, at, is_same_code, against)
