@@ -65,7 +65,8 @@ fn trial(backend: Backend) -> bool {
             world.deliveries.iter().filter(|(_, status)| is_wanted(*status)).map(|(event, _)| &event.guid).collect();
         asked.guids.iter().filter(|guid| seen.contains(guid)).count()
     };
-    eventually(|| (with_status(|status| status == 202) == DELIVERIES && processes[0].is_idle()).then_some(()));
+    // A delivery that was stored just before a kill never gets its answer, so the answers cannot tell when all is done.
+    eventually(|| (processes[0].is_idle() && !counts(&mut site.hub.world(), &asked).contains(&0)).then_some(()));
     log.extend(processes.iter().map(|process| process.log()));
 
     let (missed, taken_over) = (with_status(|status| status != 202), log.matches("taken over").count());
