@@ -59,8 +59,12 @@ fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Piece) -> 
     let function = library.region(*meaning.symbols.first()?)?;
     let parameters =
         Some(function.parameters()).filter(|all| all.first().is_some_and(|it| !["self", "cls"].contains(it)))?;
-    // The last may take all that remain.
-    let name = parameters.get(place).or(parameters.last())?;
+    let (name, list) = (parameters.get(place)?, function.file.suite.piece(function.item().parameters?).text());
+    // After a pattern, or a parameter that takes all that remain, places no longer match.
+    let before = &list[..list.rfind(name)?];
+    if ["...", "{", "(*", ", *"].iter().any(|sign| before.trim_end_matches(['.', '*']).contains(sign)) {
+        return None;
+    }
     // A column would take the place of a fixture of its name.
     library.fixtures(test, name).is_empty().then(|| name.to_string())
 }
