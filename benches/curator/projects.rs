@@ -76,10 +76,10 @@ pub fn flask() -> (Checkout, OsString) {
 pub fn large() -> Checkout {
     let repo = Checkout::empty();
     let code = "def fare@(zones):\n    if zones > 3:\n        return zones * 2\n    return @\n\n\n";
-    let tests = "def test_both@():\n    assert (fares.fare@(3), fares.fare@(4)) == (@, 8)\n\n\n\
+    let tests = "def test_all@():\n    assert fares.fare@(3) == @\n    assert fares.fare@(4) == 8\n    assert fares.fare@(5) > 9\n\n\n\
         def test_near@():\n    assert fares.fare@(1) == @\n\n\n\
         def test_far@():\n    assert fares.fare@(9) > 9\n\n\n\
-        def test_text@():\n    assert str(fares.fare@(5)) == '10'\n\n\n";
+        def test_two@():\n    assert fares.fare@(2) == @\n    assert fares.fare@(6) == 12\n\n\n";
     for module in 0..50 {
         let each = |text: &str| (0..20).map(|at| text.replace('@', &at.to_string())).collect::<String>();
         repo.write(&format!("src/fares{module}.py"), each(code));
