@@ -25,6 +25,7 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
             "if (process.platform === 'win32') this.skip(); is(lib.unsure(2), -2)",
         ),
         ("part", "(x) => x.trim()", "is(lib.part(' a'), 'a'); is(lib.part('b'), 'b')", "is(lib.part('b'), 'b')"),
+        ("scene", "(x) => x.trim()", "for (const n of [1]) { is(lib.scene('b'), 'b'); }", "is(lib.scene('b'), 'b')"),
         ("spare", "(x) => !x", "is(lib.spare(0), true); is(lib.spare(1), false)", "is(lib.spare(1), false)"),
     ];
     let start = "const rates = require('./rates.json');\nconst KNOWN = [Array, Date];\nfunction pair(a, b) {\n  return [a, b];\n}\n";
@@ -53,6 +54,7 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
     pass.assert_stopped("field b", "mutation", "It alone notices");
     pass.assert_stopped("member b", "mutation", "calls `includes`");
     pass.assert_stopped("chain b", "mutation", "no test that stays has all its statements");
+    pass.assert_stopped("scene b", "mutation", "has all its statements");
     pass.assert_stopped("odd b", "coverage", "a text with `_`");
     pass.assert_stopped("pattern b", "mutation", "calls `test`");
     pass.assert_stopped("data b", "mutation", "reads data");

@@ -80,6 +80,14 @@ pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, R
     Ok(Findings { commit: index.snapshot().commit(), tests: tests.len(), findings, gaps: gaps(library) })
 }
 
+/// Whether two tests have the same groups, hooks, fixtures and marks.
+pub fn have_same_setup(library: &Library, a: Subject, b: Subject) -> bool {
+    let [a, b] = [a.region, b.region];
+    a.parameters() == b.parameters()
+        && a.marks().map(|mark| mark.text()).eq(b.marks().map(|mark| mark.text()))
+        && fingerprint::setup_of(library, a) == fingerprint::setup_of(library, b)
+}
+
 /// Whether a test is seen to assert something that can fail, and so can stand in for another.
 pub fn asserts(library: &Library, test: usize) -> bool {
     let asserts =

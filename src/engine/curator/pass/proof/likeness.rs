@@ -1,13 +1,14 @@
 //! Seeded faults miss much of what a test can say. So before they are asked, a survivor must say the same.
 
 use super::{Halt, Prover, disproven};
+use crate::engine::curator::library::Subject;
 use crate::engine::curator::pass::gate::Survivors;
-use crate::engine::curator::scan::is_same_code;
+use crate::engine::curator::scan::{have_same_setup, is_same_code};
 use crate::engine::languages::faults::Position;
-use crate::engine::languages::suites::{Form, Piece};
+use crate::engine::languages::suites::{Check, Form, Piece};
 
 impl Prover<'_> {
-    /// A survivor that has every statement of the test. Its literals may differ, unless the code calls a library: no
+    /// A survivor with the test's set-up and every one of its statements. Its literals may differ, unless the code calls a library: no
     /// fault is seeded there, and other inputs may take other ways. A trivial test says nothing, so only that counts.
     pub fn restater(&mut self, test: usize, is_trivial: bool, survivors: &Survivors) -> Result<Option<usize>, Halt> {
         let (library, ran) = (self.library, self.lines_of(test, &[]));
@@ -30,17 +31,37 @@ impl Prover<'_> {
             }
             _ => return Ok(None),
         };
-        let own: Vec<Piece> = match library.subject(test).map(|subject| subject.body) {
-            Some(body) if body.form() == Form::Block => body.parts().collect(),
-            body => Vec::from_iter(body),
-        };
         let restates = |other: &usize| {
-            let has = |body: Piece, statement: Piece| body.all().any(|piece| is_like(piece, statement));
+            let both = library.subject(test).zip(library.subject(*other));
             survivors.can_stand_in(*other, test)
-                && library.subject(*other).is_some_and(|other| own.iter().all(|&statement| has(other.body, statement)))
+                && both.is_some_and(|(own, other)| {
+                    begins_with(other, own, is_like) && have_same_setup(library, own, other)
+                })
         };
         survivors.running(library.index.path(file), at).find(restates).map(Some).ok_or_else(|| disproven(against))
     }
+}
+
+fn statements(test: Subject<'_>) -> Vec<Piece<'_>> {
+    if test.body.form() == Form::Block { test.body.parts().collect() } else { vec![test.body] }
+}
+
+/// Whether a test does in order all that `part` does, with nothing but checks in between. Any other statement, or a
+/// block around one, may set a scene in which the same words mean something else.
+fn begins_with(whole: Subject, part: Subject, is_like: fn(Piece, Piece) -> bool) -> bool {
+    let is_check = |statement: Piece| {
+        Check::of(statement, whole.suite().dialect).is_some()
+            || statement.callee().is_some() && Check::is_named(statement.last_name())
+    };
+    let is_within = |statement: Piece, wanted: Piece| statement.all().any(|piece| is_like(piece, wanted));
+    let mut wanted = statements(part).into_iter().peekable();
+    for statement in statements(whole) {
+        let is_next = |next: &Piece| is_like(statement, *next) || is_check(statement) && is_within(statement, *next);
+        if wanted.next_if(is_next).is_none() && !is_check(statement) {
+            break;
+        }
+    }
+    wanted.next().is_none()
 }
 
 fn differs_only_in_literals(a: Piece, b: Piece) -> bool {
