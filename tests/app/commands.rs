@@ -155,6 +155,6 @@ fn a_merge_group_that_is_destroyed_stops_its_guard() {
 
     deliver("destroyed", &group);
 
+    story.until("the tests are stopped", || (!hold.is_waiting()).then_some(()));
     story.settle();
-    assert!(!hold.is_waiting());
 }
