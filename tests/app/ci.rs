@@ -136,3 +136,23 @@ fn the_backfill_gives_a_baseline_and_known_flakes_and_an_expired_artifact_is_a_g
         assert!(report.contains(told), "{report}");
     }
 }
+
+#[test]
+fn a_pass_on_the_default_branch_closes_an_entry_of_the_register() {
+    const ENTRY: &str = ".sprag/regressions/REG-001.yaml";
+    let story = Story::begin(&[(SETTINGS, "guard: {source: ci}\nregister: {propose: true}\n"), OTHER]);
+    let git = story.hub.git(story.repo);
+    let entry = format!(
+        "id: REG-001\nstatus: open\ndetection: {{method: test, test_name: {TAX}}}\nanalysis: {{introduced_in: {{commit: '{}'}}}}\n",
+        git.run(&["rev-parse", "main"])
+    );
+    let is_proposed_after = |passes: bool| {
+        git.commit("main", &[(ENTRY, &entry), ("README.md", &passes.to_string())]);
+        story.hub.finish_workflow(story.hub.start_workflow_on_main(story.repo, "ci.yml"), &shards(passes));
+        story.settle();
+        !git.run(&["branch", "--list", "sprag/register"]).is_empty()
+    };
+
+    assert_eq!([false, true].map(is_proposed_after), [false, true]);
+    assert!(git.run(&["show", &format!("sprag/register:{ENTRY}")]).contains("status: resolved"));
+}

@@ -10,7 +10,7 @@ use std::time::Duration;
 pub use self::analyze::{Occasion, analyze};
 pub use self::prove::prove;
 pub use self::register::{Register, guarding_tests, note_pull, to_propose};
-pub use self::watch::watch;
+pub use self::watch::{close_from_ci, watch};
 use super::{Context, SettingsSource, WorkflowError};
 use crate::config::repository::{BenchmarkFormat, RepoSettings};
 use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric};

@@ -174,7 +174,22 @@ impl Register {
 
     /// Closes the entries that this commit of the default branch has mended, and returns them.
     pub(super) fn close_mended(&mut self, labs: &Labs, index: &Index) -> Result<Vec<Entry>, WorkflowError> {
-        let (context, mut closed) = (labs.context, Vec::new());
+        self.close_where(labs.context, index, |test, is_intermittent| {
+            match labs.for_tests().is_free_of(test, index.snapshot().commit(), is_intermittent) {
+                Err(Halt::OutOfTime) => Ok(false),
+                other => other,
+            }
+        })
+    }
+
+    /// `passes` gets a test, and whether it failed only sometimes.
+    pub(super) fn close_where(
+        &mut self,
+        context: &Context,
+        index: &Index,
+        passes: impl Fn(&FailingTest, bool) -> Result<bool, Halt>,
+    ) -> Result<Vec<Entry>, WorkflowError> {
+        let mut closed = Vec::new();
         let (repository, commit) = (&context.repository, index.snapshot().commit());
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
             // A regression of a branch that was never merged is not mended by its absence.
@@ -182,11 +197,7 @@ impl Register {
             let Some(name) = entry.detection.test_name.as_deref().filter(|_| has_culprit) else { continue };
             let method = entry.detection.method.as_str();
             let named = |name: &str| FailingTest::named(name, index, method == "test-in-suite");
-            let passes =
-                |test: &FailingTest| match labs.for_tests().is_free_of(test, commit, method == "intermittent-test") {
-                    Err(Halt::OutOfTime) => Ok(false),
-                    other => other,
-                };
+            let passes = |test: &FailingTest| passes(test, method == "intermittent-test");
             let is_mended = match (method, named(name)) {
                 ("endpoint", _) => index.routes().endpoints.iter().any(|endpoint| endpoint.name() == name),
                 ("test" | "intermittent-test" | "test-in-suite", Err(_)) => {

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use super::{Effort, Labs, Occasion, Register, analyze};
 use crate::engine::analyst::Regression;
+use crate::engine::analyst::register::Entry;
+use crate::engine::guard::Source;
 use crate::engine::index::Index;
-use crate::engine::model::{RepoPath, TestId};
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{CommitId, RepoPath, TestId};
 use crate::engine::runs::{Checkout, Lab, SuiteRun};
 use crate::engine::tools::executor::{Executor, Trust};
-use crate::workflow::{Comparison, WorkflowError};
+use crate::workflow::{Comparison, Context, SettingsSource, WorkflowError, history};
 
 /// The comparison is from the tip that was last watched to the present one.
 pub fn watch(
@@ -25,6 +28,23 @@ pub fn watch(
         return Ok(Vec::new());
     }
     Ok(analyze(comparison, executor, register, Occasion::Push, effort)?.regressions)
+}
+
+/// With `source: ci`, closes the entries whose tests CI has passed on the default branch's tip, and tells if any were.
+pub fn close_from_ci(context: &Context, tip: CommitId, settings: &SettingsSource) -> Result<bool, WorkflowError> {
+    let snapshot = context.repository.snapshot(tip)?;
+    let (settings, _) = settings.load(&snapshot)?;
+    let mut register = Register::load(context, &snapshot, &settings)?;
+    if settings.guard.source != Source::Ci || !register.entries.iter().any(Entry::is_open) {
+        return Ok(false);
+    }
+    let (index, results) = (context.indexer().index(&snapshot)?, history::results_at(context, tip)?);
+    let closed = register.close_where(context, &index, |test, is_intermittent| {
+        let mut own = results.iter().filter(|(id, _)| *id == test.id || id.definition() == test.id).peekable();
+        // One pass says little of a failure that came and went.
+        Ok(!is_intermittent && own.peek().is_some() && own.all(|(_, outcome)| *outcome == Outcome::Passed))
+    })?;
+    Ok(!closed.is_empty())
 }
 
 /// The tests that failed and the files that did not load in the commit's baseline, if this machine has all of it.

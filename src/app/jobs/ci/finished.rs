@@ -1,11 +1,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CiVerdict, artifacts};
+use crate::app::jobs::register;
 use crate::app::jobs::{A_DAY_OF_TRIES, Identity, Job, JobError, Run};
 use crate::app::key_of;
+use crate::app::local::LocalCopy;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::store::Lane;
+use crate::workflow::analyst::close_from_ci;
 
 /// Imports a workflow run that has ended, and wakes the guards that wait for its commit.
 #[derive(Serialize, Deserialize)]
@@ -27,7 +30,11 @@ impl Job for RunFinished {
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let workflow = run.app.github.on(&self.repo).workflow_run(self.id).await?;
         artifacts::import(run, &self.repo, &workflow).await?;
-        self.wake(run).await
+        self.wake(run).await?;
+        if workflow.head_branch.as_deref() == Some(&*self.repo.default_branch) {
+            self.close_entries(run).await?;
+        }
+        Ok(())
     }
 
     /// The guard tries the import itself, and says what is wrong.
@@ -37,6 +44,16 @@ impl Job for RunFinished {
 }
 
 impl RunFinished {
+    async fn close_entries(&self, run: &Run) -> Result<(), JobError> {
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let Some(tip) = copy.default_tip().await?.filter(|&tip| tip == self.head) else { return Ok(()) };
+        let settings = copy.settings_source();
+        if copy.analyse(move |context| close_from_ci(&context, tip, &settings)).await? {
+            register::propose(run, &self.repo, &copy, tip).await?;
+        }
+        Ok(())
+    }
+
     async fn wake(&self, run: &Run) -> Result<(), JobError> {
         let subjects = run.app.store.reviews_of_head(&key_of(&self.repo), &self.head.to_string()).await?;
         for subject in subjects.iter().filter_map(|subject| subject.parse().ok()) {
