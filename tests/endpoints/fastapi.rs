@@ -142,6 +142,38 @@ fn a_setting_takes_its_default_and_is_a_gap() {
 }
 
 #[test]
+fn a_router_that_nothing_imports_is_not_served_where_the_others_are_mounted_by_name() {
+    let router =
+        |path| format!("from fastapi import APIRouter\nrouter = APIRouter()\n@router.get('{path}')\ndef show(): ...\n");
+    let main = "from fastapi import FastAPI\nimport boats\napp = FastAPI()\napp.include_router(boats.router)\n";
+    let checkout = Checkout::with(&[("main.py", main), ("boats.py", &router("/boats")), ("old.py", &router("/old"))]);
+    assert_eq!(lists(&checkout, &["GET /boats"]), ["unmounted-router"]);
+
+    checkout.edit("main.py", "boats.router)", "boats.router)\napp.include_router(plug_ins[name])");
+    assert_eq!(lists(&checkout, &["GET /boats", "GET /old"]), ["unfollowed-mount", "unmounted-router"]);
+}
+
+#[test]
+fn middleware_that_hands_requests_to_a_router_mounts_it_at_their_root_path() {
+    let main = "
+        from starlette.applications import Starlette
+        from starlette.routing import Route, Router
+
+        class Harbour:
+            def __init__(self, app):
+                self.app, self.inner = app, Router([Route('/boats', boats)])
+
+            async def __call__(self, scope, receive, send):
+                if scope['path'].startswith('/harbour'):
+                    return await self.inner({**scope, 'root_path': '/harbour'}, receive, send)
+                await self.app(scope, receive, send)
+
+        app = Starlette(routes=[Route('/', home)], middleware=[Middleware(Harbour)])
+    ";
+    assert!(lists(&Checkout::with(&[("main.py", main)]), &["GET /", "GET /harbour/boats"]).is_empty());
+}
+
+#[test]
 fn applications_never_merge_and_a_stray_router_is_a_gap() {
     let application = "from fastapi import FastAPI\napp = FastAPI()\n@app.get('/health')\ndef health(): ...\n";
     let stray = "from fastapi import APIRouter\nrouter = APIRouter()\n@router.get('/plugin')\ndef plugin(): ...\n";

@@ -226,3 +226,12 @@ fn a_table_that_the_first_test_fills_serves_the_others_too() {
     let repo = mapped(&[OWN_TOOLS, ("rates.py", rates), ("test_rates.py", tests)], &[]);
     assert_eq!(selected(&repo, "rates.py", ": 2", ": 3"), ["test_first", "test_second"]);
 }
+
+#[test]
+fn a_generator_that_becomes_a_plain_function_reaches_those_that_never_ran_it() {
+    let tests = "from stops import name, stops\ndef test_stops(): assert name() and stops() is not None\n";
+    let stops = "def name():\n    return 'ferry'\ndef stops():\n    yield 1\n";
+    let repo = mapped(&[OWN_TOOLS, ("stops.py", stops), ("test_stops.py", tests)], &[]);
+    assert_eq!(selected(&repo, "stops.py", "yield 1", "return None"), ["test_stops"]);
+    assert_eq!(selected(&repo, "stops.py", "yield 1", "yield 2"), [""; 0]);
+}

@@ -4,6 +4,7 @@ mod bad_input;
 mod command_line;
 mod discovery;
 mod incremental;
+mod outside;
 mod priorities;
 mod reach;
 mod selection_compiled;
@@ -11,6 +12,7 @@ mod selection_javascript;
 mod selection_python;
 #[path = "../support/mod.rs"]
 mod support;
+mod unnamed;
 mod unsure;
 
 use serde_json::Value;

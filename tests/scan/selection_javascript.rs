@@ -81,7 +81,7 @@ fn commonjs_setup_files_and_components_are_followed() {
             (("lib/maths.js", "1", "0"), "adds, shows"),
             (("lib/maths.js", "2", "0"), "halves, shows"),
             (("lib/maths.js", "3", "0"), "doubles, shows"),
-            (("lib/rates.json", "20", "0"), "adds, doubles, halves"),
+            (("lib/rates.json", "20", "0"), "adds, doubles, halves, shows"),
             (("lib/locale.js", "en", "fr"), "adds, doubles, halves, shows"),
         ],
     );

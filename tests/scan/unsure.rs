@@ -122,15 +122,6 @@ fn what_a_runner_calls_by_itself_is_followed() {
 }
 
 #[test]
-fn tests_in_a_language_that_is_not_read_are_a_gap() {
-    let checkout = Checkout::with(&[
-        ("src/main/java/Pier.java", "class Pier { int length() { return 1; } }\n"),
-        ("src/test/kotlin/PierTest.kt", "class PierTest\n"),
-    ]);
-    assert_eq!(column(&scan(&checkout, ("src/main/java/Pier.java", "1", "2"))["gaps"], "kind"), ["unread-tests"]);
-}
-
-#[test]
 fn routes_that_swap_places_or_lose_their_mount_are_affected() {
     let (own, any) = ("@crew.get('/me')\ndef me(): pass\n", "@crew.get('/{id}')\ndef one(id): pass\n");
     let crew = format!("from fastapi import APIRouter\ncrew = APIRouter(prefix='/crew')\n{own}{any}");

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::role::is_test_path;
 use super::{Indexer, Source};
-use crate::engine::languages::facts::{Binding, FACTS_VERSION, Facts, Name, SymbolKind};
+use crate::engine::languages::facts::{Binding, FACTS_VERSION, Facts, Name, SymbolKind, Traits};
 use crate::engine::languages::suites::{Dialect, SuiteFile, dialect_of};
 use crate::engine::languages::{Grammar, LANGUAGES, Unreadable, extract, extract_with_suite, recognise};
 use crate::engine::model::{BlobId, CacheKey, decode_text};
@@ -24,6 +24,8 @@ pub(super) struct Parsed {
     top_level: Vec<TopLevel>,
     /// The places among the imports of those that bind everything.
     pub wildcards: Vec<u32>,
+    /// Those that any of its symbols has.
+    pub traits: Traits,
     /// Until it is taken.
     pub suite: Mutex<Option<Box<SuiteFile>>>,
 }
@@ -53,7 +55,8 @@ impl Parsed {
             .collect();
         top_level.sort_unstable_by_key(|entry| (entry.name, entry.symbol));
         let wildcards = imports(Binding::Everything).map(|(at, _)| at).collect();
-        Self { facts, unreadable, top_level, wildcards, suite: Mutex::default() }
+        let traits = facts.symbols.iter().map(|symbol| symbol.traits).collect();
+        Self { facts, unreadable, top_level, wildcards, traits, suite: Mutex::default() }
     }
 
     pub fn top_level(&self) -> &[TopLevel] {

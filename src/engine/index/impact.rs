@@ -8,6 +8,8 @@ use crate::engine::languages::layout::FileId;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
 
+const UNREAD_TESTS: [&str; 3] = [".bats", ".robot", ".hurl"];
+
 /// Why nobody can say what a changed file affects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnknownUsers {
@@ -120,13 +122,11 @@ impl Impact {
             .collect()
     }
 
-    /// Tests in a language that can call the changed code, and that Sprag does not read.
+    /// Tests that run the program from outside, in a format that Sprag does not read.
     fn unread_tests(&self) -> Option<Gap> {
-        let code = self.files.iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic());
-        let languages = code.filter_map(|file| self.head.language(self.head.file(file.path().as_str())?));
-        let kin: Vec<&str> = languages.flat_map(|language| language.unread_kin()).copied().collect();
-        let mut paths = self.head.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
-        let test = paths.find(|path| kin.contains(&path.extension()) && FileRole::of(path) == FileRole::Test)?;
+        self.files.iter().find(|file| file.role == FileRole::Source && !file.is_cosmetic())?;
+        let mut paths = self.head.snapshot().files().map(|entry| &entry.path);
+        let test = paths.find(|path| UNREAD_TESTS.iter().any(|ending| path.as_str().ends_with(ending)))?;
         Some(Gap::new("unread-tests", format!("Tests such as `{test}` cannot be read, so run them too.")))
     }
 

@@ -4,8 +4,9 @@ use super::graph::{Edge, Link, Node};
 use super::names::{Resolved, Resolver, Target};
 use super::wiring::Shared;
 use super::{Index, SymbolId};
+use crate::engine::languages::LANGUAGES;
 use crate::engine::languages::facts::{Binding, Facts, LiteralKind, Name, Receiver, Role, SymbolKind, Traits, Use};
-use crate::engine::languages::layout::{FileId, Layout, Module};
+use crate::engine::languages::layout::{FileId, ForeignFixture, Layout, Module};
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Links {
@@ -114,6 +115,10 @@ impl Linker<'_> {
                     self.add(self.own(import.symbol), Link::MayRead, SymbolId::module(file));
                 }
             }
+            // Nothing shows who uses the names that it binds.
+            if matches!(import.binding, Binding::Everything | Binding::Nothing) {
+                self.link_unknown_code(0, self.facts.symbol(import.symbol).traits & Traits::RUNS_PROGRAM);
+            }
             if import.binding == Binding::Name {
                 self.note_imported_traits(&resolved);
             }
@@ -182,14 +187,23 @@ impl Linker<'_> {
         {
             self.add(module, Link::Reads, id);
         }
-        if symbol.traits.contains(Traits::LOADS_BY_NAME) {
-            self.add_to_node(id, Link::MayRead, self.shared.any_module(self.language));
-        }
+        self.link_unknown_code(at, symbol.traits);
         if symbol.traits.contains(Traits::REFLECTS) {
             for file in self.setup_files.clone().into_iter().chain([self.file]) {
                 self.add(id, Link::MayRead, SymbolId::module(file));
             }
         }
+    }
+
+    fn link_unknown_code(&mut self, from: u32, traits: Traits) {
+        let languages = match traits.contains(Traits::RUNS_PROGRAM) && self.index.serves_tests(self.own(from)) {
+            true => 0..LANGUAGES.len(),
+            false if traits.intersects(Traits::LOADS_BY_NAME | Traits::RUNS_PROGRAM) => {
+                self.language..self.language + 1
+            }
+            false => return,
+        };
+        languages.for_each(|at| self.add_to_node(self.own(from), Link::MayRead, self.shared.any_module(at)));
     }
 
     /// Whether fixtures further out ask for a fixture of this name, and so get this file's.
@@ -210,6 +224,12 @@ impl Linker<'_> {
                 return;
             }
         }
+        if has(Role::Relates) {
+            return self.link_related_type(from, self.facts.paths[path as usize].name, has(Role::Extends));
+        }
+        if has(Role::Generated) {
+            return self.link_generated_type(from, path);
+        }
         let (resolved, mut link) = (self.resolver.path(path), Link::Reads);
         if has(Role::Inherits) {
             link = Link::Inherits;
@@ -229,6 +249,36 @@ impl Linker<'_> {
         self.add_to_targets(from, link, &resolved);
         if self.resolver.targets(&resolved).is_empty() {
             self.link_unmistakable_methods(from, path);
+        }
+    }
+
+    /// The type that the file knows under the name, or else those of the whole repository.
+    fn link_related_type(&mut self, from: u32, name: Name, has_way_back: bool) {
+        let in_scope = self.resolver.name(name);
+        let own_type = |target: &Target| match *target {
+            Target::Symbol(id) if self.index.symbol(id).kind == SymbolKind::Type => Some(id),
+            _ => None,
+        };
+        let mut types: Vec<SymbolId> = self.resolver.targets(&in_scope).iter().filter_map(own_type).collect();
+        if types.is_empty() {
+            let is_for_tests = |file: FileId| self.shared.is_test_code[file.0 as usize];
+            let namesakes = self.shared.types_named(self.index, self.language, name).iter();
+            types.extend(namesakes.filter(|id| is_for_tests(self.file) || !is_for_tests(id.file)));
+        }
+        let link = if types.len() == 1 { Link::Reads } else { Link::MayRead };
+        for related in types {
+            self.add(self.own(from), link, related);
+            if has_way_back {
+                self.add(related, Link::Extension, self.own(from));
+            }
+        }
+    }
+
+    fn link_generated_type(&mut self, from: u32, path: u32) {
+        let resolved = self.resolver.path(path);
+        if self.resolver.targets(&resolved).is_empty() {
+            let source = self.resolver.name(self.facts.paths[path as usize].name);
+            self.add_to_targets(from, Link::Reads, &source);
         }
     }
 
@@ -279,7 +329,15 @@ impl Linker<'_> {
     fn link_fixture(&mut self, from: u32, name: Name) {
         let may_ask =
             self.shared.is_test_code[self.file.0 as usize] || self.facts.symbol(from).traits.contains(Traits::FIXTURE);
-        let Some(fixtures) = self.shared.fixtures.get(&name).filter(|_| may_ask) else { return };
+        if !may_ask {
+            return;
+        }
+        let Some(fixtures) = self.shared.fixtures.get(&name) else {
+            return match self.layout.foreign_fixture(name) {
+                ForeignFixture::Has(traits) => self.link_unknown_code(from, traits),
+                ForeignFixture::Requests(other) => self.link_fixture(from, other),
+            };
+        };
         let imported = self.resolver.name(name);
         let is_visible = |fixture: &&SymbolId| {
             fixture.file == self.file

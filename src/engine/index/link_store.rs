@@ -1,7 +1,7 @@
 //! Keeps every file's edges from one commit to the next, so that a push links only what it can have affected.
 //!
 //! A file's edges depend on its own facts, on the outlines of the modules that it looked into, on who defines the
-//! fixtures and methods that it names, and on the layout. Where the layout differs, all is linked afresh.
+//! fixtures, methods and types that it names, and on the layout. Where the layout differs, all is linked afresh.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -18,7 +18,7 @@ use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::{BlobId, CacheKey};
 
 /// Raise this whenever linking would give other edges for the same facts.
-const LINKS_VERSION: u32 = 3;
+const LINKS_VERSION: u32 = 4;
 /// Endings of the files that a layout may read.
 const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
@@ -36,7 +36,7 @@ pub(super) struct Stored {
 struct Record {
     blob: BlobId,
     outline: u64,
-    /// The fixtures and methods that it defines, which others find by name alone.
+    /// The fixtures, methods and types that it defines, which others find by name alone.
     offered: Vec<Name>,
     links: Links,
 }
@@ -84,7 +84,9 @@ fn blob(index: &Index, file: FileId) -> BlobId {
 fn offered(facts: &Facts) -> impl Iterator<Item = Name> {
     let symbols = facts.symbols.iter();
     symbols
-        .filter(|symbol| symbol.kind == SymbolKind::Method || symbol.traits.contains(Traits::FIXTURE))
+        .filter(|symbol| {
+            matches!(symbol.kind, SymbolKind::Method | SymbolKind::Type) || symbol.traits.contains(Traits::FIXTURE)
+        })
         .map(|symbol| symbol.name)
 }
 

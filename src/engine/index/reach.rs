@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::graph::Edge;
-use super::{Index, SymbolId};
+use super::{Index, SymbolId, Test};
+use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
 use crate::engine::model::RepoPath;
 
@@ -18,6 +19,18 @@ impl Index {
         let changed = files.iter().flat_map(|&file| self.symbols_of(file)).map(|symbol| graph.node(symbol));
         let is_first_step = |edge: Edge| graph.symbol(edge.to).is_none_or(|used| files.contains(&used.file));
         graph.spread(changed, is_first_step).touched().filter_map(|(node, _)| Some(graph.symbol(node)?.file)).collect()
+    }
+
+    /// The symbols that have one of these traits.
+    pub fn symbols_with(&self, traits: Traits) -> impl Iterator<Item = SymbolId> {
+        let files = self.sources().filter(move |&file| self.parsed(file).traits.intersects(traits));
+        files.flat_map(|file| self.symbols_of(file)).filter(move |&id| self.symbol(id).traits.intersects(traits))
+    }
+
+    /// Whether a test can run a function or use a type of production code, other than by loading its file.
+    pub fn runs_production_code(&self, test: &Test) -> bool {
+        let is_code = |id| !matches!(self.symbol(id).kind, SymbolKind::Value | SymbolKind::Import);
+        self.reached_from_test(test).symbols().iter().any(|&id| is_code(id) && !self.serves_tests(id))
     }
 
     /// The unit that people think of a file as part of: itself, or in Go its package.

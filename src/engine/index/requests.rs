@@ -92,16 +92,26 @@ impl Index {
         requested.flatten().map(|&at| &self.routes().endpoints[at]).collect()
     }
 
+    /// The tests that request any endpoint's URL.
+    pub fn tests_with_known_requests(&self) -> Vec<&Test> {
+        self.tests_through_helpers(self.requests().requested.keys().copied())
+    }
+
     /// The tests that request the endpoint's URL or call its handler, themselves or through helpers.
     pub fn tests_of_endpoint(&self, endpoint: &Endpoint) -> Vec<&Test> {
-        let graph = self.graph();
         let by_url = self.requests().requesters.get(&endpoint.name()).into_iter().flatten().copied();
         let callers =
             endpoint.handlers.last().into_iter().flat_map(|&handler| self.callers_in_tests(self.symbol_of(handler)));
+        self.tests_through_helpers(by_url.chain(callers))
+    }
+
+    /// The tests that use these symbols of test code, with only test code in between.
+    pub fn tests_through_helpers(&self, symbols: impl Iterator<Item = SymbolId>) -> Vec<&Test> {
+        let graph = self.graph();
         let within_tests = |edge: Edge| {
             edge.link != Link::MayRead && graph.symbol(edge.from).is_none_or(|from| self.serves_tests(from))
         };
-        let spread = graph.spread(by_url.chain(callers).map(|symbol| graph.node(symbol)), within_tests);
+        let spread = graph.spread(symbols.map(|symbol| graph.node(symbol)), within_tests);
         spread.tests(graph).into_iter().map(|(test, _)| &self.tests()[test]).collect()
     }
 

@@ -71,7 +71,7 @@ pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff 
 }
 
 /// The ways by which others come to depend on a symbol without naming it.
-fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u16)> {
+fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u32)> {
     let uses = facts.uses_of(at).iter().filter(|used| matches!(used.role, Role::Extends | Role::Inherits));
     let unasked = facts.symbol(at).traits & (Traits::AMBIENT | Traits::FIXTURE);
     let names = uses.map(|used| (Some(facts.paths[used.path as usize].name), 0));

@@ -1,5 +1,7 @@
 //! Builds the graph: each file's edges on all cores, then those that need the whole repository.
 
+use std::sync::OnceLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering};
@@ -23,6 +25,8 @@ pub(super) struct Shared<'a> {
     pub fixtures: FxHashMap<Name, Vec<SymbolId>>,
     /// By language and name; `None` where several methods share the name.
     pub unmistakable_methods: FxHashMap<(usize, Name), Option<SymbolId>>,
+    /// By language and name.
+    types: OnceLock<FxHashMap<(usize, Name), Vec<SymbolId>>>,
     first_extra_node: Node,
 }
 
@@ -38,6 +42,7 @@ impl<'a> Shared<'a> {
             is_test: vec![false; numbering.symbols() as usize],
             fixtures: FxHashMap::default(),
             unmistakable_methods: FxHashMap::default(),
+            types: OnceLock::new(),
             first_extra_node: numbering.symbols() + index.tests().len() as u32,
             numbering,
         };
@@ -62,6 +67,19 @@ impl<'a> Shared<'a> {
                     .or_insert(Some(id));
             }
         }
+    }
+
+    pub fn types_named(&self, index: &Index, language: usize, name: Name) -> &[SymbolId] {
+        let gather = || {
+            let mut types: FxHashMap<_, Vec<SymbolId>> = FxHashMap::default();
+            for (file, source) in index.sources().filter_map(|file| Some((file, index.source(file)?))) {
+                for id in index.symbols_of(file).filter(|&id| index.symbol(id).kind == SymbolKind::Type) {
+                    types.entry((source.language, index.symbol(id).name)).or_default().push(id);
+                }
+            }
+            types
+        };
+        self.types.get_or_init(gather).get(&(language, name)).map_or(&[], Vec::as_slice)
     }
 
     /// Stands for every module of a language that may be loaded by name: production code, and what no test imports.
@@ -162,15 +180,17 @@ fn test_edges(index: &Index, shared: &Shared) -> Vec<Edge> {
 
 /// Wherever users or uses are unknown, they may be anything.
 fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
-    let mut edges = Vec::new();
+    let (mut edges, mut bindings) = (Vec::new(), Vec::new());
     let mut may_read = |from, to| edges.push(Edge { from, to, link: Link::MayRead });
     for file in (0..index.sources.len() as u32).map(FileId) {
         let (at, module) = (file.0 as usize, shared.numbering.node(SymbolId::module(file)));
         let Some(source) = index.source(file) else {
-            if let Some(language) =
-                usage.by_language[at].filter(|_| EMBEDDING_FORMATS.contains(&index.path(file).extension()))
-            {
-                may_read(module, shared.any_module(language));
+            // It may be imported by one that is not parsed, too.
+            if let Some(language) = usage.by_language[at] {
+                may_read(shared.any_module(language), module);
+                if EMBEDDING_FORMATS.contains(&index.path(file).extension()) {
+                    may_read(module, shared.any_module(language));
+                }
             }
             continue;
         };
@@ -191,11 +211,21 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
                 _ => symbol.traits.contains(Traits::DECORATED) && !is_test_code,
             };
             let is_for_all = || layout.is_fixture_for_all(source.parsed.facts.text(symbol.label));
+            if symbol.traits.contains(Traits::BINDS_LANGUAGE) && bindings.last() != Some(&(module, source.language)) {
+                bindings.push((module, source.language));
+            }
             if is_handed_over && !usage.is_named[node as usize]
                 || symbol.traits.contains(Traits::FIXTURE) && is_for_all()
             {
                 may_read(module, node);
             }
+        }
+    }
+    // Other languages import such code under a name that its build gives it.
+    for (binding, language) in bindings {
+        let is_foreign = |file: &FileId| index.source(*file).is_some_and(|source| source.language != language);
+        for file in index.sources().filter(is_foreign).filter(|&file| !index.tests_in(index.path(file)).is_empty()) {
+            may_read(shared.numbering.node(SymbolId::module(file)), binding);
         }
     }
     edges

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 /// Raise this whenever an extractor would give other facts for the same blob.
-pub const FACTS_VERSION: u32 = 4;
+pub const FACTS_VERSION: u32 = 5;
 
 /// An identifier's hash. Linking only ever compares names, and hashes load without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -63,10 +63,10 @@ pub enum SymbolKind {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Traits(u16);
+pub struct Traits(u32);
 
 bitflags::bitflags! {
-    impl Traits: u16 {
+    impl Traits: u32 {
         /// A test, wherever the runner collects the file.
         const TEST = 1;
         /// A class, `describe` or module that groups tests.
@@ -91,7 +91,7 @@ bitflags::bitflags! {
         const HOOKS_SUBTYPES = 1 << 10;
         /// It reads a local variable of the symbol around it.
         const CAPTURES = 1 << 11;
-        /// It loads code by a computed name, or starts a program.
+        /// It loads code by a computed name.
         const LOADS_BY_NAME = 1 << 12;
         /// It may use anything in its own file.
         const REFLECTS = 1 << 13;
@@ -99,6 +99,16 @@ bitflags::bitflags! {
         const DECORATED = 1 << 14;
         /// Only tests are built with it.
         const TEST_ONLY = 1 << 15;
+        /// It starts a program or drives a browser. From a test, that may run code in any language.
+        const RUNS_PROGRAM = 1 << 16;
+        /// It sends requests over the network.
+        const CALLS_SERVER = 1 << 17;
+        /// It binds its file's code to the steps of Gherkin scenarios.
+        const BINDS_STEPS = 1 << 18;
+        /// It offers its file's code to another language.
+        const BINDS_LANGUAGE = 1 << 19;
+        /// A test that leaves something behind for the others of its file, or a suite whose tests have an order.
+        const SHARES_STATE = 1 << 20;
     }
 }
 
@@ -159,6 +169,10 @@ pub enum Role {
     Writes,
     /// The symbol asks for the fixture of that name.
     Requests,
+    /// A string names this type, which may be defined anywhere: `relationship("Customer")`.
+    Relates,
+    /// If nothing has the path's first name, the build generates it from the type of its second.
+    Generated,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::extract::Walk;
+use super::libraries::Libraries;
 use crate::engine::model::ParseLimits;
 
 /// Why a source file has no facts.
@@ -46,6 +47,7 @@ pub(super) struct Syntax {
     pub sees_members: bool,
     /// Whether strings such as `"shop.cart.total"` commonly name code.
     pub names_code_in_strings: bool,
+    pub libraries: &'static Libraries,
 }
 
 /// What one node kind is.

@@ -18,6 +18,11 @@ pub enum Module {
     Package(u32),
 }
 
+pub enum ForeignFixture {
+    Has(Traits),
+    Requests(Name),
+}
+
 /// One language's files in a commit.
 pub struct Sources<'a> {
     pub snapshot: &'a Snapshot,
@@ -89,6 +94,11 @@ pub trait Layout: Send + Sync {
     /// Whether the runner's settings give every test the fixture of this name.
     fn is_fixture_for_all(&self, _name: &str) -> bool {
         false
+    }
+
+    /// What a fixture does that the repository does not define.
+    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
+        ForeignFixture::Has(Traits::empty())
     }
 
     /// Whether the file is part of a program that runs during the build.

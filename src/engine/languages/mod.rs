@@ -12,6 +12,7 @@ mod grammar;
 pub mod java;
 pub mod javascript;
 pub mod layout;
+mod libraries;
 mod php;
 pub mod python;
 pub mod routing;

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::narrowing::edits_only_bodies;
 use super::picks::Picks;
-use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId};
-use crate::engine::languages::facts::SymbolKind;
+use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
+use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
 use crate::engine::repo::RepoError;
 
@@ -53,4 +55,73 @@ pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
             picks.add_unparsed(&id, line, reason);
         }
     }
+}
+
+fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact> {
+    impact.files().iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic())
+}
+
+/// A test that only sends requests relies on a server that runs elsewhere. Its URLs tell which endpoints it needs, but
+/// not what the server does on starting.
+pub(super) fn pick_clients(picks: &mut Picks, impact: &Impact) {
+    let head = impact.head();
+    let senders: Vec<SymbolId> = head.symbols_with(Traits::CALLS_SERVER).filter(|&id| head.serves_tests(id)).collect();
+    if senders.is_empty() || changed_code(impact).next().is_none() {
+        return;
+    }
+    let mut clients = head.tests_through_helpers(senders.into_iter());
+    clients.retain(|test| !picks.has(test));
+    if clients.is_empty() {
+        return;
+    }
+    let known: FxHashSet<usize> = head.tests_with_known_requests().iter().map(|test| picks.place(test)).collect();
+    let starts_otherwise = changed_code(impact).any(|file| changes_start_up(impact, file));
+    clients.retain(|test| match known.contains(&picks.place(test)) {
+        true => starts_otherwise,
+        false => !head.runs_production_code(test),
+    });
+    picks.add_named("it sends requests to a server, which may run the change", clients.iter().map(|test| &test.id));
+}
+
+/// Whether code that sets routes up can run a change that no endpoint reaches.
+fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
+    let head = impact.head();
+    let mut causes = impact.endpoints().iter().flat_map(|endpoint| &endpoint.causes);
+    let registering: FxHashSet<FileId> = head.routes().registrations.iter().map(|position| position.file).collect();
+    !causes.any(|cause| cause.file == *file.path())
+        && head.dependents(file.changed.iter().copied()).iter().any(|id| registering.contains(&id.file))
+}
+
+/// A test that leaves something for the others of its file can pass, and make them fail.
+pub(super) fn pick_sharers(picks: &mut Picks, impact: &Impact) {
+    let head = impact.head();
+    let shares =
+        |test: &Test| [test.symbol, test.suite].iter().any(|&id| head.symbol(id).traits.contains(Traits::SHARES_STATE));
+    let mut files: Vec<FileId> = head.symbols_with(Traits::SHARES_STATE).map(|id| id.file).collect();
+    files.dedup();
+    for tests in files.into_iter().map(|file| head.tests_in(head.path(file))) {
+        if let Some(first) = tests.iter().find(|test| picks.has(test) && shares(test)) {
+            let reason = format!("it may rely on what `{}` leaves behind", first.id.name);
+            let others: Vec<&Test> = tests.iter().filter(|test| !picks.has(test)).collect();
+            picks.add_named(&reason, others.iter().map(|test| &test.id));
+        }
+    }
+}
+
+/// Why every test has to run, if some that can notice the change are not among those that Sprag lists.
+pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
+    let head = impact.head();
+    let languages = changed_code(impact).filter_map(|file| head.language(head.file(file.path().as_str())?));
+    let kin: Vec<&str> = languages.flat_map(|language| language.unread_kin()).copied().collect();
+    let mut paths = head.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
+    if let Some(test) = paths.find(|path| kin.contains(&path.extension()) && FileRole::of(path) == FileRole::Test) {
+        return Some(format!("tests such as `{test}` are in a language that Sprag does not read"));
+    }
+    let by_place = head.sources().filter(|&file| head.path(file).as_str().contains("step_definitions/"));
+    let steps: FxHashSet<FileId> = head.symbols_with(Traits::BINDS_STEPS).map(|id| id.file).chain(by_place).collect();
+    let changed = impact.files().iter().flat_map(|file| file.changed.iter().copied());
+    let reached = (!steps.is_empty()).then(|| head.dependents(changed))?;
+    let senders = head.symbols_with(Traits::CALLS_SERVER).filter(|_| changed_code(impact).next().is_some());
+    let file = reached.into_iter().chain(senders).map(|id| id.file).find(|file| steps.contains(file))?;
+    Some(format!("the steps in `{}` can reach the change, and Sprag does not list scenarios", head.path(file)))
 }

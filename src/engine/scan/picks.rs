@@ -73,6 +73,10 @@ impl<'a> Picks<'a> {
         self.unparsed.entry(id.clone()).or_insert_with(|| SelectedTest { id: id.clone(), line, reason: reason.into() });
     }
 
+    pub fn has(&self, test: &Test) -> bool {
+        self.reasons[self.place(test)].is_some()
+    }
+
     pub fn has_all(&self) -> bool {
         self.reasons.iter().all(Option::is_some)
     }

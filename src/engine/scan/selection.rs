@@ -46,6 +46,8 @@ pub fn select(impact: &Impact, settings: &Settings, evidence: Evidence) -> Resul
     };
     beyond_reach::pick_loaders(&mut picks, impact)?;
     beyond_reach::pick_doctests(&mut picks, impact);
+    beyond_reach::pick_clients(&mut picks, impact);
+    beyond_reach::pick_sharers(&mut picks, impact);
     for (tests, needs) in &settings.depends {
         if let Some(file) = impact.files().iter().find(|file| !file.is_cosmetic() && needs.matches(file.path())) {
             let (reason, tests) = (format!("the settings say that it depends on `{}`", file.path()), tests.globs());
@@ -54,7 +56,8 @@ pub fn select(impact: &Impact, settings: &Settings, evidence: Evidence) -> Resul
     }
     picks.add_named("it failed in the last run of the base branch", evidence.last_failures);
     let mut unexplained = impact.files().iter().filter(|file| !explained.contains(&file.path()));
-    let widened_by = unexplained.find_map(|file| why_unknown(file, settings));
+    let widened_by =
+        unexplained.find_map(|file| why_unknown(file, settings)).or_else(|| beyond_reach::unlisted_tests(impact));
     if let Some(reason) = &widened_by {
         picks.add_where(reason, |_, _| true);
     }

@@ -17,12 +17,11 @@ pub struct NewImport<'a> {
     pub local: &'a str,
     /// Whether it makes the module's top level run.
     pub loads: bool,
-    pub traits: Traits,
 }
 
 impl<'a> NewImport<'a> {
     pub fn unnamed(module: &'a str, binding: Binding) -> Self {
-        Self { module, members: &[], binding, local: module, loads: true, traits: Traits::empty() }
+        Self { module, members: &[], binding, local: module, loads: true }
     }
 
     pub fn named(module: &'a str, members: &'a [&'a str], local: &'a str) -> Self {
@@ -82,11 +81,11 @@ impl Builder {
         self.mentions.push(Mention { symbol, names: start..self.names.len() as u32, role, starts_in_scope });
     }
 
-    pub fn import(&mut self, import: &NewImport, loaded_by: u32) {
+    pub fn import(&mut self, import: &NewImport, loaded_by: u32, traits: Traits) {
         let module = self.keep(import.module);
         let members = import.members.iter().map(|member| Name::of(member)).collect();
         let loaded_by = import.loads.then_some(loaded_by);
-        self.symbol().traits |= import.traits;
+        self.symbol().traits |= traits;
         self.facts.imports.push(Import { symbol: self.current, module, members, binding: import.binding, loaded_by });
     }
 

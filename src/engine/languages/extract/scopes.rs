@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
-use crate::engine::languages::facts::{Name, PathStep, Receiver, Role, SymbolKind, Traits, Use};
+use crate::engine::languages::facts::{Name, PathStep, Receiver, Role, Symbol, SymbolKind, Traits, Use};
 
 pub(super) struct Mention {
     pub symbol: u32,
@@ -67,11 +67,11 @@ impl Builder {
                 uses.extend(paths.intern(on, names).map(|path| (mention.symbol, Use { path, role: mention.role })));
             };
             let Some(&first) = names.first() else { continue };
-            if !mention.starts_in_scope || mention.role == Role::Requests {
+            if !mention.starts_in_scope || matches!(mention.role, Role::Requests | Role::Generated) {
                 add(if mention.starts_in_scope { Receiver::Scope } else { Receiver::Unknown }, names);
                 continue;
             }
-            let (mut is_hidden, mut scope) = (false, mention.symbol);
+            let (mut is_hidden, mut scope, mut declared_in) = (false, mention.symbol, None);
             while scope != 0 && !is_hidden {
                 let is_open = sees_members || scope == mention.symbol || !self.holds_members(scope);
                 if let Some(&definition) = nested.get(&(scope, first)).filter(|_| is_open) {
@@ -79,6 +79,7 @@ impl Builder {
                 }
                 if let Some(&reach) = locals.get(&(scope, first)).filter(|&&reach| reach != Reach::Nowhere) {
                     is_hidden = reach == Reach::Function;
+                    declared_in.get_or_insert(scope);
                     let mut inner = mention.symbol;
                     while inner != scope {
                         self.facts.symbols[inner as usize].traits |= Traits::CAPTURES;
@@ -86,6 +87,12 @@ impl Builder {
                     }
                 }
                 scope = self.facts.symbol(scope).parent;
+            }
+            if mention.role == Role::Writes && self.facts.symbol(mention.symbol).traits.contains(Traits::TEST) {
+                let is_value = |symbol: &Symbol| (symbol.kind, symbol.name) == (SymbolKind::Value, first);
+                if declared_in.map_or_else(|| self.facts.symbols.iter().any(is_value), |at| at != mention.symbol) {
+                    self.facts.symbols[mention.symbol as usize].traits |= Traits::SHARES_STATE;
+                }
             }
             if is_hidden { add(Receiver::Unknown, &names[1..]) } else { add(Receiver::Scope, names) }
         }

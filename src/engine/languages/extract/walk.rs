@@ -10,12 +10,14 @@ use super::notes::Comment;
 use super::scopes::{Local, Reach};
 use crate::engine::languages::facts::{Binding, Facts, LiteralKind, Name, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::languages::grammar::Kind;
-use crate::engine::languages::{Grammar, Unreadable};
+use crate::engine::languages::{Grammar, Unreadable, libraries};
 
 /// Far beyond what people write, and low enough that work in the depth's square stays small.
 const DEEPEST: usize = 2000;
 /// Comments that change what the file does.
 const DIRECTIVES: [&str; 4] = ["//go:", "@jest-environment", "@vitest-environment", "frozen_string_literal:"];
+const ORDERING_MARKS: [&str; 7] =
+    ["@Order(", "MethodOrder", "dependsOn", "Depends('", "mark.dependency", "mark.order", "mark.incremental"];
 const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 struct Frame<'t> {
@@ -346,7 +348,12 @@ impl<'t> Walk<'t> {
 
     /// Defines a second name for something, before its own symbol is opened.
     pub fn alias(&mut self, name: &str, target: &[&str]) {
-        self.stub(self.cursor.node(), SymbolKind::Value, name);
+        self.stand_for(SymbolKind::Value, name, target);
+    }
+
+    /// Defines a symbol that no node declares, and that uses the target.
+    pub fn stand_for(&mut self, kind: SymbolKind, name: &str, target: &[&str]) {
+        self.stub(self.cursor.node(), kind, name);
         self.uses(target, Role::Reads);
         target.iter().for_each(|part| self.builder.absorb_text(part));
         self.builder.close();
@@ -361,14 +368,16 @@ impl<'t> Walk<'t> {
     /// Records an import that is written at `node`.
     pub fn import(&mut self, node: Node, import: NewImport) {
         let loaded_by = if self.is_deferred() { self.builder.current } else { 0 };
+        let module = import.module.trim_start_matches("node:");
+        let traits = libraries::traits_of(self.grammar.syntax.libraries, module, import.members);
         if import.binding == Binding::Inline {
-            return self.builder.import(&import, loaded_by);
+            return self.builder.import(&import, loaded_by, traits);
         }
         self.code_start = self.code_start.min(node.start_byte());
         self.stub(node, SymbolKind::Import, import.local);
         [import.module].iter().chain(import.members).for_each(|part| self.builder.absorb_text(part));
         self.builder.absorb(import.loads.into());
-        self.builder.import(&import, loaded_by);
+        self.builder.import(&import, loaded_by, traits);
         self.builder.close();
     }
 
@@ -396,6 +405,14 @@ impl<'t> Walk<'t> {
     pub fn relates(&mut self, node: Node<'t>, role: Role) {
         if let Some(path) = self.path(node) {
             self.uses(&path, role);
+        }
+    }
+
+    /// Records a type that a string names, as `"Customer"` and `"shop.Customer"` do.
+    pub fn relates_by_name(&mut self, written: &str, role: Role) {
+        let name = written.rsplit('.').next().unwrap_or(written);
+        if name.starts_with(char::is_uppercase) {
+            self.builder.mention(self.builder.current, &[name], role, false);
         }
     }
 
@@ -459,6 +476,10 @@ impl<'t> Walk<'t> {
 
     pub fn mark(&mut self, node: Node) {
         self.builder.note(self.builder.current, NoteKind::Mark, lines(node, node).start, self.text(node));
+        if ORDERING_MARKS.iter().any(|mark| self.text(node).contains(mark)) {
+            self.set(Traits::SHARES_STATE);
+            self.set_on_parent(Traits::SHARES_STATE);
+        }
     }
 
     pub fn docstring(&mut self, node: Node) {

@@ -98,8 +98,7 @@ fn import<'t>(walk: &mut Walk<'t>, spec: Node<'t>) {
         "" => NewImport::named(module, &[], usual_name(module)),
         alias => NewImport::named(module, &[], alias),
     };
-    let traits = if ["os/exec", "plugin"].contains(&module) { Traits::LOADS_BY_NAME } else { Traits::empty() };
-    walk.import(spec, NewImport { traits, ..import });
+    walk.import(spec, import);
     walk.ignore(spec);
 }
 

@@ -4,11 +4,26 @@ mod extract;
 pub mod frameworks;
 mod layout;
 
+use super::facts::Traits;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
+use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+
+#[rustfmt::skip]
+const LIBRARIES: &Libraries = &[
+    (Traits::LOADS_BY_NAME, &["plugin"]),
+    (Traits::RUNS_PROGRAM, &[
+        "os/exec", "github.com/chromedp", "github.com/go-rod", "github.com/playwright-community",
+        "github.com/tebeka/selenium",
+    ]),
+    (Traits::CALLS_SERVER, &[
+        "net/http", "google.golang.org/grpc", "github.com/go-resty", "github.com/gavv/httpexpect",
+    ]),
+    (Traits::BINDS_LANGUAGE, &["C", "syscall/js"]),
+];
 
 static SYNTAX: Syntax = Syntax {
     comments: &["comment"],
@@ -21,6 +36,7 @@ static SYNTAX: Syntax = Syntax {
     layout: &["parenthesized_expression", "\n", "\0"],
     sees_members: false,
     names_code_in_strings: false,
+    libraries: LIBRARIES,
 };
 
 static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, extract::enter);

@@ -8,6 +8,9 @@ const TEST_ANNOTATIONS: [&str; 7] =
 const SCANNING: [&str; 5] =
     ["SpringBootApplication", "SpringJUnitConfig", "SpringJUnitWebConfig", "ComponentScan", "AnalyzeClasses"];
 const TESTNG_HOOKS: [&str; 4] = ["@Before", "@After", "@DataProvider", "@Factory"];
+/// How annotation processors name what they make of a class: MapStruct, Immutables, AutoValue, Dagger, Querydsl, JPA.
+const GENERATED_STARTS: [&str; 5] = ["Immutable", "Modifiable", "AutoValue_", "Dagger", "Q"];
+const GENERATED_ENDINGS: [&str; 6] = ["Impl", "_Builder", "Builder", "_Factory", "Factory", "_"];
 
 pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
     match kind {
@@ -42,8 +45,20 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
             }
             _ => {}
         },
+        "type_identifier" if walk.text(node) == "ProcessBuilder" => walk.set(Traits::RUNS_PROGRAM),
+        "type_identifier" | "identifier" => generated(walk, walk.text(node)),
         "method_reference" => walk.mentions(walk.text(node).rsplit("::").next().unwrap_or_default()),
         _ => {}
+    }
+}
+
+fn generated(walk: &mut Walk, name: &str) {
+    let without_start = GENERATED_STARTS.iter().find_map(|start| name.strip_prefix(start));
+    let without_ending = GENERATED_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending));
+    for source in without_start.into_iter().chain(without_ending) {
+        if source.starts_with(char::is_uppercase) && source.contains(char::is_lowercase) {
+            walk.uses(&[name, source], Role::Generated);
+        }
     }
 }
 

@@ -4,11 +4,22 @@ mod extract;
 pub mod frameworks;
 mod layout;
 
+use super::facts::Traits;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
+use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+
+#[rustfmt::skip]
+const LIBRARIES: &Libraries = &[
+    (Traits::RUNS_PROGRAM, &["org.openqa.selenium", "com.microsoft.playwright", "com.codeborne.selenide"]),
+    (Traits::CALLS_SERVER, &[
+        "java.net.http", "java.net.HttpURLConnection", "io.restassured", "okhttp3", "org.apache.http", "org.apache.hc",
+    ]),
+    (Traits::BINDS_STEPS, &["io.cucumber", "cucumber.api", "org.jbehave"]),
+];
 
 static SYNTAX: Syntax = Syntax {
     comments: &["line_comment", "block_comment"],
@@ -26,6 +37,7 @@ static SYNTAX: Syntax = Syntax {
     layout: &["parenthesized_expression"],
     sees_members: true,
     names_code_in_strings: false,
+    libraries: LIBRARIES,
 };
 
 static GRAMMAR: Grammar = Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, extract::enter);
@@ -42,7 +54,7 @@ impl Language for Java {
     }
 
     fn unread_kin(&self) -> &'static [&'static str] {
-        &["kt", "scala", "groovy", "feature"]
+        &["kt", "scala", "groovy"]
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

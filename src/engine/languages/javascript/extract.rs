@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{modules, suites};
+use super::{models, modules, suites};
 use crate::engine::languages::extract::{Walk, named_children};
 use crate::engine::languages::facts::{Role, SymbolKind, Traits};
 
@@ -48,12 +48,7 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
         }
         "arrow_function" | "function_expression" if walk.ancestor_kind(1) == "arguments" => callback(walk, node),
         "this" if walk.within() == SymbolKind::Function && walk.is_inside(Traits::EAGER) => walk.set(Traits::REFLECTS),
-        "assignment_expression" if walk.is_deferred() => {
-            let target = node.child_by_field_name("left").filter(|target| target.kind() == "subscript_expression");
-            if let Some(table) = target.and_then(|target| target.child_by_field_name("object")) {
-                walk.relates(table, Role::Writes);
-            }
-        }
+        "assignment_expression" | "augmented_assignment_expression" if walk.is_deferred() => assign(walk, node),
         "expression_statement" => statement(walk, node),
         "lexical_declaration" | "variable_declaration" | "class_declaration" | "abstract_class_declaration" => {}
         "empty_statement" | "function_signature" | "ambient_declaration" => {}
@@ -173,6 +168,9 @@ fn member<'t>(walk: &mut Walk<'t>, member: Node<'t>) {
         return;
     };
     let name = walk.plain_string(key).unwrap_or(walk.text(key));
+    if let Some(model) = member.child_by_field_name("value").filter(|_| name == "ref") {
+        models::relate(walk, model);
+    }
     let value = if member.kind() == "method_definition" { Some(member) } else { member.child_by_field_name("value") };
     if modules::is_in_exported_object(walk) {
         return named_value(walk, member, name, value);
@@ -192,6 +190,14 @@ fn member<'t>(walk: &mut Walk<'t>, member: Node<'t>) {
         {
             walk.set(Traits::IMPLICIT);
         }
+    }
+}
+
+/// Storing in a table counts everywhere. In a test, so does any assignment, since the variable may be its suite's.
+fn assign<'t>(walk: &mut Walk<'t>, assignment: Node<'t>) {
+    let Some(target) = assignment.child_by_field_name("left") else { return };
+    if target.kind() == "subscript_expression" || walk.is_inside(Traits::TEST) {
+        walk.relates(target.child_by_field_name("object").unwrap_or(target), Role::Writes);
     }
 }
 
@@ -251,10 +257,17 @@ fn callback<'t>(walk: &mut Walk<'t>, function: Node<'t>) {
 }
 
 fn call<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
-    if suites::open(walk, node) || modules::load_inline(walk, node) || !walk.is_deferred() {
+    if suites::open(walk, node) || modules::load_inline(walk, node) {
         return;
     }
-    if let Some(callee) = node.child_by_field_name("function")
+    match walk.field_text(node, "function") {
+        "fetch" => walk.set(Traits::CALLS_SERVER),
+        "cy.visit" | "cy.request" | "cy.exec" | "browser.url" | "browser.get" => walk.set(Traits::RUNS_PROGRAM),
+        callee if callee.ends_with("page.goto") => walk.set(Traits::RUNS_PROGRAM),
+        callee => models::call(walk, node, callee),
+    }
+    if walk.is_deferred()
+        && let Some(callee) = node.child_by_field_name("function")
         && STORING_METHODS.contains(&walk.field_text(callee, "property"))
         && let Some(receiver) = callee.child_by_field_name("object")
     {

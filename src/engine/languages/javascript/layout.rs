@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::auto_imports::{AutoImports, IMPORTERS, USUAL_FOLDERS};
 use super::packages::Package;
 use super::tsconfig::Aliases;
 use crate::engine::languages::facts::{Facts, Name, SymbolKind, Traits};
@@ -26,6 +27,7 @@ pub struct NodeLayout {
     setup: FxHashMap<RepoPath, Vec<FileId>>,
     /// All files by the last part of a specifier that means them.
     named: FxHashMap<Name, Vec<FileId>>,
+    auto_imports: AutoImports,
 }
 
 impl NodeLayout {
@@ -38,6 +40,7 @@ impl NodeLayout {
             aliases: FxHashMap::default(),
             setup: FxHashMap::default(),
             named: FxHashMap::default(),
+            auto_imports: AutoImports::default(),
         };
         for path in snapshot.files().map(|entry| &entry.path).filter(|path| path.as_str().ends_with(".json")) {
             match path.file_name() {
@@ -61,6 +64,9 @@ impl NodeLayout {
         for &(file, path, facts) in &sources.files {
             let last_part = as_specifier(path).rsplit('/').next().unwrap_or_default();
             layout.named.entry(Name::of(last_part)).or_default().push(file);
+            if layout.is_imported_unasked(path) {
+                layout.auto_imports.offer(file, path, facts);
+            }
             // Jest puts a mock beside the package's root in place of the module of that name, unasked.
             let is_mock = path.folder_names().any(|name| name == "__mocks__");
             if SETUP_NAMES.contains(&path.stem()) || is_mock || holds_only_hooks(facts) {
@@ -69,6 +75,18 @@ impl NodeLayout {
             }
         }
         Self { folder_of_package: named, setup, ..layout }
+    }
+
+    fn has_auto_imports(&self, path: &RepoPath) -> bool {
+        self.packages_above(path).any(|package| IMPORTERS.iter().any(|importer| package.depends_on(importer)))
+    }
+
+    fn is_imported_unasked(&self, path: &RepoPath) -> bool {
+        let is_searched = |folder: &str| {
+            USUAL_FOLDERS.contains(&folder)
+                || self.packages_above(path).flat_map(|package| &package.import_folders).any(|added| added == folder)
+        };
+        path.folder_names().any(is_searched) && self.has_auto_imports(path) && !has_test_name(path)
     }
 
     fn setup_named_by(&self, package: &Package) -> Vec<FileId> {
@@ -192,6 +210,7 @@ impl Layout for NodeLayout {
             Some(folder) => {
                 files().filter(|&file| path(file).is_under(folder.as_str()) && !self.collects(file)).collect()
             }
+            None if module == "#imports" => self.auto_imports.groups.concat(),
             None if module.starts_with('.') || self.packages_above(path(from)).any(|at| at.depends_on(name)) => {
                 Vec::new()
             }
@@ -203,6 +222,7 @@ impl Layout for NodeLayout {
             }
         };
         guesses.sort_unstable();
+        guesses.dedup();
         guesses
     }
 
@@ -211,7 +231,12 @@ impl Layout for NodeLayout {
     }
 
     fn fingerprint(&self) -> u64 {
-        self.setup.values().flatten().map(|file| FxBuildHasher.hash_one(file)).fold(0, u64::wrapping_add)
+        let setup = self.setup.values().flatten().map(|file| FxBuildHasher.hash_one(file));
+        setup.fold(FxBuildHasher.hash_one(&self.auto_imports), u64::wrapping_add)
+    }
+
+    fn packages(&self) -> &[Vec<FileId>] {
+        &self.auto_imports.groups
     }
 
     fn collects(&self, file: FileId) -> bool {
@@ -226,7 +251,8 @@ impl Layout for NodeLayout {
     }
 
     fn global(&self, from: FileId, name: Name) -> Option<Module> {
-        [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from))
+        let own = [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from));
+        own.or_else(|| self.auto_imports.find(name).filter(|_| self.has_auto_imports(from.path(&self.snapshot))))
     }
 
     fn setup_files(&self, test_file: FileId) -> Vec<FileId> {

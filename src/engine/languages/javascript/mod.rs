@@ -1,18 +1,41 @@
 //! JavaScript and TypeScript, as ES modules or CommonJS, with Jest, Vitest, Mocha and `node --test`.
 
+mod auto_imports;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod models;
 mod modules;
 mod packages;
 mod suites;
 mod tsconfig;
 
+use super::facts::Traits;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
+use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+
+#[rustfmt::skip]
+const LIBRARIES: &Libraries = &[
+    (Traits::LOADS_BY_NAME, &[
+        "worker_threads", "require-all", "require-directory", "require-dir", "@fastify/autoload", "fastify-autoload",
+        "consign",
+    ]),
+    (Traits::RUNS_PROGRAM, &[
+        "child_process", "execa", "cross-spawn", "tinyexec", "shelljs", "zx", "@playwright/test", "playwright",
+        "playwright-core", "puppeteer", "puppeteer-core", "selenium-webdriver", "webdriverio", "@wdio/globals",
+        "testcafe", "@nuxt/test-utils",
+    ]),
+    (Traits::CALLS_SERVER, &[
+        "axios", "got", "ky", "node-fetch", "undici", "superagent", "supertest", "pactum", "http", "https", "ws",
+    ]),
+    (Traits::BINDS_STEPS, &[
+        "@cucumber/cucumber", "cucumber", "playwright-bdd", "@badeball/cypress-cucumber-preprocessor",
+    ]),
+];
 
 static SYNTAX: Syntax = Syntax {
     comments: &["comment", "html_comment", "hash_bang_line"],
@@ -32,6 +55,7 @@ static SYNTAX: Syntax = Syntax {
     layout: &["parenthesized_expression", "expression_statement", "formal_parameters", "required_parameter", "\"", "'"],
     sees_members: false,
     names_code_in_strings: false,
+    libraries: LIBRARIES,
 };
 
 static JAVASCRIPT: Grammar =

@@ -6,12 +6,6 @@ use super::extract::{arguments, class, named_value};
 use crate::engine::languages::extract::{NewImport, Walk, named_children};
 use crate::engine::languages::facts::{Binding, SymbolKind, Traits};
 
-/// Modules whose users run code that they do not import.
-#[rustfmt::skip]
-const LOADERS: [&str; 11] = [
-    "child_process", "worker_threads", "execa", "cross-spawn", "tinyexec", "require-all", "require-directory",
-    "require-dir", "@fastify/autoload", "fastify-autoload", "consign",
-];
 /// Calls whose first argument is a module.
 const LOADING_CALLS: [&str; 13] = [
     "require",
@@ -28,11 +22,6 @@ const LOADING_CALLS: [&str; 13] = [
     "rewire",
     "esmock",
 ];
-
-fn bind(walk: &mut Walk, node: Node, import: NewImport) {
-    let is_loader = LOADERS.contains(&import.module.trim_start_matches("node:"));
-    walk.import(node, NewImport { traits: if is_loader { Traits::LOADS_BY_NAME } else { Traits::empty() }, ..import });
-}
 
 fn source<'t>(walk: &Walk<'t>, statement: Node) -> Option<&'t str> {
     walk.plain_string(statement.child_by_field_name("source")?)
@@ -54,14 +43,14 @@ pub fn import<'t>(walk: &mut Walk<'t>, statement: Node<'t>) {
     let loads = !has_keyword(statement, "type");
     let parts = clause.map(named_children).unwrap_or_default();
     if parts.is_empty() {
-        bind(walk, statement, NewImport::unnamed(module, Binding::Nothing));
+        walk.import(statement, NewImport::unnamed(module, Binding::Nothing));
     }
     for part in parts {
         match part.kind() {
-            "identifier" => bind(walk, part, NewImport::named(module, &["default"], walk.text(part)).loading(loads)),
+            "identifier" => walk.import(part, NewImport::named(module, &["default"], walk.text(part)).loading(loads)),
             "namespace_import" => {
                 let local = part.named_child(0).map_or("", |name| walk.text(name));
-                bind(walk, part, NewImport::named(module, &[], local).loading(loads));
+                walk.import(part, NewImport::named(module, &[], local).loading(loads));
             }
             "named_imports" => bind_specifiers(walk, part, module, loads),
             _ => {}
@@ -73,7 +62,7 @@ pub fn import<'t>(walk: &mut Walk<'t>, statement: Node<'t>) {
 fn bind_specifiers<'t>(walk: &mut Walk<'t>, list: Node<'t>, module: &str, loads: bool) {
     for node in named_children(list) {
         let (name, local) = specifier(walk, node);
-        bind(walk, node, NewImport::named(module, &[name], local).loading(loads && !has_keyword(node, "type")));
+        walk.import(node, NewImport::named(module, &[name], local).loading(loads && !has_keyword(node, "type")));
     }
 }
 
@@ -93,13 +82,13 @@ pub fn export<'t>(walk: &mut Walk<'t>, statement: Node<'t>) {
         ("export_clause", Some(module)) => bind_specifiers(walk, first, module, loads),
         ("namespace_export", Some(module)) => {
             let local = first.named_child(0).map_or("default", |name| walk.text(name));
-            bind(walk, first, NewImport::named(module, &[], local).loading(loads));
+            walk.import(first, NewImport::named(module, &[], local).loading(loads));
         }
-        (_, Some(module)) => bind(walk, statement, NewImport::unnamed(module, Binding::Everything).loading(loads)),
+        (_, Some(module)) => walk.import(statement, NewImport::unnamed(module, Binding::Everything).loading(loads)),
         ("export_clause", None) => {
             for node in named_children(first) {
                 let (name, exported) = specifier(walk, node);
-                bind(walk, node, NewImport::named("", &[name], exported).loading(false));
+                walk.import(node, NewImport::named("", &[name], exported).loading(false));
             }
         }
         (_, None) => return named_value(walk, statement, "default", Some(first)),
@@ -135,7 +124,7 @@ pub fn bind_required<'t>(walk: &mut Walk<'t>, target: Node<'t>, value: Node<'t>)
     };
     for &(node, member, local) in bindings.iter().flatten() {
         let members: Vec<&str> = members.iter().copied().chain(member).collect();
-        bind(walk, node, NewImport::named(module, &members, local));
+        walk.import(node, NewImport::named(module, &members, local));
     }
     bindings.is_some()
 }
@@ -155,7 +144,7 @@ pub fn load_inline<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
     let members = Vec::from_iter(member.map(|member| walk.field_text(member, "property")));
     match arguments(call).first().and_then(|&first| walk.plain_string(first)) {
         Some(module) => {
-            bind(walk, call, NewImport { members: &members, ..NewImport::unnamed(module, Binding::Inline) })
+            walk.import(call, NewImport { members: &members, ..NewImport::unnamed(module, Binding::Inline) })
         }
         None => walk.set(Traits::LOADS_BY_NAME),
     }
@@ -175,7 +164,7 @@ pub fn assign_export<'t>(walk: &mut Walk<'t>, statement: Node<'t>, assignment: N
         }
         Some(["module", "exports"] | ["exports"]) => {
             if let Some((module, _)) = required(walk, value).filter(|(_, members)| members.is_empty()) {
-                bind(walk, value, NewImport::unnamed(module, Binding::Everything));
+                walk.import(value, NewImport::unnamed(module, Binding::Everything));
             }
             named_value(walk, statement, "default", Some(value));
         }

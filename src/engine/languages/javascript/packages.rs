@@ -10,6 +10,7 @@ use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
 const BUILD_FOLDERS: [&str; 7] = ["dist", "lib", "build", "out", "esm", "cjs", "types"];
+const BUILDER_SETTINGS: [&str; 4] = ["nuxt.config", "nitro.config", "vite.config", "wxt.config"];
 const RUNNER_SETTINGS: [&str; 6] =
     ["jest.config", "vitest.config", "vite.config", ".mocharc", "ava.config", "mocha.opts"];
 
@@ -18,18 +19,22 @@ pub struct Package {
     manifest: Value,
     /// Every string of the test runner's settings. They are programs, so only their strings can be read.
     pub runner_strings: Vec<String>,
+    /// The last names of the folders that its settings add to those from which names are imported unasked.
+    pub import_folders: Vec<String>,
     test_patterns: GlobSet,
 }
 
 impl Package {
     pub fn read(snapshot: &Snapshot, manifest_path: &RepoPath) -> Self {
         let (manifest, folder) = (read_json(snapshot, manifest_path).unwrap_or_default(), manifest_path.parent());
-        let mut settings = format!("{} {}\n", manifest["jest"], manifest["mocha"]);
-        for entry in snapshot.under(folder.as_str()).iter().filter(|entry| entry.path.folder() == folder.as_str()) {
-            if RUNNER_SETTINGS.iter().any(|name| entry.path.file_name().starts_with(name)) {
-                settings += &snapshot.text(entry.path.as_str()).unwrap_or_default();
-            }
-        }
+        let text_of = |names: &[&str]| -> String {
+            let own = snapshot.under(folder.as_str()).iter().filter(|entry| entry.path.folder() == folder.as_str());
+            let named = own.filter(|entry| names.iter().any(|name| entry.path.file_name().starts_with(name)));
+            named.filter_map(|entry| snapshot.text(entry.path.as_str())).collect()
+        };
+        let settings = format!("{} {}\n{}", manifest["jest"], manifest["mocha"], text_of(&RUNNER_SETTINGS));
+        let last_folder = |pattern: &String| Some(pattern.rsplit('/').find(|part| !part.contains('*'))?.to_owned());
+        let import_folders = list_after("dirs", &text_of(&BUILDER_SETTINGS)).iter().filter_map(last_folder).collect();
         let mut runner_strings = strings_in(&settings);
         // YAML needs no quotes.
         let required =
@@ -42,7 +47,7 @@ impl Package {
                 Glob::new(pattern.trim_start_matches("<rootDir>").trim_start_matches(['.', '/'])).ok()
             });
         let test_patterns = GlobSet::new(patterns.collect::<Vec<_>>()).unwrap_or_default();
-        Self { folder, manifest, runner_strings, test_patterns }
+        Self { folder, manifest, runner_strings, import_folders, test_patterns }
     }
 
     pub fn name(&self) -> Option<&str> {

@@ -24,6 +24,7 @@ static SYNTAX: Syntax = Syntax {
     layout: &["parenthesized_expression", "php_tag"],
     sees_members: false,
     names_code_in_strings: false,
+    libraries: &[],
 };
 
 static RULES: Rules = Rules {

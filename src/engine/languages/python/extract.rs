@@ -7,6 +7,12 @@ use crate::engine::languages::extract::{Walk, named_children};
 use crate::engine::languages::facts::{LiteralKind, Role, SymbolKind, Traits};
 
 const STORING_METHODS: [&str; 7] = ["append", "add", "update", "setdefault", "extend", "insert", "register"];
+/// They take a model or schema by its name, so that it need not be imported.
+#[rustfmt::skip]
+const RELATING_CALLS: [&str; 12] = [
+    "relationship", "Relationship", "ForeignKey", "ForeignKeyField", "OneToOneField", "ManyToManyField",
+    "GenericRelation", "ReferenceField", "EmbeddedDocumentField", "Nested", "Pluck", "get_model",
+];
 /// They find code by a name that usually stands in a settings file.
 const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils.instantiate"];
 
@@ -131,6 +137,11 @@ fn assign_in_function<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     let Some(target) = node.child_by_field_name("left") else { return };
     if target.kind() == "subscript" {
         walk.relates(without_subscripts(target), Role::Writes);
+    } else if target.kind() == "attribute" {
+        let owner = walk.field_text(target, "object");
+        if ["self.__class__", "type(self)", "request.cls", "pytest"].contains(&owner) || owner.starts_with("Test") {
+            walk.set(Traits::SHARES_STATE);
+        }
     } else if walk.within() != SymbolKind::Type {
         bound_names(walk, target).into_iter().for_each(|name| walk.declare_in_function(name));
     }
@@ -139,6 +150,7 @@ fn assign_in_function<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
 fn assign_in_class<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     let Some(target) = node.child_by_field_name("left") else { return };
     walk.handled(target.end_byte());
+    relate_to_quoted_types(walk, walk.field_text(node, "type"));
     match (walk.text(target), walk.field_text(node, "right")) {
         ("pytestmark", _) => definitions::marks_of_all_tests(walk, node),
         ("__test__", "False") => walk.set(Traits::ABSTRACT),
@@ -158,13 +170,10 @@ fn call<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
         "globals" | "eval" | "exec" if callee.kind() == "identifier" => walk.set(Traits::REFLECTS),
         "__subclasses__" if walk.within() == SymbolKind::Method => walk.set_on_parent(Traits::ABSTRACT),
         "__subclasses__" => walk.set(Traits::LOADS_BY_NAME),
-        "system" | "popen" if walk.text(callee).starts_with("os.") => walk.set(Traits::LOADS_BY_NAME),
+        "system" | "popen" if walk.text(callee).starts_with("os.") => walk.set(Traits::RUNS_PROGRAM),
+        "create_subprocess_exec" | "create_subprocess_shell" => walk.set(Traits::RUNS_PROGRAM),
         _ if FINDERS.contains(&walk.text(callee)) => walk.set(Traits::LOADS_BY_NAME),
-        "relationship" | "ForeignKey" | "OneToOneField" | "ManyToManyField" => {
-            if let Some(model) = arguments().first().and_then(|&first| walk.plain_string(first)) {
-                walk.uses(&[model], Role::Reads);
-            }
-        }
+        _ if RELATING_CALLS.contains(&name) => relate(walk, &arguments()),
         "getfixturevalue" | "usefixtures" | "lazy_fixture" | "lf" => {
             for argument in arguments() {
                 match walk.plain_string(argument) {
@@ -184,5 +193,26 @@ fn call<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
             }
         }
         _ => {}
+    }
+}
+
+fn relate<'t>(walk: &mut Walk<'t>, arguments: &[Node<'t>]) {
+    let keyword = |argument: Node| walk.field_text(argument, "name");
+    let has_way_back = arguments.iter().any(|&argument| keyword(argument) == "backref");
+    let named = arguments.iter().filter(|&&argument| ["", "to", "through", "model_name"].contains(&keyword(argument)));
+    let values = named.map(|&argument| argument.child_by_field_name("value").unwrap_or(argument));
+    for model in values.filter_map(|value| walk.plain_string(value)).collect::<Vec<_>>() {
+        walk.relates_by_name(model, Role::Relates);
+        if has_way_back {
+            walk.relates_by_name(model, Role::Extends);
+        }
+    }
+}
+
+/// Models and dataclasses resolve the quoted parts of their fields' types.
+fn relate_to_quoted_types<'t>(walk: &mut Walk<'t>, annotation: &str) {
+    let quoted = annotation.split(['"', '\'']).skip(1).step_by(2).filter(|_| !annotation.contains("Literal["));
+    for name in quoted.flat_map(|part| part.split(['[', ']', '|', ',', ' '])) {
+        walk.relates_by_name(name, Role::Relates);
     }
 }

@@ -3,32 +3,10 @@ use tree_sitter::Node;
 use crate::engine::languages::extract::{NewImport, Walk};
 use crate::engine::languages::facts::{Binding, LiteralKind, Traits};
 
-/// Modules whose users run code that they do not import.
-const LOADERS: [&str; 12] = [
-    "subprocess",
-    "pexpect",
-    "pydoc.locate",
-    "django.urls.reverse",
-    "runpy",
-    "pkgutil",
-    "importlib.metadata",
-    "pkg_resources",
-    "django.test",
-    "django.core.management",
-    "rest_framework.test",
-    "alembic.command",
-];
-
 fn bind(walk: &mut Walk, node: Node, import: NewImport) {
-    let is_loader = LOADERS.iter().any(|loader| {
-        import.module.strip_prefix(loader).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            || loader.strip_prefix(import.module).and_then(|rest| rest.strip_prefix('.')).as_slice() == import.members
-                && !import.members.is_empty()
-    });
     let for_types =
         walk.ancestor(2).is_some_and(|around| walk.field_text(around, "condition").ends_with("TYPE_CHECKING"));
-    let traits = if is_loader { Traits::LOADS_BY_NAME } else { Traits::empty() };
-    walk.import(node, NewImport { traits, ..import.loading(!for_types) });
+    walk.import(node, import.loading(!for_types));
 }
 
 /// Each imported name's node, the name, and its alias.

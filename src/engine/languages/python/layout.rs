@@ -6,11 +6,17 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::collection::{PytestSettings, is_collected};
 use crate::engine::languages::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
+use crate::engine::languages::layout::{FileId, ForeignFixture, Layout, Module, Sources};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
+
+/// Fixtures of pytest's plug-ins.
+const PROGRAM_FIXTURES: [&str; 7] =
+    ["page", "browser", "selenium", "live_server", "script_runner", "pytester", "testdir"];
+const DJANGO_FIXTURES: [&str; 7] =
+    ["client", "async_client", "admin_client", "admin_user", "db", "transactional_db", "django_user_model"];
 
 #[derive(Default)]
 struct Folder {
@@ -33,6 +39,7 @@ pub struct PythonLayout {
     /// The modules in folders that are no packages.
     loose_modules: FxHashMap<Name, Vec<FileId>>,
     settings: Vec<PytestSettings>,
+    has_django: bool,
 }
 
 impl PythonLayout {
@@ -45,6 +52,7 @@ impl PythonLayout {
             imported: FxHashSet::default(),
             loose_modules: FxHashMap::default(),
             settings: if sources.files.is_empty() { Vec::new() } else { PytestSettings::find(sources.snapshot) },
+            has_django: false,
         };
         for &(file, path, _) in &sources.files {
             layout.add(file, path);
@@ -56,6 +64,7 @@ impl PythonLayout {
                 let module = facts.text(import.module);
                 let (first, rest) =
                     module.split_at(module.bytes().position(|byte| byte == b'.').unwrap_or(module.len()));
+                layout.has_django |= first == "django";
                 if namespaces.contains(first) {
                     let second = rest.split('.').nth(1).map(Name::of).or(import.members.first().copied());
                     layout.imported.extend(second.map(|second| (Name::of(first), second)));
@@ -232,11 +241,22 @@ impl Layout for PythonLayout {
 
     fn fingerprint(&self) -> u64 {
         let namespaces = self.folders.iter().filter(|folder| folder.init.is_none() && self.is_imported(folder));
-        FxBuildHasher.hash_one(namespaces.map(|folder| &folder.path).collect::<Vec<_>>())
+        FxBuildHasher.hash_one((namespaces.map(|folder| &folder.path).collect::<Vec<_>>(), self.has_django))
     }
 
     fn is_fixture_for_all(&self, name: &str) -> bool {
         self.settings.iter().flat_map(|settings| &settings.fixtures_for_all).any(|fixture| fixture == name)
+    }
+
+    fn foreign_fixture(&self, name: Name) -> ForeignFixture {
+        let is_among = |names: &[&str]| names.iter().any(|known| Name::of(known) == name);
+        match () {
+            () if is_among(&PROGRAM_FIXTURES) => ForeignFixture::Has(Traits::RUNS_PROGRAM),
+            () if self.has_django && is_among(&DJANGO_FIXTURES) => ForeignFixture::Has(Traits::LOADS_BY_NAME),
+            // That of pytest-flask.
+            () if is_among(&["client"]) => ForeignFixture::Requests(Name::of("app")),
+            () => ForeignFixture::Has(Traits::empty()),
+        }
     }
 
     fn has_doctests(&self) -> bool {

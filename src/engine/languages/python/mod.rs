@@ -7,11 +7,28 @@ pub mod frameworks;
 mod imports;
 mod layout;
 
+use super::facts::Traits;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
+use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+
+#[rustfmt::skip]
+const LIBRARIES: &Libraries = &[
+    (Traits::LOADS_BY_NAME, &[
+        "pydoc.locate", "runpy", "pkgutil", "importlib.metadata", "pkg_resources", "django.urls.reverse", "django.test",
+        "django.core.management", "rest_framework.test", "alembic.command",
+    ]),
+    (Traits::RUNS_PROGRAM, &[
+        "subprocess", "pexpect", "sh", "plumbum", "playwright", "selenium", "seleniumbase", "splinter", "pyppeteer",
+    ]),
+    (Traits::CALLS_SERVER, &[
+        "requests", "httpx", "aiohttp", "urllib.request", "urllib3", "http.client", "websockets", "grpc", "socket",
+    ]),
+    (Traits::BINDS_STEPS, &["behave", "pytest_bdd", "radish"]),
+];
 
 static SYNTAX: Syntax = Syntax {
     comments: &["comment"],
@@ -24,6 +41,7 @@ static SYNTAX: Syntax = Syntax {
     layout: &["parenthesized_expression", "string_start", "string_end", "line_continuation"],
     sees_members: false,
     names_code_in_strings: true,
+    libraries: LIBRARIES,
 };
 
 static GRAMMAR: Grammar = Grammar::new("python", || tree_sitter_python::LANGUAGE.into(), &SYNTAX, extract::enter);

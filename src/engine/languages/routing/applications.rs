@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::doubts::{Doubt, Doubts};
 use super::machine::{Machine, Provenance};
-use super::routers::{Action, Entry, Piece, Router};
+use super::routers::{Action, Entry, Router};
 use super::table::Table;
 use super::value::{RunId, Site};
 use super::{Position, RouterId};
@@ -100,18 +100,37 @@ impl Machine<'_> {
         applications.iter().rev().copied().filter(is_alike).max_by_key(closeness)
     }
 
-    /// Mounts a stray router where the application mounts something unknown, or else at its root.
-    fn adopt(&mut self, application: RouterId, stray: RouterId) {
+    /// The mounts below an application that could not be followed, each with its router.
+    fn lost_mounts(&self, application: RouterId) -> Vec<(RouterId, &Entry)> {
         let is_lost = |entry: &&Entry| matches!(entry.action, Action::Mount { router: None, .. });
         let below = self.below(&[application]).into_iter();
-        let lost: Vec<_> =
-            below.flat_map(|at| self.standing_entries(at).filter(is_lost).map(move |entry| (at, entry))).collect();
-        let is_unmounted = lost.is_empty();
+        below.flat_map(|at| self.standing_entries(at).filter(is_lost).map(move |entry| (at, entry))).collect()
+    }
+
+    /// Whether nothing imports a stray router's file, in a project that is seen to mount each of the others by name.
+    fn is_abandoned(&self, applications: &[RouterId], stray: RouterId) -> bool {
+        let file = |router: RouterId| self.routers[router.0].site.position.file;
+        let mounts_by_name = |application: RouterId| {
+            self.below(&[application])
+                .iter()
+                .any(|&router| self.project.is_imported(file(router)) && file(router) != file(application))
+        };
+        !self.project.is_imported(file(stray))
+            && self.routers[stray.0].handed_requests_at.is_none()
+            && applications.iter().all(|&it| file(it) != file(stray) && self.lost_mounts(it).is_empty())
+            && self.nearest(applications, stray).is_some_and(mounts_by_name)
+    }
+
+    /// Mounts a stray router where it is handed requests, or where the application mounts something unknown, or else at
+    /// its root.
+    fn adopt(&mut self, application: RouterId, stray: RouterId) {
+        let (lost, handed) = (self.lost_mounts(application), self.routers[stray.0].handed_requests_at.clone());
+        let is_unmounted = lost.is_empty() && handed.is_none();
         let (parent, path, guards) = match lost.as_slice() {
-            [(parent, entry), rest @ ..] if rest.iter().all(|(_, other)| other.site == entry.site) => {
+            [(parent, entry), rest @ ..] if handed.is_none() && rest.iter().all(|(_, it)| it.site == entry.site) => {
                 (*parent, entry.path.clone(), entry.guards.clone())
             }
-            _ => (application, Piece::default(), Provenance::default()),
+            _ => (application, handed.unwrap_or_default(), Provenance::default()),
         };
         let (action, site) =
             (Action::Mount { router: Some(stray), replaces_prefix: false }, self.routers[stray.0].site);
@@ -184,9 +203,16 @@ pub(super) fn read(machine: &mut Machine) -> Found {
     let applications = distinct(machine, applications);
     let served = machine.route_sites(&applications);
     strays.retain(|&stray| !machine.route_sites(&[stray]).is_subset(&served));
-    let (strays, mut homeless) = (distinct(machine, strays), Vec::new());
+    let (abandoned, strays): (Vec<RouterId>, Vec<RouterId>) =
+        distinct(machine, strays).into_iter().partition(|&stray| machine.is_abandoned(&applications, stray));
+    for site in abandoned.into_iter().map(|router| machine.routers[router.0].site) {
+        doubts.note(Doubt::AbandonedRouter, machine.location(site));
+        // Its file then counts as one with unknown users.
+        found.registrations.retain(|position| position.file != site.position.file);
+    }
+    let mut homeless = Vec::new();
     for &stray in &strays {
-        if !applications.is_empty() || strays.len() > 1 {
+        if machine.routers[stray.0].handed_requests_at.is_none() && (!applications.is_empty() || strays.len() > 1) {
             doubts.note(Doubt::StrayRouter, machine.location(machine.routers[stray.0].site));
         }
         match machine.nearest(&applications, stray) {

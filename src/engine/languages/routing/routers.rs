@@ -21,6 +21,8 @@ pub struct Router {
     /// Nothing mounts it, and no mount that could not be followed may be its own.
     pub(super) is_unmounted: bool,
     pub prefix: Piece,
+    /// The path under which some code hands it requests, without mounting it.
+    pub handed_requests_at: Option<Piece>,
     pub site: Site,
     pub(super) run: RunId,
     pub(super) object: ObjectId,
@@ -113,6 +115,7 @@ impl Machine<'_> {
             is_application: false,
             is_unmounted: false,
             prefix,
+            handed_requests_at: None,
             site,
             run,
             object,

@@ -92,6 +92,9 @@ fn load<'t>(walk: &mut Walk<'t>, call: Node<'t>) {
     if asks_a_factory || ["const_get", "constantize"].contains(&method) {
         walk.set(Traits::LOADS_BY_NAME);
     }
+    if ["system", "spawn", "visit"].contains(&method) && walk.field_text(call, "receiver").is_empty() {
+        walk.set(Traits::RUNS_PROGRAM);
+    }
     if !["require", "require_relative", "autoload"].contains(&method) {
         return;
     }

@@ -2,12 +2,20 @@
 
 mod extract;
 
+use super::facts::Traits;
 use super::global_layout::{GlobalLayout, Rules};
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
+use super::libraries::Libraries;
 
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+
+#[rustfmt::skip]
+const LIBRARIES: &Libraries = &[
+    (Traits::RUNS_PROGRAM, &["open3", "aruba", "capybara", "selenium-webdriver", "watir"]),
+    (Traits::CALLS_SERVER, &["net/http", "faraday", "httparty", "rest-client"]),
+];
 
 static SYNTAX: Syntax = Syntax {
     comments: &["comment"],
@@ -20,6 +28,7 @@ static SYNTAX: Syntax = Syntax {
     layout: &["\""],
     sees_members: false,
     names_code_in_strings: false,
+    libraries: LIBRARIES,
 };
 
 static RULES: Rules = Rules {

@@ -15,8 +15,8 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
             let (end, last) = (use_path(walk, node, Role::Reads), walk.field_text(node, "name"));
             walk.handled(end);
             walk.mentions(last);
-            if last == "cargo_bin" {
-                walk.set(Traits::LOADS_BY_NAME);
+            if last == "cargo_bin" || walk.text(node).ends_with("process::Command::new") {
+                walk.set(Traits::RUNS_PROGRAM);
             }
         }
         ("type_identifier", "struct_expression") => walk.relates(node, Role::Reads),

@@ -37,7 +37,7 @@ pub fn name<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
 pub fn string(walk: &mut Walk, node: Node) {
     let content = unquote(walk.text(node));
     if content.starts_with("CARGO_BIN_EXE") {
-        walk.set(Traits::LOADS_BY_NAME);
+        walk.set(Traits::RUNS_PROGRAM);
     }
     for captured in content.split('{').skip(1).filter(|rest| rest.starts_with(char::is_uppercase)) {
         walk.uses(&leading_path(captured).0, Role::Reads);

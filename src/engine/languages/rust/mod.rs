@@ -7,11 +7,24 @@ mod layout;
 mod macros;
 mod paths;
 
+use super::facts::Traits;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
+use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+
+#[rustfmt::skip]
+const LIBRARIES: &Libraries = &[
+    (Traits::RUNS_PROGRAM, &[
+        "std.process.Command", "tokio.process", "assert_cmd", "trycmd", "snapbox", "thirtyfour", "fantoccini",
+    ]),
+    (Traits::CALLS_SERVER, &["reqwest", "ureq"]),
+    (Traits::BINDS_LANGUAGE, &[
+        "pyo3", "napi", "napi_derive", "neon", "wasm_bindgen", "magnus", "jni", "uniffi", "ext_php_rs",
+    ]),
+];
 
 static SYNTAX: Syntax = Syntax {
     comments: &["line_comment", "block_comment"],
@@ -24,6 +37,7 @@ static SYNTAX: Syntax = Syntax {
     layout: &["parenthesized_expression"],
     sees_members: false,
     names_code_in_strings: false,
+    libraries: LIBRARIES,
 };
 
 static GRAMMAR: Grammar = Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, extract::enter);

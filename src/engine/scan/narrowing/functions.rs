@@ -117,9 +117,12 @@ impl<'a> Side<'a> {
     }
 
     /// Decorators, parameters and their defaults, without layout. These take effect where the function is defined.
-    fn header(&self, id: SymbolId) -> Option<String> {
-        let header = self.text.get(self.index.symbol(id).bytes.start as usize..self.body_node(id)?.start_byte())?;
-        Some(header.split_whitespace().collect())
+    /// With them, whether it yields: a generator can be called without any of its body running.
+    fn header(&self, id: SymbolId) -> Option<(String, bool)> {
+        let body = self.body_node(id)?;
+        let header = self.text.get(self.index.symbol(id).bytes.start as usize..body.start_byte())?;
+        let mut words = self.text.get(body.byte_range())?.split(|at: char| !at.is_alphanumeric() && at != '_');
+        Some((header.split_whitespace().collect(), words.any(|word| word == "yield")))
     }
 
     fn body(&self, symbol: SymbolId) -> Option<Body> {

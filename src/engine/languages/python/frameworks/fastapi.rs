@@ -87,6 +87,11 @@ impl Framework for FastApi {
             }
             // Of `router.routes`.
             "append" | "extend" | "insert" => add_listed(machine, router, call.positional.last()?, call.site),
+            // Middleware that hands requests to a router says in their scope where it is mounted.
+            "__call__" => {
+                let root = machine.option(&call.at(0), "root_path")?;
+                machine.router_mut(router).handed_requests_at = Some(machine.piece(Some(root)));
+            }
             "mount" | "host" => mount(machine, router, call, name == "mount"),
             "middleware" | "exception_handler" | "on_event" if call.decorated.is_none() => return None,
             "middleware"

@@ -57,7 +57,7 @@ impl<'p> Machine<'p> {
                 Role::Class { .. } => machine.instantiate(object, &call),
                 _ => match machine.find_member(callee, &"__call__".into()) {
                     Some(method) => machine.call(&method, call.clone()),
-                    None => Value::UNKNOWN,
+                    None => machine.call_router(object, &call),
                 },
             },
             _ => Value::UNKNOWN,
@@ -66,6 +66,14 @@ impl<'p> Machine<'p> {
             return result;
         }
         self.made(result, std::iter::once(callee).chain(call.values()).cloned().collect())
+    }
+
+    /// A router that is called is being handed a request.
+    fn call_router(&mut self, object: ObjectId, call: &Call) -> Value {
+        let router = self.objects[object.0].router;
+        router
+            .and_then(|router| self.routers[router.0].framework.method(self, router, "__call__", call))
+            .unwrap_or_default()
     }
 
     fn call_foreign(&mut self, term: Term, callee: &Value, call: &Rc<Call>) -> Value {

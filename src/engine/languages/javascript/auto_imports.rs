@@ -1,0 +1,48 @@
+//! The names that Nuxt and its kin import for a file, unasked.
+
+use std::collections::BTreeMap;
+
+use crate::engine::languages::facts::{Facts, Name, SymbolKind};
+use crate::engine::languages::layout::{FileId, Module};
+use crate::engine::model::RepoPath;
+
+pub const IMPORTERS: [&str; 6] = ["nuxt", "nitro", "nitropack", "unplugin-auto-import", "unimport", "wxt"];
+/// Where they look, apart from the folders that their settings add.
+pub const USUAL_FOLDERS: [&str; 4] = ["composables", "utils", "stores", "hooks"];
+
+#[derive(Default, Hash)]
+pub struct AutoImports {
+    /// Each name's place among the groups.
+    names: BTreeMap<Name, u32>,
+    /// The files that offer one name.
+    pub groups: Vec<Vec<FileId>>,
+}
+
+impl AutoImports {
+    pub fn offer(&mut self, file: FileId, path: &RepoPath, facts: &Facts) {
+        for at in facts.children(0).filter(|&at| facts.symbol(at).kind != SymbolKind::Statement) {
+            let name = match facts.label(at) {
+                "default" => Name::of(&camel_case(path.stem())),
+                _ => facts.symbol(at).name,
+            };
+            let group = *self.names.entry(name).or_insert_with(|| {
+                self.groups.push(Vec::new());
+                self.groups.len() as u32 - 1
+            });
+            self.groups[group as usize].push(file);
+        }
+    }
+
+    pub fn find(&self, name: Name) -> Option<Module> {
+        self.names.get(&name).copied().map(Module::Package)
+    }
+}
+
+fn camel_case(stem: &str) -> String {
+    let mut words = stem.split(['-', '_']);
+    let first = words.next().unwrap_or_default().to_owned();
+    words.fold(first, |name, word| {
+        let (initial, rest) = word.split_at(word.ceil_char_boundary(1));
+        name + &initial.to_uppercase() + rest
+    })
+}
