@@ -1,10 +1,14 @@
 use std::process::ExitCode;
 
+use sprag::engine::languages::PARSER_STACK_BYTES;
+
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     share_allocator_with_parser();
+    // Without this pool, parsing is only slower.
+    let _ = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES + (32 << 20)).build_global();
     sprag::cli::main()
 }
 

@@ -12,10 +12,10 @@ pub fn run(comparison: &Comparison) -> Result<ScanReport, WorkflowError> {
         is_dirty: false,
         is_shallow: repository.is_shallow(),
     };
-    let (impact, settings) = (comparison.impact()?, &comparison.settings.scan);
     std::thread::scope(|threads| {
-        // Looking at every file of a large checkout takes a while, and what is left to do leaves a core free.
+        // Looking at every file of a large checkout takes a while, and much of the scan leaves a core free.
         let is_dirty = threads.spawn(|| repository.is_dirty());
+        let (impact, settings) = (comparison.impact()?, &comparison.settings.scan);
         let mut gaps = comparison.gaps.clone();
         let map = history::or_gap(map::load_for_selection(&comparison.context, &comparison.base, settings), &mut gaps)?;
         let last_failures = history::or_gap(history::last_failures(comparison), &mut gaps)?;

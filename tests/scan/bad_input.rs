@@ -19,7 +19,7 @@ const KITCHEN: &[(&str, &str)] = &[
 fn a_file_that_is_not_fully_read_is_a_gap_and_selects_all_its_users() {
     let checkout = Checkout::with(KITCHEN);
     let unreadable = [
-        ("return (180".to_owned(), "does not parse at line 1"),
+        ("return 180)".to_owned(), "does not parse at line 1"),
         (format!("return {}{}", "[\n".repeat(50_000), "]".repeat(50_000)), "nested too deeply"),
         (format!("return 0\n{}", "# padding\n".repeat(300_000)), "SPRAG_MAX_SOURCE_MB"),
         (format!("return '{}'", "x".repeat(30_000)), "minified"),

@@ -178,7 +178,8 @@ impl Shard {
                 extract(wanted.grammar, &decode_text(reader.read(key.0)?), indexer.limits)
             };
             // A busy machine may be to blame for a slow parse, so it is tried again next time.
-            let encoded = postcard::to_stdvec(&outcome).ok().filter(|_| !matches!(outcome, Err(Unreadable::TooSlow)));
+            let is_kept = indexer.cache.remembers() && !matches!(outcome, Err(Unreadable::TooSlow));
+            let encoded = is_kept.then(|| postcard::to_stdvec(&outcome).ok()).flatten();
             wanted.parsed = Some(Arc::new(Parsed { suite: suite.into(), ..Parsed::new(outcome) }));
             indexer.progress.advance();
             Ok(encoded.map(|encoded| (*key, encoded)))

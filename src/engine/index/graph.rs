@@ -174,10 +174,24 @@ impl Graph {
 
     /// Follows a change to these nodes backwards, along the edges that `may_follow` allows.
     pub fn spread(&self, changed: impl Iterator<Item = Node>, may_follow: impl Fn(Edge) -> bool) -> Spread {
+        self.spread_until(changed, may_follow, |_| false)
+    }
+
+    pub fn leads_to_a_test(&self, changed: impl Iterator<Item = Node>) -> bool {
+        let is_test = |node| self.test(node).is_some();
+        self.spread_until(changed, |_| true, is_test).touched().any(|(node, _)| is_test(node))
+    }
+
+    fn spread_until(
+        &self,
+        changed: impl Iterator<Item = Node>,
+        may_follow: impl Fn(Edge) -> bool,
+        is_enough: impl Fn(Node) -> bool,
+    ) -> Spread {
         let mut spread = Spread { levels: vec![Level::Untouched; self.nodes], touched: Vec::new() };
         let mut pending: VecDeque<(Node, Node)> =
             changed.filter(|&node| spread.raise(node, Level::Changed, node)).map(|node| (node, node)).collect();
-        while let Some((to, cause)) = pending.pop_front() {
+        while let Some((to, cause)) = pending.pop_front().filter(|&(node, _)| !is_enough(node)) {
             let level = spread.levels[to as usize];
             for &(from, link) in self.users(to) {
                 let (needed, given) = link.carries();

@@ -161,6 +161,12 @@ impl Impact {
         tests.iter().zip(reasons).filter_map(|(test, reason)| Some((test, reason?))).collect()
     }
 
+    pub fn reaches_a_test(&self, file: &FileImpact) -> bool {
+        let graph = self.head.graph();
+        graph.leads_to_a_test(file.on_head().map(|symbol| graph.node(symbol)))
+            || !self.tests_reaching([file]).is_empty()
+    }
+
     fn of_file(&self, change: &FileChange) -> FileImpact {
         let (base, head) = (&self.base, &self.head);
         let old = change.old_path().and_then(|path| base.file(path.as_str()));

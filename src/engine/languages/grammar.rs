@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::extract::Walk;
+use super::facts::Facts;
 use super::libraries::Libraries;
 use crate::engine::model::ParseLimits;
 
@@ -86,13 +87,22 @@ impl Kind {
 }
 
 /// Called for each named node, parents first, to say what the [`Syntax`] cannot.
-pub(super) type Extractor = for<'t> fn(&mut Walk<'t>, Node<'t>, &'static str);
+pub(super) type Steering = for<'t> fn(&mut Walk<'t>, Node<'t>, &'static str);
+
+/// How a text's facts are found.
+#[derive(Clone, Copy)]
+pub(super) enum Extractor {
+    Steering(Steering),
+    OwnParser(fn(&str, ParseLimits) -> Result<Facts, Unreadable>),
+}
 
 pub struct Grammar {
     pub name: &'static str,
     pub(super) syntax: &'static Syntax,
     pub(super) extractor: Extractor,
     load: fn() -> tree_sitter::Language,
+    /// Rewrites syntax that is newer than the grammar as older syntax of the same length.
+    repair: Option<fn(&str) -> String>,
     kinds: OnceLock<Vec<Kind>>,
 }
 
@@ -107,11 +117,24 @@ impl Grammar {
         syntax: &'static Syntax,
         extractor: Extractor,
     ) -> Self {
-        Self { name, syntax, extractor, load, kinds: OnceLock::new() }
+        Self { name, syntax, extractor, load, repair: None, kinds: OnceLock::new() }
+    }
+
+    pub(super) const fn repaired_by(mut self, repair: fn(&str) -> String) -> Self {
+        self.repair = Some(repair);
+        self
     }
 
     /// The tree may hold error nodes, and may be nested to any depth.
     pub fn parse(&self, text: &str, limits: ParseLimits) -> Result<Tree, Unreadable> {
+        let tree = self.parse_as_it_is(text, limits)?;
+        match self.repair.filter(|_| tree.root_node().has_error()).map(|repair| repair(text)) {
+            Some(repaired) if repaired != text => self.parse_as_it_is(&repaired, limits),
+            _ => Ok(tree),
+        }
+    }
+
+    fn parse_as_it_is(&self, text: &str, limits: ParseLimits) -> Result<Tree, Unreadable> {
         if text.len() as u64 > limits.bytes {
             return Err(Unreadable::TooLarge);
         }

@@ -28,6 +28,9 @@ use routing::WebStack;
 
 use crate::engine::model::RepoPath;
 
+/// What one parse may need. A thread that has less left maps more for each file. Only what is used takes memory.
+pub const PARSER_STACK_BYTES: usize = 96 << 20;
+
 pub static LANGUAGES: &[&dyn Language] =
     &[&python::Python, &javascript::JavaScript, &go::Go, &java::Java, &rust::Rust, &ruby::Ruby, &php::Php];
 

@@ -21,6 +21,11 @@ impl CacheKey {
 pub trait Cache: Send + Sync {
     fn read(&self, key: &CacheKey) -> Option<Vec<u8>>;
     fn write(&self, key: &CacheKey, bytes: &[u8]);
+
+    /// If not, nothing needs to be encoded for it.
+    fn remembers(&self) -> bool {
+        true
+    }
 }
 
 impl dyn Cache + '_ {
@@ -29,7 +34,9 @@ impl dyn Cache + '_ {
     }
 
     pub fn save<T: Serialize>(&self, key: &CacheKey, value: &T) {
-        if let Ok(bytes) = postcard::to_stdvec(value) {
+        if self.remembers()
+            && let Ok(bytes) = postcard::to_stdvec(value)
+        {
             self.write(key, &bytes);
         }
     }
@@ -44,4 +51,8 @@ impl Cache for NoCache {
     }
 
     fn write(&self, _: &CacheKey, _: &[u8]) {}
+
+    fn remembers(&self) -> bool {
+        false
+    }
 }

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::path::Path;
 
 use gix::index::entry::Mode;
-use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, statat};
 
 use super::Repository;
@@ -30,5 +29,5 @@ fn is_untouched(git: &gix::Repository, folder: &Path) -> Option<bool> {
                 && (!FileType::from_raw_mode(file.st_mode).is_file() || (file.st_mode & 0o100 != 0) == is_executable)
         })
     };
-    Some(staged == git.head_tree_id().ok()? && index.entries().par_iter().with_min_len(256).all(is_as_recorded))
+    Some(staged == git.head_tree_id().ok()? && index.entries().iter().all(is_as_recorded))
 }

@@ -17,7 +17,7 @@ pub(super) fn pick_loaders(picks: &mut Picks, impact: &Impact) -> Result<(), Rep
     let head = impact.head();
     for file in impact.files().iter().filter(|file| file.role == FileRole::Source && file.unknown_users.is_none()) {
         let Some(id) = head.file(file.path().as_str()).filter(|_| edits_code(impact, file)) else { continue };
-        if !picks.has_all() && impact.tests_reaching([file]).is_empty() && !edits_only_bodies(impact, file)? {
+        if !picks.has_all() && !impact.reaches_a_test(file) && !edits_only_bodies(impact, file)? {
             let reason = format!("it loads `{}`, which the edit may keep from loading", file.path());
             picks.add_named(&reason, head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| &test.id));
         }
@@ -88,7 +88,8 @@ fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
     let head = impact.head();
     let mut causes = impact.endpoints().iter().flat_map(|endpoint| &endpoint.causes);
     let registering: FxHashSet<FileId> = head.routes().registrations.iter().map(|position| position.file).collect();
-    !causes.any(|cause| cause.file == *file.path())
+    !registering.is_empty()
+        && !causes.any(|cause| cause.file == *file.path())
         && head.dependents(file.changed.iter().copied()).iter().any(|id| registering.contains(&id.file))
 }
 

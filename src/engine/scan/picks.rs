@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::SelectedTest;
@@ -88,7 +89,12 @@ impl<'a> Picks<'a> {
 
     /// In the order of their files.
     pub fn into_tests(self) -> Vec<SelectedTest> {
-        let picked = self.tests.iter().zip(self.reasons).filter_map(|(test, reason)| Some((test, reason?)));
+        let picked = self
+            .tests
+            .par_iter()
+            .with_min_len(1024)
+            .zip(self.reasons)
+            .filter_map(|(test, reason)| Some((test, reason?)));
         let picked = picked.map(|(test, reason)| SelectedTest { id: test.id.clone(), line: test.line, reason });
         let mut tests: Vec<SelectedTest> = picked.collect();
         for test in self.unparsed.into_values() {

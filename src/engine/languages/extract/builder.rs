@@ -1,12 +1,30 @@
-//! Collects facts while the tree is walked.
+//! Collects facts while a syntax tree is walked, whichever parser made it.
 
 use std::ops::Range;
 
+use super::literals;
 use super::notes::Comment;
-use super::scopes::{Local, Mention};
+use super::scopes::{Local, Mention, Reach};
 use crate::engine::languages::facts::{
     Binding, Facts, Import, Literal, LiteralKind, Name, Note, NoteKind, Role, Symbol, SymbolKind, Text, Traits,
 };
+use crate::engine::languages::grammar::Syntax;
+use crate::engine::languages::libraries;
+
+const ORDERING_MARKS: [&str; 7] =
+    ["@Order(", "MethodOrder", "dependsOn", "Depends('", "mark.dependency", "mark.order", "mark.incremental"];
+
+/// Where a symbol stands that holds no code of its own.
+pub struct Place {
+    pub lines: Range<u32>,
+    pub byte: u32,
+}
+
+/// A statement's text up to the first comma, block or line break.
+pub fn statement_label(text: &str) -> &str {
+    let start = text[..text.floor_char_boundary(80)].split([',', '\r', '\n', '{', '=', ';']).next().unwrap_or_default();
+    start.trim_end_matches([' ', '(', ':'])
+}
 
 /// An import, as an extractor states it.
 pub struct NewImport<'a> {
@@ -34,14 +52,17 @@ impl<'a> NewImport<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Builder {
+pub struct Builder {
     pub facts: Facts,
     pub current: u32,
-    pub mentions: Vec<Mention>,
-    /// The names of all mentions, end to end.
-    pub names: Vec<Name>,
-    pub locals: Vec<Local>,
     pub comments: Vec<Comment>,
+    /// The offset of the file's first token, before which comments are its header.
+    pub code_start: Option<usize>,
+    pub(super) mentions: Vec<Mention>,
+    /// The names of all mentions, end to end.
+    pub(super) names: Vec<Name>,
+    pub(super) locals: Vec<Local>,
+    directives: String,
 }
 
 impl Builder {
@@ -81,14 +102,6 @@ impl Builder {
         self.mentions.push(Mention { symbol, names: start..self.names.len() as u32, role, starts_in_scope });
     }
 
-    pub fn import(&mut self, import: &NewImport, loaded_by: u32, traits: Traits) {
-        let module = self.keep(import.module);
-        let members = import.members.iter().map(|member| Name::of(member)).collect();
-        let loaded_by = import.loads.then_some(loaded_by);
-        self.symbol().traits |= traits;
-        self.facts.imports.push(Import { symbol: self.current, module, members, binding: import.binding, loaded_by });
-    }
-
     pub fn literal(&mut self, kind: LiteralKind, text: &str) {
         let text = self.keep(text);
         self.facts.literals.push(Literal { symbol: self.current, kind, text });
@@ -97,5 +110,142 @@ impl Builder {
     pub fn note(&mut self, symbol: u32, kind: NoteKind, line: u32, text: &str) {
         let text = self.keep(&text[..text.floor_char_boundary(400)]);
         self.facts.notes.push(Note { symbol, kind, line, text });
+    }
+}
+
+/// What an extractor can ask and tell of the innermost open symbol.
+impl Builder {
+    /// The kind of the innermost open symbol.
+    pub fn within(&self) -> SymbolKind {
+        self.facts.symbol(self.current).kind
+    }
+
+    /// How many open symbols are of this kind.
+    pub fn depth_of(&self, kind: SymbolKind) -> usize {
+        let facts = &self.facts;
+        facts.lineage(self.current).filter(|&at| facts.symbol(at).kind == kind).count()
+    }
+
+    /// Whether any open symbol has one of these traits.
+    pub fn is_inside(&self, traits: Traits) -> bool {
+        let facts = &self.facts;
+        facts.lineage(self.current).any(|at| facts.symbol(at).traits.intersects(traits))
+    }
+
+    pub fn set(&mut self, traits: Traits) {
+        self.symbol().traits |= traits;
+    }
+
+    /// Gives traits to the symbol around the open one.
+    pub fn set_on_parent(&mut self, traits: Traits) {
+        let parent = self.symbol().parent;
+        self.facts.symbols[parent as usize].traits |= traits;
+    }
+
+    pub fn uses(&mut self, path: &[&str], role: Role) {
+        self.mention(self.current, path, role, true);
+    }
+
+    /// Records a type that a string names, as `"Customer"` and `"shop.Customer"` do.
+    pub fn relates_by_name(&mut self, written: &str, role: Role) {
+        let name = written.rsplit('.').next().unwrap_or(written);
+        if name.starts_with(char::is_uppercase) {
+            self.mention(self.current, &[name], role, false);
+        }
+    }
+
+    /// Records that a member of this name is used, on whatever value.
+    pub fn mentions(&mut self, member: &str) {
+        self.mention(self.current, &[member], Role::Reads, false);
+    }
+
+    /// Declares a variable of some block of the innermost function.
+    pub fn declare_in_block(&mut self, name: &str) {
+        self.declare(name, Reach::Block);
+    }
+
+    /// Declares a variable that hides any outer one throughout the innermost function.
+    pub fn declare_in_function(&mut self, name: &str) {
+        self.declare(name, Reach::Function);
+    }
+
+    pub fn declare_global(&mut self, name: &str) {
+        self.declare(name, Reach::Nowhere);
+    }
+
+    fn declare(&mut self, name: &str, reach: Reach) {
+        let facts = &self.facts;
+        if let Some(symbol) = facts.lineage(self.current).find(|&at| facts.symbol(at).kind != SymbolKind::Statement) {
+            self.locals.push(Local { symbol, name: Name::of(name), reach });
+        }
+    }
+
+    /// Makes a text count for the whole file.
+    pub fn absorb_in_module(&mut self, text: &str) {
+        self.directives.push_str(text);
+    }
+
+    /// Defines a symbol that nothing declares, and that uses the target.
+    pub fn stand_for(&mut self, place: Place, kind: SymbolKind, name: &str, target: &[&str]) {
+        self.open(kind, name, place.lines, place.byte..place.byte);
+        self.uses(target, Role::Reads);
+        target.iter().for_each(|part| self.absorb_text(part));
+        self.close();
+    }
+
+    pub(in crate::engine::languages) fn import(
+        &mut self,
+        place: Place,
+        import: &NewImport,
+        is_deferred: bool,
+        syntax: &Syntax,
+    ) {
+        let loaded_by = import.loads.then_some(if is_deferred { self.current } else { 0 });
+        let has_symbol = import.binding != Binding::Inline;
+        if has_symbol {
+            self.code_start.get_or_insert(place.byte as usize);
+            self.open(SymbolKind::Import, import.local, place.lines, place.byte..place.byte);
+            [import.module].iter().chain(import.members).for_each(|part| self.absorb_text(part));
+            self.absorb(import.loads.into());
+        }
+        self.set(libraries::traits_of(syntax.libraries, import.module.trim_start_matches("node:"), import.members));
+        let (module, members) = (self.keep(import.module), import.members.iter().map(|it| Name::of(it)).collect());
+        self.facts.imports.push(Import { symbol: self.current, module, members, binding: import.binding, loaded_by });
+        if has_symbol {
+            self.close();
+        }
+    }
+
+    /// Records that something is called when the file is loaded.
+    pub fn runs_on_load(&mut self, callee: Option<&[&str]>) {
+        if !matches!(self.within(), SymbolKind::Function | SymbolKind::Method | SymbolKind::Callback) {
+            self.set(Traits::EAGER);
+        } else if let Some(path) = callee {
+            // A decorator or a default runs; the function's body does not.
+            self.mention(0, path, Role::Reads, true);
+        }
+    }
+
+    pub fn mark(&mut self, line: u32, text: &str) {
+        self.note(self.current, NoteKind::Mark, line, text);
+        if ORDERING_MARKS.iter().any(|mark| text.contains(mark)) {
+            self.set(Traits::SHARES_STATE);
+            self.set_on_parent(Traits::SHARES_STATE);
+        }
+    }
+
+    pub(in crate::engine::languages) fn string(&mut self, source: &str, bytes: Range<usize>, syntax: &Syntax) {
+        if let Some((kind, text)) = literals::read(source, bytes, syntax.names_code_in_strings) {
+            self.literal(kind, &text);
+        }
+    }
+
+    pub(in crate::engine::languages) fn finish(mut self, source: &str, syntax: &Syntax) -> Facts {
+        self.settle_uses(syntax.sees_members);
+        self.attach_comments(source);
+        // What lies between the top-level symbols is only their wrappers and punctuation.
+        self.directives.extend(self.facts.namespace.as_deref());
+        self.facts.symbols[0].digest = xxhash_rust::xxh3::xxh3_64(self.directives.as_bytes());
+        self.facts
     }
 }

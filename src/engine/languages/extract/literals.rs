@@ -1,8 +1,11 @@
 //! Recognises strings that name a URL, a module or a file.
 
+use std::ops::Range;
+
 use crate::engine::languages::facts::LiteralKind;
 
 const LONGEST: usize = 300;
+const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 const FILE_ENDINGS: [&str; 25] = [
     "md",
     "mdx",
@@ -38,9 +41,30 @@ pub fn unquote(literal: &str) -> &str {
     ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find_map(within).unwrap_or(literal)
 }
 
+/// What the string at these bytes may name. A URL takes in what stands around it.
+pub(super) fn read(source: &str, bytes: Range<usize>, names_code: bool) -> Option<(LiteralKind, String)> {
+    let (kind, mut text) = classify(unquote(source.get(bytes.clone())?), names_code)?;
+    if kind == LiteralKind::Url {
+        if source[bytes.end..].trim_start().starts_with(['+', '.']) && text.ends_with('/') {
+            text.push_str("{}");
+        }
+        // The name before the opening bracket, as in `client.post(` or `client.Post(`.
+        let before = source[..bytes.start].trim_end().strip_suffix('(').unwrap_or_default();
+        let callee = &before[before.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()..];
+        if let Some(method) = HTTP_METHODS.iter().find(|method| method.eq_ignore_ascii_case(callee)) {
+            text = format!("{method} {text}");
+        }
+    }
+    Some((kind, text))
+}
+
 /// What the content of a string may name.
 pub(super) fn classify(content: &str, names_code: bool) -> Option<(LiteralKind, String)> {
-    if content.is_empty() || content.len() > LONGEST || content.contains(['\n', '<']) {
+    if content.is_empty() || content.len() > LONGEST {
+        return None;
+    }
+    let has_any = |[a, b, c]: [u8; 3]| memchr::memchr3(a, b, c, content.as_bytes()).is_some();
+    if !has_any(*b"./:") && content != "docs" || has_any(*b"\n<<") {
         return None;
     }
     let ending = content.rsplit_once('.').map(|(_, ending)| ending);

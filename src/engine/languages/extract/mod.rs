@@ -1,4 +1,4 @@
-//! From a syntax tree to [`Facts`], in one pass and without recursion. Each language steers it through [`Walk`].
+//! From a text to [`Facts`]. Most languages steer a [`Walk`] over tree-sitter's tree, which needs no recursion.
 
 mod builder;
 mod literals;
@@ -6,17 +6,26 @@ mod notes;
 mod scopes;
 mod walk;
 
-pub(super) use builder::NewImport;
+pub(super) use builder::{Builder, NewImport, Place, statement_label};
 pub(super) use literals::unquote;
+pub(super) use notes::Comment;
 pub(super) use walk::{Walk, named_children};
 
 use super::facts::Facts;
-use super::suites::{Dialect, SuiteFile};
+use super::grammar::Extractor;
+use super::suites::{Dialect, SuiteFile, Tree};
 use super::{Grammar, Unreadable};
 use crate::engine::model::ParseLimits;
 
+/// Far beyond what people write, and low enough that work in the depth's square stays small.
+pub(super) const DEEPEST: usize = 2000;
+
 pub fn extract(grammar: &'static Grammar, text: &str, limits: ParseLimits) -> Result<Facts, Unreadable> {
-    Walk::run(grammar, text, parse(grammar, text, limits)?.root_node())
+    check_is_code(text)?;
+    match grammar.extractor {
+        Extractor::Steering(steering) => Walk::run(grammar, steering, text, grammar.parse(text, limits)?.root_node()),
+        Extractor::OwnParser(read) => read(text, limits),
+    }
 }
 
 /// The facts, and from the same parse the file as a dialect reads it. That is `None` if it needs a parse of its own.
@@ -26,20 +35,25 @@ pub fn extract_with_suite(
     text: &str,
     limits: ParseLimits,
 ) -> Result<(Facts, Option<SuiteFile>), Unreadable> {
-    let tree = parse(grammar, text, limits)?;
-    let suite =
-        (dialect.prepare(text) == text).then(|| SuiteFile::of(grammar, dialect, &tree, text.to_owned(), limits));
-    Ok((Walk::run(grammar, text, tree.root_node())?, suite))
+    check_is_code(text)?;
+    let suite = |tree| SuiteFile::of(grammar, dialect, tree, limits);
+    let Extractor::Steering(steering) = grammar.extractor else {
+        return match dialect.parse(text, limits) {
+            Some(both) => both.map(|(facts, tree)| (facts, Some(suite(tree)))),
+            None => Ok((extract(grammar, text, limits)?, None)),
+        };
+    };
+    let parsed = grammar.parse(text, limits)?;
+    let tree = (dialect.prepare(text) == text).then(|| Tree::of(grammar, dialect, &parsed, text.to_owned()));
+    Ok((Walk::run(grammar, steering, text, parsed.root_node())?, tree.map(suite)))
 }
 
-fn parse(grammar: &Grammar, text: &str, limits: ParseLimits) -> Result<tree_sitter::Tree, Unreadable> {
-    if memchr::memchr(0, &text.as_bytes()[..text.len().min(8000)]).is_some() {
-        return Err(Unreadable::Binary);
+fn check_is_code(text: &str) -> Result<(), Unreadable> {
+    match memchr::memchr(0, &text.as_bytes()[..text.len().min(8000)]) {
+        Some(_) => Err(Unreadable::Binary),
+        None if is_minified(text) => Err(Unreadable::Minified),
+        None => Ok(()),
     }
-    if is_minified(text) {
-        return Err(Unreadable::Minified);
-    }
-    grammar.parse(text, limits)
 }
 
 /// Nobody writes twenty kilobytes in lines that average a thousand characters.

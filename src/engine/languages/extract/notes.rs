@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::builder::Builder;
 use crate::engine::languages::facts::{NoteKind, SymbolKind};
 
-pub(super) struct Comment {
+pub struct Comment {
     pub bytes: Range<usize>,
     pub lines: Range<u32>,
 }
@@ -20,9 +20,8 @@ impl Builder {
         }
     }
 
-    /// `code_start` is the offset of the file's first token, before which comments are its header.
-    pub fn attach_comments(&mut self, source: &str, code_start: usize) {
-        let comments = std::mem::take(&mut self.comments);
+    pub(super) fn attach_comments(&mut self, source: &str) {
+        let (comments, code_start) = (std::mem::take(&mut self.comments), self.code_start.unwrap_or(usize::MAX));
         let opens_line = |comment: &Comment| {
             source[..comment.bytes.start]
                 .trim_end_matches([' ', '\t'])

@@ -53,7 +53,7 @@ impl Paths {
 }
 
 impl Builder {
-    pub fn settle_uses(&mut self, sees_members: bool) {
+    pub(super) fn settle_uses(&mut self, sees_members: bool) {
         let mut locals: FxHashMap<(u32, Name), Reach> = FxHashMap::default();
         for local in &self.locals {
             let reach = locals.entry((local.symbol, local.name)).or_insert(local.reach);

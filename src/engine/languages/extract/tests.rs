@@ -107,3 +107,10 @@ fn a_comment_belongs_to_the_definition_below_it_or_around_it() {
     assert_eq!(owners, expected.map(|(text, owner)| (text, owner.to_owned())));
     assert_eq!((facts.notes[0].kind, facts.symbol(1).kind), (NoteKind::Header, SymbolKind::Import));
 }
+
+#[test]
+fn syntax_that_is_newer_than_its_grammar_is_no_error() {
+    let go = "package a\nfunc A() { b(new(c(1)), new([]int), new(map[int]D), renew(2)) }\n";
+    let typescript = "export type * from './a';\ninterface B<in out T> { c: T }\n";
+    assert_eq!([facts_of("a.go", go).syntax_error, facts_of("a.ts", typescript).syntax_error], [None, None]);
+}

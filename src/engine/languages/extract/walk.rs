@@ -4,21 +4,16 @@ use std::ops::Range;
 
 use tree_sitter::{Node, TreeCursor};
 
-use super::builder::{Builder, NewImport};
+use super::DEEPEST;
+use super::builder::{Builder, NewImport, Place, statement_label};
 use super::literals::{classify, unquote};
 use super::notes::Comment;
-use super::scopes::{Local, Reach};
-use crate::engine::languages::facts::{Binding, Facts, LiteralKind, Name, NoteKind, Role, SymbolKind, Traits};
-use crate::engine::languages::grammar::Kind;
-use crate::engine::languages::{Grammar, Unreadable, libraries};
+use crate::engine::languages::facts::{Facts, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::languages::grammar::{Kind, Steering};
+use crate::engine::languages::{Grammar, Unreadable};
 
-/// Far beyond what people write, and low enough that work in the depth's square stays small.
-const DEEPEST: usize = 2000;
 /// Comments that change what the file does.
 const DIRECTIVES: [&str; 4] = ["//go:", "@jest-environment", "@vitest-environment", "frozen_string_literal:"];
-const ORDERING_MARKS: [&str; 7] =
-    ["@Order(", "MethodOrder", "dependsOn", "Depends('", "mark.dependency", "mark.order", "mark.incremental"];
-const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
 
 struct Frame<'t> {
     node: Node<'t>,
@@ -35,6 +30,7 @@ struct OpenSymbol {
 
 pub struct Walk<'t> {
     grammar: &'static Grammar,
+    steering: Steering,
     source: &'t str,
     cursor: TreeCursor<'t>,
     /// From the root to the current node.
@@ -45,8 +41,6 @@ pub struct Walk<'t> {
     ignored: Vec<usize>,
     /// Names that begin before this offset have been dealt with.
     handled_until: usize,
-    code_start: usize,
-    directives: String,
 }
 
 pub fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
@@ -62,9 +56,15 @@ fn lines(first: Node, last: Node) -> Range<u32> {
 
 /// The traversal.
 impl<'t> Walk<'t> {
-    pub(super) fn run(grammar: &'static Grammar, source: &'t str, root: Node<'t>) -> Result<Facts, Unreadable> {
+    pub(super) fn run(
+        grammar: &'static Grammar,
+        steering: Steering,
+        source: &'t str,
+        root: Node<'t>,
+    ) -> Result<Facts, Unreadable> {
         let mut walk = Self {
             grammar,
+            steering,
             source,
             cursor: root.walk(),
             frames: Vec::new(),
@@ -72,8 +72,6 @@ impl<'t> Walk<'t> {
             builder: Builder::default(),
             ignored: Vec::new(),
             handled_until: 0,
-            code_start: usize::MAX,
-            directives: String::new(),
         };
         walk.builder.open(SymbolKind::Module, "", 1..lines(root, root).end, 0..source.len() as u32);
         let has_errors = root.has_error();
@@ -112,15 +110,15 @@ impl<'t> Walk<'t> {
             }
             self.builder.comments.push(Comment { bytes: node.byte_range(), lines: lines(node, node) });
         } else if kind.is_named && !self.ignored.contains(&node.id()) {
-            (self.grammar.extractor)(self, node, kind.name);
+            (self.steering)(self, node, kind.name);
         }
         let ignored = self.ignored.iter().position(|&id| id == node.id()).map(|at| self.ignored.swap_remove(at));
         if kind.is_comment || ignored.is_some() {
             self.frames.last_mut().expect("just pushed").kind = &PASSED_OVER;
             return false;
         }
-        if self.code_start == usize::MAX && self.frames.len() > 1 && !kind.is_layout {
-            self.code_start = node.start_byte();
+        if self.frames.len() > 1 && !kind.is_layout {
+            self.builder.code_start.get_or_insert(node.start_byte());
         }
         if !kind.is_layout {
             self.builder.absorb(node.kind_id().into());
@@ -170,10 +168,11 @@ impl<'t> Walk<'t> {
 
     fn read_names(&mut self, node: Node<'t>, kind: &Kind) {
         if let Some(callee) = kind.callee_field.filter(|_| !self.is_deferred() && !self.is_handled()) {
-            self.runs_on_load(node.child_by_field_id(callee));
+            let callee = node.child_by_field_id(callee).and_then(|callee| self.path(callee));
+            self.builder.runs_on_load(callee.as_deref());
         }
         if kind.is_string {
-            self.read_string(node);
+            self.builder.string(self.source, node.byte_range(), self.grammar.syntax);
         } else if kind.is_identifier && node.start_byte() >= self.handled_until {
             let is_member = self.frames[self.frames.len() - 2].kind.member_fields.map(|(_, member)| member);
             let field = self.field_id();
@@ -193,42 +192,17 @@ impl<'t> Walk<'t> {
         }
     }
 
-    fn read_string(&mut self, node: Node<'t>) {
-        let Some((kind, mut text)) = classify(unquote(self.text(node)), self.grammar.syntax.names_code_in_strings)
-        else {
-            return;
-        };
-        if kind == LiteralKind::Url {
-            if self.source[node.end_byte()..].trim_start().starts_with(['+', '.']) && text.ends_with('/') {
-                text.push_str("{}");
-            }
-            // The name before the opening bracket, as in `client.post(` or `client.Post(`.
-            let before = self.source[..node.start_byte()].trim_end().strip_suffix('(').unwrap_or_default();
-            let callee = &before[before.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()..];
-            if let Some(method) = HTTP_METHODS.iter().find(|method| method.eq_ignore_ascii_case(callee)) {
-                text = format!("{method} {text}");
-            }
-        }
-        self.builder.literal(kind, &text);
-    }
-
     /// One may name files, as `//go:embed` does.
     fn read_directive(&mut self, comment: &str) {
-        self.directives.push_str(comment);
+        self.builder.absorb_in_module(comment);
         for (kind, text) in comment.split_whitespace().skip(1).filter_map(|word| classify(unquote(word), false)) {
             self.builder.literal(kind, &text);
         }
     }
 
     fn finish(mut self, has_errors: bool) -> Facts {
-        self.builder.settle_uses(self.grammar.syntax.sees_members);
-        self.builder.attach_comments(self.source, self.code_start);
-        let mut facts = self.builder.facts;
-        // What lies between the top-level symbols is only their wrappers and punctuation.
-        self.directives.extend(facts.namespace.as_deref());
-        facts.symbols[0].digest = xxhash_rust::xxh3::xxh3_64(self.directives.as_bytes());
-        facts.syntax_error = facts.syntax_error.or(has_errors.then_some(1));
-        facts
+        self.builder.facts.syntax_error = self.builder.facts.syntax_error.or(has_errors.then_some(1));
+        self.builder.finish(self.source, self.grammar.syntax)
     }
 }
 
@@ -244,12 +218,6 @@ impl<'t> Walk<'t> {
 
     pub fn field_text(&self, node: Node, field: &str) -> &'t str {
         node.child_by_field_name(field).map_or("", |child| self.text(child))
-    }
-
-    /// What the current node calls, if it is a call.
-    pub fn callee(&self) -> Option<Node<'t>> {
-        let frame = self.frames.last()?;
-        frame.node.child_by_field_id(frame.kind.callee_field?)
     }
 
     /// The field of its parent that the current node fills.
@@ -270,26 +238,9 @@ impl<'t> Walk<'t> {
         self.frames.last().is_some_and(|frame| frame.is_deferred)
     }
 
-    /// The kind of the innermost open symbol.
-    pub fn within(&self) -> SymbolKind {
-        self.builder.facts.symbol(self.builder.current).kind
-    }
-
-    /// How many open symbols are of this kind.
-    pub fn depth_of(&self, kind: SymbolKind) -> usize {
-        let facts = &self.builder.facts;
-        facts.lineage(self.builder.current).filter(|&at| facts.symbol(at).kind == kind).count()
-    }
-
     /// Whether the current node lies in a name that has been dealt with.
     pub fn is_handled(&self) -> bool {
         self.cursor.node().start_byte() < self.handled_until
-    }
-
-    /// Whether any open symbol has one of these traits.
-    pub fn is_inside(&self, traits: Traits) -> bool {
-        let facts = &self.builder.facts;
-        facts.lineage(self.builder.current).any(|at| facts.symbol(at).traits.intersects(traits))
     }
 
     /// The names of `a.b.c`, if the node is nothing but names.
@@ -338,12 +289,8 @@ impl<'t> Walk<'t> {
         label
     }
 
-    /// Opens a statement, labelled by its text up to the first comma, block or line break.
     pub fn open_statement(&mut self, node: Node) {
-        let text = self.text(node);
-        let start =
-            text[..text.floor_char_boundary(80)].split([',', '\r', '\n', '{', '=', ';']).next().unwrap_or_default();
-        self.open(node, SymbolKind::Statement, start.trim_end_matches([' ', '(', ':']));
+        self.open(node, SymbolKind::Statement, statement_label(self.text(node)));
     }
 
     /// Defines a second name for something, before its own symbol is opened.
@@ -353,32 +300,18 @@ impl<'t> Walk<'t> {
 
     /// Defines a symbol that no node declares, and that uses the target.
     pub fn stand_for(&mut self, kind: SymbolKind, name: &str, target: &[&str]) {
-        self.stub(self.cursor.node(), kind, name);
-        self.uses(target, Role::Reads);
-        target.iter().for_each(|part| self.builder.absorb_text(part));
-        self.builder.close();
+        let place = self.place_of(self.cursor.node());
+        self.builder.stand_for(place, kind, name, target);
     }
 
-    /// Opens a symbol that holds no nodes.
-    fn stub(&mut self, node: Node, kind: SymbolKind, label: &str) {
-        let start = self.cursor.node().start_byte() as u32;
-        self.builder.open(kind, label, lines(node, node), start..start);
+    fn place_of(&self, node: Node) -> Place {
+        Place { lines: lines(node, node), byte: self.cursor.node().start_byte() as u32 }
     }
 
     /// Records an import that is written at `node`.
     pub fn import(&mut self, node: Node, import: NewImport) {
-        let loaded_by = if self.is_deferred() { self.builder.current } else { 0 };
-        let module = import.module.trim_start_matches("node:");
-        let traits = libraries::traits_of(self.grammar.syntax.libraries, module, import.members);
-        if import.binding == Binding::Inline {
-            return self.builder.import(&import, loaded_by, traits);
-        }
-        self.code_start = self.code_start.min(node.start_byte());
-        self.stub(node, SymbolKind::Import, import.local);
-        [import.module].iter().chain(import.members).for_each(|part| self.builder.absorb_text(part));
-        self.builder.absorb(import.loads.into());
-        self.builder.import(&import, loaded_by, traits);
-        self.builder.close();
+        let (place, is_deferred) = (self.place_of(node), self.is_deferred());
+        self.builder.import(place, &import, is_deferred, self.grammar.syntax);
     }
 
     /// Puts its type before the label of a method that is written outside it. The name stays.
@@ -387,70 +320,10 @@ impl<'t> Walk<'t> {
         self.builder.symbol().label = self.builder.keep(&label);
     }
 
-    pub fn set(&mut self, traits: Traits) {
-        self.builder.symbol().traits |= traits;
-    }
-
-    /// Gives traits to the symbol around the open one.
-    pub fn set_on_parent(&mut self, traits: Traits) {
-        let parent = self.builder.symbol().parent;
-        self.builder.facts.symbols[parent as usize].traits |= traits;
-    }
-
-    pub fn uses(&mut self, path: &[&str], role: Role) {
-        self.builder.mention(self.builder.current, path, role, true);
-    }
-
     /// Records a use of what a node names, if it is a plain path.
     pub fn relates(&mut self, node: Node<'t>, role: Role) {
         if let Some(path) = self.path(node) {
             self.uses(&path, role);
-        }
-    }
-
-    /// Records a type that a string names, as `"Customer"` and `"shop.Customer"` do.
-    pub fn relates_by_name(&mut self, written: &str, role: Role) {
-        let name = written.rsplit('.').next().unwrap_or(written);
-        if name.starts_with(char::is_uppercase) {
-            self.builder.mention(self.builder.current, &[name], role, false);
-        }
-    }
-
-    /// Records that a member of this name is used, on whatever value.
-    pub fn mentions(&mut self, member: &str) {
-        self.builder.mention(self.builder.current, &[member], Role::Reads, false);
-    }
-
-    /// Records that something is called when the file is loaded.
-    pub fn runs_on_load(&mut self, callee: Option<Node<'t>>) {
-        if !matches!(self.within(), SymbolKind::Function | SymbolKind::Method | SymbolKind::Callback) {
-            self.set(Traits::EAGER);
-        } else if let Some(path) = callee.and_then(|callee| self.path(callee)) {
-            // A decorator or a default runs; the function's body does not.
-            self.builder.mention(0, &path, Role::Reads, true);
-        }
-    }
-
-    /// Declares a variable of some block of the innermost function.
-    pub fn declare_in_block(&mut self, name: &str) {
-        self.declare(name, Reach::Block);
-    }
-
-    /// Declares a variable that hides any outer one throughout the innermost function.
-    pub fn declare_in_function(&mut self, name: &str) {
-        self.declare(name, Reach::Function);
-    }
-
-    pub fn declare_global(&mut self, name: &str) {
-        self.declare(name, Reach::Nowhere);
-    }
-
-    fn declare(&mut self, name: &str, reach: Reach) {
-        let facts = &self.builder.facts;
-        if let Some(symbol) =
-            facts.lineage(self.builder.current).find(|&at| facts.symbol(at).kind != SymbolKind::Statement)
-        {
-            self.builder.locals.push(Local { symbol, name: Name::of(name), reach });
         }
     }
 
@@ -469,28 +342,54 @@ impl<'t> Walk<'t> {
         self.builder.absorb_text(text);
     }
 
-    /// Makes a text count for the whole file.
-    pub fn absorb_in_module(&mut self, text: &str) {
-        self.directives.push_str(text);
-    }
-
     pub fn mark(&mut self, node: Node) {
-        self.builder.note(self.builder.current, NoteKind::Mark, lines(node, node).start, self.text(node));
-        if ORDERING_MARKS.iter().any(|mark| self.text(node).contains(mark)) {
-            self.set(Traits::SHARES_STATE);
-            self.set_on_parent(Traits::SHARES_STATE);
-        }
+        self.builder.mark(lines(node, node).start, self.text(node));
     }
 
     pub fn docstring(&mut self, node: Node) {
         self.builder.prose(self.builder.current, NoteKind::Docstring, lines(node, node).start, self.text(node));
     }
 
-    pub fn literal(&mut self, kind: LiteralKind, text: &str) {
-        self.builder.literal(kind, text);
-    }
-
     pub fn namespace(&mut self, name: &str) {
         self.builder.facts.namespace.get_or_insert_with(|| name.to_owned());
+    }
+}
+
+/// As those of [`Builder`].
+impl Walk<'_> {
+    pub fn within(&self) -> SymbolKind {
+        self.builder.within()
+    }
+
+    pub fn depth_of(&self, kind: SymbolKind) -> usize {
+        self.builder.depth_of(kind)
+    }
+
+    pub fn is_inside(&self, traits: Traits) -> bool {
+        self.builder.is_inside(traits)
+    }
+
+    pub fn set(&mut self, traits: Traits) {
+        self.builder.set(traits);
+    }
+
+    pub fn uses(&mut self, path: &[&str], role: Role) {
+        self.builder.uses(path, role);
+    }
+
+    pub fn relates_by_name(&mut self, written: &str, role: Role) {
+        self.builder.relates_by_name(written, role);
+    }
+
+    pub fn mentions(&mut self, member: &str) {
+        self.builder.mentions(member);
+    }
+
+    pub fn declare_in_block(&mut self, name: &str) {
+        self.builder.declare_in_block(name);
+    }
+
+    pub fn declare_in_function(&mut self, name: &str) {
+        self.builder.declare_in_function(name);
     }
 }

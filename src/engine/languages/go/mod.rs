@@ -5,6 +5,7 @@ pub mod frameworks;
 mod layout;
 
 use super::facts::Traits;
+use super::grammar::Extractor::Steering;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
 use super::libraries::Libraries;
@@ -39,7 +40,18 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, extract::enter);
+static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, Steering(extract::enter))
+    .repaired_by(with_plain_new);
+
+/// Since Go 1.26, `new` takes an expression as well as a type. Under another name it is an ordinary function.
+fn with_plain_new(text: &str) -> String {
+    let mut parts = text.split("new(");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| {
+        let is_type = ["[", "map[", "chan ", "<-chan", "func(", "struct{", "struct {", "interface{"];
+        text + if is_type.iter().any(|start| part.starts_with(start)) { "new(" } else { "neW(" } + part
+    })
+}
 
 pub struct Go;
 

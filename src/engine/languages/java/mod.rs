@@ -5,6 +5,7 @@ pub mod frameworks;
 mod layout;
 
 use super::facts::Traits;
+use super::grammar::Extractor::Steering;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
 use super::libraries::Libraries;
@@ -40,7 +41,7 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, extract::enter);
+static GRAMMAR: Grammar = Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
 
 pub struct Java;
 

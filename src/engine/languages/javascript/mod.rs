@@ -11,6 +11,7 @@ mod suites;
 mod tsconfig;
 
 use super::facts::Traits;
+use super::grammar::Extractor::Steering;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
 use super::libraries::Libraries;
@@ -59,10 +60,23 @@ static SYNTAX: Syntax = Syntax {
 };
 
 static JAVASCRIPT: Grammar =
-    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, extract::enter);
-static TYPESCRIPT: Grammar =
-    Grammar::new("typescript", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), &SYNTAX, extract::enter);
-static TSX: Grammar = Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, extract::enter);
+    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+static TYPESCRIPT: Grammar = Grammar::new(
+    "typescript",
+    || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+    &SYNTAX,
+    Steering(extract::enter),
+)
+.repaired_by(with_older_types);
+static TSX: Grammar =
+    Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, Steering(extract::enter))
+        .repaired_by(with_older_types);
+
+/// The grammar knows neither a re-export of all types nor variance.
+fn with_older_types(text: &str) -> String {
+    let blanked = [("export type *", "export      *"), ("<in out ", "<       "), ("<in ", "<   "), ("<out ", "<    ")];
+    blanked.iter().fold(text.to_owned(), |text, (newer, older)| text.replace(newer, older))
+}
 
 pub struct JavaScript;
 

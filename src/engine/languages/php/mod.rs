@@ -3,6 +3,7 @@
 mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
+use super::grammar::Extractor::Steering;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
 
@@ -34,7 +35,8 @@ static RULES: Rules = Rules {
     collects: |path| path.stem().ends_with("Test"),
 };
 
-static GRAMMAR: Grammar = Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), &SYNTAX, extract::enter);
+static GRAMMAR: Grammar =
+    Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), &SYNTAX, Steering(extract::enter));
 
 pub struct Php;
 

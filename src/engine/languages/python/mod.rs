@@ -1,13 +1,13 @@
 //! Python, with pytest and unittest.
 
 mod collection;
-mod definitions;
-mod extract;
+pub(super) mod extract;
 pub mod frameworks;
-mod imports;
 mod layout;
+pub(super) mod source;
 
 use super::facts::Traits;
+use super::grammar::Extractor::OwnParser;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
 use super::libraries::Libraries;
@@ -44,7 +44,8 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("python", || tree_sitter_python::LANGUAGE.into(), &SYNTAX, extract::enter);
+static GRAMMAR: Grammar =
+    Grammar::new("python", || tree_sitter_python::LANGUAGE.into(), &SYNTAX, OwnParser(extract::read));
 
 pub struct Python;
 

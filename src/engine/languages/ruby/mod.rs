@@ -4,6 +4,7 @@ mod extract;
 
 use super::facts::Traits;
 use super::global_layout::{GlobalLayout, Rules};
+use super::grammar::Extractor::Steering;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
 use super::libraries::Libraries;
@@ -40,7 +41,7 @@ static RULES: Rules = Rules {
     },
 };
 
-static GRAMMAR: Grammar = Grammar::new("ruby", || tree_sitter_ruby::LANGUAGE.into(), &SYNTAX, extract::enter);
+static GRAMMAR: Grammar = Grammar::new("ruby", || tree_sitter_ruby::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
 
 pub struct Ruby;
 

@@ -8,6 +8,7 @@ mod macros;
 mod paths;
 
 use super::facts::Traits;
+use super::grammar::Extractor::Steering;
 use super::grammar::Syntax;
 use super::layout::{Layout, Sources};
 use super::libraries::Libraries;
@@ -40,7 +41,7 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, extract::enter);
+static GRAMMAR: Grammar = Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
 
 pub struct Rust;
 

@@ -1,10 +1,9 @@
-//! From tree-sitter's tree to a [`Tree`], in one pass and without recursion.
+//! Builds a [`Tree`] from a parser's nodes, which come parents first.
 
-use tree_sitter::TreeCursor;
+use std::ops::Range;
 
 use super::tree::{Form, Node, Tree, Value};
 use super::{Dialect, Place};
-use crate::engine::languages::Grammar;
 
 /// Tokens that formatters add and remove, or that the tree's shape implies.
 const LAYOUT: [&str; 10] = [",", ";", "(", ")", "{", "}", "\n", "\0", "const", "let"];
@@ -22,88 +21,72 @@ struct Open {
     place: Place,
 }
 
-struct Builder<'a> {
-    grammar: &'a Grammar,
+/// One node of the parser's. Kinds and fields are numbered from 1, and field 0 is none.
+pub(super) struct Seen {
+    pub kind: &'static str,
+    pub kind_id: u16,
+    pub field_id: u16,
+    pub form: Form,
+    pub bytes: Range<usize>,
+    /// Whether it is a [`Form::MethodCall`] on something.
+    pub has_receiver: bool,
+}
+
+pub(super) struct Builder<'a> {
     dialect: &'a dyn Dialect,
-    tree: Tree,
+    pub tree: Tree,
     forms: Vec<Option<Form>>,
     open: Vec<Open>,
 }
 
-impl Tree {
-    pub(super) fn of(grammar: &Grammar, dialect: &dyn Dialect, parsed: &tree_sitter::Tree, text: String) -> Self {
-        let (mut cursor, has_error) = (parsed.walk(), parsed.root_node().has_error());
+impl<'a> Builder<'a> {
+    pub fn new(dialect: &'a dyn Dialect, text: String, has_error: bool) -> Self {
         let (nodes, fields) = (Vec::with_capacity(text.len() / 6), vec![String::new()]);
-        let tree = Self { text, comments: Vec::new(), has_error, nodes, kinds: Vec::new(), fields };
-        let mut builder = Builder { grammar, dialect, tree, forms: Vec::new(), open: Vec::new() };
-        loop {
-            let is_open = builder.enter(&cursor);
-            if is_open && cursor.goto_first_child() {
-                continue;
-            } else if is_open {
-                builder.leave();
-            }
-            while !cursor.goto_next_sibling() {
-                if !cursor.goto_parent() {
-                    return builder.tree;
-                }
-                builder.leave();
-            }
-        }
+        let tree = Tree { text, comments: Vec::new(), has_error, nodes, kinds: Vec::new(), fields };
+        Self { dialect, tree, forms: Vec::new(), open: Vec::new() }
     }
-}
 
-impl Builder<'_> {
-    /// Says whether the node's children are wanted.
-    fn enter(&mut self, cursor: &TreeCursor) -> bool {
-        let node = cursor.node();
-        let (kind, id) = (self.grammar.kind(node), node.kind_id().wrapping_add(1));
+    /// Says whether the node's children are wanted. If so, [`Self::leave`] must follow them.
+    pub fn enter(&mut self, seen: Seen) -> bool {
+        let Seen { kind, kind_id, field_id, mut form, bytes, has_receiver } = seen;
         let around = self.open.last().map_or("", |open| open.kind);
-        if kind.is_comment {
-            self.tree.comments.push(node.byte_range());
-            return false;
-        }
-        let is_layout = !kind.is_named && LAYOUT.contains(&kind.name) && around != "token_tree";
+        let is_layout = form == Form::Token && LAYOUT.contains(&kind) && around != "token_tree";
         // `table[1,]` looks up a tuple.
-        let makes_tuple = || around == "subscript" && self.tree.text[node.end_byte()..].trim_start().starts_with(']');
-        if is_layout && !(around == "array" && self.is_hole(node) || makes_tuple())
-            || node.is_extra() && !node.is_error()
-        {
+        let makes_tuple = || around == "subscript" && self.tree.text[bytes.end..].trim_start().starts_with(']');
+        if is_layout && !(around == "array" && self.is_hole(bytes.start) || makes_tuple()) {
             return false;
         }
-        let field = self.field(cursor);
-        let mut form = self.form(id, kind.name, kind.is_named);
-        let place = if kind.is_named { self.place(field, form) } else { Place::Plain };
+        let field = if field_id == 0 { self.open.last().map_or(0, |open| open.field) } else { field_id };
+        let place = if form == Form::Token { Place::Plain } else { self.place(field, form) };
         match form {
             Form::Name if place == Place::Label => form = Form::Label,
             Form::Name if matches!(place, Place::Spelled | Place::BindsSpelled) => form = Form::SpelledName,
-            Form::Literal(Value::Text) if is_template(node) => form = Form::Other,
             Form::Literal(Value::Text) if self.is_docstring() => {
-                self.tree.comments.push(node.byte_range());
+                self.tree.comments.push(bytes);
                 return false;
             }
-            Form::Literal(Value::Whole) if self.tree.text[node.byte_range()].contains('.') => {
+            Form::Literal(Value::Whole) if self.tree.text[bytes.clone()].contains('.') => {
                 form = Form::Literal(Value::Fraction);
             }
             _ => {}
         }
         let parent = self.open.last().map_or(0, |open| open.node);
         if form == Form::Wrapper && !self.tree.nodes.is_empty() {
-            self.open.push(Open { kind: kind.name, node: parent, is_wrapper: true, field, place });
+            self.open.push(Open { kind, node: parent, is_wrapper: true, field, place });
             return true;
         }
-        let (at, (start, end)) = (self.tree.nodes.len() as u32, (node.start_byte() as u32, node.end_byte() as u32));
+        let (at, (start, end)) = (self.tree.nodes.len() as u32, (bytes.start as u32, bytes.end as u32));
         let is_name = matches!(form, Form::Name | Form::SpelledName);
         let declares = is_name && matches!(place, Place::Binds | Place::BindsSpelled);
-        self.tree.nodes.push(Node { form, declares, kind: id, field, start, end, after: at + 1, parent });
+        self.tree.nodes.push(Node { form, declares, kind: kind_id, field, start, end, after: at + 1, parent });
         if is_name || matches!(form, Form::Label | Form::Token | Form::Literal(_)) {
             self.end_method_name(parent, field);
             return false;
         }
-        self.open.push(Open { kind: kind.name, node: at, is_wrapper: false, field: 0, place });
+        self.open.push(Open { kind, node: at, is_wrapper: false, field: 0, place });
         if form == Form::MethodCall {
             self.tree.nodes[at as usize].form = Form::Call;
-            if node.child_by_field_name("object").is_some() {
+            if has_receiver {
                 let member = Node { form: Form::Member, field: 0, parent: at, ..self.tree.nodes[at as usize] };
                 self.tree.nodes.push(member);
                 self.open.last_mut().expect("it was just opened").node = at + 1;
@@ -124,7 +107,7 @@ impl Builder<'_> {
         }
     }
 
-    fn leave(&mut self) {
+    pub fn leave(&mut self) {
         let Some(open) = self.open.pop().filter(|open| !open.is_wrapper) else { return };
         let (at, nodes) = (open.node as usize, &mut self.tree.nodes);
         // A sign is part of its number.
@@ -141,7 +124,8 @@ impl Builder<'_> {
         nodes[at].after = nodes.len() as u32;
     }
 
-    fn form(&mut self, id: u16, name: &'static str, is_named: bool) -> Form {
+    /// Also learns the kind's name.
+    pub fn form(&mut self, id: u16, name: &'static str, is_named: bool) -> Form {
         let id = usize::from(id);
         if self.forms.len() <= id {
             self.forms.resize(id + 1, None);
@@ -151,16 +135,14 @@ impl Builder<'_> {
         *self.forms[id].get_or_insert_with(|| if is_named { self.dialect.form(name) } else { Form::Token })
     }
 
-    fn field(&mut self, cursor: &TreeCursor) -> u16 {
-        let Some(id) = cursor.field_id().map(u16::from) else { return self.open.last().map_or(0, |open| open.field) };
+    pub fn learn_field<'n>(&mut self, id: u16, name: impl FnOnce() -> &'n str) {
         let fields = &mut self.tree.fields;
         if fields.len() <= usize::from(id) {
             fields.resize(usize::from(id) + 1, String::new());
         }
-        if fields[usize::from(id)].is_empty() {
-            cursor.field_name().unwrap_or_default().clone_into(&mut fields[usize::from(id)]);
+        if id != 0 && fields[usize::from(id)].is_empty() {
+            name().clone_into(&mut fields[usize::from(id)]);
         }
-        id
     }
 
     fn place(&self, field: u16, form: Form) -> Place {
@@ -182,17 +164,12 @@ impl Builder<'_> {
     }
 
     /// A comma with no element before it, as in `[1, , 3]`.
-    fn is_hole(&self, token: tree_sitter::Node) -> bool {
-        let (before, own) = self.tree.text.split_at(token.start_byte());
+    fn is_hole(&self, start: usize) -> bool {
+        let (before, own) = self.tree.text.split_at(start);
         own.starts_with(',') && before.trim_end().ends_with([',', '['])
     }
 
     fn is_docstring(&self) -> bool {
         self.dialect.habits().has_docstrings && self.open.last().is_some_and(|open| open.kind == "expression_statement")
     }
-}
-
-fn is_template(string: tree_sitter::Node) -> bool {
-    let is_computed = |part: tree_sitter::Node| ["interpolation", "template_substitution"].contains(&part.kind());
-    string.child_count() > 2 && string.named_children(&mut string.walk()).any(is_computed)
 }

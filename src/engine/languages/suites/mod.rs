@@ -4,6 +4,7 @@
 
 mod build;
 mod checks;
+mod cursor;
 mod fold;
 mod go;
 mod java;
@@ -27,7 +28,9 @@ pub use removal::{Replacement, remove_tests, replace};
 pub use tree::{Form, Piece, Spot, Tree, Value};
 pub use words::{has_word, words};
 
-use super::Language;
+use super::facts::Facts;
+use super::{Language, Unreadable};
+use crate::engine::model::ParseLimits;
 
 static DIALECTS: [&dyn Dialect; 5] = [&python::Python, &javascript::JavaScript, &go::Go, &java::Java, &rust::Rust];
 
@@ -78,6 +81,11 @@ pub trait Dialect: Sync {
     /// A text with the same offsets, in which the parser finds more.
     fn prepare<'t>(&self, text: &'t str) -> Cow<'t, str> {
         Cow::Borrowed(text)
+    }
+
+    /// Where the language has a parser of its own: the facts, and from the same parse the tree.
+    fn parse(&self, _text: &str, _limits: ParseLimits) -> Option<Result<(Facts, Tree), Unreadable>> {
+        None
     }
 
     fn form(&self, kind: &str) -> Form;

@@ -85,18 +85,19 @@ impl SuiteFile {
         text: String,
         limits: ParseLimits,
     ) -> Result<Self, Unreadable> {
-        let parsed = grammar.parse(&dialect.prepare(&text), limits)?;
-        Ok(Self::of(grammar, dialect, &parsed, text, limits))
+        let tree = match dialect.parse(&text, limits) {
+            Some(both) => both?.1,
+            None => Tree::of(grammar, dialect, &grammar.parse(&dialect.prepare(&text), limits)?, text),
+        };
+        Ok(Self::of(grammar, dialect, tree, limits))
     }
 
     pub(in crate::engine::languages) fn of(
         grammar: &'static Grammar,
         dialect: &'static dyn Dialect,
-        parsed: &tree_sitter::Tree,
-        text: String,
+        tree: Tree,
         limits: ParseLimits,
     ) -> Self {
-        let tree = Tree::of(grammar, dialect, parsed, text);
         let mut items: Vec<Item> = Vec::new();
         let mut open = vec![(None, tree.root().parts())];
         let mut marks: Vec<Piece> = Vec::new();

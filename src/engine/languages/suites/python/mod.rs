@@ -1,8 +1,16 @@
 //! pytest and unittest.
 
+mod emitter;
+mod expressions;
 mod fold;
+mod statements;
 
-use super::{Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Value};
+use super::{Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Tree, Value};
+use crate::engine::languages::Unreadable;
+use crate::engine::languages::facts::Facts;
+use crate::engine::languages::python::extract::facts_of;
+use crate::engine::languages::python::source::Source;
+use crate::engine::model::ParseLimits;
 
 #[rustfmt::skip]
 static HABITS: Habits = Habits {
@@ -41,6 +49,10 @@ pub struct Python;
 impl Dialect for Python {
     fn habits(&self) -> &'static Habits {
         &HABITS
+    }
+
+    fn parse(&self, text: &str, limits: ParseLimits) -> Option<Result<(Facts, Tree), Unreadable>> {
+        Some(Source::parse(text, limits, |source| Ok((facts_of(source)?, emitter::tree_of(source)))))
     }
 
     fn form(&self, kind: &str) -> Form {

@@ -1,0 +1,66 @@
+//! Calls that use more than they name.
+
+use ruff_python_ast::{Arguments, ExprCall};
+
+use super::{Reader, imports, last_name, plain_string, without_subscripts};
+use crate::engine::languages::facts::{Role, SymbolKind, Traits};
+
+/// They find code by a name that usually stands in a settings file.
+const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils.instantiate"];
+
+pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {
+    let (callee, arguments) = (reader.source.of(&*call.func), &call.arguments.args);
+    match last_name(&call.func) {
+        "import_module" | "__import__" | "import_string" | "importorskip" => {
+            imports::by_name(reader, call, arguments.first().and_then(plain_string))
+        }
+        "globals" | "eval" | "exec" if call.func.is_name_expr() => reader.facts.set(Traits::REFLECTS),
+        "__subclasses__" if reader.facts.within() == SymbolKind::Method => reader.facts.set_on_parent(Traits::ABSTRACT),
+        "__subclasses__" | "spec_from_file_location" => reader.facts.set(Traits::LOADS_BY_NAME),
+        "locate" | "resolve_name" | "instantiate" if FINDERS.contains(&callee) => {
+            reader.facts.set(Traits::LOADS_BY_NAME)
+        }
+        "system" | "popen" if callee.starts_with("os.") => reader.facts.set(Traits::RUNS_PROGRAM),
+        "create_subprocess_exec" | "create_subprocess_shell" => reader.facts.set(Traits::RUNS_PROGRAM),
+        "relationship"
+        | "Relationship"
+        | "ForeignKey"
+        | "ForeignKeyField"
+        | "OneToOneField"
+        | "ManyToManyField"
+        | "GenericRelation"
+        | "ReferenceField"
+        | "EmbeddedDocumentField"
+        | "Nested"
+        | "Pluck"
+        | "get_model" => relate(reader, &call.arguments),
+        "getfixturevalue" | "usefixtures" | "lazy_fixture" | "lf" => {
+            for argument in arguments.iter().chain(call.arguments.keywords.iter().map(|keyword| &keyword.value)) {
+                match plain_string(argument) {
+                    Some(fixture) => reader.facts.uses(&[fixture], Role::Requests),
+                    None => reader.facts.set(Traits::REFLECTS),
+                }
+            }
+        }
+        "getattr" | "hasattr" => {
+            arguments.get(1).and_then(plain_string).into_iter().for_each(|name| reader.facts.mentions(name))
+        }
+        "append" | "add" | "update" | "setdefault" | "extend" | "insert" | "register" if reader.is_deferred => {
+            if let Some(method) = call.func.as_attribute_expr() {
+                reader.relates(without_subscripts(&method.value), Role::Writes);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Models and schemas name each other in strings, so that they need no import.
+fn relate(reader: &mut Reader, arguments: &Arguments) {
+    let keywords = ["to", "through", "model_name"].into_iter().filter_map(|name| arguments.find_keyword(name));
+    for model in arguments.args.iter().chain(keywords.map(|keyword| &keyword.value)).filter_map(plain_string) {
+        reader.facts.relates_by_name(model, Role::Relates);
+        if arguments.find_keyword("backref").is_some() {
+            reader.facts.relates_by_name(model, Role::Extends);
+        }
+    }
+}

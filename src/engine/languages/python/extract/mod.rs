@@ -1,0 +1,246 @@
+//! Python's facts, from Ruff's syntax tree. A symbol's digest takes in its tokens, and the shape of its tree.
+
+mod calls;
+mod definitions;
+mod imports;
+mod statements;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use ruff_python_ast::token::{Token, TokenKind};
+use ruff_python_ast::visitor::source_order::{self, SourceOrderVisitor, TraversalSignal};
+use ruff_python_ast::{AnyNodeRef, Expr, Stmt};
+use ruff_text_size::{Ranged, TextRange, TextSize};
+
+use super::SYNTAX;
+use super::source::Source;
+use crate::engine::languages::Unreadable;
+use crate::engine::languages::extract::{Builder, Comment, DEEPEST, Place, unquote};
+use crate::engine::languages::facts::{Facts, Role, SymbolKind, Traits};
+use crate::engine::model::ParseLimits;
+
+pub fn read(text: &str, limits: ParseLimits) -> Result<Facts, Unreadable> {
+    Source::parse(text, limits, facts_of)
+}
+
+pub fn facts_of(source: &Source) -> Result<Facts, Unreadable> {
+    let mut reader = Reader {
+        source,
+        tokens: source.parsed.tokens(),
+        facts: Builder::default(),
+        path: Vec::new(),
+        depth: 0,
+        is_too_deep: false,
+        is_deferred: false,
+        handled_until: TextSize::default(),
+        for_types: TextRange::default(),
+    };
+    let whole = TextRange::up_to(TextSize::of(source.text));
+    reader.facts.open(SymbolKind::Module, "", source.lines(whole), 0..whole.end().to_u32());
+    definitions::body(&mut reader, source.parsed.suite(), false);
+    reader.absorb_until(whole.end());
+    if reader.is_too_deep {
+        return Err(Unreadable::TooDeep);
+    }
+    reader.facts.facts.syntax_error =
+        source.parsed.errors().iter().map(|error| source.line(error.location.start())).min();
+    Ok(reader.facts.finish(source.text, &SYNTAX))
+}
+
+struct Reader<'a> {
+    source: &'a Source<'a>,
+    /// Those that are in no digest yet.
+    tokens: &'a [Token],
+    facts: Builder,
+    /// Kept, since most expressions are paths.
+    path: Vec<&'a str>,
+    depth: usize,
+    is_too_deep: bool,
+    /// The current node lies in a function's body, and so does not run when the file is loaded.
+    is_deferred: bool,
+    /// Names that begin before this offset are hashed, but are not uses.
+    handled_until: TextSize,
+    /// The latest block that only type checkers see.
+    for_types: TextRange,
+}
+
+/// Puts the names of `a.b.c` into `names`, and says whether the expression is nothing else.
+fn read_path<'a>(mut expression: &'a Expr, names: &mut Vec<&'a str>) -> bool {
+    names.clear();
+    while let Expr::Attribute(member) = expression
+        && names.len() < DEEPEST
+    {
+        names.push(&member.attr);
+        expression = &member.value;
+    }
+    names.extend(expression.as_name_expr().map(|first| first.id.as_str()));
+    names.reverse();
+    expression.is_name_expr()
+}
+
+fn path(expression: &Expr) -> Option<Vec<&str>> {
+    let mut names = Vec::new();
+    read_path(expression, &mut names).then_some(names)
+}
+
+fn last_name(expression: &Expr) -> &str {
+    match expression {
+        Expr::Name(name) => &name.id,
+        Expr::Attribute(member) => &member.attr,
+        _ => "",
+    }
+}
+
+fn plain_string(expression: &Expr) -> Option<&str> {
+    expression.as_string_literal_expr().map(|string| string.value.to_str())
+}
+
+fn without_subscripts(mut expression: &Expr) -> &Expr {
+    while let Expr::Subscript(subscript) = expression {
+        expression = &subscript.value;
+    }
+    expression
+}
+
+impl<'a> Reader<'a> {
+    /// Makes a symbol of what `inner` visits.
+    fn symbol(&mut self, statement: &Stmt, kind: SymbolKind, label: &str, inner: impl FnOnce(&mut Self)) {
+        let is_compound = !matches!(kind, SymbolKind::Value) && statements::has_block(statement);
+        let end =
+            if is_compound { self.source.end_of_block(statement.start(), statement.end()) } else { statement.end() };
+        self.facts.code_start.get_or_insert(statement.start().to_usize());
+        let lines = self.source.lines(TextRange::new(statement.start(), end));
+        self.facts.open(kind, label, lines, statement.start().to_u32()..end.to_u32());
+        inner(self);
+        self.absorb_until(statement.end());
+        self.facts.close();
+    }
+
+    fn place(&self, within: impl Ranged, node: impl Ranged) -> Place {
+        Place { lines: self.source.lines(node.range()), byte: within.start().to_u32() }
+    }
+
+    /// Records a use of what an expression names, if it is a plain path.
+    fn relates(&mut self, expression: &'a Expr, role: Role) {
+        if read_path(expression, &mut self.path) {
+            self.facts.uses(&self.path, role);
+        }
+    }
+
+    fn runs_on_load(&mut self, callee: &'a Expr) {
+        let is_path = read_path(callee, &mut self.path);
+        self.facts.runs_on_load(is_path.then_some(&self.path));
+    }
+
+    fn deferred(&mut self, inner: impl FnOnce(&mut Self)) {
+        let before = std::mem::replace(&mut self.is_deferred, true);
+        inner(self);
+        self.is_deferred = before;
+    }
+
+    fn next_token(&mut self, before: TextSize) -> Option<Token> {
+        let (&token, rest) = self.tokens.split_first().filter(|(token, _)| token.start() < before)?;
+        self.tokens = rest;
+        if token.kind() == TokenKind::Comment {
+            let line = self.source.line(token.start());
+            self.facts.comments.push(Comment { bytes: Range::from(token.range()), lines: line..line + 1 });
+        }
+        Some(token)
+    }
+
+    fn absorb_until(&mut self, end: TextSize) {
+        use TokenKind::*;
+        while let Some(token) = self.next_token(end) {
+            match token.kind() {
+                Comment | Newline | NonLogicalNewline | Indent | Dedent | Comma | Semi | Lpar | Rpar => {}
+                Name | Int | Float | Complex | FStringMiddle | TStringMiddle | Unknown => {
+                    self.facts.absorb_text(self.source.of(token))
+                }
+                // The kind of quotes does not count.
+                kind @ (String | FStringStart | TStringStart) => {
+                    let text = self.source.of(token);
+                    let is_raw =
+                        text.bytes().take_while(u8::is_ascii_alphabetic).any(|at| at.eq_ignore_ascii_case(&b'r'));
+                    self.facts.absorb(is_raw.into());
+                    self.facts.absorb_text(if kind == String { unquote(text) } else { "" });
+                }
+                kind => self.facts.absorb(kind as u64),
+            }
+        }
+    }
+
+    /// Keeps a node's tokens out of the digest.
+    fn pass_over(&mut self, node: impl Ranged) {
+        self.absorb_until(node.start());
+        while self.next_token(node.end()).is_some() {}
+    }
+
+    fn expression(&mut self, expression: &'a Expr) {
+        let is_handled = expression.start() < self.handled_until;
+        match expression {
+            Expr::Name(_) | Expr::Attribute(_) if read_path(expression, &mut self.path) => {
+                if !is_handled {
+                    self.facts.uses(&self.path, Role::Reads);
+                }
+                if self.path.ends_with(&["mark", "django_db"]) {
+                    self.facts.set(Traits::LOADS_BY_NAME);
+                }
+                return self.facts.absorb(self.path.len() as u64);
+            }
+            Expr::Attribute(member) if !is_handled => self.facts.mentions(&member.attr),
+            Expr::Call(call) => {
+                if !self.is_deferred && !is_handled {
+                    self.runs_on_load(&call.func);
+                }
+                calls::read(self, call);
+            }
+            Expr::Lambda(lambda) => {
+                if self.enter_node(expression.into()).is_traverse() {
+                    lambda.parameters.iter().for_each(|parameters| self.visit_parameters(parameters));
+                    self.deferred(|reader| reader.visit_expr(&lambda.body));
+                }
+                return self.leave_node(expression.into());
+            }
+            _ => {}
+        }
+        source_order::walk_expr(self, expression);
+    }
+}
+
+impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
+    fn enter_node(&mut self, node: AnyNodeRef<'a>) -> TraversalSignal {
+        self.depth += 1;
+        self.is_too_deep |= self.depth > DEEPEST;
+        self.facts.absorb(node.kind() as u64);
+        match node {
+            AnyNodeRef::StringLiteral(_)
+            | AnyNodeRef::BytesLiteral(_)
+            | AnyNodeRef::FString(_)
+            | AnyNodeRef::TString(_) => self.facts.string(self.source.text, node.range().into(), &SYNTAX),
+            // `{total = }` prints its own blanks.
+            AnyNodeRef::InterpolatedElement(element) if element.debug_text.is_some() => {
+                self.facts.absorb_text(self.source.of(element))
+            }
+            _ => statements::enter(self, node),
+        }
+        if self.is_too_deep { TraversalSignal::Skip } else { TraversalSignal::Traverse }
+    }
+
+    fn leave_node(&mut self, _: AnyNodeRef<'a>) {
+        self.depth -= 1;
+        self.facts.absorb(u64::MAX);
+    }
+
+    fn visit_stmt(&mut self, statement: &'a Stmt) {
+        // Each statement takes in its own tokens, so that its neighbours make no difference.
+        self.absorb_until(statement.start());
+        statements::read(self, statement);
+        self.absorb_until(statement.end());
+    }
+
+    fn visit_expr(&mut self, expression: &'a Expr) {
+        self.expression(expression);
+    }
+}
