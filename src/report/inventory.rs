@@ -27,9 +27,13 @@ struct Tests<'a> {
     tests: Vec<TestRow<'a>>,
 }
 
-/// A production file that was not fully read may hide endpoints.
+/// A production file that was not fully read may hide endpoints, unless it is there for browsers to fetch.
 pub fn endpoint_gaps(index: &Index) -> Vec<Gap> {
-    let production = index.sources().filter(|&file| !index.is_test_code(file));
+    let is_asset = |file| {
+        let path = index.path(file);
+        path.extension() == "js" && path.folder_names().any(|name| ["static", "public", "assets"].contains(&name))
+    };
+    let production = index.sources().filter(|&file| !index.is_test_code(file) && !is_asset(file));
     index.routes().gaps.iter().cloned().chain(production.filter_map(|file| index.gap_of(file))).collect()
 }
 

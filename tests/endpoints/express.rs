@@ -175,3 +175,21 @@ fn only_the_likely_mount_counts_and_an_example_moves_nothing() {
     ]);
     lists_without_gaps(&checkout, &["GET /api/comb"]);
 }
+
+#[test]
+fn an_import_cycle_is_entered_where_the_program_enters_it() {
+    let application = "
+        import express from 'express';
+        import { boats } from './boats';
+        export const app = express();
+        app.use('/boats', boats);
+        export const log = console;
+    ";
+    let boats = "
+        import express from 'express';
+        import { log } from './app';
+        export const boats = express.Router();
+        boats.get('/:id', () => log.info());
+    ";
+    assert!(lists(&Checkout::with(&[("app.ts", application), ("boats.ts", boats)]), &["GET /boats/{id}"]).is_empty());
+}

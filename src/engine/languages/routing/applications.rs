@@ -212,7 +212,11 @@ pub(super) fn read(machine: &mut Machine) -> Found {
     }
     let mut homeless = Vec::new();
     for &stray in &strays {
-        if machine.routers[stray.0].handed_requests_at.is_none() && (!applications.is_empty() || strays.len() > 1) {
+        let has_paths = machine.standing_entries(stray).any(|entry| !entry.path.is_unknown());
+        if has_paths
+            && machine.routers[stray.0].handed_requests_at.is_none()
+            && (!applications.is_empty() || strays.len() > 1)
+        {
             doubts.note(Doubt::StrayRouter, machine.location(machine.routers[stray.0].site));
         }
         match machine.nearest(&applications, stray) {

@@ -11,6 +11,8 @@ use super::{Codebase, Framework, WebStack, mentions};
 use crate::engine::languages::facts::{Facts, LiteralKind, Name, SymbolKind};
 use crate::engine::languages::layout::{FileId, Module};
 
+pub(super) const MOUNTING_METHODS: [&str; 3] = ["use", "include_router", "register_blueprint"];
+
 pub(super) struct Project<'c> {
     pub stack: &'c dyn WebStack,
     pub code: &'c dyn Codebase,
@@ -26,7 +28,8 @@ pub(super) struct Project<'c> {
 }
 
 fn is_within(module: &str, package: &str) -> bool {
-    module.strip_prefix(package).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/', ':']))
+    // The cheap test first: every import of every file is compared with every package.
+    matches!(module.as_bytes().get(package.len()), None | Some(b'.' | b'/' | b':')) && module.starts_with(package)
 }
 
 impl<'c> Project<'c> {
@@ -113,6 +116,7 @@ impl<'c> Project<'c> {
                 files.iter().for_each(|&file| packages.entry(file).or_default().push(Module::Package(package)));
             }
         }
+        let imported: FxHashSet<Module> = importers.keys().copied().collect();
         let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending: Vec<(FileId, bool)> =
             seeds.iter().rev().filter(|seed| seed.1).map(|seed| (seed.0, false)).collect();
@@ -128,7 +132,11 @@ impl<'c> Project<'c> {
                 }
             }
         }
-
+        // A program enters a cycle from outside, or else at the file that mounts the routers.
+        order.sort_by_cached_key(|&file| {
+            let is_imported = imported.contains(&Module::File(file));
+            (is_imported, is_imported && !self.facts(file).is_some_and(|facts| mentions(facts, &MOUNTING_METHODS)))
+        });
         order.extend(seeds.iter().map(|seed| seed.0).chain(plug_ins).filter(|file| seen.insert(*file)));
         order
     }

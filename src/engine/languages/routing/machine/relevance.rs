@@ -1,6 +1,7 @@
 //! A quick look at a function that nothing calls, to tell whether running it could register anything.
 
 use super::super::program::{Expr, Function, Item, Parameter, Pattern, Step, Target, Word};
+use super::super::project::MOUNTING_METHODS;
 use super::super::routers::VERBS;
 use super::super::value::{Kind, ObjectId, Role, Value};
 use super::Machine;
@@ -84,7 +85,7 @@ impl<'p> Machine<'p> {
                             return true;
                         }
                     }
-                    Step::Member(name) if matches!(&**name, "use" | "include_router" | "register_blueprint") => {
+                    Step::Member(name) if MOUNTING_METHODS.contains(&&**name) => {
                         return true;
                     }
                     Step::Member(_) => {}

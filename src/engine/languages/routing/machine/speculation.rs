@@ -87,6 +87,10 @@ impl Machine<'_> {
 
     /// Whether a call that is given no router can be put off until its result is needed.
     pub(super) fn can_wait(&mut self, function: ObjectId, call: &Call) -> bool {
+        // Put off, a recursion would not be seen as one.
+        if self.stack.contains(&self.position(function)) {
+            return false;
+        }
         let visits = self.speculation.visits.get(&self.position(function));
         if visits.is_some_and(|visits| !visits.has_effects && visits.steps > IDLE_STEPS) {
             return true;
