@@ -235,3 +235,27 @@ fn go_and_axum_handlers_stay_apart() {
         ],
     );
 }
+
+#[test]
+fn a_chain_credits_the_caller_that_knows_the_type() {
+    let main = "
+        from fastapi import FastAPI
+        from crew import on_duty
+        from harbour import berth
+        app = FastAPI()
+        @app.get('/berth')
+        def show(): return on_duty(), berth()
+    ";
+    let files = [
+        ("main.py", main),
+        ("crew.py", "def on_duty(rota=None): return rota.first()\n"),
+        (
+            "harbour.py",
+            "from fleet import Fleet\ndef berth(): return pick(Fleet())\ndef pick(fleet): return fleet.first()\n",
+        ),
+        ("fleet.py", "class Fleet:\n    def first(self): return 1\n"),
+    ];
+    let report = scan(&Checkout::with(&files), ("fleet.py", "1", "2"));
+    let via = ["fleet.py::Fleet.first", "harbour.py::pick", "harbour.py::berth", "main.py::show"];
+    assert_eq!(report["endpoints"][0]["via"], json!(via));
+}

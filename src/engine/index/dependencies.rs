@@ -3,36 +3,14 @@
 //! A method is reached once its type has been reached and its name has been used, in either order.
 
 use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::endpoints::{Endpoint, Position};
-use super::graph::{Graph, Link};
+use super::graph::{Graph, Link, Node};
+use super::walk_tables::{Known, NameId, Tables};
 use super::{Index, SymbolId, Test};
-use crate::engine::languages::facts::{Facts, Name, Receiver, Role, SymbolKind, Traits};
-
-/// What every walk over one commit shares.
-pub(super) struct Tables {
-    /// The member names that production code uses. A method with none of them is called by a computed name, if at all.
-    member_names: FxHashSet<Name>,
-    handlers: FxHashSet<SymbolId>,
-    pub registrations: FxHashSet<SymbolId>,
-}
-
-impl Tables {
-    fn new(index: &Index) -> Self {
-        let production = index.sources().filter(|&file| !index.is_test_code(file));
-        let steps = production.flat_map(|file| &index.facts(file).paths);
-        let routes = index.routes();
-        let handlers = routes.endpoints.iter().flat_map(|endpoint| &endpoint.handlers);
-        Self {
-            member_names: steps.filter(|step| step.on != Receiver::Scope).map(|step| step.name).collect(),
-            handlers: handlers.map(|&position| index.symbol_of(position)).collect(),
-            registrations: routes.registrations.iter().map(|&position| index.symbol_of(position)).collect(),
-        }
-    }
-}
+use crate::engine::languages::facts::SymbolKind;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Depth {
@@ -44,20 +22,27 @@ enum Depth {
 
 struct Visit {
     depth: Depth,
-    from: Option<SymbolId>,
+    from: Option<Node>,
     distance: u32,
 }
 
 /// The symbols that were reached, and from where.
-pub struct Reached {
-    visits: FxHashMap<SymbolId, Visit>,
+pub struct Reached<'a> {
+    graph: &'a Graph,
+    /// By node: its place in `visits` and `order`, from 1.
+    places: Vec<u32>,
+    visits: Vec<Visit>,
     order: Vec<SymbolId>,
 }
 
-impl Reached {
+impl Reached<'_> {
+    fn visit(&self, node: Node) -> Option<&Visit> {
+        self.visits.get(self.places[node as usize].checked_sub(1)? as usize)
+    }
+
     /// The number of steps from a starting point.
     pub fn distance(&self, symbol: SymbolId) -> Option<u32> {
-        self.visits.get(&symbol).map(|visit| visit.distance)
+        self.visit(self.graph.node(symbol)).map(|visit| visit.distance)
     }
 
     /// In the order in which they were found, which is roughly nearest first.
@@ -67,7 +52,8 @@ impl Reached {
 
     /// From the symbol back to a starting point.
     pub fn chain(&self, symbol: SymbolId) -> Vec<SymbolId> {
-        std::iter::successors(Some(symbol), |symbol| self.visits.get(symbol)?.from).collect()
+        let nodes = std::iter::successors(Some(self.graph.node(symbol)), |&node| self.visit(node)?.from);
+        nodes.filter_map(|node| self.graph.symbol(node)).collect()
     }
 }
 
@@ -81,7 +67,7 @@ impl Index {
     }
 
     /// What a test can run, with its hooks and fixtures and the endpoints that it requests.
-    pub fn reached_from_test(&self, test: &Test) -> Reached {
+    pub fn reached_from_test(&self, test: &Test) -> Reached<'_> {
         let mut walk = Walk::new(self, false);
         walk.run([test.symbol]);
         walk.run(Some(test.suite).filter(|suite| suite.symbol != 0));
@@ -92,7 +78,7 @@ impl Index {
     }
 
     /// What answering a request can run.
-    pub fn reached_from_endpoint(&self, endpoint: &Endpoint) -> Reached {
+    pub fn reached_from_endpoint(&self, endpoint: &Endpoint) -> Reached<'_> {
         let mut walk = Walk::new(self, true);
         walk.run(self.starting_points(endpoint));
         walk.reached
@@ -108,39 +94,52 @@ impl Index {
     }
 }
 
+/// One method name, as far as the walk has met it.
+#[derive(Default)]
+struct Naming {
+    /// Those that use it; of several in a row from one file, the first.
+    callers: Vec<Node>,
+    /// The methods of this name whose types were reached, and that no likely caller has named.
+    awaiting: Vec<Node>,
+}
+
 struct Walk<'a> {
     index: &'a Index,
     graph: &'a Graph,
     tables: &'a Tables,
     /// Serving one endpoint runs no test code, and none of the other routes of its router.
     serves_endpoint: bool,
-    reached: Reached,
-    /// Each symbol, and how deeply it had been visited before.
-    pending: VecDeque<(SymbolId, Depth)>,
-    used_names: FxHashMap<Name, SymbolId>,
-    awaiting_use: FxHashMap<Name, Vec<SymbolId>>,
+    reached: Reached<'a>,
+    /// Each symbol, and how deeply it is to be visited.
+    pending: VecDeque<(Node, Depth)>,
+    names: FxHashMap<NameId, Naming>,
+    /// Methods, each with a caller that may mean a namesake. They wait, so that a chain shows a likelier one if it can.
+    doubtful: VecDeque<(Node, Node)>,
 }
 
 impl<'a> Walk<'a> {
     fn new(index: &'a Index, serves_endpoint: bool) -> Self {
-        Self {
-            index,
-            graph: index.graph(),
-            tables: index.exact(),
-            serves_endpoint,
-            reached: Reached { visits: FxHashMap::default(), order: Vec::new() },
-            pending: VecDeque::new(),
-            used_names: FxHashMap::default(),
-            awaiting_use: FxHashMap::default(),
-        }
+        let (graph, tables) = (index.graph(), index.exact());
+        let reached = Reached { graph, places: vec![0; tables.symbols.len()], visits: Vec::new(), order: Vec::new() };
+        let (pending, names, doubtful) = Default::default();
+        Self { index, graph, tables, serves_endpoint, reached, pending, names, doubtful }
+    }
+
+    fn known(&self, node: Node) -> &'a Known {
+        &self.tables.symbols[node as usize]
     }
 
     fn run(&mut self, starts: impl IntoIterator<Item = SymbolId>) {
-        starts.into_iter().for_each(|start| self.reach(start, Depth::WithMembers, None));
-        while let Some((symbol, depth)) = self.pending.pop_front() {
-            match depth {
-                Depth::Own => self.follow_uses(symbol),
-                _ => self.follow_members(symbol),
+        starts.into_iter().for_each(|start| self.reach(self.graph.node(start), Depth::WithMembers, None));
+        while !self.pending.is_empty() {
+            while let Some((node, depth)) = self.pending.pop_front() {
+                match depth {
+                    Depth::Own => self.follow_uses(node),
+                    _ => self.follow_members(node),
+                }
+            }
+            while let Some((method, caller)) = self.doubtful.pop_front() {
+                self.reach(method, Depth::WithMembers, Some(caller));
             }
         }
     }
@@ -153,92 +152,103 @@ impl<'a> Walk<'a> {
         uses.filter(|(_, link)| *link == Link::Reads).filter_map(|&(node, _)| self.graph.symbol(node)).collect()
     }
 
-    fn reach(&mut self, symbol: SymbolId, depth: Depth, from: Option<SymbolId>) {
+    fn reach(&mut self, node: Node, depth: Depth, from: Option<Node>) {
+        let known = self.known(node);
         if self.serves_endpoint
-            && from.is_some_and(|from| from.file != symbol.file)
-            && self.index.is_test_code(symbol.file)
+            && known.is_test_code
+            && from.is_some_and(|from| self.known(from).id.file != known.id.file)
         {
             return;
         }
-        let distance = from.and_then(|from| self.reached.distance(from)).map_or(0, |distance| distance + 1);
-        let visit = self.reached.visits.entry(symbol).or_insert_with(|| {
-            self.reached.order.push(symbol);
-            Visit { depth: Depth::Passed, from, distance }
-        });
-        let further = [Depth::Own, Depth::WithMembers].into_iter().filter(|&step| visit.depth < step && step <= depth);
-        self.pending.extend(further.map(|step| (symbol, step)));
-        visit.depth = depth.max(visit.depth);
+        if self.reached.places[node as usize] == 0 {
+            let distance = from.and_then(|from| self.reached.visit(from)).map_or(0, |visit| visit.distance + 1);
+            self.reached.order.push(known.id);
+            self.reached.visits.push(Visit { depth: Depth::Passed, from, distance });
+            self.reached.places[node as usize] = self.reached.visits.len() as u32;
+        }
+        let visit = &mut self.reached.visits[self.reached.places[node as usize] as usize - 1];
+        for step in [Depth::Own, Depth::WithMembers] {
+            if visit.depth < step && step <= depth {
+                self.pending.push_back((node, step));
+                visit.depth = step;
+            }
+        }
     }
 
-    fn follow_uses(&mut self, from: SymbolId) {
-        if from.symbol == 0 {
+    fn follow_uses(&mut self, from: Node) {
+        let user = self.known(from);
+        if user.id.symbol == 0 {
             return;
         }
-        let (facts, symbol) = (self.index.facts(from.file), self.index.symbol(from));
-        let only_registers =
-            self.serves_endpoint && self.tables.registrations.contains(&from) && !self.tables.handlers.contains(&from);
-        for &(node, link) in self.graph.uses(self.graph.node(from)) {
-            let Some(to) = self.graph.symbol(node) else { continue };
+        let only_registers = self.serves_endpoint && user.is_registration && !user.is_handler;
+        for &(node, link) in self.graph.uses(from) {
+            let Some(used) = self.tables.symbols.get(node as usize) else { continue };
             let depth = match link {
-                _ if only_registers && self.tables.handlers.contains(&to) => continue,
+                _ if only_registers && used.is_handler => continue,
                 Link::Reads | Link::Inherits => Depth::WithMembers,
                 // A method may call the other methods of its type.
-                Link::Enclosed if self.index.symbol(to).kind == SymbolKind::Type => Depth::WithMembers,
+                Link::Enclosed if used.kind == SymbolKind::Type => Depth::WithMembers,
                 Link::Enclosed => Depth::Own,
                 Link::Alias => Depth::Passed,
                 Link::MayRead | Link::Loads | Link::Member | Link::Extension | Link::Subtype => continue,
             };
-            self.reach(to, depth, Some(from));
+            self.reach(node, depth, Some(from));
         }
-        if symbol.kind == SymbolKind::Method && symbol.parent != 0 {
-            self.reach(SymbolId { symbol: symbol.parent, ..from }, Depth::WithMembers, Some(from));
+        if user.kind == SymbolKind::Method && self.index.symbol(user.id).parent != 0 {
+            let owner = SymbolId { symbol: self.index.symbol(user.id).parent, ..user.id };
+            self.reach(self.graph.node(owner), Depth::WithMembers, Some(from));
         }
-        for name in member_names(facts, from.symbol) {
-            if let Entry::Vacant(unused) = self.used_names.entry(name) {
-                unused.insert(from);
-                for method in self.awaiting_use.remove(&name).unwrap_or_default() {
-                    self.reach(method, Depth::WithMembers, Some(from));
+        for &name in &self.tables.used_names[user.used_names.start as usize..user.used_names.end as usize] {
+            self.use_name(name, from);
+        }
+    }
+
+    /// Only an endpoint's chain is shown, so only there does it matter who gets the credit.
+    fn is_likely(&self, caller: Node, method: Node) -> bool {
+        let files = (self.known(caller).id.file, self.known(method).id.file);
+        !self.serves_endpoint || files.0 == files.1 || self.tables.acquainted.contains(&files)
+    }
+
+    fn use_name(&mut self, name: NameId, caller: Node) {
+        let (symbols, naming) = (&self.tables.symbols, self.names.entry(name).or_default());
+        let (is_first, file_of) = (naming.callers.is_empty(), |node: Node| symbols[node as usize].id.file);
+        if naming.callers.last().is_some_and(|&last| file_of(last) == file_of(caller)) {
+            return;
+        }
+        naming.callers.push(caller);
+        let mut awaiting = std::mem::take(&mut naming.awaiting);
+        awaiting.retain(|&method| {
+            if self.is_likely(caller, method) {
+                self.reach(method, Depth::WithMembers, Some(caller));
+            } else if is_first {
+                self.doubtful.push_back((method, caller));
+            }
+            self.reached.visit(method).is_none_or(|visit| visit.depth < Depth::WithMembers)
+        });
+        if !awaiting.is_empty() {
+            self.names.entry(name).or_default().awaiting = awaiting;
+        }
+    }
+
+    fn follow_members(&mut self, owner: Node) {
+        for &(node, link) in self.graph.uses(owner) {
+            let is_member = matches!(link, Link::Member | Link::Extension | Link::Subtype);
+            let Some(member) = self.tables.symbols.get(node as usize).filter(|_| is_member) else { continue };
+            if self.serves_endpoint && member.is_apart {
+                continue;
+            }
+            let naming = member.name.and_then(|name| self.names.get(&name));
+            let callers = naming.map_or(&[][..], |naming| &naming.callers);
+            let (first, likely) =
+                (callers.first().copied(), callers.iter().copied().find(|&it| self.is_likely(it, node)));
+            let needs_naming = member.needs_naming && !self.graph.open_types.contains(&owner);
+            match member.name.filter(|_| likely.is_none() && needs_naming) {
+                Some(name) => {
+                    self.names.entry(name).or_default().awaiting.push(node);
+                    self.doubtful.extend(first.map(|caller| (node, caller)));
                 }
+                None => self.reach(node, Depth::WithMembers, likely.or(Some(owner))),
             }
         }
     }
-
-    fn follow_members(&mut self, owner: SymbolId) {
-        let owner_node = self.graph.node(owner);
-        for &(node, link) in self.graph.uses(owner_node) {
-            let Some(member) =
-                self.graph.symbol(node).filter(|_| matches!(link, Link::Member | Link::Extension | Link::Subtype))
-            else {
-                continue;
-            };
-            let symbol = self.index.symbol(member);
-            let is_route = self.tables.handlers.contains(&member)
-                || self.tables.registrations.contains(&member)
-                    && (symbol.kind != SymbolKind::Method || symbol.traits.contains(Traits::DECORATED));
-            if self.serves_endpoint && (is_route || symbol.traits.contains(Traits::TEST_ONLY)) {
-                continue;
-            }
-            let needs_naming = symbol.kind == SymbolKind::Method
-                && !symbol.traits.contains(Traits::IMPLICIT)
-                && !self.graph.open_types.contains(&owner_node)
-                && self.tables.member_names.contains(&symbol.name);
-            match self.used_names.get(&symbol.name).filter(|_| symbol.kind == SymbolKind::Method) {
-                Some(&caller) => self.reach(member, Depth::WithMembers, Some(caller)),
-                None if needs_naming => self.awaiting_use.entry(symbol.name).or_default().push(member),
-                None => self.reach(member, Depth::WithMembers, Some(owner)),
-            }
-        }
-    }
-}
-
-/// The names that a symbol uses as members of something.
-pub(super) fn member_names(facts: &Facts, symbol: u32) -> impl Iterator<Item = Name> {
-    let paths = facts.uses_of(symbol).iter().filter(|used| used.role != Role::Requests);
-    let steps = paths.flat_map(|used| {
-        std::iter::successors(Some(facts.paths[used.path as usize]), |step| match step.on {
-            Receiver::Path(before) => Some(facts.paths[before as usize]),
-            _ => None,
-        })
-    });
-    steps.filter(|step| step.on != Receiver::Scope).map(|step| step.name)
 }

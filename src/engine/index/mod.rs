@@ -22,6 +22,7 @@ mod requests;
 mod role;
 mod symbol_diff;
 pub mod trace;
+mod walk_tables;
 mod wiring;
 
 use std::sync::{Arc, OnceLock};
@@ -92,7 +93,7 @@ pub struct Index {
     graph: OnceLock<Graph>,
     routes: OnceLock<Routes>,
     requests: OnceLock<Requests>,
-    exact: OnceLock<dependencies::Tables>,
+    exact: OnceLock<walk_tables::Tables>,
 }
 
 impl Indexer<'_> {

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::dependencies::member_names;
 use super::endpoints::Endpoint;
 use super::graph::{Edge, Link};
+use super::walk_tables::member_names;
 use super::{Index, Reached, SymbolId, Test};
 use crate::engine::languages::facts::{LiteralKind, SymbolKind};
 

@@ -1,0 +1,97 @@
+//! What the forward walks over one commit share, laid out so that a step looks little up.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::Link;
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::{Facts, Name, Receiver, Role, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+
+pub(super) struct Tables {
+    /// By node.
+    pub symbols: Vec<Known>,
+    /// The member names that each symbol uses, end to end.
+    pub used_names: Vec<NameId>,
+    /// Each file with the others of which it names something.
+    pub acquainted: FxHashSet<(FileId, FileId)>,
+    pub registrations: FxHashSet<SymbolId>,
+}
+
+/// The place of a method's name among those of all methods.
+pub(super) type NameId = u32;
+
+pub(super) struct Known {
+    pub id: SymbolId,
+    pub kind: SymbolKind,
+    /// Of a method.
+    pub name: Option<NameId>,
+    pub used_names: Range<u32>,
+    /// A method that only runs if some code names it. One that none names is called by a computed name, if at all.
+    pub needs_naming: bool,
+    pub is_handler: bool,
+    pub is_registration: bool,
+    /// No request gets to it as a member of something: it is another route, or only for tests.
+    pub is_apart: bool,
+    pub is_test_code: bool,
+}
+
+impl Tables {
+    pub fn new(index: &Index) -> Self {
+        let (graph, routes) = (index.graph(), index.routes());
+        let production = index.sources().filter(|&file| !index.is_test_code(file));
+        let steps = production.flat_map(|file| &index.facts(file).paths);
+        let named: FxHashSet<Name> = steps.filter(|step| step.on != Receiver::Scope).map(|step| step.name).collect();
+        let handlers = routes.endpoints.iter().flat_map(|endpoint| &endpoint.handlers);
+        let handlers: FxHashSet<SymbolId> = handlers.map(|&position| index.symbol_of(position)).collect();
+        let registrations: FxHashSet<_> =
+            routes.registrations.iter().map(|&position| index.symbol_of(position)).collect();
+        let all = || (0..index.sources.len() as u32).flat_map(|file| index.symbols_of(FileId(file)));
+        let mut ids: FxHashMap<Name, NameId> = FxHashMap::default();
+        for method in all().map(|id| index.symbol(id)).filter(|symbol| symbol.kind == SymbolKind::Method) {
+            let next = ids.len() as NameId;
+            ids.entry(method.name).or_insert(next);
+        }
+        let mut used_names = Vec::new();
+        let know = |id: SymbolId| {
+            let (symbol, start) = (index.symbol(id), used_names.len() as u32);
+            used_names.extend(member_names(index.facts(id.file), id.symbol).filter_map(|name| ids.get(&name)));
+            let (is_method, is_handler) = (symbol.kind == SymbolKind::Method, handlers.contains(&id));
+            let is_registration = registrations.contains(&id);
+            Known {
+                id,
+                kind: symbol.kind,
+                name: is_method.then(|| ids[&symbol.name]),
+                used_names: start..used_names.len() as u32,
+                needs_naming: is_method && !symbol.traits.contains(Traits::IMPLICIT) && named.contains(&symbol.name),
+                is_handler,
+                is_registration,
+                is_apart: is_handler
+                    || is_registration && (!is_method || symbol.traits.contains(Traits::DECORATED))
+                    || symbol.traits.contains(Traits::TEST_ONLY),
+                is_test_code: index.is_test_code(id.file),
+            }
+        };
+        let symbols: Vec<Known> = all().map(know).collect();
+        let mut acquainted = FxHashSet::default();
+        for (node, user) in (0..).zip(&symbols) {
+            let named = graph.uses(node).iter().filter(|(_, link)| matches!(link, Link::Reads | Link::Inherits));
+            let files = named.filter_map(|&(used, _)| Some(symbols.get(used as usize)?.id.file));
+            acquainted.extend(files.filter(|&file| file != user.id.file).map(|file| (user.id.file, file)));
+        }
+        Self { symbols, used_names, acquainted, registrations }
+    }
+}
+
+/// The names that a symbol uses as members of something.
+pub(super) fn member_names(facts: &Facts, symbol: u32) -> impl Iterator<Item = Name> {
+    let paths = facts.uses_of(symbol).iter().filter(|used| used.role != Role::Requests);
+    let steps = paths.flat_map(|used| {
+        std::iter::successors(Some(facts.paths[used.path as usize]), |step| match step.on {
+            Receiver::Path(before) => Some(facts.paths[before as usize]),
+            _ => None,
+        })
+    });
+    steps.filter(|step| step.on != Receiver::Scope).map(|step| step.name)
+}
