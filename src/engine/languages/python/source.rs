@@ -83,8 +83,10 @@ fn may_be_too_deep(text: &str) -> bool {
                 open.push((kind, depth + 1, depth + usize::from(kind != Lbrace)));
                 depth += 1;
             }
-            Colon if !matches!(open.last(), Some((Lambda, ..))) => {}
-            Rpar | Rsqb | Rbrace | Colon => depth = open.pop().map_or(depth, |(.., after)| after),
+            end @ (Rpar | Rsqb | Rbrace | Colon) => {
+                let pairs = [(Lpar, Rpar), (Lsqb, Rsqb), (Lbrace, Rbrace), (Lambda, Colon)];
+                depth = open.pop_if(|(start, ..)| pairs.contains(&(*start, end))).map_or(depth, |(.., after)| after);
+            }
             Comma | Semi | Newline => depth = open.last().map_or(0, |&(_, inside, _)| inside),
             kind => depth += usize::from(kind.is_operator() || kind.is_keyword()),
         }

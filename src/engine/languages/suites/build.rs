@@ -51,9 +51,7 @@ impl<'a> Builder<'a> {
         let Seen { kind, kind_id, field_id, mut form, bytes, has_receiver } = seen;
         let around = self.open.last().map_or("", |open| open.kind);
         let is_layout = form == Form::Token && LAYOUT.contains(&kind) && around != "token_tree";
-        // `table[1,]` looks up a tuple.
-        let makes_tuple = || around == "subscript" && self.tree.text[bytes.end..].trim_start().starts_with(']');
-        if is_layout && !(around == "array" && self.is_hole(bytes.start) || makes_tuple()) {
+        if is_layout && !(around == "array" && self.is_hole(bytes.start)) {
             return false;
         }
         let field = if field_id == 0 { self.open.last().map_or(0, |open| open.field) } else { field_id };

@@ -44,7 +44,9 @@ pub(super) fn function<'a>(reader: &mut Reader<'a>, statement: &'a Stmt, functio
         if reader.enter_node(statement.into()).is_traverse() {
             decorations().for_each(|decoration| decoration.apply(reader, kind));
             // The name is no part of the digest, so that a rename can be told.
-            reader.pass_over(&function.name);
+            if fixture_name.is_none() {
+                reader.pass_over(&function.name);
+            }
             read_name(reader, name, fixture);
             declare(reader, &function.parameters);
             function.type_params.iter().for_each(|parameters| reader.visit_type_params(parameters));

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use ruff_python_ast::token::{Token, TokenKind};
 use ruff_python_ast::visitor::source_order::{self, SourceOrderVisitor, TraversalSignal};
-use ruff_python_ast::{AnyNodeRef, Expr, Stmt};
+use ruff_python_ast::{AnyNodeRef, Expr, InterpolatedStringElement, Stmt};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::SYNTAX;
@@ -94,7 +94,14 @@ fn last_name(expression: &Expr) -> &str {
 }
 
 fn plain_string(expression: &Expr) -> Option<&str> {
-    expression.as_string_literal_expr().map(|string| string.value.to_str())
+    match expression {
+        Expr::StringLiteral(string) => Some(string.value.to_str()),
+        Expr::FString(string) => match &*string.as_single_part_fstring()?.elements {
+            [InterpolatedStringElement::Literal(only)] => Some(only),
+            _ => None,
+        },
+        _ => None,
+    }
 }
 
 fn without_subscripts(mut expression: &Expr) -> &Expr {
@@ -236,8 +243,19 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         // Each statement takes in its own tokens, so that its neighbours make no difference.
         self.absorb_until(statement.start());
+        let (first, branch) = (self.facts.facts.symbols.len(), self.facts.symbol().digest);
         statements::read(self, statement);
         self.absorb_until(statement.end());
+        // It matters in which branch a definition stands, and where a function imports.
+        match self.facts.within() {
+            SymbolKind::Statement => self.facts.facts.symbols[first..].iter_mut().for_each(|it| it.digest ^= branch),
+            SymbolKind::Function | SymbolKind::Method
+                if statement.is_import_stmt() || statement.is_import_from_stmt() =>
+            {
+                self.facts.absorb(0)
+            }
+            _ => {}
+        }
     }
 
     fn visit_expr(&mut self, expression: &'a Expr) {

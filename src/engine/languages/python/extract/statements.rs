@@ -89,6 +89,10 @@ fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
         return reader.symbol(statement, SymbolKind::Value, name, |reader| {
             let bound = targets.iter().take_while(|target| !matches!(target, Expr::Attribute(_) | Expr::Subscript(_)));
             reader.handled_until = bound.last().map_or(reader.handled_until, Ranged::end);
+            for place in targets.iter().filter(|target| matches!(target, Expr::Attribute(_) | Expr::Subscript(_))) {
+                reader.facts.set(Traits::EAGER);
+                reader.relates(without_subscripts(place), Role::Extends);
+            }
             value(reader, name, assigned);
             walk_stmt(reader, statement);
         });

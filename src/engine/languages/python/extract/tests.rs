@@ -53,6 +53,7 @@ proptest! {
 fn nesting_of_any_kind_and_depth_is_refused_and_long_lists_are_not() {
     let nestings = [
         ("[", "]"),
+        ("{]", ""),
         ("-", ""),
         ("a if b else ", ""),
         ("lambda a, b=", ": 1"),
@@ -79,4 +80,16 @@ fn a_function_takes_in_the_comments_that_are_indented_below_it() {
 fn a_new_method_or_docstring_leaves_the_digest_of_its_class_alone() {
     let digest = |body| read(&format!("class A(B):\n{body}"), ParseLimits::default()).unwrap().symbol(1).digest;
     assert_eq!(digest("    c = 1\n    d = 2\n"), digest("    'Doc.'\n    c = 1\n    def e(): pass\n    d = 2\n"));
+}
+
+#[test]
+fn the_place_of_a_definition_or_import_counts() {
+    let digests = |text| Vec::from_iter(read(text, ParseLimits::default()).unwrap().symbols.iter().map(|it| it.digest));
+    for (old, new) in [
+        ("if a:\n  b\n  C = 1\nelse:\n  d\n", "if a:\n  b\nelse:\n  C = 1\n  d\n"),
+        ("def f():\n  if a:\n    b\n    import c\n", "def f():\n  if a:\n    b\n  import c\n"),
+        ("@fixture(name='a')\ndef b(): pass\n", "@fixture(name='a')\ndef c(): pass\n"),
+    ] {
+        assert_ne!(digests(old), digests(new), "{new}");
+    }
 }

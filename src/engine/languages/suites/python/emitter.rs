@@ -62,6 +62,11 @@ impl Emitter<'_> {
         self.node(kind, field, range, |emitter| emitter.pass_until(end));
     }
 
+    /// Makes a text count as it is written, beside its parts: no name in it is any other, and no literal a parameter.
+    pub fn spelled(&mut self, range: impl Ranged) {
+        self.open("spelling", "", range.range(), Some(Form::Label));
+    }
+
     /// A string with computed parts.
     pub fn template(&mut self, field: Field, range: TextRange, children: impl FnOnce(&mut Self)) {
         self.open("string", field, range, Some(Form::Other));

@@ -63,7 +63,9 @@ impl Emitter<'_> {
             Expr::Subscript(subscript) => self.node("subscript", field, range, |it| {
                 it.expression("value", &subscript.value);
                 match &*subscript.slice {
-                    Expr::Tuple(keys) if !keys.parenthesized => it.expressions("subscript", &keys.elts),
+                    Expr::Tuple(keys) if !keys.parenthesized && keys.elts.len() > 1 => {
+                        it.expressions("subscript", &keys.elts)
+                    }
                     key => it.expression("subscript", key),
                 }
             }),
@@ -210,6 +212,9 @@ impl Emitter<'_> {
                     continue;
                 };
                 it.node("interpolation", "", computed, |it| {
+                    if computed.debug_text.is_some() {
+                        it.spelled(computed);
+                    }
                     it.expression("expression", &computed.expression);
                     if let Some(format) = &computed.format_spec {
                         let colon = format.start().checked_sub(TextSize::new(1)).unwrap_or_default();

@@ -55,7 +55,7 @@ impl Emitter<'_> {
                     },
                 );
             }
-            Stmt::Global(_) => self.plain("global_statement", "", range),
+            Stmt::Global(_) => self.node("global_statement", "", range, |it| it.spelled(range)),
             Stmt::Nonlocal(_) => self.plain("nonlocal_statement", "", range),
             Stmt::Pass(_) | Stmt::IpyEscapeCommand(_) => self.plain("pass_statement", "", range),
             Stmt::Break(_) => self.plain("break_statement", "", range),
@@ -70,10 +70,7 @@ impl Emitter<'_> {
             Stmt::FunctionDef(function) => {
                 self.definition("function_definition", range, &function.decorator_list, |it| {
                     it.leaf("identifier", "name", &function.name);
-                    function
-                        .type_params
-                        .iter()
-                        .for_each(|list| it.plain("type_parameter", "type_parameters", list.range));
+                    function.type_params.iter().for_each(|list| it.spelled(list.range));
                     it.parameters("parameters", &function.parameters);
                     it.annotation("return_type", function.returns.as_deref());
                     it.block("body", start, &function.body);
@@ -81,7 +78,7 @@ impl Emitter<'_> {
             }
             Stmt::ClassDef(class) => self.definition("class_definition", range, &class.decorator_list, |it| {
                 it.leaf("identifier", "name", &class.name);
-                class.type_params.iter().for_each(|list| it.plain("type_parameter", "type_parameters", list.range));
+                class.type_params.iter().for_each(|list| it.spelled(list.range));
                 class.arguments.iter().for_each(|arguments| it.arguments("superclasses", arguments));
                 it.block("body", start, &class.body);
             }),
@@ -127,6 +124,7 @@ impl Emitter<'_> {
                 it.expression("subject", &choice.subject);
                 for case in &choice.cases {
                     it.node("case_clause", "alternative", it.with_last_comments(case.range), |it| {
+                        it.spelled(&case.pattern);
                         it.pattern(&case.pattern);
                         case.guard.iter().for_each(|guard| it.condition("guard", guard, case.into()));
                         it.block("consequence", case.start(), &case.body);
