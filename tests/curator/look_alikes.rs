@@ -110,6 +110,10 @@ fn twins_that_differ_in_a_header_a_setting_or_a_bracket() {
             assert Grid()[1]
         def test_tuple():
             assert Grid()[1,]
+        def test_close():
+            assert cell(f'{Grid=}')
+        def test_spaced():
+            assert cell(f'{Grid = }')
         @reads_docstring
         def test_one():
             '1'

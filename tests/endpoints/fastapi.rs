@@ -142,15 +142,19 @@ fn a_setting_takes_its_default_and_is_a_gap() {
 }
 
 #[test]
-fn a_router_that_nothing_imports_is_not_served_where_the_others_are_mounted_by_name() {
-    let router =
-        |path| format!("from fastapi import APIRouter\nrouter = APIRouter()\n@router.get('{path}')\ndef show(): ...\n");
-    let main = "from fastapi import FastAPI\nimport boats\napp = FastAPI()\napp.include_router(boats.router)\n";
-    let checkout = Checkout::with(&[("main.py", main), ("boats.py", &router("/boats")), ("old.py", &router("/old"))]);
-    assert_eq!(lists(&checkout, &["GET /boats"]), ["unmounted-router"]);
-
-    checkout.edit("main.py", "boats.router)", "boats.router)\napp.include_router(plug_ins[name])");
-    assert_eq!(lists(&checkout, &["GET /boats", "GET /old"]), ["unfollowed-mount", "unmounted-router"]);
+fn a_wildcard_import_brings_the_modules_of_a_package() {
+    let checkout = Checkout::with(&[
+        (
+            "main.py",
+            "from fastapi import FastAPI\nfrom fleet import *\nFastAPI().include_router(boats.router, prefix='/v1')\n",
+        ),
+        ("fleet/__init__.py", "__all__ = ['boats']\n"),
+        (
+            "fleet/boats.py",
+            "from fastapi import APIRouter\nrouter = APIRouter()\n@router.get('/boats')\ndef show(): ...\n",
+        ),
+    ]);
+    assert!(lists(&checkout, &["GET /v1/boats"]).is_empty());
 }
 
 #[test]

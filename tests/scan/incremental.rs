@@ -1,11 +1,12 @@
 //! An index that was updated says what a fresh one says.
 
 use crate::support::Checkout;
+use crate::{scan, selected};
 
 const FILES: [&str; 5] = ["pkg/__init__.py", "pkg/a.py", "pkg/b.py", "tests/conftest.py", "tests/test_x.py"];
 
 /// Lines that define, import, shadow, register or use the same few names.
-const LINES: [&str; 16] = [
+const LINES: [&str; 20] = [
     "def one(): return 1",
     "def one(): return two()",
     "def two(): return TABLE",
@@ -18,6 +19,10 @@ const LINES: [&str; 16] = [
     "from pkg import one, two",
     "class Till:\n    def settle_the_bill(self): return one()",
     "@fixture\ndef till(): return two()",
+    "@fixture\ndef app(): return one()",
+    "class Shop:\n    till = relationship('Till', backref='shop')",
+    "def test_shop(): assert Shop()",
+    "def test_client(client): assert client",
     "def test_one(): assert one()",
     "def test_till(till): assert till",
     "def test_bill(): assert make().settle_the_bill()",
@@ -48,4 +53,15 @@ fn a_run_of_pushes_selects_the_same_tests_with_and_without_the_cache() {
         narrowed += usize::from(updated["selection"]["all"] == false);
     }
     assert!(narrowed > 10, "the pushes must exercise the graph");
+}
+
+#[test]
+fn a_fixture_that_a_plug_in_asks_for_is_noticed_when_it_appears() {
+    let checkout = Checkout::with(&[
+        ("conftest.py", "from setups import *\n"),
+        ("setups.py", "@fixture\ndef application(): return 1\n"),
+        ("test_site.py", "def test_home(client): pass\n"),
+    ]);
+    assert_eq!(selected(&scan(&checkout, ("setups.py", "1", "2"))), "");
+    assert_eq!(selected(&scan(&checkout, ("setups.py", "application", "app"))), "test_home");
 }

@@ -20,14 +20,17 @@ const SERVER: (&str, &str) = (
 fn a_browser_can_get_to_any_code_in_any_language() {
     let files = [
         SERVER,
-        ("tests/test_pages.py", "def test_clicks(page): page.click('a')\ndef test_adds(): assert 1 + 1\n"),
+        (
+            "tests/test_pages.py",
+            "def test_clicks(page): page.click('a')\n@mark.parametrize('page', [1])\ndef test_adds(page): assert page\n",
+        ),
         (
             "e2e/menu.spec.ts",
             "import { test } from '@playwright/test';\ntest('playwright', ({ page }) => page.click('a'));",
         ),
         (
             "cypress/menu.cy.js",
-            "describe('menu', () => { beforeEach(() => cy.visit('/')); it('cypress', () => {}); });",
+            "describe('menu', () => { beforeEach(() => cy\n.signIn()); it('cypress', () => {}); });",
         ),
         ("src/test/java/MenuIT.java", "import org.openqa.selenium.*;\nclass MenuIT { @Test void selenium() {} }"),
         ("web/sum.test.js", "test('adds', () => 1 + 1);"),
@@ -85,6 +88,14 @@ fn tests_that_cannot_be_listed_select_everything_or_are_a_gap() {
     let (length, width) = (("src/main/java/Pier.java", "1", "2"), ("src/main/java/Pier.java", "3", "4"));
     check(&[pier, ("src/test/kotlin/PierTest.kt", "class PierTest\n")], selected, &[(length, "ALL")]);
 
+    let apart = [
+        ("app/pom.xml", ""),
+        ("app/Quay.java", "class Quay { int a = 1; }"),
+        ("app/Port.java", "class Port { Quay a; }"),
+    ];
+    let files = [&apart[..], &[("phone/src/test/PhoneTest.kt", "class PhoneTest\n")]].concat();
+    check(&files, selected, &[(("app/Quay.java", "1", "2"), "")]);
+
     let steps = "import io.cucumber.java.en.Given;\nclass Steps { @Given(\"a pier\") void pier() { new Pier(); } }";
     check(&[pier, ("src/test/java/Steps.java", steps)], selected, &[(length, "ALL"), (width, "")]);
 
@@ -97,9 +108,9 @@ fn tests_that_share_state_are_selected_together() {
     let javascript = "
         const { login, price } = require('./shop');
         describe('shop', () => {
-            let token;
-            it('logs in', () => { token = login(); });
-            it('prices', () => { let sum; sum = price(); });
+            let token, sum;
+            it('logs in', () => { ({ token } = login()); });
+            it('prices', () => { sum = price(); expect(sum); });
             it('buys', () => { expect(token); });
         });
     ";

@@ -117,3 +117,28 @@ fn the_client_of_a_plug_in_starts_the_application() {
     ];
     check(&files, selected, &[(("tags.py", "1", "2"), "test_home")]);
 }
+
+#[test]
+fn a_class_that_its_base_enters_in_a_table_reaches_the_users_of_the_table() {
+    let bases = "
+        BOATS = {}
+        PIERS = {}
+        class Boat:
+            def __init_subclass__(cls): BOATS[cls.__name__] = cls
+        class Listed(type):
+            def __init__(cls, *rest): PIERS[cls.__name__] = cls
+        class Pier(metaclass=Listed): pass
+        class Stone(Pier): pass
+    ";
+    let files = [
+        ("port/__init__.py", "__all__ = ['bases']\nimport heirs\n"),
+        ("port/bases.py", bases),
+        (
+            "heirs.py",
+            "from port.bases import Boat, Stone\nclass Tug(Boat):\n  def a(self): 1\nclass Quay(Stone):\n  def b(self): 2\n",
+        ),
+        ("test_port.py", "from port import *\ndef test_tables(): bases.BOATS, bases.PIERS\n"),
+        ("test_other.py", "def test_other(): pass\n"),
+    ];
+    check(&files, selected, &[(("heirs.py", "1", "0"), "test_tables"), (("heirs.py", "2", "0"), "test_tables")]);
+}

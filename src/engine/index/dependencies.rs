@@ -77,6 +77,14 @@ impl Index {
         walk.reached
     }
 
+    /// Whether a test can run a function or use a type of production code, other than by a request or by loading it.
+    pub fn runs_production_code(&self, test: &Test) -> bool {
+        let mut walk = Walk::new(self, false);
+        walk.run([test.symbol].into_iter().chain(Some(test.suite).filter(|suite| suite.symbol != 0)));
+        let is_code = |id| !matches!(self.symbol(id).kind, SymbolKind::Value | SymbolKind::Import);
+        walk.reached.symbols().iter().any(|&id| is_code(id) && !self.serves_tests(id))
+    }
+
     /// What answering a request can run.
     pub fn reached_from_endpoint(&self, endpoint: &Endpoint) -> Reached<'_> {
         let mut walk = Walk::new(self, true);

@@ -12,6 +12,8 @@ use crate::engine::languages::layout::{FileId, ForeignFixture, Layout, Module};
 pub(super) struct Links {
     /// The modules whose outlines the edges depend on.
     pub consulted: Vec<Module>,
+    /// The fixtures that were looked for, though the file does not name them.
+    pub implied: Vec<Name>,
     pub edges: Vec<Edge>,
     pub open_types: Vec<Node>,
 }
@@ -188,6 +190,18 @@ impl Linker<'_> {
             self.add(module, Link::Reads, id);
         }
         self.link_unknown_code(at, symbol.traits);
+        if symbol.traits.contains(Traits::HOOKS_SUBTYPES) {
+            let named: Vec<SymbolId> =
+                self.facts.uses_of(at).iter().flat_map(|used| self.resolver.symbols(used.path)).collect();
+            // Its own hook, or its metaclass, may enter each subtype in a table.
+            for hook in named.into_iter().chain([id]).filter(|&hook| self.index.symbol(hook).kind == SymbolKind::Type) {
+                let tables = self
+                    .written_by(hook)
+                    .into_iter()
+                    .filter(|&table| self.index.symbol(table).kind == SymbolKind::Value);
+                tables.for_each(|table| self.add(table, Link::Extension, id));
+            }
+        }
         if symbol.traits.contains(Traits::REFLECTS) {
             for file in self.setup_files.clone().into_iter().chain([self.file]) {
                 self.add(id, Link::MayRead, SymbolId::module(file));
@@ -252,7 +266,7 @@ impl Linker<'_> {
         }
     }
 
-    /// The type that the file knows under the name, or else those of the whole repository.
+    /// The type that the file knows under the name, or else those of the whole repository: most likely the nearest.
     fn link_related_type(&mut self, from: u32, name: Name, has_way_back: bool) {
         let in_scope = self.resolver.name(name);
         let own_type = |target: &Target| match *target {
@@ -265,11 +279,16 @@ impl Linker<'_> {
             let namesakes = self.shared.types_named(self.index, self.language, name).iter();
             types.extend(namesakes.filter(|id| is_for_tests(self.file) || !is_for_tests(id.file)));
         }
-        let link = if types.len() == 1 { Link::Reads } else { Link::MayRead };
-        for related in types {
-            self.add(self.own(from), link, related);
+        let shared_folders = |id: &SymbolId| {
+            let [own, other] = [self.file, id.file].map(|file| self.index.path(file).folder_names());
+            own.zip(other).take_while(|(own, other)| own == other).count()
+        };
+        let nearest = types.iter().map(shared_folders).max();
+        let are_nearest: Vec<bool> = types.iter().map(|id| Some(shared_folders(id)) == nearest).collect();
+        for (related, is_nearest) in types.into_iter().zip(are_nearest) {
+            self.add(self.own(from), if is_nearest { Link::Reads } else { Link::MayRead }, related);
             if has_way_back {
-                self.add(related, Link::Extension, self.own(from));
+                self.add(related, if is_nearest { Link::Extension } else { Link::MayRead }, self.own(from));
             }
         }
     }
@@ -335,7 +354,10 @@ impl Linker<'_> {
         let Some(fixtures) = self.shared.fixtures.get(&name) else {
             return match self.layout.foreign_fixture(name) {
                 ForeignFixture::Has(traits) => self.link_unknown_code(from, traits),
-                ForeignFixture::Requests(other) => self.link_fixture(from, other),
+                ForeignFixture::Requests(other) => {
+                    self.links.implied.push(other);
+                    self.link_fixture(from, other);
+                }
             };
         };
         let imported = self.resolver.name(name);

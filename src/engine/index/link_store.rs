@@ -18,7 +18,7 @@ use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::{BlobId, CacheKey};
 
 /// Raise this whenever linking would give other edges for the same facts.
-const LINKS_VERSION: u32 = 4;
+const LINKS_VERSION: u32 = 5;
 /// Endings of the files that a layout may read.
 const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
@@ -153,6 +153,7 @@ fn still_valid(
         let is_stale = record.blob != blob(index, file)
             || reshaped.contains(&Module::File(file))
             || !reshaped.is_empty() && record.links.consulted.iter().any(|module| reshaped.contains(module))
+            || record.links.implied.iter().any(|name| names.contains(name))
             || !names.is_empty() && index.facts(file).paths.iter().any(|step| names.contains(&step.name));
         if has_moved && !is_stale {
             let Links { edges, open_types, .. } = &mut record.links;

@@ -291,7 +291,7 @@ impl<'a> Resolver<'a> {
         self.follow(file, import);
         for target in self.targets.split_off(start) {
             if let Target::Module(module) = target {
-                self.defined_in(module, name);
+                self.in_module(module, name);
             }
         }
         if self.targets.len() > start {

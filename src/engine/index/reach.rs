@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::graph::Edge;
-use super::{Index, SymbolId, Test};
-use crate::engine::languages::facts::{SymbolKind, Traits};
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::Traits;
 use crate::engine::languages::layout::FileId;
 use crate::engine::model::RepoPath;
 
@@ -25,12 +25,6 @@ impl Index {
     pub fn symbols_with(&self, traits: Traits) -> impl Iterator<Item = SymbolId> {
         let files = self.sources().filter(move |&file| self.parsed(file).traits.intersects(traits));
         files.flat_map(|file| self.symbols_of(file)).filter(move |&id| self.symbol(id).traits.intersects(traits))
-    }
-
-    /// Whether a test can run a function or use a type of production code, other than by loading its file.
-    pub fn runs_production_code(&self, test: &Test) -> bool {
-        let is_code = |id| !matches!(self.symbol(id).kind, SymbolKind::Value | SymbolKind::Import);
-        self.reached_from_test(test).symbols().iter().any(|&id| is_code(id) && !self.serves_tests(id))
     }
 
     /// The unit that people think of a file as part of: itself, or in Go its package.

@@ -106,11 +106,19 @@ impl Index {
     }
 
     /// The tests that use these symbols of test code, with only test code in between.
-    pub fn tests_through_helpers(&self, symbols: impl Iterator<Item = SymbolId>) -> Vec<&Test> {
+    fn tests_through_helpers(&self, symbols: impl Iterator<Item = SymbolId>) -> Vec<&Test> {
+        self.tests_by_links(symbols, |link| link != Link::MayRead)
+    }
+
+    /// Likewise, but not those that only load them, or get them unasked.
+    pub fn tests_calling(&self, symbols: impl Iterator<Item = SymbolId>) -> Vec<&Test> {
+        self.tests_by_links(symbols, |link| !matches!(link, Link::MayRead | Link::Loads))
+    }
+
+    fn tests_by_links(&self, symbols: impl Iterator<Item = SymbolId>, counts: fn(Link) -> bool) -> Vec<&Test> {
         let graph = self.graph();
-        let within_tests = |edge: Edge| {
-            edge.link != Link::MayRead && graph.symbol(edge.from).is_none_or(|from| self.serves_tests(from))
-        };
+        let within_tests =
+            |edge: Edge| counts(edge.link) && graph.symbol(edge.from).is_none_or(|from| self.serves_tests(from));
         let spread = graph.spread(symbols.map(|symbol| graph.node(symbol)), within_tests);
         spread.tests(graph).into_iter().map(|(test, _)| &self.tests()[test]).collect()
     }

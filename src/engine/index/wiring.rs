@@ -115,7 +115,7 @@ pub(super) fn build(index: &Index) -> Graph {
             let found = [
                 test_edges(index, &shared),
                 unknown_edges(index, &shared, &usage),
-                subtype_hook_edges(index, &shared, &usage.inheritance),
+                subtype_hook_edges(index, &shared, &usage),
                 structural_edges(index, &shared, &sources, &edges),
             ];
             (usage, found)
@@ -135,18 +135,26 @@ struct Usage {
     /// By file: the language of some other file that uses it.
     by_language: Vec<Option<usize>>,
     inheritance: Vec<Edge>,
+    extensions: Vec<Edge>,
 }
 
 impl Usage {
     fn new(index: &Index, shared: &Shared, sources: &[FileId], edges: &[Vec<Edge>]) -> Self {
         let files = index.sources.len();
         let file_of = shared.numbering.file_of_each_node();
-        let mut usage =
-            Self { is_named: vec![false; file_of.len()], by_language: vec![None; files], inheritance: Vec::new() };
+        let mut usage = Self {
+            is_named: vec![false; file_of.len()],
+            by_language: vec![None; files],
+            inheritance: Vec::new(),
+            extensions: Vec::new(),
+        };
         for (&user, edges) in sources.iter().zip(edges) {
             let language = index.source(user).map(|source| source.language);
-            for edge in edges.iter().filter(|edge| !matches!(edge.link, Link::Member | Link::Extension | Link::MayRead))
-            {
+            for edge in edges.iter().filter(|edge| !matches!(edge.link, Link::Member | Link::MayRead)) {
+                if edge.link == Link::Extension {
+                    usage.extensions.push(*edge);
+                    continue;
+                }
                 let Some(&used) = file_of.get(edge.to as usize) else { continue };
                 usage.is_named[edge.to as usize] |= matches!(edge.link, Link::Reads | Link::Inherits);
                 if edge.link == Link::Inherits {
@@ -231,26 +239,30 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
     edges
 }
 
-/// Defining a class runs its bases' metaclass and subclass hook.
-fn subtype_hook_edges(index: &Index, shared: &Shared, inheritance: &[Edge]) -> Vec<Edge> {
+/// Defining a class runs its bases' metaclass and subclass hook, which may enter it in their tables.
+fn subtype_hook_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
     let has_hook =
         |node| shared.numbering.symbol(node).is_some_and(|id| index.symbol(id).traits.contains(Traits::HOOKS_SUBTYPES));
-    let mut hooked: FxHashSet<Node> =
-        inheritance.iter().flat_map(|edge| [edge.from, edge.to]).filter(|&node| has_hook(node)).collect();
-    loop {
-        let known = hooked.len();
-        let heirs: Vec<Node> =
-            inheritance.iter().filter(|edge| hooked.contains(&edge.to)).map(|edge| edge.from).collect();
-        hooked.extend(heirs);
-        if hooked.len() == known {
-            break;
+    let mut heirs: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
+    usage.inheritance.iter().for_each(|edge| heirs.entry(edge.to).or_default().push(edge.from));
+    let with_heirs = |mut pending: Vec<Node>| {
+        let mut found = FxHashSet::default();
+        while let Some(next) = pending.pop() {
+            if found.insert(next) {
+                pending.extend(heirs.get(&next).into_iter().flatten());
+            }
         }
-    }
+        found
+    };
     let on_load = |to: Node| {
         let from = shared.numbering.node(SymbolId::module(shared.numbering.symbol(to)?.file));
         Some(Edge { from, to, link: Link::Loads })
     };
-    let mut edges: Vec<Edge> = hooked.into_iter().filter_map(on_load).collect();
+    let hooks = usage.inheritance.iter().flat_map(|edge| [edge.from, edge.to]).filter(|&node| has_hook(node));
+    let mut edges: Vec<Edge> = with_heirs(hooks.collect()).into_iter().filter_map(on_load).collect();
+    for entry in usage.extensions.iter().filter(|edge| has_hook(edge.to)) {
+        edges.extend(with_heirs(vec![entry.to]).into_iter().map(|to| Edge { to, ..*entry }));
+    }
     edges.sort_unstable();
     edges
 }

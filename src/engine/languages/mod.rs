@@ -60,6 +60,11 @@ pub trait Language: Sync {
     fn unread_kin(&self) -> &'static [&'static str] {
         &[]
     }
+
+    /// The files that mark a folder as one build with its [`Self::unread_kin`].
+    fn build_files(&self) -> &'static [&'static str] {
+        &[]
+    }
 }
 
 /// A file's place in [`LANGUAGES`], and its grammar.

@@ -9,6 +9,7 @@ use super::picks::Picks;
 use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
 use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
+use crate::engine::model::RepoPath;
 use crate::engine::repo::RepoError;
 
 /// An edit outside the bodies of functions can keep its file from loading or compiling. A test that reaches the edit
@@ -69,17 +70,15 @@ pub(super) fn pick_clients(picks: &mut Picks, impact: &Impact) {
     if senders.is_empty() || changed_code(impact).next().is_none() {
         return;
     }
-    let mut clients = head.tests_through_helpers(senders.into_iter());
+    let mut clients = head.tests_calling(senders.into_iter());
     clients.retain(|test| !picks.has(test));
     if clients.is_empty() {
         return;
     }
     let known: FxHashSet<usize> = head.tests_with_known_requests().iter().map(|test| picks.place(test)).collect();
     let starts_otherwise = changed_code(impact).any(|file| changes_start_up(impact, file));
-    clients.retain(|test| match known.contains(&picks.place(test)) {
-        true => starts_otherwise,
-        false => !head.runs_production_code(test),
-    });
+    clients
+        .retain(|test| (starts_otherwise || !known.contains(&picks.place(test))) && !head.runs_production_code(test));
     picks.add_named("it sends requests to a server, which may run the change", clients.iter().map(|test| &test.id));
 }
 
@@ -112,10 +111,7 @@ pub(super) fn pick_sharers(picks: &mut Picks, impact: &Impact) {
 /// Why every test has to run, if some that can notice the change are not among those that Sprag lists.
 pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     let head = impact.head();
-    let languages = changed_code(impact).filter_map(|file| head.language(head.file(file.path().as_str())?));
-    let kin: Vec<&str> = languages.flat_map(|language| language.unread_kin()).copied().collect();
-    let mut paths = head.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
-    if let Some(test) = paths.find(|path| kin.contains(&path.extension()) && FileRole::of(path) == FileRole::Test) {
+    if let Some(test) = unread_test(impact) {
         return Some(format!("tests such as `{test}` are in a language that Sprag does not read"));
     }
     let by_place = head.sources().filter(|&file| head.path(file).as_str().contains("step_definitions/"));
@@ -125,4 +121,22 @@ pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     let senders = head.symbols_with(Traits::CALLS_SERVER).filter(|_| changed_code(impact).next().is_some());
     let file = reached.into_iter().chain(senders).map(|id| id.file).find(|file| steps.contains(file))?;
     Some(format!("the steps in `{}` can reach the change, and Sprag does not list scenarios", head.path(file)))
+}
+
+/// One that is built together with changed code.
+fn unread_test(impact: &Impact) -> Option<&RepoPath> {
+    let (head, mut searched) = (impact.head(), FxHashSet::default());
+    changed_code(impact).find_map(|file| {
+        let language = head.language(head.file(file.path().as_str())?).filter(|it| !it.unread_kin().is_empty())?;
+        let holds =
+            |folder, name| RepoPath::new(folder).join(name).is_some_and(|at| head.snapshot().contains(at.as_str()));
+        let builds =
+            file.path().ancestors().filter(|folder| language.build_files().iter().any(|name| holds(*folder, name)));
+        let build = Some(builds.last().unwrap_or_default()).filter(|build| searched.insert(*build))?;
+        head.snapshot().under(build).iter().map(|entry| &entry.path).find(|path| {
+            language.unread_kin().contains(&path.extension())
+                && FileRole::of(path) == FileRole::Test
+                && !path.folder_names().any(|name| name == "resources")
+        })
+    })
 }

@@ -31,6 +31,9 @@ pub enum Reach {
     Nowhere,
 }
 
+/// The symbol that declares a variable, its name, another that uses it, and whether that only reads it.
+type OuterUse = (u32, Name, u32, bool);
+
 #[derive(Default)]
 struct Paths {
     steps: Vec<PathStep>,
@@ -61,6 +64,10 @@ impl Builder {
         }
         let nested = self.nested_definitions();
         let (mut paths, mut uses) = (Paths::default(), Vec::with_capacity(self.mentions.len()));
+        let is_test = |symbol: u32| self.facts.symbol(symbol).traits.contains(Traits::TEST);
+        let has_writing_tests =
+            self.mentions.iter().any(|mention| mention.role == Role::Writes && is_test(mention.symbol));
+        let mut outer_uses = Vec::new();
         for mention in std::mem::take(&mut self.mentions) {
             let names = &self.names[mention.names.start as usize..mention.names.end as usize];
             let mut add = |on, names| {
@@ -88,16 +95,30 @@ impl Builder {
                 }
                 scope = self.facts.symbol(scope).parent;
             }
-            if mention.role == Role::Writes && self.facts.symbol(mention.symbol).traits.contains(Traits::TEST) {
-                let is_value = |symbol: &Symbol| (symbol.kind, symbol.name) == (SymbolKind::Value, first);
-                if declared_in.map_or_else(|| self.facts.symbols.iter().any(is_value), |at| at != mention.symbol) {
-                    self.facts.symbols[mention.symbol as usize].traits |= Traits::SHARES_STATE;
-                }
+            if declared_in != Some(mention.symbol) && has_writing_tests {
+                outer_uses.push((declared_in.unwrap_or(0), first, mention.symbol, mention.role != Role::Writes));
             }
             if is_hidden { add(Receiver::Unknown, &names[1..]) } else { add(Receiver::Scope, names) }
         }
         self.facts.paths = paths.steps;
         self.store_uses(uses);
+        self.mark_shared_state(outer_uses);
+    }
+
+    /// Marks the tests that store in a variable of their file or suite, if another test or a helper only reads it.
+    fn mark_shared_state(&mut self, mut uses: Vec<OuterUse>) {
+        uses.sort_unstable();
+        uses.dedup_by_key(|(scope, name, user, _)| (*scope, *name, *user));
+        for uses in uses.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|uses| uses.iter().any(|used| !used.3)) {
+            let (symbols, (scope, name, ..)) = (&mut self.facts.symbols, uses[0]);
+            let is_reader =
+                |symbol: &Symbol| symbol.traits.contains(Traits::TEST) || symbol.kind == SymbolKind::Function;
+            let is_read = uses.iter().any(|&(.., user, only_reads)| only_reads && is_reader(&symbols[user as usize]));
+            if is_read && (scope != 0 || symbols.iter().any(|it| (it.kind, it.name) == (SymbolKind::Value, name))) {
+                let writers = uses.iter().filter(|used| !used.3);
+                writers.for_each(|&(.., user, _)| symbols[user as usize].traits |= Traits::SHARES_STATE);
+            }
+        }
     }
 
     fn holds_members(&self, symbol: u32) -> bool {

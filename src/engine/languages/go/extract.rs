@@ -112,6 +112,9 @@ fn usual_name(module: &str) -> &str {
 
 fn function<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     let (name, body) = (walk.define(node, SymbolKind::Function, node), walk.field_text(node, "body"));
+    if node.prev_named_sibling().is_some_and(|comment| walk.text(comment).starts_with("//export ")) {
+        walk.set(Traits::BINDS_LANGUAGE);
+    }
     let is_named = |prefix| name.strip_prefix(prefix).is_some_and(|rest: &str| !rest.starts_with(char::is_lowercase));
     if ["init", "TestMain"].contains(&name) {
         walk.set(Traits::AMBIENT);

@@ -23,7 +23,7 @@ const LIBRARIES: &Libraries = &[
     (Traits::CALLS_SERVER, &[
         "net/http", "google.golang.org/grpc", "github.com/go-resty", "github.com/gavv/httpexpect",
     ]),
-    (Traits::BINDS_LANGUAGE, &["C", "syscall/js"]),
+    (Traits::BINDS_LANGUAGE, &["syscall/js"]),
 ];
 
 static SYNTAX: Syntax = Syntax {

@@ -58,6 +58,10 @@ impl Language for Java {
         &["kt", "scala", "groovy"]
     }
 
+    fn build_files(&self) -> &'static [&'static str] {
+        &["pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt"]
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::JavaLayout::new(sources))
     }

@@ -43,7 +43,9 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
             walk.ignore(node);
         }
         "shorthand_property_identifier_pattern" => {
-            walk.declare_in_block(walk.text(node));
+            if walk.ancestor_kind(2) != "assignment_expression" {
+                walk.declare_in_block(walk.text(node));
+            }
             walk.mentions(walk.text(node));
         }
         "arrow_function" | "function_expression" if walk.ancestor_kind(1) == "arguments" => callback(walk, node),
@@ -168,7 +170,9 @@ fn member<'t>(walk: &mut Walk<'t>, member: Node<'t>) {
         return;
     };
     let name = walk.plain_string(key).unwrap_or(walk.text(key));
-    if let Some(model) = member.child_by_field_name("value").filter(|_| name == "ref") {
+    if let Some(model) = member.child_by_field_name("value").filter(|_| name == "ref")
+        && walk.ancestor(1).is_some_and(|field| walk.text(field).contains("type"))
+    {
         models::relate(walk, model);
     }
     let value = if member.kind() == "method_definition" { Some(member) } else { member.child_by_field_name("value") };
@@ -196,7 +200,9 @@ fn member<'t>(walk: &mut Walk<'t>, member: Node<'t>) {
 /// Storing in a table counts everywhere. In a test, so does any assignment, since the variable may be its suite's.
 fn assign<'t>(walk: &mut Walk<'t>, assignment: Node<'t>) {
     let Some(target) = assignment.child_by_field_name("left") else { return };
-    if target.kind() == "subscript_expression" || walk.is_inside(Traits::TEST) {
+    if target.kind().ends_with("_pattern") && walk.is_inside(Traits::TEST) {
+        bound_names(walk, target).into_iter().for_each(|name| walk.uses(&[name], Role::Writes));
+    } else if target.kind() == "subscript_expression" || walk.is_inside(Traits::TEST) {
         walk.relates(target.child_by_field_name("object").unwrap_or(target), Role::Writes);
     }
 }
@@ -263,6 +269,12 @@ fn call<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     match walk.field_text(node, "function") {
         "fetch" => walk.set(Traits::CALLS_SERVER),
         "cy.visit" | "cy.request" | "cy.exec" | "browser.url" | "browser.get" => walk.set(Traits::RUNS_PROGRAM),
+        callee
+            if callee.split('.').next().is_some_and(|first| first.trim_end() == "cy")
+                && walk.is_inside(Traits::TEST | Traits::SUITE) =>
+        {
+            walk.set(Traits::RUNS_PROGRAM)
+        }
         callee if callee.ends_with("page.goto") => walk.set(Traits::RUNS_PROGRAM),
         callee => models::call(walk, node, callee),
     }

@@ -19,7 +19,8 @@ use crate::engine::model::RepoPath;
 const LIBRARIES: &Libraries = &[
     (Traits::LOADS_BY_NAME, &[
         "pydoc.locate", "runpy", "pkgutil", "importlib.metadata", "pkg_resources", "django.urls.reverse", "django.test",
-        "django.core.management", "rest_framework.test", "alembic.command",
+        "django.core.management", "django.template", "django.shortcuts.render", "rest_framework.test",
+        "alembic.command",
     ]),
     (Traits::RUNS_PROGRAM, &[
         "subprocess", "pexpect", "sh", "plumbum", "playwright", "selenium", "seleniumbase", "splinter", "pyppeteer",

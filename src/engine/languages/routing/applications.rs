@@ -107,20 +107,6 @@ impl Machine<'_> {
         below.flat_map(|at| self.standing_entries(at).filter(is_lost).map(move |entry| (at, entry))).collect()
     }
 
-    /// Whether nothing imports a stray router's file, in a project that is seen to mount each of the others by name.
-    fn is_abandoned(&self, applications: &[RouterId], stray: RouterId) -> bool {
-        let file = |router: RouterId| self.routers[router.0].site.position.file;
-        let mounts_by_name = |application: RouterId| {
-            self.below(&[application])
-                .iter()
-                .any(|&router| self.project.is_imported(file(router)) && file(router) != file(application))
-        };
-        !self.project.is_imported(file(stray))
-            && self.routers[stray.0].handed_requests_at.is_none()
-            && applications.iter().all(|&it| file(it) != file(stray) && self.lost_mounts(it).is_empty())
-            && self.nearest(applications, stray).is_some_and(mounts_by_name)
-    }
-
     /// Mounts a stray router where it is handed requests, or where the application mounts something unknown, or else at
     /// its root.
     fn adopt(&mut self, application: RouterId, stray: RouterId) {
@@ -203,14 +189,7 @@ pub(super) fn read(machine: &mut Machine) -> Found {
     let applications = distinct(machine, applications);
     let served = machine.route_sites(&applications);
     strays.retain(|&stray| !machine.route_sites(&[stray]).is_subset(&served));
-    let (abandoned, strays): (Vec<RouterId>, Vec<RouterId>) =
-        distinct(machine, strays).into_iter().partition(|&stray| machine.is_abandoned(&applications, stray));
-    for site in abandoned.into_iter().map(|router| machine.routers[router.0].site) {
-        doubts.note(Doubt::AbandonedRouter, machine.location(site));
-        // Its file then counts as one with unknown users.
-        found.registrations.retain(|position| position.file != site.position.file);
-    }
-    let mut homeless = Vec::new();
+    let (strays, mut homeless) = (distinct(machine, strays), Vec::new());
     for &stray in &strays {
         let has_paths = machine.standing_entries(stray).any(|entry| !entry.path.is_unknown());
         if has_paths

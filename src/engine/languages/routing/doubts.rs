@@ -13,7 +13,6 @@ pub(super) enum Doubt {
     RouteLeftOut,
     LostMount,
     StrayRouter,
-    AbandonedRouter,
     CutShort,
 }
 
@@ -38,9 +37,6 @@ impl Doubts {
                 }
                 Doubt::StrayRouter => {
                     ("unmounted-router", "Nothing was seen to mount a router, so its paths may lack a prefix")
-                }
-                Doubt::AbandonedRouter => {
-                    ("unmounted-router", "Nothing imports or mounts a router, so its routes are not listed")
                 }
                 Doubt::CutShort => {
                     ("routes-cut-short", "Code is too large or too deep to follow in full, so routes may be missing")

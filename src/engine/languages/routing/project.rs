@@ -21,8 +21,6 @@ pub(super) struct Project<'c> {
     pub roots: Vec<FileId>,
     /// The roots and the packages around them, which are run when they are imported.
     eager: FxHashSet<FileId>,
-    /// What production code imports.
-    imported: OnceLock<FxHashSet<FileId>>,
     /// In the order of [`Codebase::files`].
     programs: Vec<OnceLock<Option<Program>>>,
 }
@@ -36,8 +34,7 @@ impl<'c> Project<'c> {
     /// `None` if no file can hold a route.
     pub fn gather(stack: &'c dyn WebStack, code: &'c dyn Codebase) -> Option<Self> {
         let (roots, eager, programs) = (Vec::new(), FxHashSet::default(), Vec::new());
-        let mut project =
-            Self { stack, code, frameworks: stack.frameworks(), roots, eager, imported: OnceLock::new(), programs };
+        let mut project = Self { stack, code, frameworks: stack.frameworks(), roots, eager, programs };
         let seed = |&(file, facts): &(FileId, &Facts)| {
             let used = project.frameworks.iter().filter(|framework| project.uses(file, facts, **framework));
             Some((file, used.map(|framework| framework.follows_importers()).max()?))
@@ -162,16 +159,6 @@ impl<'c> Project<'c> {
 
     pub fn program(&self, file: FileId) -> Option<&Program> {
         self.programs[self.place(file)?].get_or_init(|| self.code.program(file)).as_ref()
-    }
-
-    pub fn is_imported(&self, file: FileId) -> bool {
-        let gather = || {
-            let production = self.code.files().iter().filter(|(file, _)| !self.code.is_test_code(*file));
-            let modules: FxHashSet<Module> =
-                production.flat_map(|&(file, facts)| self.imported_by(file, facts)).collect();
-            modules.into_iter().flat_map(|module| self.files_of(module)).collect()
-        };
-        self.imported.get_or_init(gather).contains(&file)
     }
 
     pub fn is_eager(&self, file: FileId) -> bool {

@@ -57,9 +57,13 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {
 /// Models and schemas name each other in strings, so that they need no import.
 fn relate(reader: &mut Reader, arguments: &Arguments) {
     let keywords = ["to", "through", "model_name"].into_iter().filter_map(|name| arguments.find_keyword(name));
-    for model in arguments.args.iter().chain(keywords.map(|keyword| &keyword.value)).filter_map(plain_string) {
+    let has_way_back = arguments.find_keyword("backref").is_some();
+    let class = arguments.args.first().map(last_name).filter(|_| has_way_back);
+    for model in
+        arguments.args.iter().chain(keywords.map(|keyword| &keyword.value)).filter_map(plain_string).chain(class)
+    {
         reader.facts.relates_by_name(model, Role::Relates);
-        if arguments.find_keyword("backref").is_some() {
+        if has_way_back {
             reader.facts.relates_by_name(model, Role::Extends);
         }
     }

@@ -48,7 +48,11 @@ pub(super) fn function<'a>(reader: &mut Reader<'a>, statement: &'a Stmt, functio
                 reader.pass_over(&function.name);
             }
             read_name(reader, name, fixture);
-            declare(reader, &function.parameters);
+            let tables = decorations().filter(|it| it.name == "parametrize" && it.keyword("indirect").is_none());
+            let columns = tables.filter_map(|table| table.arguments?.args.first()).map(|names| reader.source.of(names));
+            let columns: Vec<&str> =
+                columns.flat_map(|names| names.split(|at: char| !at.is_alphanumeric() && at != '_')).collect();
+            declare(reader, &function.parameters, &columns);
             function.type_params.iter().for_each(|parameters| reader.visit_type_params(parameters));
             reader.visit_parameters(&function.parameters);
             function.returns.iter().for_each(|returns| reader.visit_expr(returns));
@@ -158,11 +162,12 @@ fn read_name(reader: &mut Reader, name: &str, fixture: Option<Decoration>) {
     }
 }
 
-fn declare(reader: &mut Reader, parameters: &Parameters) {
+/// A parameter asks for a fixture, unless it is among the `columns` of a table of cases.
+fn declare(reader: &mut Reader, parameters: &Parameters, columns: &[&str]) {
     for parameter in parameters {
         let name = parameter.name().as_str();
         reader.facts.declare_in_function(name);
-        if !reader.is_deferred && !["self", "cls"].contains(&name) {
+        if !reader.is_deferred && !["self", "cls"].contains(&name) && !columns.contains(&name) {
             reader.facts.uses(&[name], Role::Requests);
         }
         // The name hides nothing in its own default, as in `def total(rate=rate)`.

@@ -187,6 +187,9 @@ fn assign<'a>(reader: &mut Reader<'a>, target: &'a Expr, assigned: Option<&'a Ex
 
 /// Models and dataclasses resolve the quoted parts of their fields' types.
 fn relate_to_quoted_types(reader: &mut Reader, annotation: &str) {
+    // What follows the first comma of `Annotated` is no type.
+    let annotation =
+        annotation.split_once(',').filter(|(first, _)| first.contains("Annotated[")).map_or(annotation, |it| it.0);
     let quoted = annotation.split(['"', '\'']).skip(1).step_by(2).filter(|_| !annotation.contains("Literal["));
     for name in quoted.flat_map(|part| part.split(['[', ']', '|', ',', ' '])) {
         reader.facts.relates_by_name(name, Role::Relates);

@@ -51,7 +51,8 @@ impl Machine<'_> {
             let found = match next.kind {
                 Kind::Object(other) if seen.insert(other) => {
                     pending.extend(self.objects[other.0].fallbacks.iter().cloned());
-                    self.objects[other.0].get(name).cloned()
+                    let own = self.objects[other.0].get(name).cloned();
+                    own.or_else(|| matches!(self.role(other), Role::Module(_)).then(|| self.submodule(other, name))?)
                 }
                 Kind::Package(package) => self.in_module(Module::Package(package), name),
                 Kind::Term(term) if self.project.exports(&self.terms[term].name, name) => {
