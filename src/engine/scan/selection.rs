@@ -16,6 +16,15 @@ pub struct Selection {
     pub tests: Vec<SelectedTest>,
     /// How many tests the head has.
     pub total: usize,
+    /// Whether the change may reach tests that are not among these, since Sprag cannot list them.
+    pub has_unlisted: bool,
+}
+
+impl Selection {
+    /// Why every test is selected, if there is any.
+    pub fn whole_suite(&self) -> Option<&str> {
+        self.widened_by.as_deref().filter(|_| self.has_unlisted || !self.tests.is_empty())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -56,12 +65,13 @@ pub fn select(impact: &Impact, settings: &Settings, evidence: Evidence) -> Resul
     }
     picks.add_named("it failed in the last run of the base branch", evidence.last_failures);
     let mut unexplained = impact.files().iter().filter(|file| !explained.contains(&file.path()));
-    let widened_by =
-        unexplained.find_map(|file| why_unknown(file, settings)).or_else(|| beyond_reach::unlisted_tests(impact));
+    let unlisted = beyond_reach::unlisted_tests(impact);
+    let has_unlisted = unlisted.is_some();
+    let widened_by = unexplained.find_map(|file| why_unknown(file, settings)).or(unlisted);
     if let Some(reason) = &widened_by {
         picks.add_where(reason, |_, _| true);
     }
-    Ok(Selection { total: picks.total(), tests: picks.into_tests(), widened_by })
+    Ok(Selection { total: picks.total(), tests: picks.into_tests(), widened_by, has_unlisted })
 }
 
 fn why_unknown(file: &FileImpact, settings: &Settings) -> Option<String> {

@@ -25,8 +25,8 @@ fn what_to_test(report: &ScanReport) -> Text {
     let mut files: Vec<_> = selection.tests.iter().map(|test| &test.id.file).collect();
     files.dedup();
     let tests = match selection.tests.len() {
+        count if selection.whole_suite().is_some() || count == selection.total && count > 2 => "the whole suite".into(),
         0 => Text::default(),
-        count if selection.widened_by.is_some() || count == selection.total && count > 2 => "the whole suite".into(),
         count if files.len() > 2 => format!("{} in {}", plural(count, "test"), plural(files.len(), "file")).into(),
         count => Text::from(plural(count, "test") + " in ") + Text::join(files.into_iter().map(code), " and "),
     };

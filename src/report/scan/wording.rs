@@ -62,7 +62,10 @@ pub fn headline(scan: &ScanReport) -> Text {
         (removed, plural_as(removed, "endpoint removed", "endpoints removed")),
         (scan.risks.len(), plural(scan.risks.len(), "risk")),
         (scan.endpoints.len() - removed, plural(scan.endpoints.len() - removed, "endpoint") + " affected"),
-        (scan.selection.tests.len(), tests_to_run(&scan.selection) + " to run"),
+        (
+            scan.selection.tests.len() + usize::from(scan.selection.has_unlisted),
+            tests_to_run(&scan.selection) + " to run",
+        ),
     ];
     let parts: Vec<String> = counts.into_iter().filter(|(count, _)| *count > 0).map(|(_, part)| part).collect();
     let headline = if parts.is_empty() { "no endpoint or test is affected".to_owned() } else { parts.join(", ") };
@@ -71,6 +74,7 @@ pub fn headline(scan: &ScanReport) -> Text {
 
 fn tests_to_run(selection: &Selection) -> String {
     match (selection.tests.len(), selection.total) {
+        _ if selection.has_unlisted => "all tests".to_owned(),
         (1, 1) => "1 test".to_owned(),
         (selected, total) if selected == total => format!("all {total} tests"),
         (selected, total) => format!("{selected} of {total} tests"),
@@ -94,7 +98,7 @@ pub(super) fn advice(scan: &ScanReport) -> Vec<Text> {
     if !scan.risks.is_empty() {
         advice.push(format!("Review the {} closely.", plural_as(scan.risks.len(), "risky line", "risky lines")).into());
     }
-    if let Some(cause) = scan.selection.widened_by.as_ref().filter(|_| !scan.selection.tests.is_empty()) {
+    if let Some(cause) = scan.selection.whole_suite() {
         advice.push(Text::from("Run the whole suite: ") + message(cause) + ".");
     }
     let untested = scan.untested_endpoints().filter(|endpoint| endpoint.tier != Some(Tier::MaySkip));
