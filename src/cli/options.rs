@@ -35,7 +35,7 @@ pub struct RepoArgs {
     /// The largest source file to parse
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_SOURCE_MB", default_value_t = 2, help_heading = "Limits")]
     max_source_mb: u16,
-    /// The longest to spend parsing one file
+    /// The longest to spend parsing one file. Only the size bounds the reading of Python's symbols
     #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_PARSE_SECONDS", default_value_t = 5, help_heading = "Limits")]
     max_parse_seconds: u32,
     /// The largest file of settings

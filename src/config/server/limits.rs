@@ -16,7 +16,7 @@ pub struct Limits {
     /// The largest source file to parse
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_SOURCE_MB", default_value = "2")]
     max_source_mb: NonZeroU32,
-    /// The longest to spend parsing one file
+    /// The longest to spend parsing one file. Only the size bounds the reading of Python's symbols
     #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_PARSE_SECONDS", default_value = "5")]
     max_parse_seconds: NonZeroU32,
     /// The largest .github/sprag.yml
