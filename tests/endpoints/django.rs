@@ -85,3 +85,53 @@ fn a_change_reaches_its_action_its_view_set_or_everything() {
     reaches(&checkout, ("maps/views.py", "shelved", "boxed"), &ATLASES);
     reaches(&checkout, ("site_root/hush.py", "quiet", "silent"), &[ATLASES, MAPS].concat());
 }
+
+#[test]
+fn a_model_reaches_the_views_that_come_to_it_back_along_a_relation() {
+    let models = "
+        from django.db import models
+
+        class Atlas(models.Model): ...
+
+        class Sheet(models.Model):
+            atlas = models.ForeignKey(Atlas, models.CASCADE, related_name='items')
+            def scale(self): return 50_000
+
+        class Loan(models.Model):
+            atlas = models.ForeignKey('Atlas', on_delete=models.CASCADE)
+            days = models.IntegerField(default=14)
+
+        class Cover(models.Model):
+            atlas = models.OneToOneField(Atlas, models.CASCADE)
+            colour = models.TextField(default='red')
+
+        class Stamp(models.Model):
+            atlas = models.ForeignKey(Atlas, models.CASCADE, related_name='+')
+            ink = models.TextField(default='blue')
+    ";
+    let views = "
+        from django.urls import path
+        from .models import Atlas
+
+        def scales(request): return [sheet.scale() for sheet in Atlas.objects.first().items.all()]
+        def size(request): return Atlas.objects.prefetch_related('items')
+        def loans(request, atlas): return atlas.loan_set.count(), atlas.stamp_set.count()
+        def late(request): return Atlas.objects.filter(loan__days__gt=9)
+        def colour(request, atlas): return atlas.cover.colour
+        def echo(request): return request.GET.items(), request.session.get('loan')
+
+        urlpatterns = [path('scales', scales), path('size', size), path('loans', loans), path('late', late)]
+        urlpatterns += [path('colour', colour), path('echo', echo)]
+    ";
+    let checkout = Checkout::with(&[
+        ("settings.py", "ROOT_URLCONF = 'maps.views'\n"),
+        ("maps/__init__.py", ""),
+        ("maps/models.py", models),
+        ("maps/views.py", views),
+    ]);
+    reaches(&checkout, ("maps/models.py", "50_000", "25_000"), &["ANY /scales"]);
+    reaches(&checkout, ("maps/models.py", "'items'", "'sheets'"), &["ANY /scales", "ANY /size"]);
+    reaches(&checkout, ("maps/models.py", "14", "7"), &["ANY /loans", "ANY /late"]);
+    reaches(&checkout, ("maps/models.py", "'red'", "'green'"), &["ANY /colour"]);
+    reaches(&checkout, ("maps/models.py", "'blue'", "'black'"), &[]);
+}

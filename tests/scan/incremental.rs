@@ -6,7 +6,7 @@ use crate::{scan, selected};
 const FILES: [&str; 5] = ["pkg/__init__.py", "pkg/a.py", "pkg/b.py", "tests/conftest.py", "tests/test_x.py"];
 
 /// Lines that define, import, shadow, register or use the same few names.
-const LINES: [&str; 20] = [
+const LINES: [&str; 24] = [
     "def one(): return 1",
     "def one(): return two()",
     "def two(): return TABLE",
@@ -21,6 +21,10 @@ const LINES: [&str; 20] = [
     "@fixture\ndef till(): return two()",
     "@fixture\ndef app(): return one()",
     "class Shop:\n    till = relationship('Till', backref='shop')",
+    "class Coin:\n    till = ForeignKey('Till', CASCADE, related_name='coins')",
+    "class Coin:\n    till = OneToOneField('Till', CASCADE, related_name='coins')",
+    "def test_count(): assert make().coins.count()",
+    "def test_coins(): assert make().coins",
     "def test_shop(): assert Shop()",
     "def test_client(client): assert client",
     "def test_one(): assert one()",

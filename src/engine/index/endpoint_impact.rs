@@ -66,7 +66,7 @@ pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
     let edited: Vec<usize> = (0..after.len()).filter(is_edited).collect();
     let predecessors = counterparts(after, before);
     let on_head = Side::new(head, impact.files(), |file| file.on_head().collect()).causes(after);
-    let on_base = Side::new(base, impact.files(), |file| file.removed.clone()).causes(before);
+    let on_base = Side::new(base, impact.files(), |file| [&file.removed[..], &file.detached].concat()).causes(before);
 
     let mut found = Vec::new();
     for ((endpoint, predecessor), (mut causes, changed)) in after.iter().zip(&predecessors).zip(on_head) {

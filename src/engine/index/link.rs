@@ -238,6 +238,12 @@ impl Linker<'_> {
                 return;
             }
         }
+        if has(Role::Queries) {
+            self.link_way_back(from, Role::QueriedAs, self.facts.paths[path as usize].name);
+        }
+        if uses.iter().all(|used| matches!(used.role, Role::Queries | Role::QueriedAs | Role::MemberAs)) {
+            return;
+        }
         if has(Role::Relates) {
             return self.link_related_type(from, self.facts.paths[path as usize].name, has(Role::Extends));
         }
@@ -263,6 +269,9 @@ impl Linker<'_> {
         self.add_to_targets(from, link, &resolved);
         if self.resolver.targets(&resolved).is_empty() {
             self.link_unmistakable_methods(from, path);
+            for member in self.facts.steps_back(path).filter(|step| step.on != Receiver::Scope) {
+                self.link_way_back(from, Role::MemberAs, member.name);
+            }
         }
     }
 
@@ -275,10 +284,25 @@ impl Linker<'_> {
         };
         let mut types: Vec<SymbolId> = self.resolver.targets(&in_scope).iter().filter_map(own_type).collect();
         if types.is_empty() {
-            let is_for_tests = |file: FileId| self.shared.is_test_code[file.0 as usize];
-            let namesakes = self.shared.types_named(self.index, self.language, name).iter();
-            types.extend(namesakes.filter(|id| is_for_tests(self.file) || !is_for_tests(id.file)));
+            types = self.visible(self.shared.types_named(self.index, self.language, name));
         }
+        self.link_nearest(from, types, has_way_back);
+    }
+
+    /// The models that give another one a relation of this name.
+    fn link_way_back(&mut self, from: u32, role: Role, name: Name) {
+        if let Some(models) = self.shared.ways_back.get(&(self.language, role, name)) {
+            self.link_nearest(from, self.visible(models), false);
+        }
+    }
+
+    /// Production code never means a type of the tests.
+    fn visible(&self, types: &[SymbolId]) -> Vec<SymbolId> {
+        let is_for_tests = |file: FileId| self.shared.is_test_code[file.0 as usize];
+        types.iter().copied().filter(|id| is_for_tests(self.file) || !is_for_tests(id.file)).collect()
+    }
+
+    fn link_nearest(&mut self, from: u32, types: Vec<SymbolId>, has_way_back: bool) {
         let shared_folders = |id: &SymbolId| {
             let [own, other] = [self.file, id.file].map(|file| self.index.path(file).folder_names());
             own.zip(other).take_while(|(own, other)| own == other).count()

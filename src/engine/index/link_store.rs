@@ -1,7 +1,7 @@
 //! Keeps every file's edges from one commit to the next, so that a push links only what it can have affected.
 //!
 //! A file's edges depend on its own facts, on the outlines of the modules that it looked into, on who defines the
-//! fixtures, methods and types that it names, and on the layout. Where the layout differs, all is linked afresh.
+//! fixtures, methods, types and relations that it names, and on the layout. Where that differs, all is linked afresh.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -18,7 +18,7 @@ use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::{BlobId, CacheKey};
 
 /// Raise this whenever linking would give other edges for the same facts.
-const LINKS_VERSION: u32 = 5;
+const LINKS_VERSION: u32 = 6;
 /// Endings of the files that a layout may read.
 const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
@@ -36,7 +36,7 @@ pub(super) struct Stored {
 struct Record {
     blob: BlobId,
     outline: u64,
-    /// The fixtures, methods and types that it defines, which others find by name alone.
+    /// The fixtures, methods, types and relations that it defines, which others find by name alone.
     offered: Vec<Name>,
     links: Links,
 }
@@ -88,6 +88,7 @@ fn offered(facts: &Facts) -> impl Iterator<Item = Name> {
             matches!(symbol.kind, SymbolKind::Method | SymbolKind::Type) || symbol.traits.contains(Traits::FIXTURE)
         })
         .map(|symbol| symbol.name)
+        .chain((0..facts.symbols.len() as u32).flat_map(|at| facts.ways_back(at)).map(|(_, name)| name))
 }
 
 /// All that decides where an import leads: the paths, the settings files, and what the layouts took from the sources.
@@ -110,6 +111,7 @@ fn outline(index: &Index, shared: &Shared, file: FileId) -> u64 {
     for (at, symbol) in (0..).zip(&facts.symbols) {
         let is_test = shared.is_test[shared.numbering.node(SymbolId { file, symbol: at }) as usize];
         (symbol.name, symbol.kind, symbol.traits.bits(), symbol.parent, is_test).hash(&mut digest);
+        facts.ways_back(at).for_each(|way| way.hash(&mut digest));
         // An import's digest covers its module and members; a function's, what it writes to.
         if symbol.kind == SymbolKind::Import || facts.uses_of(at).iter().any(|used| used.role == Role::Writes) {
             symbol.digest.hash(&mut digest);

@@ -74,8 +74,8 @@ pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff 
 fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u32)> {
     let uses = facts.uses_of(at).iter().filter(|used| matches!(used.role, Role::Extends | Role::Inherits));
     let unasked = facts.symbol(at).traits & (Traits::AMBIENT | Traits::FIXTURE);
-    let names = uses.map(|used| (Some(facts.paths[used.path as usize].name), 0));
-    names.chain(unasked.iter().map(|one| (None, one.bits()))).collect()
+    let names = uses.map(|used| facts.paths[used.path as usize].name).chain(facts.ways_back(at).map(|(_, name)| name));
+    names.map(|name| (Some(name), 0)).chain(unasked.iter().map(|one| (None, one.bits()))).collect()
 }
 
 /// Whether a definition has moved below code that needs it on loading, or an import past something with effects.
@@ -119,10 +119,6 @@ fn has_effects(facts: &Facts, at: u32) -> bool {
 fn needs_on_load(facts: &Facts, at: u32, name: Name) -> bool {
     let is_deferred = facts.symbol(at).kind == SymbolKind::Function;
     facts.uses_of(at).iter().filter(|used| !is_deferred || used.role == Role::Extends).any(|used| {
-        let steps = std::iter::successors(Some(facts.paths[used.path as usize]), |step| match step.on {
-            Receiver::Path(before) => Some(facts.paths[before as usize]),
-            _ => None,
-        });
-        steps.last().is_some_and(|first| (first.on, first.name) == (Receiver::Scope, name))
+        facts.steps_back(used.path).last().is_some_and(|first| (first.on, first.name) == (Receiver::Scope, name))
     })
 }

@@ -86,12 +86,8 @@ impl Tables {
 
 /// The names that a symbol uses as members of something.
 pub(super) fn member_names(facts: &Facts, symbol: u32) -> impl Iterator<Item = Name> {
-    let paths = facts.uses_of(symbol).iter().filter(|used| used.role != Role::Requests);
-    let steps = paths.flat_map(|used| {
-        std::iter::successors(Some(facts.paths[used.path as usize]), |step| match step.on {
-            Receiver::Path(before) => Some(facts.paths[before as usize]),
-            _ => None,
-        })
-    });
+    let is_code = |role| !matches!(role, Role::Requests | Role::Queries | Role::QueriedAs | Role::MemberAs);
+    let paths = facts.uses_of(symbol).iter().filter(move |used| is_code(used.role));
+    let steps = paths.flat_map(|used| facts.steps_back(used.path));
     steps.filter(|step| step.on != Receiver::Scope).map(|step| step.name)
 }

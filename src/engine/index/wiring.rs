@@ -8,7 +8,7 @@ use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering};
 use super::names::Names;
 use super::{Index, SymbolId, link_store};
 use crate::engine::languages::LANGUAGES;
-use crate::engine::languages::facts::{Name, SymbolKind, Traits};
+use crate::engine::languages::facts::{Name, Role, SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
 
 /// Files that hold code in a known language, inside a format that Sprag does not parse.
@@ -25,6 +25,8 @@ pub(super) struct Shared<'a> {
     pub fixtures: FxHashMap<Name, Vec<SymbolId>>,
     /// By language and name; `None` where several methods share the name.
     pub unmistakable_methods: FxHashMap<(usize, Name), Option<SymbolId>>,
+    /// The models that a relation leads back to, by language, kind of use and name.
+    pub ways_back: FxHashMap<(usize, Role, Name), Vec<SymbolId>>,
     /// By language and name.
     types: OnceLock<FxHashMap<(usize, Name), Vec<SymbolId>>>,
     first_extra_node: Node,
@@ -42,6 +44,7 @@ impl<'a> Shared<'a> {
             is_test: vec![false; numbering.symbols() as usize],
             fixtures: FxHashMap::default(),
             unmistakable_methods: FxHashMap::default(),
+            ways_back: FxHashMap::default(),
             types: OnceLock::new(),
             first_extra_node: numbering.symbols() + index.tests().len() as u32,
             numbering,
@@ -55,6 +58,9 @@ impl<'a> Shared<'a> {
         let (Some(source), facts) = (index.source(file), index.facts(file)) else { return };
         for (at, symbol) in (0..).zip(&facts.symbols) {
             let id = SymbolId { file, symbol: at };
+            for (role, name) in facts.ways_back(at) {
+                self.ways_back.entry((source.language, role, name)).or_default().push(id);
+            }
             if symbol.traits.contains(Traits::FIXTURE) {
                 self.fixtures.entry(symbol.name).or_default().push(id);
             } else if symbol.kind == SymbolKind::Method

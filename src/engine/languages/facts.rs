@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 /// Raise this whenever an extractor would give other facts for the same blob.
-pub const FACTS_VERSION: u32 = 6;
+pub const FACTS_VERSION: u32 = 7;
 
 /// An identifier's hash. Linking only ever compares names, and hashes load without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -109,6 +109,8 @@ bitflags::bitflags! {
         const BINDS_LANGUAGE = 1 << 19;
         /// A test that leaves something behind for the others of its file, or a suite whose tests have an order.
         const SHARES_STATE = 1 << 20;
+        /// A model that the values of others lead back to; see [`Facts::ways_back`].
+        const HAS_WAY_BACK = 1 << 21;
     }
 }
 
@@ -156,7 +158,7 @@ pub struct Use {
     pub role: Role,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Role {
     Reads,
     /// The symbol derives from it or implements it.
@@ -173,6 +175,12 @@ pub enum Role {
     Relates,
     /// If nothing has the path's first name, the build generates it from the type of its second.
     Generated,
+    /// The symbol queries a relation of this name: `author.books.all()`, `filter(books__year=1)`.
+    Queries,
+    /// A query of this relation leads to the symbol.
+    QueriedAs,
+    /// Any member of this name leads to the symbol, as the `profile` of `user.profile` does.
+    MemberAs,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -270,6 +278,21 @@ impl Facts {
     pub fn uses_of(&self, symbol: u32) -> &[Use] {
         let uses = &self.symbol(symbol).uses;
         &self.uses[uses.start as usize..uses.end as usize]
+    }
+
+    /// The names under which other models lead to this one, each as [`Role::QueriedAs`] or [`Role::MemberAs`].
+    pub fn ways_back(&self, symbol: u32) -> impl Iterator<Item = (Role, Name)> {
+        let uses = if self.symbol(symbol).traits.contains(Traits::HAS_WAY_BACK) { self.uses_of(symbol) } else { &[] };
+        let offers = uses.iter().filter(|used| matches!(used.role, Role::QueriedAs | Role::MemberAs));
+        offers.map(|used| (used.role, self.paths[used.path as usize].name))
+    }
+
+    /// A path's steps, from the last to the first.
+    pub fn steps_back(&self, path: u32) -> impl Iterator<Item = PathStep> {
+        std::iter::successors(Some(self.paths[path as usize]), |step| match step.on {
+            Receiver::Path(before) => Some(self.paths[before as usize]),
+            _ => None,
+        })
     }
 
     /// Notes are sorted by symbol.

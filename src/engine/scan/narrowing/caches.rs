@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Measured;
 use super::functions::{Body, is_function};
 use crate::engine::index::{Index, SymbolId};
-use crate::engine::languages::facts::{Name, NoteKind, Receiver, SymbolKind, Traits};
+use crate::engine::languages::facts::{Name, NoteKind, SymbolKind, Traits};
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::scan::picks::Picks;
@@ -101,12 +101,8 @@ fn callers(base: &Index, bodies: &[Body], candidates: Vec<SymbolId>) -> Vec<Symb
     let mut naming: FxHashMap<Name, Vec<SymbolId>> = FxHashMap::default();
     for &id in &candidates {
         let facts = base.facts(id.file);
-        for used in facts.uses_of(id.symbol) {
-            let mut step = Some(facts.paths[used.path as usize]);
-            while let Some(at) = step {
-                naming.entry(at.name).or_default().push(id);
-                step = if let Receiver::Path(before) = at.on { Some(facts.paths[before as usize]) } else { None };
-            }
+        for step in facts.uses_of(id.symbol).iter().flat_map(|used| facts.steps_back(used.path)) {
+            naming.entry(step.name).or_default().push(id);
         }
     }
     let mut pending: Vec<SymbolId> = bodies.iter().map(|body| body.symbol).collect();

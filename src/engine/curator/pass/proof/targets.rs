@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::source::Sources;
 use crate::engine::curator::library::Library;
 use crate::engine::index::{Index, SymbolId};
-use crate::engine::languages::facts::{Facts, Receiver, Role, SymbolKind};
+use crate::engine::languages::facts::{Facts, Role, SymbolKind};
 use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::{Footprint, Lines};
 
@@ -62,16 +62,11 @@ fn origin(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lines {
         lines.clone().skip(1).filter(|&line| ran.is_some_and(|ran| ran.contains(line))).collect()
     };
     let alters_it = |&at: &u32| {
-        let root = |path: u32| {
-            let before = |step: &u32| {
-                if let Receiver::Path(before) = facts.paths[*step as usize].on { Some(before) } else { None }
-            };
-            facts.paths[std::iter::successors(Some(path), before).last().unwrap_or(path) as usize].name
-        };
+        let root = |path| facts.steps_back(path).last().map(|first| first.name);
         facts
             .uses_of(at)
             .iter()
-            .any(|used| matches!(used.role, Role::Extends | Role::Writes) && root(used.path) == own.name)
+            .any(|used| matches!(used.role, Role::Extends | Role::Writes) && root(used.path) == Some(own.name))
     };
     match own.kind {
         SymbolKind::Value | SymbolKind::Type => {

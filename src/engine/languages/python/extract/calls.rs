@@ -1,8 +1,8 @@
 //! Calls that use more than they name.
 
-use ruff_python_ast::{Arguments, ExprCall};
+use ruff_python_ast::ExprCall;
 
-use super::{Reader, imports, last_name, plain_string, without_subscripts};
+use super::{Reader, imports, last_name, plain_string, relations, without_subscripts};
 use crate::engine::languages::facts::{Role, SymbolKind, Traits};
 
 /// They find code by a name that usually stands in a settings file.
@@ -10,6 +10,7 @@ const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils
 
 pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {
     let (callee, arguments) = (reader.source.of(&*call.func), &call.arguments.args);
+    relations::read(reader, call);
     match last_name(&call.func) {
         "import_module" | "__import__" | "import_string" | "importorskip" => {
             imports::by_name(reader, call, arguments.first().and_then(plain_string))
@@ -22,18 +23,6 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {
         }
         "system" | "popen" if callee.starts_with("os.") => reader.facts.set(Traits::RUNS_PROGRAM),
         "create_subprocess_exec" | "create_subprocess_shell" => reader.facts.set(Traits::RUNS_PROGRAM),
-        "relationship"
-        | "Relationship"
-        | "ForeignKey"
-        | "ForeignKeyField"
-        | "OneToOneField"
-        | "ManyToManyField"
-        | "GenericRelation"
-        | "ReferenceField"
-        | "EmbeddedDocumentField"
-        | "Nested"
-        | "Pluck"
-        | "get_model" => relate(reader, &call.arguments),
         "getfixturevalue" | "usefixtures" | "lazy_fixture" | "lf" => {
             for argument in arguments.iter().chain(call.arguments.keywords.iter().map(|keyword| &keyword.value)) {
                 match plain_string(argument) {
@@ -51,20 +40,5 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {
             }
         }
         _ => {}
-    }
-}
-
-/// Models and schemas name each other in strings, so that they need no import.
-fn relate(reader: &mut Reader, arguments: &Arguments) {
-    let keywords = ["to", "through", "model_name"].into_iter().filter_map(|name| arguments.find_keyword(name));
-    let has_way_back = arguments.find_keyword("backref").is_some();
-    let class = arguments.args.first().map(last_name).filter(|_| has_way_back);
-    for model in
-        arguments.args.iter().chain(keywords.map(|keyword| &keyword.value)).filter_map(plain_string).chain(class)
-    {
-        reader.facts.relates_by_name(model, Role::Relates);
-        if has_way_back {
-            reader.facts.relates_by_name(model, Role::Extends);
-        }
     }
 }

@@ -3,6 +3,7 @@
 mod calls;
 mod definitions;
 mod imports;
+mod relations;
 mod statements;
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,113 @@
+//! How models lead to each other, though no import says so.
+
+use ruff_python_ast::{Arguments, Expr, ExprCall};
+
+use super::{Reader, last_name, plain_string};
+use crate::engine::languages::facts::{Role, SymbolKind, Traits};
+
+/// Those that take lookups such as `books__title`, as keywords or strings.
+const LOOKING_UP: [&str; 9] =
+    ["filter", "exclude", "get", "order_by", "values", "values_list", "prefetch_related", "select_related", "Q"];
+/// The other methods of a Django manager.
+const MANAGING: [&str; 17] = [
+    "add",
+    "aggregate",
+    "all",
+    "annotate",
+    "clear",
+    "count",
+    "create",
+    "earliest",
+    "exists",
+    "first",
+    "get_or_create",
+    "last",
+    "latest",
+    "remove",
+    "set",
+    "update",
+    "update_or_create",
+];
+
+pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
+    match last_name(&call.func) {
+        // SQLAlchemy's takes one column, and gives no way back.
+        "ForeignKey" if call.arguments.args.len() < 2 && call.arguments.find_keyword("on_delete").is_none() => {
+            relate(reader, &call.arguments)
+        }
+        field @ ("ForeignKey" | "ManyToManyField" | "OneToOneField") => {
+            relate(reader, &call.arguments);
+            name_way_back(reader, &call.arguments, field == "OneToOneField");
+        }
+        "relationship"
+        | "Relationship"
+        | "ForeignKeyField"
+        | "GenericRelation"
+        | "ReferenceField"
+        | "EmbeddedDocumentField"
+        | "Nested"
+        | "Pluck"
+        | "get_model" => relate(reader, &call.arguments),
+        method if LOOKING_UP.contains(&method) => {
+            query_manager(reader, &call.func);
+            look_up(reader, &call.arguments, method != "get");
+        }
+        method if MANAGING.contains(&method) => query_manager(reader, &call.func),
+        "Count" | "Sum" | "Avg" | "Min" | "Max" | "Prefetch" => look_up(reader, &call.arguments, true),
+        _ => {}
+    }
+}
+
+/// Models and schemas name each other in strings, so that they need no import.
+fn relate(reader: &mut Reader, arguments: &Arguments) {
+    let keywords = ["to", "through", "model_name"].into_iter().filter_map(|name| arguments.find_keyword(name));
+    let has_way_back = arguments.find_keyword("backref").is_some();
+    let class = arguments.args.first().map(last_name).filter(|_| has_way_back);
+    for model in
+        arguments.args.iter().chain(keywords.map(|keyword| &keyword.value)).filter_map(plain_string).chain(class)
+    {
+        reader.facts.relates_by_name(model, Role::Relates);
+        if has_way_back {
+            reader.facts.relates_by_name(model, Role::Extends);
+        }
+    }
+}
+
+/// A Django field gives the other model a member, and a name in lookups, that lead back to this one.
+fn name_way_back(reader: &mut Reader, arguments: &Arguments, is_single: bool) {
+    if reader.facts.within() != SymbolKind::Type {
+        return;
+    }
+    let (class, given) = (reader.facts.current, |name| plain_string(&arguments.find_keyword(name)?.value));
+    let model = reader.facts.facts.label(class).to_lowercase();
+    let related = given("related_name");
+    if related.is_some_and(|name| name.ends_with('+')) {
+        return;
+    }
+    let member = related.map_or_else(|| if is_single { model.clone() } else { format!("{model}_set") }, String::from);
+    reader.facts.set(Traits::HAS_WAY_BACK);
+    for name in [&member, given("related_query_name").or(related).unwrap_or(&model)] {
+        reader.facts.mention(class, &[name], Role::QueriedAs, false);
+    }
+    if is_single {
+        reader.facts.mention(class, &[&member], Role::MemberAs, false);
+    }
+}
+
+/// The `books` of `author.books.all()`.
+fn query_manager(reader: &mut Reader, method: &Expr) {
+    let manager = method.as_attribute_expr().and_then(|method| method.value.as_attribute_expr());
+    manager.into_iter().filter(|manager| &manager.attr != "objects").for_each(|manager| query(reader, &manager.attr));
+}
+
+fn look_up(reader: &mut Reader, arguments: &Arguments, takes_strings: bool) {
+    let keywords = arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref());
+    let strings = arguments.args.iter().filter(|_| takes_strings).filter_map(plain_string);
+    for lookup in keywords.filter(|name| name.contains("__")).chain(strings) {
+        lookup.trim_start_matches('-').split("__").for_each(|step| query(reader, step));
+    }
+}
+
+fn query(reader: &mut Reader, relation: &str) {
+    reader.facts.mention(reader.facts.current, &[relation], Role::Queries, false);
+}
