@@ -129,9 +129,59 @@ fn a_model_reaches_the_views_that_come_to_it_back_along_a_relation() {
         ("maps/models.py", models),
         ("maps/views.py", views),
     ]);
-    reaches(&checkout, ("maps/models.py", "50_000", "25_000"), &["ANY /scales"]);
+    reaches(&checkout, ("maps/models.py", "50_000", "25_000"), &["ANY /scales", "ANY /size"]);
     reaches(&checkout, ("maps/models.py", "'items'", "'sheets'"), &["ANY /scales", "ANY /size"]);
     reaches(&checkout, ("maps/models.py", "14", "7"), &["ANY /loans", "ANY /late"]);
     reaches(&checkout, ("maps/models.py", "'red'", "'green'"), &["ANY /colour"]);
     reaches(&checkout, ("maps/models.py", "'blue'", "'black'"), &[]);
+}
+
+#[test]
+fn what_the_settings_name_for_any_request_reaches_every_view() {
+    let settings = "
+        ROOT_URLCONF = 'urls'
+        AUTHENTICATION_BACKENDS = ('hooks.ByCard',)
+        CSRF_FAILURE_VIEW = 'hooks.forged'
+        TEMPLATES = [{'OPTIONS': {'context_processors': ['hooks.branch']}}]
+    ";
+    let hooks = "
+        class ByCard:
+            def get_user(self, number): return 1
+        def forged(request): return 2
+        def branch(request): return 3
+        def lost(request, exception): return 4
+        def nightly(): return 5
+    ";
+    let urls = "
+        from django.urls import path
+        import hooks
+        handler404 = hooks.lost
+        urlpatterns = [path('', lambda request: None)]
+    ";
+    let checkout = Checkout::with(&[("settings.py", settings), ("hooks.py", hooks), ("urls.py", urls)]);
+    ["1", "2", "3", "4"].into_iter().for_each(|old| reaches(&checkout, ("hooks.py", old, "0"), &["ANY /"]));
+    reaches(&checkout, ("hooks.py", "5", "0"), &[]);
+}
+
+#[test]
+fn the_framework_calls_the_methods_of_heirs_and_mixins_too() {
+    let forms = "
+        from django import forms
+        class Plain(forms.Form): ...
+        class Stamped:
+            def is_valid(self): return super().is_valid() and 1
+        class Loan(Stamped, Plain):
+            def clean(self): return super().clean() or 2
+            def remind(self): return 3
+        def nightly(loan): loan.remind()
+    ";
+    let urls = "
+        from django.urls import path
+        from loans import Loan
+        urlpatterns = [path('', lambda request: Loan(request.POST).errors)]
+    ";
+    let checkout = Checkout::with(&[("settings.py", "ROOT_URLCONF = 'urls'"), ("loans.py", forms), ("urls.py", urls)]);
+    reaches(&checkout, ("loans.py", "1", "0"), &["ANY /"]);
+    reaches(&checkout, ("loans.py", "2", "0"), &["ANY /"]);
+    reaches(&checkout, ("loans.py", "3", "0"), &[]);
 }

@@ -11,6 +11,7 @@ mod nest;
 mod spring;
 #[path = "../support/mod.rs"]
 mod support;
+mod templates;
 
 use serde_json::Value;
 use support::{Checkout, column};

@@ -86,7 +86,8 @@ fn tests_that_cannot_be_listed_select_everything_or_are_a_gap() {
     let pier =
         ("src/main/java/Pier.java", "class Pier { int length() { return 1; } }\nclass Quay { int width = 3; }\n");
     let (length, width) = (("src/main/java/Pier.java", "1", "2"), ("src/main/java/Pier.java", "3", "4"));
-    let report = scan(&Checkout::with(&[pier, ("src/test/kotlin/PierTest.kt", "class PierTest\n")]), length);
+    let user = ("src/main/java/Port.java", "class Port { Pier pier; }");
+    let report = scan(&Checkout::with(&[pier, user, ("src/test/kotlin/PierTest.kt", "class PierTest\n")]), length);
     assert_eq!(selected(&report), "ALL");
     assert!(report["recommendation"].as_str().unwrap().starts_with("Run the whole suite: tests such as"));
 

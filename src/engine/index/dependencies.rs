@@ -185,8 +185,11 @@ impl<'a> Walk<'a> {
 
     fn follow_uses(&mut self, from: Node) {
         let user = self.known(from);
-        if user.id.symbol == 0 {
+        if user.id.symbol == 0 && self.index.source(user.id.file).is_some() {
             return;
+        }
+        for &node in self.tables.rendered.get(&from).filter(|_| self.serves_endpoint).into_iter().flatten() {
+            self.reach(node, Depth::WithMembers, Some(from));
         }
         let only_registers = self.serves_endpoint && user.is_registration && !user.is_handler;
         for &(node, link) in self.graph.uses(from) {

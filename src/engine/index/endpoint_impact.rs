@@ -194,9 +194,11 @@ impl<'a> Side<'a> {
                 .any(|node| spread.contains(node))
         };
         // Worked out here, and not first by the threads that would wait for each other.
-        let _ = (index.exact(), graph.uses(0));
+        let (tables, _) = (index.exact(), graph.uses(0));
+        // The generous reading does not pass through templates.
+        let in_templates = tables.rendered.values().flatten().any(|&node| spread.contains(node));
         let of_endpoint = |endpoint: &Endpoint| {
-            let is_candidate = index.starting_points(endpoint).any(may_be_reached);
+            let is_candidate = in_templates || index.starting_points(endpoint).any(may_be_reached);
             if is_candidate {
                 self.trace(endpoint, &index.reached_from_endpoint(endpoint), &loose)
             } else {

@@ -137,6 +137,7 @@ pub(super) struct Graph {
     pub is_used: Vec<bool>,
     /// Types with a base outside the repository, which may call any of their methods.
     pub open_types: FxHashSet<Node>,
+    open_kin: OnceLock<FxHashSet<Node>>,
 }
 
 impl Graph {
@@ -148,7 +149,8 @@ impl Graph {
         is_used: Vec<bool>,
         open_types: FxHashSet<Node>,
     ) -> Self {
-        Self { numbering, tests, nodes: nodes as usize, edges, users, uses: OnceLock::new(), is_used, open_types }
+        let (uses, open_kin) = Default::default();
+        Self { numbering, tests, nodes: nodes as usize, edges, users, uses, is_used, open_types, open_kin }
     }
 
     pub fn node(&self, id: SymbolId) -> Node {
@@ -170,6 +172,16 @@ impl Graph {
 
     pub fn uses(&self, node: Node) -> &[(Node, Link)] {
         self.uses.get_or_init(|| Adjacency::new(self.nodes, &self.edges, |edge| (edge.from, edge.to))).of(node)
+    }
+
+    pub fn with_heirs(&self, types: impl IntoIterator<Item = Node>) -> FxHashSet<Node> {
+        closure(types, |node| self.users(node).filter_map(by_inheritance))
+    }
+
+    /// The open types, their heirs, and all that those mix in.
+    pub fn open_kin(&self) -> &FxHashSet<Node> {
+        let bases = |node| self.uses(node).iter().filter_map(by_inheritance);
+        self.open_kin.get_or_init(|| closure(self.with_heirs(self.open_types.iter().copied()), bases))
     }
 
     /// Follows a change to these nodes backwards, along the edges that `may_follow` allows.
@@ -202,6 +214,24 @@ impl Graph {
         }
         spread
     }
+}
+
+fn by_inheritance(&(other, link): &(Node, Link)) -> Option<Node> {
+    (link == Link::Inherits).then_some(other)
+}
+
+/// These nodes, and all that `next` leads to from them.
+pub(super) fn closure<N: Iterator<Item = Node>>(
+    starts: impl IntoIterator<Item = Node>,
+    next: impl Fn(Node) -> N,
+) -> FxHashSet<Node> {
+    let (mut pending, mut found) = (Vec::from_iter(starts), FxHashSet::default());
+    while let Some(node) = pending.pop() {
+        if found.insert(node) {
+            pending.extend(next(node));
+        }
+    }
+    found
 }
 
 /// What a change affects.

@@ -18,6 +18,7 @@ mod lookup;
 mod names;
 mod reach;
 mod readers;
+mod rendering;
 mod requests;
 mod role;
 mod symbol_diff;
@@ -284,9 +285,9 @@ impl Index {
         self.graph().is_used[file.0 as usize]
     }
 
-    /// Whether a type has a base outside the repository, which may call any of its methods.
+    /// Whether a class outside the repository may call a type's methods, by any way of inheritance.
     pub fn is_open_type(&self, id: SymbolId) -> bool {
-        self.graph().open_types.contains(&self.graph().node(id))
+        self.graph().open_kin().contains(&self.graph().node(id))
     }
 
     /// All that depends on these symbols, at any distance, with themselves.

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::graph::Link;
+use super::graph::{Link, Node};
+use super::rendering::Rendering;
 use super::{Index, SymbolId};
 use crate::engine::languages::facts::{Facts, Name, Receiver, Role, SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
@@ -17,6 +18,8 @@ pub(super) struct Tables {
     /// Each file with the others of which it names something.
     pub acquainted: FxHashSet<(FileId, FileId)>,
     pub registrations: FxHashSet<SymbolId>,
+    /// See [`Rendering::uses`].
+    pub rendered: FxHashMap<Node, Vec<Node>>,
 }
 
 /// The place of a method's name among those of all methods.
@@ -53,10 +56,13 @@ impl Tables {
             let next = ids.len() as NameId;
             ids.entry(method.name).or_insert(next);
         }
-        let mut used_names = Vec::new();
+        let rendering = if routes.endpoints.is_empty() { Rendering::default() } else { Rendering::new(index) };
+        let (mut used_names, called_from_outside) = (Vec::new(), called_from_outside(index));
         let know = |id: SymbolId| {
             let (symbol, start) = (index.symbol(id), used_names.len() as u32);
-            used_names.extend(member_names(index.facts(id.file), id.symbol).filter_map(|name| ids.get(&name)));
+            let in_template = (id.symbol == 0).then(|| rendering.members.get(&id.file)).flatten();
+            let names = member_names(index.facts(id.file), id.symbol).chain(in_template.into_iter().flatten().copied());
+            used_names.extend(names.filter_map(|name| ids.get(&name)));
             let (is_method, is_handler) = (symbol.kind == SymbolKind::Method, handlers.contains(&id));
             let is_registration = registrations.contains(&id);
             Known {
@@ -64,7 +70,10 @@ impl Tables {
                 kind: symbol.kind,
                 name: is_method.then(|| ids[&symbol.name]),
                 used_names: start..used_names.len() as u32,
-                needs_naming: is_method && !symbol.traits.contains(Traits::IMPLICIT) && named.contains(&symbol.name),
+                needs_naming: is_method
+                    && !symbol.traits.contains(Traits::IMPLICIT)
+                    && named.contains(&symbol.name)
+                    && !called_from_outside.contains(&id),
                 is_handler,
                 is_registration,
                 is_apart: is_handler
@@ -80,8 +89,26 @@ impl Tables {
             let files = named.filter_map(|&(used, _)| Some(symbols.get(used as usize)?.id.file));
             acquainted.extend(files.filter(|&file| file != user.id.file).map(|file| (user.id.file, file)));
         }
-        Self { symbols, used_names, acquainted, registrations }
+        Self { symbols, used_names, acquainted, registrations, rendered: rendering.uses }
     }
+}
+
+/// Among the kin of open types, the methods that a class outside the repository seems to know: an open type has one of
+/// that name, or one hands the call on to its base.
+fn called_from_outside(index: &Index) -> FxHashSet<SymbolId> {
+    let (graph, mut methods, mut known) = (index.graph(), Vec::new(), FxHashSet::default());
+    for &owner in graph.open_kin() {
+        let Some(id) = graph.symbol(owner).filter(|id| !index.is_test_code(id.file)) else { continue };
+        let facts = index.facts(id.file);
+        for symbol in facts.children(id.symbol).filter(|&at| facts.symbol(at).kind == SymbolKind::Method) {
+            let name = facts.symbol(symbol).name;
+            if graph.open_types.contains(&owner) || member_names(facts, symbol).any(|used| used == name) {
+                known.insert(name);
+            }
+            methods.push(SymbolId { symbol, ..id });
+        }
+    }
+    methods.into_iter().filter(|&id| known.contains(&index.symbol(id).name)).collect()
 }
 
 /// The names that a symbol uses as members of something.

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering};
+use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering, closure};
 use super::names::Names;
 use super::{Index, SymbolId, link_store};
 use crate::engine::languages::LANGUAGES;
@@ -251,15 +251,7 @@ fn subtype_hook_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge
         |node| shared.numbering.symbol(node).is_some_and(|id| index.symbol(id).traits.contains(Traits::HOOKS_SUBTYPES));
     let mut heirs: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
     usage.inheritance.iter().for_each(|edge| heirs.entry(edge.to).or_default().push(edge.from));
-    let with_heirs = |mut pending: Vec<Node>| {
-        let mut found = FxHashSet::default();
-        while let Some(next) = pending.pop() {
-            if found.insert(next) {
-                pending.extend(heirs.get(&next).into_iter().flatten());
-            }
-        }
-        found
-    };
+    let with_heirs = |types: Vec<Node>| closure(types, |node| heirs.get(&node).into_iter().flatten().copied());
     let on_load = |to: Node| {
         let from = shared.numbering.node(SymbolId::module(shared.numbering.symbol(to)?.file));
         Some(Edge { from, to, link: Link::Loads })

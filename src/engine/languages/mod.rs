@@ -19,6 +19,7 @@ pub mod routing;
 mod ruby;
 pub mod rust;
 pub mod suites;
+pub mod templates;
 pub mod terms;
 
 pub use extract::{extract, extract_with_suite};

@@ -28,7 +28,7 @@ use super::layout::{FileId, Layout};
 use crate::engine::repo::Snapshot;
 
 /// Raise this whenever the same programs would give other routes.
-pub const ROUTES_VERSION: u32 = 4;
+pub const ROUTES_VERSION: u32 = 5;
 /// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 

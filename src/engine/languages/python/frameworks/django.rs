@@ -11,6 +11,8 @@ pub(super) struct Django;
 
 const URLCONF: &str = "urlconf";
 const ROOT: &str = "ROOT_URLCONF";
+const FOR_ANY_REQUEST: [&str; 3] = ["MIDDLEWARE", "AUTHENTICATION_BACKENDS", "CSRF_FAILURE_VIEW"];
+const ERROR_VIEWS: [&str; 4] = ["handler400", "handler403", "handler404", "handler500"];
 
 impl Framework for Django {
     fn packages(&self) -> &'static [&'static str] {
@@ -37,7 +39,7 @@ impl Framework for Django {
             let urlconf = machine.import_dotted(&name);
             if let Some(router) = reader.urlconf(machine, &urlconf) {
                 machine.router_mut(router).is_application = true;
-                add_middleware(machine, router, &settings);
+                add_middleware(machine, router, &settings, &urlconf);
             }
         }
         // A URLconf that nothing includes is not served, unless something is included that could not be followed.
@@ -57,13 +59,20 @@ impl Framework for Django {
     }
 }
 
-/// What the settings name by dotted paths, and run for every request.
-fn add_middleware(machine: &mut Machine, application: RouterId, settings: &Value) {
-    let mut names = Vec::from_iter(machine.option(settings, "MIDDLEWARE"));
+/// What the settings and the root URLconf name, and may run for any request.
+fn add_middleware(machine: &mut Machine, application: RouterId, settings: &Value, urlconf: &Value) {
+    let mut names: Vec<Value> = FOR_ANY_REQUEST.iter().filter_map(|name| machine.option(settings, name)).collect();
+    names.extend(ERROR_VIEWS.iter().filter_map(|name| machine.option(urlconf, name)));
+    let engines = Vec::from_iter(machine.option(settings, "TEMPLATES"));
+    for engine in machine.flattened(&engines) {
+        let options = machine.option(&engine, "OPTIONS");
+        names.extend(options.and_then(|options| machine.option(&options, "context_processors")));
+    }
     let rest_framework = machine.option(settings, "REST_FRAMEWORK").unwrap_or_default();
     names.extend(machine.entries(&rest_framework).into_iter().map(|(_, names)| names));
     let mut guards = Vec::new();
     for name in machine.flattened(&names) {
+        guards.extend(machine.function(&name).map(|_| name.clone()));
         let Some(name) = machine.text(&name).filter(|name| name.contains('.')) else { continue };
         let middleware = machine.import_dotted(&name);
         let methods = machine.class(&middleware).map_or(Vec::new(), |class| machine.methods(class));

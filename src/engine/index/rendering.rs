@@ -1,0 +1,177 @@
+//! The way from code into its templates, between them, and out again to their tags and filters.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::graph::{Link, Node};
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::{LiteralKind, Name, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+use crate::engine::languages::templates::{self, TEMPLATES_VERSION, Template};
+use crate::engine::model::{CacheKey, decode_text};
+use crate::engine::repo::BlobReader;
+
+const FOLDERS: [&str; 2] = ["templates/", "jinja2/"];
+/// Code that uses such a member offers the functions that it names to templates.
+const OFFERING: [Name; 7] = [
+    Name::of("jinja_env"),
+    Name::of("filters"),
+    Name::of("globals"),
+    Name::of("add_template_filter"),
+    Name::of("add_template_global"),
+    Name::of("add_app_template_filter"),
+    Name::of("add_app_template_global"),
+];
+/// Django's views that take a template's name from their model's.
+const GENERIC_VIEWS: [(Name, &str); 5] = [
+    (Name::of("ListView"), "list"),
+    (Name::of("DetailView"), "detail"),
+    (Name::of("CreateView"), "form"),
+    (Name::of("UpdateView"), "form"),
+    (Name::of("DeleteView"), "confirm_delete"),
+];
+
+#[derive(Default)]
+pub(super) struct Rendering {
+    /// The templates that a symbol renders; for a template, also the functions that it calls.
+    pub uses: FxHashMap<Node, Vec<Node>>,
+    /// The members that each template names.
+    pub members: FxHashMap<FileId, Vec<Name>>,
+}
+
+/// Each template, with the name that it is loaded by; sorted by that.
+struct Catalogue<'a>(Vec<(&'a str, FileId)>);
+
+impl<'a> Catalogue<'a> {
+    fn new(index: &'a Index) -> Self {
+        let name = |path: &'a str| {
+            let starts = FOLDERS.iter().flat_map(|folder| path.match_indices(folder));
+            let mut starts = starts.filter(|&(at, _)| at == 0 || path[..at].ends_with('/'));
+            starts.next().map(|(at, folder)| &path[at + folder.len()..])
+        };
+        let files = (0..).map(FileId).zip(index.snapshot().entries());
+        let others = files.filter(|(file, entry)| entry.is_file() && index.source(*file).is_none());
+        let mut named: Vec<_> = others.filter_map(|(file, entry)| Some((name(entry.path.as_str())?, file))).collect();
+        named.retain(|&(_, file)| !index.is_test_code(file));
+        named.sort_unstable();
+        Self(named)
+    }
+
+    /// Those that a string such as `mail/{}.html` can mean. It must give more than the ending.
+    fn named(&self, text: &str) -> impl Iterator<Item = FileId> {
+        let (start, end) = (text.split("{}").next().unwrap_or(text), text.rsplit("{}").next().unwrap_or(text));
+        let is_telling = !start.is_empty() || !end.starts_with('.');
+        let from = &self.0[self.0.partition_point(|(name, _)| *name < start)..];
+        let alike = from.iter().take_while(move |(name, _)| is_telling && name.starts_with(start));
+        alike.filter(move |(name, _)| if start == text { *name == text } else { name.ends_with(end) }).map(|it| it.1)
+    }
+
+    fn read(&self, index: &Index) -> Vec<Template> {
+        let blobs: Vec<_> = self.0.iter().map(|(_, file)| index.snapshot().entries()[file.0 as usize].blob).collect();
+        let key = CacheKey::new("templates", &(TEMPLATES_VERSION, index.limits().bytes, &blobs));
+        index.cache.load(&key).unwrap_or_else(|| {
+            let read = |reader: &mut BlobReader, &blob| {
+                reader.size(blob).ok().filter(|&size| size <= index.limits().bytes)?;
+                Some(templates::read(&decode_text(reader.read(blob).ok()?)))
+            };
+            let all = blobs.par_iter().map_init(|| index.snapshot().repository().reader(), read);
+            let all: Vec<Template> = all.map(Option::unwrap_or_default).collect();
+            index.cache.save(&key, &all);
+            all
+        })
+    }
+}
+
+impl Rendering {
+    pub fn new(index: &Index) -> Self {
+        let (catalogue, graph, mut rendering) = (Catalogue::new(index), index.graph(), Self::default());
+        if catalogue.0.is_empty() {
+            return rendering;
+        }
+        let node = |file| graph.node(SymbolId::module(file));
+        let production: Vec<FileId> = index.sources().filter(|&file| !index.is_test_code(file)).collect();
+        for &file in &production {
+            let facts = index.facts(file);
+            for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Document) {
+                let user = graph.node(SymbolId { file, symbol: literal.symbol });
+                rendering.add(user, catalogue.named(facts.text(literal.text)).map(node));
+            }
+        }
+        let mut views: Vec<_> = production.iter().flat_map(|&file| generic_views(index, file)).collect();
+        views.retain(|(view, _)| !rendering.uses.contains_key(view));
+        for (view, pattern) in views {
+            rendering.add(view, catalogue.named(&pattern).map(node));
+        }
+        let mut functions: FxHashMap<Name, Vec<Node>> = FxHashMap::default();
+        for id in production.iter().flat_map(|&file| offered_functions(index, file)) {
+            names_in_templates(index, id).for_each(|name| functions.entry(name).or_default().push(graph.node(id)));
+        }
+        for (&(_, file), template) in catalogue.0.iter().zip(catalogue.read(index)) {
+            let included = template.files.iter().flat_map(|name| catalogue.named(name)).map(node);
+            let called = template.functions.iter().filter_map(|name| functions.get(name)).flatten().copied();
+            rendering.add(node(file), included.chain(called));
+            rendering.members.insert(file, template.members);
+        }
+        rendering
+    }
+
+    fn add(&mut self, user: Node, used: impl Iterator<Item = Node>) {
+        used.for_each(|used| self.uses.entry(user).or_default().push(used));
+    }
+}
+
+/// The symbols of a kind that one names.
+fn named_by(index: &Index, user: Node, kind: SymbolKind) -> impl Iterator<Item = SymbolId> {
+    let named = index.graph().uses(user).iter().filter(|(_, link)| *link == Link::Reads);
+    named.filter_map(|&(node, _)| index.graph().symbol(node)).filter(move |&id| index.symbol(id).kind == kind)
+}
+
+/// The file's generic views and their heirs, each with a pattern for the template of a type that it names.
+fn generic_views(index: &Index, file: FileId) -> Vec<(Node, String)> {
+    let (facts, graph, mut found) = (index.facts(file), index.graph(), Vec::new());
+    for id in index.symbols_of(file).filter(|&id| index.symbol(id).kind == SymbolKind::Type) {
+        for base in facts.uses_of(id.symbol).iter().filter(|used| used.role == Role::Inherits) {
+            let name = facts.paths[base.path as usize].name;
+            let Some((_, suffix)) = GENERIC_VIEWS.iter().find(|(view, _)| *view == name) else { continue };
+            for view in graph.with_heirs([graph.node(id)]) {
+                let models = named_by(index, view, SymbolKind::Type).map(|model| index.name(model).to_lowercase());
+                found.extend(models.map(|model| (view, format!("{{}}/{model}_{suffix}.html"))));
+            }
+        }
+    }
+    found.sort_unstable();
+    found
+}
+
+/// The functions that a file offers to templates.
+fn offered_functions(index: &Index, file: FileId) -> Vec<SymbolId> {
+    let (facts, mut offered) = (index.facts(file), Vec::new());
+    let is_library = index.path(file).folder_names().any(|folder| folder == "templatetags");
+    let may_offer = facts.paths.iter().any(|step| OFFERING.contains(&step.name));
+    for id in index.symbols_of(file) {
+        let symbol = index.symbol(id);
+        let is_marked =
+            || marks(index, id).any(|mark| mark.split('(').next().is_some_and(|it| it.contains("template_")));
+        if symbol.kind == SymbolKind::Function
+            && (is_library || symbol.traits.contains(Traits::DECORATED) && is_marked())
+        {
+            offered.push(id);
+        }
+        let mut steps = facts.uses_of(id.symbol).iter().flat_map(|used| facts.steps_back(used.path));
+        if may_offer && steps.any(|step| OFFERING.contains(&step.name)) {
+            offered.extend(named_by(index, index.graph().node(id), SymbolKind::Function));
+        }
+    }
+    offered
+}
+
+fn marks(index: &Index, id: SymbolId) -> impl Iterator<Item = &str> {
+    let facts = index.facts(id.file);
+    facts.notes_of(id.symbol).iter().filter(|note| note.kind == NoteKind::Mark).map(|note| facts.text(note.text))
+}
+
+/// Its own name, and any that its decorators give it.
+fn names_in_templates(index: &Index, id: SymbolId) -> impl Iterator<Item = Name> {
+    let given = marks(index, id).flat_map(|mark| mark.split(['"', '\'']).skip(1).step_by(2));
+    given.map(Name::of).chain([index.symbol(id).name])
+}
