@@ -259,3 +259,79 @@ fn a_chain_credits_the_caller_that_knows_the_type() {
     let via = ["fleet.py::Fleet.first", "harbour.py::pick", "harbour.py::berth", "main.py::show"];
     assert_eq!(report["endpoints"][0]["via"], json!(via));
 }
+
+#[test]
+fn a_handler_that_calls_another_on_its_own_object_is_reached_with_it() {
+    let python = "
+        from fastapi import FastAPI
+        app = FastAPI()
+        class Boats:
+            def many(self): return 1
+            def one(self): return self.many()
+            def other(self): return self.store.many(), store().many()
+        boats = Boats()
+        app.add_api_route('/many', boats.many)
+        app.add_api_route('/one', boats.one)
+        app.add_api_route('/other', boats.other)
+    ";
+    let javascript = "
+        const app = require('express')();
+        class Boats {
+            many() { return 1; }
+            one() { return this.many(); }
+            other() { return this.store.many(); }
+        }
+        const boats = new Boats();
+        app.get('/many', boats.many);
+        app.get('/one', boats.one);
+        app.get('/other', boats.other);
+    ";
+    let go = r#"
+        package main
+        import "net/http"
+        type Boats struct{}
+        func (b *Boats) Many(w http.ResponseWriter, r *http.Request) { print(1) }
+        func (b *Boats) One(w http.ResponseWriter, r *http.Request) { b.Many(w, r) }
+        func (b *Boats) Other(w http.ResponseWriter, r *http.Request) { b.store.Many() }
+        func main() {
+            boats := &Boats{}
+            http.HandleFunc("GET /many", boats.Many)
+            http.HandleFunc("GET /one", boats.One)
+            http.HandleFunc("GET /other", boats.Other)
+        }
+    "#;
+    for file in [("boats.py", python), ("boats.js", javascript), ("boats.go", go)] {
+        check(&[file], affected, &[((file.0, "1", "2"), "GET /many, GET /one")]);
+    }
+}
+
+#[test]
+fn a_listener_is_reached_by_whoever_uses_its_model_or_signal() {
+    let app = "
+        from flask import Flask
+        from models import Boat, Pier, docked
+        app = Flask(__name__)
+        @app.get('/boats')
+        def boats(): Boat().save()
+        @app.get('/piers')
+        def piers(): Pier().save()
+        @app.get('/dock')
+        def dock(): docked.send()
+    ";
+    let listeners = "
+        from models import Boat, Pier, docked
+        @receiver(post_save, sender=Boat)
+        def log(**rest): return 1
+        def sweep(**rest): return 2
+        post_save.connect(sweep, sender=Pier)
+        @receiver(docked)
+        def greet(**rest): return 3
+    ";
+    let models = "class Boat: ...\nclass Pier: ...\ndocked = Signal()\n";
+    let cases = [
+        (("listeners.py", "1", "0"), "GET /boats"),
+        (("listeners.py", "2", "0"), "GET /piers"),
+        (("listeners.py", "3", "0"), "GET /dock"),
+    ];
+    check(&[("app.py", app), ("models.py", models), ("listeners.py", listeners)], affected, &cases);
+}

@@ -62,6 +62,10 @@ pub struct Builder {
     /// The names of all mentions, end to end.
     pub(super) names: Vec<Name>,
     pub(super) locals: Vec<Local>,
+    /// What symbols name on their own object, as in `self.save`.
+    pub(super) own_members: Vec<(u32, Name)>,
+    /// The name that the latest method gives its object, where the language leaves that open.
+    pub(super) receiver: String,
     directives: String,
 }
 
@@ -144,6 +148,15 @@ impl Builder {
 
     pub fn uses(&mut self, path: &[&str], role: Role) {
         self.mention(self.current, path, role, true);
+        if let [object, member] = path {
+            self.note_own_member(object, member);
+        }
+    }
+
+    pub(super) fn note_own_member(&mut self, object: &str, member: &str) {
+        if matches!(object, "self" | "this") || object == self.receiver {
+            self.own_members.push((self.current, Name::of(member)));
+        }
     }
 
     /// Records a type that a string names, as `"Customer"` and `"shop.Customer"` do.

@@ -100,9 +100,30 @@ impl Builder {
             }
             if is_hidden { add(Receiver::Unknown, &names[1..]) } else { add(Receiver::Scope, names) }
         }
+        for (user, method) in self.sibling_methods() {
+            let path = paths.intern(Receiver::Nested(method), &[self.facts.symbol(method).name]);
+            uses.extend(path.map(|path| (user, Use { path, role: Role::Reads })));
+        }
         self.facts.paths = paths.steps;
         self.store_uses(uses);
         self.mark_shared_state(outer_uses);
+    }
+
+    /// Each symbol, with the methods that it names on its own object. So one handler is seen to call another.
+    fn sibling_methods(&self) -> Vec<(u32, u32)> {
+        let facts = &self.facts;
+        let is_method = |at: &u32| facts.symbol(*at).kind == SymbolKind::Method;
+        // A method that is written outside its type has the type's name in its label.
+        let owner = |at: u32| (facts.symbol(at).parent, facts.label(at).rsplit_once('.').map(|(owner, _)| owner));
+        let mut methods: FxHashMap<Name, Vec<u32>> = FxHashMap::default();
+        for at in (0..facts.symbols.len() as u32).filter(is_method) {
+            methods.entry(facts.symbol(at).name).or_default().push(at);
+        }
+        let siblings = |&(user, name): &(u32, Name)| {
+            let (namesakes, own) = (methods.get(&name)?, owner(facts.lineage(user).find(is_method)?));
+            Some(namesakes.iter().filter(move |&&at| owner(at) == own).map(move |&method| (user, method)))
+        };
+        self.own_members.iter().filter_map(siblings).flatten().collect()
     }
 
     /// Marks the tests that store in a variable of their file or suite, if another test or a helper only reads it.

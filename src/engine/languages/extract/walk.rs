@@ -179,7 +179,7 @@ impl<'t> Walk<'t> {
             if (field.is_none() || field != is_member) && field != Some(kind.name_field) {
                 self.uses(&[self.text(node)], Role::Reads);
             }
-        } else if let Some((_, member)) = kind.member_fields
+        } else if let Some((object, member)) = kind.member_fields
             && let Some(member) = node.child_by_field_id(member).filter(|member| member.end_byte() > self.handled_until)
         {
             match self.path(node) {
@@ -187,7 +187,12 @@ impl<'t> Walk<'t> {
                     self.uses(&path, Role::Reads);
                     self.handled_until = member.end_byte();
                 }
-                None => self.mentions(self.text(member)),
+                None => {
+                    self.mentions(self.text(member));
+                    if let Some(object) = node.child_by_field_id(object) {
+                        self.builder.note_own_member(self.text(object), self.text(member));
+                    }
+                }
             }
         }
     }
@@ -379,6 +384,11 @@ impl Walk<'_> {
 
     pub fn relates_by_name(&mut self, written: &str, role: Role) {
         self.builder.relates_by_name(written, role);
+    }
+
+    /// Gives the name by which the open method knows its object.
+    pub fn receiver(&mut self, name: &str) {
+        name.clone_into(&mut self.builder.receiver);
     }
 
     pub fn mentions(&mut self, member: &str) {

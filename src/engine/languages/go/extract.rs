@@ -137,6 +137,7 @@ fn method<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     let owner = owner.split('[').next().unwrap_or(owner);
     walk.uses(&[owner], Role::BelongsTo);
     walk.qualify(owner);
+    walk.receiver(receiver.map_or("", |receiver| walk.field_text(receiver, "name")));
 }
 
 fn value<'t>(walk: &mut Walk<'t>, spec: Node<'t>) {

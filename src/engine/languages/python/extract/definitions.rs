@@ -4,7 +4,7 @@ use ruff_python_ast::visitor::source_order::SourceOrderVisitor;
 use ruff_python_ast::{Arguments, Decorator, Expr, Parameters, Stmt, StmtClassDef, StmtFunctionDef};
 use ruff_text_size::Ranged;
 
-use super::{Reader, last_name, path, plain_string};
+use super::{Reader, last_name, path, plain_string, relations};
 use crate::engine::languages::facts::{NoteKind, Role, SymbolKind, Traits};
 
 const MODULE_HOOKS: [&str; 7] = [
@@ -119,10 +119,9 @@ impl<'a> Decoration<'a> {
         }
         reader.runs_on_load(self.callee);
         reader.relates(self.callee, Role::Extends);
-        // A signal's receiver is called by whoever sends the signal or saves the model.
         if let Some(arguments) = self.arguments.filter(|_| ["receiver", "listens_for"].contains(&self.name)) {
             for argument in arguments.args.iter().chain(arguments.keywords.iter().map(|keyword| &keyword.value)) {
-                reader.relates(argument, Role::Extends);
+                relations::listen_to(reader, argument);
             }
         }
     }

@@ -1,8 +1,8 @@
-//! How models lead to each other, though no import says so.
+//! How models lead to each other and to their listeners, though no import says so.
 
 use ruff_python_ast::{Arguments, Expr, ExprCall};
 
-use super::{Reader, last_name, plain_string};
+use super::{Reader, last_name, path, plain_string};
 use crate::engine::languages::facts::{Role, SymbolKind, Traits};
 
 /// Those that take lookups such as `books__title`, as keywords or strings.
@@ -55,6 +55,14 @@ pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
         method if MANAGING.contains(&method) => query_manager(reader, &call.func),
         "Count" | "Sum" | "Avg" | "Min" | "Max" | "Prefetch" => look_up(reader, &call.arguments, true),
         _ => {}
+    }
+}
+
+/// The open symbol is called by whoever sends this signal, or saves this model or field.
+pub(super) fn listen_to(reader: &mut Reader, source: &Expr) {
+    if let Some(mut names) = path(source) {
+        names.push("connect");
+        reader.facts.uses(&names, Role::Extends);
     }
 }
 
