@@ -118,7 +118,7 @@ fn a_model_reaches_the_views_that_come_to_it_back_along_a_relation() {
         def loans(request, atlas): return atlas.loan_set.count(), atlas.stamp_set.count()
         def late(request): return Atlas.objects.filter(loan__days__gt=9)
         def colour(request, atlas): return atlas.cover.colour
-        def echo(request): return request.GET.items(), request.session.get('loan')
+        def echo(request): return request.GET.items(), request.loan.get('loan'), request.loan.clear()
 
         urlpatterns = [path('scales', scales), path('size', size), path('loans', loans), path('late', late)]
         urlpatterns += [path('colour', colour), path('echo', echo)]
@@ -172,7 +172,7 @@ fn the_framework_calls_the_methods_of_heirs_and_mixins_too() {
             def is_valid(self): return super().is_valid() and 1
         class Loan(Stamped, Plain):
             def clean(self): return super().clean() or 2
-            def remind(self): return 3
+            def remind(self): return self.post.remind(3)
         def nightly(loan): loan.remind()
     ";
     let urls = "

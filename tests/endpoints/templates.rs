@@ -30,18 +30,23 @@ fn a_tag_or_a_partial_reaches_the_django_views_that_render_it() {
         def legend(): return {}
         @register.simple_tag
         def north(): return 'up'
+        def to_feet(metres): return metres * 3.3
+        register.filter('feet', to_feet)
     ";
     let checkout = Checkout::with(&[
         ("settings.py", "ROOT_URLCONF = 'urls'"),
         ("urls.py", urls),
         ("maps/templatetags/survey.py", tags),
         ("templates/frame.html", "<h1>Maps</h1> {{ north }}"),
-        ("templates/help/folding.html", "{% extends 'frame.html' %}"),
+        ("templates/help/folding.html", "{% extends '../frame.html' %} {{ height|feet }} {{ map.folds.count }}"),
+        ("folds.py", "class Fold:\n    map = ForeignKey('Map', CASCADE, related_name='folds', null=False)"),
         ("maps/templates/maps/shelf.html", "{% extends 'frame.html' %} {% legend %}"),
         ("maps/templates/maps/legend.html", "{{ width|miles }} {% include 'maps/shelf.html' %}"),
         ("maps/templates/maps/atlas_confirm_delete.html", "{% north %}"),
     ]);
     reaches(&checkout, ("templates/frame.html", "Maps", "Charts"), &["ANY /shelf", "ANY /help/{name}"]);
+    reaches(&checkout, ("maps/templatetags/survey.py", "3.3", "3.28"), &["ANY /help/{name}"]);
+    reaches(&checkout, ("folds.py", "False", "True"), &["ANY /help/{name}"]);
     reaches(&checkout, ("maps/templatetags/survey.py", "'up'", "'down'"), &["GET /remove"]);
     reaches(&checkout, ("maps/templatetags/survey.py", "1609", "1852"), &["ANY /shelf"]);
     let report = checkout.json(&["scan"]);

@@ -277,6 +277,7 @@ fn a_handler_that_calls_another_on_its_own_object_is_reached_with_it() {
     let javascript = "
         const app = require('express')();
         class Boats {
+            constructor() { this.many = this.many.bind(this); }
             many() { return 1; }
             one() { return this.many(); }
             other() { return this.store.many(); }
@@ -323,7 +324,10 @@ fn a_listener_is_reached_by_whoever_uses_its_model_or_signal() {
         @receiver(post_save, sender=Boat)
         def log(**rest): return 1
         def sweep(**rest): return 2
-        post_save.connect(sweep, sender=Pier)
+        class Harbour(AppConfig):
+            def ready(self): post_save.connect(sweep, Pier)
+        @receiver(post_save, sender='harbour.Boat')
+        def count(**rest): return 4
         @receiver(docked)
         def greet(**rest): return 3
     ";
@@ -332,6 +336,7 @@ fn a_listener_is_reached_by_whoever_uses_its_model_or_signal() {
         (("listeners.py", "1", "0"), "GET /boats"),
         (("listeners.py", "2", "0"), "GET /piers"),
         (("listeners.py", "3", "0"), "GET /dock"),
+        (("listeners.py", "4", "0"), "GET /boats"),
     ];
     check(&[("app.py", app), ("models.py", models), ("listeners.py", listeners)], affected, &cases);
 }

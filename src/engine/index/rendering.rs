@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Link, Node};
+use super::role::is_test_path;
 use super::{Index, SymbolId};
 use crate::engine::languages::facts::{LiteralKind, Name, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
@@ -33,7 +34,7 @@ const GENERIC_VIEWS: [(Name, &str); 5] = [
 
 #[derive(Default)]
 pub(super) struct Rendering {
-    /// The templates that a symbol renders; for a template, also the functions that it calls.
+    /// The templates that a symbol renders; for a template, also the functions and related models that it uses.
     pub uses: FxHashMap<Node, Vec<Node>>,
     /// The members that each template names.
     pub members: FxHashMap<FileId, Vec<Name>>,
@@ -52,7 +53,7 @@ impl<'a> Catalogue<'a> {
         let files = (0..).map(FileId).zip(index.snapshot().entries());
         let others = files.filter(|(file, entry)| entry.is_file() && index.source(*file).is_none());
         let mut named: Vec<_> = others.filter_map(|(file, entry)| Some((name(entry.path.as_str())?, file))).collect();
-        named.retain(|&(_, file)| !index.is_test_code(file));
+        named.retain(|&(_, file)| !is_test_path(&index.path(file).parent()));
         named.sort_unstable();
         Self(named)
     }
@@ -102,14 +103,24 @@ impl Rendering {
         for (view, pattern) in views {
             rendering.add(view, catalogue.named(&pattern).map(node));
         }
-        let mut functions: FxHashMap<Name, Vec<Node>> = FxHashMap::default();
-        for id in production.iter().flat_map(|&file| offered_functions(index, file)) {
-            names_in_templates(index, id).for_each(|name| functions.entry(name).or_default().push(graph.node(id)));
+        let mut offered: FxHashMap<(Role, Name), Vec<Node>> = FxHashMap::default();
+        for &file in &production {
+            let functions = offered_functions(index, file).into_iter().map(|(name, id)| ((Role::Reads, name), id));
+            let ways_back = |id: SymbolId| index.facts(file).ways_back(id.symbol).map(move |way| (way, id));
+            for (key, id) in functions.chain(index.symbols_of(file).flat_map(ways_back)) {
+                offered.entry(key).or_default().push(graph.node(id));
+            }
         }
         for (&(_, file), template) in catalogue.0.iter().zip(catalogue.read(index)) {
-            let included = template.files.iter().flat_map(|name| catalogue.named(name)).map(node);
-            let called = template.functions.iter().filter_map(|name| functions.get(name)).flatten().copied();
-            rendering.add(node(file), included.chain(called));
+            for name in &template.files {
+                let beside = name.starts_with('.').then(|| index.file(index.path(file).parent().join(name)?.as_str()));
+                rendering.add(node(file), catalogue.named(name).chain(beside.flatten()).map(node));
+            }
+            let Template { functions, members, relations, .. } = &template;
+            for (role, names) in [(Role::Reads, functions), (Role::MemberAs, members), (Role::QueriedAs, relations)] {
+                rendering
+                    .add(node(file), names.iter().filter_map(|&name| offered.get(&(role, name))).flatten().copied());
+            }
             rendering.members.insert(file, template.members);
         }
         rendering
@@ -143,35 +154,29 @@ fn generic_views(index: &Index, file: FileId) -> Vec<(Node, String)> {
     found
 }
 
-/// The functions that a file offers to templates.
-fn offered_functions(index: &Index, file: FileId) -> Vec<SymbolId> {
+/// The functions that a file offers to templates: under their own names, and any that the offer quotes.
+fn offered_functions(index: &Index, file: FileId) -> Vec<(Name, SymbolId)> {
     let (facts, mut offered) = (index.facts(file), Vec::new());
+    let mut offer = |id: SymbolId, words: &str| {
+        let given = words.split(['"', '\'']).skip(1).step_by(2).map(Name::of);
+        offered.extend(given.chain([index.symbol(id).name]).map(|name| (name, id)));
+    };
     let is_library = index.path(file).folder_names().any(|folder| folder == "templatetags");
     let may_offer = facts.paths.iter().any(|step| OFFERING.contains(&step.name));
     for id in index.symbols_of(file) {
         let symbol = index.symbol(id);
-        let is_marked =
-            || marks(index, id).any(|mark| mark.split('(').next().is_some_and(|it| it.contains("template_")));
-        if symbol.kind == SymbolKind::Function
-            && (is_library || symbol.traits.contains(Traits::DECORATED) && is_marked())
-        {
-            offered.push(id);
+        if symbol.kind == SymbolKind::Function && symbol.traits.contains(Traits::DECORATED) {
+            let marks = facts.notes_of(id.symbol).iter().filter(|note| note.kind == NoteKind::Mark);
+            let offers = |mark: &&str| is_library || mark.split('(').next().is_some_and(|it| it.contains("template_"));
+            marks.map(|note| facts.text(note.text)).filter(offers).for_each(|mark| offer(id, mark));
         }
         let mut steps = facts.uses_of(id.symbol).iter().flat_map(|used| facts.steps_back(used.path));
-        if may_offer && steps.any(|step| OFFERING.contains(&step.name)) {
-            offered.extend(named_by(index, index.graph().node(id), SymbolKind::Function));
+        if is_library && symbol.kind == SymbolKind::Statement
+            || may_offer && steps.any(|step| OFFERING.contains(&step.name))
+        {
+            let functions = named_by(index, index.graph().node(id), SymbolKind::Function);
+            functions.for_each(|function| offer(function, facts.label(id.symbol)));
         }
     }
     offered
-}
-
-fn marks(index: &Index, id: SymbolId) -> impl Iterator<Item = &str> {
-    let facts = index.facts(id.file);
-    facts.notes_of(id.symbol).iter().filter(|note| note.kind == NoteKind::Mark).map(|note| facts.text(note.text))
-}
-
-/// Its own name, and any that its decorators give it.
-fn names_in_templates(index: &Index, id: SymbolId) -> impl Iterator<Item = Name> {
-    let given = marks(index, id).flat_map(|mark| mark.split(['"', '\'']).skip(1).step_by(2));
-    given.map(Name::of).chain([index.symbol(id).name])
 }

@@ -102,7 +102,7 @@ fn called_from_outside(index: &Index) -> FxHashSet<SymbolId> {
         let facts = index.facts(id.file);
         for symbol in facts.children(id.symbol).filter(|&at| facts.symbol(at).kind == SymbolKind::Method) {
             let name = facts.symbol(symbol).name;
-            if graph.open_types.contains(&owner) || member_names(facts, symbol).any(|used| used == name) {
+            if graph.open_types.contains(&owner) || facts.symbol(symbol).traits.contains(Traits::OVERRIDES) {
                 known.insert(name);
             }
             methods.push(SymbolId { symbol, ..id });

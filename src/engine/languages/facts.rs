@@ -111,6 +111,8 @@ bitflags::bitflags! {
         const SHARES_STATE = 1 << 20;
         /// A model that the values of others lead back to; see [`Facts::ways_back`].
         const HAS_WAY_BACK = 1 << 21;
+        /// A method that hands the call on to its base.
+        const OVERRIDES = 1 << 22;
     }
 }
 

@@ -7,6 +7,8 @@ use super::facts::Name;
 /// Raise this whenever [`read`] would give something else for the same text.
 pub const TEMPLATES_VERSION: u32 = 1;
 
+const QUERIES: [&str; 5] = [".all", ".count", ".exists", ".first", ".last"];
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Template {
     /// Its strings that look like a file's name, as after `extends` and `include`.
@@ -14,6 +16,8 @@ pub struct Template {
     /// Its tags, filters, tests and called functions.
     pub functions: Vec<Name>,
     pub members: Vec<Name>,
+    /// The members that it queries, as in `author.books.all`.
+    pub relations: Vec<Name>,
 }
 
 pub fn read(text: &str) -> Template {
@@ -31,6 +35,9 @@ pub fn read(text: &str) -> Template {
         };
         match closings.contains(&closing).then(|| after[1..].split_once(closing)).flatten() {
             Some((_, further)) if closing == "#}" => rest = further,
+            Some((code, further)) if code.split_whitespace().next() == Some("comment") => {
+                rest = further.split_once("endcomment").map_or("", |(_, further)| further)
+            }
             Some((code, further)) => {
                 template.read_code(code, closing == "%}");
                 rest = further;
@@ -38,10 +45,12 @@ pub fn read(text: &str) -> Template {
             None => closings.retain(|other| *other != closing),
         }
     }
-    for names in [&mut template.functions, &mut template.members] {
+    for names in [&mut template.functions, &mut template.members, &mut template.relations] {
         names.sort_unstable();
         names.dedup();
     }
+    template.files.sort_unstable();
+    template.files.dedup();
     template
 }
 
@@ -58,13 +67,16 @@ impl Template {
             let (token, rest) = code.split_at(length);
             code = rest;
             match first {
-                '"' | '\'' if token.contains('.') && !token.contains(' ') => {
+                '"' | '\'' if token.contains('.') && !token.contains([' ', '{']) => {
                     self.files.push(token.trim_matches(first).to_owned())
                 }
                 // `{%-` only trims blanks.
                 _ if first.is_whitespace() || before == "{%" && !is_in_word(first) => continue,
                 _ if !is_in_word(first) => {}
-                _ if before == "." => self.members.push(Name::of(token)),
+                _ if before == "." => {
+                    self.members.push(Name::of(token));
+                    self.relations.extend(QUERIES.iter().any(|it| rest.starts_with(it)).then(|| Name::of(token)));
+                }
                 _ if ["{%", "|", "is", "filter"].contains(&before) || rest.starts_with('(') => {
                     self.functions.push(Name::of(token))
                 }
@@ -90,11 +102,13 @@ mod tests {
     #[test]
     fn only_code_counts_and_a_variable_is_no_function() {
         let text = "{%- extends 'deck.html' %} knots | tons <style>@media print{#log{}}</style> {# {{ old() }} #}
-            {{ boat.crew|head:'a b.c' }} {% if tide is high %}{{ fare(age) }}";
+            {{ boat.crew|head:'a b.c' }} {% if tide is high %}{{ fare(age) }}
+            {% comment %}{{ older() }}{% endcomment %} {{ boat.oars.count }}";
         let expected = Template {
             files: vec!["deck.html".into()],
             functions: names(&["extends", "head", "if", "high", "fare"]),
-            members: names(&["crew"]),
+            members: names(&["crew", "oars", "count"]),
+            relations: names(&["oars"]),
         };
         assert_eq!(read(text), expected);
     }

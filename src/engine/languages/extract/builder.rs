@@ -62,8 +62,8 @@ pub struct Builder {
     /// The names of all mentions, end to end.
     pub(super) names: Vec<Name>,
     pub(super) locals: Vec<Local>,
-    /// What symbols name on their own object, as in `self.save`.
-    pub(super) own_members: Vec<(u32, Name)>,
+    /// What symbols call on their own object, as in `self.save()`.
+    pub(super) own_calls: Vec<(u32, Name)>,
     /// The name that the latest method gives its object, where the language leaves that open.
     pub(super) receiver: String,
     directives: String,
@@ -148,14 +148,14 @@ impl Builder {
 
     pub fn uses(&mut self, path: &[&str], role: Role) {
         self.mention(self.current, path, role, true);
-        if let [object, member] = path {
-            self.note_own_member(object, member);
-        }
     }
 
-    pub(super) fn note_own_member(&mut self, object: &str, member: &str) {
+    /// Notes the call of a method, where it is on the caller's own object or on its base.
+    pub fn calls_method(&mut self, object: &str, method: &str) {
         if matches!(object, "self" | "this") || object == self.receiver {
-            self.own_members.push((self.current, Name::of(member)));
+            self.own_calls.push((self.current, Name::of(method)));
+        } else if (object == "super" || object.starts_with("super(")) && self.symbol().name == Name::of(method) {
+            self.set(Traits::OVERRIDES);
         }
     }
 

@@ -109,7 +109,7 @@ impl Builder {
         self.mark_shared_state(outer_uses);
     }
 
-    /// Each symbol, with the methods that it names on its own object. So one handler is seen to call another.
+    /// Each symbol, with the methods that it calls on its own object. So one handler is seen to call another.
     fn sibling_methods(&self) -> Vec<(u32, u32)> {
         let facts = &self.facts;
         let is_method = |at: &u32| facts.symbol(*at).kind == SymbolKind::Method;
@@ -123,7 +123,7 @@ impl Builder {
             let (namesakes, own) = (methods.get(&name)?, owner(facts.lineage(user).find(is_method)?));
             Some(namesakes.iter().filter(move |&&at| owner(at) == own).map(move |&method| (user, method)))
         };
-        self.own_members.iter().filter_map(siblings).flatten().collect()
+        self.own_calls.iter().filter_map(siblings).flatten().collect()
     }
 
     /// Marks the tests that store in a variable of their file or suite, if another test or a helper only reads it.

@@ -187,12 +187,12 @@ impl<'t> Walk<'t> {
                     self.uses(&path, Role::Reads);
                     self.handled_until = member.end_byte();
                 }
-                None => {
-                    self.mentions(self.text(member));
-                    if let Some(object) = node.child_by_field_id(object) {
-                        self.builder.note_own_member(self.text(object), self.text(member));
-                    }
-                }
+                None => self.mentions(self.text(member)),
+            }
+            if self.source.as_bytes().get(member.end_byte()) == Some(&b'(')
+                && let Some(object) = node.child_by_field_id(object)
+            {
+                self.builder.calls_method(self.text(object), self.text(member));
             }
         }
     }

@@ -11,6 +11,9 @@ const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils
 pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {
     let (callee, arguments) = (reader.source.of(&*call.func), &call.arguments.args);
     relations::read(reader, call);
+    if let Some(method) = call.func.as_attribute_expr() {
+        reader.facts.calls_method(reader.source.of(&*method.value), &method.attr);
+    }
     match last_name(&call.func) {
         "import_module" | "__import__" | "import_string" | "importorskip" => {
             imports::by_name(reader, call, arguments.first().and_then(plain_string))

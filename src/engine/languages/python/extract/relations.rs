@@ -3,13 +3,13 @@
 use ruff_python_ast::{Arguments, Expr, ExprCall};
 
 use super::{Reader, last_name, path, plain_string};
-use crate::engine::languages::facts::{Role, SymbolKind, Traits};
+use crate::engine::languages::facts::{Name, Role, SymbolKind, Traits};
 
 /// Those that take lookups such as `books__title`, as keywords or strings.
 const LOOKING_UP: [&str; 9] =
     ["filter", "exclude", "get", "order_by", "values", "values_list", "prefetch_related", "select_related", "Q"];
 /// The other methods of a Django manager.
-const MANAGING: [&str; 17] = [
+const MANAGING: &[&str] = &[
     "add",
     "aggregate",
     "all",
@@ -17,13 +17,18 @@ const MANAGING: [&str; 17] = [
     "clear",
     "count",
     "create",
+    "defer",
+    "distinct",
     "earliest",
     "exists",
     "first",
     "get_or_create",
+    "iterator",
     "last",
     "latest",
+    "only",
     "remove",
+    "select_for_update",
     "set",
     "update",
     "update_or_create",
@@ -48,12 +53,18 @@ pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
         | "Nested"
         | "Pluck"
         | "get_model" => relate(reader, &call.arguments),
+        // A dictionary's takes a key.
+        "get" if !call.arguments.args.is_empty() => {}
         method if LOOKING_UP.contains(&method) => {
             query_manager(reader, &call.func);
-            look_up(reader, &call.arguments, method != "get");
+            look_up(reader, &call.arguments);
         }
         method if MANAGING.contains(&method) => query_manager(reader, &call.func),
-        "Count" | "Sum" | "Avg" | "Min" | "Max" | "Prefetch" => look_up(reader, &call.arguments, true),
+        "Count" | "Sum" | "Avg" | "Min" | "Max" | "Prefetch" => look_up(reader, &call.arguments),
+        // A test that connects a listener does so for itself alone.
+        "connect" | "listen" if !reader.is_deferred || reader.facts.symbol().name == const { Name::of("ready") } => {
+            sender(reader, call).into_iter().for_each(|sender| listen_to(reader, sender))
+        }
         _ => {}
     }
 }
@@ -63,6 +74,18 @@ pub(super) fn listen_to(reader: &mut Reader, source: &Expr) {
     if let Some(mut names) = path(source) {
         names.push("connect");
         reader.facts.uses(&names, Role::Extends);
+    } else if let Some(model) = plain_string(source) {
+        [Role::Relates, Role::Extends].into_iter().for_each(|role| reader.facts.relates_by_name(model, role));
+    }
+}
+
+/// The model of `post_save.connect(log, Boat)` or `event.listen(Boat, "load", log)`.
+fn sender<'a>(reader: &Reader, call: &'a ExprCall) -> Option<&'a Expr> {
+    let signal = reader.source.of(&*call.func).rsplit('.').nth(1)?;
+    match call.arguments.find_keyword("sender") {
+        Some(keyword) => Some(&keyword.value),
+        None if signal == "event" => call.arguments.args.first(),
+        None => call.arguments.args.get(1).filter(|_| signal.starts_with("pre_") || signal.starts_with("post_")),
     }
 }
 
@@ -94,7 +117,7 @@ fn name_way_back(reader: &mut Reader, arguments: &Arguments, is_single: bool) {
     }
     let member = related.map_or_else(|| if is_single { model.clone() } else { format!("{model}_set") }, String::from);
     reader.facts.set(Traits::HAS_WAY_BACK);
-    for name in [&member, given("related_query_name").or(related).unwrap_or(&model)] {
+    for name in [&member, &in_lookups(given("related_query_name").or(related).unwrap_or(&model))] {
         reader.facts.mention(class, &[name], Role::QueriedAs, false);
     }
     if is_single {
@@ -108,12 +131,19 @@ fn query_manager(reader: &mut Reader, method: &Expr) {
     manager.into_iter().filter(|manager| &manager.attr != "objects").for_each(|manager| query(reader, &manager.attr));
 }
 
-fn look_up(reader: &mut Reader, arguments: &Arguments, takes_strings: bool) {
+fn look_up(reader: &mut Reader, arguments: &Arguments) {
     let keywords = arguments.keywords.iter().filter_map(|keyword| keyword.arg.as_deref());
-    let strings = arguments.args.iter().filter(|_| takes_strings).filter_map(plain_string);
-    for lookup in keywords.filter(|name| name.contains("__")).chain(strings) {
-        lookup.trim_start_matches('-').split("__").for_each(|step| query(reader, step));
+    for lookup in keywords.chain(arguments.args.iter().filter_map(plain_string)) {
+        // `prefetch_related` takes the member's name.
+        for step in lookup.trim_start_matches('-').split("__") {
+            query(reader, &if step.ends_with("_set") { step.to_owned() } else { in_lookups(step) });
+        }
     }
+}
+
+/// Keeps a relation's name in lookups apart from members of that name, such as a request's `session`.
+fn in_lookups(name: &str) -> String {
+    format!("{name}__")
 }
 
 fn query(reader: &mut Reader, relation: &str) {

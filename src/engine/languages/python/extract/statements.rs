@@ -4,7 +4,7 @@ use ruff_python_ast::visitor::source_order::walk_stmt;
 use ruff_python_ast::{AnyNodeRef, ExceptHandlerExceptHandler, Expr, Stmt, WithItem};
 use ruff_text_size::{Ranged, TextRange};
 
-use super::{Reader, definitions, imports, last_name, plain_string, relations, without_subscripts};
+use super::{Reader, definitions, imports, last_name, plain_string, without_subscripts};
 use crate::engine::languages::extract::statement_label;
 use crate::engine::languages::facts::{LiteralKind, Role, SymbolKind, Traits};
 
@@ -113,12 +113,6 @@ fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
 fn extend_by_call<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     let Some(call) = statement.as_expr_stmt().and_then(|alone| alone.value.as_call_expr()) else { return };
     reader.relates(without_subscripts(&call.func), Role::Extends);
-    let sender = match last_name(&call.func) {
-        "connect" => call.arguments.find_keyword("sender").map(|keyword| &keyword.value),
-        "listen" => call.arguments.args.first(),
-        _ => None,
-    };
-    sender.into_iter().for_each(|sender| relations::listen_to(reader, sender));
     // `install_routes(app)` and `login.init_app(app)` alter what they are given.
     if let Some(first) =
         call.arguments.args.first().filter(|first| reader.source.of(first).starts_with(char::is_lowercase))
