@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use rayon::prelude::*;
 use regex::Regex;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::losses::{self, identifiers, last_name};
 use super::orphans::{Lost, Suspect, checks_living_code};
 use super::{Reading, finding};
 use crate::engine::curator::Log;
@@ -14,8 +14,8 @@ use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
 use crate::engine::languages::facts::{Name, Symbol, SymbolKind, Traits};
-use crate::engine::model::{BlobId, RepoPath, decode_text};
-use crate::engine::repo::{BlobReader, RepoError, Touched};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::{RepoError, Touched};
 
 /// Each costs an index of its parent.
 const MOST_COMMITS_EXAMINED: usize = 40;
@@ -40,12 +40,8 @@ pub fn orphans(
     if lost.is_empty() {
         return Ok(Vec::new());
     }
-    let (repository, sought) = (index.snapshot().repository(), Sought::new(&lost));
-    let commits = log.commits()?.par_iter().with_min_len(32);
-    let losses: Vec<(&Touched, Vec<&Lost>)> =
-        commits.map_init(|| repository.reader(), |reader, at| (at, sought.lost_in(index, reader, at))).collect();
     let mut found = Vec::new();
-    for (commit, lost) in losses.into_iter().filter(|(_, lost)| !lost.is_empty()).take(MOST_COMMITS_EXAMINED) {
+    for (commit, lost) in losses::find(index, log.commits()?, &lost).into_iter().take(MOST_COMMITS_EXAMINED) {
         let suspects: Vec<&Suspect> = users.keys().copied().filter(|suspect| lost.contains(&&suspect.lost)).collect();
         if suspects.is_empty() {
             continue;
@@ -72,14 +68,6 @@ pub fn orphans(
     Ok(found)
 }
 
-/// `holds` for `lending.holds`, `../holds.js` and `example.com/lending/holds`.
-fn last_name(module: &str) -> &str {
-    match module.rsplit_once('/') {
-        Some((_, name)) => name.split('.').next().unwrap_or(name),
-        None => module.rsplit('.').next().unwrap_or(module),
-    }
-}
-
 /// What production code imports too is built, installed or broken, and no orphan's subject.
 fn is_still_imported(index: &Index, lost: &Lost) -> bool {
     let Lost::Module(module) = lost else { return false };
@@ -89,65 +77,6 @@ fn is_still_imported(index: &Index, lost: &Lost) -> bool {
         let mut modules = facts.imports.iter().map(|import| facts.text(import.module));
         modules.any(|other| other.contains(name) && last_name(other) == name && index.resolve(file, other).is_none())
     })
-}
-
-fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '$')).filter(|word| !word.is_empty())
-}
-
-/// What the tests miss, ready to be looked for in many blobs.
-struct Sought<'a> {
-    lost: &'a [&'a Lost],
-    names: FxHashSet<Name>,
-}
-
-impl<'a> Sought<'a> {
-    fn new(lost: &'a [&'a Lost]) -> Self {
-        Self { lost, names: lost.iter().filter_map(|lost| Some(lost.definition()?.0)).collect() }
-    }
-
-    /// What this commit may have deleted, by names alone.
-    fn lost_in(&self, index: &Index, reader: &mut BlobReader, commit: &Touched) -> Vec<&'a Lost> {
-        let mut found = Vec::new();
-        for file in
-            commit.files.iter().filter(|file| file.old.is_some() && FileRole::of(&file.path) == FileRole::Source)
-        {
-            let is_near = |lost: &Lost| lost.definition().is_some_and(|(_, folder)| file.path.is_under(folder));
-            let is_wanted = self.lost.iter().any(|lost| is_near(lost));
-            let mut mentions = |blob: Option<BlobId>| {
-                let readable = blob.filter(|&blob| reader.size(blob).is_ok_and(|size| size <= index.limits().bytes));
-                readable.and_then(|blob| Some(self.mentions(&decode_text(reader.read(blob).ok()?)))).unwrap_or_default()
-            };
-            let old = mentions(file.old.filter(|_| is_wanted));
-            let new = mentions(file.new.filter(|_| !old.is_empty()));
-            let is_lost = |lost: &&Lost| match lost {
-                Lost::Module(module) => {
-                    file.new.is_none()
-                        && file.path.folder_names().chain([file.path.stem()]).any(|name| name == last_name(module))
-                }
-                // Tests within the file itself still name what it lost.
-                Lost::Definition(name, _) | Lost::Member(name, _) => {
-                    is_near(lost)
-                        && old.get(name).is_some_and(|&defined| new.get(name).is_none_or(|&now| now < defined))
-                }
-            };
-            found.extend(self.lost.iter().copied().filter(is_lost));
-        }
-        found
-    }
-
-    /// The sought names in a text, each with how often a keyword before it says that it is defined.
-    fn mentions(&self, text: &str) -> FxHashMap<Name, usize> {
-        let (mut found, mut before) = (FxHashMap::default(), "");
-        for word in identifiers(text) {
-            if self.names.contains(&Name::of(word)) {
-                *found.entry(Name::of(word)).or_default() +=
-                    usize::from(["fn", "struct", "enum", "const"].contains(&before));
-            }
-            before = word;
-        }
-        found
-    }
 }
 
 /// The production code that the suspect led to before the commit: a definition, or else a module.

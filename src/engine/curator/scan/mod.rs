@@ -5,6 +5,7 @@ mod circumstances;
 mod dead_signal;
 mod deletion;
 mod fingerprint;
+mod losses;
 mod orphans;
 mod patterns;
 pub mod quirks;
