@@ -143,6 +143,14 @@ impl<'a> Library<'a> {
     }
 }
 
+impl Drop for Library<'_> {
+    /// Nobody need wait while the trees of a large suite are freed.
+    fn drop(&mut self) {
+        let files = std::mem::take(&mut self.files);
+        rayon::spawn(move || drop(files));
+    }
+}
+
 impl Opened {
     /// Its items of that name, in whatever group.
     pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Region<'a>> + use<'a> {

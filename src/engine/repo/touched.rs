@@ -2,6 +2,7 @@
 
 use gix::ObjectId;
 use gix::object::tree::diff::ChangeDetached;
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use gix::revision::walk::Sorting;
 use rayon::prelude::*;
 
@@ -11,8 +12,8 @@ use super::snapshot::push_name;
 use super::{RepoError, Repository};
 use crate::engine::model::{BlobId, CommitId, RepoPath};
 
-/// Neighbouring commits share most trees, so a thread takes this many and keeps them unpacked.
-const COMMITS_A_BATCH: usize = 64;
+/// A folder is stored as the difference from its next version, so each thread takes one run of commits and keeps this much.
+const UNPACKED_BYTES: usize = 16 << 20;
 
 /// A commit with one parent. A rename shows as a deletion and an addition.
 #[derive(Clone, Debug)]
@@ -46,13 +47,15 @@ impl Repository {
                 commits.push(Touched { commit, parent, time: step.commit_time(), files: Vec::new() });
             }
         }
-        commits.par_chunks_mut(COMMITS_A_BATCH).try_for_each(|batch| self.list_files(batch))?;
+        let run = commits.len().div_ceil(rayon::current_num_threads()).max(64);
+        commits.par_chunks_mut(run).try_for_each(|batch| self.list_files(batch))?;
         Ok(commits)
     }
 
     fn list_files(&self, commits: &mut [Touched]) -> Result<(), RepoError> {
         let mut git = self.local();
         git.object_cache_size_if_unset(8 << 20);
+        git.objects.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(UNPACKED_BYTES)));
         let tree = |commit| git.find_tree(self.tree_of(commit)?).during("read a folder");
         let mut buffers = git.diff_resource_cache_for_tree_diff().during("compare two commits")?;
         for touched in commits {

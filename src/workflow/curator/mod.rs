@@ -69,6 +69,8 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
         findings.gaps.push(Gap::new("no-map", "Dead signal cannot be found without a coverage map. Run `sprag map`."));
     }
     findings.gaps.extend(subject.gaps);
+    // Nobody need wait while a large index is freed.
+    rayon::spawn(move || drop(subject.index));
     Ok(findings)
 }
 

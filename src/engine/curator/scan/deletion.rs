@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
@@ -36,7 +37,7 @@ pub fn orphans(
     }
     let mut lost: Vec<&Lost> = users.keys().map(|suspect| &suspect.lost).collect();
     lost.dedup();
-    lost.retain(|lost| !is_still_imported(index, lost));
+    let lost: Vec<&Lost> = lost.into_par_iter().filter(|lost| !is_still_imported(index, lost)).collect();
     if lost.is_empty() {
         return Ok(Vec::new());
     }
