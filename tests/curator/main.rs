@@ -6,6 +6,7 @@ mod support;
 mod edits;
 mod gate;
 mod listing;
+mod log;
 mod look_alikes;
 mod orphans;
 mod proofs;

@@ -14,8 +14,9 @@ use jiff::{SignedDuration, Timestamp};
 pub use pass::{Brief, Observed, PassError, run as pass};
 
 use self::library::Library;
-use crate::engine::index::{BUILT_IN_LABELS, Index, Indexer, protective_label};
+use crate::engine::index::{BUILT_IN_LABELS, FileRole, Index, Indexer, protective_label};
 use crate::engine::languages::suites::words;
+use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::history::{History, TestRecord};
 use crate::engine::repo::{RepoError, Snapshot, Touched};
@@ -65,7 +66,7 @@ fn has_long_record(record: &TestRecord) -> bool {
     record.days() >= FEWEST_DAYS && record.runs >= FEWEST_RUNS
 }
 
-/// The recent commits, read on first use.
+/// The recent commits, less their changes to folders of tests; read on first use.
 struct Log<'a> {
     snapshot: &'a Snapshot,
     commits: OnceLock<Vec<Touched>>,
@@ -80,7 +81,9 @@ impl<'a> Log<'a> {
         if let Some(commits) = self.commits.get() {
             return Ok(commits);
         }
-        let commits = self.snapshot.repository().recent_changes(self.snapshot.commit(), MOST_COMMITS)?;
+        let may_hold_code = |folder: &str| FileRole::of(&RepoPath::new(format!("{folder}any"))) != FileRole::Test;
+        let commits =
+            self.snapshot.repository().recent_changes_in(self.snapshot.commit(), MOST_COMMITS, &may_hold_code)?;
         Ok(self.commits.get_or_init(|| commits))
     }
 }

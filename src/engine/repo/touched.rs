@@ -1,7 +1,10 @@
 //! Which files recent commits touched: far cheaper than their diffs.
 
+use std::collections::BTreeMap;
+
 use gix::ObjectId;
-use gix::object::tree::diff::ChangeDetached;
+use gix::objs::FindExt;
+use gix::objs::tree::EntryRef;
 use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use gix::revision::walk::Sorting;
 use rayon::prelude::*;
@@ -14,6 +17,10 @@ use crate::engine::model::{BlobId, CommitId, RepoPath};
 
 /// A folder is stored as the difference from its next version, so each thread takes one run of commits and keeps this much.
 const UNPACKED_BYTES: usize = 16 << 20;
+
+type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
+/// Something as it was before a commit and after it.
+type Versions = [Option<ObjectId>; 2];
 
 /// A commit with one parent. A rename shows as a deletion and an addition.
 #[derive(Clone, Debug)]
@@ -35,6 +42,11 @@ pub struct TouchedFile {
 impl Repository {
     /// Of the newest `most` commits, newest first, those that are neither merges nor roots.
     pub fn recent_changes(&self, head: CommitId, most: usize) -> Result<Vec<Touched>, RepoError> {
+        self.recent_changes_in(head, most, &|_| true)
+    }
+
+    /// Looks only into the folders that are wanted. Their paths end in a slash.
+    pub fn recent_changes_in(&self, head: CommitId, most: usize, is_wanted: Wanted) -> Result<Vec<Touched>, RepoError> {
         let git = self.local();
         let walk = git.rev_walk([ObjectId::from(head.0)]).sorting(Sorting::ByCommitTime(Default::default()));
         let mut commits = Vec::new();
@@ -48,40 +60,66 @@ impl Repository {
             }
         }
         let run = commits.len().div_ceil(rayon::current_num_threads()).max(64);
-        commits.par_chunks_mut(run).try_for_each(|batch| self.list_files(batch))?;
+        commits.par_chunks_mut(run).try_for_each(|batch| self.list_files(batch, is_wanted))?;
         Ok(commits)
     }
 
-    fn list_files(&self, commits: &mut [Touched]) -> Result<(), RepoError> {
-        let mut git = self.local();
-        git.object_cache_size_if_unset(8 << 20);
+    fn list_files(&self, commits: &mut [Touched], is_wanted: Wanted) -> Result<(), RepoError> {
+        let (mut git, mut buffers) = (self.local(), [Vec::new(), Vec::new()]);
         git.objects.set_pack_cache(|| Box::new(MemoryCappedHashmap::new(UNPACKED_BYTES)));
-        let tree = |commit| git.find_tree(self.tree_of(commit)?).during("read a folder");
-        let mut buffers = git.diff_resource_cache_for_tree_diff().during("compare two commits")?;
+        let root = |commit: CommitId| {
+            git.find_commit(ObjectId::from(commit.0))
+                .during("read a commit")?
+                .tree_id()
+                .during("read a commit")
+                .map(|id| Some(id.detach()))
+        };
         for touched in commits {
-            let (old, new) = (tree(touched.parent)?, tree(touched.commit)?);
-            let mut changes = old.changes().during("compare two commits")?;
-            let listed = changes.options(|options| _ = options.track_path().track_rewrites(None));
-            let list = |change: gix::object::tree::diff::Change| {
-                touched.files.extend(touched_file(change.detach()));
-                Ok(std::ops::ControlFlow::Continue(()))
-            };
-            listed.for_each_to_obtain_tree_with_cache(&new, &mut buffers, list).during("compare two commits")?;
+            let mut folders = vec![(String::new(), [root(touched.parent)?, root(touched.commit)?])];
+            while let Some((folder, versions)) = folders.pop() {
+                for ((name, is_folder), versions) in differences(&git, versions, &mut buffers)? {
+                    let mut path = folder.clone();
+                    push_name(&mut path, name);
+                    if is_folder {
+                        path.push('/');
+                        folders.extend(is_wanted(&path).then_some((path, versions)));
+                    } else {
+                        let [old, new] = versions.map(|id| Some(BlobId(hash_bytes(&id?))));
+                        touched.files.push(TouchedFile { path: RepoPath::new(path), old, new });
+                    }
+                }
+            }
         }
         Ok(())
     }
 }
 
-fn touched_file(change: ChangeDetached) -> Option<TouchedFile> {
-    let (location, mode, old, new) = match change {
-        ChangeDetached::Addition { location, entry_mode, id, .. } => (location, entry_mode, None, Some(id)),
-        ChangeDetached::Deletion { location, entry_mode, id, .. } => (location, entry_mode, Some(id), None),
-        ChangeDetached::Modification { location, entry_mode, previous_id, id, .. } => {
-            (location, entry_mode, Some(previous_id), Some(id))
-        }
-        ChangeDetached::Rewrite { .. } => return None,
+/// The files and folders that differ between two versions of a folder, by name and whether it is a folder.
+fn differences<'b>(
+    git: &gix::Repository,
+    [old, new]: Versions,
+    [for_old, for_new]: &'b mut [Vec<u8>; 2],
+) -> Result<BTreeMap<(&'b [u8], bool), Versions>, RepoError> {
+    let entries = |tree: Option<ObjectId>, buffer: &'b mut Vec<u8>| -> Result<Vec<EntryRef<'b>>, RepoError> {
+        let Some(tree) = tree else { return Ok(Vec::new()) };
+        git.objects.find_tree_iter(&tree, buffer).during("read a folder")?.entries().during("read a folder")
     };
-    let (mut path, blob) = (String::new(), |id: ObjectId| BlobId(hash_bytes(&id)));
-    push_name(&mut path, &location);
-    mode.is_blob().then(|| TouchedFile { path: RepoPath::new(path), old: old.map(blob), new: new.map(blob) })
+    let sides = [entries(old, for_old)?, entries(new, for_new)?];
+    let mut found: BTreeMap<_, Versions> = BTreeMap::new();
+    let [mut old, mut new] = sides.each_ref().map(|entries| entries.iter().peekable());
+    loop {
+        let side = match (old.peek(), new.peek()) {
+            (None, None) => return Ok(found),
+            (Some(before), Some(after)) if before == after => {
+                _ = (old.next(), new.next());
+                continue;
+            }
+            // Entries are in git's order, so the lesser one has no equal on the other side.
+            (Some(before), after) if after.is_none_or(|after| before <= after) => 0,
+            _ => 1,
+        };
+        if let Some(entry) = [&mut old, &mut new][side].next().filter(|it| it.mode.is_blob() || it.mode.is_tree()) {
+            found.entry((&**entry.filename, entry.mode.is_tree())).or_default()[side] = Some(entry.oid.to_owned());
+        }
+    }
 }

@@ -62,14 +62,20 @@ pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, R
         readings
     };
     let readings: Vec<Reading> = files.par_iter().with_max_len(4).flat_map_iter(read_file).collect();
-    let printed = twins::print(library, &readings);
 
     inputs.indexer.progress.step("Reading the log", None);
+    // Each leaves a core idle at times. A thread of the pool would not do: it could come to wait for itself.
+    let (printed, duplicates, orphans) = std::thread::scope(|threads| {
+        let orphans = threads.spawn(|| deletion::orphans(library, inputs.indexer, &log, &readings));
+        let printed = twins::print(library, &readings);
+        let duplicates = twins::duplicates(library, &printed);
+        (printed, duplicates, orphans.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
     let mut found: Vec<Finding> = readings.iter().filter_map(|reading| reading.smell.clone()).collect();
-    found.extend(twins::duplicates(library, &printed));
+    found.extend(duplicates);
     found.extend(patterns::find(index)?);
     found.retain(|finding| !tests[finding.test].skipped);
-    found.extend(deletion::orphans(library, inputs.indexer, &log, &readings)?);
+    found.extend(orphans?);
     found.extend(dead_signal::find(library, inputs, &log)?);
     found.sort_by_key(|finding| finding.class);
     let mut classed: BTreeMap<usize, Finding> = found.into_iter().map(|finding| (finding.test, finding)).collect();
