@@ -183,18 +183,22 @@ fn stores(text: &str) -> impl Iterator<Item = Store> {
     let if_absent = STORES_IF_ABSENT.find_iter(text).map(move |at| Store { line: line_at(at.end()), runs_once: false });
     let after_looking = STORE.captures_iter(text).filter_map(move |store| {
         let (before, name, is_bare) = (&text[..store.get(1)?.start()], &store[2], store[1].is_empty());
-        let names_it =
-            |line: &str| line.split(|at: char| !at.is_alphanumeric() && !"_$#".contains(at)).any(|word| word == name);
         let header = before.lines().position(|line| line.trim_end().ends_with([':', '{'])).unwrap_or(0);
-        let is_parameter = before.lines().take(header + 1).any(names_it);
-        let is_local = before
-            .lines()
-            .filter_map(|line| line.split_once('='))
-            .any(|(left, _)| names_it(left) && !left.contains(['.', '[', '(']) && !CONDITION.is_match(left));
+        let is_parameter = |name| before.lines().take(header + 1).any(|line| has_name(line, name));
+        // What is stored as it was handed in has been computed by each caller.
+        let value = store[3].rfind('=').and_then(|at| text[store.get(3)?.start() + at + 1..].lines().next());
+        let value = value.unwrap_or_default().trim().trim_end_matches(';');
+        let is_set =
+            |line: &str| line.split_once('=').is_some_and(|(left, _)| has_name(left, value) && !left.ends_with('!'));
+        if !value.is_empty() && is_parameter(value) && !before.lines().skip(header + 1).any(is_set) {
+            return None;
+        }
+        let mut assigned = before.lines().filter_map(|line| line.split_once('='));
+        let is_local = assigned.any(|(left, _)| is_target(left, name));
         let target = format!("{}{name}", &store[1]);
-        let looks = |line: &str| match is_parameter || is_local {
+        let looks = |line: &str| match is_parameter(name) || is_local {
             true => !is_bare && line.contains(&target),
-            false => names_it(line),
+            false => has_name(line, name),
         };
         let (looked, _) = (0_u32..).zip(before.lines()).filter(|(_, at)| CONDITION.is_match(at) && looks(at)).last()?;
         let line = line_at(before.len());
@@ -202,6 +206,16 @@ fn stores(text: &str) -> impl Iterator<Item = Store> {
         Some(Store { line, runs_once })
     });
     if_absent.chain(after_looking)
+}
+
+fn has_name(line: &str, name: &str) -> bool {
+    line.split(|at: char| !at.is_alphanumeric() && !"_$#".contains(at)).any(|word| word == name)
+}
+
+/// Whether the text before an `=` makes it set a variable of this name, as Python's `if (name :=` does too.
+fn is_target(left: &str, name: &str) -> bool {
+    let inline = left.strip_suffix(':').and_then(|left| left.split(['(', ' ']).rfind(|word| !word.is_empty()));
+    inline == Some(name) || has_name(left, name) && !left.contains(['.', '[', '(']) && !CONDITION.is_match(left)
 }
 
 #[cfg(test)]
@@ -215,6 +229,7 @@ mod tests {
             "def of(self, key):\n    try:\n        return self.seen[key]\n    except KeyError:\n        self.seen[key] = make()",
             "function rates() {\n  if (!table) table = load();\n  return table;\n}",
             "function of(key) {\n  if (!seen.has(key)) seen.set(key, make());\n  return seen.get(key);\n}",
+            "def of(self, key, made=None):\n    if key not in self.seen:\n        made = make()\n        self.seen[key] = made",
             "function rates() {\n  return (table ??= load());\n}",
             "static Rates get() {\n  if (only == null) {\n    only = new Rates();\n  }\n  return only;\n}",
         ] {
@@ -226,6 +241,8 @@ mod tests {
             "def __init__(\n    self, path\n):\n    if path is None:\n        path = find()\n    self.path = path",
             "int fare() {\n  int total = base();\n  if (total > 9) {\n    total = cap();\n  }\n}",
             "def serve():\n    'Even if an error occurs.'\n    error = failure()",
+            "def enrol(self, key, boat):\n    if self.boats.get(key) != boat:\n        self.boats[key] = boat",
+            "def fit(self, boat):\n    if (oars := self.stock()) is not None:\n        boat.oars = oars",
             "def __init__(self, rate):\n    self.rate = convert(rate)",
         ] {
             assert!(stores(text).count() == 0, "{text}");
