@@ -3,7 +3,6 @@ use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
 
 use secrecy::ExposeSecret;
 
@@ -11,12 +10,14 @@ use super::checkout::{self, Filled};
 use super::executor::Shared;
 use super::folder::{Folder, walk};
 use super::kept::Loan;
-use super::process::Run;
+use super::process::{Run, StallWatch};
 use super::scratch::Scratch;
 use super::{Limits, bwrap};
 use crate::engine::model::{CacheKey, Cancellation, Gap};
 use crate::engine::repo::Snapshot;
-use crate::engine::tools::executor::{Command, Ending, Environment, ExecError, Finished, Network, Trust, Workspace};
+use crate::engine::tools::executor::{
+    Command, Ending, Environment, ExecError, Finished, Network, Trust, Watch, Workspace,
+};
 
 /// Git sets these for its hooks. Passed on, they would point a test's `git` at the user's repository.
 const GIT_LOCATIONS: [&str; 7] = [
@@ -97,6 +98,11 @@ impl ScratchCheckout {
         variables
     }
 
+    fn stall_watch(&self, watch: &Watch) -> io::Result<StallWatch> {
+        let file = watch.progress_file.as_ref().map(|file| self.inside(file)).transpose()?;
+        Ok(StallWatch::new(Watch { progress_file: file.map(|file| self.top.0.join(file)), ..watch.clone() }))
+    }
+
     fn working_folder(&self, command: &Command) -> PathBuf {
         self.root.join(command.folder.as_str()).components().collect()
     }
@@ -168,10 +174,10 @@ impl Workspace for ScratchCheckout {
             name => name.clone(),
         };
         if cancellation.is_cancelled() {
-            return Ok(unstarted(Ending::Cancelled));
+            return Ok(Finished::unstarted(Ending::Cancelled));
         }
         if !self.has_program(&program, &command.environment) {
-            return Ok(unstarted(Ending::NotFound));
+            return Ok(Finished::unstarted(Ending::NotFound));
         }
         let _running = self.loans.read().unwrap_or_else(PoisonError::into_inner);
         // Apart from the data folder, since the path of a Unix socket must be short.
@@ -183,6 +189,7 @@ impl Workspace for ScratchCheckout {
             limits: Limits { time: command.timeout.unwrap_or(Limits::USUAL_TIME).min(limits.time), ..limits },
             folders: [&self.top.0, &temporary],
             stdout: command.stdout_file.as_ref().map(|file| self.top.create(&self.inside(file)?)).transpose()?,
+            stall_watch: command.watch.as_ref().map(|watch| self.stall_watch(watch)).transpose()?,
             secrets: &self.shared.secrets,
             cancellation,
         };
@@ -226,9 +233,4 @@ impl Drop for ScratchCheckout {
             }
         }
     }
-}
-
-fn unstarted(ending: Ending) -> Finished {
-    let (stdout, stderr, refused_hosts) = Default::default();
-    Finished { ending, stdout, stderr, duration: Duration::ZERO, refused_hosts }
 }

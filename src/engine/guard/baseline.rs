@@ -4,9 +4,11 @@ use super::{Counts, Observed};
 use crate::engine::index::Index;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::runs::{Attempt, Checkout, Lab, Obstacle, RunError, SuiteRun, Unit};
+use crate::engine::runs::{
+    Attempt, Checkout, Lab, Obstacle, Reference, RunError, SuiteRun, Unit, run_past_interruptions,
+};
 use crate::engine::tools::executor::Trust;
-use crate::engine::tools::{Checker, Chosen, Finding, Runner};
+use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner};
 
 /// What recording one commit came to.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +38,7 @@ pub fn record_baseline(lab: &Lab, index: &Index) -> Result<Baseline, RunError> {
     for (unit, runner) in units.iter().filter_map(|unit| Some((unit, unit.runner?))) {
         let cached = checkout.recall(unit, runner, None);
         let is_fresh = cached.is_none();
-        let results = cached.map_or_else(|| fresh_tests(&checkout, unit, runner, None), Ok)?;
+        let results = cached.map_or_else(|| fresh_tests(&checkout, unit, runner, None, None), Ok)?;
         results.iter().filter(|_| is_fresh).for_each(|suite| baseline.seen.add(suite));
         match results {
             Ok(suite) => baseline.tests += counts(&suite),
@@ -71,12 +73,14 @@ pub(super) fn fresh_findings(
     Ok(fresh)
 }
 
-/// Runs the tests of these files, or all. What says nothing about the code is not kept, since its cause may be mended.
+/// Runs the tests of these files, or all. With a reference, a test that hangs or crashes is a failure and the rest
+/// still run. What says nothing about the code is not cached, since its cause may be fixed.
 pub(super) fn fresh_tests(
     checkout: &Checkout,
     unit: &Unit,
     runner: &dyn Runner,
     files: Option<&[RepoPath]>,
+    reference: Option<&Reference>,
 ) -> Result<Attempt<SuiteRun>, RunError> {
     let index = checkout.index();
     let sources = files.into_iter().flatten().filter_map(|file| index.file(file.as_str()));
@@ -85,9 +89,13 @@ pub(super) fn fresh_tests(
         let tests = index.tests().iter().map(|test| &test.id).filter(|id| files.binary_search(&id.file).is_ok());
         tests.chain(&doctests).map(|id| Chosen { id, native_name: "" }).collect()
     };
-    let fresh = match files.map(of_files) {
-        Some(chosen) if chosen.is_empty() => Ok(SuiteRun::default()),
-        chosen => checkout.run_tests(unit, runner, chosen.as_deref())?,
+    let fresh = match (files.map(of_files).as_deref(), reference.filter(|_| runner.can_isolate())) {
+        (Some([]), _) => Ok(SuiteRun::default()),
+        (chosen, Some(reference)) => run_past_interruptions(checkout, unit, runner, chosen, reference)?,
+        (chosen, None) => {
+            let mode = RunMode { runs_steps: true, ..RunMode::default() };
+            checkout.run_watched(unit, runner, chosen, mode)?.result
+        }
     };
     if fresh.as_ref().ok().is_none_or(|suite| suite.run.cut_short.is_none() && !counts(suite).is_dead()) {
         checkout.remember(unit, runner, files, &fresh);
@@ -98,5 +106,6 @@ pub(super) fn fresh_tests(
 /// A file that does not load counts as one test here.
 pub(super) fn counts(suite: &SuiteRun) -> Counts {
     let unloaded = suite.run.load_failures.iter().map(|_| Outcome::Errored);
-    Counts::of(suite.run.results.iter().map(|result| result.outcome).chain(unloaded), suite.seconds)
+    let tests = suite.run.results.iter().filter(|result| !result.id.is_step());
+    Counts::of(tests.map(|result| result.outcome).chain(unloaded), suite.seconds)
 }

@@ -64,18 +64,31 @@ fn untested(impact: &Impact, file: &FileImpact, walks_left: &mut usize) -> Vec<(
     unreached.map(|id| (head.name(id), head.location(id))).collect()
 }
 
-/// Tells of whole files of tests that reach the change and that no runner collected.
+/// Tells of tests that reach the change and that no runner reported, as under a build tag or in an ignored folder.
 fn note_unrun(reaching: &[&Test], should_report: &dyn Fn(&RepoPath) -> bool, ledger: &mut Ledger) {
     if ledger.outcomes.is_empty() || !ledger.report.doubts.is_empty() {
         return;
     }
-    let run: FxHashSet<_> = ledger.outcomes.keys().map(|id| &id.file).collect();
-    let mut files: Vec<_> = reaching.iter().map(|test| &test.id.file).filter(|file| !run.contains(file)).collect();
+    let run: FxHashSet<&RepoPath> = ledger.outcomes.keys().map(|id| &id.file).collect();
+    let names: FxHashSet<&str> = ledger.outcomes.keys().map(|id| id.name.as_str()).collect();
+    let expected = reaching.iter().filter(|test| should_report(&test.id.file));
+    let (in_run_files, in_other_files): (Vec<&Test>, Vec<&Test>) =
+        expected.partition(|test| run.contains(&test.id.file));
+    let has_fixed_name = |test: &&Test| !test.skipped && !test.open_title && !test.is_stand_in();
+    let unreported =
+        in_run_files.into_iter().filter(has_fixed_name).filter(|test| !names.contains(test.id.name.as_str()));
+    let unreported: Vec<&Test> = unreported.collect();
+
+    let mut files: Vec<&RepoPath> = in_other_files.iter().map(|test| &test.id.file).collect();
     files.dedup();
-    files.retain(|file| should_report(file));
     if let Some(first) = files.first() {
         let more = if files.len() > 1 { format!(" and {} more files", files.len() - 1) } else { String::new() };
         let message = format!("Tests in `{first}`{more} reach the change, but no runner collected them.");
+        ledger.add_gap(Gap::new("not-run", message));
+    }
+    if let Some(first) = unreported.first() {
+        let more = if unreported.len() > 1 { format!(" and {} more", unreported.len() - 1) } else { String::new() };
+        let message = format!("No runner reported `{}`{more}, which can reach the change.", first.id);
         ledger.add_gap(Gap::new("not-run", message));
     }
 }

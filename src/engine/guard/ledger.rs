@@ -93,7 +93,7 @@ impl Ledger {
     }
 
     pub fn note_outcomes(&mut self, pairs: &[Pair]) {
-        for test in pairs.iter().filter_map(|pair| pair.head.as_ref()) {
+        for test in pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| !test.id.is_step()) {
             let best = self.outcomes.entry(test.id.definition()).or_insert(test.outcome);
             if test.outcome == Outcome::Passed || *best == Outcome::Skipped {
                 *best = test.outcome;

@@ -2,11 +2,13 @@
 
 mod authorship;
 mod baseline;
+mod causes;
 mod checks;
 pub mod ci;
 mod classes;
 mod counterparts;
 mod coverage;
+mod expected;
 mod findings;
 mod hunks;
 mod ledger;

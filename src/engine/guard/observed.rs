@@ -11,8 +11,9 @@ pub struct Observed(pub TestRun);
 impl Observed {
     /// Leaves out a suite that tells more of the surroundings than of the code.
     pub(super) fn add(&mut self, suite: &SuiteRun) {
-        if !Counts::of(suite.run.results.iter().map(|result| result.outcome), 0.0).is_dead() {
-            self.0.results.extend_from_slice(&suite.run.results);
+        let tests = suite.run.results.iter().filter(|result| !result.id.is_step());
+        if !Counts::of(tests.clone().map(|result| result.outcome), 0.0).is_dead() {
+            self.0.results.extend(tests.cloned());
             self.0.load_failures.extend_from_slice(&suite.run.load_failures);
         }
     }

@@ -10,6 +10,7 @@ use crate::engine::model::history::TestRecord;
 use crate::engine::model::test_run::{Failure, Outcome};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 use crate::engine::repo::Commit;
+use crate::engine::runs::FailureRates;
 use crate::engine::tools::{Finding, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +111,12 @@ pub struct FailedTest {
     pub fails_only_in_suite: bool,
     /// Its id on the base, if that was another.
     pub formerly: Option<TestId>,
+    /// Its message on the base, if it failed there for another reason.
+    #[serde(default)]
+    pub former_message: Option<String>,
+    /// For a regression that does not show in every run.
+    #[serde(default)]
+    pub failure_rates: Option<FailureRates>,
     /// For a regression, the likeliest first.
     pub suspects: Vec<Suspect>,
     pub waiver: Option<Waiver>,

@@ -67,6 +67,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// How long tests with mixed results may be run again: as long as one run of a tool may take.
+    pub(super) fn rerun_budget(&self) -> Duration {
+        Duration::from_secs(self.timeout.map_or(300, NonZeroU32::get).into())
+    }
+
     pub fn for_runs(&self) -> Setup {
         Setup {
             variables: self.env.clone(),

@@ -2,14 +2,17 @@
 
 use rustc_hash::FxHashSet;
 
+use super::causes::OldCauses;
 use super::classes::{self, Sorted};
 use super::counterparts::Counterparts;
 use super::ledger::{Ledger, Where};
 use super::reproduction::ran;
-use super::{Counts, Trial, baseline};
-use crate::engine::model::RepoPath;
+use super::{Counts, Trial, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
-use crate::engine::runs::{self, Attempt, Checkout, Instance, ObstacleKind, Pair, RunError, Side, SuiteRun, Unit};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::runs::{
+    self, Attempt, Checkout, Instance, ObstacleKind, Pair, Reference, RunError, Side, SuiteRun, Unit,
+};
 
 type Results = Option<Attempt<SuiteRun>>;
 
@@ -22,12 +25,12 @@ pub(super) fn judge(trial: &Trial, package: &Counterparts, ledger: &mut Ledger) 
     }
     let cached = suite.cached_base();
     let is_cached = cached.is_some();
-    let base = if is_cached { cached } else { suite.run(&trial.base, &package.base)? };
-    let head = suite.run(&trial.head, &package.head)?;
+    let base = if is_cached { cached } else { suite.run(&trial.base, &package.base, None)? };
+    let head = suite.run(&trial.head, &package.head, base.iter().flatten().next())?;
     head.iter().flatten().for_each(|head| ledger.report.seen_on_head.add(head));
     base.iter().flatten().filter(|_| !is_cached).for_each(|base| ledger.report.seen_on_base.add(base));
     if !suite.compare(base, &head, is_cached, ledger)? {
-        let base = suite.run(&trial.base, &package.base)?;
+        let base = suite.run(&trial.base, &package.base, None)?;
         base.iter().flatten().for_each(|base| ledger.report.seen_on_base.add(base));
         suite.compare(base, &head, false, ledger)?;
     }
@@ -40,6 +43,12 @@ fn selected_files(trial: &Trial, package: &Counterparts) -> Option<Vec<RepoPath>
     let files =
         trial.inputs.test_files.filter(|_| trial.head.index().tests().iter().any(|test| runs(&test.id.file)))?;
     Some(files.iter().filter(|file| runs(file)).cloned().collect())
+}
+
+/// The definitions that hung, crashed or failed outside their cases. Cases of theirs that are missing did not run.
+fn tests_that_stopped_midway(suite: &SuiteRun) -> FxHashSet<TestId> {
+    let failed = suite.run.results.iter().filter(|result| result.outcome.is_failure() && result.id.case.is_none());
+    failed.map(|result| result.id.clone()).chain(suite.stopped.iter().map(|test| test.id.clone())).collect()
 }
 
 struct Suite<'a> {
@@ -56,9 +65,14 @@ impl Suite<'_> {
         Some(cached?.map(|suite| self.selected(suite, base)))
     }
 
-    fn run(&self, checkout: &Checkout, unit: &Option<Unit>) -> Result<Results, RunError> {
+    /// `base` tells how long the tests usually take.
+    fn run(&self, checkout: &Checkout, unit: &Option<Unit>, base: Option<&SuiteRun>) -> Result<Results, RunError> {
         let Some((unit, runner)) = unit.as_ref().and_then(|unit| Some((unit, unit.runner?))) else { return Ok(None) };
-        let fresh = baseline::fresh_tests(checkout, unit, runner, self.files.as_deref())?;
+        let base = base.filter(|base| base.run.cut_short.is_none() && !baseline::counts(base).is_dead());
+        let tests = || base.map(|base| expected::tests(self.trial.inputs, unit, base)).unwrap_or_default();
+        let reference =
+            base.map(|base| Reference { longest_stall: base.longest_stall, seconds: base.seconds, tests: &tests });
+        let fresh = baseline::fresh_tests(checkout, unit, runner, self.files.as_deref(), reference.as_ref())?;
         Ok(Some(fresh.map(|suite| self.selected(suite, checkout))))
     }
 
@@ -89,7 +103,8 @@ impl Suite<'_> {
         let sides = [(&self.trial.base, old), (&self.trial.head, new)];
         let [old_side, new_side] = sides.map(|(checkout, suite)| Side { index: checkout.index(), run: &suite.run });
         let pairs = runs::pair(old_side, new_side, self.trial.inputs.change, package.latest());
-        let after = Counts::of(pairs.iter().filter_map(|pair| pair.outcomes().1), new.seconds);
+        let tests = || pairs.iter().filter(|pair| !pair.latest().id.is_step());
+        let after = Counts::of(tests().filter_map(|pair| pair.outcomes().1), new.seconds);
 
         if let Some(Err(obstacle)) = &base {
             if head.is_some() {
@@ -103,10 +118,13 @@ impl Suite<'_> {
                 self.note_ending(&nothing, new, ledger);
             }
         } else if base.is_some() || head.is_some() {
-            let before = Counts::of(pairs.iter().filter_map(|pair| pair.outcomes().0), old.seconds);
+            let before = Counts::of(tests().filter_map(|pair| pair.outcomes().0), old.seconds);
             let exited = self.files_that_exited(&pairs);
+            let cut_off = tests_that_stopped_midway(new);
             let has_no_baseline = |pair: &&Pair| match pair.outcomes() {
                 _ if exited.contains(&&pair.latest().id.file) => true,
+                (Some(_), None) if cut_off.contains(&pair.latest().id.definition()) => true,
+                (Some(_), None) if pair.latest().id.is_step() && !new.stopped.is_empty() => true,
                 (Some(Outcome::Errored), Some(now)) => now.is_failure() && before.mostly_cannot_start(),
                 (None, Some(Outcome::Errored)) if before.mostly_cannot_start() => true,
                 (None, Some(_)) => old.run.cut_short.is_some(),
@@ -114,9 +132,13 @@ impl Suite<'_> {
                 _ => false,
             };
             let (unknown, known): (Vec<&Pair>, Vec<&Pair>) = pairs.iter().partition(has_no_baseline);
-            let Some(sorted) = classes::sort(self.trial, package, &known, is_cached)? else { return Ok(false) };
+            let causes = OldCauses::of(&known);
+            let Some(sorted) = classes::sort(self.trial, package, &known, new, &causes, is_cached)? else {
+                return Ok(false);
+            };
             self.note_health(old, &unknown, [before, after], &pairs, ledger);
             self.note_ending(old, new, ledger);
+            self.note_common_cause(&causes, [before, after], ledger);
             if let Some(file) = exited.first() {
                 let clause = format!(
                     "`{file}` ended well without running any of its tests; look for a `process.exit` or an empty table"
@@ -150,10 +172,19 @@ impl Suite<'_> {
         let name = head.map(|(_, runner)| runner.name().to_owned());
         tests.tools.extend(name.filter(|name| !tests.tools.contains(name)));
         ledger.note_outcomes(pairs);
-        for command in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {
-            let clause = format!("`{command}` was not run; have it write JUnit XML, and name it in `guard.tests`");
+        for clause in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {
             ledger.gap(self.package, Where::Both, "not-run", &clause);
         }
+    }
+
+    fn note_common_cause(&self, causes: &OldCauses, [before, after]: [Counts; 2], ledger: &mut Ledger) {
+        // A suite that is dead on both sides has been reported as such.
+        let Some(tests) = causes.breaking_the_suite(after.ran()).filter(|_| !before.is_dead()) else { return };
+        let message = tests[0].failure.as_ref().map_or("", |failure| &failure.message);
+        let cause = classes::first_line(message);
+        let clause =
+            format!("{} of {} tests fail for one cause, so they check nothing: `{cause}`", tests.len(), after.ran());
+        ledger.doubt(self.package, Where::Both, "suite-cannot-run", &clause, message);
     }
 
     fn note_health(
@@ -219,7 +250,13 @@ impl Suite<'_> {
         let Some(runner) = self.package.latest().runner.map(|runner| runner.name()) else { return };
         fn unexplained(suite: &SuiteRun) -> Option<&str> {
             let run = &suite.run;
-            suite.complaint.as_deref().filter(|_| run.has_stray_error || !run.has_failures() && !run.results.is_empty())
+            let has_failures = !run.load_failures.is_empty()
+                || run.results.iter().any(|result| result.outcome.is_failure() && !result.id.is_step());
+            suite.complaint.as_deref().filter(|_| run.has_stray_error || !has_failures && !run.results.is_empty())
+        }
+        if let Some(crash) = &new.unreproduced_crash {
+            let clause = format!("`{runner}` once {crash}, which did not happen again");
+            ledger.gap(self.package, Where::Head, "not-reproduced", &clause);
         }
         if let Some(cause) = &new.run.cut_short {
             let (side, clause) =

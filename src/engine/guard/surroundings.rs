@@ -6,6 +6,7 @@ use super::ledger::Ledger;
 use crate::engine::index::FileRole;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::runs::{Lab, RunError};
+use crate::engine::tools::broken_manifests;
 use crate::engine::tools::package::{is_foreign, is_sample};
 
 pub(super) fn note(lab: &Lab, trial: &Trial, packages: &[Counterparts], ledger: &mut Ledger) -> Result<(), RunError> {
@@ -19,7 +20,23 @@ pub(super) fn note(lab: &Lab, trial: &Trial, packages: &[Counterparts], ledger: 
     if let Some(sample) = changed_sample(trial, packages) {
         ledger.add_gap(Gap::new("not-run", format!("`{sample}` was taken for a sample project, and was not run.")));
     }
+    note_broken_manifests(trial, ledger);
     note_missing_files(trial, ledger)
+}
+
+/// The tools that a broken manifest sets up are not found. That leaves a doubt if the change lies in its package.
+fn note_broken_manifests(trial: &Trial, ledger: &mut Ledger) {
+    for (manifest, reason) in broken_manifests(trial.head.index().snapshot()) {
+        let message =
+            format!("`{manifest}` does not parse ({reason}), so the tools that it sets up cannot run. Fix it.");
+        let gap = Gap::new("invalid-manifest", message);
+        let mut changed = trial.inputs.impact.files().iter().filter(|file| file.role != FileRole::Docs);
+        if changed.any(|file| file.path().is_under(manifest.folder())) {
+            ledger.add_doubt(gap);
+        } else {
+            ledger.add_gap(gap);
+        }
+    }
 }
 
 fn changed_sample(trial: &Trial, packages: &[Counterparts]) -> Option<RepoPath> {
@@ -51,8 +68,7 @@ fn note_missing_files(trial: &Trial, ledger: &mut Ledger) -> Result<(), RunError
         report.tests.regressions.clear();
         report.tests.new_failures.clear();
         report.types.new.clear();
-        let message =
-            format!("{} The base has it, so what fails on the head is not put down to the change.", gap.message);
+        let message = format!("{} It exists on the base, so the failures may come from its absence.", gap.message);
         ledger.add_doubt(Gap { message, ..gap.clone() });
     }
     Ok(())

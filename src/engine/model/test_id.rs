@@ -30,6 +30,11 @@ impl TestId {
         Self { case: Some(case.into()), ..self }
     }
 
+    /// Whether it stands for a step of the test command, such as a check of type definitions.
+    pub fn is_step(&self) -> bool {
+        self.groups == [super::test_run::STEPS]
+    }
+
     /// The test as it is written in the source: the parent of all its cases.
     pub fn definition(&self) -> Self {
         Self { case: None, ..self.clone() }

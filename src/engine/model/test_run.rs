@@ -11,6 +11,10 @@ use super::{RepoPath, TestId};
 pub const DOCTESTS: &str = "doctests";
 /// The name under which a file that reported no test of its own is judged by its exit status.
 pub const WHOLE_FILE: &str = "(whole file)";
+/// The group of the steps of a test command that are no tests. Each is judged by its exit status, and is not counted.
+pub const STEPS: &str = "(step)";
+/// The name of the step that stands for the test command's coverage threshold.
+pub const COVERAGE_THRESHOLD: &str = "coverage threshold";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Outcome {

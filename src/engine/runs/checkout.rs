@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Attempt, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, join};
+use super::{Attempt, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, Watched, interruption, join};
 use crate::engine::index::Index;
 use crate::engine::languages::facts::FACTS_VERSION;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::tools::executor::{Environment, ExecError, Trust, Workspace};
 use crate::engine::tools::installs::{self, Ecosystem, Installer};
-use crate::engine::tools::{Checker, Chosen, Finding, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner, Site, Tool, ToolError};
 
 /// Raise this whenever an adapter would give other results for the same commit.
-const RESULTS_VERSION: u32 = 3;
+const RESULTS_VERSION: u32 = 4;
 
 /// A package's install, or with `None` the commands of the settings.
 type Install = Option<(Ecosystem, RepoPath)>;
@@ -84,16 +84,31 @@ impl<'a> Checkout<'a> {
         runner: &dyn Runner,
         chosen: Option<&[Chosen]>,
     ) -> Result<Attempt<SuiteRun>, RunError> {
+        Ok(self.run_watched(unit, runner, chosen, RunMode::default())?.result)
+    }
+
+    /// Likewise, and tells how far the run got if it hung or crashed.
+    pub fn run_watched(
+        &self,
+        unit: &Unit,
+        runner: &dyn Runner,
+        chosen: Option<&[Chosen]>,
+        mode: RunMode,
+    ) -> Result<Watched, RunError> {
         self.build()?;
-        self.with_site(unit, runner, |site| {
+        let mut interruption = None;
+        let result = self.with_site_in(mode, unit, runner, |site| {
             let started = Instant::now();
-            let mut run = runner.run(site, chosen)?;
+            let ran = runner.run(site, chosen);
             let seconds = started.elapsed().as_secs_f64();
+            interruption = interruption::find(&ran, runner, site, unit, self.index);
+            let mut run = ran?;
             join::tidy(&mut run, site, &unit.opaque_below);
             join::to_parsed_tests(&mut run, self.index);
             let complaint = site.complaint().map(|text| join::without_checkout(&text, site));
-            Ok(SuiteRun { run, seconds, complaint })
-        })
+            Ok(SuiteRun { run, seconds, complaint, longest_stall: site.longest_stall(), ..SuiteRun::default() })
+        })?;
+        Ok(Watched { result, interruption })
     }
 
     /// Runs the checkers that write what tests may need, so that tests see the same whether findings were cached or not.
@@ -166,6 +181,16 @@ impl<'a> Checkout<'a> {
         tool: &dyn Tool,
         work: impl FnOnce(&Site) -> Result<T, ToolError>,
     ) -> Result<Attempt<T>, RunError> {
+        self.with_site_in(RunMode::default(), unit, tool, work)
+    }
+
+    fn with_site_in<T>(
+        &self,
+        mode: RunMode,
+        unit: &Unit,
+        tool: &dyn Tool,
+        work: impl FnOnce(&Site) -> Result<T, ToolError>,
+    ) -> Result<Attempt<T>, RunError> {
         let environment = match self.environment(unit)? {
             Ok(environment) => environment,
             Err(obstacle) => return Ok(Err(obstacle)),
@@ -174,7 +199,8 @@ impl<'a> Checkout<'a> {
         let Lab { setup, cancellation, .. } = self.lab;
         let timeout = setup.timeout.into_iter().chain(self.shorter_timeout.get()).min();
         let site = Site::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
-        let site = site.map_err(ExecError::from)?;
+        let mut site = site.map_err(ExecError::from)?;
+        site.mode = mode;
         match work(&site) {
             Ok(result) => Ok(Ok(result)),
             Err(error) => Obstacle::of_tool(tool.name(), error)

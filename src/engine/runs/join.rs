@@ -34,6 +34,9 @@ pub(super) fn tidy(run: &mut TestRun, site: &Site, opaque_below: &[RepoPath]) {
             *title = title.replace(&root, CHECKOUT);
         }
     }
+    if let Some(cause) = &mut run.cut_short {
+        *cause = without_checkout(cause, site);
+    }
     let failures = run.results.iter_mut().filter_map(|result| result.failure.as_mut());
     for failure in failures.chain(run.load_failures.iter_mut().map(|load| &mut load.failure)) {
         failure.message = without_checkout(&failure.message, site);

@@ -66,12 +66,12 @@ impl Obstacle {
     pub(super) fn of_tool(tool: &str, error: ToolError) -> Result<Self, RunError> {
         let cause = format!("`{tool}` {error}");
         Ok(match error {
-            ToolError::Missing => {
+            ToolError::Missing | ToolError::MissingProgram(_) => {
                 let remedy = "add it to the development dependencies, or install it in `guard.setup`";
                 Self::new(ObstacleKind::Missing, format!("{cause}; {remedy}"), "")
             }
             ToolError::Stopped { ending: Ending::Cancelled, .. } => return Err(RunError::Cancelled),
-            ToolError::Stopped { ending: Ending::TimedOut(_), output } => {
+            ToolError::Stopped { ending: Ending::TimedOut(_) | Ending::Stalled(_), output } => {
                 Self::new(ObstacleKind::TimedOut, cause, &output)
             }
             ToolError::Stopped { output, .. } => Self::new(ObstacleKind::OverLimit, cause, &output),

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,23 @@ pub struct SuiteRun {
     pub seconds: f64,
     /// How the runner ended and what it printed last, if its exit status was not 0.
     pub complaint: Option<String>,
+    /// The longest time without progress. A later run is judged against it.
+    pub longest_stall: Duration,
+    /// The tests that hung or killed the runner. If there are any, the others ran in several parts.
+    pub stopped: Vec<StoppedTest>,
+    /// How a first attempt crashed, if the crash did not come again.
+    pub unreproduced_crash: Option<String>,
+}
+
+/// A test that hung or killed its runner. Its result is a failure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoppedTest {
+    /// Its definition.
+    pub id: TestId,
+    /// How long it may go without progress when it runs again.
+    pub stall_limit: Option<Duration>,
+    /// It hung in the suite and then alone. Each further try on this commit would cost the whole limit.
+    pub has_hung_twice: bool,
 }
 
 /// One test, or one case of it, on one commit.

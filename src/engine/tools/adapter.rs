@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::installs::Ecosystem;
 use super::package::shell_words;
 use super::{Finding, Package, Site, ToolError};
-use crate::engine::model::test_run::TestRun;
+use crate::engine::model::test_run::{TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 
@@ -16,10 +16,17 @@ pub struct Toolset {
     pub extensions: &'static [&'static str],
     /// The roots of its packages. Each is installed, run and judged apart.
     pub roots: fn(&Snapshot) -> Vec<RepoPath>,
+    /// Names a manifest in this folder that does not parse, and says why.
+    pub broken_manifest: fn(&Package) -> Option<(RepoPath, String)>,
     /// The first that detects itself in a package runs its tests.
     pub runners: &'static [&'static dyn Runner],
     /// Each that detects itself runs.
     pub checkers: &'static [&'static dyn Checker],
+}
+
+/// For an ecosystem whose tools are detected without reading the manifest, and name a broken one themselves.
+pub(super) fn reported_by_tools(_: &Package) -> Option<(RepoPath, String)> {
+    None
 }
 
 pub trait Tool: Sync {
@@ -65,10 +72,30 @@ pub(super) fn line_for_each<'a>(
     package.in_root(&commands.collect::<Vec<_>>().join(" && "))
 }
 
+/// How far a run got before it hung or crashed.
+#[derive(Debug, Default)]
+pub struct PartialRun {
+    pub finished: Vec<TestResult>,
+    /// The tests that started and did not end. Their outcomes mean nothing.
+    pub running: Vec<TestResult>,
+    /// The test files that were loading or running, for a runner that does not name single tests in time.
+    pub open_files: Vec<RepoPath>,
+    /// Stack dumps that are not in the command's output.
+    pub stacks: String,
+}
+
 pub trait Runner: Tool {
     /// Runs the chosen tests, or with `None` all of them, on past failures and in the same order each time.
     /// Running more than was chosen is allowed. A failed build is a result, not an error.
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError>;
+
+    /// Reads what a run at this site left behind after it hung or crashed. `None` if it shows that the run ended in order.
+    fn partial_run(&self, site: &Site) -> Option<PartialRun>;
+
+    /// Whether it can run one test alone, which tracking down a hang or a crash needs.
+    fn can_isolate(&self) -> bool {
+        true
+    }
 
     /// One line that runs these tests, or with none the whole suite, for a person's shell in the repository's root.
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String;
@@ -78,7 +105,7 @@ pub trait Runner: Tool {
         false
     }
 
-    /// The package's other commands that run tests, whose results Sprag cannot read.
+    /// What the package's test command checks and Sprag does not run. Each is a clause, with its remedy.
     fn leaves_out(&self, _package: &Package) -> Vec<String> {
         Vec::new()
     }

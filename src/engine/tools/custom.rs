@@ -6,7 +6,7 @@ use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::executor::{Command, Ending, Finished};
-use super::{CheckKind, Checker, Chosen, Finding, Package, Runner, Site, Tool, ToolError, formats};
+use super::{CheckKind, Checker, Chosen, Finding, Package, PartialRun, Runner, Site, Tool, ToolError, formats};
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
 
@@ -87,6 +87,14 @@ impl Runner for CustomTool {
             run.load_failures.extend(part.load_failures);
         }
         Ok(run)
+    }
+
+    fn partial_run(&self, _: &Site) -> Option<PartialRun> {
+        None
+    }
+
+    fn can_isolate(&self) -> bool {
+        false
     }
 
     fn command_line(&self, package: &Package, _: &[Chosen]) -> String {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::executor::Finished;
+use super::executor::{Finished, Watch};
 use super::site::parse_json;
-use super::{Site, ToolError};
+use super::{PartialRun, Site, ToolError};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 
@@ -19,6 +19,13 @@ pub(super) const VARIABLE: &str = "SPRAG_EVENTS";
 enum Kind {
     /// A test begins.
     Started,
+    /// A test has ended, and its result comes later or in another report.
+    Finished,
+    /// A test file begins to load or run.
+    Opened,
+    Closed,
+    /// Only a sign of life.
+    Progress,
     Passed,
     Failed,
     Errored,
@@ -56,55 +63,117 @@ pub(super) fn file(site: &Site) -> PathBuf {
     site.scratch().join("events.jsonl")
 }
 
-pub(super) fn read(site: &Site, finished: &Finished) -> Result<TestRun, ToolError> {
-    let report = site.workspace.open(&file(site)).map_err(|_| ToolError::unreadable(finished, "none was written"))?;
-    let locate = |file: &str| site.repo_path(file).unwrap_or_else(|| site.package.root.clone());
-    parse(report, locate, &finished.ending.to_string()).map_err(|cause| ToolError::unreadable(finished, cause))
+/// The report grows with each test, so it shows progress.
+pub(super) fn watch(site: &Site) -> Watch {
+    Watch::file(file(site))
 }
 
-fn parse(report: impl BufRead, locate: impl Fn(&str) -> RepoPath, ending: &str) -> Result<TestRun, String> {
-    let mut run = TestRun::default();
-    let (mut has_ended, mut running) = (false, None);
-    for line in report.split(b'\n') {
-        let line = line.map_err(|cause| cause.to_string())?;
-        // Only a crash leaves a broken line, and then the last event is missing too.
-        let Ok(mut event) = parse_json::<Event>(&line) else { break };
-        let failure = Failure::new(&event.message, &event.trace);
-        let outcome = match event.event {
-            Kind::Passed => Outcome::Passed,
-            Kind::Failed => Outcome::Failed,
-            Kind::Errored => Outcome::Errored,
-            Kind::Skipped => Outcome::Skipped,
-            other => {
-                match other {
-                    Kind::Started => running = Some(event.native),
-                    Kind::Unloadable => run.load_failures.push(LoadFailure { scope: locate(&event.file), failure }),
-                    Kind::Stopped => run.cut_short = Some(failure.message),
-                    Kind::Stray => run.has_stray_error = true,
-                    _ => has_ended = true,
-                }
-                continue;
+pub(super) fn read(site: &Site, finished: &Finished) -> Result<TestRun, ToolError> {
+    let report = Report::open(site).and_then(|report| report.into_run(&finished.ending.to_string()));
+    report.map_err(|cause| ToolError::unreadable(finished, cause))
+}
+
+pub(super) fn partial_run(site: &Site) -> Option<PartialRun> {
+    let report = Report::open(site).ok()?;
+    let is_unfinished = !report.has_ended || !report.running.is_empty() || !report.open_files.is_empty();
+    is_unfinished.then(|| PartialRun {
+        finished: report.run.results,
+        running: report.running,
+        open_files: report.open_files,
+        stacks: String::new(),
+    })
+}
+
+#[derive(Default)]
+struct Report {
+    run: TestRun,
+    running: Vec<TestResult>,
+    open_files: Vec<RepoPath>,
+    has_ended: bool,
+}
+
+impl Report {
+    fn open(site: &Site) -> Result<Self, String> {
+        let report = site.workspace.open(&file(site)).map_err(|_| "none was written")?;
+        Self::parse(report, |file| site.repo_path(file).unwrap_or_else(|| site.package.root.clone()))
+    }
+
+    fn parse(lines: impl BufRead, locate: impl Fn(&str) -> RepoPath) -> Result<Self, String> {
+        let mut report = Self::default();
+        for line in lines.split(b'\n') {
+            let line = line.map_err(|cause| cause.to_string())?;
+            // Only a crash leaves a broken line, and then the last event is missing too.
+            let Ok(event) = parse_json::<Event>(&line) else { break };
+            report.add(locate(&event.file), event);
+        }
+        Ok(report)
+    }
+
+    fn add(&mut self, file: RepoPath, event: Event) {
+        match event.event {
+            Kind::Started => {
+                let test = event.into_result(file, Outcome::Errored);
+                self.running.retain(|running| running.id != test.id);
+                self.running.push(test);
             }
-        };
-        let name = event.titles.pop().unwrap_or_default();
-        running = None;
-        run.results.push(TestResult {
-            id: TestId { file: locate(&event.file), groups: event.titles, name, case: event.case },
-            native_name: event.native,
-            line: event.line,
+            Kind::Finished => _ = self.finish(event.into_result(file, Outcome::Skipped)),
+            Kind::Passed => self.conclude(event.into_result(file, Outcome::Passed)),
+            Kind::Failed => self.conclude(event.into_result(file, Outcome::Failed)),
+            Kind::Errored => self.conclude(event.into_result(file, Outcome::Errored)),
+            Kind::Skipped => self.conclude(event.into_result(file, Outcome::Skipped)),
+            Kind::Opened => self.open_files.push(file),
+            Kind::Closed => {
+                self.open_files.retain(|open| *open != file);
+                self.running.retain(|running| running.id.file != file);
+            }
+            Kind::Unloadable => self.run.load_failures.push(LoadFailure { scope: file, failure: event.failure() }),
+            Kind::Stopped => self.run.cut_short = Some(event.failure().message),
+            Kind::Progress => {}
+            Kind::Stray => self.run.has_stray_error = true,
+            Kind::Ended => self.has_ended = true,
+        }
+    }
+
+    fn finish(&mut self, test: TestResult) -> TestResult {
+        self.running.retain(|running| running.id != test.id);
+        test
+    }
+
+    fn conclude(&mut self, test: TestResult) {
+        let test = self.finish(test);
+        self.run.results.push(test);
+    }
+
+    fn into_run(self, ending: &str) -> Result<TestRun, String> {
+        let mut run = self.run;
+        match self.running.last() {
+            _ if self.has_ended => {}
+            Some(test) => run.cut_short = Some(format!("it {ending} during `{}`", test.id)),
+            None if run == TestRun::default() => return Err("it holds no test".into()),
+            None => run.cut_short = Some(format!("it {ending} before the last test")),
+        }
+        Ok(run)
+    }
+}
+
+impl Event {
+    fn failure(&self) -> Failure {
+        Failure::new(&self.message, &self.trace)
+    }
+
+    fn into_result(mut self, file: RepoPath, outcome: Outcome) -> TestResult {
+        let failure = outcome.is_failure().then(|| self.failure());
+        let name = self.titles.pop().unwrap_or_default();
+        TestResult {
+            id: TestId { file, groups: self.titles, name, case: self.case },
+            native_name: self.native,
+            line: self.line,
             outcome,
-            seconds: event.seconds.unwrap_or_default(),
-            failure: outcome.is_failure().then_some(failure),
-            passed_on_retry: event.retried && outcome == Outcome::Passed,
-        });
+            seconds: self.seconds.unwrap_or_default(),
+            failure,
+            passed_on_retry: self.retried && outcome == Outcome::Passed,
+        }
     }
-    match running {
-        _ if has_ended => {}
-        Some(test) => run.cut_short = Some(format!("it {ending} during `{test}`")),
-        None if run == TestRun::default() => return Err("it holds no test".into()),
-        None => run.cut_short = Some(format!("it {ending} before the last test")),
-    }
-    Ok(run)
 }
 
 #[cfg(test)]
@@ -113,15 +182,15 @@ mod tests {
 
     use super::*;
 
-    const REPORT: &str = r#"{"event":"started","native":"a"}
+    const REPORT: &str = r#"{"event":"started","file":"t.py","titles":["Cart","a"],"case":"é"}
 {"event":"passed","file":"t.py","titles":["Cart","a"],"case":"é"}
 {"event":"unloadable","file":"u.py","message":"no module"}
-{"event":"started","native":"b"}
+{"event":"started","file":"t.py","titles":["b"]}
 {"event":"failed","file":"t.py","titles":["b"],"message":"3 != 4"}
 {"event":"ended"}"#;
 
     fn parse_bytes(report: &[u8]) -> Result<TestRun, String> {
-        parse(report, |file| file.into(), "exited with status 139")
+        Report::parse(report, |file| file.into())?.into_run("exited with status 139")
     }
 
     #[test]

@@ -134,6 +134,29 @@ pub struct Command {
     pub network: Network,
     /// A file to stream standard output to, for tools that print their report. It is then not cut like kept output.
     pub stdout_file: Option<PathBuf>,
+    /// Set for the command that runs the tests, so that a hang is noticed before the time-out.
+    pub watch: Option<Watch>,
+}
+
+/// How to tell that a command is still making progress.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Watch {
+    /// A file that grows as tests start and end. With none, any output counts as progress.
+    pub progress_file: Option<PathBuf>,
+    /// The command is stopped after this long without progress.
+    pub stall_limit: Option<Duration>,
+    /// Its processes print their stacks on SIGQUIT, so they get that signal before they are killed.
+    pub dumps_stack_on_quit: bool,
+}
+
+impl Watch {
+    pub fn file(progress_file: PathBuf) -> Self {
+        Self { progress_file: Some(progress_file), ..Self::default() }
+    }
+
+    pub fn with_stack_dump(self) -> Self {
+        Self { dumps_stack_on_quit: true, ..self }
+    }
 }
 
 impl Command {
@@ -172,6 +195,10 @@ impl Command {
     pub fn stdout_to(self, file: impl Into<PathBuf>) -> Self {
         Self { stdout_file: Some(file.into()), ..self }
     }
+
+    pub fn watched(self, watch: Watch) -> Self {
+        Self { watch: Some(watch), ..self }
+    }
 }
 
 /// The program and its arguments, quoted for a shell.
@@ -190,11 +217,25 @@ pub struct Finished {
     pub stdout: String,
     pub stderr: String,
     pub duration: Duration,
+    /// The longest time without progress. Zero unless the command was watched.
+    pub longest_stall: Duration,
     /// Hosts that the command asked the proxy for, and that the operator does not allow.
     pub refused_hosts: Vec<String>,
 }
 
 impl Finished {
+    /// For a command that never started.
+    pub fn unstarted(ending: Ending) -> Self {
+        Self {
+            ending,
+            stdout: String::new(),
+            stderr: String::new(),
+            duration: Duration::ZERO,
+            longest_stall: Duration::ZERO,
+            refused_hosts: Vec::new(),
+        }
+    }
+
     pub fn succeeded(&self) -> bool {
         self.ending == Ending::Exited(0)
     }
@@ -215,6 +256,8 @@ pub enum Ending {
     Exited(i32),
     /// Stopped after this long.
     TimedOut(Duration),
+    /// Stopped after this long without progress.
+    Stalled(Duration),
     OverLimit(Limit),
     Cancelled,
     /// There is no such program.
@@ -229,6 +272,7 @@ impl fmt::Display for Ending {
             Self::TimedOut(limit) => {
                 write!(f, "timed out after {} s; if it needs longer, raise `guard.timeout`", limit.as_secs())
             }
+            Self::Stalled(limit) => write!(f, "was stopped after {} s without progress", limit.as_secs()),
             Self::OverLimit(limit) => write!(f, "was stopped at {limit}"),
             Self::Cancelled => f.write_str("was cancelled"),
             Self::NotFound => f.write_str("is not installed"),

@@ -22,8 +22,8 @@ mod ruby;
 mod rust;
 mod site;
 
-pub use adapter::{CheckKind, Checker, Chosen, Runner, Tool, Toolset};
+pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool, Toolset};
 pub use finding::{Finding, Severity};
 pub use package::Package;
-pub use registry::{Detected, SelectionCommands, commands_for, detect, packages_around};
-pub use site::{Site, ToolError};
+pub use registry::{Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around};
+pub use site::{RunMode, Site, ToolError};

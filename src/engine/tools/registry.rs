@@ -40,6 +40,18 @@ fn detect_packages(toolset: &'static Toolset, snapshot: &Snapshot) -> Vec<Detect
     found
 }
 
+/// The manifests that do not parse, each with the reason. Tools that they set up would otherwise go unnoticed.
+pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
+    let mut broken = Vec::new();
+    for toolset in TOOLSETS.into_iter().flatten() {
+        for root in (toolset.roots)(snapshot) {
+            let package = Package { snapshot: snapshot.clone(), root, nested: Vec::new() };
+            broken.extend((toolset.broken_manifest)(&package));
+        }
+    }
+    broken
+}
+
 /// For each ecosystem, the nearest package at or above a folder, with tools or without.
 pub fn packages_around(snapshot: &Snapshot, folder: &RepoPath) -> Vec<(Ecosystem, RepoPath)> {
     let nearest = |toolset: &Toolset| {

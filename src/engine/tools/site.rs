@@ -1,6 +1,6 @@
 //! Where one run of one tool takes place.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -19,6 +19,9 @@ use crate::engine::model::{Cancellation, RepoPath};
 pub enum ToolError {
     #[error("is not installed")]
     Missing,
+    /// The tool is there, but starts this other program, which is not.
+    #[error("needs `{0}`, which is not installed")]
+    MissingProgram(String),
     /// It ran into a limit, or was cancelled. `output` is the end of what it printed.
     #[error("{ending}")]
     Stopped { ending: Ending, output: String },
@@ -51,10 +54,24 @@ pub struct Site<'a> {
     pub environment: &'a Environment,
     /// From an instrument, for the test runner that it fits.
     pub(super) runner_options: Vec<String>,
+    pub mode: RunMode,
     timeout: Option<Duration>,
     cancellation: &'a Cancellation,
     scratch: PathBuf,
     last_complaint: RefCell<Option<String>>,
+    longest_stall: Cell<Duration>,
+    last_failed_run: RefCell<Option<Finished>>,
+}
+
+/// How a test runner is to run, beyond which tests.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RunMode {
+    /// The run is stopped after this long without progress.
+    pub stall_limit: Option<Duration>,
+    /// A hang or a crash is being tracked down. Only the chosen tests may run, and their stacks are recorded.
+    pub is_isolating: bool,
+    /// Also run the steps of the test command that are no tests, such as a check of type definitions.
+    pub runs_steps: bool,
 }
 
 impl<'a> Site<'a> {
@@ -68,8 +85,19 @@ impl<'a> Site<'a> {
         static RUNS: AtomicU64 = AtomicU64::new(0);
         let scratch = workspace.aside().join(format!("run-{}", RUNS.fetch_add(1, Ordering::Relaxed)));
         workspace.write(&scratch.join(".keep"), b"")?;
-        let (runner_options, last_complaint) = Default::default();
-        Ok(Self { package, workspace, environment, runner_options, timeout, cancellation, scratch, last_complaint })
+        Ok(Self {
+            package,
+            workspace,
+            environment,
+            runner_options: Vec::new(),
+            mode: RunMode::default(),
+            timeout,
+            cancellation,
+            scratch,
+            last_complaint: RefCell::default(),
+            longest_stall: Cell::default(),
+            last_failed_run: RefCell::default(),
+        })
     }
 
     /// The same package, for a run with an instrument attached.
@@ -111,21 +139,51 @@ impl<'a> Site<'a> {
     }
 
     /// Runs a command in the package's root, unless it names a folder. Any ending but an exit is an error.
-    pub fn run(&self, mut command: Command) -> Result<Finished, ToolError> {
-        let own = std::mem::replace(&mut command.environment, self.environment.clone());
-        let folder = if command.folder.is_root() { self.package.root.clone() } else { command.folder.clone() };
-        let command = Command { timeout: self.timeout, folder, ..command.within(&own) };
-        let finished = self.workspace.run(&command, self.cancellation)?;
+    pub fn run(&self, command: Command) -> Result<Finished, ToolError> {
+        let program = command.program.clone();
+        let finished = self.run_to_exit(command)?;
         match finished.ending {
             Ending::Exited(0) => Ok(finished),
             // A shell's and a version manager's way to say so.
-            Ending::NotFound | Ending::Exited(127) => Err(ToolError::Missing),
-            Ending::Exited(_) => {
+            Ending::Exited(127) => Err(match missing_program(&finished.stderr) {
+                Some(other) if other != program => ToolError::MissingProgram(other.to_owned()),
+                _ => ToolError::Missing,
+            }),
+            _ => {
                 self.complain(format!("{}\n{}", finished.ending, finished.last_lines(6)));
                 Ok(finished)
             }
+        }
+    }
+
+    /// Like [`Self::run`], but the exit status is left to the caller.
+    pub(super) fn run_to_exit(&self, mut command: Command) -> Result<Finished, ToolError> {
+        let own = std::mem::replace(&mut command.environment, self.environment.clone());
+        let folder = if command.folder.is_root() { self.package.root.clone() } else { command.folder.clone() };
+        let mut command = Command { timeout: self.timeout, folder, ..command.within(&own) };
+        if let Some(watch) = &mut command.watch {
+            watch.stall_limit = self.mode.stall_limit;
+        }
+        let finished = self.workspace.run(&command, self.cancellation)?;
+        self.longest_stall.set(self.longest_stall.get().max(finished.longest_stall));
+        if command.watch.is_some() && !finished.succeeded() {
+            self.last_failed_run.replace(Some(finished.clone()));
+        }
+        match finished.ending {
+            Ending::Exited(_) => Ok(finished),
+            Ending::NotFound => Err(ToolError::Missing),
             ending => Err(ToolError::Stopped { ending, output: finished.last_lines(20) }),
         }
+    }
+
+    /// The longest time that the tests have gone without progress.
+    pub fn longest_stall(&self) -> Duration {
+        self.longest_stall.get()
+    }
+
+    /// The last command that ran tests and did not exit with 0.
+    pub fn last_failed_run(&self) -> Option<Finished> {
+        self.last_failed_run.borrow().clone()
     }
 
     /// The JSON report that a finished command wrote.
@@ -140,6 +198,11 @@ impl<'a> Site<'a> {
         self.last_complaint.replace(Some(complaint));
     }
 
+    /// For a caller that can explain it.
+    pub(super) fn take_complaint(&self) -> Option<String> {
+        self.last_complaint.take()
+    }
+
     /// How the last command that did not exit with 0 ended, and on further lines the end of its output.
     pub fn complaint(&self) -> Option<String> {
         self.last_complaint.borrow().clone()
@@ -151,6 +214,13 @@ impl Drop for Site<'_> {
         // Reports can be large, and the checkout's disk is capped. What stays goes with the checkout.
         let _ = self.workspace.remove(&self.scratch);
     }
+}
+
+/// The program in `sh: 1: bunx: not found`, `bash: bunx: command not found` or `env: 'bun': No such file or directory`.
+fn missing_program(stderr: &str) -> Option<&str> {
+    let endings = [": not found", ": command not found", ": No such file or directory"];
+    let start = stderr.lines().rev().find_map(|line| endings.iter().find_map(|ending| line.strip_suffix(ending)))?;
+    start.rsplit(": ").next().map(|program| program.trim_matches(['\'', '‘', '’']))
 }
 
 /// JavaScript and Python write half a surrogate pair where a test's text holds one. It is read as `?`.

@@ -6,6 +6,7 @@ use super::{Room, list_some, proofs};
 use crate::engine::analyst::Proof;
 use crate::engine::guard::{Evidence, FailedTest, GuardReport, LostTest, Suspect};
 use crate::engine::model::TestId;
+use crate::engine::runs::{FailureRates, Rate};
 use crate::report::document::{Document, Item, Text, code, plural, untrusted};
 
 const MESSAGE_LINES: usize = 12;
@@ -72,6 +73,10 @@ pub(super) fn title(group: &[&FailedTest]) -> Text {
     }
     if first.fails_only_in_suite {
         title += ", which passes alone and fails among the other tests";
+    }
+    if let Some(FailureRates { base, head }) = first.failure_rates {
+        let rate = |rate: Rate| format!("{} of {} runs", rate.failures, rate.runs);
+        title += format!(", which fails {} on the head and {} on the base", rate(head), rate(base));
     }
     title
 }

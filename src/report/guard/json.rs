@@ -4,6 +4,7 @@ use super::recommendations::recommendations;
 use super::verdict_name;
 use crate::engine::guard::{self, Evidence, FailedTest, FindingChanges, GuardReport, LostTest, NamedTest, ToolFinding};
 use crate::engine::model::CommitId;
+use crate::engine::runs::FailureRates;
 use crate::engine::tools::Severity;
 use crate::report::json::TestRow;
 
@@ -68,6 +69,8 @@ struct Failed<'a> {
     unloaded: Option<&'a str>,
     fails_only_in_suite: bool,
     formerly: Option<String>,
+    former_message: Option<&'a str>,
+    failure_rates: Option<FailureRates>,
     suspects: Vec<Suspect<'a>>,
     waiver: Option<Waiver<'a>>,
 }
@@ -217,6 +220,8 @@ fn failed(test: &FailedTest) -> Failed<'_> {
         unloaded: test.unloaded.as_ref().map(|scope| if scope.is_root() { "." } else { scope.as_str() }),
         fails_only_in_suite: test.fails_only_in_suite,
         formerly: test.formerly.as_ref().map(ToString::to_string),
+        former_message: test.former_message.as_deref(),
+        failure_rates: test.failure_rates,
         suspects: test.suspects.iter().map(suspect).collect(),
         waiver: test.waiver.as_ref().map(waiver),
     }

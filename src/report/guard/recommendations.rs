@@ -12,7 +12,7 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
             None => format!(", starting at `{}`", suspect.file),
         });
         advice.push(format!(
-            "Restore what the regressions check{start}. If a break is intended, a maintainer can comment \
+            "Fix the code so that these tests pass again{start}. If a break is intended, a maintainer can comment \
              `/sprag accept TEST REASON` on the pull request."
         ));
     }
@@ -42,7 +42,7 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
         );
     }
     if report.is_reached_only_by_failing_tests {
-        advice.push("Mend the failures that were there before; until then no test checks this change.".into());
+        advice.push("Fix the failures that were there before; until then no test checks this change.".into());
     }
     let untested: Vec<_> = report.files.iter().flat_map(|file| &file.untested).collect();
     if report.verdict() == Verdict::Pass && !untested.is_empty() {

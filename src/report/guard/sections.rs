@@ -76,6 +76,17 @@ pub(super) fn warnings(document: &mut Document, report: &GuardReport, room: Room
         Text::from(format!("{} {how}: ", plural_as(ids.len(), "test is", "tests are")))
             + Text::some_of(ids.iter().map(code), room.in_detail)
     }));
+    let changed = by_cause(tests.pre_existing.iter().filter(|test| test.former_message.is_some()));
+    let first_line = |message: &str| code(failures::short_message(message).lines().next().unwrap_or("no message"));
+    let items = changed.iter().map(|group| {
+        failures::title(group)
+            + " failed before, and now fails for another reason: "
+            + first_line(&group[0].failure.message)
+            + " (was "
+            + first_line(group[0].former_message.as_deref().unwrap_or_default())
+            + ")"
+    });
+    list_some(document, items, room.in_detail);
 }
 
 pub(super) fn other_tests(document: &mut Document, report: &GuardReport, room: Room) {

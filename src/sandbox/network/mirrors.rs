@@ -12,14 +12,17 @@ use crate::engine::tools::executor::Network;
 use crate::sandbox::host::Host;
 
 const ADDRESSES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST UV_DEFAULT_INDEX UV_INDEX UV_INDEX_URL \
-    UV_EXTRA_INDEX_URL UV_INSECURE_HOST UV_NATIVE_TLS npm_config_registry NPM_CONFIG_REGISTRY YARN_REGISTRY \
-    YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY GOPROXY GOSUMDB GONOSUMDB GOFLAGS GOTOOLCHAIN BUNDLE_MIRROR__ALL";
+    UV_EXTRA_INDEX_URL UV_INSECURE_HOST UV_NATIVE_TLS npm_config_registry NPM_CONFIG_REGISTRY \
+    pnpm_config_registry YARN_REGISTRY YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY GOPROXY GOSUMDB GONOSUMDB \
+    GOFLAGS GOTOOLCHAIN BUNDLE_MIRROR__ALL";
 const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS \
     npm_config_cafile GIT_SSL_CAINFO CARGO_HTTP_CAINFO COMPOSER_CAFILE BUNDLE_SSL_CA_CERT";
 
 /// Settings that default to another's value, so that one mirror serves all of an ecosystem's tools.
-const FOLLOWERS: [(&str, &str); 9] = [
+const FOLLOWERS: [(&str, &str); 11] = [
     ("npm_config_registry", "NPM_CONFIG_REGISTRY"),
+    ("pnpm_config_registry", "npm_config_registry"),
+    ("pnpm_config_cafile", "npm_config_cafile"),
     ("YARN_REGISTRY", "npm_config_registry"),
     ("YARN_NPM_REGISTRY_SERVER", "npm_config_registry"),
     ("COREPACK_NPM_REGISTRY", "npm_config_registry"),
@@ -82,7 +85,7 @@ impl Mirrors {
         let mut variables = self.variables.clone();
         let mut set = |name: &str, value: &str| variables.insert(name.to_owned(), value.to_owned());
         if network == Network::Loopback {
-            for name in ["CARGO_NET_OFFLINE", "UV_OFFLINE", "npm_config_offline"] {
+            for name in ["CARGO_NET_OFFLINE", "UV_OFFLINE", "npm_config_offline", "pnpm_config_offline"] {
                 set(name, "true");
             }
             set("GOPROXY", "off");

@@ -111,6 +111,18 @@ impl Family {
         deleted.map(|file| ((file.dev(), file.ino()), file.blocks() * 512)).collect::<BTreeMap<_, _>>().values().sum()
     }
 
+    /// Sends SIGQUIT. The sandbox and shells are spared, since their end would take the others with it.
+    pub fn request_stack_dumps(&self) {
+        for &process in self.members.keys() {
+            let name = fs::read_to_string(format!("/proc/{process}/comm")).unwrap_or_default();
+            if !["bwrap", "sh", "dash", "bash"].contains(&name.trim_end())
+                && let Some(process) = Pid::from_raw(process)
+            {
+                let _ = kill_process(process, Signal::QUIT);
+            }
+        }
+    }
+
     /// Kills them all, and waits until they are gone.
     pub fn end(&mut self, kill_group: impl FnOnce()) {
         self.refresh();

@@ -3,6 +3,7 @@
 mod disk;
 mod family;
 mod output;
+mod stall;
 
 use std::fs::File;
 use std::io;
@@ -18,18 +19,22 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use self::disk::DiskWatch;
 use self::family::Family;
 use self::output::Capture;
+pub use self::stall::StallWatch;
 use super::Limits;
 use super::masking::Secrets;
 use crate::engine::model::Cancellation;
 use crate::engine::tools::executor::{Ending, Finished, Limit};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// How long the processes of a stalled command get to print their stacks.
+const STACK_DUMP_TIME: Duration = Duration::from_millis(700);
 
 pub struct Run<'a> {
     pub limits: Limits,
     /// The folders that count against the disk limit.
     pub folders: [&'a Path; 2],
     pub stdout: Option<File>,
+    pub stall_watch: Option<StallWatch>,
     pub secrets: &'a Secrets,
     pub cancellation: &'a Cancellation,
 }
@@ -51,19 +56,27 @@ impl Run<'_> {
         let (sender, exit) = mpsc::channel();
         thread::spawn(move || sender.send(child.wait()));
 
-        let ending = self.watch(&exit, started, &mut family, &mut disk);
+        let bytes_printed = || stdout.iter().chain(&stderr).map(Capture::bytes_read).sum();
+        let ending = self.watch(&exit, started, &mut family, &mut disk, &bytes_printed);
         let duration = started.elapsed();
+        let longest_stall = self.stall_watch.as_ref().map(StallWatch::longest).unwrap_or_default();
+        let is_out_of_time = matches!(ending, Ok(Ending::Stalled(_) | Ending::TimedOut(_)));
+        if is_out_of_time && self.stall_watch.as_ref().is_some_and(StallWatch::dumps_stack_on_quit) {
+            family.request_stack_dumps();
+            let _ = exit.recv_timeout(STACK_DUMP_TIME);
+        }
         family.end(|| drop(group));
         let [stdout, stderr] = [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
-        Ok(Finished { ending: ending?, stdout, stderr, duration, refused_hosts: Vec::new() })
+        Ok(Finished { ending: ending?, stdout, stderr, duration, longest_stall, refused_hosts: Vec::new() })
     }
 
     fn watch(
-        &self,
+        &mut self,
         exit: &Receiver<io::Result<ExitStatus>>,
         started: Instant,
         family: &mut Family,
         disk: &mut DiskWatch,
+        bytes_printed: &dyn Fn() -> u64,
     ) -> io::Result<Ending> {
         let Limits { time, memory, processes, .. } = self.limits;
         loop {
@@ -79,10 +92,13 @@ impl Run<'_> {
                 return Ok(Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))));
             }
             family.refresh();
+            let stall_limit = self.stall_watch.as_mut().and_then(|watch| watch.exceeded_limit(bytes_printed()));
             if self.cancellation.is_cancelled() {
                 return Ok(Ending::Cancelled);
             } else if started.elapsed() >= time {
                 return Ok(Ending::TimedOut(time));
+            } else if let Some(limit) = stall_limit {
+                return Ok(Ending::Stalled(limit));
             } else if family.processes().max(family.threads() / Limits::THREADS_PER_PROCESS) > processes {
                 return Ok(Ending::OverLimit(Limit::Processes { count: processes }));
             } else if family.uses_more_memory_than(memory) {
@@ -94,13 +110,9 @@ impl Run<'_> {
 
 /// Ends as a shell would: the fault lies with the program or its folder.
 fn not_started(command: &Command, error: &io::Error) -> Finished {
-    Finished {
-        ending: Ending::Exited(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }),
-        stdout: String::new(),
-        stderr: format!("{}: {error}", command.get_program().display()),
-        duration: Duration::ZERO,
-        refused_hosts: Vec::new(),
-    }
+    let status = if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 };
+    let stderr = format!("{}: {error}", command.get_program().display());
+    Finished { stderr, ..Finished::unstarted(Ending::Exited(status)) }
 }
 
 /// A process group that is killed when dropped, and also when Sprag dies: its leader waits for a pipe to close.

@@ -20,6 +20,11 @@ impl Capture {
         Self { ends, done }
     }
 
+    pub fn bytes_read(&self) -> u64 {
+        let ends = self.ends.0.lock().unwrap_or_else(PoisonError::into_inner);
+        (ends.start.len() + ends.left_out + ends.end.len()) as u64
+    }
+
     pub fn finish(self) -> String {
         // Without a sandbox, a daemon that was started some other way may hold the pipe open.
         let _ = self.done.recv_timeout(Duration::from_secs(5));

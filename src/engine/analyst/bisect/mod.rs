@@ -109,6 +109,7 @@ impl Workshop<'_> {
     /// Finds the commit, its guilty hunks, and a fix.
     pub fn bisect(&self, symptom: &dyn Symptom, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
         let range = Range::between(self.repository, good, bad)?;
+        symptom.set_good_commit(good);
         let mut hunt = Hunt::new(self, symptom, range);
         let (finding, mut cause) = match hunt.reproduce() {
             Ok(Some(reason)) => (Finding::NotReproduced(reason), Cause::default()),

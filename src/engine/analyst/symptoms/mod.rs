@@ -59,6 +59,9 @@ pub trait Symptom {
         Ok(vec![(Carriage::Own, overlay.clone())])
     }
 
+    /// Names a commit that is taken to be free of the symptom.
+    fn set_good_commit(&self, _commit: CommitId) {}
+
     fn hints(&self) -> Hints {
         Hints::default()
     }

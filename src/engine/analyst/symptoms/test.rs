@@ -1,4 +1,5 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use super::carry::Cargo;
 use super::{Carriage, Seen, Symptom};
@@ -7,8 +8,8 @@ use crate::engine::analyst::workshop::{Halt, Overlay, Rig, Workshop};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{CommitId, TestId};
-use crate::engine::runs::ObstacleKind;
-use crate::engine::tools::{Chosen, Tool};
+use crate::engine::runs::{Cause, Interruption, ObstacleKind, Unit, Watched, confirmation_limit};
+use crate::engine::tools::{Chosen, RunMode, Tool};
 
 pub struct FailingTest<'a> {
     /// Without a case, it fails if any of its cases does.
@@ -21,12 +22,35 @@ pub struct FailingTest<'a> {
     cargo: Option<Cargo<'a>>,
     /// Learnt from the first run.
     native_name: RefCell<String>,
+    good_commit: Cell<Option<CommitId>>,
+    stall_limit: Cell<StallLimit>,
+    /// A run has hung or crashed, so later ones run nothing but this test.
+    was_interrupted: Cell<bool>,
+}
+
+/// How long a run may go without progress before the test counts as hung.
+#[derive(Clone, Copy, PartialEq)]
+enum StallLimit {
+    /// No run has ended yet. If one stalls, the test is timed on the good commit.
+    Unmeasured,
+    Measured(Duration),
+    /// Only the time-out applies.
+    None,
 }
 
 impl<'a> FailingTest<'a> {
     pub fn new(id: TestId, index: &'a Index, needs_suite: bool) -> Self {
         let cargo = index.test(&id).map(|test| Cargo::new(index, test));
-        Self { id, index, needs_suite, cargo, native_name: RefCell::default() }
+        Self {
+            id,
+            index,
+            needs_suite,
+            cargo,
+            native_name: RefCell::default(),
+            was_interrupted: Cell::new(false),
+            good_commit: Cell::new(None),
+            stall_limit: Cell::new(StallLimit::Unmeasured),
+        }
     }
 
     /// The test with this id as reports show it, or the only one whose id ends so.
@@ -49,6 +73,20 @@ impl<'a> FailingTest<'a> {
                 [(one, _), (other, _), ..] => {
                     return Err(Halt::Refused(format!("`{name}` may be `{one}` or `{other}`. Give the whole id")));
                 }
+            }
+        }
+        // Go prints a subtest as `TestFare/two_zones`.
+        for (end, _) in name.match_indices('/').filter(|(end, _)| !name[end + 1..].contains("::")) {
+            let parent = &name[..end];
+            let mut found = ids.iter().filter(|(id, _)| id == parent || id.ends_with(&format!("::{parent}")));
+            match (found.next(), found.next()) {
+                (Some((_, id)), None) => {
+                    return Ok(Self::new((*id).clone().with_case(&name[end + 1..]), index, needs_suite));
+                }
+                (Some((one, _)), Some((other, _))) => {
+                    return Err(Halt::Refused(format!("`{parent}` may be `{one}` or `{other}`. Give the whole id")));
+                }
+                (None, _) => {}
             }
         }
         let doctests = name.split("::").next().and_then(|file| index.file(file)).map(|file| index.doctests_in(file));
@@ -107,23 +145,99 @@ impl<'a> FailingTest<'a> {
     }
 
     fn run(&self, rig: &Rig) -> Result<Seen, Halt> {
-        let units = rig.units.iter().filter(|unit| unit.runs(&self.id.file));
+        let provisional = confirmation_limit(Duration::ZERO, 0.0);
+        let limit = match self.stall_limit.get() {
+            StallLimit::Unmeasured => self.good_commit.get().map(|_| provisional),
+            StallLimit::Measured(limit) => Some(limit),
+            StallLimit::None => None,
+        };
+        let (seen, has_stalled) = self.run_within(rig, limit)?;
+        if !has_stalled || self.stall_limit.get() != StallLimit::Unmeasured {
+            return Ok(seen);
+        }
+        self.time_on_good_commit(rig.workshop)?;
+        if self.stall_limit.get() == StallLimit::Measured(provisional) { Ok(seen) } else { self.run(rig) }
+    }
+
+    fn time_on_good_commit(&self, workshop: &Workshop) -> Result<(), Halt> {
+        self.stall_limit.set(StallLimit::None);
+        let Some(good) = self.good_commit.get() else { return Ok(()) };
+        for (_, overlay) in self.carry(workshop, good, &Carriage::HELD, &Overlay::default())? {
+            if workshop.with_rig(good, overlay, |rig| self.run_within(rig, None))?.0 == Seen::Absent {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Also tells whether the run was stopped at the limit.
+    fn run_within(&self, rig: &Rig, stall_limit: Option<Duration>) -> Result<(Seen, bool), Halt> {
+        let units = rig.units.iter().filter(|unit| unit.runs(&self.id.file) || self.is_command_of(unit));
         let units: Vec<_> = units.filter_map(|unit| Some((unit, unit.runner?))).collect();
         rig.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
         let native_name = self.native_name.borrow().clone();
         let chosen = [Chosen { id: &self.id, native_name: &native_name }];
         let mut seen = Seen::Unknown(format!("no test runner was found for `{}`", self.id.file));
         for (unit, runner) in units {
-            seen = match rig.checkout.run_tests(unit, runner, (!self.needs_suite).then_some(&chosen))? {
-                Ok(suite) => self.read(&suite.run),
-                Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => Seen::Broken(obstacle.cause),
-                Err(obstacle) => Seen::Unknown(obstacle.cause),
+            let is_alone = !self.needs_suite && runner.can_isolate();
+            let mode = RunMode {
+                stall_limit,
+                is_isolating: self.was_interrupted.get(),
+                runs_steps: self.needs_suite && self.id.is_step(),
             };
-            if !matches!(seen, Seen::Unknown(_)) {
-                break;
+            let start = |mode| rig.checkout.run_watched(unit, runner, (!self.needs_suite).then_some(&chosen), mode);
+            let mut watched = start(mode)?;
+            // Another test of its file or class may be the one that stopped the run.
+            if is_alone && !mode.is_isolating && watched.interruption.as_ref().is_some_and(|it| !self.is_running(it)) {
+                self.was_interrupted.set(true);
+                watched = start(RunMode { is_isolating: true, ..mode })?;
+            }
+            let has_stalled = watched.interruption.as_ref().is_some_and(|it| matches!(it.cause, Cause::Stalled(_)));
+            seen = self.read_watched(watched, is_alone);
+            if has_stalled || !matches!(seen, Seen::Unknown(_)) {
+                return Ok((seen, has_stalled));
             }
         }
-        Ok(seen)
+        Ok((seen, false))
+    }
+
+    /// Whether it stands for a package's test script, or for a step of it.
+    fn is_command_of(&self, unit: &Unit) -> bool {
+        let is_command = self.id.is_step() || unit.runner.is_some_and(|runner| runner.name() == self.id.name);
+        is_command && self.id.file.parent() == unit.package.root
+    }
+
+    fn is_running(&self, interruption: &Interruption) -> bool {
+        interruption.running.iter().any(|test| self.is_own(&TestId { case: self.id.case.clone(), ..test.id.clone() }))
+    }
+
+    fn read_watched(&self, watched: Watched, is_alone: bool) -> Seen {
+        if let Some(interruption) = watched.interruption {
+            let finished = self.read(&TestRun { results: interruption.finished.clone(), ..TestRun::default() });
+            let is_guilty = self.is_running(&interruption) || (is_alone && interruption.running.is_empty());
+            let has_own_result =
+                matches!(finished, Seen::Present(_)) || (finished == Seen::Absent && self.id.case.is_some());
+            if has_own_result || (finished == Seen::Absent && !is_guilty) {
+                return finished;
+            }
+            if is_guilty && !matches!(interruption.cause, Cause::TimedOut(_)) {
+                // Without the stack, which differs from run to run.
+                return Seen::Present(interruption.failure().message.lines().next().unwrap_or_default().to_owned());
+            }
+        }
+        let suite = match watched.result {
+            Ok(suite) => suite,
+            Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => return Seen::Broken(obstacle.cause),
+            Err(obstacle) => return Seen::Unknown(obstacle.cause),
+        };
+        let seen = self.read(&suite.run);
+        if seen == Seen::Absent {
+            let own = suite.run.results.iter().filter(|result| self.is_own(&result.id));
+            let limit = confirmation_limit(suite.longest_stall, own.map(|result| result.seconds).sum());
+            let known = if let StallLimit::Measured(known) = self.stall_limit.get() { known } else { Duration::ZERO };
+            self.stall_limit.set(StallLimit::Measured(limit.max(known)));
+        }
+        seen
     }
 }
 
@@ -156,6 +270,10 @@ impl Symptom for FailingTest<'_> {
             ways.extend(cargo.carry(&index, carriage, overlay.clone())?.map(|overlay| (carriage, overlay)));
         }
         Ok(ways)
+    }
+
+    fn set_good_commit(&self, commit: CommitId) {
+        self.good_commit.set(self.good_commit.get().or(Some(commit)));
     }
 
     fn hints(&self) -> Hints {

@@ -52,7 +52,7 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
             map.watched = map.tests.keys().map(|test| test.file.clone()).collect();
         }
         let complaint = complaint.map(|text| join::without_checkout(&text, site));
-        Ok(Measured { suite: SuiteRun { run, seconds, complaint }, map })
+        Ok(Measured { suite: SuiteRun { run, seconds, complaint, ..SuiteRun::default() }, map })
     })
 }
 

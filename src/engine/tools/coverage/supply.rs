@@ -38,7 +38,9 @@ pub(super) fn download(site: &Site, what: &str, command: Command) -> Result<(), 
     match site.run(Command { network: Network::PackageHosts, ..command }) {
         Ok(finished) if finished.succeeded() => Ok(()),
         Ok(finished) => Err(failed(finished.last_lines(10))),
-        Err(ToolError::Missing) => Err(failed("Its package manager is not installed.".into())),
+        Err(ToolError::Missing | ToolError::MissingProgram(_)) => {
+            Err(failed("Its package manager is not installed.".into()))
+        }
         Err(error) => Err(error),
     }
 }

@@ -6,6 +6,7 @@ mod golangci;
 mod test;
 
 use super::Toolset;
+use super::adapter::reported_by_tools;
 use super::installs::Ecosystem;
 use super::package::{folders_holding, without_samples};
 use crate::engine::model::RepoPath;
@@ -15,6 +16,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     ecosystem: Ecosystem::Go,
     extensions: &["go"],
     roots,
+    broken_manifest: reported_by_tools,
     runners: &[&test::GoTest],
     checkers: &[&build::GoBuild, &golangci::Golangci],
 }];

@@ -5,12 +5,14 @@ use super::events::{Events, PackageRun};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::adapter::line_for_each;
-use crate::engine::tools::executor::Command;
+use crate::engine::tools::executor::{Command, Watch};
 use crate::engine::tools::formats::json_lines;
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, open_title};
 
 /// A panic ends a package's tests, so the rest are started again, this often at most.
 const MOST_RESTARTS: usize = 20;
+
+const LOG: &str = "go.jsonl";
 
 pub struct GoTest;
 
@@ -66,6 +68,16 @@ impl Runner for GoTest {
         Ok(run)
     }
 
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        let (finished, mut events) = (site.last_failed_run()?, Events::default());
+        json_lines::read(site, &site.scratch().join(LOG), &finished, |event| events.add(event)).ok()?;
+        let mut partial = PartialRun::default();
+        for (import_path, package) in &events.packages {
+            TestFiles::of(site.package, import_path).add_partial_results(package, &mut partial);
+        }
+        Some(partial)
+    }
+
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
         // One command a folder, since two packages may have tests of one name.
         line_for_each(
@@ -74,6 +86,7 @@ impl Runner for GoTest {
             |test| test.id.file.folder(),
             |tests| {
                 let (filter, folders) = selection(package, tests);
+                let filter = subtest_filter(tests).or(filter);
                 ["go".into(), "test".into()].into_iter().chain(filter).chain(folders).collect()
             },
         )
@@ -93,13 +106,22 @@ fn selection(package: &Package, chosen: &[Chosen]) -> (Option<String>, BTreeSet<
     ((!has_unknown_parent).then_some(filter), folders.collect())
 }
 
+/// The flag for one subtest. Go matches each level of its name against a pattern of its own.
+fn subtest_filter(chosen: &[Chosen]) -> Option<String> {
+    let [Chosen { id, .. }] = chosen else { return None };
+    let subtest = id.case.as_ref().filter(|_| id.groups.is_empty())?;
+    let levels = [id.name.as_str()].into_iter().chain(subtest.split('/'));
+    let patterns: Vec<String> = levels.map(|level| format!("^{}$", open_title::escape(level))).collect();
+    Some(format!("-run={}", patterns.join("/")))
+}
+
 fn any_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
     format!("^({})$", Vec::from_iter(names.collect::<BTreeSet<_>>()).join("|"))
 }
 
 fn run_packages(site: &Site, command: Command) -> Result<BTreeMap<String, PackageRun>, ToolError> {
-    let (log, mut events) = (site.scratch().join("go.jsonl"), Events::default());
-    let finished = site.run(command.stdout_to(&log))?;
+    let (log, mut events) = (site.scratch().join(LOG), Events::default());
+    let finished = site.run(command.stdout_to(&log).watched(Watch::file(log.clone()).with_stack_dump()))?;
     json_lines::read(site, &log, &finished, |event| events.add(event))?;
     if !finished.succeeded() {
         // Before version 1.24, Go tells of a failed build in plain text.
@@ -140,6 +162,31 @@ impl TestFiles {
         Self { folder, functions }
     }
 
+    /// For `TestFare` or `TestFare/two_zones`.
+    fn id(&self, path: &str) -> TestId {
+        let (function, subtest) = path.split_once('/').map_or((path, None), |(top, rest)| (top, Some(rest)));
+        let file = self.functions.get(function).unwrap_or(&self.folder).clone();
+        TestId { case: subtest.map(str::to_owned), ..TestId::new(file, Vec::new(), function) }
+    }
+
+    fn add_partial_results(&self, package: &PackageRun, partial: &mut PartialRun) {
+        for (path, test) in &package.tests {
+            let id = self.id(path);
+            if let Some(outcome) = test.outcome {
+                let failure = outcome.is_failure().then(|| self.failure(package, path));
+                partial.finished.push(TestResult { seconds: test.seconds, failure, ..TestResult::new(id, outcome) });
+            } else if !test.is_paused {
+                // Names are sorted, so a subtest comes after its parent, and stands for it.
+                partial.running.retain(|parent| parent.id.definition() != id.definition());
+                partial.running.push(TestResult::new(id, Outcome::Errored));
+                partial.stacks.push_str(&test.output);
+            }
+        }
+        if !package.has_finished {
+            partial.stacks.push_str(&package.output);
+        }
+    }
+
     /// Adds the tests that ended, and their functions to `done`. Returns whether a new failure is among them.
     fn take_results(&self, package: &mut PackageRun, done: &mut BTreeSet<String>, run: &mut TestRun) -> bool {
         // A program that exits or dies in another goroutine reports no failure: then what was running is to blame.
@@ -152,13 +199,11 @@ impl TestFiles {
         }
         let (first, earlier) = (run.results.len(), done.clone());
         for (path, test) in &package.tests {
-            let (function, subtest) =
-                path.split_once('/').map_or((path.as_str(), None), |(top, rest)| (top, Some(rest)));
+            let id = self.id(path);
+            let function = id.name.as_str();
             let has_ended = package.tests.get(function).is_some_and(|top| top.outcome.is_some());
             let Some(outcome) = test.outcome.filter(|_| has_ended && !earlier.contains(function)) else { continue };
             done.insert(function.to_owned());
-            let file = self.functions.get(function).unwrap_or(&self.folder).clone();
-            let id = TestId { case: subtest.map(str::to_owned), ..TestId::new(file, Vec::new(), function) };
             let failure = outcome.is_failure().then(|| self.failure(package, path));
             run.results.push(TestResult { seconds: test.seconds, failure, ..TestResult::new(id, outcome) });
         }

@@ -2,10 +2,11 @@ use std::collections::BTreeSet;
 
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
+use crate::engine::tools::executor::Watch;
 use crate::engine::tools::installs::gradle::{USES_WRAPPER, command};
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
-/// Has every test task run anew and to its end, on the classes in `SPRAG_CLASSES` if it names any.
+/// Has every test task run anew and to its end, on the tests in `SPRAG_TESTS` if it names any. The log shows progress.
 const RUN_ALL: &str = "allprojects { project ->
     project.afterEvaluate {
         project.tasks.withType(Test).all { task ->
@@ -13,12 +14,15 @@ const RUN_ALL: &str = "allprojects { project ->
             if (task.hasProperty('failFast')) task.failFast = false
             task.outputs.upToDateWhen { false }
             task.outputs.cacheIf { false }
+            task.testLogging.events('started', 'failed')
             task.filter.failOnNoMatchingTests = false
-            System.getenv('SPRAG_CLASSES').tokenize(',').each { task.filter.includeTestsMatching(it) }
+            System.getenv('SPRAG_TESTS').tokenize(',').each { task.filter.includeTestsMatching(it) }
         }
     }
 }
 ";
+
+const REPORTS: &str = "test-results";
 
 pub struct Gradle;
 
@@ -40,10 +44,12 @@ impl Runner for Gradle {
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let uses_wrapper = site.environment.variables.contains_key(USES_WRAPPER)
             || (!site.has_program("gradle") && site.package.has("gradlew"));
-        let classes: BTreeSet<_> = chosen.into_iter().flatten().map(|test| format!("*{}*", top_class(test))).collect();
+        let pattern =
+            |test| if site.mode.is_isolating { exact_pattern(test) } else { format!("*{}*", top_class(test)) };
+        let patterns: BTreeSet<_> = chosen.into_iter().flatten().map(pattern).collect();
         let test = command(uses_wrapper).arg("--init-script").arg(site.write("run.gradle", RUN_ALL)?.display());
-        let test = test.args(["--continue", "test"]).env("SPRAG_CLASSES", Vec::from_iter(classes).join(","));
-        let (mut run, finished) = reports::run(site, test, "test-results")?;
+        let test = test.args(["--continue", "test"]).env("SPRAG_TESTS", Vec::from_iter(patterns).join(","));
+        let (mut run, finished) = reports::run(site, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
         if finished.stderr.contains("Process 'Gradle Test Executor") {
             run.cut_short = Some("a forked JVM died".into());
         } else if !finished.succeeded() {
@@ -56,12 +62,25 @@ impl Runner for Gradle {
         Ok(run)
     }
 
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        let finished = site.last_failed_run()?;
+        // `CartTest > adds() STARTED`
+        let last_started = finished.stdout.lines().rfind(|line| line.ends_with(" STARTED"));
+        let open_class = last_started.and_then(|line| line.split(" > ").next());
+        Some(reports::partial_run(site, &finished, REPORTS, open_class.as_slice()))
+    }
+
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        let patterns = chosen.iter().map(|test| match (&test.id.groups[..], &test.id.name) {
-            (groups, name) if groups.is_empty() || name.contains(' ') => format!("--tests=*{}", top_class(test)),
-            (groups, name) => format!("--tests=*{}.{name}", groups.join("$")),
-        });
+        let patterns = chosen.iter().map(|test| format!("--tests={}", exact_pattern(test)));
         let start = [if package.has("gradlew") { "./gradlew" } else { "gradle" }, "test"].map(String::from);
         package.shell_line(&start.into_iter().chain(patterns.collect::<BTreeSet<_>>()).collect::<Vec<_>>())
     }
+}
+
+/// Matches the test's method, or its class where only a display name is known.
+fn exact_pattern(test: &Chosen) -> String {
+    if test.id.groups.is_empty() || test.id.name.contains(' ') {
+        return format!("*{}", top_class(test));
+    }
+    format!("*{}.{}", test.id.groups.join("$"), test.id.name)
 }

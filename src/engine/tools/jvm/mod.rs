@@ -5,6 +5,7 @@ mod maven;
 mod reports;
 
 use super::Toolset;
+use super::adapter::reported_by_tools;
 use super::installs::Ecosystem;
 use super::package::{folders_holding, outermost, without_samples};
 use crate::engine::model::RepoPath;
@@ -18,6 +19,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         ecosystem: Ecosystem::Maven,
         extensions: EXTENSIONS,
         roots: |snapshot| builds(snapshot, true),
+        broken_manifest: reported_by_tools,
         runners: &[&maven::Maven],
         checkers: &[],
     },
@@ -25,6 +27,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         ecosystem: Ecosystem::Gradle,
         extensions: EXTENSIONS,
         roots: |snapshot| builds(snapshot, false),
+        broken_manifest: reported_by_tools,
         runners: &[&gradle::Gradle],
         checkers: &[],
     },

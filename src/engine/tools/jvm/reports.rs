@@ -8,7 +8,7 @@ use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, 
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::executor::{Command, Finished};
 use crate::engine::tools::formats::junit::{self, Case};
-use crate::engine::tools::{Chosen, Package, Site, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Site, ToolError};
 
 pub fn has_tests(package: &Package) -> bool {
     let is_for_tests = |path: &RepoPath| path.folder_names().any(|name| name.to_lowercase().contains("test"));
@@ -22,33 +22,51 @@ pub fn top_class<'a>(test: &Chosen<'a>) -> &'a str {
 
 /// Runs a build, and reads the reports that it writes into folders of this name.
 pub fn run(site: &Site, build: Command, folder: &str) -> Result<(TestRun, Finished), ToolError> {
-    let reports = || -> Vec<PathBuf> {
-        let mut files = site.workspace.files(&site.absolute(&site.package.root));
-        files.retain(|file| {
-            site.repo_path(&file.to_string_lossy()).is_some_and(|path| {
-                path.file_name().starts_with("TEST-")
-                    && path.extension() == "xml"
-                    && path.folder_names().any(|name| name == folder)
-                    && !path.folder_names().any(|name| ["test-classes", "resources", "junitreports"].contains(&name))
-                    && !site.package.snapshot.contains(path.as_str())
-            })
-        });
-        files
-    };
-    reports().iter().try_for_each(|stale| site.workspace.remove(stale))?;
+    report_files(site, folder).iter().try_for_each(|stale| site.workspace.remove(stale))?;
     let finished = site.run(build)?;
+    Ok((read(site, &finished, folder)?, finished))
+}
+
+/// The results of the classes that ended, and the files of those that did not.
+pub fn partial_run(site: &Site, finished: &Finished, folder: &str, open_classes: &[&str]) -> PartialRun {
+    let is_open = |file: &&RepoPath| {
+        let mut top_classes = open_classes.iter().filter_map(|class| class.rsplit('.').next()?.split('$').next());
+        EXTENSIONS.contains(&file.extension()) && top_classes.any(|class| class == file.stem())
+    };
+    let open_files: Vec<RepoPath> = site.package.files().filter(is_open).cloned().collect();
+    let mut results = read(site, finished, folder).unwrap_or_default().results;
+    // Gradle reports the test that killed its JVM as skipped.
+    results.retain(|result| !open_files.contains(&result.id.file) && result.outcome != Outcome::Skipped);
+    PartialRun { finished: results, open_files, ..PartialRun::default() }
+}
+
+fn report_files(site: &Site, folder: &str) -> Vec<PathBuf> {
+    let mut files = site.workspace.files(&site.absolute(&site.package.root));
+    files.retain(|file| {
+        site.repo_path(&file.to_string_lossy()).is_some_and(|path| {
+            path.file_name().starts_with("TEST-")
+                && path.extension() == "xml"
+                && path.folder_names().any(|name| name == folder)
+                && !path.folder_names().any(|name| ["test-classes", "resources", "junitreports"].contains(&name))
+                && !site.package.snapshot.contains(path.as_str())
+        })
+    });
+    files
+}
+
+fn read(site: &Site, finished: &Finished, folder: &str) -> Result<TestRun, ToolError> {
     let mut sources: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
     for path in site.package.files().filter(|path| EXTENSIONS.contains(&path.extension())) {
         sources.entry(path.stem()).or_default().push(path);
     }
     let mut run = TestRun::default();
-    for report in reports() {
+    for report in report_files(site, folder) {
         let place = site.repo_path(&report.to_string_lossy()).unwrap_or_default();
-        for case in junit::cases(site, &report, &finished)? {
+        for case in junit::cases(site, &report, finished)? {
             add(case, &place, &sources, site, &mut run);
         }
     }
-    Ok((run, finished))
+    Ok(run)
 }
 
 fn add(mut case: Case, report: &RepoPath, sources: &BTreeMap<&str, Vec<&RepoPath>>, site: &Site, run: &mut TestRun) {

@@ -1,11 +1,13 @@
+use std::cell::LazyCell;
+
 use serde::Deserialize;
 
 use super::known::KnownRunner;
-use super::launch::Launch;
+use super::launch::{Coverage, Launch};
 use super::titles;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::tools::{Chosen, Package, Site, ToolError};
+use crate::engine::tools::{Chosen, Package, Site, ToolError, events};
 
 const FILE_FAILED: &str = "● Test suite failed to run";
 
@@ -20,6 +22,12 @@ pub(super) const JEST: KnownRunner = KnownRunner {
         "logHeapUsage", "o", "onlyChanged", "passWithNoTests", "randomize", "runInBand", "silent", "u", "updateSnapshot",
         "verbose", "watch", "watchAll",
     ],
+    single_valued: Some(&[
+        "c", "cacheDirectory", "collectCoverageFrom", "config", "coverageDirectory", "coverageProvider",
+        "coverageThreshold", "env", "maxWorkers", "outputFile", "rootDir", "seed", "shard", "t", "testEnvironment",
+        "testNamePattern", "testTimeout", "w",
+    ]),
+    subcommands: &[],
     dropped: &[
         "bail", "b", "ci", "colors", "coverage", "collectCoverage", "json", "o", "onlyChanged", "outputFile",
         "passWithNoTests", "reporters", "u", "updateSnapshot", "watch", "watchAll", "watchman", "no-coverage",
@@ -57,14 +65,19 @@ struct Assertion {
     duration: Option<f64>,
     failure_messages: Option<Vec<String>>,
     invocations: Option<u32>,
+    /// Declared with `test.failing`. Only from Jest 30 on.
+    failing: Option<bool>,
 }
 
 fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
     let file = site.scratch().join("jest.json");
     site.workspace.remove(&file)?;
-    let fixed = ["--ci", "--json", "--bail=0", "--watchman=false", "--passWithNoTests"];
-    let mut options: Vec<String> = fixed.map(String::from).into();
-    options.extend((!launch.mentions("--coverage=true")).then(|| "--coverage=false".into()));
+    let progress = site.write("reporter.cjs", include_str!("jest_reporter.cjs"))?;
+    let mut options = vec!["--reporters=default".to_owned(), format!("--reporters={}", progress.display())];
+    options.extend(["--ci", "--json", "--bail=0", "--watchman=false", "--passWithNoTests"].map(String::from));
+    if launch.coverage == Coverage::Dropped && !launch.mentions("--coverage=true") {
+        options.push("--coverage=false".into());
+    }
     options.push(format!("--outputFile={}", file.display()));
     if shuffles(site.package, launch) && !launch.mentions("--seed") {
         options.push("--seed=1".into());
@@ -76,7 +89,12 @@ fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRu
     let mut run =
         TestRun { cut_short: report.was_interrupted.then(|| "it was interrupted".into()), ..TestRun::default() };
     for file in report.test_results {
-        read_file(&mut run, site.repo_path(&file.name).unwrap_or_else(|| site.package.root.clone()), file);
+        let path = site.repo_path(&file.name).unwrap_or_else(|| site.package.root.clone());
+        read_file(&mut run, site.package, path, file);
+    }
+    // Jest reports the death of a worker as a file that does not load.
+    if let Some(test) = events::partial_run(site).and_then(|mut partial| partial.running.pop()) {
+        run.cut_short = Some(format!("its worker died during `{}`", test.id));
     }
     Ok(run)
 }
@@ -93,7 +111,7 @@ fn shuffles(package: &Package, launch: &Launch) -> bool {
     launch.mentions("--randomize") || texts.any(|text| text.contains("randomize:") || text.contains("\"randomize\""))
 }
 
-fn read_file(run: &mut TestRun, path: RepoPath, file: FileReport) {
+fn read_file(run: &mut TestRun, package: &Package, path: RepoPath, file: FileReport) {
     let has_failed_test = file.assertion_results.iter().any(|test| test.status == "failed");
     if file.status == "failed" && !has_failed_test {
         let trace = file.message.trim().trim_start_matches(FILE_FAILED);
@@ -101,10 +119,12 @@ fn read_file(run: &mut TestRun, path: RepoPath, file: FileReport) {
         return;
     }
     run.has_stray_error |= file.message.contains(FILE_FAILED);
+    let source = LazyCell::new(|| package.snapshot.text(path.as_str()).unwrap_or_default());
     for test in file.assertion_results {
+        let is_expected_to_fail = test.failing.unwrap_or_else(|| is_declared_failing(&source, &test.title));
         let trace = test.failure_messages.unwrap_or_default().join("\n");
         let outcome = match test.status.as_str() {
-            "passed" => Outcome::Passed,
+            "passed" if !is_expected_to_fail => Outcome::Passed,
             "failed" if trace.contains("_callCircusHook") => Outcome::Errored,
             "failed" => Outcome::Failed,
             _ => Outcome::Skipped,
@@ -119,8 +139,29 @@ fn read_file(run: &mut TestRun, path: RepoPath, file: FileReport) {
     }
 }
 
+/// Whether the source has `.failing("title"`.
+fn is_declared_failing(source: &str, title: &str) -> bool {
+    source.split(".failing(").skip(1).any(|call| {
+        let quotes = ['"', '\'', '`'];
+        let after_title = call.trim_start().strip_prefix(quotes).and_then(|rest| rest.strip_prefix(title));
+        after_title.is_some_and(|rest| rest.starts_with(quotes))
+    })
+}
+
 /// The message is what stands before the first frame.
 fn failure_of(trace: &str) -> Failure {
     let message: Vec<&str> = trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
     Failure::new(&message.join("\n"), trace)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_expected_failure_is_found_in_the_source_where_jest_does_not_report_it() {
+        let source = "test('adds', a);\ntest.failing(\n  'adds two', b);";
+        assert!(is_declared_failing(source, "adds two"));
+        assert!(!is_declared_failing(source, "adds"));
+    }
 }

@@ -1,15 +1,16 @@
 //! The runners that Sprag knows, and which of them a package's `test` script starts.
 
-use super::launch::Launch;
+use super::launch::{Coverage, Launch};
 use super::manifest::Manifest;
-use super::script::{Step, fans_out, is_assignment};
-use crate::engine::model::test_run::TestRun;
+use super::script::{Step, fans_out};
+use super::script_run::ScriptRun;
+use super::steps::{OtherSteps, Role};
+use crate::engine::model::test_run::{COVERAGE_THRESHOLD, TestRun};
 use crate::engine::tools::package::is_foreign;
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
 
-/// Programs that run tests, and whose results Sprag cannot read.
-const OTHER_RUNNERS: [&str; 10] =
-    ["ava", "cucumber-js", "cypress", "jasmine", "karma", "playwright", "qunit", "tap", "tape", "uvu"];
+/// Programs that take a runner's name as an argument without starting it.
+const NOT_LAUNCHERS: [&str; 10] = ["echo", "printf", "rm", "rimraf", "mkdir", "cp", "mv", "eslint", "prettier", "tsc"];
 
 /// Runs one step of the script, and reads its report.
 type RunStep = fn(&Site, &Launch, Option<&[Chosen]>) -> Result<TestRun, ToolError>;
@@ -24,7 +25,11 @@ pub(super) struct KnownRunner {
     pub settings: &'static [&'static str],
     /// Options that take no value, so that the word after them names tests.
     pub switches: &'static [&'static str],
-    /// Subcommands, and options that Sprag sets itself.
+    /// For a runner whose options can take several values: those that are known to take one.
+    pub single_valued: Option<&'static [&'static str]>,
+    /// Words that choose between running once and watching.
+    pub subcommands: &'static [&'static str],
+    /// Options that Sprag sets itself.
     pub dropped: &'static [&'static str],
     pub run: RunStep,
     /// The options by which a person runs just these tests, and whether their files follow.
@@ -47,7 +52,14 @@ impl KnownRunner {
         };
         let is_in_mode =
             self.mode.is_none_or(|mode| step.words.iter().any(|word| word.strip_prefix("--") == Some(mode)));
-        step.words.iter().position(is_program).filter(|_| is_in_mode && !fans_out(&step.words))
+        if !is_in_mode || fans_out(&step.words) || NOT_LAUNCHERS.contains(&step.program()) {
+            return None;
+        }
+        step.words.iter().position(is_program)
+    }
+
+    pub fn may_take_several_values(&self, option: &str) -> bool {
+        self.single_valued.is_some_and(|known| !known.contains(&option))
     }
 
     fn is_configured(&self, package: &Package) -> bool {
@@ -60,8 +72,8 @@ impl KnownRunner {
     }
 
     /// One for each step of the script that starts a known runner, or else this one with no options.
-    fn launches(&self, package: &Package) -> Vec<Launch<'_>> {
-        let launches = Launch::of_steps(&Manifest::of(package).test_steps());
+    pub fn launches(&self, steps: &[Step], coverage: Coverage) -> Vec<Launch<'_>> {
+        let launches = Launch::of_steps(steps, coverage);
         if launches.is_empty() { vec![Launch::plain(self)] } else { launches }
     }
 }
@@ -92,31 +104,37 @@ impl Tool for KnownRunner {
 
 impl Runner for KnownRunner {
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let mut whole = TestRun::default();
-        for mut launch in self.launches(site.package) {
-            if launch.runner.name == self.name {
-                launch.attach(&site.runner_options);
-            }
-            // The tests run after a failed build too.
-            let failed_build = launch.prepare(site)?;
-            whole.merge((launch.runner.run)(site, &launch, chosen)?);
-            if let Some(complaint) = failed_build {
-                whole.has_stray_error = true;
-                site.complain(complaint);
-            }
-        }
-        Ok(whole)
+        ScriptRun::new(self, site, chosen).run()
+    }
+
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        let partial = events::partial_run(site)?;
+        Some(PartialRun { stacks: super::stacks::read(site), ..partial })
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        let commands = self.launches(package).into_iter().flat_map(|launch| launch.commands(package, chosen));
-        package.in_root(&commands.collect::<Vec<_>>().join(" && "))
+        if chosen.iter().any(|test| test.id.is_step() && test.id.name == COVERAGE_THRESHOLD) {
+            return package.shell_line(&["npm", "test"]);
+        }
+        let steps = Manifest::of(package).test_steps();
+        let (chosen_steps, tests): (Vec<Chosen>, Vec<Chosen>) = chosen.iter().partition(|test| test.id.is_step());
+        let mut commands: Vec<(usize, String)> = Vec::new();
+        for step in OtherSteps::of(package, &steps).to_run {
+            if step.role != Role::Check || chosen_steps.iter().any(|test| test.id.name == step.name()) {
+                commands.push((step.place, step.line_for_people(package)));
+            }
+        }
+        if chosen.is_empty() || !tests.is_empty() {
+            for launch in self.launches(&steps, Coverage::Dropped) {
+                commands.extend(launch.commands(package, &tests).into_iter().map(|command| (launch.place, command)));
+            }
+        }
+        commands.sort_by_key(|(place, _)| *place);
+        package.in_root(&commands.into_iter().map(|(_, command)| command).collect::<Vec<_>>().join(" && "))
     }
 
     fn leaves_out(&self, package: &Package) -> Vec<String> {
-        let steps = Manifest::of(package).test_steps();
-        let others = steps.iter().filter(|step| runner_of(step).is_none() && runs_tests(step));
-        others.map(Step::line).collect()
+        OtherSteps::of(package, &Manifest::of(package).test_steps()).left_out
     }
 }
 
@@ -127,12 +145,4 @@ fn owns_tests(package: &Package) -> bool {
 
 fn names_tests(path: &str) -> bool {
     path.split(['/', '.', '-', '_']).any(|name| ["test", "tests", "spec", "specs"].contains(&name))
-}
-
-fn runs_tests(step: &Step) -> bool {
-    let mut words = step.words.iter().map(String::as_str).filter(|word| !is_assignment(word));
-    match words.find(|word| !["npx", "cross-env", "nyc", "c8"].contains(word)).unwrap_or_default() {
-        "node" | "tsx" | "ts-node" | "sh" | "bash" => words.any(names_tests),
-        program => OTHER_RUNNERS.contains(&program) && words.next() != Some("install"),
-    }
 }

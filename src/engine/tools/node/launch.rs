@@ -2,21 +2,30 @@
 
 use super::known::{KnownRunner, runner_of};
 use super::script::{Step, in_folder, is_assignment};
-use super::titles;
+use super::{coverage_gate, steps, titles};
 use crate::engine::tools::executor::{Command, Finished};
 use crate::engine::tools::package::shell_words;
 use crate::engine::tools::{Chosen, Package, Site, ToolError, events};
 
-/// Words that mark a script before the runner as one that the tests need.
-const PREPARATIONS: [&str; 6] = ["build", "compile", "generate", "codegen", "bundle", "prepare"];
+/// Programs that start the runner with something that the tests need.
+const LOADERS: [&str; 4] = ["node", "tsx", "dotenv", "env-cmd"];
+
+/// Whether the script's own measuring of coverage is kept. It is needed only to judge a threshold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Coverage {
+    Dropped,
+    Kept,
+}
 
 /// A runner's command, in the words of a shell.
 pub(super) struct Launch<'a> {
     pub runner: &'a KnownRunner,
-    /// Its place in the script, if that starts several runners. Only each one's own targets then tell what it runs.
-    place: Option<usize>,
+    /// Its place among the script's steps.
+    pub place: usize,
+    pub coverage: Coverage,
+    /// Naming files in place of its targets might run other tests than the script does.
+    keeps_targets: bool,
     folder: String,
-    preparations: Vec<String>,
     variables: Vec<String>,
     program: Vec<String>,
     options: Vec<String>,
@@ -25,37 +34,50 @@ pub(super) struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     pub fn plain(runner: &'a KnownRunner) -> Self {
-        let [preparations, variables, options, targets] = Default::default();
-        let program = vec![runner.programs[0].to_owned()];
-        Self { runner, place: None, folder: String::new(), preparations, variables, program, options, targets }
+        Self {
+            runner,
+            place: 0,
+            coverage: Coverage::Dropped,
+            keeps_targets: false,
+            folder: String::new(),
+            variables: Vec::new(),
+            program: vec![runner.programs[0].to_owned()],
+            options: Vec::new(),
+            targets: Vec::new(),
+        }
     }
 
     /// The steps that start a known runner, each once.
-    pub fn of_steps(steps: &[Step]) -> Vec<Self> {
+    pub fn of_steps(steps: &[Step], coverage: Coverage) -> Vec<Self> {
         let mut launches: Vec<Self> = Vec::new();
-        for stretch in steps.split_inclusive(|step| runner_of(step).is_some()) {
-            let launch = stretch.split_last().and_then(|(step, earlier)| Self::of_step(step, earlier));
-            let is_new = |new: &Self| launches.iter().all(|known| known.line(&[], None) != new.line(&[], None));
-            launches.extend(launch.filter(is_new));
+        for launch in (0..steps.len()).filter_map(|place| Self::of_step(steps, place, coverage)) {
+            if launches.iter().all(|known| known.line(&[], None) != launch.line(&[], None)) {
+                launches.push(launch);
+            }
         }
         if launches.len() > 1 {
-            launches.iter_mut().enumerate().for_each(|(place, launch)| launch.place = Some(place));
+            launches.iter_mut().for_each(|launch| launch.keeps_targets = true);
         }
         launches
     }
 
-    fn of_step(step: &Step, earlier: &[Step]) -> Option<Self> {
+    fn of_step(steps: &[Step], place: usize, coverage: Coverage) -> Option<Self> {
+        let step = &steps[place];
         let (runner, position) = runner_of(step)?;
-        let (before, program) = (&step.words[..position], &step.words[position]);
-        // Coverage wrappers and the like are left out; Node's own options and loaders of variables are not.
-        let starter = before.iter().position(|word| ["node", "tsx", "dotenv", "env-cmd"].contains(&word.as_str()));
-        let exported = earlier.iter().filter(|step| step.words[0] == "export").flat_map(|step| &step.words);
-        let variables = exported.chain(&before[..starter.unwrap_or(position)]).filter(|word| is_assignment(word));
+        let mut start = (step.words.len() - step.command().len()).min(position);
+        if coverage == Coverage::Dropped && coverage_gate::WRAPPERS.contains(&step.program()) {
+            let loader = (start..position).find(|&at| LOADERS.contains(&step.words[at].as_str()));
+            start = loader.unwrap_or(position);
+        }
+        let mut variables = steps::exports(&steps[..place]);
+        variables.extend(step.words[..start].iter().filter(|word| is_assignment(word)).cloned());
         let mut launch = Self {
-            preparations: earlier.iter().filter(|step| prepares(step)).map(Step::line).collect(),
+            place,
+            coverage,
+            keeps_targets: !step.folder.is_empty(),
             folder: step.folder.clone(),
-            variables: variables.cloned().collect(),
-            program: before[starter.unwrap_or(position)..].iter().chain([program]).cloned().collect(),
+            variables,
+            program: step.words[start..=position].to_vec(),
             ..Self::plain(runner)
         };
         launch.read_arguments(&step.words[position + 1..]);
@@ -64,21 +86,37 @@ impl<'a> Launch<'a> {
 
     fn read_arguments(&mut self, words: &[String]) {
         let is_redirection = |word: &String| word.trim_start_matches(['1', '2']).starts_with('>');
-        let mut words = words.iter().take_while(|word| !is_redirection(word)).filter(|word| *word != "--").peekable();
+        let mut words = words.iter().take_while(|word| !is_redirection(word)).peekable();
         while let Some(word) = words.next() {
-            let name = word.trim_start_matches('-').split(['=', '.']).next().unwrap_or_default();
             if !word.starts_with('-') {
-                self.targets.extend((!["run", "watch", "dev"].contains(&word.as_str())).then(|| word.clone()));
+                if !self.runner.subcommands.contains(&word.as_str()) {
+                    self.targets.push(word.clone());
+                }
                 continue;
             }
+            if word == "--" {
+                continue;
+            }
+            let name = word.trim_start_matches('-').split(['=', '.']).next().unwrap_or_default();
             let is_switch = self.runner.switches.contains(&name) || name.starts_with("no-");
             let is_value = |next: &&String| match is_switch {
                 true => ["true", "false"].contains(&next.as_str()) || next.parse::<u32>().is_ok(),
                 false => !next.starts_with('-'),
             };
-            let value = words.next_if(|next| !word.contains('=') && is_value(next));
-            if !self.runner.dropped.contains(&name) {
-                self.options.extend([word].into_iter().chain(value).cloned());
+            let mut option = vec![word.clone()];
+            option.extend(words.next_if(|next| !word.contains('=') && is_value(next)).cloned());
+            // Further words may be values or targets. They stay where they are, so that the runner decides.
+            let mut is_ambiguous = false;
+            if !is_switch && self.runner.may_take_several_values(name) {
+                while let Some(further) = words.next_if(is_value) {
+                    option.push(further.clone());
+                    is_ambiguous = true;
+                }
+            }
+            let is_wanted = self.coverage == Coverage::Kept && name.contains("overage");
+            if is_wanted || !self.runner.dropped.contains(&name) {
+                self.options.append(&mut option);
+                self.keeps_targets |= is_ambiguous;
             }
         }
     }
@@ -94,7 +132,7 @@ impl<'a> Launch<'a> {
 
     /// The files to name in place of the script's own targets, if these tests allow that.
     pub fn targets_for(&self, package: &Package, chosen: Option<&[Chosen]>) -> Option<Vec<String>> {
-        titles::targets(package, chosen.filter(|_| self.place.is_none() && self.folder.is_empty()))
+        titles::targets(package, chosen.filter(|_| !self.keeps_targets))
     }
 
     /// `targets` replace those of the script.
@@ -108,45 +146,46 @@ impl<'a> Launch<'a> {
         in_folder(&self.folder, format!("{} {}", self.variables.join(" "), self.words(options, targets)))
     }
 
-    /// Builds what the tests need, once a checkout. Gives the complaint of a build that failed, now or earlier.
-    pub fn prepare(&self, site: &Site) -> Result<Option<String>, ToolError> {
-        let marks = site.workspace.aside().join("prepared").join(site.package.root.as_str());
-        let prepared = marks.join(format!(".done-{}", self.place.unwrap_or(0)));
-        if !self.preparations.is_empty() && !site.workspace.exists(&prepared) {
-            let steps: String = self.preparations.iter().map(|step| format!("{step} || failed=1; ")).collect();
-            let built = site.run(Command::shell(&format!("failed=0; {steps}exit $failed")))?;
-            let complaint = site.complaint().filter(|_| !built.succeeded()).unwrap_or_default();
-            site.workspace.write(&prepared, complaint.as_bytes())?;
-        }
-        Ok(site.workspace.text(&prepared).filter(|complaint| !complaint.is_empty()))
+    /// Whether the program that starts the runner, such as `c8`, is there.
+    pub fn is_installed(&self, site: &Site) -> bool {
+        site.has_program(&self.program[0])
     }
 
     pub fn run(&self, site: &Site, options: &[String], targets: Option<&[String]>) -> Result<Finished, ToolError> {
         let report = events::file(site);
         site.workspace.remove(&report)?;
-        site.run(
-            Command::shell(&self.line(options, targets)).env(events::VARIABLE, report.display()).env("NO_COLOR", 1),
-        )
+        let command = Command::shell(&self.line(options, targets)).watched(events::watch(site));
+        let command = command.env(events::VARIABLE, report.display()).env("NO_COLOR", 1);
+        let ran = site.run(super::stacks::record_if_isolating(site, command)?);
+        match ran {
+            Err(ToolError::MissingProgram(name)) if self.runner.programs.contains(&name.as_str()) => {
+                Err(ToolError::Missing)
+            }
+            other => other,
+        }
     }
 
     /// What a person types to run these tests, or with none, all.
     pub fn commands(&self, package: &Package, chosen: &[Chosen]) -> Vec<String> {
         let is_found = self.program.first().is_some_and(|program| program == "node" || program.contains('/'));
-        let batches = if self.place.is_some() { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
+        let batches = if self.keeps_targets { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
         let runs = batches.into_iter().map(|tests| {
             let targets = self.targets_for(package, Some(&tests));
-            let words = self.words(&(self.runner.choose)(&tests, targets.is_some()), targets.as_deref());
+            let mut options = (self.runner.choose)(&tests, targets.is_some());
+            // An option with several values would take the targets for more of them.
+            if options.is_empty()
+                && self.runner.single_valued.is_some()
+                && !self.options.is_empty()
+                && !self.targets.is_empty()
+            {
+                options.push("--".to_owned());
+            }
+            let words = self.words(&options, targets.as_deref());
             let start = self.variables.iter().map(String::as_str).chain((!is_found).then_some("npx"));
             in_folder(&self.folder, start.chain([words.as_str()]).collect::<Vec<_>>().join(" "))
         });
-        self.preparations.iter().cloned().chain(runs).collect()
+        runs.collect()
     }
-}
-
-fn prepares(step: &Step) -> bool {
-    let emits = step.words[0] == "tsc" && !step.words.iter().any(|word| word == "--noEmit");
-    let is_named_so = |name: &str| PREPARATIONS.iter().any(|word| name.contains(word));
-    emits || is_named_so(&step.script) || step.words.iter().take(2).any(|word| is_named_so(word))
 }
 
 #[cfg(test)]
@@ -155,7 +194,8 @@ mod tests {
     use super::*;
 
     fn rerun(line: &'static str) -> String {
-        let launches = Launch::of_steps(&script::expand("test", &|name| (name == "test").then_some(line), &|_| false));
+        let launches =
+            Launch::of_steps(&script::expand("test", &[("test", line)].into(), &|_| false), Coverage::Dropped);
         let lines = launches.iter().map(|launch| launch.line(&["--ours".into()], Some(&["a.js".into()])));
         lines.collect::<Vec<_>>().join(";").trim().into()
     }
@@ -171,5 +211,13 @@ mod tests {
         assert_eq!(rerun(line), "node --import tsx --test --ours a.js");
         assert_eq!(rerun("export RATE=2 && mocha"), "RATE=2 mocha --ours a.js");
         assert_eq!(rerun("jest && jest --coverage; CI=1 mocha"), "jest --ours a.js;CI=1 mocha --ours a.js");
+    }
+
+    #[test]
+    fn an_option_keeps_all_its_values_and_an_unknown_wrapper_stays() {
+        assert_eq!(rerun("jest --roots a b --reporters default junit"), "jest --roots a b --ours a.js");
+        assert_eq!(rerun("jest --projects=a b --someNewList c d"), "jest --projects=a b --someNewList c d --ours a.js");
+        assert_eq!(rerun("TZ=UTC xvfb-run -a npx mocha"), "TZ=UTC xvfb-run -a npx mocha --ours a.js");
+        assert_eq!(rerun("echo running mocha && rimraf .cache/jest && pnpm exec vitest run"), "vitest --ours a.js");
     }
 }

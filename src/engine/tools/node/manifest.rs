@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::script::{self, Step};
+use crate::engine::model::RepoPath;
 use crate::engine::tools::Package;
 
 pub(super) struct Manifest<'a>(Value, &'a Package);
@@ -24,12 +25,15 @@ impl<'a> Manifest<'a> {
         ["devDependencies", "dependencies"].iter().any(|kind| self.0[kind].get(name).is_some())
     }
 
-    pub fn script(&self, name: &str) -> Option<&str> {
-        self.0["scripts"][name].as_str()
-    }
-
     /// The commands that `npm test` comes down to.
     pub fn test_steps(&self) -> Vec<Step> {
-        script::expand("test", &|name| self.script(name), &|folder| self.1.has(&format!("{folder}/package.json")))
+        let scripts = self.0["scripts"].as_object().into_iter().flatten();
+        let scripts = scripts.filter_map(|(name, line)| Some((name.as_str(), line.as_str()?))).collect();
+        script::expand("test", &scripts, &|folder| self.1.has(&format!("{folder}/package.json")))
     }
+}
+
+pub(super) fn parse_error(package: &Package) -> Option<(RepoPath, String)> {
+    let error = serde_json::from_str::<Value>(&package.text("package.json")?).err()?;
+    Some((package.path("package.json"), error.to_string()))
 }

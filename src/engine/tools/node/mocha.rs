@@ -15,6 +15,8 @@ pub(super) const MOCHA: KnownRunner = KnownRunner {
         "exit", "expose-gc", "forbid-only", "forbid-pending", "full-trace", "inline-diffs", "p", "parallel", "recursive",
         "S", "sort", "throw-deprecation", "trace-deprecation", "trace-warnings", "w", "watch",
     ],
+    single_valued: None,
+    subcommands: &[],
     dropped: &[
         "b", "bail", "c", "color", "colors", "forbid-only", "O", "p", "parallel", "R", "reporter", "reporter-option",
         "reporter-options", "w", "watch",

@@ -44,10 +44,12 @@ function loadFilesOneByOne() {
     const files = this.files;
     for (const file of files) {
       this.files = [file];
+      emit({ event: "opened", file: resolve(file) });
       await load.apply(this, options).catch((/** @type {unknown} */ error) => {
         unloadable.add(resolve(file));
         emit({ event: "unloadable", file: resolve(file), ...describe(error) });
       });
+      emit({ event: "closed", file: resolve(file) });
     }
     this.files = files;
   };
@@ -62,7 +64,8 @@ module.exports = function Reporter(runner) {
   /** @param {Test} test @param {object} result */
   const note = (test, result) => results.set(test.retriedTest?.() ?? test, { ...identify(test), ...result });
 
-  runner.on("test", (test) => emit({ event: "started", native: test.fullTitle() }));
+  runner.on("test", (test) => emit({ event: "started", ...identify(test) }));
+  runner.on("test end", (test) => emit({ event: "finished", ...identify(test) }));
   runner.on("pass", (test) => note(test, { event: "passed", retried: test.currentRetry() > 0 }));
   runner.on("pending", (test) => note(test, { event: "skipped" }));
   runner.on("fail", (/** @type {Test} */ failed, error) => {

@@ -1,5 +1,6 @@
 //! The tools of JavaScript and TypeScript.
 
+mod coverage_gate;
 mod eslint;
 mod jest;
 mod known;
@@ -8,7 +9,10 @@ mod manifest;
 mod mocha;
 mod node_test;
 mod script;
+mod script_run;
 mod script_runner;
+mod stacks;
+mod steps;
 mod titles;
 mod tsc;
 mod vitest;
@@ -25,6 +29,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     ecosystem: Ecosystem::Node,
     extensions: EXTENSIONS,
     roots,
+    broken_manifest: manifest::parse_error,
     runners: &[&vitest::VITEST, &jest::JEST, &mocha::MOCHA, &node_test::NODE_TEST, &script_runner::TestScript],
     checkers: &[&tsc::Tsc, &eslint::Eslint],
 }];

@@ -13,6 +13,11 @@ function describe(wrapper) {
   return { message: String(error?.message ?? error), trace: String(error?.stack ?? "") };
 }
 
+/** @param {Row} row */
+function line(row) {
+  return `${JSON.stringify(row)}\n`;
+}
+
 /** @param {string} [file] */
 function pathOf(file = "") {
   return file.startsWith("file:") ? fileURLToPath(file) : file;
@@ -36,7 +41,7 @@ function conclude(data, titles, inner) {
   }
   // A subtest can be chosen only by its parent's name.
   const subtests = inner.map((row) => ({ ...row, native: data.name }));
-  if (data.skip !== undefined || data.todo !== undefined) return [...subtests, { event: "skipped", ...test }];
+  if (data.skip !== undefined || data.todo !== undefined || (data.expectFailure && !cause)) return [...subtests, { event: "skipped", ...test }];
   if (!cause) return [...subtests, { event: "passed", ...test }];
   const isOwn = !["hookFailed", "cancelledByParent"].includes(cause.failureType);
   return [...subtests, { event: isOwn ? "failed" : "errored", ...test, ...describe(cause) }];
@@ -54,7 +59,19 @@ export default async function* report(source) {
   const open = [];
   /** @type {Map<string, string>} */
   const printed = new Map();
+  /** @type {Map<string, number>} For each file, how many of its tests have started and not ended. */
+  const running = new Map();
   for await (const { type, data } of source) {
+    if (["test:dequeue", "test:complete", "test:pass", "test:fail"].includes(type)) {
+      const file = resolve(pathOf(data.file ?? data.name));
+      const change = { "test:dequeue": 1, "test:pass": -1, "test:fail": -1 }[type] ?? 0;
+      if (data.nesting > 0 || file !== resolve(data.name)) {
+        running.set(file, Math.max(0, (running.get(file) ?? 0) + change));
+        yield line({ event: "progress" });
+      } else {
+        yield line({ event: change > 0 ? "opened" : "closed", file });
+      }
+    }
     if (type === "test:stderr") {
       const file = resolve(pathOf(data.file));
       printed.set(file, ((printed.get(file) ?? "") + data.message).slice(-8000));
@@ -69,8 +86,13 @@ export default async function* report(source) {
       if (isFile && type === "test:fail") rows = [crashOf(file, printed.get(file) ?? "", data.details.error)];
       open.length = Math.min(open.length, data.nesting);
       if (open.length > 0) open[open.length - 1].rows.push(...rows);
-      else yield rows.map((row) => `${JSON.stringify(row)}\n`).join("");
+      else yield rows.map(line).join("");
     }
   }
-  yield '{"event":"ended"}\n';
+  for (const [file, count] of running) {
+    if (count === 0) continue;
+    yield line({ event: "opened", file });
+    yield line({ event: "stopped", message: `the process of \`${file}\` ended in the middle of a test` });
+  }
+  yield line({ event: "ended" });
 }

@@ -15,6 +15,8 @@ pub(super) const NODE_TEST: KnownRunner = KnownRunner {
         "experimental-transform-types", "experimental-vm-modules", "expose-gc", "test", "test-force-exit", "test-only",
         "test-update-snapshots", "trace-warnings", "watch",
     ],
+    single_valued: None,
+    subcommands: &[],
     dropped: &["experimental-test-coverage", "test-reporter", "test-reporter-destination", "test-update-snapshots", "watch"],
     run,
     choose: filter,
@@ -22,11 +24,14 @@ pub(super) const NODE_TEST: KnownRunner = KnownRunner {
 
 fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
     let reporter = site.write("reporter.mjs", include_str!("node_reporter.mjs"))?;
-    let options = [
+    let mut options = vec![
         format!("--test-reporter={}", reporter.display()),
         format!("--test-reporter-destination={}", events::file(site).display()),
     ];
-    // Whole files: what a pattern for names selects among subtests differs from one version of Node to the next.
+    // Whole files where that will do: what a pattern selects among subtests differs between versions of Node.
+    if site.mode.is_isolating {
+        options.extend(filter(chosen.unwrap_or_default(), true));
+    }
     let targets = launch.targets_for(site.package, chosen);
     events::read(site, &launch.run(site, &options, targets.as_deref())?)
 }

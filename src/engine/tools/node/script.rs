@@ -1,5 +1,7 @@
 //! Reads a `package.json` script as the plain commands that it runs.
 
+use std::collections::BTreeMap;
+
 /// Scripts that call each other deeper than this are taken to be in a loop.
 const DEEPEST_CALL: usize = 6;
 const MOST_STEPS: usize = 100;
@@ -13,11 +15,43 @@ pub(super) struct Step {
     /// Where `cd` has led, from the package's root. Empty for the root itself.
     pub folder: String,
     pub words: Vec<String>,
+    /// What joins it to the next command.
+    pub operator: Operator,
 }
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Operator {
+    /// `&&`, `;` or the end of a line.
+    #[default]
+    Sequence,
+    Pipe,
+    Or,
+    Background,
+}
+
+/// A package's scripts by name.
+pub(super) type Scripts<'a> = BTreeMap<&'a str, &'a str>;
 
 impl Step {
     pub fn line(&self) -> String {
         in_folder(&self.folder, self.words.join(" "))
+    }
+
+    /// Its words from the program on, without variables and launchers such as `npx`.
+    pub fn command(&self) -> &[String] {
+        let launchers = ["npx", "pnpx", "cross-env", "env", "exec", "--", "--no-install", "-y", "--yes"];
+        let is_manager = |at: usize| PACKAGE_MANAGERS.contains(&self.words[at].as_str());
+        let is_prefix = |at: &usize| {
+            let word = &self.words[*at];
+            is_assignment(word)
+                || launchers.contains(&word.as_str())
+                || (is_manager(*at) && self.words.get(at + 1).is_some_and(|next| next == "exec"))
+        };
+        &self.words[(0..self.words.len()).take_while(is_prefix).count()..]
+    }
+
+    pub fn program(&self) -> &str {
+        self.command().first().map_or("", String::as_str)
     }
 }
 
@@ -25,31 +59,21 @@ pub(super) fn in_folder(folder: &str, line: String) -> String {
     if folder.is_empty() { line } else { format!("(cd {folder} && {line})") }
 }
 
-/// The steps of a script, after those of its `pre` script, with calls of other scripts replaced by their steps.
-/// `is_package` tells that a folder has scripts of its own.
-pub(super) fn expand<'a>(
-    name: &str,
-    scripts: &impl Fn(&str) -> Option<&'a str>,
-    is_package: &dyn Fn(&str) -> bool,
-) -> Vec<Step> {
+/// The steps of a script, with those of its `pre` and `post` scripts, and with calls of other scripts replaced by their
+/// steps. `is_package` tells that a folder has scripts of its own.
+pub(super) fn expand(name: &str, scripts: &Scripts, is_package: &dyn Fn(&str) -> bool) -> Vec<Step> {
     let mut steps = Vec::new();
     expand_into(&mut steps, name, scripts, is_package, 0);
     steps
 }
 
-fn expand_into<'a>(
-    steps: &mut Vec<Step>,
-    name: &str,
-    scripts: &impl Fn(&str) -> Option<&'a str>,
-    is_package: &dyn Fn(&str) -> bool,
-    depth: usize,
-) {
-    if scripts(name).is_none() || depth > DEEPEST_CALL || steps.len() > MOST_STEPS {
+fn expand_into(steps: &mut Vec<Step>, name: &str, scripts: &Scripts, is_package: &dyn Fn(&str) -> bool, depth: usize) {
+    if !scripts.contains_key(name) || depth > DEEPEST_CALL || steps.len() > MOST_STEPS {
         return;
     }
-    for script in [&format!("pre{name}"), name] {
+    for script in [&format!("pre{name}"), name, &format!("post{name}")] {
         let [mut folder, mut former] = [String::new(), String::new()];
-        for words in split(scripts(script).unwrap_or_default()) {
+        for (words, operator) in split(scripts.get(script).copied().unwrap_or_default()) {
             if let [program, target] = &words[..]
                 && program == "cd"
             {
@@ -66,9 +90,15 @@ fn expand_into<'a>(
             for step in &mut steps[first..] {
                 step.words.splice(..0, words[..assignments].iter().cloned());
             }
+            // Arguments go to the script that was called, not to its `post` script.
+            let post = called.last().map(|called| format!("post{called}"));
+            if let Some(last) = steps[first..].iter_mut().rfind(|step| Some(&step.script) != post.as_ref()) {
+                last.words.extend(arguments);
+            }
             match steps[first..].last_mut() {
-                Some(last) => last.words.extend(arguments),
-                None => steps.push(Step { script: script.to_owned(), folder: folder.clone(), words }),
+                Some(last) if operator != Operator::Sequence => last.operator = operator,
+                Some(_) => {}
+                None => steps.push(Step { script: script.to_owned(), folder: folder.clone(), words, operator }),
             }
         }
     }
@@ -85,11 +115,11 @@ fn entered(folder: &str, target: &str) -> String {
 }
 
 /// The scripts that a command calls, and the arguments that it hands on.
-fn calls<'a>(words: &[String], scripts: &impl Fn(&str) -> Option<&'a str>) -> (Vec<String>, Vec<String>) {
+fn calls(words: &[String], scripts: &Scripts) -> (Vec<String>, Vec<String>) {
     let Some((program, rest)) = words.split_first() else { return Default::default() };
-    let is_script = |word: &&String| scripts(word).is_some();
-    if ["run-s", "run-p", "npm-run-all"].contains(&program.as_str()) {
-        return (rest.iter().filter(is_script).cloned().collect(), Vec::new());
+    let is_script = |word: &&String| scripts.contains_key(word.as_str());
+    if ["run-s", "run-p", "npm-run-all", "npm-run-all2"].contains(&program.as_str()) {
+        return (scripts_matching(rest, scripts).unwrap_or_default(), Vec::new());
     }
     let mut rest =
         rest.iter().filter(|word| !["run", "run-script", "--run", "-s", "--silent", "--"].contains(&word.as_str()));
@@ -99,6 +129,22 @@ fn calls<'a>(words: &[String], scripts: &impl Fn(&str) -> Option<&'a str>) -> (V
         Some(called) if is_caller && !fans_out(words) => (vec![called.clone()], rest.cloned().collect()),
         _ => Default::default(),
     }
+}
+
+/// The scripts that npm-run-all's patterns, such as `test:*`, name. `None` if one is not understood: the command
+/// then stays a step of its own.
+fn scripts_matching(patterns: &[String], scripts: &Scripts) -> Option<Vec<String>> {
+    let mut called = Vec::new();
+    for pattern in patterns.iter().filter(|word| !word.starts_with('-')) {
+        let pattern = pattern.trim_matches(['"', '\'']).replace(':', "/");
+        let glob = globset::GlobBuilder::new(&pattern).literal_separator(true).build().ok()?.compile_matcher();
+        let known = called.len();
+        called.extend(scripts.keys().filter(|name| glob.is_match(name.replace(':', "/"))).map(|name| name.to_string()));
+        if called.len() == known {
+            return None;
+        }
+    }
+    Some(called)
 }
 
 /// Whether a command runs a script in each package of a workspace.
@@ -114,16 +160,27 @@ pub(super) fn is_assignment(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| is_name(name))
 }
 
-/// Splits at `&&`, `||`, `;`, `|` and line breaks, and then into words.
-fn split(line: &str) -> Vec<Vec<String>> {
+/// Splits at `&&`, `||`, `;`, `|`, `&` and line breaks, and then into words.
+fn split(line: &str) -> Vec<(Vec<String>, Operator)> {
     let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), String::new());
     let (mut quote, mut is_escaped, mut brackets) = (None, false, 0usize);
-    for letter in line.chars().chain(['\n']) {
+    let mut letters = line.chars().chain(['\n']).peekable();
+    while let Some(letter) = letters.next() {
         let is_bare = quote.is_none() && !is_escaped && brackets == 0;
         let ends_command = is_bare && "&|;\n".contains(letter) && !word.ends_with('>');
         if ends_command || (is_bare && letter.is_whitespace()) {
-            words.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
-            commands.extend((ends_command && !words.is_empty()).then(|| std::mem::take(&mut words)));
+            if !word.is_empty() {
+                words.push(std::mem::take(&mut word));
+            }
+            if ends_command && !words.is_empty() {
+                let operator = match (letter, letters.next_if_eq(&letter).is_some()) {
+                    ('|', true) => Operator::Or,
+                    ('|', false) => Operator::Pipe,
+                    ('&', false) => Operator::Background,
+                    _ => Operator::Sequence,
+                };
+                commands.push((std::mem::take(&mut words), operator));
+            }
             continue;
         }
         word.push(letter);
@@ -148,8 +205,7 @@ mod tests {
     use crate::engine::tools::package::shell_words;
 
     fn lines(scripts: &[(&str, &'static str)]) -> Vec<String> {
-        let lookup = |name: &str| scripts.iter().find(|(key, _)| *key == name).map(|(_, line)| *line);
-        expand("test", &lookup, &|folder| folder == "lib").iter().map(Step::line).collect()
+        expand("test", &scripts.iter().copied().collect(), &|folder| folder == "lib").iter().map(Step::line).collect()
     }
 
     #[test]
@@ -176,6 +232,13 @@ mod tests {
     }
 
     #[test]
+    fn patterns_of_scripts_and_post_scripts_are_followed() {
+        let scripts = [("test", "run-s lint test:*"), ("lint", "xo"), ("test:a", "jest"), ("test:a:b", "ava")];
+        assert_eq!(lines(&[&scripts[..], &[("posttest", "tsd")]].concat()), ["xo", "jest", "tsd"]);
+        assert_eq!(lines(&[("test", r#"run-s lint "unit -- -x""#), ("lint", "xo")]), [r#"run-s lint "unit -- -x""#]);
+    }
+
+    #[test]
     fn a_script_that_calls_itself_ends() {
         assert!(!lines(&[("test", "npm test && npm test && npm test"), ("pretest", "npm test")]).is_empty());
         assert_eq!(lines(&[("test", "npm test --workspaces")]), ["npm test --workspaces"]);
@@ -186,7 +249,7 @@ mod tests {
         #[test]
         fn quoted_words_stay_whole(commands in prop::collection::vec(prop::collection::vec("[a&|;'\" (\\\\]{0,5}", 1..4), 1..4)) {
             let line = commands.iter().map(|words| shell_words(words)).collect::<Vec<_>>().join(" && ");
-            let read: Vec<_> = split(&line).iter().filter_map(|words| shlex::split(&words.join(" "))).collect();
+            let read: Vec<_> = split(&line).iter().filter_map(|(words, _)| shlex::split(&words.join(" "))).collect();
             prop_assert_eq!(read, commands);
         }
     }

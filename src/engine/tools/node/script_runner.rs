@@ -4,12 +4,19 @@ use serde::de::IgnoredAny;
 
 use super::manifest::Manifest;
 use super::script::fans_out;
+use super::steps;
 use crate::engine::model::TestId;
-use crate::engine::model::test_run::{Failure, Outcome, TestResult, TestRun};
-use crate::engine::tools::executor::Command;
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
+use crate::engine::tools::executor::{Command, Watch};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
 pub(super) struct TestScript;
+
+impl TestScript {
+    fn id(&self, site: &Site) -> TestId {
+        TestId::new(site.package.path("package.json"), Vec::new(), self.name())
+    }
+}
 
 impl Tool for TestScript {
     fn name(&self) -> &str {
@@ -32,14 +39,13 @@ impl Tool for TestScript {
 
 impl Runner for TestScript {
     fn run(&self, site: &Site, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let finished = site.run(Command::new("npm").arg("test").env("npm_config_update_notifier", false))?;
-        let outcome = if finished.succeeded() { Outcome::Passed } else { Outcome::Failed };
-        let result = TestResult {
-            seconds: finished.duration.as_secs_f64(),
-            failure: outcome.is_failure().then(|| Failure::new(&finished.last_lines(15), &finished.last_lines(200))),
-            ..TestResult::new(TestId::new(site.package.path("package.json"), Vec::new(), self.name()), outcome)
-        };
-        Ok(TestRun { results: vec![result], ..TestRun::default() })
+        let npm = Command::new("npm").arg("test").env("npm_config_update_notifier", false);
+        let finished = site.run(npm.watched(Watch::default()))?;
+        Ok(TestRun { results: vec![steps::result(self.id(site), &finished)], ..TestRun::default() })
+    }
+
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        Some(PartialRun { running: vec![TestResult::new(self.id(site), Outcome::Errored)], ..PartialRun::default() })
     }
 
     fn is_opaque(&self) -> bool {

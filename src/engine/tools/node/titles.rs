@@ -24,10 +24,21 @@ pub(super) fn option(option: &str, titles: impl Iterator<Item = String>) -> Opti
 
 /// The pattern for a test's own title after those of its groups.
 pub(super) fn full(test: &Chosen) -> String {
+    joined(test, " ")
+}
+
+/// Likewise, for a runner that puts this between the titles.
+pub(super) fn joined(test: &Chosen, separator: &str) -> String {
     if !test.native_name.is_empty() {
         return open_title::escape(test.native_name);
     }
-    test.id.groups.iter().chain([&test.id.name]).map(|title| open_title::pattern(title)).collect::<Vec<_>>().join(" ")
+    test.id
+        .groups
+        .iter()
+        .chain([&test.id.name])
+        .map(|title| open_title::pattern(title))
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 /// One pattern serves all files of a command. A file gets its own where another's titles might choose more in it.

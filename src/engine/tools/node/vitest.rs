@@ -1,5 +1,5 @@
 use super::known::KnownRunner;
-use super::launch::Launch;
+use super::launch::{Coverage, Launch};
 use super::titles;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::{Chosen, Site, ToolError, events};
@@ -14,6 +14,8 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
         "allowOnly", "coverage", "dom", "globals", "isolate", "passWithNoTests", "run", "silent", "typecheck", "u", "ui",
         "update", "w", "watch",
     ],
+    single_valued: None,
+    subcommands: &["run", "watch", "dev"],
     dropped: &[
         "allowOnly", "bail", "changed", "coverage", "outputFile", "passWithNoTests", "reporter", "run", "u", "ui",
         "update", "w", "watch", "no-watch", "no-coverage",
@@ -24,8 +26,11 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
 
 fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
     let reporter = site.write("reporter.mjs", include_str!("vitest_reporter.mjs"))?;
-    let fixed = ["--run", "--allowOnly", "--passWithNoTests", "--bail=0", "--coverage.enabled=false"];
+    let fixed = ["--run", "--allowOnly", "--passWithNoTests", "--bail=0"];
     let mut options: Vec<String> = fixed.map(String::from).into();
+    if launch.coverage == Coverage::Dropped {
+        options.push("--coverage.enabled=false".into());
+    }
     options.push(format!("--reporter={}", reporter.display()));
     options.extend((!launch.mentions("--sequence.seed")).then(|| "--sequence.seed=1".into()));
     options.extend(filter(chosen.unwrap_or_default()));
@@ -33,6 +38,7 @@ fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRu
 }
 
 fn filter(chosen: &[Chosen]) -> Option<String> {
-    // Before version 1, a full title began with a space.
-    titles::option("--testNamePattern", chosen.iter().map(|test| format!(" ?{}", titles::full(test))))
+    // Before version 1, a full title began with a space. From version 5 on, its parts are joined with ` > `.
+    let pattern = |test| format!(" ?{}", titles::joined(test, " > ").replace(" > ", " (> )?"));
+    titles::option("--testNamePattern", chosen.iter().map(pattern))
 }

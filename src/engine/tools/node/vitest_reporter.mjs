@@ -1,11 +1,13 @@
-// Reports to Sprag what Vitest's JSON leaves out: failed hooks and retries.
-import { writeFileSync } from "node:fs";
+// Reports to Sprag what Vitest's JSON leaves out: failed hooks, retries, expected failures and progress.
+import { appendFileSync, writeFileSync } from "node:fs";
 
 /**
  * @typedef {{message?: string, name?: string, stack?: string}} Problem
  * @typedef {{state?: string, errors?: Problem[], duration?: number, retryCount?: number, hooks?: object}} Result
- * @typedef {{name: string, mode?: string, filepath?: string, tasks?: Task[], result?: Result}} Task
+ * @typedef {{name: string, mode?: string, fails?: boolean, filepath?: string, tasks?: Task[], result?: Result}} Task
  */
+
+const REPORT = process.env.SPRAG_EVENTS ?? "";
 
 /** @param {readonly Problem[]} errors */
 function describe(errors) {
@@ -26,13 +28,13 @@ function eventsOf(task, titles, around) {
   if (task.tasks) {
     return task.tasks.flatMap((inner) => eventsOf(inner, [...titles, inner.name], [...around, ...errors]));
   }
-  const test = { titles, native: titles.join(" "), seconds: duration / 1000 };
+  const test = { titles, native: titles.join(" > "), seconds: duration / 1000 };
   if (state === "fail") {
     const inHook = Object.values(hooks).some((hook) => hook !== "pass");
     return [{ event: inHook ? "errored" : "failed", ...test, ...describe(errors) }];
   }
   if (around.length > 0) return [{ event: "errored", ...test, ...describe(around) }];
-  return [{ event: state === "pass" ? "passed" : "skipped", retried: retryCount > 0, ...test }];
+  return [{ event: state === "pass" && !task.fails ? "passed" : "skipped", retried: retryCount > 0, ...test }];
 }
 
 /** @param {readonly Task[]} files @param {readonly Problem[]} unhandled */
@@ -43,15 +45,54 @@ function report(files, unhandled) {
     const found = errors.length > 0 && tests.length === 0 ? [{ event: "unloadable", ...describe(errors) }] : tests;
     return found.map((event) => ({ ...event, file: file.filepath }));
   });
-  const unfinished = files.find((file) => ["run", "queued"].includes(file.result?.state ?? ""));
-  const last = unfinished ? { event: "stopped", message: `its worker died in \`${unfinished.name}\`` } : undefined;
+  const unfinished = files.filter((file) => !isFinished(file) && file.result?.state);
+  const open = unfinished.map((file) => ({ event: "opened", file: file.filepath }));
+  const last = unfinished[0] && { event: "stopped", message: `its worker died in \`${unfinished[0].name}\`` };
   const stray = unhandled.length > 0 ? { event: "stray" } : undefined;
   if (stray) console.error(describe(unhandled).message);
-  const lines = [...events, last, stray, { event: "ended" }].filter(Boolean).map((event) => `${JSON.stringify(event)}\n`);
-  writeFileSync(process.env.SPRAG_EVENTS ?? "", lines.join(""));
+  writeFileSync(REPORT, [...events, ...open, last, stray, { event: "ended" }].filter(Boolean).map(line).join(""));
+}
+
+/** @param {object | undefined} event */
+function line(event) {
+  return `${JSON.stringify(event)}\n`;
+}
+
+/** @param {Task} file */
+function isFinished(file) {
+  return !["run", "queued", undefined].includes(file.result?.state);
 }
 
 export default class Reporter {
+  /** @type {Map<Task, boolean>} Whether each file has finished. */
+  files = new Map();
+
+  /** @param {{state: {getFiles(): Task[]}}} vitest */
+  onInit(vitest) {
+    this.state = vitest.state;
+  }
+
+  onCollected() {
+    this.onTaskUpdate();
+  }
+
+  onTestModuleQueued() {
+    this.onTaskUpdate();
+  }
+
+  /** A worker reports its tests in batches, and not at all from an endless loop. So only files are named. */
+  onTaskUpdate() {
+    /** @type {object[]} */
+    const events = [{ event: "progress" }];
+    for (const file of this.state?.getFiles() ?? []) {
+      const isDone = isFinished(file);
+      if (!file.result || this.files.get(file) === isDone) continue;
+      this.files.set(file, isDone);
+      events.push({ event: isDone ? "closed" : "opened", file: file.filepath });
+    }
+    appendFileSync(REPORT, events.map(line).join(""));
+  }
+
   /** Up to Vitest 3. @param {Task[]} files @param {Problem[]} unhandled */
   onFinished(files = [], unhandled = []) {
     report(files, unhandled);

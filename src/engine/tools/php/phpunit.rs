@@ -3,10 +3,10 @@ use std::collections::BTreeSet;
 use regex::Regex;
 
 use crate::engine::model::TestId;
-use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestRun};
-use crate::engine::tools::executor::{Command, Finished};
+use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
+use crate::engine::tools::executor::{Command, Finished, Watch};
 use crate::engine::tools::formats::junit::{self, Case};
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
 /// In the order in which PHPUnit looks for them.
 pub const SETTINGS: [&str; 3] = ["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"];
@@ -14,6 +14,9 @@ pub const SETTINGS: [&str; 3] = ["phpunit.xml", "phpunit.dist.xml", "phpunit.xml
 /// How PHP and PHPUnit begin to tell of code that cannot be loaded.
 const FATAL: [&str; 5] =
     ["Fatal error", "Parse error", "Error in bootstrap", "error occurred inside PHPUnit", "ParseError"];
+
+/// Unlike the JUnit report, this log is written as the tests run.
+const PROGRESS_LOG: &str = "teamcity.txt";
 
 pub struct Phpunit;
 
@@ -41,6 +44,8 @@ impl Runner for Phpunit {
         site.workspace.write(&copy, early_stops.replace_all(&settings, "").as_bytes())?;
         let phpunit = Command::new("phpunit").args(["--order-by=default", "--do-not-cache-result", "--no-coverage"]);
         let phpunit = phpunit.arg("--configuration").arg(copy.display()).arg("--log-junit").arg(report.display());
+        let log = site.scratch().join(PROGRESS_LOG);
+        let phpunit = phpunit.arg("--log-teamcity").arg(log.display()).watched(Watch::file(log));
         let finished = site.run(phpunit.args(chosen.and_then(filter)));
         site.workspace.remove(&copy)?;
         let finished = finished?;
@@ -49,6 +54,19 @@ impl Runner for Phpunit {
             Err(error) => run.load_failures.push(fatal_error(site, &finished).ok_or(error)?),
         }
         Ok(run)
+    }
+
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        let log = site.workspace.text(&site.scratch().join(PROGRESS_LOG))?;
+        let last = log.lines().rfind(|line| line.contains("[testStarted ") || line.contains("[testFinished "))?;
+        // `locationHint='php_qn://tests/CartTest.php::\Shop\CartTest::testAdds with data set #1'`
+        let (_, location) = last.split_once("php_qn://")?;
+        let mut parts = location.split('\'').next()?.splitn(3, "::");
+        let file = site.repo_path(parts.next()?)?;
+        let class = parts.next()?.rsplit('\\').next()?.to_owned();
+        let name = parts.next()?.split(' ').next()?;
+        let running = TestResult::new(TestId::new(file, vec![class], name), Outcome::Errored);
+        Some(PartialRun { running: vec![running], ..PartialRun::default() })
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

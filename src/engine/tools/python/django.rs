@@ -1,7 +1,7 @@
 use super::{pytest, with_plugin};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError, events};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
 
 const LAUNCHER: &str = "sprag_django.py";
 
@@ -31,6 +31,10 @@ impl Runner for Django {
             .args(chosen.unwrap_or_default().iter().map(|test| label(site.package, test)));
         let command = with_plugin(site, command, LAUNCHER, include_str!("sprag_django.py"))?;
         events::read(site, &site.run(command)?)
+    }
+
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        events::partial_run(site)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

@@ -18,6 +18,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     ecosystem: Ecosystem::Python,
     extensions: &["py"],
     roots,
+    broken_manifest,
     runners: &[&django::Django, &pytest::Pytest],
     checkers: &[&mypy::Mypy, &ruff::Ruff, &pylint::Pylint],
 }];
@@ -41,6 +42,14 @@ fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     without_samples(roots)
 }
 
+fn broken_manifest(package: &Package) -> Option<(RepoPath, String)> {
+    let text = package.text("pyproject.toml")?;
+    let error = text.parse::<toml::Table>().err()?;
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+    Some((package.path("pyproject.toml"), format!("{} at line {line}", error.message().trim())))
+}
+
 fn is_pytest_root(snapshot: &Snapshot, root: &RepoPath) -> bool {
     pytest::is_configured(&Package { snapshot: snapshot.clone(), root: root.clone(), nested: Vec::new() })
 }
@@ -59,6 +68,7 @@ fn with_plugin(site: &Site, command: Command, name: &str, source: &str) -> Resul
     site.write("sprag_events.py", include_str!("sprag_events.py"))?;
     site.write(name, source)?;
     let path = format!("{}:{}", imports::search_path(site), site.scratch().display());
+    let command = command.watched(events::watch(site).with_stack_dump());
     let mut command = command.env("PYTHONPATH", path).env(events::VARIABLE, events::file(site).display());
     if !site.environment.variables.contains_key("PYTHONHASHSEED") {
         command = command.env("PYTHONHASHSEED", 1);

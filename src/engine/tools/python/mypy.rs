@@ -114,7 +114,9 @@ fn run(site: &Site, targets: &[String]) -> Result<(Finished, Vec<Finding>), Tool
     let report = site.scratch().join("mypy.txt");
     let command = Command::new("mypy")
         .args(["--no-pretty", "--no-color-output", "--no-error-summary", "--show-error-codes"])
-        .args(["--soft-error-limit=-1", "--cache-dir=/dev/null"])
+        .arg("--soft-error-limit=-1")
+        // Not /dev/null: with `num_workers`, mypy's processes share their results through the cache.
+        .arg(format!("--cache-dir={}", site.scratch().join("mypy-cache").display()))
         .args(targets)
         .stdout_to(&report);
     let mut finished = site.run(command.clone().arg("--output=json"))?;

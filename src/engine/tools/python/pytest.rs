@@ -4,7 +4,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::adapter::files_of;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::package::{is_foreign, shell_words};
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError, events};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
 
 pub(super) struct Pytest;
 
@@ -56,6 +56,10 @@ impl Runner for Pytest {
                 .args(files_of(site.package, chosen).iter().map(|file| format!("./{file}")));
         }
         events::read(site, &site.run(command)?)
+    }
+
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        events::partial_run(site)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

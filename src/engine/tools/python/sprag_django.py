@@ -53,7 +53,8 @@ class Result(unittest.TextTestResult):
     def startTest(self, test: unittest.TestCase) -> None:
         super().startTest(test)
         self.outcome, self.failure, self.started = None, {}, time.monotonic()
-        emit("started", native=test.id())
+        if type(test).__module__ != "unittest.loader":
+            emit("started", **identify(test))
 
     def stopTest(self, test: unittest.TestCase) -> None:
         super().stopTest(test)

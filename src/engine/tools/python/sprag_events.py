@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import faulthandler
 import json
 import os
+import signal
 import sys
 
 LONGEST_TEXT = 8000
@@ -11,6 +13,11 @@ LONGEST_TEXT = 8000
 _dumps, _write = json.dumps, os.write
 _USER_CHECKOUT = os.environ.get("SPRAG_USER_CHECKOUT")
 _report = os.open(os.environ["SPRAG_EVENTS"], os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+
+# Sprag sends SIGQUIT to a run that hangs. The copy of standard error is not affected when a runner captures output.
+_stderr = os.dup(2)
+faulthandler.enable(_stderr)
+faulthandler.register(signal.SIGQUIT, _stderr, chain=True)
 
 
 def emit(event: str, **fields: object) -> None:

@@ -35,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
         if str(getattr(config.option, shuffler_seed, "")).startswith("default"):
             setattr(config.option, shuffler_seed, SEED)
     if not hasattr(config, "workerinput"):  # xdist's workers report through their controller
-        config.pluginmanager.register(Reporter(str(config.rootpath)))
+        config.pluginmanager.register(Reporter(config))
 
 
 @pytest.hookimpl(trylast=True)
@@ -46,27 +46,46 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         chosen = set(json.load(file))
 
     def is_chosen(item: pytest.Item) -> bool:
-        file, _, name = item.nodeid.partition("::")
+        file, _, name = without_xdist_group(config, item.nodeid).partition("::")
         prefix = f"{os.path.normpath(config.rootpath / file)}::"
         return prefix + name in chosen or prefix + name.partition("[")[0] in chosen
 
     items[:] = filter(is_chosen, items)
 
 
+def without_xdist_group(config: pytest.Config, nodeid: str) -> str:
+    """With `--dist loadgroup`, xdist appends `@group` to the id of a test that has one."""
+    appends_groups = getattr(config.option, "loadgroup", False) or getattr(config.option, "dist", "") == "loadgroup"
+    mark = nodeid.find("@", max(nodeid.rfind("]"), nodeid.find("::"), 0))
+    return nodeid[:mark] if appends_groups and mark >= 0 and "::" in nodeid else nodeid
+
+
 class Reporter:
-    def __init__(self, root: str) -> None:
-        self.root = root
+    def __init__(self, config: pytest.Config) -> None:
+        self.config = config
+        self.root = str(config.rootpath)
         self.phases: dict[str, list[pytest.TestReport]] = {}
         self.retried: set[str] = set()
 
     def identify(self, nodeid: str) -> dict[str, Any]:
-        file, _, rest = nodeid.partition("::")
+        file, _, rest = without_xdist_group(self.config, nodeid).partition("::")
         names, bracket, case = rest.partition("[")
         return {
             "file": os.path.join(self.root, file),
             "titles": (names or os.path.basename(file)).split("::"),
             "case": case[: case.rfind("]")] if bracket else None,
         }
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        """A module that hangs or crashes while it is imported stays open."""
+        if not isinstance(collector, pytest.Module):
+            yield
+            return
+        file = self.identify(collector.nodeid)["file"]
+        emit("opened", file=file)
+        yield
+        emit("closed", file=file)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -80,7 +99,7 @@ class Reporter:
             emit("skipped", **self.identify(item.nodeid))
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        emit("started", native=nodeid)
+        emit("started", **self.identify(nodeid))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if str(report.outcome) == "rerun":

@@ -6,7 +6,7 @@ use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::tools::adapter::line_for_each;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events, open_title};
 
 const LOAD_ERROR: &str = "An error occurred while loading ";
 
@@ -62,7 +62,7 @@ impl Runner for Rspec {
             let unloadable: Vec<&str> = load_failures.iter().map(|failed| package.relative(&failed.scope)).collect();
             let excluded = (!unloadable.is_empty()).then(|| format!("--exclude-pattern={}", unloadable.join(",")));
             let named = files.iter().flatten().map(|file| format!("./{}", package.relative(file)));
-            let report = run_rspec(site, excluded.into_iter().chain(named))?;
+            let report = run_rspec(site, excluded.into_iter().chain(named), chosen)?;
 
             let failed: Vec<_> = report.messages.iter().filter_map(|message| load_failure(site, message)).collect();
             let can_go_on =
@@ -72,9 +72,16 @@ impl Runner for Rspec {
             if !can_go_on {
                 let examples = report.examples.into_iter().filter(|example| example.status.is_some() || !has_failed);
                 let results = examples.filter_map(|example| example.into_result(site)).collect();
-                return Ok(TestRun { results, load_failures, ..TestRun::default() });
+                // After `exit` in an example RSpec still writes its report, in which the rest look skipped.
+                let running = events::partial_run(site).and_then(|mut partial| partial.running.pop());
+                let cut_short = running.map(|test| format!("it exited during `{}`", test.id));
+                return Ok(TestRun { results, load_failures, cut_short, ..TestRun::default() });
             }
         }
+    }
+
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        events::partial_run(site)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
@@ -99,7 +106,11 @@ impl Runner for Rspec {
     }
 }
 
-fn run_rspec(site: &Site, arguments: impl Iterator<Item = String>) -> Result<Report, ToolError> {
+fn run_rspec(
+    site: &Site,
+    arguments: impl Iterator<Item = String>,
+    chosen: Option<&[Chosen]>,
+) -> Result<Report, ToolError> {
     let is_bundled = site.environment.variables.contains_key("BUNDLE_GEMFILE")
         || (site.package.has("Gemfile")
             && site.run(Command::new("bundle").arg("check")).is_ok_and(|it| it.succeeded()));
@@ -107,6 +118,17 @@ fn run_rspec(site: &Site, arguments: impl Iterator<Item = String>) -> Result<Rep
     let formatter = site.write("sprag_formatter.rb", include_str!("sprag_formatter.rb"))?;
     let report = site.write("rspec.json", "")?;
     let rspec = rspec.args(["--no-fail-fast", "--order=defined", "--no-color", "--require"]).arg(formatter.display());
+    site.workspace.remove(&events::file(site))?;
+    let mut rspec = rspec.env(events::VARIABLE, events::file(site).display());
+    rspec = rspec.watched(events::watch(site).with_stack_dump());
+    if let Some(chosen) = chosen.filter(|_| site.mode.is_isolating) {
+        let pattern = |test: &Chosen| {
+            let titles = test.id.groups.iter().chain([&test.id.name]).map(|title| title_pattern(title));
+            titles.collect::<Vec<_>>().join("\n")
+        };
+        let patterns: serde_json::Value = chosen.iter().map(pattern).collect();
+        rspec = rspec.env("SPRAG_CHOSEN", site.write("chosen.json", patterns.to_string())?.display());
+    }
     let finished = site.run(rspec.args(["--format=SpragFormatter", "--out"]).arg(report.display()).args(arguments))?;
     // A file that `.rspec` requires is loaded before any formatter.
     match (site.read_json::<Report>(&report, &finished), finished.stdout.split_once(LOAD_ERROR)) {
@@ -115,6 +137,11 @@ fn run_rspec(site: &Site, arguments: impl Iterator<Item = String>) -> Result<Rep
         (_, Some((_, cause))) => Ok(Report { examples: Vec::new(), messages: vec![format!("{LOAD_ERROR}{cause}")] }),
         (report, None) => report,
     }
+}
+
+/// A title with `#{...}` in it is known only at run time.
+fn title_pattern(title: &str) -> String {
+    open_title::pattern(&title.replace("#{", "${"))
 }
 
 /// An error outside any example: in loading a spec file, or else in a helper or a hook that all depend on.

@@ -7,7 +7,7 @@ use crate::engine::model::test_run::{DOCTESTS, Failure, LoadFailure, Outcome, Te
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::formats::json_lines;
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{PartialRun, Site, ToolError};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -39,23 +39,62 @@ struct Program<'a> {
 }
 
 pub fn read(site: &Site, build: &Build, run: &mut TestRun) -> Result<(), ToolError> {
-    let (mut program, mut has_begun) = (Program::default(), false);
-    json_lines::read(site, &build.log, &build.finished, |event| match event {
-        Event::Begin { program: name } => {
-            let is_it = |path: &std::path::PathBuf| !name.is_empty() && path.ends_with(&name);
-            let artifact = build.artifacts.iter().find(|artifact| artifact.executable.as_ref().is_some_and(is_it));
-            (program, has_begun) = (Program { target: artifact.map(|it| &it.target), ..Program::default() }, true);
+    let mut has_begun = false;
+    read_programs(site, build, |program, status| {
+        has_begun = true;
+        if let Some(status) = status {
+            program.finish(site, build, status, run);
         }
-        Event::Suite { event } => (program.has_reported, program.is_in_suite) = (true, event == "started"),
-        Event::Test(test) if test.event == "started" => program.running.push(test.name),
-        Event::Test(test) => {
-            program.running.retain(|name| *name != test.name || test.event == "timeout");
-            program.results.extend(result(site, program.target, test));
-        }
-        Event::End { status } => std::mem::take(&mut program).finish(site, build, status, run),
     })?;
     if !has_begun && build.has_succeeded == Some(true) && build.finished.stderr.contains("Running ") {
         return Err(ToolError::unreadable(&build.finished, "a `runner` in cargo's settings started the tests"));
+    }
+    Ok(())
+}
+
+/// `None` if every test program ran to its end.
+pub fn partial_run(site: &Site, build: &Build) -> Option<PartialRun> {
+    let mut partial = PartialRun::default();
+    let mut is_unfinished = build.has_succeeded.is_none();
+    let read = read_programs(site, build, |mut program, status| {
+        is_unfinished |= program.is_in_suite || status.is_none();
+        program.number_examples();
+        partial.finished.append(&mut program.results);
+        for name in program.running {
+            let test = Test { event: "failed".into(), name, exec_time: None, stdout: None, message: None };
+            partial.running.extend(result(site, program.target, test));
+        }
+    });
+    (read.is_ok() && is_unfinished).then_some(partial)
+}
+
+/// Hands over each test program with its exit status, which is `None` if it was still running.
+fn read_programs<'a>(
+    site: &Site,
+    build: &'a Build,
+    mut take: impl FnMut(Program<'a>, Option<i32>),
+) -> Result<(), ToolError> {
+    let mut current: Option<Program> = None;
+    json_lines::read(site, &build.log, &build.finished, |event| match (event, &mut current) {
+        (Event::Begin { program: name }, _) => {
+            let is_it = |path: &std::path::PathBuf| !name.is_empty() && path.ends_with(&name);
+            let artifact = build.artifacts.iter().find(|artifact| artifact.executable.as_ref().is_some_and(is_it));
+            current = Some(Program { target: artifact.map(|it| &it.target), ..Program::default() });
+        }
+        (_, None) => {}
+        (Event::Suite { event }, Some(program)) => {
+            program.has_reported = true;
+            program.is_in_suite = event == "started";
+        }
+        (Event::Test(test), Some(program)) if test.event == "started" => program.running.push(test.name),
+        (Event::Test(test), Some(program)) => {
+            program.running.retain(|name| *name != test.name || test.event == "timeout");
+            program.results.extend(result(site, program.target, test));
+        }
+        (Event::End { status }, Some(_)) => take(current.take().unwrap_or_default(), Some(status)),
+    })?;
+    if let Some(program) = current {
+        take(program, None);
     }
     Ok(())
 }
@@ -81,6 +120,12 @@ impl Program<'_> {
             }
             _ => {}
         }
+        self.number_examples();
+        run.results.append(&mut self.results);
+    }
+
+    /// Gives the second and later examples of one item a case, so that each has an id of its own.
+    fn number_examples(&mut self) {
         // Threads finish in any order.
         self.results.sort_by(|a, b| (&a.id, a.line).cmp(&(&b.id, b.line)));
         for same_item in self.results.chunk_by_mut(|a, b| a.id == b.id && a.line.is_some()) {
@@ -90,7 +135,6 @@ impl Program<'_> {
                 .skip(1)
                 .for_each(|(example, number)| example.id.case = Some(format!("{number}")));
         }
-        run.results.append(&mut self.results);
     }
 }
 

@@ -78,8 +78,17 @@ pub struct Build {
 
 impl Build {
     pub fn run(site: &Site, command: Command) -> Result<Self, ToolError> {
-        let log = site.scratch().join("cargo.jsonl");
-        let finished = site.run(command.stdout_to(&log))?;
+        let finished = site.run(command.stdout_to(Self::log(site)))?;
+        Self::read(site, finished)
+    }
+
+    pub fn log(site: &Site) -> PathBuf {
+        site.scratch().join("cargo.jsonl")
+    }
+
+    /// Reads the output of the last run at this site.
+    pub fn read(site: &Site, finished: Finished) -> Result<Self, ToolError> {
+        let log = Self::log(site);
         let (mut artifacts, mut diagnostics, mut has_succeeded) = (Vec::new(), Vec::new(), None);
         json_lines::read(site, &log, &finished, |message| match message {
             // What follows is the tests' output, which may be that of another cargo.

@@ -6,6 +6,7 @@ mod libtest;
 mod messages;
 mod test;
 
+use super::adapter::reported_by_tools;
 use super::executor::Command;
 use super::installs::{Ecosystem, cargo};
 use super::package::{folders_holding, outermost, without_samples};
@@ -15,6 +16,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     ecosystem: Ecosystem::Rust,
     extensions: &["rs"],
     roots: |snapshot| without_samples(outermost(&folders_holding(snapshot, &["Cargo.toml"]))),
+    broken_manifest: reported_by_tools,
     runners: &[&test::CargoTest],
     checkers: &[&checks::CargoCheck, &checks::Clippy],
 }];

@@ -4,8 +4,8 @@ use super::command_line::{self, is_doctest};
 use super::messages::Build;
 use super::{cargo, libtest};
 use crate::engine::model::test_run::{Failure, LoadFailure, TestRun};
-use crate::engine::tools::executor::Command;
-use crate::engine::tools::{Chosen, Package, Runner, Site, Tool, ToolError};
+use crate::engine::tools::executor::{Command, Watch};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
 pub struct CargoTest;
 
@@ -41,6 +41,10 @@ impl Runner for CargoTest {
         Ok(run)
     }
 
+    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
+        libtest::partial_run(site, &Build::read(site, site.last_failed_run()?).ok()?)
+    }
+
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
         command_line::of(package, chosen)
     }
@@ -53,11 +57,18 @@ fn filter<'a>(test: &Chosen<'a>) -> &'a str {
 
 fn test_command(site: &Site, chosen: Option<&[Chosen]>) -> Result<Command, ToolError> {
     let filters = chosen.into_iter().flatten().map(|test| format!("{}\n", filter(test)));
-    site.write("filters", filters.collect::<String>())?;
+    let mut filters: String = filters.collect();
+    // A filter otherwise matches every test whose name contains it.
+    let has_full_name = |test: &Chosen| filter(test) == test.native_name;
+    if site.mode.is_isolating && chosen.is_some_and(|chosen| chosen.iter().all(has_full_name)) {
+        filters.push_str("--exact\n");
+    }
+    site.write("filters", filters)?;
     let harness = site.write("harness.sh", include_str!("harness.sh"))?.display().to_string();
     site.run(Command::new("chmod").args(["+x", &harness]))?;
     let runner = format!("--config=target.'cfg(all())'.runner=[{}]", toml::Value::from(harness.as_str()));
     let test = cargo(site, "test").args(["--no-fail-fast", &runner]).env("RUSTDOC", harness);
+    let test = test.watched(Watch::file(Build::log(site)));
     let skips_doctests = chosen.is_some_and(|chosen| !chosen.iter().any(is_doctest));
     Ok(test.env("SPRAG_INSIDE", "").env("SPRAG_SKIP_DOCTESTS", if skips_doctests { "1" } else { "" }))
 }

@@ -24,7 +24,7 @@ for name in pytest _pytest py.py pluggy iniconfig packaging pygments exceptiongr
     [ ! -L "$own/$name" ] || [ ! -e "$record" ] || ln -sf "$record" "$own/"
   done
 done
-printf '#!/bin/sh\nexec "%s/bin/python" -c "import sys; del sys.path[0]; import pytest; sys.exit(pytest.console_main())" "$@"\n' "$1" >"$1/bin/pytest"
+printf '#!/bin/sh\nexec "%s/bin/python" -c "import runpy, sys; del sys.path[0]; runpy.run_module(%s, run_name=%s)" "$@"\n' "$1" "'pytest'" "'__main__'" >"$1/bin/pytest"
 chmod +x "$1/bin/pytest""#;
 
 /// Takes the virtualenv and a checker's name. Starts the next one on `PATH`, and tells it where the dependencies are.

@@ -1,0 +1,44 @@
+//! The tests that the head should run, going by the base's results. Recovering from a hang or a crash needs them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Inputs;
+use crate::engine::model::test_run::{COVERAGE_THRESHOLD, Outcome};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::runs::{ExpectedTest, SuiteRun, Unit};
+
+/// In the order in which the base ran them, and then the new ones.
+pub(super) fn tests(inputs: &Inputs, unit: &Unit, base: &SuiteRun) -> Vec<ExpectedTest> {
+    let (old, new) = (inputs.impact.base(), inputs.impact.head());
+    let edited: FxHashSet<_> = inputs.impact.files().iter().flat_map(|file| &file.changed).collect();
+    let mut tests: Vec<ExpectedTest> = Vec::new();
+    let mut places: FxHashMap<TestId, usize> = FxHashMap::default();
+    for result in &base.run.results {
+        let id = TestId { file: inputs.change.path_on_head(&result.id.file).clone(), ..result.id.definition() };
+        let parsed = new.test(&id);
+        let is_gone = parsed.is_none() && old.test(&result.id).is_some();
+        // The threshold needs a run of the whole suite.
+        if is_gone || (id.is_step() && id.name == COVERAGE_THRESHOLD) {
+            continue;
+        }
+        let place = *places.entry(id.clone()).or_insert_with(|| {
+            let native_name = if result.id == id { result.native_name.clone() } else { String::new() };
+            tests.push(ExpectedTest { id, native_name, cases: 0, seconds: None });
+            tests.len() - 1
+        });
+        let test = &mut tests[place];
+        test.cases += 1;
+        if result.outcome != Outcome::Skipped && parsed.is_none_or(|parsed| !edited.contains(&parsed.symbol)) {
+            *test.seconds.get_or_insert(0.0) += result.seconds;
+        }
+    }
+
+    // A runner's settings may leave out whole folders, which naming their files would bring in.
+    let folders: FxHashSet<RepoPath> = tests.iter().map(|test| test.id.file.parent()).collect();
+    let is_new = |id: &TestId| !places.contains_key(id) && old.test(id).is_none();
+    let added = new.tests().iter().map(|test| &test.id).filter(|id| unit.runs(&id.file) && is_new(id));
+    for id in added.filter(|id| folders.contains(&id.file.parent())) {
+        tests.push(ExpectedTest { id: id.clone(), native_name: String::new(), cases: 1, seconds: None });
+    }
+    tests
+}
