@@ -15,11 +15,12 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("config", &["engine"]),
     ("store", &["engine"]),
     ("sandbox", &["engine"]),
-    ("engine::scan", BELOW_ANALYSES),
-    ("engine::guard", BELOW_ANALYSES),
-    ("engine::scope", BELOW_ANALYSES),
+    ("engine::scan", WITH_SELECTION),
+    ("engine::guard", WITH_SELECTION),
+    ("engine::scope", WITH_SELECTION),
     ("engine::analyst", BELOW_ANALYSES),
     ("engine::curator", BELOW_ANALYSES),
+    ("engine::selection", &["engine::index", "engine::languages", "engine::repo", "engine::model"]),
     ("engine::runs", &["engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"]),
     ("engine::index", &["engine::languages", "engine::tools", "engine::repo", "engine::model"]),
     ("engine::languages", &["engine::repo", "engine::model"]),
@@ -29,6 +30,15 @@ const ALLOWED: &[(&str, &[&str])] = &[
 ];
 const BELOW_ANALYSES: &[&str] =
     &["engine::runs", "engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"];
+const WITH_SELECTION: &[&str] = &[
+    "engine::selection",
+    "engine::runs",
+    "engine::index",
+    "engine::languages",
+    "engine::tools",
+    "engine::repo",
+    "engine::model",
+];
 
 const UNKNOWN_TO_THE_ENGINE: &str =
     r"(?-u)\b(tokio|axum|octocrab|reqwest|http|sqlx|apalis\w*|std::env|std::process|std::net)::";

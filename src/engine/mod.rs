@@ -13,4 +13,5 @@ pub mod repo;
 pub mod runs;
 pub mod scan;
 pub mod scope;
+pub mod selection;
 pub mod tools;

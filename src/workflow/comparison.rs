@@ -7,6 +7,7 @@ use crate::engine::index::Impact;
 use crate::engine::model::history::Origin;
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::repo::{Change, Snapshot};
+use crate::engine::selection::Selection;
 
 /// Where a repository's settings are read, and what a mistake in them means.
 #[derive(Clone, Debug)]
@@ -64,6 +65,7 @@ pub struct Comparison {
     /// Of the head, for the results that history keeps.
     pub origin: Origin,
     impact: OnceLock<Impact>,
+    selection: OnceLock<Selection>,
 }
 
 impl Comparison {
@@ -110,6 +112,7 @@ impl Comparison {
             gaps,
             origin: Origin::default(),
             impact: OnceLock::new(),
+            selection: OnceLock::new(),
         })
     }
 
@@ -120,5 +123,14 @@ impl Comparison {
         }
         let impact = Impact::new(&self.context.indexer(), &self.base, &self.head, &self.change)?;
         Ok(self.impact.get_or_init(|| impact))
+    }
+
+    /// The tests that the change needs. They are selected once, for all analyses.
+    pub fn selection(&self) -> Result<&Selection, WorkflowError> {
+        if let Some(selection) = self.selection.get() {
+            return Ok(selection);
+        }
+        let selection = super::selection::compute(self)?;
+        Ok(self.selection.get_or_init(|| selection))
     }
 }

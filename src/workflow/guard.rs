@@ -48,7 +48,7 @@ pub fn from_ci(
     let results = head.iter().flat_map(|job| &job.run.results);
     let troubled = results.filter(|result| result.outcome.is_failure() || result.passed_on_retry);
     let history = troubled_history(comparison, troubled.map(|result| &result.id))?;
-    let reached = super::scan::run(comparison)?.selection.tests.into_iter().map(|test| test.id.file).collect();
+    let reached = comparison.selection()?.tests.iter().map(|test| test.id.file.clone()).collect();
     let evidence =
         CiEvidence { head: &head, base: &base, base_commit, workflows, reached: &reached, history: &history };
     let mut report = ci::judge(&inputs(comparison, waivers)?, &evidence);
@@ -106,8 +106,8 @@ fn lab<'a>(context: &'a Context, settings: &Settings, executor: &'a dyn Executor
 
 /// The files of the selected tests, and the changed ones, which may have lost tests. `None` if all must run.
 fn selected_files(comparison: &Comparison) -> Result<Option<BTreeSet<RepoPath>>, WorkflowError> {
-    let (impact, selection) = (comparison.impact()?, super::scan::run(comparison)?.selection);
-    if selection.widened_by.is_some() {
+    let (impact, selection) = (comparison.impact()?, comparison.selection()?);
+    if !selection.is_sufficient() {
         return Ok(None);
     }
     let selected = selection.tests.iter().map(|test| &test.id.file);

@@ -12,6 +12,7 @@ pub mod map;
 pub mod review;
 pub mod scan;
 pub mod scope;
+mod selection;
 mod storage;
 
 pub use comparison::{Comparison, SettingsSource};

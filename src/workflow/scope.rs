@@ -31,7 +31,9 @@ pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, Work
     evidence.results.extend(history::or_gap(history::results_at(context, change.head), &mut gaps)?);
     evidence.results.retain(|(test, _)| !inputs.waived.iter().any(|it| it == test || *it == test.definition()));
     history::or_gap(super::map::add_coverage(comparison, &mut evidence), &mut gaps)?;
-    let mut report = scope::analyse(impact, &comparison.settings.scope, range, &messages, &evidence);
+    let selection = comparison.selection()?;
+    let mut report = scope::analyse(impact, selection, &comparison.settings.scope, range, &messages, &evidence);
+    report.gaps.retain(|gap| !gaps.contains(gap));
     report.gaps.splice(..0, gaps);
     Ok(report)
 }

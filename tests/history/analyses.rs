@@ -67,3 +67,27 @@ fn a_damaged_database_is_a_gap_of_an_analysis_and_an_error_of_history() {
     let shown = repo.sprag(&["history", "show"]);
     assert!(shown.status == 2 && shown.stderr.contains("not a database"), "{}", shown.stderr);
 }
+
+#[test]
+fn a_reported_test_that_the_index_lacks_is_selected_or_is_a_gap() {
+    let tests = "import shop\ndef test_listed(): pass\nglobals()['test_made'] = lambda: shop.total()\n";
+    let repo = Checkout::with(&[
+        ("shop.py", "def total(): return 1\n"),
+        ("till.py", "def opens(): return 1\n"),
+        ("test_shop.py", tests),
+        ("test_till.py", "import till\ndef test_opens(): till.opens()\n"),
+    ]);
+    let scan_after_editing = |file: &str| {
+        repo.branch();
+        repo.edit(file, "1", "2");
+        let report = repo.json(&["scan"]);
+        (column(&report["selection"]["tests"], "name"), column(&report["gaps"], "kind"))
+    };
+
+    record(&repo, "main", 2, "test_listed=P test_made=P test_till.test_opens=P");
+    assert!(scan_after_editing("shop.py").0.contains(&"test_made".to_owned()));
+    assert_eq!(scan_after_editing("till.py"), (vec!["test_opens".to_owned()], Vec::new()));
+
+    record(&repo, "main", 1, "test_listed=P test_made=P test_till.test_opens=P nowhere.test_lost=P");
+    assert_eq!(scan_after_editing("till.py").1, ["unlisted-tests"]);
+}

@@ -1,4 +1,4 @@
-use crate::support::Checkout;
+use crate::support::{Checkout, column};
 use crate::{LENDING, Scope, lengthen_loans, library};
 
 /// A file of tests, each given as `name: ids`.
@@ -92,4 +92,33 @@ fn a_skipped_test_verifies_nothing() {
         Scope::of(&repo).rows("coverage_gaps", &["area", "requirement", "reason"]),
         ["fines REQ-10 has only skipped tests"]
     );
+}
+
+#[test]
+fn a_change_with_no_id_selects_what_the_scan_ties_to_it() {
+    let settings = "scan:\n  depends: {test_front.py: [ports.py, zones.csv, docs/terms.md]}\n";
+    let repo = Checkout::with(&[
+        (".github/sprag.yml", settings),
+        ("project/requirements/pages.md", "- REQ-1 The front page opens.\n"),
+        ("main.py", "import ports\ndef greet(): return open('./prompts/greeting.md')\n"),
+        ("ports.py", "def port():\n    return 1\n"),
+        ("zones.csv", "1\n"),
+        ("docs/terms.md", "1\n"),
+        ("prompts/greeting.md", "1\n"),
+        ("test_front.py", "# REQ-1\ndef test_front(): pass\n"),
+        ("test_greet.py", "from main import greet\ndef test_greet(): greet()\n"),
+        ("test_live.py", "import requests\ndef test_live(): requests.get(address())\n"),
+    ]);
+    let cases = [
+        ("ports.py", "test_front test_live"),
+        ("zones.csv", "test_front"),
+        ("docs/terms.md", "test_front"),
+        ("prompts/greeting.md", "test_greet"),
+    ];
+    for (file, expected) in cases {
+        repo.branch();
+        repo.edit(file, "1", "2");
+        assert_eq!(column(&repo.json(&["scan"])["selection"]["tests"], "name").join(" "), expected, "{file}");
+        assert_eq!(Scope::of(&repo).selected().join(" "), expected, "{file}");
+    }
 }

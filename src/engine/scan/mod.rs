@@ -1,13 +1,9 @@
 //! From a change to the endpoints and tests that it can break. It reads both commits and runs nothing.
 
-mod beyond_reach;
 mod category;
 mod endpoints;
-mod narrowing;
-mod picks;
 mod priority;
 mod risk;
-mod selection;
 mod settings;
 mod words;
 
@@ -15,13 +11,13 @@ pub use category::Category;
 pub use endpoints::AffectedEndpoint;
 pub use priority::Tier;
 pub use risk::{Risk, RiskKind};
-pub use selection::{Evidence, SelectedTest, Selection, select};
 pub use settings::Settings;
 
 pub use crate::engine::index::EndpointStatus;
 use crate::engine::index::Impact;
 use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::RepoError;
+use crate::engine::selection::Selection;
 
 #[derive(Clone, Debug)]
 pub struct ScanReport {
@@ -70,7 +66,7 @@ impl ScanReport {
     }
 }
 
-pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, evidence: Evidence) -> Result<ScanReport, RepoError> {
+pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selection) -> Result<ScanReport, RepoError> {
     let files: Vec<ChangedFile> = (impact.files().iter())
         .map(|file| ChangedFile {
             path: file.path().clone(),
@@ -81,8 +77,8 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, evidence: Eviden
         .collect();
     let risks = risk::find(impact)?;
     let (endpoints, unaffected) = endpoints::rank(impact, &files, &risks, settings);
-    let selection = select(impact, settings, evidence)?;
     let mut gaps = impact.gaps();
+    gaps.extend_from_slice(&selection.gaps);
     // What is unknown about the routes matters only to a change that reaches some.
     gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());
     Ok(ScanReport { git, files, endpoints, unaffected, risks, selection, gaps })

@@ -49,7 +49,7 @@ pub fn edits(sides: &Sides, file: &FileImpact) -> Result<Vec<Edit>, Exclusion> {
         declarations(new.as_ref(), old.as_ref())
     } else if Scenario::is_in(file.path()) && both().all(Side::is_small) {
         changed_scenarios(new.as_ref(), old.as_ref())
-    } else if is_documentation(file) && !both().any(Side::is_live_code) {
+    } else if is_documentation(sides, file) && !both().any(Side::is_live_code) {
         return Err(Exclusion::Docs);
     } else {
         changed_symbols(file, new.as_ref(), old.as_ref())
@@ -57,8 +57,10 @@ pub fn edits(sides: &Sides, file: &FileImpact) -> Result<Vec<Edit>, Exclusion> {
     if edits.is_empty() { Err(Exclusion::CommentsOrLayout) } else { Ok(edits) }
 }
 
-fn is_documentation(file: &FileImpact) -> bool {
-    file.role == FileRole::Docs || (file.path().stem().eq_ignore_ascii_case("readme") && file.readers.is_empty())
+/// A document that code reads, or that the settings tie to tests, is an input like any other.
+fn is_documentation(sides: &Sides, file: &FileImpact) -> bool {
+    let is_document = file.role == FileRole::Docs || file.path().stem().eq_ignore_ascii_case("readme");
+    is_document && file.readers.is_empty() && !sides.needed.has_indirect_tests(file.path())
 }
 
 /// One commit's version of a file.

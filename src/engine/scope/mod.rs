@@ -23,6 +23,7 @@ use crate::engine::index::Impact;
 use crate::engine::index::trace::{Catalog, Trace};
 use crate::engine::model::Gap;
 use crate::engine::repo::Snapshot;
+use crate::engine::selection::Selection as NeededTests;
 use crate::engine::tools::{SelectionCommands, commands_for, detect};
 
 /// Both commits of a change, with their requirements.
@@ -30,11 +31,13 @@ struct Sides<'a> {
     impact: &'a Impact,
     head: &'a Trace,
     base: &'a Catalog,
+    needed: &'a NeededTests,
 }
 
 /// `messages` are those of the range's commits, and the text of the pull request or release.
 pub fn analyse(
     impact: &Impact,
+    needed: &NeededTests,
     settings: &Settings,
     range: CommitRange,
     messages: &[&str],
@@ -44,7 +47,7 @@ pub fn analyse(
     let base = Catalog::read(impact.base().snapshot(), settings.conventions(), impact.base().limits().bytes);
     let mut gaps = head.gaps().to_vec();
     let (verdict, changes, selection) = if head.has_ids() || !base.is_empty() {
-        let changes = attribution::attribute(&Sides { impact, head: &head, base: &base }, messages, evidence);
+        let changes = attribution::attribute(&Sides { impact, head: &head, base: &base, needed }, messages, evidence);
         let selection = selection::select(&head, &changes, evidence);
         let is_blocked = selection.coverage_gaps().next().is_some() || selection.failing().next().is_some();
         (if is_blocked { Verdict::Blocked } else { Verdict::ShipReady }, changes, selection)
@@ -54,6 +57,7 @@ pub fn analyse(
     let commands = commands(impact.head().snapshot(), &head, &selection);
     if verdict != Verdict::NotConfigured {
         gaps.extend(impact.gaps().into_iter().chain(without_runner(&commands)));
+        gaps.extend_from_slice(&needed.gaps);
     }
     ScopeReport { range, verdict, tests: head.into_tests(), changes, selection, commands, gaps }
 }

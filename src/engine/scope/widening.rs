@@ -66,13 +66,11 @@ pub fn widen(sides: &Sides, strays: &[Stray]) -> Widening {
     let mut widening = Widening {
         areas: strays.iter().flat_map(|stray| stray.areas.iter().cloned()).collect(),
         tests: strays.iter().flat_map(|stray| stray.tests.iter().copied()).collect(),
-        unbounded: files.iter().filter(|file| file.unknown_users.is_some()).map(|file| file.path().clone()).collect(),
+        unbounded: files.iter().map(FileImpact::path).filter(|path| sides.needed.is_unbounded(path)).cloned().collect(),
     };
     let position = |(test, _)| head.tests().element_offset(test);
     if !files.is_empty() {
-        widening.tests.extend(
-            sides.impact.tests_reaching(&files).into_iter().filter_map(|(test, _)| head.tests().element_offset(test)),
-        );
+        widening.tests.extend(sides.needed.tests_for_part(sides.impact, &files));
         let seeds = files.iter().flat_map(|file| file.changed.iter().chain(&file.readers)).copied();
         widening.areas.extend(areas_reached(head, catalog, seeds.collect()));
         let lost = areas_reached(base, sides.base, files.iter().flat_map(|file| &file.removed).copied().collect());

@@ -1,5 +1,6 @@
 use super::wording::{advice, category_names, headline, risk_message, warnings};
-use crate::engine::scan::{AffectedEndpoint, EndpointStatus, ScanReport, SelectedTest, Tier};
+use crate::engine::scan::{AffectedEndpoint, EndpointStatus, ScanReport, Tier};
+use crate::engine::selection::SelectedTest;
 use crate::report::document::{Document, Graph, Text, code, message, plural, strong};
 
 /// The full report.

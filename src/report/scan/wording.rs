@@ -1,6 +1,7 @@
 //! The scan's names and sentences.
 
-use crate::engine::scan::{Category, EndpointStatus, GitInfo, Risk, RiskKind, ScanReport, Selection, Tier};
+use crate::engine::scan::{Category, EndpointStatus, GitInfo, Risk, RiskKind, ScanReport, Tier};
+use crate::engine::selection::Selection;
 use crate::report::document::{Text, code, message, plural, plural_as};
 
 /// The category's name, and the kind of change that it stands for.

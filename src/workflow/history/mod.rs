@@ -13,7 +13,7 @@ pub use artifacts::{CiArtifact, CiRun, Importer};
 pub use ci::{CiResults, ci_results};
 pub use import::{Target, import};
 pub use keep::record;
-pub use read::{last_failures, load, load_only, results_at};
+pub use read::{last_failures, load, load_only, results_at, unlisted_tests};
 pub use show::show;
 pub use sources::Limits;
 

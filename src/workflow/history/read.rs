@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::renames;
 use crate::engine::index::Index;
 use crate::engine::model::history::History;
-use crate::engine::model::test_run::Outcome;
+use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::runs::history::{Archive, JobResults, Registrar, Sheet, ancestry, lineage, standing};
 use crate::workflow::{Comparison, Context, WorkflowError};
@@ -82,6 +82,34 @@ pub fn last_failures(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowErr
         }
     }
     Ok(failed.into_iter().collect())
+}
+
+/// The definitions that the base branch's last run reported, and that the index of its commit does not list.
+pub fn unlisted_tests(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowError> {
+    let context = &comparison.context;
+    let head = comparison.impact()?.head();
+    let mut jobs_by_commit: BTreeMap<CommitId, Vec<String>> = BTreeMap::new();
+    for (job, (commit, _)) in nearest_runs(context, comparison.base_tip)? {
+        jobs_by_commit.entry(commit).or_default().push(job);
+    }
+    let mut unlisted = BTreeSet::new();
+    for (commit, jobs) in jobs_by_commit {
+        let mut sheets = sheets_at(context, commit)?;
+        sheets.retain(|sheet| jobs.contains(&sheet.run.job) && !sheet.run.is_fork && !sheet.run.is_merge);
+        let reported = standing_of(context, &sheets)?;
+        let mut missing = Vec::new();
+        for result in reported.iter().flat_map(|job| &job.run.results) {
+            if result.outcome != Outcome::Skipped && result.id.name != WHOLE_FILE && head.test(&result.id).is_none() {
+                missing.push(result.id.definition());
+            }
+        }
+        // The head also lacks the tests that were deleted or renamed since that run.
+        if !missing.is_empty() {
+            let index = context.indexer().index(&context.repository.snapshot(commit)?)?;
+            unlisted.extend(missing.into_iter().filter(|id| index.test(id).is_none()));
+        }
+    }
+    Ok(unlisted.into_iter().collect())
 }
 
 /// For each job, the nearest commit up to this one that can serve as a baseline, and how many commits back it is.

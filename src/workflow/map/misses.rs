@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::guard::{GuardReport, Select, SelectionRecord};
 use crate::engine::model::TestId;
-use crate::workflow::{Comparison, WorkflowError, scan};
+use crate::workflow::{Comparison, WorkflowError};
 
 /// Where the whole suite ran, records whether the selection held each regression's test. Returns the record so far.
 pub fn selection_record(comparison: &Comparison, report: &GuardReport) -> Result<SelectionRecord, WorkflowError> {
@@ -12,14 +12,14 @@ pub fn selection_record(comparison: &Comparison, report: &GuardReport) -> Result
     let regressed: BTreeSet<TestId> = report.tests.regressions.iter().map(|test| test.id.definition()).collect();
     let mut missed_here = Vec::new();
     if comparison.settings.guard.select == Select::All && !regressed.is_empty() {
-        let selection = scan::run(comparison)?.selection;
+        let selection = comparison.selection()?;
         let selected: BTreeSet<&TestId> = selection.tests.iter().map(|test| &test.id).collect();
         let head = comparison.impact()?.head();
         // A test that the runner names otherwise than its source does is chosen by its file.
         let runs_with_its_file =
             |test: &TestId| head.test(test).is_none() && selected.iter().any(|at| at.file == test.file);
         let is_selected =
-            |test: &TestId| selection.widened_by.is_some() || selected.contains(test) || runs_with_its_file(test);
+            |test: &TestId| !selection.is_sufficient() || selected.contains(test) || runs_with_its_file(test);
         let trials: Vec<_> = regressed.iter().map(|test| (test.clone(), is_selected(test))).collect();
         storage.write(async |store, key| store.record_selection_trials(key, report.base, &trials).await)?;
         missed_here.extend(regressed.into_iter().filter(|test| !is_selected(test)));

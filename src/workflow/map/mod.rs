@@ -13,8 +13,9 @@ use crate::engine::model::test_run::TestRun;
 use crate::engine::repo::Snapshot;
 use crate::engine::runs::mapping::{self, Mapping};
 use crate::engine::runs::{Checkout, Lab};
+use crate::engine::scope;
+use crate::engine::selection::{self, Depends, Evidence};
 use crate::engine::tools::executor::{Executor, Trust};
-use crate::engine::{scan, scope};
 
 /// Runs the whole suite of a commit that is trusted, and stores the map and the results.
 pub fn build(
@@ -69,7 +70,7 @@ pub(super) fn add_coverage(comparison: &Comparison, evidence: &mut scope::Eviden
 pub(super) fn load_for_selection(
     context: &Context,
     snapshot: &Snapshot,
-    settings: &scan::Settings,
+    depends: &Depends,
 ) -> Result<Option<CoverageMap>, WorkflowError> {
     let measured = match nearest(context, snapshot.commit())? {
         Some(map) if map.commit != snapshot.commit() => map,
@@ -77,7 +78,7 @@ pub(super) fn load_for_selection(
     };
     let drift = context.repository.diff(measured.commit, snapshot.commit())?;
     let impact = Impact::new(&context.indexer(), &snapshot.before(&drift), snapshot, &drift)?;
-    let outdated = scan::select(&impact, settings, scan::Evidence { map: Some(&measured), last_failures: &[] })?;
+    let outdated = selection::select(&impact, depends, Evidence { map: Some(&measured), ..Evidence::default() })?;
     let mut map = mapping::carry(measured, &drift);
     for test in outdated.tests {
         map.tests.entry(test.id).and_modify(|footprint| footprint.is_partial = true);

@@ -32,7 +32,7 @@ pub(super) fn pick<'a>(
     impact: &'a Impact,
     map: &'a CoverageMap,
 ) -> Result<Vec<&'a RepoPath>, RepoError> {
-    let (base, head) = (impact.base(), impact.head());
+    let head = impact.head();
     let measured = Measured { impact, map, footprints: head.tests().iter().map(|test| map.of(&test.id)).collect() };
     let (mut bodies, mut left_to_graph, mut explained) = (Vec::new(), Vec::new(), Vec::new());
     let mut narrowed: BTreeMap<_, Vec<&FileImpact>> = BTreeMap::new();
@@ -67,13 +67,16 @@ pub(super) fn pick<'a>(
         picks.add_reaching(files, |place| !measured.is_fully_known(place, language));
     }
     measured.pick_unparsed(picks, &bodies, &left_to_graph);
-    // Tests in a language that has no map are the graph's alone.
-    let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
-    let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(base, file)).collect();
-    picks.add_where("the coverage map does not know it", |place, test| {
-        measured.footprints[place].is_none() && language_of(head, &test.id.file).is_some_and(|at| mapped.contains(at))
-    });
     Ok(explained)
+}
+
+/// Selects the tests that the map does not know. Those in a language that has no map are left to the graph.
+pub(super) fn pick_unmapped(picks: &mut Picks, impact: &Impact, map: &CoverageMap) {
+    let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
+    let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(impact.base(), file)).collect();
+    picks.add_where("the coverage map does not know it", |_, test| {
+        map.of(&test.id).is_none() && language_of(impact.head(), &test.id.file).is_some_and(|at| mapped.contains(at))
+    });
 }
 
 fn language_of(index: &Index, path: &RepoPath) -> Option<&'static str> {

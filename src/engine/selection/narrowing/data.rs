@@ -4,7 +4,7 @@ use super::{Measured, caches};
 use crate::engine::index::{FileImpact, UnknownUsers};
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
-use crate::engine::scan::picks::Picks;
+use crate::engine::selection::picks::Picks;
 
 /// Returns whether the tests that open the file, with those picked here, are all that can notice.
 pub(super) fn pick(picks: &mut Picks, measured: &Measured, file: &FileImpact) -> Result<bool, RepoError> {

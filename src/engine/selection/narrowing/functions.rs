@@ -62,7 +62,7 @@ pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Re
     Ok(Split { bodies, rest: (!rest.is_cosmetic()).then_some(rest) })
 }
 
-pub(in crate::engine::scan) fn edits_only_bodies(impact: &Impact, file: &FileImpact) -> Result<bool, RepoError> {
+pub(in crate::engine::selection) fn edits_only_bodies(impact: &Impact, file: &FileImpact) -> Result<bool, RepoError> {
     let sides = Side::read(impact.base(), file)?.zip(Side::read(impact.head(), file)?);
     Ok(sides.is_some_and(|(old, new)| file.changed.iter().all(|&id| !bodies_around(id, file, &old, &new).is_empty())))
 }

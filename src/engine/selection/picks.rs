@@ -54,6 +54,13 @@ impl<'a> Picks<'a> {
         }
     }
 
+    pub fn add_positions(&mut self, reason: &str, positions: impl IntoIterator<Item = usize>) {
+        let reason = Arc::<str>::from(reason);
+        for position in positions {
+            self.reasons[position].get_or_insert_with(|| Arc::clone(&reason));
+        }
+    }
+
     /// Those that the graph links to these files' changes, and whose place `is_wanted`.
     pub fn add_reaching<'b>(
         &mut self,

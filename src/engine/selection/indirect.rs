@@ -1,29 +1,46 @@
 //! Tests that can notice a change though no chain of uses leads from them to it.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
 use super::narrowing::edits_only_bodies;
 use super::picks::Picks;
-use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
+use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId, Test};
 use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::RepoError;
 
+/// Tests that depend on changed files in a way that the graph does not show.
+#[derive(Clone, Debug)]
+pub(super) struct IndirectLink {
+    pub reason: String,
+    pub files: BTreeSet<RepoPath>,
+    /// By their positions among the head's tests.
+    pub tests: Vec<usize>,
+}
+
 /// An edit outside the bodies of functions can keep its file from loading or compiling. A test that reaches the edit
 /// would show that; where there is none, the file's other users stand in.
-pub(super) fn pick_loaders(picks: &mut Picks, impact: &Impact) -> Result<(), RepoError> {
+pub(super) fn loaders(picks: &Picks, impact: &Impact) -> Result<Vec<IndirectLink>, RepoError> {
     let head = impact.head();
+    let mut links = Vec::new();
+    if picks.has_all() {
+        return Ok(links);
+    }
     for file in impact.files().iter().filter(|file| file.role == FileRole::Source && file.unknown_users.is_none()) {
         let Some(id) = head.file(file.path().as_str()).filter(|_| edits_code(impact, file)) else { continue };
-        if !picks.has_all() && !impact.reaches_a_test(file) && !edits_only_bodies(impact, file)? {
-            let reason = format!("it loads `{}`, which the edit may keep from loading", file.path());
-            picks.add_named(&reason, head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| &test.id));
+        if !impact.reaches_a_test(file) && !edits_only_bodies(impact, file)? {
+            links.push(IndirectLink {
+                reason: format!("it loads `{}`, which the edit may keep from loading", file.path()),
+                files: BTreeSet::from([file.path().clone()]),
+                tests: head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| picks.place(test)).collect(),
+            });
         }
     }
-    Ok(())
+    Ok(links)
 }
 
 /// Leaves out additions, and plain constants: those that name nothing and are not the language's own, as `__all__` is.
@@ -58,28 +75,35 @@ pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
     }
 }
 
-fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact> {
+pub(super) fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact> {
     impact.files().iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic())
 }
 
 /// A test that only sends requests relies on a server that runs elsewhere. Its URLs tell which endpoints it needs, but
 /// not what the server does on starting.
-pub(super) fn pick_clients(picks: &mut Picks, impact: &Impact) {
+pub(super) fn clients(picks: &Picks, impact: &Impact) -> Option<IndirectLink> {
     let head = impact.head();
     let senders: Vec<SymbolId> = head.symbols_with(Traits::CALLS_SERVER).filter(|&id| head.serves_tests(id)).collect();
     if senders.is_empty() || changed_code(impact).next().is_none() {
-        return;
+        return None;
     }
     let mut clients = head.tests_calling(senders.into_iter());
     clients.retain(|test| !picks.has(test));
     if clients.is_empty() {
-        return;
+        return None;
     }
     let known: FxHashSet<usize> = head.tests_with_known_requests().iter().map(|test| picks.place(test)).collect();
     let starts_otherwise = changed_code(impact).any(|file| changes_start_up(impact, file));
     clients
         .retain(|test| (starts_otherwise || !known.contains(&picks.place(test))) && !head.runs_production_code(test));
-    picks.add_named("it sends requests to a server, which may run the change", clients.iter().map(|test| &test.id));
+    if clients.is_empty() {
+        return None;
+    }
+    Some(IndirectLink {
+        reason: "it sends requests to a server, which may run the change".to_owned(),
+        files: changed_code(impact).map(|file| file.path().clone()).collect(),
+        tests: clients.iter().map(|test| picks.place(test)).collect(),
+    })
 }
 
 /// Whether code that sets routes up can run a change that no endpoint reaches.
@@ -95,17 +119,28 @@ fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
 /// A test that leaves something for the others of its file can pass, and make them fail.
 pub(super) fn pick_sharers(picks: &mut Picks, impact: &Impact) {
     let head = impact.head();
+    let sharing = files_sharing_state(head, |position| picks.has(&head.tests()[position]));
+    for (first, positions) in sharing {
+        picks.add_positions(&format!("it may rely on what `{}` leaves behind", first.id.name), positions);
+    }
+}
+
+/// For each file in which a selected test leaves state behind: that test, and the positions of all the file's tests.
+pub(super) fn files_sharing_state(head: &Index, is_selected: impl Fn(usize) -> bool) -> Vec<(&Test, Range<usize>)> {
     let shares =
         |test: &Test| [test.symbol, test.suite].iter().any(|&id| head.symbol(id).traits.contains(Traits::SHARES_STATE));
     let mut files: Vec<FileId> = head.symbols_with(Traits::SHARES_STATE).map(|id| id.file).collect();
     files.dedup();
-    for tests in files.into_iter().map(|file| head.tests_in(head.path(file))) {
-        if let Some(first) = tests.iter().find(|test| picks.has(test) && shares(test)) {
-            let reason = format!("it may rely on what `{}` leaves behind", first.id.name);
-            let others: Vec<&Test> = tests.iter().filter(|test| !picks.has(test)).collect();
-            picks.add_named(&reason, others.iter().map(|test| &test.id));
+    let mut found = Vec::new();
+    for file in files {
+        let tests = head.tests_in(head.path(file));
+        let Some(start) = tests.first().and_then(|test| head.tests().element_offset(test)) else { continue };
+        let first = tests.iter().enumerate().find(|&(at, test)| is_selected(start + at) && shares(test));
+        if let Some((_, test)) = first {
+            found.push((test, start..start + tests.len()));
         }
     }
+    found
 }
 
 /// Why every test has to run, if some that can notice the change are not among those that Sprag lists.

@@ -11,7 +11,7 @@ use crate::engine::index::{Index, SymbolId};
 use crate::engine::languages::facts::{Name, NoteKind, SymbolKind, Traits};
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
-use crate::engine::scan::picks::Picks;
+use crate::engine::selection::picks::Picks;
 
 static CACHE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)cach|memo[^r]|once|lazy|singleton|reify"));
 static STORES_IF_ABSENT: LazyLock<Regex> =

@@ -1,0 +1,150 @@
+//! Which tests a change needs. Scan, scope and guard all take them from here. Whatever is unsure widens the selection.
+
+mod depends;
+mod indirect;
+mod narrowing;
+mod picks;
+mod reported;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use depends::{Depends, TestFiles};
+use indirect::IndirectLink;
+use picks::Picks;
+
+use crate::engine::index::{FileImpact, Impact, UnknownUsers};
+use crate::engine::model::coverage::CoverageMap;
+use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::repo::RepoError;
+
+#[derive(Clone, Debug)]
+pub struct Selection {
+    /// Why every test is selected, if the change forces that.
+    pub widened_by: Option<String>,
+    pub tests: Vec<SelectedTest>,
+    /// How many tests the head has.
+    pub total: usize,
+    /// Whether the change may reach tests that are not among these, since Sprag cannot list them.
+    pub has_unlisted: bool,
+    /// Why a test that the change needs may be missing.
+    pub gaps: Vec<Gap>,
+    indirect: Vec<IndirectLink>,
+    /// The changed files for which neither the graph nor the settings can name all tests.
+    unbounded: BTreeSet<RepoPath>,
+}
+
+impl Selection {
+    /// Why every test is selected, if there is any.
+    pub fn whole_suite(&self) -> Option<&str> {
+        self.widened_by.as_deref().filter(|_| self.has_unlisted || !self.tests.is_empty())
+    }
+
+    /// Whether it is safe to run only the selected tests.
+    pub fn is_sufficient(&self) -> bool {
+        self.widened_by.is_none() && self.gaps.is_empty()
+    }
+
+    /// Whether any test may depend on this changed file, as far as is known without a coverage map.
+    pub fn is_unbounded(&self, path: &RepoPath) -> bool {
+        self.unbounded.contains(path)
+    }
+
+    /// Whether tests were selected for this changed file though the graph does not lead from them to it.
+    pub fn has_indirect_tests(&self, path: &RepoPath) -> bool {
+        self.indirect.iter().any(|link| link.files.contains(path))
+    }
+
+    /// The tests that can notice a part of the change, by their positions among the head's tests.
+    pub fn tests_for_part(&self, impact: &Impact, part: &[FileImpact]) -> BTreeSet<usize> {
+        let head = impact.head();
+        let mut tests = BTreeSet::new();
+        for (test, _) in impact.tests_reaching(part) {
+            tests.extend(head.tests().element_offset(test));
+        }
+        for link in &self.indirect {
+            if part.iter().any(|file| link.files.contains(file.path())) {
+                tests.extend(&link.tests);
+            }
+        }
+        let sharing = indirect::files_sharing_state(head, |position| tests.contains(&position));
+        for (_, positions) in sharing {
+            tests.extend(positions);
+        }
+        tests
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SelectedTest {
+    pub id: TestId,
+    pub line: u32,
+    /// Names from the repository stand in backticks.
+    pub reason: Arc<str>,
+}
+
+/// What earlier runs know. The selection works without any of it.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence<'a> {
+    /// With the paths and line numbers of the base.
+    pub map: Option<&'a CoverageMap>,
+    /// The tests that failed in the base branch's last run.
+    pub last_failures: &'a [TestId],
+    /// The tests that this run reported, and that the index of its commit does not list.
+    pub unlisted: &'a [TestId],
+}
+
+pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<Selection, RepoError> {
+    let mut picks = Picks::new(impact);
+    let explained = match evidence.map {
+        Some(map) => narrowing::pick(&mut picks, impact, map)?,
+        None => {
+            picks.add_reaching(impact.files(), |_| true);
+            Vec::new()
+        }
+    };
+    let mut links = indirect::loaders(&picks, impact)?;
+    links.extend(indirect::clients(&picks, impact));
+    links.extend(depends::links(impact, depends));
+    for link in &links {
+        picks.add_positions(&link.reason, link.tests.iter().copied());
+    }
+    if let Some(map) = evidence.map {
+        narrowing::pick_unmapped(&mut picks, impact, map);
+    }
+    indirect::pick_doctests(&mut picks, impact);
+    indirect::pick_sharers(&mut picks, impact);
+    let gap = reported::pick(&mut picks, impact, evidence);
+    picks.add_named("it failed in the last run of the base branch", evidence.last_failures);
+
+    let mut unbounded = BTreeSet::new();
+    let mut widened_by = None;
+    for file in impact.files() {
+        let Some(cause) = unknown_users(file, depends) else { continue };
+        unbounded.insert(file.path().clone());
+        if widened_by.is_none() && !explained.contains(&file.path()) {
+            widened_by = Some(format!("`{}` {cause}", file.path()));
+        }
+    }
+    let unlisted = indirect::unlisted_tests(impact);
+    let has_unlisted = unlisted.is_some();
+    if has_unlisted {
+        unbounded.extend(indirect::changed_code(impact).map(|file| file.path().clone()));
+    }
+    let widened_by = widened_by.or(unlisted);
+    let mut gaps = Vec::new();
+    match &widened_by {
+        Some(reason) => picks.add_where(reason, |_, _| true),
+        None => gaps.extend(gap),
+    }
+    let total = picks.total();
+    Ok(Selection { widened_by, tests: picks.into_tests(), total, has_unlisted, gaps, indirect: links, unbounded })
+}
+
+/// A file that the settings list has known users.
+fn unknown_users(file: &FileImpact, depends: &Depends) -> Option<UnknownUsers> {
+    let cause = file.unknown_users?;
+    let is_declared = matches!(cause, UnknownUsers::Data | UnknownUsers::NotImported)
+        && depends.values().any(|needs| needs.matches(file.path()));
+    (!is_declared).then_some(cause)
+}

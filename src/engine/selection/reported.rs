@@ -1,0 +1,53 @@
+//! Tests that a runner reported and the index does not list. Each shows a way of declaring tests that Sprag missed.
+
+use rustc_hash::FxHashSet;
+
+use super::Evidence;
+use super::indirect::changed_code;
+use super::picks::Picks;
+use crate::engine::index::{Impact, Index};
+use crate::engine::languages::layout::FileId;
+use crate::engine::model::test_run::DOCTESTS;
+use crate::engine::model::{Gap, TestId};
+
+/// Selects each such test whose file the change may reach. Those whose file is unknown are a gap.
+pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Option<Gap> {
+    let head = impact.head();
+    let mut located: Vec<(&TestId, FileId)> = Vec::new();
+    let mut unlocated: Vec<&TestId> = Vec::new();
+    for id in evidence.unlisted {
+        match head.file(id.file.as_str()) {
+            Some(file) if !is_accounted_for(head, id, file, evidence) => located.push((id, file)),
+            None if !impact.base().snapshot().contains(id.file.as_str()) => unlocated.push(id),
+            _ => {}
+        }
+    }
+    let changes_code = changed_code(impact).next().is_some();
+    if !located.is_empty() {
+        let changed = impact.files().iter().flat_map(|file| file.changed.iter().chain(&file.readers)).copied();
+        let reached: FxHashSet<FileId> = head.dependents(changed).iter().map(|symbol| symbol.file).collect();
+        for (id, file) in located {
+            // The graph knows nothing of what a file in another language uses.
+            if reached.contains(&file) || (changes_code && head.language(file).is_none()) {
+                picks.add_unparsed(id, 1, "an earlier run reported it, and the change may reach its file");
+            }
+        }
+    }
+    let (first, others) = unlocated.split_first().filter(|_| changes_code)?;
+    let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    let message = format!(
+        "The base branch's last run reported `{}`{others}, which Sprag cannot find in the source and so cannot \
+         select. Run the whole suite to be sure.",
+        first.name
+    );
+    Some(Gap::new("unlisted-tests", message))
+}
+
+/// Whether another rule decides on the test: the map knows it, it is a doctest, or a computed title stands for it.
+fn is_accounted_for(head: &Index, id: &TestId, file: FileId, evidence: Evidence) -> bool {
+    evidence.map.is_some_and(|map| map.of(id).is_some())
+        || head.test(id).is_some()
+        || id.groups == [DOCTESTS]
+        || head.tests_in(&id.file).iter().any(|test| test.open_title)
+        || head.doctests_in(file).iter().any(|(doctest, _)| doctest.name == id.name)
+}
