@@ -62,10 +62,12 @@ pub fn endpoints_document(index: &Index) -> Document {
     document
 }
 
-/// A test file that was not fully read may hide tests.
+/// A test file or a manifest that was not fully read may hide tests.
 pub fn test_gaps(index: &Index) -> Vec<Gap> {
     let collected = index.sources().filter(|&file| index.layout(file).is_some_and(|layout| layout.collects(file)));
-    collected.filter_map(|file| index.gap_of(file)).collect()
+    let mut gaps = index.settings_gaps(index.sources().map(|file| index.path(file)));
+    gaps.extend(collected.filter_map(|file| index.gap_of(file)));
+    gaps
 }
 
 pub fn tests_json(index: &Index) -> impl Serialize {

@@ -235,3 +235,62 @@ fn a_generator_that_becomes_a_plain_function_reaches_those_that_never_ran_it() {
     assert_eq!(selected(&repo, "stops.py", "yield 1", "return None"), ["test_stops"]);
     assert_eq!(selected(&repo, "stops.py", "yield 1", "yield 2"), [""; 0]);
 }
+
+#[test]
+fn every_user_of_a_cached_function_is_selected() {
+    let tariffs = "
+        import functools
+        from functools import cache, cached_property, lru_cache as keep
+
+        def remember(function):
+            seen = {}
+            def inner(key):
+                if key not in seen:
+                    seen[key] = function(key)
+                return seen[key]
+            return inner
+
+        @cache
+        def plain(key):
+            return 1
+
+        @functools.lru_cache(maxsize=2)
+        def bounded(key):
+            return 2
+
+        @keep
+        def renamed(key):
+            return 3
+
+        @remember
+        def own(key):
+            return 4
+
+        class Table:
+            @cached_property
+            def fee(self):
+                return 5
+
+        TABLE = Table()
+
+        def member(key):
+            return TABLE.fee
+
+        def ask(function):
+            return function('key')
+    ";
+    let kinds = ["plain", "bounded", "renamed", "own", "member"];
+    // Each test runs `ask`, so the map knows it in full, and only the rule for caches can select the second.
+    let mut tests = "import tariffs\n".to_owned();
+    for kind in kinds {
+        for number in [1, 2] {
+            tests += &format!("def test_{kind}_{number}():\n    assert tariffs.ask(tariffs.{kind})\n");
+        }
+    }
+    let repo = mapped(&[OWN_TOOLS, ("tariffs.py", tariffs), ("test_tariffs.py", &tests)], &[]);
+    for (number, kind) in (1..).zip(kinds) {
+        let selected = selected(&repo, "tariffs.py", &format!("return {number}"), "return 0");
+        assert!(selected.contains(&format!("test_{kind}_2")), "{kind}: {selected:?}");
+    }
+    assert_eq!(selected(&repo, "tariffs.py", "return 1", "return 0"), ["test_plain_1", "test_plain_2"]);
+}

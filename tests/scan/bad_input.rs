@@ -75,3 +75,26 @@ fn a_damaged_cache_is_rebuilt() {
         assert_eq!(checkout.json(flags), first);
     }
 }
+
+#[test]
+fn a_broken_manifest_above_the_change_is_a_gap() {
+    let broken = [
+        ("package.json", "{\n\"name\": }\n"),
+        ("tsconfig.json", "{\n\"extends\" 1}\n"),
+        ("pyproject.toml", "[project]\nname = = 1\n"),
+        ("Cargo.toml", "[package]\nname = = 1\n"),
+    ];
+    for file in broken {
+        let checkout = Checkout::with(&[KITCHEN, &[file, ("samples/package.json", "{")]].concat());
+        let gaps = column(&scan(&checkout, ("oven.py", "180", "200"))["gaps"], "message");
+        assert!(gaps.len() == 1 && gaps[0].contains(&format!("`{}` does not parse at line 2", file.0)), "{gaps:?}");
+    }
+}
+
+#[test]
+fn lines_that_cannot_be_searched_for_risks_are_a_gap() {
+    let minified = format!("def heat(): return check_password('{}')\n", "x".repeat(50_000));
+    let checkout = Checkout::with(&[("oven.py", &minified)]);
+    checkout.commit(&[("oven.py", "def heat(): return 180\n")]);
+    assert_eq!(column(&checkout.json(&["scan"])["gaps"], "kind"), ["unchecked-risks"]);
+}

@@ -93,3 +93,77 @@ fn each_other_language_has_its_own_idiom() {
         ],
     );
 }
+
+#[test]
+fn rust_tests_are_found_under_any_attribute_macro() {
+    let tests = "
+        #[cargo_test(nightly, reason = \"new\")]
+        fn named() { helper() }
+        #[cfg_attr(not(miri), tokio::test)]
+        async fn conditional() {}
+        #[scenario(path = \"a\")]
+        fn unknown() {}
+        #[memoize]
+        fn helper() {}
+        #[track_caller]
+        fn unused() {}
+        cases! {
+            #[tokio::test]
+            #[serial]
+            async fn in_macro() {}
+        }
+    ";
+    let files = [("tests/all.rs", tests), ("src/lib.rs", "#[get(\"/\")]\nfn home() {}\n")];
+    let expected = ["conditional", "in_macro", "named", "unknown"].map(|name| format!("tests/all.rs::{name}"));
+    check_tests(&files, &expected.each_ref().map(String::as_str));
+}
+
+#[test]
+fn what_a_runner_is_told_to_leave_out_is_not_listed() {
+    let python = "def test_a(): pass\n";
+    let javascript = "test('a', () => {});\n";
+    let files = [
+        ("pytest.ini", "[pytest]  # ours\naddopts = --ignore=old --ignore slow/ --ignore-glob='*_v1.py'\n"),
+        ("unit/conftest.py", "collect_ignore = ['test_b.py']\nif OLD:\n    collect_ignore.append('test_a.py')\n"),
+        ("old/test_a.py", python),
+        ("older/test_a.py", python),
+        ("slow/test_a.py", python),
+        ("unit/test_a.py", python),
+        ("unit/test_a_v1.py", python),
+        ("unit/test_b.py", python),
+        ("package.json", r#"{"jest": {"testMatch": ["**/*.test.js", "!**/samples/**"]}}"#),
+        ("web/a.test.js", javascript),
+        ("web/samples/a.test.js", javascript),
+    ];
+    check_tests(&files, &["older/test_a.py::test_a", "unit/test_a.py::test_a", "web/a.test.js::a"]);
+}
+
+#[test]
+fn every_file_with_listed_tests_is_a_test_file_to_the_scan() {
+    let checkout = Checkout::with(&[
+        ("package.json", r#"{"scripts": {"test": "mocha specs checks"}}"#),
+        ("jest.config.js", "module.exports = { testRegex: '[.]probe[.]js$' };"),
+        ("pytest.ini", "[pytest]\npython_files = check_*.py\n"),
+        ("Cargo.toml", "[package]\nname = 'shop'\n"),
+        ("src/lib.rs", "#[cfg(test)]\nmod checks;\n"),
+    ]);
+    let javascript = "it('adds', () => { verifyPassword('x'); });\n";
+    let tests = [
+        ("CartIT.java", "class CartIT { @Test void adds() { verifyPassword(); } }\n"),
+        ("CartTest.php", "<?php class CartTest extends TestCase { function testAdds() {} }\n"),
+        ("cart.probe.js", javascript),
+        ("check_borrowed.py", "from check_cart import *\n"),
+        ("check_cart.py", "def test_adds(): verify_password()\n"),
+        ("checks/cart.js", javascript),
+        ("specs/cart.js", javascript),
+        ("src/checks.rs", "#[test]\nfn adds() { verify_password(); }\n"),
+    ];
+    checkout.commit(&tests);
+
+    let mut listed = column(&checkout.json(&["tests"])["tests"], "file");
+    listed.dedup();
+    assert_eq!(listed, tests.map(|(path, _)| path));
+    let report = checkout.json(&["scan"]);
+    assert_eq!(report["change_categories"]["tests"], serde_json::json!(listed));
+    assert_eq!(report["risks"], serde_json::json!([]));
+}

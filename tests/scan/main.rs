@@ -4,6 +4,7 @@ mod bad_input;
 mod command_line;
 mod discovery;
 mod incremental;
+mod inputs;
 mod outside;
 mod priorities;
 mod reach;

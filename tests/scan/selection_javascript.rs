@@ -98,3 +98,75 @@ fn a_file_whose_tests_a_helper_declares_is_still_selected() {
     ];
     check(&files, selected, &[(("rule.js", "var", "let"), "${generated}")]);
 }
+
+#[test]
+fn the_aliases_of_runners_and_bundlers_are_followed() {
+    let settings = [
+        (
+            "jest.config.js",
+            "module.exports = { moduleNameMapper: { '^@acme/money$': '<rootDir>/libs/cash/index.js' } };",
+        ),
+        (
+            "package.json",
+            r#"{"jest": {"moduleNameMapper": {"^@acme/mon(ey)$": ["<rootDir>/$1", "<rootDir>/libs/cash"]}}}"#,
+        ),
+        (
+            "vite.config.ts",
+            "export default { resolve: { alias: { '@acme/money': resolve(__dirname, 'libs', 'cash') } } };",
+        ),
+        (
+            "vitest.config.js",
+            "export default { test: { alias: [{ find: /^@acme.money/, replacement: './libs/cash' }] } };",
+        ),
+        ("config/webpack.base.js", "module.exports = { resolve: { alias: { '@acme/money$': at('../libs/cash') } } };"),
+        (".babelrc", r#"{"plugins": [["module-resolver", {"alias": {"@acme/money": "./libs/cash"}}]]}"#),
+    ];
+    for file in settings {
+        let files = [
+            ("package.json", "{}"),
+            file,
+            ("libs/cash/index.js", "exports.cents = () => 1;\nexports.round = () => 2;\n"),
+            ("cash.test.js", "const { round } = require('./libs/cash');\ntest('rounds', () => round());\n"),
+            ("bill.test.js", "const { cents } = require('@acme/money');\ntest('bills', () => cents());\n"),
+        ];
+        let cases = [(("libs/cash/index.js", "1", "0"), "bills"), (("libs/cash/index.js", "2", "0"), "rounds")];
+        check(&files, selected, &cases);
+    }
+}
+
+#[test]
+fn an_import_that_looks_local_and_is_not_found_may_mean_any_module() {
+    let files = [
+        ("package.json", r#"{"dependencies": {"lodash": "4"}}"#),
+        ("vite.config.js", "export default { resolve: { alias: aliasesOf(workspace) } };"),
+        ("libs/cash.js", "exports.cents = () => 1;\n"),
+        ("main.js", "require('./libs/cash');\n"),
+        ("computed.test.js", "import { cents } from 'money';\ntest('computed', () => cents());\n"),
+        ("built.test.js", "import { cents } from './target/bundle.js';\ntest('built', () => cents());\n"),
+        ("prefixed.test.js", "import { cents } from '@/money';\ntest('prefixed', () => cents());\n"),
+        (
+            "foreign.test.js",
+            "import a from 'lodash';\nimport b from 'fs';\nimport c from './c.css';\ntest('foreign', () => a(b, c));\n",
+        ),
+    ];
+    check(&files, selected, &[(("libs/cash.js", "1", "2"), "built, computed, prefixed")]);
+}
+
+#[test]
+fn tests_inside_a_source_file_are_selected_and_leave_it_production_code() {
+    let price = "
+        export const price = (count) => count * 5;
+        if (import.meta.vitest) {
+          const { test, expect } = import.meta.vitest;
+          test('multiplies', () => expect(price(3)).toBe(15));
+        }
+    ";
+    let files = [
+        ("package.json", "{}"),
+        ("vitest.config.js", "export default { test: { includeSource: ['src/**/*.js'] } };"),
+        ("src/price.js", price),
+    ];
+    let edit = ("src/price.js", "* 5", "+ 5");
+    check(&files, selected, &[(edit, "multiplies")]);
+    check(&files, |report| report["change_categories"]["other"].to_string(), &[(edit, r#"["src/price.js"]"#)]);
+}

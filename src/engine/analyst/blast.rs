@@ -68,7 +68,7 @@ impl RiskLevel {
 }
 
 pub(super) fn is_production(index: &Index, file: FileId) -> bool {
-    FileRole::of(index.path(file)) == FileRole::Source
+    index.role(file) == FileRole::Source
 }
 
 impl BlastRadius {

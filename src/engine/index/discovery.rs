@@ -37,7 +37,12 @@ impl Test {
 }
 
 pub(super) fn find(index: &Index) -> Vec<Test> {
-    let (names, sources): (_, Vec<FileId>) = (index.names(), index.sources().collect());
+    let sources: Vec<FileId> = index.sources().collect();
+    find_in(index, &sources)
+}
+
+pub(super) fn find_in(index: &Index, sources: &[FileId]) -> Vec<Test> {
+    let names = index.names();
     let classes: Vec<OnceLock<Classes>> = index.sources.iter().map(|_| OnceLock::new()).collect();
     let collect = |&file: &FileId| {
         let layout = index.layout(file).filter(|layout| layout.collects(file))?;

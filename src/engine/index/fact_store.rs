@@ -134,7 +134,7 @@ pub(super) fn load(
         Some(Source {
             language,
             grammar,
-            is_test_code: Default::default(),
+            is_test_code: false,
             parsed: shards[shard_of(blob)].wanted[&(blob, grammar.name)].parsed.clone()?,
         })
     };

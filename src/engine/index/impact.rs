@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::endpoint_impact::{self, EndpointImpact};
-use super::{FileRole, Index, Indexer, SymbolId, Test, readers, symbol_diff};
+use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, readers, symbol_diff};
 use crate::engine::languages::layout::FileId;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
@@ -108,17 +108,20 @@ impl Impact {
         self.endpoints.get_or_init(|| endpoint_impact::find(self))
     }
 
-    /// The changed files that were not fully read, and the skipped ones that something may depend on.
+    /// The changed files that were not fully read, and the skipped ones that something may depend on. Also the
+    /// manifests above the change that do not parse.
     pub fn gaps(&self) -> Vec<Gap> {
         let head = &self.head;
         let is_changed = |file| self.files.binary_search_by(|changed| changed.path().cmp(head.path(file))).is_ok();
         let is_needed = |file| head.is_used(file) || head.layout(file).is_some_and(|layout| layout.collects(file));
         let flawed =
             head.sources().filter(|&file| head.unreadable(file).is_some() || head.facts(file).syntax_error.is_some());
+        let changed = self.files.iter().filter(|file| file.role != FileRole::Docs && !file.is_cosmetic());
         flawed
             .filter(|&file| is_changed(file) || head.unreadable(file).is_some() && is_needed(file))
             .filter_map(|file| head.gap_of(file))
             .chain(self.unread_tests())
+            .chain(head.settings_gaps(changed.map(FileImpact::path)))
             .collect()
     }
 
@@ -186,7 +189,7 @@ impl Impact {
             .map(|(old, new)| (symbol_diff::diff(old, new, runs_top_down), new.syntax_error.is_some()))
             .filter(|(diff, _)| diff.changed.first() != Some(&0));
         let detached = ids(old, diff.as_ref().map(|(diff, _)| diff.detached.clone()).unwrap_or_default());
-        let (changed, replaced, removed) = match diff {
+        let (mut changed, replaced, removed) = match diff {
             None => (
                 all(head, new),
                 all(base, old),
@@ -200,7 +203,16 @@ impl Impact {
                 (ids(new, diff.changed), ids(old, diff.replaced), removed)
             }
         };
-        let role = FileRole::of(change.path());
+        if let (Some(old), Some(new)) = (old, new) {
+            changed.extend(docstrings::changed_and_read(base.facts(old), head, new));
+            changed.sort_unstable();
+            changed.dedup();
+        }
+        let role = match (new, old) {
+            (Some(new), _) => head.role(new),
+            (None, Some(old)) => base.role(old),
+            (None, None) => FileRole::of(change.path()),
+        };
         let mut file = FileImpact {
             change: change.clone(),
             role,

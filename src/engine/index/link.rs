@@ -5,7 +5,9 @@ use super::names::{Resolved, Resolver, Target};
 use super::wiring::Shared;
 use super::{Index, SymbolId};
 use crate::engine::languages::LANGUAGES;
-use crate::engine::languages::facts::{Binding, Facts, LiteralKind, Name, Receiver, Role, SymbolKind, Traits, Use};
+use crate::engine::languages::facts::{
+    Binding, Facts, Import, LiteralKind, Name, Receiver, Role, SymbolKind, Traits, Use,
+};
 use crate::engine::languages::layout::{FileId, ForeignFixture, Layout, Module};
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
@@ -26,7 +28,7 @@ struct Linker<'a> {
     file: FileId,
     facts: &'a Facts,
     resolver: Resolver<'a>,
-    /// What the runner loads for this file, if it is test code.
+    /// What the runner loads for this file, if it is test code or holds tests.
     setup_files: Vec<FileId>,
     /// The methods of the interfaces that it imports, which may be called on a value of any type.
     trait_methods: Vec<(Name, SymbolId)>,
@@ -35,6 +37,7 @@ struct Linker<'a> {
 
 pub(super) fn link(index: &Index, shared: &Shared, file: FileId) -> Option<Links> {
     let (layout, facts) = (index.layout(file)?, index.facts(file));
+    let runs_as_test = shared.is_test_code[file.0 as usize] || !index.tests_in(index.path(file)).is_empty();
     let mut linker = Linker {
         index,
         shared,
@@ -43,7 +46,7 @@ pub(super) fn link(index: &Index, shared: &Shared, file: FileId) -> Option<Links
         file,
         facts,
         resolver: Resolver::new(index, shared.names, file)?,
-        setup_files: if shared.is_test_code[file.0 as usize] { layout.setup_files(file) } else { Vec::new() },
+        setup_files: if runs_as_test { layout.setup_files(file) } else { Vec::new() },
         trait_methods: Vec::new(),
         links: Links { edges: Vec::with_capacity(2 * facts.symbols.len() + facts.uses.len()), ..Links::default() },
     };
@@ -112,11 +115,7 @@ impl Linker<'_> {
                 self.add_to_targets(import.symbol, Link::Reads, &resolved);
             }
             let module = self.shared.names.imported(self.index, self.file, at);
-            if module.is_none() {
-                for file in self.layout.guesses(self.file, self.facts.text(import.module)) {
-                    self.add(self.own(import.symbol), Link::MayRead, SymbolId::module(file));
-                }
-            }
+            self.link_possible_modules(import, module);
             // Nothing shows who uses the names that it binds.
             if matches!(import.binding, Binding::Everything | Binding::Nothing) {
                 self.link_unknown_code(0, self.facts.symbol(import.symbol).traits & Traits::RUNS_PROGRAM);
@@ -136,6 +135,22 @@ impl Linker<'_> {
                     _ => {}
                 }
             }
+        }
+    }
+
+    /// What an import may mean besides the module that it resolves to.
+    fn link_possible_modules(&mut self, import: &Import, resolved: Option<Module>) {
+        let facts = self.facts;
+        let written = facts.text(import.module);
+        let mut files = self.layout.substitutes(self.file, written);
+        if resolved.is_none() {
+            files.extend(self.layout.guesses(self.file, written));
+            if files.is_empty() && import.loaded_by.is_some() && self.layout.looks_local(self.file, written) {
+                self.link_unknown_code(import.symbol, Traits::LOADS_BY_NAME);
+            }
+        }
+        for file in files.into_iter().filter(|&file| resolved != Some(Module::File(file))) {
+            self.add(self.own(import.symbol), Link::MayRead, SymbolId::module(file));
         }
     }
 

@@ -18,7 +18,7 @@ use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::{BlobId, CacheKey};
 
 /// Raise this whenever linking would give other edges for the same facts.
-const LINKS_VERSION: u32 = 6;
+const LINKS_VERSION: u32 = 7;
 /// Endings of the files that a layout may read.
 const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
@@ -100,6 +100,7 @@ fn layout_digest(index: &Index) -> u64 {
             SETTINGS_ENDINGS.contains(&entry.path.extension()) || name.starts_with('.') || name.contains(".config.");
         (&entry.path, entry.is_file(), is_settings.then_some(entry.blob), &index.facts(file).namespace)
             .hash(&mut digest);
+        index.source(file).map(|source| source.is_test_code).hash(&mut digest);
     }
     index.layouts().into_iter().for_each(|layout| layout.map(|layout| layout.fingerprint()).hash(&mut digest));
     digest.finish()

@@ -6,6 +6,7 @@
 
 mod dependencies;
 mod discovery;
+mod docstrings;
 mod endpoint_impact;
 pub mod endpoints;
 mod fact_store;
@@ -22,6 +23,7 @@ mod rendering;
 mod requests;
 mod role;
 mod symbol_diff;
+mod test_files;
 pub mod trace;
 mod walk_tables;
 mod wiring;
@@ -29,6 +31,7 @@ mod wiring;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub use dependencies::Reached;
 pub use discovery::Test;
@@ -76,7 +79,7 @@ struct Source {
     language: usize,
     grammar: &'static Grammar,
     parsed: Arc<Parsed>,
-    is_test_code: OnceLock<bool>,
+    is_test_code: bool,
 }
 
 /// One commit, understood. Its parts are worked out on first use, on all cores: ask for them outside parallel loops.
@@ -104,13 +107,17 @@ impl Indexer<'_> {
 
     /// Also keeps the syntax trees of the test files that have to be parsed, for [`Index::take_suite`].
     pub fn index_with_suites(&self, snapshot: &Snapshot) -> Result<Index, RepoError> {
-        Ok(self.assemble(snapshot, fact_store::load(self, &[snapshot], true)?.pop().unwrap_or_default()))
+        let mut index = self.assemble(snapshot, fact_store::load(self, &[snapshot], true)?.pop().unwrap_or_default());
+        test_files::mark(&mut index);
+        Ok(index)
     }
 
     /// Blobs that the commits share are loaded once.
     pub fn index_all<const N: usize>(&self, snapshots: [&Snapshot; N]) -> Result<[Index; N], RepoError> {
         let mut sources = fact_store::load(self, &snapshots, false)?.into_iter();
-        Ok(snapshots.map(|snapshot| self.assemble(snapshot, sources.next().unwrap_or_default())))
+        let mut indexes = snapshots.map(|snapshot| self.assemble(snapshot, sources.next().unwrap_or_default()));
+        indexes.as_mut_slice().par_iter_mut().for_each(test_files::mark);
+        Ok(indexes)
     }
 
     fn assemble(&self, snapshot: &Snapshot, sources: Vec<Option<Source>>) -> Index {
@@ -221,8 +228,32 @@ impl Index {
 
     /// Whether the file is a test or serves only tests.
     pub fn is_test_code(&self, file: FileId) -> bool {
-        let by_path = || role::is_test_path(self.path(file));
-        self.source(file).map_or_else(by_path, |source| *source.is_test_code.get_or_init(by_path))
+        match self.source(file) {
+            Some(source) => source.is_test_code,
+            None => role::is_test_path(self.path(file)),
+        }
+    }
+
+    /// As [`FileRole::of`], which knows only the path, and also right for a test file with an unusual name.
+    pub fn role(&self, file: FileId) -> FileRole {
+        if self.is_test_code(file) { FileRole::Test } else { FileRole::of(self.path(file)) }
+    }
+
+    /// The manifests and settings files that do not parse, in the folders above these files.
+    pub fn settings_gaps<'a>(&self, files: impl IntoIterator<Item = &'a RepoPath>) -> Vec<Gap> {
+        let folders: FxHashSet<&str> = files.into_iter().flat_map(RepoPath::ancestors).collect();
+        let mut gaps = Vec::new();
+        for path in self.snapshot.files().map(|entry| &entry.path).filter(|path| folders.contains(path.folder())) {
+            let error = LANGUAGES.iter().find_map(|language| language.settings_error(&self.snapshot, path));
+            // A fixture may be broken on purpose.
+            if let Some(line) = error.filter(|_| !role::is_test_path(path)) {
+                let message = format!(
+                    "`{path}` does not parse at line {line}, so the tests and imports that it sets up may be missed."
+                );
+                gaps.push(Gap::new("unparsed-settings", message));
+            }
+        }
+        gaps
     }
 
     /// Says why a source file was skipped or read only in part, if it was.

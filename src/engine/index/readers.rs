@@ -1,5 +1,7 @@
 //! The code whose strings name a changed file that is not code.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashMap;
 
 use super::{FileImpact, FileRole, Index, SymbolId, role};
@@ -18,18 +20,15 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
     }
     for file in head.sources().filter(|_| !by_ending.is_empty()) {
         let facts = head.facts(file);
-        for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Document) {
+        let reader = Reader { head, file, source: OnceCell::new() };
+        for literal in facts.literals.iter().filter(|literal| literal.kind != LiteralKind::Module) {
             let text = facts.text(literal.text);
-            for &at in by_ending
-                .get(
-                    text.strip_prefix('.')
-                        .filter(|rest| !rest.contains(['.', '/']))
-                        .unwrap_or(RepoPath::new(text).extension()),
-                )
-                .into_iter()
-                .flatten()
-            {
-                if reads(head, file, text, &files[at]) {
+            let ending = ending_of(text);
+            for &at in by_ending.get(ending).into_iter().flatten() {
+                // `${root}/docs/api.json` looks like a URL.
+                let may_name = literal.kind == LiteralKind::Document
+                    || (files[at].role == FileRole::Docs && !ending.is_empty() && text.starts_with("{}"));
+                if may_name && reader.reads(text, &files[at]) {
                     files[at].readers.push(SymbolId { file, symbol: literal.symbol });
                 }
             }
@@ -37,16 +36,95 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
     }
 }
 
-/// Production code reads a document, such as a prompt, only if it says which. A README is named for packaging.
-fn reads(head: &Index, reader: FileId, text: &str, named: &FileImpact) -> bool {
-    let is_input = || {
-        let says_which = text.contains('.') && !text.trim_start_matches(['{', '}', '*', '/']).starts_with('.');
-        says_which && !role::is_about_project(named.path()) && FileRole::of(head.path(reader)) == FileRole::Source
-    };
-    // A file that is imported may also be read under a computed name, to which this ending is joined.
-    let is_imported = named.role == FileRole::Data && named.unknown_users.is_none();
-    is_imported && text.strip_prefix('.') == Some(named.path().extension())
-        || names_file(text, named.path()) && (named.role != FileRole::Docs || head.is_test_code(reader) || is_input())
+/// The extension that a string gives. Empty for a folder, and where the extension is computed.
+fn ending_of(text: &str) -> &str {
+    let name = text.rsplit('/').next().unwrap_or(text);
+    match name.rsplit_once('.') {
+        Some((_, ending)) if !ending.contains(['{', '*']) => ending,
+        _ => "",
+    }
+}
+
+/// A source file with strings that may name other files.
+struct Reader<'a> {
+    head: &'a Index,
+    file: FileId,
+    source: OnceCell<String>,
+}
+
+impl Reader<'_> {
+    fn reads(&self, text: &str, named: &FileImpact) -> bool {
+        let path = named.path();
+        if named.role == FileRole::Docs {
+            return self.reads_document(text, path);
+        }
+        // A file that is imported may also be read under a computed name, to which this ending is joined.
+        let is_imported = named.role == FileRole::Data && named.unknown_users.is_none();
+        (is_imported && text.strip_prefix('.') == Some(path.extension())) || names_file(text, path)
+    }
+
+    /// Production code reads a document, such as a prompt, only if it says which, or in which folder.
+    fn reads_document(&self, text: &str, path: &RepoPath) -> bool {
+        let role = self.head.role(self.file);
+        if !matches!(role, FileRole::Source | FileRole::Test) {
+            return false;
+        }
+        let own_folder = self.head.path(self.file).parent();
+        let is_relative = text.starts_with("./") || text.starts_with("../");
+        if is_relative && own_folder.join(text).as_ref() == Some(path) {
+            return true;
+        }
+        let (folders, name) = text.rsplit_once('/').unwrap_or(("", text));
+        let is_pattern = name.contains(['{', '*']);
+        if role == FileRole::Test && (!is_pattern || !ending_of(text).is_empty()) && names_file(text, path) {
+            return true;
+        }
+        // Otherwise a README is named for packaging, or only happens to lie in the folder.
+        if role::is_about_project(path) {
+            return false;
+        }
+        let is_only_ending = name.strip_prefix('.') == Some(path.extension());
+        if !is_pattern && !is_only_ending {
+            // A bare `docs/` is more often a route than a folder.
+            return (is_relative && self.names_folder_of(text, path))
+                || (name == path.file_name() && names_file(text, path));
+        }
+        let may_be_a_url = !is_relative && !name.contains('*') && ending_of(text).is_empty();
+        if is_pattern && (may_be_a_url || !names_file(name, path)) {
+            return false;
+        }
+        match folders.rsplit('/').find(|folder| !folder.is_empty() && !folder.contains(['{', '*', '.'])) {
+            Some(folder) => path.folder_names().any(|other| other == folder),
+            None if is_relative && path.is_under(own_folder.as_str()) => true,
+            None => !name.starts_with(['{', '*', '.']) || (!ending_of(text).is_empty() && self.knows_folder_of(path)),
+        }
+    }
+
+    /// Whether a string, read from the file's folder or from one above it, is a folder that holds the document.
+    fn names_folder_of(&self, text: &str, path: &RepoPath) -> bool {
+        let name = text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+        if !path.folder_names().any(|folder| folder == name) {
+            return false;
+        }
+        let facts = self.head.facts(self.file);
+        let is_import = facts.imports.iter().any(|import| facts.text(import.module) == text);
+        let starts = self.head.path(self.file).ancestors();
+        let mut folders = starts.filter_map(|start| RepoPath::new(start).join(text));
+        !is_import && folders.any(|folder| path.is_under(folder.as_str()))
+    }
+
+    /// Whether the document lies beside the file, or one of the file's strings ends with the name of its folder.
+    fn knows_folder_of(&self, path: &RepoPath) -> bool {
+        let Some(folder) = path.folder_names().next_back() else { return false };
+        if path.folder() == self.head.path(self.file).folder() {
+            return true;
+        }
+        let source = self.source.get_or_init(|| self.head.source_text(self.file).unwrap_or_default());
+        source.match_indices(folder).any(|(at, _)| {
+            let after = source[at + folder.len()..].trim_start_matches('/');
+            source[..at].ends_with(['"', '\'', '`', '/']) && after.starts_with(['"', '\'', '`'])
+        })
+    }
 }
 
 /// Whether a string such as `../README.md`, `mail/{}.html`, `*.md` or `docs` can mean this file.

@@ -1,4 +1,4 @@
-//! What part a file plays, by its path alone.
+//! What part a file plays, by its path alone. Where there is an index, [`super::Index::role`] knows more.
 
 use crate::engine::model::RepoPath;
 
@@ -63,7 +63,9 @@ const DEPENDENCY_FILES: [&str; 30] = [
     ".tool-versions",
 ];
 /// Beginnings of names.
-const TOOL_SETTINGS: [&str; 20] = [
+const TOOL_SETTINGS: [&str; 22] = [
+    "pytest.toml",
+    ".pytest.toml",
     "pytest.ini",
     ".pytest.ini",
     "tox.ini",

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 /// Raise this whenever an extractor would give other facts for the same blob.
-pub const FACTS_VERSION: u32 = 7;
+pub const FACTS_VERSION: u32 = 8;
 
 /// An identifier's hash. Linking only ever compares names, and hashes load without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub struct Facts {
     pub imports: Vec<Import>,
     pub literals: Vec<Literal>,
     pub notes: Vec<Note>,
+    /// Each symbol that has a docstring, with a digest of it. Sorted by symbol.
+    pub docstrings: Vec<(u32, u64)>,
     /// The package or namespace that the file declares itself part of.
     pub namespace: Option<String>,
     /// The first line that does not parse. The facts then cover what could be read.
@@ -113,6 +115,10 @@ bitflags::bitflags! {
         const HAS_WAY_BACK = 1 << 21;
         /// A method that hands the call on to its base.
         const OVERRIDES = 1 << 22;
+        /// It reads the docstring of something at run time.
+        const READS_DOCSTRINGS = 1 << 23;
+        /// Only an unknown macro can call it. In a file of tests, it is a test.
+        const POSSIBLE_TEST = 1 << 24;
     }
 }
 
@@ -223,7 +229,7 @@ pub enum LiteralKind {
     Url,
     /// A dotted path, as in `patch("shop.cart.total")`. With a final dot, any module below it.
     Module,
-    /// The name of a file that is not code, or a folder of documents.
+    /// The name of a file that is not code, a pattern for such files, or a folder.
     Document,
 }
 
@@ -301,6 +307,12 @@ impl Facts {
     pub fn notes_of(&self, symbol: u32) -> &[Note] {
         let from = &self.notes[self.notes.partition_point(|note| note.symbol < symbol)..];
         &from[..from.partition_point(|note| note.symbol == symbol)]
+    }
+
+    /// A digest of the symbol's docstring, if it has one.
+    pub fn docstring_of(&self, symbol: u32) -> Option<u64> {
+        let at = self.docstrings.binary_search_by_key(&symbol, |&(owner, _)| owner).ok()?;
+        Some(self.docstrings[at].1)
     }
 
     /// The symbol and those around it, innermost first, without the module.

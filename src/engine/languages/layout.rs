@@ -48,8 +48,28 @@ pub trait Layout: Send + Sync {
         Vec::new()
     }
 
+    /// The files that a runner or a bundler may load for an import, in place of the one that it resolves to.
+    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    /// Whether an import that cannot be resolved still seems to mean code of the repository.
+    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
+        false
+    }
+
     /// Whether the runner looks for tests in this file.
     fn collects(&self, file: FileId) -> bool;
+
+    /// Whether the file's tests, if it has any, may stand beside production code.
+    fn has_inline_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    /// Whether the build leaves the whole file out of everything but tests.
+    fn is_only_for_tests(&self, _file: FileId) -> bool {
+        false
+    }
 
     /// Differs when the layout has taken something else from the sources' content, apart from their namespaces.
     fn fingerprint(&self) -> u64 {

@@ -18,6 +18,7 @@ pub mod python;
 pub mod routing;
 mod ruby;
 pub mod rust;
+mod settings;
 pub mod suites;
 pub mod templates;
 pub mod terms;
@@ -28,6 +29,7 @@ use layout::{Layout, Sources};
 use routing::WebStack;
 
 use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
 
 /// What one parse may need. A thread that has less left maps more for each file. Only what is used takes memory.
 pub const PARSER_STACK_BYTES: usize = 96 << 20;
@@ -42,6 +44,11 @@ pub trait Language: Sync {
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar>;
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout>;
+
+    /// The line at which a file stops parsing, if it is one that the layout reads its settings from.
+    fn settings_error(&self, _snapshot: &Snapshot, _path: &RepoPath) -> Option<usize> {
+        None
+    }
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         None

@@ -52,7 +52,7 @@ impl Category {
     pub(super) fn of_change(impact: &Impact, file: &FileImpact, settings: &Settings) -> Self {
         let registers =
             |index: &Index| index.routes().endpoints.iter().any(|endpoint| endpoint.site.file == *file.path());
-        Self::of(file.path(), registers(impact.head()) || registers(impact.base()), settings)
+        Self::of(file.path(), file.role, registers(impact.head()) || registers(impact.base()), settings)
     }
 
     /// Also where a higher score wins, as in `api/models/`.
@@ -71,8 +71,7 @@ impl Category {
             || settings.categories.get(&self).is_some_and(|globs| globs.matches(path))
     }
 
-    fn of(path: &RepoPath, registers_routes: bool, settings: &Settings) -> Self {
-        let role = FileRole::of(path);
+    fn of(path: &RepoPath, role: FileRole, registers_routes: bool, settings: &Settings) -> Self {
         // Rust's `lib.rs` is a crate's root, not a folder of utilities.
         let stem = Some(path.stem()).filter(|_| path.file_name() != "lib.rs");
         let matches = |category: &Self| {

@@ -75,9 +75,10 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selec
             is_cosmetic: file.is_cosmetic(),
         })
         .collect();
-    let risks = risk::find(impact)?;
+    let (risks, risk_gaps) = risk::find(impact)?;
     let (endpoints, unaffected) = endpoints::rank(impact, &files, &risks, settings);
     let mut gaps = impact.gaps();
+    gaps.extend(risk_gaps);
     gaps.extend_from_slice(&selection.gaps);
     // What is unknown about the routes matters only to a change that reaches some.
     gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());

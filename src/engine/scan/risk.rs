@@ -8,10 +8,11 @@ use regex::bytes::Regex;
 
 use super::words::has_word;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::languages::Unreadable;
 use crate::engine::languages::facts::{Binding, SymbolKind};
 use crate::engine::languages::layout::FileId;
 use crate::engine::languages::terms::{Term, TermKind, terms_on};
-use crate::engine::model::Location;
+use crate::engine::model::{Gap, Location};
 use crate::engine::repo::{Hunk, RepoError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -120,16 +121,40 @@ static FILE_CALL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(calls).expect("a valid pattern")
 });
 
-/// One risk of each kind a symbol, at the first line that shows it.
-pub(super) fn find(impact: &Impact) -> Result<Vec<Risk>, RepoError> {
+/// One risk of each kind a symbol, at the first line that shows it. A file that cannot be searched is a gap.
+pub(super) fn find(impact: &Impact) -> Result<(Vec<Risk>, Vec<Gap>), RepoError> {
     let code = impact.files().par_iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic());
-    Ok(code.map(|file| in_file(impact, file)).collect::<Result<Vec<_>, _>>()?.concat())
+    let search = |file: &FileImpact| -> Result<(Vec<Risk>, Vec<Gap>), RepoError> {
+        let mut gaps = Vec::new();
+        let risks = in_file(impact, file, &mut gaps)?;
+        Ok((risks, gaps))
+    };
+    let found: Vec<(Vec<Risk>, Vec<Gap>)> = code.map(search).collect::<Result<_, _>>()?;
+    let mut all_risks = Vec::new();
+    let mut all_gaps = Vec::new();
+    for (risks, gaps) in found {
+        all_risks.extend(risks);
+        all_gaps.extend(gaps);
+    }
+    Ok((all_risks, all_gaps))
 }
 
-fn in_file(impact: &Impact, file: &FileImpact) -> Result<Vec<Risk>, RepoError> {
+fn in_file(impact: &Impact, file: &FileImpact, gaps: &mut Vec<Gap>) -> Result<Vec<Risk>, RepoError> {
     let (base, head, hunks) = (impact.base(), impact.head(), &file.change.hunks);
     let Some(new) = file.change.new_path().and_then(|path| head.file(path.as_str())) else { return Ok(Vec::new()) };
-    let mut signs = signs_on(head, new, hunks.iter().map(|hunk| hunk.new.clone()).collect())?;
+    // The index has a gap of its own for such a file.
+    if head.unreadable(new).is_some() {
+        return Ok(Vec::new());
+    }
+    let mut or_gap = |signs: Result<Vec<Sign>, Unreadable>, lines: &str| match signs {
+        Ok(signs) => signs,
+        Err(cause) => {
+            let message = format!("The {lines} lines of `{}` were not searched for risks: {cause}.", file.path());
+            gaps.push(Gap::new("unchecked-risks", message));
+            Vec::new()
+        }
+    };
+    let mut signs = or_gap(signs_on(head, new, hunks.iter().map(|hunk| hunk.new.clone()).collect())?, "new");
     // Taking a check away is as risky as writing one.
     if let Some(old) = file.change.old_path().and_then(|path| base.file(path.as_str())) {
         let was_edited = |sign: &Sign| {
@@ -139,8 +164,8 @@ fn in_file(impact: &Impact, file: &FileImpact) -> Result<Vec<Risk>, RepoError> {
             let is_code = base.symbol(symbol).kind != SymbolKind::Import && file.replaced.contains(&symbol);
             sign.kind == RiskKind::Auth && is_code && is_kept
         };
-        let deleted =
-            signs_on(base, old, hunks.iter().map(|hunk| hunk.old.clone()).collect())?.into_iter().filter(was_edited);
+        let deleted = signs_on(base, old, hunks.iter().map(|hunk| hunk.old.clone()).collect())?;
+        let deleted = or_gap(deleted, "deleted").into_iter().filter(was_edited);
         signs.extend(deleted.filter_map(|sign| {
             Some(Sign {
                 line: place_on_head(head, new, file, hunks.iter().find(|hunk| hunk.old.contains(&sign.line))?),
@@ -178,14 +203,26 @@ struct Sign {
     is_removal: bool,
 }
 
-fn signs_on(index: &Index, file: FileId, mut lines: Vec<Range<u32>>) -> Result<Vec<Sign>, RepoError> {
+/// The inner error says why the file could not be parsed.
+fn signs_on(
+    index: &Index,
+    file: FileId,
+    mut lines: Vec<Range<u32>>,
+) -> Result<Result<Vec<Sign>, Unreadable>, RepoError> {
     lines.retain(|range| !range.is_empty());
-    let Some(grammar) = index.grammar(file).filter(|_| index.unreadable(file).is_none() && !lines.is_empty()) else {
-        return Ok(Vec::new());
+    let Some(grammar) = index.grammar(file).filter(|_| !lines.is_empty()) else {
+        return Ok(Ok(Vec::new()));
     };
+    if let Some(cause) = index.unreadable(file) {
+        return Ok(Err(cause));
+    }
     let (text, facts) = (index.source_text(file)?, index.facts(file));
+    let terms = match terms_on(grammar, &text, &lines, index.limits()) {
+        Ok(terms) => terms,
+        Err(cause) => return Ok(Err(cause)),
+    };
     let mut signs = Vec::new();
-    for term in terms_on(grammar, &text, &lines, index.limits()).unwrap_or_default() {
+    for term in terms {
         let mut note = |kind, evidence: Option<&str>| {
             signs.push(Sign { kind, line: term.line, evidence: evidence.map(str::to_owned), is_removal: false });
         };
@@ -198,7 +235,7 @@ fn signs_on(index: &Index, file: FileId, mut lines: Vec<Range<u32>>) -> Result<V
             kinds_by_word(facts.label(around)).for_each(|kind| note(kind, Some(facts.label(around))));
         }
     }
-    Ok(signs)
+    Ok(Ok(signs))
 }
 
 /// A name with the outside module that it was imported from: `os.path.join` for `join`.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::narrowing::edits_only_bodies;
@@ -10,7 +11,7 @@ use super::picks::Picks;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId, Test};
 use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::languages::layout::FileId;
-use crate::engine::model::RepoPath;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
 
 /// Tests that depend on changed files in a way that the graph does not show.
@@ -53,7 +54,8 @@ fn edits_code(impact: &Impact, file: &FileImpact) -> bool {
     file.replaced.len() > file.removed.len() && !file.changed.iter().all(is_constant)
 }
 
-/// The graph does not look into examples, so all those count that stand in a changed file or in one that depends on it.
+/// The graph does not look into examples, so all those count that stand in a changed file, in one that depends on it,
+/// or in one that has the name of something that does.
 pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
     let head = impact.head();
     let has_doctests = |file: &FileId| head.layout(*file).is_some_and(|layout| layout.has_doctests());
@@ -73,6 +75,31 @@ pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
             picks.add_unparsed(&id, line, reason);
         }
     }
+    let is_definition = |id: &&SymbolId| {
+        matches!(head.symbol(**id).kind, SymbolKind::Function | SymbolKind::Type | SymbolKind::Value)
+            && !head.serves_tests(**id)
+    };
+    let names: FxHashSet<&str> =
+        dependents.iter().filter(is_definition).map(|id| head.facts(id.file).label(id.symbol)).collect();
+    if names.is_empty() {
+        return;
+    }
+    let others: Vec<FileId> = head
+        .sources()
+        .filter(|file| has_doctests(file) && !affected.contains(file) && !head.is_test_code(*file))
+        .collect();
+    let examples: Vec<(TestId, u32)> =
+        others.par_iter().flat_map_iter(|&file| doctests_naming(head, file, &names)).collect();
+    for (id, line) in examples {
+        picks.add_unparsed(&id, line, "it is an example in a file that names what the change reaches");
+    }
+}
+
+/// The examples of a file, if its text has one of these names.
+fn doctests_naming(head: &Index, file: FileId, names: &FxHashSet<&str>) -> Vec<(TestId, u32)> {
+    let text = head.source_text(file).unwrap_or_default();
+    let mut words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    if words.any(|word| names.contains(word)) { head.doctests_in(file) } else { Vec::new() }
 }
 
 pub(super) fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact> {

@@ -193,6 +193,11 @@ impl Builder {
         }
     }
 
+    /// Records the open symbol's docstring, which counts as code only if something reads it.
+    pub fn docstring(&mut self, text: &str) {
+        self.facts.docstrings.push((self.current, xxhash_rust::xxh3::xxh3_64(text.as_bytes())));
+    }
+
     /// Makes a text count for the whole file.
     pub fn absorb_in_module(&mut self, text: &str) {
         self.directives.push_str(text);

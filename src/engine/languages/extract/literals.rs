@@ -6,8 +6,12 @@ use crate::engine::languages::facts::LiteralKind;
 
 const LONGEST: usize = 300;
 const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-const FILE_ENDINGS: [&str; 25] = [
+/// What stands before a string that names a folder, as in `HERE / "prompts"` or `listdir("prompts")`.
+const BEFORE_A_FOLDER: [&str; 10] =
+    ["/", "dirname,", "listdir(", "scandir(", "readdir(", "readdirSync(", "ReadDir(", "read_dir(", "walk(", "Path("];
+const FILE_ENDINGS: [&str; 26] = [
     "md",
+    "markdown",
     "mdx",
     "rst",
     "adoc",
@@ -43,7 +47,11 @@ pub fn unquote(literal: &str) -> &str {
 
 /// What the string at these bytes may name. A URL takes in what stands around it.
 pub(super) fn read(source: &str, bytes: Range<usize>, names_code: bool) -> Option<(LiteralKind, String)> {
-    let (kind, mut text) = classify(unquote(source.get(bytes.clone())?), names_code)?;
+    let content = unquote(source.get(bytes.clone())?);
+    if names_a_folder(&source[..bytes.start], content) {
+        return Some((LiteralKind::Document, format!("./{content}")));
+    }
+    let (kind, mut text) = classify(content, names_code)?;
     if kind == LiteralKind::Url {
         if source[bytes.end..].trim_start().starts_with(['+', '.']) && text.ends_with('/') {
             text.push_str("{}");
@@ -58,6 +66,25 @@ pub(super) fn read(source: &str, bytes: Range<usize>, names_code: bool) -> Optio
     Some((kind, text))
 }
 
+fn names_a_folder(before: &str, content: &str) -> bool {
+    let before = before.trim_end();
+    before.ends_with(['/', ',', '('])
+        && BEFORE_A_FOLDER.iter().any(|context| before.ends_with(context))
+        && !content.starts_with('/')
+        && (1..=LONGEST).contains(&content.len())
+        && content.chars().all(|c| c.is_alphanumeric() || "_-/".contains(c))
+}
+
+/// Whether a string is a relative path, a glob with a folder, or a path below a folder of documents.
+fn is_path(content: &str) -> bool {
+    content.starts_with("./")
+        || content.starts_with("../")
+        || content.contains("/*")
+        || content.contains("*.{")
+        || content.contains("docs/")
+        || content.contains("doc/")
+}
+
 /// What the content of a string may name.
 pub(super) fn classify(content: &str, names_code: bool) -> Option<(LiteralKind, String)> {
     if content.is_empty() || content.len() > LONGEST {
@@ -68,14 +95,17 @@ pub(super) fn classify(content: &str, names_code: bool) -> Option<(LiteralKind, 
         return None;
     }
     let ending = content.rsplit_once('.').map(|(_, ending)| ending);
-    if let Some(path) = url_path(content).filter(|_| !ending.is_some_and(|ending| FILE_ENDINGS[..4].contains(&ending)))
+    if let Some(path) = url_path(content).filter(|_| !ending.is_some_and(|ending| FILE_ENDINGS[..5].contains(&ending)))
     {
         return Some((LiteralKind::Url, path));
     }
     if content.contains(' ') {
         return None;
     }
-    if ending.is_some_and(|ending| FILE_ENDINGS.contains(&ending)) || content.trim_matches(['.', '/']) == "docs" {
+    if ending.is_some_and(|ending| FILE_ENDINGS.contains(&ending))
+        || content.trim_matches(['.', '/']) == "docs"
+        || is_path(content)
+    {
         return Some((LiteralKind::Document, with_holes(content)));
     }
     let dotted = content.split(['{', '%']).next().filter(|dotted| names_code && dotted.contains(['.', ':']))?;

@@ -8,12 +8,21 @@ use super::DEEPEST;
 use super::builder::{Builder, NewImport, Place, statement_label};
 use super::literals::{classify, unquote};
 use super::notes::Comment;
-use crate::engine::languages::facts::{Facts, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::languages::facts::{Facts, LiteralKind, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::languages::grammar::{Kind, Steering};
 use crate::engine::languages::{Grammar, Unreadable};
 
 /// Comments that change what the file does.
-const DIRECTIVES: [&str; 4] = ["//go:", "@jest-environment", "@vitest-environment", "frozen_string_literal:"];
+const DIRECTIVES: [&str; 8] = [
+    "//go:",
+    "// +build ",
+    "#cgo ",
+    "#include ",
+    "@jsx",
+    "@jest-environment",
+    "@vitest-environment",
+    "frozen_string_literal:",
+];
 
 struct Frame<'t> {
     node: Node<'t>,
@@ -200,6 +209,13 @@ impl<'t> Walk<'t> {
     /// One may name files, as `//go:embed` does.
     fn read_directive(&mut self, comment: &str) {
         self.builder.absorb_in_module(comment);
+        if let Some(patterns) = comment.strip_prefix("//go:embed ") {
+            for pattern in patterns.split_whitespace() {
+                let path = format!("./{}", unquote(pattern).trim_start_matches("all:"));
+                self.builder.literal(LiteralKind::Document, &path);
+            }
+            return;
+        }
         for (kind, text) in comment.split_whitespace().skip(1).filter_map(|word| classify(unquote(word), false)) {
             self.builder.literal(kind, &text);
         }

@@ -57,6 +57,10 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
         _ if walk.ancestor_kind(1) == "program" => {
             walk.open_statement(node);
             walk.set(Traits::EAGER);
+            // Vitest's in-source tests, which a build leaves out.
+            if kind == "if_statement" && walk.field_text(node, "condition").starts_with("(import.meta.vitest") {
+                walk.set(Traits::TEST_ONLY);
+            }
         }
         _ => {}
     }

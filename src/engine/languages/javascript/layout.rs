@@ -2,10 +2,12 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::aliases::{ConfiguredAliases, may_define_aliases};
 use super::auto_imports::{AutoImports, IMPORTERS, USUAL_FOLDERS};
 use super::packages::Package;
+use super::specifiers::{is_asset, is_never_a_package, is_provided, package_name};
 use super::tsconfig::Aliases;
 use crate::engine::languages::facts::{Facts, Name, SymbolKind, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
@@ -28,6 +30,13 @@ pub struct NodeLayout {
     /// All files by the last part of a specifier that means them.
     named: FxHashMap<Name, Vec<FileId>>,
     auto_imports: AutoImports,
+    /// Those of runners and bundlers, by the folder of the package that they serve.
+    configured: FxHashMap<RepoPath, Vec<ConfiguredAliases>>,
+    /// Of the files that those were read from.
+    configured_digest: u64,
+    test_files: FxHashSet<FileId>,
+    /// The production files that hold tests for Vitest.
+    in_source_tests: FxHashSet<FileId>,
 }
 
 impl NodeLayout {
@@ -41,6 +50,10 @@ impl NodeLayout {
             setup: FxHashMap::default(),
             named: FxHashMap::default(),
             auto_imports: AutoImports::default(),
+            configured: FxHashMap::default(),
+            configured_digest: 0,
+            test_files: FxHashSet::default(),
+            in_source_tests: FxHashSet::default(),
         };
         for path in snapshot.files().map(|entry| &entry.path).filter(|path| path.as_str().ends_with(".json")) {
             match path.file_name() {
@@ -52,6 +65,7 @@ impl NodeLayout {
                 _ => {}
             }
         }
+        layout.read_configured_aliases();
         let mut packages: Vec<&Package> = layout.packages.values().collect();
         packages.sort_by_key(|package| std::cmp::Reverse((package.folder.as_str().len(), &package.folder)));
         let (named, mut setup) = (
@@ -64,6 +78,11 @@ impl NodeLayout {
         for &(file, path, facts) in &sources.files {
             let last_part = as_specifier(path).rsplit('/').next().unwrap_or_default();
             layout.named.entry(Name::of(last_part)).or_default().push(file);
+            if has_in_source_tests(facts) && layout.packages_above(path).any(|package| package.has_in_source_tests) {
+                layout.in_source_tests.insert(file);
+            } else if layout.is_test_file(path, facts) {
+                layout.test_files.insert(file);
+            }
             if layout.is_imported_unasked(path) {
                 layout.auto_imports.offer(file, path, facts);
             }
@@ -75,6 +94,49 @@ impl NodeLayout {
             }
         }
         Self { folder_of_package: named, setup, ..layout }
+    }
+
+    fn read_configured_aliases(&mut self) {
+        let snapshot = self.snapshot.clone();
+        for entry in snapshot.files().filter(|entry| may_define_aliases(&entry.path)) {
+            let package = self.packages_above(&entry.path).next().map(|package| package.folder.clone());
+            let package = package.unwrap_or_default();
+            let text = snapshot.text(entry.path.as_str()).unwrap_or_default();
+            if let Some(aliases) = ConfiguredAliases::read(&entry.path, &text, &package) {
+                self.configured_digest = FxBuildHasher.hash_one((self.configured_digest, entry.blob));
+                self.configured.entry(package).or_default().push(aliases);
+            }
+        }
+    }
+
+    fn configured_above(&self, path: &RepoPath) -> impl Iterator<Item = &ConfiguredAliases> {
+        path.ancestors().filter_map(|folder| self.configured.get(folder)).flatten()
+    }
+
+    /// The files that the aliases of runners and bundlers give for a specifier.
+    fn by_configured_alias(&self, from: &RepoPath, specifier: &str) -> Vec<FileId> {
+        let candidates = self.configured_above(from).flat_map(|aliases| aliases.candidates(specifier));
+        let files = candidates.filter_map(|path| self.file_or_entry_at(&path));
+        files.filter(|file| file.path(&self.snapshot) != from).collect()
+    }
+
+    /// Whether the specifier names an installed package or a module of Node.
+    fn is_external(&self, from: &RepoPath, specifier: &str) -> bool {
+        is_provided(specifier) || self.packages_above(from).any(|package| package.depends_on(package_name(specifier)))
+    }
+
+    fn is_test_file(&self, path: &RepoPath, facts: &Facts) -> bool {
+        let runs_program = || facts.symbols.iter().any(|symbol| symbol.traits.contains(Traits::RUNS_PROGRAM));
+        // Tests that drive a browser have a runner of their own.
+        if self.packages_above(path).any(|package| package.excludes(path)) && !runs_program() {
+            return false;
+        }
+        let declares_tests =
+            || facts.children(0).any(|at| facts.symbol(at).traits.intersects(Traits::TEST | Traits::SUITE));
+        has_test_name(path)
+            || path.folder_names().any(|name| TEST_FOLDERS.contains(&name))
+            || self.packages_above(path).any(|package| package.names_as_test(path))
+            || (self.packages_above(path).any(|package| package.searches(path)) && declares_tests())
     }
 
     fn has_auto_imports(&self, path: &RepoPath) -> bool {
@@ -95,11 +157,17 @@ impl NodeLayout {
                 || text.ends_with("js")
                 || text.ends_with(".ts")
         };
-        let paths = package
-            .runner_strings
-            .iter()
-            .filter(is_path)
-            .filter_map(|text| package.folder.join(text.trim_start_matches("<rootDir>")));
+        // The target of an alias is loaded only by those who import it.
+        let mut strings = package.runner_strings.clone();
+        for aliases in self.configured.get(&package.folder).into_iter().flatten() {
+            for target in aliases.targets() {
+                if let Some(at) = strings.iter().position(|text| text == target) {
+                    strings.remove(at);
+                }
+            }
+        }
+        let paths =
+            strings.iter().filter(is_path).filter_map(|text| package.folder.join(text.trim_start_matches("<rootDir>")));
         paths.filter_map(|path| self.file_at(&path)).filter(|&file| !self.must_have_tests(file)).collect()
     }
 
@@ -117,6 +185,10 @@ impl NodeLayout {
 
     fn file_or_index_at(&self, path: &RepoPath) -> Option<FileId> {
         self.file_at(path).or_else(|| self.file_at(&path.join("index")?))
+    }
+
+    fn file_or_entry_at(&self, path: &RepoPath) -> Option<FileId> {
+        self.file_or_index_at(path).or_else(|| self.first_of(self.packages.get(path)?.candidates(".")))
     }
 
     fn first_of(&self, candidates: Vec<RepoPath>) -> Option<FileId> {
@@ -140,7 +212,7 @@ impl NodeLayout {
         self.first_of(self.packages[self.folder_of_package.get(name)?].candidates(&format!(".{subpath}")))
     }
 
-    /// Aliases that bundlers' and runners' settings commonly define, which are programs and cannot be read.
+    /// Aliases that bundlers' and runners' settings commonly define, for where those cannot be read.
     fn by_convention(&self, from: &RepoPath, specifier: &str) -> Option<FileId> {
         let package = self.packages_above(from).next()?;
         if specifier.starts_with('#') {
@@ -158,10 +230,6 @@ impl NodeLayout {
     }
 }
 
-fn package_name(specifier: &str) -> &str {
-    specifier.match_indices('/').nth(specifier.starts_with('@').into()).map_or(specifier, |(at, _)| &specifier[..at])
-}
-
 /// A file's path without its extension, or the folder that it is the index of.
 fn as_specifier(path: &RepoPath) -> &str {
     let bare = path.as_str().rsplit_once('.').map_or(path.as_str(), |(bare, _)| bare);
@@ -176,6 +244,11 @@ fn holds_only_hooks(facts: &Facts) -> bool {
             && ["before", "beforeEach", "after", "afterEach"].contains(&called)
     };
     facts.children(0).any(is_hook) && !facts.symbols.iter().any(|at| at.traits.intersects(Traits::TEST | Traits::SUITE))
+}
+
+/// Whether tests stand behind `if (import.meta.vitest)`.
+fn has_in_source_tests(facts: &Facts) -> bool {
+    facts.symbols.iter().any(|symbol| symbol.traits.contains(Traits::TEST_ONLY))
 }
 
 fn has_test_name(path: &RepoPath) -> bool {
@@ -196,6 +269,11 @@ impl Layout for NodeLayout {
                 .find_map(|aliases| self.first_of(aliases.candidates(specifier)))
                 .filter(|file| file.path(&self.snapshot) != from)
                 .or_else(|| self.in_workspace(specifier))
+                .or_else(|| {
+                    // A mock that stands in for a package is a substitute, and not what production code gets.
+                    let file = self.by_configured_alias(from, specifier).first().copied();
+                    file.filter(|_| !self.is_external(from, specifier))
+                })
                 .or_else(|| self.by_convention(from, specifier))
         };
         file.map(Module::File)
@@ -207,9 +285,9 @@ impl Layout for NodeLayout {
         let path = |file: FileId| file.path(&self.snapshot);
         let name = package_name(module);
         let mut guesses: Vec<FileId> = match self.folder_of_package.get(name) {
-            Some(folder) => {
-                files().filter(|&file| path(file).is_under(folder.as_str()) && !self.collects(file)).collect()
-            }
+            Some(folder) => files()
+                .filter(|&file| path(file).is_under(folder.as_str()) && !self.test_files.contains(&file))
+                .collect(),
             None if module == "#imports" => self.auto_imports.groups.concat(),
             None if module.starts_with('.') || self.packages_above(path(from)).any(|at| at.depends_on(name)) => {
                 Vec::new()
@@ -226,13 +304,34 @@ impl Layout for NodeLayout {
         guesses
     }
 
+    fn substitutes(&self, from: FileId, module: &str) -> Vec<FileId> {
+        let specifier = module.split('?').next().unwrap_or(module);
+        if specifier.is_empty() || self.configured.is_empty() {
+            return Vec::new();
+        }
+        self.by_configured_alias(from.path(&self.snapshot), specifier)
+    }
+
+    fn looks_local(&self, from: FileId, module: &str) -> bool {
+        let from = from.path(&self.snapshot);
+        let specifier = module.split('?').next().unwrap_or(module);
+        // Generated code comes from a schema, whose change selects everything. Nuxt generates what starts with `#`.
+        let is_generated =
+            specifier.contains("generated") || (specifier.starts_with('#') && self.has_auto_imports(from));
+        if specifier.is_empty() || is_asset(specifier) || is_generated || self.is_external(from, specifier) {
+            return false;
+        }
+        is_never_a_package(specifier)
+            || self.configured_above(from).any(|aliases| aliases.is_incomplete || aliases.maps(specifier))
+    }
+
     fn is_setup(&self, file: FileId) -> bool {
         self.setup_files(file).contains(&file)
     }
 
     fn fingerprint(&self) -> u64 {
         let setup = self.setup.values().flatten().map(|file| FxBuildHasher.hash_one(file));
-        setup.fold(FxBuildHasher.hash_one(&self.auto_imports), u64::wrapping_add)
+        setup.fold(FxBuildHasher.hash_one((&self.auto_imports, self.configured_digest)), u64::wrapping_add)
     }
 
     fn packages(&self) -> &[Vec<FileId>] {
@@ -240,10 +339,11 @@ impl Layout for NodeLayout {
     }
 
     fn collects(&self, file: FileId) -> bool {
-        let path = file.path(&self.snapshot);
-        has_test_name(path)
-            || path.folder_names().any(|name| TEST_FOLDERS.contains(&name))
-            || self.packages_above(path).any(|package| package.names_as_test(path))
+        self.test_files.contains(&file) || self.in_source_tests.contains(&file)
+    }
+
+    fn has_inline_tests(&self, file: FileId) -> bool {
+        self.in_source_tests.contains(&file)
     }
 
     fn must_have_tests(&self, file: FileId) -> bool {

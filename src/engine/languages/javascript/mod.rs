@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript, as ES modules or CommonJS, with Jest, Vitest, Mocha and `node --test`.
 
+mod aliases;
 mod auto_imports;
 mod extract;
 pub mod frameworks;
@@ -7,6 +8,7 @@ mod layout;
 mod models;
 mod modules;
 mod packages;
+mod specifiers;
 mod suites;
 mod tsconfig;
 
@@ -18,6 +20,7 @@ use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -101,6 +104,21 @@ impl Language for JavaScript {
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::NodeLayout::new(sources))
+    }
+
+    fn settings_error(&self, snapshot: &Snapshot, path: &RepoPath) -> Option<usize> {
+        match path.file_name() {
+            "package.json" => super::settings::json_error(&snapshot.text(path.as_str())?),
+            "tsconfig.json" | "jsconfig.json" => {
+                let mut text = snapshot.text(path.as_str())?;
+                if json_strip_comments::strip(&mut text).is_err() {
+                    return Some(1);
+                }
+                // TypeScript accepts an empty file.
+                super::settings::json_error(&text).filter(|_| !text.trim().is_empty())
+            }
+            _ => None,
+        }
     }
 
     fn web(&self) -> Option<&'static dyn WebStack> {

@@ -4,6 +4,7 @@ use globset::{Glob, GlobSet};
 use regex::Regex;
 use serde_json::Value;
 
+use super::suites::unescape;
 use super::tsconfig::{read_json, starred};
 use crate::engine::languages::extract::unquote;
 use crate::engine::model::RepoPath;
@@ -21,7 +22,14 @@ pub struct Package {
     pub runner_strings: Vec<String>,
     /// The last names of the folders that its settings add to those from which names are imported unasked.
     pub import_folders: Vec<String>,
+    /// Whether Vitest looks for tests inside source files.
+    pub has_in_source_tests: bool,
     test_patterns: GlobSet,
+    /// The `!` patterns of its one list of test files.
+    excluded: GlobSet,
+    /// These may also match files that are no tests, as the `include` of a coverage report does.
+    searched: GlobSet,
+    searched_by_regex: Vec<Regex>,
 }
 
 impl Package {
@@ -34,7 +42,8 @@ impl Package {
         };
         let settings = format!("{} {}\n{}", manifest["jest"], manifest["mocha"], text_of(&RUNNER_SETTINGS));
         let last_folder = |pattern: &String| Some(pattern.rsplit('/').find(|part| !part.contains('*'))?.to_owned());
-        let import_folders = list_after("dirs", &text_of(&BUILDER_SETTINGS)).iter().filter_map(last_folder).collect();
+        let import_folders =
+            lists_after("dirs", &text_of(&BUILDER_SETTINGS)).iter().flatten().filter_map(last_folder).collect();
         let mut runner_strings = strings_in(&settings);
         // YAML needs no quotes.
         let required =
@@ -42,12 +51,28 @@ impl Package {
         runner_strings.extend(required.map(|path| path.trim().to_owned()));
         let script = manifest["scripts"]["test"].as_str().unwrap_or_default();
         runner_strings.extend(script.split([' ', '=']).map(|word| unquote(word).to_owned()));
-        let patterns = (list_after("testMatch", &settings).into_iter().chain(list_after("spec", &settings)))
-            .filter_map(|pattern| {
-                Glob::new(pattern.trim_start_matches("<rootDir>").trim_start_matches(['.', '/'])).ok()
-            });
-        let test_patterns = GlobSet::new(patterns.collect::<Vec<_>>()).unwrap_or_default();
-        Self { folder, manifest, runner_strings, import_folders, test_patterns }
+
+        let mut lists = lists_after("testMatch", &settings);
+        lists.extend(lists_after("spec", &settings));
+        let patterns = lists.concat();
+        let test_patterns = glob_set(patterns.iter().map(String::as_str).filter(|pattern| !pattern.starts_with('!')));
+        // What one project's list leaves out, another's may take in. So may a later pattern of the same list.
+        let last_patterns = patterns.iter().rev().take_while(|_| lists.len() == 1);
+        let excluded = glob_set(last_patterns.map_while(|pattern| pattern.strip_prefix('!')));
+        let mut searched = lists_after("include", &settings).concat();
+        searched.extend(paths_given_to_runner(script));
+        let regexes = lists_after("testRegex", &settings).concat();
+        Self {
+            has_in_source_tests: settings.contains("includeSource"),
+            searched: glob_set(searched.iter().map(String::as_str)),
+            searched_by_regex: regexes.iter().filter_map(|regex| Regex::new(&unescape(regex)).ok()).collect(),
+            folder,
+            manifest,
+            runner_strings,
+            import_folders,
+            test_patterns,
+            excluded,
+        }
     }
 
     pub fn name(&self) -> Option<&str> {
@@ -55,13 +80,24 @@ impl Package {
     }
 
     pub fn depends_on(&self, package: &str) -> bool {
-        ["dependencies", "devDependencies", "peerDependencies"]
+        ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"]
             .iter()
             .any(|list| self.manifest[list].get(package).is_some())
     }
 
     pub fn names_as_test(&self, path: &RepoPath) -> bool {
         path.relative_to(self.folder.as_str()).is_some_and(|relative| self.test_patterns.is_match(relative))
+    }
+
+    pub fn excludes(&self, path: &RepoPath) -> bool {
+        path.relative_to(self.folder.as_str()).is_some_and(|relative| self.excluded.is_match(relative))
+    }
+
+    /// Whether the runner would find tests in this file, if it has any.
+    pub fn searches(&self, path: &RepoPath) -> bool {
+        let Some(relative) = path.relative_to(self.folder.as_str()) else { return false };
+        self.searched.is_match(relative)
+            || self.searched_by_regex.iter().any(|regex| regex.is_match(&format!("/{relative}")))
     }
 
     /// Where `subpath` (`.`, `./x` or `#x`) may lie. Built files are seldom committed, so their sources come first.
@@ -110,12 +146,36 @@ fn strings_in(text: &str) -> Vec<String> {
     STRING.find_iter(text).map(|string| unquote(string.as_str()).to_owned()).collect()
 }
 
-/// The strings of `key: [...]`.
-fn list_after(key: &str, text: &str) -> Vec<String> {
-    let list =
-        text.split_once(key).and_then(|(_, rest)| rest.trim_start_matches(['"', '\'', ':', ' ']).strip_prefix('['));
-    let end = |list: &str| {
-        list.match_indices(']').map(|(at, _)| at).find(|&at| list[..at].trim_end().ends_with(['"', '\'', ',']))
+/// The strings of each `key: [...]` or `key: "..."`.
+fn lists_after(key: &str, text: &str) -> Vec<Vec<String>> {
+    let strings_after = |rest: &str| -> Option<Vec<String>> {
+        let value = rest.trim_start_matches(['"', '\'', ' ']).strip_prefix(':')?.trim_start();
+        if value.starts_with(['"', '\'']) {
+            return Some(strings_in(value.lines().next()?).into_iter().take(1).collect());
+        }
+        let list = value.strip_prefix('[')?;
+        let ends_list = |&at: &usize| at == 0 || list[..at].trim_end().ends_with(['"', '\'', ',']);
+        let end = list.match_indices(']').map(|(at, _)| at).find(ends_list)?;
+        Some(strings_in(&list[..end]))
     };
-    list.and_then(|list| Some(strings_in(&list[..end(list)?]))).unwrap_or_default()
+    text.match_indices(key).filter_map(|(at, _)| strings_after(&text[at + key.len()..])).collect()
+}
+
+/// Globs for the files and folders in a script such as `mocha --recursive checks`.
+fn paths_given_to_runner(script: &str) -> Vec<String> {
+    let mut globs = Vec::new();
+    for command in script.split(['&', ';', '|']) {
+        let words = command.split_whitespace().skip_while(|word| !["mocha", "_mocha", "--test"].contains(word));
+        for word in words.skip(1).filter(|word| !word.starts_with('-')) {
+            let path = word.trim_matches(['"', '\'']).trim_end_matches('/');
+            globs.extend([path.to_owned(), format!("{path}/**")]);
+        }
+    }
+    globs
+}
+
+fn glob_set<'a>(patterns: impl Iterator<Item = &'a str>) -> GlobSet {
+    let globs = patterns
+        .filter_map(|pattern| Glob::new(pattern.trim_start_matches("<rootDir>").trim_start_matches(['.', '/'])).ok());
+    GlobSet::new(globs.collect::<Vec<_>>()).unwrap_or_default()
 }

@@ -95,7 +95,7 @@ pub fn open<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
     true
 }
 
-fn unescape(written: &str) -> String {
+pub fn unescape(written: &str) -> String {
     let (mut title, mut rest) = (String::new(), written);
     while let Some((plain, escaped)) = rest.split_once('\\') {
         title.push_str(plain);

@@ -3,14 +3,17 @@
 use globset::{Glob, GlobSet};
 use rustc_hash::FxHashMap;
 
+use super::ignored::Ignored;
 use crate::engine::model::{Globs, RepoPath};
 use crate::engine::repo::Snapshot;
 
 /// In the order in which pytest prefers them, with their sections.
-const SETTINGS_FILES: [(&str, &str); 5] = [
+const SETTINGS_FILES: [(&str, &str); 7] = [
+    ("pytest.toml", "pytest"),
+    (".pytest.toml", "pytest"),
     ("pytest.ini", "pytest"),
     (".pytest.ini", "pytest"),
-    ("pyproject.toml", ""),
+    ("pyproject.toml", "tool.pytest"),
     ("tox.ini", "pytest"),
     ("setup.cfg", "tool:pytest"),
 ];
@@ -30,6 +33,7 @@ pub struct PytestSettings {
     test_paths: Globs,
     /// Replaces the folders that pytest leaves out by default.
     left_out: Option<GlobSet>,
+    ignored: Ignored,
 }
 
 impl PytestSettings {
@@ -41,7 +45,9 @@ impl PytestSettings {
             let Some(rank) = SETTINGS_FILES.iter().position(|(known, _)| *known == name) else { continue };
             let text = snapshot.text(entry.path.as_str()).unwrap_or_default();
             let options = match SETTINGS_FILES[rank] {
-                (_, "") => toml_options(&text),
+                (name, table) if name.ends_with(".toml") => {
+                    toml_options(&text, table).or(name.ends_with("pytest.toml").then(Options::default))
+                }
                 (name, section) => ini_options(&text, section).or(name.ends_with("pytest.ini").then(Options::default)),
             };
             found.extend(options.map(|options| (rank, Self::new(snapshot, entry.path.parent(), &options))));
@@ -76,13 +82,20 @@ impl PytestSettings {
                 .map(|names| glob_set(names.iter().map(|name| format!("**/{name}/**")))),
             fixtures_for_all: options.get("usefixtures").cloned().unwrap_or_default(),
             runs_doctests: options.get("addopts").into_iter().flatten().any(|word| word.contains("--doctest-modules")),
+            ignored: Ignored::by_options(&folder, options.get("addopts").map_or(&[][..], Vec::as_slice)),
             folder,
         }
     }
 
     fn enters(&self, path: &RepoPath) -> bool {
         (self.test_paths.is_empty() || self.test_paths.matches(path))
+            && !self.ignored.matches(path)
             && self.left_out.as_ref().map_or_else(|| is_entered(path), |left_out| !left_out.is_match(path.as_str()))
+    }
+
+    /// Whether the pattern for test files takes in every module, as `*.py` does.
+    pub fn collects_every_module(&self) -> bool {
+        self.files.as_ref().is_some_and(|files| files.is_match("module.py"))
     }
 
     pub fn runs_doctests_of(&self, path: &RepoPath) -> bool {
@@ -111,7 +124,7 @@ fn as_prefix(pattern: &str) -> String {
     if pattern.contains(['*', '?', '[']) { pattern.to_owned() } else { format!("{pattern}*") }
 }
 
-fn glob_set(patterns: impl Iterator<Item = String>) -> GlobSet {
+pub(super) fn glob_set(patterns: impl Iterator<Item = String>) -> GlobSet {
     GlobSet::new(patterns.filter_map(|pattern| Glob::new(&pattern).ok()).collect::<Vec<_>>()).unwrap_or_default()
 }
 
@@ -119,9 +132,9 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     text.split_whitespace().map(|word| word.trim_matches(['"', '\'']).to_owned())
 }
 
-fn toml_options(text: &str) -> Option<Options> {
-    let document: toml::Table = text.parse().ok()?;
-    let pytest = document.get("tool")?.get("pytest")?;
+fn toml_options(text: &str, table: &str) -> Option<Options> {
+    let document = toml::Value::Table(text.parse().ok()?);
+    let pytest = table.split('.').try_fold(&document, |value, key| value.get(key))?;
     let values = |value: &toml::Value| match value.as_array() {
         Some(items) => items.iter().filter_map(|item| item.as_str().map(str::to_owned)).collect(),
         None => words(value.as_str().unwrap_or_default()).collect(),
@@ -131,7 +144,9 @@ fn toml_options(text: &str) -> Option<Options> {
 }
 
 fn ini_options(text: &str, section: &str) -> Option<Options> {
-    let mut lines = text.split(['\r', '\n']).skip_while(|line| line.trim() != format!("[{section}]"));
+    let header = format!("[{section}]");
+    let is_header = |line: &str| line.split(['#', ';']).next().unwrap_or_default().trim() == header;
+    let mut lines = text.split(['\r', '\n']).skip_while(|line| !is_header(line));
     lines.next()?;
     let (mut options, mut key) = (Options::default(), "");
     for line in
@@ -156,10 +171,10 @@ mod tests {
         #![proptest_config(crate::seeded())]
         #[test]
         fn ini_and_toml_say_the_same(names in prop::collection::vec("[a-z_*]{1,8}", 1..4), between in "( |\n  |\r\n\t|\r )") {
-            let ini = format!("[other]\npython_files = no\n[pytest]\n# note\npython_files = {}\n[next]\n", names.join(&between));
+            let ini = format!("[other]\npython_files = no\n[pytest]  ; ours\n# note\npython_files = {}\n[next]\n", names.join(&between));
             let toml = format!("[tool.pytest.ini_options]\npython_files = {names:?}\n");
-            prop_assert_eq!(ini_options(&ini, "pytest"), toml_options(&toml));
-            prop_assert_eq!(&toml_options(&toml).unwrap()["python_files"], &names);
+            prop_assert_eq!(ini_options(&ini, "pytest"), toml_options(&toml, "tool.pytest"));
+            prop_assert_eq!(&toml_options(&toml, "tool.pytest").unwrap()["python_files"], &names);
         }
     }
 }

@@ -5,6 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::collection::{PytestSettings, is_collected};
+use super::ignored::Ignored;
 use crate::engine::languages::facts::{Facts, Name, Symbol, Traits};
 use crate::engine::languages::layout::{FileId, ForeignFixture, Layout, Module, Sources};
 use crate::engine::model::{RepoPath, TestId};
@@ -39,6 +40,8 @@ pub struct PythonLayout {
     /// The modules in folders that are no packages.
     loose_modules: FxHashMap<Name, Vec<FileId>>,
     settings: Vec<PytestSettings>,
+    /// By each `conftest.py` that leaves something out.
+    ignored: Vec<Ignored>,
     has_django: bool,
 }
 
@@ -52,10 +55,14 @@ impl PythonLayout {
             imported: FxHashSet::default(),
             loose_modules: FxHashMap::default(),
             settings: if sources.files.is_empty() { Vec::new() } else { PytestSettings::find(sources.snapshot) },
+            ignored: Vec::new(),
             has_django: false,
         };
-        for &(file, path, _) in &sources.files {
+        for &(file, path, facts) in &sources.files {
             layout.add(file, path);
+            if path.file_name() == "conftest.py" {
+                layout.ignored.extend(Ignored::by_conftest(sources.snapshot, path, facts));
+            }
         }
         let namespaces = layout.folders.iter().filter(|folder| folder.init.is_none());
         let namespaces: FxHashSet<&str> = namespaces.map(|folder| folder.path.file_name()).collect();
@@ -211,7 +218,12 @@ impl Layout for PythonLayout {
     }
 
     fn collects(&self, file: FileId) -> bool {
-        is_collected(file.path(&self.snapshot), self.settings_for(file))
+        let path = file.path(&self.snapshot);
+        is_collected(path, self.settings_for(file)) && !self.ignored.iter().any(|ignored| ignored.matches(path))
+    }
+
+    fn has_inline_tests(&self, file: FileId) -> bool {
+        self.settings_for(file).is_some_and(PytestSettings::collects_every_module)
     }
 
     fn submodule(&self, parent: Module, name: Name) -> Option<Module> {

@@ -3,6 +3,7 @@
 mod collection;
 pub(super) mod extract;
 pub mod frameworks;
+mod ignored;
 mod layout;
 pub(super) mod source;
 
@@ -14,6 +15,7 @@ use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -65,6 +67,13 @@ impl Language for Python {
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::PythonLayout::new(sources))
+    }
+
+    fn settings_error(&self, snapshot: &Snapshot, path: &RepoPath) -> Option<usize> {
+        if !["pyproject.toml", "pytest.toml", ".pytest.toml"].contains(&path.file_name()) {
+            return None;
+        }
+        super::settings::toml_error(&snapshot.text(path.as_str())?)
     }
 
     fn web(&self) -> Option<&'static dyn WebStack> {

@@ -1,5 +1,6 @@
 use tree_sitter::Node;
 
+use super::attributes::{declares_a_test, is_unknown_macro, name_of};
 use super::macros;
 use super::paths::{leading_path, module_file, use_declaration, use_path};
 use crate::engine::languages::extract::{Walk, named_children};
@@ -60,7 +61,10 @@ fn item<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     for sibling in std::iter::successors(Some(node), Node::next_named_sibling).filter(|sibling| !sibling.is_extra()) {
         if sibling.kind() != "attribute_item" {
             if open(walk, sibling, &attributes) {
-                attributes.into_iter().for_each(|attribute| apply(walk, attribute));
+                attributes.iter().for_each(|&attribute| apply(walk, attribute));
+                if is_called_only_by_a_macro(walk, sibling, &attributes) {
+                    walk.set(if walk.is_inside(Traits::TEST_ONLY) { Traits::TEST } else { Traits::POSSIBLE_TEST });
+                }
             }
             return;
         }
@@ -133,10 +137,30 @@ fn implementation<'t>(walk: &mut Walk<'t>, block: Node<'t>) -> bool {
     true
 }
 
+fn attribute_text<'t>(walk: &Walk<'t>, attribute: Node) -> &'t str {
+    walk.text(attribute).trim_start_matches(['#', '['])
+}
+
+/// Whether an item is a private function that nothing names, under an attribute macro that Sprag does not know.
+fn is_called_only_by_a_macro(walk: &Walk, item: Node, attributes: &[Node]) -> bool {
+    if walk.within() != SymbolKind::Function || walk.is_inside(Traits::TEST) {
+        return false;
+    }
+    let is_public = item.named_child(0).is_some_and(|first| first.kind() == "visibility_modifier");
+    let has_unknown_macro = attributes.iter().any(|&attribute| is_unknown_macro(attribute_text(walk, attribute)));
+    let name = walk.field_text(item, "name");
+    if is_public || !has_unknown_macro || name == "main" {
+        return false;
+    }
+    let words = walk.source().split(|character: char| !character.is_alphanumeric() && character != '_');
+    words.filter(|word| *word == name).take(2).count() == 1
+}
+
 fn apply<'t>(walk: &mut Walk<'t>, attribute: Node<'t>) {
-    let text = walk.text(attribute).trim_start_matches(['#', '[']);
-    let traits = match leading_path(text).0.last().copied().unwrap_or_default() {
-        "test" | "rstest" | "test_case" | "quickcheck" | "proptest" => Traits::TEST | Traits::TEST_ONLY,
+    let text = attribute_text(walk, attribute);
+    let is_function = matches!(walk.within(), SymbolKind::Function | SymbolKind::Method);
+    let traits = match name_of(text) {
+        _ if is_function && declares_a_test(text) => Traits::TEST | Traits::TEST_ONLY,
         "ignore" => Traits::SKIPPED,
         "cfg" if text.starts_with("cfg(test") || text.starts_with("cfg(all(test") => Traits::TEST_ONLY,
         "derive" | "allow" | "inline" | "doc" | "must_use" => return,

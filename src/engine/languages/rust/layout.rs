@@ -2,10 +2,10 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::doctests;
-use crate::engine::languages::facts::{Facts, Name, SymbolKind, Traits};
+use crate::engine::languages::facts::{Facts, Name, Symbol, SymbolKind, Traits};
 use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
@@ -20,6 +20,8 @@ pub struct CargoLayout {
     libraries: FxHashMap<Name, FileId>,
     /// The file that defines each macro.
     macros: FxHashMap<Name, FileId>,
+    /// The files that are declared under `#[cfg(test)]`.
+    test_modules: FxHashSet<FileId>,
 }
 
 impl CargoLayout {
@@ -31,13 +33,20 @@ impl CargoLayout {
             children: FxHashMap::default(),
             libraries: libraries(snapshot),
             macros: FxHashMap::default(),
+            test_modules: FxHashSet::default(),
         };
+        let mut always_built: FxHashSet<FileId> = FxHashSet::default();
         for &(file, _, facts) in &sources.files {
             for import in &facts.imports {
                 if let Some(child) =
                     facts.text(import.module).strip_prefix("mod ").and_then(|name| layout.declared(file, name))
                 {
                     layout.parents.entry(child).or_insert(file);
+                    if facts.lineage(import.symbol).any(|at| facts.symbol(at).traits.contains(Traits::TEST_ONLY)) {
+                        layout.test_modules.insert(child);
+                    } else {
+                        always_built.insert(child);
+                    }
                     layout.children.insert((file, facts.symbol(import.symbol).name), child);
                 }
             }
@@ -47,6 +56,7 @@ impl CargoLayout {
                 .filter(|symbol| symbol.kind == SymbolKind::Value && symbol.traits.contains(Traits::IMPLICIT));
             layout.macros.extend(macros.map(|symbol| (symbol.name, file)));
         }
+        layout.test_modules.retain(|file| !always_built.contains(file));
         layout
     }
 
@@ -66,9 +76,14 @@ impl CargoLayout {
         files.find(|&file| file != from)
     }
 
-    fn root(&self, file: FileId) -> FileId {
+    /// The file, and the modules around it up to its crate's root.
+    fn upwards(&self, file: FileId) -> impl Iterator<Item = FileId> {
         // Bounded, since `#[path]` can make a cycle.
-        std::iter::successors(Some(file), |file| self.parents.get(file).copied()).take(64).last().unwrap_or(file)
+        std::iter::successors(Some(file), |file| self.parents.get(file).copied()).take(64)
+    }
+
+    fn root(&self, file: FileId) -> FileId {
+        self.upwards(file).last().unwrap_or(file)
     }
 
     fn first_name(&self, from: FileId, name: Name) -> Option<FileId> {
@@ -119,6 +134,24 @@ impl Layout for CargoLayout {
         let root = self.root(file).path(&self.snapshot);
         root.folder().ends_with("src")
             || !root.folder_names().rev().take(2).any(|name| ["examples", "benches"].contains(&name))
+    }
+
+    fn has_inline_tests(&self, _: FileId) -> bool {
+        true
+    }
+
+    fn is_only_for_tests(&self, file: FileId) -> bool {
+        self.upwards(file).any(|module| self.test_modules.contains(&module))
+    }
+
+    fn is_test(&self, file: FileId, symbol: &Symbol, _: &str) -> bool {
+        if !symbol.traits.contains(Traits::POSSIBLE_TEST) {
+            return symbol.traits.contains(Traits::TEST);
+        }
+        // Cargo builds `tests/NAME.rs` and `tests/NAME/main.rs`. Other files there may be the input of a macro's tests.
+        let root = self.root(file).path(&self.snapshot);
+        let depth = if root.stem() == "main" { 2 } else { 1 };
+        self.is_only_for_tests(file) || root.folder_names().rev().take(depth).any(|name| name == "tests")
     }
 
     fn is_build_script(&self, file: FileId) -> bool {

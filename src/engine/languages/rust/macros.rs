@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use super::attributes::declares_a_test;
 use super::paths::{leading_path, module_file, use_path};
 use crate::engine::languages::extract::{Walk, unquote};
 use crate::engine::languages::facts::{Role, SymbolKind, Traits};
@@ -16,10 +17,10 @@ pub fn name<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
         walk.mentions(name);
         return walk.handled(node.end_byte());
     }
-    if is_item_macro && word == "fn" && before[..before.len() - 2].trim_end().ends_with("#[test]") {
+    if is_item_macro && word == "fn" && ends_with_test_attribute(&before[..before.len() - 2]) {
         let mut later = std::iter::successors(node.next_sibling(), Node::next_sibling);
         walk.open(later.find(|token| walk.text(*token).starts_with('{')).unwrap_or(node), SymbolKind::Function, name);
-        return walk.set(Traits::TEST);
+        return walk.set(Traits::TEST | Traits::TEST_ONLY);
     }
     if is_item_macro && word == "mod" {
         module_file(walk, node, name, None);
@@ -31,6 +32,18 @@ pub fn name<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     }
     let end = use_path(walk, node, Role::Reads);
     walk.handled(end);
+}
+
+/// Whether any of the attributes at the end of a text declares a test.
+fn ends_with_test_attribute(text: &str) -> bool {
+    let mut rest = text.trim_end().trim_end_matches("async");
+    while let Some((earlier, attribute)) = rest.trim_end().strip_suffix(']').and_then(|it| it.rsplit_once("#[")) {
+        if declares_a_test(attribute) {
+            return true;
+        }
+        rest = earlier;
+    }
+    false
 }
 
 /// `"{LIMIT}"` in a format, and `with = "module"` in an attribute.

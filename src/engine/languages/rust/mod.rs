@@ -1,5 +1,6 @@
 //! Rust, with `cargo test`.
 
+mod attributes;
 mod doctests;
 mod extract;
 pub mod frameworks;
@@ -15,6 +16,7 @@ use super::libraries::Libraries;
 use super::routing::WebStack;
 use super::{Grammar, Language};
 use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -56,6 +58,13 @@ impl Language for Rust {
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::CargoLayout::new(sources))
+    }
+
+    fn settings_error(&self, snapshot: &Snapshot, path: &RepoPath) -> Option<usize> {
+        if path.file_name() != "Cargo.toml" {
+            return None;
+        }
+        super::settings::toml_error(&snapshot.text(path.as_str())?)
     }
 
     fn web(&self) -> Option<&'static dyn WebStack> {

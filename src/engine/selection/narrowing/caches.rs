@@ -9,11 +9,16 @@ use super::Measured;
 use super::functions::{Body, is_function};
 use crate::engine::index::{Index, SymbolId};
 use crate::engine::languages::facts::{Name, NoteKind, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::selection::picks::Picks;
 
 static CACHE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)cach|memo[^r]|once|lazy|singleton|reify"));
+/// How a decorator's own code may keep a result: through another cache, under a key, or in a variable around it.
+static KEEPS_A_RESULT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)(?:cache|memoize)\w*\(|@[\w.]*cache|\w\[[^\n=]*\]\s*=[^=]|\.set(?:default)?\(|setattr\(|\bnonlocal\b")
+});
 static STORES_IF_ABSENT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"\?\?=|\|\|=|\.(computeIfAbsent|LoadOrStore|Do|getOrCompute)\("));
 /// What is stored into: `name =`, `owner.name =`, `name[key] =` or `name.set(`.
@@ -52,12 +57,7 @@ pub(super) fn in_front_of(measured: &Measured, bodies: &[Body]) -> Result<Vec<Ca
     }
     let mut candidates = base.dependents(bodies.iter().map(|body| body.symbol));
     candidates.retain(|&id| base.symbol(id).kind == SymbolKind::Value || has_run(base, id, &along));
-    let mut caches = among(measured, callers(base, bodies, candidates))?;
-    caches.retain(|cache| match *cache {
-        Cache::Wrapped(id) => !is_kept_by_each_test(measured, id),
-        Cache::Remembering(_) => true,
-    });
-    Ok(caches)
+    among(measured, callers(base, bodies, candidates))
 }
 
 /// The caches that these tests went through.
@@ -81,14 +81,6 @@ pub(super) fn pick_users(picks: &mut Picks, measured: &Measured, cache: Cache) {
 
 fn has_run(base: &Index, id: SymbolId, footprint: &Footprint) -> bool {
     is_function(base.symbol(id)) && footprint.ran(base.path(id.file), &base.symbol(id).lines)
-}
-
-/// A cached property lasts as long as its object. If tests of one file each computed it, each has its own.
-fn is_kept_by_each_test(measured: &Measured, id: SymbolId) -> bool {
-    let base = measured.impact.base();
-    let users = measured.map.tests.iter().filter(|(_, footprint)| has_run(base, id, footprint));
-    let files: Vec<_> = users.map(|(test, _)| &test.file).collect();
-    marks(base, id).any(|mark| mark.contains("property")) && files.windows(2).any(|pair| pair[0] == pair[1])
 }
 
 fn marks(base: &Index, id: SymbolId) -> impl Iterator<Item = &str> {
@@ -133,10 +125,16 @@ fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, 
         for &id in of_file {
             let symbol = base.symbol(id);
             let own = text.get(symbol.bytes.start as usize..symbol.bytes.end as usize).unwrap_or_default();
-            let is_wrapped = match symbol.kind {
-                SymbolKind::Value => own.split_once('(').is_some_and(|(call, _)| CACHE_WORD.is_match(call)),
-                _ => marks(base, id).any(|mark| CACHE_WORD.is_match(mark.split('(').next().unwrap_or_default())),
-            };
+            let mut wrappers: Vec<&str> = Vec::new();
+            if symbol.kind == SymbolKind::Value {
+                wrappers.extend(own.split_once('(').map(|(call, _)| call));
+            } else {
+                wrappers.extend(marks(base, id).filter_map(|mark| mark.split('(').next()));
+            }
+            let mut is_wrapped = false;
+            for wrapper in wrappers {
+                is_wrapped = is_wrapped || is_cache(base, id.file, wrapper)?;
+            }
             if is_wrapped {
                 caches.push(Cache::Wrapped(id));
             } else if is_function(symbol)
@@ -147,6 +145,37 @@ fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, 
         }
     }
     Ok(caches)
+}
+
+/// Whether a decorator or a wrapper keeps results. `written` ends with its name, which may say so. If not, the name
+/// under which it is imported may, or its own code.
+fn is_cache(base: &Index, file: FileId, written: &str) -> Result<bool, RepoError> {
+    if CACHE_WORD.is_match(written) {
+        return Ok(true);
+    }
+    let path = written.trim_end().rsplit([' ', '=', '@']).next().unwrap_or_default();
+    let names: Vec<&str> = path.split('.').collect();
+    let meaning = base.look_up(file, &names);
+    if let Some(at) = meaning.import {
+        let facts = base.facts(file);
+        let line = facts.symbol(facts.imports[at].symbol).lines.start as usize;
+        let text = base.source_text(file)?;
+        let import = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let original = import.split_once(&format!(" as {path}")).and_then(|(before, _)| before.rsplit(' ').next());
+        if original.is_some_and(|name| CACHE_WORD.is_match(name)) {
+            return Ok(true);
+        }
+    }
+    for id in meaning.symbols {
+        let bytes = &base.symbol(id).bytes;
+        let text = base.source_text(id.file)?;
+        let own = text.get(bytes.start as usize..bytes.end as usize).unwrap_or_default();
+        let may_wrap = written.starts_with('@') || base.symbol(id).kind == SymbolKind::Function;
+        if may_wrap && (stores(own).next().is_some() || KEEPS_A_RESULT.is_match(own)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// A place where a function stores what it has looked for.

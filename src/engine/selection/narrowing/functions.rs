@@ -117,12 +117,14 @@ impl<'a> Side<'a> {
     }
 
     /// Decorators, parameters and their defaults, without layout. These take effect where the function is defined.
-    /// With them, whether it yields: a generator can be called without any of its body running.
-    fn header(&self, id: SymbolId) -> Option<(String, bool)> {
+    /// With them, whether it yields: a generator can be called without any of its body running. So can a
+    /// docstring be read.
+    fn header(&self, id: SymbolId) -> Option<(String, bool, Option<u64>)> {
         let body = self.body_node(id)?;
         let header = self.text.get(self.index.symbol(id).bytes.start as usize..body.start_byte())?;
         let mut words = self.text.get(body.byte_range())?.split(|at: char| !at.is_alphanumeric() && at != '_');
-        Some((header.split_whitespace().collect(), words.any(|word| word == "yield")))
+        let docstring = self.index.facts(id.file).docstring_of(id.symbol);
+        Some((header.split_whitespace().collect(), words.any(|word| word == "yield"), docstring))
     }
 
     fn body(&self, symbol: SymbolId) -> Option<Body> {

@@ -56,8 +56,8 @@ pub(super) fn function<'a>(reader: &mut Reader<'a>, statement: &'a Stmt, functio
             function.type_params.iter().for_each(|parameters| reader.visit_type_params(parameters));
             reader.visit_parameters(&function.parameters);
             function.returns.iter().for_each(|returns| reader.visit_expr(returns));
-            // A command's docstring is its help text.
-            let is_shown = decorations().any(|decoration| ["command", "group"].contains(&decoration.name));
+            // The docstring of a command is its help text, and that of a model's tool is its description.
+            let is_shown = decorations().any(|decoration| ["command", "group", "tool"].contains(&decoration.name));
             reader.deferred(|reader| body(reader, &function.body, is_shown));
         }
         reader.leave_node(statement.into());
@@ -102,10 +102,14 @@ impl<'a> Decoration<'a> {
 
     fn apply(self, reader: &mut Reader<'a>, kind: SymbolKind) {
         reader.visit_decorator(self.decorator);
-        if PLAIN_DECORATORS.contains(&self.name) {
+        let is_plain = PLAIN_DECORATORS.contains(&self.name);
+        // The selection finds caches by their marks.
+        if !is_plain || self.name.contains("cache") {
+            reader.facts.mark(reader.source.line(self.decorator.start()), reader.source.of(self.decorator));
+        }
+        if is_plain {
             return;
         }
-        reader.facts.mark(reader.source.line(self.decorator.start()), reader.source.of(self.decorator));
         reader.facts.set(if kind == SymbolKind::Method {
             Traits::DECORATED | Traits::IMPLICIT
         } else {
@@ -183,6 +187,7 @@ pub(super) fn body<'a>(reader: &mut Reader<'a>, statements: &'a [Stmt], is_shown
     let Some(docstring) = statements.first().filter(is_docstring) else { return reader.visit_body(statements) };
     let text = reader.source.of(docstring);
     reader.facts.prose(reader.facts.current, NoteKind::Docstring, reader.source.line(docstring.start()), text);
+    reader.facts.docstring(text);
     if reader.facts.within() == SymbolKind::Module && reader.source.text.contains("__doc__") {
         reader.facts.absorb_in_module(text);
     } else if is_shown || text.contains(">>>") {

@@ -195,9 +195,17 @@ impl<'a> Reader<'a> {
                 if self.path.ends_with(&["mark", "django_db"]) {
                     self.facts.set(Traits::LOADS_BY_NAME);
                 }
+                if matches!(self.path[..], [.., "getdoc"] | [_, .., "__doc__"] | [_, .., "__doc__", _]) {
+                    self.facts.set(Traits::READS_DOCSTRINGS);
+                }
                 return self.facts.absorb(self.path.len() as u64);
             }
-            Expr::Attribute(member) if !is_handled => self.facts.mentions(&member.attr),
+            Expr::Attribute(member) if !is_handled => {
+                self.facts.mentions(&member.attr);
+                if member.attr.as_str() == "__doc__" {
+                    self.facts.set(Traits::READS_DOCSTRINGS);
+                }
+            }
             Expr::Call(call) => {
                 if !self.is_deferred && !is_handled {
                     self.runs_on_load(&call.func);

@@ -1,0 +1,63 @@
+//! A docstring counts as a comment, unless the program reads it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::graph::{Graph, Link, Node};
+use super::{Index, SymbolId};
+use crate::engine::languages::facts::{Facts, SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+
+/// The symbols of a file on the head whose docstring differs from that in `old`, and is read at run time.
+pub(super) fn changed_and_read(old: &Facts, head: &Index, file: FileId) -> Vec<SymbolId> {
+    let mut changed = changed_in(old, head, file);
+    if changed.is_empty() {
+        return changed;
+    }
+    let graph = head.graph();
+    let mut readers: FxHashSet<Node> = FxHashSet::default();
+    for id in head.symbols_with(Traits::READS_DOCSTRINGS) {
+        // A decorator or a base class reads it in a nested function or a method.
+        readers.extend(head.facts(id.file).lineage(id.symbol).map(|symbol| graph.node(SymbolId { symbol, ..id })));
+    }
+    changed.retain(|&id| !readers.is_empty() && is_read(head, id, &readers));
+    changed
+}
+
+fn changed_in(old: &Facts, head: &Index, file: FileId) -> Vec<SymbolId> {
+    let new = head.facts(file);
+    if old.docstrings == new.docstrings {
+        return Vec::new();
+    }
+    let mut before: FxHashMap<String, Vec<Option<u64>>> = FxHashMap::default();
+    for at in 0..old.symbols.len() as u32 {
+        before.entry(old.qualified_name(at)).or_default().push(old.docstring_of(at));
+    }
+    let differs = |id: &SymbolId| {
+        let digests = before.get(&new.qualified_name(id.symbol));
+        digests.is_some_and(|digests| !digests.contains(&new.docstring_of(id.symbol)))
+    };
+    head.symbols_of(file).filter(differs).collect()
+}
+
+/// Whether a reader names the symbol, is named beside it as in `describe(fare)`, or decorates it or is its base.
+fn is_read(head: &Index, id: SymbolId, readers: &FxHashSet<Node>) -> bool {
+    let graph = head.graph();
+    let facts = head.facts(id.file);
+    let meets_a_reader = |node: Node| readers.contains(&node) || names_any(graph, node, readers);
+    let mut holders = vec![id];
+    // Code gets at a method through its class.
+    if facts.symbol(id.symbol).kind == SymbolKind::Method {
+        holders.push(SymbolId { symbol: facts.symbol(id.symbol).parent, ..id });
+    }
+    holders.into_iter().any(|holder| {
+        let node = graph.node(holder);
+        let symbol = head.symbol(holder);
+        let is_handed_over = symbol.kind == SymbolKind::Type || symbol.traits.contains(Traits::DECORATED);
+        (is_handed_over && meets_a_reader(node))
+            || graph.users(node).any(|&(user, link)| link == Link::Reads && meets_a_reader(user))
+    })
+}
+
+fn names_any(graph: &Graph, node: Node, others: &FxHashSet<Node>) -> bool {
+    graph.uses(node).iter().any(|(used, link)| matches!(link, Link::Reads | Link::Inherits) && others.contains(used))
+}
