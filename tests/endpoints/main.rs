@@ -8,6 +8,7 @@ mod fastapi;
 mod flask;
 mod go;
 mod nest;
+mod removals;
 mod spring;
 #[path = "../support/mod.rs"]
 mod support;

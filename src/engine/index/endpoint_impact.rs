@@ -1,11 +1,13 @@
 //! The endpoints that a change adds, removes or reaches, each with the calls in between.
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
+use super::endpoint_pairs::counterparts;
 use super::endpoints::Endpoint;
 use super::graph::Link;
 use super::requests::{fits, segments};
+use super::unread_routes::UnreadRoutes;
 use super::{FileImpact, Impact, Index, Reached, SymbolId, Test};
 use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::model::{Location, RepoPath};
@@ -15,11 +17,13 @@ pub enum EndpointStatus {
     Added,
     Changed,
     Removed,
+    /// It was not found on the head, where the routes that may hold it could not be read. It is reported as a gap.
+    Unread,
 }
 
 #[derive(Clone, Debug)]
 pub struct EndpointImpact {
-    /// As on the head; as on the base if it was removed.
+    /// As on the head; as on the base if it was removed or is unread.
     pub endpoint: Endpoint,
     pub status: EndpointStatus,
     /// One for each changed file that reaches it, the nearest first.
@@ -48,7 +52,7 @@ impl Impact {
 
     /// The head's tests that request an endpoint or call its handler, or that did so before it was removed.
     pub fn tests_of(&self, impact: &EndpointImpact) -> Vec<&Test> {
-        if impact.status != EndpointStatus::Removed {
+        if matches!(impact.status, EndpointStatus::Added | EndpointStatus::Changed) {
             return self.head().tests_of_endpoint(&impact.endpoint);
         }
         self.base()
@@ -64,7 +68,7 @@ pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
     let (before, after) = (&base.routes().endpoints, &Vec::from_iter(impact.served_on_head().into_iter().cloned()));
     let is_edited = |at: &usize| impact.files().binary_search_by(|file| file.path().cmp(&after[*at].site.file)).is_ok();
     let edited: Vec<usize> = (0..after.len()).filter(is_edited).collect();
-    let predecessors = counterparts(after, before);
+    let (successors, predecessors) = counterparts(before, after);
     let on_head = Side::new(head, impact.files(), |file| file.on_head().collect()).causes(after);
     let on_base = Side::new(base, impact.files(), |file| [&file.removed[..], &file.detached].concat()).causes(before);
 
@@ -91,36 +95,19 @@ pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
             found.push(EndpointImpact { endpoint: endpoint.clone(), status, causes, changed });
         }
     }
-    for (endpoint, _) in before.iter().zip(counterparts(before, after)).filter(|(_, successor)| successor.is_none()) {
+    let missing: Vec<&Endpoint> =
+        before.iter().zip(successors).filter(|(_, successor)| successor.is_none()).map(|(old, _)| old).collect();
+    if missing.is_empty() {
+        return found;
+    }
+    let unread = UnreadRoutes::new(impact);
+    for endpoint in missing {
         let causes = registering(impact, base, endpoint);
-        found.push(EndpointImpact {
-            endpoint: endpoint.clone(),
-            status: EndpointStatus::Removed,
-            causes,
-            changed: Vec::new(),
-        });
+        let status =
+            if unread.place_hiding(endpoint).is_some() { EndpointStatus::Unread } else { EndpointStatus::Removed };
+        found.push(EndpointImpact { endpoint: endpoint.clone(), status, causes, changed: Vec::new() });
     }
     found
-}
-
-/// For each of `these`, its place among `those`. An application that only one side names may have been renamed.
-fn counterparts(these: &[Endpoint], those: &[Endpoint]) -> Vec<Option<usize>> {
-    let apps = |endpoints: &[Endpoint]| -> FxHashSet<Option<String>> {
-        endpoints.iter().map(|endpoint| endpoint.app.clone()).collect()
-    };
-    let shared: FxHashSet<_> = apps(these).intersection(&apps(those)).cloned().collect();
-    // A parameter's name is no part of the contract.
-    let key = |endpoint: &Endpoint| {
-        let shape: Vec<&str> = endpoint.path.split(['{', '}']).step_by(2).collect();
-        (endpoint.app.clone().filter(|_| shared.contains(&endpoint.app)), endpoint.method.clone(), shape.join("{}"))
-    };
-    let mut places: FxHashMap<_, Vec<usize>> = FxHashMap::default();
-    those.iter().enumerate().for_each(|(at, endpoint)| places.entry(key(endpoint)).or_default().push(at));
-    let place = |endpoint: &Endpoint| {
-        let alike = places.get(&key(endpoint))?;
-        alike.iter().find(|&&at| those[at].path == endpoint.path).or(alike.first()).copied()
-    };
-    these.iter().map(place).collect()
 }
 
 /// The changed files to blame for how an endpoint is registered: its own if that changed, else those with mounts.

@@ -9,7 +9,7 @@ use crate::engine::languages::facts::{FACTS_VERSION, Facts};
 use crate::engine::languages::layout::{FileId, Layout};
 pub use crate::engine::languages::routing::Position;
 use crate::engine::languages::routing::program::{PROGRAM_VERSION, Program};
-use crate::engine::languages::routing::{self, Codebase, ROUTES_VERSION, Served, WebStack};
+use crate::engine::languages::routing::{self, BlindSpot, Codebase, ROUTES_VERSION, Served, WebStack};
 use crate::engine::model::{Cache, CacheKey, Gap, Location};
 use crate::engine::repo::Snapshot;
 
@@ -21,6 +21,8 @@ pub struct Endpoint {
     pub path: String,
     /// Set only where the repository has several applications, and the same from commit to commit.
     pub app: Option<String>,
+    /// The name of its application, also where that is the only one.
+    pub application: String,
     /// Where the route is registered.
     pub site: Location,
     /// The definitions that answer the request: a function, a function literal, or a view class and its method.
@@ -31,6 +33,8 @@ pub struct Endpoint {
     pub wiring: u64,
     /// Nothing was seen to mount its router, so it may not be served at all.
     pub is_unmounted: bool,
+    /// It comes from a table or an annotation, and not from a call on a router.
+    pub is_declared: bool,
 }
 
 impl Endpoint {
@@ -46,6 +50,7 @@ pub struct Routes {
     pub endpoints: Vec<Endpoint>,
     /// The start of every call or decorator that was understood to register a route, mount or middleware.
     pub registrations: Vec<Position>,
+    pub blind_spots: Vec<BlindSpot>,
     pub gaps: Vec<Gap>,
 }
 
@@ -113,20 +118,34 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
         let found = routing::find(stack, &Part { index, cache, stack, layout, files });
         applications.extend(found.applications);
         routes.registrations.extend(found.registrations);
+        routes.blind_spots.extend(found.blind_spots);
         routes.gaps.extend(found.gaps);
     }
     applications.sort_by(|a, b| a.name.cmp(&b.name));
     let are_several = applications.len() > 1;
     for application in applications {
-        let app = are_several.then_some(application.name);
-        routes.endpoints.extend(application.routes.into_iter().map(|route| endpoint(route, app.clone())));
+        let name = application.name;
+        routes.endpoints.extend(application.routes.into_iter().map(|route| endpoint(route, &name, are_several)));
     }
     routes
 }
 
-fn endpoint(route: Served, app: Option<String>) -> Endpoint {
-    let Served { method, path, site, handlers, mut guards, wiring, is_unmounted } = route;
+fn endpoint(route: Served, application: &str, is_one_of_several: bool) -> Endpoint {
+    let Served { method, path, site, handlers, mut guards, wiring, is_unmounted, is_declared } = route;
     guards.retain(|guard| !handlers.contains(guard));
     let wiring = wiring.iter().fold(0, |all, one| xxh3_64_with_seed(&one.to_le_bytes(), all));
-    Endpoint { method, path, app, site, handlers, guards: guards.into_iter().collect(), wiring, is_unmounted }
+    let application = application.to_owned();
+    let app = is_one_of_several.then(|| application.clone());
+    Endpoint {
+        method,
+        path,
+        app,
+        application,
+        site,
+        handlers,
+        guards: guards.into_iter().collect(),
+        wiring,
+        is_unmounted,
+        is_declared,
+    }
 }

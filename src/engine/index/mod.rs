@@ -7,6 +7,7 @@
 mod dependencies;
 mod discovery;
 mod endpoint_impact;
+mod endpoint_pairs;
 pub mod endpoints;
 mod fact_store;
 mod graph;
@@ -23,6 +24,7 @@ mod requests;
 mod role;
 mod symbol_diff;
 pub mod trace;
+mod unread_routes;
 mod walk_tables;
 mod wiring;
 

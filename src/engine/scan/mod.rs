@@ -83,6 +83,7 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, evidence: Eviden
     let (endpoints, unaffected) = endpoints::rank(impact, &files, &risks, settings);
     let selection = select(impact, settings, evidence)?;
     let mut gaps = impact.gaps();
+    gaps.extend(impact.unread_endpoints());
     // What is unknown about the routes matters only to a change that reaches some.
     gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());
     Ok(ScanReport { git, files, endpoints, unaffected, risks, selection, gaps })

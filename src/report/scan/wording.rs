@@ -23,6 +23,7 @@ pub(super) fn status_name(status: EndpointStatus) -> &'static str {
         EndpointStatus::Added => "added",
         EndpointStatus::Changed => "changed",
         EndpointStatus::Removed => "removed",
+        EndpointStatus::Unread => "unread",
     }
 }
 

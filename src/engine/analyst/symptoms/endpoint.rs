@@ -14,8 +14,10 @@ pub struct MissingEndpoint {
 
 impl MissingEndpoint {
     fn find<'a>(&self, index: &'a Index) -> Option<&'a Endpoint> {
+        // The only application of a file is named by the file alone.
+        let is_named = |app: &str, name: &str| app == name || app.split(':').next() == Some(name);
         let is_same_app =
-            |endpoint: &Endpoint| self.app.as_ref().zip(endpoint.app.as_ref()).is_none_or(|(a, b)| a == b);
+            |endpoint: &Endpoint| self.app.as_deref().is_none_or(|app| is_named(app, &endpoint.application));
         index.routes().endpoints.iter().find(|endpoint| endpoint.name() == self.name && is_same_app(endpoint))
     }
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::doubts::{Doubt, Doubts};
+use super::doubts::{BlindSpot, Doubt, Doubts};
 use super::machine::{Machine, Provenance};
 use super::routers::{Action, Entry, Router};
 use super::table::Table;
@@ -18,6 +18,7 @@ pub struct Found {
     /// Those that have routes.
     pub applications: Vec<Application>,
     pub registrations: BTreeSet<Position>,
+    pub blind_spots: Vec<BlindSpot>,
     pub gaps: Vec<Gap>,
 }
 
@@ -41,12 +42,15 @@ pub struct Served {
     /// One digest for each way in which the route is registered.
     pub wiring: BTreeSet<u64>,
     pub is_unmounted: bool,
+    /// It comes from a table or an annotation, and not from a call on a router.
+    pub is_declared: bool,
 }
 
 impl Found {
     pub(super) fn failed(error: &std::io::Error) -> Self {
         let gap = Gap::new("routes-cut-short", format!("No thread could be started to look for endpoints: {error}."));
-        Self { gaps: vec![gap], ..Self::default() }
+        let everything = BlindSpot { prefix: String::new(), place: ".".to_owned() };
+        Self { gaps: vec![gap], blind_spots: vec![everything], ..Self::default() }
     }
 }
 
@@ -206,6 +210,10 @@ pub(super) fn read(machine: &mut Machine) -> Found {
 
     let mut groups: Vec<Vec<RouterId>> =
         applications.into_iter().map(|application| vec![application]).chain([homeless]).collect();
+    // An application may seem to have no routes only because they could not be followed.
+    for roots in groups.iter().filter(|roots| machine.route_sites(roots).is_empty()) {
+        Table::read(machine, roots, &mut doubts);
+    }
     groups.retain(|roots| !machine.route_sites(roots).is_empty());
     let places: Vec<Position> = groups.iter().map(|roots| machine.routers[roots[0].0].site.position).collect();
     for (roots, &place) in groups.iter().zip(&places) {
@@ -213,7 +221,8 @@ pub(super) fn read(machine: &mut Machine) -> Found {
         found.applications.push(Application { name, routes: Table::read(machine, roots, &mut doubts) });
     }
     found.applications.retain(|application| !application.routes.is_empty());
-    machine.cut_short.iter().for_each(|&file| doubts.note(Doubt::CutShort, machine.path(file)));
+    machine.cut_short.iter().for_each(|&file| doubts.note_blind_spot(Doubt::CutShort, machine.path(file), ""));
+    found.blind_spots = doubts.blind_spots();
     found.gaps = doubts.into_gaps();
     found
 }

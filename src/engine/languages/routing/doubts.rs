@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::engine::model::Gap;
 
 const PLACES_SHOWN: usize = 5;
@@ -12,16 +14,47 @@ pub(super) enum Doubt {
     PartLeftOut,
     RouteLeftOut,
     LostMount,
+    CustomRoutes,
     StrayRouter,
     CutShort,
 }
 
+/// A part of the route table that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct BlindSpot {
+    /// The start of every path that it may hide, without the leading slash.
+    pub prefix: String,
+    /// The file, with the line if that is known.
+    pub place: String,
+}
+
+impl BlindSpot {
+    pub fn may_hide(&self, path: &str) -> bool {
+        path.trim_start_matches('/').starts_with(&self.prefix)
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Doubts(BTreeMap<Doubt, BTreeSet<String>>);
+pub(super) struct Doubts {
+    places: BTreeMap<Doubt, BTreeSet<String>>,
+    blind_spots: BTreeSet<BlindSpot>,
+}
 
 impl Doubts {
     pub fn note(&mut self, doubt: Doubt, place: impl ToString) {
-        self.0.entry(doubt).or_default().insert(place.to_string());
+        self.places.entry(doubt).or_default().insert(place.to_string());
+    }
+
+    /// Notes a doubt because of which routes that begin with `prefix` may be missing.
+    pub fn note_blind_spot(&mut self, doubt: Doubt, place: impl ToString, prefix: &str) {
+        // A parameter may be renamed, so the prefix ends before the first.
+        let fixed = prefix.split('{').next().unwrap_or_default();
+        self.blind_spots.insert(BlindSpot { prefix: fixed.trim_matches('/').to_owned(), place: place.to_string() });
+        self.note(doubt, place);
+    }
+
+    pub fn blind_spots(&self) -> Vec<BlindSpot> {
+        self.blind_spots.iter().cloned().collect()
     }
 
     pub fn into_gaps(self) -> Vec<Gap> {
@@ -34,6 +67,9 @@ impl Doubts {
                 }
                 Doubt::LostMount => {
                     ("unfollowed-mount", "What is mounted could not be followed, so routes may be missing")
+                }
+                Doubt::CustomRoutes => {
+                    ("custom-router", "A router defines its own routes, and only the standard ones are listed")
                 }
                 Doubt::StrayRouter => {
                     ("unmounted-router", "Nothing was seen to mount a router, so its paths may lack a prefix")
@@ -50,6 +86,6 @@ impl Doubts {
             };
             Gap::new(kind, format!("{statement}: {}{more}.", shown.join(", ")))
         };
-        self.0.into_iter().map(gap).collect()
+        self.places.into_iter().map(gap).collect()
     }
 }

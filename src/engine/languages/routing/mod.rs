@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::Tree;
 
 pub use self::applications::{Application, Found, Served};
+pub use self::doubts::BlindSpot;
 pub use self::machine::Machine;
 use self::program::Program;
 use self::project::Project;
@@ -28,7 +29,7 @@ use super::layout::{FileId, Layout};
 use crate::engine::repo::Snapshot;
 
 /// Raise this whenever the same programs would give other routes.
-pub const ROUTES_VERSION: u32 = 5;
+pub const ROUTES_VERSION: u32 = 6;
 /// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -76,6 +77,11 @@ pub trait Framework: Sync {
     /// Whether routers are values that the importers of a file may add to.
     fn follows_importers(&self) -> bool {
         true
+    }
+
+    /// Whether a file that nothing imports may be loaded by a pattern and handed one of its routers.
+    fn has_plug_ins(&self) -> bool {
+        self.follows_importers()
     }
 
     /// The result of calling a dotted name, if it is this framework's.

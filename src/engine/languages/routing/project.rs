@@ -25,6 +25,13 @@ pub(super) struct Project<'c> {
     programs: Vec<OnceLock<Option<Program>>>,
 }
 
+/// A file that uses a framework to make routers.
+struct Seed {
+    file: FileId,
+    follows_importers: bool,
+    has_plug_ins: bool,
+}
+
 fn is_within(module: &str, package: &str) -> bool {
     // The cheap test first: every import of every file is compared with every package.
     matches!(module.as_bytes().get(package.len()), None | Some(b'.' | b'/' | b':')) && module.starts_with(package)
@@ -36,10 +43,13 @@ impl<'c> Project<'c> {
         let (roots, eager, programs) = (Vec::new(), FxHashSet::default(), Vec::new());
         let mut project = Self { stack, code, frameworks: stack.frameworks(), roots, eager, programs };
         let seed = |&(file, facts): &(FileId, &Facts)| {
-            let used = project.frameworks.iter().filter(|framework| project.uses(file, facts, **framework));
-            Some((file, used.map(|framework| framework.follows_importers()).max()?))
+            let used: Vec<_> =
+                project.frameworks.iter().filter(|framework| project.uses(file, facts, **framework)).collect();
+            let follows_importers = used.iter().map(|framework| framework.follows_importers()).max()?;
+            let has_plug_ins = used.iter().any(|framework| framework.has_plug_ins());
+            Some(Seed { file, follows_importers, has_plug_ins })
         };
-        let seeds: Vec<(FileId, bool)> = code.files().par_iter().filter_map(seed).collect();
+        let seeds: Vec<Seed> = code.files().par_iter().filter_map(seed).collect();
         if seeds.is_empty() {
             return None;
         }
@@ -97,18 +107,22 @@ impl<'c> Project<'c> {
     }
 
     /// In depth-first order of completion, which puts a file after its importers wherever there is no cycle.
-    fn with_importers(&self, seeds: &[(FileId, bool)]) -> Vec<FileId> {
+    fn with_importers(&self, seeds: &[Seed]) -> Vec<FileId> {
         let mut importers: FxHashMap<Module, Vec<FileId>> = FxHashMap::default();
         let (mut packages, mut plug_ins) = (FxHashMap::<FileId, Vec<Module>>::default(), Vec::new());
-        if seeds.iter().any(|(_, follows_importers)| *follows_importers) {
+        if seeds.iter().any(|seed| seed.follows_importers) {
             let files = self.code.files().par_iter().filter(|(file, _)| !self.code.is_test_code(*file));
             let imports: Vec<_> = files.map(|&(file, facts)| (file, self.imported_by(file, facts))).collect();
             for (file, modules) in imports {
                 modules.into_iter().for_each(|module| importers.entry(module).or_default().push(file));
             }
-            let unimported = self.code.files().iter().filter(|(file, _)| !importers.contains_key(&Module::File(*file)));
-            plug_ins
-                .extend(unimported.filter(|(file, facts)| self.may_be_plug_in(*file, facts)).map(|(file, _)| *file));
+            if seeds.iter().any(|seed| seed.has_plug_ins) {
+                let unimported =
+                    self.code.files().iter().filter(|(file, _)| !importers.contains_key(&Module::File(*file)));
+                plug_ins.extend(
+                    unimported.filter(|(file, facts)| self.may_be_plug_in(*file, facts)).map(|(file, _)| *file),
+                );
+            }
             for (package, files) in (0..).zip(self.code.layout().packages()) {
                 files.iter().for_each(|&file| packages.entry(file).or_default().push(Module::Package(package)));
             }
@@ -116,7 +130,7 @@ impl<'c> Project<'c> {
         let imported: FxHashSet<Module> = importers.keys().copied().collect();
         let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending: Vec<(FileId, bool)> =
-            seeds.iter().rev().filter(|seed| seed.1).map(|seed| (seed.0, false)).collect();
+            seeds.iter().rev().filter(|seed| seed.follows_importers).map(|seed| (seed.file, false)).collect();
         while let Some((file, is_complete)) = pending.pop() {
             if is_complete {
                 order.push(file);
@@ -134,7 +148,7 @@ impl<'c> Project<'c> {
             let is_imported = imported.contains(&Module::File(file));
             (is_imported, is_imported && !self.facts(file).is_some_and(|facts| mentions(facts, &MOUNTING_METHODS)))
         });
-        order.extend(seeds.iter().map(|seed| seed.0).chain(plug_ins).filter(|file| seen.insert(*file)));
+        order.extend(seeds.iter().map(|seed| seed.file).chain(plug_ins).filter(|file| seen.insert(*file)));
         order
     }
 

@@ -53,7 +53,10 @@ pub(super) enum Action {
     Route {
         method: String,
         handlers: Vec<Position>,
+        is_declared: bool,
     },
+    /// The router decides by code of its own which routes lie under the entry's path.
+    CustomRoutes,
     /// Without a router, what is mounted could not be followed.
     Mount {
         router: Option<RouterId>,
@@ -208,7 +211,7 @@ impl Machine<'_> {
         if handlers.is_empty() {
             handlers.push(route.site.position);
         }
-        let action = Action::Route { method: route.method.to_uppercase(), handlers };
+        let action = Action::Route { method: route.method.to_uppercase(), handlers, is_declared: self.is_finishing };
         self.register(router, action, route.path, guards, route.site);
     }
 
@@ -216,6 +219,11 @@ impl Machine<'_> {
     pub fn mount(&mut self, router: RouterId, prefix: Piece, child: Option<RouterId>, guards: &[Value], site: Site) {
         let guards = self.provenance(guards);
         self.register(router, Action::Mount { router: child, replaces_prefix: false }, prefix, guards, site);
+    }
+
+    /// Notes that the routes under a prefix may differ from those that were added.
+    pub fn note_custom_routes(&mut self, router: RouterId, prefix: Piece, site: Site) {
+        self.register(router, Action::CustomRoutes, prefix, Provenance::default(), site);
     }
 
     /// Whether a value comes from another package, whose routers hold none of this repository's code.

@@ -55,13 +55,22 @@ impl<'m> Table<'m> {
 
     fn extend(&mut self, framework: &dyn Framework, prefix: &str, piece: &Piece, site: Site) -> String {
         let whole = framework.join(prefix, &paths::without_holes(&framework.spell(&piece.text)));
-        let place = self.machine.location(site);
         if piece.text.contains(HOLE) {
-            self.doubts.note(Doubt::PartLeftOut, place);
+            self.doubts.note_blind_spot(Doubt::PartLeftOut, self.machine.location(site), prefix);
         } else if piece.guessed {
-            self.doubts.note(Doubt::DefaultAssumed, place);
+            self.doubts.note(Doubt::DefaultAssumed, self.machine.location(site));
         }
         whole
+    }
+
+    /// Notes that the routes under an entry's path were not read.
+    fn note_unread(&mut self, doubt: Doubt, framework: &dyn Framework, prefix: &str, entry: &Entry) {
+        let under = if entry.path.text.contains(HOLE) {
+            prefix.to_owned()
+        } else {
+            framework.join(prefix, &framework.spell(&entry.path.text))
+        };
+        self.doubts.note_blind_spot(doubt, self.machine.location(entry.site), &under);
     }
 
     fn walk(&mut self, id: RouterId, prefix: &str, keeps_own_prefix: bool) {
@@ -71,7 +80,7 @@ impl<'m> Table<'m> {
         }
         self.entries_seen += 1 + router.entries.len();
         if self.open.len() == MAX_NESTING || self.entries_seen > MAX_ENTRIES {
-            self.doubts.note(Doubt::CutShort, self.machine.path(router.site.position.file));
+            self.doubts.note_blind_spot(Doubt::CutShort, self.machine.path(router.site.position.file), prefix);
             return;
         }
         let own = if keeps_own_prefix { &router.prefix } else { &Piece::default() };
@@ -86,7 +95,10 @@ impl<'m> Table<'m> {
         for entry in self.machine.standing_entries(id) {
             let before = self.routes.len();
             match &entry.action {
-                Action::Route { method, handlers } => self.route(router, &prefix, entry, method, handlers),
+                Action::Route { method, handlers, is_declared } => {
+                    self.route(router, &prefix, entry, method, handlers, *is_declared)
+                }
+                Action::CustomRoutes => self.note_unread(Doubt::CustomRoutes, router.framework, &prefix, entry),
                 Action::Mount { router: Some(child), .. } if is_doubtful(entry) && certain.contains(child) => {}
                 Action::Mount { router: Some(child), replaces_prefix } => {
                     let prefix = self.extend(router.framework, &prefix, &entry.path, entry.site);
@@ -94,7 +106,7 @@ impl<'m> Table<'m> {
                     self.routes[before..].iter_mut().for_each(|(_, guards)| guards.push(&entry.guards));
                 }
                 Action::Mount { router: None, .. } => {
-                    self.doubts.note(Doubt::LostMount, self.machine.location(entry.site));
+                    self.note_unread(Doubt::LostMount, router.framework, &prefix, entry)
                 }
                 Action::Guard(reach) => {
                     let framework = router.framework;
@@ -121,10 +133,18 @@ impl<'m> Table<'m> {
         self.open.pop();
     }
 
-    fn route(&mut self, router: &Router, prefix: &str, entry: &'m Entry, method: &str, handlers: &[super::Position]) {
+    fn route(
+        &mut self,
+        router: &Router,
+        prefix: &str,
+        entry: &'m Entry,
+        method: &str,
+        handlers: &[super::Position],
+        is_declared: bool,
+    ) {
         let site = self.machine.location(entry.site);
         if entry.path.is_unknown() {
-            self.doubts.note(Doubt::RouteLeftOut, site);
+            self.doubts.note_blind_spot(Doubt::RouteLeftOut, site, prefix);
             return;
         }
         let path = self.extend(router.framework, prefix, &entry.path, entry.site);
@@ -134,6 +154,7 @@ impl<'m> Table<'m> {
         let (method, handlers) = (method.to_owned(), handlers.to_vec());
         let is_unmounted = self.open.iter().any(|router| self.machine.routers[router.0].is_unmounted);
         let (named, wiring) = Default::default();
-        self.routes.push((Served { method, path, site, handlers, guards: named, wiring, is_unmounted }, guards));
+        self.routes
+            .push((Served { method, path, site, handlers, guards: named, wiring, is_unmounted, is_declared }, guards));
     }
 }

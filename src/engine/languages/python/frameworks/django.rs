@@ -82,6 +82,21 @@ fn add_middleware(machine: &mut Machine, application: RouterId, settings: &Value
     machine.guard(application, Reach::Router, Piece::default(), &guards, site);
 }
 
+/// Whether a term is the `urls` of an object that may route to this repository's views, though it is no known router.
+fn is_unknown_router(machine: &mut Machine, term: &Term) -> bool {
+    let Some(owner) = term.receiver.as_ref().filter(|_| term.last() == "urls") else { return false };
+    let owner = machine.force(owner);
+    // Django's admin adds only its own views.
+    let is_admin = |name: &str| name.contains("Admin") || name.ends_with("Site");
+    if let Some(class) = machine.class_of(&owner) {
+        return !machine.foreign_bases(class).iter().any(|base| is_admin(base));
+    }
+    match machine.term(&owner) {
+        Some(made) => made.call.is_some() && !is_admin(&made.name),
+        None => owner.kind == Kind::Unknown,
+    }
+}
+
 #[derive(Default)]
 struct Reader {
     urlconfs: Vec<(Kind, RouterId)>,
@@ -118,6 +133,9 @@ impl Reader {
             if let Some(child) = term.receiver.as_ref().and_then(|child| machine.router(child)) {
                 let site = Site { line: 0, ..machine.router_mut(child).site };
                 machine.mount(router, Piece::default(), Some(child), &[], site);
+            } else if is_unknown_router(machine, term) {
+                let site = machine.router_mut(router).site;
+                machine.mount(router, Piece::default(), None, &[], site);
             }
             return;
         };

@@ -11,6 +11,8 @@ pub(super) struct DjangoRest;
 const OF_LISTS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
 const OF_ITEMS: [(&str, &str); 4] =
     [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
+/// A subclass that has one of these maps methods to actions in its own way.
+const ROUTE_TEMPLATES: [&str; 2] = ["routes", "get_routes"];
 
 impl Framework for DjangoRest {
     fn packages(&self) -> &'static [&'static str] {
@@ -28,7 +30,7 @@ impl Framework for DjangoRest {
         ]
     }
 
-    fn follows_importers(&self) -> bool {
+    fn has_plug_ins(&self) -> bool {
         false
     }
 
@@ -79,11 +81,15 @@ fn spelt(path: &str) -> String {
 
 fn register(machine: &mut Machine, router: RouterId, call: &Call) {
     let prefix = machine.piece(Some(call.argument(0, "prefix").unwrap_or_default())).map(spelt);
+    let this = machine.router_value(router);
+    if ROUTE_TEMPLATES.iter().any(|name| machine.option(&this, name).is_some()) {
+        machine.note_custom_routes(router, prefix.clone(), call.site);
+    }
     let given = call.argument(1, "viewset").unwrap_or_default();
     let view = View::of(machine, &given);
     let lookup = ["lookup_url_kwarg", "lookup_field"].iter().find_map(|name| machine.option(&given, name));
     let item = format!("{{{}}}", lookup.and_then(|name| machine.text(&name)).as_deref().unwrap_or("pk"));
-    let slash = machine.option(&machine.router_value(router), "trailing_slash");
+    let slash = machine.option(&this, "trailing_slash");
     let slash = machine.piece(slash).text.replace('?', "");
     let path = |is_item: bool, tail: &str| {
         let whole = |prefix: &str| paths::join(&paths::join(prefix, if is_item { &item } else { "" }), tail);

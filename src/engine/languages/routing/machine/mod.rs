@@ -62,6 +62,8 @@ pub struct Machine<'p> {
     steps_left: u64,
     /// The files in which a limit was reached.
     pub(super) cut_short: BTreeSet<FileId>,
+    /// All code has run, and frameworks are registering what is declared.
+    pub(super) is_finishing: bool,
 }
 
 /// The state of one running function or module.
@@ -101,6 +103,7 @@ impl<'p> Machine<'p> {
             depth: 0,
             steps_left: BASE_STEPS + STEPS_PER_ROOT * project.roots.len() as u64,
             cut_short: BTreeSet::new(),
+            is_finishing: false,
         };
         for &root in &project.roots {
             machine.load_root(root);
@@ -115,6 +118,7 @@ impl<'p> Machine<'p> {
         );
         // What was registered before the steps ran out is still worth reading.
         machine.steps_left += BASE_STEPS;
+        machine.is_finishing = true;
         for framework in project.frameworks {
             framework.finish(&mut machine);
         }

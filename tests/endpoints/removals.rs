@@ -1,0 +1,124 @@
+//! An endpoint is removed only where the head's routes were read.
+
+use serde_json::Value;
+
+use crate::lists_without_gaps;
+use crate::support::Checkout;
+
+const URLS: &str = "
+    from django.urls import include, path
+    from core.routers import CoreRouter as Router
+    from . import views
+
+    router = Router()
+    router.register('stamps', views.Stamps)
+    urlpatterns = [path('', include(router.urls))]
+";
+
+fn post_office() -> Checkout {
+    Checkout::with(&[
+        ("manage.py", ""),
+        ("core/__init__.py", ""),
+        ("core/settings.py", "ROOT_URLCONF = 'core.urls'\n"),
+        ("core/urls.py", "from django.urls import include, path\nurlpatterns = [path('api/', include('post.urls'))]\n"),
+        ("core/routers.py", "from rest_framework.routers import DefaultRouter\nclass CoreRouter(DefaultRouter): ...\n"),
+        ("post/__init__.py", ""),
+        (
+            "post/views.py",
+            "from rest_framework import viewsets\nclass Stamps(viewsets.ViewSet):\n    def list(self, request): ...\n",
+        ),
+        ("post/urls.py", URLS),
+    ])
+}
+
+/// The post office, with `Router` imported from a new file that has this text.
+fn with_router(text: &str) -> Checkout {
+    let checkout = post_office();
+    checkout.write("post/routers.py", text);
+    checkout.edit("post/urls.py", "core.routers import CoreRouter as Router", "post.routers import Router");
+    checkout
+}
+
+/// The removed endpoints, and the message of the gap for those that are unread.
+fn outcome(checkout: &Checkout) -> (Vec<String>, String) {
+    let report = checkout.json(&["scan"]);
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let rows = report["endpoints"].as_array().unwrap().iter();
+    let mut removed: Vec<String> =
+        rows.filter(|row| row["status"] == "removed").map(|row| text(&row["name"])).collect();
+    removed.sort();
+    let gap = report["gaps"].as_array().unwrap().iter().find(|gap| gap["kind"] == "unread-routes");
+    (removed, gap.map_or(String::new(), |gap| text(&gap["message"])))
+}
+
+#[track_caller]
+fn assert_unread(checkout: &Checkout, name: &str) {
+    let (removed, gap) = outcome(checkout);
+    assert!(removed.is_empty() && gap.contains(&format!("`{name}`")), "removed: {removed:?}, gap: {gap}");
+}
+
+#[test]
+fn a_router_is_followed_through_subclasses_and_factories_in_other_files() {
+    for text in [
+        "from core.routers import CoreRouter\nclass Router(CoreRouter): ...\n",
+        "from core import routers\nclass Middle(routers.CoreRouter): ...\nclass Router(Middle): ...\n",
+        "from core.routers import CoreRouter\ndef Router():\n    return CoreRouter()\n",
+    ] {
+        let checkout = with_router(text);
+        lists_without_gaps(&checkout, &["GET /api/stamps/"]);
+        assert_eq!(outcome(&checkout), (Vec::new(), String::new()), "{text}");
+    }
+}
+
+#[test]
+fn a_router_of_an_unknown_package_is_a_gap() {
+    assert_unread(&with_router("from dynamic_rest.routers import DynamicRouter as Router\n"), "GET /api/stamps/");
+}
+
+#[test]
+fn a_router_with_routes_of_its_own_may_bind_a_renamed_action() {
+    let checkout = with_router(
+        "from core.routers import CoreRouter\nclass Router(CoreRouter):\n    def get_routes(self, viewset): ...\n",
+    );
+    checkout.edit("post/views.py", "def list", "def browse");
+    assert_unread(&checkout, "GET /api/stamps/");
+}
+
+#[test]
+fn an_action_or_an_include_that_is_deleted_is_removed() {
+    let checkout = post_office();
+    for (file, old, new) in
+        [("post/views.py", "def list", "def browse"), ("core/urls.py", "path('api/', include('post.urls'))", "")]
+    {
+        checkout.branch();
+        checkout.edit(file, old, new);
+        assert_eq!(outcome(&checkout), (vec!["GET /api/stamps/".to_owned()], String::new()), "{file}");
+    }
+}
+
+fn application(paths: &[&str]) -> String {
+    let routes: Vec<String> =
+        paths.iter().map(|path| format!("@app.get('/{path}')\ndef {path}(): return 1\n")).collect();
+    format!("from fastapi import FastAPI\napp = FastAPI()\n{}", routes.concat())
+}
+
+#[test]
+fn an_application_of_an_unknown_class_and_a_computed_path_are_gaps() {
+    let checkout = Checkout::with(&[("main.py", &application(&["parcels"]))]);
+    checkout.edit("main.py", "from fastapi", "from company_toolkit");
+    assert_unread(&checkout, "GET /parcels");
+
+    checkout.branch();
+    checkout.edit("main.py", "'/parcels'", "look_up_path()");
+    assert_unread(&checkout, "GET /parcels");
+}
+
+#[test]
+fn deleting_one_of_two_applications_removes_the_route_that_both_had() {
+    let checkout = Checkout::with(&[
+        ("letters/main.py", &application(&["health", "letters"])),
+        ("parcels/main.py", &application(&["health", "parcels"])),
+    ]);
+    checkout.delete("parcels/main.py");
+    assert_eq!(outcome(&checkout).0, ["GET /health", "GET /parcels"]);
+}
