@@ -65,6 +65,7 @@ impl EffortArgs {
 pub fn run(args: Args) -> Outcome {
     let context = args.repo.context()?;
     let range = (context.repository.resolve(&args.good)?, context.repository.resolve(&args.bad)?);
+    context.repository.fetch_range(range.0, range.1)?;
     let from = args.test_from.map(|name| context.repository.resolve(&name)).transpose()?;
     let target = match args.metric {
         Some(name) => Target::Metric(name),

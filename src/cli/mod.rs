@@ -6,6 +6,7 @@ mod completions;
 mod curate;
 mod doctor;
 mod execution;
+mod git_fetcher;
 mod guard;
 mod history;
 mod inventory;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
+use super::git_fetcher::GitFetcher;
 use super::progress::TerminalProgress;
 use crate::engine::model::ParseLimits;
 use crate::engine::repo::Repository;
@@ -73,6 +74,8 @@ impl RepoArgs {
 
     pub fn context(&self) -> Result<Context, WorkflowError> {
         let repository = Repository::open(&self.repo)?;
+        let fetcher = GitFetcher::new(&repository);
+        let repository = repository.with_fetcher(Box::new(fetcher));
         let identity = Sha256::digest(repository.git_dir().as_os_str().as_encoded_bytes());
         let state_dir = self.data_dir()?.join("checkouts").join(hex::encode(&identity[..8]));
         let context = Context {

@@ -1,6 +1,7 @@
 //! `sprag scan`, `tests` and `review` on small repositories.
 
 mod bad_input;
+mod clones;
 mod command_line;
 mod discovery;
 mod incremental;

@@ -80,6 +80,7 @@ impl FileChange {
 impl Repository {
     /// What changed from `base` to `head`, with renames followed as git follows them.
     pub fn diff(&self, base: CommitId, head: CommitId) -> Result<Change, RepoError> {
+        self.fetch_commits(&[base, head])?;
         let mut changes = self.changed_entries(base, head)?;
         // Looking for renames loads git's index, which costs more than the comparison.
         if changes.iter().any(|(old, new)| old.is_none() && new.is_some())

@@ -10,6 +10,16 @@ pub enum RepoError {
     UnknownRevision(String),
     #[error("this repository names its objects by SHA-256. Sprag, like GitHub, needs one that uses SHA-1")]
     NotSha1,
+    #[error(
+        "this repository keeps its refs in the `{0}` format, which Sprag cannot read. Run `git refs migrate --ref-format=files`, or clone it with `--ref-format=files`"
+    )]
+    RefFormat(String),
+    #[error("this repository needs git's `extensions.{0}`, which Sprag does not know. Run Sprag in a clone without it")]
+    UnknownExtension(String),
+    #[error(
+        "this partial clone lacks objects, and they could not be fetched from `{remote}`: {cause}. Make sure that `git fetch {remote}` works, or clone without --filter"
+    )]
+    NotFetched { remote: String, cause: String },
     #[error("`{0}` names no commit in this shallow clone. Check its spelling, or run `git fetch --unshallow`")]
     BeyondShallow(String),
     #[error("the repository has no commit yet. Commit something first")]

@@ -1,10 +1,13 @@
 //! Commits, trees, blobs and differences, read from git objects. Nothing here writes to the repository.
+//! The objects that a partial clone lacks are asked of an [`ObjectFetcher`].
 
 mod branches;
 mod change;
 mod checkout;
 mod error;
+mod format;
 mod log;
+mod partial;
 mod repository;
 mod snapshot;
 mod touched;
@@ -13,6 +16,7 @@ mod worktree;
 pub use change::{Change, FileChange, Hunk, hunks_between};
 pub use error::RepoError;
 pub use log::Commit;
+pub use partial::ObjectFetcher;
 pub use repository::{BlobReader, Repository};
 pub use snapshot::{Entry, EntryKind, Snapshot};
 pub use touched::{Touched, TouchedFile};

@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use gix::ObjectId;
 
-use super::RepoError;
 use super::error::During;
+use super::partial::PartialClone;
+use super::{ObjectFetcher, RepoError, format};
 use crate::engine::model::{BlobId, CommitId};
 
 const USUAL_BASES: [&str; 7] =
@@ -12,7 +13,10 @@ const USUAL_BASES: [&str; 7] =
 
 /// A checkout or a bare clone. Cheap to clone, and shared between threads.
 #[derive(Clone)]
-pub struct Repository(Arc<gix::ThreadSafeRepository>);
+pub struct Repository {
+    git: Arc<gix::ThreadSafeRepository>,
+    partial: Option<Arc<PartialClone>>,
+}
 
 impl Repository {
     /// Opens the repository that holds `folder`, without the host's git configuration, whose filters run programs.
@@ -25,11 +29,23 @@ impl Repository {
         if repository.as_ref().is_err_and(|cause| format!("{cause:#}").contains("objectFormat")) {
             return Err(RepoError::NotSha1);
         }
-        Ok(Self(Arc::new(repository.during("open the repository")?)))
+        let repository = Self { git: Arc::new(repository.during("open the repository")?), partial: None };
+        format::check(&repository.local())?;
+        Ok(repository)
+    }
+
+    /// Lets a partial clone get the objects that it lacks. A full clone never uses the fetcher.
+    pub fn with_fetcher(mut self, fetcher: Box<dyn ObjectFetcher>) -> Self {
+        self.partial = PartialClone::of(&self.local(), fetcher).map(Arc::new);
+        self
+    }
+
+    pub(super) fn partial(&self) -> Option<&PartialClone> {
+        self.partial.as_deref()
     }
 
     pub(super) fn local(&self) -> gix::Repository {
-        self.0.to_thread_local()
+        self.git.to_thread_local()
     }
 
     /// The git folder that all worktrees of this repository share.
@@ -39,7 +55,7 @@ impl Repository {
     }
 
     pub fn work_dir(&self) -> Option<&Path> {
-        self.0.work_dir()
+        self.git.work_dir()
     }
 
     pub fn resolve(&self, revision: &str) -> Result<CommitId, RepoError> {

@@ -43,6 +43,7 @@ pub struct Snapshot {
 
 impl Repository {
     pub fn snapshot(&self, commit: CommitId) -> Result<Snapshot, RepoError> {
+        self.fetch_commits(&[commit])?;
         let (mut entries, mut folders) = (Vec::new(), vec![(String::new(), self.tree_of(commit)?)]);
         // One depth at a time, on all cores.
         while !folders.is_empty() {

@@ -59,6 +59,8 @@ impl Repository {
                 commits.push(Touched { commit, parent, time: step.commit_time(), files: Vec::new() });
             }
         }
+        let ends: Vec<CommitId> = commits.iter().flat_map(|touched| [touched.commit, touched.parent]).collect();
+        self.fetch_folders(&ends)?;
         let run = commits.len().div_ceil(rayon::current_num_threads()).max(64);
         commits.par_chunks_mut(run).try_for_each(|batch| self.list_files(batch, is_wanted))?;
         Ok(commits)

@@ -42,7 +42,7 @@ pub fn orphans(
         return Ok(Vec::new());
     }
     let mut found = Vec::new();
-    for (commit, lost) in losses::find(index, log.commits()?, &lost).into_iter().take(MOST_COMMITS_EXAMINED) {
+    for (commit, lost) in losses::find(index, log.commits()?, &lost)?.into_iter().take(MOST_COMMITS_EXAMINED) {
         let suspects: Vec<&Suspect> = users.keys().copied().filter(|suspect| lost.contains(&&suspect.lost)).collect();
         if suspects.is_empty() {
             continue;

@@ -9,7 +9,7 @@ use super::orphans::Lost;
 use crate::engine::index::{FileRole, Index};
 use crate::engine::languages::facts::Name;
 use crate::engine::model::{BlobId, decode_text};
-use crate::engine::repo::{BlobReader, Touched, TouchedFile};
+use crate::engine::repo::{BlobReader, RepoError, Touched, TouchedFile};
 
 /// Two versions are compared this many bytes at a time.
 const BLOCK: usize = 32;
@@ -18,10 +18,16 @@ const BLOCK: usize = 32;
 type Edit<'a> = (usize, &'a TouchedFile);
 
 /// In the order of the log.
-pub fn find<'a>(index: &Index, commits: &'a [Touched], lost: &[&'a Lost]) -> Vec<(&'a Touched, Vec<&'a Lost>)> {
+pub fn find<'a>(
+    index: &Index,
+    commits: &'a [Touched],
+    lost: &[&'a Lost],
+) -> Result<Vec<(&'a Touched, Vec<&'a Lost>)>, RepoError> {
     let sought = Sought { lost, names: lost.iter().filter_map(|lost| Some(lost.definition()?.0)).collect() };
     let edits = commits.iter().enumerate().flat_map(|(at, commit)| commit.files.iter().map(move |file| (at, file)));
     let mut edits: Vec<Edit> = edits.filter(|(_, file)| file.old.is_some()).collect();
+    let sources = edits.iter().filter(|(_, file)| FileRole::of(&file.path) == FileRole::Source);
+    index.snapshot().repository().fetch_blobs(sources.flat_map(|(_, file)| [file.old, file.new]).flatten())?;
     // Git stores a file's versions as differences from each other, so they are cheapest to read together.
     edits.par_sort_by_key(|(_, file)| &file.path);
     let of_sources = edits.par_chunk_by(|a, b| a.1.path == b.1.path);
@@ -30,7 +36,7 @@ pub fn find<'a>(index: &Index, commits: &'a [Touched], lost: &[&'a Lost]) -> Vec
     let found: Vec<_> = of_sources.map_init(reader, |reader, edits| sought.lost_in(index, reader, edits)).collect();
     let mut by_commit: BTreeMap<usize, Vec<&Lost>> = BTreeMap::new();
     found.into_iter().flatten().for_each(|(at, lost)| by_commit.entry(at).or_default().push(lost));
-    by_commit.into_iter().map(|(at, lost)| (&commits[at], lost)).collect()
+    Ok(by_commit.into_iter().map(|(at, lost)| (&commits[at], lost)).collect())
 }
 
 /// `holds` for `lending.holds`, `../holds.js` and `example.com/lending/holds`.

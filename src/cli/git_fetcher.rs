@@ -1,0 +1,65 @@
+//! Completes a partial clone with the user's own git, which knows the remote's credentials.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::{Command, Output, Stdio};
+
+use crate::engine::repo::{ObjectFetcher, Repository};
+
+/// What git itself runs for a missing object, with no maintenance, which would repack what is being read.
+const FETCH: [&str; 14] = [
+    "-c",
+    "fetch.negotiationAlgorithm=noop",
+    "-c",
+    "maintenance.auto=false",
+    "-c",
+    "gc.auto=0",
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-write-fetch-head",
+    "--recurse-submodules=no",
+    "--filter=blob:none",
+    "--stdin",
+    "--",
+];
+
+pub struct GitFetcher {
+    git_dir: PathBuf,
+    /// A remote's relative path starts here.
+    top: PathBuf,
+}
+
+impl GitFetcher {
+    pub fn new(repository: &Repository) -> Self {
+        let git_dir = repository.git_dir();
+        let top = repository.work_dir().unwrap_or(git_dir.as_path()).to_owned();
+        Self { git_dir, top }
+    }
+
+    fn run(&self, remote: &str, ids: &[String]) -> io::Result<Output> {
+        let mut git = Command::new("git");
+        git.arg("--git-dir").arg(&self.git_dir).args(FETCH).arg(remote).current_dir(&self.top);
+        let mut child = git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
+        if let Some(mut input) = child.stdin.take() {
+            // If git ends before it has read all, its own message says why.
+            let _ = writeln!(input, "{}", ids.join("\n"));
+        }
+        child.wait_with_output()
+    }
+}
+
+impl ObjectFetcher for GitFetcher {
+    fn fetch(&self, remote: &str, ids: &[String]) -> Result<(), String> {
+        let output = self.run(remote, ids).map_err(|error| format!("git could not be run: {error}"))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        let cause = said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));
+        match cause.or(said.lines().next()) {
+            Some(cause) => Err(cause.trim_end_matches('.').to_owned()),
+            None => Err(format!("git ended with {}", output.status)),
+        }
+    }
+}
