@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::{Context, WorkflowError};
-use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, SETTINGS_PATH};
+use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, ignored_settings, settings_path};
 use crate::engine::index::Impact;
 use crate::engine::model::history::Origin;
 use crate::engine::model::{CommitId, Gap};
@@ -27,20 +27,25 @@ impl Default for SettingsSource {
 impl SettingsSource {
     /// The settings that hold at a commit.
     pub fn load(&self, snapshot: &Snapshot) -> Result<(RepoSettings, Vec<Gap>), WorkflowError> {
+        let own = settings_path(snapshot);
+        let mut gaps = Vec::new();
         let (file, bytes) = match &self.file {
             Some(path) => {
                 let unreadable = |cause| WorkflowError::Io { action: format!("read {}", path.display()), cause };
                 (path.display().to_string(), Some(std::fs::read(path).map_err(unreadable)?))
             }
-            None => (format!("{SETTINGS_PATH} at {}", snapshot.commit().short()), snapshot.read(SETTINGS_PATH)?),
+            None => {
+                gaps.extend(ignored_settings(snapshot));
+                (format!("{own} at {}", snapshot.commit().short()), snapshot.read(own)?)
+            }
         };
         let parse = |bytes: Vec<u8>| RepoSettings::parse_within(&bytes, self.largest_bytes);
         match bytes.map_or_else(|| Ok(RepoSettings::default()), parse) {
-            Ok(settings) => Ok((settings, Vec::new())),
+            Ok(settings) => Ok((settings, gaps)),
             Err(error) if self.is_lenient => {
-                let message =
-                    format!("The defaults were used, since `{SETTINGS_PATH}` on the base is wrong at {error}");
-                Ok((RepoSettings::default(), vec![Gap::new("invalid-settings", message)]))
+                let message = format!("The defaults were used, since `{own}` on the base is wrong at {error}");
+                gaps.push(Gap::new("invalid-settings", message));
+                Ok((RepoSettings::default(), gaps))
             }
             Err(error) => Err(WorkflowError::Settings { file, error }),
         }

@@ -68,3 +68,16 @@ fn a_review_holds_all_three_reports_and_ends_as_the_guard_does() {
     assert_eq!(column(&review["guard"]["tests"]["regressions"], "id"), ["test_fares.py::test_child"]);
     assert!(checkout.sprag(&["review"]).stdout.trim_end().ends_with("fail"));
 }
+
+#[test]
+fn settings_named_yaml_are_read_and_a_file_that_is_ignored_is_named() {
+    let wrong = "scan:\n  depend: {}\n";
+    assert_refused(&Checkout::with(&[(".github/sprag.yaml", wrong)]), &["scan"], ".github/sprag.yaml at");
+    for (files, words) in [
+        (vec![OWN_TOOLS, (".github/sprag.yaml", wrong)], "`.github/sprag.yaml` was ignored"),
+        (vec![("sprag.yml", wrong)], "`sprag.yml` was ignored"),
+    ] {
+        let messages = column(&Checkout::with(&files).json(&["scan"])["gaps"], "message");
+        assert!(messages.len() == 1 && messages[0].starts_with(words), "{messages:?}");
+    }
+}

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::{Identity, Job, JobError, Refresh, Run};
 use crate::app::local::LocalCopy;
 use crate::app::review::{Attempt, Commenting, Review, Round, Subject};
-use crate::config::repository::{CommentPolicy, RepoSettings, SETTINGS_PATH, Stage};
+use crate::config::repository::{CommentPolicy, RepoSettings, Stage, settings_path};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
@@ -170,11 +170,12 @@ fn note_mistake_in_settings(
     comparison: &Comparison,
     limit: usize,
 ) -> Result<(), WorkflowError> {
-    if comparison.change.file(&SETTINGS_PATH.into()).is_some()
-        && let Some(bytes) = comparison.head.read(SETTINGS_PATH)?
+    let path = settings_path(&comparison.head);
+    if comparison.change.file(&path.into()).is_some()
+        && let Some(bytes) = comparison.head.read(path)?
         && let Err(mistake) = RepoSettings::parse_within(&bytes, limit)
     {
-        result.add_mistake_in_settings(SETTINGS_PATH, mistake.line, &mistake.message);
+        result.add_mistake_in_settings(path, mistake.line, &mistake.message);
     }
     Ok(())
 }

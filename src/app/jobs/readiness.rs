@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{JobError, Run};
 use crate::app::key_of;
-use crate::config::repository::SETTINGS_PATH;
+use crate::config::repository::settings_path;
 use crate::engine::index::FileRole;
 use crate::engine::model::CacheKey;
 use crate::github::Repo;
@@ -51,6 +51,7 @@ pub fn fingerprint(comparison: &Comparison) -> Result<String, WorkflowError> {
     let tip = comparison.context.repository.snapshot(comparison.base_tip)?;
     let files = comparison.base.files().chain(comparison.head.files());
     let manifests = files.filter(|file| FileRole::of(&file.path) == FileRole::Dependencies);
-    let inputs: BTreeSet<_> = manifests.chain(tip.entry(SETTINGS_PATH)).map(|file| (&file.path, file.blob)).collect();
+    let inputs: BTreeSet<_> =
+        manifests.chain(tip.entry(settings_path(&tip))).map(|file| (&file.path, file.blob)).collect();
     Ok(hex::encode(CacheKey::new("setup", &inputs).digest))
 }

@@ -23,7 +23,7 @@ pub fn explain(error: &Error, text: &str) -> SettingsError {
     let message = match error {
         Error::SerdeUnknownField { field, expected, .. } => unknown_key(field, expected, keys),
         Error::SerdeUnknownVariant { variant, expected, .. } => {
-            format!("`{}` is not valid in {subject}. {}", shortened(variant), suggestion(variant, expected))
+            format!("`{}` is not valid in {subject}. {}", shortened(variant), suggested_value(variant, expected))
         }
         Error::SerdeMissingField { field, .. } => format!("the key `{field}` is missing here. Add it"),
         Error::DuplicateMappingKey { .. } => format!("{subject} is set twice. Keep one"),
@@ -69,6 +69,23 @@ fn unknown_key(key: &str, valid: &[&str], keys: &[String]) -> String {
         _ => suggestion(key, valid),
     };
     format!("`{}` is not a key{place}. {hint}", shortened(key))
+}
+
+/// Unlike keys, values that look alike may be opposites, so only a slip of the finger or a synonym is corrected.
+fn suggested_value(written: &str, valid: &[&str]) -> String {
+    let written = shortened(written).to_lowercase();
+    let meant = match written.as_str() {
+        "false" | "off" | "no" | "n" | "0" | "none" | "disable" | "disabled" => "never",
+        "true" | "on" | "yes" | "y" | "1" | "enable" | "enabled" => "always",
+        other => other,
+    };
+    match valid.iter().find(|name| strsim::damerau_levenshtein(meant, name) <= name.len().div_ceil(4)) {
+        Some(name) => suggestion(name, valid),
+        None => {
+            let names: Vec<String> = valid.iter().map(|name| format!("`{name}`")).collect();
+            format!("Use one of {}", names.join(", "))
+        }
+    }
 }
 
 fn suggestion(written: &str, valid: &[&str]) -> String {

@@ -2,6 +2,7 @@
 
 mod benchmarks;
 mod curator;
+mod location;
 mod mistake;
 mod outline;
 mod pull_requests;
@@ -11,6 +12,7 @@ mod tests;
 
 pub use benchmarks::{Benchmark, BenchmarkFormat};
 pub use curator::{CuratorSettings, DeadSignal};
+pub use location::{ignored_settings, settings_path};
 pub use pull_requests::{CommentPolicy, Skip, Stage, Stages};
 pub use register::RegisterSettings;
 use schemars::JsonSchema;
@@ -19,8 +21,6 @@ use serde::Deserialize;
 
 use crate::engine::model::decode_text;
 use crate::engine::{guard, scan, scope};
-
-pub const SETTINGS_PATH: &str = ".github/sprag.yml";
 
 /// The largest file that is read, unless the operator raises it.
 pub const DEFAULT_SETTINGS_BYTES: usize = 256 << 10;

@@ -1,0 +1,79 @@
+//! Which file of a commit holds the settings, and which only look as if they did.
+
+use crate::engine::model::{Gap, RepoPath};
+use crate::engine::repo::Snapshot;
+
+/// The first that exists is read.
+const PATHS: [&str; 2] = [".github/sprag.yml", ".github/sprag.yaml"];
+
+/// The file that is read. If there is none, the usual path.
+pub fn settings_path(snapshot: &Snapshot) -> &'static str {
+    PATHS.into_iter().find(|path| snapshot.entry(path).is_some_and(|entry| entry.is_file())).unwrap_or(PATHS[0])
+}
+
+/// Names a file that seems meant as the settings, and is not read.
+pub fn ignored_settings(snapshot: &Snapshot) -> Option<Gap> {
+    let used = settings_path(snapshot);
+    let message = match snapshot.entry(used) {
+        Some(entry) if entry.is_file() => {
+            let other = PATHS.into_iter().find(|&path| path != used && snapshot.contains(path))?;
+            format!("`{other}` was ignored, since `{used}` exists too. Merge them into one.")
+        }
+        _ => match PATHS.into_iter().find(|path| snapshot.contains(path)) {
+            Some(link) => format!("`{link}` was ignored, since it is a link. Put the settings in the file itself."),
+            None => {
+                let near = &snapshot.entries().iter().find(|entry| is_near_miss(&entry.path))?.path;
+                format!("`{near}` was ignored. If it holds Sprag's settings, they belong in `{used}`, as YAML.")
+            }
+        },
+    };
+    Some(Gap::new("ignored-settings", message))
+}
+
+fn is_near_miss(path: &RepoPath) -> bool {
+    let folder = path.folder();
+    let is_among = |folders: &[&str]| folders.iter().any(|known| known.eq_ignore_ascii_case(folder));
+    let is_own_folder = is_among(&[".sprag", ".github/sprag"]);
+    // A `sprag.yml` among the workflows is a workflow.
+    if !is_own_folder && !is_among(&["", ".github", "github", ".config"]) {
+        return false;
+    }
+    let name = path.file_name().to_lowercase();
+    let words: Vec<&str> = name.trim_start_matches('.').split(['.', '-', '_']).collect();
+    let is_named = strsim::damerau_levenshtein(words[0], "sprag") <= 1
+        || (is_own_folder && ["config", "settings"].contains(&words[0]));
+    // Elsewhere, a file in another format may be the server's.
+    let formats: &[&str] = if folder == ".github" { &["yml", "yaml", "json", "toml"] } else { &["yml", "yaml"] };
+    is_named && words.iter().any(|word| formats.contains(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_near_name_or_place_is_noticed() {
+        let is_near = |path: &str| is_near_miss(&RepoPath::new(path));
+        for path in [
+            "sprag.yml",
+            ".sprag.yaml",
+            ".sprag/config.yml",
+            ".GitHub/sprag.yml",
+            ".github/Sprag.YML",
+            ".github/sparg.yml",
+            ".github/sprag.toml",
+            ".github/sprag.yml.txt",
+        ] {
+            assert!(is_near(path), "{path}");
+        }
+        for path in [
+            ".github/workflows/sprag.yml",
+            ".github/stale.yml",
+            ".sprag/regressions/REG-001.yaml",
+            "sprag.toml",
+            "config.yml",
+        ] {
+            assert!(!is_near(path), "{path}");
+        }
+    }
+}
