@@ -97,3 +97,34 @@ fn a_raised_revision_outdates_every_link_until_it_is_updated() {
     );
     assert!(scope.untested().is_empty() && !scope.rows("gaps", &["kind"]).contains(&"outdated-link".into()));
 }
+
+#[test]
+fn an_id_of_the_index_is_a_requirement_or_a_gap() {
+    let repo = Checkout::with(&[
+        ("project/requirements/README.md", "| REQ-1 | Done |\n| REQ-2 | Planned |\n"),
+        (
+            "project/requirements/till.md",
+            "
+            ---
+            paths: [till.py]
+            ---
+            - REQ-1 Adds up.
+            - REQ-3 Takes eggs.
+              Status: rejected
+
+            **REQ-2**: Prints.
+
+            It should also open, as REQ-4 asks.
+            ",
+        ),
+        ("project/requirements/more.rst", "REQ-5 Locks.\n"),
+        ("till.py", "TOTAL = 1\n"),
+        ("test_till.py", "def test_sum():\n    assert 1  # REQ-1\n"),
+    ]);
+    repo.edit("till.py", "1", "2");
+    let scope = Scope::of(&repo);
+    assert_eq!(scope.untested(), ["REQ-2"]);
+    let gaps = scope.rows("gaps", &["kind", "message"]).join("\n");
+    assert!(gaps.contains("`REQ-4` at `project/requirements/till.md:10`"), "{gaps}");
+    assert!(gaps.contains("`REQ-5` at `project/requirements/more.rst:1`") && !gaps.contains("duplicate-id"), "{gaps}");
+}

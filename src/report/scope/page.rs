@@ -208,6 +208,7 @@ fn requirement_row(report: &ScopeReport, scope: &RequirementScope) -> [Text; 4] 
     let tests = match Text::some_of(tests, 3) {
         tests if !tests.is_empty() => tests,
         _ if scope.requirement.is_functional => "none".into(),
+        _ if scope.requirement.is_rejected => "none needed (rejected)".into(),
         _ => "none needed (non-functional)".into(),
     };
     [

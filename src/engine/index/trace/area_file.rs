@@ -7,6 +7,7 @@ use regex::Regex;
 use super::Tier;
 use super::front_matter::FrontMatter;
 use super::ids::{IdFinder, without_revision};
+use super::loose_ids::{statement, unknown_form};
 use super::markdown::{Line, LineKind, content, split_lines, value_of};
 use crate::engine::model::Globs;
 
@@ -22,6 +23,8 @@ pub struct AreaFile {
     pub name: Option<String>,
     pub paths: Globs,
     pub declarations: Vec<Declaration>,
+    /// Every id that it names anywhere outside examples and comments, with the line.
+    pub mentions: Vec<(u32, String)>,
     /// Lines, and what is wrong with each.
     pub mistakes: Vec<(u32, String)>,
 }
@@ -33,6 +36,10 @@ pub struct Declaration {
     pub line: u32,
     pub title: String,
     pub is_functional: bool,
+    /// It stays in the document, but will not be built.
+    pub is_rejected: bool,
+    /// It is written in a form that may also repeat a declaration, such as a table's row.
+    pub is_tentative: bool,
     pub tier: Option<Tier>,
     pub covers: Vec<String>,
 }
@@ -49,16 +56,45 @@ impl AreaFile {
     pub fn read(text: &str, finder: &IdFinder) -> Self {
         let mut lines = split_lines(text);
         let front = FrontMatter::read(&lines);
-        lines[front.lines.clone()].fill("");
         let mut file = Self::default();
-        file.read_body(&content(&lines), finder);
+        for (number, line) in (1..).zip(&lines).take(front.lines.end).skip(front.lines.start) {
+            file.note_mentions(number, line, finder);
+        }
+        lines[front.lines.clone()].fill("");
+        let body = content(&lines);
+        file.read_body(&body, finder);
         file.read_front_matter(&front, finder);
+        if let Some((line, written)) = unknown_form(&body, finder) {
+            let cause =
+                format!("`{written}` is no id that Sprag knows. Correct it, or add its form to `scope.id_patterns`");
+            file.mistakes.push((line, cause));
+        }
         file
+    }
+
+    /// A file in another format than Markdown declares nothing, but the ids that it names are noticed.
+    pub fn of_other_format(text: &str, finder: &IdFinder) -> Self {
+        let mut file = Self::default();
+        for (number, line) in (1..).zip(split_lines(text)) {
+            file.note_mentions(number, line, finder);
+        }
+        file
+    }
+
+    fn note_mentions(&mut self, line: u32, text: &str, finder: &IdFinder) {
+        for mention in finder.find(text) {
+            if mention.is_certain && !mention.id.starts_with("TC-") {
+                self.mentions.push((line, mention.id.to_owned()));
+            }
+        }
     }
 
     fn read_front_matter(&mut self, front: &FrontMatter, finder: &IdFinder) {
         let broken = front.error.iter().map(|(line, cause)| (*line, format!("its front matter was not read: {cause}")));
         self.mistakes.extend(broken);
+        for (line, key, meant) in front.mistaken_keys() {
+            self.mistakes.push((line, format!("the key `{key}` was ignored. If it means `{meant}`, rename it")));
+        }
         let [name, paths, ids] = ["area", "paths", "id"].map(|key| match front.get(key)? {
             (line, Some(texts)) => Some((line, texts)),
             (line, None) => {
@@ -83,17 +119,24 @@ impl AreaFile {
         let text = |key| front.get(key).and_then(|(_, texts)| texts).unwrap_or_default().join(", ");
         let is_functional = !["type", "kind", "category"].iter().any(|key| NON_FUNCTIONAL.is_match(&text(key)))
             && text("non_functional") != "true";
+        let is_rejected = is_rejection(&text("status"));
         for written in ids.iter().flat_map(|ids| ids.split(',')) {
             let Some(id) = finder.opening(written.trim()) else { continue };
             let is_functional = is_functional && !NON_FUNCTIONAL.is_match(written);
             // The title often repeats the front matter's id.
             match self.declarations.iter_mut().find(|declared| declared.id == id) {
-                Some(repeated) => repeated.is_functional &= is_functional,
+                Some(repeated) => {
+                    repeated.is_functional &= is_functional;
+                    repeated.is_rejected |= is_rejected;
+                    repeated.is_tentative = false;
+                }
                 None => self.declarations.push(Declaration {
                     id: id.to_owned(),
                     line,
                     title: text("title"),
                     is_functional,
+                    is_rejected,
+                    is_tentative: false,
                     tier: Tier::named(&text("tier")),
                     covers: Vec::new(),
                 }),
@@ -103,8 +146,11 @@ impl AreaFile {
 
     fn read_body(&mut self, lines: &[Line], finder: &IdFinder) {
         let mut references: Option<References> = None;
+        // How far a line must be indented to belong to the last declaration. `None` once that has ended.
+        let mut item_indent: Option<usize> = None;
         for (at, line) in lines.iter().enumerate() {
             let is_item = line.kind == LineKind::ListItem;
+            item_indent = item_indent.filter(|&indent| line.kind != LineKind::Heading && line.indent >= indent);
             references = references.filter(|list| match line.kind {
                 LineKind::ListItem => line.indent >= list.indent,
                 kind => kind == LineKind::Other && line.indent > list.indent,
@@ -119,8 +165,20 @@ impl AreaFile {
                 self.refer(list, line.text, finder);
             } else if let Some(needs) = value_of(line.text, "needs") {
                 self.need(needs);
+            } else if value_of(line.text, "status").is_some_and(is_rejection) {
+                if let Some(item) = self.declarations.last_mut().filter(|_| item_indent.is_some()) {
+                    item.is_rejected = true;
+                }
             } else {
-                self.declare(line, at.checked_sub(1).map(|before| &lines[before]), finder);
+                self.note_mentions(line.number, line.text, finder);
+                let before = at.checked_sub(1).map(|before| &lines[before]);
+                if let Some(declared) =
+                    declaration(line, before, finder).or_else(|| tentative_declaration(line, finder))
+                {
+                    self.declarations.push(declared);
+                    let is_one_of_many = is_item || line.text.starts_with('|');
+                    item_indent = Some(if is_one_of_many { line.indent + 1 } else { 0 });
+                }
             }
         }
     }
@@ -140,32 +198,54 @@ impl AreaFile {
             item.tier = item.tier.or(lowest.filter(|tier| *tier != Tier::Unit));
         }
     }
+}
 
-    fn declare(&mut self, line: &Line, before: Option<&Line>, finder: &IdFinder) {
-        // `[REQ-1] Text` declares; `[REQ-1](#req-1)` is a table of contents.
-        let is_link = line.text.split_once(']').is_some_and(|(_, rest)| rest.starts_with(['(', '[']));
-        let text = line.text.strip_prefix('[').filter(|_| !is_link).unwrap_or(line.text);
-        let Some(id) = finder.opening(text) else { return };
-        let is_decoration = |c: char| "*_`]:.-–—#".contains(c) || c.is_whitespace();
-        let rest = text[id.len()..].trim_start_matches(is_decoration);
-        let is_alone = rest.is_empty() && line.indent < 4;
-        let heading = before.filter(|before| is_alone && before.kind == LineKind::Heading).map(|heading| heading.text);
-        let title = match line.kind {
-            LineKind::Heading | LineKind::ListItem => rest,
-            LineKind::ParagraphStart if is_alone => heading.unwrap_or_default(),
-            LineKind::Other if is_alone && without_revision(id) != id => "",
-            _ => return,
-        };
-        let says = |found: &dyn Fn(&str) -> bool| found(&text[id.len()..]) || found(title);
-        self.declarations.push(Declaration {
-            id: id.to_owned(),
-            line: line.number,
-            title: title.replace("**", "").trim().to_owned(),
-            is_functional: !says(&|text| NON_FUNCTIONAL.is_match(text)),
-            tier: Tier::asked_in(&text[id.len()..]).or_else(|| Tier::asked_in(title)),
-            covers: Vec::new(),
-        });
-    }
+fn is_rejection(status: &str) -> bool {
+    let status = status.trim_matches(|c: char| !c.is_alphanumeric());
+    ["rejected", "withdrawn", "obsolete"].iter().any(|word| word.eq_ignore_ascii_case(status))
+}
+
+fn tentative_declaration(line: &Line, finder: &IdFinder) -> Option<Declaration> {
+    let found = statement(line, finder)?;
+    let cells: Vec<&str> = line.text.split('|').skip(1).collect();
+    Some(Declaration {
+        id: found.id.to_owned(),
+        line: line.number,
+        title: found.title.replace("**", "").replace("~~", ""),
+        is_functional: !NON_FUNCTIONAL.is_match(line.text) && !cells.iter().any(|cell| NON_FUNCTIONAL.is_match(cell)),
+        is_rejected: found.is_struck_out || cells.iter().any(|cell| is_rejection(cell)),
+        is_tentative: true,
+        tier: Tier::asked_in(line.text),
+        covers: Vec::new(),
+    })
+}
+
+fn declaration(line: &Line, before: Option<&Line>, finder: &IdFinder) -> Option<Declaration> {
+    // `[REQ-1] Text` declares; `[REQ-1](#req-1)` is a table of contents.
+    let is_link = line.text.split_once(']').is_some_and(|(_, rest)| rest.starts_with(['(', '[']));
+    let text = line.text.strip_prefix('[').filter(|_| !is_link).unwrap_or(line.text);
+    let id = finder.opening(text)?;
+    let is_decoration = |c: char| "*_`]:.-–—#".contains(c) || c.is_whitespace();
+    let rest = text[id.len()..].trim_start_matches(is_decoration);
+    let is_alone = rest.is_empty() && line.indent < 4;
+    let heading = before.filter(|before| is_alone && before.kind == LineKind::Heading).map(|heading| heading.text);
+    let title = match line.kind {
+        LineKind::Heading | LineKind::ListItem => rest,
+        LineKind::ParagraphStart if is_alone => heading.unwrap_or_default(),
+        LineKind::Other if is_alone && without_revision(id) != id => "",
+        _ => return None,
+    };
+    let says = |found: &dyn Fn(&str) -> bool| found(&text[id.len()..]) || found(title);
+    Some(Declaration {
+        id: id.to_owned(),
+        line: line.number,
+        title: title.replace("**", "").trim().to_owned(),
+        is_functional: !says(&|text| NON_FUNCTIONAL.is_match(text)),
+        is_rejected: false,
+        is_tentative: false,
+        tier: Tier::asked_in(&text[id.len()..]).or_else(|| Tier::asked_in(title)),
+        covers: Vec::new(),
+    })
 }
 
 #[cfg(test)]
@@ -183,11 +263,66 @@ mod tests {
     }
 
     #[test]
-    fn only_an_id_that_opens_a_heading_or_an_item_is_declared() {
+    fn an_id_in_prose_a_link_an_example_or_a_comment_is_not_declared() {
         let text = "# REQ-1 Tax\n\nAs in\nREQ-90\nor REQ-91.\n\n- See REQ-92\n- [REQ-93](#a)\n- [REQ-2] b\n\n\
                     ````md\n```\n- REQ-94\n```\n````\n\n<!--\n- REQ-95\n-->\n<!-- oft:off -->\n- REQ-96\n<!-- oft:on -->\n\
                     \nREQ-3 Underlined\n---\n\nREQ-97 opens a paragraph.\n\n## 2.1 R4: c\n- R2D2 is a robot\n";
         assert_eq!(ids(text), ["REQ-1", "REQ-2", "REQ-3", "R4"]);
+    }
+
+    #[test]
+    fn a_statement_in_any_form_is_declared() {
+        for text in [
+            "**REQ-2**: Tax",
+            "REQ-2 Tax",
+            "[REQ-2] Tax",
+            "Text above\nREQ-2 — Tax",
+            "- ✅ REQ-2 Tax",
+            "- ⚠️ **REQ-2** Tax",
+            "- :tada: REQ-2 Tax",
+            "- [~] REQ-2 Tax",
+            "- [P1] REQ-2: Tax",
+            "- (REQ-2) Tax",
+            "## 🧾 REQ-2 Tax",
+            "## Requirement REQ-2: Tax",
+            "| Id | Text |\n|---|---|\n| REQ-2 | Tax | high |",
+            "| 7 | `REQ-2` | Tax |",
+            "REQ-2 | Tax",
+        ] {
+            let file = read(text);
+            let declared: Vec<_> = file.declarations.iter().map(|item| (&*item.id, &*item.title)).collect();
+            assert_eq!((declared, file.mistakes.len()), (vec![("REQ-2", "Tax")], 0), "{text}");
+        }
+        assert_eq!(ids("## Tax (REQ-2)\n\n| Depends on | REQ-3 |\n| TC-1 | REQ-4 |\n"), ["REQ-2"]);
+    }
+
+    #[test]
+    fn a_rejection_holds_only_for_its_own_item() {
+        let file = read(
+            "## Barter\n`req~barter~1`\nStatus: rejected\n\n## REQ-1 Tax\n\n## Eggs\nStatus: rejected\n\n\
+             - REQ-2 a\n  - **Status:** Rejected\n- ~~REQ-3~~ b\n- REQ-4 c\n\nStatus: rejected\n\n| REQ-5 | d | withdrawn |\n",
+        );
+        let rejected: Vec<_> = file.declarations.iter().filter(|item| item.is_rejected).map(|item| &*item.id).collect();
+        assert_eq!((rejected, file.declarations.len()), (vec!["req~barter~1", "REQ-2", "REQ-3", "REQ-5"], 6));
+    }
+
+    #[test]
+    fn a_mistaken_key_and_an_unknown_form_of_id_are_named() {
+        for (text, line, words) in [
+            ("---\ntitle: a\npath: [a.py]\n---\n", 3, "`paths`"),
+            ("---\npahts: a.py\n---\n", 2, "`paths`"),
+            ("---\nowns: ['src/**']\n---\n", 2, "`paths`"),
+            ("---\nareas: a\n---\n", 2, "`area`"),
+            ("- REQ-1 a\n- req-2 b\n", 2, "`req-2`"),
+            ("# Tax\n- SRS-1 a\n- SRS-2 b\n", 2, "`SRS-1`"),
+        ] {
+            let mistakes = read(text).mistakes;
+            assert!(
+                mistakes.len() == 1 && mistakes[0].0 == line && mistakes[0].1.contains(words),
+                "{text}: {mistakes:?}"
+            );
+        }
+        assert!(read("---\ntitle: a\nowner: b\n---\n- UTF-8 is used.\n- REQ-1 a\n- REQ-2 b\n").mistakes.is_empty());
     }
 
     #[test]
@@ -254,7 +389,7 @@ mod tests {
         }
 
         #[test]
-        fn whatever_is_declared_is_on_its_line(text in r"(---\n|\n|- |# |```|id: |REQ-1|R2|a~b~1|Covers:|\[|\*|<!--|é| ){0,24}") {
+        fn whatever_is_declared_is_on_its_line(text in r"(---\n|\n|- |# |```|id: |REQ-1|R2|a~b~1|Covers:|\[|\]|\(|\||✅|~~|\*|<!--|é| ){0,24}") {
             for item in read(&text).declarations {
                 prop_assert!(text.lines().skip(item.line as usize - 1).any(|line| line.contains(&item.id)));
             }

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::area_file::AreaFile;
+use super::area_file::{AreaFile, Declaration};
 use super::files::read_files;
 use super::ids::{Extent, IdFinder, is_bare, without_revision};
 use super::test_cases::{self, CaseFile};
@@ -14,6 +14,10 @@ use crate::engine::model::{Gap, Globs, Location, RepoPath};
 use crate::engine::repo::Snapshot;
 
 const INDEX_FOLDERS: [&str; 2] = ["project/requirements", "project/features"];
+const MARKDOWN: [&str; 3] = ["md", "markdown", "mdx"];
+/// Formats in which people write requirements, and which Sprag only searches for ids.
+const OTHER_FORMATS: [&str; 10] = ["adoc", "asciidoc", "csv", "rst", "sdoc", "toml", "tsv", "txt", "yaml", "yml"];
+const IDS_SHOWN: usize = 5;
 const CASES_FOLDER: &str = "tests/cases";
 
 /// A requirement's or a test case's id, as its declaration writes it.
@@ -26,7 +30,9 @@ pub struct Requirement {
     pub title: String,
     /// Absent if only the settings list it, or nothing does.
     pub declared_at: Option<Location>,
+    /// It needs a test. False for one that is rejected, too.
     pub is_functional: bool,
+    pub is_rejected: bool,
     /// The tier at which it asks to be tested.
     pub tier: Option<Tier>,
 }
@@ -40,6 +46,7 @@ impl Requirement {
             title: String::new(),
             declared_at: None,
             is_functional: true,
+            is_rejected: false,
             tier: None,
         }
     }
@@ -73,7 +80,7 @@ impl Catalog {
     pub fn read(snapshot: &Snapshot, conventions: Conventions<'_>, limit: u64) -> Self {
         let finder = IdFinder::new(conventions);
         let is_index = |path: &RepoPath| {
-            matches!(path.extension().to_ascii_lowercase().as_str(), "md" | "markdown" | "mdx")
+            (has_extension(path, &MARKDOWN) || has_extension(path, &OTHER_FORMATS))
                 && conventions
                     .index
                     .map_or_else(|| INDEX_FOLDERS.iter().any(|at| path.is_under(at)), |at| at.matches(path))
@@ -82,7 +89,15 @@ impl Catalog {
             conventions.test_cases.map_or_else(|| path.is_under(CASES_FOLDER), |at| at.matches(path))
                 && test_cases::EXTENSIONS.contains(&path.extension())
         };
-        let (areas, mut gaps) = read_files(snapshot, limit, is_index, |_, text| AreaFile::read(text, &finder));
+        let read_area = |path: &RepoPath, text: &str| {
+            if has_extension(path, &MARKDOWN) {
+                AreaFile::read(text, &finder)
+            } else {
+                AreaFile::of_other_format(text, &finder)
+            }
+        };
+        let (mut areas, mut gaps) = read_files(snapshot, limit, is_index, read_area);
+        drop_repetitions(&mut areas);
         let read_cases = |path: &RepoPath, text: &str| {
             let is_linked = text.as_bytes().windows(11).any(|word| word.eq_ignore_ascii_case(b"requirement"));
             if is_linked { CaseFile::read(path.stem(), text, &finder) } else { CaseFile::default() }
@@ -102,6 +117,7 @@ impl Catalog {
         catalog.add_settings(conventions);
         areas.iter().for_each(|(path, file)| catalog.add_covers(path, file));
         cases.iter().for_each(|(path, file)| catalog.add_cases(path, file));
+        areas.iter().for_each(|(path, file)| catalog.report_undeclared(path, file));
         catalog
     }
 
@@ -126,7 +142,8 @@ impl Catalog {
                     area: area.clone(),
                     title: declared.title.clone(),
                     declared_at: Some(here),
-                    is_functional: declared.is_functional,
+                    is_functional: declared.is_functional && !declared.is_rejected,
+                    is_rejected: declared.is_rejected,
                     tier: declared.tier,
                 });
             }
@@ -154,7 +171,7 @@ impl Catalog {
 
     fn add_covers(&mut self, path: &RepoPath, file: &AreaFile) {
         let area = area_name(path, file);
-        for declared in &file.declarations {
+        for declared in file.declarations.iter().filter(|declared| !declared.is_rejected) {
             for covered in &declared.covers {
                 self.cover(qualified(area, &declared.id), &qualified(area, covered), path, declared.line);
             }
@@ -181,6 +198,28 @@ impl Catalog {
     fn report(&mut self, path: &RepoPath, mistakes: &[(u32, String)]) {
         let gap = |(line, cause): &(u32, String)| Gap::new("invalid-index", format!("At `{path}:{line}`, {cause}."));
         self.gaps.extend(mistakes.iter().map(gap));
+    }
+
+    /// An id that the index names and nothing declares may be a requirement in a form that was not understood.
+    fn report_undeclared(&mut self, path: &RepoPath, file: &AreaFile) {
+        let mut seen = FxHashSet::default();
+        let mut places = Vec::new();
+        for (line, id) in &file.mentions {
+            if self.requirement(id).is_none() && !self.covers.contains_key(id.as_str()) && seen.insert(id) {
+                places.push(format!("`{id}` at `{path}:{line}`"));
+            }
+        }
+        if places.is_empty() {
+            return;
+        }
+        let more = places.len().saturating_sub(IDS_SHOWN);
+        places.truncate(IDS_SHOWN);
+        let more = if more == 0 { String::new() } else { format!(" and {more} more") };
+        let message = format!(
+            "The index names {}{more}, and declares no such requirement. To declare one, begin a Markdown list item or heading with its id.",
+            places.join(", ")
+        );
+        self.gaps.push(Gap::new("undeclared-id", message));
     }
 
     fn link(&self, written: &str, extent: Extent) -> Link {
@@ -276,6 +315,27 @@ impl Link {
         let message =
             format!("`{place}` names `{written}`, but the index declares `{id}`. Review it, and update the link.");
         Some(Gap::new("outdated-link", message))
+    }
+}
+
+fn has_extension(path: &RepoPath, extensions: &[&str]) -> bool {
+    extensions.iter().any(|extension| extension.eq_ignore_ascii_case(path.extension()))
+}
+
+/// Drops each tentative declaration of an id that is declared plainly anywhere, or tentatively before.
+fn drop_repetitions(areas: &mut [(RepoPath, AreaFile)]) {
+    let key = |area: &str, declared: &Declaration| qualified(area, &declared.id);
+    let mut known: FxHashSet<Id> = FxHashSet::default();
+    for (path, file) in areas.iter() {
+        let plain = file.declarations.iter().filter(|declared| !declared.is_tentative);
+        known.extend(plain.map(|declared| key(area_name(path, file), declared)));
+    }
+    // An overview often repeats the ids of all areas, so files that own paths come first.
+    for owns_paths in [true, false] {
+        for (path, file) in areas.iter_mut().filter(|(_, file)| file.paths.is_empty() != owns_paths) {
+            let area = area_name(path, file).to_owned();
+            file.declarations.retain(|declared| !declared.is_tentative || known.insert(key(&area, declared)));
+        }
     }
 }
 

@@ -7,7 +7,24 @@ use serde_json::Value;
 use serde_saphyr::{MessageFormatter, UserMessageFormatter};
 
 /// Below a title, a block between two rules is front matter only if it has one of these.
-const KEYS: [&str; 4] = ["area", "id", "paths", "requirement_id"];
+const KEYS: [&str; 5] = ["area", "id", "path", "paths", "requirement_id"];
+/// Keys that someone may write who means `paths`.
+const LIKE_PATHS: [&str; 14] = [
+    "applies_to",
+    "code",
+    "directories",
+    "dirs",
+    "file",
+    "files",
+    "folder",
+    "folders",
+    "glob",
+    "globs",
+    "include",
+    "modules",
+    "sources",
+    "src",
+];
 
 #[derive(Debug, Default)]
 pub struct FrontMatter {
@@ -59,6 +76,30 @@ impl FrontMatter {
             }
         }
         front
+    }
+
+    /// The keys that seem to stand for an absent `area` or `paths`: each with its line and the key that it resembles.
+    /// Other keys are left alone, since they belong to other tools.
+    pub fn mistaken_keys(&self) -> Vec<(u32, &str, &'static str)> {
+        let mut mistaken = Vec::new();
+        for (key, (line, _)) in &self.values {
+            let texts = self.get(key).and_then(|(_, texts)| texts).unwrap_or_default();
+            let holds_glob =
+                texts.iter().any(|text| text.contains('*') && text.contains(['/', '.']) && !text.contains(' '));
+            let resembles = |known: &str| strsim::damerau_levenshtein(key, known) <= 1;
+            let meant = if resembles("area") {
+                "area"
+            } else if resembles("paths") || key.ends_with("_paths") || LIKE_PATHS.contains(&key.as_str()) || holds_glob
+            {
+                "paths"
+            } else {
+                continue;
+            };
+            if !self.values.contains_key(meant) {
+                mistaken.push((*line, key.as_str(), meant));
+            }
+        }
+        mistaken
     }
 
     /// The key's line, and its value or the entries of its list. `None` for an entry that is no text.

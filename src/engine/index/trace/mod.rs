@@ -7,6 +7,7 @@ mod files;
 mod front_matter;
 mod gherkin;
 mod ids;
+mod loose_ids;
 mod markdown;
 mod markers;
 mod test_cases;
