@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod constants;
 mod edits;
 mod gate;
 mod listing;

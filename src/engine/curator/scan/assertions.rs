@@ -1,7 +1,8 @@
 //! Tests that cannot fail on a wrong result.
 
 use super::support::Support;
-use super::{circumstances, finding};
+use super::tautology::calls_production;
+use super::{circumstances, constants, finding};
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::suites::{Check, Form, Piece, Value, has_word};
@@ -40,7 +41,8 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
     let support = Some(Support::of(library, subject)).filter(|support| !support.asserts)?;
     let (code, locals) = (|| subject.body.all(), region.locals());
     let in_check = |piece: Piece| piece.ancestors().chain([piece]).any(|at| Check::of(at, dialect).is_some());
-    let runs_code = code().any(|piece| piece.callee().is_some() && !in_check(piece));
+    let is_argument = |call: Piece| Check::of(call, dialect).is_none() && calls_production(library, region, call);
+    let runs_code = code().any(|piece| piece.callee().is_some() && (!in_check(piece) || is_argument(piece)));
     let asks_for_fixtures = dialect.habits().has_fixtures && region.parameters().iter().any(|name| *name != "self");
     let has_marks = region.marks().any(|mark| !dialect.habits().harmless_marks.contains(&mark.last_name()));
     // Unknown code in the set-up cannot be checking the work of a test that does none.
@@ -100,6 +102,35 @@ pub fn is_same_code(a: Piece, b: Piece) -> bool {
         && a.all().zip(b.all()).all(|(a, b)| a.all().len() == b.all().len() && is_same((a, b)))
 }
 
+/// Whether the check is a test library's, and passes for this true condition. `page.assert("Welcome")` is no such check,
+/// and `isTrue("text")` fails.
+fn takes_any_truth(check: Piece, condition: Piece) -> bool {
+    const STARTS: [&str; 11] = [
+        "assert",
+        "assert!",
+        "assertTrue",
+        "assertThat",
+        "expect",
+        "require",
+        "Assert",
+        "Assertions",
+        "self",
+        "chai",
+        "t",
+    ];
+    if !matches!(check.form(), Form::Call | Form::Member) {
+        return true;
+    }
+    let is_strict = ["isTrue", "true"].contains(&check.last_name());
+    let is_boolean = !condition.is_literal() && condition.kind() != "array";
+    let is_own_member =
+        |link: Piece| link.form() == Form::Member && link.receiver().is_some_and(|it| it.text() == "self");
+    let start = check.chain().last().map_or("", Piece::text);
+    STARTS.contains(&start)
+        && (start != "self" || check.callee().is_some_and(is_own_member))
+        && (is_boolean || !is_strict)
+}
+
 /// Whether the check passes whatever the code under test does.
 pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a>, check: Check<'a>) -> bool {
     let value = |piece: Piece<'a>| piece.is_name().then(|| assignment_of(test, piece)?.value()).flatten();
@@ -112,7 +143,15 @@ pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a
         piece.all().all(|at| matches!(at.form(), Form::Token | Form::Literal(Value::Whole)) || at.operation().is_some())
     };
     match check {
-        Check::Holds(condition) => ["true", "True", "1"].contains(&constant(condition).text()),
+        Check::Constant => true,
+        Check::Holds(condition) => {
+            let condition = constant(condition);
+            // A helper that the condition calls may assert.
+            let mut calls = condition.all().filter(|piece| piece.callee().is_some());
+            constants::truth(condition) == Some(true)
+                && (["true", "True", "1"].contains(&condition.text()) || takes_any_truth(whole, condition))
+                && calls.all(|call| calls_production(library, test, call))
+        }
         Check::Equal(left, right) if left.is_name() && left.text() == right.text() => {
             let is_built = value(left).is_some_and(|value| super::tautology::constructs(library, test, value.bare()));
             value(left).is_some() && !is_built && !has_word(&test.item().name, &EQUALITY_WORDS)

@@ -1,7 +1,9 @@
 //! Classes the tests of a commit, without running anything. Where anything is unresolved, a test is not listed.
 
+mod aliases;
 mod assertions;
 mod circumstances;
+mod constants;
 mod dead_signal;
 mod deletion;
 mod fingerprint;

@@ -1,5 +1,6 @@
 //! Tests that compare a call with the same call.
 
+use super::aliases::are_same_call;
 use super::assertions::{assignment_of, is_same_code};
 use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
@@ -55,14 +56,14 @@ fn repeated_call<'a>(
 ) -> Option<Piece<'a>> {
     let assigned = |side: Piece<'a>| side.is_name().then(|| assignment_of(test, side)?.value()).flatten();
     let [left, right] = sides.map(|side| assigned(side).unwrap_or(side).bare());
-    let is_repeated = left != right && left.form() == Form::Call && is_same_code(left, right);
+    if left == right || left.form() != Form::Call {
+        return None;
+    }
+    let is_repeated =
+        is_same_code(left, right) && calls_production(library, test, left) || are_same_call(library, test, left, right);
     let is_steady = |call: Piece<'a>| calls_production(library, test, call) || constructs(library, test, call);
     let mut inner = left.all().skip(1).filter(|piece| piece.callee().is_some());
-    if !is_repeated
-        || constructs(library, test, left)
-        || !calls_production(library, test, left)
-        || !inner.all(is_steady)
-    {
+    if !is_repeated || constructs(library, test, left) || !inner.all(is_steady) {
         return None;
     }
     // From the first call to the comparison, nothing else may run or be assigned.
@@ -85,7 +86,7 @@ fn repeated_call<'a>(
     (is_one_block && !between.any(|piece| !is_own(piece) && acts(piece))).then_some(left)
 }
 
-fn calls_production(library: &Library, test: Region, call: Piece) -> bool {
+pub fn calls_production(library: &Library, test: Region, call: Piece) -> bool {
     let Some(callee) = call.callee() else { return false };
     let path = callee.path().filter(|path| !test.locals().contains(path[0]));
     match path.map(|path| library.meaning(test, &path)) {

@@ -6,6 +6,8 @@ use super::{Dialect, Form, Piece, Value, has_word};
 pub enum Check<'a> {
     Holds(Piece<'a>),
     Equal(Piece<'a>, Piece<'a>),
+    /// It asks of a literal what that plainly is, as `assertFalse(false)` and `expect(null).toBeNull()` do.
+    Constant,
     Other,
 }
 
@@ -41,7 +43,9 @@ impl<'a> Check<'a> {
     /// The check that is made by this very piece, if its form is known.
     pub fn of(piece: Piece<'a>, dialect: &dyn Dialect) -> Option<Self> {
         let is_chain = matches!(piece.form(), Form::Call | Form::Member);
-        dialect.check(piece).or_else(|| is_chain.then(|| fluent(piece).or_else(|| plain(piece)))?)
+        dialect
+            .check(piece)
+            .or_else(|| is_chain.then(|| fluent(piece).or_else(|| plain(piece)).or_else(|| constant(piece)))?)
     }
 
     /// Whether a function, member or fixture of this name can be expected to check something.
@@ -80,6 +84,34 @@ fn plain(call: Piece) -> Option<Check> {
         (false, &[condition, ..]) => Some(Check::holds(condition)),
         _ => None,
     }
+}
+
+/// `assertNull(null)`, `assert.False(t, false)`, `expect("text").toBeDefined()`
+fn constant(call: Piece) -> Option<Check> {
+    let passes: fn(Value, &str) -> bool = match call.last_name() {
+        "assertFalse" | "False" | "isFalse" | "toBeFalsy" => |_, text| matches!(text, "false" | "False"),
+        "assertNull" | "assertIsNone" | "Nil" | "isNull" | "toBeNull" => {
+            |_, text| matches!(text, "null" | "None" | "nil")
+        }
+        "assertNotNull" | "assertIsNotNone" | "NotNil" | "isNotNull" | "toBeDefined" => {
+            |value, _| value != Value::Nothing
+        }
+        _ => return None,
+    };
+    let callee = call.callee()?;
+    let mut operands = match callee.receiver() {
+        Some(start) if start.form() == Form::Call && ["expect", "assertThat"].contains(&start.last_name()) => {
+            start.arguments()
+        }
+        Some(owner) if !["self", "assert", "require", "Assert", "Assertions"].contains(&owner.text()) => return None,
+        None if !callee.text().starts_with("assert") => return None,
+        _ => call.arguments(),
+    };
+    operands.retain(|operand| !["t", "tb"].contains(&operand.text()));
+    // With a message, it is not known which argument is checked.
+    let [operand] = operands[..] else { return None };
+    let Form::Literal(value) = operand.form() else { return None };
+    passes(value, operand.text()).then_some(Check::Constant)
 }
 
 /// `expect(a).to.equal(b)`, `assertThat(a).isTrue()`
