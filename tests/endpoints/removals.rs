@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::lists_without_gaps;
 use crate::support::Checkout;
+use crate::{lists, lists_without_gaps};
 
 const URLS: &str = "
     from django.urls import include, path
@@ -121,4 +121,10 @@ fn deleting_one_of_two_applications_removes_the_route_that_both_had() {
     ]);
     checkout.delete("parcels/main.py");
     assert_eq!(outcome(&checkout).0, ["GET /health", "GET /parcels"]);
+}
+
+#[test]
+fn a_framework_that_is_not_read_is_a_gap() {
+    let checkout = Checkout::with(&[("api.py", "from ninja import NinjaAPI\napi = NinjaAPI()\n")]);
+    assert_eq!(lists(&checkout, &[]), ["unread-framework"]);
 }

@@ -17,6 +17,8 @@ static ID_LIKE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(?:((?i:req|feat))[-_ \u{2010}-\u{2014}]?|([A-Z]{2,}(?:-[A-Z]+)*)[-_])[0-9]+")
         .expect("a valid pattern")
 });
+/// The prefixes of standards and other documents that a specification cites.
+const CITATIONS: [&str; 10] = ["ADR", "AES", "CVE", "CWE", "IEC", "ISO", "PEP", "RFC", "SHA", "UTF"];
 const MOST_DECORATIONS: usize = 24;
 
 /// A line that reads as the statement of a requirement.
@@ -101,7 +103,10 @@ pub fn unknown_form(lines: &[Line], finder: &IdFinder) -> Option<(u32, String)> 
         let Some(prefix) = found.get(2).map(|prefix| prefix.as_str()) else {
             return Some((line.number, written.to_owned()));
         };
-        // One `UTF-8` is a word. Several numbers with one prefix are a series.
+        if CITATIONS.contains(&prefix) {
+            continue;
+        }
+        // One `COVID-19` is a word. Several numbers with one prefix are a series.
         if let Some(&(_, first, number)) =
             earlier.iter().find(|(known, first, _)| *known == prefix && *first != written)
         {

@@ -21,11 +21,12 @@ pub use self::applications::{Application, Found, Served};
 pub use self::doubts::BlindSpot;
 pub use self::machine::Machine;
 use self::program::Program;
-use self::project::Project;
+use self::project::{Project, is_within};
 pub use self::routers::RouterId;
 pub use self::value::{Call, Site, Value};
 use super::facts::{Facts, Name};
 use super::layout::{FileId, Layout};
+use crate::engine::model::Gap;
 use crate::engine::repo::Snapshot;
 
 /// Raise this whenever the same programs would give other routes.
@@ -45,6 +46,9 @@ pub trait WebStack: Sync {
     fn lower(&self, tree: &Tree, source: &str) -> Program;
 
     fn frameworks(&self) -> &'static [&'static dyn Framework];
+
+    /// The packages of well-known frameworks whose routes are not read. A use of one is a gap.
+    fn unread_frameworks(&self) -> &'static [&'static str];
 
     /// Whether methods stand outside their types.
     fn has_outside_methods(&self) -> bool {
@@ -138,6 +142,32 @@ pub(super) fn mentions(facts: &Facts, names: &[&str]) -> bool {
 }
 
 pub fn find(stack: &dyn WebStack, code: &dyn Codebase) -> Found {
+    let mut found = run(stack, code);
+    found.gaps.extend(unread_frameworks(stack, code));
+    found
+}
+
+/// One gap for each framework that production code imports and Sprag does not read.
+fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
+    let mut unseen = stack.unread_frameworks().to_vec();
+    let mut gaps = Vec::new();
+    for &(file, facts) in code.files() {
+        for import in facts.imports.iter().filter(|import| import.loaded_by.is_some()) {
+            let module = facts.text(import.module);
+            let Some(at) = unseen.iter().position(|package| is_within(module, package)) else { continue };
+            if code.is_test_code(file) || code.layout().resolve(file, module).is_some() {
+                continue;
+            }
+            let package = unseen.remove(at);
+            let path = file.path(code.snapshot());
+            let message = format!("`{path}` uses `{package}`. Sprag does not read its routes, so they are not listed.");
+            gaps.push(Gap::new("unread-framework", message));
+        }
+    }
+    gaps
+}
+
+fn run(stack: &dyn WebStack, code: &dyn Codebase) -> Found {
     let Some(project) = Project::gather(stack, code) else { return Found::default() };
     std::thread::scope(|scope| {
         let work = || applications::read(&mut Machine::run(&project));

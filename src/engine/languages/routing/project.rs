@@ -32,7 +32,7 @@ struct Seed {
     has_plug_ins: bool,
 }
 
-fn is_within(module: &str, package: &str) -> bool {
+pub(super) fn is_within(module: &str, package: &str) -> bool {
     // The cheap test first: every import of every file is compared with every package.
     matches!(module.as_bytes().get(package.len()), None | Some(b'.' | b'/' | b':')) && module.starts_with(package)
 }

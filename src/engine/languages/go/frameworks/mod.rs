@@ -19,6 +19,15 @@ impl WebStack for Frameworks {
         lower::Go::new(source).program(tree.root_node())
     }
 
+    fn unread_frameworks(&self) -> &'static [&'static str] {
+        &[
+            "github.com/gofiber/fiber",
+            "github.com/gorilla/mux",
+            "github.com/julienschmidt/httprouter",
+            "github.com/labstack/echo",
+        ]
+    }
+
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
         &[&standard::Standard, &net_http::NetHttp, &gin::Gin, &chi::Chi]
     }

@@ -16,6 +16,17 @@ impl WebStack for Frameworks {
         lower::Java::new(source).program(tree.root_node())
     }
 
+    fn unread_frameworks(&self) -> &'static [&'static str] {
+        &[
+            "io.javalin",
+            "io.micronaut.http.annotation",
+            "jakarta.ws.rs",
+            "javax.ws.rs",
+            "org.springframework.web.reactive.function.server",
+            "org.springframework.web.servlet.function",
+        ]
+    }
+
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
         &[&spring::Spring]
     }

@@ -20,6 +20,10 @@ impl WebStack for Frameworks {
         lower::Script::new(source).program(tree.root_node())
     }
 
+    fn unread_frameworks(&self) -> &'static [&'static str] {
+        &["@hapi/hapi", "@koa/router", "elysia", "fastify", "hono", "koa-router", "restify"]
+    }
+
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
         &[&standard::Standard, &express::Express, &nest::Nest]
     }

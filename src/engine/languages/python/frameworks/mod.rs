@@ -22,6 +22,10 @@ impl WebStack for Frameworks {
         lower::Python::new(source).program(tree.root_node())
     }
 
+    fn unread_frameworks(&self) -> &'static [&'static str] {
+        &["bottle", "connexion", "falcon", "flask_appbuilder", "litestar", "ninja", "pyramid", "sanic", "tornado.web"]
+    }
+
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
         &[
             &standard::Standard,

@@ -17,6 +17,10 @@ impl WebStack for Frameworks {
         Program { body: lower::Rust::new(source).body(tree.root_node()), value: None }
     }
 
+    fn unread_frameworks(&self) -> &'static [&'static str] {
+        &["actix_web", "poem", "rocket", "utoipa_axum", "warp"]
+    }
+
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
         &[&Wrappers, &Axum]
     }
