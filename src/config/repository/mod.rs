@@ -17,7 +17,7 @@ pub use pull_requests::{CommentPolicy, Skip, Stage, Stages};
 pub use register::RegisterSettings;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::engine::model::decode_text;
 use crate::engine::{guard, scan, scope};
@@ -33,6 +33,7 @@ pub struct RepoSettings {
     /// The checks that run on a pull request.
     pub stages: Stages,
     /// When the pull request gets a comment. The checks run either way.
+    #[serde(deserialize_with = "default_if_empty")]
     pub comment: CommentPolicy,
     /// Pull requests to leave alone.
     pub skip: Skip,
@@ -48,6 +49,10 @@ pub struct RepoSettings {
     pub benchmarks: Vec<Benchmark>,
     /// Where explained regressions are written down.
     pub register: RegisterSettings,
+}
+
+fn default_if_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<CommentPolicy, D::Error> {
+    Ok(Option::<CommentPolicy>::deserialize(deserializer)?.unwrap_or_default())
 }
 
 /// The first mistake in a file of settings. In the message, text from the file stands in backticks.

@@ -48,7 +48,7 @@ fn a_file_saved_on_windows_reads_the_same() {
 #[test]
 fn empty_files_and_sections_are_the_defaults() {
     let sections = "stages:\nskip:\n  paths:\nguard:\nscan:\nscope:\n  index:\n  areas:\ncurator:\nbenchmarks:\n";
-    for text in ["", "\n", "# Nothing yet\n", "---\n", "{}", sections] {
+    for text in ["", "\n", "# Nothing yet\n", "---\n", "{}", "comment:\n", sections] {
         assert_eq!(read(text), format!("{:?}", RepoSettings::default()), "{text:?}");
     }
 }
