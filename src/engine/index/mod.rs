@@ -8,6 +8,7 @@ mod dependencies;
 mod discovery;
 mod docstrings;
 mod endpoint_impact;
+mod endpoint_pairs;
 pub mod endpoints;
 mod fact_store;
 mod graph;
@@ -25,6 +26,7 @@ mod role;
 mod symbol_diff;
 mod test_files;
 pub mod trace;
+mod unread_routes;
 mod walk_tables;
 mod wiring;
 

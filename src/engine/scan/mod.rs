@@ -80,6 +80,7 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selec
     let mut gaps = impact.gaps();
     gaps.extend(risk_gaps);
     gaps.extend_from_slice(&selection.gaps);
+    gaps.extend(impact.unread_endpoints());
     // What is unknown about the routes matters only to a change that reaches some.
     gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());
     Ok(ScanReport { git, files, endpoints, unaffected, risks, selection, gaps })
