@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use secrecy::ExposeSecret;
@@ -32,11 +32,16 @@ impl Sandbox {
             secrets: Secrets::new(secrets.map(ExposeSecret::expose_secret)),
             walls: self.bubblewrap.clone().map(|bubblewrap| Walls::new(bubblewrap, &self.settings, &job)),
             store: InstallCache::new(&job, &self.settings),
-            scratch_dir: job.state_dir.join("scratch"),
+            scratch_dir: scratch_dir(&job.state_dir),
             settings: self.settings.clone(),
             job,
         }))
     }
+}
+
+/// Checkouts are named in `PATH` and `PYTHONPATH`, which cannot hold a folder with a colon in its path.
+fn scratch_dir(state_dir: &Path) -> PathBuf {
+    if state_dir.to_string_lossy().contains(':') { std::env::temp_dir() } else { state_dir.join("scratch") }
 }
 
 #[derive(Clone)]

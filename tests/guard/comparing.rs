@@ -42,9 +42,9 @@ fn mixed_results_on_one_commit_are_flaky() {
         def run(name, **results):
             counter = pathlib.Path({:?}, name + SIDE)
             counter.write_text(counter.read_text() + '.' if counter.exists() else '')
-            assert (results[SIDE] + results[SIDE][-1] * 9)[len(counter.read_text())] == 'P'
+            assert (results[SIDE] + results[SIDE][-1] * 99)[len(counter.read_text())] == 'P'
 
-        def test_on_head(): run('a', base='P', head='FPF')
+        def test_on_head(): run('a', base='P', head='FPFP')
         def test_on_base(): run('b', base='PPF', head='F')
         def test_once(): run('c', base='P', head='FP')
         @pytest.mark.flaky(reruns=1)

@@ -5,11 +5,15 @@ mod comparing;
 mod custom;
 mod django;
 mod excuses;
+mod interruptions;
+mod newest;
 mod node;
 mod report;
 mod running;
+mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod unreliable;
 
 use serde_json::Value;
 use support::{Checkout, column};
@@ -74,10 +78,15 @@ fn text(value: &Value) -> &str {
 /// What a failure's command prints in the checkout. It must fail.
 #[track_caller]
 fn reproduce(repo: &Checkout, failure: &Value) -> String {
+    reproduce_with(repo, failure, support::tools_path())
+}
+
+#[track_caller]
+fn reproduce_with(repo: &Checkout, failure: &Value, path: std::ffi::OsString) -> String {
     // The tools are on `PATH` here, and not among a package's own.
     let line = text(&failure["reproduce"]).replace("npx ", "");
     let mut shell = std::process::Command::new("sh");
-    let done = shell.args(["-c", &line]).current_dir(repo.path()).env("PATH", support::tools_path());
+    let done = shell.args(["-c", &line]).current_dir(repo.path()).env("PATH", path);
     let done = done.env("NO_COLOR", "1").output().unwrap();
     let printed = String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned();
     assert_eq!(done.status.code(), Some(1), "{line}: {printed}");

@@ -183,8 +183,9 @@ fn a_failing_exit_status_without_a_failing_test_needs_explaining() {
 }
 
 #[test]
-fn a_crash_is_inconclusive_and_its_unreached_tests_are_not_removed() {
-    let repo = propose(&[TRAM], &[("fare.py", "import os\n\ndef fare(zones):\n    os._exit(0)\n")]);
+fn a_crash_on_both_sides_is_inconclusive_and_its_unreached_tests_are_not_removed() {
+    let crash = ("fare.py", "import os\n\ndef fare(zones):\n    os._exit(0)\n");
+    let repo = propose(&[TRAM, &[crash]], &[("notes.py", "X = 1\n")]);
 
     let report = guard(&repo, "inconclusive");
 
@@ -193,7 +194,7 @@ fn a_crash_is_inconclusive_and_its_unreached_tests_are_not_removed() {
 }
 
 #[test]
-fn a_hang_is_inconclusive() {
+fn a_hang_on_both_sides_is_inconclusive() {
     let hang = ("conftest.py", "import time\ntime.sleep(600)\n");
     let repo = propose(&[TRAM, &[(SETTINGS.0, &settings("  timeout: 1\n")), hang]], &[WRONG_FARE]);
 

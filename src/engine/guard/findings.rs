@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
+use super::carried_over;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::{Change, Snapshot};
 use crate::engine::tools::Finding;
@@ -50,7 +51,9 @@ pub(super) fn difference(
             at,
         )
     });
-    surplus(base, head)
+    let (mut new, mut resolved) = surplus(base, head);
+    carried_over::remove(&mut new, &mut resolved, snapshots, change);
+    (new, resolved)
 }
 
 /// Of findings that read alike, those on lines that the change touched are the ones that came or went.
@@ -75,7 +78,7 @@ fn surplus<'a>(
     (new, resolved)
 }
 
-fn without_line_numbers(message: &str) -> String {
+pub(super) fn without_line_numbers(message: &str) -> String {
     LINE_NUMBER.replace_all(message, "").into_owned()
 }
 

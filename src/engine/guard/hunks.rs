@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::languages::prose::Prose;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Hunk;
 
@@ -31,9 +32,18 @@ pub(super) fn pieces(impact: &Impact) -> Vec<Piece<'_>> {
 }
 
 fn of_file<'a>(impact: &Impact, file: &'a FileImpact) -> Vec<Piece<'a>> {
-    let old = Side::new(impact.base(), file.change.old_path());
-    let new = Side::new(impact.head(), file.change.new_path());
-    let mut pieces: Vec<Piece> = file.change.hunks.iter().flat_map(|hunk| of_hunk(file, hunk, &old, &new)).collect();
+    let mut old = Side::new(impact.base(), file.change.old_path());
+    let mut new = Side::new(impact.head(), file.change.new_path());
+    let of_hunks = |old: &Side, new: &Side| -> Vec<Piece<'a>> {
+        file.change.hunks.iter().flat_map(|hunk| of_hunk(file, hunk, old, new)).collect()
+    };
+    let mut pieces = of_hunks(&old, &new);
+    // A docstring can be to blame where nothing else changed, since it may be a doctest or a help text.
+    if pieces.is_empty() {
+        old.prose = None;
+        new.prose = None;
+        pieces = of_hunks(&old, &new);
+    }
     if file.role == FileRole::Dependencies {
         pieces.truncate(1);
     }
@@ -87,12 +97,14 @@ struct Side<'a> {
     index: &'a Index,
     path: Option<&'a RepoPath>,
     lines: Vec<String>,
+    prose: Option<Prose>,
 }
 
 impl<'a> Side<'a> {
     fn new(index: &'a Index, path: Option<&'a RepoPath>) -> Self {
         let text = path.and_then(|path| index.snapshot().text(path.as_str())).unwrap_or_default();
-        Self { index, path, lines: text.lines().map(|line| line.trim().to_owned()).collect() }
+        let prose = path.and_then(|path| Prose::of(path, &text));
+        Self { index, path, lines: text.lines().map(str::to_owned).collect(), prose }
     }
 
     fn has(&self, line: u32) -> bool {
@@ -107,9 +119,10 @@ impl<'a> Side<'a> {
     fn code(&self, lines: &Range<u32>, symbols: &[SymbolId]) -> impl Iterator<Item = (u32, &str)> {
         let texts =
             lines.clone().filter(|line| self.has(*line)).map(|line| (line, self.lines[line as usize - 1].as_str()));
-        texts.filter(move |(line, text)| {
-            is_code(text) && self.symbol(*line).is_some_and(|symbol| symbols.contains(&symbol))
-        })
+        let is_prose = |line: u32, text: &str| self.prose.as_ref().is_some_and(|prose| prose.covers(line, text));
+        let code = texts.filter(move |(line, text)| is_code(text.trim()) && !is_prose(*line, text));
+        let code = code.filter(move |(line, _)| self.symbol(*line).is_some_and(|symbol| symbols.contains(&symbol)));
+        code.map(|(line, text)| (line, text.trim()))
     }
 }
 

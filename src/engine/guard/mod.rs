@@ -2,6 +2,7 @@
 
 mod authorship;
 mod baseline;
+mod carried_over;
 mod causes;
 mod checks;
 pub mod ci;

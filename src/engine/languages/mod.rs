@@ -14,6 +14,7 @@ pub mod javascript;
 pub mod layout;
 mod libraries;
 mod php;
+pub mod prose;
 pub mod python;
 pub mod routing;
 mod ruby;

@@ -75,6 +75,7 @@ impl Workshop<'_> {
         change: &Change,
         suspected: Option<(&RepoPath, &Range<u32>)>,
     ) -> Result<Cause, Halt> {
+        symptom.set_good_commit(change.base);
         let trial = Trial { suspected, ..Trial::new(self, symptom) };
         // If it does not show here as it is, any reversal would seem to mend it.
         match self.look(symptom, change.head, Overlay::default(), 1, &trial.runs)? {

@@ -73,6 +73,10 @@ impl Case {
             .and_then(|it| it.split_once(')'))
             .or_else(|| rest.strip_prefix('{')?.split_once('}'));
         let rest = signature.filter(|(types, _)| types.chars().all(is_type)).map_or(rest, |(_, rest)| rest);
+        // With `--dist loadgroup`, pytest-xdist appends `@group`.
+        let group =
+            rest.rfind('@').filter(|&mark| name.starts_with("test") && (mark == 0 || rest[..mark].ends_with(']')));
+        let rest = &rest[..group.filter(|&mark| !rest[mark..].contains([']', ' '])).unwrap_or(rest.len())];
         let bracketed = rest.strip_prefix('[').and_then(|it| it.strip_suffix(']'));
         let subtest = rest.strip_prefix('/').filter(|_| name.starts_with("Test"));
         match bracketed.or(subtest) {
