@@ -1,22 +1,22 @@
 # The instruments that build the coverage map.
 tools=${SPRAG_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/sprag-tests}
-instruments=src/engine/tools/coverage
+instruments=src/engine/tools
 set -e
 
-"$tools/python/bin/ruff" check --quiet --no-cache --line-length 120 --target-version py38 --select E,F,I,B,UP "$instruments"
-"$tools/python/bin/ruff" format --quiet --no-cache --line-length 120 --check "$instruments"
-"$tools/python/bin/mypy" --strict --no-error-summary --cache-dir /dev/null "$instruments"/python/*.py
+"$tools/python/bin/ruff" check --quiet --no-cache --line-length 120 --target-version py38 --select E,F,I,B,UP "$instruments"/python/coverage
+"$tools/python/bin/ruff" format --quiet --no-cache --line-length 120 --check "$instruments"/python/coverage
+"$tools/python/bin/mypy" --strict --no-error-summary --cache-dir /dev/null "$instruments"/python/coverage/*.py
 
 "$tools/node/bin/eslint" --no-config-lookup --rule '{no-unused-vars: 2, no-shadow: 2, eqeqeq: 2, prefer-const: 2}' \
-  "$instruments"/node/*js
+  "$instruments"/node/coverage/*js
 "$tools/node/bin/tsc" --noEmit --checkJs --strict --skipLibCheck --target es2022 --module nodenext \
-  --typeRoots "$tools/node/lib/node_modules/@types" --types node "$instruments"/node/*js
+  --typeRoots "$tools/node/lib/node_modules/@types" --types node "$instruments"/node/coverage/*js
 
-shellcheck --shell=sh "$instruments"/*/*.sh
+shellcheck --shell=sh "$instruments"/*/coverage/*.sh
 
 # The same command as at run time, with every warning an error.
 build=$(mktemp -d)
 trap 'rm -rf "$build"' EXIT
-cp "$instruments"/jvm/{*.java,build.sh} "$build"
+cp "$instruments"/jvm/coverage/{*.java,build.sh} "$build"
 # shellcheck disable=SC2251 # The group ends the pipeline, so its status counts.
 JDK_JAVAC_OPTIONS='-Xlint:all,-options -Werror' sh "$build/build.sh" 9.9 2>&1 | { ! grep -v '^NOTE: Picked up'; }

@@ -1,8 +1,9 @@
 //! Each package manager, under bubblewrap and through the proxy, with small packages from the public registries.
 
 use sprag::engine::model::Cancellation;
+use sprag::engine::tools::Ecosystem;
 use sprag::engine::tools::executor::{Command, Environment, Executor, Trust, Workspace};
-use sprag::engine::tools::installs::{Ecosystem, InstallError, Installer};
+use sprag::engine::tools::installs::{InstallError, Installer};
 use sprag::sandbox::Mode;
 
 use crate::bench::{BOTH_MODES, Bench, run};
@@ -92,8 +93,8 @@ fn pip_installs_test_extras_and_each_side_imports_its_own_code() {
             ("test_shop.py", "def test_six(): import six\n"),
         ];
         let mut bench = Bench::new(mode, &files).with_installer(installer);
-        bench.assert_reused(Ecosystem::Python, "", SHOP.0, SHOW_PYTHON, "1.16.0");
-        let head = bench.install(Trust::Change, Ecosystem::Python, "");
+        bench.assert_reused(ecosystem("python"), "", SHOP.0, SHOW_PYTHON, "1.16.0");
+        let head = bench.install(Trust::Change, ecosystem("python"), "");
         assert!(head.prints("pytest").contains("1 passed"));
         head.prints("mypy -c 'import iniconfig' && pylint --disable=all --enable=import-error test_shop.py");
     }
@@ -105,9 +106,9 @@ fn a_build_that_writes_code_is_made_again_when_any_file_changes() {
         setup(name='shop', version='1', packages=['shop'])\n";
     let files = [("setup.py", setup), ("shop/__init__.py", ""), ("age.table", "print('old')\n")];
     let bench = Bench::new(Mode::Bwrap, &files).with_installer("uv");
-    assert_eq!(bench.install(Trust::Base, Ecosystem::Python, "").prints("python -m shop.age"), "old");
+    assert_eq!(bench.install(Trust::Base, ecosystem("python"), "").prints("python -m shop.age"), "old");
     bench.repo.edit("age.table", "old", "new");
-    assert_eq!(bench.install(Trust::Change, Ecosystem::Python, "").prints("python -m shop.age"), "new");
+    assert_eq!(bench.install(Trust::Change, ecosystem("python"), "").prints("python -m shop.age"), "new");
 }
 
 #[test]
@@ -118,7 +119,7 @@ fn without_a_lock_file_only_changed_requirements_are_resolved_anew() {
         [("pyproject.toml", groups), ("requirements.txt", "-r more.txt\n"), ("more.txt", "python-dateutil==2.8.2\n")];
     let bench = Bench::new(Mode::Bwrap, &files).with_installer("uv");
     let six =
-        |trust| bench.install(trust, Ecosystem::Python, "").prints("python -c 'import six; print(six.__version__)'");
+        |trust| bench.install(trust, ecosystem("python"), "").prints("python -c 'import six; print(six.__version__)'");
     assert_eq!(six(Trust::Base), "1.15.0");
 
     bench.repo.edit("pyproject.toml", "six<1.16", "six<1.17");
@@ -135,10 +136,10 @@ fn uv_installs_a_workspace_from_its_lock_file_and_pip_follows_that_too() {
     bench = bench.with_installer("uv");
     bench.lock("uv lock", "uv.lock");
     bench.repo.edit(files[1].0, "six==1.16.0", "six");
-    bench.assert_reused(Ecosystem::Python, "libs/shop", files[2].0, SHOW_PYTHON, "1.16.0");
+    bench.assert_reused(ecosystem("python"), "libs/shop", files[2].0, SHOW_PYTHON, "1.16.0");
 
     bench.settings = without_uv;
-    assert_eq!(bench.install(Trust::Base, Ecosystem::Python, "libs/shop").prints(SHOW_PYTHON), "new 1.16.0");
+    assert_eq!(bench.install(Trust::Base, ecosystem("python"), "libs/shop").prints(SHOW_PYTHON), "new 1.16.0");
 }
 
 #[test]
@@ -146,7 +147,7 @@ fn poetry_installs_from_its_lock_file() {
     let mut bench =
         Bench::new(Mode::Bwrap, &[("pyproject.toml", PYPROJECT), SHOP]).with_installer("poetry").with_installer("uv");
     bench.lock("poetry lock", "poetry.lock");
-    bench.assert_reused(Ecosystem::Python, "", SHOP.0, SHOW_PYTHON, "1.16.0");
+    bench.assert_reused(ecosystem("python"), "", SHOP.0, SHOW_PYTHON, "1.16.0");
 }
 
 const SHOW_NODE: &str = "cd apps/web && node -p 'require(`shop`) + ` ` + require(`ms/package.json`).version'";
@@ -180,18 +181,19 @@ fn npm_pnpm_and_yarn_install_a_workspace_and_rerun_its_scripts() {
             bench.repo.commit(&[("pnpm-workspace.yaml", "packages: ['apps/*']\n")]);
         }
         bench.lock(locking, lock_file);
-        bench.assert_reused(Ecosystem::Node, "apps/web", "apps/shop/source.js", SHOW_NODE, "2.1.2");
+        bench.assert_reused(ecosystem("node"), "apps/web", "apps/shop/source.js", SHOW_NODE, "2.1.2");
     }
 }
 
 #[test]
 fn a_pinned_package_manager_is_installed_and_an_unpinned_one_is_asked_for() {
     let mut bench = node_workspace(Mode::None, r#", "packageManager": "yarn@1.22.22""#, "*");
-    bench.assert_reused(Ecosystem::Node, "apps/web", "apps/shop/source.js", SHOW_NODE, "2.1.2");
+    bench.assert_reused(ecosystem("node"), "apps/web", "apps/shop/source.js", SHOW_NODE, "2.1.2");
 
     bench.repo.commit(&[("package.json", r#"{"dependencies": {"ms": "2"}}"#), ("pnpm-lock.yaml", "")]);
     bench.set("PATH", "/nonexistent");
-    let error = bench.prepare(Trust::Change, |installer| installer.install(Ecosystem::Node, &"".into())).err().unwrap();
+    let error =
+        bench.prepare(Trust::Change, |installer| installer.install(ecosystem("node"), &"".into())).err().unwrap();
     assert!(error.to_string().starts_with("`pnpm` is not installed"), "{error}");
 }
 
@@ -201,10 +203,10 @@ fn without_a_lock_file_a_change_keeps_the_bases_versions() {
         Mode::Bwrap,
         &[("package.json", r#"{"dependencies": {"ms": "2.1.1"}}"#), (".npmrc", "package-lock=false")],
     );
-    bench.install(Trust::Base, Ecosystem::Node, "");
+    bench.install(Trust::Base, ecosystem("node"), "");
     bench.repo.edit("package.json", r#""2.1.1""#, r#""^2.1.1", "isarray": "2.0.5""#);
 
-    let head = bench.install(Trust::Change, Ecosystem::Node, "");
+    let head = bench.install(Trust::Change, ecosystem("node"), "");
     assert_eq!(head.prints("node -p 'require(`isarray`) && require(`ms/package.json`).version'"), "2.1.1");
 }
 
@@ -218,8 +220,8 @@ fn cargo_keeps_compiled_dependencies_but_never_the_projects_own_build() {
         // The head's files are older than the base's build.
         let head = bench.prepare(Trust::Change, |installer| {
             bench.repo.branch();
-            bench.install(Trust::Base, Ecosystem::Rust, "");
-            installer.install(Ecosystem::Rust, &"".into())
+            bench.install(Trust::Base, ecosystem("rust"), "");
+            installer.install(ecosystem("rust"), &"".into())
         });
         let printed = head.unwrap().prints("cargo run --target-dir target 2>&1");
         assert!(printed.ends_with("new 7") && !printed.contains("itoa"), "{printed}");
@@ -240,7 +242,7 @@ fn bundler_installs_gems_beside_the_checkout() {
     bench.repo.edit("Gemfile", "/nonexistent", gems.path().to_str().unwrap());
     bench.settings.mounts = vec![gems.path().into()];
 
-    bench.assert_reused(Ecosystem::Ruby, "", "shop.rb", "bundle exec ruby -e 'load %(shop.rb); require %(tax)'", "7");
+    bench.assert_reused(ecosystem("ruby"), "", "shop.rb", "bundle exec ruby -e 'load %(shop.rb); require %(tax)'", "7");
 }
 
 #[test]
@@ -262,7 +264,7 @@ fn composer_maps_each_sides_own_classes() {
     );
     bench.repo.edit("src/Shop.php", "old", "old_cart");
     let show = r#"php -r 'require "vendor/autoload.php"; echo class_exists("new_cart") ? "new " : "old ", TAX;'"#;
-    bench.assert_reused(Ecosystem::Php, "", "src/Shop.php", show, "7");
+    bench.assert_reused(ecosystem("php"), "", "src/Shop.php", show, "7");
 }
 
 #[test]
@@ -280,4 +282,8 @@ fn setup_commands_install_into_a_virtualenv_of_the_sides_own() {
         panic!("it fails")
     };
     assert_eq!((&*cause, &*output), ("`echo no compiler >&2; exit 3` exited with status 3", "no compiler"));
+}
+
+fn ecosystem(name: &str) -> Ecosystem {
+    Ecosystem::named(name).unwrap()
 }

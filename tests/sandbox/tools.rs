@@ -18,7 +18,7 @@ struct Side {
 impl Side {
     fn of(bench: &Bench) -> Self {
         let [detected] = &detect(&bench.snapshot())[..] else { panic!("one package") };
-        let installed = bench.install(Trust::Base, detected.toolset.ecosystem, detected.package.root.as_str());
+        let installed = bench.install(Trust::Base, detected.ecosystem, detected.package.root.as_str());
         Self { detected: detected.clone(), installed }
     }
 

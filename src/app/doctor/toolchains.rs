@@ -7,24 +7,22 @@ use std::time::Duration;
 use super::{Finding, Subject};
 use crate::engine::model::{Cancellation, CommitId};
 use crate::engine::repo::{Repository, Snapshot};
+use crate::engine::tools::Ecosystem;
 use crate::engine::tools::executor::{Command, Ending, Executor, Trust};
 use crate::sandbox::{Job, Sandbox};
 
 const TOOLCHAINS: Subject = Subject("toolchains");
 
-/// Each program, the argument that makes it tell its version, and what needs it.
-const PROGRAMS: &[(&str, &str, &str)] = &[
-    ("python3", "--version", "Python"),
-    ("node", "--version", "JavaScript"),
-    ("npm", "--version", "JavaScript"),
-    ("go", "version", "Go"),
-    ("cargo", "--version", "Rust"),
-    ("javac", "-version", "Java"),
-    ("mvn", "--version", "Maven"),
-    ("ruby", "--version", "Ruby"),
-    ("php", "--version", "PHP"),
-    ("perl", "-eprint $^V", "installs in the sandbox"),
-];
+/// Each program, the argument that makes it print its version, and what needs it.
+fn programs() -> Vec<(&'static str, &'static str, &'static str)> {
+    let mut programs = Vec::new();
+    for toolset in Ecosystem::all().map(Ecosystem::toolset) {
+        let required = toolset.programs.iter().filter_map(|program| Some((program.name, program.version_argument?)));
+        programs.extend(required.map(|(name, argument)| (name, argument, toolset.name)));
+    }
+    programs.push(("perl", "-eprint $^V", "installs in the sandbox"));
+    programs
+}
 
 pub fn examine(sandbox: &Sandbox) -> Vec<Finding> {
     try_all(sandbox).unwrap_or_else(|error| {
@@ -38,7 +36,7 @@ fn try_all(sandbox: &Sandbox) -> Result<Vec<Finding>, Box<dyn Error>> {
     let workspace = executor.check_out(&empty_commit(&folder.path().join("git"))?, Trust::Base)?;
     let version = regex::Regex::new(r"\d+(\.\d+)+")?;
     let (mut findings, mut working, mut absent) = (Vec::new(), Vec::new(), Vec::new());
-    for &(program, argument, user) in PROGRAMS {
+    for (program, argument, user) in programs() {
         let command = Command { timeout: Some(Duration::from_secs(60)), ..Command::new(program).arg(argument) };
         let finished = workspace.run(&command, &Cancellation::default())?;
         let output = finished.last_lines(10);

@@ -10,8 +10,8 @@ use crate::engine::index::Index;
 use crate::engine::languages::facts::FACTS_VERSION;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::tools::executor::{Environment, ExecError, Trust, Workspace};
-use crate::engine::tools::installs::{self, Ecosystem, Installer};
-use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner, Site, Tool, ToolError};
+use crate::engine::tools::installs::{self, Installer};
+use crate::engine::tools::{Checker, Chosen, Ecosystem, Finding, RunMode, Runner, Site, Tool, ToolError};
 
 /// Raise this whenever an adapter would give other results for the same commit.
 const RESULTS_VERSION: u32 = 4;

@@ -2,8 +2,7 @@ use super::Lab;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::custom::CustomTool;
-use crate::engine::tools::installs::Ecosystem;
-use crate::engine::tools::{self, Checker, Detected, Package, Runner, Tool, Toolset};
+use crate::engine::tools::{self, Checker, Detected, Ecosystem, Package, Runner, Tool};
 
 /// A package and its tools, or one command of the settings.
 #[derive(Clone)]
@@ -20,7 +19,7 @@ pub struct Unit<'a> {
 
 #[derive(Clone, Copy)]
 enum Origin {
-    Detected(&'static Toolset),
+    Detected(Ecosystem),
     /// The place of its command among those of the settings.
     Settings(usize),
 }
@@ -40,9 +39,9 @@ impl Lab<'_> {
                 package: found.package.clone(),
                 runner: found.runner.filter(|_| self.setup.tests.is_none()),
                 checkers: found.checkers.iter().copied().filter(is_detected).collect(),
-                origin: Origin::Detected(found.toolset),
+                origin: Origin::Detected(found.ecosystem),
                 opaque_below: found.package.nested.iter().filter(|root| is_opaque(root)).cloned().collect(),
-                installs: vec![(found.toolset.ecosystem, found.package.root.clone())],
+                installs: vec![(found.ecosystem, found.package.root.clone())],
             }
         });
         units.filter(|unit| unit.runner.is_some() || !unit.checkers.is_empty()).chain(custom).collect()
@@ -58,7 +57,7 @@ impl<'a> Unit<'a> {
     fn of_command(place: usize, tool: &'a CustomTool, snapshot: &Snapshot, detected: &[Detected]) -> Option<Self> {
         let package = Package { snapshot: snapshot.clone(), root: tool.command.root(), nested: Vec::new() };
         let mut installs = tools::packages_around(snapshot, &package.root);
-        let inner = detected.iter().map(|found| (found.toolset.ecosystem, found.package.root.clone()));
+        let inner = detected.iter().map(|found| (found.ecosystem, found.package.root.clone()));
         installs.splice(..0, inner.filter(|(_, root)| package.owns(root) && *root != package.root));
         tool.detect(&package).then(|| Self {
             package,
@@ -73,7 +72,7 @@ impl<'a> Unit<'a> {
     /// Whether the two are of one ecosystem, or stand for the same command.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self.origin, other.origin) {
-            (Origin::Detected(own), Origin::Detected(other)) => own.ecosystem == other.ecosystem,
+            (Origin::Detected(own), Origin::Detected(other)) => own == other,
             (Origin::Settings(own), Origin::Settings(other)) => own == other,
             _ => false,
         }
@@ -82,7 +81,7 @@ impl<'a> Unit<'a> {
     /// Whether the file is source code in this unit's language. A command of the settings may speak any.
     pub fn speaks(&self, file: &RepoPath) -> bool {
         match self.origin {
-            Origin::Detected(toolset) => toolset.extensions.contains(&file.extension()),
+            Origin::Detected(ecosystem) => ecosystem.extensions.contains(&file.extension()),
             Origin::Settings(_) => true,
         }
     }

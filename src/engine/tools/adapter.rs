@@ -2,32 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::installs::Ecosystem;
 use super::package::shell_words;
 use super::{Finding, Package, Site, ToolError};
 use crate::engine::model::test_run::{TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::repo::Snapshot;
-
-/// The tools of one ecosystem.
-pub struct Toolset {
-    pub ecosystem: Ecosystem,
-    /// Of its source files, without the dot.
-    pub extensions: &'static [&'static str],
-    /// The roots of its packages. Each is installed, run and judged apart.
-    pub roots: fn(&Snapshot) -> Vec<RepoPath>,
-    /// Names a manifest in this folder that does not parse, and says why.
-    pub broken_manifest: fn(&Package) -> Option<(RepoPath, String)>,
-    /// The first that detects itself in a package runs its tests.
-    pub runners: &'static [&'static dyn Runner],
-    /// Each that detects itself runs.
-    pub checkers: &'static [&'static dyn Checker],
-}
-
-/// For an ecosystem whose tools are detected without reading the manifest, and name a broken one themselves.
-pub(super) fn reported_by_tools(_: &Package) -> Option<(RepoPath, String)> {
-    None
-}
 
 pub trait Tool: Sync {
     /// As people know it: `pytest`, `cargo test`.

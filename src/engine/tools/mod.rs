@@ -21,9 +21,11 @@ mod registry;
 mod ruby;
 mod rust;
 mod site;
+mod toolset;
 
-pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool, Toolset};
+pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
 pub use finding::{Finding, Severity};
 pub use package::Package;
 pub use registry::{Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around};
 pub use site::{RunMode, Site, ToolError};
+pub use toolset::{Ecosystem, Toolset};

@@ -1,28 +1,33 @@
 //! Which tools a commit has, found without running anything.
 
-use super::installs::Ecosystem;
-use super::{Checker, Chosen, Package, Runner, Toolset, go, jvm, node, php, python, ruby, rust};
+use super::{Checker, Chosen, Ecosystem, Package, Runner, Toolset, go, jvm, node, php, python, ruby, rust};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 
-const TOOLSETS: [&[Toolset]; 7] =
-    [python::TOOLSETS, node::TOOLSETS, rust::TOOLSETS, go::TOOLSETS, jvm::TOOLSETS, ruby::TOOLSETS, php::TOOLSETS];
+const TOOLSETS: &[&[Toolset]] =
+    &[python::TOOLSETS, node::TOOLSETS, rust::TOOLSETS, go::TOOLSETS, jvm::TOOLSETS, ruby::TOOLSETS, php::TOOLSETS];
+
+impl Ecosystem {
+    pub fn all() -> impl Iterator<Item = Self> {
+        TOOLSETS.iter().copied().flatten().map(Self)
+    }
+}
 
 /// A package with at least one tool.
 #[derive(Clone)]
 pub struct Detected {
-    pub toolset: &'static Toolset,
+    pub ecosystem: Ecosystem,
     pub package: Package,
     pub runner: Option<&'static dyn Runner>,
     pub checkers: Vec<&'static dyn Checker>,
 }
 
 pub fn detect(snapshot: &Snapshot) -> Vec<Detected> {
-    TOOLSETS.into_iter().flatten().flat_map(|toolset| detect_packages(toolset, snapshot)).collect()
+    Ecosystem::all().flat_map(|ecosystem| detect_packages(ecosystem, snapshot)).collect()
 }
 
-fn detect_packages(toolset: &'static Toolset, snapshot: &Snapshot) -> Vec<Detected> {
-    let mut roots = (toolset.roots)(snapshot);
+fn detect_packages(ecosystem: Ecosystem, snapshot: &Snapshot) -> Vec<Detected> {
+    let mut roots = (ecosystem.roots)(snapshot);
     roots.sort();
     let mut found: Vec<Detected> = Vec::new();
     // Inner packages first: an outer one owns what they leave untested.
@@ -30,10 +35,10 @@ fn detect_packages(toolset: &'static Toolset, snapshot: &Snapshot) -> Vec<Detect
         let tested = found.iter().filter(|inner| inner.runner.is_some()).map(|inner| &inner.package.root);
         let nested = tested.filter(|inner| inner.is_under(root.as_str())).cloned().collect();
         let package = Package { snapshot: snapshot.clone(), root, nested };
-        let runner = toolset.runners.iter().copied().find(|runner| runner.detect(&package));
-        let checkers: Vec<_> = toolset.checkers.iter().copied().filter(|checker| checker.detect(&package)).collect();
+        let runner = ecosystem.runners.iter().copied().find(|runner| runner.detect(&package));
+        let checkers: Vec<_> = ecosystem.checkers.iter().copied().filter(|checker| checker.detect(&package)).collect();
         if runner.is_some() || !checkers.is_empty() {
-            found.push(Detected { toolset, package, runner, checkers });
+            found.push(Detected { ecosystem, package, runner, checkers });
         }
     }
     found.reverse();
@@ -43,10 +48,10 @@ fn detect_packages(toolset: &'static Toolset, snapshot: &Snapshot) -> Vec<Detect
 /// The manifests that do not parse, each with the reason. Tools that they set up would otherwise go unnoticed.
 pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
     let mut broken = Vec::new();
-    for toolset in TOOLSETS.into_iter().flatten() {
-        for root in (toolset.roots)(snapshot) {
+    for ecosystem in Ecosystem::all() {
+        for root in (ecosystem.roots)(snapshot) {
             let package = Package { snapshot: snapshot.clone(), root, nested: Vec::new() };
-            broken.extend((toolset.broken_manifest)(&package));
+            broken.extend((ecosystem.broken_manifest)(&package));
         }
     }
     broken
@@ -54,17 +59,17 @@ pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
 
 /// For each ecosystem, the nearest package at or above a folder, with tools or without.
 pub fn packages_around(snapshot: &Snapshot, folder: &RepoPath) -> Vec<(Ecosystem, RepoPath)> {
-    let nearest = |toolset: &Toolset| {
-        let roots = (toolset.roots)(snapshot).into_iter().filter(|root| folder.is_under(root.as_str()));
-        Some((toolset.ecosystem, roots.max()?))
+    let nearest = |ecosystem: Ecosystem| {
+        let roots = (ecosystem.roots)(snapshot).into_iter().filter(|root| folder.is_under(root.as_str()));
+        Some((ecosystem, roots.max()?))
     };
-    TOOLSETS.into_iter().flatten().filter_map(nearest).collect()
+    Ecosystem::all().filter_map(nearest).collect()
 }
 
 impl Detected {
     /// Whether this package's runner would collect a test file.
     pub fn runs(&self, file: &RepoPath) -> bool {
-        self.runner.is_some() && self.toolset.extensions.contains(&file.extension()) && self.package.owns(file)
+        self.runner.is_some() && self.ecosystem.extensions.contains(&file.extension()) && self.package.owns(file)
     }
 }
 

@@ -2,32 +2,8 @@
 
 use url::Url;
 
+use crate::engine::tools::Ecosystem;
 use crate::sandbox::Settings;
-
-const PUBLIC_HOSTS: [&str; 21] = [
-    "pypi.org",
-    "files.pythonhosted.org",
-    "registry.npmjs.org",
-    "registry.yarnpkg.com",
-    "repo.yarnpkg.com",
-    "index.crates.io",
-    "static.crates.io",
-    "proxy.golang.org",
-    "sum.golang.org",
-    // The Go proxy redirects there for large modules.
-    "storage.googleapis.com",
-    "repo.maven.apache.org",
-    "repo1.maven.org",
-    "plugins.gradle.org",
-    "plugins-artifacts.gradle.org",
-    "services.gradle.org",
-    "downloads.gradle.org",
-    "maven.google.com",
-    "rubygems.org",
-    "index.rubygems.org",
-    "packagist.org",
-    "repo.packagist.org",
-];
 
 pub struct Routes {
     allowed: Vec<String>,
@@ -39,7 +15,10 @@ pub struct Routes {
 
 impl Routes {
     pub fn new(settings: &Settings, further: impl Iterator<Item = String>) -> Self {
-        let public = PUBLIC_HOSTS.iter().filter(|_| !settings.without_public_hosts).map(|host| host.to_string());
+        let public = Ecosystem::all()
+            .flat_map(|ecosystem| ecosystem.hosts)
+            .filter(|_| !settings.without_public_hosts)
+            .map(|host| host.to_string());
         let allowed = public.chain(settings.allowed_hosts.iter().cloned()).chain(further);
         let first_of = |names: &[&str]| names.iter().find_map(|name| settings.host.get(name));
         let upstream = first_of(&["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"]).and_then(|proxy| {

@@ -1,11 +1,7 @@
 //! The instruments that tell what each test runs. They are attached to a runner from outside the repository.
 
-mod go;
-mod jvm;
-mod node;
-mod python;
 mod recording;
-mod supply;
+pub(super) mod supply;
 
 use std::path::PathBuf;
 
@@ -13,11 +9,8 @@ pub use recording::{Recording, Subject};
 pub use supply::Supply;
 
 use super::executor::Environment;
-use super::{Chosen, Runner, Site, ToolError};
+use super::{Chosen, Ecosystem, Runner, Site, ToolError};
 use crate::engine::model::test_run::TestRun;
-
-const INSTRUMENTS: [&dyn Instrument; 6] =
-    [&python::CoveragePy, &node::JEST, &node::VITEST, &node::MOCHA, &go::Profiles, &jvm::Agent];
 
 pub trait Instrument: Sync {
     /// Whether it can measure the runner of this name.
@@ -39,8 +32,8 @@ pub trait Instrument: Sync {
 
 #[derive(Default)]
 pub struct Attachment {
-    environment: Environment,
-    runner_options: Vec<String>,
+    pub(super) environment: Environment,
+    pub(super) runner_options: Vec<String>,
 }
 
 pub struct Measurement {
@@ -51,7 +44,10 @@ pub struct Measurement {
 }
 
 pub fn instrument_for(runner: &dyn Runner) -> Option<&'static dyn Instrument> {
-    INSTRUMENTS.into_iter().find(|instrument| instrument.fits(runner.name()))
+    Ecosystem::all()
+        .flat_map(|ecosystem| ecosystem.instruments)
+        .copied()
+        .find(|instrument| instrument.fits(runner.name()))
 }
 
 impl dyn Instrument {
@@ -76,16 +72,16 @@ impl dyn Instrument {
 }
 
 /// The folder into which each process of a run writes a file of its own.
-fn recordings(site: &Site) -> PathBuf {
+pub(super) fn recordings(site: &Site) -> PathBuf {
     site.scratch().join("recordings")
 }
 
 /// `cause` gives the remedy too.
-fn unmeasurable(cause: impl std::fmt::Display, output: String) -> ToolError {
+pub(super) fn unmeasurable(cause: impl std::fmt::Display, output: String) -> ToolError {
     ToolError::Unreadable { cause: format!("cannot be measured: {cause}"), output }
 }
 
 /// A variable of the settings, with more after it.
-fn appended(site: &Site, variable: &str, separator: &str, more: &str) -> String {
+pub(super) fn appended(site: &Site, variable: &str, separator: &str, more: &str) -> String {
     site.environment.variables.get(variable).map_or_else(|| more.to_owned(), |own| format!("{own}{separator}{more}"))
 }

@@ -75,7 +75,7 @@ struct FileRecord {
 }
 
 impl Recording {
-    pub(super) fn read_all(site: &Site, folder: &Path) -> Result<Self, ToolError> {
+    pub(in crate::engine::tools) fn read_all(site: &Site, folder: &Path) -> Result<Self, ToolError> {
         let locate = |file: &str| site.package.snapshot.entry(file).map(|entry| entry.path.clone());
         let mut recording = Self::default();
         for file in site.workspace.files(folder).iter().filter(|file| file.extension().is_some_and(|at| at == "jsonl"))
@@ -120,7 +120,11 @@ impl Recording {
         Ok(())
     }
 
-    pub(super) fn credit(&mut self, subject: Subject, files: impl Iterator<Item = (RepoPath, Ran)>) -> &mut Footprint {
+    pub(in crate::engine::tools) fn credit(
+        &mut self,
+        subject: Subject,
+        files: impl Iterator<Item = (RepoPath, Ran)>,
+    ) -> &mut Footprint {
         let footprint = self.footprints.entry(subject).or_default();
         for (file, ran) in files.filter(|(_, ran)| !ran.lines.is_empty()) {
             let ran = self.distinct.get(&ran).cloned().unwrap_or_else(|| Arc::new(ran));
@@ -130,7 +134,7 @@ impl Recording {
         footprint
     }
 
-    pub(super) fn can_run(&mut self, file: RepoPath, lines: &Lines) {
+    pub(in crate::engine::tools) fn can_run(&mut self, file: RepoPath, lines: &Lines) {
         let known = self.executable.entry(file).or_default();
         *known = known.union(lines);
     }

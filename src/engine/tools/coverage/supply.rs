@@ -16,7 +16,7 @@ pub enum Supply {
 }
 
 /// The folder that `fill` filled, now or in an earlier job. `name` must change whenever its content would.
-pub(super) fn kept_folder(
+pub(in crate::engine::tools) fn kept_folder(
     site: &Site,
     name: &str,
     fill: impl FnOnce(&Path) -> Result<(), ToolError>,
@@ -33,7 +33,7 @@ pub(super) fn kept_folder(
 }
 
 /// Runs a command that may reach the package hosts, and must succeed.
-pub(super) fn download(site: &Site, what: &str, command: Command) -> Result<(), ToolError> {
+pub(in crate::engine::tools) fn download(site: &Site, what: &str, command: Command) -> Result<(), ToolError> {
     let failed = |output| unmeasurable(format!("{what} could not be downloaded"), output);
     match site.run(Command { network: Network::PackageHosts, ..command }) {
         Ok(finished) if finished.succeeded() => Ok(()),

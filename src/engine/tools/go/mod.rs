@@ -1,24 +1,31 @@
 //! The tools of Go. A package is a module.
 
 mod build;
+mod coverage;
 mod events;
 mod golangci;
+mod install;
 mod test;
 
 use super::Toolset;
-use super::adapter::reported_by_tools;
-use super::installs::Ecosystem;
 use super::package::{folders_holding, without_samples};
+use super::toolset::{Folders, Program, reported_by_tools};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
-    ecosystem: Ecosystem::Go,
+    name: "go",
     extensions: &["go"],
     roots,
     broken_manifest: reported_by_tools,
+    install: install::install,
+    programs: &[Program::required("go", "version")],
+    // The module proxy redirects to Google's storage for large modules.
+    hosts: &["proxy.golang.org", "sum.golang.org", "storage.googleapis.com"],
+    folders: Folders { downloads: &[".cache/go-build", "go/pkg"], project_programs: &[], user_programs: &["go/bin"] },
     runners: &[&test::GoTest],
     checkers: &[&build::GoBuild, &golangci::Golangci],
+    instruments: &[&coverage::Profiles],
 }];
 
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {

@@ -75,8 +75,8 @@ impl<'a> Folder<'a> {
 
     /// A path outside the checkout that belongs to this folder's install.
     pub fn aside(&self, name: &str) -> PathBuf {
-        let own = format!("{:?}-{:08x}", self.ecosystem, xxh3_64(self.path.as_str().as_bytes()) >> 32);
-        self.workspace().aside().join(own.to_lowercase()).join(name)
+        let own = format!("{}-{:08x}", self.ecosystem.name, xxh3_64(self.path.as_str().as_bytes()) >> 32);
+        self.workspace().aside().join(own).join(name)
     }
 
     /// These paths in the sandbox's home folder; none without a sandbox.

@@ -1,36 +1,16 @@
 //! Installs the dependencies of one side.
 
-mod bundler;
-pub(super) mod cargo;
-mod composer;
-mod folder;
-mod go;
-pub(super) mod gradle;
-pub(super) mod maven;
-mod node;
-mod python;
-mod recipe;
+pub(super) mod folder;
+pub(super) mod recipe;
 mod setup;
 
 use std::time::Duration;
 
-use self::folder::Folder;
+pub use self::folder::Folder;
+use super::Ecosystem;
 use super::executor::{Environment, ExecError, Executor, Workspace};
 use crate::engine::model::{Cancellation, RepoPath};
 use crate::engine::repo::Snapshot;
-
-/// A family of package managers, of which a package's files choose one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
-pub enum Ecosystem {
-    Python,
-    Node,
-    Rust,
-    Go,
-    Maven,
-    Gradle,
-    Ruby,
-    Php,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
@@ -62,17 +42,7 @@ impl Installer<'_> {
 
     /// Installs a package's dependencies, or restores them from the cache. Returns what its tools then need.
     pub fn install(&self, ecosystem: Ecosystem, package: &RepoPath) -> Result<Environment, InstallError> {
-        let install = match ecosystem {
-            Ecosystem::Python => python::install,
-            Ecosystem::Node => node::install,
-            Ecosystem::Rust => cargo::install,
-            Ecosystem::Go => go::install,
-            Ecosystem::Maven => maven::install,
-            Ecosystem::Gradle => gradle::install,
-            Ecosystem::Ruby => bundler::install,
-            Ecosystem::Php => composer::install,
-        };
-        install(&Folder { installer: self, ecosystem, path: package.clone() })
+        (ecosystem.install)(&Folder { installer: self, ecosystem, path: package.clone() })
     }
 }
 
@@ -84,15 +54,5 @@ impl From<std::io::Error> for InstallError {
 
 /// For cache keys: changes when a program that this ecosystem installs or runs with does.
 pub fn toolchain(executor: &dyn Executor, ecosystem: Ecosystem) -> Vec<Option<String>> {
-    let programs: &[&str] = match ecosystem {
-        Ecosystem::Python => &["python3", "uv", "poetry"],
-        Ecosystem::Node => &["node", "npm", "pnpm", "yarn"],
-        Ecosystem::Rust => &["cargo", "rustc"],
-        Ecosystem::Go => &["go"],
-        Ecosystem::Maven => &["java", "mvn"],
-        Ecosystem::Gradle => &["java", "gradle"],
-        Ecosystem::Ruby => &["ruby", "bundle"],
-        Ecosystem::Php => &["php", "composer"],
-    };
-    programs.iter().map(|program| executor.identity(program)).collect()
+    ecosystem.programs.iter().map(|program| executor.identity(program.name)).collect()
 }

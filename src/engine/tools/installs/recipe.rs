@@ -6,7 +6,7 @@ use super::{Folder, InstallError, toolchain};
 use crate::engine::model::{BlobId, CacheKey, RepoPath};
 
 /// Raise it when installs are made in another way.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 
 #[derive(Default)]
 pub struct Recipe {

@@ -1,40 +1,28 @@
 //! The `setup` commands of a repository's settings.
 
-use super::{Ecosystem, Folder, InstallError, Installer, python};
+use super::{Ecosystem, Folder, InstallError, Installer};
 use crate::engine::model::{CacheKey, RepoPath};
 use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::python;
 
-/// Where package managers keep downloads. Nobody knows what the commands depend on, so only these are cached.
-const DOWNLOADS: [&str; 11] = [
-    ".cache/composer",
-    ".cache/go-build",
-    ".cache/pip",
-    ".cache/uv",
-    ".cache/yarn",
-    ".cargo/registry",
-    ".gradle/caches",
-    ".local/share/pnpm",
-    ".m2/repository",
-    ".npm",
-    "go/pkg",
-];
-
+/// Nobody knows what the commands depend on, so only the package managers' downloads are cached.
 pub fn run(installer: &Installer, lines: &[String]) -> Result<Environment, InstallError> {
     let mut environment = Environment::default();
     if lines.is_empty() {
         return Ok(environment);
     }
-    let root = Folder { installer, ecosystem: Ecosystem::Python, path: RepoPath::root() };
-    let (workspace, downloads) = (root.workspace(), root.in_home(&DOWNLOADS));
-    environment.path =
-        [".venv/bin", "venv/bin", "node_modules/.bin", "vendor/bin"].map(|bin| root.inside(bin)).to_vec();
-    environment.path.extend(root.in_home(&[".local/bin", "go/bin", ".cargo/bin"]));
+    let root = Folder { installer, ecosystem: python::ECOSYSTEM, path: RepoPath::root() };
+    let workspace = root.workspace();
+    let folders = || Ecosystem::all().map(|ecosystem| &ecosystem.toolset().folders);
+    let downloads: Vec<_> = folders().flat_map(|folders| root.in_home(folders.downloads)).collect();
+    environment.path.extend(folders().flat_map(|folders| folders.project_programs).map(|bin| root.inside(bin)));
+    environment.path.extend(folders().flat_map(|folders| root.in_home(folders.user_programs)));
     environment.set("POETRY_VIRTUALENVS_IN_PROJECT", true);
     // Or `pip install` would put both sides into the machine's own Python.
     let mentions =
         |names: &[&str]| lines.iter().flat_map(|line| line.split_whitespace()).any(|word| names.contains(&word));
-    let virtualenv =
-        (mentions(&["pip", "pip3"]) && !mentions(&["venv", "virtualenv"])).then(|| python::Virtualenv::of(&root));
+    let virtualenv = (mentions(&["pip", "pip3"]) && !mentions(&["venv", "virtualenv"]))
+        .then(|| python::install::Virtualenv::of(&root));
     if let Some(virtualenv) = &virtualenv {
         virtualenv.create(true)?;
         environment.extend(&virtualenv.environment());

@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
+use super::gradle_install::{USES_WRAPPER, command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Watch;
-use crate::engine::tools::installs::gradle::{USES_WRAPPER, command};
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
 /// Has every test task run anew and to its end, on the tests in `SPRAG_TESTS` if it names any. The log shows progress.

@@ -1,9 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::maven_install::{UNRESOLVED, test_command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Watch;
-use crate::engine::tools::installs::maven::{UNRESOLVED, test_command};
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
 /// In a build of several modules, most have none of the chosen tests. The second is for Surefire before version 3.

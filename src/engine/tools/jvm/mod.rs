@@ -1,13 +1,15 @@
 //! Maven and Gradle. A package is a whole build, with all its modules.
 
+mod coverage;
 mod gradle;
+mod gradle_install;
 mod maven;
+mod maven_install;
 mod reports;
 
 use super::Toolset;
-use super::adapter::reported_by_tools;
-use super::installs::Ecosystem;
 use super::package::{folders_holding, outermost, without_samples};
+use super::toolset::{Folders, Program, reported_by_tools};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
@@ -16,20 +18,40 @@ const GRADLE_FILES: [&str; 4] = ["settings.gradle", "settings.gradle.kts", "buil
 
 pub(super) const TOOLSETS: &[Toolset] = &[
     Toolset {
-        ecosystem: Ecosystem::Maven,
+        name: "maven",
         extensions: EXTENSIONS,
         roots: |snapshot| builds(snapshot, true),
         broken_manifest: reported_by_tools,
+        install: maven_install::install,
+        programs: &[
+            Program::optional("java"),
+            Program::required("javac", "-version"),
+            Program::required("mvn", "--version"),
+        ],
+        hosts: &["repo.maven.apache.org", "repo1.maven.org"],
+        folders: Folders { downloads: &[".m2/repository"], project_programs: &[], user_programs: &[] },
         runners: &[&maven::Maven],
         checkers: &[],
+        instruments: &[&coverage::Agent],
     },
     Toolset {
-        ecosystem: Ecosystem::Gradle,
+        name: "gradle",
         extensions: EXTENSIONS,
         roots: |snapshot| builds(snapshot, false),
         broken_manifest: reported_by_tools,
+        install: gradle_install::install,
+        programs: &[Program::optional("java"), Program::optional("gradle")],
+        hosts: &[
+            "plugins.gradle.org",
+            "plugins-artifacts.gradle.org",
+            "services.gradle.org",
+            "downloads.gradle.org",
+            "maven.google.com",
+        ],
+        folders: Folders { downloads: &[".gradle/caches"], project_programs: &[], user_programs: &[] },
         runners: &[&gradle::Gradle],
         checkers: &[],
+        instruments: &[&coverage::Agent],
     },
 ];
 

@@ -1,7 +1,9 @@
 //! The tools of JavaScript and TypeScript.
 
+mod coverage;
 mod coverage_gate;
 mod eslint;
+mod install;
 mod jest;
 mod known;
 mod launch;
@@ -18,20 +20,34 @@ mod tsc;
 mod vitest;
 
 use super::Toolset;
-use super::installs::Ecosystem;
 use super::package::{folders_holding, without_samples};
+use super::toolset::{Folders, Program};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
 const EXTENSIONS: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
-    ecosystem: Ecosystem::Node,
+    name: "node",
     extensions: EXTENSIONS,
     roots,
     broken_manifest: manifest::parse_error,
+    install: install::install,
+    programs: &[
+        Program::required("node", "--version"),
+        Program::required("npm", "--version"),
+        Program::optional("pnpm"),
+        Program::optional("yarn"),
+    ],
+    hosts: &["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"],
+    folders: Folders {
+        downloads: &[".cache/yarn", ".local/share/pnpm", ".npm"],
+        project_programs: &["node_modules/.bin"],
+        user_programs: &[],
+    },
     runners: &[&vitest::VITEST, &jest::JEST, &mocha::MOCHA, &node_test::NODE_TEST, &script_runner::TestScript],
     checkers: &[&tsc::Tsc, &eslint::Eslint],
+    instruments: &[&coverage::JEST, &coverage::VITEST, &coverage::MOCHA],
 }];
 
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {

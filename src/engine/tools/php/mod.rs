@@ -1,17 +1,22 @@
 //! The tools of PHP.
 
+mod install;
 mod phpunit;
 
 use super::Toolset;
-use super::adapter::reported_by_tools;
-use super::installs::Ecosystem;
 use super::package::{folders_holding, without_samples};
+use super::toolset::{Folders, Program, reported_by_tools};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
-    ecosystem: Ecosystem::Php,
+    name: "php",
     extensions: &["php"],
     roots: |snapshot| without_samples(folders_holding(snapshot, &phpunit::SETTINGS)),
     broken_manifest: reported_by_tools,
+    install: install::install,
+    programs: &[Program::required("php", "--version"), Program::optional("composer")],
+    hosts: &["packagist.org", "repo.packagist.org"],
+    folders: Folders { downloads: &[".cache/composer"], project_programs: &["vendor/bin"], user_programs: &[] },
     runners: &[&phpunit::Phpunit],
     checkers: &[],
+    instruments: &[],
 }];

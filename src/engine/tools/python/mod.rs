@@ -1,27 +1,40 @@
 //! The tools of Python.
 
+mod coverage;
 mod django;
 mod imports;
+pub(super) mod install;
 mod mypy;
 mod pylint;
 mod pytest;
 mod ruff;
 
 use super::executor::Command;
-use super::installs::Ecosystem;
 use super::package::{folders_holding, without_samples};
-use super::{Package, Site, ToolError, Toolset, events};
+use super::toolset::{Folders, Program};
+use super::{Ecosystem, Package, Site, ToolError, Toolset, events};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
-    ecosystem: Ecosystem::Python,
+    name: "python",
     extensions: &["py"],
     roots,
     broken_manifest,
+    install: install::install,
+    programs: &[Program::required("python3", "--version"), Program::optional("uv"), Program::optional("poetry")],
+    hosts: &["pypi.org", "files.pythonhosted.org"],
+    folders: Folders {
+        downloads: &[".cache/pip", ".cache/uv"],
+        project_programs: &[".venv/bin", "venv/bin"],
+        user_programs: &[".local/bin"],
+    },
     runners: &[&django::Django, &pytest::Pytest],
     checkers: &[&mypy::Mypy, &ruff::Ruff, &pylint::Pylint],
+    instruments: &[&coverage::CoveragePy],
 }];
+
+pub(super) const ECOSYSTEM: Ecosystem = Ecosystem(&TOOLSETS[0]);
 
 const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 

@@ -1,17 +1,22 @@
 //! The tools of Ruby.
 
+mod install;
 mod rspec;
 
 use super::Toolset;
-use super::adapter::reported_by_tools;
-use super::installs::Ecosystem;
 use super::package::{folders_holding, without_samples};
+use super::toolset::{Folders, Program, reported_by_tools};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
-    ecosystem: Ecosystem::Ruby,
+    name: "ruby",
     extensions: &["rb"],
     roots: |snapshot| without_samples(folders_holding(snapshot, &[".rspec", "Gemfile"])),
     broken_manifest: reported_by_tools,
+    install: install::install,
+    programs: &[Program::required("ruby", "--version"), Program::optional("bundle")],
+    hosts: &["rubygems.org", "index.rubygems.org"],
+    folders: Folders { downloads: &[], project_programs: &[], user_programs: &[] },
     runners: &[&rspec::Rspec],
     checkers: &[],
+    instruments: &[],
 }];

@@ -2,26 +2,31 @@
 
 mod checks;
 mod command_line;
+mod install;
 mod libtest;
 mod messages;
 mod test;
 
-use super::adapter::reported_by_tools;
 use super::executor::Command;
-use super::installs::{Ecosystem, cargo};
 use super::package::{folders_holding, outermost, without_samples};
+use super::toolset::{Folders, Program, reported_by_tools};
 use super::{Site, Toolset};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
-    ecosystem: Ecosystem::Rust,
+    name: "rust",
     extensions: &["rs"],
     roots: |snapshot| without_samples(outermost(&folders_holding(snapshot, &["Cargo.toml"]))),
     broken_manifest: reported_by_tools,
+    install: install::install,
+    programs: &[Program::required("cargo", "--version"), Program::optional("rustc")],
+    hosts: &["index.crates.io", "static.crates.io"],
+    folders: Folders { downloads: &[".cargo/registry"], project_programs: &[], user_programs: &[".cargo/bin"] },
     runners: &[&test::CargoTest],
     checkers: &[&checks::CargoCheck, &checks::Clippy],
+    instruments: &[],
 }];
 
 /// `cargo VERB`, with its messages as JSON.
 fn cargo(site: &Site, verb: &str) -> Command {
-    cargo::command(&site.absolute(&site.package.root)).args([verb, "--message-format=json"])
+    install::command(&site.absolute(&site.package.root)).args([verb, "--message-format=json"])
 }

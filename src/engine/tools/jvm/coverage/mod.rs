@@ -3,8 +3,8 @@
 //! JaCoCo marks a stretch of code once it has ended. A method that an exception passes through then counts as never
 //! run, and a test that expects the exception would be missed.
 
-use super::supply::{download, kept_folder};
-use super::{Attachment, Instrument, Supply, appended, unmeasurable};
+use crate::engine::tools::coverage::supply::{download, kept_folder};
+use crate::engine::tools::coverage::{Attachment, Instrument, Supply, appended, unmeasurable};
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Site, ToolError};
 

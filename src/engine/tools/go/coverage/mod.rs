@@ -5,10 +5,10 @@ use std::io::BufRead;
 
 use rustc_hash::FxHashMap;
 
-use super::{Attachment, Instrument, Recording, Subject, Supply, recordings};
 use crate::engine::model::coverage::{Branch, Lines, Ran};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
+use crate::engine::tools::coverage::{Attachment, Instrument, Recording, Subject, Supply, recordings};
 use crate::engine::tools::package::folders_holding;
 use crate::engine::tools::{Site, ToolError};
 

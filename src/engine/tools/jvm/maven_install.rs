@@ -1,7 +1,7 @@
-use super::folder::failure;
-use super::recipe::Recipe;
-use super::{Folder, InstallError};
 use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::installs::folder::failure;
+use crate::engine::tools::installs::recipe::Recipe;
+use crate::engine::tools::installs::{Folder, InstallError};
 
 pub const UNRESOLVED: [&str; 4] =
     ["Could not resolve", "could not be resolved", "Could not transfer", "Non-resolvable"];

@@ -1,6 +1,6 @@
-use super::recipe::Recipe;
-use super::{Folder, InstallError};
 use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::installs::recipe::Recipe;
+use crate::engine::tools::installs::{Folder, InstallError};
 
 pub fn install(module: &Folder) -> Result<Environment, InstallError> {
     let top = module.upwards().find(|folder| folder.has("go.work")).unwrap_or_else(|| module.clone());

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::supply::{download, kept_folder};
-use super::{Attachment, Instrument, Supply, appended};
+use crate::engine::tools::coverage::supply::{download, kept_folder};
+use crate::engine::tools::coverage::{Attachment, Instrument, Supply, appended};
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Site, ToolError};
 

@@ -1,6 +1,6 @@
-use super::recipe::Recipe;
-use super::{Folder, InstallError};
 use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::installs::recipe::Recipe;
+use crate::engine::tools::installs::{Folder, InstallError};
 
 /// Set where the repository's wrapper has been found to work.
 pub const USES_WRAPPER: &str = "SPRAG_GRADLE_WRAPPER";

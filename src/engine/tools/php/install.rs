@@ -1,6 +1,6 @@
-use super::recipe::{Origin, Recipe};
-use super::{Folder, InstallError};
 use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::installs::recipe::{Origin, Recipe};
+use crate::engine::tools::installs::{Folder, InstallError};
 
 pub fn install(package: &Folder) -> Result<Environment, InstallError> {
     let Some(root) = package.upwards().find(|folder| folder.has("composer.json")) else {

@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use super::recipe::Recipe;
-use super::{Folder, InstallError};
 use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::installs::recipe::Recipe;
+use crate::engine::tools::installs::{Folder, InstallError};
 
 /// Cargo with a build folder of this checkout's own, whatever the user has set: a shared one would mix the sides.
 pub fn command(root: &Path) -> Command {

@@ -1,6 +1,6 @@
 //! Counters that are read after each test: Jest's own, or else V8's. So nothing is downloaded.
 
-use super::{Attachment, Instrument, Supply};
+use crate::engine::tools::coverage::{Attachment, Instrument, Supply};
 use crate::engine::tools::{Site, ToolError};
 
 pub(super) struct Counters {

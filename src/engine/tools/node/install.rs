@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
-use super::recipe::{Origin, Recipe};
-use super::{Folder, InstallError};
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::{Command, Environment};
+use crate::engine::tools::installs::recipe::{Origin, Recipe};
+use crate::engine::tools::installs::{Folder, InstallError};
 use crate::engine::tools::package::is_foreign;
 
 const LOCK_FILES: [(&str, Manager); 4] = [

@@ -12,10 +12,10 @@ use std::path::Path;
 pub use virtualenv::Virtualenv;
 
 use self::project::Project;
-use super::recipe::Recipe;
-use super::{Folder, InstallError};
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::Environment;
+use crate::engine::tools::installs::recipe::Recipe;
+use crate::engine::tools::installs::{Folder, InstallError};
 
 const MANIFESTS: [&str; 8] =
     ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", ".python-version"];

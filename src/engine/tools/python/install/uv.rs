@@ -1,7 +1,7 @@
+use super::project::{Purpose, lookup};
 use super::{Project, Virtualenv};
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::installs::InstallError;
-use crate::engine::tools::installs::python::project::{Purpose, lookup};
 
 pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), InstallError> {
     virtualenv.create(false)?;
