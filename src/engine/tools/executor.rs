@@ -8,6 +8,7 @@ use std::{fmt, iter};
 
 use serde::{Deserialize, Serialize};
 
+use super::provision::{ProvisionError, Service, ServiceRequest, Toolchain, ToolchainRequest};
 use crate::engine::model::{CacheKey, Cancellation, Gap, RepoPath, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
 
@@ -18,6 +19,12 @@ pub trait Executor: Send + Sync {
 
     /// Text for cache keys that changes when the program on `PATH` does. `None` if there is no such program.
     fn identity(&self, program: &str) -> Option<String>;
+
+    /// Whether commands run under bubblewrap.
+    fn is_isolated(&self) -> bool;
+
+    /// An installed one that fits, else one from the shared cache or conda-forge. Later commands see it, read-only.
+    fn toolchain(&self, request: &ToolchainRequest, cancellation: &Cancellation) -> Result<Toolchain, ProvisionError>;
 }
 
 /// Whose code a checkout holds, which decides who may reuse what it installs.
@@ -72,6 +79,15 @@ pub trait Workspace: Send + Sync {
 
     /// Puts back what was kept under this key, as a private copy. False if there is nothing usable.
     fn restore(&self, key: &CacheKey) -> bool;
+
+    /// Starts an empty server that every later command of this checkout reaches on its loopback. Only under bubblewrap.
+    fn start_service(&self, request: &ServiceRequest, cancellation: &Cancellation) -> Result<Service, ProvisionError>;
+
+    /// Remembers the services' data as it is now, after the preparation.
+    fn save_service_data(&self) -> Result<(), ProvisionError>;
+
+    /// Puts that data back, if any command has run since. Called before each run of the tests.
+    fn reset_service_data(&self) -> Result<(), ProvisionError>;
 }
 
 impl dyn Workspace + '_ {

@@ -16,12 +16,14 @@ mod node;
 pub mod open_title;
 pub mod package;
 mod php;
+pub mod provision;
 mod python;
 mod registry;
 mod ruby;
 mod rust;
 mod site;
 mod toolset;
+mod version_range;
 
 pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
 pub use finding::{Finding, Severity};
