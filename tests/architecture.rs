@@ -21,7 +21,11 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("engine::analyst", BELOW_ANALYSES),
     ("engine::curator", BELOW_ANALYSES),
     ("engine::selection", &["engine::index", "engine::languages", "engine::repo", "engine::model"]),
-    ("engine::runs", &["engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"]),
+    ("engine::plan", &["engine::tools", "engine::repo", "engine::model"]),
+    (
+        "engine::runs",
+        &["engine::plan", "engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"],
+    ),
     ("engine::index", &["engine::languages", "engine::tools", "engine::repo", "engine::model"]),
     ("engine::languages", &["engine::repo", "engine::model"]),
     ("engine::tools", &["engine::repo", "engine::model"]),
@@ -33,6 +37,7 @@ const BELOW_ANALYSES: &[&str] =
 const WITH_SELECTION: &[&str] = &[
     "engine::selection",
     "engine::runs",
+    "engine::plan",
     "engine::index",
     "engine::languages",
     "engine::tools",

@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let comparison = args.change.comparison()?;
     let context = &comparison.context;
-    let executor = args.execution.executor(&args.change.repo, context)?;
+    let executor = args.execution.executor(&args.change.repo, context, comparison.change.base)?;
     let mut register = Register::load(context, &comparison.head, &comparison.settings)?;
     args.register.iter().try_for_each(|folder| register.read_folder(folder))?;
     let is_default_branch = context.repository.default_base().is_ok_and(|(_, tip)| tip == comparison.head.commit());

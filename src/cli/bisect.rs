@@ -72,7 +72,7 @@ pub fn run(args: Args) -> Outcome {
         None => Target::Test { id: args.test.unwrap_or_default(), needs_suite: args.whole_suite, from },
     };
     let (settings, _) = args.repo.settings().load(&context.repository.snapshot(range.1)?)?;
-    let executor = args.execution.executor(&args.repo, &context)?;
+    let executor = args.execution.executor(&args.repo, &context, range.1)?;
     let found = workflow::analyst::bisect(&context, range, &target, &settings, &executor, args.effort.effort())?;
     output::print_as(
         args.format,

@@ -83,11 +83,12 @@ fn scan(ScanArgs { commit, format }: ScanArgs) -> Outcome {
 
 fn pass(pass: Pass, args: PassArgs) -> Outcome {
     let (repo, context) = (&args.commit.repo, args.commit.repo.context()?);
+    let commit = context.repository.resolve(&args.commit.head)?;
     let request = Request {
         pass,
-        commit: context.repository.resolve(&args.commit.head)?,
+        commit,
         settings: &repo.settings(),
-        executor: &args.execution.executor(repo, &context)?,
+        executor: &args.execution.executor(repo, &context, commit)?,
         budget: args.budget.map(|seconds| Duration::from_secs(seconds.into())),
         spent: Duration::ZERO,
         make_way: &|| {},

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::options::RepoArgs;
+use crate::engine::model::CommitId;
 use crate::sandbox::{Job, JobExecutor, Limits, Mode, Sandbox, Settings};
-use crate::workflow::Context;
+use crate::workflow::{self, Context};
 
 #[derive(clap::Args)]
 pub struct ExecutionArgs {
-    /// How the repository's code is run [default: bwrap for the App, none for other commands]
+    /// How the repository's code is run [default: bwrap for the App and to follow a workflow, else none]
     #[arg(long, value_name = "KIND", env = "SPRAG_SANDBOX")]
     sandbox: Option<Mode>,
     /// Further paths that the sandbox may read, separated by `:`
@@ -71,21 +72,34 @@ impl ExecutionArgs {
         }
     }
 
+    /// With no `--sandbox` flag, bubblewrap is used if the plan of `commit` needs it and it starts.
     pub fn executor(
         &self,
         repo: &RepoArgs,
         context: &Context,
+        commit: CommitId,
     ) -> Result<JobExecutor, Box<dyn std::error::Error + Send + Sync>> {
         let key = std::env::var_os("SPRAG_PRIVATE_KEY_PATH").map(PathBuf::from);
-        let hidden = key.into_iter().chain([repo.data_dir()?]).collect();
-        let sandbox = Sandbox::new(Settings { hidden, ..self.settings(Mode::None) })?;
-        Ok(sandbox.executor(Job {
-            state_dir: context.state_dir.clone(),
-            // Without a sandbox there is no wall between changes to keep up.
-            change: if self.sandbox == Some(Mode::Bwrap) { String::new() } else { "local".into() },
-            uses_cache: context.uses_cache,
-            ..Job::default()
-        }))
+        let hidden: Vec<PathBuf> = key.into_iter().chain([repo.data_dir()?]).collect();
+        let start = |default: Mode| {
+            let settings = Settings { hidden: hidden.clone(), ..self.settings(default) };
+            let job = Job {
+                state_dir: context.state_dir.clone(),
+                // Without a sandbox there is no wall between changes to keep up.
+                change: if settings.mode == Mode::Bwrap { String::new() } else { "local".into() },
+                uses_cache: context.uses_cache,
+                ..Job::default()
+            };
+            Sandbox::new(settings).map(|sandbox| sandbox.executor(job))
+        };
+        let executor = start(Mode::None)?;
+        if self.sandbox.is_none() && workflow::plan::needs_isolation(context, commit, &repo.settings(), &executor)? {
+            match start(Mode::Bwrap) {
+                Ok(isolated) => return Ok(isolated),
+                Err(error) => tracing::warn!("The workflow is not followed, since {error}"),
+            }
+        }
+        Ok(executor)
     }
 }
 

@@ -26,7 +26,7 @@ enum Format {
 
 pub fn run(args: Args) -> Outcome {
     let comparison = args.change.comparison()?;
-    let executor = args.execution.executor(&args.change.repo, &comparison.context)?;
+    let executor = args.execution.executor(&args.change.repo, &comparison.context, comparison.change.base)?;
     let guard = workflow::guard::run(&comparison, &executor, &[])?;
     match args.format {
         Format::Text => output::print(&report::guard::text(&guard)),

@@ -18,9 +18,9 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let CommitArgs { repo, head } = &args.commit;
     let context = repo.context()?;
-    let executor = args.execution.executor(repo, &context)?;
-    let mapping =
-        workflow::map::build(&context, context.repository.resolve(head)?, None, &repo.settings(), &executor, &|| {})?;
+    let commit = context.repository.resolve(head)?;
+    let executor = args.execution.executor(repo, &context, commit)?;
+    let mapping = workflow::map::build(&context, commit, None, &repo.settings(), &executor, &|| {})?;
     output::print_as(
         args.format,
         || Versioned::new(report::map::json(&mapping), &mapping.gaps),

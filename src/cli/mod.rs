@@ -13,6 +13,7 @@ mod inventory;
 mod map;
 mod options;
 mod output;
+mod plan;
 mod progress;
 mod review;
 mod risk;
@@ -50,6 +51,8 @@ enum Command {
     Scan(scan::Args),
     /// Did this change break anything that worked on the base?
     Guard(guard::Args),
+    /// Show how the guard would install and run the tests, without running anything
+    Plan(plan::Args),
     /// Which requirements does this change touch, and which tests must pass?
     Scope(scope::Args),
     /// Run the whole suite with per-test coverage, and keep the map
@@ -106,6 +109,7 @@ pub fn main() -> ExitCode {
         Command::Endpoints(args) => inventory::endpoints(args),
         Command::Tests(args) => inventory::tests(args),
         Command::Guard(args) => guard::run(args),
+        Command::Plan(args) => plan::run(args),
         Command::Scope(args) => scope::run(args),
     };
     let status = outcome.unwrap_or_else(|error| {

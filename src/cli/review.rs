@@ -17,7 +17,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Outcome {
     let comparison = args.change.comparison()?;
-    let executor = args.execution.executor(&args.change.repo, &comparison.context)?;
+    let executor = args.execution.executor(&args.change.repo, &comparison.context, comparison.change.base)?;
     let review = workflow::review::run(&comparison, &executor)?;
     let reports = Reports { scan: review.scan.as_ref(), scope: review.scope.as_ref(), guard: review.guard.as_ref() };
     match args.format {

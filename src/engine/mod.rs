@@ -9,6 +9,7 @@ pub mod guard;
 pub mod index;
 pub mod languages;
 pub mod model;
+pub mod plan;
 pub mod repo;
 pub mod runs;
 pub mod scan;

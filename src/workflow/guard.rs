@@ -100,7 +100,7 @@ pub fn baseline(
     Ok(baseline)
 }
 
-fn lab<'a>(context: &'a Context, settings: &Settings, executor: &'a dyn Executor) -> Lab<'a> {
+pub(super) fn lab<'a>(context: &'a Context, settings: &Settings, executor: &'a dyn Executor) -> Lab<'a> {
     Lab::new(settings.for_runs(), executor, &*context.cache, &*context.progress, &context.cancellation)
 }
 

@@ -4,6 +4,7 @@ mod checkers;
 mod comparing;
 mod custom;
 mod django;
+mod environments;
 mod excuses;
 mod interruptions;
 mod newest;

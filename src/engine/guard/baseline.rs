@@ -28,6 +28,7 @@ impl Baseline {
 
 /// Runs every tool on a commit of the base branch, unless its results are cached, and caches them.
 pub fn record_baseline(lab: &Lab, index: &Index) -> Result<Baseline, RunError> {
+    lab.choose_recipe(index)?;
     let checkout = Checkout::new(lab, index, Trust::Base, index.snapshot().commit().short());
     let (units, mut baseline) = (lab.units(index.snapshot()), Baseline::default());
     for unit in &units {

@@ -47,6 +47,7 @@ impl Ledger {
             files: Vec::new(),
             is_reached_only_by_failing_tests: false,
             selection: Default::default(),
+            environment: Default::default(),
             is_from_ci: false,
             known_flakes: Vec::new(),
             seen_on_base: Default::default(),

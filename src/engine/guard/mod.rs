@@ -9,6 +9,7 @@ pub mod ci;
 mod classes;
 mod counterparts;
 mod coverage;
+mod environment;
 mod expected;
 mod findings;
 mod hunks;
@@ -55,6 +56,7 @@ struct Trial<'a> {
 }
 
 pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
+    lab.choose_recipe(inputs.impact.base())?;
     let mut ledger = Ledger::new(inputs.change);
     let trial = Trial {
         inputs,
@@ -77,6 +79,7 @@ pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
         tests.silenced.push(RepoPath::root());
     }
     surroundings::note(lab, &trial, &packages, &mut ledger)?;
+    environment::note(lab, &trial, &mut ledger)?;
     ledger.note_absent_kinds(&packages);
     let opaque =
         packages.iter().filter_map(|at| at.head.as_ref()).filter(|at| at.runner.is_some_and(|it| it.is_opaque()));

@@ -10,7 +10,7 @@ use crate::engine::model::history::TestRecord;
 use crate::engine::model::test_run::{Failure, Outcome};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 use crate::engine::repo::Commit;
-use crate::engine::runs::FailureRates;
+use crate::engine::runs::{FailureRates, UsedEnvironment};
 use crate::engine::tools::{Finding, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +44,9 @@ pub struct GuardReport {
     #[serde(skip)]
     pub seen_on_head: Observed,
     pub selection: SelectionRecord,
+    /// The toolchains and services of the head.
+    #[serde(default)]
+    pub environment: UsedEnvironment,
 }
 
 /// How the scan's selection has fared in this repository, against runs of the whole suite.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::engine::plan::{PlanSettings, WorkflowSetting};
 use crate::engine::runs::Setup;
 use crate::engine::tools::custom::CustomCommand;
 
@@ -30,6 +31,12 @@ pub struct Settings {
     pub types: Option<Vec<CustomCommand>>,
     /// Commands that write SARIF, in place of the detected linters.
     pub lint: Option<Vec<CustomCommand>>,
+    /// Versions of toolchains by name, in place of those that the repository's files name.
+    pub toolchains: BTreeMap<String, String>,
+    /// Images such as `postgres:16`, in place of the workflow's or Compose file's services. They get `env`.
+    pub services: Option<Vec<String>>,
+    /// The workflow and job to follow, or `false` for none. Absent, the job that runs the tests is found.
+    pub workflow: Option<WorkflowSetting>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -62,6 +69,9 @@ impl Default for Settings {
             tests: None,
             types: None,
             lint: None,
+            toolchains: BTreeMap::new(),
+            services: None,
+            workflow: None,
         }
     }
 }
@@ -79,6 +89,11 @@ impl Settings {
             tests: self.tests.clone(),
             types: self.types.clone(),
             lint: self.lint.clone(),
+            plan: PlanSettings {
+                toolchains: self.toolchains.clone(),
+                services: self.services.clone(),
+                workflow: self.workflow.clone(),
+            },
             timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.get().into())),
         }
     }

@@ -1,33 +1,31 @@
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::preparation::Preparation;
 use super::{Attempt, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, Watched, interruption, join};
 use crate::engine::index::Index;
 use crate::engine::languages::facts::FACTS_VERSION;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
-use crate::engine::tools::executor::{Environment, ExecError, Trust, Workspace};
-use crate::engine::tools::installs::{self, Installer};
-use crate::engine::tools::{Checker, Chosen, Ecosystem, Finding, RunMode, Runner, Site, Tool, ToolError};
+use crate::engine::tools::executor::{ExecError, Trust, Workspace};
+use crate::engine::tools::installs;
+use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner, Site, Tool, ToolError};
 
 /// Raise this whenever an adapter would give other results for the same commit.
 const RESULTS_VERSION: u32 = 4;
-
-/// A package's install, or with `None` the commands of the settings.
-type Install = Option<(Ecosystem, RepoPath)>;
 
 /// One commit, in which tools run one after another.
 pub struct Checkout<'a> {
     pub(super) lab: &'a Lab<'a>,
     index: &'a Index,
-    trust: Trust,
+    pub(super) trust: Trust,
     /// For progress: "the base".
-    name: String,
+    pub(super) name: String,
     workspace: OnceCell<Box<dyn Workspace>>,
-    installs: RefCell<HashMap<Install, Attempt<Environment>>>,
+    pub(super) preparation: RefCell<Preparation>,
     /// The checkers that have run here, by package and name.
     checked: RefCell<HashSet<(RepoPath, String)>>,
     is_built: Cell<bool>,
@@ -42,7 +40,7 @@ impl<'a> Checkout<'a> {
             trust,
             name: name.into(),
             workspace: OnceCell::new(),
-            installs: RefCell::default(),
+            preparation: RefCell::default(),
             checked: RefCell::default(),
             is_built: Cell::new(false),
             shorter_timeout: Cell::new(None),
@@ -157,7 +155,7 @@ impl<'a> Checkout<'a> {
     /// Caches a result of the base branch. An obstacle may pass, so only a tool's absence is kept.
     pub fn remember<T: Serialize>(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>, result: &Attempt<T>) {
         let is_lasting = result.as_ref().err().is_none_or(|obstacle| obstacle.kind == ObstacleKind::Missing);
-        if self.trust == Trust::Base && is_lasting {
+        if self.trust == Trust::Base && is_lasting && !self.preparation.borrow().lacks_service() {
             self.lab.cache.save(&self.key(unit, tool, part), result);
         }
     }
@@ -166,7 +164,8 @@ impl<'a> Checkout<'a> {
     fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
         let executor = self.lab.executor;
         let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(executor, *kind)).collect();
-        let what = (self.index.snapshot().commit(), &unit.package.root, tool.name(), part);
+        let what =
+            (self.index.snapshot().commit(), &unit.package.root, tool.name(), part, self.lab.plan_identity(unit));
         CacheKey::new(
             "results",
             // Results carry the ids of parsed tests, so they age with the facts.
@@ -201,47 +200,11 @@ impl<'a> Checkout<'a> {
         let site = Site::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
         let mut site = site.map_err(ExecError::from)?;
         site.mode = mode;
+        site.arguments = unit.arguments.clone();
         match work(&site) {
             Ok(result) => Ok(Ok(result)),
             Err(error) => Obstacle::of_tool(tool.name(), error)
                 .map(|found| Err(Obstacle { output: join::without_checkout(&found.output, &site), ..found })),
         }
-    }
-
-    fn environment(&self, unit: &Unit) -> Result<Attempt<Environment>, RunError> {
-        let steps: Vec<Install> = match self.lab.setup.install {
-            Some(_) => vec![None],
-            None => unit.installs.iter().cloned().map(Some).collect(),
-        };
-        let mut environment = Environment::default();
-        for step in steps {
-            if !self.installs.borrow().contains_key(&step) {
-                let installed = self.install(&step)?;
-                self.installs.borrow_mut().insert(step.clone(), installed);
-            }
-            match &self.installs.borrow()[&step] {
-                Ok(installed) => environment.extend(installed),
-                Err(obstacle) => return Ok(Err(obstacle.clone())),
-            }
-        }
-        environment.extend(&self.lab.setup.environment());
-        Ok(Ok(environment))
-    }
-
-    fn install(&self, step: &Install) -> Result<Attempt<Environment>, RunError> {
-        let installer = Installer {
-            executor: self.lab.executor,
-            workspace: self.workspace()?,
-            snapshot: self.index.snapshot(),
-            environment: &self.lab.setup.environment(),
-            timeout: self.lab.setup.timeout,
-            cancellation: self.lab.cancellation,
-        };
-        self.lab.progress.step(&format!("Installing the dependencies of {}", self.name), None);
-        let installed = match step {
-            Some((ecosystem, package)) => installer.install(*ecosystem, package),
-            None => installer.set_up(self.lab.setup.install.as_deref().unwrap_or_default()),
-        };
-        installed.map_or_else(|error| Obstacle::of_install(error).map(Err), |environment| Ok(Ok(environment)))
     }
 }

@@ -1,12 +1,17 @@
 use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::Serialize;
 
+use super::planning::Base;
+use super::provisioning::Answers;
 use crate::engine::model::{Cache, Cancellation, Progress};
+use crate::engine::plan::PlanSettings;
 use crate::engine::tools::CheckKind;
 use crate::engine::tools::custom::{CustomCommand, CustomTool};
 use crate::engine::tools::executor::{Environment, Executor};
+use crate::engine::tools::provision::{Toolchain, ToolchainRequest};
 
 /// What a repository's settings say about running its tools. Cached results depend on all but the time-out.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -18,6 +23,7 @@ pub struct Setup {
     pub tests: Option<Vec<CustomCommand>>,
     pub types: Option<Vec<CustomCommand>>,
     pub lint: Option<Vec<CustomCommand>>,
+    pub plan: PlanSettings,
     #[serde(skip)]
     pub timeout: Option<Duration>,
 }
@@ -45,6 +51,8 @@ pub struct Lab<'a> {
     pub(super) cache: &'a dyn Cache,
     pub(super) progress: &'a dyn Progress,
     pub(super) cancellation: &'a Cancellation,
+    pub(super) base: OnceLock<Base>,
+    pub(super) toolchains: Mutex<Answers<ToolchainRequest, Toolchain>>,
 }
 
 impl<'a> Lab<'a> {
@@ -60,6 +68,15 @@ impl<'a> Lab<'a> {
         };
         let custom_tools =
             [None, Some(CheckKind::Types), Some(CheckKind::Lint)].into_iter().flat_map(of_kind).collect();
-        Self { setup, custom_tools, executor, cache, progress, cancellation }
+        Self {
+            setup,
+            custom_tools,
+            executor,
+            cache,
+            progress,
+            cancellation,
+            base: OnceLock::new(),
+            toolchains: Mutex::default(),
+        }
     }
 }

@@ -1,6 +1,11 @@
+use std::sync::Arc;
+
 use super::Lab;
+use super::workflow_test::WorkflowTest;
 use crate::engine::model::RepoPath;
+use crate::engine::plan::PackagePlan;
 use crate::engine::repo::Snapshot;
+use crate::engine::tools::conventions::TestArguments;
 use crate::engine::tools::custom::CustomTool;
 use crate::engine::tools::{self, Checker, Detected, Ecosystem, Package, Runner, Tool};
 
@@ -15,18 +20,28 @@ pub struct Unit<'a> {
     pub(super) opaque_below: Vec<RepoPath>,
     /// What must be installed first, the package itself last.
     pub(super) installs: Vec<(Ecosystem, RepoPath)>,
+    /// From its own commit's files.
+    pub(super) plan: Arc<PackagePlan>,
+    /// From the base's workflows.
+    pub(super) arguments: TestArguments,
 }
 
 #[derive(Clone, Copy)]
 enum Origin {
     Detected(Ecosystem),
-    /// The place of its command among those of the settings.
+    /// The place of its command among those of the settings, and after them the workflow's test steps.
     Settings(usize),
 }
 
 impl Lab<'_> {
     /// The units of a commit. Nothing is run.
     pub fn units(&self, snapshot: &Snapshot) -> Vec<Unit<'_>> {
+        let mut units = self.units_without_plans(snapshot);
+        self.add_plans(snapshot, &mut units);
+        units
+    }
+
+    pub(super) fn units_without_plans(&self, snapshot: &Snapshot) -> Vec<Unit<'_>> {
         let detected = tools::detect(snapshot);
         let custom = self.custom_tools.iter().enumerate();
         let custom = custom.filter_map(|(place, tool)| Unit::of_command(place, tool, snapshot, &detected));
@@ -42,6 +57,8 @@ impl Lab<'_> {
                 origin: Origin::Detected(found.ecosystem),
                 opaque_below: found.package.nested.iter().filter(|root| is_opaque(root)).cloned().collect(),
                 installs: vec![(found.ecosystem, found.package.root.clone())],
+                plan: Arc::default(),
+                arguments: TestArguments::default(),
             }
         });
         units.filter(|unit| unit.runner.is_some() || !unit.checkers.is_empty()).chain(custom).collect()
@@ -66,7 +83,31 @@ impl<'a> Unit<'a> {
             origin: Origin::Settings(place),
             opaque_below: Vec::new(),
             installs,
+            plan: Arc::default(),
+            arguments: TestArguments::default(),
         })
+    }
+
+    pub(super) fn of_workflow_test(place: usize, test: &'a WorkflowTest, snapshot: &Snapshot) -> Option<Self> {
+        let package = Package { snapshot: snapshot.clone(), root: test.0.shell.folder.clone(), nested: Vec::new() };
+        test.detect(&package).then(|| Self {
+            installs: tools::packages_around(snapshot, &package.root),
+            package,
+            runner: Some(test),
+            checkers: Vec::new(),
+            origin: Origin::Settings(place),
+            opaque_below: Vec::new(),
+            plan: Arc::default(),
+            arguments: TestArguments::default(),
+        })
+    }
+
+    /// `None` for a command of the settings or of a workflow.
+    pub(super) fn ecosystem(&self) -> Option<Ecosystem> {
+        match self.origin {
+            Origin::Detected(ecosystem) => Some(ecosystem),
+            Origin::Settings(_) => None,
+        }
     }
 
     /// Whether the two are of one ecosystem, or stand for the same command.

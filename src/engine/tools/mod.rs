@@ -3,8 +3,10 @@
 //! An adapter describes commands and reads results. Processes, limits and installs belong to the [`executor`].
 
 mod adapter;
+pub mod conventions;
 pub mod coverage;
 pub mod custom;
+mod error_lines;
 mod events;
 pub mod executor;
 mod finding;
@@ -26,6 +28,7 @@ mod toolset;
 mod version_range;
 
 pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
+pub use error_lines::error_line;
 pub use finding::{Finding, Severity};
 pub use package::Package;
 pub use registry::{Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around};

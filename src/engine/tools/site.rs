@@ -11,6 +11,7 @@ use regex::bytes::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
 use super::Package;
+use super::conventions::TestArguments;
 use super::executor::{Command, Ending, Environment, ExecError, Finished, Workspace};
 use crate::engine::model::{Cancellation, RepoPath};
 
@@ -54,6 +55,8 @@ pub struct Site<'a> {
     pub environment: &'a Environment,
     /// From an instrument, for the test runner that it fits.
     pub(super) runner_options: Vec<String>,
+    /// From the workflow's test command.
+    pub arguments: TestArguments,
     pub mode: RunMode,
     timeout: Option<Duration>,
     cancellation: &'a Cancellation,
@@ -90,6 +93,7 @@ impl<'a> Site<'a> {
             workspace,
             environment,
             runner_options: Vec::new(),
+            arguments: TestArguments::default(),
             mode: RunMode::default(),
             timeout,
             cancellation,
@@ -104,6 +108,7 @@ impl<'a> Site<'a> {
     pub(super) fn with<'b>(&'b self, environment: &'b Environment, options: Vec<String>) -> io::Result<Site<'b>> {
         let mut site = Site::new(self.package, self.workspace, environment, self.timeout, self.cancellation)?;
         site.runner_options = options;
+        site.arguments = self.arguments.clone();
         Ok(site)
     }
 

@@ -6,6 +6,7 @@ use std::ops::Deref;
 
 use serde::{Serialize, Serializer};
 
+use super::conventions::Conventions;
 use super::coverage::Instrument;
 use super::executor::Environment;
 use super::installs::{Folder, InstallError};
@@ -35,6 +36,8 @@ pub struct Toolset {
     pub checkers: &'static [&'static dyn Checker],
     /// They record what each test runs, for the coverage map.
     pub instruments: &'static [&'static dyn Instrument],
+    /// How it shows in workflows and version files.
+    pub conventions: Conventions,
 }
 
 pub struct Program {

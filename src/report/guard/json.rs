@@ -4,7 +4,7 @@ use super::recommendations::recommendations;
 use super::verdict_name;
 use crate::engine::guard::{self, Evidence, FailedTest, FindingChanges, GuardReport, LostTest, NamedTest, ToolFinding};
 use crate::engine::model::CommitId;
-use crate::engine::runs::FailureRates;
+use crate::engine::runs::{FailureRates, UsedEnvironment};
 use crate::engine::tools::Severity;
 use crate::report::json::TestRow;
 
@@ -15,6 +15,7 @@ struct Body<'a> {
     head: CommitId,
     /// `sandbox`, or `ci`, whose failures were not reproduced.
     source: &'static str,
+    environment: &'a UsedEnvironment,
     tests: Tests<'a>,
     known_flakes: Vec<KnownFlake>,
     types: Findings<'a>,
@@ -167,6 +168,7 @@ pub fn json(report: &GuardReport) -> impl Serialize {
     let known = known.map(|(id, record)| KnownFlake { id: id.to_string(), flakes: record.flakes, runs: record.runs });
     Body {
         source: if report.is_from_ci { "ci" } else { "sandbox" },
+        environment: &report.environment,
         known_flakes: known.collect(),
         verdict: verdict_name(report.verdict()),
         base: report.base,

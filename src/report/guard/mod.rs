@@ -1,5 +1,6 @@
 //! The guard's report.
 
+mod environment;
 mod failures;
 mod findings;
 mod headline;
@@ -52,6 +53,7 @@ pub(super) fn document_with(report: &GuardReport, proofs: &[Proof]) -> Document 
     let mut document = Document::new();
     document.paragraph(headline(report));
     document.paragraph(history::sides(report));
+    environment::line(&mut document, report);
     sections::counts(&mut document, report);
     failures::blocking(&mut document, report, proofs, REPORT);
     history::notes(&mut document, report, REPORT);

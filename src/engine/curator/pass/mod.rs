@@ -81,6 +81,7 @@ pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassE
     let (cache, progress) = (&*inputs.indexer.cache, inputs.indexer.progress);
     // Runs are many and short: a pass tells of its own steps instead.
     let lab = Lab::new(brief.setup.clone(), brief.executor, cache, &Silent, brief.cancellation);
+    lab.choose_recipe(index)?;
     let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
     let (library, mut units) = (Library::new(index), lab.units(index.snapshot()));
     units.retain(|unit| unit.runner.is_some());

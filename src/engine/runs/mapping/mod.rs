@@ -58,6 +58,7 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
 
 /// `make_way` is called between two units, and may cancel the work.
 pub fn measure_all(lab: &Lab, checkout: &Checkout, make_way: &dyn Fn()) -> Result<Mapping, RunError> {
+    lab.choose_recipe(checkout.index())?;
     let snapshot = checkout.index().snapshot();
     let mut mapping = Mapping { map: CoverageMap::empty(snapshot.commit()), suites: Vec::new(), gaps: Vec::new() };
     for (done, unit) in lab.units(snapshot).iter().filter(|unit| unit.runner.is_some()).enumerate() {

@@ -1,6 +1,7 @@
 //! The tools of Go. A package is a module.
 
 mod build;
+mod conventions;
 mod coverage;
 mod events;
 mod golangci;
@@ -26,6 +27,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&test::GoTest],
     checkers: &[&build::GoBuild, &golangci::Golangci],
     instruments: &[&coverage::Profiles],
+    conventions: conventions::CONVENTIONS,
 }];
 
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {

@@ -38,7 +38,7 @@ impl Runner for GoTest {
             folder == "./..." || !site.package.snapshot.under(site.package.path(folder).as_str()).is_empty()
         });
         let test = Command::new("go").args(["test", "-json", "-count=1", "-timeout=0", "-failfast=false"]);
-        let test = test.args(&site.runner_options).args(filter);
+        let test = test.args(site.arguments.flags()).args(&site.runner_options).args(filter);
         let mut run = TestRun::default();
         if folders.is_empty() {
             return Ok(run);

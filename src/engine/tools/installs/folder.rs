@@ -125,5 +125,5 @@ pub fn failure(command: &Command, finished: &Finished) -> InstallError {
             hosts.join("`, `")
         ),
     };
-    InstallError::Failed { cause, output: finished.last_lines(20) }
+    InstallError::Failed { cause, output: finished.lines_around_error() }
 }

@@ -1,5 +1,6 @@
 //! Maven and Gradle. A package is a whole build, with all its modules.
 
+mod conventions;
 mod coverage;
 mod gradle;
 mod gradle_install;
@@ -33,6 +34,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         runners: &[&maven::Maven],
         checkers: &[],
         instruments: &[&coverage::Agent],
+        conventions: conventions::MAVEN,
     },
     Toolset {
         name: "gradle",
@@ -52,6 +54,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         runners: &[&gradle::Gradle],
         checkers: &[],
         instruments: &[&coverage::Agent],
+        conventions: conventions::GRADLE,
     },
 ];
 

@@ -1,5 +1,6 @@
 //! The tools of JavaScript and TypeScript.
 
+mod conventions;
 mod coverage;
 mod coverage_gate;
 mod eslint;
@@ -48,6 +49,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&vitest::VITEST, &jest::JEST, &mocha::MOCHA, &node_test::NODE_TEST, &script_runner::TestScript],
     checkers: &[&tsc::Tsc, &eslint::Eslint],
     instruments: &[&coverage::JEST, &coverage::VITEST, &coverage::MOCHA],
+    conventions: conventions::CONVENTIONS,
 }];
 
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {

@@ -1,5 +1,6 @@
 //! The tools of PHP.
 
+mod conventions;
 mod install;
 mod phpunit;
 
@@ -19,4 +20,5 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&phpunit::Phpunit],
     checkers: &[],
     instruments: &[],
+    conventions: conventions::CONVENTIONS,
 }];

@@ -28,7 +28,9 @@ impl Runner for Django {
         let command = Command::new("python3")
             .arg(site.scratch().join(LAUNCHER).display())
             .args(["test", "--noinput", "--testrunner", "sprag_django.Runner"])
-            .args(chosen.unwrap_or_default().iter().map(|test| label(site.package, test)));
+            .args(chosen.unwrap_or_default().iter().map(|test| label(site.package, test)))
+            .args(site.arguments.targets_in(site.package).iter().filter(|_| chosen.is_none()))
+            .args(site.arguments.flags());
         let command = with_plugin(site, command, LAUNCHER, include_str!("sprag_django.py"))?;
         events::read(site, &site.run(command)?)
     }

@@ -1,5 +1,6 @@
 //! The tools of Python.
 
+mod conventions;
 mod coverage;
 mod django;
 mod imports;
@@ -32,6 +33,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&django::Django, &pytest::Pytest],
     checkers: &[&mypy::Mypy, &ruff::Ruff, &pylint::Pylint],
     instruments: &[&coverage::CoveragePy],
+    conventions: conventions::CONVENTIONS,
 }];
 
 pub(super) const ECOSYSTEM: Ecosystem = Ecosystem(&TOOLSETS[0]);

@@ -42,6 +42,7 @@ impl Runner for Pytest {
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let command = Command::new("pytest")
             .args(&site.runner_options)
+            .args(site.arguments.flags())
             .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])
             .args(["--tb=short", "--show-capture=no", "--color=no", "-o"])
             .arg(format!("cache_dir={}", site.scratch().join("cache").display()))
@@ -54,6 +55,8 @@ impl Runner for Pytest {
             command = command
                 .env("SPRAG_CHOSEN", site.write("chosen.json", names.to_string())?.display())
                 .args(files_of(site.package, chosen).iter().map(|file| format!("./{file}")));
+        } else {
+            command = command.args(site.arguments.targets_in(site.package));
         }
         events::read(site, &site.run(command)?)
     }

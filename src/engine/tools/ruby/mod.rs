@@ -1,5 +1,6 @@
 //! The tools of Ruby.
 
+mod conventions;
 mod install;
 mod rspec;
 
@@ -19,4 +20,5 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&rspec::Rspec],
     checkers: &[],
     instruments: &[],
+    conventions: conventions::CONVENTIONS,
 }];

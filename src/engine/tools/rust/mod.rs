@@ -2,6 +2,7 @@
 
 mod checks;
 mod command_line;
+mod conventions;
 mod install;
 mod libtest;
 mod messages;
@@ -24,6 +25,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&test::CargoTest],
     checkers: &[&checks::CargoCheck, &checks::Clippy],
     instruments: &[],
+    conventions: conventions::CONVENTIONS,
 }];
 
 /// `cargo VERB`, with its messages as JSON.

@@ -68,7 +68,7 @@ fn test_command(site: &Site, chosen: Option<&[Chosen]>) -> Result<Command, ToolE
     site.run(Command::new("chmod").args(["+x", &harness]))?;
     let runner = format!("--config=target.'cfg(all())'.runner=[{}]", toml::Value::from(harness.as_str()));
     let test = cargo(site, "test").args(["--no-fail-fast", &runner]).env("RUSTDOC", harness);
-    let test = test.watched(Watch::file(Build::log(site)));
+    let test = test.args(site.arguments.flags()).watched(Watch::file(Build::log(site)));
     let skips_doctests = chosen.is_some_and(|chosen| !chosen.iter().any(is_doctest));
     Ok(test.env("SPRAG_INSIDE", "").env("SPRAG_SKIP_DOCTESTS", if skips_doctests { "1" } else { "" }))
 }

@@ -5,11 +5,13 @@ mod poetry;
 mod project;
 mod uv;
 mod virtualenv;
+mod workflow;
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use virtualenv::Virtualenv;
+pub use workflow::install_with;
 
 use self::project::Project;
 use crate::engine::model::RepoPath;
@@ -28,16 +30,35 @@ const VERSION_FILES: [&str; 6] = ["__init__", "__about__", "__version__", "_vers
 
 pub fn install(package: &Folder) -> Result<Environment, InstallError> {
     let Some(project) = Project::around(package) else { return Ok(Environment::default()) };
-    let (root, virtualenv) = (&project.root, Virtualenv::of(&project.root));
+    let virtualenv = Virtualenv::of(&project.root);
+    fill(&project, &virtualenv, Vec::new(), || install_detected(&project, &virtualenv))?;
+    Ok(virtualenv.environment())
+}
+
+fn install_detected(project: &Project, virtualenv: &Virtualenv) -> Result<(), InstallError> {
+    let root = &project.root;
     let install = match () {
         () if root.has("uv.lock") && root.has_program("uv") => uv::install,
         () if project.uses_poetry() && root.has_program("poetry") => poetry::install,
         () => pip::install,
     };
-    root.cached(recipe(&project), || {
+    install(project, virtualenv)
+}
+
+/// Restores the virtualenv, or else runs `install` and caches it. `facts` are what `install` depends on besides the manifests.
+fn fill(
+    project: &Project,
+    virtualenv: &Virtualenv,
+    facts: Vec<String>,
+    install: impl FnOnce() -> Result<(), InstallError>,
+) -> Result<(), InstallError> {
+    let root = &project.root;
+    let mut recipe = recipe(project);
+    recipe.facts.extend(facts);
+    root.cached(recipe, || {
         let workspace = root.workspace();
         let before: BTreeSet<_> = workspace.files(&root.inside("")).into_iter().collect();
-        install(&project, &virtualenv)?;
+        install()?;
         virtualenv.make_local_packages_editable()?;
         virtualenv.borrow_tools()?;
         // A build also leaves files among the sources: metadata, a version file, compiled modules.
@@ -46,7 +67,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         kept.push(virtualenv.folder.clone());
         Ok(Some(kept))
     })?;
-    Ok(virtualenv.environment())
+    Ok(())
 }
 
 fn recipe(project: &Project) -> Recipe {

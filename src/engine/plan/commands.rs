@@ -1,0 +1,231 @@
+//! Tells what each command of a `run` step does.
+
+use super::expression::WORKSPACE;
+use super::scripts;
+use super::shell::{self, ShellCommand, Variables};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::conventions::Role;
+use crate::engine::tools::{Ecosystem, Package};
+
+const DEEPEST_SCRIPT: usize = 6;
+/// Bounds the work on scripts that call each other.
+const MOST_COMMANDS: usize = 2_000;
+
+/// The state of the shell in which a command runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Shell {
+    pub folder: RepoPath,
+    pub variables: Variables,
+    /// Earlier commands of the step whose effect on the shell is known only by running them, such as `source`.
+    pub prelude: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Known(Ecosystem, Role),
+    /// `docker compose up`, with the arguments after `compose`.
+    Compose(Vec<String>),
+    /// It cannot run here, for this reason.
+    LeftOut(&'static str),
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Classified {
+    pub text: String,
+    /// From the program on, with known variables filled in.
+    pub words: Vec<String>,
+    pub shell: Shell,
+    pub kind: Kind,
+}
+
+impl Classified {
+    pub fn is_test(&self) -> bool {
+        matches!(self.kind, Kind::Known(_, Role::Test(_)))
+    }
+}
+
+pub(super) fn classify(snapshot: &Snapshot, script: &str, shell: Shell) -> Vec<Classified> {
+    Classifier { snapshot, seen: 0 }.script(script, shell, 0)
+}
+
+struct Classifier<'a> {
+    snapshot: &'a Snapshot,
+    seen: usize,
+}
+
+impl Classifier<'_> {
+    fn script(&mut self, script: &str, mut shell: Shell, depth: usize) -> Vec<Classified> {
+        let mut found = Vec::new();
+        for command in shell::commands(script) {
+            self.seen += 1;
+            if self.seen > MOST_COMMANDS {
+                break;
+            }
+            if !command.parts.is_empty() {
+                found.extend(self.compound(&command, &shell, depth));
+            } else if !self.changes_shell(&command.text, &mut shell) {
+                found.extend(self.simple(&command.text, shell.clone(), depth));
+            }
+        }
+        found
+    }
+
+    fn package(&self, shell: &Shell) -> Package {
+        Package { snapshot: self.snapshot.clone(), root: shell.folder.clone(), nested: Vec::new() }
+    }
+
+    /// Applies a command such as `cd` or `export`. False for any other.
+    fn changes_shell(&self, text: &str, shell: &mut Shell) -> bool {
+        let words = words_in(text, shell);
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        let assignments = words.strip_prefix(&["export"]).unwrap_or(&words);
+        match words[..] {
+            ["set", ..] => {}
+            ["cd", target] => shell.folder = enter(&shell.folder, target).unwrap_or_else(|| shell.folder.clone()),
+            ["source" | ".", file] if !file.ends_with("/activate") => shell.prelude.push(text.to_owned()),
+            [first, ..] if shell::assignment(first).is_some() && first.contains("$(") => {
+                shell.prelude.push(text.to_owned());
+            }
+            _ if words.first() == Some(&"export") || words.iter().all(|word| shell::assignment(word).is_some()) => {
+                if assignments.iter().all(|word| is_literal(word)) {
+                    shell.variables.extend(assignments.iter().filter_map(|word| owned_assignment(word)));
+                } else {
+                    shell.prelude.push(text.to_owned());
+                }
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn compound(&mut self, command: &ShellCommand, shell: &Shell, depth: usize) -> Vec<Classified> {
+        let body = command.parts[1..].iter().map(|part| without_keyword(part)).collect::<Vec<_>>().join("\n");
+        let inner = if depth < DEEPEST_SCRIPT { self.script(&body, shell.clone(), depth + 1) } else { Vec::new() };
+        let condition = shell::words(&command.parts[0]);
+        let has_branches = command.parts.iter().any(|part| part.starts_with("else") || part.starts_with("elif"));
+        // GitHub's starter workflow for Python installs its requirements this way.
+        if let [keyword, _, test, file, _] = &condition[..]
+            && keyword == "if"
+            && test == "-f"
+            && !has_branches
+            && inner.iter().all(|command| matches!(command.kind, Kind::Known(..)))
+        {
+            return if self.package(shell).has(file) { inner } else { Vec::new() };
+        }
+        if inner.iter().any(Classified::is_test) {
+            return inner.into_iter().filter(Classified::is_test).take(1).collect();
+        }
+        let mut words = shell::words(without_keyword(&command.parts[0]));
+        words.extend(inner.iter().flat_map(|command| command.words.clone()));
+        let kind = left_out(&command.text, &words).map_or_else(|| summary(&inner), Kind::LeftOut);
+        vec![Classified { text: command.text.clone(), words: Vec::new(), shell: shell.clone(), kind }]
+    }
+
+    fn simple(&mut self, text: &str, mut shell: Shell, depth: usize) -> Vec<Classified> {
+        let mut words = words_in(text, &shell);
+        let is_prefix = |word: &&String| {
+            shell::assignment(word).is_some() || ["env", "time", "exec", "xvfb-run"].contains(&word.as_str())
+        };
+        let prefix = words.iter().take_while(is_prefix).count();
+        let own_variables: Vec<String> = words.drain(..prefix).filter(|word| is_literal(word)).collect();
+        let outer_shell = shell.clone();
+        shell.variables.extend(own_variables.iter().filter_map(|word| owned_assignment(word)));
+        words.retain(|word| !word.contains('$'));
+        let mut names: Vec<&str> = words.iter().map(String::as_str).collect();
+        let path = names.first().copied().unwrap_or_default();
+        if let Some(program) = names.first_mut() {
+            *program = path.rsplit('/').next().unwrap_or_default();
+        }
+        let known = Ecosystem::all().find_map(|at| Some(Kind::Known(at, (at.conventions.role)(&names)?)));
+        let kind = match (&names[..], left_out(text, &words), known) {
+            (["docker", "compose", rest @ ..] | ["docker-compose", rest @ ..], ..) if rest.contains(&"up") => {
+                Kind::Compose(rest.iter().map(|word| (*word).to_owned()).collect())
+            }
+            (_, Some(reason), _) => Kind::LeftOut(reason),
+            (_, None, Some(known)) => known,
+            _ if depth >= DEEPEST_SCRIPT => Kind::Other,
+            _ => {
+                let mut inner = Vec::new();
+                for script in scripts::expand(&self.package(&shell), path, &names).unwrap_or_default() {
+                    inner.extend(self.script(&script, shell.clone(), depth + 1));
+                }
+                if inner.iter().any(needs_sprag) {
+                    return inner;
+                }
+                summary(&inner)
+            }
+        };
+        let shell = if kind == Kind::Other { outer_shell } else { shell };
+        vec![Classified { text: text.to_owned(), words, shell, kind }]
+    }
+}
+
+/// Whether Sprag does the command's work in its own way, so that the script around it cannot run as a whole.
+fn needs_sprag(command: &Classified) -> bool {
+    matches!(command.kind, Kind::Compose(_) | Kind::Known(_, Role::Test(_) | Role::Install | Role::CustomInstall))
+}
+
+/// What a command does that runs these others.
+fn summary(inner: &[Classified]) -> Kind {
+    let decisive = |command: &&Classified| matches!(command.kind, Kind::LeftOut(_) | Kind::Known(_, Role::Publish));
+    if let Some(command) = inner.iter().find(decisive) {
+        return command.kind.clone();
+    }
+    let mut working = inner.iter().filter(|command| command.words.first().is_none_or(|program| program != "echo"));
+    match working.next() {
+        Some(first) if working.all(|command| command.kind == first.kind) => first.kind.clone(),
+        _ => Kind::Other,
+    }
+}
+
+fn left_out(text: &str, words: &[String]) -> Option<&'static str> {
+    let is_program = |names: &[&str]| words.first().is_some_and(|program| names.contains(&program.as_str()));
+    let has_pair = |first: &str, second: &str| words.windows(2).any(|pair| pair[0] == first && pair[1] == second);
+    if is_program(&["sudo", "apt", "apt-get", "apk", "systemctl", "service"]) || text.contains("| sudo ") {
+        Some("needs root")
+    } else if is_program(&["docker", "docker-compose", "podman"]) {
+        Some("needs Docker")
+    } else if has_pair("playwright", "install") || has_pair("cypress", "install") {
+        Some("downloads a browser")
+    } else if has_pair("playwright", "test") || has_pair("cypress", "run") {
+        Some("needs a browser")
+    } else if is_program(&["gh", "codecov", "coveralls"]) || has_pair("git", "push") {
+        Some("needs a secret")
+    } else if text.ends_with('&') {
+        Some("runs in the background")
+    } else {
+        None
+    }
+}
+
+fn words_in(text: &str, shell: &Shell) -> Vec<String> {
+    let mut known = shell.variables.clone();
+    known.insert("GITHUB_WORKSPACE".to_owned(), WORKSPACE.to_owned());
+    known.insert("PWD".to_owned(), format!("{WORKSPACE}/{}", shell.folder));
+    shell::words(&text.replace("$(pwd)", "${PWD}")).iter().map(|word| shell::substitute(word, &known)).collect()
+}
+
+fn without_keyword(part: &str) -> &str {
+    let (first, rest) = part.split_once(char::is_whitespace).unwrap_or((part, ""));
+    let keywords = ["if", "then", "else", "fi", "while", "until", "do", "done", "esac", "{", "}"];
+    if keywords.contains(&first) { rest } else { part }
+}
+
+fn is_literal(word: &str) -> bool {
+    !word.replace(WORKSPACE, "").contains(['$', '`'])
+}
+
+fn owned_assignment(word: &str) -> Option<(String, String)> {
+    shell::assignment(word).map(|(name, value)| (name.to_owned(), value.to_owned()))
+}
+
+/// The folder that `cd` leads to, if it lies in the checkout.
+pub(super) fn enter(folder: &RepoPath, target: &str) -> Option<RepoPath> {
+    match target.strip_prefix(WORKSPACE) {
+        Some(inside) => RepoPath::root().join(inside),
+        None if target.starts_with(['/', '~', '-']) || target.contains('$') => None,
+        None => folder.join(target),
+    }
+}

@@ -1,0 +1,91 @@
+//! Reads how a repository runs its tests from its workflows, version files and Compose files. Nothing is run here.
+
+mod commands;
+mod compose;
+mod expression;
+mod matrix;
+mod planner;
+mod scripts;
+mod services;
+mod settings;
+mod shell;
+mod steps;
+mod toolchains;
+mod workflow;
+mod yaml;
+
+use std::collections::BTreeMap;
+
+pub use commands::Shell;
+pub use expression::WORKSPACE;
+pub use planner::{Planner, Sources, is_left_to_sprag, plan_inputs};
+pub use settings::{PlanSettings, WorkflowJob, WorkflowSetting};
+
+use crate::engine::model::Gap;
+use crate::engine::tools::Ecosystem;
+use crate::engine::tools::conventions::InstallCommand;
+use crate::engine::tools::provision::{ServiceRequest, ToolchainRequest};
+
+/// The source of what no file names.
+pub const DETECTED: &str = "detected";
+/// The source of what the settings name.
+pub const SETTINGS: &str = "settings";
+
+/// What one package needs before its tools can run.
+#[derive(Clone, Debug, Default)]
+pub struct PackagePlan {
+    /// Whether a workflow's job went into it.
+    pub follows_workflow: bool,
+    pub toolchains: Vec<ToolchainRequest>,
+    pub services: Vec<ServiceRequest>,
+    pub variables: BTreeMap<String, String>,
+    pub steps: Vec<Step>,
+    pub left_out: Vec<LeftOut>,
+    pub gaps: Vec<Gap>,
+}
+
+impl PackagePlan {
+    /// Whether it may be carried out only under bubblewrap.
+    pub fn needs_isolation(&self) -> bool {
+        self.follows_workflow || !self.services.is_empty()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub command: String,
+    /// A file and line, or [`DETECTED`].
+    pub source: String,
+    pub shell: Shell,
+    pub kind: StepKind,
+}
+
+impl Step {
+    /// The script for bash.
+    pub fn script(&self) -> String {
+        let lines: Vec<&str> = self.shell.prelude.iter().chain([&self.command]).map(String::as_str).collect();
+        lines.join("\n")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StepKind {
+    /// Sprag's cached install does it, with this command if detection would miss something.
+    Install(Ecosystem, Option<InstallCommand>),
+    Prepare,
+    /// One test, judged by its exit status.
+    Test,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LeftOut {
+    pub command: String,
+    /// Completes "it ...".
+    pub reason: &'static str,
+}
+
+impl LeftOut {
+    fn new(command: &str, reason: &'static str) -> Self {
+        Self { command: command.to_owned(), reason }
+    }
+}

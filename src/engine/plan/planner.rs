@@ -1,0 +1,229 @@
+//! Chooses the job that tests each package, and puts the package's plan together.
+
+use std::collections::BTreeMap;
+
+use super::commands::{Classified, Kind, Shell};
+use super::steps::{self, Position};
+use super::workflow::{self, Job};
+use super::{DETECTED, PackagePlan, PlanSettings, SETTINGS, Step, StepKind, WorkflowSetting};
+use super::{compose, services, toolchains};
+use crate::engine::model::{BlobId, Gap, RepoPath};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::conventions::{Role, TestArguments};
+use crate::engine::tools::{Ecosystem, Package};
+
+/// Which of the repository's files a plan may draw on. Each includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub enum Sources {
+    SettingsOnly,
+    VersionFiles,
+    ComposeFiles,
+    Workflows,
+}
+
+/// The plans of one commit.
+pub struct Planner<'a> {
+    settings: &'a PlanSettings,
+    sources: Sources,
+    jobs: Vec<Job>,
+    gaps: Vec<Gap>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(snapshot: &Snapshot, settings: &'a PlanSettings, sources: Sources) -> Self {
+        let mut planner = Self { settings, sources, jobs: Vec::new(), gaps: Vec::new() };
+        if sources < Sources::Workflows || settings.workflow == Some(WorkflowSetting::Enabled(false)) {
+            return planner;
+        }
+        let root = Package { snapshot: snapshot.clone(), root: RepoPath::root(), nested: Vec::new() };
+        (planner.jobs, planner.gaps) = workflow::jobs(snapshot, &toolchains::pinned_versions(&root));
+        if let Some(WorkflowSetting::Only(only)) = &settings.workflow {
+            let is_in_file = |job: &Job| job.file == only.file || job.file.ends_with(&format!("/{}", only.file));
+            planner.jobs.retain(|job| is_in_file(job) && only.job.as_ref().is_none_or(|id| *id == job.id));
+            if planner.jobs.is_empty() {
+                let message = format!(
+                    "`guard.workflow` names no Linux job of `{}` that runs on pull requests or pushes and does not \
+                     publish, so detection was used.",
+                    only.file
+                );
+                planner.gaps.push(Gap::new("workflow", message));
+            }
+        }
+        // Stable, so the order of the files decides the rest.
+        planner.jobs.sort_by_key(|job| {
+            let is_side_job = ["e2e", "nightly", "miri", "msrv", "minim", "old", "bench", "fuzz", "doc", "multiple"]
+                .iter()
+                .any(|word| job.id.contains(word) || job.file.contains(word));
+            let has_services = !job.services.is_empty() || job.commands().any(|at| matches!(at.kind, Kind::Compose(_)));
+            (is_side_job, !has_services, !job.runs_on_pull_requests, !job.id.contains("test"))
+        });
+        planner
+    }
+
+    /// What is wrong with the workflows as a whole.
+    pub fn gaps(&self) -> &[Gap] {
+        &self.gaps
+    }
+
+    /// The runner and arguments with which the workflows test this very package.
+    pub fn test_arguments(&self, ecosystem: Ecosystem, package: &Package) -> TestArguments {
+        let mut merged: Option<TestArguments> = None;
+        for command in self.jobs.iter().flat_map(Job::commands).filter(|at| at.shell.folder == package.root) {
+            let Kind::Known(own, Role::Test(arguments)) = &command.kind else { continue };
+            if *own != ecosystem {
+                continue;
+            }
+            match &mut merged {
+                Some(merged) if merged.runner == arguments.runner => merged.include(arguments),
+                Some(_) => {}
+                None => merged = Some(arguments.clone()),
+            }
+        }
+        merged.unwrap_or_default()
+    }
+
+    /// The test commands of no known runner, from the best job that has any and runs no known one.
+    pub fn unknown_tests(&self) -> Vec<Step> {
+        for job in self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test)) {
+            let mut tests = Vec::new();
+            for step in job.steps.iter().filter(|step| !step.needs_secret) {
+                let Some(first) = step.commands.iter().position(|at| steps::is_unknown_test(step, at)) else {
+                    continue;
+                };
+                let mut test = Step::new(step, &step.commands[first], StepKind::Test);
+                // The rest of the step may be what judges the output.
+                let mut folder = &step.commands[first].shell.folder;
+                for command in step.commands[first + 1..].iter().filter(|command| command.kind == Kind::Other) {
+                    if command.shell.folder != *folder {
+                        folder = &command.shell.folder;
+                        test.command.push_str(&format!("\ncd \"$GITHUB_WORKSPACE/{folder}\""));
+                    }
+                    test.command.push_str(&format!("\n{}", command.text));
+                }
+                tests.push(test);
+            }
+            if !tests.is_empty() {
+                return tests;
+            }
+        }
+        Vec::new()
+    }
+
+    /// The plan of a package. `ecosystems` are those that are installed for it, its own last.
+    pub fn plan(&self, ecosystems: &[Ecosystem], package: &Package) -> PackagePlan {
+        let mut plan = PackagePlan::default();
+        toolchains::add_from_settings(&mut plan, ecosystems, &self.settings.toolchains);
+        let job = self.job_of(ecosystems.last().copied(), package);
+        if let Some((job, last_test)) = job {
+            plan.follows_workflow = true;
+            steps::add_job(&mut plan, job, last_test, package);
+        } else if self.sources >= Sources::ComposeFiles && self.settings.services.is_none() {
+            add_compose_file(&mut plan, ecosystems, package);
+        }
+        if self.sources >= Sources::VersionFiles {
+            let mut needed: Vec<_> = ecosystems.iter().map(|ecosystem| (*ecosystem, package.root.clone())).collect();
+            for step in &plan.steps {
+                if let StepKind::Install(ecosystem, _) = step.kind {
+                    needed.push((ecosystem, step.shell.folder.clone()));
+                }
+            }
+            if ecosystems.is_empty() && job.is_some() {
+                needed.extend(Ecosystem::all().map(|ecosystem| (ecosystem, package.root.clone())));
+            }
+            for (ecosystem, root) in needed {
+                let folder = Package { root, ..package.clone() };
+                toolchains::add_from_files(&mut plan, ecosystem, &folder, job.map(|(job, _)| job));
+            }
+        }
+        plan.variables.retain(|name, _| !is_left_to_sprag(name));
+        plan.gaps.dedup();
+        plan
+    }
+
+    /// Puts the services of the settings in place of the plan's. `variables` are those of `guard.env`.
+    pub fn apply_service_settings(&self, plan: &mut PackagePlan, variables: &BTreeMap<String, String>) {
+        let Some(images) = &self.settings.services else { return };
+        plan.services.clear();
+        plan.gaps.retain(|gap| gap.kind != "service");
+        for image in images {
+            match services::request(image, "", &[], variables.clone(), SETTINGS.to_owned()) {
+                Ok(request) => plan.services.push(request),
+                Err(gap) => plan.gaps.push(gap),
+            }
+        }
+    }
+
+    /// The job that tests the package, and its last command that does.
+    fn job_of(&self, ecosystem: Option<Ecosystem>, package: &Package) -> Option<(&Job, Position)> {
+        let reaches = |command: &Classified| {
+            package.owns(&command.shell.folder) || package.root.is_under(command.shell.folder.as_str())
+        };
+        let with_known_runner = self.jobs.iter().find_map(|job| {
+            let tests = steps::positions(job).filter(|(_, command)| {
+                matches!(command.kind, Kind::Known(own, Role::Test(_)) if Some(own) == ecosystem) && reaches(command)
+            });
+            Some((job, tests.last()?.0))
+        });
+        with_known_runner.or_else(|| {
+            self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test)).find_map(|job| {
+                let (position, _) = steps::positions(job).find(|((step, _), command)| {
+                    steps::is_unknown_test(&job.steps[*step], command) && reaches(command)
+                })?;
+                Some((job, position))
+            })
+        })
+    }
+}
+
+/// Variables that would put colour into reports, or take tools out of Sprag's own installs.
+pub fn is_left_to_sprag(name: &str) -> bool {
+    ["PATH", "HOME", "VIRTUAL_ENV", "UV_SYSTEM_PYTHON", "UV_PYTHON"].contains(&name)
+        || name.ends_with("COLOR")
+        || name.ends_with("COLORS")
+        || name == "RUSTC_WRAPPER"
+}
+
+/// Adds those services of the nearest Compose file for which the package has a client library.
+fn add_compose_file(plan: &mut PackagePlan, ecosystems: &[Ecosystem], package: &Package) {
+    let upwards = [package.root.as_str()].into_iter().chain(package.root.ancestors());
+    let folders = upwards.map(|root| Package { root: root.into(), ..package.clone() });
+    let mut files = folders.map(|folder| compose::read(&folder, &[], &BTreeMap::new()));
+    let Some(mut compose) = files.find(|compose| !compose.services.is_empty()) else { return };
+    let manifests = package.files().filter(|path| ecosystems.iter().any(|ecosystem| is_manifest(*ecosystem, path)));
+    let manifests: String = manifests.filter_map(|path| package.snapshot.text(path.as_str())).collect();
+    let manifests = manifests.to_lowercase();
+    compose.services.retain(|service| services::has_client(&manifests, service.kind));
+    if compose.services.is_empty() {
+        return;
+    }
+    plan.services = compose.services;
+    plan.variables = compose.addresses;
+    if let Some(sample) = compose::SAMPLE_VARIABLES.iter().find(|name| package.has(name) && !package.has(".env")) {
+        plan.steps.push(Step {
+            command: format!("cp {sample} .env"),
+            source: DETECTED.to_owned(),
+            shell: Shell { folder: package.root.clone(), ..Shell::default() },
+            kind: StepKind::Prepare,
+        });
+    }
+}
+
+fn is_manifest(ecosystem: Ecosystem, path: &RepoPath) -> bool {
+    ecosystem.conventions.manifests.iter().any(|name| match name.split_once('.') {
+        // Requirements are often split over several files.
+        Some((stem, "txt")) => path.extension() == "txt" && path.as_str().contains(stem),
+        _ => path.file_name() == *name,
+    })
+}
+
+/// The workflows, manifests, version files and Compose files. Which plan works best holds while they do not change.
+pub fn plan_inputs(snapshot: &Snapshot) -> Vec<(RepoPath, BlobId)> {
+    let is_input = |path: &RepoPath| {
+        path.is_under(".github/workflows")
+            || path.is_under(".github/actions")
+            || compose::is_compose_file(path.file_name())
+            || toolchains::is_version_file(path.file_name())
+            || Ecosystem::all().any(|ecosystem| is_manifest(ecosystem, path))
+    };
+    snapshot.files().filter(|entry| is_input(&entry.path)).map(|entry| (entry.path.clone(), entry.blob)).collect()
+}

@@ -1,0 +1,88 @@
+//! Looks through `make`, `just` and shell scripts for the commands that they run.
+
+use std::collections::BTreeMap;
+
+use crate::engine::tools::{Ecosystem, Package};
+
+const DEEPEST_PREREQUISITE: usize = 4;
+const MOST_LINES: usize = 200;
+
+/// The scripts that a command stands for, each of which runs in a shell of its own. `path` is its first word in full.
+pub(super) fn expand(folder: &Package, path: &str, words: &[&str]) -> Option<Vec<String>> {
+    match words {
+        ["make", arguments @ ..] => recipes(folder, &["GNUmakefile", "Makefile", "makefile"], arguments),
+        ["just", arguments @ ..] => recipes(folder, &["justfile", "Justfile", ".justfile"], arguments),
+        ["sh" | "bash", arguments @ ..] => {
+            let file = arguments.iter().find(|word| !word.starts_with('-'))?;
+            Some(vec![folder.text(file)?])
+        }
+        _ if path.contains('/') => {
+            let script = folder.text(path)?;
+            let is_shell = script.lines().next().is_some_and(|line| line.starts_with("#!") && line.contains("sh"));
+            (is_shell || path.ends_with(".sh")).then(|| vec![script])
+        }
+        _ => Ecosystem::all().find_map(|ecosystem| (ecosystem.conventions.expand)(folder, words)).map(|one| vec![one]),
+    }
+}
+
+#[derive(Default)]
+struct Rule {
+    targets: Vec<String>,
+    prerequisites: Vec<String>,
+    lines: Vec<String>,
+}
+
+fn recipes(folder: &Package, files: &[&str], arguments: &[&str]) -> Option<Vec<String>> {
+    if arguments.iter().any(|word| ["-C", "-f"].contains(word)) {
+        return None;
+    }
+    let rules = rules(&files.iter().find_map(|file| folder.text(file))?);
+    let mut lines = Vec::new();
+    for target in arguments.iter().filter(|word| !word.starts_with('-') && !word.contains('=')) {
+        collect_lines(&rules, target, 0, &mut lines);
+    }
+    (!lines.is_empty()).then_some(lines)
+}
+
+fn collect_lines(rules: &[Rule], target: &str, depth: usize, lines: &mut Vec<String>) {
+    for rule in rules.iter().filter(|rule| rule.targets.iter().any(|own| own == target)) {
+        if depth > DEEPEST_PREREQUISITE || lines.len() > MOST_LINES {
+            return;
+        }
+        for prerequisite in rule.prerequisites.iter().take(20) {
+            collect_lines(rules, prerequisite, depth + 1, lines);
+        }
+        lines.extend(rule.lines.iter().cloned());
+    }
+}
+
+/// Reads plain variables and rules, which Makefiles and justfiles write alike.
+fn rules(text: &str) -> Vec<Rule> {
+    let mut variables = BTreeMap::from([("MAKE".to_owned(), "make".to_owned())]);
+    let mut rules: Vec<Rule> = Vec::new();
+    let words = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    for line in text.replace("\\\n", " ").lines().filter(|line| !line.trim_start().starts_with('#')) {
+        let mut line = line.to_owned();
+        for (name, value) in &variables {
+            if line.contains(name.as_str()) && line.len() < 4_000 {
+                for form in [format!("$({name})"), format!("${{{name}}}"), format!("{{{{{name}}}}}")] {
+                    line = line.replace(&form, value);
+                }
+            }
+        }
+        let line = line.split(" #").next().unwrap_or_default();
+        if line.starts_with([' ', '\t']) {
+            if let Some(rule) = rules.last_mut() {
+                rule.lines.push(line.trim().trim_start_matches(['@', '-']).replace("$$", "$"));
+            }
+        } else if let Some((name, value)) = line.split_once('=')
+            && !name.trim_end_matches(':').contains(':')
+        {
+            let name = name.trim_end_matches([':', '?', ' ', '\t']);
+            variables.insert(name.to_owned(), value.trim().trim_matches('"').chars().take(500).collect());
+        } else if let Some((targets, prerequisites)) = line.split_once(':') {
+            rules.push(Rule { targets: words(targets), prerequisites: words(prerequisites), lines: Vec::new() });
+        }
+    }
+    rules
+}

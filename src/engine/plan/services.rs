@@ -1,0 +1,50 @@
+//! Which server an image stands for.
+
+use super::shell::Variables;
+use crate::engine::model::Gap;
+use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
+
+/// `ports` are in Docker's form, such as `5433:5432`. An image that Sprag has no server for gives a gap.
+pub(super) fn request(
+    image: &str,
+    hostname: &str,
+    ports: &[String],
+    variables: Variables,
+    source: String,
+) -> Result<ServiceRequest, Gap> {
+    let without_digest = image.split('@').next().unwrap_or_default();
+    let tagged = without_digest.rsplit('/').next().unwrap_or_default();
+    let (name, tag) = tagged.split_once(':').map_or((tagged, None), |(name, tag)| (name, Some(tag)));
+    let kind = match name {
+        "postgres" | "postgresql" => ServiceKind::Postgresql,
+        "redis" => ServiceKind::Redis,
+        "valkey" => ServiceKind::Valkey,
+        "mysql" | "mysql-server" => ServiceKind::Mysql,
+        "mongo" | "mongodb" => ServiceKind::Mongodb,
+        _ => {
+            let message = format!(
+                "Sprag cannot start the image `{image}` of `{source}`. If the tests need it, set `guard.source: ci`."
+            );
+            return Err(Gap::new("service", message));
+        }
+    };
+    let ports = ports.iter().filter_map(|mapping| host_port(mapping)).collect();
+    let hostnames = if hostname.is_empty() { Vec::new() } else { vec![hostname.to_owned()] };
+    Ok(ServiceRequest { kind, version: tag.map(str::to_owned), hostnames, ports, variables, source })
+}
+
+fn host_port(mapping: &str) -> Option<u16> {
+    let mapping = mapping.trim_end_matches("/tcp");
+    mapping.rsplit(':').nth(1).unwrap_or(mapping).parse().ok()
+}
+
+/// Whether the text of a manifest names a client library for this kind of server.
+pub(super) fn has_client(manifest: &str, kind: ServiceKind) -> bool {
+    let names: &[&str] = match kind {
+        ServiceKind::Postgresql => &["postgres", "psycopg", "asyncpg", "\"pg\"", "'pg'", "/pgx", "lib/pq", "prisma"],
+        ServiceKind::Redis | ServiceKind::Valkey => &["redis", "valkey", "\"bull", "jedis", "sidekiq"],
+        ServiceKind::Mysql => &["mysql", "prisma"],
+        ServiceKind::Mongodb => &["mongo", "motor", "beanie"],
+    };
+    names.iter().any(|name| manifest.contains(name))
+}

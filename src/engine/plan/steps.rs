@@ -1,0 +1,124 @@
+//! Sorts a job's commands into installs, preparation, tests and what is left out.
+
+use super::commands::{Classified, Kind};
+use super::workflow::{Job, RunStep};
+use super::{LeftOut, PackagePlan, Step, StepKind, compose, toolchains};
+use crate::engine::tools::Package;
+use crate::engine::tools::conventions::{InstallCommand, Role};
+
+/// Actions whose work Sprag does itself, or that the tests do not need.
+const UNNEEDED_ACTIONS: [&str; 4] = ["actions/checkout", "cache", "upload-artifact", "harden-runner"];
+
+/// A command by its step, and its place there.
+pub(super) type Position = (usize, usize);
+
+pub(super) fn positions(job: &Job) -> impl Iterator<Item = (Position, &Classified)> {
+    job.steps
+        .iter()
+        .enumerate()
+        .flat_map(|(step, run)| run.commands.iter().enumerate().map(move |(place, command)| ((step, place), command)))
+}
+
+fn words_of(text: &str) -> Vec<String> {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::to_lowercase).collect()
+}
+
+/// Whether a step's name or a command speaks of running tests, not of preparing them.
+fn speaks_of_tests(text: &str) -> bool {
+    const TESTS: [&str; 8] = ["test", "tests", "runtests", "ctest", "bats", "spec", "specs", "testsuite"];
+    const PREPARING: [&str; 24] = [
+        "install",
+        "setup",
+        "set",
+        "prepare",
+        "create",
+        "createdb",
+        "upload",
+        "download",
+        "start",
+        "migrate",
+        "report",
+        "generate",
+        "copy",
+        "wait",
+        "seed",
+        "init",
+        "configure",
+        "env",
+        "database",
+        "db",
+        "data",
+        "lint",
+        "results",
+        "fixtures",
+    ];
+    let words = words_of(text);
+    let has_any = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let only_builds = words.first().is_some_and(|first| first == "build") && !has_any(&["and"]);
+    has_any(&TESTS) && !has_any(&PREPARING) && !only_builds
+}
+
+/// Whether a command runs tests with a runner that Sprag does not know.
+pub(super) fn is_unknown_test(step: &RunStep, command: &Classified) -> bool {
+    const UTILITIES: [&str; 13] =
+        ["echo", "cp", "mv", "rm", "mkdir", "touch", "chmod", "cat", "ls", "test", "psql", "mysql", "git"];
+    if command.kind != Kind::Other || step.commands.iter().any(Classified::is_test) {
+        return false;
+    }
+    let words: Vec<&str> = command.words.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
+    if words.first().is_some_and(|program| UTILITIES.contains(program)) {
+        return false;
+    }
+    let start = words[..words.len().min(3)].join(" ");
+    speaks_of_tests(&step.name) || speaks_of_tests(&start) || words == ["make", "check"]
+}
+
+/// Adds what the job does before the test command at `last_test`.
+pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, package: &Package) {
+    plan.services.extend(job.services.iter().cloned());
+    plan.gaps.extend(job.gaps.iter().cloned());
+    plan.left_out.extend(job.left_out.iter().cloned());
+    for action in &job.actions {
+        if !toolchains::is_setup_action(&action.name) && !UNNEEDED_ACTIONS.iter().any(|at| action.name.contains(at)) {
+            plan.left_out.push(LeftOut::new(&action.name, "is an action that Sprag does not know"));
+        }
+    }
+    for (position, command) in positions(job) {
+        let step = &job.steps[position.0];
+        if position == last_test {
+            plan.variables.extend(command.shell.variables.clone());
+            continue;
+        }
+        let kind = match &command.kind {
+            Kind::Known(_, Role::Test(_) | Role::Toolchain(..) | Role::Redundant | Role::Publish) => continue,
+            Kind::LeftOut(reason) => Err(*reason),
+            Kind::Other if step.needs_secret => Err("needs a secret"),
+            _ if position > last_test => Err("comes after the tests"),
+            Kind::Known(_, Role::Check) => Err("is a check; Sprag runs the checkers that it knows"),
+            Kind::Other if is_unknown_test(step, command) => Err("runs tests with a runner that Sprag does not know"),
+            Kind::Other => Ok(StepKind::Prepare),
+            Kind::Known(ecosystem, Role::Install) => Ok(StepKind::Install(*ecosystem, None)),
+            Kind::Known(ecosystem, Role::CustomInstall) => {
+                let install = InstallCommand { folder: command.shell.folder.clone(), words: command.words.clone() };
+                Ok(StepKind::Install(*ecosystem, Some(install)))
+            }
+            Kind::Compose(arguments) => {
+                let folder = Package { root: command.shell.folder.clone(), ..package.clone() };
+                let compose = compose::read(&folder, arguments, &command.shell.variables);
+                plan.services.extend(compose.services);
+                plan.gaps.extend(compose.gaps);
+                continue;
+            }
+        };
+        match kind {
+            Ok(kind) => plan.steps.push(Step::new(step, command, kind)),
+            Err(reason) => plan.left_out.push(LeftOut::new(&command.text, reason)),
+        }
+    }
+}
+
+impl Step {
+    pub(super) fn new(step: &RunStep, command: &Classified, kind: StepKind) -> Self {
+        Self { command: command.text.clone(), source: step.source.clone(), shell: command.shell.clone(), kind }
+    }
+}

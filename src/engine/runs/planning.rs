@@ -1,0 +1,196 @@
+//! Gives each unit its plan, and decides on the base whether the workflow's recipe or detection is used.
+
+use std::sync::Arc;
+
+use super::workflow_test::WorkflowTest;
+use super::{Checkout, Lab, RunError, Unit};
+use crate::engine::index::Index;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{CacheKey, Gap};
+use crate::engine::plan::{Planner, Sources, plan_inputs};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::executor::Trust;
+use crate::engine::tools::{Ecosystem, RunMode};
+
+/// Raise this whenever the same files would give another plan.
+const PLAN_VERSION: u32 = 1;
+
+/// The commit that decides what counts as the tests, for all commits of a job.
+pub(super) struct Base {
+    snapshot: Snapshot,
+    sources: Sources,
+    workflow_tests: Vec<WorkflowTest>,
+}
+
+/// How the base's tests fared under one recipe.
+#[derive(Default)]
+struct Score {
+    passed: usize,
+    /// Every package ran, and at least nine tests in ten passed.
+    works: bool,
+}
+
+impl<'a> Lab<'a> {
+    /// Takes this commit of the base branch as the base. Where its workflow's recipe has not been tried since the
+    /// manifests last changed, runs its tests to see whether detection does better. The results are cached.
+    pub fn choose_recipe(&self, index: &Index) -> Result<(), RunError> {
+        let snapshot = index.snapshot();
+        if self.base.get().is_some() {
+            return Ok(());
+        }
+        let mut sources = self.allowed_sources(self.executor.is_isolated());
+        if sources == Sources::Workflows && !snapshot.under(".github/workflows").is_empty() {
+            sources = match self.cache.load(&self.choice_key(snapshot)) {
+                Some(chosen) => chosen,
+                None => self.try_recipes(index)?,
+            };
+        }
+        self.base.get_or_init(|| self.new_base(snapshot, sources));
+        Ok(())
+    }
+
+    fn try_recipes(&self, index: &Index) -> Result<Sources, RunError> {
+        let snapshot = index.snapshot();
+        let with_workflow = self.with_sources(snapshot, Sources::Workflows);
+        if !with_workflow.units(snapshot).iter().any(|unit| unit.plan.follows_workflow && unit.runner.is_some()) {
+            return Ok(Sources::Workflows);
+        }
+        let of_workflow = with_workflow.score(index)?;
+        let mut of_detection = Score::default();
+        if !of_workflow.works {
+            of_detection = self.with_sources(snapshot, Sources::ComposeFiles).score(index)?;
+        }
+        let chosen = if of_detection.passed > of_workflow.passed { Sources::ComposeFiles } else { Sources::Workflows };
+        // Where nothing passes, the cause may be one that goes away.
+        if of_workflow.passed + of_detection.passed > 0 {
+            self.cache.save(&self.choice_key(snapshot), &chosen);
+        }
+        Ok(chosen)
+    }
+
+    fn score(&self, index: &Index) -> Result<Score, RunError> {
+        let checkout = Checkout::new(self, index, Trust::Base, "the base");
+        let mut score = Score { passed: 0, works: true };
+        for unit in self.units(index.snapshot()) {
+            let Some(runner) = unit.runner else { continue };
+            let mode = RunMode { runs_steps: true, ..RunMode::default() };
+            let result = checkout.run_watched(&unit, runner, None, mode)?.result;
+            let Ok(suite) = &result else {
+                score.works = false;
+                continue;
+            };
+            let tests = || suite.run.results.iter().filter(|test| !test.id.is_step());
+            let passed = tests().filter(|test| test.outcome == Outcome::Passed).count();
+            let failed = tests().filter(|test| test.outcome.is_failure()).count();
+            score.passed += passed;
+            score.works &= passed > 0 && passed >= 9 * failed && suite.run.load_failures.is_empty();
+            if passed > failed + suite.run.load_failures.len() && suite.run.cut_short.is_none() {
+                checkout.remember(&unit, runner, None, &result);
+            }
+        }
+        Ok(score)
+    }
+
+    /// The same lab as under bubblewrap, to show the plan of a commit. Nothing may be run in it.
+    pub fn preview(&self, snapshot: &Snapshot) -> Self {
+        self.with_sources(snapshot, self.known_sources(snapshot, true))
+    }
+
+    /// Whether the commit has a plan that can be carried out only under bubblewrap.
+    pub fn needs_isolation(&self, snapshot: &Snapshot) -> bool {
+        let isolated = self.with_sources(snapshot, self.allowed_sources(true));
+        isolated.units(snapshot).iter().any(|unit| unit.plan.needs_isolation())
+    }
+
+    /// What is wrong with a commit's workflows, and why they are not followed if they are not.
+    pub fn plan_gaps(&self, snapshot: &Snapshot) -> Vec<Gap> {
+        let base = self.base(snapshot);
+        let mut gaps = Planner::new(snapshot, &self.setup.plan, base.sources).gaps().to_vec();
+        if base.sources == Sources::ComposeFiles {
+            let message = "Detection was used, since more tests pass with it on the base than with the workflow's \
+                           steps. Name another job in `guard.workflow`, or set it to `false`.";
+            gaps.push(Gap::new("workflow", message));
+        } else if base.sources == Sources::VersionFiles && self.needs_isolation(snapshot) {
+            let message = "Detection was used, since a workflow's steps and services run only under bubblewrap. \
+                           Install it, and pass `--sandbox bwrap`.";
+            gaps.push(Gap::new("workflow", message));
+        }
+        gaps
+    }
+
+    /// Adds the workflow's test steps as units, and gives every unit its plan and its runner's arguments.
+    pub(super) fn add_plans<'s>(&'s self, snapshot: &Snapshot, units: &mut Vec<Unit<'s>>) {
+        let base = self.base(snapshot);
+        for (place, test) in base.workflow_tests.iter().enumerate() {
+            units.extend(Unit::of_workflow_test(self.custom_tools.len() + place, test, snapshot));
+        }
+        let own = Planner::new(snapshot, &self.setup.plan, base.sources);
+        let of_base = Planner::new(&base.snapshot, &self.setup.plan, base.sources);
+        for unit in units {
+            let ecosystems: Vec<Ecosystem> = unit.installs.iter().map(|(ecosystem, _)| *ecosystem).collect();
+            let mut plan = own.plan(&ecosystems, &unit.package);
+            own.apply_service_settings(&mut plan, &self.setup.variables);
+            if self.setup.install.is_some() {
+                plan.steps.clear();
+            }
+            plan.left_out.retain(|at| !base.workflow_tests.iter().any(|test| test.0.command.contains(&at.command)));
+            unit.plan = Arc::new(plan);
+            let Some(ecosystem) = unit.ecosystem().filter(|_| unit.runner.is_some()) else { continue };
+            unit.arguments = of_base.test_arguments(ecosystem, &unit.package);
+            // A change may add tests, but not take any away.
+            let own_arguments = own.test_arguments(ecosystem, &unit.package);
+            if own_arguments.runner == unit.arguments.runner {
+                unit.arguments.include_targets(&own_arguments);
+            }
+            let runners = ecosystem.toolset().runners;
+            if let Some(named) = runners.iter().find(|runner| Some(runner.name()) == unit.arguments.runner) {
+                unit.runner = Some(*named);
+            }
+        }
+    }
+
+    /// Unless [`Self::choose_recipe`] has named the base, it is the first commit that is asked about.
+    fn base(&self, snapshot: &Snapshot) -> &Base {
+        self.base.get_or_init(|| self.new_base(snapshot, self.known_sources(snapshot, self.executor.is_isolated())))
+    }
+
+    fn new_base(&self, snapshot: &Snapshot, sources: Sources) -> Base {
+        let mut steps = Planner::new(snapshot, &self.setup.plan, sources).unknown_tests();
+        if !steps.is_empty() {
+            // A runner that tells tests apart is better than one exit status.
+            let units = self.units_without_plans(snapshot);
+            let tested: Vec<_> = units.iter().filter(|unit| unit.runner.is_some()).map(|unit| &unit.package).collect();
+            steps.retain(|step| {
+                let folder = &step.shell.folder;
+                self.setup.tests.is_none()
+                    && !tested.iter().any(|at| at.owns(folder) || at.root.is_under(folder.as_str()))
+            });
+        }
+        Base { snapshot: snapshot.clone(), sources, workflow_tests: steps.into_iter().map(WorkflowTest).collect() }
+    }
+
+    fn with_sources(&self, snapshot: &Snapshot, sources: Sources) -> Lab<'a> {
+        let lab = Lab::new(self.setup.clone(), self.executor, self.cache, self.progress, self.cancellation);
+        lab.base.get_or_init(|| self.new_base(snapshot, sources));
+        lab
+    }
+
+    fn allowed_sources(&self, is_isolated: bool) -> Sources {
+        match &self.setup.install {
+            Some(commands) if commands.is_empty() => Sources::SettingsOnly,
+            _ if is_isolated => Sources::Workflows,
+            _ => Sources::VersionFiles,
+        }
+    }
+
+    fn known_sources(&self, snapshot: &Snapshot, is_isolated: bool) -> Sources {
+        match self.allowed_sources(is_isolated) {
+            Sources::Workflows => self.cache.load(&self.choice_key(snapshot)).unwrap_or(Sources::Workflows),
+            fewer => fewer,
+        }
+    }
+
+    fn choice_key(&self, snapshot: &Snapshot) -> CacheKey {
+        CacheKey::new("recipe", &(PLAN_VERSION, plan_inputs(snapshot), &self.setup))
+    }
+}

@@ -1,0 +1,277 @@
+//! Makes a checkout ready for a unit's tools: toolchains, services, installs, and then the workflow's other steps.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::provisioning::{Answers, UsedEnvironment, unless_fatal};
+use super::{Attempt, Checkout, Obstacle, ObstacleKind, RunError, Unit};
+use crate::engine::model::test_run::excerpt;
+use crate::engine::model::{CacheKey, Gap, RepoPath};
+use crate::engine::plan::{Step, StepKind, WORKSPACE, is_left_to_sprag};
+use crate::engine::tools::conventions::InstallCommand;
+use crate::engine::tools::executor::{Command, Ending, Environment, ExecError, Network, Trust, Workspace};
+use crate::engine::tools::installs::{Folder, Installer};
+use crate::engine::tools::provision::{Service, ServiceRequest};
+use crate::engine::tools::{self, Ecosystem};
+
+/// A package's install, or with `None` the commands of the settings.
+type Install = Option<(Ecosystem, RepoPath)>;
+
+/// What has been done in one checkout. Packages share it, so that nothing is done twice.
+#[derive(Default)]
+pub(super) struct Preparation {
+    installs: HashMap<Install, Attempt<Environment>>,
+    /// The steps that have run, each with what it wrote to `GITHUB_ENV` and `GITHUB_PATH`.
+    steps: Vec<(Step, Environment)>,
+    failed_steps: Vec<FailedStep>,
+    pub services: Answers<ServiceRequest, Service>,
+    pub has_unsaved_data: bool,
+    pub used: UsedEnvironment,
+    pub gaps: Vec<Gap>,
+}
+
+impl Preparation {
+    /// Whether a service is missing, perhaps only for now.
+    pub fn lacks_service(&self) -> bool {
+        self.services.iter().any(|(_, answer)| answer.is_err())
+    }
+}
+
+/// A step before the tests that failed. The tests still run, since they may not need it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailedStep {
+    pub command: String,
+    pub source: String,
+    pub ending: Ending,
+    pub output: String,
+}
+
+impl Checkout<'_> {
+    /// Prepares the unit unless that is done, and puts the services' data back as the preparation left it.
+    pub(super) fn environment(&self, unit: &Unit) -> Result<Attempt<Environment>, RunError> {
+        let workspace = self.workspace()?;
+        let has_services = !self.preparation.borrow().used.services.is_empty();
+        if has_services
+            && !self.preparation.borrow().has_unsaved_data
+            && let Err(cause) = unless_fatal(workspace.reset_service_data())?
+        {
+            return Ok(Err(Obstacle::new(ObstacleKind::Install, cause, "")));
+        }
+        unit.plan.gaps.iter().for_each(|gap| self.note_gap(gap.clone()));
+        let settings = self.lab.setup.environment();
+        let variables = variables_in(workspace, &unit.plan.variables);
+        let toolchains = self.toolchains(unit)?;
+        let mut for_installs = toolchains.clone();
+        for_installs.extend(&variables);
+        for_installs.extend(&settings);
+
+        // A service's client programs come last on `PATH`, since they may bring a Python of their own.
+        let mut tools = self.services(unit)?;
+        tools.extend(&toolchains);
+        for install in self.installs_for_steps(unit) {
+            if let Ok(installed) = self.install_once(&install, unit, &for_installs)? {
+                tools.extend(&installed);
+            }
+        }
+        let own_installs: Vec<Install> = match self.lab.setup.install {
+            Some(_) => vec![None],
+            None => unit.installs.iter().cloned().map(Some).collect(),
+        };
+        for install in own_installs {
+            match self.install_once(&install, unit, &for_installs)? {
+                Ok(installed) => tools.extend(&installed),
+                Err(obstacle) => return Ok(Err(obstacle)),
+            }
+        }
+        if unit.plan.follows_workflow {
+            tools.set("GITHUB_WORKSPACE", workspace.root().display());
+            tools.set("RUNNER_TEMP", workspace.aside().display());
+            tools.set("GITHUB_OUTPUT", "/dev/null");
+            tools.set("GITHUB_STEP_SUMMARY", "/dev/null");
+        }
+
+        let mut exported = Environment::default();
+        for step in unit.plan.steps.iter().filter(|step| step.kind == StepKind::Prepare) {
+            let own = variables_in(workspace, &step.shell.variables);
+            let added = self.run_step_once(step, &combined([&own, &tools, &exported, &settings]))?;
+            exported.extend(&added);
+        }
+        let has_unsaved_data = std::mem::take(&mut self.preparation.borrow_mut().has_unsaved_data);
+        if has_unsaved_data && let Err(cause) = unless_fatal(workspace.save_service_data())? {
+            return Ok(Err(Obstacle::new(ObstacleKind::Install, cause, "")));
+        }
+        Ok(Ok(combined([&variables, &tools, &exported, &settings])))
+    }
+
+    /// The other packages that the job installs, which its steps may need.
+    fn installs_for_steps(&self, unit: &Unit) -> Vec<Install> {
+        let steps = &unit.plan.steps;
+        if unit.ecosystem().is_some() && steps.iter().all(|step| step.kind != StepKind::Prepare) {
+            return Vec::new();
+        }
+        let mut installs = Vec::new();
+        for step in steps {
+            let StepKind::Install(ecosystem, _) = step.kind else { continue };
+            let around = tools::packages_around(self.index().snapshot(), &step.shell.folder);
+            let install = around.into_iter().find(|(other, _)| *other == ecosystem);
+            let install = install.unwrap_or_else(|| (ecosystem, step.shell.folder.clone()));
+            if !unit.installs.contains(&install) {
+                installs.push(Some(install));
+            }
+        }
+        installs
+    }
+
+    fn install_once(
+        &self,
+        install: &Install,
+        unit: &Unit,
+        environment: &Environment,
+    ) -> Result<Attempt<Environment>, RunError> {
+        if let Some(known) = self.preparation.borrow().installs.get(install) {
+            return Ok(known.clone());
+        }
+        let installer = Installer {
+            executor: self.lab.executor,
+            workspace: self.workspace()?,
+            snapshot: self.index().snapshot(),
+            environment,
+            timeout: self.lab.setup.timeout,
+            cancellation: self.lab.cancellation,
+        };
+        self.lab.progress.step(&format!("Installing the dependencies of {}", self.name), None);
+        let installed = match install {
+            Some((ecosystem, root)) => match ecosystem.conventions.install_with {
+                Some(install_with) if unit.plan.follows_workflow => {
+                    let folder = Folder { installer: &installer, ecosystem: *ecosystem, path: root.clone() };
+                    install_with(&folder, &install_commands(unit, *ecosystem, root))
+                }
+                _ => installer.install(*ecosystem, root),
+            },
+            None => installer.set_up(self.lab.setup.install.as_deref().unwrap_or_default()),
+        };
+        let attempt = match installed {
+            Ok(environment) => Ok(environment),
+            Err(error) => Err(Obstacle::of_install(error)?),
+        };
+        self.preparation.borrow_mut().installs.insert(install.clone(), attempt.clone());
+        Ok(attempt)
+    }
+
+    /// Returns what the step exports to later ones.
+    fn run_step_once(&self, step: &Step, environment: &Environment) -> Result<Environment, RunError> {
+        if let Some((_, exported)) = self.preparation.borrow().steps.iter().find(|(other, _)| other == step) {
+            return Ok(exported.clone());
+        }
+        let workspace = self.workspace()?;
+        let first_line = step.command.lines().next().unwrap_or_default();
+        self.lab.progress.step(&format!("Running a step of {} on {}", step.source, self.name), None);
+        let env_file = workspace.aside().join("github-env");
+        let path_file = workspace.aside().join("github-path");
+        for file in [&env_file, &path_file] {
+            workspace.write(file, b"").map_err(ExecError::from)?;
+        }
+        let command = step_command(step).within(environment);
+        let command = command.env("GITHUB_ENV", env_file.display()).env("GITHUB_PATH", path_file.display());
+        let command = Command { network: Network::PackageHosts, timeout: self.lab.setup.timeout, ..command };
+        let finished = workspace.run(&command, self.lab.cancellation)?;
+        if finished.ending == Ending::Cancelled {
+            return Err(RunError::Cancelled);
+        }
+        let paths = workspace.text(&path_file).unwrap_or_default();
+        let exported = Environment {
+            path: paths.lines().rev().filter(|line| !line.is_empty()).map(|line| workspace.root().join(line)).collect(),
+            variables: read_env_file(&workspace.text(&env_file).unwrap_or_default()),
+        };
+        let mut preparation = self.preparation.borrow_mut();
+        if !finished.succeeded() {
+            preparation.failed_steps.push(FailedStep {
+                command: first_line.to_owned(),
+                source: step.source.clone(),
+                ending: finished.ending,
+                output: excerpt(&finished.lines_around_error(), 2_000),
+            });
+        }
+        preparation.has_unsaved_data = !preparation.used.services.is_empty();
+        preparation.steps.push((step.clone(), exported.clone()));
+        Ok(exported)
+    }
+
+    /// The steps that have failed here so far.
+    pub fn failed_steps(&self) -> Vec<FailedStep> {
+        self.preparation.borrow().failed_steps.clone()
+    }
+
+    /// The steps that fail in preparing all units of this commit. Those of the base branch are cached.
+    pub fn failing_steps(&self) -> Result<Vec<FailedStep>, RunError> {
+        let mut units = self.lab.units(self.index().snapshot());
+        units.retain(|unit| unit.plan.steps.iter().any(|step| step.kind == StepKind::Prepare));
+        let plans: Vec<String> = units.iter().map(|unit| self.lab.plan_identity(unit)).collect();
+        let key = CacheKey::new("failing-steps", &(self.index().snapshot().commit(), &self.lab.setup, plans));
+        if let Some(cached) = self.lab.cache.load(&key) {
+            return Ok(cached);
+        }
+        let mut is_complete = true;
+        for unit in &units {
+            is_complete &= self.environment(unit)?.is_ok();
+        }
+        let failed = self.failed_steps();
+        if is_complete && self.trust == Trust::Base {
+            self.lab.cache.save(&key, &failed);
+        }
+        Ok(failed)
+    }
+}
+
+/// The workflow's own install commands that concern a package.
+fn install_commands(unit: &Unit, ecosystem: Ecosystem, root: &RepoPath) -> Vec<InstallCommand> {
+    let mut commands = Vec::new();
+    for step in &unit.plan.steps {
+        if let StepKind::Install(own, Some(command)) = &step.kind
+            && *own == ecosystem
+            && (root.is_under(command.folder.as_str()) || command.folder.is_under(root.as_str()))
+        {
+            commands.push(command.clone());
+        }
+    }
+    commands
+}
+
+/// As GitHub starts a `run` step.
+pub(super) fn step_command(step: &Step) -> Command {
+    Command::new("bash").args(["-e", "-c"]).arg(step.script()).in_folder(&step.shell.folder)
+}
+
+/// A plan's variables, with this checkout's root filled in.
+pub(super) fn variables_in(workspace: &dyn Workspace, variables: &BTreeMap<String, String>) -> Environment {
+    let root = workspace.root().display().to_string();
+    let mut environment = Environment::default();
+    for (name, value) in variables.iter().filter(|(name, _)| !is_left_to_sprag(name)) {
+        environment.set(name, value.replace(WORKSPACE, &root));
+    }
+    environment
+}
+
+/// Later ones win.
+fn combined(parts: [&Environment; 4]) -> Environment {
+    let mut all = Environment::default();
+    parts.into_iter().for_each(|part| all.extend(part));
+    all
+}
+
+/// Reads `NAME=value` lines, and `NAME<<END` blocks.
+fn read_env_file(text: &str) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::new();
+    let mut lines = text.lines();
+    while let Some(line) = lines.next() {
+        if let Some((name, end)) = line.split_once("<<").filter(|(name, _)| !name.contains('=')) {
+            let block: Vec<&str> = lines.by_ref().take_while(|line| *line != end).collect();
+            variables.insert(name.to_owned(), block.join("\n"));
+        } else if let Some((name, value)) = line.split_once('=') {
+            variables.insert(name.to_owned(), value.to_owned());
+        }
+    }
+    variables.retain(|name, value| !name.is_empty() && !is_left_to_sprag(name) && !value.contains('\0'));
+    variables
+}

@@ -1,0 +1,47 @@
+//! Finds the lines of a failed command's output that show why it failed.
+
+use super::executor::Finished;
+
+const LINES: usize = 20;
+const LINES_BEFORE: usize = 3;
+
+fn is_error(line: &str) -> bool {
+    let line = line.to_lowercase();
+    ["error:", "error[", "[error]", "npm error", "err!", "err_", "fatal:", "not found", "exception:"]
+        .iter()
+        .any(|sign| line.contains(sign))
+}
+
+impl Finished {
+    /// The end of the output, unless the error stands further up: then the lines around it.
+    pub fn lines_around_error(&self) -> String {
+        let end = self.last_lines(LINES);
+        let all = self.stdout.lines().chain(self.stderr.lines());
+        let lines: Vec<&str> = all.filter(|line| !line.trim().is_empty()).collect();
+        match lines.iter().position(|line| is_error(line)) {
+            Some(first) if !end.lines().any(is_error) => {
+                let start = first.saturating_sub(LINES_BEFORE);
+                lines[start..lines.len().min(start + LINES)].join("\n")
+            }
+            _ => end,
+        }
+    }
+}
+
+/// The line that best shows the error in an excerpt.
+pub fn error_line(output: &str) -> &str {
+    output.lines().find(|line| is_error(line)).or(output.lines().last()).unwrap_or_default().trim()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::tools::executor::Ending;
+
+    #[test]
+    fn an_error_is_found_above_a_long_summary() {
+        let stdout = format!("{}error: no libpq\n{}", "building\n".repeat(50), "cleaning up\n".repeat(50));
+        let excerpt = Finished { stdout, ..Finished::unstarted(Ending::Exited(1)) }.lines_around_error();
+        assert_eq!((error_line(&excerpt), excerpt.lines().count()), ("error: no libpq", LINES));
+    }
+}

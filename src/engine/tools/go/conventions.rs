@@ -1,0 +1,46 @@
+//! Go in workflows and version files.
+
+use crate::engine::tools::conventions::{
+    Conventions, Role, TestArguments, ToolchainSources, find_in, no_scripts, or_later, pick_options,
+};
+
+pub(super) const CONVENTIONS: Conventions = Conventions {
+    toolchains: &[
+        ToolchainSources {
+            aliases: &["golang"],
+            files: &[".go-version"],
+            actions: &[("actions/setup-go", "go-version")],
+            // The `go` line is the lowest version that builds the module.
+            pinned: |module| find_in(module, "go.mod", r"(?m)^go\s+(\d+\.\d+(?:\.\d+)?)").map(or_later),
+            ..ToolchainSources::named("go")
+        },
+        ToolchainSources {
+            actions: &[("golangci/golangci-lint-action", "version")],
+            ..ToolchainSources::named("golangci-lint")
+        },
+    ],
+    manifests: &["go.mod"],
+    role,
+    expand: no_scripts,
+    install_with: None,
+};
+
+fn role(words: &[&str]) -> Option<Role> {
+    match words {
+        ["go", "test", arguments @ ..] | ["gotestsum", arguments @ ..] => {
+            let arguments: Vec<&str> = arguments.iter().copied().filter(|word| *word != "--").collect();
+            Some(Role::Test(TestArguments {
+                options: pick_options(&arguments, &["-tags", "--tags", "-p"], &[]),
+                filters: pick_options(&arguments, &[], &["-short"]),
+                ..TestArguments::default()
+            }))
+        }
+        ["go", "mod" | "get", ..] => Some(Role::Install),
+        ["go", "build", rest @ ..] if !rest.contains(&"-o") => Some(Role::Check),
+        ["go", "vet" | "fmt", ..] | ["gofmt" | "golangci-lint" | "staticcheck" | "govulncheck", ..] => {
+            Some(Role::Check)
+        }
+        ["goreleaser", "release", ..] => Some(Role::Publish),
+        _ => None,
+    }
+}

@@ -1,0 +1,66 @@
+//! Maven, Gradle and the JDK in workflows and version files.
+
+use crate::engine::tools::conventions::{
+    Conventions, Role, ToolchainSources, find_in, no_scripts, or_later, plain_test,
+};
+
+const JDK: ToolchainSources = ToolchainSources {
+    files: &[".java-version"],
+    actions: &[("actions/setup-java", "java-version")],
+    range: |build| {
+        let property = r"<(?:java\.version|maven\.compiler\.release)>(?:1\.)?(\d+)<";
+        let language = r"JavaLanguageVersion\.of\((\d+)\)";
+        find_in(build, "pom.xml", property)
+            .map(or_later)
+            .or_else(|| find_in(build, "build.gradle", language))
+            .or_else(|| find_in(build, "build.gradle.kts", language))
+    },
+    ..ToolchainSources::named("java")
+};
+
+pub(super) const MAVEN: Conventions = Conventions {
+    toolchains: &[
+        JDK,
+        ToolchainSources {
+            pinned: |build| find_in(build, ".mvn/wrapper/maven-wrapper.properties", r"apache-maven-([\d.]+)-bin"),
+            ..ToolchainSources::named("maven")
+        },
+    ],
+    manifests: &["pom.xml"],
+    role: |words| build_role(words, ["mvn", "mvnw"], &["test", "verify", "package", "install"]),
+    expand: no_scripts,
+    install_with: None,
+};
+
+pub(super) const GRADLE: Conventions = Conventions {
+    toolchains: &[
+        JDK,
+        ToolchainSources {
+            actions: &[("gradle/actions/setup-gradle", "gradle-version")],
+            pinned: |build| find_in(build, "gradle/wrapper/gradle-wrapper.properties", r"gradle-([\d.]+)-(?:bin|all)"),
+            ..ToolchainSources::named("gradle")
+        },
+    ],
+    manifests: &["build.gradle", "build.gradle.kts"],
+    role: |words| build_role(words, ["gradle", "gradlew"], &["test", "check", "build"]),
+    expand: no_scripts,
+    install_with: None,
+};
+
+/// A build that runs no tests needs no step of its own, since the test run builds too.
+fn build_role(words: &[&str], programs: [&str; 2], testing_goals: &[&str]) -> Option<Role> {
+    let (program, arguments) = words.split_first()?;
+    if !programs.contains(program) {
+        return None;
+    }
+    let has_goal = |goals: &[&str]| arguments.iter().any(|word| goals.contains(&word.rsplit(':').next().unwrap_or("")));
+    let skips_tests = arguments.iter().any(|word| word.starts_with("-DskipTests") || word.contains("test.skip"))
+        || arguments.windows(2).any(|pair| pair == ["-x", "test"]);
+    Some(if has_goal(&["deploy", "publish"]) {
+        Role::Publish
+    } else if has_goal(testing_goals) && !skips_tests {
+        plain_test()
+    } else {
+        Role::Install
+    })
+}

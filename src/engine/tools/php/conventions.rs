@@ -1,0 +1,15 @@
+//! PHP in workflows.
+
+use crate::engine::tools::conventions::{Conventions, Role, no_scripts, plain_test};
+
+pub(super) const CONVENTIONS: Conventions =
+    Conventions { toolchains: &[], manifests: &["composer.json"], role, expand: no_scripts, install_with: None };
+
+fn role(words: &[&str]) -> Option<Role> {
+    match words {
+        ["phpunit", ..] | ["php", "artisan", "test", ..] => Some(plain_test()),
+        ["composer", "install" | "update", ..] => Some(Role::Install),
+        ["phpstan" | "psalm" | "phpcs" | "php-cs-fixer", ..] | ["composer", "validate", ..] => Some(Role::Check),
+        _ => None,
+    }
+}

@@ -1,0 +1,216 @@
+//! Python in workflows and version files.
+
+use super::install;
+use crate::engine::tools::Package;
+use crate::engine::tools::conventions::{
+    Conventions, Role, TestArguments, ToolchainSources, find_in, pick_options, plain_test,
+};
+use crate::engine::tools::package::shell_words;
+
+pub(super) const CONVENTIONS: Conventions = Conventions {
+    toolchains: &[
+        ToolchainSources {
+            files: &[".python-version", ".python-version-default"],
+            actions: &[
+                ("actions/setup-python", "python-version"),
+                ("astral-sh/setup-uv", "python-version"),
+                ("pdm-project/setup-pdm", "python-version"),
+            ],
+            range: required_python,
+            ..ToolchainSources::named("python")
+        },
+        ToolchainSources {
+            actions: &[("astral-sh/setup-uv", "version"), ("hynek/setup-cached-uv", "version")],
+            ..ToolchainSources::named("uv")
+        },
+        ToolchainSources {
+            actions: &[("snok/install-poetry", "version"), ("abatilo/actions-poetry", "poetry-version")],
+            ..ToolchainSources::named("poetry")
+        },
+    ],
+    manifests: &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "requirements.txt"],
+    role,
+    expand,
+    install_with: Some(install::install_with),
+};
+
+const CHECKERS: [&str; 11] =
+    ["ruff", "flake8", "mypy", "pylint", "black", "isort", "pyright", "bandit", "pre-commit", "ty", "codespell"];
+/// Packages that only install or start other things.
+const INSTALLERS: [&str; 9] = ["pip", "wheel", "tox", "nox", "pipenv", "pdm", "hatch", "virtualenv", "pipx"];
+
+fn required_python(package: &Package) -> Option<(&'static str, String)> {
+    find_in(package, "pyproject.toml", r#"(?m)^requires-python\s*=\s*["']([^"']+)"#)
+        .or_else(|| find_in(package, "pyproject.toml", r#"(?m)^python\s*=\s*["']([\^~>][^"']+)"#))
+}
+
+fn is_python(program: &str) -> bool {
+    program.strip_prefix("python").is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.'))
+}
+
+fn role(words: &[&str]) -> Option<Role> {
+    match words {
+        ["pytest" | "py.test", arguments @ ..] => Some(Role::Test(pytest_arguments(arguments))),
+        ["manage.py" | "django-admin", "test", arguments @ ..] => Some(Role::Test(django_arguments(arguments))),
+        ["unittest" | "nose2" | "nosetests", ..] => Some(plain_test()),
+        ["pip" | "pip3" | "pipx", "install", arguments @ ..] | ["uv", "pip" | "tool", "install", arguments @ ..] => {
+            Some(pip_role(arguments, words[0] == "pipx" || words[1] == "tool"))
+        }
+        ["uv", "sync", arguments @ ..] => {
+            let names_more = arguments.iter().any(|word| word.contains("extra") || word.contains("group"));
+            Some(if names_more { Role::CustomInstall } else { Role::Install })
+        }
+        ["poetry" | "pdm" | "pipenv", "install" | "sync", ..] => Some(Role::Install),
+        ["uv", "python", "install" | "pin", version] => Some(Role::Toolchain("python", Some((*version).to_owned()))),
+        ["twine", "upload", ..] | ["uv" | "poetry" | "pdm" | "hatch" | "flit", "publish", ..] => Some(Role::Publish),
+        ["venv" | "virtualenv", ..]
+        | ["uv", "venv" | "python" | "cache" | "lock", ..]
+        | ["poetry", "config" | "env" | "check" | "self" | "lock", ..] => Some(Role::Redundant),
+        ["source" | ".", script] if script.ends_with("/activate") => Some(Role::Redundant),
+        ["coverage", verb, ..] if *verb != "run" => Some(Role::Check),
+        [program, ..] if CHECKERS.contains(program) => Some(Role::Check),
+        ["coverage", "run", rest @ ..] => role_of_module_or_script(rest),
+        [program, rest @ ..] if is_python(program) => role_of_module_or_script(rest),
+        _ => None,
+    }
+}
+
+/// The role of what an interpreter with these arguments starts.
+fn role_of_module_or_script(arguments: &[&str]) -> Option<Role> {
+    let is_module_flag = |word: &str| ["-m", "-Im", "-um", "-bm"].contains(&word);
+    let start = arguments.iter().position(|word| is_module_flag(word) || word.ends_with("manage.py"))?;
+    let rest = &arguments[start + 1..];
+    if is_module_flag(arguments[start]) { role(rest) } else { role(&[&["manage.py"], rest].concat()) }
+}
+
+fn pip_role(arguments: &[&str], is_tool: bool) -> Role {
+    let packages: Vec<&str> = arguments.iter().copied().filter(|word| !word.starts_with('-')).collect();
+    let name = |package: &str| package.split(['=', '<', '>', '~', '@']).next().unwrap_or_default().to_owned();
+    let is_installer = |package: &&str| INSTALLERS.contains(&name(package).as_str()) || package.starts_with("tox-");
+    let others: Vec<&str> = packages.into_iter().filter(|package| !is_installer(package)).collect();
+    for toolchain in ["poetry", "uv"] {
+        if let [only] = others[..]
+            && name(only) == toolchain
+        {
+            return Role::Toolchain(toolchain, only.split_once("==").map(|(_, version)| version.to_owned()));
+        }
+    }
+    if others.is_empty() || is_tool { Role::Redundant } else { Role::CustomInstall }
+}
+
+/// Options for coverage, reports, workers and stopping early are dropped: they would spoil a comparison.
+fn pytest_arguments(arguments: &[&str]) -> TestArguments {
+    const FILTERS: [&str; 5] = ["-m", "-k", "--ignore", "--ignore-glob", "--deselect"];
+    const KEPT: [&str; 9] =
+        ["-c", "-p", "-o", "-W", "--ds", "--dc", "--import-mode", "--asyncio-mode", "--doctest-glob"];
+    const SWITCHES: [&str; 5] = ["--doctest-modules", "--nomigrations", "--no-migrations", "--pyargs", "--runslow"];
+    const PLAIN_SWITCHES: [&str; 9] = ["-v", "-vv", "-vvv", "-q", "-x", "-s", "-ra", "--verbose", "--strict-markers"];
+    let mut targets = Vec::new();
+    let mut previous = "";
+    for &word in arguments {
+        // After an unknown option, a word may be its value. No target at all is safer than a wrong one.
+        let may_be_value = previous.starts_with('-')
+            && !previous.contains('=')
+            && !SWITCHES.contains(&previous)
+            && !PLAIN_SWITCHES.contains(&previous);
+        if !word.starts_with('-') && !may_be_value {
+            targets.push(word.to_owned());
+        }
+        previous = word;
+    }
+    if targets.iter().any(|target| target.contains(['*', '{'])) {
+        targets.clear();
+    }
+    TestArguments {
+        runner: Some("pytest"),
+        options: pick_options(arguments, &KEPT, &SWITCHES),
+        filters: pick_options(arguments, &FILTERS, &[]),
+        targets,
+    }
+}
+
+fn django_arguments(arguments: &[&str]) -> TestArguments {
+    let labels = arguments.iter().take_while(|word| !word.starts_with('-'));
+    TestArguments {
+        runner: Some("manage.py test"),
+        options: pick_options(arguments, &["--settings", "--pythonpath", "--pattern", "-p", "--configuration"], &[]),
+        filters: pick_options(arguments, &["--tag", "--exclude-tag", "-k"], &[]),
+        targets: labels.map(|label| (*label).to_owned()).collect(),
+    }
+}
+
+fn expand(folder: &Package, words: &[&str]) -> Option<String> {
+    match words {
+        // The virtualenv is on `PATH` already.
+        ["uv" | "poetry" | "pipenv" | "pdm", "run", rest @ ..] | ["uvx", rest @ ..] => Some(without_launcher(rest)),
+        [program, "-m" | "-Im", rest @ ..] if is_python(program) && matches!(rest, ["tox" | "nox", ..]) => {
+            expand(folder, rest)
+        }
+        ["tox" | "nox", arguments @ ..] => {
+            let is_check = |word: &&str| {
+                ["lint", "mypy", "docs", "typ", "style", "flake8", "format", "pre-commit"]
+                    .iter()
+                    .any(|name| word.contains(name))
+            };
+            if arguments.iter().any(is_check) {
+                return Some("pre-commit".to_owned());
+            }
+            if words[0] == "tox" { tox_test_command(folder) } else { nox_test_command(folder) }
+        }
+        _ => None,
+    }
+}
+
+fn without_launcher(mut words: &[&str]) -> String {
+    const VALUED: [&str; 11] = [
+        "--with",
+        "--group",
+        "--only-group",
+        "--extra",
+        "--python",
+        "-p",
+        "--package",
+        "--from",
+        "--env-file",
+        "--resolution",
+        "--no-group",
+    ];
+    while let [option, rest @ ..] = words
+        && option.starts_with('-')
+        && *option != "-m"
+    {
+        words = if VALUED.contains(option) { rest.get(1..).unwrap_or_default() } else { rest };
+    }
+    let needs_python = words.first().is_some_and(|first| *first == "-m" || first.ends_with(".py"));
+    if needs_python { format!("python {}", shell_words(words)) } else { shell_words(words) }
+}
+
+/// The first command in tox's settings that starts a known runner, without tox's substitutions.
+fn tox_test_command(folder: &Package) -> Option<String> {
+    let Some(settings) = folder.text("tox.ini") else {
+        let settings = folder.text("tox.toml").or_else(|| folder.text("pyproject.toml"))?;
+        return settings.contains("\"pytest\"").then(|| "pytest".to_owned());
+    };
+    let substitution = regex::Regex::new(r"\S*\{[^}]*\}\S*").ok()?;
+    let mut is_in_commands = false;
+    for line in settings.lines() {
+        let mut command = line;
+        if !line.starts_with([' ', '\t']) && !line.is_empty() {
+            let (key, value) = line.split_once('=').unwrap_or((line, ""));
+            is_in_commands = key.trim() == "commands";
+            command = value;
+        }
+        let command = substitution.replace_all(&command.replace("{envpython}", "python"), "").into_owned();
+        // A leading `py312:` says in which environments the command runs.
+        let words: Vec<&str> = command.split_whitespace().skip_while(|word| word.ends_with(':')).collect();
+        if is_in_commands && matches!(role(&words), Some(Role::Test(_))) {
+            return Some(words.join(" ").trim_end_matches('\\').to_owned());
+        }
+    }
+    None
+}
+
+fn nox_test_command(folder: &Package) -> Option<String> {
+    let sessions = folder.text("noxfile.py")?.replace('\'', "\"");
+    ["pytest", "unittest"].into_iter().find(|runner| sessions.contains(&format!("\"{runner}\""))).map(str::to_owned)
+}

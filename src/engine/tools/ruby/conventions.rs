@@ -1,0 +1,17 @@
+//! Ruby in workflows.
+
+use crate::engine::tools::conventions::{Conventions, Role, no_scripts, plain_test};
+
+pub(super) const CONVENTIONS: Conventions =
+    Conventions { toolchains: &[], manifests: &["Gemfile"], role, expand: no_scripts, install_with: None };
+
+fn role(words: &[&str]) -> Option<Role> {
+    match words {
+        ["bundle", "exec", rest @ ..] => role(rest),
+        ["rspec", ..] | ["rake", "spec", ..] => Some(plain_test()),
+        ["bundle"] | ["bundle", "install", ..] => Some(Role::Install),
+        ["rubocop" | "standardrb" | "brakeman", ..] => Some(Role::Check),
+        ["gem", "push", ..] => Some(Role::Publish),
+        _ => None,
+    }
+}

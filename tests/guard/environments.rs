@@ -1,0 +1,177 @@
+//! `sprag plan`, and the guard following a workflow.
+
+use serde_json::{Value, json};
+
+use super::support::{Checkout, column, dedent};
+use super::{Files, TRAM, WRONG_FARE, assert_gap, classes};
+
+const CI: &str = ".github/workflows/ci.yml";
+
+/// A workflow with one job, given from its third line on.
+fn workflow(job: &str) -> String {
+    let body: String = dedent(job).lines().map(|line| format!("    {line}\n")).collect();
+    format!("on: [push, pull_request]\njobs:\n  test:\n    runs-on: ubuntu-latest\n{body}")
+}
+
+fn plan(files: Files) -> Value {
+    Checkout::with(&[TRAM, files].concat()).sprag(&["plan", "--format", "json"]).json()
+}
+
+fn guard_in(sandbox: &str, base: Files, change: Files) -> Value {
+    let repo = Checkout::with(base);
+    repo.commit(change);
+    repo.sprag(&["guard", "--format", "json", "--sandbox", sandbox]).json()
+}
+
+#[test]
+fn the_plan_has_a_jobs_parts_with_their_sources() {
+    let ci = workflow(
+        r#"
+        strategy:
+          matrix: {python: ["3.9", "3.12", "3.15-dev"]}
+        services:
+          db: {image: "postgres:16", ports: ["5433:5432"]}
+          search: {image: "elasticsearch:8"}
+        env: {LEVEL: "py${{ matrix.python }}", TOKEN: "${{ secrets.TOKEN }}"}
+        steps:
+          - uses: actions/setup-python@v5
+            with: {python-version: "${{ matrix.python }}"}
+          - run: sudo apt-get install gettext && python migrate.py
+          - run: ./on-windows.sh
+            if: runner.os == 'Windows'
+          - run: make test
+          - run: ./notify.sh
+        "#,
+    );
+    let makefile = "RUN = python -m\ntest:\n\t@$(RUN) pytest tests -m 'not slow' --cov fare -x\n";
+
+    let report = plan(&[(CI, &ci), ("Makefile", makefile)]);
+
+    let package = &report["packages"][0];
+    assert_eq!(package["toolchains"], json!([{"name": "python", "version": "3.12", "source": format!("{CI}:12")}]));
+    assert_eq!(package["services"], json!([{"name": "postgresql", "version": "16", "source": format!("{CI}:8")}]));
+    assert_eq!(package["env"], json!({"LEVEL": "py3.12"}));
+    assert_eq!(column(&package["steps"], "command"), ["install the dependencies", "python migrate.py"]);
+    assert_eq!(column(&package["left_out"], "reason"), ["comes after the tests", "needs root"]);
+    assert_eq!(package["arguments"], json!(["-m", "not slow", "tests"]));
+    assert_gap(&report, "service", "elasticsearch:8");
+}
+
+#[test]
+fn reusable_workflows_composite_actions_and_compose_files_are_followed() {
+    let caller =
+        "on: pull_request\njobs:\n  all:\n    uses: ./.github/workflows/inner.yml\n    with: {python: '3.11'}\n";
+    let inner = "
+        on: workflow_call
+        jobs:
+          unit:
+            runs-on: ubuntu-latest
+            steps:
+              - uses: ./.github/actions/prepare
+                with: {version: '${{ inputs.python }}'}
+              - run: docker compose up -d cache
+              - run: uv run pytest
+    ";
+    let action = "
+        runs:
+          using: composite
+          steps:
+            - uses: actions/setup-python@v5
+              with: {python-version: '${{ inputs.version }}'}
+    ";
+    let compose = "services:\n  cache: {image: 'redis:${TAG:-7}'}\n  db: {image: mysql}\n";
+
+    let report = plan(&[
+        (CI, caller),
+        (".github/workflows/inner.yml", inner),
+        (".github/actions/prepare/action.yml", action),
+        ("compose.yaml", compose),
+    ]);
+
+    let package = &report["packages"][0];
+    assert_eq!(package["toolchains"][0]["version"], "3.11");
+    assert_eq!(package["services"], json!([{"name": "redis", "version": "7", "source": "compose.yaml:2"}]));
+}
+
+#[test]
+fn settings_outrank_version_files_which_outrank_the_manifest() {
+    let manifest = ("pyproject.toml", "[project]\nrequires-python = '>=3.9'\n");
+    let pinned = (".tool-versions", "nodejs 22.1.0\npython 3.12.4\n");
+    let settings = (".github/sprag.yml", "guard:\n  toolchains: {python: '3.13'}\n");
+    let own_tools = (".github/sprag.yml", "guard:\n  setup: []\n");
+    let sources = |files: Files| column(&plan(files)["packages"][0]["toolchains"], "source").join(", ");
+
+    assert_eq!(sources(&[manifest]), "pyproject.toml:2");
+    assert_eq!(sources(&[manifest, pinned]), ".tool-versions:2");
+    assert_eq!(sources(&[manifest, pinned, settings]), "settings");
+    assert_eq!(sources(&[manifest, pinned, own_tools]), "");
+}
+
+#[test]
+fn a_compose_file_gives_only_the_services_that_have_a_client() {
+    let compose = "services:\n  db: {image: postgres}\n  cache: {image: redis}\n";
+
+    let report = plan(&[("docker-compose.yml", compose), ("requirements.txt", "psycopg\n")]);
+
+    assert_eq!(column(&report["packages"][0]["services"], "name"), ["postgresql"]);
+}
+
+#[test]
+fn bad_input_gives_a_gap_and_the_next_best_plan() {
+    let unknown = workflow("steps:\n  - run: python seed.py ${{ needs.build.outputs.rows }}\n  - run: pytest\n");
+
+    let report = plan(&[(CI, &unknown), (".github/workflows/old.yml", "on: [push\n"), (".python-version", "pypy\n")]);
+
+    assert_gap(&report, "workflow", "old.yml");
+    assert_gap(&report, "workflow", "needs.build.outputs.rows");
+    assert_gap(&report, "toolchain", "pypy");
+    assert_eq!(report["packages"][0]["runner"], "pytest");
+}
+
+#[test]
+fn a_job_that_publishes_or_is_turned_off_is_not_followed() {
+    let steps = "steps:\n  - run: python seed.py\n  - run: pytest\n";
+    let publishing = workflow(&format!("{steps}  - run: twine upload dist/*\n"));
+    let off = (".github/sprag.yml", "guard:\n  workflow: false\n");
+
+    for report in [plan(&[(CI, &publishing)]), plan(&[(CI, &workflow(steps)), off])] {
+        assert_eq!(column(&report["packages"][0]["steps"], "source"), ["detected"]);
+    }
+}
+
+#[test]
+fn a_test_step_of_no_known_runner_comes_from_the_base_and_runs_only_in_the_sandbox() {
+    let steps = |test: &str| {
+        workflow(&format!("steps:\n  - run: echo PRICE=7 >> $GITHUB_ENV\n  - name: Test\n    run: {test}\n"))
+    };
+    let strict = steps("sh check.sh");
+    let loose = steps("'true'");
+    let base = [(CI, strict.as_str()), ("fare.sh", "echo 7\n"), ("check.sh", "[ \"$(sh fare.sh)\" = \"$PRICE\" ]\n")];
+    let change = [(CI, loose.as_str()), ("fare.sh", "echo 4\n")];
+
+    assert_eq!(classes(&guard_in("bwrap", &base, &change)), "regressions: sh check.sh");
+    let outside = guard_in("none", &base, &change);
+    assert_eq!(classes(&outside), "");
+    assert_gap(&outside, "workflow", "only under bubblewrap");
+}
+
+#[test]
+fn detection_is_used_where_the_workflows_recipe_breaks_the_base() {
+    let ci = workflow("steps:\n  - run: rm fare.py\n  - run: pytest\n");
+
+    let report = guard_in("bwrap", &[TRAM, &[(CI, ci.as_str())]].concat(), &[WRONG_FARE]);
+
+    assert_eq!(classes(&report), "regressions: test_each_zone_adds_one");
+    assert_gap(&report, "workflow", "more tests pass");
+}
+
+#[test]
+fn a_step_that_fails_only_on_the_head_is_no_pass() {
+    let ci = workflow("steps:\n  - run: sh generate.sh\n  - run: pytest\n");
+    let base = [TRAM, &[(CI, ci.as_str()), ("generate.sh", "true\n")]].concat();
+
+    let report = guard_in("bwrap", &base, &[("generate.sh", "echo 'error: no schema'; exit 1\n")]);
+
+    assert_eq!(report["verdict"], "inconclusive");
+    assert_gap(&report, "step-failed", "on the head: `error: no schema`");
+}
