@@ -60,8 +60,10 @@ fn speaks_of_tests(text: &str) -> bool {
 
 /// Whether a command runs tests with a runner that Sprag does not know.
 pub(super) fn is_unknown_test(step: &RunStep, command: &Classified) -> bool {
-    const UTILITIES: [&str; 13] =
-        ["echo", "cp", "mv", "rm", "mkdir", "touch", "chmod", "cat", "ls", "test", "psql", "mysql", "git"];
+    const UTILITIES: [&str; 15] = [
+        "echo", "cp", "mv", "rm", "mkdir", "touch", "chmod", "cat", "ls", "test", "psql", "mysql", "git", "curl",
+        "wget",
+    ];
     if command.kind != Kind::Other || step.commands.iter().any(Classified::is_test) {
         return false;
     }
