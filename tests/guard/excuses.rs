@@ -113,7 +113,7 @@ fn a_submodule_that_only_the_head_lacks_is_no_regression() {
 
     let report = guard(&repo, "inconclusive");
 
-    assert_gap(&report, "missing-submodule", "not put down to the change");
+    assert_gap(&report, "missing-submodule", "may come from its absence");
     assert_eq!(classes(&report), "");
 }
 

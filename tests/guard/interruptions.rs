@@ -35,7 +35,7 @@ const PYTHON: Project = Project {
     head: "def fare(zones):\n    if zones == 3:\n        BODY\n    return 2 + min(zones, 5)\n",
     hang: "while True: __import__('time').sleep(1)",
     crash: "import ctypes; ctypes.string_at(0)",
-    regressions: "regressions: test_adds[3], test_long_trip",
+    regressions: "test_adds[3], test_long_trip",
     has_stack: true,
 };
 
@@ -54,7 +54,7 @@ const fn javascript(base: Files<'static>) -> Project {
         head: "exports.fare = (zones) => {\n  if (zones === 3)\n    BODY\n  return 2 + Math.min(zones, 5);\n};\n",
         hang: "for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);",
         crash: "process.kill(process.pid, 'SIGKILL');",
-        regressions: "regressions: adds, long",
+        regressions: "adds, long",
         has_stack: true,
     }
 }
@@ -89,7 +89,7 @@ const GO: Project = Project {
     head: "package fare\nimport \"time\"\nfunc Fare(zones int) int { if zones == 3 { BODY }\nreturn 2 + min(zones, 5) }\n",
     hang: "time.Sleep(time.Hour)",
     crash: "panic(time.Now())",
-    regressions: "regressions: TestAdds[three], TestLong",
+    regressions: "TestAdds[three], TestLong",
     has_stack: true,
 };
 
@@ -110,7 +110,7 @@ const RUST: Project = Project {
     head: "pub fn fare(zones: u32) -> u32 {\n    if zones == 3 {\n        BODY\n    }\n    2 + zones.min(5)\n}\n",
     hang: "loop { std::thread::park() }",
     crash: "std::process::abort()",
-    regressions: "regressions: adds, long",
+    regressions: "adds, long",
     has_stack: false,
 };
 
@@ -134,7 +134,7 @@ const RUBY: Project = Project {
     head: "def fare(zones)\n  if zones == 3\n    BODY\n  end\n  2 + [zones, 5].min\nend\n",
     hang: "sleep",
     crash: "exit 0",
-    regressions: "regressions: adds, long",
+    regressions: "adds, long",
     has_stack: true,
 };
 
@@ -165,9 +165,16 @@ const PHP: Project = Project {
     head: "<?php function fare($zones) {\n    if ($zones == 3)\n        BODY\n    return 2 + min($zones, 5);\n}\n",
     hang: "sleep(3600);",
     crash: "exit(0);",
-    regressions: "regressions: testAdds, testLong",
+    regressions: "testAdds, testLong",
     has_stack: false,
 };
+
+/// Their names with their cases. No test may be in another class.
+fn regressions(report: &Value) -> String {
+    assert!(!classes(report).contains(';'), "{report:#}");
+    let ids = column(&report["tests"]["regressions"], "id");
+    ids.iter().filter_map(|id| id.rsplit("::").next()).collect::<Vec<_>>().join(", ")
+}
 
 impl Project {
     fn with(&self, body: &str) -> Checkout {
@@ -177,7 +184,7 @@ impl Project {
     /// The regression that the body causes.
     fn regression(&self, body: &str) -> Value {
         let report = guard(&self.with(body), "fail");
-        assert_eq!(classes(&report), self.regressions, "{report:#}");
+        assert_eq!(regressions(&report), self.regressions, "{report:#}");
         assert_eq!(report["doubts"], serde_json::json!([]), "{report:#}");
         report["tests"]["regressions"][0].clone()
     }
@@ -237,7 +244,7 @@ fn go_subtests_that_a_fatal_call_cuts_off_are_not_removed_and_each_can_be_named(
 
     let report = guard(&repo, "fail");
 
-    assert_eq!(classes(&report), "regressions: TestFare[near/one_(1)]");
+    assert_eq!(regressions(&report), "TestFare[near/one_(1)]");
     let regression = &report["tests"]["regressions"][0];
     assert!(text(&regression["reproduce"]).contains(r"-run=^TestFare$/^near$/^one_\(1\)$"), "{regression:#}");
     assert!(reproduce(&repo, regression).contains("wrong fare"));

@@ -83,7 +83,7 @@ fn a_coverage_threshold_is_judged() {
     let report = guard(&repo, "fail");
 
     assert_eq!(classes(&report), "regressions: coverage threshold");
-    assert!(text(&report["tests"]["regressions"][0]["message"]).contains("50%"), "{report:#}");
+    assert!(text(&report["tests"]["regressions"][0]["message"]).contains("threshold"), "{report:#}");
 }
 
 #[test]

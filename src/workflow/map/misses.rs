@@ -9,7 +9,8 @@ use crate::workflow::{Comparison, WorkflowError};
 /// Where the whole suite ran, records whether the selection held each regression's test. Returns the record so far.
 pub fn selection_record(comparison: &Comparison, report: &GuardReport) -> Result<SelectionRecord, WorkflowError> {
     let storage = &comparison.context.storage;
-    let regressed: BTreeSet<TestId> = report.tests.regressions.iter().map(|test| test.id.definition()).collect();
+    let regressed: BTreeSet<TestId> =
+        report.tests.regressions.iter().map(|test| test.id.definition()).filter(|id| !id.is_step()).collect();
     let mut missed_here = Vec::new();
     if comparison.settings.guard.select == Select::All && !regressed.is_empty() {
         let selection = comparison.selection()?;

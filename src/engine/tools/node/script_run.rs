@@ -131,14 +131,12 @@ impl<'a> ScriptRun<'a> {
         if !was_measured || has_failing_test || has_trouble {
             return Ok(TestResult::new(id, Outcome::Skipped));
         }
-        if let Some(complaint) = self.site.take_complaint() {
-            let output = complaint.split_once('\n').map_or("", |(_, output)| output);
+        if self.site.take_complaint().is_some() {
+            let output = self.site.last_failed_run().map(|finished| finished.last_lines(40)).unwrap_or_default();
             let about_threshold: Vec<&str> = output.lines().filter(|line| line.contains("threshold")).collect();
-            let message = if about_threshold.is_empty() { output.to_owned() } else { about_threshold.join("\n") };
-            return Ok(TestResult {
-                failure: Some(Failure::new(&message, output)),
-                ..TestResult::new(id, Outcome::Failed)
-            });
+            let message = if about_threshold.is_empty() { output.clone() } else { about_threshold.join("\n") };
+            let failure = Some(Failure::new(&message, &output));
+            return Ok(TestResult { failure, ..TestResult::new(id, Outcome::Failed) });
         }
         let checks = coverage_gate::later_checks(&self.steps);
         if checks.is_empty() {

@@ -5,7 +5,7 @@ const { Worker, isMainThread, workerData } = require("node:worker_threads");
 
 const ROLE = "stack sampler";
 // Evaluated on top of whatever is running. Reading `stack` there applies the runner's source maps.
-const CAPTURE = "(() => { Error.stackTraceLimit = 40; return new Error().stack; })()";
+const CAPTURE = "new Error().stack";
 
 function sample() {
   const session = new (require("node:inspector").Session)();
@@ -16,7 +16,10 @@ function sample() {
   });
 }
 
-if (isMainThread) {
+// The parent process of `node --test` has no inspector, and aborts if a worker connects to it.
+const hasInspector = process.features.inspector && !process.execArgv.includes("--test");
+
+if (isMainThread && hasInspector) {
   const worker = new Worker(__filename, { workerData: ROLE, execArgv: [], env: {} });
   worker.on("error", () => {});
   worker.unref();
