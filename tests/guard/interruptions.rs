@@ -1,4 +1,4 @@
-//! Tests that hang or kill their runner. Waiting for a hang takes 20 s, so those of all runners wait side by side.
+//! Tests that hang or kill their runner. Waiting for a hang takes 15 s, so those of all runners wait side by side.
 
 use super::*;
 

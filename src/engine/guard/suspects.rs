@@ -97,7 +97,8 @@ impl<'a> Ranking<'a> {
                 reaching.map(|(_, fit)| *fit),
                 is_open,
             );
-            ranked.push((Reverse(rank), distance, piece, in_trace.or(piece.line)));
+            let lines_from_trace = lines.filter_map(|line| Some(line.abs_diff(piece.line?))).min();
+            ranked.push((Reverse(rank), (distance, lines_from_trace), piece, in_trace.or(piece.line)));
         }
         ranked.sort_by_key(|(rank, distance, ..)| (*rank, *distance));
         // Code that the test does not reach is ruled out by better suspects. A lock file or data never is.

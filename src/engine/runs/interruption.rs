@@ -28,7 +28,7 @@ pub fn suspicion_limit(usual_stall: Duration) -> Duration {
 /// How long a test that runs alone may go without progress before it counts as hung.
 pub fn confirmation_limit(usual_stall: Duration, usual_seconds: f64) -> Duration {
     let own = Duration::try_from_secs_f64(usual_seconds * 10.0).unwrap_or_default();
-    Duration::from_secs(15).max(usual_stall * 4).max(own)
+    Duration::from_secs(10).max(usual_stall * 4).max(own)
 }
 
 pub struct Watched {

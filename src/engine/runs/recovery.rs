@@ -204,7 +204,13 @@ impl<'a> Recovery<'a> {
     }
 
     fn run_alone(&mut self, test: usize, is_suspect: bool, tries: u32) -> Result<(), RunError> {
-        let limit = self.limit_alone(test);
+        let mut limit = self.limit_alone(test);
+        // Once the change is known to cause hangs, a second stall is enough to tell another.
+        if self.stopped.iter().any(|stopped| stopped.has_hung_twice)
+            && self.tests[test].seconds.is_some_and(|it| it < 0.5)
+        {
+            limit = limit.min(self.stall_limit).or(limit);
+        }
         for tried in 1..=tries {
             let Watched { result, interruption } = self.start(&[test], limit)?;
             let Some(interruption) = interruption else {

@@ -49,7 +49,7 @@ function conclude(data, titles, inner) {
 
 /** @param {string} file @param {string} printed @param {any} error @returns {Row} */
 function crashOf(file, printed, error) {
-  const message = printed.match(/^\w*Error\b.*/m)?.[0] ?? `Its process ended with ${error.signal ?? error.exitCode}`;
+  const message = printed.match(/^\w*Error\b.*/m)?.[0] ?? `Its process ended with status ${error.exitCode}`;
   return { event: "unloadable", file, message, trace: printed };
 }
 
@@ -83,7 +83,12 @@ export default async function* report(source) {
       const isFile = data.nesting === 0 && file === resolve(pathOf(data.file ?? data.name));
       // A file with no tests of its own stands for itself, under a name that holds the checkout's path.
       let rows = conclude(data, isFile ? ["(whole file)"] : titles, open[data.nesting]?.rows ?? []);
-      if (isFile && type === "test:fail") rows = [crashOf(file, printed.get(file) ?? "", data.details.error)];
+      if (isFile && type === "test:fail") {
+        // What a process had yet to report dies with it, so a test may have been running.
+        const wasKilled = data.details.error.signal;
+        if (wasKilled) running.set(file, 1);
+        rows = wasKilled ? [] : [crashOf(file, printed.get(file) ?? "", data.details.error)];
+      }
       open.length = Math.min(open.length, data.nesting);
       if (open.length > 0) open[open.length - 1].rows.push(...rows);
       else yield rows.map(line).join("");
