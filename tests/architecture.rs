@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-/// Each module, and the others that it may name.
+/// Each module above the engine, and the others that it may name.
 const ALLOWED: &[(&str, &[&str])] = &[
     ("cli", &["app", "workflow", "report", "config", "store", "sandbox", "engine"]),
     ("app", &["github", "workflow", "report", "config", "store", "sandbox", "engine"]),
@@ -15,29 +15,29 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("config", &["engine"]),
     ("store", &["engine"]),
     ("sandbox", &["engine"]),
-    ("engine::scan", WITH_SELECTION),
-    ("engine::guard", WITH_SELECTION),
-    ("engine::scope", WITH_SELECTION),
-    ("engine::analyst", BELOW_ANALYSES),
-    ("engine::curator", BELOW_ANALYSES),
-    ("engine::selection", &["engine::index", "engine::languages", "engine::repo", "engine::model"]),
-    ("engine::runs", &["engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"]),
-    ("engine::index", &["engine::languages", "engine::tools", "engine::repo", "engine::model"]),
-    ("engine::languages", &["engine::repo", "engine::model"]),
-    ("engine::tools", &["engine::repo", "engine::model"]),
-    ("engine::repo", &["engine::model"]),
-    ("engine::model", &[]),
 ];
-const BELOW_ANALYSES: &[&str] =
-    &["engine::runs", "engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"];
-const WITH_SELECTION: &[&str] = &[
-    "engine::selection",
-    "engine::runs",
-    "engine::index",
-    "engine::languages",
-    "engine::tools",
-    "engine::repo",
-    "engine::model",
+
+/// The engine's layers, lowest first. A module may name its own and those of lower layers, but none beside it.
+const ENGINE_LAYERS: &[&[&str]] = &[
+    &["engine::model"],
+    &["engine::repo"],
+    &["engine::syntax", "engine::tools"],
+    &["engine::routes", "engine::mutation"],
+    &["engine::languages"],
+    &["engine::index"],
+    &["engine::requirements", "engine::runs"],
+    &["engine::selection", "engine::history", "engine::mutation::runner"],
+    &["engine::scan", "engine::guard", "engine::scope", "engine::analyst", "engine::curator"],
+];
+
+/// Imports that the order of the layers would allow, but that are not wanted.
+const FORBIDDEN: &[(&str, &[&str])] = &[
+    ("engine::routes", &["engine::tools"]),
+    ("engine::mutation", &["engine::tools"]),
+    ("engine::languages", &["engine::tools"]),
+    ("engine::selection", &["engine::runs", "engine::tools"]),
+    ("engine::analyst", &["engine::selection"]),
+    ("engine::curator", &["engine::selection"]),
 ];
 
 const UNKNOWN_TO_THE_ENGINE: &str =
@@ -89,16 +89,46 @@ fn lies_in(path: &str, module: &str) -> bool {
     path == module || path.starts_with(&format!("{module}::"))
 }
 
+/// The innermost of the listed modules that a path lies in.
+fn owner_of(path: &str) -> Option<&'static str> {
+    let outer = ALLOWED.iter().map(|(module, _)| *module);
+    let listed = outer.chain(ENGINE_LAYERS.iter().flat_map(|layer| layer.iter().copied()));
+    listed.filter(|module| lies_in(path, module)).max_by_key(|module| module.len())
+}
+
+fn may_name(own: &str, other: &str) -> bool {
+    if own == other {
+        return true;
+    }
+    if let Some((_, allowed)) = ALLOWED.iter().find(|(module, _)| *module == own) {
+        return allowed.iter().any(|module| lies_in(other, module));
+    }
+    let height = |module: &str| ENGINE_LAYERS.iter().position(|layer| layer.contains(&module));
+    let is_forbidden = FORBIDDEN.iter().any(|(module, others)| *module == own && others.contains(&other));
+    height(other).is_some() && height(other) < height(own) && !is_forbidden
+}
+
+/// A module's code without its unit tests.
+fn product_code<'a>(module: &[String], code: &'a str) -> &'a str {
+    if module.last().is_some_and(|name| name == "tests") {
+        return "";
+    }
+    code.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default()
+}
+
 fn wrong_imports(module: &[String], code: &str) -> Vec<String> {
     let name = module.join("::");
-    let Some((own, allowed)) = ALLOWED.iter().find(|(own, _)| lies_in(&name, own)) else {
+    let Some(own) = owner_of(&name) else {
         assert!(["lib", "main", "engine"].contains(&name.as_str()), "{name} has no place among the layers");
         return Vec::new();
     };
-    let is_layer = |path: &String| ALLOWED.iter().any(|(layer, _)| lies_in(path, layer));
-    let is_allowed = |path: &String| allowed.iter().chain([own]).any(|layer| lies_in(path, layer));
-    let wrong = named_paths(module, code).into_iter().filter(|path| is_layer(path) && !is_allowed(path));
-    wrong.map(|path| format!("{name} names {path}")).collect()
+    let in_product = named_paths(module, product_code(module, code));
+    let is_wrong = |path: &String| {
+        // The unit tests of a lower layer need real languages to parse their samples.
+        let is_for_samples = lies_in(path, "engine::languages") && !in_product.contains(path);
+        owner_of(path).is_some_and(|other| !may_name(own, other)) && !is_for_samples
+    };
+    named_paths(module, code).into_iter().filter(is_wrong).map(|path| format!("{name} names {path}")).collect()
 }
 
 #[test]

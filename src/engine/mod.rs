@@ -6,12 +6,17 @@
 pub mod analyst;
 pub mod curator;
 pub mod guard;
+pub mod history;
 pub mod index;
 pub mod languages;
 pub mod model;
+pub mod mutation;
 pub mod repo;
+pub mod requirements;
+pub mod routes;
 pub mod runs;
 pub mod scan;
 pub mod scope;
 pub mod selection;
+pub mod syntax;
 pub mod tools;

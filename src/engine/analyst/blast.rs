@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::index::trace::{Tier, TracedTest};
 use crate::engine::index::{FileRole, Index};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::{RepoPath, TestId};
+use crate::engine::requirements::{Tier, TracedTest};
+use crate::engine::syntax::layout::FileId;
 
 #[derive(Clone, Debug, Default)]
 pub struct BlastRadius {

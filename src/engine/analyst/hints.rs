@@ -6,9 +6,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::index::{FileRole, Index, Test};
-use crate::engine::languages::{extract, recognise};
+use crate::engine::languages::recognise;
 use crate::engine::model::{BlobId, CommitId, ParseLimits, RepoPath, decode_text};
 use crate::engine::repo::{Change, Commit, Entry, FileChange, RepoError, Repository};
+use crate::engine::syntax::extract;
 
 /// Beside 1 for a commit that edits one symbol which the test reaches.
 pub(super) const UNLIKELY: f64 = 0.001;

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::benchmarks::Metric;
 use super::register::Entry;
 use super::{Bisection, BlastRadius, Prevention, Scope};
-use crate::engine::index::trace::{Tier, TracedTest};
 use crate::engine::index::{Index, has_label, protective_label};
-use crate::engine::languages::facts::Name;
 use crate::engine::model::{CommitId, Gap, Location, TestId};
+use crate::engine::requirements::{Tier, TracedTest};
+use crate::engine::syntax::facts::Name;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

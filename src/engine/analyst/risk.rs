@@ -10,11 +10,11 @@ use super::benchmarks::statistics::median;
 use super::blast::is_production;
 use super::register::Entry;
 use crate::engine::index::Index;
-use crate::engine::languages::complexity::{self, Function};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::{RepoError, Repository, TouchedFile};
+use crate::engine::syntax::complexity::{self, Function};
+use crate::engine::syntax::layout::FileId;
 use crate::engine::tools::package::is_foreign;
 
 const LEAST_COVERAGE: f64 = 80.0;

@@ -15,11 +15,11 @@ pub use pass::{Brief, Observed, PassError, run as pass};
 
 use self::library::Library;
 use crate::engine::index::{BUILT_IN_LABELS, FileRole, Index, Indexer, protective_label};
-use crate::engine::languages::suites::words;
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::history::{History, TestRecord};
 use crate::engine::repo::{RepoError, Snapshot, Touched};
+use crate::engine::syntax::suites::words;
 
 /// The history that a judgement by history needs: of the repository, and of the test.
 pub const FEWEST_DAYS: u32 = 90;

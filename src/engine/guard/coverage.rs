@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 use super::FileSummary;
 use super::ledger::Ledger;
 use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
-use crate::engine::languages::facts::SymbolKind;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{Gap, Location, RepoPath, TestId};
+use crate::engine::syntax::facts::SymbolKind;
 
 /// Each question about one file or function is a walk of the graph. A larger change gets no answer for the rest.
 const MOST_FILES: usize = 300;

@@ -11,8 +11,8 @@ use super::authorship::Authorship;
 use super::hunks::{self, Piece};
 use super::{Evidence, FailedTest, Inputs, Suspect};
 use crate::engine::index::{FileRole, Impact, SymbolId};
-use crate::engine::languages::facts::SymbolKind;
 use crate::engine::model::{RepoPath, TestId};
+use crate::engine::syntax::facts::SymbolKind;
 
 const MOST_SUSPECTS: usize = 3;
 /// Each piece costs a walk of the graph. Those after so many are judged by the stack trace alone.

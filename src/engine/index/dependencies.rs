@@ -10,7 +10,7 @@ use super::endpoints::{Endpoint, Position};
 use super::graph::{Graph, Link, Node};
 use super::walk_tables::{Known, NameId, Tables};
 use super::{Index, SymbolId, Test};
-use crate::engine::languages::facts::SymbolKind;
+use crate::engine::syntax::facts::SymbolKind;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Depth {

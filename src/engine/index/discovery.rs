@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Names, Resolver, Target};
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Binding, Facts, Name, NoteKind, Role, SymbolKind, Traits};
-use crate::engine::languages::layout::{FileId, Layout, Module};
 use crate::engine::model::TestId;
+use crate::engine::syntax::facts::{Binding, Facts, Name, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::syntax::layout::{FileId, Layout, Module};
 
 /// More bases than this are taken for a cycle.
 const MOST_BASES: usize = 200;

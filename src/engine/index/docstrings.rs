@@ -4,8 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Graph, Link, Node};
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Facts, SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
+use crate::engine::syntax::facts::{Facts, SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 /// The symbols of a file on the head whose docstring differs from that in `old`, and is read at run time.
 pub(super) fn changed_and_read(old: &Facts, head: &Index, file: FileId) -> Vec<SymbolId> {

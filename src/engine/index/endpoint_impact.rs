@@ -9,8 +9,8 @@ use super::graph::Link;
 use super::requests::{fits, segments};
 use super::unread_routes::UnreadRoutes;
 use super::{FileImpact, Impact, Index, Reached, SymbolId, Test};
-use crate::engine::languages::facts::{SymbolKind, Traits};
 use crate::engine::model::{Location, RepoPath};
+use crate::engine::syntax::facts::{SymbolKind, Traits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EndpointStatus {

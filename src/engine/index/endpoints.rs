@@ -5,13 +5,13 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
 use super::Index;
 use crate::engine::languages::LANGUAGES;
-use crate::engine::languages::facts::{FACTS_VERSION, Facts};
-use crate::engine::languages::layout::{FileId, Layout};
-pub use crate::engine::languages::routing::Position;
-use crate::engine::languages::routing::program::{PROGRAM_VERSION, Program};
-use crate::engine::languages::routing::{self, BlindSpot, Codebase, ROUTES_VERSION, Served, WebStack};
 use crate::engine::model::{Cache, CacheKey, Gap, Location};
 use crate::engine::repo::Snapshot;
+pub use crate::engine::routes::Position;
+use crate::engine::routes::program::{PROGRAM_VERSION, Program};
+use crate::engine::routes::{self, BlindSpot, Codebase, ROUTES_VERSION, Served, WebStack};
+use crate::engine::syntax::facts::{FACTS_VERSION, Facts};
+use crate::engine::syntax::layout::{FileId, Layout};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
@@ -115,7 +115,7 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
         let files = index.sources().filter(|&file| index.language(file).is_some_and(|it| it.name() == language));
         let files: Vec<(FileId, &Facts)> = files.map(|file| (file, index.facts(file))).collect();
         let Some(layout) = files.first().and_then(|&(file, _)| index.layout(file)) else { continue };
-        let found = routing::find(stack, &Part { index, cache, stack, layout, files });
+        let found = routes::find(stack, &Part { index, cache, stack, layout, files });
         applications.extend(found.applications);
         routes.registrations.extend(found.registrations);
         routes.blind_spots.extend(found.blind_spots);

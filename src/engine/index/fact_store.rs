@@ -9,11 +9,13 @@ use rustc_hash::FxHashMap;
 
 use super::role::is_test_path;
 use super::{Indexer, Source};
-use crate::engine::languages::facts::{Binding, FACTS_VERSION, Facts, Name, SymbolKind, Traits};
-use crate::engine::languages::suites::{Dialect, SuiteFile, dialect_of};
-use crate::engine::languages::{Grammar, LANGUAGES, Unreadable, extract, extract_with_suite, recognise};
+use crate::engine::languages::dialect_of;
+use crate::engine::languages::{LANGUAGES, recognise};
 use crate::engine::model::{BlobId, CacheKey, decode_text};
 use crate::engine::repo::{BlobReader, RepoError, Snapshot};
+use crate::engine::syntax::facts::{Binding, FACTS_VERSION, Facts, Name, SymbolKind, Traits};
+use crate::engine::syntax::suites::{Dialect, SuiteFile};
+use crate::engine::syntax::{Grammar, Unreadable, extract, extract_with_suite};
 
 const SHARDS: usize = 64;
 

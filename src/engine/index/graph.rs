@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashSet;
 
 use super::SymbolId;
-use crate::engine::languages::layout::FileId;
+use crate::engine::syntax::layout::FileId;
 
 /// Symbols are numbered file by file. After them come the tests, and then the nodes that stand for many modules.
 pub(super) type Node = u32;

@@ -4,9 +4,9 @@ use std::sync::OnceLock;
 
 use super::endpoint_impact::{self, EndpointImpact};
 use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, readers, symbol_diff};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
+use crate::engine::syntax::layout::FileId;
 
 const UNREAD_TESTS: [&str; 3] = [".bats", ".robot", ".hurl"];
 

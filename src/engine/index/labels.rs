@@ -1,8 +1,8 @@
 //! Labels that protect a test from being removed or skipped.
 
 use super::Index;
-use crate::engine::languages::facts::NoteKind;
 use crate::engine::model::TestId;
+use crate::engine::syntax::facts::NoteKind;
 
 pub const BUILT_IN_LABELS: [&str; 2] = ["@critical", "@regression-guard"];
 /// Marks whose arguments are labels.

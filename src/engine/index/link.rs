@@ -5,10 +5,10 @@ use super::names::{Resolved, Resolver, Target};
 use super::wiring::Shared;
 use super::{Index, SymbolId};
 use crate::engine::languages::LANGUAGES;
-use crate::engine::languages::facts::{
+use crate::engine::syntax::facts::{
     Binding, Facts, Import, LiteralKind, Name, Receiver, Role, SymbolKind, Traits, Use,
 };
-use crate::engine::languages::layout::{FileId, ForeignFixture, Layout, Module};
+use crate::engine::syntax::layout::{FileId, ForeignFixture, Layout, Module};
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Links {

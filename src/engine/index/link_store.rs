@@ -13,9 +13,9 @@ use super::graph::{Edge, Node, Numbering};
 use super::link::{Links, link};
 use super::wiring::Shared;
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind, Traits};
-use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::{BlobId, CacheKey};
+use crate::engine::syntax::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind, Traits};
+use crate::engine::syntax::layout::{FileId, Module};
 
 /// Raise this whenever linking would give other edges for the same facts.
 const LINKS_VERSION: u32 = 7;

@@ -2,8 +2,8 @@
 
 use super::names::{Resolver, Target};
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::Name;
-use crate::engine::languages::layout::FileId;
+use crate::engine::syntax::facts::Name;
+use crate::engine::syntax::layout::FileId;
 
 /// With no field set, nothing is known of the name: it is built in, inherited, or defined nowhere.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -25,7 +25,6 @@ mod requests;
 mod role;
 mod symbol_diff;
 mod test_files;
-pub mod trace;
 mod unread_routes;
 mod walk_tables;
 mod wiring;
@@ -48,12 +47,13 @@ use names::Names;
 use requests::Requests;
 pub use role::FileRole;
 
-use crate::engine::languages::facts::{Facts, Note, NoteKind, Symbol, Traits};
-use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
-use crate::engine::languages::suites::SuiteFile;
-use crate::engine::languages::{Grammar, LANGUAGES, Language, Unreadable};
+use crate::engine::languages::{LANGUAGES, Language};
 use crate::engine::model::{Cache, Gap, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
+use crate::engine::syntax::facts::{Facts, Note, NoteKind, Symbol, Traits};
+use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
+use crate::engine::syntax::suites::SuiteFile;
+use crate::engine::syntax::{Grammar, Unreadable};
 
 /// A symbol of one commit. Symbol 0 is the file itself, and every file has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

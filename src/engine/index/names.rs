@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fact_store::TopLevel;
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Name, Receiver, SymbolKind};
-use crate::engine::languages::layout::{FileId, Layout, Module};
+use crate::engine::syntax::facts::{Name, Receiver, SymbolKind};
+use crate::engine::syntax::layout::{FileId, Layout, Module};
 
 const DEFAULT: Name = Name::of("default");
 /// Past either bound, a web of re-exports is taken for the whole module.

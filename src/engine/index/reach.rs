@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::graph::Edge;
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::Traits;
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::layout::FileId;
 
 impl Index {
     pub fn symbols_of(&self, file: FileId) -> impl Iterator<Item = SymbolId> + use<> {

@@ -5,10 +5,10 @@ use std::cell::OnceCell;
 use rustc_hash::FxHashMap;
 
 use super::{FileImpact, FileRole, Index, SymbolId, role};
-use crate::engine::languages::facts::LiteralKind;
-use crate::engine::languages::layout::FileId;
 use crate::engine::languages::recognise;
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::facts::LiteralKind;
+use crate::engine::syntax::layout::FileId;
 
 pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
     let mut by_ending: FxHashMap<String, Vec<usize>> = FxHashMap::default();

@@ -6,11 +6,11 @@ use rustc_hash::FxHashMap;
 use super::graph::{Link, Node};
 use super::role::is_test_path;
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{LiteralKind, Name, NoteKind, Role, SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
 use crate::engine::languages::templates::{self, TEMPLATES_VERSION, Template};
 use crate::engine::model::{CacheKey, decode_text};
 use crate::engine::repo::BlobReader;
+use crate::engine::syntax::facts::{LiteralKind, Name, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 const FOLDERS: [&str; 2] = ["templates/", "jinja2/"];
 /// Code that uses such a member offers the functions that it names to templates.

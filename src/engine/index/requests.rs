@@ -6,7 +6,7 @@ use super::endpoints::Endpoint;
 use super::graph::{Edge, Link};
 use super::walk_tables::member_names;
 use super::{Index, Reached, SymbolId, Test};
-use crate::engine::languages::facts::{LiteralKind, SymbolKind};
+use crate::engine::syntax::facts::{LiteralKind, SymbolKind};
 
 /// The URLs written in test code, matched with the endpoints.
 #[derive(Default)]

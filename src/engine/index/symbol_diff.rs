@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::engine::languages::facts::{Binding, Facts, Name, Receiver, Role, SymbolKind, Traits};
+use crate::engine::syntax::facts::{Binding, Facts, Name, Receiver, Role, SymbolKind, Traits};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct SymbolDiff {

@@ -2,7 +2,7 @@
 
 use super::role::is_test_path;
 use super::{Index, discovery};
-use crate::engine::languages::layout::FileId;
+use crate::engine::syntax::layout::FileId;
 
 pub(super) fn mark(index: &mut Index) {
     let mut found = Vec::new();

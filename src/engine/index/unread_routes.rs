@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::endpoints::Endpoint;
 use super::{EndpointStatus, Impact, Index};
-use crate::engine::languages::layout::FileId;
-use crate::engine::languages::routing::BlindSpot;
 use crate::engine::model::{Gap, RepoPath};
+use crate::engine::routes::BlindSpot;
+use crate::engine::syntax::layout::FileId;
 
 const NAMES_SHOWN: usize = 5;
 

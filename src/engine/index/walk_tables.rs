@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::graph::{Link, Node};
 use super::rendering::Rendering;
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Facts, Name, Receiver, Role, SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
+use crate::engine::syntax::facts::{Facts, Name, Receiver, Role, SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 pub(super) struct Tables {
     /// By node.

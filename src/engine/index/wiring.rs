@@ -8,8 +8,8 @@ use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering, closure};
 use super::names::Names;
 use super::{Index, SymbolId, link_store};
 use crate::engine::languages::LANGUAGES;
-use crate::engine::languages::facts::{Name, Role, SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
+use crate::engine::syntax::facts::{Name, Role, SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 /// Files that hold code in a known language, inside a format that Sprag does not parse.
 const EMBEDDING_FORMATS: [&str; 5] = ["vue", "svelte", "astro", "mdx", "coffee"];

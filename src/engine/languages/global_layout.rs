@@ -1,8 +1,8 @@
 //! The layout of languages in which every file sees every class and function.
 
-use super::layout::{FileId, Layout, Module, Sources};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
 
 pub(super) struct Rules {
     /// What a required path leaves out.

@@ -2,34 +2,23 @@
 //!
 //! A language is a folder with a grammar, an extractor and a [`Layout`], and one line in [`LANGUAGES`].
 
-pub mod complexity;
-mod extract;
-pub mod facts;
-pub mod faults;
 mod global_layout;
 pub mod go;
-mod grammar;
 pub mod java;
 pub mod javascript;
-pub mod layout;
-mod libraries;
 mod php;
 pub mod python;
-pub mod routing;
 mod ruby;
 pub mod rust;
 mod settings;
-pub mod suites;
 pub mod templates;
-pub mod terms;
-
-pub use extract::{extract, extract_with_suite};
-pub use grammar::{Grammar, Unreadable};
-use layout::{Layout, Sources};
-use routing::WebStack;
 
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::suites::Dialect;
 
 /// What one parse may need. A thread that has less left maps more for each file. Only what is used takes memory.
 pub const PARSER_STACK_BYTES: usize = 96 << 20;
@@ -42,6 +31,9 @@ pub trait Language: Sync {
 
     /// The grammar for this file, if the file is in this language.
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar>;
+
+    /// How its test frameworks write tests. `None` if its tests are judged by patterns only.
+    fn dialect(&self) -> Option<&'static dyn Dialect>;
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout>;
 
@@ -78,4 +70,9 @@ pub trait Language: Sync {
 /// A file's place in [`LANGUAGES`], and its grammar.
 pub fn recognise(path: &RepoPath) -> Option<(usize, &'static Grammar)> {
     LANGUAGES.iter().enumerate().find_map(|(at, language)| Some((at, language.grammar(path)?)))
+}
+
+/// `None` for a language whose tests are judged by patterns only.
+pub fn dialect_of(language: &dyn Language) -> Option<&'static dyn Dialect> {
+    language.dialect()
 }

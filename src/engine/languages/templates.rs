@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::facts::Name;
+use crate::engine::syntax::facts::Name;
 
 /// Raise this whenever [`read`] would give something else for the same text.
 pub const TEMPLATES_VERSION: u32 = 1;

@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 
 use super::{Attempt, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, Watched, interruption, join};
 use crate::engine::index::Index;
-use crate::engine::languages::facts::FACTS_VERSION;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
+use crate::engine::syntax::facts::FACTS_VERSION;
 use crate::engine::tools::executor::{Environment, ExecError, Trust, Workspace};
 use crate::engine::tools::installs::{self, Ecosystem, Installer};
 use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner, Site, Tool, ToolError};

@@ -44,7 +44,7 @@ pub(super) fn tidy(run: &mut TestRun, site: &Site, opaque_below: &[RepoPath]) {
     }
 }
 
-pub(super) fn to_parsed_tests(run: &mut TestRun, index: &Index) {
+pub(crate) fn to_parsed_tests(run: &mut TestRun, index: &Index) {
     let mut finder = None;
     for result in &mut run.results {
         if let Some(test) = index.test(&result.id) {

@@ -5,15 +5,14 @@
 
 mod cases;
 mod checkout;
-pub mod history;
 mod interruption;
-mod join;
+pub(crate) mod join;
 mod lab;
 pub mod mapping;
 mod obstacle;
 mod pairing;
 mod recovery;
-mod renames;
+pub(crate) mod renames;
 mod reruns;
 mod significance;
 mod stability;

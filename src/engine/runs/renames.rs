@@ -14,7 +14,7 @@ const MOST_COMPARISONS: usize = 250_000;
 
 /// The sorted hashes of each two neighbouring tokens, without the test's own name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Body(Vec<u64>);
+pub(crate) struct Body(Vec<u64>);
 
 impl Body {
     fn new(source: &str, name: &str) -> Self {
@@ -44,7 +44,7 @@ impl Body {
 }
 
 /// The bodies of one commit's tests.
-pub(super) struct Bodies<'a> {
+pub(crate) struct Bodies<'a> {
     index: &'a Index,
     sources: FxHashMap<RepoPath, String>,
 }

@@ -9,8 +9,8 @@ use super::priority::{Tier, modifiers};
 use super::{Category, ChangedFile, Risk, Settings};
 use crate::engine::index::endpoints::Endpoint;
 use crate::engine::index::{Cause, EndpointImpact, EndpointStatus, FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::languages::facts::SymbolKind;
 use crate::engine::model::{Location, RepoPath, TestId};
+use crate::engine::syntax::facts::SymbolKind;
 
 /// Beginnings of the modules through which programs talk to databases.
 const DATABASE_MODULES: [&str; 36] = [

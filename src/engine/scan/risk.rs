@@ -8,12 +8,12 @@ use regex::bytes::Regex;
 
 use super::words::has_word;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::languages::Unreadable;
-use crate::engine::languages::facts::{Binding, SymbolKind};
-use crate::engine::languages::layout::FileId;
-use crate::engine::languages::terms::{Term, TermKind, terms_on};
 use crate::engine::model::{Gap, Location};
 use crate::engine::repo::{Hunk, RepoError};
+use crate::engine::syntax::Unreadable;
+use crate::engine::syntax::facts::{Binding, SymbolKind};
+use crate::engine::syntax::layout::FileId;
+use crate::engine::syntax::terms::{Term, TermKind, terms_on};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RiskKind {

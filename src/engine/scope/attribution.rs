@@ -9,8 +9,8 @@ use super::edits::{Edit, Subject, Version, edits};
 use super::widening::{Stray, widen};
 use super::{Attribution, Changes, Doubt, Evidence, Rule, Sides, Unattributed};
 use crate::engine::index::FileImpact;
-use crate::engine::index::trace::Id;
 use crate::engine::model::TestId;
+use crate::engine::requirements::Id;
 
 /// An id, unless the edit belongs to the area as a whole; the area; and what decided.
 type Owner = (Option<Id>, Arc<str>, Rule);

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use super::{Exclusion, Rule, Sides};
-use crate::engine::index::trace::{Catalog, Link, Marker, Markers, Nearness, Scenario, scenarios};
 use crate::engine::index::{FileImpact, FileRole, Index, SymbolId};
-use crate::engine::languages::facts::{Facts, SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::{Location, RepoPath, TestId};
+use crate::engine::requirements::{Catalog, Link, Marker, Markers, Nearness, Scenario, scenarios};
+use crate::engine::syntax::facts::{Facts, SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 /// One changed symbol, scenario or declaration. It exists on one commit at least.
 #[derive(Default)]

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::engine::index::trace::{Id, Requirement, TracedTest};
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, Gap, Location, RepoPath};
+use crate::engine::requirements::{Id, Requirement, TracedTest};
 use crate::engine::tools::SelectionCommands;
 
 #[derive(Clone, Debug)]

@@ -20,9 +20,9 @@ pub use findings::{
 pub use settings::Settings;
 
 use crate::engine::index::Impact;
-use crate::engine::index::trace::{Catalog, Trace};
 use crate::engine::model::Gap;
 use crate::engine::repo::Snapshot;
+use crate::engine::requirements::{Catalog, Trace};
 use crate::engine::selection::Selection as NeededTests;
 use crate::engine::tools::{SelectionCommands, commands_for, detect};
 

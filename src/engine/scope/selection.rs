@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::cover::{self, Candidate};
 use super::{AreaScope, Changes, Evidence, Involvement, Purpose, RequirementScope, Selection};
-use crate::engine::index::trace::{Id, Requirement, Trace};
 use crate::engine::model::test_run::Outcome;
+use crate::engine::requirements::{Id, Requirement, Trace};
 
 pub fn select(trace: &Trace, changes: &Changes, evidence: &Evidence) -> Selection {
     let touched: BTreeSet<&Id> = changes.attributed.iter().filter_map(|row| row.id.as_ref()).collect();

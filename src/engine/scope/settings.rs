@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::engine::index::trace::{AreaSettings, Conventions, IdPattern, TierPaths};
 use crate::engine::model::Globs;
+use crate::engine::requirements::{AreaSettings, Conventions, IdPattern, TierPaths};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::edits::{Edit, Subject, Version};
 use super::{Sides, Widening};
-use crate::engine::index::trace::{Catalog, Markers};
 use crate::engine::index::{FileImpact, Index, SymbolId};
+use crate::engine::requirements::{Catalog, Markers};
 
 /// The part of one file's change that no requirement answers for.
 pub struct Stray<'a> {

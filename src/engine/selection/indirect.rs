@@ -9,10 +9,10 @@ use rustc_hash::FxHashSet;
 use super::narrowing::edits_only_bodies;
 use super::picks::Picks;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId, Test};
-use crate::engine::languages::facts::{SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
+use crate::engine::syntax::facts::{SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 /// Tests that depend on changed files in a way that the graph does not show.
 #[derive(Clone, Debug)]

@@ -6,9 +6,9 @@ use super::Evidence;
 use super::indirect::changed_code;
 use super::picks::Picks;
 use crate::engine::index::{Impact, Index};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::test_run::DOCTESTS;
 use crate::engine::model::{Gap, TestId};
+use crate::engine::syntax::layout::FileId;
 
 /// Selects each such test whose file the change may reach. Those whose file is unknown are a gap.
 pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Option<Gap> {

@@ -1,8 +1,8 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::engine::history::{Imported, ImportedFile};
 use crate::engine::model::CommitId;
-use crate::engine::runs::history::{Imported, ImportedFile};
 use crate::report::document::{Document, Text, code, message, plural};
 
 #[derive(Serialize)]

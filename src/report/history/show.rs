@@ -3,9 +3,9 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::engine::history::{Overview, Place, Shown};
 use crate::engine::model::CommitId;
 use crate::engine::model::history::{Period, Sighting};
-use crate::engine::runs::history::{Overview, Place, Shown};
 use crate::report::document::{Document, Text, code, plural};
 use crate::report::json::TestRow;
 

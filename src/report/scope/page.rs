@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::wording::{self, Subject};
-use crate::engine::index::trace::Tier;
 use crate::engine::model::Location;
 use crate::engine::model::test_run::Outcome;
+use crate::engine::requirements::Tier;
 use crate::engine::scope::{AreaScope, Doubt, Exclusion, RequirementScope, ScopeReport, Selection, Verdict};
 use crate::report::document::{Document, Text, code, message, plural, plural_as, strong, untrusted};
 

@@ -3,9 +3,9 @@ use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
+use crate::engine::history::ancestry::Visit;
+use crate::engine::history::{Names, RunInfo, Sheet};
 use crate::engine::model::CommitId;
-use crate::engine::runs::history::ancestry::Visit;
-use crate::engine::runs::history::{Names, RunInfo, Sheet};
 use crate::store::{RepoKey, Store, StoreError};
 
 macro_rules! select_sheets {

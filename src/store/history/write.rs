@@ -4,7 +4,7 @@ use serde::Serialize;
 use sqlx::AnyConnection;
 
 use super::read;
-use crate::engine::runs::history::{Names, Sheet};
+use crate::engine::history::{Names, Sheet};
 use crate::store::database::{millis, now};
 use crate::store::{RepoKey, Store, StoreError};
 

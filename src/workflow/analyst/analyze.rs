@@ -9,8 +9,8 @@ use crate::engine::analyst::symptoms::{FailingTest, MissingEndpoint, ScannerErro
 use crate::engine::analyst::{Analysis, Bisection, Finding, Halt, PassRate, Subject, Surroundings, Workshop};
 use crate::engine::guard::{Counts, FailedTest, GuardReport};
 use crate::engine::index::EndpointStatus;
-use crate::engine::index::trace::Trace;
 use crate::engine::model::{Gap, Location, TestId};
+use crate::engine::requirements::Trace;
 use crate::engine::tools::executor::Executor;
 use crate::workflow::{Comparison, WorkflowError, guard};
 

@@ -8,10 +8,10 @@ use jiff::Timestamp;
 use super::{Context, SettingsSource, WorkflowError, analyst, history, map};
 use crate::config::repository::RepoSettings;
 use crate::engine::curator::{self, Brief, Curation, Findings, Inputs, Pass, PassError};
-use crate::engine::index::trace::Trace;
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::history::{History, Origin};
 use crate::engine::model::{CommitId, Gap};
+use crate::engine::requirements::Trace;
 use crate::engine::tools::executor::Executor;
 
 pub struct Request<'a> {

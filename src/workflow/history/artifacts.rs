@@ -8,9 +8,9 @@ use regex::Regex;
 
 use super::keep::{Delivery, Wrapping, keep};
 use super::sources::{Contents, Limits, SourceError, Sources};
+use crate::engine::history::{Joiner, RunInfo, ancestry};
 use crate::engine::index::Index;
 use crate::engine::model::{CommitId, Gap};
-use crate::engine::runs::history::{Joiner, RunInfo, ancestry};
 use crate::engine::tools::formats::junit::JunitError;
 use crate::workflow::{Context, WorkflowError};
 

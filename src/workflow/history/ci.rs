@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::read::{nearest_runs, sheets_at, standing_of};
+use crate::engine::history::{JobResults, RunInfo, Sheet, ancestry};
 use crate::engine::model::CommitId;
-use crate::engine::runs::history::{JobResults, RunInfo, Sheet, ancestry};
 use crate::workflow::{Comparison, WorkflowError};
 
 pub struct CiResults {

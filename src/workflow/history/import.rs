@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::keep::{Delivery, keep};
 use super::sources::{Contents, Limits, Sources};
+use crate::engine::history::{Imported, ImportedFile, Joiner, Report, RunInfo, Tally, ancestry};
 use crate::engine::model::{CommitId, Gap};
-use crate::engine::runs::history::{Imported, ImportedFile, Joiner, Report, RunInfo, Tally, ancestry};
 use crate::workflow::{Context, WorkflowError};
 
 /// The run that reports belong to.

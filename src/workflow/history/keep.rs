@@ -3,11 +3,11 @@
 use jiff::Timestamp;
 
 use super::renames;
+use crate::engine::history::{Registrar, Report, RunInfo, Sheet, ancestry, lineage};
 use crate::engine::index::Index;
 use crate::engine::model::Gap;
 use crate::engine::model::history::Origin;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::runs::history::{Registrar, Report, RunInfo, Sheet, ancestry, lineage};
 use crate::store::history::Additions;
 use crate::workflow::{Context, WorkflowError};
 

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::renames;
+use crate::engine::history::{Archive, JobResults, Registrar, Sheet, ancestry, lineage, standing};
 use crate::engine::index::Index;
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
 use crate::engine::model::{CommitId, TestId};
-use crate::engine::runs::history::{Archive, JobResults, Registrar, Sheet, ancestry, lineage, standing};
 use crate::workflow::{Comparison, Context, WorkflowError};
 
 /// The records of all tests of a commit, followed through renames.

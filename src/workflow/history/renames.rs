@@ -1,9 +1,9 @@
 //! Looks for renames between a commit and its recorded neighbours.
 
+use crate::engine::history::{ancestry, lineage};
 use crate::engine::index::Index;
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::repo::RepoError;
-use crate::engine::runs::history::{ancestry, lineage};
 use crate::workflow::{Context, WorkflowError};
 
 /// Old and new names, and the position of a commit that has the new ones.

@@ -1,10 +1,10 @@
 //! What history says about some tests, or all.
 
 use super::read::archive;
+use crate::engine::history::{Overview, Place, Shown};
 use crate::engine::index::Index;
 use crate::engine::model::history::TestRecord;
 use crate::engine::model::{Gap, TestId};
-use crate::engine::runs::history::{Overview, Place, Shown};
 use crate::workflow::{Context, WorkflowError};
 
 /// `wanted` is a test's id or name, now or formerly, or a class, file or folder of tests.

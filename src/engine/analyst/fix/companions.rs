@@ -2,8 +2,8 @@
 
 use crate::engine::analyst::narrow::Part;
 use crate::engine::index::Index;
-use crate::engine::languages::facts::Symbol;
 use crate::engine::repo::RepoError;
+use crate::engine::syntax::facts::Symbol;
 
 /// Adds the hunks that took away an import or a definition which the restored lines name. In the order of `all`.
 pub(super) fn with_those_needed<'p>(

@@ -6,9 +6,10 @@ use crate::engine::analyst::hints::Hints;
 use crate::engine::analyst::narrow::cut;
 use crate::engine::analyst::workshop::Overlay;
 use crate::engine::index::{FileRole, Index, Test};
-use crate::engine::languages::{extract, recognise};
+use crate::engine::languages::recognise;
 use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Entry, RepoError};
+use crate::engine::syntax::extract;
 
 pub(super) struct Cargo<'a> {
     /// The commit that the test comes from.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use regex::Regex;
 
 use crate::engine::analyst::narrow::{cut, splice};
-use crate::engine::languages::facts::{Facts, SymbolKind, Traits};
+use crate::engine::syntax::facts::{Facts, SymbolKind, Traits};
 
 /// One version of a file.
 #[derive(Clone, Copy)]
@@ -161,7 +161,8 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::engine::languages::{extract, recognise};
+    use crate::engine::languages::recognise;
+    use crate::engine::syntax::extract;
 
     fn grafted(file: &str, old: &str, new: &str, test: &str) -> String {
         let facts = |text| extract(recognise(&file.into()).unwrap().1, text, Default::default()).unwrap();

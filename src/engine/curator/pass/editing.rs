@@ -8,9 +8,9 @@ use super::rig::Rig;
 use crate::engine::curator::decision::FileEdit;
 use crate::engine::curator::library::{Library, Region};
 use crate::engine::index::SymbolId;
-use crate::engine::languages::facts::{Import, Name, Symbol, Traits};
-use crate::engine::languages::layout::{FileId, Module};
-use crate::engine::languages::suites::{FoldRequest, Piece, fold, remove_tests};
+use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
+use crate::engine::syntax::layout::{FileId, Module};
+use crate::engine::syntax::suites::{FoldRequest, Piece, fold, remove_tests};
 
 /// What is proposed, or dropped, as a whole: one test to remove, or several to fold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

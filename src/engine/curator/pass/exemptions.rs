@@ -7,8 +7,8 @@ use super::survey::Survey;
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::Word;
 use crate::engine::index::{FileRole, Index, SymbolId};
-use crate::engine::languages::suites::words;
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::suites::words;
 
 const VENDOR_FOLDERS: [&str; 8] =
     ["vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "node_modules"];

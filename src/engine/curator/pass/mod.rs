@@ -22,11 +22,11 @@ use self::survey::Survey;
 use super::decision::{Action, Curation, Pass, Ruling};
 use super::library::Library;
 use super::{FEWEST_DAYS, Inputs, scan};
-use crate::engine::index::trace::Trace;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{Cancellation, Gap, Silent};
 use crate::engine::repo::RepoError;
+use crate::engine::requirements::Trace;
 use crate::engine::runs::{Checkout, Lab, RunError, Setup};
 use crate::engine::tools::executor::{Executor, Trust};
 

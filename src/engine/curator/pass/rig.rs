@@ -4,9 +4,9 @@ use std::path::Path;
 
 use crate::engine::curator::decision::FileEdit;
 use crate::engine::index::Index;
-use crate::engine::languages::faults::compiled_folder;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::{Progress, RepoPath, decode_text};
+use crate::engine::mutation::compiled_folder;
 use crate::engine::runs::mapping::{self, Measured};
 use crate::engine::runs::{Attempt, Checkout, RunError, SuiteRun, Unit};
 use crate::engine::tools::Chosen;

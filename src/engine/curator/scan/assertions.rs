@@ -5,7 +5,7 @@ use super::tautology::calls_production;
 use super::{circumstances, constants, finding};
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
-use crate::engine::languages::suites::{Check, Form, Piece, Value, has_word};
+use crate::engine::syntax::suites::{Check, Form, Piece, Value, has_word};
 
 /// A title with such a word says that getting through is the check.
 const SURVIVAL_WORDS: [&str; 19] = [

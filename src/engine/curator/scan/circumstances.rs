@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::support::Support;
 use crate::engine::curator::library::{Library, Opened, Region, Subject};
-use crate::engine::languages::suites::{Form, Piece, Role};
+use crate::engine::syntax::suites::{Form, Piece, Role};
 
 /// Go builds a file whose name ends in one of these only there.
 #[rustfmt::skip]

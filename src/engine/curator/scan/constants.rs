@@ -1,6 +1,6 @@
 //! Conditions whose value is known without running anything.
 
-use crate::engine::languages::suites::{Form, Piece, Value};
+use crate::engine::syntax::suites::{Form, Piece, Value};
 
 const DEEPEST: usize = 16;
 

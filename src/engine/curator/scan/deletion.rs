@@ -14,9 +14,9 @@ use crate::engine::curator::Log;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
-use crate::engine::languages::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::{RepoError, Touched};
+use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
 
 /// Each costs an index of its parent.
 const MOST_COMMITS_EXAMINED: usize = 40;

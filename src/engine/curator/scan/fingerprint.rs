@@ -8,9 +8,9 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::circumstances::places_of;
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::index::Meaning;
-use crate::engine::languages::facts::{Name, Traits};
-use crate::engine::languages::layout::{FileId, Module};
-use crate::engine::languages::suites::{Form, Piece, Role};
+use crate::engine::syntax::facts::{Name, Traits};
+use crate::engine::syntax::layout::{FileId, Module};
+use crate::engine::syntax::suites::{Form, Piece, Role};
 
 /// What these mean depends on the file that they stand in.
 const OWN_PLACE: [&str; 9] =

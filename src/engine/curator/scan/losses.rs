@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::orphans::Lost;
 use crate::engine::index::{FileRole, Index};
-use crate::engine::languages::facts::Name;
 use crate::engine::model::{BlobId, decode_text};
 use crate::engine::repo::{BlobReader, RepoError, Touched, TouchedFile};
+use crate::engine::syntax::facts::Name;
 
 /// Two versions are compared this many bytes at a time.
 const BLOCK: usize = 32;

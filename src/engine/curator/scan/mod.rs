@@ -26,7 +26,7 @@ use super::finding::{Basis, Class, Confidence, Finding, Findings};
 use super::library::{Library, Subject};
 use super::{Inputs, Log};
 use crate::engine::index::Index;
-use crate::engine::languages::suites::dialect_of;
+use crate::engine::languages::dialect_of;
 use crate::engine::model::Gap;
 use crate::engine::repo::RepoError;
 

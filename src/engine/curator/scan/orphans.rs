@@ -4,9 +4,9 @@ use rustc_hash::FxHashSet;
 
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::index::{Meaning, SymbolId};
-use crate::engine::languages::facts::{Binding, Name, Receiver, SymbolKind};
-use crate::engine::languages::layout::FileId;
-use crate::engine::languages::suites::{Check, Form, Piece};
+use crate::engine::syntax::facts::{Binding, Name, Receiver, SymbolKind};
+use crate::engine::syntax::layout::FileId;
+use crate::engine::syntax::suites::{Check, Form, Piece};
 
 /// The names that production code defines or uses. One of them that a test misses has moved, or is generated.
 pub struct ProductionNames {

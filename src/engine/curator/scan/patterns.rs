@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::index::Index;
-use crate::engine::languages::facts::SymbolKind;
-use crate::engine::languages::suites::{Check, dialect_of, has_word};
+use crate::engine::languages::dialect_of;
 use crate::engine::repo::RepoError;
+use crate::engine::syntax::facts::SymbolKind;
+use crate::engine::syntax::suites::{Check, has_word};
 
 const MORE_CHECKING_WORDS: [&str; 5] = ["raise", "refute", "flunk", "pending", "incomplete"];
 

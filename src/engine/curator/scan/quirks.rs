@@ -2,7 +2,7 @@
 
 use super::circumstances::{is_named_elsewhere, places_of};
 use crate::engine::curator::library::{Library, Region, Subject};
-use crate::engine::languages::suites::{Form, Piece, Role, has_word, words};
+use crate::engine::syntax::suites::{Form, Piece, Role, has_word, words};
 
 /// In a mark.
 #[rustfmt::skip]

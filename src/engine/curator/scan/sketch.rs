@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 use crate::engine::curator::library::Subject;
-use crate::engine::languages::suites::{Form, Piece};
+use crate::engine::syntax::suites::{Form, Piece};
 
 #[derive(Clone, Copy)]
 pub struct Sketch {

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::assertions::satisfies_itself;
 use crate::engine::curator::library::{Library, Opened, Region, Subject};
 use crate::engine::index::SymbolId;
-use crate::engine::languages::facts::SymbolKind;
-use crate::engine::languages::suites::{Check, Form, Piece, Role, has_word};
+use crate::engine::syntax::facts::SymbolKind;
+use crate::engine::syntax::suites::{Check, Form, Piece, Role, has_word};
 
 const MOST_REGIONS: usize = 400;
 const OWN_OBJECT: [&str; 3] = ["self", "this", "cls"];

@@ -5,8 +5,8 @@ use super::assertions::{assignment_of, is_same_code};
 use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
-use crate::engine::languages::facts::SymbolKind;
-use crate::engine::languages::suites::{Check, Form, Piece, has_word, words};
+use crate::engine::syntax::facts::SymbolKind;
+use crate::engine::syntax::suites::{Check, Form, Piece, has_word, words};
 
 /// A title with such a word says that two calls agreeing is what is checked.
 const REPETITION_WORDS: [&str; 17] = [

@@ -8,11 +8,11 @@ use super::side::Merged;
 use super::{CiEvidence, Ending};
 use crate::engine::guard::Inputs;
 use crate::engine::guard::ledger::Ledger;
+use crate::engine::history::JobResults;
 use crate::engine::index::FileRole;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{Gap, RepoPath, TestId};
 use crate::engine::runs::Pair;
-use crate::engine::runs::history::JobResults;
 
 /// Takes out the pairs that it explains, since they were neither removed nor skipped. False if a shard is missing.
 pub(super) fn explain(

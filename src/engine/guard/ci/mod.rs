@@ -9,9 +9,9 @@ use rustc_hash::FxHashSet;
 use self::side::Merged;
 use super::ledger::Ledger;
 use super::{Counts, GuardReport, Inputs, coverage, suspects};
+use crate::engine::history::JobResults;
 use crate::engine::model::history::History;
 use crate::engine::model::{CommitId, Gap, RepoPath};
-use crate::engine::runs::history::JobResults;
 use crate::engine::runs::{self, Pair, Side};
 
 /// What CI has said of both sides.

@@ -5,11 +5,11 @@ use std::collections::hash_map::Entry;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::engine::guard::Counts;
+use crate::engine::history::JobResults;
 use crate::engine::index::Index;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::Instance;
-use crate::engine::runs::history::JobResults;
 
 pub(super) struct Merged<'a> {
     pub jobs: &'a [JobResults],

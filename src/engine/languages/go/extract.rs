@@ -1,7 +1,7 @@
 use tree_sitter::Node;
 
-use crate::engine::languages::extract::{NewImport, Walk, named_children, unquote};
-use crate::engine::languages::facts::{Binding, Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::{NewImport, Walk, named_children, unquote};
+use crate::engine::syntax::facts::{Binding, Role, SymbolKind, Traits};
 
 /// Methods that the standard library calls through its own interfaces.
 const IMPLICIT_METHODS: [&str; 14] = [

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::languages::facts::Name;
-use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::facts::Name;
+use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
 
 /// The three scopes of a folder, by their place among its packages.
 const PRODUCTION: u32 = 0;

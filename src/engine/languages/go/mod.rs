@@ -1,17 +1,20 @@
 //! Go, with `go test`.
 
+mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::Language;
 use crate::engine::model::RepoPath;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -63,6 +66,10 @@ impl Language for Go {
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "go" && !path.folder_names().any(|name| ["vendor", "testdata"].contains(&name)))
             .then_some(&GRAMMAR)
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Go)
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

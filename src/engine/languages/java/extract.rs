@@ -1,7 +1,7 @@
 use tree_sitter::Node;
 
-use crate::engine::languages::extract::{NewImport, Walk, named_children};
-use crate::engine::languages::facts::{Binding, Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::{NewImport, Walk, named_children};
+use crate::engine::syntax::facts::{Binding, Role, SymbolKind, Traits};
 
 const TEST_ANNOTATIONS: [&str; 7] =
     ["Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Theory", "Property"];

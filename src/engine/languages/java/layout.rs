@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::languages::facts::Name;
-use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::facts::Name;
+use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
 
 /// The unnamed package, above all others.
 const ROOT: Module = Module::Package(0);

@@ -1,17 +1,20 @@
 //! Java, with JUnit and TestNG.
 
+mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::Language;
 use crate::engine::model::RepoPath;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -60,6 +63,10 @@ impl Language for Java {
 
     fn build_files(&self) -> &'static [&'static str] {
         &["pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt"]
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Java)
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

@@ -6,8 +6,8 @@ use tree_sitter::Node;
 
 use super::TYPESCRIPT;
 use super::suites::unescape;
-use crate::engine::languages::extract::{named_children, unquote};
 use crate::engine::model::{ParseLimits, RepoPath};
+use crate::engine::syntax::extract::{named_children, unquote};
 
 /// The keys and variables that hold aliases.
 const TABLES: [&str; 4] = ["moduleNameMapper", "alias", "aliases", "_moduleAliases"];

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::languages::facts::{Facts, Name, SymbolKind};
-use crate::engine::languages::layout::{FileId, Module};
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::facts::{Facts, Name, SymbolKind};
+use crate::engine::syntax::layout::{FileId, Module};
 
 pub const IMPORTERS: [&str; 6] = ["nuxt", "nitro", "nitropack", "unplugin-auto-import", "unimport", "wxt"];
 /// Where they look, apart from the folders that their settings add.

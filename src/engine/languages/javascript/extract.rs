@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::{models, modules, suites};
-use crate::engine::languages::extract::{Walk, named_children};
-use crate::engine::languages::facts::{Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::{Walk, named_children};
+use crate::engine::syntax::facts::{Role, SymbolKind, Traits};
 
 const STORING_METHODS: [&str; 4] = ["push", "set", "add", "register"];
 

@@ -9,10 +9,10 @@ use super::auto_imports::{AutoImports, IMPORTERS, USUAL_FOLDERS};
 use super::packages::Package;
 use super::specifiers::{is_asset, is_never_a_package, is_provided, package_name};
 use super::tsconfig::Aliases;
-use crate::engine::languages::facts::{Facts, Name, SymbolKind, Traits};
-use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::facts::{Facts, Name, SymbolKind, Traits};
+use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
 
 const EXTENSIONS: [&str; 10] = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "json", "d.ts"];
 const TEST_FOLDERS: [&str; 5] = ["__tests__", "test", "tests", "spec", "specs"];

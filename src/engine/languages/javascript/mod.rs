@@ -2,6 +2,7 @@
 
 mod aliases;
 mod auto_imports;
+mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
@@ -12,15 +13,17 @@ mod specifiers;
 mod suites;
 mod tsconfig;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::Language;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -100,6 +103,10 @@ impl Language for JavaScript {
 
     fn runs_top_down(&self) -> bool {
         true
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::JavaScript)
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

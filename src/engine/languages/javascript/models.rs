@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::extract::arguments;
-use crate::engine::languages::extract::Walk;
-use crate::engine::languages::facts::{Role, SymbolKind};
+use crate::engine::syntax::extract::Walk;
+use crate::engine::syntax::facts::{Role, SymbolKind};
 
 const FINDING_CALLS: [&str; 6] = ["model", "getRepository", "OneToOne", "OneToMany", "ManyToOne", "ManyToMany"];
 

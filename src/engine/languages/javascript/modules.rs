@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::extract::{arguments, class, named_value};
-use crate::engine::languages::extract::{NewImport, Walk, named_children};
-use crate::engine::languages::facts::{Binding, SymbolKind, Traits};
+use crate::engine::syntax::extract::{NewImport, Walk, named_children};
+use crate::engine::syntax::facts::{Binding, SymbolKind, Traits};
 
 /// Calls whose first argument is a module.
 const LOADING_CALLS: [&str; 13] = [

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::suites::unescape;
 use super::tsconfig::{read_json, starred};
-use crate::engine::languages::extract::unquote;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::extract::unquote;
 
 const BUILD_FOLDERS: [&str; 7] = ["dist", "lib", "build", "out", "esm", "cjs", "types"];
 const BUILDER_SETTINGS: [&str; 4] = ["nuxt.config", "nitro.config", "vite.config", "wxt.config"];

@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::extract::{arguments, is_function, parameters};
-use crate::engine::languages::extract::{Walk, unquote};
-use crate::engine::languages::facts::{SymbolKind, Traits};
+use crate::engine::syntax::extract::{Walk, unquote};
+use crate::engine::syntax::facts::{SymbolKind, Traits};
 
 const PLAIN_MODIFIERS: [&str; 10] =
     ["only", "concurrent", "sequential", "serial", "parallel", "shuffle", "failing", "fails", "skipIf", "runIf"];

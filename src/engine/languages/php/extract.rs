@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use crate::engine::languages::extract::{NewImport, Walk, named_children};
-use crate::engine::languages::facts::{Binding, Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::{NewImport, Walk, named_children};
+use crate::engine::syntax::facts::{Binding, Role, SymbolKind, Traits};
 
 /// Bases of tests that start a framework, which finds the application's classes by their names.
 const BOOTING_BASES: [&str; 4] = ["KernelTestCase", "WebTestCase", "ApiTestCase", "BaseTestCase"];

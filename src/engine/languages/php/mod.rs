@@ -3,12 +3,14 @@
 mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
+use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
 
-use super::{Grammar, Language};
+use super::Language;
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::suites::Dialect;
 
 static SYNTAX: Syntax = Syntax {
     comments: &["comment"],
@@ -47,6 +49,10 @@ impl Language for Php {
 
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "php" && !path.is_under("vendor")).then_some(&GRAMMAR)
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

@@ -3,9 +3,9 @@
 use globset::GlobSet;
 
 use super::collection::glob_set;
-use crate::engine::languages::facts::Facts;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::facts::Facts;
 
 pub struct Ignored {
     folder: RepoPath,

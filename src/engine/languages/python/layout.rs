@@ -6,10 +6,10 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::collection::{PytestSettings, is_collected};
 use super::ignored::Ignored;
-use crate::engine::languages::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::languages::layout::{FileId, ForeignFixture, Layout, Module, Sources};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
+use crate::engine::syntax::layout::{FileId, ForeignFixture, Layout, Module, Sources};
 
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
 

@@ -1,21 +1,24 @@
 //! Python, with pytest and unittest.
 
 mod collection;
+mod dialect;
 pub(super) mod extract;
 pub mod frameworks;
 mod ignored;
 mod layout;
 pub(super) mod source;
 
-use super::facts::Traits;
-use super::grammar::Extractor::OwnParser;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::Language;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::OwnParser;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -63,6 +66,10 @@ impl Language for Python {
 
     fn runs_top_down(&self) -> bool {
         true
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Python)
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

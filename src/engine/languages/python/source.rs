@@ -7,9 +7,10 @@ use ruff_python_ast::{ModModule, PySourceType};
 use ruff_python_parser::{Mode, Parsed, lexer, parse_unchecked_source};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 
-use crate::engine::languages::extract::DEEPEST;
-use crate::engine::languages::{PARSER_STACK_BYTES, Unreadable};
+use crate::engine::languages::PARSER_STACK_BYTES;
 use crate::engine::model::ParseLimits;
+use crate::engine::syntax::Unreadable;
+use crate::engine::syntax::extract::DEEPEST;
 
 /// Parsing, reading and dropping a tree recurse. A text of this size cannot nest too deeply for [`PARSER_STACK_BYTES`].
 const UNCHECKED_BYTES: usize = 64 << 10;

@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use crate::engine::languages::extract::{NewImport, Walk, named_children, unquote};
-use crate::engine::languages::facts::{Binding, Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::{NewImport, Walk, named_children, unquote};
+use crate::engine::syntax::facts::{Binding, Role, SymbolKind, Traits};
 
 pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
     let is_top_level =

@@ -2,15 +2,17 @@
 
 mod extract;
 
-use super::facts::Traits;
 use super::global_layout::{GlobalLayout, Rules};
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
 
-use super::{Grammar, Language};
+use super::Language;
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -56,6 +58,10 @@ impl Language for Ruby {
 
     fn runs_top_down(&self) -> bool {
         true
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

@@ -1,8 +1,8 @@
 //! The examples in documentation comments that `cargo test` runs.
 
-use crate::engine::languages::facts::{Facts, SymbolKind};
 use crate::engine::model::test_run::DOCTESTS;
 use crate::engine::model::{RepoPath, TestId};
+use crate::engine::syntax::facts::{Facts, SymbolKind};
 
 /// With any other word after its fence, a block is not run.
 const FLAGS: [&str; 5] = ["rust", "should_panic", "no_run", "compile_fail", "edition"];

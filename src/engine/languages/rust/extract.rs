@@ -3,8 +3,8 @@ use tree_sitter::Node;
 use super::attributes::{declares_a_test, is_unknown_macro, name_of};
 use super::macros;
 use super::paths::{leading_path, module_file, use_declaration, use_path};
-use crate::engine::languages::extract::{Walk, named_children};
-use crate::engine::languages::facts::{Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::{Walk, named_children};
+use crate::engine::syntax::facts::{Role, SymbolKind, Traits};
 
 pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
     match (kind, walk.ancestor_kind(1)) {

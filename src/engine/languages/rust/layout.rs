@@ -5,10 +5,10 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::doctests;
-use crate::engine::languages::facts::{Facts, Name, Symbol, SymbolKind, Traits};
-use crate::engine::languages::layout::{FileId, Layout, Module, Sources};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
+use crate::engine::syntax::facts::{Facts, Name, Symbol, SymbolKind, Traits};
+use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
 
 const SUPER: Name = Name::of("super");
 const CRATE: Name = Name::of("crate");

@@ -4,8 +4,8 @@ use tree_sitter::Node;
 
 use super::attributes::declares_a_test;
 use super::paths::{leading_path, module_file, use_path};
-use crate::engine::languages::extract::{Walk, unquote};
-use crate::engine::languages::facts::{Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::{Walk, unquote};
+use crate::engine::syntax::facts::{Role, SymbolKind, Traits};
 
 const DEFINING_WORDS: [&str; 8] = ["fn", "struct", "enum", "static", "ref", "const", "type", "trait"];
 

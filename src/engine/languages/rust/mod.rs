@@ -1,6 +1,7 @@
 //! Rust, with `cargo test`.
 
 mod attributes;
+mod dialect;
 mod doctests;
 mod extract;
 pub mod frameworks;
@@ -8,15 +9,17 @@ mod layout;
 mod macros;
 mod paths;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::Language;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -54,6 +57,10 @@ impl Language for Rust {
 
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "rs").then_some(&GRAMMAR)
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Rust)
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {

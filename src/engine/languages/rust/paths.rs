@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use crate::engine::languages::extract::{NewImport, Walk, named_children};
-use crate::engine::languages::facts::{Binding, Role, SymbolKind};
+use crate::engine::syntax::extract::{NewImport, Walk, named_children};
+use crate::engine::syntax::facts::{Binding, Role, SymbolKind};
 
 /// The names of the `a::b::c` with which a text begins, and its length.
 pub fn leading_path(text: &str) -> (Vec<&str>, usize) {

@@ -8,11 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Measured;
 use super::functions::{Body, is_function};
 use crate::engine::index::{Index, SymbolId};
-use crate::engine::languages::facts::{Name, NoteKind, SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::selection::picks::Picks;
+use crate::engine::syntax::facts::{Name, NoteKind, SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 static CACHE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)cach|memo[^r]|once|lazy|singleton|reify"));
 /// How a decorator's own code may keep a result: through another cache, under a key, or in a variable around it.

@@ -5,10 +5,10 @@ use std::ops::Range;
 use tree_sitter::{Node, Tree};
 
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::languages::facts::{Name, Symbol, SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::repo::RepoError;
+use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
 
 /// A function of the base whose body changed. Only those who ran it can notice.
 pub(super) struct Body {

@@ -13,9 +13,9 @@ use crate::engine::curator::pass::survey::{Standing, Survey};
 use crate::engine::curator::scan;
 use crate::engine::curator::scan::quirks::Quirk;
 use crate::engine::index::Test;
-use crate::engine::languages::faults::Position;
 use crate::engine::model::coverage::{Footprint, Ran};
 use crate::engine::model::{RepoPath, TestId};
+use crate::engine::mutation::Position;
 
 const MOST_NAMED: usize = 4;
 

@@ -8,8 +8,8 @@ use super::Survivors;
 use crate::engine::curator::library::{Library, Subject};
 use crate::engine::curator::pass::survey::Survey;
 use crate::engine::index::SymbolId;
-use crate::engine::languages::facts::{Name, SymbolKind};
-use crate::engine::languages::suites::{Check, Form, Piece, Value};
+use crate::engine::syntax::facts::{Name, SymbolKind};
+use crate::engine::syntax::suites::{Check, Form, Piece, Value};
 
 /// These ask the language about a value, and need no line of the repository to run.
 #[rustfmt::skip]

@@ -4,8 +4,8 @@ use super::{Halt, Prover, disproven};
 use crate::engine::curator::library::Subject;
 use crate::engine::curator::pass::gate::Survivors;
 use crate::engine::curator::scan::{have_same_setup, is_same_code};
-use crate::engine::languages::faults::Position;
-use crate::engine::languages::suites::{Check, Form, Piece};
+use crate::engine::mutation::Position;
+use crate::engine::syntax::suites::{Check, Form, Piece};
 
 impl Prover<'_> {
     /// A survivor with the test's set-up and every one of its statements. Its literals may differ, unless the code calls a library: no

@@ -15,10 +15,10 @@ use self::targets::Targets;
 use super::gate::Survivors;
 use super::survey::Survey;
 use crate::engine::curator::library::Library;
-use crate::engine::languages::faults::Fault;
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::Lines;
+use crate::engine::mutation::Fault;
+use crate::engine::syntax::layout::FileId;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Seed {

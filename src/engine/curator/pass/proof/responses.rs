@@ -10,8 +10,8 @@ use super::seeding::{Halt, Response, Seeder};
 use crate::engine::curator::library::Library;
 use crate::engine::curator::pass::gate::Survivors;
 use crate::engine::curator::pass::survey::Survey;
-use crate::engine::languages::faults::Position;
-use crate::engine::languages::layout::FileId;
+use crate::engine::mutation::Position;
+use crate::engine::syntax::layout::FileId;
 
 /// One run with a fault answers for this many tests, since starting the runner costs more than most tests do.
 const TESTS_A_RUN: usize = 120;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::source::Sources;
 use crate::engine::curator::library::Library;
 use crate::engine::index::{Index, SymbolId};
-use crate::engine::languages::facts::{Facts, Role, SymbolKind};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::{Footprint, Lines};
+use crate::engine::syntax::facts::{Facts, Role, SymbolKind};
+use crate::engine::syntax::layout::FileId;
 
 pub type Targets = BTreeMap<FileId, Lines>;
 

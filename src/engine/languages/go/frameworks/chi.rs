@@ -1,9 +1,9 @@
 //! chi.
 
 use super::net_http;
-use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route, VERBS};
-use crate::engine::languages::routing::value::Kind;
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::value::Kind;
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Chi;
 

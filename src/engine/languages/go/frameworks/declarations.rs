@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::lower::Go;
-use crate::engine::languages::routing::lowering::{Lowering, child, children, field, fields, first, start};
-use crate::engine::languages::routing::program::{
+use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, start};
+use crate::engine::routes::program::{
     Class, Expr, Field, Function, Parameter, Pattern, Program, Receiver, Takes, Target, Word,
 };
 

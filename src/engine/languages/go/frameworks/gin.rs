@@ -1,7 +1,7 @@
 //! gin.
 
-use crate::engine::languages::routing::routers::{ANY, Reach, Route, VERBS};
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::routers::{ANY, Reach, Route, VERBS};
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Gin;
 

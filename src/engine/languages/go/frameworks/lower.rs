@@ -4,10 +4,10 @@ use std::cell::RefCell;
 
 use tree_sitter::Node;
 
-use crate::engine::languages::routing::lowering::{
+use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, first, line, literal, unescaped,
 };
-use crate::engine::languages::routing::program::{Expr, Item, Operator, Pattern, Step, Target, Word};
+use crate::engine::routes::program::{Expr, Item, Operator, Pattern, Step, Target, Word};
 
 /// How the constants of `net/http` for methods begin.
 const HTTP_METHOD: &str = "http.Method";

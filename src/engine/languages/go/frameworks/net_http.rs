@@ -1,7 +1,7 @@
 //! Go's `net/http`.
 
-use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route};
-use crate::engine::languages::routing::{Call, Framework, Machine, Position, RouterId, Site, Value};
+use crate::engine::routes::routers::{ANY, Piece, Reach, Route};
+use crate::engine::routes::{Call, Framework, Machine, Position, RouterId, Site, Value};
 
 pub(super) struct NetHttp;
 

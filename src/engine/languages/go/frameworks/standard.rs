@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::engine::languages::routing::program::Operator;
-use crate::engine::languages::routing::{Call, Framework, Machine, Value};
+use crate::engine::routes::program::Operator;
+use crate::engine::routes::{Call, Framework, Machine, Value};
 
 pub(super) struct Standard;
 

@@ -2,12 +2,10 @@
 
 use tree_sitter::Node;
 
-use crate::engine::languages::routing::lowering::{
+use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, fields, first, line, start, unescaped,
 };
-use crate::engine::languages::routing::program::{
-    Class, Decorator, Expr, Function, Item, Pattern, Program, Step, Target,
-};
+use crate::engine::routes::program::{Class, Decorator, Expr, Function, Item, Pattern, Program, Step, Target};
 
 /// The member that marks a type which has no instances of its own.
 pub(super) const ABSTRACT: &str = "#abstract";

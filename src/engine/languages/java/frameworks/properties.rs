@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::Value as Yaml;
 
-use crate::engine::languages::routing::routers::Piece;
-use crate::engine::languages::routing::value::HOLE;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
+use crate::engine::routes::routers::Piece;
+use crate::engine::routes::value::HOLE;
 
 /// Properties may refer to each other, in a circle too.
 const MAX_SUBSTITUTIONS: usize = 16;

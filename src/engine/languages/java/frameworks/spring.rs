@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::lower::ABSTRACT;
 use super::properties::Properties;
-use crate::engine::languages::routing::program::Word;
-use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route, VERBS};
-use crate::engine::languages::routing::value::{Kind, ObjectId, last_name};
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::program::Word;
+use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::value::{Kind, ObjectId, last_name};
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Spring;
 

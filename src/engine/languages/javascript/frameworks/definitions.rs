@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::lower::Script;
-use crate::engine::languages::routing::lowering::{Lowering, child, children, field, fields, first, line, start};
-use crate::engine::languages::routing::program::{
+use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, line, start};
+use crate::engine::routes::program::{
     CONSTRUCTOR, Class, Decorator, Expr, FIELD_INITIALISER, Field, Function, Parameter, Pattern, Receiver, Takes,
     Target,
 };

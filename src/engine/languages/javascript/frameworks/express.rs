@@ -1,8 +1,8 @@
 //! Express.
 
-use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route, VERBS};
-use crate::engine::languages::routing::value::{Kind, last_name};
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::value::{Kind, last_name};
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Express;
 

@@ -2,11 +2,11 @@
 
 use tree_sitter::Node;
 
-use crate::engine::languages::routing::lowering::{
+use crate::engine::routes::lowering::{
     Link, Lowering, Reading, children, field, first, line, literal, start, template, unescaped,
 };
-use crate::engine::languages::routing::machine::{FILE, PATTERN};
-use crate::engine::languages::routing::program::{CONSTRUCTOR, Expr, Item, Pattern, Program, Step, Target};
+use crate::engine::routes::machine::{FILE, PATTERN};
+use crate::engine::routes::program::{CONSTRUCTOR, Expr, Item, Pattern, Program, Step, Target};
 
 pub(super) struct Script<'s> {
     reading: Reading<'s>,

@@ -10,8 +10,8 @@ mod statements;
 
 use tree_sitter::Tree;
 
-use crate::engine::languages::routing::program::Program;
-use crate::engine::languages::routing::{Framework, WebStack};
+use crate::engine::routes::program::Program;
+use crate::engine::routes::{Framework, WebStack};
 
 pub struct Frameworks;
 

@@ -1,9 +1,9 @@
 //! NestJS.
 
 use super::nest_controllers::{Controller, first_argument, mark};
-use crate::engine::languages::routing::routers::{Piece, Reach};
-use crate::engine::languages::routing::value::ObjectId;
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::routers::{Piece, Reach};
+use crate::engine::routes::value::ObjectId;
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Nest;
 

@@ -1,8 +1,8 @@
 //! The routes of one NestJS controller.
 
-use crate::engine::languages::routing::routers::{ANY, Piece, Route};
-use crate::engine::languages::routing::value::{ObjectId, Term};
-use crate::engine::languages::routing::{Machine, RouterId, Value, paths};
+use crate::engine::routes::routers::{ANY, Piece, Route};
+use crate::engine::routes::value::{ObjectId, Term};
+use crate::engine::routes::{Machine, RouterId, Value, paths};
 
 const ENHANCERS: [&str; 4] = ["UseGuards", "UseInterceptors", "UsePipes", "UseFilters"];
 

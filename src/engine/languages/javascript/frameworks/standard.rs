@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use crate::engine::languages::routing::program::Operator;
-use crate::engine::languages::routing::value::Kind;
-use crate::engine::languages::routing::{Call, Framework, Machine, Value};
+use crate::engine::routes::program::Operator;
+use crate::engine::routes::value::Kind;
+use crate::engine::routes::{Call, Framework, Machine, Value};
 
 pub(super) struct Standard;
 

@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::lower::Script;
-use crate::engine::languages::routing::lowering::{Lowering, child, children, field, fields, first, start};
-use crate::engine::languages::routing::program::{Expr, Item, Operator, Pattern, Target};
+use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, start};
+use crate::engine::routes::program::{Expr, Item, Operator, Pattern, Target};
 
 fn export(name: &str, value: Expr) -> Expr {
     Expr::set_member(Expr::name("#exports"), name, value)

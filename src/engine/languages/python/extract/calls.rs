@@ -3,7 +3,7 @@
 use ruff_python_ast::ExprCall;
 
 use super::{Reader, imports, last_name, plain_string, relations, without_subscripts};
-use crate::engine::languages::facts::{Role, SymbolKind, Traits};
+use crate::engine::syntax::facts::{Role, SymbolKind, Traits};
 
 /// They find code by a name that usually stands in a settings file.
 const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils.instantiate"];

@@ -5,7 +5,7 @@ use ruff_python_ast::{Arguments, Decorator, Expr, Parameters, Stmt, StmtClassDef
 use ruff_text_size::Ranged;
 
 use super::{Reader, last_name, path, plain_string, relations};
-use crate::engine::languages::facts::{NoteKind, Role, SymbolKind, Traits};
+use crate::engine::syntax::facts::{NoteKind, Role, SymbolKind, Traits};
 
 const MODULE_HOOKS: [&str; 7] = [
     "setup_module",

@@ -2,8 +2,8 @@ use ruff_python_ast::{ExprCall, StmtImport, StmtImportFrom};
 use ruff_text_size::{Ranged, TextRange};
 
 use super::{Reader, SYNTAX};
-use crate::engine::languages::extract::NewImport;
-use crate::engine::languages::facts::{Binding, LiteralKind, Traits};
+use crate::engine::syntax::extract::NewImport;
+use crate::engine::syntax::facts::{Binding, LiteralKind, Traits};
 
 fn bind(reader: &mut Reader, statement: TextRange, name: TextRange, import: NewImport) {
     let import = import.loading(!reader.for_types.contains(statement.start()));

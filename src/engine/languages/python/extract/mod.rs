@@ -17,10 +17,10 @@ use ruff_text_size::{Ranged, TextRange, TextSize};
 
 use super::SYNTAX;
 use super::source::Source;
-use crate::engine::languages::Unreadable;
-use crate::engine::languages::extract::{Builder, Comment, DEEPEST, Place, unquote};
-use crate::engine::languages::facts::{Facts, Role, SymbolKind, Traits};
 use crate::engine::model::ParseLimits;
+use crate::engine::syntax::Unreadable;
+use crate::engine::syntax::extract::{Builder, Comment, DEEPEST, Place, unquote};
+use crate::engine::syntax::facts::{Facts, Role, SymbolKind, Traits};
 
 pub fn read(text: &str, limits: ParseLimits) -> Result<Facts, Unreadable> {
     Source::parse(text, limits, facts_of)

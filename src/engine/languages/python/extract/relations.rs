@@ -3,7 +3,7 @@
 use ruff_python_ast::{Arguments, Expr, ExprCall};
 
 use super::{Reader, last_name, path, plain_string};
-use crate::engine::languages::facts::{Name, Role, SymbolKind, Traits};
+use crate::engine::syntax::facts::{Name, Role, SymbolKind, Traits};
 
 /// Those that take lookups such as `books__title`, as keywords or strings.
 const LOOKING_UP: [&str; 9] =

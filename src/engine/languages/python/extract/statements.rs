@@ -5,8 +5,8 @@ use ruff_python_ast::{AnyNodeRef, ExceptHandlerExceptHandler, Expr, Stmt, WithIt
 use ruff_text_size::{Ranged, TextRange};
 
 use super::{Reader, definitions, imports, last_name, plain_string, without_subscripts};
-use crate::engine::languages::extract::statement_label;
-use crate::engine::languages::facts::{LiteralKind, Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::statement_label;
+use crate::engine::syntax::facts::{LiteralKind, Role, SymbolKind, Traits};
 
 /// What tests store things on for each other, apart from their own class.
 const SHARED_OWNERS: [&str; 4] = ["self.__class__", "type(self)", "request.cls", "pytest"];

@@ -3,8 +3,8 @@ use ruff_python_ast::comparable::ComparableModModule;
 use ruff_python_parser::parse_module;
 
 use super::read;
-use crate::engine::languages::Unreadable;
 use crate::engine::model::ParseLimits;
+use crate::engine::syntax::Unreadable;
 
 /// Statements whose words can be dropped, doubled and swapped without always breaking them.
 const STATEMENTS: [&str; 9] = [

@@ -1,11 +1,11 @@
 //! Django's URLconfs.
 
 use super::django_views;
-use crate::engine::languages::facts::{Facts, Name};
-use crate::engine::languages::routing::machine::FILE;
-use crate::engine::languages::routing::routers::{Piece, Reach};
-use crate::engine::languages::routing::value::{Kind, Term};
-use crate::engine::languages::routing::{Call, Framework, Machine, Position, RouterId, Site, Value, paths};
+use crate::engine::routes::machine::FILE;
+use crate::engine::routes::routers::{Piece, Reach};
+use crate::engine::routes::value::{Kind, Term};
+use crate::engine::routes::{Call, Framework, Machine, Position, RouterId, Site, Value, paths};
+use crate::engine::syntax::facts::{Facts, Name};
 
 pub(super) struct Django;
 

@@ -2,9 +2,9 @@
 
 use super::django::Django;
 use super::django_views::View;
-use crate::engine::languages::routing::routers::{Piece, VERBS};
-use crate::engine::languages::routing::value::Kind;
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Value, paths};
+use crate::engine::routes::routers::{Piece, VERBS};
+use crate::engine::routes::value::Kind;
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Value, paths};
 
 pub(super) struct DjangoRest;
 

@@ -1,9 +1,9 @@
 //! Which methods a view of Django or its REST framework answers, and with what.
 
-use crate::engine::languages::routing::program::Word;
-use crate::engine::languages::routing::routers::{ANY, Piece, Route, VERBS};
-use crate::engine::languages::routing::value::{ObjectId, last_name};
-use crate::engine::languages::routing::{Call, Machine, RouterId, Site, Value};
+use crate::engine::routes::program::Word;
+use crate::engine::routes::routers::{ANY, Piece, Route, VERBS};
+use crate::engine::routes::value::{ObjectId, last_name};
+use crate::engine::routes::{Call, Machine, RouterId, Site, Value};
 
 /// The methods that a view set's router binds.
 pub(super) const ACTIONS: [&str; 6] = ["list", "create", "retrieve", "update", "partial_update", "destroy"];

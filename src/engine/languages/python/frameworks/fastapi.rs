@@ -1,8 +1,8 @@
 //! FastAPI and Starlette.
 
-use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route, VERBS};
-use crate::engine::languages::routing::value::last_name;
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value};
+use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::value::last_name;
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value};
 
 pub(super) struct FastApi;
 

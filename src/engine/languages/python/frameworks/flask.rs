@@ -1,8 +1,8 @@
 //! Flask, and the frameworks that keep its interface: Quart, APIFlask, flask-smorest, flask-openapi3.
 
-use crate::engine::languages::routing::routers::{Piece, Reach, Route, VERBS};
-use crate::engine::languages::routing::value::{ObjectId, last_name};
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::routers::{Piece, Reach, Route, VERBS};
+use crate::engine::routes::value::{ObjectId, last_name};
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Flask;
 

@@ -1,9 +1,9 @@
 //! Resource classes on Flask: Flask-RESTful, Flask-RESTX, Flask-Classful, and the `Api` of flask-smorest.
 
 use super::flask::{self, PACKAGES};
-use crate::engine::languages::routing::routers::{Piece, Reach, Route};
-use crate::engine::languages::routing::value::{ObjectId, last_name};
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::routers::{Piece, Reach, Route};
+use crate::engine::routes::value::{ObjectId, last_name};
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct FlaskApi;
 

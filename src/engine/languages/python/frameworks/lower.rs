@@ -4,12 +4,10 @@ use std::cell::RefCell;
 
 use tree_sitter::Node;
 
-use crate::engine::languages::routing::lowering::{
+use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, fields, first, line, literal, start, template, unescaped,
 };
-use crate::engine::languages::routing::program::{
-    Expr, Function, Item, Operator, Pattern, Program, Step, Target, Word,
-};
+use crate::engine::routes::program::{Expr, Function, Item, Operator, Pattern, Program, Step, Target, Word};
 
 pub(super) struct Python<'s> {
     reading: Reading<'s>,

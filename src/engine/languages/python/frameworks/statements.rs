@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::lower::Python;
-use crate::engine::languages::routing::lowering::{Lowering, child, children, field, fields, first, line, start};
-use crate::engine::languages::routing::program::{
+use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, line, start};
+use crate::engine::routes::program::{
     Class, Decorator, Expr, Field, Function, Operator, Parameter, Pattern, Receiver, Takes, Target,
 };
 

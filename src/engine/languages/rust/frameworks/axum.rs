@@ -1,8 +1,8 @@
 //! axum, and aide's `ApiRouter`, which keeps its interface.
 
-use crate::engine::languages::facts::Facts;
-use crate::engine::languages::routing::routers::{ANY, Piece, Reach, Route, VERBS};
-use crate::engine::languages::routing::{Call, Framework, Machine, RouterId, Site, Value, mentions, paths};
+use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, mentions, paths};
+use crate::engine::syntax::facts::Facts;
 
 pub(super) struct Axum;
 

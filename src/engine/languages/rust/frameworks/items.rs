@@ -3,8 +3,8 @@
 use tree_sitter::Node;
 
 use super::lower::Rust;
-use crate::engine::languages::routing::lowering::{Lowering, child, children, field, first, start};
-use crate::engine::languages::routing::program::{Class, Expr, Field, Function, Parameter, Pattern, Receiver, Target};
+use crate::engine::routes::lowering::{Lowering, child, children, field, first, start};
+use crate::engine::routes::program::{Class, Expr, Field, Function, Parameter, Pattern, Receiver, Target};
 
 impl Rust<'_> {
     /// The children of a file or block, without attributes and without what only tests are built with.

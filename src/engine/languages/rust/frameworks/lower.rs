@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 
 use tree_sitter::Node;
 
-use crate::engine::languages::routing::lowering::{
+use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, first, line, literal, start, template, unescaped,
 };
-use crate::engine::languages::routing::program::{Expr, Function, Item, Operator, Pattern, Step, Target, Word};
+use crate::engine::routes::program::{Expr, Function, Item, Operator, Pattern, Step, Target, Word};
 
 /// Each arm of a `match` lies one level deeper than the last.
 const MAX_ARMS: usize = 32;

@@ -7,8 +7,8 @@ mod lower;
 use tree_sitter::Tree;
 
 use self::axum::Axum;
-use crate::engine::languages::routing::program::Program;
-use crate::engine::languages::routing::{Call, Framework, Machine, Value, WebStack};
+use crate::engine::routes::program::Program;
+use crate::engine::routes::{Call, Framework, Machine, Value, WebStack};
 
 pub struct Frameworks;
 

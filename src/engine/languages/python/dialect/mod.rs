@@ -1,0 +1,154 @@
+//! pytest and unittest.
+
+mod emitter;
+mod expressions;
+mod fold;
+mod statements;
+
+use crate::engine::languages::python::extract::facts_of;
+use crate::engine::languages::python::source::Source;
+use crate::engine::model::ParseLimits;
+use crate::engine::syntax::Unreadable;
+use crate::engine::syntax::facts::Facts;
+use crate::engine::syntax::suites::{
+    Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Tree, Value,
+};
+
+#[rustfmt::skip]
+static HABITS: Habits = Habits {
+    language: "python",
+    has_fixtures: true,
+    has_docstrings: true,
+    has_camel_case: false,
+    has_class_for_file: false,
+    harmless_calls: &[
+        "print", "pprint", "len", "str", "repr", "list", "dict", "set", "tuple", "range", "sorted", "enumerate", "zip",
+        "object", "super", "date", "datetime", "timedelta", "Decimal", "Path", "StringIO", "BytesIO", "logging", "time",
+        "sleep", "mock", "patch", "Mock", "MagicMock", "unittest",
+    ],
+    harmless_fixtures: &["self", "cls", "tmp_path", "tmpdir", "monkeypatch", "capsys", "capfd", "caplog", "mocker"],
+    harmless_marks: &["fixture", "parametrize", "asyncio", "anyio", "slow", "unit", "skipif", "skipIf", "skipUnless"],
+    harmless_bases: &["object", "TestCase", "IsolatedAsyncioTestCase"],
+    checking_comments: &["type: ignore", "pyright:", ">>>"],
+};
+const HOOKS: [&str; 10] = [
+    "setUp",
+    "tearDown",
+    "asyncSetUp",
+    "asyncTearDown",
+    "setup",
+    "teardown",
+    "setup_method",
+    "teardown_method",
+    "setup_function",
+    "teardown_function",
+];
+/// These wrap every test of their class.
+const RUNNING_METHODS: [&str; 5] = ["run", "__call__", "__init__", "_pre_setup", "_post_teardown"];
+
+pub struct Python;
+
+impl Dialect for Python {
+    fn habits(&self) -> &'static Habits {
+        &HABITS
+    }
+
+    fn parse(&self, text: &str, limits: ParseLimits) -> Option<Result<(Facts, Tree), Unreadable>> {
+        Some(Source::parse(text, limits, |source| Ok((facts_of(source)?, emitter::tree_of(source)))))
+    }
+
+    fn form(&self, kind: &str) -> Form {
+        match kind {
+            "identifier" => Form::Name,
+            "string_content" | "format_specifier" => Form::Label,
+            "integer" => Form::Literal(Value::Whole),
+            "float" => Form::Literal(Value::Fraction),
+            "string" => Form::Literal(Value::Text),
+            "true" | "false" => Form::Literal(Value::Truth),
+            "none" => Form::Literal(Value::Nothing),
+            "attribute" => Form::Member,
+            "call" => Form::Call,
+            "await" => Form::Around,
+            "assignment" | "augmented_assignment" | "named_expression" => Form::Assignment,
+            "function_definition" | "lambda" => Form::Function,
+            "block" => Form::Block,
+            "raise_statement" => Form::Throw,
+            "import_statement" | "import_from_statement" | "future_import_statement" => Form::Import,
+            "decorator" => Form::Mark,
+            "expression_statement" | "parenthesized_expression" => Form::Wrapper,
+            _ => Form::Other,
+        }
+    }
+
+    fn place(&self, parent: &str, field: &str) -> Place {
+        match (parent, field) {
+            ("attribute", "attribute") | ("keyword_argument", "name") | ("dotted_name", _) => Place::Label,
+            ("aliased_import", "alias") => Place::Label,
+            ("assignment" | "for_statement" | "for_in_clause", "left") | ("named_expression", "name") => Place::Binds,
+            ("as_pattern", "alias") => Place::Binds,
+            // Frameworks read the names of functions and of their parameters.
+            ("function_definition", "name" | "parameters") | ("class_definition", "name") => Place::BindsSpelled,
+            ("lambda", "parameters") => Place::BindsSpelled,
+            _ => Place::Plain,
+        }
+    }
+
+    fn item(&self, statement: Piece) -> Item {
+        let definition = statement.child("definition").unwrap_or(statement);
+        let marks: Vec<Piece> = statement.parts().filter(|part| part.form() == Form::Mark).collect();
+        let item = match definition.kind() {
+            "class_definition" => Item {
+                bases: definition.child("superclasses").into_iter().flat_map(Piece::parts).map(Piece::spot).collect(),
+                ..Item::defined_by(Role::Group, definition)
+            },
+            "function_definition" => function(definition, &marks),
+            "assignment" if statement.child_text("left") == "pytestmark" => Item::of(Role::Statement),
+            "assignment" => Item::variable(statement, true),
+            _ if statement.form() == Form::Import => Item::of(Role::Import),
+            _ => Item::of(Role::Statement),
+        };
+        Item { marks: marks.into_iter().map(Piece::spot).collect(), ..item }
+    }
+
+    fn bindings<'a>(&self, import: Piece<'a>) -> Vec<(&'a str, Piece<'a>)> {
+        let bound = |name: Piece<'a>| name.child("alias").unwrap_or(name).text().split('.').next().unwrap_or_default();
+        let names = import.parts().filter(|part| part.field() == "name" && import.kind() != "future_import_statement");
+        names.map(|name| (bound(name), name)).collect()
+    }
+
+    fn check<'a>(&self, piece: Piece<'a>) -> Option<Check<'a>> {
+        match piece.kind() {
+            "assert_statement" => Some(Check::holds(piece.parts().next()?)),
+            // Alone on its line, a look-up is there to fail if the key is missing.
+            "subscript" if piece.parent()?.form() == Form::Block => Some(Check::Other),
+            _ => None,
+        }
+    }
+
+    fn fold(&self, fold: &Fold) -> Result<Folded, &'static str> {
+        fold::parametrize(fold)
+    }
+}
+
+fn function(definition: Piece, marks: &[Piece]) -> Item {
+    let name = definition.child_text("name");
+    let Some(fixture) = marks.iter().find(|mark| mark.last_name().ends_with("fixture")) else {
+        let is_hook = ["setup", "teardown", "pytest_"].iter().any(|start| name.to_lowercase().starts_with(start));
+        let role = match name {
+            _ if name.starts_with("test") => Role::Test,
+            _ if HOOKS.contains(&name) || RUNNING_METHODS.contains(&name) => Role::Hook { is_shared: false },
+            _ if is_hook => Role::Hook { is_shared: true },
+            _ => Role::Definition,
+        };
+        return Item::defined_by(role, definition);
+    };
+    let keyword = |name: &str| {
+        let argument = fixture.all().find(|part| part.kind() == "keyword_argument" && part.child_text("name") == name);
+        argument.and_then(Piece::value).map(|value| value.unquoted().1)
+    };
+    let role = Role::Fixture {
+        is_automatic: keyword("autouse").is_some_and(|value| value != "False"),
+        is_shared: keyword("scope").is_some_and(|scope| scope != "function"),
+    };
+    Item { name: keyword("name").unwrap_or(name).to_owned(), ..Item::defined_by(role, definition) }
+}

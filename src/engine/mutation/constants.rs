@@ -1,0 +1,103 @@
+//! Other values for a literal.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::{Edit, Fault, running_pieces};
+use crate::engine::syntax::suites::{Form, Piece, Replacement, SuiteFile, Value, replace};
+
+const TRUTHS: [(&str, &str); 4] = [("true", "false"), ("false", "true"), ("True", "False"), ("False", "True")];
+const LARGEST_ALPHABET: usize = 32;
+const MOST_COPIES: usize = 16;
+
+pub fn others(kind: Value, literal: Piece) -> Vec<Edit> {
+    let (text, digits) = (literal.text(), literal.text().replace('_', ""));
+    let number = digits.trim_end_matches(['L', 'n']);
+    let texts: Vec<String> = match (kind, number.parse::<i64>(), digits.parse::<f64>()) {
+        (Value::Whole, Ok(value), _) => {
+            let neighbours = [1, -1].into_iter().filter_map(|step| value.checked_add(step));
+            neighbours.map(|other| format!("({other}{})", &digits[number.len()..])).collect()
+        }
+        (Value::Fraction, _, Ok(value)) => vec![format!("({:?})", value + 1.0), format!("({:?})", value * 0.99)],
+        (Value::Whole | Value::Fraction | Value::Letter, ..) => vec![format!("({text} + 1)"), format!("({text} - 1)")],
+        (Value::Truth, ..) => TRUTHS.iter().filter(|(own, _)| *own == text).map(|(_, at)| (*at).to_owned()).collect(),
+        (Value::Text, ..) => return between_quotes(text).map(|inner| of_text(literal, inner)).unwrap_or_default(),
+        (Value::Nothing, ..) => Vec::new(),
+    };
+    texts.into_iter().map(|text| Edit::new(literal.bytes(), text)).collect()
+}
+
+/// A prefix that is written where keys are stored and where they are read breaks all tests if only one copy changes.
+pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Fault> {
+    let mut copies: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for (piece, at) in running_pieces(file) {
+        let is_joined = piece.parent().and_then(Piece::operation).is_some_and(|(_, sign, _)| sign == "+");
+        if piece.form() == Form::Literal(Value::Text) && is_joined && !piece.unquoted().1.is_empty() {
+            copies.entry(piece.text()).or_default().push((piece.bytes(), at));
+        }
+    }
+    let mut faults = Vec::new();
+    for copies in copies.into_values().filter(|copies| (2..=MOST_COPIES).contains(&copies.len())) {
+        let all = copies[0].0.start..copies[copies.len() - 1].0.end;
+        let emptied = |bytes: &Range<usize>| Replacement {
+            bytes: bytes.start - all.start..bytes.end - all.start,
+            text: "\"\"".into(),
+        };
+        let text = replace(&file.tree.text[all.clone()], copies.iter().map(|(bytes, _)| emptied(bytes)).collect());
+        let edit = Edit::new(all, text).meaning("losing every copy of its first text");
+        faults.extend(copies.into_iter().map(|(_, at)| Fault { edit: edit.clone(), at }));
+    }
+    faults
+}
+
+fn between_quotes(text: &str) -> Option<Range<usize>> {
+    let is_quote = |letter: char| "\"'`".contains(letter);
+    let opening = text.find(is_quote)?;
+    let is_long = text.len() >= opening + 6 && ["\"\"\"", "'''"].iter().any(|quotes| text.ends_with(quotes));
+    let width = if is_long { 3 } else { 1 };
+    let inner = opening + width..(text.rfind(is_quote)? + 1).checked_sub(width)?;
+    text.get(inner.clone()).map(|_| inner)
+}
+
+/// One test may look at how a text begins, another at how it ends, and a third for a word within it.
+pub fn of_text(piece: Piece, inner: Range<usize>) -> Vec<Edit> {
+    let (whole, text) = (piece.text(), &piece.text()[inner.clone()]);
+    let with = |other: &str| Edit::new(piece.bytes(), [&whole[..inner.start], other, &whole[inner.end..]].concat());
+    let mut edits = vec![with(&format!("Z{text}")), with(&format!("{text}Z")), with("")];
+    let letters = letters_of(text);
+    if is_alphabet(&letters) {
+        edits.extend(
+            letters.iter().map(|letter| with(&letters.iter().filter(|at| *at != letter).copied().collect::<String>())),
+        );
+    }
+    let mut start = piece.bytes().start + inner.start;
+    for part in text.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric()) {
+        let word = part.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric());
+        let is_escaped = whole[..start - piece.bytes().start].ends_with(['\\', '%']);
+        if word.len() > 1 && word != text && !is_escaped {
+            edits.push(Edit { is_of_word: true, ..Edit::new(start..start + word.len(), "Z") });
+        }
+        start += part.len();
+    }
+    edits
+}
+
+/// An escape counts as one.
+fn letters_of(text: &str) -> Vec<&str> {
+    let (mut letters, mut rest) = (Vec::new(), text);
+    while !rest.is_empty() {
+        let length = rest.chars().take(if rest.starts_with('\\') { 2 } else { 1 }).map(char::len_utf8).sum();
+        letters.push(&rest[..length]);
+        rest = &rest[length..];
+    }
+    letters
+}
+
+/// `"aeiou"` and `" \t\n"` are sets, of which each member is a case of its own.
+fn is_alphabet(letters: &[&str]) -> bool {
+    let is_distinct = letters.iter().enumerate().all(|(at, letter)| !letters[..at].contains(letter));
+    let has_no_word = !letters.iter().any(|letter| letter.starts_with(char::is_alphanumeric));
+    (2..=LARGEST_ALPHABET).contains(&letters.len())
+        && is_distinct
+        && (has_no_word || letters.len() > 3 && letters.is_sorted())
+}

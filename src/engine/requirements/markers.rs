@@ -1,0 +1,186 @@
+//! The ids that one file carries, and which of its code each speaks for.
+
+use std::ops::Range;
+
+use super::catalog::{Catalog, Link};
+use super::ids::Extent;
+use crate::engine::syntax::facts::{Facts, NoteKind, Role, SymbolKind, Traits};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Marker {
+    pub link: Link,
+    pub line: u32,
+    /// The symbol that it is in or directly above. For a comment between definitions, the module.
+    pub symbol: u32,
+}
+
+/// How near to a symbol its ids were found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nearness {
+    Symbol,
+    Class,
+    Header,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Markers {
+    header: Vec<Marker>,
+    /// Sorted by symbol.
+    on_symbols: Vec<Marker>,
+    /// StrictDoc's ranges of lines, half-open.
+    ranges: Vec<(Range<u32>, Marker)>,
+}
+
+impl Markers {
+    pub fn of(facts: &Facts, catalog: &Catalog) -> Self {
+        let (mut markers, mut ends) = (Self::default(), Vec::new());
+        for note in &facts.notes {
+            for link in catalog.links_in(facts.text(note.text)) {
+                let (list, symbol) = match link.extent {
+                    Extent::File => (&mut markers.header, 0),
+                    Extent::RangeEnd => (&mut ends, note.symbol),
+                    Extent::Symbol if note.symbol == 0 && note.kind != NoteKind::Comment => (&mut markers.header, 0),
+                    _ => (&mut markers.on_symbols, note.symbol),
+                };
+                list.push(Marker { link, line: note.line, symbol });
+            }
+        }
+        for (symbol, found) in (0..).zip(&facts.symbols) {
+            if found.traits.intersects(Traits::TEST | Traits::SUITE) {
+                let links = catalog.links_in(facts.label(symbol)).into_iter();
+                markers.on_symbols.extend(links.map(|link| Marker { link, line: found.lines.start, symbol }));
+            }
+        }
+        ends.sort_by_key(|end| end.line);
+        ends.iter().for_each(|end| markers.close_range(end));
+        markers.on_symbols.sort_by_key(|marker| (marker.symbol, marker.line));
+        markers
+    }
+
+    /// A range that never ends speaks for the symbol that it begins at.
+    fn close_range(&mut self, end: &Marker) {
+        let opens = |start: &Marker| {
+            start.link.extent == Extent::RangeStart && start.link.id == end.link.id && start.line < end.line
+        };
+        let starts = self.on_symbols.iter().enumerate().filter(|(_, start)| opens(start));
+        if let Some((at, _)) = starts.max_by_key(|(_, start)| start.line) {
+            let start = self.on_symbols.swap_remove(at);
+            self.ranges.push((start.line..end.line, start));
+        }
+    }
+
+    /// For a file in a language that is not parsed: the ids in the comments at its top.
+    pub fn of_unparsed(text: &str, catalog: &Catalog) -> Self {
+        let mut block_end: Option<&str> = None;
+        let mut header = Vec::new();
+        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+            let blocks = [("/*", "*/"), ("<!--", "-->"), ("{#", "#}"), ("<?xml", "?>")];
+            block_end = block_end.or(blocks.iter().find(|(start, _)| line.starts_with(start)).map(|(_, end)| *end));
+            if block_end.is_none()
+                && !line.is_empty()
+                && !["#", "//", "--", ";"].iter().any(|mark| line.starts_with(mark))
+            {
+                break;
+            }
+            block_end = block_end.filter(|end| !line.contains(end));
+            header.extend(catalog.links_in(line).into_iter().map(|link| Marker { link, line: number, symbol: 0 }));
+        }
+        Self { header, ..Self::default() }
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Marker> {
+        self.header.iter().chain(&self.on_symbols).chain(self.ranges.iter().map(|(_, marker)| marker))
+    }
+
+    /// Those that speak for some code: all but the loose comments between definitions.
+    pub fn attached(&self) -> impl Iterator<Item = &Marker> {
+        let loose = self.on(0..1).len();
+        self.header.iter().chain(&self.on_symbols[loose..]).chain(self.ranges.iter().map(|(_, marker)| marker))
+    }
+
+    /// The nearest ids that speak for a symbol: its own or those of a function around it, its class's, its file's.
+    pub fn nearest(&self, facts: &Facts, symbol: u32) -> Option<(Nearness, Vec<&Marker>)> {
+        let is_class = |at: u32| matches!(facts.symbol(at).kind, SymbolKind::Type | SymbolKind::Namespace);
+        let mut nearness = Nearness::Symbol;
+        for at in facts.lineage(symbol) {
+            if at != symbol && is_class(at) {
+                nearness = Nearness::Class;
+            }
+            let mut found: Vec<&Marker> =
+                if at == symbol { self.own(facts, at).collect() } else { self.heading(facts, at).collect() };
+            if found.is_empty() && at == symbol && !is_class(at) {
+                found.extend(self.inside(facts, at));
+            }
+            if !found.is_empty() {
+                return Some((nearness, found));
+            }
+        }
+        let on_type: Vec<&Marker> = type_of(facts, symbol).into_iter().flat_map(|at| self.heading(facts, at)).collect();
+        if !on_type.is_empty() {
+            return Some((Nearness::Class, on_type));
+        }
+        (!self.header.is_empty()).then(|| (Nearness::Header, self.header.iter().collect()))
+    }
+
+    /// All that a test has or inherits in its own file.
+    pub fn of_test(&self, facts: &Facts, test: u32) -> Vec<&Marker> {
+        let inherited = self.of_suite(facts, facts.symbol(test).parent);
+        let parts = [test].into_iter().chain(providers(facts, test));
+        parts.flat_map(|part| self.own(facts, part).chain(self.inside(facts, part))).chain(inherited).collect()
+    }
+
+    /// All that the tests of a class, `describe` or module inherit from it.
+    pub fn of_suite(&self, facts: &Facts, suite: u32) -> Vec<&Marker> {
+        facts.lineage(suite).flat_map(|at| self.heading(facts, at)).chain(&self.header).collect()
+    }
+
+    fn on(&self, symbols: Range<u32>) -> &[Marker] {
+        let from = &self.on_symbols[self.on_symbols.partition_point(|marker| marker.symbol < symbols.start)..];
+        &from[..from.partition_point(|marker| marker.symbol < symbols.end)]
+    }
+
+    fn own(&self, facts: &Facts, symbol: u32) -> impl Iterator<Item = &Marker> + use<'_> {
+        let own = facts.symbol(symbol).lines.clone();
+        let ranges = self.ranges.iter().filter(move |(lines, _)| lines.start < own.end && own.start < lines.end);
+        self.on(symbol..symbol + 1).iter().chain(ranges.map(|(_, marker)| marker))
+    }
+
+    fn inside(&self, facts: &Facts, symbol: u32) -> &[Marker] {
+        self.on(symbol + 1..facts.descendants(symbol).last().unwrap_or(symbol) + 1)
+    }
+
+    /// The ids that a symbol hands down. A loose comment among the members of a class or suite is about some of them
+    /// at most, so there only what stands before the second counts.
+    fn heading(&self, facts: &Facts, symbol: u32) -> impl Iterator<Item = &Marker> + use<'_> {
+        let holder = facts.symbol(symbol);
+        let has_members =
+            matches!(holder.kind, SymbolKind::Type | SymbolKind::Namespace) || holder.traits.contains(Traits::SUITE);
+        let end = facts
+            .children(symbol)
+            .next()
+            .filter(|_| has_members)
+            .map_or(u32::MAX, |first| facts.symbol(first).lines.end);
+        self.on(symbol..symbol + 1).iter().filter(move |marker| marker.line < end)
+    }
+}
+
+/// The type in the same file of a method that is written outside it, as in Go and Rust.
+fn type_of(facts: &Facts, symbol: u32) -> Option<u32> {
+    let owner = facts.lineage(symbol).flat_map(|at| facts.uses_of(at)).find(|used| used.role == Role::BelongsTo)?;
+    let name = facts.paths[owner.path as usize].name;
+    (0..).zip(&facts.symbols).find(|(_, found)| found.kind == SymbolKind::Type && found.name == name).map(|(at, _)| at)
+}
+
+/// The methods beside a test that its annotation names as the source of its cases, as in JUnit, TestNG and PHPUnit.
+fn providers(facts: &Facts, test: u32) -> Vec<u32> {
+    let notes = facts.notes_of(test).iter().map(|note| facts.text(note.text));
+    let naming =
+        notes.filter(|note| ["MethodSource", "dataProvider", "DataProvider"].iter().any(|word| note.contains(word)));
+    let mut names: Vec<&str> = naming.flat_map(|note| note.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
+    if names.is_empty() {
+        return Vec::new();
+    }
+    // With no name given, the provider has the test's own.
+    names.push(facts.label(test));
+    facts.children(facts.symbol(test).parent).filter(|&at| at != test && names.contains(&facts.label(at))).collect()
+}

@@ -1,0 +1,226 @@
+//! Picks, from the facts alone, the files that can matter to routing, and holds the programs that were needed.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::program::Program;
+use super::value::last_name;
+use super::{Codebase, Framework, WebStack, mentions};
+use crate::engine::syntax::facts::{Facts, LiteralKind, Name, SymbolKind};
+use crate::engine::syntax::layout::{FileId, Module};
+
+pub(super) const MOUNTING_METHODS: [&str; 3] = ["use", "include_router", "register_blueprint"];
+
+pub(super) struct Project<'c> {
+    pub stack: &'c dyn WebStack,
+    pub code: &'c dyn Codebase,
+    pub frameworks: &'static [&'static dyn Framework],
+    /// The files that use a framework to make routers, and all that import those. Importers come first.
+    pub roots: Vec<FileId>,
+    /// The roots and the packages around them, which are run when they are imported.
+    eager: FxHashSet<FileId>,
+    /// In the order of [`Codebase::files`].
+    programs: Vec<OnceLock<Option<Program>>>,
+}
+
+/// A file that uses a framework to make routers.
+struct Seed {
+    file: FileId,
+    follows_importers: bool,
+    has_plug_ins: bool,
+}
+
+pub(super) fn is_within(module: &str, package: &str) -> bool {
+    // The cheap test first: every import of every file is compared with every package.
+    matches!(module.as_bytes().get(package.len()), None | Some(b'.' | b'/' | b':')) && module.starts_with(package)
+}
+
+impl<'c> Project<'c> {
+    /// `None` if no file can hold a route.
+    pub fn gather(stack: &'c dyn WebStack, code: &'c dyn Codebase) -> Option<Self> {
+        let (roots, eager, programs) = (Vec::new(), FxHashSet::default(), Vec::new());
+        let mut project = Self { stack, code, frameworks: stack.frameworks(), roots, eager, programs };
+        let seed = |&(file, facts): &(FileId, &Facts)| {
+            let used: Vec<_> =
+                project.frameworks.iter().filter(|framework| project.uses(file, facts, **framework)).collect();
+            let follows_importers = used.iter().map(|framework| framework.follows_importers()).max()?;
+            let has_plug_ins = used.iter().any(|framework| framework.has_plug_ins());
+            Some(Seed { file, follows_importers, has_plug_ins })
+        };
+        let seeds: Vec<Seed> = code.files().par_iter().filter_map(seed).collect();
+        if seeds.is_empty() {
+            return None;
+        }
+        project.roots = project.with_importers(&seeds);
+        let packages = project.roots.iter().flat_map(|&root| project.packages_around(root));
+        project.eager = packages.chain(project.roots.iter().copied()).collect();
+        project.programs.resize_with(code.files().len(), OnceLock::new);
+        project.eager.par_iter().for_each(|&file| _ = project.program(file));
+        Some(project)
+    }
+
+    fn uses(&self, file: FileId, facts: &Facts, framework: &dyn Framework) -> bool {
+        let is_its = |module: &&str| framework.packages().iter().any(|package| is_within(module, package));
+        let is_used = match facts.imports.iter().map(|import| facts.text(import.module)).find(is_its) {
+            Some(module) => {
+                (framework.is_callable() || mentions(facts, framework.keywords()))
+                    && self.code.layout().resolve(file, module).is_none()
+            }
+            None => framework.is_entry(facts),
+        };
+        is_used && !self.code.is_test_code(file)
+    }
+
+    /// A file that nothing imports may be loaded by a pattern and handed the application.
+    fn may_be_plug_in(&self, file: FileId, facts: &Facts) -> bool {
+        !self.stack.has_outside_methods()
+            && !self.code.is_test_code(file)
+            && facts.literals.iter().any(|literal| literal.kind == LiteralKind::Url)
+            && mentions(facts, &["route", "get", "post", "put", "delete"])
+    }
+
+    fn files_of(&self, module: Module) -> Vec<FileId> {
+        match module {
+            Module::File(file) => vec![file],
+            Module::Package(package) => {
+                self.code.layout().packages().get(package as usize).cloned().unwrap_or_default()
+            }
+        }
+    }
+
+    fn imported_by(&self, file: FileId, facts: &Facts) -> Vec<Module> {
+        let layout = self.code.layout();
+        let mut modules = Vec::from_iter(layout.neighbours(file));
+        for import in &facts.imports {
+            let mut module = layout.resolve(file, facts.text(import.module));
+            let mut members = import.members.iter();
+            while let Some(found) = module {
+                modules.push(found);
+                module = members.next().and_then(|&name| layout.submodule(found, name));
+            }
+        }
+        modules.sort();
+        modules.dedup();
+        modules
+    }
+
+    /// In depth-first order of completion, which puts a file after its importers wherever there is no cycle.
+    fn with_importers(&self, seeds: &[Seed]) -> Vec<FileId> {
+        let mut importers: FxHashMap<Module, Vec<FileId>> = FxHashMap::default();
+        let (mut packages, mut plug_ins) = (FxHashMap::<FileId, Vec<Module>>::default(), Vec::new());
+        if seeds.iter().any(|seed| seed.follows_importers) {
+            let files = self.code.files().par_iter().filter(|(file, _)| !self.code.is_test_code(*file));
+            let imports: Vec<_> = files.map(|&(file, facts)| (file, self.imported_by(file, facts))).collect();
+            for (file, modules) in imports {
+                modules.into_iter().for_each(|module| importers.entry(module).or_default().push(file));
+            }
+            if seeds.iter().any(|seed| seed.has_plug_ins) {
+                let unimported =
+                    self.code.files().iter().filter(|(file, _)| !importers.contains_key(&Module::File(*file)));
+                plug_ins.extend(
+                    unimported.filter(|(file, facts)| self.may_be_plug_in(*file, facts)).map(|(file, _)| *file),
+                );
+            }
+            for (package, files) in (0..).zip(self.code.layout().packages()) {
+                files.iter().for_each(|&file| packages.entry(file).or_default().push(Module::Package(package)));
+            }
+        }
+        let imported: FxHashSet<Module> = importers.keys().copied().collect();
+        let (mut order, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut pending: Vec<(FileId, bool)> =
+            seeds.iter().rev().filter(|seed| seed.follows_importers).map(|seed| (seed.file, false)).collect();
+        while let Some((file, is_complete)) = pending.pop() {
+            if is_complete {
+                order.push(file);
+            } else if seen.insert(file) {
+                pending.push((file, true));
+                for module in packages.remove(&file).unwrap_or_default().into_iter().chain([Module::File(file)]) {
+                    pending.extend(
+                        importers.remove(&module).into_iter().flatten().rev().map(|importer| (importer, false)),
+                    );
+                }
+            }
+        }
+        // A program enters a cycle from outside, or else at the file that mounts the routers.
+        order.sort_by_cached_key(|&file| {
+            let is_imported = imported.contains(&Module::File(file));
+            (is_imported, is_imported && !self.facts(file).is_some_and(|facts| mentions(facts, &MOUNTING_METHODS)))
+        });
+        order.extend(seeds.iter().map(|seed| seed.file).chain(plug_ins).filter(|file| seen.insert(*file)));
+        order
+    }
+
+    /// The files that are loaded before this one, innermost first.
+    pub fn packages_around(&self, file: FileId) -> Vec<FileId> {
+        let (mut files, mut next) = (vec![file], 0);
+        while let Some(&inner) = files.get(next) {
+            let around = self.code.layout().loaded_with(inner).into_iter().filter(|outer| !files.contains(outer));
+            files.extend(around.collect::<Vec<_>>());
+            next += 1;
+        }
+        files.split_off(1)
+    }
+
+    fn place(&self, file: FileId) -> Option<usize> {
+        self.code.files().binary_search_by_key(&file, |(file, _)| *file).ok()
+    }
+
+    pub fn facts(&self, file: FileId) -> Option<&Facts> {
+        Some(self.code.files()[self.place(file)?].1)
+    }
+
+    pub fn program(&self, file: FileId) -> Option<&Program> {
+        self.programs[self.place(file)?].get_or_init(|| self.code.program(file)).as_ref()
+    }
+
+    pub fn is_eager(&self, file: FileId) -> bool {
+        self.eager.contains(&file)
+    }
+
+    /// The files of a module that define a name: as a method, or as anything else.
+    pub fn definers(&self, module: Module, name: &str, is_method: bool) -> Vec<FileId> {
+        let name = Name::of(name);
+        let defines = |facts: &Facts| {
+            facts.symbols.iter().skip(1).any(|symbol| match symbol.kind {
+                _ if symbol.name != name => false,
+                SymbolKind::Method => is_method,
+                SymbolKind::Import => false,
+                _ => is_method || facts.symbol(symbol.parent).kind != SymbolKind::Type,
+            })
+        };
+        let mut files = self.files_of(module);
+        files.retain(|&file| self.facts(file).is_some_and(defines) && !self.code.is_test_code(file));
+        files
+    }
+
+    fn packages(&self) -> impl Iterator<Item = &'static str> {
+        self.frameworks.iter().flat_map(|framework| framework.packages()).copied()
+    }
+
+    pub fn is_framework(&self, name: &str) -> bool {
+        self.packages().any(|package| package == name)
+    }
+
+    pub fn is_framework_name(&self, name: &str) -> bool {
+        self.packages().any(|package| is_within(name, package))
+    }
+
+    /// Whether a foreign name is a framework's package, or one of its names for making routers.
+    pub fn makes_routers(&self, name: &str) -> bool {
+        let makes = |framework: &&dyn Framework| {
+            framework.packages().iter().any(|package| {
+                name == *package || is_within(name, package) && framework.keywords().contains(&last_name(name))
+            })
+        };
+        self.frameworks.iter().any(makes)
+    }
+
+    /// Whether importing everything from a foreign module is known to bind a name.
+    pub fn exports(&self, module: &str, name: &str) -> bool {
+        let is_its =
+            |framework: &&&dyn Framework| framework.packages().iter().any(|package| is_within(module, package));
+        self.frameworks.iter().filter(is_its).any(|framework| framework.keywords().contains(&name))
+    }
+}

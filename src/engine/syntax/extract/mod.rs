@@ -1,0 +1,65 @@
+//! From a text to [`Facts`]. Most languages steer a [`Walk`] over tree-sitter's tree, which needs no recursion.
+
+mod builder;
+mod literals;
+mod notes;
+mod scopes;
+mod walk;
+
+pub(crate) use builder::{Builder, NewImport, Place, statement_label};
+pub(crate) use literals::unquote;
+pub(crate) use notes::Comment;
+pub(crate) use walk::{Walk, named_children};
+
+use super::facts::Facts;
+use super::grammar::Extractor;
+use super::suites::{Dialect, SuiteFile, Tree};
+use super::{Grammar, Unreadable};
+use crate::engine::model::ParseLimits;
+
+/// Far beyond what people write, and low enough that work in the depth's square stays small.
+pub(crate) const DEEPEST: usize = 2000;
+
+pub fn extract(grammar: &'static Grammar, text: &str, limits: ParseLimits) -> Result<Facts, Unreadable> {
+    check_is_code(text)?;
+    match grammar.extractor {
+        Extractor::Steering(steering) => Walk::run(grammar, steering, text, grammar.parse(text, limits)?.root_node()),
+        Extractor::OwnParser(read) => read(text, limits),
+    }
+}
+
+/// The facts, and from the same parse the file as a dialect reads it. That is `None` if it needs a parse of its own.
+pub fn extract_with_suite(
+    grammar: &'static Grammar,
+    dialect: &'static dyn Dialect,
+    text: &str,
+    limits: ParseLimits,
+) -> Result<(Facts, Option<SuiteFile>), Unreadable> {
+    check_is_code(text)?;
+    let suite = |tree| SuiteFile::of(grammar, dialect, tree, limits);
+    let Extractor::Steering(steering) = grammar.extractor else {
+        return match dialect.parse(text, limits) {
+            Some(both) => both.map(|(facts, tree)| (facts, Some(suite(tree)))),
+            None => Ok((extract(grammar, text, limits)?, None)),
+        };
+    };
+    let parsed = grammar.parse(text, limits)?;
+    let tree = (dialect.prepare(text) == text).then(|| Tree::of(grammar, dialect, &parsed, text.to_owned()));
+    Ok((Walk::run(grammar, steering, text, parsed.root_node())?, tree.map(suite)))
+}
+
+fn check_is_code(text: &str) -> Result<(), Unreadable> {
+    match memchr::memchr(0, &text.as_bytes()[..text.len().min(8000)]) {
+        Some(_) => Err(Unreadable::Binary),
+        None if is_minified(text) => Err(Unreadable::Minified),
+        None => Ok(()),
+    }
+}
+
+/// Nobody writes twenty kilobytes in lines that average a thousand characters.
+fn is_minified(text: &str) -> bool {
+    text.len() > 20_000 && text.len() / (1 + memchr::memchr_iter(b'\n', text.as_bytes()).count()) > 1000
+}
+
+#[cfg(test)]
+mod tests;

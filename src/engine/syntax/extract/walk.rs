@@ -1,0 +1,421 @@
+//! The walk over one syntax tree, and all that an extractor can ask and tell while it lasts.
+
+use std::ops::Range;
+
+use tree_sitter::{Node, TreeCursor};
+
+use super::DEEPEST;
+use super::builder::{Builder, NewImport, Place, statement_label};
+use super::literals::{classify, unquote};
+use super::notes::Comment;
+use crate::engine::syntax::facts::{Facts, LiteralKind, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::syntax::grammar::{Kind, Steering};
+use crate::engine::syntax::{Grammar, Unreadable};
+
+/// Comments that change what the file does.
+const DIRECTIVES: [&str; 8] = [
+    "//go:",
+    "// +build ",
+    "#cgo ",
+    "#include ",
+    "@jsx",
+    "@jest-environment",
+    "@vitest-environment",
+    "frozen_string_literal:",
+];
+
+struct Frame<'t> {
+    node: Node<'t>,
+    kind: &'static Kind,
+    /// It lies in a function's body, and so does not run when the file is loaded.
+    is_deferred: bool,
+}
+
+/// A symbol ends when the walk leaves a node at its depth that reaches its end.
+struct OpenSymbol {
+    depth: usize,
+    end: usize,
+}
+
+pub struct Walk<'t> {
+    grammar: &'static Grammar,
+    steering: Steering,
+    source: &'t str,
+    cursor: TreeCursor<'t>,
+    /// From the root to the current node.
+    frames: Vec<Frame<'t>>,
+    open: Vec<OpenSymbol>,
+    builder: Builder,
+    /// Nodes to pass over when they come: they are neither hashed nor read.
+    ignored: Vec<usize>,
+    /// Names that begin before this offset have been dealt with.
+    handled_until: usize,
+}
+
+pub fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
+}
+
+fn lines(first: Node, last: Node) -> Range<u32> {
+    let (start, end) = (first.start_position(), last.end_position());
+    // A node that takes in its line break ends at the start of the next line.
+    let last_row = if end.column == 0 && end.row > start.row { end.row - 1 } else { end.row };
+    start.row as u32 + 1..last_row as u32 + 2
+}
+
+/// The traversal.
+impl<'t> Walk<'t> {
+    pub(super) fn run(
+        grammar: &'static Grammar,
+        steering: Steering,
+        source: &'t str,
+        root: Node<'t>,
+    ) -> Result<Facts, Unreadable> {
+        let mut walk = Self {
+            grammar,
+            steering,
+            source,
+            cursor: root.walk(),
+            frames: Vec::new(),
+            open: Vec::new(),
+            builder: Builder::default(),
+            ignored: Vec::new(),
+            handled_until: 0,
+        };
+        walk.builder.open(SymbolKind::Module, "", 1..lines(root, root).end, 0..source.len() as u32);
+        let has_errors = root.has_error();
+        loop {
+            if walk.frames.len() > DEEPEST {
+                return Err(Unreadable::TooDeep);
+            }
+            if walk.enter(has_errors) && walk.cursor.goto_first_child() {
+                continue;
+            }
+            walk.leave();
+            while !walk.cursor.goto_next_sibling() {
+                if !walk.cursor.goto_parent() {
+                    return Ok(walk.finish(has_errors));
+                }
+                walk.leave();
+            }
+        }
+    }
+
+    /// Returns whether to go into the node's children.
+    fn enter(&mut self, has_errors: bool) -> bool {
+        static PASSED_OVER: Kind = Kind { is_layout: true, ..Kind::ERROR };
+        let node = self.cursor.node();
+        let kind = self.grammar.kind(node);
+        let is_deferred = self.frames.last().is_some_and(|parent| {
+            parent.is_deferred || parent.kind.is_function && kind.is_named && self.field_id() == Some(kind.body_field)
+        });
+        self.frames.push(Frame { node, kind, is_deferred });
+        if has_errors && (node.is_error() || node.is_missing()) {
+            self.builder.facts.syntax_error.get_or_insert(lines(node, node).start);
+        }
+        if kind.is_comment {
+            if DIRECTIVES.iter().any(|directive| self.text(node).contains(directive)) {
+                self.read_directive(self.text(node));
+            }
+            self.builder.comments.push(Comment { bytes: node.byte_range(), lines: lines(node, node) });
+        } else if kind.is_named && !self.ignored.contains(&node.id()) {
+            (self.steering)(self, node, kind.name);
+        }
+        let ignored = self.ignored.iter().position(|&id| id == node.id()).map(|at| self.ignored.swap_remove(at));
+        if kind.is_comment || ignored.is_some() {
+            self.frames.last_mut().expect("just pushed").kind = &PASSED_OVER;
+            return false;
+        }
+        if self.frames.len() > 1 && !kind.is_layout {
+            self.builder.code_start.get_or_insert(node.start_byte());
+        }
+        if !kind.is_layout {
+            self.builder.absorb(node.kind_id().into());
+        }
+        if !kind.is_named {
+            return false;
+        }
+        self.read_names(node, kind);
+        if kind.is_string && self.absorb_plain_string(node) {
+            return false;
+        }
+        let is_token = kind.is_verbatim || node.child_count() == 0;
+        if is_token && !kind.is_layout {
+            self.builder.absorb_text(self.text(node));
+        }
+        !is_token
+    }
+
+    /// Most strings are one piece of text, and need no visit to their parts. The kind of quotes does not count.
+    fn absorb_plain_string(&mut self, node: Node) -> bool {
+        let text = self.text(node);
+        let is_plain = text.starts_with(['"', '\'']) && !text.bytes().any(|byte| matches!(byte, b'{' | b'$' | b'#'));
+        if is_plain {
+            self.builder.absorb_text(unquote(text));
+        }
+        is_plain
+    }
+
+    fn field_id(&self) -> Option<u16> {
+        self.cursor.field_id().map(u16::from)
+    }
+
+    fn leave(&mut self) {
+        let depth = self.frames.len();
+        let Some(frame) = self.frames.pop() else { return };
+        if frame.kind.is_named && !frame.kind.is_layout {
+            self.builder.absorb(u64::MAX);
+        }
+        while self
+            .open
+            .pop_if(|open| open.depth > depth || open.depth == depth && open.end <= frame.node.end_byte())
+            .is_some()
+        {
+            self.builder.close();
+        }
+    }
+
+    fn read_names(&mut self, node: Node<'t>, kind: &Kind) {
+        if let Some(callee) = kind.callee_field.filter(|_| !self.is_deferred() && !self.is_handled()) {
+            let callee = node.child_by_field_id(callee).and_then(|callee| self.path(callee));
+            self.builder.runs_on_load(callee.as_deref());
+        }
+        if kind.is_string {
+            self.builder.string(self.source, node.byte_range(), self.grammar.syntax);
+        } else if kind.is_identifier && node.start_byte() >= self.handled_until {
+            let is_member = self.frames[self.frames.len() - 2].kind.member_fields.map(|(_, member)| member);
+            let field = self.field_id();
+            if (field.is_none() || field != is_member) && field != Some(kind.name_field) {
+                self.uses(&[self.text(node)], Role::Reads);
+            }
+        } else if let Some((object, member)) = kind.member_fields
+            && let Some(member) = node.child_by_field_id(member).filter(|member| member.end_byte() > self.handled_until)
+        {
+            match self.path(node) {
+                Some(path) => {
+                    self.uses(&path, Role::Reads);
+                    self.handled_until = member.end_byte();
+                }
+                None => self.mentions(self.text(member)),
+            }
+            if self.source.as_bytes().get(member.end_byte()) == Some(&b'(')
+                && let Some(object) = node.child_by_field_id(object)
+            {
+                self.builder.calls_method(self.text(object), self.text(member));
+            }
+        }
+    }
+
+    /// One may name files, as `//go:embed` does.
+    fn read_directive(&mut self, comment: &str) {
+        self.builder.absorb_in_module(comment);
+        if let Some(patterns) = comment.strip_prefix("//go:embed ") {
+            for pattern in patterns.split_whitespace() {
+                let path = format!("./{}", unquote(pattern).trim_start_matches("all:"));
+                self.builder.literal(LiteralKind::Document, &path);
+            }
+            return;
+        }
+        for (kind, text) in comment.split_whitespace().skip(1).filter_map(|word| classify(unquote(word), false)) {
+            self.builder.literal(kind, &text);
+        }
+    }
+
+    fn finish(mut self, has_errors: bool) -> Facts {
+        self.builder.facts.syntax_error = self.builder.facts.syntax_error.or(has_errors.then_some(1));
+        self.builder.finish(self.source, self.grammar.syntax)
+    }
+}
+
+/// What an extractor can ask.
+impl<'t> Walk<'t> {
+    pub fn source(&self) -> &'t str {
+        self.source
+    }
+
+    pub fn text(&self, node: Node) -> &'t str {
+        self.source.get(node.byte_range()).unwrap_or_default()
+    }
+
+    pub fn field_text(&self, node: Node, field: &str) -> &'t str {
+        node.child_by_field_name(field).map_or("", |child| self.text(child))
+    }
+
+    /// The field of its parent that the current node fills.
+    pub fn field(&self) -> Option<&'t str> {
+        self.cursor.field_name()
+    }
+
+    /// The current node's parent is 1 up.
+    pub fn ancestor(&self, up: usize) -> Option<Node<'t>> {
+        Some(self.frames.get(self.frames.len().checked_sub(up + 1)?)?.node)
+    }
+
+    pub fn ancestor_kind(&self, up: usize) -> &'static str {
+        self.frames.len().checked_sub(up + 1).map_or("", |at| self.frames[at].kind.name)
+    }
+
+    pub fn is_deferred(&self) -> bool {
+        self.frames.last().is_some_and(|frame| frame.is_deferred)
+    }
+
+    /// Whether the current node lies in a name that has been dealt with.
+    pub fn is_handled(&self) -> bool {
+        self.cursor.node().start_byte() < self.handled_until
+    }
+
+    /// The names of `a.b.c`, if the node is nothing but names.
+    pub fn path(&self, mut node: Node<'t>) -> Option<Vec<&'t str>> {
+        let mut names = Vec::new();
+        loop {
+            let kind = self.grammar.kind(node);
+            match kind.member_fields {
+                Some((receiver, member)) if names.is_empty() || kind.callee_field.is_none() => {
+                    names.push(self.text(node.child_by_field_id(member)?));
+                    match node.child_by_field_id(receiver) {
+                        Some(receiver) => node = receiver,
+                        None => break,
+                    }
+                }
+                _ if kind.is_identifier => break names.push(self.text(node)),
+                _ => return None,
+            }
+        }
+        names.reverse();
+        Some(names)
+    }
+
+    /// The content of a string that has no computed part.
+    pub fn plain_string(&self, node: Node) -> Option<&'t str> {
+        let is_computed = |part: &Node| part.kind().contains("interpolation") || part.kind().contains("substitution");
+        (self.grammar.kind(node).is_string && !named_children(node).iter().any(is_computed))
+            .then(|| unquote(self.text(node)))
+    }
+}
+
+/// What an extractor can tell. It all concerns the innermost open symbol.
+impl<'t> Walk<'t> {
+    /// Opens a symbol that begins with the current node and ends with `last`, which is that node or a later sibling.
+    pub fn open(&mut self, last: Node, kind: SymbolKind, label: &str) {
+        let first = self.cursor.node();
+        self.builder.open(kind, label, lines(first, last), first.start_byte() as u32..last.end_byte() as u32);
+        self.open.push(OpenSymbol { depth: self.frames.len(), end: last.end_byte() });
+    }
+
+    /// Opens a symbol for a definition, and keeps its `name` field out of the digest, so that a rename can be told.
+    pub fn define(&mut self, last: Node, kind: SymbolKind, definition: Node) -> &'t str {
+        let name = definition.child_by_field_name("name").inspect(|&name| self.ignore(name));
+        let label = name.map_or("", |name| self.text(name));
+        self.open(last, kind, label);
+        label
+    }
+
+    pub fn open_statement(&mut self, node: Node) {
+        self.open(node, SymbolKind::Statement, statement_label(self.text(node)));
+    }
+
+    /// Defines a second name for something, before its own symbol is opened.
+    pub fn alias(&mut self, name: &str, target: &[&str]) {
+        self.stand_for(SymbolKind::Value, name, target);
+    }
+
+    /// Defines a symbol that no node declares, and that uses the target.
+    pub fn stand_for(&mut self, kind: SymbolKind, name: &str, target: &[&str]) {
+        let place = self.place_of(self.cursor.node());
+        self.builder.stand_for(place, kind, name, target);
+    }
+
+    fn place_of(&self, node: Node) -> Place {
+        Place { lines: lines(node, node), byte: self.cursor.node().start_byte() as u32 }
+    }
+
+    /// Records an import that is written at `node`.
+    pub fn import(&mut self, node: Node, import: NewImport) {
+        let (place, is_deferred) = (self.place_of(node), self.is_deferred());
+        self.builder.import(place, &import, is_deferred, self.grammar.syntax);
+    }
+
+    /// Puts its type before the label of a method that is written outside it. The name stays.
+    pub fn qualify(&mut self, owner: &str) {
+        let label = format!("{owner}.{}", self.builder.facts.label(self.builder.current));
+        self.builder.symbol().label = self.builder.keep(&label);
+    }
+
+    /// Records a use of what a node names, if it is a plain path.
+    pub fn relates(&mut self, node: Node<'t>, role: Role) {
+        if let Some(path) = self.path(node) {
+            self.uses(&path, role);
+        }
+    }
+
+    /// Passes over the current node, or one yet to come.
+    pub fn ignore(&mut self, node: Node) {
+        self.ignored.push(node.id());
+    }
+
+    /// Names that begin before this offset are hashed, but are not uses.
+    pub fn handled(&mut self, until: usize) {
+        self.handled_until = self.handled_until.max(until);
+    }
+
+    /// Makes a text count in the digest.
+    pub fn absorb(&mut self, text: &str) {
+        self.builder.absorb_text(text);
+    }
+
+    pub fn mark(&mut self, node: Node) {
+        self.builder.mark(lines(node, node).start, self.text(node));
+    }
+
+    pub fn docstring(&mut self, node: Node) {
+        self.builder.prose(self.builder.current, NoteKind::Docstring, lines(node, node).start, self.text(node));
+    }
+
+    pub fn namespace(&mut self, name: &str) {
+        self.builder.facts.namespace.get_or_insert_with(|| name.to_owned());
+    }
+}
+
+/// As those of [`Builder`].
+impl Walk<'_> {
+    pub fn within(&self) -> SymbolKind {
+        self.builder.within()
+    }
+
+    pub fn depth_of(&self, kind: SymbolKind) -> usize {
+        self.builder.depth_of(kind)
+    }
+
+    pub fn is_inside(&self, traits: Traits) -> bool {
+        self.builder.is_inside(traits)
+    }
+
+    pub fn set(&mut self, traits: Traits) {
+        self.builder.set(traits);
+    }
+
+    pub fn uses(&mut self, path: &[&str], role: Role) {
+        self.builder.uses(path, role);
+    }
+
+    pub fn relates_by_name(&mut self, written: &str, role: Role) {
+        self.builder.relates_by_name(written, role);
+    }
+
+    /// Gives the name by which the open method knows its object.
+    pub fn receiver(&mut self, name: &str) {
+        name.clone_into(&mut self.builder.receiver);
+    }
+
+    pub fn mentions(&mut self, member: &str) {
+        self.builder.mentions(member);
+    }
+
+    pub fn declare_in_block(&mut self, name: &str) {
+        self.builder.declare_in_block(name);
+    }
+
+    pub fn declare_in_function(&mut self, name: &str) {
+        self.builder.declare_in_function(name);
+    }
+}

@@ -1,0 +1,362 @@
+//! What one blob says, in terms that hold for every language. Facts depend on the content and never on the path.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// Raise this whenever an extractor would give other facts for the same blob.
+pub const FACTS_VERSION: u32 = 8;
+
+/// An identifier's hash. Linking only ever compares names, and hashes load without allocating.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Name(#[serde(with = "postcard::fixint::le")] u64);
+
+impl Name {
+    pub const fn of(text: &str) -> Self {
+        Self(xxhash_rust::const_xxh3::xxh3_64(text.as_bytes()))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    /// In source order, parents first. The first is the module itself.
+    pub symbols: Vec<Symbol>,
+    pub paths: Vec<PathStep>,
+    /// Grouped by symbol; see [`Symbol::uses`].
+    pub uses: Vec<Use>,
+    pub imports: Vec<Import>,
+    pub literals: Vec<Literal>,
+    pub notes: Vec<Note>,
+    /// Each symbol that has a docstring, with a digest of it. Sorted by symbol.
+    pub docstrings: Vec<(u32, u64)>,
+    /// The package or namespace that the file declares itself part of.
+    pub namespace: Option<String>,
+    /// The first line that does not parse. The facts then cover what could be read.
+    pub syntax_error: Option<u32>,
+    pub(crate) text: String,
+}
+
+/// A string kept in [`Facts`]; read it with [`Facts::text`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Text {
+    pub(crate) start: u32,
+    pub(crate) length: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum SymbolKind {
+    /// The file. Its own code is what runs when it is loaded.
+    Module,
+    /// An inline module or namespace.
+    Namespace,
+    /// A class, struct, enum, trait, interface or type alias.
+    Type,
+    Function,
+    /// A function of a type or object, which callers reach by its name on a value.
+    Method,
+    /// A function literal that is handed to a call.
+    Callback,
+    /// A module-level variable or constant.
+    Value,
+    /// A statement that names nothing, labelled by how it begins.
+    Statement,
+    /// A name that an import binds.
+    Import,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Traits(u32);
+
+bitflags::bitflags! {
+    impl Traits: u32 {
+        /// A test, wherever the runner collects the file.
+        const TEST = 1;
+        /// A class, `describe` or module that groups tests.
+        const SUITE = 1 << 1;
+        /// A type that makes suites of its subclasses, whatever their names.
+        const SUITE_BASE = 1 << 2;
+        /// Skipped unconditionally.
+        const SKIPPED = 1 << 3;
+        /// A test or suite whose title is known only at run time. The name holds the title as written.
+        const OPEN_TITLE = 1 << 4;
+        /// Tests request it by name.
+        const FIXTURE = 1 << 5;
+        /// It runs for whoever loads the file, unasked: a hook, an automatic fixture, an `init`.
+        const AMBIENT = 1 << 6;
+        /// Its own code runs when the file is loaded.
+        const EAGER = 1 << 7;
+        /// A method that the language or a framework calls without naming it.
+        const IMPLICIT = 1 << 8;
+        /// A type whose users may get any of its subtypes. It is never a suite itself.
+        const ABSTRACT = 1 << 9;
+        /// A type that runs code whenever it is subclassed.
+        const HOOKS_SUBTYPES = 1 << 10;
+        /// It reads a local variable of the symbol around it.
+        const CAPTURES = 1 << 11;
+        /// It loads code by a computed name.
+        const LOADS_BY_NAME = 1 << 12;
+        /// It may use anything in its own file.
+        const REFLECTS = 1 << 13;
+        /// A decorator or annotation may have handed it to someone.
+        const DECORATED = 1 << 14;
+        /// Only tests are built with it.
+        const TEST_ONLY = 1 << 15;
+        /// It starts a program or drives a browser. From a test, that may run code in any language.
+        const RUNS_PROGRAM = 1 << 16;
+        /// It sends requests over the network.
+        const CALLS_SERVER = 1 << 17;
+        /// It binds its file's code to the steps of Gherkin scenarios.
+        const BINDS_STEPS = 1 << 18;
+        /// It offers its file's code to another language.
+        const BINDS_LANGUAGE = 1 << 19;
+        /// A test that leaves something behind for the others of its file, or a suite whose tests have an order.
+        const SHARES_STATE = 1 << 20;
+        /// A model that the values of others lead back to; see [`Facts::ways_back`].
+        const HAS_WAY_BACK = 1 << 21;
+        /// A method that hands the call on to its base.
+        const OVERRIDES = 1 << 22;
+        /// It reads the docstring of something at run time.
+        const READS_DOCSTRINGS = 1 << 23;
+        /// Only an unknown macro can call it. In a file of tests, it is a test.
+        const POSSIBLE_TEST = 1 << 24;
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Symbol {
+    pub name: Name,
+    /// The name, a test's title, or a statement's label.
+    pub label: Text,
+    pub kind: SymbolKind,
+    pub traits: Traits,
+    /// The symbol around it. The module is its own parent.
+    pub parent: u32,
+    /// With decorators and attributes; half-open, from 1.
+    pub lines: Range<u32>,
+    /// Offsets into the decoded text.
+    pub bytes: Range<u32>,
+    /// Of its own tokens: without its name, nested symbols, comments or layout.
+    #[serde(with = "postcard::fixint::le")]
+    pub digest: u64,
+    pub uses: Range<u32>,
+}
+
+/// One name of a dotted path. Paths share their beginnings, so each is resolved once a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PathStep {
+    pub on: Receiver,
+    pub name: Name,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Receiver {
+    /// The name stands first, and is looked up in the file's scope.
+    Scope,
+    /// The name is a member of a value that no static reading can follow.
+    Unknown,
+    /// The name is a member of an earlier path.
+    Path(u32),
+    /// The name stands first and is this symbol, which is nested in a function or type of the same file.
+    Nested(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Use {
+    pub path: u32,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Role {
+    Reads,
+    /// The symbol derives from it or implements it.
+    Inherits,
+    /// The symbol is a method of it, though written outside it.
+    BelongsTo,
+    /// On loading, the symbol is registered with it or alters it: `@app.get`, `app.use(...)`, `TABLE[key] = ...`.
+    Extends,
+    /// The function stores something in it.
+    Writes,
+    /// The symbol asks for the fixture of that name.
+    Requests,
+    /// A string names this type, which may be defined anywhere: `relationship("Customer")`.
+    Relates,
+    /// If nothing has the path's first name, the build generates it from the type of its second.
+    Generated,
+    /// The symbol queries a relation of this name: `author.books.all()`, `filter(books__year=1)`.
+    Queries,
+    /// A query of this relation leads to the symbol.
+    QueriedAs,
+    /// Any member of this name leads to the symbol, as the `profile` of `user.profile` does.
+    MemberAs,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Import {
+    /// The [`SymbolKind::Import`] that it binds; for other bindings, the symbol that it stands in.
+    pub symbol: u32,
+    /// The module as written. Empty where `members` starts in the file's own scope.
+    pub module: Text,
+    /// The path within the module; empty for the module itself.
+    pub members: Vec<Name>,
+    pub binding: Binding,
+    /// The symbol whose running loads the module; none for types only.
+    pub loaded_by: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Binding {
+    Name,
+    /// `import *`
+    Everything,
+    /// It is loaded for its effects.
+    Nothing,
+    /// The module is a value within an expression, so any of it may be used.
+    Inline,
+}
+
+/// A string that may name something.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Literal {
+    pub symbol: u32,
+    pub kind: LiteralKind,
+    pub text: Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum LiteralKind {
+    /// A URL's path, with `{}` for each computed part, after its method and a space where that is known.
+    Url,
+    /// A dotted path, as in `patch("shop.cart.total")`. With a final dot, any module below it.
+    Module,
+    /// The name of a file that is not code, a pattern for such files, or a folder.
+    Document,
+}
+
+/// Text about a symbol, in which requirement ids and labels are found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub symbol: u32,
+    pub kind: NoteKind,
+    pub line: u32,
+    pub text: Text,
+}
+
+/// Of comments and docstrings, only the lines that hold a digit or an `@` are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NoteKind {
+    /// A comment inside the symbol or directly above it.
+    Comment,
+    Docstring,
+    /// The comments at the top of the file, unless they stand directly above a definition.
+    Header,
+    /// A decorator, annotation, attribute or tag, as written.
+    Mark,
+}
+
+impl Facts {
+    /// The facts of a file that nothing is known about: a module with no symbols.
+    pub fn blank() -> Self {
+        let module = Symbol {
+            name: Name::of(""),
+            label: Text::default(),
+            kind: SymbolKind::Module,
+            traits: Traits::empty(),
+            parent: 0,
+            lines: 1..2,
+            bytes: 0..0,
+            digest: 0,
+            uses: 0..0,
+        };
+        Self { symbols: vec![module], ..Self::default() }
+    }
+
+    pub fn text(&self, text: Text) -> &str {
+        &self.text[text.start as usize..][..text.length as usize]
+    }
+
+    pub fn symbol(&self, symbol: u32) -> &Symbol {
+        &self.symbols[symbol as usize]
+    }
+
+    pub fn label(&self, symbol: u32) -> &str {
+        self.text(self.symbol(symbol).label)
+    }
+
+    pub fn uses_of(&self, symbol: u32) -> &[Use] {
+        let uses = &self.symbol(symbol).uses;
+        &self.uses[uses.start as usize..uses.end as usize]
+    }
+
+    /// The names under which other models lead to this one, each as [`Role::QueriedAs`] or [`Role::MemberAs`].
+    pub fn ways_back(&self, symbol: u32) -> impl Iterator<Item = (Role, Name)> {
+        let uses = if self.symbol(symbol).traits.contains(Traits::HAS_WAY_BACK) { self.uses_of(symbol) } else { &[] };
+        let offers = uses.iter().filter(|used| matches!(used.role, Role::QueriedAs | Role::MemberAs));
+        offers.map(|used| (used.role, self.paths[used.path as usize].name))
+    }
+
+    /// A path's steps, from the last to the first.
+    pub fn steps_back(&self, path: u32) -> impl Iterator<Item = PathStep> {
+        std::iter::successors(Some(self.paths[path as usize]), |step| match step.on {
+            Receiver::Path(before) => Some(self.paths[before as usize]),
+            _ => None,
+        })
+    }
+
+    /// Notes are sorted by symbol.
+    pub fn notes_of(&self, symbol: u32) -> &[Note] {
+        let from = &self.notes[self.notes.partition_point(|note| note.symbol < symbol)..];
+        &from[..from.partition_point(|note| note.symbol == symbol)]
+    }
+
+    /// A digest of the symbol's docstring, if it has one.
+    pub fn docstring_of(&self, symbol: u32) -> Option<u64> {
+        let at = self.docstrings.binary_search_by_key(&symbol, |&(owner, _)| owner).ok()?;
+        Some(self.docstrings[at].1)
+    }
+
+    /// The symbol and those around it, innermost first, without the module.
+    pub fn lineage(&self, symbol: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(symbol), |&at| Some(self.symbol(at).parent)).take_while(|&at| at != 0)
+    }
+
+    /// All that is nested in a symbol, at any depth.
+    pub fn descendants(&self, symbol: u32) -> impl Iterator<Item = u32> {
+        (symbol + 1..self.symbols.len() as u32).take_while(move |&at| self.symbol(at).parent >= symbol)
+    }
+
+    pub fn children(&self, symbol: u32) -> impl Iterator<Item = u32> {
+        self.descendants(symbol).filter(move |&at| self.symbol(at).parent == symbol)
+    }
+
+    /// The module, type or function in whose scope the symbol's name lies. Statements open no scope.
+    pub fn scope_of(&self, symbol: u32) -> u32 {
+        self.lineage(symbol).skip(1).find(|&at| self.symbol(at).kind != SymbolKind::Statement).unwrap_or(0)
+    }
+
+    /// `Class.method`, leaving out what has no name of its own. Empty for the module.
+    pub fn qualified_name(&self, symbol: u32) -> String {
+        let is_named = |&at: &u32| match self.symbol(at).kind {
+            SymbolKind::Callback => self.symbol(at).traits.intersects(Traits::TEST | Traits::SUITE),
+            SymbolKind::Statement => {
+                let inner = self.symbol(symbol);
+                at == symbol || inner.parent == at && matches!(inner.kind, SymbolKind::Callback | SymbolKind::Method)
+            }
+            _ => true,
+        };
+        let mut names: Vec<&str> = self.lineage(symbol).filter(is_named).map(|at| self.label(at)).collect();
+        names.reverse();
+        names.join(".")
+    }
+
+    /// The innermost symbol on a line, or the module.
+    pub fn symbol_at_line(&self, line: u32) -> u32 {
+        self.symbols.iter().rposition(|symbol| symbol.lines.contains(&line)).unwrap_or(0) as u32
+    }
+
+    /// The innermost symbol at an offset, or the module.
+    pub fn symbol_at_byte(&self, byte: u32) -> u32 {
+        let last_begun = self.symbols.partition_point(|symbol| symbol.bytes.start <= byte).saturating_sub(1) as u32;
+        self.lineage(last_begun).find(|&at| self.symbol(at).bytes.contains(&byte)).unwrap_or(0)
+    }
+}

@@ -1,0 +1,183 @@
+//! Parsing within limits, and what a grammar's node kinds mean.
+
+use std::cell::RefCell;
+use std::ops::ControlFlow;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::extract::Walk;
+use super::facts::Facts;
+use super::libraries::Libraries;
+use crate::engine::model::ParseLimits;
+
+/// Why a source file has no facts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it is over the size limit for source files (SPRAG_MAX_SOURCE_MB)")]
+    TooLarge,
+    #[error("parsing it took too long (SPRAG_MAX_PARSE_SECONDS)")]
+    TooSlow,
+    #[error("it is nested too deeply")]
+    TooDeep,
+    #[error("it is minified")]
+    Minified,
+    #[error("it is not text")]
+    Binary,
+}
+
+/// The node kinds that play the same part in every language.
+pub(crate) struct Syntax {
+    pub comments: &'static [&'static str],
+    /// Names that are looked up in a scope.
+    pub identifiers: &'static [&'static str],
+    /// Member accesses: the kind, the field of the receiver, and the field of the member.
+    pub members: &'static [(&'static str, &'static str, &'static str)],
+    /// Calls: the kind and the field of the callee.
+    pub calls: &'static [(&'static str, &'static str)],
+    pub strings: &'static [&'static str],
+    /// Nodes whose text counts as a whole, since their children do not cover it.
+    pub verbatim: &'static [&'static str],
+    /// Nodes whose `body` runs later, or never.
+    pub functions: &'static [&'static str],
+    /// Nodes and tokens that formatters add and remove.
+    pub layout: &'static [&'static str],
+    /// Whether a method sees the other members of its type by their bare names.
+    pub sees_members: bool,
+    /// Whether strings such as `"shop.cart.total"` commonly name code.
+    pub names_code_in_strings: bool,
+    pub libraries: &'static Libraries,
+}
+
+/// What one node kind is.
+#[derive(Clone, Copy)]
+pub(crate) struct Kind {
+    pub name: &'static str,
+    pub is_named: bool,
+    pub is_comment: bool,
+    pub is_identifier: bool,
+    pub is_string: bool,
+    pub is_verbatim: bool,
+    pub is_function: bool,
+    pub is_layout: bool,
+    pub member_fields: Option<(u16, u16)>,
+    pub callee_field: Option<u16>,
+    /// The grammar's numbers for these fields. Looking one up by name is slow.
+    pub body_field: u16,
+    pub name_field: u16,
+}
+
+impl Kind {
+    pub const ERROR: Self = Self {
+        name: "ERROR",
+        is_named: true,
+        is_comment: false,
+        is_identifier: false,
+        is_string: false,
+        is_verbatim: false,
+        is_function: false,
+        is_layout: false,
+        member_fields: None,
+        callee_field: None,
+        body_field: u16::MAX,
+        name_field: u16::MAX,
+    };
+}
+
+/// Called for each named node, parents first, to say what the [`Syntax`] cannot.
+pub(crate) type Steering = for<'t> fn(&mut Walk<'t>, Node<'t>, &'static str);
+
+/// How a text's facts are found.
+#[derive(Clone, Copy)]
+pub(crate) enum Extractor {
+    Steering(Steering),
+    OwnParser(fn(&str, ParseLimits) -> Result<Facts, Unreadable>),
+}
+
+pub struct Grammar {
+    pub name: &'static str,
+    pub(crate) syntax: &'static Syntax,
+    pub(crate) extractor: Extractor,
+    load: fn() -> tree_sitter::Language,
+    /// Rewrites syntax that is newer than the grammar as older syntax of the same length.
+    repair: Option<fn(&str) -> String>,
+    kinds: OnceLock<Vec<Kind>>,
+}
+
+thread_local! {
+    static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
+}
+
+impl Grammar {
+    pub(crate) const fn new(
+        name: &'static str,
+        load: fn() -> tree_sitter::Language,
+        syntax: &'static Syntax,
+        extractor: Extractor,
+    ) -> Self {
+        Self { name, syntax, extractor, load, repair: None, kinds: OnceLock::new() }
+    }
+
+    pub(crate) const fn repaired_by(mut self, repair: fn(&str) -> String) -> Self {
+        self.repair = Some(repair);
+        self
+    }
+
+    /// The tree may hold error nodes, and may be nested to any depth.
+    pub fn parse(&self, text: &str, limits: ParseLimits) -> Result<Tree, Unreadable> {
+        let tree = self.parse_as_it_is(text, limits)?;
+        match self.repair.filter(|_| tree.root_node().has_error()).map(|repair| repair(text)) {
+            Some(repaired) if repaired != text => self.parse_as_it_is(&repaired, limits),
+            _ => Ok(tree),
+        }
+    }
+
+    fn parse_as_it_is(&self, text: &str, limits: ParseLimits) -> Result<Tree, Unreadable> {
+        if text.len() as u64 > limits.bytes {
+            return Err(Unreadable::TooLarge);
+        }
+        let start = Instant::now();
+        let mut in_time = |_: &ParseState| {
+            if start.elapsed() < limits.time { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        PARSER.with_borrow_mut(|parser| {
+            parser.set_language(&(self.load)()).expect("the grammars match the tree-sitter version");
+            parser.reset();
+            let mut read = |offset: usize, _| text.as_bytes().get(offset..).unwrap_or_default();
+            let options = ParseOptions::new().progress_callback(&mut in_time);
+            parser.parse_with_options(&mut read, None, Some(options)).ok_or(Unreadable::TooSlow)
+        })
+    }
+
+    pub(crate) fn kind(&self, node: Node) -> &Kind {
+        self.kinds.get_or_init(|| self.classify_kinds()).get(usize::from(node.kind_id())).unwrap_or(&Kind::ERROR)
+    }
+
+    fn classify_kinds(&self) -> Vec<Kind> {
+        let (language, syntax): (&'static tree_sitter::Language, _) = (Box::leak(Box::new((self.load)())), self.syntax);
+        let field = |name: &str| language.field_id_for_name(name).map_or(u16::MAX, u16::from);
+        let (body_field, name_field) = (field("body"), field("name"));
+        let classify = |id: u16| {
+            let (name, is_named) = (language.node_kind_for_id(id).unwrap_or_default(), language.node_kind_is_named(id));
+            let among = |kinds: &[&str]| is_named && kinds.contains(&name);
+            Kind {
+                name,
+                is_named,
+                is_comment: among(syntax.comments),
+                is_identifier: among(syntax.identifiers),
+                is_string: among(syntax.strings),
+                is_verbatim: among(syntax.verbatim),
+                is_function: among(syntax.functions),
+                is_layout: syntax.layout.contains(&name) || [",", ";", "(", ")"].contains(&name),
+                member_fields: (syntax.members.iter().find(|member| among(&[member.0])))
+                    .map(|(_, receiver, member)| (field(receiver), field(member))),
+                callee_field: syntax.calls.iter().find(|call| among(&[call.0])).map(|(_, callee)| field(callee)),
+                body_field,
+                name_field,
+            }
+        };
+        (0..language.node_kind_count() as u16).map(classify).collect()
+    }
+}

@@ -1,0 +1,15 @@
+//! Parsing that is the same for every language: the facts of a file, the owned syntax tree and complexity.
+//!
+//! Nothing here knows which languages exist. Each folder of `languages` implements the interfaces defined here.
+
+pub mod complexity;
+pub(crate) mod extract;
+pub mod facts;
+pub(crate) mod grammar;
+pub mod layout;
+pub(crate) mod libraries;
+pub mod suites;
+pub mod terms;
+
+pub use extract::{extract, extract_with_suite};
+pub use grammar::{Grammar, Unreadable};

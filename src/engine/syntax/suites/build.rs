@@ -1,0 +1,173 @@
+//! Builds a [`Tree`] from a parser's nodes, which come parents first.
+
+use std::ops::Range;
+
+use super::tree::{Form, Node, Tree, Value};
+use super::{Dialect, Place};
+
+/// Tokens that formatters add and remove, or that the tree's shape implies.
+const LAYOUT: [&str; 10] = [",", ";", "(", ")", "{", "}", "\n", "\0", "const", "let"];
+/// Within a pattern, these fields hold what is read and not what is declared.
+const READ_FIELDS: [&str; 5] = ["value", "right", "type", "object", "condition"];
+
+/// A node of the parser's tree whose children are being read.
+struct Open {
+    kind: &'static str,
+    /// Its own node, or for a wrapper the one around it.
+    node: u32,
+    is_wrapper: bool,
+    /// What a wrapper hands on to its children.
+    field: u16,
+    place: Place,
+}
+
+/// One node of the parser's. Kinds and fields are numbered from 1, and field 0 is none.
+pub(crate) struct Seen {
+    pub kind: &'static str,
+    pub kind_id: u16,
+    pub field_id: u16,
+    pub form: Form,
+    pub bytes: Range<usize>,
+    /// Whether it is a [`Form::MethodCall`] on something.
+    pub has_receiver: bool,
+}
+
+pub(crate) struct Builder<'a> {
+    dialect: &'a dyn Dialect,
+    pub tree: Tree,
+    forms: Vec<Option<Form>>,
+    open: Vec<Open>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(dialect: &'a dyn Dialect, text: String, has_error: bool) -> Self {
+        let (nodes, fields) = (Vec::with_capacity(text.len() / 6), vec![String::new()]);
+        let tree = Tree { text, comments: Vec::new(), has_error, nodes, kinds: Vec::new(), fields };
+        Self { dialect, tree, forms: Vec::new(), open: Vec::new() }
+    }
+
+    /// Says whether the node's children are wanted. If so, [`Self::leave`] must follow them.
+    pub fn enter(&mut self, seen: Seen) -> bool {
+        let Seen { kind, kind_id, field_id, mut form, bytes, has_receiver } = seen;
+        let around = self.open.last().map_or("", |open| open.kind);
+        let is_layout = form == Form::Token && LAYOUT.contains(&kind) && around != "token_tree";
+        if is_layout && !(around == "array" && self.is_hole(bytes.start)) {
+            return false;
+        }
+        let field = if field_id == 0 { self.open.last().map_or(0, |open| open.field) } else { field_id };
+        let place = if form == Form::Token { Place::Plain } else { self.place(field, form) };
+        match form {
+            Form::Name if place == Place::Label => form = Form::Label,
+            Form::Name if matches!(place, Place::Spelled | Place::BindsSpelled) => form = Form::SpelledName,
+            Form::Literal(Value::Text) if self.is_docstring() => {
+                self.tree.comments.push(bytes);
+                return false;
+            }
+            Form::Literal(Value::Whole) if self.tree.text[bytes.clone()].contains('.') => {
+                form = Form::Literal(Value::Fraction);
+            }
+            _ => {}
+        }
+        let parent = self.open.last().map_or(0, |open| open.node);
+        if form == Form::Wrapper && !self.tree.nodes.is_empty() {
+            self.open.push(Open { kind, node: parent, is_wrapper: true, field, place });
+            return true;
+        }
+        let (at, (start, end)) = (self.tree.nodes.len() as u32, (bytes.start as u32, bytes.end as u32));
+        let is_name = matches!(form, Form::Name | Form::SpelledName);
+        let declares = is_name && matches!(place, Place::Binds | Place::BindsSpelled);
+        self.tree.nodes.push(Node { form, declares, kind: kind_id, field, start, end, after: at + 1, parent });
+        if is_name || matches!(form, Form::Label | Form::Token | Form::Literal(_)) {
+            self.end_method_name(parent, field);
+            return false;
+        }
+        self.open.push(Open { kind, node: at, is_wrapper: false, field: 0, place });
+        if form == Form::MethodCall {
+            self.tree.nodes[at as usize].form = Form::Call;
+            if has_receiver {
+                let member = Node { form: Form::Member, field: 0, parent: at, ..self.tree.nodes[at as usize] };
+                self.tree.nodes.push(member);
+                self.open.last_mut().expect("it was just opened").node = at + 1;
+            }
+        }
+        true
+    }
+
+    /// Closes the member that was put below a method call, once its name has been read.
+    fn end_method_name(&mut self, parent: u32, field: u16) {
+        let (after, nodes) = (self.tree.nodes.len() as u32, &mut self.tree.nodes);
+        let (member, call) = (&nodes[parent as usize], nodes[parent as usize].parent);
+        let is_made_up = member.form == Form::Member && nodes[call as usize].form == Form::Call;
+        if is_made_up && member.kind == nodes[call as usize].kind && self.tree.fields[usize::from(field)] == "name" {
+            nodes[after as usize - 1].form = Form::Label;
+            (nodes[parent as usize].after, nodes[parent as usize].end) = (after, nodes[after as usize - 1].end);
+            self.open.last_mut().expect("the call is open").node = call;
+        }
+    }
+
+    pub fn leave(&mut self) {
+        let Some(open) = self.open.pop().filter(|open| !open.is_wrapper) else { return };
+        let (at, nodes) = (open.node as usize, &mut self.tree.nodes);
+        // A sign is part of its number.
+        if let [operation, sign, number] = &nodes[at..]
+            && let form @ Form::Literal(Value::Whole | Value::Fraction) = number.form
+            && (operation.start, operation.end) == (sign.start, number.end)
+            && sign.form == Form::Token
+            && open.kind.starts_with("unary")
+            && &self.tree.text[sign.start as usize..sign.end as usize] == "-"
+        {
+            nodes[at].form = form;
+            nodes.truncate(at + 1);
+        }
+        nodes[at].after = nodes.len() as u32;
+    }
+
+    /// Also learns the kind's name.
+    pub fn form(&mut self, id: u16, name: &'static str, is_named: bool) -> Form {
+        let id = usize::from(id);
+        if self.forms.len() <= id {
+            self.forms.resize(id + 1, None);
+            self.tree.kinds.resize(id + 1, "");
+        }
+        self.tree.kinds[id] = name;
+        *self.forms[id].get_or_insert_with(|| if is_named { self.dialect.form(name) } else { Form::Token })
+    }
+
+    pub fn learn_field<'n>(&mut self, id: u16, name: impl FnOnce() -> &'n str) {
+        let fields = &mut self.tree.fields;
+        if fields.len() <= usize::from(id) {
+            fields.resize(usize::from(id) + 1, String::new());
+        }
+        if id != 0 && fields[usize::from(id)].is_empty() {
+            name().clone_into(&mut fields[usize::from(id)]);
+        }
+    }
+
+    fn place(&self, field: u16, form: Form) -> Place {
+        let (Some(open), field) = (self.open.last(), self.tree.fields[usize::from(field)].as_str()) else {
+            return Place::Plain;
+        };
+        match self.dialect.place(open.kind, field) {
+            _ if matches!(form, Form::Member | Form::Call | Form::Mark) => Place::Plain,
+            Place::Plain if open.place == Place::Spelled && open.is_wrapper => Place::Spelled,
+            Place::Plain if matches!(open.place, Place::Binds | Place::BindsSpelled) => {
+                if READ_FIELDS.contains(&field) || open.kind.starts_with("subscript") {
+                    Place::Plain
+                } else {
+                    open.place
+                }
+            }
+            place => place,
+        }
+    }
+
+    /// A comma with no element before it, as in `[1, , 3]`.
+    fn is_hole(&self, start: usize) -> bool {
+        let (before, own) = self.tree.text.split_at(start);
+        own.starts_with(',') && before.trim_end().ends_with([',', '['])
+    }
+
+    fn is_docstring(&self) -> bool {
+        self.dialect.habits().has_docstrings && self.open.last().is_some_and(|open| open.kind == "expression_statement")
+    }
+}

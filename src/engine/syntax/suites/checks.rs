@@ -1,0 +1,131 @@
+//! Assertions, in the spellings that the test libraries of all languages share.
+
+use super::{Dialect, Form, Piece, Value, has_word};
+
+#[derive(Clone, Copy)]
+pub enum Check<'a> {
+    Holds(Piece<'a>),
+    Equal(Piece<'a>, Piece<'a>),
+    /// It asks of a literal what that plainly is, as `assertFalse(false)` and `expect(null).toBeNull()` do.
+    Constant,
+    Other,
+}
+
+const CHECKING_WORDS: [&str; 19] = [
+    "assert", "expect", "should", "verif", "check", "must", "require", "ensure", "validat", "fail", "fatal", "raises",
+    "throw", "panic", "snapshot", "unwrap", "warns", "approv", "wait",
+];
+const EQUALITIES: [&str; 17] = [
+    "assertEqual",
+    "assertEquals",
+    "assertListEqual",
+    "assertDictEqual",
+    "assertAlmostEqual",
+    "assertArrayEquals",
+    "assertIterableEquals",
+    "assert_equal",
+    "assert_eq!",
+    "equal",
+    "strictEqual",
+    "deepEqual",
+    "deepStrictEqual",
+    "Equal",
+    "Equalf",
+    "EqualValues",
+    "Exactly",
+];
+const TRUTHS: [&str; 7] = ["assertTrue", "assert", "assert!", "ok", "isTrue", "isOk", "True"];
+const FLUENT_EQUALITIES: [&str; 8] =
+    ["toBe", "toEqual", "toStrictEqual", "toBeCloseTo", "equal", "eql", "eq", "isEqualTo"];
+const FLUENT_TRUTHS: [&str; 4] = ["toBeTruthy", "isTrue", "true", "ok"];
+
+impl<'a> Check<'a> {
+    /// The check that is made by this very piece, if its form is known.
+    pub fn of(piece: Piece<'a>, dialect: &dyn Dialect) -> Option<Self> {
+        let is_chain = matches!(piece.form(), Form::Call | Form::Member);
+        dialect
+            .check(piece)
+            .or_else(|| is_chain.then(|| fluent(piece).or_else(|| plain(piece)).or_else(|| constant(piece)))?)
+    }
+
+    /// Whether a function, member or fixture of this name can be expected to check something.
+    pub fn is_named(name: &str) -> bool {
+        has_word(name, &CHECKING_WORDS)
+    }
+
+    pub(crate) fn holds(condition: Piece<'a>) -> Self {
+        match condition.operation() {
+            Some((left, "==" | "===", right)) => Self::Equal(left, right),
+            _ => Self::Holds(condition),
+        }
+    }
+}
+
+/// `assertEquals(a, b)`, `assert.True(t, a)`
+fn plain(call: Piece) -> Option<Check> {
+    let (name, callee) = (call.last_name(), call.callee()?);
+    if !EQUALITIES.contains(&name) && !TRUTHS.contains(&name) {
+        return None;
+    }
+    let mut arguments = call.arguments();
+    let takes_handle = arguments.first().is_some_and(|first| ["t", "tb"].contains(&first.text()));
+    if takes_handle && name.starts_with(char::is_uppercase) {
+        arguments.remove(0);
+    } else if !Check::is_named(callee.text()) && callee.form() == Form::Member {
+        return None;
+    }
+    let is_text = |piece: Piece| piece.form() == Form::Literal(Value::Text);
+    match (EQUALITIES.contains(&name), &arguments[..]) {
+        (true, &[message, left, right]) if name == "assertEquals" && is_text(message) && !is_text(right) => {
+            Some(Check::Equal(left, right))
+        }
+        (true, &[left, right, ..]) => Some(Check::Equal(left, right)),
+        (false, &[message, condition]) if is_text(message) && !is_text(condition) => Some(Check::holds(condition)),
+        (false, &[condition, ..]) => Some(Check::holds(condition)),
+        _ => None,
+    }
+}
+
+/// `assertNull(null)`, `assert.False(t, false)`, `expect("text").toBeDefined()`
+fn constant(call: Piece) -> Option<Check> {
+    let passes: fn(Value, &str) -> bool = match call.last_name() {
+        "assertFalse" | "False" | "isFalse" | "toBeFalsy" => |_, text| matches!(text, "false" | "False"),
+        "assertNull" | "assertIsNone" | "Nil" | "isNull" | "toBeNull" => {
+            |_, text| matches!(text, "null" | "None" | "nil")
+        }
+        "assertNotNull" | "assertIsNotNone" | "NotNil" | "isNotNull" | "toBeDefined" => {
+            |value, _| value != Value::Nothing
+        }
+        _ => return None,
+    };
+    let callee = call.callee()?;
+    let mut operands = match callee.receiver() {
+        Some(start) if start.form() == Form::Call && ["expect", "assertThat"].contains(&start.last_name()) => {
+            start.arguments()
+        }
+        Some(owner) if !["self", "assert", "require", "Assert", "Assertions"].contains(&owner.text()) => return None,
+        None if !callee.text().starts_with("assert") => return None,
+        _ => call.arguments(),
+    };
+    operands.retain(|operand| !["t", "tb"].contains(&operand.text()));
+    // With a message, it is not known which argument is checked.
+    let [operand] = operands[..] else { return None };
+    let Form::Literal(value) = operand.form() else { return None };
+    passes(value, operand.text()).then_some(Check::Constant)
+}
+
+/// `expect(a).to.equal(b)`, `assertThat(a).isTrue()`
+fn fluent(end: Piece) -> Option<Check> {
+    let name = end.last_name();
+    if !FLUENT_EQUALITIES.contains(&name) && !FLUENT_TRUTHS.contains(&name) {
+        return None;
+    }
+    let mut links = end.callee().unwrap_or(end).chain().skip(1);
+    let start = links.find(|link| link.form() != Form::Member || !["to", "be", "deep"].contains(&link.last_name()))?;
+    let subject = *start.arguments().first().filter(|_| ["expect", "assertThat"].contains(&start.last_name()))?;
+    match end.arguments()[..] {
+        [] if FLUENT_TRUTHS.contains(&name) => Some(Check::holds(subject)),
+        [expected, ..] if FLUENT_EQUALITIES.contains(&name) => Some(Check::Equal(subject, expected)),
+        _ => None,
+    }
+}
