@@ -11,7 +11,7 @@ pub use crate::engine::routes::Position;
 use crate::engine::routes::program::{PROGRAM_VERSION, Program};
 use crate::engine::routes::{self, BlindSpot, Codebase, ROUTES_VERSION, Served, WebStack};
 use crate::engine::syntax::facts::{FACTS_VERSION, Facts};
-use crate::engine::syntax::layout::{FileId, Layout};
+use crate::engine::syntax::layout::{FileId, ImportResolver};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
@@ -59,7 +59,7 @@ struct Part<'a> {
     index: &'a Index,
     cache: &'a dyn Cache,
     stack: &'static dyn WebStack,
-    layout: &'a dyn Layout,
+    layout: &'a dyn ImportResolver,
     files: Vec<(FileId, &'a Facts)>,
 }
 
@@ -68,7 +68,7 @@ impl Codebase for Part<'_> {
         self.index.snapshot()
     }
 
-    fn layout(&self) -> &dyn Layout {
+    fn layout(&self) -> &dyn ImportResolver {
         self.layout
     }
 

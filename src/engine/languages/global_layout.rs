@@ -1,8 +1,9 @@
 //! The layout of languages in which every file sees every class and function.
 
-use crate::engine::model::RepoPath;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
+use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
+use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
 
 pub(super) struct Rules {
     /// What a required path leaves out.
@@ -36,7 +37,7 @@ impl GlobalLayout {
     }
 }
 
-impl Layout for GlobalLayout {
+impl ImportResolver for GlobalLayout {
     fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
         let file = format!("{}{}", module.strip_suffix(self.rules.extension).unwrap_or(module), self.rules.extension);
         let roots = if module.starts_with('.') { &[""] } else { self.rules.roots };
@@ -44,10 +45,6 @@ impl Layout for GlobalLayout {
             .iter()
             .find_map(|root| self.upwards(from, &format!("{root}/{file}")).find(|&found| found != from))
             .map(Module::File)
-    }
-
-    fn collects(&self, file: FileId) -> bool {
-        (self.rules.collects)(file.path(&self.snapshot))
     }
 
     fn packages(&self) -> &[Vec<FileId>] {
@@ -58,7 +55,101 @@ impl Layout for GlobalLayout {
         Some(Module::Package(0))
     }
 
+    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
+        false
+    }
+
+    fn fingerprint(&self) -> u64 {
+        0
+    }
+
+    fn submodule(&self, _parent: Module, _name: Name) -> Option<Module> {
+        None
+    }
+
+    fn global(&self, _from: FileId, _name: Name) -> Option<Module> {
+        None
+    }
+
+    fn loaded_with(&self, _file: FileId) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn is_build_script(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
+        None
+    }
+
+    fn imports_from_scope(&self) -> bool {
+        false
+    }
+}
+
+impl TestCollector for GlobalLayout {
+    fn collects(&self, file: FileId) -> bool {
+        (self.rules.collects)(file.path(&self.snapshot))
+    }
+
     fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
         self.rules.setup_names.iter().flat_map(|name| self.upwards(test_file, name)).collect()
+    }
+
+    fn has_inline_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn is_only_for_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn is_setup(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn is_fixture_for_all(&self, _name: &str) -> bool {
+        false
+    }
+
+    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
+        ForeignFixture::Has(Traits::empty())
+    }
+
+    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
+        Vec::new()
+    }
+
+    fn has_doctests(&self) -> bool {
+        false
+    }
+
+    fn composes_annotations(&self) -> bool {
+        false
+    }
+
+    fn must_have_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn collects_imports(&self) -> bool {
+        false
+    }
+
+    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::TEST)
+    }
+
+    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::SUITE)
     }
 }

@@ -27,7 +27,7 @@ pub use self::value::{Call, Site, Value};
 use crate::engine::model::Gap;
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name};
-use crate::engine::syntax::layout::{FileId, Layout};
+use crate::engine::syntax::layout::{FileId, ImportResolver};
 
 /// Raise this whenever the same programs would give other routes.
 pub const ROUTES_VERSION: u32 = 6;
@@ -121,7 +121,7 @@ pub trait Framework: Sync {
 pub trait Codebase: Sync {
     fn snapshot(&self) -> &Snapshot;
 
-    fn layout(&self) -> &dyn Layout;
+    fn layout(&self) -> &dyn ImportResolver;
 
     /// Sorted by id.
     fn files(&self) -> &[(FileId, &Facts)];

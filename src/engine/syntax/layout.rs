@@ -14,7 +14,7 @@ pub struct FileId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Module {
     File(FileId),
-    /// Files that share one scope, by their place in [`Layout::packages`].
+    /// Files that share one scope, by their place in [`ImportResolver::packages`].
     Package(u32),
 }
 
@@ -39,133 +39,94 @@ impl FileId {
     }
 }
 
-pub trait Layout: Send + Sync {
+/// Both views of one language's files in a commit. They are built together because they read the same settings.
+pub trait Layout: ImportResolver + TestCollector {}
+
+impl<T: ImportResolver + TestCollector> Layout for T {}
+
+/// Which files an import or a name leads to.
+pub trait ImportResolver: Send + Sync {
     /// The module that an import in `from` names, as written there. `None` if it is not in the repository.
     fn resolve(&self, from: FileId, module: &str) -> Option<Module>;
 
     /// The files that an import which cannot be resolved may mean, under a search path or alias that is set elsewhere.
-    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
+    fn guesses(&self, from: FileId, module: &str) -> Vec<FileId>;
 
     /// The files that a runner or a bundler may load for an import, in place of the one that it resolves to.
-    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
+    fn substitutes(&self, from: FileId, module: &str) -> Vec<FileId>;
 
     /// Whether an import that cannot be resolved still seems to mean code of the repository.
-    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
-        false
-    }
+    fn looks_local(&self, from: FileId, module: &str) -> bool;
 
+    /// Differs when the layout has taken something else from the sources' content, apart from their namespaces.
+    fn fingerprint(&self) -> u64;
+
+    /// The files of each [`Module::Package`].
+    fn packages(&self) -> &[Vec<FileId>];
+
+    /// A module that is reached as a member of another, without being declared there.
+    fn submodule(&self, parent: Module, name: Name) -> Option<Module>;
+
+    /// A module that a file can name without importing it.
+    fn global(&self, from: FileId, name: Name) -> Option<Module>;
+
+    /// The module whose names a file sees without importing them.
+    fn neighbours(&self, file: FileId) -> Option<Module>;
+
+    /// Files that are loaded whenever this one is, such as the packages around it.
+    fn loaded_with(&self, file: FileId) -> Vec<FileId>;
+
+    /// Whether the file is part of a program that runs during the build.
+    fn is_build_script(&self, file: FileId) -> bool;
+
+    /// The modules that a dotted string may name, and the rest of the string within them.
+    fn named_by<'t>(&self, from: FileId, text: &'t str) -> Option<(Vec<Module>, &'t str)>;
+
+    /// Whether an import's first name may also be something in the importing file's own scope.
+    fn imports_from_scope(&self) -> bool;
+}
+
+/// Which files and symbols the test runner collects, and what it loads for them.
+pub trait TestCollector: Send + Sync {
     /// Whether the runner looks for tests in this file.
     fn collects(&self, file: FileId) -> bool;
 
     /// Whether the file's tests, if it has any, may stand beside production code.
-    fn has_inline_tests(&self, _file: FileId) -> bool {
-        false
-    }
+    fn has_inline_tests(&self, file: FileId) -> bool;
 
     /// Whether the build leaves the whole file out of everything but tests.
-    fn is_only_for_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    /// Differs when the layout has taken something else from the sources' content, apart from their namespaces.
-    fn fingerprint(&self) -> u64 {
-        0
-    }
-
-    /// The files of each [`Module::Package`].
-    fn packages(&self) -> &[Vec<FileId>] {
-        &[]
-    }
-
-    /// A module that is reached as a member of another, without being declared there.
-    fn submodule(&self, _parent: Module, _name: Name) -> Option<Module> {
-        None
-    }
-
-    /// A module that a file can name without importing it.
-    fn global(&self, _from: FileId, _name: Name) -> Option<Module> {
-        None
-    }
-
-    /// The module whose names a file sees without importing them.
-    fn neighbours(&self, _file: FileId) -> Option<Module> {
-        None
-    }
-
-    /// Files that are loaded whenever this one is, such as the packages around it.
-    fn loaded_with(&self, _file: FileId) -> Vec<FileId> {
-        Vec::new()
-    }
+    fn is_only_for_tests(&self, file: FileId) -> bool;
 
     /// Files that the runner loads for a test file, nearest first.
-    fn setup_files(&self, _test_file: FileId) -> Vec<FileId> {
-        Vec::new()
-    }
+    fn setup_files(&self, test_file: FileId) -> Vec<FileId>;
 
     /// Whether the file is among the [`Self::setup_files`] of any.
-    fn is_setup(&self, _file: FileId) -> bool {
-        false
-    }
+    fn is_setup(&self, file: FileId) -> bool;
 
     /// Whether the runner's settings give every test the fixture of this name.
-    fn is_fixture_for_all(&self, _name: &str) -> bool {
-        false
-    }
+    fn is_fixture_for_all(&self, name: &str) -> bool;
 
     /// What a fixture does that the repository does not define.
-    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
-        ForeignFixture::Has(Traits::empty())
-    }
-
-    /// Whether the file is part of a program that runs during the build.
-    fn is_build_script(&self, _file: FileId) -> bool {
-        false
-    }
+    fn foreign_fixture(&self, name: Name) -> ForeignFixture;
 
     /// The examples in a file's documentation that the runner takes for tests, with their lines.
-    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
-        Vec::new()
-    }
+    fn doctests(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)>;
 
     /// Whether the runner takes examples in the documentation of any file for tests.
-    fn has_doctests(&self) -> bool {
-        false
-    }
+    fn has_doctests(&self) -> bool;
 
     /// Whether an annotation that bears the test annotation makes tests too.
-    fn composes_annotations(&self) -> bool {
-        false
-    }
-
-    /// The modules that a dotted string may name, and the rest of the string within them.
-    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
-        None
-    }
-
-    /// Whether an import's first name may also be something in the importing file's own scope.
-    fn imports_from_scope(&self) -> bool {
-        false
-    }
+    fn composes_annotations(&self) -> bool;
 
     /// Whether a file surely yields tests, even if none is written in it.
-    fn must_have_tests(&self, _file: FileId) -> bool {
-        false
-    }
+    fn must_have_tests(&self, file: FileId) -> bool;
 
     /// Whether the runner also collects the tests that a test file imports.
-    fn collects_imports(&self) -> bool {
-        false
-    }
+    fn collects_imports(&self) -> bool;
 
-    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::TEST)
-    }
+    /// Whether the runner takes a symbol for a test. `label` is its name as written.
+    fn is_test(&self, file: FileId, symbol: &Symbol, label: &str) -> bool;
 
-    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::SUITE)
-    }
+    /// Whether the runner looks for tests inside a symbol.
+    fn is_suite(&self, file: FileId, symbol: &Symbol, label: &str) -> bool;
 }

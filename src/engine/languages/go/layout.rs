@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::model::RepoPath;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::facts::Name;
-use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
+use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
+use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
 
 /// The three scopes of a folder, by their place among its packages.
 const PRODUCTION: u32 = 0;
@@ -72,16 +72,12 @@ impl GoLayout {
     }
 }
 
-impl Layout for GoLayout {
+impl ImportResolver for GoLayout {
     fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
         let folder =
             self.modules.iter().find_map(|(name, folder)| folder.join(RepoPath::new(module).relative_to(name)?))?;
         let is_own_test = self.collects(from) && from.path(&self.snapshot).folder() == folder.as_str();
         Some(Module::Package(self.by_folder.get(&folder)? + if is_own_test { WITH_TESTS } else { PRODUCTION }))
-    }
-
-    fn collects(&self, file: FileId) -> bool {
-        file.path(&self.snapshot).stem().ends_with("_test")
     }
 
     fn packages(&self) -> &[Vec<FileId>] {
@@ -102,9 +98,95 @@ impl Layout for GoLayout {
         files.iter().copied().take(if files.first() == Some(&file) { files.len() } else { 1 }).collect()
     }
 
+    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
+        false
+    }
+
+    fn fingerprint(&self) -> u64 {
+        0
+    }
+
+    fn submodule(&self, _parent: Module, _name: Name) -> Option<Module> {
+        None
+    }
+
+    fn is_build_script(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
+        None
+    }
+
+    fn imports_from_scope(&self) -> bool {
+        false
+    }
+}
+
+impl TestCollector for GoLayout {
+    fn collects(&self, file: FileId) -> bool {
+        file.path(&self.snapshot).stem().ends_with("_test")
+    }
+
     fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
         let beside =
             self.files_beside(test_file, WITH_TESTS).iter().chain(self.files_beside(test_file, EXTERNAL_TESTS));
         beside.copied().filter(|&file| self.collects(file)).collect()
+    }
+
+    fn has_inline_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn is_only_for_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn is_setup(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn is_fixture_for_all(&self, _name: &str) -> bool {
+        false
+    }
+
+    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
+        ForeignFixture::Has(Traits::empty())
+    }
+
+    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
+        Vec::new()
+    }
+
+    fn has_doctests(&self) -> bool {
+        false
+    }
+
+    fn composes_annotations(&self) -> bool {
+        false
+    }
+
+    fn must_have_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn collects_imports(&self) -> bool {
+        false
+    }
+
+    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::TEST)
+    }
+
+    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::SUITE)
     }
 }

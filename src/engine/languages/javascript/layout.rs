@@ -9,10 +9,10 @@ use super::auto_imports::{AutoImports, IMPORTERS, USUAL_FOLDERS};
 use super::packages::Package;
 use super::specifiers::{is_asset, is_never_a_package, is_provided, package_name};
 use super::tsconfig::Aliases;
-use crate::engine::model::RepoPath;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::facts::{Facts, Name, SymbolKind, Traits};
-use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
+use crate::engine::syntax::facts::{Facts, Name, Symbol, SymbolKind, Traits};
+use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
 
 const EXTENSIONS: [&str; 10] = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "json", "d.ts"];
 const TEST_FOLDERS: [&str; 5] = ["__tests__", "test", "tests", "spec", "specs"];
@@ -258,7 +258,7 @@ fn has_test_name(path: &RepoPath) -> bool {
         || path.stem().ends_with("Spec")
 }
 
-impl Layout for NodeLayout {
+impl ImportResolver for NodeLayout {
     fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
         let (from, specifier) = (from.path(&self.snapshot), module.split('?').next()?);
         let file = if specifier.starts_with('.') {
@@ -325,10 +325,6 @@ impl Layout for NodeLayout {
             || self.configured_above(from).any(|aliases| aliases.is_incomplete || aliases.maps(specifier))
     }
 
-    fn is_setup(&self, file: FileId) -> bool {
-        self.setup_files(file).contains(&file)
-    }
-
     fn fingerprint(&self) -> u64 {
         let setup = self.setup.values().flatten().map(|file| FxBuildHasher.hash_one(file));
         setup.fold(FxBuildHasher.hash_one((&self.auto_imports, self.configured_digest)), u64::wrapping_add)
@@ -336,6 +332,41 @@ impl Layout for NodeLayout {
 
     fn packages(&self) -> &[Vec<FileId>] {
         &self.auto_imports.groups
+    }
+
+    fn global(&self, from: FileId, name: Name) -> Option<Module> {
+        let own = [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from));
+        own.or_else(|| self.auto_imports.find(name).filter(|_| self.has_auto_imports(from.path(&self.snapshot))))
+    }
+
+    fn submodule(&self, _parent: Module, _name: Name) -> Option<Module> {
+        None
+    }
+
+    fn neighbours(&self, _file: FileId) -> Option<Module> {
+        None
+    }
+
+    fn loaded_with(&self, _file: FileId) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn is_build_script(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
+        None
+    }
+
+    fn imports_from_scope(&self) -> bool {
+        false
+    }
+}
+
+impl TestCollector for NodeLayout {
+    fn is_setup(&self, file: FileId) -> bool {
+        self.setup_files(file).contains(&file)
     }
 
     fn collects(&self, file: FileId) -> bool {
@@ -350,11 +381,6 @@ impl Layout for NodeLayout {
         [".test", ".spec", "-test", "-spec"].iter().any(|ending| file.path(&self.snapshot).stem().ends_with(ending))
     }
 
-    fn global(&self, from: FileId, name: Name) -> Option<Module> {
-        let own = [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from));
-        own.or_else(|| self.auto_imports.find(name).filter(|_| self.has_auto_imports(from.path(&self.snapshot))))
-    }
-
     fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
         test_file
             .path(&self.snapshot)
@@ -363,5 +389,41 @@ impl Layout for NodeLayout {
             .flatten()
             .copied()
             .collect()
+    }
+
+    fn is_only_for_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn is_fixture_for_all(&self, _name: &str) -> bool {
+        false
+    }
+
+    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
+        ForeignFixture::Has(Traits::empty())
+    }
+
+    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
+        Vec::new()
+    }
+
+    fn has_doctests(&self) -> bool {
+        false
+    }
+
+    fn composes_annotations(&self) -> bool {
+        false
+    }
+
+    fn collects_imports(&self) -> bool {
+        false
+    }
+
+    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::TEST)
+    }
+
+    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::SUITE)
     }
 }

@@ -9,7 +9,7 @@ use super::ignored::Ignored;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::syntax::layout::{FileId, ForeignFixture, Layout, Module, Sources};
+use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
 
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
 
@@ -195,7 +195,7 @@ impl PythonLayout {
     }
 }
 
-impl Layout for PythonLayout {
+impl ImportResolver for PythonLayout {
     fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
         let names = module.trim_start_matches('.');
         match (module.len() - names.len()).checked_sub(1) {
@@ -213,29 +213,12 @@ impl Layout for PythonLayout {
         namesakes.copied().filter(|&file| file != from).collect()
     }
 
-    fn is_setup(&self, file: FileId) -> bool {
-        file.path(&self.snapshot).file_name() == "conftest.py"
-    }
-
-    fn collects(&self, file: FileId) -> bool {
-        let path = file.path(&self.snapshot);
-        is_collected(path, self.settings_for(file)) && !self.ignored.iter().any(|ignored| ignored.matches(path))
-    }
-
-    fn has_inline_tests(&self, file: FileId) -> bool {
-        self.settings_for(file).is_some_and(PytestSettings::collects_every_module)
-    }
-
     fn submodule(&self, parent: Module, name: Name) -> Option<Module> {
         self.child(self.as_folder(parent)?, name)
     }
 
     fn loaded_with(&self, file: FileId) -> Vec<FileId> {
         self.upwards(file).filter_map(|at| self.folder(at).init).find(|&init| init != file).into_iter().collect()
-    }
-
-    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
-        self.upwards(test_file).filter_map(|at| self.folder(at).modules.get(&Name::of("conftest")).copied()).collect()
     }
 
     fn named_by<'t>(&self, from: FileId, text: &'t str) -> Option<(Vec<Module>, &'t str)> {
@@ -254,6 +237,53 @@ impl Layout for PythonLayout {
     fn fingerprint(&self) -> u64 {
         let namespaces = self.folders.iter().filter(|folder| folder.init.is_none() && self.is_imported(folder));
         FxBuildHasher.hash_one((namespaces.map(|folder| &folder.path).collect::<Vec<_>>(), self.has_django))
+    }
+
+    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
+        false
+    }
+
+    fn packages(&self) -> &[Vec<FileId>] {
+        &[]
+    }
+
+    fn global(&self, _from: FileId, _name: Name) -> Option<Module> {
+        None
+    }
+
+    fn neighbours(&self, _file: FileId) -> Option<Module> {
+        None
+    }
+
+    fn is_build_script(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn imports_from_scope(&self) -> bool {
+        false
+    }
+}
+
+impl TestCollector for PythonLayout {
+    fn is_setup(&self, file: FileId) -> bool {
+        file.path(&self.snapshot).file_name() == "conftest.py"
+    }
+
+    fn collects(&self, file: FileId) -> bool {
+        let path = file.path(&self.snapshot);
+        is_collected(path, self.settings_for(file)) && !self.ignored.iter().any(|ignored| ignored.matches(path))
+    }
+
+    fn has_inline_tests(&self, file: FileId) -> bool {
+        self.settings_for(file).is_some_and(PytestSettings::collects_every_module)
+    }
+
+    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
+        self.upwards(test_file).filter_map(|at| self.folder(at).modules.get(&Name::of("conftest")).copied()).collect()
     }
 
     fn is_fixture_for_all(&self, name: &str) -> bool {
@@ -305,5 +335,17 @@ impl Layout for PythonLayout {
     fn is_suite(&self, file: FileId, symbol: &Symbol, label: &str) -> bool {
         let patterns = self.settings_for(file).and_then(|settings| settings.classes.as_ref());
         patterns.map_or(symbol.traits.contains(Traits::SUITE), |patterns| patterns.is_match(label))
+    }
+
+    fn is_only_for_tests(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn composes_annotations(&self) -> bool {
+        false
+    }
+
+    fn must_have_tests(&self, _file: FileId) -> bool {
+        false
     }
 }

@@ -8,7 +8,7 @@ use super::doctests;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name, Symbol, SymbolKind, Traits};
-use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
+use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
 
 const SUPER: Name = Name::of("super");
 const CRATE: Name = Name::of("crate");
@@ -119,7 +119,7 @@ fn library(snapshot: &Snapshot, manifest: &RepoPath, document: &toml::Table) -> 
     Some((Name::of(&name), FileId::find(snapshot, root.as_str())?))
 }
 
-impl Layout for CargoLayout {
+impl ImportResolver for CargoLayout {
     fn resolve(&self, from: FileId, module: &str) -> Option<Module> {
         let file = match module.strip_prefix("mod ") {
             Some(name) => self.declared(from, name),
@@ -129,6 +129,60 @@ impl Layout for CargoLayout {
         file.map(Module::File)
     }
 
+    fn is_build_script(&self, file: FileId) -> bool {
+        let root = self.root(file).path(&self.snapshot);
+        root.file_name() == "build.rs"
+            && root.parent().join("Cargo.toml").is_some_and(|at| self.snapshot.contains(at.as_str()))
+    }
+
+    fn submodule(&self, parent: Module, name: Name) -> Option<Module> {
+        let Module::File(file) = parent else { return None };
+        self.parents.get(&file).copied().filter(|_| name == SUPER).map(Module::File)
+    }
+
+    fn global(&self, from: FileId, name: Name) -> Option<Module> {
+        self.first_name(from, name).or(self.macros.get(&name).copied()).map(Module::File)
+    }
+
+    fn fingerprint(&self) -> u64 {
+        let (children, macros) = (self.children.iter().map(|entry| FxBuildHasher.hash_one(entry)), self.macros.iter());
+        children.chain(macros.map(|entry| FxBuildHasher.hash_one(entry))).fold(0, u64::wrapping_add)
+    }
+
+    fn imports_from_scope(&self) -> bool {
+        true
+    }
+
+    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
+        false
+    }
+
+    fn packages(&self) -> &[Vec<FileId>] {
+        &[]
+    }
+
+    fn neighbours(&self, _file: FileId) -> Option<Module> {
+        None
+    }
+
+    fn loaded_with(&self, _file: FileId) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
+        None
+    }
+}
+
+impl TestCollector for CargoLayout {
     /// `cargo test` only builds examples and benchmarks.
     fn collects(&self, file: FileId) -> bool {
         let root = self.root(file).path(&self.snapshot);
@@ -154,12 +208,6 @@ impl Layout for CargoLayout {
         self.is_only_for_tests(file) || root.folder_names().rev().take(depth).any(|name| name == "tests")
     }
 
-    fn is_build_script(&self, file: FileId) -> bool {
-        let root = self.root(file).path(&self.snapshot);
-        root.file_name() == "build.rs"
-            && root.parent().join("Cargo.toml").is_some_and(|at| self.snapshot.contains(at.as_str()))
-    }
-
     fn has_doctests(&self) -> bool {
         true
     }
@@ -178,21 +226,31 @@ impl Layout for CargoLayout {
         file.path(&self.snapshot).folder_names().next_back() == Some("tests") && !self.parents.contains_key(&file)
     }
 
-    fn submodule(&self, parent: Module, name: Name) -> Option<Module> {
-        let Module::File(file) = parent else { return None };
-        self.parents.get(&file).copied().filter(|_| name == SUPER).map(Module::File)
+    fn setup_files(&self, _test_file: FileId) -> Vec<FileId> {
+        Vec::new()
     }
 
-    fn global(&self, from: FileId, name: Name) -> Option<Module> {
-        self.first_name(from, name).or(self.macros.get(&name).copied()).map(Module::File)
+    fn is_setup(&self, _file: FileId) -> bool {
+        false
     }
 
-    fn fingerprint(&self) -> u64 {
-        let (children, macros) = (self.children.iter().map(|entry| FxBuildHasher.hash_one(entry)), self.macros.iter());
-        children.chain(macros.map(|entry| FxBuildHasher.hash_one(entry))).fold(0, u64::wrapping_add)
+    fn is_fixture_for_all(&self, _name: &str) -> bool {
+        false
     }
 
-    fn imports_from_scope(&self) -> bool {
-        true
+    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
+        ForeignFixture::Has(Traits::empty())
+    }
+
+    fn composes_annotations(&self) -> bool {
+        false
+    }
+
+    fn collects_imports(&self) -> bool {
+        false
+    }
+
+    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
+        symbol.traits.contains(Traits::SUITE)
     }
 }
