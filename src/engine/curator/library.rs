@@ -6,7 +6,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::engine::index::{Index, Meaning, SymbolId, Test};
-use crate::engine::languages::dialect_of;
 use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::suites::{Form, Item, Piece, Role, SuiteFile, has_word};
@@ -59,7 +58,7 @@ impl<'a> Library<'a> {
     /// `None` for a language without a dialect, and for a file that does not parse.
     pub fn open(&self, id: FileId) -> Option<&Opened> {
         let parse = || {
-            let (index, dialect) = (self.index, dialect_of(self.index.language(id)?)?);
+            let (index, dialect) = (self.index, self.index.language(id)?.dialect()?);
             let suite = index.take_suite(id).or_else(|| {
                 let text = index.source_text(id).ok().filter(|_| index.unreadable(id).is_none())?;
                 SuiteFile::parse(index.grammar(id)?, dialect, text, index.limits()).ok()

@@ -9,7 +9,6 @@ use rustc_hash::FxHashMap;
 
 use super::role::is_test_path;
 use super::{Indexer, Source};
-use crate::engine::languages::dialect_of;
 use crate::engine::languages::{LANGUAGES, recognise};
 use crate::engine::model::{BlobId, CacheKey, decode_text};
 use crate::engine::repo::{BlobReader, RepoError, Snapshot};
@@ -115,7 +114,7 @@ pub(super) fn load(
     for (entry, found) in snapshots[0].entries().iter().zip(&recognised[0]).filter(|_| keeps_suites) {
         if let Some((blob, (language, grammar))) = found.filter(|_| is_test_path(&entry.path)) {
             let wanted = shards[shard_of(blob)].wanted.entry((blob, grammar.name));
-            wanted.and_modify(|wanted| wanted.dialect = dialect_of(LANGUAGES[language]));
+            wanted.and_modify(|wanted| wanted.dialect = LANGUAGES[language].dialect());
         }
     }
     let key = |shard: usize| CacheKey::new("facts", &(FACTS_VERSION, indexer.limits.bytes, shard));

@@ -238,7 +238,7 @@ fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownU
         FileRole::Dependencies => Some(UnknownUsers::Dependencies),
         FileRole::Tooling => Some(UnknownUsers::Tooling),
         _ if index.layout(file).is_some_and(|layout| layout.is_build_script(file)) => Some(UnknownUsers::Tooling),
-        FileRole::Source if has_unread_kin(index, file) => Some(UnknownUsers::UnreadLanguage),
+        FileRole::Source if has_unparsed_siblings(index, file) => Some(UnknownUsers::UnreadLanguage),
         _ if index.is_used(file) => None,
         _ if index.source(file).is_none() => Some(UnknownUsers::Data),
         _ if serves_routes() || !index.tests_in(index.path(file)).is_empty() => None,
@@ -247,12 +247,10 @@ fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownU
 }
 
 /// Whether production code in such a language stands beside the file's own.
-fn has_unread_kin(index: &Index, file: FileId) -> bool {
-    let kin = index.language(file).map_or(&[][..], |language| language.unread_kin());
-    let mut paths = index.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
-    paths.any(|path| {
-        kin.contains(&path.extension())
-            && path.as_str().contains("src/main/")
-            && !path.folder_names().any(|name| ["buildSrc", "build-logic", "examples", "samples"].contains(&name))
-    })
+fn has_unparsed_siblings(index: &Index, file: FileId) -> bool {
+    let Some(siblings) = index.language(file).and_then(|language| language.unparsed_sibling_languages()) else {
+        return false;
+    };
+    let mut paths = index.snapshot().files().map(|entry| &entry.path);
+    paths.any(|path| siblings.extensions.contains(&path.extension()) && (siblings.is_production)(path))
 }

@@ -6,31 +6,12 @@ use rustc_hash::FxHashMap;
 use super::graph::{Link, Node};
 use super::role::is_test_path;
 use super::{Index, SymbolId};
-use crate::engine::languages::templates::{self, TEMPLATES_VERSION, Template};
+use crate::engine::languages::LANGUAGES;
+use crate::engine::languages::templates::{Template, TemplateEngine};
 use crate::engine::model::{CacheKey, decode_text};
 use crate::engine::repo::BlobReader;
 use crate::engine::syntax::facts::{LiteralKind, Name, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
-
-const FOLDERS: [&str; 2] = ["templates/", "jinja2/"];
-/// Code that uses such a member offers the functions that it names to templates.
-const OFFERING: [Name; 7] = [
-    Name::of("jinja_env"),
-    Name::of("filters"),
-    Name::of("globals"),
-    Name::of("add_template_filter"),
-    Name::of("add_template_global"),
-    Name::of("add_app_template_filter"),
-    Name::of("add_app_template_global"),
-];
-/// Django's views that take a template's name from their model's.
-const GENERIC_VIEWS: [(Name, &str); 5] = [
-    (Name::of("ListView"), "list"),
-    (Name::of("DetailView"), "detail"),
-    (Name::of("CreateView"), "form"),
-    (Name::of("UpdateView"), "form"),
-    (Name::of("DeleteView"), "confirm_delete"),
-];
 
 #[derive(Default)]
 pub(super) struct Rendering {
@@ -44,9 +25,9 @@ pub(super) struct Rendering {
 struct Catalogue<'a>(Vec<(&'a str, FileId)>);
 
 impl<'a> Catalogue<'a> {
-    fn new(index: &'a Index) -> Self {
+    fn new(index: &'a Index, engine: &TemplateEngine) -> Self {
         let name = |path: &'a str| {
-            let starts = FOLDERS.iter().flat_map(|folder| path.match_indices(folder));
+            let starts = engine.folders.iter().flat_map(|folder| path.match_indices(folder));
             let mut starts = starts.filter(|&(at, _)| at == 0 || path[..at].ends_with('/'));
             starts.next().map(|(at, folder)| &path[at + folder.len()..])
         };
@@ -67,13 +48,13 @@ impl<'a> Catalogue<'a> {
         alike.filter(move |(name, _)| if start == text { *name == text } else { name.ends_with(end) }).map(|it| it.1)
     }
 
-    fn read(&self, index: &Index) -> Vec<Template> {
+    fn read(&self, index: &Index, engine: &TemplateEngine) -> Vec<Template> {
         let blobs: Vec<_> = self.0.iter().map(|(_, file)| index.snapshot().entries()[file.0 as usize].blob).collect();
-        let key = CacheKey::new("templates", &(TEMPLATES_VERSION, index.limits().bytes, &blobs));
+        let key = CacheKey::new("templates", &(engine.cache_id, index.limits().bytes, &blobs));
         index.cache.load(&key).unwrap_or_else(|| {
             let read = |reader: &mut BlobReader, &blob| {
                 reader.size(blob).ok().filter(|&size| size <= index.limits().bytes)?;
-                Some(templates::read(&decode_text(reader.read(blob).ok()?)))
+                Some((engine.read)(&decode_text(reader.read(blob).ok()?)))
             };
             let all = blobs.par_iter().map_init(|| index.snapshot().repository().reader(), read);
             let all: Vec<Template> = all.map(Option::unwrap_or_default).collect();
@@ -85,9 +66,18 @@ impl<'a> Catalogue<'a> {
 
 impl Rendering {
     pub fn new(index: &Index) -> Self {
-        let (catalogue, graph, mut rendering) = (Catalogue::new(index), index.graph(), Self::default());
+        let mut rendering = Self::default();
+        for engine in LANGUAGES.iter().filter_map(|language| language.templates()) {
+            rendering.link(index, engine);
+        }
+        rendering
+    }
+
+    fn link(&mut self, index: &Index, engine: &TemplateEngine) {
+        let catalogue = Catalogue::new(index, engine);
+        let graph = index.graph();
         if catalogue.0.is_empty() {
-            return rendering;
+            return;
         }
         let node = |file| graph.node(SymbolId::module(file));
         let production: Vec<FileId> = index.sources().filter(|&file| !index.is_test_code(file)).collect();
@@ -95,35 +85,34 @@ impl Rendering {
             let facts = index.facts(file);
             for literal in facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Document) {
                 let user = graph.node(SymbolId { file, symbol: literal.symbol });
-                rendering.add(user, catalogue.named(facts.text(literal.text)).map(node));
+                self.add(user, catalogue.named(facts.text(literal.text)).map(node));
             }
         }
-        let mut views: Vec<_> = production.iter().flat_map(|&file| generic_views(index, file)).collect();
-        views.retain(|(view, _)| !rendering.uses.contains_key(view));
+        let mut views: Vec<_> = production.iter().flat_map(|&file| generic_views(index, engine, file)).collect();
+        views.retain(|(view, _)| !self.uses.contains_key(view));
         for (view, pattern) in views {
-            rendering.add(view, catalogue.named(&pattern).map(node));
+            self.add(view, catalogue.named(&pattern).map(node));
         }
         let mut offered: FxHashMap<(Role, Name), Vec<Node>> = FxHashMap::default();
         for &file in &production {
-            let functions = offered_functions(index, file).into_iter().map(|(name, id)| ((Role::Reads, name), id));
+            let functions =
+                offered_functions(index, engine, file).into_iter().map(|(name, id)| ((Role::Reads, name), id));
             let ways_back = |id: SymbolId| index.facts(file).ways_back(id.symbol).map(move |way| (way, id));
             for (key, id) in functions.chain(index.symbols_of(file).flat_map(ways_back)) {
                 offered.entry(key).or_default().push(graph.node(id));
             }
         }
-        for (&(_, file), template) in catalogue.0.iter().zip(catalogue.read(index)) {
+        for (&(_, file), template) in catalogue.0.iter().zip(catalogue.read(index, engine)) {
             for name in &template.files {
                 let beside = name.starts_with('.').then(|| index.file(index.path(file).parent().join(name)?.as_str()));
-                rendering.add(node(file), catalogue.named(name).chain(beside.flatten()).map(node));
+                self.add(node(file), catalogue.named(name).chain(beside.flatten()).map(node));
             }
             let Template { functions, members, relations, .. } = &template;
             for (role, names) in [(Role::Reads, functions), (Role::MemberAs, members), (Role::QueriedAs, relations)] {
-                rendering
-                    .add(node(file), names.iter().filter_map(|&name| offered.get(&(role, name))).flatten().copied());
+                self.add(node(file), names.iter().filter_map(|&name| offered.get(&(role, name))).flatten().copied());
             }
-            rendering.members.insert(file, template.members);
+            self.members.insert(file, template.members);
         }
-        rendering
     }
 
     fn add(&mut self, user: Node, used: impl Iterator<Item = Node>) {
@@ -138,15 +127,15 @@ fn named_by(index: &Index, user: Node, kind: SymbolKind) -> impl Iterator<Item =
 }
 
 /// The file's generic views and their heirs, each with a pattern for the template of a type that it names.
-fn generic_views(index: &Index, file: FileId) -> Vec<(Node, String)> {
+fn generic_views(index: &Index, engine: &TemplateEngine, file: FileId) -> Vec<(Node, String)> {
     let (facts, graph, mut found) = (index.facts(file), index.graph(), Vec::new());
     for id in index.symbols_of(file).filter(|&id| index.symbol(id).kind == SymbolKind::Type) {
         for base in facts.uses_of(id.symbol).iter().filter(|used| used.role == Role::Inherits) {
             let name = facts.paths[base.path as usize].name;
-            let Some((_, suffix)) = GENERIC_VIEWS.iter().find(|(view, _)| *view == name) else { continue };
+            let Some((_, ending)) = engine.generic_views.iter().find(|(view, _)| *view == name) else { continue };
             for view in graph.with_heirs([graph.node(id)]) {
                 let models = named_by(index, view, SymbolKind::Type).map(|model| index.name(model).to_lowercase());
-                found.extend(models.map(|model| (view, format!("{{}}/{model}_{suffix}.html"))));
+                found.extend(models.map(|model| (view, format!("{{}}/{model}{ending}"))));
             }
         }
     }
@@ -155,24 +144,24 @@ fn generic_views(index: &Index, file: FileId) -> Vec<(Node, String)> {
 }
 
 /// The functions that a file offers to templates: under their own names, and any that the offer quotes.
-fn offered_functions(index: &Index, file: FileId) -> Vec<(Name, SymbolId)> {
+fn offered_functions(index: &Index, engine: &TemplateEngine, file: FileId) -> Vec<(Name, SymbolId)> {
     let (facts, mut offered) = (index.facts(file), Vec::new());
     let mut offer = |id: SymbolId, words: &str| {
         let given = words.split(['"', '\'']).skip(1).step_by(2).map(Name::of);
         offered.extend(given.chain([index.symbol(id).name]).map(|name| (name, id)));
     };
-    let is_library = index.path(file).folder_names().any(|folder| folder == "templatetags");
-    let may_offer = facts.paths.iter().any(|step| OFFERING.contains(&step.name));
+    let is_library = (engine.is_tag_library)(index.path(file));
+    let may_offer = facts.paths.iter().any(|step| engine.registering_members.contains(&step.name));
     for id in index.symbols_of(file) {
         let symbol = index.symbol(id);
         if symbol.kind == SymbolKind::Function && symbol.traits.contains(Traits::DECORATED) {
             let marks = facts.notes_of(id.symbol).iter().filter(|note| note.kind == NoteKind::Mark);
-            let offers = |mark: &&str| is_library || mark.split('(').next().is_some_and(|it| it.contains("template_"));
+            let offers = |mark: &&str| is_library || (engine.is_registering_decorator)(mark);
             marks.map(|note| facts.text(note.text)).filter(offers).for_each(|mark| offer(id, mark));
         }
         let mut steps = facts.uses_of(id.symbol).iter().flat_map(|used| facts.steps_back(used.path));
         if is_library && symbol.kind == SymbolKind::Statement
-            || may_offer && steps.any(|step| OFFERING.contains(&step.name))
+            || may_offer && steps.any(|step| engine.registering_members.contains(&step.name))
         {
             let functions = named_by(index, index.graph().node(id), SymbolKind::Function);
             functions.for_each(|function| offer(function, facts.label(id.symbol)));

@@ -1,6 +1,6 @@
-//! The facts of one blob, and how files refer to each other, for each language.
+//! All that Sprag knows of each language.
 //!
-//! A language is a folder with a grammar, an extractor and a [`Layout`], and one line in [`LANGUAGES`].
+//! A language is a folder that implements [`Language`], and one entry in [`LANGUAGES`].
 
 mod global_layout;
 pub mod go;
@@ -13,7 +13,9 @@ pub mod rust;
 mod settings;
 pub mod templates;
 
+use self::templates::TemplateEngine;
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
@@ -26,6 +28,7 @@ pub const PARSER_STACK_BYTES: usize = 96 << 20;
 pub static LANGUAGES: &[&dyn Language] =
     &[&python::Python, &javascript::JavaScript, &go::Go, &java::Java, &rust::Rust, &ruby::Ruby, &php::Php];
 
+/// All that Sprag knows of one language. No method has a default, so that an omission does not compile.
 pub trait Language: Sync {
     fn name(&self) -> &'static str;
 
@@ -35,44 +38,42 @@ pub trait Language: Sync {
     /// How its test frameworks write tests. `None` if its tests are judged by patterns only.
     fn dialect(&self) -> Option<&'static dyn Dialect>;
 
+    /// How its code is mutated. `None` if Sprag does not mutate it.
+    fn mutation_operators(&self) -> Option<&'static Operators>;
+
+    /// How its files in one commit import each other, and which of them hold tests.
     fn layout(&self, sources: &Sources) -> Box<dyn Layout>;
 
     /// The line at which a file stops parsing, if it is one that the layout reads its settings from.
-    fn settings_error(&self, _snapshot: &Snapshot, _path: &RepoPath) -> Option<usize> {
-        None
-    }
+    fn settings_error(&self, snapshot: &Snapshot, path: &RepoPath) -> Option<usize>;
 
-    fn web(&self) -> Option<&'static dyn WebStack> {
-        None
-    }
+    /// Its web frameworks. `None` if Sprag does not read its routes.
+    fn web(&self) -> Option<&'static dyn WebStack>;
+
+    /// The templates that its code renders. `None` if Sprag does not read them.
+    fn templates(&self) -> Option<&'static TemplateEngine>;
 
     /// Whether a type satisfies an interface by having its methods, without saying so.
-    fn has_structural_interfaces(&self) -> bool {
-        false
-    }
+    fn has_structural_interfaces(&self) -> bool;
 
     /// Whether loading a file runs its top level from the first line down, so that the order there matters.
-    fn runs_top_down(&self) -> bool {
-        false
-    }
+    fn runs_top_down(&self) -> bool;
 
-    /// Extensions of the languages that call this one's code directly, and that Sprag does not read.
-    fn unread_kin(&self) -> &'static [&'static str] {
-        &[]
-    }
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages>;
+}
 
-    /// The files that mark a folder as one build with its [`Self::unread_kin`].
-    fn build_files(&self) -> &'static [&'static str] {
-        &[]
-    }
+/// Languages that call one language's code directly, and that Sprag does not parse.
+pub struct SiblingLanguages {
+    pub extensions: &'static [&'static str],
+    /// The files that mark a folder as one build.
+    pub build_files: &'static [&'static str],
+    /// Whether a file in one of these languages is production code.
+    pub is_production: fn(&RepoPath) -> bool,
+    /// Whether a file among the tests is their data, and is not compiled.
+    pub is_test_data: fn(&RepoPath) -> bool,
 }
 
 /// A file's place in [`LANGUAGES`], and its grammar.
 pub fn recognise(path: &RepoPath) -> Option<(usize, &'static Grammar)> {
     LANGUAGES.iter().enumerate().find_map(|(at, language)| Some((at, language.grammar(path)?)))
-}
-
-/// `None` for a language whose tests are judged by patterns only.
-pub fn dialect_of(language: &dyn Language) -> Option<&'static dyn Dialect> {
-    language.dialect()
 }

@@ -1,14 +1,28 @@
-//! What a template of Django or Jinja names.
+//! What the index needs to know of a language's templates.
 
 use serde::{Deserialize, Serialize};
 
+use crate::engine::model::RepoPath;
 use crate::engine::syntax::facts::Name;
 
-/// Raise this whenever [`read`] would give something else for the same text.
-pub const TEMPLATES_VERSION: u32 = 1;
+/// Where templates are kept, how they are read, and how code makes itself available to them.
+pub struct TemplateEngine {
+    /// Identifies the cached results of `read`. Change it whenever `read` would give something else for the same text.
+    pub cache_id: &'static str,
+    pub read: fn(&str) -> Template,
+    /// A template is loaded by its path below one of these folders. Each ends with a slash.
+    pub folders: &'static [&'static str],
+    /// Code that uses one of these members registers the functions that it names for use in templates.
+    pub registering_members: &'static [Name],
+    /// Whether a decorator, as written, registers its function for use in templates.
+    pub is_registering_decorator: fn(&str) -> bool,
+    /// Whether the file exists to define tags and filters.
+    pub is_tag_library: fn(&RepoPath) -> bool,
+    /// Base classes of views that derive a template's name from their model's, each with the name's ending.
+    pub generic_views: &'static [(Name, &'static str)],
+}
 
-const QUERIES: [&str; 5] = [".all", ".count", ".exists", ".first", ".last"];
-
+/// What one template names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Template {
     /// Its strings that look like a file's name, as after `extends` and `include`.
@@ -18,107 +32,4 @@ pub struct Template {
     pub members: Vec<Name>,
     /// The members that it queries, as in `author.books.all`.
     pub relations: Vec<Name>,
-}
-
-pub fn read(text: &str) -> Template {
-    let (mut template, mut rest) = (Template::default(), text);
-    // An opening that has no end is plain text, and so is each later one of its kind.
-    let mut closings = vec!["}}", "%}", "#}"];
-    while let Some((_, after)) = rest.split_once('{') {
-        rest = after;
-        let closing = match after.as_bytes() {
-            [b'{', ..] => "}}",
-            [b'%', ..] => "%}",
-            // A style sheet has `{#menu` too.
-            [b'#', next, ..] if !next.is_ascii_alphabetic() => "#}",
-            _ => continue,
-        };
-        match closings.contains(&closing).then(|| after[1..].split_once(closing)).flatten() {
-            Some((_, further)) if closing == "#}" => rest = further,
-            Some((code, further)) if code.split_whitespace().next() == Some("comment") => {
-                rest = further.split_once("endcomment").map_or("", |(_, further)| further)
-            }
-            Some((code, further)) => {
-                template.read_code(code, closing == "%}");
-                rest = further;
-            }
-            None => closings.retain(|other| *other != closing),
-        }
-    }
-    for names in [&mut template.functions, &mut template.members, &mut template.relations] {
-        names.sort_unstable();
-        names.dedup();
-    }
-    template.files.sort_unstable();
-    template.files.dedup();
-    template
-}
-
-impl Template {
-    fn read_code(&mut self, mut code: &str, is_tag: bool) {
-        let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
-        let mut before = if is_tag { "{%" } else { "" };
-        while let Some(first) = code.chars().next() {
-            let length = match first {
-                '"' | '\'' => code[1..].find(first).map_or(code.len(), |end| end + 2),
-                _ if is_in_word(first) => code.find(|c| !is_in_word(c)).unwrap_or(code.len()),
-                _ => first.len_utf8(),
-            };
-            let (token, rest) = code.split_at(length);
-            code = rest;
-            match first {
-                '"' | '\'' if token.contains('.') && !token.contains([' ', '{']) => {
-                    self.files.push(token.trim_matches(first).to_owned())
-                }
-                // `{%-` only trims blanks.
-                _ if first.is_whitespace() || before == "{%" && !is_in_word(first) => continue,
-                _ if !is_in_word(first) => {}
-                _ if before == "." => {
-                    self.members.push(Name::of(token));
-                    self.relations.extend(QUERIES.iter().any(|it| rest.starts_with(it)).then(|| Name::of(token)));
-                }
-                _ if ["{%", "|", "is", "filter"].contains(&before) || rest.starts_with('(') => {
-                    self.functions.push(Name::of(token))
-                }
-                _ => {}
-            }
-            before = token;
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn names(names: &[&str]) -> Vec<Name> {
-        let mut names: Vec<Name> = names.iter().map(|name| Name::of(name)).collect();
-        names.sort_unstable();
-        names
-    }
-
-    #[test]
-    fn only_code_counts_and_a_variable_is_no_function() {
-        let text = "{%- extends 'deck.html' %} knots | tons <style>@media print{#log{}}</style> {# {{ old() }} #}
-            {{ boat.crew|head:'a b.c' }} {% if tide is high %}{{ fare(age) }}
-            {% comment %}{{ older() }}{% endcomment %} {{ boat.oars.count }}";
-        let expected = Template {
-            files: vec!["deck.html".into()],
-            functions: names(&["extends", "head", "if", "high", "fare"]),
-            members: names(&["crew", "oars", "count"]),
-            relations: names(&["oars"]),
-        };
-        assert_eq!(read(text), expected);
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-        #[test]
-        fn a_filter_is_found_whatever_follows_it(name in "[a-zé_]{1,8}", after in "[{}%#|.('\"aé -]{0,40}") {
-            let found = read(&["{{ boat|", &name, " }}", &after].concat());
-            prop_assert!(found.functions.contains(&Name::of(&name)));
-        }
-    }
 }

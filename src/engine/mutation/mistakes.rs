@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::recipes::{OPERATORS, OPPOSITES, Recipes};
+use super::operators::{OPPOSITES, Operators, SWAPS};
 use super::{DROPPED, Edit, constants};
 use crate::engine::syntax::suites::{Form, Piece, Role, SuiteFile};
 
@@ -18,15 +18,15 @@ const JUMPS: [&str; 5] =
 const INERT_MARKS: [&str; 6] = ["Override", "SuppressWarnings", "Deprecated", "overload", "abstractmethod", "override"];
 
 pub struct Mistakes<'a> {
-    recipes: &'static Recipes,
+    operators: &'static Operators,
     imported: FxHashSet<&'a str>,
 }
 
 impl<'a> Mistakes<'a> {
-    pub fn new(recipes: &'static Recipes, file: &'a SuiteFile) -> Self {
+    pub fn new(operators: &'static Operators, file: &'a SuiteFile) -> Self {
         let imports = file.items.iter().filter(|item| item.role == Role::Import);
         let bindings = imports.flat_map(|item| file.dialect.bindings(file.piece(item.whole)));
-        Self { recipes, imported: bindings.map(|(name, _)| name).collect() }
+        Self { operators, imported: bindings.map(|(name, _)| name).collect() }
     }
 
     pub fn of(&self, piece: Piece) -> Vec<Edit> {
@@ -51,8 +51,8 @@ impl<'a> Mistakes<'a> {
     fn other_operators(&self, token: Piece, parent: Piece) -> Vec<Edit> {
         let text = token.text();
         let is_sign = parent.children().next() == Some(token) && !["!", "not", "-", "++", "--"].contains(&text);
-        let known = OPERATORS.iter().find(|(operator, _)| *operator == text);
-        let others = known.filter(|_| !is_sign && self.recipes.operations.contains(&parent.kind()));
+        let known = SWAPS.iter().find(|(operator, _)| *operator == text);
+        let others = known.filter(|_| !is_sign && self.operators.operations.contains(&parent.kind()));
         others.into_iter().flat_map(|(_, others)| *others).map(|&other| Edit::new(token.bytes(), other)).collect()
     }
 
@@ -70,7 +70,7 @@ impl<'a> Mistakes<'a> {
         let loops_on_it =
             piece.field() == "condition" && ["while", "for", "do"].iter().any(|at| parent.kind().starts_with(at));
         let ways =
-            self.recipes.forcings.into_iter().zip(["always holding", "never holding"]).skip(usize::from(loops_on_it));
+            self.operators.forcings.into_iter().zip(["always holding", "never holding"]).skip(usize::from(loops_on_it));
         ways.map(|(way, meaning)| Edit::new(piece.bytes(), format!("(({}) {way})", piece.text())).meaning(meaning))
             .collect()
     }
@@ -83,8 +83,8 @@ impl<'a> Mistakes<'a> {
         let is_plain = (is_look_up || !matches!(piece.form(), Form::Literal(_) | Form::Function | Form::Other))
             && !["self", "this", "cls"].contains(&piece.text());
         let is_handed_on = is_argument || is_stored || parent.kind() == "expression_list" && parent.field() != "left";
-        ((self.recipes.is_returned)(piece) || is_handed_on && is_plain)
-            .then(|| (self.recipes.other_value)(piece).meaning("giving another value"))
+        ((self.operators.is_returned)(piece) || is_handed_on && is_plain)
+            .then(|| (self.operators.other_value)(piece).meaning("giving another value"))
     }
 
     /// `max` for `min`, and the plainest error for one that is thrown or derived from.
@@ -92,7 +92,7 @@ impl<'a> Mistakes<'a> {
         let is_thrown = parent.callee() == Some(piece) && parent.parent().is_some_and(|at| at.form() == Form::Throw);
         let is_base = parent.field() == "superclasses" || parent.kind() == "class_heritage";
         if (is_thrown || is_base) && piece.last_name().starts_with(char::is_uppercase) {
-            return self.recipes.plainest_error;
+            return self.operators.plainest_error;
         }
         let named = if piece.form() == Form::Label { parent } else { piece };
         let is_called = piece.all().len() == 1 && named.parent().and_then(Piece::callee) == Some(named);
@@ -112,7 +112,7 @@ impl<'a> Mistakes<'a> {
             Some(receiver) => vec![receiver],
             None => call.arguments().into_iter().take(2).collect(),
         };
-        let appendix = if is_of_module { (self.recipes.keep_in_use)(callee.text()) } else { String::new() };
+        let appendix = if is_of_module { (self.operators.keep_in_use)(callee.text()) } else { String::new() };
         let is_value = |input: &Piece| {
             input.form() != Form::Function
                 && !["keyword_argument", "spread_element"].contains(&input.kind())
@@ -149,7 +149,7 @@ impl<'a> Mistakes<'a> {
                 }
             }
             _ => (parent.holds_statements() && piece.field() != "value" && acts(piece))
-                .then(|| Edit::new(piece.bytes(), (self.recipes.without_effect)(piece.text())).meaning(DROPPED)),
+                .then(|| Edit::new(piece.bytes(), (self.operators.without_effect)(piece.text())).meaning(DROPPED)),
         }
     }
 }

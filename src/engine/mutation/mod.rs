@@ -3,15 +3,14 @@
 mod blind_spots;
 mod constants;
 mod mistakes;
-mod recipes;
+pub mod operators;
 
 use std::ops::Range;
 
 pub use blind_spots::{READS_DATA, blind_spots};
 use mistakes::Mistakes;
-use recipes::{RECIPES, Recipes};
+use operators::Operators;
 
-use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::Lines;
 use crate::engine::syntax::suites::{Form, Piece, SuiteFile};
 
@@ -51,7 +50,7 @@ impl Position {
 }
 
 impl Edit {
-    fn new(bytes: Range<usize>, text: impl Into<String>) -> Self {
+    pub fn new(bytes: Range<usize>, text: impl Into<String>) -> Self {
         let text = text.into();
         Self { bytes, meaning: text.is_empty().then_some(DROPPED), text, ..Self::default() }
     }
@@ -83,24 +82,14 @@ pub fn running_pieces(file: &SuiteFile) -> Vec<(Piece<'_>, Position)> {
 }
 
 /// One edit may stand at several positions.
-pub fn faults_in(file: &SuiteFile) -> Vec<Fault> {
-    let Some(recipes) = recipes_for(file.dialect.habits().language) else { return Vec::new() };
-    let (mistakes, mut seen) = (Mistakes::new(recipes, file), rustc_hash::FxHashSet::default());
+pub fn faults_in(file: &SuiteFile, operators: &'static Operators) -> Vec<Fault> {
+    let (mistakes, mut seen) = (Mistakes::new(operators, file), rustc_hash::FxHashSet::default());
     let faults = running_pieces(file)
         .into_iter()
         .flat_map(|(piece, at)| mistakes.of(piece).into_iter().map(move |edit| Fault { edit, at }));
     let is_change = |edit: &Edit| edit.text != file.tree.text[edit.bytes.clone()];
     let single = faults.filter(|fault| is_change(&fault.edit) && seen.insert(fault.edit.clone()));
     single.chain(constants::emptied_everywhere(file)).collect()
-}
-
-/// The folder in which lie compiled copies of the file that its tools would take for current after a quick edit.
-pub fn compiled_folder(language: &str, file: &RepoPath) -> Option<RepoPath> {
-    file.parent().join(recipes_for(language)?.compiled_folder?)
-}
-
-fn recipes_for(language: &str) -> Option<&'static Recipes> {
-    RECIPES.iter().find(|recipes| recipes.language == language)
 }
 
 #[cfg(test)]

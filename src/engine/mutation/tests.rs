@@ -1,7 +1,6 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::languages::dialect_of;
 use crate::engine::languages::{LANGUAGES, recognise};
 
 const SAMPLES: [(&str, &str); 4] = [
@@ -19,13 +18,19 @@ const SAMPLES: [(&str, &str); 4] = [
 
 fn parse(name: &str, text: &str) -> Option<SuiteFile> {
     let (language, grammar) = recognise(&name.into())?;
-    SuiteFile::parse(grammar, dialect_of(LANGUAGES[language])?, text.to_owned(), Default::default()).ok()
+    SuiteFile::parse(grammar, LANGUAGES[language].dialect()?, text.to_owned(), Default::default()).ok()
+}
+
+fn operators(name: &str) -> &'static Operators {
+    let (language, _) = recognise(&name.into()).unwrap();
+    LANGUAGES[language].mutation_operators().unwrap()
 }
 
 #[track_caller]
 fn assert_seeded(name: &str, source: &str, wanted: &[&str]) {
     let file = parse(name, source).unwrap();
-    let seeded: Vec<String> = faults_in(&file).iter().map(|fault| fault.edit.made_in(source)).collect();
+    let seeded: Vec<String> =
+        faults_in(&file, operators(name)).iter().map(|fault| fault.edit.made_in(source)).collect();
     for wanted in wanted {
         assert!(seeded.iter().any(|text| text.contains(wanted)), "{name} lacks {wanted}: {seeded:#?}");
     }
@@ -87,7 +92,7 @@ proptest! {
         let (name, source) = SAMPLES[sample];
         let (start, end) = source.split_at(cut.min(source.len()));
         let text = [start, &noise, end].concat();
-        for fault in faults_in(&parse(name, &text).unwrap()) {
+        for fault in faults_in(&parse(name, &text).unwrap(), operators(name)) {
             prop_assert_ne!(fault.edit.made_in(&text), text.clone());
             prop_assert!(fault.at.statement_line <= fault.at.line);
         }

@@ -189,16 +189,16 @@ pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
 fn unread_test(impact: &Impact) -> Option<&RepoPath> {
     let (head, mut searched) = (impact.head(), FxHashSet::default());
     changed_code(impact).find_map(|file| {
-        let language = head.language(head.file(file.path().as_str())?).filter(|it| !it.unread_kin().is_empty())?;
+        let siblings = head.language(head.file(file.path().as_str())?)?.unparsed_sibling_languages()?;
         let holds =
             |folder, name| RepoPath::new(folder).join(name).is_some_and(|at| head.snapshot().contains(at.as_str()));
         let builds =
-            file.path().ancestors().filter(|folder| language.build_files().iter().any(|name| holds(*folder, name)));
+            file.path().ancestors().filter(|folder| siblings.build_files.iter().any(|name| holds(*folder, name)));
         let build = Some(builds.last().unwrap_or_default()).filter(|build| searched.insert(*build))?;
         head.snapshot().under(build).iter().map(|entry| &entry.path).find(|path| {
-            language.unread_kin().contains(&path.extension())
+            siblings.extensions.contains(&path.extension())
                 && FileRole::of(path) == FileRole::Test
-                && !path.folder_names().any(|name| name == "resources")
+                && !(siblings.is_test_data)(path)
         })
     })
 }

@@ -6,7 +6,6 @@ use crate::engine::curator::decision::FileEdit;
 use crate::engine::index::Index;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::{Progress, RepoPath, decode_text};
-use crate::engine::mutation::compiled_folder;
 use crate::engine::runs::mapping::{self, Measured};
 use crate::engine::runs::{Attempt, Checkout, RunError, SuiteRun, Unit};
 use crate::engine::tools::Chosen;
@@ -68,7 +67,7 @@ impl Rig<'_> {
     fn put(&self, path: &RepoPath, content: Option<&str>) -> Result<(), RunError> {
         let (workspace, file) = (self.checkout.workspace()?, Path::new(path.as_str()));
         let language = self.index.file(path.as_str()).and_then(|file| self.index.language(file));
-        let folder = language.and_then(|language| compiled_folder(language.name(), path));
+        let folder = language.and_then(|language| path.parent().join(language.mutation_operators()?.compiled_folder?));
         for copy in folder.map(|folder| workspace.files(Path::new(folder.as_str()))).unwrap_or_default() {
             if copy.file_name().is_some_and(|name| name.to_string_lossy().starts_with(path.stem())) {
                 workspace.remove(&copy).map_err(ExecError::from)?;

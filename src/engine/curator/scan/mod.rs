@@ -26,7 +26,6 @@ use super::finding::{Basis, Class, Confidence, Finding, Findings};
 use super::library::{Library, Subject};
 use super::{Inputs, Log};
 use crate::engine::index::Index;
-use crate::engine::languages::dialect_of;
 use crate::engine::model::Gap;
 use crate::engine::repo::RepoError;
 
@@ -114,7 +113,8 @@ fn gaps(library: &Library) -> Vec<Gap> {
     let collected = index.sources().filter(|&file| index.layout(file).is_some_and(|layout| layout.collects(file)));
     let unparsed = |file| {
         let path = index.path(file);
-        let is_read = || index.language(file).and_then(dialect_of).is_none() || library.open(file).is_some();
+        let is_read =
+            || index.language(file).and_then(|language| language.dialect()).is_none() || library.open(file).is_some();
         let message = || format!("`{path}` does not parse, so its tests were not judged.");
         (!index.tests_in(path).is_empty() && !is_read()).then(|| Gap::new("unparsed-file", message()))
     };

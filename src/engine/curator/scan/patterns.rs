@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::index::Index;
-use crate::engine::languages::dialect_of;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, has_word};
@@ -13,7 +12,7 @@ use crate::engine::syntax::suites::{Check, has_word};
 const MORE_CHECKING_WORDS: [&str; 5] = ["raise", "refute", "flunk", "pending", "incomplete"];
 
 pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
-    let has_no_dialect = |file| index.language(file).and_then(dialect_of).is_none();
+    let has_no_dialect = |file| index.language(file).and_then(|language| language.dialect()).is_none();
     let tests: Vec<_> = index.tests().iter().enumerate().filter(|(_, test)| has_no_dialect(test.symbol.file)).collect();
     let mut found = Vec::new();
     for tests in tests.chunk_by(|(_, a), (_, b)| a.symbol.file == b.symbol.file) {

@@ -4,9 +4,13 @@ mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod mutation;
 
-use super::Language;
+use super::templates::TemplateEngine;
+use super::{Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
+use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
 use crate::engine::syntax::facts::Traits;
@@ -82,5 +86,25 @@ impl Language for Go {
 
     fn has_structural_interfaces(&self) -> bool {
         true
+    }
+
+    fn settings_error(&self, _: &Snapshot, _: &RepoPath) -> Option<usize> {
+        None
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }

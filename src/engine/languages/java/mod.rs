@@ -4,9 +4,13 @@ mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod mutation;
 
-use super::Language;
+use super::templates::TemplateEngine;
+use super::{Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
+use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
 use crate::engine::syntax::facts::Traits;
@@ -46,6 +50,16 @@ static SYNTAX: Syntax = Syntax {
 
 static GRAMMAR: Grammar = Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
 
+static JVM_LANGUAGES: SiblingLanguages = SiblingLanguages {
+    extensions: &["kt", "scala", "groovy"],
+    build_files: &["pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt"],
+    is_production: |path| {
+        path.as_str().contains("src/main/")
+            && !path.folder_names().any(|name| ["buildSrc", "build-logic", "examples", "samples"].contains(&name))
+    },
+    is_test_data: |path| path.folder_names().any(|name| name == "resources"),
+};
+
 pub struct Java;
 
 impl Language for Java {
@@ -55,14 +69,6 @@ impl Language for Java {
 
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "java").then_some(&GRAMMAR)
-    }
-
-    fn unread_kin(&self) -> &'static [&'static str] {
-        &["kt", "scala", "groovy"]
-    }
-
-    fn build_files(&self) -> &'static [&'static str] {
-        &["pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt"]
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {
@@ -75,5 +81,29 @@ impl Language for Java {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn settings_error(&self, _: &Snapshot, _: &RepoPath) -> Option<usize> {
+        None
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        Some(&JVM_LANGUAGES)
     }
 }

@@ -8,13 +8,16 @@ pub mod frameworks;
 mod layout;
 mod models;
 mod modules;
+mod mutation;
 mod packages;
 mod specifiers;
 mod suites;
 mod tsconfig;
 
-use super::Language;
+use super::templates::TemplateEngine;
+use super::{Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
@@ -130,6 +133,22 @@ impl Language for JavaScript {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }
 

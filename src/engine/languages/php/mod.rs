@@ -3,13 +3,16 @@
 mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
+use super::templates::TemplateEngine;
+use super::{Language, SiblingLanguages};
+use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
+use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
 use crate::engine::syntax::grammar::Extractor::Steering;
 use crate::engine::syntax::grammar::Syntax;
 use crate::engine::syntax::layout::{Layout, Sources};
-
-use super::Language;
-use crate::engine::model::RepoPath;
-use crate::engine::syntax::Grammar;
 use crate::engine::syntax::suites::Dialect;
 
 static SYNTAX: Syntax = Syntax {
@@ -57,5 +60,33 @@ impl Language for Php {
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(GlobalLayout::new(sources, &RULES))
+    }
+
+    fn settings_error(&self, _: &Snapshot, _: &RepoPath) -> Option<usize> {
+        None
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        None
+    }
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        None
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }

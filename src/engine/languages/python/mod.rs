@@ -6,10 +6,14 @@ pub(super) mod extract;
 pub mod frameworks;
 mod ignored;
 mod layout;
+mod mutation;
 pub(super) mod source;
+mod templates;
 
-use super::Language;
+use super::templates::TemplateEngine;
+use super::{Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
@@ -85,5 +89,21 @@ impl Language for Python {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        Some(&templates::ENGINE)
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }

@@ -9,8 +9,10 @@ mod layout;
 mod macros;
 mod paths;
 
-use super::Language;
+use super::templates::TemplateEngine;
+use super::{Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
@@ -76,5 +78,25 @@ impl Language for Rust {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        None
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::languages::{LANGUAGES, dialect_of, recognise};
+use crate::engine::languages::{LANGUAGES, recognise};
 
 /// A file's name, its start, a test with `N` for its number, and its end.
 const FILES: [(&str, &str, &str, &str); 5] = [
@@ -25,7 +25,7 @@ fn write(language: usize, numbers: impl Iterator<Item = usize>) -> String {
 
 fn parse(language: usize, text: &str) -> SuiteFile {
     let (language, grammar) = recognise(&FILES[language].0.into()).unwrap();
-    SuiteFile::parse(grammar, dialect_of(LANGUAGES[language]).unwrap(), text.to_owned(), Default::default()).unwrap()
+    SuiteFile::parse(grammar, LANGUAGES[language].dialect().unwrap(), text.to_owned(), Default::default()).unwrap()
 }
 
 fn tests_of(file: &SuiteFile) -> Vec<usize> {

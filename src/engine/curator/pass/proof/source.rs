@@ -48,7 +48,9 @@ impl<'a> Sources<'a> {
 
 fn read(library: &Library, file: &Opened) -> Source {
     let (suite, facts) = (&file.suite, library.index.facts(file.id));
-    let mut source = Source { faults: faults_in(suite), blind_spots: blind_spots(suite), ..Source::default() };
+    let operators = library.index.language(file.id).and_then(|language| language.mutation_operators());
+    let faults = operators.map(|operators| faults_in(suite, operators)).unwrap_or_default();
+    let mut source = Source { faults, blind_spots: blind_spots(suite), ..Source::default() };
     let is_data = |module: &str| DATA_ENDINGS.iter().any(|ending| module.ends_with(ending));
     for (piece, at) in running_pieces(suite) {
         let Some(region) = suite.item_at(piece.bytes().start).map(|at| Region { file, at }) else { continue };
