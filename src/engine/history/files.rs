@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::engine::index::Index;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::RepoPath;
 
 pub(super) struct Files<'a> {
@@ -60,7 +61,7 @@ impl<'a> Files<'a> {
 
 /// Whether reports give the file's path as a dotted class.
 pub(super) fn is_named_by_class(file: &RepoPath) -> bool {
-    ["py", "java", "php", "rb"].contains(&file.extension())
+    CONVENTIONS.dotted_class_extensions.contains(&file.extension())
 }
 
 fn stem(name: &str) -> &str {

@@ -7,9 +7,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::{Names, Resolver, Target};
 use super::{Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::TestId;
 use crate::engine::syntax::facts::{Binding, Facts, Name, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::syntax::layout::{FileId, Layout, Module};
+use crate::engine::syntax::lists::starts_with_any;
 
 /// More bases than this are taken for a cycle.
 const MOST_BASES: usize = 200;
@@ -157,8 +159,14 @@ impl<'a> Collector<'a> {
         let mut values = self.facts.children(0).filter(|&at| self.facts.symbol(at).kind == SymbolKind::Value);
         values.any(|at| {
             self.facts.uses_of(at).iter().any(|used| match self.facts.label(at) {
-                name if name.starts_with("Test") => self.facts.paths[used.path as usize].name == Name::of("TestCase"),
-                name => name.starts_with("test_") && resolver.symbols(used.path).into_iter().any(is_helper),
+                name if starts_with_any(name, CONVENTIONS.test_class_prefixes) => {
+                    let member = self.facts.paths[used.path as usize].name;
+                    CONVENTIONS.test_class_members.iter().any(|known| Name::of(known) == member)
+                }
+                name => {
+                    starts_with_any(name, CONVENTIONS.test_function_prefixes)
+                        && resolver.symbols(used.path).into_iter().any(is_helper)
+                }
             })
         })
     }

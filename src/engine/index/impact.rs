@@ -4,11 +4,10 @@ use std::sync::OnceLock;
 
 use super::endpoint_impact::{self, EndpointImpact};
 use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, readers, symbol_diff};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
 use crate::engine::syntax::layout::FileId;
-
-const UNREAD_TESTS: [&str; 3] = [".bats", ".robot", ".hurl"];
 
 /// Why nobody can say what a changed file affects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -129,7 +128,8 @@ impl Impact {
     fn unread_tests(&self) -> Option<Gap> {
         self.files.iter().find(|file| file.role == FileRole::Source && !file.is_cosmetic())?;
         let mut paths = self.head.snapshot().files().map(|entry| &entry.path);
-        let test = paths.find(|path| UNREAD_TESTS.iter().any(|ending| path.as_str().ends_with(ending)))?;
+        let test = paths
+            .find(|path| CONVENTIONS.unparsed_test_suffixes.iter().any(|ending| path.as_str().ends_with(ending)))?;
         Some(Gap::new("unread-tests", format!("Tests such as `{test}` cannot be read, so run them too.")))
     }
 

@@ -1,6 +1,7 @@
 //! Labels that protect a test from being removed or skipped.
 
 use super::Index;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::TestId;
 use crate::engine::syntax::facts::NoteKind;
 
@@ -62,7 +63,9 @@ fn labels_in_mark(mark: &str) -> Vec<String> {
     if labels.last().is_some_and(|name| TAGGERS.contains(&name.as_str())) {
         labels.extend(words(arguments));
     }
-    labels.extend(word_after(arguments, "mark."));
+    for prefix in CONVENTIONS.tag_prefixes {
+        labels.extend(word_after(arguments, prefix));
+    }
     labels
 }
 

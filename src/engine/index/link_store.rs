@@ -13,14 +13,14 @@ use super::graph::{Edge, Node, Numbering};
 use super::link::{Links, link};
 use super::wiring::Shared;
 use super::{Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{BlobId, CacheKey};
 use crate::engine::syntax::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
+use crate::engine::syntax::lists::contains_any;
 
 /// Raise this whenever linking would give other edges for the same facts.
 const LINKS_VERSION: u32 = 7;
-/// Endings of the files that a layout may read.
-const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
@@ -96,8 +96,9 @@ fn layout_digest(index: &Index) -> u64 {
     let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
     for (file, entry) in (0..).map(FileId).zip(index.snapshot.entries()) {
         let name = entry.path.file_name();
-        let is_settings =
-            SETTINGS_ENDINGS.contains(&entry.path.extension()) || name.starts_with('.') || name.contains(".config.");
+        let is_settings = CONVENTIONS.layout_extensions.contains(&entry.path.extension())
+            || name.starts_with('.')
+            || contains_any(name, CONVENTIONS.layout_name_infixes);
         (&entry.path, entry.is_file(), is_settings.then_some(entry.blob), &index.facts(file).namespace)
             .hash(&mut digest);
         index.source(file).map(|source| source.is_test_code).hash(&mut digest);

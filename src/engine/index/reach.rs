@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::graph::Edge;
 use super::{Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::RepoPath;
 use crate::engine::syntax::facts::Traits;
 use crate::engine::syntax::layout::FileId;
@@ -27,11 +28,11 @@ impl Index {
         files.flat_map(|file| self.symbols_of(file)).filter(move |&id| self.symbol(id).traits.intersects(traits))
     }
 
-    /// The unit that people think of a file as part of: itself, or in Go its package.
+    /// The unit that people think of a file as part of: itself, or its folder where that is a package.
     pub fn module_of(&self, file: FileId) -> RepoPath {
         let path = self.path(file);
         match path.parent() {
-            _ if path.extension() != "go" => path.clone(),
+            _ if !CONVENTIONS.folder_module_extensions.contains(&path.extension()) => path.clone(),
             folder if folder.is_root() => RepoPath::new("."),
             folder => folder,
         }

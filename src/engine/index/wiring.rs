@@ -7,12 +7,10 @@ use rustc_hash::FxHashMap;
 use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering, closure};
 use super::names::Names;
 use super::{Index, SymbolId, link_store};
-use crate::engine::languages::LANGUAGES;
+use crate::engine::languages::{CONVENTIONS, LANGUAGES};
 use crate::engine::syntax::facts::{Name, Role, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
-
-/// Files that hold code in a known language, inside a format that Sprag does not parse.
-const EMBEDDING_FORMATS: [&str; 5] = ["vue", "svelte", "astro", "mdx", "coffee"];
+use crate::engine::syntax::lists::starts_with_any;
 
 /// What linking one file needs to know about all the others.
 pub(super) struct Shared<'a> {
@@ -100,8 +98,8 @@ fn is_distinctive(name: &str) -> bool {
     let has_words = inner.contains('_') || inner.chars().skip(1).any(char::is_uppercase);
     has_words
         && inner.len() >= 10
-        && !name.starts_with("__")
-        && !["to", "as_", "into", "from", "is"].iter().any(|start| inner.starts_with(start))
+        && !starts_with_any(name, CONVENTIONS.reserved_name_prefixes)
+        && !starts_with_any(inner, CONVENTIONS.conversion_prefixes)
 }
 
 pub(super) fn build(index: &Index) -> Graph {
@@ -202,7 +200,7 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
             // It may be imported by one that is not parsed, too.
             if let Some(language) = usage.by_language[at] {
                 may_read(shared.any_module(language), module);
-                if EMBEDDING_FORMATS.contains(&index.path(file).extension()) {
+                if CONVENTIONS.embedding_extensions.contains(&index.path(file).extension()) {
                     may_read(module, shared.any_module(language));
                 }
             }

@@ -2,6 +2,7 @@
 //!
 //! A language is a folder that implements [`Language`], and one entry in [`LANGUAGES`].
 
+mod conventions;
 mod global_layout;
 pub mod go;
 pub mod java;
@@ -13,6 +14,7 @@ pub mod rust;
 mod settings;
 pub mod templates;
 
+pub use self::conventions::{CONVENTIONS, Conventions};
 use self::templates::TemplateEngine;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
@@ -34,6 +36,8 @@ pub trait Language: Sync {
 
     /// The grammar for this file, if the file is in this language.
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar>;
+
+    fn conventions(&self) -> &'static Conventions;
 
     /// How its test frameworks write tests. `None` if its tests are judged by patterns only.
     fn dialect(&self) -> Option<&'static dyn Dialect>;

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::catalog::{Catalog, Link};
 use super::ids::Extent;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::syntax::facts::{Facts, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::syntax::lists::contains_any;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Marker {
@@ -174,8 +176,7 @@ fn type_of(facts: &Facts, symbol: u32) -> Option<u32> {
 /// The methods beside a test that its annotation names as the source of its cases, as in JUnit, TestNG and PHPUnit.
 fn providers(facts: &Facts, test: u32) -> Vec<u32> {
     let notes = facts.notes_of(test).iter().map(|note| facts.text(note.text));
-    let naming =
-        notes.filter(|note| ["MethodSource", "dataProvider", "DataProvider"].iter().any(|word| note.contains(word)));
+    let naming = notes.filter(|note| contains_any(note, CONVENTIONS.data_provider_marks));
     let mut names: Vec<&str> = naming.flat_map(|note| note.split(|c: char| !c.is_alphanumeric() && c != '_')).collect();
     if names.is_empty() {
         return Vec::new();

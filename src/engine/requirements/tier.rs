@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::TierPaths;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::lists::any_word_pattern;
 
 /// Lowest first.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,14 +25,16 @@ const NAMES: &str = "(unit|component|integration|contract|e2e)";
 
 /// `@e2e`, `@pytest.mark.e2e`, `@Tag("e2e")`, `:e2e`, `#[e2e]`. Data handed to other decorators is no tag.
 static MARK: LazyLock<Regex> = LazyLock::new(|| {
+    let prefixes = any_word_pattern(CONVENTIONS.tag_prefixes);
     let labelled = r#"(?:tag|tags|group|groups|category|tier|type|attr|feature)\b.*?\b"#;
-    pattern(&format!(r#"(?:^[@#\[:"']*(?:[\w.]+\.)?|\bmark\.|{labelled}){NAMES}(?:_?tests?)?\b"#))
+    pattern(&format!(r#"(?:^[@#\[:"']*(?:[\w.]+\.)?|\b{prefixes}|{labelled}){NAMES}(?:_?tests?)?\b"#))
 });
 
 /// `@e2e`, `[e2e]`, `@group e2e`, `tier: e2e`, a build constraint, or the type of an OpenFastTrace tag.
 static IN_PROSE: LazyLock<Regex> = LazyLock::new(|| {
+    let directives = any_word_pattern(CONVENTIONS.tag_directives);
     pattern(&format!(
-        r"(?:(?:^|\s)@(?:group\s+|tag\s+)?|\[|\btier\W{{1,4}}|go:build\s+){NAMES}\b|\[\s*([is]test)\s*(?:->|~)"
+        r"(?:(?:^|\s)@(?:group\s+|tag\s+)?|\[|\btier\W{{1,4}}|{directives}\s+){NAMES}\b|\[\s*([is]test)\s*(?:->|~)"
     ))
 });
 

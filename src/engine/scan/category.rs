@@ -2,6 +2,7 @@
 
 use super::Settings;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::RepoPath;
 
 /// In the order in which they are matched.
@@ -72,8 +73,8 @@ impl Category {
     }
 
     fn of(path: &RepoPath, role: FileRole, registers_routes: bool, settings: &Settings) -> Self {
-        // Rust's `lib.rs` is a crate's root, not a folder of utilities.
-        let stem = Some(path.stem()).filter(|_| path.file_name() != "lib.rs");
+        // A package's root may be called `lib` without holding utilities.
+        let stem = Some(path.stem()).filter(|_| !CONVENTIONS.package_root_files.contains(&path.file_name()));
         let matches = |category: &Self| {
             let is_usual = match category {
                 Self::Tests => role == FileRole::Test,
@@ -93,6 +94,7 @@ pub(super) fn is_configuration(path: &RepoPath) -> bool {
     let name = path.file_name().to_ascii_lowercase();
     let is_data = ["yml", "yaml", "properties", "toml", "json", "ini"].contains(&path.extension());
     ["config.", "settings.", ".env"].iter().any(|start| name.starts_with(start))
-        || path.folder_names().next_back() == Some("settings") && (is_data || path.extension() == "py")
+        || path.folder_names().next_back() == Some("settings")
+            && (is_data || CONVENTIONS.settings_code_extensions.contains(&path.extension()))
         || is_data && (name.starts_with("application") || path.folder_names().any(|folder| folder == "config"))
 }

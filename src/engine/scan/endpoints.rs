@@ -9,48 +9,9 @@ use super::priority::{Tier, modifiers};
 use super::{Category, ChangedFile, Risk, Settings};
 use crate::engine::index::endpoints::Endpoint;
 use crate::engine::index::{Cause, EndpointImpact, EndpointStatus, FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{Location, RepoPath, TestId};
 use crate::engine::syntax::facts::SymbolKind;
-
-/// Beginnings of the modules through which programs talk to databases.
-const DATABASE_MODULES: [&str; 36] = [
-    "sqlalchemy",
-    "sqlmodel",
-    "flask_sqlalchemy",
-    "django.db",
-    "sqlite3",
-    "psycopg",
-    "asyncpg",
-    "pymysql",
-    "peewee",
-    "tortoise",
-    "pymongo",
-    "motor",
-    "@prisma",
-    "knex",
-    "sequelize",
-    "typeorm",
-    "@nestjs/typeorm",
-    "mongoose",
-    "mongodb",
-    "drizzle-orm",
-    "kysely",
-    "pg",
-    "mysql",
-    "better-sqlite3",
-    "database/sql",
-    "gorm.io",
-    "github.com/jackc/pgx",
-    "github.com/jmoiron/sqlx",
-    "java.sql",
-    "jakarta.persistence",
-    "javax.persistence",
-    "org.springframework.data",
-    "org.springframework.jdbc",
-    "sqlx",
-    "diesel",
-    "sea_orm",
-];
 
 #[derive(Clone, Debug)]
 pub struct AffectedEndpoint {
@@ -194,11 +155,9 @@ impl<'a> IndirectChanges<'a> {
     fn is_model_or_database(&self, id: SymbolId) -> bool {
         let facts = self.head.facts(id.file);
         match facts.symbol(id.symbol).kind {
-            SymbolKind::Import => facts
-                .imports
-                .iter()
-                .filter(|import| import.symbol == id.symbol)
-                .any(|import| DATABASE_MODULES.iter().any(|module| facts.text(import.module).starts_with(module))),
+            SymbolKind::Import => facts.imports.iter().filter(|import| import.symbol == id.symbol).any(|import| {
+                CONVENTIONS.database_modules.iter().any(|module| facts.text(import.module).starts_with(module))
+            }),
             _ => Category::is_model(self.head.path(id.file), self.settings),
         }
     }

@@ -9,10 +9,12 @@ use rustc_hash::FxHashSet;
 use super::narrowing::edits_only_bodies;
 use super::picks::Picks;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId, Test};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::{SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
+use crate::engine::syntax::lists::{contains_any, starts_with_any};
 
 /// Tests that depend on changed files in a way that the graph does not show.
 #[derive(Clone, Debug)]
@@ -49,7 +51,9 @@ fn edits_code(impact: &Impact, file: &FileImpact) -> bool {
     let head = impact.head();
     let is_constant = |&id: &SymbolId| {
         let symbol = head.symbol(id);
-        symbol.kind == SymbolKind::Value && symbol.uses.is_empty() && !head.name(id).starts_with("__")
+        symbol.kind == SymbolKind::Value
+            && symbol.uses.is_empty()
+            && !starts_with_any(&head.name(id), CONVENTIONS.reserved_name_prefixes)
     };
     file.replaced.len() > file.removed.len() && !file.changed.iter().all(is_constant)
 }
@@ -176,7 +180,7 @@ pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     if let Some(test) = unread_test(impact) {
         return Some(format!("tests such as `{test}` are in a language that Sprag does not read"));
     }
-    let by_place = head.sources().filter(|&file| head.path(file).as_str().contains("step_definitions/"));
+    let by_place = head.sources().filter(|&file| contains_any(head.path(file).as_str(), CONVENTIONS.step_folders));
     let steps: FxHashSet<FileId> = head.symbols_with(Traits::BINDS_STEPS).map(|id| id.file).chain(by_place).collect();
     let changed = impact.files().iter().flat_map(|file| file.changed.iter().copied());
     let reached = (!steps.is_empty()).then(|| head.dependents(changed))?;

@@ -2,12 +2,14 @@
 //!
 //! Nothing here knows which languages exist. Each folder of `languages` implements the interfaces defined here.
 
+pub mod bodies;
 pub mod complexity;
 pub(crate) mod extract;
 pub mod facts;
 pub(crate) mod grammar;
 pub mod layout;
 pub(crate) mod libraries;
+pub mod lists;
 pub mod suites;
 pub mod terms;
 

@@ -7,12 +7,9 @@ use super::survey::Survey;
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::Word;
 use crate::engine::index::{FileRole, Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::RepoPath;
 use crate::engine::syntax::suites::words;
-
-const VENDOR_FOLDERS: [&str; 8] =
-    ["vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "node_modules"];
-const SCRIPTS: [&str; 6] = ["Makefile", "justfile", "Taskfile.yml", "package.json", "pyproject.toml", "pom.xml"];
 
 pub struct Exemptions<'a> {
     inputs: &'a Inputs<'a>,
@@ -39,7 +36,7 @@ impl<'a> Exemptions<'a> {
             FileRole::of(path) == FileRole::Tooling && !is_own_settings && path.extension() != "md"
                 || path.stem().starts_with("REG-")
                 || ["sh", "mk"].contains(&path.extension())
-                || SCRIPTS.contains(&path.file_name())
+                || CONVENTIONS.script_files.contains(&path.file_name())
         };
         let paths = index.snapshot().files().map(|entry| &entry.path).filter(is_script);
         let scripts = paths.filter_map(|path| Some((path, index.snapshot().text(path.as_str())?))).collect();
@@ -64,7 +61,7 @@ impl<'a> Exemptions<'a> {
                     .strip_suffix(&test.id.name)
                     .is_some_and(|start| start.is_empty() || start.ends_with([':', '.']))
         };
-        let is_vendored = test.id.file.folder_names().any(|name| VENDOR_FOLDERS.contains(&name));
+        let is_vendored = test.id.file.folder_names().any(|name| CONVENTIONS.vendor_folders.contains(&name));
         said.or_else(|| is_vendored.then(|| "It is vendored.".into()))
             .or_else(|| (catches > 0).then(|| "It has caught a regression.".into()))
             .or_else(|| {

@@ -14,6 +14,7 @@ use crate::engine::curator::Log;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::{RepoError, Touched};
 use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
@@ -184,7 +185,7 @@ fn is_built_or_installed(index: &Index, path: &RepoPath, lost: &Lost) -> bool {
         rules.lines().any(matches)
     };
     let has_source = snapshot.files().any(|entry| {
-        let is_input = ["proto", "pyx", "in", "graphql", "thrift"].contains(&entry.path.extension());
+        let is_input = CONVENTIONS.generator_input_extensions.contains(&entry.path.extension());
         is_input && entry.path.stem().split('.').next().is_some_and(|stem| path.stem().starts_with(stem))
     });
     let is_dependency = |module: &str| {

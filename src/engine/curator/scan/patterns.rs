@@ -5,11 +5,10 @@ use rustc_hash::FxHashMap;
 use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::index::Index;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, has_word};
-
-const MORE_CHECKING_WORDS: [&str; 5] = ["raise", "refute", "flunk", "pending", "incomplete"];
 
 pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
     let has_no_dialect = |file| index.language(file).and_then(|language| language.dialect()).is_none();
@@ -29,7 +28,7 @@ pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
                 helpers.into_iter().any(|(at, _)| at != test.symbol.symbol && code.contains(facts.label(at)));
             let key = (test.suite, code.split_whitespace().collect::<Vec<_>>().join(" "));
             let guess = |class, reason| finding(index, place, class, Confidence::Low, reason);
-            if !Check::is_named(&code) && !has_word(&code, &MORE_CHECKING_WORDS) && !calls_helper {
+            if !Check::is_named(&code) && !has_word(&code, CONVENTIONS.assertion_words) && !calls_helper {
                 found.push(guess(
                     Class::Trivial,
                     "No word in it looks like an assertion. A helper may hold one.".into(),

@@ -1,5 +1,6 @@
 //! Go, with `go test`.
 
+mod conventions;
 mod dialect;
 mod extract;
 pub mod frameworks;
@@ -7,7 +8,7 @@ mod layout;
 mod mutation;
 
 use super::templates::TemplateEngine;
-use super::{Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -70,6 +71,10 @@ impl Language for Go {
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "go" && !path.folder_names().any(|name| ["vendor", "testdata"].contains(&name)))
             .then_some(&GRAMMAR)
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {

@@ -1,5 +1,6 @@
 //! Java, with JUnit and TestNG.
 
+mod conventions;
 mod dialect;
 mod extract;
 pub mod frameworks;
@@ -7,7 +8,7 @@ mod layout;
 mod mutation;
 
 use super::templates::TemplateEngine;
-use super::{Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -69,6 +70,10 @@ impl Language for Java {
 
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "java").then_some(&GRAMMAR)
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {

@@ -2,6 +2,7 @@
 
 mod aliases;
 mod auto_imports;
+mod conventions;
 mod dialect;
 mod extract;
 pub mod frameworks;
@@ -15,7 +16,7 @@ mod suites;
 mod tsconfig;
 
 use super::templates::TemplateEngine;
-use super::{Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -106,6 +107,10 @@ impl Language for JavaScript {
 
     fn runs_top_down(&self) -> bool {
         true
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {

@@ -1,10 +1,11 @@
 //! PHP, with PHPUnit and Pest: tests, and links between files.
 
+mod conventions;
 mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
 use super::templates::TemplateEngine;
-use super::{Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -52,6 +53,10 @@ impl Language for Php {
 
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "php" && !path.is_under("vendor")).then_some(&GRAMMAR)
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {

@@ -1,6 +1,7 @@
 //! Python, with pytest and unittest.
 
 mod collection;
+mod conventions;
 mod dialect;
 pub(super) mod extract;
 pub mod frameworks;
@@ -11,7 +12,7 @@ pub(super) mod source;
 mod templates;
 
 use super::templates::TemplateEngine;
-use super::{Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -70,6 +71,10 @@ impl Language for Python {
 
     fn runs_top_down(&self) -> bool {
         true
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {

@@ -1,10 +1,11 @@
 //! Ruby, with RSpec and Minitest: tests, and links between files.
 
+mod conventions;
 mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
 use super::templates::TemplateEngine;
-use super::{Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -61,6 +62,10 @@ impl Language for Ruby {
 
     fn runs_top_down(&self) -> bool {
         true
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {

@@ -1,6 +1,7 @@
 //! Rust, with `cargo test`.
 
 mod attributes;
+mod conventions;
 mod dialect;
 mod doctests;
 mod extract;
@@ -10,7 +11,7 @@ mod macros;
 mod paths;
 
 use super::templates::TemplateEngine;
-use super::{Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -59,6 +60,10 @@ impl Language for Rust {
 
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "rs").then_some(&GRAMMAR)
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
     fn dialect(&self) -> Option<&'static dyn Dialect> {

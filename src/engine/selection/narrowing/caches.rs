@@ -8,30 +8,36 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Measured;
 use super::functions::{Body, is_function};
 use crate::engine::index::{Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::selection::picks::Picks;
 use crate::engine::syntax::facts::{Name, NoteKind, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
+use crate::engine::syntax::lists::any_word_pattern;
 
-static CACHE_WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)cach|memo[^r]|once|lazy|singleton|reify"));
+static CACHE_WORD: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!("(?i){}", CONVENTIONS.cache_name_patterns.join("|"))));
 /// How a decorator's own code may keep a result: through another cache, under a key, or in a variable around it.
-static KEEPS_A_RESULT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)(?:cache|memoize)\w*\(|@[\w.]*cache|\w\[[^\n=]*\]\s*=[^=]|\.set(?:default)?\(|setattr\(|\bnonlocal\b")
-});
-static STORES_IF_ABSENT: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\?\?=|\|\|=|\.(computeIfAbsent|LoadOrStore|Do|getOrCompute)\("));
+static KEEPS_A_RESULT: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!("(?i){}", CONVENTIONS.cache_code_patterns.join("|"))));
+static STORES_IF_ABSENT: LazyLock<Regex> = LazyLock::new(|| pattern(&any_word_pattern(CONVENTIONS.store_if_absent)));
 /// What is stored into: `name =`, `owner.name =`, `name[key] =` or `name.set(`.
 static STORE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?m)(?:^|[=({;)]|\breturn|\b(?:let|const|var)\s)\s*((?:[\w$#]+\.)*)([\w$#]+)(\[[^\n=]*\]\s*=[^=]|\s*=[^=>]|\.(?:set|put|add|setdefault)\()",
-    )
+    let keywords = any_word_pattern(CONVENTIONS.declaration_keywords);
+    let methods = any_word_pattern(CONVENTIONS.store_methods);
+    let start = format!(r"(?:^|[=({{;)]|\breturn|\b{keywords}\s)");
+    pattern(&format!(r"(?m){start}\s*((?:[\w$#]+\.)*)([\w$#]+)(\[[^\n=]*\]\s*=[^=]|\s*=[^=>]|\.{methods}\()"))
 });
 /// `if not TABLE:`, `if (!loaded)`, `if table == nil`
 static IF_UNSET: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"\bif\s*\(?\s*(?:(?:not\s+|!)([\w$]+)\s*[:){]|([\w$]+)\s*(?:is None|===?\s*(?:nil|null|undefined)))")
+    let is_unset = CONVENTIONS.unset_patterns.join("|");
+    pattern(&format!(r"\bif\s*\(?\s*(?:(?:not\s+|!)([\w$]+)\s*[:){{]|([\w$]+)\s*(?:{is_unset}))"))
 });
-static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*(?:else |el)?if\b|^\s*return\b|\.(?:get|has)\("));
+static CONDITION: LazyLock<Regex> = LazyLock::new(|| {
+    let methods = any_word_pattern(CONVENTIONS.lookup_methods);
+    pattern(&format!(r"^\W*(?:else |el)?if\b|^\s*return\b|\.{methods}\("))
+});
 
 fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use tree_sitter::{Node, Tree};
-
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::repo::RepoError;
+use crate::engine::syntax::bodies::{FunctionBodies, FunctionBody};
 use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
@@ -105,49 +105,35 @@ struct Side<'a> {
     index: &'a Index,
     file: FileId,
     text: String,
-    tree: Tree,
+    bodies: FunctionBodies,
 }
 
 impl<'a> Side<'a> {
     fn read(index: &'a Index, file: &FileImpact) -> Result<Option<Self>, RepoError> {
         let Some(file) = index.file(file.path().as_str()) else { return Ok(None) };
         let text = index.source_text(file)?;
-        let tree = index.grammar(file).and_then(|grammar| grammar.parse(&text, index.limits()).ok());
-        Ok(tree.map(|tree| Self { index, file, text, tree }))
+        let bodies = index.grammar(file).and_then(|grammar| FunctionBodies::parse(grammar, &text, index.limits()).ok());
+        Ok(bodies.map(|bodies| Self { index, file, text, bodies }))
     }
 
     /// Decorators, parameters and their defaults, without layout. These take effect where the function is defined.
     /// With them, whether it yields: a generator can be called without any of its body running. So can a
     /// docstring be read.
     fn header(&self, id: SymbolId) -> Option<(String, bool, Option<u64>)> {
-        let body = self.body_node(id)?;
-        let header = self.text.get(self.index.symbol(id).bytes.start as usize..body.start_byte())?;
-        let mut words = self.text.get(body.byte_range())?.split(|at: char| !at.is_alphanumeric() && at != '_');
+        let body = self.find_body(id)?;
+        let header = self.text.get(self.index.symbol(id).bytes.start as usize..body.bytes.start)?;
+        let mut words = self.text.get(body.bytes)?.split(|at: char| !at.is_alphanumeric() && at != '_');
+        let is_generator = words.any(|word| CONVENTIONS.generator_keywords.contains(&word));
         let docstring = self.index.facts(id.file).docstring_of(id.symbol);
-        Some((header.split_whitespace().collect(), words.any(|word| word == "yield"), docstring))
+        Some((header.split_whitespace().collect(), is_generator, docstring))
     }
 
     fn body(&self, symbol: SymbolId) -> Option<Body> {
-        let body = self.body_node(symbol)?;
-        // An opening brace shares its line with the header.
-        let first = if body.child(0).is_some_and(|token| token.kind() == "{") { body.named_child(0)? } else { body };
-        Some(Body { symbol, lines: first.start_position().row as u32 + 1..body.end_position().row as u32 + 2 })
+        Some(Body { symbol, lines: self.find_body(symbol)?.lines? })
     }
 
-    /// Every grammar calls it `body`. Lambdas in the header have one too, but end earlier.
-    fn body_node(&self, id: SymbolId) -> Option<Node<'_>> {
+    fn find_body(&self, id: SymbolId) -> Option<FunctionBody> {
         let symbol = Some(self.index.symbol(id)).filter(|symbol| is_function(symbol))?;
-        let (start, end) = (symbol.bytes.start as usize, symbol.bytes.end as usize);
-        let mut pending = vec![self.tree.root_node().descendant_for_byte_range(start, end)?];
-        while let Some(node) = pending.pop() {
-            let body = node.child_by_field_name("body").filter(|_| node.start_byte() >= start);
-            if body.is_some() {
-                return body;
-            }
-            let mut cursor = node.walk();
-            pending
-                .extend(node.named_children(&mut cursor).filter(|at| at.end_byte() > start && at.start_byte() < end));
-        }
-        None
+        self.bodies.of(symbol.bytes.start as usize..symbol.bytes.end as usize)
     }
 }
