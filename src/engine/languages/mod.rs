@@ -14,6 +14,8 @@ pub mod rust;
 mod settings;
 pub mod templates;
 
+use std::sync::LazyLock;
+
 pub use self::conventions::{CONVENTIONS, Conventions};
 use self::templates::TemplateEngine;
 use crate::engine::model::RepoPath;
@@ -22,13 +24,20 @@ use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
 use crate::engine::syntax::layout::{Layout, Sources};
-use crate::engine::syntax::suites::Dialect;
+use crate::engine::syntax::suites::{Dialect, Idioms};
 
 /// What one parse may need. A thread that has less left maps more for each file. Only what is used takes memory.
 pub const PARSER_STACK_BYTES: usize = 96 << 20;
 
 pub static LANGUAGES: &[&dyn Language] =
     &[&python::Python, &javascript::JavaScript, &go::Go, &java::Java, &rust::Rust, &ruby::Ruby, &php::Php];
+
+/// The idioms of all languages that have a dialect, together. A word that one language lists counts in all.
+pub static IDIOMS: LazyLock<Idioms> = LazyLock::new(|| {
+    let dialects = LANGUAGES.iter().filter_map(|language| language.dialect());
+    let parts: Vec<&Idioms> = dialects.map(|dialect| dialect.idioms()).collect();
+    Idioms::union(&parts)
+});
 
 /// All that Sprag knows of one language. No method has a default, so that an omission does not compile.
 pub trait Language: Sync {

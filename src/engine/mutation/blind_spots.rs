@@ -1,36 +1,36 @@
 //! Code whose branches no coverage tool sees, and into which no fault is seeded.
 
 use super::{Position, running_pieces};
-use crate::engine::syntax::suites::{Form, Piece, SuiteFile, Value};
+use crate::engine::syntax::lists::starts_with_any;
+use crate::engine::syntax::suites::{Form, Idioms, Piece, SuiteFile, Value};
 
-const PATTERN_MODULES: [&str; 5] = ["re", "regex", "regexp", "RegExp", "Pattern"];
-const PATTERN_METHODS: [&str; 3] = ["matches", "replaceAll", "replaceFirst"];
-#[rustfmt::skip]
-const READERS: [&str; 12] = [
-    "open", "read_text", "read_bytes", "get_data", "readFileSync", "ReadFile", "getResource", "getResourceAsStream",
-    "getBundle", "readString", "readAllLines", "readAllBytes",
-];
 const QUERIES: [&str; 4] = ["select", "update", "delete", "insert"];
 pub const READS_DATA: &str = "reads data";
 
 /// Each with a clause that says what the code does there.
-pub fn blind_spots(file: &SuiteFile) -> Vec<(Position, &'static str)> {
+pub fn blind_spots(file: &SuiteFile, idioms: &Idioms) -> Vec<(Position, &'static str)> {
     let pieces = running_pieces(file).into_iter();
-    let mut found: Vec<_> = pieces.filter_map(|(piece, at)| Some((at, hidden_work(piece)?))).collect();
-    for comment in file.tree.comments.iter().filter(|at| file.tree.text[at.start..].starts_with("//go:embed")) {
+    let mut found: Vec<_> = pieces.filter_map(|(piece, at)| Some((at, hidden_work(piece, idioms)?))).collect();
+    for comment in
+        file.tree.comments.iter().filter(|at| starts_with_any(&file.tree.text[at.start..], idioms.embed_directives))
+    {
         let line = file.line_of(comment.start) + 1;
         found.push((Position { line, statement_line: line }, READS_DATA));
     }
     found
 }
 
-fn hidden_work(piece: Piece) -> Option<&'static str> {
+fn hidden_work(piece: Piece, idioms: &Idioms) -> Option<&'static str> {
     let (callee, name) = (piece.callee(), piece.last_name());
     let root = callee.and_then(|callee| callee.chain().last()).map_or("", Piece::text);
     let is_method = callee.is_some_and(|callee| callee.form() == Form::Member);
-    if piece.kind() == "regex" || PATTERN_MODULES.contains(&root) || is_method && PATTERN_METHODS.contains(&name) {
+    let is_reader = idioms.file_readers.contains(&name) || !is_method && idioms.file_reader_functions.contains(&name);
+    if idioms.regex_kinds.contains(&piece.kind())
+        || idioms.regex_modules.contains(&root)
+        || is_method && idioms.regex_methods.contains(&name)
+    {
         Some("uses a regular expression")
-    } else if callee.is_some() && READERS.contains(&name) && !(is_method && name == "open") {
+    } else if callee.is_some() && is_reader {
         Some(READS_DATA)
     } else {
         is_query(piece).then_some("holds a query")

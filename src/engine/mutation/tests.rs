@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::languages::{LANGUAGES, recognise};
+use crate::engine::languages::{IDIOMS, LANGUAGES, recognise};
 
 const SAMPLES: [(&str, &str); 4] = [
     ("a.py", "def fee(days):\n    \"\"\"Doc.\"\"\"\n    if days >= 7:\n        return days * 25\n    log('none')\n"),
@@ -76,7 +76,9 @@ fn what_coverage_cannot_tell_apart_gets_a_fault_of_its_own() {
 
 #[test]
 fn patterns_queries_and_data_are_blind_spots() {
-    let lines = |name, source| Vec::from_iter(blind_spots(&parse(name, source).unwrap()).iter().map(|(at, _)| at.line));
+    let lines = |name, source| {
+        Vec::from_iter(blind_spots(&parse(name, source).unwrap(), &IDIOMS).iter().map(|(at, _)| at.line))
+    };
     assert_eq!(
         lines("a.py", "A = re.compile('a+')\nB = 'select one'\nC = 'SELECT a FROM b'\nD = open(E)\ndoor.open()\n"),
         [1, 3, 4]

@@ -8,6 +8,7 @@ use super::rig::Rig;
 use crate::engine::curator::decision::FileEdit;
 use crate::engine::curator::library::{Library, Region};
 use crate::engine::index::SymbolId;
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
 use crate::engine::syntax::suites::{FoldRequest, Piece, fold, remove_tests};
@@ -57,8 +58,8 @@ fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Piece) -> 
     let (path, place) = (call.callee()?.path()?, call.arguments().iter().position(|&other| other == argument)?);
     let meaning = Some(library.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
     let function = library.region(*meaning.symbols.first()?)?;
-    let parameters =
-        Some(function.parameters()).filter(|all| all.first().is_some_and(|it| !["self", "cls"].contains(it)))?;
+    let parameters = Some(function.parameters())
+        .filter(|all| all.first().is_some_and(|it| !IDIOMS.receiver_parameters.contains(it)))?;
     let (name, list) = (parameters.get(place)?, function.file.suite.piece(function.item().parameters?).text());
     // After a pattern, or a parameter that takes all that remain, places no longer match.
     let before = &list[..list.rfind(name)?];

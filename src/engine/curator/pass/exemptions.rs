@@ -7,8 +7,9 @@ use super::survey::Survey;
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::Word;
 use crate::engine::index::{FileRole, Index, SymbolId};
-use crate::engine::languages::CONVENTIONS;
+use crate::engine::languages::{CONVENTIONS, IDIOMS};
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::lists::starts_with_any;
 use crate::engine::syntax::suites::words;
 
 pub struct Exemptions<'a> {
@@ -80,7 +81,9 @@ impl<'a> Exemptions<'a> {
         let names_it = |text: &str| {
             let mut places = text.match_indices(name).map(|(at, _)| (&text[..at], &text[at + name.len()..]));
             places.any(|(before, after)| {
-                !before.ends_with(is_in_word) && !after.starts_with(is_in_word) && !after.starts_with(".py")
+                !before.ends_with(is_in_word)
+                    && !after.starts_with(is_in_word)
+                    && !starts_with_any(after, IDIOMS.module_suffixes)
             })
         };
         self.scripts.iter().find(|(_, text)| words(name).count() > 1 && names_it(text)).map(|(path, _)| *path)

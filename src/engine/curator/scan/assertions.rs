@@ -5,6 +5,8 @@ use super::tautology::calls_production;
 use super::{circumstances, constants, finding};
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::languages::IDIOMS;
+use crate::engine::syntax::lists::contains_any;
 use crate::engine::syntax::suites::{Check, Form, Piece, Value, has_word};
 
 /// A title with such a word says that getting through is the check.
@@ -43,7 +45,8 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
     let in_check = |piece: Piece| piece.ancestors().chain([piece]).any(|at| Check::of(at, dialect).is_some());
     let is_argument = |call: Piece| Check::of(call, dialect).is_none() && calls_production(library, region, call);
     let runs_code = code().any(|piece| piece.callee().is_some() && (!in_check(piece) || is_argument(piece)));
-    let asks_for_fixtures = dialect.habits().has_fixtures && region.parameters().iter().any(|name| *name != "self");
+    let asks_for_fixtures = dialect.habits().has_fixtures
+        && region.parameters().iter().any(|name| !IDIOMS.instance_parameters.contains(name));
     let has_marks = region.marks().any(|mark| !dialect.habits().harmless_marks.contains(&mark.last_name()));
     // Unknown code in the set-up cannot be checking the work of a test that does none.
     if support.is_unresolved && (runs_code || asks_for_fixtures || has_marks) {
@@ -52,7 +55,7 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
     let is_outside = |target: Piece| target.all().find(|at| at.is_name()).is_some_and(|at| !locals.contains(at.text()));
     let may_prepare_neighbour =
         code().filter_map(Piece::target).any(|target| is_outside(target) && target.text() != "_")
-            || code().any(|piece| piece.kind() == "global_statement")
+            || code().any(|piece| IDIOMS.global_kinds.contains(&piece.kind()))
             || !circumstances::shared_names(library, subject).is_empty();
     let survives = runs_code && has_word(&subject.test.id.name, &SURVIVAL_WORDS);
     let is_about_loading = has_word(&subject.test.id.name, &["import", "export"]);
@@ -105,29 +108,17 @@ pub fn is_same_code(a: Piece, b: Piece) -> bool {
 /// Whether the check is a test library's, and passes for this true condition. `page.assert("Welcome")` is no such check,
 /// and `isTrue("text")` fails.
 fn takes_any_truth(check: Piece, condition: Piece) -> bool {
-    const STARTS: [&str; 11] = [
-        "assert",
-        "assert!",
-        "assertTrue",
-        "assertThat",
-        "expect",
-        "require",
-        "Assert",
-        "Assertions",
-        "self",
-        "chai",
-        "t",
-    ];
     if !matches!(check.form(), Form::Call | Form::Member) {
         return true;
     }
-    let is_strict = ["isTrue", "true"].contains(&check.last_name());
-    let is_boolean = !condition.is_literal() && condition.kind() != "array";
-    let is_own_member =
-        |link: Piece| link.form() == Form::Member && link.receiver().is_some_and(|it| it.text() == "self");
+    let is_strict = IDIOMS.strict_truth_assertions.contains(&check.last_name());
+    let is_boolean = !condition.is_literal() && !IDIOMS.array_kinds.contains(&condition.kind());
+    let is_own_member = |link: Piece| {
+        link.form() == Form::Member && link.receiver().is_some_and(|it| IDIOMS.instance_parameters.contains(&it.text()))
+    };
     let start = check.chain().last().map_or("", Piece::text);
-    STARTS.contains(&start)
-        && (start != "self" || check.callee().is_some_and(is_own_member))
+    IDIOMS.assertion_roots.contains(&start)
+        && (!IDIOMS.instance_parameters.contains(&start) || check.callee().is_some_and(is_own_member))
         && (is_boolean || !is_strict)
 }
 
@@ -136,7 +127,9 @@ pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a
     let value = |piece: Piece<'a>| piece.is_name().then(|| assignment_of(test, piece)?.value()).flatten();
     // Another name for a variable may change it behind the test's back.
     let is_lent = |name: Piece| {
-        test.whole().text().contains(&format!("&{}", name.text())) || test.whole().text().contains("mut ")
+        let text = test.whole().text();
+        IDIOMS.reference_signs.iter().any(|sign| text.contains(&format!("{sign}{}", name.text())))
+            || contains_any(text, IDIOMS.mutability_words)
     };
     let constant = |piece: Piece<'a>| value(piece).filter(|at| at.is_literal() && !is_lent(piece)).unwrap_or(piece);
     let is_arithmetic = |piece: Piece| {
@@ -149,7 +142,7 @@ pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a
             // A helper that the condition calls may assert.
             let mut calls = condition.all().filter(|piece| piece.callee().is_some());
             constants::truth(condition) == Some(true)
-                && (["true", "True", "1"].contains(&condition.text()) || takes_any_truth(whole, condition))
+                && (IDIOMS.true_literals.contains(&condition.text()) || takes_any_truth(whole, condition))
                 && calls.all(|call| calls_production(library, test, call))
         }
         Check::Equal(left, right) if left.is_name() && left.text() == right.text() => {

@@ -4,21 +4,15 @@ use rustc_hash::FxHashSet;
 
 use super::support::Support;
 use crate::engine::curator::library::{Library, Opened, Region, Subject};
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::suites::{Form, Piece, Role};
-
-/// Go builds a file whose name ends in one of these only there.
-#[rustfmt::skip]
-const PLATFORMS: [&str; 17] = [
-    "linux", "windows", "darwin", "freebsd", "openbsd", "netbsd", "solaris", "plan9", "android", "ios", "js", "wasm",
-    "amd64", "arm64", "arm", "386", "s390x",
-];
 
 /// The parts of a file's name and header that decide where it is run.
 pub fn places_of<'a>(library: &'a Library, file: &'a Opened) -> Vec<&'a str> {
     let (suite, path) = (&file.suite, library.index.path(file.id));
     let header = 0..suite.items.first().map_or(0, |item| item.bytes.start);
-    let is_pragma = |comment: &&str| ["environment", ":build", "+build"].iter().any(|sign| comment.contains(sign));
-    let platforms = path.stem().split('_').skip(1).filter(|part| PLATFORMS.contains(part));
+    let is_pragma = |comment: &&str| IDIOMS.environment_pragmas.iter().any(|sign| comment.contains(sign));
+    let platforms = path.stem().split('_').skip(1).filter(|part| IDIOMS.platform_suffixes.contains(part));
     let kinds = path.stem().split('.').skip(1).filter(|part| !["test", "spec"].contains(part));
     suite.tree.comments_in(header).filter(is_pragma).chain(platforms).chain(kinds).collect()
 }
@@ -72,9 +66,7 @@ fn sets_outside(library: &Library, test: Region, piece: Piece) -> bool {
     let root = piece.target().and_then(|target| target.all().find(|at| at.is_name()));
     root.filter(|root| !root.declares() && !test.locals().contains(root.text())).is_some_and(|root| {
         let meaning = library.meaning(test, &[root.text()]);
-        meaning.import.is_some()
-            || library.is_production(&meaning)
-            || ["process", "global", "globalThis"].contains(&root.text())
+        meaning.import.is_some() || library.is_production(&meaning) || IDIOMS.global_objects.contains(&root.text())
     })
 }
 

@@ -1,5 +1,6 @@
 //! Conditions whose value is known without running anything.
 
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::suites::{Form, Piece, Value};
 
 const DEEPEST: usize = 16;
@@ -20,8 +21,8 @@ fn truth_within(condition: Piece, depth: usize) -> Option<bool> {
         _ => {}
     }
     // `assert (a == b, "message")` tests a tuple.
-    if ["tuple", "list", "array"].contains(&condition.kind()) {
-        return condition.parts().any(|item| !["list_splat", "spread_element"].contains(&item.kind())).then_some(true);
+    if IDIOMS.sequence_kinds.contains(&condition.kind()) {
+        return condition.parts().any(|item| !IDIOMS.spread_kinds.contains(&item.kind())).then_some(true);
     }
     let children: Vec<Piece> = condition.children().collect();
     if let [operator, operand] = children[..]

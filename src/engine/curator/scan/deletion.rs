@@ -14,10 +14,11 @@ use crate::engine::curator::Log;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
-use crate::engine::languages::CONVENTIONS;
+use crate::engine::languages::{CONVENTIONS, IDIOMS};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::{RepoError, Touched};
 use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
+use crate::engine::syntax::lists::contains_any;
 
 /// Each costs an index of its parent.
 const MOST_COMMITS_EXAMINED: usize = 40;
@@ -95,10 +96,9 @@ fn former_subject(index: &Index, before: &Index, suspect: &Suspect) -> Option<Sy
         .flat_map(|file| (0..before.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
     // An annotation may write the member now.
     let is_generating = |at: &SymbolId| {
-        index
-            .file(before.path(at.file).as_str())
-            .and_then(|now| index.source_text(now).ok())
-            .is_some_and(|text| text.contains("lombok") || text.contains("__getattr__"))
+        index.file(before.path(at.file).as_str()).and_then(|now| index.source_text(now).ok()).is_some_and(|text| {
+            contains_any(&text, IDIOMS.member_generators) || contains_any(&text, IDIOMS.dynamic_member_hooks)
+        })
     };
     symbols
         .find(|&at| before.symbol(at).name == *name && before.name(at).contains(owner))
@@ -155,7 +155,8 @@ fn lives_on(
     if let Some(now) = index.file(path.as_str()) {
         // A name that the file still has, or can make up, may be handed out in a way that is not followed.
         let (text, has_tests) = (index.source_text(now)?, !index.tests_in(path).is_empty());
-        let is_named = |word: &str| word == "__getattr__" || !has_tests && Name::of(word) == old.name;
+        let is_named =
+            |word: &str| IDIOMS.dynamic_member_hooks.contains(&word) || !has_tests && Name::of(word) == old.name;
         return Ok(matches!(lost, Lost::Module(_)) || identifiers(&text).any(is_named));
     }
     let change = snapshot.repository().diff(commit.parent, commit.commit)?;

@@ -8,15 +8,11 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::circumstances::places_of;
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::index::Meaning;
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Name, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
+use crate::engine::syntax::lists::{ends_with_any, starts_with_any};
 use crate::engine::syntax::suites::{Form, Piece, Role};
-
-/// What these mean depends on the file that they stand in.
-const OWN_PLACE: [&str; 9] =
-    ["__file__", "__name__", "__dirname", "__filename", "require", "import", "meta", "include_str", "getClass"];
-/// Code that uses these reads its own variables by their names.
-const REFLECTION: [&str; 4] = ["locals", "vars", "eval", "exec"];
 
 #[derive(Clone, Copy)]
 pub struct Fingerprint {
@@ -90,7 +86,7 @@ pub fn setup_of(library: &Library, test: Region) -> u128 {
 }
 
 fn is_class(piece: Piece) -> bool {
-    piece.kind().starts_with("class") || piece.kind().starts_with("record")
+    starts_with_any(piece.kind(), IDIOMS.type_kind_prefixes)
 }
 
 fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u128 {
@@ -163,7 +159,8 @@ impl<'a> Writer<'a> {
                     || region.whole().text().contains(&format!("{{{}", piece.text())))
         };
         let spelled: FxHashSet<&str> = region.whole().all().filter(is_spelled).map(Piece::text).collect();
-        let reflects = region.whole().all().any(|piece| piece.is_name() && REFLECTION.contains(&piece.text()));
+        let reflects =
+            region.whole().all().any(|piece| piece.is_name() && IDIOMS.reflection_names.contains(&piece.text()));
         // Scopes are not followed, so a local name that could also mean something else keeps its spelling.
         let is_only_local = |name: &&str| {
             !reflects
@@ -197,7 +194,7 @@ impl<'a> Writer<'a> {
                     .hash(&mut self.code);
             } else if piece.all().len() == 1
                 && !matches!(piece.form(), Form::Block)
-                && (!piece.text().starts_with(['(', '{']) || piece.kind().ends_with("_text"))
+                && (!piece.text().starts_with(['(', '{']) || ends_with_any(piece.kind(), IDIOMS.markup_text_suffixes))
             {
                 piece.text().hash(&mut self.code);
                 self.write_place(piece.text());
@@ -209,7 +206,7 @@ impl<'a> Writer<'a> {
     }
 
     fn write_place(&mut self, name: &str) {
-        OWN_PLACE.contains(&name).then_some(self.region.file.id).hash(&mut self.code);
+        IDIOMS.file_dependent_names.contains(&name).then_some(self.region.file.id).hash(&mut self.code);
     }
 
     /// The module through which a definition of another is reached. A test that goes through it checks that it does.

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::orphans::Lost;
 use crate::engine::index::{FileRole, Index};
+use crate::engine::languages::IDIOMS;
 use crate::engine::model::{BlobId, decode_text};
 use crate::engine::repo::{BlobReader, RepoError, Touched, TouchedFile};
 use crate::engine::syntax::facts::Name;
@@ -105,8 +106,7 @@ impl<'a> Sought<'_, 'a> {
         let (mut found, mut before) = (FxHashMap::default(), "");
         for word in identifiers(text) {
             if self.names.contains(&Name::of(word)) {
-                *found.entry(Name::of(word)).or_default() +=
-                    usize::from(["fn", "struct", "enum", "const"].contains(&before));
+                *found.entry(Name::of(word)).or_default() += usize::from(IDIOMS.definition_keywords.contains(&before));
             }
             before = word;
         }

@@ -4,8 +4,10 @@ use rustc_hash::FxHashSet;
 
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::index::{Meaning, SymbolId};
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Binding, Name, Receiver, SymbolKind};
 use crate::engine::syntax::layout::FileId;
+use crate::engine::syntax::lists::starts_with_any;
 use crate::engine::syntax::suites::{Check, Form, Piece};
 
 /// The names that production code defines or uses. One of them that a test misses has moved, or is generated.
@@ -72,7 +74,11 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
     let may_be_absent =
         subject.test.skipped || test.marks().any(|mark| mark.last_name().to_lowercase().contains("skip"));
     let mut sound = FxHashSet::default();
-    for name in subject.body.all().filter(|piece| piece.is_name() && !may_be_absent && piece.text() != "self") {
+    for name in subject
+        .body
+        .all()
+        .filter(|piece| piece.is_name() && !may_be_absent && !IDIOMS.instance_parameters.contains(&piece.text()))
+    {
         let whole = name.longest_path();
         let is_called = whole.parent().and_then(Piece::callee) == Some(whole);
         let Some(path) = (!sound.contains(&(whole.text(), is_called))).then(|| whole.path()).flatten() else {
@@ -104,7 +110,7 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
 pub fn checks_living_code(library: &Library, subject: Subject, lost: &[&str]) -> bool {
     let (locals, mut tainted) = (subject.region.locals(), FxHashSet::default());
     // These only make sure that the set-up has worked.
-    let is_about_errors = |side: Piece| ["nil", "err", "unwrap", "require"].contains(&side.text());
+    let is_about_errors = |side: Piece| IDIOMS.setup_check_words.contains(&side.text());
     let is_real = |piece: Piece| match Check::of(piece, subject.suite().dialect) {
         Some(Check::Equal(left, right)) => {
             !(is_about_errors(left) || is_about_errors(right) || left.is_literal() && right.is_literal())
@@ -147,16 +153,17 @@ pub fn checks_living_code(library: &Library, subject: Subject, lost: &[&str]) ->
 
 /// Code in such a place may expect the name to be missing.
 fn is_guard(piece: Piece) -> bool {
-    let expects_failure = |at: Piece| ["raises", "assertRaises", "assertThrows", "suppress"].contains(&at.last_name());
-    piece.kind().starts_with("try_") && piece.kind() != "try_expression"
-        || piece.kind() == "with_statement" && piece.parts().take(1).flat_map(Piece::all).any(expects_failure)
+    let expects_failure = |at: Piece| IDIOMS.failure_assertions.contains(&at.last_name());
+    starts_with_any(piece.kind(), IDIOMS.try_kind_prefixes) && !IDIOMS.propagation_kinds.contains(&piece.kind())
+        || IDIOMS.context_kinds.contains(&piece.kind())
+            && piece.parts().take(1).flat_map(Piece::all).any(expects_failure)
 }
 
 fn is_optional(library: &Library, test: Region, meaning: &Meaning) -> bool {
     let facts = library.index.facts(test.file.id);
     let start = |at: usize| facts.symbol(facts.imports[at].symbol).bytes.start;
     let mut around = meaning.import.into_iter().flat_map(|at| test.file.suite.tree.piece_at(start(at)).ancestors());
-    around.any(|piece| is_guard(piece) || piece.kind() == "if_statement")
+    around.any(|piece| is_guard(piece) || IDIOMS.if_kinds.contains(&piece.kind()))
 }
 
 fn lost(library: &Library, known: &ProductionNames, test: Region, path: &[&str], meaning: &Meaning) -> Option<Lost> {

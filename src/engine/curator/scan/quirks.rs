@@ -2,6 +2,8 @@
 
 use super::circumstances::{is_named_elsewhere, places_of};
 use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::languages::IDIOMS;
+use crate::engine::syntax::lists::starts_with_any;
 use crate::engine::syntax::suites::{Form, Piece, Role, has_word, words};
 
 /// In a mark.
@@ -10,19 +12,6 @@ const CONDITION_WORDS: [&str; 15] = [
     "skip", "xfail", "slow", "require", "need", "only", "enabled", "disabled", "integration", "flaky", "network", "tag",
     "category", "run", "fail",
 ];
-#[rustfmt::skip]
-const CONDITIONS: [&str; 16] = [
-    "skipTest", "SkipTest", "importorskip", "xfail", "Skip", "Skipf", "SkipNow", "assumeTrue", "assumeFalse",
-    "assumeThat", "assumingThat", "assumeNotNull", "platform", "GOOS", "GOARCH", "version_info",
-];
-const CHANCES: [&str; 9] = ["random", "Random", "rand", "faker", "Faker", "hypothesis", "fc", "rapid", "quick"];
-#[rustfmt::skip]
-const RESOURCES: [&str; 22] = [
-    "Thread", "threading", "ThreadPoolExecutor", "multiprocessing", "gather", "WaitGroup", "Executors",
-    "CountDownLatch", "perf_counter", "monotonic", "elapsed", "nanoTime", "hrtime", "performance", "Since", "timeout",
-    "Timeout", "assertTimeout", "gc", "weakref", "AllocsPerRun", "benchmark",
-];
-const TYPE_CHECKS: [&str; 5] = ["expectTypeOf", "assertType", "expectType", "assert_type", "reveal_type"];
 const BUG_WORDS: [&str; 7] = ["regression", "issue", "bug", "cve", "ghsa", "gh", "redos"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,19 +53,28 @@ impl Quirk {
                         .iter()
                         .chain(&around)
                         .any(|&piece| skips(piece) || is_module_mark(piece) && is_condition(&piece))
-                    || names(&own, &CONDITIONS)
-                    || names(&around, &CONDITIONS),
+                    || names(&own, IDIOMS.condition_names)
+                    || names(&around, IDIOMS.condition_names),
             ),
             (
                 Self::Random,
-                names(&own, &CHANCES) || names(&around, &CHANCES) || marks.iter().any(|at| at.last_name() == "given"),
+                names(&own, IDIOMS.random_names)
+                    || names(&around, IDIOMS.random_names)
+                    || marks.iter().any(|at| IDIOMS.random_marks.contains(&at.last_name())),
             ),
-            (Self::Resources, names(&own, &RESOURCES) || own.iter().any(|piece| piece.kind() == "go_statement")),
-            (Self::Types, names(&own, &TYPE_CHECKS) || comments().any(is_type_check)),
+            (
+                Self::Resources,
+                names(&own, IDIOMS.resource_names)
+                    || own.iter().any(|piece| IDIOMS.concurrency_kinds.contains(&piece.kind())),
+            ),
+            (Self::Types, names(&own, IDIOMS.type_assertions) || comments().any(is_type_check)),
             (Self::Bug, comments().chain([subject.test.id.name.as_str()]).any(cites_a_bug)),
             (
                 Self::Subtype,
-                own.iter().any(|piece| piece.kind().starts_with("class_") && piece.kind() != "class_literal"),
+                own.iter().any(|piece| {
+                    starts_with_any(piece.kind(), IDIOMS.class_kind_prefixes)
+                        && !IDIOMS.class_reference_kinds.contains(&piece.kind())
+                }),
             ),
             (Self::Named, is_named_elsewhere(library, subject)),
         ];
@@ -109,7 +107,7 @@ fn skips(piece: Piece) -> bool {
 
 /// `pytest.mark.slow`, as `pytestmark` holds it.
 fn is_module_mark(piece: Piece) -> bool {
-    piece.receiver().is_some_and(|receiver| receiver.last_name() == "mark")
+    piece.receiver().is_some_and(|receiver| IDIOMS.mark_namespaces.contains(&receiver.last_name()))
 }
 
 fn cites_a_bug(text: &str) -> bool {

@@ -7,38 +7,11 @@ use rustc_hash::FxHashSet;
 use super::assertions::satisfies_itself;
 use crate::engine::curator::library::{Library, Opened, Region, Subject};
 use crate::engine::index::SymbolId;
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, Form, Piece, Role, has_word};
 
 const MOST_REGIONS: usize = 400;
-const OWN_OBJECT: [&str; 3] = ["self", "this", "cls"];
-/// Methods of the usual containers, strings, loggers and test handles.
-#[rustfmt::skip]
-const HARMLESS_METHODS: [&str; 42] = [
-    "append", "push", "add", "put", "insert", "extend", "update", "clear", "clone", "copy", "join", "format", "strip",
-    "trim", "len", "size", "keys", "values", "items", "iter", "map", "forEach", "toString", "to_string", "to_owned",
-    "into", "log", "debug", "info", "setattr", "setenv", "setUp", "tearDown", "setUpClass", "tearDownClass", "Log",
-    "Logf", "Parallel", "Helper", "Run", "TempDir", "Setenv",
-];
-/// Tools that keep expected data under the name of the test.
-const RECORDERS: [&str; 7] = ["snapshot", "cassette", "vcr", "golden", "approv", "regression", "insta"];
-#[rustfmt::skip]
-const OWN_NAME: [&str; 16] = [
-    "shortDescription", "PYTEST_CURRENT_TEST", "currentframe", "getStackTrace", "StackWalker", "getState", "Sql", "Caller",
-    "_testMethodName",
-    "nodeid",
-    "currentTestName",
-    "currentTest",
-    "TestInfo",
-    "TestName",
-    "originalname",
-    "fullTitle",
-];
-#[rustfmt::skip]
-const OWN_NAME_BY_PATH: [&str; 13] = [
-    "request.node", "request.function", "request.module", "request.path", "request.fspath", "metafunc.module",
-    "metafunc.function", "t.Name", "tb.Name", "self.id", "this.test", "task.name", "inspect.stack",
-];
 
 /// The search ends as soon as its question is answered, so only the field that was asked for can be relied on.
 #[derive(Default)]
@@ -209,9 +182,10 @@ impl<'a> Search<'a> {
         let text = piece.text();
         self.found.knows_its_name |= match piece.form() {
             Form::Name | Form::SpelledName | Form::Label => {
-                has_word(text, &RECORDERS) && !has_word(text, &["instan", "instal"]) || OWN_NAME.contains(&text)
+                has_word(text, IDIOMS.snapshot_words) && !has_word(text, IDIOMS.not_snapshot_words)
+                    || IDIOMS.test_name_readers.contains(&text)
             }
-            Form::Member => OWN_NAME_BY_PATH.contains(&text),
+            Form::Member => IDIOMS.test_name_paths.contains(&text),
             _ => false,
         };
     }
@@ -269,10 +243,12 @@ impl<'a> Search<'a> {
         callee: Piece,
         (locals, handles): (&FxHashSet<&str>, &[&str]),
     ) -> bool {
-        let is_handle =
-            |piece: Piece| piece.is_name() && (OWN_OBJECT.contains(&piece.text()) || handles.contains(&piece.text()));
+        let is_handle = |piece: Piece| {
+            piece.is_name() && (IDIOMS.own_object_names.contains(&piece.text()) || handles.contains(&piece.text()))
+        };
         let (name, hands_over) = (callee.last_name(), call.arguments().into_iter().any(is_handle));
-        let path = callee.path().filter(|path| !locals.contains(path[0]) && !OWN_OBJECT.contains(&path[0]));
+        let path =
+            callee.path().filter(|path| !locals.contains(path[0]) && !IDIOMS.own_object_names.contains(&path[0]));
         if let Some(path) = path {
             let meaning = self.library.meaning(from, &path);
             let is_value = meaning.symbols.iter().any(|&at| {
@@ -301,8 +277,10 @@ impl<'a> Search<'a> {
             // Go writes a literal of a slice or a map as it does one of a struct.
             None => call.form() == Form::New && !callee.is_name(),
             Some(_) if self.add_methods(name) => true,
-            Some(receiver) if is_handle(receiver) => HARMLESS_METHODS.contains(&name),
-            Some(_) => !hands_over && (HARMLESS_METHODS.contains(&name) || self.library.is_production_method(name)),
+            Some(receiver) if is_handle(receiver) => IDIOMS.harmless_methods.contains(&name),
+            Some(_) => {
+                !hands_over && (IDIOMS.harmless_methods.contains(&name) || self.library.is_production_method(name))
+            }
         }
     }
 }

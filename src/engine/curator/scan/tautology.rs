@@ -5,6 +5,7 @@ use super::assertions::{assignment_of, is_same_code};
 use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, Form, Piece, has_word, words};
 
@@ -34,7 +35,7 @@ pub fn find(library: &Library, subject: Subject) -> Option<Finding> {
     let (test, dialect, mut found) = (subject.region, subject.suite().dialect, None);
     for whole in subject.body.all() {
         let Some(Check::Equal(left, right)) = Check::of(whole, dialect) else { continue };
-        let is_about_errors = ["nil", "None", "null"].contains(&right.text());
+        let is_about_errors = IDIOMS.null_names.contains(&right.text());
         if !is_about_errors {
             // One comparison that can fail makes it a test with a weak line, and no more.
             found = Some(repeated_call(library, test, whole, [left, right])?);
@@ -78,7 +79,7 @@ fn repeated_call<'a>(
     let acts = |piece: Piece| {
         piece.callee().is_some() && !only_checks(piece)
             || matches!(piece.form(), Form::Assignment | Form::Around)
-            || piece.kind() == "delete_statement"
+            || IDIOMS.delete_kinds.contains(&piece.kind())
     };
     let mut between = test.whole().all().filter(|piece| (first..check.bytes().start).contains(&piece.bytes().start));
     let block_of = |piece: Piece<'a>| piece.ancestors().find(|around| around.form() == Form::Block);
@@ -108,6 +109,6 @@ pub fn constructs(library: &Library, test: Region, call: Piece) -> bool {
     let name = callee.last_name();
     call.form() == Form::New
         || words(name).next().is_some_and(is_factory)
-        || ["valueOf", "getInstance"].contains(&name)
+        || IDIOMS.factory_methods.contains(&name)
         || callee.path().is_some_and(is_type)
 }

@@ -4,6 +4,7 @@ pub(crate) mod build;
 mod checks;
 mod cursor;
 pub(crate) mod fold;
+mod idioms;
 mod outline;
 pub(crate) mod removal;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::borrow::Cow;
 pub use checks::Check;
 pub(crate) use fold::{Fold, Folded};
 pub use fold::{FoldRequest, fold};
+pub use idioms::Idioms;
 pub use outline::{Item, Role, SuiteFile};
 pub use removal::{Replacement, remove_tests, replace};
 pub use tree::{Form, Piece, Spot, Tree, Value};
@@ -63,6 +65,8 @@ pub struct Habits {
 
 pub trait Dialect: Sync {
     fn habits(&self) -> &'static Habits;
+
+    fn idioms(&self) -> &'static Idioms;
 
     /// A text with the same offsets, in which the parser finds more.
     fn prepare<'t>(&self, text: &'t str) -> Cow<'t, str> {

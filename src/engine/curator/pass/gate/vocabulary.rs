@@ -8,17 +8,11 @@ use super::Survivors;
 use crate::engine::curator::library::{Library, Subject};
 use crate::engine::curator::pass::survey::Survey;
 use crate::engine::index::SymbolId;
+use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Name, SymbolKind};
+use crate::engine::syntax::lists::contains_any;
 use crate::engine::syntax::suites::{Check, Form, Piece, Value};
 
-/// These ask the language about a value, and need no line of the repository to run.
-#[rustfmt::skip]
-const PROBES: [&str; 14] = [
-    "issubclass", "hasattr", "hash", "repr", "callable", "iter", "NaN", "Infinity", "Symbol", "isFrozen", "stringify",
-    "hashCode", "toString", "getPrototypeOf",
-];
-const FRAMEWORKS: [&str; 6] = ["pytest", "testing", "unittest", "jest", "vi", "Matchers"];
-const COLLECTIONS: [&str; 5] = ["list", "dictionary", "tuple", "array", "object"];
 const LONG_TEXT: usize = 100;
 const LARGE_NUMBER: f64 = 1e9;
 
@@ -69,11 +63,11 @@ impl<'a> Vocabulary<'a> {
             let Term::Word(word) = *term else { return runs_code };
             match self.definitions.get(&Name::of(word)) {
                 Some(symbols) => !symbols.iter().any(has_run),
-                None if is_trivial || Check::is_named(word) || FRAMEWORKS.contains(&word) => false,
+                None if is_trivial || Check::is_named(word) || IDIOMS.test_libraries.contains(&word) => false,
                 None => {
                     let meaning = self.library.meaning(subject.region, &[word]);
                     let is_helper = meaning.symbols.iter().any(|&symbol| index.serves_tests(symbol));
-                    PROBES.contains(&word) || meaning.is_foreign || is_helper
+                    IDIOMS.probes.contains(&word) || meaning.is_foreign || is_helper
                 }
             }
         };
@@ -122,13 +116,16 @@ fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
             Form::Literal(Value::Nothing) if piece.parent().is_some_and(|at| at.operation().is_none()) => {
                 terms.insert(Term::Kind("a missing value"));
             }
-            Form::Label if piece.parent().is_some_and(|at| !at.kind().contains("string")) => {
+            Form::Label if piece.parent().is_some_and(|at| !contains_any(at.kind(), IDIOMS.string_kind_parts)) => {
                 terms.insert(Term::Word(piece.text()));
             }
             Form::Name | Form::SpelledName if !locals.contains(piece.text()) => {
                 _ = terms.insert(Term::Word(piece.text()))
             }
-            _ if COLLECTIONS.contains(&piece.kind()) && piece.parts().next().is_none() && is_input(piece) => {
+            _ if IDIOMS.collection_kinds.contains(&piece.kind())
+                && piece.parts().next().is_none()
+                && is_input(piece) =>
+            {
                 terms.insert(Term::Kind("an empty collection"));
             }
             _ => {}

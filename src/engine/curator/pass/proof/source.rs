@@ -7,14 +7,13 @@ use rustc_hash::FxHashMap;
 
 use crate::engine::curator::library::{Library, Opened, Region};
 use crate::engine::index::SymbolId;
+use crate::engine::languages::IDIOMS;
 use crate::engine::mutation::{Fault, Position, READS_DATA, blind_spots, faults_in, running_pieces};
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::suites::{Form, Piece, has_word};
 
 const DATA_ENDINGS: [&str; 6] = [".json", ".yaml", ".yml", ".toml", ".csv", ".wasm"];
-/// These hide no cases.
-const PLAIN_CALLS: [&str; 4] = ["len", "range", "super", "print"];
 
 #[derive(Default)]
 pub struct Source {
@@ -50,7 +49,7 @@ fn read(library: &Library, file: &Opened) -> Source {
     let (suite, facts) = (&file.suite, library.index.facts(file.id));
     let operators = library.index.language(file.id).and_then(|language| language.mutation_operators());
     let faults = operators.map(|operators| faults_in(suite, operators)).unwrap_or_default();
-    let mut source = Source { faults, blind_spots: blind_spots(suite), ..Source::default() };
+    let mut source = Source { faults, blind_spots: blind_spots(suite, &IDIOMS), ..Source::default() };
     let is_data = |module: &str| DATA_ENDINGS.iter().any(|ending| module.ends_with(ending));
     for (piece, at) in running_pieces(suite) {
         let Some(region) = suite.item_at(piece.bytes().start).map(|at| Region { file, at }) else { continue };
@@ -71,8 +70,8 @@ fn read(library: &Library, file: &Opened) -> Source {
 
 fn calls_a_library(library: &Library, region: Region, call: Piece) -> bool {
     let is_own = |path: Vec<&str>| match path[..] {
-        [name] if PLAIN_CALLS.contains(&name) => true,
-        ["self" | "this", method] => library.is_production_method(method),
+        [name] if IDIOMS.plain_builtins.contains(&name) => true,
+        [object, method] if IDIOMS.instance_names.contains(&object) => library.is_production_method(method),
         _ => Some(library.meaning(region, &path)).is_some_and(|it| !it.symbols.is_empty() && it.followed == path.len()),
     };
     let is_thrown = || call.parent().is_some_and(|parent| parent.form() == Form::Throw);
@@ -82,7 +81,8 @@ fn calls_a_library(library: &Library, region: Region, call: Piece) -> bool {
 /// `COUNT += 1`, `handlers.clear()`, `Config.mode = mode`
 fn changes_lasting_state(library: &Library, region: Region, statement: Piece) -> bool {
     let called_on = statement.bare().callee().filter(|callee| callee.form() == Form::Member);
-    let changed = statement.target().or(called_on).or(Some(statement).filter(|at| at.kind() == "delete_statement"));
+    let changed =
+        statement.target().or(called_on).or(Some(statement).filter(|at| IDIOMS.delete_kinds.contains(&at.kind())));
     let root = changed.and_then(|changed| changed.all().find(|piece| piece.is_name()));
     root.filter(|root| !has_word(root.text(), &["log"])).is_some_and(|root| {
         library.meaning(region, &[root.text()]).symbols.iter().any(|&symbol| match library.index.symbol(symbol).kind {

@@ -1,8 +1,11 @@
 //! Go's `testing` package, with testify.
 
 mod fold;
+mod idioms;
 
-use crate::engine::syntax::suites::{Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Value};
+use crate::engine::syntax::suites::{
+    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+};
 
 static HABITS: Habits = Habits {
     language: "go",
@@ -21,6 +24,10 @@ const FAILURES: [&str; 6] = ["Error", "Errorf", "Fatal", "Fatalf", "Fail", "Fail
 pub struct Go;
 
 impl Dialect for Go {
+    fn idioms(&self) -> &'static Idioms {
+        &idioms::IDIOMS
+    }
+
     fn habits(&self) -> &'static Habits {
         &HABITS
     }

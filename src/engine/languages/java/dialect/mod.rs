@@ -1,8 +1,11 @@
 //! JUnit 3, 4 and 5.
 
 mod fold;
+mod idioms;
 
-use crate::engine::syntax::suites::{Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Value};
+use crate::engine::syntax::suites::{
+    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+};
 
 #[rustfmt::skip]
 static HABITS: Habits = Habits {
@@ -27,6 +30,10 @@ const TESTS: [&str; 5] = ["Test", "ParameterizedTest", "RepeatedTest", "TestFact
 pub struct Java;
 
 impl Dialect for Java {
+    fn idioms(&self) -> &'static Idioms {
+        &idioms::IDIOMS
+    }
+
     fn habits(&self) -> &'static Habits {
         &HABITS
     }

@@ -1,8 +1,11 @@
 //! Jest, Vitest and Mocha, in JavaScript and TypeScript.
 
 mod fold;
+mod idioms;
 
-use crate::engine::syntax::suites::{Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Value};
+use crate::engine::syntax::suites::{
+    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+};
 
 #[rustfmt::skip]
 static HABITS: Habits = Habits {
@@ -26,6 +29,10 @@ const GROUPS: [&str; 6] = ["describe", "suite", "context", "fdescribe", "xdescri
 pub struct JavaScript;
 
 impl Dialect for JavaScript {
+    fn idioms(&self) -> &'static Idioms {
+        &idioms::IDIOMS
+    }
+
     fn habits(&self) -> &'static Habits {
         &HABITS
     }

@@ -3,6 +3,7 @@
 mod emitter;
 mod expressions;
 mod fold;
+mod idioms;
 mod statements;
 
 use crate::engine::languages::python::extract::facts_of;
@@ -11,7 +12,7 @@ use crate::engine::model::ParseLimits;
 use crate::engine::syntax::Unreadable;
 use crate::engine::syntax::facts::Facts;
 use crate::engine::syntax::suites::{
-    Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Tree, Value,
+    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Tree, Value,
 };
 
 #[rustfmt::skip]
@@ -49,6 +50,10 @@ const RUNNING_METHODS: [&str; 5] = ["run", "__call__", "__init__", "_pre_setup",
 pub struct Python;
 
 impl Dialect for Python {
+    fn idioms(&self) -> &'static Idioms {
+        &idioms::IDIOMS
+    }
+
     fn habits(&self) -> &'static Habits {
         &HABITS
     }

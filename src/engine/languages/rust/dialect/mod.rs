@@ -1,13 +1,16 @@
 //! Rust's built-in test harness.
 
 mod fold;
+mod idioms;
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::engine::syntax::suites::{Check, Dialect, Fold, Folded, Form, Habits, Item, Piece, Place, Role, Value};
+use crate::engine::syntax::suites::{
+    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+};
 
 #[rustfmt::skip]
 static HABITS: Habits = Habits {
@@ -33,6 +36,10 @@ static CALL_LIKE: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Rust;
 
 impl Dialect for Rust {
+    fn idioms(&self) -> &'static Idioms {
+        &idioms::IDIOMS
+    }
+
     fn habits(&self) -> &'static Habits {
         &HABITS
     }

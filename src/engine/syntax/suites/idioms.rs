@@ -1,0 +1,125 @@
+//! The names and node kinds that tell what a test, or the code under it, does.
+
+use crate::engine::syntax::lists::word_lists;
+
+word_lists! {
+    /// One language's idioms. A list is empty where the language has nothing of the kind.
+    Idioms {
+        /// What a method calls the object or class that it belongs to.
+        own_object_names,
+        /// Those of them that stand for the object.
+        instance_names,
+        /// Those of them that a method declares as its first parameter.
+        receiver_parameters,
+        /// Those of the parameters that stand for the object.
+        instance_parameters,
+        /// Objects whose members last from one test to the next.
+        global_objects,
+        /// How a missing value is written.
+        null_names,
+        /// Literals that every assertion takes for true.
+        true_literals,
+        /// Built-in functions that hide no cases of their own.
+        plain_builtins,
+        /// Methods of the usual containers, strings, loggers and test handles, which check nothing.
+        harmless_methods,
+        /// Names that ask the language about a value, so that no line of the repository needs to run.
+        probes,
+        /// Methods that build a value, though their names do not begin with a word such as `create`.
+        factory_methods,
+        /// Names whose meaning depends on the file that they stand in.
+        file_dependent_names,
+        /// Functions that read local variables by their names.
+        reflection_names,
+        /// Functions that make up members on demand.
+        dynamic_member_hooks,
+        /// Libraries that generate members which the source does not show.
+        member_generators,
+        /// Keywords that define the following name, where a use in the same file would look the same.
+        definition_keywords,
+        /// What stands before a variable to let other code change it.
+        reference_signs,
+        /// Text that shows that some variable may be changed through a reference.
+        mutability_words,
+        /// What follows a name in a script to make it a file's name, and not a test's.
+        module_suffixes,
+        /// Names of test libraries, whose use says nothing of what a test covers.
+        test_libraries,
+        /// Names with which the assertions of test libraries begin.
+        assertion_roots,
+        /// Assertions that accept only the boolean true.
+        strict_truth_assertions,
+        /// Calls that expect the code inside them to fail.
+        failure_assertions,
+        /// Words of an assertion that only makes sure that the setup has worked.
+        setup_check_words,
+        /// Assertions that a type checker evaluates.
+        type_assertions,
+        /// Objects whose members are marks, as in `pytest.mark.slow`.
+        mark_namespaces,
+        /// Names that make a test depend on where it runs.
+        condition_names,
+        /// Parts of a file's name that restrict it to one platform.
+        platform_suffixes,
+        /// Text in a file's first comments that decides where it runs.
+        environment_pragmas,
+        /// Names that show that a test draws random inputs.
+        random_names,
+        /// Decorators that give a test random inputs.
+        random_marks,
+        /// Names that show that a test is about time, memory or concurrency.
+        resource_names,
+        /// Word stems of the tools that keep expected data under a test's name.
+        snapshot_words,
+        /// Stems of ordinary words that begin like one of those.
+        not_snapshot_words,
+        /// Names through which code learns the running test's name.
+        test_name_readers,
+        /// Dotted paths that do the same.
+        test_name_paths,
+        /// Modules and classes of regular expressions.
+        regex_modules,
+        /// Methods of strings that take a regular expression.
+        regex_methods,
+        /// Functions and methods that read a file.
+        file_readers,
+        /// Functions that read a file, where a method of the same name may do anything.
+        file_reader_functions,
+        /// How a comment begins that embeds a file in the following declaration.
+        embed_directives,
+        /// Node kinds of regular expression literals.
+        regex_kinds,
+        /// Node kinds of collection literals.
+        collection_kinds,
+        /// Node kinds of sequence literals, which count as true when they have an element.
+        sequence_kinds,
+        /// Those of them that a strict assertion does not take for a boolean.
+        array_kinds,
+        /// Node kinds that spread one collection's elements into another.
+        spread_kinds,
+        /// What the node kinds of strings have in their names.
+        string_kind_parts,
+        /// How the node kinds end that hold the text of embedded markup.
+        markup_text_suffixes,
+        /// How the node kinds begin that define a class.
+        class_kind_prefixes,
+        /// Node kinds that begin so, but only name a class.
+        class_reference_kinds,
+        /// How the node kinds begin that define any type with members, with or without a name.
+        type_kind_prefixes,
+        /// How the node kinds begin that catch an error.
+        try_kind_prefixes,
+        /// Node kinds that begin so, but pass the error on.
+        propagation_kinds,
+        /// Node kinds that run a block inside a context manager.
+        context_kinds,
+        /// Node kinds of conditional statements.
+        if_kinds,
+        /// Node kinds that delete a variable or an element.
+        delete_kinds,
+        /// Node kinds that let a function assign to a global variable.
+        global_kinds,
+        /// Node kinds that start concurrent work.
+        concurrency_kinds,
+    }
+}
