@@ -6,9 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::engine::index::{Index, Meaning, SymbolId, Test};
+use crate::engine::model::words::has_word;
 use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
-use crate::engine::syntax::suites::{Form, Item, Piece, Role, SuiteFile, has_word};
+use crate::engine::syntax::suites::{Form, Item, Piece, Role, SuiteFile};
 
 /// Code in a place with such a word serves tests, though it may be shipped.
 const SUPPORT_WORDS: [&str; 3] = ["test", "mock", "fixture"];

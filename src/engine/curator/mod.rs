@@ -18,8 +18,8 @@ use crate::engine::index::{BUILT_IN_LABELS, FileRole, Index, Indexer, protective
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::history::{History, TestRecord};
+use crate::engine::model::words::words;
 use crate::engine::repo::{RepoError, Snapshot, Touched};
-use crate::engine::syntax::suites::words;
 
 /// The history that a judgement by history needs: of the repository, and of the test.
 pub const FEWEST_DAYS: u32 = 90;

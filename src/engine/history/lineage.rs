@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::Names;
 use crate::engine::index::Index;
+use crate::engine::model::words::identifiers;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
 use crate::engine::runs::renames::Bodies;
@@ -71,7 +72,7 @@ fn sources<'a>(index: &'a Index, file: &RepoPath) -> Vec<(&'a TestId, String)> {
 /// The shortest test beside it that has gained a row of its name, or all its names and literals.
 fn fold_of<'a>(gone: &TestId, before: &[(&TestId, String)], after: &[(&'a TestId, String)]) -> Option<&'a TestId> {
     fn words(text: &str) -> FxHashSet<&str> {
-        text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty()).collect()
+        identifiers(text).collect()
     }
     let body = before.iter().find(|(id, _)| *id == gone)?.1.replacen(&gone.name, "", 1);
     // JUnit's mark is replaced by a fold, not kept.

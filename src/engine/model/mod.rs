@@ -12,6 +12,7 @@ mod progress;
 pub mod test_id;
 pub mod test_run;
 mod text;
+pub mod words;
 
 pub use cache::{Cache, CacheKey, NoCache};
 pub use gap::Gap;

@@ -9,8 +9,8 @@ use crate::engine::curator::decision::Word;
 use crate::engine::index::{FileRole, Index, SymbolId};
 use crate::engine::languages::{CONVENTIONS, IDIOMS};
 use crate::engine::model::RepoPath;
+use crate::engine::model::words::words;
 use crate::engine::syntax::lists::starts_with_any;
-use crate::engine::syntax::suites::words;
 
 pub struct Exemptions<'a> {
     inputs: &'a Inputs<'a>,

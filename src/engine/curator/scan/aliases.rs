@@ -3,8 +3,9 @@
 use super::assertions::{assignment_of, is_same_code};
 use crate::engine::curator::library::{Library, Region};
 use crate::engine::index::SymbolId;
+use crate::engine::model::words::has_word;
 use crate::engine::syntax::facts::{Name, SymbolKind};
-use crate::engine::syntax::suites::{Form, Piece, has_word};
+use crate::engine::syntax::suites::{Form, Piece};
 
 const LONGEST_CHAIN: usize = 4;
 /// In a test with such a word, one of the names may have been given another function.

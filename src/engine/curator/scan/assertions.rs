@@ -6,8 +6,9 @@ use super::{circumstances, constants, finding};
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::IDIOMS;
+use crate::engine::model::words::has_word;
 use crate::engine::syntax::lists::contains_any;
-use crate::engine::syntax::suites::{Check, Form, Piece, Value, has_word};
+use crate::engine::syntax::suites::{Check, Form, Piece, Value};
 
 /// A title with such a word says that getting through is the check.
 const SURVIVAL_WORDS: [&str; 19] = [

@@ -6,9 +6,10 @@ use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::index::Index;
 use crate::engine::languages::CONVENTIONS;
+use crate::engine::model::words::has_word;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::SymbolKind;
-use crate::engine::syntax::suites::{Check, has_word};
+use crate::engine::syntax::suites::Check;
 
 pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
     let has_no_dialect = |file| index.language(file).and_then(|language| language.dialect()).is_none();

@@ -3,8 +3,9 @@
 use super::circumstances::{is_named_elsewhere, places_of};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::IDIOMS;
+use crate::engine::model::words::{has_word, words};
 use crate::engine::syntax::lists::starts_with_any;
-use crate::engine::syntax::suites::{Form, Piece, Role, has_word, words};
+use crate::engine::syntax::suites::{Form, Piece, Role};
 
 /// In a mark.
 #[rustfmt::skip]

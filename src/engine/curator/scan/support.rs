@@ -8,8 +8,9 @@ use super::assertions::satisfies_itself;
 use crate::engine::curator::library::{Library, Opened, Region, Subject};
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
+use crate::engine::model::words::has_word;
 use crate::engine::syntax::facts::SymbolKind;
-use crate::engine::syntax::suites::{Check, Form, Piece, Role, has_word};
+use crate::engine::syntax::suites::{Check, Form, Piece, Role};
 
 const MOST_REGIONS: usize = 400;
 

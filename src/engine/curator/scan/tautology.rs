@@ -6,8 +6,9 @@ use super::finding;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::IDIOMS;
+use crate::engine::model::words::{has_word, words};
 use crate::engine::syntax::facts::SymbolKind;
-use crate::engine::syntax::suites::{Check, Form, Piece, has_word, words};
+use crate::engine::syntax::suites::{Check, Form, Piece};
 
 /// A title with such a word says that two calls agreeing is what is checked.
 const REPETITION_WORDS: [&str; 17] = [

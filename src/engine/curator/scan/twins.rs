@@ -11,7 +11,7 @@ use super::{FEWEST_TO_FOLD, Reading, finding};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Subject};
 use crate::engine::index::FileRole;
-use crate::engine::syntax::suites::has_word;
+use crate::engine::model::words::has_word;
 
 /// Twins with such a word in a title, and not in their code, check that one leaves nothing for the other.
 const ISOLATION_WORDS: [&str; 8] =

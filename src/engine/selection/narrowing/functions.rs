@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::coverage::CoverageMap;
+use crate::engine::model::words::identifiers;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::bodies::{FunctionBodies, FunctionBody};
 use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
@@ -122,7 +123,7 @@ impl<'a> Side<'a> {
     fn header(&self, id: SymbolId) -> Option<(String, bool, Option<u64>)> {
         let body = self.find_body(id)?;
         let header = self.text.get(self.index.symbol(id).bytes.start as usize..body.bytes.start)?;
-        let mut words = self.text.get(body.bytes)?.split(|at: char| !at.is_alphanumeric() && at != '_');
+        let mut words = identifiers(self.text.get(body.bytes)?);
         let is_generator = words.any(|word| CONVENTIONS.generator_keywords.contains(&word));
         let docstring = self.index.facts(id.file).docstring_of(id.symbol);
         Some((header.split_whitespace().collect(), is_generator, docstring))

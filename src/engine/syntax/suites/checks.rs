@@ -1,6 +1,7 @@
 //! Assertions, in the spellings that the test libraries of all languages share.
 
-use super::{Dialect, Form, Piece, Value, has_word};
+use super::{Dialect, Form, Piece, Value};
+use crate::engine::model::words::has_word;
 
 #[derive(Clone, Copy)]
 pub enum Check<'a> {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::removal::{line_start, lines_of};
-use super::{Check, Form, Item, Piece, Replacement, Role, SuiteFile, Value, replace, words};
+use super::{Check, Form, Item, Piece, Replacement, Role, SuiteFile, Value, replace};
+use crate::engine::model::words::words;
 
 pub struct FoldRequest<'a> {
     pub file: &'a SuiteFile,

@@ -10,7 +10,6 @@ pub(crate) mod removal;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod words;
 
 use std::borrow::Cow;
 
@@ -21,7 +20,6 @@ pub use idioms::Idioms;
 pub use outline::{Item, Role, SuiteFile};
 pub use removal::{Replacement, remove_tests, replace};
 pub use tree::{Form, Piece, Spot, Tree, Value};
-pub use words::{has_word, words};
 
 use super::Unreadable;
 use super::facts::Facts;

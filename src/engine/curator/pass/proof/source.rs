@@ -8,10 +8,11 @@ use rustc_hash::FxHashMap;
 use crate::engine::curator::library::{Library, Opened, Region};
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
+use crate::engine::model::words::has_word;
 use crate::engine::mutation::{Fault, Position, READS_DATA, blind_spots, faults_in, running_pieces};
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::layout::FileId;
-use crate::engine::syntax::suites::{Form, Piece, has_word};
+use crate::engine::syntax::suites::{Form, Piece};
 
 const DATA_ENDINGS: [&str; 6] = [".json", ".yaml", ".yml", ".toml", ".csv", ".wasm"];
 
