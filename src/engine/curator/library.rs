@@ -9,7 +9,7 @@ use crate::engine::index::{Index, Meaning, SymbolId, Test};
 use crate::engine::model::words::has_word;
 use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
-use crate::engine::syntax::suites::{Form, Item, Piece, Role, SuiteFile};
+use crate::engine::syntax::suites::{Item, Node, NodeKind, Role, SuiteFile};
 
 /// Code in a place with such a word serves tests, though it may be shipped.
 const SUPPORT_WORDS: [&str; 3] = ["test", "mock", "fixture"];
@@ -42,7 +42,7 @@ pub struct Subject<'a> {
     pub place: usize,
     pub test: &'a Test,
     pub region: Region<'a>,
-    pub body: Piece<'a>,
+    pub body: Node<'a>,
 }
 
 impl<'a> Library<'a> {
@@ -66,7 +66,7 @@ impl<'a> Library<'a> {
             })?;
             let mut by_name: FxHashMap<Name, Vec<usize>> = FxHashMap::default();
             for (at, item) in suite.items.iter().enumerate() {
-                let has_title = suite.piece(item.whole).form() == Form::Call;
+                let has_title = suite.node(item.whole).node_kind() == NodeKind::Call;
                 by_name.entry(Name::of(&item.name)).or_default().extend((!has_title).then_some(at));
             }
             (!suite.tree.has_error).then(|| Opened {
@@ -93,7 +93,7 @@ impl<'a> Library<'a> {
         let is_whole =
             item.bytes.start == self.index.symbol(test.symbol).bytes.start as usize || item.name == test.id.name;
         let body = item.body.filter(|_| is_own && is_whole && region.file.suite.dialect.is_ordinary(item))?;
-        Some(Subject { place, test, region, body: region.file.suite.piece(body) })
+        Some(Subject { place, test, region, body: region.file.suite.node(body) })
     }
 
     /// Whether the symbol is there for the tests' sake.
@@ -173,12 +173,12 @@ impl<'a> Region<'a> {
         &self.file.suite.items[self.at]
     }
 
-    pub fn whole(self) -> Piece<'a> {
-        self.file.suite.piece(self.item().whole)
+    pub fn whole(self) -> Node<'a> {
+        self.file.suite.node(self.item().whole)
     }
 
-    pub fn marks(self) -> impl Iterator<Item = Piece<'a>> {
-        self.item().marks.iter().map(move |&mark| self.file.suite.piece(mark))
+    pub fn marks(self) -> impl Iterator<Item = Node<'a>> {
+        self.item().marks.iter().map(move |&mark| self.file.suite.node(mark))
     }
 
     pub fn parameters(self) -> Vec<&'a str> {
@@ -198,12 +198,12 @@ impl<'a> Region<'a> {
 
     /// The names that it declares for itself.
     pub fn locals(self) -> FxHashSet<&'a str> {
-        let is_own_name = |piece: &Piece| self.item().role != Role::Test && piece.text() == self.item().name;
-        self.whole().all().filter(|piece| piece.declares() && !is_own_name(piece)).map(Piece::text).collect()
+        let is_own_name = |node: &Node| self.item().role != Role::Test && node.text() == self.item().name;
+        self.whole().all().filter(|node| node.declares() && !is_own_name(node)).map(Node::text).collect()
     }
 
     fn name_start(self) -> u32 {
-        let name = self.whole().all().find(|piece| piece.text() == self.item().name).unwrap_or(self.whole());
+        let name = self.whole().all().find(|node| node.text() == self.item().name).unwrap_or(self.whole());
         name.bytes().start as u32
     }
 }

@@ -3,37 +3,37 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Edit, Fault, running_pieces};
-use crate::engine::syntax::suites::{Form, Piece, Replacement, SuiteFile, Value, replace};
+use super::{Edit, Mutation, executable_nodes};
+use crate::engine::syntax::suites::{Node, NodeKind, Replacement, SuiteFile, Value, replace};
 
 const TRUTHS: [(&str, &str); 4] = [("true", "false"), ("false", "true"), ("True", "False"), ("False", "True")];
 const LARGEST_ALPHABET: usize = 32;
 const MOST_COPIES: usize = 16;
 
-pub fn others(kind: Value, literal: Piece) -> Vec<Edit> {
+pub fn others(kind: Value, literal: Node) -> Vec<Edit> {
     let (text, digits) = (literal.text(), literal.text().replace('_', ""));
     let number = digits.trim_end_matches(['L', 'n']);
     let texts: Vec<String> = match (kind, number.parse::<i64>(), digits.parse::<f64>()) {
-        (Value::Whole, Ok(value), _) => {
+        (Value::Int, Ok(value), _) => {
             let neighbours = [1, -1].into_iter().filter_map(|step| value.checked_add(step));
             neighbours.map(|other| format!("({other}{})", &digits[number.len()..])).collect()
         }
-        (Value::Fraction, _, Ok(value)) => vec![format!("({:?})", value + 1.0), format!("({:?})", value * 0.99)],
-        (Value::Whole | Value::Fraction | Value::Letter, ..) => vec![format!("({text} + 1)"), format!("({text} - 1)")],
-        (Value::Truth, ..) => TRUTHS.iter().filter(|(own, _)| *own == text).map(|(_, at)| (*at).to_owned()).collect(),
+        (Value::Float, _, Ok(value)) => vec![format!("({:?})", value + 1.0), format!("({:?})", value * 0.99)],
+        (Value::Int | Value::Float | Value::Char, ..) => vec![format!("({text} + 1)"), format!("({text} - 1)")],
+        (Value::Bool, ..) => TRUTHS.iter().filter(|(own, _)| *own == text).map(|(_, at)| (*at).to_owned()).collect(),
         (Value::Text, ..) => return between_quotes(text).map(|inner| of_text(literal, inner)).unwrap_or_default(),
-        (Value::Nothing, ..) => Vec::new(),
+        (Value::Null, ..) => Vec::new(),
     };
     texts.into_iter().map(|text| Edit::new(literal.bytes(), text)).collect()
 }
 
 /// A prefix that is written where keys are stored and where they are read breaks all tests if only one copy changes.
-pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Fault> {
+pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Mutation> {
     let mut copies: BTreeMap<&str, Vec<_>> = BTreeMap::new();
-    for (piece, at) in running_pieces(file) {
-        let is_joined = piece.parent().and_then(Piece::operation).is_some_and(|(_, sign, _)| sign == "+");
-        if piece.form() == Form::Literal(Value::Text) && is_joined && !piece.unquoted().1.is_empty() {
-            copies.entry(piece.text()).or_default().push((piece.bytes(), at));
+    for (node, at) in executable_nodes(file) {
+        let is_joined = node.parent().and_then(Node::operation).is_some_and(|(_, sign, _)| sign == "+");
+        if node.node_kind() == NodeKind::Literal(Value::Text) && is_joined && !node.unquoted().1.is_empty() {
+            copies.entry(node.text()).or_default().push((node.bytes(), at));
         }
     }
     let mut faults = Vec::new();
@@ -45,7 +45,7 @@ pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Fault> {
         };
         let text = replace(&file.tree.text[all.clone()], copies.iter().map(|(bytes, _)| emptied(bytes)).collect());
         let edit = Edit::new(all, text).meaning("losing every copy of its first text");
-        faults.extend(copies.into_iter().map(|(_, at)| Fault { edit: edit.clone(), at }));
+        faults.extend(copies.into_iter().map(|(_, at)| Mutation { edit: edit.clone(), at }));
     }
     faults
 }
@@ -60,9 +60,9 @@ fn between_quotes(text: &str) -> Option<Range<usize>> {
 }
 
 /// One test may look at how a text begins, another at how it ends, and a third for a word within it.
-pub fn of_text(piece: Piece, inner: Range<usize>) -> Vec<Edit> {
-    let (whole, text) = (piece.text(), &piece.text()[inner.clone()]);
-    let with = |other: &str| Edit::new(piece.bytes(), [&whole[..inner.start], other, &whole[inner.end..]].concat());
+pub fn of_text(node: Node, inner: Range<usize>) -> Vec<Edit> {
+    let (whole, text) = (node.text(), &node.text()[inner.clone()]);
+    let with = |other: &str| Edit::new(node.bytes(), [&whole[..inner.start], other, &whole[inner.end..]].concat());
     let mut edits = vec![with(&format!("Z{text}")), with(&format!("{text}Z")), with("")];
     let letters = letters_of(text);
     if is_alphabet(&letters) {
@@ -70,10 +70,10 @@ pub fn of_text(piece: Piece, inner: Range<usize>) -> Vec<Edit> {
             letters.iter().map(|letter| with(&letters.iter().filter(|at| *at != letter).copied().collect::<String>())),
         );
     }
-    let mut start = piece.bytes().start + inner.start;
+    let mut start = node.bytes().start + inner.start;
     for part in text.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric()) {
         let word = part.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric());
-        let is_escaped = whole[..start - piece.bytes().start].ends_with(['\\', '%']);
+        let is_escaped = whole[..start - node.bytes().start].ends_with(['\\', '%']);
         if word.len() > 1 && word != text && !is_escaped {
             edits.push(Edit { is_of_word: true, ..Edit::new(start..start + word.len(), "Z") });
         }

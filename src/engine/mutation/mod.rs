@@ -12,11 +12,11 @@ use mistakes::Mistakes;
 use operators::Operators;
 
 use crate::engine::model::coverage::Lines;
-use crate::engine::syntax::suites::{Form, Piece, SuiteFile};
+use crate::engine::syntax::suites::{Node, NodeKind, SuiteFile};
 
 const DROPPED: &str = "being dropped";
 
-/// Where a piece stands, as coverage tools see it.
+/// Where a node stands, as coverage tools see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Position {
     pub line: u32,
@@ -38,7 +38,7 @@ pub struct Edit {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Fault {
+pub struct Mutation {
     pub edit: Edit,
     pub at: Position,
 }
@@ -65,28 +65,28 @@ impl Edit {
 }
 
 /// The pieces of a file that can run, in order: all but imports and type annotations.
-pub fn running_pieces(file: &SuiteFile) -> Vec<(Piece<'_>, Position)> {
+pub fn executable_nodes(file: &SuiteFile) -> Vec<(Node<'_>, Position)> {
     let breaks: Vec<usize> = memchr::memchr_iter(b'\n', file.tree.text.as_bytes()).collect();
-    let line_of = |piece: Piece| 1 + breaks.partition_point(|&at| at < piece.bytes().start) as u32;
-    let is_statement = |at: &Piece| at.parent().is_some_and(|at| at.holds_statements() || at.parent().is_none());
-    let (mut found, mut pieces) = (Vec::new(), file.tree.root().all());
-    while let Some(piece) = pieces.next() {
-        if piece.form() == Form::Import || ["type", "type_annotation"].contains(&piece.kind()) {
-            pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
+    let line_of = |node: Node| 1 + breaks.partition_point(|&at| at < node.bytes().start) as u32;
+    let is_statement = |at: &Node| at.parent().is_some_and(|at| at.holds_statements() || at.parent().is_none());
+    let (mut found, mut nodes) = (Vec::new(), file.tree.root().all());
+    while let Some(node) = nodes.next() {
+        if node.node_kind() == NodeKind::Import || ["type", "type_annotation"].contains(&node.grammar_kind()) {
+            nodes.by_ref().take(node.all().len() - 1).for_each(drop);
             continue;
         }
-        let statement = [piece].into_iter().chain(piece.ancestors()).find(is_statement).unwrap_or(piece);
-        found.push((piece, Position { line: line_of(piece), statement_line: line_of(statement) }));
+        let statement = [node].into_iter().chain(node.ancestors()).find(is_statement).unwrap_or(node);
+        found.push((node, Position { line: line_of(node), statement_line: line_of(statement) }));
     }
     found
 }
 
 /// One edit may stand at several positions.
-pub fn faults_in(file: &SuiteFile, operators: &'static Operators) -> Vec<Fault> {
+pub fn mutations_in(file: &SuiteFile, operators: &'static Operators) -> Vec<Mutation> {
     let (mistakes, mut seen) = (Mistakes::new(operators, file), rustc_hash::FxHashSet::default());
-    let faults = running_pieces(file)
+    let faults = executable_nodes(file)
         .into_iter()
-        .flat_map(|(piece, at)| mistakes.of(piece).into_iter().map(move |edit| Fault { edit, at }));
+        .flat_map(|(node, at)| mistakes.of(node).into_iter().map(move |edit| Mutation { edit, at }));
     let is_change = |edit: &Edit| edit.text != file.tree.text[edit.bytes.clone()];
     let single = faults.filter(|fault| is_change(&fault.edit) && seen.insert(fault.edit.clone()));
     single.chain(constants::emptied_everywhere(file)).collect()

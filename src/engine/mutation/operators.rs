@@ -1,7 +1,7 @@
 //! The mutation operators that all languages share, and what each language has to add.
 
 use super::Edit;
-use crate::engine::syntax::suites::{Form, Piece};
+use crate::engine::syntax::suites::{Node, NodeKind};
 
 /// A comparison moves across its boundary or is negated; any other operator is swapped or dropped.
 pub const SWAPS: [(&str, &[&str]); 41] = [
@@ -68,9 +68,9 @@ pub struct Operators {
     pub forcings: [&'static str; 2],
     /// What stands for a dropped statement.
     pub without_effect: fn(&str) -> String,
-    pub is_returned: fn(Piece) -> bool,
+    pub is_returned: fn(Node) -> bool,
     /// Another value of the same type. One that does not compile costs a run, and no more.
-    pub other_value: fn(Piece) -> Edit,
+    pub other_value: fn(Node) -> Edit,
     pub plainest_error: Option<&'static str>,
     /// A declaration that names an imported function, where an unused import does not compile.
     pub keep_in_use: fn(&str) -> String,
@@ -79,13 +79,14 @@ pub struct Operators {
 }
 
 /// By a statement, or as all that a short function has for a body.
-pub fn is_returned(value: Piece) -> bool {
-    let is_body =
-        |parent: Piece| parent.form() == Form::Function && value.field() == "body" && value.form() != Form::Block;
-    value.parent().is_some_and(|parent| parent.kind().starts_with("return_") || is_body(parent))
+pub fn is_returned(value: Node) -> bool {
+    let is_body = |parent: Node| {
+        parent.node_kind() == NodeKind::Function && value.field() == "body" && value.node_kind() != NodeKind::Block
+    };
+    value.parent().is_some_and(|parent| parent.grammar_kind().starts_with("return_") || is_body(parent))
 }
 
 /// Passes a value through a function that is appended to the file.
-pub fn through_helper(value: Piece, name: &str, helper: &str) -> Edit {
+pub fn through_helper(value: Node, name: &str, helper: &str) -> Edit {
     Edit { appendix: helper.to_owned(), ..Edit::new(value.bytes(), format!("{name}({})", value.text())) }
 }

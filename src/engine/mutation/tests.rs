@@ -30,7 +30,7 @@ fn operators(name: &str) -> &'static Operators {
 fn assert_seeded(name: &str, source: &str, wanted: &[&str]) {
     let file = parse(name, source).unwrap();
     let seeded: Vec<String> =
-        faults_in(&file, operators(name)).iter().map(|fault| fault.edit.made_in(source)).collect();
+        mutations_in(&file, operators(name)).iter().map(|fault| fault.edit.made_in(source)).collect();
     for wanted in wanted {
         assert!(seeded.iter().any(|text| text.contains(wanted)), "{name} lacks {wanted}: {seeded:#?}");
     }
@@ -94,7 +94,7 @@ proptest! {
         let (name, source) = SAMPLES[sample];
         let (start, end) = source.split_at(cut.min(source.len()));
         let text = [start, &noise, end].concat();
-        for fault in faults_in(&parse(name, &text).unwrap(), operators(name)) {
+        for fault in mutations_in(&parse(name, &text).unwrap(), operators(name)) {
             prop_assert_ne!(fault.edit.made_in(&text), text.clone());
             prop_assert!(fault.at.statement_line <= fault.at.line);
         }

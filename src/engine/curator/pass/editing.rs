@@ -11,7 +11,7 @@ use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
-use crate::engine::syntax::suites::{FoldRequest, Piece, fold, remove_tests};
+use crate::engine::syntax::suites::{FoldRequest, Node, fold, remove_tests};
 
 /// What is proposed, or dropped, as a whole: one test to remove, or several to fold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ fn edit(library: &Library, rig: &Rig, file: FileId, steps: BTreeSet<&Step>) -> R
         let items: Option<Vec<usize>> = step.0.iter().map(|&test| Some(library.subject(test)?.region.at)).collect();
         let members = &items.ok_or("it is not written in a form that can be edited")?;
         if step.is_fold() {
-            let parameter_of = &|argument: Piece| parameter_of(library, library.subject(step.0[0])?.region, argument);
+            let parameter_of = &|argument: Node| parameter_of(library, library.subject(step.0[0])?.region, argument);
             replacements.extend(fold(FoldRequest { file: suite, members, runner, taken: &mut taken, parameter_of })?);
         }
         gone.extend(&members[usize::from(step.is_fold())..]);
@@ -53,14 +53,14 @@ fn edit(library: &Library, rig: &Rig, file: FileId, steps: BTreeSet<&Step>) -> R
     rig.edit(path, text).ok_or("its file is not UTF-8, and editing it would change other bytes")
 }
 
-fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Piece) -> Option<String> {
+fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Node) -> Option<String> {
     let call = argument.parent().filter(|list| list.field() == "arguments")?.parent()?;
     let (path, place) = (call.callee()?.path()?, call.arguments().iter().position(|&other| other == argument)?);
     let meaning = Some(library.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
     let function = library.region(*meaning.symbols.first()?)?;
     let parameters = Some(function.parameters())
         .filter(|all| all.first().is_some_and(|it| !IDIOMS.receiver_parameters.contains(it)))?;
-    let (name, list) = (parameters.get(place)?, function.file.suite.piece(function.item().parameters?).text());
+    let (name, list) = (parameters.get(place)?, function.file.suite.node(function.item().parameters?).text());
     // After a pattern, or a parameter that takes all that remain, places no longer match.
     let before = &list[..list.rfind(name)?];
     if ["...", "{", "(*", ", *"].iter().any(|sign| before.trim_end_matches(['.', '*']).contains(sign)) {

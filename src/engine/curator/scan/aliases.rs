@@ -5,14 +5,14 @@ use crate::engine::curator::library::{Library, Region};
 use crate::engine::index::SymbolId;
 use crate::engine::model::words::has_word;
 use crate::engine::syntax::facts::{Name, SymbolKind};
-use crate::engine::syntax::suites::{Form, Piece};
+use crate::engine::syntax::suites::{Node, NodeKind};
 
 const LONGEST_CHAIN: usize = 4;
 /// In a test with such a word, one of the names may have been given another function.
 const REPLACING_WORDS: [&str; 6] = ["patch", "monkey", "mock", "spy", "stub", "reload"];
 
 /// Whether both are calls of one production function, with the same arguments.
-pub fn are_same_call<'a>(library: &Library, test: Region<'a>, left: Piece<'a>, right: Piece<'a>) -> bool {
+pub fn are_same_call<'a>(library: &Library, test: Region<'a>, left: Node<'a>, right: Node<'a>) -> bool {
     let (Some((left, left_arguments)), Some((right, right_arguments))) = (plain_call(left), plain_call(right)) else {
         return false;
     };
@@ -24,16 +24,18 @@ pub fn are_same_call<'a>(library: &Library, test: Region<'a>, left: Piece<'a>, r
 }
 
 /// The callee and the arguments of a call without type arguments.
-fn plain_call(call: Piece<'_>) -> Option<(Piece<'_>, Piece<'_>)> {
-    let parts: Vec<Piece> = call.parts().collect();
+fn plain_call(call: Node<'_>) -> Option<(Node<'_>, Node<'_>)> {
+    let parts: Vec<Node> = call.parts().collect();
     match parts[..] {
-        [callee, arguments] if call.form() == Form::Call && callee.form() != Form::Around => Some((callee, arguments)),
+        [callee, arguments] if call.node_kind() == NodeKind::Call && callee.node_kind() != NodeKind::Around => {
+            Some((callee, arguments))
+        }
         _ => None,
     }
 }
 
 /// The definitions of the production function that a callee stands for.
-fn function_named<'a>(library: &Library, test: Region<'a>, mut callee: Piece<'a>) -> Option<Vec<SymbolId>> {
+fn function_named<'a>(library: &Library, test: Region<'a>, mut callee: Node<'a>) -> Option<Vec<SymbolId>> {
     for _ in 0..LONGEST_CHAIN {
         match assigned_path(test, callee) {
             Some(value) => callee = value,
@@ -59,7 +61,7 @@ fn function_named<'a>(library: &Library, test: Region<'a>, mut callee: Piece<'a>
 }
 
 /// The dotted name that a variable of the test or of its file is given, if it is assigned only once.
-fn assigned_path<'a>(test: Region<'a>, name: Piece<'a>) -> Option<Piece<'a>> {
+fn assigned_path<'a>(test: Region<'a>, name: Node<'a>) -> Option<Node<'a>> {
     if !name.is_name() {
         return None;
     }
@@ -67,8 +69,8 @@ fn assigned_path<'a>(test: Region<'a>, name: Piece<'a>) -> Option<Piece<'a>> {
         assignment_of(test, name)?
     } else {
         test.visible(name.text()).next()?;
-        let assigns = |piece: &Piece| piece.target().is_some_and(|target| target.text() == name.text());
-        let assignments: Vec<Piece<'a>> = test.file.suite.tree.root().all().filter(assigns).collect();
+        let assigns = |node: &Node| node.target().is_some_and(|target| target.text() == name.text());
+        let assignments: Vec<Node<'a>> = test.file.suite.tree.root().all().filter(assigns).collect();
         let [only] = assignments[..] else { return None };
         only
     };

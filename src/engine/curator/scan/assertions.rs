@@ -8,7 +8,7 @@ use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::IDIOMS;
 use crate::engine::model::words::has_word;
 use crate::engine::syntax::lists::contains_any;
-use crate::engine::syntax::suites::{Check, Form, Piece, Value};
+use crate::engine::syntax::suites::{Check, Node, NodeKind, Value};
 
 /// A title with such a word says that getting through is the check.
 const SURVIVAL_WORDS: [&str; 19] = [
@@ -37,30 +37,30 @@ const EQUALITY_WORDS: [&str; 6] = ["reflex", "eq", "self", "itself", "ident", "n
 
 pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
     let (region, dialect, mut has_check) = (subject.region, subject.suite().dialect, false);
-    for piece in subject.body.all() {
-        let Some(check) = Check::of(piece, dialect) else { continue };
-        has_check = satisfies_itself(library, region, piece, check).then_some(true)?;
+    for node in subject.body.all() {
+        let Some(check) = Check::of(node, dialect) else { continue };
+        has_check = satisfies_itself(library, region, node, check).then_some(true)?;
     }
     let support = Some(Support::of(library, subject)).filter(|support| !support.asserts)?;
     let (code, locals) = (|| subject.body.all(), region.locals());
-    let in_check = |piece: Piece| piece.ancestors().chain([piece]).any(|at| Check::of(at, dialect).is_some());
-    let is_argument = |call: Piece| Check::of(call, dialect).is_none() && calls_production(library, region, call);
-    let runs_code = code().any(|piece| piece.callee().is_some() && (!in_check(piece) || is_argument(piece)));
-    let asks_for_fixtures = dialect.habits().has_fixtures
+    let in_check = |node: Node| node.ancestors().chain([node]).any(|at| Check::of(at, dialect).is_some());
+    let is_argument = |call: Node| Check::of(call, dialect).is_none() && calls_production(library, region, call);
+    let runs_code = code().any(|node| node.callee().is_some() && (!in_check(node) || is_argument(node)));
+    let asks_for_fixtures = dialect.rules().has_fixtures
         && region.parameters().iter().any(|name| !IDIOMS.instance_parameters.contains(name));
-    let has_marks = region.marks().any(|mark| !dialect.habits().harmless_marks.contains(&mark.last_name()));
+    let has_marks = region.marks().any(|mark| !dialect.rules().harmless_marks.contains(&mark.last_name()));
     // Unknown code in the set-up cannot be checking the work of a test that does none.
     if support.is_unresolved && (runs_code || asks_for_fixtures || has_marks) {
         return None;
     }
-    let is_outside = |target: Piece| target.all().find(|at| at.is_name()).is_some_and(|at| !locals.contains(at.text()));
+    let is_outside = |target: Node| target.all().find(|at| at.is_name()).is_some_and(|at| !locals.contains(at.text()));
     let may_prepare_neighbour =
-        code().filter_map(Piece::target).any(|target| is_outside(target) && target.text() != "_")
-            || code().any(|piece| IDIOMS.global_kinds.contains(&piece.kind()))
+        code().filter_map(Node::target).any(|target| is_outside(target) && target.text() != "_")
+            || code().any(|node| IDIOMS.global_kinds.contains(&node.grammar_kind()))
             || !circumstances::shared_names(library, subject).is_empty();
     let survives = runs_code && has_word(&subject.test.id.name, &SURVIVAL_WORDS);
     let is_about_loading = has_word(&subject.test.id.name, &["import", "export"]);
-    let checks_a_type = code().any(|piece| is_only_there_for_its_type(subject, piece));
+    let checks_a_type = code().any(|node| is_only_there_for_its_type(subject, node));
     if may_prepare_neighbour
         || survives
         || is_about_loading
@@ -81,67 +81,71 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
 }
 
 /// `_: Store = Memory()` or `Serializable unread = new Id(1)`, which a compiler or type checker judges.
-fn is_only_there_for_its_type(subject: Subject, assignment: Piece) -> bool {
+fn is_only_there_for_its_type(subject: Subject, assignment: Node) -> bool {
     let Some((target, value)) = assignment.target().zip(assignment.value()) else { return false };
-    let around = assignment.parent().filter(|_| value.form() == Form::New);
+    let around = assignment.parent().filter(|_| value.node_kind() == NodeKind::New);
     let declared = assignment.child("type").or_else(|| around?.child("type"));
-    let built = value.callee().map_or("", Piece::last_name);
+    let built = value.callee().map_or("", Node::last_name);
     declared.is_some_and(|declared| declared.text() != "var" && declared.all().all(|part| part.text() != built))
-        && subject.body.all().filter(|piece| piece.is_name() && piece.text() == target.text()).count() == 1
+        && subject.body.all().filter(|node| node.is_name() && node.text() == target.text()).count() == 1
 }
 
 /// What a local name stands for, if the test assigns it once and does nothing else that could change it.
-pub fn assignment_of<'a>(test: Region<'a>, name: Piece<'a>) -> Option<Piece<'a>> {
-    let is_same = |piece: &Piece| piece.is_name() && piece.text() == name.text();
-    let assigns = |at: &Piece| at.target().is_some_and(|target| target.all().any(|part| is_same(&part)));
-    let assignments: Vec<Piece> = test.whole().all().filter(assigns).collect();
-    let declarations = test.whole().all().filter(|piece| is_same(piece) && piece.declares()).count();
+pub fn assignment_of<'a>(test: Region<'a>, name: Node<'a>) -> Option<Node<'a>> {
+    let is_same = |node: &Node| node.is_name() && node.text() == name.text();
+    let assigns = |at: &Node| at.target().is_some_and(|target| target.all().any(|part| is_same(&part)));
+    let assignments: Vec<Node> = test.whole().all().filter(assigns).collect();
+    let declarations = test.whole().all().filter(|node| is_same(node) && node.declares()).count();
     let &[assignment] = &assignments[..] else { return None };
     (name.is_name() && declarations == 1 && assignment.target().is_some_and(|at| is_same(&at))).then_some(assignment)
 }
 
-pub fn is_same_code(a: Piece, b: Piece) -> bool {
-    let is_same = |(a, b): (Piece, Piece)| a.form() == b.form() && (a.all().len() > 1 || a.unquoted() == b.unquoted());
+pub fn is_same_code(a: Node, b: Node) -> bool {
+    let is_same =
+        |(a, b): (Node, Node)| a.node_kind() == b.node_kind() && (a.all().len() > 1 || a.unquoted() == b.unquoted());
     a.all().len() == b.all().len()
         && a.all().zip(b.all()).all(|(a, b)| a.all().len() == b.all().len() && is_same((a, b)))
 }
 
 /// Whether the check is a test library's, and passes for this true condition. `page.assert("Welcome")` is no such check,
 /// and `isTrue("text")` fails.
-fn takes_any_truth(check: Piece, condition: Piece) -> bool {
-    if !matches!(check.form(), Form::Call | Form::Member) {
+fn takes_any_truth(check: Node, condition: Node) -> bool {
+    if !matches!(check.node_kind(), NodeKind::Call | NodeKind::Member) {
         return true;
     }
     let is_strict = IDIOMS.strict_truth_assertions.contains(&check.last_name());
-    let is_boolean = !condition.is_literal() && !IDIOMS.array_kinds.contains(&condition.kind());
-    let is_own_member = |link: Piece| {
-        link.form() == Form::Member && link.receiver().is_some_and(|it| IDIOMS.instance_parameters.contains(&it.text()))
+    let is_boolean = !condition.is_literal() && !IDIOMS.array_kinds.contains(&condition.grammar_kind());
+    let is_own_member = |link: Node| {
+        link.node_kind() == NodeKind::Member
+            && link.receiver().is_some_and(|it| IDIOMS.instance_parameters.contains(&it.text()))
     };
-    let start = check.chain().last().map_or("", Piece::text);
+    let start = check.chain().last().map_or("", Node::text);
     IDIOMS.assertion_roots.contains(&start)
         && (!IDIOMS.instance_parameters.contains(&start) || check.callee().is_some_and(is_own_member))
         && (is_boolean || !is_strict)
 }
 
 /// Whether the check passes whatever the code under test does.
-pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a>, check: Check<'a>) -> bool {
-    let value = |piece: Piece<'a>| piece.is_name().then(|| assignment_of(test, piece)?.value()).flatten();
+pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Node<'a>, check: Check<'a>) -> bool {
+    let value = |node: Node<'a>| node.is_name().then(|| assignment_of(test, node)?.value()).flatten();
     // Another name for a variable may change it behind the test's back.
-    let is_lent = |name: Piece| {
+    let is_lent = |name: Node| {
         let text = test.whole().text();
         IDIOMS.reference_signs.iter().any(|sign| text.contains(&format!("{sign}{}", name.text())))
             || contains_any(text, IDIOMS.mutability_words)
     };
-    let constant = |piece: Piece<'a>| value(piece).filter(|at| at.is_literal() && !is_lent(piece)).unwrap_or(piece);
-    let is_arithmetic = |piece: Piece| {
-        piece.all().all(|at| matches!(at.form(), Form::Token | Form::Literal(Value::Whole)) || at.operation().is_some())
+    let constant = |node: Node<'a>| value(node).filter(|at| at.is_literal() && !is_lent(node)).unwrap_or(node);
+    let is_arithmetic = |node: Node| {
+        node.all().all(|at| {
+            matches!(at.node_kind(), NodeKind::Token | NodeKind::Literal(Value::Int)) || at.operation().is_some()
+        })
     };
     match check {
         Check::Constant => true,
         Check::Holds(condition) => {
             let condition = constant(condition);
             // A helper that the condition calls may assert.
-            let mut calls = condition.all().filter(|piece| piece.callee().is_some());
+            let mut calls = condition.all().filter(|node| node.callee().is_some());
             constants::truth(condition) == Some(true)
                 && (IDIOMS.true_literals.contains(&condition.text()) || takes_any_truth(whole, condition))
                 && calls.all(|call| calls_production(library, test, call))
@@ -152,7 +156,7 @@ pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a
         }
         Check::Equal(left, right) => {
             let (left, right) = (constant(left), constant(right));
-            let always_runs = whole.parent().map(Piece::spot) == test.item().body;
+            let always_runs = whole.parent().map(Node::id) == test.item().body;
             left.is_literal() && is_same_code(left, right)
                 || always_runs
                     && is_arithmetic(left)

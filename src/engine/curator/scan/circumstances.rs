@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::support::Support;
 use crate::engine::curator::library::{Library, Opened, Region, Subject};
 use crate::engine::languages::IDIOMS;
-use crate::engine::syntax::suites::{Form, Piece, Role};
+use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
 /// The parts of a file's name and header that decide where it is run.
 pub fn places_of<'a>(library: &'a Library, file: &'a Opened) -> Vec<&'a str> {
@@ -26,15 +26,15 @@ pub fn depends_on_name(library: &Library, subject: Subject) -> bool {
 pub fn is_named_elsewhere(library: &Library, subject: Subject) -> bool {
     let (region, name) = (subject.region, subject.region.item().name.as_str());
     let is_mention = |file: &Opened, start: usize| {
-        let (text, piece) = (&file.suite.tree.text, file.suite.tree.piece_at(start as u32));
+        let (text, node) = (&file.suite.tree.text, file.suite.tree.node_at(start as u32));
         let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let is_whole = !text[..start].ends_with(is_in_word) && !text[start + name.len()..].starts_with(is_in_word);
-        let is_code = piece.all().len() == 1 && piece.bytes().contains(&start);
+        let is_code = node.all().len() == 1 && node.bytes().contains(&start);
         let around = file.suite.item_at(start).map(|at| &file.suite.items[at]);
         is_whole && is_code && !around.is_some_and(|item| item.role == Role::Test && item.name == name)
     };
     let mut files = library.setup_files(region.file.id).into_iter().chain([region.file]);
-    let has_title = region.whole().form() == Form::Call;
+    let has_title = region.whole().node_kind() == NodeKind::Call;
     !has_title && files.any(|file| file.suite.tree.text.match_indices(name).any(|(at, _)| is_mention(file, at)))
 }
 
@@ -51,7 +51,7 @@ pub fn see_same_state(library: &Library, earlier: Subject, later: Subject, ignor
         let is_ignored =
             ignored.iter().any(|other| (other.region.file.id, other.region.at) == (region.file.id, region.at));
         let is_touch =
-            |piece: Piece| is_word(piece) && shared.contains(piece.text()) || sets_outside(library, region, piece);
+            |node: Node| is_word(node) && shared.contains(node.text()) || sets_outside(library, region, node);
         region.item().role == Role::Test && !is_ignored && region.whole().all().any(is_touch)
     };
     let any_touches = |of: Subject, from: usize| (from..of.region.at).any(|at| touches(Region { at, ..of.region }));
@@ -62,22 +62,22 @@ pub fn see_same_state(library: &Library, earlier: Subject, later: Subject, ignor
 }
 
 /// `settings.DEBUG = True`, `os.environ["TZ"] = "UTC"`
-fn sets_outside(library: &Library, test: Region, piece: Piece) -> bool {
-    let root = piece.target().and_then(|target| target.all().find(|at| at.is_name()));
+fn sets_outside(library: &Library, test: Region, node: Node) -> bool {
+    let root = node.target().and_then(|target| target.all().find(|at| at.is_name()));
     root.filter(|root| !root.declares() && !test.locals().contains(root.text())).is_some_and(|root| {
         let meaning = library.meaning(test, &[root.text()]);
         meaning.import.is_some() || library.is_production(&meaning) || IDIOMS.global_objects.contains(&root.text())
     })
 }
 
-fn is_word(piece: Piece) -> bool {
-    piece.is_name() || piece.form() == Form::Label
+fn is_word(node: Node) -> bool {
+    node.is_name() || node.node_kind() == NodeKind::Label
 }
 
 /// The names in a test that stand for something which is not made afresh for each test.
 pub fn shared_names<'a>(library: &'a Library, subject: Subject<'a>) -> FxHashSet<&'a str> {
     let (region, mut shared, mut fresh) = (subject.region, FxHashSet::default(), FxHashSet::default());
-    let assigned = |hook: Region<'a>| hook.whole().all().filter_map(Piece::target).map(Piece::last_name);
+    let assigned = |hook: Region<'a>| hook.whole().all().filter_map(Node::target).map(Node::last_name);
     for member in subject.suite().scopes(region.item().group).flat_map(|scope| region.file.members(scope)) {
         match member.item().role {
             Role::Variable { is_shared: true } => _ = shared.insert(member.item().name.as_str()),
@@ -89,14 +89,14 @@ pub fn shared_names<'a>(library: &'a Library, subject: Subject<'a>) -> FxHashSet
     let is_constant = |name: &str| {
         let assignments =
             subject.suite().tree.root().all().filter(|at| at.target().is_some_and(|at| at.last_name() == name));
-        let values: Vec<Option<Piece>> = assignments.map(Piece::value).collect();
+        let values: Vec<Option<Node>> = assignments.map(Node::value).collect();
         matches!(values[..], [Some(value)] if value.is_literal())
     };
     let is_shared_fixture = |name: &&str| {
         let nearest = library.fixtures(region, name).first().map(|fixture| fixture.item().role);
         matches!(nearest, Some(Role::Fixture { is_shared: true, .. }))
     };
-    let used: FxHashSet<&str> = subject.body.all().filter(|&piece| is_word(piece)).map(Piece::text).collect();
+    let used: FxHashSet<&str> = subject.body.all().filter(|&node| is_word(node)).map(Node::text).collect();
     shared.retain(|name| used.contains(name) && !fresh.contains(name) && !is_constant(name));
     shared.extend(region.parameters().into_iter().filter(is_shared_fixture));
     shared

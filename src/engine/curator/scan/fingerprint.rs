@@ -12,7 +12,7 @@ use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Name, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
 use crate::engine::syntax::lists::{ends_with_any, starts_with_any};
-use crate::engine::syntax::suites::{Form, Piece, Role};
+use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
 #[derive(Clone, Copy)]
 pub struct Fingerprint {
@@ -49,17 +49,17 @@ impl Fingerprint {
     pub fn of<'a>(library: &'a Library, subject: Subject<'a>) -> Self {
         let (region, suite, mut writer) = (subject.region, subject.suite(), Writer::new(library, subject.region));
         region.marks().for_each(|mark| writer.write(mark));
-        region.item().parameters.inspect(|&list| writer.write(suite.piece(list)));
-        let is_checking = |text: &&str| suite.dialect.habits().checking_comments.iter().any(|at| text.contains(at));
+        region.item().parameters.inspect(|&list| writer.write(suite.node(list)));
+        let is_checking = |text: &&str| suite.dialect.rules().checking_comments.iter().any(|at| text.contains(at));
         let checking = suite.tree.comments_in(region.item().bytes.clone()).filter(is_checking);
         // The code under test may read the docstring or the source of what the test defines for it.
-        let defined = subject.body.all().filter(|&piece| piece.form() == Form::Function || is_class(piece));
-        let inputs = defined.flat_map(|piece| suite.tree.comments_in(piece.bytes()));
+        let defined = subject.body.all().filter(|&node| node.node_kind() == NodeKind::Function || is_class(node));
+        let inputs = defined.flat_map(|node| suite.tree.comments_in(node.bytes()));
         // So may a decorator.
-        let is_unknown = |mark: Piece| !suite.dialect.habits().harmless_marks.contains(&mark.last_name());
+        let is_unknown = |mark: Node| !suite.dialect.rules().harmless_marks.contains(&mark.last_name());
         let own = suite.tree.comments_in(region.item().bytes.clone()).filter(|text| !text.starts_with(['#', '/']));
         let inputs = inputs.chain(own.filter(|_| region.marks().any(is_unknown)));
-        let header = subject.body.parent().into_iter().flat_map(Piece::children).map(Piece::text);
+        let header = subject.body.parent().into_iter().flat_map(Node::children).map(Node::text);
         header.filter(|token| ["async", "*"].contains(token)).for_each(|token| token.hash(&mut writer.code));
         checking.chain(inputs).for_each(|comment| comment.hash(&mut writer.code));
         writer.code.0.append(&mut writer.literals.0);
@@ -71,7 +71,7 @@ impl Fingerprint {
 /// The names of the groups around a test, innermost first, without one that only repeats the file's name.
 pub fn group_names(test: Region<'_>) -> Vec<&str> {
     let stands_for_file =
-        |group: &Region| group.file.suite.dialect.habits().has_class_for_file && group.item().group.is_none();
+        |group: &Region| group.file.suite.dialect.rules().has_class_for_file && group.item().group.is_none();
     test.groups().filter(|group| !stands_for_file(group)).map(|group| group.item().name.as_str()).collect()
 }
 
@@ -85,18 +85,18 @@ pub fn setup_of(library: &Library, test: Region) -> u128 {
     xxh3_128(&all.0)
 }
 
-fn is_class(piece: Piece) -> bool {
-    starts_with_any(piece.kind(), IDIOMS.type_kind_prefixes)
+fn is_class(node: Node) -> bool {
+    starts_with_any(node.grammar_kind(), IDIOMS.type_kind_prefixes)
 }
 
 fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u128 {
     let (suite, mut all) = (&test.file.suite, Bytes::default());
-    let mut add = |region: Region, pieces: Vec<Piece>| {
+    let mut add = |region: Region, nodes: Vec<Node>| {
         let mut writer = Writer::new(library, region);
-        pieces.into_iter().for_each(|piece| writer.write(piece));
+        nodes.into_iter().for_each(|node| writer.write(node));
         (writer.code.0, writer.literals.0).hash(&mut all);
     };
-    let is_fixture = |(name, _): &(&str, Piece)| {
+    let is_fixture = |(name, _): &(&str, Node)| {
         let symbols = &library.meaning(test, &[name]).symbols;
         symbols.iter().any(|&symbol| library.index.symbol(symbol).traits.contains(Traits::FIXTURE))
     };
@@ -111,7 +111,7 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u12
                 // One whose names are never used is there for what loading it does.
                 bindings.iter().all(|(name, _)| {
                     suite.tree.text.matches(name).nth(member.whole().text().matches(name).count()).is_none()
-                }) || suite.dialect.habits().has_fixtures && bindings.iter().any(is_fixture)
+                }) || suite.dialect.rules().has_fixtures && bindings.iter().any(is_fixture)
             }
             _ => true,
         };
@@ -121,7 +121,7 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u12
     }
     match scope.map(|at| Region { at, ..test }) {
         Some(group) => {
-            add(group, group.marks().chain(group.item().bases.iter().map(|&base| suite.piece(base))).collect());
+            add(group, group.marks().chain(group.item().bases.iter().map(|&base| suite.node(base))).collect());
         }
         None => {
             // A package may give `import` other code than `require`.
@@ -133,7 +133,7 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u12
                 .then(|| library.index.path(test.file.id).extension());
             (places_of(library, test.file), format).hash(&mut all);
             let loaded = library.index.layout(test.file.id).map(|layout| layout.setup_files(test.file.id));
-            (suite.dialect.habits().language, loaded).hash(&mut all);
+            (suite.dialect.rules().language, loaded).hash(&mut all);
         }
     }
     xxh3_128(&all.0)
@@ -142,7 +142,7 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u12
 /// At the top of a file, what does nothing by itself is no part of the set-up.
 fn counts_where_used(member: Region) -> bool {
     let is_passive = match member.item().role {
-        Role::Variable { .. } => member.whole().all().all(|piece| piece.callee().is_none()),
+        Role::Variable { .. } => member.whole().all().all(|node| node.callee().is_none()),
         role => matches!(role, Role::Definition | Role::Group),
     };
     is_passive && member.item().group.is_none()
@@ -151,16 +151,16 @@ fn counts_where_used(member: Region) -> bool {
 impl<'a> Writer<'a> {
     fn new(library: &'a Library<'a>, region: Region<'a>) -> Self {
         // The name of a class's member is seen from outside, and that in `"{name}"` may be read by a formatter.
-        let is_member = |name: Piece| name.ancestors().take_while(|at| *at != region.whole()).any(is_class);
-        let is_spelled = |piece: &Piece| {
-            piece.declares()
-                && (piece.form() == Form::SpelledName
-                    || is_member(*piece)
-                    || region.whole().text().contains(&format!("{{{}", piece.text())))
+        let is_member = |name: Node| name.ancestors().take_while(|at| *at != region.whole()).any(is_class);
+        let is_spelled = |node: &Node| {
+            node.declares()
+                && (node.node_kind() == NodeKind::SpelledName
+                    || is_member(*node)
+                    || region.whole().text().contains(&format!("{{{}", node.text())))
         };
-        let spelled: FxHashSet<&str> = region.whole().all().filter(is_spelled).map(Piece::text).collect();
+        let spelled: FxHashSet<&str> = region.whole().all().filter(is_spelled).map(Node::text).collect();
         let reflects =
-            region.whole().all().any(|piece| piece.is_name() && IDIOMS.reflection_names.contains(&piece.text()));
+            region.whole().all().any(|node| node.is_name() && IDIOMS.reflection_names.contains(&node.text()));
         // Scopes are not followed, so a local name that could also mean something else keeps its spelling.
         let is_only_local = |name: &&str| {
             !reflects
@@ -172,35 +172,38 @@ impl<'a> Writer<'a> {
         Self { library, region, renamed, named: 0, code: Bytes::default(), literals: Bytes::default() }
     }
 
-    fn write(&mut self, whole: Piece<'a>) {
-        let (mut open, mut pieces): (Vec<Piece>, _) = (Vec::new(), whole.all());
-        while let Some(piece) = pieces.next() {
-            while open.pop_if(|around| !around.contains(piece)).is_some() {
+    fn write(&mut self, whole: Node<'a>) {
+        let (mut open, mut nodes): (Vec<Node>, _) = (Vec::new(), whole.all());
+        while let Some(node) = nodes.next() {
+            while open.pop_if(|around| !around.contains(node)).is_some() {
                 self.code.write_u8(1);
             }
-            piece.field().hash(&mut self.code);
-            let is_link = |at: Piece| at.is_name() || matches!(at.form(), Form::Member | Form::Label | Form::Token);
-            let is_path = piece.is_name() || piece.form() == Form::Member && piece.all().all(is_link);
-            let path = is_path.then(|| piece.path()).flatten();
+            node.field().hash(&mut self.code);
+            let is_link = |at: Node| {
+                at.is_name() || matches!(at.node_kind(), NodeKind::Member | NodeKind::Label | NodeKind::Token)
+            };
+            let is_path = node.is_name() || node.node_kind() == NodeKind::Member && node.all().all(is_link);
+            let path = is_path.then(|| node.path()).flatten();
             if let Some(path) = path.filter(|path| !self.renamed.contains_key(path[0])) {
                 self.write_path(&path);
-                pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
-            } else if piece.is_literal() {
+                nodes.by_ref().take(node.all().len() - 1).for_each(drop);
+            } else if node.is_literal() {
                 self.code.write_u8(2);
-                (piece.form(), piece.unquoted()).hash(&mut self.literals);
-            } else if let Some(number) = self.renamed.get_mut(piece.text()).filter(|_| piece.is_name()) {
+                (node.node_kind(), node.unquoted()).hash(&mut self.literals);
+            } else if let Some(number) = self.renamed.get_mut(node.text()).filter(|_| node.is_name()) {
                 self.named += usize::from(number.is_none());
-                (*number.get_or_insert(self.named), (piece.form() == Form::SpelledName).then(|| piece.text()))
+                (*number.get_or_insert(self.named), (node.node_kind() == NodeKind::SpelledName).then(|| node.text()))
                     .hash(&mut self.code);
-            } else if piece.all().len() == 1
-                && !matches!(piece.form(), Form::Block)
-                && (!piece.text().starts_with(['(', '{']) || ends_with_any(piece.kind(), IDIOMS.markup_text_suffixes))
+            } else if node.all().len() == 1
+                && !matches!(node.node_kind(), NodeKind::Block)
+                && (!node.text().starts_with(['(', '{'])
+                    || ends_with_any(node.grammar_kind(), IDIOMS.markup_text_suffixes))
             {
-                piece.text().hash(&mut self.code);
-                self.write_place(piece.text());
+                node.text().hash(&mut self.code);
+                self.write_place(node.text());
             } else {
-                (piece.kind(), (piece.form() == Form::Label).then(|| piece.text())).hash(&mut self.code);
-                open.push(piece);
+                (node.grammar_kind(), (node.node_kind() == NodeKind::Label).then(|| node.text())).hash(&mut self.code);
+                open.push(node);
             }
         }
     }
@@ -229,7 +232,7 @@ impl<'a> Writer<'a> {
         self.write_place(path[0]);
         if let Some(own) = self.region.visible(path[0]).last() {
             // A copy of a plain constant is as good as the constant.
-            let is_plain = |piece: Piece| !piece.is_name() || piece.text() == path[0];
+            let is_plain = |node: Node| !node.is_name() || node.text() == path[0];
             let is_copy = matches!(own.item().role, Role::Variable { .. }) && own.whole().all().all(is_plain);
             let origin = counts_where_used(own).then_some(if is_copy { Ok(own.whole().text()) } else { Err(file) });
             return (path, origin).hash(&mut self.code);

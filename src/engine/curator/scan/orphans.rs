@@ -8,7 +8,7 @@ use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Binding, Name, Receiver, SymbolKind};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::starts_with_any;
-use crate::engine::syntax::suites::{Check, Form, Piece};
+use crate::engine::syntax::suites::{Check, Node, NodeKind};
 
 /// The names that production code defines or uses. One of them that a test misses has moved, or is generated.
 pub struct ProductionNames {
@@ -77,10 +77,10 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
     for name in subject
         .body
         .all()
-        .filter(|piece| piece.is_name() && !may_be_absent && !IDIOMS.instance_parameters.contains(&piece.text()))
+        .filter(|node| node.is_name() && !may_be_absent && !IDIOMS.instance_parameters.contains(&node.text()))
     {
         let whole = name.longest_path();
-        let is_called = whole.parent().and_then(Piece::callee) == Some(whole);
+        let is_called = whole.parent().and_then(Node::callee) == Some(whole);
         let Some(path) = (!sound.contains(&(whole.text(), is_called))).then(|| whole.path()).flatten() else {
             continue;
         };
@@ -94,7 +94,7 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
             sound.insert((whole.text(), is_called));
             continue;
         };
-        let is_guarded = |at: Piece| at.ancestors().any(|around| is_guard(around) && subject.body.contains(around));
+        let is_guarded = |at: Node| at.ancestors().any(|around| is_guard(around) && subject.body.contains(around));
         if !is_guarded(name) && !is_optional(library, test, &meaning) {
             let path = path.into_iter().map(str::to_owned).collect();
             found.push(Suspect { lost, file: test.file.id, path, written: whole.text().to_owned() });
@@ -110,40 +110,40 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
 pub fn checks_living_code(library: &Library, subject: Subject, lost: &[&str]) -> bool {
     let (locals, mut tainted) = (subject.region.locals(), FxHashSet::default());
     // These only make sure that the set-up has worked.
-    let is_about_errors = |side: Piece| IDIOMS.setup_check_words.contains(&side.text());
-    let is_real = |piece: Piece| match Check::of(piece, subject.suite().dialect) {
+    let is_about_errors = |side: Node| IDIOMS.setup_check_words.contains(&side.text());
+    let is_real = |node: Node| match Check::of(node, subject.suite().dialect) {
         Some(Check::Equal(left, right)) => {
             !(is_about_errors(left) || is_about_errors(right) || left.is_literal() && right.is_literal())
         }
         Some(Check::Holds(condition)) => !condition.is_literal() && !condition.all().any(is_about_errors),
         _ => false,
     };
-    let is_other_check = |statement: Piece| {
-        let names_a_check = |callee: Piece| Check::is_named(callee.last_name()) && callee.last_name() != "expect";
-        let is_known = |piece: Piece| Check::of(piece, subject.suite().dialect).is_some();
-        let is_fluent = |callee: Piece| callee.is_name() && callee.text() == "expect";
-        statement.all().filter_map(Piece::callee).any(|callee| names_a_check(callee) || is_fluent(callee))
-            && !statement.all().any(|piece| is_about_errors(piece) || is_known(piece))
+    let is_other_check = |statement: Node| {
+        let names_a_check = |callee: Node| Check::is_named(callee.last_name()) && callee.last_name() != "expect";
+        let is_known = |node: Node| Check::of(node, subject.suite().dialect).is_some();
+        let is_fluent = |callee: Node| callee.is_name() && callee.text() == "expect";
+        statement.all().filter_map(Node::callee).any(|callee| names_a_check(callee) || is_fluent(callee))
+            && !statement.all().any(|node| is_about_errors(node) || is_known(node))
     };
-    let feeds_living_code = |call: Piece| {
-        let is_lost = |piece: Piece| lost.contains(&piece.text());
-        let path = call.callee().filter(|callee| !callee.all().any(is_lost)).and_then(Piece::path);
+    let feeds_living_code = |call: Node| {
+        let is_lost = |node: Node| lost.contains(&node.text());
+        let path = call.callee().filter(|callee| !callee.all().any(is_lost)).and_then(Node::path);
         let meaning = path.map(|path| library.meaning(subject.region, &path));
-        call.arguments().into_iter().flat_map(Piece::all).any(is_lost)
+        call.arguments().into_iter().flat_map(Node::all).any(is_lost)
             && meaning.is_some_and(|meaning| !meaning.symbols.is_empty() && library.is_production(&meaning))
     };
     if subject.body.all().any(feeds_living_code) {
         return true;
     }
-    for statement in subject.body.parts().filter(|_| subject.body.form() == Form::Block) {
-        let names = || statement.all().filter(|piece| piece.is_name());
-        let owes = |name: Piece| lost.contains(&name.longest_path().text()) || tainted.contains(name.text());
+    for statement in subject.body.parts().filter(|_| subject.body.node_kind() == NodeKind::Block) {
+        let names = || statement.all().filter(|node| node.is_name());
+        let owes = |name: Node| lost.contains(&name.longest_path().text()) || tainted.contains(name.text());
         if names().any(owes) {
             // The lost code may have changed whatever it was handed, but not the runner's handle.
             let handles = subject.region.parameters();
             let is_handle =
-                |name: &&str| handles.first() == Some(name) && !subject.suite().dialect.habits().has_fixtures;
-            tainted.extend(names().map(Piece::text).filter(|name| locals.contains(name) && !is_handle(name)));
+                |name: &&str| handles.first() == Some(name) && !subject.suite().dialect.rules().has_fixtures;
+            tainted.extend(names().map(Node::text).filter(|name| locals.contains(name) && !is_handle(name)));
         } else if statement.all().any(is_real) || is_other_check(statement) {
             return true;
         }
@@ -152,18 +152,19 @@ pub fn checks_living_code(library: &Library, subject: Subject, lost: &[&str]) ->
 }
 
 /// Code in such a place may expect the name to be missing.
-fn is_guard(piece: Piece) -> bool {
-    let expects_failure = |at: Piece| IDIOMS.failure_assertions.contains(&at.last_name());
-    starts_with_any(piece.kind(), IDIOMS.try_kind_prefixes) && !IDIOMS.propagation_kinds.contains(&piece.kind())
-        || IDIOMS.context_kinds.contains(&piece.kind())
-            && piece.parts().take(1).flat_map(Piece::all).any(expects_failure)
+fn is_guard(node: Node) -> bool {
+    let expects_failure = |at: Node| IDIOMS.failure_assertions.contains(&at.last_name());
+    starts_with_any(node.grammar_kind(), IDIOMS.try_kind_prefixes)
+        && !IDIOMS.propagation_kinds.contains(&node.grammar_kind())
+        || IDIOMS.context_kinds.contains(&node.grammar_kind())
+            && node.parts().take(1).flat_map(Node::all).any(expects_failure)
 }
 
 fn is_optional(library: &Library, test: Region, meaning: &Meaning) -> bool {
     let facts = library.index.facts(test.file.id);
     let start = |at: usize| facts.symbol(facts.imports[at].symbol).bytes.start;
-    let mut around = meaning.import.into_iter().flat_map(|at| test.file.suite.tree.piece_at(start(at)).ancestors());
-    around.any(|piece| is_guard(piece) || IDIOMS.if_kinds.contains(&piece.kind()))
+    let mut around = meaning.import.into_iter().flat_map(|at| test.file.suite.tree.node_at(start(at)).ancestors());
+    around.any(|node| is_guard(node) || IDIOMS.if_kinds.contains(&node.grammar_kind()))
 }
 
 fn lost(library: &Library, known: &ProductionNames, test: Region, path: &[&str], meaning: &Meaning) -> Option<Lost> {
@@ -217,9 +218,10 @@ fn lost_method<'a>(
     }
     let around = if test.locals().contains(variable) { test.whole() } else { test.groups().last()?.whole() };
     let assigned =
-        around.all().filter(|at| at.target().is_some_and(|target| target.text() == variable)).filter_map(Piece::value);
-    let built =
-        |value: Piece<'a>| value.all().take(3).find(|at| matches!(at.form(), Form::Call | Form::New))?.callee()?.path();
+        around.all().filter(|at| at.target().is_some_and(|target| target.text() == variable)).filter_map(Node::value);
+    let built = |value: Node<'a>| {
+        value.all().take(3).find(|at| matches!(at.node_kind(), NodeKind::Call | NodeKind::New))?.callee()?.path()
+    };
     let mut types: Vec<Option<Vec<&str>>> = assigned.map(built).collect();
     types.dedup();
     let [Some(owner)] = &types[..] else { return None };

@@ -5,7 +5,7 @@ use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::IDIOMS;
 use crate::engine::model::words::{has_word, words};
 use crate::engine::syntax::lists::starts_with_any;
-use crate::engine::syntax::suites::{Form, Piece, Role};
+use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
 /// In a mark.
 #[rustfmt::skip]
@@ -36,15 +36,15 @@ impl Quirk {
             )
         };
         let set_up = suite.scopes(test.item().group).flat_map(|scope| test.file.members(scope)).filter(is_set_up);
-        let marks: Vec<Piece> = test.groups().chain([test]).flat_map(Region::marks).collect();
-        let own: Vec<Piece> = marks.iter().copied().chain([test.whole()]).flat_map(Piece::all).collect();
-        let around: Vec<Piece> = set_up.flat_map(|member| member.whole().all()).collect();
-        let names = |code: &[Piece], wanted: &[&str]| {
+        let marks: Vec<Node> = test.groups().chain([test]).flat_map(Region::marks).collect();
+        let own: Vec<Node> = marks.iter().copied().chain([test.whole()]).flat_map(Node::all).collect();
+        let around: Vec<Node> = set_up.flat_map(|member| member.whole().all()).collect();
+        let names = |code: &[Node], wanted: &[&str]| {
             code.iter().any(|at| at.all().len() == 1 && !at.is_literal() && wanted.contains(&at.text()))
         };
-        let is_condition = |mark: &Piece| !mark.is_literal() && has_word(mark.last_name(), &CONDITION_WORDS);
+        let is_condition = |mark: &Node| !mark.is_literal() && has_word(mark.last_name(), &CONDITION_WORDS);
         let comments = || suite.comments_of(test.item());
-        let is_type_check = |text: &str| suite.dialect.habits().checking_comments.iter().any(|at| text.contains(at));
+        let is_type_check = |text: &str| suite.dialect.rules().checking_comments.iter().any(|at| text.contains(at));
         let found = [
             (
                 Self::Conditional,
@@ -53,7 +53,7 @@ impl Quirk {
                     || own
                         .iter()
                         .chain(&around)
-                        .any(|&piece| skips(piece) || is_module_mark(piece) && is_condition(&piece))
+                        .any(|&node| skips(node) || is_module_mark(node) && is_condition(&node))
                     || names(&own, IDIOMS.condition_names)
                     || names(&around, IDIOMS.condition_names),
             ),
@@ -66,15 +66,15 @@ impl Quirk {
             (
                 Self::Resources,
                 names(&own, IDIOMS.resource_names)
-                    || own.iter().any(|piece| IDIOMS.concurrency_kinds.contains(&piece.kind())),
+                    || own.iter().any(|node| IDIOMS.concurrency_kinds.contains(&node.grammar_kind())),
             ),
             (Self::Types, names(&own, IDIOMS.type_assertions) || comments().any(is_type_check)),
             (Self::Bug, comments().chain([subject.test.id.name.as_str()]).any(cites_a_bug)),
             (
                 Self::Subtype,
-                own.iter().any(|piece| {
-                    starts_with_any(piece.kind(), IDIOMS.class_kind_prefixes)
-                        && !IDIOMS.class_reference_kinds.contains(&piece.kind())
+                own.iter().any(|node| {
+                    starts_with_any(node.grammar_kind(), IDIOMS.class_kind_prefixes)
+                        && !IDIOMS.class_reference_kinds.contains(&node.grammar_kind())
                 }),
             ),
             (Self::Named, is_named_elsewhere(library, subject)),
@@ -101,14 +101,14 @@ impl Quirk {
 }
 
 /// `pytest.skip()`, `this.skip()`, `skipWithoutDocker(t)`
-fn skips(piece: Piece) -> bool {
-    let is_statement = piece.form() == Form::Call && piece.parent().is_some_and(Piece::holds_statements);
-    is_statement && has_word(piece.last_name(), &["skip"])
+fn skips(node: Node) -> bool {
+    let is_statement = node.node_kind() == NodeKind::Call && node.parent().is_some_and(Node::holds_statements);
+    is_statement && has_word(node.last_name(), &["skip"])
 }
 
 /// `pytest.mark.slow`, as `pytestmark` holds it.
-fn is_module_mark(piece: Piece) -> bool {
-    piece.receiver().is_some_and(|receiver| IDIOMS.mark_namespaces.contains(&receiver.last_name()))
+fn is_module_mark(node: Node) -> bool {
+    node.receiver().is_some_and(|receiver| IDIOMS.mark_namespaces.contains(&receiver.last_name()))
 }
 
 fn cites_a_bug(text: &str) -> bool {

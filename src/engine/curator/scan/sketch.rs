@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 use crate::engine::curator::library::Subject;
-use crate::engine::syntax::suites::{Form, Piece};
+use crate::engine::syntax::suites::{Node, NodeKind};
 
 #[derive(Clone, Copy)]
 pub struct Sketch {
@@ -17,16 +17,16 @@ pub struct Sketch {
 impl Sketch {
     pub fn of(subject: Subject) -> Self {
         let (mut shape, mut literals) = (FxHasher::default(), FxHasher::default());
-        let is_in_path = |piece: Piece| piece.parent().is_some_and(|parent| parent.form() == Form::Member);
-        for piece in subject.body.all() {
-            match piece.form() {
-                Form::Name | Form::SpelledName | Form::Member => {}
-                Form::Label | Form::Token if is_in_path(piece) => {}
-                Form::Literal(_) => {
+        let is_in_path = |node: Node| node.parent().is_some_and(|parent| parent.node_kind() == NodeKind::Member);
+        for node in subject.body.all() {
+            match node.node_kind() {
+                NodeKind::Name | NodeKind::SpelledName | NodeKind::Member => {}
+                NodeKind::Label | NodeKind::Token if is_in_path(node) => {}
+                NodeKind::Literal(_) => {
                     shape.write_u8(0);
-                    piece.unquoted().hash(&mut literals);
+                    node.unquoted().hash(&mut literals);
                 }
-                _ => piece.kind().hash(&mut shape),
+                _ => node.grammar_kind().hash(&mut shape),
             }
         }
         Self { shape: shape.finish(), literals: literals.finish() }

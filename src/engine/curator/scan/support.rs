@@ -10,7 +10,7 @@ use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::model::words::has_word;
 use crate::engine::syntax::facts::SymbolKind;
-use crate::engine::syntax::suites::{Check, Form, Piece, Role};
+use crate::engine::syntax::suites::{Check, Node, NodeKind, Role};
 
 const MOST_REGIONS: usize = 400;
 
@@ -38,9 +38,9 @@ impl Support {
     /// Looks for an assertion.
     pub fn of<'a>(library: &'a Library<'a>, subject: Subject<'a>) -> Self {
         // Most tests spell one out, and need no search.
-        let is_named = |piece: Piece| piece.form() == Form::Label && piece.text().starts_with("assert");
-        let is_unknown = |call: Piece| Check::of(call, subject.suite().dialect).is_none();
-        let is_plain = |piece: Piece| is_named(piece) && piece.ancestors().all(is_unknown);
+        let is_named = |node: Node| node.node_kind() == NodeKind::Label && node.text().starts_with("assert");
+        let is_unknown = |call: Node| Check::of(call, subject.suite().dialect).is_none();
+        let is_plain = |node: Node| is_named(node) && node.ancestors().all(is_unknown);
         match subject.body.all().any(is_plain) {
             true => Self { asserts: true, ..Self::default() },
             false => Self::search(library, subject, |found| found.asserts),
@@ -80,12 +80,12 @@ impl Support {
         let (mut bases, mut are_all_known, mut next) = (vec![class], true, 0);
         while let Some(&class) = bases.get(next).filter(|_| next < MOST_REGIONS) {
             next += 1;
-            for base in class.item().bases.iter().map(|&base| class.file.suite.piece(base)) {
+            for base in class.item().bases.iter().map(|&base| class.file.suite.node(base)) {
                 let symbols = base.path().map(|path| library.meaning(class, &path).symbols.clone()).unwrap_or_default();
                 let is_new = |found: &Region| !bases.iter().any(|at| (at.file.id, at.at) == (found.file.id, found.at));
                 let found: Vec<Region> = symbols.iter().filter_map(|&at| library.region(at)).filter(is_new).collect();
                 are_all_known &=
-                    !symbols.is_empty() || class.file.suite.dialect.habits().harmless_bases.contains(&base.last_name());
+                    !symbols.is_empty() || class.file.suite.dialect.rules().harmless_bases.contains(&base.last_name());
                 bases.extend(found);
             }
         }
@@ -118,12 +118,12 @@ impl<'a> Search<'a> {
     fn read_marks(&mut self, region: Region<'a>) {
         let suite = &region.file.suite;
         for mark in region.marks() {
-            let is_known = mark.is_literal() || suite.dialect.habits().harmless_marks.contains(&mark.last_name());
+            let is_known = mark.is_literal() || suite.dialect.rules().harmless_marks.contains(&mark.last_name());
             self.found.is_unresolved |= !is_known && matches!(region.item().role, Role::Test | Role::Group);
             self.found.asserts |= !is_known && region.item().role == Role::Group;
-            for piece in mark.all() {
-                self.found.asserts |= suite.dialect.check(piece).is_some();
-                self.read_word(piece);
+            for node in mark.all() {
+                self.found.asserts |= suite.dialect.check(node).is_some();
+                self.read_word(node);
             }
         }
     }
@@ -131,62 +131,61 @@ impl<'a> Search<'a> {
     fn read(&mut self, region: Region<'a>) {
         let (suite, item, locals) = (&region.file.suite, region.item(), region.locals());
         let is_test = (region.file.id, region.at) == (self.test.file.id, self.test.at);
-        let habits = suite.dialect.habits();
+        let rules = suite.dialect.rules();
         self.read_marks(region);
         let mut comments = suite.tree.comments_in(item.bytes.clone());
         self.found.asserts |=
-            is_test && comments.any(|text| habits.checking_comments.iter().any(|at| text.contains(at)));
-        if habits.has_fixtures && (is_test || matches!(item.role, Role::Fixture { .. })) {
+            is_test && comments.any(|text| rules.checking_comments.iter().any(|at| text.contains(at)));
+        if rules.has_fixtures && (is_test || matches!(item.role, Role::Fixture { .. })) {
             region.parameters().into_iter().for_each(|name| self.add_fixture(region, name));
         }
-        let handles = if is_test && !habits.has_fixtures { region.parameters() } else { Vec::new() };
-        let code = item.body.filter(|_| item.role == Role::Test).map_or(region.whole(), |body| suite.piece(body));
+        let handles = if is_test && !rules.has_fixtures { region.parameters() } else { Vec::new() };
+        let code = item.body.filter(|_| item.role == Role::Test).map_or(region.whole(), |body| suite.node(body));
         self.found.asserts |= suite.dialect.check(region.whole()).is_some();
-        item.parameters
-            .into_iter()
-            .flat_map(|list| suite.piece(list).all())
-            .for_each(|piece| self.read_recorder(piece));
-        let mut pieces = code.all();
-        while let Some(piece) = pieces.next() {
-            let check = Check::of(piece, suite.dialect);
-            if piece.form() == Form::Mark
-                || check.is_some_and(|check| is_test && satisfies_itself(self.library, region, piece, check))
+        item.parameters.into_iter().flat_map(|list| suite.node(list).all()).for_each(|node| self.read_recorder(node));
+        let mut nodes = code.all();
+        while let Some(node) = nodes.next() {
+            let check = Check::of(node, suite.dialect);
+            if node.node_kind() == NodeKind::Mark
+                || check.is_some_and(|check| is_test && satisfies_itself(self.library, region, node, check))
             {
-                pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
+                nodes.by_ref().take(node.all().len() - 1).for_each(drop);
                 continue;
             }
-            let stands_alone =
-                piece.form() == Form::Member && piece.parent().is_some_and(|at| at.form() == Form::Block);
-            self.found.asserts |= check.is_some() || stands_alone || piece.form() == Form::Throw;
-            self.found.asserts |= is_test && piece.form() == Form::Import;
-            if piece.is_name() && locals.contains(piece.text()) || piece.declares() {
+            let stands_alone = node.node_kind() == NodeKind::Member
+                && node.parent().is_some_and(|at| at.node_kind() == NodeKind::Block);
+            self.found.asserts |= check.is_some() || stands_alone || node.node_kind() == NodeKind::Throw;
+            self.found.asserts |= is_test && node.node_kind() == NodeKind::Import;
+            if node.is_name() && locals.contains(node.text()) || node.declares() {
                 continue;
             }
-            self.read_word(piece);
-            if let Some(path) = piece.is_name().then(|| piece.longest_path().path()).flatten() {
+            self.read_word(node);
+            if let Some(path) = node.is_name().then(|| node.longest_path().path()).flatten() {
                 self.add_definitions(region, &path);
-            } else if let Some(callee) = piece.callee() {
-                self.found.is_unresolved |= !self.follow_call(region, piece, callee, (&locals, &handles));
-            } else if piece.form() == Form::Member && piece.parent().is_some_and(|list| list.field() == "arguments") {
+            } else if let Some(callee) = node.callee() {
+                self.found.is_unresolved |= !self.follow_call(region, node, callee, (&locals, &handles));
+            } else if node.node_kind() == NodeKind::Member
+                && node.parent().is_some_and(|list| list.field() == "arguments")
+            {
                 // As in `t.Run(name, row.test)`, someone else calls it.
-                self.add_methods(piece.last_name());
+                self.add_methods(node.last_name());
             }
         }
     }
 
-    fn read_word(&mut self, piece: Piece) {
-        self.found.asserts |= (piece.is_name() || piece.form() == Form::Label) && Check::is_named(piece.text());
-        self.read_recorder(piece);
+    fn read_word(&mut self, node: Node) {
+        self.found.asserts |= (node.is_name() || node.node_kind() == NodeKind::Label) && Check::is_named(node.text());
+        self.read_recorder(node);
     }
 
-    fn read_recorder(&mut self, piece: Piece) {
-        let text = piece.text();
-        self.found.knows_its_name |= match piece.form() {
-            Form::Name | Form::SpelledName | Form::Label => {
+    fn read_recorder(&mut self, node: Node) {
+        let text = node.text();
+        self.found.knows_its_name |= match node.node_kind() {
+            NodeKind::Name | NodeKind::SpelledName | NodeKind::Label => {
                 has_word(text, IDIOMS.snapshot_words) && !has_word(text, IDIOMS.not_snapshot_words)
                     || IDIOMS.test_name_readers.contains(&text)
             }
-            Form::Member => IDIOMS.test_name_paths.contains(&text),
+            NodeKind::Member => IDIOMS.test_name_paths.contains(&text),
             _ => false,
         };
     }
@@ -195,8 +194,8 @@ impl<'a> Search<'a> {
         let mut fixtures = self.library.fixtures(from, name);
         fixtures.extend(self.library.fixtures(self.test, name));
         fixtures.extend(self.files.iter().flat_map(|file| file.named(name)).filter(|at| at.item().group.is_some()));
-        let is_parameter = || from.marks().flat_map(Piece::all).any(|at| at.is_literal() && at.text().contains(name));
-        let is_harmless = from.file.suite.dialect.habits().harmless_fixtures.contains(&name) || is_parameter();
+        let is_parameter = || from.marks().flat_map(Node::all).any(|at| at.is_literal() && at.text().contains(name));
+        let is_harmless = from.file.suite.dialect.rules().harmless_fixtures.contains(&name) || is_parameter();
         self.found.is_unresolved |= fixtures.is_empty() && !is_harmless;
         fixtures.into_iter().for_each(|fixture| self.add(fixture));
     }
@@ -240,12 +239,12 @@ impl<'a> Search<'a> {
     fn follow_call(
         &mut self,
         from: Region<'a>,
-        call: Piece,
-        callee: Piece,
+        call: Node,
+        callee: Node,
         (locals, handles): (&FxHashSet<&str>, &[&str]),
     ) -> bool {
-        let is_handle = |piece: Piece| {
-            piece.is_name() && (IDIOMS.own_object_names.contains(&piece.text()) || handles.contains(&piece.text()))
+        let is_handle = |node: Node| {
+            node.is_name() && (IDIOMS.own_object_names.contains(&node.text()) || handles.contains(&node.text()))
         };
         let (name, hands_over) = (callee.last_name(), call.arguments().into_iter().any(is_handle));
         let path =
@@ -262,7 +261,7 @@ impl<'a> Search<'a> {
             if self.library.is_production(&meaning) && !(is_method && is_value) {
                 return !hands_over;
             } else if meaning.symbols.is_empty() {
-                let is_harmless = from.file.suite.dialect.habits().harmless_calls.contains(&path[0]);
+                let is_harmless = from.file.suite.dialect.rules().harmless_calls.contains(&path[0]);
                 let is_inherited = !meaning.is_foreign && self.add_methods(path[0]);
                 let is_field = !meaning.is_foreign
                     && path.len() > 1
@@ -276,7 +275,7 @@ impl<'a> Search<'a> {
         }
         match callee.receiver() {
             // Go writes a literal of a slice or a map as it does one of a struct.
-            None => call.form() == Form::New && !callee.is_name(),
+            None => call.node_kind() == NodeKind::New && !callee.is_name(),
             Some(_) if self.add_methods(name) => true,
             Some(receiver) if is_handle(receiver) => IDIOMS.harmless_methods.contains(&name),
             Some(_) => {

@@ -8,7 +8,7 @@ use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::languages::IDIOMS;
 use crate::engine::model::words::{has_word, words};
 use crate::engine::syntax::facts::SymbolKind;
-use crate::engine::syntax::suites::{Check, Form, Piece};
+use crate::engine::syntax::suites::{Check, Node, NodeKind};
 
 /// A title with such a word says that two calls agreeing is what is checked.
 const REPETITION_WORDS: [&str; 17] = [
@@ -50,45 +50,40 @@ pub fn find(library: &Library, subject: Subject) -> Option<Finding> {
     Some(finding(library.index, subject.place, Class::Tautology, Confidence::High, reason))
 }
 
-fn repeated_call<'a>(
-    library: &Library,
-    test: Region<'a>,
-    check: Piece<'a>,
-    sides: [Piece<'a>; 2],
-) -> Option<Piece<'a>> {
-    let assigned = |side: Piece<'a>| side.is_name().then(|| assignment_of(test, side)?.value()).flatten();
+fn repeated_call<'a>(library: &Library, test: Region<'a>, check: Node<'a>, sides: [Node<'a>; 2]) -> Option<Node<'a>> {
+    let assigned = |side: Node<'a>| side.is_name().then(|| assignment_of(test, side)?.value()).flatten();
     let [left, right] = sides.map(|side| assigned(side).unwrap_or(side).bare());
-    if left == right || left.form() != Form::Call {
+    if left == right || left.node_kind() != NodeKind::Call {
         return None;
     }
     let is_repeated =
         is_same_code(left, right) && calls_production(library, test, left) || are_same_call(library, test, left, right);
-    let is_steady = |call: Piece<'a>| calls_production(library, test, call) || constructs(library, test, call);
-    let mut inner = left.all().skip(1).filter(|piece| piece.callee().is_some());
+    let is_steady = |call: Node<'a>| calls_production(library, test, call) || constructs(library, test, call);
+    let mut inner = left.all().skip(1).filter(|node| node.callee().is_some());
     if !is_repeated || constructs(library, test, left) || !inner.all(is_steady) {
         return None;
     }
     // From the first call to the comparison, nothing else may run or be assigned.
     let first = left.bytes().start.min(right.bytes().start);
-    let is_own = |piece: Piece| [left, right, check].iter().any(|own| own.contains(piece) || piece.contains(*own));
+    let is_own = |node: Node| [left, right, check].iter().any(|own| own.contains(node) || node.contains(*own));
     let is_check =
-        |piece: Piece| piece.ancestors().chain([piece]).any(|at| Check::of(at, test.file.suite.dialect).is_some());
-    let only_checks = |call: Piece| {
+        |node: Node| node.ancestors().chain([node]).any(|at| Check::of(at, test.file.suite.dialect).is_some());
+    let only_checks = |call: Node| {
         is_check(call) && !calls_production(library, test, call)
-            || Check::is_named(call.callee().map_or("", Piece::text))
+            || Check::is_named(call.callee().map_or("", Node::text))
     };
-    let acts = |piece: Piece| {
-        piece.callee().is_some() && !only_checks(piece)
-            || matches!(piece.form(), Form::Assignment | Form::Around)
-            || IDIOMS.delete_kinds.contains(&piece.kind())
+    let acts = |node: Node| {
+        node.callee().is_some() && !only_checks(node)
+            || matches!(node.node_kind(), NodeKind::Assignment | NodeKind::Around)
+            || IDIOMS.delete_kinds.contains(&node.grammar_kind())
     };
-    let mut between = test.whole().all().filter(|piece| (first..check.bytes().start).contains(&piece.bytes().start));
-    let block_of = |piece: Piece<'a>| piece.ancestors().find(|around| around.form() == Form::Block);
+    let mut between = test.whole().all().filter(|node| (first..check.bytes().start).contains(&node.bytes().start));
+    let block_of = |node: Node<'a>| node.ancestors().find(|around| around.node_kind() == NodeKind::Block);
     let is_one_block = [left, right].into_iter().all(|call| block_of(call) == block_of(check));
-    (is_one_block && !between.any(|piece| !is_own(piece) && acts(piece))).then_some(left)
+    (is_one_block && !between.any(|node| !is_own(node) && acts(node))).then_some(left)
 }
 
-pub fn calls_production(library: &Library, test: Region, call: Piece) -> bool {
+pub fn calls_production(library: &Library, test: Region, call: Node) -> bool {
     let Some(callee) = call.callee() else { return false };
     let path = callee.path().filter(|path| !test.locals().contains(path[0]));
     match path.map(|path| library.meaning(test, &path)) {
@@ -99,7 +94,7 @@ pub fn calls_production(library: &Library, test: Region, call: Piece) -> bool {
 }
 
 /// Whether the call builds a value, so that comparing two of them checks equality itself.
-pub fn constructs(library: &Library, test: Region, call: Piece) -> bool {
+pub fn constructs(library: &Library, test: Region, call: Node) -> bool {
     let Some(callee) = call.callee() else { return false };
     let is_type = |path: Vec<&str>| {
         let meaning = library.meaning(test, &path);
@@ -108,7 +103,7 @@ pub fn constructs(library: &Library, test: Region, call: Piece) -> bool {
     };
     let is_factory = |word: &str| FACTORIES.iter().any(|known| known.eq_ignore_ascii_case(word));
     let name = callee.last_name();
-    call.form() == Form::New
+    call.node_kind() == NodeKind::New
         || words(name).next().is_some_and(is_factory)
         || IDIOMS.factory_methods.contains(&name)
         || callee.path().is_some_and(is_type)

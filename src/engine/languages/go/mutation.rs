@@ -2,7 +2,7 @@
 
 use crate::engine::mutation::Edit;
 use crate::engine::mutation::operators::{C_FORCINGS, Operators, is_returned, through_helper};
-use crate::engine::syntax::suites::{Form, Piece};
+use crate::engine::syntax::suites::{Node, NodeKind};
 
 const HELPER: &str = "\nfunc spragOther[T any](T) (zero T) { return }\n";
 
@@ -21,10 +21,11 @@ pub(super) static OPERATORS: Operators = Operators {
     compiled_folder: None,
 };
 
-fn result_type<'a>(value: Piece<'a>) -> Option<&'a str> {
-    let function = value.ancestors().find(|around| around.form() == Form::Function).filter(|_| is_returned(value))?;
+fn result_type<'a>(value: Node<'a>) -> Option<&'a str> {
+    let function =
+        value.ancestors().find(|around| around.node_kind() == NodeKind::Function).filter(|_| is_returned(value))?;
     let (result, place) = (function.child("result")?, value.parent()?.parts().position(|at| at == value)?);
-    match result.kind() {
+    match result.grammar_kind() {
         "parameter_list" => Some(result.parts().nth(place)?.child_text("type")),
         _ => Some(result.text()),
     }

@@ -14,7 +14,7 @@ pub(super) static OPERATORS: Operators = Operators {
     ],
     forcings: ["or True", "and False"],
     without_effect: |_| "pass".into(),
-    is_returned: |value| is_returned(value) || value.parent().is_some_and(|at| at.kind() == "yield"),
+    is_returned: |value| is_returned(value) || value.parent().is_some_and(|at| at.grammar_kind() == "yield"),
     other_value: |value| Edit::new(value.bytes(), if value.text() == "None" { "1" } else { "None" }),
     plainest_error: Some("Exception"),
     keep_in_use: |_| String::new(),

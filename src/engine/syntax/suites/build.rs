@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::tree::{Form, Node, Tree, Value};
-use super::{Dialect, Place};
+use super::tree::{NodeData, NodeKind, Tree, Value};
+use super::{Dialect, NameRole};
 
 /// Tokens that formatters add and remove, or that the tree's shape implies.
 const LAYOUT: [&str; 10] = [",", ";", "(", ")", "{", "}", "\n", "\0", "const", "let"];
@@ -18,7 +18,7 @@ struct Open {
     is_wrapper: bool,
     /// What a wrapper hands on to its children.
     field: u16,
-    place: Place,
+    place: NameRole,
 }
 
 /// One node of the parser's. Kinds and fields are numbered from 1, and field 0 is none.
@@ -26,16 +26,16 @@ pub(crate) struct Seen {
     pub kind: &'static str,
     pub kind_id: u16,
     pub field_id: u16,
-    pub form: Form,
+    pub node_kind: NodeKind,
     pub bytes: Range<usize>,
-    /// Whether it is a [`Form::MethodCall`] on something.
+    /// Whether it is a [`NodeKind::MethodCall`] on something.
     pub has_receiver: bool,
 }
 
 pub(crate) struct Builder<'a> {
     dialect: &'a dyn Dialect,
     pub tree: Tree,
-    forms: Vec<Option<Form>>,
+    node_kinds: Vec<Option<NodeKind>>,
     open: Vec<Open>,
 }
 
@@ -43,49 +43,52 @@ impl<'a> Builder<'a> {
     pub fn new(dialect: &'a dyn Dialect, text: String, has_error: bool) -> Self {
         let (nodes, fields) = (Vec::with_capacity(text.len() / 6), vec![String::new()]);
         let tree = Tree { text, comments: Vec::new(), has_error, nodes, kinds: Vec::new(), fields };
-        Self { dialect, tree, forms: Vec::new(), open: Vec::new() }
+        Self { dialect, tree, node_kinds: Vec::new(), open: Vec::new() }
     }
 
     /// Says whether the node's children are wanted. If so, [`Self::leave`] must follow them.
     pub fn enter(&mut self, seen: Seen) -> bool {
-        let Seen { kind, kind_id, field_id, mut form, bytes, has_receiver } = seen;
+        let Seen { kind, kind_id, field_id, mut node_kind, bytes, has_receiver } = seen;
         let around = self.open.last().map_or("", |open| open.kind);
-        let is_layout = form == Form::Token && LAYOUT.contains(&kind) && around != "token_tree";
+        let is_layout = node_kind == NodeKind::Token && LAYOUT.contains(&kind) && around != "token_tree";
         if is_layout && !(around == "array" && self.is_hole(bytes.start)) {
             return false;
         }
         let field = if field_id == 0 { self.open.last().map_or(0, |open| open.field) } else { field_id };
-        let place = if form == Form::Token { Place::Plain } else { self.place(field, form) };
-        match form {
-            Form::Name if place == Place::Label => form = Form::Label,
-            Form::Name if matches!(place, Place::Spelled | Place::BindsSpelled) => form = Form::SpelledName,
-            Form::Literal(Value::Text) if self.is_docstring() => {
+        let place = if node_kind == NodeKind::Token { NameRole::Plain } else { self.place(field, node_kind) };
+        match node_kind {
+            NodeKind::Name if place == NameRole::Label => node_kind = NodeKind::Label,
+            NodeKind::Name if matches!(place, NameRole::Spelled | NameRole::BindsSpelled) => {
+                node_kind = NodeKind::SpelledName
+            }
+            NodeKind::Literal(Value::Text) if self.is_docstring() => {
                 self.tree.comments.push(bytes);
                 return false;
             }
-            Form::Literal(Value::Whole) if self.tree.text[bytes.clone()].contains('.') => {
-                form = Form::Literal(Value::Fraction);
+            NodeKind::Literal(Value::Int) if self.tree.text[bytes.clone()].contains('.') => {
+                node_kind = NodeKind::Literal(Value::Float);
             }
             _ => {}
         }
         let parent = self.open.last().map_or(0, |open| open.node);
-        if form == Form::Wrapper && !self.tree.nodes.is_empty() {
+        if node_kind == NodeKind::Wrapper && !self.tree.nodes.is_empty() {
             self.open.push(Open { kind, node: parent, is_wrapper: true, field, place });
             return true;
         }
         let (at, (start, end)) = (self.tree.nodes.len() as u32, (bytes.start as u32, bytes.end as u32));
-        let is_name = matches!(form, Form::Name | Form::SpelledName);
-        let declares = is_name && matches!(place, Place::Binds | Place::BindsSpelled);
-        self.tree.nodes.push(Node { form, declares, kind: kind_id, field, start, end, after: at + 1, parent });
-        if is_name || matches!(form, Form::Label | Form::Token | Form::Literal(_)) {
+        let is_name = matches!(node_kind, NodeKind::Name | NodeKind::SpelledName);
+        let declares = is_name && matches!(place, NameRole::Binds | NameRole::BindsSpelled);
+        self.tree.nodes.push(NodeData { node_kind, declares, kind: kind_id, field, start, end, after: at + 1, parent });
+        if is_name || matches!(node_kind, NodeKind::Label | NodeKind::Token | NodeKind::Literal(_)) {
             self.end_method_name(parent, field);
             return false;
         }
         self.open.push(Open { kind, node: at, is_wrapper: false, field: 0, place });
-        if form == Form::MethodCall {
-            self.tree.nodes[at as usize].form = Form::Call;
+        if node_kind == NodeKind::MethodCall {
+            self.tree.nodes[at as usize].node_kind = NodeKind::Call;
             if has_receiver {
-                let member = Node { form: Form::Member, field: 0, parent: at, ..self.tree.nodes[at as usize] };
+                let member =
+                    NodeData { node_kind: NodeKind::Member, field: 0, parent: at, ..self.tree.nodes[at as usize] };
                 self.tree.nodes.push(member);
                 self.open.last_mut().expect("it was just opened").node = at + 1;
             }
@@ -97,9 +100,9 @@ impl<'a> Builder<'a> {
     fn end_method_name(&mut self, parent: u32, field: u16) {
         let (after, nodes) = (self.tree.nodes.len() as u32, &mut self.tree.nodes);
         let (member, call) = (&nodes[parent as usize], nodes[parent as usize].parent);
-        let is_made_up = member.form == Form::Member && nodes[call as usize].form == Form::Call;
+        let is_made_up = member.node_kind == NodeKind::Member && nodes[call as usize].node_kind == NodeKind::Call;
         if is_made_up && member.kind == nodes[call as usize].kind && self.tree.fields[usize::from(field)] == "name" {
-            nodes[after as usize - 1].form = Form::Label;
+            nodes[after as usize - 1].node_kind = NodeKind::Label;
             (nodes[parent as usize].after, nodes[parent as usize].end) = (after, nodes[after as usize - 1].end);
             self.open.last_mut().expect("the call is open").node = call;
         }
@@ -110,27 +113,28 @@ impl<'a> Builder<'a> {
         let (at, nodes) = (open.node as usize, &mut self.tree.nodes);
         // A sign is part of its number.
         if let [operation, sign, number] = &nodes[at..]
-            && let form @ Form::Literal(Value::Whole | Value::Fraction) = number.form
+            && let node_kind @ NodeKind::Literal(Value::Int | Value::Float) = number.node_kind
             && (operation.start, operation.end) == (sign.start, number.end)
-            && sign.form == Form::Token
+            && sign.node_kind == NodeKind::Token
             && open.kind.starts_with("unary")
             && &self.tree.text[sign.start as usize..sign.end as usize] == "-"
         {
-            nodes[at].form = form;
+            nodes[at].node_kind = node_kind;
             nodes.truncate(at + 1);
         }
         nodes[at].after = nodes.len() as u32;
     }
 
     /// Also learns the kind's name.
-    pub fn form(&mut self, id: u16, name: &'static str, is_named: bool) -> Form {
+    pub fn node_kind(&mut self, id: u16, name: &'static str, is_named: bool) -> NodeKind {
         let id = usize::from(id);
-        if self.forms.len() <= id {
-            self.forms.resize(id + 1, None);
+        if self.node_kinds.len() <= id {
+            self.node_kinds.resize(id + 1, None);
             self.tree.kinds.resize(id + 1, "");
         }
         self.tree.kinds[id] = name;
-        *self.forms[id].get_or_insert_with(|| if is_named { self.dialect.form(name) } else { Form::Token })
+        *self.node_kinds[id]
+            .get_or_insert_with(|| if is_named { self.dialect.node_kind(name) } else { NodeKind::Token })
     }
 
     pub fn learn_field<'n>(&mut self, id: u16, name: impl FnOnce() -> &'n str) {
@@ -143,16 +147,16 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn place(&self, field: u16, form: Form) -> Place {
+    fn place(&self, field: u16, node_kind: NodeKind) -> NameRole {
         let (Some(open), field) = (self.open.last(), self.tree.fields[usize::from(field)].as_str()) else {
-            return Place::Plain;
+            return NameRole::Plain;
         };
         match self.dialect.place(open.kind, field) {
-            _ if matches!(form, Form::Member | Form::Call | Form::Mark) => Place::Plain,
-            Place::Plain if open.place == Place::Spelled && open.is_wrapper => Place::Spelled,
-            Place::Plain if matches!(open.place, Place::Binds | Place::BindsSpelled) => {
+            _ if matches!(node_kind, NodeKind::Member | NodeKind::Call | NodeKind::Mark) => NameRole::Plain,
+            NameRole::Plain if open.place == NameRole::Spelled && open.is_wrapper => NameRole::Spelled,
+            NameRole::Plain if matches!(open.place, NameRole::Binds | NameRole::BindsSpelled) => {
                 if READ_FIELDS.contains(&field) || open.kind.starts_with("subscript") {
-                    Place::Plain
+                    NameRole::Plain
                 } else {
                     open.place
                 }
@@ -168,6 +172,6 @@ impl<'a> Builder<'a> {
     }
 
     fn is_docstring(&self) -> bool {
-        self.dialect.habits().has_docstrings && self.open.last().is_some_and(|open| open.kind == "expression_statement")
+        self.dialect.rules().has_docstrings && self.open.last().is_some_and(|open| open.kind == "expression_statement")
     }
 }

@@ -1,12 +1,12 @@
 //! Assertions, in the spellings that the test libraries of all languages share.
 
-use super::{Dialect, Form, Piece, Value};
+use super::{Dialect, Node, NodeKind, Value};
 use crate::engine::model::words::has_word;
 
 #[derive(Clone, Copy)]
 pub enum Check<'a> {
-    Holds(Piece<'a>),
-    Equal(Piece<'a>, Piece<'a>),
+    Holds(Node<'a>),
+    Equal(Node<'a>, Node<'a>),
     /// It asks of a literal what that plainly is, as `assertFalse(false)` and `expect(null).toBeNull()` do.
     Constant,
     Other,
@@ -41,12 +41,12 @@ const FLUENT_EQUALITIES: [&str; 8] =
 const FLUENT_TRUTHS: [&str; 4] = ["toBeTruthy", "isTrue", "true", "ok"];
 
 impl<'a> Check<'a> {
-    /// The check that is made by this very piece, if its form is known.
-    pub fn of(piece: Piece<'a>, dialect: &dyn Dialect) -> Option<Self> {
-        let is_chain = matches!(piece.form(), Form::Call | Form::Member);
+    /// The check that is made by this very node, if its form is known.
+    pub fn of(node: Node<'a>, dialect: &dyn Dialect) -> Option<Self> {
+        let is_chain = matches!(node.node_kind(), NodeKind::Call | NodeKind::Member);
         dialect
-            .check(piece)
-            .or_else(|| is_chain.then(|| fluent(piece).or_else(|| plain(piece)).or_else(|| constant(piece)))?)
+            .check(node)
+            .or_else(|| is_chain.then(|| fluent(node).or_else(|| plain(node)).or_else(|| constant(node)))?)
     }
 
     /// Whether a function, member or fixture of this name can be expected to check something.
@@ -54,7 +54,7 @@ impl<'a> Check<'a> {
         has_word(name, &CHECKING_WORDS)
     }
 
-    pub(crate) fn holds(condition: Piece<'a>) -> Self {
+    pub(crate) fn holds(condition: Node<'a>) -> Self {
         match condition.operation() {
             Some((left, "==" | "===", right)) => Self::Equal(left, right),
             _ => Self::Holds(condition),
@@ -63,7 +63,7 @@ impl<'a> Check<'a> {
 }
 
 /// `assertEquals(a, b)`, `assert.True(t, a)`
-fn plain(call: Piece) -> Option<Check> {
+fn plain(call: Node) -> Option<Check> {
     let (name, callee) = (call.last_name(), call.callee()?);
     if !EQUALITIES.contains(&name) && !TRUTHS.contains(&name) {
         return None;
@@ -72,10 +72,10 @@ fn plain(call: Piece) -> Option<Check> {
     let takes_handle = arguments.first().is_some_and(|first| ["t", "tb"].contains(&first.text()));
     if takes_handle && name.starts_with(char::is_uppercase) {
         arguments.remove(0);
-    } else if !Check::is_named(callee.text()) && callee.form() == Form::Member {
+    } else if !Check::is_named(callee.text()) && callee.node_kind() == NodeKind::Member {
         return None;
     }
-    let is_text = |piece: Piece| piece.form() == Form::Literal(Value::Text);
+    let is_text = |node: Node| node.node_kind() == NodeKind::Literal(Value::Text);
     match (EQUALITIES.contains(&name), &arguments[..]) {
         (true, &[message, left, right]) if name == "assertEquals" && is_text(message) && !is_text(right) => {
             Some(Check::Equal(left, right))
@@ -88,20 +88,18 @@ fn plain(call: Piece) -> Option<Check> {
 }
 
 /// `assertNull(null)`, `assert.False(t, false)`, `expect("text").toBeDefined()`
-fn constant(call: Piece) -> Option<Check> {
+fn constant(call: Node) -> Option<Check> {
     let passes: fn(Value, &str) -> bool = match call.last_name() {
         "assertFalse" | "False" | "isFalse" | "toBeFalsy" => |_, text| matches!(text, "false" | "False"),
         "assertNull" | "assertIsNone" | "Nil" | "isNull" | "toBeNull" => {
             |_, text| matches!(text, "null" | "None" | "nil")
         }
-        "assertNotNull" | "assertIsNotNone" | "NotNil" | "isNotNull" | "toBeDefined" => {
-            |value, _| value != Value::Nothing
-        }
+        "assertNotNull" | "assertIsNotNone" | "NotNil" | "isNotNull" | "toBeDefined" => |value, _| value != Value::Null,
         _ => return None,
     };
     let callee = call.callee()?;
     let mut operands = match callee.receiver() {
-        Some(start) if start.form() == Form::Call && ["expect", "assertThat"].contains(&start.last_name()) => {
+        Some(start) if start.node_kind() == NodeKind::Call && ["expect", "assertThat"].contains(&start.last_name()) => {
             start.arguments()
         }
         Some(owner) if !["self", "assert", "require", "Assert", "Assertions"].contains(&owner.text()) => return None,
@@ -111,18 +109,19 @@ fn constant(call: Piece) -> Option<Check> {
     operands.retain(|operand| !["t", "tb"].contains(&operand.text()));
     // With a message, it is not known which argument is checked.
     let [operand] = operands[..] else { return None };
-    let Form::Literal(value) = operand.form() else { return None };
+    let NodeKind::Literal(value) = operand.node_kind() else { return None };
     passes(value, operand.text()).then_some(Check::Constant)
 }
 
 /// `expect(a).to.equal(b)`, `assertThat(a).isTrue()`
-fn fluent(end: Piece) -> Option<Check> {
+fn fluent(end: Node) -> Option<Check> {
     let name = end.last_name();
     if !FLUENT_EQUALITIES.contains(&name) && !FLUENT_TRUTHS.contains(&name) {
         return None;
     }
     let mut links = end.callee().unwrap_or(end).chain().skip(1);
-    let start = links.find(|link| link.form() != Form::Member || !["to", "be", "deep"].contains(&link.last_name()))?;
+    let start =
+        links.find(|link| link.node_kind() != NodeKind::Member || !["to", "be", "deep"].contains(&link.last_name()))?;
     let subject = *start.arguments().first().filter(|_| ["expect", "assertThat"].contains(&start.last_name()))?;
     match end.arguments()[..] {
         [] if FLUENT_TRUTHS.contains(&name) => Some(Check::holds(subject)),

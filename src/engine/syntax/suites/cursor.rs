@@ -4,7 +4,7 @@ use tree_sitter::TreeCursor;
 
 use super::Dialect;
 use super::build::{Builder, Seen};
-use super::tree::{Form, Tree, Value};
+use super::tree::{NodeKind, Tree, Value};
 use crate::engine::syntax::Grammar;
 
 impl Tree {
@@ -39,12 +39,12 @@ fn enter(builder: &mut Builder, grammar: &Grammar, cursor: &TreeCursor) -> bool 
     }
     let field_id = cursor.field_id().map_or(0, u16::from);
     builder.learn_field(field_id, || cursor.field_name().unwrap_or_default());
-    let form = match builder.form(kind_id, kind.name, kind.is_named) {
-        Form::Literal(Value::Text) if is_template(node) => Form::Other,
-        form => form,
+    let node_kind = match builder.node_kind(kind_id, kind.name, kind.is_named) {
+        NodeKind::Literal(Value::Text) if is_template(node) => NodeKind::Other,
+        node_kind => node_kind,
     };
-    let has_receiver = form == Form::MethodCall && node.child_by_field_name("object").is_some();
-    builder.enter(Seen { kind: kind.name, kind_id, field_id, form, bytes, has_receiver })
+    let has_receiver = node_kind == NodeKind::MethodCall && node.child_by_field_name("object").is_some();
+    builder.enter(Seen { kind: kind.name, kind_id, field_id, node_kind, bytes, has_receiver })
 }
 
 fn is_template(string: tree_sitter::Node) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::removal::{line_start, lines_of};
-use super::{Check, Form, Item, Piece, Replacement, Role, SuiteFile, Value, replace};
+use super::{Check, Item, Node, NodeKind, Replacement, Role, SuiteFile, Value, replace};
 use crate::engine::model::words::words;
 
 pub struct FoldRequest<'a> {
@@ -17,14 +17,14 @@ pub struct FoldRequest<'a> {
     /// Names that other folds of this file took. This one's is added.
     pub taken: &'a mut FxHashSet<String>,
     /// The name of the parameter that an argument is for, if its function is found.
-    pub parameter_of: &'a dyn Fn(Piece) -> Option<String>,
+    pub parameter_of: &'a dyn Fn(Node) -> Option<String>,
 }
 
 /// Literals that take the same values in every member share a column.
 pub struct Column<'a> {
     pub name: String,
     /// One for each member.
-    pub values: Vec<Piece<'a>>,
+    pub values: Vec<Node<'a>>,
     /// Where it stands in the first member.
     places: Vec<Range<usize>>,
 }
@@ -53,13 +53,13 @@ pub struct Folded {
 pub fn fold(request: FoldRequest) -> Result<Vec<Replacement>, &'static str> {
     let (file, text) = (request.file, &request.file.tree.text);
     let members: Vec<&Item> = request.members.iter().map(|&at| &file.items[at]).collect();
-    let bodies: Option<Vec<Piece>> = members.iter().map(|item| Some(file.piece(item.body?))).collect();
+    let bodies: Option<Vec<Node>> = members.iter().map(|item| Some(file.node(item.body?))).collect();
     let bodies = bodies.ok_or("a member has no body")?;
     let comments = |item: &Item| Some(file.tree.comments_in(lines_of(file, item.bytes.clone())?).collect::<Vec<_>>());
     if members.iter().any(|item| comments(item).is_none() || comments(item) != comments(members[0])) {
         return Err("the members have comments of their own, which a table would lose");
     }
-    if bodies.iter().flat_map(|body| body.all()).any(|piece| piece.is_literal() && piece.text().contains('\n')) {
+    if bodies.iter().flat_map(|body| body.all()).any(|node| node.is_literal() && node.text().contains('\n')) {
         return Err("a literal spans several lines, and reads better where it is");
     }
     let (start, first_line) = (members[0].bytes.start, line_start(text, members[0].bytes.start));
@@ -81,10 +81,10 @@ pub fn fold(request: FoldRequest) -> Result<Vec<Replacement>, &'static str> {
 fn columns<'a>(
     file: &SuiteFile,
     first: &Item,
-    bodies: &[Piece<'a>],
-    parameter_of: &dyn Fn(Piece) -> Option<String>,
+    bodies: &[Node<'a>],
+    parameter_of: &dyn Fn(Node) -> Option<String>,
 ) -> Result<Vec<Column<'a>>, &'static str> {
-    let literals: Vec<Vec<Piece>> =
+    let literals: Vec<Vec<Node>> =
         bodies.iter().map(|body| body.all().filter(|at| at.is_literal()).collect()).collect();
     if literals.iter().any(|own| own.len() != literals[0].len()) {
         return Err("the members differ in more than literals");
@@ -92,12 +92,13 @@ fn columns<'a>(
     // A column would take the place of a fixture of its name, also for other fixtures.
     let defined = file.items.iter().map(|item| item.name.as_str());
     let in_use: FxHashSet<&str> =
-        file.piece(first.whole).all().filter(|at| at.is_name()).map(Piece::text).chain(defined).collect();
+        file.node(first.whole).all().filter(|at| at.is_name()).map(Node::text).chain(defined).collect();
     let mut columns: Vec<Column> = Vec::new();
     for (at, &literal) in literals[0].iter().enumerate() {
-        let values: Vec<Piece> = literals.iter().map(|own| own[at]).collect();
+        let values: Vec<Node> = literals.iter().map(|own| own[at]).collect();
         let is_same = |column: &&mut Column| column.values.iter().zip(&values).all(|(a, b)| a.text() == b.text());
-        if values.iter().all(|value| (value.form(), value.unquoted()) == (literal.form(), literal.unquoted())) {
+        if values.iter().all(|value| (value.node_kind(), value.unquoted()) == (literal.node_kind(), literal.unquoted()))
+        {
             continue;
         } else if !is_replaceable(literal) {
             return Err("a literal that differs stands where no variable can");
@@ -122,28 +123,28 @@ fn columns<'a>(
 }
 
 /// In these places a name would still parse, and mean something else.
-fn is_replaceable(literal: Piece) -> bool {
-    let is_closed = |around: Piece| {
-        let kind = around.kind();
+fn is_replaceable(literal: Node) -> bool {
+    let is_closed = |around: Node| {
+        let kind = around.grammar_kind();
         kind.ends_with("pattern") || kind.starts_with("jsx") || ["concatenated_string", "literal_type"].contains(&kind)
     };
-    let is_bare_key =
-        literal.field() == "key" && literal.parent().and_then(Piece::parent).is_some_and(|at| at.kind() == "object");
+    let is_bare_key = literal.field() == "key"
+        && literal.parent().and_then(Node::parent).is_some_and(|at| at.grammar_kind() == "object");
     let is_receiver_of_tag = literal.field() == "arguments";
-    let is_cast = literal.parent().is_some_and(|at| at.kind() == "as_expression");
+    let is_cast = literal.parent().is_some_and(|at| at.grammar_kind() == "as_expression");
     !is_bare_key && !is_receiver_of_tag && !is_cast && !literal.ancestors().any(is_closed)
 }
 
 /// `expected` or `value`, with the key, variable or member that the literal is for: `expectedLength`, `start_value`.
-fn column_name(file: &SuiteFile, literal: Piece) -> String {
-    let is_decisive = |at: &Piece| at.form() == Form::Call || Check::of(*at, file.dialect).is_some();
+fn column_name(file: &SuiteFile, literal: Node) -> String {
+    let is_decisive = |at: &Node| at.node_kind() == NodeKind::Call || Check::of(*at, file.dialect).is_some();
     let compared = literal.ancestors().find(is_decisive).and_then(|at| match Check::of(at, file.dialect)? {
         Check::Equal(left, right) => Some(if left.contains(literal) { right } else { left }),
         _ => None,
     });
     let holder = literal.parent().filter(|parent| parent.value() == Some(literal));
     let key = holder.and_then(|holder| holder.parts().next()).map(|key| key.unquoted().1);
-    let subject = key.or(compared.filter(|other| other.form() == Form::Member).map(Piece::last_name));
+    let subject = key.or(compared.filter(|other| other.node_kind() == NodeKind::Member).map(Node::last_name));
     let is_plain = |name: &&str| name.len() <= 20 && name.is_ascii() && name.starts_with(char::is_alphabetic);
     let subject = words(subject.filter(is_plain).unwrap_or_default()).map(str::to_lowercase);
     let mut parts: Vec<String> = subject.filter(|word| !["expected", "value"].contains(&word.as_str())).collect();
@@ -151,7 +152,7 @@ fn column_name(file: &SuiteFile, literal: Piece) -> String {
         Some(_) => parts.insert(0, "expected".into()),
         None => parts.push("value".into()),
     }
-    match file.dialect.habits().has_camel_case {
+    match file.dialect.rules().has_camel_case {
         true => parts[0].clone() + &capitalised(&parts[1..]),
         false => parts.join("_"),
     }
@@ -180,9 +181,12 @@ fn name(file: &SuiteFile, members: &[&Item], columns: &[Column], taken: &mut FxH
         shared.pop();
     }
     if shared.is_empty() {
-        let calls = columns.iter().flat_map(|column| column.values[0].ancestors()).filter(|at| at.form() == Form::Call);
-        let is_subject = |call: &Piece| Check::of(*call, file.dialect).is_none() && !Check::is_named(call.last_name());
-        shared = lower(calls.into_iter().find(is_subject).map_or("", Piece::last_name));
+        let calls = columns
+            .iter()
+            .flat_map(|column| column.values[0].ancestors())
+            .filter(|at| at.node_kind() == NodeKind::Call);
+        let is_subject = |call: &Node| Check::of(*call, file.dialect).is_none() && !Check::is_named(call.last_name());
+        shared = lower(calls.into_iter().find(is_subject).map_or("", Node::last_name));
     }
     let is_in_file = |name: &[String]| {
         let others = file.items.iter().filter(|item| !members.iter().any(|member| member.whole == item.whole));
@@ -213,8 +217,8 @@ impl<'a> Fold<'a> {
         text.lines().enumerate().map(deeper).collect::<Vec<_>>().join("\n")
     }
 
-    pub fn body(&self) -> Piece<'a> {
-        self.file.piece(self.first().body.unwrap_or_default())
+    pub fn body(&self) -> Node<'a> {
+        self.file.node(self.first().body.unwrap_or_default())
     }
 
     /// Each member with its literals as they are written.
@@ -273,9 +277,9 @@ impl<'a> Fold<'a> {
 impl Column<'_> {
     /// The one kind of all its values, where a language needs a type for it.
     pub fn kind(&self) -> Result<Value, &'static str> {
-        let is_uniform = self.values.iter().all(|value| value.form() == self.values[0].form());
-        match self.values[0].form() {
-            Form::Literal(kind) if is_uniform && kind != Value::Nothing => Ok(kind),
+        let is_uniform = self.values.iter().all(|value| value.node_kind() == self.values[0].node_kind());
+        match self.values[0].node_kind() {
+            NodeKind::Literal(kind) if is_uniform && kind != Value::Null => Ok(kind),
             _ => Err("the values of a column have no type in common"),
         }
     }

@@ -19,7 +19,7 @@ pub use fold::{FoldRequest, fold};
 pub use idioms::Idioms;
 pub use outline::{Item, Role, SuiteFile};
 pub use removal::{Replacement, remove_tests, replace};
-pub use tree::{Form, Piece, Spot, Tree, Value};
+pub use tree::{Node, NodeId, NodeKind, Tree, Value};
 
 use super::Unreadable;
 use super::facts::Facts;
@@ -27,7 +27,7 @@ use crate::engine::model::ParseLimits;
 
 /// What a node's place in its parent says of the names in it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum NameRole {
     Plain,
     /// A member, a key or a keyword argument.
     Label,
@@ -40,7 +40,7 @@ pub enum Place {
 }
 
 /// What a language and its test frameworks do, as plain data.
-pub struct Habits {
+pub struct DialectRules {
     /// As `Language::name` gives it.
     pub language: &'static str,
     /// Whether a test's parameters ask for fixtures. Otherwise they are the runner's handles, such as `t` or `done`.
@@ -62,7 +62,7 @@ pub struct Habits {
 }
 
 pub trait Dialect: Sync {
-    fn habits(&self) -> &'static Habits;
+    fn rules(&self) -> &'static DialectRules;
 
     fn idioms(&self) -> &'static Idioms;
 
@@ -76,18 +76,18 @@ pub trait Dialect: Sync {
         None
     }
 
-    fn form(&self, kind: &str) -> Form;
+    fn node_kind(&self, kind: &str) -> NodeKind;
 
-    fn place(&self, parent: &str, field: &str) -> Place;
+    fn place(&self, parent: &str, field: &str) -> NameRole;
 
     /// What a statement of a file, class or `describe` is.
-    fn item(&self, statement: Piece) -> Item;
+    fn item(&self, statement: Node) -> Item;
 
-    /// The names that an import binds, each with the piece that binds it.
-    fn bindings<'a>(&self, import: Piece<'a>) -> Vec<(&'a str, Piece<'a>)>;
+    /// The names that an import binds, each with the node that binds it.
+    fn bindings<'a>(&self, import: Node<'a>) -> Vec<(&'a str, Node<'a>)>;
 
-    /// The check that a piece makes by the language's own syntax.
-    fn check<'a>(&self, piece: Piece<'a>) -> Option<Check<'a>>;
+    /// The check that a node makes by the language's own syntax.
+    fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>>;
 
     /// Whether a test that the runner collects is there to assert, unlike an example or a fuzz target.
     fn is_ordinary(&self, _test: &Item) -> bool {

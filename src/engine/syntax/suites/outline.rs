@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::removal::lines_of;
-use super::{Dialect, Form, Piece, Spot, Tree};
+use super::{Dialect, Node, NodeId, NodeKind, Tree};
 use crate::engine::model::ParseLimits;
 use crate::engine::syntax::{Grammar, Unreadable};
 
@@ -37,30 +37,30 @@ pub struct Item {
     pub name: String,
     /// With its marks.
     pub bytes: Range<usize>,
-    pub whole: Spot,
+    pub whole: NodeId,
     /// Decorators, annotations, attributes, and what else changes how it is run.
-    pub marks: Vec<Spot>,
-    pub parameters: Option<Spot>,
-    pub body: Option<Spot>,
-    pub bases: Vec<Spot>,
+    pub marks: Vec<NodeId>,
+    pub parameters: Option<NodeId>,
+    pub body: Option<NodeId>,
+    pub bases: Vec<NodeId>,
     /// The group around it, by its place among the items.
     pub group: Option<usize>,
 }
 
 impl Item {
     /// Takes the name, parameters and body from the fields that most grammars call so.
-    pub(crate) fn defined_by(role: Role, definition: Piece) -> Self {
+    pub(crate) fn defined_by(role: Role, definition: Node) -> Self {
         Self {
             role,
             name: definition.child_text("name").to_owned(),
-            parameters: definition.child("parameters").map(Piece::spot),
-            body: definition.child("body").map(Piece::spot),
+            parameters: definition.child("parameters").map(Node::id),
+            body: definition.child("body").map(Node::id),
             ..Self::default()
         }
     }
 
-    pub(crate) fn variable(statement: Piece, is_shared: bool) -> Self {
-        let name = statement.all().find(|piece| piece.declares()).map_or("", Piece::text);
+    pub(crate) fn variable(statement: Node, is_shared: bool) -> Self {
+        let name = statement.all().find(|node| node.declares()).map_or("", Node::text);
         Self { name: name.to_owned(), ..Self::of(Role::Variable { is_shared }) }
     }
 
@@ -100,21 +100,21 @@ impl SuiteFile {
     ) -> Self {
         let mut items: Vec<Item> = Vec::new();
         let mut open = vec![(None, tree.root().parts())];
-        let mut marks: Vec<Piece> = Vec::new();
+        let mut marks: Vec<Node> = Vec::new();
         while let Some((group, statements)) = open.last_mut() {
             let Some(statement) = statements.next() else {
                 open.pop();
                 continue;
             };
-            if statement.form() == Form::Mark {
+            if statement.node_kind() == NodeKind::Mark {
                 marks.push(statement);
                 continue;
             }
-            let mut item = Item { whole: statement.spot(), group: *group, ..dialect.item(statement) };
+            let mut item = Item { whole: statement.id(), group: *group, ..dialect.item(statement) };
             item.bytes = marks.first().unwrap_or(&statement).bytes().start..statement.bytes().end;
-            item.marks.extend(marks.drain(..).map(Piece::spot));
+            item.marks.extend(marks.drain(..).map(Node::id));
             if let Some(body) = item.body.filter(|_| item.role == Role::Group) {
-                open.push((Some(items.len()), tree.piece(body).parts()));
+                open.push((Some(items.len()), tree.node(body).parts()));
             }
             items.push(item);
         }
@@ -131,8 +131,8 @@ impl SuiteFile {
         self.grammar.name
     }
 
-    pub fn piece(&self, spot: Spot) -> Piece<'_> {
-        self.tree.piece(spot)
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        self.tree.node(id)
     }
 
     /// The innermost item at an offset.
@@ -160,8 +160,8 @@ impl SuiteFile {
 
     /// The names that an item's parameters declare.
     pub fn parameters(&self, item: &Item) -> Vec<&str> {
-        let pieces = item.parameters.into_iter().flat_map(|list| self.piece(list).all());
-        pieces.filter(|piece| piece.declares()).map(Piece::text).collect()
+        let nodes = item.parameters.into_iter().flat_map(|list| self.node(list).all());
+        nodes.filter(|node| node.declares()).map(Node::text).collect()
     }
 
     /// The comments within an item, and those directly above it.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::{Form, Item, Piece, Role, SuiteFile};
+use super::{Item, Node, NodeKind, Role, SuiteFile};
 
 const SHARES_A_LINE: &str = "it shares a line with other code";
 const INERT_MARKS: [&str; 5] = ["Override", "SuppressWarnings", "derive", "allow", "track_caller"];
@@ -51,7 +51,7 @@ pub fn remove_tests(
         Role::Definition => item.group.is_none() && !used_before.contains(item.name.as_str()),
         Role::Import => {
             let is_excused = file.comments_of(item).any(|text| UNUSED_ON_PURPOSE.iter().any(|at| text.contains(at)));
-            let bindings = file.dialect.bindings(file.piece(item.whole));
+            let bindings = file.dialect.bindings(file.node(item.whole));
             is_excused && bindings.iter().any(|(name, _)| !used_before.contains(name))
         }
         _ => false,
@@ -92,18 +92,19 @@ pub fn remove_tests(
 /// A loop or a shared suite can declare tests too, and a statement can check something as the file is loaded.
 fn may_hold_tests(file: &SuiteFile, item: &Item) -> bool {
     let is_set_up =
-        |call: Piece| file.dialect.habits().harmless_calls.contains(&call.chain().last().map_or("", Piece::text));
-    let runs_code = |piece: Piece| piece.form() == Form::Function || piece.form() == Form::Call && !is_set_up(piece);
-    let mut pieces = file.piece(item.whole).all();
-    let checks = |piece: Piece| file.dialect.check(piece).is_some();
+        |call: Node| file.dialect.rules().harmless_calls.contains(&call.chain().last().map_or("", Node::text));
+    let runs_code =
+        |node: Node| node.node_kind() == NodeKind::Function || node.node_kind() == NodeKind::Call && !is_set_up(node);
+    let mut nodes = file.node(item.whole).all();
+    let checks = |node: Node| file.dialect.check(node).is_some();
     match item.role {
         Role::Test | Role::Group => true,
-        Role::Statement => pieces.any(|piece| runs_code(piece) || checks(piece)),
-        Role::Variable { .. } => item.name == "_" && pieces.any(checks),
+        Role::Statement => nodes.any(|node| runs_code(node) || checks(node)),
+        Role::Variable { .. } => item.name == "_" && nodes.any(checks),
         // Where a mark makes a test, one that is not known may.
         Role::Definition => {
-            !file.dialect.habits().has_fixtures
-                && item.marks.iter().any(|&mark| !INERT_MARKS.contains(&file.piece(mark).last_name()))
+            !file.dialect.rules().has_fixtures
+                && item.marks.iter().any(|&mark| !INERT_MARKS.contains(&file.node(mark).last_name()))
         }
         _ => false,
     }
@@ -111,11 +112,10 @@ fn may_hold_tests(file: &SuiteFile, item: &Item) -> bool {
 
 /// A class with bases may inherit tests, and one that is named elsewhere may hand on its set-up.
 fn is_used_outside(file: &SuiteFile, group: &Item) -> bool {
-    let harmless = file.dialect.habits().harmless_bases;
-    let is_use =
-        |piece: Piece| piece.is_name() && piece.text() == group.name && !group.bytes.contains(&piece.bytes().start);
-    let is_class = file.piece(group.whole).form() != Form::Call;
-    group.bases.iter().any(|&base| !harmless.contains(&file.piece(base).last_name()))
+    let harmless = file.dialect.rules().harmless_bases;
+    let is_use = |node: Node| node.is_name() && node.text() == group.name && !group.bytes.contains(&node.bytes().start);
+    let is_class = file.node(group.whole).node_kind() != NodeKind::Call;
+    group.bases.iter().any(|&base| !harmless.contains(&file.node(base).last_name()))
         || is_class && file.tree.root().all().any(is_use)
 }
 
@@ -123,12 +123,12 @@ fn is_used_outside(file: &SuiteFile, group: &Item) -> bool {
 fn used_names(file: &SuiteFile) -> FxHashSet<&str> {
     let mut used = FxHashSet::default();
     for item in file.items.iter().filter(|item| item.role != Role::Import) {
-        let members = item.body.filter(|_| item.role == Role::Group).map(|body| file.piece(body));
-        let pieces = item.marks.iter().chain([&item.whole]).flat_map(|&spot| file.piece(spot).all());
-        for piece in pieces.filter(|&piece| !members.is_some_and(|members| members.contains(piece))) {
-            let is_own_name = piece.text() == item.name && (piece.declares() || piece.field() == "name");
-            if (piece.is_name() || piece.form() == Form::Label || piece.is_literal()) && !is_own_name {
-                used.insert(piece.unquoted().1);
+        let members = item.body.filter(|_| item.role == Role::Group).map(|body| file.node(body));
+        let nodes = item.marks.iter().chain([&item.whole]).flat_map(|&id| file.node(id).all());
+        for node in nodes.filter(|&node| !members.is_some_and(|members| members.contains(node))) {
+            let is_own_name = node.text() == item.name && (node.declares() || node.field() == "name");
+            if (node.is_name() || node.node_kind() == NodeKind::Label || node.is_literal()) && !is_own_name {
+                used.insert(node.unquoted().1);
             }
         }
     }
@@ -138,7 +138,7 @@ fn used_names(file: &SuiteFile) -> FxHashSet<&str> {
 fn leftovers(file: &SuiteFile, is_unused: &dyn Fn(&str) -> bool, is_needed: &dyn Fn(&str) -> bool) -> Vec<Replacement> {
     let (mut lines, mut edits) = (Vec::new(), Vec::new());
     for item in &file.items {
-        let whole = file.piece(item.whole);
+        let whole = file.node(item.whole);
         if item.role == Role::Import {
             let bindings = file.dialect.bindings(whole);
             match bindings.iter().find(|(name, _)| is_unused(name)) {
@@ -161,14 +161,17 @@ fn leftovers(file: &SuiteFile, is_unused: &dyn Fn(&str) -> bool, is_needed: &dyn
 
 /// Whether it does nothing unless it is named. A method may override one of a base class.
 fn is_passive(file: &SuiteFile, item: &Item) -> bool {
-    let whole = file.piece(item.whole);
+    let whole = file.node(item.whole);
     let may_override = item.group.is_some_and(|group| !file.items[group].bases.is_empty());
     match item.role {
         Role::Definition => item.marks.is_empty() && !may_override,
         Role::Fixture { is_automatic, .. } => !is_automatic && !may_override,
         Role::Variable { .. } => {
-            let declared = whole.all().filter(|piece| piece.declares()).count();
-            declared == 1 && !may_override && item.marks.is_empty() && whole.all().all(|at| at.form() != Form::Call)
+            let declared = whole.all().filter(|node| node.declares()).count();
+            declared == 1
+                && !may_override
+                && item.marks.is_empty()
+                && whole.all().all(|at| at.node_kind() != NodeKind::Call)
         }
         _ => false,
     }

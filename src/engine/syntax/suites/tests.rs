@@ -82,6 +82,6 @@ proptest! {
         let (start, end) = text.split_at(cut.min(text.len()));
         let file = parse(language, &[start, &noise, end].concat());
         prop_assert!(file.items.is_sorted_by_key(|item| item.bytes.start));
-        prop_assert!(file.tree.root().all().all(|piece| piece.parent().is_none_or(|parent| parent.contains(piece))));
+        prop_assert!(file.tree.root().all().all(|node| node.parent().is_none_or(|parent| parent.contains(node))));
     }
 }

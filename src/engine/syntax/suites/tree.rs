@@ -1,19 +1,19 @@
-//! A syntax tree without comments and layout, owned and flat, whose nodes have the same forms in every language.
+//! A syntax tree without comments and layout, owned and flat, whose nodes have the same kinds in every language.
 
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
-    Whole,
-    Fraction,
+    Int,
+    Float,
     Text,
-    Letter,
-    Truth,
-    Nothing,
+    Char,
+    Bool,
+    Null,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Form {
+pub enum NodeKind {
     /// It is looked up in a scope.
     Name,
     /// Like a name, but its spelling matters even where it is a local variable.
@@ -45,8 +45,8 @@ pub enum Form {
     MethodCall,
 }
 
-pub(crate) struct Node {
-    pub form: Form,
+pub(crate) struct NodeData {
+    pub node_kind: NodeKind,
     pub declares: bool,
     pub kind: u16,
     pub field: u16,
@@ -63,33 +63,33 @@ pub struct Tree {
     pub comments: Vec<Range<usize>>,
     pub has_error: bool,
     /// Parents first.
-    pub(crate) nodes: Vec<Node>,
+    pub(crate) nodes: Vec<NodeData>,
     pub(crate) kinds: Vec<&'static str>,
     pub(crate) fields: Vec<String>,
 }
 
 /// A node's place in its tree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Spot(u32);
+pub struct NodeId(u32);
 
 #[derive(Clone, Copy)]
-pub struct Piece<'a> {
+pub struct Node<'a> {
     tree: &'a Tree,
     at: u32,
 }
 
 impl Tree {
-    pub fn root(&self) -> Piece<'_> {
-        self.piece(Spot(0))
+    pub fn root(&self) -> Node<'_> {
+        self.node(NodeId(0))
     }
 
-    pub fn piece(&self, spot: Spot) -> Piece<'_> {
-        Piece { tree: self, at: spot.0 }
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node { tree: self, at: id.0 }
     }
 
-    /// The last piece that begins at or before an offset.
-    pub fn piece_at(&self, byte: u32) -> Piece<'_> {
-        Piece { tree: self, at: self.nodes.partition_point(|node| node.start <= byte).saturating_sub(1) as u32 }
+    /// The last node that begins at or before an offset.
+    pub fn node_at(&self, byte: u32) -> Node<'_> {
+        Node { tree: self, at: self.nodes.partition_point(|node| node.start <= byte).saturating_sub(1) as u32 }
     }
 
     pub fn comments_in(&self, bytes: Range<usize>) -> impl Iterator<Item = &str> {
@@ -98,37 +98,37 @@ impl Tree {
     }
 }
 
-impl PartialEq for Piece<'_> {
+impl PartialEq for Node<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.at == other.at
     }
 }
 
-impl<'a> Piece<'a> {
-    fn node(self) -> &'a Node {
+impl<'a> Node<'a> {
+    fn data(self) -> &'a NodeData {
         &self.tree.nodes[self.at as usize]
     }
 
-    pub fn spot(self) -> Spot {
-        Spot(self.at)
+    pub fn id(self) -> NodeId {
+        NodeId(self.at)
     }
 
-    pub fn form(self) -> Form {
-        self.node().form
+    pub fn node_kind(self) -> NodeKind {
+        self.data().node_kind
     }
 
     /// The grammar's name for it.
-    pub fn kind(self) -> &'static str {
-        self.tree.kinds[usize::from(self.node().kind)]
+    pub fn grammar_kind(self) -> &'static str {
+        self.tree.kinds[usize::from(self.data().kind)]
     }
 
     /// The grammar's name for its place in its parent, or nothing.
     pub fn field(self) -> &'a str {
-        &self.tree.fields[usize::from(self.node().field)]
+        &self.tree.fields[usize::from(self.data().field)]
     }
 
     pub fn bytes(self) -> Range<usize> {
-        self.node().start as usize..self.node().end as usize
+        self.data().start as usize..self.data().end as usize
     }
 
     pub fn text(self) -> &'a str {
@@ -136,11 +136,11 @@ impl<'a> Piece<'a> {
     }
 
     pub fn is_name(self) -> bool {
-        matches!(self.form(), Form::Name | Form::SpelledName)
+        matches!(self.node_kind(), NodeKind::Name | NodeKind::SpelledName)
     }
 
     pub fn is_literal(self) -> bool {
-        matches!(self.form(), Form::Literal(_))
+        matches!(self.node_kind(), NodeKind::Literal(_))
     }
 
     /// Whether it is a block, or one case of a `switch`.
@@ -154,31 +154,31 @@ impl<'a> Piece<'a> {
             "type_case",
             "communication_case",
         ];
-        self.form() == Form::Block || CASES.contains(&self.kind())
+        self.node_kind() == NodeKind::Block || CASES.contains(&self.grammar_kind())
     }
 
     /// Whether it is a name, and declares a variable or parameter.
     pub fn declares(self) -> bool {
-        self.node().declares
+        self.data().declares
     }
 
     /// Itself and all below it, parents first.
     pub fn all(self) -> impl ExactSizeIterator<Item = Self> + use<'a> {
-        (self.at..self.node().after).map(move |at| Self { at, ..self })
+        (self.at..self.data().after).map(move |at| Self { at, ..self })
     }
 
     pub fn contains(self, other: Self) -> bool {
-        (self.at..self.node().after).contains(&other.at)
+        (self.at..self.data().after).contains(&other.at)
     }
 
     pub fn children(self) -> impl Iterator<Item = Self> + use<'a> {
-        let within = move |at: u32| (at < self.node().after).then_some(Self { at, ..self });
-        std::iter::successors(within(self.at + 1), move |child| within(child.node().after))
+        let within = move |at: u32| (at < self.data().after).then_some(Self { at, ..self });
+        std::iter::successors(within(self.at + 1), move |child| within(child.data().after))
     }
 
     /// Its children without the tokens.
     pub fn parts(self) -> impl Iterator<Item = Self> + use<'a> {
-        self.children().filter(|child| child.form() != Form::Token)
+        self.children().filter(|child| child.node_kind() != NodeKind::Token)
     }
 
     pub fn child(self, field: &str) -> Option<Self> {
@@ -190,22 +190,22 @@ impl<'a> Piece<'a> {
     }
 
     pub fn parent(self) -> Option<Self> {
-        (self.at > 0).then(|| Self { at: self.node().parent, ..self })
+        (self.at > 0).then(|| Self { at: self.data().parent, ..self })
     }
 
     /// The nearest first.
     pub fn ancestors(self) -> impl Iterator<Item = Self> + use<'a> {
-        std::iter::successors(self.parent(), |piece| piece.parent())
+        std::iter::successors(self.parent(), |node| node.parent())
     }
 
     /// Without `await` and type arguments.
     pub fn bare(self) -> Self {
-        let inner = |piece: &Self| piece.parts().next().filter(|_| piece.form() == Form::Around);
+        let inner = |node: &Self| node.parts().next().filter(|_| node.node_kind() == NodeKind::Around);
         std::iter::successors(Some(self), inner).last().unwrap_or(self)
     }
 
     pub fn callee(self) -> Option<Self> {
-        matches!(self.form(), Form::Call | Form::New).then(|| self.parts().next().map(Self::bare))?
+        matches!(self.node_kind(), NodeKind::Call | NodeKind::New).then(|| self.parts().next().map(Self::bare))?
     }
 
     pub fn arguments(self) -> Vec<Self> {
@@ -213,34 +213,34 @@ impl<'a> Piece<'a> {
     }
 
     pub fn receiver(self) -> Option<Self> {
-        (self.form() == Form::Member).then(|| self.parts().next().map(Self::bare))?
+        (self.node_kind() == NodeKind::Member).then(|| self.parts().next().map(Self::bare))?
     }
 
     /// The last name of a name, a member, a call or a mark.
     pub fn last_name(self) -> &'a str {
-        let mut piece = self;
+        let mut node = self;
         loop {
-            let next = match piece.form() {
-                Form::Name | Form::SpelledName | Form::Label => return piece.text(),
-                Form::Member => piece.children().last(),
-                Form::Call | Form::New | Form::Around | Form::Mark => piece.parts().next(),
+            let next = match node.node_kind() {
+                NodeKind::Name | NodeKind::SpelledName | NodeKind::Label => return node.text(),
+                NodeKind::Member => node.children().last(),
+                NodeKind::Call | NodeKind::New | NodeKind::Around | NodeKind::Mark => node.parts().next(),
                 _ => None,
             };
             let Some(next) = next else { return "" };
-            piece = next;
+            node = next;
         }
     }
 
     /// Itself, then each receiver or callee down to where a chain such as `a.b().c` begins.
     pub fn chain(self) -> impl Iterator<Item = Self> + use<'a> {
-        std::iter::successors(Some(self.bare()), |piece| piece.receiver().or_else(|| piece.callee()))
+        std::iter::successors(Some(self.bare()), |node| node.receiver().or_else(|| node.callee()))
     }
 
     /// The names of `a.b.c`, if it is nothing else.
     pub fn path(self) -> Option<Vec<&'a str>> {
         let mut names = Vec::new();
         for link in self.chain() {
-            (link.is_name() || link.form() == Form::Member).then(|| names.push(link.last_name()))?;
+            (link.is_name() || link.node_kind() == NodeKind::Member).then(|| names.push(link.last_name()))?;
         }
         names.reverse();
         Some(names)
@@ -248,7 +248,7 @@ impl<'a> Piece<'a> {
 
     /// For a name, the longest `a.b.c` that begins with it.
     pub fn longest_path(self) -> Self {
-        let member = |piece: &Self| piece.parent().filter(|parent| parent.receiver() == Some(*piece));
+        let member = |node: &Self| node.parent().filter(|parent| parent.receiver() == Some(*node));
         std::iter::successors(Some(self), member).last().unwrap_or(self)
     }
 
@@ -256,15 +256,16 @@ impl<'a> Piece<'a> {
     pub fn operation(self) -> Option<(Self, &'a str, Self)> {
         let mut children = self.children();
         let (left, operator, right) = (children.next()?, children.next()?, children.next()?);
-        let is_operation = self.form() == Form::Other && operator.form() == Form::Token && children.next().is_none();
+        let is_operation =
+            self.node_kind() == NodeKind::Other && operator.node_kind() == NodeKind::Token && children.next().is_none();
         is_operation.then(|| (left, operator.text(), right))
     }
 
     /// Of an assignment: the first thing assigned to.
     pub fn target(self) -> Option<Self> {
         let is_target = |part: &Self| ["left", "name", "pattern", "argument", ""].contains(&part.field());
-        let mut parts = self.parts().filter(|part| part.kind() != "mutable_specifier");
-        (self.form() == Form::Assignment).then(|| parts.find(is_target))?
+        let mut parts = self.parts().filter(|part| part.grammar_kind() != "mutable_specifier");
+        (self.node_kind() == NodeKind::Assignment).then(|| parts.find(is_target))?
     }
 
     /// Of an assignment: the first thing assigned.
@@ -278,7 +279,7 @@ impl<'a> Piece<'a> {
         let (prefix, quoted) = text.split_at(text.find(['"', '\'', '`']).unwrap_or(0));
         let width = if quoted.len() >= 6 && ["\"\"\"", "'''"].iter().any(|at| quoted.starts_with(at)) { 3 } else { 1 };
         let inner = quoted.get(width..quoted.len().saturating_sub(width));
-        match inner.filter(|_| quoted.starts_with(['"', '\'']) && self.form() == Form::Literal(Value::Text)) {
+        match inner.filter(|_| quoted.starts_with(['"', '\'']) && self.node_kind() == NodeKind::Literal(Value::Text)) {
             Some(inner) => (prefix, inner),
             None => ("", text),
         }

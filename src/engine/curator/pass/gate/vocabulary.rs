@@ -11,7 +11,7 @@ use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Name, SymbolKind};
 use crate::engine::syntax::lists::contains_any;
-use crate::engine::syntax::suites::{Check, Form, Piece, Value};
+use crate::engine::syntax::suites::{Check, Node, NodeKind, Value};
 
 const LONG_TEXT: usize = 100;
 const LARGE_NUMBER: f64 = 1e9;
@@ -103,28 +103,30 @@ impl Term<'_> {
 
 fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
     let (locals, mut terms) = (subject.region.locals(), BTreeSet::new());
-    for piece in subject.body.all() {
-        match piece.form() {
-            Form::Literal(Value::Text) => {
-                let text = piece.unquoted().1;
+    for node in subject.body.all() {
+        match node.node_kind() {
+            NodeKind::Literal(Value::Text) => {
+                let text = node.unquoted().1;
                 terms.extend(text.chars().filter(|letter| !letter.is_ascii_alphanumeric()).map(Term::Sign));
                 terms.extend(text.is_empty().then_some(Term::Kind("an empty text")));
                 terms.extend((text.len() > LONG_TEXT).then_some(Term::Kind("a long text")));
             }
-            Form::Literal(Value::Whole | Value::Fraction) => terms.extend(kind_of_number(piece).map(Term::Kind)),
+            NodeKind::Literal(Value::Int | Value::Float) => terms.extend(kind_of_number(node).map(Term::Kind)),
             // On the other side of a comparison it is no input.
-            Form::Literal(Value::Nothing) if piece.parent().is_some_and(|at| at.operation().is_none()) => {
+            NodeKind::Literal(Value::Null) if node.parent().is_some_and(|at| at.operation().is_none()) => {
                 terms.insert(Term::Kind("a missing value"));
             }
-            Form::Label if piece.parent().is_some_and(|at| !contains_any(at.kind(), IDIOMS.string_kind_parts)) => {
-                terms.insert(Term::Word(piece.text()));
+            NodeKind::Label
+                if node.parent().is_some_and(|at| !contains_any(at.grammar_kind(), IDIOMS.string_kind_parts)) =>
+            {
+                terms.insert(Term::Word(node.text()));
             }
-            Form::Name | Form::SpelledName if !locals.contains(piece.text()) => {
-                _ = terms.insert(Term::Word(piece.text()))
+            NodeKind::Name | NodeKind::SpelledName if !locals.contains(node.text()) => {
+                _ = terms.insert(Term::Word(node.text()))
             }
-            _ if IDIOMS.collection_kinds.contains(&piece.kind())
-                && piece.parts().next().is_none()
-                && is_input(piece) =>
+            _ if IDIOMS.collection_kinds.contains(&node.grammar_kind())
+                && node.parts().next().is_none()
+                && is_input(node) =>
             {
                 terms.insert(Term::Kind("an empty collection"));
             }
@@ -135,13 +137,13 @@ fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
 }
 
 /// An argument of anything but a check, or the value of a variable.
-fn is_input(piece: Piece) -> bool {
-    let call = piece.parent().filter(|list| list.field() == "arguments").and_then(Piece::parent);
-    piece.parent().is_some_and(|at| at.form() == Form::Assignment)
-        || call.and_then(Piece::callee).is_some_and(|callee| !Check::is_named(callee.text()))
+fn is_input(node: Node) -> bool {
+    let call = node.parent().filter(|list| list.field() == "arguments").and_then(Node::parent);
+    node.parent().is_some_and(|at| at.node_kind() == NodeKind::Assignment)
+        || call.and_then(Node::callee).is_some_and(|callee| !Check::is_named(callee.text()))
 }
 
-fn kind_of_number(number: Piece) -> Option<&'static str> {
+fn kind_of_number(number: Node) -> Option<&'static str> {
     let value: f64 = number.text().replace('_', "").trim_end_matches(['L', 'n']).parse().ok()?;
     match () {
         () if !is_input(number) => None,

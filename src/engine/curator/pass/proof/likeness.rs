@@ -5,7 +5,7 @@ use crate::engine::curator::library::Subject;
 use crate::engine::curator::pass::gate::Survivors;
 use crate::engine::curator::scan::{have_same_setup, is_same_code};
 use crate::engine::mutation::Position;
-use crate::engine::syntax::suites::{Check, Form, Piece};
+use crate::engine::syntax::suites::{Check, Node, NodeKind};
 
 impl Prover<'_> {
     /// A survivor with the test's set-up and every one of its statements. Its literals may differ, unless the code calls a library: no
@@ -17,7 +17,7 @@ impl Prover<'_> {
             source.library_calls.iter().find(|(at, _)| at.is_among(lines)).map(|(at, name)| (file, *at, name.clone()))
         });
         let first_line = ran.iter().find_map(|(&file, lines)| Some((file, lines.iter().next()?)));
-        let (file, at, is_like, against): (_, _, fn(Piece, Piece) -> bool, _) = match (call, first_line) {
+        let (file, at, is_like, against): (_, _, fn(Node, Node) -> bool, _) = match (call, first_line) {
             (Some((file, at, name)), _) => {
                 let (place, why) =
                     (format!("{}:{}", library.index.path(file), at.line), "which no seeded fault may reach");
@@ -42,21 +42,21 @@ impl Prover<'_> {
     }
 }
 
-fn statements(test: Subject<'_>) -> Vec<Piece<'_>> {
-    if test.body.form() == Form::Block { test.body.parts().collect() } else { vec![test.body] }
+fn statements(test: Subject<'_>) -> Vec<Node<'_>> {
+    if test.body.node_kind() == NodeKind::Block { test.body.parts().collect() } else { vec![test.body] }
 }
 
 /// Whether a test does in order all that `part` does, with nothing but checks in between. Any other statement, or a
 /// block around one, may set a scene in which the same words mean something else.
-fn begins_with(whole: Subject, part: Subject, is_like: fn(Piece, Piece) -> bool) -> bool {
-    let is_check = |statement: Piece| {
+fn begins_with(whole: Subject, part: Subject, is_like: fn(Node, Node) -> bool) -> bool {
+    let is_check = |statement: Node| {
         Check::of(statement, whole.suite().dialect).is_some()
             || statement.callee().is_some() && Check::is_named(statement.last_name())
     };
-    let is_within = |statement: Piece, wanted: Piece| statement.all().any(|piece| is_like(piece, wanted));
+    let is_within = |statement: Node, wanted: Node| statement.all().any(|node| is_like(node, wanted));
     let mut wanted = statements(part).into_iter().peekable();
     for statement in statements(whole) {
-        let is_next = |next: &Piece| is_like(statement, *next) || is_check(statement) && is_within(statement, *next);
+        let is_next = |next: &Node| is_like(statement, *next) || is_check(statement) && is_within(statement, *next);
         if wanted.next_if(is_next).is_none() && !is_check(statement) {
             break;
         }
@@ -64,9 +64,9 @@ fn begins_with(whole: Subject, part: Subject, is_like: fn(Piece, Piece) -> bool)
     wanted.next().is_none()
 }
 
-fn differs_only_in_literals(a: Piece, b: Piece) -> bool {
-    let is_like = |(a, b): (Piece, Piece)| {
-        (a.form(), a.all().len()) == (b.form(), b.all().len())
+fn differs_only_in_literals(a: Node, b: Node) -> bool {
+    let is_like = |(a, b): (Node, Node)| {
+        (a.node_kind(), a.all().len()) == (b.node_kind(), b.all().len())
             && (a.all().len() > 1 || a.is_literal() || a.text() == b.text())
     };
     a.all().len() == b.all().len() && a.all().zip(b.all()).all(is_like)

@@ -17,13 +17,13 @@ use super::survey::Survey;
 use crate::engine::curator::library::Library;
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::Lines;
-use crate::engine::mutation::Fault;
+use crate::engine::mutation::Mutation;
 use crate::engine::syntax::layout::FileId;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Seed {
     file: FileId,
-    fault: Fault,
+    fault: Mutation,
 }
 
 pub struct Prover<'a> {
@@ -128,7 +128,7 @@ impl<'a> Prover<'a> {
         for (file, lines) in company.iter().flat_map(|&other| self.lines_of(other, &[])).collect::<Vec<_>>() {
             let source = self.sources.of(file);
             let drops_a_change =
-                |fault: &&Fault| fault.at.is_among(&lines) && source.changes.contains(&fault.edit.bytes);
+                |fault: &&Mutation| fault.at.is_among(&lines) && source.changes.contains(&fault.edit.bytes);
             let found = source.faults.iter().filter(drops_a_change).map(|fault| Seed { file, fault: fault.clone() });
             seeds.extend(found.filter(|seed| !seeds.contains(seed)).collect::<Vec<_>>());
         }
@@ -187,7 +187,7 @@ impl<'a> Prover<'a> {
             (self.library.subject(test).map_or("", |subject| subject.region.whole().text()), Vec::new());
         for (&file, lines) in targets {
             let text = self.library.open(file).map_or("", |parsed| &parsed.suite.tree.text);
-            let is_wanted = |Fault { edit, at }: &&Fault| {
+            let is_wanted = |Mutation { edit, at }: &&Mutation| {
                 at.is_among(lines) && (!edit.is_of_word || own.contains(&text[edit.bytes.clone()]))
             };
             seeds.extend(

@@ -9,16 +9,16 @@ use crate::engine::curator::library::{Library, Opened, Region};
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::model::words::has_word;
-use crate::engine::mutation::{Fault, Position, READS_DATA, blind_spots, faults_in, running_pieces};
+use crate::engine::mutation::{Mutation, Position, READS_DATA, blind_spots, executable_nodes, mutations_in};
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::layout::FileId;
-use crate::engine::syntax::suites::{Form, Piece};
+use crate::engine::syntax::suites::{Node, NodeKind};
 
 const DATA_ENDINGS: [&str; 6] = [".json", ".yaml", ".yml", ".toml", ".csv", ".wasm"];
 
 #[derive(Default)]
 pub struct Source {
-    pub faults: Vec<Fault>,
+    pub faults: Vec<Mutation>,
     pub blind_spots: Vec<(Position, &'static str)>,
     /// Calls of code that is not known to be the repository's, with the last name of each.
     pub library_calls: Vec<(Position, String)>,
@@ -49,42 +49,44 @@ impl<'a> Sources<'a> {
 fn read(library: &Library, file: &Opened) -> Source {
     let (suite, facts) = (&file.suite, library.index.facts(file.id));
     let operators = library.index.language(file.id).and_then(|language| language.mutation_operators());
-    let faults = operators.map(|operators| faults_in(suite, operators)).unwrap_or_default();
+    let faults = operators.map(|operators| mutations_in(suite, operators)).unwrap_or_default();
     let mut source = Source { faults, blind_spots: blind_spots(suite, &IDIOMS), ..Source::default() };
     let is_data = |module: &str| DATA_ENDINGS.iter().any(|ending| module.ends_with(ending));
-    for (piece, at) in running_pieces(suite) {
-        let Some(region) = suite.item_at(piece.bytes().start).map(|at| Region { file, at }) else { continue };
-        if calls_a_library(library, region, piece) {
-            source.library_calls.push((at, piece.last_name().to_owned()));
+    for (node, at) in executable_nodes(suite) {
+        let Some(region) = suite.item_at(node.bytes().start).map(|at| Region { file, at }) else { continue };
+        if calls_a_library(library, region, node) {
+            source.library_calls.push((at, node.last_name().to_owned()));
         }
-        if let Some(path) = (piece.is_name() && !piece.declares()).then(|| piece.longest_path().path()).flatten() {
+        if let Some(path) = (node.is_name() && !node.declares()).then(|| node.longest_path().path()).flatten() {
             let meaning = library.meaning(region, &path);
             source.mentions.extend(meaning.symbols.iter().map(|&symbol| (at, symbol)));
             let module = meaning.import.map(|import| facts.text(facts.imports[import].module));
             source.blind_spots.extend(module.is_some_and(is_data).then_some((at, READS_DATA)));
-        } else if piece.parent().is_some_and(Piece::holds_statements) && changes_lasting_state(library, region, piece) {
-            source.changes.push(piece.bytes());
+        } else if node.parent().is_some_and(Node::holds_statements) && changes_lasting_state(library, region, node) {
+            source.changes.push(node.bytes());
         }
     }
     source
 }
 
-fn calls_a_library(library: &Library, region: Region, call: Piece) -> bool {
+fn calls_a_library(library: &Library, region: Region, call: Node) -> bool {
     let is_own = |path: Vec<&str>| match path[..] {
         [name] if IDIOMS.plain_builtins.contains(&name) => true,
         [object, method] if IDIOMS.instance_names.contains(&object) => library.is_production_method(method),
         _ => Some(library.meaning(region, &path)).is_some_and(|it| !it.symbols.is_empty() && it.followed == path.len()),
     };
-    let is_thrown = || call.parent().is_some_and(|parent| parent.form() == Form::Throw);
+    let is_thrown = || call.parent().is_some_and(|parent| parent.node_kind() == NodeKind::Throw);
     call.callee().is_some_and(|callee| !is_thrown() && !callee.path().is_some_and(is_own))
 }
 
 /// `COUNT += 1`, `handlers.clear()`, `Config.mode = mode`
-fn changes_lasting_state(library: &Library, region: Region, statement: Piece) -> bool {
-    let called_on = statement.bare().callee().filter(|callee| callee.form() == Form::Member);
-    let changed =
-        statement.target().or(called_on).or(Some(statement).filter(|at| IDIOMS.delete_kinds.contains(&at.kind())));
-    let root = changed.and_then(|changed| changed.all().find(|piece| piece.is_name()));
+fn changes_lasting_state(library: &Library, region: Region, statement: Node) -> bool {
+    let called_on = statement.bare().callee().filter(|callee| callee.node_kind() == NodeKind::Member);
+    let changed = statement
+        .target()
+        .or(called_on)
+        .or(Some(statement).filter(|at| IDIOMS.delete_kinds.contains(&at.grammar_kind())));
+    let root = changed.and_then(|changed| changed.all().find(|node| node.is_name()));
     root.filter(|root| !has_word(root.text(), &["log"])).is_some_and(|root| {
         library.meaning(region, &[root.text()]).symbols.iter().any(|&symbol| match library.index.symbol(symbol).kind {
             SymbolKind::Value => true,

@@ -5,24 +5,24 @@ use crate::engine::syntax::suites::{Fold, Folded, Value};
 pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
     let (first, body) = (fold.first(), fold.body());
     let &[handle] = &fold.file.parameters(first)[..] else { return Err("the members do not name their `*testing.T`") };
-    if body.all().any(|piece| piece.is_name() && ["tc", "cases"].contains(&piece.text())) {
+    if body.all().any(|node| node.is_name() && ["tc", "cases"].contains(&node.text())) {
         return Err("the members already use the names that the table needs");
     }
     let mut fields = vec![("name", "string")];
     for column in &fold.columns {
-        let kind = match column.kind()? {
-            Value::Whole => "int",
-            Value::Fraction => "float64",
-            Value::Letter => "rune",
-            Value::Truth => "bool",
-            Value::Text | Value::Nothing => "string",
+        let kind = match column.grammar_kind()? {
+            Value::Int => "int",
+            Value::Float => "float64",
+            Value::Char => "rune",
+            Value::Bool => "bool",
+            Value::Text | Value::Null => "string",
         };
         fields.push((&column.name, kind));
     }
     let width = fields.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
-    let parameters = first.parameters.map_or("", |list| fold.file.piece(list).text());
+    let parameters = first.parameters.map_or("", |list| fold.file.node(list).text());
     let mut lines = vec![(0, format!("func Test{}{parameters} {{", fold.capitalised_name()))];
-    let is_parallel = body.all().any(|piece| piece.text() == "Parallel");
+    let is_parallel = body.all().any(|node| node.text() == "Parallel");
     lines.extend(is_parallel.then(|| (1, format!("{handle}.Parallel()"))));
     lines.push((1, "cases := []struct {".into()));
     lines.extend(fields.iter().map(|(name, kind)| (2, format!("{name:width$} {kind}"))));

@@ -4,10 +4,10 @@ mod fold;
 mod idioms;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
 };
 
-static HABITS: Habits = Habits {
+static HABITS: DialectRules = DialectRules {
     language: "go",
     has_fixtures: false,
     has_docstrings: false,
@@ -28,47 +28,47 @@ impl Dialect for Go {
         &idioms::IDIOMS
     }
 
-    fn habits(&self) -> &'static Habits {
+    fn rules(&self) -> &'static DialectRules {
         &HABITS
     }
 
-    fn form(&self, kind: &str) -> Form {
+    fn node_kind(&self, kind: &str) -> NodeKind {
         match kind {
-            "identifier" | "type_identifier" | "package_identifier" => Form::Name,
-            "field_identifier" => Form::Label,
-            "int_literal" => Form::Literal(Value::Whole),
-            "float_literal" => Form::Literal(Value::Fraction),
-            "interpreted_string_literal" | "raw_string_literal" => Form::Literal(Value::Text),
-            "rune_literal" => Form::Literal(Value::Letter),
-            "true" | "false" => Form::Literal(Value::Truth),
-            "selector_expression" | "qualified_type" => Form::Member,
-            "call_expression" => Form::Call,
-            "composite_literal" => Form::New,
-            "short_var_declaration" | "assignment_statement" | "var_spec" | "const_spec" => Form::Assignment,
-            "inc_statement" | "dec_statement" => Form::Assignment,
-            "func_literal" | "function_declaration" | "method_declaration" => Form::Function,
-            "block" => Form::Block,
-            "import_declaration" => Form::Import,
-            "expression_statement" | "parenthesized_expression" | "statement_list" => Form::Wrapper,
-            "expression_list" | "literal_element" => Form::Wrapper,
-            _ => Form::Other,
+            "identifier" | "type_identifier" | "package_identifier" => NodeKind::Name,
+            "field_identifier" => NodeKind::Label,
+            "int_literal" => NodeKind::Literal(Value::Int),
+            "float_literal" => NodeKind::Literal(Value::Float),
+            "interpreted_string_literal" | "raw_string_literal" => NodeKind::Literal(Value::Text),
+            "rune_literal" => NodeKind::Literal(Value::Char),
+            "true" | "false" => NodeKind::Literal(Value::Bool),
+            "selector_expression" | "qualified_type" => NodeKind::Member,
+            "call_expression" => NodeKind::Call,
+            "composite_literal" => NodeKind::New,
+            "short_var_declaration" | "assignment_statement" | "var_spec" | "const_spec" => NodeKind::Assignment,
+            "inc_statement" | "dec_statement" => NodeKind::Assignment,
+            "func_literal" | "function_declaration" | "method_declaration" => NodeKind::Function,
+            "block" => NodeKind::Block,
+            "import_declaration" => NodeKind::Import,
+            "expression_statement" | "parenthesized_expression" | "statement_list" => NodeKind::Wrapper,
+            "expression_list" | "literal_element" => NodeKind::Wrapper,
+            _ => NodeKind::Other,
         }
     }
 
-    fn place(&self, parent: &str, field: &str) -> Place {
+    fn place(&self, parent: &str, field: &str) -> NameRole {
         match (parent, field) {
-            ("qualified_type", "name") | ("package_clause" | "import_spec", _) => Place::Label,
-            ("keyed_element", "key") => Place::Spelled,
-            ("short_var_declaration" | "range_clause", "left") => Place::Binds,
-            ("var_spec" | "const_spec" | "parameter_declaration", "name") => Place::Binds,
-            ("type_spec", "name") => Place::BindsSpelled,
-            _ => Place::Plain,
+            ("qualified_type", "name") | ("package_clause" | "import_spec", _) => NameRole::Label,
+            ("keyed_element", "key") => NameRole::Spelled,
+            ("short_var_declaration" | "range_clause", "left") => NameRole::Binds,
+            ("var_spec" | "const_spec" | "parameter_declaration", "name") => NameRole::Binds,
+            ("type_spec", "name") => NameRole::BindsSpelled,
+            _ => NameRole::Plain,
         }
     }
 
-    fn item(&self, statement: Piece) -> Item {
+    fn item(&self, statement: Node) -> Item {
         let name = statement.child_text("name");
-        match statement.kind() {
+        match statement.grammar_kind() {
             "import_declaration" => Item::of(Role::Import),
             "function_declaration" if ["init", "TestMain"].contains(&name) => {
                 Item::defined_by(Role::Hook { is_shared: true }, statement)
@@ -80,29 +80,31 @@ impl Dialect for Go {
             }
             "function_declaration" | "method_declaration" => Item::defined_by(Role::Definition, statement),
             "type_declaration" => Item { role: Role::Definition, ..Item::variable(statement, false) },
-            "var_declaration" | "const_declaration" => Item::variable(statement, statement.kind() == "var_declaration"),
+            "var_declaration" | "const_declaration" => {
+                Item::variable(statement, statement.grammar_kind() == "var_declaration")
+            }
             _ => Item::of(Role::Statement),
         }
     }
 
-    fn bindings<'a>(&self, import: Piece<'a>) -> Vec<(&'a str, Piece<'a>)> {
+    fn bindings<'a>(&self, import: Node<'a>) -> Vec<(&'a str, Node<'a>)> {
         let is_version = |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok());
-        let binding = |spec: Piece<'a>| {
+        let binding = |spec: Node<'a>| {
             let last = spec.child("path")?.unquoted().1.rsplit('/').find(|part| !is_version(part))?;
-            let name = spec.child("name").map_or(last.split('.').next()?.trim_start_matches("go-"), Piece::text);
+            let name = spec.child("name").map_or(last.split('.').next()?.trim_start_matches("go-"), Node::text);
             (!["_", "."].contains(&name)).then_some((name, spec))
         };
-        import.all().filter(|piece| piece.kind() == "import_spec").filter_map(binding).collect()
+        import.all().filter(|node| node.grammar_kind() == "import_spec").filter_map(binding).collect()
     }
 
-    fn check<'a>(&self, piece: Piece<'a>) -> Option<Check<'a>> {
-        match piece.kind() {
-            "if_statement" => comparison(piece),
-            "call_expression" if is_failure(piece) => Some(Check::Other),
+    fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>> {
+        match node.grammar_kind() {
+            "if_statement" => comparison(node),
+            "call_expression" if is_failure(node) => Some(Check::Other),
             // The race detector, the scheduler or the compiler checks these.
             "go_statement" | "type_assertion_expression" | "select_statement" => Some(Check::Other),
-            "unary_expression" if piece.child_text("operator") == "<-" => Some(Check::Other),
-            "var_spec" if piece.child("type").is_some() && piece.child("value").is_some() => Some(Check::Other),
+            "unary_expression" if node.child_text("operator") == "<-" => Some(Check::Other),
+            "var_spec" if node.child("type").is_some() && node.child("value").is_some() => Some(Check::Other),
             _ => None,
         }
     }
@@ -116,13 +118,13 @@ impl Dialect for Go {
     }
 }
 
-fn is_failure(call: Piece) -> bool {
+fn is_failure(call: Node) -> bool {
     let name = call.last_name();
     FAILURES.contains(&name) && !call.text().starts_with("fmt.") && (name != "Error" || !call.arguments().is_empty())
 }
 
 /// `if got != want { t.Errorf(...) }`
-fn comparison(statement: Piece) -> Option<Check> {
+fn comparison(statement: Node) -> Option<Check> {
     let only_fails = statement.child("consequence")?.parts().map(is_failure).reduce(|a, b| a && b)?;
     let condition = statement.child("condition").filter(|_| only_fails && statement.child("alternative").is_none())?;
     let negated = condition.child("operand").filter(|_| condition.child_text("operator") == "!");

@@ -1,7 +1,7 @@
 //! JUnit 5's `@ParameterizedTest` with a `@CsvSource`.
 
 use crate::engine::syntax::suites::removal::{line_end, line_start};
-use crate::engine::syntax::suites::{Fold, Folded, Form, Item, Piece, Role, Value};
+use crate::engine::syntax::suites::{Fold, Folded, Item, Node, NodeKind, Role, Value};
 
 const IMPORTS: [&str; 2] =
     ["import org.junit.jupiter.params.ParameterizedTest;", "import org.junit.jupiter.params.provider.CsvSource;"];
@@ -14,19 +14,19 @@ pub fn parameterized(fold: &Fold) -> Result<Folded, &'static str> {
     if !imports.iter().any(is_jupiter) {
         return Err("before JUnit 5, only a whole class can be parametrised");
     }
-    let marks_of = |member: &Item| file.piece(member.whole).all().filter(|at| at.form() == Form::Mark).count();
-    let method = file.piece(first.whole);
+    let marks_of = |member: &Item| file.node(member.whole).all().filter(|at| at.node_kind() == NodeKind::Mark).count();
+    let method = file.node(first.whole);
     let parts = method.child("name").zip(method.child("parameters")).zip(first.marks.first());
     let Some(((name, list), &mark)) = parts.filter(|_| fold.members.iter().all(|member| marks_of(member) == 1)) else {
         return Err("the members have further annotations");
     };
     // A parameter would hide a field of its name.
-    let is_free = |name: &&str| !method.all().any(|piece| piece.is_name() && piece.text() == *name);
+    let is_free = |name: &&str| !method.all().any(|node| node.is_name() && node.text() == *name);
     let label =
         ["name", "caseName"].into_iter().find(is_free).ok_or("the members use the names that the table needs")?;
     let mut parameters = vec![format!("String {label}")];
     for column in &fold.columns {
-        parameters.push(format!("{} {}", type_of(column.kind()?, &column.values)?, column.name));
+        parameters.push(format!("{} {}", type_of(column.grammar_kind()?, &column.values)?, column.name));
     }
     parameters.extend(list.parts().map(|parameter| parameter.text().to_owned()));
     let mut lines = vec![(0, "@ParameterizedTest(name = \"{0}\")".to_owned()), (0, "@CsvSource({".into())];
@@ -34,7 +34,7 @@ pub fn parameterized(fold: &Fold) -> Result<Folded, &'static str> {
         let cells: Vec<String> = fold.columns.iter().map(|column| cell(column.values[at])).collect();
         lines.push((1, format!("\"{}, {}\",", member.name, cells.join(", "))));
     }
-    let modifiers = text[file.piece(mark).bytes().end..name.bytes().start].trim_start();
+    let modifiers = text[file.node(mark).bytes().end..name.bytes().start].trim_start();
     let rest = fold.rewrite(list.bytes().end..first.bytes.end, 0, str::to_owned);
     let capitalised = fold.capitalised_name();
     let name = match first.name.starts_with("test") {
@@ -52,16 +52,16 @@ pub fn parameterized(fold: &Fold) -> Result<Folded, &'static str> {
     Ok(Folded { text: fold.lay_out(lines), additions })
 }
 
-fn type_of(kind: Value, values: &[Piece]) -> Result<&'static str, &'static str> {
+fn type_of(kind: Value, values: &[Node]) -> Result<&'static str, &'static str> {
     let all = |is_so: fn(&str) -> bool| values.iter().all(|value| is_so(value.text()));
     match kind {
-        Value::Whole if all(|text| text.parse::<i32>().is_ok()) => Ok("int"),
-        Value::Whole if all(|text| text.strip_suffix('L').is_some_and(|digits| digits.parse::<i64>().is_ok())) => {
+        Value::Int if all(|text| text.parse::<i32>().is_ok()) => Ok("int"),
+        Value::Int if all(|text| text.strip_suffix('L').is_some_and(|digits| digits.parse::<i64>().is_ok())) => {
             Ok("long")
         }
-        Value::Fraction if all(|text| text.parse::<f64>().is_ok()) => Ok("double"),
-        Value::Letter if all(|text| text.len() == 3 && !text.contains(['"', ' ', ',', '#'])) => Ok("char"),
-        Value::Truth => Ok("boolean"),
+        Value::Float if all(|text| text.parse::<f64>().is_ok()) => Ok("double"),
+        Value::Char if all(|text| text.len() == 3 && !text.contains(['"', ' ', ',', '#'])) => Ok("char"),
+        Value::Bool => Ok("boolean"),
         // The reader of the rows would trim or translate the others.
         Value::Text if all(|text| !text.contains('\\') && !text.starts_with("\" ") && !text.ends_with(" \"")) => {
             Ok("String")
@@ -70,9 +70,9 @@ fn type_of(kind: Value, values: &[Piece]) -> Result<&'static str, &'static str> 
     }
 }
 
-fn cell(value: Piece) -> String {
-    match value.form() {
-        Form::Literal(Value::Text) => format!("'{}'", value.unquoted().1.replace('\'', "''")),
+fn cell(value: Node) -> String {
+    match value.node_kind() {
+        NodeKind::Literal(Value::Text) => format!("'{}'", value.unquoted().1.replace('\'', "''")),
         _ => value.text().trim_end_matches('L').to_owned(),
     }
 }

@@ -4,11 +4,11 @@ mod fold;
 mod idioms;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
 };
 
 #[rustfmt::skip]
-static HABITS: Habits = Habits {
+static HABITS: DialectRules = DialectRules {
     language: "java",
     has_fixtures: false,
     has_docstrings: false,
@@ -34,55 +34,55 @@ impl Dialect for Java {
         &idioms::IDIOMS
     }
 
-    fn habits(&self) -> &'static Habits {
+    fn rules(&self) -> &'static DialectRules {
         &HABITS
     }
 
-    fn form(&self, kind: &str) -> Form {
+    fn node_kind(&self, kind: &str) -> NodeKind {
         match kind {
-            "identifier" | "type_identifier" | "this" => Form::Name,
-            "decimal_integer_literal" | "hex_integer_literal" => Form::Literal(Value::Whole),
-            "decimal_floating_point_literal" => Form::Literal(Value::Fraction),
-            "string_literal" => Form::Literal(Value::Text),
-            "character_literal" => Form::Literal(Value::Letter),
-            "true" | "false" => Form::Literal(Value::Truth),
-            "null_literal" => Form::Literal(Value::Nothing),
-            "field_access" | "scoped_identifier" | "scoped_type_identifier" | "method_reference" => Form::Member,
-            "method_invocation" => Form::MethodCall,
-            "object_creation_expression" => Form::New,
-            "variable_declarator" | "assignment_expression" | "update_expression" => Form::Assignment,
-            "lambda_expression" | "method_declaration" | "constructor_declaration" => Form::Function,
-            "block" | "constructor_body" => Form::Block,
-            "throw_statement" => Form::Throw,
-            "import_declaration" => Form::Import,
-            "annotation" | "marker_annotation" => Form::Mark,
-            "expression_statement" | "parenthesized_expression" => Form::Wrapper,
-            _ => Form::Other,
+            "identifier" | "type_identifier" | "this" => NodeKind::Name,
+            "decimal_integer_literal" | "hex_integer_literal" => NodeKind::Literal(Value::Int),
+            "decimal_floating_point_literal" => NodeKind::Literal(Value::Float),
+            "string_literal" => NodeKind::Literal(Value::Text),
+            "character_literal" => NodeKind::Literal(Value::Char),
+            "true" | "false" => NodeKind::Literal(Value::Bool),
+            "null_literal" => NodeKind::Literal(Value::Null),
+            "field_access" | "scoped_identifier" | "scoped_type_identifier" | "method_reference" => NodeKind::Member,
+            "method_invocation" => NodeKind::MethodCall,
+            "object_creation_expression" => NodeKind::New,
+            "variable_declarator" | "assignment_expression" | "update_expression" => NodeKind::Assignment,
+            "lambda_expression" | "method_declaration" | "constructor_declaration" => NodeKind::Function,
+            "block" | "constructor_body" => NodeKind::Block,
+            "throw_statement" => NodeKind::Throw,
+            "import_declaration" => NodeKind::Import,
+            "annotation" | "marker_annotation" => NodeKind::Mark,
+            "expression_statement" | "parenthesized_expression" => NodeKind::Wrapper,
+            _ => NodeKind::Other,
         }
     }
 
-    fn place(&self, parent: &str, field: &str) -> Place {
+    fn place(&self, parent: &str, field: &str) -> NameRole {
         match (parent, field) {
-            ("field_access", "field") | ("scoped_identifier" | "method_declaration", "name") => Place::Label,
-            ("element_value_pair", "key") => Place::Label,
-            ("method_invocation", "name") | ("method_reference", _) => Place::Spelled,
+            ("field_access", "field") | ("scoped_identifier" | "method_declaration", "name") => NameRole::Label,
+            ("element_value_pair", "key") => NameRole::Label,
+            ("method_invocation", "name") | ("method_reference", _) => NameRole::Spelled,
             ("variable_declarator" | "formal_parameter" | "enhanced_for_statement" | "resource", "name") => {
-                Place::Binds
+                NameRole::Binds
             }
-            ("catch_formal_parameter", "name") | ("lambda_expression", "parameters") => Place::Binds,
-            _ => Place::Plain,
+            ("catch_formal_parameter", "name") | ("lambda_expression", "parameters") => NameRole::Binds,
+            _ => NameRole::Plain,
         }
     }
 
-    fn item(&self, statement: Piece) -> Item {
-        let modifiers = || statement.parts().filter(|part| part.kind() == "modifiers").flat_map(Piece::children);
-        let marks = || modifiers().filter(|modifier| modifier.form() == Form::Mark);
-        let item = match statement.kind() {
+    fn item(&self, statement: Node) -> Item {
+        let modifiers = || statement.parts().filter(|part| part.grammar_kind() == "modifiers").flat_map(Node::children);
+        let marks = || modifiers().filter(|modifier| modifier.node_kind() == NodeKind::Mark);
+        let item = match statement.grammar_kind() {
             "import_declaration" => Item::of(Role::Import),
             "class_declaration" | "interface_declaration" => {
                 let clauses = statement.parts().filter(|part| ["superclass", "interfaces"].contains(&part.field()));
-                let bases = clauses.flat_map(Piece::all).filter(|piece| piece.is_name());
-                Item { bases: bases.map(Piece::spot).collect(), ..Item::defined_by(Role::Group, statement) }
+                let bases = clauses.flat_map(Node::all).filter(|node| node.is_name());
+                Item { bases: bases.map(Node::id).collect(), ..Item::defined_by(Role::Group, statement) }
             }
             "method_declaration" => Item::defined_by(role_of_method(statement, marks()), statement),
             "constructor_declaration" => Item::of(Role::Hook { is_shared: false }),
@@ -91,19 +91,19 @@ impl Dialect for Java {
             _ => Item::of(Role::Statement),
         };
         // What a test is called in reports changes nothing that it does.
-        Item { marks: marks().filter(|mark| mark.last_name() != "DisplayName").map(Piece::spot).collect(), ..item }
+        Item { marks: marks().filter(|mark| mark.last_name() != "DisplayName").map(Node::id).collect(), ..item }
     }
 
-    fn bindings<'a>(&self, import: Piece<'a>) -> Vec<(&'a str, Piece<'a>)> {
-        let name = import.parts().last().filter(|last| last.kind() != "asterisk");
+    fn bindings<'a>(&self, import: Node<'a>) -> Vec<(&'a str, Node<'a>)> {
+        let name = import.parts().last().filter(|last| last.grammar_kind() != "asterisk");
         name.map(|name| (name.last_name(), name)).into_iter().collect()
     }
 
-    fn check<'a>(&self, piece: Piece<'a>) -> Option<Check<'a>> {
-        match piece.kind() {
-            "assert_statement" => Some(Check::holds(piece.parts().next()?)),
+    fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>> {
+        match node.grammar_kind() {
+            "assert_statement" => Some(Check::holds(node.parts().next()?)),
             "cast_expression" => Some(Check::Other),
-            "element_value_pair" if piece.child_text("key") == "timeout" => Some(Check::Other),
+            "element_value_pair" if node.child_text("key") == "timeout" => Some(Check::Other),
             _ => None,
         }
     }
@@ -113,13 +113,13 @@ impl Dialect for Java {
     }
 }
 
-fn role_of_method<'a>(method: Piece, marks: impl Iterator<Item = Piece<'a>>) -> Role {
+fn role_of_method<'a>(method: Node, marks: impl Iterator<Item = Node<'a>>) -> Role {
     let of_mark = |mark: &str| match mark {
         "BeforeAll" | "AfterAll" | "BeforeClass" | "AfterClass" => Some(Role::Hook { is_shared: true }),
         _ if mark.starts_with("Before") || mark.starts_with("After") => Some(Role::Hook { is_shared: false }),
         _ => TESTS.contains(&mark).then_some(Role::Test),
     };
-    marks.map(Piece::last_name).find_map(of_mark).unwrap_or(match method.child_text("name") {
+    marks.map(Node::last_name).find_map(of_mark).unwrap_or(match method.child_text("name") {
         "setUp" | "tearDown" => Role::Hook { is_shared: false },
         name if name.starts_with("test") && method.child_text("parameters") == "()" => Role::Test,
         _ => Role::Definition,

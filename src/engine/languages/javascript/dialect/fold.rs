@@ -1,26 +1,26 @@
 //! `it.each` for Jest and Vitest, and a loop for Mocha, laid out as Prettier leaves them. Titles stay as they are.
 
-use crate::engine::syntax::suites::{Fold, Folded, Item, Piece};
+use crate::engine::syntax::suites::{Fold, Folded, Item, Node};
 
 const WIDTH: usize = 80;
 
 pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
     let (file, first) = (fold.file, fold.first());
-    let title_of = |member: &Item| file.piece(member.whole).arguments().first().copied().filter(|at| at.is_literal());
-    let titles: Option<Vec<Piece>> = fold.members.iter().map(|member| title_of(member)).collect();
+    let title_of = |member: &Item| file.node(member.whole).arguments().first().copied().filter(|at| at.is_literal());
+    let titles: Option<Vec<Node>> = fold.members.iter().map(|member| title_of(member)).collect();
     let titles = titles.ok_or("a title is computed")?;
-    let (call, body) = (file.piece(first.whole), fold.body());
+    let (call, body) = (file.node(first.whole), fold.body());
     if !first.marks.is_empty() || !file.parameters(first).is_empty() {
         return Err("the members have options or take a callback");
     }
-    if call.all().any(|piece| piece.is_name() && piece.text() == "title") {
+    if call.all().any(|node| node.is_name() && node.text() == "title") {
         return Err("the members already use the name `title`");
     }
     let (it, names, quote) = (call.last_name(), fold.column_names().join(", "), fold.quote());
     let function = body.parent().ok_or("it has no function")?;
     let head = |parameters: &str| {
         let start = if function.text().starts_with("async") { "async " } else { "" };
-        match function.kind() {
+        match function.grammar_kind() {
             "arrow_function" => format!("{start}({parameters}) =>"),
             _ => format!("{start}function ({parameters})"),
         }

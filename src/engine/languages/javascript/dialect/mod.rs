@@ -4,11 +4,11 @@ mod fold;
 mod idioms;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
 };
 
 #[rustfmt::skip]
-static HABITS: Habits = Habits {
+static HABITS: DialectRules = DialectRules {
     language: "javascript",
     has_fixtures: false,
     has_docstrings: false,
@@ -33,55 +33,59 @@ impl Dialect for JavaScript {
         &idioms::IDIOMS
     }
 
-    fn habits(&self) -> &'static Habits {
+    fn rules(&self) -> &'static DialectRules {
         &HABITS
     }
 
-    fn form(&self, kind: &str) -> Form {
+    fn node_kind(&self, kind: &str) -> NodeKind {
         match kind {
-            "identifier" | "type_identifier" | "this" => Form::Name,
-            "shorthand_property_identifier" | "shorthand_property_identifier_pattern" => Form::SpelledName,
-            "property_identifier" | "private_property_identifier" | "string_fragment" | "regex" => Form::Label,
-            "number" => Form::Literal(Value::Whole),
-            "string" | "template_string" => Form::Literal(Value::Text),
-            "true" | "false" => Form::Literal(Value::Truth),
-            "null" | "undefined" => Form::Literal(Value::Nothing),
-            "member_expression" => Form::Member,
-            "call_expression" => Form::Call,
-            "new_expression" => Form::New,
-            "await_expression" | "non_null_expression" => Form::Around,
-            "variable_declarator" | "assignment_expression" => Form::Assignment,
-            "augmented_assignment_expression" | "update_expression" => Form::Assignment,
-            "arrow_function" | "function_expression" | "function_declaration" | "method_definition" => Form::Function,
-            "statement_block" => Form::Block,
-            "throw_statement" => Form::Throw,
-            "import_statement" | "import" => Form::Import,
-            "expression_statement" | "parenthesized_expression" => Form::Wrapper,
-            _ => Form::Other,
+            "identifier" | "type_identifier" | "this" => NodeKind::Name,
+            "shorthand_property_identifier" | "shorthand_property_identifier_pattern" => NodeKind::SpelledName,
+            "property_identifier" | "private_property_identifier" | "string_fragment" | "regex" => NodeKind::Label,
+            "number" => NodeKind::Literal(Value::Int),
+            "string" | "template_string" => NodeKind::Literal(Value::Text),
+            "true" | "false" => NodeKind::Literal(Value::Bool),
+            "null" | "undefined" => NodeKind::Literal(Value::Null),
+            "member_expression" => NodeKind::Member,
+            "call_expression" => NodeKind::Call,
+            "new_expression" => NodeKind::New,
+            "await_expression" | "non_null_expression" => NodeKind::Around,
+            "variable_declarator" | "assignment_expression" => NodeKind::Assignment,
+            "augmented_assignment_expression" | "update_expression" => NodeKind::Assignment,
+            "arrow_function" | "function_expression" | "function_declaration" | "method_definition" => {
+                NodeKind::Function
+            }
+            "statement_block" => NodeKind::Block,
+            "throw_statement" => NodeKind::Throw,
+            "import_statement" | "import" => NodeKind::Import,
+            "expression_statement" | "parenthesized_expression" => NodeKind::Wrapper,
+            _ => NodeKind::Other,
         }
     }
 
-    fn place(&self, parent: &str, field: &str) -> Place {
+    fn place(&self, parent: &str, field: &str) -> NameRole {
         match (parent, field) {
-            ("variable_declarator", "name") | ("for_in_statement", "left") | ("formal_parameters", _) => Place::Binds,
-            ("arrow_function" | "catch_clause", "parameter") | ("pair_pattern", "value") => Place::Binds,
-            ("function_declaration" | "class_declaration", "name") => Place::BindsSpelled,
-            ("jsx_opening_element" | "jsx_closing_element" | "jsx_self_closing_element", "name") => Place::Spelled,
-            _ => Place::Plain,
+            ("variable_declarator", "name") | ("for_in_statement", "left") | ("formal_parameters", _) => {
+                NameRole::Binds
+            }
+            ("arrow_function" | "catch_clause", "parameter") | ("pair_pattern", "value") => NameRole::Binds,
+            ("function_declaration" | "class_declaration", "name") => NameRole::BindsSpelled,
+            ("jsx_opening_element" | "jsx_closing_element" | "jsx_self_closing_element", "name") => NameRole::Spelled,
+            _ => NameRole::Plain,
         }
     }
 
-    fn item(&self, statement: Piece) -> Item {
+    fn item(&self, statement: Node) -> Item {
         let declared = statement.child("declaration").unwrap_or(statement);
-        let value = declared.parts().next().and_then(Piece::value).map(Piece::bare);
-        match declared.kind() {
+        let value = declared.parts().next().and_then(Node::value).map(Node::bare);
+        match declared.grammar_kind() {
             "import_statement" => Item::of(Role::Import),
             "function_declaration" | "class_declaration" | "interface_declaration" | "type_alias_declaration" => {
                 Item::defined_by(Role::Definition, declared)
             }
             "lexical_declaration" | "variable_declaration" => match value {
                 Some(_) if declared.parts().all(|part| part.value().is_some_and(is_required)) => Item::of(Role::Import),
-                Some(value) if value.form() == Form::Function => {
+                Some(value) if value.node_kind() == NodeKind::Function => {
                     Item { role: Role::Definition, ..Item::variable(declared, false) }
                 }
                 _ => Item::variable(declared, true),
@@ -91,10 +95,10 @@ impl Dialect for JavaScript {
         }
     }
 
-    fn bindings<'a>(&self, import: Piece<'a>) -> Vec<(&'a str, Piece<'a>)> {
-        let binding = |name: Piece<'a>| {
+    fn bindings<'a>(&self, import: Node<'a>) -> Vec<(&'a str, Node<'a>)> {
+        let binding = |name: Node<'a>| {
             let parent = name.parent()?;
-            match parent.kind() {
+            match parent.grammar_kind() {
                 "import_specifier" => (parent.parts().last()? == name).then_some((name.text(), parent)),
                 "namespace_import" | "pair_pattern" | "variable_declarator"
                     if name.field() != "value" || name.declares() =>
@@ -105,13 +109,13 @@ impl Dialect for JavaScript {
                 _ => None,
             }
         };
-        import.all().filter(|piece| piece.is_name()).filter_map(binding).collect()
+        import.all().filter(|node| node.is_name()).filter_map(binding).collect()
     }
 
-    fn check<'a>(&self, piece: Piece<'a>) -> Option<Check<'a>> {
-        let checks_a_type = match piece.kind() {
+    fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>> {
+        let checks_a_type = match node.grammar_kind() {
             "satisfies_expression" | "type_alias_declaration" => true,
-            "variable_declarator" => piece.child("type").is_some() && piece.value().is_some_and(|at| !at.is_literal()),
+            "variable_declarator" => node.child("type").is_some() && node.value().is_some_and(|at| !at.is_literal()),
             _ => false,
         };
         checks_a_type.then_some(Check::Other)
@@ -123,18 +127,18 @@ impl Dialect for JavaScript {
 }
 
 /// `require("a")` or `require("a").b`, but not what a module's function returns.
-fn is_required(value: Piece) -> bool {
+fn is_required(value: Node) -> bool {
     value
         .chain()
-        .find(|link| link.form() != Form::Member)
-        .and_then(Piece::callee)
+        .find(|link| link.node_kind() != NodeKind::Member)
+        .and_then(Node::callee)
         .is_some_and(|at| at.text() == "require")
 }
 
-fn call(call: Piece) -> Item {
+fn call(call: Node) -> Item {
     let (Some(callee), Some(first)) = (call.callee(), call.chain().last()) else { return Item::of(Role::Statement) };
     let arguments = call.arguments();
-    let function = arguments.iter().copied().find(|argument| argument.form() == Form::Function);
+    let function = arguments.iter().copied().find(|argument| argument.node_kind() == NodeKind::Function);
     let role = match (first.text(), callee.last_name()) {
         (_, "beforeEach" | "afterEach" | "setup" | "teardown") => Role::Hook { is_shared: false },
         (_, "beforeAll" | "afterAll" | "before" | "after") => Role::Hook { is_shared: true },
@@ -148,9 +152,9 @@ fn call(call: Piece) -> Item {
     let options = arguments.iter().copied().skip(1).filter(|&argument| Some(argument) != function);
     Item {
         name: arguments.first().map_or("", |title| title.unquoted().1).to_owned(),
-        marks: Some(callee).filter(|callee| !callee.is_name()).into_iter().chain(options).map(Piece::spot).collect(),
-        parameters: function.and_then(|at| at.child("parameters").or_else(|| at.child("parameter"))).map(Piece::spot),
-        body: function.and_then(|function| function.child("body")).map(Piece::spot),
+        marks: Some(callee).filter(|callee| !callee.is_name()).into_iter().chain(options).map(Node::id).collect(),
+        parameters: function.and_then(|at| at.child("parameters").or_else(|| at.child("parameter"))).map(Node::id),
+        body: function.and_then(|function| function.child("body")).map(Node::id),
         ..Item::of(role)
     }
 }

@@ -7,7 +7,7 @@ use ruff_python_ast::{AnyNodeRef, Expr};
 use ruff_text_size::{Ranged, TextRange, TextSize};
 use rustc_hash::FxHashMap;
 
-use super::{Form, Python, Tree};
+use super::{NodeKind, Python, Tree};
 use crate::engine::languages::python::source::Source;
 use crate::engine::syntax::suites::build::{Builder, Seen};
 
@@ -64,12 +64,12 @@ impl Emitter<'_> {
 
     /// Makes a text count as it is written, beside its parts: no name in it is any other, and no literal a parameter.
     pub fn spelled(&mut self, range: impl Ranged) {
-        self.open("spelling", "", range.range(), Some(Form::Label));
+        self.open("spelling", "", range.range(), Some(NodeKind::Label));
     }
 
     /// A string with computed parts.
     pub fn template(&mut self, field: Field, range: TextRange, children: impl FnOnce(&mut Self)) {
-        self.open("string", field, range, Some(Form::Other));
+        self.open("string", field, range, Some(NodeKind::Other));
         children(self);
         self.pass_until(range.end());
         self.builder.leave();
@@ -101,17 +101,17 @@ impl Emitter<'_> {
         *self.ids.entry((name.as_ptr().addr(), name.len())).or_insert(next)
     }
 
-    fn open(&mut self, kind: &'static str, field: Field, range: TextRange, form: Option<Form>) -> bool {
+    fn open(&mut self, kind: &'static str, field: Field, range: TextRange, node_kind: Option<NodeKind>) -> bool {
         self.tokens_until(range.start());
-        self.enter(kind, field, range, form)
+        self.enter(kind, field, range, node_kind)
     }
 
-    fn enter(&mut self, kind: &'static str, field: Field, range: TextRange, form: Option<Form>) -> bool {
+    fn enter(&mut self, kind: &'static str, field: Field, range: TextRange, node_kind: Option<NodeKind>) -> bool {
         let (kind_id, field_id) = (self.id(kind), if field.is_empty() { 0 } else { self.id(field) });
         self.builder.learn_field(field_id, || field);
-        let usual = self.builder.form(kind_id, kind, true);
-        let (form, bytes) = (form.unwrap_or(usual), range.into());
-        self.builder.enter(Seen { kind, kind_id, field_id, form, bytes, has_receiver: false })
+        let usual = self.builder.node_kind(kind_id, kind, true);
+        let (node_kind, bytes) = (node_kind.unwrap_or(usual), range.into());
+        self.builder.enter(Seen { kind, kind_id, field_id, node_kind, bytes, has_receiver: false })
     }
 
     fn next_token(&mut self, before: TextSize) -> Option<Token> {
@@ -131,16 +131,16 @@ impl Emitter<'_> {
         use TokenKind::*;
         while let Some(token) = self.next_token(end) {
             let second = || self.peek(end).map(Token::as_tuple);
-            let (kind, last, form) = match token.kind() {
+            let (kind, last, node_kind) = match token.kind() {
                 Comment | Newline | NonLogicalNewline | Indent | Dedent | Lpar | Rpar => continue,
-                Name => ("identifier", token.range(), Form::Name),
-                Not if let Some((In, last)) = second() => ("not in", last, Form::Token),
-                Is if let Some((Not, last)) = second() => ("is not", last, Form::Token),
-                Exclamation if let Some((Name, last)) = second() => ("type_conversion", last, Form::Label),
-                _ => (self.name_of(token), token.range(), Form::Token),
+                Name => ("identifier", token.range(), NodeKind::Name),
+                Not if let Some((In, last)) = second() => ("not in", last, NodeKind::Token),
+                Is if let Some((Not, last)) = second() => ("is not", last, NodeKind::Token),
+                Exclamation if let Some((Name, last)) = second() => ("type_conversion", last, NodeKind::Label),
+                _ => (self.name_of(token), token.range(), NodeKind::Token),
             };
             self.pass_until(last.end());
-            self.enter(kind, "", token.range().cover(last), Some(form));
+            self.enter(kind, "", token.range().cover(last), Some(node_kind));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::engine::syntax::suites::fold::Column;
 use crate::engine::syntax::suites::removal::{line_end, line_start};
-use crate::engine::syntax::suites::{Fold, Folded, Form, Item, Piece, Role, Value};
+use crate::engine::syntax::suites::{Fold, Folded, Item, Node, NodeKind, Role, Value};
 
 const WIDTH: usize = 88;
 /// The part of the standard library that tests commonly import. pytest's import stands below these.
@@ -19,11 +19,11 @@ pub fn parametrize(fold: &Fold) -> Result<Folded, &'static str> {
     if !first
         .marks
         .iter()
-        .all(|&mark| file.piece(mark).text().contains("mark.") && file.piece(mark).last_name() != "parametrize")
+        .all(|&mark| file.node(mark).text().contains("mark.") && file.node(mark).last_name() != "parametrize")
     {
         return Err("the members have decorators that may depend on their parameters");
     }
-    let whole = file.piece(first.whole);
+    let whole = file.node(first.whole);
     let definition = whole.child("definition").unwrap_or(whole);
     let (name, list) =
         definition.child("name").zip(definition.child("parameters")).ok_or("it has no parameter list")?;
@@ -49,11 +49,11 @@ pub fn parametrize(fold: &Fold) -> Result<Folded, &'static str> {
 }
 
 fn annotated(column: &Column) -> String {
-    let type_of = |value: &Piece| match value.form() {
-        Form::Literal(Value::Whole) => "int",
-        Form::Literal(Value::Fraction) => "float",
-        Form::Literal(Value::Truth) => "bool",
-        Form::Literal(Value::Nothing) => "None",
+    let type_of = |value: &Node| match value.node_kind() {
+        NodeKind::Literal(Value::Int) => "int",
+        NodeKind::Literal(Value::Float) => "float",
+        NodeKind::Literal(Value::Bool) => "bool",
+        NodeKind::Literal(Value::Null) => "None",
         _ if value.unquoted().0.contains(['b', 'B']) => "bytes",
         _ => "str",
     };
@@ -79,9 +79,7 @@ fn import_of_pytest(fold: &Fold) -> Option<(usize, String)> {
     let (file, text) = (fold.file, &fold.file.tree.text);
     let imports: Vec<&Item> =
         file.members(None).map(|(_, item)| item).filter(|item| item.role == Role::Import).collect();
-    if imports
-        .iter()
-        .any(|item| file.dialect.bindings(file.piece(item.whole)).iter().any(|(name, _)| *name == "pytest"))
+    if imports.iter().any(|item| file.dialect.bindings(file.node(item.whole)).iter().any(|(name, _)| *name == "pytest"))
     {
         return None;
     }

@@ -12,11 +12,11 @@ use crate::engine::model::ParseLimits;
 use crate::engine::syntax::Unreadable;
 use crate::engine::syntax::facts::Facts;
 use crate::engine::syntax::suites::{
-    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Tree, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Tree, Value,
 };
 
 #[rustfmt::skip]
-static HABITS: Habits = Habits {
+static HABITS: DialectRules = DialectRules {
     language: "python",
     has_fixtures: true,
     has_docstrings: true,
@@ -54,7 +54,7 @@ impl Dialect for Python {
         &idioms::IDIOMS
     }
 
-    fn habits(&self) -> &'static Habits {
+    fn rules(&self) -> &'static DialectRules {
         &HABITS
     }
 
@@ -62,70 +62,73 @@ impl Dialect for Python {
         Some(Source::parse(text, limits, |source| Ok((facts_of(source)?, emitter::tree_of(source)))))
     }
 
-    fn form(&self, kind: &str) -> Form {
+    fn node_kind(&self, kind: &str) -> NodeKind {
         match kind {
-            "identifier" => Form::Name,
-            "string_content" | "format_specifier" => Form::Label,
-            "integer" => Form::Literal(Value::Whole),
-            "float" => Form::Literal(Value::Fraction),
-            "string" => Form::Literal(Value::Text),
-            "true" | "false" => Form::Literal(Value::Truth),
-            "none" => Form::Literal(Value::Nothing),
-            "attribute" => Form::Member,
-            "call" => Form::Call,
-            "await" => Form::Around,
-            "assignment" | "augmented_assignment" | "named_expression" => Form::Assignment,
-            "function_definition" | "lambda" => Form::Function,
-            "block" => Form::Block,
-            "raise_statement" => Form::Throw,
-            "import_statement" | "import_from_statement" | "future_import_statement" => Form::Import,
-            "decorator" => Form::Mark,
-            "expression_statement" | "parenthesized_expression" => Form::Wrapper,
-            _ => Form::Other,
+            "identifier" => NodeKind::Name,
+            "string_content" | "format_specifier" => NodeKind::Label,
+            "integer" => NodeKind::Literal(Value::Int),
+            "float" => NodeKind::Literal(Value::Float),
+            "string" => NodeKind::Literal(Value::Text),
+            "true" | "false" => NodeKind::Literal(Value::Bool),
+            "none" => NodeKind::Literal(Value::Null),
+            "attribute" => NodeKind::Member,
+            "call" => NodeKind::Call,
+            "await" => NodeKind::Around,
+            "assignment" | "augmented_assignment" | "named_expression" => NodeKind::Assignment,
+            "function_definition" | "lambda" => NodeKind::Function,
+            "block" => NodeKind::Block,
+            "raise_statement" => NodeKind::Throw,
+            "import_statement" | "import_from_statement" | "future_import_statement" => NodeKind::Import,
+            "decorator" => NodeKind::Mark,
+            "expression_statement" | "parenthesized_expression" => NodeKind::Wrapper,
+            _ => NodeKind::Other,
         }
     }
 
-    fn place(&self, parent: &str, field: &str) -> Place {
+    fn place(&self, parent: &str, field: &str) -> NameRole {
         match (parent, field) {
-            ("attribute", "attribute") | ("keyword_argument", "name") | ("dotted_name", _) => Place::Label,
-            ("aliased_import", "alias") => Place::Label,
-            ("assignment" | "for_statement" | "for_in_clause", "left") | ("named_expression", "name") => Place::Binds,
-            ("as_pattern", "alias") => Place::Binds,
+            ("attribute", "attribute") | ("keyword_argument", "name") | ("dotted_name", _) => NameRole::Label,
+            ("aliased_import", "alias") => NameRole::Label,
+            ("assignment" | "for_statement" | "for_in_clause", "left") | ("named_expression", "name") => {
+                NameRole::Binds
+            }
+            ("as_pattern", "alias") => NameRole::Binds,
             // Frameworks read the names of functions and of their parameters.
-            ("function_definition", "name" | "parameters") | ("class_definition", "name") => Place::BindsSpelled,
-            ("lambda", "parameters") => Place::BindsSpelled,
-            _ => Place::Plain,
+            ("function_definition", "name" | "parameters") | ("class_definition", "name") => NameRole::BindsSpelled,
+            ("lambda", "parameters") => NameRole::BindsSpelled,
+            _ => NameRole::Plain,
         }
     }
 
-    fn item(&self, statement: Piece) -> Item {
+    fn item(&self, statement: Node) -> Item {
         let definition = statement.child("definition").unwrap_or(statement);
-        let marks: Vec<Piece> = statement.parts().filter(|part| part.form() == Form::Mark).collect();
-        let item = match definition.kind() {
+        let marks: Vec<Node> = statement.parts().filter(|part| part.node_kind() == NodeKind::Mark).collect();
+        let item = match definition.grammar_kind() {
             "class_definition" => Item {
-                bases: definition.child("superclasses").into_iter().flat_map(Piece::parts).map(Piece::spot).collect(),
+                bases: definition.child("superclasses").into_iter().flat_map(Node::parts).map(Node::id).collect(),
                 ..Item::defined_by(Role::Group, definition)
             },
             "function_definition" => function(definition, &marks),
             "assignment" if statement.child_text("left") == "pytestmark" => Item::of(Role::Statement),
             "assignment" => Item::variable(statement, true),
-            _ if statement.form() == Form::Import => Item::of(Role::Import),
+            _ if statement.node_kind() == NodeKind::Import => Item::of(Role::Import),
             _ => Item::of(Role::Statement),
         };
-        Item { marks: marks.into_iter().map(Piece::spot).collect(), ..item }
+        Item { marks: marks.into_iter().map(Node::id).collect(), ..item }
     }
 
-    fn bindings<'a>(&self, import: Piece<'a>) -> Vec<(&'a str, Piece<'a>)> {
-        let bound = |name: Piece<'a>| name.child("alias").unwrap_or(name).text().split('.').next().unwrap_or_default();
-        let names = import.parts().filter(|part| part.field() == "name" && import.kind() != "future_import_statement");
+    fn bindings<'a>(&self, import: Node<'a>) -> Vec<(&'a str, Node<'a>)> {
+        let bound = |name: Node<'a>| name.child("alias").unwrap_or(name).text().split('.').next().unwrap_or_default();
+        let names =
+            import.parts().filter(|part| part.field() == "name" && import.grammar_kind() != "future_import_statement");
         names.map(|name| (bound(name), name)).collect()
     }
 
-    fn check<'a>(&self, piece: Piece<'a>) -> Option<Check<'a>> {
-        match piece.kind() {
-            "assert_statement" => Some(Check::holds(piece.parts().next()?)),
+    fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>> {
+        match node.grammar_kind() {
+            "assert_statement" => Some(Check::holds(node.parts().next()?)),
             // Alone on its line, a look-up is there to fail if the key is missing.
-            "subscript" if piece.parent()?.form() == Form::Block => Some(Check::Other),
+            "subscript" if node.parent()?.node_kind() == NodeKind::Block => Some(Check::Other),
             _ => None,
         }
     }
@@ -135,7 +138,7 @@ impl Dialect for Python {
     }
 }
 
-fn function(definition: Piece, marks: &[Piece]) -> Item {
+fn function(definition: Node, marks: &[Node]) -> Item {
     let name = definition.child_text("name");
     let Some(fixture) = marks.iter().find(|mark| mark.last_name().ends_with("fixture")) else {
         let is_hook = ["setup", "teardown", "pytest_"].iter().any(|start| name.to_lowercase().starts_with(start));
@@ -148,8 +151,9 @@ fn function(definition: Piece, marks: &[Piece]) -> Item {
         return Item::defined_by(role, definition);
     };
     let keyword = |name: &str| {
-        let argument = fixture.all().find(|part| part.kind() == "keyword_argument" && part.child_text("name") == name);
-        argument.and_then(Piece::value).map(|value| value.unquoted().1)
+        let argument =
+            fixture.all().find(|part| part.grammar_kind() == "keyword_argument" && part.child_text("name") == name);
+        argument.and_then(Node::value).map(|value| value.unquoted().1)
     };
     let role = Role::Fixture {
         is_automatic: keyword("autouse").is_some_and(|value| value != "False"),

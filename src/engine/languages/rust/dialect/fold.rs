@@ -4,7 +4,7 @@ use crate::engine::syntax::suites::{Fold, Folded};
 
 pub fn cases(fold: &Fold) -> Result<Folded, &'static str> {
     let (first, name) = (fold.first(), format!("{}_tests", fold.words.join("_")));
-    let function = fold.file.piece(first.whole).child("name").ok_or("it has no name")?.bytes();
+    let function = fold.file.node(first.whole).child("name").ok_or("it has no name")?.bytes();
     let mut values = fold.columns.iter().flat_map(|column| &column.values);
     if values.any(|value| value.text().contains('{') && value.text().ends_with('"')) {
         return Err("a string that differs may be a format");

@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, Fold, Folded, Form, Habits, Idioms, Item, Piece, Place, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
 };
 
 #[rustfmt::skip]
-static HABITS: Habits = Habits {
+static HABITS: DialectRules = DialectRules {
     language: "rust",
     has_fixtures: false,
     has_docstrings: false,
@@ -40,7 +40,7 @@ impl Dialect for Rust {
         &idioms::IDIOMS
     }
 
-    fn habits(&self) -> &'static Habits {
+    fn rules(&self) -> &'static DialectRules {
         &HABITS
     }
 
@@ -49,52 +49,52 @@ impl Dialect for Rust {
         CALL_LIKE.replace_all(text, "${1}_(")
     }
 
-    fn form(&self, kind: &str) -> Form {
+    fn node_kind(&self, kind: &str) -> NodeKind {
         match kind {
-            "identifier" | "type_identifier" | "self" | "super" | "crate" => Form::Name,
-            "field_identifier" | "primitive_type" => Form::Label,
-            "shorthand_field_identifier" => Form::SpelledName,
-            "integer_literal" => Form::Literal(Value::Whole),
-            "float_literal" => Form::Literal(Value::Fraction),
-            "string_literal" | "raw_string_literal" => Form::Literal(Value::Text),
-            "char_literal" => Form::Literal(Value::Letter),
-            "boolean_literal" => Form::Literal(Value::Truth),
-            "field_expression" | "scoped_identifier" | "scoped_type_identifier" => Form::Member,
-            "call_expression" | "macro_invocation" => Form::Call,
-            "struct_expression" => Form::New,
-            "await_expression" => Form::Around,
-            "let_declaration" | "assignment_expression" | "compound_assignment_expr" => Form::Assignment,
-            "closure_expression" | "function_item" => Form::Function,
-            "block" => Form::Block,
-            "use_declaration" => Form::Import,
-            "attribute_item" => Form::Mark,
-            "expression_statement" | "parenthesized_expression" | "attribute" => Form::Wrapper,
-            _ => Form::Other,
+            "identifier" | "type_identifier" | "self" | "super" | "crate" => NodeKind::Name,
+            "field_identifier" | "primitive_type" => NodeKind::Label,
+            "shorthand_field_identifier" => NodeKind::SpelledName,
+            "integer_literal" => NodeKind::Literal(Value::Int),
+            "float_literal" => NodeKind::Literal(Value::Float),
+            "string_literal" | "raw_string_literal" => NodeKind::Literal(Value::Text),
+            "char_literal" => NodeKind::Literal(Value::Char),
+            "boolean_literal" => NodeKind::Literal(Value::Bool),
+            "field_expression" | "scoped_identifier" | "scoped_type_identifier" => NodeKind::Member,
+            "call_expression" | "macro_invocation" => NodeKind::Call,
+            "struct_expression" => NodeKind::New,
+            "await_expression" => NodeKind::Around,
+            "let_declaration" | "assignment_expression" | "compound_assignment_expr" => NodeKind::Assignment,
+            "closure_expression" | "function_item" => NodeKind::Function,
+            "block" => NodeKind::Block,
+            "use_declaration" => NodeKind::Import,
+            "attribute_item" => NodeKind::Mark,
+            "expression_statement" | "parenthesized_expression" | "attribute" => NodeKind::Wrapper,
+            _ => NodeKind::Other,
         }
     }
 
-    fn place(&self, parent: &str, field: &str) -> Place {
+    fn place(&self, parent: &str, field: &str) -> NameRole {
         match (parent, field) {
-            ("scoped_identifier" | "scoped_type_identifier", "name") => Place::Label,
-            ("token_tree" | "shorthand_field_initializer", _) | ("macro_invocation", "macro") => Place::Spelled,
+            ("scoped_identifier" | "scoped_type_identifier", "name") => NameRole::Label,
+            ("token_tree" | "shorthand_field_initializer", _) | ("macro_invocation", "macro") => NameRole::Spelled,
             ("let_declaration" | "for_expression" | "let_condition" | "parameter" | "match_arm", "pattern") => {
-                Place::Binds
+                NameRole::Binds
             }
-            ("closure_expression", "parameters") => Place::Binds,
-            ("function_item" | "struct_item" | "const_item" | "static_item", "name") => Place::BindsSpelled,
-            _ => Place::Plain,
+            ("closure_expression", "parameters") => NameRole::Binds,
+            ("function_item" | "struct_item" | "const_item" | "static_item", "name") => NameRole::BindsSpelled,
+            _ => NameRole::Plain,
         }
     }
 
-    fn item(&self, statement: Piece) -> Item {
-        match statement.kind() {
+    fn item(&self, statement: Node) -> Item {
+        match statement.grammar_kind() {
             "use_declaration" => Item::of(Role::Import),
             "mod_item" if statement.child("body").is_some() => Item::defined_by(Role::Group, statement),
             "impl_item" => Item {
                 name: statement
                     .child("type")
                     .and_then(|at| at.all().find(|at| at.is_name()))
-                    .map_or("", Piece::text)
+                    .map_or("", Node::text)
                     .into(),
                 ..Item::defined_by(Role::Group, statement)
             },
@@ -105,20 +105,20 @@ impl Dialect for Rust {
         }
     }
 
-    fn bindings<'a>(&self, import: Piece<'a>) -> Vec<(&'a str, Piece<'a>)> {
+    fn bindings<'a>(&self, import: Node<'a>) -> Vec<(&'a str, Node<'a>)> {
         let is_listed =
-            |piece: &Piece| piece.field() == "argument" || piece.parent().is_some_and(|at| at.kind() == "use_list");
+            |node: &Node| node.field() == "argument" || node.parent().is_some_and(|at| at.grammar_kind() == "use_list");
         let named = import.all().filter(is_listed).map(|at| (at.child("alias").unwrap_or(at).last_name(), at));
         named.filter(|(name, _)| !["", "self", "_"].contains(name)).collect()
     }
 
-    fn check<'a>(&self, piece: Piece<'a>) -> Option<Check<'a>> {
-        let is_checked = match piece.kind() {
+    fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>> {
+        let is_checked = match node.grammar_kind() {
             "try_expression" | "index_expression" => true,
             // The compiler checks these.
-            "let_declaration" => piece.child("type").is_some() && piece.value().is_some_and(|at| !at.is_literal()),
+            "let_declaration" => node.child("type").is_some() && node.value().is_some_and(|at| !at.is_literal()),
             "generic_function" | "impl_item" | "unsafe_block" => true,
-            "function_item" => piece.child_text("return_type").contains("Result"),
+            "function_item" => node.child_text("return_type").contains("Result"),
             _ => false,
         };
         is_checked.then_some(Check::Other)
@@ -130,7 +130,9 @@ impl Dialect for Rust {
 }
 
 /// Attributes stand before their item, as its siblings.
-fn is_test(function: Piece) -> bool {
-    let siblings = function.parent().into_iter().flat_map(Piece::parts).take_while(|&sibling| sibling != function);
-    siblings.fold(false, |is_marked, at| at.form() == Form::Mark && (is_marked || at.last_name().ends_with("test")))
+fn is_test(function: Node) -> bool {
+    let siblings = function.parent().into_iter().flat_map(Node::parts).take_while(|&sibling| sibling != function);
+    siblings.fold(false, |is_marked, at| {
+        at.node_kind() == NodeKind::Mark && (is_marked || at.last_name().ends_with("test"))
+    })
 }
