@@ -37,7 +37,7 @@ struct Entry {
 }
 
 /// A test that has been recorded, under the name that one commit knows it by.
-pub struct Subject<'a> {
+pub struct RecordedTest<'a> {
     pub id: &'a TestId,
     /// Whether it was ever found in the repository.
     pub is_joined: bool,
@@ -91,15 +91,15 @@ impl Archive {
     }
 
     /// In the order of their ids.
-    pub fn subjects(&self, index: &Index) -> Vec<Subject<'_>> {
+    pub fn subjects(&self, index: &Index) -> Vec<RecordedTest<'_>> {
         let present: FxHashSet<&TestId> = index.tests().iter().map(|test| &test.id).collect();
         let heirs = Heirs::new(&self.names, |id| present.contains(id));
         let heirs: Vec<_> = (0..self.names.definitions.len() as u32).map(|name| heirs.of(name)).collect();
-        let mut subjects: FxHashMap<&TestId, Subject> = FxHashMap::default();
+        let mut subjects: FxHashMap<&TestId, RecordedTest> = FxHashMap::default();
         for (slot, (name, case, nth)) in (0..).zip(&self.names.slots) {
             let Some(recorded) = self.names.definitions.get(*name as usize) else { continue };
             for (id, span) in &heirs[*name as usize] {
-                let new = || Subject { id, is_joined: false, former_ids: Vec::new(), cases: BTreeMap::new() };
+                let new = || RecordedTest { id, is_joined: false, former_ids: Vec::new(), cases: BTreeMap::new() };
                 let subject = subjects.entry(id).or_insert_with(new);
                 subject.is_joined |= recorded.is_joined;
                 if recorded.id != **id && !subject.former_ids.contains(&&recorded.id) {
@@ -108,14 +108,14 @@ impl Archive {
                 subject.cases.entry((case.as_deref(), *nth)).or_default().push((slot, span.clone()));
             }
         }
-        let mut subjects: Vec<Subject> = subjects.into_values().collect();
+        let mut subjects: Vec<RecordedTest> = subjects.into_values().collect();
         subjects.sort_by_key(|subject| subject.id);
         subjects.iter_mut().for_each(|subject| self.follow_into_rows(subject));
         subjects
     }
 
     /// A test that was folded goes on as the case that bears its name.
-    fn follow_into_rows<'a>(&'a self, subject: &mut Subject<'a>) {
+    fn follow_into_rows<'a>(&'a self, subject: &mut RecordedTest<'a>) {
         for (slot, span) in subject.cases.remove(&(None, 0)).unwrap_or_default() {
             let name = self.names.definitions[self.names.slots[slot as usize].0 as usize].id.name.as_str();
             let case = Some(name).filter(|name| subject.cases.contains_key(&(Some(name), 0)));
@@ -124,11 +124,11 @@ impl Archive {
     }
 
     /// One for each subject.
-    pub fn records(&self, subjects: &[Subject]) -> Vec<TestRecord> {
+    pub fn records(&self, subjects: &[RecordedTest]) -> Vec<TestRecord> {
         subjects.par_iter().map(|subject| self.record(subject)).collect()
     }
 
-    fn record(&self, subject: &Subject) -> TestRecord {
+    fn record(&self, subject: &RecordedTest) -> TestRecord {
         let mut record = TestRecord::default();
         let mut has_failed = vec![false; subject.cases.len()];
         let mut failed_sheets = Vec::new();

@@ -18,7 +18,7 @@ mod slots;
 mod standing;
 mod titles;
 
-pub use archive::{Archive, Subject};
+pub use archive::{Archive, RecordedTest};
 pub use joiner::Joiner;
 pub use names::{Names, Registrar};
 pub use overview::{Imported, ImportedFile, Overview, Place, Shown};

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{Names, Resolver, Target};
+use super::names::{Names, Referent, Resolver};
 use super::{Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::TestId;
@@ -273,10 +273,10 @@ impl<'a> Collector<'a> {
             let resolved = resolver.import(at);
             for &target in resolver.targets(&resolved) {
                 match (target, import.binding) {
-                    (Target::Symbol(symbol), Binding::Name) if self.index.is_test_code(symbol.file) => {
+                    (Referent::Symbol(symbol), Binding::Name) if self.index.is_test_code(symbol.file) => {
                         self.add_foreign(symbol, import.symbol);
                     }
-                    (Target::Module(Module::File(file)), Binding::Everything) if self.index.is_test_code(file) => {
+                    (Referent::Module(Module::File(file)), Binding::Everything) if self.index.is_test_code(file) => {
                         for symbol in self.index.facts(file).children(0) {
                             self.add_from_wildcard(SymbolId { file, symbol }, import.symbol);
                         }

@@ -137,7 +137,7 @@ pub(super) struct Graph {
     pub is_used: Vec<bool>,
     /// Types with a base outside the repository, which may call any of their methods.
     pub open_types: FxHashSet<Node>,
-    open_kin: OnceLock<FxHashSet<Node>>,
+    open_hierarchies: OnceLock<FxHashSet<Node>>,
 }
 
 impl Graph {
@@ -149,8 +149,8 @@ impl Graph {
         is_used: Vec<bool>,
         open_types: FxHashSet<Node>,
     ) -> Self {
-        let (uses, open_kin) = Default::default();
-        Self { numbering, tests, nodes: nodes as usize, edges, users, uses, is_used, open_types, open_kin }
+        let (uses, open_hierarchies) = Default::default();
+        Self { numbering, tests, nodes: nodes as usize, edges, users, uses, is_used, open_types, open_hierarchies }
     }
 
     pub fn node(&self, id: SymbolId) -> Node {
@@ -174,14 +174,14 @@ impl Graph {
         self.uses.get_or_init(|| Adjacency::new(self.nodes, &self.edges, |edge| (edge.from, edge.to))).of(node)
     }
 
-    pub fn with_heirs(&self, types: impl IntoIterator<Item = Node>) -> FxHashSet<Node> {
+    pub fn with_subclasses(&self, types: impl IntoIterator<Item = Node>) -> FxHashSet<Node> {
         closure(types, |node| self.users(node).filter_map(by_inheritance))
     }
 
-    /// The open types, their heirs, and all that those mix in.
-    pub fn open_kin(&self) -> &FxHashSet<Node> {
+    /// The open types, their subclasses, and all that those mix in.
+    pub fn open_hierarchies(&self) -> &FxHashSet<Node> {
         let bases = |node| self.uses(node).iter().filter_map(by_inheritance);
-        self.open_kin.get_or_init(|| closure(self.with_heirs(self.open_types.iter().copied()), bases))
+        self.open_hierarchies.get_or_init(|| closure(self.with_subclasses(self.open_types.iter().copied()), bases))
     }
 
     /// Follows a change to these nodes backwards, along the edges that `may_follow` allows.

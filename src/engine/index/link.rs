@@ -1,7 +1,7 @@
 //! The edges that one source file gives rise to.
 
 use super::graph::{Edge, Link, Node};
-use super::names::{Resolved, Resolver, Target};
+use super::names::{Referent, Resolved, Resolver};
 use super::wiring::Shared;
 use super::{Index, SymbolId};
 use crate::engine::languages::LANGUAGES;
@@ -93,10 +93,10 @@ impl Linker<'_> {
     fn add_to_targets(&mut self, from: u32, link: Link, resolved: &Resolved) {
         for at in 0..self.resolver.targets(resolved).len() {
             match self.resolver.targets(resolved)[at] {
-                Target::Symbol(symbol) => self.add(self.own(from), link, symbol),
-                Target::Alias(import) => self.add(self.own(from), Link::Alias, import),
-                Target::External(import) => self.add(self.own(from), Link::Reads, import),
-                Target::Module(module) | Target::Somewhere(module) => {
+                Referent::Symbol(symbol) => self.add(self.own(from), link, symbol),
+                Referent::Alias(import) => self.add(self.own(from), Link::Alias, import),
+                Referent::External(import) => self.add(self.own(from), Link::Reads, import),
+                Referent::Module(module) | Referent::Somewhere(module) => {
                     self.add_to_module(from, if link == Link::MayRead { link } else { Link::Reads }, module);
                 }
             }
@@ -127,11 +127,11 @@ impl Linker<'_> {
             if import.binding != Binding::Inline {
                 self.add(self.own(loader), Link::Alias, self.own(import.symbol));
             }
-            for target in module.map(Target::Module).into_iter().chain(self.resolver.targets(&resolved).to_vec()) {
+            for target in module.map(Referent::Module).into_iter().chain(self.resolver.targets(&resolved).to_vec()) {
                 match target {
-                    Target::Module(module) => self.add_to_module(loader, Link::Loads, module),
+                    Referent::Module(module) => self.add_to_module(loader, Link::Loads, module),
                     // The import fails if the name is really gone.
-                    Target::Somewhere(module) => self.add_to_module(loader, Link::MayRead, module),
+                    Referent::Somewhere(module) => self.add_to_module(loader, Link::MayRead, module),
                     _ => {}
                 }
             }
@@ -156,7 +156,7 @@ impl Linker<'_> {
 
     fn note_imported_traits(&mut self, import: &Resolved) {
         for target in self.resolver.targets(import) {
-            if let Target::Symbol(owner) = *target
+            if let Referent::Symbol(owner) = *target
                 && self.index.symbol(owner).traits.contains(Traits::ABSTRACT)
             {
                 let facts = self.index.facts(owner.file);
@@ -254,7 +254,7 @@ impl Linker<'_> {
             }
         }
         if has(Role::Queries) {
-            self.link_way_back(from, Role::QueriedAs, self.facts.paths[path as usize].name);
+            self.link_reverse_relation(from, Role::QueriedAs, self.facts.paths[path as usize].name);
         }
         if uses.iter().all(|used| matches!(used.role, Role::Queries | Role::QueriedAs | Role::MemberAs)) {
             return;
@@ -285,28 +285,28 @@ impl Linker<'_> {
         if self.resolver.targets(&resolved).is_empty() {
             self.link_unmistakable_methods(from, path);
             for member in self.facts.steps_back(path).filter(|step| step.on != Receiver::Scope) {
-                self.link_way_back(from, Role::MemberAs, member.name);
+                self.link_reverse_relation(from, Role::MemberAs, member.name);
             }
         }
     }
 
     /// The type that the file knows under the name, or else those of the whole repository: most likely the nearest.
-    fn link_related_type(&mut self, from: u32, name: Name, has_way_back: bool) {
+    fn link_related_type(&mut self, from: u32, name: Name, has_reverse_relation: bool) {
         let in_scope = self.resolver.name(name);
-        let own_type = |target: &Target| match *target {
-            Target::Symbol(id) if self.index.symbol(id).kind == SymbolKind::Type => Some(id),
+        let own_type = |target: &Referent| match *target {
+            Referent::Symbol(id) if self.index.symbol(id).kind == SymbolKind::Type => Some(id),
             _ => None,
         };
         let mut types: Vec<SymbolId> = self.resolver.targets(&in_scope).iter().filter_map(own_type).collect();
         if types.is_empty() {
             types = self.visible(self.shared.types_named(self.index, self.language, name));
         }
-        self.link_nearest(from, types, has_way_back);
+        self.link_nearest(from, types, has_reverse_relation);
     }
 
     /// The models that give another one a relation of this name.
-    fn link_way_back(&mut self, from: u32, role: Role, name: Name) {
-        if let Some(models) = self.shared.ways_back.get(&(self.language, role, name)) {
+    fn link_reverse_relation(&mut self, from: u32, role: Role, name: Name) {
+        if let Some(models) = self.shared.reverse_relations.get(&(self.language, role, name)) {
             self.link_nearest(from, self.visible(models), false);
         }
     }
@@ -317,7 +317,7 @@ impl Linker<'_> {
         types.iter().copied().filter(|id| is_for_tests(self.file) || !is_for_tests(id.file)).collect()
     }
 
-    fn link_nearest(&mut self, from: u32, types: Vec<SymbolId>, has_way_back: bool) {
+    fn link_nearest(&mut self, from: u32, types: Vec<SymbolId>, has_reverse_relation: bool) {
         let shared_folders = |id: &SymbolId| {
             let [own, other] = [self.file, id.file].map(|file| self.index.path(file).folder_names());
             own.zip(other).take_while(|(own, other)| own == other).count()
@@ -326,7 +326,7 @@ impl Linker<'_> {
         let are_nearest: Vec<bool> = types.iter().map(|id| Some(shared_folders(id)) == nearest).collect();
         for (related, is_nearest) in types.into_iter().zip(are_nearest) {
             self.add(self.own(from), if is_nearest { Link::Reads } else { Link::MayRead }, related);
-            if has_way_back {
+            if has_reverse_relation {
                 self.add(related, if is_nearest { Link::Extension } else { Link::MayRead }, self.own(from));
             }
         }
@@ -403,7 +403,7 @@ impl Linker<'_> {
         let is_visible = |fixture: &&SymbolId| {
             fixture.file == self.file
                 || self.setup_files.contains(&fixture.file)
-                || self.resolver.targets(&imported).contains(&Target::Symbol(**fixture))
+                || self.resolver.targets(&imported).contains(&Referent::Symbol(**fixture))
         };
         let mut found: Vec<SymbolId> = fixtures.iter().filter(is_visible).copied().collect();
         if found.iter().all(|&fixture| fixture == self.own(from)) {
@@ -422,7 +422,7 @@ impl Linker<'_> {
             for module in modules {
                 let resolved = self.resolver.within(module, rest);
                 let targets = self.resolver.targets(&resolved);
-                if targets.iter().any(|target| matches!(target, Target::Symbol(_))) {
+                if targets.iter().any(|target| matches!(target, Referent::Symbol(_))) {
                     self.add_to_targets(literal.symbol, Link::Reads, &resolved);
                     self.add_to_module(literal.symbol, Link::Loads, module);
                 } else if rest.is_empty() {

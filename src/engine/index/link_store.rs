@@ -88,7 +88,7 @@ fn offered(facts: &Facts) -> impl Iterator<Item = Name> {
             matches!(symbol.kind, SymbolKind::Method | SymbolKind::Type) || symbol.traits.contains(Traits::FIXTURE)
         })
         .map(|symbol| symbol.name)
-        .chain((0..facts.symbols.len() as u32).flat_map(|at| facts.ways_back(at)).map(|(_, name)| name))
+        .chain((0..facts.symbols.len() as u32).flat_map(|at| facts.reverse_relations(at)).map(|(_, name)| name))
 }
 
 /// All that decides where an import leads: the paths, the settings files, and what the layouts took from the sources.
@@ -113,7 +113,7 @@ fn outline(index: &Index, shared: &Shared, file: FileId) -> u64 {
     for (at, symbol) in (0..).zip(&facts.symbols) {
         let is_test = shared.is_test[shared.numbering.node(SymbolId { file, symbol: at }) as usize];
         (symbol.name, symbol.kind, symbol.traits.bits(), symbol.parent, is_test).hash(&mut digest);
-        facts.ways_back(at).for_each(|way| way.hash(&mut digest));
+        facts.reverse_relations(at).for_each(|way| way.hash(&mut digest));
         // An import's digest covers its module and members; a function's, what it writes to.
         if symbol.kind == SymbolKind::Import || facts.uses_of(at).iter().any(|used| used.role == Role::Writes) {
             symbol.digest.hash(&mut digest);

@@ -1,6 +1,6 @@
 //! What a dotted name means in a file.
 
-use super::names::{Resolver, Target};
+use super::names::{Referent, Resolver};
 use super::{Index, SymbolId};
 use crate::engine::syntax::facts::Name;
 use crate::engine::syntax::layout::FileId;
@@ -31,20 +31,20 @@ impl Index {
         let mut meaning = Meaning { import, followed: 1, ..Meaning::default() };
         let mut resolved = resolver.name(Name::of(first));
         for name in &names[1..] {
-            let module = |target: &Target| if let Target::Module(module) = *target { Some(module) } else { None };
+            let module = |target: &Referent| if let Referent::Module(module) = *target { Some(module) } else { None };
             let Some(module) = resolver.targets(&resolved).iter().find_map(module) else { break };
             resolved = resolver.within(module, name);
             meaning.followed += 1;
         }
         for &target in resolver.targets(&resolved) {
             match target {
-                Target::Symbol(symbol) => meaning.symbols.push(symbol),
-                Target::Module(module) | Target::Somewhere(module) => {
+                Referent::Symbol(symbol) => meaning.symbols.push(symbol),
+                Referent::Module(module) | Referent::Somewhere(module) => {
                     meaning.files.extend(resolver.files(module));
-                    meaning.is_missing |= matches!(target, Target::Somewhere(_));
+                    meaning.is_missing |= matches!(target, Referent::Somewhere(_));
                 }
-                Target::External(_) => meaning.is_foreign = true,
-                Target::Alias(_) => {}
+                Referent::External(_) => meaning.is_foreign = true,
+                Referent::Alias(_) => {}
             }
         }
         meaning

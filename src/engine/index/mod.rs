@@ -320,7 +320,7 @@ impl Index {
 
     /// Whether a class outside the repository may call a type's methods, by any way of inheritance.
     pub fn is_open_type(&self, id: SymbolId) -> bool {
-        self.graph().open_kin().contains(&self.graph().node(id))
+        self.graph().open_hierarchies().contains(&self.graph().node(id))
     }
 
     /// All that depends on these symbols, at any distance, with themselves.

@@ -16,7 +16,7 @@ const LONGEST_CHAIN: usize = 40;
 const MOST_EFFORT: usize = 20_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Target {
+pub(super) enum Referent {
     Symbol(SymbolId),
     /// An import that the name passed through.
     Alias(SymbolId),
@@ -89,7 +89,7 @@ pub(super) struct Resolver<'a> {
     language: usize,
     file: FileId,
     resolved: Vec<Option<Resolved>>,
-    targets: Vec<Target>,
+    targets: Vec<Referent>,
     /// The look-ups under way, which an import cycle would repeat.
     active: Vec<(FileId, Name)>,
     searched_wildcards: FxHashSet<(FileId, Name)>,
@@ -117,14 +117,14 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    pub fn targets(&self, resolved: &Resolved) -> &[Target] {
+    pub fn targets(&self, resolved: &Resolved) -> &[Referent] {
         &self.targets[resolved.targets.clone()]
     }
 
     /// The definitions that a path leads to.
     pub fn symbols(&mut self, path: u32) -> Vec<SymbolId> {
         let resolved = self.path(path);
-        let symbol = |target: &Target| if let Target::Symbol(symbol) = *target { Some(symbol) } else { None };
+        let symbol = |target: &Referent| if let Referent::Symbol(symbol) = *target { Some(symbol) } else { None };
         self.targets(&resolved).iter().filter_map(symbol).collect()
     }
 
@@ -143,7 +143,7 @@ impl<'a> Resolver<'a> {
         let resolved = match step.on {
             Receiver::Unknown => Resolved { targets: 0..0, goes_on: true },
             Receiver::Nested(symbol) => {
-                self.collect(|this| this.targets.push(Target::Symbol(SymbolId { file, symbol })))
+                self.collect(|this| this.targets.push(Referent::Symbol(SymbolId { file, symbol })))
             }
             Receiver::Scope => self.name(step.name),
             Receiver::Path(before) => {
@@ -171,7 +171,7 @@ impl<'a> Resolver<'a> {
             let start = self.targets.len();
             self.follow(self.file, import);
             let found = self.targets.split_off(start);
-            self.targets.extend(found.into_iter().filter(|target| matches!(target, Target::Symbol(_))));
+            self.targets.extend(found.into_iter().filter(|target| matches!(target, Referent::Symbol(_))));
         }
     }
 
@@ -181,7 +181,7 @@ impl<'a> Resolver<'a> {
 
     /// A dotted path within a module.
     pub fn within(&mut self, module: Module, dotted: &str) -> Resolved {
-        let start = self.collect(|this| this.targets.push(Target::Module(module)));
+        let start = self.collect(|this| this.targets.push(Referent::Module(module)));
         dotted
             .split('.')
             .filter(|name| !name.is_empty())
@@ -203,7 +203,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn member_of(&mut self, before: &Resolved, name: Name) -> Resolved {
-        if !self.targets(before).iter().any(|target| matches!(target, Target::Module(_))) {
+        if !self.targets(before).iter().any(|target| matches!(target, Referent::Module(_))) {
             return Resolved { targets: before.targets.clone(), goes_on: true };
         }
         self.collect(|this| {
@@ -217,9 +217,9 @@ impl<'a> Resolver<'a> {
     fn step(&mut self, start: usize, name: Name) {
         for target in self.targets.split_off(start) {
             match target {
-                Target::Module(module) if self.in_module(module, name) => {}
+                Referent::Module(module) if self.in_module(module, name) => {}
                 // A CommonJS module is its own default export.
-                Target::Module(module) if name != DEFAULT => self.targets.push(Target::Somewhere(module)),
+                Referent::Module(module) if name != DEFAULT => self.targets.push(Referent::Somewhere(module)),
                 _ => self.targets.push(target),
             }
         }
@@ -232,14 +232,14 @@ impl<'a> Resolver<'a> {
         let is_function = |entry: &TopLevel| self.index.facts(file).symbol(entry.symbol).kind == SymbolKind::Function;
         if !is_found || self.layout.imports_from_scope() && self.index.parsed(file).named(name).iter().any(is_function)
         {
-            self.targets.extend(self.layout.global(file, name).map(Target::Module));
+            self.targets.extend(self.layout.global(file, name).map(Referent::Module));
         }
     }
 
     fn in_module(&mut self, module: Module, name: Name) -> bool {
         let is_defined = self.defined_in(module, name);
         let submodule = self.layout.submodule(module, name);
-        self.targets.extend(submodule.map(Target::Module));
+        self.targets.extend(submodule.map(Referent::Module));
         is_defined || submodule.is_some()
     }
 
@@ -252,7 +252,7 @@ impl<'a> Resolver<'a> {
                 for &file in self.names.in_packages[self.language].get(&(package, name)).into_iter().flatten() {
                     let definitions = self.index.parsed(file).named(name).iter().filter(|entry| entry.import.is_none());
                     self.targets
-                        .extend(definitions.map(|entry| Target::Symbol(SymbolId { file, symbol: entry.symbol })));
+                        .extend(definitions.map(|entry| Referent::Symbol(SymbolId { file, symbol: entry.symbol })));
                 }
             }
         }
@@ -270,12 +270,12 @@ impl<'a> Resolver<'a> {
         for entry in parsed.named(name) {
             let symbol = SymbolId { file, symbol: entry.symbol };
             match entry.import {
-                None => self.targets.push(Target::Symbol(symbol)),
+                None => self.targets.push(Referent::Symbol(symbol)),
                 Some(import) => {
                     let before = self.targets.len();
                     self.follow(file, import);
                     let is_external = self.targets.len() == before;
-                    self.targets.push(if is_external { Target::External(symbol) } else { Target::Alias(symbol) });
+                    self.targets.push(if is_external { Referent::External(symbol) } else { Referent::Alias(symbol) });
                 }
             }
         }
@@ -290,13 +290,13 @@ impl<'a> Resolver<'a> {
         let start = self.targets.len();
         self.follow(file, import);
         for target in self.targets.split_off(start) {
-            if let Target::Module(module) = target {
+            if let Referent::Module(module) = target {
                 self.in_module(module, name);
             }
         }
         if self.targets.len() > start {
             let symbol = self.index.facts(file).imports[import as usize].symbol;
-            self.targets.push(Target::Alias(SymbolId { file, symbol }));
+            self.targets.push(Referent::Alias(SymbolId { file, symbol }));
         }
     }
 
@@ -305,7 +305,7 @@ impl<'a> Resolver<'a> {
         let import = &facts.imports[at as usize];
         let mut members = import.members.iter().copied();
         match self.names.imported(self.index, file, at) {
-            Some(module) => self.targets.push(Target::Module(module)),
+            Some(module) => self.targets.push(Referent::Module(module)),
             None if facts.text(import.module).is_empty() => {
                 members.next().into_iter().for_each(|first| self.in_scope(file, first))
             }

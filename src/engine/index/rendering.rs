@@ -97,8 +97,9 @@ impl Rendering {
         for &file in &production {
             let functions =
                 offered_functions(index, engine, file).into_iter().map(|(name, id)| ((Role::Reads, name), id));
-            let ways_back = |id: SymbolId| index.facts(file).ways_back(id.symbol).map(move |way| (way, id));
-            for (key, id) in functions.chain(index.symbols_of(file).flat_map(ways_back)) {
+            let reverse_relations =
+                |id: SymbolId| index.facts(file).reverse_relations(id.symbol).map(move |way| (way, id));
+            for (key, id) in functions.chain(index.symbols_of(file).flat_map(reverse_relations)) {
                 offered.entry(key).or_default().push(graph.node(id));
             }
         }
@@ -126,14 +127,14 @@ fn named_by(index: &Index, user: Node, kind: SymbolKind) -> impl Iterator<Item =
     named.filter_map(|&(node, _)| index.graph().symbol(node)).filter(move |&id| index.symbol(id).kind == kind)
 }
 
-/// The file's generic views and their heirs, each with a pattern for the template of a type that it names.
+/// The file's generic views and their subclasses, each with a pattern for the template of a type that it names.
 fn generic_views(index: &Index, engine: &TemplateEngine, file: FileId) -> Vec<(Node, String)> {
     let (facts, graph, mut found) = (index.facts(file), index.graph(), Vec::new());
     for id in index.symbols_of(file).filter(|&id| index.symbol(id).kind == SymbolKind::Type) {
         for base in facts.uses_of(id.symbol).iter().filter(|used| used.role == Role::Inherits) {
             let name = facts.paths[base.path as usize].name;
             let Some((_, ending)) = engine.generic_views.iter().find(|(view, _)| *view == name) else { continue };
-            for view in graph.with_heirs([graph.node(id)]) {
+            for view in graph.with_subclasses([graph.node(id)]) {
                 let models = named_by(index, view, SymbolKind::Type).map(|model| index.name(model).to_lowercase());
                 found.extend(models.map(|model| (view, format!("{{}}/{model}{ending}"))));
             }

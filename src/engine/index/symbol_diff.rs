@@ -74,7 +74,8 @@ pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff 
 fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u32)> {
     let uses = facts.uses_of(at).iter().filter(|used| matches!(used.role, Role::Extends | Role::Inherits));
     let unasked = facts.symbol(at).traits & (Traits::AMBIENT | Traits::FIXTURE);
-    let names = uses.map(|used| facts.paths[used.path as usize].name).chain(facts.ways_back(at).map(|(_, name)| name));
+    let names =
+        uses.map(|used| facts.paths[used.path as usize].name).chain(facts.reverse_relations(at).map(|(_, name)| name));
     names.map(|name| (Some(name), 0)).chain(unasked.iter().map(|one| (None, one.bits()))).collect()
 }
 

@@ -97,7 +97,7 @@ impl Tables {
 /// that name, or one hands the call on to its base.
 fn called_from_outside(index: &Index) -> FxHashSet<SymbolId> {
     let (graph, mut methods, mut known) = (index.graph(), Vec::new(), FxHashSet::default());
-    for &owner in graph.open_kin() {
+    for &owner in graph.open_hierarchies() {
         let Some(id) = graph.symbol(owner).filter(|id| !index.is_test_code(id.file)) else { continue };
         let facts = index.facts(id.file);
         for symbol in facts.children(id.symbol).filter(|&at| facts.symbol(at).kind == SymbolKind::Method) {

@@ -24,7 +24,7 @@ pub(super) struct Shared<'a> {
     /// By language and name; `None` where several methods share the name.
     pub unmistakable_methods: FxHashMap<(usize, Name), Option<SymbolId>>,
     /// The models that a relation leads back to, by language, kind of use and name.
-    pub ways_back: FxHashMap<(usize, Role, Name), Vec<SymbolId>>,
+    pub reverse_relations: FxHashMap<(usize, Role, Name), Vec<SymbolId>>,
     /// By language and name.
     types: OnceLock<FxHashMap<(usize, Name), Vec<SymbolId>>>,
     first_extra_node: Node,
@@ -42,7 +42,7 @@ impl<'a> Shared<'a> {
             is_test: vec![false; numbering.symbols() as usize],
             fixtures: FxHashMap::default(),
             unmistakable_methods: FxHashMap::default(),
-            ways_back: FxHashMap::default(),
+            reverse_relations: FxHashMap::default(),
             types: OnceLock::new(),
             first_extra_node: numbering.symbols() + index.tests().len() as u32,
             numbering,
@@ -56,8 +56,8 @@ impl<'a> Shared<'a> {
         let (Some(source), facts) = (index.source(file), index.facts(file)) else { return };
         for (at, symbol) in (0..).zip(&facts.symbols) {
             let id = SymbolId { file, symbol: at };
-            for (role, name) in facts.ways_back(at) {
-                self.ways_back.entry((source.language, role, name)).or_default().push(id);
+            for (role, name) in facts.reverse_relations(at) {
+                self.reverse_relations.entry((source.language, role, name)).or_default().push(id);
             }
             if symbol.traits.contains(Traits::FIXTURE) {
                 self.fixtures.entry(symbol.name).or_default().push(id);
@@ -247,17 +247,18 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
 fn subtype_hook_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
     let has_hook =
         |node| shared.numbering.symbol(node).is_some_and(|id| index.symbol(id).traits.contains(Traits::HOOKS_SUBTYPES));
-    let mut heirs: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
-    usage.inheritance.iter().for_each(|edge| heirs.entry(edge.to).or_default().push(edge.from));
-    let with_heirs = |types: Vec<Node>| closure(types, |node| heirs.get(&node).into_iter().flatten().copied());
+    let mut subclasses: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
+    usage.inheritance.iter().for_each(|edge| subclasses.entry(edge.to).or_default().push(edge.from));
+    let with_subclasses =
+        |types: Vec<Node>| closure(types, |node| subclasses.get(&node).into_iter().flatten().copied());
     let on_load = |to: Node| {
         let from = shared.numbering.node(SymbolId::module(shared.numbering.symbol(to)?.file));
         Some(Edge { from, to, link: Link::Loads })
     };
     let hooks = usage.inheritance.iter().flat_map(|edge| [edge.from, edge.to]).filter(|&node| has_hook(node));
-    let mut edges: Vec<Edge> = with_heirs(hooks.collect()).into_iter().filter_map(on_load).collect();
+    let mut edges: Vec<Edge> = with_subclasses(hooks.collect()).into_iter().filter_map(on_load).collect();
     for entry in usage.extensions.iter().filter(|edge| has_hook(edge.to)) {
-        edges.extend(with_heirs(vec![entry.to]).into_iter().map(|to| Edge { to, ..*entry }));
+        edges.extend(with_subclasses(vec![entry.to]).into_iter().map(|to| Edge { to, ..*entry }));
     }
     edges.sort_unstable();
     edges

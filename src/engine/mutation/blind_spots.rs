@@ -1,4 +1,4 @@
-//! Code whose branches no coverage tool sees, and into which no fault is seeded.
+//! Code whose branches no coverage tool sees, and which is not mutated.
 
 use super::{Position, executable_nodes};
 use crate::engine::syntax::lists::starts_with_any;

@@ -36,7 +36,7 @@ pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Mutation> {
             copies.entry(node.text()).or_default().push((node.bytes(), at));
         }
     }
-    let mut faults = Vec::new();
+    let mut mutations = Vec::new();
     for copies in copies.into_values().filter(|copies| (2..=MOST_COPIES).contains(&copies.len())) {
         let all = copies[0].0.start..copies[copies.len() - 1].0.end;
         let emptied = |bytes: &Range<usize>| Replacement {
@@ -45,9 +45,9 @@ pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Mutation> {
         };
         let text = replace(&file.tree.text[all.clone()], copies.iter().map(|(bytes, _)| emptied(bytes)).collect());
         let edit = Edit::new(all, text).meaning("losing every copy of its first text");
-        faults.extend(copies.into_iter().map(|(_, at)| Mutation { edit: edit.clone(), at }));
+        mutations.extend(copies.into_iter().map(|(_, at)| Mutation { edit: edit.clone(), at }));
     }
-    faults
+    mutations
 }
 
 fn between_quotes(text: &str) -> Option<Range<usize>> {

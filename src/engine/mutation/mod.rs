@@ -1,14 +1,14 @@
-//! Small mistakes that can be seeded into production code, read from its syntax tree.
+//! Mutation testing: the small changes to production code that a test should notice.
 
 mod blind_spots;
 mod constants;
-mod mistakes;
+mod mutator;
 pub mod operators;
 
 use std::ops::Range;
 
 pub use blind_spots::{READS_DATA, blind_spots};
-use mistakes::Mistakes;
+use mutator::Mutator;
 use operators::Operators;
 
 use crate::engine::model::coverage::Lines;
@@ -83,12 +83,12 @@ pub fn executable_nodes(file: &SuiteFile) -> Vec<(Node<'_>, Position)> {
 
 /// One edit may stand at several positions.
 pub fn mutations_in(file: &SuiteFile, operators: &'static Operators) -> Vec<Mutation> {
-    let (mistakes, mut seen) = (Mistakes::new(operators, file), rustc_hash::FxHashSet::default());
-    let faults = executable_nodes(file)
+    let (mutator, mut seen) = (Mutator::new(operators, file), rustc_hash::FxHashSet::default());
+    let mutations = executable_nodes(file)
         .into_iter()
-        .flat_map(|(node, at)| mistakes.of(node).into_iter().map(move |edit| Mutation { edit, at }));
+        .flat_map(|(node, at)| mutator.of(node).into_iter().map(move |edit| Mutation { edit, at }));
     let is_change = |edit: &Edit| edit.text != file.tree.text[edit.bytes.clone()];
-    let single = faults.filter(|fault| is_change(&fault.edit) && seen.insert(fault.edit.clone()));
+    let single = mutations.filter(|mutation| is_change(&mutation.edit) && seen.insert(mutation.edit.clone()));
     single.chain(constants::emptied_everywhere(file)).collect()
 }
 

@@ -27,20 +27,20 @@ fn operators(name: &str) -> &'static Operators {
 }
 
 #[track_caller]
-fn assert_seeded(name: &str, source: &str, wanted: &[&str]) {
+fn assert_mutants(name: &str, source: &str, wanted: &[&str]) {
     let file = parse(name, source).unwrap();
-    let seeded: Vec<String> =
-        mutations_in(&file, operators(name)).iter().map(|fault| fault.edit.made_in(source)).collect();
+    let mutants: Vec<String> =
+        mutations_in(&file, operators(name)).iter().map(|mutation| mutation.edit.made_in(source)).collect();
     for wanted in wanted {
-        assert!(seeded.iter().any(|text| text.contains(wanted)), "{name} lacks {wanted}: {seeded:#?}");
+        assert!(mutants.iter().any(|text| text.contains(wanted)), "{name} lacks {wanted}: {mutants:#?}");
     }
-    for text in seeded {
+    for text in mutants {
         assert!(!text.contains("ZDoc") && file.with_text(text.clone()).is_some(), "{text}");
     }
 }
 
 #[test]
-fn every_language_gets_every_kind_of_fault_and_each_still_parses() {
+fn every_language_gets_every_kind_of_mutation_and_each_still_parses() {
     let own = [
         ["return None", "or True", "    pass"],
         ["return JSON.parse('null')", "|| true", "  {};"],
@@ -49,29 +49,29 @@ fn every_language_gets_every_kind_of_fault_and_each_still_parses() {
     ];
     for ((name, source), own) in SAMPLES.into_iter().zip(own) {
         let shared = ["days > 7", "days < 7", "days >= (8)", "days >= (6)", "days / 25", "noneZ"];
-        assert_seeded(name, source, &[&shared[..], &own].concat());
+        assert_mutants(name, source, &[&shared[..], &own].concat());
     }
 }
 
 #[test]
-fn what_coverage_cannot_tell_apart_gets_a_fault_of_its_own() {
+fn what_coverage_cannot_tell_apart_gets_a_mutation_of_its_own() {
     let python = "@cached\ndef f(a, b):\n    if a in (OLD, NEW) and b.strip() not in 'aeiou':\n        raise Late(f'too late for {a}')\n    b = min(a[:], b)\n    return Pair(a, b, shut=True)\n";
     #[rustfmt::skip]
-    assert_seeded("a.py", python, &[
+    assert_mutants("a.py", python, &[
         "\ndef f", "(NEW)", "(OLD)", "(b) not in", "'aeio'", "raise Exception(", "too Z for", "for ')", "max(", "min(a, b)",
         "b = (b)", "    pass\n    return", "Pair(a, None", "Pair(a, b)\n", "'aeiou') or True)",
     ]);
     let script = "function f(a, b) {\n  switch (a) {\n    case OLD:\n    case NEW:\n      b?.run();\n      break;\n  }\n  return { a, all: [...b] };\n}\n";
-    assert_seeded("a.js", script, &["{\n    \n    case NEW", "b.run()", "run();\n      {}", "{ all:", "all: b }"]);
-    assert_seeded("a.js", "set('$' + key);\nget('$' + key);\n", &["set(\"\" + key);\nget(\"\" + key)"]);
+    assert_mutants("a.js", script, &["{\n    \n    case NEW", "b.run()", "run();\n      {}", "{ all:", "all: b }"]);
+    assert_mutants("a.js", "set('$' + key);\nget('$' + key);\n", &["set(\"\" + key);\nget(\"\" + key)"]);
     let go = "package a\n\nimport \"strings\"\n\ntype P struct {\n\tX int `json:\"x\"`\n}\n\nfunc f(s string) P {\n\tswitch s {\n\tcase Old, New:\n\t\tuse(s)\n\t}\n\treturn P{X: len(strings.TrimSpace(s))}\n}\n";
-    assert_seeded(
+    assert_mutants(
         "a.go",
         go,
         &["`Zjson", "case New:", "if false { use(s) }", "use(spragOther(s))", "P{}", "var _ = strings.TrimSpace"],
     );
     let java = "class A {\n  final int x;\n  A(int x) {\n    this.x = x;\n    known = Set.of(OLD, NEW);\n  }\n}\n";
-    assert_seeded("A.java", java, &["this.x = SpragFault.other(x)", "Set.of(NEW)"]);
+    assert_mutants("A.java", java, &["this.x = SpragFault.other(x)", "Set.of(NEW)"]);
 }
 
 #[test]
@@ -90,13 +90,13 @@ fn patterns_queries_and_data_are_blind_spots() {
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn a_fault_in_any_text_changes_it(sample in 0..SAMPLES.len(), cut in 0..90usize, noise in "[é\"'`(){}\n#/a1 .\\\\-]{0,6}") {
+    fn a_mutation_of_any_text_changes_it(sample in 0..SAMPLES.len(), cut in 0..90usize, noise in "[é\"'`(){}\n#/a1 .\\\\-]{0,6}") {
         let (name, source) = SAMPLES[sample];
         let (start, end) = source.split_at(cut.min(source.len()));
         let text = [start, &noise, end].concat();
-        for fault in mutations_in(&parse(name, &text).unwrap(), operators(name)) {
-            prop_assert_ne!(fault.edit.made_in(&text), text.clone());
-            prop_assert!(fault.at.statement_line <= fault.at.line);
+        for mutation in mutations_in(&parse(name, &text).unwrap(), operators(name)) {
+            prop_assert_ne!(mutation.edit.made_in(&text), text.clone());
+            prop_assert!(mutation.at.statement_line <= mutation.at.line);
         }
     }
 }

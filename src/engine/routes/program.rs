@@ -53,7 +53,7 @@ pub enum Expr {
     ImportAll(Box<Expr>),
     /// Any value of a declared type.
     Instance(Box<Expr>),
-    Assign(Target, Pattern, Box<Expr>),
+    Assign(AssignmentScope, Pattern, Box<Expr>),
     /// A declaration that holds throughout its scope, evaluated when it is first read.
     Define(Word, u32, Box<Expr>),
     Sequence(Vec<Expr>),
@@ -111,7 +111,7 @@ pub enum Step {
 
 /// The scope that an assignment to a name writes to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Target {
+pub enum AssignmentScope {
     Block,
     Function,
     /// Wherever the name is bound already.
@@ -226,12 +226,12 @@ impl Expr {
         self.then(0, Step::Member(name.into()))
     }
 
-    pub fn assign(target: Target, pattern: Pattern, value: Self) -> Self {
+    pub fn assign(target: AssignmentScope, pattern: Pattern, value: Self) -> Self {
         Self::Assign(target, pattern, Box::new(value))
     }
 
     pub fn set_member(owner: Self, name: &str, value: Self) -> Self {
-        Self::assign(Target::Existing, Pattern::Member(Box::new([owner, Self::text(name)])), value)
+        Self::assign(AssignmentScope::Existing, Pattern::Member(Box::new([owner, Self::text(name)])), value)
     }
 
     pub fn branch(condition: Self, then: Self, otherwise: Self) -> Self {

@@ -20,9 +20,9 @@ pub struct Router {
     pub is_application: bool,
     /// Nothing mounts it, and no mount that could not be followed may be its own.
     pub(super) is_unmounted: bool,
-    pub prefix: Piece,
+    pub prefix: PathPart,
     /// The path under which some code hands it requests, without mounting it.
-    pub handed_requests_at: Option<Piece>,
+    pub handed_requests_at: Option<PathPart>,
     pub site: Site,
     pub(super) run: RunId,
     pub(super) object: ObjectId,
@@ -31,7 +31,7 @@ pub struct Router {
 
 /// A part of a path, in its framework's own spelling.
 #[derive(Clone, Debug, Default)]
-pub struct Piece {
+pub struct PathPart {
     pub text: String,
     /// It is a default, which a setting may replace.
     pub guessed: bool,
@@ -40,7 +40,7 @@ pub struct Piece {
 #[derive(Clone)]
 pub(super) struct Entry {
     pub action: Action,
-    pub path: Piece,
+    pub path: PathPart,
     pub guards: Provenance,
     pub site: Site,
     pub run: RunId,
@@ -85,14 +85,14 @@ pub enum Reach {
 /// A route to be added.
 pub struct Route<'a> {
     pub method: &'a str,
-    pub path: Piece,
+    pub path: PathPart,
     /// A function, or a class and its method. They may be wrapped.
     pub handlers: &'a [Value],
     pub guards: &'a [Value],
     pub site: Site,
 }
 
-impl Piece {
+impl PathPart {
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), guessed: false }
     }
@@ -111,7 +111,7 @@ impl Machine<'_> {
         let (object, id) = (self.allocate(Role::Record), RouterId(self.routers.len()));
         self.objects[object.0].router = Some(id);
         self.effects += 1;
-        let (prefix, run, entries) = (Piece::default(), self.speculation.current, Vec::new());
+        let (prefix, run, entries) = (PathPart::default(), self.speculation.current, Vec::new());
         self.routers.push(Router {
             framework,
             kind,
@@ -132,7 +132,7 @@ impl Machine<'_> {
         &mut self,
         parent: RouterId,
         kind: &'static str,
-        prefix: Piece,
+        prefix: PathPart,
         guards: &[Value],
         site: Site,
     ) -> RouterId {
@@ -182,12 +182,12 @@ impl Machine<'_> {
     }
 
     /// A value as a part of a path. What is absent is empty.
-    pub fn piece(&mut self, value: Option<Value>) -> Piece {
+    pub fn path_part(&mut self, value: Option<Value>) -> PathPart {
         let value = value.map_or(Kind::Null.into(), |value| self.force(&value));
         match value.kind {
-            Kind::Text(text) => Piece { text: text.to_string(), guessed: value.guessed },
-            Kind::Null | Kind::Bool(false) => Piece::default(),
-            _ => Piece::new(HOLE),
+            Kind::Text(text) => PathPart { text: text.to_string(), guessed: value.guessed },
+            Kind::Null | Kind::Bool(false) => PathPart::default(),
+            _ => PathPart::new(HOLE),
         }
     }
 
@@ -216,13 +216,13 @@ impl Machine<'_> {
     }
 
     /// `child` is `None` for something that should be a router and could not be followed.
-    pub fn mount(&mut self, router: RouterId, prefix: Piece, child: Option<RouterId>, guards: &[Value], site: Site) {
+    pub fn mount(&mut self, router: RouterId, prefix: PathPart, child: Option<RouterId>, guards: &[Value], site: Site) {
         let guards = self.provenance(guards);
         self.register(router, Action::Mount { router: child, replaces_prefix: false }, prefix, guards, site);
     }
 
     /// Notes that the routes under a prefix may differ from those that were added.
-    pub fn note_custom_routes(&mut self, router: RouterId, prefix: Piece, site: Site) {
+    pub fn note_custom_routes(&mut self, router: RouterId, prefix: PathPart, site: Site) {
         self.register(router, Action::CustomRoutes, prefix, Provenance::default(), site);
     }
 
@@ -236,7 +236,7 @@ impl Machine<'_> {
     }
 
     /// Mounts a router under a prefix that takes the place of its own.
-    pub fn mount_instead(&mut self, router: RouterId, prefix: Piece, child: Option<RouterId>, site: Site) {
+    pub fn mount_instead(&mut self, router: RouterId, prefix: PathPart, child: Option<RouterId>, site: Site) {
         self.register(
             router,
             Action::Mount { router: child, replaces_prefix: true },
@@ -246,7 +246,7 @@ impl Machine<'_> {
         );
     }
 
-    pub fn guard(&mut self, router: RouterId, reach: Reach, prefix: Piece, guards: &[Value], site: Site) {
+    pub fn guard(&mut self, router: RouterId, reach: Reach, prefix: PathPart, guards: &[Value], site: Site) {
         if !guards.is_empty() {
             let guards = self.provenance(guards);
             self.register(router, Action::Guard(reach), prefix, guards, site);
@@ -255,10 +255,10 @@ impl Machine<'_> {
 
     /// Takes all that a call is given as middleware, whatever the path.
     pub fn guard_with(&mut self, router: RouterId, reach: Reach, call: &Call) {
-        self.guard(router, reach, Piece::default(), &call.values().cloned().collect::<Vec<_>>(), call.site);
+        self.guard(router, reach, PathPart::default(), &call.values().cloned().collect::<Vec<_>>(), call.site);
     }
 
-    fn register(&mut self, router: RouterId, action: Action, path: Piece, guards: Provenance, site: Site) {
+    fn register(&mut self, router: RouterId, action: Action, path: PathPart, guards: Provenance, site: Site) {
         self.effects += 1;
         if self.spend(1 + guards.definitions.len() / 8) {
             let (run, is_unlikely) = (self.speculation.current, self.is_unlikely());

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::doubts::{Doubt, Doubts};
 use super::machine::{Machine, Provenance};
-use super::routers::{Action, Entry, Piece, Reach, Router};
+use super::routers::{Action, Entry, PathPart, Reach, Router};
 use super::value::{HOLE, Site};
 use super::{Framework, RouterId, Served, paths};
 
@@ -53,11 +53,11 @@ impl<'m> Table<'m> {
         merged.into_values().collect()
     }
 
-    fn extend(&mut self, framework: &dyn Framework, prefix: &str, piece: &Piece, site: Site) -> String {
-        let whole = framework.join(prefix, &paths::without_holes(&framework.spell(&piece.text)));
-        if piece.text.contains(HOLE) {
+    fn extend(&mut self, framework: &dyn Framework, prefix: &str, path_part: &PathPart, site: Site) -> String {
+        let whole = framework.join(prefix, &paths::without_holes(&framework.spell(&path_part.text)));
+        if path_part.text.contains(HOLE) {
             self.doubts.note_blind_spot(Doubt::PartLeftOut, self.machine.location(site), prefix);
-        } else if piece.guessed {
+        } else if path_part.guessed {
             self.doubts.note(Doubt::DefaultAssumed, self.machine.location(site));
         }
         whole
@@ -83,7 +83,7 @@ impl<'m> Table<'m> {
             self.doubts.note_blind_spot(Doubt::CutShort, self.machine.path(router.site.position.file), prefix);
             return;
         }
-        let own = if keeps_own_prefix { &router.prefix } else { &Piece::default() };
+        let own = if keeps_own_prefix { &router.prefix } else { &PathPart::default() };
         let prefix = self.extend(router.framework, prefix, own, router.site);
         self.open.push(id);
         let (first, mut spans, mut parameters) = (self.routes.len(), Vec::new(), Vec::new());

@@ -84,7 +84,7 @@ pub(super) enum Deferred<'p> {
 }
 
 /// Where a value came from.
-pub(super) enum Origin {
+pub(super) enum ValueOrigin {
     /// The definition that names it, and its origin before that.
     Named(Position, Word, Option<usize>),
     /// The callee and the arguments of the call that gave it.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::edits::{Edit, Subject, Version, edits};
+use super::edits::{Edit, EditedItem, Version, edits};
 use super::widening::{Stray, widen};
 use super::{Attribution, Changes, Doubt, Evidence, Rule, Sides, Unattributed};
 use crate::engine::index::FileImpact;
@@ -75,7 +75,7 @@ impl Judge<'_> {
                         });
                     }
                 }
-                (None, Subject::TestCode(symbol)) if edit.head.is_some() => stray.test_code.push(*symbol),
+                (None, EditedItem::TestCode(symbol)) if edit.head.is_some() => stray.test_code.push(*symbol),
                 (None, _) => {}
             }
         }
@@ -151,7 +151,7 @@ impl Judge<'_> {
     /// As far as is known without the graph.
     fn tests_that_run(&self, version: &Version) -> Vec<usize> {
         let tests: Vec<TestId> = match &version.subject {
-            Subject::Scenario(scenario) => vec![scenario.clone()],
+            EditedItem::Scenario(scenario) => vec![scenario.clone()],
             _ => self.evidence.tests_that_ran(&version.location.file, &version.lines).collect(),
         };
         tests.iter().filter_map(|test| self.positions.get(test)).flatten().copied().collect()

@@ -23,13 +23,13 @@ pub struct Edit {
 pub struct Version {
     pub location: Location,
     pub lines: Range<u32>,
-    pub subject: Subject,
+    pub subject: EditedItem,
     pub links: Vec<Link>,
     /// Where the links were found.
     pub rule: Rule,
 }
 
-pub enum Subject {
+pub enum EditedItem {
     Code(SymbolId),
     /// A helper, fixture or hook.
     TestCode(SymbolId),
@@ -112,7 +112,7 @@ impl<'a> Side<'a> {
         self.index.language(self.file).is_some() && is_used_elsewhere()
     }
 
-    fn version(&self, line: u32, subject: Subject, rule: Rule, links: Vec<Link>) -> Version {
+    fn version(&self, line: u32, subject: EditedItem, rule: Rule, links: Vec<Link>) -> Version {
         Version { location: Location::new(self.path().clone(), line), lines: line..line + 1, subject, links, rule }
     }
 
@@ -131,7 +131,7 @@ impl<'a> Side<'a> {
             (None, Some((Nearness::Header, markers))) => (Rule::Header, markers),
             (None, None) => (Rule::Test, self.markers.all().filter(|_| in_test_file).collect()),
         };
-        let subject = if is_test_code && test.is_none() { Subject::TestCode(id) } else { Subject::Code(id) };
+        let subject = if is_test_code && test.is_none() { EditedItem::TestCode(id) } else { EditedItem::Code(id) };
         let lines = if symbol == 0 { 1..u32::MAX } else { facts.symbol(symbol).lines.clone() };
         let first = written.find(|hunk| hunk.start < lines.end && lines.start < hunk.end);
         let line = first.map_or(lines.start, |hunk| hunk.start.max(lines.start));
@@ -179,7 +179,9 @@ fn declarations(new: Option<&Side>, old: Option<&Side>) -> Vec<Edit> {
     let versions = |side: Option<&Side>| -> Vec<Version> {
         let Some(side) = side else { return Vec::new() };
         let declared = side.catalog.declared_in(side.path()).iter();
-        declared.map(|(id, line)| side.version(*line, Subject::Declaration, Rule::Index, vec![Link::to(id)])).collect()
+        declared
+            .map(|(id, line)| side.version(*line, EditedItem::Declaration, Rule::Index, vec![Link::to(id)]))
+            .collect()
     };
     let kept = versions(new).into_iter().map(|version| Edit { head: Some(version), ..Edit::default() });
     kept.chain(versions(old).into_iter().map(|version| Edit { base: Some(version), ..Edit::default() })).collect()
@@ -193,7 +195,8 @@ fn changed_scenarios(new: Option<&Side>, old: Option<&Side>) -> Vec<Edit> {
         let Some(side) = side else { continue };
         for scenario in these.iter().filter(|scenario| !those.iter().any(|other| scenario.is_same_as(other))) {
             let links = side.catalog.links_of(scenario).into_iter().map(|(link, _)| link).collect();
-            let version = side.version(scenario.line, Subject::Scenario(scenario.id(side.path())), Rule::Test, links);
+            let version =
+                side.version(scenario.line, EditedItem::Scenario(scenario.id(side.path())), Rule::Test, links);
             let edit = edits.entry((scenario.groups.clone(), scenario.title)).or_default();
             edit.name = scenario.title.to_owned();
             match if is_head { &mut edit.head } else { &mut edit.base } {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::edits::{Edit, Subject, Version};
+use super::edits::{Edit, EditedItem, Version};
 use super::{Sides, Widening};
 use crate::engine::index::{FileImpact, Index, SymbolId};
 use crate::engine::requirements::{Catalog, Markers};
@@ -35,8 +35,8 @@ impl<'a> Stray<'a> {
 
     pub fn add(&mut self, edit: &Edit) {
         let symbol = |version: &Version| match version.subject {
-            Subject::Code(symbol) | Subject::TestCode(symbol) => Some(symbol),
-            Subject::Scenario(_) | Subject::Declaration => None,
+            EditedItem::Code(symbol) | EditedItem::TestCode(symbol) => Some(symbol),
+            EditedItem::Scenario(_) | EditedItem::Declaration => None,
         };
         self.on_head.extend(edit.head.as_ref().and_then(symbol));
         if edit.head.is_none() || self.file.change.is_renamed() {

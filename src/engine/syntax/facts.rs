@@ -111,8 +111,8 @@ bitflags::bitflags! {
         const BINDS_LANGUAGE = 1 << 19;
         /// A test that leaves something behind for the others of its file, or a suite whose tests have an order.
         const SHARES_STATE = 1 << 20;
-        /// A model that the values of others lead back to; see [`Facts::ways_back`].
-        const HAS_WAY_BACK = 1 << 21;
+        /// A model that the values of others lead back to; see [`Facts::reverse_relations`].
+        const HAS_REVERSE_RELATION = 1 << 21;
         /// A method that hands the call on to its base.
         const OVERRIDES = 1 << 22;
         /// It reads the docstring of something at run time.
@@ -289,8 +289,9 @@ impl Facts {
     }
 
     /// The names under which other models lead to this one, each as [`Role::QueriedAs`] or [`Role::MemberAs`].
-    pub fn ways_back(&self, symbol: u32) -> impl Iterator<Item = (Role, Name)> {
-        let uses = if self.symbol(symbol).traits.contains(Traits::HAS_WAY_BACK) { self.uses_of(symbol) } else { &[] };
+    pub fn reverse_relations(&self, symbol: u32) -> impl Iterator<Item = (Role, Name)> {
+        let uses =
+            if self.symbol(symbol).traits.contains(Traits::HAS_REVERSE_RELATION) { self.uses_of(symbol) } else { &[] };
         let offers = uses.iter().filter(|used| matches!(used.role, Role::QueriedAs | Role::MemberAs));
         offers.map(|used| (used.role, self.paths[used.path as usize].name))
     }

@@ -87,12 +87,12 @@ impl Kind {
 }
 
 /// Called for each named node, parents first, to say what the [`Syntax`] cannot.
-pub(crate) type Steering = for<'t> fn(&mut Walk<'t>, Node<'t>, &'static str);
+pub(crate) type NodeVisitor = for<'t> fn(&mut Walk<'t>, Node<'t>, &'static str);
 
 /// How a text's facts are found.
 #[derive(Clone, Copy)]
 pub(crate) enum Extractor {
-    Steering(Steering),
+    NodeVisitor(NodeVisitor),
     OwnParser(fn(&str, ParseLimits) -> Result<Facts, Unreadable>),
 }
 

@@ -15,7 +15,7 @@ use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
 use crate::engine::syntax::facts::Traits;
-use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
 use crate::engine::syntax::layout::{Layout, Sources};
 use crate::engine::syntax::libraries::Libraries;
@@ -48,7 +48,7 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, Steering(extract::enter))
+static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter))
     .repaired_by(with_plain_new);
 
 /// Since Go 1.26, `new` takes an expression as well as a type. Under another name it is an ordinary function.

@@ -23,7 +23,7 @@ use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
 use crate::engine::syntax::facts::Traits;
-use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
 use crate::engine::syntax::layout::{Layout, Sources};
 use crate::engine::syntax::libraries::Libraries;
@@ -70,16 +70,16 @@ static SYNTAX: Syntax = Syntax {
 };
 
 static JAVASCRIPT: Grammar =
-    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
 static TYPESCRIPT: Grammar = Grammar::new(
     "typescript",
     || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     &SYNTAX,
-    Steering(extract::enter),
+    NodeVisitor(extract::enter),
 )
 .repaired_by(with_older_types);
 static TSX: Grammar =
-    Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, Steering(extract::enter))
+    Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, NodeVisitor(extract::enter))
         .repaired_by(with_older_types);
 
 /// The grammar knows neither a re-export of all types nor variance.

@@ -11,7 +11,7 @@ use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
-use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
 use crate::engine::syntax::layout::{Layout, Sources};
 use crate::engine::syntax::suites::Dialect;
@@ -42,7 +42,7 @@ static RULES: Rules = Rules {
 };
 
 static GRAMMAR: Grammar =
-    Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), &SYNTAX, Steering(extract::enter));
+    Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), &SYNTAX, NodeVisitor(extract::enter));
 
 pub struct Php;
 

@@ -12,7 +12,7 @@ use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
 use crate::engine::syntax::facts::Traits;
-use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
 use crate::engine::syntax::layout::{Layout, Sources};
 use crate::engine::syntax::libraries::Libraries;
@@ -47,7 +47,8 @@ static RULES: Rules = Rules {
     },
 };
 
-static GRAMMAR: Grammar = Grammar::new("ruby", || tree_sitter_ruby::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+static GRAMMAR: Grammar =
+    Grammar::new("ruby", || tree_sitter_ruby::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
 
 pub struct Ruby;
 

@@ -18,7 +18,7 @@ use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
 use crate::engine::syntax::facts::Traits;
-use crate::engine::syntax::grammar::Extractor::Steering;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
 use crate::engine::syntax::layout::{Layout, Sources};
 use crate::engine::syntax::libraries::Libraries;
@@ -49,7 +49,8 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+static GRAMMAR: Grammar =
+    Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
 
 pub struct Rust;
 

@@ -1,6 +1,6 @@
 //! Conditions and loops. Both sides of a doubtful branch run; afterwards each variable keeps its likelier value.
 
-use super::super::program::{Expr, Operator, Pattern, Target, Word};
+use super::super::program::{AssignmentScope, Expr, Operator, Pattern, Word};
 use super::super::value::{Deferred, HOLE, Kind, ObjectId, Role, Value};
 use super::{Exit, Machine};
 
@@ -152,7 +152,7 @@ impl<'p> Machine<'p> {
         let first_yielded = self.frame.yielded.len();
         let once = |machine: &mut Self, item: Value| {
             let block = machine.allocate(Role::Block(scope));
-            machine.assign(Target::Block, pattern, item, block);
+            machine.assign(AssignmentScope::Block, pattern, item, block);
             machine.evaluate(body, block)
         };
         let Some(items) = items else {

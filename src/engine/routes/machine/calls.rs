@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::super::Position;
-use super::super::program::{CONSTRUCTOR, Function, Parameter, Pattern, Receiver, Takes, Target, Word};
+use super::super::program::{AssignmentScope, CONSTRUCTOR, Function, Parameter, Pattern, Receiver, Takes, Word};
 use super::super::value::{Call, Deferred, Kind, ObjectId, Role, Term, Value};
 use super::Machine;
 
@@ -166,7 +166,7 @@ impl<'p> Machine<'p> {
                     self.parameter_value(parameter, given, call.is_open, scope)
                 }
             };
-            self.assign(Target::Block, &parameter.pattern, value, scope);
+            self.assign(AssignmentScope::Block, &parameter.pattern, value, scope);
         }
     }
 

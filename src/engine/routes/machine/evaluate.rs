@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::super::Position;
-use super::super::program::{Decorator, Expr, Function, Item, Operator, Pattern, Step, Target, Word};
+use super::super::program::{AssignmentScope, Decorator, Expr, Function, Item, Operator, Pattern, Step, Word};
 use super::super::value::{Call, Deferred, Kind, ObjectId, Role, Site, Value};
 use super::{Exit, Machine};
 
@@ -69,7 +69,7 @@ impl<'p> Machine<'p> {
             }
             Expr::Define(name, at, value) => {
                 let deferred = self.defer(Deferred::Definition(value, scope));
-                let target = if *at == 0 { Target::Import } else { Target::Block };
+                let target = if *at == 0 { AssignmentScope::Import } else { AssignmentScope::Block };
                 self.bind(target, name, *at, deferred, scope);
                 Value::UNKNOWN
             }
@@ -205,7 +205,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    pub(super) fn assign(&mut self, target: Target, pattern: &'p Pattern, value: Value, scope: ObjectId) {
+    pub(super) fn assign(&mut self, target: AssignmentScope, pattern: &'p Pattern, value: Value, scope: ObjectId) {
         match pattern {
             Pattern::Ignored => {}
             Pattern::Name(name, at) => self.bind(target, name, *at, value, scope),
@@ -242,18 +242,21 @@ impl<'p> Machine<'p> {
         }
     }
 
-    fn bind(&mut self, target: Target, name: &Word, at: u32, value: Value, scope: ObjectId) {
+    fn bind(&mut self, target: AssignmentScope, name: &Word, at: u32, value: Value, scope: ObjectId) {
         let function = || self.scopes(scope).find(|&outer| !matches!(self.role(outer), Role::Block(_)));
         let owner = match target {
-            Target::Block => None,
-            Target::Function | Target::Import => function(),
-            Target::Existing => self.scopes(scope).find(|outer| self.objects[outer.0].get(name).is_some()),
+            AssignmentScope::Block => None,
+            AssignmentScope::Function | AssignmentScope::Import => function(),
+            AssignmentScope::Existing => self.scopes(scope).find(|outer| self.objects[outer.0].get(name).is_some()),
         };
-        let owner = owner.or_else(|| self.scopes(scope).last().filter(|_| target == Target::Existing)).unwrap_or(scope);
+        let owner = owner
+            .or_else(|| self.scopes(scope).last().filter(|_| target == AssignmentScope::Existing))
+            .unwrap_or(scope);
         let is_symbol =
             matches!(self.role(owner), Role::Module(_) | Role::Class { .. }) && self.runs_directly_in(owner, scope);
         let position = Position { file: self.file, byte: at };
-        let value = if is_symbol && target != Target::Import { self.named(value, position, name) } else { value };
+        let value =
+            if is_symbol && target != AssignmentScope::Import { self.named(value, position, name) } else { value };
         self.store(owner, name, value);
     }
 

@@ -30,7 +30,7 @@ use self::speculation::Speculation;
 use super::program::{Operator, Word};
 use super::project::Project;
 use super::routers::Router;
-use super::value::{Call, Deferred, Kind, Object, ObjectId, Origin, Role, RunId, Term, Value};
+use super::value::{Call, Deferred, Kind, Object, ObjectId, Role, RunId, Term, Value, ValueOrigin};
 use crate::engine::syntax::layout::FileId;
 
 const MAX_DEPTH: u32 = 1500;
@@ -44,7 +44,7 @@ pub struct Machine<'p> {
     lists: Vec<Vec<Value>>,
     terms: Vec<Term>,
     deferred: Vec<(Deferred<'p>, RunId)>,
-    origins: Vec<Origin>,
+    origins: Vec<ValueOrigin>,
     modules: FxHashMap<FileId, ObjectId>,
     /// The modules whose statements are still running.
     loading: Vec<ObjectId>,

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::super::program::Word;
-use super::super::value::{Kind, Origin, Role, Term, Value};
+use super::super::value::{Kind, Role, Term, Value, ValueOrigin};
 use super::super::{Position, RouterId};
 use super::Machine;
 
@@ -23,7 +23,7 @@ pub struct Provenance {
 }
 
 impl Machine<'_> {
-    fn with_origin(&mut self, value: Value, origin: Origin) -> Value {
+    fn with_origin(&mut self, value: Value, origin: ValueOrigin) -> Value {
         self.origins.push(origin);
         Value { origin: Some(self.origins.len() - 1), ..value }
     }
@@ -42,14 +42,14 @@ impl Machine<'_> {
             return value;
         }
         let earlier = value.origin;
-        self.with_origin(value, Origin::Named(position, name.clone(), earlier))
+        self.with_origin(value, ValueOrigin::Named(position, name.clone(), earlier))
     }
 
     /// Gives the result of deferred work the name that the work had.
     pub(super) fn inherit_name(&mut self, result: Value, deferred: &Value) -> Value {
         match deferred.origin.map(|origin| &self.origins[origin]) {
-            Some(Origin::Named(position, name, _)) => self.named(result, *position, &name.clone()),
-            Some(Origin::Made(parts)) => self.made(result, parts.clone()),
+            Some(ValueOrigin::Named(position, name, _)) => self.named(result, *position, &name.clone()),
+            Some(ValueOrigin::Made(parts)) => self.made(result, parts.clone()),
             None => result,
         }
     }
@@ -59,7 +59,7 @@ impl Machine<'_> {
             return value;
         }
         let earlier = value.origin.map(|origin| Value { origin: Some(origin), ..Value::UNKNOWN });
-        self.with_origin(value, Origin::Made(earlier.into_iter().chain(parts).collect()))
+        self.with_origin(value, ValueOrigin::Made(earlier.into_iter().chain(parts).collect()))
     }
 
     pub fn provenance(&mut self, values: &[Value]) -> Provenance {
@@ -72,15 +72,17 @@ impl Machine<'_> {
             if let Some(origin) = next.origin {
                 let is_new = seen_origins.insert(origin);
                 match &self.origins[origin] {
-                    Origin::Named(position, name, _) => {
+                    ValueOrigin::Named(position, name, _) => {
                         definitions.insert(*position);
                         is_hashed.then(|| name.hash(&mut hasher));
                         if !matches!(next.kind, Kind::List(_)) {
                             continue;
                         }
                     }
-                    Origin::Made(parts) if is_new => pending.extend(parts.iter().map(|part| (part.clone(), is_hashed))),
-                    Origin::Made(_) => {}
+                    ValueOrigin::Made(parts) if is_new => {
+                        pending.extend(parts.iter().map(|part| (part.clone(), is_hashed)))
+                    }
+                    ValueOrigin::Made(_) => {}
                 }
                 is_hashed = false;
             }
@@ -130,11 +132,11 @@ impl Machine<'_> {
     /// What a value may be a wrapper around, likeliest first.
     fn wrapped(&mut self, value: &Value) -> Vec<Value> {
         let mut origin = value.origin;
-        while let Some(Origin::Named(_, _, earlier)) = origin.map(|origin| &self.origins[origin]) {
+        while let Some(ValueOrigin::Named(_, _, earlier)) = origin.map(|origin| &self.origins[origin]) {
             origin = *earlier;
         }
         let mut inner: Vec<Value> = match origin.map(|origin| &self.origins[origin]) {
-            Some(Origin::Made(parts)) if !value.is_scalar() && self.class_of_instance(value).is_none() => {
+            Some(ValueOrigin::Made(parts)) if !value.is_scalar() && self.class_of_instance(value).is_none() => {
                 let is_earlier = |part: &&Value| part.kind == Kind::Unknown && part.origin.is_some();
                 parts.iter().skip_while(is_earlier).skip(1).cloned().collect()
             }

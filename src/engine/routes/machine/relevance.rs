@@ -1,6 +1,6 @@
 //! A quick look at a function that nothing calls, to tell whether running it could register anything.
 
-use super::super::program::{Expr, Function, Item, Parameter, Pattern, Step, Target, Word};
+use super::super::program::{AssignmentScope, Expr, Function, Item, Parameter, Pattern, Step, Word};
 use super::super::project::MOUNTING_METHODS;
 use super::super::routers::VERBS;
 use super::super::value::{Kind, ObjectId, Role, Value};
@@ -26,7 +26,9 @@ impl<'p> Machine<'p> {
         while let Some(next) = pending.pop() {
             match next {
                 Expr::Assign(_, Pattern::Member(_), _) => return true,
-                Expr::Assign(Target::Existing, Pattern::Name(name, _), _) if self.local(name, scope).is_some() => {
+                Expr::Assign(AssignmentScope::Existing, Pattern::Name(name, _), _)
+                    if self.local(name, scope).is_some() =>
+                {
                     return true;
                 }
                 _ => parts_of(next, &mut pending),

@@ -49,7 +49,7 @@ pub(super) enum Cache {
     /// A decorator or a wrapper answers in its place, so the map does not see who asks.
     Wrapped(SymbolId),
     /// It looks up its own earlier result, so whoever asks runs some of it.
-    Remembering(SymbolId),
+    Memoizing(SymbolId),
 }
 
 /// The caches through which some test got to one of these functions.
@@ -77,11 +77,11 @@ pub(super) fn run_by(measured: &Measured, along: &Footprint) -> Result<Vec<Cache
 
 pub(super) fn pick_users(picks: &mut Picks, measured: &Measured, cache: Cache) {
     let base = measured.impact.base();
-    let (Cache::Wrapped(id) | Cache::Remembering(id)) = cache;
+    let (Cache::Wrapped(id) | Cache::Memoizing(id)) = cache;
     let reason = format!("it uses `{}`, which keeps a result of what changed", base.name(id));
     match cache {
         Cache::Wrapped(_) => picks.add_named(&reason, base.tests_reaching([id]).iter().map(|(test, _)| &test.id)),
-        Cache::Remembering(_) => measured.pick_where(picks, &reason, |footprint| has_run(base, id, footprint)),
+        Cache::Memoizing(_) => measured.pick_where(picks, &reason, |footprint| has_run(base, id, footprint)),
     }
 }
 
@@ -146,7 +146,7 @@ fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, 
             } else if is_function(symbol)
                 && stores(own).chain(first_uses(base, id, own)).any(|store| outlives_a_test(measured, id, store))
             {
-                caches.push(Cache::Remembering(id));
+                caches.push(Cache::Memoizing(id));
             }
         }
     }

@@ -23,7 +23,7 @@ pub(crate) const DEEPEST: usize = 2000;
 pub fn extract(grammar: &'static Grammar, text: &str, limits: ParseLimits) -> Result<Facts, Unreadable> {
     check_is_code(text)?;
     match grammar.extractor {
-        Extractor::Steering(steering) => Walk::run(grammar, steering, text, grammar.parse(text, limits)?.root_node()),
+        Extractor::NodeVisitor(visitor) => Walk::run(grammar, visitor, text, grammar.parse(text, limits)?.root_node()),
         Extractor::OwnParser(read) => read(text, limits),
     }
 }
@@ -37,7 +37,7 @@ pub fn extract_with_suite(
 ) -> Result<(Facts, Option<SuiteFile>), Unreadable> {
     check_is_code(text)?;
     let suite = |tree| SuiteFile::of(grammar, dialect, tree, limits);
-    let Extractor::Steering(steering) = grammar.extractor else {
+    let Extractor::NodeVisitor(visitor) = grammar.extractor else {
         return match dialect.parse(text, limits) {
             Some(both) => both.map(|(facts, tree)| (facts, Some(suite(tree)))),
             None => Ok((extract(grammar, text, limits)?, None)),
@@ -45,7 +45,7 @@ pub fn extract_with_suite(
     };
     let parsed = grammar.parse(text, limits)?;
     let tree = (dialect.prepare(text) == text).then(|| Tree::of(grammar, dialect, &parsed, text.to_owned()));
-    Ok((Walk::run(grammar, steering, text, parsed.root_node())?, tree.map(suite)))
+    Ok((Walk::run(grammar, visitor, text, parsed.root_node())?, tree.map(suite)))
 }
 
 fn check_is_code(text: &str) -> Result<(), Unreadable> {

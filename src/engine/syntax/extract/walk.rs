@@ -9,7 +9,7 @@ use super::builder::{Builder, NewImport, Place, statement_label};
 use super::literals::{classify, unquote};
 use super::notes::Comment;
 use crate::engine::syntax::facts::{Facts, LiteralKind, NoteKind, Role, SymbolKind, Traits};
-use crate::engine::syntax::grammar::{Kind, Steering};
+use crate::engine::syntax::grammar::{Kind, NodeVisitor};
 use crate::engine::syntax::{Grammar, Unreadable};
 
 /// Comments that change what the file does.
@@ -39,7 +39,7 @@ struct OpenSymbol {
 
 pub struct Walk<'t> {
     grammar: &'static Grammar,
-    steering: Steering,
+    visitor: NodeVisitor,
     source: &'t str,
     cursor: TreeCursor<'t>,
     /// From the root to the current node.
@@ -67,13 +67,13 @@ fn lines(first: Node, last: Node) -> Range<u32> {
 impl<'t> Walk<'t> {
     pub(super) fn run(
         grammar: &'static Grammar,
-        steering: Steering,
+        visitor: NodeVisitor,
         source: &'t str,
         root: Node<'t>,
     ) -> Result<Facts, Unreadable> {
         let mut walk = Self {
             grammar,
-            steering,
+            visitor,
             source,
             cursor: root.walk(),
             frames: Vec::new(),
@@ -119,7 +119,7 @@ impl<'t> Walk<'t> {
             }
             self.builder.comments.push(Comment { bytes: node.byte_range(), lines: lines(node, node) });
         } else if kind.is_named && !self.ignored.contains(&node.id()) {
-            (self.steering)(self, node, kind.name);
+            (self.visitor)(self, node, kind.name);
         }
         let ignored = self.ignored.iter().position(|&id| id == node.id()).map(|at| self.ignored.swap_remove(at));
         if kind.is_comment || ignored.is_some() {

@@ -1,7 +1,7 @@
 //! chi.
 
 use super::net_http;
-use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::Kind;
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
@@ -40,7 +40,7 @@ impl Framework for Chi {
             "Use" => machine.guard_with(router, Reach::Router, call),
             "Mount" => mount(machine, router, call),
             "With" | "Group" | "Route" => {
-                let prefix = if name == "Route" { machine.piece(Some(call.at(0))) } else { Piece::default() };
+                let prefix = if name == "Route" { machine.path_part(Some(call.at(0))) } else { PathPart::default() };
                 let guards = if name == "With" { call.after(0) } else { &[] };
                 let branch = machine.new_branch(router, "mux", prefix, guards, call.site);
                 let branch = machine.router_value(branch);
@@ -61,7 +61,7 @@ impl Framework for Chi {
 
 /// `first` is the place of the path among the arguments.
 fn add(machine: &mut Machine, router: RouterId, methods: &Value, first: usize, call: &Call) {
-    let (path, handlers) = (machine.piece(Some(call.at(first))), net_http::handlers(machine, call.at(first + 1)));
+    let (path, handlers) = (machine.path_part(Some(call.at(first))), net_http::handlers(machine, call.at(first + 1)));
     for method in &machine.http_methods(methods) {
         machine
             .add_route(router, Route { method, path: path.clone(), handlers: &handlers, guards: &[], site: call.site });
@@ -69,7 +69,7 @@ fn add(machine: &mut Machine, router: RouterId, methods: &Value, first: usize, c
 }
 
 fn mount(machine: &mut Machine, router: RouterId, call: &Call) {
-    let (prefix, handler) = (machine.piece(Some(call.at(0))), call.at(1));
+    let (prefix, handler) = (machine.path_part(Some(call.at(0))), call.at(1));
     match machine.wrapped_router(&handler).filter(|child| *child != router) {
         Some(child) => machine.mount(router, prefix, Some(child), &[handler], call.site),
         None if machine.force(&handler).kind == Kind::Unknown => machine.mount(router, prefix, None, &[], call.site),

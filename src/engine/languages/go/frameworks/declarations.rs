@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::lower::Go;
 use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, start};
 use crate::engine::routes::program::{
-    Class, Expr, Field, Function, Parameter, Pattern, Program, Receiver, Takes, Target, Word,
+    AssignmentScope, Class, Expr, Field, Function, Parameter, Pattern, Program, Receiver, Takes, Word,
 };
 
 /// `Server` of `*pkg.Server[T]`.
@@ -38,7 +38,7 @@ impl Go<'_> {
                     Receiver::Outside(_, owner) => format!("{owner}.{}", function.name).into(),
                     _ => function.name.clone(),
                 };
-                vec![Expr::assign(Target::Block, Pattern::Name(name, function.at), function.into())]
+                vec![Expr::assign(AssignmentScope::Block, Pattern::Name(name, function.at), function.into())]
             }
             _ => Vec::new(),
         }
@@ -81,7 +81,7 @@ impl Go<'_> {
             if is_top {
                 Expr::Define(self.word(name), start(name), Box::new(value))
             } else {
-                Expr::assign(Target::Block, self.binding(name), value)
+                Expr::assign(AssignmentScope::Block, self.binding(name), value)
             }
         };
         fields(node, "name").into_iter().filter(Node::is_named).map(variable).collect()
@@ -145,7 +145,9 @@ impl Go<'_> {
         let name =
             |result: &Parameter| if let Pattern::Name(name, _) = &result.pattern { Some(name.clone()) } else { None };
         let outer = self.results.replace(results.iter().filter_map(name).collect());
-        body.extend(results.into_iter().map(|result| Expr::assign(Target::Block, result.pattern, Expr::Unknown)));
+        body.extend(
+            results.into_iter().map(|result| Expr::assign(AssignmentScope::Block, result.pattern, Expr::Unknown)),
+        );
         body.push(self.lower_field(node, "body"));
         self.results.replace(outer);
         let receiver = field(node, "receiver").and_then(first).map_or(Receiver::None, |receiver| {

@@ -42,7 +42,7 @@ impl Framework for Gin {
     fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
         let (methods, first) = match name {
             "Group" => {
-                let prefix = machine.piece(Some(call.at(0)));
+                let prefix = machine.path_part(Some(call.at(0)));
                 let group = machine.new_branch(router, "group", prefix, call.after(1), call.site);
                 return Some(machine.router_value(group));
             }
@@ -61,7 +61,7 @@ impl Framework for Gin {
         let handlers = Vec::from_iter(machine.flattened(chain).pop());
         for method in &methods {
             let files = if matches!(name, "Static" | "StaticFS") { "*filepath" } else { "" };
-            let path = machine.piece(Some(call.at(first))).map(|path| paths::join(path, files));
+            let path = machine.path_part(Some(call.at(first))).map(|path| paths::join(path, files));
             machine.add_route(router, Route { method, path, handlers: &handlers, guards: chain, site: call.site });
         }
         Some(machine.router_value(router))

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, first, line, literal, unescaped,
 };
-use crate::engine::routes::program::{Expr, Item, Operator, Pattern, Step, Target, Word};
+use crate::engine::routes::program::{AssignmentScope, Expr, Item, Operator, Pattern, Step, Word};
 
 /// How the constants of `net/http` for methods begin.
 const HTTP_METHOD: &str = "http.Method";
@@ -120,8 +120,8 @@ impl<'s> Go<'s> {
             "block" => Expr::Block(self.lower_children(node)),
             "statement_list" | "labeled_statement" | "ERROR" => Expr::Sequence(self.lower_children(node)),
             "expression_statement" | "go_statement" | "defer_statement" => self.lower_first(node),
-            "short_var_declaration" => self.assignment(node, Target::Block),
-            "assignment_statement" => self.assignment(node, Target::Existing),
+            "short_var_declaration" => self.assignment(node, AssignmentScope::Block),
+            "assignment_statement" => self.assignment(node, AssignmentScope::Existing),
             "var_declaration" | "const_declaration" | "type_declaration" => {
                 Expr::Sequence(self.declaration(node, false))
             }
@@ -156,7 +156,7 @@ impl<'s> Go<'s> {
         let subject = Pattern::Name("#subject".into(), 0);
         let mut body = vec![
             self.lower_field(node, "initializer"),
-            Expr::assign(Target::Block, subject, self.lower_field(node, "value")),
+            Expr::assign(AssignmentScope::Block, subject, self.lower_field(node, "value")),
         ];
         for case in children(node).into_iter().filter(|case| case.kind().ends_with("_case")) {
             let labels =
@@ -175,7 +175,7 @@ impl<'s> Go<'s> {
         if node.kind() == "identifier" { self.binding(node) } else { self.place(node) }
     }
 
-    fn assignment(&self, node: Node, target: Target) -> Expr {
+    fn assignment(&self, node: Node, target: AssignmentScope) -> Expr {
         let (Some(left), Some(right)) = (field(node, "left"), field(node, "right")) else { return Expr::Unknown };
         let mut patterns: Vec<Pattern> = children(left).into_iter().map(|name| self.pattern(name)).collect();
         let gives_several =

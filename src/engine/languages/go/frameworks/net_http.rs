@@ -1,6 +1,6 @@
 //! Go's `net/http`.
 
-use crate::engine::routes::routers::{ANY, Piece, Reach, Route};
+use crate::engine::routes::routers::{ANY, PathPart, Reach, Route};
 use crate::engine::routes::{Call, Framework, Machine, Position, RouterId, Site, Value};
 
 pub(super) struct NetHttp;
@@ -54,7 +54,7 @@ fn serve(machine: &mut Machine, handler: Option<Value>, site: Site) {
         None => Some(default_mux(machine)),
         Some(handler) => machine.wrapped_router(&handler).inspect(|&router| {
             if machine.router(&handler).is_none() {
-                machine.guard(router, Reach::Router, Piece::default(), &[handler], Site { line: 0, ..site });
+                machine.guard(router, Reach::Router, PathPart::default(), &[handler], Site { line: 0, ..site });
             }
         }),
     };
@@ -64,7 +64,7 @@ fn serve(machine: &mut Machine, handler: Option<Value>, site: Site) {
 }
 
 /// The method and the path of a pattern such as `GET example.com/books/{id}`.
-fn split_pattern(pattern: &Piece) -> (String, Piece) {
+fn split_pattern(pattern: &PathPart) -> (String, PathPart) {
     let (method, path) = pattern.text.split_once([' ', '\t']).unwrap_or((ANY, &pattern.text));
     let method = if method.bytes().all(|letter| letter.is_ascii_uppercase()) { method } else { ANY };
     let has_host = path.split('/').next().is_some_and(|host| host.contains('.'));
@@ -81,14 +81,14 @@ pub(super) fn handlers(machine: &mut Machine, handler: Value) -> Vec<Value> {
 fn delegate(machine: &mut Machine, router: RouterId, handler: &Value, site: Site) -> bool {
     let Some(child) = machine.wrapped_router(handler).filter(|child| *child != router) else { return false };
     let stripped = machine.wrapped_call(handler, "StripPrefix").and_then(|strip| Some(strip.call?.at(0)));
-    let prefix = machine.piece(stripped);
+    let prefix = machine.path_part(stripped);
     machine.mount(router, prefix, Some(child), std::slice::from_ref(handler), site);
     true
 }
 
 pub(super) fn handle(machine: &mut Machine, router: RouterId, call: &Call) {
     if !delegate(machine, router, &call.at(1), call.site) {
-        let (method, path) = split_pattern(&machine.piece(Some(call.at(0))));
+        let (method, path) = split_pattern(&machine.path_part(Some(call.at(0))));
         let handlers = handlers(machine, call.at(1));
         machine.add_route(router, Route { method: &method, path, handlers: &handlers, guards: &[], site: call.site });
     }

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, fields, first, line, start, unescaped,
 };
-use crate::engine::routes::program::{Class, Decorator, Expr, Function, Item, Pattern, Program, Step, Target};
+use crate::engine::routes::program::{AssignmentScope, Class, Decorator, Expr, Function, Item, Pattern, Program, Step};
 
 /// The member that marks a type which has no instances of its own.
 pub(super) const ABSTRACT: &str = "#abstract";
@@ -102,8 +102,9 @@ impl<'s> Java<'s> {
         let interfaces = field(node, "interfaces").or(child(node, "extends_interfaces")).and_then(first).map(children);
         let bases = field(node, "superclass").and_then(first).into_iter().chain(interfaces.unwrap_or_default());
         class.bases = bases.map(|base| self.lower(base)).collect();
-        let bind =
-            |name: &str, at: u32, value: Expr| Expr::assign(Target::Block, Pattern::Name(name.into(), at), value);
+        let bind = |name: &str, at: u32, value: Expr| {
+            Expr::assign(AssignmentScope::Block, Pattern::Name(name.into(), at), value)
+        };
         let is_abstract = child(node, "modifiers").is_some_and(|modifiers| child(modifiers, "abstract").is_some());
         class.body.push(bind(
             ABSTRACT,

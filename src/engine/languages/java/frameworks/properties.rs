@@ -6,7 +6,7 @@ use serde_json::Value as Yaml;
 
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
-use crate::engine::routes::routers::Piece;
+use crate::engine::routes::routers::PathPart;
 use crate::engine::routes::value::HOLE;
 
 /// Properties may refer to each other, in a circle too.
@@ -62,7 +62,7 @@ impl Properties {
     }
 
     /// Replaces each `${name}` and `${name:default}`, innermost first.
-    pub fn resolve(&self, path: &Piece) -> Piece {
+    pub fn resolve(&self, path: &PathPart) -> PathPart {
         let mut path = path.clone();
         for _ in 0..MAX_SUBSTITUTIONS {
             let Some((before, (inside, after))) =
@@ -74,16 +74,16 @@ impl Properties {
                 inside.split_once(':').map_or((inside, None), |(name, default)| (name, Some(default)));
             let value =
                 self.0.get(&relaxed(name)).map(String::as_str).or(default).map_or(HOLE.to_string(), str::to_owned);
-            path = Piece { text: format!("{before}{value}{after}"), guessed: true };
+            path = PathPart { text: format!("{before}{value}{after}"), guessed: true };
         }
         path
     }
 
     /// What stands before every path of the application.
-    pub fn context_path(&self) -> Piece {
+    pub fn context_path(&self) -> PathPart {
         let names = ["server.servlet.context-path", "spring.webflux.base-path", "spring.mvc.servlet.path"];
         let parts = names.iter().filter_map(|name| self.0.get(&relaxed(name))).map(|part| part.trim_end_matches('/'));
-        self.resolve(&Piece::new(parts.collect::<String>()))
+        self.resolve(&PathPart::new(parts.collect::<String>()))
     }
 }
 
@@ -105,7 +105,7 @@ mod tests {
 
             odd.add_lines(&format!("a=${{a}}{noise}"));
             odd.add_yaml(&noise);
-            let circular = odd.resolve(&Piece::new("${a}"));
+            let circular = odd.resolve(&PathPart::new("${a}"));
             prop_assert!(circular.guessed);
         }
     }

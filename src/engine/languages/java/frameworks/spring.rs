@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::lower::ABSTRACT;
 use super::properties::Properties;
 use crate::engine::routes::program::Word;
-use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::{Kind, ObjectId, last_name};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
@@ -90,7 +90,7 @@ impl Framework for Spring {
                 let guards: Vec<Value> =
                     machine.methods(class).into_iter().map(|(_, method)| method).chain([class.into()]).collect();
                 let site = Site { position: machine.position(class), line: 0 };
-                machine.guard(application.router, Reach::Router, Piece::default(), &guards, site);
+                machine.guard(application.router, Reach::Router, PathPart::default(), &guards, site);
             }
         }
     }
@@ -112,7 +112,7 @@ fn annotation(machine: &mut Machine, definition: &Value, names: &[&str], depth: 
 }
 
 struct Mapping {
-    paths: Vec<Piece>,
+    paths: Vec<PathPart>,
     methods: Vec<String>,
     site: Site,
 }
@@ -121,8 +121,8 @@ fn mapping(machine: &mut Machine, definition: &Value) -> Option<Mapping> {
     let names = ["RequestMapping", "GetMapping", "PostMapping", "PutMapping", "PatchMapping", "DeleteMapping"];
     let (name, call) = annotation(machine, definition, &names, 0)?;
     let listed = machine.flattened(&call.keywords(&["value", "path"]));
-    let mut paths: Vec<Piece> = listed.into_iter().map(|path| machine.piece(Some(path))).collect();
-    paths.extend(paths.is_empty().then(Piece::default));
+    let mut paths: Vec<PathPart> = listed.into_iter().map(|path| machine.path_part(Some(path))).collect();
+    paths.extend(paths.is_empty().then(PathPart::default));
     let verb = Some(name.trim_end_matches("Mapping").to_lowercase()).filter(|verb| VERBS.contains(&verb.as_str()));
     let methods = verb.map(|verb| Value::text(&verb)).or(call.keyword("method"));
     Some(Mapping {
@@ -187,9 +187,9 @@ impl Application {
             let mut verbs = [outer.as_ref().map_or(&[][..], |outer| &outer.methods), &own.methods].concat();
             verbs.extend(verbs.is_empty().then(|| ANY.to_owned()));
             let (handlers, guards) = ([class.into(), answer], [&guards[..], &[declaration]].concat());
-            for prefix in outer.as_ref().map_or(&[Piece::default()][..], |outer| &outer.paths) {
+            for prefix in outer.as_ref().map_or(&[PathPart::default()][..], |outer| &outer.paths) {
                 for (tail, method) in own.paths.iter().flat_map(|tail| verbs.iter().map(move |verb| (tail, verb))) {
-                    let path = Piece { text: paths::join(&prefix.text, &tail.text), guessed: false };
+                    let path = PathPart { text: paths::join(&prefix.text, &tail.text), guessed: false };
                     let path = self.properties.resolve(&path);
                     machine.add_route(
                         self.router,

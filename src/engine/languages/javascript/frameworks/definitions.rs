@@ -5,8 +5,8 @@ use tree_sitter::Node;
 use super::lower::Script;
 use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, line, start};
 use crate::engine::routes::program::{
-    CONSTRUCTOR, Class, Decorator, Expr, FIELD_INITIALISER, Field, Function, Parameter, Pattern, Receiver, Takes,
-    Target,
+    AssignmentScope, CONSTRUCTOR, Class, Decorator, Expr, FIELD_INITIALISER, Field, Function, Parameter, Pattern,
+    Receiver, Takes,
 };
 
 fn this() -> Receiver {
@@ -65,8 +65,9 @@ impl Script<'_> {
         let base = child(node, "class_heritage").and_then(first).filter(|clause| clause.kind() != "implements_clause");
         class.bases.extend(base.map(|base| self.lower(field(base, "value").unwrap_or(base))));
         let (mut decorators, mut initialisers) = (Vec::new(), Vec::new());
-        let member =
-            |name: &str, at: u32, value: Expr| Expr::assign(Target::Block, Pattern::Name(name.into(), at), value);
+        let member = |name: &str, at: u32, value: Expr| {
+            Expr::assign(AssignmentScope::Block, Pattern::Name(name.into(), at), value)
+        };
         for part in field(node, "body").map(children).unwrap_or_default() {
             if part.kind() == "decorator" {
                 decorators.push(part);

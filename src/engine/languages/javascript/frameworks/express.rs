@@ -1,6 +1,6 @@
 //! Express.
 
-use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::{Kind, last_name};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
@@ -94,7 +94,7 @@ impl Framework for Express {
             }
             ("use" | "useAsync", _) => mount(machine, router, call),
             ("param", _) => {
-                for parameter in pieces(machine, &call.at(0)) {
+                for parameter in path_parts(machine, &call.at(0)) {
                     machine.guard(router, Reach::Parameter, parameter, call.after(1), call.site);
                 }
             }
@@ -125,19 +125,19 @@ fn new_router(machine: &mut Machine, site: Site) -> RouterId {
     router
 }
 
-fn pieces(machine: &mut Machine, paths: &Value) -> Vec<Piece> {
+fn path_parts(machine: &mut Machine, paths: &Value) -> Vec<PathPart> {
     let paths = machine.flattened(std::slice::from_ref(paths));
-    let piece = |path: Value| match machine.pattern(&path) {
-        Some(pattern) => Piece::new(format!("{PATTERN_MARK}{pattern}")),
-        None => machine.piece(Some(if path.is_null() { Value::UNKNOWN } else { path })),
+    let path_part = |path: Value| match machine.pattern(&path) {
+        Some(pattern) => PathPart::new(format!("{PATTERN_MARK}{pattern}")),
+        None => machine.path_part(Some(if path.is_null() { Value::UNKNOWN } else { path })),
     };
-    paths.into_iter().map(piece).collect()
+    paths.into_iter().map(path_part).collect()
 }
 
 fn add(machine: &mut Machine, router: RouterId, method: &str, paths: &Value, callbacks: &[Value], site: Site) {
     let handlers = Vec::from_iter(machine.flattened(callbacks).pop());
-    for path in pieces(machine, paths) {
-        let under = path.text.strip_suffix('*').filter(|_| method == ANY).map(Piece::new);
+    for path in path_parts(machine, paths) {
+        let under = path.text.strip_suffix('*').filter(|_| method == ANY).map(PathPart::new);
         machine.add_route(router, Route { method, path, handlers: &handlers, guards: callbacks, site });
         if let Some(under) = under {
             machine.guard(router, Reach::Onwards, under, callbacks, site);
@@ -156,7 +156,7 @@ fn mount(machine: &mut Machine, router: RouterId, call: &Call) {
         }
         _ => false,
     };
-    let prefixes = if is_path { pieces(machine, &call.at(0)) } else { vec![Piece::default()] };
+    let prefixes = if is_path { path_parts(machine, &call.at(0)) } else { vec![PathPart::default()] };
     let layers = call.after(usize::from(is_path));
     let flat = machine.flattened(layers);
     for prefix in prefixes {

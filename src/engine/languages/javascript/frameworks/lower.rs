@@ -6,7 +6,7 @@ use crate::engine::routes::lowering::{
     Link, Lowering, Reading, children, field, first, line, literal, start, template, unescaped,
 };
 use crate::engine::routes::machine::{FILE, PATTERN};
-use crate::engine::routes::program::{CONSTRUCTOR, Expr, Item, Pattern, Program, Step, Target};
+use crate::engine::routes::program::{AssignmentScope, CONSTRUCTOR, Expr, Item, Pattern, Program, Step};
 
 pub(super) struct Script<'s> {
     reading: Reading<'s>,
@@ -94,14 +94,16 @@ impl Lowering for Script<'_> {
             }
             "sequence_expression" => Expr::Sequence(self.lower_children(node)),
             "assignment_expression" => {
-                Expr::assign(Target::Existing, self.pattern_of(node, "left"), self.lower_field(node, "right"))
+                Expr::assign(AssignmentScope::Existing, self.pattern_of(node, "left"), self.lower_field(node, "right"))
             }
             "augmented_assignment_expression" => {
                 let sign = self.text_of(node, "operator").trim_end_matches('=');
                 let value = Expr::binary(sign, self.lower_field(node, "left"), self.lower_field(node, "right"));
-                Expr::assign(Target::Existing, self.pattern_of(node, "left"), value)
+                Expr::assign(AssignmentScope::Existing, self.pattern_of(node, "left"), value)
             }
-            "update_expression" => Expr::assign(Target::Existing, self.pattern_of(node, "argument"), Expr::Unknown),
+            "update_expression" => {
+                Expr::assign(AssignmentScope::Existing, self.pattern_of(node, "argument"), Expr::Unknown)
+            }
             "arrow_function" | "function_expression" | "generator_function" => self.function(node).into(),
             "class" => self.class(node, Vec::new()).into(),
             "jsx_element" | "jsx_self_closing_element" | "predefined_type" | "object_type" | "function_type" => {
@@ -119,7 +121,8 @@ impl<'s> Script<'s> {
 
     /// Both kinds of module export through `module.exports`.
     pub fn program(&self, root: Node) -> Program {
-        let bind = |name: &str, value: Expr| Expr::assign(Target::Import, Pattern::Name(name.into(), 0), value);
+        let bind =
+            |name: &str, value: Expr| Expr::assign(AssignmentScope::Import, Pattern::Name(name.into(), 0), value);
         let record = |name: &str, value: Expr| Expr::Record(None, vec![Item::Keyed(Expr::text(name), value)]);
         let folder = Step::Call { line: 0, arguments: vec![Item::Plain(Expr::name(FILE))] };
         let mut body = vec![

@@ -1,7 +1,7 @@
 //! NestJS.
 
 use super::nest_controllers::{Controller, first_argument, mark};
-use crate::engine::routes::routers::{Piece, Reach};
+use crate::engine::routes::routers::{PathPart, Reach};
 use crate::engine::routes::value::ObjectId;
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
@@ -41,7 +41,7 @@ impl Framework for Nest {
             "enableVersioning" => machine.equip(router, "#versioning", call.at(0)),
             "use" | "useGlobalGuards" | "useGlobalInterceptors" | "useGlobalPipes" | "useGlobalFilters" => {
                 let has_path = machine.text(&call.at(0)).is_some();
-                let under = machine.piece(has_path.then(|| call.at(0)));
+                let under = machine.path_part(has_path.then(|| call.at(0)));
                 machine.guard(router, Reach::Router, under, &call.positional, call.site);
             }
             "apply" => {
@@ -84,7 +84,7 @@ impl Framework for Nest {
                 let settings = applications.first().map(|application| machine.router_value(*application));
                 Controller {
                     class,
-                    module_path: Piece::default(),
+                    module_path: PathPart::default(),
                     settings: settings.unwrap_or_default(),
                     guards: Vec::new(),
                 }
@@ -124,7 +124,7 @@ struct Modules {
     /// Each with its module.
     controllers: Vec<(ObjectId, Option<ObjectId>)>,
     /// The paths that `RouterModule` gives to modules.
-    paths: Vec<(ObjectId, Piece)>,
+    paths: Vec<(ObjectId, PathPart)>,
     /// Middleware, each after the controller or path that it is for.
     middleware: Vec<(Value, Value)>,
 }
@@ -137,7 +137,7 @@ impl Modules {
                 let module = machine.call_with(&call.at(0), Vec::new(), &call);
                 machine.descend(|machine| self.visit(machine, &module, application));
             } else if term.name.contains("RouterModule.") {
-                self.route(machine, &call.at(0), &Piece::default());
+                self.route(machine, &call.at(0), &PathPart::default());
             }
         }
         let Some(object) = module.object().filter(|object| !self.seen.contains(object)) else { return };
@@ -154,7 +154,7 @@ impl Modules {
         for provider in providers {
             let token = machine.option(&provider, "provide").and_then(|token| machine.term(&token));
             if token.is_some_and(|token| GLOBAL_PROVIDERS.contains(&token.last())) {
-                machine.guard(application, Reach::Router, Piece::default(), &[provider], site);
+                machine.guard(application, Reach::Router, PathPart::default(), &[provider], site);
             }
         }
         if let Some(configure) = machine.class(&module).and_then(|class| machine.class_member(class, "configure")) {
@@ -170,10 +170,10 @@ impl Modules {
         }
     }
 
-    fn route(&mut self, machine: &mut Machine, routes: &Value, prefix: &Piece) {
+    fn route(&mut self, machine: &mut Machine, routes: &Value, prefix: &PathPart) {
         for route in machine.items(routes) {
             let own = machine.option(&route, "path");
-            let path = machine.piece(own).map(|path| paths::join(&prefix.text, path));
+            let path = machine.path_part(own).map(|path| paths::join(&prefix.text, path));
             let module = machine.option(&route, "module").unwrap_or(route.clone());
             self.paths.extend(machine.class(&module).map(|module| (module, path.clone())));
             if let Some(children) = machine.option(&route, "children") {
@@ -193,13 +193,13 @@ impl Modules {
                 .add(machine, application);
         }
         let prefix = machine.option(&settings, "#prefix");
-        let (prefix, is_versioned) = (machine.piece(prefix), machine.option(&settings, "#versioning").is_some());
+        let (prefix, is_versioned) = (machine.path_part(prefix), machine.option(&settings, "#versioning").is_some());
         for (target, middleware) in self.middleware.into_iter() {
             if machine.class(&target).is_none() {
                 let path = machine.option(&target, "path").unwrap_or(target);
-                let path = machine.piece(Some(path));
+                let path = machine.path_part(Some(path));
                 let under = if is_versioned || path.text.contains('*') && path.text.len() < 10 {
-                    Piece::default()
+                    PathPart::default()
                 } else {
                     prefix.map(|prefix| paths::join(prefix, &path.text))
                 };

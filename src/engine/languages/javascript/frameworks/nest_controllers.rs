@@ -1,6 +1,6 @@
 //! The routes of one NestJS controller.
 
-use crate::engine::routes::routers::{ANY, Piece, Route};
+use crate::engine::routes::routers::{ANY, PathPart, Route};
 use crate::engine::routes::value::{ObjectId, Term};
 use crate::engine::routes::{Machine, RouterId, Value, paths};
 
@@ -28,7 +28,7 @@ pub(super) fn first_argument(mark: Option<Term>) -> Option<Value> {
 
 pub(super) struct Controller {
     pub class: ObjectId,
-    pub module_path: Piece,
+    pub module_path: PathPart,
     /// The application, which holds the global prefix and the kind of versioning.
     pub settings: Value,
     pub guards: Vec<Value>,
@@ -68,7 +68,7 @@ impl Controller {
         }
     }
 
-    fn global_prefix(&self, machine: &mut Machine, path: &Piece) -> Piece {
+    fn global_prefix(&self, machine: &mut Machine, path: &PathPart) -> PathPart {
         let excluded = machine.option(&self.settings, "#prefix options").and_then(|it| machine.option(&it, "exclude"));
         let plain = |path: &str| paths::from_colons(path.trim_matches('/'));
         let is_excluded = excluded.map_or(Vec::new(), |excluded| machine.items(&excluded)).into_iter().any(|route| {
@@ -79,25 +79,25 @@ impl Controller {
             })
         });
         let prefix = machine.option(&self.settings, "#prefix").filter(|_| !is_excluded);
-        machine.piece(prefix)
+        machine.path_part(prefix)
     }
 
     /// The segments that versioning by URI puts before a route.
-    fn versions(&self, machine: &mut Machine, own: Option<Value>) -> Vec<Piece> {
+    fn versions(&self, machine: &mut Machine, own: Option<Value>) -> Vec<PathPart> {
         let versioning = machine.member(&self.settings, &"#versioning".into());
         let kind = machine.option(&versioning, "type").and_then(|kind| machine.term(&kind));
         if machine.term(&versioning).is_some()
             || self.settings.object().is_none()
             || kind.is_some_and(|kind| kind.last() != "URI")
         {
-            return vec![Piece::default()];
+            return vec![PathPart::default()];
         }
         let prefix = machine.option(&versioning, "prefix").unwrap_or(Value::text("v"));
-        let prefix = machine.piece(Some(prefix)).text;
+        let prefix = machine.path_part(Some(prefix)).text;
         let versions = own.or_else(|| machine.option(&versioning, "defaultVersion"));
-        let segment = |version: Piece| {
+        let segment = |version: PathPart| {
             if version.is_unknown() || version.text.is_empty() {
-                Piece::default()
+                PathPart::default()
             } else {
                 version.map(|it| format!("{prefix}{it}"))
             }
@@ -131,16 +131,16 @@ fn enhancers(machine: &mut Machine, definition: &Value) -> Vec<Value> {
 }
 
 /// A path or a list of them. None at all is the empty path.
-fn alternatives(machine: &mut Machine, paths: Option<Value>) -> Vec<Piece> {
+fn alternatives(machine: &mut Machine, paths: Option<Value>) -> Vec<PathPart> {
     let paths = paths.map_or(Vec::new(), |paths| machine.items(&paths));
     if paths.is_empty() {
-        vec![Piece::default()]
+        vec![PathPart::default()]
     } else {
-        paths.into_iter().map(|path| machine.piece(Some(path))).collect()
+        paths.into_iter().map(|path| machine.path_part(Some(path))).collect()
     }
 }
 
-fn joined(pieces: &[&Piece]) -> Piece {
-    let text = pieces.iter().fold(String::new(), |all, piece| paths::join(&all, &piece.text));
-    Piece { text, guessed: pieces.iter().any(|piece| piece.guessed) }
+fn joined(path_parts: &[&PathPart]) -> PathPart {
+    let text = path_parts.iter().fold(String::new(), |all, path_part| paths::join(&all, &path_part.text));
+    PathPart { text, guessed: path_parts.iter().any(|path_part| path_part.guessed) }
 }

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::lower::Script;
 use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, start};
-use crate::engine::routes::program::{Expr, Item, Operator, Pattern, Target};
+use crate::engine::routes::program::{AssignmentScope, Expr, Item, Operator, Pattern};
 
 fn export(name: &str, value: Expr) -> Expr {
     Expr::set_member(Expr::name("#exports"), name, value)
@@ -34,7 +34,11 @@ impl Script<'_> {
             "labeled_statement" => self.lower_field(node, "body"),
             "catch_clause" => Expr::when(Expr::Seldom, self.lower_field(node, "body")),
             "lexical_declaration" | "variable_declaration" => {
-                let target = if node.kind() == "lexical_declaration" { Target::Block } else { Target::Function };
+                let target = if node.kind() == "lexical_declaration" {
+                    AssignmentScope::Block
+                } else {
+                    AssignmentScope::Function
+                };
                 Expr::Sequence(
                     children(node).into_iter().map(|declarator| self.declarator(declarator, target)).collect(),
                 )
@@ -75,14 +79,18 @@ impl Script<'_> {
     }
 
     fn declare(&self, node: Node, value: Expr) -> Expr {
-        Expr::assign(Target::Block, field(node, "name").map_or(Pattern::Ignored, |name| self.binding(name)), value)
+        Expr::assign(
+            AssignmentScope::Block,
+            field(node, "name").map_or(Pattern::Ignored, |name| self.binding(name)),
+            value,
+        )
     }
 
-    fn declarator(&self, node: Node, target: Target) -> Expr {
+    fn declarator(&self, node: Node, target: AssignmentScope) -> Expr {
         let is_import = self.text_of(node, "value").starts_with("require(")
             && self.text_of(node, "value").matches('(').count() == 1;
         let value = field(node, "value").map_or(Expr::Unknown, |value| self.lower(value));
-        Expr::assign(if is_import { Target::Import } else { target }, self.pattern_of(node, "name"), value)
+        Expr::assign(if is_import { AssignmentScope::Import } else { target }, self.pattern_of(node, "name"), value)
     }
 
     fn enumeration(&self, node: Node) -> Expr {
@@ -98,8 +106,11 @@ impl Script<'_> {
 
     fn switch(&self, node: Node) -> Expr {
         let subject = || Expr::name("#subject");
-        let mut body =
-            vec![Expr::assign(Target::Block, Pattern::Name("#subject".into(), 0), self.lower_field(node, "value"))];
+        let mut body = vec![Expr::assign(
+            AssignmentScope::Block,
+            Pattern::Name("#subject".into(), 0),
+            self.lower_field(node, "value"),
+        )];
         // The labels of cases that fall through to the next.
         let mut labels = Vec::new();
         for case in field(node, "body").map(children).unwrap_or_default() {
@@ -133,7 +144,7 @@ impl Script<'_> {
     }
 
     fn import(&self, node: Node) -> Expr {
-        let bind = |name: Node, value: Expr| Expr::assign(Target::Import, self.binding(name), value);
+        let bind = |name: Node, value: Expr| Expr::assign(AssignmentScope::Import, self.binding(name), value);
         if let Some(clause) = child(node, "import_require_clause") {
             return first(clause).zip(self.module(clause)).map_or(Expr::Unknown, |(name, module)| bind(name, module));
         }
@@ -162,7 +173,7 @@ impl Script<'_> {
             } else {
                 self.lower(value)
             };
-            let named = Expr::assign(Target::Block, Pattern::Name("default".into(), start(node)), value);
+            let named = Expr::assign(AssignmentScope::Block, Pattern::Name("default".into(), start(node)), value);
             return Expr::Sequence(vec![named, export("default", Expr::name("default"))]);
         }
         if let Some(clause) = child(node, "export_clause") {

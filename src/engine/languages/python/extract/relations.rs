@@ -36,13 +36,13 @@ const MANAGING: &[&str] = &[
 
 pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
     match last_name(&call.func) {
-        // SQLAlchemy's takes one column, and gives no way back.
+        // SQLAlchemy's takes one column, and gives no reverse relation.
         "ForeignKey" if call.arguments.args.len() < 2 && call.arguments.find_keyword("on_delete").is_none() => {
             relate(reader, &call.arguments)
         }
         field @ ("ForeignKey" | "ManyToManyField" | "OneToOneField") => {
             relate(reader, &call.arguments);
-            name_way_back(reader, &call.arguments, field == "OneToOneField");
+            name_reverse_relation(reader, &call.arguments, field == "OneToOneField");
         }
         "relationship"
         | "Relationship"
@@ -92,20 +92,20 @@ fn sender<'a>(reader: &Reader, call: &'a ExprCall) -> Option<&'a Expr> {
 /// Models and schemas name each other in strings, so that they need no import.
 fn relate(reader: &mut Reader, arguments: &Arguments) {
     let keywords = ["to", "through", "model_name"].into_iter().filter_map(|name| arguments.find_keyword(name));
-    let has_way_back = arguments.find_keyword("backref").is_some();
-    let class = arguments.args.first().map(last_name).filter(|_| has_way_back);
+    let has_reverse_relation = arguments.find_keyword("backref").is_some();
+    let class = arguments.args.first().map(last_name).filter(|_| has_reverse_relation);
     for model in
         arguments.args.iter().chain(keywords.map(|keyword| &keyword.value)).filter_map(plain_string).chain(class)
     {
         reader.facts.relates_by_name(model, Role::Relates);
-        if has_way_back {
+        if has_reverse_relation {
             reader.facts.relates_by_name(model, Role::Extends);
         }
     }
 }
 
 /// A Django field gives the other model a member, and a name in lookups, that lead back to this one.
-fn name_way_back(reader: &mut Reader, arguments: &Arguments, is_single: bool) {
+fn name_reverse_relation(reader: &mut Reader, arguments: &Arguments, is_single: bool) {
     if reader.facts.within() != SymbolKind::Type {
         return;
     }
@@ -116,7 +116,7 @@ fn name_way_back(reader: &mut Reader, arguments: &Arguments, is_single: bool) {
         return;
     }
     let member = related.map_or_else(|| if is_single { model.clone() } else { format!("{model}_set") }, String::from);
-    reader.facts.set(Traits::HAS_WAY_BACK);
+    reader.facts.set(Traits::HAS_REVERSE_RELATION);
     for name in [&member, &in_lookups(given("related_query_name").or(related).unwrap_or(&model))] {
         reader.facts.mention(class, &[name], Role::QueriedAs, false);
     }

@@ -2,7 +2,7 @@
 
 use super::django_views;
 use crate::engine::routes::machine::FILE;
-use crate::engine::routes::routers::{Piece, Reach};
+use crate::engine::routes::routers::{PathPart, Reach};
 use crate::engine::routes::value::{Kind, Term};
 use crate::engine::routes::{Call, Framework, Machine, Position, RouterId, Site, Value, paths};
 use crate::engine::syntax::facts::{Facts, Name};
@@ -79,7 +79,7 @@ fn add_middleware(machine: &mut Machine, application: RouterId, settings: &Value
         guards.extend(methods.into_iter().map(|(_, method)| method).chain([middleware]));
     }
     let site = machine.router_mut(application).site;
-    machine.guard(application, Reach::Router, Piece::default(), &guards, site);
+    machine.guard(application, Reach::Router, PathPart::default(), &guards, site);
 }
 
 /// Whether a term is the `urls` of an object that may route to this repository's views, though it is no known router.
@@ -132,10 +132,10 @@ impl Reader {
             // The `urls` of a REST framework's router.
             if let Some(child) = term.receiver.as_ref().and_then(|child| machine.router(child)) {
                 let site = Site { line: 0, ..machine.router_mut(child).site };
-                machine.mount(router, Piece::default(), Some(child), &[], site);
+                machine.mount(router, PathPart::default(), Some(child), &[], site);
             } else if is_unknown_router(machine, term) {
                 let site = machine.router_mut(router).site;
-                machine.mount(router, Piece::default(), None, &[], site);
+                machine.mount(router, PathPart::default(), None, &[], site);
             }
             return;
         };
@@ -144,7 +144,7 @@ impl Reader {
             "re_path" | "url" => self.entry(machine, router, call, paths::from_pattern),
             "i18n_patterns" => {
                 let is_bare = call.keyword("prefix_default_language").is_some_and(|it| it.kind == Kind::Bool(false));
-                let prefix = Piece::new(if is_bare { "" } else { "{language}/" });
+                let prefix = PathPart::new(if is_bare { "" } else { "{language}/" });
                 let branch = machine.new_branch(router, URLCONF, prefix, &[], call.site);
                 call.positional.iter().for_each(|pattern| self.patterns(machine, branch, pattern));
             }
@@ -156,7 +156,7 @@ impl Reader {
     }
 
     fn entry(&mut self, machine: &mut Machine, router: RouterId, call: &Call, spell: fn(&str) -> String) {
-        let path = machine.piece(Some(call.argument(0, "route").unwrap_or_default())).map(spell);
+        let path = machine.path_part(Some(call.argument(0, "route").unwrap_or_default())).map(spell);
         let view = call.argument(1, "view").unwrap_or_default();
         let included = match machine.wrapped_call(&view, "include").and_then(|include| include.call) {
             Some(include) => include.at(0),

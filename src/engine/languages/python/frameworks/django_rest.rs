@@ -2,7 +2,7 @@
 
 use super::django::Django;
 use super::django_views::View;
-use crate::engine::routes::routers::{Piece, VERBS};
+use crate::engine::routes::routers::{PathPart, VERBS};
 use crate::engine::routes::value::Kind;
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Value, paths};
 
@@ -45,9 +45,9 @@ impl Framework for DjangoRest {
         machine.equip(router, "registry", machine.router_value(router));
         if let Some(parent) = call.argument(0, "parent_router").and_then(|parent| machine.router(&parent)) {
             let (outer, lookup) =
-                (machine.router_mut(parent).prefix.text.clone(), machine.piece(call.keyword("lookup")).text);
+                (machine.router_mut(parent).prefix.text.clone(), machine.path_part(call.keyword("lookup")).text);
             let nested = |prefix: &str| format!("{outer}{}/{{{lookup}_pk}}/", paths::from_pattern(prefix));
-            machine.router_mut(router).prefix = machine.piece(call.argument(1, "parent_prefix")).map(nested);
+            machine.router_mut(router).prefix = machine.path_part(call.argument(1, "parent_prefix")).map(nested);
         }
         Some(machine.router_value(router))
     }
@@ -58,7 +58,7 @@ impl Framework for DjangoRest {
             // `router.registry.extend(other.registry)`
             "extend" => {
                 let other = machine.router(&call.at(0));
-                machine.mount(router, Piece::default(), other, &[], call.site);
+                machine.mount(router, PathPart::default(), other, &[], call.site);
             }
             "get_urls" => return Some(machine.member(&machine.router_value(router), &"urls".into())),
             _ => return None,
@@ -80,7 +80,7 @@ fn spelt(path: &str) -> String {
 }
 
 fn register(machine: &mut Machine, router: RouterId, call: &Call) {
-    let prefix = machine.piece(Some(call.argument(0, "prefix").unwrap_or_default())).map(spelt);
+    let prefix = machine.path_part(Some(call.argument(0, "prefix").unwrap_or_default())).map(spelt);
     let this = machine.router_value(router);
     if ROUTE_TEMPLATES.iter().any(|name| machine.option(&this, name).is_some()) {
         machine.note_custom_routes(router, prefix.clone(), call.site);
@@ -90,7 +90,7 @@ fn register(machine: &mut Machine, router: RouterId, call: &Call) {
     let lookup = ["lookup_url_kwarg", "lookup_field"].iter().find_map(|name| machine.option(&given, name));
     let item = format!("{{{}}}", lookup.and_then(|name| machine.text(&name)).as_deref().unwrap_or("pk"));
     let slash = machine.option(&this, "trailing_slash");
-    let slash = machine.piece(slash).text.replace('?', "");
+    let slash = machine.path_part(slash).text.replace('?', "");
     let path = |is_item: bool, tail: &str| {
         let whole = |prefix: &str| paths::join(&paths::join(prefix, if is_item { &item } else { "" }), tail);
         prefix.map(|prefix| {
@@ -122,7 +122,7 @@ fn register(machine: &mut Machine, router: RouterId, call: &Call) {
             };
             let is_item = options.argument(1, "detail").is_some_and(|it| machine.force(&it).kind == Kind::Bool(true));
             let tail = options.keyword("url_path").or_else(|| machine.option(owner, "__name__"));
-            let path = path(is_item, &spelt(&machine.piece(tail).text));
+            let path = path(is_item, &spelt(&machine.path_part(tail).text));
             let listed = if is_mapping { Some(Value::text(mark.last())) } else { options.argument(0, "methods") };
             for verb in machine.http_methods(&listed.unwrap_or(Value::text("get"))) {
                 view.add(machine, router, (&verb, name), &path, &[], call.site);

@@ -1,7 +1,7 @@
 //! Which methods a view of Django or its REST framework answers, and with what.
 
 use crate::engine::routes::program::Word;
-use crate::engine::routes::routers::{ANY, Piece, Route, VERBS};
+use crate::engine::routes::routers::{ANY, PathPart, Route, VERBS};
 use crate::engine::routes::value::{ObjectId, last_name};
 use crate::engine::routes::{Call, Machine, RouterId, Site, Value};
 
@@ -99,7 +99,7 @@ impl View {
         machine: &mut Machine,
         router: RouterId,
         (verb, action): (&str, &str),
-        path: &Piece,
+        path: &PathPart,
         guards: &[Value],
         site: Site,
     ) {
@@ -123,7 +123,7 @@ impl View {
 }
 
 /// Adds the routes of `path(..., view)`.
-pub(super) fn add(machine: &mut Machine, router: RouterId, path: Piece, view: &Value, call: &Call) {
+pub(super) fn add(machine: &mut Machine, router: RouterId, path: PathPart, view: &Value, call: &Call) {
     let guards: Vec<Value> = std::iter::once(view.clone()).chain(call.argument(2, "kwargs")).collect();
     let Some((class, options)) = machine.wrapped_call(view, "as_view").and_then(|it| it.receiver.zip(it.call)) else {
         for method in &function_methods(machine, view) {

@@ -1,6 +1,6 @@
 //! FastAPI and Starlette.
 
-use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::last_name;
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value};
 
@@ -36,9 +36,15 @@ impl Framework for FastApi {
         }
         let router = self.declared(machine, name, call.site)?;
         machine.router_mut(router).is_application = !name.ends_with("Router");
-        machine.router_mut(router).prefix = machine.piece(call.keyword("prefix"));
+        machine.router_mut(router).prefix = machine.path_part(call.keyword("prefix"));
         machine.equip(router, "prefix", call.keyword("prefix").unwrap_or(Value::text("")));
-        machine.guard(router, Reach::Router, Piece::default(), &call.keywords(&OPTIONS), Site { line: 0, ..call.site });
+        machine.guard(
+            router,
+            Reach::Router,
+            PathPart::default(),
+            &call.keywords(&OPTIONS),
+            Site { line: 0, ..call.site },
+        );
         let listed =
             call.keyword("routes").or_else(|| call.positional.first().filter(|_| name.ends_with(".Router")).cloned());
         add_listed(machine, router, &listed.unwrap_or_default(), call.site);
@@ -82,7 +88,7 @@ impl Framework for FastApi {
             "include_router" if machine.is_foreign(&call.at(0)) => {}
             "include_router" => {
                 let child = call.argument(0, "router").and_then(|child| machine.router(&child));
-                let prefix = machine.piece(call.keyword("prefix"));
+                let prefix = machine.path_part(call.keyword("prefix"));
                 machine.mount(router, prefix, child, &call.keywords(&OPTIONS), call.site);
             }
             // Of `router.routes`.
@@ -90,7 +96,7 @@ impl Framework for FastApi {
             // Middleware that hands requests to a router says in their scope where it is mounted.
             "__call__" => {
                 let root = machine.option(&call.at(0), "root_path")?;
-                machine.router_mut(router).handed_requests_at = Some(machine.piece(Some(root)));
+                machine.router_mut(router).handed_requests_at = Some(machine.path_part(Some(root)));
             }
             "mount" | "host" => mount(machine, router, call, name == "mount"),
             "middleware" | "exception_handler" | "on_event" if call.decorated.is_none() => return None,
@@ -117,7 +123,7 @@ fn endpoint(call: &Call) -> Option<Value> {
 }
 
 fn add(machine: &mut Machine, router: RouterId, call: &Call, endpoint: Value, method: Option<&str>) {
-    let path = machine.piece(Some(call.argument(0, "path").unwrap_or_default()));
+    let path = machine.path_part(Some(call.argument(0, "path").unwrap_or_default()));
     let guards: Vec<Value> = call.named.iter().map(|(_, value)| value.clone()).collect();
     let by_place = call.positional.get(if call.decorated.is_some() { 1 } else { 2 }).cloned();
     let listed = call.keyword("methods").or(by_place).map(|methods| machine.http_methods(&methods));
@@ -140,7 +146,7 @@ fn add(machine: &mut Machine, router: RouterId, call: &Call, endpoint: Value, me
 }
 
 fn mount(machine: &mut Machine, router: RouterId, call: &Call, has_path: bool) {
-    let prefix = if has_path { machine.piece(call.argument(0, "path")) } else { Piece::default() };
+    let prefix = if has_path { machine.path_part(call.argument(0, "path")) } else { PathPart::default() };
     let mut guards = call.keywords(&OPTIONS);
     if let Some(routes) = call.argument(2, "routes").filter(|routes| machine.text(routes).is_none()) {
         let branch = machine.new_branch(router, "router", prefix, &guards, call.site);
@@ -157,7 +163,7 @@ fn add_listed(machine: &mut Machine, router: RouterId, routes: &Value, site: Sit
     machine.descend(|machine| {
         for route in machine.items(routes) {
             if let Some(other) = machine.router(&route) {
-                machine.mount(router, Piece::default(), Some(other), &[], site);
+                machine.mount(router, PathPart::default(), Some(other), &[], site);
             }
             let Some(term) = machine.term(&route) else { continue };
             match (term.last(), &term.call) {

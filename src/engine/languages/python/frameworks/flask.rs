@@ -1,6 +1,6 @@
 //! Flask, and the frameworks that keep its interface: Quart, APIFlask, flask-smorest, flask-openapi3.
 
-use crate::engine::routes::routers::{Piece, Reach, Route, VERBS};
+use crate::engine::routes::routers::{PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::{ObjectId, last_name};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
@@ -58,7 +58,7 @@ impl Framework for Flask {
         if APPLICATIONS.contains(&last_name(name)) {
             machine.router_mut(router).is_application = true;
         } else {
-            machine.router_mut(router).prefix = machine.piece(call.argument(5, "url_prefix"));
+            machine.router_mut(router).prefix = machine.path_part(call.argument(5, "url_prefix"));
             machine.equip(router, "name", call.argument(0, "name").unwrap_or_default());
         }
         Some(machine.router_value(router))
@@ -130,10 +130,10 @@ pub(super) fn register_blueprint(machine: &mut Machine, router: RouterId, call: 
     }
     match call.keyword("url_prefix").filter(|prefix| !machine.force(prefix).is_null()) {
         Some(prefix) => {
-            let prefix = machine.piece(Some(prefix));
+            let prefix = machine.path_part(Some(prefix));
             machine.mount_instead(router, prefix, blueprint, call.site);
         }
-        None => machine.mount(router, Piece::default(), blueprint, &[], call.site),
+        None => machine.mount(router, PathPart::default(), blueprint, &[], call.site),
     }
 }
 
@@ -143,7 +143,7 @@ fn dispatch(machine: &mut Machine, call: &Call) -> Value {
     let mounts = mounts
         .into_iter()
         .filter(|(prefix, _)| !prefix.is_empty())
-        .map(|(prefix, application)| (Piece::new(&*prefix), application));
+        .map(|(prefix, application)| (PathPart::new(&*prefix), application));
     let mounts: Vec<_> =
         mounts.filter_map(|(prefix, application)| Some((prefix, machine.wrapped_router(&application)?))).collect();
     let default = machine.wrapped_router(&call.at(0));
@@ -154,7 +154,7 @@ fn dispatch(machine: &mut Machine, call: &Call) -> Value {
     }
     let dispatcher = machine.new_router(&Flask, "blueprint", call.site);
     machine.router_mut(dispatcher).is_application = true;
-    for (prefix, application) in others.into_iter().chain(default.map(|default| (Piece::default(), default))) {
+    for (prefix, application) in others.into_iter().chain(default.map(|default| (PathPart::default(), default))) {
         machine.mount(dispatcher, prefix, Some(application), &[], call.site);
     }
     machine.router_value(dispatcher)
@@ -167,7 +167,7 @@ fn view_class(machine: &mut Machine, view: &Value) -> Option<ObjectId> {
 }
 
 fn add(machine: &mut Machine, router: RouterId, call: &Call, view: Value, methods: Option<Value>) {
-    let path = machine.piece(Some(call.argument(0, "rule").unwrap_or_default()));
+    let path = machine.path_part(Some(call.argument(0, "rule").unwrap_or_default()));
     let guards: Vec<Value> = call.named.iter().map(|(_, value)| value.clone()).collect();
     let methods = methods.map(|methods| machine.http_methods(&methods)).filter(|methods| !methods.is_empty());
     if let Some(class) = view_class(machine, &view) {

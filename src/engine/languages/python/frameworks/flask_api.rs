@@ -1,7 +1,7 @@
 //! Resource classes on Flask: Flask-RESTful, Flask-RESTX, Flask-Classful, and the `Api` of flask-smorest.
 
 use super::flask::{self, PACKAGES};
-use crate::engine::routes::routers::{Piece, Reach, Route};
+use crate::engine::routes::routers::{PathPart, Reach, Route};
 use crate::engine::routes::value::{ObjectId, last_name};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
@@ -22,11 +22,11 @@ impl Framework for FlaskApi {
             configure_namespace(machine, router, call);
         } else {
             let by_place = call.positional.get(1).filter(|_| name.starts_with("flask_restful")).cloned();
-            machine.router_mut(router).prefix = machine.piece(call.keyword("prefix").or(by_place));
+            machine.router_mut(router).prefix = machine.path_part(call.keyword("prefix").or(by_place));
             machine.guard(
                 router,
                 Reach::Router,
-                Piece::default(),
+                PathPart::default(),
                 &call.keywords(&["decorators"]),
                 Site { line: 0, ..call.site },
             );
@@ -47,7 +47,8 @@ impl Framework for FlaskApi {
             "route" | "resource" => add(machine, router, call.decorated.clone()?, &call.positional, call),
             "register_blueprint" => flask::register_blueprint(machine, router, call),
             "namespace" => {
-                let namespace = machine.new_branch(router, "api", Piece::default(), &[], Site { line: 0, ..call.site });
+                let namespace =
+                    machine.new_branch(router, "api", PathPart::default(), &[], Site { line: 0, ..call.site });
                 configure_namespace(machine, namespace, call);
                 return Some(machine.router_value(namespace));
             }
@@ -55,10 +56,10 @@ impl Framework for FlaskApi {
                 let namespace = call.argument(0, "ns").and_then(|namespace| machine.router(&namespace));
                 match call.argument(1, "path").filter(|path| !path.is_null()) {
                     Some(path) => {
-                        let prefix = machine.piece(Some(path));
+                        let prefix = machine.path_part(Some(path));
                         machine.mount_instead(router, prefix, namespace, call.site);
                     }
-                    None => machine.mount(router, Piece::default(), namespace, &[], call.site),
+                    None => machine.mount(router, PathPart::default(), namespace, &[], call.site),
                 }
             }
             "errorhandler" | "representation" if call.decorated.is_some() => {
@@ -86,18 +87,18 @@ impl Framework for FlaskApi {
 
 fn attach(machine: &mut Machine, api: RouterId, call: &Call) {
     if let Some(parent) = call.argument(0, "app").and_then(|parent| machine.router(&parent)) {
-        machine.mount(parent, Piece::default(), Some(api), &[], Site { line: 0, ..call.site });
+        machine.mount(parent, PathPart::default(), Some(api), &[], Site { line: 0, ..call.site });
     }
 }
 
 fn configure_namespace(machine: &mut Machine, namespace: RouterId, call: &Call) {
-    let path = machine.piece(call.argument(2, "path"));
-    let path = if path.text.is_empty() { machine.piece(call.argument(0, "name")) } else { path };
+    let path = machine.path_part(call.argument(2, "path"));
+    let path = if path.text.is_empty() { machine.path_part(call.argument(0, "name")) } else { path };
     machine.router_mut(namespace).prefix = path.map(|path| format!("/{}", path.trim_matches('/')));
     machine.guard(
         namespace,
         Reach::Router,
-        Piece::default(),
+        PathPart::default(),
         &call.keywords(&["decorators"]),
         Site { line: 0, ..call.site },
     );
@@ -109,12 +110,12 @@ fn add(machine: &mut Machine, router: RouterId, resource: Value, paths: &[Value]
     let Some(class) =
         machine.class(&resource).or_else(|| machine.unwrapped(&resource).and_then(|it| machine.class(&it)))
     else {
-        return machine.mount(router, Piece::default(), None, &[], call.site);
+        return machine.mount(router, PathPart::default(), None, &[], call.site);
     };
     for path in paths {
         let route = Route {
             method: "",
-            path: machine.piece(Some(path.clone())),
+            path: machine.path_part(Some(path.clone())),
             handlers: &[],
             guards: &guards,
             site: call.site,
@@ -131,9 +132,9 @@ fn register_view(machine: &mut Machine, class: ObjectId, call: &Call) {
     let (prefix, base, guards) =
         (setting("route_prefix"), setting("route_base"), Vec::from_iter(setting("decorators")));
     let own_name = machine.option(&view, "__name__");
-    let own_name = machine.piece(own_name).map(|name| dashed(name.trim_end_matches("View")));
-    let base = if base.is_some() { machine.piece(base) } else { own_name };
-    let base = machine.piece(prefix).map(|prefix| paths::join(prefix, &base.text));
+    let own_name = machine.path_part(own_name).map(|name| dashed(name.trim_end_matches("View")));
+    let base = if base.is_some() { machine.path_part(base) } else { own_name };
+    let base = machine.path_part(prefix).map(|prefix| paths::join(prefix, &base.text));
     for (name, method) in machine.methods(class) {
         if name.starts_with('_') || name.starts_with("before_") || name.starts_with("after_") {
             continue;
@@ -144,7 +145,7 @@ fn register_view(machine: &mut Machine, class: ObjectId, call: &Call) {
         {
             let methods =
                 call.keyword("methods").map_or(vec!["GET".to_owned()], |methods| machine.http_methods(&methods));
-            rules.push((machine.piece(call.argument(0, "rule")).text, methods, call.site));
+            rules.push((machine.path_part(call.argument(0, "rule")).text, methods, call.site));
         }
         if rules.is_empty() {
             let parameters = machine.parameter_names(&method).into_iter().skip(1).map(|name| format!("/<{name}>"));

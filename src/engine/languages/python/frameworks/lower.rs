@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, fields, first, line, literal, start, template, unescaped,
 };
-use crate::engine::routes::program::{Expr, Function, Item, Operator, Pattern, Program, Step, Target, Word};
+use crate::engine::routes::program::{AssignmentScope, Expr, Function, Item, Operator, Pattern, Program, Step, Word};
 
 pub(super) struct Python<'s> {
     reading: Reading<'s>,
@@ -178,6 +178,6 @@ impl<'s> Python<'s> {
     pub fn assignment(&self, left: Option<Node>, value: Expr) -> Expr {
         let pattern = left.map_or(Pattern::Ignored, |left| self.pattern(left));
         let is_outer = matches!(&pattern, Pattern::Name(name, _) if self.outer_names.borrow().contains(name));
-        Expr::assign(if is_outer { Target::Existing } else { Target::Function }, pattern, value)
+        Expr::assign(if is_outer { AssignmentScope::Existing } else { AssignmentScope::Function }, pattern, value)
     }
 }

@@ -103,7 +103,7 @@ fn modules_in(machine: &mut Machine, call: &Call, is_deep: bool) -> Option<Value
         }
         _ => machine.list(&place)?.first().and_then(|folder| machine.text(folder))?.to_string(),
     };
-    let (folder, prefix) = (folder.trim_start_matches('/'), machine.piece(call.argument(1, "prefix")).text);
+    let (folder, prefix) = (folder.trim_start_matches('/'), machine.path_part(call.argument(1, "prefix")).text);
     let files =
         machine.snapshot().under(folder).iter().filter_map(|entry| entry.path.relative_to(folder)?.strip_suffix(".py"));
     let modules = files.map(|file| file.strip_suffix("/__init__").map_or((file, false), |package| (package, true)));

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use super::lower::Python;
 use crate::engine::routes::lowering::{Lowering, child, children, field, fields, first, line, start};
 use crate::engine::routes::program::{
-    Class, Decorator, Expr, Field, Function, Operator, Parameter, Pattern, Receiver, Takes, Target,
+    AssignmentScope, Class, Decorator, Expr, Field, Function, Operator, Parameter, Pattern, Receiver, Takes,
 };
 
 /// Each `elif` lies one level deeper than the last.
@@ -86,8 +86,9 @@ impl Python<'_> {
     }
 
     fn import(&self, node: Node) -> Expr {
-        let bind =
-            |name: Node, module: &str| Expr::assign(Target::Import, self.binding(name), Expr::Import(module.into()));
+        let bind = |name: Node, module: &str| {
+            Expr::assign(AssignmentScope::Import, self.binding(name), Expr::Import(module.into()))
+        };
         match (field(node, "alias"), first(node)) {
             (Some(alias), _) => bind(alias, self.text_of(node, "name")),
             (None, Some(top)) => Expr::Sequence(vec![Expr::Import(self.word(node)), bind(top, self.text(top))]),
@@ -102,7 +103,7 @@ impl Python<'_> {
         }
         let bind = |name: Node| {
             let member = module().member(self.text(field(name, "name").unwrap_or(name)));
-            Expr::assign(Target::Import, self.binding(field(name, "alias").unwrap_or(name)), member)
+            Expr::assign(AssignmentScope::Import, self.binding(field(name, "alias").unwrap_or(name)), member)
         };
         Expr::Sequence(fields(node, "name").into_iter().map(bind).collect())
     }

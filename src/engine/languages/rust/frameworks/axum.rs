@@ -1,6 +1,6 @@
 //! axum, and aide's `ApiRouter`, which keeps its interface.
 
-use crate::engine::routes::routers::{ANY, Piece, Reach, Route, VERBS};
+use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, mentions, paths};
 use crate::engine::syntax::facts::Facts;
 
@@ -68,7 +68,7 @@ impl Framework for Axum {
 
 fn mount(machine: &mut Machine, router: RouterId, name: &str, call: &Call) {
     let service = call.positional.last().cloned().unwrap_or_default();
-    let prefix = if call.positional.len() > 1 { machine.piece(Some(call.at(0))) } else { Piece::default() };
+    let prefix = if call.positional.len() > 1 { machine.path_part(Some(call.at(0))) } else { PathPart::default() };
     let child = machine.wrapped_router(&service).filter(|child| *child != router);
     match name {
         _ if child.is_some() => {
@@ -86,7 +86,7 @@ fn mount(machine: &mut Machine, router: RouterId, name: &str, call: &Call) {
 
 /// Reads `get(list).post(create).layer(limit)` from its end.
 fn add(machine: &mut Machine, router: RouterId, call: &Call) {
-    let path = machine.piece(Some(call.at(0)));
+    let path = machine.path_part(Some(call.at(0)));
     let (mut pending, mut routes) = (vec![(call.at(1), Vec::new())], Vec::new());
     while let Some((link, mut layers)) = pending.pop().filter(|_| machine.spend(1)) {
         let Some((term, made)) = machine.term(&link).and_then(|term| Some((term.clone(), term.call?))) else {

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::lower::Rust;
 use crate::engine::routes::lowering::{Lowering, child, children, field, first, start};
-use crate::engine::routes::program::{Class, Expr, Field, Function, Parameter, Pattern, Receiver, Target};
+use crate::engine::routes::program::{AssignmentScope, Class, Expr, Field, Function, Parameter, Pattern, Receiver};
 
 impl Rust<'_> {
     /// The children of a file or block, without attributes and without what only tests are built with.
@@ -69,7 +69,7 @@ impl Rust<'_> {
                 let function =
                     Function::new(name.into(), at, self.parameters(node), self.lower_field(node, "body").returned());
                 vec![Expr::assign(
-                    Target::Block,
+                    AssignmentScope::Block,
                     Pattern::Name(key.as_str().into(), at),
                     Function { receiver, ..function }.into(),
                 )]

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use crate::engine::routes::lowering::{
     Link, Lowering, Reading, child, children, field, first, line, literal, start, template, unescaped,
 };
-use crate::engine::routes::program::{Expr, Function, Item, Operator, Pattern, Step, Target, Word};
+use crate::engine::routes::program::{AssignmentScope, Expr, Function, Item, Operator, Pattern, Step, Word};
 
 /// Each arm of a `match` lies one level deeper than the last.
 const MAX_ARMS: usize = 32;
@@ -80,16 +80,18 @@ impl Lowering for Rust<'_> {
             "macro_invocation" => self.invocation(node),
             "block" => Expr::Block(self.body(node)),
             "expression_statement" | "else_clause" | "async_block" | "unsafe_block" => self.lower_first(node),
-            "let_declaration" => Expr::assign(Target::Block, self.pattern_of(node), self.lower_field(node, "value")),
+            "let_declaration" => {
+                Expr::assign(AssignmentScope::Block, self.pattern_of(node), self.lower_field(node, "value"))
+            }
             "let_condition" => Expr::Sequence(vec![
-                Expr::assign(Target::Block, self.pattern_of(node), self.lower_field(node, "value")),
+                Expr::assign(AssignmentScope::Block, self.pattern_of(node), self.lower_field(node, "value")),
                 Expr::Unknown,
             ]),
             "assignment_expression" => {
                 let place =
                     |left: Node| if left.kind() == "identifier" { self.binding(left) } else { self.place(left) };
                 Expr::assign(
-                    Target::Existing,
+                    AssignmentScope::Existing,
                     field(node, "left").map_or(Pattern::Ignored, place),
                     self.lower_field(node, "right"),
                 )
@@ -158,10 +160,11 @@ impl<'s> Rust<'s> {
 
     fn alternatives(&self, node: Node) -> Expr {
         let arm = |otherwise: Expr, arm: &Node| {
-            let bind = Expr::assign(Target::Block, self.pattern_of(*arm), Expr::name("#subject"));
+            let bind = Expr::assign(AssignmentScope::Block, self.pattern_of(*arm), Expr::name("#subject"));
             Expr::branch(Expr::Unknown, Expr::Block(vec![bind, self.lower_field(*arm, "value")]), otherwise)
         };
-        let subject = Expr::assign(Target::Block, Pattern::Name("#subject".into(), 0), self.lower_field(node, "value"));
+        let subject =
+            Expr::assign(AssignmentScope::Block, Pattern::Name("#subject".into(), 0), self.lower_field(node, "value"));
         let arms = field(node, "body").map(children).unwrap_or_default();
         Expr::Block(
             std::iter::once(subject)

@@ -1,4 +1,4 @@
-//! The mistakes that one piece of code can be given. Two tests of the same lines must be told apart by one of them.
+//! The mutations of one node. They are varied enough to tell apart two tests that cover the same lines.
 
 use rustc_hash::FxHashSet;
 
@@ -17,12 +17,12 @@ const JUMPS: [&str; 5] =
     ["break_statement", "continue_statement", "return_statement", "defer_statement", "delete_statement"];
 const INERT_MARKS: [&str; 6] = ["Override", "SuppressWarnings", "Deprecated", "overload", "abstractmethod", "override"];
 
-pub struct Mistakes<'a> {
+pub struct Mutator<'a> {
     operators: &'static Operators,
     imported: FxHashSet<&'a str>,
 }
 
-impl<'a> Mistakes<'a> {
+impl<'a> Mutator<'a> {
     pub fn new(operators: &'static Operators, file: &'a SuiteFile) -> Self {
         let imports = file.items.iter().filter(|item| item.role == Role::Import);
         let bindings = imports.flat_map(|item| file.dialect.bindings(file.node(item.whole)));
