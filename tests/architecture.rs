@@ -1,7 +1,9 @@
 //! Imports point one way. `docs/architecture.md` draws the same rules.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -162,5 +164,98 @@ fn the_engine_knows_no_network_database_process_or_environment() {
         // A framework's adapter may be called as the framework is.
         let mut crates = unknown.captures_iter(&outside_strings).map(|found| found[1].to_owned());
         assert_eq!(crates.find(|name| !code.contains(&format!("mod {name};"))), None, "in {}", module.join("::"));
+    }
+}
+
+/// The modules that must work for any language.
+const LANGUAGE_NEUTRAL: [&str; 9] =
+    ["index", "selection", "requirements", "history", "scan", "scope", "guard", "analyst", "curator"];
+
+fn string_literals(code: &str) -> Vec<String> {
+    static LITERAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""((?:[^"\\]|\\.)*)""#).unwrap());
+    LITERAL.captures_iter(&code.replace("'\"'", "")).map(|found| found[1].to_owned()).collect()
+}
+
+/// What the languages' folders say of themselves.
+struct LanguageKnowledge {
+    /// Their names, and the entries of their word lists that are not also ordinary words.
+    words: BTreeSet<String>,
+    node_kind: Regex,
+    /// A parser, a language's own module, or a comparison of a node's kind with a literal.
+    code: Regex,
+}
+
+impl LanguageKnowledge {
+    fn read(modules: &[(Vec<String>, String)]) -> Self {
+        let is_distinctive = |word: &String| {
+            word.len() > 3 && (word.contains(['_', '.', '/']) || word.chars().skip(1).any(char::is_uppercase))
+        };
+        let mut names = Vec::new();
+        let mut words = BTreeSet::new();
+        for (module, code) in modules {
+            match module.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                ["engine", "languages", name] if code.contains("impl Language for") => names.push(name.to_owned()),
+                ["engine", "languages", _, "conventions"] | ["engine", "languages", _, "dialect", "idioms"] => {
+                    words.extend(string_literals(code).into_iter().filter(is_distinctive));
+                }
+                _ => {}
+            }
+        }
+        let modules = names.join("|");
+        let code = format!(r#"tree_sitter|ruff_|languages::(?:{modules})|grammar_kind\(\)(?: [=!]= |\.[a-z_]+\()""#);
+        words.extend(names);
+        Self {
+            words,
+            node_kind: Regex::new("^[a-z_]+_(statement|expression|declaration|definition|literal)$").unwrap(),
+            code: Regex::new(&code).unwrap(),
+        }
+    }
+
+    fn found_in(&self, code: &str) -> Vec<String> {
+        let mut found = string_literals(code);
+        found.retain(|literal| self.words.contains(literal) || self.node_kind.is_match(literal));
+        found.extend(self.code.find_iter(code).map(|found| found.as_str().to_owned()));
+        found
+    }
+}
+
+#[test]
+fn only_the_languages_folders_know_a_language() {
+    let modules = modules();
+    let knowledge = LanguageKnowledge::read(&modules);
+    for (module, code) in &modules {
+        if module[0] == "engine" && module.get(1).is_some_and(|name| LANGUAGE_NEUTRAL.contains(&name.as_str())) {
+            let found = knowledge.found_in(product_code(module, code));
+            assert!(found.is_empty(), "{} names {found:?}, which belongs in engine::languages", module.join("::"));
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_language_knowledge_is_seen() {
+    let knowledge = LanguageKnowledge::read(&modules());
+    for code in [
+        r#"language.name() == "python""#,
+        r#"path.file_name() == "go.mod""#,
+        r#"module.starts_with("django.db")"#,
+        r#"names.contains(&"assumeTrue")"#,
+        r#"const KINDS: [&str; 1] = ["lock_statement"];"#,
+        r#"node.grammar_kind() == "tuple""#,
+        "use crate::engine::languages::java::Java;",
+        "use tree_sitter::Node;",
+    ] {
+        assert_eq!(knowledge.found_in(code).len(), 1, "{code}");
+    }
+    assert_eq!(knowledge.found_in(r#"Gap::new("not-run", "No test ran.")"#), Vec::<String>::new());
+}
+
+#[test]
+fn a_language_has_to_answer_every_question() {
+    let modules = modules();
+    for name in ["Language", "ImportResolver", "TestCollector"] {
+        let start = format!("pub trait {name}:");
+        let (_, rest) = modules.iter().find_map(|(_, code)| code.split_once(&start)).unwrap();
+        let (methods, _) = rest.split_once("\n}").unwrap();
+        assert_eq!(methods.matches('{').count(), 1, "`{name}` has a default method");
     }
 }

@@ -64,7 +64,7 @@ impl Edit {
     }
 }
 
-/// The pieces of a file that can run, in order: all but imports and type annotations.
+/// The nodes of a file that can run, in order: all but imports and type annotations.
 pub fn executable_nodes(file: &SuiteFile) -> Vec<(Node<'_>, Position)> {
     let breaks: Vec<usize> = memchr::memchr_iter(b'\n', file.tree.text.as_bytes()).collect();
     let line_of = |node: Node| 1 + breaks.partition_point(|&at| at < node.bytes().start) as u32;
