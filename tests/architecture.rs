@@ -1,11 +1,13 @@
 //! Imports point one way. `docs/architecture.md` draws the same rules.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// Each module, and the others that it may name.
+/// Each module above the engine, and the others that it may name.
 const ALLOWED: &[(&str, &[&str])] = &[
     ("cli", &["app", "workflow", "report", "config", "store", "sandbox", "engine"]),
     ("app", &["github", "workflow", "report", "config", "store", "sandbox", "engine"]),
@@ -15,29 +17,29 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("config", &["engine"]),
     ("store", &["engine"]),
     ("sandbox", &["engine"]),
-    ("engine::scan", WITH_SELECTION),
-    ("engine::guard", WITH_SELECTION),
-    ("engine::scope", WITH_SELECTION),
-    ("engine::analyst", BELOW_ANALYSES),
-    ("engine::curator", BELOW_ANALYSES),
-    ("engine::selection", &["engine::index", "engine::languages", "engine::repo", "engine::model"]),
-    ("engine::runs", &["engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"]),
-    ("engine::index", &["engine::languages", "engine::tools", "engine::repo", "engine::model"]),
-    ("engine::languages", &["engine::repo", "engine::model"]),
-    ("engine::tools", &["engine::repo", "engine::model"]),
-    ("engine::repo", &["engine::model"]),
-    ("engine::model", &[]),
 ];
-const BELOW_ANALYSES: &[&str] =
-    &["engine::runs", "engine::index", "engine::languages", "engine::tools", "engine::repo", "engine::model"];
-const WITH_SELECTION: &[&str] = &[
-    "engine::selection",
-    "engine::runs",
-    "engine::index",
-    "engine::languages",
-    "engine::tools",
-    "engine::repo",
-    "engine::model",
+
+/// The engine's layers, lowest first. A module may name its own and those of lower layers, but none beside it.
+const ENGINE_LAYERS: &[&[&str]] = &[
+    &["engine::model"],
+    &["engine::repo"],
+    &["engine::syntax", "engine::tools"],
+    &["engine::routes", "engine::mutation"],
+    &["engine::languages"],
+    &["engine::index"],
+    &["engine::requirements", "engine::runs"],
+    &["engine::selection", "engine::history", "engine::mutation::runner"],
+    &["engine::scan", "engine::guard", "engine::scope", "engine::analyst", "engine::curator"],
+];
+
+/// Imports that the order of the layers would allow, but that are not wanted.
+const FORBIDDEN: &[(&str, &[&str])] = &[
+    ("engine::routes", &["engine::tools"]),
+    ("engine::mutation", &["engine::tools"]),
+    ("engine::languages", &["engine::tools"]),
+    ("engine::selection", &["engine::runs", "engine::tools"]),
+    ("engine::analyst", &["engine::selection"]),
+    ("engine::curator", &["engine::selection"]),
 ];
 
 const UNKNOWN_TO_THE_ENGINE: &str =
@@ -89,16 +91,46 @@ fn lies_in(path: &str, module: &str) -> bool {
     path == module || path.starts_with(&format!("{module}::"))
 }
 
+/// The innermost of the listed modules that a path lies in.
+fn owner_of(path: &str) -> Option<&'static str> {
+    let outer = ALLOWED.iter().map(|(module, _)| *module);
+    let listed = outer.chain(ENGINE_LAYERS.iter().flat_map(|layer| layer.iter().copied()));
+    listed.filter(|module| lies_in(path, module)).max_by_key(|module| module.len())
+}
+
+fn may_name(own: &str, other: &str) -> bool {
+    if own == other {
+        return true;
+    }
+    if let Some((_, allowed)) = ALLOWED.iter().find(|(module, _)| *module == own) {
+        return allowed.iter().any(|module| lies_in(other, module));
+    }
+    let height = |module: &str| ENGINE_LAYERS.iter().position(|layer| layer.contains(&module));
+    let is_forbidden = FORBIDDEN.iter().any(|(module, others)| *module == own && others.contains(&other));
+    height(other).is_some() && height(other) < height(own) && !is_forbidden
+}
+
+/// A module's code without its unit tests.
+fn product_code<'a>(module: &[String], code: &'a str) -> &'a str {
+    if module.last().is_some_and(|name| name == "tests") {
+        return "";
+    }
+    code.split("#[cfg(test)]\nmod tests {").next().unwrap_or_default()
+}
+
 fn wrong_imports(module: &[String], code: &str) -> Vec<String> {
     let name = module.join("::");
-    let Some((own, allowed)) = ALLOWED.iter().find(|(own, _)| lies_in(&name, own)) else {
+    let Some(own) = owner_of(&name) else {
         assert!(["lib", "main", "engine"].contains(&name.as_str()), "{name} has no place among the layers");
         return Vec::new();
     };
-    let is_layer = |path: &String| ALLOWED.iter().any(|(layer, _)| lies_in(path, layer));
-    let is_allowed = |path: &String| allowed.iter().chain([own]).any(|layer| lies_in(path, layer));
-    let wrong = named_paths(module, code).into_iter().filter(|path| is_layer(path) && !is_allowed(path));
-    wrong.map(|path| format!("{name} names {path}")).collect()
+    let in_product = named_paths(module, product_code(module, code));
+    let is_wrong = |path: &String| {
+        // The unit tests of a lower layer need real languages to parse their samples.
+        let is_for_samples = lies_in(path, "engine::languages") && !in_product.contains(path);
+        owner_of(path).is_some_and(|other| !may_name(own, other)) && !is_for_samples
+    };
+    named_paths(module, code).into_iter().filter(is_wrong).map(|path| format!("{name} names {path}")).collect()
 }
 
 #[test]
@@ -132,5 +164,98 @@ fn the_engine_knows_no_network_database_process_or_environment() {
         // A framework's adapter may be called as the framework is.
         let mut crates = unknown.captures_iter(&outside_strings).map(|found| found[1].to_owned());
         assert_eq!(crates.find(|name| !code.contains(&format!("mod {name};"))), None, "in {}", module.join("::"));
+    }
+}
+
+/// The modules that must work for any language.
+const LANGUAGE_NEUTRAL: [&str; 9] =
+    ["index", "selection", "requirements", "history", "scan", "scope", "guard", "analyst", "curator"];
+
+fn string_literals(code: &str) -> Vec<String> {
+    static LITERAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""((?:[^"\\]|\\.)*)""#).unwrap());
+    LITERAL.captures_iter(&code.replace("'\"'", "")).map(|found| found[1].to_owned()).collect()
+}
+
+/// What the languages' folders say of themselves.
+struct LanguageKnowledge {
+    /// Their names, and the entries of their word lists that are not also ordinary words.
+    words: BTreeSet<String>,
+    node_kind: Regex,
+    /// A parser, a language's own module, or a comparison of a node's kind with a literal.
+    code: Regex,
+}
+
+impl LanguageKnowledge {
+    fn read(modules: &[(Vec<String>, String)]) -> Self {
+        let is_distinctive = |word: &String| {
+            word.len() > 3 && (word.contains(['_', '.', '/']) || word.chars().skip(1).any(char::is_uppercase))
+        };
+        let mut names = Vec::new();
+        let mut words = BTreeSet::new();
+        for (module, code) in modules {
+            match module.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+                ["engine", "languages", name] if code.contains("impl Language for") => names.push(name.to_owned()),
+                ["engine", "languages", _, "conventions"] | ["engine", "languages", _, "dialect", "idioms"] => {
+                    words.extend(string_literals(code).into_iter().filter(is_distinctive));
+                }
+                _ => {}
+            }
+        }
+        let modules = names.join("|");
+        let code = format!(r#"tree_sitter|ruff_|languages::(?:{modules})|grammar_kind\(\)(?: [=!]= |\.[a-z_]+\()""#);
+        words.extend(names);
+        Self {
+            words,
+            node_kind: Regex::new("^[a-z_]+_(statement|expression|declaration|definition|literal)$").unwrap(),
+            code: Regex::new(&code).unwrap(),
+        }
+    }
+
+    fn found_in(&self, code: &str) -> Vec<String> {
+        let mut found = string_literals(code);
+        found.retain(|literal| self.words.contains(literal) || self.node_kind.is_match(literal));
+        found.extend(self.code.find_iter(code).map(|found| found.as_str().to_owned()));
+        found
+    }
+}
+
+#[test]
+fn only_the_languages_folders_know_a_language() {
+    let modules = modules();
+    let knowledge = LanguageKnowledge::read(&modules);
+    for (module, code) in &modules {
+        if module[0] == "engine" && module.get(1).is_some_and(|name| LANGUAGE_NEUTRAL.contains(&name.as_str())) {
+            let found = knowledge.found_in(product_code(module, code));
+            assert!(found.is_empty(), "{} names {found:?}, which belongs in engine::languages", module.join("::"));
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_language_knowledge_is_seen() {
+    let knowledge = LanguageKnowledge::read(&modules());
+    for code in [
+        r#"language.name() == "python""#,
+        r#"path.file_name() == "go.mod""#,
+        r#"module.starts_with("django.db")"#,
+        r#"names.contains(&"assumeTrue")"#,
+        r#"const KINDS: [&str; 1] = ["lock_statement"];"#,
+        r#"node.grammar_kind() == "tuple""#,
+        "use crate::engine::languages::java::Java;",
+        "use tree_sitter::Node;",
+    ] {
+        assert_eq!(knowledge.found_in(code).len(), 1, "{code}");
+    }
+    assert_eq!(knowledge.found_in(r#"Gap::new("not-run", "No test ran.")"#), Vec::<String>::new());
+}
+
+#[test]
+fn a_language_has_to_answer_every_question() {
+    let modules = modules();
+    for name in ["Language", "ImportResolver", "TestCollector"] {
+        let start = format!("pub trait {name}:");
+        let (_, rest) = modules.iter().find_map(|(_, code)| code.split_once(&start)).unwrap();
+        let (methods, _) = rest.split_once("\n}").unwrap();
+        assert_eq!(methods.matches('{').count(), 1, "`{name}` has a default method");
     }
 }

@@ -15,10 +15,10 @@ pub use pass::{Brief, Observed, PassError, run as pass};
 
 use self::library::Library;
 use crate::engine::index::{BUILT_IN_LABELS, FileRole, Index, Indexer, protective_label};
-use crate::engine::languages::suites::words;
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::history::{History, TestRecord};
+use crate::engine::model::words::words;
 use crate::engine::repo::{RepoError, Snapshot, Touched};
 
 /// The history that a judgement by history needs: of the repository, and of the test.

@@ -5,11 +5,13 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::names::{Names, Resolver, Target};
+use super::names::{Names, Referent, Resolver};
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{Binding, Facts, Name, NoteKind, Role, SymbolKind, Traits};
-use crate::engine::languages::layout::{FileId, Layout, Module};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::TestId;
+use crate::engine::syntax::facts::{Binding, Facts, Name, NoteKind, Role, SymbolKind, Traits};
+use crate::engine::syntax::layout::{FileId, Layout, Module};
+use crate::engine::syntax::lists::starts_with_any;
 
 /// More bases than this are taken for a cycle.
 const MOST_BASES: usize = 200;
@@ -157,8 +159,14 @@ impl<'a> Collector<'a> {
         let mut values = self.facts.children(0).filter(|&at| self.facts.symbol(at).kind == SymbolKind::Value);
         values.any(|at| {
             self.facts.uses_of(at).iter().any(|used| match self.facts.label(at) {
-                name if name.starts_with("Test") => self.facts.paths[used.path as usize].name == Name::of("TestCase"),
-                name => name.starts_with("test_") && resolver.symbols(used.path).into_iter().any(is_helper),
+                name if starts_with_any(name, CONVENTIONS.test_class_prefixes) => {
+                    let member = self.facts.paths[used.path as usize].name;
+                    CONVENTIONS.test_class_members.iter().any(|known| Name::of(known) == member)
+                }
+                name => {
+                    starts_with_any(name, CONVENTIONS.test_function_prefixes)
+                        && resolver.symbols(used.path).into_iter().any(is_helper)
+                }
             })
         })
     }
@@ -265,10 +273,10 @@ impl<'a> Collector<'a> {
             let resolved = resolver.import(at);
             for &target in resolver.targets(&resolved) {
                 match (target, import.binding) {
-                    (Target::Symbol(symbol), Binding::Name) if self.index.is_test_code(symbol.file) => {
+                    (Referent::Symbol(symbol), Binding::Name) if self.index.is_test_code(symbol.file) => {
                         self.add_foreign(symbol, import.symbol);
                     }
-                    (Target::Module(Module::File(file)), Binding::Everything) if self.index.is_test_code(file) => {
+                    (Referent::Module(Module::File(file)), Binding::Everything) if self.index.is_test_code(file) => {
                         for symbol in self.index.facts(file).children(0) {
                             self.add_from_wildcard(SymbolId { file, symbol }, import.symbol);
                         }

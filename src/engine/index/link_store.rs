@@ -13,14 +13,14 @@ use super::graph::{Edge, Node, Numbering};
 use super::link::{Links, link};
 use super::wiring::Shared;
 use super::{Index, SymbolId};
-use crate::engine::languages::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind, Traits};
-use crate::engine::languages::layout::{FileId, Module};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{BlobId, CacheKey};
+use crate::engine::syntax::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind, Traits};
+use crate::engine::syntax::layout::{FileId, Module};
+use crate::engine::syntax::lists::contains_any;
 
 /// Raise this whenever linking would give other edges for the same facts.
 const LINKS_VERSION: u32 = 7;
-/// Endings of the files that a layout may read.
-const SETTINGS_ENDINGS: [&str; 6] = ["json", "toml", "ini", "cfg", "mod", "opts"];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
@@ -88,7 +88,7 @@ fn offered(facts: &Facts) -> impl Iterator<Item = Name> {
             matches!(symbol.kind, SymbolKind::Method | SymbolKind::Type) || symbol.traits.contains(Traits::FIXTURE)
         })
         .map(|symbol| symbol.name)
-        .chain((0..facts.symbols.len() as u32).flat_map(|at| facts.ways_back(at)).map(|(_, name)| name))
+        .chain((0..facts.symbols.len() as u32).flat_map(|at| facts.reverse_relations(at)).map(|(_, name)| name))
 }
 
 /// All that decides where an import leads: the paths, the settings files, and what the layouts took from the sources.
@@ -96,8 +96,9 @@ fn layout_digest(index: &Index) -> u64 {
     let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
     for (file, entry) in (0..).map(FileId).zip(index.snapshot.entries()) {
         let name = entry.path.file_name();
-        let is_settings =
-            SETTINGS_ENDINGS.contains(&entry.path.extension()) || name.starts_with('.') || name.contains(".config.");
+        let is_settings = CONVENTIONS.layout_extensions.contains(&entry.path.extension())
+            || name.starts_with('.')
+            || contains_any(name, CONVENTIONS.layout_name_infixes);
         (&entry.path, entry.is_file(), is_settings.then_some(entry.blob), &index.facts(file).namespace)
             .hash(&mut digest);
         index.source(file).map(|source| source.is_test_code).hash(&mut digest);
@@ -112,7 +113,7 @@ fn outline(index: &Index, shared: &Shared, file: FileId) -> u64 {
     for (at, symbol) in (0..).zip(&facts.symbols) {
         let is_test = shared.is_test[shared.numbering.node(SymbolId { file, symbol: at }) as usize];
         (symbol.name, symbol.kind, symbol.traits.bits(), symbol.parent, is_test).hash(&mut digest);
-        facts.ways_back(at).for_each(|way| way.hash(&mut digest));
+        facts.reverse_relations(at).for_each(|way| way.hash(&mut digest));
         // An import's digest covers its module and members; a function's, what it writes to.
         if symbol.kind == SymbolKind::Import || facts.uses_of(at).iter().any(|used| used.role == Role::Writes) {
             symbol.digest.hash(&mut digest);

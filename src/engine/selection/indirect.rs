@@ -9,10 +9,12 @@ use rustc_hash::FxHashSet;
 use super::narrowing::edits_only_bodies;
 use super::picks::Picks;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId, Test};
-use crate::engine::languages::facts::{SymbolKind, Traits};
-use crate::engine::languages::layout::FileId;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
+use crate::engine::syntax::facts::{SymbolKind, Traits};
+use crate::engine::syntax::layout::FileId;
+use crate::engine::syntax::lists::{contains_any, starts_with_any};
 
 /// Tests that depend on changed files in a way that the graph does not show.
 #[derive(Clone, Debug)]
@@ -49,7 +51,9 @@ fn edits_code(impact: &Impact, file: &FileImpact) -> bool {
     let head = impact.head();
     let is_constant = |&id: &SymbolId| {
         let symbol = head.symbol(id);
-        symbol.kind == SymbolKind::Value && symbol.uses.is_empty() && !head.name(id).starts_with("__")
+        symbol.kind == SymbolKind::Value
+            && symbol.uses.is_empty()
+            && !starts_with_any(&head.name(id), CONVENTIONS.reserved_name_prefixes)
     };
     file.replaced.len() > file.removed.len() && !file.changed.iter().all(is_constant)
 }
@@ -176,7 +180,7 @@ pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     if let Some(test) = unread_test(impact) {
         return Some(format!("tests such as `{test}` are in a language that Sprag does not read"));
     }
-    let by_place = head.sources().filter(|&file| head.path(file).as_str().contains("step_definitions/"));
+    let by_place = head.sources().filter(|&file| contains_any(head.path(file).as_str(), CONVENTIONS.step_folders));
     let steps: FxHashSet<FileId> = head.symbols_with(Traits::BINDS_STEPS).map(|id| id.file).chain(by_place).collect();
     let changed = impact.files().iter().flat_map(|file| file.changed.iter().copied());
     let reached = (!steps.is_empty()).then(|| head.dependents(changed))?;
@@ -189,16 +193,16 @@ pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
 fn unread_test(impact: &Impact) -> Option<&RepoPath> {
     let (head, mut searched) = (impact.head(), FxHashSet::default());
     changed_code(impact).find_map(|file| {
-        let language = head.language(head.file(file.path().as_str())?).filter(|it| !it.unread_kin().is_empty())?;
+        let siblings = head.language(head.file(file.path().as_str())?)?.unparsed_sibling_languages()?;
         let holds =
             |folder, name| RepoPath::new(folder).join(name).is_some_and(|at| head.snapshot().contains(at.as_str()));
         let builds =
-            file.path().ancestors().filter(|folder| language.build_files().iter().any(|name| holds(*folder, name)));
+            file.path().ancestors().filter(|folder| siblings.build_files.iter().any(|name| holds(*folder, name)));
         let build = Some(builds.last().unwrap_or_default()).filter(|build| searched.insert(*build))?;
         head.snapshot().under(build).iter().map(|entry| &entry.path).find(|path| {
-            language.unread_kin().contains(&path.extension())
+            siblings.extensions.contains(&path.extension())
                 && FileRole::of(path) == FileRole::Test
-                && !path.folder_names().any(|name| name == "resources")
+                && !(siblings.is_test_data)(path)
         })
     })
 }

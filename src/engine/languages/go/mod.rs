@@ -1,17 +1,25 @@
 //! Go, with `go test`.
 
+mod conventions;
+mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod mutation;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
+use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -40,7 +48,7 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, Steering(extract::enter))
+static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter))
     .repaired_by(with_plain_new);
 
 /// Since Go 1.26, `new` takes an expression as well as a type. Under another name it is an ordinary function.
@@ -65,6 +73,14 @@ impl Language for Go {
             .then_some(&GRAMMAR)
     }
 
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Go)
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::GoLayout::new(sources))
     }
@@ -75,5 +91,25 @@ impl Language for Go {
 
     fn has_structural_interfaces(&self) -> bool {
         true
+    }
+
+    fn settings_error(&self, _: &Snapshot, _: &RepoPath) -> Option<usize> {
+        None
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }

@@ -1,16 +1,22 @@
 //! Ruby, with RSpec and Minitest: tests, and links between files.
 
+mod conventions;
 mod extract;
 
-use super::facts::Traits;
 use super::global_layout::{GlobalLayout, Rules};
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-
-use super::{Grammar, Language};
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
+use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -41,7 +47,8 @@ static RULES: Rules = Rules {
     },
 };
 
-static GRAMMAR: Grammar = Grammar::new("ruby", || tree_sitter_ruby::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+static GRAMMAR: Grammar =
+    Grammar::new("ruby", || tree_sitter_ruby::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
 
 pub struct Ruby;
 
@@ -58,7 +65,39 @@ impl Language for Ruby {
         true
     }
 
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(GlobalLayout::new(sources, &RULES))
+    }
+
+    fn settings_error(&self, _: &Snapshot, _: &RepoPath) -> Option<usize> {
+        None
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        None
+    }
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        None
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }

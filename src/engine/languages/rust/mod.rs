@@ -1,6 +1,8 @@
 //! Rust, with `cargo test`.
 
 mod attributes;
+mod conventions;
+mod dialect;
 mod doctests;
 mod extract;
 pub mod frameworks;
@@ -8,15 +10,19 @@ mod layout;
 mod macros;
 mod paths;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -43,7 +49,8 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+static GRAMMAR: Grammar =
+    Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
 
 pub struct Rust;
 
@@ -54,6 +61,14 @@ impl Language for Rust {
 
     fn grammar(&self, path: &RepoPath) -> Option<&'static Grammar> {
         (path.extension() == "rs").then_some(&GRAMMAR)
+    }
+
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Rust)
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
@@ -69,5 +84,25 @@ impl Language for Rust {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        None
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }
