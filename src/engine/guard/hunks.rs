@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::languages::prose::Prose;
+use crate::engine::languages::recognise;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Hunk;
+use crate::engine::syntax::prose::Prose;
 
 pub(super) struct Piece<'a> {
     pub file: &'a FileImpact,
@@ -103,7 +104,7 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     fn new(index: &'a Index, path: Option<&'a RepoPath>) -> Self {
         let text = path.and_then(|path| index.snapshot().text(path.as_str())).unwrap_or_default();
-        let prose = path.and_then(|path| Prose::of(path, &text));
+        let prose = path.and_then(|path| Prose::of(recognise(path)?.1, &text));
         Self { index, path, lines: text.lines().map(str::to_owned).collect(), prose }
     }
 

@@ -8,7 +8,6 @@ pub mod go;
 pub mod java;
 pub mod javascript;
 mod php;
-pub mod prose;
 pub mod python;
 mod ruby;
 pub mod rust;

@@ -10,6 +10,7 @@ pub(crate) mod grammar;
 pub mod layout;
 pub(crate) mod libraries;
 pub mod lists;
+pub mod prose;
 pub mod suites;
 pub mod terms;
 

@@ -10,7 +10,7 @@ pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
     }
     let mut fields = vec![("name", "string")];
     for column in &fold.columns {
-        let kind = match column.grammar_kind()? {
+        let kind = match column.kind()? {
             Value::Int => "int",
             Value::Float => "float64",
             Value::Char => "rune",

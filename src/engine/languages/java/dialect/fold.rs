@@ -26,7 +26,7 @@ pub fn parameterized(fold: &Fold) -> Result<Folded, &'static str> {
         ["name", "caseName"].into_iter().find(is_free).ok_or("the members use the names that the table needs")?;
     let mut parameters = vec![format!("String {label}")];
     for column in &fold.columns {
-        parameters.push(format!("{} {}", type_of(column.grammar_kind()?, &column.values)?, column.name));
+        parameters.push(format!("{} {}", type_of(column.kind()?, &column.values)?, column.name));
     }
     parameters.extend(list.parts().map(|parameter| parameter.text().to_owned()));
     let mut lines = vec![(0, "@ParameterizedTest(name = \"{0}\")".to_owned()), (0, "@CsvSource({".into())];

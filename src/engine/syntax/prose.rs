@@ -2,8 +2,8 @@
 
 use tree_sitter::{Node, Point, Tree};
 
-use super::{Grammar, recognise};
-use crate::engine::model::{ParseLimits, RepoPath};
+use super::Grammar;
+use crate::engine::model::ParseLimits;
 
 pub struct Prose {
     grammar: &'static Grammar,
@@ -12,8 +12,7 @@ pub struct Prose {
 
 impl Prose {
     /// `None` for a file that cannot be parsed.
-    pub fn of(path: &RepoPath, text: &str) -> Option<Self> {
-        let (_, grammar) = recognise(path)?;
+    pub fn of(grammar: &'static Grammar, text: &str) -> Option<Self> {
         Some(Self { grammar, tree: grammar.parse(text, ParseLimits::default()).ok()? })
     }
 
