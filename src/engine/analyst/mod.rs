@@ -6,11 +6,13 @@
 pub mod benchmarks;
 mod bisect;
 mod blast;
+mod finder;
 mod fix;
 mod hints;
 mod minimise;
 mod narrow;
 mod prevention;
+mod proof;
 pub mod register;
 mod regression;
 pub mod risk;
@@ -21,6 +23,7 @@ mod workshop;
 
 pub use bisect::{Bisection, Finding, Step};
 pub use blast::{BlastRadius, RiskLevel, Scope};
+pub use finder::{RegressionFinder, TestFailure};
 pub use fix::{Cause, Fix, Proof, Replacement};
 pub use narrow::GuiltyHunk;
 pub use prevention::{Guardrail, Prevention};

@@ -16,7 +16,8 @@ use crate::config::repository::{BenchmarkFormat, RepoSettings};
 use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric};
 use crate::engine::analyst::risk::{self, RiskReport};
 use crate::engine::analyst::symptoms::FailingTest;
-use crate::engine::analyst::{Bisection, Halt, Pausing, Schedule, Workshop};
+use crate::engine::analyst::{Bisection, Halt, Pausing, Schedule, TestFailure, Workshop};
+use crate::engine::guard::FailedTest;
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::Lab;
 use crate::engine::tools::executor::Executor;
@@ -69,7 +70,7 @@ pub fn bisect(
             let metrics = labs.measure(good, bad, &mut gaps)?;
             let metric = metric_named(name, &metrics, &gaps)?;
             gaps.retain(|gap| gap.message.contains(&format!("`{}`", metric.name)));
-            labs.bisect_metric(metric, good, bad)?
+            labs.for_tests().bisect_metric(&labs.for_benchmarks(), metric, good, bad)?
         }
     };
     bisection.gaps.splice(..0, gaps);
@@ -106,6 +107,17 @@ pub fn risk(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     let mut report = risk::assess(&index, map.as_ref(), &entries, jiff::Timestamp::now().as_second())?;
     report.gaps.extend(gaps.into_iter().chain(register.gaps));
     Ok(report)
+}
+
+fn test_failure(test: &FailedTest) -> TestFailure {
+    TestFailure {
+        id: test.id.clone(),
+        line: test.line,
+        message: test.failure.message.clone(),
+        fails_to_load: test.unloaded.is_some(),
+        needs_suite: test.fails_only_in_suite,
+        suspect: test.suspects.first().map(|suspect| (suspect.file.clone(), suspect.lines.clone())),
+    }
 }
 
 /// Where one job's tests and benchmarks run.
@@ -169,10 +181,6 @@ impl<'a> Labs<'a> {
             gaps.extend(unjudged);
         }
         Ok(metrics)
-    }
-
-    fn bisect_metric(&self, metric: &Metric, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
-        self.for_tests().bisect_metric(&self.for_benchmarks(), metric, good, bad)
     }
 }
 
