@@ -1,14 +1,11 @@
 //! The reversal of a culprit's hunks, as an edit of a later commit.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use crate::engine::analyst::narrow::{self, Part, content, cut, splice};
 use crate::engine::analyst::workshop::Overlay;
 use crate::engine::model::RepoPath;
-use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between};
-
-const CONTEXT: u32 = 3;
+use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between, unified_diff};
 
 /// Lines of the bad commit, and what takes their place.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +45,7 @@ pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Ch
         match (old.as_deref(), new.as_deref()) {
             (None, Some([])) => of_empty_files += &format!("diff --git a/{path} b/{path}\nnew file mode 100644\n"),
             (Some([]), None) => of_empty_files += &format!("diff --git a/{path} b/{path}\ndeleted file mode 100644\n"),
-            (old, new) => diff += &unified(path, old, new),
+            (old, new) => diff += &unified_diff(path, old, new),
         }
         let both = old.zip(new.as_ref()).filter(|_| overlay.written.len() == 1);
         replacement = both.and_then(|(old, new)| replacing(path, &old, new));
@@ -71,10 +68,6 @@ fn moved(lines: &Range<u32>, later: &[Hunk]) -> Option<Range<u32>> {
     (!is_cut).then(|| start..start + lines.len() as u32)
 }
 
-fn line_count(text: &[u8]) -> u32 {
-    text.split_inclusive(|&byte| byte == b'\n').count() as u32
-}
-
 /// From the first line that differs to the last.
 fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Replacement> {
     let hunks = hunks_between(old, new);
@@ -87,40 +80,6 @@ fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Replacement> {
     }
     let text = String::from_utf8(cut(new, &with).to_vec()).ok().filter(|_| !old.is_empty())?;
     Some(Replacement { file: file.clone(), lines, text })
-}
-
-fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
-    let name = |side: &str, text: Option<&[u8]>| text.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"));
-    let mut diff = format!("--- {}\n+++ {}\n", name("a", old), name("b", new));
-    let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
-    if old.contains(&0) || new.contains(&0) {
-        return format!("Binary files a/{path} and b/{path} differ\n");
-    }
-    let print = |diff: &mut String, sign: char, text: &[u8], lines: Range<u32>| {
-        for line in String::from_utf8_lossy(cut(text, &lines)).split_inclusive('\n') {
-            let ending = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
-            let _ = write!(diff, "{sign}{line}{ending}");
-        }
-    };
-    for group in hunks_between(old, new).chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (before, after) = (CONTEXT.min(first.old.start - 1), CONTEXT.min(line_count(old) + 1 - last.old.end));
-        let span = |start: u32, end: u32| match end + after - (start - before) {
-            0 => "0,0".to_owned(),
-            length => format!("{},{length}", start - before),
-        };
-        let _ =
-            writeln!(diff, "@@ -{} +{} @@", span(first.old.start, last.old.end), span(first.new.start, last.new.end));
-        let mut done = first.old.start - before;
-        for hunk in group {
-            print(&mut diff, ' ', old, done..hunk.old.start);
-            print(&mut diff, '-', old, hunk.old.clone());
-            print(&mut diff, '+', new, hunk.new.clone());
-            done = hunk.old.end;
-        }
-        print(&mut diff, ' ', old, done..done + after);
-    }
-    diff
 }
 
 #[cfg(test)]
@@ -143,7 +102,7 @@ mod tests {
         fn the_replacement_takes_lines_that_exist_and_gives_the_new_text(old in "([abc]\n){1,9}", new in "([abc]\n){0,9}") {
             prop_assume!(old != new);
             let Replacement { lines, text, .. } = replacing(&"a".into(), old.as_bytes(), new.as_bytes()).unwrap();
-            prop_assert!(!lines.is_empty() && lines.end <= line_count(old.as_bytes()) + 1);
+            prop_assert!(!lines.is_empty() && lines.end <= old.lines().count() as u32 + 1);
             prop_assert_eq!(splice(old.as_bytes(), [(lines, text.as_bytes())]), new.as_bytes());
         }
     }

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::budget::Budget;
 use super::editing::{self, Step};
 use super::gate::Row;
-use super::patch;
 use super::rig::Rig;
 use super::survey::Survey;
 use super::trial::Trials;
@@ -13,6 +12,7 @@ use crate::engine::curator::decision::{Action, ChangeSet, Condition, Figures, Fi
 use crate::engine::curator::library::Library;
 use crate::engine::curator::{Class, Finding, Pass};
 use crate::engine::model::RepoPath;
+use crate::engine::repo::git_diff;
 use crate::engine::runs::RunError;
 
 /// A class with more tests than this is split by folder, and a folder with more into parts.
@@ -169,7 +169,7 @@ fn patch_between(rig: &Rig, old: &[FileEdit], new: &[FileEdit]) -> String {
     };
     let diff = |edit: &FileEdit| {
         let kind = rig.index.snapshot().entry(edit.path.as_str())?.kind;
-        Some(patch::of_file(&edit.path, kind, &earlier(&edit.path)?, edit.content.as_deref()))
+        Some(git_diff(&edit.path, kind, &earlier(&edit.path)?, edit.content.as_deref()))
     };
     new.iter().filter_map(diff).collect()
 }

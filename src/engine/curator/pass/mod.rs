@@ -5,7 +5,6 @@ mod change_sets;
 mod editing;
 mod exemptions;
 mod gate;
-mod patch;
 mod proof;
 mod rig;
 mod survey;
