@@ -90,7 +90,7 @@ fn pass(pass: Pass, args: PassArgs) -> Outcome {
         executor: &args.execution.executor(repo, &context)?,
         budget: args.budget.map(|seconds| Duration::from_secs(seconds.into())),
         spent: Duration::ZERO,
-        make_way: &|| {},
+        preemption: Default::default(),
     };
     let unwritable = |cause| WorkflowError::Io { action: format!("write to {}", args.out.display()), cause };
     // Before hours of work, and so that the files appear only once all are written.

@@ -19,8 +19,14 @@ pub fn run(args: Args) -> Outcome {
     let CommitArgs { repo, head } = &args.commit;
     let context = repo.context()?;
     let executor = args.execution.executor(repo, &context)?;
-    let mapping =
-        workflow::map::build(&context, context.repository.resolve(head)?, None, &repo.settings(), &executor, &|| {})?;
+    let mapping = workflow::map::build(
+        &context,
+        context.repository.resolve(head)?,
+        None,
+        &repo.settings(),
+        &executor,
+        &Default::default(),
+    )?;
     output::print_as(
         args.format,
         || Versioned::new(report::map::json(&mapping), &mapping.gaps),

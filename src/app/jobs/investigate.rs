@@ -1,30 +1,27 @@
 use std::num::NonZeroU32;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::preemption::yield_to_guards;
 use super::watch::Watch;
 use super::{Identity, Job, JobError, Run};
 use crate::app::commands::{Origin, Revision};
 use crate::app::local::LocalCopy;
 use crate::config::server::Limits;
-use crate::engine::analyst::Pausing;
 use crate::engine::model::CommitId;
 use crate::report::document::Document;
 use crate::report::publication::answers;
-use crate::store::{BlockingStore, Lane, Urgency};
+use crate::store::{Lane, Urgency};
 use crate::workflow::analyst::{Effort, Occasion, Register, Target};
 use crate::{report, workflow};
 
 /// The analyst begins no run after the time for an analysis, and reports what it has by then. Between runs it makes
 /// way for a guard; the job is then queued again, and finds its results under this name.
 pub(super) fn effort(run: &Run, job: String) -> Effort {
-    let store = BlockingStore::of(&run.app.store);
-    let is_wanted = Arc::new(move || store.run(async |store| store.is_awaited_work_waiting().await).unwrap_or(false));
     Effort {
         time: Some(Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())),
-        pausing: Some(Pausing { job, is_wanted }),
+        preemption: yield_to_guards(run).resuming(job),
         ..Effort::default()
     }
 }

@@ -1,10 +1,11 @@
 use serde::{Deserialize, Serialize};
 
-use super::courtesy::Courtesy;
+use super::preemption::yield_to_guards;
 use super::{Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
+use crate::engine::runs::Preemption;
 use crate::github::Repo;
-use crate::store::{BlockingStore, Lane, Urgency};
+use crate::store::{Lane, Urgency};
 use crate::workflow;
 
 /// A map that makes way begins again, so a busy server would otherwise never finish one.
@@ -35,15 +36,14 @@ impl Job for Map {
         let (copy, branch) = (LocalCopy::open(run, &self.repo).await?, self.repo.default_branch.clone());
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
         let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
-        let (store, restarts) = (BlockingStore::of(&run.app.store), self.restarts);
+        let restarts = self.restarts;
+        let preemption = if restarts < MOST_RESTARTS { yield_to_guards(run) } else { Preemption::default() };
         let gaps = copy.analyse(move |context| {
             if workflow::map::is_stored(&context, tip)? {
                 return Ok(Some(Vec::new()));
             }
-            let courtesy = Courtesy::new(store, &context.cancellation);
-            let make_way = || _ = (restarts < MOST_RESTARTS).then(|| courtesy.make_way());
-            let built = workflow::map::build(&context, tip, Some(&branch), &source, &executor, &make_way);
-            (!courtesy.has_made_way()).then(|| Ok(built?.gaps)).transpose()
+            let built = workflow::map::build(&context, tip, Some(&branch), &source, &executor, &preemption);
+            (!preemption.has_yielded()).then(|| Ok(built?.gaps)).transpose()
         });
         let Some(gaps) = gaps.await? else {
             tracing::info!("the map made way for a guard");

@@ -3,7 +3,6 @@
 mod analyse;
 mod baseline;
 mod ci;
-mod courtesy;
 mod curate;
 mod error;
 mod forget;
@@ -12,6 +11,7 @@ mod investigate;
 mod map;
 mod merge_group;
 mod obey;
+mod preemption;
 mod prove;
 mod publish;
 mod range_scope;

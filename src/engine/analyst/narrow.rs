@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::workshop::Overlay;
 use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Change, Entry, FileChange, Hunk, RepoError, Repository};
+use crate::engine::runs::Overlay;
 
 /// One hunk of the culprit, or a file that it adds, deletes or moves.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Class;
 use crate::engine::index::FileRole;
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
+use crate::engine::runs::FileEdit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Pass {
@@ -113,13 +114,6 @@ pub enum Word {
     Confirm,
     /// The pull request that proposed it was closed unmerged.
     Declined,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FileEdit {
-    pub path: RepoPath,
-    /// `None` deletes the file.
-    pub content: Option<String>,
 }
 
 /// The edits of one class, or in a large class of one folder.

@@ -8,7 +8,7 @@ mod scan;
 
 use std::sync::OnceLock;
 
-pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Figures, FileEdit, Gate, Pass, Ruling, Word};
+pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Figures, Gate, Pass, Ruling, Word};
 pub use finding::{Class, Confidence, Finding, Findings};
 use jiff::{SignedDuration, Timestamp};
 pub use pass::{Brief, Observed, PassError, run as pass};

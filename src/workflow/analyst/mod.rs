@@ -16,10 +16,10 @@ use crate::config::repository::{BenchmarkFormat, RepoSettings};
 use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric};
 use crate::engine::analyst::risk::{self, RiskReport};
 use crate::engine::analyst::symptoms::FailingTest;
-use crate::engine::analyst::{Bisection, Halt, Pausing, Schedule, TestFailure, Workshop};
+use crate::engine::analyst::{Bisection, Halt, TestFailure, Workshop};
 use crate::engine::guard::FailedTest;
 use crate::engine::model::{CommitId, Gap};
-use crate::engine::runs::Lab;
+use crate::engine::runs::{Lab, Preemption, Schedule};
 use crate::engine::tools::executor::Executor;
 
 /// How hard to try.
@@ -29,12 +29,12 @@ pub struct Effort {
     pub confidence: f64,
     /// After this long no further run begins, and what is known by then is reported.
     pub time: Option<Duration>,
-    pub pausing: Option<Pausing>,
+    pub preemption: Preemption,
 }
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { confidence: 0.95, time: None, pausing: None }
+        Self { confidence: 0.95, time: None, preemption: Preemption::default() }
     }
 }
 
@@ -123,7 +123,6 @@ fn test_failure(test: &FailedTest) -> TestFailure {
 /// Where one job's tests and benchmarks run.
 struct Labs<'a> {
     context: &'a Context,
-    settings: &'a RepoSettings,
     benchmarks: Vec<Benchmark>,
     test_lab: Lab<'a>,
     benchmark_lab: Lab<'a>,
@@ -148,12 +147,11 @@ impl<'a> Labs<'a> {
         let lab = |setup| Lab::new(setup, executor, &*context.cache, &*context.progress, &context.cancellation);
         Self {
             context,
-            settings,
             benchmark_lab: lab(Benchmark::setup(&benchmarks, &setup)),
             test_lab: lab(setup),
             benchmarks,
             confidence: effort.confidence,
-            schedule: Schedule::new(effort.time, effort.pausing, context.cache.clone()),
+            schedule: Schedule::new(effort.time, effort.preemption, context.cache.clone()),
         }
     }
 
@@ -162,7 +160,6 @@ impl<'a> Labs<'a> {
             repository: &self.context.repository,
             indexer: self.context.indexer(),
             lab: &self.test_lab,
-            has_own_setup: self.settings.guard.setup.is_some(),
             confidence: self.confidence,
             schedule: &self.schedule,
             unfixed: Default::default(),

@@ -12,6 +12,7 @@ use crate::engine::index::{Index, Indexer};
 use crate::engine::model::history::{History, Origin};
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::requirements::Trace;
+use crate::engine::runs::Preemption;
 use crate::engine::tools::executor::Executor;
 
 pub struct Request<'a> {
@@ -23,8 +24,7 @@ pub struct Request<'a> {
     pub budget: Option<Duration>,
     /// What earlier parts of this pass took, if it was interrupted.
     pub spent: Duration,
-    /// Is called between runs. It may wait, or cancel the context.
-    pub make_way: &'a dyn Fn(),
+    pub preemption: Preemption,
 }
 
 /// One commit, and all that is on record about it.
@@ -90,7 +90,7 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
         setup: settings.guard.for_runs(),
         executor: request.executor,
         cancellation: &context.cancellation,
-        make_way: request.make_way,
+        preemption: request.preemption.clone(),
         budget: request.budget,
         spent: request.spent,
         trace: &Trace::new(index, settings.scope.conventions()),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use self::publish::Publisher;
 use self::requests::Begun;
 pub use self::requests::{Curate, Request};
-use super::courtesy::Courtesy;
+use super::preemption::yield_to_guards;
 use super::{Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::config::server::Limits;
@@ -17,7 +17,7 @@ use crate::engine::curator::{Curation, Pass};
 use crate::engine::repo::Snapshot;
 use crate::report::document::{Document, code, message};
 use crate::report::publication::answers;
-use crate::store::{BlockingStore, Lane, Urgency};
+use crate::store::{Lane, Urgency};
 use crate::workflow::{self, WorkflowError};
 
 const PAUSE: Duration = Duration::from_secs(5);
@@ -99,9 +99,8 @@ async fn curate(
     Begun { commit, seconds }: Begun,
 ) -> Result<Ending, JobError> {
     let (executor, settings) = (copy.executor(String::new())?, copy.settings_source());
-    let store = BlockingStore::of(&run.app.store);
+    let preemption = yield_to_guards(run);
     copy.analyse(move |context| {
-        let courtesy = Courtesy::new(store, &context.cancellation);
         let request = workflow::curator::Request {
             pass,
             commit,
@@ -109,10 +108,10 @@ async fn curate(
             executor: &executor,
             budget: None,
             spent: Duration::from_secs(seconds),
-            make_way: &|| courtesy.make_way(),
+            preemption: preemption.clone(),
         };
         match workflow::curator::pass(&context, &request) {
-            _ if courtesy.has_made_way() => Ok(Ending::MadeWay),
+            _ if preemption.has_yielded() => Ok(Ending::MadeWay),
             Ok(curation) => Ok(Ending::Done(curation.into(), context.repository.snapshot(commit)?)),
             Err(WorkflowError::Refused(refusal)) => Ok(Ending::Refused(refusal)),
             Err(error) => Err(error),

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use self::formats::Sample;
 use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
-use super::workshop::{Halt, Overlay, Rig, Workshop};
+use super::workshop::{Halt, Workshop};
 use crate::engine::model::{CommitId, Gap};
-use crate::engine::runs::Setup;
+use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
 use crate::engine::tools::custom::CustomCommand;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Tool, ToolError};
@@ -128,7 +128,7 @@ impl Benchmark {
     /// Runs two checkouts in turns, for at least so many rounds. A failure ends that, and is given with its side.
     fn take_turns(
         &self,
-        rigs: [&Rig; 2],
+        rigs: [&PatchedCheckout; 2],
         least: usize,
         is_settled: impl Fn(&[Metric]) -> bool,
     ) -> Result<(Vec<Metric>, Option<Failure>), Halt> {
@@ -170,7 +170,7 @@ impl Benchmark {
     }
 
     /// One value for each metric, or why there is none.
-    fn run(&self, rig: &Rig) -> Result<Result<Vec<Sample>, String>, Halt> {
+    fn run(&self, rig: &PatchedCheckout) -> Result<Result<Vec<Sample>, String>, Halt> {
         let mut runners = rig.units.iter().filter_map(|unit| Some((unit, unit.runner? as &dyn Tool)));
         let Some((unit, tool)) = runners.find(|(_, tool)| tool.name() == self.command) else {
             return Ok(Err("the commit has no files".into()));

@@ -4,8 +4,9 @@ use super::statistics::{Judgement, LEAST_ROUNDS};
 use super::{Benchmark, Metric};
 use crate::engine::analyst::Bisection;
 use crate::engine::analyst::symptoms::{Seen, Symptom};
-use crate::engine::analyst::workshop::{Halt, Overlay, Rig, Workshop};
+use crate::engine::analyst::workshop::{Halt, Workshop};
 use crate::engine::model::CommitId;
+use crate::engine::runs::{Overlay, PatchedCheckout};
 
 /// Enough where the good and the bad commit's values lie wholly apart.
 const LEAST_CLEAR_ROUNDS: usize = 3;
@@ -35,7 +36,7 @@ struct WorseMetric<'a> {
     judgement: Judgement,
     workshop: &'a Workshop<'a>,
     /// The good commit. A machine changes its pace, so each commit is measured in turns with it.
-    reference: &'a Rig<'a>,
+    reference: &'a PatchedCheckout<'a>,
     good: CommitId,
     bad: CommitId,
 }
@@ -46,7 +47,7 @@ impl WorseMetric<'_> {
     }
 
     /// Against the good commit, with half the regression as the threshold.
-    fn measure(&self, rig: &Rig) -> Result<Result<Judgement, String>, Halt> {
+    fn measure(&self, rig: &PatchedCheckout) -> Result<Result<Judgement, String>, Halt> {
         let (metric, whole) = (self.metric, self.judgement.worsening);
         let is_worse = |value: &f64| {
             (*value > self.judgement.baseline.midpoint(self.judgement.current)) != metric.bigger_is_better
@@ -78,7 +79,7 @@ impl Symptom for WorseMetric<'_> {
         Some(self.workshop)
     }
 
-    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
+    fn look(&self, _: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
         let worse = Seen::Present(format!("It is {:.1}% worse.", 100.0 * self.judgement.worsening));
         Ok(match rig.plain_commit() {
             Some(commit) if commit == self.good => Seen::Absent,

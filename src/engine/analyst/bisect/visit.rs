@@ -3,7 +3,8 @@
 use super::Step;
 use super::hunt::Hunt;
 use crate::engine::analyst::symptoms::{Carriage, Seen};
-use crate::engine::analyst::workshop::{Halt, Overlay};
+use crate::engine::analyst::workshop::Halt;
+use crate::engine::runs::Overlay;
 
 #[derive(Clone)]
 pub(super) struct Way {
@@ -17,12 +18,14 @@ impl Hunt<'_> {
     /// A strange result may come of a test that does not fit the commit. It counts only if no other way gives a better.
     pub(super) fn visit(&mut self, node: usize, mut goes_on: impl FnMut(&mut Self) -> bool) -> Result<(), Halt> {
         let (symptom, commit, ways) = (self.symptom, self.range.id(node), self.ways_to(node)?);
-        let (has_choice, mut misfits) = (ways.len() > 1, Vec::new());
+        let workshop = symptom.workshop().unwrap_or(self.workshop);
+        let has_choice = ways.len() > 1;
+        let mut misfits = Vec::new();
         for way in ways {
-            let misfit = symptom.workshop().unwrap_or(self.workshop).with_rig(commit, way.overlay.clone(), |rig| {
+            let misfit = workshop.with_rig(commit, way.overlay.clone(), |rig| {
                 let mut is_on_trial = has_choice;
                 loop {
-                    let seen = symptom.look(rig)?;
+                    let seen = symptom.look(workshop, rig)?;
                     self.steps.push(Step { commit, seen: seen.clone() });
                     if std::mem::take(&mut is_on_trial) && !self.is_expected(node, &seen) {
                         return Ok(Some(seen));

@@ -13,10 +13,11 @@ use super::hints::Hints;
 use super::minimise::minimise;
 use super::narrow::{self, GuiltyHunk, Part};
 use super::symptoms::{Carriage, Seen, Symptom};
-use super::workshop::{Halt, Overlay, Rig, Workshop};
+use super::workshop::{Halt, Workshop};
 use crate::engine::index::{FileRole, Index};
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
+use crate::engine::runs::{Overlay, PatchedCheckout};
 
 /// How many more times a result must come before hunks are blamed on the strength of it.
 const CONTROLS: u32 = 2;
@@ -111,9 +112,9 @@ impl<'a> Trial<'a> {
     pub fn keeps_failing(&self, culprit: CommitId) -> Result<bool, Halt> {
         let ways = self.symptom.carry(self.workshop, culprit, &[self.carriages[0]], &Overlay::default())?;
         let Some((_, overlay)) = ways.into_iter().next() else { return Ok(true) };
-        let control = |rig: &Rig| {
+        let control = |rig: &PatchedCheckout| {
             for _ in 0..CONTROLS {
-                if self.symptom.look(rig)? == Seen::Absent {
+                if self.symptom.look(self.workshop, rig)? == Seen::Absent {
                     return Ok(false);
                 }
                 self.runs.set(self.runs.get() + 1);

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::engine::analyst::narrow::{self, Part, content, cut, splice};
-use crate::engine::analyst::workshop::Overlay;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between, unified_diff};
+use crate::engine::runs::Overlay;
 
 /// Lines of the bad commit, and what takes their place.
 #[derive(Clone, Debug, PartialEq, Eq)]

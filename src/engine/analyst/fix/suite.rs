@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fix, Trial};
 use crate::engine::analyst::symptoms::Carriage;
-use crate::engine::analyst::workshop::{Halt, Overlay, Rig};
+use crate::engine::analyst::workshop::Halt;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, TestId};
+use crate::engine::runs::{Overlay, PatchedCheckout};
 use crate::engine::tools::Tool;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -66,13 +67,13 @@ fn unfixed(trial: &Trial, bad: CommitId) -> Result<Attempt, Halt> {
     Ok(results)
 }
 
-fn run(trial: &Trial, rig: &Rig) -> Result<Attempt, Halt> {
+fn run(trial: &Trial, rig: &PatchedCheckout) -> Result<Attempt, Halt> {
     let results = rig.run(("suite", ""), || run_all(rig))?;
     trial.runs.set(trial.runs.get() + 1);
     Ok(results)
 }
 
-fn run_all(rig: &Rig) -> Result<Attempt, Halt> {
+fn run_all(rig: &PatchedCheckout) -> Result<Attempt, Halt> {
     let units: Vec<_> = rig.units.iter().filter_map(|unit| Some((unit, unit.runner?))).collect();
     rig.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
     let mut results = SuiteResults::default();

@@ -4,11 +4,11 @@ use super::Carriage;
 use super::graft::{Version, graft};
 use crate::engine::analyst::hints::Hints;
 use crate::engine::analyst::narrow::cut;
-use crate::engine::analyst::workshop::Overlay;
 use crate::engine::index::{FileRole, Index, Test};
 use crate::engine::languages::recognise;
 use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Entry, RepoError};
+use crate::engine::runs::Overlay;
 use crate::engine::syntax::extract;
 
 pub(super) struct Cargo<'a> {

@@ -1,9 +1,10 @@
 use super::{Seen, Symptom};
 use crate::engine::analyst::GuiltyHunk;
-use crate::engine::analyst::workshop::{Halt, Rig, Workshop};
+use crate::engine::analyst::workshop::{Halt, Workshop};
 use crate::engine::index::Index;
 use crate::engine::index::endpoints::Endpoint;
 use crate::engine::repo::Change;
+use crate::engine::runs::PatchedCheckout;
 
 /// An endpoint that the code no longer registers. Nothing is run for it.
 pub struct MissingEndpoint {
@@ -27,7 +28,7 @@ impl Symptom for MissingEndpoint {
         self.name.clone()
     }
 
-    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
+    fn look(&self, _: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
         Ok(self.find(rig.checkout.index()).map_or(Seen::Present("No route registers it.".into()), |_| Seen::Absent))
     }
 

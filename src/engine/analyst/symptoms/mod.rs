@@ -16,9 +16,10 @@ pub use test::FailingTest;
 
 use super::GuiltyHunk;
 use super::hints::Hints;
-use super::workshop::{Halt, Overlay, Rig, Workshop};
+use super::workshop::{Halt, Workshop};
 use crate::engine::model::CommitId;
 use crate::engine::repo::Change;
+use crate::engine::runs::{Overlay, PatchedCheckout};
 
 /// The result of one look.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +37,7 @@ pub trait Symptom {
     /// As a report names it.
     fn name(&self) -> String;
 
-    fn look(&self, rig: &Rig) -> Result<Seen, Halt>;
+    fn look(&self, workshop: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt>;
 
     /// Where it is looked for, if not where the tests run.
     fn workshop(&self) -> Option<&Workshop<'_>> {

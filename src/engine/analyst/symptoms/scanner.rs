@@ -1,6 +1,7 @@
 use super::{Likeness, Seen, Symptom, likeness};
-use crate::engine::analyst::workshop::{Halt, Rig, Workshop};
+use crate::engine::analyst::workshop::{Halt, Workshop};
 use crate::engine::model::CommitId;
+use crate::engine::runs::PatchedCheckout;
 use crate::engine::tools::{Finding, Tool};
 
 /// An error that a scanner of the settings reports.
@@ -22,11 +23,11 @@ impl ScannerError {
         Ok(Self { tolerated, ..self })
     }
 
-    fn count(&self, rig: &Rig) -> Result<Result<usize, String>, Halt> {
+    fn count(&self, rig: &PatchedCheckout) -> Result<Result<usize, String>, Halt> {
         rig.run(("scanner", &self.name()), || self.scan(rig))
     }
 
-    fn scan(&self, rig: &Rig) -> Result<Result<usize, String>, Halt> {
+    fn scan(&self, rig: &PatchedCheckout) -> Result<Result<usize, String>, Halt> {
         let mut checkers = rig.units.iter().flat_map(|unit| unit.checkers.iter().map(move |checker| (unit, *checker)));
         let Some((unit, checker)) = checkers.find(|(_, checker)| checker.name() == self.tool) else {
             return Ok(Err(format!("`{}` has nothing to check", self.tool)));
@@ -46,7 +47,7 @@ impl Symptom for ScannerError {
         format!("{} in {}", self.finding.rule, self.finding.file)
     }
 
-    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
+    fn look(&self, _: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
         Ok(match self.count(rig)? {
             Ok(count) if count > self.tolerated => Seen::Present(self.finding.message.clone()),
             Ok(_) => Seen::Absent,

@@ -4,11 +4,13 @@ use std::time::Duration;
 use super::carry::Cargo;
 use super::{Carriage, Seen, Symptom};
 use crate::engine::analyst::hints::Hints;
-use crate::engine::analyst::workshop::{Halt, Overlay, Rig, Workshop};
+use crate::engine::analyst::workshop::{Halt, Workshop};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{CommitId, TestId};
-use crate::engine::runs::{Cause, Interruption, ObstacleKind, Unit, Watched, confirmation_limit};
+use crate::engine::runs::{
+    Cause, Interruption, ObstacleKind, Overlay, PatchedCheckout, Unit, Watched, confirmation_limit,
+};
 use crate::engine::tools::{Chosen, RunMode, Tool};
 
 pub struct FailingTest<'a> {
@@ -144,7 +146,7 @@ impl<'a> FailingTest<'a> {
         }
     }
 
-    fn run(&self, rig: &Rig) -> Result<Seen, Halt> {
+    fn run(&self, workshop: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
         let provisional = confirmation_limit(Duration::ZERO, 0.0);
         let limit = match self.stall_limit.get() {
             StallLimit::Unmeasured => self.good_commit.get().map(|_| provisional),
@@ -155,8 +157,8 @@ impl<'a> FailingTest<'a> {
         if !has_stalled || self.stall_limit.get() != StallLimit::Unmeasured {
             return Ok(seen);
         }
-        self.time_on_good_commit(rig.workshop)?;
-        if self.stall_limit.get() == StallLimit::Measured(provisional) { Ok(seen) } else { self.run(rig) }
+        self.time_on_good_commit(workshop)?;
+        if self.stall_limit.get() == StallLimit::Measured(provisional) { Ok(seen) } else { self.run(workshop, rig) }
     }
 
     fn time_on_good_commit(&self, workshop: &Workshop) -> Result<(), Halt> {
@@ -171,7 +173,7 @@ impl<'a> FailingTest<'a> {
     }
 
     /// Also tells whether the run was stopped at the limit.
-    fn run_within(&self, rig: &Rig, stall_limit: Option<Duration>) -> Result<(Seen, bool), Halt> {
+    fn run_within(&self, rig: &PatchedCheckout, stall_limit: Option<Duration>) -> Result<(Seen, bool), Halt> {
         let units = rig.units.iter().filter(|unit| unit.runs(&self.id.file) || self.is_command_of(unit));
         let units: Vec<_> = units.filter_map(|unit| Some((unit, unit.runner?))).collect();
         rig.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
@@ -246,8 +248,8 @@ impl Symptom for FailingTest<'_> {
         self.id.to_string()
     }
 
-    fn look(&self, rig: &Rig) -> Result<Seen, Halt> {
-        rig.run(("test", &self.name()), || self.run(rig))
+    fn look(&self, workshop: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
+        rig.run(("test", &self.name()), || self.run(workshop, rig))
     }
 
     fn test(&self) -> Option<&FailingTest<'_>> {

@@ -1,33 +1,14 @@
-//! The time that a pass may take, from its first run to its last.
+//! The time that a pass may take if the user sets no budget.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::survey::Survey;
 
-const RUNS: f64 = 300.0;
-/// A small suite takes no longer than starting its runner, and so would get too few runs.
-const SHORTEST: f64 = 4.0 * 60.0;
-const LONGEST: f64 = 3.0 * 3600.0;
+const SUITE_RUNS: f64 = 300.0;
+/// A small suite's time is mostly its runner's start-up, so without a minimum it would get too few runs.
+const MIN_SECONDS: f64 = 4.0 * 60.0;
+const MAX_SECONDS: f64 = 3.0 * 3600.0;
 
-#[derive(Clone, Copy)]
-pub struct Budget {
-    started: Instant,
-    allowed: Duration,
-}
-
-impl Budget {
-    /// `spent` is what earlier parts of an interrupted pass took.
-    pub fn new(started: Instant, wanted: Option<Duration>, spent: Duration, survey: &Survey) -> Self {
-        let usual = || Duration::from_secs_f64((survey.plain_seconds() * RUNS).clamp(SHORTEST, LONGEST));
-        Self { started, allowed: wanted.unwrap_or_else(usual).saturating_sub(spent) }
-    }
-
-    /// With so much set aside for what comes afterwards.
-    pub fn less(self, seconds: f64) -> Self {
-        Self { allowed: self.allowed.saturating_sub(Duration::from_secs_f64(seconds)), ..self }
-    }
-
-    pub fn left(self) -> Duration {
-        self.allowed.saturating_sub(self.started.elapsed())
-    }
+pub fn default_time(survey: &Survey) -> Duration {
+    Duration::from_secs_f64((survey.plain_seconds() * SUITE_RUNS).clamp(MIN_SECONDS, MAX_SECONDS))
 }

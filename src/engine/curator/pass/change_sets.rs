@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::budget::Budget;
 use super::editing::{self, Step};
 use super::gate::Row;
-use super::rig::Rig;
 use super::survey::Survey;
 use super::trial::Trials;
-use crate::engine::curator::decision::{Action, ChangeSet, Condition, Figures, FileEdit};
+use crate::engine::curator::decision::{Action, ChangeSet, Condition, Figures};
 use crate::engine::curator::library::Library;
 use crate::engine::curator::{Class, Finding, Pass};
-use crate::engine::model::RepoPath;
+use crate::engine::model::{Progress, RepoPath};
 use crate::engine::repo::git_diff;
-use crate::engine::runs::RunError;
+use crate::engine::runs::{Budget, FileEdit, PatchedCheckout, RunError};
 
 /// A class with more tests than this is split by folder, and a folder with more into parts.
 const MOST_ROWS: usize = 40;
@@ -30,9 +28,10 @@ pub fn time_for_trials(findings: &[Finding], pass: Pass, survey: &Survey) -> f64
 /// The sets, and the suite's figures with all of them applied.
 pub fn build(
     library: &Library,
-    rig: &Rig,
+    rig: &PatchedCheckout,
     survey: &Survey,
     budget: Budget,
+    progress: &dyn Progress,
     rows: &mut [Row],
 ) -> Result<(Vec<ChangeSet>, Figures), RunError> {
     let mut trials = Trials { library, rig, survey, repeated: BTreeMap::new() };
@@ -46,7 +45,7 @@ pub fn build(
             continue;
         }
         tried.insert(class);
-        rig.progress.step(&format!("Trying the change set {name}"), None);
+        progress.step(&format!("Trying the change set {name}"), None);
         steps.retain(|step| {
             let edits = editing::edits(library, rig, std::slice::from_ref(step));
             edits.inspect_err(|cause| drop_step(rows, step, cause)).is_ok()
@@ -163,12 +162,12 @@ fn largest_sound_part(
     Ok(sound)
 }
 
-fn patch_between(rig: &Rig, old: &[FileEdit], new: &[FileEdit]) -> String {
+fn patch_between(rig: &PatchedCheckout, old: &[FileEdit], new: &[FileEdit]) -> String {
     let earlier = |path: &RepoPath| {
         old.iter().find(|edit| edit.path == *path).map_or_else(|| rig.exact_text(path), |edit| edit.content.clone())
     };
     let diff = |edit: &FileEdit| {
-        let kind = rig.index.snapshot().entry(edit.path.as_str())?.kind;
+        let kind = rig.index().snapshot().entry(edit.path.as_str())?.kind;
         Some(git_diff(&edit.path, kind, &earlier(&edit.path)?, edit.content.as_deref()))
     };
     new.iter().filter_map(diff).collect()

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use super::rig::Rig;
-use crate::engine::curator::decision::FileEdit;
 use crate::engine::curator::library::{Library, Region};
 use crate::engine::index::SymbolId;
+use crate::engine::runs::{FileEdit, PatchedCheckout};
 use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
 use crate::engine::syntax::suites::{FoldRequest, Piece, fold, remove_tests};
@@ -23,7 +22,7 @@ impl Step {
 }
 
 /// The edits, or why there are none.
-pub fn edits(library: &Library, rig: &Rig, steps: &[Step]) -> Result<Vec<FileEdit>, &'static str> {
+pub fn edits(library: &Library, rig: &PatchedCheckout, steps: &[Step]) -> Result<Vec<FileEdit>, &'static str> {
     let mut by_file: BTreeMap<FileId, BTreeSet<&Step>> = BTreeMap::new();
     for step in steps {
         by_file.entry(library.index.tests()[step.0[0]].symbol.file).or_default().insert(step);
@@ -31,7 +30,12 @@ pub fn edits(library: &Library, rig: &Rig, steps: &[Step]) -> Result<Vec<FileEdi
     by_file.into_iter().map(|(file, steps)| edit(library, rig, file, steps)).collect()
 }
 
-fn edit(library: &Library, rig: &Rig, file: FileId, steps: BTreeSet<&Step>) -> Result<FileEdit, &'static str> {
+fn edit(
+    library: &Library,
+    rig: &PatchedCheckout,
+    file: FileId,
+    steps: BTreeSet<&Step>,
+) -> Result<FileEdit, &'static str> {
     let (path, suite) = (library.index.path(file), &library.open(file).ok_or("its file does not parse")?.suite);
     let runner = rig.unit_of(path).map_or("", |unit| rig.runner_name(unit));
     let (mut gone, mut replacements, mut taken) = (Vec::new(), Vec::new(), FxHashSet::default());

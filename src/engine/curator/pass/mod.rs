@@ -6,17 +6,14 @@ mod editing;
 mod exemptions;
 mod gate;
 mod proof;
-mod rig;
 mod survey;
 mod trial;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use self::budget::Budget;
 use self::gate::Judge;
 use self::proof::Seeder;
-use self::rig::Rig;
 use self::survey::Survey;
 use super::decision::{Action, Curation, Pass, Ruling};
 use super::library::Library;
@@ -26,7 +23,7 @@ use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{Cancellation, Gap, Silent};
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
-use crate::engine::runs::{Checkout, Lab, RunError, Setup};
+use crate::engine::runs::{Budget, Checkout, Lab, Overlay, PatchedCheckout, Preemption, RunError, Schedule, Setup};
 use crate::engine::tools::executor::{Executor, Trust};
 
 /// What a pass needs beyond what a scan does.
@@ -35,8 +32,7 @@ pub struct Brief<'a> {
     pub setup: Setup,
     pub executor: &'a dyn Executor,
     pub cancellation: &'a Cancellation,
-    /// Is called between runs, and returns once more urgent work has had its turn.
-    pub make_way: &'a dyn Fn(),
+    pub preemption: Preemption,
     /// For the whole pass. `None` follows from the time that the suite takes.
     pub budget: Option<Duration>,
     /// What earlier parts of this pass took, if it was interrupted.
@@ -81,20 +77,24 @@ pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassE
     // Runs are many and short: a pass tells of its own steps instead.
     let lab = Lab::new(brief.setup.clone(), brief.executor, cache, &Silent, brief.cancellation);
     let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
-    let (library, mut units) = (Library::new(index), lab.units(index.snapshot()));
-    units.retain(|unit| unit.runner.is_some());
-    let rig = Rig { checkout: &checkout, units, index, make_way: brief.make_way, progress };
-    let survey = Survey::take(&rig, inputs.history)?;
+    let library = Library::new(index);
+    // The budget depends on the suite's time, so it is set below and not in the schedule.
+    let schedule = Schedule::new(None, brief.preemption.clone(), inputs.indexer.cache.clone());
+    let mut rig = PatchedCheckout::new(checkout, &schedule, Overlay::default());
+    rig.units.retain(|unit| unit.runner.is_some());
+    let survey = Survey::take(&rig, inputs.history, progress)?;
     let inputs = &Inputs { map: Some(&survey.map), ..*inputs };
     let found = scan::classify(&library, inputs)?;
 
-    let budget = Budget::new(started, brief.budget, brief.spent, &survey);
-    let for_faults = budget.less(change_sets::time_for_trials(&found.findings, brief.pass, &survey));
+    let allowed = brief.budget.unwrap_or_else(|| budget::default_time(&survey));
+    let budget = Budget::new(started, allowed).less(brief.spent);
+    let for_faults =
+        budget.less(Duration::from_secs_f64(change_sets::time_for_trials(&found.findings, brief.pass, &survey)));
     let seeder = Seeder::new(&library, &rig, &survey, &brief.setup, cache, for_faults);
     let mut judge = Judge::new(inputs, brief, &library, seeder, &survey, &found.findings);
     let mut rows = judge.decide_all()?;
-    let (change_sets, after) = change_sets::build(&library, &rig, &survey, budget, &mut rows)?;
-    let mut gaps = [found.gaps.clone(), survey.gaps.clone(), checkout.gaps().to_vec()].concat();
+    let (change_sets, after) = change_sets::build(&library, &rig, &survey, budget, progress, &mut rows)?;
+    let mut gaps = [found.gaps.clone(), survey.gaps.clone(), rig.checkout.gaps().to_vec()].concat();
     if let late @ 1.. = rows.iter().filter(|row| row.decision.is_out_of_time).count() {
         let message = format!(
             "The time budget ended before the proof of {late} of the tests, and they are kept. \

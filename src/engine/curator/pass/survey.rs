@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 
 use super::PassError;
-use super::rig::Rig;
 use crate::engine::curator::decision::Figures;
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{Gap, RepoPath, TestId};
-use crate::engine::runs::{Obstacle, SuiteRun};
+use crate::engine::model::{Gap, Progress, RepoPath, TestId};
+use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun};
 use crate::engine::tools::Chosen;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +46,8 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn take(rig: &Rig<'a>, history: &History) -> Result<Self, PassError> {
-        let (index, tests) = (rig.index, rig.index.tests());
+    pub fn take(rig: &PatchedCheckout<'a>, history: &History, progress: &dyn Progress) -> Result<Self, PassError> {
+        let (index, tests) = (rig.index(), rig.index().tests());
         let mut survey = Self {
             index,
             baselines: Vec::new(),
@@ -59,7 +58,7 @@ impl<'a> Survey<'a> {
             gaps: Vec::new(),
         };
         for unit in 0..rig.units.len() {
-            let baseline = survey.run_unit(rig, unit, history)?;
+            let baseline = survey.run_unit(rig, unit, history, progress)?;
             survey.baselines.push(baseline);
         }
         let has_results = |run: &TestRun| !run.results.is_empty() || !run.load_failures.is_empty();
@@ -72,17 +71,23 @@ impl<'a> Survey<'a> {
         Ok(survey)
     }
 
-    fn run_unit(&mut self, rig: &Rig, unit: usize, history: &History) -> Result<Option<Baseline>, PassError> {
+    fn run_unit(
+        &mut self,
+        rig: &PatchedCheckout,
+        unit: usize,
+        history: &History,
+        progress: &dyn Progress,
+    ) -> Result<Option<Baseline>, PassError> {
         let runner = rig.runner_name(unit);
         let gap = |Obstacle { kind, cause, output }: Obstacle, what: &str| {
             let last_words = output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
             Gap::new(kind.name(), format!("{what}: {cause}.{last_words}"))
         };
-        rig.progress.step(&format!("Running {runner} with coverage"), None);
+        progress.step(&format!("Running {runner} with coverage"), None);
         let measured = rig.measure(unit, None)?;
         // Second, so that its time, which sets the budget, is not that of filling the tools' caches.
-        rig.progress.step(&format!("Running {runner}"), None);
-        let plain = match rig.run(unit, None)? {
+        progress.step(&format!("Running {runner}"), None);
+        let plain = match rig.run_unit(unit, None)? {
             Ok(plain) => plain,
             Err(obstacle) => {
                 self.gaps.push(gap(obstacle, &format!("`{runner}` did not run, so its tests are kept")));

@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::editing::{self, Step};
-use super::rig::Rig;
 use super::survey::{Baseline, Survey, by_definition, cases, fails_to_load};
-use crate::engine::curator::decision::{Figures, FileEdit};
+use crate::engine::curator::decision::Figures;
 use crate::engine::curator::library::Library;
 use crate::engine::model::TestId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::model::test_run::{Outcome, TestRun};
-use crate::engine::runs::{RunError, SuiteRun};
+use crate::engine::runs::{FileEdit, PatchedCheckout, RunError, SuiteRun};
 
 pub struct Trials<'a> {
     pub library: &'a Library<'a>,
-    pub rig: &'a Rig<'a>,
+    pub rig: &'a PatchedCheckout<'a>,
     pub survey: &'a Survey<'a>,
     /// By unit: what a second run of the unchanged suite covered.
     pub repeated: BTreeMap<usize, Footprint>,
@@ -55,7 +54,7 @@ impl Trials<'_> {
         let rig = self.rig;
         let outcome = rig.with_edits(edits, || match baseline.total {
             Some(_) => Ok(rig.measure(unit, None)?.map(|(suite, map)| (suite, Some(map.total())))),
-            None => Ok(rig.run(unit, None)?.map(|suite| (suite, None))),
+            None => Ok(rig.run_unit(unit, None)?.map(|suite| (suite, None))),
         })?;
         let (suite, total) = match outcome {
             Ok(ran) => ran,

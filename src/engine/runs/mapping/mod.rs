@@ -6,7 +6,7 @@ use std::time::Instant;
 
 pub use carry::carry;
 
-use super::{Attempt, Checkout, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, join};
+use super::{Attempt, Checkout, Lab, Obstacle, ObstacleKind, Preemption, RunError, SuiteRun, Unit, join};
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
@@ -56,13 +56,13 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
     })
 }
 
-/// `make_way` is called between two units, and may cancel the work.
-pub fn measure_all(lab: &Lab, checkout: &Checkout, make_way: &dyn Fn()) -> Result<Mapping, RunError> {
+/// The work may be preempted between two units.
+pub fn measure_all(lab: &Lab, checkout: &Checkout, preemption: &Preemption) -> Result<Mapping, RunError> {
     let snapshot = checkout.index().snapshot();
     let mut mapping = Mapping { map: CoverageMap::empty(snapshot.commit()), suites: Vec::new(), gaps: Vec::new() };
     for (done, unit) in lab.units(snapshot).iter().filter(|unit| unit.runner.is_some()).enumerate() {
         if done > 0 {
-            make_way();
+            preemption.yield_point()?;
         }
         let root = &unit.package.root;
         let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };

@@ -8,13 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Seed;
 use crate::engine::curator::library::Library;
-use crate::engine::curator::pass::budget::Budget;
-use crate::engine::curator::pass::rig::Rig;
 use crate::engine::curator::pass::survey::{Survey, by_definition, fails_to_load};
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Cache, CacheKey, RepoPath};
-use crate::engine::runs::{ObstacleKind, RunError, Setup};
+use crate::engine::runs::{Budget, ObstacleKind, PatchedCheckout, RunError, Setup};
 use crate::engine::tools::Chosen;
 
 /// Raise this whenever the same run would be read differently.
@@ -61,7 +59,7 @@ pub struct Alone {
 
 pub struct Seeder<'a> {
     library: &'a Library<'a>,
-    rig: &'a Rig<'a>,
+    rig: &'a PatchedCheckout<'a>,
     survey: &'a Survey<'a>,
     setup: &'a Setup,
     cache: &'a dyn Cache,
@@ -72,7 +70,7 @@ pub struct Seeder<'a> {
 impl<'a> Seeder<'a> {
     pub fn new(
         library: &'a Library,
-        rig: &'a Rig,
+        rig: &'a PatchedCheckout,
         survey: &'a Survey,
         setup: &'a Setup,
         cache: &'a dyn Cache,
@@ -100,7 +98,7 @@ impl<'a> Seeder<'a> {
     /// Whether the test passes at once without a fault, so that a busy machine cannot explain its time-out with one.
     pub(super) fn is_quick(&self, test: usize) -> Result<bool, Halt> {
         let Some(unit) = self.survey.units[test] else { return Ok(false) };
-        let (suite, took) = self.in_time(test, || self.rig.run(unit, Some(&[self.survey.chosen(test)])))?;
+        let (suite, took) = self.in_time(test, || self.rig.run_unit(unit, Some(&[self.survey.chosen(test)])))?;
         let is_brief = |case: &TestResult| case.outcome == Outcome::Passed && case.seconds < 0.1;
         let passes = suite.is_ok_and(|suite| {
             by_definition(&suite.run)
@@ -119,7 +117,7 @@ impl<'a> Seeder<'a> {
             .edit(path, text)
             .ok_or_else(|| Halt::Disproven(format!("`{path}` is not UTF-8, so no fault can be seeded into it.")))?;
         let answers = self.remembered(Some((seed, is_repeat)), tests, |unit, chosen| {
-            Ok(match self.rig.with_edits(&[edit], || self.rig.run(unit, Some(chosen)))? {
+            Ok(match self.rig.with_edits(&[edit], || self.rig.run_unit(unit, Some(chosen)))? {
                 Ok(suite) => responses(&suite.run, chosen),
                 Err(_) if chosen.len() > 1 => Vec::new(),
                 Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => vec![Some(Response::Hung)],
