@@ -60,7 +60,7 @@ fn each_condition_keeps_its_test_and_the_others_go() {
     pass.assert_stopped("test_flagged_again", "flag", "curator.flagged");
     pass.assert_stopped("test_failing_again", "history", "fails now");
     pass.assert_stopped("test_alone", "coverage", "tolls.py:6");
-    pass.assert_stopped("test_last_name", "mutation", "It alone notices");
+    pass.assert_stopped("test_last_name", "mutation", "Only this test kills");
     pass.assert_stopped("test_lent", "trial", "test_borrows");
     let left = read(&repo, "tests/test_tolls.py");
     assert_eq!(left.matches("def test").count(), tests.concat().matches("def test").count() - 2);

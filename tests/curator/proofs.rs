@@ -51,7 +51,7 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
     let pass = quarterly(&repo, "test/lib.js", &Vec::from_iter(names.iter().map(String::as_str)));
 
     pass.assert_actions("remove", &["odd a", "part b", "spare b"]);
-    pass.assert_stopped("field b", "mutation", "It alone notices");
+    pass.assert_stopped("field b", "mutation", "Only this test kills");
     pass.assert_stopped("member b", "mutation", "calls `includes`");
     pass.assert_stopped("chain b", "mutation", "no test that stays has all its statements");
     pass.assert_stopped("scene b", "mutation", "has all its statements");

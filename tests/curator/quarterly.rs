@@ -70,7 +70,7 @@ fn only_what_others_fully_replace_goes_and_an_interrupted_pass_goes_on() {
 
     let pass = Pass::apply(&repo, &["quarterly"]);
     pass.assert_actions("remove", &["test_a_crowd"]);
-    pass.assert_stopped("test_the_limit", "mutation", "It alone notices");
+    pass.assert_stopped("test_the_limit", "mutation", "Only this test kills");
     pass.assert_stopped("test_has_floors", "mutation", "has all its statements");
     pass.assert_stopped("test_over_eight_floors", "mutation", "lift.py:1");
     pass.assert_stopped("test_greeting", "confirmation", "business rule");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Class;
+use super::{Class, Evidence, Reason};
 use crate::engine::index::FileRole;
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::runs::FileEdit;
@@ -75,8 +75,7 @@ impl Condition {
 pub struct Gate {
     pub condition: Condition,
     pub is_met: bool,
-    /// A sentence. Names from the repository stand in backticks.
-    pub evidence: String,
+    pub evidence: Evidence,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -85,7 +84,7 @@ pub struct Decision {
     pub line: u32,
     pub class: Option<Class>,
     pub action: Action,
-    pub reason: String,
+    pub reason: Option<Reason>,
     /// The conditions that were checked. Checking ends at the first that is not met.
     pub gates: Vec<Gate>,
     /// It is kept only because the time budget ended.

@@ -1,5 +1,6 @@
 //! What is wrong with a test, as far as its code and its record can tell.
 
+use super::Reason;
 use crate::engine::model::{CommitId, Gap, TestId};
 
 /// Of two that fit, the later one stands.
@@ -74,8 +75,7 @@ pub struct Finding {
     pub line: u32,
     pub class: Class,
     pub confidence: Confidence,
-    /// A sentence. Names from the repository stand in backticks.
-    pub reason: String,
+    pub reason: Reason,
     /// Its place among the index's tests.
     pub(super) test: usize,
     pub(super) basis: Basis,

@@ -1,6 +1,7 @@
 //! Which tests should be kept, rewritten, folded or removed, and on what proof. The default is to keep.
 
 mod decision;
+mod evidence;
 mod finding;
 mod library;
 mod pass;
@@ -9,9 +10,11 @@ mod scan;
 use std::sync::OnceLock;
 
 pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Figures, Gate, Pass, Ruling, Word};
+pub use evidence::{Evidence, MutantSummary, OtherTest, Reason, RecordLength, Usage};
 pub use finding::{Class, Confidence, Finding, Findings};
 use jiff::{SignedDuration, Timestamp};
 pub use pass::{Brief, Observed, PassError, run as pass};
+pub use scan::quirks::Quirk;
 
 use self::library::Library;
 use crate::engine::index::{BUILT_IN_LABELS, FileRole, Index, Indexer, protective_label};
@@ -23,7 +26,7 @@ use crate::engine::syntax::suites::words;
 
 /// The history that a judgement by history needs: of the repository, and of the test.
 pub const FEWEST_DAYS: u32 = 90;
-const FEWEST_RUNS: u32 = 30;
+pub const FEWEST_RUNS: u32 = 30;
 /// How far back deletions and churn are looked for.
 const MOST_COMMITS: usize = 2_000;
 

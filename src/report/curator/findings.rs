@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::sentences;
 use crate::engine::curator::{Class, Confidence, Finding, Findings};
 use crate::engine::model::{CommitId, Location};
 use crate::report::document::{Document, Item, Text, code, message, plural, strong};
-use crate::report::json::ReasonedRow;
+use crate::report::json::TestRow;
 use crate::report::sarif;
 
 #[derive(Serialize)]
@@ -21,14 +22,16 @@ struct Body<'a> {
 #[derive(Serialize)]
 struct Row<'a> {
     #[serde(flatten)]
-    test: ReasonedRow<'a>,
+    test: TestRow<'a>,
+    reason: String,
     class: &'static str,
     confidence: &'static str,
 }
 
 pub fn json(found: &Findings) -> impl Serialize {
     let rows = found.findings.iter().map(|finding| Row {
-        test: ReasonedRow::new(&finding.id, finding.line, &finding.reason),
+        test: TestRow::new(&finding.id, finding.line),
+        reason: sentences::reason(&finding.reason),
         class: finding.class.name(),
         confidence: finding.confidence.name(),
     });
@@ -71,7 +74,9 @@ pub fn document(found: &Findings) -> Document {
         let item = |finding: &Finding| {
             let doubt = if finding.confidence == Confidence::Low { " (a guess)" } else { "" };
             let place = code(Location::new(finding.id.file.clone(), finding.line));
-            Item::from(place + " " + code(&finding.id.name) + doubt + ": " + message(&finding.reason))
+            Item::from(
+                place + " " + code(&finding.id.name) + doubt + ": " + message(sentences::reason(&finding.reason)),
+            )
         };
         document.heading(heading(class)).list(findings.into_iter().map(item));
     }
@@ -83,8 +88,10 @@ pub fn sarif(found: &Findings) -> Value {
     let rule = |class: Class| json!({"id": class.name(), "shortDescription": {"text": heading(class)}});
     let result = |finding: &Finding| {
         let is_sure = finding.confidence == Confidence::High && finding.class != Class::Fold;
-        let (level, text) =
-            (if is_sure { "warning" } else { "note" }, format!("{}: {}", finding.id.name, finding.reason));
+        let (level, text) = (
+            if is_sure { "warning" } else { "note" },
+            format!("{}: {}", finding.id.name, sentences::reason(&finding.reason)),
+        );
         let mut result = sarif::test_result(finding.class.name(), level, &text, (&finding.id, finding.line));
         result["properties"] = json!({"confidence": finding.confidence.name()});
         result

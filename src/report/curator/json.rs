@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::sentences;
 use crate::engine::curator::{Action, Class, Curation, Decision, Figures};
 use crate::engine::model::{CommitId, RepoPath};
 use crate::report::json::TestRow;
@@ -22,14 +23,14 @@ struct DecisionRow<'a> {
     class: Option<&'static str>,
     action: &'static str,
     reason: String,
-    gates: Vec<GateRow<'a>>,
+    gates: Vec<GateRow>,
 }
 
 #[derive(Serialize)]
-struct GateRow<'a> {
+struct GateRow {
     condition: &'static str,
     met: bool,
-    evidence: &'a str,
+    evidence: String,
 }
 
 #[derive(Serialize)]
@@ -106,11 +107,13 @@ fn decision(decision: &Decision) -> DecisionRow<'_> {
         test: TestRow::new(&decision.id, decision.line),
         class: decision.class.map(Class::name),
         action: decision.action.name(),
-        reason: format!("{} {}", decision.reason, decision.stopped_by().map_or("", |gate| &gate.evidence))
-            .trim()
-            .to_owned(),
+        reason: format!("{} {}", sentences::reason_of(decision), sentences::objection_to(decision)).trim().to_owned(),
         gates: gates
-            .map(|at| GateRow { condition: at.condition.name(), met: at.is_met, evidence: &at.evidence })
+            .map(|at| GateRow {
+                condition: at.condition.name(),
+                met: at.is_met,
+                evidence: sentences::evidence(&at.evidence),
+            })
             .collect(),
     }
 }

@@ -1,7 +1,8 @@
 //! A pass for people: the ledger, the kept table, what to rewrite, and the summary.
 
 use super::json::patch_file;
-use crate::engine::curator::{Action, ChangeSet, Class, Condition, Curation, Decision, Figures, Gate};
+use super::sentences;
+use crate::engine::curator::{Action, ChangeSet, Class, Condition, Curation, Decision, Evidence, Figures, Gate};
 use crate::engine::model::Location;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, strong};
 
@@ -75,10 +76,11 @@ pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
         let is_own = |gate: &&Gate| !matches!(gate.condition, Condition::NotExempt | Condition::Trial);
         let gates: Vec<&Gate> =
             decision.gates.iter().filter(is_own).filter(|_| decision.action == Action::Remove).collect();
-        let evidence = |gate: &&Gate| strong(format!("{}:", condition(gate))) + " " + message(&gate.evidence);
+        let evidence =
+            |gate: &&Gate| strong(format!("{}:", condition(gate))) + " " + message(sentences::evidence(&gate.evidence));
         let lines = gates.chunk_by(|_, next| next.condition == Condition::NotFlagged);
         let lines = lines.map(|gates| Text::join(gates.iter().map(evidence), " "));
-        let text = test(decision) + format!(", {}: ", set.class.name()) + message(&decision.reason);
+        let text = test(decision) + format!(", {}: ", set.class.name()) + message(sentences::reason_of(decision));
         Item::task(text, Document::of(|body| _ = body.list(lines)))
     };
     let trial = format!(
@@ -91,15 +93,14 @@ pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
 }
 
 fn awaits_a_word(decision: &&Decision) -> bool {
-    decision.stopped_by().is_some_and(|gate| gate.condition == Condition::Confirmed && gate.evidence.ends_with('?'))
+    decision.stopped_by().is_some_and(|gate| gate.evidence == Evidence::AwaitsConfirmation)
 }
 
 /// What a person has to do or decide.
 pub(super) fn to_decide(curation: &Curation) -> Document {
     let (mut document, decisions) = (Document::new(), || curation.decisions.iter());
-    let item = |decision: &Decision| test(decision) + ": " + message(&decision.reason);
-    let rewrite =
-        |decision: &Decision| item(decision) + " " + message(decision.stopped_by().map_or("", |gate| &gate.evidence));
+    let item = |decision: &Decision| test(decision) + ": " + message(sentences::reason_of(decision));
+    let rewrite = |decision: &Decision| item(decision) + " " + message(sentences::objection_to(decision));
     document.section("To rewrite", |section| {
         _ = section.list(decisions().filter(|at| at.action == Action::Rewrite).map(rewrite))
     });
@@ -109,7 +110,7 @@ pub(super) fn to_decide(curation: &Curation) -> Document {
             Text::from(" Answer with ") + code("/sprag confirm TEST") + " or " + code("/sprag keep TEST") + ".";
         document
             .heading("Dead signal")
-            .paragraph(message(&questions.evidence) + answer)
+            .paragraph(message(sentences::evidence(&questions.evidence)) + answer)
             .list(decisions().filter(awaits_a_word).map(item));
     }
     document
@@ -131,7 +132,7 @@ pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most:
         [
             test(decision),
             class(decision).name().into(),
-            Text::from(format!("{}: ", condition(gate))) + message(&gate.evidence),
+            Text::from(format!("{}: ", condition(gate))) + message(sentences::evidence(&gate.evidence)),
         ]
     };
     let shown = if kept.len() > most { format!(", of which the first {most}") } else { String::new() };

@@ -4,3 +4,4 @@ pub mod findings;
 pub mod json;
 pub mod ledger;
 pub mod proposal;
+mod sentences;

@@ -69,7 +69,7 @@ pub fn bisect(
         Target::Metric(name) => {
             let metrics = labs.measure(good, bad, &mut gaps)?;
             let metric = metric_named(name, &metrics, &gaps)?;
-            gaps.retain(|gap| gap.message.contains(&format!("`{}`", metric.name)));
+            gaps = metric.gap().into_iter().collect();
             labs.for_tests().bisect_metric(&labs.for_benchmarks(), metric, good, bad)?
         }
     };

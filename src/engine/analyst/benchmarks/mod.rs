@@ -49,6 +49,8 @@ pub struct Metric {
     pub base: Vec<f64>,
     pub head: Vec<f64>,
     pub benchmark: Benchmark,
+    /// Set if the command worked on the head and failed on the base.
+    base_failure: Option<Gap>,
 }
 
 impl Metric {
@@ -66,7 +68,11 @@ impl Metric {
         ["b", "kb", "mb", "gb", "kib", "mib", "gib", "bytes", "allocs", "allocations"].contains(&unit.as_str())
     }
 
-    fn gap(&self) -> Option<Gap> {
+    /// Why the metric cannot be judged, if it cannot.
+    pub fn gap(&self) -> Option<Gap> {
+        if self.base_failure.is_some() {
+            return self.base_failure.clone();
+        }
         let (kind, trouble) = match self.judgement() {
             None if self.head.is_empty() => ("missing-metric", "was measured on the base only".to_owned()),
             None if self.base.is_empty() => ("no-baseline", "has no baseline: the base did not report it".to_owned()),
@@ -111,13 +117,14 @@ impl Benchmark {
                 Ok((metrics, gaps))
             }
             // The head goes first, so this benchmark is newer than the base, or was mended since.
-            Ok((metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
+            Ok((mut metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
                 let names = metrics.iter().take(3).map(|metric| format!("`{}`", metric.name));
                 let names = names.collect::<Vec<_>>().join(", ") + if metrics.len() > 3 { " and more" } else { "" };
-                Ok((
-                    metrics,
-                    vec![Gap::new("no-baseline", format!("There is no baseline for {names}: on the base, {cause}."))],
-                ))
+                let gap = Gap::new("no-baseline", format!("There is no baseline for {names}: on the base, {cause}."));
+                for metric in &mut metrics {
+                    metric.base_failure = Some(gap.clone());
+                }
+                Ok((metrics, vec![gap]))
             }
             Ok((_, Some((side, cause)))) => failed(format!("On the {}, {cause}.", ["base", "head"][side])),
             Err(Halt::OutOfTime) => failed(format!("The time ran out while `{}` was measured.", self.command)),
@@ -163,6 +170,7 @@ impl Benchmark {
                     base: Vec::new(),
                     head: Vec::new(),
                     benchmark: self.clone(),
+                    base_failure: None,
                 });
                 metrics.len() - 1
             });

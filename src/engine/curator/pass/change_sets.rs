@@ -7,6 +7,7 @@ use super::gate::Row;
 use super::survey::Survey;
 use super::trial::Trials;
 use crate::engine::curator::decision::{Action, ChangeSet, Condition, Figures};
+use crate::engine::curator::evidence::Evidence;
 use crate::engine::curator::library::Library;
 use crate::engine::curator::{Class, Finding, Pass};
 use crate::engine::model::{Progress, RepoPath};
@@ -66,11 +67,7 @@ pub fn build(
         let places = places_of(rows, &steps);
         let rests_on = places.iter().flat_map(|&place| grounds(library, survey, &rows[place], class)).collect();
         for &place in &places {
-            let evidence = format!(
-                "With the change set applied, the suite loads, {} cases pass, and nothing else is lost.",
-                after.passed
-            );
-            rows[place].note(Condition::Trial, Ok(evidence));
+            rows[place].note(Condition::Trial, Ok(Evidence::TrialPassed { cases: after.passed }));
         }
         let shares_file =
             |other: &&ChangeSet| other.edits.iter().any(|theirs| edits.iter().any(|own| own.path == theirs.path));
@@ -96,7 +93,7 @@ fn grounds(library: &Library, survey: &Survey, row: &Row, class: Class) -> Vec<R
 
 fn drop_step(rows: &mut [Row], step: &Step, cause: &str) {
     for place in places_of(rows, std::slice::from_ref(step)) {
-        rows[place].note(Condition::Trial, Err(format!("It cannot be edited safely: {cause}.")));
+        rows[place].note(Condition::Trial, Err(Evidence::UnsafeEdit(cause.to_owned())));
     }
 }
 

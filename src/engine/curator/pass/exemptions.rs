@@ -6,6 +6,7 @@ use super::Brief;
 use super::survey::Survey;
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::Word;
+use crate::engine::curator::evidence::Evidence;
 use crate::engine::index::{FileRole, Index, SymbolId};
 use crate::engine::model::RepoPath;
 use crate::engine::syntax::suites::words;
@@ -47,13 +48,13 @@ impl<'a> Exemptions<'a> {
     }
 
     /// `leaving` are the tests that would be gone, with or without this one.
-    pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<String> {
+    pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<Evidence> {
         let (index, test) = (self.inputs.index, &self.inputs.index.tests()[place]);
         let id = test.id.to_string();
         let rulings = self.brief.rulings.iter().filter(|ruling| ruling.test == id);
         let said = rulings.into_iter().find_map(|ruling| match ruling.word {
-            Word::Keep => Some(format!("`{}` asked to keep it.", ruling.by)),
-            Word::Declined => Some(format!("Pull request {} proposed this, and was closed unmerged.", ruling.by)),
+            Word::Keep => Some(Evidence::KeptBy(ruling.by.clone())),
+            Word::Declined => Some(Evidence::DeclinedIn(ruling.by.clone())),
             Word::Confirm => None,
         });
         let catches = self.inputs.history.of(&test.id).map_or(0, |record| record.catches);
@@ -65,16 +66,21 @@ impl<'a> Exemptions<'a> {
                     .is_some_and(|start| start.is_empty() || start.ends_with([':', '.']))
         };
         let is_vendored = test.id.file.folder_names().any(|name| VENDOR_FOLDERS.contains(&name));
-        said.or_else(|| is_vendored.then(|| "It is vendored.".into()))
-            .or_else(|| (catches > 0).then(|| "It has caught a regression.".into()))
-            .or_else(|| {
-                self.brief.registered.iter().any(is_registered).then(|| "It guards an entry of the register.".into())
-            })
-            .or_else(|| Some(format!("`{}` names it.", self.script_naming(&test.id.name)?)))
-            .or_else(|| {
-                Some(format!("It covers `{}`, which is marked critical.", index.name(self.critical_code(place)?)))
-            })
-            .or_else(|| Some(format!("It is the last test of `{}`.", self.last_requirement(place, leaving)?)))
+        if said.is_some() {
+            said
+        } else if is_vendored {
+            Some(Evidence::Vendored)
+        } else if catches > 0 {
+            Some(Evidence::CaughtRegression)
+        } else if self.brief.registered.iter().any(is_registered) {
+            Some(Evidence::InRegister)
+        } else if let Some(script) = self.script_naming(&test.id.name) {
+            Some(Evidence::NamedByScript(script.clone()))
+        } else if let Some(symbol) = self.critical_code(place) {
+            Some(Evidence::CoversCritical(index.name(symbol)))
+        } else {
+            self.last_requirement(place, leaving).map(Evidence::LastOfRequirement)
+        }
     }
 
     /// A title of one plain word could stand in any script by chance.

@@ -3,6 +3,7 @@
 use super::support::Support;
 use super::tautology::calls_production;
 use super::{circumstances, constants, finding};
+use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::syntax::suites::{Check, Form, Piece, Value, has_word};
@@ -65,15 +66,9 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
     {
         return None;
     }
-    let (confidence, reason) = match (has_check, runs_code) {
-        (true, false) => (Confidence::High, "Its only assertion satisfies itself."),
-        (true, true) => (Confidence::Medium, "It runs code, but its only assertion satisfies itself."),
-        (false, false) => (Confidence::High, "It runs nothing and asserts nothing."),
-        (false, true) => {
-            (Confidence::Medium, "It asserts nothing, nor do its helpers and fixtures: only a crash fails it.")
-        }
-    };
-    Some(finding(library.index, subject.place, Class::Trivial, confidence, reason.into()))
+    let confidence = if runs_code { Confidence::Medium } else { Confidence::High };
+    let reason = Reason::Trivial { has_assertion: has_check, runs_code };
+    Some(finding(library.index, subject.place, Class::Trivial, confidence, reason))
 }
 
 /// `_: Store = Memory()` or `Serializable unread = new Id(1)`, which a compiler or type checker judges.

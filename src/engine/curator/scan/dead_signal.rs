@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding;
+use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::curator::{Inputs, Log, has_long_record};
@@ -34,8 +35,7 @@ pub fn find(library: &Library, inputs: &Inputs, log: &Log) -> Result<Vec<Finding
         let commits = touching.filter(|(_, time)| *time >= first_run).collect::<FxHashSet<_>>().len();
         if commits >= inputs.dead_signal_churn.max(1) as usize {
             let days = record.days().min(inputs.dead_signal_days);
-            let reason =
-                format!("It has not failed in {days} days, while {commits} commits changed the files that it runs.");
+            let reason = Reason::DeadSignal { days, commits };
             found.push(finding(index, place, Class::DeadSignal, Confidence::Medium, reason));
         }
     }

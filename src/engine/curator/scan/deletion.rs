@@ -11,6 +11,7 @@ use super::losses::{self, identifiers, last_name};
 use super::orphans::{Lost, Suspect, checks_living_code};
 use super::{Reading, finding};
 use crate::engine::curator::Log;
+use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
@@ -54,8 +55,8 @@ pub fn orphans(
             if lives_on(library, &before, commit, subject, &suspect.lost)? {
                 continue;
             }
-            let (name, path) = (&suspect.written, before.path(subject.file));
-            let reason = format!("It uses `{name}`, which commit {} deleted from `{path}`.", commit.commit.short());
+            let file = before.path(subject.file).clone();
+            let reason = Reason::Orphan { name: suspect.written.clone(), commit: commit.commit, file };
             found.extend(tests.into_iter().map(|reading| {
                 let lost: Vec<&str> = reading.suspects.iter().map(|suspect| suspect.written.as_str()).collect();
                 let checks_living_code = checks_living_code(library, reading.subject, &lost);

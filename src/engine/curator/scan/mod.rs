@@ -25,6 +25,7 @@ pub use self::assertions::is_same_code;
 use super::finding::{Basis, Class, Confidence, Finding, Findings};
 use super::library::{Library, Subject};
 use super::{Inputs, Log};
+use crate::engine::curator::evidence::Reason;
 use crate::engine::index::Index;
 use crate::engine::languages::dialect_of;
 use crate::engine::model::Gap;
@@ -104,7 +105,7 @@ pub fn asserts(library: &Library, test: usize) -> bool {
     library.subject(test).is_some_and(asserts)
 }
 
-fn finding(index: &Index, test: usize, class: Class, confidence: Confidence, reason: String) -> Finding {
+fn finding(index: &Index, test: usize, class: Class, confidence: Confidence, reason: Reason) -> Finding {
     let (id, line) = (index.tests()[test].id.clone(), index.tests()[test].line);
     Finding { id, line, class, confidence, reason, test, basis: Basis::None }
 }

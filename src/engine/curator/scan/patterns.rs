@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::finding;
+use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::index::Index;
 use crate::engine::languages::dialect_of;
@@ -18,7 +19,7 @@ pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
     let mut found = Vec::new();
     for tests in tests.chunk_by(|(_, a), (_, b)| a.symbol.file == b.symbol.file) {
         let (text, facts) = (index.source_text(tests[0].1.symbol.file)?, index.facts(tests[0].1.symbol.file));
-        let mut bodies = FxHashMap::default();
+        let mut bodies: FxHashMap<_, &String> = FxHashMap::default();
         for &(place, test) in tests.iter().filter(|(_, test)| test.symbol.file == test.suite.file) {
             let bytes = &index.symbol(test.symbol).bytes;
             let whole = text.get(bytes.start as usize..bytes.end as usize).unwrap_or_default();
@@ -31,12 +32,9 @@ pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
             let key = (test.suite, code.split_whitespace().collect::<Vec<_>>().join(" "));
             let guess = |class, reason| finding(index, place, class, Confidence::Low, reason);
             if !Check::is_named(&code) && !has_word(&code, &MORE_CHECKING_WORDS) && !calls_helper {
-                found.push(guess(
-                    Class::Trivial,
-                    "No word in it looks like an assertion. A helper may hold one.".into(),
-                ));
-            } else if let Some(twin) = bodies.get(&key) {
-                found.push(guess(Class::Duplicate, format!("Its text repeats that of `{twin}`.")));
+                found.push(guess(Class::Trivial, Reason::NoAssertionWord));
+            } else if let Some(&twin) = bodies.get(&key) {
+                found.push(guess(Class::Duplicate, Reason::SameText(twin.clone())));
             }
             bodies.entry(key).or_insert(&test.id.name);
         }

@@ -87,18 +87,6 @@ impl Quirk {
     pub fn is_dependable(self) -> bool {
         !matches!(self, Self::Conditional | Self::Random)
     }
-
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Conditional => "It depends on where it runs, and faults are seeded on one machine only.",
-            Self::Random => "It draws its inputs by chance, so another run may catch more.",
-            Self::Resources => "It is about time, memory or threads, for which no seeded fault stands.",
-            Self::Types => "It is also read by a type checker or another tool, which sees no seeded fault.",
-            Self::Bug => "Its name or comments cite a bug, which no seeded fault may resemble.",
-            Self::Subtype => "It defines a class of its own, and no seeded fault stands for how the code treats that.",
-            Self::Named => "Other test code names it.",
-        }
-    }
 }
 
 /// `pytest.skip()`, `this.skip()`, `skipWithoutDocker(t)`

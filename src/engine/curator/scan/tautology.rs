@@ -3,6 +3,7 @@
 use super::aliases::are_same_call;
 use super::assertions::{assignment_of, is_same_code};
 use super::finding;
+use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Region, Subject};
 use crate::engine::syntax::facts::SymbolKind;
@@ -41,10 +42,7 @@ pub fn find(library: &Library, subject: Subject) -> Option<Finding> {
         }
     }
     let call = found.filter(|_| !has_word(&subject.test.id.name, &REPETITION_WORDS))?;
-    let reason = format!(
-        "The expected value is the call under test, `{}`, so a wrong result passes too. It needs a value that is known to be right.",
-        call.text().split_whitespace().collect::<Vec<_>>().join(" ").replace('`', "'"),
-    );
+    let reason = Reason::Tautology(call.text().to_owned());
     Some(finding(library.index, subject.place, Class::Tautology, Confidence::High, reason))
 }
 

@@ -8,9 +8,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::circumstances::{depends_on_name, is_named_elsewhere, overrides, see_same_state};
 use super::fingerprint::{Fingerprint, group_names, setup_of};
 use super::{FEWEST_TO_FOLD, Reading, finding};
+use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::{Library, Subject};
 use crate::engine::index::FileRole;
+use crate::engine::model::Location;
 use crate::engine::syntax::suites::has_word;
 
 /// Twins with such a word in a title, and not in their code, check that one leaves nothing for the other.
@@ -69,7 +71,7 @@ fn later_twins(library: &Library, mut group: Vec<Subject>) -> Vec<Finding> {
         };
         let twin = group[..at].iter().find(is_twin).filter(|_| !overrides(library, later))?;
         let (id, is_exact) = (&twin.test.id, twin.test.id.file.folder() == later.test.id.file.folder());
-        let reason = format!("It repeats `{}` (`{}:{}`), which stays.", id.name, id.file, twin.test.line);
+        let reason = Reason::Duplicate { name: id.name.clone(), at: Location::new(id.file.clone(), twin.test.line) };
         let confidence = if is_exact { Confidence::High } else { Confidence::Medium };
         let basis = Basis::Twin { test: twin.place, is_exact };
         Some(Finding { basis, ..finding(library.index, later.place, Class::Duplicate, confidence, reason) })
@@ -100,7 +102,7 @@ pub fn folds(library: &Library, printed: &[Printed], is_free: impl Fn(usize) -> 
 
 fn row_of(library: &Library, member: Subject, members: &[Subject]) -> Finding {
     let other = &members[usize::from(members[0].place == member.place)].test.id.name;
-    let reason = format!("It is one of {} tests that differ only in literals, with `{other}`.", members.len());
+    let reason = Reason::Fold { members: members.len(), other: other.clone() };
     let basis = Basis::Members(members.iter().map(|member| member.place).collect());
     Finding { basis, ..finding(library.index, member.place, Class::Fold, Confidence::High, reason) }
 }

@@ -14,6 +14,7 @@ use super::proof::{Halt, Prover, Seeder};
 use super::survey::{Standing, Survey};
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, Word};
+use crate::engine::curator::evidence::{Evidence, Reason};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::curator::scan::FEWEST_TO_FOLD;
@@ -22,8 +23,6 @@ use crate::engine::runs::RunError;
 
 /// The cheapest proofs come first, and take away tests that could not have stood in for others anyway.
 const ORDER: [Class; 5] = [Class::Tautology, Class::Orphan, Class::Duplicate, Class::Trivial, Class::DeadSignal];
-const QUESTIONS: &str = "A person decides: did it outlive a redesign, does it check only construction, \
-    does it protect a business rule?";
 
 pub struct Row {
     /// Its place among the index's tests.
@@ -48,7 +47,7 @@ pub struct Judge<'a> {
 }
 
 /// The evidence for a condition, or against it.
-type Verdict = Result<String, String>;
+type Verdict = Result<Evidence, Evidence>;
 
 impl Row {
     /// Records a condition, and says whether it is met. A test that misses one is kept.
@@ -57,14 +56,17 @@ impl Row {
         self.decision.gates.push(Gate { condition, is_met, evidence: verdict.unwrap_or_else(|against| against) });
         if !is_met {
             self.decision.action = Action::Keep;
-            self.decision.class.take_if(|class| *class == Class::Redundant).inspect(|_| self.decision.reason.clear());
+            if self.decision.class == Some(Class::Redundant) {
+                self.decision.class = None;
+                self.decision.reason = None;
+            }
         }
         is_met
     }
 
     pub fn run_out_of_time(&mut self, condition: Condition) {
         self.decision.is_out_of_time = true;
-        self.note(condition, Err("The time budget ended before this was tried.".into()));
+        self.note(condition, Err(Evidence::OutOfTime));
     }
 }
 
@@ -88,7 +90,8 @@ impl<'a> Judge<'a> {
 
     /// By file and line.
     pub fn decide_all(&mut self) -> Result<Vec<Row>, RunError> {
-        let (mut rows, findings): (BTreeMap<usize, Row>, _) = (BTreeMap::new(), self.findings);
+        let findings = self.findings;
+        let mut rows: BTreeMap<usize, Row> = BTreeMap::new();
         let mut queue: Vec<(usize, Option<&Finding>)> = Vec::new();
         for class in ORDER {
             queue.extend(findings.iter().filter(|found| found.class == class).map(|found| (found.test, Some(found))));
@@ -98,7 +101,9 @@ impl<'a> Judge<'a> {
             (0..self.inputs.index.tests().len()).rev().filter(|at| !listed.contains(at)).collect();
         // The fewer lines a test runs, the sooner its proof is done, and the likelier another does all that it does.
         others.sort_by_cached_key(|&test| self.survey.footprint(test).map(|ran| self.survey.production_lines(ran)));
-        queue.extend(others.into_iter().filter(|_| self.brief.pass == Pass::Quarterly).map(|test| (test, None)));
+        if self.brief.pass == Pass::Quarterly {
+            queue.extend(others.into_iter().map(|test| (test, None)));
+        }
         let progress = self.inputs.indexer.progress;
         progress.step("Putting tests through the gate", Some(queue.len() as u64));
         for (test, finding) in queue {
@@ -115,14 +120,14 @@ impl<'a> Judge<'a> {
         Ok(rows.into_values().collect())
     }
 
-    fn row(&self, test: usize, class: Class, action: Action, reason: &str) -> Row {
+    fn row(&self, test: usize, class: Class, action: Action, reason: Option<&Reason>) -> Row {
         let (id, line) = (self.inputs.index.tests()[test].id.clone(), self.inputs.index.tests()[test].line);
         let decision = Decision {
             id,
             line,
             class: Some(class),
             action,
-            reason: reason.to_owned(),
+            reason: reason.cloned(),
             gates: Vec::new(),
             is_out_of_time: false,
         };
@@ -131,9 +136,8 @@ impl<'a> Judge<'a> {
 
     fn decide(&mut self, test: usize, finding: Option<&Finding>) -> Result<Row, RunError> {
         let (class, basis) = finding.map_or((Class::Redundant, &Basis::None), |found| (found.class, &found.basis));
-        let reason =
-            finding.map_or("Tests that stay run all that it runs, and catch all that it catches.", |at| &at.reason);
-        let mut row = self.row(test, class, Action::Remove, reason);
+        let reason = finding.map_or(&Reason::Redundant, |found| &found.reason);
+        let mut row = self.row(test, class, Action::Remove, Some(reason));
         if class == Class::Tautology {
             row.decision.action = Action::Rewrite;
             return Ok(row);
@@ -156,13 +160,13 @@ impl<'a> Judge<'a> {
         let test = row.test;
         if let Basis::Deleted { commit, checks_living_code, .. } = basis {
             if *checks_living_code {
-                row.note(Condition::Coverage, Err("It also checks code that is still there.".into()));
+                row.note(Condition::Coverage, Err(Evidence::ChecksExistingCode));
                 row.decision.action = Action::Rewrite;
                 return Ok(false);
             }
-            let evidence = format!("It cannot run since {}: it failed in both runs of this pass.", commit.short());
-            let verdict = || Some(evidence.clone()).filter(|_| self.survey.standings[test] == Standing::Failing);
-            let verdict = || verdict().ok_or_else(|| "No run shows it failing now.".to_owned());
+            let is_failing = self.survey.standings[test] == Standing::Failing;
+            let verdict =
+                || if is_failing { Ok(Evidence::BrokenSince(*commit)) } else { Err(Evidence::NotSeenFailing) };
             return Ok(row.note(Condition::Coverage, verdict()) && row.note(Condition::Mutation, verdict()));
         }
         let twin = match *basis {
@@ -178,7 +182,7 @@ impl<'a> Judge<'a> {
         let quirk = self.library.subject(test).and_then(|subject| Quirk::of(self.library, subject));
         let proof = match (twin, quirk) {
             (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.survivors, &mut witnesses),
-            (_, Some(quirk)) => Err(Halt::Disproven(quirk.reason().into())),
+            (_, Some(quirk)) => Err(Halt::Disproven(Evidence::BlindSpot(quirk))),
             (_, None) => self.seed_faults(test, class, &mut witnesses),
         };
         let verdict = match proof {
@@ -191,12 +195,16 @@ impl<'a> Judge<'a> {
             }
         };
         let is_proven = row.note(Condition::Mutation, verdict);
-        witnesses.iter().filter(|_| is_proven).for_each(|&witness| self.survivors.pin(witness));
+        if is_proven {
+            for &witness in &witnesses {
+                self.survivors.pin(witness);
+            }
+        }
         row.witnesses = witnesses;
         Ok(is_proven)
     }
 
-    fn seed_faults(&mut self, test: usize, class: Class, witnesses: &mut Vec<usize>) -> Result<String, Halt> {
+    fn seed_faults(&mut self, test: usize, class: Class, witnesses: &mut Vec<usize>) -> Result<Evidence, Halt> {
         let is_trivial = class == Class::Trivial;
         if is_trivial || class == Class::Redundant {
             witnesses.extend(self.prover.restater(test, is_trivial, &self.survivors)?);
@@ -208,16 +216,16 @@ impl<'a> Judge<'a> {
         let id = self.inputs.index.tests()[test].id.to_string();
         let ruling = self.brief.rulings.iter().find(|ruling| ruling.test == id && ruling.word != Word::Declined);
         match ruling {
-            Some(ruling) if ruling.word == Word::Confirm => Ok(format!("`{}` confirmed its removal.", ruling.by)),
-            Some(ruling) => Err(format!("`{}` asked to keep it.", ruling.by)),
-            None => Err(QUESTIONS.to_owned()),
+            Some(ruling) if ruling.word == Word::Confirm => Ok(Evidence::ConfirmedBy(ruling.by.clone())),
+            Some(ruling) => Err(Evidence::KeptBy(ruling.by.clone())),
+            None => Err(Evidence::AwaitsConfirmation),
         }
     }
 
     fn decide_fold(&self, members: &[usize]) -> Vec<Row> {
         let merging: BTreeSet<usize> = members.iter().chain(self.survivors.leaving()).copied().collect();
         let decide = |&test: &usize| {
-            let reason = self.findings.iter().find(|found| found.test == test).map_or("", |found| &found.reason);
+            let reason = self.findings.iter().find(|found| found.test == test).map(|found| &found.reason);
             let mut row = self.row(test, Class::Fold, Action::Fold, reason);
             let _ = row.note(Condition::NotFlagged, self.flag(test))
                 && row.note(Condition::NotExempt, self.exemption(test, false, &merging))
@@ -231,7 +239,7 @@ impl<'a> Judge<'a> {
         for row in rows.iter_mut().filter(|row| row.decision.action == Action::Fold) {
             row.group.clone_from(&group);
             if group.len() < FEWEST_TO_FOLD {
-                row.note(Condition::Trial, Err("Too few of its group can be folded to make a table worth it.".into()));
+                row.note(Condition::Trial, Err(Evidence::TooFewToFold));
             }
         }
         rows

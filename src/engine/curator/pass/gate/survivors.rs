@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::engine::curator::evidence::{Evidence, OtherTest};
 use crate::engine::curator::library::Library;
 use crate::engine::curator::pass::Brief;
 use crate::engine::curator::pass::survey::{Standing, Survey};
@@ -14,10 +15,8 @@ use crate::engine::curator::scan;
 use crate::engine::curator::scan::quirks::Quirk;
 use crate::engine::index::Test;
 use crate::engine::model::coverage::{Footprint, Ran};
-use crate::engine::model::{RepoPath, TestId};
+use crate::engine::model::{Location, RepoPath, TestId};
 use crate::engine::mutation::Position;
-
-const MOST_NAMED: usize = 4;
 
 pub struct Survivors<'a> {
     tests: &'a [Test],
@@ -101,23 +100,15 @@ impl<'a> Survivors<'a> {
         test != for_test && self.is_dependable[test] && self.stays_and_passes(test) && !self.has_namesake(test)
     }
 
-    /// With its place, since many titles are alike. The file is left out where it is that of the test in question.
-    pub fn name(&self, test: usize, seen_from: usize) -> String {
+    /// How the evidence for the test `seen_from` names `test`.
+    pub fn name(&self, test: usize, seen_from: usize) -> OtherTest {
         let Test { id, line, .. } = &self.tests[test];
-        match id.file == self.tests[seen_from].id.file {
-            true => format!("`{}` (line {line})", id.name),
-            false => format!("`{}` (`{}:{line}`)", id.name, id.file),
-        }
+        let file = (id.file != self.tests[seen_from].id.file).then(|| id.file.clone());
+        OtherTest { name: id.name.clone(), file, line: *line }
     }
 
-    /// `a`, `b` and 3 more
-    pub fn names(&self, tests: &[usize], seen_from: usize) -> String {
-        let mut shown: Vec<String> = tests.iter().take(MOST_NAMED).map(|&test| self.name(test, seen_from)).collect();
-        shown.extend((tests.len() > MOST_NAMED).then(|| format!("{} more", tests.len() - MOST_NAMED)));
-        match shown.split_last() {
-            Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
-            _ => shown.concat(),
-        }
+    pub fn names(&self, tests: &[usize], seen_from: usize) -> Vec<OtherTest> {
+        tests.iter().map(|&test| self.name(test, seen_from)).collect()
     }
 
     /// The tests that ran this place.
@@ -129,7 +120,7 @@ impl<'a> Survivors<'a> {
     /// A few survivors that together run all of a footprint, beginning with the twin. Or what only the test runs.
     ///
     /// Helpers in other files count too, since they may be what the test is about.
-    pub fn cover(&self, test: usize, footprint: &Footprint, twin: Option<usize>) -> Result<Vec<usize>, String> {
+    pub fn cover(&self, test: usize, footprint: &Footprint, twin: Option<usize>) -> Result<Vec<usize>, Evidence> {
         let mut chosen = Vec::from_iter(twin);
         let is_wanted = |path: &RepoPath| self.survey.is_production(path) || *path != self.tests[test].id.file;
         for (path, own) in footprint.files.iter().filter(|(path, _)| is_wanted(path)) {
@@ -144,13 +135,10 @@ impl<'a> Survivors<'a> {
                 chosen.iter().any(has_run) || best().inspect(|(other, _)| chosen.push(*other)).is_some()
             };
             if let Some(line) = own.lines.iter().find(|&line| !choose(&|ran| ran.lines.contains(line))) {
-                return Err(format!("No other test that asserts something and stays runs `{path}:{line}`."));
+                return Err(Evidence::UniqueLine(Location::new(path.clone(), line)));
             }
             if let Some(branch) = own.branches.iter().find(|branch| !choose(&|ran| ran.branches.contains(branch))) {
-                return Err(format!(
-                    "No other test that asserts something and stays takes its branch at `{path}:{}`.",
-                    branch.line
-                ));
+                return Err(Evidence::UniqueBranch(Location::new(path.clone(), branch.line)));
             }
         }
         Ok(chosen)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::Survivors;
+use crate::engine::curator::evidence::{Evidence, Usage};
 use crate::engine::curator::library::{Library, Subject};
 use crate::engine::curator::pass::survey::Survey;
 use crate::engine::index::SymbolId;
@@ -58,7 +59,7 @@ impl<'a> Vocabulary<'a> {
         is_trivial: bool,
         survivors: &Survivors,
         chosen: &[usize],
-    ) -> Result<Vec<usize>, String> {
+    ) -> Result<Vec<usize>, Evidence> {
         let index = self.library.index;
         let Some((subject, footprint)) = self.library.subject(test).zip(self.survey.footprint(test)) else {
             return Ok(Vec::new());
@@ -87,9 +88,7 @@ impl<'a> Vocabulary<'a> {
             let users = &self.users[&term];
             if !users.iter().any(|user| chosen.contains(user) || more.contains(user)) {
                 let user = users.iter().copied().find(|&other| survivors.can_stand_in(other, test) && is_akin(other));
-                more.push(
-                    user.ok_or_else(|| format!("No other test of this code that stays uses {}.", term.describe()))?,
-                );
+                more.push(user.ok_or_else(|| Evidence::UniqueUsage(term.usage()))?);
             }
         }
         Ok(more)
@@ -97,12 +96,11 @@ impl<'a> Vocabulary<'a> {
 }
 
 impl Term<'_> {
-    fn describe(self) -> String {
+    fn usage(self) -> Usage {
         match self {
-            Self::Word(word) => format!("`{word}`"),
-            Self::Sign(sign) if sign.is_ascii_graphic() && sign != '`' => format!("a text with `{sign}`"),
-            Self::Sign(sign) => format!("a text with U+{:04X}", u32::from(sign)),
-            Self::Kind(kind) => kind.to_owned(),
+            Self::Word(word) => Usage::Name(word.to_owned()),
+            Self::Sign(sign) => Usage::Character(sign),
+            Self::Kind(kind) => Usage::Input(kind),
         }
     }
 }

@@ -1,9 +1,11 @@
 //! Seeded faults miss much of what a test can say. So before they are asked, a survivor must say the same.
 
-use super::{Halt, Prover, disproven};
+use super::{Halt, Prover};
+use crate::engine::curator::evidence::Evidence;
 use crate::engine::curator::library::Subject;
 use crate::engine::curator::pass::gate::Survivors;
 use crate::engine::curator::scan::{have_same_setup, is_same_code};
+use crate::engine::model::Location;
 use crate::engine::mutation::Position;
 use crate::engine::syntax::suites::{Check, Form, Piece};
 
@@ -19,14 +21,12 @@ impl Prover<'_> {
         let first_line = ran.iter().find_map(|(&file, lines)| Some((file, lines.iter().next()?)));
         let (file, at, is_like, against): (_, _, fn(Piece, Piece) -> bool, _) = match (call, first_line) {
             (Some((file, at, name)), _) => {
-                let (place, why) =
-                    (format!("{}:{}", library.index.path(file), at.line), "which no seeded fault may reach");
-                let against =
-                    format!("`{place}` calls `{name}`, {why}, and no test that stays has all its statements.");
+                let call = Location::new(library.index.path(file).clone(), at.line);
+                let against = Evidence::NotSubsumedAndCallsLibrary { at: call, name };
                 (file, at, is_same_code, against)
             }
             (None, Some((file, line))) if !is_trivial => {
-                let against = "No test that stays has all its statements, even with other literals.".to_owned();
+                let against = Evidence::NotSubsumed;
                 (file, Position { line, statement_line: line }, differs_only_in_literals, against)
             }
             _ => return Ok(None),
@@ -38,7 +38,7 @@ impl Prover<'_> {
                     begins_with(other, own, is_like) && have_same_setup(library, own, other)
                 })
         };
-        survivors.running(library.index.path(file), at).find(restates).map(Some).ok_or_else(|| disproven(against))
+        survivors.running(library.index.path(file), at).find(restates).map(Some).ok_or(Halt::Disproven(against))
     }
 }
 

@@ -14,9 +14,10 @@ use self::source::Sources;
 use self::targets::Targets;
 use super::gate::Survivors;
 use super::survey::Survey;
+use crate::engine::curator::evidence::{Evidence, MutantSummary};
 use crate::engine::curator::library::Library;
-use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::Lines;
+use crate::engine::model::{Location, RepoPath};
 use crate::engine::mutation::Fault;
 use crate::engine::syntax::layout::FileId;
 
@@ -49,16 +50,13 @@ impl<'a> Prover<'a> {
         is_trivial: bool,
         survivors: &Survivors,
         witnesses: &mut Vec<usize>,
-    ) -> Result<String, Halt> {
+    ) -> Result<Evidence, Halt> {
         // What can be seen without a run comes first.
         let in_suite = self.lines_of(test, &[]);
         self.targets(test, &in_suite)?;
-        let alone =
-            self.responses.seeder.alone(test)?.ok_or_else(|| disproven("It does not pass when it is run alone."))?;
+        let alone = self.responses.seeder.alone(test)?.ok_or(Halt::Disproven(Evidence::FailsAlone))?;
         if let Some(file) = alone.opened.first() {
-            return Err(disproven(format!(
-                "It reads `{file}` when it is run alone, and no fault is seeded into data."
-            )));
+            return Err(Halt::Disproven(Evidence::ReadsDataAlone(file.clone())));
         }
         let ran = self.lines_of(test, &alone.lines);
         let targets = self.targets(test, &ran)?;
@@ -70,46 +68,36 @@ impl<'a> Prover<'a> {
         });
         let mut caught = Vec::new();
         for seed in &seeds {
-            let response = self.responses.of(seed, test, survivors)?;
-            if response.ok_or_else(|| disproven(format!("It gave no result with {}.", self.describe(seed))))?.notices()
-            {
+            let Some(response) = self.responses.of(seed, test, survivors)? else {
+                return Err(Halt::Disproven(Evidence::NoResult(self.describe(seed))));
+            };
+            if response.notices() {
                 caught.push(seed);
                 if self.responses.catchers(seed, test, survivors, witnesses)?.is_empty() {
-                    return Err(disproven(format!("It alone notices {}.", self.describe(seed))));
+                    return Err(Halt::Disproven(Evidence::OnlyKiller(self.describe(seed))));
                 }
             }
         }
         if caught.is_empty() && !is_trivial {
-            return Err(disproven(format!(
-                "It catches none of {} seeded faults, so it may guard something else.",
-                seeds.len()
-            )));
+            return Err(Halt::Disproven(Evidence::KillsNone { mutants: seeds.len() }));
         }
         // The suite may run a built or installed copy, which no fault reaches.
         let is_noticed = |file: &FileId| seeds.iter().any(|seed| seed.file == *file && self.responses.is_noticed(seed));
         if let Some(&file) = ran.keys().find(|file| !is_noticed(file)) {
-            return Err(disproven(format!(
-                "No test notices any fault in what it runs of `{}`.",
-                self.library.index.path(file)
-            )));
+            return Err(Halt::Disproven(Evidence::NoMutantKilledIn(self.library.index.path(file).clone())));
         }
         let mut catchers = BTreeSet::new();
         for seed in &caught {
             let preferred: Vec<usize> = witnesses.iter().chain(&catchers).copied().collect();
             let found = self.responses.catchers(seed, test, survivors, &preferred)?;
-            let unsure = |this: &Self| disproven(format!("No other test notices {} every time.", this.describe(seed)));
-            catchers.insert(self.responses.sure_catcher(seed, test, &found)?.ok_or_else(|| unsure(self))?);
+            let Some(catcher) = self.responses.sure_catcher(seed, test, &found)? else {
+                return Err(Halt::Disproven(Evidence::NoReliableKiller(self.describe(seed))));
+            };
+            catchers.insert(catcher);
         }
         let catchers = Vec::from_iter(catchers);
         witnesses.extend(&catchers);
-        Ok(match (caught.len(), seeds.len()) {
-            (_, 0) => "It runs no code that a fault could be seeded into.".into(),
-            (0, seeded) => format!("It catches none of {seeded} seeded faults."),
-            (count, seeded) => format!(
-                "It catches {count} of {seeded} seeded faults. Without it, none of these gets past {}.",
-                survivors.names(&catchers, test)
-            ),
-        })
+        Ok(Evidence::Killed { killed: caught.len(), mutants: seeds.len(), also_by: survivors.names(&catchers, test) })
     }
 
     /// An exact twin catches the same, unless it alone sees what the tests before it have left in the production code.
@@ -119,7 +107,7 @@ impl<'a> Prover<'a> {
         twin: usize,
         survivors: &Survivors,
         witnesses: &mut Vec<usize>,
-    ) -> Result<String, Halt> {
+    ) -> Result<Evidence, Halt> {
         let tests = self.library.index.tests();
         let before = (twin..test).rev().take_while(|&other| tests[other].id.file == tests[test].id.file);
         let mut company: Vec<usize> = before.chain([twin]).filter(|&other| survivors.stays_and_passes(other)).collect();
@@ -138,16 +126,13 @@ impl<'a> Prover<'a> {
             match (notices(&test), company.iter().copied().find(|other| notices(other) == Some(true))) {
                 (Some(false), _) => {}
                 (Some(true), Some(catcher)) => witnesses.push(catcher),
-                (None, _) => return Err(disproven(format!("It gave no result with {}.", self.describe(seed)))),
+                (None, _) => return Err(Halt::Disproven(Evidence::NoResult(self.describe(seed)))),
                 (Some(true), None) => {
-                    return Err(disproven(format!(
-                        "It runs after other tests, and alone notices {}.",
-                        self.describe(seed)
-                    )));
+                    return Err(Halt::Disproven(Evidence::OnlyKillerAfterOthers(self.describe(seed))));
                 }
             }
         }
-        Ok(format!("{} is the same code, and ran the same lines.", survivors.name(twin, test)))
+        Ok(Evidence::ExactCopyOf(survivors.name(twin, test)))
     }
 
     /// The production lines that it ran in the suite, and these.
@@ -171,12 +156,9 @@ impl<'a> Prover<'a> {
         for (&file, lines) in &targets {
             let (path, source) = (self.library.index.path(file), self.sources.of(file));
             if self.library.open(file).is_none() {
-                return Err(disproven(format!("No fault can be seeded into `{path}`, which it runs.")));
-            } else if let Some((at, what)) = source.blind_spots.iter().find(|(at, _)| at.is_among(lines)) {
-                return Err(disproven(format!(
-                    "`{path}:{}` {what}, whose cases neither coverage nor faults can tell apart.",
-                    at.line
-                )));
+                return Err(Halt::Disproven(Evidence::CannotMutate(path.clone())));
+            } else if let Some(&(at, what)) = source.blind_spots.iter().find(|(at, _)| at.is_among(lines)) {
+                return Err(Halt::Disproven(Evidence::OpaqueCode { at: Location::new(path.clone(), at.line), what }));
             }
         }
         Ok(targets)
@@ -198,18 +180,13 @@ impl<'a> Prover<'a> {
         seeds
     }
 
-    fn describe(&self, Seed { file, fault }: &Seed) -> String {
+    fn describe(&self, Seed { file, fault }: &Seed) -> MutantSummary {
         let old = self.library.open(*file).map_or("", |parsed| &parsed.suite.tree.text[fault.edit.bytes.clone()]);
-        let short = |text: &str| {
-            let line = text.split_whitespace().collect::<Vec<_>>().join(" ").replace('`', "'");
-            if line.chars().count() > 60 { format!("{line:.59}…") } else { line }
-        };
-        let change =
-            fault.edit.meaning.map_or_else(|| format!("turning into `{}`", short(&fault.edit.text)), str::to_owned);
-        format!("`{}` {change} at `{}:{}`", short(old), self.library.index.path(*file), fault.at.line)
+        MutantSummary {
+            old: old.to_owned(),
+            new: fault.edit.text.clone(),
+            meaning: fault.edit.meaning,
+            at: Location::new(self.library.index.path(*file).clone(), fault.at.line),
+        }
     }
-}
-
-fn disproven(against: impl Into<String>) -> Halt {
-    Halt::Disproven(against.into())
 }

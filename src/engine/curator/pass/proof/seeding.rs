@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Seed;
+use crate::engine::curator::evidence::Evidence;
 use crate::engine::curator::library::Library;
 use crate::engine::curator::pass::survey::{Survey, by_definition, fails_to_load};
 use crate::engine::model::coverage::Lines;
@@ -39,7 +40,7 @@ impl Response {
 
 /// Why a proof ends without its evidence.
 pub enum Halt {
-    Disproven(String),
+    Disproven(Evidence),
     OutOfTime,
     Error(RunError),
 }
@@ -112,10 +113,7 @@ impl<'a> Seeder<'a> {
     pub(super) fn seed(&self, seed: &Seed, tests: &[usize], is_repeat: bool) -> Result<Vec<(usize, Response)>, Halt> {
         let path = self.library.index.path(seed.file);
         let text = self.library.open(seed.file).map(|parsed| seed.fault.edit.made_in(&parsed.suite.tree.text));
-        let edit = self
-            .rig
-            .edit(path, text)
-            .ok_or_else(|| Halt::Disproven(format!("`{path}` is not UTF-8, so no fault can be seeded into it.")))?;
+        let edit = self.rig.edit(path, text).ok_or_else(|| Halt::Disproven(Evidence::NotUtf8(path.clone())))?;
         let answers = self.remembered(Some((seed, is_repeat)), tests, |unit, chosen| {
             Ok(match self.rig.with_edits(&[edit], || self.rig.run_unit(unit, Some(chosen)))? {
                 Ok(suite) => responses(&suite.run, chosen),

@@ -1,0 +1,175 @@
+//! Why a test is listed, and what the removal gate found. `report` puts these into words.
+
+use jiff::Timestamp;
+
+use super::scan::quirks::Quirk;
+use crate::engine::model::{CommitId, Location, RepoPath};
+
+/// Why a test is in its class.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reason {
+    Redundant,
+    /// `other` is the name of another test of the group.
+    Fold {
+        members: usize,
+        other: String,
+    },
+    Duplicate {
+        name: String,
+        at: Location,
+    },
+    /// A guess from the text alone: it repeats the test with this name.
+    SameText(String),
+    /// A guess from the text alone.
+    NoAssertionWord,
+    /// Any assertion that it has is always true.
+    Trivial {
+        has_assertion: bool,
+        runs_code: bool,
+    },
+    Orphan {
+        name: String,
+        commit: CommitId,
+        file: RepoPath,
+    },
+    /// With the source of the repeated call.
+    Tautology(String),
+    DeadSignal {
+        days: u32,
+        commits: usize,
+    },
+}
+
+/// Another test, as the evidence for one test names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OtherTest {
+    pub name: String,
+    /// `None` if both tests are in the same file.
+    pub file: Option<RepoPath>,
+    pub line: u32,
+}
+
+/// What a mutant changes, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MutantSummary {
+    pub old: String,
+    pub new: String,
+    /// Describes the change where `new` is hard to read.
+    pub meaning: Option<&'static str>,
+    pub at: Location,
+}
+
+/// How much history a test has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RecordLength {
+    pub runs: u32,
+    pub days: u32,
+}
+
+/// Something that a test uses and that line coverage does not show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Usage {
+    Name(String),
+    /// In a string literal.
+    Character(char),
+    /// A kind of input, such as "an empty text".
+    Input(&'static str),
+}
+
+/// Why a test meets or misses one condition of the gate. The variants are grouped by condition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Evidence {
+    OutOfTime,
+
+    // Exemptions
+    NotExempt,
+    NotEditable,
+    KeptBy(String),
+    DeclinedIn(String),
+    Vendored,
+    CaughtRegression,
+    InRegister,
+    NamedByScript(RepoPath),
+    CoversCritical(String),
+    LastOfRequirement(String),
+
+    // History
+    NeverFailed(RecordLength),
+    NoFailureBefore(CommitId, RecordLength),
+    PassedBothRuns,
+    ShortRecord(RecordLength),
+    FailedAt(Timestamp, CommitId),
+    FailedWithinYear,
+    FailsNow,
+    Flaky,
+    NotRun,
+
+    // Coverage
+    Covered {
+        lines: usize,
+        by: Vec<OtherTest>,
+    },
+    SharesAllLines,
+    BrokenSince(CommitId),
+    NotSeenFailing,
+    ChecksExistingCode,
+    NoMap,
+    NeededByRemoval,
+    UnreliableOriginal(OtherTest),
+    SharedId,
+    PartlyMeasured,
+    ReadsData(RepoPath),
+    CoversNothing,
+    UniqueLine(Location),
+    UniqueBranch(Location),
+    UniqueUsage(Usage),
+
+    // Label and flag
+    NoLabel,
+    Labelled(String),
+    NotFlagged,
+    Flagged,
+
+    // Mutation
+    Killed {
+        killed: usize,
+        mutants: usize,
+        also_by: Vec<OtherTest>,
+    },
+    ExactCopyOf(OtherTest),
+    BlindSpot(Quirk),
+    /// `what` completes "The line ...".
+    OpaqueCode {
+        at: Location,
+        what: &'static str,
+    },
+    NotSubsumed,
+    NotSubsumedAndCallsLibrary {
+        at: Location,
+        name: String,
+    },
+    FailsAlone,
+    ReadsDataAlone(RepoPath),
+    CannotMutate(RepoPath),
+    NotUtf8(RepoPath),
+    NoResult(MutantSummary),
+    OnlyKiller(MutantSummary),
+    OnlyKillerAfterOthers(MutantSummary),
+    NoReliableKiller(MutantSummary),
+    KillsNone {
+        mutants: usize,
+    },
+    NoMutantKilledIn(RepoPath),
+
+    // Confirmation
+    ConfirmedBy(String),
+    AwaitsConfirmation,
+
+    // Trial run
+    TrialPassed {
+        cases: usize,
+    },
+    /// With a clause that gives the cause.
+    UnsafeEdit(String),
+    TooFewToFold,
+}
