@@ -4,6 +4,7 @@ mod blind_spots;
 mod constants;
 mod mistakes;
 mod recipes;
+pub mod runner;
 
 use std::ops::Range;
 

@@ -13,7 +13,6 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use self::gate::Judge;
-use self::proof::Seeder;
 use self::survey::Survey;
 use super::decision::{Action, Curation, Pass, Ruling};
 use super::library::Library;
@@ -21,6 +20,7 @@ use super::{FEWEST_DAYS, Inputs, scan};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{Cancellation, Gap, Silent};
+use crate::engine::mutation::runner::Seeder;
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
 use crate::engine::runs::{Budget, Checkout, Lab, Overlay, PatchedCheckout, Preemption, RunError, Schedule, Setup};
@@ -90,7 +90,7 @@ pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassE
     let budget = Budget::new(started, allowed).less(brief.spent);
     let for_faults =
         budget.less(Duration::from_secs_f64(change_sets::time_for_trials(&found.findings, brief.pass, &survey)));
-    let seeder = Seeder::new(&library, &rig, &survey, &brief.setup, cache, for_faults);
+    let seeder = Seeder::new(&rig, survey.runnable_tests(), &brief.setup, cache, for_faults);
     let mut judge = Judge::new(inputs, brief, &library, seeder, &survey, &found.findings);
     let mut rows = judge.decide_all()?;
     let (change_sets, after) = change_sets::build(&library, &rig, &survey, budget, progress, &mut rows)?;

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
 use super::PassError;
 use crate::engine::curator::decision::Figures;
 use crate::engine::index::Index;
@@ -11,7 +9,8 @@ use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Gap, Progress, RepoPath, TestId};
-use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun};
+use crate::engine::mutation::runner::RunnableTest;
+use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun, by_definition, fails_to_load};
 use crate::engine::tools::Chosen;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,8 +174,18 @@ impl<'a> Survey<'a> {
         self.map.of(&self.index.tests()[test].id)
     }
 
-    pub fn chosen(&self, test: usize) -> Chosen<'_> {
-        Chosen { id: &self.index.tests()[test].id, native_name: &self.native_names[test] }
+    /// All tests, in the order of the index.
+    pub fn runnable_tests(&self) -> Vec<RunnableTest<'_>> {
+        let mut runnable = Vec::new();
+        for (place, test) in self.index.tests().iter().enumerate() {
+            let seconds = self.baseline_of(place).map(|baseline| baseline.plain_seconds.max(baseline.suite.seconds));
+            runnable.push(RunnableTest {
+                chosen: Chosen { id: &test.id, native_name: &self.native_names[place] },
+                unit: self.units[place],
+                suite_seconds: seconds.unwrap_or(0.0),
+            });
+        }
+        runnable
     }
 
     pub fn is_production(&self, path: &RepoPath) -> bool {
@@ -221,21 +230,11 @@ impl<'a> Survey<'a> {
     }
 }
 
-pub fn by_definition(run: &TestRun) -> FxHashMap<TestId, Vec<&TestResult>> {
-    let mut results: FxHashMap<TestId, Vec<&TestResult>> = FxHashMap::default();
-    run.results.iter().for_each(|result| results.entry(result.id.definition()).or_default().push(result));
-    results
-}
-
 /// The results, without those that only sum up their own subtests.
 pub fn cases(run: &TestRun) -> impl Iterator<Item = &TestResult> {
     let with_cases = run.results.iter().filter(|result| result.id.case.is_some());
     let parents: BTreeSet<TestId> = with_cases.map(|result| result.id.definition()).collect();
     run.results.iter().filter(move |result| !parents.contains(&result.id))
-}
-
-pub fn fails_to_load(run: &TestRun, file: &RepoPath) -> bool {
-    run.load_failures.iter().any(|load| file.is_under(load.scope.as_str()))
 }
 
 fn standing(cases: &[&TestResult]) -> Standing {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::editing::{self, Step};
-use super::survey::{Baseline, Survey, by_definition, cases, fails_to_load};
+use super::survey::{Baseline, Survey, cases};
 use crate::engine::curator::decision::Figures;
 use crate::engine::curator::library::Library;
 use crate::engine::model::TestId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::model::test_run::{Outcome, TestRun};
-use crate::engine::runs::{FileEdit, PatchedCheckout, RunError, SuiteRun};
+use crate::engine::runs::{FileEdit, PatchedCheckout, RunError, SuiteRun, by_definition, fails_to_load};
 
 pub struct Trials<'a> {
     pub library: &'a Library<'a>,

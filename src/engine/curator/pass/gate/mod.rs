@@ -10,7 +10,7 @@ pub use self::survivors::Survivors;
 use self::vocabulary::Vocabulary;
 use super::Brief;
 use super::exemptions::Exemptions;
-use super::proof::{Halt, Prover, Seeder};
+use super::proof::{Halt, Prover};
 use super::survey::{Standing, Survey};
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, Word};
@@ -19,6 +19,7 @@ use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::library::Library;
 use crate::engine::curator::scan::FEWEST_TO_FOLD;
 use crate::engine::curator::scan::quirks::Quirk;
+use crate::engine::mutation::runner::Seeder;
 use crate::engine::runs::RunError;
 
 /// The cheapest proofs come first, and take away tests that could not have stood in for others anyway.

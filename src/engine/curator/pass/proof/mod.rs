@@ -2,14 +2,12 @@
 
 mod likeness;
 mod responses;
-mod seeding;
 mod source;
 mod targets;
 
 use std::collections::BTreeSet;
 
 use self::responses::Responses;
-pub use self::seeding::{Halt, Seeder};
 use self::source::Sources;
 use self::targets::Targets;
 use super::gate::Survivors;
@@ -19,12 +17,25 @@ use crate::engine::curator::library::Library;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::{Location, RepoPath};
 use crate::engine::mutation::Fault;
+use crate::engine::mutation::runner::{MutantError, Seed, Seeder};
+use crate::engine::runs::RunError;
 use crate::engine::syntax::layout::FileId;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Seed {
-    file: FileId,
-    fault: Fault,
+/// Why a proof ended without clearing the test for removal.
+pub enum Halt {
+    Disproven(Evidence),
+    OutOfTime,
+    Error(RunError),
+}
+
+impl From<MutantError> for Halt {
+    fn from(error: MutantError) -> Self {
+        match error {
+            MutantError::NotUtf8(file) => Self::Disproven(Evidence::NotUtf8(file)),
+            MutantError::OutOfTime => Self::OutOfTime,
+            MutantError::Run(error) => Self::Error(error),
+        }
+    }
 }
 
 pub struct Prover<'a> {

@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Seed;
-use super::seeding::{Halt, Response, Seeder};
+use super::Halt;
 use crate::engine::curator::library::Library;
 use crate::engine::curator::pass::gate::Survivors;
 use crate::engine::curator::pass::survey::Survey;
 use crate::engine::mutation::Position;
+use crate::engine::mutation::runner::{Response, Seed, Seeder};
 use crate::engine::syntax::layout::FileId;
 
 /// One run with a fault answers for this many tests, since starting the runner costs more than most tests do.
@@ -34,6 +34,10 @@ impl<'a> Responses<'a> {
     pub fn new(library: &'a Library, survey: &'a Survey, seeder: Seeder<'a>) -> Self {
         let (known, repeated, unruly, reaching) = Default::default();
         Self { library, survey, seeder, known, repeated, unruly, reaching }
+    }
+
+    fn source(&self, seed: &Seed) -> &str {
+        &self.library.open(seed.file).expect("mutants are made only of parsed files").suite.tree.text
     }
 
     pub fn faults_seeded(&self) -> usize {
@@ -80,7 +84,7 @@ impl<'a> Responses<'a> {
             return Ok(());
         }
         tests.sort_unstable();
-        let responses = self.seeder.seed(seed, &tests, false)?;
+        let responses = self.seeder.seed(seed, self.source(seed), &tests, false)?;
         self.unruly.extend(responses.is_empty().then(|| seed.clone()));
         self.known.entry(seed.clone()).or_default().extend(responses);
         Ok(())
@@ -141,7 +145,8 @@ impl<'a> Responses<'a> {
         for &other in catchers.iter().take(MOST_TRIED_ALONE) {
             let key = (seed.clone(), other);
             if !self.repeated.contains_key(&key) {
-                let response = self.seeder.seed(seed, &[other], true)?.pop().map(|(_, response)| response);
+                let response =
+                    self.seeder.seed(seed, self.source(seed), &[other], true)?.pop().map(|(_, response)| response);
                 self.repeated.insert(key.clone(), response);
             }
             let is_sure = match self.repeated[&key] {

@@ -1,4 +1,4 @@
-//! The runs of a proof, within the time budget. Each result is cached, so an interrupted pass goes on where it ended.
+//! Runs tests against mutants, within a time budget. Results are cached, so an interrupted job resumes where it stopped.
 
 use std::time::{Duration, Instant};
 
@@ -6,20 +6,19 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Seed;
-use crate::engine::curator::evidence::Evidence;
-use crate::engine::curator::library::Library;
-use crate::engine::curator::pass::survey::{Survey, by_definition, fails_to_load};
+use super::Fault;
+use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Cache, CacheKey, RepoPath};
-use crate::engine::runs::{Budget, ObstacleKind, PatchedCheckout, RunError, Setup};
+use crate::engine::runs::{Budget, ObstacleKind, PatchedCheckout, RunError, Setup, by_definition, fails_to_load};
 use crate::engine::tools::Chosen;
 
 /// Raise this whenever the same run would be read differently.
 const VERSION: u32 = 2;
-/// A run with a fault is stopped after so many times the whole suite's time, and this much more.
-const PATIENCE: (f64, f64) = (3.0, 8.0);
+/// A mutant's run times out after this many times the whole suite's time, plus the margin.
+const TIMEOUT_FACTOR: f64 = 3.0;
+const TIMEOUT_MARGIN_SECONDS: f64 = 8.0;
 
 /// What one test made of one fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,16 +37,31 @@ impl Response {
     }
 }
 
-/// Why a proof ends without its evidence.
-pub enum Halt {
-    Disproven(Evidence),
-    OutOfTime,
-    Error(RunError),
+/// A mutation of one file.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Seed {
+    pub file: FileId,
+    pub fault: Fault,
 }
 
-impl From<RunError> for Halt {
+/// A test that mutants can be run against.
+pub struct RunnableTest<'a> {
+    pub chosen: Chosen<'a>,
+    /// Its position among the checkout's units. `None` if it has no runner.
+    pub unit: Option<usize>,
+    /// The time of one run of that unit's whole suite, from which the time-out is derived.
+    pub suite_seconds: f64,
+}
+
+pub enum MutantError {
+    NotUtf8(RepoPath),
+    OutOfTime,
+    Run(RunError),
+}
+
+impl From<RunError> for MutantError {
     fn from(error: RunError) -> Self {
-        Self::Error(error)
+        Self::Run(error)
     }
 }
 
@@ -58,10 +72,10 @@ pub struct Alone {
     pub opened: Vec<RepoPath>,
 }
 
+/// Its methods take tests by their positions in `tests`.
 pub struct Seeder<'a> {
-    library: &'a Library<'a>,
     rig: &'a PatchedCheckout<'a>,
-    survey: &'a Survey<'a>,
+    tests: Vec<RunnableTest<'a>>,
     setup: &'a Setup,
     cache: &'a dyn Cache,
     budget: Budget,
@@ -70,18 +84,17 @@ pub struct Seeder<'a> {
 
 impl<'a> Seeder<'a> {
     pub fn new(
-        library: &'a Library,
         rig: &'a PatchedCheckout,
-        survey: &'a Survey,
+        tests: Vec<RunnableTest<'a>>,
         setup: &'a Setup,
         cache: &'a dyn Cache,
         budget: Budget,
     ) -> Self {
-        Self { library, rig, survey, setup, cache, budget, alone: FxHashMap::default() }
+        Self { rig, tests, setup, cache, budget, alone: FxHashMap::default() }
     }
 
     /// Without a fault. `None` if the test then does not pass.
-    pub(super) fn alone(&mut self, test: usize) -> Result<Option<Alone>, Halt> {
+    pub fn alone(&mut self, test: usize) -> Result<Option<Alone>, MutantError> {
         if !self.alone.contains_key(&test) {
             let alone = self.remembered(None, &[test], |unit, chosen| {
                 let Ok((suite, map)) = self.rig.measure(unit, Some(chosen))? else { return Ok(None) };
@@ -97,23 +110,29 @@ impl<'a> Seeder<'a> {
     }
 
     /// Whether the test passes at once without a fault, so that a busy machine cannot explain its time-out with one.
-    pub(super) fn is_quick(&self, test: usize) -> Result<bool, Halt> {
-        let Some(unit) = self.survey.units[test] else { return Ok(false) };
-        let (suite, took) = self.in_time(test, || self.rig.run_unit(unit, Some(&[self.survey.chosen(test)])))?;
+    pub fn is_quick(&self, test: usize) -> Result<bool, MutantError> {
+        let Some(unit) = self.tests[test].unit else { return Ok(false) };
+        let (suite, took) = self.in_time(test, || self.rig.run_unit(unit, Some(&[self.tests[test].chosen])))?;
         let is_brief = |case: &TestResult| case.outcome == Outcome::Passed && case.seconds < 0.1;
         let passes = suite.is_ok_and(|suite| {
             by_definition(&suite.run)
-                .get(self.survey.chosen(test).id)
+                .get(self.tests[test].chosen.id)
                 .is_some_and(|cases| cases.iter().copied().all(is_brief))
         });
         Ok(passes && took < self.patience(test) / 4)
     }
 
     /// A test for which the run gives no answer is left out. A repeat is never answered by the first run.
-    pub(super) fn seed(&self, seed: &Seed, tests: &[usize], is_repeat: bool) -> Result<Vec<(usize, Response)>, Halt> {
-        let path = self.library.index.path(seed.file);
-        let text = self.library.open(seed.file).map(|parsed| seed.fault.edit.made_in(&parsed.suite.tree.text));
-        let edit = self.rig.edit(path, text).ok_or_else(|| Halt::Disproven(Evidence::NotUtf8(path.clone())))?;
+    pub fn seed(
+        &self,
+        seed: &Seed,
+        source: &str,
+        tests: &[usize],
+        is_repeat: bool,
+    ) -> Result<Vec<(usize, Response)>, MutantError> {
+        let path = self.rig.index().path(seed.file);
+        let text = Some(seed.fault.edit.made_in(source));
+        let edit = self.rig.edit(path, text).ok_or_else(|| MutantError::NotUtf8(path.clone()))?;
         let answers = self.remembered(Some((seed, is_repeat)), tests, |unit, chosen| {
             Ok(match self.rig.with_edits(&[edit], || self.rig.run_unit(unit, Some(chosen)))? {
                 Ok(suite) => responses(&suite.run, chosen),
@@ -132,10 +151,10 @@ impl<'a> Seeder<'a> {
         seed: Option<(&Seed, bool)>,
         tests: &[usize],
         work: impl FnOnce(usize, &[Chosen]) -> Result<T, RunError>,
-    ) -> Result<Option<T>, Halt> {
-        let Some(unit) = self.survey.units[tests[0]] else { return Ok(None) };
-        let chosen: Vec<Chosen> = tests.iter().map(|&test| self.survey.chosen(test)).collect();
-        let (commit, ids) = (self.library.index.snapshot().commit(), Vec::from_iter(chosen.iter().map(|test| test.id)));
+    ) -> Result<Option<T>, MutantError> {
+        let Some(unit) = self.tests[tests[0]].unit else { return Ok(None) };
+        let chosen: Vec<Chosen> = tests.iter().map(|&test| self.tests[test].chosen).collect();
+        let (commit, ids) = (self.rig.index().snapshot().commit(), Vec::from_iter(chosen.iter().map(|test| test.id)));
         let fault = seed.map(|(seed, is_repeat)| (seed.file, &seed.fault.edit.bytes, &seed.fault.edit.text, is_repeat));
         let key = CacheKey::new("faults", &(VERSION, commit, self.setup, fault, ids));
         if let Some(known) = self.cache.load(&key) {
@@ -150,21 +169,21 @@ impl<'a> Seeder<'a> {
     }
 
     fn patience(&self, test: usize) -> Duration {
-        let seconds =
-            self.survey.baseline_of(test).map_or(0.0, |baseline| baseline.plain_seconds.max(baseline.suite.seconds));
-        Duration::from_secs_f64(seconds * PATIENCE.0 + PATIENCE.1)
+        Duration::from_secs_f64(self.tests[test].suite_seconds * TIMEOUT_FACTOR + TIMEOUT_MARGIN_SECONDS)
     }
 
     /// Does one run, and says how long it took. One that the end of the budget cuts short has no result.
-    fn in_time<T>(&self, test: usize, run: impl FnOnce() -> Result<T, RunError>) -> Result<(T, Duration), Halt> {
+    fn in_time<T>(&self, test: usize, run: impl FnOnce() -> Result<T, RunError>) -> Result<(T, Duration), MutantError> {
         let (started, left) = (Instant::now(), self.budget.left());
         if left.is_zero() {
-            return Err(Halt::OutOfTime);
+            return Err(MutantError::OutOfTime);
         }
         self.rig.checkout.limit_runs(Some(self.patience(test).min(left)));
         let outcome = run();
         self.rig.checkout.limit_runs(None);
-        Some((outcome?, started.elapsed())).filter(|(_, took)| *took < left).ok_or(Halt::OutOfTime)
+        let outcome = outcome?;
+        let took = started.elapsed();
+        if took < left { Ok((outcome, took)) } else { Err(MutantError::OutOfTime) }
     }
 }
 
