@@ -7,11 +7,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Fault;
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Cache, CacheKey, RepoPath};
 use crate::engine::runs::{Budget, ObstacleKind, PatchedCheckout, RunError, Setup, by_definition, fails_to_load};
+use crate::engine::syntax::layout::FileId;
 use crate::engine::tools::Chosen;
 
 /// Raise this whenever the same run would be read differently.

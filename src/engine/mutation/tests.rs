@@ -1,8 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::languages::dialect_of;
-use crate::engine::languages::{LANGUAGES, recognise};
+use crate::engine::languages::{IDIOMS, LANGUAGES, recognise};
 
 const SAMPLES: [(&str, &str); 4] = [
     ("a.py", "def fee(days):\n    \"\"\"Doc.\"\"\"\n    if days >= 7:\n        return days * 25\n    log('none')\n"),
@@ -19,13 +18,19 @@ const SAMPLES: [(&str, &str); 4] = [
 
 fn parse(name: &str, text: &str) -> Option<SuiteFile> {
     let (language, grammar) = recognise(&name.into())?;
-    SuiteFile::parse(grammar, dialect_of(LANGUAGES[language])?, text.to_owned(), Default::default()).ok()
+    SuiteFile::parse(grammar, LANGUAGES[language].dialect()?, text.to_owned(), Default::default()).ok()
+}
+
+fn operators(name: &str) -> &'static Operators {
+    let (language, _) = recognise(&name.into()).unwrap();
+    LANGUAGES[language].mutation_operators().unwrap()
 }
 
 #[track_caller]
 fn assert_seeded(name: &str, source: &str, wanted: &[&str]) {
     let file = parse(name, source).unwrap();
-    let seeded: Vec<String> = faults_in(&file).iter().map(|fault| fault.edit.made_in(source)).collect();
+    let seeded: Vec<String> =
+        faults_in(&file, operators(name)).iter().map(|fault| fault.edit.made_in(source)).collect();
     for wanted in wanted {
         assert!(seeded.iter().any(|text| text.contains(wanted)), "{name} lacks {wanted}: {seeded:#?}");
     }
@@ -71,7 +76,9 @@ fn what_coverage_cannot_tell_apart_gets_a_fault_of_its_own() {
 
 #[test]
 fn patterns_queries_and_data_are_blind_spots() {
-    let lines = |name, source| Vec::from_iter(blind_spots(&parse(name, source).unwrap()).iter().map(|(at, _)| at.line));
+    let lines = |name, source| {
+        Vec::from_iter(blind_spots(&parse(name, source).unwrap(), &IDIOMS).iter().map(|(at, _)| at.line))
+    };
     assert_eq!(
         lines("a.py", "A = re.compile('a+')\nB = 'select one'\nC = 'SELECT a FROM b'\nD = open(E)\ndoor.open()\n"),
         [1, 3, 4]
@@ -87,7 +94,7 @@ proptest! {
         let (name, source) = SAMPLES[sample];
         let (start, end) = source.split_at(cut.min(source.len()));
         let text = [start, &noise, end].concat();
-        for fault in faults_in(&parse(name, &text).unwrap()) {
+        for fault in faults_in(&parse(name, &text).unwrap(), operators(name)) {
             prop_assert_ne!(fault.edit.made_in(&text), text.clone());
             prop_assert!(fault.at.statement_line <= fault.at.line);
         }

@@ -12,7 +12,6 @@ use super::{Attempt, Checkout, OutOfTime, RunError, Schedule, SuiteRun, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::{CommitId, RepoPath, decode_text};
-use crate::engine::mutation::compiled_folder;
 use crate::engine::repo::{Entry, RepoError};
 use crate::engine::tools::executor::ExecError;
 use crate::engine::tools::{Chosen, Tool};
@@ -150,7 +149,7 @@ impl<'a> PatchedCheckout<'a> {
     fn write(&self, path: &RepoPath, content: Option<&[u8]>) -> Result<(), RunError> {
         let (workspace, file) = (self.checkout.workspace()?, Path::new(path.as_str()));
         let language = self.index().file(path.as_str()).and_then(|file| self.index().language(file));
-        let folder = language.and_then(|language| compiled_folder(language.name(), path));
+        let folder = language.and_then(|language| path.parent().join(language.mutation_operators()?.compiled_folder?));
         for copy in folder.map(|folder| workspace.files(Path::new(folder.as_str()))).unwrap_or_default() {
             if copy.file_name().is_some_and(|name| name.to_string_lossy().starts_with(path.stem())) {
                 workspace.remove(&copy).map_err(ExecError::from)?;

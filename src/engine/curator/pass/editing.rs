@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::engine::curator::library::{Library, Region};
 use crate::engine::index::SymbolId;
+use crate::engine::languages::IDIOMS;
 use crate::engine::runs::{FileEdit, PatchedCheckout};
 use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
@@ -61,8 +62,8 @@ fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Piece) -> 
     let (path, place) = (call.callee()?.path()?, call.arguments().iter().position(|&other| other == argument)?);
     let meaning = Some(library.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
     let function = library.region(*meaning.symbols.first()?)?;
-    let parameters =
-        Some(function.parameters()).filter(|all| all.first().is_some_and(|it| !["self", "cls"].contains(it)))?;
+    let parameters = Some(function.parameters())
+        .filter(|all| all.first().is_some_and(|it| !IDIOMS.receiver_parameters.contains(it)))?;
     let (name, list) = (parameters.get(place)?, function.file.suite.piece(function.item().parameters?).text());
     // After a pattern, or a parameter that takes all that remain, places no longer match.
     let before = &list[..list.rfind(name)?];

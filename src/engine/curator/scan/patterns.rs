@@ -6,15 +6,13 @@ use super::finding;
 use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
 use crate::engine::index::Index;
-use crate::engine::languages::dialect_of;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, has_word};
 
-const MORE_CHECKING_WORDS: [&str; 5] = ["raise", "refute", "flunk", "pending", "incomplete"];
-
 pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
-    let has_no_dialect = |file| index.language(file).and_then(dialect_of).is_none();
+    let has_no_dialect = |file| index.language(file).and_then(|language| language.dialect()).is_none();
     let tests: Vec<_> = index.tests().iter().enumerate().filter(|(_, test)| has_no_dialect(test.symbol.file)).collect();
     let mut found = Vec::new();
     for tests in tests.chunk_by(|(_, a), (_, b)| a.symbol.file == b.symbol.file) {
@@ -31,7 +29,7 @@ pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
                 helpers.into_iter().any(|(at, _)| at != test.symbol.symbol && code.contains(facts.label(at)));
             let key = (test.suite, code.split_whitespace().collect::<Vec<_>>().join(" "));
             let guess = |class, reason| finding(index, place, class, Confidence::Low, reason);
-            if !Check::is_named(&code) && !has_word(&code, &MORE_CHECKING_WORDS) && !calls_helper {
+            if !Check::is_named(&code) && !has_word(&code, CONVENTIONS.assertion_words) && !calls_helper {
                 found.push(guess(Class::Trivial, Reason::NoAssertionWord));
             } else if let Some(&twin) = bodies.get(&key) {
                 found.push(guess(Class::Duplicate, Reason::SameText(twin.clone())));

@@ -2,19 +2,23 @@
 
 mod aliases;
 mod auto_imports;
+mod conventions;
 mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
 mod models;
 mod modules;
+mod mutation;
 mod packages;
 mod specifiers;
 mod suites;
 mod tsconfig;
 
-use super::Language;
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
@@ -105,6 +109,10 @@ impl Language for JavaScript {
         true
     }
 
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
     fn dialect(&self) -> Option<&'static dyn Dialect> {
         Some(&dialect::JavaScript)
     }
@@ -130,6 +138,22 @@ impl Language for JavaScript {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }
 

@@ -1,6 +1,7 @@
 //! Rust, with `cargo test`.
 
 mod attributes;
+mod conventions;
 mod dialect;
 mod doctests;
 mod extract;
@@ -9,8 +10,10 @@ mod layout;
 mod macros;
 mod paths;
 
-use super::Language;
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
@@ -59,6 +62,10 @@ impl Language for Rust {
         (path.extension() == "rs").then_some(&GRAMMAR)
     }
 
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
     fn dialect(&self) -> Option<&'static dyn Dialect> {
         Some(&dialect::Rust)
     }
@@ -76,5 +83,25 @@ impl Language for Rust {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        None
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }
