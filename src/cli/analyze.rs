@@ -5,7 +5,7 @@ use super::execution::ExecutionArgs;
 use super::options::{ChangeArgs, Format};
 use super::{Outcome, Status, output};
 use crate::report::json::Versioned;
-use crate::workflow::analyst::{Occasion, Register};
+use crate::workflow::analyst::{Register, Trigger};
 use crate::{report, workflow};
 
 #[derive(clap::Args)]
@@ -31,8 +31,8 @@ pub fn run(args: Args) -> Outcome {
     let mut register = Register::load(context, &comparison.head, &comparison.settings)?;
     args.register.iter().try_for_each(|folder| register.read_folder(folder))?;
     let is_default_branch = context.repository.default_base().is_ok_and(|(_, tip)| tip == comparison.head.commit());
-    let occasion = if is_default_branch { Occasion::DefaultBranch } else { Occasion::Range };
-    let analysis = workflow::analyst::analyze(&comparison, &executor, register, occasion, args.effort.effort())?;
+    let trigger = if is_default_branch { Trigger::DefaultBranch } else { Trigger::Range };
+    let analysis = workflow::analyst::analyze(&comparison, &executor, register, trigger, args.effort.effort())?;
     output::print_as(
         args.format,
         || Versioned::new(report::analyst::json::analysis(&analysis), &analysis.gaps),

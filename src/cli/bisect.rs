@@ -4,7 +4,7 @@ use super::execution::ExecutionArgs;
 use super::options::{Format, RepoArgs};
 use super::{Outcome, Status, output};
 use crate::report::json::Versioned;
-use crate::workflow::analyst::{Effort, Target};
+use crate::workflow::analyst::{BisectTarget, Effort};
 use crate::{report, workflow};
 
 #[derive(clap::Args)]
@@ -68,8 +68,8 @@ pub fn run(args: Args) -> Outcome {
     context.repository.fetch_range(range.0, range.1)?;
     let from = args.test_from.map(|name| context.repository.resolve(&name)).transpose()?;
     let target = match args.metric {
-        Some(name) => Target::Metric(name),
-        None => Target::Test { id: args.test.unwrap_or_default(), needs_suite: args.whole_suite, from },
+        Some(name) => BisectTarget::Metric(name),
+        None => BisectTarget::Test { id: args.test.unwrap_or_default(), needs_suite: args.whole_suite, from },
     };
     let (settings, _) = args.repo.settings().load(&context.repository.snapshot(range.1)?)?;
     let executor = args.execution.executor(&args.repo, &context)?;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use sprag::engine::analyst::register::Entry;
-use sprag::engine::curator::{Pass, Ruling, Word};
+use sprag::engine::curator::{Pass, Ruling, RulingKind};
 use sprag::engine::history::{RunInfo, Sheet};
 use sprag::engine::model::coverage::CoverageMap;
 use sprag::engine::model::{CommitId, TestId};
@@ -158,12 +158,14 @@ async fn the_latest_maps_and_each_miss_are_kept(store: &Store, key: &RepoKey) {
 async fn a_later_ruling_or_proposal_replaces_the_earlier(store: &Store, key: &RepoKey) {
     let ruling = |test: &str, word| Ruling { test: test.into(), word, by: "dev".into() };
     let awkward = awkward_test().to_string();
-    for (test, word) in [(&*awkward, Word::Confirm), ("b.py::test_b", Word::Declined), (&awkward, Word::Keep)] {
+    for (test, word) in
+        [(&*awkward, RulingKind::Confirm), ("b.py::test_b", RulingKind::Declined), (&awkward, RulingKind::Keep)]
+    {
         store.save_ruling(key, &ruling(test, word)).await.unwrap();
     }
     assert_eq!(
         store.rulings(key).await.unwrap(),
-        [ruling(&awkward, Word::Keep), ruling("b.py::test_b", Word::Declined)]
+        [ruling(&awkward, RulingKind::Keep), ruling("b.py::test_b", RulingKind::Declined)]
     );
 
     let tests = vec![awkward];

@@ -3,7 +3,7 @@ use super::{Command, CommandError, Invocation, say};
 use crate::app::jobs::{Curate, CurationRequest, JobError};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::engine::curator::{Pass, Ruling, Word};
+use crate::engine::curator::{Pass, Ruling, RulingKind};
 use crate::engine::model::TestId;
 use crate::report::document::{Document, Text, code};
 
@@ -22,7 +22,7 @@ pub(super) const CONFIRM: Command = Command {
     summary: "Agree to the removal of a dead-signal test; it must still pass the gate",
     needs_write_access: true,
     needs_pull_request: false,
-    run: |call| Box::pin(rule(call, Word::Confirm)),
+    run: |call| Box::pin(rule(call, RulingKind::Confirm)),
 };
 
 pub(super) const KEEP: Command = Command {
@@ -31,7 +31,7 @@ pub(super) const KEEP: Command = Command {
     summary: "Take a test out of every curation, for good",
     needs_write_access: true,
     needs_pull_request: false,
-    run: |call| Box::pin(rule(call, Word::Keep)),
+    run: |call| Box::pin(rule(call, RulingKind::Keep)),
 };
 
 async fn curate(mut call: Invocation<'_>) -> Result<Document, CommandError> {
@@ -49,7 +49,7 @@ async fn start(call: &Invocation<'_>, pass: Pass) -> Result<(), JobError> {
     Curate::ask(call.run, CurationRequest { origin: call.origin.clone(), id: call.id.clone(), pass }).await
 }
 
-async fn rule(mut call: Invocation<'_>, word: Word) -> Result<Document, CommandError> {
+async fn rule(mut call: Invocation<'_>, word: RulingKind) -> Result<Document, CommandError> {
     let whole = call.arguments.rest().ok_or(CommandError::Usage)?;
     // A title needs no quotes here, since nothing follows it.
     let mut quoted = super::Arguments::new(whole);
@@ -70,7 +70,7 @@ async fn rule(mut call: Invocation<'_>, word: Word) -> Result<Document, CommandE
     let open = store.open_proposals(&key).await.map_err(JobError::from)?;
     match open.iter().find(|proposal| proposal.tests.contains(&test)) {
         Some(proposal) => start(&call, proposal.pass).await?,
-        None if word == Word::Confirm => start(&call, Pass::Sprint).await?,
+        None if word == RulingKind::Confirm => start(&call, Pass::Sprint).await?,
         None => return Ok(say(Text::from("Sprag will never propose to fold or remove ") + code(test) + ".")),
     }
     Ok(Document::new())

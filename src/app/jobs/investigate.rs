@@ -13,7 +13,7 @@ use crate::engine::model::CommitId;
 use crate::report::document::Document;
 use crate::report::publication::answers;
 use crate::store::{Lane, Urgency};
-use crate::workflow::analyst::{Effort, Occasion, Register, Target};
+use crate::workflow::analyst::{BisectTarget, Effort, Register, Trigger};
 use crate::{report, workflow};
 
 /// The analyst begins no run after the time for an analysis, and reports what it has by then. Between runs it makes
@@ -102,13 +102,13 @@ impl Investigate {
         let investigate = move |context| {
             let (settings, bad) = (&comparison.settings, comparison.change.head);
             if let Some(id) = test {
-                let target = Target::Test { id, needs_suite: false, from: None };
+                let target = BisectTarget::Test { id, needs_suite: false, from: None };
                 let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
                 return Ok(report::analyst::bisection(&found));
             }
             // A pull request's own entries are not to be believed.
             let register = Register::load(&context, &context.repository.snapshot(base)?, settings)?;
-            let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Occasion::Range, effort)?;
+            let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Trigger::Range, effort)?;
             analysis.project = project;
             Ok(report::analyst::analysis(&analysis))
         };

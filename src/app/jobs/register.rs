@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::engine::analyst::register::Edition;
+use crate::engine::analyst::register::EntryFile;
 use crate::engine::model::CommitId;
 use crate::github::{Proposal, ProposalState, Proposed, ProposedFile, Repo};
 use crate::report::analyst::{self, Filing};
@@ -34,7 +34,7 @@ struct Open {
 }
 
 /// An entry that was declined as new stays so, whatever becomes of it.
-fn row(edition: &Edition) -> String {
+fn row(edition: &EntryFile) -> String {
     if edition.is_new { edition.entry.id.clone() } else { format!("{} updated", edition.entry.id) }
 }
 
@@ -73,7 +73,7 @@ async fn submit(
     run: &Run,
     repo: &Repo,
     tip: CommitId,
-    editions: Vec<Edition>,
+    editions: Vec<EntryFile>,
     record: &mut Record,
 ) -> Result<Option<Filing>, JobError> {
     let key = hex::encode(&Sha256::digest(String::from_iter(editions.iter().map(|at| at.text.as_str())))[..8]);
@@ -82,7 +82,7 @@ async fn submit(
         return Ok(Some(Filing::Proposed { number: open.number }));
     }
     let file =
-        |at: &Edition| ProposedFile { path: at.path.clone(), content: Some(at.text.clone()), is_executable: false };
+        |at: &EntryFile| ProposedFile { path: at.path.clone(), content: Some(at.text.clone()), is_executable: false };
     let proposal = Proposal {
         branch: BRANCH,
         base: tip,

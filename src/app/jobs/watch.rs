@@ -10,7 +10,7 @@ use crate::app::local::LocalCopy;
 use crate::app::review::Subject;
 use crate::config::repository::{CommentPolicy, Stage};
 use crate::config::server::Limits;
-use crate::engine::analyst::{Finding, Regression};
+use crate::engine::analyst::{BisectOutcome, Regression};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
@@ -103,10 +103,10 @@ impl Watch {
     }
 
     /// The one that brought the culprit, or else all the candidates.
-    async fn pull_to_blame(&self, run: &Run, finding: &Finding) -> Result<Option<u64>, JobError> {
+    async fn pull_to_blame(&self, run: &Run, finding: &BisectOutcome) -> Result<Option<u64>, JobError> {
         let commits = match finding {
-            Finding::Found { culprit, .. } => std::slice::from_ref(culprit),
-            Finding::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
+            BisectOutcome::Found { culprit, .. } => std::slice::from_ref(culprit),
+            BisectOutcome::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
             _ => &[],
         };
         let mut pulls = BTreeSet::new();

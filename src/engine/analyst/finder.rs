@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::benchmarks::Metric;
 use super::symptoms::{FailingTest, MissingEndpoint, ScannerError, Symptom};
-use super::{Bisection, Finding, Halt, Regression, Subject, Surroundings, Workshop};
+use super::{BisectOutcome, Bisection, HeadContext, InvestigationError, Investigator, Regression, RegressionSubject};
 use crate::engine::index::{EndpointImpact, EndpointStatus};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 
@@ -35,31 +35,36 @@ impl TestFailure {
 }
 
 pub struct RegressionFinder<'a> {
-    workshop: &'a Workshop<'a>,
-    surroundings: &'a Surroundings<'a>,
+    investigator: &'a Investigator<'a>,
+    head_context: &'a HeadContext<'a>,
     base: CommitId,
     head: CommitId,
-    found: Vec<(Subject, Bisection)>,
+    found: Vec<(RegressionSubject, Bisection)>,
     gaps: Vec<Gap>,
 }
 
 impl<'a> RegressionFinder<'a> {
-    pub fn new(workshop: &'a Workshop<'a>, surroundings: &'a Surroundings<'a>, base: CommitId, head: CommitId) -> Self {
-        Self { workshop, surroundings, base, head, found: Vec::new(), gaps: Vec::new() }
+    pub fn new(
+        investigator: &'a Investigator<'a>,
+        head_context: &'a HeadContext<'a>,
+        base: CommitId,
+        head: CommitId,
+    ) -> Self {
+        Self { investigator, head_context, base, head, found: Vec::new(), gaps: Vec::new() }
     }
 
     /// The regressions, most severe first, and the gaps.
     pub fn finish(self) -> (Vec<Regression>, Vec<Gap>) {
         let mut regressions = Vec::new();
         for (subject, bisection) in self.found {
-            regressions.push(self.surroundings.regression(subject, bisection));
+            regressions.push(self.head_context.regression(subject, bisection));
         }
         regressions.sort_by_key(|regression| Reverse(regression.severity));
         (regressions, self.gaps)
     }
 
     /// Adds tests that pass on the base and fail on the head.
-    pub fn add_regressed_tests(&mut self, tests: &[TestFailure]) -> Result<(), Halt> {
+    pub fn add_regressed_tests(&mut self, tests: &[TestFailure]) -> Result<(), InvestigationError> {
         let mut bisected: Vec<(&TestFailure, usize)> = Vec::new();
         let mut unbisected = Vec::new();
         for test in tests {
@@ -74,7 +79,7 @@ impl<'a> RegressionFinder<'a> {
             if let Some(&(_, place)) = related
                 && self.may_share_culprit(test, place)?
             {
-                if let Subject::Tests(tests) = &mut self.found[place].0 {
+                if let RegressionSubject::Tests(tests) = &mut self.found[place].0 {
                     tests.push(named);
                 }
             } else if bisected.len() < MOST_BISECTED {
@@ -83,25 +88,25 @@ impl<'a> RegressionFinder<'a> {
                 if bisection.message.is_empty() {
                     bisection.message.clone_from(&test.message);
                 }
-                self.found.push((Subject::Tests(vec![named]), bisection));
+                self.found.push((RegressionSubject::Tests(vec![named]), bisection));
             } else {
                 unbisected.push(named);
             }
         }
-        let surroundings = self.surroundings;
-        unbisected.sort_by_cached_key(|(id, _)| surroundings.kind_of(id));
-        for of_kind in unbisected.chunk_by(|a, b| surroundings.kind_of(&a.0) == surroundings.kind_of(&b.0)) {
+        let head_context = self.head_context;
+        unbisected.sort_by_cached_key(|(id, _)| head_context.kind_of(id));
+        for of_kind in unbisected.chunk_by(|a, b| head_context.kind_of(&a.0) == head_context.kind_of(&b.0)) {
             let bisection = self.bisect_test(MOST_BISECTED, &of_kind[0].0, false, self.base)?;
-            self.found.push((Subject::Tests(of_kind.to_vec()), bisection));
+            self.found.push((RegressionSubject::Tests(of_kind.to_vec()), bisection));
         }
         Ok(())
     }
 
     /// Adds failing tests that are new, or flaky only on the head. Each counts only if a commit is shown to break it.
-    pub fn add_unconfirmed_tests(&mut self, tests: &[TestFailure]) -> Result<(), Halt> {
+    pub fn add_unconfirmed_tests(&mut self, tests: &[TestFailure]) -> Result<(), InvestigationError> {
         for (place, test) in tests.iter().enumerate() {
             let bisection = self.bisect_new_test(place, test)?;
-            if let Finding::NotReproduced(reason) = &bisection.finding {
+            if let BisectOutcome::NotReproduced(reason) = &bisection.finding {
                 if place <= MOST_BISECTED {
                     let message = format!("`{}` fails, and no commit was shown to break it. {reason}", test.id);
                     self.gaps.push(Gap::new("not-a-regression", message));
@@ -110,24 +115,24 @@ impl<'a> RegressionFinder<'a> {
             }
             let has_joined = bisection.failure_rate == 1.0 && self.join_by_fix(&test.id, test.line);
             if !has_joined {
-                self.found.push((Subject::Tests(vec![(test.id.clone(), test.line)]), bisection));
+                self.found.push((RegressionSubject::Tests(vec![(test.id.clone(), test.line)]), bisection));
             }
         }
         Ok(())
     }
 
-    pub fn add_removed_endpoints(&mut self, endpoints: &[EndpointImpact]) -> Result<(), Halt> {
+    pub fn add_removed_endpoints(&mut self, endpoints: &[EndpointImpact]) -> Result<(), InvestigationError> {
         for (place, removed) in endpoints.iter().filter(|at| at.status == EndpointStatus::Removed).enumerate() {
             let missing = MissingEndpoint { name: removed.endpoint.name(), app: removed.endpoint.app.clone() };
-            let work = || self.workshop.bisect(&missing, self.base, self.head);
+            let work = || self.investigator.bisect(&missing, self.base, self.head);
             let bisection = self.within_limits(place, missing.name.clone(), work)?;
-            self.found.push((Subject::Endpoint(removed.endpoint.site.clone()), bisection));
+            self.found.push((RegressionSubject::Endpoint(removed.endpoint.site.clone()), bisection));
         }
         Ok(())
     }
 
     /// Adds those of the lint commands' new errors that are about security, one for each file and rule.
-    pub fn add_scanner_errors(&mut self, mut errors: Vec<ScannerError>) -> Result<(), Halt> {
+    pub fn add_scanner_errors(&mut self, mut errors: Vec<ScannerError>) -> Result<(), InvestigationError> {
         errors.retain(|error| is_about_security(&error.tool, &error.finding.rule));
         let key = |error: &ScannerError| (error.finding.file.clone(), error.finding.rule.clone());
         errors.sort_by_key(key);
@@ -135,19 +140,21 @@ impl<'a> RegressionFinder<'a> {
         for (place, error) in errors.into_iter().enumerate() {
             let name = error.name();
             let location = Location::new(error.finding.file.clone(), error.finding.line);
-            let work = || self.workshop.bisect(&error.beyond(self.workshop, self.base)?, self.base, self.head);
+            let work = || {
+                self.investigator.bisect(&error.ignoring_existing(self.investigator, self.base)?, self.base, self.head)
+            };
             let bisection = self.within_limits(place, name, work)?;
-            self.found.push((Subject::Scanner(location), bisection));
+            self.found.push((RegressionSubject::Scanner(location), bisection));
         }
         Ok(())
     }
 
     /// Adds the metrics that regressed. `benchmarks` runs the benchmark commands.
-    pub fn add_metrics(&mut self, benchmarks: &Workshop, metrics: &[Metric]) -> Result<(), Halt> {
+    pub fn add_metrics(&mut self, benchmarks: &Investigator, metrics: &[Metric]) -> Result<(), InvestigationError> {
         for (place, metric) in metrics.iter().filter(|metric| metric.is_regression()).enumerate() {
-            let work = || self.workshop.bisect_metric(benchmarks, metric, self.base, self.head);
+            let work = || self.investigator.bisect_metric(benchmarks, metric, self.base, self.head);
             let bisection = self.within_limits(place, metric.name.clone(), work)?;
-            self.found.push((Subject::Metric(Box::new(metric.clone())), bisection));
+            self.found.push((RegressionSubject::Metric(Box::new(metric.clone())), bisection));
         }
         Ok(())
     }
@@ -157,32 +164,38 @@ impl<'a> RegressionFinder<'a> {
         &self,
         place: usize,
         name: String,
-        work: impl FnOnce() -> Result<Bisection, Halt>,
-    ) -> Result<Bisection, Halt> {
+        work: impl FnOnce() -> Result<Bisection, InvestigationError>,
+    ) -> Result<Bisection, InvestigationError> {
         let reason = if place >= MOST_BISECTED {
             format!("Only the first {MOST_BISECTED} of a kind are bisected.")
         } else {
             match work() {
-                Err(Halt::OutOfTime) => "The time ran out before it was bisected.".to_owned(),
+                Err(InvestigationError::OutOfTime) => "The time ran out before it was bisected.".to_owned(),
                 done => return done,
             }
         };
         Ok(Bisection::not_reproduced(name, self.base, self.head, reason))
     }
 
-    fn bisect_test(&self, place: usize, id: &TestId, needs_suite: bool, good: CommitId) -> Result<Bisection, Halt> {
-        let test = || FailingTest::new(id.clone(), self.surroundings.index, needs_suite);
-        self.within_limits(place, id.to_string(), || self.workshop.bisect(&test(), good, self.head))
+    fn bisect_test(
+        &self,
+        place: usize,
+        id: &TestId,
+        needs_suite: bool,
+        good: CommitId,
+    ) -> Result<Bisection, InvestigationError> {
+        let test = || FailingTest::new(id.clone(), self.head_context.index, needs_suite);
+        self.within_limits(place, id.to_string(), || self.investigator.bisect(&test(), good, self.head))
     }
 
     /// Bisects from the base. If the test does not pass there, tries again from the commit that added it.
-    fn bisect_new_test(&self, place: usize, test: &TestFailure) -> Result<Bisection, Halt> {
-        let is_reproduced = |bisection: &Bisection| !matches!(bisection.finding, Finding::NotReproduced(_));
+    fn bisect_new_test(&self, place: usize, test: &TestFailure) -> Result<Bisection, InvestigationError> {
+        let is_reproduced = |bisection: &Bisection| !matches!(bisection.finding, BisectOutcome::NotReproduced(_));
         let from_base = self.bisect_test(place, &test.id, test.needs_suite, self.base)?;
         if place >= MOST_BISECTED || is_reproduced(&from_base) || from_base.message.is_empty() {
             return Ok(from_base);
         }
-        let first = self.workshop.first_with(&test.id, self.base, self.head)?;
+        let first = self.investigator.first_with(&test.id, self.base, self.head)?;
         if first == self.head {
             return Ok(from_base);
         }
@@ -191,17 +204,17 @@ impl<'a> RegressionFinder<'a> {
     }
 
     /// Whether the test starts to fail at the culprit of `found[place]`. True if that is not checked.
-    fn may_share_culprit(&self, test: &TestFailure, place: usize) -> Result<bool, Halt> {
-        let (Subject::Tests(joined), bisection) = &self.found[place] else { return Ok(false) };
+    fn may_share_culprit(&self, test: &TestFailure, place: usize) -> Result<bool, InvestigationError> {
+        let (RegressionSubject::Tests(joined), bisection) = &self.found[place] else { return Ok(false) };
         if test.fails_to_load || joined.len() >= MOST_BISECTED {
             return Ok(true);
         }
         let Some(culprit) = bisection.culprit() else { return Ok(true) };
         let Some(&parent) = culprit.parents.first() else { return Ok(true) };
-        let symptom = FailingTest::new(test.id.clone(), self.surroundings.index, test.needs_suite);
-        let passes = |commit| self.workshop.is_free_of(&symptom, commit, false);
+        let symptom = FailingTest::new(test.id.clone(), self.head_context.index, test.needs_suite);
+        let passes = |commit| self.investigator.is_free_of(&symptom, commit, false);
         match passes(culprit.id).and_then(|passes_on_culprit| Ok(!passes_on_culprit && passes(parent)?)) {
-            Err(Halt::OutOfTime) => Ok(true),
+            Err(InvestigationError::OutOfTime) => Ok(true),
             other => other,
         }
     }
@@ -209,21 +222,21 @@ impl<'a> RegressionFinder<'a> {
     /// If the fix of an earlier regression also fixes this test, records the test and returns true. A test of the same
     /// kind joins that regression. One of another kind becomes a new regression with the same cause.
     fn join_by_fix(&mut self, id: &TestId, line: u32) -> bool {
-        let surroundings = self.surroundings;
+        let head_context = self.head_context;
         let mut same_cause = None;
         for (subject, bisection) in &mut self.found {
-            let Subject::Tests(tests) = subject else { continue };
-            let is_mended = bisection.cause.mends(id);
-            if is_mended && surroundings.kind_of(&tests[0].0) == surroundings.kind_of(id) {
+            let RegressionSubject::Tests(tests) = subject else { continue };
+            let is_fixed = bisection.cause.fixes(id);
+            if is_fixed && head_context.kind_of(&tests[0].0) == head_context.kind_of(id) {
                 tests.push((id.clone(), line));
                 return true;
             }
-            same_cause = same_cause.or(is_mended.then(|| bisection.clone()));
+            same_cause = same_cause.or(is_fixed.then(|| bisection.clone()));
         }
         let Some(bisection) = same_cause else { return false };
         let message = format!("The fix for `{}` mends it too.", bisection.symptom);
         self.found.push((
-            Subject::Tests(vec![(id.clone(), line)]),
+            RegressionSubject::Tests(vec![(id.clone(), line)]),
             Bisection { symptom: id.to_string(), message, ..bisection },
         ));
         true

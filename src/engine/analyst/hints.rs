@@ -66,18 +66,18 @@ impl Hints {
         }
     }
 
-    /// One weight for each commit. `is_held` tells that all of them run one version of the test's own files.
+    /// One weight for each commit. `is_pinned` tells that all of them run one version of the test's own files.
     pub(super) fn suspicions(
         &self,
         repository: &Repository,
         commits: &[Commit],
         limits: ParseLimits,
-        is_held: bool,
+        is_pinned: bool,
     ) -> Result<Vec<f64>, RepoError> {
         if self.reached.is_empty() {
             return Ok(vec![1.0; commits.len()]);
         }
-        let reader = Reader { hints: self, repository, limits, is_held, outlines: Mutex::default() };
+        let reader = Reader { hints: self, repository, limits, is_pinned, outlines: Mutex::default() };
         Ok(weights(&commits.par_iter().map(|commit| reader.of_commit(commit)).collect::<Result<Vec<_>, _>>()?))
     }
 }
@@ -112,7 +112,7 @@ struct Reader<'a> {
     hints: &'a Hints,
     repository: &'a Repository,
     limits: ParseLimits,
-    is_held: bool,
+    is_pinned: bool,
     /// One commit's new file is the next one's old.
     outlines: Mutex<FxHashMap<BlobId, Option<Arc<Outline>>>>,
 }
@@ -131,7 +131,7 @@ impl Reader<'_> {
 
     fn of_file(&self, file: &FileChange, parent: CommitId) -> Result<Closeness, RepoError> {
         let names = match (FileRole::of(file.path()), self.hints.reached.get(file.path())) {
-            _ if self.is_held && self.hints.is_test_code(file.path()) => return Ok(Closeness::Remote),
+            _ if self.is_pinned && self.hints.is_test_code(file.path()) => return Ok(Closeness::Remote),
             (_, Some(names)) => names,
             (FileRole::Docs, None) => return Ok(Closeness::Idle),
             (FileRole::Source | FileRole::Test, None) if recognise(file.path()).is_some() => {
@@ -157,8 +157,9 @@ impl Reader<'_> {
     fn last_outline(&self, entry: &Option<Entry>, mut commit: CommitId) -> Result<Option<Arc<Outline>>, RepoError> {
         let mut outline = self.outline(entry)?;
         for path in std::iter::repeat_n(entry.iter().map(|entry| &entry.path), MOST_UNPARSED_VERSIONS).flatten() {
-            let goes_on = outline.is_none() && recognise(path).is_some();
-            let parents = goes_on.then(|| self.repository.commit(commit).ok()).flatten().map(|commit| commit.parents);
+            let should_continue = outline.is_none() && recognise(path).is_some();
+            let parents =
+                should_continue.then(|| self.repository.commit(commit).ok()).flatten().map(|commit| commit.parents);
             let Some(&parent) = parents.as_ref().and_then(|parents| parents.first()) else { break };
             // A shallow clone may end here.
             let Ok(earlier) = self.repository.snapshot(parent) else { break };

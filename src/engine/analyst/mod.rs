@@ -1,6 +1,6 @@
 //! Explains a regression: the commit, the hunks, a verified fix, how far it reaches, and what would have caught it.
 //!
-//! A [`symptoms::Symptom`] is anything that can be looked for on a commit. The [`Workshop`] makes scratch checkouts
+//! A [`symptoms::Symptom`] is anything that can be looked for on a commit. The [`Investigator`] makes scratch checkouts
 //! to look in. `search`, `minimise` and [`benchmarks::statistics`] decide what to run and what it proves, and run nothing.
 
 pub mod benchmarks;
@@ -9,6 +9,7 @@ mod blast;
 mod finder;
 mod fix;
 mod hints;
+mod investigator;
 mod minimise;
 mod narrow;
 mod prevention;
@@ -18,13 +19,12 @@ mod regression;
 pub mod risk;
 mod search;
 pub mod symptoms;
-mod workshop;
 
-pub use bisect::{Bisection, Finding, Step};
+pub use bisect::{BisectOutcome, Bisection, Step};
 pub use blast::{BlastRadius, RiskLevel, Scope};
 pub use finder::{RegressionFinder, TestFailure};
 pub use fix::{Cause, Fix, Proof, Replacement};
+pub use investigator::{InvestigationError, Investigator};
 pub use narrow::GuiltyHunk;
 pub use prevention::{Guardrail, Prevention};
-pub use regression::{Analysis, Kind, PassRate, Regression, Severity, Subject, Surroundings};
-pub use workshop::{Halt, Workshop};
+pub use regression::{Analysis, HeadContext, Kind, PassRate, Regression, RegressionSubject, Severity};

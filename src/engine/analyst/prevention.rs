@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::register::Entry;
-use super::{GuiltyHunk, Kind, Regression, Scope, Subject};
+use super::{GuiltyHunk, Kind, Regression, RegressionSubject, Scope};
 use crate::engine::index::FileRole;
 
 /// Sentences, with names in backticks.
@@ -53,7 +53,7 @@ impl Prevention {
                 && blast_radius.changed.iter().any(|file| entry.files().iter().any(|own| own == file.as_str()))
         };
         let similar: Vec<String> = register.iter().filter(is_similar).map(|entry| entry.id.clone()).collect();
-        let is_measured = matches!(subject, Subject::Metric(_));
+        let is_measured = matches!(subject, RegressionSubject::Metric(_));
         let of_code = |lines| changing(hunks, lines).filter(|_| !is_measured);
 
         let mut tests = Vec::new();
@@ -120,7 +120,7 @@ impl Prevention {
             ),
             (
                 "process",
-                matches!(subject, Subject::Endpoint(_))
+                matches!(subject, RegressionSubject::Endpoint(_))
                     .then(|| "Deprecate an endpoint for a release before removing it.".into()),
             ),
             (

@@ -1,20 +1,25 @@
 //! Finds the hunks of a pull request that break its tests, each with a fix.
 
 use super::symptoms::FailingTest;
-use super::{Halt, Proof, TestFailure, Workshop};
+use super::{InvestigationError, Investigator, Proof, TestFailure};
 use crate::engine::index::Index;
 use crate::engine::repo::Change;
 
 /// The number of failures that the comment shows in detail.
 const MOST_NARROWED: usize = 5;
 
-impl Workshop<'_> {
+impl Investigator<'_> {
     /// Returns as many proofs as the time allows. `head` is the index of the change's head.
-    pub fn prove(&self, change: &Change, head: &Index, failures: &[TestFailure]) -> Result<Vec<Proof>, Halt> {
+    pub fn prove(
+        &self,
+        change: &Change,
+        head: &Index,
+        failures: &[TestFailure],
+    ) -> Result<Vec<Proof>, InvestigationError> {
         let mut proofs: Vec<Proof> = Vec::new();
         let mut tried: Vec<&TestFailure> = Vec::new();
         for test in failures {
-            if let Some(proof) = proofs.iter_mut().find(|proof| proof.cause.mends(&test.id)) {
+            if let Some(proof) = proofs.iter_mut().find(|proof| proof.cause.fixes(&test.id)) {
                 proof.tests.push(test.id.clone());
                 continue;
             }
@@ -26,7 +31,7 @@ impl Workshop<'_> {
             let suspected = test.suspect.as_ref().map(|(file, lines)| (file, lines));
             let cause = match self.narrow(&symptom, change, suspected) {
                 Ok(cause) if !cause.hunks.is_empty() => cause,
-                Ok(_) | Err(Halt::OutOfTime) => continue,
+                Ok(_) | Err(InvestigationError::OutOfTime) => continue,
                 Err(other) => return Err(other),
             };
             match proofs.iter_mut().find(|proof| proof.cause.hunks == cause.hunks) {

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Kind, Regression, Severity, Subject};
+use super::{Kind, Regression, RegressionSubject, Severity};
 use crate::engine::model::{CommitId, RepoPath, decode_text};
 use crate::engine::repo::Commit;
 
@@ -32,11 +32,11 @@ pub struct Entry {
     #[serde(default)]
     pub detection: Detection,
     #[serde(default)]
-    pub analysis: Origin,
+    pub analysis: RootCauseAnalysis,
     #[serde(default)]
     pub resolution: Resolution,
     #[serde(default)]
-    pub prevention: Lessons,
+    pub prevention: PreventionNotes,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ impl Status {
 
 /// An entry's file as it should stand in the repository.
 #[derive(Clone, Debug)]
-pub struct Edition {
+pub struct EntryFile {
     pub entry: Entry,
     pub path: RepoPath,
     pub text: String,
@@ -81,10 +81,10 @@ pub struct Detection {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Origin {
+pub struct RootCauseAnalysis {
     pub root_cause: String,
     pub introduced_in: Introduction,
-    pub blast_radius: Reach,
+    pub blast_radius: AffectedCode,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,7 +98,7 @@ pub struct Introduction {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Reach {
+pub struct AffectedCode {
     /// Those that hold the cause.
     pub direct_files: Vec<String>,
     /// Those that depend on them.
@@ -117,7 +117,7 @@ pub struct Resolution {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Lessons {
+pub struct PreventionNotes {
     pub guardrails_recommended: Vec<String>,
     pub similar_risks: Vec<String>,
 }
@@ -159,12 +159,12 @@ impl Entry {
     pub fn of(regression: &Regression, now: i64) -> Self {
         let Regression { bisection, blast_radius, prevention, .. } = regression;
         let method = match regression.subject {
-            Subject::Tests(_) if regression.is_intermittent() => "intermittent-test",
-            Subject::Tests(_) if bisection.needs_suite => "test-in-suite",
-            Subject::Tests(_) => "test",
-            Subject::Metric(_) => "benchmark",
-            Subject::Endpoint(_) => "endpoint",
-            Subject::Scanner(_) => "scanner",
+            RegressionSubject::Tests(_) if regression.is_intermittent() => "intermittent-test",
+            RegressionSubject::Tests(_) if bisection.needs_suite => "test-in-suite",
+            RegressionSubject::Tests(_) => "test",
+            RegressionSubject::Metric(_) => "benchmark",
+            RegressionSubject::Endpoint(_) => "endpoint",
+            RegressionSubject::Scanner(_) => "scanner",
         };
         let places = listed(bisection.cause.hunks.iter().map(|hunk| format!("{}:{}", hunk.file, hunk.span().0)));
         let root_cause = match bisection.culprit() {
@@ -190,21 +190,23 @@ impl Entry {
                 reporter: "sprag".into(),
                 test_name: Some(bisection.symptom.clone()),
                 other_tests: match &regression.subject {
-                    Subject::Tests(tests) => listed(tests.iter().skip(1).take(MOST_OTHER_TESTS).map(|(id, _)| id)),
+                    RegressionSubject::Tests(tests) => {
+                        listed(tests.iter().skip(1).take(MOST_OTHER_TESTS).map(|(id, _)| id))
+                    }
                     _ => Vec::new(),
                 },
             },
-            analysis: Origin {
+            analysis: RootCauseAnalysis {
                 root_cause: without_addresses(&root_cause),
                 introduced_in: introduced_in.unwrap_or_default(),
-                blast_radius: Reach {
+                blast_radius: AffectedCode {
                     direct_files: listed(&blast_radius.changed),
                     transitive_files: listed(blast_radius.direct.iter().chain(&blast_radius.transitive)),
                     affected_tests: listed(blast_radius.tests.values().flatten()),
                 },
             },
             resolution: Resolution { regression_test_added: bisection.is_carried_back, ..Resolution::default() },
-            prevention: Lessons {
+            prevention: PreventionNotes {
                 guardrails_recommended: listed(
                     prevention.tests.iter().chain(prevention.guardrails.iter().map(|at| &at.advice)),
                 ),
@@ -233,7 +235,7 @@ impl Entry {
 
     /// The text of a file that holds an earlier state of this entry, brought up to date. Where only the resolution is
     /// new, people's comments and further fields stay.
-    pub fn over(&self, earlier: &str) -> String {
+    pub fn merge_into(&self, earlier: &str) -> String {
         let Resolution { fix_commit, fix_pr, resolved_date, .. } = &self.resolution;
         let mut lines: Vec<String> = earlier.lines().map(str::to_owned).collect();
         let top = |lines: &[String], key: &str| lines.iter().position(|line| line.starts_with(&format!("{key}:")));
@@ -340,7 +342,7 @@ mod tests {
             let mut entry = Entry::parse(written.as_bytes()).unwrap();
             let (id, message) = (CommitId([1; 20]), "Mend (#4)".into());
             entry.resolve(&Commit { id, parents: Vec::new(), author: String::new(), time: 0, message });
-            let edited = entry.over(&written);
+            let edited = entry.merge_into(&written);
             prop_assert_eq!(Entry::parse(edited.as_bytes()), Ok(entry));
             let is_replaced = |line: &str| line.contains("status") || line.contains("fix_pr");
             prop_assert!(written.split_inclusive('\n').all(|line| is_replaced(line) || edited.contains(line)), "{}", edited);

@@ -50,7 +50,7 @@ impl Severity {
 
 /// What showed a regression.
 #[derive(Clone, Debug)]
-pub enum Subject {
+pub enum RegressionSubject {
     /// Tests of one kind that one fix mends, with their lines. The first was bisected.
     Tests(Vec<(TestId, u32)>),
     Metric(Box<Metric>),
@@ -65,7 +65,7 @@ pub struct Regression {
     pub id: String,
     pub kind: Kind,
     pub severity: Severity,
-    pub subject: Subject,
+    pub subject: RegressionSubject,
     pub bisection: Bisection,
     pub blast_radius: BlastRadius,
     pub prevention: Prevention,
@@ -105,7 +105,7 @@ pub struct Analysis {
 }
 
 /// What the bad commit tells about any regression in it.
-pub struct Surroundings<'a> {
+pub struct HeadContext<'a> {
     pub index: &'a Index,
     pub traced: &'a [TracedTest],
     /// Protective labels beside the built-in ones.
@@ -113,7 +113,7 @@ pub struct Surroundings<'a> {
     pub register: &'a [Entry],
 }
 
-impl Surroundings<'_> {
+impl HeadContext<'_> {
     pub fn kind_of(&self, test: &TestId) -> Kind {
         let definition = test.definition();
         match () {
@@ -148,18 +148,18 @@ impl Surroundings<'_> {
         })
     }
 
-    pub fn regression(&self, subject: Subject, bisection: Bisection) -> Regression {
+    pub fn regression(&self, subject: RegressionSubject, bisection: Bisection) -> Regression {
         let blast_radius = BlastRadius::of(self.index, &bisection.cause.files, self.traced);
         let (kind, severity) = match &subject {
-            Subject::Endpoint(_) => (Kind::Api, Severity::Critical),
-            Subject::Scanner(_) => (Kind::Security, Severity::Critical),
-            Subject::Metric(metric) => {
+            RegressionSubject::Endpoint(_) => (Kind::Api, Severity::Critical),
+            RegressionSubject::Scanner(_) => (Kind::Security, Severity::Critical),
+            RegressionSubject::Metric(metric) => {
                 // Rounding must not decide whether 20% is twice 10%.
                 let is_double = metric.judgement().is_some_and(|at| at.worsening >= 2.0 * at.threshold - 1e-9);
                 let kind = if metric.is_memory() { Kind::Memory } else { Kind::Performance };
                 (kind, if is_double { Severity::High } else { Severity::Medium })
             }
-            Subject::Tests(tests) => {
+            RegressionSubject::Tests(tests) => {
                 let is_protected =
                     tests.iter().any(|(test, _)| protective_label(self.index, test, self.protect).is_some());
                 let files: BTreeSet<_> = tests.iter().map(|(test, _)| &test.file).collect();
@@ -183,22 +183,22 @@ impl Regression {
     pub fn title(&self) -> String {
         let name = &self.bisection.symptom;
         match &self.subject {
-            Subject::Tests(tests) if tests.len() > 1 => format!("`{name}` and {} more fail", tests.len() - 1),
-            Subject::Tests(_) if self.is_intermittent() => format!("`{name}` fails sometimes"),
-            Subject::Tests(_) => format!("`{name}` fails"),
-            Subject::Metric(metric) => {
+            RegressionSubject::Tests(tests) if tests.len() > 1 => format!("`{name}` and {} more fail", tests.len() - 1),
+            RegressionSubject::Tests(_) if self.is_intermittent() => format!("`{name}` fails sometimes"),
+            RegressionSubject::Tests(_) => format!("`{name}` fails"),
+            RegressionSubject::Metric(metric) => {
                 format!(
                     "`{name}` is {:.1}% worse",
                     metric.judgement().map_or(0.0, |judgement| 100.0 * judgement.worsening)
                 )
             }
-            Subject::Endpoint(_) => format!("`{name}` was removed"),
-            Subject::Scanner(_) => format!("A scanner reports `{name}`"),
+            RegressionSubject::Endpoint(_) => format!("`{name}` was removed"),
+            RegressionSubject::Scanner(_) => format!("A scanner reports `{name}`"),
         }
     }
 
     pub fn is_intermittent(&self) -> bool {
-        matches!(self.subject, Subject::Tests(_))
+        matches!(self.subject, RegressionSubject::Tests(_))
             && self.bisection.failure_rate > 0.0
             && self.bisection.failure_rate < 1.0
     }

@@ -102,13 +102,13 @@ impl Decision {
 pub struct Ruling {
     /// Its id, as text.
     pub test: String,
-    pub word: Word,
+    pub word: RulingKind,
     /// A user's name, or for a declined proposal its number.
     pub by: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Word {
+pub enum RulingKind {
     Keep,
     Confirm,
     /// The pull request that proposed it was closed unmerged.
@@ -131,9 +131,9 @@ pub struct ChangeSet {
     /// The same as `edits`.
     pub patch_alone: String,
     /// The files of the tests that stand in for its rows, and the code that they were proven on.
-    pub(super) rests_on: BTreeSet<RepoPath>,
+    pub(super) proof_files: BTreeSet<RepoPath>,
     /// The suite with this set alone applied.
-    pub after: Figures,
+    pub after: SuiteStats,
 }
 
 impl ChangeSet {
@@ -146,12 +146,12 @@ impl ChangeSet {
             FileRole::Source => self.class == Class::Orphan,
             FileRole::Docs | FileRole::Dependencies | FileRole::Data => false,
         };
-        is_shared || self.rests_on.contains(path) || self.edits.iter().any(|edit| edit.path == *path)
+        is_shared || self.proof_files.contains(path) || self.edits.iter().any(|edit| edit.path == *path)
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Figures {
+pub struct SuiteStats {
     /// Each case counts.
     pub tests: usize,
     pub passed: usize,
@@ -170,11 +170,11 @@ pub struct Curation {
     pub decisions: Vec<Decision>,
     /// By name.
     pub change_sets: Vec<ChangeSet>,
-    pub before: Figures,
+    pub before: SuiteStats,
     /// With all change sets applied.
-    pub after: Figures,
+    pub after: SuiteStats,
     pub executable_lines: usize,
-    pub faults_seeded: usize,
+    pub mutants_run: usize,
     pub flaky: Vec<TestId>,
     /// Production files of which no test runs a line.
     pub untested: Vec<RepoPath>,

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::scan::quirks::Quirk;
+use super::scan::mutation_blind_spots::BlindSpot;
 use crate::engine::model::{CommitId, Location, RepoPath};
 
 /// Why a test is in its class.
@@ -137,7 +137,7 @@ pub enum Evidence {
         also_by: Vec<OtherTest>,
     },
     ExactCopyOf(OtherTest),
-    BlindSpot(Quirk),
+    BlindSpot(BlindSpot),
     /// `what` completes "The line ...".
     OpaqueCode {
         at: Location,

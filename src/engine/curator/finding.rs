@@ -64,7 +64,7 @@ pub(super) enum Basis {
     Deleted {
         commit: CommitId,
         time: i64,
-        checks_living_code: bool,
+        checks_existing_code: bool,
     },
     Members(Vec<usize>),
 }

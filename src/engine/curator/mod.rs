@@ -3,20 +3,20 @@
 mod decision;
 mod evidence;
 mod finding;
-mod library;
+mod parsed_tests;
 mod pass;
 mod scan;
 
 use std::sync::OnceLock;
 
-pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Figures, Gate, Pass, Ruling, Word};
+pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Gate, Pass, Ruling, RulingKind, SuiteStats};
 pub use evidence::{Evidence, MutantSummary, OtherTest, Reason, RecordLength, Usage};
 pub use finding::{Class, Confidence, Finding, Findings};
 use jiff::{SignedDuration, Timestamp};
-pub use pass::{Brief, Observed, PassError, run as pass};
-pub use scan::quirks::Quirk;
+pub use pass::{Observed, PassError, PassOptions, run as pass};
+pub use scan::mutation_blind_spots::BlindSpot;
 
-use self::library::Library;
+use self::parsed_tests::ParsedTests;
 use crate::engine::index::{BUILT_IN_LABELS, FileRole, Index, Indexer, protective_label};
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::CoverageMap;
@@ -46,7 +46,7 @@ pub struct Inputs<'a> {
 
 /// Classes the tests. Nothing is run.
 pub fn scan(inputs: &Inputs) -> Result<Findings, RepoError> {
-    scan::classify(&Library::new(inputs.index), inputs)
+    scan::classify(&ParsedTests::new(inputs.index), inputs)
 }
 
 impl Inputs<'_> {

@@ -22,24 +22,24 @@ const TIMEOUT_MARGIN_SECONDS: f64 = 8.0;
 
 /// What one test made of one fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Response {
-    Missed,
-    Caught,
+pub enum MutantResult {
+    Survived,
+    Killed,
     /// It ran into a time-out, the runner's or the pass's.
-    Hung,
+    TimedOut,
     /// The code did not build or load, which every test notices alike.
-    Void,
+    Unviable,
 }
 
-impl Response {
-    pub fn notices(self) -> bool {
-        matches!(self, Self::Caught | Self::Hung)
+impl MutantResult {
+    pub fn is_kill(self) -> bool {
+        matches!(self, Self::Killed | Self::TimedOut)
     }
 }
 
 /// A mutation of one file.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Seed {
+pub struct Mutant {
     pub file: FileId,
     pub fault: Fault,
 }
@@ -67,42 +67,42 @@ impl From<RunError> for MutantError {
 
 /// What a test touches when no other has run before it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Alone {
+pub struct IsolatedCoverage {
     pub lines: Vec<(RepoPath, Lines)>,
     pub opened: Vec<RepoPath>,
 }
 
 /// Its methods take tests by their positions in `tests`.
-pub struct Seeder<'a> {
-    rig: &'a PatchedCheckout<'a>,
+pub struct MutantRunner<'a> {
+    patched: &'a PatchedCheckout<'a>,
     tests: Vec<RunnableTest<'a>>,
     setup: &'a Setup,
     cache: &'a dyn Cache,
     budget: Budget,
-    alone: FxHashMap<usize, Option<Alone>>,
+    alone: FxHashMap<usize, Option<IsolatedCoverage>>,
 }
 
-impl<'a> Seeder<'a> {
+impl<'a> MutantRunner<'a> {
     pub fn new(
-        rig: &'a PatchedCheckout,
+        patched: &'a PatchedCheckout,
         tests: Vec<RunnableTest<'a>>,
         setup: &'a Setup,
         cache: &'a dyn Cache,
         budget: Budget,
     ) -> Self {
-        Self { rig, tests, setup, cache, budget, alone: FxHashMap::default() }
+        Self { patched, tests, setup, cache, budget, alone: FxHashMap::default() }
     }
 
     /// Without a fault. `None` if the test then does not pass.
-    pub fn alone(&mut self, test: usize) -> Result<Option<Alone>, MutantError> {
+    pub fn alone(&mut self, test: usize) -> Result<Option<IsolatedCoverage>, MutantError> {
         if !self.alone.contains_key(&test) {
-            let alone = self.remembered(None, &[test], |unit, chosen| {
-                let Ok((suite, map)) = self.rig.measure(unit, Some(chosen))? else { return Ok(None) };
+            let alone = self.cached(None, &[test], |unit, chosen| {
+                let Ok((suite, map)) = self.patched.measure(unit, Some(chosen))? else { return Ok(None) };
                 let mut ran = map.shared.clone();
                 map.of(chosen[0].id).inspect(|own| ran.add(own));
                 let lines = ran.files.into_iter().map(|(path, ran)| (path, ran.lines.clone())).collect();
-                let passes = responses(&suite.run, chosen) == [Some(Response::Missed)];
-                Ok(passes.then(|| Alone { lines, opened: ran.opened.into_iter().collect() }))
+                let passes = results_of(&suite.run, chosen) == [Some(MutantResult::Survived)];
+                Ok(passes.then(|| IsolatedCoverage { lines, opened: ran.opened.into_iter().collect() }))
             })?;
             self.alone.insert(test, alone.flatten());
         }
@@ -112,97 +112,104 @@ impl<'a> Seeder<'a> {
     /// Whether the test passes at once without a fault, so that a busy machine cannot explain its time-out with one.
     pub fn is_quick(&self, test: usize) -> Result<bool, MutantError> {
         let Some(unit) = self.tests[test].unit else { return Ok(false) };
-        let (suite, took) = self.in_time(test, || self.rig.run_unit(unit, Some(&[self.tests[test].chosen])))?;
+        let (suite, took) =
+            self.run_within_budget(test, || self.patched.run_unit(unit, Some(&[self.tests[test].chosen])))?;
         let is_brief = |case: &TestResult| case.outcome == Outcome::Passed && case.seconds < 0.1;
         let passes = suite.is_ok_and(|suite| {
             by_definition(&suite.run)
                 .get(self.tests[test].chosen.id)
                 .is_some_and(|cases| cases.iter().copied().all(is_brief))
         });
-        Ok(passes && took < self.patience(test) / 4)
+        Ok(passes && took < self.timeout(test) / 4)
     }
 
     /// A test for which the run gives no answer is left out. A repeat is never answered by the first run.
-    pub fn seed(
+    pub fn run_mutant(
         &self,
-        seed: &Seed,
+        mutant: &Mutant,
         source: &str,
         tests: &[usize],
         is_repeat: bool,
-    ) -> Result<Vec<(usize, Response)>, MutantError> {
-        let path = self.rig.index().path(seed.file);
-        let text = Some(seed.fault.edit.made_in(source));
-        let edit = self.rig.edit(path, text).ok_or_else(|| MutantError::NotUtf8(path.clone()))?;
-        let answers = self.remembered(Some((seed, is_repeat)), tests, |unit, chosen| {
-            Ok(match self.rig.with_edits(&[edit], || self.rig.run_unit(unit, Some(chosen)))? {
-                Ok(suite) => responses(&suite.run, chosen),
+    ) -> Result<Vec<(usize, MutantResult)>, MutantError> {
+        let path = self.patched.index().path(mutant.file);
+        let text = Some(mutant.fault.edit.made_in(source));
+        let edit = self.patched.edit(path, text).ok_or_else(|| MutantError::NotUtf8(path.clone()))?;
+        let answers = self.cached(Some((mutant, is_repeat)), tests, |unit, chosen| {
+            Ok(match self.patched.with_edits(&[edit], || self.patched.run_unit(unit, Some(chosen)))? {
+                Ok(suite) => results_of(&suite.run, chosen),
                 Err(_) if chosen.len() > 1 => Vec::new(),
-                Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => vec![Some(Response::Hung)],
+                Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => vec![Some(MutantResult::TimedOut)],
                 // The test ran out of memory, or took the runner down.
-                Err(obstacle) => vec![(obstacle.kind == ObstacleKind::OverLimit).then_some(Response::Caught)],
+                Err(obstacle) => vec![(obstacle.kind == ObstacleKind::OverLimit).then_some(MutantResult::Killed)],
             })
         })?;
         Ok(tests.iter().zip(answers.unwrap_or_default()).filter_map(|(&test, answer)| Some((test, answer?))).collect())
     }
 
     /// `None` if the tests have no runner.
-    fn remembered<T: Serialize + DeserializeOwned>(
+    fn cached<T: Serialize + DeserializeOwned>(
         &self,
-        seed: Option<(&Seed, bool)>,
+        mutant: Option<(&Mutant, bool)>,
         tests: &[usize],
         work: impl FnOnce(usize, &[Chosen]) -> Result<T, RunError>,
     ) -> Result<Option<T>, MutantError> {
         let Some(unit) = self.tests[tests[0]].unit else { return Ok(None) };
         let chosen: Vec<Chosen> = tests.iter().map(|&test| self.tests[test].chosen).collect();
-        let (commit, ids) = (self.rig.index().snapshot().commit(), Vec::from_iter(chosen.iter().map(|test| test.id)));
-        let fault = seed.map(|(seed, is_repeat)| (seed.file, &seed.fault.edit.bytes, &seed.fault.edit.text, is_repeat));
+        let (commit, ids) =
+            (self.patched.index().snapshot().commit(), Vec::from_iter(chosen.iter().map(|test| test.id)));
+        let fault = mutant
+            .map(|(mutant, is_repeat)| (mutant.file, &mutant.fault.edit.bytes, &mutant.fault.edit.text, is_repeat));
         let key = CacheKey::new("faults", &(VERSION, commit, self.setup, fault, ids));
         if let Some(known) = self.cache.load(&key) {
             return Ok(Some(known));
         }
-        let (outcome, took) = self.in_time(tests[0], || work(unit, &chosen))?;
+        let (outcome, took) = self.run_within_budget(tests[0], || work(unit, &chosen))?;
         // A busy machine may be to blame for a time-out. The first with a fault is kept, since only a repeat counts.
-        if seed.is_some_and(|(_, is_repeat)| !is_repeat) || took < self.patience(tests[0]) {
+        if mutant.is_some_and(|(_, is_repeat)| !is_repeat) || took < self.timeout(tests[0]) {
             self.cache.save(&key, &outcome);
         }
         Ok(Some(outcome))
     }
 
-    fn patience(&self, test: usize) -> Duration {
+    fn timeout(&self, test: usize) -> Duration {
         Duration::from_secs_f64(self.tests[test].suite_seconds * TIMEOUT_FACTOR + TIMEOUT_MARGIN_SECONDS)
     }
 
     /// Does one run, and says how long it took. One that the end of the budget cuts short has no result.
-    fn in_time<T>(&self, test: usize, run: impl FnOnce() -> Result<T, RunError>) -> Result<(T, Duration), MutantError> {
+    fn run_within_budget<T>(
+        &self,
+        test: usize,
+        run: impl FnOnce() -> Result<T, RunError>,
+    ) -> Result<(T, Duration), MutantError> {
         let (started, left) = (Instant::now(), self.budget.left());
         if left.is_zero() {
             return Err(MutantError::OutOfTime);
         }
-        self.rig.checkout.limit_runs(Some(self.patience(test).min(left)));
+        self.patched.checkout.limit_runs(Some(self.timeout(test).min(left)));
         let outcome = run();
-        self.rig.checkout.limit_runs(None);
+        self.patched.checkout.limit_runs(None);
         let outcome = outcome?;
         let took = started.elapsed();
         if took < left { Ok((outcome, took)) } else { Err(MutantError::OutOfTime) }
     }
 }
 
-fn responses(run: &TestRun, chosen: &[Chosen]) -> Vec<Option<Response>> {
+fn results_of(run: &TestRun, chosen: &[Chosen]) -> Vec<Option<MutantResult>> {
     let results = by_definition(run);
     let is_time_out = |case: &&&TestResult| {
         let message = case.failure.as_ref().map(|failure| failure.message.to_lowercase()).unwrap_or_default();
         ["timeout", "timed out", "deadline exceeded"].iter().any(|sign| message.contains(sign))
     };
-    let response = |test: &Chosen| {
+    let result = |test: &Chosen| {
         let Some(cases) = results.get(test.id) else {
-            return (fails_to_load(run, &test.id.file) && run.results.is_empty()).then_some(Response::Void);
+            return (fails_to_load(run, &test.id.file) && run.results.is_empty()).then_some(MutantResult::Unviable);
         };
         let failures = || cases.iter().filter(|case| case.outcome.is_failure());
         Some(match failures().next() {
-            None => Response::Missed,
-            Some(_) if failures().all(|case| is_time_out(&case)) => Response::Hung,
-            Some(_) => Response::Caught,
+            None => MutantResult::Survived,
+            Some(_) if failures().all(|case| is_time_out(&case)) => MutantResult::TimedOut,
+            Some(_) => MutantResult::Killed,
         })
     };
-    chosen.iter().map(response).collect()
+    chosen.iter().map(result).collect()
 }

@@ -2,7 +2,7 @@ use super::bisection::evidence;
 use super::register::{self, Filing};
 use crate::engine::analyst::benchmarks::Metric;
 use crate::engine::analyst::register::day;
-use crate::engine::analyst::{Analysis, BlastRadius, Regression, Severity, Subject};
+use crate::engine::analyst::{Analysis, BlastRadius, Regression, RegressionSubject, Severity};
 use crate::engine::model::RepoPath;
 use crate::report::document::{Document, Text, code, message, plural, strong, untrusted};
 
@@ -92,17 +92,17 @@ fn row(regression: &Regression) -> [Text; 5] {
 fn details(regression: &Regression) -> Document {
     let mut document = Document::new();
     match &regression.subject {
-        Subject::Tests(tests) if tests.len() > 1 => {
+        RegressionSubject::Tests(tests) if tests.len() > 1 => {
             document.paragraph(
                 Text::from(if regression.bisection.culprit().is_some() { "With the same cause: " } else { "Also: " })
                     + Text::some_of(tests[1..].iter().map(|(test, _)| code(test)), MOST_NAMES)
                     + ".",
             );
         }
-        Subject::Endpoint(at) => {
+        RegressionSubject::Endpoint(at) => {
             _ = document.paragraph(Text::from("It was registered at ") + code(format!("{}:{}", at.file, at.line)) + ".")
         }
-        Subject::Scanner(at) => {
+        RegressionSubject::Scanner(at) => {
             _ = document.paragraph(Text::from("At ") + code(format!("{}:{}", at.file, at.line)) + ".")
         }
         _ => {}

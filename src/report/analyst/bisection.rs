@@ -1,6 +1,6 @@
 use crate::engine::analyst::register::day;
-use crate::engine::analyst::symptoms::Seen;
-use crate::engine::analyst::{Bisection, Cause, Finding, Fix, GuiltyHunk, Step};
+use crate::engine::analyst::symptoms::Observation;
+use crate::engine::analyst::{BisectOutcome, Bisection, Cause, Fix, GuiltyHunk, Step};
 use crate::engine::repo::Commit;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, strong, untrusted};
 
@@ -11,14 +11,16 @@ const MOST_CANDIDATES: usize = 30;
 pub fn document(bisection: &Bisection) -> Document {
     let name = code(&bisection.symptom);
     let headline = match &bisection.finding {
-        Finding::Found { culprit, .. } => strong("Found") + ": " + code(culprit.id.short()) + " broke " + name + ".",
-        Finding::Ambiguous(commits) if commits.len() == 1 => {
+        BisectOutcome::Found { culprit, .. } => {
+            strong("Found") + ": " + code(culprit.id.short()) + " broke " + name + "."
+        }
+        BisectOutcome::Ambiguous(commits) if commits.len() == 1 => {
             strong("Ambiguous") + ": " + code(commits[0].id.short()) + " may have broken " + name + "."
         }
-        Finding::Ambiguous(commits) => {
+        BisectOutcome::Ambiguous(commits) => {
             strong("Ambiguous") + format!(": one of {} broke ", plural(commits.len(), "commit")) + name + "."
         }
-        Finding::NotReproduced(_) => strong("Not reproduced") + ": no commit is blamed for " + name + ".",
+        BisectOutcome::NotReproduced(_) => strong("Not reproduced") + ": no commit is blamed for " + name + ".",
     };
     Document::of(|document| _ = document.paragraph(headline).append(evidence(bisection)).gaps(&bisection.gaps))
 }
@@ -37,7 +39,7 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
     let mut document = Document::new();
     document.code_block("", bisection.message.lines().take(MOST_LINES).collect::<Vec<_>>().join("\n"));
     match &bisection.finding {
-        Finding::Found { culprit, confidence } => {
+        BisectOutcome::Found { culprit, confidence } => {
             let mut line = strong("Culprit") + ": " + commit(culprit) + ".";
             if bisection.failure_rate < 1.0 {
                 let (rate, confidence) = (100.0 * bisection.failure_rate, (100.0 * confidence).floor().min(99.0));
@@ -48,7 +50,7 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
             }
             document.paragraph(line).append(cause(&bisection.cause));
         }
-        Finding::Ambiguous(commits) => {
+        BisectOutcome::Ambiguous(commits) => {
             let more = commits.len().saturating_sub(MOST_CANDIDATES);
             let more = (more > 0).then(|| Text::from(format!("and {more} more")));
             document.paragraph(match commits.len() {
@@ -57,7 +59,7 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
             });
             document.list(commits.iter().take(MOST_CANDIDATES).map(commit).chain(more));
         }
-        Finding::NotReproduced(reason) => _ = document.paragraph(message(reason)),
+        BisectOutcome::NotReproduced(reason) => _ = document.paragraph(message(reason)),
     }
     let summary =
         format!("{}, over a range of {}", plural(bisection.trail.len(), "run"), plural(bisection.commits, "commit"));
@@ -72,23 +74,23 @@ fn trail(steps: &[Step]) -> Vec<[Text; 3]> {
     for step in steps {
         match rows
             .iter_mut()
-            .find(|(known, _)| (known.commit, result(&known.seen)) == (step.commit, result(&step.seen)))
+            .find(|(known, _)| (known.commit, result(&known.observation)) == (step.commit, result(&step.observation)))
         {
             Some((_, runs)) => *runs += 1,
             None => rows.push((step, 1)),
         }
     }
     rows.into_iter()
-        .map(|(step, runs)| [code(step.commit.short()), result(&step.seen).into(), runs.to_string().into()])
+        .map(|(step, runs)| [code(step.commit.short()), result(&step.observation).into(), runs.to_string().into()])
         .collect()
 }
 
-pub(super) fn result(seen: &Seen) -> &'static str {
-    match seen {
-        Seen::Absent => "passed",
-        Seen::Present(_) => "failed",
-        Seen::Broken(_) => "errored",
-        Seen::Unknown(_) => "skipped",
+pub(super) fn result(observation: &Observation) -> &'static str {
+    match observation {
+        Observation::Absent => "passed",
+        Observation::Present(_) => "failed",
+        Observation::Broken(_) => "errored",
+        Observation::Unknown(_) => "skipped",
     }
 }
 

@@ -6,7 +6,9 @@ use super::analysis::delta_percent;
 use crate::engine::analyst::benchmarks::Metric;
 use crate::engine::analyst::benchmarks::statistics::median;
 use crate::engine::analyst::risk::{Area, Factor, Month, RiskReport};
-use crate::engine::analyst::{Analysis, Bisection, BlastRadius, Finding, Fix, GuiltyHunk, Regression, Step, Subject};
+use crate::engine::analyst::{
+    Analysis, BisectOutcome, Bisection, BlastRadius, Fix, GuiltyHunk, Regression, RegressionSubject, Step,
+};
 use crate::engine::repo::Commit;
 use crate::report::json::TestRow;
 
@@ -33,9 +35,9 @@ fn fix(fix: &Fix) -> Value {
 
 pub fn bisection(bisection: &Bisection) -> Value {
     let (status, confidence, candidates, reason) = match &bisection.finding {
-        Finding::Found { confidence, .. } => ("found", Some(confidence), &[][..], None),
-        Finding::Ambiguous(commits) => ("ambiguous", None, &commits[..], None),
-        Finding::NotReproduced(reason) => ("not-reproduced", None, &[][..], Some(reason)),
+        BisectOutcome::Found { confidence, .. } => ("found", Some(confidence), &[][..], None),
+        BisectOutcome::Ambiguous(commits) => ("ambiguous", None, &commits[..], None),
+        BisectOutcome::NotReproduced(reason) => ("not-reproduced", None, &[][..], Some(reason)),
     };
     json!({
         "status": status,
@@ -49,7 +51,7 @@ pub fn bisection(bisection: &Bisection) -> Value {
         "hunks": list(&bisection.cause.hunks, hunk),
         "fix": bisection.cause.fix.as_ref().map(fix),
         "runs": bisection.runs(),
-        "trail": list(&bisection.trail, |step: &Step| json!({"commit": step.commit, "result": super::bisection::result(&step.seen)})),
+        "trail": list(&bisection.trail, |step: &Step| json!({"commit": step.commit, "result": super::bisection::result(&step.observation)})),
     })
 }
 
@@ -64,7 +66,7 @@ pub fn analysis(analysis: &Analysis) -> Value {
 }
 
 fn regression(regression: &Regression) -> Value {
-    let tests = if let Subject::Tests(tests) = &regression.subject { &tests[..] } else { &[] };
+    let tests = if let RegressionSubject::Tests(tests) = &regression.subject { &tests[..] } else { &[] };
     let tests: Vec<TestRow> = tests.iter().map(|(id, line)| TestRow::new(id, *line)).collect();
     let mut row = json!({
         "id": regression.id,

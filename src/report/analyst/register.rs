@@ -1,24 +1,24 @@
 //! The register's entries as a pull request.
 
-use crate::engine::analyst::register::Edition;
+use crate::engine::analyst::register::EntryFile;
 use crate::report::document::{Document, Text, code, message, plural, plural_as, strong, untrusted};
 
 /// What became of the entries that the repository lacks.
 pub enum Filing {
     Proposed { number: u64 },
-    Refused { cause: String, editions: Vec<Edition> },
+    Refused { cause: String, entry_files: Vec<EntryFile> },
 }
 
-pub fn title(editions: &[Edition]) -> String {
-    match editions {
+pub fn title(entry_files: &[EntryFile]) -> String {
+    match entry_files {
         [only] if only.is_new => format!("Add {} to the register of regressions", only.entry.id),
         [only] => format!("Update {} in the register of regressions", only.entry.id),
-        _ => format!("Record {} in the register", plural(editions.len(), "regression")),
+        _ => format!("Record {} in the register", plural(entry_files.len(), "regression")),
     }
 }
 
-pub fn body(editions: &[Edition]) -> Document {
-    let row = |Edition { entry, .. }: &Edition| {
+pub fn body(entry_files: &[EntryFile]) -> Document {
+    let row = |EntryFile { entry, .. }: &EntryFile| {
         let culprit = entry.analysis.introduced_in.commit.as_deref().map(|commit| code(format!("{commit:.7}")));
         [
             code(&entry.id),
@@ -30,10 +30,10 @@ pub fn body(editions: &[Edition]) -> Document {
     };
     let mut document = Document::new();
     document.paragraph(
-        strong(format!("{} for the register.", plural_as(editions.len(), "entry", "entries")))
+        strong(format!("{} for the register.", plural_as(entry_files.len(), "entry", "entries")))
             + " No code changes. What you write in an entry is kept; if you close this, these are not proposed again.",
     );
-    document.table(["Entry", "Status", "Severity", "Regression", "Culprit"], editions.iter().map(row));
+    document.table(["Entry", "Status", "Severity", "Regression", "Culprit"], entry_files.iter().map(row));
     document
 }
 
@@ -42,10 +42,10 @@ pub(super) fn filing(filing: &Filing, ids: &[&str]) -> Document {
     let mut document = Document::new();
     match filing {
         Filing::Proposed { number } => _ = document.paragraph(format!("#{number} adds this to the register.")),
-        Filing::Refused { cause, editions } => {
+        Filing::Refused { cause, entry_files } => {
             document.paragraph(Text::from("Nothing was proposed for the register, since ") + message(cause) + ".");
-            for edition in editions.iter().filter(|edition| ids.contains(&edition.entry.id.as_str())) {
-                document.fold(code(&edition.path), |fold| _ = fold.code_block("yaml", &edition.text));
+            for entry_file in entry_files.iter().filter(|entry_file| ids.contains(&entry_file.entry.id.as_str())) {
+                document.fold(code(&entry_file.path), |fold| _ = fold.code_block("yaml", &entry_file.text));
             }
         }
     }

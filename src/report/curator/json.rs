@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::sentences;
-use crate::engine::curator::{Action, Class, Curation, Decision, Figures};
+use crate::engine::curator::{Action, Class, Curation, Decision, SuiteStats};
 use crate::engine::model::{CommitId, RepoPath};
 use crate::report::json::TestRow;
 
@@ -72,7 +72,7 @@ pub fn patch_file(change_set: &str) -> String {
 pub fn body(curation: &Curation) -> impl Serialize {
     let count = |action| curation.decisions.iter().filter(|decision| decision.action == action).count();
     let figures =
-        |Figures { tests, passed, covered_lines, seconds }| FiguresRow { tests, passed, covered_lines, seconds };
+        |SuiteStats { tests, passed, covered_lines, seconds }| FiguresRow { tests, passed, covered_lines, seconds };
     let patches = curation.change_sets.iter().map(|set| PatchRow {
         file: patch_file(&set.name),
         class: set.class.name(),
@@ -94,7 +94,7 @@ pub fn body(curation: &Curation) -> impl Serialize {
             after: figures(curation.after),
             executable_lines: curation.executable_lines,
             days_on_record: curation.days_on_record,
-            faults_seeded: curation.faults_seeded,
+            faults_seeded: curation.mutants_run,
             flaky: curation.flaky.iter().map(ToString::to_string).collect(),
             untested_files: &curation.untested,
         },

@@ -2,7 +2,7 @@
 
 use super::json::patch_file;
 use super::sentences;
-use crate::engine::curator::{Action, ChangeSet, Class, Condition, Curation, Decision, Evidence, Figures, Gate};
+use crate::engine::curator::{Action, ChangeSet, Class, Condition, Curation, Decision, Evidence, Gate, SuiteStats};
 use crate::engine::model::Location;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, strong};
 
@@ -92,7 +92,7 @@ pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     Document::of(|rows| _ = rows.list(set.rows.iter().map(|&at| row(&curation.decisions[at]))).paragraph(trial))
 }
 
-fn awaits_a_word(decision: &&Decision) -> bool {
+fn awaits_confirmation(decision: &&Decision) -> bool {
     decision.stopped_by().is_some_and(|gate| gate.evidence == Evidence::AwaitsConfirmation)
 }
 
@@ -105,13 +105,13 @@ pub(super) fn to_decide(curation: &Curation) -> Document {
         _ = section.list(decisions().filter(|at| at.action == Action::Rewrite).map(rewrite))
     });
 
-    if let Some(questions) = decisions().find(awaits_a_word).and_then(Decision::stopped_by) {
+    if let Some(questions) = decisions().find(awaits_confirmation).and_then(Decision::stopped_by) {
         let answer =
             Text::from(" Answer with ") + code("/sprag confirm TEST") + " or " + code("/sprag keep TEST") + ".";
         document
             .heading("Dead signal")
             .paragraph(message(sentences::evidence(&questions.evidence)) + answer)
-            .list(decisions().filter(awaits_a_word).map(item));
+            .list(decisions().filter(awaits_confirmation).map(item));
     }
     document
 }
@@ -120,7 +120,7 @@ pub(super) fn to_decide(curation: &Curation) -> Document {
 pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most: usize) -> Document {
     let class = |decision: &Decision| decision.class.unwrap_or(Class::Redundant);
     let is_kept = |decision: &&Decision| {
-        decision.action == Action::Keep && !awaits_a_word(decision) && is_wanted(class(decision))
+        decision.action == Action::Keep && !awaits_confirmation(decision) && is_wanted(class(decision))
     };
     let stopped =
         curation.decisions.iter().filter(is_kept).filter_map(|decision| Some((decision, decision.stopped_by()?)));
@@ -143,14 +143,14 @@ pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most:
     })
 }
 
-pub(super) fn summary(curation: &Curation, after: Figures) -> Document {
-    let coverage = |figures: Figures| match figures.covered_lines {
+pub(super) fn summary(curation: &Curation, after: SuiteStats) -> Document {
+    let coverage = |figures: SuiteStats| match figures.covered_lines {
         Some(lines) if curation.executable_lines > 0 => {
             format!("{lines} ({:.1}%)", 100.0 * lines as f64 / curation.executable_lines.max(lines) as f64)
         }
         _ => "unknown".to_owned(),
     };
-    let row = |name: &str, figure: &dyn Fn(Figures) -> String| {
+    let row = |name: &str, figure: &dyn Fn(SuiteStats) -> String| {
         [name.into(), figure(curation.before).into(), figure(after).into()]
     };
     let mut document = Document::new();

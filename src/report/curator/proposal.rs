@@ -7,7 +7,7 @@ use crate::report::document::{Document, Item, Text, code, message, strong};
 const MOST_KEPT: usize = 30;
 
 /// What became of one change set, or of an earlier pull request.
-pub enum Fate<'a> {
+pub enum ProposalOutcome<'a> {
     Standing { set: &'a ChangeSet, number: u64 },
     Declined { set: &'a ChangeSet, number: u64 },
     Refused { set: &'a ChangeSet, cause: String },
@@ -52,23 +52,25 @@ fn what_to_look_for(class: Class) -> &'static str {
     }
 }
 
-pub fn answer(curation: &Curation, fates: &[Fate]) -> Document {
-    let item = |fate: &Fate| match fate {
-        Fate::Standing { set, number } => Item::from(format!("#{number}: {}", ledger::title(set))),
-        Fate::Declined { set, number } => {
+pub fn answer(curation: &Curation, outcomes: &[ProposalOutcome]) -> Document {
+    let item = |outcome: &ProposalOutcome| match outcome {
+        ProposalOutcome::Standing { set, number } => Item::from(format!("#{number}: {}", ledger::title(set))),
+        ProposalOutcome::Declined { set, number } => {
             Item::from(format!("{}: not proposed again, since #{number} was closed unmerged", ledger::title(set)))
         }
-        Fate::Withdrawn { number } => Item::from(format!("#{number} is closed: this pass did not uphold it")),
-        Fate::Refused { set, cause } => {
+        ProposalOutcome::Withdrawn { number } => {
+            Item::from(format!("#{number} is closed: this pass did not uphold it"))
+        }
+        ProposalOutcome::Refused { set, cause } => {
             let text =
                 Text::from(ledger::title(set)) + ": " + strong("nothing was written") + ", since " + message(cause);
             Item::from(text + ". Its patch is below.")
         }
     };
     let mut document = Document::new();
-    document.paragraph(ledger::headline(curation)).list(fates.iter().map(item));
-    for fate in fates {
-        if let Fate::Refused { set, .. } = fate {
+    document.paragraph(ledger::headline(curation)).list(outcomes.iter().map(item));
+    for outcome in outcomes {
+        if let ProposalOutcome::Refused { set, .. } = outcome {
             document
                 .heading(ledger::title(set))
                 .code_block("diff", &set.patch_alone)
@@ -76,7 +78,7 @@ pub fn answer(curation: &Curation, fates: &[Fate]) -> Document {
         }
     }
     // A pull request already says the rest.
-    if !fates.iter().any(|fate| matches!(fate, Fate::Standing { .. })) {
+    if !outcomes.iter().any(|outcome| matches!(outcome, ProposalOutcome::Standing { .. })) {
         document.gaps(&curation.gaps).append(ledger::to_decide(curation)).append(ledger::kept(
             curation,
             |_| true,

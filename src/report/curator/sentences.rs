@@ -1,7 +1,7 @@
 //! The curator's reasons and evidence in words. Names from the repository stand in backticks.
 
 use crate::engine::curator::{
-    Decision, Evidence, FEWEST_DAYS, FEWEST_RUNS, MutantSummary, OtherTest, Quirk, Reason, RecordLength, Usage,
+    BlindSpot, Decision, Evidence, FEWEST_DAYS, FEWEST_RUNS, MutantSummary, OtherTest, Reason, RecordLength, Usage,
 };
 use crate::report::document::plural;
 
@@ -164,15 +164,15 @@ pub(super) fn evidence(evidence: &Evidence) -> String {
     }
 }
 
-fn blind_spot(kind: Quirk) -> &'static str {
+fn blind_spot(kind: BlindSpot) -> &'static str {
     match kind {
-        Quirk::Conditional => "It depends on where it runs, and mutants are run on one machine only.",
-        Quirk::Random => "Its inputs are random, so another run may catch more.",
-        Quirk::Resources => "It tests timing, memory or concurrency, which mutation testing cannot check.",
-        Quirk::Types => "A type checker or another tool also reads it, which mutation testing cannot check.",
-        Quirk::Bug => "Its name or comments cite a bug, which the mutants may not resemble.",
-        Quirk::Subtype => "It defines its own class, and mutation testing cannot check how the code treats that.",
-        Quirk::Named => "Other test code names it.",
+        BlindSpot::Conditional => "It depends on where it runs, and mutants are run on one machine only.",
+        BlindSpot::Random => "Its inputs are random, so another run may catch more.",
+        BlindSpot::Resources => "It tests timing, memory or concurrency, which mutation testing cannot check.",
+        BlindSpot::Types => "A type checker or another tool also reads it, which mutation testing cannot check.",
+        BlindSpot::Bug => "Its name or comments cite a bug, which the mutants may not resemble.",
+        BlindSpot::Subtype => "It defines its own class, and mutation testing cannot check how the code treats that.",
+        BlindSpot::Named => "Other test code names it.",
     }
 }
 

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{NewJob, RepoKey, Store, StoreError};
-use crate::engine::curator::{Pass, Ruling, Word};
+use crate::engine::curator::{Pass, Ruling, RulingKind};
 
-const WORDS: [(Word, &str); 3] = [(Word::Keep, "keep"), (Word::Confirm, "confirm"), (Word::Declined, "declined")];
+const WORDS: [(RulingKind, &str); 3] =
+    [(RulingKind::Keep, "keep"), (RulingKind::Confirm, "confirm"), (RulingKind::Declined, "declined")];
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OpenProposal {
@@ -33,7 +34,8 @@ impl Store {
         let rows: Vec<(String, String, String, String)> =
             select.bind(repository.as_str()).fetch_all(&self.pool).await?;
         // A word that this version does not know is taken for the safe one.
-        let word = |name: &str| WORDS.iter().find(|(_, known)| *known == name).map_or(Word::Keep, |(word, _)| *word);
+        let word =
+            |name: &str| WORDS.iter().find(|(_, known)| *known == name).map_or(RulingKind::Keep, |(word, _)| *word);
         let ruling = |(key, full, name, by): (String, String, String, String)| Ruling {
             test: serde_json::from_str(&full).unwrap_or(key),
             word: word(&name),

@@ -1,8 +1,8 @@
 //! Finds every regression between two commits with the guard, the graph and the benchmarks, and explains each.
 
-use super::{Effort, Labs, Register, test_failure};
+use super::{Effort, Investigators, Register, test_failure};
 use crate::engine::analyst::symptoms::ScannerError;
-use crate::engine::analyst::{Analysis, PassRate, RegressionFinder, Surroundings, TestFailure};
+use crate::engine::analyst::{Analysis, HeadContext, PassRate, RegressionFinder, TestFailure};
 use crate::engine::guard::{Counts, GuardReport};
 use crate::engine::model::Gap;
 use crate::engine::requirements::Trace;
@@ -10,7 +10,7 @@ use crate::engine::tools::executor::Executor;
 use crate::workflow::{Comparison, WorkflowError, guard};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Occasion {
+pub enum Trigger {
     Range,
     /// The head is the default branch's tip, so the entries that it has mended are closed as well.
     DefaultBranch,
@@ -22,25 +22,25 @@ pub fn analyze(
     comparison: &Comparison,
     executor: &dyn Executor,
     mut register: Register,
-    occasion: Occasion,
+    trigger: Trigger,
     effort: Effort,
 ) -> Result<Analysis, WorkflowError> {
     let Comparison { context, settings, change, .. } = comparison;
-    let labs = Labs::new(context, settings, executor, effort);
+    let investigators = Investigators::new(context, settings, executor, effort);
     let impact = comparison.impact()?;
     let index = impact.head();
-    let guarded = labs.schedule.resume(&"guard", || guard::run(comparison, executor, &[]))?;
+    let guarded = investigators.schedule.resume(&"guard", || guard::run(comparison, executor, &[]))?;
     let trace = Trace::new(index, settings.scope.conventions());
     let earlier = register.entries_of(&context.repository, change.head);
-    let surroundings =
-        Surroundings { index, traced: trace.tests(), protect: &settings.curator.protect, register: &earlier };
+    let head_context =
+        HeadContext { index, traced: trace.tests(), protect: &settings.curator.protect, register: &earlier };
 
     let mut gaps = guarded.gaps.clone();
-    let is_asked = occasion != Occasion::Push;
-    let metrics = if is_asked { labs.measure(change.base, change.head, &mut gaps)? } else { Vec::new() };
+    let is_asked = trigger != Trigger::Push;
+    let metrics = if is_asked { investigators.measure(change.base, change.head, &mut gaps)? } else { Vec::new() };
     let is_incomplete = !guarded.doubts.is_empty() || gaps.iter().any(|gap| gap.kind == "benchmark-failed");
-    let workshop = labs.for_tests();
-    let mut finder = RegressionFinder::new(&workshop, &surroundings, change.base, change.head);
+    let investigator = investigators.for_tests();
+    let mut finder = RegressionFinder::new(&investigator, &head_context, change.base, change.head);
     if change.base != change.head {
         let regressed: Vec<_> = guarded.tests.regressions.iter().map(test_failure).collect();
         finder.add_regressed_tests(&regressed)?;
@@ -54,13 +54,13 @@ pub fn analyze(
                 guarded.lint.errors().map(|error| ScannerError::new(error.tool.clone(), error.finding.clone()));
             finder.add_scanner_errors(errors.collect())?;
         }
-        finder.add_metrics(&labs.for_benchmarks(), &metrics)?;
+        finder.add_metrics(&investigators.for_benchmarks(), &metrics)?;
     }
     let (mut regressions, unconfirmed) = finder.finish();
     gaps.extend(unconfirmed);
 
     let time = jiff::Timestamp::now().as_second();
-    let mut entries = if occasion != Occasion::Range { register.close_mended(&labs, index)? } else { Vec::new() };
+    let mut entries = if trigger != Trigger::Range { register.close_fixed(&investigators, index)? } else { Vec::new() };
     for regression in &mut regressions {
         let entry = register.enter(context, regression, time)?;
         regression.id.clone_from(&entry.id);

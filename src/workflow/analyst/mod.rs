@@ -7,7 +7,7 @@ mod watch;
 
 use std::time::Duration;
 
-pub use self::analyze::{Occasion, analyze};
+pub use self::analyze::{Trigger, analyze};
 pub use self::prove::prove;
 pub use self::register::{Register, guarding_tests, note_pull, to_propose};
 pub use self::watch::{close_from_ci, watch};
@@ -16,7 +16,7 @@ use crate::config::repository::{BenchmarkFormat, RepoSettings};
 use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric};
 use crate::engine::analyst::risk::{self, RiskReport};
 use crate::engine::analyst::symptoms::FailingTest;
-use crate::engine::analyst::{Bisection, Halt, TestFailure, Workshop};
+use crate::engine::analyst::{Bisection, InvestigationError, Investigator, TestFailure};
 use crate::engine::guard::FailedTest;
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::{Lab, Preemption, Schedule};
@@ -40,7 +40,7 @@ impl Default for Effort {
 
 /// What to bisect.
 #[derive(Clone, Debug)]
-pub enum Target {
+pub enum BisectTarget {
     Test {
         id: String,
         /// It fails only among the other tests.
@@ -54,23 +54,23 @@ pub enum Target {
 pub fn bisect(
     context: &Context,
     (good, bad): (CommitId, CommitId),
-    target: &Target,
+    target: &BisectTarget,
     settings: &RepoSettings,
     executor: &dyn Executor,
     effort: Effort,
 ) -> Result<Bisection, WorkflowError> {
-    let (labs, mut gaps) = (Labs::new(context, settings, executor, effort), Vec::new());
-    labs.for_tests().check_range(good, bad)?;
+    let (investigators, mut gaps) = (Investigators::new(context, settings, executor, effort), Vec::new());
+    investigators.for_tests().check_range(good, bad)?;
     let mut bisection = match target {
-        Target::Test { id, needs_suite, from } => {
+        BisectTarget::Test { id, needs_suite, from } => {
             let index = context.indexer().index(&context.repository.snapshot(from.unwrap_or(bad))?)?;
-            labs.for_tests().bisect(&FailingTest::named(id, &index, *needs_suite)?, good, bad)?
+            investigators.for_tests().bisect(&FailingTest::named(id, &index, *needs_suite)?, good, bad)?
         }
-        Target::Metric(name) => {
-            let metrics = labs.measure(good, bad, &mut gaps)?;
+        BisectTarget::Metric(name) => {
+            let metrics = investigators.measure(good, bad, &mut gaps)?;
             let metric = metric_named(name, &metrics, &gaps)?;
             gaps = metric.gap().into_iter().collect();
-            labs.for_tests().bisect_metric(&labs.for_benchmarks(), metric, good, bad)?
+            investigators.for_tests().bisect_metric(&investigators.for_benchmarks(), metric, good, bad)?
         }
     };
     bisection.gaps.splice(..0, gaps);
@@ -121,7 +121,7 @@ fn test_failure(test: &FailedTest) -> TestFailure {
 }
 
 /// Where one job's tests and benchmarks run.
-struct Labs<'a> {
+struct Investigators<'a> {
     context: &'a Context,
     benchmarks: Vec<Benchmark>,
     test_lab: Lab<'a>,
@@ -130,7 +130,7 @@ struct Labs<'a> {
     schedule: Schedule,
 }
 
-impl<'a> Labs<'a> {
+impl<'a> Investigators<'a> {
     fn new(context: &'a Context, settings: &'a RepoSettings, executor: &'a dyn Executor, effort: Effort) -> Self {
         let benchmark = |own: &crate::config::repository::Benchmark| {
             let format = match own.format {
@@ -155,8 +155,8 @@ impl<'a> Labs<'a> {
         }
     }
 
-    fn for_tests(&self) -> Workshop<'_> {
-        Workshop {
+    fn for_tests(&self) -> Investigator<'_> {
+        Investigator {
             repository: &self.context.repository,
             indexer: self.context.indexer(),
             lab: &self.test_lab,
@@ -166,11 +166,11 @@ impl<'a> Labs<'a> {
         }
     }
 
-    fn for_benchmarks(&self) -> Workshop<'_> {
-        Workshop { lab: &self.benchmark_lab, ..self.for_tests() }
+    fn for_benchmarks(&self) -> Investigator<'_> {
+        Investigator { lab: &self.benchmark_lab, ..self.for_tests() }
     }
 
-    fn measure(&self, base: CommitId, head: CommitId, gaps: &mut Vec<Gap>) -> Result<Vec<Metric>, Halt> {
+    fn measure(&self, base: CommitId, head: CommitId, gaps: &mut Vec<Gap>) -> Result<Vec<Metric>, InvestigationError> {
         let mut metrics = Vec::new();
         for benchmark in &self.benchmarks {
             let (measured, unjudged) = benchmark.compare(&self.for_benchmarks(), base, head)?;
@@ -181,12 +181,12 @@ impl<'a> Labs<'a> {
     }
 }
 
-impl From<Halt> for WorkflowError {
-    fn from(halt: Halt) -> Self {
-        match halt {
-            Halt::Run(error) => error.into(),
-            Halt::Repo(error) => error.into(),
-            Halt::Refused(_) | Halt::OutOfTime => Self::Refused(halt.to_string()),
+impl From<InvestigationError> for WorkflowError {
+    fn from(error: InvestigationError) -> Self {
+        match error {
+            InvestigationError::Run(error) => error.into(),
+            InvestigationError::Repo(error) => error.into(),
+            InvestigationError::Refused(_) | InvestigationError::OutOfTime => Self::Refused(error.to_string()),
         }
     }
 }

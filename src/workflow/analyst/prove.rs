@@ -1,6 +1,6 @@
 //! Checks the hunks that a guard suspects by reverting them, and finds a fix for each.
 
-use super::{Effort, Labs, test_failure};
+use super::{Effort, Investigators, test_failure};
 use crate::engine::analyst::Proof;
 use crate::engine::guard::GuardReport;
 use crate::engine::tools::executor::Executor;
@@ -14,10 +14,10 @@ pub fn prove(
     effort: Effort,
 ) -> Result<Vec<Proof>, WorkflowError> {
     let Comparison { context, settings, change, .. } = comparison;
-    let labs = Labs::new(context, settings, executor, effort);
+    let investigators = Investigators::new(context, settings, executor, effort);
     let index = context.indexer().index(&comparison.head)?;
     let unwaived = report.tests.regressions.iter().filter(|test| test.waiver.is_none());
     let failures: Vec<_> = unwaived.map(test_failure).collect();
-    let proofs = labs.for_tests().prove(change, &index, &failures)?;
+    let proofs = investigators.for_tests().prove(change, &index, &failures)?;
     Ok(proofs)
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use super::Labs;
+use super::Investigators;
 use crate::config::repository::RepoSettings;
-use crate::engine::analyst::register::{self, Edition, Entry, Resolution};
+use crate::engine::analyst::register::{self, Entry, EntryFile, Resolution};
 use crate::engine::analyst::symptoms::FailingTest;
-use crate::engine::analyst::{Halt, Regression};
+use crate::engine::analyst::{InvestigationError, Regression};
 use crate::engine::index::Index;
 use crate::engine::model::{CommitId, Gap, RepoPath, decode_text};
 use crate::engine::repo::{Repository, Snapshot};
@@ -54,26 +54,27 @@ pub fn to_propose(
     context: &Context,
     tip: CommitId,
     settings: &SettingsSource,
-) -> Result<Option<Vec<Edition>>, WorkflowError> {
+) -> Result<Option<Vec<EntryFile>>, WorkflowError> {
     let snapshot = context.repository.snapshot(tip)?;
     let (settings, _) = settings.load(&snapshot)?;
     if !settings.register.propose {
         return Ok(None);
     }
-    let (register, mut editions) = (Register::load(context, &snapshot, &settings)?, Vec::new());
-    for entry in register.entries.iter().filter(|entry| is_brought_to(&context.repository, entry, tip) == Some(true)) {
+    let (register, mut entry_files) = (Register::load(context, &snapshot, &settings)?, Vec::new());
+    for entry in register.entries.iter().filter(|entry| contains_culprit(&context.repository, entry, tip) == Some(true))
+    {
         let own = register.files.get(&entry.id).cloned();
         let Some(path) = own.or_else(|| settings.register.path.join(&entry.file_name())) else { continue };
         let standing = snapshot.read(path.as_str())?;
         if let Ok(Some(text)) = next_text(entry, standing.as_deref()) {
-            editions.push(Edition { entry: entry.clone(), path, text, is_new: standing.is_none() });
+            entry_files.push(EntryFile { entry: entry.clone(), path, text, is_new: standing.is_none() });
         }
     }
-    Ok(Some(editions))
+    Ok(Some(entry_files))
 }
 
 /// Whether a commit has the entry's culprit in its history. `None` if the entry names none.
-fn is_brought_to(repository: &Repository, entry: &Entry, commit: CommitId) -> Option<bool> {
+fn contains_culprit(repository: &Repository, entry: &Entry, commit: CommitId) -> Option<bool> {
     let culprit = repository.resolve(entry.analysis.introduced_in.commit.as_ref()?);
     Some(culprit.is_ok_and(|id| repository.merge_base(id, commit).is_ok_and(|base| base == id)))
 }
@@ -87,7 +88,7 @@ fn next_text(entry: &Entry, standing: Option<&[u8]>) -> Result<Option<String>, T
     match Entry::parse(standing) {
         Ok(old) if old.fingerprint() == entry.fingerprint() && old.status == entry.status => Ok(None),
         Ok(old) if old.fingerprint() == entry.fingerprint() || entry.completes(&old) => {
-            Ok(Some(entry.over(&decode_text(standing))))
+            Ok(Some(entry.merge_into(&decode_text(standing))))
         }
         _ => Err(Taken),
     }
@@ -109,7 +110,7 @@ impl Register {
     /// Leaves out the stored entries of work that this commit does not hold, such as an unmerged branch.
     pub(super) fn entries_of(&self, repository: &Repository, commit: CommitId) -> Vec<Entry> {
         let counts = |entry: &&Entry| {
-            self.files.contains_key(&entry.id) || is_brought_to(repository, entry, commit) != Some(false)
+            self.files.contains_key(&entry.id) || contains_culprit(repository, entry, commit) != Some(false)
         };
         self.entries.iter().filter(counts).cloned().collect()
     }
@@ -173,10 +174,14 @@ impl Register {
     }
 
     /// Closes the entries that this commit of the default branch has mended, and returns them.
-    pub(super) fn close_mended(&mut self, labs: &Labs, index: &Index) -> Result<Vec<Entry>, WorkflowError> {
-        self.close_where(labs.context, index, |test, is_intermittent| {
-            match labs.for_tests().is_free_of(test, index.snapshot().commit(), is_intermittent) {
-                Err(Halt::OutOfTime) => Ok(false),
+    pub(super) fn close_fixed(
+        &mut self,
+        investigators: &Investigators,
+        index: &Index,
+    ) -> Result<Vec<Entry>, WorkflowError> {
+        self.close_where(investigators.context, index, |test, is_intermittent| {
+            match investigators.for_tests().is_free_of(test, index.snapshot().commit(), is_intermittent) {
+                Err(InvestigationError::OutOfTime) => Ok(false),
                 other => other,
             }
         })
@@ -187,18 +192,18 @@ impl Register {
         &mut self,
         context: &Context,
         index: &Index,
-        passes: impl Fn(&FailingTest, bool) -> Result<bool, Halt>,
+        passes: impl Fn(&FailingTest, bool) -> Result<bool, InvestigationError>,
     ) -> Result<Vec<Entry>, WorkflowError> {
         let mut closed = Vec::new();
         let (repository, commit) = (&context.repository, index.snapshot().commit());
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
             // A regression of a branch that was never merged is not mended by its absence.
-            let has_culprit = is_brought_to(repository, entry, commit) != Some(false);
+            let has_culprit = contains_culprit(repository, entry, commit) != Some(false);
             let Some(name) = entry.detection.test_name.as_deref().filter(|_| has_culprit) else { continue };
             let method = entry.detection.method.as_str();
             let named = |name: &str| FailingTest::named(name, index, method == "test-in-suite");
             let passes = |test: &FailingTest| passes(test, method == "intermittent-test");
-            let is_mended = match (method, named(name)) {
+            let is_fixed = match (method, named(name)) {
                 ("endpoint", _) => index.routes().endpoints.iter().any(|endpoint| endpoint.name() == name),
                 ("test" | "intermittent-test" | "test-in-suite", Err(_)) => {
                     let message =
@@ -209,10 +214,12 @@ impl Register {
                 ("benchmark" | "scanner", _) | (_, Err(_)) => false,
                 (_, Ok(test)) => {
                     let mut others = entry.detection.other_tests.iter().filter_map(|name| named(name).ok());
-                    others.try_fold(passes(&test)?, |all_pass, other| Ok::<_, Halt>(all_pass && passes(&other)?))?
+                    others.try_fold(passes(&test)?, |all_pass, other| {
+                        Ok::<_, InvestigationError>(all_pass && passes(&other)?)
+                    })?
                 }
             };
-            if is_mended {
+            if is_fixed {
                 entry.resolve(&repository.commit(commit)?);
                 context.storage.write(async |store, key| store.save_regression(key, entry, entry).await)?;
                 closed.push(entry.clone());

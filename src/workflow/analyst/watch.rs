@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Effort, Labs, Occasion, Register, analyze};
+use super::{Effort, Investigators, Register, Trigger, analyze};
 use crate::engine::analyst::Regression;
 use crate::engine::analyst::register::Entry;
 use crate::engine::guard::Source;
@@ -20,14 +20,15 @@ pub fn watch(
     effort: Effort,
 ) -> Result<Vec<Regression>, WorkflowError> {
     let Comparison { context, settings, head, .. } = comparison;
-    let (labs, impact) = (Labs::new(context, settings, executor, effort.clone()), comparison.impact()?);
+    let (investigators, impact) =
+        (Investigators::new(context, settings, executor, effort.clone()), comparison.impact()?);
     let mut register = Register::load(context, head, settings)?;
-    let before = cached_failures(&labs.test_lab, impact.base()).unwrap_or_default();
-    if cached_failures(&labs.test_lab, impact.head()).is_some_and(|now| now.is_subset(&before)) {
-        register.close_mended(&labs, impact.head())?;
+    let before = cached_failures(&investigators.test_lab, impact.base()).unwrap_or_default();
+    if cached_failures(&investigators.test_lab, impact.head()).is_some_and(|now| now.is_subset(&before)) {
+        register.close_fixed(&investigators, impact.head())?;
         return Ok(Vec::new());
     }
-    Ok(analyze(comparison, executor, register, Occasion::Push, effort)?.regressions)
+    Ok(analyze(comparison, executor, register, Trigger::Push, effort)?.regressions)
 }
 
 /// With `source: ci`, closes the entries whose tests CI has passed on the default branch's tip, and tells if any were.

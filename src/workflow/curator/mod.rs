@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{Context, SettingsSource, WorkflowError, analyst, history, map};
 use crate::config::repository::RepoSettings;
-use crate::engine::curator::{self, Brief, Curation, Findings, Inputs, Pass, PassError};
+use crate::engine::curator::{self, Curation, Findings, Inputs, Pass, PassError, PassOptions};
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::history::{History, Origin};
 use crate::engine::model::{CommitId, Gap};
@@ -28,7 +28,7 @@ pub struct Request<'a> {
 }
 
 /// One commit, and all that is on record about it.
-struct Subject<'a> {
+struct CommitData<'a> {
     indexer: Indexer<'a>,
     index: Index,
     history: History,
@@ -36,7 +36,7 @@ struct Subject<'a> {
     gaps: Vec<Gap>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> CommitData<'a> {
     fn load(context: &'a Context, commit: CommitId, settings: &SettingsSource) -> Result<Self, WorkflowError> {
         let (snapshot, indexer) = (context.repository.snapshot(commit)?, context.indexer());
         let (settings, gaps) = settings.load(&snapshot)?;
@@ -61,31 +61,31 @@ impl<'a> Subject<'a> {
 
 /// Classes the tests of a commit. Nothing is run.
 pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<Findings, WorkflowError> {
-    let subject = Subject::load(context, commit, settings)?;
-    let has_long_history = subject.history.days() >= curator::FEWEST_DAYS;
+    let data = CommitData::load(context, commit, settings)?;
+    let has_long_history = data.history.days() >= curator::FEWEST_DAYS;
     let map = if has_long_history { map::load(context, commit)? } else { None };
-    let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..subject.inputs() })?;
+    let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..data.inputs() })?;
     if has_long_history && map.is_none() {
         findings.gaps.push(Gap::new("no-map", "Dead signal cannot be found without a coverage map. Run `sprag map`."));
     }
-    findings.gaps.extend(subject.gaps);
+    findings.gaps.extend(data.gaps);
     // Nobody need wait while a large index is freed.
-    rayon::spawn(move || drop(subject.index));
+    rayon::spawn(move || drop(data.index));
     Ok(findings)
 }
 
 /// Runs a pass, and keeps the map and the results of the unchanged suite.
 pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowError> {
-    let subject = Subject::load(context, request.commit, request.settings)?;
-    let (index, settings) = (&subject.index, &subject.settings);
+    let data = CommitData::load(context, request.commit, request.settings)?;
+    let (index, settings) = (&data.index, &data.settings);
     // Nothing is safe to remove while the labels that protect tests are unknown.
-    if let Some(gap) = subject.gaps.first() {
+    if let Some(gap) = data.gaps.first() {
         return Err(WorkflowError::Refused(format!("the settings must be valid for a curation. {}", gap.message)));
     }
     let (rulings, open) =
         context.storage.read(async |store, key| Ok((store.rulings(key).await?, store.open_proposals(key).await?)))?;
     let proposed: BTreeSet<String> = open.into_iter().filter(|open| open.removes).flat_map(|open| open.tests).collect();
-    let brief = Brief {
+    let options = PassOptions {
         pass: request.pass,
         setup: settings.guard.for_runs(),
         executor: request.executor,
@@ -99,7 +99,7 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
         proposed: &proposed,
         rulings: &rulings,
     };
-    let (curation, observed) = curator::pass(&subject.inputs(), &brief)?;
+    let (curation, observed) = curator::pass(&data.inputs(), &options)?;
     if !observed.map.tests.is_empty() {
         context.storage.write(async |store, key| store.save_map(key, &observed.map).await)?;
     }

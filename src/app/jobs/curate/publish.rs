@@ -5,11 +5,11 @@ use sha2::{Digest, Sha256};
 use crate::app::jobs::{JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::engine::curator::{ChangeSet, Class, Curation, Ruling, Word};
+use crate::engine::curator::{ChangeSet, Class, Curation, Ruling, RulingKind};
 use crate::engine::model::{CommitId, RepoPath};
 use crate::engine::repo::{EntryKind, Snapshot};
 use crate::github::{Proposal, ProposalState, Proposed, ProposedFile, Repo};
-use crate::report::curator::proposal::{self, Fate};
+use crate::report::curator::proposal::{self, ProposalOutcome};
 use crate::report::document::Document;
 use crate::store::OpenProposal;
 
@@ -39,7 +39,7 @@ impl Publisher<'_> {
                 }
                 ProposalState::Declined => {
                     for test in proposal.tests {
-                        let ruling = Ruling { test, word: Word::Declined, by: proposal.number.to_string() };
+                        let ruling = Ruling { test, word: RulingKind::Declined, by: proposal.number.to_string() };
                         store.save_ruling(&key, &ruling).await?;
                     }
                 }
@@ -59,7 +59,8 @@ impl Publisher<'_> {
         let (store, api, key) = (&self.run.app.store, self.run.app.github.on(self.repo), key_of(self.repo));
         let (changed, rulings, mut fates) =
             (self.changed_since(curation.commit).await?, store.rulings(&key).await?, Vec::new());
-        let is_kept = |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == Word::Keep);
+        let is_kept =
+            |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == RulingKind::Keep);
         for set in &curation.change_sets {
             let branch = format!("sprag/curate-{}", set.name);
             earlier.retain(|proposal| proposal.branch != branch);
@@ -82,10 +83,10 @@ impl Publisher<'_> {
                     let open =
                         OpenProposal { number, branch, pass: curation.pass, removes: set.class != Class::Fold, tests };
                     store.save_proposal(&key, &open).await?;
-                    Fate::Standing { set, number }
+                    ProposalOutcome::Standing { set, number }
                 }
-                Proposed::Declined { number } => Fate::Declined { set, number },
-                Proposed::Refused { cause } => Fate::Refused { set, cause },
+                Proposed::Declined { number } => ProposalOutcome::Declined { set, number },
+                Proposed::Refused { cause } => ProposalOutcome::Refused { set, cause },
             });
         }
         // A pass can only take back what it would have proposed itself, and had the means to prove.
@@ -97,7 +98,7 @@ impl Publisher<'_> {
             let reason = format!("Withdrawn: a pass on {} did not uphold its rows.", curation.commit.short());
             if api.withdraw(number, &branch, &reason).await? {
                 store.forget_proposal(&key, number).await?;
-                fates.push(Fate::Withdrawn { number });
+                fates.push(ProposalOutcome::Withdrawn { number });
             }
         }
         Ok(proposal::answer(curation, &fates))

@@ -1,6 +1,6 @@
 //! Runs the settings' benchmarks on two commits in turns, and judges each metric.
 //!
-//! They need a [`Workshop`] whose lab comes from [`Benchmark::setup`].
+//! They need a [`Investigator`] whose lab comes from [`Benchmark::setup`].
 
 mod formats;
 pub mod statistics;
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use self::formats::Sample;
 use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
-use super::workshop::{Halt, Workshop};
+use super::investigator::{InvestigationError, Investigator};
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
 use crate::engine::tools::custom::CustomCommand;
@@ -18,7 +18,7 @@ use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Tool, ToolError};
 
 /// After this long, one benchmark gets no rounds beyond the least.
-const PATIENCE: Duration = Duration::from_secs(300);
+const EXTRA_ROUNDS_TIME: Duration = Duration::from_secs(300);
 /// Of the two sides; the other is the head.
 const BASE: usize = 0;
 
@@ -101,14 +101,15 @@ impl Benchmark {
     /// Every metric of both commits, and what could not be judged.
     pub fn compare(
         &self,
-        workshop: &Workshop,
+        investigator: &Investigator,
         base: CommitId,
         head: CommitId,
-    ) -> Result<(Vec<Metric>, Vec<Gap>), Halt> {
+    ) -> Result<(Vec<Metric>, Vec<Gap>), InvestigationError> {
         let plain = Overlay::default;
         let is_settled = |metrics: &[Metric]| metrics.iter().filter_map(Metric::judgement).all(|at| at.is_settled());
-        let measured = workshop.with_rig(base, plain(), |base| {
-            workshop.with_rig(head, plain(), |head| self.take_turns([base, head], LEAST_ROUNDS, is_settled))
+        let measured = investigator.with_checkout(base, plain(), |base| {
+            investigator
+                .with_checkout(head, plain(), |head| self.run_interleaved([base, head], LEAST_ROUNDS, is_settled))
         });
         let failed = |message: String| Ok((Vec::new(), vec![Gap::new("benchmark-failed", message)]));
         match measured {
@@ -127,32 +128,34 @@ impl Benchmark {
                 Ok((metrics, vec![gap]))
             }
             Ok((_, Some((side, cause)))) => failed(format!("On the {}, {cause}.", ["base", "head"][side])),
-            Err(Halt::OutOfTime) => failed(format!("The time ran out while `{}` was measured.", self.command)),
+            Err(InvestigationError::OutOfTime) => {
+                failed(format!("The time ran out while `{}` was measured.", self.command))
+            }
             Err(other) => Err(other),
         }
     }
 
     /// Runs two checkouts in turns, for at least so many rounds. A failure ends that, and is given with its side.
-    fn take_turns(
+    fn run_interleaved(
         &self,
-        rigs: [&PatchedCheckout; 2],
+        checkouts: [&PatchedCheckout; 2],
         least: usize,
         is_settled: impl Fn(&[Metric]) -> bool,
-    ) -> Result<(Vec<Metric>, Option<Failure>), Halt> {
+    ) -> Result<(Vec<Metric>, Option<Failure>), InvestigationError> {
         let (mut metrics, started) = (Vec::new(), Instant::now());
         for round in 1..=MOST_ROUNDS {
             // Neither side is always the first, so that a machine which warms up favours none.
             for side in [round % 2, (round + 1) % 2] {
-                match rigs[side].run(("benchmark", &self.command), || self.run(rigs[side])) {
+                match checkouts[side].run(("benchmark", &self.command), || self.run(checkouts[side])) {
                     Ok(Ok(samples)) => {
                         samples.into_iter().for_each(|sample| self.add(sample, side != BASE, &mut metrics))
                     }
                     Ok(Err(cause)) => return Ok((metrics, Some((side, cause)))),
-                    Err(Halt::OutOfTime) if round > least => return Ok((metrics, None)),
+                    Err(InvestigationError::OutOfTime) if round > least => return Ok((metrics, None)),
                     Err(other) => return Err(other),
                 }
             }
-            if round >= least && (is_settled(&metrics) || started.elapsed() > PATIENCE) {
+            if round >= least && (is_settled(&metrics) || started.elapsed() > EXTRA_ROUNDS_TIME) {
                 break;
             }
         }
@@ -178,13 +181,13 @@ impl Benchmark {
     }
 
     /// One value for each metric, or why there is none.
-    fn run(&self, rig: &PatchedCheckout) -> Result<Result<Vec<Sample>, String>, Halt> {
-        let mut runners = rig.units.iter().filter_map(|unit| Some((unit, unit.runner? as &dyn Tool)));
+    fn run(&self, patched: &PatchedCheckout) -> Result<Result<Vec<Sample>, String>, InvestigationError> {
+        let mut runners = patched.units.iter().filter_map(|unit| Some((unit, unit.runner? as &dyn Tool)));
         let Some((unit, tool)) = runners.find(|(_, tool)| tool.name() == self.command) else {
             return Ok(Err("the commit has no files".into()));
         };
-        rig.prepare([(unit, tool)])?;
-        let samples = rig.checkout.with_site(unit, tool, |site| {
+        patched.prepare([(unit, tool)])?;
+        let samples = patched.checkout.with_site(unit, tool, |site| {
             let [printed, report] = ["printed", "report"].map(|name| site.scratch().join(name));
             let finished =
                 site.run(Command::shell(&self.command).env("BENCHMARK_REPORT", report.display()).stdout_to(&printed))?;

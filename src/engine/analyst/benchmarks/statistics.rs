@@ -6,7 +6,7 @@
 pub const LEAST_ROUNDS: usize = 6;
 pub const MOST_ROUNDS: usize = 200;
 /// Standard deviations. It is high because the evidence is looked at again after each round.
-const STRICTNESS: f64 = 3.0;
+const Z_SCORE: f64 = 3.0;
 /// Enough rounds set any shift apart from zero. One below this part of the jitter is still within the noise.
 const LEAST_OF_JITTER: f64 = 0.35;
 
@@ -34,7 +34,7 @@ impl Judgement {
         let mut shifts: Vec<f64> = base.iter().flat_map(|&old| head.iter().map(move |&new| worse(old, new))).collect();
         shifts.sort_by(f64::total_cmp);
         let (pairs, runs) = (shifts.len() as f64, (base.len() + head.len()) as f64);
-        let outer = (pairs / 2.0 - STRICTNESS * (pairs * (runs + 1.0) / 12.0).sqrt()).max(0.0) as usize;
+        let outer = (pairs / 2.0 - Z_SCORE * (pairs * (runs + 1.0) / 12.0).sqrt()).max(0.0) as usize;
         let (least, most) = (shifts[outer], shifts[shifts.len() - 1 - outer]);
         let steps = [base, head].into_iter().flat_map(|runs| runs.windows(2).map(|two| worse(two[0], two[1]).abs()));
         let (jitter, rounds) = (median(&Vec::from_iter(steps)).unwrap_or(0.0), base.len());

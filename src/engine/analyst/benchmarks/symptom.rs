@@ -3,29 +3,29 @@
 use super::statistics::{Judgement, LEAST_ROUNDS};
 use super::{Benchmark, Metric};
 use crate::engine::analyst::Bisection;
-use crate::engine::analyst::symptoms::{Seen, Symptom};
-use crate::engine::analyst::workshop::{Halt, Workshop};
+use crate::engine::analyst::investigator::{InvestigationError, Investigator};
+use crate::engine::analyst::symptoms::{Observation, Symptom};
 use crate::engine::model::CommitId;
 use crate::engine::runs::{Overlay, PatchedCheckout};
 
 /// Enough where the good and the bad commit's values lie wholly apart.
 const LEAST_CLEAR_ROUNDS: usize = 3;
 
-impl Workshop<'_> {
+impl Investigator<'_> {
     /// The metric is from a comparison of these two commits in `benchmarks`. The tests that verify a fix run here.
     pub fn bisect_metric(
         &self,
-        benchmarks: &Workshop,
+        benchmarks: &Investigator,
         metric: &Metric,
         good: CommitId,
         bad: CommitId,
-    ) -> Result<Bisection, Halt> {
+    ) -> Result<Bisection, InvestigationError> {
         let Some(judgement) = metric.judgement().filter(Judgement::is_regression) else {
             let reason = "It is not worse on the bad commit by more than its threshold and the noise.";
             return Ok(Bisection::not_reproduced(metric.name.clone(), good, bad, reason.into()));
         };
-        benchmarks.with_rig(good, Overlay::default(), |reference| {
-            self.bisect(&WorseMetric { metric, judgement, workshop: benchmarks, reference, good, bad }, good, bad)
+        benchmarks.with_checkout(good, Overlay::default(), |reference| {
+            self.bisect(&WorseMetric { metric, judgement, investigator: benchmarks, reference, good, bad }, good, bad)
         })
     }
 }
@@ -34,7 +34,7 @@ impl Workshop<'_> {
 struct WorseMetric<'a> {
     metric: &'a Metric,
     judgement: Judgement,
-    workshop: &'a Workshop<'a>,
+    investigator: &'a Investigator<'a>,
     /// The good commit. A machine changes its pace, so each commit is measured in turns with it.
     reference: &'a PatchedCheckout<'a>,
     good: CommitId,
@@ -47,7 +47,7 @@ impl WorseMetric<'_> {
     }
 
     /// Against the good commit, with half the regression as the threshold.
-    fn measure(&self, rig: &PatchedCheckout) -> Result<Result<Judgement, String>, Halt> {
+    fn measure(&self, patched: &PatchedCheckout) -> Result<Result<Judgement, String>, InvestigationError> {
         let (metric, whole) = (self.metric, self.judgement.worsening);
         let is_worse = |value: &f64| {
             (*value > self.judgement.baseline.midpoint(self.judgement.current)) != metric.bigger_is_better
@@ -62,7 +62,7 @@ impl WorseMetric<'_> {
             judgement.is_none_or(|at| if at.is_over_threshold() { at.least > 0.0 } else { at.most < whole })
         };
         let benchmark = Benchmark { threshold: whole / 2.0, ..metric.benchmark.clone() };
-        let (metrics, failure) = benchmark.take_turns([self.reference, rig], least, is_settled)?;
+        let (metrics, failure) = benchmark.run_interleaved([self.reference, patched], least, is_settled)?;
         Ok(match failure {
             Some((_, cause)) => Err(cause),
             None => self.among(&metrics).and_then(Metric::judgement).ok_or("the benchmark did not report it".into()),
@@ -75,27 +75,27 @@ impl Symptom for WorseMetric<'_> {
         self.metric.name.clone()
     }
 
-    fn workshop(&self) -> Option<&Workshop<'_>> {
-        Some(self.workshop)
+    fn investigator(&self) -> Option<&Investigator<'_>> {
+        Some(self.investigator)
     }
 
-    fn look(&self, _: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
-        let worse = Seen::Present(format!("It is {:.1}% worse.", 100.0 * self.judgement.worsening));
-        Ok(match rig.plain_commit() {
-            Some(commit) if commit == self.good => Seen::Absent,
+    fn observe(&self, _: &Investigator, patched: &PatchedCheckout) -> Result<Observation, InvestigationError> {
+        let worse = Observation::Present(format!("It is {:.1}% worse.", 100.0 * self.judgement.worsening));
+        Ok(match patched.plain_commit() {
+            Some(commit) if commit == self.good => Observation::Absent,
             Some(commit) if commit == self.bad => worse,
-            _ => match self.measure(rig)? {
+            _ => match self.measure(patched)? {
                 Ok(judgement) if judgement.is_over_threshold() => worse,
-                Ok(_) => Seen::Absent,
-                Err(cause) => Seen::Unknown(cause),
+                Ok(_) => Observation::Absent,
+                Err(cause) => Observation::Unknown(cause),
             },
         })
     }
 
     /// The metric may have crept past the middle, so the culprit must itself be worse than its parent.
-    fn confirm(&self, parent: CommitId, culprit: CommitId) -> Result<bool, Halt> {
+    fn confirm(&self, parent: CommitId, culprit: CommitId) -> Result<bool, InvestigationError> {
         let benchmark = Benchmark { threshold: self.judgement.worsening / 4.0, ..self.metric.benchmark.clone() };
-        let (metrics, _) = benchmark.compare(self.workshop, parent, culprit)?;
+        let (metrics, _) = benchmark.compare(self.investigator, parent, culprit)?;
         Ok(self.among(&metrics).is_some_and(Metric::is_regression))
     }
 }

@@ -1,37 +1,37 @@
 //! From a culprit to its hunks. What the runs for that show may send the search back.
 
-use super::Finding;
-use super::hunt::Hunt;
+use super::BisectOutcome;
+use super::bisector::Bisector;
 use crate::engine::analyst::fix::{Cause, Trial};
+use crate::engine::analyst::investigator::InvestigationError;
 use crate::engine::analyst::search::{MARGIN, runs_to_clear};
-use crate::engine::analyst::workshop::Halt;
 use crate::engine::repo::Commit;
 
-impl<'a> Hunt<'a> {
-    pub(super) fn find_and_explain(&mut self) -> Result<(Finding, Cause), Halt> {
+impl<'a> Bisector<'a> {
+    pub(super) fn find_and_explain(&mut self) -> Result<(BisectOutcome, Cause), InvestigationError> {
         let mut finding = self.find()?;
         let (mut cause, mut runs) = (Cause::default(), 0);
-        while let Finding::Found { culprit, .. } = &finding {
+        while let BisectOutcome::Found { culprit, .. } = &finding {
             // A failure that comes and goes can look steady for a while.
-            let looks_steady = self.symptom.test().is_some() && self.failure_rate() == 1.0;
+            let looks_stable = self.symptom.test().is_some() && self.failure_rate() == 1.0;
             let trial = self.trial(culprit);
-            if looks_steady && !trial.keeps_failing(culprit.id)? {
+            if looks_stable && !trial.keeps_failing(culprit.id)? {
                 self.note_pass(culprit.id);
             } else {
                 cause = self.explain(&trial, culprit)?;
-                if looks_steady && (cause.hunks.is_empty() || trial.passes.get() > 1) {
+                if looks_stable && (cause.hunks.is_empty() || trial.passes.get() > 1) {
                     self.recheck_parents(culprit.id)?;
                 }
             }
             runs += trial.runs.get();
-            if !looks_steady || self.failure_rate() == 1.0 {
+            if !looks_stable || self.failure_rate() == 1.0 {
                 break;
             }
             (finding, cause) = (self.find()?, Cause::default());
         }
         // The later commit may only have reworded the failure.
         if let Some(earlier) = self.earlier.take().filter(|_| cause.fix.is_none())
-            && let Finding::Found { culprit, .. } = &earlier
+            && let BisectOutcome::Found { culprit, .. } = &earlier
         {
             let other = self.explain(&self.trial(culprit), culprit)?;
             runs += other.runs;
@@ -44,13 +44,13 @@ impl<'a> Hunt<'a> {
     }
 
     fn trial(&self, culprit: &Commit) -> Trial<'a> {
-        let carriages = [culprit.id, self.range.id(self.range.bad())].map(|commit| self.carriage(commit));
-        let passes = runs_to_clear(self.failure_rate(), 1.0 - (1.0 - self.workshop.confidence) * MARGIN);
-        Trial { carriages, passes: passes.into(), ..Trial::new(self.workshop, self.symptom) }
+        let strategies = [culprit.id, self.range.id(self.range.bad())].map(|commit| self.strategy(commit));
+        let passes = runs_to_clear(self.failure_rate(), 1.0 - (1.0 - self.investigator.confidence) * MARGIN);
+        Trial { strategies, passes: passes.into(), ..Trial::new(self.investigator, self.symptom) }
     }
 
-    fn explain(&self, trial: &Trial, culprit: &Commit) -> Result<Cause, Halt> {
+    fn explain(&self, trial: &Trial, culprit: &Commit) -> Result<Cause, InvestigationError> {
         let Some(&parent) = culprit.parents.first() else { return Ok(Cause::default()) };
-        trial.explain(&self.workshop.repository.diff(parent, culprit.id)?, self.range.id(self.range.bad()))
+        trial.explain(&self.investigator.repository.diff(parent, culprit.id)?, self.range.id(self.range.bad()))
     }
 }

@@ -1,17 +1,17 @@
 //! From a good and a bad commit to the one that brought a symptom.
 
+mod bisector;
 mod explanation;
-mod hunt;
 mod range;
 mod visit;
 
 use rustc_hash::FxHashMap;
 
-use self::hunt::Hunt;
+use self::bisector::Bisector;
 use self::range::Range;
 use super::fix::Cause;
-use super::symptoms::{Carriage, Seen, Symptom};
-use super::workshop::{Halt, Workshop};
+use super::investigator::{InvestigationError, Investigator};
+use super::symptoms::{Observation, PortStrategy, Symptom};
 use crate::engine::model::{CommitId, Gap, TestId};
 use crate::engine::repo::Commit;
 
@@ -25,7 +25,7 @@ pub struct Bisection {
     pub commits: usize,
     /// What the bad commit showed.
     pub message: String,
-    pub finding: Finding,
+    pub finding: BisectOutcome,
     /// The share of runs that showed the symptom, on commits that did so at least once.
     pub failure_rate: f64,
     /// Whether the culprit ran a version of the test that is newer than itself.
@@ -39,7 +39,7 @@ pub struct Bisection {
 }
 
 #[derive(Clone, Debug)]
-pub enum Finding {
+pub enum BisectOutcome {
     Found {
         culprit: Commit,
         confidence: f64,
@@ -53,14 +53,14 @@ pub enum Finding {
 #[derive(Clone, Debug)]
 pub struct Step {
     pub commit: CommitId,
-    pub seen: Seen,
+    pub observation: Observation,
 }
 
 impl Bisection {
     /// One for which no search was made.
     pub fn not_reproduced(symptom: String, good: CommitId, bad: CommitId, reason: String) -> Self {
         let (commits, message, failure_rate, is_carried_back, needs_suite, trail, cause, gaps) = Default::default();
-        let finding = Finding::NotReproduced(reason);
+        let finding = BisectOutcome::NotReproduced(reason);
         Self {
             symptom,
             good,
@@ -79,7 +79,7 @@ impl Bisection {
 
     pub fn culprit(&self) -> Option<&Commit> {
         match &self.finding {
-            Finding::Found { culprit, .. } => Some(culprit),
+            BisectOutcome::Found { culprit, .. } => Some(culprit),
             _ => None,
         }
     }
@@ -90,14 +90,14 @@ impl Bisection {
     }
 }
 
-impl Workshop<'_> {
+impl Investigator<'_> {
     /// Refuses a range that cannot be searched, before anything costly is run.
-    pub fn check_range(&self, good: CommitId, bad: CommitId) -> Result<(), Halt> {
+    pub fn check_range(&self, good: CommitId, bad: CommitId) -> Result<(), InvestigationError> {
         Range::between(self.repository, good, bad).map(drop)
     }
 
     /// The oldest commit on the head's own line, after the base, that has the test.
-    pub fn first_with(&self, test: &TestId, base: CommitId, head: CommitId) -> Result<CommitId, Halt> {
+    pub fn first_with(&self, test: &TestId, base: CommitId, head: CommitId) -> Result<CommitId, InvestigationError> {
         let commits = self.repository.commits(Some(base), head)?;
         let by_id: FxHashMap<CommitId, &Commit> = commits.iter().map(|commit| (commit.id, commit)).collect();
         let line = std::iter::successors(by_id.get(&head), |commit| by_id.get(commit.parents.first()?));
@@ -107,28 +107,33 @@ impl Workshop<'_> {
     }
 
     /// Finds the commit, its guilty hunks, and a fix.
-    pub fn bisect(&self, symptom: &dyn Symptom, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
+    pub fn bisect(
+        &self,
+        symptom: &dyn Symptom,
+        good: CommitId,
+        bad: CommitId,
+    ) -> Result<Bisection, InvestigationError> {
         let range = Range::between(self.repository, good, bad)?;
         symptom.set_good_commit(good);
-        let mut hunt = Hunt::new(self, symptom, range);
-        let (finding, mut cause) = match hunt.reproduce() {
-            Ok(Some(reason)) => (Finding::NotReproduced(reason), Cause::default()),
-            Ok(None) => hunt.weigh_commits().and_then(|()| hunt.find_and_explain())?,
-            Err(Halt::OutOfTime) => {
-                (Finding::NotReproduced("The time ran out before it was reproduced.".into()), Cause::default())
+        let mut bisector = Bisector::new(self, symptom, range);
+        let (finding, mut cause) = match bisector.reproduce() {
+            Ok(Some(reason)) => (BisectOutcome::NotReproduced(reason), Cause::default()),
+            Ok(None) => bisector.weigh_commits().and_then(|()| bisector.find_and_explain())?,
+            Err(InvestigationError::OutOfTime) => {
+                (BisectOutcome::NotReproduced("The time ran out before it was reproduced.".into()), Cause::default())
             }
             Err(other) => return Err(other),
         };
-        let (failure_rate, mut is_carried_back) = (hunt.failure_rate(), false);
-        if let Finding::Found { culprit, .. } = &finding
-            && let Some(test) = symptom.test().filter(|_| hunt.carriage(culprit.id) != Carriage::Own)
+        let (failure_rate, mut is_carried_back) = (bisector.failure_rate(), false);
+        if let BisectOutcome::Found { culprit, .. } = &finding
+            && let Some(test) = symptom.test().filter(|_| bisector.strategy(culprit.id) != PortStrategy::Own)
         {
             is_carried_back = test.is_newer_than(&self.index(culprit.id)?)?;
         }
-        let Hunt { range, steps, sought, mut gaps, .. } = hunt;
+        let Bisector { range, steps, target_failure, mut gaps, .. } = bisector;
         gaps.append(&mut cause.gaps);
-        let message = match sought {
-            Some(Seen::Present(message) | Seen::Broken(message)) => message,
+        let message = match target_failure {
+            Some(Observation::Present(message) | Observation::Broken(message)) => message,
             _ => String::new(),
         };
         Ok(Bisection {

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::engine::analyst::hints::{Hints, UNLIKELY};
+use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::search::Node;
-use crate::engine::analyst::workshop::{Halt, Workshop};
 use crate::engine::model::CommitId;
 use crate::engine::repo::{Commit, RepoError, Repository};
 
@@ -19,7 +19,7 @@ pub(super) struct Range {
 }
 
 impl Range {
-    pub fn between(repository: &Repository, good: CommitId, bad: CommitId) -> Result<Self, Halt> {
+    pub fn between(repository: &Repository, good: CommitId, bad: CommitId) -> Result<Self, InvestigationError> {
         let (good_name, bad_name) = (good.short(), bad.short());
         let refusal = match repository.merge_base(good, bad) {
             _ if good == bad => {
@@ -37,7 +37,7 @@ impl Range {
             Err(other) => return Err(other.into()),
         };
         if let Some(refusal) = refusal {
-            return Err(Halt::Refused(refusal));
+            return Err(InvestigationError::Refused(refusal));
         }
         let read = || {
             let mut inner: FxHashMap<_, _> =
@@ -60,7 +60,9 @@ impl Range {
             Ok((commits, forks.len()))
         };
         let (commits, good) = read().map_err(|error: RepoError| match repository.is_shallow() {
-            true => Halt::Refused("this shallow clone lacks commits of the range. Run `git fetch --unshallow`".into()),
+            true => InvestigationError::Refused(
+                "this shallow clone lacks commits of the range. Run `git fetch --unshallow`".into(),
+            ),
             false => error.into(),
         })?;
         let places: FxHashMap<CommitId, usize> = commits.iter().zip(0..).map(|(commit, at)| (commit.id, at)).collect();
@@ -74,14 +76,15 @@ impl Range {
         Ok(Self { nodes: commits.iter().enumerate().map(node).collect(), commits, good })
     }
 
-    pub fn weigh(&mut self, workshop: &Workshop, mut hints: Hints, is_held: bool) -> Result<(), RepoError> {
+    pub fn weigh(&mut self, investigator: &Investigator, mut hints: Hints, is_pinned: bool) -> Result<(), RepoError> {
         if !(2..=MOST_WEIGHED).contains(&self.length()) {
             return Ok(());
         }
-        workshop.indexer.progress.step("Reading the commits", None);
-        let (repository, first) = (workshop.repository, self.good + 1);
+        investigator.indexer.progress.step("Reading the commits", None);
+        let (repository, first) = (investigator.repository, self.good + 1);
         hints.follow_renames(&repository.diff(self.id(self.good), self.id(self.bad()))?);
-        let suspicions = hints.suspicions(repository, &self.commits[first..], workshop.indexer.limits, is_held)?;
+        let suspicions =
+            hints.suspicions(repository, &self.commits[first..], investigator.indexer.limits, is_pinned)?;
         self.nodes[first..].iter_mut().zip(suspicions).for_each(|(node, suspicion)| node.suspicion = suspicion);
         Ok(())
     }

@@ -10,10 +10,10 @@ use std::ops::Range;
 pub use self::patch::Replacement;
 pub use self::suite::SuiteResults;
 use super::hints::Hints;
+use super::investigator::{InvestigationError, Investigator};
 use super::minimise::minimise;
 use super::narrow::{self, GuiltyHunk, Part};
-use super::symptoms::{Carriage, Seen, Symptom};
-use super::workshop::{Halt, Workshop};
+use super::symptoms::{Observation, PortStrategy, Symptom};
 use crate::engine::index::{FileRole, Index};
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
@@ -22,7 +22,7 @@ use crate::engine::runs::{Overlay, PatchedCheckout};
 /// How many more times a result must come before hunks are blamed on the strength of it.
 const CONTROLS: u32 = 2;
 /// For a failure that the controls have shown to come and go.
-const PASSES_IF_UNSTEADY: u32 = 10;
+const PASSES_IF_FLAKY: u32 = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Cause {
@@ -63,33 +63,33 @@ pub struct Proof {
 }
 
 impl Cause {
-    pub fn mends(&self, test: &TestId) -> bool {
+    pub fn fixes(&self, test: &TestId) -> bool {
         self.fix.as_ref().is_some_and(|fix| fix.passing.binary_search(test).is_ok())
     }
 }
 
-impl Workshop<'_> {
+impl Investigator<'_> {
     /// Narrows a whole change, whose head is known to show the symptom steadily. A suspected hunk is tried first.
     pub fn narrow(
         &self,
         symptom: &dyn Symptom,
         change: &Change,
         suspected: Option<(&RepoPath, &Range<u32>)>,
-    ) -> Result<Cause, Halt> {
+    ) -> Result<Cause, InvestigationError> {
         let trial = Trial { suspected, ..Trial::new(self, symptom) };
         // If it does not show here as it is, any reversal would seem to mend it.
-        match self.look(symptom, change.head, Overlay::default(), 1, &trial.runs)? {
-            Seen::Present(_) | Seen::Broken(_) => trial.explain(change, change.head),
-            Seen::Absent | Seen::Unknown(_) => Ok(Cause::default()),
+        match self.observe(symptom, change.head, Overlay::default(), 1, &trial.runs)? {
+            Observation::Present(_) | Observation::Broken(_) => trial.explain(change, change.head),
+            Observation::Absent | Observation::Unknown(_) => Ok(Cause::default()),
         }
     }
 }
 
 pub(super) struct Trial<'a> {
-    pub workshop: &'a Workshop<'a>,
+    pub investigator: &'a Investigator<'a>,
     pub symptom: &'a dyn Symptom,
     /// How the culprit and the bad commit get the test.
-    pub carriages: [Carriage; 2],
+    pub strategies: [PortStrategy; 2],
     /// How often the symptom must stay away to count as gone.
     pub passes: Cell<u32>,
     pub suspected: Option<(&'a RepoPath, &'a Range<u32>)>,
@@ -97,11 +97,11 @@ pub(super) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(workshop: &'a Workshop<'a>, symptom: &'a dyn Symptom) -> Self {
+    pub fn new(investigator: &'a Investigator<'a>, symptom: &'a dyn Symptom) -> Self {
         Self {
-            workshop,
+            investigator,
             symptom,
-            carriages: [Carriage::Own; 2],
+            strategies: [PortStrategy::Own; 2],
             passes: Cell::new(1),
             suspected: None,
             runs: Cell::new(0),
@@ -109,31 +109,31 @@ impl<'a> Trial<'a> {
     }
 
     /// Whether the culprit fails in the control runs too.
-    pub fn keeps_failing(&self, culprit: CommitId) -> Result<bool, Halt> {
-        let ways = self.symptom.carry(self.workshop, culprit, &[self.carriages[0]], &Overlay::default())?;
-        let Some((_, overlay)) = ways.into_iter().next() else { return Ok(true) };
-        let control = |rig: &PatchedCheckout| {
+    pub fn keeps_failing(&self, culprit: CommitId) -> Result<bool, InvestigationError> {
+        let ports = self.symptom.port_to(self.investigator, culprit, &[self.strategies[0]], &Overlay::default())?;
+        let Some((_, overlay)) = ports.into_iter().next() else { return Ok(true) };
+        let control = |patched: &PatchedCheckout| {
             for _ in 0..CONTROLS {
-                if self.symptom.look(self.workshop, rig)? == Seen::Absent {
+                if self.symptom.observe(self.investigator, patched)? == Observation::Absent {
                     return Ok(false);
                 }
                 self.runs.set(self.runs.get() + 1);
             }
             Ok(true)
         };
-        match self.workshop.with_rig(culprit, overlay, control) {
-            Err(Halt::OutOfTime) => Ok(true),
+        match self.investigator.with_checkout(culprit, overlay, control) {
+            Err(InvestigationError::OutOfTime) => Ok(true),
             other => other,
         }
     }
 
-    pub fn explain(&self, change: &Change, bad: CommitId) -> Result<Cause, Halt> {
-        let (since, parts) = (self.workshop.repository.diff(change.head, bad)?, narrow::parts(change));
+    pub fn explain(&self, change: &Change, bad: CommitId) -> Result<Cause, InvestigationError> {
+        let (since, parts) = (self.investigator.repository.diff(change.head, bad)?, narrow::parts(change));
         let mut cause = Cause { of_hunks: parts.len(), ..Cause::default() };
-        match self.symptom.read_hunks(self.workshop, change)? {
+        match self.symptom.read_hunks(self.investigator, change)? {
             Some(hunks) => cause.hunks = hunks,
             None => match self.prove(change, &parts, &since, &mut cause) {
-                Err(Halt::OutOfTime) => {
+                Err(InvestigationError::OutOfTime) => {
                     cause.gaps.push(Gap::new("out-of-time", "The time ran out before a fix was verified."))
                 }
                 other => other?,
@@ -148,9 +148,15 @@ impl<'a> Trial<'a> {
         Ok(Cause { runs: self.runs.get(), ..cause })
     }
 
-    fn prove(&self, change: &Change, parts: &[Part], since: &Change, cause: &mut Cause) -> Result<(), Halt> {
-        let (repository, name) = (self.workshop.repository, self.symptom.name());
-        let (index, hints) = (self.workshop.index(change.head)?, self.symptom.hints());
+    fn prove(
+        &self,
+        change: &Change,
+        parts: &[Part],
+        since: &Change,
+        cause: &mut Cause,
+    ) -> Result<(), InvestigationError> {
+        let (repository, name) = (self.investigator.repository, self.symptom.name());
+        let (index, hints) = (self.investigator.index(change.head)?, self.symptom.hints());
         let Some(guilty) = self.narrow_surely(&index, &hints, parts)? else {
             let why = "A dependency, a link or a file's mode may be the cause";
             let message = format!("Reverting the hunks of {} does not mend `{name}`. {why}.", change.head.short());
@@ -159,12 +165,12 @@ impl<'a> Trial<'a> {
         };
         cause.hunks =
             guilty.iter().map(|part| GuiltyHunk::read(repository, part.file, part.hunk)).collect::<Result<_, _>>()?;
-        let reverted = companions::with_those_needed(&guilty, parts, &self.workshop.index(change.base)?, &index)?;
+        let reverted = companions::with_those_needed(&guilty, parts, &self.investigator.index(change.base)?, &index)?;
         let patch = patch::carry_forward(repository, &reverted, since)?;
         let is_tried = since.files.is_empty() && reverted.len() == guilty.len();
-        let mends = !patch.overlay.written.is_empty()
-            && (is_tried || self.is_mended(since.head, self.carriages[1], &patch.overlay, self.passes.get())?);
-        if !mends {
+        let fixes = !patch.overlay.written.is_empty()
+            && (is_tried || self.is_fixed(since.head, self.strategies[1], &patch.overlay, self.passes.get())?);
+        if !fixes {
             let message = format!(
                 "The code has changed since, and reverting the hunks on the bad commit does not mend `{name}`."
             );
@@ -184,11 +190,17 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    fn is_mended(&self, commit: CommitId, carriage: Carriage, edits: &Overlay, times: u32) -> Result<bool, Halt> {
-        let Some((_, overlay)) = self.symptom.carry(self.workshop, commit, &[carriage], edits)?.pop() else {
+    fn is_fixed(
+        &self,
+        commit: CommitId,
+        strategy: PortStrategy,
+        edits: &Overlay,
+        times: u32,
+    ) -> Result<bool, InvestigationError> {
+        let Some((_, overlay)) = self.symptom.port_to(self.investigator, commit, &[strategy], edits)?.pop() else {
             return Ok(false);
         };
-        Ok(self.workshop.look(self.symptom, commit, overlay, times, &self.runs)? == Seen::Absent)
+        Ok(self.investigator.observe(self.symptom, commit, overlay, times, &self.runs)? == Observation::Absent)
     }
 
     /// One pass may have been luck. If the hunks do not mend the test again, each set must pass many times.
@@ -197,12 +209,12 @@ impl<'a> Trial<'a> {
         culprit: &Index,
         hints: &Hints,
         parts: &[Part<'p>],
-    ) -> Result<Option<Vec<Part<'p>>>, Halt> {
+    ) -> Result<Option<Vec<Part<'p>>>, InvestigationError> {
         let guilty = self.narrow(culprit, hints, parts)?;
         if let Some(guilty) = guilty.as_ref().filter(|_| self.passes.get() == 1 && self.symptom.test().is_some()) {
-            let edits = narrow::revert(self.workshop.repository, guilty, Overlay::default())?;
-            if !self.is_mended(culprit.snapshot().commit(), self.carriages[0], &edits, CONTROLS)? {
-                self.passes.set(PASSES_IF_UNSTEADY);
+            let edits = narrow::revert(self.investigator.repository, guilty, Overlay::default())?;
+            if !self.is_fixed(culprit.snapshot().commit(), self.strategies[0], &edits, CONTROLS)? {
+                self.passes.set(PASSES_IF_FLAKY);
                 return self.narrow(culprit, hints, parts);
             }
         }
@@ -210,7 +222,12 @@ impl<'a> Trial<'a> {
     }
 
     /// Production code that the test reaches is tried first, and tests last: to revert a test mends nothing.
-    fn narrow<'p>(&self, culprit: &Index, hints: &Hints, parts: &[Part<'p>]) -> Result<Option<Vec<Part<'p>>>, Halt> {
+    fn narrow<'p>(
+        &self,
+        culprit: &Index,
+        hints: &Hints,
+        parts: &[Part<'p>],
+    ) -> Result<Option<Vec<Part<'p>>>, InvestigationError> {
         let rank = |part: &Part| match part.file.path() {
             path if serves_tests(culprit, hints, part) || FileRole::of(path) == FileRole::Docs => 3,
             path if part.hunk.is_some_and(|hunk| self.suspected == Some((path, &hunk.new))) => 0,
@@ -219,8 +236,8 @@ impl<'a> Trial<'a> {
         };
         let chosen = |places: &[usize]| places.iter().map(|&at| parts[at]).collect::<Vec<_>>();
         let suffices = |places: &[usize]| {
-            let edits = narrow::revert(self.workshop.repository, &chosen(places), Overlay::default())?;
-            self.is_mended(culprit.snapshot().commit(), self.carriages[0], &edits, self.passes.get())
+            let edits = narrow::revert(self.investigator.repository, &chosen(places), Overlay::default())?;
+            self.is_fixed(culprit.snapshot().commit(), self.strategies[0], &edits, self.passes.get())
         };
         let (ranks, mut tried) = (Vec::from_iter(parts.iter().map(rank)), 0);
         for most in 0..=3 {

@@ -34,8 +34,8 @@ pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Ch
             let old = content(repository, &file.old)?;
             let pieces = of_file.iter().filter_map(|part| part.hunk).flat_map(line_by_line);
             let edits = pieces.filter_map(|piece| Some((moved(&piece.new, &later.hunks)?, cut(&old, &piece.old))));
-            let mended = splice(&now, edits);
-            overlay.written.extend((mended != now).then(|| (path.clone(), Some(mended))));
+            let fixed = splice(&now, edits);
+            overlay.written.extend((fixed != now).then(|| (path.clone(), Some(fixed))));
         }
     }
     let (mut diff, mut of_empty_files, mut replacement) = (String::new(), String::new(), None);

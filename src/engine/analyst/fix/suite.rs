@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Fix, Trial};
-use crate::engine::analyst::symptoms::Carriage;
-use crate::engine::analyst::workshop::Halt;
+use crate::engine::analyst::investigator::InvestigationError;
+use crate::engine::analyst::symptoms::PortStrategy;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::runs::{Overlay, PatchedCheckout};
@@ -22,15 +22,20 @@ pub struct SuiteResults {
 type Attempt = Result<SuiteResults, String>;
 
 /// Fills in what the suite says of the fix. Gives the cause if it says nothing.
-pub(super) fn verify(trial: &Trial, bad: CommitId, overlay: Overlay, fix: &mut Fix) -> Result<Option<String>, Halt> {
-    trial.workshop.with_rig(bad, overlay, |rig| {
-        let mut after = match run(trial, rig)? {
+pub(super) fn verify(
+    trial: &Trial,
+    bad: CommitId,
+    overlay: Overlay,
+    fix: &mut Fix,
+) -> Result<Option<String>, InvestigationError> {
+    trial.investigator.with_checkout(bad, overlay, |patched| {
+        let mut after = match run(trial, patched)? {
             Ok(after) if after.passing.is_empty() => return Ok(Some("no test passed".into())),
             Ok(after) => after,
             Err(cause) => return Ok(Some(cause)),
         };
         // A test that was given from elsewhere outranks the suite's version of it.
-        let is_given = trial.carriages[1] != Carriage::Own;
+        let is_given = trial.strategies[1] != PortStrategy::Own;
         let is_own = |id: &TestId| trial.symptom.test().is_some_and(|test| test.is_own(id));
         if !is_given && after.failing.iter().any(is_own) {
             return Ok(Some("with it the test passes alone, and still fails among the others".into()));
@@ -41,7 +46,7 @@ pub(super) fn verify(trial: &Trial, bad: CommitId, overlay: Overlay, fix: &mut F
         };
         // A test that fails now and then is not the fix's doing.
         if !before.passing.is_subset(&after.passing) {
-            after.passing.extend(run(trial, rig)?.into_iter().flat_map(|again| again.passing));
+            after.passing.extend(run(trial, patched)?.into_iter().flat_map(|again| again.passing));
         }
         fix.breaks = before.passing.difference(&after.passing).cloned().collect();
         fix.breaks.retain(|id| !is_own(id) && !has_only_changed_its_case(id, &before, &after));
@@ -58,27 +63,27 @@ fn has_only_changed_its_case(test: &TestId, before: &SuiteResults, after: &Suite
     !after.failing.contains(test) && cases(&after.passing) >= cases(&before.passing)
 }
 
-fn unfixed(trial: &Trial, bad: CommitId) -> Result<Attempt, Halt> {
-    if let Some((_, known)) = trial.workshop.unfixed.borrow().as_ref().filter(|(commit, _)| *commit == bad) {
+fn unfixed(trial: &Trial, bad: CommitId) -> Result<Attempt, InvestigationError> {
+    if let Some((_, known)) = trial.investigator.unfixed.borrow().as_ref().filter(|(commit, _)| *commit == bad) {
         return Ok(Ok(known.clone()));
     }
-    let results = trial.workshop.with_rig(bad, Overlay::default(), |rig| run(trial, rig))?;
-    trial.workshop.unfixed.replace(results.clone().ok().map(|results| (bad, results)));
+    let results = trial.investigator.with_checkout(bad, Overlay::default(), |patched| run(trial, patched))?;
+    trial.investigator.unfixed.replace(results.clone().ok().map(|results| (bad, results)));
     Ok(results)
 }
 
-fn run(trial: &Trial, rig: &PatchedCheckout) -> Result<Attempt, Halt> {
-    let results = rig.run(("suite", ""), || run_all(rig))?;
+fn run(trial: &Trial, patched: &PatchedCheckout) -> Result<Attempt, InvestigationError> {
+    let results = patched.run(("suite", ""), || run_all(patched))?;
     trial.runs.set(trial.runs.get() + 1);
     Ok(results)
 }
 
-fn run_all(rig: &PatchedCheckout) -> Result<Attempt, Halt> {
-    let units: Vec<_> = rig.units.iter().filter_map(|unit| Some((unit, unit.runner?))).collect();
-    rig.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
+fn run_all(patched: &PatchedCheckout) -> Result<Attempt, InvestigationError> {
+    let units: Vec<_> = patched.units.iter().filter_map(|unit| Some((unit, unit.runner?))).collect();
+    patched.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
     let mut results = SuiteResults::default();
     for (unit, runner) in units {
-        let run = match rig.checkout.run_tests(unit, runner, None)? {
+        let run = match patched.checkout.run_tests(unit, runner, None)? {
             Ok(suite) => suite.run,
             Err(obstacle) => return Ok(Err(obstacle.cause)),
         };

@@ -1,6 +1,6 @@
-use super::{Seen, Symptom};
+use super::{Observation, Symptom};
 use crate::engine::analyst::GuiltyHunk;
-use crate::engine::analyst::workshop::{Halt, Workshop};
+use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::index::Index;
 use crate::engine::index::endpoints::Endpoint;
 use crate::engine::repo::Change;
@@ -28,18 +28,24 @@ impl Symptom for MissingEndpoint {
         self.name.clone()
     }
 
-    fn look(&self, _: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
-        Ok(self.find(rig.checkout.index()).map_or(Seen::Present("No route registers it.".into()), |_| Seen::Absent))
+    fn observe(&self, _: &Investigator, patched: &PatchedCheckout) -> Result<Observation, InvestigationError> {
+        Ok(self
+            .find(patched.checkout.index())
+            .map_or(Observation::Present("No route registers it.".into()), |_| Observation::Absent))
     }
 
     /// Those that replace its registration.
-    fn read_hunks(&self, workshop: &Workshop, change: &Change) -> Result<Option<Vec<GuiltyHunk>>, Halt> {
-        let parent = workshop.index(change.base)?;
+    fn read_hunks(
+        &self,
+        investigator: &Investigator,
+        change: &Change,
+    ) -> Result<Option<Vec<GuiltyHunk>>, InvestigationError> {
+        let parent = investigator.index(change.base)?;
         let mut found = Vec::new();
         if let Some(site) = self.find(&parent).map(|endpoint| &endpoint.site) {
             for file in change.files.iter().filter(|file| file.old_path() == Some(&site.file)) {
                 for hunk in file.hunks.iter().filter(|hunk| hunk.old.contains(&site.line)) {
-                    found.push(GuiltyHunk::read(workshop.repository, file, Some(hunk))?);
+                    found.push(GuiltyHunk::read(investigator.repository, file, Some(hunk))?);
                 }
             }
         }

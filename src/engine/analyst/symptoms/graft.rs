@@ -103,9 +103,9 @@ impl Version<'_> {
 /// The older text with the test in place of its former self, or at the end of its suite. A new suite comes whole.
 pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     let lineage: Vec<u32> = new.facts.lineage(test).filter(|&at| new.is_named(at)).collect();
-    let scion = lineage.iter().rposition(|&at| old.counterpart(new, at).is_none()).unwrap_or(0);
-    let (scion, hosts) = (*lineage.get(scion)?, &lineage[scion + 1..]);
-    let place = match (old.counterpart(new, scion), hosts.first()) {
+    let inserted = lineage.iter().rposition(|&at| old.counterpart(new, at).is_none()).unwrap_or(0);
+    let (inserted, hosts) = (*lineage.get(inserted)?, &lineage[inserted + 1..]);
+    let place = match (old.counterpart(new, inserted), hosts.first()) {
         (Some(former), _) => old.extent(former),
         (None, Some(&host)) => {
             let end = old.facts.children(old.counterpart(new, host)?).map(|at| old.extent(at).end).max()?;
@@ -114,7 +114,7 @@ pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
         (None, None) => old.end()..old.end(),
     };
     let mut edits = Vec::new();
-    for helper in missing_helpers(new, scion, old) {
+    for helper in missing_helpers(new, inserted, old) {
         let symbol = new.facts.symbol(helper);
         let host = hosts.iter().rfind(|&&host| host > symbol.parent).and_then(|&host| old.counterpart(new, host));
         let before = host.map_or(place.start, |host| old.extent(host).start);
@@ -126,14 +126,14 @@ pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     }
     edits.sort_by_key(|(line, _)| *line);
     edits.dedup();
-    let (scion, whole) = (new.lines(&new.extent(scion)), old.lines(&(1..old.end())));
+    let (inserted, whole) = (new.lines(&new.extent(inserted)), old.lines(&(1..old.end())));
     let edits = edits.iter().map(|(line, text)| (*line..*line, text.as_bytes()));
-    String::from_utf8(splice(whole.as_bytes(), edits.chain([(place, scion.as_bytes())]))).ok()
+    String::from_utf8(splice(whole.as_bytes(), edits.chain([(place, inserted.as_bytes())]))).ok()
 }
 
 /// What the scion names, at any distance, of all that stands beside it or its suites and that the older file lacks.
-fn missing_helpers(new: Version, scion: u32, old: Version) -> BTreeSet<u32> {
-    let scopes: Vec<u32> = new.facts.lineage(scion).chain([0]).collect();
+fn missing_helpers(new: Version, inserted: u32, old: Version) -> BTreeSet<u32> {
+    let scopes: Vec<u32> = new.facts.lineage(inserted).chain([0]).collect();
     let is_offered = |&at: &u32| {
         let symbol = new.facts.symbol(at);
         scopes[1..].contains(&symbol.parent)
@@ -143,7 +143,7 @@ fn missing_helpers(new: Version, scion: u32, old: Version) -> BTreeSet<u32> {
             && old.counterpart(new, at).is_none()
     };
     let mut offered: Vec<u32> = new.symbols().filter(is_offered).collect();
-    let (mut needed, mut pending) = (BTreeSet::new(), vec![scion]);
+    let (mut needed, mut pending) = (BTreeSet::new(), vec![inserted]);
     while let Some(user) = pending.pop() {
         let text = new.lines(&new.extent(user));
         let words: BTreeSet<&str> =

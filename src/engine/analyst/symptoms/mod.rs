@@ -1,8 +1,8 @@
 //! What can be looked for on a commit: a failing test, a slow benchmark, a scanner's error, a missing endpoint.
 
-mod carry;
 mod endpoint;
 mod graft;
+mod portable_test;
 mod scanner;
 mod test;
 
@@ -16,14 +16,14 @@ pub use test::FailingTest;
 
 use super::GuiltyHunk;
 use super::hints::Hints;
-use super::workshop::{Halt, Workshop};
+use super::investigator::{InvestigationError, Investigator};
 use crate::engine::model::CommitId;
 use crate::engine::repo::Change;
 use crate::engine::runs::{Overlay, PatchedCheckout};
 
 /// The result of one look.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Seen {
+pub enum Observation {
     Absent,
     /// With the tool's message.
     Present(String),
@@ -37,10 +37,14 @@ pub trait Symptom {
     /// As a report names it.
     fn name(&self) -> String;
 
-    fn look(&self, workshop: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt>;
+    fn observe(
+        &self,
+        investigator: &Investigator,
+        patched: &PatchedCheckout,
+    ) -> Result<Observation, InvestigationError>;
 
     /// Where it is looked for, if not where the tests run.
-    fn workshop(&self) -> Option<&Workshop<'_>> {
+    fn investigator(&self) -> Option<&Investigator<'_>> {
         None
     }
 
@@ -50,14 +54,14 @@ pub trait Symptom {
     }
 
     /// The overlay with the symptom's test added, in each of these ways that is possible on the commit.
-    fn carry(
+    fn port_to(
         &self,
-        _workshop: &Workshop,
+        _workshop: &Investigator,
         _commit: CommitId,
-        _carriages: &[Carriage],
+        _carriages: &[PortStrategy],
         overlay: &Overlay,
-    ) -> Result<Vec<(Carriage, Overlay)>, Halt> {
-        Ok(vec![(Carriage::Own, overlay.clone())])
+    ) -> Result<Vec<(PortStrategy, Overlay)>, InvestigationError> {
+        Ok(vec![(PortStrategy::Own, overlay.clone())])
     }
 
     /// Names a commit that is taken to be free of the symptom.
@@ -68,19 +72,23 @@ pub trait Symptom {
     }
 
     /// Further proof that a commit brought it, where single looks can mislead.
-    fn confirm(&self, _parent: CommitId, _culprit: CommitId) -> Result<bool, Halt> {
+    fn confirm(&self, _parent: CommitId, _culprit: CommitId) -> Result<bool, InvestigationError> {
         Ok(true)
     }
 
     /// The guilty hunks, for a symptom that is read from the code and never run.
-    fn read_hunks(&self, _workshop: &Workshop, _change: &Change) -> Result<Option<Vec<GuiltyHunk>>, Halt> {
+    fn read_hunks(
+        &self,
+        _workshop: &Investigator,
+        _change: &Change,
+    ) -> Result<Option<Vec<GuiltyHunk>>, InvestigationError> {
         Ok(None)
     }
 }
 
 /// Which version of a test a commit runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Carriage {
+pub enum PortStrategy {
     /// Its own.
     Own,
     /// The given test's file, with the helpers and data that it uses.
@@ -91,17 +99,17 @@ pub enum Carriage {
     Graft,
 }
 
-impl Carriage {
+impl PortStrategy {
     /// The ways to hold a test at one version, the most faithful first.
-    pub(super) const HELD: [Self; 3] = [Self::Files, Self::File, Self::Graft];
+    pub(super) const PINNED: [Self; 3] = [Self::Files, Self::File, Self::Graft];
 }
 
 /// How much a failure resembles the one that is sought.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Likeness {
+pub(super) enum Similarity {
     Other,
     /// In its first line, but for numbers, paths and quoted values.
-    Alike,
+    Similar,
     Same,
 }
 
@@ -113,7 +121,7 @@ fn opening(message: &str) -> impl Iterator<Item = &str> {
         .take(4)
 }
 
-pub(super) fn likeness(one: &str, other: &str) -> Likeness {
+pub(super) fn similarity(one: &str, other: &str) -> Similarity {
     static VALUES: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"\S*/\S+|0x[0-9a-fA-F]+|-?[0-9][0-9a-f.]*|'[^']*'|"[^"]*"|\[[^\]]*\]|\{[^}]*\}"#)
             .expect("a valid pattern")
@@ -122,9 +130,9 @@ pub(super) fn likeness(one: &str, other: &str) -> Likeness {
     let is_same = opening(one).eq(opening(other));
     let [one, other] = [one, other].map(|message| message.lines().next().unwrap_or_default());
     match () {
-        () if is_same => Likeness::Same,
-        () if VALUES.replace_all(one, "#") == VALUES.replace_all(other, "#") => Likeness::Alike,
-        () => Likeness::Other,
+        () if is_same => Similarity::Same,
+        () if VALUES.replace_all(one, "#") == VALUES.replace_all(other, "#") => Similarity::Similar,
+        () => Similarity::Other,
     }
 }
 
@@ -136,10 +144,10 @@ mod tests {
 
     #[test]
     fn other_values_are_alike_and_other_errors_are_not() {
-        assert_eq!(likeness("assert 12 == 15\n where 12", "assert 12 == 15"), Likeness::Same);
-        assert_eq!(likeness("assert [1, 2] == 'a' at 0x7fe1", "assert [] == 'b' at 0x55"), Likeness::Alike);
-        assert_eq!(likeness("Not equal:\n\n1 !== 2", "Not equal:\n\n'y' !== 'x'"), Likeness::Alike);
-        assert_eq!(likeness("KeyError: 'a'", "TypeError: 'a'"), Likeness::Other);
+        assert_eq!(similarity("assert 12 == 15\n where 12", "assert 12 == 15"), Similarity::Same);
+        assert_eq!(similarity("assert [1, 2] == 'a' at 0x7fe1", "assert [] == 'b' at 0x55"), Similarity::Similar);
+        assert_eq!(similarity("Not equal:\n\n1 !== 2", "Not equal:\n\n'y' !== 'x'"), Similarity::Similar);
+        assert_eq!(similarity("KeyError: 'a'", "TypeError: 'a'"), Similarity::Other);
     }
 
     proptest! {
@@ -147,8 +155,8 @@ mod tests {
         #[test]
         fn values_never_make_a_failure_another(numbers: [i32; 2], names in ["[a-z ]{0,9}", "[a-z ]{0,9}"]) {
             let [one, other] = [0, 1].map(|at| format!("expected '{}', got {}", names[at], numbers[at]));
-            prop_assert!(likeness(&one, &other) >= Likeness::Alike);
-            prop_assert_eq!(likeness(&one, &other), likeness(&other, &one));
+            prop_assert!(similarity(&one, &other) >= Similarity::Similar);
+            prop_assert_eq!(similarity(&one, &other), similarity(&other, &one));
         }
     }
 }

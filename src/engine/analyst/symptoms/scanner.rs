@@ -1,5 +1,5 @@
-use super::{Likeness, Seen, Symptom, likeness};
-use crate::engine::analyst::workshop::{Halt, Workshop};
+use super::{Observation, Similarity, Symptom, similarity};
+use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::model::CommitId;
 use crate::engine::runs::PatchedCheckout;
 use crate::engine::tools::{Finding, Tool};
@@ -18,26 +18,28 @@ impl ScannerError {
     }
 
     /// Leaves out as many like it as the good commit has.
-    pub fn beyond(self, workshop: &Workshop, good: CommitId) -> Result<Self, Halt> {
-        let tolerated = workshop.with_rig(good, Default::default(), |rig| self.count(rig))?.unwrap_or(0);
+    pub fn ignoring_existing(self, investigator: &Investigator, good: CommitId) -> Result<Self, InvestigationError> {
+        let tolerated =
+            investigator.with_checkout(good, Default::default(), |patched| self.count(patched))?.unwrap_or(0);
         Ok(Self { tolerated, ..self })
     }
 
-    fn count(&self, rig: &PatchedCheckout) -> Result<Result<usize, String>, Halt> {
-        rig.run(("scanner", &self.name()), || self.scan(rig))
+    fn count(&self, patched: &PatchedCheckout) -> Result<Result<usize, String>, InvestigationError> {
+        patched.run(("scanner", &self.name()), || self.scan(patched))
     }
 
-    fn scan(&self, rig: &PatchedCheckout) -> Result<Result<usize, String>, Halt> {
-        let mut checkers = rig.units.iter().flat_map(|unit| unit.checkers.iter().map(move |checker| (unit, *checker)));
+    fn scan(&self, patched: &PatchedCheckout) -> Result<Result<usize, String>, InvestigationError> {
+        let mut checkers =
+            patched.units.iter().flat_map(|unit| unit.checkers.iter().map(move |checker| (unit, *checker)));
         let Some((unit, checker)) = checkers.find(|(_, checker)| checker.name() == self.tool) else {
             return Ok(Err(format!("`{}` has nothing to check", self.tool)));
         };
-        rig.prepare([(unit, checker as &dyn Tool)])?;
+        patched.prepare([(unit, checker as &dyn Tool)])?;
         let Finding { file, rule, message, .. } = &self.finding;
         let is_like = |other: &&Finding| {
-            (&other.file, &other.rule) == (file, rule) && likeness(&other.message, message) != Likeness::Other
+            (&other.file, &other.rule) == (file, rule) && similarity(&other.message, message) != Similarity::Other
         };
-        let found = rig.checkout.run_checker(unit, checker, None)?;
+        let found = patched.checkout.run_checker(unit, checker, None)?;
         Ok(found.map(|found| found.iter().filter(is_like).count()).map_err(|obstacle| obstacle.cause))
     }
 }
@@ -47,11 +49,11 @@ impl Symptom for ScannerError {
         format!("{} in {}", self.finding.rule, self.finding.file)
     }
 
-    fn look(&self, _: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
-        Ok(match self.count(rig)? {
-            Ok(count) if count > self.tolerated => Seen::Present(self.finding.message.clone()),
-            Ok(_) => Seen::Absent,
-            Err(cause) => Seen::Unknown(cause),
+    fn observe(&self, _: &Investigator, patched: &PatchedCheckout) -> Result<Observation, InvestigationError> {
+        Ok(match self.count(patched)? {
+            Ok(count) if count > self.tolerated => Observation::Present(self.finding.message.clone()),
+            Ok(_) => Observation::Absent,
+            Err(cause) => Observation::Unknown(cause),
         })
     }
 }

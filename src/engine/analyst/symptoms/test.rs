@@ -1,10 +1,10 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use super::carry::Cargo;
-use super::{Carriage, Seen, Symptom};
+use super::portable_test::PortableTest;
+use super::{Observation, PortStrategy, Symptom};
 use crate::engine::analyst::hints::Hints;
-use crate::engine::analyst::workshop::{Halt, Workshop};
+use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{CommitId, TestId};
@@ -21,7 +21,7 @@ pub struct FailingTest<'a> {
     /// The commit that has the version to run: the bad one, or the one that was given.
     index: &'a Index,
     /// `None` for a test that only its runner knows.
-    cargo: Option<Cargo<'a>>,
+    portable: Option<PortableTest<'a>>,
     /// Learnt from the first run.
     native_name: RefCell<String>,
     good_commit: Cell<Option<CommitId>>,
@@ -42,12 +42,12 @@ enum StallLimit {
 
 impl<'a> FailingTest<'a> {
     pub fn new(id: TestId, index: &'a Index, needs_suite: bool) -> Self {
-        let cargo = index.test(&id).map(|test| Cargo::new(index, test));
+        let portable = index.test(&id).map(|test| PortableTest::new(index, test));
         Self {
             id,
             index,
             needs_suite,
-            cargo,
+            portable,
             native_name: RefCell::default(),
             was_interrupted: Cell::new(false),
             good_commit: Cell::new(None),
@@ -56,7 +56,7 @@ impl<'a> FailingTest<'a> {
     }
 
     /// The test with this id as reports show it, or the only one whose id ends so.
-    pub fn named(name: &str, index: &'a Index, needs_suite: bool) -> Result<Self, Halt> {
+    pub fn named(name: &str, index: &'a Index, needs_suite: bool) -> Result<Self, InvestigationError> {
         let name = name.trim().trim_start_matches("./");
         let cases = name.match_indices('[').filter(|_| name.ends_with(']'));
         let cases = cases.map(|(at, _)| (&name[..at], Some(name[at + 1..name.len() - 1].to_owned())));
@@ -73,7 +73,9 @@ impl<'a> FailingTest<'a> {
                 [] => {}
                 [(_, id)] => return Ok(Self::new(TestId { case, ..(*id).clone() }, index, needs_suite)),
                 [(one, _), (other, _), ..] => {
-                    return Err(Halt::Refused(format!("`{name}` may be `{one}` or `{other}`. Give the whole id")));
+                    return Err(InvestigationError::Refused(format!(
+                        "`{name}` may be `{one}` or `{other}`. Give the whole id"
+                    )));
                 }
             }
         }
@@ -86,7 +88,9 @@ impl<'a> FailingTest<'a> {
                     return Ok(Self::new((*id).clone().with_case(&name[end + 1..]), index, needs_suite));
                 }
                 (Some((one, _)), Some((other, _))) => {
-                    return Err(Halt::Refused(format!("`{parent}` may be `{one}` or `{other}`. Give the whole id")));
+                    return Err(InvestigationError::Refused(format!(
+                        "`{parent}` may be `{one}` or `{other}`. Give the whole id"
+                    )));
                 }
                 (None, _) => {}
             }
@@ -105,12 +109,14 @@ impl<'a> FailingTest<'a> {
         let nearest = ids.iter().min_by_key(|(id, _)| strsim::levenshtein(id, name));
         let nearest = nearest.map(|(id, _)| format!(" The nearest is `{id}`.")).unwrap_or_default();
         let commit = index.snapshot().commit().short();
-        Err(Halt::Refused(format!("`{name}` names no test at {commit}.{nearest} `sprag tests` lists them all")))
+        Err(InvestigationError::Refused(format!(
+            "`{name}` names no test at {commit}.{nearest} `sprag tests` lists them all"
+        )))
     }
 
     /// Whether a commit lacks the test, or has another version of it.
-    pub(in crate::engine::analyst) fn is_newer_than(&self, other: &Index) -> Result<bool, Halt> {
-        self.cargo.as_ref().map_or(Ok(false), |cargo| Ok(!cargo.is_in(other)?))
+    pub(in crate::engine::analyst) fn is_newer_than(&self, other: &Index) -> Result<bool, InvestigationError> {
+        self.portable.as_ref().map_or(Ok(false), |portable| Ok(!portable.is_in(other)?))
     }
 
     /// A grafted test is not in the index, so its result may name only a folder and a module path.
@@ -125,47 +131,57 @@ impl<'a> FailingTest<'a> {
         own.name == other.name && is_in_place && (own.case.is_none() || own.case == other.case)
     }
 
-    fn read(&self, run: &TestRun) -> Seen {
+    fn read(&self, run: &TestRun) -> Observation {
         let own: Vec<&TestResult> = run.results.iter().filter(|result| self.is_own(&result.id)).collect();
         if let Some(result) = own.iter().find(|result| result.outcome.is_failure()) {
             let message = result.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default();
             if result.id.case == self.id.case {
                 self.native_name.replace(result.native_name.clone());
             }
-            return if result.outcome == Outcome::Errored { Seen::Broken(message) } else { Seen::Present(message) };
+            return if result.outcome == Outcome::Errored {
+                Observation::Broken(message)
+            } else {
+                Observation::Present(message)
+            };
         }
         if own.iter().any(|result| result.outcome == Outcome::Passed) {
-            return Seen::Absent;
+            return Observation::Absent;
         }
         match run.load_failures.iter().find(|failure| self.id.file.is_under(failure.scope.as_str())) {
-            Some(unloaded) => Seen::Broken(unloaded.failure.message.clone()),
+            Some(unloaded) => Observation::Broken(unloaded.failure.message.clone()),
             None if own.is_empty() => {
-                Seen::Unknown(run.cut_short.clone().unwrap_or("the runner did not run it".into()))
+                Observation::Unknown(run.cut_short.clone().unwrap_or("the runner did not run it".into()))
             }
-            None => Seen::Unknown("it was skipped".into()),
+            None => Observation::Unknown("it was skipped".into()),
         }
     }
 
-    fn run(&self, workshop: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
+    fn run(&self, investigator: &Investigator, patched: &PatchedCheckout) -> Result<Observation, InvestigationError> {
         let provisional = confirmation_limit(Duration::ZERO, 0.0);
         let limit = match self.stall_limit.get() {
             StallLimit::Unmeasured => self.good_commit.get().map(|_| provisional),
             StallLimit::Measured(limit) => Some(limit),
             StallLimit::None => None,
         };
-        let (seen, has_stalled) = self.run_within(rig, limit)?;
+        let (observation, has_stalled) = self.run_within(patched, limit)?;
         if !has_stalled || self.stall_limit.get() != StallLimit::Unmeasured {
-            return Ok(seen);
+            return Ok(observation);
         }
-        self.time_on_good_commit(workshop)?;
-        if self.stall_limit.get() == StallLimit::Measured(provisional) { Ok(seen) } else { self.run(workshop, rig) }
+        self.time_on_good_commit(investigator)?;
+        if self.stall_limit.get() == StallLimit::Measured(provisional) {
+            Ok(observation)
+        } else {
+            self.run(investigator, patched)
+        }
     }
 
-    fn time_on_good_commit(&self, workshop: &Workshop) -> Result<(), Halt> {
+    fn time_on_good_commit(&self, investigator: &Investigator) -> Result<(), InvestigationError> {
         self.stall_limit.set(StallLimit::None);
         let Some(good) = self.good_commit.get() else { return Ok(()) };
-        for (_, overlay) in self.carry(workshop, good, &Carriage::HELD, &Overlay::default())? {
-            if workshop.with_rig(good, overlay, |rig| self.run_within(rig, None))?.0 == Seen::Absent {
+        for (_, overlay) in self.port_to(investigator, good, &PortStrategy::PINNED, &Overlay::default())? {
+            if investigator.with_checkout(good, overlay, |patched| self.run_within(patched, None))?.0
+                == Observation::Absent
+            {
                 break;
             }
         }
@@ -173,13 +189,17 @@ impl<'a> FailingTest<'a> {
     }
 
     /// Also tells whether the run was stopped at the limit.
-    fn run_within(&self, rig: &PatchedCheckout, stall_limit: Option<Duration>) -> Result<(Seen, bool), Halt> {
-        let units = rig.units.iter().filter(|unit| unit.runs(&self.id.file) || self.is_command_of(unit));
+    fn run_within(
+        &self,
+        patched: &PatchedCheckout,
+        stall_limit: Option<Duration>,
+    ) -> Result<(Observation, bool), InvestigationError> {
+        let units = patched.units.iter().filter(|unit| unit.runs(&self.id.file) || self.is_command_of(unit));
         let units: Vec<_> = units.filter_map(|unit| Some((unit, unit.runner?))).collect();
-        rig.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
+        patched.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
         let native_name = self.native_name.borrow().clone();
         let chosen = [Chosen { id: &self.id, native_name: &native_name }];
-        let mut seen = Seen::Unknown(format!("no test runner was found for `{}`", self.id.file));
+        let mut observation = Observation::Unknown(format!("no test runner was found for `{}`", self.id.file));
         for (unit, runner) in units {
             let is_alone = !self.needs_suite && runner.can_isolate();
             let mode = RunMode {
@@ -187,7 +207,7 @@ impl<'a> FailingTest<'a> {
                 is_isolating: self.was_interrupted.get(),
                 runs_steps: self.needs_suite && self.id.is_step(),
             };
-            let start = |mode| rig.checkout.run_watched(unit, runner, (!self.needs_suite).then_some(&chosen), mode);
+            let start = |mode| patched.checkout.run_watched(unit, runner, (!self.needs_suite).then_some(&chosen), mode);
             let mut watched = start(mode)?;
             // Another test of its file or class may be the one that stopped the run.
             if is_alone && !mode.is_isolating && watched.interruption.as_ref().is_some_and(|it| !self.is_running(it)) {
@@ -195,12 +215,12 @@ impl<'a> FailingTest<'a> {
                 watched = start(RunMode { is_isolating: true, ..mode })?;
             }
             let has_stalled = watched.interruption.as_ref().is_some_and(|it| matches!(it.cause, Cause::Stalled(_)));
-            seen = self.read_watched(watched, is_alone);
-            if has_stalled || !matches!(seen, Seen::Unknown(_)) {
-                return Ok((seen, has_stalled));
+            observation = self.read_watched(watched, is_alone);
+            if has_stalled || !matches!(observation, Observation::Unknown(_)) {
+                return Ok((observation, has_stalled));
             }
         }
-        Ok((seen, false))
+        Ok((observation, false))
     }
 
     /// Whether it stands for a package's test script, or for a step of it.
@@ -213,33 +233,35 @@ impl<'a> FailingTest<'a> {
         interruption.running.iter().any(|test| self.is_own(&TestId { case: self.id.case.clone(), ..test.id.clone() }))
     }
 
-    fn read_watched(&self, watched: Watched, is_alone: bool) -> Seen {
+    fn read_watched(&self, watched: Watched, is_alone: bool) -> Observation {
         if let Some(interruption) = watched.interruption {
             let finished = self.read(&TestRun { results: interruption.finished.clone(), ..TestRun::default() });
             let is_guilty = self.is_running(&interruption) || (is_alone && interruption.running.is_empty());
-            let has_own_result =
-                matches!(finished, Seen::Present(_)) || (finished == Seen::Absent && self.id.case.is_some());
-            if has_own_result || (finished == Seen::Absent && !is_guilty) {
+            let has_own_result = matches!(finished, Observation::Present(_))
+                || (finished == Observation::Absent && self.id.case.is_some());
+            if has_own_result || (finished == Observation::Absent && !is_guilty) {
                 return finished;
             }
             if is_guilty && !matches!(interruption.cause, Cause::TimedOut(_)) {
                 // Without the stack, which differs from run to run.
-                return Seen::Present(interruption.failure().message.lines().next().unwrap_or_default().to_owned());
+                return Observation::Present(
+                    interruption.failure().message.lines().next().unwrap_or_default().to_owned(),
+                );
             }
         }
         let suite = match watched.result {
             Ok(suite) => suite,
-            Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => return Seen::Broken(obstacle.cause),
-            Err(obstacle) => return Seen::Unknown(obstacle.cause),
+            Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => return Observation::Broken(obstacle.cause),
+            Err(obstacle) => return Observation::Unknown(obstacle.cause),
         };
-        let seen = self.read(&suite.run);
-        if seen == Seen::Absent {
+        let observation = self.read(&suite.run);
+        if observation == Observation::Absent {
             let own = suite.run.results.iter().filter(|result| self.is_own(&result.id));
             let limit = confirmation_limit(suite.longest_stall, own.map(|result| result.seconds).sum());
             let known = if let StallLimit::Measured(known) = self.stall_limit.get() { known } else { Duration::ZERO };
             self.stall_limit.set(StallLimit::Measured(limit.max(known)));
         }
-        seen
+        observation
     }
 }
 
@@ -248,30 +270,34 @@ impl Symptom for FailingTest<'_> {
         self.id.to_string()
     }
 
-    fn look(&self, workshop: &Workshop, rig: &PatchedCheckout) -> Result<Seen, Halt> {
-        rig.run(("test", &self.name()), || self.run(workshop, rig))
+    fn observe(
+        &self,
+        investigator: &Investigator,
+        patched: &PatchedCheckout,
+    ) -> Result<Observation, InvestigationError> {
+        patched.run(("test", &self.name()), || self.run(investigator, patched))
     }
 
     fn test(&self) -> Option<&FailingTest<'_>> {
         Some(self)
     }
 
-    fn carry(
+    fn port_to(
         &self,
-        workshop: &Workshop,
+        investigator: &Investigator,
         commit: CommitId,
-        carriages: &[Carriage],
+        strategies: &[PortStrategy],
         overlay: &Overlay,
-    ) -> Result<Vec<(Carriage, Overlay)>, Halt> {
+    ) -> Result<Vec<(PortStrategy, Overlay)>, InvestigationError> {
         let is_origin = commit == self.index.snapshot().commit();
-        let Some(cargo) = self.cargo.as_ref().filter(|_| !is_origin) else {
-            return Ok(vec![(Carriage::Own, overlay.clone())]);
+        let Some(portable) = self.portable.as_ref().filter(|_| !is_origin) else {
+            return Ok(vec![(PortStrategy::Own, overlay.clone())]);
         };
-        let (index, mut ways) = (workshop.index(commit)?, Vec::new());
-        for &carriage in carriages {
-            ways.extend(cargo.carry(&index, carriage, overlay.clone())?.map(|overlay| (carriage, overlay)));
+        let (index, mut ports) = (investigator.index(commit)?, Vec::new());
+        for &strategy in strategies {
+            ports.extend(portable.port_to(&index, strategy, overlay.clone())?.map(|overlay| (strategy, overlay)));
         }
-        Ok(ways)
+        Ok(ports)
     }
 
     fn set_good_commit(&self, commit: CommitId) {
@@ -279,6 +305,6 @@ impl Symptom for FailingTest<'_> {
     }
 
     fn hints(&self) -> Hints {
-        self.cargo.as_ref().map(|cargo| cargo.hints.clone()).unwrap_or_default()
+        self.portable.as_ref().map(|portable| portable.hints.clone()).unwrap_or_default()
     }
 }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::editing::{self, Step};
 use super::gate::Row;
-use super::survey::Survey;
+use super::initial_runs::InitialRuns;
 use super::trial::Trials;
-use crate::engine::curator::decision::{Action, ChangeSet, Condition, Figures};
+use crate::engine::curator::decision::{Action, ChangeSet, Condition, SuiteStats};
 use crate::engine::curator::evidence::Evidence;
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::curator::{Class, Finding, Pass};
 use crate::engine::model::{Progress, RepoPath};
 use crate::engine::repo::git_diff;
@@ -20,27 +20,28 @@ const MOST_ROWS: usize = 40;
 const MOST_TRIALS: usize = 16;
 
 /// In seconds: a run for each set that the findings may give, and one with all before it. A fifth more is for noise.
-pub fn time_for_trials(findings: &[Finding], pass: Pass, survey: &Survey) -> f64 {
+pub fn time_for_trials(findings: &[Finding], pass: Pass, initial_runs: &InitialRuns) -> f64 {
     let edited = [Class::Fold, Class::Duplicate, Class::Trivial, Class::Orphan];
     let sets = edited.map(|class| findings.iter().filter(|found| found.class == class).count().div_ceil(MOST_ROWS));
-    2.4 * survey.figures().seconds * (sets.iter().sum::<usize>() + usize::from(pass == Pass::Quarterly)) as f64
+    2.4 * initial_runs.figures().seconds * (sets.iter().sum::<usize>() + usize::from(pass == Pass::Quarterly)) as f64
 }
 
 /// The sets, and the suite's figures with all of them applied.
 pub fn build(
-    library: &Library,
-    rig: &PatchedCheckout,
-    survey: &Survey,
+    parsed_tests: &ParsedTests,
+    patched: &PatchedCheckout,
+    initial_runs: &InitialRuns,
     budget: Budget,
     progress: &dyn Progress,
     rows: &mut [Row],
-) -> Result<(Vec<ChangeSet>, Figures), RunError> {
-    let mut trials = Trials { library, rig, survey, repeated: BTreeMap::new() };
-    let (mut sets, mut taken, mut figures): (Vec<ChangeSet>, Vec<Step>, _) = (Vec::new(), Vec::new(), survey.figures());
+) -> Result<(Vec<ChangeSet>, SuiteStats), RunError> {
+    let mut trials = Trials { parsed_tests, patched, initial_runs, repeated: BTreeMap::new() };
+    let (mut sets, mut taken, mut figures): (Vec<ChangeSet>, Vec<Step>, _) =
+        (Vec::new(), Vec::new(), initial_runs.figures());
     let (mut stacked, mut tried): (Vec<FileEdit>, _) = (Vec::new(), BTreeSet::new());
     for (name, (class, mut steps)) in sort_into_sets(rows) {
         // Each class gets one trial, however late it is.
-        if budget.left().as_secs_f64() < 2.0 * survey.figures().seconds && tried.contains(&class) {
+        if budget.left().as_secs_f64() < 2.0 * initial_runs.figures().seconds && tried.contains(&class) {
             let places = places_of(rows, &steps);
             places.into_iter().for_each(|place| rows[place].run_out_of_time(Condition::Trial));
             continue;
@@ -48,13 +49,13 @@ pub fn build(
         tried.insert(class);
         progress.step(&format!("Trying the change set {name}"), None);
         steps.retain(|step| {
-            let edits = editing::edits(library, rig, std::slice::from_ref(step));
+            let edits = editing::edits(parsed_tests, patched, std::slice::from_ref(step));
             edits.inspect_err(|cause| drop_step(rows, step, cause)).is_ok()
         });
         let Some((steps, after)) = largest_sound_part(&mut trials, rows, steps)? else { continue };
         let together = [&taken[..], &steps].concat();
         let joint = if taken.is_empty() { Ok(after) } else { trials.run(&together)? };
-        let edits = |steps: &[Step]| editing::edits(library, rig, steps).map_err(str::to_owned);
+        let edits = |steps: &[Step]| editing::edits(parsed_tests, patched, steps).map_err(str::to_owned);
         let (joint, edits, all_edits) = match joint.and_then(|joint| Ok((joint, edits(&steps)?, edits(&together)?))) {
             Ok(sound) => sound,
             Err(cause) => {
@@ -65,15 +66,16 @@ pub fn build(
             }
         };
         let places = places_of(rows, &steps);
-        let rests_on = places.iter().flat_map(|&place| grounds(library, survey, &rows[place], class)).collect();
+        let proof_files =
+            places.iter().flat_map(|&place| proof_files_of(parsed_tests, initial_runs, &rows[place], class)).collect();
         for &place in &places {
             rows[place].note(Condition::Trial, Ok(Evidence::TrialPassed { cases: after.passed }));
         }
         let shares_file =
             |other: &&ChangeSet| other.edits.iter().any(|theirs| edits.iter().any(|own| own.path == theirs.path));
         let follows = sets.iter().filter(shares_file).map(|other| other.name.clone()).collect();
-        let (patch, patch_alone) = (patch_between(rig, &stacked, &all_edits), patch_between(rig, &[], &edits));
-        sets.push(ChangeSet { name, class, rows: places, edits, patch, follows, patch_alone, rests_on, after });
+        let (patch, patch_alone) = (patch_between(patched, &stacked, &all_edits), patch_between(patched, &[], &edits));
+        sets.push(ChangeSet { name, class, rows: places, edits, patch, follows, patch_alone, proof_files, after });
         (taken, figures, stacked) = (together, joint, all_edits);
     }
     Ok((sets, figures))
@@ -85,10 +87,10 @@ fn places_of(rows: &[Row], steps: &[Step]) -> Vec<usize> {
 }
 
 /// Twins and folds stay alike, whatever becomes of the code that they run.
-fn grounds(library: &Library, survey: &Survey, row: &Row, class: Class) -> Vec<RepoPath> {
-    let ran = survey.footprint(row.test).filter(|_| !matches!(class, Class::Duplicate | Class::Fold));
-    let witnesses = row.witnesses.iter().map(|&witness| &library.index.tests()[witness].id.file);
-    witnesses.chain(ran.into_iter().flat_map(|footprint| footprint.files.keys())).cloned().collect()
+fn proof_files_of(parsed_tests: &ParsedTests, initial_runs: &InitialRuns, row: &Row, class: Class) -> Vec<RepoPath> {
+    let ran = initial_runs.footprint(row.test).filter(|_| !matches!(class, Class::Duplicate | Class::Fold));
+    let replacements = row.replacements.iter().map(|&replacement| &parsed_tests.index.tests()[replacement].id.file);
+    replacements.chain(ran.into_iter().flat_map(|footprint| footprint.files.keys())).cloned().collect()
 }
 
 fn drop_step(rows: &mut [Row], step: &Step, cause: &str) {
@@ -136,8 +138,8 @@ fn largest_sound_part(
     trials: &mut Trials,
     rows: &mut [Row],
     steps: Vec<Step>,
-) -> Result<Option<(Vec<Step>, Figures)>, RunError> {
-    let (mut sound, mut pending, mut tried): (Option<(Vec<Step>, Figures)>, _, _) = (None, vec![steps], 0);
+) -> Result<Option<(Vec<Step>, SuiteStats)>, RunError> {
+    let (mut sound, mut pending, mut tried): (Option<(Vec<Step>, SuiteStats)>, _, _) = (None, vec![steps], 0);
     while let Some(mut part) = pending.pop().filter(|part| !part.is_empty()) {
         tried += 1;
         let together = [sound.as_ref().map_or(&[][..], |(steps, _)| steps), &part].concat();
@@ -159,12 +161,12 @@ fn largest_sound_part(
     Ok(sound)
 }
 
-fn patch_between(rig: &PatchedCheckout, old: &[FileEdit], new: &[FileEdit]) -> String {
+fn patch_between(patched: &PatchedCheckout, old: &[FileEdit], new: &[FileEdit]) -> String {
     let earlier = |path: &RepoPath| {
-        old.iter().find(|edit| edit.path == *path).map_or_else(|| rig.exact_text(path), |edit| edit.content.clone())
+        old.iter().find(|edit| edit.path == *path).map_or_else(|| patched.exact_text(path), |edit| edit.content.clone())
     };
     let diff = |edit: &FileEdit| {
-        let kind = rig.index().snapshot().entry(edit.path.as_str())?.kind;
+        let kind = patched.index().snapshot().entry(edit.path.as_str())?.kind;
         Some(git_diff(&edit.path, kind, &earlier(&edit.path)?, edit.content.as_deref()))
     };
     new.iter().filter_map(diff).collect()

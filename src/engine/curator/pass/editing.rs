@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use crate::engine::curator::library::{Library, Region};
+use crate::engine::curator::parsed_tests::{ParsedTests, Region};
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::runs::{FileEdit, PatchedCheckout};
@@ -23,45 +23,52 @@ impl Step {
 }
 
 /// The edits, or why there are none.
-pub fn edits(library: &Library, rig: &PatchedCheckout, steps: &[Step]) -> Result<Vec<FileEdit>, &'static str> {
+pub fn edits(
+    parsed_tests: &ParsedTests,
+    patched: &PatchedCheckout,
+    steps: &[Step],
+) -> Result<Vec<FileEdit>, &'static str> {
     let mut by_file: BTreeMap<FileId, BTreeSet<&Step>> = BTreeMap::new();
     for step in steps {
-        by_file.entry(library.index.tests()[step.0[0]].symbol.file).or_default().insert(step);
+        by_file.entry(parsed_tests.index.tests()[step.0[0]].symbol.file).or_default().insert(step);
     }
-    by_file.into_iter().map(|(file, steps)| edit(library, rig, file, steps)).collect()
+    by_file.into_iter().map(|(file, steps)| edit(parsed_tests, patched, file, steps)).collect()
 }
 
 fn edit(
-    library: &Library,
-    rig: &PatchedCheckout,
+    parsed_tests: &ParsedTests,
+    patched: &PatchedCheckout,
     file: FileId,
     steps: BTreeSet<&Step>,
 ) -> Result<FileEdit, &'static str> {
-    let (path, suite) = (library.index.path(file), &library.open(file).ok_or("its file does not parse")?.suite);
-    let runner = rig.unit_of(path).map_or("", |unit| rig.runner_name(unit));
+    let (path, suite) =
+        (parsed_tests.index.path(file), &parsed_tests.open(file).ok_or("its file does not parse")?.suite);
+    let runner = patched.unit_of(path).map_or("", |unit| patched.runner_name(unit));
     let (mut gone, mut replacements, mut taken) = (Vec::new(), Vec::new(), FxHashSet::default());
     for step in steps {
-        let items: Option<Vec<usize>> = step.0.iter().map(|&test| Some(library.subject(test)?.region.at)).collect();
+        let items: Option<Vec<usize>> =
+            step.0.iter().map(|&test| Some(parsed_tests.definition(test)?.region.at)).collect();
         let members = &items.ok_or("it is not written in a form that can be edited")?;
         if step.is_fold() {
-            let parameter_of = &|argument: Piece| parameter_of(library, library.subject(step.0[0])?.region, argument);
+            let parameter_of =
+                &|argument: Piece| parameter_of(parsed_tests, parsed_tests.definition(step.0[0])?.region, argument);
             replacements.extend(fold(FoldRequest { file: suite, members, runner, taken: &mut taken, parameter_of })?);
         }
         gone.extend(&members[usize::from(step.is_fold())..]);
     }
-    let needed = needed_names(library, file);
+    let needed = needed_names(parsed_tests, file);
     let text = remove_tests(suite, &gone, replacements, &|name| needed.contains(&Name::of(name)))?;
-    if text.is_none() && !library.index.is_test_code(file) {
+    if text.is_none() && !parsed_tests.index.is_test_code(file) {
         return Err("its file holds production code too");
     }
-    rig.edit(path, text).ok_or("its file is not UTF-8, and editing it would change other bytes")
+    patched.edit(path, text).ok_or("its file is not UTF-8, and editing it would change other bytes")
 }
 
-fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Piece) -> Option<String> {
+fn parameter_of<'a>(parsed_tests: &'a ParsedTests, test: Region<'a>, argument: Piece) -> Option<String> {
     let call = argument.parent().filter(|list| list.field() == "arguments")?.parent()?;
     let (path, place) = (call.callee()?.path()?, call.arguments().iter().position(|&other| other == argument)?);
-    let meaning = Some(library.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
-    let function = library.region(*meaning.symbols.first()?)?;
+    let meaning = Some(parsed_tests.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
+    let function = parsed_tests.region(*meaning.symbols.first()?)?;
     let parameters = Some(function.parameters())
         .filter(|all| all.first().is_some_and(|it| !IDIOMS.receiver_parameters.contains(it)))?;
     let (name, list) = (parameters.get(place)?, function.file.suite.piece(function.item().parameters?).text());
@@ -71,12 +78,12 @@ fn parameter_of<'a>(library: &'a Library, test: Region<'a>, argument: Piece) -> 
         return None;
     }
     // A column would take the place of a fixture of its name.
-    library.fixtures(test, name).is_empty().then(|| name.to_string())
+    parsed_tests.fixtures(test, name).is_empty().then(|| name.to_string())
 }
 
 /// The file's production code, its hooks if they serve other files too, and whatever a file that sees it names.
-fn needed_names(library: &Library, file: FileId) -> FxHashSet<Name> {
-    let (index, facts) = (library.index, library.index.facts(file));
+fn needed_names(parsed_tests: &ParsedTests, file: FileId) -> FxHashSet<Name> {
+    let (index, facts) = (parsed_tests.index, parsed_tests.index.facts(file));
     let Some(layout) = index.layout(file) else { return FxHashSet::default() };
     let sees_it = |&other: &FileId| {
         let theirs = index.facts(other);
@@ -90,7 +97,7 @@ fn needed_names(library: &Library, file: FileId) -> FxHashSet<Name> {
     };
     let seers: Vec<FileId> = index.sources().filter(sees_it).collect();
     let is_needed = |&(symbol, own): &(u32, &Symbol)| {
-        !library.is_support(SymbolId { file, symbol }) || own.traits.contains(Traits::AMBIENT) && !seers.is_empty()
+        !parsed_tests.is_support(SymbolId { file, symbol }) || own.traits.contains(Traits::AMBIENT) && !seers.is_empty()
     };
     let own = (0..).zip(&facts.symbols).filter(is_needed).map(|(_, symbol)| symbol.name);
     let named = seers.iter().map(|&other| index.facts(other)).flat_map(|theirs| {

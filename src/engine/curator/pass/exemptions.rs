@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Brief;
-use super::survey::Survey;
+use super::PassOptions;
+use super::initial_runs::InitialRuns;
 use crate::engine::curator::Inputs;
-use crate::engine::curator::decision::Word;
+use crate::engine::curator::decision::RulingKind;
 use crate::engine::curator::evidence::Evidence;
 use crate::engine::index::{FileRole, Index, SymbolId};
 use crate::engine::languages::{CONVENTIONS, IDIOMS};
@@ -15,8 +15,8 @@ use crate::engine::syntax::suites::words;
 
 pub struct Exemptions<'a> {
     inputs: &'a Inputs<'a>,
-    brief: &'a Brief<'a>,
-    survey: &'a Survey<'a>,
+    options: &'a PassOptions<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     /// Production code marked `@critical:`.
     critical: Vec<SymbolId>,
     /// Workflows, scripts and runners' settings, which may run one test by its name. Also the register's files, in
@@ -25,7 +25,7 @@ pub struct Exemptions<'a> {
 }
 
 impl<'a> Exemptions<'a> {
-    pub fn new(inputs: &'a Inputs, brief: &'a Brief, survey: &'a Survey) -> Self {
+    pub fn new(inputs: &'a Inputs, options: &'a PassOptions, initial_runs: &'a InitialRuns) -> Self {
         let index = inputs.index;
         let marked = |file| {
             let facts = index.facts(file);
@@ -42,18 +42,18 @@ impl<'a> Exemptions<'a> {
         };
         let paths = index.snapshot().files().map(|entry| &entry.path).filter(is_script);
         let scripts = paths.filter_map(|path| Some((path, index.snapshot().text(path.as_str())?))).collect();
-        Self { inputs, brief, survey, critical, scripts }
+        Self { inputs, options, initial_runs, critical, scripts }
     }
 
     /// `leaving` are the tests that would be gone, with or without this one.
     pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<Evidence> {
         let (index, test) = (self.inputs.index, &self.inputs.index.tests()[place]);
         let id = test.id.to_string();
-        let rulings = self.brief.rulings.iter().filter(|ruling| ruling.test == id);
+        let rulings = self.options.rulings.iter().filter(|ruling| ruling.test == id);
         let said = rulings.into_iter().find_map(|ruling| match ruling.word {
-            Word::Keep => Some(Evidence::KeptBy(ruling.by.clone())),
-            Word::Declined => Some(Evidence::DeclinedIn(ruling.by.clone())),
-            Word::Confirm => None,
+            RulingKind::Keep => Some(Evidence::KeptBy(ruling.by.clone())),
+            RulingKind::Declined => Some(Evidence::DeclinedIn(ruling.by.clone())),
+            RulingKind::Confirm => None,
         });
         let catches = self.inputs.history.of(&test.id).map_or(0, |record| record.catches);
         let is_registered = |entry: &String| {
@@ -70,7 +70,7 @@ impl<'a> Exemptions<'a> {
             Some(Evidence::Vendored)
         } else if catches > 0 {
             Some(Evidence::CaughtRegression)
-        } else if self.brief.registered.iter().any(is_registered) {
+        } else if self.options.registered.iter().any(is_registered) {
             Some(Evidence::InRegister)
         } else if let Some(script) = self.script_naming(&test.id.name) {
             Some(Evidence::NamedByScript(script.clone()))
@@ -100,7 +100,7 @@ impl<'a> Exemptions<'a> {
         if self.critical.is_empty() {
             return None;
         }
-        let (footprint, reached) = (self.survey.footprint(place), index.reached_from_test(&index.tests()[place]));
+        let (footprint, reached) = (self.initial_runs.footprint(place), index.reached_from_test(&index.tests()[place]));
         let is_covered = |&symbol: &SymbolId| match footprint.filter(|footprint| !footprint.is_partial) {
             // A constant is run at import, so only reading the test tells that it is used.
             Some(footprint) => {
@@ -115,13 +115,13 @@ impl<'a> Exemptions<'a> {
     }
 
     fn last_requirement(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<String> {
-        let trace = self.brief.trace;
+        let trace = self.options.trace;
         let stays = |&other: &usize| {
             let test = &trace.tests()[other];
             other != place
                 && !test.is_skipped
                 && !leaving.contains(&other)
-                && !self.brief.proposed.contains(&test.id.to_string())
+                && !self.options.proposed.contains(&test.id.to_string())
         };
         let ids = trace.tests()[place].ids.iter().flat_map(|id| trace.catalog().verified_by(id));
         ids.into_iter().find(|id| !trace.verifiers(id).iter().any(stays)).map(|id| id.to_string())

@@ -5,29 +5,29 @@ mod change_sets;
 mod editing;
 mod exemptions;
 mod gate;
+mod initial_runs;
 mod proof;
-mod survey;
 mod trial;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use self::gate::Judge;
-use self::survey::Survey;
+use self::gate::RemovalGate;
+use self::initial_runs::InitialRuns;
 use super::decision::{Action, Curation, Pass, Ruling};
-use super::library::Library;
+use super::parsed_tests::ParsedTests;
 use super::{FEWEST_DAYS, Inputs, scan};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{Cancellation, Gap, Silent};
-use crate::engine::mutation::runner::Seeder;
+use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
 use crate::engine::runs::{Budget, Checkout, Lab, Overlay, PatchedCheckout, Preemption, RunError, Schedule, Setup};
 use crate::engine::tools::executor::{Executor, Trust};
 
 /// What a pass needs beyond what a scan does.
-pub struct Brief<'a> {
+pub struct PassOptions<'a> {
     pub pass: Pass,
     pub setup: Setup,
     pub executor: &'a dyn Executor,
@@ -68,33 +68,37 @@ pub enum PassError {
     Run(#[from] RunError),
 }
 
-pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassError> {
+pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed), PassError> {
     let (index, days_on_record, started) = (inputs.index, inputs.history.days(), Instant::now());
-    if brief.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
+    if options.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
         return Err(PassError::TooLittleHistory(days_on_record));
     }
     let (cache, progress) = (&*inputs.indexer.cache, inputs.indexer.progress);
     // Runs are many and short: a pass tells of its own steps instead.
-    let lab = Lab::new(brief.setup.clone(), brief.executor, cache, &Silent, brief.cancellation);
+    let lab = Lab::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
     let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
-    let library = Library::new(index);
+    let parsed_tests = ParsedTests::new(index);
     // The budget depends on the suite's time, so it is set below and not in the schedule.
-    let schedule = Schedule::new(None, brief.preemption.clone(), inputs.indexer.cache.clone());
-    let mut rig = PatchedCheckout::new(checkout, &schedule, Overlay::default());
-    rig.units.retain(|unit| unit.runner.is_some());
-    let survey = Survey::take(&rig, inputs.history, progress)?;
-    let inputs = &Inputs { map: Some(&survey.map), ..*inputs };
-    let found = scan::classify(&library, inputs)?;
+    let schedule = Schedule::new(None, options.preemption.clone(), inputs.indexer.cache.clone());
+    let mut patched = PatchedCheckout::new(checkout, &schedule, Overlay::default());
+    patched.units.retain(|unit| unit.runner.is_some());
+    let initial_runs = InitialRuns::take(&patched, inputs.history, progress)?;
+    let inputs = &Inputs { map: Some(&initial_runs.map), ..*inputs };
+    let found = scan::classify(&parsed_tests, inputs)?;
 
-    let allowed = brief.budget.unwrap_or_else(|| budget::default_time(&survey));
-    let budget = Budget::new(started, allowed).less(brief.spent);
-    let for_faults =
-        budget.less(Duration::from_secs_f64(change_sets::time_for_trials(&found.findings, brief.pass, &survey)));
-    let seeder = Seeder::new(&rig, survey.runnable_tests(), &brief.setup, cache, for_faults);
-    let mut judge = Judge::new(inputs, brief, &library, seeder, &survey, &found.findings);
-    let mut rows = judge.decide_all()?;
-    let (change_sets, after) = change_sets::build(&library, &rig, &survey, budget, progress, &mut rows)?;
-    let mut gaps = [found.gaps.clone(), survey.gaps.clone(), rig.checkout.gaps().to_vec()].concat();
+    let allowed = options.budget.unwrap_or_else(|| budget::default_time(&initial_runs));
+    let budget = Budget::new(started, allowed).less(options.spent);
+    let for_mutants = budget.less(Duration::from_secs_f64(change_sets::time_for_trials(
+        &found.findings,
+        options.pass,
+        &initial_runs,
+    )));
+    let mutant_runner = MutantRunner::new(&patched, initial_runs.runnable_tests(), &options.setup, cache, for_mutants);
+    let mut removal_gate =
+        RemovalGate::new(inputs, options, &parsed_tests, mutant_runner, &initial_runs, &found.findings);
+    let mut rows = removal_gate.decide_all()?;
+    let (change_sets, after) = change_sets::build(&parsed_tests, &patched, &initial_runs, budget, progress, &mut rows)?;
+    let mut gaps = [found.gaps.clone(), initial_runs.gaps.clone(), patched.checkout.gaps().to_vec()].concat();
     if let late @ 1.. = rows.iter().filter(|row| row.decision.is_out_of_time).count() {
         let message = format!(
             "The time budget ended before the proof of {late} of the tests, and they are kept. \
@@ -103,21 +107,22 @@ pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassE
         gaps.push(Gap::new("out-of-time", message));
     }
     let is_wanted = |row: &gate::Row| row.decision.class.is_some() && row.decision.action == Action::Keep;
-    let is_unproven = |row: &&gate::Row| row.decision.is_out_of_time || is_wanted(row) && !survey.is_measured(row.test);
+    let is_unproven =
+        |row: &&gate::Row| row.decision.is_out_of_time || is_wanted(row) && !initial_runs.is_measured(row.test);
     let curation = Curation {
-        pass: brief.pass,
+        pass: options.pass,
         commit: index.snapshot().commit(),
         days_on_record,
         unproven: rows.iter().filter(is_unproven).map(|row| row.decision.id.clone()).collect(),
         decisions: rows.into_iter().map(|row| row.decision).collect(),
         change_sets,
-        before: survey.figures(),
+        before: initial_runs.figures(),
         after,
-        executable_lines: survey.executable_lines(),
-        faults_seeded: judge.faults_seeded(),
-        flaky: survey.flaky(),
-        untested: survey.untested(),
+        executable_lines: initial_runs.executable_lines(),
+        mutants_run: removal_gate.mutants_run(),
+        flaky: initial_runs.flaky(),
+        untested: initial_runs.untested(),
         gaps,
     };
-    Ok((curation, Observed { run: survey.whole_run(), map: survey.map.clone() }))
+    Ok((curation, Observed { run: initial_runs.whole_run(), map: initial_runs.map.clone() }))
 }

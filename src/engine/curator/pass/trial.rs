@@ -3,18 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::editing::{self, Step};
-use super::survey::{Baseline, Survey, cases};
-use crate::engine::curator::decision::Figures;
-use crate::engine::curator::library::Library;
+use super::initial_runs::{Baseline, InitialRuns, cases};
+use crate::engine::curator::decision::SuiteStats;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::model::TestId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::model::test_run::{Outcome, TestRun};
 use crate::engine::runs::{FileEdit, PatchedCheckout, RunError, SuiteRun, by_definition, fails_to_load};
 
 pub struct Trials<'a> {
-    pub library: &'a Library<'a>,
-    pub rig: &'a PatchedCheckout<'a>,
-    pub survey: &'a Survey<'a>,
+    pub parsed_tests: &'a ParsedTests<'a>,
+    pub patched: &'a PatchedCheckout<'a>,
+    pub initial_runs: &'a InitialRuns<'a>,
     /// By unit: what a second run of the unchanged suite covered.
     pub repeated: BTreeMap<usize, Footprint>,
 }
@@ -23,25 +23,25 @@ type Ran = (SuiteRun, Option<Footprint>);
 
 impl Trials<'_> {
     /// The suite's figures with these steps taken, or a clause that says what went wrong.
-    pub fn run(&mut self, steps: &[Step]) -> Result<Result<Figures, String>, RunError> {
-        let (survey, mut after) = (self.survey, BTreeMap::new());
-        let edits = match editing::edits(self.library, self.rig, steps) {
+    pub fn run(&mut self, steps: &[Step]) -> Result<Result<SuiteStats, String>, RunError> {
+        let (initial_runs, mut after) = (self.initial_runs, BTreeMap::new());
+        let edits = match editing::edits(self.parsed_tests, self.patched, steps) {
             Ok(edits) => edits,
             Err(cause) => return Ok(Err(cause.to_owned())),
         };
-        for unit in steps.iter().filter_map(|step| survey.units[step.0[0]]).collect::<BTreeSet<usize>>() {
-            let own: Vec<&Step> = steps.iter().filter(|step| survey.units[step.0[0]] == Some(unit)).collect();
-            let Some(baseline) = &survey.baselines[unit] else { return Ok(Err("its suite does not run".into())) };
+        for unit in steps.iter().filter_map(|step| initial_runs.units[step.0[0]]).collect::<BTreeSet<usize>>() {
+            let own: Vec<&Step> = steps.iter().filter(|step| initial_runs.units[step.0[0]] == Some(unit)).collect();
+            let Some(baseline) = &initial_runs.baselines[unit] else { return Ok(Err("its suite does not run".into())) };
             match self.run_unit(unit, baseline, &own, &edits)? {
                 Ok(ran) => after.insert(unit, ran),
                 Err(cause) => return Ok(Err(cause)),
             };
         }
-        let units = survey.baselines.iter().enumerate().filter_map(|(unit, baseline)| match after.get(&unit) {
+        let units = initial_runs.baselines.iter().enumerate().filter_map(|(unit, baseline)| match after.get(&unit) {
             Some((suite, total)) => Some((suite, total.as_ref())),
             None => baseline.as_ref().map(|baseline| (&baseline.suite, baseline.total.as_ref())),
         });
-        Ok(Ok(survey.figures_of(units)))
+        Ok(Ok(initial_runs.figures_of(units)))
     }
 
     fn run_unit(
@@ -51,10 +51,10 @@ impl Trials<'_> {
         steps: &[&Step],
         edits: &[FileEdit],
     ) -> Result<Result<Ran, String>, RunError> {
-        let rig = self.rig;
-        let outcome = rig.with_edits(edits, || match baseline.total {
-            Some(_) => Ok(rig.measure(unit, None)?.map(|(suite, map)| (suite, Some(map.total())))),
-            None => Ok(rig.run_unit(unit, None)?.map(|suite| (suite, None))),
+        let patched = self.patched;
+        let outcome = patched.with_edits(edits, || match baseline.total {
+            Some(_) => Ok(patched.measure(unit, None)?.map(|(suite, map)| (suite, Some(map.total())))),
+            None => Ok(patched.run_unit(unit, None)?.map(|suite| (suite, None))),
         })?;
         let (suite, total) = match outcome {
             Ok(ran) => ran,
@@ -68,7 +68,7 @@ impl Trials<'_> {
         {
             // A line that the unchanged suite runs only now and then was not lost by the edit.
             if !self.repeated.contains_key(&unit) {
-                self.repeated.extend(rig.measure(unit, None)?.map(|(_, map)| (unit, map.total())));
+                self.repeated.extend(patched.measure(unit, None)?.map(|(_, map)| (unit, map.total())));
             }
             if let Some(line) = self.lost_line(unit, before, after) {
                 return Ok(Err(format!("with the edit, `{line}` is no longer covered")));
@@ -78,15 +78,15 @@ impl Trials<'_> {
     }
 
     fn lost_line(&self, unit: usize, before: &Footprint, after: &Footprint) -> Option<String> {
-        before.files.iter().filter(|(path, _)| self.survey.is_production(path)).find_map(|(path, ran)| {
+        before.files.iter().filter(|(path, _)| self.initial_runs.is_production(path)).find_map(|(path, ran)| {
             let is_in = |footprint: &Footprint, line: u32| footprint.ran(path, &(line..line + 1));
-            let is_steady = |line: u32| self.repeated.get(&unit).is_none_or(|again| is_in(again, line));
-            ran.lines.iter().find(|&line| !is_in(after, line) && is_steady(line)).map(|line| format!("{path}:{line}"))
+            let is_stable = |line: u32| self.repeated.get(&unit).is_none_or(|again| is_in(again, line));
+            ran.lines.iter().find(|&line| !is_in(after, line) && is_stable(line)).map(|line| format!("{path}:{line}"))
         })
     }
 
     fn compare_results(&self, before: &TestRun, after: &TestRun, steps: &[&Step]) -> Result<(), String> {
-        let tests = self.library.index.tests();
+        let tests = self.parsed_tests.index.tests();
         let listed = || steps.iter().flat_map(|step| &step.0).map(|&test| &tests[test].id);
         let is_new = |scope| before.load_failures.iter().all(|old| old.scope != scope);
         let unloadable = after
@@ -106,8 +106,8 @@ impl Trials<'_> {
         let (had, has) = (passes(before), passes(after));
         // Tests may share an id. Each that is listed takes its share of the passes with it.
         let may_lose = |id: &TestId| {
-            let namesakes = self.library.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
-            had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / namesakes.max(1)
+            let same_id_count = self.parsed_tests.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
+            had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / same_id_count.max(1)
         };
         if let Some((id, _)) = had.iter().find(|(id, count)| has.get(id).unwrap_or(&0) + may_lose(id) < **count) {
             return Err(format!("with the edit, `{id}` no longer passes"));

@@ -1,7 +1,7 @@
 //! Calls of one function under two names that the test code has given it.
 
 use super::assertions::{assignment_of, is_same_code};
-use crate::engine::curator::library::{Library, Region};
+use crate::engine::curator::parsed_tests::{ParsedTests, Region};
 use crate::engine::index::SymbolId;
 use crate::engine::syntax::facts::{Name, SymbolKind};
 use crate::engine::syntax::suites::{Form, Piece, has_word};
@@ -11,15 +11,15 @@ const LONGEST_CHAIN: usize = 4;
 const REPLACING_WORDS: [&str; 6] = ["patch", "monkey", "mock", "spy", "stub", "reload"];
 
 /// Whether both are calls of one production function, with the same arguments.
-pub fn are_same_call<'a>(library: &Library, test: Region<'a>, left: Piece<'a>, right: Piece<'a>) -> bool {
+pub fn are_same_call<'a>(parsed_tests: &ParsedTests, test: Region<'a>, left: Piece<'a>, right: Piece<'a>) -> bool {
     let (Some((left, left_arguments)), Some((right, right_arguments))) = (plain_call(left), plain_call(right)) else {
         return false;
     };
     if !is_same_code(left_arguments, right_arguments) || has_word(test.whole().text(), &REPLACING_WORDS) {
         return false;
     }
-    let function = function_named(library, test, left);
-    function.is_some() && function == function_named(library, test, right)
+    let function = function_named(parsed_tests, test, left);
+    function.is_some() && function == function_named(parsed_tests, test, right)
 }
 
 /// The callee and the arguments of a call without type arguments.
@@ -32,7 +32,7 @@ fn plain_call(call: Piece<'_>) -> Option<(Piece<'_>, Piece<'_>)> {
 }
 
 /// The definitions of the production function that a callee stands for.
-fn function_named<'a>(library: &Library, test: Region<'a>, mut callee: Piece<'a>) -> Option<Vec<SymbolId>> {
+fn function_named<'a>(parsed_tests: &ParsedTests, test: Region<'a>, mut callee: Piece<'a>) -> Option<Vec<SymbolId>> {
     for _ in 0..LONGEST_CHAIN {
         match assigned_path(test, callee) {
             Some(value) => callee = value,
@@ -40,18 +40,18 @@ fn function_named<'a>(library: &Library, test: Region<'a>, mut callee: Piece<'a>
         }
     }
     let path = callee.path().filter(|path| !test.locals().contains(path[0]))?;
-    let meaning = library.meaning(test, &path);
-    if meaning.symbols.is_empty() || meaning.followed < path.len() || !library.is_production(&meaning) {
+    let meaning = parsed_tests.meaning(test, &path);
+    if meaning.symbols.is_empty() || meaning.followed < path.len() || !parsed_tests.is_production(&meaning) {
         return None;
     }
     // A second name that production code gives is a promise, which a test may well check.
-    let imported = meaning.import.and_then(|at| library.index.facts(test.file.id).imports.get(at)?.members.last());
+    let imported = meaning.import.and_then(|at| parsed_tests.index.facts(test.file.id).imports.get(at)?.members.last());
     let exported = match imported {
         Some(&name) if path.len() == 1 => name,
         _ => Name::of(callee.last_name()),
     };
     let is_that_function = |&id: &SymbolId| {
-        let symbol = library.index.symbol(id);
+        let symbol = parsed_tests.index.symbol(id);
         matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method) && symbol.name == exported
     };
     meaning.symbols.iter().all(is_that_function).then(|| meaning.symbols.clone())

@@ -2,10 +2,10 @@
 
 use super::support::Support;
 use super::tautology::calls_production;
-use super::{circumstances, constants, finding};
+use super::{constants, finding, test_context};
 use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
-use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::lists::contains_any;
 use crate::engine::syntax::suites::{Check, Form, Piece, Value, has_word};
@@ -35,16 +35,16 @@ const SURVIVAL_WORDS: [&str; 19] = [
 /// Comparing a value with itself is what such a test is about.
 const EQUALITY_WORDS: [&str; 6] = ["reflex", "eq", "self", "itself", "ident", "nan"];
 
-pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
-    let (region, dialect, mut has_check) = (subject.region, subject.suite().dialect, false);
-    for piece in subject.body.all() {
+pub fn trivial(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Finding> {
+    let (region, dialect, mut has_check) = (definition.region, definition.suite().dialect, false);
+    for piece in definition.body.all() {
         let Some(check) = Check::of(piece, dialect) else { continue };
-        has_check = satisfies_itself(library, region, piece, check).then_some(true)?;
+        has_check = is_always_true(parsed_tests, region, piece, check).then_some(true)?;
     }
-    let support = Some(Support::of(library, subject)).filter(|support| !support.asserts)?;
-    let (code, locals) = (|| subject.body.all(), region.locals());
+    let support = Some(Support::of(parsed_tests, definition)).filter(|support| !support.asserts)?;
+    let (code, locals) = (|| definition.body.all(), region.locals());
     let in_check = |piece: Piece| piece.ancestors().chain([piece]).any(|at| Check::of(at, dialect).is_some());
-    let is_argument = |call: Piece| Check::of(call, dialect).is_none() && calls_production(library, region, call);
+    let is_argument = |call: Piece| Check::of(call, dialect).is_none() && calls_production(parsed_tests, region, call);
     let runs_code = code().any(|piece| piece.callee().is_some() && (!in_check(piece) || is_argument(piece)));
     let asks_for_fixtures = dialect.habits().has_fixtures
         && region.parameters().iter().any(|name| !IDIOMS.instance_parameters.contains(name));
@@ -57,31 +57,31 @@ pub fn trivial(library: &Library, subject: Subject) -> Option<Finding> {
     let may_prepare_neighbour =
         code().filter_map(Piece::target).any(|target| is_outside(target) && target.text() != "_")
             || code().any(|piece| IDIOMS.global_kinds.contains(&piece.kind()))
-            || !circumstances::shared_names(library, subject).is_empty();
-    let survives = runs_code && has_word(&subject.test.id.name, &SURVIVAL_WORDS);
-    let is_about_loading = has_word(&subject.test.id.name, &["import", "export"]);
-    let checks_a_type = code().any(|piece| is_only_there_for_its_type(subject, piece));
+            || !test_context::shared_names(parsed_tests, definition).is_empty();
+    let survives = runs_code && has_word(&definition.test.id.name, &SURVIVAL_WORDS);
+    let is_about_loading = has_word(&definition.test.id.name, &["import", "export"]);
+    let checks_a_type = code().any(|piece| is_only_there_for_its_type(definition, piece));
     if may_prepare_neighbour
         || survives
         || is_about_loading
         || checks_a_type
-        || circumstances::overrides(library, subject)
+        || test_context::overrides(parsed_tests, definition)
     {
         return None;
     }
     let confidence = if runs_code { Confidence::Medium } else { Confidence::High };
     let reason = Reason::Trivial { has_assertion: has_check, runs_code };
-    Some(finding(library.index, subject.place, Class::Trivial, confidence, reason))
+    Some(finding(parsed_tests.index, definition.place, Class::Trivial, confidence, reason))
 }
 
 /// `_: Store = Memory()` or `Serializable unread = new Id(1)`, which a compiler or type checker judges.
-fn is_only_there_for_its_type(subject: Subject, assignment: Piece) -> bool {
+fn is_only_there_for_its_type(definition: TestDefinition, assignment: Piece) -> bool {
     let Some((target, value)) = assignment.target().zip(assignment.value()) else { return false };
     let around = assignment.parent().filter(|_| value.form() == Form::New);
     let declared = assignment.child("type").or_else(|| around?.child("type"));
     let built = value.callee().map_or("", Piece::last_name);
     declared.is_some_and(|declared| declared.text() != "var" && declared.all().all(|part| part.text() != built))
-        && subject.body.all().filter(|piece| piece.is_name() && piece.text() == target.text()).count() == 1
+        && definition.body.all().filter(|piece| piece.is_name() && piece.text() == target.text()).count() == 1
 }
 
 /// What a local name stands for, if the test assigns it once and does nothing else that could change it.
@@ -118,7 +118,7 @@ fn takes_any_truth(check: Piece, condition: Piece) -> bool {
 }
 
 /// Whether the check passes whatever the code under test does.
-pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a>, check: Check<'a>) -> bool {
+pub fn is_always_true<'a>(parsed_tests: &ParsedTests, test: Region<'a>, whole: Piece<'a>, check: Check<'a>) -> bool {
     let value = |piece: Piece<'a>| piece.is_name().then(|| assignment_of(test, piece)?.value()).flatten();
     // Another name for a variable may change it behind the test's back.
     let is_lent = |name: Piece| {
@@ -138,10 +138,11 @@ pub fn satisfies_itself<'a>(library: &Library, test: Region<'a>, whole: Piece<'a
             let mut calls = condition.all().filter(|piece| piece.callee().is_some());
             constants::truth(condition) == Some(true)
                 && (IDIOMS.true_literals.contains(&condition.text()) || takes_any_truth(whole, condition))
-                && calls.all(|call| calls_production(library, test, call))
+                && calls.all(|call| calls_production(parsed_tests, test, call))
         }
         Check::Equal(left, right) if left.is_name() && left.text() == right.text() => {
-            let is_built = value(left).is_some_and(|value| super::tautology::constructs(library, test, value.bare()));
+            let is_built =
+                value(left).is_some_and(|value| super::tautology::constructs(parsed_tests, test, value.bare()));
             value(left).is_some() && !is_built && !has_word(&test.item().name, &EQUALITY_WORDS)
         }
         Check::Equal(left, right) => {

@@ -5,13 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::finding;
 use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::curator::{Inputs, Log, has_long_record};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::RepoError;
 
-pub fn find(library: &Library, inputs: &Inputs, log: &Log) -> Result<Vec<Finding>, RepoError> {
-    let (index, since) = (library.index, inputs.days_ago(inputs.dead_signal_days));
+pub fn find(parsed_tests: &ParsedTests, inputs: &Inputs, log: &Log) -> Result<Vec<Finding>, RepoError> {
+    let (index, since) = (parsed_tests.index, inputs.days_ago(inputs.dead_signal_days));
     let Some(map) = inputs.map else { return Ok(Vec::new()) };
     let quiet = index.tests().iter().enumerate().filter_map(|(place, test)| {
         let record =

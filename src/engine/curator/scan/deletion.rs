@@ -8,12 +8,12 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::losses::{self, identifiers, last_name};
-use super::orphans::{Lost, Suspect, checks_living_code};
-use super::{Reading, finding};
+use super::orphans::{MissingName, Suspect, checks_existing_code};
+use super::{TestSummary, finding};
 use crate::engine::curator::Log;
 use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
 use crate::engine::languages::{CONVENTIONS, IDIOMS};
 use crate::engine::model::RepoPath;
@@ -25,22 +25,22 @@ use crate::engine::syntax::lists::contains_any;
 const MOST_COMMITS_EXAMINED: usize = 40;
 
 pub fn orphans(
-    library: &Library,
+    parsed_tests: &ParsedTests,
     indexer: &Indexer,
     log: &Log,
-    readings: &[Reading],
+    summaries: &[TestSummary],
 ) -> Result<Vec<Finding>, RepoError> {
-    let index = library.index;
-    let mut users: BTreeMap<&Suspect, Vec<&Reading>> = BTreeMap::new();
-    for reading in readings {
-        reading.suspects.iter().for_each(|suspect| users.entry(suspect).or_default().push(reading));
+    let index = parsed_tests.index;
+    let mut users: BTreeMap<&Suspect, Vec<&TestSummary>> = BTreeMap::new();
+    for summary in summaries {
+        summary.suspects.iter().for_each(|suspect| users.entry(suspect).or_default().push(summary));
     }
     if users.is_empty() {
         return Ok(Vec::new());
     }
-    let mut lost: Vec<&Lost> = users.keys().map(|suspect| &suspect.lost).collect();
+    let mut lost: Vec<&MissingName> = users.keys().map(|suspect| &suspect.lost).collect();
     lost.dedup();
-    let lost: Vec<&Lost> = lost.into_par_iter().filter(|lost| !is_still_imported(index, lost)).collect();
+    let lost: Vec<&MissingName> = lost.into_par_iter().filter(|lost| !is_still_imported(index, lost)).collect();
     if lost.is_empty() {
         return Ok(Vec::new());
     }
@@ -52,19 +52,19 @@ pub fn orphans(
         }
         let before = indexer.index(&index.snapshot().repository().snapshot(commit.parent)?)?;
         for suspect in suspects {
-            let Some(subject) = former_subject(index, &before, suspect) else { continue };
+            let Some(definition) = former_definition(index, &before, suspect) else { continue };
             let tests = users.remove(suspect).unwrap_or_default();
-            if lives_on(library, &before, commit, subject, &suspect.lost)? {
+            if still_exists(parsed_tests, &before, commit, definition, &suspect.lost)? {
                 continue;
             }
-            let file = before.path(subject.file).clone();
+            let file = before.path(definition.file).clone();
             let reason = Reason::Orphan { name: suspect.written.clone(), commit: commit.commit, file };
-            found.extend(tests.into_iter().map(|reading| {
-                let lost: Vec<&str> = reading.suspects.iter().map(|suspect| suspect.written.as_str()).collect();
-                let checks_living_code = checks_living_code(library, reading.subject, &lost);
+            found.extend(tests.into_iter().map(|summary| {
+                let lost: Vec<&str> = summary.suspects.iter().map(|suspect| suspect.written.as_str()).collect();
+                let checks_existing_code = checks_existing_code(parsed_tests, summary.definition, &lost);
                 Finding {
-                    basis: Basis::Deleted { commit: commit.commit, time: commit.time, checks_living_code },
-                    ..finding(index, reading.subject.place, Class::Orphan, Confidence::High, reason.clone())
+                    basis: Basis::Deleted { commit: commit.commit, time: commit.time, checks_existing_code },
+                    ..finding(index, summary.definition.place, Class::Orphan, Confidence::High, reason.clone())
                 }
             }));
         }
@@ -73,8 +73,8 @@ pub fn orphans(
 }
 
 /// What production code imports too is built, installed or broken, and no orphan's subject.
-fn is_still_imported(index: &Index, lost: &Lost) -> bool {
-    let Lost::Module(module) = lost else { return false };
+fn is_still_imported(index: &Index, lost: &MissingName) -> bool {
+    let MissingName::Module(module) = lost else { return false };
     let name = last_name(module);
     index.sources().filter(|&file| !index.is_test_code(file)).any(|file| {
         let facts = index.facts(file);
@@ -84,13 +84,14 @@ fn is_still_imported(index: &Index, lost: &Lost) -> bool {
 }
 
 /// The production code that the suspect led to before the commit: a definition, or else a module.
-fn former_subject(index: &Index, before: &Index, suspect: &Suspect) -> Option<SymbolId> {
+fn former_definition(index: &Index, before: &Index, suspect: &Suspect) -> Option<SymbolId> {
     let path: Vec<&str> = suspect.path.iter().map(String::as_str).collect();
     let meaning = before.look_up(before.file(index.path(suspect.file).as_str())?, &path);
-    let module =
-        || meaning.files.first().copied().map(SymbolId::module).filter(|_| matches!(suspect.lost, Lost::Module(_)));
+    let module = || {
+        meaning.files.first().copied().map(SymbolId::module).filter(|_| matches!(suspect.lost, MissingName::Module(_)))
+    };
     let found = meaning.symbols.first().copied().or_else(module).filter(|at| !before.is_test_code(at.file))?;
-    let Lost::Member(name, folder) = &suspect.lost else { return Some(found) };
+    let MissingName::Member(name, folder) = &suspect.lost else { return Some(found) };
     let owner = before.facts(found.file).label(found.symbol);
     let files = before.sources().filter(|&file| before.path(file).folder() == folder);
     let mut symbols = files
@@ -106,16 +107,16 @@ fn former_subject(index: &Index, before: &Index, suspect: &Suspect) -> Option<Sy
         .filter(|at| !is_generating(at))
 }
 
-fn lives_on(
-    library: &Library,
+fn still_exists(
+    parsed_tests: &ParsedTests,
     before: &Index,
     commit: &Touched,
-    subject: SymbolId,
-    lost: &Lost,
+    definition: SymbolId,
+    lost: &MissingName,
 ) -> Result<bool, RepoError> {
-    let (index, old, path) = (library.index, before.symbol(subject), before.path(subject.file));
+    let (index, old, path) = (parsed_tests.index, before.symbol(definition), before.path(definition.file));
     let snapshot = index.snapshot();
-    let former_text = before.source_text(subject.file)?;
+    let former_text = before.source_text(definition.file)?;
     let words_of = |text: &str, symbol: &Symbol| -> FxHashSet<Name> {
         let code = text.get(symbol.bytes.start as usize..symbol.bytes.end as usize).unwrap_or_default();
         identifiers(code).map(Name::of).filter(|word| *word != symbol.name).collect()
@@ -138,10 +139,10 @@ fn lives_on(
             now.kind != SymbolKind::Import && !now.traits.contains(Traits::TEST_ONLY) && (is_namesake || is_renamed)
         })
     };
-    if subject.symbol != 0 && index.sources().filter(|&file| !index.is_test_code(file)).any(is_moved) {
+    if definition.symbol != 0 && index.sources().filter(|&file| !index.is_test_code(file)).any(is_moved) {
         return Ok(true);
     }
-    let code = former_text.get(old.bytes.start as usize..old.bytes.end as usize).filter(|_| subject.symbol != 0);
+    let code = former_text.get(old.bytes.start as usize..old.bytes.end as usize).filter(|_| definition.symbol != 0);
     let is_defined = |name: &str| {
         let mut symbols = index.file(path.as_str()).into_iter().flat_map(|file| &index.facts(file).symbols);
         symbols.any(|symbol| symbol.name == Name::of(name))
@@ -158,7 +159,7 @@ fn lives_on(
         let (text, has_tests) = (index.source_text(now)?, !index.tests_in(path).is_empty());
         let is_named =
             |word: &str| IDIOMS.dynamic_member_hooks.contains(&word) || !has_tests && Name::of(word) == old.name;
-        return Ok(matches!(lost, Lost::Module(_)) || identifiers(&text).any(is_named));
+        return Ok(matches!(lost, MissingName::Module(_)) || identifiers(&text).any(is_named));
     }
     let change = snapshot.repository().diff(commit.parent, commit.commit)?;
     let is_renamed = change.files.iter().any(|file| file.is_renamed() && file.old_path() == Some(path));
@@ -174,7 +175,7 @@ fn forwarded_to(code: &str) -> Option<&str> {
     Some(ENDING.captures(code)?.get(1)?.as_str())
 }
 
-fn is_built_or_installed(index: &Index, path: &RepoPath, lost: &Lost) -> bool {
+fn is_built_or_installed(index: &Index, path: &RepoPath, lost: &MissingName) -> bool {
     let snapshot = index.snapshot();
     let ignores = |folder: &str| {
         let rules =
@@ -200,5 +201,5 @@ fn is_built_or_installed(index: &Index, path: &RepoPath, lost: &Lost) -> bool {
         let is_apart = |letter: char| !letter.is_alphanumeric() && !"_/.@".contains(letter);
         !is_own && texts.any(|text| text.split(is_apart).any(|word| word == plain(package)))
     };
-    has_source || path.ancestors().any(ignores) || matches!(lost, Lost::Module(module) if is_dependency(module))
+    has_source || path.ancestors().any(ignores) || matches!(lost, MissingName::Module(module) if is_dependency(module))
 }

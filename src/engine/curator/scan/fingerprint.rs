@@ -5,8 +5,8 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::circumstances::places_of;
-use crate::engine::curator::library::{Library, Region, Subject};
+use super::test_context::places_of;
+use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
 use crate::engine::index::Meaning;
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Name, Traits};
@@ -36,7 +36,7 @@ impl Hasher for Bytes {
 }
 
 struct Writer<'a> {
-    library: &'a Library<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
     region: Region<'a>,
     /// Local names whose spelling does not matter, and their numbers in the order of first use.
     renamed: FxHashMap<&'a str, Option<usize>>,
@@ -46,24 +46,25 @@ struct Writer<'a> {
 }
 
 impl Fingerprint {
-    pub fn of<'a>(library: &'a Library, subject: Subject<'a>) -> Self {
-        let (region, suite, mut writer) = (subject.region, subject.suite(), Writer::new(library, subject.region));
+    pub fn of<'a>(parsed_tests: &'a ParsedTests, definition: TestDefinition<'a>) -> Self {
+        let (region, suite, mut writer) =
+            (definition.region, definition.suite(), Writer::new(parsed_tests, definition.region));
         region.marks().for_each(|mark| writer.write(mark));
         region.item().parameters.inspect(|&list| writer.write(suite.piece(list)));
         let is_checking = |text: &&str| suite.dialect.habits().checking_comments.iter().any(|at| text.contains(at));
         let checking = suite.tree.comments_in(region.item().bytes.clone()).filter(is_checking);
         // The code under test may read the docstring or the source of what the test defines for it.
-        let defined = subject.body.all().filter(|&piece| piece.form() == Form::Function || is_class(piece));
+        let defined = definition.body.all().filter(|&piece| piece.form() == Form::Function || is_class(piece));
         let inputs = defined.flat_map(|piece| suite.tree.comments_in(piece.bytes()));
         // So may a decorator.
         let is_unknown = |mark: Piece| !suite.dialect.habits().harmless_marks.contains(&mark.last_name());
         let own = suite.tree.comments_in(region.item().bytes.clone()).filter(|text| !text.starts_with(['#', '/']));
         let inputs = inputs.chain(own.filter(|_| region.marks().any(is_unknown)));
-        let header = subject.body.parent().into_iter().flat_map(Piece::children).map(Piece::text);
+        let header = definition.body.parent().into_iter().flat_map(Piece::children).map(Piece::text);
         header.filter(|token| ["async", "*"].contains(token)).for_each(|token| token.hash(&mut writer.code));
         checking.chain(inputs).for_each(|comment| comment.hash(&mut writer.code));
         writer.code.0.append(&mut writer.literals.0);
-        writer.write(subject.body);
+        writer.write(definition.body);
         Self { shape: xxh3_128(&writer.code.0), literals: xxh3_128(&writer.literals.0) }
     }
 }
@@ -76,11 +77,11 @@ pub fn group_names(test: Region<'_>) -> Vec<&str> {
 }
 
 /// A digest of the groups around a test, their set-up, and what the runner loads for the file.
-pub fn setup_of(library: &Library, test: Region) -> u128 {
+pub fn setup_of(parsed_tests: &ParsedTests, test: Region) -> u128 {
     let mut all = Bytes::default();
     group_names(test).hash(&mut all);
     for scope in test.file.suite.scopes(test.item().group) {
-        test.file.digest_of(scope, || digest_of_scope(library, test, scope)).hash(&mut all);
+        test.file.digest_of(scope, || digest_of_scope(parsed_tests, test, scope)).hash(&mut all);
     }
     xxh3_128(&all.0)
 }
@@ -89,16 +90,16 @@ fn is_class(piece: Piece) -> bool {
     starts_with_any(piece.kind(), IDIOMS.type_kind_prefixes)
 }
 
-fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u128 {
+fn digest_of_scope(parsed_tests: &ParsedTests, test: Region, scope: Option<usize>) -> u128 {
     let (suite, mut all) = (&test.file.suite, Bytes::default());
     let mut add = |region: Region, pieces: Vec<Piece>| {
-        let mut writer = Writer::new(library, region);
+        let mut writer = Writer::new(parsed_tests, region);
         pieces.into_iter().for_each(|piece| writer.write(piece));
         (writer.code.0, writer.literals.0).hash(&mut all);
     };
     let is_fixture = |(name, _): &(&str, Piece)| {
-        let symbols = &library.meaning(test, &[name]).symbols;
-        symbols.iter().any(|&symbol| library.index.symbol(symbol).traits.contains(Traits::FIXTURE))
+        let symbols = &parsed_tests.meaning(test, &[name]).symbols;
+        symbols.iter().any(|&symbol| parsed_tests.index.symbol(symbol).traits.contains(Traits::FIXTURE))
     };
     for member in test.file.members(scope) {
         let counts = match member.item().role {
@@ -125,14 +126,14 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u12
         }
         None => {
             // A package may give `import` other code than `require`.
-            let format = library
+            let format = parsed_tests
                 .index
                 .path(test.file.id)
                 .extension()
                 .starts_with(['m', 'c'])
-                .then(|| library.index.path(test.file.id).extension());
-            (places_of(library, test.file), format).hash(&mut all);
-            let loaded = library.index.layout(test.file.id).map(|layout| layout.setup_files(test.file.id));
+                .then(|| parsed_tests.index.path(test.file.id).extension());
+            (places_of(parsed_tests, test.file), format).hash(&mut all);
+            let loaded = parsed_tests.index.layout(test.file.id).map(|layout| layout.setup_files(test.file.id));
             (suite.dialect.habits().language, loaded).hash(&mut all);
         }
     }
@@ -149,7 +150,7 @@ fn counts_where_used(member: Region) -> bool {
 }
 
 impl<'a> Writer<'a> {
-    fn new(library: &'a Library<'a>, region: Region<'a>) -> Self {
+    fn new(parsed_tests: &'a ParsedTests<'a>, region: Region<'a>) -> Self {
         // The name of a class's member is seen from outside, and that in `"{name}"` may be read by a formatter.
         let is_member = |name: Piece| name.ancestors().take_while(|at| *at != region.whole()).any(is_class);
         let is_spelled = |piece: &Piece| {
@@ -166,10 +167,10 @@ impl<'a> Writer<'a> {
             !reflects
                 && !spelled.contains(name)
                 && !name.starts_with(char::is_uppercase)
-                && *library.meaning(region, &[name]) == Meaning { followed: 1, ..Meaning::default() }
+                && *parsed_tests.meaning(region, &[name]) == Meaning { followed: 1, ..Meaning::default() }
         };
         let renamed = region.locals().into_iter().filter(is_only_local).map(|name| (name, None)).collect();
-        Self { library, region, renamed, named: 0, code: Bytes::default(), literals: Bytes::default() }
+        Self { parsed_tests, region, renamed, named: 0, code: Bytes::default(), literals: Bytes::default() }
     }
 
     fn write(&mut self, whole: Piece<'a>) {
@@ -211,21 +212,21 @@ impl<'a> Writer<'a> {
 
     /// The module through which a definition of another is reached. A test that goes through it checks that it does.
     fn re_exporter(&self, path: &[&str], meaning: &Meaning) -> Option<FileId> {
-        let (index, file) = (self.library.index, self.region.file.id);
+        let (index, file) = (self.parsed_tests.index, self.region.file.id);
         let (facts, defining) = (index.facts(file), meaning.symbols.first()?.file);
         let files = match meaning.followed {
             1 => match index.resolve(file, facts.text(facts.imports[meaning.import?].module))? {
                 Module::File(module) => vec![module],
                 Module::Package(_) => return None,
             },
-            followed => self.library.meaning(self.region, &path[..followed - 1]).files.clone(),
+            followed => self.parsed_tests.meaning(self.region, &path[..followed - 1]).files.clone(),
         };
         files.first().copied().filter(|_| !files.contains(&defining))
     }
 
     /// What the path resolves to, so that neither an alias nor the way of importing matters.
     fn write_path(&mut self, path: &[&str]) {
-        let (index, file) = (self.library.index, self.region.file.id);
+        let (index, file) = (self.parsed_tests.index, self.region.file.id);
         self.write_place(path[0]);
         if let Some(own) = self.region.visible(path[0]).last() {
             // A copy of a plain constant is as good as the constant.
@@ -234,7 +235,7 @@ impl<'a> Writer<'a> {
             let origin = counts_where_used(own).then_some(if is_copy { Ok(own.whole().text()) } else { Err(file) });
             return (path, origin).hash(&mut self.code);
         }
-        let meaning = self.library.meaning(self.region, path);
+        let meaning = self.parsed_tests.meaning(self.region, path);
         let (facts, mut names) = (index.facts(file), path.iter().map(|name| Name::of(name)).collect::<Vec<_>>());
         let mut unfollowed = names.len() - meaning.followed;
         if let Some(import) = meaning.import.map(|at| &facts.imports[at]) {

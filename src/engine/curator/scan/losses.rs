@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::orphans::Lost;
+use super::orphans::MissingName;
 use crate::engine::index::{FileRole, Index};
 use crate::engine::languages::IDIOMS;
 use crate::engine::model::{BlobId, decode_text};
@@ -22,8 +22,8 @@ type Edit<'a> = (usize, &'a TouchedFile);
 pub fn find<'a>(
     index: &Index,
     commits: &'a [Touched],
-    lost: &[&'a Lost],
-) -> Result<Vec<(&'a Touched, Vec<&'a Lost>)>, RepoError> {
+    lost: &[&'a MissingName],
+) -> Result<Vec<(&'a Touched, Vec<&'a MissingName>)>, RepoError> {
     let sought = Sought { lost, names: lost.iter().filter_map(|lost| Some(lost.definition()?.0)).collect() };
     let edits = commits.iter().enumerate().flat_map(|(at, commit)| commit.files.iter().map(move |file| (at, file)));
     let mut edits: Vec<Edit> = edits.filter(|(_, file)| file.old.is_some()).collect();
@@ -35,7 +35,7 @@ pub fn find<'a>(
     let of_sources = of_sources.filter(|edits| FileRole::of(&edits[0].1.path) == FileRole::Source);
     let reader = || index.snapshot().repository().reader();
     let found: Vec<_> = of_sources.map_init(reader, |reader, edits| sought.lost_in(index, reader, edits)).collect();
-    let mut by_commit: BTreeMap<usize, Vec<&Lost>> = BTreeMap::new();
+    let mut by_commit: BTreeMap<usize, Vec<&MissingName>> = BTreeMap::new();
     found.into_iter().flatten().for_each(|(at, lost)| by_commit.entry(at).or_default().push(lost));
     Ok(by_commit.into_iter().map(|(at, lost)| (&commits[at], lost)).collect())
 }
@@ -65,15 +65,15 @@ fn edited_lines<'t>(old: &'t str, new: &str) -> &'t str {
 
 /// What the tests miss, ready to be looked for in many blobs.
 struct Sought<'s, 'a> {
-    lost: &'s [&'a Lost],
+    lost: &'s [&'a MissingName],
     names: FxHashSet<Name>,
 }
 
 impl<'a> Sought<'_, 'a> {
     /// What each edit of one file may have deleted. The newest comes first.
-    fn lost_in(&self, index: &Index, reader: &mut BlobReader, edits: &[Edit]) -> Vec<(usize, &'a Lost)> {
+    fn lost_in(&self, index: &Index, reader: &mut BlobReader, edits: &[Edit]) -> Vec<(usize, &'a MissingName)> {
         let path = &edits[0].1.path;
-        let is_near = |lost: &Lost| lost.definition().is_some_and(|(_, folder)| path.is_under(folder));
+        let is_near = |lost: &MissingName| lost.definition().is_some_and(|(_, folder)| path.is_under(folder));
         let is_wanted = self.lost.iter().any(|lost| is_near(lost));
         let mut text_of = |blob: Option<BlobId>| {
             let blob =
@@ -86,12 +86,12 @@ impl<'a> Sought<'_, 'a> {
             last_read = (file.old, text_of(file.old));
             let may_lose = !self.mentions(edited_lines(&last_read.1, &new)).is_empty();
             let [old, new] = [&last_read.1, &new].map(|text| self.mentions(if may_lose { text } else { "" }));
-            let is_lost = |lost: &&Lost| match lost {
-                Lost::Module(module) => {
+            let is_lost = |lost: &&MissingName| match lost {
+                MissingName::Module(module) => {
                     file.new.is_none() && path.folder_names().chain([path.stem()]).any(|name| name == last_name(module))
                 }
                 // Tests within the file itself still name what it lost.
-                Lost::Definition(name, _) | Lost::Member(name, _) => {
+                MissingName::Definition(name, _) | MissingName::Member(name, _) => {
                     old.get(name).is_some_and(|&defined| new.get(name).is_none_or(|&now| now < defined))
                         && is_near(lost)
                 }

@@ -2,18 +2,18 @@
 
 mod aliases;
 mod assertions;
-mod circumstances;
 mod constants;
 mod dead_signal;
 mod deletion;
 mod fingerprint;
 mod losses;
+pub mod mutation_blind_spots;
 mod orphans;
 mod patterns;
-pub mod quirks;
 mod sketch;
 mod support;
 mod tautology;
+mod test_context;
 mod twins;
 
 use std::collections::BTreeMap;
@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 
 pub use self::assertions::is_same_code;
 use super::finding::{Basis, Class, Confidence, Finding, Findings};
-use super::library::{Library, Subject};
+use super::parsed_tests::{ParsedTests, TestDefinition};
 use super::{Inputs, Log};
 use crate::engine::curator::evidence::Reason;
 use crate::engine::index::Index;
@@ -34,15 +34,15 @@ use crate::engine::repo::RepoError;
 pub const FEWEST_TO_FOLD: usize = 3;
 
 /// What can be said of one test before it is compared with the others.
-struct Reading<'a> {
-    subject: Subject<'a>,
+struct TestSummary<'a> {
+    definition: TestDefinition<'a>,
     sketch: sketch::Sketch,
     smell: Option<Finding>,
     suspects: Vec<orphans::Suspect>,
 }
 
-pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, RepoError> {
-    let (index, log) = (library.index, Log::new(library.index.snapshot()));
+pub(super) fn classify(parsed_tests: &ParsedTests, inputs: &Inputs) -> Result<Findings, RepoError> {
+    let (index, log) = (parsed_tests.index, Log::new(parsed_tests.index.snapshot()));
     let tests = index.tests();
     let mut rows: FxHashMap<_, usize> = FxHashMap::default();
     tests.iter().for_each(|test| *rows.entry(test.symbol).or_default() += 1);
@@ -50,58 +50,59 @@ pub(super) fn classify(library: &Library, inputs: &Inputs) -> Result<Findings, R
     let places: Vec<usize> = (0..tests.len()).filter(|&at| rows[&tests[at].symbol] == 1).collect();
     let files: Vec<&[usize]> = places.chunk_by(|&a, &b| tests[a].id.file == tests[b].id.file).collect();
     inputs.indexer.progress.step("Reading the tests", Some(files.len() as u64));
-    let known = orphans::ProductionNames::new(library);
+    let known = orphans::ProductionNames::new(parsed_tests);
     let read_file = |places: &&[usize]| {
-        let subjects = places.iter().filter_map(|&place| library.subject(place));
-        let read = |subject| Reading {
-            subject,
-            sketch: sketch::Sketch::of(subject),
-            smell: tautology::find(library, subject).or_else(|| assertions::trivial(library, subject)),
-            suspects: orphans::suspects(library, &known, subject),
+        let definitions = places.iter().filter_map(|&place| parsed_tests.definition(place));
+        let read = |definition| TestSummary {
+            definition,
+            sketch: sketch::Sketch::of(definition),
+            smell: tautology::find(parsed_tests, definition).or_else(|| assertions::trivial(parsed_tests, definition)),
+            suspects: orphans::suspects(parsed_tests, &known, definition),
         };
-        let readings: Vec<Reading> = subjects.map(read).collect();
+        let summaries: Vec<TestSummary> = definitions.map(read).collect();
         inputs.indexer.progress.advance();
-        readings
+        summaries
     };
-    let readings: Vec<Reading> = files.par_iter().with_max_len(4).flat_map_iter(read_file).collect();
+    let summaries: Vec<TestSummary> = files.par_iter().with_max_len(4).flat_map_iter(read_file).collect();
 
     inputs.indexer.progress.step("Reading the log", None);
     // Each leaves a core idle at times. A thread of the pool would not do: it could come to wait for itself.
-    let (printed, duplicates, orphans) = std::thread::scope(|threads| {
-        let orphans = threads.spawn(|| deletion::orphans(library, inputs.indexer, &log, &readings));
-        let printed = twins::print(library, &readings);
-        let duplicates = twins::duplicates(library, &printed);
-        (printed, duplicates, orphans.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    let (fingerprinted, duplicates, orphans) = std::thread::scope(|threads| {
+        let orphans = threads.spawn(|| deletion::orphans(parsed_tests, inputs.indexer, &log, &summaries));
+        let fingerprinted = twins::print(parsed_tests, &summaries);
+        let duplicates = twins::duplicates(parsed_tests, &fingerprinted);
+        (fingerprinted, duplicates, orphans.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
-    let mut found: Vec<Finding> = readings.iter().filter_map(|reading| reading.smell.clone()).collect();
+    let mut found: Vec<Finding> = summaries.iter().filter_map(|summary| summary.smell.clone()).collect();
     found.extend(duplicates);
     found.extend(patterns::find(index)?);
     found.retain(|finding| !tests[finding.test].skipped);
     found.extend(orphans?);
-    found.extend(dead_signal::find(library, inputs, &log)?);
+    found.extend(dead_signal::find(parsed_tests, inputs, &log)?);
     found.sort_by_key(|finding| finding.class);
     let mut classed: BTreeMap<usize, Finding> = found.into_iter().map(|finding| (finding.test, finding)).collect();
     let is_protected = |test: usize| inputs.label_of(test).is_some();
     let is_free = |test: usize| !classed.contains_key(&test) && !tests[test].skipped && !is_protected(test);
-    let folds = twins::folds(library, &printed, is_free);
+    let folds = twins::folds(parsed_tests, &fingerprinted, is_free);
     classed.extend(folds.into_iter().map(|finding| (finding.test, finding)));
     let findings = classed.into_values().filter(|finding| !is_protected(finding.test)).collect();
-    Ok(Findings { commit: index.snapshot().commit(), tests: tests.len(), findings, gaps: gaps(library) })
+    Ok(Findings { commit: index.snapshot().commit(), tests: tests.len(), findings, gaps: gaps(parsed_tests) })
 }
 
 /// Whether two tests have the same groups, hooks, fixtures and marks.
-pub fn have_same_setup(library: &Library, a: Subject, b: Subject) -> bool {
+pub fn have_same_setup(parsed_tests: &ParsedTests, a: TestDefinition, b: TestDefinition) -> bool {
     let [a, b] = [a.region, b.region];
     a.parameters() == b.parameters()
         && a.marks().map(|mark| mark.text()).eq(b.marks().map(|mark| mark.text()))
-        && fingerprint::setup_of(library, a) == fingerprint::setup_of(library, b)
+        && fingerprint::setup_of(parsed_tests, a) == fingerprint::setup_of(parsed_tests, b)
 }
 
 /// Whether a test is seen to assert something that can fail, and so can stand in for another.
-pub fn asserts(library: &Library, test: usize) -> bool {
-    let asserts =
-        |subject| support::Support::of(library, subject).asserts && tautology::find(library, subject).is_none();
-    library.subject(test).is_some_and(asserts)
+pub fn asserts(parsed_tests: &ParsedTests, test: usize) -> bool {
+    let asserts = |definition| {
+        support::Support::of(parsed_tests, definition).asserts && tautology::find(parsed_tests, definition).is_none()
+    };
+    parsed_tests.definition(test).is_some_and(asserts)
 }
 
 fn finding(index: &Index, test: usize, class: Class, confidence: Confidence, reason: Reason) -> Finding {
@@ -109,13 +110,14 @@ fn finding(index: &Index, test: usize, class: Class, confidence: Confidence, rea
     Finding { id, line, class, confidence, reason, test, basis: Basis::None }
 }
 
-fn gaps(library: &Library) -> Vec<Gap> {
-    let index = library.index;
+fn gaps(parsed_tests: &ParsedTests) -> Vec<Gap> {
+    let index = parsed_tests.index;
     let collected = index.sources().filter(|&file| index.layout(file).is_some_and(|layout| layout.collects(file)));
     let unparsed = |file| {
         let path = index.path(file);
-        let is_read =
-            || index.language(file).and_then(|language| language.dialect()).is_none() || library.open(file).is_some();
+        let is_read = || {
+            index.language(file).and_then(|language| language.dialect()).is_none() || parsed_tests.open(file).is_some()
+        };
         let message = || format!("`{path}` does not parse, so its tests were not judged.");
         (!index.tests_in(path).is_empty() && !is_read()).then(|| Gap::new("unparsed-file", message()))
     };

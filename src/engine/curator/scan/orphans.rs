@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
 use crate::engine::index::{Meaning, SymbolId};
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Binding, Name, Receiver, SymbolKind};
@@ -17,7 +17,7 @@ pub struct ProductionNames {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Lost {
+pub enum MissingName {
     /// As it is written in the import.
     Module(String),
     /// It was looked for in this folder.
@@ -28,7 +28,7 @@ pub enum Lost {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Suspect {
-    pub lost: Lost,
+    pub lost: MissingName,
     pub file: FileId,
     /// What to look up in that file. For a member, its type.
     pub path: Vec<String>,
@@ -36,7 +36,7 @@ pub struct Suspect {
     pub written: String,
 }
 
-impl Lost {
+impl MissingName {
     /// Its name and the folder that had it, unless it is a module.
     pub fn definition(&self) -> Option<(Name, &str)> {
         match self {
@@ -47,14 +47,14 @@ impl Lost {
 }
 
 impl ProductionNames {
-    pub fn new(library: &Library) -> Self {
+    pub fn new(parsed_tests: &ParsedTests) -> Self {
         let (index, mut names) =
-            (library.index, Self { top_level: FxHashSet::default(), members: FxHashSet::default() });
+            (parsed_tests.index, Self { top_level: FxHashSet::default(), members: FxHashSet::default() });
         for file in index.sources().filter(|&file| !index.is_test_code(file)) {
             let facts = index.facts(file);
             let has_tests = !index.tests_in(index.path(file)).is_empty();
             for (at, symbol) in (0..).zip(&facts.symbols) {
-                if has_tests && library.is_support(SymbolId { file, symbol: at }) {
+                if has_tests && parsed_tests.is_support(SymbolId { file, symbol: at }) {
                     continue;
                 }
                 let is_method = symbol.kind == SymbolKind::Method;
@@ -69,12 +69,12 @@ impl ProductionNames {
     }
 }
 
-pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) -> Vec<Suspect> {
-    let (test, locals, mut found) = (subject.region, subject.region.locals(), Vec::new());
+pub fn suspects(parsed_tests: &ParsedTests, known: &ProductionNames, definition: TestDefinition) -> Vec<Suspect> {
+    let (test, locals, mut found) = (definition.region, definition.region.locals(), Vec::new());
     let may_be_absent =
-        subject.test.skipped || test.marks().any(|mark| mark.last_name().to_lowercase().contains("skip"));
+        definition.test.skipped || test.marks().any(|mark| mark.last_name().to_lowercase().contains("skip"));
     let mut sound = FxHashSet::default();
-    for name in subject
+    for name in definition
         .body
         .all()
         .filter(|piece| piece.is_name() && !may_be_absent && !IDIOMS.instance_parameters.contains(&piece.text()))
@@ -84,18 +84,19 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
         let Some(path) = (!sound.contains(&(whole.text(), is_called))).then(|| whole.path()).flatten() else {
             continue;
         };
-        let meaning = library.meaning(test, &path);
+        let meaning = parsed_tests.meaning(test, &path);
         let is_imported = meaning.import.is_some() && name.text() == path[0];
         let lost = match locals.contains(name.text()) && !is_imported {
-            false => lost(library, known, test, &path, &meaning).map(|lost| (lost, path.clone())),
+            false => lost(parsed_tests, known, test, &path, &meaning).map(|lost| (lost, path.clone())),
             true => None,
         };
-        let Some((lost, path)) = lost.or_else(|| is_called.then(|| lost_method(library, known, test, &path))?) else {
+        let Some((lost, path)) = lost.or_else(|| is_called.then(|| lost_method(parsed_tests, known, test, &path))?)
+        else {
             sound.insert((whole.text(), is_called));
             continue;
         };
-        let is_guarded = |at: Piece| at.ancestors().any(|around| is_guard(around) && subject.body.contains(around));
-        if !is_guarded(name) && !is_optional(library, test, &meaning) {
+        let is_guarded = |at: Piece| at.ancestors().any(|around| is_guard(around) && definition.body.contains(around));
+        if !is_guarded(name) && !is_optional(parsed_tests, test, &meaning) {
             let path = path.into_iter().map(str::to_owned).collect();
             found.push(Suspect { lost, file: test.file.id, path, written: whole.text().to_owned() });
         }
@@ -107,11 +108,11 @@ pub fn suspects(library: &Library, known: &ProductionNames, subject: Subject) ->
 
 /// Whether the test checks something that owes nothing to the lost code, or hands the lost code to a function that is
 /// still there. Mended, it would still catch something.
-pub fn checks_living_code(library: &Library, subject: Subject, lost: &[&str]) -> bool {
-    let (locals, mut tainted) = (subject.region.locals(), FxHashSet::default());
+pub fn checks_existing_code(parsed_tests: &ParsedTests, definition: TestDefinition, lost: &[&str]) -> bool {
+    let (locals, mut tainted) = (definition.region.locals(), FxHashSet::default());
     // These only make sure that the set-up has worked.
     let is_about_errors = |side: Piece| IDIOMS.setup_check_words.contains(&side.text());
-    let is_real = |piece: Piece| match Check::of(piece, subject.suite().dialect) {
+    let is_real = |piece: Piece| match Check::of(piece, definition.suite().dialect) {
         Some(Check::Equal(left, right)) => {
             !(is_about_errors(left) || is_about_errors(right) || left.is_literal() && right.is_literal())
         }
@@ -120,29 +121,29 @@ pub fn checks_living_code(library: &Library, subject: Subject, lost: &[&str]) ->
     };
     let is_other_check = |statement: Piece| {
         let names_a_check = |callee: Piece| Check::is_named(callee.last_name()) && callee.last_name() != "expect";
-        let is_known = |piece: Piece| Check::of(piece, subject.suite().dialect).is_some();
+        let is_known = |piece: Piece| Check::of(piece, definition.suite().dialect).is_some();
         let is_fluent = |callee: Piece| callee.is_name() && callee.text() == "expect";
         statement.all().filter_map(Piece::callee).any(|callee| names_a_check(callee) || is_fluent(callee))
             && !statement.all().any(|piece| is_about_errors(piece) || is_known(piece))
     };
-    let feeds_living_code = |call: Piece| {
+    let feeds_existing_code = |call: Piece| {
         let is_lost = |piece: Piece| lost.contains(&piece.text());
         let path = call.callee().filter(|callee| !callee.all().any(is_lost)).and_then(Piece::path);
-        let meaning = path.map(|path| library.meaning(subject.region, &path));
+        let meaning = path.map(|path| parsed_tests.meaning(definition.region, &path));
         call.arguments().into_iter().flat_map(Piece::all).any(is_lost)
-            && meaning.is_some_and(|meaning| !meaning.symbols.is_empty() && library.is_production(&meaning))
+            && meaning.is_some_and(|meaning| !meaning.symbols.is_empty() && parsed_tests.is_production(&meaning))
     };
-    if subject.body.all().any(feeds_living_code) {
+    if definition.body.all().any(feeds_existing_code) {
         return true;
     }
-    for statement in subject.body.parts().filter(|_| subject.body.form() == Form::Block) {
+    for statement in definition.body.parts().filter(|_| definition.body.form() == Form::Block) {
         let names = || statement.all().filter(|piece| piece.is_name());
         let owes = |name: Piece| lost.contains(&name.longest_path().text()) || tainted.contains(name.text());
         if names().any(owes) {
             // The lost code may have changed whatever it was handed, but not the runner's handle.
-            let handles = subject.region.parameters();
+            let handles = definition.region.parameters();
             let is_handle =
-                |name: &&str| handles.first() == Some(name) && !subject.suite().dialect.habits().has_fixtures;
+                |name: &&str| handles.first() == Some(name) && !definition.suite().dialect.habits().has_fixtures;
             tainted.extend(names().map(Piece::text).filter(|name| locals.contains(name) && !is_handle(name)));
         } else if statement.all().any(is_real) || is_other_check(statement) {
             return true;
@@ -159,23 +160,34 @@ fn is_guard(piece: Piece) -> bool {
             && piece.parts().take(1).flat_map(Piece::all).any(expects_failure)
 }
 
-fn is_optional(library: &Library, test: Region, meaning: &Meaning) -> bool {
-    let facts = library.index.facts(test.file.id);
+fn is_optional(parsed_tests: &ParsedTests, test: Region, meaning: &Meaning) -> bool {
+    let facts = parsed_tests.index.facts(test.file.id);
     let start = |at: usize| facts.symbol(facts.imports[at].symbol).bytes.start;
     let mut around = meaning.import.into_iter().flat_map(|at| test.file.suite.tree.piece_at(start(at)).ancestors());
     around.any(|piece| is_guard(piece) || IDIOMS.if_kinds.contains(&piece.kind()))
 }
 
-fn lost(library: &Library, known: &ProductionNames, test: Region, path: &[&str], meaning: &Meaning) -> Option<Lost> {
-    let (index, file) = (library.index, test.file.id);
+fn lost(
+    parsed_tests: &ParsedTests,
+    known: &ProductionNames,
+    test: Region,
+    path: &[&str],
+    meaning: &Meaning,
+) -> Option<MissingName> {
+    let (index, file) = (parsed_tests.index, test.file.id);
     let import = meaning.import.map(|at| &index.facts(file).imports[at]);
     let definition = |name: Name, near: FileId| {
-        (!known.top_level.contains(&name)).then(|| Lost::Definition(name, index.path(near).folder().to_owned()))
+        (!known.top_level.contains(&name)).then(|| MissingName::Definition(name, index.path(near).folder().to_owned()))
     };
     if let Some(&symbol) = meaning.symbols.first() {
         let imported = import.and_then(|import| import.members.last().copied()).filter(|_| meaning.followed == 1);
         let imported = imported.filter(|&name| name != index.symbol(symbol).name && name != Name::of("default"));
-        return lost_member(library, known, symbol, imported.or_else(|| Some(Name::of(path.get(meaning.followed)?)))?);
+        return lost_member(
+            parsed_tests,
+            known,
+            symbol,
+            imported.or_else(|| Some(Name::of(path.get(meaning.followed)?)))?,
+        );
     }
     let production = |files: &[FileId]| files.iter().copied().find(|&at| !index.is_test_code(at));
     match import {
@@ -185,32 +197,38 @@ fn lost(library: &Library, known: &ProductionNames, test: Region, path: &[&str],
         }
         Some(import) => {
             let module = index.facts(file).text(import.module);
-            (meaning.is_foreign && index.resolve(file, module).is_none()).then(|| Lost::Module(module.to_owned()))
+            (meaning.is_foreign && index.resolve(file, module).is_none())
+                .then(|| MissingName::Module(module.to_owned()))
         }
         None if meaning.files.is_empty() => {
             let sees_more = index.layout(file)?.neighbours(file).is_some()
                 || !index.is_test_code(file)
                 || index.facts(file).imports.iter().any(|import| import.binding == Binding::Everything);
             (sees_more && !known.top_level.contains(&Name::of(path[0])))
-                .then(|| Lost::Definition(Name::of(path[0]), String::new()))
+                .then(|| MissingName::Definition(Name::of(path[0]), String::new()))
         }
         None => None,
     }
 }
 
-fn lost_member(library: &Library, known: &ProductionNames, owner: SymbolId, name: Name) -> Option<Lost> {
-    let is_type = library.index.symbol(owner).kind == SymbolKind::Type && !library.is_support(owner);
+fn lost_member(
+    parsed_tests: &ParsedTests,
+    known: &ProductionNames,
+    owner: SymbolId,
+    name: Name,
+) -> Option<MissingName> {
+    let is_type = parsed_tests.index.symbol(owner).kind == SymbolKind::Type && !parsed_tests.is_support(owner);
     (is_type && !known.members.contains(&name))
-        .then(|| Lost::Member(name, library.index.path(owner.file).folder().to_owned()))
+        .then(|| MissingName::Member(name, parsed_tests.index.path(owner.file).folder().to_owned()))
 }
 
 /// `cart.total()`, where all that the file ever assigns to `cart` is a new value of one type.
 fn lost_method<'a>(
-    library: &Library,
+    parsed_tests: &ParsedTests,
     known: &ProductionNames,
     test: Region<'a>,
     path: &[&str],
-) -> Option<(Lost, Vec<&'a str>)> {
+) -> Option<(MissingName, Vec<&'a str>)> {
     let &[variable, method] = path else { return None };
     if known.members.contains(&Name::of(method)) {
         return None;
@@ -223,6 +241,6 @@ fn lost_method<'a>(
     let mut types: Vec<Option<Vec<&str>>> = assigned.map(built).collect();
     types.dedup();
     let [Some(owner)] = &types[..] else { return None };
-    let symbol = *library.meaning(test, owner).symbols.first()?;
-    Some((lost_member(library, known, symbol, Name::of(method))?, owner.clone()))
+    let symbol = *parsed_tests.meaning(test, owner).symbols.first()?;
+    Some((lost_member(parsed_tests, known, symbol, Name::of(method))?, owner.clone()))
 }

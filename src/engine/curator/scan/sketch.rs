@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use crate::engine::curator::library::Subject;
+use crate::engine::curator::parsed_tests::TestDefinition;
 use crate::engine::syntax::suites::{Form, Piece};
 
 #[derive(Clone, Copy)]
@@ -15,10 +15,10 @@ pub struct Sketch {
 }
 
 impl Sketch {
-    pub fn of(subject: Subject) -> Self {
+    pub fn of(definition: TestDefinition) -> Self {
         let (mut shape, mut literals) = (FxHasher::default(), FxHasher::default());
         let is_in_path = |piece: Piece| piece.parent().is_some_and(|parent| parent.form() == Form::Member);
-        for piece in subject.body.all() {
+        for piece in definition.body.all() {
             match piece.form() {
                 Form::Name | Form::SpelledName | Form::Member => {}
                 Form::Label | Form::Token if is_in_path(piece) => {}

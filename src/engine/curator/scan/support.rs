@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashSet;
 
-use super::assertions::satisfies_itself;
-use crate::engine::curator::library::{Library, Opened, Region, Subject};
+use super::assertions::is_always_true;
+use crate::engine::curator::parsed_tests::{ParsedFile, ParsedTests, Region, TestDefinition};
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::SymbolKind;
@@ -24,43 +24,48 @@ pub struct Support {
 }
 
 struct Search<'a> {
-    library: &'a Library<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
     test: Region<'a>,
     seen: FxHashSet<(u32, usize)>,
     pending: VecDeque<Region<'a>>,
     /// Where methods are looked for.
-    files: Vec<&'a Opened>,
+    files: Vec<&'a ParsedFile>,
     found: Support,
 }
 
 impl Support {
     /// Looks for an assertion.
-    pub fn of<'a>(library: &'a Library<'a>, subject: Subject<'a>) -> Self {
+    pub fn of<'a>(parsed_tests: &'a ParsedTests<'a>, definition: TestDefinition<'a>) -> Self {
         // Most tests spell one out, and need no search.
         let is_named = |piece: Piece| piece.form() == Form::Label && piece.text().starts_with("assert");
-        let is_unknown = |call: Piece| Check::of(call, subject.suite().dialect).is_none();
+        let is_unknown = |call: Piece| Check::of(call, definition.suite().dialect).is_none();
         let is_plain = |piece: Piece| is_named(piece) && piece.ancestors().all(is_unknown);
-        match subject.body.all().any(is_plain) {
+        match definition.body.all().any(is_plain) {
             true => Self { asserts: true, ..Self::default() },
-            false => Self::search(library, subject, |found| found.asserts),
+            false => Self::search(parsed_tests, definition, |found| found.asserts),
         }
     }
 
-    pub fn knows_its_name<'a>(library: &'a Library<'a>, subject: Subject<'a>) -> bool {
-        Self::search(library, subject, |found| found.knows_its_name).knows_its_name
+    pub fn knows_its_name<'a>(parsed_tests: &'a ParsedTests<'a>, definition: TestDefinition<'a>) -> bool {
+        Self::search(parsed_tests, definition, |found| found.knows_its_name).knows_its_name
     }
 
-    fn search<'a>(library: &'a Library<'a>, subject: Subject<'a>, is_answered: fn(&Self) -> bool) -> Self {
-        let (test, mut files) = (subject.region, library.setup_files(subject.region.file.id));
+    fn search<'a>(
+        parsed_tests: &'a ParsedTests<'a>,
+        definition: TestDefinition<'a>,
+        is_answered: fn(&Self) -> bool,
+    ) -> Self {
+        let (test, mut files) = (definition.region, parsed_tests.setup_files(definition.region.file.id));
         files.push(test.file);
         let found = Self::default();
-        let mut search = Search { library, test, seen: FxHashSet::default(), pending: VecDeque::new(), files, found };
+        let mut search =
+            Search { parsed_tests, test, seen: FxHashSet::default(), pending: VecDeque::new(), files, found };
         search.add(test);
         for file in search.files.clone() {
             search.add_set_up(file, None);
         }
         for group in test.groups() {
-            let (bases, are_all_known) = Self::bases(library, group);
+            let (bases, are_all_known) = Self::bases(parsed_tests, group);
             search.found.is_unresolved |= !are_all_known;
             for group in bases.into_iter().chain([group]) {
                 search.read_marks(group);
@@ -75,14 +80,16 @@ impl Support {
     }
 
     /// A class's bases at any depth, and whether the others are known to check nothing.
-    pub fn bases<'a>(library: &'a Library<'a>, class: Region<'a>) -> (Vec<Region<'a>>, bool) {
+    pub fn bases<'a>(parsed_tests: &'a ParsedTests<'a>, class: Region<'a>) -> (Vec<Region<'a>>, bool) {
         let (mut bases, mut are_all_known, mut next) = (vec![class], true, 0);
         while let Some(&class) = bases.get(next).filter(|_| next < MOST_REGIONS) {
             next += 1;
             for base in class.item().bases.iter().map(|&base| class.file.suite.piece(base)) {
-                let symbols = base.path().map(|path| library.meaning(class, &path).symbols.clone()).unwrap_or_default();
+                let symbols =
+                    base.path().map(|path| parsed_tests.meaning(class, &path).symbols.clone()).unwrap_or_default();
                 let is_new = |found: &Region| !bases.iter().any(|at| (at.file.id, at.at) == (found.file.id, found.at));
-                let found: Vec<Region> = symbols.iter().filter_map(|&at| library.region(at)).filter(is_new).collect();
+                let found: Vec<Region> =
+                    symbols.iter().filter_map(|&at| parsed_tests.region(at)).filter(is_new).collect();
                 are_all_known &=
                     !symbols.is_empty() || class.file.suite.dialect.habits().harmless_bases.contains(&base.last_name());
                 bases.extend(found);
@@ -103,8 +110,8 @@ impl<'a> Search<'a> {
     }
 
     /// What runs for every test of a group or file, unasked.
-    fn add_set_up(&mut self, file: &'a Opened, group: Option<usize>) {
-        let holds_production = group.is_none() && !self.library.index.is_test_code(file.id);
+    fn add_set_up(&mut self, file: &'a ParsedFile, group: Option<usize>) {
+        let holds_production = group.is_none() && !self.parsed_tests.index.is_test_code(file.id);
         for member in file.members(group).filter(|_| !holds_production) {
             match member.item().role {
                 Role::Hook { .. } | Role::Fixture { is_automatic: true, .. } | Role::Statement => self.add(member),
@@ -149,7 +156,7 @@ impl<'a> Search<'a> {
         while let Some(piece) = pieces.next() {
             let check = Check::of(piece, suite.dialect);
             if piece.form() == Form::Mark
-                || check.is_some_and(|check| is_test && satisfies_itself(self.library, region, piece, check))
+                || check.is_some_and(|check| is_test && is_always_true(self.parsed_tests, region, piece, check))
             {
                 pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
                 continue;
@@ -191,8 +198,8 @@ impl<'a> Search<'a> {
     }
 
     fn add_fixture(&mut self, from: Region<'a>, name: &str) {
-        let mut fixtures = self.library.fixtures(from, name);
-        fixtures.extend(self.library.fixtures(self.test, name));
+        let mut fixtures = self.parsed_tests.fixtures(from, name);
+        fixtures.extend(self.parsed_tests.fixtures(self.test, name));
         fixtures.extend(self.files.iter().flat_map(|file| file.named(name)).filter(|at| at.item().group.is_some()));
         let is_parameter = || from.marks().flat_map(Piece::all).any(|at| at.is_literal() && at.text().contains(name));
         let is_harmless = from.file.suite.dialect.habits().harmless_fixtures.contains(&name) || is_parameter();
@@ -201,9 +208,9 @@ impl<'a> Search<'a> {
     }
 
     fn add_definitions(&mut self, from: Region<'a>, path: &[&str]) {
-        let symbols = self.library.meaning(from, path).symbols.clone();
-        for symbol in symbols.into_iter().filter(|&symbol| self.library.is_support(symbol)) {
-            let Some(region) = self.library.region(symbol) else {
+        let symbols = self.parsed_tests.meaning(from, path).symbols.clone();
+        for symbol in symbols.into_iter().filter(|&symbol| self.parsed_tests.is_support(symbol)) {
+            let Some(region) = self.parsed_tests.region(symbol) else {
                 self.found.is_unresolved = true;
                 continue;
             };
@@ -224,8 +231,8 @@ impl<'a> Search<'a> {
 
     fn add_methods(&mut self, name: &str) -> bool {
         let is_support = |method: &Region| {
-            let facts = self.library.index.facts(method.file.id);
-            self.library.is_support(SymbolId {
+            let facts = self.parsed_tests.index.facts(method.file.id);
+            self.parsed_tests.is_support(SymbolId {
                 file: method.file.id,
                 symbol: facts.symbol_at_byte(method.item().bytes.start as u32),
             })
@@ -250,15 +257,15 @@ impl<'a> Search<'a> {
         let path =
             callee.path().filter(|path| !locals.contains(path[0]) && !IDIOMS.own_object_names.contains(&path[0]));
         if let Some(path) = path {
-            let meaning = self.library.meaning(from, &path);
+            let meaning = self.parsed_tests.meaning(from, &path);
             let is_value = meaning.symbols.iter().any(|&at| {
                 !matches!(
-                    self.library.index.symbol(at).kind,
+                    self.parsed_tests.index.symbol(at).kind,
                     SymbolKind::Function | SymbolKind::Method | SymbolKind::Type
                 )
             });
             let is_method = meaning.followed < path.len();
-            if self.library.is_production(&meaning) && !(is_method && is_value) {
+            if self.parsed_tests.is_production(&meaning) && !(is_method && is_value) {
                 return !hands_over;
             } else if meaning.symbols.is_empty() {
                 let is_harmless = from.file.suite.dialect.habits().harmless_calls.contains(&path[0]);
@@ -279,7 +286,7 @@ impl<'a> Search<'a> {
             Some(_) if self.add_methods(name) => true,
             Some(receiver) if is_handle(receiver) => IDIOMS.harmless_methods.contains(&name),
             Some(_) => {
-                !hands_over && (IDIOMS.harmless_methods.contains(&name) || self.library.is_production_method(name))
+                !hands_over && (IDIOMS.harmless_methods.contains(&name) || self.parsed_tests.is_production_method(name))
             }
         }
     }

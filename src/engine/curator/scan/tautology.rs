@@ -5,7 +5,7 @@ use super::assertions::{assignment_of, is_same_code};
 use super::finding;
 use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
-use crate::engine::curator::library::{Library, Region, Subject};
+use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, Form, Piece, has_word, words};
@@ -32,23 +32,23 @@ const REPETITION_WORDS: [&str; 17] = [
 ];
 const FACTORIES: [&str; 8] = ["new", "of", "from", "create", "make", "default", "build", "instance"];
 
-pub fn find(library: &Library, subject: Subject) -> Option<Finding> {
-    let (test, dialect, mut found) = (subject.region, subject.suite().dialect, None);
-    for whole in subject.body.all() {
+pub fn find(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Finding> {
+    let (test, dialect, mut found) = (definition.region, definition.suite().dialect, None);
+    for whole in definition.body.all() {
         let Some(Check::Equal(left, right)) = Check::of(whole, dialect) else { continue };
         let is_about_errors = IDIOMS.null_names.contains(&right.text());
         if !is_about_errors {
             // One comparison that can fail makes it a test with a weak line, and no more.
-            found = Some(repeated_call(library, test, whole, [left, right])?);
+            found = Some(repeated_call(parsed_tests, test, whole, [left, right])?);
         }
     }
-    let call = found.filter(|_| !has_word(&subject.test.id.name, &REPETITION_WORDS))?;
+    let call = found.filter(|_| !has_word(&definition.test.id.name, &REPETITION_WORDS))?;
     let reason = Reason::Tautology(call.text().to_owned());
-    Some(finding(library.index, subject.place, Class::Tautology, Confidence::High, reason))
+    Some(finding(parsed_tests.index, definition.place, Class::Tautology, Confidence::High, reason))
 }
 
 fn repeated_call<'a>(
-    library: &Library,
+    parsed_tests: &ParsedTests,
     test: Region<'a>,
     check: Piece<'a>,
     sides: [Piece<'a>; 2],
@@ -58,11 +58,12 @@ fn repeated_call<'a>(
     if left == right || left.form() != Form::Call {
         return None;
     }
-    let is_repeated =
-        is_same_code(left, right) && calls_production(library, test, left) || are_same_call(library, test, left, right);
-    let is_steady = |call: Piece<'a>| calls_production(library, test, call) || constructs(library, test, call);
+    let is_repeated = is_same_code(left, right) && calls_production(parsed_tests, test, left)
+        || are_same_call(parsed_tests, test, left, right);
+    let is_stable =
+        |call: Piece<'a>| calls_production(parsed_tests, test, call) || constructs(parsed_tests, test, call);
     let mut inner = left.all().skip(1).filter(|piece| piece.callee().is_some());
-    if !is_repeated || constructs(library, test, left) || !inner.all(is_steady) {
+    if !is_repeated || constructs(parsed_tests, test, left) || !inner.all(is_stable) {
         return None;
     }
     // From the first call to the comparison, nothing else may run or be assigned.
@@ -71,7 +72,7 @@ fn repeated_call<'a>(
     let is_check =
         |piece: Piece| piece.ancestors().chain([piece]).any(|at| Check::of(at, test.file.suite.dialect).is_some());
     let only_checks = |call: Piece| {
-        is_check(call) && !calls_production(library, test, call)
+        is_check(call) && !calls_production(parsed_tests, test, call)
             || Check::is_named(call.callee().map_or("", Piece::text))
     };
     let acts = |piece: Piece| {
@@ -85,23 +86,23 @@ fn repeated_call<'a>(
     (is_one_block && !between.any(|piece| !is_own(piece) && acts(piece))).then_some(left)
 }
 
-pub fn calls_production(library: &Library, test: Region, call: Piece) -> bool {
+pub fn calls_production(parsed_tests: &ParsedTests, test: Region, call: Piece) -> bool {
     let Some(callee) = call.callee() else { return false };
     let path = callee.path().filter(|path| !test.locals().contains(path[0]));
-    match path.map(|path| library.meaning(test, &path)) {
-        Some(meaning) if library.is_production(&meaning) => true,
+    match path.map(|path| parsed_tests.meaning(test, &path)) {
+        Some(meaning) if parsed_tests.is_production(&meaning) => true,
         Some(meaning) if meaning.is_foreign => false,
-        _ => callee.receiver().is_some() && library.is_production_method(callee.last_name()),
+        _ => callee.receiver().is_some() && parsed_tests.is_production_method(callee.last_name()),
     }
 }
 
 /// Whether the call builds a value, so that comparing two of them checks equality itself.
-pub fn constructs(library: &Library, test: Region, call: Piece) -> bool {
+pub fn constructs(parsed_tests: &ParsedTests, test: Region, call: Piece) -> bool {
     let Some(callee) = call.callee() else { return false };
     let is_type = |path: Vec<&str>| {
-        let meaning = library.meaning(test, &path);
-        let mut types = meaning.symbols.iter().filter(|&&at| library.index.symbol(at).kind == SymbolKind::Type);
-        types.any(|&at| library.index.facts(at.file).label(at.symbol) == callee.last_name())
+        let meaning = parsed_tests.meaning(test, &path);
+        let mut types = meaning.symbols.iter().filter(|&&at| parsed_tests.index.symbol(at).kind == SymbolKind::Type);
+        types.any(|&at| parsed_tests.index.facts(at.file).label(at.symbol) == callee.last_name())
     };
     let is_factory = |word: &str| FACTORIES.iter().any(|known| known.eq_ignore_ascii_case(word));
     let name = callee.last_name();

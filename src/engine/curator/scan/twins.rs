@@ -5,12 +5,12 @@ use std::hash::Hash;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::circumstances::{depends_on_name, is_named_elsewhere, overrides, see_same_state};
 use super::fingerprint::{Fingerprint, group_names, setup_of};
-use super::{FEWEST_TO_FOLD, Reading, finding};
+use super::test_context::{depends_on_name, is_named_elsewhere, overrides, see_same_state};
+use super::{FEWEST_TO_FOLD, TestSummary, finding};
 use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
-use crate::engine::curator::library::{Library, Subject};
+use crate::engine::curator::parsed_tests::{ParsedTests, TestDefinition};
 use crate::engine::index::FileRole;
 use crate::engine::model::Location;
 use crate::engine::syntax::suites::has_word;
@@ -19,7 +19,7 @@ use crate::engine::syntax::suites::has_word;
 const ISOLATION_WORDS: [&str; 8] =
     ["isolat", "leak", "pollut", "rollback", "rolled", "restored", "leftover", "between"];
 
-pub type Printed<'a> = (Subject<'a>, Fingerprint);
+pub type Fingerprinted<'a> = (TestDefinition<'a>, Fingerprint);
 
 fn groups<T, K: Hash + Eq>(all: impl Iterator<Item = T>, fewest: usize, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
     let mut groups: FxHashMap<K, Vec<T>> = FxHashMap::default();
@@ -28,32 +28,33 @@ fn groups<T, K: Hash + Eq>(all: impl Iterator<Item = T>, fewest: usize, key: imp
 }
 
 /// The tests that may be like others, in order.
-pub fn print<'a>(library: &'a Library, readings: &[Reading<'a>]) -> Vec<Printed<'a>> {
-    let all = || readings.iter().filter(|reading| !reading.subject.test.skipped);
-    let twins = groups(all(), 2, |at| (at.sketch.shape, at.sketch.literals, group_names(at.subject.region)));
-    let rows = groups(all(), FEWEST_TO_FOLD, |at| (at.subject.test.suite, at.sketch.shape));
-    let mut subjects: Vec<Subject> = twins.into_iter().chain(rows).flatten().map(|reading| reading.subject).collect();
-    subjects.sort_unstable_by_key(|subject| subject.place);
-    subjects.dedup_by_key(|subject| subject.place);
-    subjects.into_par_iter().map(|subject| (subject, Fingerprint::of(library, subject))).collect()
+pub fn print<'a>(parsed_tests: &'a ParsedTests, summaries: &[TestSummary<'a>]) -> Vec<Fingerprinted<'a>> {
+    let all = || summaries.iter().filter(|summary| !summary.definition.test.skipped);
+    let twins = groups(all(), 2, |at| (at.sketch.shape, at.sketch.literals, group_names(at.definition.region)));
+    let rows = groups(all(), FEWEST_TO_FOLD, |at| (at.definition.test.suite, at.sketch.shape));
+    let mut definitions: Vec<TestDefinition> =
+        twins.into_iter().chain(rows).flatten().map(|summary| summary.definition).collect();
+    definitions.sort_unstable_by_key(|definition| definition.place);
+    definitions.dedup_by_key(|definition| definition.place);
+    definitions.into_par_iter().map(|definition| (definition, Fingerprint::of(parsed_tests, definition))).collect()
 }
 
-pub fn duplicates(library: &Library, printed: &[Printed]) -> Vec<Finding> {
-    let alike = groups(printed.iter(), 2, |(_, print)| (print.shape, print.literals));
-    let of_alike = |alike: Vec<&Printed>| {
-        let subjects = alike.into_iter().map(|(subject, _)| *subject);
-        let same = groups(subjects, 2, |&subject| setup_of(library, subject.region));
-        same.into_iter().flat_map(|group| later_twins(library, group)).collect::<Vec<_>>()
+pub fn duplicates(parsed_tests: &ParsedTests, fingerprinted: &[Fingerprinted]) -> Vec<Finding> {
+    let alike = groups(fingerprinted.iter(), 2, |(_, print)| (print.shape, print.literals));
+    let of_alike = |alike: Vec<&Fingerprinted>| {
+        let definitions = alike.into_iter().map(|(definition, _)| *definition);
+        let same = groups(definitions, 2, |&definition| setup_of(parsed_tests, definition.region));
+        same.into_iter().flat_map(|group| later_twins(parsed_tests, group)).collect::<Vec<_>>()
     };
     alike.into_par_iter().flat_map_iter(of_alike).collect()
 }
 
-fn later_twins(library: &Library, mut group: Vec<Subject>) -> Vec<Finding> {
-    let is_about_isolation = |twin: &Subject| {
+fn later_twins(parsed_tests: &ParsedTests, mut group: Vec<TestDefinition>) -> Vec<Finding> {
+    let is_about_isolation = |twin: &TestDefinition| {
         let is_own = |word: &&str| has_word(&twin.test.id.name, &[word]) && !has_word(twin.body.text(), &[word]);
         ISOLATION_WORDS.iter().any(is_own)
     };
-    if group.iter().any(is_about_isolation) || depends_on_name(library, group[0]) {
+    if group.iter().any(is_about_isolation) || depends_on_name(parsed_tests, group[0]) {
         return Vec::new();
     }
     // Another definition with its id may hide it, and would answer for it in every report.
@@ -61,57 +62,63 @@ fn later_twins(library: &Library, mut group: Vec<Subject>) -> Vec<Finding> {
     group.retain(|twin| {
         let (suite, own) = (twin.suite(), twin.region.item());
         let written = suite.members(own.group).filter(|(_, item)| item.name == own.name).count();
-        let reported = library.index.tests_in(&twin.test.id.file).iter().filter(|test| test.id == twin.test.id).count();
-        let alike = places.iter().filter(|&&at| library.index.tests()[at].id == twin.test.id).count();
-        written.max(reported) == alike && !is_named_elsewhere(library, *twin)
+        let reported =
+            parsed_tests.index.tests_in(&twin.test.id.file).iter().filter(|test| test.id == twin.test.id).count();
+        let alike = places.iter().filter(|&&at| parsed_tests.index.tests()[at].id == twin.test.id).count();
+        written.max(reported) == alike && !is_named_elsewhere(parsed_tests, *twin)
     });
-    let repeat = |(at, &later): (usize, &Subject)| {
-        let is_twin = |earlier: &&Subject| {
-            share_package(library, **earlier, later) && see_same_state(library, **earlier, later, &[])
+    let repeat = |(at, &later): (usize, &TestDefinition)| {
+        let is_twin = |earlier: &&TestDefinition| {
+            share_package(parsed_tests, **earlier, later) && see_same_state(parsed_tests, **earlier, later, &[])
         };
-        let twin = group[..at].iter().find(is_twin).filter(|_| !overrides(library, later))?;
+        let twin = group[..at].iter().find(is_twin).filter(|_| !overrides(parsed_tests, later))?;
         let (id, is_exact) = (&twin.test.id, twin.test.id.file.folder() == later.test.id.file.folder());
         let reason = Reason::Duplicate { name: id.name.clone(), at: Location::new(id.file.clone(), twin.test.line) };
         let confidence = if is_exact { Confidence::High } else { Confidence::Medium };
         let basis = Basis::Twin { test: twin.place, is_exact };
-        Some(Finding { basis, ..finding(library.index, later.place, Class::Duplicate, confidence, reason) })
+        Some(Finding { basis, ..finding(parsed_tests.index, later.place, Class::Duplicate, confidence, reason) })
     };
     group.iter().enumerate().filter_map(repeat).collect()
 }
 
-pub fn folds(library: &Library, printed: &[Printed], is_free: impl Fn(usize) -> bool + Sync) -> Vec<Finding> {
-    let key = |(subject, print): &&Printed| (subject.region.file.id, subject.region.item().group, print.shape);
-    let of_group = |group: Vec<&Printed>| {
+pub fn folds(
+    parsed_tests: &ParsedTests,
+    fingerprinted: &[Fingerprinted],
+    is_free: impl Fn(usize) -> bool + Sync,
+) -> Vec<Finding> {
+    let key =
+        |(definition, print): &&Fingerprinted| (definition.region.file.id, definition.region.item().group, print.shape);
+    let of_group = |group: Vec<&Fingerprinted>| {
         let mut rows = FxHashSet::default();
-        let is_row = |(member, print): &&Printed| {
+        let is_row = |(member, print): &&Fingerprinted| {
             is_free(member.place)
-                && !overrides(library, *member)
-                && !is_named_elsewhere(library, *member)
+                && !overrides(parsed_tests, *member)
+                && !is_named_elsewhere(parsed_tests, *member)
                 && rows.insert(print.literals)
         };
-        let all: Vec<Subject> = group.into_iter().filter(is_row).map(|(member, _)| *member).collect();
+        let all: Vec<TestDefinition> = group.into_iter().filter(is_row).map(|(member, _)| *member).collect();
         // The table takes the first member's place, so the others move up past whatever stands between.
-        let stays_the_same = |member: &Subject| see_same_state(library, all[0], *member, &all);
-        let members: Vec<Subject> = all.iter().copied().take_while(stays_the_same).collect();
-        let is_foldable = members.len() >= FEWEST_TO_FOLD && !depends_on_name(library, members[0]);
-        members.iter().filter(|_| is_foldable).map(|member| row_of(library, *member, &members)).collect::<Vec<_>>()
+        let stays_the_same = |member: &TestDefinition| see_same_state(parsed_tests, all[0], *member, &all);
+        let members: Vec<TestDefinition> = all.iter().copied().take_while(stays_the_same).collect();
+        let is_foldable = members.len() >= FEWEST_TO_FOLD && !depends_on_name(parsed_tests, members[0]);
+        members.iter().filter(|_| is_foldable).map(|member| row_of(parsed_tests, *member, &members)).collect::<Vec<_>>()
     };
-    let alike = groups(printed.iter().filter(|(subject, _)| !subject.test.open_title), FEWEST_TO_FOLD, key);
+    let alike = groups(fingerprinted.iter().filter(|(definition, _)| !definition.test.open_title), FEWEST_TO_FOLD, key);
     alike.into_par_iter().flat_map_iter(of_group).collect()
 }
 
-fn row_of(library: &Library, member: Subject, members: &[Subject]) -> Finding {
+fn row_of(parsed_tests: &ParsedTests, member: TestDefinition, members: &[TestDefinition]) -> Finding {
     let other = &members[usize::from(members[0].place == member.place)].test.id.name;
     let reason = Reason::Fold { members: members.len(), other: other.clone() };
     let basis = Basis::Members(members.iter().map(|member| member.place).collect());
-    Finding { basis, ..finding(library.index, member.place, Class::Fold, Confidence::High, reason) }
+    Finding { basis, ..finding(parsed_tests.index, member.place, Class::Fold, Confidence::High, reason) }
 }
 
 /// Each package has its own dependencies and settings.
-fn share_package(library: &Library, a: Subject, b: Subject) -> bool {
+fn share_package(parsed_tests: &ParsedTests, a: TestDefinition, b: TestDefinition) -> bool {
     let (a, b) = (&a.test.id.file, &b.test.id.file);
     let has_settings = |folder: &str| {
-        let beside = library.index.snapshot().under(folder).iter().filter(|entry| entry.path.folder() == folder);
+        let beside = parsed_tests.index.snapshot().under(folder).iter().filter(|entry| entry.path.folder() == folder);
         let mut roles = beside.map(|entry| FileRole::of(&entry.path.file_name().into()));
         roles.any(|role| matches!(role, FileRole::Dependencies | FileRole::Tooling))
     };

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{Judge, Verdict};
+use super::{RemovalGate, Verdict};
 use crate::engine::curator::decision::Pass;
 use crate::engine::curator::evidence::{Evidence, RecordLength};
 use crate::engine::curator::finding::{Basis, Class};
 use crate::engine::curator::has_long_record;
-use crate::engine::curator::pass::survey::Standing;
+use crate::engine::curator::pass::initial_runs::TestStatus;
 use crate::engine::model::history::{Sighting, TestRecord};
 
 const DAYS_A_FAILURE_COUNTS: u32 = 365;
 
-impl Judge<'_> {
+impl RemovalGate<'_> {
     pub(super) fn label(&self, test: usize) -> Verdict {
         match self.inputs.label_of(test) {
             Some(label) => Err(Evidence::Labelled(label)),
@@ -21,13 +21,13 @@ impl Judge<'_> {
     }
 
     pub(super) fn flag(&self, test: usize) -> Verdict {
-        if self.survivors.is_flagged(test) { Err(Evidence::Flagged) } else { Ok(Evidence::NotFlagged) }
+        if self.retained.is_flagged(test) { Err(Evidence::Flagged) } else { Ok(Evidence::NotFlagged) }
     }
 
     pub(super) fn exemption(&self, test: usize, is_guess: bool, leaving: &BTreeSet<usize>) -> Verdict {
         let (tests, own) = (self.inputs.index.tests(), &self.inputs.index.tests()[test]);
         if is_guess
-            || self.library.subject(test).is_none()
+            || self.parsed_tests.definition(test).is_none()
             || tests.iter().filter(|at| at.symbol == own.symbol).count() > 1
         {
             return Err(Evidence::NotEditable);
@@ -40,11 +40,11 @@ impl Judge<'_> {
     }
 
     fn passes_now(&self, test: usize) -> Result<(), Evidence> {
-        match self.survey.standings[test] {
-            Standing::Passing => Ok(()),
-            Standing::Failing => Err(Evidence::FailsNow),
-            Standing::Flaky => Err(Evidence::Flaky),
-            Standing::NotRun => Err(Evidence::NotRun),
+        match self.initial_runs.statuses[test] {
+            TestStatus::Passing => Ok(()),
+            TestStatus::Failing => Err(Evidence::FailsNow),
+            TestStatus::Flaky => Err(Evidence::Flaky),
+            TestStatus::NotRun => Err(Evidence::NotRun),
         }
     }
 
@@ -72,7 +72,7 @@ impl Judge<'_> {
             return Err(failed(failure));
         }
         self.passes_now(test)?;
-        let may_be_short = self.brief.pass == Pass::Sprint && matches!(class, Class::Duplicate | Class::Trivial);
+        let may_be_short = self.options.pass == Pass::Sprint && matches!(class, Class::Duplicate | Class::Trivial);
         if !may_be_short && !self.record(test).is_some_and(has_long_record) {
             return Err(Evidence::ShortRecord(self.length(test)));
         }
@@ -83,7 +83,7 @@ impl Judge<'_> {
         self.passes_now(test)?;
         let since = self.inputs.days_ago(DAYS_A_FAILURE_COUNTS);
         let has_failed = self.record(test).is_some_and(|record| record.has_failed_since(since));
-        if self.brief.pass == Pass::Quarterly && has_failed {
+        if self.options.pass == Pass::Quarterly && has_failed {
             return Err(Evidence::FailedWithinYear);
         }
         Ok(Evidence::PassedBothRuns)
@@ -91,31 +91,31 @@ impl Judge<'_> {
 
     /// The quarterly pass folds no test that alone covers something.
     pub(super) fn shares_all_lines(&self, test: usize) -> Verdict {
-        let footprint = self.survey.footprint(test).ok_or(Evidence::NoMap)?;
-        self.survivors.cover(test, footprint, None).map(|_| Evidence::SharesAllLines)
+        let footprint = self.initial_runs.footprint(test).ok_or(Evidence::NoMap)?;
+        self.retained.cover(test, footprint, None).map(|_| Evidence::SharesAllLines)
     }
 
-    /// Condition 2. The tests that it rests on are added to `witnesses`.
+    /// Condition 2. The tests that it rests on are added to `replacements`.
     pub(super) fn coverage(
         &self,
         test: usize,
         class: Class,
         twin: Option<(usize, bool)>,
-        witnesses: &mut Vec<usize>,
+        replacements: &mut Vec<usize>,
     ) -> Verdict {
-        if self.survivors.is_pinned(test) {
+        if self.retained.is_pinned(test) {
             return Err(Evidence::NeededByRemoval);
         }
-        let footprint = self.survey.footprint(test).filter(|_| self.survey.is_measured(test));
+        let footprint = self.initial_runs.footprint(test).filter(|_| self.initial_runs.is_measured(test));
         let footprint = footprint.ok_or(Evidence::NoMap)?;
         let is_exact = matches!(twin, Some((_, true)));
         let twin = twin.map(|(twin, _)| twin);
-        let lines = self.survey.production_lines(footprint);
-        if let Some(twin) = twin.filter(|&twin| !self.survivors.stays_and_passes(twin)) {
-            return Err(Evidence::UnreliableOriginal(self.survivors.name(twin, test)));
+        let lines = self.initial_runs.production_lines(footprint);
+        if let Some(twin) = twin.filter(|&twin| !self.retained.stays_and_passes(twin)) {
+            return Err(Evidence::UnreliableOriginal(self.retained.name(twin, test)));
         }
         if !is_exact {
-            if self.survivors.has_namesake(test) {
+            if self.retained.has_duplicate_id(test) {
                 return Err(Evidence::SharedId);
             }
             if footprint.is_partial {
@@ -128,10 +128,10 @@ impl Judge<'_> {
                 return Err(Evidence::CoversNothing);
             }
         }
-        *witnesses = self.survivors.cover(test, footprint, twin)?;
-        let evidence = Evidence::Covered { lines, by: self.survivors.names(witnesses, test) };
+        *replacements = self.retained.cover(test, footprint, twin)?;
+        let evidence = Evidence::Covered { lines, by: self.retained.names(replacements, test) };
         if twin.is_none() {
-            witnesses.extend(self.vocabulary.shared(test, class == Class::Trivial, &self.survivors, witnesses)?);
+            replacements.extend(self.vocabulary.shared(test, class == Class::Trivial, &self.retained, replacements)?);
         }
         Ok(evidence)
     }

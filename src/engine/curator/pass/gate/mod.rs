@@ -1,25 +1,25 @@
 //! The gate. Tests go through it one at a time, so that each is judged against those that really stay.
 
 mod conditions;
-mod survivors;
+mod retained;
 mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::survivors::Survivors;
+pub use self::retained::RetainedTests;
 use self::vocabulary::Vocabulary;
-use super::Brief;
+use super::PassOptions;
 use super::exemptions::Exemptions;
-use super::proof::{Halt, Prover};
-use super::survey::{Standing, Survey};
+use super::initial_runs::{InitialRuns, TestStatus};
+use super::proof::{ProofError, Prover};
 use crate::engine::curator::Inputs;
-use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, Word};
+use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, RulingKind};
 use crate::engine::curator::evidence::{Evidence, Reason};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::curator::scan::FEWEST_TO_FOLD;
-use crate::engine::curator::scan::quirks::Quirk;
-use crate::engine::mutation::runner::Seeder;
+use crate::engine::curator::scan::mutation_blind_spots::BlindSpot;
+use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::runs::RunError;
 
 /// The cheapest proofs come first, and take away tests that could not have stood in for others anyway.
@@ -31,18 +31,18 @@ pub struct Row {
     /// For a fold, its members.
     pub group: Vec<usize>,
     /// The survivors that its removal rests on.
-    pub witnesses: Vec<usize>,
+    pub replacements: Vec<usize>,
     pub decision: Decision,
 }
 
-pub struct Judge<'a> {
+pub struct RemovalGate<'a> {
     inputs: &'a Inputs<'a>,
-    brief: &'a Brief<'a>,
-    library: &'a Library<'a>,
-    survey: &'a Survey<'a>,
+    options: &'a PassOptions<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     findings: &'a [Finding],
     exemptions: Exemptions<'a>,
-    survivors: Survivors<'a>,
+    retained: RetainedTests<'a>,
     vocabulary: Vocabulary<'a>,
     prover: Prover<'a>,
 }
@@ -71,22 +71,24 @@ impl Row {
     }
 }
 
-impl<'a> Judge<'a> {
+impl<'a> RemovalGate<'a> {
     pub fn new(
         inputs: &'a Inputs,
-        brief: &'a Brief,
-        library: &'a Library,
-        seeder: Seeder<'a>,
-        survey: &'a Survey,
+        options: &'a PassOptions,
+        parsed_tests: &'a ParsedTests,
+        mutant_runner: MutantRunner<'a>,
+        initial_runs: &'a InitialRuns,
         findings: &'a [Finding],
     ) -> Self {
-        let (exemptions, survivors) = (Exemptions::new(inputs, brief, survey), Survivors::new(library, brief, survey));
-        let (vocabulary, prover) = (Vocabulary::new(library, survey), Prover::new(library, survey, seeder));
-        Self { inputs, brief, library, survey, findings, exemptions, survivors, vocabulary, prover }
+        let (exemptions, retained) =
+            (Exemptions::new(inputs, options, initial_runs), RetainedTests::new(parsed_tests, options, initial_runs));
+        let (vocabulary, prover) =
+            (Vocabulary::new(parsed_tests, initial_runs), Prover::new(parsed_tests, initial_runs, mutant_runner));
+        Self { inputs, options, parsed_tests, initial_runs, findings, exemptions, retained, vocabulary, prover }
     }
 
-    pub fn faults_seeded(&self) -> usize {
-        self.prover.faults_seeded()
+    pub fn mutants_run(&self) -> usize {
+        self.prover.mutants_run()
     }
 
     /// By file and line.
@@ -101,8 +103,10 @@ impl<'a> Judge<'a> {
         let mut others: Vec<usize> =
             (0..self.inputs.index.tests().len()).rev().filter(|at| !listed.contains(at)).collect();
         // The fewer lines a test runs, the sooner its proof is done, and the likelier another does all that it does.
-        others.sort_by_cached_key(|&test| self.survey.footprint(test).map(|ran| self.survey.production_lines(ran)));
-        if self.brief.pass == Pass::Quarterly {
+        others.sort_by_cached_key(|&test| {
+            self.initial_runs.footprint(test).map(|ran| self.initial_runs.production_lines(ran))
+        });
+        if self.options.pass == Pass::Quarterly {
             queue.extend(others.into_iter().map(|test| (test, None)));
         }
         let progress = self.inputs.indexer.progress;
@@ -132,7 +136,7 @@ impl<'a> Judge<'a> {
             gates: Vec::new(),
             is_out_of_time: false,
         };
-        Row { test, group: Vec::new(), witnesses: Vec::new(), decision }
+        Row { test, group: Vec::new(), replacements: Vec::new(), decision }
     }
 
     fn decide(&mut self, test: usize, finding: Option<&Finding>) -> Result<Row, RunError> {
@@ -147,10 +151,10 @@ impl<'a> Judge<'a> {
         let is_cleared = (class != Class::DeadSignal || row.note(Condition::Confirmed, self.confirmation(test)))
             && row.note(Condition::NoLabel, self.label(test))
             && row.note(Condition::NotFlagged, self.flag(test))
-            && row.note(Condition::NotExempt, self.exemption(test, is_guess, self.survivors.leaving()))
+            && row.note(Condition::NotExempt, self.exemption(test, is_guess, self.retained.leaving()))
             && row.note(Condition::History, self.history(test, class, basis));
         if is_cleared && self.prove(&mut row, class, basis)? {
-            self.survivors.remove(test);
+            self.retained.remove(test);
         }
         row.decision.gates.sort_by_key(|gate| gate.condition);
         Ok(row)
@@ -159,79 +163,87 @@ impl<'a> Judge<'a> {
     /// Conditions 2 and 5. The tests that they rest on must stay from then on.
     fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis) -> Result<bool, RunError> {
         let test = row.test;
-        if let Basis::Deleted { commit, checks_living_code, .. } = basis {
-            if *checks_living_code {
+        if let Basis::Deleted { commit, checks_existing_code, .. } = basis {
+            if *checks_existing_code {
                 row.note(Condition::Coverage, Err(Evidence::ChecksExistingCode));
                 row.decision.action = Action::Rewrite;
                 return Ok(false);
             }
-            let is_failing = self.survey.standings[test] == Standing::Failing;
+            let is_failing = self.initial_runs.statuses[test] == TestStatus::Failing;
             let verdict =
                 || if is_failing { Ok(Evidence::BrokenSince(*commit)) } else { Err(Evidence::NotSeenFailing) };
             return Ok(row.note(Condition::Coverage, verdict()) && row.note(Condition::Mutation, verdict()));
         }
         let twin = match *basis {
-            Basis::Twin { test: twin, is_exact } => Some((twin, is_exact && self.survivors.did_the_same(test, twin))),
+            Basis::Twin { test: twin, is_exact } => Some((twin, is_exact && self.retained.did_the_same(test, twin))),
             _ => None,
         };
-        let mut witnesses = Vec::new();
-        if !row.note(Condition::Coverage, self.coverage(test, class, twin, &mut witnesses)) {
-            let is_weak = class == Class::Trivial && self.survey.is_measured(test) && !self.survivors.is_pinned(test);
+        let mut replacements = Vec::new();
+        if !row.note(Condition::Coverage, self.coverage(test, class, twin, &mut replacements)) {
+            let is_weak =
+                class == Class::Trivial && self.initial_runs.is_measured(test) && !self.retained.is_pinned(test);
             row.decision.action = if is_weak { Action::Rewrite } else { Action::Keep };
             return Ok(false);
         }
-        let quirk = self.library.subject(test).and_then(|subject| Quirk::of(self.library, subject));
-        let proof = match (twin, quirk) {
-            (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.survivors, &mut witnesses),
-            (_, Some(quirk)) => Err(Halt::Disproven(Evidence::BlindSpot(quirk))),
-            (_, None) => self.seed_faults(test, class, &mut witnesses),
+        let blind_spot =
+            self.parsed_tests.definition(test).and_then(|definition| BlindSpot::of(self.parsed_tests, definition));
+        let proof = match (twin, blind_spot) {
+            (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.retained, &mut replacements),
+            (_, Some(blind_spot)) => Err(ProofError::Disproven(Evidence::BlindSpot(blind_spot))),
+            (_, None) => self.prove_by_mutation(test, class, &mut replacements),
         };
         let verdict = match proof {
             Ok(evidence) => Ok(evidence),
-            Err(Halt::Disproven(against)) => Err(against),
-            Err(Halt::Error(error)) => return Err(error),
-            Err(Halt::OutOfTime) => {
+            Err(ProofError::Disproven(against)) => Err(against),
+            Err(ProofError::Error(error)) => return Err(error),
+            Err(ProofError::OutOfTime) => {
                 row.run_out_of_time(Condition::Mutation);
                 return Ok(false);
             }
         };
         let is_proven = row.note(Condition::Mutation, verdict);
         if is_proven {
-            for &witness in &witnesses {
-                self.survivors.pin(witness);
+            for &replacement in &replacements {
+                self.retained.pin(replacement);
             }
         }
-        row.witnesses = witnesses;
+        row.replacements = replacements;
         Ok(is_proven)
     }
 
-    fn seed_faults(&mut self, test: usize, class: Class, witnesses: &mut Vec<usize>) -> Result<Evidence, Halt> {
+    fn prove_by_mutation(
+        &mut self,
+        test: usize,
+        class: Class,
+        replacements: &mut Vec<usize>,
+    ) -> Result<Evidence, ProofError> {
         let is_trivial = class == Class::Trivial;
         if is_trivial || class == Class::Redundant {
-            witnesses.extend(self.prover.restater(test, is_trivial, &self.survivors)?);
+            replacements.extend(self.prover.subsuming_test(test, is_trivial, &self.retained)?);
         }
-        self.prover.prove(test, is_trivial, &self.survivors, witnesses)
+        self.prover.prove(test, is_trivial, &self.retained, replacements)
     }
 
     fn confirmation(&self, test: usize) -> Verdict {
         let id = self.inputs.index.tests()[test].id.to_string();
-        let ruling = self.brief.rulings.iter().find(|ruling| ruling.test == id && ruling.word != Word::Declined);
+        let ruling =
+            self.options.rulings.iter().find(|ruling| ruling.test == id && ruling.word != RulingKind::Declined);
         match ruling {
-            Some(ruling) if ruling.word == Word::Confirm => Ok(Evidence::ConfirmedBy(ruling.by.clone())),
+            Some(ruling) if ruling.word == RulingKind::Confirm => Ok(Evidence::ConfirmedBy(ruling.by.clone())),
             Some(ruling) => Err(Evidence::KeptBy(ruling.by.clone())),
             None => Err(Evidence::AwaitsConfirmation),
         }
     }
 
     fn decide_fold(&self, members: &[usize]) -> Vec<Row> {
-        let merging: BTreeSet<usize> = members.iter().chain(self.survivors.leaving()).copied().collect();
+        let merging: BTreeSet<usize> = members.iter().chain(self.retained.leaving()).copied().collect();
         let decide = |&test: &usize| {
             let reason = self.findings.iter().find(|found| found.test == test).map(|found| &found.reason);
             let mut row = self.row(test, Class::Fold, Action::Fold, reason);
             let _ = row.note(Condition::NotFlagged, self.flag(test))
                 && row.note(Condition::NotExempt, self.exemption(test, false, &merging))
                 && row.note(Condition::History, self.history_of_member(test))
-                && (self.brief.pass == Pass::Sprint || row.note(Condition::Coverage, self.shares_all_lines(test)));
+                && (self.options.pass == Pass::Sprint || row.note(Condition::Coverage, self.shares_all_lines(test)));
             row
         };
         let mut rows: Vec<Row> = members.iter().map(decide).collect();

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::Survivors;
+use super::RetainedTests;
 use crate::engine::curator::evidence::{Evidence, Usage};
-use crate::engine::curator::library::{Library, Subject};
-use crate::engine::curator::pass::survey::Survey;
+use crate::engine::curator::parsed_tests::{ParsedTests, TestDefinition};
+use crate::engine::curator::pass::initial_runs::InitialRuns;
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Name, SymbolKind};
@@ -26,22 +26,25 @@ enum Term<'a> {
 }
 
 pub struct Vocabulary<'a> {
-    library: &'a Library<'a>,
-    survey: &'a Survey<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     definitions: FxHashMap<Name, Vec<SymbolId>>,
     users: BTreeMap<Term<'a>, Vec<usize>>,
 }
 
 impl<'a> Vocabulary<'a> {
-    pub fn new(library: &'a Library, survey: &'a Survey) -> Self {
-        let index = library.index;
-        let mut vocabulary = Self { library, survey, definitions: FxHashMap::default(), users: BTreeMap::new() };
+    pub fn new(parsed_tests: &'a ParsedTests, initial_runs: &'a InitialRuns) -> Self {
+        let index = parsed_tests.index;
+        let mut vocabulary =
+            Self { parsed_tests, initial_runs, definitions: FxHashMap::default(), users: BTreeMap::new() };
         let production = index.sources().flat_map(|file| index.symbols_of(file)).filter(|&at| !index.serves_tests(at));
         for symbol in production.filter(|&at| index.symbol(at).kind != SymbolKind::Import) {
             vocabulary.definitions.entry(index.symbol(symbol).name).or_default().push(symbol);
         }
-        for subject in (0..index.tests().len()).filter_map(|test| library.subject(test)) {
-            terms(subject).into_iter().for_each(|term| vocabulary.users.entry(term).or_default().push(subject.place));
+        for definition in (0..index.tests().len()).filter_map(|test| parsed_tests.definition(test)) {
+            terms(definition)
+                .into_iter()
+                .for_each(|term| vocabulary.users.entry(term).or_default().push(definition.place));
         }
         vocabulary
     }
@@ -51,37 +54,40 @@ impl<'a> Vocabulary<'a> {
         &self,
         test: usize,
         is_trivial: bool,
-        survivors: &Survivors,
+        retained: &RetainedTests,
         chosen: &[usize],
     ) -> Result<Vec<usize>, Evidence> {
-        let index = self.library.index;
-        let Some((subject, footprint)) = self.library.subject(test).zip(self.survey.footprint(test)) else {
+        let index = self.parsed_tests.index;
+        let Some((definition, footprint)) = self.parsed_tests.definition(test).zip(self.initial_runs.footprint(test))
+        else {
             return Ok(Vec::new());
         };
         let has_run = |&symbol: &SymbolId| footprint.ran(index.path(symbol.file), &index.symbol(symbol).lines);
-        let runs_code = self.survey.production_lines(footprint) > 0;
+        let runs_code = self.initial_runs.production_lines(footprint) > 0;
         let is_unseen = |term: &Term| {
             let Term::Word(word) = *term else { return runs_code };
             match self.definitions.get(&Name::of(word)) {
                 Some(symbols) => !symbols.iter().any(has_run),
                 None if is_trivial || Check::is_named(word) || IDIOMS.test_libraries.contains(&word) => false,
                 None => {
-                    let meaning = self.library.meaning(subject.region, &[word]);
+                    let meaning = self.parsed_tests.meaning(definition.region, &[word]);
                     let is_helper = meaning.symbols.iter().any(|&symbol| index.serves_tests(symbol));
                     IDIOMS.probes.contains(&word) || meaning.is_foreign || is_helper
                 }
             }
         };
-        let is_akin = |other: usize| {
-            let theirs = self.survey.footprint(other).into_iter().flat_map(|at| at.files.keys());
-            index.tests()[other].id.file == subject.test.id.file
-                || theirs.filter(|path| self.survey.is_production(path)).any(|path| footprint.files.contains_key(path))
+        let is_related = |other: usize| {
+            let theirs = self.initial_runs.footprint(other).into_iter().flat_map(|at| at.files.keys());
+            index.tests()[other].id.file == definition.test.id.file
+                || theirs
+                    .filter(|path| self.initial_runs.is_production(path))
+                    .any(|path| footprint.files.contains_key(path))
         };
         let mut more = Vec::new();
-        for term in terms(subject).into_iter().filter(is_unseen) {
+        for term in terms(definition).into_iter().filter(is_unseen) {
             let users = &self.users[&term];
             if !users.iter().any(|user| chosen.contains(user) || more.contains(user)) {
-                let user = users.iter().copied().find(|&other| survivors.can_stand_in(other, test) && is_akin(other));
+                let user = users.iter().copied().find(|&other| retained.can_replace(other, test) && is_related(other));
                 more.push(user.ok_or_else(|| Evidence::UniqueUsage(term.usage()))?);
             }
         }
@@ -99,9 +105,9 @@ impl Term<'_> {
     }
 }
 
-fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
-    let (locals, mut terms) = (subject.region.locals(), BTreeSet::new());
-    for piece in subject.body.all() {
+fn terms(definition: TestDefinition<'_>) -> BTreeSet<Term<'_>> {
+    let (locals, mut terms) = (definition.region.locals(), BTreeSet::new());
+    for piece in definition.body.all() {
         match piece.form() {
             Form::Literal(Value::Text) => {
                 let text = piece.unquoted().1;

@@ -1,34 +1,34 @@
 //! The mutation proof: each seeded fault that a test catches, a survivor catches too.
 
-mod likeness;
-mod responses;
+mod kill_matrix;
 mod source;
+mod subsumption;
 mod targets;
 
 use std::collections::BTreeSet;
 
-use self::responses::Responses;
+use self::kill_matrix::KillMatrix;
 use self::source::Sources;
-use self::targets::Targets;
-use super::gate::Survivors;
-use super::survey::Survey;
+use self::targets::TargetLines;
+use super::gate::RetainedTests;
+use super::initial_runs::InitialRuns;
 use crate::engine::curator::evidence::{Evidence, MutantSummary};
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::{Location, RepoPath};
 use crate::engine::mutation::Fault;
-use crate::engine::mutation::runner::{MutantError, Seed, Seeder};
+use crate::engine::mutation::runner::{Mutant, MutantError, MutantRunner};
 use crate::engine::runs::RunError;
 use crate::engine::syntax::layout::FileId;
 
 /// Why a proof ended without clearing the test for removal.
-pub enum Halt {
+pub enum ProofError {
     Disproven(Evidence),
     OutOfTime,
     Error(RunError),
 }
 
-impl From<MutantError> for Halt {
+impl From<MutantError> for ProofError {
     fn from(error: MutantError) -> Self {
         match error {
             MutantError::NotUtf8(file) => Self::Disproven(Evidence::NotUtf8(file)),
@@ -39,76 +39,82 @@ impl From<MutantError> for Halt {
 }
 
 pub struct Prover<'a> {
-    library: &'a Library<'a>,
-    survey: &'a Survey<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     sources: Sources<'a>,
-    responses: Responses<'a>,
+    kill_matrix: KillMatrix<'a>,
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(library: &'a Library, survey: &'a Survey, seeder: Seeder<'a>) -> Self {
-        Self { library, survey, sources: Sources::new(library), responses: Responses::new(library, survey, seeder) }
+    pub fn new(parsed_tests: &'a ParsedTests, initial_runs: &'a InitialRuns, mutant_runner: MutantRunner<'a>) -> Self {
+        Self {
+            parsed_tests,
+            initial_runs,
+            sources: Sources::new(parsed_tests),
+            kill_matrix: KillMatrix::new(parsed_tests, initial_runs, mutant_runner),
+        }
     }
 
-    pub fn faults_seeded(&self) -> usize {
-        self.responses.faults_seeded()
+    pub fn mutants_run(&self) -> usize {
+        self.kill_matrix.mutants_run()
     }
 
-    /// The evidence. The survivors that it rests on are added to `witnesses`.
+    /// The evidence. The survivors that it rests on are added to `replacements`.
     pub fn prove(
         &mut self,
         test: usize,
         is_trivial: bool,
-        survivors: &Survivors,
-        witnesses: &mut Vec<usize>,
-    ) -> Result<Evidence, Halt> {
+        retained: &RetainedTests,
+        replacements: &mut Vec<usize>,
+    ) -> Result<Evidence, ProofError> {
         // What can be seen without a run comes first.
         let in_suite = self.lines_of(test, &[]);
         self.targets(test, &in_suite)?;
-        let alone = self.responses.seeder.alone(test)?.ok_or(Halt::Disproven(Evidence::FailsAlone))?;
+        let alone = self.kill_matrix.mutant_runner.alone(test)?.ok_or(ProofError::Disproven(Evidence::FailsAlone))?;
         if let Some(file) = alone.opened.first() {
-            return Err(Halt::Disproven(Evidence::ReadsDataAlone(file.clone())));
+            return Err(ProofError::Disproven(Evidence::ReadsDataAlone(file.clone())));
         }
         let ran = self.lines_of(test, &alone.lines);
         let targets = self.targets(test, &ran)?;
-        let mut seeds = self.seeds(test, &targets);
+        let mut mutants = self.mutants(test, &targets);
         // What is known costs nothing. Of the rest, a fault in a line that few tests run is likeliest to end the proof.
-        let responses = &mut self.responses;
-        seeds.sort_by_cached_key(|seed| {
-            (responses.known(seed, test).is_none(), responses.reaching(seed, survivors).len())
+        let kill_matrix = &mut self.kill_matrix;
+        mutants.sort_by_cached_key(|mutant| {
+            (kill_matrix.known(mutant, test).is_none(), kill_matrix.reaching(mutant, retained).len())
         });
-        let mut caught = Vec::new();
-        for seed in &seeds {
-            let Some(response) = self.responses.of(seed, test, survivors)? else {
-                return Err(Halt::Disproven(Evidence::NoResult(self.describe(seed))));
+        let mut killed = Vec::new();
+        for mutant in &mutants {
+            let Some(result) = self.kill_matrix.of(mutant, test, retained)? else {
+                return Err(ProofError::Disproven(Evidence::NoResult(self.describe(mutant))));
             };
-            if response.notices() {
-                caught.push(seed);
-                if self.responses.catchers(seed, test, survivors, witnesses)?.is_empty() {
-                    return Err(Halt::Disproven(Evidence::OnlyKiller(self.describe(seed))));
+            if result.is_kill() {
+                killed.push(mutant);
+                if self.kill_matrix.killers(mutant, test, retained, replacements)?.is_empty() {
+                    return Err(ProofError::Disproven(Evidence::OnlyKiller(self.describe(mutant))));
                 }
             }
         }
-        if caught.is_empty() && !is_trivial {
-            return Err(Halt::Disproven(Evidence::KillsNone { mutants: seeds.len() }));
+        if killed.is_empty() && !is_trivial {
+            return Err(ProofError::Disproven(Evidence::KillsNone { mutants: mutants.len() }));
         }
         // The suite may run a built or installed copy, which no fault reaches.
-        let is_noticed = |file: &FileId| seeds.iter().any(|seed| seed.file == *file && self.responses.is_noticed(seed));
-        if let Some(&file) = ran.keys().find(|file| !is_noticed(file)) {
-            return Err(Halt::Disproven(Evidence::NoMutantKilledIn(self.library.index.path(file).clone())));
+        let is_killed =
+            |file: &FileId| mutants.iter().any(|mutant| mutant.file == *file && self.kill_matrix.is_killed(mutant));
+        if let Some(&file) = ran.keys().find(|file| !is_killed(file)) {
+            return Err(ProofError::Disproven(Evidence::NoMutantKilledIn(self.parsed_tests.index.path(file).clone())));
         }
-        let mut catchers = BTreeSet::new();
-        for seed in &caught {
-            let preferred: Vec<usize> = witnesses.iter().chain(&catchers).copied().collect();
-            let found = self.responses.catchers(seed, test, survivors, &preferred)?;
-            let Some(catcher) = self.responses.sure_catcher(seed, test, &found)? else {
-                return Err(Halt::Disproven(Evidence::NoReliableKiller(self.describe(seed))));
+        let mut killers = BTreeSet::new();
+        for mutant in &killed {
+            let preferred: Vec<usize> = replacements.iter().chain(&killers).copied().collect();
+            let found = self.kill_matrix.killers(mutant, test, retained, &preferred)?;
+            let Some(killer) = self.kill_matrix.reliable_killer(mutant, test, &found)? else {
+                return Err(ProofError::Disproven(Evidence::NoReliableKiller(self.describe(mutant))));
             };
-            catchers.insert(catcher);
+            killers.insert(killer);
         }
-        let catchers = Vec::from_iter(catchers);
-        witnesses.extend(&catchers);
-        Ok(Evidence::Killed { killed: caught.len(), mutants: seeds.len(), also_by: survivors.names(&catchers, test) })
+        let killers = Vec::from_iter(killers);
+        replacements.extend(&killers);
+        Ok(Evidence::Killed { killed: killed.len(), mutants: mutants.len(), also_by: retained.names(&killers, test) })
     }
 
     /// An exact twin catches the same, unless it alone sees what the tests before it have left in the production code.
@@ -116,41 +122,45 @@ impl<'a> Prover<'a> {
         &mut self,
         test: usize,
         twin: usize,
-        survivors: &Survivors,
-        witnesses: &mut Vec<usize>,
-    ) -> Result<Evidence, Halt> {
-        let tests = self.library.index.tests();
+        retained: &RetainedTests,
+        replacements: &mut Vec<usize>,
+    ) -> Result<Evidence, ProofError> {
+        let tests = self.parsed_tests.index.tests();
         let before = (twin..test).rev().take_while(|&other| tests[other].id.file == tests[test].id.file);
-        let mut company: Vec<usize> = before.chain([twin]).filter(|&other| survivors.stays_and_passes(other)).collect();
+        let mut company: Vec<usize> = before.chain([twin]).filter(|&other| retained.stays_and_passes(other)).collect();
         company.dedup();
-        let mut seeds = Vec::new();
+        let mut mutants = Vec::new();
         for (file, lines) in company.iter().flat_map(|&other| self.lines_of(other, &[])).collect::<Vec<_>>() {
             let source = self.sources.of(file);
             let drops_a_change =
                 |fault: &&Fault| fault.at.is_among(&lines) && source.changes.contains(&fault.edit.bytes);
-            let found = source.faults.iter().filter(drops_a_change).map(|fault| Seed { file, fault: fault.clone() });
-            seeds.extend(found.filter(|seed| !seeds.contains(seed)).collect::<Vec<_>>());
+            let found = source.faults.iter().filter(drops_a_change).map(|fault| Mutant { file, fault: fault.clone() });
+            mutants.extend(found.filter(|mutant| !mutants.contains(mutant)).collect::<Vec<_>>());
         }
-        for seed in &seeds {
-            self.responses.run(seed, company.iter().copied().chain([test]).collect())?;
-            let notices = |other: &usize| self.responses.known(seed, *other).map(|response| response.notices());
-            match (notices(&test), company.iter().copied().find(|other| notices(other) == Some(true))) {
+        for mutant in &mutants {
+            self.kill_matrix.run(mutant, company.iter().copied().chain([test]).collect())?;
+            let is_kill = |other: &usize| self.kill_matrix.known(mutant, *other).map(|result| result.is_kill());
+            match (is_kill(&test), company.iter().copied().find(|other| is_kill(other) == Some(true))) {
                 (Some(false), _) => {}
-                (Some(true), Some(catcher)) => witnesses.push(catcher),
-                (None, _) => return Err(Halt::Disproven(Evidence::NoResult(self.describe(seed)))),
+                (Some(true), Some(killer)) => replacements.push(killer),
+                (None, _) => return Err(ProofError::Disproven(Evidence::NoResult(self.describe(mutant)))),
                 (Some(true), None) => {
-                    return Err(Halt::Disproven(Evidence::OnlyKillerAfterOthers(self.describe(seed))));
+                    return Err(ProofError::Disproven(Evidence::OnlyKillerAfterOthers(self.describe(mutant))));
                 }
             }
         }
-        Ok(Evidence::ExactCopyOf(survivors.name(twin, test)))
+        Ok(Evidence::ExactCopyOf(retained.name(twin, test)))
     }
 
     /// The production lines that it ran in the suite, and these.
-    fn lines_of(&self, test: usize, more: &[(RepoPath, Lines)]) -> Targets {
-        let (index, mut ran) = (self.library.index, Targets::new());
-        let in_suite =
-            self.survey.footprint(test).into_iter().flat_map(|at| &at.files).map(|(path, ran)| (path, &ran.lines));
+    fn lines_of(&self, test: usize, more: &[(RepoPath, Lines)]) -> TargetLines {
+        let (index, mut ran) = (self.parsed_tests.index, TargetLines::new());
+        let in_suite = self
+            .initial_runs
+            .footprint(test)
+            .into_iter()
+            .flat_map(|at| &at.files)
+            .map(|(path, ran)| (path, &ran.lines));
         for (path, lines) in in_suite.chain(more.iter().map(|(path, lines)| (path, lines))) {
             if let Some(file) = index.file(path.as_str()).filter(|&file| !index.is_test_code(file) && !lines.is_empty())
             {
@@ -162,42 +172,50 @@ impl<'a> Prover<'a> {
     }
 
     /// Where faults go, unless no fault can speak for some of it.
-    fn targets(&mut self, test: usize, ran: &Targets) -> Result<Targets, Halt> {
-        let targets = targets::of(self.library, &mut self.sources, test, ran, &self.survey.map.at_import);
+    fn targets(&mut self, test: usize, ran: &TargetLines) -> Result<TargetLines, ProofError> {
+        let targets = targets::of(self.parsed_tests, &mut self.sources, test, ran, &self.initial_runs.map.at_import);
         for (&file, lines) in &targets {
-            let (path, source) = (self.library.index.path(file), self.sources.of(file));
-            if self.library.open(file).is_none() {
-                return Err(Halt::Disproven(Evidence::CannotMutate(path.clone())));
+            let (path, source) = (self.parsed_tests.index.path(file), self.sources.of(file));
+            if self.parsed_tests.open(file).is_none() {
+                return Err(ProofError::Disproven(Evidence::CannotMutate(path.clone())));
             } else if let Some(&(at, what)) = source.blind_spots.iter().find(|(at, _)| at.is_among(lines)) {
-                return Err(Halt::Disproven(Evidence::OpaqueCode { at: Location::new(path.clone(), at.line), what }));
+                return Err(ProofError::Disproven(Evidence::OpaqueCode {
+                    at: Location::new(path.clone(), at.line),
+                    what,
+                }));
             }
         }
         Ok(targets)
     }
 
-    fn seeds(&mut self, test: usize, targets: &Targets) -> Vec<Seed> {
-        let (own, mut seeds) =
-            (self.library.subject(test).map_or("", |subject| subject.region.whole().text()), Vec::new());
+    fn mutants(&mut self, test: usize, targets: &TargetLines) -> Vec<Mutant> {
+        let (own, mut mutants) =
+            (self.parsed_tests.definition(test).map_or("", |definition| definition.region.whole().text()), Vec::new());
         for (&file, lines) in targets {
-            let text = self.library.open(file).map_or("", |parsed| &parsed.suite.tree.text);
+            let text = self.parsed_tests.open(file).map_or("", |parsed| &parsed.suite.tree.text);
             let is_wanted = |Fault { edit, at }: &&Fault| {
                 at.is_among(lines) && (!edit.is_of_word || own.contains(&text[edit.bytes.clone()]))
             };
-            seeds.extend(
-                self.sources.of(file).faults.iter().filter(is_wanted).map(|fault| Seed { file, fault: fault.clone() }),
+            mutants.extend(
+                self.sources
+                    .of(file)
+                    .faults
+                    .iter()
+                    .filter(is_wanted)
+                    .map(|fault| Mutant { file, fault: fault.clone() }),
             );
         }
-        seeds.dedup_by(|next, kept| (next.file, &next.fault.edit) == (kept.file, &kept.fault.edit));
-        seeds
+        mutants.dedup_by(|next, kept| (next.file, &next.fault.edit) == (kept.file, &kept.fault.edit));
+        mutants
     }
 
-    fn describe(&self, Seed { file, fault }: &Seed) -> MutantSummary {
-        let old = self.library.open(*file).map_or("", |parsed| &parsed.suite.tree.text[fault.edit.bytes.clone()]);
+    fn describe(&self, Mutant { file, fault }: &Mutant) -> MutantSummary {
+        let old = self.parsed_tests.open(*file).map_or("", |parsed| &parsed.suite.tree.text[fault.edit.bytes.clone()]);
         MutantSummary {
             old: old.to_owned(),
             new: fault.edit.text.clone(),
             meaning: fault.edit.meaning,
-            at: Location::new(self.library.index.path(*file).clone(), fault.at.line),
+            at: Location::new(self.parsed_tests.index.path(*file).clone(), fault.at.line),
         }
     }
 }

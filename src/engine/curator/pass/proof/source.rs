@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::curator::library::{Library, Opened, Region};
+use crate::engine::curator::parsed_tests::{ParsedFile, ParsedTests, Region};
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::mutation::{Fault, Position, READS_DATA, blind_spots, faults_in, running_pieces};
@@ -28,66 +28,71 @@ pub struct Source {
 }
 
 pub struct Sources<'a> {
-    library: &'a Library<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
     read: FxHashMap<FileId, Rc<Source>>,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(library: &'a Library) -> Self {
-        Self { library, read: FxHashMap::default() }
+    pub fn new(parsed_tests: &'a ParsedTests) -> Self {
+        Self { parsed_tests, read: FxHashMap::default() }
     }
 
     /// Empty for a file that does not parse.
     pub fn of(&mut self, file: FileId) -> Rc<Source> {
-        let library = self.library;
-        let read = || library.open(file).map(|parsed| read(library, parsed)).unwrap_or_default();
+        let parsed_tests = self.parsed_tests;
+        let read = || parsed_tests.open(file).map(|parsed| read(parsed_tests, parsed)).unwrap_or_default();
         Rc::clone(self.read.entry(file).or_insert_with(|| read().into()))
     }
 }
 
-fn read(library: &Library, file: &Opened) -> Source {
-    let (suite, facts) = (&file.suite, library.index.facts(file.id));
-    let operators = library.index.language(file.id).and_then(|language| language.mutation_operators());
+fn read(parsed_tests: &ParsedTests, file: &ParsedFile) -> Source {
+    let (suite, facts) = (&file.suite, parsed_tests.index.facts(file.id));
+    let operators = parsed_tests.index.language(file.id).and_then(|language| language.mutation_operators());
     let faults = operators.map(|operators| faults_in(suite, operators)).unwrap_or_default();
     let mut source = Source { faults, blind_spots: blind_spots(suite, &IDIOMS), ..Source::default() };
     let is_data = |module: &str| DATA_ENDINGS.iter().any(|ending| module.ends_with(ending));
     for (piece, at) in running_pieces(suite) {
         let Some(region) = suite.item_at(piece.bytes().start).map(|at| Region { file, at }) else { continue };
-        if calls_a_library(library, region, piece) {
+        if calls_a_library(parsed_tests, region, piece) {
             source.library_calls.push((at, piece.last_name().to_owned()));
         }
         if let Some(path) = (piece.is_name() && !piece.declares()).then(|| piece.longest_path().path()).flatten() {
-            let meaning = library.meaning(region, &path);
+            let meaning = parsed_tests.meaning(region, &path);
             source.mentions.extend(meaning.symbols.iter().map(|&symbol| (at, symbol)));
             let module = meaning.import.map(|import| facts.text(facts.imports[import].module));
             source.blind_spots.extend(module.is_some_and(is_data).then_some((at, READS_DATA)));
-        } else if piece.parent().is_some_and(Piece::holds_statements) && changes_lasting_state(library, region, piece) {
+        } else if piece.parent().is_some_and(Piece::holds_statements)
+            && changes_lasting_state(parsed_tests, region, piece)
+        {
             source.changes.push(piece.bytes());
         }
     }
     source
 }
 
-fn calls_a_library(library: &Library, region: Region, call: Piece) -> bool {
+fn calls_a_library(parsed_tests: &ParsedTests, region: Region, call: Piece) -> bool {
     let is_own = |path: Vec<&str>| match path[..] {
         [name] if IDIOMS.plain_builtins.contains(&name) => true,
-        [object, method] if IDIOMS.instance_names.contains(&object) => library.is_production_method(method),
-        _ => Some(library.meaning(region, &path)).is_some_and(|it| !it.symbols.is_empty() && it.followed == path.len()),
+        [object, method] if IDIOMS.instance_names.contains(&object) => parsed_tests.is_production_method(method),
+        _ => Some(parsed_tests.meaning(region, &path))
+            .is_some_and(|it| !it.symbols.is_empty() && it.followed == path.len()),
     };
     let is_thrown = || call.parent().is_some_and(|parent| parent.form() == Form::Throw);
     call.callee().is_some_and(|callee| !is_thrown() && !callee.path().is_some_and(is_own))
 }
 
 /// `COUNT += 1`, `handlers.clear()`, `Config.mode = mode`
-fn changes_lasting_state(library: &Library, region: Region, statement: Piece) -> bool {
+fn changes_lasting_state(parsed_tests: &ParsedTests, region: Region, statement: Piece) -> bool {
     let called_on = statement.bare().callee().filter(|callee| callee.form() == Form::Member);
     let changed =
         statement.target().or(called_on).or(Some(statement).filter(|at| IDIOMS.delete_kinds.contains(&at.kind())));
     let root = changed.and_then(|changed| changed.all().find(|piece| piece.is_name()));
     root.filter(|root| !has_word(root.text(), &["log"])).is_some_and(|root| {
-        library.meaning(region, &[root.text()]).symbols.iter().any(|&symbol| match library.index.symbol(symbol).kind {
-            SymbolKind::Value => true,
-            kind => kind == SymbolKind::Type && called_on.is_none(),
+        parsed_tests.meaning(region, &[root.text()]).symbols.iter().any(|&symbol| {
+            match parsed_tests.index.symbol(symbol).kind {
+                SymbolKind::Value => true,
+                kind => kind == SymbolKind::Type && called_on.is_none(),
+            }
         })
     })
 }

@@ -3,18 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::source::Sources;
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::index::{Index, SymbolId};
 use crate::engine::model::coverage::{Footprint, Lines};
 use crate::engine::syntax::facts::{Facts, Role, SymbolKind};
 use crate::engine::syntax::layout::FileId;
 
-pub type Targets = BTreeMap<FileId, Lines>;
+pub type TargetLines = BTreeMap<FileId, Lines>;
 
 /// The lines that it ran, and those that ran at import on its behalf: signatures with their defaults, the fields of
 /// the types around them, the constants that the test or any of these lines reads, and the code that built those.
-pub fn of(library: &Library, sources: &mut Sources, test: usize, ran: &Targets, at_import: &Footprint) -> Targets {
-    let index = library.index;
+pub fn of(
+    parsed_tests: &ParsedTests,
+    sources: &mut Sources,
+    test: usize,
+    ran: &TargetLines,
+    at_import: &Footprint,
+) -> TargetLines {
+    let index = parsed_tests.index;
     let is_production = |symbol: &SymbolId| !index.serves_tests(*symbol);
     let reached = index.reached_from_test(&index.tests()[test]);
     let is_named_by_tests = |&symbol: &SymbolId| {
@@ -23,9 +29,9 @@ pub fn of(library: &Library, sources: &mut Sources, test: usize, ran: &Targets, 
     };
     let named = reached.symbols().iter().copied().filter(is_production).filter(is_named_by_tests);
     let mut pending: Vec<(FileId, Lines)> =
-        named.map(|symbol| (symbol.file, origin(index, symbol, at_import))).collect();
+        named.map(|symbol| (symbol.file, defining_lines(index, symbol, at_import))).collect();
     pending.extend(ran.iter().map(|(&file, lines)| (file, lines.union(&surroundings(index.facts(file), lines)))));
-    let (mut targets, mut seen) = (Targets::new(), rustc_hash::FxHashSet::default());
+    let (mut targets, mut seen) = (TargetLines::new(), rustc_hash::FxHashSet::default());
     while let Some((file, lines)) = pending.pop() {
         if lines.is_empty() {
             continue;
@@ -33,7 +39,7 @@ pub fn of(library: &Library, sources: &mut Sources, test: usize, ran: &Targets, 
         let source = sources.of(file);
         let mentioned = source.mentions.iter().filter(|(at, _)| at.is_among(&lines)).map(|(_, symbol)| *symbol);
         let fresh = mentioned.filter(is_production).filter(|&symbol| seen.insert(symbol));
-        pending.extend(fresh.map(|symbol| (symbol.file, origin(index, symbol, at_import))));
+        pending.extend(fresh.map(|symbol| (symbol.file, defining_lines(index, symbol, at_import))));
         let known = targets.entry(file).or_default();
         *known = known.union(&lines);
     }
@@ -54,7 +60,7 @@ fn surroundings(facts: &Facts, ran: &Lines) -> Lines {
 }
 
 /// The lines that gave a definition the value that tests find.
-fn origin(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lines {
+fn defining_lines(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lines {
     let (facts, own) = (index.facts(symbol.file), index.symbol(symbol));
     let loaded = |at: u32| -> Lines {
         let (lines, ran) = (&facts.symbol(at).lines, at_import.lines(index.path(symbol.file)));

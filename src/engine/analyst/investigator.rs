@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use super::fix::SuiteResults;
 use super::search::{RAREST_RATE, runs_to_clear};
-use super::symptoms::{Seen, Symptom};
+use super::symptoms::{Observation, Symptom};
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::CommitId;
 use crate::engine::repo::{Change, Entry, FileChange, RepoError, Repository};
@@ -13,7 +13,7 @@ use crate::engine::tools::executor::Trust;
 
 /// What ends an investigation early.
 #[derive(Debug, thiserror::Error)]
-pub enum Halt {
+pub enum InvestigationError {
     #[error(transparent)]
     Run(#[from] RunError),
     #[error(transparent)]
@@ -25,13 +25,13 @@ pub enum Halt {
     OutOfTime,
 }
 
-impl From<OutOfTime> for Halt {
+impl From<OutOfTime> for InvestigationError {
     fn from(_: OutOfTime) -> Self {
         Self::OutOfTime
     }
 }
 
-impl From<OverlayError> for Halt {
+impl From<OverlayError> for InvestigationError {
     fn from(error: OverlayError) -> Self {
         match error {
             OverlayError::Run(error) => Self::Run(error),
@@ -41,7 +41,7 @@ impl From<OverlayError> for Halt {
 }
 
 /// What all investigations of one job share.
-pub struct Workshop<'a> {
+pub struct Investigator<'a> {
     pub repository: &'a Repository,
     pub indexer: Indexer<'a>,
     pub lab: &'a Lab<'a>,
@@ -53,18 +53,18 @@ pub struct Workshop<'a> {
     pub unfixed: RefCell<Option<(CommitId, SuiteResults)>>,
 }
 
-impl Workshop<'_> {
-    pub(super) fn index(&self, commit: CommitId) -> Result<Index, Halt> {
+impl Investigator<'_> {
+    pub(super) fn index(&self, commit: CommitId) -> Result<Index, InvestigationError> {
         Ok(self.indexer.index(&self.repository.snapshot(commit)?)?)
     }
 
     /// Does the work in a new checkout. A reused one could be stale, since tools miss an edit made within a second.
-    pub(super) fn with_rig<T>(
+    pub(super) fn with_checkout<T>(
         &self,
         commit: CommitId,
         overlay: Overlay,
-        work: impl FnOnce(&PatchedCheckout) -> Result<T, Halt>,
-    ) -> Result<T, Halt> {
+        work: impl FnOnce(&PatchedCheckout) -> Result<T, InvestigationError>,
+    ) -> Result<T, InvestigationError> {
         let own = self.repository.snapshot(commit)?;
         let swap = |entry: &Entry| FileChange { old: Some(entry.clone()), new: None, hunks: Vec::new() };
         let snapshot =
@@ -75,30 +75,35 @@ impl Workshop<'_> {
     }
 
     /// Whether a commit is free of the symptom.
-    pub fn is_free_of(&self, symptom: &dyn Symptom, commit: CommitId, is_intermittent: bool) -> Result<bool, Halt> {
+    pub fn is_free_of(
+        &self,
+        symptom: &dyn Symptom,
+        commit: CommitId,
+        is_intermittent: bool,
+    ) -> Result<bool, InvestigationError> {
         let times = if is_intermittent { runs_to_clear(RAREST_RATE, self.confidence) } else { 1 };
-        Ok(self.look(symptom, commit, Overlay::default(), times, &Cell::new(0))? == Seen::Absent)
+        Ok(self.observe(symptom, commit, Overlay::default(), times, &Cell::new(0))? == Observation::Absent)
     }
 
     /// Looks until the symptom has been absent so many times, or anything else is seen.
-    pub(super) fn look(
+    pub(super) fn observe(
         &self,
         symptom: &dyn Symptom,
         commit: CommitId,
         overlay: Overlay,
         times: u32,
         runs: &Cell<u32>,
-    ) -> Result<Seen, Halt> {
-        let workshop = symptom.workshop().unwrap_or(self);
-        workshop.with_rig(commit, overlay, |rig| {
+    ) -> Result<Observation, InvestigationError> {
+        let investigator = symptom.investigator().unwrap_or(self);
+        investigator.with_checkout(commit, overlay, |patched| {
             for _ in 0..times {
-                let seen = symptom.look(workshop, rig)?;
+                let observation = symptom.observe(investigator, patched)?;
                 runs.set(runs.get() + 1);
-                if seen != Seen::Absent {
-                    return Ok(seen);
+                if observation != Observation::Absent {
+                    return Ok(observation);
                 }
             }
-            Ok(Seen::Absent)
+            Ok(Observation::Absent)
         })
     }
 }

@@ -1,9 +1,9 @@
 //! Seeded faults miss much of what a test can say. So before they are asked, a survivor must say the same.
 
-use super::{Halt, Prover};
+use super::{ProofError, Prover};
 use crate::engine::curator::evidence::Evidence;
-use crate::engine::curator::library::Subject;
-use crate::engine::curator::pass::gate::Survivors;
+use crate::engine::curator::parsed_tests::TestDefinition;
+use crate::engine::curator::pass::gate::RetainedTests;
 use crate::engine::curator::scan::{have_same_setup, is_same_code};
 use crate::engine::model::Location;
 use crate::engine::mutation::Position;
@@ -12,8 +12,13 @@ use crate::engine::syntax::suites::{Check, Form, Piece};
 impl Prover<'_> {
     /// A survivor with the test's set-up and every one of its statements. Its literals may differ, unless the code calls a library: no
     /// fault is seeded there, and other inputs may take other ways. A trivial test says nothing, so only that counts.
-    pub fn restater(&mut self, test: usize, is_trivial: bool, survivors: &Survivors) -> Result<Option<usize>, Halt> {
-        let (library, ran) = (self.library, self.lines_of(test, &[]));
+    pub fn subsuming_test(
+        &mut self,
+        test: usize,
+        is_trivial: bool,
+        retained: &RetainedTests,
+    ) -> Result<Option<usize>, ProofError> {
+        let (parsed_tests, ran) = (self.parsed_tests, self.lines_of(test, &[]));
         let call = ran.iter().find_map(|(&file, lines)| {
             let source = self.sources.of(file);
             source.library_calls.iter().find(|(at, _)| at.is_among(lines)).map(|(at, name)| (file, *at, name.clone()))
@@ -21,7 +26,7 @@ impl Prover<'_> {
         let first_line = ran.iter().find_map(|(&file, lines)| Some((file, lines.iter().next()?)));
         let (file, at, is_like, against): (_, _, fn(Piece, Piece) -> bool, _) = match (call, first_line) {
             (Some((file, at, name)), _) => {
-                let call = Location::new(library.index.path(file).clone(), at.line);
+                let call = Location::new(parsed_tests.index.path(file).clone(), at.line);
                 let against = Evidence::NotSubsumedAndCallsLibrary { at: call, name };
                 (file, at, is_same_code, against)
             }
@@ -31,24 +36,28 @@ impl Prover<'_> {
             }
             _ => return Ok(None),
         };
-        let restates = |other: &usize| {
-            let both = library.subject(test).zip(library.subject(*other));
-            survivors.can_stand_in(*other, test)
+        let subsumes = |other: &usize| {
+            let both = parsed_tests.definition(test).zip(parsed_tests.definition(*other));
+            retained.can_replace(*other, test)
                 && both.is_some_and(|(own, other)| {
-                    begins_with(other, own, is_like) && have_same_setup(library, own, other)
+                    begins_with(other, own, is_like) && have_same_setup(parsed_tests, own, other)
                 })
         };
-        survivors.running(library.index.path(file), at).find(restates).map(Some).ok_or(Halt::Disproven(against))
+        retained
+            .running(parsed_tests.index.path(file), at)
+            .find(subsumes)
+            .map(Some)
+            .ok_or(ProofError::Disproven(against))
     }
 }
 
-fn statements(test: Subject<'_>) -> Vec<Piece<'_>> {
+fn statements(test: TestDefinition<'_>) -> Vec<Piece<'_>> {
     if test.body.form() == Form::Block { test.body.parts().collect() } else { vec![test.body] }
 }
 
 /// Whether a test does in order all that `part` does, with nothing but checks in between. Any other statement, or a
 /// block around one, may set a scene in which the same words mean something else.
-fn begins_with(whole: Subject, part: Subject, is_like: fn(Piece, Piece) -> bool) -> bool {
+fn begins_with(whole: TestDefinition, part: TestDefinition, is_like: fn(Piece, Piece) -> bool) -> bool {
     let is_check = |statement: Piece| {
         Check::of(statement, whole.suite().dialect).is_some()
             || statement.callee().is_some() && Check::is_named(statement.last_name())

@@ -13,13 +13,13 @@ use crate::engine::syntax::suites::{Form, Item, Piece, Role, SuiteFile, has_word
 /// Code in a place with such a word serves tests, though it may be shipped.
 const SUPPORT_WORDS: [&str; 3] = ["test", "mock", "fixture"];
 
-pub struct Library<'a> {
+pub struct ParsedTests<'a> {
     pub index: &'a Index,
-    files: Vec<OnceLock<Option<Opened>>>,
+    files: Vec<OnceLock<Option<ParsedFile>>>,
     production_methods: FxHashSet<Name>,
 }
 
-pub struct Opened {
+pub struct ParsedFile {
     pub id: FileId,
     pub suite: SuiteFile,
     by_name: FxHashMap<Name, Vec<usize>>,
@@ -30,13 +30,13 @@ pub struct Opened {
 /// An item of a parsed file.
 #[derive(Clone, Copy)]
 pub struct Region<'a> {
-    pub file: &'a Opened,
+    pub file: &'a ParsedFile,
     pub at: usize,
 }
 
 /// A test that is written once, in the file that runs it, in a form that is understood.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct TestDefinition<'a> {
     /// Its place among the index's tests.
     pub place: usize,
     pub test: &'a Test,
@@ -44,7 +44,7 @@ pub struct Subject<'a> {
     pub body: Piece<'a>,
 }
 
-impl<'a> Library<'a> {
+impl<'a> ParsedTests<'a> {
     pub fn new(index: &'a Index) -> Self {
         let production = index.sources().filter(|&file| !index.is_test_code(file));
         let symbols = production.flat_map(|file| &index.facts(file).symbols);
@@ -56,7 +56,7 @@ impl<'a> Library<'a> {
     }
 
     /// `None` for a language without a dialect, and for a file that does not parse.
-    pub fn open(&self, id: FileId) -> Option<&Opened> {
+    pub fn open(&self, id: FileId) -> Option<&ParsedFile> {
         let parse = || {
             let (index, dialect) = (self.index, self.index.language(id)?.dialect()?);
             let suite = index.take_suite(id).or_else(|| {
@@ -68,7 +68,7 @@ impl<'a> Library<'a> {
                 let has_title = suite.piece(item.whole).form() == Form::Call;
                 by_name.entry(Name::of(&item.name)).or_default().extend((!has_title).then_some(at));
             }
-            (!suite.tree.has_error).then(|| Opened {
+            (!suite.tree.has_error).then(|| ParsedFile {
                 id,
                 suite,
                 by_name,
@@ -84,7 +84,7 @@ impl<'a> Library<'a> {
         Some(Region { file, at: file.suite.item_at(self.index.symbol(symbol).bytes.start as usize)? })
     }
 
-    pub fn subject(&self, place: usize) -> Option<Subject<'_>> {
+    pub fn definition(&self, place: usize) -> Option<TestDefinition<'_>> {
         let test = &self.index.tests()[place];
         let region = self.region(test.symbol).filter(|_| test.symbol.file == test.suite.file)?;
         let (item, lines) = (region.item(), &self.index.symbol(test.symbol).lines);
@@ -92,7 +92,7 @@ impl<'a> Library<'a> {
         let is_whole =
             item.bytes.start == self.index.symbol(test.symbol).bytes.start as usize || item.name == test.id.name;
         let body = item.body.filter(|_| is_own && is_whole && region.file.suite.dialect.is_ordinary(item))?;
-        Some(Subject { place, test, region, body: region.file.suite.piece(body) })
+        Some(TestDefinition { place, test, region, body: region.file.suite.piece(body) })
     }
 
     /// Whether the symbol is there for the tests' sake.
@@ -137,13 +137,13 @@ impl<'a> Library<'a> {
         found.filter(|region| matches!(region.item().role, Role::Fixture { .. })).collect()
     }
 
-    pub fn setup_files(&self, test_file: FileId) -> Vec<&Opened> {
+    pub fn setup_files(&self, test_file: FileId) -> Vec<&ParsedFile> {
         let files = self.index.layout(test_file).map(|layout| layout.setup_files(test_file)).unwrap_or_default();
         files.into_iter().filter(|&file| file != test_file).filter_map(|file| self.open(file)).collect()
     }
 }
 
-impl Drop for Library<'_> {
+impl Drop for ParsedTests<'_> {
     /// Nobody need wait while the trees of a large suite are freed.
     fn drop(&mut self) {
         let files = std::mem::take(&mut self.files);
@@ -151,7 +151,7 @@ impl Drop for Library<'_> {
     }
 }
 
-impl Opened {
+impl ParsedFile {
     /// Its items of that name, in whatever group.
     pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Region<'a>> + use<'a> {
         self.by_name.get(&Name::of(name)).into_iter().flatten().map(|&at| Region { file: self, at })
@@ -207,7 +207,7 @@ impl<'a> Region<'a> {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> TestDefinition<'a> {
     pub fn suite(self) -> &'a SuiteFile {
         &self.region.file.suite
     }

@@ -3,13 +3,13 @@
 use rustc_hash::FxHashSet;
 
 use super::support::Support;
-use crate::engine::curator::library::{Library, Opened, Region, Subject};
+use crate::engine::curator::parsed_tests::{ParsedFile, ParsedTests, Region, TestDefinition};
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::suites::{Form, Piece, Role};
 
 /// The parts of a file's name and header that decide where it is run.
-pub fn places_of<'a>(library: &'a Library, file: &'a Opened) -> Vec<&'a str> {
-    let (suite, path) = (&file.suite, library.index.path(file.id));
+pub fn places_of<'a>(parsed_tests: &'a ParsedTests, file: &'a ParsedFile) -> Vec<&'a str> {
+    let (suite, path) = (&file.suite, parsed_tests.index.path(file.id));
     let header = 0..suite.items.first().map_or(0, |item| item.bytes.start);
     let is_pragma = |comment: &&str| IDIOMS.environment_pragmas.iter().any(|sign| comment.contains(sign));
     let platforms = path.stem().split('_').skip(1).filter(|part| IDIOMS.platform_suffixes.contains(part));
@@ -18,14 +18,14 @@ pub fn places_of<'a>(library: &'a Library, file: &'a Opened) -> Vec<&'a str> {
 }
 
 /// Whether what a test does, or another test, depends on what it is called.
-pub fn depends_on_name(library: &Library, subject: Subject) -> bool {
-    is_named_elsewhere(library, subject) || Support::knows_its_name(library, subject)
+pub fn depends_on_name(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
+    is_named_elsewhere(parsed_tests, definition) || Support::knows_its_name(parsed_tests, definition)
 }
 
 /// As by a table of parameters, a factory of the same name, or a test that must run after it.
-pub fn is_named_elsewhere(library: &Library, subject: Subject) -> bool {
-    let (region, name) = (subject.region, subject.region.item().name.as_str());
-    let is_mention = |file: &Opened, start: usize| {
+pub fn is_named_elsewhere(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
+    let (region, name) = (definition.region, definition.region.item().name.as_str());
+    let is_mention = |file: &ParsedFile, start: usize| {
         let (text, piece) = (&file.suite.tree.text, file.suite.tree.piece_at(start as u32));
         let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let is_whole = !text[..start].ends_with(is_in_word) && !text[start + name.len()..].starts_with(is_in_word);
@@ -33,28 +33,34 @@ pub fn is_named_elsewhere(library: &Library, subject: Subject) -> bool {
         let around = file.suite.item_at(start).map(|at| &file.suite.items[at]);
         is_whole && is_code && !around.is_some_and(|item| item.role == Role::Test && item.name == name)
     };
-    let mut files = library.setup_files(region.file.id).into_iter().chain([region.file]);
+    let mut files = parsed_tests.setup_files(region.file.id).into_iter().chain([region.file]);
     let has_title = region.whole().form() == Form::Call;
     !has_title && files.any(|file| file.suite.tree.text.match_indices(name).any(|(at, _)| is_mention(file, at)))
 }
 
 /// Without it, the test of a base class that it hides would run.
-pub fn overrides(library: &Library, subject: Subject) -> bool {
-    let mut bases = subject.region.groups().take(1).flat_map(|group| Support::bases(library, group).0);
-    bases.any(|base| base.file.named(&subject.region.item().name).any(|at| at.item().group == Some(base.at)))
+pub fn overrides(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
+    let mut bases = definition.region.groups().take(1).flat_map(|group| Support::bases(parsed_tests, group).0);
+    bases.any(|base| base.file.named(&definition.region.item().name).any(|at| at.item().group == Some(base.at)))
 }
 
 /// Whether no test that runs before only one of the two may have changed what they read. `ignored` do not count.
-pub fn see_same_state(library: &Library, earlier: Subject, later: Subject, ignored: &[Subject]) -> bool {
-    let shared = shared_names(library, later);
+pub fn see_same_state(
+    parsed_tests: &ParsedTests,
+    earlier: TestDefinition,
+    later: TestDefinition,
+    ignored: &[TestDefinition],
+) -> bool {
+    let shared = shared_names(parsed_tests, later);
     let touches = |region: Region| {
         let is_ignored =
             ignored.iter().any(|other| (other.region.file.id, other.region.at) == (region.file.id, region.at));
         let is_touch =
-            |piece: Piece| is_word(piece) && shared.contains(piece.text()) || sets_outside(library, region, piece);
+            |piece: Piece| is_word(piece) && shared.contains(piece.text()) || sets_outside(parsed_tests, region, piece);
         region.item().role == Role::Test && !is_ignored && region.whole().all().any(is_touch)
     };
-    let any_touches = |of: Subject, from: usize| (from..of.region.at).any(|at| touches(Region { at, ..of.region }));
+    let any_touches =
+        |of: TestDefinition, from: usize| (from..of.region.at).any(|at| touches(Region { at, ..of.region }));
     match earlier.region.file.id == later.region.file.id {
         true => !any_touches(later, earlier.region.at + 1),
         false => !any_touches(earlier, 0) && !any_touches(later, 0),
@@ -62,11 +68,11 @@ pub fn see_same_state(library: &Library, earlier: Subject, later: Subject, ignor
 }
 
 /// `settings.DEBUG = True`, `os.environ["TZ"] = "UTC"`
-fn sets_outside(library: &Library, test: Region, piece: Piece) -> bool {
+fn sets_outside(parsed_tests: &ParsedTests, test: Region, piece: Piece) -> bool {
     let root = piece.target().and_then(|target| target.all().find(|at| at.is_name()));
     root.filter(|root| !root.declares() && !test.locals().contains(root.text())).is_some_and(|root| {
-        let meaning = library.meaning(test, &[root.text()]);
-        meaning.import.is_some() || library.is_production(&meaning) || IDIOMS.global_objects.contains(&root.text())
+        let meaning = parsed_tests.meaning(test, &[root.text()]);
+        meaning.import.is_some() || parsed_tests.is_production(&meaning) || IDIOMS.global_objects.contains(&root.text())
     })
 }
 
@@ -75,10 +81,10 @@ fn is_word(piece: Piece) -> bool {
 }
 
 /// The names in a test that stand for something which is not made afresh for each test.
-pub fn shared_names<'a>(library: &'a Library, subject: Subject<'a>) -> FxHashSet<&'a str> {
-    let (region, mut shared, mut fresh) = (subject.region, FxHashSet::default(), FxHashSet::default());
+pub fn shared_names<'a>(parsed_tests: &'a ParsedTests, definition: TestDefinition<'a>) -> FxHashSet<&'a str> {
+    let (region, mut shared, mut fresh) = (definition.region, FxHashSet::default(), FxHashSet::default());
     let assigned = |hook: Region<'a>| hook.whole().all().filter_map(Piece::target).map(Piece::last_name);
-    for member in subject.suite().scopes(region.item().group).flat_map(|scope| region.file.members(scope)) {
+    for member in definition.suite().scopes(region.item().group).flat_map(|scope| region.file.members(scope)) {
         match member.item().role {
             Role::Variable { is_shared: true } => _ = shared.insert(member.item().name.as_str()),
             Role::Hook { is_shared: true } => shared.extend(assigned(member)),
@@ -88,15 +94,15 @@ pub fn shared_names<'a>(library: &'a Library, subject: Subject<'a>) -> FxHashSet
     }
     let is_constant = |name: &str| {
         let assignments =
-            subject.suite().tree.root().all().filter(|at| at.target().is_some_and(|at| at.last_name() == name));
+            definition.suite().tree.root().all().filter(|at| at.target().is_some_and(|at| at.last_name() == name));
         let values: Vec<Option<Piece>> = assignments.map(Piece::value).collect();
         matches!(values[..], [Some(value)] if value.is_literal())
     };
     let is_shared_fixture = |name: &&str| {
-        let nearest = library.fixtures(region, name).first().map(|fixture| fixture.item().role);
+        let nearest = parsed_tests.fixtures(region, name).first().map(|fixture| fixture.item().role);
         matches!(nearest, Some(Role::Fixture { is_shared: true, .. }))
     };
-    let used: FxHashSet<&str> = subject.body.all().filter(|&piece| is_word(piece)).map(Piece::text).collect();
+    let used: FxHashSet<&str> = definition.body.all().filter(|&piece| is_word(piece)).map(Piece::text).collect();
     shared.retain(|name| used.contains(name) && !fresh.contains(name) && !is_constant(name));
     shared.extend(region.parameters().into_iter().filter(is_shared_fixture));
     shared

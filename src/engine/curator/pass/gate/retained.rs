@@ -8,24 +8,24 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::engine::curator::evidence::{Evidence, OtherTest};
-use crate::engine::curator::library::Library;
-use crate::engine::curator::pass::Brief;
-use crate::engine::curator::pass::survey::{Standing, Survey};
+use crate::engine::curator::parsed_tests::ParsedTests;
+use crate::engine::curator::pass::PassOptions;
+use crate::engine::curator::pass::initial_runs::{InitialRuns, TestStatus};
 use crate::engine::curator::scan;
-use crate::engine::curator::scan::quirks::Quirk;
+use crate::engine::curator::scan::mutation_blind_spots::BlindSpot;
 use crate::engine::index::Test;
 use crate::engine::model::coverage::{Footprint, Ran};
 use crate::engine::model::{Location, RepoPath, TestId};
 use crate::engine::mutation::Position;
 
-pub struct Survivors<'a> {
+pub struct RetainedTests<'a> {
     tests: &'a [Test],
-    survey: &'a Survey<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     /// By test, as are the next two. It asserts something, and runs the same way wherever the suite does.
     is_dependable: Vec<bool>,
     is_flagged: Vec<bool>,
     is_proposed: Vec<bool>,
-    namesakes: FxHashMap<&'a TestId, usize>,
+    same_id_count: FxHashMap<&'a TestId, usize>,
     leaving: BTreeSet<usize>,
     /// Removals rest on these.
     pinned: BTreeSet<usize>,
@@ -33,30 +33,34 @@ pub struct Survivors<'a> {
     by_file: FxHashMap<&'a RepoPath, Vec<(usize, &'a Ran)>>,
 }
 
-impl<'a> Survivors<'a> {
-    pub fn new(library: &'a Library, brief: &Brief, survey: &'a Survey) -> Self {
-        let tests = library.index.tests();
-        let (mut namesakes, mut by_file) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
+impl<'a> RetainedTests<'a> {
+    pub fn new(parsed_tests: &'a ParsedTests, options: &PassOptions, initial_runs: &'a InitialRuns) -> Self {
+        let tests = parsed_tests.index.tests();
+        let (mut same_id_count, mut by_file) = (FxHashMap::default(), FxHashMap::<_, Vec<_>>::default());
         for (place, test) in tests.iter().enumerate() {
-            *namesakes.entry(&test.id).or_default() += 1;
-            let files = survey.footprint(place).into_iter().flat_map(|footprint| &footprint.files);
+            *same_id_count.entry(&test.id).or_default() += 1;
+            let files = initial_runs.footprint(place).into_iter().flat_map(|footprint| &footprint.files);
             files.for_each(|(path, ran)| by_file.entry(path).or_default().push((place, &**ran)));
         }
-        let standings = &survey.standings;
+        let statuses = &initial_runs.statuses;
         let is_flagged =
-            |test: &Test| brief.flagged.iter().any(|id| *id == test.id.to_string() || id == test.id.file.as_str());
-        let is_plain =
-            |test| library.subject(test).and_then(|at| Quirk::of(library, at)).is_none_or(Quirk::is_dependable);
+            |test: &Test| options.flagged.iter().any(|id| *id == test.id.to_string() || id == test.id.file.as_str());
+        let is_plain = |test| {
+            parsed_tests
+                .definition(test)
+                .and_then(|at| BlindSpot::of(parsed_tests, at))
+                .is_none_or(BlindSpot::is_dependable)
+        };
         Self {
             tests,
-            survey,
+            initial_runs,
             is_dependable: (0..tests.len())
                 .into_par_iter()
-                .map(|at| standings[at] == Standing::Passing && scan::asserts(library, at) && is_plain(at))
+                .map(|at| statuses[at] == TestStatus::Passing && scan::asserts(parsed_tests, at) && is_plain(at))
                 .collect(),
             is_flagged: tests.iter().map(is_flagged).collect(),
-            is_proposed: tests.iter().map(|test| brief.proposed.contains(&test.id.to_string())).collect(),
-            namesakes,
+            is_proposed: tests.iter().map(|test| options.proposed.contains(&test.id.to_string())).collect(),
+            same_id_count,
             leaving: BTreeSet::new(),
             pinned: BTreeSet::new(),
             by_file,
@@ -83,21 +87,21 @@ impl<'a> Survivors<'a> {
         self.is_flagged[test]
     }
 
-    pub fn has_namesake(&self, test: usize) -> bool {
-        self.namesakes[&self.tests[test].id] > 1
+    pub fn has_duplicate_id(&self, test: usize) -> bool {
+        self.same_id_count[&self.tests[test].id] > 1
     }
 
     pub fn stays_and_passes(&self, test: usize) -> bool {
         // An open proposal names tests by id, and so cannot mean the first of two with the same one.
-        let is_proposed = self.is_proposed[test] && !self.has_namesake(test);
-        self.survey.standings[test] == Standing::Passing
+        let is_proposed = self.is_proposed[test] && !self.has_duplicate_id(test);
+        self.initial_runs.statuses[test] == TestStatus::Passing
             && !self.leaving.contains(&test)
             && !is_proposed
             && !self.is_flagged[test]
     }
 
-    pub fn can_stand_in(&self, test: usize, for_test: usize) -> bool {
-        test != for_test && self.is_dependable[test] && self.stays_and_passes(test) && !self.has_namesake(test)
+    pub fn can_replace(&self, test: usize, for_test: usize) -> bool {
+        test != for_test && self.is_dependable[test] && self.stays_and_passes(test) && !self.has_duplicate_id(test)
     }
 
     /// How the evidence for the test `seen_from` names `test`.
@@ -122,14 +126,14 @@ impl<'a> Survivors<'a> {
     /// Helpers in other files count too, since they may be what the test is about.
     pub fn cover(&self, test: usize, footprint: &Footprint, twin: Option<usize>) -> Result<Vec<usize>, Evidence> {
         let mut chosen = Vec::from_iter(twin);
-        let is_wanted = |path: &RepoPath| self.survey.is_production(path) || *path != self.tests[test].id.file;
+        let is_wanted = |path: &RepoPath| self.initial_runs.is_production(path) || *path != self.tests[test].id.file;
         for (path, own) in footprint.files.iter().filter(|(path, _)| is_wanted(path)) {
             let mut choose = |runs: &dyn Fn(&Ran) -> bool| {
                 let has_run = |&other: &usize| {
-                    self.survey.footprint(other).and_then(|at| at.files.get(path)).is_some_and(|ran| runs(ran))
+                    self.initial_runs.footprint(other).and_then(|at| at.files.get(path)).is_some_and(|ran| runs(ran))
                 };
                 let others =
-                    self.by_file[path].iter().filter(|(other, ran)| runs(ran) && self.can_stand_in(*other, test));
+                    self.by_file[path].iter().filter(|(other, ran)| runs(ran) && self.can_replace(*other, test));
                 let best =
                     || others.max_by_key(|(other, ran)| (self.is_pinned(*other), ran.lines.len(), Reverse(*other)));
                 chosen.iter().any(has_run) || best().inspect(|(other, _)| chosen.push(*other)).is_some()
@@ -146,12 +150,14 @@ impl<'a> Survivors<'a> {
 
     /// Whether the twin ran and read all that the test did. If not, something sets the two apart.
     pub fn did_the_same(&self, test: usize, twin: usize) -> bool {
-        let Some((own, theirs)) = self.survey.footprint(test).zip(self.survey.footprint(twin)) else { return false };
+        let Some((own, theirs)) = self.initial_runs.footprint(test).zip(self.initial_runs.footprint(twin)) else {
+            return false;
+        };
         let is_shared = |(path, ran): (&RepoPath, &Arc<Ran>)| {
             let covers = |other: &Arc<Ran>| {
                 ran.lines.without(&other.lines).is_empty() && ran.branches.is_subset(&other.branches)
             };
-            !self.survey.is_production(path) || theirs.files.get(path).is_some_and(covers)
+            !self.initial_runs.is_production(path) || theirs.files.get(path).is_some_and(covers)
         };
         own.opened.is_subset(&theirs.opened) && own.files.iter().all(is_shared)
     }

@@ -1,6 +1,6 @@
 //! Brings one version of a test to other commits.
 
-use super::Carriage;
+use super::PortStrategy;
 use super::graft::{Version, graft};
 use crate::engine::analyst::hints::Hints;
 use crate::engine::analyst::narrow::cut;
@@ -11,14 +11,14 @@ use crate::engine::repo::{Entry, RepoError};
 use crate::engine::runs::Overlay;
 use crate::engine::syntax::extract;
 
-pub(super) struct Cargo<'a> {
+pub(super) struct PortableTest<'a> {
     /// The commit that the test comes from.
     index: &'a Index,
     test: &'a Test,
     pub hints: Hints,
 }
 
-impl<'a> Cargo<'a> {
+impl<'a> PortableTest<'a> {
     pub fn new(index: &'a Index, test: &'a Test) -> Self {
         Self { index, test, hints: Hints::of_test(index, test) }
     }
@@ -33,16 +33,21 @@ impl<'a> Cargo<'a> {
     }
 
     /// Adds the test to an overlay of another commit. `None` if it cannot go there in this way.
-    pub fn carry(&self, to: &Index, carriage: Carriage, mut overlay: Overlay) -> Result<Option<Overlay>, RepoError> {
+    pub fn port_to(
+        &self,
+        to: &Index,
+        strategy: PortStrategy,
+        mut overlay: Overlay,
+    ) -> Result<Option<Overlay>, RepoError> {
         let file = &self.test.id.file;
         let (lacks, mut borrowed) = (|path: &RepoPath| !to.snapshot().contains(path.as_str()), self.files(to));
-        match carriage {
-            Carriage::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
+        match strategy {
+            PortStrategy::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
             // A file that also holds production code would bring the fault along.
-            Carriage::Files | Carriage::File if FileRole::of(file) != FileRole::Test => return Ok(None),
-            Carriage::Files => {}
-            Carriage::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
-            Carriage::Graft => {
+            PortStrategy::Files | PortStrategy::File if FileRole::of(file) != FileRole::Test => return Ok(None),
+            PortStrategy::Files => {}
+            PortStrategy::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
+            PortStrategy::Graft => {
                 borrowed.retain(|entry| lacks(&entry.path));
                 if !self.is_in(to)? || overlay.written.contains_key(file) {
                     let Some(text) = self.grafted(to, &overlay)? else { return Ok(None) };

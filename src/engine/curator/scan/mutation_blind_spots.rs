@@ -1,7 +1,7 @@
 //! Tests of which a run on this machine, with or without a fault, does not tell the whole story.
 
-use super::circumstances::{is_named_elsewhere, places_of};
-use crate::engine::curator::library::{Library, Region, Subject};
+use super::test_context::{is_named_elsewhere, places_of};
+use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::lists::starts_with_any;
 use crate::engine::syntax::suites::{Form, Piece, Role, has_word, words};
@@ -15,7 +15,7 @@ const CONDITION_WORDS: [&str; 15] = [
 const BUG_WORDS: [&str; 7] = ["regression", "issue", "bug", "cve", "ghsa", "gh", "redos"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quirk {
+pub enum BlindSpot {
     Conditional,
     Random,
     Resources,
@@ -25,9 +25,9 @@ pub enum Quirk {
     Named,
 }
 
-impl Quirk {
-    pub fn of(library: &Library, subject: Subject) -> Option<Self> {
-        let (test, suite) = (subject.region, subject.suite());
+impl BlindSpot {
+    pub fn of(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Self> {
+        let (test, suite) = (definition.region, definition.suite());
         let is_set_up = |member: &Region| {
             !matches!(
                 member.item().role,
@@ -47,7 +47,7 @@ impl Quirk {
         let found = [
             (
                 Self::Conditional,
-                !places_of(library, test.file).is_empty()
+                !places_of(parsed_tests, test.file).is_empty()
                     || marks.iter().any(is_condition)
                     || own
                         .iter()
@@ -68,7 +68,7 @@ impl Quirk {
                     || own.iter().any(|piece| IDIOMS.concurrency_kinds.contains(&piece.kind())),
             ),
             (Self::Types, names(&own, IDIOMS.type_assertions) || comments().any(is_type_check)),
-            (Self::Bug, comments().chain([subject.test.id.name.as_str()]).any(cites_a_bug)),
+            (Self::Bug, comments().chain([definition.test.id.name.as_str()]).any(cites_a_bug)),
             (
                 Self::Subtype,
                 own.iter().any(|piece| {
@@ -76,9 +76,9 @@ impl Quirk {
                         && !IDIOMS.class_reference_kinds.contains(&piece.kind())
                 }),
             ),
-            (Self::Named, is_named_elsewhere(library, subject)),
+            (Self::Named, is_named_elsewhere(parsed_tests, definition)),
         ];
-        found.into_iter().find(|(_, is_found)| *is_found).map(|(quirk, _)| quirk)
+        found.into_iter().find(|(_, is_found)| *is_found).map(|(blind_spot, _)| blind_spot)
     }
 
     /// Whether what it catches here and now, it catches wherever the suite runs.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::PassError;
-use crate::engine::curator::decision::Figures;
+use crate::engine::curator::decision::SuiteStats;
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::history::History;
@@ -14,7 +14,7 @@ use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun, by_definition, fa
 use crate::engine::tools::Chosen;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum TestStatus {
     /// Skipped in whole or in part, or not reported.
     NotRun,
     Passing,
@@ -32,61 +32,63 @@ pub struct Baseline {
     pub plain_seconds: f64,
 }
 
-pub struct Survey<'a> {
+pub struct InitialRuns<'a> {
     index: &'a Index,
     /// By unit.
     pub baselines: Vec<Option<Baseline>>,
     pub map: CoverageMap,
     /// By test, as are the next two.
-    pub standings: Vec<Standing>,
+    pub statuses: Vec<TestStatus>,
     pub units: Vec<Option<usize>>,
     native_names: Vec<String>,
     pub gaps: Vec<Gap>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn take(rig: &PatchedCheckout<'a>, history: &History, progress: &dyn Progress) -> Result<Self, PassError> {
-        let (index, tests) = (rig.index(), rig.index().tests());
-        let mut survey = Self {
+impl<'a> InitialRuns<'a> {
+    pub fn take(patched: &PatchedCheckout<'a>, history: &History, progress: &dyn Progress) -> Result<Self, PassError> {
+        let (index, tests) = (patched.index(), patched.index().tests());
+        let mut initial_runs = Self {
             index,
             baselines: Vec::new(),
             map: CoverageMap::empty(index.snapshot().commit()),
-            standings: vec![Standing::NotRun; tests.len()],
-            units: tests.iter().map(|test| rig.unit_of(&test.id.file)).collect(),
+            statuses: vec![TestStatus::NotRun; tests.len()],
+            units: tests.iter().map(|test| patched.unit_of(&test.id.file)).collect(),
             native_names: vec![String::new(); tests.len()],
             gaps: Vec::new(),
         };
-        for unit in 0..rig.units.len() {
-            let baseline = survey.run_unit(rig, unit, history, progress)?;
-            survey.baselines.push(baseline);
+        for unit in 0..patched.units.len() {
+            let baseline = initial_runs.run_unit(patched, unit, history, progress)?;
+            initial_runs.baselines.push(baseline);
         }
         let has_results = |run: &TestRun| !run.results.is_empty() || !run.load_failures.is_empty();
-        if !survey.suites().any(|suite| has_results(&suite.run)) {
-            let cause =
-                survey.gaps.first().map_or("No test runner was detected, or it found no tests.", |gap| &gap.message);
+        if !initial_runs.suites().any(|suite| has_results(&suite.run)) {
+            let cause = initial_runs
+                .gaps
+                .first()
+                .map_or("No test runner was detected, or it found no tests.", |gap| &gap.message);
             return Err(PassError::NothingRan(cause.to_owned()));
         }
-        survey.reconcile();
-        Ok(survey)
+        initial_runs.reconcile();
+        Ok(initial_runs)
     }
 
     fn run_unit(
         &mut self,
-        rig: &PatchedCheckout,
+        patched: &PatchedCheckout,
         unit: usize,
         history: &History,
         progress: &dyn Progress,
     ) -> Result<Option<Baseline>, PassError> {
-        let runner = rig.runner_name(unit);
+        let runner = patched.runner_name(unit);
         let gap = |Obstacle { kind, cause, output }: Obstacle, what: &str| {
             let last_words = output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
             Gap::new(kind.name(), format!("{what}: {cause}.{last_words}"))
         };
         progress.step(&format!("Running {runner} with coverage"), None);
-        let measured = rig.measure(unit, None)?;
+        let measured = patched.measure(unit, None)?;
         // Second, so that its time, which sets the budget, is not that of filling the tools' caches.
         progress.step(&format!("Running {runner}"), None);
-        let plain = match rig.run_unit(unit, None)? {
+        let plain = match patched.run_unit(unit, None)? {
             Ok(plain) => plain,
             Err(obstacle) => {
                 self.gaps.push(gap(obstacle, &format!("`{runner}` did not run, so its tests are kept")));
@@ -108,14 +110,15 @@ impl<'a> Survey<'a> {
         for (place, test) in self.index.tests().iter().enumerate().filter(|(at, _)| self.units[*at] == Some(unit)) {
             let [first, second] =
                 [(&first, &plain), (&second, &suite)].map(|(results, suite)| match results.get(&test.id) {
-                    Some(cases) => standing(cases),
-                    None if fails_to_load(&suite.run, &test.id.file) => Standing::Failing,
-                    None => Standing::NotRun,
+                    Some(cases) => status(cases),
+                    None if fails_to_load(&suite.run, &test.id.file) => TestStatus::Failing,
+                    None => TestStatus::NotRun,
                 });
-            let has_flaked = first == Standing::Passing && history.of(&test.id).is_some_and(|record| record.flakes > 0);
-            self.standings[place] = match [first, second].contains(&Standing::NotRun) {
-                true => Standing::NotRun,
-                false if first != second || has_flaked => Standing::Flaky,
+            let has_flaked =
+                first == TestStatus::Passing && history.of(&test.id).is_some_and(|record| record.flakes > 0);
+            self.statuses[place] = match [first, second].contains(&TestStatus::NotRun) {
+                true => TestStatus::NotRun,
+                false if first != second || has_flaked => TestStatus::Flaky,
                 false => first,
             };
         }
@@ -196,19 +199,19 @@ impl<'a> Survey<'a> {
         footprint.files.iter().filter(|(path, _)| self.is_production(path)).map(|(_, ran)| ran.lines.len()).sum()
     }
 
-    pub fn figures(&self) -> Figures {
+    pub fn figures(&self) -> SuiteStats {
         self.figures_of(self.baselines.iter().flatten().map(|baseline| (&baseline.suite, baseline.total.as_ref())))
     }
 
-    pub fn figures_of<'s>(&self, units: impl Iterator<Item = (&'s SuiteRun, Option<&'s Footprint>)>) -> Figures {
-        let (mut figures, mut covered) = (Figures::default(), None);
+    pub fn figures_of<'s>(&self, units: impl Iterator<Item = (&'s SuiteRun, Option<&'s Footprint>)>) -> SuiteStats {
+        let (mut figures, mut covered) = (SuiteStats::default(), None);
         for (suite, total) in units {
             figures.tests += cases(&suite.run).count();
             figures.passed += cases(&suite.run).filter(|case| case.outcome == Outcome::Passed).count();
             figures.seconds += suite.seconds;
             total.inspect(|total| covered.get_or_insert_with(Footprint::default).add(total));
         }
-        Figures { covered_lines: covered.map(|covered| self.production_lines(&covered)), ..figures }
+        SuiteStats { covered_lines: covered.map(|covered| self.production_lines(&covered)), ..figures }
     }
 
     pub fn executable_lines(&self) -> usize {
@@ -216,8 +219,8 @@ impl<'a> Survey<'a> {
     }
 
     pub fn flaky(&self) -> Vec<TestId> {
-        let tests = self.index.tests().iter().zip(&self.standings);
-        tests.filter(|(_, standing)| **standing == Standing::Flaky).map(|(test, _)| test.id.clone()).collect()
+        let tests = self.index.tests().iter().zip(&self.statuses);
+        tests.filter(|(_, status)| **status == TestStatus::Flaky).map(|(test, _)| test.id.clone()).collect()
     }
 
     pub fn untested(&self) -> Vec<RepoPath> {
@@ -237,11 +240,11 @@ pub fn cases(run: &TestRun) -> impl Iterator<Item = &TestResult> {
     run.results.iter().filter(move |result| !parents.contains(&result.id))
 }
 
-fn standing(cases: &[&TestResult]) -> Standing {
+fn status(cases: &[&TestResult]) -> TestStatus {
     match () {
-        () if cases.iter().any(|case| case.passed_on_retry) => Standing::Flaky,
-        () if cases.iter().any(|case| case.outcome.is_failure()) => Standing::Failing,
-        () if cases.iter().all(|case| case.outcome == Outcome::Passed) => Standing::Passing,
-        () => Standing::NotRun,
+        () if cases.iter().any(|case| case.passed_on_retry) => TestStatus::Flaky,
+        () if cases.iter().any(|case| case.outcome.is_failure()) => TestStatus::Failing,
+        () if cases.iter().all(|case| case.outcome == Outcome::Passed) => TestStatus::Passing,
+        () => TestStatus::NotRun,
     }
 }

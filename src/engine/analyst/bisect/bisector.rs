@@ -1,0 +1,268 @@
+//! Reproduces a symptom, and makes the runs that the search asks for.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::range::Range;
+use super::visit::PortedTest;
+use super::{BisectOutcome, Step};
+use crate::engine::analyst::investigator::{InvestigationError, Investigator};
+use crate::engine::analyst::search::{Next, RAREST_RATE, Reading, Search, runs_to_clear};
+use crate::engine::analyst::symptoms::{Observation, PortStrategy, Similarity, Symptom, similarity};
+use crate::engine::model::{CommitId, Gap};
+
+const LEAST_RUNS_ON_BAD: usize = 3;
+const RECHECKS_OF_A_PARENT: usize = 3;
+
+pub(super) struct Bisector<'a> {
+    pub investigator: &'a Investigator<'a>,
+    pub symptom: &'a dyn Symptom,
+    pub range: Range,
+    /// How each commit that was run got the test.
+    pub ports: FxHashMap<usize, PortedTest>,
+    /// The first failure of the bad commit.
+    pub target_failure: Option<Observation>,
+    /// The runs that count.
+    pub trail: Vec<(usize, Observation)>,
+    /// All runs.
+    pub steps: Vec<Step>,
+    /// Commits of branches that forked while an earlier fault stood, which the good commit has mended. They count as good.
+    outdated: FxHashSet<usize>,
+    /// Where the test began to fail in another way, if it has not passed between there and the culprit.
+    pub earlier: Option<BisectOutcome>,
+    pub gaps: Vec<Gap>,
+}
+
+impl<'a> Bisector<'a> {
+    pub(super) fn new(investigator: &'a Investigator<'a>, symptom: &'a dyn Symptom, range: Range) -> Self {
+        let (ports, target_failure, trail, steps, outdated, earlier, gaps) = Default::default();
+        Self { investigator, symptom, range, ports, target_failure, trail, steps, outdated, earlier, gaps }
+    }
+
+    /// How a commit that was run got the test.
+    pub(super) fn strategy(&self, commit: CommitId) -> PortStrategy {
+        self.ports
+            .iter()
+            .find(|(node, _)| self.range.id(**node) == commit)
+            .map_or(PortStrategy::Own, |(_, port)| port.strategy)
+    }
+
+    fn last_observation(&self) -> &Observation {
+        &self.trail[self.trail.len() - 1].1
+    }
+
+    /// Why there is nothing to search for, if that is so.
+    pub(super) fn reproduce(&mut self) -> Result<Option<String>, InvestigationError> {
+        let (least, most) = match self.symptom.test() {
+            Some(_) => (LEAST_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.investigator.confidence) as usize),
+            None => (1, 1),
+        };
+        let mut should_continue = true;
+        while should_continue {
+            self.visit(self.range.bad(), |bisector| {
+                let last = bisector.last_observation().clone();
+                let has_run = !matches!(last, Observation::Unknown(_));
+                if has_run && last != Observation::Absent {
+                    bisector.target_failure.get_or_insert(last);
+                }
+                should_continue =
+                    has_run && bisector.trail.len() < if bisector.target_failure.is_some() { least } else { most };
+                should_continue
+            })?;
+        }
+        let on_bad = format!("on the bad commit, {}", self.range.id(self.range.bad()).short());
+        match self.last_observation() {
+            _ if self.target_failure.is_some() => {}
+            Observation::Unknown(cause) => return Ok(Some(format!("It did not run {on_bad}: {cause}."))),
+            _ => return Ok(Some(format!("It passes {on_bad}, in {0} of {0} runs.", self.trail.len()))),
+        }
+        self.visit(self.range.good, |_| false)?;
+        Ok((*self.last_observation() != Observation::Absent).then(|| self.not_good()))
+    }
+
+    fn not_good(&self) -> String {
+        let place = format!("on the good commit, {}", self.range.id(self.range.good).short());
+        let first_line = |message: &str| message.lines().next().unwrap_or_default().replace('`', "'");
+        match self.observations_on(self.range.good).find(|observation| **observation != Observation::Absent) {
+            Some(Observation::Unknown(cause)) => format!("It did not run {place}: {cause}."),
+            Some(Observation::Broken(message)) => {
+                format!("It cannot run {place}: `{}`. Choose another.", first_line(message))
+            }
+            Some(observation @ Observation::Present(message))
+                if self.similarity(observation) == Some(Similarity::Other) =>
+            {
+                format!("It also fails {place}, in another way: `{}`. Choose another.", first_line(message))
+            }
+            _ => format!("It also fails {place}. Choose an earlier one."),
+        }
+    }
+
+    pub(super) fn weigh_commits(&mut self) -> Result<(), InvestigationError> {
+        let is_pinned = self.strategy(self.range.id(self.range.good)) == PortStrategy::Files;
+        Ok(self.range.weigh(self.investigator, self.symptom.hints(), is_pinned)?)
+    }
+
+    /// The least that a failure must resemble the first. The bad commit's own do not, if they hold a random name.
+    pub(super) fn min_similarity(&self) -> Similarity {
+        self.observations_on(self.range.bad())
+            .filter_map(|observation| self.similarity(observation))
+            .fold(Similarity::Similar, Similarity::min)
+    }
+
+    /// Takes in that the culprit has passed after all.
+    pub(super) fn note_pass(&mut self, commit: CommitId) {
+        self.trail.push((self.range.node(commit), Observation::Absent));
+        self.steps.push(Step { commit, observation: Observation::Absent });
+    }
+
+    /// Runs the parents that passed a few more times.
+    pub(super) fn recheck_parents(&mut self, commit: CommitId) -> Result<(), InvestigationError> {
+        for parent in self.range.nodes[self.range.node(commit)].parents.clone() {
+            let end = self.trail.len() + RECHECKS_OF_A_PARENT;
+            if self.observations_on(parent).next() == Some(&Observation::Absent) {
+                match self.visit(parent, |bisector| {
+                    bisector.trail.len() < end && *bisector.last_observation() == Observation::Absent
+                }) {
+                    Err(InvestigationError::OutOfTime) => break,
+                    other => other?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// First the very failure of the bad commit is sought. If the commit before its first appearance fails too, the
+    /// fault may be older, with other values or behind another fault, and the search goes on for less.
+    pub(super) fn find(&mut self) -> Result<BisectOutcome, InvestigationError> {
+        (self.earlier, self.gaps) = Default::default();
+        let is_stable = self.failure_rate() == 1.0
+            && self
+                .observations_on(self.range.bad())
+                .all(|observation| self.similarity(observation) == Some(Similarity::Same));
+        let mut least = if is_stable { Similarity::Same } else { self.min_similarity() };
+        let mut end = self.search(least, false)?;
+        while let Next::Found { culprit, .. } = end
+            && !self.has_passing_parents(culprit)
+        {
+            let wider = if least == Similarity::Same { Similarity::Similar } else { Similarity::Other };
+            let earlier = if least == wider { None } else { Some(self.search(wider, true)?) };
+            least = wider;
+            match earlier {
+                Some(found @ Next::Found { culprit, .. }) if self.has_shown(culprit, Similarity::Similar) => {
+                    end = found
+                }
+                Some(candidates @ Next::Ambiguous(_)) if wider == Similarity::Similar => end = candidates,
+                earlier => {
+                    if let Some(Next::Found { culprit, confidence }) = earlier
+                        && culprit > self.range.good
+                    {
+                        self.earlier =
+                            Some(BisectOutcome::Found { culprit: self.range.commit(culprit).clone(), confidence });
+                    }
+                    let message = "The culprit's parent fails too, in another way. This is the first commit with the bad commit's failure.";
+                    self.gaps.push(Gap::new("parent-fails", message));
+                    break;
+                }
+            }
+        }
+        Ok(match end {
+            Next::Found { culprit, .. } if culprit <= self.range.good => BisectOutcome::NotReproduced(self.not_good()),
+            Next::Found { culprit, confidence } => self.confirmed(culprit, confidence)?,
+            Next::Ambiguous(nodes) if nodes.iter().all(|&node| node <= self.range.good) => {
+                BisectOutcome::NotReproduced(self.not_good())
+            }
+            Next::Ambiguous(nodes) => BisectOutcome::Ambiguous(self.range.commits_of(&nodes)),
+            Next::Run(_) => unreachable!("a search ends with a conclusion"),
+        })
+    }
+
+    fn confirmed(&mut self, node: usize, confidence: f64) -> Result<BisectOutcome, InvestigationError> {
+        let culprit = self.range.commit(node).clone();
+        let Some(&parent) = culprit.parents.first().filter(|_| self.range.length() > 1) else {
+            return Ok(BisectOutcome::Found { culprit, confidence });
+        };
+        match self.symptom.confirm(parent, culprit.id) {
+            Ok(true) => return Ok(BisectOutcome::Found { culprit, confidence }),
+            Ok(false) | Err(InvestigationError::OutOfTime) => {}
+            Err(other) => return Err(other),
+        }
+        let message =
+            format!("The search ended at {}, which was not shown to differ from its parent.", culprit.id.short());
+        self.gaps.push(Gap::new("unconfirmed-culprit", message));
+        Ok(BisectOutcome::Ambiguous(self.range.commits_of(&Vec::from_iter(0..self.range.nodes.len()))))
+    }
+
+    /// The first commit with a failure that has at least this likeness.
+    fn search(&mut self, least: Similarity, is_widened: bool) -> Result<Next, InvestigationError> {
+        let nodes = self.range.nodes.clone();
+        let mut search = Search::new(&nodes, self.investigator.confidence);
+        let mut readings: Vec<_> =
+            self.trail.iter().map(|(node, observation)| (*node, self.reading(*node, observation, least))).collect();
+        readings.sort_by_key(|(_, reading)| *reading != Reading::Good);
+        for (node, reading) in readings {
+            // An earlier failure that was mended since is not the one sought.
+            if !(is_widened && reading == Reading::Bad && search.is_excused(node) && node + 1 < nodes.len()) {
+                search.record(node, reading);
+            }
+        }
+        let mut next = search.next();
+        while let Next::Run(node) = next {
+            if self.outdated.contains(&node) {
+                search.record(node, Reading::Good);
+                next = search.next();
+                continue;
+            }
+            let visited = self.visit(node, |bisector| {
+                search.record(node, bisector.reading(node, bisector.last_observation(), least));
+                next = search.next();
+                next == Next::Run(node)
+            });
+            if let Err(InvestigationError::OutOfTime) = visited {
+                self.gaps.push(Gap::new("out-of-time", "The time ran out during the search."));
+                return Ok(Next::Ambiguous(search.candidates()));
+            }
+            visited?;
+            if node < self.range.good && self.has_shown(node, least) {
+                self.outdated.extend(self.range.behind_good(node));
+                return self.search(least, is_widened);
+            }
+        }
+        Ok(next)
+    }
+
+    pub(super) fn similarity(&self, observation: &Observation) -> Option<Similarity> {
+        match (observation, self.target_failure.as_ref()?) {
+            (Observation::Present(own), Observation::Present(target_failure))
+            | (Observation::Broken(own), Observation::Broken(target_failure)) => Some(similarity(own, target_failure)),
+            (Observation::Present(_), _) => Some(Similarity::Other),
+            _ => None,
+        }
+    }
+
+    fn reading(&self, node: usize, observation: &Observation, least: Similarity) -> Reading {
+        match (observation, self.similarity(observation)) {
+            _ if self.outdated.contains(&node) => Reading::Good,
+            (Observation::Broken(_), None | Some(Similarity::Other)) | (Observation::Unknown(_), _) => Reading::Skipped,
+            (_, Some(similarity)) if similarity >= least => Reading::Bad,
+            _ => Reading::Good,
+        }
+    }
+
+    fn observations_on(&self, node: usize) -> impl Iterator<Item = &Observation> {
+        self.trail.iter().filter(move |(at, _)| *at == node).map(|(_, observation)| observation)
+    }
+
+    fn has_shown(&self, node: usize, least: Similarity) -> bool {
+        self.observations_on(node).any(|observation| self.reading(node, observation, least) == Reading::Bad)
+    }
+
+    fn has_passing_parents(&self, node: usize) -> bool {
+        !self.range.nodes[node].parents.iter().any(|&parent| self.has_shown(parent, Similarity::Other))
+    }
+
+    pub(super) fn failure_rate(&self) -> f64 {
+        let min_similarity = self.min_similarity();
+        let on_bad: Vec<_> = self.trail.iter().filter(|(node, _)| self.has_shown(*node, min_similarity)).collect();
+        let failures = on_bad.iter().filter(|(_, observation)| *observation != Observation::Absent).count();
+        failures as f64 / on_bad.len().max(1) as f64
+    }
+}

@@ -1,0 +1,179 @@
+//! What each test makes of each fault. A question is answered from earlier runs where it can be, and else by a new one.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ProofError;
+use crate::engine::curator::parsed_tests::ParsedTests;
+use crate::engine::curator::pass::gate::RetainedTests;
+use crate::engine::curator::pass::initial_runs::InitialRuns;
+use crate::engine::mutation::Position;
+use crate::engine::mutation::runner::{Mutant, MutantResult, MutantRunner};
+use crate::engine::syntax::layout::FileId;
+
+/// One run with a fault answers for this many tests, since starting the runner costs more than most tests do.
+const TESTS_A_RUN: usize = 120;
+/// After a fault made a run hang, so many survivors are tried one at a time.
+const MOST_TRIED_ALONE: usize = 3;
+
+pub struct KillMatrix<'a> {
+    parsed_tests: &'a ParsedTests<'a>,
+    initial_runs: &'a InitialRuns<'a>,
+    pub mutant_runner: MutantRunner<'a>,
+    known: FxHashMap<Mutant, BTreeMap<usize, MutantResult>>,
+    /// Of a second run, with no other test in it.
+    repeated: FxHashMap<(Mutant, usize), Option<MutantResult>>,
+    /// A run of several tests gave no answer with these.
+    unbatchable: FxHashSet<Mutant>,
+    reaching: FxHashMap<(FileId, Position), Rc<[usize]>>,
+}
+
+impl<'a> KillMatrix<'a> {
+    pub fn new(parsed_tests: &'a ParsedTests, initial_runs: &'a InitialRuns, mutant_runner: MutantRunner<'a>) -> Self {
+        let (known, repeated, unbatchable, reaching) = Default::default();
+        Self { parsed_tests, initial_runs, mutant_runner, known, repeated, unbatchable, reaching }
+    }
+
+    fn source(&self, mutant: &Mutant) -> &str {
+        &self.parsed_tests.open(mutant.file).expect("mutants are made only of parsed files").suite.tree.text
+    }
+
+    pub fn mutants_run(&self) -> usize {
+        self.known.values().filter(|known| !known.is_empty()).count()
+    }
+
+    pub fn known(&self, mutant: &Mutant, test: usize) -> Option<MutantResult> {
+        self.known.get(mutant)?.get(&test).copied()
+    }
+
+    /// Whether any test was seen to notice it.
+    pub fn is_killed(&self, mutant: &Mutant) -> bool {
+        self.known.get(mutant).is_some_and(|known| known.values().any(|result| result.is_kill()))
+    }
+
+    /// The tests that could notice the fault: those that ran its line, or for one that runs at import, that reach it.
+    pub fn reaching(&mut self, mutant: &Mutant, retained: &RetainedTests) -> Rc<[usize]> {
+        let (index, at, at_import) = (self.parsed_tests.index, mutant.fault.at, &self.initial_runs.map.at_import);
+        let find = || {
+            let path = index.path(mutant.file);
+            let mut tests: Vec<usize> = retained.running(path, at).collect();
+            if at_import.ran(path, &(at.statement_line..at.line + 1)) || tests.is_empty() {
+                let reaching = index.tests_reaching(index.symbol_at(path, at.line)).into_iter();
+                tests.extend(reaching.filter_map(|(found, _)| index.tests().element_offset(found)));
+            }
+            tests.sort_unstable();
+            tests.dedup();
+            tests.into()
+        };
+        Rc::clone(self.reaching.entry((mutant.file, at)).or_insert_with(find))
+    }
+
+    /// Those of the test's own runner that stay, the nearest first.
+    fn peers(&mut self, mutant: &Mutant, test: usize, retained: &RetainedTests) -> Vec<usize> {
+        let mut peers = self.reaching(mutant, retained).to_vec();
+        let units = &self.initial_runs.units;
+        peers.retain(|&other| other != test && units[other] == units[test] && retained.stays_and_passes(other));
+        peers.sort_by_key(|&other| other.abs_diff(test));
+        peers
+    }
+
+    pub fn run(&mut self, mutant: &Mutant, mut tests: Vec<usize>) -> Result<(), ProofError> {
+        if tests.len() > 1 && self.unbatchable.contains(mutant) {
+            return Ok(());
+        }
+        tests.sort_unstable();
+        let kill_matrix = self.mutant_runner.run_mutant(mutant, self.source(mutant), &tests, false)?;
+        self.unbatchable.extend(kill_matrix.is_empty().then(|| mutant.clone()));
+        self.known.entry(mutant.clone()).or_default().extend(kill_matrix);
+        Ok(())
+    }
+
+    /// `None` if the test gives no result with it.
+    pub fn of(
+        &mut self,
+        mutant: &Mutant,
+        test: usize,
+        retained: &RetainedTests,
+    ) -> Result<Option<MutantResult>, ProofError> {
+        if self.known(mutant, test).is_none() {
+            let peers =
+                self.peers(mutant, test, retained).into_iter().filter(|&other| self.known(mutant, other).is_none());
+            self.run(mutant, [test].into_iter().chain(peers).take(TESTS_A_RUN).collect())?;
+        }
+        if self.known(mutant, test).is_none() {
+            self.run(mutant, vec![test])?;
+        }
+        Ok(self.known(mutant, test))
+    }
+
+    /// Survivors that noticed the fault as the test did, those in `preferred` first. It stops at the first run with any.
+    pub fn killers(
+        &mut self,
+        mutant: &Mutant,
+        test: usize,
+        retained: &RetainedTests,
+        preferred: &[usize],
+    ) -> Result<Vec<usize>, ProofError> {
+        let mut peers = self.peers(mutant, test, retained);
+        peers.retain(|&other| retained.can_replace(other, test));
+        peers.sort_by_key(|other| (!preferred.contains(other), !retained.is_pinned(*other)));
+        let (own, mut tried_alone) = (self.known(mutant, test), 0);
+        loop {
+            let counts = |other: &usize| {
+                self.known(mutant, *other).is_some_and(|at| at == MutantResult::Killed || Some(at) == own)
+            };
+            let killers: Vec<usize> = peers.iter().copied().filter(counts).collect();
+            let untried: Vec<usize> =
+                peers.iter().copied().filter(|&other| self.known(mutant, other).is_none()).collect();
+            if !killers.is_empty() || untried.is_empty() || tried_alone == MOST_TRIED_ALONE {
+                return Ok(killers);
+            }
+            let count = if self.unbatchable.contains(mutant) { 1 } else { TESTS_A_RUN.min(untried.len()) };
+            tried_alone += usize::from(count == 1);
+            self.run(mutant, untried[..count].to_vec())?;
+            peers.retain(|other| {
+                count > 1 && self.unbatchable.contains(mutant)
+                    || !untried[..count].contains(other)
+                    || self.known(mutant, *other).is_some()
+            });
+        }
+    }
+
+    /// The first of the catchers whose failure is the fault's doing, and neither chance nor what the test left behind.
+    pub fn reliable_killer(
+        &mut self,
+        mutant: &Mutant,
+        test: usize,
+        killers: &[usize],
+    ) -> Result<Option<usize>, ProofError> {
+        let failed_first = |other: &usize| *other < test && self.known(mutant, *other) == Some(MutantResult::Killed);
+        let earlier: Vec<usize> = killers.iter().copied().filter(failed_first).collect();
+        if earlier.len() > 1 && self.mutant_runner.alone(earlier[0])?.is_some() {
+            return Ok(Some(earlier[0]));
+        }
+        for &other in killers.iter().take(MOST_TRIED_ALONE) {
+            let key = (mutant.clone(), other);
+            if !self.repeated.contains_key(&key) {
+                let result = self
+                    .mutant_runner
+                    .run_mutant(mutant, self.source(mutant), &[other], true)?
+                    .pop()
+                    .map(|(_, result)| result);
+                self.repeated.insert(key.clone(), result);
+            }
+            let is_sure = match self.repeated[&key] {
+                Some(MutantResult::Killed) => self.mutant_runner.alone(other)?.is_some(),
+                Some(MutantResult::TimedOut) => {
+                    self.known(mutant, test) == Some(MutantResult::TimedOut) && self.mutant_runner.is_quick(other)?
+                }
+                _ => false,
+            };
+            if is_sure {
+                return Ok(Some(other));
+            }
+        }
+        Ok(None)
+    }
+}
