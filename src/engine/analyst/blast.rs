@@ -1,4 +1,4 @@
-//! How far a regression reaches.
+//! The blast radius: the files and tests that a regression affects.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -56,7 +56,7 @@ impl Scope {
 }
 
 impl RiskLevel {
-    /// One step for each wider scope; one less if all is tested, and one more if most is not.
+    /// The level follows the scope. It is one lower if all files are tested, and one higher if most are not.
     fn of(scope: Scope, untested: usize, files: usize) -> Self {
         let steps = scope as usize + usize::from(untested > 0) + usize::from(2 * untested > files);
         [Self::Low, Self::Medium, Self::High, Self::Critical][steps.saturating_sub(1).min(3)]

@@ -1,4 +1,5 @@
-//! How suspect each commit is, by how close it comes to what a test runs.
+//! Estimates how likely each commit is to be the culprit, from how close its changes are to the code that the test
+//! runs.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -11,7 +12,7 @@ use crate::engine::model::{BlobId, CommitId, ParseLimits, RepoPath, decode_text}
 use crate::engine::repo::{Change, Commit, Entry, FileChange, RepoError, Repository};
 use crate::engine::syntax::extract;
 
-/// Beside 1 for a commit that edits one symbol which the test reaches.
+/// The weight of an unlikely commit. One that edits one symbol that the test reaches weighs 1.
 pub(super) const UNLIKELY: f64 = 0.001;
 const MOST_UNPARSED_VERSIONS: usize = 3;
 
@@ -21,15 +22,15 @@ enum Closeness {
     Idle,
     /// Code that the test does not use.
     Remote,
-    /// Another part of a file that the test uses, or a file whose users nobody knows.
+    /// Another part of a file that the test uses, or a file whose users are unknown.
     Possible,
-    /// So many symbols that the test reaches.
+    /// The number of changed symbols that the test reaches.
     Reached(usize),
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
-    /// The names of the symbols that the test reaches on the bad commit, by file. With none, all is equally suspect.
+    /// The names of the symbols that the test reaches on the bad commit, by file. If empty, all commits weigh the same.
     reached: FxHashMap<RepoPath, FxHashSet<String>>,
     /// The test's file, and the test code that it uses without going through production code.
     helpers: FxHashSet<RepoPath>,
@@ -53,12 +54,13 @@ impl Hints {
         self.reached.contains_key(file)
     }
 
-    /// Production code may be called `tests.py` too. Then only other production code leads to it.
+    /// A production file may have a name such as `tests.py`. It is recognised by being reached only through production
+    /// code.
     pub(super) fn is_test_code(&self, file: &RepoPath) -> bool {
         FileRole::of(file) == FileRole::Test && (self.helpers.contains(file) || !self.reaches(file))
     }
 
-    /// Knows the files by their names before this change too.
+    /// Adds the old names of the files that this change renames.
     pub(super) fn follow_renames(&mut self, change: &Change) {
         for file in change.files.iter().filter(|file| file.is_renamed()) {
             let names = self.reached.get(file.path()).cloned();
@@ -66,7 +68,7 @@ impl Hints {
         }
     }
 
-    /// One weight for each commit. `is_pinned` tells that all of them run one version of the test's own files.
+    /// One weight for each commit. `is_pinned` means that all commits run the same version of the test's files.
     pub(super) fn suspicions(
         &self,
         repository: &Repository,
@@ -82,7 +84,8 @@ impl Hints {
     }
 }
 
-/// However many commits stay clear of the test, together they weigh only a share of those that reach it.
+/// The commits that do not touch the test's code together weigh only a fraction of those that do, however many they
+/// are.
 fn weights(commits: &[Closeness]) -> Vec<f64> {
     let of_reach = |closeness: &Closeness| match closeness {
         Closeness::Reached(symbols) => (*symbols as f64).sqrt(),
@@ -113,13 +116,13 @@ struct Reader<'a> {
     repository: &'a Repository,
     limits: ParseLimits,
     is_pinned: bool,
-    /// One commit's new file is the next one's old.
+    /// A cache by blob: one commit's new version of a file is the next commit's old version.
     outlines: Mutex<FxHashMap<BlobId, Option<Arc<Outline>>>>,
 }
 
 impl Reader<'_> {
     fn of_commit(&self, commit: &Commit) -> Result<Closeness, RepoError> {
-        // What a merge brings has been judged in its own commits.
+        // A merge's changes are weighed in the commits that it merges.
         let [parent] = commit.parents[..] else { return Ok(Closeness::Remote) };
         self.repository.diff(parent, commit.id)?.files.iter().try_fold(Closeness::Idle, |so_far, file| {
             Ok(match (so_far, self.of_file(file, parent)?) {
@@ -141,7 +144,7 @@ impl Reader<'_> {
         };
         let (old, new) = match (self.last_outline(&file.old, parent)?, self.outline(&file.new)?) {
             (Some(old), Some(new)) => (old, new),
-            // It has stopped parsing, so what this commit does will first show in the one that mends that.
+            // The file no longer parses, so this commit's effect first shows in the commit that repairs it.
             (Some(_), None) => return Ok(Closeness::Possible),
             (None, _) => return Ok(Closeness::Reached(1)),
         };
@@ -153,7 +156,7 @@ impl Reader<'_> {
         })
     }
 
-    /// Of a file of this commit, or if it does not parse there, of the last version shortly before that does.
+    /// The file's outline at this commit. If it does not parse there, a few earlier commits are tried.
     fn last_outline(&self, entry: &Option<Entry>, mut commit: CommitId) -> Result<Option<Arc<Outline>>, RepoError> {
         let mut outline = self.outline(entry)?;
         for path in std::iter::repeat_n(entry.iter().map(|entry| &entry.path), MOST_UNPARSED_VERSIONS).flatten() {

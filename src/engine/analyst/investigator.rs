@@ -1,4 +1,4 @@
-//! Scratch checkouts of any commit, with files laid over it.
+//! Makes scratch checkouts of any commit, and checks them for a symptom.
 
 use std::cell::{Cell, RefCell};
 
@@ -11,7 +11,7 @@ use crate::engine::repo::{Change, Entry, FileChange, RepoError, Repository};
 use crate::engine::runs::{Checkout, Lab, OutOfTime, Overlay, OverlayError, PatchedCheckout, RunError, Schedule};
 use crate::engine::tools::executor::Trust;
 
-/// What ends an investigation early.
+/// Why an investigation ended early.
 #[derive(Debug, thiserror::Error)]
 pub enum InvestigationError {
     #[error(transparent)]
@@ -46,10 +46,10 @@ pub struct Investigator<'a> {
     pub indexer: Indexer<'a>,
     pub lab: &'a Lab<'a>,
 
-    /// How sure a verdict on a failure that comes and goes must be, below 1.
+    /// The confidence required for a verdict on a flaky test, below 1.
     pub confidence: f64,
     pub schedule: &'a Schedule,
-    /// Each fix of a commit is held against the same run of its suite.
+    /// The suite's results on the bad commit without any fix, so that all fixes are compared with one run.
     pub unfixed: RefCell<Option<(CommitId, SuiteResults)>>,
 }
 
@@ -85,7 +85,7 @@ impl Investigator<'_> {
         Ok(self.observe(symptom, commit, Overlay::default(), times, &Cell::new(0))? == Observation::Absent)
     }
 
-    /// Looks until the symptom has been absent so many times, or anything else is seen.
+    /// Observes up to `times` times, and stops at the first result that is not `Absent`.
     pub(super) fn observe(
         &self,
         symptom: &dyn Symptom,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-/// A part of `all` that suffices, and from which nothing more can be left out. `all` itself must suffice.
+/// Returns a subset of `all` that suffices, and from which no single item can be removed. `all` itself must suffice.
 pub(super) fn minimise<E>(
     all: Vec<usize>,
     mut suffices: impl FnMut(&[usize]) -> Result<bool, E>,

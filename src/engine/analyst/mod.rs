@@ -1,7 +1,8 @@
-//! Explains a regression: the commit, the hunks, a verified fix, how far it reaches, and what would have caught it.
+//! Explains a regression: the commit, the hunks, a verified fix, the blast radius, and what would have caught it.
 //!
-//! A [`symptoms::Symptom`] is anything that can be looked for on a commit. The [`Investigator`] makes scratch checkouts
-//! to look in. `search`, `minimise` and [`benchmarks::statistics`] decide what to run and what it proves, and run nothing.
+//! A [`symptoms::Symptom`] is anything that a commit can be checked for. The [`Investigator`] makes the scratch
+//! checkouts for that. `search`, `minimise` and [`benchmarks::statistics`] only decide what to run and what the results
+//! prove.
 
 pub mod benchmarks;
 mod bisect;

@@ -1,4 +1,4 @@
-//! A change as parts that can be reverted one by one.
+//! Splits a change into parts that can be reverted separately.
 
 use std::ops::Range;
 
@@ -37,11 +37,11 @@ impl GuiltyHunk {
 #[derive(Clone, Copy)]
 pub(super) struct Part<'a> {
     pub file: &'a FileChange,
-    /// `None` for the file's coming, going or moving, or all of a binary one.
+    /// `None` if the part is the file's addition, deletion or renaming, or a change to a binary file.
     pub hunk: Option<&'a Hunk>,
 }
 
-/// Links, submodules and modes are left out: no overlay can change them.
+/// Symbolic links, submodules and file modes are left out, since an overlay cannot change them.
 pub(super) fn parts(change: &Change) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
     for file in change.files.iter().filter(|file| file.old.iter().chain(&file.new).all(Entry::is_file)) {
@@ -54,7 +54,7 @@ pub(super) fn parts(change: &Change) -> Vec<Part<'_>> {
     parts
 }
 
-/// Adds to an overlay what undoes these parts, which are in the order of [`parts`].
+/// Adds the reversal of these parts to an overlay. They must be in the order that [`parts`] returns.
 pub(super) fn revert(repository: &Repository, parts: &[Part], mut overlay: Overlay) -> Result<Overlay, RepoError> {
     for of_file in parts.chunk_by(|a, b| a.file.path() == b.file.path()) {
         let Part { file, hunk } = of_file[0];
@@ -83,7 +83,7 @@ pub(super) fn cut<'a>(text: &'a [u8], lines: &Range<u32>) -> &'a [u8] {
     &text[offset(text, lines.start)..offset(text, lines.end)]
 }
 
-/// Replaces ranges of lines, which are sorted and apart.
+/// Replaces ranges of lines. They must be sorted and must not overlap.
 pub(super) fn splice<'a>(text: &[u8], edits: impl IntoIterator<Item = (Range<u32>, &'a [u8])>) -> Vec<u8> {
     let (mut spliced, mut done) = (Vec::new(), 0);
     for (lines, replacement) in edits {

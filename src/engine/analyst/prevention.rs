@@ -1,4 +1,4 @@
-//! What would have caught a regression, drawn from what it changed and how it showed.
+//! Suggests tests and safeguards that would have caught a regression.
 
 use std::sync::LazyLock;
 
@@ -33,7 +33,7 @@ static STATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^.*((self|this)(\
 static NULL_CHECK: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^.*(is (not )?None|[=!]= *(null|nil|undefined)|\?\.).*$"));
 
-/// The place of the first hunk that changes such a line.
+/// The location of the first hunk that changes a line that matches the pattern.
 fn changing(hunks: &[GuiltyHunk], lines: &Regex) -> Option<String> {
     let found = |text: &str| lines.find_iter(text).map(|line| line.as_str().trim().to_owned()).collect::<Vec<_>>();
     hunks.iter().find(|hunk| found(&hunk.removed) != found(&hunk.added)).map(place)

@@ -1,4 +1,4 @@
-//! The register: one entry for each culprit and symptom, as a YAML file that people may edit.
+//! The regression register: one entry for each pair of culprit and symptom, as a YAML file that people may edit.
 
 use std::sync::LazyLock;
 
@@ -15,7 +15,7 @@ use crate::engine::repo::Commit;
 const LARGEST_FILE: usize = 1 << 20;
 /// A longer list of files or tests is of no use to a reader.
 const MOST_LISTED: usize = 200;
-/// Each is run before the entry is closed.
+/// Limited, because each of them is run before the entry is closed.
 const MOST_OTHER_TESTS: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -99,7 +99,7 @@ pub struct Introduction {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AffectedCode {
-    /// Those that hold the cause.
+    /// The files that contain the cause.
     pub direct_files: Vec<String>,
     /// Those that depend on them.
     pub transitive_files: Vec<String>,
@@ -136,7 +136,7 @@ pub fn id(number: u32) -> String {
     format!("REG-{number:03}")
 }
 
-/// Some people give their address as their name, or in a subject.
+/// Removes the domains of email addresses, which some people use as their name or put in a commit's subject.
 fn without_addresses(text: &str) -> String {
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"([^\s<@]+)@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)+").expect("a valid pattern"));
@@ -215,7 +215,7 @@ impl Entry {
         }
     }
 
-    /// The error is a clause that names the mistake.
+    /// On failure, returns a clause that describes the mistake.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         if bytes.len() > LARGEST_FILE {
             return Err("it is over 1 MB".into());
@@ -233,8 +233,8 @@ impl Entry {
         serde_saphyr::to_string(self).expect("an entry is plain data")
     }
 
-    /// The text of a file that holds an earlier state of this entry, brought up to date. Where only the resolution is
-    /// new, people's comments and further fields stay.
+    /// Updates the text of an older version of this entry. If only the status and resolution changed, people's comments
+    /// and extra fields are kept.
     pub fn merge_into(&self, earlier: &str) -> String {
         let Resolution { fix_commit, fix_pr, resolved_date, .. } = &self.resolution;
         let mut lines: Vec<String> = earlier.lines().map(str::to_owned).collect();
@@ -264,7 +264,7 @@ impl Entry {
         if Self::parse(edited.as_bytes()).is_ok_and(|read| read == *self) { edited } else { self.yaml() }
     }
 
-    /// Whether this is the other entry, with the culprit that it lacked.
+    /// Whether both entries are about the same test, and only this one has a culprit.
     pub fn completes(&self, other: &Self) -> bool {
         self.analysis.introduced_in.commit.is_some()
             && other.analysis.introduced_in.commit.is_none()
@@ -276,7 +276,7 @@ impl Entry {
         format!("{}.yaml", self.id)
     }
 
-    /// What makes two entries one: the culprit and the symptom. One that has neither is known by its id.
+    /// Identifies an entry by its culprit and symptom, or by its id if it has neither.
     pub fn fingerprint(&self) -> String {
         match (&self.analysis.introduced_in.commit, &self.detection.test_name) {
             (None, None) => self.id.clone(),
@@ -304,7 +304,7 @@ impl Entry {
     }
 }
 
-/// People write short hashes.
+/// Uses only the first seven digits of the commit, since people write short hashes.
 fn fingerprint(commit: Option<&str>, symptom: &str) -> String {
     format!("{:.7} {symptom}", commit.unwrap_or_default())
 }

@@ -48,10 +48,10 @@ impl Severity {
     }
 }
 
-/// What showed a regression.
+/// What revealed a regression.
 #[derive(Clone, Debug)]
 pub enum RegressionSubject {
-    /// Tests of one kind that one fix mends, with their lines. The first was bisected.
+    /// Tests of one kind that share a fix, with their lines. The first one was bisected.
     Tests(Vec<(TestId, u32)>),
     Metric(Box<Metric>),
     /// Where the base registered it.
@@ -104,7 +104,7 @@ pub struct Analysis {
     pub gaps: Vec<Gap>,
 }
 
-/// What the bad commit tells about any regression in it.
+/// The facts about the bad commit that are needed to classify its regressions.
 pub struct HeadContext<'a> {
     pub index: &'a Index,
     pub traced: &'a [TracedTest],
@@ -138,7 +138,7 @@ impl HeadContext<'_> {
         self.index.test(id).is_some_and(|test| {
             let (text, bytes) =
                 (self.index.source_text(test.symbol.file).unwrap_or_default(), &self.index.symbol(test.symbol).bytes);
-            // Storage code has snapshots too.
+            // A production function may also have "snapshot" in its name.
             let is_production = |name: &str| {
                 let mut production = self.index.sources().filter(|&file| !self.index.is_test_code(file));
                 production.any(|file| self.index.facts(file).symbols.iter().any(|at| at.name == Name::of(name)))

@@ -79,7 +79,7 @@ pub struct Month {
 pub struct RiskReport {
     pub commit: CommitId,
     pub modules: usize,
-    /// Those with a factor, the most first.
+    /// The modules with at least one risk factor. Those with the most come first.
     pub areas: Vec<Area>,
     pub months: Vec<Month>,
     pub gaps: Vec<Gap>,
@@ -170,7 +170,7 @@ fn recent_commits(
             names_today.extend(origin.map(|origin| (&origin.path, today)));
         }
     }
-    // The first commit is no change, but it has written its files too.
+    // The root commit is not among the changes, but it counts as a change to its files.
     let oldest = changes.last().map(|change| repository.commit(change.parent)).transpose()?;
     if let Some(root) = oldest.filter(|commit| commit.parents.is_empty() && is_recent(commit.time)) {
         for file in repository.snapshot(root.id)?.files() {

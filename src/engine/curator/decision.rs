@@ -1,4 +1,4 @@
-//! What a pass decided for each test, on what evidence, and the edits that follow.
+//! The decisions of a pass, their evidence, and the resulting edits.
 
 use std::collections::BTreeSet;
 
@@ -43,14 +43,14 @@ impl Action {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Condition {
-    /// None of the reasons for which a test is always kept.
+    /// No exemption applies. An exempt test is always kept.
     NotExempt,
     History,
     Coverage,
     NoLabel,
     NotFlagged,
     Mutation,
-    /// A person's word, which only dead signal needs.
+    /// A person's confirmation. Only the dead-signal class needs it.
     Confirmed,
     /// The change set was applied, and the suite run.
     Trial,
@@ -97,7 +97,7 @@ impl Decision {
     }
 }
 
-/// What a person has said of a test.
+/// A person's decision about a test.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ruling {
     /// Its id, as text.
@@ -118,19 +118,19 @@ pub enum RulingKind {
 /// The edits of one class, or in a large class of one folder.
 #[derive(Clone, Debug)]
 pub struct ChangeSet {
-    /// The class's name, and the folder's where it was split. Fit for a file and for a branch.
+    /// The class's name, plus the folder's if the class was split. Safe as a file name and as a branch name.
     pub name: String,
     pub class: Class,
-    /// By their places among the decisions.
+    /// Indexes into the pass's decisions.
     pub rows: Vec<usize>,
     /// This set alone, applied to the commit.
     pub edits: Vec<FileEdit>,
-    /// For `git apply`. Where sets edit the same file, it goes after those in `follows`.
+    /// For `git apply`, after the patches in `follows`, which edit some of the same files.
     pub patch: String,
     pub follows: Vec<String>,
-    /// The same as `edits`.
+    /// `edits` as a patch, which applies without the other sets.
     pub patch_alone: String,
-    /// The files of the tests that stand in for its rows, and the code that they were proven on.
+    /// The files that its proofs depend on: those of the replacement tests, and the production code that was covered.
     pub(super) proof_files: BTreeSet<RepoPath>,
     /// The suite with this set alone applied.
     pub after: SuiteStats,
@@ -157,7 +157,7 @@ pub struct SuiteStats {
     pub passed: usize,
     /// Of production code. `None` without a map.
     pub covered_lines: Option<usize>,
-    /// Of one run, with the instruments for coverage where there are any.
+    /// The time of one run, with coverage if that is available.
     pub seconds: f64,
 }
 
@@ -178,7 +178,7 @@ pub struct Curation {
     pub flaky: Vec<TestId>,
     /// Production files of which no test runs a line.
     pub untested: Vec<RepoPath>,
-    /// Candidates that a runner, the map or the time budget kept from being proven.
+    /// Candidates that could not be proven for lack of a runner, a coverage map or time.
     pub unproven: Vec<TestId>,
     pub gaps: Vec<Gap>,
 }

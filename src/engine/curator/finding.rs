@@ -1,9 +1,9 @@
-//! What is wrong with a test, as far as its code and its record can tell.
+//! The classes of weak tests that can be found from source code and history.
 
 use super::Reason;
 use crate::engine::model::{CommitId, Gap, TestId};
 
-/// Of two that fit, the later one stands.
+/// If a test fits two classes, the later one in this list wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Class {
     /// Only the quarterly pass finds these.
@@ -51,11 +51,12 @@ impl Confidence {
     }
 }
 
-/// What the gate needs to know beyond the class. Tests are given by their places in the index.
+/// What the gate needs to know besides the class. Tests are given by their positions in the index.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Basis {
     None,
-    /// An exact twin has the same code and stands in the same folder, so the same settings run it.
+    /// The earlier test that this one duplicates. It is exact if both are in one folder, and so run under the same
+    /// settings.
     Twin {
         test: usize,
         is_exact: bool,

@@ -1,4 +1,7 @@
-//! Which tests should be kept, rewritten, folded or removed, and on what proof. The default is to keep.
+//! Decides which tests to keep, rewrite, fold or remove, and gives the evidence. The default is to keep.
+//!
+//! `scan` classifies tests without running anything. A *pass* runs the suite, puts each candidate through the removal
+//! *gate*, and builds patches. To *fold* tests is to merge them into one parametrised test.
 
 mod decision;
 mod evidence;
@@ -24,7 +27,7 @@ use crate::engine::model::history::{History, TestRecord};
 use crate::engine::repo::{RepoError, Snapshot, Touched};
 use crate::engine::syntax::suites::words;
 
-/// The history that a judgement by history needs: of the repository, and of the test.
+/// The minimum history, of the repository and of the test, for any decision that relies on history.
 pub const FEWEST_DAYS: u32 = 90;
 pub const FEWEST_RUNS: u32 = 30;
 /// How far back deletions and churn are looked for.
@@ -33,7 +36,7 @@ const MOST_COMMITS: usize = 2_000;
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub index: &'a Index,
-    /// For the commits before a deletion.
+    /// Indexes the commits before a deletion.
     pub indexer: &'a Indexer<'a>,
     pub history: &'a History,
     pub map: Option<&'a CoverageMap>,
@@ -44,13 +47,13 @@ pub struct Inputs<'a> {
     pub now: Timestamp,
 }
 
-/// Classes the tests. Nothing is run.
+/// Classifies the tests without running anything.
 pub fn scan(inputs: &Inputs) -> Result<Findings, RepoError> {
     scan::classify(&ParsedTests::new(inputs.index), inputs)
 }
 
 impl Inputs<'_> {
-    /// The label that protects a test. A function's name can hold no `@`, so there the label's words are enough.
+    /// The label that protects a test. A function's name cannot contain `@`, so there the label's words are enough.
     fn label_of(&self, test: usize) -> Option<String> {
         let id = &self.index.tests()[test].id;
         let spaced = |text: &str| words(text).fold(" ".to_owned(), |all, word| all + &word.to_lowercase() + " ");
@@ -69,7 +72,7 @@ fn has_long_record(record: &TestRecord) -> bool {
     record.days() >= FEWEST_DAYS && record.runs >= FEWEST_RUNS
 }
 
-/// The recent commits, less their changes to folders of tests; read on first use.
+/// The recent commits, without their changes to test folders. Read on first use.
 struct Log<'a> {
     snapshot: &'a Snapshot,
     commits: OnceLock<Vec<Touched>>,

@@ -1,4 +1,4 @@
-//! The test code of one commit, parsed on demand, and what its names refer to.
+//! Parses one commit's files on demand, and resolves the names in them.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -10,7 +10,7 @@ use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::suites::{Form, Item, Piece, Role, SuiteFile, has_word};
 
-/// Code in a place with such a word serves tests, though it may be shipped.
+/// Code whose path has such a word is a test helper, even if it is shipped.
 const SUPPORT_WORDS: [&str; 3] = ["test", "mock", "fixture"];
 
 pub struct ParsedTests<'a> {
@@ -34,7 +34,7 @@ pub struct Region<'a> {
     pub at: usize,
 }
 
-/// A test that is written once, in the file that runs it, in a form that is understood.
+/// A test that is defined once, in the file that runs it, in a form that Sprag can read.
 #[derive(Clone, Copy)]
 pub struct TestDefinition<'a> {
     /// Its place among the index's tests.
@@ -95,7 +95,7 @@ impl<'a> ParsedTests<'a> {
         Some(TestDefinition { place, test, region, body: region.file.suite.piece(body) })
     }
 
-    /// Whether the symbol is there for the tests' sake.
+    /// Whether the symbol is a test or a test helper.
     pub fn is_support(&self, symbol: SymbolId) -> bool {
         let facts = self.index.facts(symbol.file);
         self.index.is_test_code(symbol.file)
@@ -107,7 +107,7 @@ impl<'a> ParsedTests<'a> {
         self.production_methods.contains(&Name::of(name))
     }
 
-    /// What a path means within an item: first a definition around it, then whatever the index finds.
+    /// Resolves a dotted name inside an item: first in the enclosing scopes, then through the index.
     pub fn meaning(&self, from: Region, path: &[&str]) -> Arc<Meaning> {
         let facts = self.index.facts(from.file.id);
         let symbol =
@@ -121,7 +121,7 @@ impl<'a> ParsedTests<'a> {
         Arc::clone(known.entry(key).or_insert_with(|| Arc::new(self.index.look_up(from.file.id, path))))
     }
 
-    /// Whether it means code of the repository that is not there for the tests' sake.
+    /// Whether a resolved name is the repository's production code.
     pub fn is_production(&self, meaning: &Meaning) -> bool {
         match meaning.symbols.is_empty() {
             true => meaning.files.iter().any(|&file| !self.is_support(SymbolId::module(file))),
@@ -144,7 +144,7 @@ impl<'a> ParsedTests<'a> {
 }
 
 impl Drop for ParsedTests<'_> {
-    /// Nobody need wait while the trees of a large suite are freed.
+    /// Frees the syntax trees in the background, since that is slow for a large suite.
     fn drop(&mut self) {
         let files = std::mem::take(&mut self.files);
         rayon::spawn(move || drop(files));
@@ -157,7 +157,7 @@ impl ParsedFile {
         self.by_name.get(&Name::of(name)).into_iter().flatten().map(|&at| Region { file: self, at })
     }
 
-    /// The digest of a group's set-up, or with `None` of the file's, worked out once.
+    /// The cached digest of a group's set-up. `None` means the file's.
     pub fn digest_of(&self, scope: Option<usize>, work_out: impl FnOnce() -> u128) -> u128 {
         *self.digests.lock().unwrap_or_else(PoisonError::into_inner).entry(scope).or_insert_with(work_out)
     }
@@ -195,7 +195,7 @@ impl<'a> Region<'a> {
         self.file.named(name).filter(move |other| is_around(other.item().group))
     }
 
-    /// The names that it declares for itself.
+    /// Its local variables and parameters.
     pub fn locals(self) -> FxHashSet<&'a str> {
         let is_own_name = |piece: &Piece| self.item().role != Role::Test && piece.text() == self.item().name;
         self.whole().all().filter(|piece| piece.declares() && !is_own_name(piece)).map(Piece::text).collect()

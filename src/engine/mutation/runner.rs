@@ -20,14 +20,14 @@ const VERSION: u32 = 2;
 const TIMEOUT_FACTOR: f64 = 3.0;
 const TIMEOUT_MARGIN_SECONDS: f64 = 8.0;
 
-/// What one test made of one fault.
+/// The result of running one test against one mutant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MutantResult {
     Survived,
     Killed,
-    /// It ran into a time-out, the runner's or the pass's.
+    /// The runner's time-out or Sprag's own was reached.
     TimedOut,
-    /// The code did not build or load, which every test notices alike.
+    /// The mutant does not build or load, which says nothing about the test.
     Unviable,
 }
 
@@ -65,7 +65,7 @@ impl From<RunError> for MutantError {
     }
 }
 
-/// What a test touches when no other has run before it.
+/// What a test covers and opens when it runs alone.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct IsolatedCoverage {
     pub lines: Vec<(RepoPath, Lines)>,
@@ -93,7 +93,7 @@ impl<'a> MutantRunner<'a> {
         Self { patched, tests, setup, cache, budget, alone: FxHashMap::default() }
     }
 
-    /// Without a fault. `None` if the test then does not pass.
+    /// Runs the test alone on the unchanged code. Returns `None` if it does not pass.
     pub fn alone(&mut self, test: usize) -> Result<Option<IsolatedCoverage>, MutantError> {
         if !self.alone.contains_key(&test) {
             let alone = self.cached(None, &[test], |unit, chosen| {
@@ -109,7 +109,8 @@ impl<'a> MutantRunner<'a> {
         Ok(self.alone[&test].clone())
     }
 
-    /// Whether the test passes at once without a fault, so that a busy machine cannot explain its time-out with one.
+    /// Whether the test passes quickly on the unchanged code. If so, a busy machine cannot explain its time-out on a
+    /// mutant.
     pub fn is_quick(&self, test: usize) -> Result<bool, MutantError> {
         let Some(unit) = self.tests[test].unit else { return Ok(false) };
         let (suite, took) =
@@ -123,7 +124,8 @@ impl<'a> MutantRunner<'a> {
         Ok(passes && took < self.timeout(test) / 4)
     }
 
-    /// A test for which the run gives no answer is left out. A repeat is never answered by the first run.
+    /// Runs the tests against a mutant of `source`, the file's text. Tests without a result are left out. A repeat is
+    /// cached separately from the first run.
     pub fn run_mutant(
         &self,
         mutant: &Mutant,
@@ -164,7 +166,8 @@ impl<'a> MutantRunner<'a> {
             return Ok(Some(known));
         }
         let (outcome, took) = self.run_within_budget(tests[0], || work(unit, &chosen))?;
-        // A busy machine may be to blame for a time-out. The first with a fault is kept, since only a repeat counts.
+        // A busy machine may cause a time-out, so it is not cached. A mutant's first run is an exception, since its
+        // time-out counts only if a repeat confirms it.
         if mutant.is_some_and(|(_, is_repeat)| !is_repeat) || took < self.timeout(tests[0]) {
             self.cache.save(&key, &outcome);
         }
@@ -175,7 +178,7 @@ impl<'a> MutantRunner<'a> {
         Duration::from_secs_f64(self.tests[test].suite_seconds * TIMEOUT_FACTOR + TIMEOUT_MARGIN_SECONDS)
     }
 
-    /// Does one run, and says how long it took. One that the end of the budget cuts short has no result.
+    /// Does one run and returns its duration. A run that the budget cuts short has no result.
     fn run_within_budget<T>(
         &self,
         test: usize,

@@ -44,7 +44,7 @@ pub fn document(analysis: &Analysis) -> Document {
     document
 }
 
-/// For the pull request that brought these regressions.
+/// The comment for the pull request that introduced these regressions.
 pub fn notice(branch: &str, regressions: &[Regression], filing: Option<&Filing>) -> Document {
     let mut document = Document::new();
     document.paragraph(

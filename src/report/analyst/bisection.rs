@@ -98,7 +98,7 @@ fn cause(cause: &Cause) -> Document {
     let mut document = Document::new();
     if !cause.hunks.is_empty() {
         let count = strong("Cause") + format!(": {} of {}", cause.hunks.len(), plural(cause.of_hunks, "hunk"));
-        // The fix shows the same lines, the other way round.
+        // The fix's diff already shows these lines, so only name them.
         if cause.fix.is_some() {
             document.paragraph(
                 count + ", at " + Text::some_of(cause.hunks.iter().map(|at| code(place(at))), MOST_HUNKS) + ".",

@@ -3,7 +3,7 @@
 use crate::engine::analyst::register::EntryFile;
 use crate::report::document::{Document, Text, code, message, plural, plural_as, strong, untrusted};
 
-/// What became of the entries that the repository lacks.
+/// The result of proposing the entries that the repository lacks.
 pub enum Filing {
     Proposed { number: u64 },
     Refused { cause: String, entry_files: Vec<EntryFile> },
@@ -37,7 +37,7 @@ pub fn body(entry_files: &[EntryFile]) -> Document {
     document
 }
 
-/// For a report on the entries with these ids.
+/// The paragraph about the register, for a report on the entries with these ids.
 pub(super) fn filing(filing: &Filing, ids: &[&str]) -> Document {
     let mut document = Document::new();
     match filing {

@@ -1,4 +1,4 @@
-//! A pass for people: the ledger, the kept table, what to rewrite, and the summary.
+//! The report of a pass: the ledger of proposed edits, the tests that were kept, what to rewrite, and the summary.
 
 use super::json::patch_file;
 use super::sentences;
@@ -72,7 +72,7 @@ fn condition(gate: &Gate) -> &'static str {
 /// One row a test, with a box to tick.
 pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     let row = |decision: &Decision| {
-        // What holds for every row alike is said once, below.
+        // Conditions that are the same for every row are stated once, below the list.
         let is_own = |gate: &&Gate| !matches!(gate.condition, Condition::NotExempt | Condition::Trial);
         let gates: Vec<&Gate> =
             decision.gates.iter().filter(is_own).filter(|_| decision.action == Action::Remove).collect();
@@ -116,7 +116,7 @@ pub(super) fn to_decide(curation: &Curation) -> Document {
     document
 }
 
-/// The candidates of the wanted classes that were kept, those that a scan lists first.
+/// The table of kept candidates of the wanted classes. Those that a scan would list come first.
 pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most: usize) -> Document {
     let class = |decision: &Decision| decision.class.unwrap_or(Class::Redundant);
     let is_kept = |decision: &&Decision| {
@@ -124,7 +124,7 @@ pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most:
     };
     let stopped =
         curation.decisions.iter().filter(is_kept).filter_map(|decision| Some((decision, decision.stopped_by()?)));
-    // A test that the quarterly pass turned away early was never a candidate.
+    // The quarterly pass tries every test. Leave out those that it rejected before the mutation proof.
     let mut kept: Vec<_> =
         stopped.filter(|(at, gate)| at.class.is_some() || gate.condition >= Condition::Mutation).collect();
     kept.sort_by_key(|(decision, _)| (decision.class.is_none(), decision.is_out_of_time));

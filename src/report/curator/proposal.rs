@@ -33,7 +33,7 @@ pub fn body(curation: &Curation, set: &ChangeSet) -> Document {
     document
 }
 
-/// What no proof can tell, and the reviewer can.
+/// What the reviewer should check, since no proof can.
 fn what_to_look_for(class: Class) -> &'static str {
     match class {
         Class::Fold => {

@@ -12,9 +12,10 @@ use crate::workflow::{Comparison, WorkflowError, guard};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trigger {
     Range,
-    /// The head is the default branch's tip, so the entries that it has mended are closed as well.
+    /// The head is the default branch's tip, so the register entries that it fixes are also closed.
     DefaultBranch,
-    /// Likewise, but nobody asked, so only tests count: an endpoint is removed on purpose, and benchmarks are costly.
+    /// Like `DefaultBranch`, but started by a push. Only tests are checked, since endpoints are usually removed on
+    /// purpose and benchmarks are costly.
     Push,
 }
 

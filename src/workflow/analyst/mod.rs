@@ -22,10 +22,10 @@ use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::{Lab, Preemption, Schedule};
 use crate::engine::tools::executor::Executor;
 
-/// How hard to try.
+/// The limits of an investigation.
 #[derive(Clone)]
 pub struct Effort {
-    /// For a failure that comes and goes; below 1.
+    /// The confidence required for a verdict on a flaky test, below 1.
     pub confidence: f64,
     /// After this long no further run begins, and what is known by then is reported.
     pub time: Option<Duration>,
@@ -77,7 +77,7 @@ pub fn bisect(
     Ok(bisection)
 }
 
-/// The metric with this name, or the only one whose name ends so.
+/// The metric with this name, or the only one whose name ends with it.
 fn metric_named<'a>(name: &str, metrics: &'a [Metric], gaps: &[Gap]) -> Result<&'a Metric, WorkflowError> {
     let ends_so = |metric: &&Metric| metric.name.strip_suffix(name).is_some_and(|rest| rest.ends_with(['.', '/', ':']));
     let exact = metrics.iter().find(|metric| metric.name == name);

@@ -1,4 +1,4 @@
-//! The register as the store, the repository and a folder together have it.
+//! The regression register, merged from the database, the repository's files and an optional folder.
 
 use std::collections::HashMap;
 use std::fs;
@@ -25,7 +25,7 @@ pub struct Register {
     files: HashMap<String, RepoPath>,
 }
 
-/// The tests that guard an entry, by the names that the entries give them.
+/// The names of all tests that register entries mention.
 pub fn guarding_tests(
     context: &Context,
     snapshot: &Snapshot,
@@ -38,7 +38,7 @@ pub fn guarding_tests(
         .collect())
 }
 
-/// Adds to a stored entry the pull request that brought its culprit.
+/// Records in a stored entry which pull request introduced its culprit.
 pub fn note_pull(context: &Context, id: &str, pull: u64) -> Result<(), WorkflowError> {
     context.storage.write(async |store, key| {
         let Some(mut entry) = store.regressions(key).await?.into_iter().find(|entry| entry.id == id) else {
@@ -49,7 +49,7 @@ pub fn note_pull(context: &Context, id: &str, pull: u64) -> Result<(), WorkflowE
     })
 }
 
-/// The files that the register at the default branch's tip lacks or has in an older state. `None` unless the settings ask.
+/// The entry files that are missing or outdated on the default branch's tip. `None` unless `register.propose` is set.
 pub fn to_propose(
     context: &Context,
     tip: CommitId,
@@ -79,10 +79,10 @@ fn contains_culprit(repository: &Repository, entry: &Entry, commit: CommitId) ->
     Some(culprit.is_ok_and(|id| repository.merge_base(id, commit).is_ok_and(|base| base == id)))
 }
 
-/// A file with an entry's name holds something else.
+/// The entry's file name is used by a different entry, or by an unreadable file.
 struct Taken;
 
-/// What an entry's file should hold, if that is news.
+/// The new text of an entry's file, or `None` if the file is up to date.
 fn next_text(entry: &Entry, standing: Option<&[u8]>) -> Result<Option<String>, Taken> {
     let Some(standing) = standing else { return Ok(Some(entry.yaml())) };
     match Entry::parse(standing) {
@@ -107,7 +107,7 @@ impl Register {
         Ok(register)
     }
 
-    /// Leaves out the stored entries of work that this commit does not hold, such as an unmerged branch.
+    /// The entries that apply to a commit. Stored entries whose culprit is not in its history are left out.
     pub(super) fn entries_of(&self, repository: &Repository, commit: CommitId) -> Vec<Entry> {
         let counts = |entry: &&Entry| {
             self.files.contains_key(&entry.id) || contains_culprit(repository, entry, commit) != Some(false)
@@ -128,7 +128,7 @@ impl Register {
         Ok(())
     }
 
-    /// What people wrote wins over what is stored, but for a culprit or a resolution that they have not heard of yet.
+    /// Adds an entry from a file. The file overrides the database, except for a culprit or resolution that it lacks.
     fn take(&mut self, number: u32, file: &str, bytes: &[u8]) -> Option<String> {
         self.taken = self.taken.max(number);
         let left_out = |cause: &String| Gap::new("invalid-entry", format!("`{file}` was left out: {cause}."));
@@ -149,7 +149,7 @@ impl Register {
         Some(id)
     }
 
-    /// The regression's entry: the known one, or else a new one.
+    /// Returns the regression's entry, and creates it if there is none.
     pub(super) fn enter(
         &mut self,
         context: &Context,
@@ -173,7 +173,7 @@ impl Register {
         Ok(entry)
     }
 
-    /// Closes the entries that this commit of the default branch has mended, and returns them.
+    /// Closes and returns the entries that this commit of the default branch fixes.
     pub(super) fn close_fixed(
         &mut self,
         investigators: &Investigators,
@@ -187,7 +187,7 @@ impl Register {
         })
     }
 
-    /// `passes` gets a test, and whether it failed only sometimes.
+    /// Closes the entries whose tests pass. `passes` is given a test and whether its failure was intermittent.
     pub(super) fn close_where(
         &mut self,
         context: &Context,
@@ -197,7 +197,7 @@ impl Register {
         let mut closed = Vec::new();
         let (repository, commit) = (&context.repository, index.snapshot().commit());
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
-            // A regression of a branch that was never merged is not mended by its absence.
+            // If the culprit was never merged, a passing test does not show that the regression was fixed.
             let has_culprit = contains_culprit(repository, entry, commit) != Some(false);
             let Some(name) = entry.detection.test_name.as_deref().filter(|_| has_culprit) else { continue };
             let method = entry.detection.method.as_str();

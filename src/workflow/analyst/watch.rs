@@ -1,4 +1,4 @@
-//! What a push to the default branch broke, and what it mended.
+//! Finds what a push to the default branch broke, and closes the entries that it fixed.
 
 use std::collections::BTreeSet;
 

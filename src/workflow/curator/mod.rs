@@ -20,14 +20,14 @@ pub struct Request<'a> {
     pub commit: CommitId,
     pub settings: &'a SettingsSource,
     pub executor: &'a dyn Executor,
-    /// For the whole pass. `None` follows from the time that the suite takes.
+    /// For the whole pass. With `None`, it is derived from the time that the suite takes.
     pub budget: Option<Duration>,
     /// What earlier parts of this pass took, if it was interrupted.
     pub spent: Duration,
     pub preemption: Preemption,
 }
 
-/// One commit, and all that is on record about it.
+/// A commit with its history and settings.
 struct CommitData<'a> {
     indexer: Indexer<'a>,
     index: Index,
@@ -59,7 +59,7 @@ impl<'a> CommitData<'a> {
     }
 }
 
-/// Classes the tests of a commit. Nothing is run.
+/// Classifies the tests of a commit without running anything.
 pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<Findings, WorkflowError> {
     let data = CommitData::load(context, commit, settings)?;
     let has_long_history = data.history.days() >= curator::FEWEST_DAYS;
@@ -69,7 +69,7 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
         findings.gaps.push(Gap::new("no-map", "Dead signal cannot be found without a coverage map. Run `sprag map`."));
     }
     findings.gaps.extend(data.gaps);
-    // Nobody need wait while a large index is freed.
+    // Free the index in the background, since that is slow for a large one.
     rayon::spawn(move || drop(data.index));
     Ok(findings)
 }

@@ -1,4 +1,4 @@
-//! Reads what benchmark tools print.
+//! Parses the output of benchmark tools.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,7 +21,7 @@ impl Sample {
     }
 }
 
-/// The error completes "`command` ...".
+/// On failure, returns a phrase that follows the command's name in a message.
 pub(super) fn read(format: Format, output: &str) -> Result<Vec<Sample>, String> {
     let samples = match format {
         Format::Json => own(output)?,
@@ -37,7 +37,7 @@ pub(super) fn read(format: Format, output: &str) -> Result<Vec<Sample>, String> 
     }
 }
 
-/// The first document of this shape that begins a line, or follows a row of progress dots.
+/// Finds the first JSON document of type `T` among other output. Only the first `opener` of each line is tried.
 fn json<T: DeserializeOwned>(output: &str, opener: char, wanted: &str) -> Result<T, String> {
     const MOST_STARTS: usize = 200;
     let lines =
@@ -117,8 +117,8 @@ fn hyperfine(output: &str) -> Result<Vec<Sample>, String> {
     Ok(report.results.iter().flat_map(samples).collect())
 }
 
-/// `BenchmarkSum-8  1000  1234 ns/op  16 B/op`, below a line `pkg: example.com/shop`. What a benchmark prints stands
-/// between its name and its figures.
+/// Parses lines such as `BenchmarkSum-8  1000  1234 ns/op  16 B/op`, below a line `pkg: example.com/shop`. A
+/// benchmark's own output may come between its name and its figures.
 fn go(output: &str) -> Vec<Sample> {
     let (mut rows, mut package, mut begun) = (Vec::new(), String::new(), None);
     for line in output.lines() {
@@ -133,7 +133,7 @@ fn go(output: &str) -> Vec<Sample> {
             rows.extend(begun.take().map(|name| (format!("{package}{name}"), words)));
         }
     }
-    // The number of cores ends every name. An ending that differs tells benchmarks apart.
+    // Go appends the number of cores to every name. Strip that suffix only if all names share it.
     let cores =
         rows.first().and_then(|(name, _)| name.rsplit_once('-')).and_then(|(_, cores)| cores.parse::<u32>().ok());
     let ending =
@@ -149,7 +149,8 @@ fn go(output: &str) -> Vec<Sample> {
     samples
 }
 
-/// `sum  time:  [1.1 µs 1.2 µs 1.3 µs]`, a long name standing on the line before; or `--output-format bencher`.
+/// Parses `sum  time:  [1.1 µs 1.2 µs 1.3 µs]`, where a long name is on the line before. Also parses `--output-format
+/// bencher`.
 fn criterion(output: &str) -> Vec<Sample> {
     let (mut samples, mut before) = (Vec::new(), "");
     for line in output.lines() {

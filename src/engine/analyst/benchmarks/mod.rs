@@ -1,6 +1,6 @@
-//! Runs the settings' benchmarks on two commits in turns, and judges each metric.
+//! Runs the configured benchmarks alternately on two commits, and decides which metrics regressed.
 //!
-//! They need a [`Investigator`] whose lab comes from [`Benchmark::setup`].
+//! They need an [`Investigator`] whose runs are set up by [`Benchmark::setup`].
 
 mod formats;
 pub mod statistics;
@@ -17,12 +17,12 @@ use crate::engine::tools::custom::CustomCommand;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Tool, ToolError};
 
-/// After this long, one benchmark gets no rounds beyond the least.
+/// After this time, a benchmark stops as soon as it has the minimum number of rounds.
 const EXTRA_ROUNDS_TIME: Duration = Duration::from_secs(300);
-/// Of the two sides; the other is the head.
+/// The index of the base in a pair of checkouts. The head is 1.
 const BASE: usize = 0;
 
-/// A side, and why it gave no measurement.
+/// The side (base or head) that gave no measurement, and why.
 type Failure = (usize, String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,8 @@ impl Metric {
 }
 
 impl Benchmark {
-    /// The setup in which these commands are installed for, beside the tests' own.
+    /// Returns `setup` with the benchmark commands in place of the test commands, so that their dependencies get
+    /// installed.
     pub fn setup(benchmarks: &[Self], setup: &Setup) -> Setup {
         let command = |benchmark: &Self| CustomCommand {
             command: benchmark.command.clone(),
@@ -98,7 +99,7 @@ impl Benchmark {
         Setup { tests: Some(benchmarks.iter().map(command).collect()), ..setup.clone() }
     }
 
-    /// Every metric of both commits, and what could not be judged.
+    /// Measures both commits. Returns all metrics, and a gap for each that could not be judged.
     pub fn compare(
         &self,
         investigator: &Investigator,
@@ -117,7 +118,7 @@ impl Benchmark {
                 let gaps = metrics.iter().filter_map(Metric::gap).collect();
                 Ok((metrics, gaps))
             }
-            // The head goes first, so this benchmark is newer than the base, or was mended since.
+            // The head ran first and worked, so the benchmark was added or fixed after the base.
             Ok((mut metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
                 let names = metrics.iter().take(3).map(|metric| format!("`{}`", metric.name));
                 let names = names.collect::<Vec<_>>().join(", ") + if metrics.len() > 3 { " and more" } else { "" };
@@ -135,7 +136,7 @@ impl Benchmark {
         }
     }
 
-    /// Runs two checkouts in turns, for at least so many rounds. A failure ends that, and is given with its side.
+    /// Runs the two checkouts alternately, for at least `least` rounds. Stops at the first failure, and returns it.
     fn run_interleaved(
         &self,
         checkouts: [&PatchedCheckout; 2],
@@ -144,7 +145,7 @@ impl Benchmark {
     ) -> Result<(Vec<Metric>, Option<Failure>), InvestigationError> {
         let (mut metrics, started) = (Vec::new(), Instant::now());
         for round in 1..=MOST_ROUNDS {
-            // Neither side is always the first, so that a machine which warms up favours none.
+            // Alternate which side goes first, so that a machine that is warming up favours neither.
             for side in [round % 2, (round + 1) % 2] {
                 match checkouts[side].run(("benchmark", &self.command), || self.run(checkouts[side])) {
                     Ok(Ok(samples)) => {
@@ -202,7 +203,7 @@ impl Benchmark {
     }
 }
 
-/// Values of one process share its luck, so they count as one.
+/// Reduces each metric to its median. Samples from one process are not independent, so they count as one.
 fn one_for_each(samples: &[Sample]) -> Vec<Sample> {
     let mut sorted = samples.to_vec();
     sorted.sort_by(|a, b| (&a.name, &a.unit).cmp(&(&b.name, &b.unit)));

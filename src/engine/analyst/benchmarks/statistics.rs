@@ -1,33 +1,33 @@
-//! Whether two sets of measurements differ by more than their noise.
+//! Decides whether two sets of measurements differ by more than their noise.
 //!
-//! Only ranks are used (Mann and Whitney's test, as an interval for the shift), so a few runs that a busy machine
-//! has stretched change little.
+//! It uses the Mann-Whitney confidence interval for the shift. That depends only on ranks, so a few slow runs on a busy
+//! machine have little effect.
 
 pub const LEAST_ROUNDS: usize = 6;
 pub const MOST_ROUNDS: usize = 200;
-/// Standard deviations. It is high because the evidence is looked at again after each round.
+/// The interval's half-width in standard deviations. It is high because the test is repeated after every round.
 const Z_SCORE: f64 = 3.0;
-/// Enough rounds set any shift apart from zero. One below this part of the jitter is still within the noise.
+/// With enough rounds, any shift becomes significant. One below this fraction of the jitter still counts as noise.
 const LEAST_OF_JITTER: f64 = 0.35;
 
-/// Changes are fractions of the baseline, and positive for the worse.
+/// The comparison of one metric. Changes are fractions of the baseline, and positive means worse.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Judgement {
-    /// Medians.
+    /// The median on the base. `current` is the median on the head.
     pub baseline: f64,
     pub current: f64,
     pub worsening: f64,
-    /// Between these lies the true change.
+    /// `least` and `most` bound the confidence interval of `worsening`.
     pub least: f64,
     pub most: f64,
-    /// The usual difference between one run and the next of the same side. A machine's slow drift is no part of it.
+    /// The median difference between consecutive runs of one side. Unlike the variance, it ignores slow drift.
     jitter: f64,
     rounds: usize,
     pub threshold: f64,
 }
 
 impl Judgement {
-    /// `None` without a baseline to take a fraction of.
+    /// Returns `None` if a side has no values or the baseline is zero.
     pub fn of(base: &[f64], head: &[f64], bigger_is_better: bool, threshold: f64) -> Option<Self> {
         let (baseline, current) = (median(base).filter(|&baseline| baseline != 0.0)?, median(head)?);
         let worse = |old: f64, new: f64| (if bigger_is_better { old - new } else { new - old }) / baseline.abs();

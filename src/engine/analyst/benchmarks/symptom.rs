@@ -1,4 +1,4 @@
-//! A metric as something to bisect.
+//! Bisects a benchmark's metric.
 
 use super::statistics::{Judgement, LEAST_ROUNDS};
 use super::{Benchmark, Metric};
@@ -8,11 +8,11 @@ use crate::engine::analyst::symptoms::{Observation, Symptom};
 use crate::engine::model::CommitId;
 use crate::engine::runs::{Overlay, PatchedCheckout};
 
-/// Enough where the good and the bad commit's values lie wholly apart.
+/// The rounds that are enough if the good and the bad commit's values do not overlap.
 const LEAST_CLEAR_ROUNDS: usize = 3;
 
 impl Investigator<'_> {
-    /// The metric is from a comparison of these two commits in `benchmarks`. The tests that verify a fix run here.
+    /// Bisects a metric that `benchmarks` measured on these two commits. `self` runs the tests that verify a fix.
     pub fn bisect_metric(
         &self,
         benchmarks: &Investigator,
@@ -30,12 +30,12 @@ impl Investigator<'_> {
     }
 }
 
-/// A metric that is nearer to its regressed value than to its baseline.
+/// A commit has this symptom if the metric is closer to its regressed value than to its baseline.
 struct WorseMetric<'a> {
     metric: &'a Metric,
     judgement: Judgement,
     investigator: &'a Investigator<'a>,
-    /// The good commit. A machine changes its pace, so each commit is measured in turns with it.
+    /// A checkout of the good commit. A machine's speed drifts, so each commit is measured alternately with this one.
     reference: &'a PatchedCheckout<'a>,
     good: CommitId,
     bad: CommitId,
@@ -46,7 +46,7 @@ impl WorseMetric<'_> {
         metrics.iter().find(|other| (&other.name, &other.unit) == (&self.metric.name, &self.metric.unit))
     }
 
-    /// Against the good commit, with half the regression as the threshold.
+    /// Compares a checkout with the good commit, using half of the regression as the threshold.
     fn measure(&self, patched: &PatchedCheckout) -> Result<Result<Judgement, String>, InvestigationError> {
         let (metric, whole) = (self.metric, self.judgement.worsening);
         let is_worse = |value: &f64| {
@@ -92,7 +92,7 @@ impl Symptom for WorseMetric<'_> {
         })
     }
 
-    /// The metric may have crept past the middle, so the culprit must itself be worse than its parent.
+    /// The metric may have worsened gradually, so the culprit must also be measurably worse than its parent.
     fn confirm(&self, parent: CommitId, culprit: CommitId) -> Result<bool, InvestigationError> {
         let benchmark = Benchmark { threshold: self.judgement.worsening / 4.0, ..self.metric.benchmark.clone() };
         let (metrics, _) = benchmark.compare(self.investigator, parent, culprit)?;

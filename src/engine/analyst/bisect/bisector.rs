@@ -1,4 +1,4 @@
-//! Reproduces a symptom, and makes the runs that the search asks for.
+//! Reproduces a symptom, then runs the commits that the search asks for.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,17 +17,17 @@ pub(super) struct Bisector<'a> {
     pub investigator: &'a Investigator<'a>,
     pub symptom: &'a dyn Symptom,
     pub range: Range,
-    /// How each commit that was run got the test.
+    /// For each commit that was run, how the test was ported to it.
     pub ports: FxHashMap<usize, PortedTest>,
     /// The first failure of the bad commit.
     pub target_failure: Option<Observation>,
-    /// The runs that count.
+    /// The runs that the search uses. Runs of a port that did not fit its commit are left out.
     pub trail: Vec<(usize, Observation)>,
     /// All runs.
     pub steps: Vec<Step>,
-    /// Commits of branches that forked while an earlier fault stood, which the good commit has mended. They count as good.
+    /// Commits on branches that forked while an older bug existed, which the good commit has fixed. They count as good.
     outdated: FxHashSet<usize>,
-    /// Where the test began to fail in another way, if it has not passed between there and the culprit.
+    /// An earlier commit from which the test failed with another message, without passing again before the culprit.
     pub earlier: Option<BisectOutcome>,
     pub gaps: Vec<Gap>,
 }
@@ -38,7 +38,7 @@ impl<'a> Bisector<'a> {
         Self { investigator, symptom, range, ports, target_failure, trail, steps, outdated, earlier, gaps }
     }
 
-    /// How a commit that was run got the test.
+    /// How the test was ported to a commit that was run.
     pub(super) fn strategy(&self, commit: CommitId) -> PortStrategy {
         self.ports
             .iter()
@@ -50,7 +50,7 @@ impl<'a> Bisector<'a> {
         &self.trail[self.trail.len() - 1].1
     }
 
-    /// Why there is nothing to search for, if that is so.
+    /// Checks that the bad commit has the symptom and the good one does not. If that fails, returns the reason.
     pub(super) fn reproduce(&mut self) -> Result<Option<String>, InvestigationError> {
         let (least, most) = match self.symptom.test() {
             Some(_) => (LEAST_RUNS_ON_BAD, runs_to_clear(RAREST_RATE, self.investigator.confidence) as usize),
@@ -101,20 +101,21 @@ impl<'a> Bisector<'a> {
         Ok(self.range.weigh(self.investigator, self.symptom.hints(), is_pinned)?)
     }
 
-    /// The least that a failure must resemble the first. The bad commit's own do not, if they hold a random name.
+    /// How similar a failure must be to the first one to count. It is lowered if the bad commit's own failures differ,
+    /// as when they contain a random name.
     pub(super) fn min_similarity(&self) -> Similarity {
         self.observations_on(self.range.bad())
             .filter_map(|observation| self.similarity(observation))
             .fold(Similarity::Similar, Similarity::min)
     }
 
-    /// Takes in that the culprit has passed after all.
+    /// Records that the supposed culprit passed in a control run.
     pub(super) fn note_pass(&mut self, commit: CommitId) {
         self.trail.push((self.range.node(commit), Observation::Absent));
         self.steps.push(Step { commit, observation: Observation::Absent });
     }
 
-    /// Runs the parents that passed a few more times.
+    /// Reruns the parents that passed, in case they passed by chance.
     pub(super) fn recheck_parents(&mut self, commit: CommitId) -> Result<(), InvestigationError> {
         for parent in self.range.nodes[self.range.node(commit)].parents.clone() {
             let end = self.trail.len() + RECHECKS_OF_A_PARENT;
@@ -130,8 +131,8 @@ impl<'a> Bisector<'a> {
         Ok(())
     }
 
-    /// First the very failure of the bad commit is sought. If the commit before its first appearance fails too, the
-    /// fault may be older, with other values or behind another fault, and the search goes on for less.
+    /// Searches first for the bad commit's exact failure. If the parent of the commit that is found also fails, the bug
+    /// may be older, so the search is repeated for similar failures and then for any failure.
     pub(super) fn find(&mut self) -> Result<BisectOutcome, InvestigationError> {
         (self.earlier, self.gaps) = Default::default();
         let is_stable = self.failure_rate() == 1.0
@@ -191,7 +192,7 @@ impl<'a> Bisector<'a> {
         Ok(BisectOutcome::Ambiguous(self.range.commits_of(&Vec::from_iter(0..self.range.nodes.len()))))
     }
 
-    /// The first commit with a failure that has at least this likeness.
+    /// Finds the first commit whose failure has at least this similarity.
     fn search(&mut self, least: Similarity, is_widened: bool) -> Result<Next, InvestigationError> {
         let nodes = self.range.nodes.clone();
         let mut search = Search::new(&nodes, self.investigator.confidence);
@@ -199,7 +200,7 @@ impl<'a> Bisector<'a> {
             self.trail.iter().map(|(node, observation)| (*node, self.reading(*node, observation, least))).collect();
         readings.sort_by_key(|(_, reading)| *reading != Reading::Good);
         for (node, reading) in readings {
-            // An earlier failure that was mended since is not the one sought.
+            // Ignore an older failure if a later commit passed: it was a different bug.
             if !(is_widened && reading == Reading::Bad && search.is_excused(node) && node + 1 < nodes.len()) {
                 search.record(node, reading);
             }

@@ -1,4 +1,4 @@
-//! From a culprit to its hunks. What the runs for that show may send the search back.
+//! Finds the culprit and narrows it to hunks. If those runs show that the test is flaky, the search resumes.
 
 use super::BisectOutcome;
 use super::bisector::Bisector;
@@ -12,7 +12,7 @@ impl<'a> Bisector<'a> {
         let mut finding = self.find()?;
         let (mut cause, mut runs) = (Cause::default(), 0);
         while let BisectOutcome::Found { culprit, .. } = &finding {
-            // A failure that comes and goes can look steady for a while.
+            // A flaky test can fail several times in a row by chance.
             let looks_stable = self.symptom.test().is_some() && self.failure_rate() == 1.0;
             let trial = self.trial(culprit);
             if looks_stable && !trial.keeps_failing(culprit.id)? {
@@ -29,7 +29,7 @@ impl<'a> Bisector<'a> {
             }
             (finding, cause) = (self.find()?, Cause::default());
         }
-        // The later commit may only have reworded the failure.
+        // The later commit may only have changed the failure's message, so try the earlier one.
         if let Some(earlier) = self.earlier.take().filter(|_| cause.fix.is_none())
             && let BisectOutcome::Found { culprit, .. } = &earlier
         {

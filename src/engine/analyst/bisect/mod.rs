@@ -1,4 +1,4 @@
-//! From a good and a bad commit to the one that brought a symptom.
+//! Finds the commit between a good and a bad one that introduced a symptom.
 
 mod bisector;
 mod explanation;
@@ -23,7 +23,7 @@ pub struct Bisection {
     pub bad: CommitId,
     /// How many commits the bad one has and the good one lacks.
     pub commits: usize,
-    /// What the bad commit showed.
+    /// The failure's message on the bad commit.
     pub message: String,
     pub finding: BisectOutcome,
     /// The share of runs that showed the symptom, on commits that did so at least once.
@@ -57,7 +57,7 @@ pub struct Step {
 }
 
 impl Bisection {
-    /// One for which no search was made.
+    /// A result for a symptom that was not bisected.
     pub fn not_reproduced(symptom: String, good: CommitId, bad: CommitId, reason: String) -> Self {
         let (commits, message, failure_rate, is_carried_back, needs_suite, trail, cause, gaps) = Default::default();
         let finding = BisectOutcome::NotReproduced(reason);
@@ -84,7 +84,7 @@ impl Bisection {
         }
     }
 
-    /// All runs, those that narrowed the culprit and verified the fix too.
+    /// The number of all runs, including those that narrowed the culprit and verified the fix.
     pub fn runs(&self) -> usize {
         self.trail.len() + self.cause.runs as usize
     }
@@ -96,7 +96,7 @@ impl Investigator<'_> {
         Range::between(self.repository, good, bad).map(drop)
     }
 
-    /// The oldest commit on the head's own line, after the base, that has the test.
+    /// The oldest first-parent ancestor of the head, after the base, that has the test.
     pub fn first_with(&self, test: &TestId, base: CommitId, head: CommitId) -> Result<CommitId, InvestigationError> {
         let commits = self.repository.commits(Some(base), head)?;
         let by_id: FxHashMap<CommitId, &Commit> = commits.iter().map(|commit| (commit.id, commit)).collect();

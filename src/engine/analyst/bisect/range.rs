@@ -11,7 +11,8 @@ use crate::engine::repo::{Commit, RepoError, Repository};
 /// Beyond so many commits, reading them all costs more than the runs that it saves.
 const MOST_WEIGHED: usize = 3_000;
 
-/// First the commits before the good one at which merged branches fork, then the good one, then the others.
+/// The commits to search, in this order: the ancestors of the good commit at which merged branches fork, the good
+/// commit, and then the rest with parents before children.
 pub(super) struct Range {
     commits: Vec<Commit>,
     pub nodes: Vec<Node>,
@@ -89,7 +90,7 @@ impl Range {
         Ok(())
     }
 
-    /// A commit at which a branch forks, and those of that branch that have not merged the good commit.
+    /// The fork point, and its descendants that do not descend from the good commit.
     pub fn behind_good(&self, fork: usize) -> Vec<usize> {
         let descendants = |of: usize| {
             let mut descends = vec![false; self.nodes.len()];
@@ -122,7 +123,7 @@ impl Range {
         self.commits[node].id
     }
 
-    /// Those of them that the good commit lacks.
+    /// The commits of these nodes, without the good commit and its ancestors.
     pub fn commits_of(&self, nodes: &[usize]) -> Vec<Commit> {
         nodes.iter().filter(|&&node| node > self.good).map(|&node| self.commits[node].clone()).collect()
     }

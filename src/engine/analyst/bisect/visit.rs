@@ -1,4 +1,4 @@
-//! Runs on one commit, in the first way of bringing the test there that fits.
+//! Runs the test on one commit, using the first port strategy that works there.
 
 use super::Step;
 use super::bisector::Bisector;
@@ -13,9 +13,10 @@ pub(super) struct PortedTest {
 }
 
 impl Bisector<'_> {
-    /// Looks at a commit, and again in the same checkout for as long as `should_continue` says so.
+    /// Observes a commit, and repeats that in the same checkout while `should_continue` returns true.
     ///
-    /// A strange result may come of a test that does not fit the commit. It counts only if no other way gives a better.
+    /// An unexpected result may mean that the ported test does not fit the commit, so the next strategy is tried. That
+    /// result counts only if no strategy gives an expected one.
     pub(super) fn visit(
         &mut self,
         node: usize,
@@ -62,8 +63,10 @@ impl Bisector<'_> {
         }
     }
 
-    /// Every commit runs one version of the test. Only if that fails on the good commit does each run its own,
-    /// and never in place of a version that was asked for.
+    /// The ports to try on a commit, best first.
+    ///
+    /// All commits run the same version of the test. If that version fails on the good commit, each runs its own
+    /// instead, unless the user chose the version.
     fn ports_to(&self, node: usize) -> Result<Vec<PortedTest>, InvestigationError> {
         if let Some(known) = self.ports.get(&node) {
             return Ok(vec![known.clone()]);

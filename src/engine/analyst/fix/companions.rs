@@ -1,11 +1,12 @@
-//! The hunks that a reversal needs beside the guilty ones, though no test may run the lines that need them.
+//! Finds further hunks that must be reverted with the guilty ones, even if no test would notice their absence.
 
 use crate::engine::analyst::narrow::Part;
 use crate::engine::index::Index;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::Symbol;
 
-/// Adds the hunks that took away an import or a definition which the restored lines name. In the order of `all`.
+/// Adds the hunks that removed an import or definition that the restored lines use. The result is in the order of
+/// `all`.
 pub(super) fn with_those_needed<'p>(
     guilty: &[Part<'p>],
     all: &[Part<'p>],

@@ -1,4 +1,4 @@
-//! Narrows a change to its guilty hunks, and proves that reverting them mends the bad commit.
+//! Narrows a change to the hunks that cause a symptom, and checks that reverting them fixes the bad commit.
 
 mod companions;
 mod patch;
@@ -19,16 +19,16 @@ use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
 use crate::engine::runs::{Overlay, PatchedCheckout};
 
-/// How many more times a result must come before hunks are blamed on the strength of it.
+/// How many times a result must repeat before hunks are blamed because of it.
 const CONTROLS: u32 = 2;
-/// For a failure that the controls have shown to come and go.
+/// How many passes are needed once the control runs have shown that the test is flaky.
 const PASSES_IF_FLAKY: u32 = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Cause {
-    /// Reverting these removes the symptom, and reverting all but any one does not. Empty if that was not shown.
+    /// A minimal set of hunks whose reversal removes the symptom. Empty if none was found.
     pub hunks: Vec<GuiltyHunk>,
-    /// How many the change has.
+    /// The number of hunks in the whole change.
     pub of_hunks: usize,
     /// The files of the guilty hunks, or else of the whole change, by their names on the bad commit.
     pub files: Vec<RepoPath>,
@@ -44,7 +44,7 @@ pub struct Fix {
     pub diff: String,
     /// The same edit, if it changes lines of one file.
     pub replacement: Option<Replacement>,
-    /// It takes back a change to a test, or to code that serves tests.
+    /// It reverts a change to a test or a test helper.
     pub edits_tests: bool,
     /// Tests that pass on the bad commit, and no longer with the fix.
     pub breaks: Vec<TestId>,
@@ -57,7 +57,7 @@ pub struct Fix {
 /// Regressions of a change, and the hunks of it that were shown to cause them.
 #[derive(Clone, Debug)]
 pub struct Proof {
-    /// The hunks were narrowed down for the first.
+    /// The first is the test that was used to find the hunks.
     pub tests: Vec<TestId>,
     pub cause: Cause,
 }
@@ -69,7 +69,7 @@ impl Cause {
 }
 
 impl Investigator<'_> {
-    /// Narrows a whole change, whose head is known to show the symptom steadily. A suspected hunk is tried first.
+    /// Narrows a change whose head always shows the symptom. The suspected hunk is tried first.
     pub fn narrow(
         &self,
         symptom: &dyn Symptom,
@@ -77,7 +77,7 @@ impl Investigator<'_> {
         suspected: Option<(&RepoPath, &Range<u32>)>,
     ) -> Result<Cause, InvestigationError> {
         let trial = Trial { suspected, ..Trial::new(self, symptom) };
-        // If it does not show here as it is, any reversal would seem to mend it.
+        // If the unchanged head does not show the symptom, any reversal would seem to fix it.
         match self.observe(symptom, change.head, Overlay::default(), 1, &trial.runs)? {
             Observation::Present(_) | Observation::Broken(_) => trial.explain(change, change.head),
             Observation::Absent | Observation::Unknown(_) => Ok(Cause::default()),
@@ -88,9 +88,9 @@ impl Investigator<'_> {
 pub(super) struct Trial<'a> {
     pub investigator: &'a Investigator<'a>,
     pub symptom: &'a dyn Symptom,
-    /// How the culprit and the bad commit get the test.
+    /// How the test is ported to the culprit and to the bad commit.
     pub strategies: [PortStrategy; 2],
-    /// How often the symptom must stay away to count as gone.
+    /// How many runs in a row must pass for the symptom to count as fixed.
     pub passes: Cell<u32>,
     pub suspected: Option<(&'a RepoPath, &'a Range<u32>)>,
     pub runs: Cell<u32>,
@@ -203,7 +203,8 @@ impl<'a> Trial<'a> {
         Ok(self.investigator.observe(self.symptom, commit, overlay, times, &self.runs)? == Observation::Absent)
     }
 
-    /// One pass may have been luck. If the hunks do not mend the test again, each set must pass many times.
+    /// Narrows, then repeats the passing run. If that fails, the test is flaky, and narrowing starts again with more
+    /// runs for each set of hunks.
     fn narrow_surely<'p>(
         &self,
         culprit: &Index,
@@ -221,7 +222,8 @@ impl<'a> Trial<'a> {
         Ok(guilty)
     }
 
-    /// Production code that the test reaches is tried first, and tests last: to revert a test mends nothing.
+    /// Tries the suspected hunk first, then production code that the test reaches, then other code. Tests come last,
+    /// since reverting a test is no real fix.
     fn narrow<'p>(
         &self,
         culprit: &Index,

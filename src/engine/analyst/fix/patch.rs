@@ -1,4 +1,4 @@
-//! The reversal of a culprit's hunks, as an edit of a later commit.
+//! Builds the patch that reverts a culprit's hunks on a later commit.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::engine::runs::Overlay;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replacement {
     pub file: RepoPath,
-    /// Half-open and never empty: an insertion takes a neighbour along.
+    /// Half-open and never empty: for an insertion it includes a neighbouring line.
     pub lines: Range<u32>,
     pub text: String,
 }
@@ -22,7 +22,8 @@ pub(super) struct Patch {
     pub replacement: Option<Replacement>,
 }
 
-/// Lines that have changed again `since` the culprit are left as they are. Only a run tells whether the rest is enough.
+/// Reverts the hunks on the head of `since`. Lines that changed again after the culprit are left alone, so the patch
+/// must be tested.
 pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Change) -> Result<Patch, RepoError> {
     let (bad, mut overlay) = (repository.snapshot(since.head)?, Overlay::default());
     for of_file in guilty.chunk_by(|a, b| a.file.path() == b.file.path()) {
@@ -41,7 +42,8 @@ pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Ch
     let (mut diff, mut of_empty_files, mut replacement) = (String::new(), String::new(), None);
     for (path, new) in &overlay.written {
         let old = bad.read(path.as_str())?;
-        // Only git's own header can tell of an empty file, and it would claim any plain patch that came after it.
+        // An empty file needs a `diff --git` header. These go last, since git would read a following plain diff as part
+        // of them.
         match (old.as_deref(), new.as_deref()) {
             (None, Some([])) => of_empty_files += &format!("diff --git a/{path} b/{path}\nnew file mode 100644\n"),
             (Some([]), None) => of_empty_files += &format!("diff --git a/{path} b/{path}\ndeleted file mode 100644\n"),
@@ -60,7 +62,7 @@ fn line_by_line(hunk: &Hunk) -> Vec<Hunk> {
     hunk.old.clone().zip(hunk.new.clone()).map(|(old, new)| Hunk { old: old..old + 1, new: new..new + 1 }).collect()
 }
 
-/// Where lines stand after these hunks. `None` if one of them cuts into the lines.
+/// The position of these lines after the later hunks. `None` if a hunk overlaps them.
 fn moved(lines: &Range<u32>, later: &[Hunk]) -> Option<Range<u32>> {
     let before = later.partition_point(|hunk| hunk.old.end <= lines.start);
     let is_cut = later.get(before).is_some_and(|hunk| hunk.old.start < lines.end);
@@ -68,7 +70,7 @@ fn moved(lines: &Range<u32>, later: &[Hunk]) -> Option<Range<u32>> {
     (!is_cut).then(|| start..start + lines.len() as u32)
 }
 
-/// From the first line that differs to the last.
+/// One replacement that spans from the first changed line to the last.
 fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Replacement> {
     let hunks = hunks_between(old, new);
     let (first, last) = (hunks.first()?, hunks.last()?);

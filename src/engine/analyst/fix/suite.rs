@@ -1,4 +1,4 @@
-//! Whether a fix breaks anything else.
+//! Runs the whole suite to check that a fix breaks nothing else.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ pub struct SuiteResults {
 /// Results, or why there are none.
 type Attempt = Result<SuiteResults, String>;
 
-/// Fills in what the suite says of the fix. Gives the cause if it says nothing.
+/// Runs the suite with the fix, and records the results in `fix`. If it cannot be verified, returns the reason.
 pub(super) fn verify(
     trial: &Trial,
     bad: CommitId,
@@ -34,7 +34,7 @@ pub(super) fn verify(
             Ok(after) => after,
             Err(cause) => return Ok(Some(cause)),
         };
-        // A test that was given from elsewhere outranks the suite's version of it.
+        // If the test came from another commit, the suite's own version of it does not count.
         let is_given = trial.strategies[1] != PortStrategy::Own;
         let is_own = |id: &TestId| trial.symptom.test().is_some_and(|test| test.is_own(id));
         if !is_given && after.failing.iter().any(is_own) {
@@ -44,7 +44,7 @@ pub(super) fn verify(
             Ok(before) => before,
             Err(cause) => return Ok(Some(cause)),
         };
-        // A test that fails now and then is not the fix's doing.
+        // Run again, so that a flaky test is not blamed on the fix.
         if !before.passing.is_subset(&after.passing) {
             after.passing.extend(run(trial, patched)?.into_iter().flat_map(|again| again.passing));
         }

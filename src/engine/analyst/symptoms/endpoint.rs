@@ -34,7 +34,7 @@ impl Symptom for MissingEndpoint {
             .map_or(Observation::Present("No route registers it.".into()), |_| Observation::Absent))
     }
 
-    /// Those that replace its registration.
+    /// The hunks that changed the line that registered the endpoint.
     fn read_hunks(
         &self,
         investigator: &Investigator,

@@ -45,7 +45,7 @@ impl Version<'_> {
         alike.find(|&at| self.facts.qualified_name(at) == qualified)
     }
 
-    /// With the call that a callback is handed to.
+    /// The symbol's lines. For a callback, the lines of the call that it is passed to.
     fn extent(&self, symbol: u32) -> Range<u32> {
         let (own, around) = (self.facts.symbol(symbol), self.facts.symbol(self.facts.symbol(symbol).parent));
         let is_alone = || self.facts.children(own.parent).count() == 1;
@@ -90,7 +90,7 @@ impl Version<'_> {
         text
     }
 
-    /// The line before which further imports can stand.
+    /// The line at which to insert new imports.
     fn after_imports(&self) -> u32 {
         let imports = self.facts.children(0).filter(|&at| self.facts.symbol(at).kind == SymbolKind::Import);
         let statements = imports.map(|at| self.statement(at));
@@ -100,7 +100,8 @@ impl Version<'_> {
     }
 }
 
-/// The older text with the test in place of its former self, or at the end of its suite. A new suite comes whole.
+/// Returns the old file with the test replacing its old version, or added at the end of its suite. If the suite is new
+/// too, the whole suite is added.
 pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     let lineage: Vec<u32> = new.facts.lineage(test).filter(|&at| new.is_named(at)).collect();
     let inserted = lineage.iter().rposition(|&at| old.counterpart(new, at).is_none()).unwrap_or(0);
@@ -131,7 +132,7 @@ pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     String::from_utf8(splice(whole.as_bytes(), edits.chain([(place, inserted.as_bytes())]))).ok()
 }
 
-/// What the scion names, at any distance, of all that stands beside it or its suites and that the older file lacks.
+/// The helpers and imports that the inserted code needs, directly or indirectly, and that the old file lacks.
 fn missing_helpers(new: Version, inserted: u32, old: Version) -> BTreeSet<u32> {
     let scopes: Vec<u32> = new.facts.lineage(inserted).chain([0]).collect();
     let is_offered = |&at: &u32| {

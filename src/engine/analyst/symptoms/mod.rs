@@ -1,4 +1,4 @@
-//! What can be looked for on a commit: a failing test, a slow benchmark, a scanner's error, a missing endpoint.
+//! Symptoms that a commit can be checked for: a failing test, a slow benchmark, a scanner's error, a missing endpoint.
 
 mod endpoint;
 mod graft;
@@ -21,13 +21,13 @@ use crate::engine::model::CommitId;
 use crate::engine::repo::Change;
 use crate::engine::runs::{Overlay, PatchedCheckout};
 
-/// The result of one look.
+/// The result of checking a commit once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Observation {
     Absent,
     /// With the tool's message.
     Present(String),
-    /// The code does not build, load or finish. That is the symptom only if the bad commit has the same message.
+    /// The code does not build, load or finish. This counts as the symptom only if the bad commit has the same message.
     Broken(String),
     /// Nothing ran. With the cause.
     Unknown(String),
@@ -43,17 +43,17 @@ pub trait Symptom {
         patched: &PatchedCheckout,
     ) -> Result<Observation, InvestigationError>;
 
-    /// Where it is looked for, if not where the tests run.
+    /// The investigator that makes its checkouts, if that is not the one that runs the tests.
     fn investigator(&self) -> Option<&Investigator<'_>> {
         None
     }
 
-    /// The test that shows it. Only such a symptom may show in one look and not in the next.
+    /// The failing test, if the symptom is one. Only a test can be flaky.
     fn test(&self) -> Option<&FailingTest<'_>> {
         None
     }
 
-    /// The overlay with the symptom's test added, in each of these ways that is possible on the commit.
+    /// For each of these strategies that can be used on the commit, returns the overlay with the symptom's test added.
     fn port_to(
         &self,
         _workshop: &Investigator,
@@ -71,7 +71,7 @@ pub trait Symptom {
         Hints::default()
     }
 
-    /// Further proof that a commit brought it, where single looks can mislead.
+    /// An extra check that the culprit differs from its parent, for symptoms where a single observation can mislead.
     fn confirm(&self, _parent: CommitId, _culprit: CommitId) -> Result<bool, InvestigationError> {
         Ok(true)
     }
@@ -89,31 +89,31 @@ pub trait Symptom {
 /// Which version of a test a commit runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PortStrategy {
-    /// Its own.
+    /// The commit's own version.
     Own,
     /// The given test's file, with the helpers and data that it uses.
     Files,
-    /// That file, among the commit's own helpers.
+    /// The given test's file, with the commit's own helpers.
     File,
     /// The given test alone, put into the commit's own file.
     Graft,
 }
 
 impl PortStrategy {
-    /// The ways to hold a test at one version, the most faithful first.
+    /// The strategies that run the same version of the test on every commit, most faithful first.
     pub(super) const PINNED: [Self; 3] = [Self::Files, Self::File, Self::Graft];
 }
 
-/// How much a failure resembles the one that is sought.
+/// How similar a failure is to the one on the bad commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Similarity {
     Other,
-    /// In its first line, but for numbers, paths and quoted values.
+    /// The first lines differ only in numbers, paths and quoted values.
     Similar,
     Same,
 }
 
-/// The first lines of a message, without its stack and pytest's account of where the values came from.
+/// The first lines of a message, without the stack trace and pytest's `where` lines.
 fn opening(message: &str) -> impl Iterator<Item = &str> {
     let lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
     lines

@@ -1,4 +1,4 @@
-//! Brings one version of a test to other commits.
+//! Ports one version of a test to other commits.
 
 use super::PortStrategy;
 use super::graft::{Version, graft};
@@ -32,7 +32,7 @@ impl<'a> PortableTest<'a> {
         other.test(&self.test.id).map_or(Ok(false), |own| Ok(source(other, own)? == source(self.index, self.test)?))
     }
 
-    /// Adds the test to an overlay of another commit. `None` if it cannot go there in this way.
+    /// Adds the test to an overlay for another commit. Returns `None` if this strategy cannot be used there.
     pub fn port_to(
         &self,
         to: &Index,
@@ -43,7 +43,7 @@ impl<'a> PortableTest<'a> {
         let (lacks, mut borrowed) = (|path: &RepoPath| !to.snapshot().contains(path.as_str()), self.files(to));
         match strategy {
             PortStrategy::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
-            // A file that also holds production code would bring the fault along.
+            // Copying a file that also has production code would copy the bug too.
             PortStrategy::Files | PortStrategy::File if FileRole::of(file) != FileRole::Test => return Ok(None),
             PortStrategy::Files => {}
             PortStrategy::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
@@ -56,7 +56,7 @@ impl<'a> PortableTest<'a> {
             }
         }
         if lacks(file) {
-            // Under its former name the file would define everything a second time.
+            // If the file was renamed, delete it under its old name, or everything would be defined twice.
             let since = to.snapshot().repository().diff(to.snapshot().commit(), self.index.snapshot().commit())?;
             overlay.written.extend(since.file(file).and_then(|file| file.old_path()).map(|old| (old.clone(), None)));
         }
@@ -64,7 +64,7 @@ impl<'a> PortableTest<'a> {
         Ok(Some(Overlay { borrowed, ..overlay }))
     }
 
-    /// The test code that the test uses, and the tests' data, where they differ. Sorted.
+    /// The test's file, helpers and data files that differ in the other commit. Sorted.
     fn files(&self, other: &Index) -> Vec<Entry> {
         let is_needed = |entry: &&Entry| {
             let old = other.snapshot().entry(entry.path.as_str());

@@ -8,7 +8,7 @@ use crate::engine::tools::{Finding, Tool};
 pub struct ScannerError {
     pub tool: String,
     pub finding: Finding,
-    /// How many like it the file had before.
+    /// How many similar errors the file already had on the good commit.
     tolerated: usize,
 }
 
@@ -17,7 +17,7 @@ impl ScannerError {
         Self { tool, finding, tolerated: 0 }
     }
 
-    /// Leaves out as many like it as the good commit has.
+    /// Ignores as many similar errors as the good commit has.
     pub fn ignoring_existing(self, investigator: &Investigator, good: CommitId) -> Result<Self, InvestigationError> {
         let tolerated =
             investigator.with_checkout(good, Default::default(), |patched| self.count(patched))?.unwrap_or(0);

@@ -1,4 +1,4 @@
-//! Sorts what passed the gate into change sets, and drops whatever does not hold once it is applied.
+//! Groups the tests that passed the gate into change sets, and drops any edit that fails its trial run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,10 +16,10 @@ use crate::engine::runs::{Budget, FileEdit, PatchedCheckout, RunError};
 
 /// A class with more tests than this is split by folder, and a folder with more into parts.
 const MOST_ROWS: usize = 40;
-/// The runs that may go into finding out which steps of a failing set are to blame.
+/// The most runs to spend on finding which steps made a change set fail.
 const MOST_TRIALS: usize = 16;
 
-/// In seconds: a run for each set that the findings may give, and one with all before it. A fifth more is for noise.
+/// The seconds to reserve for trials: two suite runs for each expected change set, plus 20%.
 pub fn time_for_trials(findings: &[Finding], pass: Pass, initial_runs: &InitialRuns) -> f64 {
     let edited = [Class::Fold, Class::Duplicate, Class::Trivial, Class::Orphan];
     let sets = edited.map(|class| findings.iter().filter(|found| found.class == class).count().div_ceil(MOST_ROWS));
@@ -40,7 +40,7 @@ pub fn build(
         (Vec::new(), Vec::new(), initial_runs.figures());
     let (mut stacked, mut tried): (Vec<FileEdit>, _) = (Vec::new(), BTreeSet::new());
     for (name, (class, mut steps)) in sort_into_sets(rows) {
-        // Each class gets one trial, however late it is.
+        // Each class gets one trial, even if the budget is used up.
         if budget.left().as_secs_f64() < 2.0 * initial_runs.figures().seconds && tried.contains(&class) {
             let places = places_of(rows, &steps);
             places.into_iter().for_each(|place| rows[place].run_out_of_time(Condition::Trial));
@@ -86,7 +86,7 @@ fn places_of(rows: &[Row], steps: &[Step]) -> Vec<usize> {
     tests.filter_map(|test| rows.binary_search_by_key(test, |row| row.test).ok()).collect()
 }
 
-/// Twins and folds stay alike, whatever becomes of the code that they run.
+/// The files that a row's proof depends on. Duplicates and folds do not depend on the production code.
 fn proof_files_of(parsed_tests: &ParsedTests, initial_runs: &InitialRuns, row: &Row, class: Class) -> Vec<RepoPath> {
     let ran = initial_runs.footprint(row.test).filter(|_| !matches!(class, Class::Duplicate | Class::Fold));
     let replacements = row.replacements.iter().map(|&replacement| &parsed_tests.index.tests()[replacement].id.file);
@@ -133,7 +133,7 @@ fn parts(steps: BTreeSet<Step>) -> Vec<Vec<Step>> {
     parts
 }
 
-/// Tries all steps, and halves what fails. What is returned has passed a trial as a whole.
+/// Tries all steps together, and splits any part that fails in half. The returned steps passed a trial together.
 fn largest_sound_part(
     trials: &mut Trials,
     rows: &mut [Row],

@@ -1,4 +1,4 @@
-//! From tests to remove or fold, to the files' new texts.
+//! Computes the new text of each file from the tests to remove or fold.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
 use crate::engine::syntax::suites::{FoldRequest, Piece, fold, remove_tests};
 
-/// What is proposed, or dropped, as a whole: one test to remove, or several to fold.
+/// One indivisible edit: a test to remove, or several tests to fold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Step(pub Vec<usize>);
 
@@ -72,16 +72,17 @@ fn parameter_of<'a>(parsed_tests: &'a ParsedTests, test: Region<'a>, argument: P
     let parameters = Some(function.parameters())
         .filter(|all| all.first().is_some_and(|it| !IDIOMS.receiver_parameters.contains(it)))?;
     let (name, list) = (parameters.get(place)?, function.file.suite.piece(function.item().parameters?).text());
-    // After a pattern, or a parameter that takes all that remain, places no longer match.
+    // After a destructuring or variadic parameter, positions no longer match the arguments.
     let before = &list[..list.rfind(name)?];
     if ["...", "{", "(*", ", *"].iter().any(|sign| before.trim_end_matches(['.', '*']).contains(sign)) {
         return None;
     }
-    // A column would take the place of a fixture of its name.
+    // A table column with a fixture's name would hide that fixture.
     parsed_tests.fixtures(test, name).is_empty().then(|| name.to_string())
 }
 
-/// The file's production code, its hooks if they serve other files too, and whatever a file that sees it names.
+/// The names that must stay in the file: its production code, hooks that other files rely on, and any name used by a
+/// file that can see this one.
 fn needed_names(parsed_tests: &ParsedTests, file: FileId) -> FxHashSet<Name> {
     let (index, facts) = (parsed_tests.index, parsed_tests.index.facts(file));
     let Some(layout) = index.layout(file) else { return FxHashSet::default() };

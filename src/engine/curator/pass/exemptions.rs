@@ -1,4 +1,4 @@
-//! The reasons for which a test is neither folded nor removed, whatever else is true of it.
+//! Exemptions: reasons to keep a test unchanged, whatever the other evidence says.
 
 use std::collections::BTreeSet;
 
@@ -45,7 +45,8 @@ impl<'a> Exemptions<'a> {
         Self { inputs, options, initial_runs, critical, scripts }
     }
 
-    /// `leaving` are the tests that would be gone, with or without this one.
+    /// The exemption that applies to a test, if any. `leaving` are the tests that will be removed, and may include this
+    /// one.
     pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<Evidence> {
         let (index, test) = (self.inputs.index, &self.inputs.index.tests()[place]);
         let id = test.id.to_string();
@@ -81,7 +82,7 @@ impl<'a> Exemptions<'a> {
         }
     }
 
-    /// A title of one plain word could stand in any script by chance.
+    /// A script that names the test. One-word titles are ignored, since they could appear by chance.
     fn script_naming(&self, name: &str) -> Option<&RepoPath> {
         let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let names_it = |text: &str| {
@@ -102,7 +103,7 @@ impl<'a> Exemptions<'a> {
         }
         let (footprint, reached) = (self.initial_runs.footprint(place), index.reached_from_test(&index.tests()[place]));
         let is_covered = |&symbol: &SymbolId| match footprint.filter(|footprint| !footprint.is_partial) {
-            // A constant is run at import, so only reading the test tells that it is used.
+            // A constant is evaluated at import, so coverage misses it. Check the test's direct references too.
             Some(footprint) => {
                 footprint.ran(index.path(symbol.file), &lines(index, symbol)) || reached.distance(symbol) == Some(1)
             }
@@ -128,7 +129,7 @@ impl<'a> Exemptions<'a> {
     }
 }
 
-/// A mark at the top of a file stands for all of it.
+/// A marker at the top of a file applies to the whole file.
 fn lines(index: &Index, symbol: SymbolId) -> std::ops::Range<u32> {
     if symbol.symbol == 0 { 1..u32::MAX } else { index.symbol(symbol).lines.clone() }
 }

@@ -1,4 +1,4 @@
-//! The unchanged suite, run twice: once for the map, and once plainly.
+//! Runs the unchanged suite twice: once with coverage, and once without.
 
 use std::collections::BTreeSet;
 
@@ -37,7 +37,7 @@ pub struct InitialRuns<'a> {
     /// By unit.
     pub baselines: Vec<Option<Baseline>>,
     pub map: CoverageMap,
-    /// By test, as are the next two.
+    /// Indexed by test, like the next two fields.
     pub statuses: Vec<TestStatus>,
     pub units: Vec<Option<usize>>,
     native_names: Vec<String>,
@@ -86,7 +86,7 @@ impl<'a> InitialRuns<'a> {
         };
         progress.step(&format!("Running {runner} with coverage"), None);
         let measured = patched.measure(unit, None)?;
-        // Second, so that its time, which sets the budget, is not that of filling the tools' caches.
+        // This run sets the budget. It comes second so that it is timed with the tools' caches warm.
         progress.step(&format!("Running {runner}"), None);
         let plain = match patched.run_unit(unit, None)? {
             Ok(plain) => plain,
@@ -129,7 +129,7 @@ impl<'a> InitialRuns<'a> {
         Ok(Some(Baseline { suite, total, plain_seconds: plain.seconds }))
     }
 
-    /// A test that only the parser or only the runner knows is a gap.
+    /// Adds gaps for tests that were parsed but not run, or run but not parsed, and for files that did not load.
     fn reconcile(&mut self) {
         let (index, run) = (self.index, self.whole_run());
         let reported = by_definition(&run);
@@ -160,7 +160,8 @@ impl<'a> InitialRuns<'a> {
         TestRun::whole(self.suites().map(|suite| &suite.run))
     }
 
-    /// Of one run of all units. On a busy machine, the one with instruments may be the quicker.
+    /// The time of one run of all units. On a busy machine the run with coverage may be faster, so the lower time
+    /// counts.
     pub fn plain_seconds(&self) -> f64 {
         self.baselines.iter().flatten().map(|baseline| baseline.plain_seconds.min(baseline.suite.seconds)).sum()
     }
@@ -233,7 +234,7 @@ impl<'a> InitialRuns<'a> {
     }
 }
 
-/// The results, without those that only sum up their own subtests.
+/// The results, without parent tests that only summarise their subtests.
 pub fn cases(run: &TestRun) -> impl Iterator<Item = &TestResult> {
     let with_cases = run.results.iter().filter(|result| result.id.case.is_some());
     let parents: BTreeSet<TestId> = with_cases.map(|result| result.id.definition()).collect();

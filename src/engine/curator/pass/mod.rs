@@ -26,14 +26,14 @@ use crate::engine::requirements::Trace;
 use crate::engine::runs::{Budget, Checkout, Lab, Overlay, PatchedCheckout, Preemption, RunError, Schedule, Setup};
 use crate::engine::tools::executor::{Executor, Trust};
 
-/// What a pass needs beyond what a scan does.
+/// What a pass needs in addition to a scan's inputs.
 pub struct PassOptions<'a> {
     pub pass: Pass,
     pub setup: Setup,
     pub executor: &'a dyn Executor,
     pub cancellation: &'a Cancellation,
     pub preemption: Preemption,
-    /// For the whole pass. `None` follows from the time that the suite takes.
+    /// For the whole pass. With `None`, it is derived from the time that the suite takes.
     pub budget: Option<Duration>,
     /// What earlier parts of this pass took, if it was interrupted.
     pub spent: Duration,
@@ -47,7 +47,7 @@ pub struct PassOptions<'a> {
     pub rulings: &'a [Ruling],
 }
 
-/// The unchanged suite's run, which is worth keeping.
+/// The results and coverage of the unchanged suite, for the caller to store.
 pub struct Observed {
     pub run: TestRun,
     pub map: CoverageMap,
@@ -74,7 +74,7 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
         return Err(PassError::TooLittleHistory(days_on_record));
     }
     let (cache, progress) = (&*inputs.indexer.cache, inputs.indexer.progress);
-    // Runs are many and short: a pass tells of its own steps instead.
+    // The runs are many and short, so they report no progress. The pass reports its own steps.
     let lab = Lab::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
     let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
     let parsed_tests = ParsedTests::new(index);

@@ -22,7 +22,7 @@ pub struct Trials<'a> {
 type Ran = (SuiteRun, Option<Footprint>);
 
 impl Trials<'_> {
-    /// The suite's figures with these steps taken, or a clause that says what went wrong.
+    /// The suite's statistics with these steps applied, or a clause that says what went wrong.
     pub fn run(&mut self, steps: &[Step]) -> Result<Result<SuiteStats, String>, RunError> {
         let (initial_runs, mut after) = (self.initial_runs, BTreeMap::new());
         let edits = match editing::edits(self.parsed_tests, self.patched, steps) {
@@ -66,7 +66,7 @@ impl Trials<'_> {
         if let Some((before, after)) = baseline.total.as_ref().zip(total.as_ref())
             && self.lost_line(unit, before, after).is_some()
         {
-            // A line that the unchanged suite runs only now and then was not lost by the edit.
+            // The unchanged suite may cover the line only in some runs, so measure it again before blaming the edit.
             if !self.repeated.contains_key(&unit) {
                 self.repeated.extend(patched.measure(unit, None)?.map(|(_, map)| (unit, map.total())));
             }
@@ -104,7 +104,7 @@ impl Trials<'_> {
             return Err(format!("with the edit, the run is cut short: {cause}"));
         }
         let (had, has) = (passes(before), passes(after));
-        // Tests may share an id. Each that is listed takes its share of the passes with it.
+        // Tests may share an id. Removing one of them may lose only its share of that id's passing cases.
         let may_lose = |id: &TestId| {
             let same_id_count = self.parsed_tests.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
             had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / same_id_count.max(1)
@@ -136,7 +136,7 @@ impl Trials<'_> {
         let removed: BTreeSet<&TestId> =
             steps.iter().filter(|step| !step.is_fold()).map(|step| &tests[step.0[0]].id).collect();
         let wanted = had.values().sum::<usize>() - removed.into_iter().map(may_lose).sum::<usize>();
-        // Without an orphan, the tests that it kept from loading run again.
+        // Removing an orphan may let its file load again. Those tests' passes are not counted.
         let got: usize = has
             .iter()
             .filter(|(id, _)| had.contains_key(id) || !fails_to_load(before, &id.file))

@@ -1,4 +1,4 @@
-//! Calls of one function under two names that the test code has given it.
+//! Recognises calls of one function under two aliases that the test code defines.
 
 use super::assertions::{assignment_of, is_same_code};
 use crate::engine::curator::parsed_tests::{ParsedTests, Region};
@@ -7,7 +7,7 @@ use crate::engine::syntax::facts::{Name, SymbolKind};
 use crate::engine::syntax::suites::{Form, Piece, has_word};
 
 const LONGEST_CHAIN: usize = 4;
-/// In a test with such a word, one of the names may have been given another function.
+/// If a test has such a word, one of the aliases may have been replaced by a mock.
 const REPLACING_WORDS: [&str; 6] = ["patch", "monkey", "mock", "spy", "stub", "reload"];
 
 /// Whether both are calls of one production function, with the same arguments.
@@ -44,7 +44,7 @@ fn function_named<'a>(parsed_tests: &ParsedTests, test: Region<'a>, mut callee: 
     if meaning.symbols.is_empty() || meaning.followed < path.len() || !parsed_tests.is_production(&meaning) {
         return None;
     }
-    // A second name that production code gives is a promise, which a test may well check.
+    // An alias that production code defines is part of its interface, so comparing the two is a real test.
     let imported = meaning.import.and_then(|at| parsed_tests.index.facts(test.file.id).imports.get(at)?.members.last());
     let exported = match imported {
         Some(&name) if path.len() == 1 => name,

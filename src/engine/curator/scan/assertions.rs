@@ -10,7 +10,7 @@ use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::lists::contains_any;
 use crate::engine::syntax::suites::{Check, Form, Piece, Value, has_word};
 
-/// A title with such a word says that getting through is the check.
+/// A title with such a word means that the test only checks that nothing goes wrong.
 const SURVIVAL_WORDS: [&str; 19] = [
     "throw",
     "rais",
@@ -32,7 +32,7 @@ const SURVIVAL_WORDS: [&str; 19] = [
     "regress",
     "issue",
 ];
-/// Comparing a value with itself is what such a test is about.
+/// A test whose title has such a word compares a value with itself on purpose.
 const EQUALITY_WORDS: [&str; 6] = ["reflex", "eq", "self", "itself", "ident", "nan"];
 
 pub fn trivial(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Finding> {
@@ -49,7 +49,7 @@ pub fn trivial(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option
     let asks_for_fixtures = dialect.habits().has_fixtures
         && region.parameters().iter().any(|name| !IDIOMS.instance_parameters.contains(name));
     let has_marks = region.marks().any(|mark| !dialect.habits().harmless_marks.contains(&mark.last_name()));
-    // Unknown code in the set-up cannot be checking the work of a test that does none.
+    // Unresolved code may assert something. That matters only if the test gives it something to check.
     if support.is_unresolved && (runs_code || asks_for_fixtures || has_marks) {
         return None;
     }
@@ -74,7 +74,8 @@ pub fn trivial(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option
     Some(finding(parsed_tests.index, definition.place, Class::Trivial, confidence, reason))
 }
 
-/// `_: Store = Memory()` or `Serializable unread = new Id(1)`, which a compiler or type checker judges.
+/// Whether an assignment exists only for a compiler or type checker, as in `_: Store = Memory()` or `Serializable
+/// unread = new Id(1)`.
 fn is_only_there_for_its_type(definition: TestDefinition, assignment: Piece) -> bool {
     let Some((target, value)) = assignment.target().zip(assignment.value()) else { return false };
     let around = assignment.parent().filter(|_| value.form() == Form::New);
@@ -84,7 +85,7 @@ fn is_only_there_for_its_type(definition: TestDefinition, assignment: Piece) -> 
         && definition.body.all().filter(|piece| piece.is_name() && piece.text() == target.text()).count() == 1
 }
 
-/// What a local name stands for, if the test assigns it once and does nothing else that could change it.
+/// The assignment of a local variable, if the test declares and assigns it exactly once.
 pub fn assignment_of<'a>(test: Region<'a>, name: Piece<'a>) -> Option<Piece<'a>> {
     let is_same = |piece: &Piece| piece.is_name() && piece.text() == name.text();
     let assigns = |at: &Piece| at.target().is_some_and(|target| target.all().any(|part| is_same(&part)));
@@ -100,8 +101,8 @@ pub fn is_same_code(a: Piece, b: Piece) -> bool {
         && a.all().zip(b.all()).all(|(a, b)| a.all().len() == b.all().len() && is_same((a, b)))
 }
 
-/// Whether the check is a test library's, and passes for this true condition. `page.assert("Welcome")` is no such check,
-/// and `isTrue("text")` fails.
+/// Whether the assertion comes from a test library and accepts this truthy value. `page.assert("Welcome")` is not from
+/// a test library, and `isTrue("text")` fails.
 fn takes_any_truth(check: Piece, condition: Piece) -> bool {
     if !matches!(check.form(), Form::Call | Form::Member) {
         return true;
@@ -120,7 +121,7 @@ fn takes_any_truth(check: Piece, condition: Piece) -> bool {
 /// Whether the check passes whatever the code under test does.
 pub fn is_always_true<'a>(parsed_tests: &ParsedTests, test: Region<'a>, whole: Piece<'a>, check: Check<'a>) -> bool {
     let value = |piece: Piece<'a>| piece.is_name().then(|| assignment_of(test, piece)?.value()).flatten();
-    // Another name for a variable may change it behind the test's back.
+    // A reference to the variable could change it without an assignment.
     let is_lent = |name: Piece| {
         let text = test.whole().text();
         IDIOMS.reference_signs.iter().any(|sign| text.contains(&format!("{sign}{}", name.text())))

@@ -21,7 +21,7 @@ use crate::engine::repo::{RepoError, Touched};
 use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::syntax::lists::contains_any;
 
-/// Each costs an index of its parent.
+/// Limited, because the parent of each commit must be indexed.
 const MOST_COMMITS_EXAMINED: usize = 40;
 
 pub fn orphans(
@@ -72,7 +72,7 @@ pub fn orphans(
     Ok(found)
 }
 
-/// What production code imports too is built, installed or broken, and no orphan's subject.
+/// If production code also imports the missing module, it is generated, installed or broken. Its tests are not orphans.
 fn is_still_imported(index: &Index, lost: &MissingName) -> bool {
     let MissingName::Module(module) = lost else { return false };
     let name = last_name(module);
@@ -83,7 +83,7 @@ fn is_still_imported(index: &Index, lost: &MissingName) -> bool {
     })
 }
 
-/// The production code that the suspect led to before the commit: a definition, or else a module.
+/// What the missing name resolved to before the commit: a production definition, or else a module.
 fn former_definition(index: &Index, before: &Index, suspect: &Suspect) -> Option<SymbolId> {
     let path: Vec<&str> = suspect.path.iter().map(String::as_str).collect();
     let meaning = before.look_up(before.file(index.path(suspect.file).as_str())?, &path);
@@ -96,7 +96,7 @@ fn former_definition(index: &Index, before: &Index, suspect: &Suspect) -> Option
     let files = before.sources().filter(|&file| before.path(file).folder() == folder);
     let mut symbols = files
         .flat_map(|file| (0..before.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
-    // An annotation may write the member now.
+    // The member may now be generated, as by an annotation.
     let is_generating = |at: &SymbolId| {
         index.file(before.path(at.file).as_str()).and_then(|now| index.source_text(now).ok()).is_some_and(|text| {
             contains_any(&text, IDIOMS.member_generators) || contains_any(&text, IDIOMS.dynamic_member_hooks)
@@ -121,7 +121,7 @@ fn still_exists(
         let code = text.get(symbol.bytes.start as usize..symbol.bytes.end as usize).unwrap_or_default();
         identifiers(code).map(Name::of).filter(|word| *word != symbol.name).collect()
     };
-    // Renamed and edited at once, it keeps most of its words.
+    // A definition that was renamed and edited in one commit still has most of its identifiers.
     let resembles = |file, now: &Symbol| {
         let [old, new] = [words_of(&former_text, old), words_of(&index.source_text(file).unwrap_or_default(), now)];
         3 * old.intersection(&new).count() >= 2 * old.union(&new).count()
@@ -155,7 +155,8 @@ fn still_exists(
         return Ok(true);
     }
     if let Some(now) = index.file(path.as_str()) {
-        // A name that the file still has, or can make up, may be handed out in a way that is not followed.
+        // If the file still mentions the name or can create names dynamically, it may export it in a way that Sprag
+        // cannot follow.
         let (text, has_tests) = (index.source_text(now)?, !index.tests_in(path).is_empty());
         let is_named =
             |word: &str| IDIOMS.dynamic_member_hooks.contains(&word) || !has_tests && Name::of(word) == old.name;
@@ -166,7 +167,7 @@ fn still_exists(
     Ok(is_renamed || is_built_or_installed(index, path, lost))
 }
 
-/// The name that a definition ends by handing its arguments to, as a deprecated wrapper or an alias does.
+/// The function that a definition forwards to in its last statement, as a deprecated wrapper or an alias does.
 fn forwarded_to(code: &str) -> Option<&str> {
     static ENDING: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?-u)(?:\breturn|=>|=)\s*(?:self\.|this\.)?([a-zA-Z_]\w*)(?:\([a-zA-Z_*., ]*\))?[;}\s]*$";

@@ -21,7 +21,7 @@ pub struct Fingerprint {
     pub literals: u128,
 }
 
-/// Collects what is hashed, since a wide digest of all at once is cheaper than a running one.
+/// Buffers the input, since one 128-bit hash of all of it is cheaper than a streaming hash.
 #[derive(Default)]
 struct Bytes(Vec<u8>);
 
@@ -56,7 +56,7 @@ impl Fingerprint {
         // The code under test may read the docstring or the source of what the test defines for it.
         let defined = definition.body.all().filter(|&piece| piece.form() == Form::Function || is_class(piece));
         let inputs = defined.flat_map(|piece| suite.tree.comments_in(piece.bytes()));
-        // So may a decorator.
+        // An unknown decorator may read the test's docstring.
         let is_unknown = |mark: Piece| !suite.dialect.habits().harmless_marks.contains(&mark.last_name());
         let own = suite.tree.comments_in(region.item().bytes.clone()).filter(|text| !text.starts_with(['#', '/']));
         let inputs = inputs.chain(own.filter(|_| region.marks().any(is_unknown)));
@@ -104,12 +104,12 @@ fn digest_of_scope(parsed_tests: &ParsedTests, test: Region, scope: Option<usize
     for member in test.file.members(scope) {
         let counts = match member.item().role {
             Role::Test | Role::Group => false,
-            // One that its file never reads is there for a fixture or a plugin.
+            // A variable that its own file never reads must be meant for a fixture or a plugin.
             Role::Variable { .. } if suite.tree.text.matches(&member.item().name).nth(1).is_none() => true,
             Role::Definition | Role::Variable { .. } => !counts_where_used(member),
             Role::Import => {
                 let bindings = suite.dialect.bindings(member.whole());
-                // One whose names are never used is there for what loading it does.
+                // An import whose names are unused must be there for its side effects.
                 bindings.iter().all(|(name, _)| {
                     suite.tree.text.matches(name).nth(member.whole().text().matches(name).count()).is_none()
                 }) || suite.dialect.habits().has_fixtures && bindings.iter().any(is_fixture)
@@ -140,7 +140,8 @@ fn digest_of_scope(parsed_tests: &ParsedTests, test: Region, scope: Option<usize
     xxh3_128(&all.0)
 }
 
-/// At the top of a file, what does nothing by itself is no part of the set-up.
+/// Whether a top-level item has no side effects. It then affects only the tests that use it, and is not part of the
+/// set-up.
 fn counts_where_used(member: Region) -> bool {
     let is_passive = match member.item().role {
         Role::Variable { .. } => member.whole().all().all(|piece| piece.callee().is_none()),
@@ -151,7 +152,8 @@ fn counts_where_used(member: Region) -> bool {
 
 impl<'a> Writer<'a> {
     fn new(parsed_tests: &'a ParsedTests<'a>, region: Region<'a>) -> Self {
-        // The name of a class's member is seen from outside, and that in `"{name}"` may be read by a formatter.
+        // Some names cannot be normalised: a class member's is visible outside, and a formatter may read the one in
+        // `"{name}"`.
         let is_member = |name: Piece| name.ancestors().take_while(|at| *at != region.whole()).any(is_class);
         let is_spelled = |piece: &Piece| {
             piece.declares()
@@ -162,7 +164,7 @@ impl<'a> Writer<'a> {
         let spelled: FxHashSet<&str> = region.whole().all().filter(is_spelled).map(Piece::text).collect();
         let reflects =
             region.whole().all().any(|piece| piece.is_name() && IDIOMS.reflection_names.contains(&piece.text()));
-        // Scopes are not followed, so a local name that could also mean something else keeps its spelling.
+        // Scopes are not tracked, so a local name that may shadow another keeps its spelling.
         let is_only_local = |name: &&str| {
             !reflects
                 && !spelled.contains(name)
@@ -210,7 +212,8 @@ impl<'a> Writer<'a> {
         IDIOMS.file_dependent_names.contains(&name).then_some(self.region.file.id).hash(&mut self.code);
     }
 
-    /// The module through which a definition of another is reached. A test that goes through it checks that it does.
+    /// The module that re-exports the definition, if the test imports it through one. Such a test also checks the
+    /// re-export.
     fn re_exporter(&self, path: &[&str], meaning: &Meaning) -> Option<FileId> {
         let (index, file) = (self.parsed_tests.index, self.region.file.id);
         let (facts, defining) = (index.facts(file), meaning.symbols.first()?.file);
@@ -224,7 +227,7 @@ impl<'a> Writer<'a> {
         files.first().copied().filter(|_| !files.contains(&defining))
     }
 
-    /// What the path resolves to, so that neither an alias nor the way of importing matters.
+    /// Hashes what the name resolves to, so that aliases and import styles do not matter.
     fn write_path(&mut self, path: &[&str]) {
         let (index, file) = (self.parsed_tests.index, self.region.file.id);
         self.write_place(path[0]);
@@ -246,7 +249,7 @@ impl<'a> Writer<'a> {
                 .hash(&mut self.code);
         }
         self.re_exporter(path, &meaning).hash(&mut self.code);
-        // An import may reach on into a definition, as a static import of a method does.
+        // An import may name a member of a definition, as a static import of a method does.
         let defined = meaning.symbols.first().map(|&symbol| index.symbol(symbol).name);
         unfollowed = names
             .iter()

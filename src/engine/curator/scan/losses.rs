@@ -1,4 +1,5 @@
-//! The commits that may have deleted what the tests miss, by names alone.
+//! Finds the commits that may have deleted the names that tests cannot resolve. It compares only text, and parses
+//! nothing.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +53,7 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|letter: char| !letter.is_alphanumeric() && !matches!(letter, '_' | '$')).filter(|word| !word.is_empty())
 }
 
-/// Whole lines of `old`, before and after which it is the same as `new`.
+/// The whole lines of `old` that remain after removing its common prefix and suffix with `new`.
 fn edited_lines<'t>(old: &'t str, new: &str) -> &'t str {
     let same = |(old, new): (&[u8], &[u8])| (old == new).then_some(old.len());
     let kept = old.as_bytes().chunks(BLOCK).zip(new.as_bytes().chunks(BLOCK)).map_while(same).sum();
@@ -63,7 +64,7 @@ fn edited_lines<'t>(old: &'t str, new: &str) -> &'t str {
     memchr::memchr(b'\n', &old.as_bytes()[end..]).map_or(old, |at| &old[..end + at])
 }
 
-/// What the tests miss, ready to be looked for in many blobs.
+/// The missing names, prepared for searching many blobs.
 struct Sought<'s, 'a> {
     lost: &'s [&'a MissingName],
     names: FxHashSet<Name>,
@@ -90,7 +91,7 @@ impl<'a> Sought<'_, 'a> {
                 MissingName::Module(module) => {
                     file.new.is_none() && path.folder_names().chain([path.stem()]).any(|name| name == last_name(module))
                 }
-                // Tests within the file itself still name what it lost.
+                // Inline tests still mention a deleted name, so compare the number of definitions too.
                 MissingName::Definition(name, _) | MissingName::Member(name, _) => {
                     old.get(name).is_some_and(|&defined| new.get(name).is_none_or(|&now| now < defined))
                         && is_near(lost)
@@ -101,7 +102,7 @@ impl<'a> Sought<'_, 'a> {
         found
     }
 
-    /// The sought names in a text, each with how often a keyword before it says that it is defined.
+    /// The missing names that occur in a text, each with how often it follows a defining keyword.
     fn mentions(&self, text: &str) -> FxHashMap<Name, usize> {
         let (mut found, mut before) = (FxHashMap::default(), "");
         for word in identifiers(text) {

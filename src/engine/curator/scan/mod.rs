@@ -1,4 +1,4 @@
-//! Classes the tests of a commit, without running anything. Where anything is unresolved, a test is not listed.
+//! Classifies the tests of a commit without running anything. A test that uses unresolved code is not listed.
 
 mod aliases;
 mod assertions;
@@ -33,7 +33,7 @@ use crate::engine::repo::RepoError;
 /// A table of two rows is longer than the two tests.
 pub const FEWEST_TO_FOLD: usize = 3;
 
-/// What can be said of one test before it is compared with the others.
+/// What is known about one test before it is compared with the others.
 struct TestSummary<'a> {
     definition: TestDefinition<'a>,
     sketch: sketch::Sketch,
@@ -46,7 +46,7 @@ pub(super) fn classify(parsed_tests: &ParsedTests, inputs: &Inputs) -> Result<Fi
     let tests = index.tests();
     let mut rows: FxHashMap<_, usize> = FxHashMap::default();
     tests.iter().for_each(|test| *rows.entry(test.symbol).or_default() += 1);
-    // A definition that several classes inherit is several tests, of which no one is the definition's own.
+    // Skip definitions that several classes inherit: each is several tests, which cannot be removed separately.
     let places: Vec<usize> = (0..tests.len()).filter(|&at| rows[&tests[at].symbol] == 1).collect();
     let files: Vec<&[usize]> = places.chunk_by(|&a, &b| tests[a].id.file == tests[b].id.file).collect();
     inputs.indexer.progress.step("Reading the tests", Some(files.len() as u64));
@@ -66,7 +66,8 @@ pub(super) fn classify(parsed_tests: &ParsedTests, inputs: &Inputs) -> Result<Fi
     let summaries: Vec<TestSummary> = files.par_iter().with_max_len(4).flat_map_iter(read_file).collect();
 
     inputs.indexer.progress.step("Reading the log", None);
-    // Each leaves a core idle at times. A thread of the pool would not do: it could come to wait for itself.
+    // Run both in parallel, since neither keeps all cores busy. Use a separate thread, since a pool thread could
+    // deadlock.
     let (fingerprinted, duplicates, orphans) = std::thread::scope(|threads| {
         let orphans = threads.spawn(|| deletion::orphans(parsed_tests, inputs.indexer, &log, &summaries));
         let fingerprinted = twins::print(parsed_tests, &summaries);
@@ -97,7 +98,7 @@ pub fn have_same_setup(parsed_tests: &ParsedTests, a: TestDefinition, b: TestDef
         && fingerprint::setup_of(parsed_tests, a) == fingerprint::setup_of(parsed_tests, b)
 }
 
-/// Whether a test is seen to assert something that can fail, and so can stand in for another.
+/// Whether a test has an assertion that can fail. Only such a test can replace another.
 pub fn asserts(parsed_tests: &ParsedTests, test: usize) -> bool {
     let asserts = |definition| {
         support::Support::of(parsed_tests, definition).asserts && tautology::find(parsed_tests, definition).is_none()

@@ -1,4 +1,4 @@
-//! Tests of which a run on this machine, with or without a fault, does not tell the whole story.
+//! Recognises tests whose value mutation testing on one machine cannot measure.
 
 use super::test_context::{is_named_elsewhere, places_of};
 use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
@@ -81,7 +81,7 @@ impl BlindSpot {
         found.into_iter().find(|(_, is_found)| *is_found).map(|(blind_spot, _)| blind_spot)
     }
 
-    /// Whether what it catches here and now, it catches wherever the suite runs.
+    /// Whether such a test gives the same result on every machine and in every run.
     pub fn is_dependable(self) -> bool {
         !matches!(self, Self::Conditional | Self::Random)
     }

@@ -1,4 +1,5 @@
-//! The names in a test that lead nowhere. Most are built in or third-party: only the log can tell.
+//! Finds the names in a test that do not resolve. Most are built in or third-party, so the git log must show which were
+//! deleted.
 
 use rustc_hash::FxHashSet;
 
@@ -10,7 +11,8 @@ use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::starts_with_any;
 use crate::engine::syntax::suites::{Check, Form, Piece};
 
-/// The names that production code defines or uses. One of them that a test misses has moved, or is generated.
+/// The names that production code defines or uses. If a test cannot resolve one of them, it was moved or is generated,
+/// not deleted.
 pub struct ProductionNames {
     top_level: FxHashSet<Name>,
     members: FxHashSet<Name>,
@@ -106,8 +108,8 @@ pub fn suspects(parsed_tests: &ParsedTests, known: &ProductionNames, definition:
     found
 }
 
-/// Whether the test checks something that owes nothing to the lost code, or hands the lost code to a function that is
-/// still there. Mended, it would still catch something.
+/// Whether the test has an assertion that is independent of the deleted code, or passes the deleted code to a function
+/// that still exists. Such a test should be repaired, not removed.
 pub fn checks_existing_code(parsed_tests: &ParsedTests, definition: TestDefinition, lost: &[&str]) -> bool {
     let (locals, mut tainted) = (definition.region.locals(), FxHashSet::default());
     // These only make sure that the set-up has worked.
@@ -140,7 +142,7 @@ pub fn checks_existing_code(parsed_tests: &ParsedTests, definition: TestDefiniti
         let names = || statement.all().filter(|piece| piece.is_name());
         let owes = |name: Piece| lost.contains(&name.longest_path().text()) || tainted.contains(name.text());
         if names().any(owes) {
-            // The lost code may have changed whatever it was handed, but not the runner's handle.
+            // The deleted code may have modified its arguments, except for the runner's test handle.
             let handles = definition.region.parameters();
             let is_handle =
                 |name: &&str| handles.first() == Some(name) && !definition.suite().dialect.habits().has_fixtures;

@@ -1,4 +1,4 @@
-//! Guesses for frameworks that have no dialect. They are listed, and never acted on.
+//! Text-based guesses for test frameworks that Sprag cannot parse in detail. They are listed, but never edited.
 
 use rustc_hash::FxHashMap;
 

@@ -1,4 +1,5 @@
-//! Digests that cost no look-up, and are equal wherever fingerprints are. Only tests that share one get a fingerprint.
+//! Cheap digests that need no name resolution. Tests with equal fingerprints have equal sketches, so only tests that
+//! share a sketch need a fingerprint.
 
 use std::hash::{Hash, Hasher};
 

@@ -13,7 +13,7 @@ use crate::engine::syntax::suites::{Check, Form, Piece, Role, has_word};
 
 const MOST_REGIONS: usize = 400;
 
-/// The search ends as soon as its question is answered, so only the field that was asked for can be relied on.
+/// The search stops at its answer, so only the field that was asked for is reliable.
 #[derive(Default)]
 pub struct Support {
     pub asserts: bool,
@@ -36,7 +36,7 @@ struct Search<'a> {
 impl Support {
     /// Looks for an assertion.
     pub fn of<'a>(parsed_tests: &'a ParsedTests<'a>, definition: TestDefinition<'a>) -> Self {
-        // Most tests spell one out, and need no search.
+        // Most tests contain an assertion directly, and need no search.
         let is_named = |piece: Piece| piece.form() == Form::Label && piece.text().starts_with("assert");
         let is_unknown = |call: Piece| Check::of(call, definition.suite().dialect).is_none();
         let is_plain = |piece: Piece| is_named(piece) && piece.ancestors().all(is_unknown);
@@ -79,7 +79,7 @@ impl Support {
         search.found
     }
 
-    /// A class's bases at any depth, and whether the others are known to check nothing.
+    /// A class's direct and indirect bases, and whether all unresolved bases are known to assert nothing.
     pub fn bases<'a>(parsed_tests: &'a ParsedTests<'a>, class: Region<'a>) -> (Vec<Region<'a>>, bool) {
         let (mut bases, mut are_all_known, mut next) = (vec![class], true, 0);
         while let Some(&class) = bases.get(next).filter(|_| next < MOST_REGIONS) {
@@ -109,7 +109,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// What runs for every test of a group or file, unasked.
+    /// Adds the hooks and automatic fixtures that run for every test of a group or file.
     fn add_set_up(&mut self, file: &'a ParsedFile, group: Option<usize>) {
         let holds_production = group.is_none() && !self.parsed_tests.index.is_test_code(file.id);
         for member in file.members(group).filter(|_| !holds_production) {
@@ -214,7 +214,7 @@ impl<'a> Search<'a> {
                 self.found.is_unresolved = true;
                 continue;
             };
-            // A type's methods may stand apart from it, under its name.
+            // A type's methods may be in a separate block with the type's name.
             let beside = region.file.named(&region.item().name).filter(|at| at.item().role == Role::Group);
             beside
                 .chain([region])
@@ -242,7 +242,7 @@ impl<'a> Search<'a> {
         methods.iter().any(|method| method.item().role == Role::Definition)
     }
 
-    /// Says whether it is known what the call runs.
+    /// Queues the code that a call runs. Returns false if that code is unknown.
     fn follow_call(
         &mut self,
         from: Region<'a>,

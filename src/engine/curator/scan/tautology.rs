@@ -10,7 +10,7 @@ use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::SymbolKind;
 use crate::engine::syntax::suites::{Check, Form, Piece, has_word, words};
 
-/// A title with such a word says that two calls agreeing is what is checked.
+/// A title with such a word means that the test compares two calls on purpose.
 const REPETITION_WORDS: [&str; 17] = [
     "determin",
     "idempot",
@@ -38,7 +38,7 @@ pub fn find(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Fi
         let Some(Check::Equal(left, right)) = Check::of(whole, dialect) else { continue };
         let is_about_errors = IDIOMS.null_names.contains(&right.text());
         if !is_about_errors {
-            // One comparison that can fail makes it a test with a weak line, and no more.
+            // If any comparison can fail, the test is not a tautology.
             found = Some(repeated_call(parsed_tests, test, whole, [left, right])?);
         }
     }

@@ -1,4 +1,4 @@
-//! What sets a test apart beyond its own code: its name, its file's name, and the state that other tests leave.
+//! What affects a test besides its own code: its name, its file's name, and the state that other tests leave behind.
 
 use rustc_hash::FxHashSet;
 
@@ -22,7 +22,7 @@ pub fn depends_on_name(parsed_tests: &ParsedTests, definition: TestDefinition) -
     is_named_elsewhere(parsed_tests, definition) || Support::knows_its_name(parsed_tests, definition)
 }
 
-/// As by a table of parameters, a factory of the same name, or a test that must run after it.
+/// Whether other test code names the test, as a parameter table, a factory or an ordering dependency does.
 pub fn is_named_elsewhere(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
     let (region, name) = (definition.region, definition.region.item().name.as_str());
     let is_mention = |file: &ParsedFile, start: usize| {
@@ -38,13 +38,14 @@ pub fn is_named_elsewhere(parsed_tests: &ParsedTests, definition: TestDefinition
     !has_title && files.any(|file| file.suite.tree.text.match_indices(name).any(|(at, _)| is_mention(file, at)))
 }
 
-/// Without it, the test of a base class that it hides would run.
+/// Whether the test overrides one in a base class, which would run if this one were removed.
 pub fn overrides(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
     let mut bases = definition.region.groups().take(1).flat_map(|group| Support::bases(parsed_tests, group).0);
     bases.any(|base| base.file.named(&definition.region.item().name).any(|at| at.item().group == Some(base.at)))
 }
 
-/// Whether no test that runs before only one of the two may have changed what they read. `ignored` do not count.
+/// Whether both tests see the same shared state: no test that runs before only one of them may change it. Tests in
+/// `ignored` do not count.
 pub fn see_same_state(
     parsed_tests: &ParsedTests,
     earlier: TestDefinition,
@@ -80,7 +81,7 @@ fn is_word(piece: Piece) -> bool {
     piece.is_name() || piece.form() == Form::Label
 }
 
-/// The names in a test that stand for something which is not made afresh for each test.
+/// The names in a test that refer to state shared between tests.
 pub fn shared_names<'a>(parsed_tests: &'a ParsedTests, definition: TestDefinition<'a>) -> FxHashSet<&'a str> {
     let (region, mut shared, mut fresh) = (definition.region, FxHashSet::default(), FxHashSet::default());
     let assigned = |hook: Region<'a>| hook.whole().all().filter_map(Piece::target).map(Piece::last_name);

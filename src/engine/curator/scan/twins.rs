@@ -1,4 +1,4 @@
-//! Tests that are alike: in everything, or in all but their literals.
+//! Finds duplicates, which are identical tests, and folds, which differ only in literals.
 
 use std::hash::Hash;
 
@@ -15,7 +15,7 @@ use crate::engine::index::FileRole;
 use crate::engine::model::Location;
 use crate::engine::syntax::suites::has_word;
 
-/// Twins with such a word in a title, and not in their code, check that one leaves nothing for the other.
+/// Identical tests with such a word in a title, but not in their code, check that tests are isolated from each other.
 const ISOLATION_WORDS: [&str; 8] =
     ["isolat", "leak", "pollut", "rollback", "rolled", "restored", "leftover", "between"];
 
@@ -27,7 +27,7 @@ fn groups<T, K: Hash + Eq>(all: impl Iterator<Item = T>, fewest: usize, key: imp
     groups.into_values().filter(|group| group.len() >= fewest).collect()
 }
 
-/// The tests that may be like others, in order.
+/// Fingerprints the tests whose sketch matches another's, in index order.
 pub fn print<'a>(parsed_tests: &'a ParsedTests, summaries: &[TestSummary<'a>]) -> Vec<Fingerprinted<'a>> {
     let all = || summaries.iter().filter(|summary| !summary.definition.test.skipped);
     let twins = groups(all(), 2, |at| (at.sketch.shape, at.sketch.literals, group_names(at.definition.region)));
@@ -57,7 +57,8 @@ fn later_twins(parsed_tests: &ParsedTests, mut group: Vec<TestDefinition>) -> Ve
     if group.iter().any(is_about_isolation) || depends_on_name(parsed_tests, group[0]) {
         return Vec::new();
     }
-    // Another definition with its id may hide it, and would answer for it in every report.
+    // Skip a test if a different definition has the same id: one may hide the other, and reports cannot tell them
+    // apart.
     let places: Vec<usize> = group.iter().map(|twin| twin.place).collect();
     group.retain(|twin| {
         let (suite, own) = (twin.suite(), twin.region.item());

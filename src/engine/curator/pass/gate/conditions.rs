@@ -53,7 +53,7 @@ impl RemovalGate<'_> {
         RecordLength { runs, days }
     }
 
-    /// Condition 1.
+    /// Condition 1: the test has never failed.
     pub(super) fn history(&self, test: usize, class: Class, basis: &Basis) -> Verdict {
         let failures = self.record(test).map_or(&[][..], |record| &record.failed_on);
         let failed = |at: &Sighting| Evidence::FailedAt(at.at, at.commit);
@@ -89,13 +89,13 @@ impl RemovalGate<'_> {
         Ok(Evidence::PassedBothRuns)
     }
 
-    /// The quarterly pass folds no test that alone covers something.
+    /// The quarterly pass does not fold a test that is the only one to cover a line or branch.
     pub(super) fn shares_all_lines(&self, test: usize) -> Verdict {
         let footprint = self.initial_runs.footprint(test).ok_or(Evidence::NoMap)?;
         self.retained.cover(test, footprint, None).map(|_| Evidence::SharesAllLines)
     }
 
-    /// Condition 2. The tests that it rests on are added to `replacements`.
+    /// Condition 2: other tests cover all of its lines and branches. They are stored in `replacements`.
     pub(super) fn coverage(
         &self,
         test: usize,

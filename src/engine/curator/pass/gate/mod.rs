@@ -1,4 +1,4 @@
-//! The gate. Tests go through it one at a time, so that each is judged against those that really stay.
+//! The removal gate. Tests go through it one at a time, so that each is compared only with tests that really stay.
 
 mod conditions;
 mod retained;
@@ -22,7 +22,7 @@ use crate::engine::curator::scan::mutation_blind_spots::BlindSpot;
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::runs::RunError;
 
-/// The cheapest proofs come first, and take away tests that could not have stood in for others anyway.
+/// The classes with the cheapest proofs come first. Their tests could not replace others anyway.
 const ORDER: [Class; 5] = [Class::Tautology, Class::Orphan, Class::Duplicate, Class::Trivial, Class::DeadSignal];
 
 pub struct Row {
@@ -30,7 +30,7 @@ pub struct Row {
     pub test: usize,
     /// For a fold, its members.
     pub group: Vec<usize>,
-    /// The survivors that its removal rests on.
+    /// The retained tests that replace it.
     pub replacements: Vec<usize>,
     pub decision: Decision,
 }
@@ -102,7 +102,7 @@ impl<'a> RemovalGate<'a> {
         let listed: BTreeSet<usize> = findings.iter().map(|found| found.test).collect();
         let mut others: Vec<usize> =
             (0..self.inputs.index.tests().len()).rev().filter(|at| !listed.contains(at)).collect();
-        // The fewer lines a test runs, the sooner its proof is done, and the likelier another does all that it does.
+        // Small tests first: their proofs are quicker, and other tests are more likely to subsume them.
         others.sort_by_cached_key(|&test| {
             self.initial_runs.footprint(test).map(|ran| self.initial_runs.production_lines(ran))
         });
@@ -160,7 +160,8 @@ impl<'a> RemovalGate<'a> {
         Ok(row)
     }
 
-    /// Conditions 2 and 5. The tests that they rest on must stay from then on.
+    /// Checks coverage and mutation (conditions 2 and 5). The replacement tests are pinned, so that they cannot be
+    /// removed later.
     fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis) -> Result<bool, RunError> {
         let test = row.test;
         if let Basis::Deleted { commit, checks_existing_code, .. } = basis {

@@ -1,4 +1,4 @@
-//! The tests that stay, and which of them can stand in for another.
+//! The tests that stay, and which of them can replace another.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -21,13 +21,14 @@ use crate::engine::mutation::Position;
 pub struct RetainedTests<'a> {
     tests: &'a [Test],
     initial_runs: &'a InitialRuns<'a>,
-    /// By test, as are the next two. It asserts something, and runs the same way wherever the suite does.
+    /// Indexed by test, like the next two fields. True if it passes, asserts something, and depends on neither chance
+    /// nor the machine.
     is_dependable: Vec<bool>,
     is_flagged: Vec<bool>,
     is_proposed: Vec<bool>,
     same_id_count: FxHashMap<&'a TestId, usize>,
     leaving: BTreeSet<usize>,
-    /// Removals rest on these.
+    /// Tests that replace a removed test, and so must stay.
     pinned: BTreeSet<usize>,
     /// The tests that run a file, and what they run of it.
     by_file: FxHashMap<&'a RepoPath, Vec<(usize, &'a Ran)>>,
@@ -92,7 +93,7 @@ impl<'a> RetainedTests<'a> {
     }
 
     pub fn stays_and_passes(&self, test: usize) -> bool {
-        // An open proposal names tests by id, and so cannot mean the first of two with the same one.
+        // If two tests share an id, an open proposal for that id removes only the later one.
         let is_proposed = self.is_proposed[test] && !self.has_duplicate_id(test);
         self.initial_runs.statuses[test] == TestStatus::Passing
             && !self.leaving.contains(&test)
@@ -115,15 +116,16 @@ impl<'a> RetainedTests<'a> {
         tests.iter().map(|&test| self.name(test, seen_from)).collect()
     }
 
-    /// The tests that ran this place.
+    /// The tests that cover this position.
     pub fn running(&self, file: &RepoPath, at: Position) -> impl Iterator<Item = usize> {
         let runners = self.by_file.get(file).into_iter().flatten();
         runners.filter(move |(_, ran)| at.is_among(&ran.lines)).map(|(test, _)| *test)
     }
 
-    /// A few survivors that together run all of a footprint, beginning with the twin. Or what only the test runs.
+    /// Picks a few retained tests that together cover the footprint, starting with the duplicate's original. Fails with
+    /// a line or branch that only this test covers.
     ///
-    /// Helpers in other files count too, since they may be what the test is about.
+    /// Test helpers in other files count too, since the test may be testing them.
     pub fn cover(&self, test: usize, footprint: &Footprint, twin: Option<usize>) -> Result<Vec<usize>, Evidence> {
         let mut chosen = Vec::from_iter(twin);
         let is_wanted = |path: &RepoPath| self.initial_runs.is_production(path) || *path != self.tests[test].id.file;
@@ -148,7 +150,7 @@ impl<'a> RetainedTests<'a> {
         Ok(chosen)
     }
 
-    /// Whether the twin ran and read all that the test did. If not, something sets the two apart.
+    /// Whether the original covered every line and opened every file that its duplicate did.
     pub fn did_the_same(&self, test: usize, twin: usize) -> bool {
         let Some((own, theirs)) = self.initial_runs.footprint(test).zip(self.initial_runs.footprint(twin)) else {
             return false;

@@ -1,4 +1,5 @@
-//! What a test uses that no covered line stands for: a constant, an alias, a library, a helper, an unusual input.
+//! Checks what a test uses that line coverage does not show: a constant, an alias, a library, a helper or an unusual
+//! input.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +21,7 @@ const LARGE_NUMBER: f64 = 1e9;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Term<'a> {
     Word(&'a str),
-    /// A character of a text that is no ASCII letter or digit.
+    /// A character in a string literal that is not an ASCII letter or digit.
     Sign(char),
     Kind(&'static str),
 }
@@ -49,7 +50,8 @@ impl<'a> Vocabulary<'a> {
         vocabulary
     }
 
-    /// Survivors that use all such things, those in `chosen` aside. Or one that only the test uses.
+    /// Returns the retained tests that, together with `chosen`, use all such things. Fails with one that only this test
+    /// uses.
     pub fn shared(
         &self,
         test: usize,
@@ -116,7 +118,7 @@ fn terms(definition: TestDefinition<'_>) -> BTreeSet<Term<'_>> {
                 terms.extend((text.len() > LONG_TEXT).then_some(Term::Kind("a long text")));
             }
             Form::Literal(Value::Whole | Value::Fraction) => terms.extend(kind_of_number(piece).map(Term::Kind)),
-            // On the other side of a comparison it is no input.
+            // As an operand of a comparison, it is an expected value and not an input.
             Form::Literal(Value::Nothing) if piece.parent().is_some_and(|at| at.operation().is_none()) => {
                 terms.insert(Term::Kind("a missing value"));
             }
@@ -138,7 +140,7 @@ fn terms(definition: TestDefinition<'_>) -> BTreeSet<Term<'_>> {
     terms
 }
 
-/// An argument of anything but a check, or the value of a variable.
+/// Whether the node is assigned to a variable, or passed to a call that is not an assertion.
 fn is_input(piece: Piece) -> bool {
     let call = piece.parent().filter(|list| list.field() == "arguments").and_then(Piece::parent);
     piece.parent().is_some_and(|at| at.form() == Form::Assignment)

@@ -1,4 +1,4 @@
-//! What each test makes of each fault. A question is answered from earlier runs where it can be, and else by a new one.
+//! The kill matrix: which tests kill which mutants. It is filled in on demand, by running tests.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -13,9 +13,9 @@ use crate::engine::mutation::Position;
 use crate::engine::mutation::runner::{Mutant, MutantResult, MutantRunner};
 use crate::engine::syntax::layout::FileId;
 
-/// One run with a fault answers for this many tests, since starting the runner costs more than most tests do.
+/// How many tests to run against a mutant at once. Starting the runner costs more than most tests do.
 const TESTS_A_RUN: usize = 120;
-/// After a fault made a run hang, so many survivors are tried one at a time.
+/// The most retained tests to run singly against one mutant.
 const MOST_TRIED_ALONE: usize = 3;
 
 pub struct KillMatrix<'a> {
@@ -23,9 +23,9 @@ pub struct KillMatrix<'a> {
     initial_runs: &'a InitialRuns<'a>,
     pub mutant_runner: MutantRunner<'a>,
     known: FxHashMap<Mutant, BTreeMap<usize, MutantResult>>,
-    /// Of a second run, with no other test in it.
+    /// The results of running a test again, alone.
     repeated: FxHashMap<(Mutant, usize), Option<MutantResult>>,
-    /// A run of several tests gave no answer with these.
+    /// Mutants for which a run of several tests gave no result, as when it hung.
     unbatchable: FxHashSet<Mutant>,
     reaching: FxHashMap<(FileId, Position), Rc<[usize]>>,
 }
@@ -48,12 +48,13 @@ impl<'a> KillMatrix<'a> {
         self.known.get(mutant)?.get(&test).copied()
     }
 
-    /// Whether any test was seen to notice it.
+    /// Whether any test has killed the mutant so far.
     pub fn is_killed(&self, mutant: &Mutant) -> bool {
         self.known.get(mutant).is_some_and(|known| known.values().any(|result| result.is_kill()))
     }
 
-    /// The tests that could notice the fault: those that ran its line, or for one that runs at import, that reach it.
+    /// The tests that could kill the mutant: those that cover its line. If the line runs at import, also those that
+    /// depend on its symbol.
     pub fn reaching(&mut self, mutant: &Mutant, retained: &RetainedTests) -> Rc<[usize]> {
         let (index, at, at_import) = (self.parsed_tests.index, mutant.fault.at, &self.initial_runs.map.at_import);
         let find = || {
@@ -70,7 +71,7 @@ impl<'a> KillMatrix<'a> {
         Rc::clone(self.reaching.entry((mutant.file, at)).or_insert_with(find))
     }
 
-    /// Those of the test's own runner that stay, the nearest first.
+    /// The retained tests that reach the mutant and share this test's runner, nearest first.
     fn peers(&mut self, mutant: &Mutant, test: usize, retained: &RetainedTests) -> Vec<usize> {
         let mut peers = self.reaching(mutant, retained).to_vec();
         let units = &self.initial_runs.units;
@@ -90,7 +91,7 @@ impl<'a> KillMatrix<'a> {
         Ok(())
     }
 
-    /// `None` if the test gives no result with it.
+    /// The test's result for the mutant, running it if needed. `None` if it gives no result.
     pub fn of(
         &mut self,
         mutant: &Mutant,
@@ -108,7 +109,7 @@ impl<'a> KillMatrix<'a> {
         Ok(self.known(mutant, test))
     }
 
-    /// Survivors that noticed the fault as the test did, those in `preferred` first. It stops at the first run with any.
+    /// Retained tests that kill the mutant, with those in `preferred` first. Stops running tests once there is one.
     pub fn killers(
         &mut self,
         mutant: &Mutant,
@@ -141,7 +142,8 @@ impl<'a> KillMatrix<'a> {
         }
     }
 
-    /// The first of the catchers whose failure is the fault's doing, and neither chance nor what the test left behind.
+    /// The first killer whose failure is caused by the mutant, and not by flakiness or by state that `test` left
+    /// behind.
     pub fn reliable_killer(
         &mut self,
         mutant: &Mutant,

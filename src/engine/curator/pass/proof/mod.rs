@@ -1,4 +1,4 @@
-//! The mutation proof: each seeded fault that a test catches, a survivor catches too.
+//! The mutation proof: every mutant that a test kills must also be killed by a retained test.
 
 mod kill_matrix;
 mod source;
@@ -59,7 +59,7 @@ impl<'a> Prover<'a> {
         self.kill_matrix.mutants_run()
     }
 
-    /// The evidence. The survivors that it rests on are added to `replacements`.
+    /// Proves that the test can go. The retained tests that kill its mutants are added to `replacements`.
     pub fn prove(
         &mut self,
         test: usize,
@@ -67,7 +67,7 @@ impl<'a> Prover<'a> {
         retained: &RetainedTests,
         replacements: &mut Vec<usize>,
     ) -> Result<Evidence, ProofError> {
-        // What can be seen without a run comes first.
+        // Do the checks that need no run first.
         let in_suite = self.lines_of(test, &[]);
         self.targets(test, &in_suite)?;
         let alone = self.kill_matrix.mutant_runner.alone(test)?.ok_or(ProofError::Disproven(Evidence::FailsAlone))?;
@@ -77,7 +77,8 @@ impl<'a> Prover<'a> {
         let ran = self.lines_of(test, &alone.lines);
         let targets = self.targets(test, &ran)?;
         let mut mutants = self.mutants(test, &targets);
-        // What is known costs nothing. Of the rest, a fault in a line that few tests run is likeliest to end the proof.
+        // Known results are free, so they come first. Then come mutants that few tests reach, which most likely end the
+        // proof early.
         let kill_matrix = &mut self.kill_matrix;
         mutants.sort_by_cached_key(|mutant| {
             (kill_matrix.known(mutant, test).is_none(), kill_matrix.reaching(mutant, retained).len())
@@ -97,7 +98,7 @@ impl<'a> Prover<'a> {
         if killed.is_empty() && !is_trivial {
             return Err(ProofError::Disproven(Evidence::KillsNone { mutants: mutants.len() }));
         }
-        // The suite may run a built or installed copy, which no fault reaches.
+        // If no mutant of a file is killed, the suite may be running a built or installed copy of it.
         let is_killed =
             |file: &FileId| mutants.iter().any(|mutant| mutant.file == *file && self.kill_matrix.is_killed(mutant));
         if let Some(&file) = ran.keys().find(|file| !is_killed(file)) {
@@ -117,7 +118,8 @@ impl<'a> Prover<'a> {
         Ok(Evidence::Killed { killed: killed.len(), mutants: mutants.len(), also_by: retained.names(&killers, test) })
     }
 
-    /// An exact twin catches the same, unless it alone sees what the tests before it have left in the production code.
+    /// An exact duplicate kills the same mutants as its original, unless it depends on state that earlier tests leave
+    /// behind. So only statements that change such state are mutated.
     pub fn prove_twin(
         &mut self,
         test: usize,
@@ -152,7 +154,7 @@ impl<'a> Prover<'a> {
         Ok(Evidence::ExactCopyOf(retained.name(twin, test)))
     }
 
-    /// The production lines that it ran in the suite, and these.
+    /// The production lines that the test covered in the suite, plus `more`.
     fn lines_of(&self, test: usize, more: &[(RepoPath, Lines)]) -> TargetLines {
         let (index, mut ran) = (self.parsed_tests.index, TargetLines::new());
         let in_suite = self
@@ -171,7 +173,7 @@ impl<'a> Prover<'a> {
         ran
     }
 
-    /// Where faults go, unless no fault can speak for some of it.
+    /// The lines to mutate. Fails if any of them cannot be checked by mutation.
     fn targets(&mut self, test: usize, ran: &TargetLines) -> Result<TargetLines, ProofError> {
         let targets = targets::of(self.parsed_tests, &mut self.sources, test, ran, &self.initial_runs.map.at_import);
         for (&file, lines) in &targets {

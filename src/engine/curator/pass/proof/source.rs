@@ -1,4 +1,4 @@
-//! A production file, as a proof reads it.
+//! What the mutation proof needs to know about a production file.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -23,7 +23,7 @@ pub struct Source {
     pub library_calls: Vec<(Position, String)>,
     /// The definitions that its code names.
     pub mentions: Vec<(Position, SymbolId)>,
-    /// The statements that change something which outlives a test.
+    /// The statements that change state that outlives a test.
     pub changes: Vec<Range<usize>>,
 }
 

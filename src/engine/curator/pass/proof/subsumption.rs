@@ -1,4 +1,4 @@
-//! Seeded faults miss much of what a test can say. So before they are asked, a survivor must say the same.
+//! Mutants miss much of what a test checks. So before any are run, a retained test must contain the same statements.
 
 use super::{ProofError, Prover};
 use crate::engine::curator::evidence::Evidence;
@@ -10,8 +10,10 @@ use crate::engine::mutation::Position;
 use crate::engine::syntax::suites::{Check, Form, Piece};
 
 impl Prover<'_> {
-    /// A survivor with the test's set-up and every one of its statements. Its literals may differ, unless the code calls a library: no
-    /// fault is seeded there, and other inputs may take other ways. A trivial test says nothing, so only that counts.
+    /// Finds a retained test with this test's set-up and all its statements.
+    ///
+    /// Literals may differ, unless the covered code calls a library: libraries are not mutated, and other inputs may
+    /// take other paths there. A trivial test needs a match only if its code calls a library.
     pub fn subsuming_test(
         &mut self,
         test: usize,
@@ -55,8 +57,8 @@ fn statements(test: TestDefinition<'_>) -> Vec<Piece<'_>> {
     if test.body.form() == Form::Block { test.body.parts().collect() } else { vec![test.body] }
 }
 
-/// Whether a test does in order all that `part` does, with nothing but checks in between. Any other statement, or a
-/// block around one, may set a scene in which the same words mean something else.
+/// Whether `whole` starts with the statements of `part`, in order, with only assertions in between. Any other
+/// statement, or an enclosing block, could change what those statements do.
 fn begins_with(whole: TestDefinition, part: TestDefinition, is_like: fn(Piece, Piece) -> bool) -> bool {
     let is_check = |statement: Piece| {
         Check::of(statement, whole.suite().dialect).is_some()

@@ -11,8 +11,8 @@ use crate::engine::syntax::layout::FileId;
 
 pub type TargetLines = BTreeMap<FileId, Lines>;
 
-/// The lines that it ran, and those that ran at import on its behalf: signatures with their defaults, the fields of
-/// the types around them, the constants that the test or any of these lines reads, and the code that built those.
+/// The lines that the test covered, plus lines that ran at import and affect it: signatures with their defaults, fields
+/// of the enclosing types, and the constants that are read with the code that builds them.
 pub fn of(
     parsed_tests: &ParsedTests,
     sources: &mut Sources,
@@ -59,7 +59,7 @@ fn surroundings(facts: &Facts, ran: &Lines) -> Lines {
     })
 }
 
-/// The lines that gave a definition the value that tests find.
+/// The lines that compute a definition's value at import.
 fn defining_lines(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lines {
     let (facts, own) = (index.facts(symbol.file), index.symbol(symbol));
     let loaded = |at: u32| -> Lines {
@@ -87,7 +87,7 @@ fn defining_lines(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lin
     }
 }
 
-/// Without the functions within it, which count only where they run.
+/// A symbol's lines without its nested functions, which count only if a test covers them.
 fn own_lines(facts: &Facts, symbol: u32) -> Lines {
     let (own, inner) = (&facts.symbol(symbol).lines, facts.descendants(symbol).map(|at| facts.symbol(at)));
     let functions = inner.filter(|at| matches!(at.kind, SymbolKind::Function | SymbolKind::Method));
