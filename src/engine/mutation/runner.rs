@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
+use super::Mutation;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Cache, CacheKey, RepoPath};
@@ -41,7 +41,7 @@ impl MutantResult {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Mutant {
     pub file: FileId,
-    pub fault: Fault,
+    pub fault: Mutation,
 }
 
 /// A test that mutants can be run against.

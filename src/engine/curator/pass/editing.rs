@@ -10,7 +10,7 @@ use crate::engine::languages::IDIOMS;
 use crate::engine::runs::{FileEdit, PatchedCheckout};
 use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
-use crate::engine::syntax::suites::{FoldRequest, Piece, fold, remove_tests};
+use crate::engine::syntax::suites::{FoldRequest, Node, fold, remove_tests};
 
 /// One indivisible edit: a test to remove, or several tests to fold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +51,7 @@ fn edit(
         let members = &items.ok_or("it is not written in a form that can be edited")?;
         if step.is_fold() {
             let parameter_of =
-                &|argument: Piece| parameter_of(parsed_tests, parsed_tests.definition(step.0[0])?.region, argument);
+                &|argument: Node| parameter_of(parsed_tests, parsed_tests.definition(step.0[0])?.region, argument);
             replacements.extend(fold(FoldRequest { file: suite, members, runner, taken: &mut taken, parameter_of })?);
         }
         gone.extend(&members[usize::from(step.is_fold())..]);
@@ -64,14 +64,14 @@ fn edit(
     patched.edit(path, text).ok_or("its file is not UTF-8, and editing it would change other bytes")
 }
 
-fn parameter_of<'a>(parsed_tests: &'a ParsedTests, test: Region<'a>, argument: Piece) -> Option<String> {
+fn parameter_of<'a>(parsed_tests: &'a ParsedTests, test: Region<'a>, argument: Node) -> Option<String> {
     let call = argument.parent().filter(|list| list.field() == "arguments")?.parent()?;
     let (path, place) = (call.callee()?.path()?, call.arguments().iter().position(|&other| other == argument)?);
     let meaning = Some(parsed_tests.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
     let function = parsed_tests.region(*meaning.symbols.first()?)?;
     let parameters = Some(function.parameters())
         .filter(|all| all.first().is_some_and(|it| !IDIOMS.receiver_parameters.contains(it)))?;
-    let (name, list) = (parameters.get(place)?, function.file.suite.piece(function.item().parameters?).text());
+    let (name, list) = (parameters.get(place)?, function.file.suite.node(function.item().parameters?).text());
     // After a destructuring or variadic parameter, positions no longer match the arguments.
     let before = &list[..list.rfind(name)?];
     if ["...", "{", "(*", ", *"].iter().any(|sign| before.trim_end_matches(['.', '*']).contains(sign)) {

@@ -13,7 +13,7 @@ use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::parsed_tests::{ParsedTests, TestDefinition};
 use crate::engine::index::FileRole;
 use crate::engine::model::Location;
-use crate::engine::syntax::suites::has_word;
+use crate::engine::model::words::has_word;
 
 /// Identical tests with such a word in a title, but not in their code, check that tests are isolated from each other.
 const ISOLATION_WORDS: [&str; 8] =

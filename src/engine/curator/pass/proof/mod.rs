@@ -16,7 +16,7 @@ use crate::engine::curator::evidence::{Evidence, MutantSummary};
 use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::{Location, RepoPath};
-use crate::engine::mutation::Fault;
+use crate::engine::mutation::Mutation;
 use crate::engine::mutation::runner::{Mutant, MutantError, MutantRunner};
 use crate::engine::runs::RunError;
 use crate::engine::syntax::layout::FileId;
@@ -135,7 +135,7 @@ impl<'a> Prover<'a> {
         for (file, lines) in company.iter().flat_map(|&other| self.lines_of(other, &[])).collect::<Vec<_>>() {
             let source = self.sources.of(file);
             let drops_a_change =
-                |fault: &&Fault| fault.at.is_among(&lines) && source.changes.contains(&fault.edit.bytes);
+                |fault: &&Mutation| fault.at.is_among(&lines) && source.changes.contains(&fault.edit.bytes);
             let found = source.faults.iter().filter(drops_a_change).map(|fault| Mutant { file, fault: fault.clone() });
             mutants.extend(found.filter(|mutant| !mutants.contains(mutant)).collect::<Vec<_>>());
         }
@@ -195,7 +195,7 @@ impl<'a> Prover<'a> {
             (self.parsed_tests.definition(test).map_or("", |definition| definition.region.whole().text()), Vec::new());
         for (&file, lines) in targets {
             let text = self.parsed_tests.open(file).map_or("", |parsed| &parsed.suite.tree.text);
-            let is_wanted = |Fault { edit, at }: &&Fault| {
+            let is_wanted = |Mutation { edit, at }: &&Mutation| {
                 at.is_among(lines) && (!edit.is_of_word || own.contains(&text[edit.bytes.clone()]))
             };
             mutants.extend(
