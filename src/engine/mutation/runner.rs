@@ -41,7 +41,7 @@ impl MutantResult {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Mutant {
     pub file: FileId,
-    pub fault: Mutation,
+    pub mutation: Mutation,
 }
 
 /// A test that mutants can be run against.
@@ -134,7 +134,7 @@ impl<'a> MutantRunner<'a> {
         is_repeat: bool,
     ) -> Result<Vec<(usize, MutantResult)>, MutantError> {
         let path = self.patched.index().path(mutant.file);
-        let text = Some(mutant.fault.edit.made_in(source));
+        let text = Some(mutant.mutation.edit.made_in(source));
         let edit = self.patched.edit(path, text).ok_or_else(|| MutantError::NotUtf8(path.clone()))?;
         let answers = self.cached(Some((mutant, is_repeat)), tests, |unit, chosen| {
             Ok(match self.patched.with_edits(&[edit], || self.patched.run_unit(unit, Some(chosen)))? {
@@ -159,9 +159,10 @@ impl<'a> MutantRunner<'a> {
         let chosen: Vec<Chosen> = tests.iter().map(|&test| self.tests[test].chosen).collect();
         let (commit, ids) =
             (self.patched.index().snapshot().commit(), Vec::from_iter(chosen.iter().map(|test| test.id)));
-        let fault = mutant
-            .map(|(mutant, is_repeat)| (mutant.file, &mutant.fault.edit.bytes, &mutant.fault.edit.text, is_repeat));
-        let key = CacheKey::new("faults", &(VERSION, commit, self.setup, fault, ids));
+        let mutation = mutant.map(|(mutant, is_repeat)| {
+            (mutant.file, &mutant.mutation.edit.bytes, &mutant.mutation.edit.text, is_repeat)
+        });
+        let key = CacheKey::new("faults", &(VERSION, commit, self.setup, mutation, ids));
         if let Some(known) = self.cache.load(&key) {
             return Ok(Some(known));
         }

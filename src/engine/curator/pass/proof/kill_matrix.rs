@@ -56,7 +56,7 @@ impl<'a> KillMatrix<'a> {
     /// The tests that could kill the mutant: those that cover its line. If the line runs at import, also those that
     /// depend on its symbol.
     pub fn reaching(&mut self, mutant: &Mutant, retained: &RetainedTests) -> Rc<[usize]> {
-        let (index, at, at_import) = (self.parsed_tests.index, mutant.fault.at, &self.initial_runs.map.at_import);
+        let (index, at, at_import) = (self.parsed_tests.index, mutant.mutation.at, &self.initial_runs.map.at_import);
         let find = || {
             let path = index.path(mutant.file);
             let mut tests: Vec<usize> = retained.running(path, at).collect();

@@ -135,8 +135,12 @@ impl<'a> Prover<'a> {
         for (file, lines) in company.iter().flat_map(|&other| self.lines_of(other, &[])).collect::<Vec<_>>() {
             let source = self.sources.of(file);
             let drops_a_change =
-                |fault: &&Mutation| fault.at.is_among(&lines) && source.changes.contains(&fault.edit.bytes);
-            let found = source.faults.iter().filter(drops_a_change).map(|fault| Mutant { file, fault: fault.clone() });
+                |mutation: &&Mutation| mutation.at.is_among(&lines) && source.changes.contains(&mutation.edit.bytes);
+            let found = source
+                .mutations
+                .iter()
+                .filter(drops_a_change)
+                .map(|mutation| Mutant { file, mutation: mutation.clone() });
             mutants.extend(found.filter(|mutant| !mutants.contains(mutant)).collect::<Vec<_>>());
         }
         for mutant in &mutants {
@@ -201,23 +205,24 @@ impl<'a> Prover<'a> {
             mutants.extend(
                 self.sources
                     .of(file)
-                    .faults
+                    .mutations
                     .iter()
                     .filter(is_wanted)
-                    .map(|fault| Mutant { file, fault: fault.clone() }),
+                    .map(|mutation| Mutant { file, mutation: mutation.clone() }),
             );
         }
-        mutants.dedup_by(|next, kept| (next.file, &next.fault.edit) == (kept.file, &kept.fault.edit));
+        mutants.dedup_by(|next, kept| (next.file, &next.mutation.edit) == (kept.file, &kept.mutation.edit));
         mutants
     }
 
-    fn describe(&self, Mutant { file, fault }: &Mutant) -> MutantSummary {
-        let old = self.parsed_tests.open(*file).map_or("", |parsed| &parsed.suite.tree.text[fault.edit.bytes.clone()]);
+    fn describe(&self, Mutant { file, mutation }: &Mutant) -> MutantSummary {
+        let old =
+            self.parsed_tests.open(*file).map_or("", |parsed| &parsed.suite.tree.text[mutation.edit.bytes.clone()]);
         MutantSummary {
             old: old.to_owned(),
-            new: fault.edit.text.clone(),
-            meaning: fault.edit.meaning,
-            at: Location::new(self.parsed_tests.index.path(*file).clone(), fault.at.line),
+            new: mutation.edit.text.clone(),
+            meaning: mutation.edit.meaning,
+            at: Location::new(self.parsed_tests.index.path(*file).clone(), mutation.at.line),
         }
     }
 }

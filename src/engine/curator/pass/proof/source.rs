@@ -18,7 +18,7 @@ const DATA_ENDINGS: [&str; 6] = [".json", ".yaml", ".yml", ".toml", ".csv", ".wa
 
 #[derive(Default)]
 pub struct Source {
-    pub faults: Vec<Mutation>,
+    pub mutations: Vec<Mutation>,
     pub blind_spots: Vec<(Position, &'static str)>,
     /// Calls of code that is not known to be the repository's, with the last name of each.
     pub library_calls: Vec<(Position, String)>,
@@ -49,8 +49,8 @@ impl<'a> Sources<'a> {
 fn read(parsed_tests: &ParsedTests, file: &ParsedFile) -> Source {
     let (suite, facts) = (&file.suite, parsed_tests.index.facts(file.id));
     let operators = parsed_tests.index.language(file.id).and_then(|language| language.mutation_operators());
-    let faults = operators.map(|operators| mutations_in(suite, operators)).unwrap_or_default();
-    let mut source = Source { faults, blind_spots: blind_spots(suite, &IDIOMS), ..Source::default() };
+    let mutations = operators.map(|operators| mutations_in(suite, operators)).unwrap_or_default();
+    let mut source = Source { mutations, blind_spots: blind_spots(suite, &IDIOMS), ..Source::default() };
     let is_data = |module: &str| DATA_ENDINGS.iter().any(|ending| module.ends_with(ending));
     for (node, at) in executable_nodes(suite) {
         let Some(region) = suite.item_at(node.bytes().start).map(|at| Region { file, at }) else { continue };
