@@ -7,11 +7,14 @@ use super::EntryKind;
 use crate::engine::model::RepoPath;
 
 /// The diff of one file, without git's header. A side is `None` if the file does not exist there.
+///
+/// If the diff would not be UTF-8, the file is treated as binary, since a lossy patch would corrupt it.
 pub fn unified_diff(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
-    if [old, new].into_iter().flatten().any(|text| text.contains(&0)) {
-        return format!("Binary files a/{path} and b/{path} differ\n");
+    let is_binary = [old, new].into_iter().flatten().any(|text| text.contains(&0));
+    if !is_binary && let Some(diff) = write_diff(&format!("a/{path}"), &format!("b/{path}"), old, new) {
+        return diff;
     }
-    write_diff(&format!("a/{path}"), &format!("b/{path}"), old, new)
+    format!("Binary files a/{path} and b/{path} differ\n")
 }
 
 /// The diff of an existing text file, with git's header. Empty if nothing changes. `None` deletes the file.
@@ -26,17 +29,18 @@ pub fn git_diff(path: &RepoPath, kind: EntryKind, old: &str, new: Option<&str>) 
         None if kind == EntryKind::Executable => "deleted file mode 100755\n",
         None => "deleted file mode 100644\n",
     };
-    let diff = write_diff(&from, &to, Some(old.as_bytes()), new.map(str::as_bytes));
+    let diff = write_diff(&from, &to, Some(old.as_bytes()), new.map(str::as_bytes)).expect("both sides are UTF-8");
     format!("diff --git {from} {to}\n{deletion}{diff}")
 }
 
-fn write_diff(from: &str, to: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
+/// `None` if a line of the diff is not UTF-8.
+fn write_diff(from: &str, to: &str, old: Option<&[u8]>, new: Option<&[u8]>) -> Option<String> {
     let from = if old.is_some() { from } else { "/dev/null" };
     let to = if new.is_some() { to } else { "/dev/null" };
     let input = InternedInput::new(old.unwrap_or_default(), new.unwrap_or_default());
     let diff = diff_with_slider_heuristics(Algorithm::Myers, &input);
     let writer = HunkWriter(format!("--- {from}\n+++ {to}\n"));
-    UnifiedDiff::new(&diff, &input, writer, ContextSize::symmetrical(3)).consume().expect("the writer never fails")
+    UnifiedDiff::new(&diff, &input, writer, ContextSize::symmetrical(3)).consume().ok()
 }
 
 /// Writes hunks as git does. gix's own writer leaves out the marker for a missing final newline.
@@ -53,7 +57,7 @@ impl ConsumeHunk for HunkWriter {
         self.0.push('\n');
         for &(kind, line) in lines {
             self.0.push(kind.to_prefix());
-            self.0.push_str(&String::from_utf8_lossy(line));
+            self.0.push_str(std::str::from_utf8(line).map_err(std::io::Error::other)?);
             if !line.ends_with(b"\n") {
                 self.0.push_str("\n\\ No newline at end of file\n");
             }
@@ -110,6 +114,12 @@ mod tests {
     fn a_new_file_starts_from_line_zero() {
         let diff = unified_diff(&"a".into(), None, Some("x".as_bytes()));
         assert_eq!(diff, "--- /dev/null\n+++ b/a\n@@ -0,0 +1,1 @@\n+x\n\\ No newline at end of file\n");
+    }
+
+    #[test]
+    fn a_line_that_is_not_utf8_gives_no_patch_to_apply() {
+        let diff = unified_diff(&"a".into(), Some(b"cafe\n".as_slice()), Some(b"caf\xe9\n".as_slice()));
+        assert_eq!(diff, "Binary files a/a and b/a differ\n");
     }
 
     #[test]
