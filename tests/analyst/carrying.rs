@@ -86,7 +86,7 @@ fn a_commit_that_broke_the_test_itself_is_named_as_such() {
     editions(&repo, &[RIGHT]);
     let report = repo.sprag(&["bisect", "--good", &good, "--test", TEST]).stdout;
     assert!(
-        report.starts_with(&format!("Found: {wanted:.7}")) && report.contains("takes back a change to the tests"),
+        report.starts_with(&format!("Found: {wanted:.7}")) && report.contains("reverts a change to the tests"),
         "{report}"
     );
 }

@@ -234,7 +234,7 @@ impl<'a> RegressionFinder<'a> {
             same_cause = same_cause.or(is_fixed.then(|| bisection.clone()));
         }
         let Some(bisection) = same_cause else { return false };
-        let message = format!("The fix for `{}` mends it too.", bisection.symptom);
+        let message = format!("The fix for `{}` fixes this test too.", bisection.symptom);
         self.found.push((
             RegressionSubject::Tests(vec![(id.clone(), line)]),
             Bisection { symptom: id.to_string(), message, ..bisection },

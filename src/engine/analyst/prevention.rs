@@ -96,7 +96,7 @@ impl Prevention {
             (
                 "code",
                 of_code(&NULL_CHECK)
-                    .map(|at| format!("Let a type or an assertion say whether the value at {at} may be absent.")),
+                    .map(|at| format!("Let a type or an assertion say whether the value at {at} may be null.")),
             ),
             (
                 "code",
@@ -110,7 +110,7 @@ impl Prevention {
             (
                 "code",
                 touches(FileRole::Dependencies)
-                    .map(|file| format!("Pin the versions in `{file}`, and raise them one at a time.")),
+                    .map(|file| format!("Pin the versions in `{file}`, and upgrade them one at a time.")),
             ),
             (
                 "process",
@@ -125,8 +125,9 @@ impl Prevention {
             ),
             (
                 "process",
-                (bisection.cause.of_hunks > 20)
-                    .then(|| format!("Split large commits: the fault hid among {} hunks.", bisection.cause.of_hunks)),
+                (bisection.cause.of_hunks > 20).then(|| {
+                    format!("Split large commits: the bug was hidden among {} hunks.", bisection.cause.of_hunks)
+                }),
             ),
             (
                 "process",
@@ -135,16 +136,17 @@ impl Prevention {
             ),
             (
                 "process",
-                (*kind == Kind::Visual)
-                    .then(|| "Review the new look, and update the snapshots in the same commit if it is meant.".into()),
+                (*kind == Kind::Visual).then(|| {
+                    "Review the new look, and update the snapshots in the same commit if it is intended.".into()
+                }),
             ),
             ("monitoring", is_measured.then(|| format!("Alert on the counterpart of `{name}` in production."))),
-            ("monitoring", (*kind == Kind::Api).then(|| "Alert on a rise in 4xx answers for each route.".into())),
+            ("monitoring", (*kind == Kind::Api).then(|| "Alert on a rise in 4xx responses for each route.".into())),
             (
                 "monitoring",
                 regression
                     .is_intermittent()
-                    .then(|| "Watch the error rate of this code in production: the fault shows only sometimes.".into()),
+                    .then(|| "Watch the error rate of this code in production: the bug is intermittent.".into()),
             ),
         ];
         let guardrails =

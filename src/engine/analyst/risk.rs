@@ -117,7 +117,7 @@ pub fn assess(index: &Index, map: Option<&CoverageMap>, register: &[Entry], now:
     if map.is_none() {
         gaps.push(Gap::new("no-map", "Coverage is unknown. Run `sprag map` to measure it."));
     } else if unmeasured > 0 {
-        gaps.push(Gap::new("unmeasured", format!("The coverage map does not know {unmeasured} of the modules.")));
+        gaps.push(Gap::new("unmeasured", format!("The coverage map has no data for {unmeasured} of the modules.")));
     }
     if repository.is_shallow() {
         gaps.push(Gap::new(

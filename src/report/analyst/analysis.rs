@@ -48,8 +48,8 @@ pub fn document(analysis: &Analysis) -> Document {
 pub fn notice(branch: &str, regressions: &[Regression], filing: Option<&Filing>) -> Document {
     let mut document = Document::new();
     document.paragraph(
-        strong(format!("This pull request brought {}", plural(regressions.len(), "regression")))
-            + " to "
+        strong(format!("This pull request introduced {}", plural(regressions.len(), "regression")))
+            + " on "
             + code(branch)
             + ".",
     );

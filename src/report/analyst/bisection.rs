@@ -46,7 +46,7 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
                 line += format!(" From there on about {rate:.0}% of runs fail; the confidence is {confidence}%.");
             }
             if bisection.is_carried_back {
-                line += " The test is newer, and was carried back.";
+                line += " The test is newer than this commit, so it was copied there.";
             }
             document.paragraph(line).append(cause(&bisection.cause));
         }
@@ -109,7 +109,7 @@ fn cause(cause: &Cause) -> Document {
     }
     if let Some(fix) = &cause.fix {
         let warning =
-            if fix.edits_tests { " It takes back a change to the tests, which may have been meant." } else { "" };
+            if fix.edits_tests { " It reverts a change to the tests, which may have been intended." } else { "" };
         document.paragraph(fix_verdict(fix) + warning).code_block("diff", &fix.diff);
     }
     document

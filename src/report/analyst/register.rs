@@ -31,7 +31,7 @@ pub fn body(entry_files: &[EntryFile]) -> Document {
     let mut document = Document::new();
     document.paragraph(
         strong(format!("{} for the register.", plural_as(entry_files.len(), "entry", "entries")))
-            + " No code changes. What you write in an entry is kept; if you close this, these are not proposed again.",
+            + " No code changes. What you write in an entry is kept; if you close this pull request, these entries are not proposed again.",
     );
     document.table(["Entry", "Status", "Severity", "Regression", "Culprit"], entry_files.iter().map(row));
     document

@@ -46,7 +46,7 @@ fn by_class(found: &Findings) -> BTreeMap<Class, Vec<&Finding>> {
 
 fn heading(class: Class) -> &'static str {
     match class {
-        Class::Redundant => "Redundant: others catch all that they catch",
+        Class::Redundant => "Redundant: other tests catch everything that they catch",
         Class::Fold => "To fold into one parametrised test",
         Class::Duplicate => "Duplicates",
         Class::Trivial => "Trivial: they cannot fail on a wrong result",

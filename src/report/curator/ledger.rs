@@ -6,8 +6,8 @@ use crate::engine::curator::{Action, ChangeSet, Class, Condition, Curation, Deci
 use crate::engine::model::Location;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, strong};
 
-const CAVEAT: &str = "Seeded faults are evidence and no guarantee: published studies find that suites reduced by \
-    mutants still miss some real failures.";
+const CAVEAT: &str = "Mutation testing is evidence, not a guarantee: published studies find that suites reduced \
+    with it still miss some real failures.";
 
 /// The whole pass. `folder` is where its patches are.
 pub fn document(curation: &Curation, folder: &str) -> Document {
@@ -166,7 +166,7 @@ pub(super) fn summary(curation: &Curation, after: SuiteStats) -> Document {
     let flaky = Text::from("Flaky tests: ") + Text::some_of(curation.flaky.iter().map(code), 5);
     let untested = Text::from("Code that no test runs: ") + Text::some_of(curation.untested.iter().map(code), 5);
     let other_work = [(flaky, curation.flaky.len()), (untested, curation.untested.len())];
-    document.section("Work of another kind", |section| {
+    document.section("Other problems found", |section| {
         section.list(other_work.into_iter().filter(|(_, count)| *count > 0).map(|(text, _)| text));
     });
     document

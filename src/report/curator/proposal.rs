@@ -25,10 +25,10 @@ pub fn body(curation: &Curation, set: &ChangeSet) -> Document {
     let mut document = Document::new();
     let opening = strong(format!("{}.", ledger::title(set))) + " " + what_to_look_for(set.class);
     let proven = Text::from("Each row was proven on ") + code(curation.commit.short()) + ". Tick it once you agree; ";
-    document.paragraph(opening).paragraph(proven + code("/sprag keep TEST") + " takes it out for good.");
+    document.paragraph(opening).paragraph(proven + code("/sprag keep TEST") + " keeps the test permanently.");
     document.heading("Ledger").append(ledger::rows(curation, set)).append(ledger::summary(curation, set.after));
     let others = curation.change_sets.iter().filter(|other| other.name != set.name);
-    document.section("Proposed apart", |section| _ = section.list(others.map(title))).gaps(&curation.gaps);
+    document.section("Proposed separately", |section| _ = section.list(others.map(title))).gaps(&curation.gaps);
     document.append(ledger::to_decide(curation)).append(ledger::kept(curation, |class| class == set.class, MOST_KEPT));
     document
 }
@@ -40,14 +40,14 @@ fn what_to_look_for(class: Class) -> &'static str {
             "No case is lost: each test becomes a row under its old name. Keep those that read better apart."
         }
         Class::Duplicate => {
-            "A copy may have been meant to differ. If a name promises more than its code does, mend it instead."
+            "A copy may have been meant to differ. If a name promises more than the test checks, fix the test instead."
         }
         Class::Trivial | Class::Tautology => {
             "If a name says what should have been asserted, add that assertion instead."
         }
         Class::Orphan => "If the code was deleted by mistake, restore it instead.",
         Class::Redundant | Class::DeadSignal => {
-            "The proof speaks of the code as it is today. Keep a test that records a promise which later code could break."
+            "The proof covers only today's code. Keep a test that documents behaviour that future changes could break."
         }
     }
 }
@@ -59,7 +59,7 @@ pub fn answer(curation: &Curation, outcomes: &[ProposalOutcome]) -> Document {
             Item::from(format!("{}: not proposed again, since #{number} was closed unmerged", ledger::title(set)))
         }
         ProposalOutcome::Withdrawn { number } => {
-            Item::from(format!("#{number} is closed: this pass did not uphold it"))
+            Item::from(format!("#{number} is closed: this pass no longer proposes it"))
         }
         ProposalOutcome::Refused { set, cause } => {
             let text =

@@ -102,7 +102,7 @@ pub fn risk(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     let (settings, gaps) = settings.load(&snapshot)?;
     let (index, register) = (context.indexer().index(&snapshot)?, Register::load(context, &snapshot, &settings)?);
     let map = super::map::load(context, commit)?;
-    context.progress.step("Weighing the modules", None);
+    context.progress.step("Assessing the modules", None);
     let entries = register.entries_of(&context.repository, commit);
     let mut report = risk::assess(&index, map.as_ref(), &entries, jiff::Timestamp::now().as_second())?;
     report.gaps.extend(gaps.into_iter().chain(register.gaps));

@@ -233,7 +233,7 @@ impl Register {
         for entry in entries {
             let file = folder.join(entry.file_name());
             let taken = |Taken| {
-                let remedy = "Mend it, or give it a free number";
+                let remedy = "Correct it, or rename it with an unused number";
                 WorkflowError::Refused(format!(
                     "{} is not the entry that Sprag knows as {}. {remedy}",
                     file.display(),

@@ -85,14 +85,17 @@ impl<'a> Bisector<'a> {
         match self.observations_on(self.range.good).find(|observation| **observation != Observation::Absent) {
             Some(Observation::Unknown(cause)) => format!("It did not run {place}: {cause}."),
             Some(Observation::Broken(message)) => {
-                format!("It cannot run {place}: `{}`. Choose another.", first_line(message))
+                format!("It cannot run {place}: `{}`. Choose another good commit.", first_line(message))
             }
             Some(observation @ Observation::Present(message))
                 if self.similarity(observation) == Some(Similarity::Other) =>
             {
-                format!("It also fails {place}, in another way: `{}`. Choose another.", first_line(message))
+                format!(
+                    "It also fails {place}, with a different message: `{}`. Choose another good commit.",
+                    first_line(message)
+                )
             }
-            _ => format!("It also fails {place}. Choose an earlier one."),
+            _ => format!("It also fails {place}. Choose an earlier commit."),
         }
     }
 
@@ -159,7 +162,7 @@ impl<'a> Bisector<'a> {
                         self.earlier =
                             Some(BisectOutcome::Found { culprit: self.range.commit(culprit).clone(), confidence });
                     }
-                    let message = "The culprit's parent fails too, in another way. This is the first commit with the bad commit's failure.";
+                    let message = "The culprit's parent also fails, with a different message. This is the first commit with the bad commit's failure.";
                     self.gaps.push(Gap::new("parent-fails", message));
                     break;
                 }

@@ -31,7 +31,7 @@ impl Range {
                 Some(format!("the good commit, {good_name}, is newer than the bad one. Swap them"))
             }
             Ok(base) => Some(format!(
-                "the good commit, {good_name}, is no ancestor of {bad_name}. Try their merge base, {}",
+                "the good commit, {good_name}, is not an ancestor of {bad_name}. Try their merge base, {}",
                 base.short()
             )),
             Err(RepoError::NoMergeBase { .. }) => Some(format!("{good_name} and {bad_name} share no history")),

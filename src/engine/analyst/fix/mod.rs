@@ -158,8 +158,8 @@ impl<'a> Trial<'a> {
         let (repository, name) = (self.investigator.repository, self.symptom.name());
         let (index, hints) = (self.investigator.index(change.head)?, self.symptom.hints());
         let Some(guilty) = self.narrow_surely(&index, &hints, parts)? else {
-            let why = "A dependency, a link or a file's mode may be the cause";
-            let message = format!("Reverting the hunks of {} does not mend `{name}`. {why}.", change.head.short());
+            let why = "A dependency, a symbolic link or a file's mode may be the cause";
+            let message = format!("Reverting the hunks of {} does not fix `{name}`. {why}.", change.head.short());
             cause.gaps.push(Gap::new("not-narrowed", message));
             return Ok(());
         };
@@ -171,9 +171,8 @@ impl<'a> Trial<'a> {
         let fixes = !patch.overlay.written.is_empty()
             && (is_tried || self.is_fixed(since.head, self.strategies[1], &patch.overlay, self.passes.get())?);
         if !fixes {
-            let message = format!(
-                "The code has changed since, and reverting the hunks on the bad commit does not mend `{name}`."
-            );
+            let message =
+                format!("The code has changed since, and reverting the hunks on the bad commit does not fix `{name}`.");
             cause.gaps.push(Gap::new("no-fix", message));
             return Ok(());
         }

@@ -38,7 +38,7 @@ pub(super) fn verify(
         let is_given = trial.strategies[1] != PortStrategy::Own;
         let is_own = |id: &TestId| trial.symptom.test().is_some_and(|test| test.is_own(id));
         if !is_given && after.failing.iter().any(is_own) {
-            return Ok(Some("with it the test passes alone, and still fails among the others".into()));
+            return Ok(Some("with the fix, the test passes alone but still fails in the whole suite".into()));
         }
         let before = match unfixed(trial, bad)? {
             Ok(before) => before,

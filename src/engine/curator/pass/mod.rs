@@ -102,7 +102,7 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
     if let late @ 1.. = rows.iter().filter(|row| row.decision.is_out_of_time).count() {
         let message = format!(
             "The time budget ended before the proof of {late} of the tests, and they are kept. \
-             Run the pass again to go on from there."
+             Run the pass again to continue."
         );
         gaps.push(Gap::new("out-of-time", message));
     }
