@@ -42,7 +42,7 @@ fn the_good_commit_must_pass_and_the_bad_one_fail() {
     let (repo, good) = project(&[TESTS]);
     let commits = editions(&repo, &[RIGHT, "(", "None + zones", WRONG, WRONG]);
     assert_not_reproduced(&repo, &["--good", &commits[3]], "It also fails on the good commit");
-    assert_not_reproduced(&repo, &["--good", &commits[2]], "in another way: `TypeError");
+    assert_not_reproduced(&repo, &["--good", &commits[2]], "with a different message: `TypeError");
     assert_not_reproduced(&repo, &["--good", &commits[1]], "It did not run on the good commit");
     assert_not_reproduced(&repo, &["--good", &good, "--bad", &commits[0]], "in 14 of 14 runs");
     assert_not_reproduced(&repo, &["--good", &good, "--minutes", "0"], "The time ran out");

@@ -103,7 +103,7 @@ async fn submit(
         }
         Proposed::Refused { cause } => {
             tracing::warn!(cause, "the register's entries were not proposed");
-            Some(Filing::Refused { cause, editions })
+            Some(Filing::Refused { cause, entry_files: editions })
         }
     })
 }

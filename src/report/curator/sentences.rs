@@ -121,7 +121,11 @@ pub(super) fn evidence(evidence: &Evidence) -> String {
         Evidence::Killed { mutants: 0, .. } => "It runs no code that can be mutated.".into(),
         Evidence::Killed { killed: 0, mutants, .. } => format!("It kills none of {}.", plural(*mutants, "mutant")),
         Evidence::Killed { killed, mutants, also_by } => {
-            format!("It kills {killed} of {}. Each is also killed by {}.", plural(*mutants, "mutant"), tests(also_by))
+            format!(
+                "It kills {killed} of {}. Without it, they are still killed by {}.",
+                plural(*mutants, "mutant"),
+                tests(also_by)
+            )
         }
         Evidence::ExactCopyOf(original) => format!("{} is the same code, and ran the same lines.", test(original)),
         Evidence::BlindSpot(kind) => blind_spot(*kind).into(),
