@@ -38,7 +38,8 @@ pub struct Hints {
 
 impl Hints {
     pub(super) fn of_test(index: &Index, test: &Test) -> Self {
-        let (mut hints, reached) = (Self::default(), index.reached_from_test(test));
+        let mut hints = Self::default();
+        let reached = index.reached_from_test(test);
         for id in reached.symbols() {
             if index.is_test_code(id.file) && reached.chain(*id).iter().all(|link| index.is_test_code(link.file)) {
                 hints.helpers.insert(index.path(id.file).clone());

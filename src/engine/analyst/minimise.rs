@@ -7,7 +7,9 @@ pub(super) fn minimise<E>(
     all: Vec<usize>,
     mut suffices: impl FnMut(&[usize]) -> Result<bool, E>,
 ) -> Result<Vec<usize>, E> {
-    let (mut kept, mut pieces, mut refuted) = (all, 2, HashSet::new());
+    let mut kept = all;
+    let mut pieces = 2;
+    let mut refuted = HashSet::new();
     'smaller: while kept.len() > 1 {
         let bound = |piece: usize| piece * kept.len() / pieces;
         let alone = (0..pieces).map(|piece| (kept[bound(piece)..bound(piece + 1)].to_vec(), 2));

@@ -23,7 +23,8 @@ impl GuiltyHunk {
         let text = |entry: &Option<Entry>, lines: &Range<u32>| {
             Ok::<_, RepoError>(decode_text(cut(&content(repository, entry)?, lines)).into_owned())
         };
-        let (removed, added) = (text(&file.old, &hunk.old)?, text(&file.new, &hunk.new)?);
+        let removed = text(&file.old, &hunk.old)?;
+        let added = text(&file.new, &hunk.new)?;
         Ok(Self { file: file.path().clone(), lines: hunk.new.clone(), removed, added })
     }
 
@@ -58,7 +59,8 @@ pub(super) fn parts(change: &Change) -> Vec<Part<'_>> {
 pub(super) fn revert(repository: &Repository, parts: &[Part], mut overlay: Overlay) -> Result<Overlay, RepoError> {
     for of_file in parts.chunk_by(|a, b| a.file.path() == b.file.path()) {
         let Part { file, hunk } = of_file[0];
-        let (old, new) = (content(repository, &file.old)?, content(repository, &file.new)?);
+        let old = content(repository, &file.old)?;
+        let new = content(repository, &file.new)?;
         let edits = of_file.iter().filter_map(|part| part.hunk).map(|hunk| (hunk.new.clone(), cut(&old, &hunk.old)));
         let text = if file.new.is_none() || file.hunks.is_empty() { old.clone() } else { splice(&new, edits) };
         if hunk.is_none() {
@@ -85,7 +87,8 @@ pub(super) fn cut<'a>(text: &'a [u8], lines: &Range<u32>) -> &'a [u8] {
 
 /// Replaces ranges of lines. They must be sorted and must not overlap.
 pub(super) fn splice<'a>(text: &[u8], edits: impl IntoIterator<Item = (Range<u32>, &'a [u8])>) -> Vec<u8> {
-    let (mut spliced, mut done) = (Vec::new(), 0);
+    let mut spliced = Vec::new();
+    let mut done = 0;
     for (lines, replacement) in edits {
         spliced.extend_from_slice(&text[done..offset(text, lines.start)]);
         spliced.extend_from_slice(replacement);

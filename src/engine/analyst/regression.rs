@@ -116,17 +116,15 @@ pub struct HeadContext<'a> {
 impl HeadContext<'_> {
     pub fn kind_of(&self, test: &TestId) -> Kind {
         let definition = test.definition();
-        match () {
-            () if has_label(self.index, test, "security")
-                || test.file.folder_names().any(|name| name == "security") =>
-            {
-                Kind::Security
-            }
-            () if self.traced.iter().any(|traced| traced.id == definition && traced.tier == Tier::Contract) => {
-                Kind::Api
-            }
-            () if self.compares_snapshots(test) => Kind::Visual,
-            () => Kind::Functional,
+        let is_in_security_folder = test.file.folder_names().any(|name| name == "security");
+        if has_label(self.index, test, "security") || is_in_security_folder {
+            Kind::Security
+        } else if self.traced.iter().any(|traced| traced.id == definition && traced.tier == Tier::Contract) {
+            Kind::Api
+        } else if self.compares_snapshots(test) {
+            Kind::Visual
+        } else {
+            Kind::Functional
         }
     }
 
@@ -136,8 +134,8 @@ impl HeadContext<'_> {
             Regex::new(calls).expect("a valid pattern")
         });
         self.index.test(id).is_some_and(|test| {
-            let (text, bytes) =
-                (self.index.source_text(test.symbol.file).unwrap_or_default(), &self.index.symbol(test.symbol).bytes);
+            let text = self.index.source_text(test.symbol.file).unwrap_or_default();
+            let bytes = &self.index.symbol(test.symbol).bytes;
             // A production function may also have "snapshot" in its name.
             let is_production = |name: &str| {
                 let mut production = self.index.sources().filter(|&file| !self.index.is_test_code(file));

@@ -86,12 +86,14 @@ pub struct RiskReport {
 }
 
 pub fn assess(index: &Index, map: Option<&CoverageMap>, register: &[Entry], now: i64) -> Result<RiskReport, RepoError> {
-    let (repository, commit) = (index.snapshot().repository(), index.snapshot().commit());
+    let repository = index.snapshot().repository();
+    let commit = index.snapshot().commit();
     let mut modules: BTreeMap<RepoPath, Vec<FileId>> = BTreeMap::new();
     for file in index.sources().filter(|&file| is_production(index, file) && !is_foreign(index.path(file))) {
         modules.entry(index.module_of(file)).or_default().push(file);
     }
-    let (touched, ran) = (recent_commits(repository, commit, now)?, map.map(|map| (map, map.total())));
+    let touched = recent_commits(repository, commit, now)?;
+    let ran = map.map(|map| (map, map.total()));
     let area = |(path, files): (&RepoPath, &Vec<FileId>)| {
         let paths: Vec<&RepoPath> = files.iter().map(|&file| index.path(file)).collect();
         let is_here = |entry: &&Entry| paths.iter().any(|path| entry.files().iter().any(|file| file == path.as_str()));
@@ -137,7 +139,8 @@ fn functions(index: &Index, file: FileId) -> Vec<Function> {
 }
 
 fn coverage(map: &CoverageMap, ran: &Footprint, files: &[&RepoPath]) -> Option<f64> {
-    let (mut executable, mut missed) = (0, 0);
+    let mut executable = 0;
+    let mut missed = 0;
     for (file, lines) in files.iter().filter_map(|file| Some((file, map.executable.get(*file)?))) {
         executable += lines.len();
         missed += ran.lines(file).map_or(lines.len(), |ran| lines.without(ran).len());
@@ -151,7 +154,8 @@ fn recent_commits(
     now: i64,
 ) -> Result<BTreeMap<RepoPath, Vec<CommitId>>, RepoError> {
     let is_recent = |time: i64| time > now - RECENT_DAYS * 86_400;
-    let (mut most, mut known) = (128, 0);
+    let mut most = 128;
+    let mut known = 0;
     let changes = loop {
         let changes = repository.recent_changes(head, most)?;
         if changes.len() == known || changes.last().is_some_and(|oldest| !is_recent(oldest.time)) {
@@ -190,7 +194,8 @@ fn months(register: &[Entry]) -> Vec<Month> {
         let to_detect =
             entries.iter().filter_map(|entry| days(entry.analysis.introduced_in.date, entry.detection.date));
         let to_fix = entries.iter().filter_map(|entry| days(entry.detection.date, entry.resolution.resolved_date));
-        let (to_detect, to_fix) = (median(&Vec::from_iter(to_detect)), median(&Vec::from_iter(to_fix)));
+        let to_detect = median(&Vec::from_iter(to_detect));
+        let to_fix = median(&Vec::from_iter(to_fix));
         Month { first_day, regressions: entries.len(), to_detect, to_fix }
     };
     by_month.into_iter().map(month).collect()

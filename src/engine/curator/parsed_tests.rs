@@ -59,7 +59,8 @@ impl<'a> ParsedTests<'a> {
     /// `None` for a language without a dialect, and for a file that does not parse.
     pub fn open(&self, id: FileId) -> Option<&ParsedFile> {
         let parse = || {
-            let (index, dialect) = (self.index, self.index.language(id)?.dialect()?);
+            let index = self.index;
+            let dialect = self.index.language(id)?.dialect()?;
             let suite = index.take_suite(id).or_else(|| {
                 let text = index.source_text(id).ok().filter(|_| index.unreadable(id).is_none())?;
                 SuiteFile::parse(index.grammar(id)?, dialect, text, index.limits()).ok()
@@ -88,7 +89,8 @@ impl<'a> ParsedTests<'a> {
     pub fn definition(&self, place: usize) -> Option<TestDefinition<'_>> {
         let test = &self.index.tests()[place];
         let region = self.region(test.symbol).filter(|_| test.symbol.file == test.suite.file)?;
-        let (item, lines) = (region.item(), &self.index.symbol(test.symbol).lines);
+        let item = region.item();
+        let lines = &self.index.symbol(test.symbol).lines;
         let is_own = matches!(item.role, Role::Test | Role::Definition) && lines.start == test.line;
         let is_whole =
             item.bytes.start == self.index.symbol(test.symbol).bytes.start as usize || item.name == test.id.name;

@@ -157,8 +157,8 @@ impl<'a> MutantRunner<'a> {
     ) -> Result<Option<T>, MutantError> {
         let Some(unit) = self.tests[tests[0]].unit else { return Ok(None) };
         let chosen: Vec<Chosen> = tests.iter().map(|&test| self.tests[test].chosen).collect();
-        let (commit, ids) =
-            (self.patched.index().snapshot().commit(), Vec::from_iter(chosen.iter().map(|test| test.id)));
+        let commit = self.patched.index().snapshot().commit();
+        let ids = Vec::from_iter(chosen.iter().map(|test| test.id));
         let mutation = mutant.map(|(mutant, is_repeat)| {
             (mutant.file, &mutant.mutation.edit.bytes, &mutant.mutation.edit.text, is_repeat)
         });
@@ -185,7 +185,8 @@ impl<'a> MutantRunner<'a> {
         test: usize,
         run: impl FnOnce() -> Result<T, RunError>,
     ) -> Result<(T, Duration), MutantError> {
-        let (started, left) = (Instant::now(), self.budget.left());
+        let started = Instant::now();
+        let left = self.budget.left();
         if left.is_zero() {
             return Err(MutantError::OutOfTime);
         }

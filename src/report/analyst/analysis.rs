@@ -163,7 +163,8 @@ fn prevention(regression: &Regression) -> Vec<[Text; 4]> {
 }
 
 fn pass_rate(analysis: &Analysis) -> Option<[Text; 4]> {
-    let (before, after) = (analysis.pass_rates[0].percent()?, analysis.pass_rates[1].percent()?);
+    let before = analysis.pass_rates[0].percent()?;
+    let after = analysis.pass_rates[1].percent()?;
     let [old, new] = analysis.pass_rates.map(|rate| format!("{} of {}", rate.passed, rate.passed + rate.failed));
     Some(
         [

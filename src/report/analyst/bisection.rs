@@ -42,7 +42,8 @@ pub(super) fn evidence(bisection: &Bisection) -> Document {
         BisectOutcome::Found { culprit, confidence } => {
             let mut line = strong("Culprit") + ": " + commit(culprit) + ".";
             if bisection.failure_rate < 1.0 {
-                let (rate, confidence) = (100.0 * bisection.failure_rate, (100.0 * confidence).floor().min(99.0));
+                let rate = 100.0 * bisection.failure_rate;
+                let confidence = (100.0 * confidence).floor().min(99.0);
                 line += format!(" From there on about {rate:.0}% of runs fail; the confidence is {confidence}%.");
             }
             if bisection.is_carried_back {

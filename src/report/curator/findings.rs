@@ -57,7 +57,8 @@ fn heading(class: Class) -> &'static str {
 }
 
 pub fn document(found: &Findings) -> Document {
-    let (mut document, classes) = (Document::new(), by_class(found));
+    let mut document = Document::new();
+    let classes = by_class(found);
     let counts = classes.iter().map(|(class, findings)| format!("{} {}", findings.len(), class.name()));
     match found.findings.len() {
         0 => document.paragraph(strong(format!("Nothing to curate in {}.", plural(found.tests, "test")))),
@@ -88,10 +89,8 @@ pub fn sarif(found: &Findings) -> Value {
     let rule = |class: Class| json!({"id": class.name(), "shortDescription": {"text": heading(class)}});
     let result = |finding: &Finding| {
         let is_sure = finding.confidence == Confidence::High && finding.class != Class::Fold;
-        let (level, text) = (
-            if is_sure { "warning" } else { "note" },
-            format!("{}: {}", finding.id.name, sentences::reason(&finding.reason)),
-        );
+        let level = if is_sure { "warning" } else { "note" };
+        let text = format!("{}: {}", finding.id.name, sentences::reason(&finding.reason));
         let mut result = sarif::test_result(finding.class.name(), level, &text, (&finding.id, finding.line));
         result["properties"] = json!({"confidence": finding.confidence.name()});
         result

@@ -98,7 +98,8 @@ fn awaits_confirmation(decision: &&Decision) -> bool {
 
 /// What a person has to do or decide.
 pub(super) fn to_decide(curation: &Curation) -> Document {
-    let (mut document, decisions) = (Document::new(), || curation.decisions.iter());
+    let mut document = Document::new();
+    let decisions = || curation.decisions.iter();
     let item = |decision: &Decision| test(decision) + ": " + message(sentences::reason_of(decision));
     let rewrite = |decision: &Decision| item(decision) + " " + message(sentences::objection_to(decision));
     document.section("To rewrite", |section| {

@@ -59,7 +59,8 @@ pub fn bisect(
     executor: &dyn Executor,
     effort: Effort,
 ) -> Result<Bisection, WorkflowError> {
-    let (investigators, mut gaps) = (Investigators::new(context, settings, executor, effort), Vec::new());
+    let investigators = Investigators::new(context, settings, executor, effort);
+    let mut gaps = Vec::new();
     investigators.for_tests().check_range(good, bad)?;
     let mut bisection = match target {
         BisectTarget::Test { id, needs_suite, from } => {
@@ -100,7 +101,8 @@ fn metric_named<'a>(name: &str, metrics: &'a [Metric], gaps: &[Gap]) -> Result<&
 pub fn risk(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<RiskReport, WorkflowError> {
     let snapshot = context.repository.snapshot(commit)?;
     let (settings, gaps) = settings.load(&snapshot)?;
-    let (index, register) = (context.indexer().index(&snapshot)?, Register::load(context, &snapshot, &settings)?);
+    let index = context.indexer().index(&snapshot)?;
+    let register = Register::load(context, &snapshot, &settings)?;
     let map = super::map::load(context, commit)?;
     context.progress.step("Assessing the modules", None);
     let entries = register.entries_of(&context.repository, commit);
@@ -142,8 +144,8 @@ impl<'a> Investigators<'a> {
             };
             Benchmark { command: own.command.clone(), format, threshold: own.threshold }
         };
-        let (benchmarks, setup) =
-            (Vec::from_iter(settings.benchmarks.iter().map(benchmark)), settings.guard.for_runs());
+        let benchmarks = Vec::from_iter(settings.benchmarks.iter().map(benchmark));
+        let setup = settings.guard.for_runs();
         let lab = |setup| Lab::new(setup, executor, &*context.cache, &*context.progress, &context.cancellation);
         Self {
             context,

@@ -60,7 +60,8 @@ pub fn to_propose(
     if !settings.register.propose {
         return Ok(None);
     }
-    let (register, mut entry_files) = (Register::load(context, &snapshot, &settings)?, Vec::new());
+    let register = Register::load(context, &snapshot, &settings)?;
+    let mut entry_files = Vec::new();
     for entry in register.entries.iter().filter(|entry| contains_culprit(&context.repository, entry, tip) == Some(true))
     {
         let own = register.files.get(&entry.id).cloned();
@@ -195,7 +196,8 @@ impl Register {
         passes: impl Fn(&FailingTest, bool) -> Result<bool, InvestigationError>,
     ) -> Result<Vec<Entry>, WorkflowError> {
         let mut closed = Vec::new();
-        let (repository, commit) = (&context.repository, index.snapshot().commit());
+        let repository = &context.repository;
+        let commit = index.snapshot().commit();
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
             // If the culprit was never merged, a passing test does not show that the regression was fixed.
             let has_culprit = contains_culprit(repository, entry, commit) != Some(false);

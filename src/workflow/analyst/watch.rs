@@ -20,8 +20,8 @@ pub fn watch(
     effort: Effort,
 ) -> Result<Vec<Regression>, WorkflowError> {
     let Comparison { context, settings, head, .. } = comparison;
-    let (investigators, impact) =
-        (Investigators::new(context, settings, executor, effort.clone()), comparison.impact()?);
+    let investigators = Investigators::new(context, settings, executor, effort.clone());
+    let impact = comparison.impact()?;
     let mut register = Register::load(context, head, settings)?;
     let before = cached_failures(&investigators.test_lab, impact.base()).unwrap_or_default();
     if cached_failures(&investigators.test_lab, impact.head()).is_some_and(|now| now.is_subset(&before)) {
@@ -39,7 +39,8 @@ pub fn close_from_ci(context: &Context, tip: CommitId, settings: &SettingsSource
     if settings.guard.source != Source::Ci || !register.entries.iter().any(Entry::is_open) {
         return Ok(false);
     }
-    let (index, results) = (context.indexer().index(&snapshot)?, history::results_at(context, tip)?);
+    let index = context.indexer().index(&snapshot)?;
+    let results = history::results_at(context, tip)?;
     let closed = register.close_where(context, &index, |test, is_intermittent| {
         let mut own = results.iter().filter(|(id, _)| *id == test.id || id.definition() == test.id).peekable();
         // One pass says little of a failure that came and went.
@@ -50,7 +51,8 @@ pub fn close_from_ci(context: &Context, tip: CommitId, settings: &SettingsSource
 
 /// The tests that failed and the files that did not load in the commit's baseline, if this machine has all of it.
 fn cached_failures(lab: &Lab, index: &Index) -> Option<BTreeSet<Result<TestId, RepoPath>>> {
-    let (checkout, mut failures) = (Checkout::new(lab, index, Trust::Base, ""), BTreeSet::new());
+    let checkout = Checkout::new(lab, index, Trust::Base, "");
+    let mut failures = BTreeSet::new();
     for unit in lab.units(index.snapshot()) {
         let Some(runner) = unit.runner else { continue };
         let run = checkout.recall::<SuiteRun>(&unit, runner, None)?.unwrap_or_default().run;

@@ -38,7 +38,8 @@ struct CommitData<'a> {
 
 impl<'a> CommitData<'a> {
     fn load(context: &'a Context, commit: CommitId, settings: &SettingsSource) -> Result<Self, WorkflowError> {
-        let (snapshot, indexer) = (context.repository.snapshot(commit)?, context.indexer());
+        let snapshot = context.repository.snapshot(commit)?;
+        let indexer = context.indexer();
         let (settings, gaps) = settings.load(&snapshot)?;
         let index = indexer.index_with_suites(&snapshot)?;
         Ok(Self { history: history::load(context, &index)?, indexer, index, settings, gaps })
@@ -77,7 +78,8 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
 /// Runs a pass, and keeps the map and the results of the unchanged suite.
 pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowError> {
     let data = CommitData::load(context, request.commit, request.settings)?;
-    let (index, settings) = (&data.index, &data.settings);
+    let index = &data.index;
+    let settings = &data.settings;
     // Nothing is safe to remove while the labels that protect tests are unknown.
     if let Some(gap) = data.gaps.first() {
         return Err(WorkflowError::Refused(format!("the settings must be valid for a curation. {}", gap.message)));

@@ -120,7 +120,9 @@ fn hyperfine(output: &str) -> Result<Vec<Sample>, String> {
 /// Parses lines such as `BenchmarkSum-8  1000  1234 ns/op  16 B/op`, below a line `pkg: example.com/shop`. A
 /// benchmark's own output may come between its name and its figures.
 fn go(output: &str) -> Vec<Sample> {
-    let (mut rows, mut package, mut begun) = (Vec::new(), String::new(), None);
+    let mut rows = Vec::new();
+    let mut package = String::new();
+    let mut begun = None;
     for line in output.lines() {
         let mut words: Vec<&str> = line.split_whitespace().collect();
         match words[..] {
@@ -152,7 +154,8 @@ fn go(output: &str) -> Vec<Sample> {
 /// Parses `sum  time:  [1.1 µs 1.2 µs 1.3 µs]`, where a long name is on the line before. Also parses `--output-format
 /// bencher`.
 fn criterion(output: &str) -> Vec<Sample> {
-    let (mut samples, mut before) = (Vec::new(), "");
+    let mut samples = Vec::new();
+    let mut before = "";
     for line in output.lines() {
         if let Some((name, estimates)) = line.split_once("time:")
             && let [_, _, value, unit, _, _] = estimates.split_whitespace().collect::<Vec<_>>()[..]

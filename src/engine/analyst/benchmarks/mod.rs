@@ -78,7 +78,8 @@ impl Metric {
             None if self.base.is_empty() => ("no-baseline", "has no baseline: the base did not report it".to_owned()),
             None => ("no-baseline", "has a baseline of zero, so no change can be judged".to_owned()),
             Some(judgement) if judgement.is_over_threshold() && !judgement.is_regression() => {
-                let (worse, noise) = (100.0 * judgement.worsening, 100.0 * judgement.noise());
+                let worse = 100.0 * judgement.worsening;
+                let noise = 100.0 * judgement.noise();
                 ("noisy-metric", format!("is {worse:.0}% worse, which the noise of ±{noise:.0}% may explain"))
             }
             Some(_) => return None,
@@ -143,7 +144,8 @@ impl Benchmark {
         least: usize,
         is_settled: impl Fn(&[Metric]) -> bool,
     ) -> Result<(Vec<Metric>, Option<Failure>), InvestigationError> {
-        let (mut metrics, started) = (Vec::new(), Instant::now());
+        let mut metrics = Vec::new();
+        let started = Instant::now();
         for round in 1..=MOST_ROUNDS {
             // Alternate which side goes first, so that a machine that is warming up favours neither.
             for side in [round % 2, (round + 1) % 2] {

@@ -29,15 +29,19 @@ pub struct Judgement {
 impl Judgement {
     /// Returns `None` if a side has no values or the baseline is zero.
     pub fn of(base: &[f64], head: &[f64], bigger_is_better: bool, threshold: f64) -> Option<Self> {
-        let (baseline, current) = (median(base).filter(|&baseline| baseline != 0.0)?, median(head)?);
+        let baseline = median(base).filter(|&baseline| baseline != 0.0)?;
+        let current = median(head)?;
         let worse = |old: f64, new: f64| (if bigger_is_better { old - new } else { new - old }) / baseline.abs();
         let mut shifts: Vec<f64> = base.iter().flat_map(|&old| head.iter().map(move |&new| worse(old, new))).collect();
         shifts.sort_by(f64::total_cmp);
-        let (pairs, runs) = (shifts.len() as f64, (base.len() + head.len()) as f64);
+        let pairs = shifts.len() as f64;
+        let runs = (base.len() + head.len()) as f64;
         let outer = (pairs / 2.0 - Z_SCORE * (pairs * (runs + 1.0) / 12.0).sqrt()).max(0.0) as usize;
-        let (least, most) = (shifts[outer], shifts[shifts.len() - 1 - outer]);
+        let least = shifts[outer];
+        let most = shifts[shifts.len() - 1 - outer];
         let steps = [base, head].into_iter().flat_map(|runs| runs.windows(2).map(|two| worse(two[0], two[1]).abs()));
-        let (jitter, rounds) = (median(&Vec::from_iter(steps)).unwrap_or(0.0), base.len());
+        let jitter = median(&Vec::from_iter(steps)).unwrap_or(0.0);
+        let rounds = base.len();
         Some(Self { baseline, current, worsening: worse(baseline, current), least, most, jitter, rounds, threshold })
     }
 

@@ -48,7 +48,8 @@ impl WorseMetric<'_> {
 
     /// Compares a checkout with the good commit, using half of the regression as the threshold.
     fn measure(&self, patched: &PatchedCheckout) -> Result<Result<Judgement, String>, InvestigationError> {
-        let (metric, whole) = (self.metric, self.judgement.worsening);
+        let metric = self.metric;
+        let whole = self.judgement.worsening;
         let is_worse = |value: &f64| {
             (*value > self.judgement.baseline.midpoint(self.judgement.current)) != metric.bigger_is_better
         };

@@ -34,8 +34,18 @@ pub(super) struct Bisector<'a> {
 
 impl<'a> Bisector<'a> {
     pub(super) fn new(investigator: &'a Investigator<'a>, symptom: &'a dyn Symptom, range: Range) -> Self {
-        let (ports, target_failure, trail, steps, outdated, earlier, gaps) = Default::default();
-        Self { investigator, symptom, range, ports, target_failure, trail, steps, outdated, earlier, gaps }
+        Self {
+            investigator,
+            symptom,
+            range,
+            ports: FxHashMap::default(),
+            target_failure: None,
+            trail: Vec::new(),
+            steps: Vec::new(),
+            outdated: FxHashSet::default(),
+            earlier: None,
+            gaps: Vec::new(),
+        }
     }
 
     /// How the test was ported to a commit that was run.
@@ -137,7 +147,8 @@ impl<'a> Bisector<'a> {
     /// Searches first for the bad commit's exact failure. If the parent of the commit that is found also fails, the bug
     /// may be older, so the search is repeated for similar failures and then for any failure.
     pub(super) fn find(&mut self) -> Result<BisectOutcome, InvestigationError> {
-        (self.earlier, self.gaps) = Default::default();
+        self.earlier = None;
+        self.gaps.clear();
         let is_stable = self.failure_rate() == 1.0
             && self
                 .observations_on(self.range.bad())

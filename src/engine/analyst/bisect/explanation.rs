@@ -10,7 +10,8 @@ use crate::engine::repo::Commit;
 impl<'a> Bisector<'a> {
     pub(super) fn find_and_explain(&mut self) -> Result<(BisectOutcome, Cause), InvestigationError> {
         let mut finding = self.find()?;
-        let (mut cause, mut runs) = (Cause::default(), 0);
+        let mut cause = Cause::default();
+        let mut runs = 0;
         while let BisectOutcome::Found { culprit, .. } = &finding {
             // A flaky test can fail several times in a row by chance.
             let looks_stable = self.symptom.test().is_some() && self.failure_rate() == 1.0;

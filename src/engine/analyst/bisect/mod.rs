@@ -59,21 +59,19 @@ pub struct Step {
 impl Bisection {
     /// A result for a symptom that was not bisected.
     pub fn not_reproduced(symptom: String, good: CommitId, bad: CommitId, reason: String) -> Self {
-        let (commits, message, failure_rate, is_carried_back, needs_suite, trail, cause, gaps) = Default::default();
-        let finding = BisectOutcome::NotReproduced(reason);
         Self {
             symptom,
             good,
             bad,
-            commits,
-            message,
-            finding,
-            failure_rate,
-            is_carried_back,
-            needs_suite,
-            trail,
-            cause,
-            gaps,
+            commits: 0,
+            message: String::new(),
+            finding: BisectOutcome::NotReproduced(reason),
+            failure_rate: 0.0,
+            is_carried_back: false,
+            needs_suite: false,
+            trail: Vec::new(),
+            cause: Cause::default(),
+            gaps: Vec::new(),
         }
     }
 
@@ -124,7 +122,8 @@ impl Investigator<'_> {
             }
             Err(other) => return Err(other),
         };
-        let (failure_rate, mut is_carried_back) = (bisector.failure_rate(), false);
+        let failure_rate = bisector.failure_rate();
+        let mut is_carried_back = false;
         if let BisectOutcome::Found { culprit, .. } = &finding
             && let Some(test) = symptom.test().filter(|_| bisector.strategy(culprit.id) != PortStrategy::Own)
         {

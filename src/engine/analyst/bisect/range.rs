@@ -21,7 +21,8 @@ pub(super) struct Range {
 
 impl Range {
     pub fn between(repository: &Repository, good: CommitId, bad: CommitId) -> Result<Self, InvestigationError> {
-        let (good_name, bad_name) = (good.short(), bad.short());
+        let good_name = good.short();
+        let bad_name = bad.short();
         let refusal = match repository.merge_base(good, bad) {
             _ if good == bad => {
                 Some(format!("the good and the bad commit are both {good_name}. Choose an earlier good one"))
@@ -82,7 +83,8 @@ impl Range {
             return Ok(());
         }
         investigator.indexer.progress.step("Reading the commits", None);
-        let (repository, first) = (investigator.repository, self.good + 1);
+        let repository = investigator.repository;
+        let first = self.good + 1;
         hints.follow_renames(&repository.diff(self.id(self.good), self.id(self.bad()))?);
         let suspicions =
             hints.suspicions(repository, &self.commits[first..], investigator.indexer.limits, is_pinned)?;
@@ -99,7 +101,8 @@ impl Range {
             }
             descends
         };
-        let (of_fork, of_good) = (descendants(fork), descendants(self.good));
+        let of_fork = descendants(fork);
+        let of_good = descendants(self.good);
         (0..self.nodes.len()).filter(|&at| of_fork[at] && !of_good[at]).collect()
     }
 

@@ -22,17 +22,19 @@ impl Bisector<'_> {
         node: usize,
         mut should_continue: impl FnMut(&mut Self) -> bool,
     ) -> Result<(), InvestigationError> {
-        let (symptom, commit, ports) = (self.symptom, self.range.id(node), self.ports_to(node)?);
+        let symptom = self.symptom;
+        let commit = self.range.id(node);
+        let ports = self.ports_to(node)?;
         let investigator = symptom.investigator().unwrap_or(self.investigator);
         let has_choice = ports.len() > 1;
         let mut misfits = Vec::new();
         for port in ports {
             let misfit = investigator.with_checkout(commit, port.overlay.clone(), |patched| {
-                let mut is_on_trial = has_choice;
+                let mut is_unproven_port = has_choice;
                 loop {
                     let observation = symptom.observe(investigator, patched)?;
                     self.steps.push(Step { commit, observation: observation.clone() });
-                    if std::mem::take(&mut is_on_trial) && !self.is_expected(node, &observation) {
+                    if std::mem::take(&mut is_unproven_port) && !self.is_expected(node, &observation) {
                         return Ok(Some(observation));
                     }
                     self.ports.insert(node, port.clone());
@@ -72,8 +74,8 @@ impl Bisector<'_> {
             return Ok(vec![known.clone()]);
         }
         let on_good = self.ports.get(&self.range.good).map(|port| port.strategy);
-        let is_bads_own = self.strategy(self.range.id(self.range.bad())) == PortStrategy::Own;
-        let last_resort = (node == self.range.good && is_bads_own).then_some(PortStrategy::Own);
+        let bad_runs_own_version = self.strategy(self.range.id(self.range.bad())) == PortStrategy::Own;
+        let last_resort = (node == self.range.good && bad_runs_own_version).then_some(PortStrategy::Own);
         let strategies: Vec<PortStrategy> =
             on_good.into_iter().chain(PortStrategy::PINNED).chain(last_resort).collect();
         let mut ports: Vec<PortedTest> = Vec::new();
@@ -84,11 +86,9 @@ impl Bisector<'_> {
                 ports.push(PortedTest { strategy, overlay });
             }
         }
-        ports.truncate(if ports.first().is_some_and(|port| port.strategy == PortStrategy::Own) {
-            1
-        } else {
-            ports.len()
-        });
+        if ports.first().is_some_and(|port| port.strategy == PortStrategy::Own) {
+            ports.truncate(1);
+        }
         Ok(ports)
     }
 }

@@ -15,13 +15,15 @@ pub(super) fn with_those_needed<'p>(
 ) -> Result<Vec<Part<'p>>, RepoError> {
     let is_among =
         |parts: &[Part], part: &Part| parts.iter().any(|at| at.file.path() == part.file.path() && at.hunk == part.hunk);
-    let (mut chosen, mut next) = (guilty.to_vec(), 0);
+    let mut chosen = guilty.to_vec();
+    let mut next = 0;
     while let Some(&Part { file, hunk }) = chosen.get(next) {
         next += 1;
         let old = file.old_path().and_then(|path| parent.file(path.as_str()));
         let new = file.new_path().and_then(|path| culprit.file(path.as_str()));
         let (Some(hunk), Some(old), Some(new)) = (hunk, old, new) else { continue };
-        let (text, facts) = (parent.source_text(old)?, parent.facts(old));
+        let text = parent.source_text(old)?;
+        let facts = parent.facts(old);
         let restored = text.lines().skip(hunk.old.start as usize - 1).take(hunk.old.len());
         let words: Vec<&str> =
             restored.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_')).collect();

@@ -128,7 +128,8 @@ impl<'a> Trial<'a> {
     }
 
     pub fn explain(&self, change: &Change, bad: CommitId) -> Result<Cause, InvestigationError> {
-        let (since, parts) = (self.investigator.repository.diff(change.head, bad)?, narrow::parts(change));
+        let since = self.investigator.repository.diff(change.head, bad)?;
+        let parts = narrow::parts(change);
         let mut cause = Cause { of_hunks: parts.len(), ..Cause::default() };
         match self.symptom.read_hunks(self.investigator, change)? {
             Some(hunks) => cause.hunks = hunks,
@@ -155,8 +156,10 @@ impl<'a> Trial<'a> {
         since: &Change,
         cause: &mut Cause,
     ) -> Result<(), InvestigationError> {
-        let (repository, name) = (self.investigator.repository, self.symptom.name());
-        let (index, hints) = (self.investigator.index(change.head)?, self.symptom.hints());
+        let repository = self.investigator.repository;
+        let name = self.symptom.name();
+        let index = self.investigator.index(change.head)?;
+        let hints = self.symptom.hints();
         let Some(guilty) = self.narrow_surely(&index, &hints, parts)? else {
             let why = "A dependency, a symbolic link or a file's mode may be the cause";
             let message = format!("Reverting the hunks of {} does not fix `{name}`. {why}.", change.head.short());
@@ -240,7 +243,8 @@ impl<'a> Trial<'a> {
             let edits = narrow::revert(self.investigator.repository, &chosen(places), Overlay::default())?;
             self.is_fixed(culprit.snapshot().commit(), self.strategies[0], &edits, self.passes.get())
         };
-        let (ranks, mut tried) = (Vec::from_iter(parts.iter().map(rank)), 0);
+        let ranks = Vec::from_iter(parts.iter().map(rank));
+        let mut tried = 0;
         for most in 0..=3 {
             let places: Vec<usize> = (0..parts.len()).filter(|&at| ranks[at] <= most).collect();
             if places.len() > std::mem::replace(&mut tried, places.len()) && suffices(&places)? {

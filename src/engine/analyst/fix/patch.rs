@@ -25,21 +25,29 @@ pub(super) struct Patch {
 /// Reverts the hunks on the head of `since`. Lines that changed again after the culprit are left alone, so the patch
 /// must be tested.
 pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Change) -> Result<Patch, RepoError> {
-    let (bad, mut overlay) = (repository.snapshot(since.head)?, Overlay::default());
+    let bad = repository.snapshot(since.head)?;
+    let mut overlay = Overlay::default();
     for of_file in guilty.chunk_by(|a, b| a.file.path() == b.file.path()) {
-        let (file, path) = (of_file[0].file, since.path_on_head(of_file[0].file.path()));
+        let file = of_file[0].file;
+        let path = since.path_on_head(of_file[0].file.path());
         let later = since.file(path);
-        if of_file[0].hunk.is_none() || later.is_none() {
-            overlay = if later.is_none() { narrow::revert(repository, of_file, overlay)? } else { overlay };
-        } else if let Some((later, now)) = later.zip(bad.read(path.as_str())?) {
+        if later.is_none() {
+            overlay = narrow::revert(repository, of_file, overlay)?;
+        } else if of_file[0].hunk.is_some()
+            && let Some((later, now)) = later.zip(bad.read(path.as_str())?)
+        {
             let old = content(repository, &file.old)?;
             let pieces = of_file.iter().filter_map(|part| part.hunk).flat_map(line_by_line);
             let edits = pieces.filter_map(|piece| Some((moved(&piece.new, &later.hunks)?, cut(&old, &piece.old))));
             let fixed = splice(&now, edits);
-            overlay.written.extend((fixed != now).then(|| (path.clone(), Some(fixed))));
+            if fixed != now {
+                overlay.written.insert(path.clone(), Some(fixed));
+            }
         }
     }
-    let (mut diff, mut of_empty_files, mut replacement) = (String::new(), String::new(), None);
+    let mut diff = String::new();
+    let mut of_empty_files = String::new();
+    let mut replacement = None;
     for (path, new) in &overlay.written {
         let old = bad.read(path.as_str())?;
         // An empty file needs a `diff --git` header. These go last, since git would read a following plain diff as part
@@ -73,8 +81,10 @@ fn moved(lines: &Range<u32>, later: &[Hunk]) -> Option<Range<u32>> {
 /// One replacement that spans from the first changed line to the last.
 fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Replacement> {
     let hunks = hunks_between(old, new);
-    let (first, last) = (hunks.first()?, hunks.last()?);
-    let (mut lines, mut with) = (first.old.start..last.old.end, first.new.start..last.new.end);
+    let first = hunks.first()?;
+    let last = hunks.last()?;
+    let mut lines = first.old.start..last.old.end;
+    let mut with = first.new.start..last.new.end;
     if lines.is_empty() && lines.start > 1 {
         (lines.start, with.start) = (lines.start - 1, with.start - 1);
     } else if lines.is_empty() {

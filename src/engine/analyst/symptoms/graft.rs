@@ -40,14 +40,16 @@ impl Version<'_> {
     }
 
     fn counterpart(&self, other: Version, symbol: u32) -> Option<u32> {
-        let (name, qualified) = (other.facts.symbol(symbol).name, other.facts.qualified_name(symbol));
+        let name = other.facts.symbol(symbol).name;
+        let qualified = other.facts.qualified_name(symbol);
         let mut alike = self.symbols().filter(|&at| self.facts.symbol(at).name == name && self.is_named(at));
         alike.find(|&at| self.facts.qualified_name(at) == qualified)
     }
 
     /// The symbol's lines. For a callback, the lines of the call that it is passed to.
     fn extent(&self, symbol: u32) -> Range<u32> {
-        let (own, around) = (self.facts.symbol(symbol), self.facts.symbol(self.facts.symbol(symbol).parent));
+        let own = self.facts.symbol(symbol);
+        let around = self.facts.symbol(self.facts.symbol(symbol).parent);
         let is_alone = || self.facts.children(own.parent).count() == 1;
         let is_argument = own.kind == SymbolKind::Callback && around.kind == SymbolKind::Statement && is_alone();
         if is_argument { around.lines.clone() } else { own.lines.clone() }
@@ -68,7 +70,8 @@ impl Version<'_> {
 
     /// The statement of an import, without the other names that it binds.
     fn import_alone(&self, import: u32) -> String {
-        let (statement, own) = (self.statement(import), self.facts.symbol(import));
+        let statement = self.statement(import);
+        let own = self.facts.symbol(import);
         let is_beside = |&at: &u32| {
             let other = self.facts.symbol(at);
             other.kind == SymbolKind::Import && other.name != own.name && statement.contains(&other.lines.start)
@@ -127,7 +130,8 @@ pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     }
     edits.sort_by_key(|(line, _)| *line);
     edits.dedup();
-    let (inserted, whole) = (new.lines(&new.extent(inserted)), old.lines(&(1..old.end())));
+    let inserted = new.lines(&new.extent(inserted));
+    let whole = old.lines(&(1..old.end()));
     let edits = edits.iter().map(|(line, text)| (*line..*line, text.as_bytes()));
     String::from_utf8(splice(whole.as_bytes(), edits.chain([(place, inserted.as_bytes())]))).ok()
 }
@@ -144,7 +148,8 @@ fn missing_helpers(new: Version, inserted: u32, old: Version) -> BTreeSet<u32> {
             && old.counterpart(new, at).is_none()
     };
     let mut offered: Vec<u32> = new.symbols().filter(is_offered).collect();
-    let (mut needed, mut pending) = (BTreeSet::new(), vec![inserted]);
+    let mut needed = BTreeSet::new();
+    let mut pending = vec![inserted];
     while let Some(user) = pending.pop() {
         let text = new.lines(&new.extent(user));
         let words: BTreeSet<&str> =

@@ -129,10 +129,12 @@ pub(super) fn similarity(one: &str, other: &str) -> Similarity {
     // Many runners begin every failed assertion with the same line, and give the values below it.
     let is_same = opening(one).eq(opening(other));
     let [one, other] = [one, other].map(|message| message.lines().next().unwrap_or_default());
-    match () {
-        () if is_same => Similarity::Same,
-        () if VALUES.replace_all(one, "#") == VALUES.replace_all(other, "#") => Similarity::Similar,
-        () => Similarity::Other,
+    if is_same {
+        Similarity::Same
+    } else if VALUES.replace_all(one, "#") == VALUES.replace_all(other, "#") {
+        Similarity::Similar
+    } else {
+        Similarity::Other
     }
 }
 

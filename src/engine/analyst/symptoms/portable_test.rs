@@ -40,7 +40,8 @@ impl<'a> PortableTest<'a> {
         mut overlay: Overlay,
     ) -> Result<Option<Overlay>, RepoError> {
         let file = &self.test.id.file;
-        let (lacks, mut borrowed) = (|path: &RepoPath| !to.snapshot().contains(path.as_str()), self.files(to));
+        let lacks = |path: &RepoPath| !to.snapshot().contains(path.as_str());
+        let mut borrowed = self.files(to);
         match strategy {
             PortStrategy::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
             // Copying a file that also has production code would copy the bug too.
@@ -78,14 +79,16 @@ impl<'a> PortableTest<'a> {
     }
 
     fn grafted(&self, other: &Index, overlay: &Overlay) -> Result<Option<String>, RepoError> {
-        let (path, symbol) = (&self.test.id.file, self.test.symbol);
+        let path = &self.test.id.file;
+        let symbol = self.test.symbol;
         let bytes = match overlay.written.get(path) {
             Some(written) => written.clone(),
             None => other.snapshot().read(path.as_str())?,
         };
         let grammar = self.index.grammar(symbol.file).filter(|_| self.index.path(symbol.file) == path);
         let Some((bytes, grammar)) = bytes.zip(grammar) else { return Ok(None) };
-        let (old, new) = (decode_text(&bytes), self.index.source_text(symbol.file)?);
+        let old = decode_text(&bytes);
+        let new = self.index.source_text(symbol.file)?;
         let Ok(facts) = extract(grammar, &old, self.index.limits()) else { return Ok(None) };
         let new = Version { text: &new, facts: self.index.facts(symbol.file) };
         Ok(graft(new, symbol.symbol, Version { text: &old, facts: &facts }))

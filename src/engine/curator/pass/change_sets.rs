@@ -74,7 +74,8 @@ pub fn build(
         let shares_file =
             |other: &&ChangeSet| other.edits.iter().any(|theirs| edits.iter().any(|own| own.path == theirs.path));
         let follows = sets.iter().filter(shares_file).map(|other| other.name.clone()).collect();
-        let (patch, patch_alone) = (patch_between(patched, &stacked, &all_edits), patch_between(patched, &[], &edits));
+        let patch = patch_between(patched, &stacked, &all_edits);
+        let patch_alone = patch_between(patched, &[], &edits);
         sets.push(ChangeSet { name, class, rows: places, edits, patch, follows, patch_alone, proof_files, after });
         (taken, figures, stacked) = (together, joint, all_edits);
     }

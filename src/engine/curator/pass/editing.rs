@@ -41,10 +41,12 @@ fn edit(
     file: FileId,
     steps: BTreeSet<&Step>,
 ) -> Result<FileEdit, &'static str> {
-    let (path, suite) =
-        (parsed_tests.index.path(file), &parsed_tests.open(file).ok_or("its file does not parse")?.suite);
+    let path = parsed_tests.index.path(file);
+    let suite = &parsed_tests.open(file).ok_or("its file does not parse")?.suite;
     let runner = patched.unit_of(path).map_or("", |unit| patched.runner_name(unit));
-    let (mut gone, mut replacements, mut taken) = (Vec::new(), Vec::new(), FxHashSet::default());
+    let mut gone = Vec::new();
+    let mut replacements = Vec::new();
+    let mut taken = FxHashSet::default();
     for step in steps {
         let items: Option<Vec<usize>> =
             step.0.iter().map(|&test| Some(parsed_tests.definition(test)?.region.at)).collect();
@@ -66,12 +68,14 @@ fn edit(
 
 fn parameter_of<'a>(parsed_tests: &'a ParsedTests, test: Region<'a>, argument: Node) -> Option<String> {
     let call = argument.parent().filter(|list| list.field() == "arguments")?.parent()?;
-    let (path, place) = (call.callee()?.path()?, call.arguments().iter().position(|&other| other == argument)?);
+    let path = call.callee()?.path()?;
+    let place = call.arguments().iter().position(|&other| other == argument)?;
     let meaning = Some(parsed_tests.meaning(test, &path)).filter(|meaning| meaning.followed == path.len())?;
     let function = parsed_tests.region(*meaning.symbols.first()?)?;
     let parameters = Some(function.parameters())
         .filter(|all| all.first().is_some_and(|it| !IDIOMS.receiver_parameters.contains(it)))?;
-    let (name, list) = (parameters.get(place)?, function.file.suite.node(function.item().parameters?).text());
+    let name = parameters.get(place)?;
+    let list = function.file.suite.node(function.item().parameters?).text();
     // After a destructuring or variadic parameter, positions no longer match the arguments.
     let before = &list[..list.rfind(name)?];
     if ["...", "{", "(*", ", *"].iter().any(|sign| before.trim_end_matches(['.', '*']).contains(sign)) {
@@ -84,7 +88,8 @@ fn parameter_of<'a>(parsed_tests: &'a ParsedTests, test: Region<'a>, argument: N
 /// The names that must stay in the file: its production code, hooks that other files rely on, and any name used by a
 /// file that can see this one.
 fn needed_names(parsed_tests: &ParsedTests, file: FileId) -> FxHashSet<Name> {
-    let (index, facts) = (parsed_tests.index, parsed_tests.index.facts(file));
+    let index = parsed_tests.index;
+    let facts = parsed_tests.index.facts(file);
     let Some(layout) = index.layout(file) else { return FxHashSet::default() };
     let sees_it = |&other: &FileId| {
         let theirs = index.facts(other);

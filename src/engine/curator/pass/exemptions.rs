@@ -48,7 +48,8 @@ impl<'a> Exemptions<'a> {
     /// The exemption that applies to a test, if any. `leaving` are the tests that will be removed, and may include this
     /// one.
     pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<Evidence> {
-        let (index, test) = (self.inputs.index, &self.inputs.index.tests()[place]);
+        let index = self.inputs.index;
+        let test = &self.inputs.index.tests()[place];
         let id = test.id.to_string();
         let rulings = self.options.rulings.iter().filter(|ruling| ruling.test == id);
         let said = rulings.into_iter().find_map(|ruling| match ruling.word {
@@ -101,7 +102,8 @@ impl<'a> Exemptions<'a> {
         if self.critical.is_empty() {
             return None;
         }
-        let (footprint, reached) = (self.initial_runs.footprint(place), index.reached_from_test(&index.tests()[place]));
+        let footprint = self.initial_runs.footprint(place);
+        let reached = index.reached_from_test(&index.tests()[place]);
         let is_covered = |&symbol: &SymbolId| match footprint.filter(|footprint| !footprint.is_partial) {
             // A constant is evaluated at import, so coverage misses it. Check the test's direct references too.
             Some(footprint) => {

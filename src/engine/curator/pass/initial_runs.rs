@@ -46,7 +46,8 @@ pub struct InitialRuns<'a> {
 
 impl<'a> InitialRuns<'a> {
     pub fn take(patched: &PatchedCheckout<'a>, history: &History, progress: &dyn Progress) -> Result<Self, PassError> {
-        let (index, tests) = (patched.index(), patched.index().tests());
+        let index = patched.index();
+        let tests = patched.index().tests();
         let mut initial_runs = Self {
             index,
             baselines: Vec::new(),
@@ -131,7 +132,8 @@ impl<'a> InitialRuns<'a> {
 
     /// Adds gaps for tests that were parsed but not run, or run but not parsed, and for files that did not load.
     fn reconcile(&mut self) {
-        let (index, run) = (self.index, self.whole_run());
+        let index = self.index;
+        let run = self.whole_run();
         let reported = by_definition(&run);
         let is_missed = |id: &&TestId| !reported.contains_key(*id) && !fails_to_load(&run, &id.file);
         let parsed = index.tests().iter().filter(|test| !test.skipped).map(|test| &test.id);
@@ -205,7 +207,8 @@ impl<'a> InitialRuns<'a> {
     }
 
     pub fn figures_of<'s>(&self, units: impl Iterator<Item = (&'s SuiteRun, Option<&'s Footprint>)>) -> SuiteStats {
-        let (mut figures, mut covered) = (SuiteStats::default(), None);
+        let mut figures = SuiteStats::default();
+        let mut covered = None;
         for (suite, total) in units {
             figures.tests += cases(&suite.run).count();
             figures.passed += cases(&suite.run).filter(|case| case.outcome == Outcome::Passed).count();
@@ -242,10 +245,13 @@ pub fn cases(run: &TestRun) -> impl Iterator<Item = &TestResult> {
 }
 
 fn status(cases: &[&TestResult]) -> TestStatus {
-    match () {
-        () if cases.iter().any(|case| case.passed_on_retry) => TestStatus::Flaky,
-        () if cases.iter().any(|case| case.outcome.is_failure()) => TestStatus::Failing,
-        () if cases.iter().all(|case| case.outcome == Outcome::Passed) => TestStatus::Passing,
-        () => TestStatus::NotRun,
+    if cases.iter().any(|case| case.passed_on_retry) {
+        TestStatus::Flaky
+    } else if cases.iter().any(|case| case.outcome.is_failure()) {
+        TestStatus::Failing
+    } else if cases.iter().all(|case| case.outcome == Outcome::Passed) {
+        TestStatus::Passing
+    } else {
+        TestStatus::NotRun
     }
 }

@@ -69,11 +69,14 @@ pub enum PassError {
 }
 
 pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed), PassError> {
-    let (index, days_on_record, started) = (inputs.index, inputs.history.days(), Instant::now());
+    let index = inputs.index;
+    let days_on_record = inputs.history.days();
+    let started = Instant::now();
     if options.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
         return Err(PassError::TooLittleHistory(days_on_record));
     }
-    let (cache, progress) = (&*inputs.indexer.cache, inputs.indexer.progress);
+    let cache = &*inputs.indexer.cache;
+    let progress = inputs.indexer.progress;
     // The runs are many and short, so they report no progress. The pass reports its own steps.
     let lab = Lab::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
     let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
@@ -88,11 +91,8 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
 
     let allowed = options.budget.unwrap_or_else(|| budget::default_time(&initial_runs));
     let budget = Budget::new(started, allowed).less(options.spent);
-    let for_mutants = budget.less(Duration::from_secs_f64(change_sets::time_for_trials(
-        &found.findings,
-        options.pass,
-        &initial_runs,
-    )));
+    let trial_seconds = change_sets::time_for_trials(&found.findings, options.pass, &initial_runs);
+    let for_mutants = budget.less(Duration::from_secs_f64(trial_seconds));
     let mutant_runner = MutantRunner::new(&patched, initial_runs.runnable_tests(), &options.setup, cache, for_mutants);
     let mut removal_gate =
         RemovalGate::new(inputs, options, &parsed_tests, mutant_runner, &initial_runs, &found.findings);

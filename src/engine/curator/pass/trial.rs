@@ -24,7 +24,8 @@ type Ran = (SuiteRun, Option<Footprint>);
 impl Trials<'_> {
     /// The suite's statistics with these steps applied, or a clause that says what went wrong.
     pub fn run(&mut self, steps: &[Step]) -> Result<Result<SuiteStats, String>, RunError> {
-        let (initial_runs, mut after) = (self.initial_runs, BTreeMap::new());
+        let initial_runs = self.initial_runs;
+        let mut after = BTreeMap::new();
         let edits = match editing::edits(self.parsed_tests, self.patched, steps) {
             Ok(edits) => edits,
             Err(cause) => return Ok(Err(cause.to_owned())),
@@ -103,7 +104,8 @@ impl Trials<'_> {
         if let Some(cause) = &after.cut_short {
             return Err(format!("with the edit, the run is cut short: {cause}"));
         }
-        let (had, has) = (passes(before), passes(after));
+        let had = passes(before);
+        let has = passes(after);
         // Tests may share an id. Removing one of them may lose only its share of that id's passing cases.
         let may_lose = |id: &TestId| {
             let same_id_count = self.parsed_tests.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
@@ -113,7 +115,8 @@ impl Trials<'_> {
             return Err(format!("with the edit, `{id}` no longer passes"));
         }
         // A test that is skipped or fails here may pass elsewhere.
-        let (reported, listed_ids) = (by_definition(after), BTreeSet::from_iter(listed()));
+        let reported = by_definition(after);
+        let listed_ids = BTreeSet::from_iter(listed());
         let is_lost = |id: &TestId| !reported.contains_key(id) && !listed_ids.contains(id);
         if let Some(id) = before
             .results

@@ -37,13 +37,19 @@ const SURVIVAL_WORDS: [&str; 19] = [
 const EQUALITY_WORDS: [&str; 6] = ["reflex", "eq", "self", "itself", "ident", "nan"];
 
 pub fn trivial(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Finding> {
-    let (region, dialect, mut has_check) = (definition.region, definition.suite().dialect, false);
+    let region = definition.region;
+    let dialect = definition.suite().dialect;
+    let mut has_check = false;
     for node in definition.body.all() {
         let Some(check) = Check::of(node, dialect) else { continue };
-        has_check = is_always_true(parsed_tests, region, node, check).then_some(true)?;
+        if !is_always_true(parsed_tests, region, node, check) {
+            return None;
+        }
+        has_check = true;
     }
     let support = Some(Support::of(parsed_tests, definition)).filter(|support| !support.asserts)?;
-    let (code, locals) = (|| definition.body.all(), region.locals());
+    let code = || definition.body.all();
+    let locals = region.locals();
     let in_check = |node: Node| node.ancestors().chain([node]).any(|at| Check::of(at, dialect).is_some());
     let is_argument = |call: Node| Check::of(call, dialect).is_none() && calls_production(parsed_tests, region, call);
     let runs_code = code().any(|node| node.callee().is_some() && (!in_check(node) || is_argument(node)));
@@ -152,7 +158,8 @@ pub fn is_always_true<'a>(parsed_tests: &ParsedTests, test: Region<'a>, whole: N
             value(left).is_some() && !is_built && !has_word(&test.item().name, &EQUALITY_WORDS)
         }
         Check::Equal(left, right) => {
-            let (left, right) = (constant(left), constant(right));
+            let left = constant(left);
+            let right = constant(right);
             let always_runs = whole.parent().map(Node::id) == test.item().body;
             left.is_literal() && is_same_code(left, right)
                 || always_runs

@@ -11,7 +11,8 @@ use crate::engine::model::RepoPath;
 use crate::engine::repo::RepoError;
 
 pub fn find(parsed_tests: &ParsedTests, inputs: &Inputs, log: &Log) -> Result<Vec<Finding>, RepoError> {
-    let (index, since) = (parsed_tests.index, inputs.days_ago(inputs.dead_signal_days));
+    let index = parsed_tests.index;
+    let since = inputs.days_ago(inputs.dead_signal_days);
     let Some(map) = inputs.map else { return Ok(Vec::new()) };
     let quiet = index.tests().iter().enumerate().filter_map(|(place, test)| {
         let record =

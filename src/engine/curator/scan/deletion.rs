@@ -114,7 +114,9 @@ fn still_exists(
     definition: SymbolId,
     lost: &MissingName,
 ) -> Result<bool, RepoError> {
-    let (index, old, path) = (parsed_tests.index, before.symbol(definition), before.path(definition.file));
+    let index = parsed_tests.index;
+    let old = before.symbol(definition);
+    let path = before.path(definition.file);
     let snapshot = index.snapshot();
     let former_text = before.source_text(definition.file)?;
     let words_of = |text: &str, symbol: &Symbol| -> FxHashSet<Name> {
@@ -157,7 +159,8 @@ fn still_exists(
     if let Some(now) = index.file(path.as_str()) {
         // If the file still mentions the name or can create names dynamically, it may export it in a way that Sprag
         // cannot follow.
-        let (text, has_tests) = (index.source_text(now)?, !index.tests_in(path).is_empty());
+        let text = index.source_text(now)?;
+        let has_tests = !index.tests_in(path).is_empty();
         let is_named =
             |word: &str| IDIOMS.dynamic_member_hooks.contains(&word) || !has_tests && Name::of(word) == old.name;
         return Ok(matches!(lost, MissingName::Module(_)) || identifiers(&text).any(is_named));

@@ -47,8 +47,9 @@ struct Writer<'a> {
 
 impl Fingerprint {
     pub fn of<'a>(parsed_tests: &'a ParsedTests, definition: TestDefinition<'a>) -> Self {
-        let (region, suite, mut writer) =
-            (definition.region, definition.suite(), Writer::new(parsed_tests, definition.region));
+        let region = definition.region;
+        let suite = definition.suite();
+        let mut writer = Writer::new(parsed_tests, definition.region);
         region.marks().for_each(|mark| writer.write(mark));
         region.item().parameters.inspect(|&list| writer.write(suite.node(list)));
         let is_checking = |text: &&str| suite.dialect.rules().checking_comments.iter().any(|at| text.contains(at));
@@ -91,7 +92,8 @@ fn is_class(node: Node) -> bool {
 }
 
 fn digest_of_scope(parsed_tests: &ParsedTests, test: Region, scope: Option<usize>) -> u128 {
-    let (suite, mut all) = (&test.file.suite, Bytes::default());
+    let suite = &test.file.suite;
+    let mut all = Bytes::default();
     let mut add = |region: Region, nodes: Vec<Node>| {
         let mut writer = Writer::new(parsed_tests, region);
         nodes.into_iter().for_each(|node| writer.write(node));
@@ -218,8 +220,10 @@ impl<'a> Writer<'a> {
     /// The module that re-exports the definition, if the test imports it through one. Such a test also checks the
     /// re-export.
     fn re_exporter(&self, path: &[&str], meaning: &Meaning) -> Option<FileId> {
-        let (index, file) = (self.parsed_tests.index, self.region.file.id);
-        let (facts, defining) = (index.facts(file), meaning.symbols.first()?.file);
+        let index = self.parsed_tests.index;
+        let file = self.region.file.id;
+        let facts = index.facts(file);
+        let defining = meaning.symbols.first()?.file;
         let files = match meaning.followed {
             1 => match index.resolve(file, facts.text(facts.imports[meaning.import?].module))? {
                 Module::File(module) => vec![module],
@@ -232,7 +236,8 @@ impl<'a> Writer<'a> {
 
     /// Hashes what the name resolves to, so that aliases and import styles do not matter.
     fn write_path(&mut self, path: &[&str]) {
-        let (index, file) = (self.parsed_tests.index, self.region.file.id);
+        let index = self.parsed_tests.index;
+        let file = self.region.file.id;
         self.write_place(path[0]);
         if let Some(own) = self.region.visible(path[0]).last() {
             // A copy of a plain constant is as good as the constant.
@@ -242,7 +247,8 @@ impl<'a> Writer<'a> {
             return (path, origin).hash(&mut self.code);
         }
         let meaning = self.parsed_tests.meaning(self.region, path);
-        let (facts, mut names) = (index.facts(file), path.iter().map(|name| Name::of(name)).collect::<Vec<_>>());
+        let facts = index.facts(file);
+        let mut names = path.iter().map(|name| Name::of(name)).collect::<Vec<_>>();
         let mut unfollowed = names.len() - meaning.followed;
         if let Some(import) = meaning.import.map(|at| &facts.imports[at]) {
             names.splice(..1, import.members.iter().copied());

@@ -58,7 +58,8 @@ fn edited_lines<'t>(old: &'t str, new: &str) -> &'t str {
     let same = |(old, new): (&[u8], &[u8])| (old == new).then_some(old.len());
     let kept = old.as_bytes().chunks(BLOCK).zip(new.as_bytes().chunks(BLOCK)).map_while(same).sum();
     let start = memchr::memrchr(b'\n', &old.as_bytes()[..kept]).map_or(0, |at| at + 1);
-    let (old, new) = (&old[start..], &new[start..]);
+    let old = &old[start..];
+    let new = &new[start..];
     let kept: usize = old.as_bytes().rchunks(BLOCK).zip(new.as_bytes().rchunks(BLOCK)).map_while(same).sum();
     let end = old.len() - kept;
     memchr::memchr(b'\n', &old.as_bytes()[end..]).map_or(old, |at| &old[..end + at])
@@ -81,7 +82,8 @@ impl<'a> Sought<'_, 'a> {
                 blob.filter(|&blob| is_wanted && reader.size(blob).is_ok_and(|size| size <= index.limits().bytes));
             blob.and_then(|blob| Some(decode_text(reader.read(blob).ok()?).into_owned())).unwrap_or_default()
         };
-        let (mut found, mut last_read) = (Vec::new(), (None, String::new()));
+        let mut found = Vec::new();
+        let mut last_read = (None, String::new());
         for &(at, file) in edits {
             let new = if last_read.0 == file.new { last_read.1 } else { text_of(file.new) };
             last_read = (file.old, text_of(file.old));
@@ -104,7 +106,8 @@ impl<'a> Sought<'_, 'a> {
 
     /// The missing names that occur in a text, each with how often it follows a defining keyword.
     fn mentions(&self, text: &str) -> FxHashMap<Name, usize> {
-        let (mut found, mut before) = (FxHashMap::default(), "");
+        let mut found = FxHashMap::default();
+        let mut before = "";
         for word in identifiers(text) {
             if self.names.contains(&Name::of(word)) {
                 *found.entry(Name::of(word)).or_default() += usize::from(IDIOMS.definition_keywords.contains(&before));

@@ -42,7 +42,8 @@ struct TestSummary<'a> {
 }
 
 pub(super) fn classify(parsed_tests: &ParsedTests, inputs: &Inputs) -> Result<Findings, RepoError> {
-    let (index, log) = (parsed_tests.index, Log::new(parsed_tests.index.snapshot()));
+    let index = parsed_tests.index;
+    let log = Log::new(parsed_tests.index.snapshot());
     let tests = index.tests();
     let mut rows: FxHashMap<_, usize> = FxHashMap::default();
     tests.iter().for_each(|test| *rows.entry(test.symbol).or_default() += 1);
@@ -107,7 +108,8 @@ pub fn asserts(parsed_tests: &ParsedTests, test: usize) -> bool {
 }
 
 fn finding(index: &Index, test: usize, class: Class, confidence: Confidence, reason: Reason) -> Finding {
-    let (id, line) = (index.tests()[test].id.clone(), index.tests()[test].line);
+    let id = index.tests()[test].id.clone();
+    let line = index.tests()[test].line;
     Finding { id, line, class, confidence, reason, test, basis: Basis::None }
 }
 

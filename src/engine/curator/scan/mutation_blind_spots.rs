@@ -28,7 +28,8 @@ pub enum BlindSpot {
 
 impl BlindSpot {
     pub fn of(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Self> {
-        let (test, suite) = (definition.region, definition.suite());
+        let test = definition.region;
+        let suite = definition.suite();
         let is_set_up = |member: &Region| {
             !matches!(
                 member.item().role,

@@ -50,8 +50,8 @@ impl MissingName {
 
 impl ProductionNames {
     pub fn new(parsed_tests: &ParsedTests) -> Self {
-        let (index, mut names) =
-            (parsed_tests.index, Self { top_level: FxHashSet::default(), members: FxHashSet::default() });
+        let index = parsed_tests.index;
+        let mut names = Self { top_level: FxHashSet::default(), members: FxHashSet::default() };
         for file in index.sources().filter(|&file| !index.is_test_code(file)) {
             let facts = index.facts(file);
             let has_tests = !index.tests_in(index.path(file)).is_empty();
@@ -72,7 +72,9 @@ impl ProductionNames {
 }
 
 pub fn suspects(parsed_tests: &ParsedTests, known: &ProductionNames, definition: TestDefinition) -> Vec<Suspect> {
-    let (test, locals, mut found) = (definition.region, definition.region.locals(), Vec::new());
+    let test = definition.region;
+    let locals = definition.region.locals();
+    let mut found = Vec::new();
     let may_be_absent =
         definition.test.skipped || test.marks().any(|mark| mark.last_name().to_lowercase().contains("skip"));
     let mut sound = FxHashSet::default();
@@ -111,7 +113,8 @@ pub fn suspects(parsed_tests: &ParsedTests, known: &ProductionNames, definition:
 /// Whether the test has an assertion that is independent of the deleted code, or passes the deleted code to a function
 /// that still exists. Such a test should be repaired, not removed.
 pub fn checks_existing_code(parsed_tests: &ParsedTests, definition: TestDefinition, lost: &[&str]) -> bool {
-    let (locals, mut tainted) = (definition.region.locals(), FxHashSet::default());
+    let locals = definition.region.locals();
+    let mut tainted = FxHashSet::default();
     // These only make sure that the set-up has worked.
     let is_about_errors = |side: Node| IDIOMS.setup_check_words.contains(&side.text());
     let is_real = |node: Node| match Check::of(node, definition.suite().dialect) {
@@ -177,7 +180,8 @@ fn lost(
     path: &[&str],
     meaning: &Meaning,
 ) -> Option<MissingName> {
-    let (index, file) = (parsed_tests.index, test.file.id);
+    let index = parsed_tests.index;
+    let file = test.file.id;
     let import = meaning.import.map(|at| &index.facts(file).imports[at]);
     let definition = |name: Name, near: FileId| {
         (!known.top_level.contains(&name)).then(|| MissingName::Definition(name, index.path(near).folder().to_owned()))

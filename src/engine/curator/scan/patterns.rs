@@ -17,7 +17,8 @@ pub fn find(index: &Index) -> Result<Vec<Finding>, RepoError> {
     let tests: Vec<_> = index.tests().iter().enumerate().filter(|(_, test)| has_no_dialect(test.symbol.file)).collect();
     let mut found = Vec::new();
     for tests in tests.chunk_by(|(_, a), (_, b)| a.symbol.file == b.symbol.file) {
-        let (text, facts) = (index.source_text(tests[0].1.symbol.file)?, index.facts(tests[0].1.symbol.file));
+        let text = index.source_text(tests[0].1.symbol.file)?;
+        let facts = index.facts(tests[0].1.symbol.file);
         let mut bodies: FxHashMap<_, &String> = FxHashMap::default();
         for &(place, test) in tests.iter().filter(|(_, test)| test.symbol.file == test.suite.file) {
             let bytes = &index.symbol(test.symbol).bytes;

@@ -17,7 +17,8 @@ pub struct Sketch {
 
 impl Sketch {
     pub fn of(definition: TestDefinition) -> Self {
-        let (mut shape, mut literals) = (FxHasher::default(), FxHasher::default());
+        let mut shape = FxHasher::default();
+        let mut literals = FxHasher::default();
         let is_in_path = |node: Node| node.parent().is_some_and(|parent| parent.node_kind() == NodeKind::Member);
         for node in definition.body.all() {
             match node.node_kind() {

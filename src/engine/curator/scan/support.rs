@@ -56,7 +56,8 @@ impl Support {
         definition: TestDefinition<'a>,
         is_answered: fn(&Self) -> bool,
     ) -> Self {
-        let (test, mut files) = (definition.region, parsed_tests.setup_files(definition.region.file.id));
+        let test = definition.region;
+        let mut files = parsed_tests.setup_files(definition.region.file.id);
         files.push(test.file);
         let found = Self::default();
         let mut search =
@@ -82,7 +83,9 @@ impl Support {
 
     /// A class's direct and indirect bases, and whether all unresolved bases are known to assert nothing.
     pub fn bases<'a>(parsed_tests: &'a ParsedTests<'a>, class: Region<'a>) -> (Vec<Region<'a>>, bool) {
-        let (mut bases, mut are_all_known, mut next) = (vec![class], true, 0);
+        let mut bases = vec![class];
+        let mut are_all_known = true;
+        let mut next = 0;
         while let Some(&class) = bases.get(next).filter(|_| next < MOST_REGIONS) {
             next += 1;
             for base in class.item().bases.iter().map(|&base| class.file.suite.node(base)) {
@@ -136,7 +139,9 @@ impl<'a> Search<'a> {
     }
 
     fn read(&mut self, region: Region<'a>) {
-        let (suite, item, locals) = (&region.file.suite, region.item(), region.locals());
+        let suite = &region.file.suite;
+        let item = region.item();
+        let locals = region.locals();
         let is_test = (region.file.id, region.at) == (self.test.file.id, self.test.at);
         let rules = suite.dialect.rules();
         self.read_marks(region);
@@ -253,7 +258,8 @@ impl<'a> Search<'a> {
         let is_handle = |node: Node| {
             node.is_name() && (IDIOMS.own_object_names.contains(&node.text()) || handles.contains(&node.text()))
         };
-        let (name, hands_over) = (callee.last_name(), call.arguments().into_iter().any(is_handle));
+        let name = callee.last_name();
+        let hands_over = call.arguments().into_iter().any(is_handle);
         let path =
             callee.path().filter(|path| !locals.contains(path[0]) && !IDIOMS.own_object_names.contains(&path[0]));
         if let Some(path) = path {

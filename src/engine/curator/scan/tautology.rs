@@ -34,7 +34,9 @@ const REPETITION_WORDS: [&str; 17] = [
 const FACTORIES: [&str; 8] = ["new", "of", "from", "create", "make", "default", "build", "instance"];
 
 pub fn find(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Finding> {
-    let (test, dialect, mut found) = (definition.region, definition.suite().dialect, None);
+    let test = definition.region;
+    let dialect = definition.suite().dialect;
+    let mut found = None;
     for whole in definition.body.all() {
         let Some(Check::Equal(left, right)) = Check::of(whole, dialect) else { continue };
         let is_about_errors = IDIOMS.null_names.contains(&right.text());

@@ -9,7 +9,8 @@ use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
 /// The parts of a file's name and header that decide where it is run.
 pub fn places_of<'a>(parsed_tests: &'a ParsedTests, file: &'a ParsedFile) -> Vec<&'a str> {
-    let (suite, path) = (&file.suite, parsed_tests.index.path(file.id));
+    let suite = &file.suite;
+    let path = parsed_tests.index.path(file.id);
     let header = 0..suite.items.first().map_or(0, |item| item.bytes.start);
     let is_pragma = |comment: &&str| IDIOMS.environment_pragmas.iter().any(|sign| comment.contains(sign));
     let platforms = path.stem().split('_').skip(1).filter(|part| IDIOMS.platform_suffixes.contains(part));
@@ -24,9 +25,11 @@ pub fn depends_on_name(parsed_tests: &ParsedTests, definition: TestDefinition) -
 
 /// Whether other test code names the test, as a parameter table, a factory or an ordering dependency does.
 pub fn is_named_elsewhere(parsed_tests: &ParsedTests, definition: TestDefinition) -> bool {
-    let (region, name) = (definition.region, definition.region.item().name.as_str());
+    let region = definition.region;
+    let name = definition.region.item().name.as_str();
     let is_mention = |file: &ParsedFile, start: usize| {
-        let (text, node) = (&file.suite.tree.text, file.suite.tree.node_at(start as u32));
+        let text = &file.suite.tree.text;
+        let node = file.suite.tree.node_at(start as u32);
         let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let is_whole = !text[..start].ends_with(is_in_word) && !text[start + name.len()..].starts_with(is_in_word);
         let is_code = node.all().len() == 1 && node.bytes().contains(&start);
@@ -83,7 +86,9 @@ fn is_word(node: Node) -> bool {
 
 /// The names in a test that refer to state shared between tests.
 pub fn shared_names<'a>(parsed_tests: &'a ParsedTests, definition: TestDefinition<'a>) -> FxHashSet<&'a str> {
-    let (region, mut shared, mut fresh) = (definition.region, FxHashSet::default(), FxHashSet::default());
+    let region = definition.region;
+    let mut shared = FxHashSet::default();
+    let mut fresh = FxHashSet::default();
     let assigned = |hook: Region<'a>| hook.whole().all().filter_map(Node::target).map(Node::last_name);
     for member in definition.suite().scopes(region.item().group).flat_map(|scope| region.file.members(scope)) {
         match member.item().role {

@@ -61,7 +61,8 @@ fn later_twins(parsed_tests: &ParsedTests, mut group: Vec<TestDefinition>) -> Ve
     // apart.
     let places: Vec<usize> = group.iter().map(|twin| twin.place).collect();
     group.retain(|twin| {
-        let (suite, own) = (twin.suite(), twin.region.item());
+        let suite = twin.suite();
+        let own = twin.region.item();
         let written = suite.members(own.group).filter(|(_, item)| item.name == own.name).count();
         let reported =
             parsed_tests.index.tests_in(&twin.test.id.file).iter().filter(|test| test.id == twin.test.id).count();
@@ -73,7 +74,8 @@ fn later_twins(parsed_tests: &ParsedTests, mut group: Vec<TestDefinition>) -> Ve
             share_package(parsed_tests, **earlier, later) && see_same_state(parsed_tests, **earlier, later, &[])
         };
         let twin = group[..at].iter().find(is_twin).filter(|_| !overrides(parsed_tests, later))?;
-        let (id, is_exact) = (&twin.test.id, twin.test.id.file.folder() == later.test.id.file.folder());
+        let id = &twin.test.id;
+        let is_exact = twin.test.id.file.folder() == later.test.id.file.folder();
         let reason = Reason::Duplicate { name: id.name.clone(), at: Location::new(id.file.clone(), twin.test.line) };
         let confidence = if is_exact { Confidence::High } else { Confidence::Medium };
         let basis = Basis::Twin { test: twin.place, is_exact };
@@ -117,7 +119,8 @@ fn row_of(parsed_tests: &ParsedTests, member: TestDefinition, members: &[TestDef
 
 /// Each package has its own dependencies and settings.
 fn share_package(parsed_tests: &ParsedTests, a: TestDefinition, b: TestDefinition) -> bool {
-    let (a, b) = (&a.test.id.file, &b.test.id.file);
+    let a = &a.test.id.file;
+    let b = &b.test.id.file;
     let has_settings = |folder: &str| {
         let beside = parsed_tests.index.snapshot().under(folder).iter().filter(|entry| entry.path.folder() == folder);
         let mut roles = beside.map(|entry| FileRole::of(&entry.path.file_name().into()));

@@ -25,7 +25,8 @@ impl RemovalGate<'_> {
     }
 
     pub(super) fn exemption(&self, test: usize, is_guess: bool, leaving: &BTreeSet<usize>) -> Verdict {
-        let (tests, own) = (self.inputs.index.tests(), &self.inputs.index.tests()[test]);
+        let tests = self.inputs.index.tests();
+        let own = &self.inputs.index.tests()[test];
         if is_guess
             || self.parsed_tests.definition(test).is_none()
             || tests.iter().filter(|at| at.symbol == own.symbol).count() > 1

@@ -80,10 +80,10 @@ impl<'a> RemovalGate<'a> {
         initial_runs: &'a InitialRuns,
         findings: &'a [Finding],
     ) -> Self {
-        let (exemptions, retained) =
-            (Exemptions::new(inputs, options, initial_runs), RetainedTests::new(parsed_tests, options, initial_runs));
-        let (vocabulary, prover) =
-            (Vocabulary::new(parsed_tests, initial_runs), Prover::new(parsed_tests, initial_runs, mutant_runner));
+        let exemptions = Exemptions::new(inputs, options, initial_runs);
+        let retained = RetainedTests::new(parsed_tests, options, initial_runs);
+        let vocabulary = Vocabulary::new(parsed_tests, initial_runs);
+        let prover = Prover::new(parsed_tests, initial_runs, mutant_runner);
         Self { inputs, options, parsed_tests, initial_runs, findings, exemptions, retained, vocabulary, prover }
     }
 
@@ -126,7 +126,8 @@ impl<'a> RemovalGate<'a> {
     }
 
     fn row(&self, test: usize, class: Class, action: Action, reason: Option<&Reason>) -> Row {
-        let (id, line) = (self.inputs.index.tests()[test].id.clone(), self.inputs.index.tests()[test].line);
+        let id = self.inputs.index.tests()[test].id.clone();
+        let line = self.inputs.index.tests()[test].line;
         let decision = Decision {
             id,
             line,

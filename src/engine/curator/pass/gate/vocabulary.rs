@@ -108,7 +108,8 @@ impl Term<'_> {
 }
 
 fn terms(definition: TestDefinition<'_>) -> BTreeSet<Term<'_>> {
-    let (locals, mut terms) = (definition.region.locals(), BTreeSet::new());
+    let locals = definition.region.locals();
+    let mut terms = BTreeSet::new();
     for node in definition.body.all() {
         match node.node_kind() {
             NodeKind::Literal(Value::Text) => {
@@ -151,11 +152,15 @@ fn is_input(node: Node) -> bool {
 
 fn kind_of_number(number: Node) -> Option<&'static str> {
     let value: f64 = number.text().replace('_', "").trim_end_matches(['L', 'n']).parse().ok()?;
-    match () {
-        () if !is_input(number) => None,
-        () if value == 0.0 => Some("zero as an input"),
-        () if value < 0.0 => Some("a negative input"),
-        () if value >= LARGE_NUMBER => Some("a very large input"),
-        () => (value.fract() != 0.0).then_some("a fraction as an input"),
+    if !is_input(number) {
+        None
+    } else if value == 0.0 {
+        Some("zero as an input")
+    } else if value < 0.0 {
+        Some("a negative input")
+    } else if value >= LARGE_NUMBER {
+        Some("a very large input")
+    } else {
+        (value.fract() != 0.0).then_some("a fraction as an input")
     }
 }

@@ -32,8 +32,15 @@ pub struct KillMatrix<'a> {
 
 impl<'a> KillMatrix<'a> {
     pub fn new(parsed_tests: &'a ParsedTests, initial_runs: &'a InitialRuns, mutant_runner: MutantRunner<'a>) -> Self {
-        let (known, repeated, unbatchable, reaching) = Default::default();
-        Self { parsed_tests, initial_runs, mutant_runner, known, repeated, unbatchable, reaching }
+        Self {
+            parsed_tests,
+            initial_runs,
+            mutant_runner,
+            known: FxHashMap::default(),
+            repeated: FxHashMap::default(),
+            unbatchable: FxHashSet::default(),
+            reaching: FxHashMap::default(),
+        }
     }
 
     fn source(&self, mutant: &Mutant) -> &str {
@@ -56,7 +63,9 @@ impl<'a> KillMatrix<'a> {
     /// The tests that could kill the mutant: those that cover its line. If the line runs at import, also those that
     /// depend on its symbol.
     pub fn reaching(&mut self, mutant: &Mutant, retained: &RetainedTests) -> Rc<[usize]> {
-        let (index, at, at_import) = (self.parsed_tests.index, mutant.mutation.at, &self.initial_runs.map.at_import);
+        let index = self.parsed_tests.index;
+        let at = mutant.mutation.at;
+        let at_import = &self.initial_runs.map.at_import;
         let find = || {
             let path = index.path(mutant.file);
             let mut tests: Vec<usize> = retained.running(path, at).collect();
@@ -85,9 +94,11 @@ impl<'a> KillMatrix<'a> {
             return Ok(());
         }
         tests.sort_unstable();
-        let kill_matrix = self.mutant_runner.run_mutant(mutant, self.source(mutant), &tests, false)?;
-        self.unbatchable.extend(kill_matrix.is_empty().then(|| mutant.clone()));
-        self.known.entry(mutant.clone()).or_default().extend(kill_matrix);
+        let results = self.mutant_runner.run_mutant(mutant, self.source(mutant), &tests, false)?;
+        if results.is_empty() {
+            self.unbatchable.insert(mutant.clone());
+        }
+        self.known.entry(mutant.clone()).or_default().extend(results);
         Ok(())
     }
 
@@ -120,7 +131,8 @@ impl<'a> KillMatrix<'a> {
         let mut peers = self.peers(mutant, test, retained);
         peers.retain(|&other| retained.can_replace(other, test));
         peers.sort_by_key(|other| (!preferred.contains(other), !retained.is_pinned(*other)));
-        let (own, mut tried_alone) = (self.known(mutant, test), 0);
+        let own = self.known(mutant, test);
+        let mut tried_alone = 0;
         loop {
             let counts = |other: &usize| {
                 self.known(mutant, *other).is_some_and(|at| at == MutantResult::Killed || Some(at) == own)

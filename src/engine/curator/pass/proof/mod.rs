@@ -160,7 +160,8 @@ impl<'a> Prover<'a> {
 
     /// The production lines that the test covered in the suite, plus `more`.
     fn lines_of(&self, test: usize, more: &[(RepoPath, Lines)]) -> TargetLines {
-        let (index, mut ran) = (self.parsed_tests.index, TargetLines::new());
+        let index = self.parsed_tests.index;
+        let mut ran = TargetLines::new();
         let in_suite = self
             .initial_runs
             .footprint(test)
@@ -181,7 +182,8 @@ impl<'a> Prover<'a> {
     fn targets(&mut self, test: usize, ran: &TargetLines) -> Result<TargetLines, ProofError> {
         let targets = targets::of(self.parsed_tests, &mut self.sources, test, ran, &self.initial_runs.map.at_import);
         for (&file, lines) in &targets {
-            let (path, source) = (self.parsed_tests.index.path(file), self.sources.of(file));
+            let path = self.parsed_tests.index.path(file);
+            let source = self.sources.of(file);
             if self.parsed_tests.open(file).is_none() {
                 return Err(ProofError::Disproven(Evidence::CannotMutate(path.clone())));
             } else if let Some(&(at, what)) = source.blind_spots.iter().find(|(at, _)| at.is_among(lines)) {
@@ -195,8 +197,8 @@ impl<'a> Prover<'a> {
     }
 
     fn mutants(&mut self, test: usize, targets: &TargetLines) -> Vec<Mutant> {
-        let (own, mut mutants) =
-            (self.parsed_tests.definition(test).map_or("", |definition| definition.region.whole().text()), Vec::new());
+        let own = self.parsed_tests.definition(test).map_or("", |definition| definition.region.whole().text());
+        let mut mutants = Vec::new();
         for (&file, lines) in targets {
             let text = self.parsed_tests.open(file).map_or("", |parsed| &parsed.suite.tree.text);
             let is_wanted = |Mutation { edit, at }: &&Mutation| {

@@ -47,7 +47,8 @@ impl<'a> Sources<'a> {
 }
 
 fn read(parsed_tests: &ParsedTests, file: &ParsedFile) -> Source {
-    let (suite, facts) = (&file.suite, parsed_tests.index.facts(file.id));
+    let suite = &file.suite;
+    let facts = parsed_tests.index.facts(file.id);
     let operators = parsed_tests.index.language(file.id).and_then(|language| language.mutation_operators());
     let mutations = operators.map(|operators| mutations_in(suite, operators)).unwrap_or_default();
     let mut source = Source { mutations, blind_spots: blind_spots(suite, &IDIOMS), ..Source::default() };

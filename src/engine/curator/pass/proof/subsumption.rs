@@ -20,7 +20,8 @@ impl Prover<'_> {
         is_trivial: bool,
         retained: &RetainedTests,
     ) -> Result<Option<usize>, ProofError> {
-        let (parsed_tests, ran) = (self.parsed_tests, self.lines_of(test, &[]));
+        let parsed_tests = self.parsed_tests;
+        let ran = self.lines_of(test, &[]);
         let call = ran.iter().find_map(|(&file, lines)| {
             let source = self.sources.of(file);
             source.library_calls.iter().find(|(at, _)| at.is_among(lines)).map(|(at, name)| (file, *at, name.clone()))

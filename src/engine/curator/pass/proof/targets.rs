@@ -31,7 +31,8 @@ pub fn of(
     let mut pending: Vec<(FileId, Lines)> =
         named.map(|symbol| (symbol.file, defining_lines(index, symbol, at_import))).collect();
     pending.extend(ran.iter().map(|(&file, lines)| (file, lines.union(&surroundings(index.facts(file), lines)))));
-    let (mut targets, mut seen) = (TargetLines::new(), rustc_hash::FxHashSet::default());
+    let mut targets = TargetLines::new();
+    let mut seen = rustc_hash::FxHashSet::default();
     while let Some((file, lines)) = pending.pop() {
         if lines.is_empty() {
             continue;
@@ -61,9 +62,11 @@ fn surroundings(facts: &Facts, ran: &Lines) -> Lines {
 
 /// The lines that compute a definition's value at import.
 fn defining_lines(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lines {
-    let (facts, own) = (index.facts(symbol.file), index.symbol(symbol));
+    let facts = index.facts(symbol.file);
+    let own = index.symbol(symbol);
     let loaded = |at: u32| -> Lines {
-        let (lines, ran) = (&facts.symbol(at).lines, at_import.lines(index.path(symbol.file)));
+        let lines = &facts.symbol(at).lines;
+        let ran = at_import.lines(index.path(symbol.file));
         // Defining a function runs its first line, and none of its body.
         lines.clone().skip(1).filter(|&line| ran.is_some_and(|ran| ran.contains(line))).collect()
     };
@@ -89,7 +92,8 @@ fn defining_lines(index: &Index, symbol: SymbolId, at_import: &Footprint) -> Lin
 
 /// A symbol's lines without its nested functions, which count only if a test covers them.
 fn own_lines(facts: &Facts, symbol: u32) -> Lines {
-    let (own, inner) = (&facts.symbol(symbol).lines, facts.descendants(symbol).map(|at| facts.symbol(at)));
+    let own = &facts.symbol(symbol).lines;
+    let inner = facts.descendants(symbol).map(|at| facts.symbol(at));
     let functions = inner.filter(|at| matches!(at.kind, SymbolKind::Function | SymbolKind::Method));
     let beyond_first_line = functions.map(|function| function.lines.start.max(own.start + 1)..function.lines.end);
     Lines::of_ranges([own.clone()]).without(&Lines::of_ranges(beyond_first_line))
