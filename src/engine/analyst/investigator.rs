@@ -45,7 +45,6 @@ pub struct Investigator<'a> {
     pub repository: &'a Repository,
     pub indexer: Indexer<'a>,
     pub lab: &'a Lab<'a>,
-
     /// The confidence required for a verdict on a flaky test, below 1.
     pub confidence: f64,
     pub schedule: &'a Schedule,

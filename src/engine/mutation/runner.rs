@@ -1,4 +1,4 @@
-//! Runs tests against mutants, within a time budget. Results are cached, so an interrupted job resumes where it stopped.
+//! Runs tests against mutants, within a time budget. Results are cached, so an interrupted job can resume.
 
 use std::time::{Duration, Instant};
 
