@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-/// A part of `all` that suffices, and from which nothing more can be left out. `all` itself must suffice.
+/// Returns a subset of `all` that suffices, and from which no single item can be removed. `all` itself must suffice.
 pub(super) fn minimise<E>(
     all: Vec<usize>,
     mut suffices: impl FnMut(&[usize]) -> Result<bool, E>,
 ) -> Result<Vec<usize>, E> {
-    let (mut kept, mut pieces, mut refuted) = (all, 2, HashSet::new());
+    let mut kept = all;
+    let mut pieces = 2;
+    let mut refuted = HashSet::new();
     'smaller: while kept.len() > 1 {
         let bound = |piece: usize| piece * kept.len() / pieces;
         let alone = (0..pieces).map(|piece| (kept[bound(piece)..bound(piece + 1)].to_vec(), 2));

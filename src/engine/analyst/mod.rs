@@ -1,29 +1,31 @@
-//! Explains a regression: the commit, the hunks, a verified fix, how far it reaches, and what would have caught it.
+//! Explains a regression: the commit, the hunks, a verified fix, the blast radius, and what would have caught it.
 //!
-//! A [`symptoms::Symptom`] is anything that can be looked for on a commit. The [`Workshop`] makes scratch checkouts
-//! to look in. `search`, `minimise` and [`benchmarks::statistics`] decide what to run and what it proves, and run nothing.
+//! A [`symptoms::Symptom`] is anything that a commit can be checked for. The [`Investigator`] makes the scratch
+//! checkouts for that. `search`, `minimise` and [`benchmarks::statistics`] only decide what to run and what the results
+//! prove.
 
 pub mod benchmarks;
 mod bisect;
 mod blast;
+mod finder;
 mod fix;
 mod hints;
+mod investigator;
 mod minimise;
 mod narrow;
 mod prevention;
+mod proof;
 pub mod register;
 mod regression;
 pub mod risk;
-mod schedule;
 mod search;
 pub mod symptoms;
-mod workshop;
 
-pub use bisect::{Bisection, Finding, Step};
+pub use bisect::{BisectOutcome, Bisection, Step};
 pub use blast::{BlastRadius, RiskLevel, Scope};
+pub use finder::{RegressionFinder, TestFailure};
 pub use fix::{Cause, Fix, Proof, Replacement};
+pub use investigator::{InvestigationError, Investigator};
 pub use narrow::GuiltyHunk;
 pub use prevention::{Guardrail, Prevention};
-pub use regression::{Analysis, Kind, PassRate, Regression, Severity, Subject, Surroundings};
-pub use schedule::{Pausing, Schedule};
-pub use workshop::{Halt, Workshop};
+pub use regression::{Analysis, HeadContext, Kind, PassRate, Regression, RegressionSubject, Severity};

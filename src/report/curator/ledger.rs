@@ -1,12 +1,13 @@
-//! A pass for people: the ledger, the kept table, what to rewrite, and the summary.
+//! The report of a pass: the ledger of proposed edits, the tests that were kept, what to rewrite, and the summary.
 
 use super::json::patch_file;
-use crate::engine::curator::{Action, ChangeSet, Class, Condition, Curation, Decision, Figures, Gate};
+use super::sentences;
+use crate::engine::curator::{Action, ChangeSet, Class, Condition, Curation, Decision, Evidence, Gate, SuiteStats};
 use crate::engine::model::Location;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, strong};
 
-const CAVEAT: &str = "Seeded faults are evidence and no guarantee: published studies find that suites reduced by \
-    mutants still miss some real failures.";
+const CAVEAT: &str = "Mutation testing is evidence, not a guarantee: published studies find that suites reduced \
+    with it still miss some real failures.";
 
 /// The whole pass. `folder` is where its patches are.
 pub fn document(curation: &Curation, folder: &str) -> Document {
@@ -71,14 +72,15 @@ fn condition(gate: &Gate) -> &'static str {
 /// One row a test, with a box to tick.
 pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     let row = |decision: &Decision| {
-        // What holds for every row alike is said once, below.
+        // Conditions that are the same for every row are stated once, below the list.
         let is_own = |gate: &&Gate| !matches!(gate.condition, Condition::NotExempt | Condition::Trial);
         let gates: Vec<&Gate> =
             decision.gates.iter().filter(is_own).filter(|_| decision.action == Action::Remove).collect();
-        let evidence = |gate: &&Gate| strong(format!("{}:", condition(gate))) + " " + message(&gate.evidence);
+        let evidence =
+            |gate: &&Gate| strong(format!("{}:", condition(gate))) + " " + message(sentences::evidence(&gate.evidence));
         let lines = gates.chunk_by(|_, next| next.condition == Condition::NotFlagged);
         let lines = lines.map(|gates| Text::join(gates.iter().map(evidence), " "));
-        let text = test(decision) + format!(", {}: ", set.class.name()) + message(&decision.reason);
+        let text = test(decision) + format!(", {}: ", set.class.name()) + message(sentences::reason_of(decision));
         Item::task(text, Document::of(|body| _ = body.list(lines)))
     };
     let trial = format!(
@@ -90,40 +92,40 @@ pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     Document::of(|rows| _ = rows.list(set.rows.iter().map(|&at| row(&curation.decisions[at]))).paragraph(trial))
 }
 
-fn awaits_a_word(decision: &&Decision) -> bool {
-    decision.stopped_by().is_some_and(|gate| gate.condition == Condition::Confirmed && gate.evidence.ends_with('?'))
+fn awaits_confirmation(decision: &&Decision) -> bool {
+    decision.stopped_by().is_some_and(|gate| gate.evidence == Evidence::AwaitsConfirmation)
 }
 
 /// What a person has to do or decide.
 pub(super) fn to_decide(curation: &Curation) -> Document {
-    let (mut document, decisions) = (Document::new(), || curation.decisions.iter());
-    let item = |decision: &Decision| test(decision) + ": " + message(&decision.reason);
-    let rewrite =
-        |decision: &Decision| item(decision) + " " + message(decision.stopped_by().map_or("", |gate| &gate.evidence));
+    let mut document = Document::new();
+    let decisions = || curation.decisions.iter();
+    let item = |decision: &Decision| test(decision) + ": " + message(sentences::reason_of(decision));
+    let rewrite = |decision: &Decision| item(decision) + " " + message(sentences::objection_to(decision));
     document.section("To rewrite", |section| {
         _ = section.list(decisions().filter(|at| at.action == Action::Rewrite).map(rewrite))
     });
 
-    if let Some(questions) = decisions().find(awaits_a_word).and_then(Decision::stopped_by) {
+    if let Some(questions) = decisions().find(awaits_confirmation).and_then(Decision::stopped_by) {
         let answer =
             Text::from(" Answer with ") + code("/sprag confirm TEST") + " or " + code("/sprag keep TEST") + ".";
         document
             .heading("Dead signal")
-            .paragraph(message(&questions.evidence) + answer)
-            .list(decisions().filter(awaits_a_word).map(item));
+            .paragraph(message(sentences::evidence(&questions.evidence)) + answer)
+            .list(decisions().filter(awaits_confirmation).map(item));
     }
     document
 }
 
-/// The candidates of the wanted classes that were kept, those that a scan lists first.
+/// The table of kept candidates of the wanted classes. Those that a scan would list come first.
 pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most: usize) -> Document {
     let class = |decision: &Decision| decision.class.unwrap_or(Class::Redundant);
     let is_kept = |decision: &&Decision| {
-        decision.action == Action::Keep && !awaits_a_word(decision) && is_wanted(class(decision))
+        decision.action == Action::Keep && !awaits_confirmation(decision) && is_wanted(class(decision))
     };
     let stopped =
         curation.decisions.iter().filter(is_kept).filter_map(|decision| Some((decision, decision.stopped_by()?)));
-    // A test that the quarterly pass turned away early was never a candidate.
+    // The quarterly pass tries every test. Leave out those that it rejected before the mutation proof.
     let mut kept: Vec<_> =
         stopped.filter(|(at, gate)| at.class.is_some() || gate.condition >= Condition::Mutation).collect();
     kept.sort_by_key(|(decision, _)| (decision.class.is_none(), decision.is_out_of_time));
@@ -131,7 +133,7 @@ pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most:
         [
             test(decision),
             class(decision).name().into(),
-            Text::from(format!("{}: ", condition(gate))) + message(&gate.evidence),
+            Text::from(format!("{}: ", condition(gate))) + message(sentences::evidence(&gate.evidence)),
         ]
     };
     let shown = if kept.len() > most { format!(", of which the first {most}") } else { String::new() };
@@ -142,14 +144,14 @@ pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most:
     })
 }
 
-pub(super) fn summary(curation: &Curation, after: Figures) -> Document {
-    let coverage = |figures: Figures| match figures.covered_lines {
+pub(super) fn summary(curation: &Curation, after: SuiteStats) -> Document {
+    let coverage = |figures: SuiteStats| match figures.covered_lines {
         Some(lines) if curation.executable_lines > 0 => {
             format!("{lines} ({:.1}%)", 100.0 * lines as f64 / curation.executable_lines.max(lines) as f64)
         }
         _ => "unknown".to_owned(),
     };
-    let row = |name: &str, figure: &dyn Fn(Figures) -> String| {
+    let row = |name: &str, figure: &dyn Fn(SuiteStats) -> String| {
         [name.into(), figure(curation.before).into(), figure(after).into()]
     };
     let mut document = Document::new();
@@ -165,7 +167,7 @@ pub(super) fn summary(curation: &Curation, after: Figures) -> Document {
     let flaky = Text::from("Flaky tests: ") + Text::some_of(curation.flaky.iter().map(code), 5);
     let untested = Text::from("Code that no test runs: ") + Text::some_of(curation.untested.iter().map(code), 5);
     let other_work = [(flaky, curation.flaky.len()), (untested, curation.untested.len())];
-    document.section("Work of another kind", |section| {
+    document.section("Other problems found", |section| {
         section.list(other_work.into_iter().filter(|(_, count)| *count > 0).map(|(text, _)| text));
     });
     document

@@ -7,7 +7,7 @@ use crate::report::document::{Document, Item, Text, code, message, strong};
 const MOST_KEPT: usize = 30;
 
 /// What became of one change set, or of an earlier pull request.
-pub enum Fate<'a> {
+pub enum ProposalOutcome<'a> {
     Standing { set: &'a ChangeSet, number: u64 },
     Declined { set: &'a ChangeSet, number: u64 },
     Refused { set: &'a ChangeSet, cause: String },
@@ -25,50 +25,52 @@ pub fn body(curation: &Curation, set: &ChangeSet) -> Document {
     let mut document = Document::new();
     let opening = strong(format!("{}.", ledger::title(set))) + " " + what_to_look_for(set.class);
     let proven = Text::from("Each row was proven on ") + code(curation.commit.short()) + ". Tick it once you agree; ";
-    document.paragraph(opening).paragraph(proven + code("/sprag keep TEST") + " takes it out for good.");
+    document.paragraph(opening).paragraph(proven + code("/sprag keep TEST") + " keeps the test permanently.");
     document.heading("Ledger").append(ledger::rows(curation, set)).append(ledger::summary(curation, set.after));
     let others = curation.change_sets.iter().filter(|other| other.name != set.name);
-    document.section("Proposed apart", |section| _ = section.list(others.map(title))).gaps(&curation.gaps);
+    document.section("Proposed separately", |section| _ = section.list(others.map(title))).gaps(&curation.gaps);
     document.append(ledger::to_decide(curation)).append(ledger::kept(curation, |class| class == set.class, MOST_KEPT));
     document
 }
 
-/// What no proof can tell, and the reviewer can.
+/// What the reviewer should check, since no proof can.
 fn what_to_look_for(class: Class) -> &'static str {
     match class {
         Class::Fold => {
             "No case is lost: each test becomes a row under its old name. Keep those that read better apart."
         }
         Class::Duplicate => {
-            "A copy may have been meant to differ. If a name promises more than its code does, mend it instead."
+            "A copy may have been meant to differ. If a name promises more than the test checks, fix the test instead."
         }
         Class::Trivial | Class::Tautology => {
             "If a name says what should have been asserted, add that assertion instead."
         }
         Class::Orphan => "If the code was deleted by mistake, restore it instead.",
         Class::Redundant | Class::DeadSignal => {
-            "The proof speaks of the code as it is today. Keep a test that records a promise which later code could break."
+            "The proof covers only today's code. Keep a test that documents behaviour that future changes could break."
         }
     }
 }
 
-pub fn answer(curation: &Curation, fates: &[Fate]) -> Document {
-    let item = |fate: &Fate| match fate {
-        Fate::Standing { set, number } => Item::from(format!("#{number}: {}", ledger::title(set))),
-        Fate::Declined { set, number } => {
+pub fn answer(curation: &Curation, outcomes: &[ProposalOutcome]) -> Document {
+    let item = |outcome: &ProposalOutcome| match outcome {
+        ProposalOutcome::Standing { set, number } => Item::from(format!("#{number}: {}", ledger::title(set))),
+        ProposalOutcome::Declined { set, number } => {
             Item::from(format!("{}: not proposed again, since #{number} was closed unmerged", ledger::title(set)))
         }
-        Fate::Withdrawn { number } => Item::from(format!("#{number} is closed: this pass did not uphold it")),
-        Fate::Refused { set, cause } => {
+        ProposalOutcome::Withdrawn { number } => {
+            Item::from(format!("#{number} is closed: this pass no longer proposes it"))
+        }
+        ProposalOutcome::Refused { set, cause } => {
             let text =
                 Text::from(ledger::title(set)) + ": " + strong("nothing was written") + ", since " + message(cause);
             Item::from(text + ". Its patch is below.")
         }
     };
     let mut document = Document::new();
-    document.paragraph(ledger::headline(curation)).list(fates.iter().map(item));
-    for fate in fates {
-        if let Fate::Refused { set, .. } = fate {
+    document.paragraph(ledger::headline(curation)).list(outcomes.iter().map(item));
+    for outcome in outcomes {
+        if let ProposalOutcome::Refused { set, .. } = outcome {
             document
                 .heading(ledger::title(set))
                 .code_block("diff", &set.patch_alone)
@@ -76,7 +78,7 @@ pub fn answer(curation: &Curation, fates: &[Fate]) -> Document {
         }
     }
     // A pull request already says the rest.
-    if !fates.iter().any(|fate| matches!(fate, Fate::Standing { .. })) {
+    if !outcomes.iter().any(|outcome| matches!(outcome, ProposalOutcome::Standing { .. })) {
         document.gaps(&curation.gaps).append(ledger::to_decide(curation)).append(ledger::kept(
             curation,
             |_| true,

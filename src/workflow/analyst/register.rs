@@ -1,14 +1,14 @@
-//! The register as the store, the repository and a folder together have it.
+//! The regression register, merged from the database, the repository's files and an optional folder.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
-use super::Labs;
+use super::Investigators;
 use crate::config::repository::RepoSettings;
-use crate::engine::analyst::register::{self, Edition, Entry, Resolution};
+use crate::engine::analyst::register::{self, Entry, EntryFile, Resolution};
 use crate::engine::analyst::symptoms::FailingTest;
-use crate::engine::analyst::{Halt, Regression};
+use crate::engine::analyst::{InvestigationError, Regression};
 use crate::engine::index::Index;
 use crate::engine::model::{CommitId, Gap, RepoPath, decode_text};
 use crate::engine::repo::{Repository, Snapshot};
@@ -25,7 +25,7 @@ pub struct Register {
     files: HashMap<String, RepoPath>,
 }
 
-/// The tests that guard an entry, by the names that the entries give them.
+/// The names of all tests that register entries mention.
 pub fn guarding_tests(
     context: &Context,
     snapshot: &Snapshot,
@@ -38,7 +38,7 @@ pub fn guarding_tests(
         .collect())
 }
 
-/// Adds to a stored entry the pull request that brought its culprit.
+/// Records in a stored entry which pull request introduced its culprit.
 pub fn note_pull(context: &Context, id: &str, pull: u64) -> Result<(), WorkflowError> {
     context.storage.write(async |store, key| {
         let Some(mut entry) = store.regressions(key).await?.into_iter().find(|entry| entry.id == id) else {
@@ -49,45 +49,47 @@ pub fn note_pull(context: &Context, id: &str, pull: u64) -> Result<(), WorkflowE
     })
 }
 
-/// The files that the register at the default branch's tip lacks or has in an older state. `None` unless the settings ask.
+/// The entry files that are missing or outdated on the default branch's tip. `None` unless `register.propose` is set.
 pub fn to_propose(
     context: &Context,
     tip: CommitId,
     settings: &SettingsSource,
-) -> Result<Option<Vec<Edition>>, WorkflowError> {
+) -> Result<Option<Vec<EntryFile>>, WorkflowError> {
     let snapshot = context.repository.snapshot(tip)?;
     let (settings, _) = settings.load(&snapshot)?;
     if !settings.register.propose {
         return Ok(None);
     }
-    let (register, mut editions) = (Register::load(context, &snapshot, &settings)?, Vec::new());
-    for entry in register.entries.iter().filter(|entry| is_brought_to(&context.repository, entry, tip) == Some(true)) {
+    let register = Register::load(context, &snapshot, &settings)?;
+    let mut entry_files = Vec::new();
+    for entry in register.entries.iter().filter(|entry| contains_culprit(&context.repository, entry, tip) == Some(true))
+    {
         let own = register.files.get(&entry.id).cloned();
         let Some(path) = own.or_else(|| settings.register.path.join(&entry.file_name())) else { continue };
         let standing = snapshot.read(path.as_str())?;
         if let Ok(Some(text)) = next_text(entry, standing.as_deref()) {
-            editions.push(Edition { entry: entry.clone(), path, text, is_new: standing.is_none() });
+            entry_files.push(EntryFile { entry: entry.clone(), path, text, is_new: standing.is_none() });
         }
     }
-    Ok(Some(editions))
+    Ok(Some(entry_files))
 }
 
 /// Whether a commit has the entry's culprit in its history. `None` if the entry names none.
-fn is_brought_to(repository: &Repository, entry: &Entry, commit: CommitId) -> Option<bool> {
+fn contains_culprit(repository: &Repository, entry: &Entry, commit: CommitId) -> Option<bool> {
     let culprit = repository.resolve(entry.analysis.introduced_in.commit.as_ref()?);
     Some(culprit.is_ok_and(|id| repository.merge_base(id, commit).is_ok_and(|base| base == id)))
 }
 
-/// A file with an entry's name holds something else.
+/// The entry's file name is used by a different entry, or by an unreadable file.
 struct Taken;
 
-/// What an entry's file should hold, if that is news.
+/// The new text of an entry's file, or `None` if the file is up to date.
 fn next_text(entry: &Entry, standing: Option<&[u8]>) -> Result<Option<String>, Taken> {
     let Some(standing) = standing else { return Ok(Some(entry.yaml())) };
     match Entry::parse(standing) {
         Ok(old) if old.fingerprint() == entry.fingerprint() && old.status == entry.status => Ok(None),
         Ok(old) if old.fingerprint() == entry.fingerprint() || entry.completes(&old) => {
-            Ok(Some(entry.over(&decode_text(standing))))
+            Ok(Some(entry.merge_into(&decode_text(standing))))
         }
         _ => Err(Taken),
     }
@@ -106,10 +108,10 @@ impl Register {
         Ok(register)
     }
 
-    /// Leaves out the stored entries of work that this commit does not hold, such as an unmerged branch.
+    /// The entries that apply to a commit. Stored entries whose culprit is not in its history are left out.
     pub(super) fn entries_of(&self, repository: &Repository, commit: CommitId) -> Vec<Entry> {
         let counts = |entry: &&Entry| {
-            self.files.contains_key(&entry.id) || is_brought_to(repository, entry, commit) != Some(false)
+            self.files.contains_key(&entry.id) || contains_culprit(repository, entry, commit) != Some(false)
         };
         self.entries.iter().filter(counts).cloned().collect()
     }
@@ -127,7 +129,7 @@ impl Register {
         Ok(())
     }
 
-    /// What people wrote wins over what is stored, but for a culprit or a resolution that they have not heard of yet.
+    /// Adds an entry from a file. The file overrides the database, except for a culprit or resolution that it lacks.
     fn take(&mut self, number: u32, file: &str, bytes: &[u8]) -> Option<String> {
         self.taken = self.taken.max(number);
         let left_out = |cause: &String| Gap::new("invalid-entry", format!("`{file}` was left out: {cause}."));
@@ -148,7 +150,7 @@ impl Register {
         Some(id)
     }
 
-    /// The regression's entry: the known one, or else a new one.
+    /// Returns the regression's entry, and creates it if there is none.
     pub(super) fn enter(
         &mut self,
         context: &Context,
@@ -172,33 +174,38 @@ impl Register {
         Ok(entry)
     }
 
-    /// Closes the entries that this commit of the default branch has mended, and returns them.
-    pub(super) fn close_mended(&mut self, labs: &Labs, index: &Index) -> Result<Vec<Entry>, WorkflowError> {
-        self.close_where(labs.context, index, |test, is_intermittent| {
-            match labs.for_tests().is_free_of(test, index.snapshot().commit(), is_intermittent) {
-                Err(Halt::OutOfTime) => Ok(false),
+    /// Closes and returns the entries that this commit of the default branch fixes.
+    pub(super) fn close_fixed(
+        &mut self,
+        investigators: &Investigators,
+        index: &Index,
+    ) -> Result<Vec<Entry>, WorkflowError> {
+        self.close_where(investigators.context, index, |test, is_intermittent| {
+            match investigators.for_tests().is_free_of(test, index.snapshot().commit(), is_intermittent) {
+                Err(InvestigationError::OutOfTime) => Ok(false),
                 other => other,
             }
         })
     }
 
-    /// `passes` gets a test, and whether it failed only sometimes.
+    /// Closes the entries whose tests pass. `passes` is given a test and whether its failure was intermittent.
     pub(super) fn close_where(
         &mut self,
         context: &Context,
         index: &Index,
-        passes: impl Fn(&FailingTest, bool) -> Result<bool, Halt>,
+        passes: impl Fn(&FailingTest, bool) -> Result<bool, InvestigationError>,
     ) -> Result<Vec<Entry>, WorkflowError> {
         let mut closed = Vec::new();
-        let (repository, commit) = (&context.repository, index.snapshot().commit());
+        let repository = &context.repository;
+        let commit = index.snapshot().commit();
         for entry in self.entries.iter_mut().filter(|entry| entry.is_open()) {
-            // A regression of a branch that was never merged is not mended by its absence.
-            let has_culprit = is_brought_to(repository, entry, commit) != Some(false);
+            // If the culprit was never merged, a passing test does not show that the regression was fixed.
+            let has_culprit = contains_culprit(repository, entry, commit) != Some(false);
             let Some(name) = entry.detection.test_name.as_deref().filter(|_| has_culprit) else { continue };
             let method = entry.detection.method.as_str();
             let named = |name: &str| FailingTest::named(name, index, method == "test-in-suite");
             let passes = |test: &FailingTest| passes(test, method == "intermittent-test");
-            let is_mended = match (method, named(name)) {
+            let is_fixed = match (method, named(name)) {
                 ("endpoint", _) => index.routes().endpoints.iter().any(|endpoint| endpoint.name() == name),
                 ("test" | "intermittent-test" | "test-in-suite", Err(_)) => {
                     let message =
@@ -209,10 +216,12 @@ impl Register {
                 ("benchmark" | "scanner", _) | (_, Err(_)) => false,
                 (_, Ok(test)) => {
                     let mut others = entry.detection.other_tests.iter().filter_map(|name| named(name).ok());
-                    others.try_fold(passes(&test)?, |all_pass, other| Ok::<_, Halt>(all_pass && passes(&other)?))?
+                    others.try_fold(passes(&test)?, |all_pass, other| {
+                        Ok::<_, InvestigationError>(all_pass && passes(&other)?)
+                    })?
                 }
             };
-            if is_mended {
+            if is_fixed {
                 entry.resolve(&repository.commit(commit)?);
                 context.storage.write(async |store, key| store.save_regression(key, entry, entry).await)?;
                 closed.push(entry.clone());
@@ -226,7 +235,7 @@ impl Register {
         for entry in entries {
             let file = folder.join(entry.file_name());
             let taken = |Taken| {
-                let remedy = "Mend it, or give it a free number";
+                let remedy = "Correct it, or rename it with an unused number";
                 WorkflowError::Refused(format!(
                     "{} is not the entry that Sprag knows as {}. {remedy}",
                     file.display(),

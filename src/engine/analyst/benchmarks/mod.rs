@@ -1,6 +1,6 @@
-//! Runs the settings' benchmarks on two commits in turns, and judges each metric.
+//! Runs the configured benchmarks alternately on two commits, and decides which metrics regressed.
 //!
-//! They need a [`Workshop`] whose lab comes from [`Benchmark::setup`].
+//! They need an [`Investigator`] whose runs are set up by [`Benchmark::setup`].
 
 mod formats;
 pub mod statistics;
@@ -10,19 +10,19 @@ use std::time::{Duration, Instant};
 
 use self::formats::Sample;
 use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
-use super::workshop::{Halt, Overlay, Rig, Workshop};
+use super::investigator::{InvestigationError, Investigator};
 use crate::engine::model::{CommitId, Gap};
-use crate::engine::runs::Setup;
+use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
 use crate::engine::tools::custom::CustomCommand;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Tool, ToolError};
 
-/// After this long, one benchmark gets no rounds beyond the least.
-const PATIENCE: Duration = Duration::from_secs(300);
-/// Of the two sides; the other is the head.
+/// After this time, a benchmark stops as soon as it has the minimum number of rounds.
+const EXTRA_ROUNDS_TIME: Duration = Duration::from_secs(300);
+/// The index of the base in a pair of checkouts. The head is 1.
 const BASE: usize = 0;
 
-/// A side, and why it gave no measurement.
+/// The side (base or head) that gave no measurement, and why.
 type Failure = (usize, String);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,8 @@ pub struct Metric {
     pub base: Vec<f64>,
     pub head: Vec<f64>,
     pub benchmark: Benchmark,
+    /// Set if the command worked on the head and failed on the base.
+    base_failure: Option<Gap>,
 }
 
 impl Metric {
@@ -66,13 +68,18 @@ impl Metric {
         ["b", "kb", "mb", "gb", "kib", "mib", "gib", "bytes", "allocs", "allocations"].contains(&unit.as_str())
     }
 
-    fn gap(&self) -> Option<Gap> {
+    /// Why the metric cannot be judged, if it cannot.
+    pub fn gap(&self) -> Option<Gap> {
+        if self.base_failure.is_some() {
+            return self.base_failure.clone();
+        }
         let (kind, trouble) = match self.judgement() {
             None if self.head.is_empty() => ("missing-metric", "was measured on the base only".to_owned()),
             None if self.base.is_empty() => ("no-baseline", "has no baseline: the base did not report it".to_owned()),
             None => ("no-baseline", "has a baseline of zero, so no change can be judged".to_owned()),
             Some(judgement) if judgement.is_over_threshold() && !judgement.is_regression() => {
-                let (worse, noise) = (100.0 * judgement.worsening, 100.0 * judgement.noise());
+                let worse = 100.0 * judgement.worsening;
+                let noise = 100.0 * judgement.noise();
                 ("noisy-metric", format!("is {worse:.0}% worse, which the noise of ±{noise:.0}% may explain"))
             }
             Some(_) => return None,
@@ -82,7 +89,8 @@ impl Metric {
 }
 
 impl Benchmark {
-    /// The setup in which these commands are installed for, beside the tests' own.
+    /// Returns `setup` with the benchmark commands in place of the test commands, so that their dependencies get
+    /// installed.
     pub fn setup(benchmarks: &[Self], setup: &Setup) -> Setup {
         let command = |benchmark: &Self| CustomCommand {
             command: benchmark.command.clone(),
@@ -92,17 +100,18 @@ impl Benchmark {
         Setup { tests: Some(benchmarks.iter().map(command).collect()), ..setup.clone() }
     }
 
-    /// Every metric of both commits, and what could not be judged.
+    /// Measures both commits. Returns all metrics, and a gap for each that could not be judged.
     pub fn compare(
         &self,
-        workshop: &Workshop,
+        investigator: &Investigator,
         base: CommitId,
         head: CommitId,
-    ) -> Result<(Vec<Metric>, Vec<Gap>), Halt> {
+    ) -> Result<(Vec<Metric>, Vec<Gap>), InvestigationError> {
         let plain = Overlay::default;
         let is_settled = |metrics: &[Metric]| metrics.iter().filter_map(Metric::judgement).all(|at| at.is_settled());
-        let measured = workshop.with_rig(base, plain(), |base| {
-            workshop.with_rig(head, plain(), |head| self.take_turns([base, head], LEAST_ROUNDS, is_settled))
+        let measured = investigator.with_checkout(base, plain(), |base| {
+            investigator
+                .with_checkout(head, plain(), |head| self.run_interleaved([base, head], LEAST_ROUNDS, is_settled))
         });
         let failed = |message: String| Ok((Vec::new(), vec![Gap::new("benchmark-failed", message)]));
         match measured {
@@ -110,42 +119,46 @@ impl Benchmark {
                 let gaps = metrics.iter().filter_map(Metric::gap).collect();
                 Ok((metrics, gaps))
             }
-            // The head goes first, so this benchmark is newer than the base, or was mended since.
-            Ok((metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
+            // The head ran first and worked, so the benchmark was added or fixed after the base.
+            Ok((mut metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
                 let names = metrics.iter().take(3).map(|metric| format!("`{}`", metric.name));
                 let names = names.collect::<Vec<_>>().join(", ") + if metrics.len() > 3 { " and more" } else { "" };
-                Ok((
-                    metrics,
-                    vec![Gap::new("no-baseline", format!("There is no baseline for {names}: on the base, {cause}."))],
-                ))
+                let gap = Gap::new("no-baseline", format!("There is no baseline for {names}: on the base, {cause}."));
+                for metric in &mut metrics {
+                    metric.base_failure = Some(gap.clone());
+                }
+                Ok((metrics, vec![gap]))
             }
             Ok((_, Some((side, cause)))) => failed(format!("On the {}, {cause}.", ["base", "head"][side])),
-            Err(Halt::OutOfTime) => failed(format!("The time ran out while `{}` was measured.", self.command)),
+            Err(InvestigationError::OutOfTime) => {
+                failed(format!("The time ran out while `{}` was measured.", self.command))
+            }
             Err(other) => Err(other),
         }
     }
 
-    /// Runs two checkouts in turns, for at least so many rounds. A failure ends that, and is given with its side.
-    fn take_turns(
+    /// Runs the two checkouts alternately, for at least `least` rounds. Stops at the first failure, and returns it.
+    fn run_interleaved(
         &self,
-        rigs: [&Rig; 2],
+        checkouts: [&PatchedCheckout; 2],
         least: usize,
         is_settled: impl Fn(&[Metric]) -> bool,
-    ) -> Result<(Vec<Metric>, Option<Failure>), Halt> {
-        let (mut metrics, started) = (Vec::new(), Instant::now());
+    ) -> Result<(Vec<Metric>, Option<Failure>), InvestigationError> {
+        let mut metrics = Vec::new();
+        let started = Instant::now();
         for round in 1..=MOST_ROUNDS {
-            // Neither side is always the first, so that a machine which warms up favours none.
+            // Alternate which side goes first, so that a machine that is warming up favours neither.
             for side in [round % 2, (round + 1) % 2] {
-                match rigs[side].run(("benchmark", &self.command), || self.run(rigs[side])) {
+                match checkouts[side].run(("benchmark", &self.command), || self.run(checkouts[side])) {
                     Ok(Ok(samples)) => {
                         samples.into_iter().for_each(|sample| self.add(sample, side != BASE, &mut metrics))
                     }
                     Ok(Err(cause)) => return Ok((metrics, Some((side, cause)))),
-                    Err(Halt::OutOfTime) if round > least => return Ok((metrics, None)),
+                    Err(InvestigationError::OutOfTime) if round > least => return Ok((metrics, None)),
                     Err(other) => return Err(other),
                 }
             }
-            if round >= least && (is_settled(&metrics) || started.elapsed() > PATIENCE) {
+            if round >= least && (is_settled(&metrics) || started.elapsed() > EXTRA_ROUNDS_TIME) {
                 break;
             }
         }
@@ -163,6 +176,7 @@ impl Benchmark {
                     base: Vec::new(),
                     head: Vec::new(),
                     benchmark: self.clone(),
+                    base_failure: None,
                 });
                 metrics.len() - 1
             });
@@ -170,13 +184,13 @@ impl Benchmark {
     }
 
     /// One value for each metric, or why there is none.
-    fn run(&self, rig: &Rig) -> Result<Result<Vec<Sample>, String>, Halt> {
-        let mut runners = rig.units.iter().filter_map(|unit| Some((unit, unit.runner? as &dyn Tool)));
+    fn run(&self, patched: &PatchedCheckout) -> Result<Result<Vec<Sample>, String>, InvestigationError> {
+        let mut runners = patched.units.iter().filter_map(|unit| Some((unit, unit.runner? as &dyn Tool)));
         let Some((unit, tool)) = runners.find(|(_, tool)| tool.name() == self.command) else {
             return Ok(Err("the commit has no files".into()));
         };
-        rig.prepare([(unit, tool)])?;
-        let samples = rig.checkout.with_site(unit, tool, |site| {
+        patched.prepare([(unit, tool)])?;
+        let samples = patched.checkout.with_site(unit, tool, |site| {
             let [printed, report] = ["printed", "report"].map(|name| site.scratch().join(name));
             let finished =
                 site.run(Command::shell(&self.command).env("BENCHMARK_REPORT", report.display()).stdout_to(&printed))?;
@@ -191,7 +205,7 @@ impl Benchmark {
     }
 }
 
-/// Values of one process share its luck, so they count as one.
+/// Reduces each metric to its median. Samples from one process are not independent, so they count as one.
 fn one_for_each(samples: &[Sample]) -> Vec<Sample> {
     let mut sorted = samples.to_vec();
     sorted.sort_by(|a, b| (&a.name, &a.unit).cmp(&(&b.name, &b.unit)));

@@ -1,17 +1,17 @@
-//! From a good and a bad commit to the one that brought a symptom.
+//! Finds the commit between a good and a bad one that introduced a symptom.
 
+mod bisector;
 mod explanation;
-mod hunt;
 mod range;
 mod visit;
 
 use rustc_hash::FxHashMap;
 
-use self::hunt::Hunt;
+use self::bisector::Bisector;
 use self::range::Range;
 use super::fix::Cause;
-use super::symptoms::{Carriage, Seen, Symptom};
-use super::workshop::{Halt, Workshop};
+use super::investigator::{InvestigationError, Investigator};
+use super::symptoms::{Observation, PortStrategy, Symptom};
 use crate::engine::model::{CommitId, Gap, TestId};
 use crate::engine::repo::Commit;
 
@@ -23,9 +23,9 @@ pub struct Bisection {
     pub bad: CommitId,
     /// How many commits the bad one has and the good one lacks.
     pub commits: usize,
-    /// What the bad commit showed.
+    /// The failure's message on the bad commit.
     pub message: String,
-    pub finding: Finding,
+    pub finding: BisectOutcome,
     /// The share of runs that showed the symptom, on commits that did so at least once.
     pub failure_rate: f64,
     /// Whether the culprit ran a version of the test that is newer than itself.
@@ -39,7 +39,7 @@ pub struct Bisection {
 }
 
 #[derive(Clone, Debug)]
-pub enum Finding {
+pub enum BisectOutcome {
     Found {
         culprit: Commit,
         confidence: f64,
@@ -53,51 +53,49 @@ pub enum Finding {
 #[derive(Clone, Debug)]
 pub struct Step {
     pub commit: CommitId,
-    pub seen: Seen,
+    pub observation: Observation,
 }
 
 impl Bisection {
-    /// One for which no search was made.
+    /// A result for a symptom that was not bisected.
     pub fn not_reproduced(symptom: String, good: CommitId, bad: CommitId, reason: String) -> Self {
-        let (commits, message, failure_rate, is_carried_back, needs_suite, trail, cause, gaps) = Default::default();
-        let finding = Finding::NotReproduced(reason);
         Self {
             symptom,
             good,
             bad,
-            commits,
-            message,
-            finding,
-            failure_rate,
-            is_carried_back,
-            needs_suite,
-            trail,
-            cause,
-            gaps,
+            commits: 0,
+            message: String::new(),
+            finding: BisectOutcome::NotReproduced(reason),
+            failure_rate: 0.0,
+            is_carried_back: false,
+            needs_suite: false,
+            trail: Vec::new(),
+            cause: Cause::default(),
+            gaps: Vec::new(),
         }
     }
 
     pub fn culprit(&self) -> Option<&Commit> {
         match &self.finding {
-            Finding::Found { culprit, .. } => Some(culprit),
+            BisectOutcome::Found { culprit, .. } => Some(culprit),
             _ => None,
         }
     }
 
-    /// All runs, those that narrowed the culprit and verified the fix too.
+    /// The number of all runs, including those that narrowed the culprit and verified the fix.
     pub fn runs(&self) -> usize {
         self.trail.len() + self.cause.runs as usize
     }
 }
 
-impl Workshop<'_> {
+impl Investigator<'_> {
     /// Refuses a range that cannot be searched, before anything costly is run.
-    pub fn check_range(&self, good: CommitId, bad: CommitId) -> Result<(), Halt> {
+    pub fn check_range(&self, good: CommitId, bad: CommitId) -> Result<(), InvestigationError> {
         Range::between(self.repository, good, bad).map(drop)
     }
 
-    /// The oldest commit on the head's own line, after the base, that has the test.
-    pub fn first_with(&self, test: &TestId, base: CommitId, head: CommitId) -> Result<CommitId, Halt> {
+    /// The oldest first-parent ancestor of the head, after the base, that has the test.
+    pub fn first_with(&self, test: &TestId, base: CommitId, head: CommitId) -> Result<CommitId, InvestigationError> {
         let commits = self.repository.commits(Some(base), head)?;
         let by_id: FxHashMap<CommitId, &Commit> = commits.iter().map(|commit| (commit.id, commit)).collect();
         let line = std::iter::successors(by_id.get(&head), |commit| by_id.get(commit.parents.first()?));
@@ -107,28 +105,34 @@ impl Workshop<'_> {
     }
 
     /// Finds the commit, its guilty hunks, and a fix.
-    pub fn bisect(&self, symptom: &dyn Symptom, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
+    pub fn bisect(
+        &self,
+        symptom: &dyn Symptom,
+        good: CommitId,
+        bad: CommitId,
+    ) -> Result<Bisection, InvestigationError> {
         let range = Range::between(self.repository, good, bad)?;
         symptom.set_good_commit(good);
-        let mut hunt = Hunt::new(self, symptom, range);
-        let (finding, mut cause) = match hunt.reproduce() {
-            Ok(Some(reason)) => (Finding::NotReproduced(reason), Cause::default()),
-            Ok(None) => hunt.weigh_commits().and_then(|()| hunt.find_and_explain())?,
-            Err(Halt::OutOfTime) => {
-                (Finding::NotReproduced("The time ran out before it was reproduced.".into()), Cause::default())
+        let mut bisector = Bisector::new(self, symptom, range);
+        let (finding, mut cause) = match bisector.reproduce() {
+            Ok(Some(reason)) => (BisectOutcome::NotReproduced(reason), Cause::default()),
+            Ok(None) => bisector.weigh_commits().and_then(|()| bisector.find_and_explain())?,
+            Err(InvestigationError::OutOfTime) => {
+                (BisectOutcome::NotReproduced("The time ran out before it was reproduced.".into()), Cause::default())
             }
             Err(other) => return Err(other),
         };
-        let (failure_rate, mut is_carried_back) = (hunt.failure_rate(), false);
-        if let Finding::Found { culprit, .. } = &finding
-            && let Some(test) = symptom.test().filter(|_| hunt.carriage(culprit.id) != Carriage::Own)
+        let failure_rate = bisector.failure_rate();
+        let mut is_carried_back = false;
+        if let BisectOutcome::Found { culprit, .. } = &finding
+            && let Some(test) = symptom.test().filter(|_| bisector.strategy(culprit.id) != PortStrategy::Own)
         {
             is_carried_back = test.is_newer_than(&self.index(culprit.id)?)?;
         }
-        let Hunt { range, steps, sought, mut gaps, .. } = hunt;
+        let Bisector { range, steps, target_failure, mut gaps, .. } = bisector;
         gaps.append(&mut cause.gaps);
-        let message = match sought {
-            Some(Seen::Present(message) | Seen::Broken(message)) => message,
+        let message = match target_failure {
+            Some(Observation::Present(message) | Observation::Broken(message)) => message,
             _ => String::new(),
         };
         Ok(Bisection {

@@ -3,15 +3,16 @@
 use rustc_hash::FxHashMap;
 
 use crate::engine::analyst::hints::{Hints, UNLIKELY};
+use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::search::Node;
-use crate::engine::analyst::workshop::{Halt, Workshop};
 use crate::engine::model::CommitId;
 use crate::engine::repo::{Commit, RepoError, Repository};
 
 /// Beyond so many commits, reading them all costs more than the runs that it saves.
 const MOST_WEIGHED: usize = 3_000;
 
-/// First the commits before the good one at which merged branches fork, then the good one, then the others.
+/// The commits to search, in this order: the ancestors of the good commit at which merged branches fork, the good
+/// commit, and then the rest with parents before children.
 pub(super) struct Range {
     commits: Vec<Commit>,
     pub nodes: Vec<Node>,
@@ -19,8 +20,9 @@ pub(super) struct Range {
 }
 
 impl Range {
-    pub fn between(repository: &Repository, good: CommitId, bad: CommitId) -> Result<Self, Halt> {
-        let (good_name, bad_name) = (good.short(), bad.short());
+    pub fn between(repository: &Repository, good: CommitId, bad: CommitId) -> Result<Self, InvestigationError> {
+        let good_name = good.short();
+        let bad_name = bad.short();
         let refusal = match repository.merge_base(good, bad) {
             _ if good == bad => {
                 Some(format!("the good and the bad commit are both {good_name}. Choose an earlier good one"))
@@ -30,14 +32,14 @@ impl Range {
                 Some(format!("the good commit, {good_name}, is newer than the bad one. Swap them"))
             }
             Ok(base) => Some(format!(
-                "the good commit, {good_name}, is no ancestor of {bad_name}. Try their merge base, {}",
+                "the good commit, {good_name}, is not an ancestor of {bad_name}. Try their merge base, {}",
                 base.short()
             )),
             Err(RepoError::NoMergeBase { .. }) => Some(format!("{good_name} and {bad_name} share no history")),
             Err(other) => return Err(other.into()),
         };
         if let Some(refusal) = refusal {
-            return Err(Halt::Refused(refusal));
+            return Err(InvestigationError::Refused(refusal));
         }
         let read = || {
             let mut inner: FxHashMap<_, _> =
@@ -60,7 +62,9 @@ impl Range {
             Ok((commits, forks.len()))
         };
         let (commits, good) = read().map_err(|error: RepoError| match repository.is_shallow() {
-            true => Halt::Refused("this shallow clone lacks commits of the range. Run `git fetch --unshallow`".into()),
+            true => InvestigationError::Refused(
+                "this shallow clone lacks commits of the range. Run `git fetch --unshallow`".into(),
+            ),
             false => error.into(),
         })?;
         let places: FxHashMap<CommitId, usize> = commits.iter().zip(0..).map(|(commit, at)| (commit.id, at)).collect();
@@ -74,19 +78,21 @@ impl Range {
         Ok(Self { nodes: commits.iter().enumerate().map(node).collect(), commits, good })
     }
 
-    pub fn weigh(&mut self, workshop: &Workshop, mut hints: Hints, is_held: bool) -> Result<(), RepoError> {
+    pub fn weigh(&mut self, investigator: &Investigator, mut hints: Hints, is_pinned: bool) -> Result<(), RepoError> {
         if !(2..=MOST_WEIGHED).contains(&self.length()) {
             return Ok(());
         }
-        workshop.indexer.progress.step("Reading the commits", None);
-        let (repository, first) = (workshop.repository, self.good + 1);
+        investigator.indexer.progress.step("Reading the commits", None);
+        let repository = investigator.repository;
+        let first = self.good + 1;
         hints.follow_renames(&repository.diff(self.id(self.good), self.id(self.bad()))?);
-        let suspicions = hints.suspicions(repository, &self.commits[first..], workshop.indexer.limits, is_held)?;
+        let suspicions =
+            hints.suspicions(repository, &self.commits[first..], investigator.indexer.limits, is_pinned)?;
         self.nodes[first..].iter_mut().zip(suspicions).for_each(|(node, suspicion)| node.suspicion = suspicion);
         Ok(())
     }
 
-    /// A commit at which a branch forks, and those of that branch that have not merged the good commit.
+    /// The fork point, and its descendants that do not descend from the good commit.
     pub fn behind_good(&self, fork: usize) -> Vec<usize> {
         let descendants = |of: usize| {
             let mut descends = vec![false; self.nodes.len()];
@@ -95,7 +101,8 @@ impl Range {
             }
             descends
         };
-        let (of_fork, of_good) = (descendants(fork), descendants(self.good));
+        let of_fork = descendants(fork);
+        let of_good = descendants(self.good);
         (0..self.nodes.len()).filter(|&at| of_fork[at] && !of_good[at]).collect()
     }
 
@@ -119,7 +126,7 @@ impl Range {
         self.commits[node].id
     }
 
-    /// Those of them that the good commit lacks.
+    /// The commits of these nodes, without the good commit and its ancestors.
     pub fn commits_of(&self, nodes: &[usize]) -> Vec<Commit> {
         nodes.iter().filter(|&&node| node > self.good).map(|&node| self.commits[node].clone()).collect()
     }

@@ -1,20 +1,17 @@
-//! The reversal of a culprit's hunks, as an edit of a later commit.
+//! Builds the patch that reverts a culprit's hunks on a later commit.
 
-use std::fmt::Write;
 use std::ops::Range;
 
 use crate::engine::analyst::narrow::{self, Part, content, cut, splice};
-use crate::engine::analyst::workshop::Overlay;
 use crate::engine::model::RepoPath;
-use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between};
-
-const CONTEXT: u32 = 3;
+use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between, unified_diff};
+use crate::engine::runs::Overlay;
 
 /// Lines of the bad commit, and what takes their place.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Replacement {
     pub file: RepoPath,
-    /// Half-open and never empty: an insertion takes a neighbour along.
+    /// Half-open and never empty: for an insertion it includes a neighbouring line.
     pub lines: Range<u32>,
     pub text: String,
 }
@@ -25,30 +22,40 @@ pub(super) struct Patch {
     pub replacement: Option<Replacement>,
 }
 
-/// Lines that have changed again `since` the culprit are left as they are. Only a run tells whether the rest is enough.
+/// Reverts the hunks on the head of `since`. Lines that changed again after the culprit are left alone, so the patch
+/// must be tested.
 pub(super) fn carry_forward(repository: &Repository, guilty: &[Part], since: &Change) -> Result<Patch, RepoError> {
-    let (bad, mut overlay) = (repository.snapshot(since.head)?, Overlay::default());
+    let bad = repository.snapshot(since.head)?;
+    let mut overlay = Overlay::default();
     for of_file in guilty.chunk_by(|a, b| a.file.path() == b.file.path()) {
-        let (file, path) = (of_file[0].file, since.path_on_head(of_file[0].file.path()));
+        let file = of_file[0].file;
+        let path = since.path_on_head(of_file[0].file.path());
         let later = since.file(path);
-        if of_file[0].hunk.is_none() || later.is_none() {
-            overlay = if later.is_none() { narrow::revert(repository, of_file, overlay)? } else { overlay };
-        } else if let Some((later, now)) = later.zip(bad.read(path.as_str())?) {
+        if later.is_none() {
+            overlay = narrow::revert(repository, of_file, overlay)?;
+        } else if of_file[0].hunk.is_some()
+            && let Some((later, now)) = later.zip(bad.read(path.as_str())?)
+        {
             let old = content(repository, &file.old)?;
             let pieces = of_file.iter().filter_map(|part| part.hunk).flat_map(line_by_line);
             let edits = pieces.filter_map(|piece| Some((moved(&piece.new, &later.hunks)?, cut(&old, &piece.old))));
-            let mended = splice(&now, edits);
-            overlay.written.extend((mended != now).then(|| (path.clone(), Some(mended))));
+            let fixed = splice(&now, edits);
+            if fixed != now {
+                overlay.written.insert(path.clone(), Some(fixed));
+            }
         }
     }
-    let (mut diff, mut of_empty_files, mut replacement) = (String::new(), String::new(), None);
+    let mut diff = String::new();
+    let mut of_empty_files = String::new();
+    let mut replacement = None;
     for (path, new) in &overlay.written {
         let old = bad.read(path.as_str())?;
-        // Only git's own header can tell of an empty file, and it would claim any plain patch that came after it.
+        // An empty file needs a `diff --git` header. These go last, since git would read a following plain diff as part
+        // of them.
         match (old.as_deref(), new.as_deref()) {
             (None, Some([])) => of_empty_files += &format!("diff --git a/{path} b/{path}\nnew file mode 100644\n"),
             (Some([]), None) => of_empty_files += &format!("diff --git a/{path} b/{path}\ndeleted file mode 100644\n"),
-            (old, new) => diff += &unified(path, old, new),
+            (old, new) => diff += &unified_diff(path, old, new),
         }
         let both = old.zip(new.as_ref()).filter(|_| overlay.written.len() == 1);
         replacement = both.and_then(|(old, new)| replacing(path, &old, new));
@@ -63,7 +70,7 @@ fn line_by_line(hunk: &Hunk) -> Vec<Hunk> {
     hunk.old.clone().zip(hunk.new.clone()).map(|(old, new)| Hunk { old: old..old + 1, new: new..new + 1 }).collect()
 }
 
-/// Where lines stand after these hunks. `None` if one of them cuts into the lines.
+/// The position of these lines after the later hunks. `None` if a hunk overlaps them.
 fn moved(lines: &Range<u32>, later: &[Hunk]) -> Option<Range<u32>> {
     let before = later.partition_point(|hunk| hunk.old.end <= lines.start);
     let is_cut = later.get(before).is_some_and(|hunk| hunk.old.start < lines.end);
@@ -71,15 +78,13 @@ fn moved(lines: &Range<u32>, later: &[Hunk]) -> Option<Range<u32>> {
     (!is_cut).then(|| start..start + lines.len() as u32)
 }
 
-fn line_count(text: &[u8]) -> u32 {
-    text.split_inclusive(|&byte| byte == b'\n').count() as u32
-}
-
-/// From the first line that differs to the last.
+/// One replacement that spans from the first changed line to the last.
 fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Replacement> {
     let hunks = hunks_between(old, new);
-    let (first, last) = (hunks.first()?, hunks.last()?);
-    let (mut lines, mut with) = (first.old.start..last.old.end, first.new.start..last.new.end);
+    let first = hunks.first()?;
+    let last = hunks.last()?;
+    let mut lines = first.old.start..last.old.end;
+    let mut with = first.new.start..last.new.end;
     if lines.is_empty() && lines.start > 1 {
         (lines.start, with.start) = (lines.start - 1, with.start - 1);
     } else if lines.is_empty() {
@@ -87,40 +92,6 @@ fn replacing(file: &RepoPath, old: &[u8], new: &[u8]) -> Option<Replacement> {
     }
     let text = String::from_utf8(cut(new, &with).to_vec()).ok().filter(|_| !old.is_empty())?;
     Some(Replacement { file: file.clone(), lines, text })
-}
-
-fn unified(path: &RepoPath, old: Option<&[u8]>, new: Option<&[u8]>) -> String {
-    let name = |side: &str, text: Option<&[u8]>| text.map_or("/dev/null".to_owned(), |_| format!("{side}/{path}"));
-    let mut diff = format!("--- {}\n+++ {}\n", name("a", old), name("b", new));
-    let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
-    if old.contains(&0) || new.contains(&0) {
-        return format!("Binary files a/{path} and b/{path} differ\n");
-    }
-    let print = |diff: &mut String, sign: char, text: &[u8], lines: Range<u32>| {
-        for line in String::from_utf8_lossy(cut(text, &lines)).split_inclusive('\n') {
-            let ending = if line.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
-            let _ = write!(diff, "{sign}{line}{ending}");
-        }
-    };
-    for group in hunks_between(old, new).chunk_by(|a, b| b.old.start - a.old.end <= 2 * CONTEXT) {
-        let (first, last) = (&group[0], &group[group.len() - 1]);
-        let (before, after) = (CONTEXT.min(first.old.start - 1), CONTEXT.min(line_count(old) + 1 - last.old.end));
-        let span = |start: u32, end: u32| match end + after - (start - before) {
-            0 => "0,0".to_owned(),
-            length => format!("{},{length}", start - before),
-        };
-        let _ =
-            writeln!(diff, "@@ -{} +{} @@", span(first.old.start, last.old.end), span(first.new.start, last.new.end));
-        let mut done = first.old.start - before;
-        for hunk in group {
-            print(&mut diff, ' ', old, done..hunk.old.start);
-            print(&mut diff, '-', old, hunk.old.clone());
-            print(&mut diff, '+', new, hunk.new.clone());
-            done = hunk.old.end;
-        }
-        print(&mut diff, ' ', old, done..done + after);
-    }
-    diff
 }
 
 #[cfg(test)]
@@ -143,7 +114,7 @@ mod tests {
         fn the_replacement_takes_lines_that_exist_and_gives_the_new_text(old in "([abc]\n){1,9}", new in "([abc]\n){0,9}") {
             prop_assume!(old != new);
             let Replacement { lines, text, .. } = replacing(&"a".into(), old.as_bytes(), new.as_bytes()).unwrap();
-            prop_assert!(!lines.is_empty() && lines.end <= line_count(old.as_bytes()) + 1);
+            prop_assert!(!lines.is_empty() && lines.end <= old.lines().count() as u32 + 1);
             prop_assert_eq!(splice(old.as_bytes(), [(lines, text.as_bytes())]), new.as_bytes());
         }
     }

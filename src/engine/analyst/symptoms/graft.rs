@@ -40,14 +40,16 @@ impl Version<'_> {
     }
 
     fn counterpart(&self, other: Version, symbol: u32) -> Option<u32> {
-        let (name, qualified) = (other.facts.symbol(symbol).name, other.facts.qualified_name(symbol));
+        let name = other.facts.symbol(symbol).name;
+        let qualified = other.facts.qualified_name(symbol);
         let mut alike = self.symbols().filter(|&at| self.facts.symbol(at).name == name && self.is_named(at));
         alike.find(|&at| self.facts.qualified_name(at) == qualified)
     }
 
-    /// With the call that a callback is handed to.
+    /// The symbol's lines. For a callback, the lines of the call that it is passed to.
     fn extent(&self, symbol: u32) -> Range<u32> {
-        let (own, around) = (self.facts.symbol(symbol), self.facts.symbol(self.facts.symbol(symbol).parent));
+        let own = self.facts.symbol(symbol);
+        let around = self.facts.symbol(self.facts.symbol(symbol).parent);
         let is_alone = || self.facts.children(own.parent).count() == 1;
         let is_argument = own.kind == SymbolKind::Callback && around.kind == SymbolKind::Statement && is_alone();
         if is_argument { around.lines.clone() } else { own.lines.clone() }
@@ -68,7 +70,8 @@ impl Version<'_> {
 
     /// The statement of an import, without the other names that it binds.
     fn import_alone(&self, import: u32) -> String {
-        let (statement, own) = (self.statement(import), self.facts.symbol(import));
+        let statement = self.statement(import);
+        let own = self.facts.symbol(import);
         let is_beside = |&at: &u32| {
             let other = self.facts.symbol(at);
             other.kind == SymbolKind::Import && other.name != own.name && statement.contains(&other.lines.start)
@@ -90,7 +93,7 @@ impl Version<'_> {
         text
     }
 
-    /// The line before which further imports can stand.
+    /// The line at which to insert new imports.
     fn after_imports(&self) -> u32 {
         let imports = self.facts.children(0).filter(|&at| self.facts.symbol(at).kind == SymbolKind::Import);
         let statements = imports.map(|at| self.statement(at));
@@ -100,12 +103,13 @@ impl Version<'_> {
     }
 }
 
-/// The older text with the test in place of its former self, or at the end of its suite. A new suite comes whole.
+/// Returns the old file with the test replacing its old version, or added at the end of its suite. If the suite is new
+/// too, the whole suite is added.
 pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     let lineage: Vec<u32> = new.facts.lineage(test).filter(|&at| new.is_named(at)).collect();
-    let scion = lineage.iter().rposition(|&at| old.counterpart(new, at).is_none()).unwrap_or(0);
-    let (scion, hosts) = (*lineage.get(scion)?, &lineage[scion + 1..]);
-    let place = match (old.counterpart(new, scion), hosts.first()) {
+    let inserted = lineage.iter().rposition(|&at| old.counterpart(new, at).is_none()).unwrap_or(0);
+    let (inserted, hosts) = (*lineage.get(inserted)?, &lineage[inserted + 1..]);
+    let place = match (old.counterpart(new, inserted), hosts.first()) {
         (Some(former), _) => old.extent(former),
         (None, Some(&host)) => {
             let end = old.facts.children(old.counterpart(new, host)?).map(|at| old.extent(at).end).max()?;
@@ -114,7 +118,7 @@ pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
         (None, None) => old.end()..old.end(),
     };
     let mut edits = Vec::new();
-    for helper in missing_helpers(new, scion, old) {
+    for helper in missing_helpers(new, inserted, old) {
         let symbol = new.facts.symbol(helper);
         let host = hosts.iter().rfind(|&&host| host > symbol.parent).and_then(|&host| old.counterpart(new, host));
         let before = host.map_or(place.start, |host| old.extent(host).start);
@@ -126,14 +130,15 @@ pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     }
     edits.sort_by_key(|(line, _)| *line);
     edits.dedup();
-    let (scion, whole) = (new.lines(&new.extent(scion)), old.lines(&(1..old.end())));
+    let inserted = new.lines(&new.extent(inserted));
+    let whole = old.lines(&(1..old.end()));
     let edits = edits.iter().map(|(line, text)| (*line..*line, text.as_bytes()));
-    String::from_utf8(splice(whole.as_bytes(), edits.chain([(place, scion.as_bytes())]))).ok()
+    String::from_utf8(splice(whole.as_bytes(), edits.chain([(place, inserted.as_bytes())]))).ok()
 }
 
-/// What the scion names, at any distance, of all that stands beside it or its suites and that the older file lacks.
-fn missing_helpers(new: Version, scion: u32, old: Version) -> BTreeSet<u32> {
-    let scopes: Vec<u32> = new.facts.lineage(scion).chain([0]).collect();
+/// The helpers and imports that the inserted code needs, directly or indirectly, and that the old file lacks.
+fn missing_helpers(new: Version, inserted: u32, old: Version) -> BTreeSet<u32> {
+    let scopes: Vec<u32> = new.facts.lineage(inserted).chain([0]).collect();
     let is_offered = |&at: &u32| {
         let symbol = new.facts.symbol(at);
         scopes[1..].contains(&symbol.parent)
@@ -143,7 +148,8 @@ fn missing_helpers(new: Version, scion: u32, old: Version) -> BTreeSet<u32> {
             && old.counterpart(new, at).is_none()
     };
     let mut offered: Vec<u32> = new.symbols().filter(is_offered).collect();
-    let (mut needed, mut pending) = (BTreeSet::new(), vec![scion]);
+    let mut needed = BTreeSet::new();
+    let mut pending = vec![inserted];
     while let Some(user) = pending.pop() {
         let text = new.lines(&new.extent(user));
         let words: BTreeSet<&str> =

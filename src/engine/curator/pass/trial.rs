@@ -3,19 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::editing::{self, Step};
-use super::rig::Rig;
-use super::survey::{Baseline, Survey, by_definition, cases, fails_to_load};
-use crate::engine::curator::decision::{Figures, FileEdit};
-use crate::engine::curator::library::Library;
+use super::initial_runs::{Baseline, InitialRuns, cases};
+use crate::engine::curator::decision::SuiteStats;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::model::TestId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::model::test_run::{Outcome, TestRun};
-use crate::engine::runs::{RunError, SuiteRun};
+use crate::engine::runs::{FileEdit, PatchedCheckout, RunError, SuiteRun, by_definition, fails_to_load};
 
 pub struct Trials<'a> {
-    pub library: &'a Library<'a>,
-    pub rig: &'a Rig<'a>,
-    pub survey: &'a Survey<'a>,
+    pub parsed_tests: &'a ParsedTests<'a>,
+    pub patched: &'a PatchedCheckout<'a>,
+    pub initial_runs: &'a InitialRuns<'a>,
     /// By unit: what a second run of the unchanged suite covered.
     pub repeated: BTreeMap<usize, Footprint>,
 }
@@ -23,26 +22,27 @@ pub struct Trials<'a> {
 type Ran = (SuiteRun, Option<Footprint>);
 
 impl Trials<'_> {
-    /// The suite's figures with these steps taken, or a clause that says what went wrong.
-    pub fn run(&mut self, steps: &[Step]) -> Result<Result<Figures, String>, RunError> {
-        let (survey, mut after) = (self.survey, BTreeMap::new());
-        let edits = match editing::edits(self.library, self.rig, steps) {
+    /// The suite's statistics with these steps applied, or a clause that says what went wrong.
+    pub fn run(&mut self, steps: &[Step]) -> Result<Result<SuiteStats, String>, RunError> {
+        let initial_runs = self.initial_runs;
+        let mut after = BTreeMap::new();
+        let edits = match editing::edits(self.parsed_tests, self.patched, steps) {
             Ok(edits) => edits,
             Err(cause) => return Ok(Err(cause.to_owned())),
         };
-        for unit in steps.iter().filter_map(|step| survey.units[step.0[0]]).collect::<BTreeSet<usize>>() {
-            let own: Vec<&Step> = steps.iter().filter(|step| survey.units[step.0[0]] == Some(unit)).collect();
-            let Some(baseline) = &survey.baselines[unit] else { return Ok(Err("its suite does not run".into())) };
+        for unit in steps.iter().filter_map(|step| initial_runs.units[step.0[0]]).collect::<BTreeSet<usize>>() {
+            let own: Vec<&Step> = steps.iter().filter(|step| initial_runs.units[step.0[0]] == Some(unit)).collect();
+            let Some(baseline) = &initial_runs.baselines[unit] else { return Ok(Err("its suite does not run".into())) };
             match self.run_unit(unit, baseline, &own, &edits)? {
                 Ok(ran) => after.insert(unit, ran),
                 Err(cause) => return Ok(Err(cause)),
             };
         }
-        let units = survey.baselines.iter().enumerate().filter_map(|(unit, baseline)| match after.get(&unit) {
+        let units = initial_runs.baselines.iter().enumerate().filter_map(|(unit, baseline)| match after.get(&unit) {
             Some((suite, total)) => Some((suite, total.as_ref())),
             None => baseline.as_ref().map(|baseline| (&baseline.suite, baseline.total.as_ref())),
         });
-        Ok(Ok(survey.figures_of(units)))
+        Ok(Ok(initial_runs.figures_of(units)))
     }
 
     fn run_unit(
@@ -52,10 +52,10 @@ impl Trials<'_> {
         steps: &[&Step],
         edits: &[FileEdit],
     ) -> Result<Result<Ran, String>, RunError> {
-        let rig = self.rig;
-        let outcome = rig.with_edits(edits, || match baseline.total {
-            Some(_) => Ok(rig.measure(unit, None)?.map(|(suite, map)| (suite, Some(map.total())))),
-            None => Ok(rig.run(unit, None)?.map(|suite| (suite, None))),
+        let patched = self.patched;
+        let outcome = patched.with_edits(edits, || match baseline.total {
+            Some(_) => Ok(patched.measure(unit, None)?.map(|(suite, map)| (suite, Some(map.total())))),
+            None => Ok(patched.run_unit(unit, None)?.map(|suite| (suite, None))),
         })?;
         let (suite, total) = match outcome {
             Ok(ran) => ran,
@@ -67,9 +67,9 @@ impl Trials<'_> {
         if let Some((before, after)) = baseline.total.as_ref().zip(total.as_ref())
             && self.lost_line(unit, before, after).is_some()
         {
-            // A line that the unchanged suite runs only now and then was not lost by the edit.
+            // The unchanged suite may cover the line only in some runs, so measure it again before blaming the edit.
             if !self.repeated.contains_key(&unit) {
-                self.repeated.extend(rig.measure(unit, None)?.map(|(_, map)| (unit, map.total())));
+                self.repeated.extend(patched.measure(unit, None)?.map(|(_, map)| (unit, map.total())));
             }
             if let Some(line) = self.lost_line(unit, before, after) {
                 return Ok(Err(format!("with the edit, `{line}` is no longer covered")));
@@ -79,15 +79,15 @@ impl Trials<'_> {
     }
 
     fn lost_line(&self, unit: usize, before: &Footprint, after: &Footprint) -> Option<String> {
-        before.files.iter().filter(|(path, _)| self.survey.is_production(path)).find_map(|(path, ran)| {
+        before.files.iter().filter(|(path, _)| self.initial_runs.is_production(path)).find_map(|(path, ran)| {
             let is_in = |footprint: &Footprint, line: u32| footprint.ran(path, &(line..line + 1));
-            let is_steady = |line: u32| self.repeated.get(&unit).is_none_or(|again| is_in(again, line));
-            ran.lines.iter().find(|&line| !is_in(after, line) && is_steady(line)).map(|line| format!("{path}:{line}"))
+            let is_stable = |line: u32| self.repeated.get(&unit).is_none_or(|again| is_in(again, line));
+            ran.lines.iter().find(|&line| !is_in(after, line) && is_stable(line)).map(|line| format!("{path}:{line}"))
         })
     }
 
     fn compare_results(&self, before: &TestRun, after: &TestRun, steps: &[&Step]) -> Result<(), String> {
-        let tests = self.library.index.tests();
+        let tests = self.parsed_tests.index.tests();
         let listed = || steps.iter().flat_map(|step| &step.0).map(|&test| &tests[test].id);
         let is_new = |scope| before.load_failures.iter().all(|old| old.scope != scope);
         let unloadable = after
@@ -104,17 +104,19 @@ impl Trials<'_> {
         if let Some(cause) = &after.cut_short {
             return Err(format!("with the edit, the run is cut short: {cause}"));
         }
-        let (had, has) = (passes(before), passes(after));
-        // Tests may share an id. Each that is listed takes its share of the passes with it.
+        let had = passes(before);
+        let has = passes(after);
+        // Tests may share an id. Removing one of them may lose only its share of that id's passing cases.
         let may_lose = |id: &TestId| {
-            let namesakes = self.library.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
-            had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / namesakes.max(1)
+            let same_id_count = self.parsed_tests.index.tests_in(&id.file).iter().filter(|test| test.id == *id).count();
+            had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / same_id_count.max(1)
         };
         if let Some((id, _)) = had.iter().find(|(id, count)| has.get(id).unwrap_or(&0) + may_lose(id) < **count) {
             return Err(format!("with the edit, `{id}` no longer passes"));
         }
         // A test that is skipped or fails here may pass elsewhere.
-        let (reported, listed_ids) = (by_definition(after), BTreeSet::from_iter(listed()));
+        let reported = by_definition(after);
+        let listed_ids = BTreeSet::from_iter(listed());
         let is_lost = |id: &TestId| !reported.contains_key(id) && !listed_ids.contains(id);
         if let Some(id) = before
             .results
@@ -137,7 +139,7 @@ impl Trials<'_> {
         let removed: BTreeSet<&TestId> =
             steps.iter().filter(|step| !step.is_fold()).map(|step| &tests[step.0[0]].id).collect();
         let wanted = had.values().sum::<usize>() - removed.into_iter().map(may_lose).sum::<usize>();
-        // Without an orphan, the tests that it kept from loading run again.
+        // Removing an orphan may let its file load again. Those tests' passes are not counted.
         let got: usize = has
             .iter()
             .filter(|(id, _)| had.contains_key(id) || !fails_to_load(before, &id.file))

@@ -1,10 +1,11 @@
-//! Digests that cost no look-up, and are equal wherever fingerprints are. Only tests that share one get a fingerprint.
+//! Cheap digests that need no name resolution. Tests with equal fingerprints have equal sketches, so only tests that
+//! share a sketch need a fingerprint.
 
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use crate::engine::curator::library::Subject;
+use crate::engine::curator::parsed_tests::TestDefinition;
 use crate::engine::syntax::suites::{Node, NodeKind};
 
 #[derive(Clone, Copy)]
@@ -15,10 +16,11 @@ pub struct Sketch {
 }
 
 impl Sketch {
-    pub fn of(subject: Subject) -> Self {
-        let (mut shape, mut literals) = (FxHasher::default(), FxHasher::default());
+    pub fn of(definition: TestDefinition) -> Self {
+        let mut shape = FxHasher::default();
+        let mut literals = FxHasher::default();
         let is_in_path = |node: Node| node.parent().is_some_and(|parent| parent.node_kind() == NodeKind::Member);
-        for node in subject.body.all() {
+        for node in definition.body.all() {
             match node.node_kind() {
                 NodeKind::Name | NodeKind::SpelledName | NodeKind::Member => {}
                 NodeKind::Label | NodeKind::Token if is_in_path(node) => {}

@@ -1,12 +1,14 @@
-//! What a test uses that no covered line stands for: a constant, an alias, a library, a helper, an unusual input.
+//! Checks what a test uses that line coverage does not show: a constant, an alias, a library, a helper or an unusual
+//! input.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::Survivors;
-use crate::engine::curator::library::{Library, Subject};
-use crate::engine::curator::pass::survey::Survey;
+use super::RetainedTests;
+use crate::engine::curator::evidence::{Evidence, Usage};
+use crate::engine::curator::parsed_tests::{ParsedTests, TestDefinition};
+use crate::engine::curator::pass::initial_runs::InitialRuns;
 use crate::engine::index::SymbolId;
 use crate::engine::languages::IDIOMS;
 use crate::engine::syntax::facts::{Name, SymbolKind};
@@ -19,71 +21,76 @@ const LARGE_NUMBER: f64 = 1e9;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Term<'a> {
     Word(&'a str),
-    /// A character of a text that is no ASCII letter or digit.
+    /// A character in a string literal that is not an ASCII letter or digit.
     Sign(char),
     Kind(&'static str),
 }
 
 pub struct Vocabulary<'a> {
-    library: &'a Library<'a>,
-    survey: &'a Survey<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     definitions: FxHashMap<Name, Vec<SymbolId>>,
     users: BTreeMap<Term<'a>, Vec<usize>>,
 }
 
 impl<'a> Vocabulary<'a> {
-    pub fn new(library: &'a Library, survey: &'a Survey) -> Self {
-        let index = library.index;
-        let mut vocabulary = Self { library, survey, definitions: FxHashMap::default(), users: BTreeMap::new() };
+    pub fn new(parsed_tests: &'a ParsedTests, initial_runs: &'a InitialRuns) -> Self {
+        let index = parsed_tests.index;
+        let mut vocabulary =
+            Self { parsed_tests, initial_runs, definitions: FxHashMap::default(), users: BTreeMap::new() };
         let production = index.sources().flat_map(|file| index.symbols_of(file)).filter(|&at| !index.serves_tests(at));
         for symbol in production.filter(|&at| index.symbol(at).kind != SymbolKind::Import) {
             vocabulary.definitions.entry(index.symbol(symbol).name).or_default().push(symbol);
         }
-        for subject in (0..index.tests().len()).filter_map(|test| library.subject(test)) {
-            terms(subject).into_iter().for_each(|term| vocabulary.users.entry(term).or_default().push(subject.place));
+        for definition in (0..index.tests().len()).filter_map(|test| parsed_tests.definition(test)) {
+            terms(definition)
+                .into_iter()
+                .for_each(|term| vocabulary.users.entry(term).or_default().push(definition.place));
         }
         vocabulary
     }
 
-    /// Survivors that use all such things, those in `chosen` aside. Or one that only the test uses.
+    /// Returns the retained tests that, together with `chosen`, use all such things. Fails with one that only this test
+    /// uses.
     pub fn shared(
         &self,
         test: usize,
         is_trivial: bool,
-        survivors: &Survivors,
+        retained: &RetainedTests,
         chosen: &[usize],
-    ) -> Result<Vec<usize>, String> {
-        let index = self.library.index;
-        let Some((subject, footprint)) = self.library.subject(test).zip(self.survey.footprint(test)) else {
+    ) -> Result<Vec<usize>, Evidence> {
+        let index = self.parsed_tests.index;
+        let Some((definition, footprint)) = self.parsed_tests.definition(test).zip(self.initial_runs.footprint(test))
+        else {
             return Ok(Vec::new());
         };
         let has_run = |&symbol: &SymbolId| footprint.ran(index.path(symbol.file), &index.symbol(symbol).lines);
-        let runs_code = self.survey.production_lines(footprint) > 0;
+        let runs_code = self.initial_runs.production_lines(footprint) > 0;
         let is_unseen = |term: &Term| {
             let Term::Word(word) = *term else { return runs_code };
             match self.definitions.get(&Name::of(word)) {
                 Some(symbols) => !symbols.iter().any(has_run),
                 None if is_trivial || Check::is_named(word) || IDIOMS.test_libraries.contains(&word) => false,
                 None => {
-                    let meaning = self.library.meaning(subject.region, &[word]);
+                    let meaning = self.parsed_tests.meaning(definition.region, &[word]);
                     let is_helper = meaning.symbols.iter().any(|&symbol| index.serves_tests(symbol));
                     IDIOMS.probes.contains(&word) || meaning.is_foreign || is_helper
                 }
             }
         };
-        let is_akin = |other: usize| {
-            let theirs = self.survey.footprint(other).into_iter().flat_map(|at| at.files.keys());
-            index.tests()[other].id.file == subject.test.id.file
-                || theirs.filter(|path| self.survey.is_production(path)).any(|path| footprint.files.contains_key(path))
+        let is_related = |other: usize| {
+            let theirs = self.initial_runs.footprint(other).into_iter().flat_map(|at| at.files.keys());
+            index.tests()[other].id.file == definition.test.id.file
+                || theirs
+                    .filter(|path| self.initial_runs.is_production(path))
+                    .any(|path| footprint.files.contains_key(path))
         };
         let mut more = Vec::new();
-        for term in terms(subject).into_iter().filter(is_unseen) {
+        for term in terms(definition).into_iter().filter(is_unseen) {
             let users = &self.users[&term];
             if !users.iter().any(|user| chosen.contains(user) || more.contains(user)) {
-                let user = users.iter().copied().find(|&other| survivors.can_stand_in(other, test) && is_akin(other));
-                more.push(
-                    user.ok_or_else(|| format!("No other test of this code that stays uses {}.", term.describe()))?,
-                );
+                let user = users.iter().copied().find(|&other| retained.can_replace(other, test) && is_related(other));
+                more.push(user.ok_or_else(|| Evidence::UniqueUsage(term.usage()))?);
             }
         }
         Ok(more)
@@ -91,19 +98,19 @@ impl<'a> Vocabulary<'a> {
 }
 
 impl Term<'_> {
-    fn describe(self) -> String {
+    fn usage(self) -> Usage {
         match self {
-            Self::Word(word) => format!("`{word}`"),
-            Self::Sign(sign) if sign.is_ascii_graphic() && sign != '`' => format!("a text with `{sign}`"),
-            Self::Sign(sign) => format!("a text with U+{:04X}", u32::from(sign)),
-            Self::Kind(kind) => kind.to_owned(),
+            Self::Word(word) => Usage::Name(word.to_owned()),
+            Self::Sign(sign) => Usage::Character(sign),
+            Self::Kind(kind) => Usage::Input(kind),
         }
     }
 }
 
-fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
-    let (locals, mut terms) = (subject.region.locals(), BTreeSet::new());
-    for node in subject.body.all() {
+fn terms(definition: TestDefinition<'_>) -> BTreeSet<Term<'_>> {
+    let locals = definition.region.locals();
+    let mut terms = BTreeSet::new();
+    for node in definition.body.all() {
         match node.node_kind() {
             NodeKind::Literal(Value::Text) => {
                 let text = node.unquoted().1;
@@ -112,7 +119,7 @@ fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
                 terms.extend((text.len() > LONG_TEXT).then_some(Term::Kind("a long text")));
             }
             NodeKind::Literal(Value::Int | Value::Float) => terms.extend(kind_of_number(node).map(Term::Kind)),
-            // On the other side of a comparison it is no input.
+            // As an operand of a comparison, it is an expected value and not an input.
             NodeKind::Literal(Value::Null) if node.parent().is_some_and(|at| at.operation().is_none()) => {
                 terms.insert(Term::Kind("a missing value"));
             }
@@ -136,7 +143,7 @@ fn terms(subject: Subject<'_>) -> BTreeSet<Term<'_>> {
     terms
 }
 
-/// An argument of anything but a check, or the value of a variable.
+/// Whether the node is assigned to a variable, or passed to a call that is not an assertion.
 fn is_input(node: Node) -> bool {
     let call = node.parent().filter(|list| list.field() == "arguments").and_then(Node::parent);
     node.parent().is_some_and(|at| at.node_kind() == NodeKind::Assignment)
@@ -145,11 +152,15 @@ fn is_input(node: Node) -> bool {
 
 fn kind_of_number(number: Node) -> Option<&'static str> {
     let value: f64 = number.text().replace('_', "").trim_end_matches(['L', 'n']).parse().ok()?;
-    match () {
-        () if !is_input(number) => None,
-        () if value == 0.0 => Some("zero as an input"),
-        () if value < 0.0 => Some("a negative input"),
-        () if value >= LARGE_NUMBER => Some("a very large input"),
-        () => (value.fract() != 0.0).then_some("a fraction as an input"),
+    if !is_input(number) {
+        None
+    } else if value == 0.0 {
+        Some("zero as an input")
+    } else if value < 0.0 {
+        Some("a negative input")
+    } else if value >= LARGE_NUMBER {
+        Some("a very large input")
+    } else {
+        (value.fract() != 0.0).then_some("a fraction as an input")
     }
 }

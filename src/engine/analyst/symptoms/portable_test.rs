@@ -1,24 +1,24 @@
-//! Brings one version of a test to other commits.
+//! Ports one version of a test to other commits.
 
-use super::Carriage;
+use super::PortStrategy;
 use super::graft::{Version, graft};
 use crate::engine::analyst::hints::Hints;
 use crate::engine::analyst::narrow::cut;
-use crate::engine::analyst::workshop::Overlay;
 use crate::engine::index::{FileRole, Index, Test};
 use crate::engine::languages::recognise;
 use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Entry, RepoError};
+use crate::engine::runs::Overlay;
 use crate::engine::syntax::extract;
 
-pub(super) struct Cargo<'a> {
+pub(super) struct PortableTest<'a> {
     /// The commit that the test comes from.
     index: &'a Index,
     test: &'a Test,
     pub hints: Hints,
 }
 
-impl<'a> Cargo<'a> {
+impl<'a> PortableTest<'a> {
     pub fn new(index: &'a Index, test: &'a Test) -> Self {
         Self { index, test, hints: Hints::of_test(index, test) }
     }
@@ -32,17 +32,23 @@ impl<'a> Cargo<'a> {
         other.test(&self.test.id).map_or(Ok(false), |own| Ok(source(other, own)? == source(self.index, self.test)?))
     }
 
-    /// Adds the test to an overlay of another commit. `None` if it cannot go there in this way.
-    pub fn carry(&self, to: &Index, carriage: Carriage, mut overlay: Overlay) -> Result<Option<Overlay>, RepoError> {
+    /// Adds the test to an overlay for another commit. Returns `None` if this strategy cannot be used there.
+    pub fn port_to(
+        &self,
+        to: &Index,
+        strategy: PortStrategy,
+        mut overlay: Overlay,
+    ) -> Result<Option<Overlay>, RepoError> {
         let file = &self.test.id.file;
-        let (lacks, mut borrowed) = (|path: &RepoPath| !to.snapshot().contains(path.as_str()), self.files(to));
-        match carriage {
-            Carriage::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
-            // A file that also holds production code would bring the fault along.
-            Carriage::Files | Carriage::File if FileRole::of(file) != FileRole::Test => return Ok(None),
-            Carriage::Files => {}
-            Carriage::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
-            Carriage::Graft => {
+        let lacks = |path: &RepoPath| !to.snapshot().contains(path.as_str());
+        let mut borrowed = self.files(to);
+        match strategy {
+            PortStrategy::Own => return Ok(to.test(&self.test.id).map(|_| overlay)),
+            // Copying a file that also has production code would copy the bug too.
+            PortStrategy::Files | PortStrategy::File if FileRole::of(file) != FileRole::Test => return Ok(None),
+            PortStrategy::Files => {}
+            PortStrategy::File => borrowed.retain(|entry| entry.path == *file || lacks(&entry.path)),
+            PortStrategy::Graft => {
                 borrowed.retain(|entry| lacks(&entry.path));
                 if !self.is_in(to)? || overlay.written.contains_key(file) {
                     let Some(text) = self.grafted(to, &overlay)? else { return Ok(None) };
@@ -51,7 +57,7 @@ impl<'a> Cargo<'a> {
             }
         }
         if lacks(file) {
-            // Under its former name the file would define everything a second time.
+            // If the file was renamed, delete it under its old name, or everything would be defined twice.
             let since = to.snapshot().repository().diff(to.snapshot().commit(), self.index.snapshot().commit())?;
             overlay.written.extend(since.file(file).and_then(|file| file.old_path()).map(|old| (old.clone(), None)));
         }
@@ -59,7 +65,7 @@ impl<'a> Cargo<'a> {
         Ok(Some(Overlay { borrowed, ..overlay }))
     }
 
-    /// The test code that the test uses, and the tests' data, where they differ. Sorted.
+    /// The test's file, helpers and data files that differ in the other commit. Sorted.
     fn files(&self, other: &Index) -> Vec<Entry> {
         let is_needed = |entry: &&Entry| {
             let old = other.snapshot().entry(entry.path.as_str());
@@ -73,14 +79,16 @@ impl<'a> Cargo<'a> {
     }
 
     fn grafted(&self, other: &Index, overlay: &Overlay) -> Result<Option<String>, RepoError> {
-        let (path, symbol) = (&self.test.id.file, self.test.symbol);
+        let path = &self.test.id.file;
+        let symbol = self.test.symbol;
         let bytes = match overlay.written.get(path) {
             Some(written) => written.clone(),
             None => other.snapshot().read(path.as_str())?,
         };
         let grammar = self.index.grammar(symbol.file).filter(|_| self.index.path(symbol.file) == path);
         let Some((bytes, grammar)) = bytes.zip(grammar) else { return Ok(None) };
-        let (old, new) = (decode_text(&bytes), self.index.source_text(symbol.file)?);
+        let old = decode_text(&bytes);
+        let new = self.index.source_text(symbol.file)?;
         let Ok(facts) = extract(grammar, &old, self.index.limits()) else { return Ok(None) };
         let new = Version { text: &new, facts: self.index.facts(symbol.file) };
         Ok(graft(new, symbol.symbol, Version { text: &old, facts: &facts }))

@@ -1,7 +1,7 @@
-//! Tests of which a run on this machine, with or without a fault, does not tell the whole story.
+//! Recognises tests whose value mutation testing on one machine cannot measure.
 
-use super::circumstances::{is_named_elsewhere, places_of};
-use crate::engine::curator::library::{Library, Region, Subject};
+use super::test_context::{is_named_elsewhere, places_of};
+use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
 use crate::engine::languages::IDIOMS;
 use crate::engine::model::words::{has_word, words};
 use crate::engine::syntax::lists::starts_with_any;
@@ -16,7 +16,7 @@ const CONDITION_WORDS: [&str; 15] = [
 const BUG_WORDS: [&str; 7] = ["regression", "issue", "bug", "cve", "ghsa", "gh", "redos"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quirk {
+pub enum BlindSpot {
     Conditional,
     Random,
     Resources,
@@ -26,9 +26,10 @@ pub enum Quirk {
     Named,
 }
 
-impl Quirk {
-    pub fn of(library: &Library, subject: Subject) -> Option<Self> {
-        let (test, suite) = (subject.region, subject.suite());
+impl BlindSpot {
+    pub fn of(parsed_tests: &ParsedTests, definition: TestDefinition) -> Option<Self> {
+        let test = definition.region;
+        let suite = definition.suite();
         let is_set_up = |member: &Region| {
             !matches!(
                 member.item().role,
@@ -48,7 +49,7 @@ impl Quirk {
         let found = [
             (
                 Self::Conditional,
-                !places_of(library, test.file).is_empty()
+                !places_of(parsed_tests, test.file).is_empty()
                     || marks.iter().any(is_condition)
                     || own
                         .iter()
@@ -69,7 +70,7 @@ impl Quirk {
                     || own.iter().any(|node| IDIOMS.concurrency_kinds.contains(&node.grammar_kind())),
             ),
             (Self::Types, names(&own, IDIOMS.type_assertions) || comments().any(is_type_check)),
-            (Self::Bug, comments().chain([subject.test.id.name.as_str()]).any(cites_a_bug)),
+            (Self::Bug, comments().chain([definition.test.id.name.as_str()]).any(cites_a_bug)),
             (
                 Self::Subtype,
                 own.iter().any(|node| {
@@ -77,26 +78,14 @@ impl Quirk {
                         && !IDIOMS.class_reference_kinds.contains(&node.grammar_kind())
                 }),
             ),
-            (Self::Named, is_named_elsewhere(library, subject)),
+            (Self::Named, is_named_elsewhere(parsed_tests, definition)),
         ];
-        found.into_iter().find(|(_, is_found)| *is_found).map(|(quirk, _)| quirk)
+        found.into_iter().find(|(_, is_found)| *is_found).map(|(blind_spot, _)| blind_spot)
     }
 
-    /// Whether what it catches here and now, it catches wherever the suite runs.
+    /// Whether such a test gives the same result on every machine and in every run.
     pub fn is_dependable(self) -> bool {
         !matches!(self, Self::Conditional | Self::Random)
-    }
-
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Conditional => "It depends on where it runs, and faults are seeded on one machine only.",
-            Self::Random => "It draws its inputs by chance, so another run may catch more.",
-            Self::Resources => "It is about time, memory or threads, for which no seeded fault stands.",
-            Self::Types => "It is also read by a type checker or another tool, which sees no seeded fault.",
-            Self::Bug => "Its name or comments cite a bug, which no seeded fault may resemble.",
-            Self::Subtype => "It defines a class of its own, and no seeded fault stands for how the code treats that.",
-            Self::Named => "Other test code names it.",
-        }
     }
 }
 

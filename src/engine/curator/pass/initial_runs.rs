@@ -1,22 +1,20 @@
-//! The unchanged suite, run twice: once for the map, and once plainly.
+//! Runs the unchanged suite twice: once with coverage, and once without.
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
-
 use super::PassError;
-use super::rig::Rig;
-use crate::engine::curator::decision::Figures;
+use crate::engine::curator::decision::SuiteStats;
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{Gap, RepoPath, TestId};
-use crate::engine::runs::{Obstacle, SuiteRun};
+use crate::engine::model::{Gap, Progress, RepoPath, TestId};
+use crate::engine::mutation::runner::RunnableTest;
+use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun, by_definition, fails_to_load};
 use crate::engine::tools::Chosen;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum TestStatus {
     /// Skipped in whole or in part, or not reported.
     NotRun,
     Passing,
@@ -34,55 +32,64 @@ pub struct Baseline {
     pub plain_seconds: f64,
 }
 
-pub struct Survey<'a> {
+pub struct InitialRuns<'a> {
     index: &'a Index,
     /// By unit.
     pub baselines: Vec<Option<Baseline>>,
     pub map: CoverageMap,
-    /// By test, as are the next two.
-    pub standings: Vec<Standing>,
+    /// Indexed by test, like the next two fields.
+    pub statuses: Vec<TestStatus>,
     pub units: Vec<Option<usize>>,
     native_names: Vec<String>,
     pub gaps: Vec<Gap>,
 }
 
-impl<'a> Survey<'a> {
-    pub fn take(rig: &Rig<'a>, history: &History) -> Result<Self, PassError> {
-        let (index, tests) = (rig.index, rig.index.tests());
-        let mut survey = Self {
+impl<'a> InitialRuns<'a> {
+    pub fn take(patched: &PatchedCheckout<'a>, history: &History, progress: &dyn Progress) -> Result<Self, PassError> {
+        let index = patched.index();
+        let tests = patched.index().tests();
+        let mut initial_runs = Self {
             index,
             baselines: Vec::new(),
             map: CoverageMap::empty(index.snapshot().commit()),
-            standings: vec![Standing::NotRun; tests.len()],
-            units: tests.iter().map(|test| rig.unit_of(&test.id.file)).collect(),
+            statuses: vec![TestStatus::NotRun; tests.len()],
+            units: tests.iter().map(|test| patched.unit_of(&test.id.file)).collect(),
             native_names: vec![String::new(); tests.len()],
             gaps: Vec::new(),
         };
-        for unit in 0..rig.units.len() {
-            let baseline = survey.run_unit(rig, unit, history)?;
-            survey.baselines.push(baseline);
+        for unit in 0..patched.units.len() {
+            let baseline = initial_runs.run_unit(patched, unit, history, progress)?;
+            initial_runs.baselines.push(baseline);
         }
         let has_results = |run: &TestRun| !run.results.is_empty() || !run.load_failures.is_empty();
-        if !survey.suites().any(|suite| has_results(&suite.run)) {
-            let cause =
-                survey.gaps.first().map_or("No test runner was detected, or it found no tests.", |gap| &gap.message);
+        if !initial_runs.suites().any(|suite| has_results(&suite.run)) {
+            let cause = initial_runs
+                .gaps
+                .first()
+                .map_or("No test runner was detected, or it found no tests.", |gap| &gap.message);
             return Err(PassError::NothingRan(cause.to_owned()));
         }
-        survey.reconcile();
-        Ok(survey)
+        initial_runs.reconcile();
+        Ok(initial_runs)
     }
 
-    fn run_unit(&mut self, rig: &Rig, unit: usize, history: &History) -> Result<Option<Baseline>, PassError> {
-        let runner = rig.runner_name(unit);
+    fn run_unit(
+        &mut self,
+        patched: &PatchedCheckout,
+        unit: usize,
+        history: &History,
+        progress: &dyn Progress,
+    ) -> Result<Option<Baseline>, PassError> {
+        let runner = patched.runner_name(unit);
         let gap = |Obstacle { kind, cause, output }: Obstacle, what: &str| {
             let last_words = output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
             Gap::new(kind.name(), format!("{what}: {cause}.{last_words}"))
         };
-        rig.progress.step(&format!("Running {runner} with coverage"), None);
-        let measured = rig.measure(unit, None)?;
-        // Second, so that its time, which sets the budget, is not that of filling the tools' caches.
-        rig.progress.step(&format!("Running {runner}"), None);
-        let plain = match rig.run(unit, None)? {
+        progress.step(&format!("Running {runner} with coverage"), None);
+        let measured = patched.measure(unit, None)?;
+        // This run sets the budget. It comes second so that it is timed with the tools' caches warm.
+        progress.step(&format!("Running {runner}"), None);
+        let plain = match patched.run_unit(unit, None)? {
             Ok(plain) => plain,
             Err(obstacle) => {
                 self.gaps.push(gap(obstacle, &format!("`{runner}` did not run, so its tests are kept")));
@@ -104,14 +111,15 @@ impl<'a> Survey<'a> {
         for (place, test) in self.index.tests().iter().enumerate().filter(|(at, _)| self.units[*at] == Some(unit)) {
             let [first, second] =
                 [(&first, &plain), (&second, &suite)].map(|(results, suite)| match results.get(&test.id) {
-                    Some(cases) => standing(cases),
-                    None if fails_to_load(&suite.run, &test.id.file) => Standing::Failing,
-                    None => Standing::NotRun,
+                    Some(cases) => status(cases),
+                    None if fails_to_load(&suite.run, &test.id.file) => TestStatus::Failing,
+                    None => TestStatus::NotRun,
                 });
-            let has_flaked = first == Standing::Passing && history.of(&test.id).is_some_and(|record| record.flakes > 0);
-            self.standings[place] = match [first, second].contains(&Standing::NotRun) {
-                true => Standing::NotRun,
-                false if first != second || has_flaked => Standing::Flaky,
+            let has_flaked =
+                first == TestStatus::Passing && history.of(&test.id).is_some_and(|record| record.flakes > 0);
+            self.statuses[place] = match [first, second].contains(&TestStatus::NotRun) {
+                true => TestStatus::NotRun,
+                false if first != second || has_flaked => TestStatus::Flaky,
                 false => first,
             };
         }
@@ -122,9 +130,10 @@ impl<'a> Survey<'a> {
         Ok(Some(Baseline { suite, total, plain_seconds: plain.seconds }))
     }
 
-    /// A test that only the parser or only the runner knows is a gap.
+    /// Adds gaps for tests that were parsed but not run, or run but not parsed, and for files that did not load.
     fn reconcile(&mut self) {
-        let (index, run) = (self.index, self.whole_run());
+        let index = self.index;
+        let run = self.whole_run();
         let reported = by_definition(&run);
         let is_missed = |id: &&TestId| !reported.contains_key(*id) && !fails_to_load(&run, &id.file);
         let parsed = index.tests().iter().filter(|test| !test.skipped).map(|test| &test.id);
@@ -153,7 +162,8 @@ impl<'a> Survey<'a> {
         TestRun::whole(self.suites().map(|suite| &suite.run))
     }
 
-    /// Of one run of all units. On a busy machine, the one with instruments may be the quicker.
+    /// The time of one run of all units. On a busy machine the run with coverage may be faster, so the lower time
+    /// counts.
     pub fn plain_seconds(&self) -> f64 {
         self.baselines.iter().flatten().map(|baseline| baseline.plain_seconds.min(baseline.suite.seconds)).sum()
     }
@@ -170,8 +180,18 @@ impl<'a> Survey<'a> {
         self.map.of(&self.index.tests()[test].id)
     }
 
-    pub fn chosen(&self, test: usize) -> Chosen<'_> {
-        Chosen { id: &self.index.tests()[test].id, native_name: &self.native_names[test] }
+    /// All tests, in the order of the index.
+    pub fn runnable_tests(&self) -> Vec<RunnableTest<'_>> {
+        let mut runnable = Vec::new();
+        for (place, test) in self.index.tests().iter().enumerate() {
+            let seconds = self.baseline_of(place).map(|baseline| baseline.plain_seconds.max(baseline.suite.seconds));
+            runnable.push(RunnableTest {
+                chosen: Chosen { id: &test.id, native_name: &self.native_names[place] },
+                unit: self.units[place],
+                suite_seconds: seconds.unwrap_or(0.0),
+            });
+        }
+        runnable
     }
 
     pub fn is_production(&self, path: &RepoPath) -> bool {
@@ -182,19 +202,20 @@ impl<'a> Survey<'a> {
         footprint.files.iter().filter(|(path, _)| self.is_production(path)).map(|(_, ran)| ran.lines.len()).sum()
     }
 
-    pub fn figures(&self) -> Figures {
+    pub fn figures(&self) -> SuiteStats {
         self.figures_of(self.baselines.iter().flatten().map(|baseline| (&baseline.suite, baseline.total.as_ref())))
     }
 
-    pub fn figures_of<'s>(&self, units: impl Iterator<Item = (&'s SuiteRun, Option<&'s Footprint>)>) -> Figures {
-        let (mut figures, mut covered) = (Figures::default(), None);
+    pub fn figures_of<'s>(&self, units: impl Iterator<Item = (&'s SuiteRun, Option<&'s Footprint>)>) -> SuiteStats {
+        let mut figures = SuiteStats::default();
+        let mut covered = None;
         for (suite, total) in units {
             figures.tests += cases(&suite.run).count();
             figures.passed += cases(&suite.run).filter(|case| case.outcome == Outcome::Passed).count();
             figures.seconds += suite.seconds;
             total.inspect(|total| covered.get_or_insert_with(Footprint::default).add(total));
         }
-        Figures { covered_lines: covered.map(|covered| self.production_lines(&covered)), ..figures }
+        SuiteStats { covered_lines: covered.map(|covered| self.production_lines(&covered)), ..figures }
     }
 
     pub fn executable_lines(&self) -> usize {
@@ -202,8 +223,8 @@ impl<'a> Survey<'a> {
     }
 
     pub fn flaky(&self) -> Vec<TestId> {
-        let tests = self.index.tests().iter().zip(&self.standings);
-        tests.filter(|(_, standing)| **standing == Standing::Flaky).map(|(test, _)| test.id.clone()).collect()
+        let tests = self.index.tests().iter().zip(&self.statuses);
+        tests.filter(|(_, status)| **status == TestStatus::Flaky).map(|(test, _)| test.id.clone()).collect()
     }
 
     pub fn untested(&self) -> Vec<RepoPath> {
@@ -216,28 +237,21 @@ impl<'a> Survey<'a> {
     }
 }
 
-pub fn by_definition(run: &TestRun) -> FxHashMap<TestId, Vec<&TestResult>> {
-    let mut results: FxHashMap<TestId, Vec<&TestResult>> = FxHashMap::default();
-    run.results.iter().for_each(|result| results.entry(result.id.definition()).or_default().push(result));
-    results
-}
-
-/// The results, without those that only sum up their own subtests.
+/// The results, without parent tests that only summarise their subtests.
 pub fn cases(run: &TestRun) -> impl Iterator<Item = &TestResult> {
     let with_cases = run.results.iter().filter(|result| result.id.case.is_some());
     let parents: BTreeSet<TestId> = with_cases.map(|result| result.id.definition()).collect();
     run.results.iter().filter(move |result| !parents.contains(&result.id))
 }
 
-pub fn fails_to_load(run: &TestRun, file: &RepoPath) -> bool {
-    run.load_failures.iter().any(|load| file.is_under(load.scope.as_str()))
-}
-
-fn standing(cases: &[&TestResult]) -> Standing {
-    match () {
-        () if cases.iter().any(|case| case.passed_on_retry) => Standing::Flaky,
-        () if cases.iter().any(|case| case.outcome.is_failure()) => Standing::Failing,
-        () if cases.iter().all(|case| case.outcome == Outcome::Passed) => Standing::Passing,
-        () => Standing::NotRun,
+fn status(cases: &[&TestResult]) -> TestStatus {
+    if cases.iter().any(|case| case.passed_on_retry) {
+        TestStatus::Flaky
+    } else if cases.iter().any(|case| case.outcome.is_failure()) {
+        TestStatus::Failing
+    } else if cases.iter().all(|case| case.outcome == Outcome::Passed) {
+        TestStatus::Passing
+    } else {
+        TestStatus::NotRun
     }
 }

@@ -1,4 +1,4 @@
-//! The test code of one commit, parsed on demand, and what its names refer to.
+//! Parses one commit's files on demand, and resolves the names in them.
 
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -11,16 +11,16 @@ use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::suites::{Item, Node, NodeKind, Role, SuiteFile};
 
-/// Code in a place with such a word serves tests, though it may be shipped.
+/// Code whose path has such a word is a test helper, even if it is shipped.
 const SUPPORT_WORDS: [&str; 3] = ["test", "mock", "fixture"];
 
-pub struct Library<'a> {
+pub struct ParsedTests<'a> {
     pub index: &'a Index,
-    files: Vec<OnceLock<Option<Opened>>>,
+    files: Vec<OnceLock<Option<ParsedFile>>>,
     production_methods: FxHashSet<Name>,
 }
 
-pub struct Opened {
+pub struct ParsedFile {
     pub id: FileId,
     pub suite: SuiteFile,
     by_name: FxHashMap<Name, Vec<usize>>,
@@ -31,13 +31,13 @@ pub struct Opened {
 /// An item of a parsed file.
 #[derive(Clone, Copy)]
 pub struct Region<'a> {
-    pub file: &'a Opened,
+    pub file: &'a ParsedFile,
     pub at: usize,
 }
 
-/// A test that is written once, in the file that runs it, in a form that is understood.
+/// A test that is defined once, in the file that runs it, in a form that Sprag can read.
 #[derive(Clone, Copy)]
-pub struct Subject<'a> {
+pub struct TestDefinition<'a> {
     /// Its place among the index's tests.
     pub place: usize,
     pub test: &'a Test,
@@ -45,7 +45,7 @@ pub struct Subject<'a> {
     pub body: Node<'a>,
 }
 
-impl<'a> Library<'a> {
+impl<'a> ParsedTests<'a> {
     pub fn new(index: &'a Index) -> Self {
         let production = index.sources().filter(|&file| !index.is_test_code(file));
         let symbols = production.flat_map(|file| &index.facts(file).symbols);
@@ -57,9 +57,10 @@ impl<'a> Library<'a> {
     }
 
     /// `None` for a language without a dialect, and for a file that does not parse.
-    pub fn open(&self, id: FileId) -> Option<&Opened> {
+    pub fn open(&self, id: FileId) -> Option<&ParsedFile> {
         let parse = || {
-            let (index, dialect) = (self.index, self.index.language(id)?.dialect()?);
+            let index = self.index;
+            let dialect = self.index.language(id)?.dialect()?;
             let suite = index.take_suite(id).or_else(|| {
                 let text = index.source_text(id).ok().filter(|_| index.unreadable(id).is_none())?;
                 SuiteFile::parse(index.grammar(id)?, dialect, text, index.limits()).ok()
@@ -69,7 +70,7 @@ impl<'a> Library<'a> {
                 let has_title = suite.node(item.whole).node_kind() == NodeKind::Call;
                 by_name.entry(Name::of(&item.name)).or_default().extend((!has_title).then_some(at));
             }
-            (!suite.tree.has_error).then(|| Opened {
+            (!suite.tree.has_error).then(|| ParsedFile {
                 id,
                 suite,
                 by_name,
@@ -85,18 +86,19 @@ impl<'a> Library<'a> {
         Some(Region { file, at: file.suite.item_at(self.index.symbol(symbol).bytes.start as usize)? })
     }
 
-    pub fn subject(&self, place: usize) -> Option<Subject<'_>> {
+    pub fn definition(&self, place: usize) -> Option<TestDefinition<'_>> {
         let test = &self.index.tests()[place];
         let region = self.region(test.symbol).filter(|_| test.symbol.file == test.suite.file)?;
-        let (item, lines) = (region.item(), &self.index.symbol(test.symbol).lines);
+        let item = region.item();
+        let lines = &self.index.symbol(test.symbol).lines;
         let is_own = matches!(item.role, Role::Test | Role::Definition) && lines.start == test.line;
         let is_whole =
             item.bytes.start == self.index.symbol(test.symbol).bytes.start as usize || item.name == test.id.name;
         let body = item.body.filter(|_| is_own && is_whole && region.file.suite.dialect.is_ordinary(item))?;
-        Some(Subject { place, test, region, body: region.file.suite.node(body) })
+        Some(TestDefinition { place, test, region, body: region.file.suite.node(body) })
     }
 
-    /// Whether the symbol is there for the tests' sake.
+    /// Whether the symbol is a test or a test helper.
     pub fn is_support(&self, symbol: SymbolId) -> bool {
         let facts = self.index.facts(symbol.file);
         self.index.is_test_code(symbol.file)
@@ -108,7 +110,7 @@ impl<'a> Library<'a> {
         self.production_methods.contains(&Name::of(name))
     }
 
-    /// What a path means within an item: first a definition around it, then whatever the index finds.
+    /// Resolves a dotted name inside an item: first in the enclosing scopes, then through the index.
     pub fn meaning(&self, from: Region, path: &[&str]) -> Arc<Meaning> {
         let facts = self.index.facts(from.file.id);
         let symbol =
@@ -122,7 +124,7 @@ impl<'a> Library<'a> {
         Arc::clone(known.entry(key).or_insert_with(|| Arc::new(self.index.look_up(from.file.id, path))))
     }
 
-    /// Whether it means code of the repository that is not there for the tests' sake.
+    /// Whether a resolved name is the repository's production code.
     pub fn is_production(&self, meaning: &Meaning) -> bool {
         match meaning.symbols.is_empty() {
             true => meaning.files.iter().any(|&file| !self.is_support(SymbolId::module(file))),
@@ -138,27 +140,27 @@ impl<'a> Library<'a> {
         found.filter(|region| matches!(region.item().role, Role::Fixture { .. })).collect()
     }
 
-    pub fn setup_files(&self, test_file: FileId) -> Vec<&Opened> {
+    pub fn setup_files(&self, test_file: FileId) -> Vec<&ParsedFile> {
         let files = self.index.layout(test_file).map(|layout| layout.setup_files(test_file)).unwrap_or_default();
         files.into_iter().filter(|&file| file != test_file).filter_map(|file| self.open(file)).collect()
     }
 }
 
-impl Drop for Library<'_> {
-    /// Nobody need wait while the trees of a large suite are freed.
+impl Drop for ParsedTests<'_> {
+    /// Frees the syntax trees in the background, since that is slow for a large suite.
     fn drop(&mut self) {
         let files = std::mem::take(&mut self.files);
         rayon::spawn(move || drop(files));
     }
 }
 
-impl Opened {
+impl ParsedFile {
     /// Its items of that name, in whatever group.
     pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = Region<'a>> + use<'a> {
         self.by_name.get(&Name::of(name)).into_iter().flatten().map(|&at| Region { file: self, at })
     }
 
-    /// The digest of a group's set-up, or with `None` of the file's, worked out once.
+    /// The cached digest of a group's set-up. `None` means the file's.
     pub fn digest_of(&self, scope: Option<usize>, work_out: impl FnOnce() -> u128) -> u128 {
         *self.digests.lock().unwrap_or_else(PoisonError::into_inner).entry(scope).or_insert_with(work_out)
     }
@@ -196,7 +198,7 @@ impl<'a> Region<'a> {
         self.file.named(name).filter(move |other| is_around(other.item().group))
     }
 
-    /// The names that it declares for itself.
+    /// Its local variables and parameters.
     pub fn locals(self) -> FxHashSet<&'a str> {
         let is_own_name = |node: &Node| self.item().role != Role::Test && node.text() == self.item().name;
         self.whole().all().filter(|node| node.declares() && !is_own_name(node)).map(Node::text).collect()
@@ -208,7 +210,7 @@ impl<'a> Region<'a> {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> TestDefinition<'a> {
     pub fn suite(self) -> &'a SuiteFile {
         &self.region.file.suite
     }

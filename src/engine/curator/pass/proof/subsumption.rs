@@ -1,17 +1,27 @@
-//! Seeded faults miss much of what a test can say. So before they are asked, a survivor must say the same.
+//! Mutants miss much of what a test checks. So before any are run, a retained test must contain the same statements.
 
-use super::{Halt, Prover, disproven};
-use crate::engine::curator::library::Subject;
-use crate::engine::curator::pass::gate::Survivors;
+use super::{ProofError, Prover};
+use crate::engine::curator::evidence::Evidence;
+use crate::engine::curator::parsed_tests::TestDefinition;
+use crate::engine::curator::pass::gate::RetainedTests;
 use crate::engine::curator::scan::{have_same_setup, is_same_code};
+use crate::engine::model::Location;
 use crate::engine::mutation::Position;
 use crate::engine::syntax::suites::{Check, Node, NodeKind};
 
 impl Prover<'_> {
-    /// A survivor with the test's set-up and every one of its statements. Its literals may differ, unless the code calls a library: no
-    /// fault is seeded there, and other inputs may take other ways. A trivial test says nothing, so only that counts.
-    pub fn restater(&mut self, test: usize, is_trivial: bool, survivors: &Survivors) -> Result<Option<usize>, Halt> {
-        let (library, ran) = (self.library, self.lines_of(test, &[]));
+    /// Finds a retained test with this test's set-up and all its statements.
+    ///
+    /// Literals may differ, unless the covered code calls a library: libraries are not mutated, and other inputs may
+    /// take other paths there. A trivial test needs a match only if its code calls a library.
+    pub fn subsuming_test(
+        &mut self,
+        test: usize,
+        is_trivial: bool,
+        retained: &RetainedTests,
+    ) -> Result<Option<usize>, ProofError> {
+        let parsed_tests = self.parsed_tests;
+        let ran = self.lines_of(test, &[]);
         let call = ran.iter().find_map(|(&file, lines)| {
             let source = self.sources.of(file);
             source.library_calls.iter().find(|(at, _)| at.is_among(lines)).map(|(at, name)| (file, *at, name.clone()))
@@ -19,36 +29,38 @@ impl Prover<'_> {
         let first_line = ran.iter().find_map(|(&file, lines)| Some((file, lines.iter().next()?)));
         let (file, at, is_like, against): (_, _, fn(Node, Node) -> bool, _) = match (call, first_line) {
             (Some((file, at, name)), _) => {
-                let (place, why) =
-                    (format!("{}:{}", library.index.path(file), at.line), "which no seeded fault may reach");
-                let against =
-                    format!("`{place}` calls `{name}`, {why}, and no test that stays has all its statements.");
+                let call = Location::new(parsed_tests.index.path(file).clone(), at.line);
+                let against = Evidence::NotSubsumedAndCallsLibrary { at: call, name };
                 (file, at, is_same_code, against)
             }
             (None, Some((file, line))) if !is_trivial => {
-                let against = "No test that stays has all its statements, even with other literals.".to_owned();
+                let against = Evidence::NotSubsumed;
                 (file, Position { line, statement_line: line }, differs_only_in_literals, against)
             }
             _ => return Ok(None),
         };
-        let restates = |other: &usize| {
-            let both = library.subject(test).zip(library.subject(*other));
-            survivors.can_stand_in(*other, test)
+        let subsumes = |other: &usize| {
+            let both = parsed_tests.definition(test).zip(parsed_tests.definition(*other));
+            retained.can_replace(*other, test)
                 && both.is_some_and(|(own, other)| {
-                    begins_with(other, own, is_like) && have_same_setup(library, own, other)
+                    begins_with(other, own, is_like) && have_same_setup(parsed_tests, own, other)
                 })
         };
-        survivors.running(library.index.path(file), at).find(restates).map(Some).ok_or_else(|| disproven(against))
+        retained
+            .running(parsed_tests.index.path(file), at)
+            .find(subsumes)
+            .map(Some)
+            .ok_or(ProofError::Disproven(against))
     }
 }
 
-fn statements(test: Subject<'_>) -> Vec<Node<'_>> {
+fn statements(test: TestDefinition<'_>) -> Vec<Node<'_>> {
     if test.body.node_kind() == NodeKind::Block { test.body.parts().collect() } else { vec![test.body] }
 }
 
-/// Whether a test does in order all that `part` does, with nothing but checks in between. Any other statement, or a
-/// block around one, may set a scene in which the same words mean something else.
-fn begins_with(whole: Subject, part: Subject, is_like: fn(Node, Node) -> bool) -> bool {
+/// Whether `whole` starts with the statements of `part`, in order, with only assertions in between. Any other
+/// statement, or an enclosing block, could change what those statements do.
+fn begins_with(whole: TestDefinition, part: TestDefinition, is_like: fn(Node, Node) -> bool) -> bool {
     let is_check = |statement: Node| {
         Check::of(statement, whole.suite().dialect).is_some()
             || statement.callee().is_some() && Check::is_named(statement.last_name())
