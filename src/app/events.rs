@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Result, Value, from_slice};
 
 use super::commands;
-use super::jobs::{Backfill, Baseline, Forget, Job, MergeGroup, Obey, Refresh, Release, Rerun, Resume, RunFinished};
+use super::jobs::{Backfill, Forget, Job, MergeGroup, Obey, Pushed, Refresh, Release, Rerun, Resume, RunFinished};
 use crate::engine::model::CommitId;
 use crate::github::{Repo, RepoJson};
 use crate::store::NewJob;
@@ -79,10 +79,7 @@ fn pull_request(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
     #[derive(Deserialize)]
     struct Pull {
         number: u64,
-    }
-    #[derive(Deserialize)]
-    struct Changes {
-        base: Option<IgnoredAny>,
+        updated_at: Option<jiff::Timestamp>,
     }
     const ACTIONS: [&str; 9] = [
         "opened",
@@ -98,9 +95,9 @@ fn pull_request(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
     if !ACTIONS.contains(&action) {
         return Ok(None);
     }
-    read!(body => repo, { pull_request: Pull, before: Option<CommitId>, changes: Option<Changes> });
-    let matters = action != "edited" || changes.is_some_and(|changes| changes.base.is_some());
-    Ok(matters.then(|| Refresh { repo, number: pull_request.number, former_head: before }.queued()))
+    read!(body => repo, { pull_request: Pull, before: Option<CommitId> });
+    let Pull { number, updated_at } = pull_request;
+    Ok(Some(Refresh { repo, number, former_head: before, updated_at }.queued()))
 }
 
 fn issue_comment(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
@@ -163,9 +160,9 @@ fn merge_group(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
 }
 
 fn push(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    read!(body => repo, { r#ref: String, deleted: Option<bool> });
-    let is_default = r#ref.strip_prefix("refs/heads/") == Some(&repo.default_branch);
-    Ok((is_default && deleted != Some(true)).then(|| Baseline { repo }.queued()))
+    read!(body => repo, { r#ref: String, before: Option<CommitId>, deleted: Option<bool>, forced: Option<bool> });
+    let Some(branch) = r#ref.strip_prefix("refs/heads/").filter(|_| deleted != Some(true)) else { return Ok(None) };
+    Ok(Some(Pushed { repo, branch: branch.into(), former_tip: before, is_forced: forced == Some(true) }.queued()))
 }
 
 fn release(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
@@ -195,12 +192,16 @@ fn workflow_run(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
     struct Ended {
         id: u64,
         head_sha: CommitId,
+        run_attempt: Option<u64>,
     }
     if action != "completed" {
         return Ok(None);
     }
     read!(body => repo, { workflow_run: Ended });
-    Ok(Some(RunFinished { repo, id: workflow_run.id, head: workflow_run.head_sha }.queued()))
+    Ok(Some(
+        RunFinished { repo, id: workflow_run.id, head: workflow_run.head_sha, attempt: workflow_run.run_attempt }
+            .queued(),
+    ))
 }
 
 fn backfill(body: &[u8]) -> Result<Option<NewJob>> {

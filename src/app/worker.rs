@@ -10,11 +10,10 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::App;
-use super::jobs::{Job, JobError, KINDS, Run};
+use super::jobs::{Job, JobError, KINDS, LONGEST_BACKOFF, Run, TRIES_FOR_LAG};
 use crate::store::queue::{Disposition, Handler};
 use crate::store::{Claim, Lane};
 
-const LONGEST_BACKOFF: Duration = Duration::from_secs(300);
 /// Talking to GitHub hardly kills a process, and to give it up loses a delivery, so it outlasts many more crashes.
 const BYSTANDER: u32 = 10;
 
@@ -61,29 +60,34 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
             "Sprag's process died {crashes} times during this work, perhaps for lack of memory. Its log may say more"
         ))),
     };
-    let backoff = Duration::from_secs(1 << claim.failures.min(16)).min(LONGEST_BACKOFF);
     let (outcome, disposition) = match result {
         Ok(()) => ("done", Disposition::Done),
         Err(JobError::Stopped) => ("stopped", Disposition::Postpone(Duration::ZERO)),
         Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),
-        Err(JobError::Transient(cause)) if claim.failures + 1 < J::TRIES => {
-            tracing::warn!(cause, "failed, and will be tried again in {} s", backoff.as_secs());
-            ("retried", Disposition::Retry(backoff))
-        }
-        Err(JobError::Transient(cause) | JobError::Permanent(cause)) => {
-            tracing::error!(cause, "given up");
-            match job.give_up(&Run::new(&app, &claim), &cause).await {
-                Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),
-                Err(JobError::Transient(_)) if claim.failures < 2 * J::TRIES => {
-                    ("retried", Disposition::Retry(backoff))
-                }
-                _ => ("failed", Disposition::Done),
+        Err(error) => match error.backoff(claim.failures, J::TRIES) {
+            Some(backoff) => {
+                tracing::warn!(cause = error.to_string(), "failed, and will be tried again in {} s", backoff.as_secs());
+                ("retried", Disposition::Retry(backoff))
             }
-        }
+            None => give_up(&job, &Run::new(&app, &claim), &error.to_string()).await,
+        },
     };
     tracing::info!(seconds = began.elapsed().as_millis() as f64 / 1000.0, "{outcome}");
     app.metrics.count_job(J::KIND, outcome, began.elapsed());
     disposition
+}
+
+async fn give_up<J: Job>(job: &J, run: &Run, cause: &str) -> (&'static str, Disposition) {
+    tracing::error!(cause, "given up");
+    // Saying so gets tries of its own, after the most that the work itself can have used.
+    let tries = J::TRIES + J::TRIES.max(TRIES_FOR_LAG);
+    match job.give_up(run, cause).await {
+        Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),
+        Err(error) if let Some(backoff) = error.backoff(run.failures, tries) => {
+            ("retried", Disposition::Retry(backoff))
+        }
+        _ => ("failed", Disposition::Done),
+    }
 }
 
 async fn attempt<J: Job>(job: &J, run: &Run, stop: &CancellationToken) -> Result<(), JobError> {

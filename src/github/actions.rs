@@ -70,7 +70,15 @@ struct Artifacts {
 impl WorkflowRun {
     /// One that waits for a maintainer's approval is called completed, and has not begun.
     pub fn is_finished(&self) -> bool {
-        self.status.as_deref() == Some("completed") && self.conclusion.as_deref() != Some("action_required")
+        self.is_completed() && self.conclusion.as_deref() != Some("action_required")
+    }
+
+    pub fn is_completed(&self) -> bool {
+        self.status.as_deref() == Some("completed")
+    }
+
+    pub fn was_cancelled(&self) -> bool {
+        self.conclusion.as_deref() == Some("cancelled")
     }
 
     /// The workflow's file, without the ref that a required workflow's path ends in.

@@ -13,7 +13,10 @@ pub struct CheckRun {
     pub id: u64,
     pub status: String,
     pub external_id: Option<String>,
+    pub conclusion: Option<String>,
+    pub completed_at: Option<jiff::Timestamp>,
     pub html_url: Option<String>,
+    details_url: Option<String>,
     output: Standing,
 }
 
@@ -27,6 +30,11 @@ struct Standing {
 impl CheckRun {
     pub fn is_completed(&self) -> bool {
         self.status == "completed"
+    }
+
+    /// Whether its "Details" link leads to its own page, as far as GitHub has told that.
+    pub fn links_to_itself(&self) -> bool {
+        self.html_url.is_none() || self.details_url == self.html_url
     }
 
     pub fn says(&self, summary: &str) -> bool {
@@ -105,11 +113,17 @@ impl RepoApi<'_> {
     ) -> Result<CheckRun, GitHubError> {
         let mut body = json!(update);
         (body["name"], body["head_sha"], body["external_id"]) = (json!(name), json!(head), json!(external_id));
+        // Without it, "Details" leads to the App's home page. The run's own page is known only once it exists.
+        body["details_url"] = json!(format!("{}{}/commit/{head}/checks", self.github.web(), self.repo.full_name()));
         self.github.json(self.call(Method::POST, "check-runs").body(body)).await
     }
 
-    pub async fn update_check_run(&self, id: u64, update: &CheckUpdate<'_>) -> Result<CheckRun, GitHubError> {
+    pub async fn update_check_run(&self, run: &CheckRun, update: &CheckUpdate<'_>) -> Result<CheckRun, GitHubError> {
         let repeat = if update.output.annotations.is_empty() { Repeat::Safe } else { Repeat::Never };
-        self.github.json(self.call(Method::PATCH, format!("check-runs/{id}")).body(json!(update)).repeat(repeat)).await
+        let mut body = json!(update);
+        if let Some(page) = &run.html_url {
+            body["details_url"] = json!(page);
+        }
+        self.github.json(self.call(Method::PATCH, format!("check-runs/{}", run.id)).body(body).repeat(repeat)).await
     }
 }

@@ -135,6 +135,7 @@ impl GitHub {
         match retry::rate_limit(answer.status, &answer.headers, &message, jiff::Timestamp::now().as_second()) {
             Some(wait) => GitHubError::RateLimited(self.pace.block(call.identity.installation(), wait)),
             None if answer.status == StatusCode::FORBIDDEN && message.contains("suspended") => GitHubError::Suspended,
+            None if message.contains("submitted too quickly") => GitHubError::TooQuickly { call: call.name() },
             // GitHub's replicas can be slow to learn of a new token.
             None if answer.status == StatusCode::UNAUTHORIZED => GitHubError::NoToken(message),
             None => GitHubError::Refused { call: call.name(), status: answer.status.as_u16(), message },

@@ -8,6 +8,9 @@ pub enum GitHubError {
     Unavailable { call: String, cause: String },
     #[error("GitHub's rate limit asks for a wait of {} s", .0.as_secs())]
     RateLimited(Duration),
+    /// GitHub's guard against spam, which answers 422 and names no wait.
+    #[error("GitHub refused {call}, since it was submitted too quickly")]
+    TooQuickly { call: String },
     #[error("GitHub refused {call} with {status}: {message}")]
     Refused { call: String, status: u16, message: String },
     #[error("the App's installation is suspended. Its owner can unsuspend it in GitHub's settings")]
@@ -24,6 +27,15 @@ pub enum GitHubError {
 impl GitHubError {
     pub fn is_refusal(&self) -> bool {
         matches!(self, Self::Refused { .. })
+    }
+
+    /// Whether the object may be so new that the replica which answered does not have it yet.
+    pub fn may_be_lag(&self) -> bool {
+        match self {
+            Self::Refused { status: 404, .. } => true,
+            Self::Refused { status: 422, message, .. } => message.contains("No commit found"),
+            _ => false,
+        }
     }
 
     pub fn has_status(&self, wanted: u16) -> bool {

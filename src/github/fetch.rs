@@ -1,5 +1,6 @@
 //! Bare copies of repositories, filled over HTTP with gix. The token is never written down.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -30,7 +31,9 @@ pub enum FetchError {
     Failed(String),
     #[error("the repository is larger than {0} MB. The operator can raise SPRAG_MAX_REPOSITORY_MB")]
     TooLarge(u64),
-    #[error("could not write to the data folder: {0}")]
+    #[error(
+        "could not write to the data folder: {0}. The operator should check the free space and the rights of SPRAG_DATA_DIR"
+    )]
     Disk(#[from] std::io::Error),
 }
 
@@ -137,6 +140,20 @@ impl Mirror {
         largest_mb: u64,
         cancellation: &Cancellation,
     ) -> Result<Vec<Option<CommitId>>, FetchError> {
+        self.download(largest_mb, cancellation, |git, interrupt| receive_commits(git, remote, sources, interrupt))
+    }
+
+    /// Makes the tags the same as the remote's. Checkouts copy them, for `git describe` and all that builds on it.
+    pub fn fetch_tags(&self, remote: &Remote, largest_mb: u64, cancellation: &Cancellation) -> Result<(), FetchError> {
+        self.download(largest_mb, cancellation, |git, interrupt| receive_tags(git, remote, interrupt))
+    }
+
+    fn download<T>(
+        &self,
+        largest_mb: u64,
+        cancellation: &Cancellation,
+        receive: impl FnOnce(&gix::Repository, &AtomicBool) -> Result<T, FetchError>,
+    ) -> Result<T, FetchError> {
         let _alone = Self::lock(&self.folder, "fetch")?;
         let git_dir = self.git_dir();
         let is_too_large = || {
@@ -151,7 +168,7 @@ impl Mirror {
                 }
             });
             let _done = done;
-            receive(&git_dir, remote, sources, interrupt)
+            receive(&open_git(&git_dir)?, interrupt)
         });
         let was_cut_short = fetched.is_err() && interrupt.load(Ordering::Relaxed) && !cancellation.is_cancelled();
         if was_cut_short || is_too_large() {
@@ -171,7 +188,9 @@ fn open_git(git_dir: &Path) -> Result<gix::Repository, FetchError> {
 }
 
 fn failed(error: gix::Error) -> FetchError {
-    FetchError::Failed(root_cause(&error))
+    let cause = root_cause(&error);
+    let full = std::io::Error::from(rustix::io::Errno::NOSPC);
+    if cause.contains(&full.to_string()) { FetchError::Disk(full) } else { FetchError::Failed(cause) }
 }
 
 /// Flat names, so that a deleted branch `a` is never in the way of a new `a/b`.
@@ -179,19 +198,49 @@ fn local_name(source: &str) -> String {
     format!("refs/sprag/{}", hex::encode(&Sha256::digest(source)[..12]))
 }
 
-fn receive(
-    git_dir: &Path,
+fn receive_commits(
+    git: &gix::Repository,
     remote: &Remote,
     sources: &[String],
     interrupt: &AtomicBool,
 ) -> Result<Vec<Option<CommitId>>, FetchError> {
-    let git = open_git(git_dir)?;
-    // Only the holder of the fetch lock writes refs, so a ref's lock is one that a crash left behind.
-    for source in sources {
-        let _ = fs::remove_file(git_dir.join(local_name(source)).with_extension("lock"));
-    }
-    let specs: std::collections::BTreeSet<String> =
-        sources.iter().map(|source| format!("+{source}:{}", local_name(source))).collect();
+    let specs = sources.iter().map(|source| format!("+{source}:{}", local_name(source))).collect();
+    let offered = receive(git, remote, &specs, interrupt, |_| Ok(()))?;
+    let commit = |source: &String| {
+        let name = Some(local_name(source)).filter(|name| offered.contains(name))?;
+        let id = git.find_reference(name.as_str()).ok()?.peel_to_commit().ok()?.id;
+        Some(CommitId(id.as_bytes().try_into().ok()?))
+    };
+    Ok(sources.iter().map(commit).collect())
+}
+
+fn receive_tags(git: &gix::Repository, remote: &Remote, interrupt: &AtomicBool) -> Result<(), FetchError> {
+    // Before the new ones are written, since a deleted tag `a` would be in the way of a new `a/b`.
+    let delete_others = |offered: &BTreeSet<String>| {
+        let references = git.references().map_err(failed)?;
+        let tags: Vec<_> = references.tags().map_err(failed)?.flatten().collect();
+        for tag in tags.iter().filter(|tag| !offered.contains(&tag.name().as_bstr().to_string())) {
+            remove_stale_lock(git, &tag.name().as_bstr().to_string());
+            tag.delete().map_err(failed)?;
+        }
+        Ok(())
+    };
+    receive(git, remote, &["+refs/tags/*:refs/tags/*".to_owned()].into(), interrupt, delete_others).map(drop)
+}
+
+/// Only the holder of the fetch lock writes refs, so a ref's lock is one that a crash left behind.
+fn remove_stale_lock(git: &gix::Repository, name: &str) {
+    let _ = fs::remove_file(git.git_dir().join(format!("{name}.lock")));
+}
+
+/// Returns the local names of the refs that the remote has. `prepare` gets them before any is written.
+fn receive(
+    git: &gix::Repository,
+    remote: &Remote,
+    specs: &BTreeSet<String>,
+    interrupt: &AtomicBool,
+    prepare: impl FnOnce(&BTreeSet<String>) -> Result<(), FetchError>,
+) -> Result<BTreeSet<String>, FetchError> {
     let origin = git.remote_at(remote.url.as_str()).map_err(failed)?.with_fetch_tags(gix::remote::fetch::Tags::None);
     let origin = origin.with_refspecs(specs.iter().map(String::as_str), Direction::Fetch).map_err(failed)?;
     let backend = http::reqwest::Options {
@@ -208,15 +257,12 @@ fn receive(
     let connection = connection.with_credentials(|_| Ok(None)).with_transport_options(Box::new(transport));
     let prepared = connection.prepare_fetch(Discard, Default::default()).map_err(failed)?;
     let mappings = &prepared.ref_map().mappings;
-    let offered: Vec<String> =
+    let offered: BTreeSet<String> =
         mappings.iter().filter_map(|mapping| Some(mapping.local.as_ref()?.to_string())).collect();
+    offered.iter().for_each(|name| remove_stale_lock(git, name));
+    prepare(&offered)?;
     if !offered.is_empty() {
         prepared.receive(Discard, interrupt).map_err(failed)?;
     }
-    let commit = |source: &String| {
-        let name = Some(local_name(source)).filter(|name| offered.contains(name))?;
-        let id = git.find_reference(name.as_str()).ok()?.peel_to_commit().ok()?.id;
-        Some(CommitId(id.as_bytes().try_into().ok()?))
-    };
-    Ok(sources.iter().map(commit).collect())
+    Ok(offered)
 }

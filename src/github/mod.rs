@@ -26,7 +26,7 @@ pub use error::GitHubError;
 pub use fetch::{FetchError, Mirror, Remote};
 pub use lfs::LfsDownload;
 pub use proposals::{Proposal, ProposalState, Proposed, ProposedFile};
-pub use pulls::{Pull, Release};
+pub use pulls::{HeadOwner, Pull, Release};
 pub use registration::{CreatedApp, Hook, Installation, Permissions, Registration};
 pub use repo::{Repo, RepoApi, RepoJson};
 pub use reviews::{FirstLine, NewReviewComment, ReviewComment};

@@ -14,11 +14,15 @@ use crate::engine::model::{CommitId, RepoPath};
 const PREFIX: &str = "sprag/";
 /// Commits that GitHub signs for an App have this committer.
 const GITHUB_ITSELF: &str = "web-flow";
+/// Rules on what a commit may hold, which GitHub enforces itself. Any other rule, known or not, may reserve the branch.
+const CONTENT_RULES: [&str; 4] =
+    ["file_extension_restriction", "file_path_restriction", "max_file_path_length", "max_file_size"];
 
 /// One commit on a branch of Sprag's own, and a pull request from there to the default branch.
 pub struct Proposal<'a> {
     pub branch: &'a str,
-    /// A commit of the default branch.
+    /// The default branch's tip. On an older commit, GitHub may take a workflow that has changed since for Sprag's
+    /// own edit, which needs the permission `workflows`.
     pub base: CommitId,
     pub title: &'a str,
     /// Markdown of at most 65,000 bytes.
@@ -70,8 +74,23 @@ struct PullJson {
 
 #[derive(Deserialize)]
 struct Branch {
+    /// Also by a ruleset.
     protected: bool,
+    protection: Option<ClassicProtection>,
     commit: Tip,
+}
+
+#[derive(Deserialize)]
+struct ClassicProtection {
+    enabled: Option<bool>,
+}
+
+impl Branch {
+    /// For a branch whose rulesets, if it has any, are known to limit only contents.
+    fn is_reserved(&self, has_rules: bool) -> bool {
+        let is_classic = self.protection.as_ref().and_then(|protection| protection.enabled);
+        self.protected && !(has_rules && is_classic == Some(false))
+    }
 }
 
 #[derive(Deserialize)]
@@ -191,7 +210,10 @@ impl RepoApi<'_> {
             self.github.send(call.repeat(Repeat::Never)).await?;
         }
         // A classic rule for a pattern shows only once the branch exists.
-        if tip.is_none() && self.branch(name).await?.is_some_and(|branch| branch.protected) {
+        if tip.is_none()
+            && let Some(branch) = self.branch(name).await?.filter(|branch| branch.protected)
+            && branch.is_reserved(!self.rules(name).await?.is_empty())
+        {
             return Ok(Proposed::Refused { cause: format!("`{name}` turned out to be protected once it was created") });
         }
         let mut text = json!({"title": title, "body": format!("{marker}\n{}", proposal.body)});
@@ -209,24 +231,30 @@ impl RepoApi<'_> {
 
     /// The branch's tip if it exists, or why the branch must be left alone.
     async fn writable(&self, name: &str) -> Result<Result<Option<Tip>, String>, GitHubError> {
+        let rules = self.rules(name).await?;
+        let barring = rules.iter().filter(|rule| !CONTENT_RULES.contains(&rule.as_str()));
+        let kinds: Vec<String> = barring.map(|rule| format!("`{rule}`")).collect();
+        if !kinds.is_empty() {
+            return Ok(Err(format!("a ruleset covers `{name}`, with the rule {}", kinds.join(", "))));
+        }
+        Ok(match self.branch(name).await? {
+            Some(branch) if branch.is_reserved(!rules.is_empty()) => Err(format!("`{name}` is protected")),
+            Some(branch) if !self.is_own(&branch.commit).await? => {
+                Err(format!("a person has committed to `{name}`; delete the branch to have it made afresh"))
+            }
+            branch => Ok(branch.map(|branch| branch.commit)),
+        })
+    }
+
+    /// The types of the rules that cover a branch, which need not exist.
+    async fn rules(&self, name: &str) -> Result<Vec<String>, GitHubError> {
         let rules: Vec<Value> = match self.github.list(self.call(Method::GET, format!("rules/branches/{name}"))).await {
             Err(GitHubError::Refused { status: 403, message, .. }) if message.starts_with("Upgrade to GitHub") => {
                 Vec::new()
             }
             rules => rules?,
         };
-        if !rules.is_empty() {
-            let kinds: Vec<String> =
-                rules.iter().map(|rule| format!("`{}`", rule["type"].as_str().unwrap_or("unknown"))).collect();
-            return Ok(Err(format!("a ruleset covers `{name}`, with the rule {}", kinds.join(", "))));
-        }
-        Ok(match self.branch(name).await? {
-            Some(branch) if branch.protected => Err(format!("`{name}` is protected")),
-            Some(branch) if !self.is_own(&branch.commit).await? => {
-                Err(format!("a person has committed to `{name}`; delete the branch to have it made afresh"))
-            }
-            branch => Ok(branch.map(|branch| branch.commit)),
-        })
+        Ok(rules.iter().map(|rule| rule["type"].as_str().unwrap_or("unknown").to_owned()).collect())
     }
 
     async fn branch(&self, name: &str) -> Result<Option<Branch>, GitHubError> {

@@ -1,6 +1,7 @@
 //! Pull requests and releases. These types hold only what Sprag reads, so that GitHub may add and change the rest.
 
 use http::Method;
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::repo::User;
@@ -11,14 +12,24 @@ use crate::engine::model::CommitId;
 pub struct Pull {
     pub is_open: bool,
     pub is_draft: bool,
-    /// Also when the fork has been deleted.
-    pub is_from_fork: bool,
+    pub head_owner: HeadOwner,
     pub author: String,
     pub labels: Vec<String>,
     /// The title and the description.
     pub text: String,
     pub head: CommitId,
     pub base_branch: String,
+    pub updated_at: Option<Timestamp>,
+}
+
+/// Who can push to a pull request's head.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum HeadOwner {
+    SameRepository,
+    /// The login of the person whose fork it is.
+    User(String),
+    /// An organization's fork, whose members are unknown, or a fork that has been deleted.
+    Other,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -28,7 +39,7 @@ pub struct Release {
     #[serde(rename = "prerelease")]
     pub is_prerelease: bool,
     /// Absent for a draft.
-    published_at: Option<jiff::Timestamp>,
+    published_at: Option<Timestamp>,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +54,7 @@ struct PullJson {
     body: Option<String>,
     head: End,
     base: End,
+    updated_at: Option<Timestamp>,
 }
 
 #[derive(Deserialize)]
@@ -61,21 +73,60 @@ struct End {
 #[derive(Deserialize)]
 struct Origin {
     id: u64,
+    owner: Option<Owner>,
+}
+
+#[derive(Deserialize)]
+struct Owner {
+    login: String,
+    #[serde(rename = "type", default)]
+    kind: String,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    number: u64,
+    updated_at: Option<Timestamp>,
 }
 
 impl RepoApi<'_> {
     pub async fn pull(&self, number: u64) -> Result<Pull, GitHubError> {
         let pull: PullJson = self.github.json(self.call(Method::GET, format!("pulls/{number}"))).await?;
+        let head_owner = match pull.head.repo {
+            Some(origin) if origin.id == self.repo.id => HeadOwner::SameRepository,
+            Some(Origin { owner: Some(owner), .. }) if owner.kind == "User" => HeadOwner::User(owner.login),
+            _ => HeadOwner::Other,
+        };
         Ok(Pull {
             is_open: pull.state == "open",
             is_draft: pull.draft,
-            is_from_fork: pull.head.repo.is_none_or(|origin| origin.id != self.repo.id),
+            head_owner,
             author: pull.user.map_or_else(|| "ghost".into(), |user| user.login),
             labels: pull.labels.into_iter().map(|label| label.name).collect(),
             text: format!("{}\n\n{}", pull.title, pull.body.unwrap_or_default()),
             head: pull.head.sha,
             base_branch: pull.base.branch,
+            updated_at: pull.updated_at,
         })
+    }
+
+    /// The numbers of the open pull requests into a branch.
+    pub async fn open_pulls_into(&self, branch: &str) -> Result<Vec<u64>, GitHubError> {
+        let call = self.call(Method::GET, "pulls").query("state", "open").query("base", branch);
+        Ok(self.github.list::<Listed>(call).await?.iter().map(|pull| pull.number).collect())
+    }
+
+    /// The numbers of the open pull requests that were opened or changed since then.
+    pub async fn open_pulls_updated_since(&self, since: Timestamp) -> Result<Vec<u64>, GitHubError> {
+        let call = self.call(Method::GET, "pulls").query("state", "open");
+        let mut numbers = Vec::new();
+        let take = |page: Vec<Listed>| {
+            let is_recent = |pull: &Listed| pull.updated_at.is_none_or(|at| at >= since);
+            numbers.extend(page.iter().filter(|pull| is_recent(pull)).map(|pull| pull.number));
+            page.iter().all(is_recent)
+        };
+        self.github.pages(call.query("sort", "updated").query("direction", "desc"), take).await?;
+        Ok(numbers)
     }
 
     /// The merged pull request that brought a commit to the default branch.

@@ -79,7 +79,7 @@ impl RepoApi<'_> {
         Call::new(identity, method, format!("/repos/{owner}/{name}/{path}"))
     }
 
-    /// Whether the user has write access now. A refusal to tell means no.
+    /// Whether the user has write access now.
     pub async fn may_write(&self, user: &str) -> Result<bool, GitHubError> {
         #[derive(Deserialize)]
         struct Access {
@@ -88,7 +88,7 @@ impl RepoApi<'_> {
         let user: String = url::form_urlencoded::byte_serialize(user.as_bytes()).collect();
         match self.github.json::<Access>(self.call(Method::GET, format!("collaborators/{user}/permission"))).await {
             Ok(access) => Ok(matches!(access.permission.as_str(), "admin" | "write")),
-            Err(error) if error.is_refusal() => Ok(false),
+            Err(GitHubError::Refused { status: 404, message, .. }) if message.contains("is not a user") => Ok(false),
             Err(error) => Err(error),
         }
     }

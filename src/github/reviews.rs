@@ -84,6 +84,17 @@ impl RepoApi<'_> {
         self.github.send(self.call(Method::POST, format!("pulls/{pull}/reviews")).body(review)).await
     }
 
+    pub async fn comment_on_line(
+        &self,
+        pull: u64,
+        head: CommitId,
+        comment: &NewReviewComment<'_>,
+    ) -> Result<(), GitHubError> {
+        let mut body = json!(comment);
+        body["commit_id"] = json!(head);
+        self.github.send(self.call(Method::POST, format!("pulls/{pull}/comments")).body(body)).await
+    }
+
     pub async fn update_review_comment(&self, id: u64, body: &str) -> Result<(), GitHubError> {
         self.github.send(self.call(Method::PATCH, format!("pulls/comments/{id}")).body(json!({"body": body}))).await
     }

@@ -14,7 +14,7 @@ use crate::engine::tools::executor::Executor;
 pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver]) -> Result<GuardReport, WorkflowError> {
     let (context, settings) = (&comparison.context, &comparison.settings);
     if settings.guard.source == Source::Ci {
-        return from_ci(comparison, &[], waivers);
+        return from_ci(comparison, &[], &[], waivers);
     }
     let test_files = match settings.guard.select {
         Select::All => None,
@@ -38,10 +38,11 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver])
     Ok(report)
 }
 
-/// Judges by the results that history has from CI. `workflows` are the head's, where they are known.
+/// Judges by the results that history has from CI. The workflows of both sides are given where they are known.
 pub fn from_ci(
     comparison: &Comparison,
     workflows: &[Workflow],
+    base_workflows: &[Workflow],
     waivers: &[Waiver],
 ) -> Result<GuardReport, WorkflowError> {
     let CiResults { head, base, base_commit } = history::ci_results(comparison)?;
@@ -49,8 +50,15 @@ pub fn from_ci(
     let troubled = results.filter(|result| result.outcome.is_failure() || result.passed_on_retry);
     let history = troubled_history(comparison, troubled.map(|result| &result.id))?;
     let reached = super::scan::run(comparison)?.selection.tests.into_iter().map(|test| test.id.file).collect();
-    let evidence =
-        CiEvidence { head: &head, base: &base, base_commit, workflows, reached: &reached, history: &history };
+    let evidence = CiEvidence {
+        head: &head,
+        base: &base,
+        base_commit,
+        workflows,
+        base_workflows,
+        reached: &reached,
+        history: &history,
+    };
     let mut report = ci::judge(&inputs(comparison, waivers)?, &evidence);
     report.gaps.extend_from_slice(&comparison.gaps);
     note_known_flakes(&mut report, &history);

@@ -18,9 +18,11 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor) -> Result<Review, W
     let runs = |stage| comparison.settings.runs(stage);
     // First, so that the scope finds its results in history.
     let guard = runs(Stage::Guard).then(|| super::guard::run(comparison, executor, &[])).transpose()?;
+    let failing = guard.iter().flat_map(|guard| guard.tests.failing()).cloned().collect();
+    let inputs = super::scope::Inputs { failing, ..Default::default() };
     Ok(Review {
         scan: runs(Stage::Scan).then(|| super::scan::run(comparison)).transpose()?,
-        scope: runs(Stage::Scope).then(|| super::scope::run(comparison, &Default::default())).transpose()?,
+        scope: runs(Stage::Scope).then(|| super::scope::run(comparison, &inputs)).transpose()?,
         guard,
     })
 }

@@ -2,6 +2,7 @@
 
 use super::{Comparison, WorkflowError, history};
 use crate::engine::model::TestId;
+use crate::engine::model::test_run::Outcome;
 use crate::engine::scope::{self, CommitRange, Evidence, ScopeReport};
 
 /// What is known of a change beyond its commits.
@@ -10,6 +11,8 @@ pub struct Inputs<'a> {
     /// The title and text of the pull request or the release.
     pub description: &'a str,
     pub evidence: Evidence,
+    /// The guard has seen them fail on the head. History lacks the runs that were cached, or in which nothing passed.
+    pub failing: Vec<TestId>,
     /// Their failures were accepted, and do not block.
     pub waived: Vec<TestId>,
 }
@@ -29,6 +32,7 @@ pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, Work
     };
     let (mut evidence, mut gaps) = (inputs.evidence.clone(), comparison.gaps.clone());
     evidence.results.extend(history::or_gap(history::results_at(context, change.head), &mut gaps)?);
+    evidence.results.extend(inputs.failing.iter().map(|test| (test.clone(), Outcome::Failed)));
     evidence.results.retain(|(test, _)| !inputs.waived.iter().any(|it| it == test || *it == test.definition()));
     history::or_gap(super::map::add_coverage(comparison, &mut evidence), &mut gaps)?;
     let mut report = scope::analyse(impact, &comparison.settings.scope, range, &messages, &evidence);

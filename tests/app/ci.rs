@@ -156,3 +156,24 @@ fn a_pass_on_the_default_branch_closes_an_entry_of_the_register() {
     assert_eq!([false, true].map(is_proposed_after), [false, true]);
     assert!(git.run(&["show", &format!("sprag/register:{ENTRY}")]).contains("status: resolved"));
 }
+
+#[test]
+fn a_workflow_that_newly_fails_with_no_failing_test_is_inconclusive() {
+    let story = begin(&[]);
+    story.hub.fail_workflow(story.hub.start_workflow_on_main(story.repo, "docs.yml"), &[]);
+    let pull = story.open(RIGHT_TAX);
+    let [tests, docs] = ["ci.yml", "docs.yml"].map(|file| story.hub.start_workflow_on(pull, file));
+    story.hub.fail_workflow(docs, &[]);
+    story.hub.fail_workflow(tests, &shards(true));
+    assert_eq!(guard(&story, pull), "action_required");
+    let summary = story.summary(pull);
+    assert!(summary.contains("ci.yml` failed on the head, and no failing test explains that. It passed on the base"));
+
+    story.hub.finish_workflow(tests, &shards(true));
+    assert_eq!(guard(&story, pull), "success");
+    assert!(story.report(pull, "guard").contains("It failed on the base too"));
+
+    // It comes after the verdict, and has no report.
+    story.hub.fail_workflow(story.hub.start_workflow_on(pull, "e2e.yml"), &[]);
+    assert_eq!(guard(&story, pull), "action_required");
+}

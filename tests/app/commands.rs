@@ -130,8 +130,6 @@ fn an_accepted_failure_no_longer_blocks_the_scope() {
     let (_, own) = crate::sample::SHOP[0];
     let story = Story::begin(&[(crate::story::SETTINGS, &format!("{own}scope:\n  block_on_gaps: true\n"))]);
     let pull = story.open(WRONG_TAX);
-    story.settle();
-    story.ask(pull, "maintainer", "/sprag review");
     assert_eq!(story.conclusions(pull), ["failure", "success", "failure"]);
 
     story.ask(pull, "maintainer", "/sprag accept test_a_total_includes_tax The law changed");
@@ -157,4 +155,22 @@ fn a_merge_group_that_is_destroyed_stops_its_guard() {
 
     story.until("the tests are stopped", || (!hold.is_waiting()).then_some(()));
     story.settle();
+}
+
+#[test]
+fn code_runs_unasked_by_who_owns_the_fork_and_not_by_who_opened_the_pull_request() {
+    let story = Story::begin(&crate::story::QUICK);
+    for (author, owner, kind, guard) in [
+        ("maintainer", "stranger", "User", "action_required"),
+        ("maintainer", "dev", "Organization", "action_required"),
+        ("stranger", "maintainer", "User", "success"),
+    ] {
+        let pull = story.hub.prepare_pull(story.repo, author, &[("README.md", owner)]);
+        story.hub.edit(pull, |pull| pull["head"]["repo"]["owner"] = json!({"login": owner, "type": kind}));
+        story.hub.tell(pull, "opened");
+        assert_eq!(story.conclusions(pull)[0], guard, "{owner}");
+        if guard != "success" {
+            assert!(story.ask(pull, "maintainer", "/sprag analyze").contains("comes from a fork"));
+        }
+    }
 }

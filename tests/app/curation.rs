@@ -59,6 +59,9 @@ fn a_proposal_is_made_once_follows_the_base_and_is_withdrawn_when_its_test_is_ke
 fn rules_a_persons_commit_and_a_closed_proposal_are_respected() {
     let (story, issue) = begin();
     let git = story.hub.git(story.repo);
+    story.hub.world().repos[story.repo].content_rules = vec!["max_file_size", "invented_next_year"];
+    assert!(story.ask(issue, "maintainer", "/sprag curate").contains("with the rule `invented_next_year`"));
+    story.hub.world().repos[story.repo].content_rules = vec!["max_file_size", "file_path_restriction"];
     story.hub.world().repos[story.repo].ruled.push("sprag/".into());
     let answer = story.ask(issue, "maintainer", "/sprag curate");
     assert!(answer.contains("the rule `update`") && answer.contains("-def test_named_again"), "{answer}");
@@ -86,7 +89,7 @@ fn a_pass_makes_way_for_a_guard_goes_on_where_it_was_and_answers_all_who_asked()
         story.hub.comment(issue, "maintainer", command);
         issue
     });
-    git.commit("main", &[("tests/test_new.py", "def test_new():\n    assert len('a')\n")]);
+    let tip = git.commit("main", &[("tests/test_new.py", "def test_new():\n    assert len('a')\n")]);
     let pull = story.open(RIGHT_TAX);
     story.until("the guard waits", || story.check(pull, "scan").get("conclusion").cloned());
     // A guard counts as kept waiting after two seconds.
@@ -99,7 +102,8 @@ fn a_pass_makes_way_for_a_guard_goes_on_where_it_was_and_answers_all_who_asked()
     for (thread, answer) in [(issue, "Remove 1 duplicate"), (other, "Remove 1 duplicate"), (again, "days on record")] {
         assert!(matches!(&story.comments(thread)[..], [only] if only.contains(answer)), "{}", story.server.log());
     }
-    assert_eq!(git.run(&["rev-parse", &format!("{BRANCH}^")]), begun);
+    assert_eq!(git.run(&["rev-parse", &format!("{BRANCH}^")]), tip, "a proposal is built on the tip");
+    assert!(pulls(&story).iter().any(|pull| pull["body"].as_str().is_some_and(|body| body.contains(&begun[..7]))));
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn work_waits_out_a_suspension_and_catches_up_with_what_it_was_not_told() {
     tell(&story, "installation", json!({"action": "suspend"}));
     hold.release();
     let has = |counted: &str| story.server.get("/metrics").1.contains(counted);
-    let waits = || has(r#"kind="publish",outcome="postponed""#) && has(r#"sprag_open_jobs{lane="execution"} 0"#);
+    let waits = || has(r#"kind="publish",outcome="postponed""#) && has(r#"kind="prove",outcome="postponed""#);
     story.until("the verdict waits", || waits().then_some(()));
     story.hub.commit(quiet, &[("README.md", "A fine shop.\n")]);
     assert!(!has(r#"outcome="failed""#) && !has(r#"outcome="retried""#));

@@ -4,6 +4,7 @@
 mod support;
 
 mod analyst;
+mod bases;
 mod browser;
 mod ci;
 mod commands;
@@ -12,6 +13,7 @@ mod curation;
 mod doctor;
 mod faults;
 mod hub;
+mod lag;
 mod lifecycle;
 mod machines;
 mod map;
@@ -27,6 +29,7 @@ mod settings;
 mod setup;
 mod store;
 mod story;
+mod twins;
 
 /// Declares a test on SQLite and a test on PostgreSQL for each `async fn(Database)`.
 #[macro_export]

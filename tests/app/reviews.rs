@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::hub::Pull;
 use crate::sample::{PRICES, WRONG_TAX, tax};
-use crate::story::{CAUGHT, GREEN, Hold, NO_GUARD, RIGHT_TAX, Story};
+use crate::story::{CAUGHT, GREEN, Hold, NO_GUARD, QUICK, RIGHT_TAX, Story};
 
 /// All that stands on a pull request's head, but for the full reports, which have their own tests.
 fn posted(story: &Story, pull: Pull) -> String {
@@ -31,6 +31,8 @@ fn a_break_is_blamed_once_and_its_fix_takes_the_blame_away() {
     let pull = story.open(WRONG_TAX);
     story.assert_caught_once(pull);
     insta::assert_snapshot!("regression", posted(&story, pull));
+
+    assert!(story.runs_on(&story.hub.head(pull)).iter().all(|run| run["details_url"] == run["html_url"]));
 
     let remark = story.remarks(pull)[0]["id"].clone();
     story.hub.push(pull, &[(PRICES, &format!("# The line moves down.\n{}", tax(WRONG_TAX)))]);
@@ -107,6 +109,8 @@ fn a_newer_head_stops_the_older_and_old_news_changes_nothing() {
     let (old_head, old_news) = (story.hub.head(pull), story.hub.pull_event(pull, "synchronize"));
     let other = story.open(RIGHT_TAX);
     story.until("a scan does not wait for the busy worker", || story.check(other, "scan").get("conclusion").cloned());
+    let title = || story.check(other, "guard")["output"]["title"].clone();
+    story.until("the guard says what it waits for", || (title() == "Waiting for a worker").then_some(()));
     assert!(hold.is_waiting());
 
     story.hub.push(pull, &[(PRICES, &tax(RIGHT_TAX)), (Hold::TEST, "")]);
@@ -188,4 +192,39 @@ fn a_release_gets_its_scope_since_the_one_before() {
     let second = publish("v2");
     assert_eq!(second["conclusion"], "success");
     assert!(["`v1`", "REQ-1"].iter().all(|part| second["output"]["summary"].as_str().unwrap().contains(part)));
+}
+
+#[test]
+fn the_scope_follows_the_description_within_its_check_run() {
+    let story = Story::begin(&[NO_GUARD]);
+    let pull = story.hub.open_pull(story.repo, &[("README.md", "A shop.\n")]);
+    story.settle();
+    assert!(!story.report(pull, "scope").contains("REQ-2"));
+    story.hub.edit(pull, |pull| pull["body"] = "This is for REQ-2.".into());
+    story.hub.tell(pull, "edited");
+    story.settle();
+    assert!(story.report(pull, "scope").contains("REQ-2"));
+    assert_eq!(story.runs_on(&story.hub.head(pull)).len(), 3);
+}
+
+#[test]
+fn a_checkout_has_the_tags_that_github_has_now() {
+    let story = Story::begin(&QUICK);
+    let git = story.hub.git(story.repo);
+    let passes_with = |tags: &str, described: &str| {
+        let test = format!(
+            "from subprocess import getoutput\n\ndef test_version():\n    assert getoutput('git tag').split() == {tags}\n    \
+             assert getoutput('git describe').startswith('{described}-1-g')\n"
+        );
+        let pull = story.hub.open_pull(story.repo, &[("tests/test_version.py", &test)]);
+        assert_eq!(story.conclusions(pull)[0], "success", "{}", story.report(pull, "guard"));
+    };
+    git.run(&["tag", "-a", "-m", "First", "v1", "main"]);
+    passes_with("['v1']", "v1");
+
+    // On a commit that has been fetched already, and where the deleted tag's file is in the way.
+    git.run(&["tag", "-d", "v1"]);
+    git.run(&["tag", "-a", "-m", "Second", "v1/final", "main"]);
+    git.run(&["tag", "light", "main"]);
+    passes_with("['light', 'v1/final']", "v1/final");
 }

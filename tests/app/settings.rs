@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::sample::{PRICES, WRONG_TAX, tax};
-use crate::story::{CAUGHT, GREEN, NO_GUARD, RIGHT_TAX, SETTINGS, Story};
+use crate::story::{CAUGHT, GREEN, NO_GUARD, QUICK, RIGHT_TAX, SETTINGS, Story};
 
 const SKIPPED: [&str; 3] = ["skipped"; 3];
 const CHECKED: [&str; 3] = ["skipped", "success", "success"];
@@ -72,9 +72,9 @@ fn a_base_that_has_never_run_is_not_set_up() {
     insta::assert_snapshot!(story.report(first, "guard"));
 
     let second = story.open(WRONG_TAX);
-    assert_eq!((title(second), attempts()), (json!("not set up"), 1));
-    story.ask(second, "maintainer", "/sprag guard");
     assert_eq!((title(second), attempts()), (json!("not set up"), 2));
+    story.ask(second, "maintainer", "/sprag guard");
+    assert_eq!((title(second), attempts()), (json!("not set up"), 3));
 
     // A push to the default branch shows that the guard works here. After that, a base that cannot run needs action.
     let git = story.hub.git(story.repo);
@@ -83,4 +83,28 @@ fn a_base_that_has_never_run_is_not_set_up() {
     story.settle();
     git.commit("main", &[(SETTINGS, "guard:\n  setup: ['exit 1']\n")]);
     assert_eq!(story.conclusions(story.open(RIGHT_TAX))[0], "action_required");
+}
+
+#[test]
+fn after_an_outage_each_pull_request_is_tested_and_so_are_those_that_were_not() {
+    let story = Story::begin(&QUICK);
+    let registry = story.folder.path().join("mount/registry");
+    let settings = QUICK[0].1.replace("setup: []", &format!("setup: ['test -e {}']", registry.display()));
+    story.hub.git(story.repo).commit("main", &[(SETTINGS, &settings)]);
+    let during = story.open(WRONG_TAX);
+    assert_eq!(story.conclusions(during)[0], "neutral");
+
+    std::fs::write(registry, "").unwrap();
+    let after = story.open("net");
+
+    assert_eq!([after, during].map(|pull| story.conclusions(pull)), [CAUGHT; 2]);
+}
+
+#[test]
+fn tests_are_judged_although_the_type_checker_cannot_run() {
+    let story = Story::begin(&[QUICK[0], QUICK[1], ("mypy.ini", "[mypy]\nplugins = no_such_plugin\n")]);
+    let harmless = story.open(RIGHT_TAX);
+    assert_eq!(story.conclusions(harmless)[0], "action_required");
+    assert!(story.report(harmless, "guard").contains("mypy"));
+    assert_eq!(story.conclusions(story.open(WRONG_TAX)), CAUGHT);
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::hub::{Files, Hub, Pull};
+use crate::proofs::{QUICK_RUNNER, QUICK_SETTINGS};
 use crate::sample::{PRICES, SHOP, WRONG_TAX, tax};
 use crate::server::{Server, eventually};
 use crate::support::{binary, tools_dir, tools_path};
@@ -18,9 +19,11 @@ pub const SETTINGS: &str = ".github/sprag.yml";
 pub const NO_GUARD: (&str, &str) = (SETTINGS, "stages: [scan, scope]\n");
 pub const UNGUARDED: [&str; 3] = ["skipped", "success", "success"];
 pub const SHORT_LEASE: (&str, &str) = ("SPRAG_LEASE_SECONDS", "5");
+/// For stories with many test runs.
+pub const QUICK: [(&str, &str); 2] = [(SETTINGS, QUICK_SETTINGS), QUICK_RUNNER];
 pub const RIGHT_TAX: &str = "net * 120 // 100";
 pub const GREEN: [&str; 3] = ["success"; 3];
-pub const CAUGHT: [&str; 3] = ["failure", "success", "success"];
+pub const CAUGHT: [&str; 3] = ["failure", "success", "neutral"];
 
 pub struct Story {
     pub server: Server,

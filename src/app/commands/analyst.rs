@@ -43,7 +43,7 @@ async fn investigate(mut call: Invocation<'_>, test: Option<String>) -> Result<D
             let pull = api.pull(origin.thread).await.map_err(JobError::from)?;
             let round = run.review(&origin.repo, call.subject()).await?.round;
             let has_leave = round.is_some_and(|round| round.target.head == pull.head && round.allowed_by.is_some());
-            if pull.is_from_fork && !has_leave && !api.may_write(&pull.author).await.map_err(JobError::from)? {
+            if !has_leave && !run.trusts_head(&origin.repo, &pull).await? {
                 let advice = " comes from a fork. Look at that commit, and let it run with ";
                 return Ok(say(code(pull.head.short()) + advice + code("/sprag guard") + " first."));
             }

@@ -114,7 +114,7 @@ pub async fn obey(run: &Run, origin: &Origin, position: usize, line: &str) -> Re
     let name = arguments.word().unwrap_or(help::HELP.name).to_lowercase();
     let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(help::unknown(&name)) };
     let named = code(format!("/sprag {name}"));
-    if command.needs_write_access && !run.app.github.on(&origin.repo).may_write(&origin.user).await? {
+    if command.needs_write_access && !run.may_write(&origin.repo, &origin.user).await? {
         return Ok(say(named
             + " needs write access to this repository, which "
             + code(&origin.user)

@@ -28,7 +28,7 @@ async fn run_again(call: Invocation<'_>, checks: &[Check]) -> Result<Document, C
     if !pull.is_open {
         return Ok(say("This pull request is closed. Reopen it to have it checked."));
     }
-    let is_untrusted = pull.is_from_fork && !api.may_write(&pull.author).await.map_err(JobError::from)?;
+    let is_untrusted = !run.trusts_head(&origin.repo, &pull).await?;
     let ask = |review: &mut Review| {
         // The author may push while a maintainer types, so leave is for the head that the maintainer could see.
         let mut round = review.round.as_mut().filter(|round| round.target.head == pull.head);

@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Refresh, Run};
+use super::{Identity, Job, JobError, Refresh, Run, base};
 use crate::app::local::LocalCopy;
-use crate::app::review::{Attempt, Commenting, Review, Round, Subject};
+use crate::app::review::{Attempt, Basis, Commenting, Review, Round, Subject};
 use crate::config::repository::{CommentPolicy, RepoSettings, SETTINGS_PATH, Stage};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
@@ -23,6 +23,9 @@ struct Findings {
     settings: RepoSettings,
     /// A guard with no result yet is to be run.
     results: Vec<(Check, String, Option<CheckResult>)>,
+    /// If the scope that stands was stale.
+    revisited_scope: Option<CheckResult>,
+    basis: Basis,
 }
 
 impl Job for Analyse {
@@ -49,7 +52,7 @@ impl Job for Analyse {
             Subject::Release(_) => copy.compare_range(base.name(), base_tip, head).await?,
             Subject::Pull(_) | Subject::MergeGroup(_) => copy.compare(base.name(), base_tip, head).await?,
         };
-        let findings = copy.analyse(move |_| {
+        let findings = copy.analyse(move |context| {
             let mut results = Vec::new();
             for (check, attempt) in round.starting() {
                 let mut result = result_of(check, attempt, &round, &comparison, barred.as_deref())?;
@@ -58,7 +61,10 @@ impl Job for Analyse {
                 }
                 results.push((check, attempt.id.clone(), result));
             }
-            Ok(Findings { settings: comparison.settings.clone(), results })
+            let is_revisited = round.is_scope_stale && round.result(Check::Scope).is_some();
+            let revisited_scope = is_revisited.then(|| scope(&round, &comparison)).transpose()?;
+            let basis = base::basis(comparison.change.base, &context.repository.snapshot(base_tip)?);
+            Ok(Findings { settings: comparison.settings.clone(), results, revisited_scope, basis })
         });
         let findings = findings.await?;
         run.update(&self.repo, self.subject, |review| self.record(review, &findings, base_tip)).await
@@ -77,16 +83,21 @@ impl Analyse {
         let tips = copy.fetch(refs).await?;
         let base_tip = base.and_then(|base| base.commit).or(tips.get(1).copied().flatten());
         if let Some(number) = self.subject.pull().filter(|_| tips[0] != Some(target.head) || base_tip.is_none()) {
-            run.enqueue(&Refresh { repo: self.repo.clone(), number, former_head: None }).await?;
+            run.enqueue(&Refresh::of(&self.repo, number)).await?;
         }
         let base_tip = base_tip.ok_or_else(|| JobError::Transient("the base branch is gone".into()))?;
-        copy.ensure(&[target.head, base_tip]).await?;
-        Ok(base_tip)
+        match copy.ensure(&[target.head, base_tip]).await {
+            // The fetch above worked, so GitHub is there, and its git does not have the commit yet.
+            Err(JobError::Transient(cause)) if tips[0] != Some(target.head) => Err(JobError::Lagging(cause)),
+            ensured => ensured.map(|()| base_tip),
+        }
     }
 
     fn record(&self, review: &mut Review, findings: &Findings, base_tip: CommitId) {
         let Some(round) = review.round_at(self.serial) else { return };
         round.skip_labels = Some(findings.settings.skip.labels.iter().map(|label| label.to_lowercase()).collect());
+        round.is_scope_stale = false;
+        let has_base_changed = round.basis.replace(findings.basis.clone()).is_some_and(|known| known != findings.basis);
         review.commenting = match findings.settings.comment {
             CommentPolicy::Always => Commenting::Always,
             CommentPolicy::OnFailure => Commenting::OnFailure,
@@ -101,14 +112,23 @@ impl Analyse {
                 None => review.queue_guard(attempt, base_tip),
             }
         }
+        if let Some(scope) = &findings.revisited_scope {
+            review.update_scope(scope.clone());
+        }
+        if has_base_changed {
+            let is_fresh = |check: &Check| findings.results.iter().any(|(fresh, ..)| fresh == check);
+            review.judge_again(&Vec::from_iter(Check::ALL.into_iter().filter(|check| !is_fresh(check))));
+        }
     }
 
     async fn conclude_all(&self, run: &Run, result: CheckResult) -> Result<(), JobError> {
         let conclude = |review: &mut Review| {
             let Some(round) = review.round_at(self.serial) else { return };
-            for (check, attempt) in
-                round.starting().map(|(check, attempt)| (check, attempt.id.clone())).collect::<Vec<_>>()
-            {
+            let starting: Vec<_> = round.starting().map(|(check, attempt)| (check, attempt.id.clone())).collect();
+            if std::mem::take(&mut round.is_scope_stale) && round.result(Check::Scope).is_some() {
+                review.update_scope(result.clone());
+            }
+            for (check, attempt) in starting {
                 review.conclude(check, &attempt, result.clone());
             }
         };
@@ -126,23 +146,26 @@ fn result_of(
     if let Some(reason) = reason_to_skip(check, attempt, round, comparison) {
         return Ok(Some(publication::skipped(&reason)));
     }
-    let description = round.proposal.as_ref().map_or("", |proposal| &proposal.text);
     Ok(match check {
         Check::Scan => Some(publication::scan(&workflow::scan::run(comparison)?)),
-        Check::Scope => {
-            let waived = round.waivers.iter().map(|waiver| waiver.test.clone()).collect();
-            let report = workflow::scope::run(
-                comparison,
-                &workflow::scope::Inputs { description, waived, ..Default::default() },
-            )?;
-            Some(publication::scope(&report, comparison.settings.scope.block_on_gaps))
-        }
+        Check::Scope => Some(scope(round, comparison)?),
         // Nothing is executed, so a fork needs no leave.
         Check::Guard if comparison.settings.guard.source == Source::Ci => None,
         Check::Guard => {
             barred.map(publication::cannot_execute).or_else(|| round.needs_leave().then(publication::awaits_leave))
         }
     })
+}
+
+fn scope(round: &Round, comparison: &Comparison) -> Result<CheckResult, WorkflowError> {
+    let inputs = workflow::scope::Inputs {
+        description: round.proposal.as_ref().map_or("", |proposal| &proposal.text),
+        failing: round.result(Check::Guard).map(|guard| guard.failing.clone()).unwrap_or_default(),
+        waived: round.waivers.iter().map(|waiver| waiver.test.clone()).collect(),
+        ..Default::default()
+    };
+    let report = workflow::scope::run(comparison, &inputs)?;
+    Ok(publication::scope(&report, comparison.settings.scope.block_on_gaps))
 }
 
 fn reason_to_skip(check: Check, attempt: &Attempt, round: &Round, comparison: &Comparison) -> Option<String> {

@@ -1,10 +1,12 @@
 use serde::{Deserialize, Serialize};
 
+use super::base::still_at_former_tip;
 use super::map::Map;
 use super::watch::Watch;
 use super::{Identity, Job, JobError, Run, readiness};
 use crate::app::local::LocalCopy;
 use crate::config::repository::Stage;
+use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::store::{Lane, Urgency};
 use crate::workflow;
@@ -13,6 +15,8 @@ use crate::workflow;
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     pub repo: Repo,
+    /// The tip that a push is said to have replaced.
+    pub former_tip: Option<CommitId>,
 }
 
 impl Job for Baseline {
@@ -32,7 +36,10 @@ impl Job for Baseline {
         let Some(tip) = copy.default_tip().await? else {
             return Ok(());
         };
-        let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
+        if self.former_tip == Some(tip) {
+            return Err(still_at_former_tip(&self.repo.default_branch));
+        }
+        let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
         let branch = self.repo.default_branch.clone();
         let has_run = copy.analyse(move |context| {
             let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use super::A_DAY_OF_TRIES;
+use crate::app::review::Subject;
 use crate::engine::repo::RepoError;
 use crate::github::{FetchError, GitHubError};
 use crate::store::StoreError;
@@ -7,12 +9,27 @@ use crate::workflow::WorkflowError;
 
 /// `Resume` ends the wait at once. This is for when its webhook is lost.
 const WHILE_SUSPENDED: Duration = Duration::from_mins(30);
+pub const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
+/// Together these give GitHub about five minutes to catch up with its webhook.
+const LONGEST_BACKOFF_FOR_LAG: Duration = Duration::from_secs(10);
+pub const TRIES_FOR_LAG: u32 = 32;
 
 /// Why a job did not end, by what is to be done about it. A cause may be shown on a pull request.
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
     #[error("{0}")]
     Transient(String),
+    /// GitHub does not show what its webhook announced. It usually does a few seconds later.
+    #[error("{0}")]
+    Lagging(String),
+    /// GitHub will take the write later, and does not say when.
+    #[error("{0}")]
+    Throttled(String),
+    /// The stored row is left as it is, since it holds waivers and mutes. A newer Sprag may be able to read it.
+    #[error(
+        "Sprag cannot read its stored review of `{0}`, and has left it unchanged. The operator finds the cause in the log"
+    )]
+    UnreadableReview(Subject),
     #[error("{0}")]
     Permanent(String),
     /// Nothing is wrong, but it is too early.
@@ -23,6 +40,18 @@ pub enum JobError {
 }
 
 impl JobError {
+    /// The wait before the next try of a job that has failed `failures` times before and normally gets `tries`.
+    /// `None` if the job is to be given up.
+    pub fn backoff(&self, failures: u32, tries: u32) -> Option<Duration> {
+        let (tries, longest) = match self {
+            Self::Transient(_) | Self::UnreadableReview(_) => (tries, LONGEST_BACKOFF),
+            Self::Lagging(_) => (TRIES_FOR_LAG, LONGEST_BACKOFF_FOR_LAG),
+            Self::Throttled(_) => (tries.max(A_DAY_OF_TRIES), LONGEST_BACKOFF),
+            Self::Permanent(_) | Self::Wait(_) | Self::Stopped => return None,
+        };
+        (failures + 1 < tries).then(|| Duration::from_secs(1 << failures.min(16)).min(longest))
+    }
+
     pub fn panicked() -> Self {
         Self::Permanent("Sprag met a bug of its own. The operator finds it in the log".into())
     }
@@ -40,6 +69,8 @@ impl From<GitHubError> for JobError {
             GitHubError::RateLimited(wait) => Self::Wait(wait),
             GitHubError::Suspended => Self::Wait(WHILE_SUSPENDED),
             GitHubError::Unavailable { .. } | GitHubError::NoToken(_) => Self::Transient(error.to_string()),
+            GitHubError::TooQuickly { .. } => Self::Throttled(error.to_string()),
+            _ if error.may_be_lag() => Self::Lagging(error.to_string()),
             _ => Self::Permanent(error.to_string()),
         }
     }
@@ -75,5 +106,25 @@ impl From<WorkflowError> for JobError {
             WorkflowError::Unavailable(_) => Self::logged("database or disk", &error),
             _ => Self::Permanent(error.to_string()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn seconds_of_retries(error: GitHubError) -> u64 {
+        let error = JobError::from(error);
+        (0..).map_while(|failures| error.backoff(failures, 7)).sum::<Duration>().as_secs()
+    }
+
+    #[test]
+    fn lag_is_waited_out_for_minutes_and_throttling_for_a_day() {
+        let refused =
+            |status, message: &str| GitHubError::Refused { call: "GET /".into(), status, message: message.into() };
+        assert_eq!(seconds_of_retries(refused(404, "Not Found")), 285);
+        assert_eq!(seconds_of_retries(refused(422, "No commit found for SHA: 1a2b")), 285);
+        assert_eq!(seconds_of_retries(refused(422, "Validation Failed")), 0);
+        assert!(seconds_of_retries(GitHubError::TooQuickly { call: "POST /".into() }) > 24 * 3600);
     }
 }

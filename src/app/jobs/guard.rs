@@ -1,8 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::prove::Prove;
-use super::readiness::{self, FailedSetup};
-use super::{Identity, Job, JobError, Run};
+use super::{Identity, Job, JobError, Run, readiness};
 use crate::app::local::LocalCopy;
 use crate::app::review::{Base, Review, Round, Subject};
 use crate::engine::guard::GuardReport;
@@ -37,7 +36,13 @@ impl Job for Guard {
         };
         let Some(round) = run.update(&self.repo, self.subject, begin).await?.flatten() else { return Ok(()) };
         let (result, report) = self.judge(run, &round).await?;
-        self.conclude(run, result).await?;
+        match report {
+            Some(_) => {
+                let conclude = |review: &mut Review| _ = review.conclude_guard(&self.attempt, result.clone());
+                run.update(&self.repo, self.subject, conclude).await?;
+            }
+            None => self.conclude(run, result).await?,
+        }
         let Self { repo, subject, attempt, base_tip } = self.clone();
         match report.map(|report| Prove { repo, subject, attempt, base_tip, report }).filter(Prove::is_called_for) {
             Some(prove) => run.enqueue(&prove).await,
@@ -60,20 +65,10 @@ impl Guard {
         let (copy, head, base_tip) = (LocalCopy::open(run, &self.repo).await?, round.target.head, self.base_tip);
         // The analysis may have been another machine's.
         copy.ensure(&[head, base_tip]).await?;
-        let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), base_tip, head).await?;
-        let (fingerprint, mut comparison) =
-            copy.analyse(|_| Ok((readiness::fingerprint(&comparison)?, comparison))).await?;
-
-        let is_requested = round.attempts.get(&Check::Guard).is_some_and(|attempt| attempt.is_requested);
-        let failed_setups = readiness::failed_setups(run, &self.repo).await?;
-        if let Some(known) =
-            failed_setups.iter().flatten().find(|failed| failed.fingerprint == fingerprint && !is_requested)
-        {
-            return Ok((publication::not_set_up(&known.cause, &known.output), None));
-        }
+        let mut comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), base_tip, head).await?;
 
         tracing::info!(%head, "running the guard");
-        let executor = copy.executor(self.subject.change())?;
+        let executor = copy.executor(self.subject.change()).await?;
         let (waivers, is_fork) = (round.guard_waivers(), round.proposal.as_ref().is_some_and(|it| it.is_from_fork));
         comparison.origin = Origin { branch: Some(self.subject.to_string()), is_fork };
         let guard = copy.analyse(move |_| {
@@ -81,15 +76,12 @@ impl Guard {
             Ok((publication::guard(&report, &comparison.change), report))
         });
         let (result, report) = guard.await?;
-        match report.base_obstacle() {
-            Some(doubt) if readiness::failed_setups(run, &self.repo).await?.is_some() => {
-                let (cause, output) = (doubt.gap.message.clone(), doubt.output.clone());
-                let result = publication::not_set_up(&cause, &output);
-                readiness::note_failure(run, &self.repo, FailedSetup { fingerprint, cause, output }).await?;
-                return Ok((result, None));
-            }
-            None if report.tests.before.passed > 0 => readiness::note_success(run, &self.repo).await?,
-            _ => {}
+        if report.tests.before.passed > 0 {
+            readiness::note_success(run, &self.repo).await?;
+        } else if let Some(doubt) = report.base_obstacle()
+            && !readiness::has_worked(run, &self.repo).await?
+        {
+            return Ok((publication::not_set_up(&doubt.gap.message, &doubt.output), None));
         }
         Ok((result, Some(report)))
     }

@@ -100,7 +100,7 @@ impl Investigate {
         };
         let good = if matches!(self.span, Span::Pull { .. }) { comparison.change.base } else { base };
         let job = format!("request-{}", self.request);
-        let (executor, effort) = (copy.executor(job.clone())?, effort(run, job));
+        let (executor, effort) = (copy.executor(job.clone()).await?, effort(run, job));
         let (test, project) = (self.test.clone(), format!("{}/{}", repo.owner, repo.name));
         let investigate = move |context| {
             let (settings, bad) = (&comparison.settings, comparison.change.head);

@@ -34,7 +34,7 @@ impl Job for Map {
         }
         let (copy, branch) = (LocalCopy::open(run, &self.repo).await?, self.repo.default_branch.clone());
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
-        let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
+        let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
         let (store, restarts) = (BlockingStore::of(&run.app.store), self.restarts);
         let gaps = copy.analyse(move |context| {
             if workflow::map::is_stored(&context, tip)? {

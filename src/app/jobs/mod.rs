@@ -1,6 +1,8 @@
 //! The kinds of job. A new one is a file here, and a line in `KINDS`.
 
+mod access;
 mod analyse;
+mod base;
 mod baseline;
 mod ci;
 mod courtesy;
@@ -30,10 +32,10 @@ use std::num::NonZeroU32;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::baseline::Baseline;
+pub use self::base::Pushed;
 pub use self::ci::{Backfill, RunFinished};
 pub use self::curate::{Curate, Request as CurationRequest};
-pub use self::error::JobError;
+pub use self::error::{JobError, LONGEST_BACKOFF, TRIES_FOR_LAG};
 pub use self::forget::Forget;
 pub use self::investigate::{Investigate, Span};
 pub use self::merge_group::{Group, MergeGroup};
@@ -56,7 +58,9 @@ const A_DAY_OF_TRIES: u32 = 300;
 pub const KINDS: &[Kind] = &[
     Kind::of::<analyse::Analyse>(),
     Kind::of::<Backfill>(),
-    Kind::of::<Baseline>(),
+    Kind::of::<baseline::Baseline>(),
+    Kind::of::<refresh::CatchUp>(),
+    Kind::of::<base::CheckBase>(),
     Kind::of::<ci::CiVerdict>(),
     Kind::of::<Curate>(),
     Kind::of::<Forget>(),
@@ -67,6 +71,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Obey>(),
     Kind::of::<prove::Prove>(),
     Kind::of::<publish::Publish>(),
+    Kind::of::<Pushed>(),
     Kind::of::<RangeScope>(),
     Kind::of::<Refresh>(),
     Kind::of::<Release>(),

@@ -28,7 +28,11 @@ impl Job for Obey {
         }
         let mut answer = Document::new();
         for (at, line) in self.lines.iter().enumerate() {
-            answer.append(commands::obey(run, &self.origin, at, line).await?);
+            match commands::obey(run, &self.origin, at, line).await {
+                // It needs the operator, so the person who asked is told now.
+                Err(error @ JobError::UnreadableReview(_)) => answer.append(answers::failed(&error.to_string())),
+                obeyed => answer.append(obeyed?),
+            };
         }
         self.origin.answer(run, "reply", &answer).await
     }

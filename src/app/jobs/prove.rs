@@ -59,7 +59,7 @@ impl Job for Prove {
         copy.ensure(&[report.head, self.base_tip]).await?;
         let comparison = copy.compare("", self.base_tip, report.head).await?;
         let (executor, effort) =
-            (copy.executor(self.subject.change())?, effort(run, format!("prove {}", self.attempt)));
+            (copy.executor(self.subject.change()).await?, effort(run, format!("prove {}", self.attempt)));
         let proved = copy.analyse(move |_| {
             let proofs = workflow::analyst::prove(&comparison, &report, &executor, effort)?;
             Ok((!proofs.is_empty()).then(|| publication::proved(&report, &comparison.change, &proofs)))

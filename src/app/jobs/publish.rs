@@ -1,14 +1,18 @@
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Run};
-use crate::app::publish::{checks, remarks, summary};
-use crate::app::review::{Review, Subject};
+use super::{Identity, Job, JobError, Run, refresh};
+use crate::app::publish::checks::{CommitChecks, Published};
+use crate::app::publish::{remarks, summary};
+use crate::app::review::{Review, Round, Subject};
+use crate::engine::model::CommitId;
 use crate::github::{GitHubError, Repo};
 use crate::report::publication::Check;
 use crate::store::Lane;
 
-/// Makes GitHub show what a review holds. Its name is the lease on the subject: no other job writes there, and it
-/// always reads the newest state, so an older result cannot overwrite a newer one.
+/// Makes GitHub show what a review holds, once GitHub has confirmed that the review is of the present state. Its name
+/// is the lease on the subject: no other job writes there, so an older result cannot overwrite a newer one.
 #[derive(Serialize, Deserialize)]
 pub struct Publish {
     pub repo: Repo,
@@ -25,42 +29,33 @@ impl Job for Publish {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let (api, subject) = (run.app.github.on(&self.repo), self.subject);
+        if run.review(&self.repo, subject).await?.round.is_none() {
+            return Ok(());
+        }
+        let present_head = match subject.pull() {
+            Some(number) => Some(refresh::confirm(run, &self.repo, number).await?.head),
+            None => None,
+        };
         let review = run.review(&self.repo, subject).await?;
         let Some(round) = &review.round else { return Ok(()) };
-        let head = round.target.head;
-
-        let has_verdict = round.attempts.get(&Check::Guard).is_some_and(|guard| guard.result().is_some());
-        let note = async |newest| {
-            let change = |review: &mut Review| {
-                if let Some(round) = review.round.as_mut().filter(|round| round.target.head == head) {
-                    round.reported_after_comment = newest;
+        let checks = CommitChecks::read(api, round.target.head).await?;
+        let overtaken = checks.ahead_of(subject, round);
+        if !overtaken.is_empty() && !review.is_closed {
+            let judge_again = |now: &mut Review| {
+                if now.round.as_ref().is_some_and(|now| !checks.ahead_of(subject, now).is_empty()) {
+                    now.judge_again(&overtaken);
                 }
             };
-            run.update(&self.repo, subject, change).await
-        };
-        // Noted first, so that a command given the moment that the verdict shows is obeyed.
-        let first_report = subject.pull().filter(|_| has_verdict && round.reported_after_comment.is_none());
-        if let Some(number) = first_report {
-            note(Some(api.comments(number).await?.iter().map(|comment| comment.id).max().unwrap_or(0))).await?;
+            return run.update(&self.repo, subject, judge_again).await;
         }
-        let links = checks::publish(api, subject, round).await;
-        if links.is_err() && first_report.is_some() {
-            note(None).await?;
-        }
-        let links = links?;
-        for &retired in review.retired_heads.iter().filter(|&&retired| retired != head) {
-            unless_refused(checks::cancel_all(api, subject, retired).await)?;
-        }
-        if !review.retired_heads.is_empty() {
-            let done = review.retired_heads.len();
-            run.update(&self.repo, subject, |now| _ = now.retired_heads.drain(..done.min(now.retired_heads.len())))
-                .await?;
-        }
-        if let Some(number) = subject.pull() {
-            unless_refused(summary::publish(api, number, &review, round, &links).await)?;
-            unless_refused(remarks::publish(api, number, &review, round).await)?;
-        }
-        Ok(())
+
+        let published = self.publish_checks(run, &review, round, &checks).await?;
+        self.retire_heads(run, &review, round).await?;
+        let is_outdated = present_head != Some(round.target.head)
+            || review.is_closed && (!overtaken.is_empty() || checks.has_verdict_lost_by(subject, round));
+        let Some(number) = subject.pull().filter(|_| !is_outdated) else { return Ok(()) };
+        let summarised = unless_refused(summary::publish(api, number, &review, round, &published).await);
+        Ok(unless_refused(remarks::publish(api, number, &review, round).await).and(summarised)?)
     }
 
     /// When processes die, this job is seldom to blame, and without it the checks would stay open.
@@ -69,10 +64,117 @@ impl Job for Publish {
     }
 }
 
-/// A locked conversation or a commit that is gone must not keep the rest from being published.
+impl Publish {
+    async fn publish_checks(
+        &self,
+        run: &Run,
+        review: &Review,
+        round: &Round,
+        checks: &CommitChecks<'_>,
+    ) -> Result<Published, JobError> {
+        let head = round.target.head;
+        self.confirm_others(run, head, checks).await?;
+        let mut open = self.others_on(run, head).await?;
+        if !review.is_closed {
+            open.push((self.subject, round.clone()));
+        }
+
+        // Noted first, so that a command given the moment that the verdict shows is obeyed.
+        let is_first_report = round.result(Check::Guard).is_some() && round.reported_after_comment.is_none();
+        let first_report = self.subject.pull().filter(|_| is_first_report);
+        if let Some(number) = first_report {
+            let comments = run.app.github.on(&self.repo).comments(number).await?;
+            self.note_report(run, head, Some(comments.iter().map(|comment| comment.id).max().unwrap_or(0))).await?;
+        }
+        let published = checks.publish(self.subject, round, &open).await;
+        if published.is_err() && first_report.is_some() {
+            self.note_report(run, head, None).await?;
+        }
+        let published = published?;
+        self.uncover_others(run, head).await?;
+        Ok(published)
+    }
+
+    async fn note_report(&self, run: &Run, head: CommitId, newest_comment: Option<u64>) -> Result<(), JobError> {
+        let change = |review: &mut Review| {
+            if let Some(round) = review.round.as_mut().filter(|round| round.target.head == head) {
+                round.reported_after_comment = newest_comment;
+            }
+        };
+        run.update(&self.repo, self.subject, change).await
+    }
+
+    /// Ends the runs on commits that are no longer the head.
+    async fn retire_heads(&self, run: &Run, review: &Review, round: &Round) -> Result<(), JobError> {
+        for &retired in review.retired_heads.iter().filter(|&&retired| retired != round.target.head) {
+            let cancel = async {
+                CommitChecks::read(run.app.github.on(&self.repo), retired).await?.cancel(self.subject, &[]).await
+            };
+            match cancel.await {
+                // The commit is gone.
+                Err(error) if error.is_refusal() => tracing::warn!(%error, "left out"),
+                cancelled => {
+                    cancelled?;
+                    self.uncover_others(run, retired).await?;
+                }
+            }
+        }
+        let done = review.retired_heads.len();
+        if done == 0 {
+            return Ok(());
+        }
+        run.update(&self.repo, self.subject, |now| _ = now.retired_heads.drain(..done.min(now.retired_heads.len())))
+            .await
+    }
+
+    /// Asks GitHub about each other pull request that has this head on record, or has left a run on it.
+    async fn confirm_others(&self, run: &Run, head: CommitId, checks: &CommitChecks<'_>) -> Result<(), JobError> {
+        let subjects = run.subjects_on(&self.repo, head).await?.into_iter().chain(checks.subjects());
+        let numbers: BTreeSet<u64> =
+            subjects.filter(|other| *other != self.subject).filter_map(Subject::pull).collect();
+        for number in numbers {
+            match refresh::confirm(run, &self.repo, number).await {
+                // GitHub can delete a pull request. Its record then stands.
+                Ok(_) | Err(JobError::Lagging(_) | JobError::Permanent(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// The open rounds of the other subjects with this head.
+    async fn others_on(&self, run: &Run, head: CommitId) -> Result<Vec<(Subject, Round)>, JobError> {
+        let mut rounds = Vec::new();
+        for other in run.subjects_on(&self.repo, head).await?.into_iter().filter(|other| *other != self.subject) {
+            let review = run.review(&self.repo, other).await?;
+            if let Some(round) = review.open_round().filter(|round| round.target.head == head) {
+                rounds.push((other, round.clone()));
+            }
+        }
+        Ok(rounds)
+    }
+
+    /// Other subjects publish at the same time, so a write of this one may have come last and hidden a graver result.
+    async fn uncover_others(&self, run: &Run, head: CommitId) -> Result<(), JobError> {
+        let mut open = self.others_on(run, head).await?;
+        if open.is_empty() {
+            return Ok(());
+        }
+        let own = run.review(&self.repo, self.subject).await?;
+        if let Some(round) = own.open_round().filter(|round| round.target.head == head) {
+            open.push((self.subject, round.clone()));
+        }
+        for subject in CommitChecks::read(run.app.github.on(&self.repo), head).await?.hidden_subjects(&open) {
+            run.enqueue(&Self { repo: self.repo.clone(), subject }).await?;
+        }
+        Ok(())
+    }
+}
+
+/// A locked conversation must not keep the rest from being published.
 fn unless_refused(result: Result<(), GitHubError>) -> Result<(), GitHubError> {
     match result {
-        Err(error) if error.is_refusal() => {
+        Err(error) if error.is_refusal() && !error.may_be_lag() => {
             tracing::warn!(%error, "left out");
             Ok(())
         }

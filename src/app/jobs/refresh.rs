@@ -1,22 +1,36 @@
+//! Brings the record of a pull request in line with what GitHub says of it now.
+
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run};
 use crate::app::review::{Base, PullFacts, Review, Subject, Target};
 use crate::engine::model::CommitId;
-use crate::github::Repo;
+use crate::github::{HeadOwner, Pull, Repo};
 use crate::report::publication::Check;
 use crate::store::Lane;
 
-/// How often GitHub's API is asked again while it lags behind its own webhook.
-const PATIENCE_WITH_LAG: u32 = 3;
-
 /// Reads a pull request afresh. Webhooks come late and out of order, so they only tell that it is time to look.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Refresh {
     pub repo: Repo,
     pub number: u64,
     /// The head that a push is said to have replaced.
     pub former_head: Option<CommitId>,
+    /// When the pull request was last changed, according to the webhook.
+    pub updated_at: Option<Timestamp>,
+}
+
+impl Refresh {
+    pub fn of(repo: &Repo, number: u64) -> Self {
+        Self { repo: repo.clone(), number, former_head: None, updated_at: None }
+    }
+
+    /// Whether the API's answer is older than the webhook.
+    fn is_newer_than(&self, pull: &Pull) -> bool {
+        let has_older_date = self.updated_at.zip(pull.updated_at).is_some_and(|(announced, shown)| shown < announced);
+        has_older_date || self.former_head == Some(pull.head)
+    }
 }
 
 impl Job for Refresh {
@@ -28,28 +42,78 @@ impl Job for Refresh {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (api, subject) = (run.app.github.on(&self.repo), Subject::Pull(self.number));
-        let pull = api.pull(self.number).await?;
-        if !pull.is_open {
-            return run.update(&self.repo, subject, Review::close).await;
+        let pull = run.app.github.on(&self.repo).pull(self.number).await?;
+        if self.is_newer_than(&pull) {
+            run.enqueue(&CatchUp(self.clone())).await?;
         }
-        if self.former_head == Some(pull.head) && run.failures < PATIENCE_WITH_LAG {
-            return Err(JobError::Transient("GitHub still shows the head from before the push".into()));
+        observe(run, &self.repo, self.number, &pull).await
+    }
+}
+
+/// Waits until the API shows what a webhook announced. It is a job of its own, so that later events neither replace
+/// it nor wait behind it.
+#[derive(Serialize, Deserialize)]
+pub struct CatchUp(Refresh);
+
+impl Job for CatchUp {
+    const KIND: &'static str = "catch-up";
+    const LANE: Lane = Lane::Events;
+
+    fn identity(&self) -> Identity {
+        self.0.identity()
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let Refresh { repo, number, .. } = &self.0;
+        let pull = run.app.github.on(repo).pull(*number).await?;
+        if self.0.is_newer_than(&pull) {
+            return Err(JobError::Lagging("GitHub still shows the pull request as it was before the webhook".into()));
         }
-        let target = Target {
-            head: pull.head,
-            head_ref: format!("refs/pull/{}/head", self.number),
-            base: Some(Base { full_ref: format!("refs/heads/{}", pull.base_branch), commit: None }),
-        };
-        let proposal = PullFacts {
-            is_untrusted: pull.is_from_fork && !api.may_write(&pull.author).await?,
-            is_from_fork: pull.is_from_fork,
-            author: pull.author,
-            is_draft: pull.is_draft,
-            labels: pull.labels,
-            text: pull.text,
-        };
-        run.update(&self.repo, subject, |review| review.observe(target.clone(), Some(proposal.clone()), &Check::ALL))
-            .await
+        run.enqueue(&Refresh::of(repo, *number)).await
+    }
+}
+
+/// Asks GitHub for a pull request, and corrects the record if it is out of date, as after a lost webhook or a restore.
+pub(super) async fn confirm(run: &Run, repo: &Repo, number: u64) -> Result<Pull, JobError> {
+    // The record first, so that it cannot be newer than GitHub's answer.
+    let review = run.review(repo, Subject::Pull(number)).await?;
+    let pull = run.app.github.on(repo).pull(number).await?;
+    if !is_recorded(&review, number, &pull) {
+        observe(run, repo, number, &pull).await?;
+    }
+    Ok(pull)
+}
+
+fn is_recorded(review: &Review, number: u64, pull: &Pull) -> bool {
+    let Some(round) = review.open_round() else { return !pull.is_open };
+    let is_same = |known: &PullFacts| *known == facts(pull, known.is_untrusted);
+    pull.is_open && round.target == target(number, pull) && round.proposal.as_ref().is_some_and(is_same)
+}
+
+async fn observe(run: &Run, repo: &Repo, number: u64, pull: &Pull) -> Result<(), JobError> {
+    let subject = Subject::Pull(number);
+    if !pull.is_open {
+        return run.update(repo, subject, Review::close).await;
+    }
+    let facts = facts(pull, !run.trusts_head(repo, pull).await?);
+    run.update(repo, subject, |review| review.observe(target(number, pull), Some(facts.clone()), &Check::ALL)).await
+}
+
+fn target(number: u64, pull: &Pull) -> Target {
+    Target {
+        head: pull.head,
+        head_ref: format!("refs/pull/{number}/head"),
+        base: Some(Base { full_ref: format!("refs/heads/{}", pull.base_branch), commit: None }),
+    }
+}
+
+fn facts(pull: &Pull, is_untrusted: bool) -> PullFacts {
+    PullFacts {
+        is_untrusted,
+        is_from_fork: pull.head_owner != HeadOwner::SameRepository,
+        author: pull.author.clone(),
+        is_draft: pull.is_draft,
+        labels: pull.labels.clone(),
+        text: pull.text.clone(),
     }
 }

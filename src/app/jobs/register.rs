@@ -39,12 +39,9 @@ fn row(edition: &Edition) -> String {
 }
 
 /// `None` if nothing is to be proposed.
-pub(super) async fn propose(
-    run: &Run,
-    repo: &Repo,
-    copy: &LocalCopy<'_>,
-    tip: CommitId,
-) -> Result<Option<Filing>, JobError> {
+pub(super) async fn propose(run: &Run, repo: &Repo, copy: &LocalCopy<'_>) -> Result<Option<Filing>, JobError> {
+    // The branch may have moved during a long search.
+    let Some(tip) = copy.default_tip().await? else { return Ok(None) };
     let (api, key, source) = (run.app.github.on(repo), key_of(repo), copy.settings_source());
     let unfiled = copy.analyse(move |context| workflow::analyst::to_propose(&context, tip, &source));
     let Some(mut editions) = unfiled.await? else { return Ok(None) };

@@ -1,7 +1,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run};
-use crate::app::key_of;
 use crate::app::publish::ALLOW_BUTTON;
 use crate::app::review::{Review, RunId, Subject};
 use crate::engine::model::CommitId;
@@ -30,16 +29,13 @@ impl Job for Rerun {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        if !run.app.github.on(&self.repo).may_write(&self.user).await? {
+        if !run.may_write(&self.repo, &self.user).await? {
             tracing::info!(user = self.user, "refused, for lack of write access");
             return Ok(());
         }
         let (subjects, checks): (Vec<Subject>, &[Check]) = match &self.run {
             Some(id) => (vec![id.subject], std::slice::from_ref(&id.check)),
-            None => {
-                let subjects = run.app.store.reviews_of_head(&key_of(&self.repo), &self.head.to_string()).await?;
-                (subjects.iter().filter_map(|subject| subject.parse().ok()).collect(), &Check::ALL)
-            }
+            None => (run.subjects_on(&self.repo, self.head).await?, &Check::ALL),
         };
         for subject in subjects {
             let ask = |review: &mut Review| {

@@ -26,7 +26,7 @@ impl Job for Resume {
             let Some(id) = key.as_str().parse().ok().filter(|_| !subjects.is_empty()) else { continue };
             let Some(repo) = run.app.github.repository(self.installation, id).await? else { continue };
             for number in subjects.iter().filter_map(|subject| subject.parse::<Subject>().ok()?.pull()) {
-                run.enqueue(&Refresh { repo: repo.clone(), number, former_head: None }).await?;
+                run.enqueue(&Refresh::of(&repo, number)).await?;
             }
         }
         Ok(())

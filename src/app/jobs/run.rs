@@ -1,5 +1,6 @@
 //! What a running job may draw on.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use tokio::sync::RwLock;
@@ -12,7 +13,7 @@ use super::publish::Publish;
 use super::{Identity, Job, JobError, Refresh};
 use crate::app::review::{FollowUp, Review, Subject};
 use crate::app::{App, key_of};
-use crate::engine::model::Cancellation;
+use crate::engine::model::{Cancellation, CommitId};
 use crate::github::Repo;
 use crate::store::{Claim, JobChange, NewJob, ReviewRow};
 
@@ -64,9 +65,35 @@ impl Run {
 
     async fn revision(&self, repo: &Repo, subject: Subject) -> Result<(i64, Review), JobError> {
         let stored = self.app.store.review(&key_of(repo), &subject.to_string()).await?;
-        let read =
-            |state: &str| serde_json::from_str(state).inspect_err(|error| tracing::warn!(%error, "starting afresh"));
-        Ok(stored.map(|stored| (stored.revision, read(&stored.state).unwrap_or_default())).unwrap_or_default())
+        let Some(stored) = stored else { return Ok((0, Review::default())) };
+        let review = serde_json::from_str(&stored.state).map_err(|error| {
+            tracing::error!(
+                %error,
+                "the stored review `{subject}` of the repository {} cannot be read. Run the version of Sprag that \
+                 wrote it, or restore its row of the table `reviews`. Deleting the row drops its waivers and its mute",
+                repo.id
+            );
+            JobError::UnreadableReview(subject)
+        })?;
+        Ok((stored.revision, review))
+    }
+
+    /// The subjects whose head is this commit, closed ones too.
+    pub async fn subjects_on(&self, repo: &Repo, head: CommitId) -> Result<Vec<Subject>, JobError> {
+        let subjects = self.app.store.reviews_of_head(&key_of(repo), &head.to_string()).await?;
+        Ok(subjects.iter().filter_map(|subject| subject.parse().ok()).collect())
+    }
+
+    /// Changes the review of each open pull request. One that cannot be read does not hold up the others.
+    pub async fn update_open_pulls(&self, repo: &Repo, change: impl Fn(&mut Review)) -> Result<(), JobError> {
+        for subject in self.app.store.lasting_reviews(&key_of(repo)).await? {
+            let Ok(subject) = subject.parse() else { continue };
+            match self.update(repo, subject, &change).await {
+                Ok(()) | Err(JobError::UnreadableReview(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
     }
 
     /// Changes a review, and in the same transaction the jobs that follow. `change` runs again if another came first.
@@ -83,8 +110,17 @@ impl Run {
             if review == before {
                 return Ok(answer);
             }
-            let jobs: Vec<_> =
+            let mut jobs: Vec<_> =
                 review.follow_ups().iter().filter_map(|next| self.job_change(repo, subject, next)).collect();
+            // Whatever else has this head shares its checks, and may now have the gravest result.
+            if let Some(round) = review.round.as_ref().filter(|_| review.follow_ups().contains(&FollowUp::Publish)) {
+                let former = before.round.as_ref().map(|round| round.target.head);
+                for head in BTreeSet::from_iter(former.into_iter().chain([round.target.head])) {
+                    for other in self.subjects_on(repo, head).await?.into_iter().filter(|other| *other != subject) {
+                        jobs.push(self.enqueuing(&Publish { repo: repo.clone(), subject: other }));
+                    }
+                }
+            }
             let row = ReviewRow {
                 repository: &key_of(repo),
                 installation: repo.installation,
@@ -103,7 +139,7 @@ impl Run {
     fn job_change(&self, repo: &Repo, subject: Subject, follow_up: &FollowUp) -> Option<JobChange> {
         let (identity, repo) = (Identity::within(repo, subject), repo.clone());
         Some(match follow_up.clone() {
-            FollowUp::Refresh => self.enqueuing(&Refresh { repo, number: subject.pull()?, former_head: None }),
+            FollowUp::Refresh => self.enqueuing(&Refresh::of(&repo, subject.pull()?)),
             FollowUp::Analyse { serial } => self.enqueuing(&Analyse { repo, subject, serial }),
             FollowUp::Guard { attempt, base_tip } => self.enqueuing(&Guard { repo, subject, attempt, base_tip }),
             FollowUp::WatchCi { attempt } => self.enqueuing(&WatchCi { repo, subject, attempt }),

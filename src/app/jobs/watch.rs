@@ -57,7 +57,7 @@ impl Job for Watch {
             Some(last) => self.examine(run, &copy, last, tip).await?,
             None => ByPull::new(),
         };
-        let filing = register::propose(run, &self.repo, &copy, tip).await?;
+        let filing = register::propose(run, &self.repo, &copy).await?;
         for (number, regressions) in by_pull {
             self.tell(run, number, &regressions, filing.as_ref()).await?;
         }
@@ -89,7 +89,8 @@ impl Watch {
         {
             return Ok(ByPull::new());
         }
-        let (executor, effort) = (copy.executor("default-branch".into())?, effort(run, format!("watch {last} {tip}")));
+        let (executor, effort) =
+            (copy.executor("default-branch".into()).await?, effort(run, format!("watch {last} {tip}")));
         let regressions = copy.analyse(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
         let mut by_pull = ByPull::new();
         for regression in regressions {
@@ -132,7 +133,7 @@ impl Watch {
         let notice = report::analyst::notice(&self.repo.default_branch, regressions, filing);
         match api.create_comment(pull, &answers::markdown(&marker, &notice)).await {
             // Merged pull requests are often locked.
-            Err(error) if error.is_refusal() => tracing::warn!(%error, "left out"),
+            Err(error) if error.is_refusal() && !error.may_be_lag() => tracing::warn!(%error, "left out"),
             other => other?,
         }
         Ok(())

@@ -99,12 +99,14 @@ impl Fetcher for GitHubFetcher {
         let open = || Repository::open(&mirror.git_dir()).map_err(text);
         if open()?.commit(submodule.commit).is_err() {
             let commit = [submodule.commit.to_string()];
-            mirror.fetch(&self.remote(&address)?, &commit, self.largest_mb(), &self.cancellation).map_err(|error| {
+            let remote = self.remote(&address)?;
+            mirror.fetch(&remote, &commit, self.largest_mb(), &self.cancellation).map_err(|error| {
                 format!(
                     "{error}. A private submodule must have installed the App under the same owner, and be named on \
                      the default branch of a private repository"
                 )
             })?;
+            mirror.fetch_tags(&remote, self.largest_mb(), &self.cancellation).map_err(text)?;
         }
         let repository = open()?;
         self.modules.lock().unwrap_or_else(PoisonError::into_inner).insert(repository.git_dir(), (address, mirror));

@@ -10,9 +10,9 @@ use self::fetcher::GitHubFetcher;
 use super::commands::Revision;
 use super::jobs::{JobError, Run};
 use super::key_of;
-use crate::engine::model::CommitId;
+use crate::engine::model::{Cancellation, CommitId};
 use crate::engine::repo::{RepoError, Repository};
-use crate::github::{FetchError, Mirror, Repo};
+use crate::github::{FetchError, Mirror, Remote, Repo};
 use crate::sandbox::{self, Grant, JobExecutor};
 use crate::store::BlockingStore;
 use crate::workflow::{Comparison, Context, SettingsSource, Storage, WorkflowError};
@@ -40,12 +40,24 @@ impl<'a> LocalCopy<'a> {
 
     /// Fetches full ref names or hashes, and tells each one's commit; `None` for a ref that is not there.
     pub async fn fetch(&self, sources: Vec<String>) -> Result<Vec<Option<CommitId>>, JobError> {
+        self.download(move |mirror, remote, largest_mb, cancellation| {
+            mirror.fetch(remote, &sources, largest_mb, cancellation)
+        })
+        .await
+    }
+
+    async fn download<T: Send + 'static>(
+        &self,
+        fetch: impl FnOnce(&Mirror, &Remote, u64, &Cancellation) -> Result<T, FetchError> + Send + 'static,
+    ) -> Result<T, JobError> {
         let api = self.run.app.github.on(self.repo);
         let largest_mb = self.run.app.settings.limits.max_repository_mb.get().into();
         let (remote, mirror, cancellation) = (api.remote().await?, self.mirror.clone(), self.run.cancellation.clone());
-        let fetched = self.run.blocking(move || mirror.fetch(&remote, &sources, largest_mb, &cancellation)).await?;
+        let fetched = self.run.blocking(move || fetch(&mirror, &remote, largest_mb, &cancellation)).await?;
         if let Err(FetchError::Failed(_)) = fetched {
             api.discard_remote();
+            // Git is only refused. The API says why, as for a suspension.
+            api.remote().await?;
             // gix does not tell a failing network from a damaged copy, so the last tries start from nothing.
             if self.run.failures == 4 {
                 self.mirror.mark_damaged();
@@ -126,11 +138,12 @@ impl<'a> LocalCopy<'a> {
     }
 
     /// Runs this repository's code. What it installs is reused only under the same name of a `change`.
-    pub fn executor(&self, change: String) -> Result<JobExecutor, JobError> {
+    pub async fn executor(&self, change: String) -> Result<JobExecutor, JobError> {
         let grant = self.run.app.grants.of(&self.repo.owner, &self.repo.name);
         let variables = grant.variables.into_iter().map(|(name, value)| (name, value.into())).collect();
         let fetcher = GitHubFetcher::new(self.run, self.repo, &self.folder, self.mirror.clone());
         let sandbox = self.run.app.sandbox_for(self.repo).map_err(JobError::Permanent)?;
+        self.download(Mirror::fetch_tags).await?;
         Ok(sandbox.executor(sandbox::Job {
             state_dir: self.folder.clone(),
             change,

@@ -1,89 +1,195 @@
+//! The check runs of one commit. Each subject writes only its own runs.
+
 use std::collections::BTreeMap;
 
 use super::ALLOW_BUTTON;
-use crate::app::review::{Round, RunId, Subject};
+use crate::app::review::{Round, RunId, Subject, decisive, is_graver};
 use crate::engine::model::CommitId;
 use crate::github::{Annotation, CheckRun, CheckUpdate, GitHubError, Output, RepoApi};
-use crate::report::publication::{self, Check, CheckResult, Progress};
+use crate::report::publication::{self, Check, CheckResult, Conclusion, Progress};
 
-/// Returns the address of each check's page.
-pub async fn publish(
-    api: RepoApi<'_>,
-    subject: Subject,
-    round: &Round,
-) -> Result<BTreeMap<Check, String>, GitHubError> {
-    let head = round.target.head;
-    let mut standing = runs_of(api, subject, head).await?;
-    let mut links = BTreeMap::new();
-    for (&check, attempt) in &round.attempts {
-        let id = RunId { subject, check, attempt: attempt.id.clone() };
-        let run = standing.iter().position(|(known, _)| *known == id).map(|at| standing.remove(at).1);
-        let run = bring_up_to_date(api, head, &id, run, &attempt.progress).await?;
-        links.extend(run.html_url.map(|url| (check, url)));
-    }
-    cancel(api, standing).await?;
-    Ok(links)
-}
-
-/// Ends the subject's open check runs on a commit that is no longer its head.
-pub async fn cancel_all(api: RepoApi<'_>, subject: Subject, head: CommitId) -> Result<(), GitHubError> {
-    cancel(api, runs_of(api, subject, head).await?).await
-}
-
-async fn runs_of(api: RepoApi<'_>, subject: Subject, head: CommitId) -> Result<Vec<(RunId, CheckRun)>, GitHubError> {
-    let with_id = |run: CheckRun| Some((run.external_id.as_ref()?.parse::<RunId>().ok()?, run));
-    Ok(api.check_runs(head).await?.into_iter().filter_map(with_id).filter(|(id, _)| id.subject == subject).collect())
-}
-
-async fn cancel(api: RepoApi<'_>, runs: Vec<(RunId, CheckRun)>) -> Result<(), GitHubError> {
-    for (_, run) in runs.iter().filter(|(_, run)| !run.is_completed()) {
-        api.update_check_run(run.id, &next_update(&Progress::Done(publication::superseded().into()), 0)).await?;
-    }
-    Ok(())
-}
-
-async fn bring_up_to_date(
-    api: RepoApi<'_>,
+/// Sprag's check runs on a commit, as GitHub had them when they were read.
+pub struct CommitChecks<'a> {
+    api: RepoApi<'a>,
     head: CommitId,
-    id: &RunId,
-    mut run: Option<CheckRun>,
-    progress: &Progress,
-) -> Result<CheckRun, GitHubError> {
-    let write = async |run: &Option<CheckRun>, update: &CheckUpdate<'_>| match run {
-        Some(run) => api.update_check_run(run.id, update).await,
-        None => api.create_check_run(&id.check.name(), head, &id.to_string(), update).await,
-    };
-    let mut sent = run.as_ref().map_or(0, CheckRun::annotation_count);
-    loop {
-        let mut update = next_update(progress, sent);
-        let is_current = |run: &mut CheckRun| match progress.result() {
-            Some(result) if result.is_amended => {
-                run.is_completed() && (run.says(&result.report) || run.says(publication::REFUSED))
-            }
-            Some(_) => run.is_completed(),
-            None => run.is_completed() || run.status == update.status,
+    /// The oldest first.
+    runs: Vec<(RunId, CheckRun)>,
+}
+
+/// What the comment says of the checks.
+#[derive(Default)]
+pub struct Published {
+    /// The address of each check's page.
+    pub links: BTreeMap<Check, String>,
+    /// The checks that are blocked by another subject with the same head.
+    pub outranked: Vec<(Check, Subject)>,
+}
+
+impl<'a> CommitChecks<'a> {
+    pub async fn read(api: RepoApi<'a>, head: CommitId) -> Result<Self, GitHubError> {
+        let with_id = |run: CheckRun| Some((run.external_id.as_ref()?.parse::<RunId>().ok()?, run));
+        let mut runs: Vec<_> = api.check_runs(head).await?.into_iter().filter_map(with_id).collect();
+        runs.sort_by_key(|(_, run)| run.id);
+        Ok(Self { api, head, runs })
+    }
+
+    pub fn subjects(&self) -> impl Iterator<Item = Subject> {
+        self.runs.iter().map(|(id, _)| id.subject)
+    }
+
+    /// The checks of which GitHub shows a later attempt than the record knows, as after a restore from a backup.
+    pub fn ahead_of(&self, subject: Subject, round: &Round) -> Vec<Check> {
+        let is_overtaken = |id: &RunId| {
+            let latest = self.runs.iter().rfind(|(other, _)| other.subject == subject && other.check == id.check);
+            self.run(id).is_some() && latest.is_some_and(|(latest, _)| latest != id)
         };
-        if let Some(current) = run.take_if(is_current) {
+        attempts(subject, round).map(|(id, _)| id).filter(is_overtaken).map(|id| id.check).collect()
+    }
+
+    /// Whether an attempt that the record has as stopped came to a verdict on GitHub, which again takes a restore.
+    pub fn has_verdict_lost_by(&self, subject: Subject, round: &Round) -> bool {
+        let is_stopped = |conclusion: Option<&str>| conclusion.is_none_or(|word| word == Conclusion::Cancelled.word());
+        attempts(subject, round).any(|(id, progress)| {
+            is_stopped(conclusion_of(progress))
+                && self.run(&id).is_some_and(|run| !is_stopped(run.conclusion.as_deref()))
+        })
+    }
+
+    /// The subjects among the `open` rounds whose result must be shown, and is not.
+    pub fn hidden_subjects(&self, open: &[(Subject, Round)]) -> Vec<Subject> {
+        let decisive = Check::ALL.into_iter().filter_map(|check| self.decisive(open, check));
+        decisive.filter(|(id, _)| !self.counts(id)).map(|(id, _)| id.subject).collect()
+    }
+
+    /// Writes the checks that `subject` decides. `open` are all rounds that are open on this commit.
+    pub async fn publish(
+        &self,
+        subject: Subject,
+        round: &Round,
+        open: &[(Subject, Round)],
+    ) -> Result<Published, GitHubError> {
+        let mut published = Published::default();
+        let mut writes = Vec::new();
+        for (id, progress) in attempts(subject, round) {
+            let run = self.run(&id);
+            let fitting = run.filter(|run| can_show(run, progress));
+            match self.decisive(open, id.check) {
+                Some((other, theirs)) if other != id => {
+                    let page = fitting.filter(|run| run.is_completed()).and_then(|run| run.html_url.clone());
+                    published.links.extend(page.map(|page| (id.check, page)));
+                    let blocks = |result: &CheckResult| {
+                        matches!(result.conclusion, Conclusion::Failure | Conclusion::ActionRequired)
+                    };
+                    if theirs.result().is_some_and(blocks) && is_graver(theirs, progress) {
+                        published.outranked.push((id.check, other.subject));
+                    }
+                }
+                Some(_) => writes.push((fitting.filter(|_| self.counts(&id)), id, progress)),
+                // Nothing is open on this commit, so no verdict that stands is replaced.
+                None if run.is_none() || fitting.is_some() => writes.push((fitting, id, progress)),
+                None => {}
+            }
+        }
+        // An outranked run is cancelled, and not concluded: it may be the newest for a moment, and must not pass.
+        let kept: Vec<u64> = writes.iter().filter_map(|(run, ..)| run.map(|run| run.id)).collect();
+        self.cancel(subject, &kept).await?;
+        for (run, id, progress) in writes {
+            let run = self.bring_up_to_date(&id, run.cloned(), progress).await?;
+            published.links.extend(run.html_url.map(|page| (id.check, page)));
+        }
+        Ok(published)
+    }
+
+    /// Ends the subject's open runs, but for those whose ids are `kept`.
+    pub async fn cancel(&self, subject: Subject, kept: &[u64]) -> Result<(), GitHubError> {
+        let superseded = Progress::Done(publication::superseded().into());
+        for (id, run) in &self.runs {
+            if id.subject == subject && !run.is_completed() && !kept.contains(&run.id) {
+                self.api.update_check_run(run, &next_update(&superseded, 0)).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn decisive<'r>(&self, open: &'r [(Subject, Round)], check: Check) -> Option<(RunId, &'r Progress)> {
+        decisive(open, check, self.newest(check).map(|(id, _)| id))
+    }
+
+    fn run(&self, id: &RunId) -> Option<&CheckRun> {
+        self.runs.iter().rfind(|(known, _)| known == id).map(|(_, run)| run)
+    }
+
+    fn newest(&self, check: Check) -> Option<&(RunId, CheckRun)> {
+        self.runs.iter().rfind(|(id, _)| id.check == check)
+    }
+
+    /// Whether this attempt's run is the one that GitHub counts. Its documentation goes by the time of completion, and
+    /// reports by that of creation, so it must be the last by both.
+    fn counts(&self, id: &RunId) -> bool {
+        let Some((_, run)) = self.newest(id.check).filter(|(newest, _)| newest == id) else { return false };
+        let mut others = self.runs.iter().filter(|(other, _)| other.check == id.check);
+        run.completed_at.is_none() || others.all(|(_, other)| other.completed_at <= run.completed_at)
+    }
+
+    async fn bring_up_to_date(
+        &self,
+        id: &RunId,
+        mut run: Option<CheckRun>,
+        progress: &Progress,
+    ) -> Result<CheckRun, GitHubError> {
+        if let Some(current) = run.take_if(|run| is_current(run, progress)) {
             return Ok(current);
         }
-        let written = match (write(&run, &update).await, progress.result()) {
-            // Whatever GitHub dislikes in a report, the verdict must arrive.
-            (Err(error), Some(result)) if error.has_status(422) => {
-                tracing::warn!(%error, "concluding without the report");
-                update = conclusion(
-                    result,
-                    Output { title: &result.title, summary: publication::REFUSED, annotations: Vec::new() },
-                );
-                write(&run, &update).await?
-            }
-            (written, _) => written?,
+        let write = async |run: &Option<CheckRun>, update: &CheckUpdate<'_>| match run {
+            Some(run) => self.api.update_check_run(run, update).await,
+            None => self.api.create_check_run(&id.check.name(), self.head, &id.to_string(), update).await,
         };
-        if update.conclusion.is_some() || progress.result().is_none() {
-            return Ok(written);
+        let mut sent = run.as_ref().map_or(0, CheckRun::annotation_count);
+        loop {
+            let mut update = next_update(progress, sent);
+            let written = match (write(&run, &update).await, progress.result()) {
+                // Whatever GitHub dislikes in a report, the verdict must arrive.
+                (Err(error), Some(result)) if error.has_status(422) && !error.may_be_lag() => {
+                    tracing::warn!(%error, "concluding without the report");
+                    update = conclusion(
+                        result,
+                        Output { title: &result.title, summary: publication::REFUSED, annotations: Vec::new() },
+                    );
+                    write(&run, &update).await?
+                }
+                (written, _) => written?,
+            };
+            // A run that is created complete needs one more write, for the link to its own page.
+            let is_last = update.conclusion.is_some() && (run.is_some() || written.links_to_itself());
+            if is_last || progress.result().is_none() {
+                return Ok(written);
+            }
+            sent += update.output.annotations.len();
+            run = Some(written);
         }
-        sent += update.output.annotations.len();
-        run = Some(written);
     }
+}
+
+fn attempts(subject: Subject, round: &Round) -> impl Iterator<Item = (RunId, &Progress)> {
+    let attempts = round.attempts.iter();
+    attempts.map(move |(&check, attempt)| (RunId { subject, check, attempt: attempt.id.clone() }, &attempt.progress))
+}
+
+fn conclusion_of(progress: &Progress) -> Option<&'static str> {
+    progress.result().map(|result| result.conclusion.word())
+}
+
+/// A completed run is not opened again, and gets another conclusion only by an amendment.
+fn can_show(run: &CheckRun, progress: &Progress) -> bool {
+    let is_amended = progress.result().is_some_and(|result| result.is_amended);
+    let was_cancelled = run.conclusion.as_deref() == Some(Conclusion::Cancelled.word());
+    !run.is_completed() || run.conclusion.as_deref() == conclusion_of(progress) || is_amended && !was_cancelled
+}
+
+fn is_current(run: &CheckRun, progress: &Progress) -> bool {
+    let Some(result) = progress.result() else { return run.says(progress.describe().1) };
+    let has_text = !result.is_amended || run.says(&result.report) || run.says(publication::REFUSED);
+    run.conclusion.as_deref() == conclusion_of(progress) && has_text && run.links_to_itself()
 }
 
 /// Annotations are appended a batch at a time, and the conclusion comes with the last.

@@ -28,19 +28,42 @@ pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Rou
     for (id, body) in plan.update {
         api.update_review_comment(id, &body).await?;
     }
-    if !plan.create.is_empty() {
-        let comments = plan.create.iter().map(|remark| NewReviewComment {
-            path: remark.file.as_str(),
-            line: remark.line,
-            start: remark.start_line.map(|start_line| FirstLine { start_line }),
-            body: remark.body(true),
-        });
-        api.comment_on_lines(number, head, &Remark::introduction(plan.create.len()), &Vec::from_iter(comments)).await?;
-    }
-    for id in plan.replace {
-        api.delete_review_comment(id).await?;
+    if create(api, number, head, &plan.create).await? {
+        for id in plan.replace {
+            api.delete_review_comment(id).await?;
+        }
     }
     Ok(())
+}
+
+/// False if GitHub would not take one of them.
+async fn create(api: RepoApi<'_>, number: u64, head: CommitId, remarks: &[&Remark]) -> Result<bool, GitHubError> {
+    if remarks.is_empty() {
+        return Ok(true);
+    }
+    let comments = remarks.iter().map(|remark| NewReviewComment {
+        path: remark.file.as_str(),
+        line: remark.line,
+        start: remark.start_line.map(|start_line| FirstLine { start_line }),
+        body: remark.body(true),
+    });
+    let comments: Vec<_> = comments.collect();
+    match api.comment_on_lines(number, head, &Remark::introduction(comments.len()), &comments).await {
+        Err(error) if error.has_status(422) => {}
+        posted => return posted.map(|()| true),
+    }
+    // GitHub refuses a whole review for one line that its diff does not show, and does not say which.
+    let mut are_all_posted = true;
+    for comment in &comments {
+        match api.comment_on_line(number, head, comment).await {
+            Err(error) if error.has_status(422) => {
+                tracing::warn!(%error, "left out the comment on {}:{}", comment.path, comment.line);
+                are_all_posted = false;
+            }
+            posted => posted?,
+        }
+    }
+    Ok(are_all_posted)
 }
 
 fn is_in_place(remark: &Remark, comment: &ReviewComment) -> bool {

@@ -1,8 +1,7 @@
-use std::collections::BTreeMap;
-
-use crate::app::review::{Commenting, Review, Round};
+use super::checks::Published;
+use crate::app::review::{Commenting, Review, Round, Subject};
 use crate::github::{GitHubError, RepoApi};
-use crate::report::publication::{Check, Summary};
+use crate::report::publication::Summary;
 
 /// The one comment. It is first written when there is a verdict, since only that version is sent by mail.
 pub async fn publish(
@@ -10,13 +9,21 @@ pub async fn publish(
     number: u64,
     review: &Review,
     round: &Round,
-    links: &BTreeMap<Check, String>,
+    published: &Published,
 ) -> Result<(), GitHubError> {
-    if !review.wants_comments() {
+    // A stale scope is worked out within moments, and then this is called again.
+    if !review.wants_comments() || round.is_scope_stale {
         return Ok(());
     }
     let checks = round.attempts.iter().map(|(check, attempt)| (*check, &attempt.progress)).collect();
-    let summary = Summary { head: round.target.head, checks, links, allowed_by: round.allowed_by.as_deref() };
+    let outranked: Vec<_> = published.outranked.iter().map(|&(check, other)| (check, describe(other))).collect();
+    let summary = Summary {
+        head: round.target.head,
+        checks,
+        links: &published.links,
+        allowed_by: round.allowed_by.as_deref(),
+        outranked: &outranked,
+    };
     let is_due = summary.has_verdict() && (review.commenting == Commenting::Always || summary.needs_attention());
     let comments = api.comments(number).await?;
     let body = summary.markdown();
@@ -25,5 +32,13 @@ pub async fn publish(
         Some(standing) => api.update_comment(standing.id, &body).await,
         None if is_due => api.create_comment(number, &body).await,
         None => Ok(()),
+    }
+}
+
+fn describe(subject: Subject) -> String {
+    match subject {
+        Subject::Pull(number) => format!("pull request {number}"),
+        Subject::MergeGroup(_) => "an entry of the merge queue".into(),
+        Subject::Release(_) => "a release".into(),
     }
 }

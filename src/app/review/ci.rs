@@ -20,7 +20,7 @@ pub struct CiGuard {
 impl Review {
     /// If the guard's current attempt is such a one, whether it waits or has ended.
     pub fn ci_guard(&self) -> Option<&CiGuard> {
-        let round = self.round.as_ref().filter(|_| !self.is_closed)?;
+        let round = self.open_round()?;
         round.ci.as_ref().filter(|guard| round.attempts.get(&Check::Guard).is_some_and(|now| now.id == guard.attempt))
     }
 
@@ -35,7 +35,7 @@ impl Review {
     }
 
     pub fn conclude_from_ci(&mut self, guard: &CiGuard, result: CheckResult) {
-        if self.advance(Check::Guard, &guard.attempt, Progress::Done(result.into()))
+        if self.conclude_guard(&guard.attempt, result)
             && let Some(round) = &mut self.round
         {
             round.ci = Some(guard.clone());
@@ -48,7 +48,6 @@ impl Review {
         else {
             return;
         };
-        let was_requested = round.attempts.get(&Check::Guard).is_some_and(|attempt| attempt.is_requested);
-        self.restart(round.checks_on_results(), was_requested);
+        self.judge_again(round.checks_on_results());
     }
 }

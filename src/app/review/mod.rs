@@ -2,6 +2,8 @@
 
 mod ci;
 mod round;
+mod scope;
+mod shared_head;
 mod subject;
 #[cfg(test)]
 mod tests;
@@ -12,7 +14,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::ci::CiGuard;
-pub use self::round::{Attempt, Base, PullFacts, Round, Target, Waiver};
+pub use self::round::{Attempt, Base, Basis, PullFacts, Round, Target, Waiver};
+pub use self::shared_head::{decisive, is_graver};
 pub use self::subject::{RunId, Subject};
 use crate::engine::model::CommitId;
 use crate::report::publication::{self, Check, CheckResult, Progress};
@@ -41,8 +44,9 @@ pub enum Commenting {
     Never,
 }
 
+/// A field that this version does not know makes a stored review unreadable, since saving it would drop that field.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Review {
     /// The work on the current head.
     pub round: Option<Round>,
@@ -79,6 +83,10 @@ impl Review {
         self.follow(FollowUp::Publish);
     }
 
+    pub fn open_round(&self) -> Option<&Round> {
+        self.round.as_ref().filter(|_| !self.is_closed)
+    }
+
     /// The round that an analysis was called for, unless a newer one has been since.
     pub fn round_at(&mut self, serial: u64) -> Option<&mut Round> {
         self.round.as_mut().filter(|_| self.serial == serial && !self.is_closed)
@@ -95,7 +103,12 @@ impl Review {
                 if !was_closed && round.target == target && !round.is_outdated_by(proposal.as_ref()) {
                     again.retain(|check| requested.contains(check));
                 }
+                let has_new_text =
+                    round.proposal.as_ref().zip(proposal.as_ref()).is_some_and(|(before, now)| before.text != now.text);
                 (round.target, round.proposal) = (target, proposal);
+                if has_new_text {
+                    self.revisit_scope();
+                }
                 if again.is_empty() && is_skipping_in_doubt {
                     self.analyse();
                 }
@@ -129,10 +142,29 @@ impl Review {
         self.requested.clear();
         let Some(round) = self.round.as_mut().filter(|_| !self.is_closed) else { return };
         self.is_closed = true;
+        round.is_scope_stale = false;
         for attempt in round.attempts.values_mut().filter(|attempt| attempt.result().is_none()) {
             attempt.progress = Progress::Done(publication::closed().into());
         }
         self.follow_ups.extend([FollowUp::StopAnalysis, FollowUp::StopGuard, FollowUp::StopProof, FollowUp::Publish]);
+    }
+
+    /// Runs these checks again, although nobody asked. One that a person had asked for still outranks `skip`.
+    pub fn judge_again(&mut self, checks: &[Check]) {
+        let Some(round) = self.open_round() else { return };
+        let attempts = round.attempts.iter().filter(|(check, _)| checks.contains(check));
+        let attempts: Vec<(Check, bool)> = attempts.map(|(check, attempt)| (*check, attempt.is_requested)).collect();
+        for (check, was_requested) in attempts {
+            self.restart(&[check], was_requested);
+        }
+    }
+
+    /// The base branch has changed what the head is compared with.
+    pub fn judge_on_new_basis(&mut self) {
+        self.judge_again(&Check::ALL);
+        if let Some(round) = &mut self.round {
+            round.basis = None;
+        }
     }
 
     /// A check run cannot be emptied of its annotations, so running a check again makes a new one.
@@ -149,6 +181,7 @@ impl Review {
 
     fn analyse(&mut self) {
         self.serial += 1;
+        self.follow_ups.retain(|follow_up| !matches!(follow_up, FollowUp::Analyse { .. }));
         self.follow(FollowUp::Analyse { serial: self.serial });
     }
 
@@ -160,6 +193,15 @@ impl Review {
 
     pub fn conclude(&mut self, check: Check, attempt: &str, result: CheckResult) {
         self.advance(check, attempt, Progress::Done(result.into()));
+    }
+
+    /// Ends a guard that has run tests, whose results the scope must take in.
+    pub fn conclude_guard(&mut self, attempt: &str, result: CheckResult) -> bool {
+        let has_ended = self.advance(Check::Guard, attempt, Progress::Done(result.into()));
+        if has_ended {
+            self.revisit_scope();
+        }
+        has_ended
     }
 
     /// Says more of a guard that has ended, unless it has been superseded. The verdict stays.

@@ -29,6 +29,14 @@ impl Base {
     }
 }
 
+/// What a head was judged against. A push to the base branch can change either part.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Basis {
+    pub merge_base: CommitId,
+    /// The blob id of the settings file on the base's tip.
+    pub settings: Option<String>,
+}
+
 /// What only a pull request has.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PullFacts {
@@ -36,7 +44,7 @@ pub struct PullFacts {
     pub is_draft: bool,
     pub labels: Vec<String>,
     pub text: String,
-    /// A fork's code, by an author without write access.
+    /// The code is in a fork whose owner has no write access.
     pub is_untrusted: bool,
     pub is_from_fork: bool,
 }
@@ -52,7 +60,7 @@ pub struct Waiver {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub id: String,
-    /// A person asked for it, which outranks `skip` and "not set up".
+    /// A person asked for it, which outranks `skip`.
     pub is_requested: bool,
     pub progress: Progress,
 }
@@ -83,6 +91,11 @@ pub struct Round {
     /// The settings' `skip.labels`, in lower case, once an analysis has read them.
     pub skip_labels: Option<Vec<String>>,
     pub ci: Option<CiGuard>,
+    /// `None` until an analysis has ended.
+    pub basis: Option<Basis>,
+    /// Test results or the description have changed since the scope was worked out.
+    #[serde(default)]
+    pub is_scope_stale: bool,
 }
 
 impl Round {
@@ -97,6 +110,8 @@ impl Round {
             reported_after_comment: None,
             skip_labels: None,
             ci: None,
+            basis: None,
+            is_scope_stale: false,
         }
     }
 
@@ -107,8 +122,12 @@ impl Round {
 
     /// The guard, and with it a blocked scope: a failing result blocks that too, and may no longer count.
     pub fn checks_on_results(&self) -> &'static [Check] {
-        let scope = self.attempts.get(&Check::Scope).and_then(Attempt::result);
+        let scope = self.result(Check::Scope);
         if scope.is_some_and(|scope| scope.is_blocked) { &[Check::Guard, Check::Scope] } else { &[Check::Guard] }
+    }
+
+    pub fn result(&self, check: Check) -> Option<&CheckResult> {
+        self.attempts.get(&check)?.result()
     }
 
     pub fn needs_leave(&self) -> bool {

@@ -223,6 +223,11 @@ impl GuardReport {
 }
 
 impl TestChanges {
+    /// All that fail on the head, whoever is to blame.
+    pub fn failing(&self) -> impl Iterator<Item = &TestId> {
+        self.regressions.iter().chain(&self.new_failures).chain(&self.pre_existing).map(|test| &test.id)
+    }
+
     /// The regressions and new failures that nobody has accepted.
     pub fn blocking_failures(&self) -> impl Iterator<Item = &FailedTest> {
         self.regressions.iter().chain(&self.new_failures).filter(|test| test.waiver.is_none())

@@ -45,6 +45,7 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
     let result = CheckResult {
         remarks: (conclusion != Conclusion::ActionRequired).then(|| remarks(report, change, proofs)),
         acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
+        failing: report.tests.failing().take(MOST_ACCEPTABLE).cloned().collect(),
         ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
     };
     let folded = aside(report, &result);

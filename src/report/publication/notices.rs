@@ -68,10 +68,9 @@ pub fn not_set_up(cause: &str, output: &str) -> CheckResult {
             code("guard.timeout") + ": more seconds for a long suite",
             code("guard.source: ci") + ": for a suite that needs services or secrets",
         ]);
-        help.paragraph(
-            Text::from("Sprag tries again when the settings or lock files change, or on ") + code("/sprag guard") + ".",
-        );
+        help.paragraph(Text::from("Sprag tries again on each commit, and on ") + code("/sprag guard") + ".");
     });
     let report = Document::of(|report| _ = report.paragraph(headline.clone()).append(help.clone()));
-    CheckResult::new(Conclusion::Neutral, "not set up", &report).headline(headline).folded(&help)
+    let result = CheckResult::new(Conclusion::Neutral, "not set up", &report).headline(headline).folded(&help);
+    CheckResult { is_not_set_up: true, ..result }
 }

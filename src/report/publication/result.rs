@@ -75,7 +75,8 @@ impl Progress {
     /// A check run's title and summary.
     pub fn describe(&self) -> (&str, &str) {
         match self {
-            Self::Starting | Self::Queued => ("Queued", "Sprag has seen this commit."),
+            Self::Starting => ("Queued", "This commit waits for a worker to fetch and read it."),
+            Self::Queued => ("Waiting for a worker", "The tests start as soon as a worker is free to run them."),
             Self::Running => {
                 ("Running", "The tests, type checker and linter run on the merge base and on this commit.")
             }
@@ -142,11 +143,17 @@ pub struct CheckResult {
     pub remarks: Option<Vec<Remark>>,
     /// The tests that `/sprag accept` can waive.
     pub acceptable: Vec<TestId>,
+    /// The tests that the guard saw fail on the head, for the scope.
+    #[serde(default)]
+    pub failing: Vec<TestId>,
+    /// The guard has never worked on this repository, and is tried again once it has.
+    #[serde(default)]
+    pub is_not_set_up: bool,
     /// A maintainer can let the code run, with a button.
     pub awaits_leave: bool,
     /// It is the scope's, and a test that is missing or fails blocks it.
     pub is_blocked: bool,
-    /// It says more than the result with which its check run was completed.
+    /// It replaces the result with which its check run was completed.
     #[serde(default)]
     pub is_amended: bool,
     pub(super) brief: Brief,
@@ -161,6 +168,8 @@ impl CheckResult {
             annotations: Vec::new(),
             remarks: None,
             acceptable: Vec::new(),
+            failing: Vec::new(),
+            is_not_set_up: false,
             awaits_leave: false,
             is_blocked: false,
             is_amended: false,
@@ -199,6 +208,19 @@ impl CheckResult {
             self.annotations.truncate(MOST_ANNOTATIONS);
         }
         self
+    }
+
+    /// `newer` in a form that can be written over this result's check run. `None` if that has an annotation which
+    /// `newer` lacks, since GitHub can only add annotations.
+    pub fn amended_to(&self, newer: &Self) -> Option<Self> {
+        if !self.annotations.iter().all(|note| newer.annotations.contains(note)) {
+            return None;
+        }
+        let added = newer.annotations.iter().filter(|note| !self.annotations.contains(note));
+        let annotations = self.annotations.iter().chain(added).cloned().collect();
+        let mut amended = Self { annotations, is_amended: self.is_amended, ..newer.clone() };
+        amended.is_amended |= amended != *self;
+        Some(amended)
     }
 
     /// Tells of a mistake in the settings that a change brings along.

@@ -12,6 +12,8 @@ pub struct Summary<'a> {
     /// The page of each check run.
     pub links: &'a BTreeMap<Check, String>,
     pub allowed_by: Option<&'a str>,
+    /// The checks that show a graver result of something else with this head, each with what that is.
+    pub outranked: &'a [(Check, String)],
 }
 
 impl Summary<'_> {
@@ -49,8 +51,11 @@ impl Summary<'_> {
         let mut folded = Vec::new();
         for result in results {
             let brief = &result.brief;
+            // Beside a failing guard, a blocked scope mostly names the same tests again.
+            if has_failed && result.is_blocked && result.conclusion == Conclusion::Neutral {
+                folded.push(brief.headline.as_str());
             // A check that was skipped is no news, unless there is no other.
-            if result.conclusion != Conclusion::Skipped || !result.annotations.is_empty() || shown.is_empty() {
+            } else if result.conclusion != Conclusion::Skipped || !result.annotations.is_empty() || shown.is_empty() {
                 shown.extend(Some(brief.headline.as_str()).filter(|headline| !headline.is_empty()));
             }
             shown.extend(Some(brief.body.as_str()).filter(|body| !body.is_empty()));
@@ -60,6 +65,15 @@ impl Summary<'_> {
         if shown.iter().all(|block| block.is_empty()) {
             shown.push("Nothing to report.");
         }
+        let outranked = Document::of(|notes| {
+            for (check, other) in self.outranked {
+                notes.paragraph(
+                    code(check.name()) + format!(" shows the result of {other}, which has the same commit."),
+                );
+            }
+        });
+        let outranked = outranked.markdown();
+        shown.push(&outranked);
         let folded = match blocks(&folded) {
             nothing if nothing.is_empty() => nothing,
             folded => format!("<details><summary>More</summary>\n\n{folded}\n\n</details>"),
@@ -122,7 +136,7 @@ mod tests {
             };
             let results = Check::ALL.map(huge);
             let checks = Check::ALL.into_iter().zip(&results).collect();
-            let summary = Summary { head: CommitId([1; 20]), checks, links: &BTreeMap::new(), allowed_by: None };
+            let summary = Summary { head: CommitId([1; 20]), checks, links: &BTreeMap::new(), allowed_by: None, outranked: &[] };
             prop_assert!(summary.markdown().len() < 64_000);
             prop_assert!(results.iter().all(|result| result.describe().1.len() < 65_535));
         }

@@ -86,6 +86,13 @@ impl Hub {
         run
     }
 
+    /// Ends a run as failed, whatever its reports say.
+    pub fn fail_workflow(&self, workflow: Workflow, artifacts: &[(&str, Option<String>)]) {
+        let run = self.end_workflow(workflow, artifacts);
+        self.world().repos[workflow.repo].workflow_runs[workflow.place]["conclusion"] = json!("failure");
+        self.deliver(&self.event(workflow.repo, "workflow_run", json!({"action": "completed", "workflow_run": run})));
+    }
+
     pub fn finish_workflow(&self, workflow: Workflow, artifacts: &[(&str, Option<String>)]) {
         let run = self.end_workflow(workflow, artifacts);
         self.deliver(&self.event(workflow.repo, "workflow_run", json!({"action": "completed", "workflow_run": run})));

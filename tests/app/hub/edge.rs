@@ -57,6 +57,11 @@ fn answer(shared: &Arc<Mutex<World>>, call: &Call) -> Response {
     let fault = due.map(|at| world.faults.remove(at).2);
     let routed = match fault {
         Some(Fault::BadGateway) => Err(Refusal::Ordinary(502)),
+        Some(Fault::NotFound) => Err(Refusal::Ordinary(404)),
+        Some(Fault::TooQuickly) => {
+            let error = json!({"message": "Validation Failed", "errors": [{"message": "was submitted too quickly"}]});
+            return (StatusCode::UNPROCESSABLE_ENTITY, Json(error)).into_response();
+        }
         Some(Fault::RateLimit { seconds }) => {
             world.limited_until.insert(name, Instant::now() + Duration::from_secs(seconds));
             return (StatusCode::FORBIDDEN, [("retry-after", seconds.to_string())]).into_response();

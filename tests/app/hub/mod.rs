@@ -103,7 +103,7 @@ impl Hub {
         let origin = if user == "dev" { repo + 1 } else { 999 };
         self.world().thread(pull).pull = Some(json!({
             "number": pull.number, "state": "open", "draft": false, "title": "A change", "body": null, "labels": [],
-            "user": {"login": user}, "head": {"ref": "topic", "repo": {"id": origin}},
+            "user": {"login": user}, "head": {"ref": "topic", "repo": {"id": origin, "owner": {"login": user, "type": "User"}}},
             // As on GitHub, the base's hash cannot be relied on.
             "base": {"ref": "main", "sha": "0".repeat(40), "repo": {"id": repo + 1}},
         }));
@@ -131,7 +131,37 @@ impl Hub {
     }
 
     pub fn edit(&self, pull: Pull, change: impl FnOnce(&mut Value)) {
-        change(self.world().thread(pull).pull.as_mut().unwrap());
+        let mut world = self.world();
+        let now = world.next_time();
+        let state = world.thread(pull).pull.as_mut().unwrap();
+        state["updated_at"] = now;
+        change(state);
+    }
+
+    /// Opens a second pull request with the same head, into another branch, without telling the App.
+    pub fn prepare_twin(&self, of: Pull, base: &str) -> Pull {
+        let (twin, git, head) = (self.open_issue(of.repo), self.git(of.repo), self.head(of));
+        git.run(&["branch", &format!("topic-{}", twin.number), &head]);
+        git.run(&["update-ref", &format!("refs/pull/{}/head", twin.number), &head]);
+        let state = self.world().thread(of).pull.clone();
+        self.world().thread(twin).pull = state;
+        self.edit(twin, |pull| (pull["number"], pull["base"]["ref"]) = (twin.number.into(), base.into()));
+        twin
+    }
+
+    pub fn close(&self, pull: Pull) {
+        self.edit(pull, |pull| pull["state"] = "closed".into());
+        self.tell(pull, "closed");
+    }
+
+    /// Points a branch at a commit, and returns the event of that.
+    pub fn move_branch(&self, repo: usize, branch: &str, to: &str) -> Event {
+        let git = self.git(repo);
+        let before = git.run(&["rev-parse", branch]);
+        git.run(&["checkout", "-q", "--detach"]);
+        git.run(&["branch", "--force", branch, to]);
+        let forced = git.try_run(&["merge-base", "--is-ancestor", &before, to]).is_none();
+        self.event(repo, "push", json!({"ref": format!("refs/heads/{branch}"), "before": before, "forced": forced}))
     }
 
     pub fn head(&self, pull: Pull) -> String {

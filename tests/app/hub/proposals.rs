@@ -15,9 +15,16 @@ pub fn answer(world: &mut World, call: &Call, repo: usize, parts: &[&str]) -> Op
         |branch: &str| require(branch.starts_with("sprag/") && !ruled(branch), "the branch is not Sprag's to write");
     Some(match (call.method.as_str(), parts) {
         ("GET", ["rules", "branches", name @ ..]) => {
-            Ok(ruled(&name.join("/")).then(|| json!({"type": "update"})).into_iter().collect())
+            let kinds =
+                world.repos[repo].content_rules.iter().copied().chain(ruled(&name.join("/")).then_some("update"));
+            Ok(kinds.map(|kind| json!({"type": kind})).collect())
         }
-        ("GET", ["branches", name @ ..]) => tip(&git, &name.join("/")).ok_or(Refusal::Ordinary(404)),
+        ("GET", ["branches", name @ ..]) => {
+            tip(&git, &name.join("/")).ok_or(Refusal::Ordinary(404)).map(|mut branch| {
+                branch["protected"] = json!(!world.repos[repo].content_rules.is_empty());
+                branch
+            })
+        }
         ("GET", ["git", "commits", commit]) => {
             Ok(json!({"tree": {"sha": git.run(&["rev-parse", &format!("{commit}^{{tree}}")])}}))
         }
@@ -42,9 +49,18 @@ pub fn answer(world: &mut World, call: &Call, repo: usize, parts: &[&str]) -> Op
         }),
         ("GET", ["pulls"]) => {
             let pulls = world.repos[repo].threads.iter().filter_map(|thread| thread.pull.clone());
-            Ok(pulls
-                .filter(|pull| call.query["head"] == format!("acme:{}", pull["head"]["ref"].as_str().unwrap()))
-                .collect())
+            let fits =
+                |field: &str, value: &str| call.query.get(field).is_none_or(|asked| asked == value || asked == "all");
+            let is_asked = |pull: &Value| {
+                fits("head", &format!("acme:{}", pull["head"]["ref"].as_str().unwrap()))
+                    && fits("base", pull["base"]["ref"].as_str().unwrap())
+                    && fits("state", pull["state"].as_str().unwrap())
+            };
+            let mut pulls: Vec<Value> = pulls.filter(is_asked).collect();
+            if call.query.get("sort").is_some_and(|order| order == "updated") {
+                pulls.sort_by_key(|pull| std::cmp::Reverse(pull["updated_at"].to_string()));
+            }
+            Ok(pulls.into())
         }
         ("POST", ["pulls"]) => open(world, repo, body),
         ("PATCH", ["pulls", number]) => {
@@ -61,17 +77,18 @@ fn tip(git: &Git, branch: &str) -> Option<Value> {
     let words: Vec<&str> = shown.split(' ').collect();
     let parents: Value = words[3..].iter().map(|sha| json!({"sha": sha})).collect();
     let commit = json!({"author": {"login": words[0]}, "committer": {"login": words[1]}, "commit": {"tree": {"sha": words[2]}}, "parents": parents});
-    Some(json!({"protected": false, "commit": commit}))
+    Some(json!({"protection": {"enabled": false}, "commit": commit}))
 }
 
 fn open(world: &mut World, repo: usize, body: &Value) -> Result<Value, Refusal> {
+    let head = world.repos[repo].git.run(&["rev-parse", body["head"].as_str().unwrap()]);
     let threads = &mut world.repos[repo].threads;
     let mut open = threads.iter().filter_map(|thread| thread.pull.as_ref()).filter(|pull| pull["state"] == "open");
     require(open.all(|pull| pull["head"]["ref"] != body["head"]), "a pull request from that branch is open")?;
     require(body["body"].as_str().is_some_and(|text| text.len() <= 65_536), "the text is too long")?;
     let pull = json!({
-        "number": threads.len() + 1, "state": "open", "title": body["title"], "body": body["body"], "user": {"login": BOT},
-        "head": {"ref": body["head"]}, "base": {"ref": body["base"]},
+        "number": threads.len() + 1, "updated_at": jiff::Timestamp::now(), "state": "open", "title": body["title"], "body": body["body"], "user": {"login": BOT},
+        "head": {"ref": body["head"], "sha": head, "repo": {"id": repo + 1}}, "base": {"ref": body["base"], "sha": "0".repeat(40)},
     });
     threads.push(Thread { pull: Some(pull.clone()), ..Thread::default() });
     Ok(pull)

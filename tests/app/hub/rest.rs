@@ -44,7 +44,10 @@ pub fn answer(
         ("GET", ["collaborators", _, "permission"]) => json!({"permission": "read"}),
         (_, ["actions", rest @ ..]) => return super::actions::answer(world, call, repo, rest),
         ("GET", ["releases"]) => return list(&world.repos[repo].releases),
-        ("GET", ["pulls", number]) => world.thread(pull(number)).pull.clone().ok_or(NOT_FOUND)?,
+        ("GET", ["pulls", number]) => {
+            let thread = world.thread(pull(number));
+            thread.outdated_pull.clone().or(thread.pull.clone()).ok_or(NOT_FOUND)?
+        }
 
         ("GET", ["commits", head, "pulls"]) => {
             let pulls = world.repos[repo].threads.iter().filter_map(|thread| thread.pull.clone());
@@ -61,14 +64,15 @@ pub fn answer(
             require(world.repos[repo].git.try_run(&["cat-file", "commit", head]).is_some(), "there is no such commit")?;
             let page = format!("https://github.example/runs/{}", text(&body["name"], 100)?.replace("sprag / ", ""));
             let mut run = json!({"id": world.next_id(), "html_url": page, "annotations": []});
-            write_check_run(&mut run, body)?;
+            write_check_run(&mut run, body, world.next_time())?;
             world.repos[repo].check_runs.push(run.clone());
             world.outbox.push(world.event(repo, "check_run", json!({"action": "created", "check_run": run})));
             run
         }
         ("PATCH", ["check-runs", id]) => {
+            let now = world.next_time();
             let run = find(&mut world.repos[repo].check_runs, id)?;
-            write_check_run(run, body)?;
+            write_check_run(run, body, now)?;
             run.clone()
         }
 
@@ -93,6 +97,9 @@ pub fn answer(
 
         ("GET", ["pulls", number, "comments"]) => return list(&world.thread(pull(number)).review_comments),
         ("POST", ["pulls", number, "reviews"]) => review(world, pull(number), body)?,
+        ("POST", ["pulls", number, "comments"]) => {
+            comment_on_lines(world, pull(number), body, std::slice::from_ref(body))?
+        }
         ("DELETE", ["pulls", "comments", id]) => {
             let threads = &mut world.repos[repo].threads;
             let comment = find(threads.iter_mut().flat_map(|thread| &mut thread.review_comments), id)?.clone();
@@ -116,12 +123,15 @@ fn text(value: &Value, most_bytes: usize) -> Result<&str, Refusal> {
     Ok(text)
 }
 
-fn write_check_run(run: &mut Value, body: &Value) -> Result<(), Refusal> {
-    const FIELDS: [&str; 7] = ["name", "head_sha", "external_id", "status", "conclusion", "output", "actions"];
+fn write_check_run(run: &mut Value, body: &Value, now: Value) -> Result<(), Refusal> {
+    const FIELDS: [&str; 8] =
+        ["name", "head_sha", "external_id", "details_url", "status", "conclusion", "output", "actions"];
     const CONCLUSIONS: [&str; 6] = ["success", "failure", "neutral", "action_required", "skipped", "cancelled"];
     let (fields, output) = (body.as_object().unwrap(), &body["output"]);
     require(fields.keys().all(|field| FIELDS.contains(&field.as_str())), "a field is unknown")?;
-    require(run["status"] != "completed" || run["conclusion"] == body["conclusion"], "the run has ended")?;
+    let is_amended_scope = run["name"] == "sprag / scope" && body["status"] == "completed";
+    let keeps_verdict = run["status"] != "completed" || run["conclusion"] == body["conclusion"];
+    require(keeps_verdict || is_amended_scope, "the run has ended")?;
     let is_concluded = CONCLUSIONS.iter().any(|known| body["conclusion"] == *known);
     require(is_concluded == (body["status"] == "completed"), "status and conclusion do not fit")?;
     text(&output["title"], 1_000).and(text(&output["summary"], 65_535))?;
@@ -139,6 +149,9 @@ fn write_check_run(run: &mut Value, body: &Value) -> Result<(), Refusal> {
         standing.push(note);
     }
     run.as_object_mut().unwrap().extend(fields.clone());
+    if is_concluded {
+        run["completed_at"] = now;
+    }
     let count = run["annotations"].as_array().unwrap().len();
     run["output"] = json!({"title": output["title"], "summary": output["summary"], "annotations_count": count});
     Ok(())
@@ -146,10 +159,17 @@ fn write_check_run(run: &mut Value, body: &Value) -> Result<(), Refusal> {
 
 fn review(world: &mut World, pull: Pull, body: &Value) -> Result<Value, Refusal> {
     require(body["event"] == "COMMENT", "a review may only comment")?;
+    text(&body["body"], 65_536)?;
+    comment_on_lines(world, pull, body, body["comments"].as_array().unwrap())
+}
+
+fn comment_on_lines(world: &mut World, pull: Pull, body: &Value, drafts: &[Value]) -> Result<Value, Refusal> {
+    if drafts.iter().any(|draft| world.repos[pull.repo].hidden_files.iter().any(|file| draft["path"] == *file)) {
+        return Err(Refusal::Ordinary(422));
+    }
     let (git, head) = (world.repos[pull.repo].git.clone(), text(&body["commit_id"], 40)?);
     let base = world.thread(pull).pull.as_ref().unwrap()["base"]["ref"].as_str().unwrap().to_owned();
-    text(&body["body"], 65_536)?;
-    for draft in body["comments"].as_array().unwrap() {
+    for draft in drafts {
         let (path, line) = (text(&draft["path"], 4_096)?, draft["line"].as_u64().unwrap_or_default());
         require(draft["side"] == "RIGHT" && git.is_in_diff(&base, head, path, line), "the line is not in the diff")?;
         if let Some(start) = draft["start_line"].as_u64() {

@@ -40,11 +40,15 @@ pub struct World {
     /// Webhooks to send once the current call is answered.
     pub outbox: Vec<Event>,
     pub last_id: u64,
+    pub ticks: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
     BadGateway,
+    /// As from a replica that does not have the object yet.
+    NotFound,
+    TooQuickly,
     /// The call has its effect, but its answer breaks off.
     LostAnswer,
     /// The secondary limit, which names its wait.
@@ -79,11 +83,17 @@ pub struct Repo {
     pub large_files: HashMap<String, Vec<u8>>,
     /// A ruleset covers the branches whose names begin so.
     pub ruled: Vec<String>,
+    /// The types of the rules on contents, which cover every branch.
+    pub content_rules: Vec<&'static str>,
+    /// Files that GitHub's diff does not show, as when they are too large.
+    pub hidden_files: Vec<&'static str>,
 }
 
 #[derive(Default)]
 pub struct Thread {
     pub pull: Option<Value>,
+    /// What the API shows in place of `pull`, while it lags.
+    pub outdated_pull: Option<Value>,
     pub comments: Vec<Value>,
     pub review_comments: Vec<Value>,
 }
@@ -103,6 +113,8 @@ impl Repo {
             artifacts,
             large_files,
             ruled: Vec::new(),
+            content_rules: Vec::new(),
+            hidden_files: Vec::new(),
         }
     }
 }
@@ -117,6 +129,12 @@ impl World {
     pub fn next_id(&mut self) -> u64 {
         self.last_id += 1;
         self.last_id
+    }
+
+    /// A time that is later at each call.
+    pub fn next_time(&mut self) -> Value {
+        self.ticks += 1;
+        json!(jiff::Timestamp::now() + jiff::SignedDuration::from_secs(self.ticks))
     }
 
     pub fn thread(&mut self, pull: Pull) -> &mut Thread {

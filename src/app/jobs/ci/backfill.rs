@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::artifacts;
-use crate::app::jobs::{Identity, Job, JobError, Run};
+use crate::app::jobs::{Identity, Job, JobError, Run, TRIES_FOR_LAG};
 use crate::app::key_of;
 use crate::github::{Artifact, Repo};
 use crate::store::{Lane, Urgency};
@@ -79,6 +79,7 @@ async fn list(run: &Run, repo: &Repo, calls: &mut usize) -> Result<Option<Rest>,
         github.on(&repo).artifacts(None).await.map(|artifacts| (repo, artifacts))
     };
     let (repo, artifacts) = match listed.await {
+        Err(error) if error.may_be_lag() && run.failures + 1 < TRIES_FOR_LAG => return Err(error.into()),
         Err(error) if error.is_refusal() => {
             tracing::warn!(%error, "no history of {}/{} is imported", repo.owner, repo.name);
             return Ok(None);

@@ -5,10 +5,12 @@ use crate::app::jobs::register;
 use crate::app::jobs::{A_DAY_OF_TRIES, Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
+use crate::app::review::Review;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::store::Lane;
 use crate::workflow::analyst::close_from_ci;
+use crate::workflow::history::CiRun;
 
 /// Imports a workflow run that has ended, and wakes the guards that wait for its commit.
 #[derive(Serialize, Deserialize)]
@@ -16,6 +18,8 @@ pub struct RunFinished {
     pub repo: Repo,
     pub id: u64,
     pub head: CommitId,
+    /// The attempt that has ended. A later one may be under way.
+    pub attempt: Option<u64>,
 }
 
 impl Job for RunFinished {
@@ -31,6 +35,9 @@ impl Job for RunFinished {
         let workflow = run.app.github.on(&self.repo).workflow_run(self.id).await?;
         artifacts::import(run, &self.repo, &workflow).await?;
         self.wake(run).await?;
+        if !workflow.is_completed() && workflow.run_attempt <= self.attempt.or(workflow.run_attempt) {
+            return Err(JobError::Lagging("GitHub still shows the workflow run as unfinished".into()));
+        }
         if workflow.head_branch.as_deref() == Some(&*self.repo.default_branch) {
             self.close_entries(run).await?;
         }
@@ -49,16 +56,18 @@ impl RunFinished {
         let Some(tip) = copy.default_tip().await?.filter(|&tip| tip == self.head) else { return Ok(()) };
         let settings = copy.settings_source();
         if copy.analyse(move |context| close_from_ci(&context, tip, &settings)).await? {
-            register::propose(run, &self.repo, &copy, tip).await?;
+            register::propose(run, &self.repo, &copy).await?;
         }
         Ok(())
     }
 
     async fn wake(&self, run: &Run) -> Result<(), JobError> {
-        let subjects = run.app.store.reviews_of_head(&key_of(&self.repo), &self.head.to_string()).await?;
-        for subject in subjects.iter().filter_map(|subject| subject.parse().ok()) {
+        let has_results = !run.app.store.history_sources(&key_of(&self.repo), &CiRun::key(self.id)).await?.is_empty();
+        for subject in run.subjects_on(&self.repo, self.head).await? {
             if run.review(&self.repo, subject).await?.ci_guard().is_some() {
                 run.enqueue(&CiVerdict { repo: self.repo.clone(), subject }).await?;
+            } else if has_results {
+                run.update(&self.repo, subject, Review::revisit_scope).await?;
             }
         }
         Ok(())

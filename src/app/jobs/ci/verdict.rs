@@ -62,6 +62,9 @@ impl CiVerdict {
         workflows
             .sort_by_key(|workflow| (workflow.path.clone(), workflow.event.clone(), std::cmp::Reverse(workflow.id)));
         workflows.dedup_by(|a, b| (&a.path, &a.event) == (&b.path, &b.event));
+        // `concurrency` cancels a workflow's run on the push in favour of its run on the pull request, or the reverse.
+        let others: Vec<String> = workflows.iter().filter(|it| !it.was_cancelled()).map(|it| it.path.clone()).collect();
+        workflows.retain(|workflow| !workflow.was_cancelled() || !others.contains(&workflow.path));
         Ok(workflows)
     }
 
@@ -83,17 +86,13 @@ impl CiVerdict {
         on_base.retain(|workflow| !workflow.is_on_pull());
         self.import(run, &on_base).await?;
 
-        let workflows = workflows.iter().map(|workflow| Workflow {
-            job: workflow.job().to_owned(),
-            ending: match workflow.is_finished() {
-                false => Ending::Unfinished,
-                true if workflow.has_succeeded() => Ending::Succeeded,
-                true => Ending::Failed,
-            },
-        });
-        let (workflows, waivers): (Vec<_>, _) = (workflows.collect(), round.guard_waivers());
+        let workflows: Vec<_> = workflows.iter().map(describe).collect();
+        // A cancelled run says nothing of the base.
+        let base_workflows: Vec<_> =
+            on_base.iter().filter(|workflow| !workflow.was_cancelled()).map(describe).collect();
+        let waivers = round.guard_waivers();
         let judge = move |_| {
-            let report = workflow::guard::from_ci(&comparison, &workflows, &waivers)?;
+            let report = workflow::guard::from_ci(&comparison, &workflows, &base_workflows, &waivers)?;
             Ok(publication::guard(&report, &comparison.change))
         };
         copy.analyse(judge).await
@@ -124,7 +123,7 @@ impl CiVerdict {
         let sheets = run.app.store.history_sheets_at(&key_of(&self.repo), head).await?;
         let matters = |workflow: &WorkflowRun| {
             let has_results = sheets.iter().any(|sheet| sheet.run.key == CiRun::key(workflow.id));
-            has_results || result.conclusion == Conclusion::ActionRequired
+            has_results || !workflow.has_succeeded() || result.conclusion == Conclusion::ActionRequired
         };
         let mut new =
             workflows.iter().filter(|workflow| workflow.is_finished() && !guard.judged.contains(&mark(workflow)));
@@ -133,6 +132,15 @@ impl CiVerdict {
         }
         Ok(())
     }
+}
+
+fn describe(workflow: &WorkflowRun) -> Workflow {
+    let ending = match workflow.is_finished() {
+        false => Ending::Unfinished,
+        true if workflow.has_succeeded() => Ending::Succeeded,
+        true => Ending::Failed,
+    };
+    Workflow { job: workflow.job().to_owned(), ending }
 }
 
 fn mark(workflow: &WorkflowRun) -> (u64, u64) {

@@ -98,7 +98,7 @@ async fn curate(
     pass: Pass,
     Begun { commit, seconds }: Begun,
 ) -> Result<Ending, JobError> {
-    let (executor, settings) = (copy.executor(String::new())?, copy.settings_source());
+    let (executor, settings) = (copy.executor(String::new()).await?, copy.settings_source());
     let store = BlockingStore::of(&run.app.store);
     copy.analyse(move |context| {
         let courtesy = Courtesy::new(store, &context.cancellation);

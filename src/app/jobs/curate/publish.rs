@@ -57,8 +57,9 @@ impl Publisher<'_> {
         mut earlier: Vec<OpenProposal>,
     ) -> Result<Document, JobError> {
         let (store, api, key) = (&self.run.app.store, self.run.app.github.on(self.repo), key_of(self.repo));
+        let tip = self.tip().await?;
         let (changed, rulings, mut fates) =
-            (self.changed_since(curation.commit).await?, store.rulings(&key).await?, Vec::new());
+            (self.changed_since(curation.commit, tip).await?, store.rulings(&key).await?, Vec::new());
         let is_kept = |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == Word::Keep);
         for set in &curation.change_sets {
             let branch = format!("sprag/curate-{}", set.name);
@@ -66,7 +67,7 @@ impl Publisher<'_> {
             let tests: Vec<String> = set.rows.iter().map(|&row| curation.decisions[row].id.to_string()).collect();
             let proposal = Proposal {
                 branch: &branch,
-                base: curation.commit,
+                base: tip,
                 title: &proposal::title(set),
                 body: &proposal::body(curation, set).markdown_within(LARGEST_BODY),
                 key: &hex::encode(&Sha256::digest(tests.join("\n"))[..8]),
@@ -104,8 +105,7 @@ impl Publisher<'_> {
     }
 
     /// The files that the default branch has changed since, each with whether it holds tests. `None` if it was rewritten.
-    async fn changed_since(&self, proven: CommitId) -> Result<Option<Vec<(RepoPath, bool)>>, JobError> {
-        let tip = self.tip().await?;
+    async fn changed_since(&self, proven: CommitId, tip: CommitId) -> Result<Option<Vec<(RepoPath, bool)>>, JobError> {
         if tip == proven {
             return Ok(Some(Vec::new()));
         }

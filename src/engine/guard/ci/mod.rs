@@ -3,6 +3,7 @@
 mod absence;
 mod classes;
 mod side;
+mod workflows;
 
 use rustc_hash::FxHashSet;
 
@@ -23,6 +24,8 @@ pub struct CiEvidence<'a> {
     pub base_commit: CommitId,
     /// The head's. Empty where the results were imported by hand.
     pub workflows: &'a [Workflow],
+    /// Those that ran on `base_commit`.
+    pub base_workflows: &'a [Workflow],
     /// The test files that the change can reach.
     pub reached: &'a FxHashSet<RepoPath>,
     /// At least of the tests that fail on the head.
@@ -62,6 +65,9 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
     ledger.note_outcomes(&pairs);
     let (before, after) = (base.counts(), head.counts());
     note_health(ci, [before, after], is_whole, &mut ledger);
+    if is_whole {
+        workflows::note_unexplained_failures(ci, &mut ledger);
+    }
     ledger.add_gap(Gap::new("no-tool", "Types and lint are left to CI."));
     coverage::summarise(impact, &|_| false, &mut ledger);
 

@@ -1,0 +1,129 @@
+//! Notices when a push to a base branch changes what its pull requests are judged against.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::baseline::Baseline;
+use super::{Identity, Job, JobError, Run};
+use crate::app::key_of;
+use crate::app::local::LocalCopy;
+use crate::app::review::{Basis, Review, Subject};
+use crate::config::repository::SETTINGS_PATH;
+use crate::engine::model::CommitId;
+use crate::engine::repo::Snapshot;
+use crate::github::Repo;
+use crate::store::Lane;
+
+const WHILE_ANALYSING: Duration = Duration::from_secs(3);
+
+/// A branch was pushed to.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pushed {
+    pub repo: Repo,
+    pub branch: String,
+    pub former_tip: Option<CommitId>,
+    pub is_forced: bool,
+}
+
+impl Job for Pushed {
+    const KIND: &'static str = "pushed";
+    const LANE: Lane = Lane::Events;
+
+    /// A later ordinary push must not replace the news of a forced one.
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, format!("{}/{}", self.is_forced, self.branch))
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        if self.branch == self.repo.default_branch {
+            run.enqueue(&Baseline { repo: self.repo.clone(), former_tip: self.former_tip }).await?;
+        }
+        if run.app.store.lasting_reviews(&key_of(&self.repo)).await?.is_empty() {
+            return Ok(());
+        }
+        let pulls = run.app.github.on(&self.repo).open_pulls_into(&self.branch).await?;
+        if pulls.is_empty() {
+            return Ok(());
+        }
+        run.enqueue(&CheckBase { push: self.clone(), pulls }).await
+    }
+}
+
+/// Judges again each pull request whose merge base or settings the push has changed.
+#[derive(Serialize, Deserialize)]
+pub struct CheckBase {
+    push: Pushed,
+    pulls: Vec<u64>,
+}
+
+impl Job for CheckBase {
+    const KIND: &'static str = "check-base";
+    const LANE: Lane = Lane::Analysis;
+
+    fn identity(&self) -> Identity {
+        self.push.identity()
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let Pushed { repo, branch, former_tip, is_forced } = &self.push;
+        let (mut judged, mut is_any_analysing) = (Vec::new(), false);
+        for &number in &self.pulls {
+            let review = match run.review(repo, Subject::Pull(number)).await {
+                Err(JobError::UnreadableReview(_)) => continue,
+                review => review?,
+            };
+            match review.open_round() {
+                // Its analysis may have fetched the base just before the push.
+                Some(round) if round.starting().next().is_some() => is_any_analysing = true,
+                Some(round) if round.target.base.as_ref().is_some_and(|base| base.name() == branch) => {
+                    judged.push((number, round.target.clone(), round.basis.clone()));
+                }
+                _ => {}
+            }
+        }
+        let copy = LocalCopy::open(run, repo).await?;
+        let head_refs = judged.iter().map(|(_, target, _)| target.head_ref.clone());
+        let tips = copy.fetch([format!("refs/heads/{branch}")].into_iter().chain(head_refs).collect()).await?;
+        let Some(tip) = tips[0] else { return Ok(()) };
+
+        let is_forced = *is_forced;
+        let outdated = copy.analyse(move |context| {
+            let settings = settings_blob(&context.repository.snapshot(tip)?);
+            judged.retain(|(_, target, basis)| match basis {
+                Some(basis) => {
+                    let merge_base = context.repository.merge_base(tip, target.head).ok();
+                    merge_base != Some(basis.merge_base) || settings != basis.settings
+                }
+                // Its analysis failed, or was made by a version that did not record the basis.
+                None => is_forced,
+            });
+            Ok(judged)
+        });
+        for (number, target, basis) in outdated.await? {
+            let judge_again = |review: &mut Review| {
+                if review.open_round().is_some_and(|round| round.target == target && round.basis == basis) {
+                    review.judge_on_new_basis();
+                }
+            };
+            run.update(repo, Subject::Pull(number), judge_again).await?;
+        }
+        if *former_tip == Some(tip) {
+            return Err(still_at_former_tip(branch));
+        }
+        if is_any_analysing { Err(JobError::Wait(WHILE_ANALYSING)) } else { Ok(()) }
+    }
+}
+
+pub(super) fn still_at_former_tip(branch: &str) -> JobError {
+    JobError::Lagging(format!("GitHub still shows `{branch}` as it was before the push"))
+}
+
+/// `base_tip` is where the settings were read.
+pub(super) fn basis(merge_base: CommitId, base_tip: &Snapshot) -> Basis {
+    Basis { merge_base, settings: settings_blob(base_tip) }
+}
+
+fn settings_blob(snapshot: &Snapshot) -> Option<String> {
+    snapshot.entry(SETTINGS_PATH).map(|file| hex::encode(file.blob.0))
+}

@@ -1,0 +1,48 @@
+//! A workflow can fail beside a green report: by an error after the last test, a coverage gate, or another step.
+
+use rustc_hash::FxHashSet;
+
+use super::{CiEvidence, Ending};
+use crate::engine::guard::ledger::Ledger;
+use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::runs::history::JobResults;
+
+#[derive(PartialEq, Eq, Hash)]
+enum Failure<'a> {
+    Test(&'a TestId),
+    Unloaded(&'a RepoPath),
+}
+
+pub(super) fn note_unexplained_failures(ci: &CiEvidence, ledger: &mut Ledger) {
+    for job in ci.workflows.iter().filter(|workflow| workflow.ending == Ending::Failed).map(|workflow| &workflow.job) {
+        let ended_on_base = |ending| ci.base_workflows.iter().any(|other| other.job == *job && other.ending == ending);
+        let has_passed_on_base = ended_on_base(Ending::Succeeded);
+        let mut explanations = failures(ci.head, job);
+        if has_passed_on_base {
+            // The workflow tolerates these.
+            let tolerated = failures(ci.base, job);
+            explanations.retain(|failure| !tolerated.contains(failure));
+        }
+        if !explanations.is_empty() {
+            continue;
+        }
+        let failed = format!("The workflow `{job}` failed on the head, and no failing test explains that.");
+        if has_passed_on_base {
+            ledger.add_doubt(Gap::new("workflow-failed", failed + " It passed on the base. Its log has the cause."));
+        } else if ended_on_base(Ending::Failed) {
+            ledger.add_gap(Gap::new("workflow-failed", failed + " It failed on the base too."));
+        } else {
+            ledger.add_doubt(Gap::new("workflow-failed", failed + " Its log has the cause."));
+        }
+    }
+}
+
+fn failures<'a>(side: &'a [JobResults], job: &str) -> FxHashSet<Failure<'a>> {
+    let mut failures = FxHashSet::default();
+    for JobResults { run, .. } in side.iter().filter(|part| part.info.job == job) {
+        let failed = run.results.iter().filter(|result| result.outcome.is_failure());
+        failures.extend(failed.map(|result| Failure::Test(&result.id)));
+        failures.extend(run.load_failures.iter().map(|unloaded| Failure::Unloaded(&unloaded.scope)));
+    }
+    failures
+}
