@@ -1,37 +1,64 @@
 //! From a webhook to the job that it asks for. Only the fields that are needed are read.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Result, Value, from_slice};
 
 use super::commands;
-use super::jobs::{Backfill, Forget, Job, MergeGroup, Obey, Pushed, Refresh, Release, Rerun, Resume, RunFinished};
+use super::jobs::{
+    Backfill, CheckInstallation, Forget, Job, MergeGroup, Obey, Pushed, Refresh, Release, Rerun, Resume, RunFinished,
+    Suspend,
+};
 use crate::engine::model::CommitId;
 use crate::github::{Repo, RepoJson};
 use crate::store::NewJob;
 
 type Reader = fn(action: &str, body: &[u8]) -> Result<Option<NewJob>>;
 
-const EVENTS: &[(&str, Reader)] = &[
-    ("check_run", check_run),
-    ("check_suite", check_suite),
-    ("installation", installation),
-    ("installation_repositories", installation_repositories),
-    ("issue_comment", issue_comment),
-    ("merge_group", merge_group),
-    ("pull_request", pull_request),
-    ("push", push),
-    ("release", release),
-    ("repository", repository),
-    ("workflow_run", workflow_run),
+/// Each event with the actions that may call for work. A push has none.
+const EVENTS: &[(&str, &[&str], Reader)] = &[
+    ("check_run", &["rerequested", "requested_action"], check_run),
+    ("check_suite", &["rerequested"], check_suite),
+    ("installation", &["created", "new_permissions_accepted", "deleted", "suspend", "unsuspend"], installation),
+    ("installation_repositories", &["added", "removed"], installation_repositories),
+    ("issue_comment", &["created"], issue_comment),
+    ("merge_group", &["checks_requested", "destroyed"], merge_group),
+    ("pull_request", PULL_REQUEST_ACTIONS, pull_request),
+    ("push", &[""], push),
+    ("release", &["published"], release),
+    ("repository", &["deleted"], repository),
+    ("workflow_run", &["completed"], workflow_run),
 ];
 
-pub fn is_known(event: &str) -> bool {
-    EVENTS.iter().any(|(name, _)| *name == event)
+const PULL_REQUEST_ACTIONS: &[&str] = &[
+    "opened",
+    "reopened",
+    "synchronize",
+    "edited",
+    "ready_for_review",
+    "converted_to_draft",
+    "labeled",
+    "unlabeled",
+    "closed",
+];
+
+pub enum Reading {
+    /// An event or an action that Sprag has nothing to do about.
+    Unwanted,
+    /// Without a job if only its body shows that there is nothing to do, as for a comment with no command.
+    Wanted(Option<NewJob>),
 }
 
-/// `None` for an event or an action that Sprag has nothing to do about, its own doings among them.
-pub fn job_for(event: &str, body: &[u8]) -> Result<Option<NewJob>> {
+pub fn is_wanted(event: &str, action: &str) -> bool {
+    reader(event, action).is_some()
+}
+
+fn reader(event: &str, action: &str) -> Option<Reader> {
+    EVENTS.iter().find(|(name, actions, _)| *name == event && actions.contains(&action)).map(|(.., read)| *read)
+}
+
+pub fn read(event: &str, body: &[u8]) -> Result<Reading> {
     #[derive(Deserialize)]
     struct Any {
         #[serde(default)]
@@ -41,8 +68,8 @@ pub fn job_for(event: &str, body: &[u8]) -> Result<Option<NewJob>> {
         return Err(serde::de::Error::custom("the body is no JSON object"));
     }
     let Any { action } = from_slice(body)?;
-    let reader = EVENTS.iter().find(|(name, _)| *name == event);
-    reader.map_or(Ok(None), |(_, read)| read(action.as_str().unwrap_or_default(), body))
+    let action = action.as_str().unwrap_or_default();
+    reader(event, action).map_or(Ok(Reading::Unwanted), |read| read(action, body).map(Reading::Wanted))
 }
 
 #[derive(Deserialize)]
@@ -75,32 +102,18 @@ fn installed(repository: RepoJson, installation: i64) -> Result<Repo> {
     repository.installed_as(installation).ok_or_else(|| serde::de::Error::custom("full_name is not OWNER/NAME"))
 }
 
-fn pull_request(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
+fn pull_request(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     #[derive(Deserialize)]
     struct Pull {
         number: u64,
-        updated_at: Option<jiff::Timestamp>,
-    }
-    const ACTIONS: [&str; 9] = [
-        "opened",
-        "reopened",
-        "synchronize",
-        "edited",
-        "ready_for_review",
-        "converted_to_draft",
-        "labeled",
-        "unlabeled",
-        "closed",
-    ];
-    if !ACTIONS.contains(&action) {
-        return Ok(None);
+        updated_at: Option<Timestamp>,
     }
     read!(body => repo, { pull_request: Pull, before: Option<CommitId> });
     let Pull { number, updated_at } = pull_request;
     Ok(Some(Refresh { repo, number, former_head: before, updated_at }.queued()))
 }
 
-fn issue_comment(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
+fn issue_comment(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     #[derive(Deserialize)]
     struct Issue {
         number: u64,
@@ -111,9 +124,6 @@ fn issue_comment(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
         id: u64,
         body: Option<String>,
         user: Option<Account>,
-    }
-    if action != "created" {
-        return Ok(None);
     }
     read!(body => repo, { issue: Issue, comment: Comment });
     let Some(user) = comment.user.filter(|user| user.kind != "Bot") else { return Ok(None) };
@@ -129,13 +139,10 @@ struct Checked {
     external_id: Option<String>,
 }
 
-fn check_run(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
+fn check_run(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     #[derive(Deserialize)]
     struct Button {
         identifier: String,
-    }
-    if !matches!(action, "rerequested" | "requested_action") {
-        return Ok(None);
     }
     read!(body => repo, { check_run: Checked, requested_action: Option<Button>, sender: Account });
     let (head, button) = (check_run.head_sha, requested_action.map(|button| button.identifier));
@@ -143,18 +150,12 @@ fn check_run(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
     Ok(run.map(|run| Rerun { repo, head, run: Some(run), button, user: sender.login }.queued()))
 }
 
-fn check_suite(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    if action != "rerequested" {
-        return Ok(None);
-    }
+fn check_suite(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     read!(body => repo, { check_suite: Checked, sender: Account });
     Ok(Some(Rerun { repo, head: check_suite.head_sha, run: None, button: None, user: sender.login }.queued()))
 }
 
 fn merge_group(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    if !matches!(action, "checks_requested" | "destroyed") {
-        return Ok(None);
-    }
     read!(body => repo, { merge_group: super::jobs::Group });
     Ok(Some(MergeGroup { repo, group: merge_group, is_destroyed: action == "destroyed" }.queued()))
 }
@@ -165,37 +166,28 @@ fn push(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     Ok(Some(Pushed { repo, branch: branch.into(), former_tip: before, is_forced: forced == Some(true) }.queued()))
 }
 
-fn release(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
+fn release(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     #[derive(Deserialize)]
     struct Published {
         id: u64,
         tag_name: String,
         prerelease: bool,
     }
-    if action != "published" {
-        return Ok(None);
-    }
     read!(body => repo, { release: Published });
     Ok(Some(Release { repo, id: release.id, tag: release.tag_name, is_prerelease: release.prerelease }.queued()))
 }
 
-fn repository(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    if action != "deleted" {
-        return Ok(None);
-    }
+fn repository(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     read!(body => repo, {});
     Ok(Some(Forget { installation: repo.installation, only: Some(vec![repo.id]) }.queued()))
 }
 
-fn workflow_run(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
+fn workflow_run(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     #[derive(Deserialize)]
     struct Ended {
         id: u64,
         head_sha: CommitId,
         run_attempt: Option<u64>,
-    }
-    if action != "completed" {
-        return Ok(None);
     }
     read!(body => repo, { workflow_run: Ended });
     Ok(Some(
@@ -204,45 +196,54 @@ fn workflow_run(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
     ))
 }
 
-fn backfill(body: &[u8]) -> Result<Option<NewJob>> {
-    #[derive(Deserialize)]
-    struct Addition {
-        installation: Id<i64>,
-        #[serde(alias = "repositories_added")]
-        repositories: Option<Vec<RepoJson>>,
-    }
-    let Addition { installation: Id { id: installation }, repositories } = from_slice(body)?;
-    let repos = repositories.into_iter().flatten().map(|repository| installed(repository, installation));
-    let repos: Vec<Repo> = repos.collect::<Result<_>>()?;
-    Ok((!repos.is_empty()).then(|| Backfill { installation, repos }.queued()))
+#[derive(Deserialize)]
+struct InstallationEvent {
+    installation: Installation,
+    #[serde(alias = "repositories_added")]
+    repositories: Option<Vec<RepoJson>>,
+    #[serde(default)]
+    repositories_removed: Vec<Id<u64>>,
+    repository_selection: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct InstallationEvent {
-    installation: Id<i64>,
-    #[serde(default)]
-    repositories_removed: Vec<Id<u64>>,
+struct Installation {
+    id: i64,
+    suspended_at: Option<Timestamp>,
+}
+
+fn all_installed(repositories: Option<Vec<RepoJson>>, installation: i64) -> Result<Vec<Repo>> {
+    repositories.into_iter().flatten().map(|repository| installed(repository, installation)).collect()
+}
+
+fn backfill(installation: i64, repos: Vec<Repo>) -> Option<NewJob> {
+    (!repos.is_empty()).then(|| Backfill { installation, repos }.queued())
 }
 
 fn installation(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    let id = || from_slice::<InstallationEvent>(body).map(|event| event.installation.id);
-    match action {
-        "created" | "new_permissions_accepted" => backfill(body),
-        "deleted" => Ok(Some(Forget { installation: id()?, only: None }.queued())),
-        "unsuspend" => Ok(Some(Resume { installation: id()? }.queued())),
-        _ => Ok(None),
-    }
+    let event: InstallationEvent = from_slice(body)?;
+    let Installation { id: installation, suspended_at } = event.installation;
+    Ok(match action {
+        "deleted" => Some(Forget { installation, only: None }.queued()),
+        "suspend" => Some(Suspend { installation, at: suspended_at.unwrap_or_else(Timestamp::now) }.queued()),
+        "unsuspend" => Some(Resume { installation }.queued()),
+        _ => backfill(installation, all_installed(event.repositories, installation)?),
+    })
 }
 
 fn installation_repositories(action: &str, body: &[u8]) -> Result<Option<NewJob>> {
-    if action == "added" {
-        return backfill(body);
-    } else if action != "removed" {
-        return Ok(None);
-    }
-    let removal: InstallationEvent = from_slice(body)?;
-    let only = Some(removal.repositories_removed.iter().map(|removed| removed.id).collect());
-    Ok(Some(Forget { installation: removal.installation.id, only }.queued()))
+    let event: InstallationEvent = from_slice(body)?;
+    let installation = event.installation.id;
+    let added = all_installed(event.repositories, installation)?;
+    let removed: Vec<u64> = event.repositories_removed.iter().map(|removed| removed.id).collect();
+    let expects_removal = action == "removed";
+    Ok(if expects_removal && !removed.is_empty() {
+        Some(Forget { installation, only: Some(removed) }.queued())
+    } else if expects_removal || event.repository_selection.as_deref() == Some("selected") {
+        Some(CheckInstallation { installation, added, expects_removal }.queued())
+    } else {
+        backfill(installation, added)
+    })
 }
 
 #[cfg(test)]
@@ -260,9 +261,10 @@ mod tests {
 
     #[test]
     fn a_name_that_would_change_an_address_is_unreadable() {
-        assert_eq!(job_for("pull_request", &opened("acme/shop.js")).unwrap().unwrap().name, "refresh 1/3");
+        let reading = read("pull_request", &opened("acme/shop.js")).unwrap();
+        assert!(matches!(reading, Reading::Wanted(Some(job)) if job.name == "refresh 1/3"));
         for name in ["acme", "acme/..", "acme/shop/x", "acme/shop?x", "/shop"] {
-            assert!(job_for("pull_request", &opened(name)).is_err(), "{name}");
+            assert!(read("pull_request", &opened(name)).is_err(), "{name}");
         }
     }
 
@@ -271,14 +273,13 @@ mod tests {
         #[test]
         fn a_body_that_broke_off_is_unreadable(event in prop::sample::select(EVENTS), at: prop::sample::Index) {
             let body = opened("acme/shop");
-            prop_assert!(job_for(event.0, &body[..at.index(body.len())]).is_err());
+            prop_assert!(read(event.0, &body[..at.index(body.len())]).is_err());
         }
 
         #[test]
         fn an_unknown_action_is_ignored_whatever_comes_with_it(event in prop::sample::select(EVENTS), action in "new_[a-z]{1,8}") {
-            prop_assume!(event.0 != "push");
             let body = json!({"action": action, "repository": 1, "installation": null}).to_string();
-            prop_assert!(job_for(event.0, body.as_bytes()).unwrap().is_none());
+            prop_assert!(matches!(read(event.0, body.as_bytes()), Ok(Reading::Unwanted)));
         }
     }
 }

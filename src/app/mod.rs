@@ -14,6 +14,7 @@ mod metrics;
 mod publish;
 mod review;
 mod serve;
+mod shares;
 mod upkeep;
 mod worker;
 
@@ -39,6 +40,7 @@ struct App {
     /// Or why nothing can be executed.
     sandbox: Result<Sandbox, String>,
     metrics: Arc<metrics::Metrics>,
+    event_shares: shares::Shares,
 }
 
 fn key_of(repo: &Repo) -> RepoKey {

@@ -130,6 +130,7 @@ impl Process {
             sandbox: Sandbox::new(walled_off(sandbox.clone(), settings, Some(&credentials))?)
                 .map_err(|cause| cause.to_string()),
             metrics: site.metrics.clone(),
+            event_shares: Default::default(),
         });
         let does_jobs = role == Role::Worker || !settings.receive_only;
         let queue = OptionFuture::from(does_jobs.then(|| Queue::open(&app.store, queue_options(settings))));

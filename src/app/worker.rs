@@ -46,6 +46,13 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
         tracing::error!("this version of Sprag cannot read it");
         return if claim.failures < J::TRIES { Disposition::Retry(LONGEST_BACKOFF) } else { Disposition::Done };
     };
+    let _permit = match J::LANE {
+        Lane::Events => match app.event_shares.admit(job.identity().installation).await {
+            Ok(permit) => Some(permit),
+            Err(wait) => return Disposition::Postpone(wait),
+        },
+        Lane::Analysis | Lane::Execution => None,
+    };
     let began = Instant::now();
     if claim.crashes > 0 {
         tracing::warn!(times = claim.crashes, "taken over from a process that died or lost its database");

@@ -1,4 +1,4 @@
-//! The App's own token, and installation tokens that reach one repository each.
+//! The App's own token, and installation tokens that reach the contents of one repository each.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,6 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::pace::Budget;
 use super::repo::RepoJson;
 use super::retry::Repeat;
 use super::transport::Call;
@@ -31,6 +32,8 @@ pub(super) enum Grant {
     Fetch(u64),
     /// Reading the repository of this name.
     FetchNamed(String),
+    /// The names of all the installation's repositories, and nothing in them.
+    List,
 }
 
 impl Grant {
@@ -48,6 +51,7 @@ impl Grant {
             }
             Self::Fetch(id) => json!({"repository_ids": [id], "permissions": read}),
             Self::FetchNamed(name) => json!({"repositories": [name], "permissions": read}),
+            Self::List => json!({"permissions": {"metadata": "read"}}),
         }
     }
 }
@@ -55,14 +59,17 @@ impl Grant {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Identity {
     App,
+    /// The App too, asking about its webhooks. A rate limit that this meets must not hold up the minting of tokens.
+    Deliveries,
     Installation(i64, Grant),
 }
 
 impl Identity {
-    pub fn installation(&self) -> Option<i64> {
+    pub fn budget(&self) -> Budget {
         match self {
-            Self::App => None,
-            Self::Installation(id, _) => Some(*id),
+            Self::App => Budget::App,
+            Self::Deliveries => Budget::Deliveries,
+            Self::Installation(id, _) => Budget::Installation(*id),
         }
     }
 }
@@ -144,11 +151,13 @@ impl GitHub {
         Ok(slot.insert(Token { secret: minted.token.into(), repo }).clone())
     }
 
-    /// `None` if the installation no longer has this repository.
-    pub async fn repository(&self, installation: i64, id: u64) -> Result<Option<Repo>, GitHubError> {
-        match self.token(&Identity::Installation(installation, Grant::Fetch(id)), "").await {
-            Err(error) if error.is_refusal() => Ok(None),
-            token => Ok(token?.repo),
+    /// Whether GitHub gives the installation a token for this repository now.
+    pub async fn has_repository(&self, installation: i64, id: u64) -> Result<bool, GitHubError> {
+        let identity = Identity::Installation(installation, Grant::Fetch(id));
+        self.auth.discard(&identity);
+        match self.token(&identity, "").await {
+            Err(error) if error.is_refusal() => Ok(false),
+            token => token.map(|_| true),
         }
     }
 

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::GitHubError;
 use super::auth::{Auth, Token};
-use super::pace::Pace;
+use super::pace::{Budget, Pace};
 use super::retry::{self, Repeat};
 use super::transport::{Answer, Call, Transport};
 
@@ -87,20 +87,20 @@ impl GitHub {
     }
 
     async fn answer(&self, call: &Call) -> Result<Answer, GitHubError> {
-        let installation = call.identity.installation();
-        if let Some(installation) = installation.filter(|_| call.method != Method::GET) {
-            tokio::time::sleep(self.pace.book_write(installation)).await;
+        let budget = call.identity.budget();
+        if call.method != Method::GET {
+            tokio::time::sleep(self.pace.book_write(budget)).await;
         }
         let mut pauses = retry::PAUSES.into_iter().filter(|_| call.repeat == Repeat::Safe);
-        let [mut may_renew_token, mut may_ask_for_name] = [installation.is_some(); 2];
+        let [mut may_renew_token, mut may_ask_for_name] = [matches!(budget, Budget::Installation(_)); 2];
         loop {
-            if let Some(wait) = self.pace.blocked_for(installation) {
+            if let Some(wait) = self.pace.blocked_for(budget) {
                 return Err(GitHubError::RateLimited(wait));
             }
             let token = self.token(&call.identity, call.repo_name()).await?;
             let cause = match self.transport.exchange(call, Some(&token)).await {
                 Ok(answer) if answer.status.is_success() => {
-                    self.pace.succeeded(installation);
+                    self.pace.succeeded(budget);
                     return Ok(answer);
                 }
                 Ok(answer) if answer.status == StatusCode::UNAUTHORIZED && may_renew_token => {
@@ -133,7 +133,7 @@ impl GitHub {
     fn refusal(&self, call: &Call, answer: &Answer) -> GitHubError {
         let message = answer.message();
         match retry::rate_limit(answer.status, &answer.headers, &message, jiff::Timestamp::now().as_second()) {
-            Some(wait) => GitHubError::RateLimited(self.pace.block(call.identity.installation(), wait)),
+            Some(wait) => GitHubError::RateLimited(self.pace.block(call.identity.budget(), wait)),
             None if answer.status == StatusCode::FORBIDDEN && message.contains("suspended") => GitHubError::Suspended,
             None if message.contains("submitted too quickly") => GitHubError::TooQuickly { call: call.name() },
             // GitHub's replicas can be slow to learn of a new token.

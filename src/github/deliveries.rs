@@ -20,36 +20,51 @@ pub struct Attempt {
     /// The same in all attempts at one delivery.
     pub guid: String,
     pub event: String,
+    pub action: Option<String>,
     /// 0 if there was no answer.
     pub status_code: u16,
     delivered_at: Timestamp,
 }
 
+/// What became of one webhook over all attempts.
+pub struct Delivery {
+    pub latest: Attempt,
+    /// Some attempt was answered with success.
+    pub has_arrived: bool,
+    failures: usize,
+    is_refused: bool,
+}
+
 impl GitHub {
-    /// The latest attempt at each delivery that has only failed since then, oldest first.
-    pub async fn failed_deliveries(&self, since: Timestamp) -> Result<Vec<Attempt>, GitHubError> {
-        // How often each has failed; `None` once it has arrived. Pages come newest first.
-        let mut failures: HashMap<String, Option<usize>> = HashMap::new();
-        let mut latest = Vec::new();
+    /// The deliveries since then that it makes sense to send again, oldest first.
+    pub async fn deliveries_since(&self, since: Timestamp) -> Result<Vec<Delivery>, GitHubError> {
+        // Each with the place of its oldest attempt. Pages come newest first.
+        let mut deliveries: HashMap<String, (usize, Delivery)> = HashMap::new();
+        let mut place = 0;
         let take = |page: Vec<Attempt>| {
             let wants_more = page.last().is_some_and(|oldest| oldest.delivered_at >= since);
             for attempt in page.into_iter().filter(|attempt| attempt.delivered_at >= since) {
-                let is_latest = !failures.contains_key(&attempt.guid);
-                let count = failures.entry(attempt.guid.clone()).or_insert(Some(0));
-                // What Sprag refused as unreadable or too large, it would refuse again.
-                *count = count.filter(|_| !matches!(attempt.status_code, 200..=299 | 400 | 413));
-                // 503 is Sprag's own "not now", which says nothing against the delivery.
-                *count = count.map(|count| count + usize::from(attempt.status_code != 503));
-                if count.is_some() && is_latest {
-                    latest.push(attempt);
+                let (guid, status) = (attempt.guid.clone(), attempt.status_code);
+                let new = Delivery { latest: attempt, has_arrived: false, failures: 0, is_refused: false };
+                let (oldest, delivery) = deliveries.entry(guid).or_insert((place, new));
+                place += 1;
+                *oldest = place;
+                match status {
+                    200..=299 => delivery.has_arrived = true,
+                    // What Sprag refused as unreadable or too large, it would refuse again.
+                    400 | 413 => delivery.is_refused = true,
+                    // Sprag's own "not now", which says nothing against the delivery.
+                    503 => {}
+                    _ => delivery.failures += 1,
                 }
             }
             wants_more
         };
-        self.pages(Call::new(Identity::App, Method::GET, "/app/hook/deliveries".into()), take).await?;
-        latest.retain(|attempt| failures[&attempt.guid].is_some_and(|count| count < MOST_TRIES));
-        latest.reverse();
-        Ok(latest)
+        self.pages(Call::new(Identity::Deliveries, Method::GET, "/app/hook/deliveries".into()), take).await?;
+        let mut deliveries: Vec<_> = deliveries.into_values().collect();
+        deliveries.retain(|(_, delivery)| !delivery.is_refused && delivery.failures < MOST_TRIES);
+        deliveries.sort_by_key(|(oldest, _)| std::cmp::Reverse(*oldest));
+        Ok(deliveries.into_iter().map(|(_, delivery)| delivery).collect())
     }
 
     pub async fn latest_delivery(&self) -> Result<Option<Attempt>, GitHubError> {
@@ -58,7 +73,8 @@ impl GitHub {
     }
 
     pub async fn redeliver(&self, attempt: &Attempt) -> Result<(), GitHubError> {
-        let call = Call::new(Identity::App, Method::POST, format!("/app/hook/deliveries/{}/attempts", attempt.id));
+        let call =
+            Call::new(Identity::Deliveries, Method::POST, format!("/app/hook/deliveries/{}/attempts", attempt.id));
         self.send(call.repeat(Repeat::Safe)).await
     }
 }

@@ -66,6 +66,24 @@ impl GitHub {
     pub fn on<'a>(&'a self, repo: &'a Repo) -> RepoApi<'a> {
         RepoApi { github: self, repo }
     }
+
+    /// All that an installation has.
+    pub async fn repositories(&self, installation: i64) -> Result<Vec<Repo>, GitHubError> {
+        #[derive(Deserialize)]
+        struct Page {
+            repositories: Vec<RepoJson>,
+        }
+        let identity = Identity::Installation(installation, Grant::List);
+        // A token may go on showing the repositories that the installation had when it was minted.
+        self.auth.discard(&identity);
+        let mut all = Vec::new();
+        let take = |page: Page| {
+            all.extend(page.repositories.into_iter().filter_map(|repo| repo.installed_as(installation)));
+            true
+        };
+        self.pages(Call::new(identity, Method::GET, "/installation/repositories".into()), take).await?;
+        Ok(all)
+    }
 }
 
 impl RepoApi<'_> {

@@ -6,8 +6,7 @@ use std::time::Duration;
 use http::header::{ACCEPT, AUTHORIZATION, LINK};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
-use octocrab::Octocrab;
-use octocrab::service::middleware::retry::RetryConfig;
+use octocrab::{AuthState, OctoBody, Octocrab, OctocrabBuilder};
 use secrecy::ExposeSecret;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
@@ -110,12 +109,32 @@ impl Answer {
     }
 }
 
-pub(super) struct Transport(Octocrab);
+pub(super) struct Transport {
+    octocrab: Octocrab,
+    /// The API's address, without a slash at its end.
+    base: String,
+}
 
 impl Transport {
+    /// Requests go through reqwest, as fetches do, since octocrab's own client ignores `HTTPS_PROXY` and `NO_PROXY`.
     pub fn new(api: &Url) -> Result<Self, GitHubError> {
-        let octocrab = Octocrab::builder().add_retry_config(RetryConfig::None).base_uri(api.as_str());
-        octocrab.and_then(|builder| builder.build()).map(Self).map_err(|error| GitHubError::Client(root_cause(&error)))
+        let mut client = reqwest::Client::builder().user_agent("sprag").referer(false);
+        if api.scheme() == "http" {
+            // That is loopback, and a proxy could read the tokens.
+            client = client.no_proxy();
+        }
+        let client = client.build().map_err(|error| GitHubError::Client(root_cause(&error)))?;
+        let send = move |request: http::Request<OctoBody>| {
+            let client = client.clone();
+            async move {
+                let request = request.map(reqwest::Body::wrap).try_into()?;
+                // The address that a download is sent on to holds a credential.
+                client.execute(request).await.map(http::Response::from).map_err(reqwest::Error::without_url)
+            }
+        };
+        let builder = OctocrabBuilder::new_empty().with_service(tower::service_fn(send));
+        let Ok(octocrab) = builder.with_auth(AuthState::None).build();
+        Ok(Self { octocrab, base: api.as_str().trim_end_matches('/').to_owned() })
     }
 
     /// The error is the cause of there being no answer.
@@ -130,7 +149,7 @@ impl Transport {
         let path = token.map_or_else(|| call.path.clone(), |token| call.path_for(token));
         let mut request = http::Request::builder()
             .method(&call.method)
-            .uri(if query.is_empty() { path } else { format!("{path}?{query}") })
+            .uri(if query.is_empty() { format!("{}{path}", self.base) } else { format!("{}{path}?{query}", self.base) })
             .header(ACCEPT, "application/vnd.github+json")
             .header("x-github-api-version", "2022-11-28");
         if let Some(token) = token {
@@ -139,8 +158,8 @@ impl Transport {
             bearer.set_sensitive(true);
             request = request.header(AUTHORIZATION, bearer);
         }
-        let request = self.0.build_request(request, call.body.as_ref()).map_err(|error| root_cause(&error))?;
-        let (head, body) = self.0.execute(request).await.map_err(|error| root_cause(&error))?.into_parts();
+        let request = self.octocrab.build_request(request, call.body.as_ref()).map_err(|error| root_cause(&error))?;
+        let (head, body) = self.octocrab.execute(request).await.map_err(|error| root_cause(&error))?.into_parts();
         if let Some((path, most_bytes)) = call.download.as_ref().filter(|_| head.status.is_success()) {
             let mut body = Limited::new(body, usize::try_from(*most_bytes).unwrap_or(usize::MAX));
             let mut file = tokio::fs::File::create(path).await.map_err(|error| error.to_string())?;

@@ -14,6 +14,8 @@ use super::migrations;
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) const SQLITE_FILE: &str = "sprag.db";
+/// More than the tables of a new database and its log take.
+const ROOM_TO_OPEN: u64 = 1 << 20;
 
 /// Where the store lives.
 #[derive(Clone, Debug)]
@@ -48,9 +50,20 @@ pub enum StoreError {
     #[error("could not bring the database up to date: {0}. If a newer Sprag has used it, run that version")]
     Migration(#[from] sqlx::migrate::MigrateError),
     #[error("the database failed: {0}")]
-    Query(#[from] sqlx::Error),
+    Query(sqlx::Error),
+    #[error(
+        "there is no space left for the database. Free some on the disk of SPRAG_DATA_DIR, or set that to another folder"
+    )]
+    Full,
     #[error("the queue failed: {0}")]
     Queue(String),
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        // SQLITE_FULL, or SQLITE_IOERR_SHMSIZE: the index of the write-ahead log cannot grow.
+        if matches!(sqlite_code(&error), Some(13 | 4874)) { Self::Full } else { Self::Query(error) }
+    }
 }
 
 /// A connection to the database. Cheap to clone.
@@ -65,6 +78,14 @@ pub struct Store {
 impl Store {
     /// Connects, and creates or upgrades the tables.
     pub async fn open(database: Database) -> Result<Self, StoreError> {
+        // A full disk shows as many errors, by which file SQLite or a migration was about to write.
+        Self::connect(database.clone()).await.map_err(|error| match &database {
+            Database::Sqlite(folder) if free_bytes(folder).is_some_and(|free| free < ROOM_TO_OPEN) => StoreError::Full,
+            _ => error,
+        })
+    }
+
+    async fn connect(database: Database) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
         let options = AnyPoolOptions::new().acquire_timeout(PATIENCE);
         let _alone = database.lock_for_migrating().await?;
@@ -101,17 +122,35 @@ async fn open_sqlite(options: AnyPoolOptions, folder: &Path) -> Result<AnyPool, 
     // SQLite has one writer at a time, and waiting for a connection is quicker than waiting for its lock.
     let options = options.max_connections(1).test_before_acquire(false);
     let options = options.after_connect(|connection, _| {
-        // The pool would try a damaged file again until its patience ends, and then tell only of that.
-        Box::pin(async { connection.execute(SETUP).await.err().filter(|error| !is_damage(error)).map_or(Ok(()), Err) })
+        // The pool would try again until its patience ends, and then tell only of that. Only a lock is worth the wait.
+        Box::pin(async { connection.execute(SETUP).await.err().filter(is_locked).map_or(Ok(()), Err) })
     });
     let pool = options.connect(&sqlite_url(folder, "rwc")?).await.map_err(StoreError::Open)?;
+    // Once more, for the error that was passed over above.
+    pool.execute(SETUP).await.map_err(StoreError::Open)?;
     pool.execute("SELECT 1 FROM sqlite_master LIMIT 1").await.map_err(StoreError::Open)?;
     Ok(pool)
 }
 
+/// On the disk that holds this path, or will.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// SQLite's extended result code. PostgreSQL's codes have five characters.
+fn sqlite_code(error: &sqlx::Error) -> Option<u16> {
+    error.as_database_error()?.code().filter(|code| code.len() < 5)?.parse().ok()
+}
+
+/// Any form of SQLITE_BUSY.
+fn is_locked(error: &sqlx::Error) -> bool {
+    sqlite_code(error).is_some_and(|code| code & 0xff == 5)
+}
+
 /// SQLITE_CORRUPT or SQLITE_NOTADB.
 pub(super) fn is_damage(error: &sqlx::Error) -> bool {
-    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| ["11", "26"].contains(&&*code))
+    matches!(sqlite_code(error), Some(11 | 26))
 }
 
 /// A statement that reads many rows from a JSON list in `$1`, each as `value`. It saves a round trip for each.
@@ -124,6 +163,15 @@ macro_rules! over_json_list {
     };
 }
 pub(super) use over_json_list;
+
+/// A row that cannot be read is an error, and not an absent one: what it holds could be overwritten or overlooked.
+pub(super) fn decode<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, StoreError> {
+    serde_json::from_str(json).map_err(damaged)
+}
+
+pub(super) fn damaged(cause: impl std::error::Error + Send + Sync + 'static) -> StoreError {
+    sqlx::Error::decode(cause).into()
+}
 
 pub(super) fn now() -> i64 {
     jiff::Timestamp::now().as_millisecond()

@@ -13,7 +13,8 @@ use super::{NewJob, Store, StoreError};
 /// A webhook, and the job that it asks for.
 pub struct Delivery {
     pub id: String,
-    pub job: NewJob,
+    /// One without a job is stored too, or it would look as if a restore had dropped it.
+    pub job: Option<NewJob>,
 }
 
 impl Store {
@@ -29,8 +30,12 @@ impl Store {
         let new: Vec<String> = insert.bind(ids.to_string()).bind(now()).fetch_all(&mut *transaction).await?;
         let mut new: HashSet<String> = new.into_iter().collect();
         let are_new: Vec<bool> = deliveries.iter().map(|delivery| new.remove(&delivery.id)).collect();
-        let jobs: Vec<_> =
-            deliveries.iter().zip(&are_new).filter(|(_, is_new)| **is_new).map(|(at, _)| &at.job).collect();
+        let jobs: Vec<_> = deliveries
+            .iter()
+            .zip(&are_new)
+            .filter(|(_, is_new)| **is_new)
+            .filter_map(|(at, _)| at.job.as_ref())
+            .collect();
         enqueue(&mut transaction, jobs).await?;
         transaction.commit().await?;
         self.job_due.notify_one();

@@ -21,7 +21,7 @@ mod reviews;
 pub use blocking::BlockingStore;
 pub use cache::DiskCache;
 pub use curation::OpenProposal;
-pub use database::{Database, Store, StoreError};
+pub use database::{Database, Store, StoreError, free_bytes};
 pub use deliveries::Delivery;
 pub use examination::Condition;
 pub use jobs::{Claim, JobChange, Lane, NewJob, Overlap, Urgency};

@@ -1,9 +1,12 @@
 //! The repositories that Sprag knows, and small facts about each.
 
+use std::time::Duration;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::AnyConnection;
 
+use super::database::{millis, now};
 use super::{Store, StoreError};
 
 /// Names a repository in the store, and its folder of state. It outlasts a rename.
@@ -20,32 +23,43 @@ impl RepoKey {
     }
 }
 
-pub(super) async fn remember(
+/// Leaves a known repository as it is, since a late webhook may name an installation that is gone.
+pub(super) async fn add_if_new(
     connection: &mut AnyConnection,
     repository: &RepoKey,
     installation: i64,
 ) -> Result<(), StoreError> {
-    let upsert = sqlx::query(
-        "INSERT INTO repositories (id, installation) VALUES ($1, $2)
-         ON CONFLICT (id) DO UPDATE SET installation = $2 WHERE repositories.installation <> $2",
-    );
-    upsert.bind(repository.as_str()).bind(installation).execute(connection).await?;
+    let insert = sqlx::query("INSERT INTO repositories (id, installation) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+    insert.bind(repository.as_str()).bind(installation).execute(connection).await?;
     Ok(())
 }
 
 impl Store {
+    /// Notes that the repository has this installation. If it had removed the App, its records are kept after all.
     pub async fn remember_repository(&self, repository: &RepoKey, installation: i64) -> Result<(), StoreError> {
-        remember(&mut *self.pool.acquire().await?, repository, installation).await
+        let upsert = sqlx::query(
+            "INSERT INTO repositories (id, installation) VALUES ($1, $2)
+             ON CONFLICT (id) DO UPDATE SET installation = $2, removed_at = 0
+             WHERE repositories.installation <> $2 OR repositories.removed_at <> 0",
+        );
+        upsert.bind(repository.as_str()).bind(installation).execute(&self.pool).await?;
+        Ok(())
     }
 
-    pub async fn knows_repository(&self, repository: &RepoKey) -> Result<bool, StoreError> {
-        let select = sqlx::query("SELECT id FROM repositories WHERE id = $1").bind(repository.as_str());
-        Ok(select.fetch_optional(&self.pool).await?.is_some())
+    /// `None` if the repository is unknown, or has removed the App.
+    pub async fn installation_of(&self, repository: &RepoKey) -> Result<Option<i64>, StoreError> {
+        let select = sqlx::query_scalar("SELECT installation FROM repositories WHERE id = $1 AND removed_at = 0");
+        Ok(select.bind(repository.as_str()).fetch_optional(&self.pool).await?)
+    }
+
+    pub async fn installations(&self) -> Result<Vec<i64>, StoreError> {
+        let select = sqlx::query_scalar("SELECT DISTINCT installation FROM repositories WHERE removed_at = 0");
+        Ok(select.fetch_all(&self.pool).await?)
     }
 
     pub async fn repositories_of(&self, installation: i64) -> Result<Vec<RepoKey>, StoreError> {
-        let select = sqlx::query_scalar("SELECT id FROM repositories WHERE installation = $1").bind(installation);
-        Ok(select.fetch_all(&self.pool).await?.into_iter().map(RepoKey).collect())
+        let select = sqlx::query_scalar("SELECT id FROM repositories WHERE installation = $1 AND removed_at = 0");
+        Ok(select.bind(installation).fetch_all(&self.pool).await?.into_iter().map(RepoKey).collect())
     }
 
     pub(super) async fn repositories(&self) -> Result<Vec<RepoKey>, StoreError> {
@@ -57,17 +71,22 @@ impl Store {
             .collect())
     }
 
-    /// Deletes all that is stored of an installation's repositories, or of one of them, and stops their jobs.
-    pub async fn forget(&self, installation: i64, only: Option<&RepoKey>) -> Result<(), StoreError> {
+    /// Notes that an installation's repositories, or one of them, have removed the App, and stops their jobs.
+    pub async fn mark_removed(&self, installation: i64, only: Option<&RepoKey>) -> Result<(), StoreError> {
         let mut transaction = self.pool.begin().await?;
-        for delete in [
-            "DELETE FROM jobs WHERE installation = $1 AND repository <> '' AND ($2 = '' OR repository = $2)",
-            "DELETE FROM repositories WHERE installation = $1 AND ($2 = '' OR id = $2)",
-        ] {
-            let delete = sqlx::query(delete).bind(installation).bind(only.map_or("", RepoKey::as_str));
-            delete.execute(&mut *transaction).await?;
-        }
+        let only = only.map_or("", RepoKey::as_str);
+        let stop = "DELETE FROM jobs WHERE installation = $1 AND repository <> '' AND ($2 = '' OR repository = $2)";
+        sqlx::query(stop).bind(installation).bind(only).execute(&mut *transaction).await?;
+        let mark = "UPDATE repositories SET removed_at = $3 WHERE installation = $1 AND ($2 = '' OR id = $2) AND removed_at = 0";
+        sqlx::query(mark).bind(installation).bind(only).bind(now()).execute(&mut *transaction).await?;
         Ok(transaction.commit().await?)
+    }
+
+    /// Deletes all that is stored of the repositories that removed the App at least this long ago.
+    pub async fn prune_removed(&self, age: Duration) -> Result<(), StoreError> {
+        let delete = sqlx::query("DELETE FROM repositories WHERE removed_at <> 0 AND removed_at <= $1");
+        delete.bind(now() - millis(age)).execute(&self.pool).await?;
+        Ok(())
     }
 
     /// A fact that another version of Sprag wrote in another form reads as absent.

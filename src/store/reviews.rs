@@ -44,7 +44,7 @@ impl Store {
     pub async fn save_review(&self, row: ReviewRow<'_>, changes: &[JobChange]) -> Result<bool, StoreError> {
         let mut transaction = self.pool.begin().await?;
         let write = if row.replaces == 0 {
-            repositories::remember(&mut transaction, row.repository, row.installation).await?;
+            repositories::add_if_new(&mut transaction, row.repository, row.installation).await?;
             "INSERT INTO reviews (repository, subject, revision, head, state, keep_until)
              VALUES ($1, $2, $3 + 1, $4, $5, $6) ON CONFLICT DO NOTHING"
         } else {

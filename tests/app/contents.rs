@@ -32,6 +32,6 @@ fn what_the_default_branch_names_is_fetched_and_the_rest_is_a_gap() {
     let report = story.report(pull, "guard");
     assert!(report.contains("`payroll` is empty") && report.contains("`elsewhere` is empty"), "{report}");
     let world = story.hub.world();
-    let reached: Vec<&str> = world.tokens.values().map(|token| &*world.repos[token.repo].name).collect();
+    let reached: Vec<&str> = world.tokens.values().map(|token| &*world.repos[token.repo.unwrap()].name).collect();
     assert!(reached.iter().all(|name| ["shop", "rates"].contains(name)), "{reached:?}");
 }

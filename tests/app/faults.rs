@@ -166,3 +166,61 @@ fn a_log_that_cannot_be_written_stops_nothing() {
     story.until("it takes the delivery", || (story.hub.tell(pull, "opened") == 202).then_some(()));
     assert_eq!(story.conclusions(pull), UNGUARDED);
 }
+
+#[test]
+fn redelivery_skips_ignored_actions_and_its_rate_limit_holds_up_no_token() {
+    let mut story = Story::begin(&[NO_GUARD]);
+    story.server.stop(Signal::TERM);
+    let missed = story.hub.prepare_pull(story.repo, "dev", &[]);
+    for action in ["assigned", "opened"] {
+        story.hub.tell(missed, action);
+    }
+    story.hub.world().faults.push(("POST", "/attempts", Fault::RateLimit { seconds: 600 }));
+    story.restart();
+    story.until("the limit is met", || story.hub.world().faults.is_empty().then_some(()));
+
+    assert_eq!(story.conclusions(story.open(RIGHT_TAX)), UNGUARDED);
+    let asked: Vec<String> =
+        story.hub.world().calls.iter().filter(|call| call.ends_with("/attempts")).cloned().collect();
+    assert_eq!(asked, ["POST /app/hook/deliveries/1/attempts"]);
+}
+
+#[test]
+fn a_flood_from_one_installation_does_not_hold_up_another() {
+    let story = Story::with_settings(&[NO_GUARD], &[("SPRAG_MAX_WRITES_PER_MINUTE", "1")]);
+    for _ in 0..40 {
+        story.hub.comment(story.hub.open_issue(story.repo), "stranger", "/sprag help");
+    }
+    let quiet = story.hub.open_issue(story.hub.create_repo("depot", &[]));
+    let mut asked = story.hub.prepare_comment(quiet, "dev", "/sprag help");
+    asked.payload["installation"]["id"] = 71.into();
+    let began = std::time::Instant::now();
+    story.hub.deliver(&asked);
+
+    story.until("it is answered", || story.comments(quiet).pop());
+    assert!(began.elapsed().as_secs() < 45, "it waited for the busy installation's next write");
+}
+
+#[test]
+fn a_command_names_a_full_data_folder_as_the_cause() {
+    let repo = crate::support::Checkout::with(crate::sample::SHOP);
+    repo.commit(&[(PRICES, &tax(WRONG_TAX))]);
+    repo.write("junit.xml", "<testsuite><testcase classname='tests.test_prices' name='test_a'/></testsuite>");
+    std::fs::create_dir(repo.data_dir()).unwrap();
+    const IMPORT: &str = "history import junit.xml";
+    for (before, command) in [("scan", "guard"), ("scan", "map"), ("scan", IMPORT), (IMPORT, "history show")] {
+        let script =
+            format!(r#""$0" {before} >/dev/null; cat /dev/zero >"$SPRAG_DATA_DIR/filler" 2>/dev/null; "$0" {command}"#);
+        let mut on_a_small_disk = std::process::Command::new("bwrap");
+        on_a_small_disk.args(["--dev-bind", "/", "/", "--size", "4194304", "--tmpfs"]).arg(repo.data_dir());
+        on_a_small_disk.args(["sh", "-c", &script]).arg(binary()).current_dir(repo.path());
+        on_a_small_disk.env("SPRAG_DATA_DIR", repo.data_dir()).env("PATH", crate::support::tools_path());
+        let answer = crate::support::answer(&mut on_a_small_disk);
+        let said = answer.stderr.to_lowercase();
+        assert!(
+            answer.status == 2 && said.contains("no space left") && said.contains("sprag_data_dir"),
+            "{command}: {said}"
+        );
+        assert!(!said.contains("fsck") && !said.contains("timed out"), "{command}: {said}");
+    }
+}

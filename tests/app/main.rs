@@ -22,6 +22,7 @@ mod operating;
 mod postgres;
 mod proofs;
 mod queue;
+mod restore;
 mod reviews;
 mod sample;
 mod server;

@@ -132,3 +132,33 @@ fn a_start_prunes_to_the_limits_and_what_went_is_made_again() {
     story.hub.push(pull, &[("README.md", "A shop.\n")]);
     assert_eq!(story.conclusions(pull), UNGUARDED);
 }
+
+#[test]
+fn calls_to_github_go_through_the_proxy_unless_it_is_exempt() {
+    use std::io::{BufRead, BufReader};
+    let (hub, folder) = (Hub::start(), tempfile::tempdir().unwrap());
+    // Neither answers. The first line that each gets shows who was called, and how.
+    let listen = || {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let (address, (sender, lines)) = (listener.local_addr().unwrap(), std::sync::mpsc::channel());
+        std::thread::spawn(move || {
+            for connection in listener.incoming().flatten() {
+                let mut reader = BufReader::new(connection);
+                let start = String::from_utf8_lossy(reader.fill_buf().unwrap_or_default()).into_owned();
+                let _ = sender.send(start.lines().next().unwrap_or_default().to_owned());
+            }
+        });
+        (address, lines)
+    };
+    for exempt in ["", "127.0.0.1"] {
+        let [(github, at_github), (proxy, at_proxy)] = [listen(), listen()];
+        let mut command = story::command(&hub, folder.path());
+        command.env("SPRAG_GITHUB_API_URL", format!("https://{github}")).env("NO_PROXY", exempt);
+        let _server =
+            crate::server::Server::start(command.env("HTTPS_PROXY", format!("http://{proxy}")), &hub, folder.path());
+        let (called, passed_over) = if exempt.is_empty() { (at_proxy, at_github) } else { (at_github, at_proxy) };
+        let line = called.recv_timeout(std::time::Duration::from_secs(60)).unwrap();
+        assert_eq!(line == format!("CONNECT {github} HTTP/1.1"), exempt.is_empty(), "{line}");
+        assert!(passed_over.try_recv().is_err());
+    }
+}

@@ -48,7 +48,7 @@ async fn records_are_written_once_and_forgotten_whole(database: Database) {
 }
 
 async fn a_delivery_counts_once(store: &Store) {
-    let delivery = |id: &str, name| Delivery { id: id.into(), job: job(name) };
+    let delivery = |id: &str, name| Delivery { id: id.into(), job: Some(job(name)) };
     let are_new = store.record_deliveries(&[delivery("a", "one"), delivery("a", "two"), delivery("b", "one")]).await;
     assert_eq!(are_new.unwrap(), [true, false, true]);
     assert_eq!(store.open_jobs(Lane::Events).await.unwrap(), 1);
@@ -94,13 +94,17 @@ async fn forgetting_leaves_other_repositories_alone(store: &Store) {
     for repository in [&removed, &kept] {
         store.set_fact(repository, "size", &7).await.unwrap();
     }
-    store.forget(2, None).await.unwrap();
-    store.forget(1, Some(&removed)).await.unwrap();
+    store.mark_removed(2, None).await.unwrap();
+    store.mark_removed(1, Some(&removed)).await.unwrap();
+    store.prune_removed(Duration::from_hours(1)).await.unwrap();
+    assert_eq!(store.installation_of(&removed).await.unwrap(), None);
+    assert_eq!(store.fact::<u8>(&removed, "size").await.unwrap(), Some(7), "its records are kept for a while");
+    store.prune_removed(Duration::ZERO).await.unwrap();
     store.set_fact(&removed, "size", &8).await.unwrap();
     assert!(store.review(&removed, "pull/1").await.unwrap().is_none());
     assert_eq!(store.fact::<u8>(&removed, "size").await.unwrap(), None);
     assert_eq!(store.open_jobs(Lane::Events).await.unwrap(), 0);
-    assert!(store.knows_repository(&kept).await.unwrap());
+    assert_eq!(store.installation_of(&kept).await.unwrap(), Some(1));
 }
 
 async fn the_analyses_records_are_kept_and_forgotten(database: Database) {
@@ -123,7 +127,10 @@ async fn the_analyses_records_are_kept_and_forgotten(database: Database) {
     for table in tables {
         assert!(count(&database, table).await > 0, "{table}");
     }
-    store.forget(1, None).await.unwrap();
+    sqlx::query("UPDATE regressions SET entry = 'damaged'").execute(&mut connect(&database).await).await.unwrap();
+    assert!(store.regressions(&key).await.is_err(), "an entry that cannot be read is not passed over");
+    store.mark_removed(1, None).await.unwrap();
+    store.prune_removed(Duration::ZERO).await.unwrap();
     for table in tables {
         assert_eq!(count(&database, table).await, 0, "{table}");
     }

@@ -58,6 +58,35 @@ impl Story {
         self.server = Server::start(&mut self.command, &self.hub, self.folder.path());
     }
 
+    /// Runs a statement on the server's SQLite file, and returns its rows' first column.
+    pub fn sql(&self, statement: &str) -> Vec<String> {
+        let database = sprag::store::Database::Sqlite(self.folder.path().join("data"));
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let query = sqlx::query_scalar(sqlx::AssertSqlSafe(statement));
+            query.fetch_all(&mut crate::store::connect(&database).await).await.unwrap()
+        })
+    }
+
+    /// Copies the database while the server runs.
+    pub fn back_up(&self) {
+        let has_looked = || self.sql("SELECT 'yes' FROM delivery_checks").pop();
+        self.until("it has looked for missed deliveries", has_looked);
+        let backup = self.folder.path().join("backup.db");
+        let _ = std::fs::remove_file(&backup);
+        self.sql(&format!("VACUUM INTO '{}'", backup.display()));
+    }
+
+    /// Follows the steps of the manual.
+    pub fn restore(&mut self) {
+        self.server.stop(rustix::process::Signal::KILL);
+        let data = self.folder.path().join("data");
+        std::fs::copy(self.folder.path().join("backup.db"), data.join("sprag.db")).unwrap();
+        for name in ["sprag.db-wal", "sprag.db-shm"] {
+            let _ = std::fs::remove_file(data.join(name));
+        }
+        self.restart();
+    }
+
     pub fn open(&self, expression: &str) -> Pull {
         self.hub.open_pull(self.repo, &[(PRICES, &tax(expression))])
     }

@@ -5,10 +5,11 @@ use std::os::unix::fs::MetadataExt;
 use rustix::fs::{Access, access};
 
 use super::{Finding, Subject};
-use crate::app::upkeep::{RESERVE, free_bytes};
+use crate::app::upkeep::RESERVE;
 use crate::app::walled_off;
 use crate::config::server::ServerSettings;
 use crate::sandbox::{self, Mode, Sandbox};
+use crate::store::free_bytes;
 use crate::store::{Condition, Database};
 
 const FILES: Subject = Subject("files");

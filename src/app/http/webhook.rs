@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::intake::Intake;
 use super::{Site, signature};
-use crate::app::events;
+use crate::app::events::{self, Reading};
 use crate::store::{Delivery, NewJob, Store};
 
 /// GitHub has given up by then.
@@ -106,20 +106,21 @@ impl Webhook {
             _ => return Outcome::Unreadable("the body broke off".into()),
         };
         let read = || self.read(headers, &body);
-        let job = if body.len() > LARGE_BODY { tokio::task::block_in_place(read) } else { read() };
-        match job {
-            Ok(job) => {
-                match timeout(LONGEST_WRITE, self.intake.store(Delivery { id: job.delivery.clone(), job })).await {
-                    Ok(Some(true)) => Outcome::Stored,
-                    Ok(Some(false)) => Outcome::Repeated,
-                    Ok(None) | Err(_) => Outcome::NotStored,
-                }
-            }
-            Err(outcome) => outcome,
+        let delivery = if body.len() > LARGE_BODY { tokio::task::block_in_place(read) } else { read() };
+        let delivery = match delivery {
+            Ok(delivery) => delivery,
+            Err(outcome) => return outcome,
+        };
+        let has_job = delivery.job.is_some();
+        match timeout(LONGEST_WRITE, self.intake.store(delivery)).await {
+            _ if !has_job => Outcome::Ignored,
+            Ok(Some(true)) => Outcome::Stored,
+            Ok(Some(false)) => Outcome::Repeated,
+            Ok(None) | Err(_) => Outcome::NotStored,
         }
     }
 
-    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<NewJob, Outcome> {
+    fn read(&self, headers: &HeaderMap, body: &[u8]) -> Result<Delivery, Outcome> {
         let claimed = headers.get("x-hub-signature-256").map_or(&[][..], |value| value.as_bytes());
         if !signature::is_valid(self.secret.expose_secret().as_bytes(), body, claimed) {
             return Err(Outcome::Unsigned);
@@ -132,7 +133,12 @@ impl Webhook {
             .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));
         let field = is_form.then(|| url::form_urlencoded::parse(body).find(|(name, _)| name == "payload")).flatten();
         let json = field.as_ref().map_or(body, |(_, payload)| payload.as_bytes());
-        let job = events::job_for(event, json).map_err(|cause| Outcome::Unreadable(cause.to_string()))?;
-        job.map(|job| NewJob { delivery: delivery.to_owned(), ..job }).ok_or(Outcome::Ignored)
+        match events::read(event, json).map_err(|cause| Outcome::Unreadable(cause.to_string()))? {
+            Reading::Unwanted => Err(Outcome::Ignored),
+            Reading::Wanted(job) => {
+                let job = job.map(|job| NewJob { delivery: delivery.to_owned(), ..job });
+                Ok(Delivery { id: delivery.to_owned(), job })
+            }
+        }
     }
 }

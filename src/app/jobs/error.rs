@@ -1,8 +1,10 @@
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use super::A_DAY_OF_TRIES;
 use crate::app::review::Subject;
 use crate::engine::repo::RepoError;
+use crate::engine::tools::executor::ExecError;
 use crate::github::{FetchError, GitHubError};
 use crate::store::StoreError;
 use crate::workflow::WorkflowError;
@@ -103,10 +105,19 @@ impl From<WorkflowError> for JobError {
                 Self::Transient(format!("could not {action}: {cause}"))
             }
             WorkflowError::Io { .. } => Self::Transient(error.to_string()),
+            WorkflowError::Unavailable(cause) if is_disk_full(&*cause) => {
+                Self::Transient("Sprag's disk has no space left. The operator can free some in `SPRAG_DATA_DIR`".into())
+            }
             WorkflowError::Unavailable(_) => Self::logged("database or disk", &error),
             _ => Self::Permanent(error.to_string()),
         }
     }
+}
+
+fn is_disk_full(error: &(dyn std::error::Error + 'static)) -> bool {
+    let is_scratch_full =
+        matches!(error.downcast_ref(), Some(ExecError::Scratch(cause)) if cause.kind() == ErrorKind::StorageFull);
+    is_scratch_full || matches!(error.downcast_ref(), Some(StoreError::Full))
 }
 
 #[cfg(test)]

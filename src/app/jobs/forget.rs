@@ -1,15 +1,19 @@
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::{Identity, Job, JobError, Run};
+use super::{Backfill, Identity, Job, JobError, Run};
 use crate::app::upkeep;
+use crate::github::Repo;
 use crate::store::{Lane, RepoKey};
 
 const MOMENT: Duration = Duration::from_secs(2);
+/// The fact that a repository's jobs were dropped, and have not been taken up again.
+pub(super) const WAS_REMOVED: &str = "was-removed";
 
-/// Deletes what Sprag stored of repositories that have removed the App.
+/// Stops the work on repositories that have removed the App, and deletes their files. Their records stay for some
+/// days, since an App is often removed only to be installed again.
 #[derive(Serialize, Deserialize)]
 pub struct Forget {
     pub installation: i64,
@@ -22,26 +26,87 @@ impl Job for Forget {
     const LANE: Lane = Lane::Events;
 
     fn identity(&self) -> Identity {
-        let which = hex::encode(&Sha256::digest(format!("{:?}", self.only))[..8]);
-        Identity { installation: self.installation, repository: None, key: format!("{}/{which}", self.installation) }
+        Identity::of_some(self.installation, &self.only)
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         // A job that is running learns a moment later that it is cancelled, and may write until then.
-        self.delete_rows(run).await?;
+        self.mark_removed(run).await?;
         tokio::time::sleep(MOMENT).await;
-        self.delete_rows(run).await?;
+        self.mark_removed(run).await?;
+        run.app.store.prune_removed(run.app.settings.limits.keep_after_removal()).await?;
         let are_gone = upkeep::delete_forgotten_folders(&run.app).await?;
         if are_gone { Ok(()) } else { Err(JobError::Wait(MOMENT)) }
     }
 }
 
 impl Forget {
-    async fn delete_rows(&self, run: &Run) -> Result<(), JobError> {
+    async fn mark_removed(&self, run: &Run) -> Result<(), JobError> {
         let store = &run.app.store;
-        let Some(ids) = &self.only else { return Ok(store.forget(self.installation, None).await?) };
-        for id in ids {
-            store.forget(self.installation, Some(&RepoKey::new(id))).await?;
+        let only: Option<Vec<RepoKey>> = self.only.as_ref().map(|ids| ids.iter().map(RepoKey::new).collect());
+        for key in store.repositories_of(self.installation).await? {
+            if only.as_ref().is_none_or(|only| only.contains(&key)) {
+                store.set_fact(&key, WAS_REMOVED, &true).await?;
+            }
+        }
+        let Some(only) = only else { return Ok(store.mark_removed(self.installation, None).await?) };
+        for key in &only {
+            store.mark_removed(self.installation, Some(key)).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Asks GitHub which of the known repositories an installation still has. When it is narrowed from all repositories
+/// to selected ones, the webhook names none as removed.
+#[derive(Serialize, Deserialize)]
+pub struct CheckInstallation {
+    pub installation: i64,
+    /// Those that the same webhook names as added.
+    pub added: Vec<Repo>,
+    /// The webhook tells of a removal, so an unchanged list may be an outdated one.
+    pub expects_removal: bool,
+}
+
+impl CheckInstallation {
+    /// An unchanged list may also be right, so it is believed after about fifteen seconds.
+    const RETRIES_IF_UNCHANGED: u32 = 4;
+}
+
+impl Job for CheckInstallation {
+    const KIND: &'static str = "check-installation";
+    const LANE: Lane = Lane::Events;
+
+    fn identity(&self) -> Identity {
+        let added: Vec<u64> = self.added.iter().map(|repo| repo.id).collect();
+        Identity::of_some(self.installation, &added)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let (installation, github) = (self.installation, &run.app.github);
+        if !self.added.is_empty() {
+            run.enqueue(&Backfill { installation, repos: self.added.clone() }).await?;
+        }
+        let known = run.app.store.repositories_of(installation).await?;
+        if known.is_empty() {
+            return Ok(());
+        }
+        let listed: HashSet<u64> = match github.repositories(installation).await {
+            Err(error) if error.is_refusal() => HashSet::new(),
+            listed => listed?.iter().map(|repo| repo.id).collect(),
+        };
+        let mut gone = Vec::new();
+        for id in known.iter().filter_map(|key| key.as_str().parse().ok()).filter(|id| !listed.contains(id)) {
+            // A list that changes between two of its pages can skip an entry.
+            if !github.has_repository(installation, id).await? {
+                gone.push(id);
+            }
+        }
+        if !gone.is_empty() {
+            return run.enqueue(&Forget { installation, only: Some(gone) }).await;
+        }
+        if self.expects_removal && run.failures < Self::RETRIES_IF_UNCHANGED {
+            return Err(JobError::Lagging("GitHub still lists every known repository".into()));
         }
         Ok(())
     }

@@ -31,12 +31,13 @@ use std::num::NonZeroU32;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 
 pub use self::base::Pushed;
 pub use self::ci::{Backfill, RunFinished};
 pub use self::curate::{Curate, Request as CurationRequest};
 pub use self::error::{JobError, LONGEST_BACKOFF, TRIES_FOR_LAG};
-pub use self::forget::Forget;
+pub use self::forget::{CheckInstallation, Forget};
 pub use self::investigate::{Investigate, Span};
 pub use self::merge_group::{Group, MergeGroup};
 pub use self::obey::Obey;
@@ -44,7 +45,7 @@ pub use self::range_scope::RangeScope;
 pub use self::refresh::Refresh;
 pub use self::release::Release;
 pub use self::rerun::Rerun;
-pub use self::resume::Resume;
+pub use self::resume::{Resume, Suspend};
 pub use self::risk::Risk;
 pub use self::run::Run;
 use super::key_of;
@@ -61,6 +62,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<baseline::Baseline>(),
     Kind::of::<refresh::CatchUp>(),
     Kind::of::<base::CheckBase>(),
+    Kind::of::<CheckInstallation>(),
     Kind::of::<ci::CiVerdict>(),
     Kind::of::<Curate>(),
     Kind::of::<Forget>(),
@@ -77,7 +79,9 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<Release>(),
     Kind::of::<Rerun>(),
     Kind::of::<Resume>(),
+    Kind::of::<resume::ResumeRepository>(),
     Kind::of::<RunFinished>(),
+    Kind::of::<Suspend>(),
     Kind::of::<ci::WatchCi>(),
     Kind::of::<Risk>(),
     Kind::of::<watch::Watch>(),
@@ -85,7 +89,7 @@ pub const KINDS: &[Kind] = &[
 
 /// Whose work a job is, and what tells it from others of its kind. Jobs of one kind and identity are one job.
 pub struct Identity {
-    installation: i64,
+    pub installation: i64,
     repository: Option<RepoKey>,
     key: String,
 }
@@ -93,6 +97,16 @@ pub struct Identity {
 impl Identity {
     fn within(repo: &Repo, key: impl std::fmt::Display) -> Self {
         Self { installation: repo.installation, repository: Some(key_of(repo)), key: format!("{}/{key}", repo.id) }
+    }
+
+    fn of_installation(installation: i64) -> Self {
+        Self { installation, repository: None, key: installation.to_string() }
+    }
+
+    /// For work on some of an installation's repositories.
+    fn of_some(installation: i64, ids: &impl std::fmt::Debug) -> Self {
+        let which = hex::encode(&Sha256::digest(format!("{ids:?}"))[..8]);
+        Self { installation, repository: None, key: format!("{installation}/{which}") }
     }
 
     fn name<J: Job>(&self) -> String {

@@ -1,10 +1,45 @@
+//! Catches up after a time in which GitHub answered no call and sent no webhook.
+
+use std::collections::BTreeSet;
+
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Refresh, Run};
-use crate::app::review::Subject;
+use super::{Identity, Job, JobError, Pushed, Refresh, Run};
+use crate::app::key_of;
+use crate::app::review::{Review, Subject};
+use crate::github::{GitHubError, Repo};
+use crate::report::publication::Check;
 use crate::store::Lane;
 
-/// Catches up after a suspension, during which GitHub answered no call and sent no webhook.
+const SUSPENDED_AT: &str = "suspended-at";
+/// How long a suspension is taken to have lasted if its start is not known.
+const ASSUMED_SUSPENSION: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+/// Notes when a suspension began.
+#[derive(Serialize, Deserialize)]
+pub struct Suspend {
+    pub installation: i64,
+    pub at: Timestamp,
+}
+
+impl Job for Suspend {
+    const KIND: &'static str = "suspend";
+    const LANE: Lane = Lane::Events;
+
+    fn identity(&self) -> Identity {
+        Identity::of_installation(self.installation)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        for key in run.app.store.repositories_of(self.installation).await? {
+            run.app.store.set_fact(&key, SUSPENDED_AT, &self.at).await?;
+        }
+        Ok(())
+    }
+}
+
+/// A suspension has ended.
 #[derive(Serialize, Deserialize)]
 pub struct Resume {
     pub installation: i64,
@@ -15,20 +50,73 @@ impl Job for Resume {
     const LANE: Lane = Lane::Events;
 
     fn identity(&self) -> Identity {
-        Identity { installation: self.installation, repository: None, key: self.installation.to_string() }
+        Identity::of_installation(self.installation)
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let store = &run.app.store;
         store.hasten_jobs(self.installation).await?;
+        let mut suspended_at = None;
         for key in store.repositories_of(self.installation).await? {
-            let subjects = store.lasting_reviews(&key).await?;
-            let Some(id) = key.as_str().parse().ok().filter(|_| !subjects.is_empty()) else { continue };
-            let Some(repo) = run.app.github.repository(self.installation, id).await? else { continue };
-            for number in subjects.iter().filter_map(|subject| subject.parse::<Subject>().ok()?.pull()) {
-                run.enqueue(&Refresh::of(&repo, number)).await?;
-            }
+            suspended_at = suspended_at.max(store.fact::<Timestamp>(&key, SUSPENDED_AT).await?);
+        }
+        let since = suspended_at.unwrap_or_else(|| Timestamp::now() - ASSUMED_SUSPENSION);
+        let repos = match run.app.github.repositories(self.installation).await {
+            Err(error @ GitHubError::Suspended) => return Err(JobError::Lagging(error.to_string())),
+            repos => repos?,
+        };
+        for repo in repos {
+            run.enqueue(&ResumeRepository { repo, since, has_lost_jobs: false }).await?;
         }
         Ok(())
     }
+}
+
+/// Reads afresh the pull requests that Sprag knows as open, their bases, and those that changed while it was away.
+#[derive(Serialize, Deserialize)]
+pub struct ResumeRepository {
+    pub repo: Repo,
+    pub since: Timestamp,
+    /// The App was removed, so nothing works on the checks that were unfinished then.
+    pub has_lost_jobs: bool,
+}
+
+impl Job for ResumeRepository {
+    const KIND: &'static str = "resume-repository";
+    const LANE: Lane = Lane::Events;
+
+    fn identity(&self) -> Identity {
+        Identity::within(&self.repo, self.has_lost_jobs)
+    }
+
+    async fn run(&self, run: &Run) -> Result<(), JobError> {
+        let repo = &self.repo;
+        let mut numbers = BTreeSet::from_iter(run.app.github.on(repo).open_pulls_updated_since(self.since).await?);
+        let known = run.app.store.lasting_reviews(&key_of(repo)).await?;
+        numbers.extend(known.iter().filter_map(|subject| subject.parse::<Subject>().ok()?.pull()));
+        let mut bases = BTreeSet::new();
+        for number in numbers {
+            run.enqueue(&Refresh::of(repo, number)).await?;
+            match run.review(repo, Subject::Pull(number)).await {
+                Ok(review) => bases.extend(review.round.and_then(|round| Some(round.target.base?.name().to_owned()))),
+                Err(JobError::UnreadableReview(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        if self.has_lost_jobs {
+            run.update_open_pulls(repo, start_unfinished_checks_again).await?;
+        }
+        for branch in bases {
+            run.enqueue(&Pushed { repo: repo.clone(), branch, former_tip: None, is_forced: false }).await?;
+        }
+        Ok(())
+    }
+}
+
+fn start_unfinished_checks_again(review: &mut Review) {
+    let Some(round) = review.open_round() else { return };
+    let unfinished: Vec<Check> = Check::ALL.into_iter().filter(|check| round.result(*check).is_none()).collect();
+    review.judge_again(&unfinished);
+    // This also publishes whatever had been left unpublished.
+    review.revisit_scope();
 }

@@ -27,8 +27,10 @@ pub struct LocalCopy<'a> {
 impl<'a> LocalCopy<'a> {
     pub async fn open(run: &'a Run, repo: &'a Repo) -> Result<Self, JobError> {
         // A delivery may come after the App's removal, and must not bring the repository back. It gets no token.
-        if !run.app.store.knows_repository(&key_of(repo)).await? {
-            run.app.github.on(repo).remote().await?;
+        if run.app.store.installation_of(&key_of(repo)).await? != Some(repo.installation) {
+            let api = run.app.github.on(repo);
+            api.discard_remote();
+            api.remote().await?;
         }
         // First the row, since a folder without one is deleted.
         run.app.store.remember_repository(&key_of(repo), repo.installation).await?;

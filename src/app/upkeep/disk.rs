@@ -8,19 +8,13 @@ use tokio::task::spawn_blocking;
 use crate::app::App;
 use crate::github::Mirror;
 use crate::sandbox;
-use crate::store::{RepoKey, StoreError};
+use crate::store::{RepoKey, StoreError, free_bytes};
 use crate::workflow::Context;
 
 /// Caches give way until the disk has this much free, for the database and the next checkout.
 pub const RESERVE: u64 = 1 << 30;
 /// A folder gets a name that begins so before it is deleted, so that no job finds half of one.
 const RETIRED: &str = "retired-";
-
-/// On the disk that holds this path, or will.
-pub fn free_bytes(path: &Path) -> Option<u64> {
-    let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
-    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
-}
 
 pub async fn prune(app: &App) {
     let (parent, limits) = (app.repositories_dir.clone(), &app.settings.limits);
@@ -50,7 +44,7 @@ fn prune_folders(parent: &Path, most_cached: u64, most_in_all: u64) {
 pub async fn delete_forgotten_folders(app: &App) -> Result<bool, StoreError> {
     let mut are_all_gone = true;
     for folder in children(&app.repositories_dir) {
-        if !app.store.knows_repository(&RepoKey::new(folder.file_name().unwrap_or_default().display())).await? {
+        if app.store.installation_of(&RepoKey::new(folder.file_name().unwrap_or_default().display())).await?.is_none() {
             are_all_gone &= spawn_blocking(move || delete(&folder)).await.unwrap_or_default();
         }
     }

@@ -7,14 +7,18 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-pub use self::disk::{RESERVE, delete_forgotten_folders, free_bytes};
+pub use self::disk::{RESERVE, delete_forgotten_folders};
 pub use self::redelivery::redeliver_forever;
 use super::App;
-use crate::store::StoreError;
+use super::jobs::{CheckInstallation, Job};
+use crate::store::{JobChange, StoreError, free_bytes};
 
 const PERIOD: Duration = Duration::from_secs(60);
 /// Measuring folders and history takes seconds, so it is done in one of so many rounds, and when the disk is short.
 const ROUNDS_BETWEEN_MEASURING: u64 = 15;
+const ROUNDS_A_DAY: u64 = 24 * 60;
+/// Not at the start, when a process has missed work to catch up with.
+const ROUND_OF_DAILY_CHECK: u64 = 30;
 
 pub async fn tidy_forever(app: &App) {
     for round in 0.. {
@@ -26,14 +30,29 @@ pub async fn tidy_forever(app: &App) {
         if let Err(error) = tidy_records(app, measures).await {
             tracing::warn!(%error, "could not tidy up");
         }
+        if round % ROUNDS_A_DAY == ROUND_OF_DAILY_CHECK
+            && let Err(error) = check_installations(app).await
+        {
+            tracing::warn!(%error, "could not check the installations");
+        }
         sleep(PERIOD).await;
     }
+}
+
+/// No webhook tells an App that a repository was transferred away, and any other may be lost.
+async fn check_installations(app: &App) -> Result<(), StoreError> {
+    for installation in app.store.installations().await? {
+        let check = CheckInstallation { installation, added: Vec::new(), expects_removal: false };
+        app.store.change_job(JobChange::Enqueue(check.queued())).await?;
+    }
+    Ok(())
 }
 
 async fn tidy_records(app: &App, measures: bool) -> Result<(), StoreError> {
     let limits = &app.settings.limits;
     app.store.prune_deliveries(2 * redelivery::WINDOW.unsigned_abs()).await?;
     app.store.prune_reviews().await?;
+    app.store.prune_removed(limits.keep_after_removal()).await?;
     if measures {
         let age = Duration::from_hours(24 * u64::from(limits.max_history_days.get()));
         app.store.prune_history(age, limits.max_history_runs.get()).await?;

@@ -1,4 +1,5 @@
-//! Asks GitHub for the webhooks that failed, as they do while Sprag or its database is away.
+//! Asks GitHub for the webhooks that failed, as they do while Sprag or its database is away, and for those that a
+//! restore from a backup has dropped.
 
 use std::time::Duration;
 
@@ -19,28 +20,44 @@ const BETWEEN_PINGS: Duration = Duration::from_secs(3);
 
 /// `turned_away` tells of a delivery that this process could not store.
 pub async fn redeliver_forever(app: &App, turned_away: &Notify) {
+    // A restore needs all processes stopped, so only the first look can find one.
+    let mut may_be_restored = true;
     loop {
         // What is asked for now would only be turned away again.
         while app.store.ping().await.is_err() {
             sleep(BETWEEN_PINGS).await;
         }
-        let looked =
-            redeliver(app).await.inspect_err(|error| tracing::warn!(%error, "could not look for missed deliveries"));
-        if timeout(if looked.is_ok() { PERIOD } else { AFTER_FAILURE }, turned_away.notified()).await.is_ok() {
+        let looked = redeliver(app, may_be_restored).await;
+        may_be_restored &= looked.is_err();
+        let pause = match looked {
+            Ok(()) => PERIOD,
+            Err(JobError::Wait(wait)) => wait,
+            Err(error) => {
+                tracing::warn!(%error, "could not look for missed deliveries");
+                AFTER_FAILURE
+            }
+        };
+        if timeout(pause, turned_away.notified()).await.is_ok() {
             sleep(BETWEEN_PINGS).await;
         }
     }
 }
 
-async fn redeliver(app: &App) -> Result<(), JobError> {
+async fn redeliver(app: &App, may_be_restored: bool) -> Result<(), JobError> {
     let began = Timestamp::now();
     let last = app.store.deliveries_checked_at().await?;
     let since = last.map_or(Timestamp::MIN, |last| last - OVERLAP).max(began - WINDOW);
-    for missed in app.github.failed_deliveries(since).await? {
-        if events::is_known(&missed.event) && !app.store.has_delivery(&missed.guid).await? {
-            tracing::info!(delivery = missed.guid, "asking for a missed delivery");
-            match app.github.redeliver(&missed).await {
-                Err(error) if error.is_refusal() => tracing::warn!(delivery = missed.guid, %error, "it is lost"),
+    // A new database has lost nothing: what arrived before it was another's to deal with.
+    let may_have_lost_some = may_be_restored && last.is_some();
+    for delivery in app.github.deliveries_since(since).await? {
+        let attempt = &delivery.latest;
+        if events::is_wanted(&attempt.event, attempt.action.as_deref().unwrap_or_default())
+            && (!delivery.has_arrived || may_have_lost_some)
+            && !app.store.has_delivery(&attempt.guid).await?
+        {
+            tracing::info!(delivery = attempt.guid, "asking for a missed delivery");
+            match app.github.redeliver(attempt).await {
+                Err(error) if error.is_refusal() => tracing::warn!(delivery = attempt.guid, %error, "it is lost"),
                 asked => asked?,
             }
         }

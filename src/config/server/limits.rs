@@ -58,11 +58,18 @@ pub struct Limits {
     /// The most runs of one repository in its history; each job of a matrix is one
     #[arg(long, value_name = "N", env = "SPRAG_MAX_HISTORY_RUNS", default_value = "50000")]
     pub max_history_runs: NonZeroU32,
+    /// How long a repository's history, register and rulings are kept after it has removed the App
+    #[arg(long, value_name = "DAYS", env = "SPRAG_MAX_REMOVED_DAYS", default_value = "30")]
+    max_removed_days: u32,
 }
 
 impl Limits {
     pub fn settings_bytes(&self) -> usize {
         (self.max_settings_kb.get() as usize) << 10
+    }
+
+    pub fn keep_after_removal(&self) -> Duration {
+        Duration::from_hours(24 * u64::from(self.max_removed_days))
     }
 
     pub fn parsing(&self) -> ParseLimits {

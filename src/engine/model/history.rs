@@ -27,6 +27,11 @@ pub struct TestRecord {
 }
 
 impl TestRecord {
+    /// A test may have no run left, and still a failure from runs that were pruned.
+    pub fn is_empty(&self) -> bool {
+        self.runs == 0 && self.last_failure.is_none()
+    }
+
     /// The whole days between its first run and its last.
     pub fn days(&self) -> u32 {
         self.period.map_or(0, Period::days)

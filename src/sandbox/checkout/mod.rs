@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use lfs::LfsObject;
+use rustix::io::Errno;
 
 use super::bwrap;
 use super::folder::{Folder, remove_tree};
 use crate::engine::model::{CommitId, Gap, RepoPath};
-use crate::engine::repo::{Entry, EntryKind, Repository, Snapshot};
+use crate::engine::repo::{Entry, EntryKind, RepoError, Repository, Snapshot};
 use crate::engine::tools::executor::{ExecError, Limit};
 
 const DEEPEST_SUBMODULE: usize = 5;
@@ -90,7 +91,7 @@ impl Filling<'_> {
             self.room.take(snapshot.repository().size(file.blob)?)?;
         }
         fs::create_dir_all(&folder)?;
-        snapshot.check_out(&folder)?;
+        snapshot.check_out(&folder).map_err(blame_the_disk_if_full)?;
         self.filled.gaps.extend(lfs::fill(snapshot, &Folder(folder.clone()), at, self.fetcher, &mut self.room)?);
 
         let objects = snapshot.repository().git_dir().join("objects");
@@ -141,6 +142,12 @@ impl Filling<'_> {
         let fetched = fetcher.submodule(&Submodule { parent: repository.clone(), url, commit })?;
         fetched.snapshot(commit).map_err(|error| error.to_string())
     }
+}
+
+/// gix's errors arrive as text, in which the system's message is all that tells a full disk from a damaged repository.
+fn blame_the_disk_if_full(error: RepoError) -> ExecError {
+    let mut causes = [Errno::NOSPC, Errno::DQUOT].into_iter().map(io::Error::from);
+    causes.find(|cause| error.to_string().contains(&cause.to_string())).map_or(error.into(), ExecError::Scratch)
 }
 
 /// The name and address under which `.gitmodules` lists a path.

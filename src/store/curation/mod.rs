@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::database::decode;
 use super::{NewJob, RepoKey, Store, StoreError};
 use crate::engine::curator::{Pass, Ruling, Word};
 
@@ -59,7 +60,7 @@ impl Store {
         let select =
             sqlx::query_scalar("SELECT proposal FROM curation_proposals WHERE repository = $1 ORDER BY number");
         let rows: Vec<String> = select.bind(repository.as_str()).fetch_all(&self.pool).await?;
-        Ok(rows.iter().filter_map(|row| serde_json::from_str(row).ok()).collect())
+        rows.iter().map(|row| decode(row)).collect()
     }
 
     pub async fn save_proposal(&self, repository: &RepoKey, proposal: &OpenProposal) -> Result<(), StoreError> {

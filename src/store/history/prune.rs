@@ -1,11 +1,17 @@
 use std::time::Duration;
 
-use crate::store::database::{millis, now};
+use jiff::Timestamp;
+use sqlx::{Any, Executor};
+
+use crate::engine::model::history::Sighting;
+use crate::engine::runs::history::{PrunedRecord, summarise_pruned};
+use crate::store::database::{damaged, millis, now};
 use crate::store::{RepoKey, Store, StoreError};
 
 impl Store {
     /// Deletes of each repository the results that are older than `age`, or beyond its newest `most_sheets`.
-    /// Results of one moment, as a run's shards are, stay or go together. The names of tests stay.
+    /// Results of one moment, as a run's shards are, stay or go together. The names of tests stay, and so
+    /// do their catches and their last failure.
     pub async fn prune_history(&self, age: Duration, most_sheets: u32) -> Result<(), StoreError> {
         for repository in self.repositories().await? {
             let last_kept =
@@ -18,12 +24,53 @@ impl Store {
         Ok(())
     }
 
+    pub async fn pruned_history(&self, repository: &RepoKey) -> Result<Vec<PrunedRecord>, StoreError> {
+        let select = sqlx::query_as(
+            "SELECT definition, catches, failed_commit, failed_position, failed_at FROM history_pruned
+             WHERE repository = $1",
+        );
+        let rows: Vec<(i64, i64, String, i64, i64)> = select.bind(repository.as_str()).fetch_all(&self.pool).await?;
+        let read = |(definition, catches, commit, position, at): (i64, i64, String, i64, i64)| {
+            let commit = commit.parse().map_err(damaged)?;
+            let last_failure = Sighting { commit, at: Timestamp::from_millisecond(at).map_err(damaged)? };
+            Ok(PrunedRecord { definition: definition as u32, catches: catches as u32, last_failure, position })
+        };
+        rows.into_iter().map(read).collect()
+    }
+
     async fn prune_before(&self, repository: &RepoKey, cutoff: i64) -> Result<(), StoreError> {
+        let expired = count_before(&self.pool, repository, cutoff).await?;
+        if expired == 0 {
+            return Ok(());
+        }
+        // This takes seconds for a long history, so no lock is held meanwhile.
+        let sheets = self.history_sheets(repository).await?;
+        let names = self.history_names(repository).await?;
+        let time = Timestamp::from_millisecond(cutoff).map_err(damaged)?;
+        let lost = tokio::task::spawn_blocking(move || summarise_pruned(names, sheets, time)).await.map_err(damaged)?;
+
         let mut transaction = self.pool.begin().await?;
+        // Takes turns with imports, which number their sheets from those that stand.
+        let lock = sqlx::query("UPDATE repositories SET installation = installation WHERE id = $1");
+        lock.bind(repository.as_str()).execute(&mut *transaction).await?;
+        if count_before(&mut *transaction, repository, cutoff).await? != expired {
+            // Another process has pruned, or imported an old run. The next round starts from that.
+            return Ok(transaction.rollback().await?);
+        }
+        for PrunedRecord { definition, catches, last_failure, position } in lost {
+            let upsert = sqlx::query(
+                "INSERT INTO history_pruned (repository, definition, catches, failed_commit, failed_position, failed_at)
+                 VALUES ($1, $2, $3, $4, $5, $6)
+                 ON CONFLICT (repository, definition) DO UPDATE SET catches = history_pruned.catches + $3,
+                     failed_commit = CASE WHEN history_pruned.failed_at > $6 THEN history_pruned.failed_commit ELSE $4 END,
+                     failed_position = CASE WHEN history_pruned.failed_at > $6 THEN history_pruned.failed_position ELSE $5 END,
+                     failed_at = CASE WHEN history_pruned.failed_at > $6 THEN history_pruned.failed_at ELSE $6 END",
+            );
+            let upsert = upsert.bind(repository.as_str()).bind(i64::from(definition)).bind(i64::from(catches));
+            let upsert = upsert.bind(last_failure.commit.to_string()).bind(position);
+            upsert.bind(last_failure.at.as_millisecond()).execute(&mut *transaction).await?;
+        }
         for delete in [
-            // Takes turns with imports, which number their sheets from those that stand.
-            "UPDATE repositories SET installation = installation WHERE id = $1
-                 AND EXISTS (SELECT 1 FROM history_sheets WHERE repository = $1 AND ran_at < $2)",
             "DELETE FROM history_details WHERE repository = $1
                  AND sheet IN (SELECT number FROM history_sheets WHERE repository = $1 AND ran_at < $2)",
             "DELETE FROM history_runs WHERE repository = $1
@@ -34,4 +81,13 @@ impl Store {
         }
         Ok(transaction.commit().await?)
     }
+}
+
+async fn count_before(
+    database: impl Executor<'_, Database = Any>,
+    repository: &RepoKey,
+    cutoff: i64,
+) -> Result<i64, StoreError> {
+    let count = sqlx::query_scalar("SELECT COUNT(*) FROM history_sheets WHERE repository = $1 AND ran_at < $2");
+    Ok(count.bind(repository.as_str()).bind(cutoff).fetch_one(database).await?)
 }

@@ -1,11 +1,11 @@
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
 use crate::engine::model::CommitId;
 use crate::engine::runs::history::ancestry::Visit;
 use crate::engine::runs::history::{Names, RunInfo, Sheet};
+use crate::store::database::{damaged, decode};
 use crate::store::{RepoKey, Store, StoreError};
 
 macro_rules! select_sheets {
@@ -120,12 +120,4 @@ fn sheet(row: &AnyRow) -> Result<Sheet, StoreError> {
         is_merge: row.try_get::<i64, _>(7)? != 0,
     };
     Ok(Sheet { run, name: row.try_get(8)?, results: decode(row.try_get(9)?)?, details: Default::default() })
-}
-
-fn decode<T: DeserializeOwned>(json: &str) -> Result<T, StoreError> {
-    serde_json::from_str(json).map_err(damaged)
-}
-
-fn damaged(cause: impl std::error::Error + Send + Sync + 'static) -> StoreError {
-    sqlx::Error::decode(cause).into()
 }

@@ -12,6 +12,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (5, "curation", include_str!("0005_curation.sql")),
     (6, "register", include_str!("0006_register.sql")),
     (7, "operations", include_str!("0007_operations.sql")),
+    (8, "retention", include_str!("0008_retention.sql")),
 ];
 
 pub(super) const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;

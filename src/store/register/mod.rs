@@ -2,6 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
+use super::database::decode;
 use super::{RepoKey, Store, StoreError};
 use crate::engine::analyst::register::{self, Entry};
 
@@ -21,7 +22,7 @@ impl Store {
     pub async fn regressions(&self, repository: &RepoKey) -> Result<Vec<Entry>, StoreError> {
         let select = sqlx::query_scalar("SELECT entry FROM regressions WHERE repository = $1 ORDER BY number");
         let rows: Vec<String> = select.bind(repository.as_str()).fetch_all(&self.pool).await?;
-        Ok(rows.iter().filter_map(|row| serde_json::from_str(row).ok()).collect())
+        rows.iter().map(|row| decode(row)).collect()
     }
 
     /// Gives an entry the next number above `taken`, or else returns the one with its culprit and symptom.
@@ -32,13 +33,11 @@ impl Store {
         taken: u32,
     ) -> Result<Entry, StoreError> {
         loop {
-            let known =
-                sqlx::query_as("SELECT number, entry FROM regressions WHERE repository = $1 AND fingerprint = $2");
-            let known: Option<(i64, String)> =
+            let known = sqlx::query_scalar("SELECT entry FROM regressions WHERE repository = $1 AND fingerprint = $2");
+            let known: Option<String> =
                 known.bind(repository.as_str()).bind(digest(entry)).fetch_optional(&self.pool).await?;
-            if let Some((number, stored)) = known {
-                return Ok(serde_json::from_str(&stored)
-                    .unwrap_or_else(|_| Entry { id: register::id(number as u32), ..entry.clone() }));
+            if let Some(stored) = known {
+                return decode(&stored);
             }
             let last = sqlx::query_scalar("SELECT COALESCE(MAX(number), 0) FROM regressions WHERE repository = $1");
             let last: i64 = last.bind(repository.as_str()).fetch_one(&self.pool).await?;

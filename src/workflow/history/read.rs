@@ -24,7 +24,7 @@ pub fn load_only(
     let Some(archive) = archive(context, index)? else { return Ok(History::default()) };
     let mut subjects = archive.subjects(index);
     subjects.retain(|subject| is_wanted(subject.id));
-    let records = subjects.iter().zip(archive.records(&subjects)).filter(|(_, record)| record.runs > 0);
+    let records = subjects.iter().zip(archive.records(&subjects)).filter(|(_, record)| !record.is_empty());
     let tests = records.map(|(subject, record)| (subject.id.clone(), record)).collect();
     Ok(History { tests, period: archive.period() })
 }
@@ -32,7 +32,8 @@ pub fn load_only(
 /// With the renames up to the commit of `index`, which need not have been recorded.
 pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive>, WorkflowError> {
     let sheets = context.storage.read(async |store, key| store.history_sheets(key).await)?;
-    if sheets.is_empty() {
+    let pruned = context.storage.read(async |store, key| store.pruned_history(key).await)?;
+    if sheets.is_empty() && pruned.is_empty() {
         return Ok(None);
     }
     let mut names = context.storage.read(async |store, key| store.history_names(key).await)?;
@@ -42,7 +43,7 @@ pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
         names.append(registrar.into_added());
     }
-    Ok(Some(Archive::new(names, sheets, context.repository.clone())))
+    Ok(Some(Archive::new(names, sheets, pruned, context.repository.clone())))
 }
 
 /// The latest outcome of each test, or of each of its cases, on one commit. Of several jobs, the worst.

@@ -24,7 +24,7 @@ pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Ov
                 let former_ids = subject.former_ids.iter().copied().cloned().collect();
                 let shown = Shown { id: subject.id.clone(), place, former_ids, record };
                 // The names of a fork's tests are stored too, though not their results.
-                overview.tests.extend(Some(shown).filter(|shown| shown.record.runs > 0));
+                overview.tests.extend(Some(shown).filter(|shown| !shown.record.is_empty()));
             }
             (overview.period, overview.runs) = (archive.period(), archive.runs());
         }

@@ -53,7 +53,7 @@ pub fn answer(world: &mut World, call: &Call, parts: &[&str]) -> Result<Response
         ("GET", ["app", "hook", "deliveries"]) => {
             let now = jiff::Timestamp::now().to_string();
             let rows = world.deliveries.iter().enumerate().rev().map(|(id, (event, status))| {
-                json!({"id": id, "guid": event.guid, "event": event.name, "status_code": status, "delivered_at": now})
+                json!({"id": id, "guid": event.guid, "event": event.name, "action": event.payload["action"], "status_code": status, "delivered_at": now})
             });
             // A benchmark has thousands.
             return Ok(call.page_of(&world.url, PAGE.max(rows.len() / 3), rows.collect(), None));
@@ -84,18 +84,18 @@ fn mint(world: &mut World, asked: &Value) -> Result<Value, Refusal> {
     let repo = (0..world.repos.len()).find(is_asked);
     let permissions: BTreeMap<String, String> =
         serde_json::from_value(asked["permissions"].clone()).unwrap_or_default();
-    require(repo.is_some() && !permissions.is_empty(), "the token is not narrowed to one repository")?;
+    let only_lists = *asked == json!({"permissions": {"metadata": "read"}});
+    require(only_lists || repo.is_some() && !permissions.is_empty(), "the token is not narrowed to one repository")?;
     for (name, level) in &permissions {
         let granted = &MANIFEST["default_permissions"][name];
         require(granted == level || granted == "write", "the manifest does not ask for this permission")?;
     }
-    let repo = repo.unwrap();
     if world.is_suspended {
         return Err(Refusal::Suspended);
-    } else if world.repos[repo].is_removed {
+    } else if repo.is_some_and(|repo| world.repos[repo].is_removed) {
         return Err(Refusal::Ordinary(422));
     }
     let secret = format!("ghs_{}", uuid::Uuid::new_v4().simple());
     world.tokens.insert(secret.clone(), Token { repo, permissions, is_expired: false });
-    Ok(json!({"token": secret, "repositories": [world.describe(repo)]}))
+    Ok(json!({"token": secret, "repositories": Vec::from_iter(repo.map(|repo| world.describe(repo)))}))
 }

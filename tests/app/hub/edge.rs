@@ -97,7 +97,7 @@ fn route(world: &mut World, call: &Call) -> Result<Response, Refusal> {
     require(call.headers.contains_key("user-agent"), "there is no User-Agent")?;
     let api_path = call.path.strip_prefix(world.api_prefix);
     let parts: Vec<&str> = api_path.unwrap_or(&call.path).split('/').skip(1).collect();
-    if matches!(parts[0], "app" | "app-manifests" | "repos" | "repositories") {
+    if matches!(parts[0], "app" | "app-manifests" | "installation" | "repos" | "repositories") {
         require(api_path.is_some(), "the API is not at this address")?;
         require(call.header("x-github-api-version") == "2022-11-28", "the API's version is not named")?;
     }
@@ -107,6 +107,11 @@ fn route(world: &mut World, call: &Call) -> Result<Response, Refusal> {
         ["app-manifests", code, "conversions"] => registration::convert(world, call, code),
         ["settings", "apps", step] | ["organizations", _, "settings", "apps", step] => {
             registration::form(world, call, step)
+        }
+        ["installation", "repositories"] => {
+            require(world.tokens.contains_key(bearer), "no such token was given out")?;
+            let installed = (0..world.repos.len()).filter(|&at| !world.repos[at].is_removed);
+            Ok(call.page(&world.url, installed.map(|at| world.describe(at)).collect(), Some("repositories")))
         }
         ["favicon.ico"] => Err(Refusal::Ordinary(404)),
         ["repos", "acme", name, ref rest @ ..] => match world.former_owner_of(name) {
@@ -143,12 +148,13 @@ fn about_repository(
 
 fn reach<'a>(world: &'a World, secret: &str, name: &str) -> Result<(usize, &'a Token), Refusal> {
     let token = world.tokens.get(secret).ok_or(Refusal::Violation(401, "no such token was given out".into()))?;
-    let repo = &world.repos[token.repo];
+    let at = token.repo.ok_or(Refusal::Violation(403, "the token is only for listing".into()))?;
+    let repo = &world.repos[at];
     match token {
         Token { is_expired: true, .. } => Err(Refusal::Ordinary(401)),
         _ if world.is_suspended => Err(Refusal::Suspended),
         _ if repo.is_removed || repo.former_name.as_deref() == Some(name) => Err(Refusal::Ordinary(404)),
-        _ if repo.name == name => Ok((token.repo, token)),
+        _ if repo.name == name => Ok((at, token)),
         _ => Err(Refusal::Violation(404, "the token is for another repository".into())),
     }
 }

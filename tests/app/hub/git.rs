@@ -18,6 +18,10 @@ impl Git {
         git
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        &self.0
+    }
+
     fn command(&self, args: &[&str]) -> Command {
         let mut git = Command::new("git");
         git.args(["-c", "user.name=dev", "-c", "user.email=dev@example.com", "-c", "gc.auto=0"]).args(args);

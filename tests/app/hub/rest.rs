@@ -169,6 +169,11 @@ fn comment_on_lines(world: &mut World, pull: Pull, body: &Value, drafts: &[Value
     }
     let (git, head) = (world.repos[pull.repo].git.clone(), text(&body["commit_id"], 40)?);
     let base = world.thread(pull).pull.as_ref().unwrap()["base"]["ref"].as_str().unwrap().to_owned();
+    let is_shown =
+        |draft: &Value| git.is_in_diff(&base, head, draft["path"].as_str().unwrap(), draft["line"].as_u64().unwrap());
+    if world.do_bases_move && !drafts.iter().all(is_shown) {
+        return Err(Refusal::Ordinary(422));
+    }
     for draft in drafts {
         let (path, line) = (text(&draft["path"], 4_096)?, draft["line"].as_u64().unwrap_or_default());
         require(draft["side"] == "RIGHT" && git.is_in_diff(&base, head, path, line), "the line is not in the diff")?;

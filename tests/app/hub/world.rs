@@ -25,6 +25,8 @@ pub struct World {
     pub api_prefix: &'static str,
     pub registration: Registration,
     pub is_suspended: bool,
+    /// Bases move while Sprag works, so a line that has left the diff is no fault of Sprag's.
+    pub do_bases_move: bool,
     pub webhook_url: Option<String>,
     /// A repository's id is its place here, plus one.
     pub repos: Vec<Repo>,
@@ -62,7 +64,8 @@ pub enum Fault {
 }
 
 pub struct Token {
-    pub repo: usize,
+    /// `None` for one that can only list the repositories.
+    pub repo: Option<usize>,
     pub permissions: BTreeMap<String, String>,
     pub is_expired: bool,
 }

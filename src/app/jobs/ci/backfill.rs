@@ -1,9 +1,10 @@
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::artifacts;
+use crate::app::jobs::forget::WAS_REMOVED;
+use crate::app::jobs::resume::ResumeRepository;
 use crate::app::jobs::{Identity, Job, JobError, Run, TRIES_FOR_LAG};
 use crate::app::key_of;
 use crate::github::{Artifact, Repo};
@@ -43,15 +44,15 @@ impl Job for Backfill {
 
     fn identity(&self) -> Identity {
         let ids: Vec<u64> = self.repos.iter().map(|repo| repo.id).collect();
-        let which = hex::encode(&Sha256::digest(format!("{ids:?}"))[..8]);
-        Identity { installation: self.installation, repository: None, key: format!("{}/{which}", self.installation) }
+        Identity::of_some(self.installation, &ids)
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let (mut calls, mut open, began) = (0, Vec::new(), Instant::now());
         let is_over = |calls| calls >= CALLS_A_TURN || began.elapsed() >= LONGEST_TURN;
         for repo in &self.repos {
-            match run.app.store.fact::<Rest>(&key_of(repo), FACT).await? {
+            let was_removed = was_removed(run, repo).await?;
+            match run.app.store.fact::<Rest>(&key_of(repo), FACT).await?.filter(|_| !was_removed) {
                 Some(rest) => open.push(rest),
                 None if is_over(calls) => return Err(JobError::Wait(BETWEEN_TURNS)),
                 None => open.extend(list(run, repo, &mut calls).await?),
@@ -95,7 +96,16 @@ async fn list(run: &Run, repo: &Repo, calls: &mut usize) -> Result<Option<Rest>,
     run.app.store.remember_repository(&key_of(&repo), repo.installation).await?;
     let rest = Rest { repo, runs, failures: 0 };
     rest.save(run).await?;
+    if was_removed(run, &rest.repo).await? {
+        let resume = ResumeRepository { repo: rest.repo.clone(), since: jiff::Timestamp::now(), has_lost_jobs: true };
+        run.enqueue(&resume).await?;
+        run.app.store.set_fact(&key_of(&rest.repo), WAS_REMOVED, &false).await?;
+    }
     Ok(Some(rest))
+}
+
+async fn was_removed(run: &Run, repo: &Repo) -> Result<bool, JobError> {
+    Ok(run.app.store.fact(&key_of(repo), WAS_REMOVED).await? == Some(true))
 }
 
 impl Rest {

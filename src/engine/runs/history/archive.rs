@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::episodes::{Kind, Observation, episodes};
 use super::lineage::Heirs;
-use super::{Names, Sheet, ancestry};
+use super::{Names, PrunedRecord, Sheet, ancestry};
 use crate::engine::index::Index;
 use crate::engine::model::history::{Period, Sighting, TestRecord};
 use crate::engine::model::{CommitId, TestId};
@@ -23,7 +23,8 @@ pub struct Archive {
     ranks: FxHashMap<CommitId, u32>,
     /// For each commit, the nearest recorded one before it.
     recorded_parents: Vec<OnceLock<Option<u32>>>,
-    repository: Repository,
+    repository: Option<Repository>,
+    pruned: Vec<PrunedRecord>,
 }
 
 /// A sheet, with numbers for its texts.
@@ -43,6 +44,13 @@ pub struct Subject<'a> {
     pub is_joined: bool,
     pub former_ids: Vec<&'a TestId>,
     cases: BTreeMap<(Option<&'a str>, u32), Claims>,
+    pruned: Vec<&'a PrunedRecord>,
+}
+
+impl<'a> Subject<'a> {
+    fn new(id: &'a TestId) -> Self {
+        Self { id, is_joined: false, former_ids: Vec::new(), cases: BTreeMap::new(), pruned: Vec::new() }
+    }
 }
 
 /// The slots of one case, each with the positions of the commits on which it means that case.
@@ -57,7 +65,12 @@ enum Fate {
 
 impl Archive {
     /// `sheets` are in the order in which they were stored.
-    pub fn new(names: Names, mut sheets: Vec<Sheet>, repository: Repository) -> Self {
+    pub fn new(names: Names, sheets: Vec<Sheet>, pruned: Vec<PrunedRecord>, repository: Repository) -> Self {
+        Self { repository: Some(repository), pruned, ..Self::without_repository(names, sheets) }
+    }
+
+    /// It cannot tell where a branch set out, and in doubt counts a catch.
+    pub(super) fn without_repository(names: Names, mut sheets: Vec<Sheet>) -> Self {
         sheets.retain(|sheet| !sheet.run.is_fork && sheet.results.has_run_any());
         let mut first_runs = FxHashMap::default();
         for Sheet { run, .. } in &sheets {
@@ -78,7 +91,14 @@ impl Archive {
             Entry { sheet, commit, run, branch, job, name }
         });
         let entries = entries.collect();
-        Self { names, entries, recorded_parents: vec![OnceLock::new(); ranks.len()], ranks, repository }
+        Self {
+            names,
+            entries,
+            recorded_parents: vec![OnceLock::new(); ranks.len()],
+            ranks,
+            repository: None,
+            pruned: Vec::new(),
+        }
     }
 
     pub fn period(&self) -> Option<Period> {
@@ -99,13 +119,19 @@ impl Archive {
         for (slot, (name, case, nth)) in (0..).zip(&self.names.slots) {
             let Some(recorded) = self.names.definitions.get(*name as usize) else { continue };
             for (id, span) in &heirs[*name as usize] {
-                let new = || Subject { id, is_joined: false, former_ids: Vec::new(), cases: BTreeMap::new() };
-                let subject = subjects.entry(id).or_insert_with(new);
+                let subject = subjects.entry(id).or_insert_with(|| Subject::new(id));
                 subject.is_joined |= recorded.is_joined;
                 if recorded.id != **id && !subject.former_ids.contains(&&recorded.id) {
                     subject.former_ids.push(&recorded.id);
                 }
                 subject.cases.entry((case.as_deref(), *nth)).or_default().push((slot, span.clone()));
+            }
+        }
+        for pruned in &self.pruned {
+            for (id, span) in heirs.get(pruned.definition as usize).into_iter().flatten() {
+                if let Some(subject) = subjects.get_mut(id).filter(|_| span.contains(&pruned.position)) {
+                    subject.pruned.push(pruned);
+                }
             }
         }
         let mut subjects: Vec<Subject> = subjects.into_values().collect();
@@ -128,6 +154,20 @@ impl Archive {
         subjects.par_iter().map(|subject| self.record(subject)).collect()
     }
 
+    /// By the number of each name under which something has failed. Renames are not followed.
+    pub(super) fn records_of_failed_definitions(&self) -> BTreeMap<u32, TestRecord> {
+        let slots = self.entries.iter().flat_map(|entry| entry.sheet.results.failed_slots());
+        let failed: FxHashSet<u32> = slots.filter_map(|slot| Some(self.names.slots.get(slot as usize)?.0)).collect();
+        let mut subjects: BTreeMap<u32, Subject> = BTreeMap::new();
+        for (slot, (name, case, nth)) in (0..).zip(&self.names.slots) {
+            if let Some(recorded) = self.names.definitions.get(*name as usize).filter(|_| failed.contains(name)) {
+                let subject = subjects.entry(*name).or_insert_with(|| Subject::new(&recorded.id));
+                subject.cases.insert((case.as_deref(), *nth), vec![(slot, i64::MIN..i64::MAX)]);
+            }
+        }
+        subjects.par_iter().map(|(name, subject)| (*name, self.record(subject))).collect()
+    }
+
     fn record(&self, subject: &Subject) -> TestRecord {
         let mut record = TestRecord::default();
         let mut has_failed = vec![false; subject.cases.len()];
@@ -146,6 +186,13 @@ impl Archive {
             }
             if times > 0 {
                 count(&mut record, run[0].sighting(), times, times.min(failed_sheets.len() as u32));
+            }
+        }
+        for pruned in &subject.pruned {
+            record.catches += pruned.catches;
+            record.last_failure = later(record.last_failure, pruned.last_failure);
+            if record.failed_on.iter().all(|known| known.commit != pruned.last_failure.commit) {
+                record.failed_on.push(pruned.last_failure);
             }
         }
         record.failed_on.sort_by_key(|sighting| sighting.at);
@@ -190,8 +237,11 @@ impl Archive {
     }
 
     fn passed_before(&self, first: &Observation, all: &[Observation]) -> bool {
+        let Some(repository) = &self.repository else {
+            return all.iter().any(|seen| seen.commit < first.commit && seen.has_passed);
+        };
         let parent = self.recorded_parents[first.commit as usize].get_or_init(|| {
-            let mut before = ancestry::line(&self.repository, self.entries[first.sheet].sheet.run.commit).skip(1);
+            let mut before = ancestry::line(repository, self.entries[first.sheet].sheet.run.commit).skip(1);
             before.find_map(|commit| self.ranks.get(&commit.id).copied())
         });
         let there = all.iter().filter(|seen| Some(seen.commit) == *parent);

@@ -91,6 +91,11 @@ impl Results {
         self.failed.contains(slot) || self.errored.contains(slot)
     }
 
+    /// With those that passed only when the runner tried again.
+    pub(super) fn failed_slots(&self) -> impl Iterator<Item = u32> {
+        self.failed.iter().chain(self.errored.iter()).chain(self.retried.iter())
+    }
+
     pub fn has_failures(&self) -> bool {
         !(self.failed.is_empty() && self.errored.is_empty() && self.unloaded.is_empty())
     }

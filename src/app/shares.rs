@@ -1,0 +1,48 @@
+//! Keeps one installation from holding all the slots for jobs that talk to GitHub.
+//!
+//! Installations take turns at starting jobs, but a job keeps its slot while it waits for its installation's pace of
+//! writing. So each installation runs only a few at once, and the others go back into the queue.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+
+const JOBS_AT_ONCE: usize = 4;
+/// Long enough for jobs that are not held up to make room.
+const LONGEST_WAIT_IN_SLOT: Duration = Duration::from_secs(1);
+/// Postponed jobs come back one at a time, about as fast as they can be done.
+const BETWEEN_RETURNS: Duration = Duration::from_millis(500);
+const LONGEST_POSTPONEMENT: Duration = Duration::from_mins(1);
+
+#[derive(Default)]
+pub struct Shares(Mutex<HashMap<i64, Share>>);
+
+struct Share {
+    running: Arc<Semaphore>,
+    /// When the job that was postponed last comes back.
+    last_return: Instant,
+}
+
+impl Shares {
+    /// A permit to run, or how long to postpone the job.
+    pub async fn admit(&self, installation: i64) -> Result<OwnedSemaphorePermit, Duration> {
+        let running = self.with(installation, |share| share.running.clone());
+        if let Ok(Ok(permit)) = timeout(LONGEST_WAIT_IN_SLOT, running.acquire_owned()).await {
+            return Ok(permit);
+        }
+        Err(self.with(installation, |share| {
+            let now = Instant::now();
+            share.last_return = (share.last_return.max(now) + BETWEEN_RETURNS).min(now + LONGEST_POSTPONEMENT);
+            share.last_return - now
+        }))
+    }
+
+    fn with<T>(&self, installation: i64, change: impl FnOnce(&mut Share) -> T) -> T {
+        let mut shares = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = || Share { running: Arc::new(Semaphore::new(JOBS_AT_ONCE)), last_return: Instant::now() };
+        change(shares.entry(installation).or_insert_with(new))
+    }
+}
