@@ -12,12 +12,14 @@ mod contents;
 mod curation;
 mod doctor;
 mod faults;
+mod fresh;
 mod hub;
 mod lag;
 mod lifecycle;
 mod machines;
 mod map;
 mod migrations;
+mod model;
 mod operating;
 mod postgres;
 mod proofs;
@@ -31,6 +33,7 @@ mod setup;
 mod store;
 mod story;
 mod twins;
+mod upgrade;
 
 /// Declares a test on SQLite and a test on PostgreSQL for each `async fn(Database)`.
 #[macro_export]
