@@ -1,9 +1,11 @@
 //! `sprag scan`, `tests` and `review` on small repositories.
 
 mod bad_input;
+mod clones;
 mod command_line;
 mod discovery;
 mod incremental;
+mod inputs;
 mod outside;
 mod priorities;
 mod reach;

@@ -9,7 +9,7 @@ use super::{Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::{Basis, Review, Subject};
-use crate::config::repository::SETTINGS_PATH;
+use crate::config::repository::settings_path;
 use crate::engine::model::CommitId;
 use crate::engine::repo::Snapshot;
 use crate::github::Repo;
@@ -125,5 +125,5 @@ pub(super) fn basis(merge_base: CommitId, base_tip: &Snapshot) -> Basis {
 }
 
 fn settings_blob(snapshot: &Snapshot) -> Option<String> {
-    snapshot.entry(SETTINGS_PATH).map(|file| hex::encode(file.blob.0))
+    snapshot.entry(settings_path(snapshot)).map(|file| hex::encode(file.blob.0))
 }

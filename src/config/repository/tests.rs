@@ -48,7 +48,7 @@ fn a_file_saved_on_windows_reads_the_same() {
 #[test]
 fn empty_files_and_sections_are_the_defaults() {
     let sections = "stages:\nskip:\n  paths:\nguard:\nscan:\nscope:\n  index:\n  areas:\ncurator:\nbenchmarks:\n";
-    for text in ["", "\n", "# Nothing yet\n", "---\n", "{}", sections] {
+    for text in ["", "\n", "# Nothing yet\n", "---\n", "{}", "comment:\n", sections] {
         assert_eq!(read(text), format!("{:?}", RepoSettings::default()), "{text:?}");
     }
 }
@@ -62,6 +62,12 @@ fn a_mistake_names_its_line_and_what_would_be_right() {
         ("scope:\nblock_on_gaps: true\n", 2, "Indent it under `scope`"),
         ("scope:\n  tiers:\n    unit: []\n    ee2: []\n", 4, "Did you mean `e2e`?"),
         ("stages:\n  - scan\n  - gaurd\n", 3, "`gaurd` is not valid in `stages`. Did you mean `guard`?"),
+        ("comment: false\n", 1, "Did you mean `never`?"),
+        ("comment: Off\n", 1, "Did you mean `never`?"),
+        ("comment: on\n", 1, "Did you mean `always`?"),
+        ("comment: on_failure\n", 1, "Did you mean `on-failure`?"),
+        ("comment: on-success\n", 1, "Use one of `always`, `on-failure`, `never`"),
+        ("guard:\n  select: false\n", 2, "Use one of `all`, `scan`"),
         ("\ncomment: [never]\n", 2, "`comment` must be one of `always`, `on-failure`, `never`"),
         ("skip:\n  drafts: maybe\n", 2, "`skip.drafts` must be `true` or `false`"),
         ("skip:\n  drafts: true\n  labels: wip\n", 3, "`skip.labels` must be a list"),

@@ -2,11 +2,14 @@
 
 mod authorship;
 mod baseline;
+mod carried_over;
+mod causes;
 mod checks;
 pub mod ci;
 mod classes;
 mod counterparts;
 mod coverage;
+mod expected;
 mod findings;
 mod hunks;
 mod ledger;

@@ -1,26 +1,40 @@
 //! The tools of Python.
 
+mod coverage;
 mod django;
 mod imports;
+pub(super) mod install;
 mod mypy;
 mod pylint;
 mod pytest;
 mod ruff;
 
 use super::executor::Command;
-use super::installs::Ecosystem;
 use super::package::{folders_holding, without_samples};
-use super::{Package, Site, ToolError, Toolset, events};
+use super::toolset::{Folders, Program};
+use super::{Ecosystem, Package, Site, ToolError, Toolset, events};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
-    ecosystem: Ecosystem::Python,
+    name: "python",
     extensions: &["py"],
     roots,
+    broken_manifest,
+    install: install::install,
+    programs: &[Program::required("python3", "--version"), Program::optional("uv"), Program::optional("poetry")],
+    hosts: &["pypi.org", "files.pythonhosted.org"],
+    folders: Folders {
+        downloads: &[".cache/pip", ".cache/uv"],
+        project_programs: &[".venv/bin", "venv/bin"],
+        user_programs: &[".local/bin"],
+    },
     runners: &[&django::Django, &pytest::Pytest],
     checkers: &[&mypy::Mypy, &ruff::Ruff, &pylint::Pylint],
+    instruments: &[&coverage::CoveragePy],
 }];
+
+pub(super) const ECOSYSTEM: Ecosystem = Ecosystem(&TOOLSETS[0]);
 
 const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
@@ -41,6 +55,14 @@ fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     without_samples(roots)
 }
 
+fn broken_manifest(package: &Package) -> Option<(RepoPath, String)> {
+    let text = package.text("pyproject.toml")?;
+    let error = text.parse::<toml::Table>().err()?;
+    let offset = error.span().map_or(0, |span| span.start);
+    let line = text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+    Some((package.path("pyproject.toml"), format!("{} at line {line}", error.message().trim())))
+}
+
 fn is_pytest_root(snapshot: &Snapshot, root: &RepoPath) -> bool {
     pytest::is_configured(&Package { snapshot: snapshot.clone(), root: root.clone(), nested: Vec::new() })
 }
@@ -59,6 +81,7 @@ fn with_plugin(site: &Site, command: Command, name: &str, source: &str) -> Resul
     site.write("sprag_events.py", include_str!("sprag_events.py"))?;
     site.write(name, source)?;
     let path = format!("{}:{}", imports::search_path(site), site.scratch().display());
+    let command = command.watched(events::watch(site).with_stack_dump());
     let mut command = command.env("PYTHONPATH", path).env(events::VARIABLE, events::file(site).display());
     if !site.environment.variables.contains_key("PYTHONHASHSEED") {
         command = command.env("PYTHONHASHSEED", 1);

@@ -1,0 +1,204 @@
+//! Tests that can notice a change though no chain of uses leads from them to it.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::narrowing::edits_only_bodies;
+use super::picks::Picks;
+use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId, Test};
+use crate::engine::languages::facts::{SymbolKind, Traits};
+use crate::engine::languages::layout::FileId;
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::repo::RepoError;
+
+/// Tests that depend on changed files in a way that the graph does not show.
+#[derive(Clone, Debug)]
+pub(super) struct IndirectLink {
+    pub reason: String,
+    pub files: BTreeSet<RepoPath>,
+    /// By their positions among the head's tests.
+    pub tests: Vec<usize>,
+}
+
+/// An edit outside the bodies of functions can keep its file from loading or compiling. A test that reaches the edit
+/// would show that; where there is none, the file's other users stand in.
+pub(super) fn loaders(picks: &Picks, impact: &Impact) -> Result<Vec<IndirectLink>, RepoError> {
+    let head = impact.head();
+    let mut links = Vec::new();
+    if picks.has_all() {
+        return Ok(links);
+    }
+    for file in impact.files().iter().filter(|file| file.role == FileRole::Source && file.unknown_users.is_none()) {
+        let Some(id) = head.file(file.path().as_str()).filter(|_| edits_code(impact, file)) else { continue };
+        if !impact.reaches_a_test(file) && !edits_only_bodies(impact, file)? {
+            links.push(IndirectLink {
+                reason: format!("it loads `{}`, which the edit may keep from loading", file.path()),
+                files: BTreeSet::from([file.path().clone()]),
+                tests: head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| picks.place(test)).collect(),
+            });
+        }
+    }
+    Ok(links)
+}
+
+/// Leaves out additions, and plain constants: those that name nothing and are not the language's own, as `__all__` is.
+fn edits_code(impact: &Impact, file: &FileImpact) -> bool {
+    let head = impact.head();
+    let is_constant = |&id: &SymbolId| {
+        let symbol = head.symbol(id);
+        symbol.kind == SymbolKind::Value && symbol.uses.is_empty() && !head.name(id).starts_with("__")
+    };
+    file.replaced.len() > file.removed.len() && !file.changed.iter().all(is_constant)
+}
+
+/// The graph does not look into examples, so all those count that stand in a changed file, in one that depends on it,
+/// or in one that has the name of something that does.
+pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
+    let head = impact.head();
+    let has_doctests = |file: &FileId| head.layout(*file).is_some_and(|layout| layout.has_doctests());
+    let changed = impact.files().iter().filter_map(|file| Some((file, head.file(file.path().as_str())?)));
+    let changed: Vec<(&FileImpact, FileId)> = changed.filter(|(_, id)| has_doctests(id)).collect();
+    if changed.is_empty() {
+        return;
+    }
+    let dependents = head.dependents(changed.iter().flat_map(|(file, _)| file.changed.iter().copied()));
+    let affected: BTreeSet<FileId> = dependents.iter().map(|symbol| symbol.file).collect();
+    for file in changed.iter().map(|(_, id)| *id).chain(affected.iter().copied()).collect::<BTreeSet<_>>() {
+        let reason = match affected.contains(&file) {
+            true => "it is an example in a file that the change reaches",
+            false => "it is an example in a file whose comments changed",
+        };
+        for (id, line) in head.doctests_in(file) {
+            picks.add_unparsed(&id, line, reason);
+        }
+    }
+    let is_definition = |id: &&SymbolId| {
+        matches!(head.symbol(**id).kind, SymbolKind::Function | SymbolKind::Type | SymbolKind::Value)
+            && !head.serves_tests(**id)
+    };
+    let names: FxHashSet<&str> =
+        dependents.iter().filter(is_definition).map(|id| head.facts(id.file).label(id.symbol)).collect();
+    if names.is_empty() {
+        return;
+    }
+    let others: Vec<FileId> = head
+        .sources()
+        .filter(|file| has_doctests(file) && !affected.contains(file) && !head.is_test_code(*file))
+        .collect();
+    let examples: Vec<(TestId, u32)> =
+        others.par_iter().flat_map_iter(|&file| doctests_naming(head, file, &names)).collect();
+    for (id, line) in examples {
+        picks.add_unparsed(&id, line, "it is an example in a file that names what the change reaches");
+    }
+}
+
+/// The examples of a file, if its text has one of these names.
+fn doctests_naming(head: &Index, file: FileId, names: &FxHashSet<&str>) -> Vec<(TestId, u32)> {
+    let text = head.source_text(file).unwrap_or_default();
+    let mut words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    if words.any(|word| names.contains(word)) { head.doctests_in(file) } else { Vec::new() }
+}
+
+pub(super) fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact> {
+    impact.files().iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic())
+}
+
+/// A test that only sends requests relies on a server that runs elsewhere. Its URLs tell which endpoints it needs, but
+/// not what the server does on starting.
+pub(super) fn clients(picks: &Picks, impact: &Impact) -> Option<IndirectLink> {
+    let head = impact.head();
+    let senders: Vec<SymbolId> = head.symbols_with(Traits::CALLS_SERVER).filter(|&id| head.serves_tests(id)).collect();
+    if senders.is_empty() || changed_code(impact).next().is_none() {
+        return None;
+    }
+    let mut clients = head.tests_calling(senders.into_iter());
+    clients.retain(|test| !picks.has(test));
+    if clients.is_empty() {
+        return None;
+    }
+    let known: FxHashSet<usize> = head.tests_with_known_requests().iter().map(|test| picks.place(test)).collect();
+    let starts_otherwise = changed_code(impact).any(|file| changes_start_up(impact, file));
+    clients
+        .retain(|test| (starts_otherwise || !known.contains(&picks.place(test))) && !head.runs_production_code(test));
+    if clients.is_empty() {
+        return None;
+    }
+    Some(IndirectLink {
+        reason: "it sends requests to a server, which may run the change".to_owned(),
+        files: changed_code(impact).map(|file| file.path().clone()).collect(),
+        tests: clients.iter().map(|test| picks.place(test)).collect(),
+    })
+}
+
+/// Whether code that sets routes up can run a change that no endpoint reaches.
+fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
+    let head = impact.head();
+    let mut causes = impact.endpoints().iter().flat_map(|endpoint| &endpoint.causes);
+    let registering: FxHashSet<FileId> = head.routes().registrations.iter().map(|position| position.file).collect();
+    !registering.is_empty()
+        && !causes.any(|cause| cause.file == *file.path())
+        && head.dependents(file.changed.iter().copied()).iter().any(|id| registering.contains(&id.file))
+}
+
+/// A test that leaves something for the others of its file can pass, and make them fail.
+pub(super) fn pick_sharers(picks: &mut Picks, impact: &Impact) {
+    let head = impact.head();
+    let sharing = files_sharing_state(head, |position| picks.has(&head.tests()[position]));
+    for (first, positions) in sharing {
+        picks.add_positions(&format!("it may rely on what `{}` leaves behind", first.id.name), positions);
+    }
+}
+
+/// For each file in which a selected test leaves state behind: that test, and the positions of all the file's tests.
+pub(super) fn files_sharing_state(head: &Index, is_selected: impl Fn(usize) -> bool) -> Vec<(&Test, Range<usize>)> {
+    let shares =
+        |test: &Test| [test.symbol, test.suite].iter().any(|&id| head.symbol(id).traits.contains(Traits::SHARES_STATE));
+    let mut files: Vec<FileId> = head.symbols_with(Traits::SHARES_STATE).map(|id| id.file).collect();
+    files.dedup();
+    let mut found = Vec::new();
+    for file in files {
+        let tests = head.tests_in(head.path(file));
+        let Some(start) = tests.first().and_then(|test| head.tests().element_offset(test)) else { continue };
+        let first = tests.iter().enumerate().find(|&(at, test)| is_selected(start + at) && shares(test));
+        if let Some((_, test)) = first {
+            found.push((test, start..start + tests.len()));
+        }
+    }
+    found
+}
+
+/// Why every test has to run, if some that can notice the change are not among those that Sprag lists.
+pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
+    let head = impact.head();
+    if let Some(test) = unread_test(impact) {
+        return Some(format!("tests such as `{test}` are in a language that Sprag does not read"));
+    }
+    let by_place = head.sources().filter(|&file| head.path(file).as_str().contains("step_definitions/"));
+    let steps: FxHashSet<FileId> = head.symbols_with(Traits::BINDS_STEPS).map(|id| id.file).chain(by_place).collect();
+    let changed = impact.files().iter().flat_map(|file| file.changed.iter().copied());
+    let reached = (!steps.is_empty()).then(|| head.dependents(changed))?;
+    let senders = head.symbols_with(Traits::CALLS_SERVER).filter(|_| changed_code(impact).next().is_some());
+    let file = reached.into_iter().chain(senders).map(|id| id.file).find(|file| steps.contains(file))?;
+    Some(format!("the steps in `{}` can reach the change, and Sprag does not list scenarios", head.path(file)))
+}
+
+/// One that is built together with changed code.
+fn unread_test(impact: &Impact) -> Option<&RepoPath> {
+    let (head, mut searched) = (impact.head(), FxHashSet::default());
+    changed_code(impact).find_map(|file| {
+        let language = head.language(head.file(file.path().as_str())?).filter(|it| !it.unread_kin().is_empty())?;
+        let holds =
+            |folder, name| RepoPath::new(folder).join(name).is_some_and(|at| head.snapshot().contains(at.as_str()));
+        let builds =
+            file.path().ancestors().filter(|folder| language.build_files().iter().any(|name| holds(*folder, name)));
+        let build = Some(builds.last().unwrap_or_default()).filter(|build| searched.insert(*build))?;
+        head.snapshot().under(build).iter().map(|entry| &entry.path).find(|path| {
+            language.unread_kin().contains(&path.extension())
+                && FileRole::of(path) == FileRole::Test
+                && !path.folder_names().any(|name| name == "resources")
+        })
+    })
+}

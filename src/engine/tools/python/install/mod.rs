@@ -1,0 +1,86 @@
+//! Python's installers. Each fills a virtualenv beside the checkout, with the project itself as an editable install.
+
+mod pip;
+mod poetry;
+mod project;
+mod uv;
+mod virtualenv;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub use virtualenv::Virtualenv;
+
+use self::project::Project;
+use crate::engine::model::RepoPath;
+use crate::engine::tools::executor::Environment;
+use crate::engine::tools::installs::recipe::Recipe;
+use crate::engine::tools::installs::{Folder, InstallError};
+
+const MANIFESTS: [&str; 8] =
+    ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", ".python-version"];
+/// What a build compiles, or generates code from.
+#[rustfmt::skip]
+const BUILT: [&str; 18] = [
+    "c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "rs", "f90", "build", "proto", "thrift", "fbs", "capnp", "g4", "i", "ui", "in",
+];
+const VERSION_FILES: [&str; 6] = ["__init__", "__about__", "__version__", "_version", "version", "VERSION"];
+
+pub fn install(package: &Folder) -> Result<Environment, InstallError> {
+    let Some(project) = Project::around(package) else { return Ok(Environment::default()) };
+    let (root, virtualenv) = (&project.root, Virtualenv::of(&project.root));
+    let install = match () {
+        () if root.has("uv.lock") && root.has_program("uv") => uv::install,
+        () if project.uses_poetry() && root.has_program("poetry") => poetry::install,
+        () => pip::install,
+    };
+    root.cached(recipe(&project), || {
+        let workspace = root.workspace();
+        let before: BTreeSet<_> = workspace.files(&root.inside("")).into_iter().collect();
+        install(&project, &virtualenv)?;
+        virtualenv.make_local_packages_editable()?;
+        virtualenv.borrow_tools()?;
+        // A build also leaves files among the sources: metadata, a version file, compiled modules.
+        let mut kept = workspace.files(&root.inside(""));
+        kept.retain(|file| !before.contains(file) && !file.iter().any(|name| name == "__pycache__" || name == ".git"));
+        kept.push(virtualenv.folder.clone());
+        Ok(Some(kept))
+    })?;
+    Ok(virtualenv.environment())
+}
+
+fn recipe(project: &Project) -> Recipe {
+    let root = &project.root;
+    let mut inputs = root.files(|path| {
+        MANIFESTS.contains(&path.file_name())
+            || BUILT.contains(&path.extension())
+            || path.as_str().contains("requirements")
+            || path.file_name().starts_with("constraints")
+            || ["hatch_build.py", "build.py"].contains(&path.file_name())
+    });
+    inputs.extend(project.requirements.included.iter().cloned());
+    // An editable install records the top-level modules and the version.
+    let is_near_top = |path: &RepoPath| path.folder_names().count() <= 3 && VERSION_FILES.contains(&path.stem());
+    let mut facts: Vec<String> =
+        virtualenv::BORROWED.iter().filter_map(|tool| root.installer.executor.identity(tool)).collect();
+    for (path, _) in root.files(is_near_top).into_iter().filter(|_| !project.editable.is_empty()) {
+        let text = root.text(path.as_str()).unwrap_or_default();
+        let is_version = |line: &&str| path.stem() != "__init__" || line.to_lowercase().contains("version");
+        facts.extend(text.lines().filter(is_version).map(str::to_owned));
+        facts.extend((path.folder_names().count() == 1).then(|| path.to_string()));
+    }
+    let is_locked = root.has("uv.lock") || root.has("poetry.lock");
+    let resolution = match project.uses_poetry() && root.has_program("poetry") {
+        _ if is_locked => None,
+        true => Some(root.inside("poetry.lock")),
+        false => Some(root.aside(pip::RESOLUTION)),
+    };
+    Recipe { inputs, facts, resolution, is_additive: false, is_generated: Some(is_generated) }
+}
+
+/// Setuptools also copies modules as they are, into `build/`.
+fn is_generated(file: &Path) -> bool {
+    let is_version = file.file_stem().is_some_and(|stem| stem.to_string_lossy().to_lowercase().contains("version"));
+    let is_copy = file.iter().any(|name| name == "build" || name == ".eggs");
+    file.extension().is_some_and(|ending| ending == "py") && !is_version && !is_copy
+}
