@@ -35,7 +35,7 @@ impl Job for Map {
         }
         let (copy, branch) = (LocalCopy::open(run, &self.repo).await?, self.repo.default_branch.clone());
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
-        let (executor, source) = (copy.executor(String::new())?, copy.settings_source());
+        let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
         let restarts = self.restarts;
         let preemption = if restarts < MOST_RESTARTS { yield_to_guards(run) } else { Preemption::default() };
         let gaps = copy.analyse(move |context| {

@@ -1,4 +1,4 @@
-//! Test history. `engine::runs::history` gives its meaning.
+//! Test history. `engine::history` gives its meaning.
 
 mod prune;
 mod read;
