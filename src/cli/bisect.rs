@@ -58,7 +58,7 @@ fn confidence(text: &str) -> Result<f64, &'static str> {
 impl EffortArgs {
     pub fn effort(&self) -> Effort {
         let time = self.minutes.map(|minutes| Duration::from_mins(minutes.into()));
-        Effort { confidence: self.confidence, time, pausing: None }
+        Effort { confidence: self.confidence, time, preemption: Default::default() }
     }
 }
 

@@ -17,6 +17,7 @@ mod observed;
 mod reproduction;
 mod result;
 mod settings;
+mod sorting;
 mod suite;
 mod surroundings;
 mod suspects;

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Trial;
 use super::causes;
+use super::classes::Class;
 use super::counterparts::Counterparts;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::Outcome;
@@ -40,7 +41,7 @@ pub(super) fn reproduce<'a>(
             return Ok(None);
         }
     }
-    let differing: Vec<&Pair> = pairs.iter().copied().filter(|pair| differs(pair)).collect();
+    let differing: Vec<&Pair> = pairs.iter().copied().filter(|pair| Class::of(pair).is_difference()).collect();
     let (witnesses, witness_of) = witnesses(&differing);
     let candidate = |pair: &&'a Pair| {
         let head: &Instance = pair.latest();
@@ -61,11 +62,6 @@ pub(super) fn reproduce<'a>(
 
 pub(super) fn ran(test: &Option<Instance>) -> Option<&Instance> {
     test.as_ref().filter(|test| test.outcome != Outcome::Skipped)
-}
-
-pub(super) fn differs(pair: &Pair) -> bool {
-    let has_failed = |test| ran(test).is_some_and(|test| test.outcome.is_failure());
-    ran(&pair.head).is_some() && has_failed(&pair.base) != has_failed(&pair.head)
 }
 
 /// The pairs to run again, and for each of all the pairs the one that answers for it.

@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::causes::OldCauses;
-use super::classes::{self, Sorted};
 use super::counterparts::Counterparts;
 use super::ledger::{Ledger, Where};
 use super::reproduction::ran;
+use super::sorting::{self, Sorted};
 use super::{Counts, Trial, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
 use crate::engine::model::{RepoPath, TestId};
@@ -133,7 +133,7 @@ impl Suite<'_> {
             };
             let (unknown, known): (Vec<&Pair>, Vec<&Pair>) = pairs.iter().partition(has_no_baseline);
             let causes = OldCauses::of(&known);
-            let Some(sorted) = classes::sort(self.trial, package, &known, new, &causes, is_cached)? else {
+            let Some(sorted) = sorting::sort(self.trial, package, &known, new, &causes, is_cached)? else {
                 return Ok(false);
             };
             self.note_health(old, &unknown, [before, after], &pairs, ledger);
@@ -181,7 +181,7 @@ impl Suite<'_> {
         // A suite that is dead on both sides has been reported as such.
         let Some(tests) = causes.breaking_the_suite(after.ran()).filter(|_| !before.is_dead()) else { return };
         let message = tests[0].failure.as_ref().map_or("", |failure| &failure.message);
-        let cause = classes::first_line(message);
+        let cause = sorting::first_line(message);
         let clause =
             format!("{} of {} tests fail for one cause, so they check nothing: `{cause}`", tests.len(), after.ran());
         ledger.doubt(self.package, Where::Both, "suite-cannot-run", &clause, message);

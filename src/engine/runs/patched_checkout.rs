@@ -14,7 +14,7 @@ use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::{CommitId, RepoPath, decode_text};
 use crate::engine::repo::{Entry, RepoError};
 use crate::engine::tools::executor::ExecError;
-use crate::engine::tools::{Chosen, Tool};
+use crate::engine::tools::{Chosen, RunMode, Tool};
 
 /// Files that differ from the commit for as long as the checkout exists.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -108,7 +108,9 @@ impl<'a> PatchedCheckout<'a> {
     pub fn run_unit(&self, unit: usize, chosen: Option<&[Chosen]>) -> Result<Attempt<SuiteRun>, RunError> {
         self.schedule.preemption.yield_point()?;
         let unit = &self.units[unit];
-        self.checkout.run_tests(unit, unit.runner.expect("the unit has a runner"), chosen)
+        // A test that is to run alone must not profit from what the rest of its file or class leaves behind.
+        let mode = RunMode { is_isolating: chosen.is_some_and(|chosen| chosen.len() == 1), ..RunMode::default() };
+        Ok(self.checkout.run_watched(unit, unit.runner.expect("the unit has a runner"), chosen, mode)?.result)
     }
 
     /// Like [`Self::run_unit`], with coverage.

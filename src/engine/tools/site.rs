@@ -68,7 +68,7 @@ pub struct Site<'a> {
 pub struct RunMode {
     /// The run is stopped after this long without progress.
     pub stall_limit: Option<Duration>,
-    /// A hang or a crash is being tracked down. Only the chosen tests may run, and their stacks are recorded.
+    /// Only the chosen tests may run, not the rest of their files or classes.
     pub is_isolating: bool,
     /// Also run the steps of the test command that are no tests, such as a check of type definitions.
     pub runs_steps: bool,

@@ -1,6 +1,7 @@
 //! Runs the whole suite to check that a fix breaks nothing else.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,13 +10,26 @@ use crate::engine::analyst::investigator::InvestigationError;
 use crate::engine::analyst::symptoms::PortStrategy;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, TestId};
-use crate::engine::runs::{Overlay, PatchedCheckout};
+use crate::engine::runs::{ExpectedTest, Overlay, PatchedCheckout, Reference, Unit, run_past_interruptions};
 use crate::engine::tools::Tool;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SuiteResults {
     passing: BTreeSet<TestId>,
     failing: BTreeSet<TestId>,
+    longest_stall: Duration,
+    seconds: f64,
+}
+
+impl SuiteResults {
+    fn tests_of(&self, unit: &Unit) -> Vec<ExpectedTest> {
+        let mut cases: BTreeMap<TestId, usize> = BTreeMap::new();
+        for test in self.passing.iter().chain(&self.failing).filter(|test| unit.runs(&test.file)) {
+            *cases.entry(test.definition()).or_default() += 1;
+        }
+        let expected = |(id, cases)| ExpectedTest { id, native_name: String::new(), cases, seconds: Some(0.0) };
+        cases.into_iter().map(expected).collect()
+    }
 }
 
 /// Results, or why there are none.
@@ -29,7 +43,7 @@ pub(super) fn verify(
     fix: &mut Fix,
 ) -> Result<Option<String>, InvestigationError> {
     trial.investigator.with_checkout(bad, overlay, |patched| {
-        let mut after = match run(trial, patched)? {
+        let mut after = match run(trial, patched, None)? {
             Ok(after) if after.passing.is_empty() => return Ok(Some("no test passed".into())),
             Ok(after) => after,
             Err(cause) => return Ok(Some(cause)),
@@ -40,13 +54,13 @@ pub(super) fn verify(
         if !is_given && after.failing.iter().any(is_own) {
             return Ok(Some("with the fix, the test passes alone but still fails in the whole suite".into()));
         }
-        let before = match unfixed(trial, bad)? {
+        let before = match unfixed(trial, bad, &after)? {
             Ok(before) => before,
             Err(cause) => return Ok(Some(cause)),
         };
         // Run again, so that a flaky test is not blamed on the fix.
         if !before.passing.is_subset(&after.passing) {
-            after.passing.extend(run(trial, patched)?.into_iter().flat_map(|again| again.passing));
+            after.passing.extend(run(trial, patched, None)?.into_iter().flat_map(|again| again.passing));
         }
         fix.breaks = before.passing.difference(&after.passing).cloned().collect();
         fix.breaks.retain(|id| !is_own(id) && !has_only_changed_its_case(id, &before, &after));
@@ -63,34 +77,47 @@ fn has_only_changed_its_case(test: &TestId, before: &SuiteResults, after: &Suite
     !after.failing.contains(test) && cases(&after.passing) >= cases(&before.passing)
 }
 
-fn unfixed(trial: &Trial, bad: CommitId) -> Result<Attempt, InvestigationError> {
+fn unfixed(trial: &Trial, bad: CommitId, fixed: &SuiteResults) -> Result<Attempt, InvestigationError> {
     if let Some((_, known)) = trial.investigator.unfixed.borrow().as_ref().filter(|(commit, _)| *commit == bad) {
         return Ok(Ok(known.clone()));
     }
-    let results = trial.investigator.with_checkout(bad, Overlay::default(), |patched| run(trial, patched))?;
+    let results =
+        trial.investigator.with_checkout(bad, Overlay::default(), |patched| run(trial, patched, Some(fixed)))?;
     trial.investigator.unfixed.replace(results.clone().ok().map(|results| (bad, results)));
     Ok(results)
 }
 
-fn run(trial: &Trial, patched: &PatchedCheckout) -> Result<Attempt, InvestigationError> {
-    let results = patched.run(("suite", ""), || run_all(patched))?;
+/// With the results of the fixed code, the run goes on past tests that hang or crash.
+fn run(trial: &Trial, patched: &PatchedCheckout, fixed: Option<&SuiteResults>) -> Result<Attempt, InvestigationError> {
+    let results = patched.run(("suite", ""), || run_all(patched, fixed))?;
     trial.runs.set(trial.runs.get() + 1);
     Ok(results)
 }
 
-fn run_all(patched: &PatchedCheckout) -> Result<Attempt, InvestigationError> {
+fn run_all(patched: &PatchedCheckout, fixed: Option<&SuiteResults>) -> Result<Attempt, InvestigationError> {
     let units: Vec<_> = patched.units.iter().filter_map(|unit| Some((unit, unit.runner?))).collect();
     patched.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
     let mut results = SuiteResults::default();
     for (unit, runner) in units {
-        let run = match patched.checkout.run_tests(unit, runner, None)? {
-            Ok(suite) => suite.run,
+        let attempt = match fixed.filter(|_| runner.can_isolate()) {
+            Some(fixed) => {
+                let tests = || fixed.tests_of(unit);
+                let reference = Reference { longest_stall: fixed.longest_stall, seconds: fixed.seconds, tests: &tests };
+                run_past_interruptions(&patched.checkout, unit, runner, None, &reference)?
+            }
+            None => patched.checkout.run_tests(unit, runner, None)?,
+        };
+        let suite = match attempt {
+            Ok(suite) => suite,
             Err(obstacle) => return Ok(Err(obstacle.cause)),
         };
+        results.longest_stall = results.longest_stall.max(suite.longest_stall);
+        results.seconds += suite.seconds;
+        let run = suite.run;
         if let Some(cause) = run.cut_short {
             return Ok(Err(format!("the tests stopped early: {cause}")));
         }
-        for result in run.results {
+        for result in run.results.into_iter().filter(|result| !result.id.is_step()) {
             match result.outcome {
                 Outcome::Passed => _ = results.passing.insert(result.id),
                 Outcome::Failed | Outcome::Errored => _ = results.failing.insert(result.id),

@@ -28,6 +28,7 @@ pub struct FailingTest<'a> {
     stall_limit: Cell<StallLimit>,
     /// A run has hung or crashed, so later ones run nothing but this test.
     was_interrupted: Cell<bool>,
+    has_hung: Cell<bool>,
 }
 
 /// How long a run may go without progress before the test counts as hung.
@@ -50,6 +51,7 @@ impl<'a> FailingTest<'a> {
             portable,
             native_name: RefCell::default(),
             was_interrupted: Cell::new(false),
+            has_hung: Cell::new(false),
             good_commit: Cell::new(None),
             stall_limit: Cell::new(StallLimit::Unmeasured),
         }
@@ -160,10 +162,15 @@ impl<'a> FailingTest<'a> {
         let provisional = confirmation_limit(Duration::ZERO, 0.0);
         let limit = match self.stall_limit.get() {
             StallLimit::Unmeasured => self.good_commit.get().map(|_| provisional),
+            // The hang is known, so a shorter wait tells it again.
+            StallLimit::Measured(limit) if self.has_hung.get() => Some(limit * 3 / 5),
             StallLimit::Measured(limit) => Some(limit),
             StallLimit::None => None,
         };
         let (observation, has_stalled) = self.run_within(patched, limit)?;
+        if has_stalled && self.stall_limit.get() != StallLimit::Unmeasured {
+            self.has_hung.set(true);
+        }
         if !has_stalled || self.stall_limit.get() != StallLimit::Unmeasured {
             return Ok(observation);
         }

@@ -4,9 +4,9 @@ use jiff::SignedDuration;
 use rustc_hash::FxHashMap;
 
 use super::side::Merged;
+use crate::engine::guard::classes::Class;
 use crate::engine::guard::ledger::Ledger;
-use crate::engine::guard::{FailedTest, FlakyTest, Inputs, LostTest, NamedTest};
-use crate::engine::index::protective_label;
+use crate::engine::guard::{FailedTest, Inputs, NamedTest};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{Gap, TestId};
@@ -31,24 +31,18 @@ pub(super) fn sort(
     let sorter = Sorter { inputs, history, base, head, failing_cases, packages };
     let (mut unknown, mut excused) = (Vec::new(), Vec::new());
     for pair in pairs {
-        let (test, tests) = (pair.latest(), &mut ledger.report.tests);
-        let flaky = |is_only_on_head| FlakyTest { id: test.id.clone(), line: test.line, is_only_on_head };
-        match sorter.class(pair) {
-            Class::Regression => tests.regressions.push(sorter.failed(pair)),
-            Class::NewFailure => tests.new_failures.push(sorter.failed(pair)),
-            Class::PreExisting => tests.pre_existing.push(sorter.failed(pair)),
-            Class::Improved => tests.improved.push(named(test)),
-            Class::Flaked => tests.flaky.push(flaky(!sorter.has_flaked_before(test))),
-            Class::KnownFlake => {
-                tests.flaky.push(flaky(false));
-                excused.push(&test.id);
-            }
-            Class::Removed => tests.removed.push(sorter.lost(pair)),
-            Class::NewlySkipped => tests.newly_skipped.push(sorter.lost(pair)),
-            Class::Unknown => unknown.push(&test.id),
-            Class::Unchanged => {}
+        let test = pair.latest();
+        if sorter.is_added(pair) {
+            ledger.report.tests.added.push(NamedTest::of(test));
         }
-        tests.added.extend(sorter.is_added(pair).then(|| named(test)));
+        let Some(class) = sorter.class(pair) else {
+            unknown.push(&test.id);
+            continue;
+        };
+        if matches!(class, Class::Flaky { .. }) && test.outcome.is_failure() {
+            excused.push(&test.id);
+        }
+        ledger.report.tests.add(class, pair, inputs, || sorter.failed(pair));
     }
     if let Some(tests) = some_of(&unknown) {
         let message = format!("On the head {tests} failed, and the base has no result to tell whether that is new.");
@@ -58,21 +52,6 @@ pub(super) fn sort(
         let message = format!("On the head {tests} failed, which is put down to known flakiness. A re-run would tell.");
         ledger.add_gap(Gap::new("known-flake", message));
     }
-}
-
-enum Class {
-    Regression,
-    NewFailure,
-    PreExisting,
-    Improved,
-    /// It failed and passed on the head.
-    Flaked,
-    KnownFlake,
-    Removed,
-    NewlySkipped,
-    /// It fails, and the base says nothing of it.
-    Unknown,
-    Unchanged,
 }
 
 struct Sorter<'a> {
@@ -86,21 +65,26 @@ struct Sorter<'a> {
 }
 
 impl Sorter<'_> {
-    fn class(&self, pair: &Pair) -> Class {
-        let Some(new) = &pair.head else { return Class::Removed };
-        let old = pair.base.as_ref().filter(|old| old.outcome != Outcome::Skipped);
-        match (old, new.outcome) {
-            (Some(_), Outcome::Skipped) => Class::NewlySkipped,
-            (_, Outcome::Passed) if new.passed_on_retry => Class::Flaked,
-            (Some(old), Outcome::Passed) if self.is_mended(old) => Class::Improved,
-            (_, Outcome::Passed | Outcome::Skipped) => Class::Unchanged,
-            (Some(old), _) if old.outcome.is_failure() && !self.fails_in_another_job(old, new) => Class::PreExisting,
-            _ if self.is_known_flake(new) => Class::KnownFlake,
-            (Some(_), _) => Class::Regression,
-            (None, _) if self.is_added(pair) && !self.base.jobs.is_empty() => Class::NewFailure,
-            (None, _) if pair.base.as_ref().is_some_and(|old| self.base.has_reported(old)) => Class::NewFailure,
-            (None, _) => Class::Unknown,
-        }
+    /// `None` for a failing test of which the base says nothing.
+    fn class(&self, pair: &Pair) -> Option<Class> {
+        let test = pair.latest();
+        let on_base = |holds: &dyn Fn(&Instance) -> bool| pair.base.as_ref().is_some_and(holds);
+        Some(match Class::of(pair) {
+            Class::Improved | Class::Unchanged if test.passed_on_retry => {
+                Class::Flaky { is_only_on_head: !self.has_flaked_before(test) }
+            }
+            Class::Improved if !on_base(&|old| self.is_fixed(old)) => Class::Unchanged,
+            Class::PreExisting if !on_base(&|old| self.fails_in_another_job(old, test)) => Class::PreExisting,
+            Class::PreExisting | Class::Regression | Class::NewFailure if self.is_known_flake(test) => {
+                Class::Flaky { is_only_on_head: false }
+            }
+            Class::PreExisting => Class::Regression,
+            Class::NewFailure => {
+                let is_new = self.is_added(pair) && !self.base.jobs.is_empty();
+                (is_new || on_base(&|old| self.base.has_reported(old))).then_some(Class::NewFailure)?
+            }
+            class => class,
+        })
     }
 
     /// Not by the base since the merge base, nor merely unknown for want of a baseline.
@@ -111,7 +95,7 @@ impl Sorter<'_> {
     }
 
     /// Not if it failed only in jobs of a matrix that the head did not run.
-    fn is_mended(&self, old: &Instance) -> bool {
+    fn is_fixed(&self, old: &Instance) -> bool {
         let on_base = self.base.outcomes(&old.id);
         let comparable = || on_base.iter().filter(|(job, _)| self.head.counterpart(job).is_some());
         old.outcome.is_failure() && (comparable().next().is_none() || comparable().any(|(_, was)| was.is_failure()))
@@ -151,16 +135,6 @@ impl Sorter<'_> {
         let reproduce = package.and_then(|found| Some(found.runner?.command_line(&found.package, chosen)));
         FailedTest::of(pair, reproduce.unwrap_or_default(), false)
     }
-
-    fn lost(&self, pair: &Pair) -> LostTest {
-        let (base, test) = (self.inputs.impact.base(), pair.latest());
-        let label = pair.base.as_ref().and_then(|old| protective_label(base, &old.id, self.inputs.protect));
-        LostTest { id: test.id.clone(), line: test.line, label, waiver: None }
-    }
-}
-
-fn named(test: &Instance) -> NamedTest {
-    NamedTest { id: test.id.clone(), line: test.line }
 }
 
 fn some_of(tests: &[&TestId]) -> Option<String> {

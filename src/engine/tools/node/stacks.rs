@@ -8,7 +8,7 @@ use crate::engine::tools::executor::Command;
 const FOLDER: &str = "stacks";
 
 pub(super) fn record_if_isolating(site: &Site, command: Command) -> io::Result<Command> {
-    if !site.mode.is_isolating {
+    if !site.mode.is_isolating || site.mode.stall_limit.is_none() {
         return Ok(command);
     }
     let sampler = site.write(&format!("{FOLDER}/sampler.cjs"), include_str!("stack_sampler.cjs"))?;
