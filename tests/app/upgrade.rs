@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use secrecy::ExposeSecret;
-use sprag::engine::curator::Word;
+use sprag::engine::curator::RulingKind;
 use sprag::engine::repo::Repository;
 use sprag::store::{BlockingStore, Condition, Database, RepoKey};
 use sprag::workflow::{Context, Storage, history};
@@ -114,7 +114,9 @@ fn the_records_are_whole(database: &Database, hub: &Hub, past: &Past) {
     let [mapped, _, broken, _] = past.commits.each_ref().map(|commit| commit.parse().unwrap());
     store.run(async |store| {
         let rulings = store.rulings(&key).await.unwrap();
-        assert!(matches!(&rulings[..], [it] if (&*it.test, it.word, &*it.by) == (TAX_TEST, Word::Keep, "maintainer")));
+        assert!(
+            matches!(&rulings[..], [it] if (&*it.test, it.word, &*it.by) == (TAX_TEST, RulingKind::Keep, "maintainer"))
+        );
         let register = serde_json::to_value(store.regressions(&key).await.unwrap()).unwrap();
         let stored = ROWS.lines().find(|line| line.starts_with("INSERT INTO regressions")).unwrap();
         let stored = stored[stored.find("'{").unwrap() + 1..].trim_end_matches("');").replace("''", "'");
