@@ -127,7 +127,8 @@ fn counts(world: &mut World, asked: &Asked) -> Vec<usize> {
     for &pull in &asked.pulls {
         let head = world.thread(pull).head().to_owned();
         let guard = if asked.broken.iter().any(|broken| broken.repo == pull.repo) { "failure" } else { "skipped" };
-        for (name, verdict) in [("sprag / guard", guard), ("sprag / scan", "success"), ("sprag / scope", "success")] {
+        let scope = if guard == "failure" { "neutral" } else { "success" };
+        for (name, verdict) in [("sprag / guard", guard), ("sprag / scan", "success"), ("sprag / scope", scope)] {
             let runs =
                 world.repos[pull.repo].check_runs.iter().filter(|run| run["head_sha"] == head && run["name"] == name);
             let runs: Vec<_> = runs.collect();

@@ -59,6 +59,9 @@ fn a_forks_verdict_waits_for_every_workflow_and_a_later_attempt_outranks_it() {
 #[test]
 fn a_scope_that_a_failure_blocked_is_freed_by_a_later_attempt() {
     let story = begin(&[]);
+    story.settle();
+    let lag = ["actions/runs/", "/artifacts", "/zip"].map(|path| ("GET", path, crate::hub::Fault::NotFound));
+    story.hub.world().faults.extend(lag);
     let pull = story.hub.prepare_pull(story.repo, "dev", &[(PRICES, &tax(RIGHT_TAX))]);
     let tests = story.hub.start_workflow_on(pull, "ci.yml");
     story.hub.finish_workflow(tests, &shards(false));

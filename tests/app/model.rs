@@ -180,6 +180,7 @@ impl Model {
 
     fn check(&mut self) {
         self.deliver_late();
+        println!("{}", self.log.join("\n"));
         let open = self.pulls.iter().copied().filter(|&pull| self.state(pull)["state"] == "open");
         let review = |pull| (self.state(pull)["draft"] == false).then(|| FreshReview::of(&self.story, pull));
         let reviews: Vec<_> = open.map(|pull| (pull, review(pull))).collect();
@@ -187,9 +188,9 @@ impl Model {
         // Deliveries that a restore has dropped are still being asked for, so being idle is not yet the end.
         let is_right = || (self.story.server.is_idle() && self.mistakes(&reviews).is_empty()).then_some(());
         if eventually(is_right).is_none() {
-            panic!("{}\n{:#?}\n{:#?}", self.story.server.log(), self.log, self.mistakes(&reviews));
+            panic!("{}\n{:#?}", self.story.server.log(), self.mistakes(&reviews));
         }
-        assert_eq!(self.story.hub.world().violations, [""; 0], "{:#?}", self.log);
+        assert_eq!(self.story.hub.world().violations, [""; 0]);
     }
 
     /// A draft has no review, since it is skipped.

@@ -65,7 +65,7 @@ impl Drop for Postgres {
 }
 
 /// Debian keeps the server's programs off `PATH`.
-fn locate(program: &str) -> PathBuf {
+pub fn locate(program: &str) -> PathBuf {
     let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let candidates = versions.map(|version| version.path().join("bin").join(program));
     candidates.filter(|path| path.exists()).max().unwrap_or_else(|| Path::new(program).into())

@@ -1,20 +1,49 @@
 //! The stored record can be older than GitHub's state, or unreadable.
 
+use std::process::Command;
+
+use rustix::process::Signal;
+
+use crate::postgres::{Postgres, locate};
 use crate::sample::{PRICES, WRONG_TAX, tax};
 use crate::story::{CAUGHT, GREEN, Hold, NO_GUARD, QUICK, RIGHT_TAX, SHORT_LEASE, Story, UNGUARDED};
 
 #[test]
-fn a_job_from_a_backup_writes_no_old_verdict_even_when_github_has_no_delivery_left() {
-    let mut story = Story::with_settings(&QUICK, &[SHORT_LEASE]);
+fn a_job_from_a_backup_of_sqlite_writes_no_old_verdict() {
+    a_revived_job_writes_no_old_verdict(Story::with_settings(&QUICK, &[SHORT_LEASE]), Story::back_up, Story::restore);
+}
+
+#[test]
+fn a_job_from_a_backup_of_postgres_writes_no_old_verdict() {
+    let postgres = Postgres::start();
+    let story = Story::with_settings(&QUICK, &[SHORT_LEASE, ("SPRAG_DATABASE_URL", &postgres.url)]);
+    let back_up = |story: &Story| run(story, "pg_dump", &["--format", "custom", "--file", "sprag.dump", &postgres.url]);
+    let restore = |story: &mut Story| {
+        story.server.stop(Signal::KILL);
+        let other = format!("{}/template1", postgres.url.trim_end_matches("/postgres"));
+        run(story, "psql", &["-c", "DROP DATABASE postgres WITH (FORCE)", "-c", "CREATE DATABASE postgres", &other]);
+        run(story, "pg_restore", &["--dbname", &postgres.url, "sprag.dump"]);
+        story.restart();
+    };
+    a_revived_job_writes_no_old_verdict(story, back_up, restore);
+}
+
+fn run(story: &Story, program: &str, args: &[&str]) {
+    let done = Command::new(locate(program)).args(args).current_dir(&story.folder).output().unwrap();
+    assert!(done.status.success(), "{program}: {}", String::from_utf8_lossy(&done.stderr));
+}
+
+/// Even when GitHub no longer has the deliveries from after the backup.
+fn a_revived_job_writes_no_old_verdict(mut story: Story, back_up: impl Fn(&Story), restore: impl Fn(&mut Story)) {
     let (pull, hold) = story.hold(|test| story.hub.open_pull(story.repo, &[(Hold::TEST, test)]));
-    story.back_up();
+    back_up(&story);
     hold.release();
     assert_eq!(story.conclusions(pull), GREEN);
     story.hub.push(pull, &[(PRICES, &tax(WRONG_TAX))]);
     story.settle();
     story.hub.world().deliveries.clear();
 
-    story.restore();
+    restore(&mut story);
 
     assert_eq!(story.conclusions(pull), CAUGHT);
     assert!(story.summary(pull).contains("1 regression needs you") && story.remarks(pull).len() == 1);

@@ -117,6 +117,6 @@ fn start_unfinished_checks_again(review: &mut Review) {
     let Some(round) = review.open_round() else { return };
     let unfinished: Vec<Check> = Check::ALL.into_iter().filter(|check| round.result(*check).is_none()).collect();
     review.judge_again(&unfinished);
-    // This also publishes whatever had been left unpublished.
     review.revisit_scope();
+    review.publish_again();
 }

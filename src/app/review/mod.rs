@@ -83,6 +83,10 @@ impl Review {
         self.follow(FollowUp::Publish);
     }
 
+    pub fn publish_again(&mut self) {
+        self.follow(FollowUp::Publish);
+    }
+
     pub fn open_round(&self) -> Option<&Round> {
         self.round.as_ref().filter(|_| !self.is_closed)
     }

@@ -10,6 +10,8 @@ use crate::workflow::history::{CiArtifact, CiRun, Importer, Limits};
 
 /// An artifact whose name says nothing of tests is looked into up to this size.
 const LARGEST_UNNAMED: u64 = 10 << 20;
+/// An artifact that is listed and cannot be downloaded is very new, or has just been deleted.
+const RETRIES_AFTER_404: u32 = 5;
 
 pub(super) fn may_hold_reports(artifact: &Artifact) -> bool {
     let is_named = CiArtifact::promises_reports(&artifact.name);
@@ -69,6 +71,7 @@ async fn download(
         .map_err(|cause| JobError::Transient(format!("could not save an artifact: {cause}")))?;
     match run.app.github.on(repo).download_artifact(artifact.id, file.path(), most_bytes).await {
         Ok(()) => Ok(Ok(file.into_file())),
+        Err(error) if error.may_be_lag() && run.failures < RETRIES_AFTER_404 => Err(error.into()),
         Err(GitHubError::Refused { status: 404 | 410, .. }) => expired(),
         // The address in storage lasts a minute.
         Err(error @ GitHubError::Refused { .. }) => Err(JobError::Transient(error.to_string())),

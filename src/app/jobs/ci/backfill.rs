@@ -119,7 +119,7 @@ impl Rest {
         let imported = import.await;
         match &imported {
             Err(JobError::Wait(_) | JobError::Stopped) => return imported,
-            Err(JobError::Transient(_)) if self.failures + 1 < TRIES_OF_A_RUN => {
+            Err(JobError::Transient(_) | JobError::Lagging(_)) if self.failures + 1 < TRIES_OF_A_RUN => {
                 self.failures += 1;
                 self.save(run).await?;
                 return Err(JobError::Wait(Duration::from_secs(5 << self.failures)));
