@@ -41,6 +41,7 @@ struct Model {
     pulls: Vec<Pull>,
     undelivered: Vec<Event>,
     has_backup: bool,
+    was_restored: bool,
     log: Vec<String>,
 }
 
@@ -55,8 +56,16 @@ impl Model {
         let git = story.hub.git(story.repo);
         let roots = [git.run(&["rev-parse", "main"]), git.commit("stable", &[(PRICES, &tax(WRONG_TAX))])];
         let (random, log) = (fastrand::Rng::with_seed(seed), vec![format!("seed {seed}")]);
-        let mut model =
-            Self { story, random, roots, pulls: Vec::new(), undelivered: Vec::new(), has_backup: false, log };
+        let mut model = Self {
+            story,
+            random,
+            roots,
+            pulls: Vec::new(),
+            undelivered: Vec::new(),
+            has_backup: false,
+            was_restored: false,
+            log,
+        };
         model.open();
         model
     }
@@ -86,6 +95,7 @@ impl Model {
             11 | 12 if self.has_backup => {
                 self.log.push("restore".into());
                 self.story.restore();
+                self.was_restored = true;
             }
             13 => {
                 self.log.push("crash".into());
@@ -227,6 +237,10 @@ impl Model {
             if !is_right {
                 mistakes.push(format!("{}: {remarks} comments on lines, and {comments:?}", pull.number));
             }
+        }
+        if self.was_restored {
+            // A backup cannot know of a head that came and went after it. Runs there decide nothing.
+            return mistakes;
         }
         let world = story.hub.world();
         let unfinished = world.repos[story.repo].check_runs.iter().filter(|run| run["status"] != "completed");
