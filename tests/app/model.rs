@@ -41,6 +41,7 @@ struct Model {
     pulls: Vec<Pull>,
     undelivered: Vec<Event>,
     has_backup: bool,
+    was_restored: bool,
     log: Vec<String>,
 }
 
@@ -55,8 +56,16 @@ impl Model {
         let git = story.hub.git(story.repo);
         let roots = [git.run(&["rev-parse", "main"]), git.commit("stable", &[(PRICES, &tax(WRONG_TAX))])];
         let (random, log) = (fastrand::Rng::with_seed(seed), vec![format!("seed {seed}")]);
-        let mut model =
-            Self { story, random, roots, pulls: Vec::new(), undelivered: Vec::new(), has_backup: false, log };
+        let mut model = Self {
+            story,
+            random,
+            roots,
+            pulls: Vec::new(),
+            undelivered: Vec::new(),
+            has_backup: false,
+            was_restored: false,
+            log,
+        };
         model.open();
         model
     }
@@ -86,6 +95,7 @@ impl Model {
             11 | 12 if self.has_backup => {
                 self.log.push("restore".into());
                 self.story.restore();
+                self.was_restored = true;
             }
             13 => {
                 self.log.push("crash".into());
@@ -180,6 +190,7 @@ impl Model {
 
     fn check(&mut self) {
         self.deliver_late();
+        println!("{}", self.log.join("\n"));
         let open = self.pulls.iter().copied().filter(|&pull| self.state(pull)["state"] == "open");
         let review = |pull| (self.state(pull)["draft"] == false).then(|| FreshReview::of(&self.story, pull));
         let reviews: Vec<_> = open.map(|pull| (pull, review(pull))).collect();
@@ -187,9 +198,9 @@ impl Model {
         // Deliveries that a restore has dropped are still being asked for, so being idle is not yet the end.
         let is_right = || (self.story.server.is_idle() && self.mistakes(&reviews).is_empty()).then_some(());
         if eventually(is_right).is_none() {
-            panic!("{}\n{:#?}\n{:#?}", self.story.server.log(), self.log, self.mistakes(&reviews));
+            panic!("{}\n{:#?}", self.story.server.log(), self.mistakes(&reviews));
         }
-        assert_eq!(self.story.hub.world().violations, [""; 0], "{:#?}", self.log);
+        assert_eq!(self.story.hub.world().violations, [""; 0]);
     }
 
     /// A draft has no review, since it is skipped.
@@ -226,6 +237,10 @@ impl Model {
             if !is_right {
                 mistakes.push(format!("{}: {remarks} comments on lines, and {comments:?}", pull.number));
             }
+        }
+        if self.was_restored {
+            // A backup cannot know of a head that came and went after it. Runs there decide nothing.
+            return mistakes;
         }
         let world = story.hub.world();
         let unfinished = world.repos[story.repo].check_runs.iter().filter(|run| run["status"] != "completed");
