@@ -20,7 +20,7 @@ pub fn run(args: Args) -> Outcome {
     let context = repo.context()?;
     let commit = context.repository.resolve(head)?;
     let executor = args.execution.executor(repo, &context, commit)?;
-    let mapping = workflow::map::build(&context, commit, None, &repo.settings(), &executor, &|| {})?;
+    let mapping = workflow::map::build(&context, commit, None, &repo.settings(), &executor, &Default::default())?;
     output::print_as(
         args.format,
         || Versioned::new(report::map::json(&mapping), &mapping.gaps),

@@ -66,6 +66,24 @@ impl GitHub {
     pub fn on<'a>(&'a self, repo: &'a Repo) -> RepoApi<'a> {
         RepoApi { github: self, repo }
     }
+
+    /// All that an installation has.
+    pub async fn repositories(&self, installation: i64) -> Result<Vec<Repo>, GitHubError> {
+        #[derive(Deserialize)]
+        struct Page {
+            repositories: Vec<RepoJson>,
+        }
+        let identity = Identity::Installation(installation, Grant::List);
+        // A token may go on showing the repositories that the installation had when it was minted.
+        self.auth.discard(&identity);
+        let mut all = Vec::new();
+        let take = |page: Page| {
+            all.extend(page.repositories.into_iter().filter_map(|repo| repo.installed_as(installation)));
+            true
+        };
+        self.pages(Call::new(identity, Method::GET, "/installation/repositories".into()), take).await?;
+        Ok(all)
+    }
 }
 
 impl RepoApi<'_> {
@@ -79,7 +97,7 @@ impl RepoApi<'_> {
         Call::new(identity, method, format!("/repos/{owner}/{name}/{path}"))
     }
 
-    /// Whether the user has write access now. A refusal to tell means no.
+    /// Whether the user has write access now.
     pub async fn may_write(&self, user: &str) -> Result<bool, GitHubError> {
         #[derive(Deserialize)]
         struct Access {
@@ -88,7 +106,7 @@ impl RepoApi<'_> {
         let user: String = url::form_urlencoded::byte_serialize(user.as_bytes()).collect();
         match self.github.json::<Access>(self.call(Method::GET, format!("collaborators/{user}/permission"))).await {
             Ok(access) => Ok(matches!(access.permission.as_str(), "admin" | "write")),
-            Err(error) if error.is_refusal() => Ok(false),
+            Err(GitHubError::Refused { status: 404, message, .. }) if message.contains("is not a user") => Ok(false),
             Err(error) => Err(error),
         }
     }

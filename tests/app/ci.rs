@@ -59,6 +59,9 @@ fn a_forks_verdict_waits_for_every_workflow_and_a_later_attempt_outranks_it() {
 #[test]
 fn a_scope_that_a_failure_blocked_is_freed_by_a_later_attempt() {
     let story = begin(&[]);
+    story.settle();
+    let lag = ["actions/runs/", "/artifacts", "/zip"].map(|path| ("GET", path, crate::hub::Fault::NotFound));
+    story.hub.world().faults.extend(lag);
     let pull = story.hub.prepare_pull(story.repo, "dev", &[(PRICES, &tax(RIGHT_TAX))]);
     let tests = story.hub.start_workflow_on(pull, "ci.yml");
     story.hub.finish_workflow(tests, &shards(false));
@@ -155,4 +158,25 @@ fn a_pass_on_the_default_branch_closes_an_entry_of_the_register() {
 
     assert_eq!([false, true].map(is_proposed_after), [false, true]);
     assert!(git.run(&["show", &format!("sprag/register:{ENTRY}")]).contains("status: resolved"));
+}
+
+#[test]
+fn a_workflow_that_newly_fails_with_no_failing_test_is_inconclusive() {
+    let story = begin(&[]);
+    story.hub.fail_workflow(story.hub.start_workflow_on_main(story.repo, "docs.yml"), &[]);
+    let pull = story.open(RIGHT_TAX);
+    let [tests, docs] = ["ci.yml", "docs.yml"].map(|file| story.hub.start_workflow_on(pull, file));
+    story.hub.fail_workflow(docs, &[]);
+    story.hub.fail_workflow(tests, &shards(true));
+    assert_eq!(guard(&story, pull), "action_required");
+    let summary = story.summary(pull);
+    assert!(summary.contains("ci.yml` failed on the head, and no failing test explains that. It passed on the base"));
+
+    story.hub.finish_workflow(tests, &shards(true));
+    assert_eq!(guard(&story, pull), "success");
+    assert!(story.report(pull, "guard").contains("It failed on the base too"));
+
+    // It comes after the verdict, and has no report.
+    story.hub.fail_workflow(story.hub.start_workflow_on(pull, "e2e.yml"), &[]);
+    assert_eq!(guard(&story, pull), "action_required");
 }

@@ -4,6 +4,7 @@
 mod support;
 
 mod analyst;
+mod bases;
 mod browser;
 mod ci;
 mod commands;
@@ -11,15 +12,19 @@ mod contents;
 mod curation;
 mod doctor;
 mod faults;
+mod fresh;
 mod hub;
+mod lag;
 mod lifecycle;
 mod machines;
 mod map;
 mod migrations;
+mod model;
 mod operating;
 mod postgres;
 mod proofs;
 mod queue;
+mod restore;
 mod reviews;
 mod sample;
 mod server;
@@ -27,6 +32,8 @@ mod settings;
 mod setup;
 mod store;
 mod story;
+mod twins;
+mod upgrade;
 
 /// Declares a test on SQLite and a test on PostgreSQL for each `async fn(Database)`.
 #[macro_export]

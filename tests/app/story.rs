@@ -9,6 +9,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::hub::{Files, Hub, Pull};
+use crate::proofs::{QUICK_RUNNER, QUICK_SETTINGS};
 use crate::sample::{PRICES, SHOP, WRONG_TAX, tax};
 use crate::server::{Server, eventually};
 use crate::support::{binary, tools_dir, tools_path};
@@ -18,9 +19,11 @@ pub const SETTINGS: &str = ".github/sprag.yml";
 pub const NO_GUARD: (&str, &str) = (SETTINGS, "stages: [scan, scope]\n");
 pub const UNGUARDED: [&str; 3] = ["skipped", "success", "success"];
 pub const SHORT_LEASE: (&str, &str) = ("SPRAG_LEASE_SECONDS", "5");
+/// For stories with many test runs.
+pub const QUICK: [(&str, &str); 2] = [(SETTINGS, QUICK_SETTINGS), QUICK_RUNNER];
 pub const RIGHT_TAX: &str = "net * 120 // 100";
 pub const GREEN: [&str; 3] = ["success"; 3];
-pub const CAUGHT: [&str; 3] = ["failure", "success", "success"];
+pub const CAUGHT: [&str; 3] = ["failure", "success", "neutral"];
 
 pub struct Story {
     pub server: Server,
@@ -53,6 +56,35 @@ impl Story {
 
     pub fn restart(&mut self) {
         self.server = Server::start(&mut self.command, &self.hub, self.folder.path());
+    }
+
+    /// Runs a statement on the server's SQLite file, and returns its rows' first column.
+    pub fn sql(&self, statement: &str) -> Vec<String> {
+        let database = sprag::store::Database::Sqlite(self.folder.path().join("data"));
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            let query = sqlx::query_scalar(sqlx::AssertSqlSafe(statement));
+            query.fetch_all(&mut crate::store::connect(&database).await).await.unwrap()
+        })
+    }
+
+    /// Copies the database while the server runs.
+    pub fn back_up(&self) {
+        let has_looked = || self.sql("SELECT 'yes' FROM delivery_checks").pop();
+        self.until("it has looked for missed deliveries", has_looked);
+        let backup = self.folder.path().join("backup.db");
+        let _ = std::fs::remove_file(&backup);
+        self.sql(&format!("VACUUM INTO '{}'", backup.display()));
+    }
+
+    /// Follows the steps of the manual.
+    pub fn restore(&mut self) {
+        self.server.stop(rustix::process::Signal::KILL);
+        let data = self.folder.path().join("data");
+        std::fs::copy(self.folder.path().join("backup.db"), data.join("sprag.db")).unwrap();
+        for name in ["sprag.db-wal", "sprag.db-shm"] {
+            let _ = std::fs::remove_file(data.join(name));
+        }
+        self.restart();
     }
 
     pub fn open(&self, expression: &str) -> Pull {

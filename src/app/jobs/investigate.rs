@@ -1,30 +1,27 @@
 use std::num::NonZeroU32;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::preemption::yield_to_guards;
 use super::watch::Watch;
 use super::{Identity, Job, JobError, Run};
 use crate::app::commands::{Origin, Revision};
 use crate::app::local::LocalCopy;
 use crate::config::server::Limits;
-use crate::engine::analyst::Pausing;
 use crate::engine::model::CommitId;
 use crate::report::document::Document;
 use crate::report::publication::answers;
-use crate::store::{BlockingStore, Lane, Urgency};
-use crate::workflow::analyst::{Effort, Occasion, Register, Target};
+use crate::store::{Lane, Urgency};
+use crate::workflow::analyst::{BisectTarget, Effort, Register, Trigger};
 use crate::{report, workflow};
 
 /// The analyst begins no run after the time for an analysis, and reports what it has by then. Between runs it makes
 /// way for a guard; the job is then queued again, and finds its results under this name.
 pub(super) fn effort(run: &Run, job: String) -> Effort {
-    let store = BlockingStore::of(&run.app.store);
-    let is_wanted = Arc::new(move || store.run(async |store| store.is_awaited_work_waiting().await).unwrap_or(false));
     Effort {
         time: Some(Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())),
-        pausing: Some(Pausing { job, is_wanted }),
+        preemption: yield_to_guards(run).resuming(job),
         ..Effort::default()
     }
 }
@@ -100,18 +97,18 @@ impl Investigate {
         };
         let good = if matches!(self.span, Span::Pull { .. }) { comparison.change.base } else { base };
         let job = format!("request-{}", self.request);
-        let (executor, effort) = (copy.executor(job.clone())?, effort(run, job));
+        let (executor, effort) = (copy.executor(job.clone()).await?, effort(run, job));
         let (test, project) = (self.test.clone(), format!("{}/{}", repo.owner, repo.name));
         let investigate = move |context| {
             let (settings, bad) = (&comparison.settings, comparison.change.head);
             if let Some(id) = test {
-                let target = Target::Test { id, needs_suite: false, from: None };
+                let target = BisectTarget::Test { id, needs_suite: false, from: None };
                 let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
                 return Ok(report::analyst::bisection(&found));
             }
             // A pull request's own entries are not to be believed.
             let register = Register::load(&context, &context.repository.snapshot(base)?, settings)?;
-            let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Occasion::Range, effort)?;
+            let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Trigger::Range, effort)?;
             analysis.project = project;
             Ok(report::analyst::analysis(&analysis))
         };

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use super::{JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::engine::analyst::register::Edition;
+use crate::engine::analyst::register::EntryFile;
 use crate::engine::model::CommitId;
 use crate::github::{Proposal, ProposalState, Proposed, ProposedFile, Repo};
 use crate::report::analyst::{self, Filing};
@@ -34,17 +34,14 @@ struct Open {
 }
 
 /// An entry that was declined as new stays so, whatever becomes of it.
-fn row(edition: &Edition) -> String {
+fn row(edition: &EntryFile) -> String {
     if edition.is_new { edition.entry.id.clone() } else { format!("{} updated", edition.entry.id) }
 }
 
 /// `None` if nothing is to be proposed.
-pub(super) async fn propose(
-    run: &Run,
-    repo: &Repo,
-    copy: &LocalCopy<'_>,
-    tip: CommitId,
-) -> Result<Option<Filing>, JobError> {
+pub(super) async fn propose(run: &Run, repo: &Repo, copy: &LocalCopy<'_>) -> Result<Option<Filing>, JobError> {
+    // The branch may have moved during a long search.
+    let Some(tip) = copy.default_tip().await? else { return Ok(None) };
     let (api, key, source) = (run.app.github.on(repo), key_of(repo), copy.settings_source());
     let unfiled = copy.analyse(move |context| workflow::analyst::to_propose(&context, tip, &source));
     let Some(mut editions) = unfiled.await? else { return Ok(None) };
@@ -73,7 +70,7 @@ async fn submit(
     run: &Run,
     repo: &Repo,
     tip: CommitId,
-    editions: Vec<Edition>,
+    editions: Vec<EntryFile>,
     record: &mut Record,
 ) -> Result<Option<Filing>, JobError> {
     let key = hex::encode(&Sha256::digest(String::from_iter(editions.iter().map(|at| at.text.as_str())))[..8]);
@@ -82,7 +79,7 @@ async fn submit(
         return Ok(Some(Filing::Proposed { number: open.number }));
     }
     let file =
-        |at: &Edition| ProposedFile { path: at.path.clone(), content: Some(at.text.clone()), is_executable: false };
+        |at: &EntryFile| ProposedFile { path: at.path.clone(), content: Some(at.text.clone()), is_executable: false };
     let proposal = Proposal {
         branch: BRANCH,
         base: tip,
@@ -103,7 +100,7 @@ async fn submit(
         }
         Proposed::Refused { cause } => {
             tracing::warn!(cause, "the register's entries were not proposed");
-            Some(Filing::Refused { cause, editions })
+            Some(Filing::Refused { cause, entry_files: editions })
         }
     })
 }

@@ -10,7 +10,7 @@ use crate::app::local::LocalCopy;
 use crate::app::review::Subject;
 use crate::config::repository::{CommentPolicy, Stage};
 use crate::config::server::Limits;
-use crate::engine::analyst::{Finding, Regression};
+use crate::engine::analyst::{BisectOutcome, Regression};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
@@ -57,7 +57,7 @@ impl Job for Watch {
             Some(last) => self.examine(run, &copy, last, tip).await?,
             None => ByPull::new(),
         };
-        let filing = register::propose(run, &self.repo, &copy, tip).await?;
+        let filing = register::propose(run, &self.repo, &copy).await?;
         for (number, regressions) in by_pull {
             self.tell(run, number, &regressions, filing.as_ref()).await?;
         }
@@ -89,7 +89,8 @@ impl Watch {
         {
             return Ok(ByPull::new());
         }
-        let (executor, effort) = (copy.executor("default-branch".into())?, effort(run, format!("watch {last} {tip}")));
+        let (executor, effort) =
+            (copy.executor("default-branch".into()).await?, effort(run, format!("watch {last} {tip}")));
         let regressions = copy.analyse(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
         let mut by_pull = ByPull::new();
         for regression in regressions {
@@ -103,10 +104,10 @@ impl Watch {
     }
 
     /// The one that brought the culprit, or else all the candidates.
-    async fn pull_to_blame(&self, run: &Run, finding: &Finding) -> Result<Option<u64>, JobError> {
+    async fn pull_to_blame(&self, run: &Run, finding: &BisectOutcome) -> Result<Option<u64>, JobError> {
         let commits = match finding {
-            Finding::Found { culprit, .. } => std::slice::from_ref(culprit),
-            Finding::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
+            BisectOutcome::Found { culprit, .. } => std::slice::from_ref(culprit),
+            BisectOutcome::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
             _ => &[],
         };
         let mut pulls = BTreeSet::new();
@@ -132,7 +133,7 @@ impl Watch {
         let notice = report::analyst::notice(&self.repo.default_branch, regressions, filing);
         match api.create_comment(pull, &answers::markdown(&marker, &notice)).await {
             // Merged pull requests are often locked.
-            Err(error) if error.is_refusal() => tracing::warn!(%error, "left out"),
+            Err(error) if error.is_refusal() && !error.may_be_lag() => tracing::warn!(%error, "left out"),
             other => other?,
         }
         Ok(())

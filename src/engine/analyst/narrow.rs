@@ -1,10 +1,10 @@
-//! A change as parts that can be reverted one by one.
+//! Splits a change into parts that can be reverted separately.
 
 use std::ops::Range;
 
-use super::workshop::Overlay;
 use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Change, Entry, FileChange, Hunk, RepoError, Repository};
+use crate::engine::runs::Overlay;
 
 /// One hunk of the culprit, or a file that it adds, deletes or moves.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,7 +23,8 @@ impl GuiltyHunk {
         let text = |entry: &Option<Entry>, lines: &Range<u32>| {
             Ok::<_, RepoError>(decode_text(cut(&content(repository, entry)?, lines)).into_owned())
         };
-        let (removed, added) = (text(&file.old, &hunk.old)?, text(&file.new, &hunk.new)?);
+        let removed = text(&file.old, &hunk.old)?;
+        let added = text(&file.new, &hunk.new)?;
         Ok(Self { file: file.path().clone(), lines: hunk.new.clone(), removed, added })
     }
 
@@ -37,11 +38,11 @@ impl GuiltyHunk {
 #[derive(Clone, Copy)]
 pub(super) struct Part<'a> {
     pub file: &'a FileChange,
-    /// `None` for the file's coming, going or moving, or all of a binary one.
+    /// `None` if the part is the file's addition, deletion or renaming, or a change to a binary file.
     pub hunk: Option<&'a Hunk>,
 }
 
-/// Links, submodules and modes are left out: no overlay can change them.
+/// Symbolic links, submodules and file modes are left out, since an overlay cannot change them.
 pub(super) fn parts(change: &Change) -> Vec<Part<'_>> {
     let mut parts = Vec::new();
     for file in change.files.iter().filter(|file| file.old.iter().chain(&file.new).all(Entry::is_file)) {
@@ -54,11 +55,12 @@ pub(super) fn parts(change: &Change) -> Vec<Part<'_>> {
     parts
 }
 
-/// Adds to an overlay what undoes these parts, which are in the order of [`parts`].
+/// Adds the reversal of these parts to an overlay. They must be in the order that [`parts`] returns.
 pub(super) fn revert(repository: &Repository, parts: &[Part], mut overlay: Overlay) -> Result<Overlay, RepoError> {
     for of_file in parts.chunk_by(|a, b| a.file.path() == b.file.path()) {
         let Part { file, hunk } = of_file[0];
-        let (old, new) = (content(repository, &file.old)?, content(repository, &file.new)?);
+        let old = content(repository, &file.old)?;
+        let new = content(repository, &file.new)?;
         let edits = of_file.iter().filter_map(|part| part.hunk).map(|hunk| (hunk.new.clone(), cut(&old, &hunk.old)));
         let text = if file.new.is_none() || file.hunks.is_empty() { old.clone() } else { splice(&new, edits) };
         if hunk.is_none() {
@@ -83,9 +85,10 @@ pub(super) fn cut<'a>(text: &'a [u8], lines: &Range<u32>) -> &'a [u8] {
     &text[offset(text, lines.start)..offset(text, lines.end)]
 }
 
-/// Replaces ranges of lines, which are sorted and apart.
+/// Replaces ranges of lines. They must be sorted and must not overlap.
 pub(super) fn splice<'a>(text: &[u8], edits: impl IntoIterator<Item = (Range<u32>, &'a [u8])>) -> Vec<u8> {
-    let (mut spliced, mut done) = (Vec::new(), 0);
+    let mut spliced = Vec::new();
+    let mut done = 0;
     for (lines, replacement) in edits {
         spliced.extend_from_slice(&text[done..offset(text, lines.start)]);
         spliced.extend_from_slice(replacement);

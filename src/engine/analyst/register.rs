@@ -1,4 +1,4 @@
-//! The register: one entry for each culprit and symptom, as a YAML file that people may edit.
+//! The regression register: one entry for each pair of culprit and symptom, as a YAML file that people may edit.
 
 use std::sync::LazyLock;
 
@@ -8,14 +8,14 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Kind, Regression, Severity, Subject};
+use super::{Kind, Regression, RegressionSubject, Severity};
 use crate::engine::model::{CommitId, RepoPath, decode_text};
 use crate::engine::repo::Commit;
 
 const LARGEST_FILE: usize = 1 << 20;
 /// A longer list of files or tests is of no use to a reader.
 const MOST_LISTED: usize = 200;
-/// Each is run before the entry is closed.
+/// Limited, because each of them is run before the entry is closed.
 const MOST_OTHER_TESTS: usize = 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -32,11 +32,11 @@ pub struct Entry {
     #[serde(default)]
     pub detection: Detection,
     #[serde(default)]
-    pub analysis: Origin,
+    pub analysis: RootCauseAnalysis,
     #[serde(default)]
     pub resolution: Resolution,
     #[serde(default)]
-    pub prevention: Lessons,
+    pub prevention: PreventionNotes,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ impl Status {
 
 /// An entry's file as it should stand in the repository.
 #[derive(Clone, Debug)]
-pub struct Edition {
+pub struct EntryFile {
     pub entry: Entry,
     pub path: RepoPath,
     pub text: String,
@@ -81,10 +81,10 @@ pub struct Detection {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Origin {
+pub struct RootCauseAnalysis {
     pub root_cause: String,
     pub introduced_in: Introduction,
-    pub blast_radius: Reach,
+    pub blast_radius: AffectedCode,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,8 +98,8 @@ pub struct Introduction {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Reach {
-    /// Those that hold the cause.
+pub struct AffectedCode {
+    /// The files that contain the cause.
     pub direct_files: Vec<String>,
     /// Those that depend on them.
     pub transitive_files: Vec<String>,
@@ -117,7 +117,7 @@ pub struct Resolution {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Lessons {
+pub struct PreventionNotes {
     pub guardrails_recommended: Vec<String>,
     pub similar_risks: Vec<String>,
 }
@@ -136,7 +136,7 @@ pub fn id(number: u32) -> String {
     format!("REG-{number:03}")
 }
 
-/// Some people give their address as their name, or in a subject.
+/// Removes the domains of email addresses, which some people use as their name or put in a commit's subject.
 fn without_addresses(text: &str) -> String {
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"([^\s<@]+)@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)+").expect("a valid pattern"));
@@ -159,12 +159,12 @@ impl Entry {
     pub fn of(regression: &Regression, now: i64) -> Self {
         let Regression { bisection, blast_radius, prevention, .. } = regression;
         let method = match regression.subject {
-            Subject::Tests(_) if regression.is_intermittent() => "intermittent-test",
-            Subject::Tests(_) if bisection.needs_suite => "test-in-suite",
-            Subject::Tests(_) => "test",
-            Subject::Metric(_) => "benchmark",
-            Subject::Endpoint(_) => "endpoint",
-            Subject::Scanner(_) => "scanner",
+            RegressionSubject::Tests(_) if regression.is_intermittent() => "intermittent-test",
+            RegressionSubject::Tests(_) if bisection.needs_suite => "test-in-suite",
+            RegressionSubject::Tests(_) => "test",
+            RegressionSubject::Metric(_) => "benchmark",
+            RegressionSubject::Endpoint(_) => "endpoint",
+            RegressionSubject::Scanner(_) => "scanner",
         };
         let places = listed(bisection.cause.hunks.iter().map(|hunk| format!("{}:{}", hunk.file, hunk.span().0)));
         let root_cause = match bisection.culprit() {
@@ -190,21 +190,23 @@ impl Entry {
                 reporter: "sprag".into(),
                 test_name: Some(bisection.symptom.clone()),
                 other_tests: match &regression.subject {
-                    Subject::Tests(tests) => listed(tests.iter().skip(1).take(MOST_OTHER_TESTS).map(|(id, _)| id)),
+                    RegressionSubject::Tests(tests) => {
+                        listed(tests.iter().skip(1).take(MOST_OTHER_TESTS).map(|(id, _)| id))
+                    }
                     _ => Vec::new(),
                 },
             },
-            analysis: Origin {
+            analysis: RootCauseAnalysis {
                 root_cause: without_addresses(&root_cause),
                 introduced_in: introduced_in.unwrap_or_default(),
-                blast_radius: Reach {
+                blast_radius: AffectedCode {
                     direct_files: listed(&blast_radius.changed),
                     transitive_files: listed(blast_radius.direct.iter().chain(&blast_radius.transitive)),
                     affected_tests: listed(blast_radius.tests.values().flatten()),
                 },
             },
             resolution: Resolution { regression_test_added: bisection.is_carried_back, ..Resolution::default() },
-            prevention: Lessons {
+            prevention: PreventionNotes {
                 guardrails_recommended: listed(
                     prevention.tests.iter().chain(prevention.guardrails.iter().map(|at| &at.advice)),
                 ),
@@ -213,7 +215,7 @@ impl Entry {
         }
     }
 
-    /// The error is a clause that names the mistake.
+    /// On failure, returns a clause that describes the mistake.
     pub fn parse(bytes: &[u8]) -> Result<Self, String> {
         if bytes.len() > LARGEST_FILE {
             return Err("it is over 1 MB".into());
@@ -231,9 +233,9 @@ impl Entry {
         serde_saphyr::to_string(self).expect("an entry is plain data")
     }
 
-    /// The text of a file that holds an earlier state of this entry, brought up to date. Where only the resolution is
-    /// new, people's comments and further fields stay.
-    pub fn over(&self, earlier: &str) -> String {
+    /// Updates the text of an older version of this entry. If only the status and resolution changed, people's comments
+    /// and extra fields are kept.
+    pub fn merge_into(&self, earlier: &str) -> String {
         let Resolution { fix_commit, fix_pr, resolved_date, .. } = &self.resolution;
         let mut lines: Vec<String> = earlier.lines().map(str::to_owned).collect();
         let top = |lines: &[String], key: &str| lines.iter().position(|line| line.starts_with(&format!("{key}:")));
@@ -262,7 +264,7 @@ impl Entry {
         if Self::parse(edited.as_bytes()).is_ok_and(|read| read == *self) { edited } else { self.yaml() }
     }
 
-    /// Whether this is the other entry, with the culprit that it lacked.
+    /// Whether both entries are about the same test, and only this one has a culprit.
     pub fn completes(&self, other: &Self) -> bool {
         self.analysis.introduced_in.commit.is_some()
             && other.analysis.introduced_in.commit.is_none()
@@ -274,7 +276,7 @@ impl Entry {
         format!("{}.yaml", self.id)
     }
 
-    /// What makes two entries one: the culprit and the symptom. One that has neither is known by its id.
+    /// Identifies an entry by its culprit and symptom, or by its id if it has neither.
     pub fn fingerprint(&self) -> String {
         match (&self.analysis.introduced_in.commit, &self.detection.test_name) {
             (None, None) => self.id.clone(),
@@ -302,7 +304,7 @@ impl Entry {
     }
 }
 
-/// People write short hashes.
+/// Uses only the first seven digits of the commit, since people write short hashes.
 fn fingerprint(commit: Option<&str>, symptom: &str) -> String {
     format!("{:.7} {symptom}", commit.unwrap_or_default())
 }
@@ -340,7 +342,7 @@ mod tests {
             let mut entry = Entry::parse(written.as_bytes()).unwrap();
             let (id, message) = (CommitId([1; 20]), "Mend (#4)".into());
             entry.resolve(&Commit { id, parents: Vec::new(), author: String::new(), time: 0, message });
-            let edited = entry.over(&written);
+            let edited = entry.merge_into(&written);
             prop_assert_eq!(Entry::parse(edited.as_bytes()), Ok(entry));
             let is_replaced = |line: &str| line.contains("status") || line.contains("fix_pr");
             prop_assert!(written.split_inclusive('\n').all(|line| is_replaced(line) || edited.contains(line)), "{}", edited);

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::benchmarks::Metric;
 use super::register::Entry;
 use super::{Bisection, BlastRadius, Prevention, Scope};
-use crate::engine::index::trace::{Tier, TracedTest};
 use crate::engine::index::{Index, has_label, protective_label};
-use crate::engine::languages::facts::Name;
 use crate::engine::model::{CommitId, Gap, Location, TestId};
+use crate::engine::requirements::{Tier, TracedTest};
+use crate::engine::syntax::facts::Name;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -48,10 +48,10 @@ impl Severity {
     }
 }
 
-/// What showed a regression.
+/// What revealed a regression.
 #[derive(Clone, Debug)]
-pub enum Subject {
-    /// Tests of one kind that one fix mends, with their lines. The first was bisected.
+pub enum RegressionSubject {
+    /// Tests of one kind that share a fix, with their lines. The first one was bisected.
     Tests(Vec<(TestId, u32)>),
     Metric(Box<Metric>),
     /// Where the base registered it.
@@ -65,7 +65,7 @@ pub struct Regression {
     pub id: String,
     pub kind: Kind,
     pub severity: Severity,
-    pub subject: Subject,
+    pub subject: RegressionSubject,
     pub bisection: Bisection,
     pub blast_radius: BlastRadius,
     pub prevention: Prevention,
@@ -104,8 +104,8 @@ pub struct Analysis {
     pub gaps: Vec<Gap>,
 }
 
-/// What the bad commit tells about any regression in it.
-pub struct Surroundings<'a> {
+/// The facts about the bad commit that are needed to classify its regressions.
+pub struct HeadContext<'a> {
     pub index: &'a Index,
     pub traced: &'a [TracedTest],
     /// Protective labels beside the built-in ones.
@@ -113,20 +113,18 @@ pub struct Surroundings<'a> {
     pub register: &'a [Entry],
 }
 
-impl Surroundings<'_> {
+impl HeadContext<'_> {
     pub fn kind_of(&self, test: &TestId) -> Kind {
         let definition = test.definition();
-        match () {
-            () if has_label(self.index, test, "security")
-                || test.file.folder_names().any(|name| name == "security") =>
-            {
-                Kind::Security
-            }
-            () if self.traced.iter().any(|traced| traced.id == definition && traced.tier == Tier::Contract) => {
-                Kind::Api
-            }
-            () if self.compares_snapshots(test) => Kind::Visual,
-            () => Kind::Functional,
+        let is_in_security_folder = test.file.folder_names().any(|name| name == "security");
+        if has_label(self.index, test, "security") || is_in_security_folder {
+            Kind::Security
+        } else if self.traced.iter().any(|traced| traced.id == definition && traced.tier == Tier::Contract) {
+            Kind::Api
+        } else if self.compares_snapshots(test) {
+            Kind::Visual
+        } else {
+            Kind::Functional
         }
     }
 
@@ -136,9 +134,9 @@ impl Surroundings<'_> {
             Regex::new(calls).expect("a valid pattern")
         });
         self.index.test(id).is_some_and(|test| {
-            let (text, bytes) =
-                (self.index.source_text(test.symbol.file).unwrap_or_default(), &self.index.symbol(test.symbol).bytes);
-            // Storage code has snapshots too.
+            let text = self.index.source_text(test.symbol.file).unwrap_or_default();
+            let bytes = &self.index.symbol(test.symbol).bytes;
+            // A production function may also have "snapshot" in its name.
             let is_production = |name: &str| {
                 let mut production = self.index.sources().filter(|&file| !self.index.is_test_code(file));
                 production.any(|file| self.index.facts(file).symbols.iter().any(|at| at.name == Name::of(name)))
@@ -148,18 +146,18 @@ impl Surroundings<'_> {
         })
     }
 
-    pub fn regression(&self, subject: Subject, bisection: Bisection) -> Regression {
+    pub fn regression(&self, subject: RegressionSubject, bisection: Bisection) -> Regression {
         let blast_radius = BlastRadius::of(self.index, &bisection.cause.files, self.traced);
         let (kind, severity) = match &subject {
-            Subject::Endpoint(_) => (Kind::Api, Severity::Critical),
-            Subject::Scanner(_) => (Kind::Security, Severity::Critical),
-            Subject::Metric(metric) => {
+            RegressionSubject::Endpoint(_) => (Kind::Api, Severity::Critical),
+            RegressionSubject::Scanner(_) => (Kind::Security, Severity::Critical),
+            RegressionSubject::Metric(metric) => {
                 // Rounding must not decide whether 20% is twice 10%.
                 let is_double = metric.judgement().is_some_and(|at| at.worsening >= 2.0 * at.threshold - 1e-9);
                 let kind = if metric.is_memory() { Kind::Memory } else { Kind::Performance };
                 (kind, if is_double { Severity::High } else { Severity::Medium })
             }
-            Subject::Tests(tests) => {
+            RegressionSubject::Tests(tests) => {
                 let is_protected =
                     tests.iter().any(|(test, _)| protective_label(self.index, test, self.protect).is_some());
                 let files: BTreeSet<_> = tests.iter().map(|(test, _)| &test.file).collect();
@@ -183,22 +181,22 @@ impl Regression {
     pub fn title(&self) -> String {
         let name = &self.bisection.symptom;
         match &self.subject {
-            Subject::Tests(tests) if tests.len() > 1 => format!("`{name}` and {} more fail", tests.len() - 1),
-            Subject::Tests(_) if self.is_intermittent() => format!("`{name}` fails sometimes"),
-            Subject::Tests(_) => format!("`{name}` fails"),
-            Subject::Metric(metric) => {
+            RegressionSubject::Tests(tests) if tests.len() > 1 => format!("`{name}` and {} more fail", tests.len() - 1),
+            RegressionSubject::Tests(_) if self.is_intermittent() => format!("`{name}` fails sometimes"),
+            RegressionSubject::Tests(_) => format!("`{name}` fails"),
+            RegressionSubject::Metric(metric) => {
                 format!(
                     "`{name}` is {:.1}% worse",
                     metric.judgement().map_or(0.0, |judgement| 100.0 * judgement.worsening)
                 )
             }
-            Subject::Endpoint(_) => format!("`{name}` was removed"),
-            Subject::Scanner(_) => format!("A scanner reports `{name}`"),
+            RegressionSubject::Endpoint(_) => format!("`{name}` was removed"),
+            RegressionSubject::Scanner(_) => format!("A scanner reports `{name}`"),
         }
     }
 
     pub fn is_intermittent(&self) -> bool {
-        matches!(self.subject, Subject::Tests(_))
+        matches!(self.subject, RegressionSubject::Tests(_))
             && self.bisection.failure_rate > 0.0
             && self.bisection.failure_rate < 1.0
     }

@@ -10,11 +10,11 @@ use super::benchmarks::statistics::median;
 use super::blast::is_production;
 use super::register::Entry;
 use crate::engine::index::Index;
-use crate::engine::languages::complexity::{self, Function};
-use crate::engine::languages::layout::FileId;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::{RepoError, Repository, TouchedFile};
+use crate::engine::syntax::complexity::{self, Function};
+use crate::engine::syntax::layout::FileId;
 use crate::engine::tools::package::is_foreign;
 
 const LEAST_COVERAGE: f64 = 80.0;
@@ -79,19 +79,21 @@ pub struct Month {
 pub struct RiskReport {
     pub commit: CommitId,
     pub modules: usize,
-    /// Those with a factor, the most first.
+    /// The modules with at least one risk factor. Those with the most come first.
     pub areas: Vec<Area>,
     pub months: Vec<Month>,
     pub gaps: Vec<Gap>,
 }
 
 pub fn assess(index: &Index, map: Option<&CoverageMap>, register: &[Entry], now: i64) -> Result<RiskReport, RepoError> {
-    let (repository, commit) = (index.snapshot().repository(), index.snapshot().commit());
+    let repository = index.snapshot().repository();
+    let commit = index.snapshot().commit();
     let mut modules: BTreeMap<RepoPath, Vec<FileId>> = BTreeMap::new();
     for file in index.sources().filter(|&file| is_production(index, file) && !is_foreign(index.path(file))) {
         modules.entry(index.module_of(file)).or_default().push(file);
     }
-    let (touched, ran) = (recent_commits(repository, commit, now)?, map.map(|map| (map, map.total())));
+    let touched = recent_commits(repository, commit, now)?;
+    let ran = map.map(|map| (map, map.total()));
     let area = |(path, files): (&RepoPath, &Vec<FileId>)| {
         let paths: Vec<&RepoPath> = files.iter().map(|&file| index.path(file)).collect();
         let is_here = |entry: &&Entry| paths.iter().any(|path| entry.files().iter().any(|file| file == path.as_str()));
@@ -117,7 +119,7 @@ pub fn assess(index: &Index, map: Option<&CoverageMap>, register: &[Entry], now:
     if map.is_none() {
         gaps.push(Gap::new("no-map", "Coverage is unknown. Run `sprag map` to measure it."));
     } else if unmeasured > 0 {
-        gaps.push(Gap::new("unmeasured", format!("The coverage map does not know {unmeasured} of the modules.")));
+        gaps.push(Gap::new("unmeasured", format!("The coverage map has no data for {unmeasured} of the modules.")));
     }
     if repository.is_shallow() {
         gaps.push(Gap::new(
@@ -137,7 +139,8 @@ fn functions(index: &Index, file: FileId) -> Vec<Function> {
 }
 
 fn coverage(map: &CoverageMap, ran: &Footprint, files: &[&RepoPath]) -> Option<f64> {
-    let (mut executable, mut missed) = (0, 0);
+    let mut executable = 0;
+    let mut missed = 0;
     for (file, lines) in files.iter().filter_map(|file| Some((file, map.executable.get(*file)?))) {
         executable += lines.len();
         missed += ran.lines(file).map_or(lines.len(), |ran| lines.without(ran).len());
@@ -151,7 +154,8 @@ fn recent_commits(
     now: i64,
 ) -> Result<BTreeMap<RepoPath, Vec<CommitId>>, RepoError> {
     let is_recent = |time: i64| time > now - RECENT_DAYS * 86_400;
-    let (mut most, mut known) = (128, 0);
+    let mut most = 128;
+    let mut known = 0;
     let changes = loop {
         let changes = repository.recent_changes(head, most)?;
         if changes.len() == known || changes.last().is_some_and(|oldest| !is_recent(oldest.time)) {
@@ -170,7 +174,7 @@ fn recent_commits(
             names_today.extend(origin.map(|origin| (&origin.path, today)));
         }
     }
-    // The first commit is no change, but it has written its files too.
+    // The root commit is not among the changes, but it counts as a change to its files.
     let oldest = changes.last().map(|change| repository.commit(change.parent)).transpose()?;
     if let Some(root) = oldest.filter(|commit| commit.parents.is_empty() && is_recent(commit.time)) {
         for file in repository.snapshot(root.id)?.files() {
@@ -190,7 +194,8 @@ fn months(register: &[Entry]) -> Vec<Month> {
         let to_detect =
             entries.iter().filter_map(|entry| days(entry.analysis.introduced_in.date, entry.detection.date));
         let to_fix = entries.iter().filter_map(|entry| days(entry.detection.date, entry.resolution.resolved_date));
-        let (to_detect, to_fix) = (median(&Vec::from_iter(to_detect)), median(&Vec::from_iter(to_fix)));
+        let to_detect = median(&Vec::from_iter(to_detect));
+        let to_fix = median(&Vec::from_iter(to_fix));
         Month { first_day, regressions: entries.len(), to_detect, to_fix }
     };
     by_month.into_iter().map(month).collect()

@@ -1,10 +1,11 @@
-//! What a pass decided for each test, on what evidence, and the edits that follow.
+//! The decisions of a pass, their evidence, and the resulting edits.
 
 use std::collections::BTreeSet;
 
-use super::Class;
+use super::{Class, Evidence, Reason};
 use crate::engine::index::FileRole;
 use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
+use crate::engine::runs::FileEdit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Pass {
@@ -42,14 +43,14 @@ impl Action {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Condition {
-    /// None of the reasons for which a test is always kept.
+    /// No exemption applies. An exempt test is always kept.
     NotExempt,
     History,
     Coverage,
     NoLabel,
     NotFlagged,
     Mutation,
-    /// A person's word, which only dead signal needs.
+    /// A person's confirmation. Only the dead-signal class needs it.
     Confirmed,
     /// The change set was applied, and the suite run.
     Trial,
@@ -74,8 +75,7 @@ impl Condition {
 pub struct Gate {
     pub condition: Condition,
     pub is_met: bool,
-    /// A sentence. Names from the repository stand in backticks.
-    pub evidence: String,
+    pub evidence: Evidence,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,7 +84,7 @@ pub struct Decision {
     pub line: u32,
     pub class: Option<Class>,
     pub action: Action,
-    pub reason: String,
+    pub reason: Option<Reason>,
     /// The conditions that were checked. Checking ends at the first that is not met.
     pub gates: Vec<Gate>,
     /// It is kept only because the time budget ended.
@@ -97,50 +97,43 @@ impl Decision {
     }
 }
 
-/// What a person has said of a test.
+/// A person's decision about a test.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Ruling {
     /// Its id, as text.
     pub test: String,
-    pub word: Word,
+    pub word: RulingKind,
     /// A user's name, or for a declined proposal its number.
     pub by: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Word {
+pub enum RulingKind {
     Keep,
     Confirm,
     /// The pull request that proposed it was closed unmerged.
     Declined,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FileEdit {
-    pub path: RepoPath,
-    /// `None` deletes the file.
-    pub content: Option<String>,
-}
-
 /// The edits of one class, or in a large class of one folder.
 #[derive(Clone, Debug)]
 pub struct ChangeSet {
-    /// The class's name, and the folder's where it was split. Fit for a file and for a branch.
+    /// The class's name, plus the folder's if the class was split. Safe as a file name and as a branch name.
     pub name: String,
     pub class: Class,
-    /// By their places among the decisions.
+    /// Indexes into the pass's decisions.
     pub rows: Vec<usize>,
     /// This set alone, applied to the commit.
     pub edits: Vec<FileEdit>,
-    /// For `git apply`. Where sets edit the same file, it goes after those in `follows`.
+    /// For `git apply`, after the patches in `follows`, which edit some of the same files.
     pub patch: String,
     pub follows: Vec<String>,
-    /// The same as `edits`.
+    /// `edits` as a patch, which applies without the other sets.
     pub patch_alone: String,
-    /// The files of the tests that stand in for its rows, and the code that they were proven on.
-    pub(super) rests_on: BTreeSet<RepoPath>,
+    /// The files that its proofs depend on: those of the replacement tests, and the production code that was covered.
+    pub(super) proof_files: BTreeSet<RepoPath>,
     /// The suite with this set alone applied.
-    pub after: Figures,
+    pub after: SuiteStats,
 }
 
 impl ChangeSet {
@@ -153,18 +146,18 @@ impl ChangeSet {
             FileRole::Source => self.class == Class::Orphan,
             FileRole::Docs | FileRole::Dependencies | FileRole::Data => false,
         };
-        is_shared || self.rests_on.contains(path) || self.edits.iter().any(|edit| edit.path == *path)
+        is_shared || self.proof_files.contains(path) || self.edits.iter().any(|edit| edit.path == *path)
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Figures {
+pub struct SuiteStats {
     /// Each case counts.
     pub tests: usize,
     pub passed: usize,
     /// Of production code. `None` without a map.
     pub covered_lines: Option<usize>,
-    /// Of one run, with the instruments for coverage where there are any.
+    /// The time of one run, with coverage if that is available.
     pub seconds: f64,
 }
 
@@ -177,15 +170,15 @@ pub struct Curation {
     pub decisions: Vec<Decision>,
     /// By name.
     pub change_sets: Vec<ChangeSet>,
-    pub before: Figures,
+    pub before: SuiteStats,
     /// With all change sets applied.
-    pub after: Figures,
+    pub after: SuiteStats,
     pub executable_lines: usize,
-    pub faults_seeded: usize,
+    pub mutants_run: usize,
     pub flaky: Vec<TestId>,
     /// Production files of which no test runs a line.
     pub untested: Vec<RepoPath>,
-    /// Candidates that a runner, the map or the time budget kept from being proven.
+    /// Candidates that could not be proven for lack of a runner, a coverage map or time.
     pub unproven: Vec<TestId>,
     pub gaps: Vec<Gap>,
 }

@@ -1,36 +1,42 @@
-//! Which tests should be kept, rewritten, folded or removed, and on what proof. The default is to keep.
+//! Decides which tests to keep, rewrite, fold or remove, and gives the evidence. The default is to keep.
+//!
+//! `scan` classifies tests without running anything. A *pass* runs the suite, puts each candidate through the removal
+//! *gate*, and builds patches. To *fold* tests is to merge them into one parametrised test.
 
 mod decision;
+mod evidence;
 mod finding;
-mod library;
+mod parsed_tests;
 mod pass;
 mod scan;
 
 use std::sync::OnceLock;
 
-pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Figures, FileEdit, Gate, Pass, Ruling, Word};
+pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Gate, Pass, Ruling, RulingKind, SuiteStats};
+pub use evidence::{Evidence, MutantSummary, OtherTest, Reason, RecordLength, Usage};
 pub use finding::{Class, Confidence, Finding, Findings};
 use jiff::{SignedDuration, Timestamp};
-pub use pass::{Brief, Observed, PassError, run as pass};
+pub use pass::{Observed, PassError, PassOptions, run as pass};
+pub use scan::mutation_blind_spots::BlindSpot;
 
-use self::library::Library;
+use self::parsed_tests::ParsedTests;
 use crate::engine::index::{BUILT_IN_LABELS, FileRole, Index, Indexer, protective_label};
-use crate::engine::languages::suites::words;
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::history::{History, TestRecord};
+use crate::engine::model::words::words;
 use crate::engine::repo::{RepoError, Snapshot, Touched};
 
-/// The history that a judgement by history needs: of the repository, and of the test.
+/// The minimum history, of the repository and of the test, for any decision that relies on history.
 pub const FEWEST_DAYS: u32 = 90;
-const FEWEST_RUNS: u32 = 30;
+pub const FEWEST_RUNS: u32 = 30;
 /// How far back deletions and churn are looked for.
 const MOST_COMMITS: usize = 2_000;
 
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub index: &'a Index,
-    /// For the commits before a deletion.
+    /// Indexes the commits before a deletion.
     pub indexer: &'a Indexer<'a>,
     pub history: &'a History,
     pub map: Option<&'a CoverageMap>,
@@ -41,13 +47,13 @@ pub struct Inputs<'a> {
     pub now: Timestamp,
 }
 
-/// Classes the tests. Nothing is run.
+/// Classifies the tests without running anything.
 pub fn scan(inputs: &Inputs) -> Result<Findings, RepoError> {
-    scan::classify(&Library::new(inputs.index), inputs)
+    scan::classify(&ParsedTests::new(inputs.index), inputs)
 }
 
 impl Inputs<'_> {
-    /// The label that protects a test. A function's name can hold no `@`, so there the label's words are enough.
+    /// The label that protects a test. A function's name cannot contain `@`, so there the label's words are enough.
     fn label_of(&self, test: usize) -> Option<String> {
         let id = &self.index.tests()[test].id;
         let spaced = |text: &str| words(text).fold(" ".to_owned(), |all, word| all + &word.to_lowercase() + " ");
@@ -66,7 +72,7 @@ fn has_long_record(record: &TestRecord) -> bool {
     record.days() >= FEWEST_DAYS && record.runs >= FEWEST_RUNS
 }
 
-/// The recent commits, less their changes to folders of tests; read on first use.
+/// The recent commits, without their changes to test folders. Read on first use.
 struct Log<'a> {
     snapshot: &'a Snapshot,
     commits: OnceLock<Vec<Touched>>,

@@ -11,8 +11,8 @@ use super::authorship::Authorship;
 use super::hunks::{self, Piece};
 use super::{Evidence, FailedTest, Inputs, Suspect};
 use crate::engine::index::{FileRole, Impact, SymbolId};
-use crate::engine::languages::facts::SymbolKind;
 use crate::engine::model::{RepoPath, TestId};
+use crate::engine::syntax::facts::SymbolKind;
 
 const MOST_SUSPECTS: usize = 3;
 /// Each piece costs a walk of the graph. Those after so many are judged by the stack trace alone.
@@ -97,7 +97,8 @@ impl<'a> Ranking<'a> {
                 reaching.map(|(_, fit)| *fit),
                 is_open,
             );
-            ranked.push((Reverse(rank), distance, piece, in_trace.or(piece.line)));
+            let lines_from_trace = lines.filter_map(|line| Some(line.abs_diff(piece.line?))).min();
+            ranked.push((Reverse(rank), (distance, lines_from_trace), piece, in_trace.or(piece.line)));
         }
         ranked.sort_by_key(|(rank, distance, ..)| (*rank, *distance));
         // Code that the test does not reach is ruled out by better suspects. A lock file or data never is.

@@ -5,13 +5,13 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
 use super::Index;
 use crate::engine::languages::LANGUAGES;
-use crate::engine::languages::facts::{FACTS_VERSION, Facts};
-use crate::engine::languages::layout::{FileId, Layout};
-pub use crate::engine::languages::routing::Position;
-use crate::engine::languages::routing::program::{PROGRAM_VERSION, Program};
-use crate::engine::languages::routing::{self, BlindSpot, Codebase, ROUTES_VERSION, Served, WebStack};
 use crate::engine::model::{Cache, CacheKey, Gap, Location};
 use crate::engine::repo::Snapshot;
+pub use crate::engine::routes::Position;
+use crate::engine::routes::program::{PROGRAM_VERSION, Program};
+use crate::engine::routes::{self, BlindSpot, Codebase, ROUTES_VERSION, Served, WebStack};
+use crate::engine::syntax::facts::{FACTS_VERSION, Facts};
+use crate::engine::syntax::layout::{FileId, ImportResolver};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
@@ -59,7 +59,7 @@ struct Part<'a> {
     index: &'a Index,
     cache: &'a dyn Cache,
     stack: &'static dyn WebStack,
-    layout: &'a dyn Layout,
+    layout: &'a dyn ImportResolver,
     files: Vec<(FileId, &'a Facts)>,
 }
 
@@ -68,7 +68,7 @@ impl Codebase for Part<'_> {
         self.index.snapshot()
     }
 
-    fn layout(&self) -> &dyn Layout {
+    fn layout(&self) -> &dyn ImportResolver {
         self.layout
     }
 
@@ -115,7 +115,7 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
         let files = index.sources().filter(|&file| index.language(file).is_some_and(|it| it.name() == language));
         let files: Vec<(FileId, &Facts)> = files.map(|file| (file, index.facts(file))).collect();
         let Some(layout) = files.first().and_then(|&(file, _)| index.layout(file)) else { continue };
-        let found = routing::find(stack, &Part { index, cache, stack, layout, files });
+        let found = routes::find(stack, &Part { index, cache, stack, layout, files });
         applications.extend(found.applications);
         routes.registrations.extend(found.registrations);
         routes.blind_spots.extend(found.blind_spots);

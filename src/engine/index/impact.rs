@@ -4,11 +4,10 @@ use std::sync::OnceLock;
 
 use super::endpoint_impact::{self, EndpointImpact};
 use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, readers, symbol_diff};
-use crate::engine::languages::layout::FileId;
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
-
-const UNREAD_TESTS: [&str; 3] = [".bats", ".robot", ".hurl"];
+use crate::engine::syntax::layout::FileId;
 
 /// Why nobody can say what a changed file affects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -129,7 +128,8 @@ impl Impact {
     fn unread_tests(&self) -> Option<Gap> {
         self.files.iter().find(|file| file.role == FileRole::Source && !file.is_cosmetic())?;
         let mut paths = self.head.snapshot().files().map(|entry| &entry.path);
-        let test = paths.find(|path| UNREAD_TESTS.iter().any(|ending| path.as_str().ends_with(ending)))?;
+        let test = paths
+            .find(|path| CONVENTIONS.unparsed_test_suffixes.iter().any(|ending| path.as_str().ends_with(ending)))?;
         Some(Gap::new("unread-tests", format!("Tests such as `{test}` cannot be read, so run them too.")))
     }
 
@@ -238,7 +238,7 @@ fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownU
         FileRole::Dependencies => Some(UnknownUsers::Dependencies),
         FileRole::Tooling => Some(UnknownUsers::Tooling),
         _ if index.layout(file).is_some_and(|layout| layout.is_build_script(file)) => Some(UnknownUsers::Tooling),
-        FileRole::Source if has_unread_kin(index, file) => Some(UnknownUsers::UnreadLanguage),
+        FileRole::Source if has_unparsed_siblings(index, file) => Some(UnknownUsers::UnreadLanguage),
         _ if index.is_used(file) => None,
         _ if index.source(file).is_none() => Some(UnknownUsers::Data),
         _ if serves_routes() || !index.tests_in(index.path(file)).is_empty() => None,
@@ -247,12 +247,10 @@ fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownU
 }
 
 /// Whether production code in such a language stands beside the file's own.
-fn has_unread_kin(index: &Index, file: FileId) -> bool {
-    let kin = index.language(file).map_or(&[][..], |language| language.unread_kin());
-    let mut paths = index.snapshot().files().map(|entry| &entry.path).take_while(|_| !kin.is_empty());
-    paths.any(|path| {
-        kin.contains(&path.extension())
-            && path.as_str().contains("src/main/")
-            && !path.folder_names().any(|name| ["buildSrc", "build-logic", "examples", "samples"].contains(&name))
-    })
+fn has_unparsed_siblings(index: &Index, file: FileId) -> bool {
+    let Some(siblings) = index.language(file).and_then(|language| language.unparsed_sibling_languages()) else {
+        return false;
+    };
+    let mut paths = index.snapshot().files().map(|entry| &entry.path);
+    paths.any(|path| siblings.extensions.contains(&path.extension()) && (siblings.is_production)(path))
 }

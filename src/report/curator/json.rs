@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::engine::curator::{Action, Class, Curation, Decision, Figures};
+use super::sentences;
+use crate::engine::curator::{Action, Class, Curation, Decision, SuiteStats};
 use crate::engine::model::{CommitId, RepoPath};
 use crate::report::json::TestRow;
 
@@ -22,14 +23,14 @@ struct DecisionRow<'a> {
     class: Option<&'static str>,
     action: &'static str,
     reason: String,
-    gates: Vec<GateRow<'a>>,
+    gates: Vec<GateRow>,
 }
 
 #[derive(Serialize)]
-struct GateRow<'a> {
+struct GateRow {
     condition: &'static str,
     met: bool,
-    evidence: &'a str,
+    evidence: String,
 }
 
 #[derive(Serialize)]
@@ -71,7 +72,7 @@ pub fn patch_file(change_set: &str) -> String {
 pub fn body(curation: &Curation) -> impl Serialize {
     let count = |action| curation.decisions.iter().filter(|decision| decision.action == action).count();
     let figures =
-        |Figures { tests, passed, covered_lines, seconds }| FiguresRow { tests, passed, covered_lines, seconds };
+        |SuiteStats { tests, passed, covered_lines, seconds }| FiguresRow { tests, passed, covered_lines, seconds };
     let patches = curation.change_sets.iter().map(|set| PatchRow {
         file: patch_file(&set.name),
         class: set.class.name(),
@@ -93,7 +94,7 @@ pub fn body(curation: &Curation) -> impl Serialize {
             after: figures(curation.after),
             executable_lines: curation.executable_lines,
             days_on_record: curation.days_on_record,
-            faults_seeded: curation.faults_seeded,
+            faults_seeded: curation.mutants_run,
             flaky: curation.flaky.iter().map(ToString::to_string).collect(),
             untested_files: &curation.untested,
         },
@@ -106,11 +107,13 @@ fn decision(decision: &Decision) -> DecisionRow<'_> {
         test: TestRow::new(&decision.id, decision.line),
         class: decision.class.map(Class::name),
         action: decision.action.name(),
-        reason: format!("{} {}", decision.reason, decision.stopped_by().map_or("", |gate| &gate.evidence))
-            .trim()
-            .to_owned(),
+        reason: format!("{} {}", sentences::reason_of(decision), sentences::objection_to(decision)).trim().to_owned(),
         gates: gates
-            .map(|at| GateRow { condition: at.condition.name(), met: at.is_met, evidence: &at.evidence })
+            .map(|at| GateRow {
+                condition: at.condition.name(),
+                met: at.is_met,
+                evidence: sentences::evidence(&at.evidence),
+            })
             .collect(),
     }
 }

@@ -7,7 +7,7 @@ mod watch;
 
 use std::time::Duration;
 
-pub use self::analyze::{Occasion, analyze};
+pub use self::analyze::{Trigger, analyze};
 pub use self::prove::prove;
 pub use self::register::{Register, guarding_tests, note_pull, to_propose};
 pub use self::watch::{close_from_ci, watch};
@@ -16,30 +16,31 @@ use crate::config::repository::{BenchmarkFormat, RepoSettings};
 use crate::engine::analyst::benchmarks::{Benchmark, Format, Metric};
 use crate::engine::analyst::risk::{self, RiskReport};
 use crate::engine::analyst::symptoms::FailingTest;
-use crate::engine::analyst::{Bisection, Halt, Pausing, Schedule, Workshop};
+use crate::engine::analyst::{Bisection, InvestigationError, Investigator, TestFailure};
+use crate::engine::guard::FailedTest;
 use crate::engine::model::{CommitId, Gap};
-use crate::engine::runs::Lab;
+use crate::engine::runs::{Lab, Preemption, Schedule};
 use crate::engine::tools::executor::Executor;
 
-/// How hard to try.
+/// The limits of an investigation.
 #[derive(Clone)]
 pub struct Effort {
-    /// For a failure that comes and goes; below 1.
+    /// The confidence required for a verdict on a flaky test, below 1.
     pub confidence: f64,
     /// After this long no further run begins, and what is known by then is reported.
     pub time: Option<Duration>,
-    pub pausing: Option<Pausing>,
+    pub preemption: Preemption,
 }
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { confidence: 0.95, time: None, pausing: None }
+        Self { confidence: 0.95, time: None, preemption: Preemption::default() }
     }
 }
 
 /// What to bisect.
 #[derive(Clone, Debug)]
-pub enum Target {
+pub enum BisectTarget {
     Test {
         id: String,
         /// It fails only among the other tests.
@@ -53,30 +54,31 @@ pub enum Target {
 pub fn bisect(
     context: &Context,
     (good, bad): (CommitId, CommitId),
-    target: &Target,
+    target: &BisectTarget,
     settings: &RepoSettings,
     executor: &dyn Executor,
     effort: Effort,
 ) -> Result<Bisection, WorkflowError> {
-    let (labs, mut gaps) = (Labs::new(context, settings, executor, effort), Vec::new());
-    labs.for_tests().check_range(good, bad)?;
+    let investigators = Investigators::new(context, settings, executor, effort);
+    let mut gaps = Vec::new();
+    investigators.for_tests().check_range(good, bad)?;
     let mut bisection = match target {
-        Target::Test { id, needs_suite, from } => {
+        BisectTarget::Test { id, needs_suite, from } => {
             let index = context.indexer().index(&context.repository.snapshot(from.unwrap_or(bad))?)?;
-            labs.for_tests().bisect(&FailingTest::named(id, &index, *needs_suite)?, good, bad)?
+            investigators.for_tests().bisect(&FailingTest::named(id, &index, *needs_suite)?, good, bad)?
         }
-        Target::Metric(name) => {
-            let metrics = labs.measure(good, bad, &mut gaps)?;
+        BisectTarget::Metric(name) => {
+            let metrics = investigators.measure(good, bad, &mut gaps)?;
             let metric = metric_named(name, &metrics, &gaps)?;
-            gaps.retain(|gap| gap.message.contains(&format!("`{}`", metric.name)));
-            labs.bisect_metric(metric, good, bad)?
+            gaps = metric.gap().into_iter().collect();
+            investigators.for_tests().bisect_metric(&investigators.for_benchmarks(), metric, good, bad)?
         }
     };
     bisection.gaps.splice(..0, gaps);
     Ok(bisection)
 }
 
-/// The metric with this name, or the only one whose name ends so.
+/// The metric with this name, or the only one whose name ends with it.
 fn metric_named<'a>(name: &str, metrics: &'a [Metric], gaps: &[Gap]) -> Result<&'a Metric, WorkflowError> {
     let ends_so = |metric: &&Metric| metric.name.strip_suffix(name).is_some_and(|rest| rest.ends_with(['.', '/', ':']));
     let exact = metrics.iter().find(|metric| metric.name == name);
@@ -99,19 +101,30 @@ fn metric_named<'a>(name: &str, metrics: &'a [Metric], gaps: &[Gap]) -> Result<&
 pub fn risk(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<RiskReport, WorkflowError> {
     let snapshot = context.repository.snapshot(commit)?;
     let (settings, gaps) = settings.load(&snapshot)?;
-    let (index, register) = (context.indexer().index(&snapshot)?, Register::load(context, &snapshot, &settings)?);
+    let index = context.indexer().index(&snapshot)?;
+    let register = Register::load(context, &snapshot, &settings)?;
     let map = super::map::load(context, commit)?;
-    context.progress.step("Weighing the modules", None);
+    context.progress.step("Assessing the modules", None);
     let entries = register.entries_of(&context.repository, commit);
     let mut report = risk::assess(&index, map.as_ref(), &entries, jiff::Timestamp::now().as_second())?;
     report.gaps.extend(gaps.into_iter().chain(register.gaps));
     Ok(report)
 }
 
+fn test_failure(test: &FailedTest) -> TestFailure {
+    TestFailure {
+        id: test.id.clone(),
+        line: test.line,
+        message: test.failure.message.clone(),
+        fails_to_load: test.unloaded.is_some(),
+        needs_suite: test.fails_only_in_suite,
+        suspect: test.suspects.first().map(|suspect| (suspect.file.clone(), suspect.lines.clone())),
+    }
+}
+
 /// Where one job's tests and benchmarks run.
-struct Labs<'a> {
+struct Investigators<'a> {
     context: &'a Context,
-    settings: &'a RepoSettings,
     benchmarks: Vec<Benchmark>,
     test_lab: Lab<'a>,
     benchmark_lab: Lab<'a>,
@@ -119,7 +132,7 @@ struct Labs<'a> {
     schedule: Schedule,
 }
 
-impl<'a> Labs<'a> {
+impl<'a> Investigators<'a> {
     fn new(context: &'a Context, settings: &'a RepoSettings, executor: &'a dyn Executor, effort: Effort) -> Self {
         let benchmark = |own: &crate::config::repository::Benchmark| {
             let format = match own.format {
@@ -131,37 +144,35 @@ impl<'a> Labs<'a> {
             };
             Benchmark { command: own.command.clone(), format, threshold: own.threshold }
         };
-        let (benchmarks, setup) =
-            (Vec::from_iter(settings.benchmarks.iter().map(benchmark)), settings.guard.for_runs());
+        let benchmarks = Vec::from_iter(settings.benchmarks.iter().map(benchmark));
+        let setup = settings.guard.for_runs();
         let lab = |setup| Lab::new(setup, executor, &*context.cache, &*context.progress, &context.cancellation);
         Self {
             context,
-            settings,
             benchmark_lab: lab(Benchmark::setup(&benchmarks, &setup)),
             test_lab: lab(setup),
             benchmarks,
             confidence: effort.confidence,
-            schedule: Schedule::new(effort.time, effort.pausing, context.cache.clone()),
+            schedule: Schedule::new(effort.time, effort.preemption, context.cache.clone()),
         }
     }
 
-    fn for_tests(&self) -> Workshop<'_> {
-        Workshop {
+    fn for_tests(&self) -> Investigator<'_> {
+        Investigator {
             repository: &self.context.repository,
             indexer: self.context.indexer(),
             lab: &self.test_lab,
-            has_own_setup: self.settings.guard.setup.is_some(),
             confidence: self.confidence,
             schedule: &self.schedule,
             unfixed: Default::default(),
         }
     }
 
-    fn for_benchmarks(&self) -> Workshop<'_> {
-        Workshop { lab: &self.benchmark_lab, ..self.for_tests() }
+    fn for_benchmarks(&self) -> Investigator<'_> {
+        Investigator { lab: &self.benchmark_lab, ..self.for_tests() }
     }
 
-    fn measure(&self, base: CommitId, head: CommitId, gaps: &mut Vec<Gap>) -> Result<Vec<Metric>, Halt> {
+    fn measure(&self, base: CommitId, head: CommitId, gaps: &mut Vec<Gap>) -> Result<Vec<Metric>, InvestigationError> {
         let mut metrics = Vec::new();
         for benchmark in &self.benchmarks {
             let (measured, unjudged) = benchmark.compare(&self.for_benchmarks(), base, head)?;
@@ -170,18 +181,14 @@ impl<'a> Labs<'a> {
         }
         Ok(metrics)
     }
-
-    fn bisect_metric(&self, metric: &Metric, good: CommitId, bad: CommitId) -> Result<Bisection, Halt> {
-        self.for_tests().bisect_metric(&self.for_benchmarks(), metric, good, bad)
-    }
 }
 
-impl From<Halt> for WorkflowError {
-    fn from(halt: Halt) -> Self {
-        match halt {
-            Halt::Run(error) => error.into(),
-            Halt::Repo(error) => error.into(),
-            Halt::Refused(_) | Halt::OutOfTime => Self::Refused(halt.to_string()),
+impl From<InvestigationError> for WorkflowError {
+    fn from(error: InvestigationError) -> Self {
+        match error {
+            InvestigationError::Run(error) => error.into(),
+            InvestigationError::Repo(error) => error.into(),
+            InvestigationError::Refused(_) | InvestigationError::OutOfTime => Self::Refused(error.to_string()),
         }
     }
 }

@@ -7,11 +7,12 @@ use jiff::Timestamp;
 
 use super::{Context, SettingsSource, WorkflowError, analyst, history, map};
 use crate::config::repository::RepoSettings;
-use crate::engine::curator::{self, Brief, Curation, Findings, Inputs, Pass, PassError};
-use crate::engine::index::trace::Trace;
+use crate::engine::curator::{self, Curation, Findings, Inputs, Pass, PassError, PassOptions};
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::history::{History, Origin};
 use crate::engine::model::{CommitId, Gap};
+use crate::engine::requirements::Trace;
+use crate::engine::runs::Preemption;
 use crate::engine::tools::executor::Executor;
 
 pub struct Request<'a> {
@@ -19,16 +20,15 @@ pub struct Request<'a> {
     pub commit: CommitId,
     pub settings: &'a SettingsSource,
     pub executor: &'a dyn Executor,
-    /// For the whole pass. `None` follows from the time that the suite takes.
+    /// For the whole pass. With `None`, it is derived from the time that the suite takes.
     pub budget: Option<Duration>,
     /// What earlier parts of this pass took, if it was interrupted.
     pub spent: Duration,
-    /// Is called between runs. It may wait, or cancel the context.
-    pub make_way: &'a dyn Fn(),
+    pub preemption: Preemption,
 }
 
-/// One commit, and all that is on record about it.
-struct Subject<'a> {
+/// A commit with its history and settings.
+struct CommitData<'a> {
     indexer: Indexer<'a>,
     index: Index,
     history: History,
@@ -36,9 +36,10 @@ struct Subject<'a> {
     gaps: Vec<Gap>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> CommitData<'a> {
     fn load(context: &'a Context, commit: CommitId, settings: &SettingsSource) -> Result<Self, WorkflowError> {
-        let (snapshot, indexer) = (context.repository.snapshot(commit)?, context.indexer());
+        let snapshot = context.repository.snapshot(commit)?;
+        let indexer = context.indexer();
         let (settings, gaps) = settings.load(&snapshot)?;
         let index = indexer.index_with_suites(&snapshot)?;
         Ok(Self { history: history::load(context, &index)?, indexer, index, settings, gaps })
@@ -59,38 +60,39 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// Classes the tests of a commit. Nothing is run.
+/// Classifies the tests of a commit without running anything.
 pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> Result<Findings, WorkflowError> {
-    let subject = Subject::load(context, commit, settings)?;
-    let has_long_history = subject.history.days() >= curator::FEWEST_DAYS;
+    let data = CommitData::load(context, commit, settings)?;
+    let has_long_history = data.history.days() >= curator::FEWEST_DAYS;
     let map = if has_long_history { map::load(context, commit)? } else { None };
-    let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..subject.inputs() })?;
+    let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..data.inputs() })?;
     if has_long_history && map.is_none() {
         findings.gaps.push(Gap::new("no-map", "Dead signal cannot be found without a coverage map. Run `sprag map`."));
     }
-    findings.gaps.extend(subject.gaps);
-    // Nobody need wait while a large index is freed.
-    rayon::spawn(move || drop(subject.index));
+    findings.gaps.extend(data.gaps);
+    // Free the index in the background, since that is slow for a large one.
+    rayon::spawn(move || drop(data.index));
     Ok(findings)
 }
 
 /// Runs a pass, and keeps the map and the results of the unchanged suite.
 pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowError> {
-    let subject = Subject::load(context, request.commit, request.settings)?;
-    let (index, settings) = (&subject.index, &subject.settings);
+    let data = CommitData::load(context, request.commit, request.settings)?;
+    let index = &data.index;
+    let settings = &data.settings;
     // Nothing is safe to remove while the labels that protect tests are unknown.
-    if let Some(gap) = subject.gaps.first() {
+    if let Some(gap) = data.gaps.first() {
         return Err(WorkflowError::Refused(format!("the settings must be valid for a curation. {}", gap.message)));
     }
     let (rulings, open) =
         context.storage.read(async |store, key| Ok((store.rulings(key).await?, store.open_proposals(key).await?)))?;
     let proposed: BTreeSet<String> = open.into_iter().filter(|open| open.removes).flat_map(|open| open.tests).collect();
-    let brief = Brief {
+    let options = PassOptions {
         pass: request.pass,
         setup: settings.guard.for_runs(),
         executor: request.executor,
         cancellation: &context.cancellation,
-        make_way: request.make_way,
+        preemption: request.preemption.clone(),
         budget: request.budget,
         spent: request.spent,
         trace: &Trace::new(index, settings.scope.conventions()),
@@ -99,7 +101,7 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
         proposed: &proposed,
         rulings: &rulings,
     };
-    let (curation, observed) = curator::pass(&subject.inputs(), &brief)?;
+    let (curation, observed) = curator::pass(&data.inputs(), &options)?;
     if !observed.map.tests.is_empty() {
         context.storage.write(async |store, key| store.save_map(key, &observed.map).await)?;
     }

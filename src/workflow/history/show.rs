@@ -1,10 +1,10 @@
 //! What history says about some tests, or all.
 
 use super::read::archive;
+use crate::engine::history::{Overview, Place, Shown};
 use crate::engine::index::Index;
 use crate::engine::model::history::TestRecord;
 use crate::engine::model::{Gap, TestId};
-use crate::engine::runs::history::{Overview, Place, Shown};
 use crate::workflow::{Context, WorkflowError};
 
 /// `wanted` is a test's id or name, now or formerly, or a class, file or folder of tests.
@@ -24,7 +24,7 @@ pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Ov
                 let former_ids = subject.former_ids.iter().copied().cloned().collect();
                 let shown = Shown { id: subject.id.clone(), place, former_ids, record };
                 // The names of a fork's tests are stored too, though not their results.
-                overview.tests.extend(Some(shown).filter(|shown| shown.record.runs > 0));
+                overview.tests.extend(Some(shown).filter(|shown| !shown.record.is_empty()));
             }
             (overview.period, overview.runs) = (archive.period(), archive.runs());
         }

@@ -1,23 +1,22 @@
-//! The reasons for which a test is neither folded nor removed, whatever else is true of it.
+//! Exemptions: reasons to keep a test unchanged, whatever the other evidence says.
 
 use std::collections::BTreeSet;
 
-use super::Brief;
-use super::survey::Survey;
+use super::PassOptions;
+use super::initial_runs::InitialRuns;
 use crate::engine::curator::Inputs;
-use crate::engine::curator::decision::Word;
+use crate::engine::curator::decision::RulingKind;
+use crate::engine::curator::evidence::Evidence;
 use crate::engine::index::{FileRole, Index, SymbolId};
-use crate::engine::languages::suites::words;
+use crate::engine::languages::{CONVENTIONS, IDIOMS};
 use crate::engine::model::RepoPath;
-
-const VENDOR_FOLDERS: [&str; 8] =
-    ["vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty", "3rdparty", "node_modules"];
-const SCRIPTS: [&str; 6] = ["Makefile", "justfile", "Taskfile.yml", "package.json", "pyproject.toml", "pom.xml"];
+use crate::engine::model::words::words;
+use crate::engine::syntax::lists::starts_with_any;
 
 pub struct Exemptions<'a> {
     inputs: &'a Inputs<'a>,
-    brief: &'a Brief<'a>,
-    survey: &'a Survey<'a>,
+    options: &'a PassOptions<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     /// Production code marked `@critical:`.
     critical: Vec<SymbolId>,
     /// Workflows, scripts and runners' settings, which may run one test by its name. Also the register's files, in
@@ -26,7 +25,7 @@ pub struct Exemptions<'a> {
 }
 
 impl<'a> Exemptions<'a> {
-    pub fn new(inputs: &'a Inputs, brief: &'a Brief, survey: &'a Survey) -> Self {
+    pub fn new(inputs: &'a Inputs, options: &'a PassOptions, initial_runs: &'a InitialRuns) -> Self {
         let index = inputs.index;
         let marked = |file| {
             let facts = index.facts(file);
@@ -39,22 +38,24 @@ impl<'a> Exemptions<'a> {
             FileRole::of(path) == FileRole::Tooling && !is_own_settings && path.extension() != "md"
                 || path.stem().starts_with("REG-")
                 || ["sh", "mk"].contains(&path.extension())
-                || SCRIPTS.contains(&path.file_name())
+                || CONVENTIONS.script_files.contains(&path.file_name())
         };
         let paths = index.snapshot().files().map(|entry| &entry.path).filter(is_script);
         let scripts = paths.filter_map(|path| Some((path, index.snapshot().text(path.as_str())?))).collect();
-        Self { inputs, brief, survey, critical, scripts }
+        Self { inputs, options, initial_runs, critical, scripts }
     }
 
-    /// `leaving` are the tests that would be gone, with or without this one.
-    pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<String> {
-        let (index, test) = (self.inputs.index, &self.inputs.index.tests()[place]);
+    /// The exemption that applies to a test, if any. `leaving` are the tests that will be removed, and may include this
+    /// one.
+    pub fn reason(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<Evidence> {
+        let index = self.inputs.index;
+        let test = &self.inputs.index.tests()[place];
         let id = test.id.to_string();
-        let rulings = self.brief.rulings.iter().filter(|ruling| ruling.test == id);
+        let rulings = self.options.rulings.iter().filter(|ruling| ruling.test == id);
         let said = rulings.into_iter().find_map(|ruling| match ruling.word {
-            Word::Keep => Some(format!("`{}` asked to keep it.", ruling.by)),
-            Word::Declined => Some(format!("Pull request {} proposed this, and was closed unmerged.", ruling.by)),
-            Word::Confirm => None,
+            RulingKind::Keep => Some(Evidence::KeptBy(ruling.by.clone())),
+            RulingKind::Declined => Some(Evidence::DeclinedIn(ruling.by.clone())),
+            RulingKind::Confirm => None,
         });
         let catches = self.inputs.history.of(&test.id).map_or(0, |record| record.catches);
         let is_registered = |entry: &String| {
@@ -64,26 +65,33 @@ impl<'a> Exemptions<'a> {
                     .strip_suffix(&test.id.name)
                     .is_some_and(|start| start.is_empty() || start.ends_with([':', '.']))
         };
-        let is_vendored = test.id.file.folder_names().any(|name| VENDOR_FOLDERS.contains(&name));
-        said.or_else(|| is_vendored.then(|| "It is vendored.".into()))
-            .or_else(|| (catches > 0).then(|| "It has caught a regression.".into()))
-            .or_else(|| {
-                self.brief.registered.iter().any(is_registered).then(|| "It guards an entry of the register.".into())
-            })
-            .or_else(|| Some(format!("`{}` names it.", self.script_naming(&test.id.name)?)))
-            .or_else(|| {
-                Some(format!("It covers `{}`, which is marked critical.", index.name(self.critical_code(place)?)))
-            })
-            .or_else(|| Some(format!("It is the last test of `{}`.", self.last_requirement(place, leaving)?)))
+        let is_vendored = test.id.file.folder_names().any(|name| CONVENTIONS.vendor_folders.contains(&name));
+        if said.is_some() {
+            said
+        } else if is_vendored {
+            Some(Evidence::Vendored)
+        } else if catches > 0 {
+            Some(Evidence::CaughtRegression)
+        } else if self.options.registered.iter().any(is_registered) {
+            Some(Evidence::InRegister)
+        } else if let Some(script) = self.script_naming(&test.id.name) {
+            Some(Evidence::NamedByScript(script.clone()))
+        } else if let Some(symbol) = self.critical_code(place) {
+            Some(Evidence::CoversCritical(index.name(symbol)))
+        } else {
+            self.last_requirement(place, leaving).map(Evidence::LastOfRequirement)
+        }
     }
 
-    /// A title of one plain word could stand in any script by chance.
+    /// A script that names the test. One-word titles are ignored, since they could appear by chance.
     fn script_naming(&self, name: &str) -> Option<&RepoPath> {
         let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
         let names_it = |text: &str| {
             let mut places = text.match_indices(name).map(|(at, _)| (&text[..at], &text[at + name.len()..]));
             places.any(|(before, after)| {
-                !before.ends_with(is_in_word) && !after.starts_with(is_in_word) && !after.starts_with(".py")
+                !before.ends_with(is_in_word)
+                    && !after.starts_with(is_in_word)
+                    && !starts_with_any(after, IDIOMS.module_suffixes)
             })
         };
         self.scripts.iter().find(|(_, text)| words(name).count() > 1 && names_it(text)).map(|(path, _)| *path)
@@ -94,9 +102,10 @@ impl<'a> Exemptions<'a> {
         if self.critical.is_empty() {
             return None;
         }
-        let (footprint, reached) = (self.survey.footprint(place), index.reached_from_test(&index.tests()[place]));
+        let footprint = self.initial_runs.footprint(place);
+        let reached = index.reached_from_test(&index.tests()[place]);
         let is_covered = |&symbol: &SymbolId| match footprint.filter(|footprint| !footprint.is_partial) {
-            // A constant is run at import, so only reading the test tells that it is used.
+            // A constant is evaluated at import, so coverage misses it. Check the test's direct references too.
             Some(footprint) => {
                 footprint.ran(index.path(symbol.file), &lines(index, symbol)) || reached.distance(symbol) == Some(1)
             }
@@ -109,20 +118,20 @@ impl<'a> Exemptions<'a> {
     }
 
     fn last_requirement(&self, place: usize, leaving: &BTreeSet<usize>) -> Option<String> {
-        let trace = self.brief.trace;
+        let trace = self.options.trace;
         let stays = |&other: &usize| {
             let test = &trace.tests()[other];
             other != place
                 && !test.is_skipped
                 && !leaving.contains(&other)
-                && !self.brief.proposed.contains(&test.id.to_string())
+                && !self.options.proposed.contains(&test.id.to_string())
         };
         let ids = trace.tests()[place].ids.iter().flat_map(|id| trace.catalog().verified_by(id));
         ids.into_iter().find(|id| !trace.verifiers(id).iter().any(stays)).map(|id| id.to_string())
     }
 }
 
-/// A mark at the top of a file stands for all of it.
+/// A marker at the top of a file applies to the whole file.
 fn lines(index: &Index, symbol: SymbolId) -> std::ops::Range<u32> {
     if symbol.symbol == 0 { 1..u32::MAX } else { index.symbol(symbol).lines.clone() }
 }

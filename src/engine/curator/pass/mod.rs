@@ -5,40 +5,35 @@ mod change_sets;
 mod editing;
 mod exemptions;
 mod gate;
-mod patch;
+mod initial_runs;
 mod proof;
-mod rig;
-mod survey;
 mod trial;
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use self::budget::Budget;
-use self::gate::Judge;
-use self::proof::Seeder;
-use self::rig::Rig;
-use self::survey::Survey;
+use self::gate::RemovalGate;
+use self::initial_runs::InitialRuns;
 use super::decision::{Action, Curation, Pass, Ruling};
-use super::library::Library;
+use super::parsed_tests::ParsedTests;
 use super::{FEWEST_DAYS, Inputs, scan};
-use crate::engine::index::trace::Trace;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{Cancellation, Gap, Silent};
+use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::repo::RepoError;
-use crate::engine::runs::{Checkout, Lab, RunError, Setup};
+use crate::engine::requirements::Trace;
+use crate::engine::runs::{Budget, Checkout, Lab, Overlay, PatchedCheckout, Preemption, RunError, Schedule, Setup};
 use crate::engine::tools::executor::{Executor, Trust};
 
-/// What a pass needs beyond what a scan does.
-pub struct Brief<'a> {
+/// What a pass needs in addition to a scan's inputs.
+pub struct PassOptions<'a> {
     pub pass: Pass,
     pub setup: Setup,
     pub executor: &'a dyn Executor,
     pub cancellation: &'a Cancellation,
-    /// Is called between runs, and returns once more urgent work has had its turn.
-    pub make_way: &'a dyn Fn(),
-    /// For the whole pass. `None` follows from the time that the suite takes.
+    pub preemption: Preemption,
+    /// For the whole pass. With `None`, it is derived from the time that the suite takes.
     pub budget: Option<Duration>,
     /// What earlier parts of this pass took, if it was interrupted.
     pub spent: Duration,
@@ -52,7 +47,7 @@ pub struct Brief<'a> {
     pub rulings: &'a [Ruling],
 }
 
-/// The unchanged suite's run, which is worth keeping.
+/// The results and coverage of the unchanged suite, for the caller to store.
 pub struct Observed {
     pub run: TestRun,
     pub map: CoverageMap,
@@ -73,53 +68,62 @@ pub enum PassError {
     Run(#[from] RunError),
 }
 
-pub fn run(inputs: &Inputs, brief: &Brief) -> Result<(Curation, Observed), PassError> {
-    let (index, days_on_record, started) = (inputs.index, inputs.history.days(), Instant::now());
-    if brief.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
+pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed), PassError> {
+    let index = inputs.index;
+    let days_on_record = inputs.history.days();
+    let started = Instant::now();
+    if options.pass == Pass::Quarterly && days_on_record < FEWEST_DAYS {
         return Err(PassError::TooLittleHistory(days_on_record));
     }
-    let (cache, progress) = (&*inputs.indexer.cache, inputs.indexer.progress);
-    // Runs are many and short: a pass tells of its own steps instead.
-    let lab = Lab::new(brief.setup.clone(), brief.executor, cache, &Silent, brief.cancellation);
+    let cache = &*inputs.indexer.cache;
+    let progress = inputs.indexer.progress;
+    // The runs are many and short, so they report no progress. The pass reports its own steps.
+    let lab = Lab::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
     lab.choose_recipe(index)?;
     let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
-    let (library, mut units) = (Library::new(index), lab.units(index.snapshot()));
-    units.retain(|unit| unit.runner.is_some());
-    let rig = Rig { checkout: &checkout, units, index, make_way: brief.make_way, progress };
-    let survey = Survey::take(&rig, inputs.history)?;
-    let inputs = &Inputs { map: Some(&survey.map), ..*inputs };
-    let found = scan::classify(&library, inputs)?;
+    let parsed_tests = ParsedTests::new(index);
+    // The budget depends on the suite's time, so it is set below and not in the schedule.
+    let schedule = Schedule::new(None, options.preemption.clone(), inputs.indexer.cache.clone());
+    let mut patched = PatchedCheckout::new(checkout, &schedule, Overlay::default());
+    patched.units.retain(|unit| unit.runner.is_some());
+    let initial_runs = InitialRuns::take(&patched, inputs.history, progress)?;
+    let inputs = &Inputs { map: Some(&initial_runs.map), ..*inputs };
+    let found = scan::classify(&parsed_tests, inputs)?;
 
-    let budget = Budget::new(started, brief.budget, brief.spent, &survey);
-    let for_faults = budget.less(change_sets::time_for_trials(&found.findings, brief.pass, &survey));
-    let seeder = Seeder::new(&library, &rig, &survey, &brief.setup, cache, for_faults);
-    let mut judge = Judge::new(inputs, brief, &library, seeder, &survey, &found.findings);
-    let mut rows = judge.decide_all()?;
-    let (change_sets, after) = change_sets::build(&library, &rig, &survey, budget, &mut rows)?;
-    let mut gaps = [found.gaps.clone(), survey.gaps.clone(), checkout.gaps().to_vec()].concat();
+    let allowed = options.budget.unwrap_or_else(|| budget::default_time(&initial_runs));
+    let budget = Budget::new(started, allowed).less(options.spent);
+    let trial_seconds = change_sets::time_for_trials(&found.findings, options.pass, &initial_runs);
+    let for_mutants = budget.less(Duration::from_secs_f64(trial_seconds));
+    let mutant_runner = MutantRunner::new(&patched, initial_runs.runnable_tests(), &options.setup, cache, for_mutants);
+    let mut removal_gate =
+        RemovalGate::new(inputs, options, &parsed_tests, mutant_runner, &initial_runs, &found.findings);
+    let mut rows = removal_gate.decide_all()?;
+    let (change_sets, after) = change_sets::build(&parsed_tests, &patched, &initial_runs, budget, progress, &mut rows)?;
+    let mut gaps = [found.gaps.clone(), initial_runs.gaps.clone(), patched.checkout.gaps().to_vec()].concat();
     if let late @ 1.. = rows.iter().filter(|row| row.decision.is_out_of_time).count() {
         let message = format!(
             "The time budget ended before the proof of {late} of the tests, and they are kept. \
-             Run the pass again to go on from there."
+             Run the pass again to continue."
         );
         gaps.push(Gap::new("out-of-time", message));
     }
     let is_wanted = |row: &gate::Row| row.decision.class.is_some() && row.decision.action == Action::Keep;
-    let is_unproven = |row: &&gate::Row| row.decision.is_out_of_time || is_wanted(row) && !survey.is_measured(row.test);
+    let is_unproven =
+        |row: &&gate::Row| row.decision.is_out_of_time || is_wanted(row) && !initial_runs.is_measured(row.test);
     let curation = Curation {
-        pass: brief.pass,
+        pass: options.pass,
         commit: index.snapshot().commit(),
         days_on_record,
         unproven: rows.iter().filter(is_unproven).map(|row| row.decision.id.clone()).collect(),
         decisions: rows.into_iter().map(|row| row.decision).collect(),
         change_sets,
-        before: survey.figures(),
+        before: initial_runs.figures(),
         after,
-        executable_lines: survey.executable_lines(),
-        faults_seeded: judge.faults_seeded(),
-        flaky: survey.flaky(),
-        untested: survey.untested(),
+        executable_lines: initial_runs.executable_lines(),
+        mutants_run: removal_gate.mutants_run(),
+        flaky: initial_runs.flaky(),
+        untested: initial_runs.untested(),
         gaps,
     };
-    Ok((curation, Observed { run: survey.whole_run(), map: survey.map.clone() }))
+    Ok((curation, Observed { run: initial_runs.whole_run(), map: initial_runs.map.clone() }))
 }

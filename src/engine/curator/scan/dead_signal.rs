@@ -3,14 +3,16 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding;
+use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Class, Confidence, Finding};
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::curator::{Inputs, Log, has_long_record};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::RepoError;
 
-pub fn find(library: &Library, inputs: &Inputs, log: &Log) -> Result<Vec<Finding>, RepoError> {
-    let (index, since) = (library.index, inputs.days_ago(inputs.dead_signal_days));
+pub fn find(parsed_tests: &ParsedTests, inputs: &Inputs, log: &Log) -> Result<Vec<Finding>, RepoError> {
+    let index = parsed_tests.index;
+    let since = inputs.days_ago(inputs.dead_signal_days);
     let Some(map) = inputs.map else { return Ok(Vec::new()) };
     let quiet = index.tests().iter().enumerate().filter_map(|(place, test)| {
         let record =
@@ -34,8 +36,7 @@ pub fn find(library: &Library, inputs: &Inputs, log: &Log) -> Result<Vec<Finding
         let commits = touching.filter(|(_, time)| *time >= first_run).collect::<FxHashSet<_>>().len();
         if commits >= inputs.dead_signal_churn.max(1) as usize {
             let days = record.days().min(inputs.dead_signal_days);
-            let reason =
-                format!("It has not failed in {days} days, while {commits} commits changed the files that it runs.");
+            let reason = Reason::DeadSignal { days, commits };
             found.push(finding(index, place, Class::DeadSignal, Confidence::Medium, reason));
         }
     }

@@ -5,18 +5,14 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::circumstances::places_of;
-use crate::engine::curator::library::{Library, Region, Subject};
+use super::test_context::places_of;
+use crate::engine::curator::parsed_tests::{ParsedTests, Region, TestDefinition};
 use crate::engine::index::Meaning;
-use crate::engine::languages::facts::{Name, Traits};
-use crate::engine::languages::layout::{FileId, Module};
-use crate::engine::languages::suites::{Form, Piece, Role};
-
-/// What these mean depends on the file that they stand in.
-const OWN_PLACE: [&str; 9] =
-    ["__file__", "__name__", "__dirname", "__filename", "require", "import", "meta", "include_str", "getClass"];
-/// Code that uses these reads its own variables by their names.
-const REFLECTION: [&str; 4] = ["locals", "vars", "eval", "exec"];
+use crate::engine::languages::IDIOMS;
+use crate::engine::syntax::facts::{Name, Traits};
+use crate::engine::syntax::layout::{FileId, Module};
+use crate::engine::syntax::lists::{ends_with_any, starts_with_any};
+use crate::engine::syntax::suites::{Node, NodeKind, Role};
 
 #[derive(Clone, Copy)]
 pub struct Fingerprint {
@@ -25,7 +21,7 @@ pub struct Fingerprint {
     pub literals: u128,
 }
 
-/// Collects what is hashed, since a wide digest of all at once is cheaper than a running one.
+/// Buffers the input, since one 128-bit hash of all of it is cheaper than a streaming hash.
 #[derive(Default)]
 struct Bytes(Vec<u8>);
 
@@ -40,7 +36,7 @@ impl Hasher for Bytes {
 }
 
 struct Writer<'a> {
-    library: &'a Library<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
     region: Region<'a>,
     /// Local names whose spelling does not matter, and their numbers in the order of first use.
     renamed: FxHashMap<&'a str, Option<usize>>,
@@ -50,24 +46,26 @@ struct Writer<'a> {
 }
 
 impl Fingerprint {
-    pub fn of<'a>(library: &'a Library, subject: Subject<'a>) -> Self {
-        let (region, suite, mut writer) = (subject.region, subject.suite(), Writer::new(library, subject.region));
+    pub fn of<'a>(parsed_tests: &'a ParsedTests, definition: TestDefinition<'a>) -> Self {
+        let region = definition.region;
+        let suite = definition.suite();
+        let mut writer = Writer::new(parsed_tests, definition.region);
         region.marks().for_each(|mark| writer.write(mark));
-        region.item().parameters.inspect(|&list| writer.write(suite.piece(list)));
-        let is_checking = |text: &&str| suite.dialect.habits().checking_comments.iter().any(|at| text.contains(at));
+        region.item().parameters.inspect(|&list| writer.write(suite.node(list)));
+        let is_checking = |text: &&str| suite.dialect.rules().checking_comments.iter().any(|at| text.contains(at));
         let checking = suite.tree.comments_in(region.item().bytes.clone()).filter(is_checking);
         // The code under test may read the docstring or the source of what the test defines for it.
-        let defined = subject.body.all().filter(|&piece| piece.form() == Form::Function || is_class(piece));
-        let inputs = defined.flat_map(|piece| suite.tree.comments_in(piece.bytes()));
-        // So may a decorator.
-        let is_unknown = |mark: Piece| !suite.dialect.habits().harmless_marks.contains(&mark.last_name());
+        let defined = definition.body.all().filter(|&node| node.node_kind() == NodeKind::Function || is_class(node));
+        let inputs = defined.flat_map(|node| suite.tree.comments_in(node.bytes()));
+        // An unknown decorator may read the test's docstring.
+        let is_unknown = |mark: Node| !suite.dialect.rules().harmless_marks.contains(&mark.last_name());
         let own = suite.tree.comments_in(region.item().bytes.clone()).filter(|text| !text.starts_with(['#', '/']));
         let inputs = inputs.chain(own.filter(|_| region.marks().any(is_unknown)));
-        let header = subject.body.parent().into_iter().flat_map(Piece::children).map(Piece::text);
+        let header = definition.body.parent().into_iter().flat_map(Node::children).map(Node::text);
         header.filter(|token| ["async", "*"].contains(token)).for_each(|token| token.hash(&mut writer.code));
         checking.chain(inputs).for_each(|comment| comment.hash(&mut writer.code));
         writer.code.0.append(&mut writer.literals.0);
-        writer.write(subject.body);
+        writer.write(definition.body);
         Self { shape: xxh3_128(&writer.code.0), literals: xxh3_128(&writer.literals.0) }
     }
 }
@@ -75,47 +73,48 @@ impl Fingerprint {
 /// The names of the groups around a test, innermost first, without one that only repeats the file's name.
 pub fn group_names(test: Region<'_>) -> Vec<&str> {
     let stands_for_file =
-        |group: &Region| group.file.suite.dialect.habits().has_class_for_file && group.item().group.is_none();
+        |group: &Region| group.file.suite.dialect.rules().has_class_for_file && group.item().group.is_none();
     test.groups().filter(|group| !stands_for_file(group)).map(|group| group.item().name.as_str()).collect()
 }
 
 /// A digest of the groups around a test, their set-up, and what the runner loads for the file.
-pub fn setup_of(library: &Library, test: Region) -> u128 {
+pub fn setup_of(parsed_tests: &ParsedTests, test: Region) -> u128 {
     let mut all = Bytes::default();
     group_names(test).hash(&mut all);
     for scope in test.file.suite.scopes(test.item().group) {
-        test.file.digest_of(scope, || digest_of_scope(library, test, scope)).hash(&mut all);
+        test.file.digest_of(scope, || digest_of_scope(parsed_tests, test, scope)).hash(&mut all);
     }
     xxh3_128(&all.0)
 }
 
-fn is_class(piece: Piece) -> bool {
-    piece.kind().starts_with("class") || piece.kind().starts_with("record")
+fn is_class(node: Node) -> bool {
+    starts_with_any(node.grammar_kind(), IDIOMS.type_kind_prefixes)
 }
 
-fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u128 {
-    let (suite, mut all) = (&test.file.suite, Bytes::default());
-    let mut add = |region: Region, pieces: Vec<Piece>| {
-        let mut writer = Writer::new(library, region);
-        pieces.into_iter().for_each(|piece| writer.write(piece));
+fn digest_of_scope(parsed_tests: &ParsedTests, test: Region, scope: Option<usize>) -> u128 {
+    let suite = &test.file.suite;
+    let mut all = Bytes::default();
+    let mut add = |region: Region, nodes: Vec<Node>| {
+        let mut writer = Writer::new(parsed_tests, region);
+        nodes.into_iter().for_each(|node| writer.write(node));
         (writer.code.0, writer.literals.0).hash(&mut all);
     };
-    let is_fixture = |(name, _): &(&str, Piece)| {
-        let symbols = &library.meaning(test, &[name]).symbols;
-        symbols.iter().any(|&symbol| library.index.symbol(symbol).traits.contains(Traits::FIXTURE))
+    let is_fixture = |(name, _): &(&str, Node)| {
+        let symbols = &parsed_tests.meaning(test, &[name]).symbols;
+        symbols.iter().any(|&symbol| parsed_tests.index.symbol(symbol).traits.contains(Traits::FIXTURE))
     };
     for member in test.file.members(scope) {
         let counts = match member.item().role {
             Role::Test | Role::Group => false,
-            // One that its file never reads is there for a fixture or a plugin.
+            // A variable that its own file never reads must be meant for a fixture or a plugin.
             Role::Variable { .. } if suite.tree.text.matches(&member.item().name).nth(1).is_none() => true,
             Role::Definition | Role::Variable { .. } => !counts_where_used(member),
             Role::Import => {
                 let bindings = suite.dialect.bindings(member.whole());
-                // One whose names are never used is there for what loading it does.
+                // An import whose names are unused must be there for its side effects.
                 bindings.iter().all(|(name, _)| {
                     suite.tree.text.matches(name).nth(member.whole().text().matches(name).count()).is_none()
-                }) || suite.dialect.habits().has_fixtures && bindings.iter().any(is_fixture)
+                }) || suite.dialect.rules().has_fixtures && bindings.iter().any(is_fixture)
             }
             _ => true,
         };
@@ -125,120 +124,131 @@ fn digest_of_scope(library: &Library, test: Region, scope: Option<usize>) -> u12
     }
     match scope.map(|at| Region { at, ..test }) {
         Some(group) => {
-            add(group, group.marks().chain(group.item().bases.iter().map(|&base| suite.piece(base))).collect());
+            add(group, group.marks().chain(group.item().bases.iter().map(|&base| suite.node(base))).collect());
         }
         None => {
             // A package may give `import` other code than `require`.
-            let format = library
+            let format = parsed_tests
                 .index
                 .path(test.file.id)
                 .extension()
                 .starts_with(['m', 'c'])
-                .then(|| library.index.path(test.file.id).extension());
-            (places_of(library, test.file), format).hash(&mut all);
-            let loaded = library.index.layout(test.file.id).map(|layout| layout.setup_files(test.file.id));
-            (suite.dialect.habits().language, loaded).hash(&mut all);
+                .then(|| parsed_tests.index.path(test.file.id).extension());
+            (places_of(parsed_tests, test.file), format).hash(&mut all);
+            let loaded = parsed_tests.index.layout(test.file.id).map(|layout| layout.setup_files(test.file.id));
+            (suite.dialect.rules().language, loaded).hash(&mut all);
         }
     }
     xxh3_128(&all.0)
 }
 
-/// At the top of a file, what does nothing by itself is no part of the set-up.
+/// Whether a top-level item has no side effects. It then affects only the tests that use it, and is not part of the
+/// set-up.
 fn counts_where_used(member: Region) -> bool {
     let is_passive = match member.item().role {
-        Role::Variable { .. } => member.whole().all().all(|piece| piece.callee().is_none()),
+        Role::Variable { .. } => member.whole().all().all(|node| node.callee().is_none()),
         role => matches!(role, Role::Definition | Role::Group),
     };
     is_passive && member.item().group.is_none()
 }
 
 impl<'a> Writer<'a> {
-    fn new(library: &'a Library<'a>, region: Region<'a>) -> Self {
-        // The name of a class's member is seen from outside, and that in `"{name}"` may be read by a formatter.
-        let is_member = |name: Piece| name.ancestors().take_while(|at| *at != region.whole()).any(is_class);
-        let is_spelled = |piece: &Piece| {
-            piece.declares()
-                && (piece.form() == Form::SpelledName
-                    || is_member(*piece)
-                    || region.whole().text().contains(&format!("{{{}", piece.text())))
+    fn new(parsed_tests: &'a ParsedTests<'a>, region: Region<'a>) -> Self {
+        // Some names cannot be normalised: a class member's is visible outside, and a formatter may read the one in
+        // `"{name}"`.
+        let is_member = |name: Node| name.ancestors().take_while(|at| *at != region.whole()).any(is_class);
+        let is_spelled = |node: &Node| {
+            node.declares()
+                && (node.node_kind() == NodeKind::SpelledName
+                    || is_member(*node)
+                    || region.whole().text().contains(&format!("{{{}", node.text())))
         };
-        let spelled: FxHashSet<&str> = region.whole().all().filter(is_spelled).map(Piece::text).collect();
-        let reflects = region.whole().all().any(|piece| piece.is_name() && REFLECTION.contains(&piece.text()));
-        // Scopes are not followed, so a local name that could also mean something else keeps its spelling.
+        let spelled: FxHashSet<&str> = region.whole().all().filter(is_spelled).map(Node::text).collect();
+        let reflects =
+            region.whole().all().any(|node| node.is_name() && IDIOMS.reflection_names.contains(&node.text()));
+        // Scopes are not tracked, so a local name that may shadow another keeps its spelling.
         let is_only_local = |name: &&str| {
             !reflects
                 && !spelled.contains(name)
                 && !name.starts_with(char::is_uppercase)
-                && *library.meaning(region, &[name]) == Meaning { followed: 1, ..Meaning::default() }
+                && *parsed_tests.meaning(region, &[name]) == Meaning { followed: 1, ..Meaning::default() }
         };
         let renamed = region.locals().into_iter().filter(is_only_local).map(|name| (name, None)).collect();
-        Self { library, region, renamed, named: 0, code: Bytes::default(), literals: Bytes::default() }
+        Self { parsed_tests, region, renamed, named: 0, code: Bytes::default(), literals: Bytes::default() }
     }
 
-    fn write(&mut self, whole: Piece<'a>) {
-        let (mut open, mut pieces): (Vec<Piece>, _) = (Vec::new(), whole.all());
-        while let Some(piece) = pieces.next() {
-            while open.pop_if(|around| !around.contains(piece)).is_some() {
+    fn write(&mut self, whole: Node<'a>) {
+        let (mut open, mut nodes): (Vec<Node>, _) = (Vec::new(), whole.all());
+        while let Some(node) = nodes.next() {
+            while open.pop_if(|around| !around.contains(node)).is_some() {
                 self.code.write_u8(1);
             }
-            piece.field().hash(&mut self.code);
-            let is_link = |at: Piece| at.is_name() || matches!(at.form(), Form::Member | Form::Label | Form::Token);
-            let is_path = piece.is_name() || piece.form() == Form::Member && piece.all().all(is_link);
-            let path = is_path.then(|| piece.path()).flatten();
+            node.field().hash(&mut self.code);
+            let is_link = |at: Node| {
+                at.is_name() || matches!(at.node_kind(), NodeKind::Member | NodeKind::Label | NodeKind::Token)
+            };
+            let is_path = node.is_name() || node.node_kind() == NodeKind::Member && node.all().all(is_link);
+            let path = is_path.then(|| node.path()).flatten();
             if let Some(path) = path.filter(|path| !self.renamed.contains_key(path[0])) {
                 self.write_path(&path);
-                pieces.by_ref().take(piece.all().len() - 1).for_each(drop);
-            } else if piece.is_literal() {
+                nodes.by_ref().take(node.all().len() - 1).for_each(drop);
+            } else if node.is_literal() {
                 self.code.write_u8(2);
-                (piece.form(), piece.unquoted()).hash(&mut self.literals);
-            } else if let Some(number) = self.renamed.get_mut(piece.text()).filter(|_| piece.is_name()) {
+                (node.node_kind(), node.unquoted()).hash(&mut self.literals);
+            } else if let Some(number) = self.renamed.get_mut(node.text()).filter(|_| node.is_name()) {
                 self.named += usize::from(number.is_none());
-                (*number.get_or_insert(self.named), (piece.form() == Form::SpelledName).then(|| piece.text()))
+                (*number.get_or_insert(self.named), (node.node_kind() == NodeKind::SpelledName).then(|| node.text()))
                     .hash(&mut self.code);
-            } else if piece.all().len() == 1
-                && !matches!(piece.form(), Form::Block)
-                && (!piece.text().starts_with(['(', '{']) || piece.kind().ends_with("_text"))
+            } else if node.all().len() == 1
+                && !matches!(node.node_kind(), NodeKind::Block)
+                && (!node.text().starts_with(['(', '{'])
+                    || ends_with_any(node.grammar_kind(), IDIOMS.markup_text_suffixes))
             {
-                piece.text().hash(&mut self.code);
-                self.write_place(piece.text());
+                node.text().hash(&mut self.code);
+                self.write_place(node.text());
             } else {
-                (piece.kind(), (piece.form() == Form::Label).then(|| piece.text())).hash(&mut self.code);
-                open.push(piece);
+                (node.grammar_kind(), (node.node_kind() == NodeKind::Label).then(|| node.text())).hash(&mut self.code);
+                open.push(node);
             }
         }
     }
 
     fn write_place(&mut self, name: &str) {
-        OWN_PLACE.contains(&name).then_some(self.region.file.id).hash(&mut self.code);
+        IDIOMS.file_dependent_names.contains(&name).then_some(self.region.file.id).hash(&mut self.code);
     }
 
-    /// The module through which a definition of another is reached. A test that goes through it checks that it does.
+    /// The module that re-exports the definition, if the test imports it through one. Such a test also checks the
+    /// re-export.
     fn re_exporter(&self, path: &[&str], meaning: &Meaning) -> Option<FileId> {
-        let (index, file) = (self.library.index, self.region.file.id);
-        let (facts, defining) = (index.facts(file), meaning.symbols.first()?.file);
+        let index = self.parsed_tests.index;
+        let file = self.region.file.id;
+        let facts = index.facts(file);
+        let defining = meaning.symbols.first()?.file;
         let files = match meaning.followed {
             1 => match index.resolve(file, facts.text(facts.imports[meaning.import?].module))? {
                 Module::File(module) => vec![module],
                 Module::Package(_) => return None,
             },
-            followed => self.library.meaning(self.region, &path[..followed - 1]).files.clone(),
+            followed => self.parsed_tests.meaning(self.region, &path[..followed - 1]).files.clone(),
         };
         files.first().copied().filter(|_| !files.contains(&defining))
     }
 
-    /// What the path resolves to, so that neither an alias nor the way of importing matters.
+    /// Hashes what the name resolves to, so that aliases and import styles do not matter.
     fn write_path(&mut self, path: &[&str]) {
-        let (index, file) = (self.library.index, self.region.file.id);
+        let index = self.parsed_tests.index;
+        let file = self.region.file.id;
         self.write_place(path[0]);
         if let Some(own) = self.region.visible(path[0]).last() {
             // A copy of a plain constant is as good as the constant.
-            let is_plain = |piece: Piece| !piece.is_name() || piece.text() == path[0];
+            let is_plain = |node: Node| !node.is_name() || node.text() == path[0];
             let is_copy = matches!(own.item().role, Role::Variable { .. }) && own.whole().all().all(is_plain);
             let origin = counts_where_used(own).then_some(if is_copy { Ok(own.whole().text()) } else { Err(file) });
             return (path, origin).hash(&mut self.code);
         }
-        let meaning = self.library.meaning(self.region, path);
-        let (facts, mut names) = (index.facts(file), path.iter().map(|name| Name::of(name)).collect::<Vec<_>>());
+        let meaning = self.parsed_tests.meaning(self.region, path);
+        let facts = index.facts(file);
+        let mut names = path.iter().map(|name| Name::of(name)).collect::<Vec<_>>();
         let mut unfollowed = names.len() - meaning.followed;
         if let Some(import) = meaning.import.map(|at| &facts.imports[at]) {
             names.splice(..1, import.members.iter().copied());
@@ -248,7 +258,7 @@ impl<'a> Writer<'a> {
                 .hash(&mut self.code);
         }
         self.re_exporter(path, &meaning).hash(&mut self.code);
-        // An import may reach on into a definition, as a static import of a method does.
+        // An import may name a member of a definition, as a static import of a method does.
         let defined = meaning.symbols.first().map(|&symbol| index.symbol(symbol).name);
         unfollowed = names
             .iter()

@@ -1,11 +1,12 @@
-//! Digests that cost no look-up, and are equal wherever fingerprints are. Only tests that share one get a fingerprint.
+//! Cheap digests that need no name resolution. Tests with equal fingerprints have equal sketches, so only tests that
+//! share a sketch need a fingerprint.
 
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
 
-use crate::engine::curator::library::Subject;
-use crate::engine::languages::suites::{Form, Piece};
+use crate::engine::curator::parsed_tests::TestDefinition;
+use crate::engine::syntax::suites::{Node, NodeKind};
 
 #[derive(Clone, Copy)]
 pub struct Sketch {
@@ -15,18 +16,19 @@ pub struct Sketch {
 }
 
 impl Sketch {
-    pub fn of(subject: Subject) -> Self {
-        let (mut shape, mut literals) = (FxHasher::default(), FxHasher::default());
-        let is_in_path = |piece: Piece| piece.parent().is_some_and(|parent| parent.form() == Form::Member);
-        for piece in subject.body.all() {
-            match piece.form() {
-                Form::Name | Form::SpelledName | Form::Member => {}
-                Form::Label | Form::Token if is_in_path(piece) => {}
-                Form::Literal(_) => {
+    pub fn of(definition: TestDefinition) -> Self {
+        let mut shape = FxHasher::default();
+        let mut literals = FxHasher::default();
+        let is_in_path = |node: Node| node.parent().is_some_and(|parent| parent.node_kind() == NodeKind::Member);
+        for node in definition.body.all() {
+            match node.node_kind() {
+                NodeKind::Name | NodeKind::SpelledName | NodeKind::Member => {}
+                NodeKind::Label | NodeKind::Token if is_in_path(node) => {}
+                NodeKind::Literal(_) => {
                     shape.write_u8(0);
-                    piece.unquoted().hash(&mut literals);
+                    node.unquoted().hash(&mut literals);
                 }
-                _ => piece.kind().hash(&mut shape),
+                _ => node.grammar_kind().hash(&mut shape),
             }
         }
         Self { shape: shape.finish(), literals: literals.finish() }

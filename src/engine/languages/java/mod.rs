@@ -1,17 +1,25 @@
 //! Java, with JUnit and TestNG.
 
+mod conventions;
+mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod mutation;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
+use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -41,7 +49,18 @@ static SYNTAX: Syntax = Syntax {
     libraries: LIBRARIES,
 };
 
-static GRAMMAR: Grammar = Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+static GRAMMAR: Grammar =
+    Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
+
+static JVM_LANGUAGES: SiblingLanguages = SiblingLanguages {
+    extensions: &["kt", "scala", "groovy"],
+    build_files: &["pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt"],
+    is_production: |path| {
+        path.as_str().contains("src/main/")
+            && !path.folder_names().any(|name| ["buildSrc", "build-logic", "examples", "samples"].contains(&name))
+    },
+    is_test_data: |path| path.folder_names().any(|name| name == "resources"),
+};
 
 pub struct Java;
 
@@ -54,12 +73,12 @@ impl Language for Java {
         (path.extension() == "java").then_some(&GRAMMAR)
     }
 
-    fn unread_kin(&self) -> &'static [&'static str] {
-        &["kt", "scala", "groovy"]
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
     }
 
-    fn build_files(&self) -> &'static [&'static str] {
-        &["pom.xml", "settings.gradle", "settings.gradle.kts", "build.sbt"]
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::Java)
     }
 
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
@@ -68,5 +87,29 @@ impl Language for Java {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn settings_error(&self, _: &Snapshot, _: &RepoPath) -> Option<usize> {
+        None
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        Some(&JVM_LANGUAGES)
     }
 }

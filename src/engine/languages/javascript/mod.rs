@@ -2,25 +2,32 @@
 
 mod aliases;
 mod auto_imports;
+mod conventions;
+mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
 mod models;
 mod modules;
+mod mutation;
 mod packages;
 mod specifiers;
 mod suites;
 mod tsconfig;
 
-use super::facts::Traits;
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-use super::libraries::Libraries;
-use super::routing::WebStack;
-use super::{Grammar, Language};
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::libraries::Libraries;
+use crate::engine::syntax::suites::Dialect;
 
 #[rustfmt::skip]
 const LIBRARIES: &Libraries = &[
@@ -63,16 +70,16 @@ static SYNTAX: Syntax = Syntax {
 };
 
 static JAVASCRIPT: Grammar =
-    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, Steering(extract::enter));
+    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
 static TYPESCRIPT: Grammar = Grammar::new(
     "typescript",
     || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     &SYNTAX,
-    Steering(extract::enter),
+    NodeVisitor(extract::enter),
 )
 .repaired_by(with_older_types);
 static TSX: Grammar =
-    Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, Steering(extract::enter))
+    Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, NodeVisitor(extract::enter))
         .repaired_by(with_older_types);
 
 /// The grammar knows neither a re-export of all types nor variance.
@@ -102,6 +109,14 @@ impl Language for JavaScript {
         true
     }
 
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        Some(&dialect::JavaScript)
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(layout::NodeLayout::new(sources))
     }
@@ -123,6 +138,22 @@ impl Language for JavaScript {
 
     fn web(&self) -> Option<&'static dyn WebStack> {
         Some(&frameworks::Frameworks)
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        Some(&mutation::OPERATORS)
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }
 

@@ -1,14 +1,20 @@
 //! PHP, with PHPUnit and Pest: tests, and links between files.
 
+mod conventions;
 mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
-use super::grammar::Extractor::Steering;
-use super::grammar::Syntax;
-use super::layout::{Layout, Sources};
-
-use super::{Grammar, Language};
+use super::templates::TemplateEngine;
+use super::{Conventions, Language, SiblingLanguages};
 use crate::engine::model::RepoPath;
+use crate::engine::mutation::operators::Operators;
+use crate::engine::repo::Snapshot;
+use crate::engine::routes::WebStack;
+use crate::engine::syntax::Grammar;
+use crate::engine::syntax::grammar::Extractor::NodeVisitor;
+use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::layout::{Layout, Sources};
+use crate::engine::syntax::suites::Dialect;
 
 static SYNTAX: Syntax = Syntax {
     comments: &["comment"],
@@ -36,7 +42,7 @@ static RULES: Rules = Rules {
 };
 
 static GRAMMAR: Grammar =
-    Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), &SYNTAX, Steering(extract::enter));
+    Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), &SYNTAX, NodeVisitor(extract::enter));
 
 pub struct Php;
 
@@ -49,7 +55,43 @@ impl Language for Php {
         (path.extension() == "php" && !path.is_under("vendor")).then_some(&GRAMMAR)
     }
 
+    fn conventions(&self) -> &'static Conventions {
+        &conventions::CONVENTIONS
+    }
+
+    fn dialect(&self) -> Option<&'static dyn Dialect> {
+        None
+    }
+
     fn layout(&self, sources: &Sources) -> Box<dyn Layout> {
         Box::new(GlobalLayout::new(sources, &RULES))
+    }
+
+    fn settings_error(&self, _: &Snapshot, _: &RepoPath) -> Option<usize> {
+        None
+    }
+
+    fn mutation_operators(&self) -> Option<&'static Operators> {
+        None
+    }
+
+    fn web(&self) -> Option<&'static dyn WebStack> {
+        None
+    }
+
+    fn templates(&self) -> Option<&'static TemplateEngine> {
+        None
+    }
+
+    fn has_structural_interfaces(&self) -> bool {
+        false
+    }
+
+    fn runs_top_down(&self) -> bool {
+        false
+    }
+
+    fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
+        None
     }
 }

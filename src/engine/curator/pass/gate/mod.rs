@@ -1,54 +1,54 @@
-//! The gate. Tests go through it one at a time, so that each is judged against those that really stay.
+//! The removal gate. Tests go through it one at a time, so that each is compared only with tests that really stay.
 
 mod conditions;
-mod survivors;
+mod retained;
 mod vocabulary;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use self::survivors::Survivors;
+pub use self::retained::RetainedTests;
 use self::vocabulary::Vocabulary;
-use super::Brief;
+use super::PassOptions;
 use super::exemptions::Exemptions;
-use super::proof::{Halt, Prover, Seeder};
-use super::survey::{Standing, Survey};
+use super::initial_runs::{InitialRuns, TestStatus};
+use super::proof::{ProofError, Prover};
 use crate::engine::curator::Inputs;
-use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, Word};
+use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, RulingKind};
+use crate::engine::curator::evidence::{Evidence, Reason};
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
-use crate::engine::curator::library::Library;
+use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::curator::scan::FEWEST_TO_FOLD;
-use crate::engine::curator::scan::quirks::Quirk;
+use crate::engine::curator::scan::mutation_blind_spots::BlindSpot;
+use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::runs::RunError;
 
-/// The cheapest proofs come first, and take away tests that could not have stood in for others anyway.
+/// The classes with the cheapest proofs come first. Their tests could not replace others anyway.
 const ORDER: [Class; 5] = [Class::Tautology, Class::Orphan, Class::Duplicate, Class::Trivial, Class::DeadSignal];
-const QUESTIONS: &str = "A person decides: did it outlive a redesign, does it check only construction, \
-    does it protect a business rule?";
 
 pub struct Row {
     /// Its place among the index's tests.
     pub test: usize,
     /// For a fold, its members.
     pub group: Vec<usize>,
-    /// The survivors that its removal rests on.
-    pub witnesses: Vec<usize>,
+    /// The retained tests that replace it.
+    pub replacements: Vec<usize>,
     pub decision: Decision,
 }
 
-pub struct Judge<'a> {
+pub struct RemovalGate<'a> {
     inputs: &'a Inputs<'a>,
-    brief: &'a Brief<'a>,
-    library: &'a Library<'a>,
-    survey: &'a Survey<'a>,
+    options: &'a PassOptions<'a>,
+    parsed_tests: &'a ParsedTests<'a>,
+    initial_runs: &'a InitialRuns<'a>,
     findings: &'a [Finding],
     exemptions: Exemptions<'a>,
-    survivors: Survivors<'a>,
+    retained: RetainedTests<'a>,
     vocabulary: Vocabulary<'a>,
     prover: Prover<'a>,
 }
 
 /// The evidence for a condition, or against it.
-type Verdict = Result<String, String>;
+type Verdict = Result<Evidence, Evidence>;
 
 impl Row {
     /// Records a condition, and says whether it is met. A test that misses one is kept.
@@ -57,38 +57,44 @@ impl Row {
         self.decision.gates.push(Gate { condition, is_met, evidence: verdict.unwrap_or_else(|against| against) });
         if !is_met {
             self.decision.action = Action::Keep;
-            self.decision.class.take_if(|class| *class == Class::Redundant).inspect(|_| self.decision.reason.clear());
+            if self.decision.class == Some(Class::Redundant) {
+                self.decision.class = None;
+                self.decision.reason = None;
+            }
         }
         is_met
     }
 
     pub fn run_out_of_time(&mut self, condition: Condition) {
         self.decision.is_out_of_time = true;
-        self.note(condition, Err("The time budget ended before this was tried.".into()));
+        self.note(condition, Err(Evidence::OutOfTime));
     }
 }
 
-impl<'a> Judge<'a> {
+impl<'a> RemovalGate<'a> {
     pub fn new(
         inputs: &'a Inputs,
-        brief: &'a Brief,
-        library: &'a Library,
-        seeder: Seeder<'a>,
-        survey: &'a Survey,
+        options: &'a PassOptions,
+        parsed_tests: &'a ParsedTests,
+        mutant_runner: MutantRunner<'a>,
+        initial_runs: &'a InitialRuns,
         findings: &'a [Finding],
     ) -> Self {
-        let (exemptions, survivors) = (Exemptions::new(inputs, brief, survey), Survivors::new(library, brief, survey));
-        let (vocabulary, prover) = (Vocabulary::new(library, survey), Prover::new(library, survey, seeder));
-        Self { inputs, brief, library, survey, findings, exemptions, survivors, vocabulary, prover }
+        let exemptions = Exemptions::new(inputs, options, initial_runs);
+        let retained = RetainedTests::new(parsed_tests, options, initial_runs);
+        let vocabulary = Vocabulary::new(parsed_tests, initial_runs);
+        let prover = Prover::new(parsed_tests, initial_runs, mutant_runner);
+        Self { inputs, options, parsed_tests, initial_runs, findings, exemptions, retained, vocabulary, prover }
     }
 
-    pub fn faults_seeded(&self) -> usize {
-        self.prover.faults_seeded()
+    pub fn mutants_run(&self) -> usize {
+        self.prover.mutants_run()
     }
 
     /// By file and line.
     pub fn decide_all(&mut self) -> Result<Vec<Row>, RunError> {
-        let (mut rows, findings): (BTreeMap<usize, Row>, _) = (BTreeMap::new(), self.findings);
+        let findings = self.findings;
+        let mut rows: BTreeMap<usize, Row> = BTreeMap::new();
         let mut queue: Vec<(usize, Option<&Finding>)> = Vec::new();
         for class in ORDER {
             queue.extend(findings.iter().filter(|found| found.class == class).map(|found| (found.test, Some(found))));
@@ -96,9 +102,13 @@ impl<'a> Judge<'a> {
         let listed: BTreeSet<usize> = findings.iter().map(|found| found.test).collect();
         let mut others: Vec<usize> =
             (0..self.inputs.index.tests().len()).rev().filter(|at| !listed.contains(at)).collect();
-        // The fewer lines a test runs, the sooner its proof is done, and the likelier another does all that it does.
-        others.sort_by_cached_key(|&test| self.survey.footprint(test).map(|ran| self.survey.production_lines(ran)));
-        queue.extend(others.into_iter().filter(|_| self.brief.pass == Pass::Quarterly).map(|test| (test, None)));
+        // Small tests first: their proofs are quicker, and other tests are more likely to subsume them.
+        others.sort_by_cached_key(|&test| {
+            self.initial_runs.footprint(test).map(|ran| self.initial_runs.production_lines(ran))
+        });
+        if self.options.pass == Pass::Quarterly {
+            queue.extend(others.into_iter().map(|test| (test, None)));
+        }
         let progress = self.inputs.indexer.progress;
         progress.step("Putting tests through the gate", Some(queue.len() as u64));
         for (test, finding) in queue {
@@ -115,25 +125,25 @@ impl<'a> Judge<'a> {
         Ok(rows.into_values().collect())
     }
 
-    fn row(&self, test: usize, class: Class, action: Action, reason: &str) -> Row {
-        let (id, line) = (self.inputs.index.tests()[test].id.clone(), self.inputs.index.tests()[test].line);
+    fn row(&self, test: usize, class: Class, action: Action, reason: Option<&Reason>) -> Row {
+        let id = self.inputs.index.tests()[test].id.clone();
+        let line = self.inputs.index.tests()[test].line;
         let decision = Decision {
             id,
             line,
             class: Some(class),
             action,
-            reason: reason.to_owned(),
+            reason: reason.cloned(),
             gates: Vec::new(),
             is_out_of_time: false,
         };
-        Row { test, group: Vec::new(), witnesses: Vec::new(), decision }
+        Row { test, group: Vec::new(), replacements: Vec::new(), decision }
     }
 
     fn decide(&mut self, test: usize, finding: Option<&Finding>) -> Result<Row, RunError> {
         let (class, basis) = finding.map_or((Class::Redundant, &Basis::None), |found| (found.class, &found.basis));
-        let reason =
-            finding.map_or("Tests that stay run all that it runs, and catch all that it catches.", |at| &at.reason);
-        let mut row = self.row(test, class, Action::Remove, reason);
+        let reason = finding.map_or(&Reason::Redundant, |found| &found.reason);
+        let mut row = self.row(test, class, Action::Remove, Some(reason));
         if class == Class::Tautology {
             row.decision.action = Action::Rewrite;
             return Ok(row);
@@ -142,87 +152,100 @@ impl<'a> Judge<'a> {
         let is_cleared = (class != Class::DeadSignal || row.note(Condition::Confirmed, self.confirmation(test)))
             && row.note(Condition::NoLabel, self.label(test))
             && row.note(Condition::NotFlagged, self.flag(test))
-            && row.note(Condition::NotExempt, self.exemption(test, is_guess, self.survivors.leaving()))
+            && row.note(Condition::NotExempt, self.exemption(test, is_guess, self.retained.leaving()))
             && row.note(Condition::History, self.history(test, class, basis));
         if is_cleared && self.prove(&mut row, class, basis)? {
-            self.survivors.remove(test);
+            self.retained.remove(test);
         }
         row.decision.gates.sort_by_key(|gate| gate.condition);
         Ok(row)
     }
 
-    /// Conditions 2 and 5. The tests that they rest on must stay from then on.
+    /// Checks coverage and mutation (conditions 2 and 5). The replacement tests are pinned, so that they cannot be
+    /// removed later.
     fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis) -> Result<bool, RunError> {
         let test = row.test;
-        if let Basis::Deleted { commit, checks_living_code, .. } = basis {
-            if *checks_living_code {
-                row.note(Condition::Coverage, Err("It also checks code that is still there.".into()));
+        if let Basis::Deleted { commit, checks_existing_code, .. } = basis {
+            if *checks_existing_code {
+                row.note(Condition::Coverage, Err(Evidence::ChecksExistingCode));
                 row.decision.action = Action::Rewrite;
                 return Ok(false);
             }
-            let evidence = format!("It cannot run since {}: it failed in both runs of this pass.", commit.short());
-            let verdict = || Some(evidence.clone()).filter(|_| self.survey.standings[test] == Standing::Failing);
-            let verdict = || verdict().ok_or_else(|| "No run shows it failing now.".to_owned());
+            let is_failing = self.initial_runs.statuses[test] == TestStatus::Failing;
+            let verdict =
+                || if is_failing { Ok(Evidence::BrokenSince(*commit)) } else { Err(Evidence::NotSeenFailing) };
             return Ok(row.note(Condition::Coverage, verdict()) && row.note(Condition::Mutation, verdict()));
         }
         let twin = match *basis {
-            Basis::Twin { test: twin, is_exact } => Some((twin, is_exact && self.survivors.did_the_same(test, twin))),
+            Basis::Twin { test: twin, is_exact } => Some((twin, is_exact && self.retained.did_the_same(test, twin))),
             _ => None,
         };
-        let mut witnesses = Vec::new();
-        if !row.note(Condition::Coverage, self.coverage(test, class, twin, &mut witnesses)) {
-            let is_weak = class == Class::Trivial && self.survey.is_measured(test) && !self.survivors.is_pinned(test);
+        let mut replacements = Vec::new();
+        if !row.note(Condition::Coverage, self.coverage(test, class, twin, &mut replacements)) {
+            let is_weak =
+                class == Class::Trivial && self.initial_runs.is_measured(test) && !self.retained.is_pinned(test);
             row.decision.action = if is_weak { Action::Rewrite } else { Action::Keep };
             return Ok(false);
         }
-        let quirk = self.library.subject(test).and_then(|subject| Quirk::of(self.library, subject));
-        let proof = match (twin, quirk) {
-            (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.survivors, &mut witnesses),
-            (_, Some(quirk)) => Err(Halt::Disproven(quirk.reason().into())),
-            (_, None) => self.seed_faults(test, class, &mut witnesses),
+        let blind_spot =
+            self.parsed_tests.definition(test).and_then(|definition| BlindSpot::of(self.parsed_tests, definition));
+        let proof = match (twin, blind_spot) {
+            (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.retained, &mut replacements),
+            (_, Some(blind_spot)) => Err(ProofError::Disproven(Evidence::BlindSpot(blind_spot))),
+            (_, None) => self.prove_by_mutation(test, class, &mut replacements),
         };
         let verdict = match proof {
             Ok(evidence) => Ok(evidence),
-            Err(Halt::Disproven(against)) => Err(against),
-            Err(Halt::Error(error)) => return Err(error),
-            Err(Halt::OutOfTime) => {
+            Err(ProofError::Disproven(against)) => Err(against),
+            Err(ProofError::Error(error)) => return Err(error),
+            Err(ProofError::OutOfTime) => {
                 row.run_out_of_time(Condition::Mutation);
                 return Ok(false);
             }
         };
         let is_proven = row.note(Condition::Mutation, verdict);
-        witnesses.iter().filter(|_| is_proven).for_each(|&witness| self.survivors.pin(witness));
-        row.witnesses = witnesses;
+        if is_proven {
+            for &replacement in &replacements {
+                self.retained.pin(replacement);
+            }
+        }
+        row.replacements = replacements;
         Ok(is_proven)
     }
 
-    fn seed_faults(&mut self, test: usize, class: Class, witnesses: &mut Vec<usize>) -> Result<String, Halt> {
+    fn prove_by_mutation(
+        &mut self,
+        test: usize,
+        class: Class,
+        replacements: &mut Vec<usize>,
+    ) -> Result<Evidence, ProofError> {
         let is_trivial = class == Class::Trivial;
         if is_trivial || class == Class::Redundant {
-            witnesses.extend(self.prover.restater(test, is_trivial, &self.survivors)?);
+            replacements.extend(self.prover.subsuming_test(test, is_trivial, &self.retained)?);
         }
-        self.prover.prove(test, is_trivial, &self.survivors, witnesses)
+        self.prover.prove(test, is_trivial, &self.retained, replacements)
     }
 
     fn confirmation(&self, test: usize) -> Verdict {
         let id = self.inputs.index.tests()[test].id.to_string();
-        let ruling = self.brief.rulings.iter().find(|ruling| ruling.test == id && ruling.word != Word::Declined);
+        let ruling =
+            self.options.rulings.iter().find(|ruling| ruling.test == id && ruling.word != RulingKind::Declined);
         match ruling {
-            Some(ruling) if ruling.word == Word::Confirm => Ok(format!("`{}` confirmed its removal.", ruling.by)),
-            Some(ruling) => Err(format!("`{}` asked to keep it.", ruling.by)),
-            None => Err(QUESTIONS.to_owned()),
+            Some(ruling) if ruling.word == RulingKind::Confirm => Ok(Evidence::ConfirmedBy(ruling.by.clone())),
+            Some(ruling) => Err(Evidence::KeptBy(ruling.by.clone())),
+            None => Err(Evidence::AwaitsConfirmation),
         }
     }
 
     fn decide_fold(&self, members: &[usize]) -> Vec<Row> {
-        let merging: BTreeSet<usize> = members.iter().chain(self.survivors.leaving()).copied().collect();
+        let merging: BTreeSet<usize> = members.iter().chain(self.retained.leaving()).copied().collect();
         let decide = |&test: &usize| {
-            let reason = self.findings.iter().find(|found| found.test == test).map_or("", |found| &found.reason);
+            let reason = self.findings.iter().find(|found| found.test == test).map(|found| &found.reason);
             let mut row = self.row(test, Class::Fold, Action::Fold, reason);
             let _ = row.note(Condition::NotFlagged, self.flag(test))
                 && row.note(Condition::NotExempt, self.exemption(test, false, &merging))
                 && row.note(Condition::History, self.history_of_member(test))
-                && (self.brief.pass == Pass::Sprint || row.note(Condition::Coverage, self.shares_all_lines(test)));
+                && (self.options.pass == Pass::Sprint || row.note(Condition::Coverage, self.shares_all_lines(test)));
             row
         };
         let mut rows: Vec<Row> = members.iter().map(decide).collect();
@@ -231,7 +254,7 @@ impl<'a> Judge<'a> {
         for row in rows.iter_mut().filter(|row| row.decision.action == Action::Fold) {
             row.group.clone_from(&group);
             if group.len() < FEWEST_TO_FOLD {
-                row.note(Condition::Trial, Err("Too few of its group can be folded to make a table worth it.".into()));
+                row.note(Condition::Trial, Err(Evidence::TooFewToFold));
             }
         }
         rows

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::languages::routing::machine::FILE;
-use crate::engine::languages::routing::program::Operator;
-use crate::engine::languages::routing::value::Kind;
-use crate::engine::languages::routing::{Call, Framework, Machine, Value};
+use crate::engine::routes::machine::FILE;
+use crate::engine::routes::program::Operator;
+use crate::engine::routes::value::Kind;
+use crate::engine::routes::{Call, Framework, Machine, Value};
 
 pub(super) struct Standard;
 
@@ -103,7 +103,7 @@ fn modules_in(machine: &mut Machine, call: &Call, is_deep: bool) -> Option<Value
         }
         _ => machine.list(&place)?.first().and_then(|folder| machine.text(folder))?.to_string(),
     };
-    let (folder, prefix) = (folder.trim_start_matches('/'), machine.piece(call.argument(1, "prefix")).text);
+    let (folder, prefix) = (folder.trim_start_matches('/'), machine.path_part(call.argument(1, "prefix")).text);
     let files =
         machine.snapshot().under(folder).iter().filter_map(|entry| entry.path.relative_to(folder)?.strip_suffix(".py"));
     let modules = files.map(|file| file.strip_suffix("/__init__").map_or((file, false), |package| (package, true)));

@@ -1,0 +1,160 @@
+//! Walks one application's routers, and gives each route its whole path and all that stands before it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::doubts::{Doubt, Doubts};
+use super::machine::{Machine, Provenance};
+use super::routers::{Action, Entry, PathPart, Reach, Router};
+use super::value::{HOLE, Site};
+use super::{Framework, RouterId, Served, paths};
+
+const MAX_NESTING: usize = 64;
+/// Routers that mount each other many times over multiply.
+const MAX_ENTRIES: usize = 200_000;
+
+pub(super) struct Table<'m> {
+    machine: &'m Machine<'m>,
+    routes: Vec<(Served, Vec<&'m Provenance>)>,
+    /// Middleware that stands before whatever comes next, each under its whole prefix.
+    onwards: Vec<(String, &'m Provenance)>,
+    everywhere: Vec<&'m Provenance>,
+    open: Vec<RouterId>,
+    entries_seen: usize,
+    doubts: &'m mut Doubts,
+}
+
+impl<'m> Table<'m> {
+    pub fn read(machine: &'m Machine<'m>, roots: &[RouterId], doubts: &'m mut Doubts) -> Vec<Served> {
+        let (routes, onwards, everywhere, open) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut table = Self { machine, routes, onwards, everywhere, open, entries_seen: 0, doubts };
+        for &root in roots {
+            table.onwards.clear();
+            table.walk(root, "", true);
+        }
+        let mut merged: BTreeMap<(String, String), Served> = BTreeMap::new();
+        for (route, guards) in table.routes {
+            let served = merged.entry((route.path.clone(), route.method.clone())).or_insert_with(|| route.clone());
+            for handler in route.handlers {
+                if !served.handlers.contains(&handler) {
+                    served.handlers.push(handler);
+                }
+            }
+            // A factory that is called twice registers everything twice.
+            served.wiring.extend(Some(
+                guards
+                    .iter()
+                    .chain(&table.everywhere)
+                    .fold(0, |digest, guard| xxh3_64_with_seed(&guard.digest.to_le_bytes(), digest)),
+            ));
+            served.guards.extend(guards.iter().chain(&table.everywhere).flat_map(|guard| &guard.definitions));
+        }
+        merged.into_values().collect()
+    }
+
+    fn extend(&mut self, framework: &dyn Framework, prefix: &str, path_part: &PathPart, site: Site) -> String {
+        let whole = framework.join(prefix, &paths::without_holes(&framework.spell(&path_part.text)));
+        if path_part.text.contains(HOLE) {
+            self.doubts.note_blind_spot(Doubt::PartLeftOut, self.machine.location(site), prefix);
+        } else if path_part.guessed {
+            self.doubts.note(Doubt::DefaultAssumed, self.machine.location(site));
+        }
+        whole
+    }
+
+    /// Notes that the routes under an entry's path were not read.
+    fn note_unread(&mut self, doubt: Doubt, framework: &dyn Framework, prefix: &str, entry: &Entry) {
+        let under = if entry.path.text.contains(HOLE) {
+            prefix.to_owned()
+        } else {
+            framework.join(prefix, &framework.spell(&entry.path.text))
+        };
+        self.doubts.note_blind_spot(doubt, self.machine.location(entry.site), &under);
+    }
+
+    fn walk(&mut self, id: RouterId, prefix: &str, keeps_own_prefix: bool) {
+        let router: &'m Router = &self.machine.routers[id.0];
+        if self.open.contains(&id) {
+            return;
+        }
+        self.entries_seen += 1 + router.entries.len();
+        if self.open.len() == MAX_NESTING || self.entries_seen > MAX_ENTRIES {
+            self.doubts.note_blind_spot(Doubt::CutShort, self.machine.path(router.site.position.file), prefix);
+            return;
+        }
+        let own = if keeps_own_prefix { &router.prefix } else { &PathPart::default() };
+        let prefix = self.extend(router.framework, prefix, own, router.site);
+        self.open.push(id);
+        let (first, mut spans, mut parameters) = (self.routes.len(), Vec::new(), Vec::new());
+        // Of `if base: mount(base, api) else: mount("/api", api)`, only what is known and likely counts.
+        let is_doubtful = |entry: &Entry| entry.is_unlikely || entry.path.text.contains(HOLE);
+        let entries = self.machine.standing_entries(id);
+        let certain: BTreeSet<RouterId> =
+            entries.filter(|entry| !is_doubtful(entry)).filter_map(Entry::mounted).collect();
+        for entry in self.machine.standing_entries(id) {
+            let before = self.routes.len();
+            match &entry.action {
+                Action::Route { method, handlers, is_declared } => {
+                    self.route(router, &prefix, entry, method, handlers, *is_declared)
+                }
+                Action::CustomRoutes => self.note_unread(Doubt::CustomRoutes, router.framework, &prefix, entry),
+                Action::Mount { router: Some(child), .. } if is_doubtful(entry) && certain.contains(child) => {}
+                Action::Mount { router: Some(child), replaces_prefix } => {
+                    let prefix = self.extend(router.framework, &prefix, &entry.path, entry.site);
+                    self.walk(*child, &prefix, !replaces_prefix);
+                    self.routes[before..].iter_mut().for_each(|(_, guards)| guards.push(&entry.guards));
+                }
+                Action::Mount { router: None, .. } => {
+                    self.note_unread(Doubt::LostMount, router.framework, &prefix, entry)
+                }
+                Action::Guard(reach) => {
+                    let framework = router.framework;
+                    let under = framework.join(&prefix, &paths::without_holes(&framework.spell(&entry.path.text)));
+                    match reach {
+                        Reach::Parameter => parameters.push((format!("{{{}}}", entry.path.text), &entry.guards)),
+                        Reach::Onwards => self.onwards.push((under, &entry.guards)),
+                        Reach::Application => self.everywhere.push(&entry.guards),
+                        Reach::Router => spans.push((first..usize::MAX, under, &entry.guards)),
+                        Reach::Later => spans.push((before..usize::MAX, under, &entry.guards)),
+                        Reach::Earlier => spans.push((first..before, under, &entry.guards)),
+                    }
+                }
+            }
+        }
+        for (span, under, guard) in spans {
+            let behind = self.routes.iter_mut().take(span.end).skip(span.start);
+            behind.filter(|(route, _)| paths::covers(&under, &route.path)).for_each(|(_, guards)| guards.push(guard));
+        }
+        for (parameter, guard) in parameters {
+            let behind = self.routes[first..].iter_mut().filter(|(route, _)| route.path.contains(&parameter));
+            behind.for_each(|(_, guards)| guards.push(guard));
+        }
+        self.open.pop();
+    }
+
+    fn route(
+        &mut self,
+        router: &Router,
+        prefix: &str,
+        entry: &'m Entry,
+        method: &str,
+        handlers: &[super::Position],
+        is_declared: bool,
+    ) {
+        let site = self.machine.location(entry.site);
+        if entry.path.is_unknown() {
+            self.doubts.note_blind_spot(Doubt::RouteLeftOut, site, prefix);
+            return;
+        }
+        let path = self.extend(router.framework, prefix, &entry.path, entry.site);
+        let path = format!("/{}", path.trim_start_matches('/'));
+        let before = self.onwards.iter().filter(|(under, _)| paths::covers(under, &path)).map(|(_, guard)| *guard);
+        let guards = before.chain([&entry.guards]).collect();
+        let (method, handlers) = (method.to_owned(), handlers.to_vec());
+        let is_unmounted = self.open.iter().any(|router| self.machine.routers[router.0].is_unmounted);
+        let (named, wiring) = Default::default();
+        self.routes
+            .push((Served { method, path, site, handlers, guards: named, wiring, is_unmounted, is_declared }, guards));
+    }
+}

@@ -1,0 +1,287 @@
+//! A syntax tree without comments and layout, owned and flat, whose nodes have the same kinds in every language.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value {
+    Int,
+    Float,
+    Text,
+    Char,
+    Bool,
+    Null,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NodeKind {
+    /// It is looked up in a scope.
+    Name,
+    /// Like a name, but its spelling matters even where it is a local variable.
+    SpelledName,
+    /// Any other text that counts as a whole: a member, a key, part of a template.
+    Label,
+    /// An operator or a keyword.
+    Token,
+    Literal(Value),
+    /// The receiver first and the member last.
+    Member,
+    /// The callee first.
+    Call,
+    /// Builds a value of the type that it names first.
+    New,
+    /// Stands for its first part: with type arguments, or awaited.
+    Around,
+    Assignment,
+    Function,
+    Block,
+    Throw,
+    Import,
+    /// A decorator, annotation or attribute.
+    Mark,
+    Other,
+    /// Only while building: its children take its place.
+    Wrapper,
+    /// Only while building: a call whose receiver and name have no node of their own.
+    MethodCall,
+}
+
+pub(crate) struct NodeData {
+    pub node_kind: NodeKind,
+    pub declares: bool,
+    pub kind: u16,
+    pub field: u16,
+    pub start: u32,
+    pub end: u32,
+    /// The first node that is not below this one.
+    pub after: u32,
+    pub parent: u32,
+}
+
+pub struct Tree {
+    pub text: String,
+    /// With docstrings, in order.
+    pub comments: Vec<Range<usize>>,
+    pub has_error: bool,
+    /// Parents first.
+    pub(crate) nodes: Vec<NodeData>,
+    pub(crate) kinds: Vec<&'static str>,
+    pub(crate) fields: Vec<String>,
+}
+
+/// A node's place in its tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(u32);
+
+#[derive(Clone, Copy)]
+pub struct Node<'a> {
+    tree: &'a Tree,
+    at: u32,
+}
+
+impl Tree {
+    pub fn root(&self) -> Node<'_> {
+        self.node(NodeId(0))
+    }
+
+    pub fn node(&self, id: NodeId) -> Node<'_> {
+        Node { tree: self, at: id.0 }
+    }
+
+    /// The last node that begins at or before an offset.
+    pub fn node_at(&self, byte: u32) -> Node<'_> {
+        Node { tree: self, at: self.nodes.partition_point(|node| node.start <= byte).saturating_sub(1) as u32 }
+    }
+
+    pub fn comments_in(&self, bytes: Range<usize>) -> impl Iterator<Item = &str> {
+        let from = &self.comments[self.comments.partition_point(|comment| comment.start < bytes.start)..];
+        from.iter().take_while(move |comment| comment.start < bytes.end).map(|comment| &self.text[comment.clone()])
+    }
+}
+
+impl PartialEq for Node<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.at == other.at
+    }
+}
+
+impl<'a> Node<'a> {
+    fn data(self) -> &'a NodeData {
+        &self.tree.nodes[self.at as usize]
+    }
+
+    pub fn id(self) -> NodeId {
+        NodeId(self.at)
+    }
+
+    pub fn node_kind(self) -> NodeKind {
+        self.data().node_kind
+    }
+
+    /// The grammar's name for it.
+    pub fn grammar_kind(self) -> &'static str {
+        self.tree.kinds[usize::from(self.data().kind)]
+    }
+
+    /// The grammar's name for its place in its parent, or nothing.
+    pub fn field(self) -> &'a str {
+        &self.tree.fields[usize::from(self.data().field)]
+    }
+
+    pub fn bytes(self) -> Range<usize> {
+        self.data().start as usize..self.data().end as usize
+    }
+
+    pub fn text(self) -> &'a str {
+        self.tree.text.get(self.bytes()).unwrap_or_default()
+    }
+
+    pub fn is_name(self) -> bool {
+        matches!(self.node_kind(), NodeKind::Name | NodeKind::SpelledName)
+    }
+
+    pub fn is_literal(self) -> bool {
+        matches!(self.node_kind(), NodeKind::Literal(_))
+    }
+
+    /// Whether it is a block, or one case of a `switch`.
+    pub fn holds_statements(self) -> bool {
+        const CASES: [&str; 7] = [
+            "switch_case",
+            "switch_default",
+            "switch_block_statement_group",
+            "expression_case",
+            "default_case",
+            "type_case",
+            "communication_case",
+        ];
+        self.node_kind() == NodeKind::Block || CASES.contains(&self.grammar_kind())
+    }
+
+    /// Whether it is a name, and declares a variable or parameter.
+    pub fn declares(self) -> bool {
+        self.data().declares
+    }
+
+    /// Itself and all below it, parents first.
+    pub fn all(self) -> impl ExactSizeIterator<Item = Self> + use<'a> {
+        (self.at..self.data().after).map(move |at| Self { at, ..self })
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        (self.at..self.data().after).contains(&other.at)
+    }
+
+    pub fn children(self) -> impl Iterator<Item = Self> + use<'a> {
+        let within = move |at: u32| (at < self.data().after).then_some(Self { at, ..self });
+        std::iter::successors(within(self.at + 1), move |child| within(child.data().after))
+    }
+
+    /// Its children without the tokens.
+    pub fn parts(self) -> impl Iterator<Item = Self> + use<'a> {
+        self.children().filter(|child| child.node_kind() != NodeKind::Token)
+    }
+
+    pub fn child(self, field: &str) -> Option<Self> {
+        self.children().find(|child| child.field() == field)
+    }
+
+    pub fn child_text(self, field: &str) -> &'a str {
+        self.child(field).map_or("", Self::text)
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        (self.at > 0).then(|| Self { at: self.data().parent, ..self })
+    }
+
+    /// The nearest first.
+    pub fn ancestors(self) -> impl Iterator<Item = Self> + use<'a> {
+        std::iter::successors(self.parent(), |node| node.parent())
+    }
+
+    /// Without `await` and type arguments.
+    pub fn bare(self) -> Self {
+        let inner = |node: &Self| node.parts().next().filter(|_| node.node_kind() == NodeKind::Around);
+        std::iter::successors(Some(self), inner).last().unwrap_or(self)
+    }
+
+    pub fn callee(self) -> Option<Self> {
+        matches!(self.node_kind(), NodeKind::Call | NodeKind::New).then(|| self.parts().next().map(Self::bare))?
+    }
+
+    pub fn arguments(self) -> Vec<Self> {
+        self.child("arguments").map(|list| list.parts().collect()).unwrap_or_default()
+    }
+
+    pub fn receiver(self) -> Option<Self> {
+        (self.node_kind() == NodeKind::Member).then(|| self.parts().next().map(Self::bare))?
+    }
+
+    /// The last name of a name, a member, a call or a mark.
+    pub fn last_name(self) -> &'a str {
+        let mut node = self;
+        loop {
+            let next = match node.node_kind() {
+                NodeKind::Name | NodeKind::SpelledName | NodeKind::Label => return node.text(),
+                NodeKind::Member => node.children().last(),
+                NodeKind::Call | NodeKind::New | NodeKind::Around | NodeKind::Mark => node.parts().next(),
+                _ => None,
+            };
+            let Some(next) = next else { return "" };
+            node = next;
+        }
+    }
+
+    /// Itself, then each receiver or callee down to where a chain such as `a.b().c` begins.
+    pub fn chain(self) -> impl Iterator<Item = Self> + use<'a> {
+        std::iter::successors(Some(self.bare()), |node| node.receiver().or_else(|| node.callee()))
+    }
+
+    /// The names of `a.b.c`, if it is nothing else.
+    pub fn path(self) -> Option<Vec<&'a str>> {
+        let mut names = Vec::new();
+        for link in self.chain() {
+            (link.is_name() || link.node_kind() == NodeKind::Member).then(|| names.push(link.last_name()))?;
+        }
+        names.reverse();
+        Some(names)
+    }
+
+    /// For a name, the longest `a.b.c` that begins with it.
+    pub fn longest_path(self) -> Self {
+        let member = |node: &Self| node.parent().filter(|parent| parent.receiver() == Some(*node));
+        std::iter::successors(Some(self), member).last().unwrap_or(self)
+    }
+
+    /// The left side, the operator and the right side.
+    pub fn operation(self) -> Option<(Self, &'a str, Self)> {
+        let mut children = self.children();
+        let (left, operator, right) = (children.next()?, children.next()?, children.next()?);
+        let is_operation =
+            self.node_kind() == NodeKind::Other && operator.node_kind() == NodeKind::Token && children.next().is_none();
+        is_operation.then(|| (left, operator.text(), right))
+    }
+
+    /// Of an assignment: the first thing assigned to.
+    pub fn target(self) -> Option<Self> {
+        let is_target = |part: &Self| ["left", "name", "pattern", "argument", ""].contains(&part.field());
+        let mut parts = self.parts().filter(|part| part.grammar_kind() != "mutable_specifier");
+        (self.node_kind() == NodeKind::Assignment).then(|| parts.find(is_target))?
+    }
+
+    /// Of an assignment: the first thing assigned.
+    pub fn value(self) -> Option<Self> {
+        self.children().find(|child| ["right", "value"].contains(&child.field()))
+    }
+
+    /// A literal without its quotes, and the prefix before them.
+    pub fn unquoted(self) -> (&'a str, &'a str) {
+        let text = self.text();
+        let (prefix, quoted) = text.split_at(text.find(['"', '\'', '`']).unwrap_or(0));
+        let width = if quoted.len() >= 6 && ["\"\"\"", "'''"].iter().any(|at| quoted.starts_with(at)) { 3 } else { 1 };
+        let inner = quoted.get(width..quoted.len().saturating_sub(width));
+        match inner.filter(|_| quoted.starts_with(['"', '\'']) && self.node_kind() == NodeKind::Literal(Value::Text)) {
+            Some(inner) => (prefix, inner),
+            None => ("", text),
+        }
+    }
+}
