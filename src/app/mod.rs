@@ -62,6 +62,7 @@ fn walled_off(
     app: Option<&Credentials>,
 ) -> Result<sandbox::Settings, ServerSettingsError> {
     sandbox.hidden.extend(settings.secret_files().chain([&settings.data_dir()?]).flat_map(std::path::absolute));
+    sandbox.toolchains.default_to(&settings.data_dir()?);
     sandbox.secrets.extend(app.iter().flat_map(|app| [app.private_key.clone(), app.webhook_secret.clone()]));
     sandbox.secrets.extend(settings.database_url()?);
     Ok(sandbox)

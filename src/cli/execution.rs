@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::options::RepoArgs;
-use crate::sandbox::{Job, JobExecutor, Limits, Mode, Sandbox, Settings};
+use crate::sandbox::{Job, JobExecutor, Limits, Mode, Sandbox, Settings, ToolchainSettings};
 use crate::workflow::Context;
 
 #[derive(clap::Args)]
@@ -21,6 +21,15 @@ pub struct ExecutionArgs {
     /// Let installs reach only those hosts and your mirrors, not the public package hosts
     #[arg(long, env = "SPRAG_NO_PUBLIC_HOSTS", value_parser = clap::builder::FalseyValueParser::new())]
     no_public_hosts: bool,
+    /// The cache of fetched toolchains and database servers [default: `toolchains` in the data folder]
+    #[arg(long, value_name = "FOLDER", env = "SPRAG_TOOLCHAINS_DIR")]
+    toolchains_dir: Option<PathBuf>,
+    /// A mirror of the conda-forge channel, to fetch them from
+    #[arg(long, value_name = "URL", env = "SPRAG_CONDA_MIRROR", value_parser = mirror_address)]
+    conda_mirror: Option<String>,
+    /// Use only the toolchains and database servers that are installed or cached
+    #[arg(long, env = "SPRAG_NO_TOOLCHAIN_FETCH", value_parser = clap::builder::FalseyValueParser::new())]
+    no_toolchain_fetch: bool,
     #[command(flatten)]
     limits: LimitArgs,
 }
@@ -55,6 +64,22 @@ struct LimitArgs {
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_INSTALLS_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().installs >> 20)]
     max_installs_mb: u64,
+    /// The most fetched toolchains and database servers to keep
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_TOOLCHAINS_MB", help_heading = "Limits")]
+    #[arg(default_value_t = Limits::default().toolchains >> 20)]
+    max_toolchains_mb: u64,
+}
+
+/// A login is refused because the address is recorded in each toolchain, where a repository's code can read it.
+fn mirror_address(text: &str) -> Result<String, &'static str> {
+    let is_plain = |url: url::Url| {
+        ["http", "https"].contains(&url.scheme()) && url.username().is_empty() && url.password().is_none()
+    };
+    if text.is_empty() || url::Url::parse(text).is_ok_and(is_plain) {
+        Ok(text.to_owned())
+    } else {
+        Err("give the channel's http or https address, without a login")
+    }
 }
 
 impl ExecutionArgs {
@@ -67,6 +92,11 @@ impl ExecutionArgs {
             mounts: self.sandbox_mounts.iter().flat_map(std::path::absolute).collect(),
             allowed_hosts: self.allowed_hosts.clone(),
             without_public_hosts: self.no_public_hosts,
+            toolchains: ToolchainSettings {
+                folder: self.toolchains_dir.clone(),
+                mirror: self.conda_mirror.clone().filter(|mirror| !mirror.is_empty()),
+                without_fetching: self.no_toolchain_fetch,
+            },
             ..Settings::default()
         }
     }
@@ -78,7 +108,9 @@ impl ExecutionArgs {
     ) -> Result<JobExecutor, Box<dyn std::error::Error + Send + Sync>> {
         let key = std::env::var_os("SPRAG_PRIVATE_KEY_PATH").map(PathBuf::from);
         let hidden = key.into_iter().chain([repo.data_dir()?]).collect();
-        let sandbox = Sandbox::new(Settings { hidden, ..self.settings(Mode::None) })?;
+        let mut settings = Settings { hidden, ..self.settings(Mode::None) };
+        settings.toolchains.default_to(&repo.data_dir()?);
+        let sandbox = Sandbox::new(settings)?;
         Ok(sandbox.executor(Job {
             state_dir: context.state_dir.clone(),
             // Without a sandbox there is no wall between changes to keep up.
@@ -100,6 +132,7 @@ impl LimitArgs {
             output: bytes(self.max_output_mb),
             report: bytes(self.max_report_mb),
             installs: bytes(self.max_installs_mb),
+            toolchains: bytes(self.max_toolchains_mb),
         }
     }
 }

@@ -6,10 +6,13 @@ use secrecy::ExposeSecret;
 use super::bwrap::{Bubblewrap, Walls};
 use super::kept::InstallCache;
 use super::masking::Secrets;
+use super::toolchains::{self, Toolchains};
 use super::workspace::ScratchCheckout;
 use super::{Job, Mode, Settings};
+use crate::engine::model::Cancellation;
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::{ExecError, Executor, Trust, Workspace};
+use crate::engine::tools::provision::{ProvisionError, Toolchain, ToolchainRequest};
 
 /// The operator's settings, tried and found to work.
 #[derive(Clone)]
@@ -25,6 +28,11 @@ impl Sandbox {
         Ok(Self { settings: Arc::new(settings), bubblewrap })
     }
 
+    /// The address that missing toolchains and servers are fetched from, or why they are not fetched.
+    pub fn toolchain_channel(&self) -> Result<&str, &'static str> {
+        toolchains::channel(&self.settings)
+    }
+
     /// Looks at the machine's tools anew, so that a server need not restart when they change.
     pub fn executor(&self, job: Job) -> JobExecutor {
         let secrets = self.settings.secrets.iter().chain(job.grant.variables.values());
@@ -32,6 +40,7 @@ impl Sandbox {
             secrets: Secrets::new(secrets.map(ExposeSecret::expose_secret)),
             walls: self.bubblewrap.clone().map(|bubblewrap| Walls::new(bubblewrap, &self.settings, &job)),
             store: InstallCache::new(&job, &self.settings),
+            toolchains: Toolchains::new(self.settings.clone(), &job),
             scratch_dir: scratch_dir(&job.state_dir),
             settings: self.settings.clone(),
             job,
@@ -54,6 +63,7 @@ pub(super) struct Shared {
     pub secrets: Secrets,
     pub walls: Option<Walls>,
     pub store: Option<InstallCache>,
+    pub toolchains: Toolchains,
     pub scratch_dir: PathBuf,
 }
 
@@ -65,5 +75,13 @@ impl Executor for JobExecutor {
     fn identity(&self, program: &str) -> Option<String> {
         let settings = &self.0.settings;
         Some(format!("{:?} {}", settings.mode, settings.host.identity(program)?))
+    }
+
+    fn is_isolated(&self) -> bool {
+        self.0.walls.is_some()
+    }
+
+    fn toolchain(&self, request: &ToolchainRequest, cancellation: &Cancellation) -> Result<Toolchain, ProvisionError> {
+        self.0.toolchains.toolchain(request, cancellation)
     }
 }

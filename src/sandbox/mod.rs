@@ -10,11 +10,13 @@ mod masking;
 mod network;
 mod process;
 mod scratch;
+mod services;
 mod settings;
+mod toolchains;
 mod workspace;
 
 pub use checkout::{Fetcher, LfsObject, Submodule};
 pub use executor::{JobExecutor, Sandbox};
 pub(crate) use folder::{remove_tree, walk};
 pub use host::Host;
-pub use settings::{Grant, Job, Limits, Mode, Settings};
+pub use settings::{Grant, Job, Limits, Mode, Settings, ToolchainSettings};

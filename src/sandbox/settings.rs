@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ pub struct Limits {
     pub report: u64,
     /// Not of one command, but of the installs that are kept for one repository.
     pub installs: u64,
+    /// Not of one command, but of all toolchains and servers that were fetched.
+    pub toolchains: u64,
 }
 
 impl Limits {
@@ -51,6 +53,7 @@ impl Default for Limits {
             output: 16 << 20,
             report: 1 << 30,
             installs: 10 << 30,
+            toolchains: 10 << 30,
         }
     }
 }
@@ -70,7 +73,26 @@ pub struct Settings {
     pub allowed_hosts: Vec<String>,
     /// Leaves the public package hosts out, for an operator whose mirrors serve everything.
     pub without_public_hosts: bool,
+    pub toolchains: ToolchainSettings,
     pub host: Host,
+}
+
+/// How toolchains and servers that the machine lacks are fetched.
+#[derive(Clone, Default)]
+pub struct ToolchainSettings {
+    /// The cache that all repositories share. With none, each has its own in its folder of state.
+    pub folder: Option<PathBuf>,
+    /// The address of a copy of the conda-forge channel.
+    pub mirror: Option<String>,
+    /// Uses only what is installed or already in the cache.
+    pub without_fetching: bool,
+}
+
+impl ToolchainSettings {
+    /// Puts the cache in the data folder, unless the operator has named another place.
+    pub fn default_to(&mut self, data_dir: &Path) {
+        self.folder.get_or_insert_with(|| data_dir.join("toolchains"));
+    }
 }
 
 /// The work on one change of one repository.

@@ -12,12 +12,14 @@ use super::folder::{Folder, walk};
 use super::kept::Loan;
 use super::process::{Run, StallWatch};
 use super::scratch::Scratch;
+use super::services::Services;
 use super::{Limits, bwrap};
 use crate::engine::model::{CacheKey, Cancellation, Gap};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::{
     Command, Ending, Environment, ExecError, Finished, Network, Trust, Watch, Workspace,
 };
+use crate::engine::tools::provision::{ProvisionError, Service, ServiceRequest};
 
 /// Git sets these for its hooks. Passed on, they would point a test's `git` at the user's repository.
 const GIT_LOCATIONS: [&str; 7] = [
@@ -43,6 +45,8 @@ pub struct ScratchCheckout {
     filled: Filled,
     /// Commands hold this for reading, so that none can swap a folder for a link while the cache is at work.
     loans: RwLock<Vec<Loan>>,
+    /// Before the scratch folder, so that they have stopped when it is deleted.
+    services: Services,
     scratch: Scratch,
 }
 
@@ -57,7 +61,8 @@ impl ScratchCheckout {
         let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
         let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
-        Ok(Self { shared, change, top, seen_top, root, aside, filled, loans: RwLock::default(), scratch })
+        let services = Services::new(shared.clone(), scratch.path().join("services"));
+        Ok(Self { shared, change, top, seen_top, root, aside, filled, loans: RwLock::default(), services, scratch })
     }
 
     /// A path as commands see it, made relative to the top.
@@ -101,6 +106,15 @@ impl ScratchCheckout {
     fn stall_watch(&self, watch: &Watch) -> io::Result<StallWatch> {
         let file = watch.progress_file.as_ref().map(|file| self.inside(file)).transpose()?;
         Ok(StallWatch::new(Watch { progress_file: file.map(|file| self.top.0.join(file)), ..watch.clone() }))
+    }
+
+    /// Waits for running commands first, which would lose their connections.
+    fn restart_services(&self, restart: fn(&Services) -> Result<(), ProvisionError>) -> Result<(), ProvisionError> {
+        if !self.services.are_touched() {
+            return Ok(());
+        }
+        let _alone = self.loans.write().unwrap_or_else(PoisonError::into_inner);
+        restart(&self.services)
     }
 
     fn working_folder(&self, command: &Command) -> PathBuf {
@@ -187,19 +201,36 @@ impl Workspace for ScratchCheckout {
         let limits = self.shared.settings.limits;
         let run = Run {
             limits: Limits { time: command.timeout.unwrap_or(Limits::USUAL_TIME).min(limits.time), ..limits },
-            folders: [&self.top.0, &temporary],
+            folders: [self.scratch.path(), &temporary],
             stdout: command.stdout_file.as_ref().map(|file| self.top.create(&self.inside(file)?)).transpose()?,
             stall_watch: command.watch.as_ref().map(|watch| self.stall_watch(watch)).transpose()?,
             secrets: &self.shared.secrets,
             cancellation,
+            service_usage: &self.services.usage,
+            service: None,
         };
         let mut process = std::process::Command::new(program);
         process.args(&command.args).current_dir(folder).env_clear().envs(self.variables(command, &temporary));
         match &self.shared.walls {
             Some(walls) => {
                 let objects = &self.filled.object_folders;
-                let places = bwrap::Places { top: &self.top, own: own.path(), temporary: &temporary, objects };
-                walls.run(&process, command.network, &places, run)
+                let mut additions =
+                    bwrap::Additions { read_only: self.shared.toolchains.prefixes(), ..Default::default() };
+                self.services.connect(&mut additions);
+                let places = bwrap::Places {
+                    top: &self.top,
+                    own: own.path(),
+                    temporary: &temporary,
+                    objects,
+                    additions: &additions,
+                };
+                let finished = walls.run(&process, command.network, &places, run)?;
+                // Tests that lost their database to a limit have not failed.
+                let ending = match (finished.ending, self.services.take_exceeded_limit()) {
+                    (ending, None) | (ending @ Ending::Cancelled, _) => ending,
+                    (_, Some(limit)) => Ending::OverLimit(limit),
+                };
+                Ok(Finished { ending, ..finished })
             }
             None => Ok(run.supervise(process)?),
         }
@@ -222,6 +253,18 @@ impl Workspace for ScratchCheckout {
             .restore(key, self.change.as_deref(), &self.top, self.scratch.path())
             .map(|loan| loans.push(loan))
             .is_some()
+    }
+
+    fn start_service(&self, request: &ServiceRequest, cancellation: &Cancellation) -> Result<Service, ProvisionError> {
+        self.services.start(request, cancellation)
+    }
+
+    fn save_service_data(&self) -> Result<(), ProvisionError> {
+        self.restart_services(Services::save)
+    }
+
+    fn reset_service_data(&self) -> Result<(), ProvisionError> {
+        self.restart_services(Services::reset)
     }
 }
 

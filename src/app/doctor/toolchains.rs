@@ -20,7 +20,7 @@ fn programs() -> Vec<(&'static str, &'static str, &'static str)> {
         let required = toolset.programs.iter().filter_map(|program| Some((program.name, program.version_argument?)));
         programs.extend(required.map(|(name, argument)| (name, argument, toolset.name)));
     }
-    programs.push(("perl", "-eprint $^V", "installs in the sandbox"));
+    programs.push(("perl", "-eprint $^V", "installs and services in the sandbox"));
     programs
 }
 
@@ -53,8 +53,18 @@ fn try_all(sandbox: &Sandbox) -> Result<Vec<Finding>, Box<dyn Error>> {
     findings.splice(..0, (!working.is_empty()).then(|| TOOLCHAINS.ok(working.join(", "))));
     if !absent.is_empty() {
         let message = format!("not on PATH: {}", absent.join(", "));
-        findings.push(TOOLCHAINS.warning(message, "Install those that your repositories use"));
+        findings.push(TOOLCHAINS.warning(
+            message,
+            "Install those that your repositories use and that docs/sandbox.md does not list as fetched",
+        ));
     }
+    findings.push(match sandbox.toolchain_channel() {
+        Ok(channel) => TOOLCHAINS.ok(format!("other versions and database servers will be fetched from {channel}")),
+        Err(reason) => TOOLCHAINS.warning(
+            format!("no toolchain or database server is fetched, since {reason}"),
+            "Change that, or only those that are installed or cached are used",
+        ),
+    });
     Ok(findings)
 }
 

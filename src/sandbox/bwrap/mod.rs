@@ -5,7 +5,7 @@ mod installations;
 mod view;
 
 use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -27,6 +27,8 @@ pub const TOP: &str = "/sprag";
 pub const HOME: &str = "home";
 /// Where they see the folders of git objects that their checkout borrows, by number.
 pub const OBJECTS: &str = "/run/sprag/objects";
+/// Their `/etc/hosts`, without the names of services.
+pub const HOSTS: &str = "127.0.0.1 localhost sprag\n::1 localhost\n";
 const CONTROL: &str = "/run/sprag/control";
 
 const ISOLATION: [&str; 8] = [
@@ -91,6 +93,24 @@ pub struct Places<'a> {
     pub own: &'a Path,
     pub temporary: &'a Path,
     pub objects: &'a [PathBuf],
+    pub additions: &'a Additions,
+}
+
+/// What toolchains and services add to the sandbox of one run.
+#[derive(Default)]
+pub struct Additions {
+    /// Folders that show under their own paths.
+    pub read_only: Vec<PathBuf>,
+    /// For bubblewrap. Their mounts lie over the usual ones.
+    pub options: Vec<OsString>,
+    /// A program, with its arguments, that starts the command.
+    pub wrapper: Vec<OsString>,
+}
+
+impl Additions {
+    pub fn mount(&mut self, option: &str, source: &Path, target: &str) {
+        self.options.extend([OsStr::new(option), source.as_os_str(), OsStr::new(target)].map(OsStr::to_owned));
+    }
 }
 
 pub struct Walls {
@@ -142,6 +162,7 @@ impl Walls {
             let size = disk.saturating_mul(2);
             outer.arg(prlimit).args(["--core=0".into(), format!("--nproc={tasks}"), format!("--fsize={size}")]);
         }
+        outer.args(&places.additions.wrapper);
         let proxy = (network == Network::PackageHosts).then(|| self.relay(&mut outer, &control)).transpose()?;
         fs::write(control.join("start"), start_script(inner))?;
         outer.arg("/bin/sh").arg(format!("{CONTROL}/start"));
@@ -158,8 +179,12 @@ impl Walls {
         outer.args(["--proc", "/proc", "--dev", "/dev", "--size", &shared_memory, "--tmpfs", "/dev/shm"]);
         // New for each run: bubblewrap makes mount points in it, and would follow a link that was left there.
         outer.arg("--bind").arg(places.temporary).arg("/tmp");
-        outer.args(["--symlink", "/tmp", "/var/tmp"].iter().filter(|_| !self.view.has_anything_under("/var/tmp")));
-        self.view.mount(outer, control)?;
+        let Additions { read_only, options, .. } = places.additions;
+        if !self.view.has_anything_under("/var/tmp") && !read_only.iter().any(|path| path.starts_with("/var/tmp")) {
+            outer.args(["--symlink", "/tmp", "/var/tmp"]);
+        }
+        self.view.mount(outer, control, read_only)?;
+        outer.args(options);
         outer.arg("--bind").arg(&places.top.0).arg(TOP).arg("--ro-bind").arg(control).arg(CONTROL);
         for (number, folder) in places.objects.iter().enumerate() {
             outer.arg("--ro-bind").arg(folder).arg(format!("{OBJECTS}/{number}"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use super::{credentials, home, installations};
+use super::{HOSTS, credentials, home, installations};
 use crate::sandbox::host::{Host, children};
 
 pub const SYSTEM: [&str; 9] =
@@ -63,7 +63,9 @@ impl View {
     }
 
     /// Adds the mounts to bubblewrap's arguments. Files that stand in for the machine's own go to `control`.
-    pub fn mount(&self, bwrap: &mut Command, control: &Path) -> io::Result<()> {
+    ///
+    /// The `further` folders show even within a hidden one, as toolchains in the data folder must.
+    pub fn mount(&self, bwrap: &mut Command, control: &Path, further: &[PathBuf]) -> io::Result<()> {
         for path in &self.shown {
             bwrap.arg("--ro-bind-try").arg(path).arg(path);
         }
@@ -71,7 +73,7 @@ impl View {
         let stand_ins = [
             ("passwd", format!("sprag:x:{user}:{group}::{}:/bin/sh\n", home())),
             ("group", format!("sprag:x:{group}:\n")),
-            ("hosts", "127.0.0.1 localhost sprag\n::1 localhost\n".into()),
+            ("hosts", HOSTS.into()),
             ("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n".into()),
         ];
         for (name, text) in stand_ins {
@@ -82,13 +84,21 @@ impl View {
         // Maven refuses an empty file.
         fs::write(control.join("empty.xml"), "<settings/>")?;
         let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|above| self.covered.contains(above));
+        let mut emptied = Vec::new();
         for path in self.covered.iter().filter(is_outermost) {
             if path.is_dir() {
-                bwrap.arg("--tmpfs").arg(path).arg("--remount-ro").arg(path);
+                bwrap.arg("--tmpfs").arg(path);
+                emptied.push(path);
             } else if path.exists() {
                 let blank = if path.ends_with("settings.xml") { "empty.xml" } else { "empty" };
                 bwrap.arg("--ro-bind").arg(control.join(blank)).arg(path);
             }
+        }
+        for path in further {
+            bwrap.arg("--ro-bind").arg(path).arg(path);
+        }
+        for path in emptied {
+            bwrap.arg("--remount-ro").arg(path);
         }
         Ok(())
     }

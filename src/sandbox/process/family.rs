@@ -94,13 +94,16 @@ impl Family {
 
     /// Resident sizes are quick to read but count shared pages once for each process, so they only prompt a closer look.
     pub fn uses_more_memory_than(&self, limit: u64) -> bool {
-        let resident = |process: &i32| sum_of_sizes(*process, "status", &["RssAnon:", "RssShmem:", "VmSwap:"]);
+        self.members.keys().filter_map(|process| resident_size(*process)).sum::<u64>() > limit && self.memory() > limit
+    }
+
+    /// Counts each shared page once.
+    pub fn memory(&self) -> u64 {
         let share = |process: &i32| {
             sum_of_sizes(*process, "smaps_rollup", &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"])
-                .or_else(|| resident(process))
+                .or_else(|| resident_size(*process))
         };
-        self.members.keys().filter_map(resident).sum::<u64>() > limit
-            && self.members.keys().filter_map(share).sum::<u64>() > limit
+        self.members.keys().filter_map(share).sum()
     }
 
     /// The size of files that are deleted but still open, which no walk of a folder finds.
@@ -141,6 +144,10 @@ impl Family {
 fn all_processes() -> BTreeSet<i32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+fn resident_size(process: i32) -> Option<u64> {
+    sum_of_sizes(process, "status", &["RssAnon:", "RssShmem:", "VmSwap:"])
 }
 
 /// Adds up lines such as `RssAnon:  120 kB`. `None` unless the first name is among them.

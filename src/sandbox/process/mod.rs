@@ -4,6 +4,7 @@ mod disk;
 mod family;
 mod output;
 mod stall;
+mod usage;
 
 use std::fs::File;
 use std::io;
@@ -20,6 +21,7 @@ use self::disk::DiskWatch;
 use self::family::Family;
 use self::output::Capture;
 pub use self::stall::StallWatch;
+pub use self::usage::ServiceUsage;
 use super::Limits;
 use super::masking::Secrets;
 use crate::engine::model::Cancellation;
@@ -37,6 +39,9 @@ pub struct Run<'a> {
     pub stall_watch: Option<StallWatch>,
     pub secrets: &'a Secrets,
     pub cancellation: &'a Cancellation,
+    pub service_usage: &'a ServiceUsage,
+    /// Its number, if this is itself a service.
+    pub service: Option<usize>,
 }
 
 impl Run<'_> {
@@ -92,6 +97,10 @@ impl Run<'_> {
                 return Ok(Ending::Exited(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))));
             }
             family.refresh();
+            if let Some(service) = self.service {
+                self.service_usage.record(service, family);
+            }
+            let services = self.service_usage.total_without(self.service);
             let stall_limit = self.stall_watch.as_mut().and_then(|watch| watch.exceeded_limit(bytes_printed()));
             if self.cancellation.is_cancelled() {
                 return Ok(Ending::Cancelled);
@@ -99,9 +108,11 @@ impl Run<'_> {
                 return Ok(Ending::TimedOut(time));
             } else if let Some(limit) = stall_limit {
                 return Ok(Ending::Stalled(limit));
-            } else if family.processes().max(family.threads() / Limits::THREADS_PER_PROCESS) > processes {
+            } else if family.processes().max(family.threads() / Limits::THREADS_PER_PROCESS) + services.processes
+                > processes
+            {
                 return Ok(Ending::OverLimit(Limit::Processes { count: processes }));
-            } else if family.uses_more_memory_than(memory) {
+            } else if family.uses_more_memory_than(memory.saturating_sub(services.memory)) {
                 return Ok(Ending::OverLimit(Limit::Memory { bytes: memory }));
             }
         }
