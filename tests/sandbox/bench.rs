@@ -9,7 +9,7 @@ use sprag::engine::repo::{Repository, Snapshot};
 use sprag::engine::tools::executor::{Command, Executor, Finished, Trust, Workspace};
 use sprag::sandbox::{Job, JobExecutor, Mode, Sandbox, Settings};
 
-use crate::support::{Checkout, tools_path};
+use crate::support::{Checkout, toolchain_cache, tools_path};
 
 pub const BOTH_MODES: [Mode; 2] = [Mode::None, Mode::Bwrap];
 
@@ -26,6 +26,7 @@ impl Bench {
         let job =
             Job { state_dir: repo.data_dir().join("state"), change: "pr-1".into(), uses_cache: true, ..Job::default() };
         let mut bench = Self { repo, settings, job };
+        bench.settings.toolchains.folder = Some(toolchain_cache());
         bench.set("PATH", tools_path().to_str().unwrap());
         bench
     }

@@ -9,5 +9,7 @@ mod checkouts;
 mod installs;
 mod limits;
 mod network;
+mod services;
+mod toolchains;
 mod tools;
 mod walls;

@@ -23,6 +23,11 @@ pub fn tools_dir() -> PathBuf {
     std::env::var_os("SPRAG_TEST_TOOLS").map_or_else(default, PathBuf::from)
 }
 
+/// Keeps the toolchains and database servers that tests fetch, from one run to the next.
+pub fn toolchain_cache() -> PathBuf {
+    tools_dir().join("fetched")
+}
+
 /// `PATH` with those tools first.
 pub fn tools_path() -> OsString {
     let prefixes = fs::read_dir(tools_dir()).into_iter().flatten().flatten();
@@ -148,6 +153,7 @@ impl Checkout {
         let mut sprag = Command::new(binary());
         sprag.args(args).current_dir(self.path()).stdin(Stdio::null());
         sprag.env("SPRAG_DATA_DIR", self.data_dir()).env("PATH", tools_path()).env("SPRAG_SANDBOX_MOUNTS", tools_dir());
+        sprag.env("SPRAG_TOOLCHAINS_DIR", toolchain_cache());
         sprag
     }
 

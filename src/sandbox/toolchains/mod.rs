@@ -172,7 +172,7 @@ impl Toolchains {
             other => other.to_string(),
         };
         let own = own.map_or_else(|| "none".to_owned(), |own| format!("{}.{}", own.version.0[0], own.version.0[1]));
-        let version = if *range == VersionRange::any() { String::new() } else { format!(" {range}") };
+        let version = if range.to_string() == "*" { String::new() } else { format!(" {range}") };
         format!("needs {}{version}; this machine has {own}, and {cause}", tool.title)
     }
 

@@ -3,9 +3,7 @@ stop_signal=INT
 initialize() {
     # The image sorts text as en_US does, a locale that many machines lack.
     set -- -D $data --username=postgres --auth=trust --encoding=UTF8 --nosync
-    initdb "$@" --locale=en_US.UTF-8 2>/dev/null ||
-        initdb "$@" --locale=C.UTF-8 --locale-provider=icu --icu-locale=en-US 2>/dev/null ||
-        initdb "$@" --locale=C.UTF-8
+    initdb "$@" --locale=en_US.UTF-8 2>/dev/null || initdb "$@" --locale=C.UTF-8
 }
 
 serve() {
