@@ -1,6 +1,7 @@
 //! Which server an image stands for.
 
 use super::shell::Variables;
+use super::workflow::Action;
 use crate::engine::model::Gap;
 use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
 
@@ -31,6 +32,18 @@ pub(super) fn request(
     let ports = ports.iter().filter_map(|mapping| host_port(mapping)).collect();
     let hostnames = if hostname.is_empty() { Vec::new() } else { vec![hostname.to_owned()] };
     Ok(ServiceRequest { kind, version: tag.map(str::to_owned), hostnames, ports, variables, source })
+}
+
+/// The server that an action starts, if it is one of those that do.
+pub(super) fn of_action(action: &Action) -> Option<ServiceRequest> {
+    let (image, prefix) = match action.name.as_str() {
+        "supercharge/mongodb-github-action" => ("mongo", "mongodb"),
+        "supercharge/redis-github-action" | "shogo82148/actions-setup-redis" => ("redis", "redis"),
+        _ => return None,
+    };
+    let input = |name: &str| action.inputs.get(&format!("{prefix}-{name}")).cloned();
+    let image = format!("{image}:{}", input("version").as_deref().unwrap_or("latest"));
+    request(&image, "", input("port").as_slice(), Variables::new(), action.source.clone()).ok()
 }
 
 fn host_port(mapping: &str) -> Option<u16> {

@@ -2,7 +2,7 @@
 
 use super::commands::{Classified, Kind};
 use super::workflow::{Job, RunStep};
-use super::{LeftOut, PackagePlan, Step, StepKind, compose, toolchains};
+use super::{LeftOut, PackagePlan, Step, StepKind, compose, services, toolchains};
 use crate::engine::tools::Package;
 use crate::engine::tools::conventions::{InstallCommand, Role};
 
@@ -81,7 +81,11 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
     plan.gaps.extend(job.gaps.iter().cloned());
     plan.left_out.extend(job.left_out.iter().cloned());
     for action in &job.actions {
-        if !toolchains::is_setup_action(&action.name) && !UNNEEDED_ACTIONS.iter().any(|at| action.name.contains(at)) {
+        if let Some(service) = services::of_action(action) {
+            plan.services.push(service);
+        } else if !toolchains::is_setup_action(&action.name)
+            && !UNNEEDED_ACTIONS.iter().any(|at| action.name.contains(at))
+        {
             plan.left_out.push(LeftOut::new(&action.name, "is an action that Sprag does not know"));
         }
     }

@@ -25,6 +25,9 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     install_with: None,
 };
 
+/// No step that Sprag runs needs these.
+const TEST_AND_LINT_TOOLS: [&str; 6] = ["gotestsum", "lint", "staticcheck", "govulncheck", "goveralls", "junit"];
+
 fn role(words: &[&str]) -> Option<Role> {
     match words {
         ["go", "test", arguments @ ..] | ["gotestsum", arguments @ ..] => {
@@ -35,6 +38,7 @@ fn role(words: &[&str]) -> Option<Role> {
                 ..TestArguments::default()
             }))
         }
+        ["go", "install", tool] if TEST_AND_LINT_TOOLS.iter().any(|name| tool.contains(name)) => Some(Role::Redundant),
         ["go", "mod" | "get", ..] => Some(Role::Install),
         ["go", "build", rest @ ..] if !rest.contains(&"-o") => Some(Role::Check),
         ["go", "vet" | "fmt", ..] | ["gofmt" | "golangci-lint" | "staticcheck" | "govulncheck", ..] => {

@@ -41,6 +41,8 @@ fn role(words: &[&str]) -> Option<Role> {
         ["cargo", "fetch" | "build", ..] => Some(Role::Install),
         ["cargo", "check" | "clippy" | "fmt" | "doc" | "audit" | "deny", ..] => Some(Role::Check),
         ["cargo", "publish", rest @ ..] if !rest.contains(&"--dry-run") => Some(Role::Publish),
+        // Cargo's plugins run tests or checks, which Sprag does itself, and take minutes to build.
+        ["cargo", "install", rest @ ..] if rest.iter().any(|word| word.starts_with("cargo-")) => Some(Role::Redundant),
         ["rustup", ..] => Some(Role::Redundant),
         _ => None,
     }
