@@ -41,6 +41,7 @@ pub struct ScratchCheckout {
     root: PathBuf,
     aside: PathBuf,
     filled: Filled,
+    snapshot: Snapshot,
     /// Commands hold this for reading, so that none can swap a folder for a link while the cache is at work.
     loans: RwLock<Vec<Loan>>,
     scratch: Scratch,
@@ -57,7 +58,8 @@ impl ScratchCheckout {
         let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
         let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
-        Ok(Self { shared, change, top, seen_top, root, aside, filled, loans: RwLock::default(), scratch })
+        let snapshot = snapshot.clone();
+        Ok(Self { shared, change, top, seen_top, root, aside, filled, snapshot, loans: RwLock::default(), scratch })
     }
 
     /// A path as commands see it, made relative to the top.
@@ -91,6 +93,9 @@ impl ScratchCheckout {
         if command.network == Network::PackageHosts {
             let granted = self.shared.job.grant.variables.iter();
             variables.extend(granted.map(|(name, value)| (name.clone(), value.expose_secret().to_owned())));
+            if let Some(walls) = &self.shared.walls {
+                walls.set_install_variables(&mut variables);
+            }
         }
         let path = command.environment.path.iter().map(|folder| self.root.join(folder)).chain(host.path());
         variables.insert("PATH".into(), path.map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(":"));
@@ -198,7 +203,13 @@ impl Workspace for ScratchCheckout {
         match &self.shared.walls {
             Some(walls) => {
                 let objects = &self.filled.object_folders;
-                let places = bwrap::Places { top: &self.top, own: own.path(), temporary: &temporary, objects };
+                let places = bwrap::Places {
+                    top: &self.top,
+                    own: own.path(),
+                    temporary: &temporary,
+                    objects,
+                    snapshot: &self.snapshot,
+                };
                 walls.run(&process, command.network, &places, run)
             }
             None => Ok(run.supervise(process)?),

@@ -9,5 +9,7 @@ mod checkouts;
 mod installs;
 mod limits;
 mod network;
+mod package_server;
+mod proxy;
 mod tools;
 mod walls;

@@ -1,48 +1,11 @@
 //! The sandbox's network and the proxy for installs. Every server here is the test's own, on loopback.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::sync::{Arc, Mutex};
-use std::thread;
-
 use sprag::engine::tools::executor::{Command, Finished, Network};
 use sprag::sandbox::Mode;
 use tempfile::TempDir;
 
 use crate::bench::{Bench, write};
-
-/// Answers every request with `served`, and remembers the heads.
-struct Server {
-    address: String,
-    heads: Arc<Mutex<Vec<String>>>,
-}
-
-impl Server {
-    fn start() -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { address: listener.local_addr().unwrap().to_string(), heads: Arc::default() };
-        let heads = server.heads.clone();
-        thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                let mut lines = BufReader::new(&client).lines().map_while(Result::ok);
-                loop {
-                    let head = lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
-                    heads.lock().unwrap().push(head.clone());
-                    if !head.starts_with("CONNECT") {
-                        break;
-                    }
-                    let _ = (&client).write_all(b"HTTP/1.1 200 OK\r\n\r\n");
-                }
-                let _ = (&client).write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nserved");
-            }
-        });
-        server
-    }
-
-    fn heads(&self) -> Vec<String> {
-        self.heads.lock().unwrap().clone()
-    }
-}
+use crate::package_server::Server;
 
 const CLIENT: &str = r#"
     import http.client, os, socket, sys
@@ -86,11 +49,11 @@ fn tests_reach_only_their_own_loopback_and_installs_only_allowed_hosts() {
     bench.settings.allowed_hosts = vec![allowed.address.clone()];
 
     assert_eq!(reach(&bench, Network::Loopback, &[&allowed, &other]).stdout, "");
-    assert!(allowed.heads().is_empty());
+    assert!(allowed.requests().is_empty());
 
     let install = reach(&bench, Network::PackageHosts, &[&allowed, &other]);
     assert_eq!((&*install.stdout, install.refused_hosts), ("tunnel 0\nplain 0\n", vec![other.address.clone()]));
-    assert!(other.heads().is_empty());
+    assert!(other.requests().is_empty());
 }
 
 #[test]
@@ -101,12 +64,12 @@ fn installs_go_through_the_operators_proxy_without_seeing_its_login() {
 
     assert_eq!(reach(&bench, Network::PackageHosts, &[&allowed]).stdout, "tunnel 0\nplain 0\n");
 
-    let head = upstream.heads().remove(0);
+    let head = upstream.requests().remove(0);
     assert!(
-        head.starts_with(&format!("CONNECT {} ", allowed.address)) && head.contains("Basic b3BzOnBAc3M="),
+        head.starts_with(&format!("GET http://{}/file ", allowed.address)) && head.contains("Basic b3BzOnBAc3M="),
         "{head}"
     );
-    assert!(allowed.heads().is_empty());
+    assert!(allowed.requests().is_empty());
     assert!(!bench.run(&Command { network: Network::PackageHosts, ..Command::new("env") }).stdout.contains("ops:"));
 }
 
@@ -137,8 +100,8 @@ fn mirrors_and_certificates_pass_through_without_credentials() {
 fn a_grant_serves_installs_only_and_is_masked() {
     let (mut bench, registry) = (bench(), Server::start());
     bench.job.grant.hosts = vec![registry.address.clone()];
-    bench.job.grant.variables.insert("NPM_TOKEN".into(), "granted".into());
-    let token = |network| bench.run(&Command { network, ..Command::shell("printf %s $NPM_TOKEN") }).stdout;
+    bench.job.grant.variables.insert("REGISTRY_LOGIN".into(), "granted".into());
+    let token = |network| bench.run(&Command { network, ..Command::shell("printf %s $REGISTRY_LOGIN") }).stdout;
 
     assert_eq!([token(Network::PackageHosts), token(Network::Loopback)], ["*******", ""]);
     assert_eq!(reach(&bench, Network::PackageHosts, &[&registry]).stdout, "tunnel 0\nplain 0\n");

@@ -26,7 +26,7 @@ pub struct Toolset {
     pub install: fn(&Folder) -> Result<Environment, InstallError>,
     /// What installs and runs need. Cached results are dropped when one of these changes.
     pub programs: &'static [Program],
-    /// The public registries that its installs may reach from the sandbox.
+    /// What its installs may read from the sandbox: a public registry's host, or another host with a glob for its paths.
     pub hosts: &'static [&'static str],
     pub folders: Folders,
     /// The first that detects itself in a package runs its tests.

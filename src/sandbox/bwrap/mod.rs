@@ -19,6 +19,8 @@ use super::host::{Host, VERSION_SELECTORS};
 use super::network::{self, Mirrors, Proxy, Routes};
 use super::process::Run;
 use super::{Job, Limits, Settings};
+use crate::engine::repo::Snapshot;
+use crate::engine::tools::Ecosystem;
 use crate::engine::tools::executor::{Ending, ExecError, Finished, Network};
 
 /// Where commands see their checkout. It is the same for all, so that installs need no moving.
@@ -91,6 +93,8 @@ pub struct Places<'a> {
     pub own: &'a Path,
     pub temporary: &'a Path,
     pub objects: &'a [PathBuf],
+    /// What is checked out.
+    pub snapshot: &'a Snapshot,
 }
 
 pub struct Walls {
@@ -110,7 +114,7 @@ impl Walls {
         Self {
             bubblewrap,
             view: View::new(host, &settings.mounts, mirrors.certificates(), &hidden),
-            routes: Arc::new(Routes::new(settings, mirrors.hosts().chain(job.grant.hosts.iter().cloned()))),
+            routes: Arc::new(Routes::new(settings, &mirrors, &job.grant)),
             mirrors,
             variables: plain_variables(host),
             perl: host.find("perl"),
@@ -120,6 +124,10 @@ impl Walls {
 
     pub fn variables(&self, network: Network) -> BTreeMap<String, String> {
         self.variables.clone().into_iter().chain(self.mirrors.variables(network)).collect()
+    }
+
+    pub fn set_install_variables(&self, variables: &mut BTreeMap<String, String>) {
+        network::set_install_variables(variables, &self.routes, CONTROL);
     }
 
     /// Runs `inner`, whose paths are those of the sandbox.
@@ -142,7 +150,8 @@ impl Walls {
             let size = disk.saturating_mul(2);
             outer.arg(prlimit).args(["--core=0".into(), format!("--nproc={tasks}"), format!("--fsize={size}")]);
         }
-        let proxy = (network == Network::PackageHosts).then(|| self.relay(&mut outer, &control)).transpose()?;
+        let relay = || self.relay(&mut outer, &control, &network::ecosystems_in_use(places.snapshot, inner));
+        let proxy = (network == Network::PackageHosts).then(relay).transpose()?;
         fs::write(control.join("start"), start_script(inner))?;
         outer.arg("/bin/sh").arg(format!("{CONTROL}/start"));
 
@@ -169,12 +178,12 @@ impl Walls {
     }
 
     /// Starts the proxy, and puts the relay that leads to it before the command.
-    fn relay(&self, outer: &mut Command, control: &Path) -> Result<Proxy, ExecError> {
+    fn relay(&self, outer: &mut Command, control: &Path, ecosystems: &[Ecosystem]) -> Result<Proxy, ExecError> {
         let missing = || ExecError::Unavailable("installs need `perl`, which is not on PATH. Install it".into());
         fs::write(control.join("relay.pl"), network::RELAY)?;
         outer.arg(self.perl.as_ref().ok_or_else(missing)?).arg(format!("{CONTROL}/relay.pl"));
         outer.arg(network::PORT.to_string()).arg(format!("{CONTROL}/proxy"));
-        Ok(Proxy::start(&control.join("proxy"), self.routes.clone())?)
+        Ok(Proxy::start(control, self.routes.clone(), ecosystems)?)
     }
 }
 

@@ -15,7 +15,8 @@ const ADDRESSES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST UV_D
     UV_EXTRA_INDEX_URL UV_INSECURE_HOST UV_NATIVE_TLS npm_config_registry NPM_CONFIG_REGISTRY \
     pnpm_config_registry YARN_REGISTRY YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY GOPROXY GOSUMDB GONOSUMDB \
     GOFLAGS GOTOOLCHAIN BUNDLE_MIRROR__ALL";
-const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS \
+/// The variables in which tools look for the certificates that they trust.
+pub(super) const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS \
     npm_config_cafile GIT_SSL_CAINFO CARGO_HTTP_CAINFO COMPOSER_CAFILE BUNDLE_SSL_CA_CERT";
 
 /// Settings that default to another's value, so that one mirror serves all of an ecosystem's tools.
@@ -33,6 +34,7 @@ const FOLLOWERS: [(&str, &str); 11] = [
     ("CARGO_HTTP_CAINFO", "SSL_CERT_FILE"),
 ];
 
+#[derive(Default)]
 pub struct Mirrors {
     variables: BTreeMap<String, String>,
     /// The registry that replaces crates.io.
@@ -80,6 +82,13 @@ impl Mirrors {
         urls.filter_map(|url| Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?)))
     }
 
+    /// The hosts whose certificates the operator has told pip or uv not to check.
+    pub(super) fn unverified_hosts(&self) -> Vec<String> {
+        let lists = ["PIP_TRUSTED_HOST", "UV_INSECURE_HOST"].into_iter().filter_map(|name| self.variables.get(name));
+        let entries = lists.flat_map(|list| list.split_whitespace()).filter_map(|entry| entry.rsplit("://").next());
+        entries.filter_map(|entry| Some(Url::parse(&format!("https://{entry}")).ok()?.host_str()?.to_owned())).collect()
+    }
+
     /// Without a network, tools are told so: some would wait minutes for one.
     pub fn variables(&self, network: Network) -> BTreeMap<String, String> {
         let mut variables = self.variables.clone();
@@ -89,15 +98,7 @@ impl Mirrors {
                 set(name, "true");
             }
             set("GOPROXY", "off");
-            return variables;
         }
-        for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"] {
-            set(name, &format!("http://127.0.0.1:{PORT}"));
-        }
-        set("NODE_USE_ENV_PROXY", "1");
-        let java =
-            ["http", "https"].map(|scheme| format!("-D{scheme}.proxyHost=127.0.0.1 -D{scheme}.proxyPort={PORT}"));
-        set("JAVA_TOOL_OPTIONS", &java.join(" "));
         variables
     }
 

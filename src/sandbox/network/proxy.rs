@@ -1,183 +1,172 @@
-use std::collections::BTreeSet;
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, TcpStream};
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::thread;
-use std::time::Duration;
+//! Accepts an install's connections, and opens their tunnels to get at the requests inside.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use std::convert::Infallible;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
+
+use http::{Method, Request, StatusCode, Uri};
+use hyper::body::Incoming;
+use hyper::server::conn::{http1, http2};
+use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
+use tokio::net::UnixStream;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use url::Url;
 
-use super::Routes;
+use super::authority::Authority;
+use super::forward::{Forwarder, Response, answer};
+use super::routes::{Policy, Routes};
+use crate::engine::tools::Ecosystem;
 
 const MOST_CONNECTIONS: usize = 256;
-const MOST_REFUSALS_NAMED: usize = 10;
-const LONGEST_HEAD: u64 = 64 << 10;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-const IDLE_TIMEOUT: Duration = Duration::from_secs(300);
+const MOST_STREAMS: u32 = 32;
+const LARGEST_BUFFER: usize = 64 << 10;
+/// The first byte of a TLS connection.
+const TLS_HANDSHAKE: u8 = 0x16;
 
-/// An HTTP proxy on a Unix socket, for one run.
+/// An HTTP proxy on a Unix socket, for one run. Dropping it closes all its connections.
 pub struct Proxy {
-    socket: PathBuf,
     state: Arc<State>,
+    _running: DropGuard,
 }
 
 struct State {
-    routes: Arc<Routes>,
-    refused: Mutex<BTreeSet<String>>,
-    is_closed: AtomicBool,
+    authority: Authority,
+    forwarder: Forwarder,
 }
 
 impl Proxy {
-    pub fn start(socket: &Path, routes: Arc<Routes>) -> io::Result<Self> {
-        let listener = UnixListener::bind(socket)?;
-        let state = Arc::new(State { routes, refused: Mutex::default(), is_closed: AtomicBool::new(false) });
-        let proxy = Self { socket: socket.to_owned(), state: state.clone() };
-        thread::spawn(move || {
-            for client in listener.incoming().take_while(|_| !state.is_closed.load(Ordering::SeqCst)).flatten() {
-                // Each connection's thread holds one reference.
-                if Arc::strong_count(&state) <= MOST_CONNECTIONS {
-                    let state = state.clone();
-                    let _ = thread::Builder::new().spawn(move || state.serve(&client));
-                }
+    /// Makes the socket `proxy` in `folder`, and beside it the certificate that installs must trust.
+    pub fn start(folder: &Path, routes: Arc<Routes>, ecosystems: &[Ecosystem]) -> io::Result<Self> {
+        let authority = Authority::new()?;
+        authority.write_certificate(folder)?;
+        let state = Arc::new(State { authority, forwarder: Forwarder::new(Policy::new(routes, ecosystems)) });
+        let listener = UnixListener::bind(folder.join("proxy"))?;
+        listener.set_nonblocking(true)?;
+
+        let stop = CancellationToken::new();
+        let proxy = Self { state: state.clone(), _running: stop.clone().drop_guard() };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        thread::Builder::new().name("install-proxy".into()).spawn(move || {
+            if let Some(Err(error)) = runtime.block_on(stop.run_until_cancelled(accept(listener, state))) {
+                tracing::warn!(%error, "the proxy for installs stopped");
             }
-        });
+        })?;
         Ok(proxy)
     }
 
     pub fn refused(&self) -> Vec<String> {
-        self.state.refused.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.state.forwarder.refused()
     }
 }
 
-impl Drop for Proxy {
-    fn drop(&mut self) {
-        self.state.is_closed.store(true, Ordering::SeqCst);
-        // Wakes the thread that waits for connections.
-        let _ = UnixStream::connect(&self.socket);
+async fn accept(listener: UnixListener, state: Arc<State>) -> io::Result<()> {
+    let listener = tokio::net::UnixListener::from_std(listener)?;
+    let connections = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    loop {
+        let Ok((client, _)) = listener.accept().await else {
+            // The process may have no free file descriptor for now.
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            continue;
+        };
+        if let Ok(permit) = connections.clone().try_acquire_owned() {
+            tokio::spawn(serve_client(client, state.clone(), Arc::new(permit)));
+        }
     }
 }
 
-impl State {
-    fn serve(&self, mut client: &UnixStream) -> io::Result<()> {
-        let mut from_client = BufReader::new(client);
-        let Some(request) = Request::read(&mut from_client) else { return answer(client, "400 Bad Request") };
-        let (host, port) = (request.url.host_str().unwrap_or(""), request.url.port_or_known_default().unwrap_or(0));
-        if !self.routes.allows(host, port) {
-            let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
-            if refused.len() < MOST_REFUSALS_NAMED && host.len() < 256 {
-                refused.insert(if [443, 80].contains(&port) { host.to_owned() } else { format!("{host}:{port}") });
-            }
-            drop(refused);
-            return answer(client, "403 Not an allowed package host");
-        }
-        let upstream = self.routes.upstream_for(host);
-        let Some(server) = connect(upstream.unwrap_or(&request.url)) else { return answer(client, "502 Bad Gateway") };
-        match (upstream, request.is_tunnel()) {
-            (None, true) => client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n")?,
-            _ => (&server).write_all(request.head(upstream).as_bytes())?,
-        }
-        server.set_read_timeout(Some(IDLE_TIMEOUT))?;
-        // Past one request's body, an upstream proxy would take further requests, for hosts that were never checked.
-        let length = if request.is_tunnel() || upstream.is_none() { u64::MAX } else { request.body_length() };
-        let server = &server;
-        if request.is_tunnel() && upstream.is_some() && !passes_on_success(server, client)? {
-            return Ok(());
-        }
-        thread::scope(|scope| {
-            thread::Builder::new().spawn_scoped(scope, move || {
-                let _ = io::copy(&mut from_client.take(length), &mut &*server);
-                if length == u64::MAX {
-                    let _ = server.shutdown(Shutdown::Write);
-                }
-            })?;
-            let _ = io::copy(&mut &*server, &mut client);
-            client.shutdown(Shutdown::Both)
-        })
-    }
+async fn serve_client(client: UnixStream, state: Arc<State>, permit: Arc<OwnedSemaphorePermit>) {
+    let service = service_fn(move |request| respond(request, state.clone(), permit.clone()));
+    let _ = http1_server().serve_connection(TokioIo::new(client), service).with_upgrades().await;
 }
 
-/// Hands the client the start of an upstream proxy's answer, and tells whether the tunnel is open.
-fn passes_on_success(mut server: &TcpStream, mut client: &UnixStream) -> io::Result<bool> {
-    let mut status = [0; "HTTP/1.1 200".len()];
-    server.read_exact(&mut status)?;
-    if status.ends_with(b" 200") {
-        client.write_all(&status).map(|()| true)
+/// Answers a `CONNECT`, or a plain request that names its whole address.
+async fn respond(
+    request: Request<Incoming>,
+    state: Arc<State>,
+    permit: Arc<OwnedSemaphorePermit>,
+) -> Result<Response, Infallible> {
+    let Some(authority) = request.uri().authority().map(ToString::to_string) else { return Ok(bad_request()) };
+    if request.method() != Method::CONNECT {
+        let scheme = request.uri().scheme_str().unwrap_or("http").to_owned();
+        return respond_for(format!("{scheme}://{authority}"), request, state).await;
+    }
+    let Ok(url) = Url::parse(&format!("https://{authority}")) else { return Ok(bad_request()) };
+    if !state.forwarder.policy.knows_host(&url) {
+        return Ok(state.forwarder.refuse(&url));
+    }
+    let upgrade = hyper::upgrade::on(request);
+    tokio::spawn(async move {
+        if let Err(error) = serve_tunnel(upgrade, url, state).await {
+            tracing::debug!(%error, "an install's connection failed");
+        }
+        drop(permit);
+    });
+    Ok(Response::new(reqwest::Body::from("")))
+}
+
+async fn serve_tunnel(upgrade: OnUpgrade, url: Url, state: Arc<State>) -> io::Result<()> {
+    let host = url.host_str().unwrap_or("");
+    let port = url.port().unwrap_or(443);
+    let mut client = BufReader::new(TokioIo::new(upgrade.await.map_err(io::Error::other)?));
+    // Node and Yarn also send plain HTTP through a tunnel.
+    let is_tls = client.fill_buf().await?.first() == Some(&TLS_HANDSHAKE);
+    if !is_tls {
+        return serve_origin(client, format!("http://{host}:{port}"), false, state).await;
+    }
+    let acceptor = TlsAcceptor::from(state.authority.server_config(host)?);
+    let client = acceptor.accept(client).await?;
+    let is_http2 = client.get_ref().1.alpn_protocol() == Some(b"h2".as_slice());
+    serve_origin(client, format!("https://{host}:{port}"), is_http2, state).await
+}
+
+/// Serves the requests inside a tunnel. All go to the tunnel's origin, whatever host they name.
+async fn serve_origin<T>(client: T, origin: String, is_http2: bool, state: Arc<State>) -> io::Result<()>
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    let service = service_fn(move |request| respond_for(origin.clone(), request, state.clone()));
+    let client = TokioIo::new(client);
+    let served = if is_http2 {
+        let mut server = http2::Builder::new(TokioExecutor::new());
+        server.max_concurrent_streams(MOST_STREAMS);
+        server.serve_connection(client, service).await
     } else {
-        answer(client, "502 Refused by the upstream proxy").map(|()| false)
+        http1_server().serve_connection(client, service).await
+    };
+    served.map_err(io::Error::other)
+}
+
+async fn respond_for(origin: String, request: Request<Incoming>, state: Arc<State>) -> Result<Response, Infallible> {
+    match address(&origin, request.uri()) {
+        Some(url) => Ok(state.forwarder.forward(url, request).await),
+        None => Ok(bad_request()),
     }
 }
 
-fn answer(mut client: &UnixStream, status: &str) -> io::Result<()> {
-    client.write_all(format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").as_bytes())
+/// The path and query of `target` at `origin`.
+fn address(origin: &str, target: &Uri) -> Option<Url> {
+    let mut url = Url::parse(origin).ok().filter(|url| ["http", "https"].contains(&url.scheme()))?;
+    url.set_path(target.path());
+    url.set_query(target.query());
+    Some(url)
 }
 
-fn connect(url: &Url) -> Option<TcpStream> {
-    let addresses = url.socket_addrs(|| None).ok()?;
-    let server = addresses.iter().find_map(|address| TcpStream::connect_timeout(address, CONNECT_TIMEOUT).ok())?;
-    server.set_nodelay(true).ok().map(|()| server)
+fn http1_server() -> http1::Builder {
+    let mut server = http1::Builder::new();
+    server.max_buf_size(LARGEST_BUFFER);
+    server
 }
 
-struct Request {
-    method: String,
-    url: Url,
-    /// Without those that concern the connection or name the host.
-    headers: Vec<String>,
-}
-
-impl Request {
-    fn read(client: &mut impl BufRead) -> Option<Self> {
-        let mut lines = client.take(LONGEST_HEAD).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
-        let first = lines.next()?;
-        let (method, rest) = first.split_once(' ')?;
-        let target = rest.split(' ').next()?;
-        let url = match method {
-            "CONNECT" => Url::parse(&format!("https://{target}")).ok()?,
-            "GET" | "HEAD" | "POST" => Url::parse(target).ok().filter(|url| url.scheme() == "http")?,
-            _ => return None,
-        };
-        let is_kept = |line: &String| {
-            let line = line.to_lowercase();
-            !line.contains('\r') && !["proxy-", "connection:", "host:"].iter().any(|name| line.starts_with(name))
-        };
-        Some(Self { method: method.to_owned(), url, headers: lines.filter(is_kept).collect() })
-    }
-
-    fn is_tunnel(&self) -> bool {
-        self.method == "CONNECT"
-    }
-
-    fn body_length(&self) -> u64 {
-        let length = |line: &String| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok();
-        self.headers.iter().find_map(length).filter(|_| self.method == "POST").unwrap_or(0)
-    }
-
-    /// The request as the next server gets it, written anew from what was checked.
-    fn head(&self, upstream: Option<&Url>) -> String {
-        use url::Position::{AfterPort, AfterQuery, BeforeHost, BeforePath};
-        let (authority, path) = (&self.url[BeforeHost..AfterPort], &self.url[BeforePath..AfterQuery]);
-        let target = match upstream {
-            _ if self.is_tunnel() => {
-                format!("{}:{}", self.url.host_str().unwrap_or(""), self.url.port().unwrap_or(443))
-            }
-            Some(_) => format!("http://{authority}{path}"),
-            None => path.to_owned(),
-        };
-        let mut lines = vec![format!("{} {target} HTTP/1.1", self.method), format!("Host: {authority}")];
-        if let Some(proxy) = upstream.filter(|proxy| !proxy.username().is_empty()) {
-            let escaped = format!("{}:{}", proxy.username(), proxy.password().unwrap_or(""));
-            let escaped = escaped.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-            let login: String = url::form_urlencoded::parse(escaped.as_bytes()).map(|(text, _)| text).collect();
-            lines.push(format!("Proxy-Authorization: Basic {}", BASE64_STANDARD.encode(login)));
-        }
-        if !self.is_tunnel() {
-            lines.extend(self.headers.iter().cloned().chain(["Connection: close".into()]));
-        }
-        lines.join("\r\n") + "\r\n\r\n"
-    }
+fn bad_request() -> Response {
+    answer(StatusCode::BAD_REQUEST, "Not a valid proxy request")
 }
 
 #[cfg(test)]
@@ -189,13 +178,10 @@ mod tests {
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
-        fn the_host_that_is_passed_on_is_the_one_that_was_read(target in "(a|b\\.test|[@:/#\\\\]|80){1,6}") {
-            let text = format!("GET http://{target} HTTP/1.1\r\nHost: other.test\r\n\r\n");
-            if let Some(request) = Request::read(&mut text.as_bytes()) {
-                let head = request.head(Some(&Url::parse("http://proxy.test").unwrap()));
-                let again = Request::read(&mut head.as_bytes()).unwrap();
-                prop_assert_eq!(again.url.origin(), request.url.origin());
-                prop_assert!(!head.contains("other.test"));
+        fn a_request_cannot_leave_its_tunnels_origin(target in "(/|http://)(a|b\\.test|[@:/#?\\\\]|\\.\\.|80){0,6}") {
+            if let Ok(target) = target.parse::<Uri>() {
+                let sent = Url::parse(address("https://allowed.test:443", &target).unwrap().as_str()).unwrap();
+                prop_assert_eq!(sent.origin().ascii_serialization(), "https://allowed.test");
             }
         }
     }

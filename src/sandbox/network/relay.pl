@@ -5,6 +5,7 @@ use strict;
 use warnings;
 use IO::Socket::INET;
 use IO::Socket::UNIX;
+use Socket qw(IPPROTO_TCP TCP_NODELAY);
 
 my ( $port, $socket, @command ) = @ARGV;
 my $listener = IO::Socket::INET->new( LocalAddr => '127.0.0.1', LocalPort => $port, Listen => 256 )
@@ -29,6 +30,9 @@ local $SIG{CHLD} = 'IGNORE';
 while (1) {
     my $client = $listener->accept or next;
     next if fork // 1;
+
+    # Otherwise the end of each answer on a kept connection waits 40 ms for an acknowledgement.
+    setsockopt $client, IPPROTO_TCP, TCP_NODELAY, 1;
     my $proxy = IO::Socket::UNIX->new( Peer => $socket ) or exit;
     pump( fork() ? ( $client, $proxy ) : ( $proxy, $client ) );
 }

@@ -134,7 +134,7 @@ impl<'a> Project<'a> {
         let is_berry = root.has(".yarnrc.yml")
             || root.text("yarn.lock").is_some_and(|lock| lock.contains("__metadata:"))
             || self.pinned.as_ref().is_some_and(|version| !version.starts_with("1."));
-        let environment = &self.with_manager(environment, is_berry)?;
+        self.install_manager(is_berry)?;
         let arguments: &[&str] = match (self.manager, self.is_locked) {
             (Manager::Npm, true) => &["ci", "--include=dev", "--no-audit", "--no-fund"],
             (Manager::Npm, false) => &["install", "--include=dev", "--no-audit", "--no-fund"],
@@ -156,7 +156,7 @@ impl<'a> Project<'a> {
     }
 
     /// Installs the package manager that the manifest pins, unless one of that generation is on `PATH`.
-    fn with_manager(&self, environment: &Environment, is_berry: bool) -> Result<Environment, InstallError> {
+    fn install_manager(&self, is_berry: bool) -> Result<(), InstallError> {
         let (root, program) = (self.root, self.manager.program());
         if let Some(version) = self.pinned.as_ref().filter(|_| self.manager != Manager::Npm) {
             let present = root.attempt(&Command::new(program).arg("--version"))?;
@@ -167,15 +167,7 @@ impl<'a> Project<'a> {
                 root.run(&npm.arg(format!("{name}@{version}")))?;
             }
         }
-        let mut environment = environment.clone();
-        // Browsers come from hosts that a sandbox does not reach.
-        for switch in ["PUPPETEER_SKIP_DOWNLOAD", "PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD"]
-            .iter()
-            .filter(|_| root.workspace().home().is_some())
-        {
-            environment.set(switch, 1);
-        }
-        Ok(environment)
+        Ok(())
     }
 
     /// What the project's own install scripts make depends on its sources, so they run for every commit.

@@ -36,10 +36,11 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     programs: &[
         Program::required("node", "--version"),
         Program::required("npm", "--version"),
+        Program::optional("npx"),
         Program::optional("pnpm"),
         Program::optional("yarn"),
     ],
-    hosts: &["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"],
+    hosts: &["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com", "nodejs.org/{dist,download/release}/**"],
     folders: Folders {
         downloads: &[".cache/yarn", ".local/share/pnpm", ".npm"],
         project_programs: &["node_modules/.bin"],

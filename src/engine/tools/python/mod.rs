@@ -22,7 +22,12 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     roots,
     broken_manifest,
     install: install::install,
-    programs: &[Program::required("python3", "--version"), Program::optional("uv"), Program::optional("poetry")],
+    programs: &[
+        Program::required("python3", "--version"),
+        Program::optional("pip"),
+        Program::optional("uv"),
+        Program::optional("poetry"),
+    ],
     hosts: &["pypi.org", "files.pythonhosted.org"],
     folders: Folders {
         downloads: &[".cache/pip", ".cache/uv"],

@@ -1,0 +1,171 @@
+//! Checks one request, and passes it on if it only reads from an allowed address.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderName};
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use hyper::ext::ReasonPhrase;
+use reqwest::{Body, Client};
+use tokio::sync::Semaphore;
+use url::Url;
+
+use super::routes::{Access, Policy, host_entry};
+
+const MOST_DOWNLOADS: usize = 256;
+const MOST_REFUSALS_NAMED: usize = 10;
+const LARGEST_GIT_REQUEST: usize = 1 << 20;
+
+/// Headers that concern one connection, that name another host, or with which a read could act as a write.
+const DROPPED_HEADERS: [&str; 13] = [
+    "alt-svc",
+    "connection",
+    "expect",
+    "forwarded",
+    "host",
+    "keep-alive",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "x-method-override",
+    "x-original-url",
+    "x-rewrite-url",
+];
+const DROPPED_PREFIXES: [&str; 3] = ["proxy-", "x-forwarded-", "x-http-method"];
+
+pub type Response = http::Response<Body>;
+
+pub struct Forwarder {
+    pub policy: Policy,
+    /// Made on first use. It keeps connections to servers open for the whole run.
+    client: OnceLock<Result<Client, String>>,
+    downloads: Arc<Semaphore>,
+    refused: Mutex<BTreeSet<String>>,
+}
+
+impl Forwarder {
+    pub fn new(policy: Policy) -> Self {
+        let downloads = Arc::new(Semaphore::new(MOST_DOWNLOADS));
+        Self { policy, client: OnceLock::new(), downloads, refused: Mutex::default() }
+    }
+
+    pub fn refused(&self) -> Vec<String> {
+        self.refused.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    /// Refuses an address, and remembers its host for the report.
+    pub fn refuse(&self, url: &Url) -> Response {
+        let host = host_entry(url);
+        let mut refused = self.refused.lock().unwrap_or_else(PoisonError::into_inner);
+        if refused.len() < MOST_REFUSALS_NAMED && host.len() < 256 {
+            refused.insert(host);
+        }
+        answer(StatusCode::FORBIDDEN, "Not an allowed package host or path")
+    }
+
+    /// The server gets a new request that is made from `url`, so it cannot read another address than was checked.
+    pub async fn forward(&self, url: Url, request: Request<Incoming>) -> Response {
+        let (head, body) = request.into_parts();
+        // Before the address, since allowing the host would not help.
+        if !is_read(&head.method, &url, &head.headers) {
+            tracing::debug!(method = %head.method, host = url.host_str(), "refused an install's upload");
+            return answer(StatusCode::FORBIDDEN, "Installs may only download");
+        }
+        let Some(access) = self.policy.access(&url) else { return self.refuse(&url) };
+        let is_post = head.method == Method::POST;
+        if is_post && access == Access::Registry {
+            return answer(StatusCode::FORBIDDEN, "Installs may only download");
+        }
+        let Ok(permit) = self.downloads.clone().acquire_owned().await else {
+            return answer(StatusCode::SERVICE_UNAVAILABLE, "The run has ended");
+        };
+
+        let mut headers = passed_on(&head.headers);
+        headers.remove(CONTENT_LENGTH);
+        if access == Access::Named || (access == Access::Registry && url.scheme() == "https") {
+            self.policy.routes.tokens.reveal(&mut headers);
+        }
+        let host = host_entry(&url);
+        let mut outgoing = reqwest::Request::new(head.method, url);
+        *outgoing.headers_mut() = headers;
+        if is_post {
+            let Ok(body) = Limited::new(body, LARGEST_GIT_REQUEST).collect().await else {
+                return answer(StatusCode::PAYLOAD_TOO_LARGE, "The git request is cut off or too large");
+            };
+            *outgoing.body_mut() = Some(Body::from(body.to_bytes()));
+        }
+
+        let incoming = match self.send(outgoing).await {
+            Ok(incoming) => incoming,
+            Err(cause) => {
+                tracing::warn!(%host, %cause, "an install could not reach a package host");
+                return answer(StatusCode::BAD_GATEWAY, &format!("Could not reach {host}: {cause}"));
+            }
+        };
+        let status = incoming.status();
+        let headers = passed_on(incoming.headers());
+        // The download counts until its body is dropped.
+        let body = Body::from(incoming).map_frame(move |frame| {
+            let _held = &permit;
+            frame
+        });
+        let mut response = Response::new(Body::wrap(body));
+        *response.status_mut() = status;
+        *response.headers_mut() = headers;
+        response
+    }
+
+    async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response, String> {
+        let client = self.client.get_or_init(|| self.policy.routes.upstream.client()).clone()?;
+        let copy = request.try_clone();
+        let result = match (client.execute(request).await, copy) {
+            // The server may have closed a kept connection just then. A read is safe to repeat.
+            (Err(error), Some(copy)) if !error.is_connect() && !error.is_timeout() => client.execute(copy).await,
+            (result, _) => result,
+        };
+        result.map_err(|error| root_cause(&error.without_url()))
+    }
+}
+
+/// An answer of the proxy's own. Some tools show only the status line and others only the body, so both say why.
+pub fn answer(status: StatusCode, reason: &str) -> Response {
+    let mut response = Response::new(Body::from(format!("{reason}\n")));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+    if let Ok(phrase) = ReasonPhrase::try_from(reason.as_bytes()) {
+        response.extensions_mut().insert(phrase);
+    }
+    response
+}
+
+/// `GET`, `HEAD`, and the `POST` with which git says which commits it wants.
+fn is_read(method: &Method, url: &Url, headers: &HeaderMap) -> bool {
+    if method == Method::POST {
+        let mut types = headers.get_all(CONTENT_TYPE).iter();
+        let is_from_git = types.next().is_some_and(|it| it == "application/x-git-upload-pack-request");
+        return is_from_git
+            && types.next().is_none()
+            && url.path().ends_with("/git-upload-pack")
+            && url.query().is_none();
+    }
+    let starts_push = url.query_pairs().any(|(name, value)| name == "service" && value == "git-receive-pack");
+    (method == Method::GET || method == Method::HEAD) && !starts_push
+}
+
+fn passed_on(headers: &HeaderMap) -> HeaderMap {
+    let is_dropped = |name: &HeaderName| {
+        DROPPED_HEADERS.contains(&name.as_str()) || DROPPED_PREFIXES.iter().any(|it| name.as_str().starts_with(it))
+    };
+    headers.iter().filter(|(name, _)| !is_dropped(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}
