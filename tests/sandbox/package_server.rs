@@ -138,7 +138,7 @@ fn tls_config(folder: &Path) -> ServerConfig {
     fs::write(folder.join("authority.pem"), authority.self_signed(&authority_key).unwrap().pem()).unwrap();
 
     let key = KeyPair::generate().unwrap();
-    let params = CertificateParams::new(vec!["127.0.0.1".to_owned()]).unwrap();
+    let params = CertificateParams::new(vec!["127.0.0.1".to_owned(), "localhost".to_owned()]).unwrap();
     let certificate = params.signed_by(&key, &Issuer::new(authority, authority_key)).unwrap();
     fs::write(folder.join("server.pem"), certificate.pem()).unwrap();
     ServerConfig::builder_with_provider(Arc::new(default_provider()))

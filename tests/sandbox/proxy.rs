@@ -98,11 +98,15 @@ fn the_servers_certificate_is_checked_outside_the_sandbox() {
 #[test]
 fn tools_trust_the_authority() {
     let server = Server::start();
+    let mut bench = bench(&server);
+    // Through any proxy, npm cannot check a certificate for an IP address.
+    let registry = server.address.replace("127.0.0.1", "localhost");
+    bench.set("npm_config_registry", &format!("https://{registry}"));
     // Java would otherwise reach a loopback address without the proxy.
     let line = "python3 strict.py $SERVER/file && java -Dhttp.nonProxyHosts= Fetch.java $SERVER/file \
-        && npm ping --no-update-notifier --fetch-retries=0 --registry $SERVER >&2";
+        && npm ping --no-update-notifier --fetch-retries=0 >&2";
 
-    assert_eq!(install(&bench(&server), &server, line).stdout, "served\nserved\n");
+    assert_eq!(install(&bench, &server, line).stdout, "served\nserved\n");
     assert!(server.requests().concat().contains("GET /-/ping"));
 }
 
@@ -110,7 +114,7 @@ fn tools_trust_the_authority() {
 fn each_run_has_its_own_authority_and_never_sees_the_key() {
     let server = Server::start();
     let bench = bench(&server);
-    let line = "! grep -rq 'PRIVATE KEY' $(dirname $SSL_CERT_FILE) && cat $SSL_CERT_FILE";
+    let line = "! grep -rq 'PRIVATE[ ]KEY' $(dirname $SSL_CERT_FILE) && cat $SSL_CERT_FILE";
 
     assert_ne!(install(&bench, &server, line).stdout, install(&bench, &server, line).stdout);
 }

@@ -16,8 +16,8 @@ const ADDRESSES: &str = "PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_TRUSTED_HOST UV_D
     pnpm_config_registry YARN_REGISTRY YARN_NPM_REGISTRY_SERVER COREPACK_NPM_REGISTRY GOPROXY GOSUMDB GONOSUMDB \
     GOFLAGS GOTOOLCHAIN BUNDLE_MIRROR__ALL";
 /// The variables in which tools look for the certificates that they trust.
-pub(super) const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS \
-    npm_config_cafile GIT_SSL_CAINFO CARGO_HTTP_CAINFO COMPOSER_CAFILE BUNDLE_SSL_CA_CERT";
+pub(super) const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE PIP_CERT \
+    NODE_EXTRA_CA_CERTS npm_config_cafile GIT_SSL_CAINFO CARGO_HTTP_CAINFO COMPOSER_CAFILE BUNDLE_SSL_CA_CERT";
 
 /// Settings that default to another's value, so that one mirror serves all of an ecosystem's tools.
 const FOLLOWERS: [(&str, &str); 11] = [

@@ -174,7 +174,8 @@ mod tests {
             let (tokens, shown) = granted("NPM_TOKEN", &token);
             prop_assert!(!shown.contains(&token) && shown.chars().all(|it| it.is_ascii_alphanumeric()));
             prop_assert_eq!(sent(&tokens, "authorization", &format!("Bearer {shown}")), format!("Bearer {token}"));
-            prop_assert_eq!(sent(&tokens, "authorization", &basic(&format!("me:{shown}"))), basic(&format!("me:{token}")));
+            let login = basic(&format!("me:{shown}"));
+            prop_assert_eq!(sent(&tokens, "authorization", &login), basic(&format!("me:{token}")));
             prop_assert_eq!(&sent(&tokens, "user-agent", &shown), &shown);
         }
     }
