@@ -43,6 +43,7 @@ pub struct ScratchCheckout {
     root: PathBuf,
     aside: PathBuf,
     filled: Filled,
+    snapshot: Snapshot,
     /// Commands hold this for reading, so that none can swap a folder for a link while the cache is at work.
     loans: RwLock<Vec<Loan>>,
     /// Before the scratch folder, so that they have stopped when it is deleted.
@@ -61,8 +62,21 @@ impl ScratchCheckout {
         let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
         let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
+        let snapshot = snapshot.clone();
         let services = Services::new(shared.clone(), scratch.path().join("services"));
-        Ok(Self { shared, change, top, seen_top, root, aside, filled, loans: RwLock::default(), services, scratch })
+        Ok(Self {
+            shared,
+            change,
+            top,
+            seen_top,
+            root,
+            aside,
+            filled,
+            snapshot,
+            loans: RwLock::default(),
+            services,
+            scratch,
+        })
     }
 
     /// A path as commands see it, made relative to the top.
@@ -96,6 +110,9 @@ impl ScratchCheckout {
         if command.network == Network::PackageHosts {
             let granted = self.shared.job.grant.variables.iter();
             variables.extend(granted.map(|(name, value)| (name.clone(), value.expose_secret().to_owned())));
+            if let Some(walls) = &self.shared.walls {
+                walls.set_install_variables(&mut variables);
+            }
         }
         let path = command.environment.path.iter().map(|folder| self.root.join(folder)).chain(host.path());
         variables.insert("PATH".into(), path.map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(":"));
@@ -222,6 +239,7 @@ impl Workspace for ScratchCheckout {
                     own: own.path(),
                     temporary: &temporary,
                     objects,
+                    snapshot: &self.snapshot,
                     additions: &additions,
                 };
                 let finished = walls.run(&process, command.network, &places, run)?;

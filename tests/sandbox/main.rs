@@ -9,6 +9,8 @@ mod checkouts;
 mod installs;
 mod limits;
 mod network;
+mod package_server;
+mod proxy;
 mod services;
 mod toolchains;
 mod tools;
