@@ -186,7 +186,7 @@ fn npm_pnpm_and_yarn_install_a_workspace_and_rerun_its_scripts() {
 }
 
 #[test]
-fn a_pinned_package_manager_is_installed_and_an_unpinned_one_is_asked_for() {
+fn a_pinned_package_manager_is_installed_and_one_of_unknown_version_is_asked_for() {
     let mut bench = node_workspace(Mode::None, r#", "packageManager": "yarn@1.22.22""#, "*");
     bench.assert_reused(ecosystem("node"), "apps/web", "apps/shop/source.js", SHOW_NODE, "2.1.2");
 

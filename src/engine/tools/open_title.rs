@@ -12,6 +12,11 @@ pub fn pattern(title: &str) -> String {
     PLACEHOLDER.split(title).map(|words| escape(&words.replace("%%", "%"))).collect::<Vec<_>>().join(r"[\s\S]*")
 }
 
+/// Likewise, for a runner whose patterns know only `*`.
+pub(super) fn wildcard(title: &str) -> String {
+    PLACEHOLDER.replace_all(title, "*").into_owned()
+}
+
 /// How much of the title is known before it is filled in.
 pub fn fixed_length(title: &str) -> usize {
     PLACEHOLDER.split(title).map(str::len).sum()

@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::failsafe;
 use super::maven_install::{UNRESOLVED, test_command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
@@ -7,7 +8,7 @@ use crate::engine::tools::executor::Watch;
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
 /// In a build of several modules, most have none of the chosen tests. The second is for Surefire before version 3.
-const ALLOW_NO_MATCH: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
+pub const ALLOW_NO_MATCH: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
 
 const REPORTS: &str = "surefire-reports";
 
@@ -29,29 +30,20 @@ impl Tool for Maven {
 
 impl Runner for Maven {
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let test = test_command(site.has_program("mvn"), site.package.has("mvnw"));
-        let mut test = test.args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-DtrimStackTrace=false"]);
-        if let Some(chosen) = chosen {
-            // Whole classes where that will do, since each of Surefire's providers matches methods in its own way.
-            let classes = chosen.iter().map(|test| format!("{0},{0}$*", top_class(test)));
-            let flag = if site.mode.is_isolating { method_flag(chosen) } else { test_flag(classes) };
-            test = test.arg(flag).args(ALLOW_NO_MATCH);
+        // Whole classes where that will do, since each of Surefire's providers matches methods in its own way.
+        let patterns = if site.mode.is_isolating { method_patterns } else { class_patterns };
+        let selection = Selection::of(site.package, chosen, patterns);
+        let mut flags = selection.flags;
+        if chosen.is_some() {
+            flags.extend(ALLOW_NO_MATCH.iter().chain(&failsafe::ALLOW_NO_MATCH).map(|flag| flag.to_string()));
         }
-        let (mut run, finished) = reports::run(site, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
-        let errors: Vec<&str> =
-            finished.stdout.lines().filter_map(|line| line.split_once("[ERROR] ")).map(|it| it.1).collect();
-        let from = |words: &str| errors.iter().position(|line| line.contains(words)).map(|first| &errors[first..]);
-        let failed_goal =
-            from("Failed to execute goal").filter(|lines| !UNRESOLVED.iter().any(|words| lines[0].contains(words)));
-        match failed_goal.filter(|_| !finished.succeeded()) {
-            _ if from("The forked VM terminated").is_some() => {
-                let class = from("Crashed tests:").and_then(|lines| lines.get(1));
-                let during = class.map(|class| format!(" during `{}`", class.trim())).unwrap_or_default();
-                run.cut_short = Some(format!("a forked JVM died{during}"));
-            }
-            Some(errors) => run.load_failures.push(reports::broken_build(site, errors)),
-            None if !finished.succeeded() => return Err(ToolError::unreadable(&finished, "the build could not start")),
-            None => {}
+        if !selection.needs_failsafe {
+            return build(site, "test", &flags);
+        }
+        let mut run = build(site, failsafe::PHASE, &flags)?;
+        // A module that cannot be packaged must not keep the unit tests of later modules from running.
+        if has_modules(site.package) && run.load_failures.iter().any(|failure| failure.scope == site.package.root) {
+            run.merge(TestRun { results: build(site, "test", &flags)?.results, ..TestRun::default() });
         }
         Ok(run)
     }
@@ -67,6 +59,8 @@ impl Runner for Maven {
             }
         }
         let mut partial = reports::partial_run(site, &finished, REPORTS, &open_classes);
+        let integration = reports::partial_run(site, &finished, failsafe::REPORTS, &open_classes).finished;
+        partial.finished.extend(integration.into_iter().map(failsafe::marked));
         // Surefire diverts what a forked JVM prints natively, such as a thread dump, to these files.
         let files = site.workspace.files(&site.absolute(&site.package.root));
         let dumps = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "dumpstream"));
@@ -75,11 +69,14 @@ impl Runner for Maven {
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        let mut words = vec![if package.has("mvnw") { "./mvnw" } else { "mvn" }.to_owned(), "test".into()];
-        if !chosen.is_empty() {
-            words.push(method_flag(chosen));
-            let has_modules = package.text("pom.xml").is_some_and(|pom| pom.contains("<module>"));
-            words.extend(ALLOW_NO_MATCH.iter().filter(|_| has_modules).map(|flag| flag.to_string()));
+        let selection = Selection::of(package, Some(chosen).filter(|chosen| !chosen.is_empty()), method_patterns);
+        let phase = if selection.needs_failsafe { "verify" } else { "test" };
+        let mut words = vec![if package.has("mvnw") { "./mvnw" } else { "mvn" }.to_owned(), phase.into()];
+        words.extend(selection.flags);
+        if !chosen.is_empty() && selection.needs_failsafe {
+            words.extend(ALLOW_NO_MATCH.iter().chain(&failsafe::ALLOW_NO_MATCH).map(|flag| flag.to_string()));
+        } else if !chosen.is_empty() && has_modules(package) {
+            words.extend(ALLOW_NO_MATCH.map(String::from));
         }
         package.shell_line(&words)
     }
@@ -88,8 +85,11 @@ impl Runner for Maven {
         let poms = package.files().filter(|path| path.file_name() == "pom.xml");
         let poms: String = poms.filter_map(|path| package.snapshot.text(path.as_str())).collect();
         let mut left_out = Vec::new();
-        if poms.contains("maven-failsafe-plugin") {
-            left_out.push("Failsafe's integration tests were not run; name `mvn verify` in `guard.tests`".to_owned());
+        if poms.contains("maven-failsafe-plugin") && !failsafe::is_active(package) {
+            let remedy = "name `mvn verify` with its profile in `guard.tests`";
+            left_out.push(format!(
+                "Failsafe's integration tests were not run, since the default build leaves them out; {remedy}"
+            ));
         }
         if poms.contains("jacoco-maven-plugin") && poms.contains("<minimum>") {
             left_out.push("JaCoCo's coverage threshold was not checked".to_owned());
@@ -98,8 +98,74 @@ impl Runner for Maven {
     }
 }
 
+fn build(site: &Site, phase: &str, flags: &[String]) -> Result<TestRun, ToolError> {
+    let test = test_command(phase, site.has_program("mvn"), site.package.has("mvnw"))
+        .args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0"])
+        .arg("-DtrimStackTrace=false")
+        .args(flags);
+    let runs_failsafe = phase == failsafe::PHASE;
+    if runs_failsafe {
+        reports::remove_stale(site, failsafe::REPORTS)?;
+    }
+    let (mut run, finished) = reports::run(site, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
+    if runs_failsafe {
+        let mut integration = reports::read(site, &finished, failsafe::REPORTS)?;
+        integration.results = integration.results.into_iter().map(failsafe::marked).collect();
+        run.merge(integration);
+    }
+    let errors: Vec<&str> =
+        finished.stdout.lines().filter_map(|line| line.split_once("[ERROR] ")).map(|it| it.1).collect();
+    let from = |words: &str| errors.iter().position(|line| line.contains(words)).map(|first| &errors[first..]);
+    let failed_goal =
+        from("Failed to execute goal").filter(|lines| !UNRESOLVED.iter().any(|words| lines[0].contains(words)));
+    match failed_goal.filter(|_| !finished.succeeded()) {
+        _ if from("The forked VM terminated").is_some() => {
+            let class = from("Crashed tests:").and_then(|lines| lines.get(1));
+            let during = class.map(|class| format!(" during `{}`", class.trim())).unwrap_or_default();
+            run.cut_short = Some(format!("a forked JVM died{during}"));
+        }
+        Some(errors) => run.load_failures.push(reports::broken_build(site, errors)),
+        None if !finished.succeeded() => return Err(ToolError::unreadable(&finished, "the build could not start")),
+        None => {}
+    }
+    Ok(run)
+}
+
+fn has_modules(package: &Package) -> bool {
+    package.text("pom.xml").is_some_and(|pom| pom.contains("<module>"))
+}
+
+/// The flags that give each chosen test to the plugin that runs it.
+struct Selection {
+    flags: Vec<String>,
+    needs_failsafe: bool,
+}
+
+impl Selection {
+    fn of(package: &Package, chosen: Option<&[Chosen]>, patterns: fn(&[Chosen]) -> String) -> Self {
+        let has_failsafe = failsafe::is_active(package);
+        let Some(chosen) = chosen else { return Self { flags: Vec::new(), needs_failsafe: has_failsafe } };
+        let (integration, unit): (Vec<Chosen>, Vec<Chosen>) =
+            chosen.iter().partition(|test| has_failsafe && failsafe::runs(test));
+        let mut flags = Vec::new();
+        if unit.is_empty() {
+            flags.push(failsafe::NO_UNIT_TESTS.to_owned());
+        } else {
+            flags.push(format!("-Dtest={}", patterns(&unit)));
+        }
+        if !integration.is_empty() {
+            flags.push(format!("-Dit.test={}", patterns(&integration)));
+        }
+        Self { flags, needs_failsafe: !integration.is_empty() }
+    }
+}
+
+fn class_patterns(chosen: &[Chosen]) -> String {
+    joined(chosen.iter().map(|test| format!("{0},{0}$*", top_class(test))))
+}
+
 /// Chooses exactly these methods.
-fn method_flag(chosen: &[Chosen]) -> String {
+fn method_patterns(chosen: &[Chosen]) -> String {
     let mut methods: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for test @ Chosen { id, .. } in chosen {
         let class = if id.groups.is_empty() { top_class(test).to_owned() } else { id.groups.join("$") };
@@ -110,9 +176,9 @@ fn method_flag(chosen: &[Chosen]) -> String {
         };
         methods.entry(class).or_default().insert(method);
     }
-    test_flag(methods.into_iter().map(|(class, names)| format!("{class}#{}", Vec::from_iter(names).join("+"))))
+    joined(methods.into_iter().map(|(class, names)| format!("{class}#{}", Vec::from_iter(names).join("+"))))
 }
 
-fn test_flag(patterns: impl Iterator<Item = String>) -> String {
-    format!("-Dtest={}", Vec::from_iter(patterns.collect::<BTreeSet<_>>()).join(","))
+fn joined(patterns: impl Iterator<Item = String>) -> String {
+    Vec::from_iter(patterns.collect::<BTreeSet<_>>()).join(",")
 }

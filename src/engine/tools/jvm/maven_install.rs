@@ -1,3 +1,5 @@
+use super::failsafe;
+use super::maven::ALLOW_NO_MATCH;
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::folder::failure;
 use crate::engine::tools::installs::recipe::Recipe;
@@ -6,10 +8,10 @@ use crate::engine::tools::installs::{Folder, InstallError};
 pub const UNRESOLVED: [&str; 4] =
     ["Could not resolve", "could not be resolved", "Could not transfer", "Non-resolvable"];
 
-/// Maven up to the tests, with the wrapper only where there is no other: it would download one.
-pub fn test_command(has_maven: bool, has_wrapper: bool) -> Command {
-    let maven = if has_wrapper && !has_maven { Command::new("sh").arg("mvnw") } else { Command::new("mvn") };
-    maven.args(["test", "--batch-mode", "--no-transfer-progress", "-Dmaven.test.failure.ignore=true"])
+/// Maven up to this phase, with the wrapper only where there is no other: it would download one.
+pub fn test_command(phase: &str, has_maven: bool, has_wrapper: bool) -> Command {
+    let maven = if has_wrapper && !has_maven { Command::new("sh").arg("./mvnw") } else { Command::new("mvn") };
+    maven.args([phase, "--batch-mode", "--no-transfer-progress", "-Dmaven.test.failure.ignore=true"])
 }
 
 pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
@@ -22,15 +24,25 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
     root.cached(Recipe { inputs, is_additive: true, ..Recipe::default() }, || {
         // Plugins fetch their parts only when they run, which `dependency:go-offline` misses. So the build runs, and
         // the JVM that would run the tests only prints its version.
-        let build = test_command(root.has_program("mvn"), root.has("mvnw"));
-        let build = build.args(["--fail-never", "-Dmaven.surefire.debug=-version"]);
-        let finished = root.run(&build)?;
-        let mut errors = finished.stdout.lines().filter(|line| line.starts_with("[ERROR]"));
-        if errors.clone().any(|line| UNRESOLVED.iter().any(|words| line.contains(words))) {
-            return Err(failure(&build, &finished));
+        let build = |phase| test_command(phase, root.has_program("mvn"), root.has("mvnw")).arg("--fail-never");
+        let mut is_whole = fetch(root, &build("test").arg("-Dmaven.surefire.debug=-version"))?;
+        let mut poms = root.files(|path| path.file_name() == "pom.xml").into_iter();
+        if poms.any(|(path, _)| root.text(path.as_str()).is_some_and(|pom| failsafe::is_active_in(&pom))) {
+            let rest = build(failsafe::PHASE).args([failsafe::NO_UNIT_TESTS, "-Dmaven.failsafe.debug=-version"]);
+            is_whole &= fetch(root, &rest.args(ALLOW_NO_MATCH))?;
         }
-        let stopped_early = errors.any(|line| line.contains("Failed to execute goal") && !line.contains("surefire"));
-        Ok((!stopped_early).then_some(kept))
+        Ok(is_whole.then_some(kept))
     })?;
     Ok(Environment::default())
+}
+
+/// Runs a build for what it downloads. False if it stopped before the tests.
+fn fetch(root: &Folder, build: &Command) -> Result<bool, InstallError> {
+    let finished = root.run(build)?;
+    let mut errors = finished.stdout.lines().filter(|line| line.starts_with("[ERROR]"));
+    if errors.clone().any(|line| UNRESOLVED.iter().any(|words| line.contains(words))) {
+        return Err(failure(build, &finished));
+    }
+    let is_of_tests = |line: &str| line.contains("surefire") || line.contains("failsafe");
+    Ok(!errors.any(|line| line.contains("Failed to execute goal") && !is_of_tests(line)))
 }

@@ -1,6 +1,7 @@
 //! Maven and Gradle. A package is a whole build, with all its modules.
 
 mod coverage;
+mod failsafe;
 mod gradle;
 mod gradle_install;
 mod maven;

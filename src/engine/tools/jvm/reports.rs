@@ -22,9 +22,13 @@ pub fn top_class<'a>(test: &Chosen<'a>) -> &'a str {
 
 /// Runs a build, and reads the reports that it writes into folders of this name.
 pub fn run(site: &Site, build: Command, folder: &str) -> Result<(TestRun, Finished), ToolError> {
-    report_files(site, folder).iter().try_for_each(|stale| site.workspace.remove(stale))?;
+    remove_stale(site, folder)?;
     let finished = site.run(build)?;
     Ok((read(site, &finished, folder)?, finished))
+}
+
+pub fn remove_stale(site: &Site, folder: &str) -> std::io::Result<()> {
+    report_files(site, folder).iter().try_for_each(|stale| site.workspace.remove(stale))
 }
 
 /// The results of the classes that ended, and the files of those that did not.
@@ -54,7 +58,7 @@ fn report_files(site: &Site, folder: &str) -> Vec<PathBuf> {
     files
 }
 
-fn read(site: &Site, finished: &Finished, folder: &str) -> Result<TestRun, ToolError> {
+pub fn read(site: &Site, finished: &Finished, folder: &str) -> Result<TestRun, ToolError> {
     let mut sources: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
     for path in site.package.files().filter(|path| EXTENSIONS.contains(&path.extension())) {
         sources.entry(path.stem()).or_default().push(path);

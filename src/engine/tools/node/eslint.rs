@@ -13,7 +13,7 @@ pub(super) struct Eslint;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct FileReport {
+pub(super) struct FileReport {
     file_path: String,
     messages: Vec<Message>,
 }
@@ -87,10 +87,13 @@ impl Checker for Eslint {
             return Ok(Vec::new());
         }
         let finished = site.run(command.args(targets).stdout_to(&report))?;
-        let files: Vec<FileReport> = site.read_json(&report, &finished)?;
-        let located = files.into_iter().filter_map(|file| Some((site.repo_path(&file.file_path)?, file.messages)));
-        Ok(located.flat_map(|(file, messages)| messages.into_iter().filter_map(move |at| finding(&file, at))).collect())
+        Ok(findings(site, site.read_json(&report, &finished)?))
     }
+}
+
+pub(super) fn findings(site: &Site, files: Vec<FileReport>) -> Vec<Finding> {
+    let located = files.into_iter().filter_map(|file| Some((site.repo_path(&file.file_path)?, file.messages)));
+    located.flat_map(|(file, messages)| messages.into_iter().filter_map(move |at| finding(&file, at))).collect()
 }
 
 fn finding(file: &RepoPath, message: Message) -> Option<Finding> {

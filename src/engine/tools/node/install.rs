@@ -1,21 +1,24 @@
-//! npm, pnpm and Yarn, which share a manifest and differ in a few flags.
+//! npm, pnpm, Yarn and Bun, which share a manifest and differ in a few flags.
 
 use serde_json::Value;
 
+use super::lock_versions;
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::recipe::{Origin, Recipe};
 use crate::engine::tools::installs::{Folder, InstallError};
 use crate::engine::tools::package::is_foreign;
 
-const LOCK_FILES: [(&str, Manager); 4] = [
+const LOCK_FILES: [(&str, Manager); 6] = [
     ("pnpm-lock.yaml", Manager::Pnpm),
     ("yarn.lock", Manager::Yarn),
     ("package-lock.json", Manager::Npm),
     ("npm-shrinkwrap.json", Manager::Npm),
+    ("bun.lock", Manager::Bun),
+    ("bun.lockb", Manager::Bun),
 ];
-const SETTINGS: [&str; 6] =
-    ["package.json", ".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs"];
+const SETTINGS: [&str; 7] =
+    ["package.json", ".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs", "bunfig.toml"];
 const DEPENDENCIES: [&str; 4] = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
 const INSTALL_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 
@@ -24,6 +27,7 @@ enum Manager {
     Npm,
     Pnpm,
     Yarn,
+    Bun,
 }
 
 impl Manager {
@@ -32,6 +36,7 @@ impl Manager {
             Self::Npm => "npm",
             Self::Pnpm => "pnpm",
             Self::Yarn => "yarn",
+            Self::Bun => "bun",
         }
     }
 }
@@ -134,7 +139,7 @@ impl<'a> Project<'a> {
         let is_berry = root.has(".yarnrc.yml")
             || root.text("yarn.lock").is_some_and(|lock| lock.contains("__metadata:"))
             || self.pinned.as_ref().is_some_and(|version| !version.starts_with("1."));
-        let environment = &self.with_manager(environment, is_berry)?;
+        let environment = &self.with_manager(environment)?;
         let arguments: &[&str] = match (self.manager, self.is_locked) {
             (Manager::Npm, true) => &["ci", "--include=dev", "--no-audit", "--no-fund"],
             (Manager::Npm, false) => &["install", "--include=dev", "--no-audit", "--no-fund"],
@@ -144,6 +149,8 @@ impl<'a> Project<'a> {
             (Manager::Yarn, false) if is_berry => &["install", "--no-immutable"],
             (Manager::Yarn, true) => &["install", "--frozen-lockfile", "--production=false", "--ignore-engines"],
             (Manager::Yarn, false) => &["install", "--production=false", "--ignore-engines"],
+            (Manager::Bun, true) => &["install", "--frozen-lockfile"],
+            (Manager::Bun, false) => &["install"],
         };
         let mut command = Command::new(self.manager.program()).args(arguments).within(environment);
         if !self.is_locked {
@@ -155,13 +162,29 @@ impl<'a> Project<'a> {
         Ok(modules.chain([root.aside("manager"), root.inside(".yarn/install-state.gz")]).collect())
     }
 
-    /// Installs the package manager that the manifest pins, unless one of that generation is on `PATH`.
-    fn with_manager(&self, environment: &Environment, is_berry: bool) -> Result<Environment, InstallError> {
+    /// The version that the manifest pins, or else the major version that the lock file needs.
+    fn wanted_version(&self) -> Option<&str> {
+        let root = self.root;
+        match self.manager {
+            Manager::Npm => None,
+            _ if self.pinned.is_some() => self.pinned.as_deref(),
+            Manager::Yarn => {
+                root.text("yarn.lock").filter(|lock| !lock.trim().is_empty()).map(|lock| lock_versions::yarn(&lock))
+            }
+            _ if root.has_program(self.manager.program()) => None,
+            Manager::Pnpm => lock_versions::pnpm(&root.text("pnpm-lock.yaml")?),
+            Manager::Bun => Some("1"),
+        }
+    }
+
+    /// Installs the package manager that the project needs, unless one of that generation is on `PATH`.
+    fn with_manager(&self, environment: &Environment) -> Result<Environment, InstallError> {
         let (root, program) = (self.root, self.manager.program());
-        if let Some(version) = self.pinned.as_ref().filter(|_| self.manager != Manager::Npm) {
+        if let Some(version) = self.wanted_version() {
             let present = root.attempt(&Command::new(program).arg("--version"))?;
             if !present.succeeded() || present.stdout.trim().split('.').next() != version.split('.').next() {
-                let name = if self.manager == Manager::Yarn && is_berry { "@yarnpkg/cli-dist" } else { program };
+                let is_classic = version.split('.').next() == Some("1");
+                let name = if self.manager == Manager::Yarn && !is_classic { "@yarnpkg/cli-dist" } else { program };
                 let npm =
                     Command::new("npm").args(["install", "--global", "--prefix"]).arg(root.aside("manager").display());
                 root.run(&npm.arg(format!("{name}@{version}")))?;

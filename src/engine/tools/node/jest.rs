@@ -140,7 +140,7 @@ fn read_file(run: &mut TestRun, package: &Package, path: RepoPath, file: FileRep
 }
 
 /// Whether the source has `.failing("title"`.
-fn is_declared_failing(source: &str, title: &str) -> bool {
+pub(super) fn is_declared_failing(source: &str, title: &str) -> bool {
     source.split(".failing(").skip(1).any(|call| {
         let quotes = ['"', '\'', '`'];
         let after_title = call.trim_start().strip_prefix(quotes).and_then(|rest| rest.strip_prefix(title));
@@ -149,7 +149,7 @@ fn is_declared_failing(source: &str, title: &str) -> bool {
 }
 
 /// The message is what stands before the first frame.
-fn failure_of(trace: &str) -> Failure {
+pub(super) fn failure_of(trace: &str) -> Failure {
     let message: Vec<&str> = trace.lines().take_while(|line| !line.trim_start().starts_with("at ")).collect();
     Failure::new(&message.join("\n"), trace)
 }

@@ -36,8 +36,14 @@ pub(super) struct KnownRunner {
     pub choose: fn(&[Chosen], bool) -> Vec<String>,
 }
 
-const KNOWN: [&KnownRunner; 4] =
-    [&super::vitest::VITEST, &super::jest::JEST, &super::mocha::MOCHA, &super::node_test::NODE_TEST];
+const KNOWN: [&KnownRunner; 6] = [
+    &super::bun::BUN,
+    &super::vitest::VITEST,
+    &super::jest::JEST,
+    &super::mocha::MOCHA,
+    &super::node_test::NODE_TEST,
+    &super::ava::AVA,
+];
 
 /// The runner that a step starts, and where in its words.
 pub(super) fn runner_of(step: &Step) -> Option<(&'static KnownRunner, usize)> {
@@ -50,12 +56,21 @@ impl KnownRunner {
             let name = word.trim_matches(['"', '\'']).rsplit('/').next().unwrap_or_default();
             self.programs.contains(&name.trim_end_matches(".js").trim_end_matches(".mjs"))
         };
+        if let Some(subcommand) = self.subcommand() {
+            let start = step.words.windows(2).position(|pair| is_program(&pair[0]) && pair[1] == subcommand)?;
+            return (!NOT_LAUNCHERS.contains(&step.program())).then_some(start + 1);
+        }
         let is_in_mode =
             self.mode.is_none_or(|mode| step.words.iter().any(|word| word.strip_prefix("--") == Some(mode)));
         if !is_in_mode || fans_out(&step.words) || NOT_LAUNCHERS.contains(&step.program()) {
             return None;
         }
         step.words.iter().position(is_program)
+    }
+
+    /// Its mode, if that is no option but the word after the program, as in `bun test`.
+    pub fn subcommand(&self) -> Option<&'static str> {
+        self.mode.filter(|mode| self.name.split(' ').nth(1) == Some(*mode))
     }
 
     pub fn may_take_several_values(&self, option: &str) -> bool {
@@ -94,6 +109,7 @@ impl Tool for KnownRunner {
         match manifest.test_steps().iter().find_map(runner_of) {
             Some((first, _)) => first.name == self.name && has_tests(),
             None if self.is_configured(package) => has_tests(),
+            None if self.name == super::bun::BUN.name => super::bun::is_imported(package),
             None => {
                 let is_dependency = self.mode.is_none() && manifest.depends_on(self.programs[0]);
                 is_dependency && owns_tests(package) && !self.is_configured_above(package)
@@ -143,6 +159,6 @@ fn owns_tests(package: &Package) -> bool {
     package.files().any(|path| is_code(path.extension()) && !is_foreign(path) && names_tests(package.relative(path)))
 }
 
-fn names_tests(path: &str) -> bool {
+pub(super) fn names_tests(path: &str) -> bool {
     path.split(['/', '.', '-', '_']).any(|name| ["test", "tests", "spec", "specs"].contains(&name))
 }

@@ -1,5 +1,7 @@
 //! Starts a known test runner as the package's own `test` script does, less the options that would spoil a comparison.
 
+use std::path::Path;
+
 use super::known::{KnownRunner, runner_of};
 use super::script::{Step, in_folder, is_assignment};
 use super::{coverage_gate, steps, titles};
@@ -18,6 +20,7 @@ pub(super) enum Coverage {
 }
 
 /// A runner's command, in the words of a shell.
+#[derive(Clone)]
 pub(super) struct Launch<'a> {
     pub runner: &'a KnownRunner,
     /// Its place among the script's steps.
@@ -41,7 +44,7 @@ impl<'a> Launch<'a> {
             keeps_targets: false,
             folder: String::new(),
             variables: Vec::new(),
-            program: vec![runner.programs[0].to_owned()],
+            program: [runner.programs[0]].into_iter().chain(runner.subcommand()).map(String::from).collect(),
             options: Vec::new(),
             targets: Vec::new(),
         }
@@ -130,6 +133,19 @@ impl<'a> Launch<'a> {
         self.options.insert(0, shell_words(instrument_options));
     }
 
+    /// Has Node load this file first, besides whatever the script's own `NODE_OPTIONS` load.
+    pub fn preloading(&self, file: &Path) -> Self {
+        let option = shell_words(&[format!(" --require \"{}\"", file.display())]);
+        let mut launch = self.clone();
+        launch.variables.push(format!("NODE_OPTIONS=\"$NODE_OPTIONS\"{option}"));
+        launch
+    }
+
+    /// The path from the package's root of a file that the runner names from its own folder.
+    pub fn path_of(&self, file: &str) -> String {
+        Path::new(&self.folder).join(file).display().to_string()
+    }
+
     /// The files to name in place of the script's own targets, if these tests allow that.
     pub fn targets_for(&self, package: &Package, chosen: Option<&[Chosen]>) -> Option<Vec<String>> {
         titles::targets(package, chosen.filter(|_| !self.keeps_targets))
@@ -167,7 +183,8 @@ impl<'a> Launch<'a> {
 
     /// What a person types to run these tests, or with none, all.
     pub fn commands(&self, package: &Package, chosen: &[Chosen]) -> Vec<String> {
-        let is_found = self.program.first().is_some_and(|program| program == "node" || program.contains('/'));
+        let is_found =
+            self.program.first().is_some_and(|program| program == "node" || program == "bun" || program.contains('/'));
         let batches = if self.keeps_targets { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
         let runs = batches.into_iter().map(|tests| {
             let targets = self.targets_for(package, Some(&tests));

@@ -27,9 +27,13 @@ impl<'a> Manifest<'a> {
 
     /// The commands that `npm test` comes down to.
     pub fn test_steps(&self) -> Vec<Step> {
+        self.steps_of("test")
+    }
+
+    pub fn steps_of(&self, script: &str) -> Vec<Step> {
         let scripts = self.0["scripts"].as_object().into_iter().flatten();
         let scripts = scripts.filter_map(|(name, line)| Some((name.as_str(), line.as_str()?))).collect();
-        script::expand("test", &scripts, &|folder| self.1.has(&format!("{folder}/package.json")))
+        script::expand(script, &scripts, &|folder| self.1.has(&format!("{folder}/package.json")))
     }
 }
 

@@ -1,5 +1,8 @@
 //! The tools of JavaScript and TypeScript.
 
+mod ava;
+mod biome;
+mod bun;
 mod coverage;
 mod coverage_gate;
 mod eslint;
@@ -7,9 +10,12 @@ mod install;
 mod jest;
 mod known;
 mod launch;
+mod lint_command;
+mod lock_versions;
 mod manifest;
 mod mocha;
 mod node_test;
+mod oxlint;
 mod script;
 mod script_run;
 mod script_runner;
@@ -18,6 +24,7 @@ mod steps;
 mod titles;
 mod tsc;
 mod vitest;
+mod xo;
 
 use super::Toolset;
 use super::package::{folders_holding, without_samples};
@@ -38,15 +45,24 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
         Program::required("npm", "--version"),
         Program::optional("pnpm"),
         Program::optional("yarn"),
+        Program::optional("bun"),
     ],
     hosts: &["registry.npmjs.org", "registry.yarnpkg.com", "repo.yarnpkg.com"],
     folders: Folders {
-        downloads: &[".cache/yarn", ".local/share/pnpm", ".npm"],
+        downloads: &[".bun/install/cache", ".cache/yarn", ".local/share/pnpm", ".npm"],
         project_programs: &["node_modules/.bin"],
         user_programs: &[],
     },
-    runners: &[&vitest::VITEST, &jest::JEST, &mocha::MOCHA, &node_test::NODE_TEST, &script_runner::TestScript],
-    checkers: &[&tsc::Tsc, &eslint::Eslint],
+    runners: &[
+        &vitest::VITEST,
+        &jest::JEST,
+        &mocha::MOCHA,
+        &node_test::NODE_TEST,
+        &ava::AVA,
+        &bun::BUN,
+        &script_runner::TestScript,
+    ],
+    checkers: &[&tsc::Tsc, &eslint::Eslint, &biome::Biome, &oxlint::Oxlint, &xo::Xo],
     instruments: &[&coverage::JEST, &coverage::VITEST, &coverage::MOCHA],
 }];
 

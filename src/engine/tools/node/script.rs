@@ -121,6 +121,10 @@ fn calls(words: &[String], scripts: &Scripts) -> (Vec<String>, Vec<String>) {
     if ["run-s", "run-p", "npm-run-all", "npm-run-all2"].contains(&program.as_str()) {
         return (scripts_matching(rest, scripts).unwrap_or_default(), Vec::new());
     }
+    // Unlike `bun run test`, this starts Bun's own runner.
+    if program == "bun" && rest.first().is_some_and(|word| word == "test") {
+        return Default::default();
+    }
     let mut rest =
         rest.iter().filter(|word| !["run", "run-script", "--run", "-s", "--silent", "--"].contains(&word.as_str()));
     let is_caller =

@@ -3,7 +3,7 @@
 use super::known::runner_of;
 use super::manifest::Manifest;
 use super::script::{Operator, Step, fans_out, in_folder, is_assignment};
-use super::{coverage_gate, eslint, tsc};
+use super::{biome, coverage_gate, eslint, oxlint, tsc, xo};
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome, STEPS, TestResult};
 use crate::engine::tools::executor::{Command, Finished};
@@ -119,6 +119,9 @@ fn is_run_as_checker(package: &Package, step: &Step) -> bool {
     match program.as_str() {
         "eslint" => eslint::Eslint.detect(package) && options.all(|it| ["--cache", "--fix", "--quiet"].contains(&it)),
         "tsc" => tsc::Tsc.detect(package) && arguments == ["--noEmit"],
+        "biome" => biome::command(package).covers(step),
+        "oxlint" => oxlint::command(package).covers(step),
+        "xo" => xo::command(package).covers(step),
         _ => false,
     }
 }

@@ -1,4 +1,4 @@
-use super::{pytest, with_plugin};
+use super::{pytest, unittest, with_plugin};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
@@ -25,6 +25,7 @@ impl Tool for Django {
 
 impl Runner for Django {
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        site.write(unittest::PLUGIN, unittest::PLUGIN_SOURCE)?;
         let command = Command::new("python3")
             .arg(site.scratch().join(LAUNCHER).display())
             .args(["test", "--noinput", "--testrunner", "sprag_django.Runner"])

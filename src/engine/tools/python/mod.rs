@@ -6,8 +6,10 @@ mod imports;
 pub(super) mod install;
 mod mypy;
 mod pylint;
+mod pyright;
 mod pytest;
 mod ruff;
+mod unittest;
 
 use super::executor::Command;
 use super::package::{folders_holding, without_samples};
@@ -29,8 +31,8 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
         project_programs: &[".venv/bin", "venv/bin"],
         user_programs: &[".local/bin"],
     },
-    runners: &[&django::Django, &pytest::Pytest],
-    checkers: &[&mypy::Mypy, &ruff::Ruff, &pylint::Pylint],
+    runners: &[&django::Django, &pytest::Pytest, &unittest::Unittest],
+    checkers: &[&mypy::Mypy, &pyright::Pyright, &ruff::Ruff, &pylint::Pylint],
     instruments: &[&coverage::CoveragePy],
 }];
 

@@ -1,4 +1,4 @@
-use super::{has_section, imports, with_plugin};
+use super::{has_section, imports, unittest, with_plugin};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::adapter::files_of;
@@ -34,12 +34,15 @@ impl Tool for Pytest {
     }
 }
 
-fn is_example(path: &RepoPath) -> bool {
+pub(super) fn is_example(path: &RepoPath) -> bool {
     path.folder_names().next().is_some_and(|top| top.starts_with("example"))
 }
 
 impl Runner for Pytest {
     fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        if !site.has_program("pytest") && site.runner_options.is_empty() && unittest::can_run_all(site.package) {
+            return unittest::Unittest.run(site, chosen);
+        }
         let command = Command::new("pytest")
             .args(&site.runner_options)
             .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])

@@ -1,5 +1,6 @@
 //! Python's installers. Each fills a virtualenv beside the checkout, with the project itself as an editable install.
 
+mod native;
 mod pip;
 mod poetry;
 mod project;
@@ -37,7 +38,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
     root.cached(recipe(&project), || {
         let workspace = root.workspace();
         let before: BTreeSet<_> = workspace.files(&root.inside("")).into_iter().collect();
-        install(&project, &virtualenv)?;
+        native::install(&project, &virtualenv, install)?;
         virtualenv.make_local_packages_editable()?;
         virtualenv.borrow_tools()?;
         // A build also leaves files among the sources: metadata, a version file, compiled modules.

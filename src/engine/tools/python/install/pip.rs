@@ -10,7 +10,7 @@ use crate::engine::tools::installs::InstallError;
 pub const RESOLUTION: &str = "resolution.json";
 
 /// Of a long list for developers, these are what tests and checks use.
-const TOOLS: [&str; 5] = ["pytest", "mypy", "ruff", "pylint", "types-"];
+const TOOLS: [&str; 6] = ["pytest", "mypy", "pyright", "ruff", "pylint", "types-"];
 
 /// The versions that an install chose, and the words of the manifests that led to them.
 #[derive(Default, Serialize, Deserialize)]
@@ -45,7 +45,7 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
 }
 
 /// The versions in a lock file whose own tool is not installed. A package with several, by platform, stays free.
-fn locked_pins(project: &Project) -> Vec<String> {
+pub fn locked_pins(project: &Project) -> Vec<String> {
     let lock = project.root.toml(if project.root.has("uv.lock") { "uv.lock" } else { "poetry.lock" });
     let mut versions: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for package in lock.get("package").and_then(Value::as_array).into_iter().flatten() {
@@ -60,7 +60,7 @@ fn locked_pins(project: &Project) -> Vec<String> {
 }
 
 /// Each line or quoted text of the manifests.
-fn declared_words(project: &Project) -> BTreeSet<String> {
+pub fn declared_words(project: &Project) -> BTreeSet<String> {
     let manifests =
         ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini"].iter().filter_map(|name| project.root.text(name));
     let files = project

@@ -69,7 +69,7 @@ impl<'a> Virtualenv<'a> {
         self.root.run(&command.args((!with_pip).then_some("--without-pip"))).map(drop)
     }
 
-    fn script(&self, name: &str, text: &str) -> Result<Command, InstallError> {
+    pub fn script(&self, name: &str, text: &str) -> Result<Command, InstallError> {
         let file = self.root.aside(name).with_extension("sh");
         self.root.workspace().write(&file, text.as_bytes())?;
         Ok(Command::new("sh").arg(file.display()).arg(self.folder.display()))

@@ -1,0 +1,66 @@
+//! Maven's integration tests, which Failsafe runs after the project is packaged.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::reports::top_class;
+use crate::engine::model::test_run::TestResult;
+use crate::engine::tools::{Chosen, Package};
+
+/// The last phase that they need. `verify` would also sign artifacts and run audits.
+pub const PHASE: &str = "post-integration-test";
+pub const REPORTS: &str = "failsafe-reports";
+/// Begins the native name of a test that Failsafe ran, since a build may give it any class.
+const MARK: &str = "failsafe:";
+/// `-DskipTests` would skip Failsafe's tests too.
+pub const NO_UNIT_TESTS: &str = "-Dtest=NoSuchTest";
+/// The second is for Failsafe before version 3.
+pub const ALLOW_NO_MATCH: [&str; 2] = ["-Dfailsafe.failIfNoSpecifiedTests=false", "-Dit.failIfNoSpecifiedTests=false"];
+
+const PLUGIN: &str = "maven-failsafe-plugin";
+
+/// The parts of a POM in which naming a plugin does not make it run by default.
+static INACTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r"(?s)<!--.*?-->|<pluginManagement>.*?</pluginManagement>|<profiles>.*?</profiles>|<reporting>.*?</reporting>",
+    )
+    .expect("a valid pattern")
+});
+
+/// Whether a plain `mvn verify` runs Failsafe in the module with this POM.
+pub fn is_active_in(pom: &str) -> bool {
+    pom.contains(PLUGIN) && INACTIVE.replace_all(pom, "").contains(PLUGIN)
+}
+
+pub fn is_active(package: &Package) -> bool {
+    let poms = package.files().filter(|path| path.file_name() == "pom.xml");
+    poms.filter_map(|path| package.snapshot.text(path.as_str())).any(|pom| is_active_in(&pom))
+}
+
+pub fn marked(mut result: TestResult) -> TestResult {
+    result.native_name.insert_str(0, MARK);
+    result
+}
+
+/// For a test that has not run yet, Failsafe's default patterns decide.
+pub fn runs(test: &Chosen) -> bool {
+    if !test.native_name.is_empty() {
+        return test.native_name.starts_with(MARK);
+    }
+    let class = top_class(test);
+    class.starts_with("IT") || class.ends_with("IT") || class.ends_with("ITCase")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plugin_of_the_default_build_is_active() {
+        let plugins = format!("<plugins><plugin><artifactId>{PLUGIN}</artifactId></plugin></plugins>");
+        let managed = format!("<pluginManagement>{plugins}</pluginManagement>");
+        assert!(is_active_in(&format!("<build>{managed}{plugins}</build>")));
+        assert!(!is_active_in(&format!("<build>{managed}</build><profiles>{plugins}</profiles><!-- {plugins} -->")));
+    }
+}

@@ -1,0 +1,50 @@
+use super::known::KnownRunner;
+use super::launch::Launch;
+use crate::engine::model::test_run::TestRun;
+use crate::engine::tools::{Chosen, Site, ToolError, events, open_title};
+
+/// Beyond this many, whole files run, so that the command line stays short.
+const MOST_TITLES: usize = 200;
+
+#[rustfmt::skip]
+pub(super) const AVA: KnownRunner = KnownRunner {
+    name: "AVA",
+    programs: &["ava"],
+    mode: None,
+    settings: &["ava.config."],
+    switches: &["color", "fail-fast", "s", "serial", "t", "tap", "u", "update-snapshots", "v", "verbose", "w", "watch"],
+    single_valued: None,
+    subcommands: &[],
+    dropped: &["color", "fail-fast", "t", "tap", "u", "update-snapshots", "w", "watch"],
+    run,
+    choose: |chosen, _| filter(chosen),
+};
+
+fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let reporter = site.write("reporter.cjs", include_str!("ava_reporter.cjs"))?;
+    let mut options = vec!["--no-fail-fast".to_owned()];
+    if site.mode.is_isolating {
+        // Sprag's own watch decides whether the test hangs. AVA's time-out would look like a crash.
+        options.push("--timeout=24h".to_owned());
+        options.extend(filter(chosen.unwrap_or_default()));
+    }
+    // AVA reads a file's name as a glob.
+    let is_literal = |file: &String| !file.contains(['[', '(', '{', '*', '?', '!']);
+    let targets = launch.targets_for(site.package, chosen).filter(|files| files.iter().all(is_literal));
+    events::read(site, &launch.preloading(&reporter).run(site, &options, targets.as_deref())?)
+}
+
+fn filter(chosen: &[Chosen]) -> Vec<String> {
+    if chosen.len() > MOST_TITLES {
+        return Vec::new();
+    }
+    let option = |test: &Chosen| {
+        let title = match test.native_name {
+            "" => open_title::wildcard(&test.id.name),
+            native => native.to_owned(),
+        };
+        // In AVA's patterns `!` negates and a backslash escapes. The wildcard matches both.
+        format!("--match={}", title.replace(['!', '\\'], "*"))
+    };
+    chosen.iter().map(option).collect()
+}

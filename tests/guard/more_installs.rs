@@ -1,0 +1,44 @@
+//! Lock files whose package manager is not installed, and Python packages that need a C library.
+
+use super::*;
+
+const DETECT_INSTALLS: (&str, &str) = (SETTINGS.0, "guard:\n  reruns: 1\n");
+
+#[test]
+fn yarn_and_bun_are_fetched_for_their_lock_files() {
+    let yarn = "# yarn lockfile v1\n\n\nms@^2.1.2:\n  version \"2.1.2\"\n";
+    let bun = r#"{"lockfileVersion": 1, "workspaces": {"": {"dependencies": {"ms": "^2.1.2"}}},
+        "packages": {"ms": ["ms@2.1.2", "", {}, ""]}}"#;
+    let tests = "
+        const test = require('node:test'), assert = require('assert');
+        test('is locked', () => assert.equal(require('ms/package.json').version, require('./wanted')));
+    ";
+    for lock_file in [("yarn.lock", yarn), ("bun.lock", bun)] {
+        let manifest = ("package.json", r#"{"scripts": {"test": "node --test"}, "dependencies": {"ms": "^2.1.2"}}"#);
+        let base =
+            [DETECT_INSTALLS, manifest, lock_file, ("a.test.js", tests), ("wanted.js", "module.exports = '2.1.2';")];
+
+        let report = guard(&propose(&[&base], &[("wanted.js", "module.exports = '2.1.3';")]), "fail");
+
+        assert_eq!(classes(&report), "regressions: is locked", "{}", lock_file.0);
+    }
+}
+
+#[test]
+fn the_binary_wheel_stands_in_for_a_psycopg2_that_does_not_compile() {
+    let tests = "
+        import unittest, psycopg2
+        from fare import fare
+
+        class Fares(unittest.TestCase):
+            def test_zones(self): self.assertEqual((psycopg2.__version__[:6], fare(3)), ('2.9.10', 5))
+    ";
+    let base = [
+        (SETTINGS.0, "guard:\n  reruns: 1\n  env: {CC: 'false', PIP_NO_CACHE_DIR: '1', UV_NO_CACHE: '1'}\n"),
+        ("requirements.txt", "psycopg2==2.9.10\n"),
+        ("fare.py", FARE),
+        ("tests.py", tests),
+    ];
+
+    assert_eq!(classes(&guard(&propose(&[&base], &[WRONG_FARE]), "fail")), "regressions: test_zones");
+}

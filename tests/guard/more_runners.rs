@@ -1,0 +1,89 @@
+//! unittest, AVA and `bun test`.
+
+use std::ffi::OsString;
+
+use super::*;
+
+fn modules() -> std::path::PathBuf {
+    support::tools_dir().join("more-node/node_modules")
+}
+
+/// `PATH` with the further JavaScript tools last, since they bring their own ESLint and TypeScript.
+fn path() -> OsString {
+    std::env::join_paths(std::env::split_paths(&support::tools_path()).chain([modules().join(".bin")])).unwrap()
+}
+
+#[track_caller]
+pub(super) fn failing_guard(repo: &Checkout) -> Value {
+    let report = support::answer(repo.command(&["guard", "--format", "json"]).env("PATH", path())).json();
+    assert_eq!((&report["verdict"], &report["doubts"]), (&"fail".into(), &serde_json::json!([])), "{report:#}");
+    report
+}
+
+#[test]
+fn a_lone_unittest_file_is_run() {
+    let tests = "
+        import unittest
+        from fare import fare
+
+        class Fares(unittest.TestCase):
+            def test_base_price(self): self.assertEqual(fare(0), 2)
+            def test_zones(self): self.assertEqual(fare(3), 5, 'a zone costs one')
+            # MARK
+            def test_long_trip(self): self.assertEqual(fare(9), 11)
+    ";
+    let marked = tests.replace("# MARK", "@unittest.expectedFailure");
+    let repo = propose(&[&[("fare.py", FARE), ("tests.py", tests)]], &[WRONG_FARE, ("tests.py", &marked)]);
+
+    let report = guard(&repo, "fail");
+
+    assert_eq!(classes(&report), "regressions: test_zones; newly_skipped: test_long_trip");
+    let printed = reproduce(&repo, &report["tests"]["regressions"][0]);
+    assert!(printed.contains("a zone costs one") && printed.contains("Ran 1 test"), "{printed}");
+}
+
+/// The change breaks one test, makes one kill its runner or fail, and marks one as expected to fail.
+fn javascript(script: &str, import: &str, for_three_zones: &str) -> Checkout {
+    let tests = format!(
+        "{import} import assert from 'node:assert'; import {{ fare }} from '../fare.js';
+        const check = (t, zones) => {{ assert.equal(fare(zones), 2 + zones, 'a zone costs one'); t?.pass?.(); }};
+        test('starts', async (...t) => check(t[0], 0));
+        test('adds', async (...t) => check(t[0], 3));
+        test('long', async (...t) => check(t[0], 9));
+        test('night', async (...t) => check(t[0], 8));"
+    );
+    let manifest = format!(r#"{{"type": "module", "scripts": {{"test": "{script}"}}}}"#);
+    let base = [
+        ("package.json", &*manifest),
+        ("fare.js", "export const fare = (zones) => 2 + zones;"),
+        ("test/fare.test.js", &*tests),
+    ];
+    let fare =
+        format!("export function fare(zones) {{ if (zones === 3) {for_three_zones}; return 2 + Math.min(zones, 5); }}");
+    propose(
+        &[&base],
+        &[("fare.js", &fare), ("test/fare.test.js", &tests.replace("test('night'", "test.failing('night'"))],
+    )
+}
+
+#[test]
+fn ava_and_bun_tell_tests_apart_and_go_on_past_a_crash() {
+    let ava = format!("import test from '{}/ava/entrypoints/main.mjs';", modules().display());
+    let runners = [("ava --fail-fast", ava.as_str()), ("bun test --bail", "import { test } from 'bun:test';")];
+    for (script, import) in runners {
+        for for_three_zones in ["return 0", "process.exit(0)"] {
+            let repo = javascript(script, import, for_three_zones);
+
+            let report = failing_guard(&repo);
+
+            assert_eq!(
+                classes(&report),
+                "regressions: adds, long; newly_skipped: night",
+                "{script}: {for_three_zones}"
+            );
+            let long = &report["tests"]["regressions"][1];
+            assert!(text(&long["message"]).contains("a zone costs one"), "{long:#}");
+            assert!(reproduce_with(&repo, long, path()).contains("a zone costs one"), "{long:#}");
+        }
+    }
+}
