@@ -29,4 +29,10 @@ fn failsafes_integration_tests_run_beside_the_unit_tests() {
     assert_eq!(report["tests"]["after"]["total"], 2);
     let command = text(&report["tests"]["regressions"][0]["reproduce"]);
     assert!(command.starts_with("mvn verify") && command.contains("-Dit.test=FareIT#adds"), "{command}");
+
+    repo.commit(&[(
+        "src/main/java/Fare.java",
+        &fare("zones > 0 ? halt() : 2; } static int halt() { System.exit(3); return 0"),
+    )]);
+    assert_eq!(classes(&guard(&repo, "fail")), "regressions: adds");
 }

@@ -6,7 +6,13 @@ const DETECT_INSTALLS: (&str, &str) = (SETTINGS.0, "guard:\n  reruns: 1\n");
 
 #[test]
 fn yarn_and_bun_are_fetched_for_their_lock_files() {
-    let yarn = "# yarn lockfile v1\n\n\nms@^2.1.2:\n  version \"2.1.2\"\n";
+    let yarn = r#"
+        # yarn lockfile v1
+
+        ms@^2.1.2:
+          version "2.1.2"
+          resolved "https://registry.yarnpkg.com/ms/-/ms-2.1.2.tgz"
+    "#;
     let bun = r#"{"lockfileVersion": 1, "workspaces": {"": {"dependencies": {"ms": "^2.1.2"}}},
         "packages": {"ms": ["ms@2.1.2", "", {}, ""]}}"#;
     let tests = "

@@ -1,12 +1,15 @@
 //! Maven's integration tests, which Failsafe runs after the project is packaged.
 
+use std::io;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::reports::top_class;
-use crate::engine::model::test_run::TestResult;
-use crate::engine::tools::{Chosen, Package};
+use super::reports::{self, top_class};
+use crate::engine::model::test_run::{TestResult, TestRun};
+use crate::engine::tools::executor::Finished;
+use crate::engine::tools::{Chosen, Package, Site, ToolError};
 
 /// The last phase that they need. `verify` would also sign artifacts and run audits.
 pub const PHASE: &str = "post-integration-test";
@@ -36,6 +39,45 @@ pub fn is_active_in(pom: &str) -> bool {
 pub fn is_active(package: &Package) -> bool {
     let poms = package.files().filter(|path| path.file_name() == "pom.xml");
     poms.filter_map(|path| package.snapshot.text(path.as_str())).any(|pom| is_active_in(&pom))
+}
+
+pub fn remove_stale(site: &Site) -> io::Result<()> {
+    reports::remove_stale(site, REPORTS)?;
+    summaries(site).iter().try_for_each(|stale| site.workspace.remove(stale))
+}
+
+pub fn read(site: &Site, finished: &Finished) -> Result<TestRun, ToolError> {
+    let mut run = reports::read(site, finished, REPORTS)?;
+    run.results = run.results.into_iter().map(marked).collect();
+    if let Some(error) = error(site) {
+        run.cut_short = Some(format!("Failsafe stopped: {}", error.lines().next().unwrap_or_default()));
+    }
+    Ok(run)
+}
+
+/// The classes that were running when a forked JVM died.
+pub fn crashed_classes(site: &Site) -> Vec<String> {
+    let error = error(site).unwrap_or_default();
+    let listed = error.lines().skip_while(|line| *line != "Crashed tests:").skip(1);
+    listed.take_while(|line| !line.starts_with(char::is_whitespace)).map(str::to_owned).collect()
+}
+
+/// What kept Failsafe from running its tests. Before `verify`, the build succeeds and only the summary tells.
+fn error(site: &Site) -> Option<String> {
+    let mut texts = summaries(site).into_iter().filter_map(|file| site.workspace.text(&file));
+    texts.find_map(|text| {
+        let (message, _) = text.split_once("<failureMessage>")?.1.split_once("</failureMessage>")?;
+        Some(message.trim().to_owned()).filter(|message| !message.is_empty())
+    })
+}
+
+fn summaries(site: &Site) -> Vec<PathBuf> {
+    let is_tracked = |file: &PathBuf| {
+        site.repo_path(&file.to_string_lossy()).is_some_and(|path| site.package.snapshot.contains(path.as_str()))
+    };
+    let mut files = site.workspace.files(&site.absolute(&site.package.root));
+    files.retain(|file| file.ends_with("failsafe-reports/failsafe-summary.xml") && !is_tracked(file));
+    files
 }
 
 pub fn marked(mut result: TestResult) -> TestResult {

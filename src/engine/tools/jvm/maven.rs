@@ -4,7 +4,7 @@ use super::failsafe;
 use super::maven_install::{UNRESOLVED, test_command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::executor::Watch;
+use crate::engine::tools::executor::{Ending, Finished, Watch};
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
 
 /// In a build of several modules, most have none of the chosen tests. The second is for Surefire before version 3.
@@ -49,8 +49,13 @@ impl Runner for Maven {
     }
 
     fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        let finished = site.last_failed_run()?;
-        let mut open_classes = Vec::new();
+        let crashed = failsafe::crashed_classes(site);
+        let finished = match site.last_failed_run() {
+            Some(finished) => finished,
+            None if crashed.is_empty() => return None,
+            None => Finished::unstarted(Ending::Exited(0)),
+        };
+        let mut open_classes: Vec<&str> = crashed.iter().map(String::as_str).collect();
         for line in finished.stdout.lines() {
             if let Some((_, class)) = line.split_once("Running ") {
                 open_classes.push(class.trim());
@@ -105,13 +110,11 @@ fn build(site: &Site, phase: &str, flags: &[String]) -> Result<TestRun, ToolErro
         .args(flags);
     let runs_failsafe = phase == failsafe::PHASE;
     if runs_failsafe {
-        reports::remove_stale(site, failsafe::REPORTS)?;
+        failsafe::remove_stale(site)?;
     }
     let (mut run, finished) = reports::run(site, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
     if runs_failsafe {
-        let mut integration = reports::read(site, &finished, failsafe::REPORTS)?;
-        integration.results = integration.results.into_iter().map(failsafe::marked).collect();
-        run.merge(integration);
+        run.merge(failsafe::read(site, &finished)?);
     }
     let errors: Vec<&str> =
         finished.stdout.lines().filter_map(|line| line.split_once("[ERROR] ")).map(|it| it.1).collect();

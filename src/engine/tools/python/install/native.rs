@@ -29,7 +29,7 @@ pub fn install(
 ) -> Result<(), InstallError> {
     let mut result = installer(project, virtualenv);
     if let Err(InstallError::Failed { output, .. }) = &result
-        && ["psycopg", "pg_config", "libpq-fe.h"].iter().any(|sign| output.contains(sign))
+        && ["psycopg2", "psycopg.org", "pg_config"].iter().any(|sign| output.contains(sign))
     {
         let mut requirements = pip::locked_pins(project);
         requirements.extend(pip::declared_words(project));
