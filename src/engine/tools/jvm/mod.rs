@@ -2,6 +2,7 @@
 
 mod conventions;
 mod coverage;
+mod failsafe;
 mod gradle;
 mod gradle_install;
 mod maven;

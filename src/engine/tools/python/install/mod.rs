@@ -1,5 +1,6 @@
 //! Python's installers. Each fills a virtualenv beside the checkout, with the project itself as an editable install.
 
+mod native;
 mod pip;
 mod poetry;
 mod project;
@@ -42,7 +43,7 @@ fn install_detected(project: &Project, virtualenv: &Virtualenv) -> Result<(), In
         () if project.uses_poetry() && root.has_program("poetry") => poetry::install,
         () => pip::install,
     };
-    install(project, virtualenv)
+    native::install(project, virtualenv, install)
 }
 
 /// Restores the virtualenv, or else runs `install` and caches it. `facts` are what `install` depends on besides the manifests.
