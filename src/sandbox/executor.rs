@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use secrecy::ExposeSecret;
 
-use super::bwrap::{Bubblewrap, Walls};
+use super::bwrap::{Bubblewrap, Isolation};
 use super::kept::InstallCache;
 use super::masking::Secrets;
 use super::toolchains::{self, Toolchains};
@@ -38,7 +38,7 @@ impl Sandbox {
         let secrets = self.settings.secrets.iter().chain(job.grant.variables.values());
         JobExecutor(Arc::new(Shared {
             secrets: Secrets::new(secrets.map(ExposeSecret::expose_secret)),
-            walls: self.bubblewrap.clone().map(|bubblewrap| Walls::new(bubblewrap, &self.settings, &job)),
+            isolation: self.bubblewrap.clone().map(|bubblewrap| Isolation::new(bubblewrap, &self.settings, &job)),
             store: InstallCache::new(&job, &self.settings),
             toolchains: Toolchains::new(self.settings.clone(), &job),
             scratch_dir: scratch_dir(&job.state_dir),
@@ -61,7 +61,7 @@ pub(super) struct Shared {
     pub settings: Arc<Settings>,
     pub job: Job,
     pub secrets: Secrets,
-    pub walls: Option<Walls>,
+    pub isolation: Option<Isolation>,
     pub store: Option<InstallCache>,
     pub toolchains: Toolchains,
     pub scratch_dir: PathBuf,
@@ -78,7 +78,7 @@ impl Executor for JobExecutor {
     }
 
     fn is_isolated(&self) -> bool {
-        self.0.walls.is_some()
+        self.0.isolation.is_some()
     }
 
     fn toolchain(&self, request: &ToolchainRequest, cancellation: &Cancellation) -> Result<Toolchain, ProvisionError> {

@@ -56,9 +56,9 @@ impl ScratchCheckout {
         let scratch = Scratch::new(&shared.scratch_dir)?;
         let top = Folder(scratch.path().join("w"));
         ["aside", bwrap::HOME].iter().try_for_each(|folder| fs::create_dir_all(top.0.join(folder)))?;
-        let (is_walled, disk) = (shared.walls.is_some(), shared.settings.limits.disk);
-        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_walled, disk)?;
-        let seen_top = if is_walled { bwrap::TOP.into() } else { top.0.clone() };
+        let (is_isolated, disk) = (shared.isolation.is_some(), shared.settings.limits.disk);
+        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_isolated, disk)?;
+        let seen_top = if is_isolated { bwrap::TOP.into() } else { top.0.clone() };
         let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
         let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
@@ -95,8 +95,8 @@ impl ScratchCheckout {
 
     fn variables(&self, command: &Command, temporary: &Path) -> BTreeMap<String, String> {
         let host = &self.shared.settings.host;
-        let mut variables = match &self.shared.walls {
-            Some(walls) => walls.variables(command.network),
+        let mut variables = match &self.shared.isolation {
+            Some(isolation) => isolation.variables(command.network),
             None => {
                 let mut own = host.variables.clone();
                 own.retain(|name, _| !name.starts_with("SPRAG_") && !GIT_LOCATIONS.contains(&name.as_str()));
@@ -110,8 +110,8 @@ impl ScratchCheckout {
         if command.network == Network::PackageHosts {
             let granted = self.shared.job.grant.variables.iter();
             variables.extend(granted.map(|(name, value)| (name.clone(), value.expose_secret().to_owned())));
-            if let Some(walls) = &self.shared.walls {
-                walls.set_install_variables(&mut variables);
+            if let Some(isolation) = &self.shared.isolation {
+                isolation.set_install_variables(&mut variables);
             }
         }
         let path = command.environment.path.iter().map(|folder| self.root.join(folder)).chain(host.path());
@@ -149,7 +149,7 @@ impl Workspace for ScratchCheckout {
     }
 
     fn home(&self) -> Option<PathBuf> {
-        self.shared.walls.as_ref().map(|_| self.seen_top.join(bwrap::HOME))
+        self.shared.isolation.as_ref().map(|_| self.seen_top.join(bwrap::HOME))
     }
 
     fn gaps(&self) -> &[Gap] {
@@ -228,8 +228,8 @@ impl Workspace for ScratchCheckout {
         };
         let mut process = std::process::Command::new(program);
         process.args(&command.args).current_dir(folder).env_clear().envs(self.variables(command, &temporary));
-        match &self.shared.walls {
-            Some(walls) => {
+        match &self.shared.isolation {
+            Some(isolation) => {
                 let objects = &self.filled.object_folders;
                 let mut additions =
                     bwrap::Additions { read_only: self.shared.toolchains.prefixes(), ..Default::default() };
@@ -242,7 +242,7 @@ impl Workspace for ScratchCheckout {
                     snapshot: &self.snapshot,
                     additions: &additions,
                 };
-                let finished = walls.run(&process, command.network, &places, run)?;
+                let finished = isolation.run(&process, command.network, &places, run)?;
                 // Tests that lost their database to a limit have not failed.
                 let ending = match (finished.ending, self.services.take_exceeded_limit()) {
                     (ending, None) | (ending @ Ending::Cancelled, _) => ending,

@@ -3,7 +3,7 @@
 use super::{Context, SettingsSource, WorkflowError};
 use crate::engine::model::CommitId;
 use crate::engine::repo::Snapshot;
-use crate::engine::runs::{Lab, PlanListing};
+use crate::engine::runs::{PlanListing, RunContext};
 use crate::engine::tools::executor::Executor;
 
 /// The executor runs nothing here.
@@ -14,7 +14,7 @@ pub fn list(
     executor: &dyn Executor,
 ) -> Result<PlanListing, WorkflowError> {
     let snapshot = context.repository.snapshot(commit)?;
-    Ok(lab(context, &snapshot, settings, executor)?.list_plan(&snapshot))
+    Ok(run_context(context, &snapshot, settings, executor)?.list_plan(&snapshot))
 }
 
 /// Whether the commit has a plan that can be carried out only under bubblewrap.
@@ -25,15 +25,15 @@ pub fn needs_isolation(
     executor: &dyn Executor,
 ) -> Result<bool, WorkflowError> {
     let snapshot = context.repository.snapshot(commit)?;
-    Ok(lab(context, &snapshot, settings, executor)?.needs_isolation(&snapshot))
+    Ok(run_context(context, &snapshot, settings, executor)?.needs_isolation(&snapshot))
 }
 
-fn lab<'a>(
+fn run_context<'a>(
     context: &'a Context,
     snapshot: &Snapshot,
     settings: &SettingsSource,
     executor: &'a dyn Executor,
-) -> Result<Lab<'a>, WorkflowError> {
+) -> Result<RunContext<'a>, WorkflowError> {
     let (settings, _) = settings.load(snapshot)?;
-    Ok(super::guard::lab(context, &settings.guard, executor))
+    Ok(super::guard::run_context(context, &settings.guard, executor))
 }

@@ -1,22 +1,22 @@
 //! Reports what the head ran with, and what of its plan could not be carried out.
 
-use super::Trial;
-use super::ledger::Ledger;
+use super::Sides;
+use super::builder::ReportBuilder;
 use super::result::Doubt;
-use crate::engine::model::Gap;
-use crate::engine::runs::{Lab, RunError};
+use crate::engine::model::{Gap, GapKind};
+use crate::engine::runs::{RunContext, RunError};
 use crate::engine::tools::error_line;
 
-pub(super) fn note(lab: &Lab, trial: &Trial, ledger: &mut Ledger) -> Result<(), RunError> {
-    ledger.report.environment = trial.head.used_environment();
-    for gap in lab.plan_gaps(trial.head.index().snapshot()).into_iter().chain(trial.head.plan_gaps()) {
-        ledger.add_gap(gap);
+pub(super) fn note(run_context: &RunContext, sides: &Sides, builder: &mut ReportBuilder) -> Result<(), RunError> {
+    builder.report.environment = sides.head.used_environment();
+    for gap in run_context.plan_gaps(sides.head.index().snapshot()).into_iter().chain(sides.head.plan_gaps()) {
+        builder.add_gap(gap);
     }
-    let failed = trial.head.failed_steps();
+    let failed = sides.head.failed_steps();
     if failed.is_empty() {
         return Ok(());
     }
-    let on_base = trial.base.failing_steps()?;
+    let on_base = sides.base.failing_steps()?;
     for step in failed {
         let is_on_base = on_base.iter().any(|other| other.command == step.command);
         let mut message = format!("`{}` of `{}` {}", step.command, step.source, step.ending);
@@ -30,9 +30,9 @@ pub(super) fn note(lab: &Lab, trial: &Trial, ledger: &mut Ledger) -> Result<(), 
         } else {
             "."
         });
-        let gap = Gap::new("step-failed", message);
-        if ledger.add_gap(gap.clone()) && !is_on_base {
-            ledger.report.doubts.push(Doubt { gap, output: step.output, is_on_base });
+        let gap = Gap::new(GapKind::StepFailed, message);
+        if builder.add_gap(gap.clone()) && !is_on_base {
+            builder.report.doubts.push(Doubt { gap, output: step.output, is_on_base });
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use super::steps::{self, Position};
 use super::workflow::{self, Job};
 use super::{DETECTED, PackagePlan, PlanSettings, SETTINGS, Step, StepKind, WorkflowSetting};
 use super::{compose, services, toolchains};
-use crate::engine::model::{BlobId, Gap, RepoPath};
+use crate::engine::model::{BlobId, Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::{Role, TestArguments};
 use crate::engine::tools::{Ecosystem, Package};
@@ -46,7 +46,7 @@ impl<'a> Planner<'a> {
                      publish, so detection was used.",
                     only.file
                 );
-                planner.gaps.push(Gap::new("workflow", message));
+                planner.gaps.push(Gap::new(GapKind::Workflow, message));
             }
         }
         // Stable, so the order of the files decides the rest.
@@ -144,7 +144,7 @@ impl<'a> Planner<'a> {
     pub fn apply_service_settings(&self, plan: &mut PackagePlan, variables: &BTreeMap<String, String>) {
         let Some(images) = &self.settings.services else { return };
         plan.services.clear();
-        plan.gaps.retain(|gap| gap.kind != "service");
+        plan.gaps.retain(|gap| gap.kind != GapKind::Service);
         for image in images {
             match services::request(image, "", &[], variables.clone(), SETTINGS.to_owned()) {
                 Ok(request) => plan.services.push(request),

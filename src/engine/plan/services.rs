@@ -2,7 +2,7 @@
 
 use super::shell::Variables;
 use super::workflow::Action;
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
 
 /// `ports` are in Docker's form, such as `5433:5432`. An image that Sprag has no server for gives a gap.
@@ -26,7 +26,7 @@ pub(super) fn request(
             let message = format!(
                 "Sprag cannot start the image `{image}` of `{source}`. If the tests need it, set `guard.source: ci`."
             );
-            return Err(Gap::new("service", message));
+            return Err(Gap::new(GapKind::Service, message));
         }
     };
     let ports = ports.iter().filter_map(|mapping| host_port(mapping)).collect();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::commands::Kind;
 use super::workflow::Job;
 use super::{PackagePlan, SETTINGS};
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 use crate::engine::tools::conventions::{Role, ToolchainSources, VersionReader};
 use crate::engine::tools::provision::{ToolchainRequest, VersionRange};
 use crate::engine::tools::{Ecosystem, Package};
@@ -42,7 +42,7 @@ pub(super) fn add_from_settings(plan: &mut PackagePlan, ecosystems: &[Ecosystem]
         let has_it = |ecosystem: &Ecosystem| ecosystem.conventions.toolchains.iter().any(|at| at.name == name);
         if !all_sources().any(|sources| sources.name == name) {
             let message = format!("`{name}` in `guard.toolchains` is not a toolchain that Sprag can fetch.");
-            plan.gaps.push(Gap::new("toolchain", message));
+            plan.gaps.push(Gap::new(GapKind::Toolchain, message));
         } else if ecosystems.is_empty() || ecosystems.iter().any(has_it) {
             add(plan, name, Named { version: version.clone(), source: SETTINGS.to_owned() });
         }
@@ -83,7 +83,7 @@ fn add(plan: &mut PackagePlan, name: &str, Named { version, source }: Named) {
                 "`{source}` asks for {name} `{version}`, which is not a version that Sprag can fetch, so the \
                  installed one is used. Name another in `guard.toolchains`."
             );
-            plan.gaps.push(Gap::new("toolchain", message));
+            plan.gaps.push(Gap::new(GapKind::Toolchain, message));
         }
     }
 }

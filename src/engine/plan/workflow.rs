@@ -7,7 +7,7 @@ use super::expression::{Contexts, as_text};
 use super::shell::Variables;
 use super::yaml::YamlFile;
 use super::{LeftOut, matrix, services};
-use crate::engine::model::{Gap, RepoPath};
+use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::Role;
 use crate::engine::tools::provision::ServiceRequest;
@@ -126,7 +126,10 @@ fn variables(mapping: &Value, contexts: &Contexts, source: &str, gaps: &mut Vec<
 }
 
 fn unevaluated(source: &str, expression: &str, what: &str) -> Gap {
-    Gap::new("workflow", format!("`{what}` in `{source}` was left out, since `{expression}` cannot be evaluated here."))
+    Gap::new(
+        GapKind::Workflow,
+        format!("`{what}` in `{source}` was left out, since `{expression}` cannot be evaluated here."),
+    )
 }
 
 struct Reader<'a> {

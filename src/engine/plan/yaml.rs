@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 use crate::engine::repo::Snapshot;
 
 pub(super) struct YamlFile {
@@ -25,7 +25,10 @@ impl YamlFile {
             Err(error) => {
                 let error = error.to_string();
                 let cause = error.lines().next().unwrap_or_default();
-                gaps.push(Gap::new("workflow", format!("`{path}` was not used, since it does not parse: `{cause}`.")));
+                gaps.push(Gap::new(
+                    GapKind::Workflow,
+                    format!("`{path}` was not used, since it does not parse: `{cause}`."),
+                ));
                 None
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Lab;
+use super::RunContext;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::plan::{PackagePlan, SETTINGS, Shell, Step, StepKind};
 use crate::engine::repo::Snapshot;
@@ -24,12 +24,12 @@ pub struct ListedPackage {
     pub checkers: Vec<String>,
 }
 
-impl Lab<'_> {
+impl RunContext<'_> {
     /// The plan of a commit under bubblewrap. Nothing is run.
     pub fn list_plan(&self, snapshot: &Snapshot) -> PlanListing {
-        let lab = self.preview(snapshot);
-        let mut listing = PlanListing { packages: Vec::new(), gaps: lab.plan_gaps(snapshot) };
-        for unit in lab.units(snapshot) {
+        let run_context = self.preview(snapshot);
+        let mut listing = PlanListing { packages: Vec::new(), gaps: run_context.plan_gaps(snapshot) };
+        for unit in run_context.units(snapshot) {
             let mut plan = PackagePlan::clone(&unit.plan);
             plan.variables.extend(BTreeMap::clone(&self.setup.variables));
             for command in self.setup.install.iter().flatten() {

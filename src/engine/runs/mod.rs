@@ -1,13 +1,12 @@
 //! Runs tools at any commit, joins their results to the parsed tests, and compares two runs.
 //!
-//! A [`Lab`] holds what all runs share. A [`Checkout`] is one commit in it, checked out and installed only once a
+//! A [`RunContext`] holds what all runs share. A [`Checkout`] is one commit in it, checked out and installed only once a
 //! result is missing from the cache. A [`Unit`] is a package and its tools.
 
 mod cases;
 mod checkout;
 mod interruption;
 pub(crate) mod join;
-mod lab;
 mod listing;
 mod lookup;
 pub mod mapping;
@@ -20,6 +19,7 @@ mod provisioning;
 mod recovery;
 pub(crate) mod renames;
 mod reruns;
+mod run_context;
 mod schedule;
 mod significance;
 mod stability;
@@ -29,7 +29,6 @@ mod workflow_test;
 
 pub use checkout::Checkout;
 pub use interruption::{Cause, Interruption, Watched, confirmation_limit, suspicion_limit};
-pub use lab::{Lab, Setup};
 pub use listing::{ListedPackage, PlanListing};
 pub use lookup::{by_definition, fails_to_load};
 pub use obstacle::{Attempt, Obstacle, ObstacleKind, RunError};
@@ -39,6 +38,7 @@ pub use preparation::FailedStep;
 pub use provisioning::{UsedEnvironment, UsedProgram};
 pub use recovery::{ExpectedTest, Reference, run_past_interruptions};
 pub use reruns::{Rerun, Rerunner, Scope};
+pub use run_context::{RunContext, Setup};
 pub use schedule::{Budget, OutOfTime, Preemption, Schedule};
 pub use stability::{Candidate, Comparison, FailureRates, Rate, RerunPlan, Stability, compare, stability};
 pub use suite_run::{Instance, StoppedTest, SuiteRun};

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::workflow_test::WorkflowTest;
-use super::{Checkout, Lab, RunError, Unit};
+use super::{Checkout, RunContext, RunError, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{CacheKey, Gap};
+use crate::engine::model::{CacheKey, Gap, GapKind};
 use crate::engine::plan::{Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::Trust;
@@ -30,7 +30,7 @@ struct Score {
     works: bool,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> RunContext<'a> {
     /// Takes this commit of the base branch as the base. Where its workflow's recipe has not been tried since the
     /// manifests last changed, runs its tests to see whether detection does better. The results are cached.
     pub fn choose_recipe(&self, index: &Index) -> Result<(), RunError> {
@@ -109,11 +109,11 @@ impl<'a> Lab<'a> {
         if base.sources == Sources::ComposeFiles {
             let message = "Detection was used, since more tests pass with it on the base than with the workflow's \
                            steps. Name another job in `guard.workflow`, or set it to `false`.";
-            gaps.push(Gap::new("workflow", message));
+            gaps.push(Gap::new(GapKind::Workflow, message));
         } else if base.sources == Sources::VersionFiles && self.needs_isolation(snapshot) {
             let message = "Detection was used, since a workflow's steps and services run only under bubblewrap. \
                            Install it, and pass `--sandbox bwrap`.";
-            gaps.push(Gap::new("workflow", message));
+            gaps.push(Gap::new(GapKind::Workflow, message));
         }
         gaps
     }
@@ -169,10 +169,11 @@ impl<'a> Lab<'a> {
         Base { snapshot: snapshot.clone(), sources, workflow_tests: steps.into_iter().map(WorkflowTest).collect() }
     }
 
-    fn with_sources(&self, snapshot: &Snapshot, sources: Sources) -> Lab<'a> {
-        let lab = Lab::new(self.setup.clone(), self.executor, self.cache, self.progress, self.cancellation);
-        lab.base.get_or_init(|| self.new_base(snapshot, sources));
-        lab
+    fn with_sources(&self, snapshot: &Snapshot, sources: Sources) -> RunContext<'a> {
+        let run_context =
+            RunContext::new(self.setup.clone(), self.executor, self.cache, self.progress, self.cancellation);
+        run_context.base.get_or_init(|| self.new_base(snapshot, sources));
+        run_context
     }
 
     fn allowed_sources(&self, is_isolated: bool) -> Sources {

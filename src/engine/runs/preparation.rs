@@ -59,7 +59,7 @@ impl Checkout<'_> {
             return Ok(Err(Obstacle::new(ObstacleKind::Install, cause, "")));
         }
         unit.plan.gaps.iter().for_each(|gap| self.note_gap(gap.clone()));
-        let settings = self.lab.setup.environment();
+        let settings = self.run_context.setup.environment();
         let variables = variables_in(workspace, &unit.plan.variables);
         let toolchains = self.toolchains(unit)?;
         let mut for_installs = toolchains.clone();
@@ -74,7 +74,7 @@ impl Checkout<'_> {
                 tools.extend(&installed);
             }
         }
-        let own_installs: Vec<Install> = match self.lab.setup.install {
+        let own_installs: Vec<Install> = match self.run_context.setup.install {
             Some(_) => vec![None],
             None => unit.installs.iter().cloned().map(Some).collect(),
         };
@@ -133,14 +133,14 @@ impl Checkout<'_> {
             return Ok(known.clone());
         }
         let installer = Installer {
-            executor: self.lab.executor,
+            executor: self.run_context.executor,
             workspace: self.workspace()?,
             snapshot: self.index().snapshot(),
             environment,
-            timeout: self.lab.setup.timeout,
-            cancellation: self.lab.cancellation,
+            timeout: self.run_context.setup.timeout,
+            cancellation: self.run_context.cancellation,
         };
-        self.lab.progress.step(&format!("Installing the dependencies of {}", self.name), None);
+        self.run_context.progress.step(&format!("Installing the dependencies of {}", self.name), None);
         let installed = match install {
             Some((ecosystem, root)) => match ecosystem.conventions.install_with {
                 Some(install_with) if unit.plan.follows_workflow => {
@@ -149,7 +149,7 @@ impl Checkout<'_> {
                 }
                 _ => installer.install(*ecosystem, root),
             },
-            None => installer.set_up(self.lab.setup.install.as_deref().unwrap_or_default()),
+            None => installer.set_up(self.run_context.setup.install.as_deref().unwrap_or_default()),
         };
         let attempt = match installed {
             Ok(environment) => Ok(environment),
@@ -166,7 +166,7 @@ impl Checkout<'_> {
         }
         let workspace = self.workspace()?;
         let first_line = step.command.lines().next().unwrap_or_default();
-        self.lab.progress.step(&format!("Running a step of {} on {}", step.source, self.name), None);
+        self.run_context.progress.step(&format!("Running a step of {} on {}", step.source, self.name), None);
         let env_file = workspace.aside().join("github-env");
         let path_file = workspace.aside().join("github-path");
         for file in [&env_file, &path_file] {
@@ -174,8 +174,8 @@ impl Checkout<'_> {
         }
         let command = step_command(step).within(environment);
         let command = command.env("GITHUB_ENV", env_file.display()).env("GITHUB_PATH", path_file.display());
-        let command = Command { network: Network::PackageHosts, timeout: self.lab.setup.timeout, ..command };
-        let finished = workspace.run(&command, self.lab.cancellation)?;
+        let command = Command { network: Network::PackageHosts, timeout: self.run_context.setup.timeout, ..command };
+        let finished = workspace.run(&command, self.run_context.cancellation)?;
         if finished.ending == Ending::Cancelled {
             return Err(RunError::Cancelled);
         }
@@ -205,11 +205,11 @@ impl Checkout<'_> {
 
     /// The steps that fail in preparing all units of this commit. Those of the base branch are cached.
     pub fn failing_steps(&self) -> Result<Vec<FailedStep>, RunError> {
-        let mut units = self.lab.units(self.index().snapshot());
+        let mut units = self.run_context.units(self.index().snapshot());
         units.retain(|unit| unit.plan.steps.iter().any(|step| step.kind == StepKind::Prepare));
-        let plans: Vec<String> = units.iter().map(|unit| self.lab.plan_identity(unit)).collect();
-        let key = CacheKey::new("failing-steps", &(self.index().snapshot().commit(), &self.lab.setup, plans));
-        if let Some(cached) = self.lab.cache.load(&key) {
+        let plans: Vec<String> = units.iter().map(|unit| self.run_context.plan_identity(unit)).collect();
+        let key = CacheKey::new("failing-steps", &(self.index().snapshot().commit(), &self.run_context.setup, plans));
+        if let Some(cached) = self.run_context.cache.load(&key) {
             return Ok(cached);
         }
         let mut is_complete = true;
@@ -218,7 +218,7 @@ impl Checkout<'_> {
         }
         let failed = self.failed_steps();
         if is_complete && self.trust == Trust::Base {
-            self.lab.cache.save(&key, &failed);
+            self.run_context.cache.save(&key, &failed);
         }
         Ok(failed)
     }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checkout, Lab, RunError, Unit};
-use crate::engine::model::Gap;
+use super::{Checkout, RunContext, RunError, Unit};
+use crate::engine::model::{Gap, GapKind};
 use crate::engine::tools::executor::Environment;
 use crate::engine::tools::provision::{ProvisionError, Service, ServiceRequest, Toolchain, ToolchainRequest};
 
@@ -34,7 +34,7 @@ pub(super) fn unless_fatal<T>(result: Result<T, ProvisionError>) -> Result<Resul
     }
 }
 
-impl Lab<'_> {
+impl RunContext<'_> {
     /// Asks the executor once for each range, so that all commits get the same version.
     pub(super) fn toolchain(&self, request: &ToolchainRequest) -> Result<Result<Toolchain, String>, RunError> {
         let mut known = self.toolchains.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
@@ -67,11 +67,14 @@ impl Checkout<'_> {
         let mut fetched = Vec::new();
         for request in &unit.plan.toolchains {
             let ToolchainRequest { name, version, source } = request;
-            let toolchain = match self.lab.toolchain(request)? {
+            let toolchain = match self.run_context.toolchain(request)? {
                 Ok(toolchain) => toolchain,
                 Err(cause) => {
                     let cause = cause.trim_end_matches('.');
-                    self.note_gap(Gap::new("toolchain", format!("`{source}` asks for {name} `{version}`: {cause}.")));
+                    self.note_gap(Gap::new(
+                        GapKind::Toolchain,
+                        format!("`{source}` asks for {name} `{version}`: {cause}."),
+                    ));
                     continue;
                 }
             };
@@ -79,7 +82,7 @@ impl Checkout<'_> {
                 let used = &toolchain.version;
                 let message =
                     format!("`{source}` asks for {name} `{version}`; the nearest to be had, {used}, was used.");
-                self.note_gap(Gap::new("toolchain", message));
+                self.note_gap(Gap::new(GapKind::Toolchain, message));
             }
             if toolchain.environment != Environment::default() {
                 fetched.push(format!("{name}-{}", toolchain.version));
@@ -120,8 +123,8 @@ impl Checkout<'_> {
 
     fn start_service(&self, request: &ServiceRequest) -> Result<Result<Service, String>, RunError> {
         let ServiceRequest { kind, source, .. } = request;
-        self.lab.progress.step(&format!("Starting {kind} for {}", self.name), None);
-        let answer = unless_fatal(self.workspace()?.start_service(request, self.lab.cancellation))?;
+        self.run_context.progress.step(&format!("Starting {kind} for {}", self.name), None);
+        let answer = unless_fatal(self.workspace()?.start_service(request, self.run_context.cancellation))?;
         match &answer {
             Ok(service) => {
                 let mut preparation = self.preparation.borrow_mut();
@@ -135,7 +138,7 @@ impl Checkout<'_> {
             }
             Err(cause) => {
                 let cause = cause.trim_end_matches('.');
-                self.note_gap(Gap::new("service", format!("{kind} of `{source}` did not start: {cause}.")));
+                self.note_gap(Gap::new(GapKind::Service, format!("{kind} of `{source}` did not start: {cause}.")));
             }
         }
         self.preparation.borrow_mut().services.push((request.clone(), answer.clone()));

@@ -4,7 +4,7 @@ use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome, TestResult, TestRun};
 use crate::engine::plan::Step;
 use crate::engine::tools::executor::Watch;
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 use super::preparation::{step_command, variables_in};
 
@@ -25,10 +25,10 @@ impl Tool for WorkflowTest {
 }
 
 impl Runner for WorkflowTest {
-    fn run(&self, site: &Site, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let mut own = variables_in(site.workspace, &self.0.shell.variables);
-        own.variables.retain(|name, _| !site.environment.variables.contains_key(name));
-        let finished = site.run(step_command(&self.0).within(&own).watched(Watch::default()))?;
+    fn run(&self, context: &ToolContext, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let mut own = variables_in(context.workspace, &self.0.shell.variables);
+        own.variables.retain(|name, _| !context.environment.variables.contains_key(name));
+        let finished = context.run(step_command(&self.0).within(&own).watched(Watch::default()))?;
         let file = self.0.source.rsplit_once(':').map_or("", |(file, _)| file);
         let mut result = TestResult::new(TestId::new(file, Vec::new(), self.name()), Outcome::Passed);
         result.seconds = finished.duration.as_secs_f64();
@@ -40,7 +40,7 @@ impl Runner for WorkflowTest {
         Ok(TestRun { results: vec![result], ..TestRun::default() })
     }
 
-    fn partial_run(&self, _: &Site) -> Option<PartialRun> {
+    fn partial_run(&self, _: &ToolContext) -> Option<PartialRun> {
         None
     }
 

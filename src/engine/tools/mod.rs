@@ -3,6 +3,7 @@
 //! An adapter describes commands and reads results. Processes, limits and installs belong to the [`executor`].
 
 mod adapter;
+mod context;
 pub mod conventions;
 pub mod coverage;
 pub mod custom;
@@ -23,14 +24,13 @@ mod python;
 mod registry;
 mod ruby;
 mod rust;
-mod site;
 mod toolset;
 mod version_range;
 
 pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
+pub use context::{RunMode, ToolContext, ToolError};
 pub use error_lines::error_line;
 pub use finding::{Finding, Severity};
 pub use package::Package;
 pub use registry::{Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around};
-pub use site::{RunMode, Site, ToolError};
 pub use toolset::{Ecosystem, Toolset};

@@ -150,7 +150,7 @@ pub struct CheckResult {
     #[serde(default)]
     pub is_not_set_up: bool,
     /// A maintainer can let the code run, with a button.
-    pub awaits_leave: bool,
+    pub awaits_approval: bool,
     /// It is the scope's, and a test that is missing or fails blocks it.
     pub is_blocked: bool,
     /// It replaces the result with which its check run was completed.
@@ -170,7 +170,7 @@ impl CheckResult {
             acceptable: Vec::new(),
             failing: Vec::new(),
             is_not_set_up: false,
-            awaits_leave: false,
+            awaits_approval: false,
             is_blocked: false,
             is_amended: false,
             brief: Brief::default(),

@@ -63,7 +63,7 @@ impl Services {
 
     pub fn start(&self, request: &ServiceRequest, cancellation: &Cancellation) -> Result<Service, ProvisionError> {
         let refusal = |cause: &str| ProvisionError::Unavailable(format!("{} is not started: {cause}", request.kind));
-        if self.shared.walls.is_none() {
+        if self.shared.isolation.is_none() {
             return Err(refusal("services run only under bubblewrap. Use `--sandbox bwrap`"));
         }
         if self.shared.settings.host.find("perl").is_none() {

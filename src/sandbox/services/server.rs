@@ -168,7 +168,8 @@ impl Server {
         let cancellation = kill.clone();
         // bubblewrap dies with the thread that started it, so each server has one.
         let thread = thread::Builder::new().name("service".into()).spawn(move || {
-            let walls = shared.walls.as_ref().ok_or_else(|| ExecError::Unavailable("services need it".into()))?;
+            let isolation =
+                shared.isolation.as_ref().ok_or_else(|| ExecError::Unavailable("services need it".into()))?;
             let top = Folder(top);
             let run = Run {
                 limits: Limits { time: Duration::MAX, output: 1 << 20, ..shared.settings.limits },
@@ -182,7 +183,7 @@ impl Server {
             };
             let places =
                 Places { top: &top, own: &own_path, temporary: &temporary, objects: &[], additions: &additions };
-            let finished = walls.run(&command, Network::Loopback, &places, run);
+            let finished = isolation.run(&command, Network::Loopback, &places, run);
             usage.forget(number);
             finished
         })?;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use self::formats::Sample;
 use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
 use super::investigator::{InvestigationError, Investigator};
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
 use crate::engine::tools::custom::CustomCommand;
 use crate::engine::tools::executor::Command;
@@ -113,7 +113,7 @@ impl Benchmark {
             investigator
                 .with_checkout(head, plain(), |head| self.run_interleaved([base, head], LEAST_ROUNDS, is_settled))
         });
-        let failed = |message: String| Ok((Vec::new(), vec![Gap::new("benchmark-failed", message)]));
+        let failed = |message: String| Ok((Vec::new(), vec![Gap::new(GapKind::BenchmarkFailed, message)]));
         match measured {
             Ok((metrics, None)) => {
                 let gaps = metrics.iter().filter_map(Metric::gap).collect();
@@ -123,7 +123,8 @@ impl Benchmark {
             Ok((mut metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
                 let names = metrics.iter().take(3).map(|metric| format!("`{}`", metric.name));
                 let names = names.collect::<Vec<_>>().join(", ") + if metrics.len() > 3 { " and more" } else { "" };
-                let gap = Gap::new("no-baseline", format!("There is no baseline for {names}: on the base, {cause}."));
+                let gap =
+                    Gap::new(GapKind::NoBaseline, format!("There is no baseline for {names}: on the base, {cause}."));
                 for metric in &mut metrics {
                     metric.base_failure = Some(gap.clone());
                 }

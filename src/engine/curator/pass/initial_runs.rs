@@ -8,7 +8,7 @@ use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{Gap, Progress, RepoPath, TestId};
+use crate::engine::model::{Gap, GapKind, Progress, RepoPath, TestId};
 use crate::engine::mutation::runner::RunnableTest;
 use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun, by_definition, fails_to_load};
 use crate::engine::tools::Chosen;
@@ -149,9 +149,10 @@ impl<'a> InitialRuns<'a> {
         for load in &run.load_failures {
             let cause = load.failure.message.lines().next().unwrap_or_default();
             let scope = if load.scope.is_root() { "." } else { load.scope.as_str() };
-            self.gaps.push(Gap::new("unloadable", format!("`{scope}` does not load: {cause}")));
+            self.gaps.push(Gap::new(GapKind::Unloadable, format!("`{scope}` does not load: {cause}")));
         }
-        self.gaps.extend(run.cut_short.map(|cause| Gap::new("cut-short", format!("The run was cut short: {cause}."))));
+        self.gaps
+            .extend(run.cut_short.map(|cause| Gap::new(GapKind::CutShort, format!("The run was cut short: {cause}."))));
     }
 
     fn suites(&self) -> impl Iterator<Item = &SuiteRun> + Clone {

@@ -19,7 +19,7 @@ use super::parsed_tests::ParsedTests;
 use super::{FEWEST_DAYS, Inputs, scan};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::model::{Cancellation, Gap, Silent};
+use crate::engine::model::{Cancellation, Gap, GapKind, Silent};
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
@@ -105,7 +105,7 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
             "The time budget ended before the proof of {late} of the tests, and they are kept. \
              Run the pass again to continue."
         );
-        gaps.push(Gap::new("out-of-time", message));
+        gaps.push(Gap::new(GapKind::OutOfTime, message));
     }
     let is_wanted = |row: &gate::Row| row.decision.class.is_some() && row.decision.action == Action::Keep;
     let is_unproven =

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::{TestResult, TestRun};
 use crate::engine::tools::executor::Finished;
-use crate::engine::tools::{Chosen, Package, Site, ToolError};
+use crate::engine::tools::{Chosen, Package, ToolContext, ToolError};
 
 /// The last phase that they need. `verify` would also sign artifacts and run audits.
 pub const PHASE: &str = "post-integration-test";
@@ -41,41 +41,41 @@ pub fn is_active(package: &Package) -> bool {
     poms.filter_map(|path| package.snapshot.text(path.as_str())).any(|pom| is_active_in(&pom))
 }
 
-pub fn remove_stale(site: &Site) -> io::Result<()> {
-    reports::remove_stale(site, REPORTS)?;
-    summaries(site).iter().try_for_each(|stale| site.workspace.remove(stale))
+pub fn remove_stale(context: &ToolContext) -> io::Result<()> {
+    reports::remove_stale(context, REPORTS)?;
+    summaries(context).iter().try_for_each(|stale| context.workspace.remove(stale))
 }
 
-pub fn read(site: &Site, finished: &Finished) -> Result<TestRun, ToolError> {
-    let mut run = reports::read(site, finished, REPORTS)?;
+pub fn read(context: &ToolContext, finished: &Finished) -> Result<TestRun, ToolError> {
+    let mut run = reports::read(context, finished, REPORTS)?;
     run.results = run.results.into_iter().map(marked).collect();
-    if let Some(error) = error(site) {
+    if let Some(error) = error(context) {
         run.cut_short = Some(format!("Failsafe stopped: {}", error.lines().next().unwrap_or_default()));
     }
     Ok(run)
 }
 
 /// The classes that were running when a forked JVM died.
-pub fn crashed_classes(site: &Site) -> Vec<String> {
-    let error = error(site).unwrap_or_default();
+pub fn crashed_classes(context: &ToolContext) -> Vec<String> {
+    let error = error(context).unwrap_or_default();
     let listed = error.lines().skip_while(|line| *line != "Crashed tests:").skip(1);
     listed.take_while(|line| !line.starts_with(char::is_whitespace)).map(str::to_owned).collect()
 }
 
 /// What kept Failsafe from running its tests. Before `verify`, the build succeeds and only the summary tells.
-fn error(site: &Site) -> Option<String> {
-    let mut texts = summaries(site).into_iter().filter_map(|file| site.workspace.text(&file));
+fn error(context: &ToolContext) -> Option<String> {
+    let mut texts = summaries(context).into_iter().filter_map(|file| context.workspace.text(&file));
     texts.find_map(|text| {
         let (message, _) = text.split_once("<failureMessage>")?.1.split_once("</failureMessage>")?;
         Some(message.trim().to_owned()).filter(|message| !message.is_empty())
     })
 }
 
-fn summaries(site: &Site) -> Vec<PathBuf> {
+fn summaries(context: &ToolContext) -> Vec<PathBuf> {
     let is_tracked = |file: &PathBuf| {
-        site.repo_path(&file.to_string_lossy()).is_some_and(|path| site.package.snapshot.contains(path.as_str()))
+        context.repo_path(&file.to_string_lossy()).is_some_and(|path| context.package.snapshot.contains(path.as_str()))
     };
-    let mut files = site.workspace.files(&site.absolute(&site.package.root));
+    let mut files = context.workspace.files(&context.absolute(&context.package.root));
     files.retain(|file| file.ends_with("failsafe-reports/failsafe-summary.xml") && !is_tracked(file));
     files
 }

@@ -5,7 +5,7 @@ use super::maven_install::{UNRESOLVED, test_command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::{Ending, Finished, Watch};
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 /// In a build of several modules, most have none of the chosen tests. The second is for Surefire before version 3.
 pub const ALLOW_NO_MATCH: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
@@ -29,28 +29,29 @@ impl Tool for Maven {
 }
 
 impl Runner for Maven {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         // Whole classes where that will do, since each of Surefire's providers matches methods in its own way.
-        let patterns = if site.mode.is_isolating { method_patterns } else { class_patterns };
-        let selection = Selection::of(site.package, chosen, patterns);
+        let patterns = if context.mode.is_isolating { method_patterns } else { class_patterns };
+        let selection = Selection::of(context.package, chosen, patterns);
         let mut flags = selection.flags;
         if chosen.is_some() {
             flags.extend(ALLOW_NO_MATCH.iter().chain(&failsafe::ALLOW_NO_MATCH).map(|flag| flag.to_string()));
         }
         if !selection.needs_failsafe {
-            return build(site, "test", &flags);
+            return build(context, "test", &flags);
         }
-        let mut run = build(site, failsafe::PHASE, &flags)?;
+        let mut run = build(context, failsafe::PHASE, &flags)?;
         // A module that cannot be packaged must not keep the unit tests of later modules from running.
-        if has_modules(site.package) && run.load_failures.iter().any(|failure| failure.scope == site.package.root) {
-            run.merge(TestRun { results: build(site, "test", &flags)?.results, ..TestRun::default() });
+        if has_modules(context.package) && run.load_failures.iter().any(|failure| failure.scope == context.package.root)
+        {
+            run.merge(TestRun { results: build(context, "test", &flags)?.results, ..TestRun::default() });
         }
         Ok(run)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        let crashed = failsafe::crashed_classes(site);
-        let finished = match site.last_failed_run() {
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        let crashed = failsafe::crashed_classes(context);
+        let finished = match context.last_failed_run() {
             Some(finished) => finished,
             None if crashed.is_empty() => return None,
             None => Finished::unstarted(Ending::Exited(0)),
@@ -63,13 +64,13 @@ impl Runner for Maven {
                 open_classes.retain(|class| !line.trim_end().ends_with(class));
             }
         }
-        let mut partial = reports::partial_run(site, &finished, REPORTS, &open_classes);
-        let integration = reports::partial_run(site, &finished, failsafe::REPORTS, &open_classes).finished;
+        let mut partial = reports::partial_run(context, &finished, REPORTS, &open_classes);
+        let integration = reports::partial_run(context, &finished, failsafe::REPORTS, &open_classes).finished;
         partial.finished.extend(integration.into_iter().map(failsafe::marked));
         // Surefire diverts what a forked JVM prints natively, such as a thread dump, to these files.
-        let files = site.workspace.files(&site.absolute(&site.package.root));
+        let files = context.workspace.files(&context.absolute(&context.package.root));
         let dumps = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "dumpstream"));
-        partial.stacks = dumps.filter_map(|file| site.workspace.text(file)).collect();
+        partial.stacks = dumps.filter_map(|file| context.workspace.text(file)).collect();
         Some(partial)
     }
 
@@ -103,18 +104,18 @@ impl Runner for Maven {
     }
 }
 
-fn build(site: &Site, phase: &str, flags: &[String]) -> Result<TestRun, ToolError> {
-    let test = test_command(phase, site.has_program("mvn"), site.package.has("mvnw"))
+fn build(context: &ToolContext, phase: &str, flags: &[String]) -> Result<TestRun, ToolError> {
+    let test = test_command(phase, context.has_program("mvn"), context.package.has("mvnw"))
         .args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0"])
         .arg("-DtrimStackTrace=false")
         .args(flags);
     let runs_failsafe = phase == failsafe::PHASE;
     if runs_failsafe {
-        failsafe::remove_stale(site)?;
+        failsafe::remove_stale(context)?;
     }
-    let (mut run, finished) = reports::run(site, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
+    let (mut run, finished) = reports::run(context, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
     if runs_failsafe {
-        run.merge(failsafe::read(site, &finished)?);
+        run.merge(failsafe::read(context, &finished)?);
     }
     let errors: Vec<&str> =
         finished.stdout.lines().filter_map(|line| line.split_once("[ERROR] ")).map(|it| it.1).collect();
@@ -127,7 +128,7 @@ fn build(site: &Site, phase: &str, flags: &[String]) -> Result<TestRun, ToolErro
             let during = class.map(|class| format!(" during `{}`", class.trim())).unwrap_or_default();
             run.cut_short = Some(format!("a forked JVM died{during}"));
         }
-        Some(errors) => run.load_failures.push(reports::broken_build(site, errors)),
+        Some(errors) => run.load_failures.push(reports::broken_build(context, errors)),
         None if !finished.succeeded() => return Err(ToolError::unreadable(&finished, "the build could not start")),
         None => {}
     }

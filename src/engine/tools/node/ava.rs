@@ -1,7 +1,7 @@
 use super::known::KnownRunner;
 use super::launch::Launch;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::{Chosen, Site, ToolError, events, open_title};
+use crate::engine::tools::{Chosen, ToolContext, ToolError, events, open_title};
 
 /// Beyond this many, whole files run, so that the command line stays short.
 const MOST_TITLES: usize = 200;
@@ -20,18 +20,18 @@ pub(super) const AVA: KnownRunner = KnownRunner {
     choose: |chosen, _| filter(chosen),
 };
 
-fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let reporter = site.write("reporter.cjs", include_str!("ava_reporter.cjs"))?;
+fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let reporter = context.write("reporter.cjs", include_str!("ava_reporter.cjs"))?;
     let mut options = vec!["--no-fail-fast".to_owned()];
-    if site.mode.is_isolating {
+    if context.mode.is_isolating {
         // Sprag's own watch decides whether the test hangs. AVA's time-out would look like a crash.
         options.push("--timeout=24h".to_owned());
         options.extend(filter(chosen.unwrap_or_default()));
     }
     // AVA reads a file's name as a glob.
     let is_literal = |file: &String| !file.contains(['[', '(', '{', '*', '?', '!']);
-    let targets = launch.targets_for(site.package, chosen).filter(|files| files.iter().all(is_literal));
-    events::read(site, &launch.preloading(&reporter).run(site, &options, targets.as_deref())?)
+    let targets = launch.targets_for(context.package, chosen).filter(|files| files.iter().all(is_literal));
+    events::read(context, &launch.preloading(&reporter).run(context, &options, targets.as_deref())?)
 }
 
 fn filter(chosen: &[Chosen]) -> Vec<String> {

@@ -5,7 +5,7 @@ use regex::Regex;
 use super::EXTENSIONS;
 use super::lint_command::{LintCommand, explained};
 use crate::engine::model::RepoPath;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 const SETTINGS: [&str; 2] = ["biome.json", "biome.jsonc"];
 
@@ -56,11 +56,11 @@ impl Checker for Biome {
         SETTINGS.contains(&path.file_name())
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let command = command(site.package);
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let command = command(context.package);
         let options = "--reporter=github --max-diagnostics=none --colors=off --no-errors-on-unmatched";
-        let (finished, printed) = command.run(site, options)?;
-        explained(parse(&printed, command.severity_of_warnings(), |file| site.repo_path(file)), &finished)
+        let (finished, printed) = command.run(context, options)?;
+        explained(parse(&printed, command.severity_of_warnings(), |file| context.repo_path(file)), &finished)
     }
 }
 

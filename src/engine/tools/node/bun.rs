@@ -11,7 +11,7 @@ use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, 
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::formats::junit::{self, Case};
 use crate::engine::tools::package::is_foreign;
-use crate::engine::tools::{Chosen, Package, Site, ToolError};
+use crate::engine::tools::{Chosen, Package, ToolContext, ToolError};
 
 /// How many test files are read to tell whether a package uses Bun's runner.
 const SAMPLED_FILES: usize = 20;
@@ -53,10 +53,10 @@ pub(super) fn is_imported(package: &Package) -> bool {
     sources.any(|source| source.contains("\"bun:test\"") || source.contains("'bun:test'"))
 }
 
-fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let report = site.scratch().join("bun.xml");
-    site.workspace.remove(&report)?;
-    let progress = site.write("progress.cjs", include_str!("bun_progress.cjs"))?;
+fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let report = context.scratch().join("bun.xml");
+    context.workspace.remove(&report)?;
+    let progress = context.write("progress.cjs", include_str!("bun_progress.cjs"))?;
     let mut options = vec![
         "--reporter=junit".to_owned(),
         format!("--reporter-outfile={}", report.display()),
@@ -65,20 +65,20 @@ fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRu
     if launch.mentions("--randomize") && !launch.mentions("--seed") {
         options.push("--seed=1".to_owned());
     }
-    if site.mode.is_isolating {
+    if context.mode.is_isolating {
         options.extend(filter(chosen.unwrap_or_default()));
     }
     // Without `./`, an argument chooses every file whose path contains it.
     let as_paths = |files: Vec<String>| Vec::from_iter(files.iter().map(|file| format!("./{file}")));
-    let targets = launch.targets_for(site.package, chosen).map(as_paths);
-    let finished = launch.run(site, &options, targets.as_deref())?;
+    let targets = launch.targets_for(context.package, chosen).map(as_paths);
+    let finished = launch.run(context, &options, targets.as_deref())?;
 
     // Older versions write no report if no file loads.
     let has_ended = finished.stderr.lines().any(|line| line.starts_with("Ran "));
-    let has_no_tests = has_ended && !site.workspace.exists(&report) && finished.stderr.contains(UNHANDLED_ERROR);
-    let cases = if has_no_tests { Vec::new() } else { junit::cases(site, &report, &finished)? };
-    let locate = |file: &str| site.repo_path(&launch.path_of(file)).unwrap_or_else(|| site.package.root.clone());
-    Ok(read(site.package, cases, &printed_errors(&finished.stderr), locate))
+    let has_no_tests = has_ended && !context.workspace.exists(&report) && finished.stderr.contains(UNHANDLED_ERROR);
+    let cases = if has_no_tests { Vec::new() } else { junit::cases(context, &report, &finished)? };
+    let locate = |file: &str| context.repo_path(&launch.path_of(file)).unwrap_or_else(|| context.package.root.clone());
+    Ok(read(context.package, cases, &printed_errors(&finished.stderr), locate))
 }
 
 fn filter(chosen: &[Chosen]) -> Option<String> {

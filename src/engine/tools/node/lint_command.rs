@@ -3,7 +3,7 @@
 use super::manifest::Manifest;
 use super::script::{Step, is_assignment};
 use crate::engine::tools::executor::{Command, Finished};
-use crate::engine::tools::{Finding, Package, Severity, Site, ToolError};
+use crate::engine::tools::{Finding, Package, Severity, ToolContext, ToolError};
 
 /// The scripts in which a linter is looked for, in this order.
 const SCRIPTS: [&str; 3] = ["test", "lint", "check"];
@@ -58,16 +58,16 @@ impl LintCommand {
     }
 
     /// Runs it with these further options, and returns its standard output too.
-    pub fn run(&self, site: &Site, options: &str) -> Result<(Finished, String), ToolError> {
-        if !site.has_program(self.program) {
+    pub fn run(&self, context: &ToolContext, options: &str) -> Result<(Finished, String), ToolError> {
+        if !context.has_program(self.program) {
             return Err(ToolError::Missing);
         }
         let prefix = self.step.iter().flat_map(|step| &step.words[..step.words.len() - step.command().len()]);
         let variables: Vec<&str> = prefix.map(String::as_str).filter(|word| is_assignment(word)).collect();
         let line = format!("{} {} {} {options}", variables.join(" "), self.program, self.arguments.join(" "));
-        let report = site.scratch().join("lint.txt");
-        let finished = site.run(Command::shell(&line).env("NO_COLOR", 1).stdout_to(&report))?;
-        Ok((finished, site.workspace.text(&report).unwrap_or_default()))
+        let report = context.scratch().join("lint.txt");
+        let finished = context.run(Command::shell(&line).env("NO_COLOR", 1).stdout_to(&report))?;
+        Ok((finished, context.workspace.text(&report).unwrap_or_default()))
     }
 }
 

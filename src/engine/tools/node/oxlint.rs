@@ -3,8 +3,8 @@ use serde::Deserialize;
 use super::EXTENSIONS;
 use super::lint_command::LintCommand;
 use crate::engine::model::RepoPath;
-use crate::engine::tools::site::parse_json;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::context::parse_json;
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 /// The beginnings of its settings files' names.
 const SETTINGS: [&str; 2] = [".oxlintrc.", "oxlint.config."];
@@ -68,9 +68,9 @@ impl Checker for Oxlint {
         SETTINGS.iter().any(|name| path.file_name().starts_with(name))
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let command = command(site.package);
-        let (finished, printed) = command.run(site, "--format=json")?;
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let command = command(context.package);
+        let (finished, printed) = command.run(context, "--format=json")?;
         // Notices come before the report, and an error in the settings comes in its place.
         let json = printed.find("{ \"diagnostics\"").map_or(printed.as_str(), |start| &printed[start..]);
         let report: Report = parse_json(json.as_bytes()).map_err(|_| {
@@ -78,7 +78,7 @@ impl Checker for Oxlint {
         })?;
         let finding = |diagnostic: Diagnostic| {
             Some(Finding {
-                file: site.repo_path(&diagnostic.filename)?,
+                file: context.repo_path(&diagnostic.filename)?,
                 line: diagnostic.labels.first().and_then(|label| label.span.line).unwrap_or(1).max(1),
                 rule: diagnostic.code.unwrap_or_else(|| "syntax".into()),
                 severity: if diagnostic.severity == "error" { Severity::Error } else { command.severity_of_warnings() },

@@ -2,8 +2,8 @@ use super::lint_command::{LintCommand, explained};
 use super::manifest::Manifest;
 use super::{EXTENSIONS, eslint};
 use crate::engine::model::RepoPath;
-use crate::engine::tools::site::parse_json;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Site, Tool, ToolError};
+use crate::engine::tools::context::parse_json;
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Tool, ToolContext, ToolError};
 
 /// The beginnings of its settings files' names.
 const SETTINGS: [&str; 2] = ["xo.config.", ".xo-config"];
@@ -44,11 +44,11 @@ impl Checker for Xo {
         path.file_name() == "package.json" || SETTINGS.iter().any(|name| path.file_name().starts_with(name))
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let (finished, printed) = command(site.package).run(site, "--reporter=json")?;
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let (finished, printed) = command(context.package).run(context, "--reporter=json")?;
         // Plugins may print notices before the report, which is one line.
         let json = printed.lines().rfind(|line| line.starts_with('[')).unwrap_or_default();
         let files = parse_json(json.as_bytes()).map_err(|cause| ToolError::unreadable(&finished, cause))?;
-        explained(eslint::findings(site, files), &finished)
+        explained(eslint::findings(context, files), &finished)
     }
 }

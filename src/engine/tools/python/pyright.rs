@@ -3,7 +3,7 @@ use serde::Deserialize;
 use super::{has_section, imports, is_source};
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::{Command, Ending};
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 pub(super) struct Pyright;
 
@@ -60,18 +60,18 @@ impl Checker for Pyright {
         ["pyrightconfig.json", "pyproject.toml"].contains(&path.file_name())
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let report = site.scratch().join("pyright.json");
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let report = context.scratch().join("pyright.json");
         // It asks the Python on `PATH` where imports lead. PyPI's launcher would look online for a newer version.
         let command = Command::new("pyright")
             .arg("--outputjson")
-            .env("PYTHONPATH", imports::search_path(site))
+            .env("PYTHONPATH", imports::search_path(context))
             .env("PYRIGHT_PYTHON_IGNORE_WARNINGS", 1);
-        let finished = site.run(command.stdout_to(&report))?;
+        let finished = context.run(command.stdout_to(&report))?;
         if !matches!(finished.ending, Ending::Exited(0 | 1)) {
             return Err(ToolError::unreadable(&finished, "it crashed, or cannot read its settings"));
         }
-        let report: Report = site.read_json(&report, &finished)?;
+        let report: Report = context.read_json(&report, &finished)?;
         let finding = |diagnostic: Diagnostic| {
             let severity = match diagnostic.severity.as_str() {
                 "error" => Severity::Error,
@@ -79,7 +79,7 @@ impl Checker for Pyright {
                 _ => return None,
             };
             Some(Finding {
-                file: site.repo_path(&diagnostic.file)?,
+                file: context.repo_path(&diagnostic.file)?,
                 line: diagnostic.range.map_or(1, |range| range.start.line.saturating_add(1)),
                 rule: diagnostic.rule.unwrap_or_else(|| "syntax".into()),
                 severity,

@@ -9,7 +9,7 @@ use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::package::{is_foreign, shell_words};
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, events};
 
 pub(super) const PLUGIN: &str = "sprag_unittest.py";
 pub(super) const PLUGIN_SOURCE: &str = include_str!("sprag_unittest.py");
@@ -60,8 +60,8 @@ impl Tool for Unittest {
 }
 
 impl Runner for Unittest {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let package = site.package;
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let package = context.package;
         // All files load whichever tests run, so that a module has the same name each time.
         let mut files = Vec::new();
         for (path, _) in candidates(package).filter(|(_, source)| holds_tests(source)) {
@@ -69,13 +69,13 @@ impl Runner for Unittest {
             files.push(json!({"file": package.relative(path), "folder": folder, "module": module}));
         }
         let names = chosen.map(|chosen| Vec::from_iter(chosen.iter().map(|test| label(package, test))));
-        let plan = site.write("plan.json", json!({"files": files, "chosen": names}).to_string())?;
-        let command = Command::new("python3").arg(site.scratch().join(PLUGIN).display()).arg(plan.display());
-        events::read(site, &site.run(with_plugin(site, command, PLUGIN, PLUGIN_SOURCE)?)?)
+        let plan = context.write("plan.json", json!({"files": files, "chosen": names}).to_string())?;
+        let command = Command::new("python3").arg(context.scratch().join(PLUGIN).display()).arg(plan.display());
+        events::read(context, &context.run(with_plugin(context, command, PLUGIN, PLUGIN_SOURCE)?)?)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        events::partial_run(site)
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        events::partial_run(context)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

@@ -44,7 +44,7 @@ impl Setup {
 }
 
 /// What all runs of one job share.
-pub struct Lab<'a> {
+pub struct RunContext<'a> {
     pub(super) setup: Setup,
     pub(super) custom_tools: Vec<CustomTool>,
     pub(super) executor: &'a dyn Executor,
@@ -55,7 +55,7 @@ pub struct Lab<'a> {
     pub(super) toolchains: Mutex<Answers<ToolchainRequest, Toolchain>>,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> RunContext<'a> {
     pub fn new(
         setup: Setup,
         executor: &'a dyn Executor,
