@@ -7,8 +7,8 @@ use serde_json::{Result, Value, from_slice};
 
 use super::commands;
 use super::jobs::{
-    Backfill, CheckInstallation, Forget, Job, MergeGroup, Obey, Pushed, Refresh, Release, Rerun, Resume, RunFinished,
-    Suspend,
+    Backfill, CheckInstallation, Forget, Job, MergeGroup, Pushed, Refresh, Release, Rerun, Resume, RunCommand,
+    RunFinished, Suspend,
 };
 use crate::engine::model::CommitId;
 use crate::github::{Repo, RepoJson};
@@ -130,7 +130,7 @@ fn issue_comment(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     let lines = commands::find(&comment.body.unwrap_or_default());
     let (thread, is_pull) = (issue.number, issue.pull_request.is_some());
     let origin = commands::Origin { repo, thread, is_pull, comment: comment.id, user: user.login };
-    Ok((!lines.is_empty()).then(|| Obey { origin, lines }.queued()))
+    Ok((!lines.is_empty()).then(|| RunCommand { origin, lines }.queued()))
 }
 
 #[derive(Deserialize)]

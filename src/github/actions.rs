@@ -52,11 +52,11 @@ pub struct Artifact {
     pub name: String,
     pub size_in_bytes: u64,
     pub expired: bool,
-    workflow_run: Option<Origin>,
+    workflow_run: Option<HeadRepository>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Origin {
+struct HeadRepository {
     id: Option<u64>,
     repository_id: Option<u64>,
     head_repository_id: Option<u64>,

@@ -23,7 +23,7 @@ struct GapRow<'a> {
 
 impl<'a, T> Versioned<'a, T> {
     pub fn new(body: T, gaps: impl IntoIterator<Item = &'a Gap>) -> Self {
-        let gaps = gaps.into_iter().map(|gap| GapRow { kind: &gap.kind, message: &gap.message }).collect();
+        let gaps = gaps.into_iter().map(|gap| GapRow { kind: gap.kind.name(), message: &gap.message }).collect();
         Self { schema_version: SCHEMA_VERSION, body, gaps }
     }
 }

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use secrecy::ExposeSecret;
 
-use super::bwrap::{Bubblewrap, Walls};
+use super::bwrap::{Bubblewrap, Isolation};
 use super::kept::InstallCache;
 use super::masking::Secrets;
 use super::workspace::ScratchCheckout;
@@ -30,7 +30,7 @@ impl Sandbox {
         let secrets = self.settings.secrets.iter().chain(job.grant.variables.values());
         JobExecutor(Arc::new(Shared {
             secrets: Secrets::new(secrets.map(ExposeSecret::expose_secret)),
-            walls: self.bubblewrap.clone().map(|bubblewrap| Walls::new(bubblewrap, &self.settings, &job)),
+            isolation: self.bubblewrap.clone().map(|bubblewrap| Isolation::new(bubblewrap, &self.settings, &job)),
             store: InstallCache::new(&job, &self.settings),
             scratch_dir: scratch_dir(&job.state_dir),
             settings: self.settings.clone(),
@@ -52,7 +52,7 @@ pub(super) struct Shared {
     pub settings: Arc<Settings>,
     pub job: Job,
     pub secrets: Secrets,
-    pub walls: Option<Walls>,
+    pub isolation: Option<Isolation>,
     pub store: Option<InstallCache>,
     pub scratch_dir: PathBuf,
 }

@@ -51,9 +51,9 @@ impl ScratchCheckout {
         let scratch = Scratch::new(&shared.scratch_dir)?;
         let top = Folder(scratch.path().join("w"));
         ["aside", bwrap::HOME].iter().try_for_each(|folder| fs::create_dir_all(top.0.join(folder)))?;
-        let (is_walled, disk) = (shared.walls.is_some(), shared.settings.limits.disk);
-        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_walled, disk)?;
-        let seen_top = if is_walled { bwrap::TOP.into() } else { top.0.clone() };
+        let (is_isolated, disk) = (shared.isolation.is_some(), shared.settings.limits.disk);
+        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_isolated, disk)?;
+        let seen_top = if is_isolated { bwrap::TOP.into() } else { top.0.clone() };
         let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
         let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
@@ -76,8 +76,8 @@ impl ScratchCheckout {
 
     fn variables(&self, command: &Command, temporary: &Path) -> BTreeMap<String, String> {
         let host = &self.shared.settings.host;
-        let mut variables = match &self.shared.walls {
-            Some(walls) => walls.variables(command.network),
+        let mut variables = match &self.shared.isolation {
+            Some(isolation) => isolation.variables(command.network),
             None => {
                 let mut own = host.variables.clone();
                 own.retain(|name, _| !name.starts_with("SPRAG_") && !GIT_LOCATIONS.contains(&name.as_str()));
@@ -118,7 +118,7 @@ impl Workspace for ScratchCheckout {
     }
 
     fn home(&self) -> Option<PathBuf> {
-        self.shared.walls.as_ref().map(|_| self.seen_top.join(bwrap::HOME))
+        self.shared.isolation.as_ref().map(|_| self.seen_top.join(bwrap::HOME))
     }
 
     fn gaps(&self) -> &[Gap] {
@@ -195,11 +195,11 @@ impl Workspace for ScratchCheckout {
         };
         let mut process = std::process::Command::new(program);
         process.args(&command.args).current_dir(folder).env_clear().envs(self.variables(command, &temporary));
-        match &self.shared.walls {
-            Some(walls) => {
+        match &self.shared.isolation {
+            Some(isolation) => {
                 let objects = &self.filled.object_folders;
                 let places = bwrap::Places { top: &self.top, own: own.path(), temporary: &temporary, objects };
-                walls.run(&process, command.network, &places, run)
+                isolation.run(&process, command.network, &places, run)
             }
             None => Ok(run.supervise(process)?),
         }

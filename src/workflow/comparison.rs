@@ -5,7 +5,7 @@ use super::{Context, WorkflowError};
 use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, ignored_settings, settings_path};
 use crate::engine::index::Impact;
 use crate::engine::model::history::Origin;
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::repo::{Change, Snapshot};
 use crate::engine::selection::Selection;
 
@@ -45,7 +45,7 @@ impl SettingsSource {
             Ok(settings) => Ok((settings, gaps)),
             Err(error) if self.is_lenient => {
                 let message = format!("The defaults were used, since `{own}` on the base is wrong at {error}");
-                gaps.push(Gap::new("invalid-settings", message));
+                gaps.push(Gap::new(GapKind::InvalidSettings, message));
                 Ok((RepoSettings::default(), gaps))
             }
             Err(error) => Err(WorkflowError::Settings { file, error }),

@@ -8,7 +8,7 @@ use crate::engine::guard::ci::{self, CiEvidence, Workflow};
 use crate::engine::guard::{self, Baseline, GuardReport, Inputs, Select, Settings, Source, Waiver};
 use crate::engine::model::history::{History, Origin};
 use crate::engine::model::{CommitId, RepoPath, TestId};
-use crate::engine::runs::Lab;
+use crate::engine::runs::RunContext;
 use crate::engine::tools::executor::Executor;
 
 pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver]) -> Result<GuardReport, WorkflowError> {
@@ -21,7 +21,7 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver])
         Select::Scan => selected_files(comparison)?,
     };
     let inputs = Inputs { test_files: test_files.as_ref(), ..inputs(comparison, waivers)? };
-    let mut report = guard::run(&lab(context, &settings.guard, executor), &inputs)?;
+    let mut report = guard::run(&run_context(context, &settings.guard, executor), &inputs)?;
     report.gaps.extend_from_slice(&comparison.gaps);
     report.selection = history::or_gap(super::map::selection_record(comparison, &report), &mut report.gaps)?;
 
@@ -103,13 +103,13 @@ pub fn baseline(
         return Ok(Baseline::default());
     }
     let index = context.indexer().index(&snapshot)?;
-    let baseline = guard::record_baseline(&lab(context, &settings.guard, executor), &index)?;
+    let baseline = guard::record_baseline(&run_context(context, &settings.guard, executor), &index)?;
     history::record(context, &index, &baseline.seen.0, &Origin { branch: Some(branch.to_owned()), is_fork: false })?;
     Ok(baseline)
 }
 
-fn lab<'a>(context: &'a Context, settings: &Settings, executor: &'a dyn Executor) -> Lab<'a> {
-    Lab::new(settings.for_runs(), executor, &*context.cache, &*context.progress, &context.cancellation)
+fn run_context<'a>(context: &'a Context, settings: &Settings, executor: &'a dyn Executor) -> RunContext<'a> {
+    RunContext::new(settings.for_runs(), executor, &*context.cache, &*context.progress, &context.cancellation)
 }
 
 /// The files of the selected tests, and the changed ones, which may have lost tests. `None` if all must run.

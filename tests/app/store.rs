@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
 use sprag::engine::analyst::register::Entry;
 use sprag::engine::curator::{Pass, Ruling, RulingKind};
-use sprag::engine::history::{RunInfo, Sheet};
+use sprag::engine::history::{JobRun, RunInfo};
 use sprag::engine::model::coverage::CoverageMap;
 use sprag::engine::model::{CommitId, TestId};
 use sprag::store::history::Additions;
@@ -221,7 +221,7 @@ async fn history_is_pruned_by_age_and_by_number(store: &Store, key: &RepoKey) {
         };
         let added = Additions {
             sources: vec!["report".into()],
-            sheets: vec![Sheet::empty(&run, "junit"); shards],
+            sheets: vec![JobRun::empty(&run, "junit"); shards],
             ..Default::default()
         };
         store.add_history(key, &run.key, "suite", |_, _| added).await.unwrap();

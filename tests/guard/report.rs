@@ -1,6 +1,7 @@
 //! What the guard says, and what the App draws from it.
 
 use sprag::engine::guard::{GuardReport, Verdict, Waiver};
+use sprag::engine::model::GapKind;
 use sprag::engine::repo::Repository;
 use sprag::report::guard as words;
 use sprag::sandbox::{Job, Mode, Sandbox, Settings};
@@ -161,7 +162,7 @@ fn the_app_can_tell_a_base_that_cannot_run_from_a_head_that_cannot() {
     let settings = (SETTINGS.0, "guard:\n  setup: ['test -e ready']\n");
     let repo = propose(&[TRAM, &[settings]], &[WRONG_FARE]);
     let never = Bot::new(&repo).guard(&[]);
-    assert!(never.base_obstacle().is_some_and(|doubt| doubt.gap.kind == "install-failed"));
+    assert!(never.base_obstacle().is_some_and(|doubt| doubt.gap.kind == GapKind::InstallFailed));
 
     let repo = propose(&[TRAM, &[settings, ("ready", "")]], &[]);
     repo.delete("ready");

@@ -83,7 +83,7 @@ fn what_the_stores_lack_is_fetched_or_else_a_gap() {
     }
 
     let gaps = bench.check_out(Trust::Change).gaps().to_vec();
-    assert_eq!(gaps.iter().map(|gap| &gap.kind).collect::<Vec<_>>(), ["missing-lfs-object", "missing-submodule"]);
+    assert_eq!(gaps.iter().map(|gap| gap.kind.name()).collect::<Vec<_>>(), ["missing-lfs-object", "missing-submodule"]);
     assert!(gaps[0].message.contains("`data/model.bin` is") && gaps[1].message.contains("`vendor/library`"));
 
     bench.job.fetcher = Some(Arc::new(FromFolder));

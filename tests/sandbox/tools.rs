@@ -3,7 +3,7 @@
 use sprag::engine::model::Cancellation;
 use sprag::engine::model::test_run::TestRun;
 use sprag::engine::tools::executor::{Command, Trust};
-use sprag::engine::tools::{Chosen, Detected, Site, ToolError, detect};
+use sprag::engine::tools::{Chosen, Detected, ToolContext, ToolError, detect};
 use sprag::sandbox::Mode;
 
 use crate::bench::Bench;
@@ -22,19 +22,19 @@ impl Side {
         Self { detected: detected.clone(), installed }
     }
 
-    fn at<T>(&self, work: impl FnOnce(&Site) -> T) -> T {
+    fn at<T>(&self, work: impl FnOnce(&ToolContext) -> T) -> T {
         let (Installed { workspace, environment }, cancellation) = (&self.installed, Cancellation::default());
-        work(&Site::new(&self.detected.package, &**workspace, environment, None, &cancellation).unwrap())
+        work(&ToolContext::new(&self.detected.package, &**workspace, environment, None, &cancellation).unwrap())
     }
 
     #[track_caller]
     fn run(&self, chosen: Option<&[Chosen]>) -> TestRun {
-        self.at(|site| self.detected.runner.unwrap().run(site, chosen)).unwrap()
+        self.at(|context| self.detected.runner.unwrap().run(context, chosen)).unwrap()
     }
 
     fn check(&self, tool: &str) -> Result<Vec<String>, ToolError> {
         let checker = self.detected.checkers.iter().find(|checker| checker.name() == tool).expect("detected");
-        let findings = self.at(|site| checker.check(site, None))?;
+        let findings = self.at(|context| checker.check(context, None))?;
         Ok(findings.iter().map(|it| format!("{}:{} {} {:?}", it.file, it.line, it.rule, it.severity)).collect())
     }
 

@@ -33,7 +33,7 @@ async fn run_again(call: Invocation<'_>, checks: &[Check]) -> Result<Document, C
         // The author may push while a maintainer types, so leave is for the head that the maintainer could see.
         let mut round = review.round.as_mut().filter(|round| round.target.head == pull.head);
         if let Some(round) =
-            round.as_mut().filter(|round| round.needs_leave() && round.was_reported_before(origin.comment))
+            round.as_mut().filter(|round| round.needs_approval() && round.was_reported_before(origin.comment))
         {
             round.allowed_by = Some(origin.user.clone());
         }

@@ -1,16 +1,16 @@
 //! The App, as GitHub has it.
 
-use super::{Finding, Subject};
+use super::{Finding, Topic};
 use crate::app::connect;
 use crate::app::manifest::{Manifest, beyond};
 use crate::config::server::ServerSettings;
 use crate::github::{GitHub, GitHubError, Registration};
 
-const CREDENTIALS: Subject = Subject("credentials");
-const PERMISSIONS: Subject = Subject("permissions");
-const EVENTS: Subject = Subject("events");
-const INSTALLATIONS: Subject = Subject("installations");
-const WEBHOOK: Subject = Subject("webhook");
+const CREDENTIALS: Topic = Topic("credentials");
+const PERMISSIONS: Topic = Topic("permissions");
+const EVENTS: Topic = Topic("events");
+const INSTALLATIONS: Topic = Topic("installations");
+const WEBHOOK: Topic = Topic("webhook");
 
 const ON_GITHUB: &str = "In the App's settings on GitHub, under “Permissions & events”,";
 
@@ -27,7 +27,7 @@ pub async fn examine(settings: &ServerSettings) -> Vec<Finding> {
     findings
 }
 
-fn unanswered(subject: Subject, error: &GitHubError) -> Finding {
+fn unanswered(subject: Topic, error: &GitHubError) -> Finding {
     subject.problem(error, "Check SPRAG_GITHUB_API_URL, the network and SSL_CERT_FILE, or try again later")
 }
 

@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{Access, access};
 
-use super::{Finding, Subject};
+use super::{Finding, Topic};
 use crate::app::upkeep::RESERVE;
 use crate::app::walled_off;
 use crate::config::server::ServerSettings;
@@ -12,9 +12,9 @@ use crate::sandbox::{self, Mode, Sandbox};
 use crate::store::free_bytes;
 use crate::store::{Condition, Database};
 
-const FILES: Subject = Subject("files");
-const DATABASE: Subject = Subject("database");
-const SANDBOX: Subject = Subject("sandbox");
+const FILES: Topic = Topic("files");
+const DATABASE: Topic = Topic("database");
+const SANDBOX: Topic = Topic("sandbox");
 
 pub fn files(settings: &ServerSettings) -> Vec<Finding> {
     let mut findings = vec![data_folder(settings)];

@@ -29,9 +29,9 @@ pub struct Finding {
 
 /// Makes the findings on one subject.
 #[derive(Clone, Copy)]
-struct Subject(&'static str);
+struct Topic(&'static str);
 
-impl Subject {
+impl Topic {
     fn ok(self, message: impl ToString) -> Finding {
         Finding { subject: self.0, status: Health::Ok, message: message.to_string(), remedy: None }
     }

@@ -4,14 +4,14 @@ use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Finding, Subject};
+use super::{Finding, Topic};
 use crate::engine::model::{Cancellation, CommitId};
 use crate::engine::repo::{Repository, Snapshot};
 use crate::engine::tools::Ecosystem;
 use crate::engine::tools::executor::{Command, Ending, Executor, Trust};
 use crate::sandbox::{Job, Sandbox};
 
-const TOOLCHAINS: Subject = Subject("toolchains");
+const TOOLCHAINS: Topic = Topic("toolchains");
 
 /// Each program, the argument that makes it print its version, and what needs it.
 fn programs() -> Vec<(&'static str, &'static str, &'static str)> {

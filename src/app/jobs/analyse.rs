@@ -151,9 +151,9 @@ fn result_of(
         Check::Scope => Some(scope(round, comparison)?),
         // Nothing is executed, so a fork needs no leave.
         Check::Guard if comparison.settings.guard.source == Source::Ci => None,
-        Check::Guard => {
-            barred.map(publication::cannot_execute).or_else(|| round.needs_leave().then(publication::awaits_leave))
-        }
+        Check::Guard => barred
+            .map(publication::cannot_execute)
+            .or_else(|| round.needs_approval().then(publication::awaits_approval)),
     })
 }
 

@@ -50,7 +50,7 @@ impl Job for Map {
             return run.enqueue(&Self { repo: self.repo.clone(), restarts: restarts + 1 }).await;
         };
         for gap in gaps {
-            tracing::info!(kind = gap.kind, "the coverage map has a gap");
+            tracing::info!(kind = gap.kind.name(), "the coverage map has a gap");
         }
         Ok(())
     }

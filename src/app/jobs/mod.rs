@@ -12,7 +12,6 @@ mod guard;
 mod investigate;
 mod map;
 mod merge_group;
-mod obey;
 mod preemption;
 mod prove;
 mod publish;
@@ -25,6 +24,7 @@ mod rerun;
 mod resume;
 mod risk;
 mod run;
+mod run_command;
 mod watch;
 
 use std::num::NonZeroU32;
@@ -40,7 +40,6 @@ pub use self::error::{JobError, LONGEST_BACKOFF, TRIES_FOR_LAG};
 pub use self::forget::{CheckInstallation, Forget};
 pub use self::investigate::{Investigate, Span};
 pub use self::merge_group::{Group, MergeGroup};
-pub use self::obey::Obey;
 pub use self::range_scope::RangeScope;
 pub use self::refresh::Refresh;
 pub use self::release::Release;
@@ -48,6 +47,7 @@ pub use self::rerun::Rerun;
 pub use self::resume::{Resume, Suspend};
 pub use self::risk::Risk;
 pub use self::run::Run;
+pub use self::run_command::RunCommand;
 use super::key_of;
 use super::worker::Kind;
 use crate::config::server::Limits;
@@ -70,7 +70,7 @@ pub const KINDS: &[Kind] = &[
     Kind::of::<map::Map>(),
     Kind::of::<Investigate>(),
     Kind::of::<MergeGroup>(),
-    Kind::of::<Obey>(),
+    Kind::of::<RunCommand>(),
     Kind::of::<prove::Prove>(),
     Kind::of::<publish::Publish>(),
     Kind::of::<Pushed>(),

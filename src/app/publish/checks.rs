@@ -215,6 +215,6 @@ fn next_update(progress: &Progress, sent: usize) -> CheckUpdate<'_> {
 }
 
 fn conclusion<'a>(result: &CheckResult, output: Output<'a>) -> CheckUpdate<'a> {
-    let button = result.awaits_leave.then_some([ALLOW_BUTTON]);
+    let button = result.awaits_approval.then_some([ALLOW_BUTTON]);
     CheckUpdate { status: "completed", conclusion: Some(result.conclusion.word()), output, button }
 }

@@ -3,13 +3,13 @@
 use crate::app::review::{Review, Round};
 use crate::engine::model::CommitId;
 use crate::github::{FirstLine, GitHubError, NewReviewComment, RepoApi, ReviewComment};
-use crate::report::publication::{Check, Remark};
+use crate::report::publication::{Check, InlineComment};
 
 const MOST_A_PUSH: usize = 10;
 
 #[derive(Debug, Default)]
 struct Plan<'a> {
-    create: Vec<&'a Remark>,
+    create: Vec<&'a InlineComment>,
     update: Vec<(u64, String)>,
     delete: Vec<u64>,
     /// To delete once their successors stand. GitHub cannot move a comment.
@@ -37,7 +37,12 @@ pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Rou
 }
 
 /// False if GitHub would not take one of them.
-async fn create(api: RepoApi<'_>, number: u64, head: CommitId, remarks: &[&Remark]) -> Result<bool, GitHubError> {
+async fn create(
+    api: RepoApi<'_>,
+    number: u64,
+    head: CommitId,
+    remarks: &[&InlineComment],
+) -> Result<bool, GitHubError> {
     if remarks.is_empty() {
         return Ok(true);
     }
@@ -48,7 +53,7 @@ async fn create(api: RepoApi<'_>, number: u64, head: CommitId, remarks: &[&Remar
         body: remark.body(true),
     });
     let comments: Vec<_> = comments.collect();
-    match api.comment_on_lines(number, head, &Remark::introduction(comments.len()), &comments).await {
+    match api.comment_on_lines(number, head, &InlineComment::introduction(comments.len()), &comments).await {
         Err(error) if error.has_status(422) => {}
         posted => return posted.map(|()| true),
     }
@@ -66,19 +71,19 @@ async fn create(api: RepoApi<'_>, number: u64, head: CommitId, remarks: &[&Remar
     Ok(are_all_posted)
 }
 
-fn is_in_place(remark: &Remark, comment: &ReviewComment) -> bool {
+fn is_in_place(remark: &InlineComment, comment: &ReviewComment) -> bool {
     let wanted = (remark.file.as_str(), remark.start_line.unwrap_or(remark.line), remark.line);
     comment.place.as_ref().is_some_and(|(file, first, last)| (file.as_str(), *first, *last) == wanted)
 }
 
 /// A comment follows a proof to other lines only while it is this head's, and nobody has replied to it.
-fn plan<'a>(wanted: &'a [Remark], standing: &[ReviewComment], head: CommitId, may_create: bool) -> Plan<'a> {
+fn plan<'a>(wanted: &'a [InlineComment], standing: &[ReviewComment], head: CommitId, may_create: bool) -> Plan<'a> {
     let mut plan = Plan { create: wanted.iter().collect(), ..Plan::default() };
     let mut made_on_head = 0;
-    for comment in standing.iter().filter(|comment| Remark::is_open(&comment.body)) {
-        let is_told = |remark: &Remark| remark.is_told_by(&comment.body);
+    for comment in standing.iter().filter(|comment| InlineComment::is_open(&comment.body)) {
+        let is_told = |remark: &InlineComment| remark.is_told_by(&comment.body);
         let is_movable = may_create && comment.commit == head && !comment.has_replies;
-        let mut told: Vec<&Remark> = plan.create.extract_if(.., |remark| is_told(remark)).collect();
+        let mut told: Vec<&InlineComment> = plan.create.extract_if(.., |remark| is_told(remark)).collect();
         if wanted.iter().any(|remark| remark.is_proved && is_told(remark)) {
             let kept = told.iter().position(|remark| is_in_place(remark, comment));
             let kept = kept.or_else(|| told.iter().position(|remark| !remark.is_proved || !is_movable));
@@ -92,7 +97,7 @@ fn plan<'a>(wanted: &'a [Remark], standing: &[ReviewComment], head: CommitId, ma
         match told[..] {
             // Another comment has taken its findings, but they are not gone.
             [] if wanted.iter().any(is_told) => {}
-            [] if comment.has_replies => plan.update.push((comment.id, Remark::resolved(&comment.body, head))),
+            [] if comment.has_replies => plan.update.push((comment.id, InlineComment::resolved(&comment.body, head))),
             [] => {
                 plan.delete.push(comment.id);
                 continue;
@@ -145,15 +150,15 @@ mod tests {
             let mut standing = Vec::new();
             for (push, (findings, has_replies)) in (0u8..).zip(pushes) {
                 let (head, line) = (CommitId([push; 20]), u32::from(push) + 1);
-                let remark = |finding: &u8| Remark::new("a.py".into(), line, [finding.to_string()], &Document::new());
-                let wanted: Vec<Remark> = findings.iter().map(remark).collect();
+                let remark = |finding: &u8| InlineComment::new("a.py".into(), line, [finding.to_string()], &Document::new());
+                let wanted: Vec<InlineComment> = findings.iter().map(remark).collect();
                 let first = plan(&wanted, &standing, head, true);
                 prop_assert!(first.create.len() <= MOST_A_PUSH);
                 carry_out(&first, &mut standing, head, has_replies);
 
                 let second = plan(&wanted, &standing, head, true);
                 prop_assert!(second.create.is_empty() && second.update.is_empty() && second.delete.is_empty());
-                let open: Vec<&String> = standing.iter().map(|comment| &comment.body).filter(|body| Remark::is_open(body)).collect();
+                let open: Vec<&String> = standing.iter().map(|comment| &comment.body).filter(|body| InlineComment::is_open(body)).collect();
                 prop_assert_eq!(open.iter().collect::<BTreeSet<_>>().len(), open.len());
                 prop_assert!(open.iter().all(|body| wanted.iter().any(|remark| remark.is_told_by(body))));
             }
@@ -164,17 +169,17 @@ mod tests {
             lines in prop::collection::vec((1..4u32, 1..4u32), 1..6),
             has_replies: bool,
         ) {
-            let remarks = |line_of: fn(&(u32, u32)) -> u32| -> Vec<Remark> {
+            let remarks = |line_of: fn(&(u32, u32)) -> u32| -> Vec<InlineComment> {
                 let tests = |line| (0..lines.len()).filter(|&test| line_of(&lines[test]) == line).map(|at| at.to_string()).collect::<Vec<_>>();
                 let blamed = (1..4).filter(|&line| !tests(line).is_empty());
-                blamed.map(|line| Remark::new("a.py".into(), line, tests(line), &Document::new())).collect()
+                blamed.map(|line| InlineComment::new("a.py".into(), line, tests(line), &Document::new())).collect()
             };
-            let suggest = |remark: Remark| {
+            let suggest = |remark: InlineComment| {
                 let line = remark.line;
                 remark.proved().suggesting(line..line + 1, &Document::suggestion(&format!("for line {line}\n")).unwrap())
             };
             let (head, mut standing) = (CommitId([1; 20]), Vec::new());
-            let proved: Vec<Remark> = remarks(|lines| lines.1).into_iter().map(suggest).collect();
+            let proved: Vec<InlineComment> = remarks(|lines| lines.1).into_iter().map(suggest).collect();
             for wanted in [&remarks(|lines| lines.0), &proved] {
                 carry_out(&plan(wanted, &standing, head, true), &mut standing, head, has_replies);
             }

@@ -130,7 +130,7 @@ impl Round {
         self.attempts.get(&check)?.result()
     }
 
-    pub fn needs_leave(&self) -> bool {
+    pub fn needs_approval(&self) -> bool {
         self.allowed_by.is_none() && self.proposal.as_ref().is_some_and(|proposal| proposal.is_untrusted)
     }
 

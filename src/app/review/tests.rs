@@ -61,7 +61,7 @@ proptest! {
             observe(&mut review, head, &[]);
             if let Some((earlier_head, attempt)) = &earlier {
                 prop_assert_eq!(review.advance(Check::Guard, attempt, Progress::Running), *earlier_head == head);
-                prop_assert_eq!(round(&mut review).needs_leave(), *earlier_head != head);
+                prop_assert_eq!(round(&mut review).needs_approval(), *earlier_head != head);
             }
             round(&mut review).allowed_by = Some("maintainer".into());
             earlier = Some((head, guard_attempt(&mut review)));

@@ -1,6 +1,6 @@
 //! Which file of a commit holds the settings, and which only look as if they did.
 
-use crate::engine::model::{Gap, RepoPath};
+use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
 
 /// The first that exists is read.
@@ -27,7 +27,7 @@ pub fn ignored_settings(snapshot: &Snapshot) -> Option<Gap> {
             }
         },
     };
-    Some(Gap::new("ignored-settings", message))
+    Some(Gap::new(GapKind::IgnoredSettings, message))
 }
 
 fn is_near_miss(path: &RepoPath) -> bool {

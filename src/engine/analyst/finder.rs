@@ -7,7 +7,7 @@ use super::benchmarks::Metric;
 use super::symptoms::{FailingTest, MissingEndpoint, ScannerError, Symptom};
 use super::{BisectOutcome, Bisection, HeadContext, InvestigationError, Investigator, Regression, RegressionSubject};
 use crate::engine::index::{EndpointImpact, EndpointStatus};
-use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
+use crate::engine::model::{CommitId, Gap, GapKind, Location, RepoPath, TestId};
 
 /// The limit for each source of regressions. A bisection costs a dozen runs or more.
 const MOST_BISECTED: usize = 10;
@@ -109,7 +109,7 @@ impl<'a> RegressionFinder<'a> {
             if let BisectOutcome::NotReproduced(reason) = &bisection.finding {
                 if place <= MOST_BISECTED {
                     let message = format!("`{}` fails, and no commit was shown to break it. {reason}", test.id);
-                    self.gaps.push(Gap::new("not-a-regression", message));
+                    self.gaps.push(Gap::new(GapKind::NotARegression, message));
                 }
                 continue;
             }

@@ -8,7 +8,9 @@ use super::symptoms::{Observation, Symptom};
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::CommitId;
 use crate::engine::repo::{Change, Entry, FileChange, RepoError, Repository};
-use crate::engine::runs::{Checkout, Lab, OutOfTime, Overlay, OverlayError, PatchedCheckout, RunError, Schedule};
+use crate::engine::runs::{
+    Checkout, OutOfTime, Overlay, OverlayError, PatchedCheckout, RunContext, RunError, Schedule,
+};
 use crate::engine::tools::executor::Trust;
 
 /// Why an investigation ended early.
@@ -44,7 +46,7 @@ impl From<OverlayError> for InvestigationError {
 pub struct Investigator<'a> {
     pub repository: &'a Repository,
     pub indexer: Indexer<'a>,
-    pub lab: &'a Lab<'a>,
+    pub run_context: &'a RunContext<'a>,
     /// The confidence required for a verdict on a flaky test, below 1.
     pub confidence: f64,
     pub schedule: &'a Schedule,
@@ -69,7 +71,7 @@ impl Investigator<'_> {
         let snapshot =
             own.before(&Change { base: commit, head: commit, files: overlay.borrowed.iter().map(swap).collect() });
         let index = self.indexer.index(&snapshot)?;
-        let checkout = Checkout::new(self.lab, &index, Trust::Change, commit.short());
+        let checkout = Checkout::new(self.run_context, &index, Trust::Change, commit.short());
         work(&PatchedCheckout::new(checkout, self.schedule, overlay))
     }
 

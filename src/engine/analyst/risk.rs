@@ -11,7 +11,7 @@ use super::blast::is_production;
 use super::register::Entry;
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
-use crate::engine::model::{CommitId, Gap, RepoPath};
+use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
 use crate::engine::repo::{RepoError, Repository, TouchedFile};
 use crate::engine::syntax::complexity::{self, Function};
 use crate::engine::syntax::layout::FileId;
@@ -117,13 +117,16 @@ pub fn assess(index: &Index, map: Option<&CoverageMap>, register: &[Entry], now:
 
     let mut gaps: Vec<Gap> = modules.values().flatten().filter_map(|&file| index.gap_of(file)).collect();
     if map.is_none() {
-        gaps.push(Gap::new("no-map", "Coverage is unknown. Run `sprag map` to measure it."));
+        gaps.push(Gap::new(GapKind::NoMap, "Coverage is unknown. Run `sprag map` to measure it."));
     } else if unmeasured > 0 {
-        gaps.push(Gap::new("unmeasured", format!("The coverage map has no data for {unmeasured} of the modules.")));
+        gaps.push(Gap::new(
+            GapKind::Unmeasured,
+            format!("The coverage map has no data for {unmeasured} of the modules."),
+        ));
     }
     if repository.is_shallow() {
         gaps.push(Gap::new(
-            "shallow-clone",
+            GapKind::ShallowClone,
             "This shallow clone may lack recent commits. Run `git fetch --unshallow`.",
         ));
     }

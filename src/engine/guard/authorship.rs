@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::hunks::Piece;
+use super::hunks::HunkPart;
 use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Change, Commit, FileChange, Repository};
 
@@ -28,15 +28,15 @@ impl<'a> Authorship<'a> {
     }
 
     /// The newest commit that wrote or deleted the piece's line; failing that, all that touched its file.
-    pub fn commits_of(&mut self, piece: &Piece) -> Vec<Commit> {
-        let key = (piece.file.path().clone(), piece.text.clone());
+    pub fn commits_of(&mut self, part: &HunkPart) -> Vec<Commit> {
+        let key = (part.file.path().clone(), part.text.clone());
         if !self.found.contains_key(&key) {
-            let names = [Some(piece.file.path()), piece.file.change.old_path()];
+            let names = [Some(part.file.path()), part.file.change.old_path()];
             let touching = self
                 .commits
                 .iter()
                 .filter_map(|(commit, diff)| Some((commit, names.iter().flatten().find_map(|name| diff.file(name))?)));
-            let commits = match touching.clone().find(|(_, file)| self.edits(file, &piece.text)) {
+            let commits = match touching.clone().find(|(_, file)| self.edits(file, &part.text)) {
                 Some((commit, _)) => vec![commit.clone()],
                 None => touching.map(|(commit, _)| commit.clone()).collect(),
             };

@@ -5,7 +5,7 @@ use crate::engine::index::Index;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::runs::{
-    Attempt, Checkout, Lab, Obstacle, Reference, RunError, SuiteRun, Unit, run_past_interruptions,
+    Attempt, Checkout, Obstacle, Reference, RunContext, RunError, SuiteRun, Unit, run_past_interruptions,
 };
 use crate::engine::tools::executor::Trust;
 use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner};
@@ -27,9 +27,9 @@ impl Baseline {
 }
 
 /// Runs every tool on a commit of the base branch, unless its results are cached, and caches them.
-pub fn record_baseline(lab: &Lab, index: &Index) -> Result<Baseline, RunError> {
-    let checkout = Checkout::new(lab, index, Trust::Base, index.snapshot().commit().short());
-    let (units, mut baseline) = (lab.units(index.snapshot()), Baseline::default());
+pub fn record_baseline(run_context: &RunContext, index: &Index) -> Result<Baseline, RunError> {
+    let checkout = Checkout::new(run_context, index, Trust::Base, index.snapshot().commit().short());
+    let (units, mut baseline) = (run_context.units(index.snapshot()), Baseline::default());
     for unit in &units {
         for checker in &unit.checkers {
             baseline.obstacles.extend(findings(&checkout, unit, *checker, None)?.err());

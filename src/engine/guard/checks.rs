@@ -1,9 +1,9 @@
 //! Runs one package's type checkers and linters on both sides.
 
-use super::counterparts::Counterparts;
-use super::ledger::{Ledger, Where};
-use super::{ToolFinding, Trial, baseline, findings};
-use crate::engine::model::RepoPath;
+use super::builder::{Affected, ReportBuilder};
+use super::package_pair::PackagePair;
+use super::{Sides, ToolFinding, baseline, findings};
+use crate::engine::model::{GapKind, RepoPath};
 use crate::engine::repo::{Change, FileChange};
 use crate::engine::runs::{Attempt, ObstacleKind, RunError, Unit};
 use crate::engine::tools::{CheckKind, Checker, Finding, Severity};
@@ -12,12 +12,12 @@ type Results = Option<Attempt<Vec<Finding>>>;
 type Run<'a> = &'a dyn Fn(&Unit, Option<&[RepoPath]>) -> Result<Attempt<Vec<Finding>>, RunError>;
 
 pub(super) fn judge(
-    trial: &Trial,
-    package: &Counterparts,
-    all: &[Counterparts],
-    ledger: &mut Ledger,
+    sides: &Sides,
+    package: &PackagePair,
+    all: &[PackagePair],
+    builder: &mut ReportBuilder,
 ) -> Result<(), RunError> {
-    if package.is_deleted(trial.inputs) {
+    if package.is_deleted(sides.inputs) {
         return Ok(());
     }
     let mut checkers: Vec<&dyn Checker> = Vec::new();
@@ -28,9 +28,9 @@ pub(super) fn judge(
         let root = &package.latest().package.root;
         let inner = all.iter().filter_map(|other| unit_with(&other.head, checker)).map(|unit| &unit.package.root);
         let inner = inner.filter(|inner| *inner != root && inner.is_under(root.as_str())).collect();
-        let check = Check { trial, package, checker, inner };
+        let check = Check { sides, package, checker, inner };
         let (base, head) = check.run()?;
-        check.judge(base, head, ledger);
+        check.judge(base, head, builder);
     }
     Ok(())
 }
@@ -40,8 +40,8 @@ fn unit_with<'a, 'u>(unit: &'a Option<Unit<'u>>, checker: &dyn Checker) -> Optio
 }
 
 struct Check<'a> {
-    trial: &'a Trial<'a>,
-    package: &'a Counterparts<'a>,
+    sides: &'a Sides<'a>,
+    package: &'a PackagePair<'a>,
     checker: &'a dyn Checker,
     /// Packages below this one that run the same tool themselves.
     inner: Vec<&'a RepoPath>,
@@ -49,7 +49,7 @@ struct Check<'a> {
 
 impl Check<'_> {
     fn change(&self) -> &Change {
-        self.trial.inputs.change
+        self.sides.inputs.change
     }
 
     fn is_own(&self, path: &RepoPath) -> bool {
@@ -74,7 +74,7 @@ impl Check<'_> {
             let is_wanted = |at: &Finding| self.is_own(&at.file) && files.is_none_or(|files| files.contains(&at.file));
             Ok::<_, RunError>(Some(found.map(|found| found.into_iter().filter(is_wanted).collect())))
         };
-        let Trial { base: old, head: new, .. } = self.trial;
+        let Sides { base: old, head: new, .. } = self.sides;
         let on_base =
             side(base, FileChange::old_path, &|unit, files| baseline::findings(old, unit, self.checker, files))?;
         let on_head = side(head, FileChange::new_path, &|unit, files| new.run_checker(unit, self.checker, files))?;
@@ -100,30 +100,30 @@ impl Check<'_> {
 
     /// The new findings, and the resolved ones.
     fn difference(&self, base: &[Finding], head: &[Finding]) -> (Vec<Finding>, Vec<Finding>) {
-        let snapshots = [&self.trial.base, &self.trial.head].map(|side| side.index().snapshot());
+        let snapshots = [&self.sides.base, &self.sides.head].map(|side| side.index().snapshot());
         findings::difference(base, head, snapshots, self.change())
     }
 
-    fn judge(&self, base: Results, head: Results, ledger: &mut Ledger) {
+    fn judge(&self, base: Results, head: Results, builder: &mut ReportBuilder) {
         let (name, package) = (self.checker.name(), self.package);
         let has_run_on_base = matches!(&base, Some(Ok(_)));
         match (base, head) {
             (base, None) if self.may_have_run(&base) => {
                 let clause = format!("`{name}` is no longer set up, so what it found on the base was not looked for");
-                ledger.doubt(package, Where::Head, "tool-on-base-only", &clause, "");
+                builder.doubt(package, Affected::Head, GapKind::ToolOnBaseOnly, &clause, "");
             }
             (_, None) => {}
             (base, Some(Err(obstacle))) if obstacle.kind == ObstacleKind::Missing && !self.may_have_run(&base) => {
-                ledger.gap(package, Where::head_and(base.is_some()), obstacle.kind.name(), &obstacle.cause);
+                builder.gap(package, Affected::head_and(base.is_some()), obstacle.kind.gap_kind(), &obstacle.cause);
             }
             (base, Some(Err(obstacle))) => {
-                ledger.obstacle(package, Where::head_and(base.is_some() && !has_run_on_base), &obstacle)
+                builder.obstacle(package, Affected::head_and(base.is_some() && !has_run_on_base), &obstacle)
             }
-            (Some(Ok(base)), Some(Ok(head))) => self.compare(&base, head, ledger),
-            (None, Some(Ok(head))) if self.is_new_code() => self.compare(&[], head, ledger),
+            (Some(Ok(base)), Some(Ok(head))) => self.compare(&base, head, builder),
+            (None, Some(Ok(head))) if self.is_new_code() => self.compare(&[], head, builder),
             (base, Some(Ok(head))) => {
                 let cause = base.and_then(Result::err).map_or_else(|| format!("`{name}` is not set up"), |at| at.cause);
-                self.judge_without_baseline(&cause, head, ledger);
+                self.judge_without_baseline(&cause, head, builder);
             }
         }
     }
@@ -134,13 +134,13 @@ impl Check<'_> {
             return false;
         };
         let was_started = !self.goes_by_file(unit) || !self.changed_files(unit, FileChange::old_path).is_empty();
-        was_started || matches!(baseline::findings(&self.trial.base, unit, self.checker, None), Ok(Ok(_)))
+        was_started || matches!(baseline::findings(&self.sides.base, unit, self.checker, None), Ok(Ok(_)))
     }
 
     fn is_new_code(&self) -> bool {
         let unit = self.package.latest();
         !self
-            .trial
+            .sides
             .base
             .index()
             .snapshot()
@@ -149,7 +149,7 @@ impl Check<'_> {
             .any(|entry| unit.speaks(&entry.path))
     }
 
-    fn compare(&self, base: &[Finding], head: Vec<Finding>, ledger: &mut Ledger) {
+    fn compare(&self, base: &[Finding], head: Vec<Finding>, builder: &mut ReportBuilder) {
         let name = self.checker.name();
         let stop_in = |findings: &[Finding]| findings.iter().find(|at| self.checker.stops_at(at)).cloned();
         let (base_stop, head_stop) = (stop_in(base), stop_in(&head));
@@ -157,45 +157,51 @@ impl Check<'_> {
             format!("`{name}` stops at `{}:{}` ({}) and checks no further", at.file, at.line, at.message)
         };
         if let (Some(stop), None) = (&base_stop, &head_stop) {
-            return self.judge_without_baseline(&stopped(stop), head, ledger);
+            return self.judge_without_baseline(&stopped(stop), head, builder);
         }
         if let (Some(_), Some(stop)) = (&base_stop, &head_stop) {
-            ledger.doubt(self.package, Where::Both, ObstacleKind::Unreadable.name(), &stopped(stop), "");
+            builder.doubt(self.package, Affected::Both, GapKind::UnreadableOutput, &stopped(stop), "");
         }
         let (new, resolved) = self.difference(base, &head);
-        self.record(&head, new, if head_stop.is_some() { Vec::new() } else { resolved }, ledger);
+        self.record(&head, new, if head_stop.is_some() { Vec::new() } else { resolved }, builder);
     }
 
     /// What stands on a line that the change wrote is new. Of any other error nobody can tell.
-    fn judge_without_baseline(&self, cause: &str, head: Vec<Finding>, ledger: &mut Ledger) {
+    fn judge_without_baseline(&self, cause: &str, head: Vec<Finding>, builder: &mut ReportBuilder) {
         let is_written = |at: &Finding| self.change().file(&at.file).is_some_and(|file| file.adds_line(at.line));
         let (new, others): (Vec<_>, Vec<_>) = head.iter().cloned().partition(is_written);
         let errors = others.iter().filter(|at| at.severity == Severity::Error);
         let errors: Vec<String> = errors.map(|at| format!("{}:{}: {}", at.file, at.line, at.message)).collect();
         if errors.is_empty() {
-            ledger.gap(self.package, Where::Base, "no-baseline", cause);
+            builder.gap(self.package, Affected::Base, GapKind::NoBaseline, cause);
         } else {
             let clause = format!(
                 "{cause}, so nothing tells whether the errors of `{}` on the head are new",
                 self.checker.name()
             );
-            ledger.doubt(self.package, Where::Base, "no-baseline", &clause, &errors[..errors.len().min(10)].join("\n"));
+            builder.doubt(
+                self.package,
+                Affected::Base,
+                GapKind::NoBaseline,
+                &clause,
+                &errors[..errors.len().min(10)].join("\n"),
+            );
         }
-        self.record(&head, new, Vec::new(), ledger);
+        self.record(&head, new, Vec::new(), builder);
     }
 
-    fn record(&self, head: &[Finding], mut new: Vec<Finding>, resolved: Vec<Finding>, ledger: &mut Ledger) {
+    fn record(&self, head: &[Finding], mut new: Vec<Finding>, resolved: Vec<Finding>, builder: &mut ReportBuilder) {
         let tool = self.checker.name().to_owned();
         if self.checker.kind() == CheckKind::Lint {
             new.retain(|at| at.severity == Severity::Error || self.change().file(&at.file).is_some());
             for file in self.changed_files(self.package.latest(), FileChange::new_path) {
                 let count = head.iter().filter(|at| at.file == file).count();
-                *ledger.lint_findings.entry(file).or_default() += count;
+                *builder.lint_findings.entry(file).or_default() += count;
             }
         }
         let changes = match self.checker.kind() {
-            CheckKind::Types => &mut ledger.report.types,
-            CheckKind::Lint => &mut ledger.report.lint,
+            CheckKind::Types => &mut builder.report.types,
+            CheckKind::Lint => &mut builder.report.lint,
         };
         // Packages that import each other's sources report the same errors.
         for (list, found) in [(&mut changes.new, new), (&mut changes.resolved, resolved)] {

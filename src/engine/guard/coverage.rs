@@ -3,10 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::FileSummary;
-use super::ledger::Ledger;
+use super::builder::ReportBuilder;
 use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, Location, RepoPath, TestId};
+use crate::engine::model::{Gap, GapKind, Location, RepoPath, TestId};
 use crate::engine::syntax::facts::SymbolKind;
 
 /// Each question about one file or function is a walk of the graph. A larger change gets no answer for the rest.
@@ -14,14 +14,14 @@ const MOST_FILES: usize = 300;
 const MOST_FUNCTIONS: usize = 300;
 
 /// `should_report` tells the test files of which a runner is expected to give results.
-pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bool, ledger: &mut Ledger) {
+pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bool, builder: &mut ReportBuilder) {
     let head = impact.head();
     let mut walks_left = MOST_FUNCTIONS;
     let files: Vec<_> =
         impact.files().iter().filter_map(|file| Some((file, head.file(file.change.new_path()?.as_str())?))).collect();
     if files.len() > MOST_FILES {
         let message = format!("Of {} changed files, only the first {MOST_FILES} are summarised.", files.len());
-        ledger.add_gap(Gap::new("many-files", message));
+        builder.add_gap(Gap::new(GapKind::ManyFiles, message));
     }
     for (file, id) in files.into_iter().take(MOST_FILES) {
         let tests = impact.tests_reaching([file]).into_iter().map(|(test, _)| test.id.clone()).collect();
@@ -30,24 +30,24 @@ pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bo
             path: file.path().clone(),
             parses: is_read.then(|| head.facts(id).syntax_error.is_none()),
             tests,
-            lint_findings: ledger.lint_findings.get(file.path()).copied(),
+            lint_findings: builder.lint_findings.get(file.path()).copied(),
             untested: untested(impact, file, &mut walks_left),
         };
-        ledger.report.files.push(summary);
+        builder.report.files.push(summary);
     }
 
     let sources = impact.files().iter().filter(|file| file.role == FileRole::Source);
     let reaching: Vec<&Test> = impact.tests_reaching(sources).into_iter().map(|(test, _)| test).collect();
-    note_unrun(&reaching, should_report, ledger);
+    note_unrun(&reaching, should_report, builder);
     let already_failing: FxHashSet<TestId> =
-        ledger.report.tests.pre_existing.iter().map(|test| test.id.definition()).collect();
-    let passes = |test: &&Test| ledger.outcomes.get(&test.id) == Some(&Outcome::Passed);
+        builder.report.tests.pre_existing.iter().map(|test| test.id.definition()).collect();
+    let passes = |test: &&Test| builder.outcomes.get(&test.id) == Some(&Outcome::Passed);
     if !reaching.iter().any(passes)
         && reaching.iter().any(|test| already_failing.contains(&test.id))
-        && ledger.report.tests.regressions.is_empty()
+        && builder.report.tests.regressions.is_empty()
     {
-        ledger.report.is_reached_only_by_failing_tests = true;
-        ledger.add_gap(Gap::new("only-failing-tests", "The change is reached only by tests that already fail."));
+        builder.report.is_reached_only_by_failing_tests = true;
+        builder.add_gap(Gap::new(GapKind::OnlyFailingTests, "The change is reached only by tests that already fail."));
     }
 }
 
@@ -65,12 +65,12 @@ fn untested(impact: &Impact, file: &FileImpact, walks_left: &mut usize) -> Vec<(
 }
 
 /// Tells of tests that reach the change and that no runner reported, as under a build tag or in an ignored folder.
-fn note_unrun(reaching: &[&Test], should_report: &dyn Fn(&RepoPath) -> bool, ledger: &mut Ledger) {
-    if ledger.outcomes.is_empty() || !ledger.report.doubts.is_empty() {
+fn note_unrun(reaching: &[&Test], should_report: &dyn Fn(&RepoPath) -> bool, builder: &mut ReportBuilder) {
+    if builder.outcomes.is_empty() || !builder.report.doubts.is_empty() {
         return;
     }
-    let run: FxHashSet<&RepoPath> = ledger.outcomes.keys().map(|id| &id.file).collect();
-    let names: FxHashSet<&str> = ledger.outcomes.keys().map(|id| id.name.as_str()).collect();
+    let run: FxHashSet<&RepoPath> = builder.outcomes.keys().map(|id| &id.file).collect();
+    let names: FxHashSet<&str> = builder.outcomes.keys().map(|id| id.name.as_str()).collect();
     let expected = reaching.iter().filter(|test| should_report(&test.id.file));
     let (in_run_files, in_other_files): (Vec<&Test>, Vec<&Test>) =
         expected.partition(|test| run.contains(&test.id.file));
@@ -84,11 +84,11 @@ fn note_unrun(reaching: &[&Test], should_report: &dyn Fn(&RepoPath) -> bool, led
     if let Some(first) = files.first() {
         let more = if files.len() > 1 { format!(" and {} more files", files.len() - 1) } else { String::new() };
         let message = format!("Tests in `{first}`{more} reach the change, but no runner collected them.");
-        ledger.add_gap(Gap::new("not-run", message));
+        builder.add_gap(Gap::new(GapKind::NotRun, message));
     }
     if let Some(first) = unreported.first() {
         let more = if unreported.len() > 1 { format!(" and {} more", unreported.len() - 1) } else { String::new() };
         let message = format!("No runner reported `{}`{more}, which can reach the change.", first.id);
-        ledger.add_gap(Gap::new("not-run", message));
+        builder.add_gap(Gap::new(GapKind::NotRun, message));
     }
 }

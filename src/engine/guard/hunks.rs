@@ -8,7 +8,7 @@ use crate::engine::model::RepoPath;
 use crate::engine::repo::Hunk;
 use crate::engine::syntax::prose::Prose;
 
-pub(super) struct Piece<'a> {
+pub(super) struct HunkPart<'a> {
     pub file: &'a FileImpact,
     /// The whole hunk's lines on the head.
     pub hunk: Range<u32>,
@@ -24,7 +24,7 @@ pub(super) struct Piece<'a> {
 }
 
 /// Without documents, comments and layout.
-pub(super) fn pieces(impact: &Impact) -> Vec<Piece<'_>> {
+pub(super) fn parts(impact: &Impact) -> Vec<HunkPart<'_>> {
     let files = impact.files().iter().filter(|file| !file.is_cosmetic());
     files
         .filter(|file| file.role != FileRole::Docs || !file.readers.is_empty())
@@ -32,40 +32,48 @@ pub(super) fn pieces(impact: &Impact) -> Vec<Piece<'_>> {
         .collect()
 }
 
-fn of_file<'a>(impact: &Impact, file: &'a FileImpact) -> Vec<Piece<'a>> {
+fn of_file<'a>(impact: &Impact, file: &'a FileImpact) -> Vec<HunkPart<'a>> {
     let mut old = Side::new(impact.base(), file.change.old_path());
     let mut new = Side::new(impact.head(), file.change.new_path());
-    let of_hunks = |old: &Side, new: &Side| -> Vec<Piece<'a>> {
+    let of_hunks = |old: &Side, new: &Side| -> Vec<HunkPart<'a>> {
         file.change.hunks.iter().flat_map(|hunk| of_hunk(file, hunk, old, new)).collect()
     };
-    let mut pieces = of_hunks(&old, &new);
+    let mut parts = of_hunks(&old, &new);
     // A docstring can be to blame where nothing else changed, since it may be a doctest or a help text.
-    if pieces.is_empty() {
+    if parts.is_empty() {
         old.prose = None;
         new.prose = None;
-        pieces = of_hunks(&old, &new);
+        parts = of_hunks(&old, &new);
     }
     if file.role == FileRole::Dependencies {
-        pieces.truncate(1);
+        parts.truncate(1);
     }
     // A file that was moved or deleted, or is binary, is suspect as a whole.
-    if pieces.is_empty()
+    if parts.is_empty()
         || file.change.new_path().is_none()
         || (file.change.is_renamed() && file.role == FileRole::Source)
     {
-        pieces.retain(|piece| piece.line.is_some());
+        parts.retain(|part| part.line.is_some());
         let (symbol, removed) = (file.changed.first().copied(), file.removed.clone());
-        pieces.push(Piece { file, hunk: 0..0, written: Vec::new(), line: None, text: String::new(), symbol, removed });
+        parts.push(HunkPart {
+            file,
+            hunk: 0..0,
+            written: Vec::new(),
+            line: None,
+            text: String::new(),
+            symbol,
+            removed,
+        });
     }
-    pieces
+    parts
 }
 
-fn of_hunk<'a>(file: &'a FileImpact, hunk: &Hunk, old: &Side, new: &Side) -> Vec<Piece<'a>> {
+fn of_hunk<'a>(file: &'a FileImpact, hunk: &Hunk, old: &Side, new: &Side) -> Vec<HunkPart<'a>> {
     let deleted: Vec<(u32, &str)> = old.code(&hunk.old, &file.replaced).collect();
     let mut removed: Vec<SymbolId> = deleted.iter().filter_map(|(line, _)| old.symbol(*line)).collect();
     removed.dedup();
     removed.retain(|symbol| file.removed.contains(symbol) && !file.change.is_renamed());
-    let piece = |written: Vec<u32>, line: Option<u32>, text: &str, symbol| Piece {
+    let part = |written: Vec<u32>, line: Option<u32>, text: &str, symbol| HunkPart {
         file,
         hunk: hunk.new.clone(),
         written,
@@ -82,15 +90,15 @@ fn of_hunk<'a>(file: &'a FileImpact, hunk: &Hunk, old: &Side, new: &Side) -> Vec
         let symbol_at = |line: &u32| new.symbol(*line).filter(|symbol| file.changed.contains(symbol));
         let neighbour = around.clone().find(|line| symbol_at(line).is_some()).or(around.clone().next_back());
         let symbol = neighbour.as_ref().and_then(symbol_at);
-        return vec![piece(Vec::new(), hunk.new.clone().next().or(neighbour), text, symbol)];
+        return vec![part(Vec::new(), hunk.new.clone().next().or(neighbour), text, symbol)];
     }
     let by_symbol = written.chunk_by(|a, b| new.symbol(a.0) == new.symbol(b.0));
-    let pieces = by_symbol.map(|lines| {
+    let parts = by_symbol.map(|lines| {
         let is_new_text = |(_, text): &&(u32, &str)| deleted.iter().all(|(_, old)| old != text);
         let (line, text) = lines.iter().find(is_new_text).unwrap_or(&lines[0]);
-        piece(lines.iter().map(|(line, _)| *line).collect(), Some(*line), text, new.symbol(*line))
+        part(lines.iter().map(|(line, _)| *line).collect(), Some(*line), text, new.symbol(*line))
     });
-    pieces.collect()
+    parts.collect()
 }
 
 /// A changed file on one side.

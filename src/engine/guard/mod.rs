@@ -2,18 +2,18 @@
 
 mod authorship;
 mod baseline;
+mod builder;
 mod carried_over;
 mod causes;
 mod checks;
 pub mod ci;
 mod classes;
-mod counterparts;
 mod coverage;
 mod expected;
 mod findings;
 mod hunks;
-mod ledger;
 mod observed;
+mod package_pair;
 mod reproduction;
 mod result;
 mod settings;
@@ -30,11 +30,11 @@ pub use observed::Observed;
 pub use result::*;
 pub use settings::{Select, Settings, Source};
 
-use self::ledger::Ledger;
+use self::builder::ReportBuilder;
 use crate::engine::index::Impact;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Change;
-use crate::engine::runs::{Checkout, Lab, RunError};
+use crate::engine::runs::{Checkout, RunContext, RunError};
 use crate::engine::tools::executor::Trust;
 
 pub struct Inputs<'a> {
@@ -49,41 +49,41 @@ pub struct Inputs<'a> {
 }
 
 /// The two sides of one change.
-struct Trial<'a> {
+struct Sides<'a> {
     inputs: &'a Inputs<'a>,
     base: Checkout<'a>,
     head: Checkout<'a>,
 }
 
-pub fn run(lab: &Lab, inputs: &Inputs) -> Result<GuardReport, RunError> {
-    let mut ledger = Ledger::new(inputs.change);
-    let trial = Trial {
+pub fn run(run_context: &RunContext, inputs: &Inputs) -> Result<GuardReport, RunError> {
+    let mut builder = ReportBuilder::new(inputs.change);
+    let sides = Sides {
         inputs,
-        base: Checkout::new(lab, inputs.impact.base(), Trust::Base, "the base"),
-        head: Checkout::new(lab, inputs.impact.head(), Trust::Change, "the head"),
+        base: Checkout::new(run_context, inputs.impact.base(), Trust::Base, "the base"),
+        head: Checkout::new(run_context, inputs.impact.head(), Trust::Change, "the head"),
     };
-    let packages = counterparts::of(lab, inputs);
+    let packages = package_pair::of(run_context, inputs);
     // Checkers first, so that they never see what tests leave behind.
     for package in &packages {
-        checks::judge(&trial, package, &packages, &mut ledger)?;
+        checks::judge(&sides, package, &packages, &mut builder)?;
     }
     for package in &packages {
-        suite::judge(&trial, package, &mut ledger)?;
+        suite::judge(&sides, package, &mut builder)?;
     }
-    ledger.transfers.settle(&mut ledger.report.tests, inputs.change);
-    let tests = &mut ledger.report.tests;
+    builder.transfers.settle(&mut builder.report.tests, inputs.change);
+    let tests = &mut builder.report.tests;
     // One package may be deleted with its tests, but not every one.
-    let runs_none = tests.tools.is_empty() && ledger.report.doubts.is_empty();
+    let runs_none = tests.tools.is_empty() && builder.report.doubts.is_empty();
     if runs_none && tests.before.ran() > 0 && tests.silenced.is_empty() {
         tests.silenced.push(RepoPath::root());
     }
-    surroundings::note(lab, &trial, &packages, &mut ledger)?;
-    ledger.note_absent_kinds(&packages);
+    surroundings::note(run_context, &sides, &packages, &mut builder)?;
+    builder.note_absent_kinds(&packages);
     let opaque =
         packages.iter().filter_map(|at| at.head.as_ref()).filter(|at| at.runner.is_some_and(|it| it.is_opaque()));
     let should_report = |file: &RepoPath| inputs.test_files.is_none() && !opaque.clone().any(|unit| unit.runs(file));
-    coverage::summarise(inputs.impact, &should_report, &mut ledger);
-    let mut report = ledger.report;
+    coverage::summarise(inputs.impact, &should_report, &mut builder);
+    let mut report = builder.report;
     for test in &report.tests.flaky {
         if test.is_only_on_head { &mut report.seen_on_head } else { &mut report.seen_on_base }.add_flake(test);
     }

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Trial;
+use super::Sides;
 use super::causes;
 use super::classes::Class;
-use super::counterparts::Counterparts;
+use super::package_pair::PackagePair;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::runs::{
@@ -13,7 +13,7 @@ use crate::engine::runs::{
 };
 
 /// Of the tests in a file that does not load, so many are run again for all.
-const WITNESSES: usize = 5;
+const REPRESENTATIVES: usize = 5;
 
 pub(super) struct Reproduced<'a> {
     pub pair: &'a Pair,
@@ -22,14 +22,14 @@ pub(super) struct Reproduced<'a> {
 
 /// `stopped` are the tests that hung or crashed on the head. `None` if the base's cached results no longer hold.
 pub(super) fn reproduce<'a>(
-    trial: &Trial,
-    package: &Counterparts,
+    sides: &Sides,
+    package: &PackagePair,
     pairs: &[&'a Pair],
     stopped: &[StoppedTest],
     is_cached: bool,
 ) -> Result<Option<Vec<Reproduced<'a>>>, RunError> {
-    let base = Rerunner { checkout: &trial.base, unit: package.base.as_ref(), stopped, isolates: false };
-    let head = Rerunner { checkout: &trial.head, unit: package.head.as_ref(), stopped, isolates: true };
+    let base = Rerunner { checkout: &sides.base, unit: package.base.as_ref(), stopped, isolates: false };
+    let head = Rerunner { checkout: &sides.head, unit: package.head.as_ref(), stopped, isolates: true };
     if is_cached {
         // A cached failure hides a regression if the base would pass today. Another message is the sign of that.
         let doubtful: Vec<_> =
@@ -42,22 +42,26 @@ pub(super) fn reproduce<'a>(
         }
     }
     let differing: Vec<&Pair> = pairs.iter().copied().filter(|pair| Class::of(pair).is_difference()).collect();
-    let (witnesses, witness_of) = witnesses(&differing);
+    let (representatives, representative_of) = representatives(&differing);
     let candidate = |pair: &&'a Pair| {
         let head: &Instance = pair.latest();
         let stop = stopped.iter().find(|stop| stop.id == head.id.definition());
         Candidate { base: ran(&pair.base), head, has_hung_twice: stop.is_some_and(|stop| stop.has_hung_twice) }
     };
-    let candidates: Vec<Candidate> = witnesses.iter().map(candidate).collect();
-    let settings = trial.inputs.settings;
+    let candidates: Vec<Candidate> = representatives.iter().map(candidate).collect();
+    let settings = sides.inputs.settings;
     let plan = RerunPlan {
         reruns: settings.reruns.get().into(),
         time_budget: settings.rerun_budget(),
         is_base_cached: is_cached,
     };
     let Some(comparisons) = runs::compare(&base, &head, &candidates, plan)? else { return Ok(None) };
-    let reproduced = differing.into_iter().zip(witness_of);
-    Ok(Some(reproduced.map(|(pair, witness)| Reproduced { pair, comparison: comparisons[witness].clone() }).collect()))
+    let reproduced = differing.into_iter().zip(representative_of);
+    Ok(Some(
+        reproduced
+            .map(|(pair, representative)| Reproduced { pair, comparison: comparisons[representative].clone() })
+            .collect(),
+    ))
 }
 
 pub(super) fn ran(test: &Option<Instance>) -> Option<&Instance> {
@@ -65,19 +69,21 @@ pub(super) fn ran(test: &Option<Instance>) -> Option<&Instance> {
 }
 
 /// The pairs to run again, and for each of all the pairs the one that answers for it.
-fn witnesses<'a>(pairs: &[&'a Pair]) -> (Vec<&'a Pair>, Vec<usize>) {
+fn representatives<'a>(pairs: &[&'a Pair]) -> (Vec<&'a Pair>, Vec<usize>) {
     let mut of_scope: FxHashMap<(&RepoPath, _), Vec<usize>> = FxHashMap::default();
-    let (mut witnesses, mut witness_of) = (Vec::new(), Vec::new());
+    let (mut representatives, mut representative_of) = (Vec::new(), Vec::new());
     for &pair in pairs {
         let scope = pair.head.iter().chain(&pair.base).find_map(|test| test.unloaded.as_ref());
         match scope.map(|scope| of_scope.entry((scope, pair.outcomes())).or_default()) {
-            Some(chosen) if chosen.len() >= WITNESSES => witness_of.push(chosen[witness_of.len() % WITNESSES]),
+            Some(chosen) if chosen.len() >= REPRESENTATIVES => {
+                representative_of.push(chosen[representative_of.len() % REPRESENTATIVES])
+            }
             chosen => {
-                chosen.into_iter().for_each(|chosen| chosen.push(witnesses.len()));
-                witness_of.push(witnesses.len());
-                witnesses.push(pair);
+                chosen.into_iter().for_each(|chosen| chosen.push(representatives.len()));
+                representative_of.push(representatives.len());
+                representatives.push(pair);
             }
         }
     }
-    (witnesses, witness_of)
+    (representatives, representative_of)
 }

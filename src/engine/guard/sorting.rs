@@ -2,14 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
+use super::builder::{Affected, ReportBuilder};
 use super::causes::OldCauses;
 use super::classes::Class;
-use super::counterparts::Counterparts;
-use super::ledger::{Ledger, Where};
+use super::package_pair::PackagePair;
 use super::reproduction::reproduce;
-use super::{FailedTest, NamedTest, TestChanges, Trial};
-use crate::engine::model::TestId;
+use super::{FailedTest, NamedTest, Sides, TestChanges};
 use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{GapKind, TestId};
 use crate::engine::runs::{Comparison, FailureRates, Instance, Obstacle, Pair, RunError, Stability, SuiteRun};
 use crate::engine::tools::Chosen;
 
@@ -31,14 +31,14 @@ pub(super) struct Sorted {
 
 /// `None` if the base's results came from the cache and no longer hold.
 pub(super) fn sort(
-    trial: &Trial,
-    package: &Counterparts,
+    sides: &Sides,
+    package: &PackagePair,
     pairs: &[&Pair],
     head: &SuiteRun,
     causes: &OldCauses,
     is_cached: bool,
 ) -> Result<Option<Sorted>, RunError> {
-    let mut sorter = Sorter { trial, package, sorted: Sorted::default() };
+    let mut sorter = Sorter { sides, package, sorted: Sorted::default() };
     let failing_parents = parents_of_failures(pairs);
     let mut comparable = Vec::new();
     for &pair in pairs {
@@ -52,7 +52,7 @@ pub(super) fn sort(
             comparable.push(pair);
         }
     }
-    let Some(reproduced) = reproduce(trial, package, &comparable, &head.stopped, is_cached)? else { return Ok(None) };
+    let Some(reproduced) = reproduce(sides, package, &comparable, &head.stopped, is_cached)? else { return Ok(None) };
     reproduced.iter().for_each(|found| sorter.differing(found.pair, &found.comparison));
     for pair in pairs {
         if pair.latest().id.is_step() {
@@ -87,8 +87,8 @@ pub(super) fn first_line(message: &str) -> String {
 }
 
 struct Sorter<'a> {
-    trial: &'a Trial<'a>,
-    package: &'a Counterparts<'a>,
+    sides: &'a Sides<'a>,
+    package: &'a PackagePair<'a>,
     sorted: Sorted,
 }
 
@@ -114,7 +114,7 @@ impl Sorter<'_> {
         }
         let fails_only_in_suite = *on_head == Stability::StableInSuite || comparison.was_sampled_in_suite;
         let failed = || FailedTest { failure_rates: *rates, ..failed(self.package, pair, fails_only_in_suite) };
-        self.sorted.tests.add(class, pair, self.trial.inputs, failed);
+        self.sorted.tests.add(class, pair, self.sides.inputs, failed);
     }
 
     /// What needs no second run.
@@ -130,7 +130,7 @@ impl Sorter<'_> {
             }
             class => class,
         };
-        self.sorted.tests.add(class, pair, self.trial.inputs, || failed(self.package, pair, false));
+        self.sorted.tests.add(class, pair, self.sides.inputs, || failed(self.package, pair, false));
     }
 
     /// A step has only an exit status. If that is bad on both sides, it says nothing about the change.
@@ -153,7 +153,7 @@ impl Sorter<'_> {
 }
 
 /// With the command that reproduces the failure.
-fn failed(package: &Counterparts, pair: &Pair, fails_only_in_suite: bool) -> FailedTest {
+fn failed(package: &PackagePair, pair: &Pair, fails_only_in_suite: bool) -> FailedTest {
     let (test, unit) = (pair.latest(), package.latest());
     let is_exact = test.has_stable_id || test.id.case.is_none();
     let id = if is_exact { test.id.clone() } else { test.id.definition() };
@@ -168,13 +168,13 @@ impl Sorted {
         !self.tests.newly_skipped.is_empty()
     }
 
-    fn record_doubts(&self, package: &Counterparts, ledger: &mut Ledger) {
+    fn record_doubts(&self, package: &PackagePair, builder: &mut ReportBuilder) {
         let and_more = |count: usize| if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         let message_of = |test: &Instance| test.failure.as_ref().map(|it| it.message.clone()).unwrap_or_default();
         if let Some((first, obstacle)) = self.unconfirmed.first() {
             let more = and_more(self.unconfirmed.len());
             let clause = format!("`{first}`{more} failed, but that could not be reproduced: {}", obstacle.cause);
-            ledger.doubt(package, Where::Head, "not-reproduced", &clause, &obstacle.output);
+            builder.doubt(package, Affected::Head, GapKind::NotReproduced, &clause, &obstacle.output);
         }
         for (test, FailureRates { base, head }) in &self.undecided {
             let clause = format!(
@@ -182,7 +182,7 @@ impl Sorted {
                  was significant; raise `guard.timeout`",
                 head.failures, head.runs, base.failures, base.runs
             );
-            ledger.doubt(package, Where::Head, "not-reproduced", &clause, "");
+            builder.doubt(package, Affected::Head, GapKind::NotReproduced, &clause, "");
         }
         if let Some(first) = self.with_old_cause.first() {
             let message = message_of(first);
@@ -192,20 +192,20 @@ impl Sorted {
                 and_more(self.with_old_cause.len()),
                 first_line(&message)
             );
-            ledger.doubt(package, Where::Head, "no-baseline", &clause, &message);
+            builder.doubt(package, Affected::Head, GapKind::NoBaseline, &clause, &message);
         }
         for step in &self.new_failing_steps {
             let clause = format!("the step `{}` fails, and the base has no result to compare it with", step.id.name);
-            ledger.doubt(package, Where::Head, "no-baseline", &clause, &message_of(step));
+            builder.doubt(package, Affected::Head, GapKind::NoBaseline, &clause, &message_of(step));
         }
     }
 
-    pub fn record(self, package: &Counterparts, ledger: &mut Ledger) {
-        self.record_doubts(package, ledger);
+    pub fn record(self, package: &PackagePair, builder: &mut ReportBuilder) {
+        self.record_doubts(package, builder);
         for clause in &self.unjudged_steps {
-            ledger.gap(package, Where::Head, "not-run", clause);
+            builder.gap(package, Affected::Head, GapKind::NotRun, clause);
         }
-        let (all, own) = (&mut ledger.report.tests, self.tests);
+        let (all, own) = (&mut builder.report.tests, self.tests);
         all.regressions.extend(own.regressions);
         all.new_failures.extend(own.new_failures);
         all.pre_existing.extend(own.pre_existing);

@@ -2,46 +2,44 @@
 
 use rustc_hash::FxHashSet;
 
+use super::builder::{Affected, ReportBuilder};
 use super::causes::OldCauses;
-use super::counterparts::Counterparts;
-use super::ledger::{Ledger, Where};
+use super::package_pair::PackagePair;
 use super::reproduction::ran;
 use super::sorting::{self, Sorted};
-use super::{Counts, Trial, baseline, expected};
+use super::{Counts, Sides, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
-use crate::engine::model::{RepoPath, TestId};
-use crate::engine::runs::{
-    self, Attempt, Checkout, Instance, ObstacleKind, Pair, Reference, RunError, Side, SuiteRun, Unit,
-};
+use crate::engine::model::{GapKind, RepoPath, TestId};
+use crate::engine::runs::{self, Attempt, Checkout, Instance, Pair, Reference, RunError, Side, SuiteRun, Unit};
 
 type Results = Option<Attempt<SuiteRun>>;
 
-pub(super) fn judge(trial: &Trial, package: &Counterparts, ledger: &mut Ledger) -> Result<(), RunError> {
-    let suite = Suite { trial, package, files: selected_files(trial, package) };
+pub(super) fn judge(sides: &Sides, package: &PackagePair, builder: &mut ReportBuilder) -> Result<(), RunError> {
+    let suite = Suite { sides, package, files: selected_files(sides, package) };
     if suite.files.as_ref().is_some_and(Vec::is_empty) {
-        ledger.gap(package, Where::Both, "not-run", "no test ran, since the scan selects none");
-        suite.record_head(&[], Counts::default(), ledger);
+        builder.gap(package, Affected::Both, GapKind::NotRun, "no test ran, since the scan selects none");
+        suite.record_head(&[], Counts::default(), builder);
         return Ok(());
     }
     let cached = suite.cached_base();
     let is_cached = cached.is_some();
-    let base = if is_cached { cached } else { suite.run(&trial.base, &package.base, None)? };
-    let head = suite.run(&trial.head, &package.head, base.iter().flatten().next())?;
-    head.iter().flatten().for_each(|head| ledger.report.seen_on_head.add(head));
-    base.iter().flatten().filter(|_| !is_cached).for_each(|base| ledger.report.seen_on_base.add(base));
-    if !suite.compare(base, &head, is_cached, ledger)? {
-        let base = suite.run(&trial.base, &package.base, None)?;
-        base.iter().flatten().for_each(|base| ledger.report.seen_on_base.add(base));
-        suite.compare(base, &head, false, ledger)?;
+    let base = if is_cached { cached } else { suite.run(&sides.base, &package.base, None)? };
+    let head = suite.run(&sides.head, &package.head, base.iter().flatten().next())?;
+    head.iter().flatten().for_each(|head| builder.report.seen_on_head.add(head));
+    base.iter().flatten().filter(|_| !is_cached).for_each(|base| builder.report.seen_on_base.add(base));
+    if !suite.compare(base, &head, is_cached, builder)? {
+        let base = suite.run(&sides.base, &package.base, None)?;
+        base.iter().flatten().for_each(|base| builder.report.seen_on_base.add(base));
+        suite.compare(base, &head, false, builder)?;
     }
     Ok(())
 }
 
 /// `None` for all, as where no test of the package can be found without running it.
-fn selected_files(trial: &Trial, package: &Counterparts) -> Option<Vec<RepoPath>> {
+fn selected_files(sides: &Sides, package: &PackagePair) -> Option<Vec<RepoPath>> {
     let runs = |file: &RepoPath| package.base.iter().chain(&package.head).any(|unit| unit.runs(file));
     let files =
-        trial.inputs.test_files.filter(|_| trial.head.index().tests().iter().any(|test| runs(&test.id.file)))?;
+        sides.inputs.test_files.filter(|_| sides.head.index().tests().iter().any(|test| runs(&test.id.file)))?;
     Some(files.iter().filter(|file| runs(file)).cloned().collect())
 }
 
@@ -52,14 +50,14 @@ fn tests_that_stopped_midway(suite: &SuiteRun) -> FxHashSet<TestId> {
 }
 
 struct Suite<'a> {
-    trial: &'a Trial<'a>,
-    package: &'a Counterparts<'a>,
+    sides: &'a Sides<'a>,
+    package: &'a PackagePair<'a>,
     files: Option<Vec<RepoPath>>,
 }
 
 impl Suite<'_> {
     fn cached_base(&self) -> Results {
-        let (base, unit) = (&self.trial.base, self.package.base.as_ref()?);
+        let (base, unit) = (&self.sides.base, self.package.base.as_ref()?);
         let cached =
             base.recall(unit, unit.runner?, None).or_else(|| base.recall(unit, unit.runner?, self.files.as_deref()));
         Some(cached?.map(|suite| self.selected(suite, base)))
@@ -69,7 +67,7 @@ impl Suite<'_> {
     fn run(&self, checkout: &Checkout, unit: &Option<Unit>, base: Option<&SuiteRun>) -> Result<Results, RunError> {
         let Some((unit, runner)) = unit.as_ref().and_then(|unit| Some((unit, unit.runner?))) else { return Ok(None) };
         let base = base.filter(|base| base.run.cut_short.is_none() && !baseline::counts(base).is_dead());
-        let tests = || base.map(|base| expected::tests(self.trial.inputs, unit, base)).unwrap_or_default();
+        let tests = || base.map(|base| expected::tests(self.sides.inputs, unit, base)).unwrap_or_default();
         let reference =
             base.map(|base| Reference { longest_stall: base.longest_stall, seconds: base.seconds, tests: &tests });
         let fresh = baseline::fresh_tests(checkout, unit, runner, self.files.as_deref(), reference.as_ref())?;
@@ -90,19 +88,25 @@ impl Suite<'_> {
     }
 
     /// False, with nothing recorded, if cached results of the base no longer hold.
-    fn compare(&self, base: Results, head: &Results, is_cached: bool, ledger: &mut Ledger) -> Result<bool, RunError> {
+    fn compare(
+        &self,
+        base: Results,
+        head: &Results,
+        is_cached: bool,
+        builder: &mut ReportBuilder,
+    ) -> Result<bool, RunError> {
         let (package, nothing) = (self.package, SuiteRun::default());
         if let Some(Err(obstacle)) = head {
-            ledger.report.tests.before += base.iter().flatten().next().map(baseline::counts).unwrap_or_default();
+            builder.report.tests.before += base.iter().flatten().next().map(baseline::counts).unwrap_or_default();
             let is_on_base = base.is_some_and(|base| base.map_or(true, |suite| baseline::counts(&suite).is_dead()));
-            ledger.obstacle(package, Where::head_and(is_on_base), obstacle);
+            builder.obstacle(package, Affected::head_and(is_on_base), obstacle);
             return Ok(true);
         }
         let (old, new) =
             (base.iter().flatten().next().unwrap_or(&nothing), head.iter().flatten().next().unwrap_or(&nothing));
-        let sides = [(&self.trial.base, old), (&self.trial.head, new)];
+        let sides = [(&self.sides.base, old), (&self.sides.head, new)];
         let [old_side, new_side] = sides.map(|(checkout, suite)| Side { index: checkout.index(), run: &suite.run });
-        let pairs = runs::pair(old_side, new_side, self.trial.inputs.change, package.latest());
+        let pairs = runs::pair(old_side, new_side, self.sides.inputs.change, package.latest());
         let tests = || pairs.iter().filter(|pair| !pair.latest().id.is_step());
         let after = Counts::of(tests().filter_map(|pair| pair.outcomes().1), new.seconds);
 
@@ -113,9 +117,9 @@ impl Suite<'_> {
                     &obstacle.output,
                     &pairs.iter().collect::<Vec<_>>(),
                     after,
-                    ledger,
+                    builder,
                 );
-                self.note_ending(&nothing, new, ledger);
+                self.note_ending(&nothing, new, builder);
             }
         } else if base.is_some() || head.is_some() {
             let before = Counts::of(tests().filter_map(|pair| pair.outcomes().0), old.seconds);
@@ -133,24 +137,24 @@ impl Suite<'_> {
             };
             let (unknown, known): (Vec<&Pair>, Vec<&Pair>) = pairs.iter().partition(has_no_baseline);
             let causes = OldCauses::of(&known);
-            let Some(sorted) = sorting::sort(self.trial, package, &known, new, &causes, is_cached)? else {
+            let Some(sorted) = sorting::sort(self.sides, package, &known, new, &causes, is_cached)? else {
                 return Ok(false);
             };
-            self.note_health(old, &unknown, [before, after], &pairs, ledger);
-            self.note_ending(old, new, ledger);
-            self.note_common_cause(&causes, [before, after], ledger);
+            self.note_health(old, &unknown, [before, after], &pairs, builder);
+            self.note_ending(old, new, builder);
+            self.note_common_cause(&causes, [before, after], builder);
             if let Some(file) = exited.first() {
                 let clause = format!(
                     "`{file}` ended well without running any of its tests; look for a `process.exit` or an empty table"
                 );
-                ledger.doubt(package, Where::Head, "unexplained-exit", &clause, "");
+                builder.doubt(package, Affected::Head, GapKind::UnexplainedExit, &clause, "");
             }
-            self.note_silence(new, [before, after], &sorted, ledger);
-            sorted.record(package, ledger);
-            ledger.transfers.note(&known);
-            ledger.report.tests.before += before;
+            self.note_silence(new, [before, after], &sorted, builder);
+            sorted.record(package, builder);
+            builder.transfers.note(&known);
+            builder.report.tests.before += before;
         }
-        self.record_head(&pairs, after, ledger);
+        self.record_head(&pairs, after, builder);
         Ok(true)
     }
 
@@ -159,32 +163,32 @@ impl Suite<'_> {
         let new = pairs.iter().filter(|pair| pair.outcomes() == (None, Some(Outcome::Passed)));
         let silent = new.map(|pair| &pair.latest().id).filter(|id| id.name == WHOLE_FILE).map(|id| &id.file);
         let keeps_tests = |file: &&RepoPath| {
-            let is_kept = |pair: &Pair| pair.head.is_some() || self.trial.inputs.change.file(file).is_none();
+            let is_kept = |pair: &Pair| pair.head.is_some() || self.sides.inputs.change.file(file).is_none();
             pairs.iter().any(|pair| ran(&pair.base).is_some_and(|test| test.id.file == **file) && is_kept(pair))
         };
         silent.filter(keeps_tests).collect()
     }
 
-    fn record_head(&self, pairs: &[Pair], after: Counts, ledger: &mut Ledger) {
-        let tests = &mut ledger.report.tests;
+    fn record_head(&self, pairs: &[Pair], after: Counts, builder: &mut ReportBuilder) {
+        let tests = &mut builder.report.tests;
         tests.after += after;
         let head = self.package.head.as_ref().and_then(|unit| Some((&unit.package, unit.runner?)));
         let name = head.map(|(_, runner)| runner.name().to_owned());
         tests.tools.extend(name.filter(|name| !tests.tools.contains(name)));
-        ledger.note_outcomes(pairs);
+        builder.note_outcomes(pairs);
         for clause in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {
-            ledger.gap(self.package, Where::Both, "not-run", &clause);
+            builder.gap(self.package, Affected::Both, GapKind::NotRun, &clause);
         }
     }
 
-    fn note_common_cause(&self, causes: &OldCauses, [before, after]: [Counts; 2], ledger: &mut Ledger) {
+    fn note_common_cause(&self, causes: &OldCauses, [before, after]: [Counts; 2], builder: &mut ReportBuilder) {
         // A suite that is dead on both sides has been reported as such.
         let Some(tests) = causes.breaking_the_suite(after.ran()).filter(|_| !before.is_dead()) else { return };
         let message = tests[0].failure.as_ref().map_or("", |failure| &failure.message);
         let cause = sorting::first_line(message);
         let clause =
             format!("{} of {} tests fail for one cause, so they check nothing: `{cause}`", tests.len(), after.ran());
-        ledger.doubt(self.package, Where::Both, "suite-cannot-run", &clause, message);
+        builder.doubt(self.package, Affected::Both, GapKind::SuiteCannotRun, &clause, message);
     }
 
     fn note_health(
@@ -193,7 +197,7 @@ impl Suite<'_> {
         unknown: &[&Pair],
         [before, after]: [Counts; 2],
         pairs: &[Pair],
-        ledger: &mut Ledger,
+        builder: &mut ReportBuilder,
     ) {
         let first_failure = |side: fn(&Pair) -> Option<&Instance>| {
             pairs.iter().find_map(|pair| side(pair)?.failure.as_ref()).map_or("", |failure| &failure.message)
@@ -209,31 +213,31 @@ impl Suite<'_> {
                 }
                 _ => "no test passes",
             };
-            ledger.doubt(
+            builder.doubt(
                 self.package,
-                Where::Both,
-                "suite-cannot-run",
+                Affected::Both,
+                GapKind::SuiteCannotRun,
                 clause,
                 first_failure(|pair| pair.head.as_ref()),
             );
         } else if let Some(cause) = &old.run.cut_short {
-            self.without_baseline(&format!("the tests stopped early: {cause}"), "", unknown, after, ledger);
+            self.without_baseline(&format!("the tests stopped early: {cause}"), "", unknown, after, builder);
         } else if before.mostly_cannot_start() {
             self.without_baseline(
                 "most tests cannot start",
                 first_failure(|pair| pair.base.as_ref()),
                 unknown,
                 after,
-                ledger,
+                builder,
             );
         }
     }
 
     /// The head passes only if nothing fails of which the base says nothing.
-    fn without_baseline(&self, cause: &str, output: &str, pairs: &[&Pair], after: Counts, ledger: &mut Ledger) {
+    fn without_baseline(&self, cause: &str, output: &str, pairs: &[&Pair], after: Counts, builder: &mut ReportBuilder) {
         let mut failing = pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| test.outcome.is_failure());
         let clause = match failing.next() {
-            None if after.passed > 0 => return ledger.gap(self.package, Where::Base, "no-baseline", cause),
+            None if after.passed > 0 => return builder.gap(self.package, Affected::Base, GapKind::NoBaseline, cause),
             None => format!("{cause}, and no test passes on the head"),
             Some(first) => {
                 let others = match failing.count() {
@@ -243,10 +247,10 @@ impl Suite<'_> {
                 format!("{cause}. On the head `{}` {others}, and nothing tells whether that is new", first.id)
             }
         };
-        ledger.doubt(self.package, Where::Base, "no-baseline", &clause, output);
+        builder.doubt(self.package, Affected::Base, GapKind::NoBaseline, &clause, output);
     }
 
-    fn note_ending(&self, old: &SuiteRun, new: &SuiteRun, ledger: &mut Ledger) {
+    fn note_ending(&self, old: &SuiteRun, new: &SuiteRun, builder: &mut ReportBuilder) {
         let Some(runner) = self.package.latest().runner.map(|runner| runner.name()) else { return };
         fn unexplained(suite: &SuiteRun) -> Option<&str> {
             let run = &suite.run;
@@ -256,15 +260,15 @@ impl Suite<'_> {
         }
         if let Some(crash) = &new.unreproduced_crash {
             let clause = format!("`{runner}` once {crash}, which did not happen again");
-            ledger.gap(self.package, Where::Head, "not-reproduced", &clause);
+            builder.gap(self.package, Affected::Head, GapKind::NotReproduced, &clause);
         }
         if let Some(cause) = &new.run.cut_short {
             let (side, clause) =
-                (Where::head_and(old.run.cut_short.is_some()), format!("`{runner}` did not finish: {cause}"));
-            ledger.doubt(
+                (Affected::head_and(old.run.cut_short.is_some()), format!("`{runner}` did not finish: {cause}"));
+            builder.doubt(
                 self.package,
                 side,
-                ObstacleKind::Unreadable.name(),
+                GapKind::UnreadableOutput,
                 &clause,
                 new.complaint.as_deref().unwrap_or(""),
             );
@@ -273,16 +277,16 @@ impl Suite<'_> {
             let why = if new.run.has_failures() { "after an error outside any test" } else { "though no test failed" };
             let clause = format!("`{runner}` {ending} {why}");
             match unexplained(old) {
-                Some(_) => ledger.gap(self.package, Where::Both, "unexplained-exit", &clause),
-                None => ledger.doubt(self.package, Where::Head, "unexplained-exit", &clause, output),
+                Some(_) => builder.gap(self.package, Affected::Both, GapKind::UnexplainedExit, &clause),
+                None => builder.doubt(self.package, Affected::Head, GapKind::UnexplainedExit, &clause, output),
             }
         }
     }
 
-    fn note_silence(&self, new: &SuiteRun, [before, after]: [Counts; 2], sorted: &Sorted, ledger: &mut Ledger) {
+    fn note_silence(&self, new: &SuiteRun, [before, after]: [Counts; 2], sorted: &Sorted, builder: &mut ReportBuilder) {
         let is_whole = new.run.cut_short.is_none() && (self.files.is_none() || sorted.has_newly_skipped());
-        if before.ran() > 0 && after.ran() == 0 && is_whole && !self.package.is_deleted(self.trial.inputs) {
-            ledger.report.tests.silenced.push(self.package.latest().package.root.clone());
+        if before.ran() > 0 && after.ran() == 0 && is_whole && !self.package.is_deleted(self.sides.inputs) {
+            builder.report.tests.silenced.push(self.package.latest().package.root.clone());
         }
     }
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::authorship::Authorship;
-use super::hunks::{self, Piece};
+use super::hunks::{self, HunkPart};
 use super::{Evidence, FailedTest, Inputs, Suspect};
 use crate::engine::index::{FileRole, Impact, SymbolId};
 use crate::engine::model::{RepoPath, TestId};
@@ -26,23 +26,23 @@ pub(super) fn name(inputs: &Inputs, regressions: &mut [FailedTest]) {
     if regressions.is_empty() {
         return;
     }
-    let pieces = hunks::pieces(inputs.impact);
+    let parts = hunks::parts(inputs.impact);
     let ranking = Ranking {
         impact: inputs.impact,
-        reaching: vec![OnceCell::new(); pieces.len().min(MOST_WALKS)],
-        pieces,
+        reaching: vec![OnceCell::new(); parts.len().min(MOST_WALKS)],
+        parts,
         failing: regressions.iter().map(|test| test.id.definition()).collect(),
     };
     let mut authorship = Authorship::new(inputs.impact.head().snapshot().repository(), inputs.change);
     let mut of_cause: FxHashMap<_, Vec<Suspect>> = FxHashMap::default();
     for test in regressions {
         let suspects = of_cause.entry(Arc::as_ptr(&test.failure)).or_insert_with(|| {
-            let suspect = |(piece, evidence, line): (&Piece, _, _)| Suspect {
-                file: piece.file.path().clone(),
+            let suspect = |(part, evidence, line): (&HunkPart, _, _)| Suspect {
+                file: part.file.path().clone(),
                 line,
-                lines: piece.hunk.clone(),
+                lines: part.hunk.clone(),
                 evidence,
-                commits: authorship.commits_of(piece),
+                commits: authorship.commits_of(part),
             };
             ranking.best(test).into_iter().map(suspect).collect()
         });
@@ -52,76 +52,75 @@ pub(super) fn name(inputs: &Inputs, regressions: &mut [FailedTest]) {
 
 struct Ranking<'a> {
     impact: &'a Impact,
-    pieces: Vec<Piece<'a>>,
+    parts: Vec<HunkPart<'a>>,
     /// For each piece, the tests that reach it, and in thousandths how well they coincide with those that fail.
     reaching: Vec<OnceCell<(FxHashSet<&'a TestId>, u32)>>,
     failing: FxHashSet<TestId>,
 }
 
 impl<'a> Ranking<'a> {
-    fn best(&self, test: &FailedTest) -> Vec<(&Piece<'a>, Evidence, Option<u32>)> {
+    fn best(&self, test: &FailedTest) -> Vec<(&HunkPart<'a>, Evidence, Option<u32>)> {
         let head = self.impact.head();
         let (frames, parsed) = (self.frames(&test.failure.trace), head.test(&test.id));
-        let exactly = parsed.filter(|_| self.pieces.len() > 1).map(|parsed| head.reached_from_test(parsed));
+        let exactly = parsed.filter(|_| self.parts.len() > 1).map(|parsed| head.reached_from_test(parsed));
         let definition = test.id.definition();
         let mut ranked = Vec::new();
-        for (place, piece) in self.pieces.iter().enumerate() {
-            let lines = frames.iter().filter(|(file, _)| *file == piece.file.path()).map(|(_, line)| *line);
-            let in_trace = lines.clone().find(|line| piece.written.contains(line));
+        for (place, part) in self.parts.iter().enumerate() {
+            let lines = frames.iter().filter(|(file, _)| *file == part.file.path()).map(|(_, line)| *line);
+            let in_trace = lines.clone().find(|line| part.written.contains(line));
             let is_near = |line| {
-                piece.symbol.is_some_and(|id| id.symbol != 0 && head.symbol_at(piece.file.path(), line) == Some(id))
+                part.symbol.is_some_and(|id| id.symbol != 0 && head.symbol_at(part.file.path(), line) == Some(id))
             };
             let reaching = self.reaching(place);
             let is_reached = reaching.is_some_and(|(tests, _)| {
                 tests.contains(&definition) || test.formerly.as_ref().is_some_and(|id| tests.contains(id))
             });
-            let distance = exactly.as_ref().zip(piece.symbol).and_then(|(reached, symbol)| reached.distance(symbol));
+            let distance = exactly.as_ref().zip(part.symbol).and_then(|(reached, symbol)| reached.distance(symbol));
             // Every test loads the import, but one that uses nothing of it and still loads has not suffered from it.
             let is_idle_import = exactly.is_some()
                 && distance.is_none()
                 && test.unloaded.is_none()
-                && piece.symbol.is_some_and(|id| head.symbol(id).kind == SymbolKind::Import);
+                && part.symbol.is_some_and(|id| head.symbol(id).kind == SymbolKind::Import);
             let evidence = match () {
-                () if parsed.is_some_and(|parsed| piece.symbol == Some(parsed.symbol)) => Evidence::InTest,
+                () if parsed.is_some_and(|parsed| part.symbol == Some(parsed.symbol)) => Evidence::InTest,
                 () if in_trace.is_some() => Evidence::InTrace,
-                () if self.names_removed(piece, &test.failure.message) => Evidence::Named,
+                () if self.names_removed(part, &test.failure.message) => Evidence::Named,
                 () if lines.clone().any(is_near) => Evidence::NearTrace,
                 () if is_reached && !is_idle_import => Evidence::Reached,
                 () => Evidence::Changed,
             };
-            let is_open = piece.file.unknown_users.is_some();
+            let is_open = part.file.unknown_users.is_some();
             let rank = (
                 evidence,
-                piece.file.role != FileRole::Test,
+                part.file.role != FileRole::Test,
                 distance.is_some(),
                 reaching.map(|(_, fit)| *fit),
                 is_open,
             );
-            let lines_from_trace = lines.filter_map(|line| Some(line.abs_diff(piece.line?))).min();
-            ranked.push((Reverse(rank), (distance, lines_from_trace), piece, in_trace.or(piece.line)));
+            let lines_from_trace = lines.filter_map(|line| Some(line.abs_diff(part.line?))).min();
+            ranked.push((Reverse(rank), (distance, lines_from_trace), part, in_trace.or(part.line)));
         }
         ranked.sort_by_key(|(rank, distance, ..)| (*rank, *distance));
         // Code that the test does not reach is ruled out by better suspects. A lock file or data never is.
         let has_evidence = ranked.first().is_some_and(|(Reverse((evidence, ..)), ..)| *evidence > Evidence::Changed);
         let mut hunks = FxHashSet::default();
-        ranked.retain(|(Reverse((evidence, ..)), _, piece, _)| {
-            let is_code = matches!(piece.file.role, FileRole::Source | FileRole::Test);
-            (*evidence > Evidence::Changed || !has_evidence || !is_code)
-                && hunks.insert((piece.file.path(), &piece.hunk))
+        ranked.retain(|(Reverse((evidence, ..)), _, part, _)| {
+            let is_code = matches!(part.file.role, FileRole::Source | FileRole::Test);
+            (*evidence > Evidence::Changed || !has_evidence || !is_code) && hunks.insert((part.file.path(), &part.hunk))
         });
         ranked
             .into_iter()
             .take(MOST_SUSPECTS)
-            .map(|(Reverse((evidence, ..)), _, piece, line)| (piece, evidence, line))
+            .map(|(Reverse((evidence, ..)), _, part, line)| (part, evidence, line))
             .collect()
     }
 
     fn reaching(&self, place: usize) -> Option<&(FxHashSet<&'a TestId>, u32)> {
-        let piece = &self.pieces[place];
+        let part = &self.parts[place];
         Some(self.reaching.get(place)?.get_or_init(|| {
-            let mut tests = self.impact.head().tests_reaching(piece.symbol.iter().chain(&piece.file.readers).copied());
-            if !piece.removed.is_empty() {
-                tests.extend(self.impact.base().tests_reaching(piece.removed.iter().copied()));
+            let mut tests = self.impact.head().tests_reaching(part.symbol.iter().chain(&part.file.readers).copied());
+            if !part.removed.is_empty() {
+                tests.extend(self.impact.base().tests_reaching(part.removed.iter().copied()));
             }
             let tests: FxHashSet<&TestId> = tests.into_iter().map(|(test, _)| &test.id).collect();
             // Ochiai's measure, less the factor that all pieces share.
@@ -131,13 +130,13 @@ impl<'a> Ranking<'a> {
         }))
     }
 
-    fn names_removed(&self, piece: &Piece, message: &str) -> bool {
+    fn names_removed(&self, part: &HunkPart, message: &str) -> bool {
         let base = self.impact.base();
         let name = |id: &SymbolId| {
             if id.symbol == 0 { base.path(id.file).stem() } else { base.facts(id.file).label(id.symbol) }
         };
         let words = || message.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        piece.removed.iter().map(name).any(|name| name.len() > 2 && words().any(|word| word == name))
+        part.removed.iter().map(name).any(|name| name.len() > 2 && words().any(|word| word == name))
     }
 
     /// The places in changed files that a trace names. Its paths may be relative to a package, or bare names.

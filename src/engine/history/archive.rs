@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::episodes::{Kind, Observation, episodes};
 use super::lineage::Heirs;
-use super::{Names, PrunedRecord, Sheet, ancestry};
+use super::{JobRun, Names, PrunedRecord, ancestry};
 use crate::engine::index::Index;
 use crate::engine::model::history::{Period, Sighting, TestRecord};
 use crate::engine::model::{CommitId, TestId};
@@ -29,7 +29,7 @@ pub struct Archive {
 
 /// A sheet, with numbers for its texts.
 struct Entry {
-    sheet: Sheet,
+    sheet: JobRun,
     commit: u32,
     run: u32,
     branch: u32,
@@ -65,18 +65,18 @@ enum Fate {
 
 impl Archive {
     /// `sheets` are in the order in which they were stored.
-    pub fn new(names: Names, sheets: Vec<Sheet>, pruned: Vec<PrunedRecord>, repository: Repository) -> Self {
+    pub fn new(names: Names, sheets: Vec<JobRun>, pruned: Vec<PrunedRecord>, repository: Repository) -> Self {
         Self { repository: Some(repository), pruned, ..Self::without_repository(names, sheets) }
     }
 
     /// It cannot tell where a branch set out, and in doubt counts a catch.
-    pub(super) fn without_repository(names: Names, mut sheets: Vec<Sheet>) -> Self {
+    pub(super) fn without_repository(names: Names, mut sheets: Vec<JobRun>) -> Self {
         sheets.retain(|sheet| !sheet.run.is_fork && sheet.results.has_run_any());
         let mut first_runs = FxHashMap::default();
-        for Sheet { run, .. } in &sheets {
+        for JobRun { run, .. } in &sheets {
             first_runs.entry(run.commit).and_modify(|at| *at = run.at.min(*at)).or_insert(run.at);
         }
-        sheets.sort_by_cached_key(|Sheet { run, .. }| {
+        sheets.sort_by_cached_key(|JobRun { run, .. }| {
             (run.position, first_runs[&run.commit], run.commit, run.at, run.key.clone())
         });
         let (mut ranks, mut numbers) = (FxHashMap::default(), FxHashMap::default());
@@ -253,7 +253,7 @@ impl Archive {
 impl Entry {
     /// `None` if the case was skipped or absent. Of tests that were later folded into it, the worst.
     fn fate(&self, claims: &Claims) -> Option<Fate> {
-        let Sheet { run, results, .. } = &self.sheet;
+        let JobRun { run, results, .. } = &self.sheet;
         let fates = claims.iter().filter(|(_, span)| span.contains(&run.position)).map(|&(slot, _)| {
             if results.has_passed(slot) {
                 Some(if results.retried.contains(slot) { Fate::Retried } else { Fate::Passed })

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
-use super::{Archive, Names, Sheet};
+use super::{Archive, JobRun, Names};
 use crate::engine::model::history::Sighting;
 
 /// What pruned runs said of the test with one name.
@@ -19,7 +19,7 @@ pub struct PrunedRecord {
 }
 
 /// What would be lost with the sheets from before `cutoff`. `sheets` are all of a repository, as they were stored.
-pub fn summarise_pruned(names: Names, sheets: Vec<Sheet>, cutoff: Timestamp) -> Vec<PrunedRecord> {
+pub fn summarise_pruned(names: Names, sheets: Vec<JobRun>, cutoff: Timestamp) -> Vec<PrunedRecord> {
     let positions: FxHashMap<_, _> = sheets.iter().map(|sheet| (sheet.run.commit, sheet.run.position)).collect();
     let remaining = sheets.iter().filter(|sheet| sheet.run.at >= cutoff).cloned().collect();
     let after = Archive::without_repository(names.clone(), remaining).records_of_failed_definitions();

@@ -33,7 +33,7 @@ impl RunInfo {
 }
 
 #[derive(Clone, Debug)]
-pub struct Sheet {
+pub struct JobRun {
     pub run: RunInfo,
     /// That of its artifact, folder or file. Within a run, a later sheet of one name is a later attempt.
     pub name: String,
@@ -118,7 +118,7 @@ struct Numbered<'a> {
     slots: Vec<u32>,
 }
 
-impl Sheet {
+impl JobRun {
     /// Reports that share no test are shards, and become one sheet. Those that do are jobs of a matrix: they are
     /// parted along their paths, and named by them. With `name`, all names start with it.
     pub fn of_reports<'a>(
@@ -230,7 +230,7 @@ mod tests {
             is_fork: false,
             is_merge: false,
         };
-        let sheets = Sheet::of_reports(&run, None, &Vec::from_iter(&reports), &mut Registrar::new(&names));
+        let sheets = JobRun::of_reports(&run, None, &Vec::from_iter(&reports), &mut Registrar::new(&names));
         sheets.into_iter().map(|sheet| (sheet.name, sheet.results.outcomes().count())).collect()
     }
 

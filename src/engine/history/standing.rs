@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Names, RunInfo, Sheet};
+use super::{JobRun, Names, RunInfo};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{Gap, TestId};
 
@@ -31,8 +31,8 @@ impl JobResults {
 }
 
 /// `sheets` are those of one commit, in the order in which they were stored.
-pub fn standing(names: &Names, sheets: &[Sheet]) -> Vec<JobResults> {
-    let mut newest_first: Vec<&Sheet> = sheets.iter().collect();
+pub fn standing(names: &Names, sheets: &[JobRun]) -> Vec<JobResults> {
+    let mut newest_first: Vec<&JobRun> = sheets.iter().collect();
     newest_first.sort_by_key(|sheet| sheet.run.at);
     newest_first.reverse();
 
@@ -69,14 +69,14 @@ fn job(run: &RunInfo) -> (&str, bool) {
 }
 
 struct Part<'a> {
-    newest: &'a Sheet,
+    newest: &'a JobRun,
     /// By slot: the outcome, whether an earlier try failed, and where it is from.
-    results: FxHashMap<u32, (Outcome, bool, &'a Sheet)>,
+    results: FxHashMap<u32, (Outcome, bool, &'a JobRun)>,
 }
 
 impl Part<'_> {
     fn finish(&self, names: &Names) -> JobResults {
-        let Sheet { run: info, name, results, details } = self.newest;
+        let JobRun { run: info, name, results, details } = self.newest;
         let failure = |message: &String, trace: &String| Failure { message: message.clone(), trace: trace.clone() };
         let mut slots: Vec<_> = self.results.iter().collect();
         slots.sort_by_key(|(slot, _)| **slot);

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::endpoint_impact::{self, EndpointImpact};
 use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, readers, symbol_diff};
 use crate::engine::languages::CONVENTIONS;
-use crate::engine::model::{Gap, RepoPath};
+use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
 use crate::engine::syntax::layout::FileId;
 
@@ -130,7 +130,7 @@ impl Impact {
         let mut paths = self.head.snapshot().files().map(|entry| &entry.path);
         let test = paths
             .find(|path| CONVENTIONS.unparsed_test_suffixes.iter().any(|ending| path.as_str().ends_with(ending)))?;
-        Some(Gap::new("unread-tests", format!("Tests such as `{test}` cannot be read, so run them too.")))
+        Some(Gap::new(GapKind::UnreadTests, format!("Tests such as `{test}` cannot be read, so run them too.")))
     }
 
     /// The head's tests that can notice these files' changes, in order. Files with unknown users may affect any other.

@@ -48,7 +48,7 @@ use requests::Requests;
 pub use role::FileRole;
 
 use crate::engine::languages::{LANGUAGES, Language};
-use crate::engine::model::{Cache, Gap, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
+use crate::engine::model::{Cache, Gap, GapKind, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
 use crate::engine::syntax::facts::{Facts, Note, NoteKind, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
@@ -252,7 +252,7 @@ impl Index {
                 let message = format!(
                     "`{path}` does not parse at line {line}, so the tests and imports that it sets up may be missed."
                 );
-                gaps.push(Gap::new("unparsed-settings", message));
+                gaps.push(Gap::new(GapKind::UnparsedSettings, message));
             }
         }
         gaps
@@ -262,9 +262,9 @@ impl Index {
     pub fn gap_of(&self, file: FileId) -> Option<Gap> {
         let path = self.path(file);
         match (self.unreadable(file), self.facts(file).syntax_error) {
-            (Some(cause), _) => Some(Gap::new("skipped-file", format!("`{path}` was skipped: {cause}."))),
+            (Some(cause), _) => Some(Gap::new(GapKind::SkippedFile, format!("`{path}` was skipped: {cause}."))),
             (_, Some(line)) => Some(Gap::new(
-                "unparsed-file",
+                GapKind::UnparsedFile,
                 format!("`{path}` does not parse at line {line}, and was read only in part."),
             )),
             _ => None,

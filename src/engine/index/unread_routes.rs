@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::endpoints::Endpoint;
 use super::{EndpointStatus, Impact, Index};
-use crate::engine::model::{Gap, RepoPath};
+use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::routes::BlindSpot;
 use crate::engine::syntax::layout::FileId;
 
@@ -101,7 +101,7 @@ impl Impact {
         let names = listed(&endpoints.iter().map(|endpoint| endpoint.name()).collect());
         let message =
             format!("The routes at {places} could not be followed. Check whether these are still served: {names}.");
-        Some(Gap::new("unread-routes", message))
+        Some(Gap::new(GapKind::UnreadRoutes, message))
     }
 }
 

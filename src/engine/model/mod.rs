@@ -15,7 +15,7 @@ mod text;
 pub mod words;
 
 pub use cache::{Cache, CacheKey, NoCache};
-pub use gap::Gap;
+pub use gap::{Gap, GapKind};
 pub use globs::Globs;
 pub use limits::ParseLimits;
 pub use object_id::{BlobId, CommitId, InvalidObjectId};

@@ -10,7 +10,7 @@ use super::files::read_files;
 use super::ids::{Extent, IdFinder, is_bare, without_revision};
 use super::test_cases::{self, CaseFile};
 use super::{Conventions, Scenario, Tier};
-use crate::engine::model::{Gap, Globs, Location, RepoPath};
+use crate::engine::model::{Gap, GapKind, Globs, Location, RepoPath};
 use crate::engine::repo::Snapshot;
 
 const INDEX_FOLDERS: [&str; 2] = ["project/requirements", "project/features"];
@@ -132,7 +132,7 @@ impl Catalog {
             if let Some(first) = self.requirement(&id).and_then(|first| first.declared_at.as_ref()) {
                 let message =
                     format!("`{id}` is declared at `{first}` and again at `{here}`. The first counts; rename one.");
-                self.gaps.push(Gap::new("duplicate-id", message));
+                self.gaps.push(Gap::new(GapKind::DuplicateId, message));
             } else {
                 self.positions
                     .entry(qualified(path.stem(), &declared.id).to_string())
@@ -196,7 +196,8 @@ impl Catalog {
     }
 
     fn report(&mut self, path: &RepoPath, mistakes: &[(u32, String)]) {
-        let gap = |(line, cause): &(u32, String)| Gap::new("invalid-index", format!("At `{path}:{line}`, {cause}."));
+        let gap =
+            |(line, cause): &(u32, String)| Gap::new(GapKind::InvalidIndex, format!("At `{path}:{line}`, {cause}."));
         self.gaps.extend(mistakes.iter().map(gap));
     }
 
@@ -219,7 +220,7 @@ impl Catalog {
             "The index names {}{more}, and declares no such requirement. To declare one, begin a Markdown list item or heading with its id.",
             places.join(", ")
         );
-        self.gaps.push(Gap::new("undeclared-id", message));
+        self.gaps.push(Gap::new(GapKind::UndeclaredId, message));
     }
 
     fn link(&self, written: &str, extent: Extent) -> Link {
@@ -314,7 +315,7 @@ impl Link {
         let (written, id) = (self.outdated.as_ref()?, &self.id);
         let message =
             format!("`{place}` names `{written}`, but the index declares `{id}`. Review it, and update the link.");
-        Some(Gap::new("outdated-link", message))
+        Some(Gap::new(GapKind::OutdatedLink, message))
     }
 }
 

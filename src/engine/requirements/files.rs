@@ -1,7 +1,7 @@
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use crate::engine::model::{Gap, RepoPath, decode_text};
+use crate::engine::model::{Gap, GapKind, RepoPath, decode_text};
 use crate::engine::repo::{Entry, Snapshot};
 
 /// Reads the wanted files on all cores. Each that cannot be read is a gap.
@@ -20,6 +20,6 @@ pub fn read_files<T: Send>(
                 Ok(None) => format!("it is over {} MB. Split it, or raise `SPRAG_MAX_SOURCE_MB`", limit >> 20),
                 Err(error) => error.to_string(),
             };
-        Either::Right(Gap::new("unread-file", format!("`{path}` was not searched for ids: {cause}.")))
+        Either::Right(Gap::new(GapKind::UnreadFile, format!("`{path}` was not searched for ids: {cause}.")))
     })
 }

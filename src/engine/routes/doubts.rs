@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 
 const PLACES_SHOWN: usize = 5;
 
@@ -60,23 +60,28 @@ impl Doubts {
     pub fn into_gaps(self) -> Vec<Gap> {
         let gap = |(doubt, places): (Doubt, BTreeSet<String>)| {
             let (kind, statement) = match doubt {
-                Doubt::DefaultAssumed => ("dynamic-path", "A path is set at run time, and its default is assumed"),
-                Doubt::PartLeftOut => ("dynamic-path", "Part of a path is known only at run time, and is left out"),
+                Doubt::DefaultAssumed => {
+                    (GapKind::DynamicPath, "A path is set at run time, and its default is assumed")
+                }
+                Doubt::PartLeftOut => {
+                    (GapKind::DynamicPath, "Part of a path is known only at run time, and is left out")
+                }
                 Doubt::RouteLeftOut => {
-                    ("dynamic-path", "A route is not listed, since its path is known only at run time")
+                    (GapKind::DynamicPath, "A route is not listed, since its path is known only at run time")
                 }
                 Doubt::LostMount => {
-                    ("unfollowed-mount", "What is mounted could not be followed, so routes may be missing")
+                    (GapKind::UnfollowedMount, "What is mounted could not be followed, so routes may be missing")
                 }
                 Doubt::CustomRoutes => {
-                    ("custom-router", "A router defines its own routes, and only the standard ones are listed")
+                    (GapKind::CustomRouter, "A router defines its own routes, and only the standard ones are listed")
                 }
                 Doubt::StrayRouter => {
-                    ("unmounted-router", "Nothing was seen to mount a router, so its paths may lack a prefix")
+                    (GapKind::UnmountedRouter, "Nothing was seen to mount a router, so its paths may lack a prefix")
                 }
-                Doubt::CutShort => {
-                    ("routes-cut-short", "Code is too large or too deep to follow in full, so routes may be missing")
-                }
+                Doubt::CutShort => (
+                    GapKind::RoutesCutShort,
+                    "Code is too large or too deep to follow in full, so routes may be missing",
+                ),
             };
             let shown: Vec<String> = places.iter().take(PLACES_SHOWN).map(|place| format!("`{place}`")).collect();
             let more = if places.len() > shown.len() {

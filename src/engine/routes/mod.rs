@@ -24,7 +24,7 @@ use self::program::Program;
 use self::project::{Project, is_within};
 pub use self::routers::RouterId;
 pub use self::value::{Call, Site, Value};
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name};
 use crate::engine::syntax::layout::{FileId, ImportResolver};
@@ -161,7 +161,7 @@ fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
             let package = unseen.remove(at);
             let path = file.path(code.snapshot());
             let message = format!("`{path}` uses `{package}`. Sprag does not read its routes, so they are not listed.");
-            gaps.push(Gap::new("unread-framework", message));
+            gaps.push(Gap::new(GapKind::UnreadFramework, message));
         }
     }
     gaps

@@ -26,7 +26,7 @@ pub(super) struct Project<'c> {
 }
 
 /// A file that uses a framework to make routers.
-struct Seed {
+struct StartingFile {
     file: FileId,
     follows_importers: bool,
     has_plug_ins: bool,
@@ -47,9 +47,9 @@ impl<'c> Project<'c> {
                 project.frameworks.iter().filter(|framework| project.uses(file, facts, **framework)).collect();
             let follows_importers = used.iter().map(|framework| framework.follows_importers()).max()?;
             let has_plug_ins = used.iter().any(|framework| framework.has_plug_ins());
-            Some(Seed { file, follows_importers, has_plug_ins })
+            Some(StartingFile { file, follows_importers, has_plug_ins })
         };
-        let seeds: Vec<Seed> = code.files().par_iter().filter_map(seed).collect();
+        let seeds: Vec<StartingFile> = code.files().par_iter().filter_map(seed).collect();
         if seeds.is_empty() {
             return None;
         }
@@ -107,7 +107,7 @@ impl<'c> Project<'c> {
     }
 
     /// In depth-first order of completion, which puts a file after its importers wherever there is no cycle.
-    fn with_importers(&self, seeds: &[Seed]) -> Vec<FileId> {
+    fn with_importers(&self, seeds: &[StartingFile]) -> Vec<FileId> {
         let mut importers: FxHashMap<Module, Vec<FileId>> = FxHashMap::default();
         let (mut packages, mut plug_ins) = (FxHashMap::<FileId, Vec<Module>>::default(), Vec::new());
         if seeds.iter().any(|seed| seed.follows_importers) {

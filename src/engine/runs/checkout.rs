@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Attempt, Lab, Obstacle, ObstacleKind, RunError, SuiteRun, Unit, Watched, interruption, join};
+use super::{Attempt, Obstacle, ObstacleKind, RunContext, RunError, SuiteRun, Unit, Watched, interruption, join};
 use crate::engine::index::Index;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::syntax::facts::FACTS_VERSION;
 use crate::engine::tools::executor::{Environment, ExecError, Trust, Workspace};
 use crate::engine::tools::installs::{self, Installer};
-use crate::engine::tools::{Checker, Chosen, Ecosystem, Finding, RunMode, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Checker, Chosen, Ecosystem, Finding, RunMode, Runner, Tool, ToolContext, ToolError};
 
 /// Raise this whenever an adapter would give other results for the same commit.
 const RESULTS_VERSION: u32 = 4;
@@ -21,7 +21,7 @@ type Install = Option<(Ecosystem, RepoPath)>;
 
 /// One commit, in which tools run one after another.
 pub struct Checkout<'a> {
-    pub(super) lab: &'a Lab<'a>,
+    pub(super) run_context: &'a RunContext<'a>,
     index: &'a Index,
     trust: Trust,
     /// For progress: "the base".
@@ -35,9 +35,9 @@ pub struct Checkout<'a> {
 }
 
 impl<'a> Checkout<'a> {
-    pub fn new(lab: &'a Lab<'a>, index: &'a Index, trust: Trust, name: impl Into<String>) -> Self {
+    pub fn new(run_context: &'a RunContext<'a>, index: &'a Index, trust: Trust, name: impl Into<String>) -> Self {
         Self {
-            lab,
+            run_context,
             index,
             trust,
             name: name.into(),
@@ -51,7 +51,7 @@ impl<'a> Checkout<'a> {
 
     /// The same commit once more, without what runs have left in this checkout.
     pub fn afresh(&self) -> Self {
-        Self::new(self.lab, self.index, self.trust, self.name.clone())
+        Self::new(self.run_context, self.index, self.trust, self.name.clone())
     }
 
     pub fn index(&self) -> &'a Index {
@@ -63,8 +63,8 @@ impl<'a> Checkout<'a> {
         if let Some(workspace) = self.workspace.get() {
             return Ok(&**workspace);
         }
-        self.lab.progress.step(&format!("Checking out {}", self.name), None);
-        let workspace = self.lab.executor.check_out(self.index.snapshot(), self.trust)?;
+        self.run_context.progress.step(&format!("Checking out {}", self.name), None);
+        let workspace = self.run_context.executor.check_out(self.index.snapshot(), self.trust)?;
         Ok(&**self.workspace.get_or_init(|| workspace))
     }
 
@@ -97,16 +97,16 @@ impl<'a> Checkout<'a> {
     ) -> Result<Watched, RunError> {
         self.build()?;
         let mut interruption = None;
-        let result = self.with_site_in(mode, unit, runner, |site| {
+        let result = self.with_tool_context_in(mode, unit, runner, |context| {
             let started = Instant::now();
-            let ran = runner.run(site, chosen);
+            let ran = runner.run(context, chosen);
             let seconds = started.elapsed().as_secs_f64();
-            interruption = interruption::find(&ran, runner, site, unit, self.index);
+            interruption = interruption::find(&ran, runner, context, unit, self.index);
             let mut run = ran?;
-            join::tidy(&mut run, site, &unit.opaque_below);
+            join::tidy(&mut run, context, &unit.opaque_below);
             join::to_parsed_tests(&mut run, self.index);
-            let complaint = site.complaint().map(|text| join::without_checkout(&text, site));
-            Ok(SuiteRun { run, seconds, complaint, longest_stall: site.longest_stall(), ..SuiteRun::default() })
+            let complaint = context.complaint().map(|text| join::without_checkout(&text, context));
+            Ok(SuiteRun { run, seconds, complaint, longest_stall: context.longest_stall(), ..SuiteRun::default() })
         })?;
         Ok(Watched { result, interruption })
     }
@@ -116,7 +116,7 @@ impl<'a> Checkout<'a> {
         if self.is_built.replace(true) {
             return Ok(());
         }
-        for unit in self.lab.units(self.index.snapshot()) {
+        for unit in self.run_context.units(self.index.snapshot()) {
             for &checker in &unit.checkers {
                 if checker.builds(&unit.package) && !self.has_checked(&unit, checker) {
                     drop(self.run_checker(&unit, checker, None)?);
@@ -138,9 +138,9 @@ impl<'a> Checkout<'a> {
         files: Option<&[RepoPath]>,
     ) -> Result<Attempt<Vec<Finding>>, RunError> {
         self.checked.borrow_mut().insert((unit.package.root.clone(), checker.name().to_owned()));
-        self.with_site(unit, checker, |site| {
-            let tidy = |at: Finding| Finding { message: join::without_checkout(&at.message, site), ..at };
-            Ok(checker.check(site, files)?.into_iter().map(tidy).collect())
+        self.with_tool_context(unit, checker, |context| {
+            let tidy = |at: Finding| Finding { message: join::without_checkout(&at.message, context), ..at };
+            Ok(checker.check(context, files)?.into_iter().map(tidy).collect())
         })
     }
 
@@ -151,65 +151,72 @@ impl<'a> Checkout<'a> {
         tool: &dyn Tool,
         part: Option<&[RepoPath]>,
     ) -> Option<Attempt<T>> {
-        self.lab.cache.load(&self.key(unit, tool, part))
+        self.run_context.cache.load(&self.key(unit, tool, part))
     }
 
     /// Caches a result of the base branch. An obstacle may pass, so only a tool's absence is kept.
     pub fn remember<T: Serialize>(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>, result: &Attempt<T>) {
         let is_lasting = result.as_ref().err().is_none_or(|obstacle| obstacle.kind == ObstacleKind::Missing);
         if self.trust == Trust::Base && is_lasting {
-            self.lab.cache.save(&self.key(unit, tool, part), result);
+            self.run_context.cache.save(&self.key(unit, tool, part), result);
         }
     }
 
     /// The commit stands for the lock files too.
     fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
-        let executor = self.lab.executor;
+        let executor = self.run_context.executor;
         let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(executor, *kind)).collect();
         let what = (self.index.snapshot().commit(), &unit.package.root, tool.name(), part);
         CacheKey::new(
             "results",
             // Results carry the ids of parsed tests, so they age with the facts.
-            &(RESULTS_VERSION, FACTS_VERSION, what, &self.lab.setup, executor.identity(tool.program()), toolchains),
+            &(
+                RESULTS_VERSION,
+                FACTS_VERSION,
+                what,
+                &self.run_context.setup,
+                executor.identity(tool.program()),
+                toolchains,
+            ),
         )
     }
 
     /// Installs the unit, and hands its site to a tool.
-    pub fn with_site<T>(
+    pub fn with_tool_context<T>(
         &self,
         unit: &Unit,
         tool: &dyn Tool,
-        work: impl FnOnce(&Site) -> Result<T, ToolError>,
+        work: impl FnOnce(&ToolContext) -> Result<T, ToolError>,
     ) -> Result<Attempt<T>, RunError> {
-        self.with_site_in(RunMode::default(), unit, tool, work)
+        self.with_tool_context_in(RunMode::default(), unit, tool, work)
     }
 
-    fn with_site_in<T>(
+    fn with_tool_context_in<T>(
         &self,
         mode: RunMode,
         unit: &Unit,
         tool: &dyn Tool,
-        work: impl FnOnce(&Site) -> Result<T, ToolError>,
+        work: impl FnOnce(&ToolContext) -> Result<T, ToolError>,
     ) -> Result<Attempt<T>, RunError> {
         let environment = match self.environment(unit)? {
             Ok(environment) => environment,
             Err(obstacle) => return Ok(Err(obstacle)),
         };
-        self.lab.progress.step(&format!("Running {} on {}", tool.name(), self.name), None);
-        let Lab { setup, cancellation, .. } = self.lab;
+        self.run_context.progress.step(&format!("Running {} on {}", tool.name(), self.name), None);
+        let RunContext { setup, cancellation, .. } = self.run_context;
         let timeout = setup.timeout.into_iter().chain(self.shorter_timeout.get()).min();
-        let site = Site::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
-        let mut site = site.map_err(ExecError::from)?;
-        site.mode = mode;
-        match work(&site) {
+        let context = ToolContext::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
+        let mut context = context.map_err(ExecError::from)?;
+        context.mode = mode;
+        match work(&context) {
             Ok(result) => Ok(Ok(result)),
             Err(error) => Obstacle::of_tool(tool.name(), error)
-                .map(|found| Err(Obstacle { output: join::without_checkout(&found.output, &site), ..found })),
+                .map(|found| Err(Obstacle { output: join::without_checkout(&found.output, &context), ..found })),
         }
     }
 
     fn environment(&self, unit: &Unit) -> Result<Attempt<Environment>, RunError> {
-        let steps: Vec<Install> = match self.lab.setup.install {
+        let steps: Vec<Install> = match self.run_context.setup.install {
             Some(_) => vec![None],
             None => unit.installs.iter().cloned().map(Some).collect(),
         };
@@ -224,23 +231,23 @@ impl<'a> Checkout<'a> {
                 Err(obstacle) => return Ok(Err(obstacle.clone())),
             }
         }
-        environment.extend(&self.lab.setup.environment());
+        environment.extend(&self.run_context.setup.environment());
         Ok(Ok(environment))
     }
 
     fn install(&self, step: &Install) -> Result<Attempt<Environment>, RunError> {
         let installer = Installer {
-            executor: self.lab.executor,
+            executor: self.run_context.executor,
             workspace: self.workspace()?,
             snapshot: self.index.snapshot(),
-            environment: &self.lab.setup.environment(),
-            timeout: self.lab.setup.timeout,
-            cancellation: self.lab.cancellation,
+            environment: &self.run_context.setup.environment(),
+            timeout: self.run_context.setup.timeout,
+            cancellation: self.run_context.cancellation,
         };
-        self.lab.progress.step(&format!("Installing the dependencies of {}", self.name), None);
+        self.run_context.progress.step(&format!("Installing the dependencies of {}", self.name), None);
         let installed = match step {
             Some((ecosystem, package)) => installer.install(*ecosystem, package),
-            None => installer.set_up(self.lab.setup.install.as_deref().unwrap_or_default()),
+            None => installer.set_up(self.run_context.setup.install.as_deref().unwrap_or_default()),
         };
         installed.map_or_else(|error| Obstacle::of_install(error).map(Err), |environment| Ok(Ok(environment)))
     }

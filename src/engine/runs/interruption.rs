@@ -11,7 +11,7 @@ use crate::engine::index::Index;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::{Failure, TestResult, TestRun};
 use crate::engine::tools::executor::{Ending, Limit};
-use crate::engine::tools::{Runner, Site, ToolError};
+use crate::engine::tools::{Runner, ToolContext, ToolError};
 
 const MOST_FRAMES: usize = 8;
 
@@ -69,11 +69,11 @@ impl Interruption {
 pub(super) fn find(
     ran: &Result<TestRun, ToolError>,
     runner: &dyn Runner,
-    site: &Site,
+    context: &ToolContext,
     unit: &Unit,
     index: &Index,
 ) -> Option<Interruption> {
-    let command = site.last_failed_run();
+    let command = context.last_failed_run();
     let ending = command.as_ref().map_or(Ending::Exited(0), |command| command.ending);
     let is_stopped = matches!(ran, Err(ToolError::Stopped { .. }));
     let cause = match (ran, ending) {
@@ -84,7 +84,7 @@ pub(super) fn find(
         (Ok(run), Ending::Exited(_)) if run.cut_short.is_some() => Cause::Crashed(ending.to_string()),
         _ => return None,
     };
-    let partial = runner.partial_run(site);
+    let partial = runner.partial_run(context);
     let has_begun =
         partial.as_ref().is_some_and(|partial| !partial.running.is_empty() || !partial.open_files.is_empty());
     // A runner that could not start, or that stopped in good order, has not crashed.
@@ -94,12 +94,12 @@ pub(super) fn find(
     let partial = partial.unwrap_or_default();
     let joined = |results| {
         let mut run = TestRun { results, ..TestRun::default() };
-        join::tidy(&mut run, site, &unit.opaque_below);
+        join::tidy(&mut run, context, &unit.opaque_below);
         join::to_parsed_tests(&mut run, index);
         run.results
     };
     let output = command.as_ref().map(|command| format!("{}\n{}", command.stderr, command.stdout)).unwrap_or_default();
-    let mut evidence = own_frames(&join::without_checkout(&format!("{}\n{output}", partial.stacks), site), index);
+    let mut evidence = own_frames(&join::without_checkout(&format!("{}\n{output}", partial.stacks), context), index);
     if let (Cause::Crashed(_), Some(command)) = (&cause, &command) {
         let last_words = command.stderr.lines().filter(|line| is_last_word(line)).take(2);
         evidence = last_words.chain(evidence.lines()).collect::<Vec<_>>().join("\n");
@@ -109,7 +109,7 @@ pub(super) fn find(
         finished: joined(partial.finished),
         running: joined(partial.running),
         open_files: partial.open_files,
-        evidence: join::without_checkout(&evidence, site),
+        evidence: join::without_checkout(&evidence, context),
     })
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::engine::index::{Index, Test};
 use crate::engine::model::test_run::{TestResult, TestRun, WHOLE_FILE};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::tools::{Site, open_title};
+use crate::engine::tools::{ToolContext, open_title};
 
 /// Stands in an id for the checkout's path, which differs from run to run.
 pub(super) const CHECKOUT: &str = "<checkout>";
@@ -17,30 +17,30 @@ pub(super) const CHECKOUT: &str = "<checkout>";
 const NAMELESS_FILES: [&str; 4] = ["mod", "lib", "main", "__init__"];
 
 /// Makes paths in a tool's output relative to the repository's root.
-pub(super) fn without_checkout(text: &str, site: &Site) -> String {
-    let root = site.workspace.root().display().to_string();
+pub(super) fn without_checkout(text: &str, context: &ToolContext) -> String {
+    let root = context.workspace.root().display().to_string();
     text.replace(&format!("file://{root}/"), "").replace(&format!("{root}/"), "").replace(&root, ".")
 }
 
 /// Leaves out what nested packages report themselves, and what tells one checkout from another.
-pub(super) fn tidy(run: &mut TestRun, site: &Site, opaque_below: &[RepoPath]) {
-    let reporting = || site.package.nested.iter().filter(|root| !opaque_below.contains(root));
+pub(super) fn tidy(run: &mut TestRun, context: &ToolContext, opaque_below: &[RepoPath]) {
+    let reporting = || context.package.nested.iter().filter(|root| !opaque_below.contains(root));
     let is_own = |path: &RepoPath| !reporting().any(|root| path.is_under(root.as_str()));
     run.results.retain(|result| is_own(&result.id.file));
     run.load_failures.retain(|failure| is_own(&failure.scope));
-    let root = site.workspace.root().display().to_string();
+    let root = context.workspace.root().display().to_string();
     for TestResult { id, .. } in &mut run.results {
         for title in id.groups.iter_mut().chain([&mut id.name]).chain(&mut id.case).filter(|at| at.contains(&root)) {
             *title = title.replace(&root, CHECKOUT);
         }
     }
     if let Some(cause) = &mut run.cut_short {
-        *cause = without_checkout(cause, site);
+        *cause = without_checkout(cause, context);
     }
     let failures = run.results.iter_mut().filter_map(|result| result.failure.as_mut());
     for failure in failures.chain(run.load_failures.iter_mut().map(|load| &mut load.failure)) {
-        failure.message = without_checkout(&failure.message, site);
-        failure.trace = without_checkout(&failure.trace, site);
+        failure.message = without_checkout(&failure.message, context);
+        failure.trace = without_checkout(&failure.trace, context);
     }
 }
 

@@ -1,13 +1,12 @@
 //! Runs tools at any commit, joins their results to the parsed tests, and compares two runs.
 //!
-//! A [`Lab`] holds what all runs share. A [`Checkout`] is one commit in it, checked out and installed only once a
+//! A [`RunContext`] holds what all runs share. A [`Checkout`] is one commit in it, checked out and installed only once a
 //! result is missing from the cache. A [`Unit`] is a package and its tools.
 
 mod cases;
 mod checkout;
 mod interruption;
 pub(crate) mod join;
-mod lab;
 mod lookup;
 pub mod mapping;
 mod obstacle;
@@ -16,6 +15,7 @@ mod patched_checkout;
 mod recovery;
 pub(crate) mod renames;
 mod reruns;
+mod run_context;
 mod schedule;
 mod significance;
 mod stability;
@@ -24,13 +24,13 @@ mod unit;
 
 pub use checkout::Checkout;
 pub use interruption::{Cause, Interruption, Watched, confirmation_limit, suspicion_limit};
-pub use lab::{Lab, Setup};
 pub use lookup::{by_definition, fails_to_load};
 pub use obstacle::{Attempt, Obstacle, ObstacleKind, RunError};
 pub use pairing::{Pair, Side, pair, pair_where};
 pub use patched_checkout::{FileEdit, Overlay, OverlayError, PatchedCheckout};
 pub use recovery::{ExpectedTest, Reference, run_past_interruptions};
 pub use reruns::{Rerun, Rerunner, Scope};
+pub use run_context::{RunContext, Setup};
 pub use schedule::{Budget, OutOfTime, Preemption, Schedule};
 pub use stability::{Candidate, Comparison, FailureRates, Rate, RerunPlan, Stability, compare, stability};
 pub use suite_run::{Instance, StoppedTest, SuiteRun};

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::engine::model::GapKind;
 use crate::engine::model::test_run::excerpt;
 use crate::engine::tools::ToolError;
 use crate::engine::tools::executor::{Ending, ExecError};
@@ -36,14 +37,13 @@ pub enum ObstacleKind {
 }
 
 impl ObstacleKind {
-    /// Its name as a gap's kind.
-    pub fn name(self) -> &'static str {
+    pub fn gap_kind(self) -> GapKind {
         match self {
-            Self::Install => "install-failed",
-            Self::Missing => "tool-missing",
-            Self::TimedOut => "timed-out",
-            Self::OverLimit => "over-limit",
-            Self::Unreadable => "unreadable-output",
+            Self::Install => GapKind::InstallFailed,
+            Self::Missing => GapKind::ToolMissing,
+            Self::TimedOut => GapKind::TimedOut,
+            Self::OverLimit => GapKind::OverLimit,
+            Self::Unreadable => GapKind::UnreadableOutput,
         }
     }
 }

@@ -43,7 +43,7 @@ pub struct PatchedCheckout<'a> {
 
 impl<'a> PatchedCheckout<'a> {
     pub fn new(checkout: Checkout<'a>, schedule: &'a Schedule, overlay: Overlay) -> Self {
-        let units = checkout.lab.units(checkout.index().snapshot());
+        let units = checkout.run_context.units(checkout.index().snapshot());
         Self { checkout, units, schedule, overlay, is_overlay_applied: Cell::new(false) }
     }
 
@@ -80,10 +80,10 @@ impl<'a> PatchedCheckout<'a> {
         if self.is_overlay_applied.replace(true) {
             return Ok(());
         }
-        if self.checkout.lab.setup.install.is_none() {
+        if self.checkout.run_context.setup.install.is_none() {
             for (unit, tool) in tools {
                 // If the install fails, the run itself reports that.
-                let _ = self.checkout.with_site(unit, tool, |_| Ok(()))?;
+                let _ = self.checkout.with_tool_context(unit, tool, |_| Ok(()))?;
             }
         }
         for entry in &self.overlay.borrowed {

@@ -1,4 +1,4 @@
-use super::Lab;
+use super::RunContext;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::custom::CustomTool;
@@ -10,7 +10,7 @@ pub struct Unit<'a> {
     pub package: Package,
     pub runner: Option<&'a dyn Runner>,
     pub checkers: Vec<&'a dyn Checker>,
-    origin: Origin,
+    origin: UnitSource,
     /// The nested packages whose own runners do not say what they ran.
     pub(super) opaque_below: Vec<RepoPath>,
     /// What must be installed first, the package itself last.
@@ -18,13 +18,13 @@ pub struct Unit<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Origin {
+enum UnitSource {
     Detected(Ecosystem),
     /// The place of its command among those of the settings.
     Settings(usize),
 }
 
-impl Lab<'_> {
+impl RunContext<'_> {
     /// The units of a commit. Nothing is run.
     pub fn units(&self, snapshot: &Snapshot) -> Vec<Unit<'_>> {
         let detected = tools::detect(snapshot);
@@ -39,7 +39,7 @@ impl Lab<'_> {
                 package: found.package.clone(),
                 runner: found.runner.filter(|_| self.setup.tests.is_none()),
                 checkers: found.checkers.iter().copied().filter(is_detected).collect(),
-                origin: Origin::Detected(found.ecosystem),
+                origin: UnitSource::Detected(found.ecosystem),
                 opaque_below: found.package.nested.iter().filter(|root| is_opaque(root)).cloned().collect(),
                 installs: vec![(found.ecosystem, found.package.root.clone())],
             }
@@ -63,7 +63,7 @@ impl<'a> Unit<'a> {
             package,
             runner: tool.kind.is_none().then_some(tool),
             checkers: Vec::from_iter(tool.kind.map(|_| tool as &dyn Checker)),
-            origin: Origin::Settings(place),
+            origin: UnitSource::Settings(place),
             opaque_below: Vec::new(),
             installs,
         })
@@ -72,8 +72,8 @@ impl<'a> Unit<'a> {
     /// Whether the two are of one ecosystem, or stand for the same command.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self.origin, other.origin) {
-            (Origin::Detected(own), Origin::Detected(other)) => own == other,
-            (Origin::Settings(own), Origin::Settings(other)) => own == other,
+            (UnitSource::Detected(own), UnitSource::Detected(other)) => own == other,
+            (UnitSource::Settings(own), UnitSource::Settings(other)) => own == other,
             _ => false,
         }
     }
@@ -81,8 +81,8 @@ impl<'a> Unit<'a> {
     /// Whether the file is source code in this unit's language. A command of the settings may speak any.
     pub fn speaks(&self, file: &RepoPath) -> bool {
         match self.origin {
-            Origin::Detected(ecosystem) => ecosystem.extensions.contains(&file.extension()),
-            Origin::Settings(_) => true,
+            UnitSource::Detected(ecosystem) => ecosystem.extensions.contains(&file.extension()),
+            UnitSource::Settings(_) => true,
         }
     }
 

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 
 use super::words::has_word;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::model::{Gap, Location};
+use crate::engine::model::{Gap, GapKind, Location};
 use crate::engine::repo::{Hunk, RepoError};
 use crate::engine::syntax::Unreadable;
 use crate::engine::syntax::facts::{Binding, SymbolKind};
@@ -150,7 +150,7 @@ fn in_file(impact: &Impact, file: &FileImpact, gaps: &mut Vec<Gap>) -> Result<Ve
         Ok(signs) => signs,
         Err(cause) => {
             let message = format!("The {lines} lines of `{}` were not searched for risks: {cause}.", file.path());
-            gaps.push(Gap::new("unchecked-risks", message));
+            gaps.push(Gap::new(GapKind::UncheckedRisks, message));
             Vec::new()
         }
     };

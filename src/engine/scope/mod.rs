@@ -20,7 +20,7 @@ pub use findings::{
 pub use settings::Settings;
 
 use crate::engine::index::Impact;
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 use crate::engine::repo::Snapshot;
 use crate::engine::requirements::{Catalog, Trace};
 use crate::engine::selection::Selection as NeededTests;
@@ -79,7 +79,7 @@ fn without_runner(commands: &SelectionCommands) -> Option<Gap> {
     let (first, others) = commands.without_runner.split_first()?;
     let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
     Some(Gap::new(
-        "no-runner",
+        GapKind::NoRunner,
         format!("No command runs `{first}`{others}: no runner was detected. Run them your own way."),
     ))
 }

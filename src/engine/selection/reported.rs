@@ -7,7 +7,7 @@ use super::indirect::changed_code;
 use super::picks::Picks;
 use crate::engine::index::{Impact, Index};
 use crate::engine::model::test_run::DOCTESTS;
-use crate::engine::model::{Gap, TestId};
+use crate::engine::model::{Gap, GapKind, TestId};
 use crate::engine::syntax::layout::FileId;
 
 /// Selects each such test whose file the change may reach. Those whose file is unknown are a gap.
@@ -40,7 +40,7 @@ pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Op
          select. Run the whole suite to be sure.",
         first.name
     );
-    Some(Gap::new("unlisted-tests", message))
+    Some(Gap::new(GapKind::UnlistedTests, message))
 }
 
 /// Whether another rule decides on the test: the map knows it, it is a doctest, or a computed title stands for it.

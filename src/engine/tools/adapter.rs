@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::package::shell_words;
-use super::{Finding, Package, Site, ToolError};
+use super::{Finding, Package, ToolContext, ToolError};
 use crate::engine::model::test_run::{TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 
@@ -65,10 +65,10 @@ pub struct PartialRun {
 pub trait Runner: Tool {
     /// Runs the chosen tests, or with `None` all of them, on past failures and in the same order each time.
     /// Running more than was chosen is allowed. A failed build is a result, not an error.
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError>;
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError>;
 
     /// Reads what a run at this site left behind after it hung or crashed. `None` if it shows that the run ended in order.
-    fn partial_run(&self, site: &Site) -> Option<PartialRun>;
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun>;
 
     /// Whether it can run one test alone, which tracking down a hang or a crash needs.
     fn can_isolate(&self) -> bool {
@@ -122,5 +122,5 @@ pub trait Checker: Tool {
     }
 
     /// All findings, uncapped, changing no source file. `files` is given only to a tool that works file by file.
-    fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError>;
+    fn check(&self, context: &ToolContext, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError>;
 }

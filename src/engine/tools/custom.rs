@@ -6,7 +6,7 @@ use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
 
 use super::executor::{Command, Ending, Finished};
-use super::{CheckKind, Checker, Chosen, Finding, Package, PartialRun, Runner, Site, Tool, ToolError, formats};
+use super::{CheckKind, Checker, Chosen, Finding, Package, PartialRun, Runner, Tool, ToolContext, ToolError, formats};
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
 
@@ -28,29 +28,29 @@ impl CustomCommand {
     }
 
     /// Runs the command, and finds its reports. Any that were there before would be taken for its results.
-    fn reports(&self, site: &Site) -> Result<(Finished, Vec<PathBuf>), ToolError> {
+    fn reports(&self, context: &ToolContext) -> Result<(Finished, Vec<PathBuf>), ToolError> {
         let Some(pattern) = &self.report else {
-            let printed = site.scratch().join("report");
-            return Ok((site.run(Command::shell(&self.command).stdout_to(&printed))?, vec![printed]));
+            let printed = context.scratch().join("report");
+            return Ok((context.run(Command::shell(&self.command).stdout_to(&printed))?, vec![printed]));
         };
-        matching_files(site, pattern).iter().try_for_each(|stale| site.workspace.remove(stale))?;
-        let finished = site.run(Command::shell(&self.command))?;
-        match matching_files(site, pattern) {
+        matching_files(context, pattern).iter().try_for_each(|stale| context.workspace.remove(stale))?;
+        let finished = context.run(Command::shell(&self.command))?;
+        match matching_files(context, pattern) {
             reports if reports.is_empty() => Err(ToolError::unreadable(&finished, format!("there is no `{pattern}`"))),
             reports => Ok((finished, reports)),
         }
     }
 }
 
-fn matching_files(site: &Site, pattern: &str) -> Vec<PathBuf> {
-    let pattern = site.package.path(pattern);
+fn matching_files(context: &ToolContext, pattern: &str) -> Vec<PathBuf> {
+    let pattern = context.package.path(pattern);
     let Some(wildcard) = pattern.as_str().find('*') else {
-        return Vec::from_iter(Some(site.absolute(&pattern)).filter(|file| site.workspace.open(file).is_ok()));
+        return Vec::from_iter(Some(context.absolute(&pattern)).filter(|file| context.workspace.open(file).is_ok()));
     };
     let Ok(glob) = GlobBuilder::new(pattern.as_str()).literal_separator(true).build() else { return Vec::new() };
     let (glob, top) = (glob.compile_matcher(), RepoPath::new(&pattern.as_str()[..=wildcard]).parent());
-    let mut files = site.workspace.files(&site.absolute(&top));
-    files.retain(|file| file.strip_prefix(site.workspace.root()).is_ok_and(|inside| glob.is_match(inside)));
+    let mut files = context.workspace.files(&context.absolute(&top));
+    files.retain(|file| file.strip_prefix(context.workspace.root()).is_ok_and(|inside| glob.is_match(inside)));
     files
 }
 
@@ -76,20 +76,20 @@ impl Tool for CustomTool {
 }
 
 impl Runner for CustomTool {
-    fn run(&self, site: &Site, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let (finished, reports) = self.command.reports(site)?;
+    fn run(&self, context: &ToolContext, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (finished, reports) = self.command.reports(context)?;
         let was_killed = matches!(finished.ending, Ending::Exited(129..=159));
         let mut run =
             TestRun { cut_short: was_killed.then(|| format!("it {}", finished.ending)), ..TestRun::default() };
         for report in reports {
-            let part = formats::junit::results(site, &report, &finished)?;
+            let part = formats::junit::results(context, &report, &finished)?;
             run.results.extend(part.results);
             run.load_failures.extend(part.load_failures);
         }
         Ok(run)
     }
 
-    fn partial_run(&self, _: &Site) -> Option<PartialRun> {
+    fn partial_run(&self, _: &ToolContext) -> Option<PartialRun> {
         None
     }
 
@@ -112,9 +112,9 @@ impl Checker for CustomTool {
         false
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let (finished, reports) = self.command.reports(site)?;
-        let parts = reports.iter().map(|report| formats::sarif::findings(site, report, &finished));
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let (finished, reports) = self.command.reports(context)?;
+        let parts = reports.iter().map(|report| formats::sarif::findings(context, report, &finished));
         let findings = parts.collect::<Result<Vec<_>, _>>()?.concat();
         if findings.is_empty() && !finished.succeeded() {
             return Err(ToolError::unreadable(&finished, "it holds no finding that would explain that"));

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::context::parse_json;
 use super::executor::{Finished, Watch};
-use super::site::parse_json;
-use super::{PartialRun, Site, ToolError};
+use super::{PartialRun, ToolContext, ToolError};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 
@@ -59,22 +59,22 @@ struct Event {
     retried: bool,
 }
 
-pub(super) fn file(site: &Site) -> PathBuf {
-    site.scratch().join("events.jsonl")
+pub(super) fn file(context: &ToolContext) -> PathBuf {
+    context.scratch().join("events.jsonl")
 }
 
 /// The report grows with each test, so it shows progress.
-pub(super) fn watch(site: &Site) -> Watch {
-    Watch::file(file(site))
+pub(super) fn watch(context: &ToolContext) -> Watch {
+    Watch::file(file(context))
 }
 
-pub(super) fn read(site: &Site, finished: &Finished) -> Result<TestRun, ToolError> {
-    let report = Report::open(site).and_then(|report| report.into_run(&finished.ending.to_string()));
+pub(super) fn read(context: &ToolContext, finished: &Finished) -> Result<TestRun, ToolError> {
+    let report = Report::open(context).and_then(|report| report.into_run(&finished.ending.to_string()));
     report.map_err(|cause| ToolError::unreadable(finished, cause))
 }
 
-pub(super) fn partial_run(site: &Site) -> Option<PartialRun> {
-    let report = Report::open(site).ok()?;
+pub(super) fn partial_run(context: &ToolContext) -> Option<PartialRun> {
+    let report = Report::open(context).ok()?;
     let is_unfinished = !report.has_ended || !report.running.is_empty() || !report.open_files.is_empty();
     is_unfinished.then(|| PartialRun {
         finished: report.run.results,
@@ -93,9 +93,9 @@ struct Report {
 }
 
 impl Report {
-    fn open(site: &Site) -> Result<Self, String> {
-        let report = site.workspace.open(&file(site)).map_err(|_| "none was written")?;
-        Self::parse(report, |file| site.repo_path(file).unwrap_or_else(|| site.package.root.clone()))
+    fn open(context: &ToolContext) -> Result<Self, String> {
+        let report = context.workspace.open(&file(context)).map_err(|_| "none was written")?;
+        Self::parse(report, |file| context.repo_path(file).unwrap_or_else(|| context.package.root.clone()))
     }
 
     fn parse(lines: impl BufRead, locate: impl Fn(&str) -> RepoPath) -> Result<Self, String> {

@@ -3,6 +3,7 @@
 //! An adapter describes commands and reads results. Processes, limits and installs belong to the [`executor`].
 
 mod adapter;
+mod context;
 pub mod coverage;
 pub mod custom;
 mod events;
@@ -20,12 +21,11 @@ mod python;
 mod registry;
 mod ruby;
 mod rust;
-mod site;
 mod toolset;
 
 pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
+pub use context::{RunMode, ToolContext, ToolError};
 pub use finding::{Finding, Severity};
 pub use package::Package;
 pub use registry::{Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around};
-pub use site::{RunMode, Site, ToolError};
 pub use toolset::{Ecosystem, Toolset};

@@ -3,6 +3,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::markdown::CUT_NOTICE;
 use super::*;
+use crate::engine::model::GapKind;
 
 /// Text made of all that Markdown, GitHub or a terminal would act on.
 fn awkward() -> impl Strategy<Value = String> {
@@ -122,7 +123,7 @@ fn a_report_reads_well_in_both_forms() {
     document.paragraph(strong(plural(2, "test")) + " for " + untrusted("tax, as @ann asks."));
     document.section("Nothing", |section| _ = section.list(Vec::<Text>::new()));
     document.table(["Test", "Tier"], [[code("test_total"), "unit".into()]]);
-    document.gaps(&[Gap::new("unparsed-file", "`a b.py` is over 2 MB.")]);
+    document.gaps(&[Gap::new(GapKind::UnparsedFile, "`a b.py` is over 2 MB.")]);
     let markdown = "**2 tests** for tax, as `@ann` asks.\n\n| Test | Tier |\n|---|---|\n| `test_total` | unit |\n\n\
                     ### Not checked\n\n- `a b.py` is over 2 MB.\n";
     let terminal = "2 tests for tax, as @ann asks.\n\nTest        Tier\ntest_total  unit\n\n\

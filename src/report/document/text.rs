@@ -9,11 +9,11 @@ use super::escape;
 /// still acts on a mention or a commit's hash.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Text {
-    pub(super) pieces: Vec<Piece>,
+    pub(super) pieces: Vec<Span>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Piece {
+pub(super) struct Span {
     pub style: Style,
     /// Printable, and on one line.
     pub content: String,
@@ -67,7 +67,7 @@ pub fn plural_as(count: usize, one: &str, many: &str) -> String {
 impl Text {
     fn of(style: Style, content: impl Display) -> Self {
         let content = escape::one_line(&content.to_string());
-        Self { pieces: if content.is_empty() { Vec::new() } else { vec![Piece { style, content }] } }
+        Self { pieces: if content.is_empty() { Vec::new() } else { vec![Span { style, content }] } }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -90,7 +90,7 @@ impl Text {
 
     /// For a terminal, and for fields that GitHub does not read as Markdown, such as a check's title.
     pub fn plain(&self) -> String {
-        let plain = |piece: &Piece| match &piece.style {
+        let plain = |piece: &Span| match &piece.style {
             Style::Link(url) => format!("{} ({url})", piece.content),
             _ => piece.content.clone(),
         };

@@ -2,6 +2,7 @@
 
 use super::{Room, list_some};
 use crate::engine::guard::GuardReport;
+use crate::engine::model::GapKind;
 use crate::report::document::{Document, Text, code, plural};
 
 pub(super) fn sides(report: &GuardReport) -> Text {
@@ -14,7 +15,7 @@ pub(super) fn sides(report: &GuardReport) -> Text {
 
 pub(super) fn notes(document: &mut Document, report: &GuardReport, room: Room) {
     if report.is_from_ci && report.tests.blocking_failures().next().is_some() {
-        let older = report.gaps.iter().any(|gap| gap.kind == "older-baseline");
+        let older = report.gaps.iter().any(|gap| gap.kind == GapKind::OlderBaseline);
         document.paragraph(
             Text::from("These failures come from CI, and were not reproduced by Sprag.")
                 + if older { " The base has no results, so an ancestor's were used." } else { "" },

@@ -162,7 +162,7 @@ pub fn json(report: &GuardReport) -> impl Serialize {
         .iter()
         .map(|test| Flaky { test: TestRow::new(&test.id, test.line), only_on_head: test.is_only_on_head });
     let doubts =
-        report.doubts.iter().map(|at| Doubt { kind: &at.gap.kind, message: &at.gap.message, output: &at.output });
+        report.doubts.iter().map(|at| Doubt { kind: at.gap.kind.name(), message: &at.gap.message, output: &at.output });
     let known = report.known_flakes.iter();
     let known = known.map(|(id, record)| KnownFlake { id: id.to_string(), flakes: record.flakes, runs: record.runs });
     Body {

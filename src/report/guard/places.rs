@@ -9,7 +9,7 @@ use crate::engine::tools::Severity;
 use crate::report::document::{Document, Text, code, plural, strong};
 
 /// A review comment on the line that is to blame.
-pub struct Remark {
+pub struct LineComment {
     pub location: Location,
     /// The same for the same finding, wherever its line has moved.
     pub key: String,
@@ -24,7 +24,7 @@ pub struct Annotation {
 }
 
 /// One for each line that is suspected of regressions without a proof, then one for each new error.
-pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<Remark> {
+pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
     let mut blamed: Vec<(Location, Vec<&FailedTest>)> = Vec::new();
     for test in report.tests.regressions.iter().filter(|test| test.waiver.is_none()) {
         let Some(location) = blamed_line(test).filter(|_| proofs::proof_of(proofs, test).is_none()) else { continue };
@@ -33,7 +33,7 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<Remark> {
             None => blamed.push((location, vec![test])),
         }
     }
-    let mut remarks: Vec<Remark> =
+    let mut remarks: Vec<LineComment> =
         blamed.into_iter().map(|(location, tests)| of_regressions(location, &tests)).collect();
     for (kind, changes) in [("type", &report.types), ("lint", &report.lint)] {
         let mut seen = std::collections::HashMap::<String, usize>::new();
@@ -44,7 +44,7 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<Remark> {
             let occurrence = seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
             let words =
                 strong(format!("New {kind} error")) + " from " + code(tool) + ": " + findings::description(error);
-            Remark { location: place(error), key: format!("{key} {occurrence}"), body: Document::saying(words) }
+            LineComment { location: place(error), key: format!("{key} {occurrence}"), body: Document::saying(words) }
         }));
     }
     remarks
@@ -56,9 +56,9 @@ pub(super) fn blamed_line(test: &FailedTest) -> Option<Location> {
     Some(Location::new(first.file.clone(), first.line?))
 }
 
-fn of_regressions(location: Location, tests: &[&FailedTest]) -> Remark {
+fn of_regressions(location: Location, tests: &[&FailedTest]) -> LineComment {
     let body = blame(strong(format!("Suspected of breaking {}.", plural(tests.len(), "test"))), tests);
-    Remark { key: format!("regression {} {}", location.file, tests[0].id.definition()), location, body }
+    LineComment { key: format!("regression {} {}", location.file, tests[0].id.definition()), location, body }
 }
 
 /// Tests that fail for one place, with the first one's evidence.

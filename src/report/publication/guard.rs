@@ -1,4 +1,4 @@
-use super::{Annotation, CheckResult, Conclusion, Level, Remark};
+use super::{Annotation, CheckResult, Conclusion, InlineComment, Level};
 use crate::engine::analyst::Proof;
 use crate::engine::guard::{FailedTest, GuardReport, Verdict};
 use crate::engine::model::{Location, RepoPath, TestId};
@@ -53,9 +53,9 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
 }
 
 /// Of all but the proved regressions.
-fn remarks(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<Remark> {
+fn remarks(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<InlineComment> {
     let in_diff = wording::remarks(report, proofs).into_iter().filter(|remark| is_changed(change, &remark.location));
-    let remark = |remark: wording::Remark| {
+    let remark = |remark: wording::LineComment| {
         // With each of its tests as a key, it stays the same comment while they are mended one by one.
         let Location { file, line } = remark.location;
         let is_blamed = |test: &&FailedTest| {
@@ -64,7 +64,7 @@ fn remarks(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<Remar
         };
         let tests = report.tests.blocking_failures().filter(|_| remark.key.starts_with("regression")).filter(is_blamed);
         let keys: Vec<String> = tests.map(|test| regression_key(&file, &test.id)).collect();
-        Remark::new(file, line, keys.into_iter().chain([remark.key]), &remark.body)
+        InlineComment::new(file, line, keys.into_iter().chain([remark.key]), &remark.body)
     };
     in_diff.take(MOST_REMARKS).map(remark).collect()
 }

@@ -15,9 +15,9 @@ mod summary;
 
 pub use guard::{guard, proved};
 pub use notices::{
-    REFUSED, awaits_leave, cannot_execute, closed, failed, first_release, not_set_up, skipped, superseded,
+    REFUSED, awaits_approval, cannot_execute, closed, failed, first_release, not_set_up, skipped, superseded,
 };
-pub use remark::Remark;
+pub use remark::InlineComment;
 pub use result::{Annotation, Check, CheckResult, Conclusion, Level, Progress};
 pub use scan::scan;
 pub use scope::scope;

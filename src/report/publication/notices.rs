@@ -48,11 +48,11 @@ pub fn cannot_execute(cause: &str) -> CheckResult {
     notice(Conclusion::ActionRequired, "The tests were not run", sentence(cause))
 }
 
-pub fn awaits_leave() -> CheckResult {
+pub fn awaits_approval() -> CheckResult {
     let how = Text::from("This code comes from a fork. To run it in the sandbox, comment ")
         + code("/sprag guard")
         + " or press “Run the tests” on the guard's check.";
-    CheckResult { awaits_leave: true, ..notice(Conclusion::ActionRequired, "The tests wait for a maintainer", how) }
+    CheckResult { awaits_approval: true, ..notice(Conclusion::ActionRequired, "The tests wait for a maintainer", how) }
 }
 
 /// The guard has never worked on this repository, and the base is why.

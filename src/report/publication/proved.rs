@@ -1,6 +1,6 @@
 //! Remarks on the lines that were proved to cause regressions.
 
-use super::Remark;
+use super::InlineComment;
 use super::guard::{is_changed, regression_key};
 use crate::engine::analyst::{Proof, Replacement};
 use crate::engine::guard::{FailedTest, GuardReport};
@@ -14,7 +14,7 @@ use crate::report::guard::{self as wording, proofs};
 const CONTEXT: u32 = 3;
 
 /// `None` if the diff shows none of the guilty lines.
-pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Option<Remark> {
+pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Option<InlineComment> {
     let tests: Vec<&FailedTest> = report.tests.regressions.iter().filter(|at| proof.tests.contains(&at.id)).collect();
     let suspected = tests[0].suspects.iter().filter(|suspect| proofs::is_proved(suspect, &proof.cause));
     let suspected = suspected.filter_map(|suspect| Some(Location::new(suspect.file.clone(), suspect.line?)));
@@ -29,7 +29,7 @@ pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Op
     let finding = wording::blame(strong(format!("This change breaks {}.", plural(tests.len(), "test"))), &tests);
     let mut text = finding.clone();
     text.paragraph(proofs::places(&proof.cause) + ".").append(proofs::fix(&proof.cause, false));
-    let remark = Remark::new(file.clone(), line, keys, &text).proved();
+    let remark = InlineComment::new(file.clone(), line, keys, &text).proved();
 
     let fix = proofs::offered_fix(&proof.cause).filter(|fix| fix.is_verified);
     let suggestion = fix.and_then(|fix| {

@@ -12,7 +12,7 @@ const LONGEST_TEXT: usize = 6_000;
 
 /// A review comment on the changed line that is to blame for some findings.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Remark {
+pub struct InlineComment {
     pub file: RepoPath,
     pub line: u32,
     /// If it stands on several lines, of which `line` is the last.
@@ -28,7 +28,7 @@ pub struct Remark {
     suggestion: Option<String>,
 }
 
-impl Remark {
+impl InlineComment {
     /// Each finding is named by what stays the same while lines move.
     pub fn new(file: RepoPath, line: u32, findings: impl IntoIterator<Item = String>, text: &Document) -> Self {
         let mut keys: Vec<String> = findings.into_iter().map(|name| hex::encode(&Sha256::digest(name)[..5])).collect();

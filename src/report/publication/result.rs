@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::Remark;
+use super::InlineComment;
 use crate::engine::model::{Location, RepoPath, TestId};
 use crate::report::document::{Document, Text, code, message, strong};
 
@@ -140,7 +140,7 @@ pub struct CheckResult {
     pub report: String,
     pub annotations: Vec<Annotation>,
     /// `None` if the check came to no verdict, so that earlier remarks stand.
-    pub remarks: Option<Vec<Remark>>,
+    pub remarks: Option<Vec<InlineComment>>,
     /// The tests that `/sprag accept` can waive.
     pub acceptable: Vec<TestId>,
     /// The tests that the guard saw fail on the head, for the scope.
@@ -150,7 +150,7 @@ pub struct CheckResult {
     #[serde(default)]
     pub is_not_set_up: bool,
     /// A maintainer can let the code run, with a button.
-    pub awaits_leave: bool,
+    pub awaits_approval: bool,
     /// It is the scope's, and a test that is missing or fails blocks it.
     pub is_blocked: bool,
     /// It replaces the result with which its check run was completed.
@@ -170,7 +170,7 @@ impl CheckResult {
             acceptable: Vec::new(),
             failing: Vec::new(),
             is_not_set_up: false,
-            awaits_leave: false,
+            awaits_approval: false,
             is_blocked: false,
             is_amended: false,
             brief: Brief::default(),

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::wording::{self, Subject};
+use super::wording::{self, FindingTopic};
 use crate::engine::scope::{AreaScope, Attribution, RequirementScope, ScopeReport};
 use crate::report::json::TestRow;
 
@@ -111,8 +111,10 @@ pub fn json(report: &ScopeReport) -> impl Serialize {
         reason: wording::purpose(purpose),
         result: selection.outcomes.get(&at).copied().map(wording::outcome),
     };
-    let files = changes.excluded.iter().map(|(file, why)| (Subject::Path(file), wording::exclusion(*why).to_owned()));
-    let areas = selection.areas_left_out.iter().map(|area| (Subject::Area(area), wording::AREA_LEFT_OUT.to_owned()));
+    let files =
+        changes.excluded.iter().map(|(file, why)| (FindingTopic::Path(file), wording::exclusion(*why).to_owned()));
+    let areas =
+        selection.areas_left_out.iter().map(|area| (FindingTopic::Area(area), wording::AREA_LEFT_OUT.to_owned()));
     Body {
         verdict: wording::verdict(report.verdict),
         range: Range {
@@ -176,10 +178,10 @@ fn attributions<'a>(report: &'a ScopeReport) -> Vec<Change<'a>> {
     rows
 }
 
-fn reasoned((subject, reason): (Subject<'_>, String)) -> Reasoned<'_> {
+fn reasoned((subject, reason): (FindingTopic<'_>, String)) -> Reasoned<'_> {
     match subject {
-        Subject::Path(path) => Reasoned { path: Some(path.as_str()), area: None, reason },
-        Subject::Area(area) => Reasoned { path: None, area: Some(area), reason },
+        FindingTopic::Path(path) => Reasoned { path: Some(path.as_str()), area: None, reason },
+        FindingTopic::Area(area) => Reasoned { path: None, area: Some(area), reason },
     }
 }
 

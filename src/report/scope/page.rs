@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::wording::{self, Subject};
+use super::wording::{self, FindingTopic};
 use crate::engine::model::Location;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::requirements::Tier;
@@ -228,8 +228,8 @@ fn risks(report: &ScopeReport) -> Vec<Text> {
     let mut groups: BTreeMap<String, (usize, Vec<Text>)> = BTreeMap::new();
     for (at, (subject, reason)) in wording::residual_risk(report).into_iter().enumerate() {
         groups.entry(reason).or_insert((at, Vec::new())).1.push(match subject {
-            Subject::Path(path) => code(path),
-            Subject::Area(area) => Text::from("area ") + code(area),
+            FindingTopic::Path(path) => code(path),
+            FindingTopic::Area(area) => Text::from("area ") + code(area),
         });
     }
     let mut groups = Vec::from_iter(groups);

@@ -77,13 +77,13 @@ pub fn coverage_gap(gap: &RequirementScope) -> &'static str {
     if gap.has_skipped_tests { "has only skipped tests" } else { "has no test" }
 }
 
-pub enum Subject<'a> {
+pub enum FindingTopic<'a> {
     Path(&'a RepoPath),
     Area(&'a str),
 }
 
 /// What nobody can vouch for, with one entry for each file and cause.
-pub fn residual_risk(report: &ScopeReport) -> Vec<(Subject<'_>, String)> {
+pub fn residual_risk(report: &ScopeReport) -> Vec<(FindingTopic<'_>, String)> {
     let mut files: BTreeMap<(&RepoPath, String), Vec<&Unattributed>> = BTreeMap::new();
     for change in &report.changes.unattributed {
         files.entry((&change.location.file, doubt(&change.reason))).or_default().push(change);
@@ -97,10 +97,10 @@ pub fn residual_risk(report: &ScopeReport) -> Vec<(Subject<'_>, String)> {
         };
         let is_unbounded = report.changes.widening.unbounded.contains(file);
         let reach = if is_unbounded { "; its reach is unknown, so the whole suite is selected" } else { "" };
-        risks.push((Subject::Path(file), format!("{what}{doubt}{reach}")));
+        risks.push((FindingTopic::Path(file), format!("{what}{doubt}{reach}")));
     }
     for area in &report.selection.areas {
-        let mut add = |reason| risks.push((Subject::Area(&area.name), reason));
+        let mut add = |reason| risks.push((FindingTopic::Area(&area.name), reason));
         if area.is_impacted() && area.tests().is_empty() {
             add("no test verifies this area".to_owned());
         }

@@ -93,7 +93,7 @@ pub struct Places<'a> {
     pub objects: &'a [PathBuf],
 }
 
-pub struct Walls {
+pub struct Isolation {
     bubblewrap: Bubblewrap,
     view: View,
     mirrors: Mirrors,
@@ -103,7 +103,7 @@ pub struct Walls {
     prlimit: Option<PathBuf>,
 }
 
-impl Walls {
+impl Isolation {
     pub fn new(bubblewrap: Bubblewrap, settings: &Settings, job: &Job) -> Self {
         let (host, mirrors) = (&settings.host, Mirrors::of(&settings.host));
         let hidden: Vec<_> = settings.hidden.iter().chain([&job.state_dir]).cloned().collect();

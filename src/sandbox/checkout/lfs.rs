@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::{Fetcher, Room};
-use crate::engine::model::{Gap, RepoPath};
+use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::repo::{Repository, Snapshot};
 use crate::sandbox::folder::Folder;
 
@@ -81,7 +81,7 @@ pub fn fill(
     Ok(missing.first().map(|first| {
         let others = if missing.len() > 1 { format!(" and {} more", missing.len() - 1) } else { String::new() };
         let cause = cause.as_deref().unwrap_or("The server did not send it");
-        Gap::new("missing-lfs-object", format!("The LFS content of `{first}`{others} is not here. {cause}."))
+        Gap::new(GapKind::MissingLfsObject, format!("The LFS content of `{first}`{others} is not here. {cause}."))
     }))
 }
 

@@ -11,7 +11,7 @@ use rustix::io::Errno;
 
 use super::bwrap;
 use super::folder::{Folder, remove_tree};
-use crate::engine::model::{CommitId, Gap, RepoPath};
+use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
 use crate::engine::repo::{Entry, EntryKind, RepoError, Repository, Snapshot};
 use crate::engine::tools::executor::{ExecError, Limit};
 
@@ -46,13 +46,13 @@ pub fn fill(
     snapshot: &Snapshot,
     root: &Path,
     fetcher: Option<&dyn Fetcher>,
-    is_walled: bool,
+    is_isolated: bool,
     disk: u64,
 ) -> Result<Filled, ExecError> {
     let mut filling = Filling {
         root: Folder(root.to_owned()),
         fetcher,
-        is_walled,
+        is_isolated,
         room: Room { limit: disk, used: 0 },
         filled: Filled::default(),
     };
@@ -80,7 +80,7 @@ struct Filling<'a> {
     room: Room,
     root: Folder,
     fetcher: Option<&'a dyn Fetcher>,
-    is_walled: bool,
+    is_isolated: bool,
     filled: Filled,
 }
 
@@ -98,7 +98,7 @@ impl Filling<'_> {
         let mut seen_objects = Vec::new();
         for objects in git_folder::with_alternates(objects) {
             let walled = Path::new(bwrap::OBJECTS).join(self.filled.object_folders.len().to_string());
-            seen_objects.push(if self.is_walled { walled } else { objects.clone() });
+            seen_objects.push(if self.is_isolated { walled } else { objects.clone() });
             self.filled.object_folders.push(objects);
         }
         git_folder::write(snapshot, &folder, &seen_objects)?;
@@ -116,7 +116,7 @@ impl Filling<'_> {
             if let Err(cause) = added {
                 self.filled
                     .gaps
-                    .push(Gap::new("missing-submodule", format!("The submodule `{path}` is empty: {cause}.")));
+                    .push(Gap::new(GapKind::MissingSubmodule, format!("The submodule `{path}` is empty: {cause}.")));
             }
         }
         Ok(())

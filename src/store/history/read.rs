@@ -3,7 +3,7 @@ use sqlx::any::AnyRow;
 use sqlx::{Any, Executor, Row};
 
 use crate::engine::history::ancestry::Visit;
-use crate::engine::history::{Names, RunInfo, Sheet};
+use crate::engine::history::{JobRun, Names, RunInfo};
 use crate::engine::model::CommitId;
 use crate::store::database::{damaged, decode};
 use crate::store::{RepoKey, Store, StoreError};
@@ -29,12 +29,12 @@ impl Store {
     }
 
     /// All but those of forks, without their details.
-    pub async fn history_sheets(&self, repository: &RepoKey) -> Result<Vec<Sheet>, StoreError> {
+    pub async fn history_sheets(&self, repository: &RepoKey) -> Result<Vec<JobRun>, StoreError> {
         let select = select_sheets!(" FROM history_sheets WHERE repository = $1 AND is_fork = 0 ORDER BY number");
         select.bind(repository.as_str()).fetch_all(&self.pool).await?.iter().map(sheet).collect()
     }
 
-    pub async fn history_sheets_at(&self, repository: &RepoKey, commit: CommitId) -> Result<Vec<Sheet>, StoreError> {
+    pub async fn history_sheets_at(&self, repository: &RepoKey, commit: CommitId) -> Result<Vec<JobRun>, StoreError> {
         let select = select_sheets!(
             ", COALESCE(details, '') FROM history_sheets s
              LEFT JOIN history_details d ON d.repository = s.repository AND d.sheet = s.number
@@ -43,7 +43,7 @@ impl Store {
         let rows = select.bind(repository.as_str()).bind(commit.to_string()).fetch_all(&self.pool).await?;
         let with_details = |row: &AnyRow| match row.try_get(10)? {
             "" => sheet(row),
-            details => Ok(Sheet { details: decode(details)?, ..sheet(row)? }),
+            details => Ok(JobRun { details: decode(details)?, ..sheet(row)? }),
         };
         rows.iter().map(with_details).collect()
     }
@@ -108,7 +108,7 @@ pub(super) async fn sources(
     stored.map_or_else(|| Ok(Vec::new()), |stored| decode(&stored))
 }
 
-fn sheet(row: &AnyRow) -> Result<Sheet, StoreError> {
+fn sheet(row: &AnyRow) -> Result<JobRun, StoreError> {
     let run = RunInfo {
         key: row.try_get(0)?,
         commit: row.try_get::<&str, _>(1)?.parse().map_err(damaged)?,
@@ -119,5 +119,5 @@ fn sheet(row: &AnyRow) -> Result<Sheet, StoreError> {
         is_fork: row.try_get::<i64, _>(6)? != 0,
         is_merge: row.try_get::<i64, _>(7)? != 0,
     };
-    Ok(Sheet { run, name: row.try_get(8)?, results: decode(row.try_get(9)?)?, details: Default::default() })
+    Ok(JobRun { run, name: row.try_get(8)?, results: decode(row.try_get(9)?)?, details: Default::default() })
 }

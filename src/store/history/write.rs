@@ -4,7 +4,7 @@ use serde::Serialize;
 use sqlx::AnyConnection;
 
 use super::read;
-use crate::engine::history::{Names, Sheet};
+use crate::engine::history::{JobRun, Names};
 use crate::store::database::{millis, now};
 use crate::store::{RepoKey, Store, StoreError};
 
@@ -17,7 +17,7 @@ pub struct Additions {
     /// The reports and artifacts that it is made of.
     pub sources: Vec<String>,
     pub names: Names,
-    pub sheets: Vec<Sheet>,
+    pub sheets: Vec<JobRun>,
 }
 
 impl Store {
@@ -67,7 +67,7 @@ async fn insert_sheet(
     connection: &mut AnyConnection,
     repository: &str,
     number: i64,
-    Sheet { run, name, results, details }: &Sheet,
+    JobRun { run, name, results, details }: &JobRun,
     suite: &str,
 ) -> Result<(), StoreError> {
     let insert = sqlx::query(

@@ -4,7 +4,7 @@ use super::{Effort, Investigators, Register, test_failure};
 use crate::engine::analyst::symptoms::ScannerError;
 use crate::engine::analyst::{Analysis, HeadContext, PassRate, RegressionFinder, TestFailure};
 use crate::engine::guard::{Counts, GuardReport};
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 use crate::engine::requirements::Trace;
 use crate::engine::tools::executor::Executor;
 use crate::workflow::{Comparison, WorkflowError, guard};
@@ -39,7 +39,7 @@ pub fn analyze(
     let mut gaps = guarded.gaps.clone();
     let is_asked = trigger != Trigger::Push;
     let metrics = if is_asked { investigators.measure(change.base, change.head, &mut gaps)? } else { Vec::new() };
-    let is_incomplete = !guarded.doubts.is_empty() || gaps.iter().any(|gap| gap.kind == "benchmark-failed");
+    let is_incomplete = !guarded.doubts.is_empty() || gaps.iter().any(|gap| gap.kind == GapKind::BenchmarkFailed);
     let investigator = investigators.for_tests();
     let mut finder = RegressionFinder::new(&investigator, &head_context, change.base, change.head);
     if change.base != change.head {
@@ -66,7 +66,7 @@ pub fn analyze(
         let entry = register.enter(context, regression, time)?;
         regression.id.clone_from(&entry.id);
         gaps.extend(
-            regression.bisection.gaps.iter().map(|gap| Gap::new(&gap.kind, format!("{}: {}", entry.id, gap.message))),
+            regression.bisection.gaps.iter().map(|gap| Gap::new(gap.kind, format!("{}: {}", entry.id, gap.message))),
         );
         entries.push(entry);
     }

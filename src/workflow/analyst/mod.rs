@@ -18,8 +18,8 @@ use crate::engine::analyst::risk::{self, RiskReport};
 use crate::engine::analyst::symptoms::FailingTest;
 use crate::engine::analyst::{Bisection, InvestigationError, Investigator, TestFailure};
 use crate::engine::guard::FailedTest;
-use crate::engine::model::{CommitId, Gap};
-use crate::engine::runs::{Lab, Preemption, Schedule};
+use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::runs::{Preemption, RunContext, Schedule};
 use crate::engine::tools::executor::Executor;
 
 /// The limits of an investigation.
@@ -88,7 +88,7 @@ fn metric_named<'a>(name: &str, metrics: &'a [Metric], gaps: &[Gap]) -> Result<&
         (None, []) => {
             let known = metrics.iter().map(|metric| format!(" There is `{}`.", metric.name)).take(5);
             let failures =
-                gaps.iter().filter(|gap| gap.kind == "benchmark-failed").map(|gap| format!(" {}", gap.message));
+                gaps.iter().filter(|gap| gap.kind == GapKind::BenchmarkFailed).map(|gap| format!(" {}", gap.message));
             format!(
                 "no command in the settings' `benchmarks` reports `{name}`.{}",
                 String::from_iter(known.chain(failures))
@@ -126,8 +126,8 @@ fn test_failure(test: &FailedTest) -> TestFailure {
 struct Investigators<'a> {
     context: &'a Context,
     benchmarks: Vec<Benchmark>,
-    test_lab: Lab<'a>,
-    benchmark_lab: Lab<'a>,
+    test_context: RunContext<'a>,
+    benchmark_context: RunContext<'a>,
     confidence: f64,
     schedule: Schedule,
 }
@@ -146,11 +146,12 @@ impl<'a> Investigators<'a> {
         };
         let benchmarks = Vec::from_iter(settings.benchmarks.iter().map(benchmark));
         let setup = settings.guard.for_runs();
-        let lab = |setup| Lab::new(setup, executor, &*context.cache, &*context.progress, &context.cancellation);
+        let run_context =
+            |setup| RunContext::new(setup, executor, &*context.cache, &*context.progress, &context.cancellation);
         Self {
             context,
-            benchmark_lab: lab(Benchmark::setup(&benchmarks, &setup)),
-            test_lab: lab(setup),
+            benchmark_context: run_context(Benchmark::setup(&benchmarks, &setup)),
+            test_context: run_context(setup),
             benchmarks,
             confidence: effort.confidence,
             schedule: Schedule::new(effort.time, effort.preemption, context.cache.clone()),
@@ -161,7 +162,7 @@ impl<'a> Investigators<'a> {
         Investigator {
             repository: &self.context.repository,
             indexer: self.context.indexer(),
-            lab: &self.test_lab,
+            run_context: &self.test_context,
             confidence: self.confidence,
             schedule: &self.schedule,
             unfixed: Default::default(),
@@ -169,7 +170,7 @@ impl<'a> Investigators<'a> {
     }
 
     fn for_benchmarks(&self) -> Investigator<'_> {
-        Investigator { lab: &self.benchmark_lab, ..self.for_tests() }
+        Investigator { run_context: &self.benchmark_context, ..self.for_tests() }
     }
 
     fn measure(&self, base: CommitId, head: CommitId, gaps: &mut Vec<Gap>) -> Result<Vec<Metric>, InvestigationError> {

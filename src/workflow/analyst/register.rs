@@ -10,7 +10,7 @@ use crate::engine::analyst::register::{self, Entry, EntryFile, Resolution};
 use crate::engine::analyst::symptoms::FailingTest;
 use crate::engine::analyst::{InvestigationError, Regression};
 use crate::engine::index::Index;
-use crate::engine::model::{CommitId, Gap, RepoPath, decode_text};
+use crate::engine::model::{CommitId, Gap, GapKind, RepoPath, decode_text};
 use crate::engine::repo::{Repository, Snapshot};
 use crate::workflow::{Context, SettingsSource, WorkflowError};
 
@@ -132,7 +132,7 @@ impl Register {
     /// Adds an entry from a file. The file overrides the database, except for a culprit or resolution that it lacks.
     fn take(&mut self, number: u32, file: &str, bytes: &[u8]) -> Option<String> {
         self.taken = self.taken.max(number);
-        let left_out = |cause: &String| Gap::new("invalid-entry", format!("`{file}` was left out: {cause}."));
+        let left_out = |cause: &String| Gap::new(GapKind::InvalidEntry, format!("`{file}` was left out: {cause}."));
         let mut written = Entry::parse(bytes).inspect_err(|cause| self.gaps.push(left_out(cause))).ok()?;
         if let Some(known) = self.entries.iter().find(|known| known.id == written.id && known.completes(&written)) {
             written.analysis = known.analysis.clone();
@@ -210,7 +210,7 @@ impl Register {
                 ("test" | "intermittent-test" | "test-in-suite", Err(_)) => {
                     let message =
                         format!("{} stays open, since `{name}` is gone. Set its `test_name` or `status`.", entry.id);
-                    self.gaps.push(Gap::new("lost-test", message));
+                    self.gaps.push(Gap::new(GapKind::LostTest, message));
                     false
                 }
                 ("benchmark" | "scanner", _) | (_, Err(_)) => false,

@@ -9,7 +9,7 @@ use crate::engine::guard::Source;
 use crate::engine::index::Index;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, RepoPath, TestId};
-use crate::engine::runs::{Checkout, Lab, SuiteRun};
+use crate::engine::runs::{Checkout, RunContext, SuiteRun};
 use crate::engine::tools::executor::{Executor, Trust};
 use crate::workflow::{Comparison, Context, SettingsSource, WorkflowError, history};
 
@@ -23,8 +23,8 @@ pub fn watch(
     let investigators = Investigators::new(context, settings, executor, effort.clone());
     let impact = comparison.impact()?;
     let mut register = Register::load(context, head, settings)?;
-    let before = cached_failures(&investigators.test_lab, impact.base()).unwrap_or_default();
-    if cached_failures(&investigators.test_lab, impact.head()).is_some_and(|now| now.is_subset(&before)) {
+    let before = cached_failures(&investigators.test_context, impact.base()).unwrap_or_default();
+    if cached_failures(&investigators.test_context, impact.head()).is_some_and(|now| now.is_subset(&before)) {
         register.close_fixed(&investigators, impact.head())?;
         return Ok(Vec::new());
     }
@@ -50,10 +50,10 @@ pub fn close_from_ci(context: &Context, tip: CommitId, settings: &SettingsSource
 }
 
 /// The tests that failed and the files that did not load in the commit's baseline, if this machine has all of it.
-fn cached_failures(lab: &Lab, index: &Index) -> Option<BTreeSet<Result<TestId, RepoPath>>> {
-    let checkout = Checkout::new(lab, index, Trust::Base, "");
+fn cached_failures(run_context: &RunContext, index: &Index) -> Option<BTreeSet<Result<TestId, RepoPath>>> {
+    let checkout = Checkout::new(run_context, index, Trust::Base, "");
     let mut failures = BTreeSet::new();
-    for unit in lab.units(index.snapshot()) {
+    for unit in run_context.units(index.snapshot()) {
         let Some(runner) = unit.runner else { continue };
         let run = checkout.recall::<SuiteRun>(&unit, runner, None)?.unwrap_or_default().run;
         failures

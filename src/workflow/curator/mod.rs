@@ -10,7 +10,7 @@ use crate::config::repository::RepoSettings;
 use crate::engine::curator::{self, Curation, Findings, Inputs, Pass, PassError, PassOptions};
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::history::{History, Origin};
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::requirements::Trace;
 use crate::engine::runs::Preemption;
 use crate::engine::tools::executor::Executor;
@@ -67,7 +67,9 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     let map = if has_long_history { map::load(context, commit)? } else { None };
     let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..data.inputs() })?;
     if has_long_history && map.is_none() {
-        findings.gaps.push(Gap::new("no-map", "Dead signal cannot be found without a coverage map. Run `sprag map`."));
+        findings
+            .gaps
+            .push(Gap::new(GapKind::NoMap, "Dead signal cannot be found without a coverage map. Run `sprag map`."));
     }
     findings.gaps.extend(data.gaps);
     // Free the index in the background, since that is slow for a large one.

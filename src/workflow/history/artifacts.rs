@@ -10,7 +10,7 @@ use super::keep::{Delivery, Wrapping, keep};
 use super::sources::{Contents, Limits, SourceError, Sources};
 use crate::engine::history::{Joiner, RunInfo, ancestry};
 use crate::engine::index::Index;
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::tools::formats::junit::JunitError;
 use crate::workflow::{Context, WorkflowError};
 
@@ -108,7 +108,7 @@ impl Importer {
         let (key, position) = (CiRun::key(self.run.id), ancestry::position(&context.repository, commit)?);
         let (branch, job) = (self.run.branch.clone(), self.run.job.clone());
         let run = RunInfo { key, commit, position, at, branch, job, is_fork, is_merge };
-        let gaps = troubles.into_iter().map(|trouble| Gap::new("unreadable-artifact", trouble)).collect();
+        let gaps = troubles.into_iter().map(|trouble| Gap::new(GapKind::UnreadableArtifact, trouble)).collect();
         let artifact = Wrapping { source: CiArtifact::source(id), name: &PASSING.replace_all(&name, "*"), gaps };
         keep(context, indexes[0], Delivery { run: &run, reports: &reports, artifact: Some(artifact) }).map(drop)
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::read::{nearest_runs, sheets_at, standing_of};
-use crate::engine::history::{JobResults, RunInfo, Sheet, ancestry};
+use crate::engine::history::{JobResults, JobRun, RunInfo, ancestry};
 use crate::engine::model::CommitId;
 use crate::workflow::{Comparison, WorkflowError};
 
@@ -24,7 +24,7 @@ pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
     let mut nearest = nearest_runs(context, base_commit)?;
     nearest.remove(RunInfo::OWN_JOB);
     let least = nearest.values().map(|(_, distance)| *distance).min();
-    let is_baseline = |sheet: &Sheet| !sheet.run.is_fork && !sheet.run.is_merge;
+    let is_baseline = |sheet: &JobRun| !sheet.run.is_fork && !sheet.run.is_merge;
     // What is known to be missing on the base itself.
     let mut base = sheets_at(context, base_commit)?;
     base.retain(|sheet| is_baseline(sheet) && !sheet.results.gaps.is_empty());
@@ -43,7 +43,7 @@ pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
 }
 
 /// A fork's only where there are no others. Of a workflow that ran on the push and on the pull request, the latter.
-fn head_sheets(comparison: &Comparison) -> Result<Vec<Sheet>, WorkflowError> {
+fn head_sheets(comparison: &Comparison) -> Result<Vec<JobRun>, WorkflowError> {
     let mut sheets = sheets_at(&comparison.context, comparison.change.head)?;
     sheets.retain(|sheet| sheet.run.job != RunInfo::OWN_JOB);
     if sheets.iter().any(|sheet| !sheet.run.is_fork) {

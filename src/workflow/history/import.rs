@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::keep::{Delivery, keep};
 use super::sources::{Contents, Limits, Sources};
 use crate::engine::history::{Imported, ImportedFile, Joiner, Report, RunInfo, Tally, ancestry};
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::workflow::{Context, WorkflowError};
 
 /// The run that reports belong to.
@@ -62,7 +62,7 @@ fn gaps(reports: &[Report], commit: CommitId) -> Vec<Gap> {
     let tallies: Vec<Tally> = reports.iter().map(Report::tally).collect();
     let mut gaps = Vec::new();
     if !tallies.is_empty() && tallies.iter().all(|tally| tally.total() == tally.skipped) {
-        gaps.push(Gap::new("no-tests-ran", "No tests ran."));
+        gaps.push(Gap::new(GapKind::NoTestsRan, "No tests ran."));
     }
     if let Some(first) = reports.iter().find_map(Report::first_unjoined) {
         let count: usize = tallies.iter().map(|tally| tally.unjoined).sum();
@@ -72,7 +72,7 @@ fn gaps(reports: &[Report], commit: CommitId) -> Vec<Gap> {
             commit.short(),
             first.to_string().trim_start_matches("::"),
         );
-        gaps.push(Gap::new("unjoined-results", message));
+        gaps.push(Gap::new(GapKind::UnjoinedResults, message));
     }
     gaps
 }

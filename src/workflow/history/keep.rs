@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::renames;
-use crate::engine::history::{Registrar, Report, RunInfo, Sheet, ancestry, lineage};
+use crate::engine::history::{JobRun, Registrar, Report, RunInfo, ancestry, lineage};
 use crate::engine::index::Index;
 use crate::engine::model::Gap;
 use crate::engine::model::history::Origin;
@@ -63,9 +63,9 @@ pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Resu
         };
         let new: Vec<&Report> = reports.iter().zip(&are_new).filter_map(|(at, is_new)| is_new.then_some(at)).collect();
         let mut registrar = Registrar::new(names);
-        let mut sheets = Sheet::of_reports(run, artifact.as_ref().map(|at| at.name), &new, &mut registrar);
+        let mut sheets = JobRun::of_reports(run, artifact.as_ref().map(|at| at.name), &new, &mut registrar);
         if let Some(Wrapping { name, gaps, .. }) = artifact.filter(|artifact| !artifact.gaps.is_empty()) {
-            sheets.extend(sheets.is_empty().then(|| Sheet::empty(run, name)));
+            sheets.extend(sheets.is_empty().then(|| JobRun::empty(run, name)));
             sheets[0].results.gaps = gaps;
         }
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));

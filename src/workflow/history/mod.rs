@@ -18,14 +18,16 @@ pub use show::show;
 pub use sources::Limits;
 
 use super::WorkflowError;
-use crate::engine::model::Gap;
+use crate::engine::model::{Gap, GapKind};
 
 /// For an analysis that can do without history. The cause goes to the log, since it may name the operator's machines.
 pub(super) fn or_gap<T: Default>(result: Result<T, WorkflowError>, gaps: &mut Vec<Gap>) -> Result<T, WorkflowError> {
     let Err(WorkflowError::Unavailable(cause)) = &result else { return result };
     tracing::warn!("test history is unavailable: {cause}");
-    let gap =
-        Gap::new("history-unavailable", "Earlier runs were left out, since their database failed. The log says why.");
+    let gap = Gap::new(
+        GapKind::HistoryUnavailable,
+        "Earlier runs were left out, since their database failed. The log says why.",
+    );
     gaps.extend((!gaps.contains(&gap)).then_some(gap));
     Ok(T::default())
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::renames;
-use crate::engine::history::{Archive, JobResults, Registrar, Sheet, ancestry, lineage, standing};
+use crate::engine::history::{Archive, JobResults, JobRun, Registrar, ancestry, lineage, standing};
 use crate::engine::index::Index;
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
@@ -70,7 +70,7 @@ pub fn last_failures(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowErr
     runs.sort_by_key(|(distance, ..)| *distance);
     let (head, mut failed, mut ran_later) = (comparison.impact()?.head(), BTreeSet::new(), BTreeSet::new());
     for on_commit in runs.chunk_by(|a, b| a.1 == b.1) {
-        let (commit, sheets): (_, Vec<Sheet>) =
+        let (commit, sheets): (_, Vec<JobRun>) =
             (on_commit[0].1, on_commit.iter().flat_map(|run| run.2.clone()).collect());
         let mut outcomes = outcomes(context, commit, &standing_of(context, &sheets)?)?;
         outcomes.retain(|(id, outcome)| *outcome != Outcome::Skipped && ran_later.insert(id.clone()));
@@ -125,11 +125,11 @@ pub(super) fn nearest_runs(
     Ok(if visits.is_empty() { BTreeMap::new() } else { ancestry::nearest(repository, commit, &visits) })
 }
 
-pub(super) fn sheets_at(context: &Context, commit: CommitId) -> Result<Vec<Sheet>, WorkflowError> {
+pub(super) fn sheets_at(context: &Context, commit: CommitId) -> Result<Vec<JobRun>, WorkflowError> {
     context.storage.read(async |store, key| store.history_sheets_at(key, commit).await)
 }
 
-pub(super) fn standing_of(context: &Context, sheets: &[Sheet]) -> Result<Vec<JobResults>, WorkflowError> {
+pub(super) fn standing_of(context: &Context, sheets: &[JobRun]) -> Result<Vec<JobResults>, WorkflowError> {
     if sheets.is_empty() {
         return Ok(Vec::new());
     }

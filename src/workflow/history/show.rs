@@ -4,7 +4,7 @@ use super::read::archive;
 use crate::engine::history::{Overview, Place, Shown};
 use crate::engine::index::Index;
 use crate::engine::model::history::TestRecord;
-use crate::engine::model::{Gap, TestId};
+use crate::engine::model::{Gap, GapKind, TestId};
 use crate::workflow::{Context, WorkflowError};
 
 /// `wanted` is a test's id or name, now or formerly, or a class, file or folder of tests.
@@ -30,7 +30,7 @@ pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Ov
         }
         None => {
             let message = "No run is on record. `sprag history import` reads JUnit reports.";
-            overview.gaps.push(Gap::new("no-history", message));
+            overview.gaps.push(Gap::new(GapKind::NoHistory, message));
         }
     }
     if let Some(wanted) = wanted {

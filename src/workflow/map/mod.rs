@@ -12,7 +12,7 @@ use crate::engine::model::history::Origin;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::repo::Snapshot;
 use crate::engine::runs::mapping::{self, Mapping};
-use crate::engine::runs::{Checkout, Lab, Preemption};
+use crate::engine::runs::{Checkout, Preemption, RunContext};
 use crate::engine::scope;
 use crate::engine::selection::{self, Depends, Evidence};
 use crate::engine::tools::executor::{Executor, Trust};
@@ -30,9 +30,12 @@ pub fn build(
     let (settings, gaps) = settings.load(&snapshot)?;
     let index = context.indexer().index(&snapshot)?;
     let Context { cache, progress, cancellation, .. } = context;
-    let lab = Lab::new(settings.guard.for_runs(), executor, &**cache, &**progress, cancellation);
-    let mut mapping =
-        mapping::measure_all(&lab, &Checkout::new(&lab, &index, Trust::Base, commit.short()), preemption)?;
+    let run_context = RunContext::new(settings.guard.for_runs(), executor, &**cache, &**progress, cancellation);
+    let mut mapping = mapping::measure_all(
+        &run_context,
+        &Checkout::new(&run_context, &index, Trust::Base, commit.short()),
+        preemption,
+    )?;
     mapping.gaps.splice(..0, gaps);
     if !mapping.map.tests.is_empty() {
         context.storage.write(async |store, key| store.save_map(key, &mapping.map).await)?;

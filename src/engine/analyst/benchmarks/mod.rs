@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use self::formats::Sample;
 use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
 use super::investigator::{InvestigationError, Investigator};
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
 use crate::engine::tools::custom::CustomCommand;
 use crate::engine::tools::executor::Command;
@@ -74,13 +74,15 @@ impl Metric {
             return self.base_failure.clone();
         }
         let (kind, trouble) = match self.judgement() {
-            None if self.head.is_empty() => ("missing-metric", "was measured on the base only".to_owned()),
-            None if self.base.is_empty() => ("no-baseline", "has no baseline: the base did not report it".to_owned()),
-            None => ("no-baseline", "has a baseline of zero, so no change can be judged".to_owned()),
+            None if self.head.is_empty() => (GapKind::MissingMetric, "was measured on the base only".to_owned()),
+            None if self.base.is_empty() => {
+                (GapKind::NoBaseline, "has no baseline: the base did not report it".to_owned())
+            }
+            None => (GapKind::NoBaseline, "has a baseline of zero, so no change can be judged".to_owned()),
             Some(judgement) if judgement.is_over_threshold() && !judgement.is_regression() => {
                 let worse = 100.0 * judgement.worsening;
                 let noise = 100.0 * judgement.noise();
-                ("noisy-metric", format!("is {worse:.0}% worse, which the noise of ±{noise:.0}% may explain"))
+                (GapKind::NoisyMetric, format!("is {worse:.0}% worse, which the noise of ±{noise:.0}% may explain"))
             }
             Some(_) => return None,
         };
@@ -113,7 +115,7 @@ impl Benchmark {
             investigator
                 .with_checkout(head, plain(), |head| self.run_interleaved([base, head], LEAST_ROUNDS, is_settled))
         });
-        let failed = |message: String| Ok((Vec::new(), vec![Gap::new("benchmark-failed", message)]));
+        let failed = |message: String| Ok((Vec::new(), vec![Gap::new(GapKind::BenchmarkFailed, message)]));
         match measured {
             Ok((metrics, None)) => {
                 let gaps = metrics.iter().filter_map(Metric::gap).collect();
@@ -123,7 +125,8 @@ impl Benchmark {
             Ok((mut metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
                 let names = metrics.iter().take(3).map(|metric| format!("`{}`", metric.name));
                 let names = names.collect::<Vec<_>>().join(", ") + if metrics.len() > 3 { " and more" } else { "" };
-                let gap = Gap::new("no-baseline", format!("There is no baseline for {names}: on the base, {cause}."));
+                let gap =
+                    Gap::new(GapKind::NoBaseline, format!("There is no baseline for {names}: on the base, {cause}."));
                 for metric in &mut metrics {
                     metric.base_failure = Some(gap.clone());
                 }
@@ -190,15 +193,15 @@ impl Benchmark {
             return Ok(Err("the commit has no files".into()));
         };
         patched.prepare([(unit, tool)])?;
-        let samples = patched.checkout.with_site(unit, tool, |site| {
-            let [printed, report] = ["printed", "report"].map(|name| site.scratch().join(name));
-            let finished =
-                site.run(Command::shell(&self.command).env("BENCHMARK_REPORT", report.display()).stdout_to(&printed))?;
+        let samples = patched.checkout.with_tool_context(unit, tool, |context| {
+            let [printed, report] = ["printed", "report"].map(|name| context.scratch().join(name));
+            let finished = context
+                .run(Command::shell(&self.command).env("BENCHMARK_REPORT", report.display()).stdout_to(&printed))?;
             let unreadable = |cause| ToolError::Unreadable { cause, output: finished.last_lines(20) };
             if !finished.succeeded() {
                 return Err(unreadable(format!("{}: `{}`", finished.ending, finished.last_lines(1))));
             }
-            let output = site.workspace.text(&report).or_else(|| site.workspace.text(&printed));
+            let output = context.workspace.text(&report).or_else(|| context.workspace.text(&printed));
             formats::read(self.format, &output.unwrap_or_default()).map_err(unreadable)
         })?;
         Ok(samples.map(|samples| one_for_each(&samples)).map_err(|obstacle| obstacle.cause))

@@ -8,7 +8,7 @@ use super::{BisectOutcome, Step};
 use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::search::{Next, RAREST_RATE, Reading, Search, runs_to_clear};
 use crate::engine::analyst::symptoms::{Observation, PortStrategy, Similarity, Symptom, similarity};
-use crate::engine::model::{CommitId, Gap};
+use crate::engine::model::{CommitId, Gap, GapKind};
 
 const LEAST_RUNS_ON_BAD: usize = 3;
 const RECHECKS_OF_A_PARENT: usize = 3;
@@ -174,7 +174,7 @@ impl<'a> Bisector<'a> {
                             Some(BisectOutcome::Found { culprit: self.range.commit(culprit).clone(), confidence });
                     }
                     let message = "The culprit's parent also fails, with a different message. This is the first commit with the bad commit's failure.";
-                    self.gaps.push(Gap::new("parent-fails", message));
+                    self.gaps.push(Gap::new(GapKind::ParentFails, message));
                     break;
                 }
             }
@@ -202,7 +202,7 @@ impl<'a> Bisector<'a> {
         }
         let message =
             format!("The search ended at {}, which was not shown to differ from its parent.", culprit.id.short());
-        self.gaps.push(Gap::new("unconfirmed-culprit", message));
+        self.gaps.push(Gap::new(GapKind::UnconfirmedCulprit, message));
         Ok(BisectOutcome::Ambiguous(self.range.commits_of(&Vec::from_iter(0..self.range.nodes.len()))))
     }
 
@@ -232,7 +232,7 @@ impl<'a> Bisector<'a> {
                 next == Next::Run(node)
             });
             if let Err(InvestigationError::OutOfTime) = visited {
-                self.gaps.push(Gap::new("out-of-time", "The time ran out during the search."));
+                self.gaps.push(Gap::new(GapKind::OutOfTime, "The time ran out during the search."));
                 return Ok(Next::Ambiguous(search.candidates()));
             }
             visited?;

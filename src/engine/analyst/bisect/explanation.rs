@@ -5,6 +5,7 @@ use super::bisector::Bisector;
 use crate::engine::analyst::fix::{Cause, Trial};
 use crate::engine::analyst::investigator::InvestigationError;
 use crate::engine::analyst::search::{MARGIN, runs_to_clear};
+use crate::engine::model::GapKind;
 use crate::engine::repo::Commit;
 
 impl<'a> Bisector<'a> {
@@ -37,7 +38,7 @@ impl<'a> Bisector<'a> {
             let other = self.explain(&self.trial(culprit), culprit)?;
             runs += other.runs;
             if other.fix.is_some() {
-                self.gaps.retain(|gap| gap.kind != "parent-fails");
+                self.gaps.retain(|gap| gap.kind != GapKind::ParentFails);
                 (finding, cause) = (earlier, other);
             }
         }

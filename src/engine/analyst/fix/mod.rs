@@ -15,7 +15,7 @@ use super::minimise::minimise;
 use super::narrow::{self, GuiltyHunk, Part};
 use super::symptoms::{Observation, PortStrategy, Symptom};
 use crate::engine::index::{FileRole, Index};
-use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
+use crate::engine::model::{CommitId, Gap, GapKind, RepoPath, TestId};
 use crate::engine::repo::Change;
 use crate::engine::runs::{Overlay, PatchedCheckout};
 
@@ -136,7 +136,7 @@ impl<'a> Trial<'a> {
             Some(hunks) => cause.hunks = hunks,
             None => match self.prove(change, &parts, &since, &mut cause) {
                 Err(InvestigationError::OutOfTime) => {
-                    cause.gaps.push(Gap::new("out-of-time", "The time ran out before a fix was verified."))
+                    cause.gaps.push(Gap::new(GapKind::OutOfTime, "The time ran out before a fix was verified."))
                 }
                 other => other?,
             },
@@ -164,7 +164,7 @@ impl<'a> Trial<'a> {
         let Some(guilty) = self.narrow_surely(&index, &hints, parts)? else {
             let why = "A dependency, a symbolic link or a file's mode may be the cause";
             let message = format!("Reverting the hunks of {} does not fix `{name}`. {why}.", change.head.short());
-            cause.gaps.push(Gap::new("not-narrowed", message));
+            cause.gaps.push(Gap::new(GapKind::NotNarrowed, message));
             return Ok(());
         };
         cause.hunks =
@@ -177,7 +177,7 @@ impl<'a> Trial<'a> {
         if !fixes {
             let message =
                 format!("The code has changed since, and reverting the hunks on the bad commit does not fix `{name}`.");
-            cause.gaps.push(Gap::new("no-fix", message));
+            cause.gaps.push(Gap::new(GapKind::NoFix, message));
             return Ok(());
         }
         let fix = cause.fix.insert(Fix {
@@ -189,7 +189,9 @@ impl<'a> Trial<'a> {
             is_verified: false,
         });
         let doubt = suite::verify(self, since.head, patch.overlay, fix)?;
-        cause.gaps.extend(doubt.map(|cause| Gap::new("unverified-fix", format!("The fix was not verified: {cause}."))));
+        cause
+            .gaps
+            .extend(doubt.map(|cause| Gap::new(GapKind::UnverifiedFix, format!("The fix was not verified: {cause}."))));
         Ok(())
     }
 

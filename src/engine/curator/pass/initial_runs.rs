@@ -8,7 +8,7 @@ use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{Gap, Progress, RepoPath, TestId};
+use crate::engine::model::{Gap, GapKind, Progress, RepoPath, TestId};
 use crate::engine::mutation::runner::RunnableTest;
 use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun, by_definition, fails_to_load};
 use crate::engine::tools::Chosen;
@@ -83,7 +83,7 @@ impl<'a> InitialRuns<'a> {
         let runner = patched.runner_name(unit);
         let gap = |Obstacle { kind, cause, output }: Obstacle, what: &str| {
             let last_words = output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
-            Gap::new(kind.name(), format!("{what}: {cause}.{last_words}"))
+            Gap::new(kind.gap_kind(), format!("{what}: {cause}.{last_words}"))
         };
         progress.step(&format!("Running {runner} with coverage"), None);
         let measured = patched.measure(unit, None)?;
@@ -140,8 +140,8 @@ impl<'a> InitialRuns<'a> {
         let unreported: BTreeSet<&TestId> = parsed.filter(is_missed).collect();
         let unparsed: BTreeSet<&TestId> = reported.keys().filter(|id| index.test(id).is_none()).collect();
         for (kind, ids, how) in [
-            ("unreported-test", unreported, "are in the source, but no runner reported them"),
-            ("unparsed-test", unparsed, "ran, but were not found in the source"),
+            (GapKind::UnreportedTest, unreported, "are in the source, but no runner reported them"),
+            (GapKind::UnparsedTest, unparsed, "ran, but were not found in the source"),
         ] {
             let message = |first| format!("Some tests {how}, and are kept: `{first}`, of {} in all.", ids.len());
             self.gaps.extend(ids.first().map(|first| Gap::new(kind, message(first))));
@@ -149,9 +149,10 @@ impl<'a> InitialRuns<'a> {
         for load in &run.load_failures {
             let cause = load.failure.message.lines().next().unwrap_or_default();
             let scope = if load.scope.is_root() { "." } else { load.scope.as_str() };
-            self.gaps.push(Gap::new("unloadable", format!("`{scope}` does not load: {cause}")));
+            self.gaps.push(Gap::new(GapKind::Unloadable, format!("`{scope}` does not load: {cause}")));
         }
-        self.gaps.extend(run.cut_short.map(|cause| Gap::new("cut-short", format!("The run was cut short: {cause}."))));
+        self.gaps
+            .extend(run.cut_short.map(|cause| Gap::new(GapKind::CutShort, format!("The run was cut short: {cause}."))));
     }
 
     fn suites(&self) -> impl Iterator<Item = &SuiteRun> + Clone {

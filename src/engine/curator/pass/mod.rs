@@ -19,11 +19,13 @@ use super::parsed_tests::ParsedTests;
 use super::{FEWEST_DAYS, Inputs, scan};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::model::{Cancellation, Gap, Silent};
+use crate::engine::model::{Cancellation, Gap, GapKind, Silent};
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
-use crate::engine::runs::{Budget, Checkout, Lab, Overlay, PatchedCheckout, Preemption, RunError, Schedule, Setup};
+use crate::engine::runs::{
+    Budget, Checkout, Overlay, PatchedCheckout, Preemption, RunContext, RunError, Schedule, Setup,
+};
 use crate::engine::tools::executor::{Executor, Trust};
 
 /// What a pass needs in addition to a scan's inputs.
@@ -78,8 +80,8 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
     let cache = &*inputs.indexer.cache;
     let progress = inputs.indexer.progress;
     // The runs are many and short, so they report no progress. The pass reports its own steps.
-    let lab = Lab::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
-    let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
+    let run_context = RunContext::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
+    let checkout = Checkout::new(&run_context, index, Trust::Base, index.snapshot().commit().short());
     let parsed_tests = ParsedTests::new(index);
     // The budget depends on the suite's time, so it is set below and not in the schedule.
     let schedule = Schedule::new(None, options.preemption.clone(), inputs.indexer.cache.clone());
@@ -104,7 +106,7 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
             "The time budget ended before the proof of {late} of the tests, and they are kept. \
              Run the pass again to continue."
         );
-        gaps.push(Gap::new("out-of-time", message));
+        gaps.push(Gap::new(GapKind::OutOfTime, message));
     }
     let is_wanted = |row: &gate::Row| row.decision.class.is_some() && row.decision.action == Action::Keep;
     let is_unproven =

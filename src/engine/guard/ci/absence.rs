@@ -7,11 +7,11 @@ use rustc_hash::FxHashSet;
 use super::side::Merged;
 use super::{CiEvidence, Ending};
 use crate::engine::guard::Inputs;
-use crate::engine::guard::ledger::Ledger;
+use crate::engine::guard::builder::ReportBuilder;
 use crate::engine::history::JobResults;
 use crate::engine::index::FileRole;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
 use crate::engine::runs::Pair;
 
 /// Takes out the pairs that it explains, since they were neither removed nor skipped. False if a shard is missing.
@@ -20,7 +20,7 @@ pub(super) fn explain(
     ci: &CiEvidence,
     [base, head]: [&Merged; 2],
     pairs: &mut Vec<Pair>,
-    ledger: &mut Ledger,
+    builder: &mut ReportBuilder,
 ) -> bool {
     let mut absent = Absent::default();
     for (old, new) in pairs.iter().filter_map(|pair| Some((pair.base.as_ref()?, pair.head.as_ref()))) {
@@ -36,7 +36,7 @@ pub(super) fn explain(
     for parts in ci.base.chunk_by(|a, b| a.info.job == b.info.job) {
         let job = Job { name: &parts[0].info.job, parts, ci, head, absent: &absent };
         if let Some(doubt) = job.missing_shard() {
-            doubt.into_iter().for_each(|gap| ledger.add_doubt(gap));
+            doubt.into_iter().for_each(|gap| builder.add_doubt(gap));
             explained.extend(parts.iter().flat_map(tests).filter(|test| absent.has(test)).cloned());
             is_whole = false;
             continue;
@@ -45,15 +45,15 @@ pub(super) fn explain(
         if let Some(first) = unreached.iter().find(|test| ci.reached.contains(inputs.change.path_on_head(&test.file))) {
             let message =
                 format!("CI has no result for `{first}`, beside tests that fail. Have it run on past failures.");
-            ledger.add_doubt(Gap::new("not-run", message));
+            builder.add_doubt(Gap::new(GapKind::NotRun, message));
             explained.extend(unreached.into_iter().cloned());
         }
         let left_out: Vec<&TestId> = parts.iter().flat_map(|part| job.left_out(part)).collect();
         if !left_out.is_empty() {
-            note_left_out(inputs, &job, &left_out, base, ledger);
+            note_left_out(inputs, &job, &left_out, base, builder);
         } else if let Some(part) = job.fewer_parts().next() {
             let message = format!("{} is not among the head's results, though other jobs ran its tests.", label(part));
-            ledger.add_gap(Gap::new("not-run", message));
+            builder.add_gap(Gap::new(GapKind::NotRun, message));
         }
         explained.extend(left_out.into_iter().cloned());
     }
@@ -136,7 +136,7 @@ impl<'a> Job<'a> {
         let example = tests(part).find(|test| self.absent.has(test));
         let example = example.map_or(String::new(), |test| format!(", so nothing is known of tests such as `{test}`"));
         let message = format!("{} {what} on the head{example}. Run its job again.", label(part));
-        Some(Some(Gap::new("missing-shard", message)))
+        Some(Some(Gap::new(GapKind::MissingShard, message)))
     }
 
     /// The tests that a runner which stops at a failure may never have got to.
@@ -151,7 +151,7 @@ impl<'a> Job<'a> {
     }
 }
 
-fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, ledger: &mut Ledger) {
+fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, builder: &mut ReportBuilder) {
     let joined = tests.iter().filter(|test| base.is_joined(test));
     let files: BTreeSet<&RepoPath> = joined.map(|test| inputs.change.path_on_head(&test.file)).collect();
     let reached = files.iter().find(|file| job.ci.reached.contains(**file));
@@ -163,9 +163,9 @@ fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, l
     };
     let may_reach_any = files.is_empty() && inputs.impact.files().iter().any(|file| file.role != FileRole::Docs);
     if reached.is_some() || may_reach_any {
-        ledger.add_doubt(Gap::new("suite-left-out", what + " The change can reach that, so have CI run it."));
+        builder.add_doubt(Gap::new(GapKind::SuiteLeftOut, what + " The change can reach that, so have CI run it."));
     } else {
-        ledger.add_gap(Gap::new("suite-left-out", what + " The change does not reach that."));
+        builder.add_gap(Gap::new(GapKind::SuiteLeftOut, what + " The change does not reach that."));
     }
 }
 

@@ -4,12 +4,12 @@ use jiff::SignedDuration;
 use rustc_hash::FxHashMap;
 
 use super::side::Merged;
+use crate::engine::guard::builder::ReportBuilder;
 use crate::engine::guard::classes::Class;
-use crate::engine::guard::ledger::Ledger;
 use crate::engine::guard::{FailedTest, Inputs, NamedTest};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, TestId};
+use crate::engine::model::{Gap, GapKind, TestId};
 use crate::engine::runs::{Instance, Pair};
 use crate::engine::tools::{self, Chosen, Detected};
 
@@ -21,7 +21,7 @@ pub(super) fn sort(
     history: &History,
     [base, head]: [&Merged; 2],
     pairs: &[Pair],
-    ledger: &mut Ledger,
+    builder: &mut ReportBuilder,
 ) {
     let mut failing_cases: FxHashMap<TestId, usize> = FxHashMap::default();
     for result in head.run.results.iter().filter(|result| result.outcome.is_failure()) {
@@ -33,7 +33,7 @@ pub(super) fn sort(
     for pair in pairs {
         let test = pair.latest();
         if sorter.is_added(pair) {
-            ledger.report.tests.added.push(NamedTest::of(test));
+            builder.report.tests.added.push(NamedTest::of(test));
         }
         let Some(class) = sorter.class(pair) else {
             unknown.push(&test.id);
@@ -42,15 +42,15 @@ pub(super) fn sort(
         if matches!(class, Class::Flaky { .. }) && test.outcome.is_failure() {
             excused.push(&test.id);
         }
-        ledger.report.tests.add(class, pair, inputs, || sorter.failed(pair));
+        builder.report.tests.add(class, pair, inputs, || sorter.failed(pair));
     }
     if let Some(tests) = some_of(&unknown) {
         let message = format!("On the head {tests} failed, and the base has no result to tell whether that is new.");
-        ledger.add_doubt(Gap::new("no-baseline", message));
+        builder.add_doubt(Gap::new(GapKind::NoBaseline, message));
     }
     if let Some(tests) = some_of(&excused) {
         let message = format!("On the head {tests} failed, which is put down to known flakiness. A re-run would tell.");
-        ledger.add_gap(Gap::new("known-flake", message));
+        builder.add_gap(Gap::new(GapKind::KnownFlake, message));
     }
 }
 

@@ -8,11 +8,11 @@ mod workflows;
 use rustc_hash::FxHashSet;
 
 use self::side::Merged;
-use super::ledger::Ledger;
+use super::builder::ReportBuilder;
 use super::{Counts, GuardReport, Inputs, coverage, suspects};
 use crate::engine::history::JobResults;
 use crate::engine::model::history::History;
-use crate::engine::model::{CommitId, Gap, RepoPath};
+use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
 use crate::engine::runs::{self, Pair, Side};
 
 /// What CI has said of both sides.
@@ -48,7 +48,7 @@ pub enum Ending {
 }
 
 pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
-    let (impact, mut ledger) = (inputs.impact, Ledger::new(inputs.change));
+    let (impact, mut builder) = (inputs.impact, ReportBuilder::new(inputs.change));
     let (base, head) = (Merged::new(ci.base, impact.base()), Merged::new(ci.head, impact.head()));
     let sides = [Side { index: impact.base(), run: &base.run }, Side { index: impact.head(), run: &head.run }];
     let mut pairs = runs::pair_where(sides[0], sides[1], inputs.change, &|_| true);
@@ -59,38 +59,38 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
     };
     pairs.retain(|pair| !is_foreign(pair));
 
-    note_sources(ci, &mut ledger);
-    let is_whole = absence::explain(inputs, ci, [&base, &head], &mut pairs, &mut ledger);
-    classes::sort(inputs, ci.history, [&base, &head], &pairs, &mut ledger);
-    ledger.note_outcomes(&pairs);
+    note_sources(ci, &mut builder);
+    let is_whole = absence::explain(inputs, ci, [&base, &head], &mut pairs, &mut builder);
+    classes::sort(inputs, ci.history, [&base, &head], &pairs, &mut builder);
+    builder.note_outcomes(&pairs);
     let (before, after) = (base.counts(), head.counts());
-    note_health(ci, [before, after], is_whole, &mut ledger);
+    note_health(ci, [before, after], is_whole, &mut builder);
     if is_whole {
-        workflows::note_unexplained_failures(ci, &mut ledger);
+        workflows::note_unexplained_failures(ci, &mut builder);
     }
-    ledger.add_gap(Gap::new("no-tool", "Types and lint are left to CI."));
-    coverage::summarise(impact, &|_| false, &mut ledger);
+    builder.add_gap(Gap::new(GapKind::NoTool, "Types and lint are left to CI."));
+    coverage::summarise(impact, &|_| false, &mut builder);
 
-    let mut report = GuardReport { base: ci.base_commit, is_from_ci: true, ..ledger.report };
+    let mut report = GuardReport { base: ci.base_commit, is_from_ci: true, ..builder.report };
     (report.tests.before, report.tests.after, report.tests.tools) = (before, after, vec!["CI".into()]);
     suspects::name(inputs, &mut report.tests.regressions);
     report.tests.waive(inputs.waivers);
     report
 }
 
-fn note_sources(ci: &CiEvidence, ledger: &mut Ledger) {
+fn note_sources(ci: &CiEvidence, builder: &mut ReportBuilder) {
     for workflow in ci.workflows.iter().filter(|workflow| workflow.ending == Ending::Unfinished) {
         let message = format!("`{}` had not finished by the deadline. Sprag looks again when it has.", workflow.job);
-        ledger.add_doubt(Gap::new("ci-unfinished", message));
+        builder.add_doubt(Gap::new(GapKind::CiUnfinished, message));
     }
     if ci.head.is_empty() && (ci.workflows.is_empty() || ci.base.is_empty()) {
         let message = "CI has given no test results for the head. `guard.source` is `ci`, so a workflow must run \
                        on it and upload JUnit XML as an artifact.";
-        ledger.add_doubt(Gap::new("no-results", message));
+        builder.add_doubt(Gap::new(GapKind::NoResults, message));
     }
-    ci.head.iter().flat_map(|job| &job.gaps).for_each(|gap| ledger.add_doubt(gap.clone()));
+    ci.head.iter().flat_map(|job| &job.gaps).for_each(|gap| builder.add_doubt(gap.clone()));
     for gap in ci.base.iter().flat_map(|job| &job.gaps) {
-        ledger.add_gap(Gap { message: format!("On the base: {}", gap.message), ..gap.clone() });
+        builder.add_gap(Gap { message: format!("On the base: {}", gap.message), ..gap.clone() });
     }
     for JobResults { info, .. } in ci.base.iter().filter(|job| job.info.commit != ci.base_commit) {
         let of_job = if info.job.is_empty() { String::new() } else { format!(" of `{}`", info.job) };
@@ -100,22 +100,22 @@ fn note_sources(ci: &CiEvidence, ledger: &mut Ledger) {
             ci.base_commit.short(),
             info.commit.short()
         );
-        ledger.add_gap(Gap::new("older-baseline", message));
+        builder.add_gap(Gap::new(GapKind::OlderBaseline, message));
     }
 }
 
-fn note_health(ci: &CiEvidence, [before, after]: [Counts; 2], is_whole: bool, ledger: &mut Ledger) {
+fn note_health(ci: &CiEvidence, [before, after]: [Counts; 2], is_whole: bool, builder: &mut ReportBuilder) {
     if ci.head.is_empty() {
         return;
     }
     if before.ran() > 0 && after.ran() == 0 {
-        ledger.report.tests.silenced.extend(is_whole.then(RepoPath::root));
+        builder.report.tests.silenced.extend(is_whole.then(RepoPath::root));
     } else if ci.base.iter().chain(ci.head).all(is_dead) {
         let what = if after.ran() == 0 { "no tests ran" } else { "no test passes, or most cannot start" };
-        ledger.add_doubt(Gap::new("suite-cannot-run", format!("In CI {what}, and the base has nothing better.")));
+        builder.add_doubt(Gap::new(GapKind::SuiteCannotRun, format!("In CI {what}, and the base has nothing better.")));
     } else if before.ran() == 0 {
         let message = "The base has no results from CI. Have the workflow run on pushes to the base branch too.";
-        ledger.add_gap(Gap::new("no-baseline", message));
+        builder.add_gap(Gap::new(GapKind::NoBaseline, message));
     }
 }
 

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 
 use super::{CiEvidence, Ending};
-use crate::engine::guard::ledger::Ledger;
+use crate::engine::guard::builder::ReportBuilder;
 use crate::engine::history::JobResults;
-use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
 
 #[derive(PartialEq, Eq, Hash)]
 enum Failure<'a> {
@@ -13,7 +13,7 @@ enum Failure<'a> {
     Unloaded(&'a RepoPath),
 }
 
-pub(super) fn note_unexplained_failures(ci: &CiEvidence, ledger: &mut Ledger) {
+pub(super) fn note_unexplained_failures(ci: &CiEvidence, builder: &mut ReportBuilder) {
     for job in ci.workflows.iter().filter(|workflow| workflow.ending == Ending::Failed).map(|workflow| &workflow.job) {
         let ended_on_base = |ending| ci.base_workflows.iter().any(|other| other.job == *job && other.ending == ending);
         let has_passed_on_base = ended_on_base(Ending::Succeeded);
@@ -28,11 +28,14 @@ pub(super) fn note_unexplained_failures(ci: &CiEvidence, ledger: &mut Ledger) {
         }
         let failed = format!("The workflow `{job}` failed on the head, and no failing test explains that.");
         if has_passed_on_base {
-            ledger.add_doubt(Gap::new("workflow-failed", failed + " It passed on the base. Its log has the cause."));
+            builder.add_doubt(Gap::new(
+                GapKind::WorkflowFailed,
+                failed + " It passed on the base. Its log has the cause.",
+            ));
         } else if ended_on_base(Ending::Failed) {
-            ledger.add_gap(Gap::new("workflow-failed", failed + " It failed on the base too."));
+            builder.add_gap(Gap::new(GapKind::WorkflowFailed, failed + " It failed on the base too."));
         } else {
-            ledger.add_doubt(Gap::new("workflow-failed", failed + " Its log has the cause."));
+            builder.add_doubt(Gap::new(GapKind::WorkflowFailed, failed + " Its log has the cause."));
         }
     }
 }

@@ -6,13 +6,13 @@ use std::time::Instant;
 
 pub use carry::carry;
 
-use super::{Attempt, Checkout, Lab, Obstacle, ObstacleKind, Preemption, RunError, SuiteRun, Unit, join};
+use super::{Attempt, Checkout, Obstacle, ObstacleKind, Preemption, RunContext, RunError, SuiteRun, Unit, join};
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{Gap, TestId};
-use crate::engine::tools::coverage::{Measurement, Recording, Subject, Supply, instrument_for};
-use crate::engine::tools::{Chosen, Site};
+use crate::engine::model::{Gap, GapKind, TestId};
+use crate::engine::tools::coverage::{Measurement, RecordedScope, Recording, Supply, instrument_for};
+use crate::engine::tools::{Chosen, ToolContext};
 
 /// One run of one unit.
 pub struct Measured {
@@ -38,29 +38,33 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
         let cause = format!("Sprag cannot tell which test of `{name}` runs which code");
         return Ok(Err(Obstacle::new(ObstacleKind::Missing, cause, "")));
     };
-    let installs_nothing = checkout.lab.setup.install.as_ref().is_some_and(Vec::is_empty);
+    let installs_nothing = checkout.run_context.setup.install.as_ref().is_some_and(Vec::is_empty);
     let supply = if installs_nothing { Supply::AtHand } else { Supply::Pinned };
     checkout.build()?;
-    checkout.with_site(unit, runner, |site| {
+    checkout.with_tool_context(unit, runner, |context| {
         let started = Instant::now();
-        let Measurement { mut run, complaint, recording } = instrument.measure(site, runner, chosen, supply)?;
+        let Measurement { mut run, complaint, recording } = instrument.measure(context, runner, chosen, supply)?;
         let seconds = started.elapsed().as_secs_f64();
-        join::tidy(&mut run, site, &unit.opaque_below);
+        join::tidy(&mut run, context, &unit.opaque_below);
         join::to_parsed_tests(&mut run, checkout.index());
-        let mut map = assemble(recording, &run, site, checkout.index());
+        let mut map = assemble(recording, &run, context, checkout.index());
         if instrument.watches_files() {
             map.watched = map.tests.keys().map(|test| test.file.clone()).collect();
         }
-        let complaint = complaint.map(|text| join::without_checkout(&text, site));
+        let complaint = complaint.map(|text| join::without_checkout(&text, context));
         Ok(Measured { suite: SuiteRun { run, seconds, complaint, ..SuiteRun::default() }, map })
     })
 }
 
 /// The work may be preempted between two units.
-pub fn measure_all(lab: &Lab, checkout: &Checkout, preemption: &Preemption) -> Result<Mapping, RunError> {
+pub fn measure_all(
+    run_context: &RunContext,
+    checkout: &Checkout,
+    preemption: &Preemption,
+) -> Result<Mapping, RunError> {
     let snapshot = checkout.index().snapshot();
     let mut mapping = Mapping { map: CoverageMap::empty(snapshot.commit()), suites: Vec::new(), gaps: Vec::new() };
-    for (done, unit) in lab.units(snapshot).iter().filter(|unit| unit.runner.is_some()).enumerate() {
+    for (done, unit) in run_context.units(snapshot).iter().filter(|unit| unit.runner.is_some()).enumerate() {
         if done > 0 {
             preemption.yield_point()?;
         }
@@ -75,13 +79,13 @@ pub fn measure_all(lab: &Lab, checkout: &Checkout, preemption: &Preemption) -> R
             Err(Obstacle { kind, cause, output }) => {
                 let last_words =
                     output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
-                let kind = if can_measure(unit) { kind.name() } else { "no-instrument" };
+                let kind = if can_measure(unit) { kind.gap_kind() } else { GapKind::NoInstrument };
                 mapping.gaps.push(Gap::new(kind, format!("The tests{place} were not mapped: {cause}.{last_words}")));
             }
         }
     }
     if mapping.suites.is_empty() && mapping.gaps.is_empty() {
-        mapping.gaps.push(Gap::new("no-tests", "No test runner was detected, so there is nothing to map."));
+        mapping.gaps.push(Gap::new(GapKind::NoTests, "No test runner was detected, so there is nothing to map."));
     }
     mapping.gaps.extend_from_slice(checkout.gaps());
     Ok(mapping)
@@ -91,33 +95,34 @@ fn shortfalls(suite: &SuiteRun, map: &CoverageMap, index: &Index, place: &str) -
     let unloadable = suite.run.load_failures.iter().map(|load| {
         let scope = if load.scope.is_root() { "The suite".to_owned() } else { format!("`{}`", load.scope) };
         let cause = load.failure.message.lines().next().unwrap_or_default();
-        Gap::new("unloadable", format!("{scope} does not load, so its tests were not mapped: {cause}"))
+        Gap::new(GapKind::Unloadable, format!("{scope} does not load, so its tests were not mapped: {cause}"))
     });
     let cut_short = suite.run.cut_short.iter();
-    let cut_short = cut_short.map(|cause| Gap::new("cut-short", format!("The run{place} was cut short: {cause}.")));
+    let cut_short =
+        cut_short.map(|cause| Gap::new(GapKind::CutShort, format!("The run{place} was cut short: {cause}.")));
     let mut gaps: Vec<Gap> = unloadable.chain(cut_short).collect();
     let mut passed = suite.run.results.iter().filter(|result| result.outcome == Outcome::Passed);
     if let Some(missed) = passed.find(|result| map.of(&as_parsed(&result.id, index)).is_none()) {
         let message = format!("Some tests ran unmeasured, such as `{}`. They are always selected.", missed.id);
-        gaps.push(Gap::new("unmeasured", message));
+        gaps.push(Gap::new(GapKind::Unmeasured, message));
     } else if map.tests.is_empty() && gaps.is_empty() {
         let complaint = suite.complaint.as_ref().map(|text| format!(" The runner {text}")).unwrap_or_default();
-        gaps.push(Gap::new("no-tests", format!("No test ran{place}.{complaint}")));
+        gaps.push(Gap::new(GapKind::NoTests, format!("No test ran{place}.{complaint}")));
     }
     gaps
 }
 
-fn assemble(recording: Recording, run: &TestRun, site: &Site, index: &Index) -> CoverageMap {
+fn assemble(recording: Recording, run: &TestRun, context: &ToolContext, index: &Index) -> CoverageMap {
     let mut map = CoverageMap { executable: recording.executable, ..CoverageMap::empty(index.snapshot().commit()) };
     let mut tests = Vec::new();
     for (subject, footprint) in recording.footprints {
         match subject {
-            Subject::Import => map.at_import = footprint,
-            Subject::Shared => map.shared = footprint,
-            Subject::Test(id) => tests.push((id, footprint)),
+            RecordedScope::Import => map.at_import = footprint,
+            RecordedScope::Shared => map.shared = footprint,
+            RecordedScope::Test(id) => tests.push((id, footprint)),
         }
     }
-    for (id, place) in definitions(tests.iter().map(|(id, _)| id), site, index) {
+    for (id, place) in definitions(tests.iter().map(|(id, _)| id), context, index) {
         map.tests.entry(id).or_default().add(&tests[place].1);
     }
     // Where it is not skipped, or does not fail, a test gets further than it did here.
@@ -135,13 +140,17 @@ fn assemble(recording: Recording, run: &TestRun, site: &Site, index: &Index) -> 
 }
 
 /// Joins names to parsed tests just as results are joined, each with its place among those given.
-fn definitions<'a>(ids: impl Iterator<Item = &'a TestId>, site: &Site, index: &Index) -> Vec<(TestId, usize)> {
+fn definitions<'a>(
+    ids: impl Iterator<Item = &'a TestId>,
+    context: &ToolContext,
+    index: &Index,
+) -> Vec<(TestId, usize)> {
     let numbered = ids.enumerate().map(|(place, id)| TestResult {
         native_name: place.to_string(),
         ..TestResult::new(id.clone(), Outcome::Passed)
     });
     let mut run = TestRun { results: numbered.collect(), ..TestRun::default() };
-    join::tidy(&mut run, site, &[]);
+    join::tidy(&mut run, context, &[]);
     join::to_parsed_tests(&mut run, index);
     run.results
         .into_iter()

@@ -5,11 +5,11 @@ pub(super) mod supply;
 
 use std::path::PathBuf;
 
-pub use recording::{Recording, Subject};
+pub use recording::{RecordedScope, Recording};
 pub use supply::Supply;
 
 use super::executor::Environment;
-use super::{Chosen, Ecosystem, Runner, Site, ToolError};
+use super::{Chosen, Ecosystem, Runner, ToolContext, ToolError};
 use crate::engine::model::test_run::TestRun;
 
 pub trait Instrument: Sync {
@@ -17,7 +17,7 @@ pub trait Instrument: Sync {
     fn fits(&self, runner: &str) -> bool;
 
     /// Puts its files into the site's own folder, and says how the runner comes to load them.
-    fn attach(&self, site: &Site, supply: Supply) -> Result<Attachment, ToolError>;
+    fn attach(&self, context: &ToolContext, supply: Supply) -> Result<Attachment, ToolError>;
 
     /// Whether it sees which data files a test opens.
     fn watches_files(&self) -> bool {
@@ -25,8 +25,8 @@ pub trait Instrument: Sync {
     }
 
     /// What it wrote to [`recordings`] during the run.
-    fn read(&self, site: &Site) -> Result<Recording, ToolError> {
-        Recording::read_all(site, &recordings(site))
+    fn read(&self, context: &ToolContext) -> Result<Recording, ToolError> {
+        Recording::read_all(context, &recordings(context))
     }
 }
 
@@ -54,26 +54,26 @@ impl dyn Instrument {
     /// Runs the chosen tests, or all, once.
     pub fn measure(
         &self,
-        site: &Site,
+        context: &ToolContext,
         runner: &dyn Runner,
         chosen: Option<&[Chosen]>,
         supply: Supply,
     ) -> Result<Measurement, ToolError> {
-        let attachment = self.attach(site, supply)?;
-        site.workspace.write(&recordings(site).join(".keep"), b"")?;
-        let mut environment = site.environment.clone();
+        let attachment = self.attach(context, supply)?;
+        context.workspace.write(&recordings(context).join(".keep"), b"")?;
+        let mut environment = context.environment.clone();
         environment.extend(&attachment.environment);
-        environment.set("SPRAG_RECORDINGS", recordings(site).display());
-        environment.set("SPRAG_ROOT", site.workspace.root().display());
-        let measured = site.with(&environment, attachment.runner_options)?;
+        environment.set("SPRAG_RECORDINGS", recordings(context).display());
+        environment.set("SPRAG_ROOT", context.workspace.root().display());
+        let measured = context.with(&environment, attachment.runner_options)?;
         let run = runner.run(&measured, chosen)?;
-        Ok(Measurement { run, complaint: measured.complaint(), recording: self.read(site)? })
+        Ok(Measurement { run, complaint: measured.complaint(), recording: self.read(context)? })
     }
 }
 
 /// The folder into which each process of a run writes a file of its own.
-pub(super) fn recordings(site: &Site) -> PathBuf {
-    site.scratch().join("recordings")
+pub(super) fn recordings(context: &ToolContext) -> PathBuf {
+    context.scratch().join("recordings")
 }
 
 /// `cause` gives the remedy too.
@@ -82,6 +82,6 @@ pub(super) fn unmeasurable(cause: impl std::fmt::Display, output: String) -> Too
 }
 
 /// A variable of the settings, with more after it.
-pub(super) fn appended(site: &Site, variable: &str, separator: &str, more: &str) -> String {
-    site.environment.variables.get(variable).map_or_else(|| more.to_owned(), |own| format!("{own}{separator}{more}"))
+pub(super) fn appended(context: &ToolContext, variable: &str, separator: &str, more: &str) -> String {
+    context.environment.variables.get(variable).map_or_else(|| more.to_owned(), |own| format!("{own}{separator}{more}"))
 }

@@ -11,12 +11,12 @@ use serde::Deserialize;
 use super::unmeasurable;
 use crate::engine::model::coverage::{Branch, Footprint, Lines, Ran};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::tools::site::parse_json;
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::context::parse_json;
+use crate::engine::tools::{ToolContext, ToolError};
 
 /// Whom a footprint is credited to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Subject {
+pub enum RecordedScope {
     /// As the runner's reader names it.
     Test(TestId),
     Import,
@@ -25,7 +25,7 @@ pub enum Subject {
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Recording {
-    pub footprints: FxHashMap<Subject, Footprint>,
+    pub footprints: FxHashMap<RecordedScope, Footprint>,
     pub executable: BTreeMap<RepoPath, Lines>,
     /// Test files that were skipped as a whole, so that the runner names none of their tests.
     pub skipped_files: Vec<RepoPath>,
@@ -75,12 +75,13 @@ struct FileRecord {
 }
 
 impl Recording {
-    pub(in crate::engine::tools) fn read_all(site: &Site, folder: &Path) -> Result<Self, ToolError> {
-        let locate = |file: &str| site.package.snapshot.entry(file).map(|entry| entry.path.clone());
+    pub(in crate::engine::tools) fn read_all(context: &ToolContext, folder: &Path) -> Result<Self, ToolError> {
+        let locate = |file: &str| context.package.snapshot.entry(file).map(|entry| entry.path.clone());
         let mut recording = Self::default();
-        for file in site.workspace.files(folder).iter().filter(|file| file.extension().is_some_and(|at| at == "jsonl"))
+        for file in
+            context.workspace.files(folder).iter().filter(|file| file.extension().is_some_and(|at| at == "jsonl"))
         {
-            let report = site.workspace.open(file).map_err(|cause| cause.to_string());
+            let report = context.workspace.open(file).map_err(|cause| cause.to_string());
             let read = report.and_then(|report| recording.read(report, locate));
             read.map_err(|cause| unmeasurable(cause, String::new()))?;
         }
@@ -95,10 +96,10 @@ impl Recording {
             let (subject, touched) = match record {
                 Record::Test { file, mut titles, case, touched } => {
                     let (Some(file), Some(name)) = (RepoPath::root().join(&file), titles.pop()) else { continue };
-                    (Subject::Test(TestId { file, groups: titles, name, case }), touched)
+                    (RecordedScope::Test(TestId { file, groups: titles, name, case }), touched)
                 }
-                Record::Import { touched } => (Subject::Import, touched),
-                Record::Shared { touched } => (Subject::Shared, touched),
+                Record::Import { touched } => (RecordedScope::Import, touched),
+                Record::Shared { touched } => (RecordedScope::Shared, touched),
                 Record::Executable { file, lines } => {
                     locate(&file).into_iter().for_each(|file| self.can_run(file, &lines.iter().copied().collect()));
                     continue;
@@ -122,7 +123,7 @@ impl Recording {
 
     pub(in crate::engine::tools) fn credit(
         &mut self,
-        subject: Subject,
+        subject: RecordedScope,
         files: impl Iterator<Item = (RepoPath, Ran)>,
     ) -> &mut Footprint {
         let footprint = self.footprints.entry(subject).or_default();
@@ -155,8 +156,8 @@ mod tests {
         recording.read(report, |file| file.starts_with("a.").then(|| file.into())).map(|()| recording)
     }
 
-    fn test() -> Subject {
-        Subject::Test(TestId::new("t.py", vec!["C".into()], "é"))
+    fn test() -> RecordedScope {
+        RecordedScope::Test(TestId::new("t.py", vec!["C".into()], "é"))
     }
 
     #[test]

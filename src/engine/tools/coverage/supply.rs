@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::unmeasurable;
 use crate::engine::model::CacheKey;
 use crate::engine::tools::executor::{Command, Network};
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{ToolContext, ToolError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Supply {
@@ -17,11 +17,11 @@ pub enum Supply {
 
 /// The folder that `fill` filled, now or in an earlier job. `name` must change whenever its content would.
 pub(in crate::engine::tools) fn kept_folder(
-    site: &Site,
+    context: &ToolContext,
     name: &str,
     fill: impl FnOnce(&Path) -> Result<(), ToolError>,
 ) -> Result<PathBuf, ToolError> {
-    let workspace = site.workspace;
+    let workspace = context.workspace;
     let folder = workspace.aside().join("instruments").join(name);
     let (key, marker) = (CacheKey::new("instrument", &name), folder.join(".complete"));
     if !workspace.exists(&marker) && !workspace.restore(&key) {
@@ -33,9 +33,9 @@ pub(in crate::engine::tools) fn kept_folder(
 }
 
 /// Runs a command that may reach the package hosts, and must succeed.
-pub(in crate::engine::tools) fn download(site: &Site, what: &str, command: Command) -> Result<(), ToolError> {
+pub(in crate::engine::tools) fn download(context: &ToolContext, what: &str, command: Command) -> Result<(), ToolError> {
     let failed = |output| unmeasurable(format!("{what} could not be downloaded"), output);
-    match site.run(Command { network: Network::PackageHosts, ..command }) {
+    match context.run(Command { network: Network::PackageHosts, ..command }) {
         Ok(finished) if finished.succeeded() => Ok(()),
         Ok(finished) => Err(failed(finished.last_lines(10))),
         Err(ToolError::Missing | ToolError::MissingProgram(_)) => {

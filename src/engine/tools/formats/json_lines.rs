@@ -4,19 +4,19 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use crate::engine::tools::executor::Finished;
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{ToolContext, ToolError};
 
 const LONGEST_LINE: u64 = 64 << 20;
 
 /// Streams the lines of a tool's output that are records of this type. Tests print there too: the rest is passed over.
 pub fn read<T: DeserializeOwned>(
-    site: &Site,
+    context: &ToolContext,
     file: &Path,
     finished: &Finished,
     mut take: impl FnMut(T),
 ) -> Result<(), ToolError> {
     let unreadable = |cause| ToolError::unreadable(finished, cause);
-    let (mut source, mut line) = (site.workspace.open(file).map_err(unreadable)?, Vec::new());
+    let (mut source, mut line) = (context.workspace.open(file).map_err(unreadable)?, Vec::new());
     while source.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(unreadable)? > 0 {
         // A record may follow output that did not end its line.
         let starts = memchr::memchr_iter(b'{', &line).take(20);

@@ -10,7 +10,7 @@ use super::utf8::Utf8;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::excerpt;
 use crate::engine::tools::executor::Finished;
-use crate::engine::tools::{Finding, Severity, Site, ToolError};
+use crate::engine::tools::{Finding, Severity, ToolContext, ToolError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SarifError {
@@ -21,9 +21,10 @@ pub enum SarifError {
 }
 
 /// The findings in a log that a finished command wrote.
-pub fn findings(site: &Site, log: &Path, finished: &Finished) -> Result<Vec<Finding>, ToolError> {
-    let log = site.workspace.open(log).map_err(|cause| ToolError::unreadable(finished, cause))?;
-    let locate = |path: &str| if path.is_empty() { Some(site.package.root.clone()) } else { site.repo_path(path) };
+pub fn findings(context: &ToolContext, log: &Path, finished: &Finished) -> Result<Vec<Finding>, ToolError> {
+    let log = context.workspace.open(log).map_err(|cause| ToolError::unreadable(finished, cause))?;
+    let locate =
+        |path: &str| if path.is_empty() { Some(context.package.root.clone()) } else { context.repo_path(path) };
     read(log, locate).map_err(|cause| ToolError::unreadable(finished, cause))
 }
 

@@ -1,7 +1,7 @@
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::excerpt;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 pub struct GoBuild;
 
@@ -33,19 +33,19 @@ impl Checker for GoBuild {
         true
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let build = Command::new("go").args(["build", "-o", "/dev/null"]);
-        let mut finished = site.run(build.clone().arg("./..."))?;
+        let mut finished = context.run(build.clone().arg("./..."))?;
         if finished.stderr.contains("too many errors") {
             // Only now, since with the flag nothing comes from the cache.
-            finished = site.run(build.args(["-gcflags=-e", "./..."]))?;
+            finished = context.run(build.args(["-gcflags=-e", "./..."]))?;
         }
         if finished.succeeded() {
             return Ok(Vec::new());
         }
         let findings = finished.stderr.lines().filter_map(compiler_error).filter_map(|(path, line, message)| {
             let (rule, message) = ("compile".into(), excerpt(message, 2000));
-            Some(Finding { file: site.repo_path(path)?, line, rule, severity: Severity::Error, message })
+            Some(Finding { file: context.repo_path(path)?, line, rule, severity: Severity::Error, message })
         });
         let findings: Vec<_> = findings.collect();
         if findings.is_empty() {

@@ -3,7 +3,7 @@ use serde::Deserialize;
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::excerpt;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 /// Every finding, of old lines too, and no change to any file.
 const FLAGS: [&str; 8] = [
@@ -65,22 +65,22 @@ impl Checker for Golangci {
         path.extension() == "go"
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let report = site.scratch().join("golangci.json");
-        let version = site.run(Command::new("golangci-lint").arg("--version"))?.stdout;
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let report = context.scratch().join("golangci.json");
+        let version = context.run(Command::new("golangci-lint").arg("--version"))?.stdout;
         let output = match version.contains("version 1.") || version.contains("version v1.") {
             true => vec![format!("--out-format=json:{}", report.display())],
             false => vec![format!("--output.json.path={}", report.display()), "--path-mode=abs".into()],
         };
         // Its cache holds paths, which would be those of another checkout.
-        let cache = site.workspace.aside().join("golangci-cache");
+        let cache = context.workspace.aside().join("golangci-cache");
         let lint = Command::new("golangci-lint")
             .arg("run")
             .args(FLAGS)
             .args(output)
             .env("GOLANGCI_LINT_CACHE", cache.display());
-        let finished = site.run(lint)?;
-        let issues = site.read_json::<Report>(&report, &finished)?.issues.unwrap_or_default();
+        let finished = context.run(lint)?;
+        let issues = context.read_json::<Report>(&report, &finished)?.issues.unwrap_or_default();
         if !finished.succeeded() || issues.iter().any(|issue| issue.from_linter == "typecheck") {
             let cause = "could not analyse the code, which must compile first".into();
             return Err(ToolError::Unreadable { cause, output: finished.last_lines(20) });
@@ -89,7 +89,7 @@ impl Checker for Golangci {
             // It fails on any finding, unless the project has given some a lesser severity.
             let is_minor = matches!(issue.severity.as_deref(), Some("warning" | "info" | "low" | "minor"));
             Some(Finding {
-                file: site.repo_path(&issue.pos.filename)?,
+                file: context.repo_path(&issue.pos.filename)?,
                 line: issue.pos.line.max(1),
                 rule: issue.from_linter,
                 severity: if is_minor { Severity::Warning } else { Severity::Error },

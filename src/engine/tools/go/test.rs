@@ -7,7 +7,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::adapter::line_for_each;
 use crate::engine::tools::executor::{Command, Watch};
 use crate::engine::tools::formats::json_lines;
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, open_title};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, open_title};
 
 /// A panic ends a package's tests, so the rest are started again, this often at most.
 const MOST_RESTARTS: usize = 20;
@@ -31,27 +31,27 @@ impl Tool for GoTest {
 }
 
 impl Runner for GoTest {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let (filter, mut folders) = selection(site.package, chosen.unwrap_or_default());
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (filter, mut folders) = selection(context.package, chosen.unwrap_or_default());
         // One folder that this commit lacks would stop them all.
         folders.retain(|folder| {
-            folder == "./..." || !site.package.snapshot.under(site.package.path(folder).as_str()).is_empty()
+            folder == "./..." || !context.package.snapshot.under(context.package.path(folder).as_str()).is_empty()
         });
         let test = Command::new("go").args(["test", "-json", "-count=1", "-timeout=0", "-failfast=false"]);
-        let test = test.args(&site.runner_options).args(filter);
+        let test = test.args(&context.runner_options).args(filter);
         let mut run = TestRun::default();
         if folders.is_empty() {
             return Ok(run);
         }
-        for (import_path, mut package) in run_packages(site, test.clone().args(folders))? {
-            let tests = TestFiles::of(site.package, &import_path);
+        for (import_path, mut package) in run_packages(context, test.clone().args(folders))? {
+            let tests = TestFiles::of(context.package, &import_path);
             let mut done = BTreeSet::new();
             for restart in 0.. {
                 let has_crashed = package.has_failed && !package.has_finished;
                 let is_explained = tests.take_results(&mut package, &mut done, &mut run);
                 if has_crashed && is_explained && restart < MOST_RESTARTS {
                     let skip = format!("-skip={}", any_of(done.iter().map(String::as_str)));
-                    package = run_packages(site, test.clone().args([&skip, &import_path]))?
+                    package = run_packages(context, test.clone().args([&skip, &import_path]))?
                         .remove(&import_path)
                         .unwrap_or_default();
                     continue;
@@ -68,12 +68,12 @@ impl Runner for GoTest {
         Ok(run)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        let (finished, mut events) = (site.last_failed_run()?, Events::default());
-        json_lines::read(site, &site.scratch().join(LOG), &finished, |event| events.add(event)).ok()?;
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        let (finished, mut events) = (context.last_failed_run()?, Events::default());
+        json_lines::read(context, &context.scratch().join(LOG), &finished, |event| events.add(event)).ok()?;
         let mut partial = PartialRun::default();
         for (import_path, package) in &events.packages {
-            TestFiles::of(site.package, import_path).add_partial_results(package, &mut partial);
+            TestFiles::of(context.package, import_path).add_partial_results(package, &mut partial);
         }
         Some(partial)
     }
@@ -119,13 +119,13 @@ fn any_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
     format!("^({})$", Vec::from_iter(names.collect::<BTreeSet<_>>()).join("|"))
 }
 
-fn run_packages(site: &Site, command: Command) -> Result<BTreeMap<String, PackageRun>, ToolError> {
-    let (log, mut events) = (site.scratch().join(LOG), Events::default());
-    let finished = site.run(command.stdout_to(&log).watched(Watch::file(log.clone()).with_stack_dump()))?;
-    json_lines::read(site, &log, &finished, |event| events.add(event))?;
+fn run_packages(context: &ToolContext, command: Command) -> Result<BTreeMap<String, PackageRun>, ToolError> {
+    let (log, mut events) = (context.scratch().join(LOG), Events::default());
+    let finished = context.run(command.stdout_to(&log).watched(Watch::file(log.clone()).with_stack_dump()))?;
+    json_lines::read(context, &log, &finished, |event| events.add(event))?;
     if !finished.succeeded() {
         // Before version 1.24, Go tells of a failed build in plain text.
-        for line in site.workspace.open(&log)?.lines().map_while(Result::ok) {
+        for line in context.workspace.open(&log)?.lines().map_while(Result::ok) {
             if let Some((path, _)) = line.strip_prefix("FAIL\t").and_then(|rest| rest.split_once(" [")) {
                 let failed = PackageRun { has_failed: true, output: finished.stderr.clone(), ..PackageRun::default() };
                 events.packages.insert(path.to_owned(), failed);

@@ -25,7 +25,7 @@ pub struct Recipe {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Origin {
+pub enum InstallSource {
     Fresh,
     Restored,
     /// Another package of the same workspace has seen to it.
@@ -38,17 +38,17 @@ impl Folder<'_> {
         &self,
         recipe: Recipe,
         install: impl FnOnce() -> Result<Option<Vec<PathBuf>>, InstallError>,
-    ) -> Result<Origin, InstallError> {
+    ) -> Result<InstallSource, InstallError> {
         let (workspace, marker) = (self.workspace(), self.aside("installed"));
         if workspace.exists(&marker) {
-            return Ok(Origin::Present);
+            return Ok(InstallSource::Present);
         }
         let tools = toolchain(self.installer.executor, self.ecosystem);
         let place = (VERSION, self.ecosystem, &self.path, tools, &self.installer.environment.variables);
         let key = CacheKey::new("install", &(&place, &recipe.inputs, &recipe.facts));
         let exact_key = || CacheKey::new("install", &(key.digest, self.files(|_| true)));
         let origin = if workspace.restore(&key) || recipe.is_generated.is_some() && workspace.restore(&exact_key()) {
-            Origin::Restored
+            InstallSource::Restored
         } else {
             let resolution_key = CacheKey::new("resolution", &place);
             if recipe.resolution.is_some() {
@@ -73,7 +73,7 @@ impl Folder<'_> {
                 let generates = recipe.is_generated.is_some_and(|is_it| kept.iter().any(|file| is_it(file)));
                 workspace.keep(&if generates { exact_key() } else { key.clone() }, &kept);
             }
-            Origin::Fresh
+            InstallSource::Fresh
         };
         workspace.write(&marker, b"")?;
         Ok(origin)

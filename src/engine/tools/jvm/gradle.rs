@@ -4,7 +4,7 @@ use super::gradle_install::{USES_WRAPPER, command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Watch;
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 /// Has every test task run anew and to its end, on the tests in `SPRAG_TESTS` if it names any. The log shows progress.
 const RUN_ALL: &str = "allprojects { project ->
@@ -41,15 +41,15 @@ impl Tool for Gradle {
 }
 
 impl Runner for Gradle {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let uses_wrapper = site.environment.variables.contains_key(USES_WRAPPER)
-            || (!site.has_program("gradle") && site.package.has("gradlew"));
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let uses_wrapper = context.environment.variables.contains_key(USES_WRAPPER)
+            || (!context.has_program("gradle") && context.package.has("gradlew"));
         let pattern =
-            |test| if site.mode.is_isolating { exact_pattern(test) } else { format!("*{}*", top_class(test)) };
+            |test| if context.mode.is_isolating { exact_pattern(test) } else { format!("*{}*", top_class(test)) };
         let patterns: BTreeSet<_> = chosen.into_iter().flatten().map(pattern).collect();
-        let test = command(uses_wrapper).arg("--init-script").arg(site.write("run.gradle", RUN_ALL)?.display());
+        let test = command(uses_wrapper).arg("--init-script").arg(context.write("run.gradle", RUN_ALL)?.display());
         let test = test.args(["--continue", "test"]).env("SPRAG_TESTS", Vec::from_iter(patterns).join(","));
-        let (mut run, finished) = reports::run(site, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
+        let (mut run, finished) = reports::run(context, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
         if finished.stderr.contains("Process 'Gradle Test Executor") {
             run.cut_short = Some("a forked JVM died".into());
         } else if !finished.succeeded() {
@@ -57,17 +57,17 @@ impl Runner for Gradle {
                 return Err(ToolError::unreadable(&finished, "the build could not start"));
             }
             let errors: Vec<&str> = finished.stderr.lines().filter(|line| !line.trim().is_empty()).collect();
-            run.load_failures.push(reports::broken_build(site, &errors));
+            run.load_failures.push(reports::broken_build(context, &errors));
         }
         Ok(run)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        let finished = site.last_failed_run()?;
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        let finished = context.last_failed_run()?;
         // `CartTest > adds() STARTED`
         let last_started = finished.stdout.lines().rfind(|line| line.ends_with(" STARTED"));
         let open_class = last_started.and_then(|line| line.split(" > ").next());
-        Some(reports::partial_run(site, &finished, REPORTS, open_class.as_slice()))
+        Some(reports::partial_run(context, &finished, REPORTS, open_class.as_slice()))
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

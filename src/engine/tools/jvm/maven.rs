@@ -4,7 +4,7 @@ use super::maven_install::{UNRESOLVED, test_command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Watch;
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 /// In a build of several modules, most have none of the chosen tests. The second is for Surefire before version 3.
 const ALLOW_NO_MATCH: [&str; 2] = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"];
@@ -28,16 +28,16 @@ impl Tool for Maven {
 }
 
 impl Runner for Maven {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let test = test_command(site.has_program("mvn"), site.package.has("mvnw"));
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let test = test_command(context.has_program("mvn"), context.package.has("mvnw"));
         let mut test = test.args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-DtrimStackTrace=false"]);
         if let Some(chosen) = chosen {
             // Whole classes where that will do, since each of Surefire's providers matches methods in its own way.
             let classes = chosen.iter().map(|test| format!("{0},{0}$*", top_class(test)));
-            let flag = if site.mode.is_isolating { method_flag(chosen) } else { test_flag(classes) };
+            let flag = if context.mode.is_isolating { method_flag(chosen) } else { test_flag(classes) };
             test = test.arg(flag).args(ALLOW_NO_MATCH);
         }
-        let (mut run, finished) = reports::run(site, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
+        let (mut run, finished) = reports::run(context, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
         let errors: Vec<&str> =
             finished.stdout.lines().filter_map(|line| line.split_once("[ERROR] ")).map(|it| it.1).collect();
         let from = |words: &str| errors.iter().position(|line| line.contains(words)).map(|first| &errors[first..]);
@@ -49,15 +49,15 @@ impl Runner for Maven {
                 let during = class.map(|class| format!(" during `{}`", class.trim())).unwrap_or_default();
                 run.cut_short = Some(format!("a forked JVM died{during}"));
             }
-            Some(errors) => run.load_failures.push(reports::broken_build(site, errors)),
+            Some(errors) => run.load_failures.push(reports::broken_build(context, errors)),
             None if !finished.succeeded() => return Err(ToolError::unreadable(&finished, "the build could not start")),
             None => {}
         }
         Ok(run)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        let finished = site.last_failed_run()?;
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        let finished = context.last_failed_run()?;
         let mut open_classes = Vec::new();
         for line in finished.stdout.lines() {
             if let Some((_, class)) = line.split_once("Running ") {
@@ -66,11 +66,11 @@ impl Runner for Maven {
                 open_classes.retain(|class| !line.trim_end().ends_with(class));
             }
         }
-        let mut partial = reports::partial_run(site, &finished, REPORTS, &open_classes);
+        let mut partial = reports::partial_run(context, &finished, REPORTS, &open_classes);
         // Surefire diverts what a forked JVM prints natively, such as a thread dump, to these files.
-        let files = site.workspace.files(&site.absolute(&site.package.root));
+        let files = context.workspace.files(&context.absolute(&context.package.root));
         let dumps = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "dumpstream"));
-        partial.stacks = dumps.filter_map(|file| site.workspace.text(file)).collect();
+        partial.stacks = dumps.filter_map(|file| context.workspace.text(file)).collect();
         Some(partial)
     }
 

@@ -8,7 +8,7 @@ use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, 
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::executor::{Command, Finished};
 use crate::engine::tools::formats::junit::{self, Case};
-use crate::engine::tools::{Chosen, Package, PartialRun, Site, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, ToolContext, ToolError};
 
 pub fn has_tests(package: &Package) -> bool {
     let is_for_tests = |path: &RepoPath| path.folder_names().any(|name| name.to_lowercase().contains("test"));
@@ -21,55 +21,61 @@ pub fn top_class<'a>(test: &Chosen<'a>) -> &'a str {
 }
 
 /// Runs a build, and reads the reports that it writes into folders of this name.
-pub fn run(site: &Site, build: Command, folder: &str) -> Result<(TestRun, Finished), ToolError> {
-    report_files(site, folder).iter().try_for_each(|stale| site.workspace.remove(stale))?;
-    let finished = site.run(build)?;
-    Ok((read(site, &finished, folder)?, finished))
+pub fn run(context: &ToolContext, build: Command, folder: &str) -> Result<(TestRun, Finished), ToolError> {
+    report_files(context, folder).iter().try_for_each(|stale| context.workspace.remove(stale))?;
+    let finished = context.run(build)?;
+    Ok((read(context, &finished, folder)?, finished))
 }
 
 /// The results of the classes that ended, and the files of those that did not.
-pub fn partial_run(site: &Site, finished: &Finished, folder: &str, open_classes: &[&str]) -> PartialRun {
+pub fn partial_run(context: &ToolContext, finished: &Finished, folder: &str, open_classes: &[&str]) -> PartialRun {
     let is_open = |file: &&RepoPath| {
         let mut top_classes = open_classes.iter().filter_map(|class| class.rsplit('.').next()?.split('$').next());
         EXTENSIONS.contains(&file.extension()) && top_classes.any(|class| class == file.stem())
     };
-    let open_files: Vec<RepoPath> = site.package.files().filter(is_open).cloned().collect();
-    let mut results = read(site, finished, folder).unwrap_or_default().results;
+    let open_files: Vec<RepoPath> = context.package.files().filter(is_open).cloned().collect();
+    let mut results = read(context, finished, folder).unwrap_or_default().results;
     // Gradle reports the test that killed its JVM as skipped.
     results.retain(|result| !open_files.contains(&result.id.file) && result.outcome != Outcome::Skipped);
     PartialRun { finished: results, open_files, ..PartialRun::default() }
 }
 
-fn report_files(site: &Site, folder: &str) -> Vec<PathBuf> {
-    let mut files = site.workspace.files(&site.absolute(&site.package.root));
+fn report_files(context: &ToolContext, folder: &str) -> Vec<PathBuf> {
+    let mut files = context.workspace.files(&context.absolute(&context.package.root));
     files.retain(|file| {
-        site.repo_path(&file.to_string_lossy()).is_some_and(|path| {
+        context.repo_path(&file.to_string_lossy()).is_some_and(|path| {
             path.file_name().starts_with("TEST-")
                 && path.extension() == "xml"
                 && path.folder_names().any(|name| name == folder)
                 && !path.folder_names().any(|name| ["test-classes", "resources", "junitreports"].contains(&name))
-                && !site.package.snapshot.contains(path.as_str())
+                && !context.package.snapshot.contains(path.as_str())
         })
     });
     files
 }
 
-fn read(site: &Site, finished: &Finished, folder: &str) -> Result<TestRun, ToolError> {
+fn read(context: &ToolContext, finished: &Finished, folder: &str) -> Result<TestRun, ToolError> {
     let mut sources: BTreeMap<&str, Vec<&RepoPath>> = BTreeMap::new();
-    for path in site.package.files().filter(|path| EXTENSIONS.contains(&path.extension())) {
+    for path in context.package.files().filter(|path| EXTENSIONS.contains(&path.extension())) {
         sources.entry(path.stem()).or_default().push(path);
     }
     let mut run = TestRun::default();
-    for report in report_files(site, folder) {
-        let place = site.repo_path(&report.to_string_lossy()).unwrap_or_default();
-        for case in junit::cases(site, &report, finished)? {
-            add(case, &place, &sources, site, &mut run);
+    for report in report_files(context, folder) {
+        let place = context.repo_path(&report.to_string_lossy()).unwrap_or_default();
+        for case in junit::cases(context, &report, finished)? {
+            add(case, &place, &sources, context, &mut run);
         }
     }
     Ok(run)
 }
 
-fn add(mut case: Case, report: &RepoPath, sources: &BTreeMap<&str, Vec<&RepoPath>>, site: &Site, run: &mut TestRun) {
+fn add(
+    mut case: Case,
+    report: &RepoPath,
+    sources: &BTreeMap<&str, Vec<&RepoPath>>,
+    context: &ToolContext,
+    run: &mut TestRun,
+) {
     // A display name may stand for the class, but the report is named after the real one.
     let named = report.stem().trim_start_matches("TEST-");
     let class = if case.class.is_empty() || case.class.contains(' ') { named.to_owned() } else { case.class.clone() };
@@ -80,7 +86,7 @@ fn add(mut case: Case, report: &RepoPath, sources: &BTreeMap<&str, Vec<&RepoPath
         let shared_with_report = path.folder_names().zip(report.folder_names()).take_while(|(a, b)| a == b).count();
         (path.folder().ends_with(&package.replace('.', "/")), shared_with_report)
     });
-    let file = source.map_or(site.package.root.clone(), |path| (*path).clone());
+    let file = source.map_or(context.package.root.clone(), |path| (*path).clone());
     let is_of_class = ["", &class, "initializationError", "classMethod"].contains(&case.name.as_str());
     if is_of_class && case.outcome.is_failure() {
         return run.load_failures.push(LoadFailure { scope: file, failure: case.failure.unwrap_or_default() });
@@ -97,11 +103,11 @@ fn add(mut case: Case, report: &RepoPath, sources: &BTreeMap<&str, Vec<&RepoPath
 }
 
 /// A build that failed answers for every test that is missing, since it skips the modules that come after.
-pub fn broken_build(site: &Site, errors: &[&str]) -> LoadFailure {
+pub fn broken_build(context: &ToolContext, errors: &[&str]) -> LoadFailure {
     let is_placed = |line: &&&str| EXTENSIONS.iter().any(|extension| line.contains(&format!(".{extension}:")));
     let message = errors.iter().find(is_placed).or(errors.first()).unwrap_or(&"The build failed");
     // Maven writes a place as `Cart.java:[3,9]`.
     let plain = |text: &str| text.replace(".java:[", ".java:").replacen("] ", ": ", 1);
     let trace: Vec<String> = errors.iter().take(60).map(|line| plain(line)).collect();
-    LoadFailure { scope: site.package.root.clone(), failure: Failure::new(&plain(message), &trace.join("\n")) }
+    LoadFailure { scope: context.package.root.clone(), failure: Failure::new(&plain(message), &trace.join("\n")) }
 }

@@ -4,7 +4,7 @@ use super::EXTENSIONS;
 use super::manifest::Manifest;
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 /// Signs in the settings of rules that look at types or follow imports.
 const CROSS_FILE_SIGNS: [&str; 6] = ["project", "TypeChecked", "type-check", "import/", "import-x/", "plugin-import"];
@@ -70,13 +70,13 @@ impl Checker for Eslint {
         ["eslint.config.", ".eslintrc"].iter().any(|start| path.file_name().starts_with(start))
     }
 
-    fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let report = site.scratch().join("eslint.json");
+    fn check(&self, context: &ToolContext, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let report = context.scratch().join("eslint.json");
         let mut command = Command::new("eslint").args(["--format=json", "--no-error-on-unmatched-pattern"]);
-        let mut targets = site.targets(files);
-        if !site.package.has_file_starting("eslint.config.") {
+        let mut targets = context.targets(files);
+        if !context.package.has_file_starting("eslint.config.") {
             // The older kind of settings does not say which files it is for, and would parse any as JavaScript.
-            let settings = settings(site.package);
+            let settings = settings(context.package);
             let named = [("typescript", ["ts", "tsx"].as_slice()), ("vue", &["vue"]), ("react", &["jsx"])];
             let further = named.into_iter().filter(|(sign, _)| settings.contains(sign)).flat_map(|(_, kinds)| kinds);
             let kinds: Vec<&str> = ["js", "cjs", "mjs"].iter().chain(further).copied().collect();
@@ -86,9 +86,9 @@ impl Checker for Eslint {
         if targets.is_empty() {
             return Ok(Vec::new());
         }
-        let finished = site.run(command.args(targets).stdout_to(&report))?;
-        let files: Vec<FileReport> = site.read_json(&report, &finished)?;
-        let located = files.into_iter().filter_map(|file| Some((site.repo_path(&file.file_path)?, file.messages)));
+        let finished = context.run(command.args(targets).stdout_to(&report))?;
+        let files: Vec<FileReport> = context.read_json(&report, &finished)?;
+        let located = files.into_iter().filter_map(|file| Some((context.repo_path(&file.file_path)?, file.messages)));
         Ok(located.flat_map(|(file, messages)| messages.into_iter().filter_map(move |at| finding(&file, at))).collect())
     }
 }

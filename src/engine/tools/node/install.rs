@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::{Command, Environment};
-use crate::engine::tools::installs::recipe::{Origin, Recipe};
+use crate::engine::tools::installs::recipe::{InstallSource, Recipe};
 use crate::engine::tools::installs::{Folder, InstallError};
 use crate::engine::tools::package::is_foreign;
 
@@ -53,7 +53,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         // Tools are started directly, not through Yarn's loader.
         environment.set("YARN_NODE_LINKER", "node-modules");
     }
-    if root.cached(project.recipe(), || project.install(&environment).map(Some))? == Origin::Restored {
+    if root.cached(project.recipe(), || project.install(&environment).map(Some))? == InstallSource::Restored {
         project.run_own_scripts(&environment)?;
     }
     Ok(environment)

@@ -7,7 +7,7 @@ use super::launch::{Coverage, Launch};
 use super::titles;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::tools::{Chosen, Package, Site, ToolError, events};
+use crate::engine::tools::{Chosen, Package, ToolContext, ToolError, events};
 
 const FILE_FAILED: &str = "● Test suite failed to run";
 
@@ -69,31 +69,31 @@ struct Assertion {
     failing: Option<bool>,
 }
 
-fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let file = site.scratch().join("jest.json");
-    site.workspace.remove(&file)?;
-    let progress = site.write("reporter.cjs", include_str!("jest_reporter.cjs"))?;
+fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let file = context.scratch().join("jest.json");
+    context.workspace.remove(&file)?;
+    let progress = context.write("reporter.cjs", include_str!("jest_reporter.cjs"))?;
     let mut options = vec!["--reporters=default".to_owned(), format!("--reporters={}", progress.display())];
     options.extend(["--ci", "--json", "--bail=0", "--watchman=false", "--passWithNoTests"].map(String::from));
     if launch.coverage == Coverage::Dropped && !launch.mentions("--coverage=true") {
         options.push("--coverage=false".into());
     }
     options.push(format!("--outputFile={}", file.display()));
-    if shuffles(site.package, launch) && !launch.mentions("--seed") {
+    if shuffles(context.package, launch) && !launch.mentions("--seed") {
         options.push("--seed=1".into());
     }
-    let targets = launch.targets_for(site.package, chosen);
+    let targets = launch.targets_for(context.package, chosen);
     options.extend(filter(chosen.unwrap_or_default(), targets.is_some()));
-    let finished = launch.run(site, &options, targets.as_deref())?;
-    let report: Report = site.read_json(&file, &finished)?;
+    let finished = launch.run(context, &options, targets.as_deref())?;
+    let report: Report = context.read_json(&file, &finished)?;
     let mut run =
         TestRun { cut_short: report.was_interrupted.then(|| "it was interrupted".into()), ..TestRun::default() };
     for file in report.test_results {
-        let path = site.repo_path(&file.name).unwrap_or_else(|| site.package.root.clone());
-        read_file(&mut run, site.package, path, file);
+        let path = context.repo_path(&file.name).unwrap_or_else(|| context.package.root.clone());
+        read_file(&mut run, context.package, path, file);
     }
     // Jest reports the death of a worker as a file that does not load.
-    if let Some(test) = events::partial_run(site).and_then(|mut partial| partial.running.pop()) {
+    if let Some(test) = events::partial_run(context).and_then(|mut partial| partial.running.pop()) {
         run.cut_short = Some(format!("its worker died during `{}`", test.id));
     }
     Ok(run)

@@ -7,13 +7,13 @@ use super::script_run::ScriptRun;
 use super::steps::{OtherSteps, Role};
 use crate::engine::model::test_run::{COVERAGE_THRESHOLD, TestRun};
 use crate::engine::tools::package::is_foreign;
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, events};
 
 /// Programs that take a runner's name as an argument without starting it.
 const NOT_LAUNCHERS: [&str; 10] = ["echo", "printf", "rm", "rimraf", "mkdir", "cp", "mv", "eslint", "prettier", "tsc"];
 
 /// Runs one step of the script, and reads its report.
-type RunStep = fn(&Site, &Launch, Option<&[Chosen]>) -> Result<TestRun, ToolError>;
+type RunStep = fn(&ToolContext, &Launch, Option<&[Chosen]>) -> Result<TestRun, ToolError>;
 
 /// Options are named without their dashes.
 pub(super) struct KnownRunner {
@@ -103,13 +103,13 @@ impl Tool for KnownRunner {
 }
 
 impl Runner for KnownRunner {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        ScriptRun::new(self, site, chosen).run()
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        ScriptRun::new(self, context, chosen).run()
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        let partial = events::partial_run(site)?;
-        Some(PartialRun { stacks: super::stacks::read(site), ..partial })
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        let partial = events::partial_run(context)?;
+        Some(PartialRun { stacks: super::stacks::read(context), ..partial })
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

@@ -5,7 +5,7 @@ use super::script::{Step, in_folder, is_assignment};
 use super::{coverage_gate, steps, titles};
 use crate::engine::tools::executor::{Command, Finished};
 use crate::engine::tools::package::shell_words;
-use crate::engine::tools::{Chosen, Package, Site, ToolError, events};
+use crate::engine::tools::{Chosen, Package, ToolContext, ToolError, events};
 
 /// Programs that start the runner with something that the tests need.
 const LOADERS: [&str; 4] = ["node", "tsx", "dotenv", "env-cmd"];
@@ -147,16 +147,21 @@ impl<'a> Launch<'a> {
     }
 
     /// Whether the program that starts the runner, such as `c8`, is there.
-    pub fn is_installed(&self, site: &Site) -> bool {
-        site.has_program(&self.program[0])
+    pub fn is_installed(&self, context: &ToolContext) -> bool {
+        context.has_program(&self.program[0])
     }
 
-    pub fn run(&self, site: &Site, options: &[String], targets: Option<&[String]>) -> Result<Finished, ToolError> {
-        let report = events::file(site);
-        site.workspace.remove(&report)?;
-        let command = Command::shell(&self.line(options, targets)).watched(events::watch(site));
+    pub fn run(
+        &self,
+        context: &ToolContext,
+        options: &[String],
+        targets: Option<&[String]>,
+    ) -> Result<Finished, ToolError> {
+        let report = events::file(context);
+        context.workspace.remove(&report)?;
+        let command = Command::shell(&self.line(options, targets)).watched(events::watch(context));
         let command = command.env(events::VARIABLE, report.display()).env("NO_COLOR", 1);
-        let ran = site.run(super::stacks::record_if_isolating(site, command)?);
+        let ran = context.run(super::stacks::record_if_isolating(context, command)?);
         match ran {
             Err(ToolError::MissingProgram(name)) if self.runner.programs.contains(&name.as_str()) => {
                 Err(ToolError::Missing)

@@ -2,7 +2,7 @@ use super::known::KnownRunner;
 use super::launch::Launch;
 use super::titles;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::{Chosen, Site, ToolError, events};
+use crate::engine::tools::{Chosen, ToolContext, ToolError, events};
 
 #[rustfmt::skip]
 pub(super) const MOCHA: KnownRunner = KnownRunner {
@@ -25,14 +25,14 @@ pub(super) const MOCHA: KnownRunner = KnownRunner {
     choose: |chosen, _| Vec::from_iter(filter(chosen)),
 };
 
-fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let reporter = site.write("reporter.cjs", include_str!("mocha_reporter.cjs"))?;
+fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let reporter = context.write("reporter.cjs", include_str!("mocha_reporter.cjs"))?;
     let mut options: Vec<String> =
         ["--no-bail", "--no-parallel", "--no-forbid-only", "--no-watch"].map(String::from).into();
     options.push(format!("--reporter={}", reporter.display()));
     options.extend(filter(chosen.unwrap_or_default()));
     // Mocha's files share one process and their root hooks, so all of them load, whichever tests run.
-    events::read(site, &launch.run(site, &options, None)?)
+    events::read(context, &launch.run(context, &options, None)?)
 }
 
 fn filter(chosen: &[Chosen]) -> Option<String> {

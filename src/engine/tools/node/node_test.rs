@@ -2,7 +2,7 @@ use super::known::KnownRunner;
 use super::launch::Launch;
 use super::titles;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::{Chosen, Site, ToolError, events, open_title};
+use crate::engine::tools::{Chosen, ToolContext, ToolError, events, open_title};
 
 #[rustfmt::skip]
 pub(super) const NODE_TEST: KnownRunner = KnownRunner {
@@ -22,18 +22,18 @@ pub(super) const NODE_TEST: KnownRunner = KnownRunner {
     choose: filter,
 };
 
-fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let reporter = site.write("reporter.mjs", include_str!("node_reporter.mjs"))?;
+fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let reporter = context.write("reporter.mjs", include_str!("node_reporter.mjs"))?;
     let mut options = vec![
         format!("--test-reporter={}", reporter.display()),
-        format!("--test-reporter-destination={}", events::file(site).display()),
+        format!("--test-reporter-destination={}", events::file(context).display()),
     ];
     // Whole files where that will do: what a pattern selects among subtests differs between versions of Node.
-    if site.mode.is_isolating {
+    if context.mode.is_isolating {
         options.extend(filter(chosen.unwrap_or_default(), true));
     }
-    let targets = launch.targets_for(site.package, chosen);
-    events::read(site, &launch.run(site, &options, targets.as_deref())?)
+    let targets = launch.targets_for(context.package, chosen);
+    events::read(context, &launch.run(context, &options, targets.as_deref())?)
 }
 
 fn filter(chosen: &[Chosen], _: bool) -> Vec<String> {

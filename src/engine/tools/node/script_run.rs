@@ -8,11 +8,11 @@ use super::script::Step;
 use super::steps::{self, OtherStep, OtherSteps, Role};
 use crate::engine::model::test_run::{COVERAGE_THRESHOLD, Failure, Outcome, TestResult, TestRun};
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{Chosen, Site, ToolError};
+use crate::engine::tools::{Chosen, ToolContext, ToolError};
 
 pub(super) struct ScriptRun<'a> {
     runner: &'a KnownRunner,
-    site: &'a Site<'a>,
+    context: &'a ToolContext<'a>,
     steps: Vec<Step>,
     /// `None` for all.
     tests: Option<Vec<Chosen<'a>>>,
@@ -23,12 +23,12 @@ pub(super) struct ScriptRun<'a> {
 }
 
 impl<'a> ScriptRun<'a> {
-    pub fn new(runner: &'a KnownRunner, site: &'a Site<'a>, chosen: Option<&[Chosen<'a>]>) -> Self {
+    pub fn new(runner: &'a KnownRunner, context: &'a ToolContext<'a>, chosen: Option<&[Chosen<'a>]>) -> Self {
         let chosen_steps = chosen.into_iter().flatten().filter(|test| test.id.is_step());
         Self {
             runner,
-            site,
-            steps: Manifest::of(site.package).test_steps(),
+            context,
+            steps: Manifest::of(context.package).test_steps(),
             tests: chosen.map(|chosen| chosen.iter().copied().filter(|test| !test.id.is_step()).collect()),
             chosen_steps: chosen_steps.map(|step| step.id.name.as_str()).collect(),
             run: TestRun::default(),
@@ -37,18 +37,19 @@ impl<'a> ScriptRun<'a> {
     }
 
     pub fn run(mut self) -> Result<TestRun, ToolError> {
-        let site = self.site;
+        let context = self.context;
         if self.chosen_steps.contains(&COVERAGE_THRESHOLD) {
             self.tests = None;
         }
-        let has_threshold = self.is_wanted(COVERAGE_THRESHOLD) && coverage_gate::exists(site.package, &self.steps);
+        let has_threshold = self.is_wanted(COVERAGE_THRESHOLD) && coverage_gate::exists(context.package, &self.steps);
         let mut launches = self.runner.launches(&self.steps, Coverage::Kept);
-        let measures = has_threshold && self.tests.is_none() && launches.iter().all(|launch| launch.is_installed(site));
+        let measures =
+            has_threshold && self.tests.is_none() && launches.iter().all(|launch| launch.is_installed(context));
         if !measures {
             launches = self.runner.launches(&self.steps, Coverage::Dropped);
         }
 
-        let mut others = OtherSteps::of(site.package, &self.steps).to_run.into_iter().peekable();
+        let mut others = OtherSteps::of(context.package, &self.steps).to_run.into_iter().peekable();
         for launch in launches {
             while let Some(step) = others.next_if(|step| step.place < launch.place) {
                 self.run_step(&step)?;
@@ -64,13 +65,13 @@ impl<'a> ScriptRun<'a> {
         }
         if let Some(complaint) = self.failed_build {
             self.run.has_stray_error = true;
-            site.complain(complaint);
+            context.complain(complaint);
         }
         Ok(self.run)
     }
 
     fn is_wanted(&self, step: &str) -> bool {
-        self.site.mode.runs_steps || self.chosen_steps.contains(&step)
+        self.context.mode.runs_steps || self.chosen_steps.contains(&step)
     }
 
     fn run_tests(&mut self, mut launch: Launch) -> Result<(), ToolError> {
@@ -78,9 +79,9 @@ impl<'a> ScriptRun<'a> {
             return Ok(());
         }
         if launch.runner.name == self.runner.name {
-            launch.attach(&self.site.runner_options);
+            launch.attach(&self.context.runner_options);
         }
-        self.run.merge((launch.runner.run)(self.site, &launch, self.tests.as_deref())?);
+        self.run.merge((launch.runner.run)(self.context, &launch, self.tests.as_deref())?);
         Ok(())
     }
 
@@ -89,7 +90,7 @@ impl<'a> ScriptRun<'a> {
         let name = step.name();
         let result = match step.role {
             Role::Check if !self.is_wanted(&name) => return Ok(()),
-            Role::Check => step.run(self.site)?,
+            Role::Check => step.run(self.context)?,
             Role::Setup if self.chosen_steps.contains(&name.as_str()) => self.run_and_remember(step)?,
             Role::Setup | Role::Build => match self.remembered(step) {
                 Some(result) => result,
@@ -107,32 +108,32 @@ impl<'a> ScriptRun<'a> {
 
     /// Where this checkout keeps the result of a step that runs only once.
     fn memo(&self, step: &OtherStep) -> std::path::PathBuf {
-        let folder = self.site.workspace.aside().join("prepared").join(self.site.package.root.as_str());
+        let folder = self.context.workspace.aside().join("prepared").join(self.context.package.root.as_str());
         folder.join(format!(".step-{}", step.place))
     }
 
     fn remembered(&self, step: &OtherStep) -> Option<TestResult> {
-        serde_json::from_str(&self.site.workspace.text(&self.memo(step))?).ok()
+        serde_json::from_str(&self.context.workspace.text(&self.memo(step))?).ok()
     }
 
     fn run_and_remember(&self, step: &OtherStep) -> Result<TestResult, ToolError> {
-        let result = step.run(self.site)?;
+        let result = step.run(self.context)?;
         let json = serde_json::to_vec(&result).expect("a result has a JSON form");
-        self.site.workspace.write(&self.memo(step), &json)?;
+        self.context.workspace.write(&self.memo(step), &json)?;
         Ok(result)
     }
 
     /// The runner's exit status tells of the threshold only if nothing else has failed.
     fn judge_threshold(&self, was_measured: bool) -> Result<TestResult, ToolError> {
-        let id = steps::id(self.site.package, COVERAGE_THRESHOLD);
+        let id = steps::id(self.context.package, COVERAGE_THRESHOLD);
         let run = &self.run;
         let has_failing_test = run.results.iter().any(|test| test.outcome.is_failure() && !test.id.is_step());
         let has_trouble = run.has_stray_error || run.cut_short.is_some() || !run.load_failures.is_empty();
         if !was_measured || has_failing_test || has_trouble {
             return Ok(TestResult::new(id, Outcome::Skipped));
         }
-        if self.site.take_complaint().is_some() {
-            let output = self.site.last_failed_run().map(|finished| finished.last_lines(40)).unwrap_or_default();
+        if self.context.take_complaint().is_some() {
+            let output = self.context.last_failed_run().map(|finished| finished.last_lines(40)).unwrap_or_default();
             let about_threshold: Vec<&str> = output.lines().filter(|line| line.contains("threshold")).collect();
             let message = if about_threshold.is_empty() { output.clone() } else { about_threshold.join("\n") };
             let failure = Some(Failure::new(&message, &output));
@@ -142,6 +143,6 @@ impl<'a> ScriptRun<'a> {
         if checks.is_empty() {
             return Ok(TestResult::new(id, Outcome::Passed));
         }
-        Ok(steps::result(id, &self.site.run_to_exit(Command::shell(&checks.join(" && ")))?))
+        Ok(steps::result(id, &self.context.run_to_exit(Command::shell(&checks.join(" && ")))?))
     }
 }

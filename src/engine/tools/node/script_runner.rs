@@ -8,13 +8,13 @@ use super::steps;
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::tools::executor::{Command, Watch};
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 pub(super) struct TestScript;
 
 impl TestScript {
-    fn id(&self, site: &Site) -> TestId {
-        TestId::new(site.package.path("package.json"), Vec::new(), self.name())
+    fn id(&self, context: &ToolContext) -> TestId {
+        TestId::new(context.package.path("package.json"), Vec::new(), self.name())
     }
 }
 
@@ -38,14 +38,14 @@ impl Tool for TestScript {
 }
 
 impl Runner for TestScript {
-    fn run(&self, site: &Site, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    fn run(&self, context: &ToolContext, _: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let npm = Command::new("npm").arg("test").env("npm_config_update_notifier", false);
-        let finished = site.run(npm.watched(Watch::default()))?;
-        Ok(TestRun { results: vec![steps::result(self.id(site), &finished)], ..TestRun::default() })
+        let finished = context.run(npm.watched(Watch::default()))?;
+        Ok(TestRun { results: vec![steps::result(self.id(context), &finished)], ..TestRun::default() })
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        Some(PartialRun { running: vec![TestResult::new(self.id(site), Outcome::Errored)], ..PartialRun::default() })
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        Some(PartialRun { running: vec![TestResult::new(self.id(context), Outcome::Errored)], ..PartialRun::default() })
     }
 
     fn is_opaque(&self) -> bool {

@@ -7,7 +7,7 @@ use super::{coverage_gate, eslint, tsc};
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome, STEPS, TestResult};
 use crate::engine::tools::executor::{Command, Finished};
-use crate::engine::tools::{Package, Site, Tool, ToolError};
+use crate::engine::tools::{Package, Tool, ToolContext, ToolError};
 
 /// Words that mark a step before the runner as a build that the tests need.
 const BUILD_WORDS: [&str; 6] = ["build", "compile", "generate", "codegen", "bundle", "prepare"];
@@ -181,9 +181,9 @@ impl OtherStep {
         Self { command: self.command.replacen(program, &format!("npx {program}"), 1), ..self.clone() }.line()
     }
 
-    pub fn run(&self, site: &Site) -> Result<TestResult, ToolError> {
-        let finished = site.run_to_exit(Command::shell(&self.line()).env("NO_COLOR", 1))?;
-        Ok(result(id(site.package, &self.name()), &finished))
+    pub fn run(&self, context: &ToolContext) -> Result<TestResult, ToolError> {
+        let finished = context.run_to_exit(Command::shell(&self.line()).env("NO_COLOR", 1))?;
+        Ok(result(id(context.package, &self.name()), &finished))
     }
 }
 

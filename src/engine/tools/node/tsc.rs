@@ -4,7 +4,7 @@ use regex::Regex;
 
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 const SETTINGS: &str = "tsconfig.json";
 /// The parser's commonest errors. With any of these, tsc checks no types.
@@ -51,13 +51,13 @@ impl Checker for Tsc {
         package.text(SETTINGS).is_some_and(|text| text.contains("\"references\""))
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let has_references = self.builds(site.package);
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let has_references = self.builds(context.package);
         let mode = if has_references { "--build" } else { "--noEmit" };
-        let report = site.scratch().join("tsc.txt");
-        let finished = site.run(Command::new("tsc").args([mode, "--pretty", "false"]).stdout_to(&report))?;
-        let printed = site.workspace.text(&report).unwrap_or_default();
-        let locate = |file: &str| site.repo_path(file).unwrap_or_else(|| site.package.path(SETTINGS));
+        let report = context.scratch().join("tsc.txt");
+        let finished = context.run(Command::new("tsc").args([mode, "--pretty", "false"]).stdout_to(&report))?;
+        let printed = context.workspace.text(&report).unwrap_or_default();
+        let locate = |file: &str| context.repo_path(file).unwrap_or_else(|| context.package.path(SETTINGS));
         let mut findings = parse(&printed, locate);
         if findings.is_empty() && !finished.succeeded() {
             return Err(ToolError::unreadable(&finished, printed.lines().next().unwrap_or("it printed nothing")));

@@ -2,7 +2,7 @@ use super::known::KnownRunner;
 use super::launch::{Coverage, Launch};
 use super::titles;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::tools::{Chosen, Site, ToolError, events};
+use crate::engine::tools::{Chosen, ToolContext, ToolError, events};
 
 #[rustfmt::skip]
 pub(super) const VITEST: KnownRunner = KnownRunner {
@@ -24,8 +24,8 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
     choose: |chosen, _| ["--run".into()].into_iter().chain(filter(chosen)).collect(),
 };
 
-fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let reporter = site.write("reporter.mjs", include_str!("vitest_reporter.mjs"))?;
+fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    let reporter = context.write("reporter.mjs", include_str!("vitest_reporter.mjs"))?;
     let fixed = ["--run", "--allowOnly", "--passWithNoTests", "--bail=0"];
     let mut options: Vec<String> = fixed.map(String::from).into();
     if launch.coverage == Coverage::Dropped {
@@ -34,7 +34,7 @@ fn run(site: &Site, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRu
     options.push(format!("--reporter={}", reporter.display()));
     options.extend((!launch.mentions("--sequence.seed")).then(|| "--sequence.seed=1".into()));
     options.extend(filter(chosen.unwrap_or_default()));
-    events::read(site, &launch.run(site, &options, launch.targets_for(site.package, chosen).as_deref())?)
+    events::read(context, &launch.run(context, &options, launch.targets_for(context.package, chosen).as_deref())?)
 }
 
 fn filter(chosen: &[Chosen]) -> Option<String> {

@@ -1,5 +1,5 @@
 use crate::engine::tools::executor::{Command, Environment};
-use crate::engine::tools::installs::recipe::{Origin, Recipe};
+use crate::engine::tools::installs::recipe::{InstallSource, Recipe};
 use crate::engine::tools::installs::{Folder, InstallError};
 
 pub fn install(package: &Folder) -> Result<Environment, InstallError> {
@@ -26,7 +26,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         }
         Ok(Some(vec![root.inside(vendor), root.inside(&programs)]))
     })?;
-    if origin == Origin::Restored {
+    if origin == InstallSource::Restored {
         // The class map lists this commit's own classes.
         root.run(&composer("dump-autoload"))?;
     }

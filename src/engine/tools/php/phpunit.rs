@@ -6,7 +6,7 @@ use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::tools::executor::{Command, Finished, Watch};
 use crate::engine::tools::formats::junit::{self, Case};
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 /// In the order in which PHPUnit looks for them.
 pub const SETTINGS: [&str; 3] = ["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"];
@@ -35,34 +35,34 @@ impl Tool for Phpunit {
 }
 
 impl Runner for Phpunit {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let (report, mut run) = (site.scratch().join("phpunit.xml"), TestRun::default());
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (report, mut run) = (context.scratch().join("phpunit.xml"), TestRun::default());
         // No flag turns an early stop off. The copy lies beside the original, whose paths are relative.
-        let settings = SETTINGS.iter().find_map(|name| site.package.text(name)).unwrap_or_default();
+        let settings = SETTINGS.iter().find_map(|name| context.package.text(name)).unwrap_or_default();
         let early_stops = Regex::new(r#"\bstopOn\w+\s*=\s*("[^"]*"|'[^']*')"#).expect("a valid pattern");
-        let copy = site.absolute(&site.package.path(".sprag-phpunit.xml"));
-        site.workspace.write(&copy, early_stops.replace_all(&settings, "").as_bytes())?;
+        let copy = context.absolute(&context.package.path(".sprag-phpunit.xml"));
+        context.workspace.write(&copy, early_stops.replace_all(&settings, "").as_bytes())?;
         let phpunit = Command::new("phpunit").args(["--order-by=default", "--do-not-cache-result", "--no-coverage"]);
         let phpunit = phpunit.arg("--configuration").arg(copy.display()).arg("--log-junit").arg(report.display());
-        let log = site.scratch().join(PROGRESS_LOG);
+        let log = context.scratch().join(PROGRESS_LOG);
         let phpunit = phpunit.arg("--log-teamcity").arg(log.display()).watched(Watch::file(log));
-        let finished = site.run(phpunit.args(chosen.and_then(filter)));
-        site.workspace.remove(&copy)?;
+        let finished = context.run(phpunit.args(chosen.and_then(filter)));
+        context.workspace.remove(&copy)?;
         let finished = finished?;
-        match junit::cases(site, &report, &finished) {
-            Ok(cases) => cases.into_iter().for_each(|case| add(site, case, &mut run)),
-            Err(error) => run.load_failures.push(fatal_error(site, &finished).ok_or(error)?),
+        match junit::cases(context, &report, &finished) {
+            Ok(cases) => cases.into_iter().for_each(|case| add(context, case, &mut run)),
+            Err(error) => run.load_failures.push(fatal_error(context, &finished).ok_or(error)?),
         }
         Ok(run)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        let log = site.workspace.text(&site.scratch().join(PROGRESS_LOG))?;
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        let log = context.workspace.text(&context.scratch().join(PROGRESS_LOG))?;
         let last = log.lines().rfind(|line| line.contains("[testStarted ") || line.contains("[testFinished "))?;
         // `locationHint='php_qn://tests/CartTest.php::\Shop\CartTest::testAdds with data set #1'`
         let (_, location) = last.split_once("php_qn://")?;
         let mut parts = location.split('\'').next()?.splitn(3, "::");
-        let file = site.repo_path(parts.next()?)?;
+        let file = context.repo_path(parts.next()?)?;
         let class = parts.next()?.rsplit('\\').next()?.to_owned();
         let name = parts.next()?.split(' ').next()?;
         let running = TestResult::new(TestId::new(file, vec![class], name), Outcome::Errored);
@@ -89,7 +89,7 @@ fn filter(chosen: &[Chosen]) -> Option<String> {
 }
 
 /// A fatal error ends the whole process before it writes any report.
-fn fatal_error(site: &Site, finished: &Finished) -> Option<LoadFailure> {
+fn fatal_error(context: &ToolContext, finished: &Finished) -> Option<LoadFailure> {
     let output = format!("{}\n{}", finished.stderr, finished.stdout);
     // That is a crash in the middle of a test, not code that cannot be loaded.
     if ["Allowed memory size", "Maximum execution time"].iter().any(|words| output.contains(words)) {
@@ -97,18 +97,18 @@ fn fatal_error(site: &Site, finished: &Finished) -> Option<LoadFailure> {
     }
     let cause = &output[FATAL.iter().filter_map(|words| output.find(words)).min()?..];
     let message = cause.split("Stack trace").next().unwrap_or(cause).lines().take(4).collect::<Vec<_>>().join("\n");
-    Some(LoadFailure { scope: site.package.root.clone(), failure: Failure::new(&message, cause) })
+    Some(LoadFailure { scope: context.package.root.clone(), failure: Failure::new(&message, cause) })
 }
 
-fn add(site: &Site, mut case: Case, run: &mut TestRun) {
+fn add(context: &ToolContext, mut case: Case, run: &mut TestRun) {
     let class = case.class.rsplit(['.', '\\']).next().unwrap_or("").to_owned();
-    let written_in = case.file.as_ref().and_then(|file| site.repo_path(file));
+    let written_in = case.file.as_ref().and_then(|file| context.repo_path(file));
     // An inherited test is reported with the file of its parent class.
     let own = written_in.clone().filter(|file| file.stem() == class);
     let own =
-        own.or_else(|| site.package.files().find(|file| file.stem() == class && file.extension() == "php").cloned());
+        own.or_else(|| context.package.files().find(|file| file.stem() == class && file.extension() == "php").cloned());
     case.line = case.line.filter(|_| own.is_none() || own == written_in);
-    let file = own.or(written_in).unwrap_or_else(|| site.package.root.clone());
+    let file = own.or(written_in).unwrap_or_else(|| context.package.root.clone());
     let (name, data_set) = case.name_and_parameters();
     let id = TestId { file, groups: vec![class], name: name.to_owned(), case: data_set.map(str::to_owned) };
     if let Some(Failure { trace, .. }) = case.failure.take() {

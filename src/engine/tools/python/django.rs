@@ -1,7 +1,7 @@
 use super::{pytest, with_plugin};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, events};
 
 const LAUNCHER: &str = "sprag_django.py";
 
@@ -24,17 +24,17 @@ impl Tool for Django {
 }
 
 impl Runner for Django {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let command = Command::new("python3")
-            .arg(site.scratch().join(LAUNCHER).display())
+            .arg(context.scratch().join(LAUNCHER).display())
             .args(["test", "--noinput", "--testrunner", "sprag_django.Runner"])
-            .args(chosen.unwrap_or_default().iter().map(|test| label(site.package, test)));
-        let command = with_plugin(site, command, LAUNCHER, include_str!("sprag_django.py"))?;
-        events::read(site, &site.run(command)?)
+            .args(chosen.unwrap_or_default().iter().map(|test| label(context.package, test)));
+        let command = with_plugin(context, command, LAUNCHER, include_str!("sprag_django.py"))?;
+        events::read(context, &context.run(command)?)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        events::partial_run(site)
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        events::partial_run(context)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::MANIFESTS;
 use crate::engine::model::RepoPath;
 use crate::engine::tools::package::{folders_holding, is_sample};
-use crate::engine::tools::{Package, Site};
+use crate::engine::tools::{Package, ToolContext};
 
 /// How setuptools, Poetry, PDM, Hatch, uv and maturin name the folder that holds the code.
 static SOURCE_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
@@ -18,15 +18,15 @@ static PROJECT_NAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"(?m)^\s*name\s*=\s*["']?([\w.-]+)"#).expect("a valid pattern"));
 
 /// The value of `PYTHONPATH`.
-pub(super) fn search_path(site: &Site) -> String {
-    let package = site.package;
+pub(super) fn search_path(context: &ToolContext) -> String {
+    let package = context.package;
     let siblings = siblings_used_by(package);
     let folders = [package]
         .into_iter()
         .chain(&siblings)
         .flat_map(|package| source_folders(package).into_iter().chain([package.root.clone()]));
-    let own = folders.map(|folder| site.absolute(&folder).display().to_string());
-    site.environment.variables.get("PYTHONPATH").cloned().into_iter().chain(own).collect::<Vec<_>>().join(":")
+    let own = folders.map(|folder| context.absolute(&folder).display().to_string());
+    context.environment.variables.get("PYTHONPATH").cloned().into_iter().chain(own).collect::<Vec<_>>().join(":")
 }
 
 /// The folders below the root that hold top-level modules.

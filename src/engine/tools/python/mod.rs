@@ -12,7 +12,7 @@ mod ruff;
 use super::executor::Command;
 use super::package::{folders_holding, without_samples};
 use super::toolset::{Folders, Program};
-use super::{Ecosystem, Package, Site, ToolError, Toolset, events};
+use super::{Ecosystem, Package, ToolContext, ToolError, Toolset, events};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
@@ -77,16 +77,16 @@ fn has_section(package: &Package, file: &str, header: &str) -> bool {
 }
 
 /// Gives a command one of Sprag's plugins, and this checkout's own code.
-fn with_plugin(site: &Site, command: Command, name: &str, source: &str) -> Result<Command, ToolError> {
-    site.write("sprag_events.py", include_str!("sprag_events.py"))?;
-    site.write(name, source)?;
-    let path = format!("{}:{}", imports::search_path(site), site.scratch().display());
-    let command = command.watched(events::watch(site).with_stack_dump());
-    let mut command = command.env("PYTHONPATH", path).env(events::VARIABLE, events::file(site).display());
-    if !site.environment.variables.contains_key("PYTHONHASHSEED") {
+fn with_plugin(context: &ToolContext, command: Command, name: &str, source: &str) -> Result<Command, ToolError> {
+    context.write("sprag_events.py", include_str!("sprag_events.py"))?;
+    context.write(name, source)?;
+    let path = format!("{}:{}", imports::search_path(context), context.scratch().display());
+    let command = command.watched(events::watch(context).with_stack_dump());
+    let mut command = command.env("PYTHONPATH", path).env(events::VARIABLE, events::file(context).display());
+    if !context.environment.variables.contains_key("PYTHONHASHSEED") {
         command = command.env("PYTHONHASHSEED", 1);
     }
-    Ok(match site.package.snapshot.repository().work_dir() {
+    Ok(match context.package.snapshot.repository().work_dir() {
         Some(checkout) => command.env("SPRAG_USER_CHECKOUT", checkout.display()),
         None => command,
     })

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{has_section, imports, is_source};
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::{Command, Ending, Finished};
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 const SECTIONS: [(&str, &str); 4] =
     [("mypy.ini", "[mypy"), (".mypy.ini", "[mypy"), ("pyproject.toml", "[tool.mypy"), ("setup.cfg", "[mypy")];
@@ -55,10 +55,10 @@ impl Checker for Mypy {
         finding.rule == "syntax" && !finding.message.contains("type comment")
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let mut last_refusal = None;
-        for targets in attempts(site.package) {
-            let (finished, findings) = run(site, &targets)?;
+        for targets in attempts(context.package) {
+            let (finished, findings) = run(context, &targets)?;
             let has_checked = finished.succeeded() || (finished.ending == Ending::Exited(1) && !findings.is_empty());
             if has_checked || findings.iter().any(|finding| self.stops_at(finding)) {
                 return Ok(findings);
@@ -110,23 +110,23 @@ fn names_its_targets(package: &Package) -> bool {
     })
 }
 
-fn run(site: &Site, targets: &[String]) -> Result<(Finished, Vec<Finding>), ToolError> {
-    let report = site.scratch().join("mypy.txt");
+fn run(context: &ToolContext, targets: &[String]) -> Result<(Finished, Vec<Finding>), ToolError> {
+    let report = context.scratch().join("mypy.txt");
     let command = Command::new("mypy")
         .args(["--no-pretty", "--no-color-output", "--no-error-summary", "--show-error-codes"])
         .arg("--soft-error-limit=-1")
         // Not /dev/null: with `num_workers`, mypy's processes share their results through the cache.
-        .arg(format!("--cache-dir={}", site.scratch().join("mypy-cache").display()))
+        .arg(format!("--cache-dir={}", context.scratch().join("mypy-cache").display()))
         .args(targets)
         .stdout_to(&report);
-    let mut finished = site.run(command.clone().arg("--output=json"))?;
+    let mut finished = context.run(command.clone().arg("--output=json"))?;
     if finished.stderr.contains("--output=json") {
-        finished = site.run(command)?;
+        finished = context.run(command)?;
     }
-    let printed = site.workspace.text(&report).unwrap_or_default();
+    let printed = context.workspace.text(&report).unwrap_or_default();
     let finding = |message: Message| {
         Some(Finding {
-            file: site.repo_path(&message.file)?,
+            file: context.repo_path(&message.file)?,
             line: u32::try_from(message.line).unwrap_or(1).max(1),
             rule: message.code.unwrap_or_else(|| "error".into()),
             severity: Severity::Error,

@@ -3,7 +3,7 @@ use serde::Deserialize;
 use super::{has_section, imports};
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 pub(super) struct Pylint;
 
@@ -41,18 +41,18 @@ impl Checker for Pylint {
         path.extension() == "py"
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let report = site.scratch().join("pylint.json");
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let report = context.scratch().join("pylint.json");
         let command = Command::new("pylint")
             .args(["--recursive=y", "--persistent=n", "--output-format=json"])
             .arg(format!("--output={}", report.display()))
             .arg(".")
-            .env("PYTHONPATH", imports::search_path(site));
-        let messages: Vec<Message> = site.read_json(&report, &site.run(command)?)?;
+            .env("PYTHONPATH", imports::search_path(context));
+        let messages: Vec<Message> = context.read_json(&report, &context.run(command)?)?;
         let finding = |message: Message| {
             let is_error = matches!(message.category.as_str(), "fatal" | "error");
             Some(Finding {
-                file: site.repo_path(&message.path)?,
+                file: context.repo_path(&message.path)?,
                 line: message.line.unwrap_or(1).max(1),
                 rule: message.code,
                 severity: if is_error { Severity::Error } else { Severity::Warning },

@@ -4,7 +4,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::adapter::files_of;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::package::{is_foreign, shell_words};
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError, events};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, events};
 
 pub(super) struct Pytest;
 
@@ -39,27 +39,27 @@ fn is_example(path: &RepoPath) -> bool {
 }
 
 impl Runner for Pytest {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let command = Command::new("pytest")
-            .args(&site.runner_options)
+            .args(&context.runner_options)
             .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])
             .args(["--tb=short", "--show-capture=no", "--color=no", "-o"])
-            .arg(format!("cache_dir={}", site.scratch().join("cache").display()))
-            .args(site.package.nested.iter().map(|root| format!("--ignore={}", site.package.relative(root))));
-        let mut command = with_plugin(site, command, "sprag_pytest.py", include_str!("sprag_pytest.py"))?;
+            .arg(format!("cache_dir={}", context.scratch().join("cache").display()))
+            .args(context.package.nested.iter().map(|root| format!("--ignore={}", context.package.relative(root))));
+        let mut command = with_plugin(context, command, "sprag_pytest.py", include_str!("sprag_pytest.py"))?;
         if let Some(chosen) = chosen {
             // Named on the command line, one test that no longer exists would stop them all.
-            let name = |test: &Chosen| node_id(&site.absolute(&test.id.file).display().to_string(), test.id);
+            let name = |test: &Chosen| node_id(&context.absolute(&test.id.file).display().to_string(), test.id);
             let names: serde_json::Value = chosen.iter().map(name).collect();
             command = command
-                .env("SPRAG_CHOSEN", site.write("chosen.json", names.to_string())?.display())
-                .args(files_of(site.package, chosen).iter().map(|file| format!("./{file}")));
+                .env("SPRAG_CHOSEN", context.write("chosen.json", names.to_string())?.display())
+                .args(files_of(context.package, chosen).iter().map(|file| format!("./{file}")));
         }
-        events::read(site, &site.run(command)?)
+        events::read(context, &context.run(command)?)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        events::partial_run(site)
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        events::partial_run(context)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

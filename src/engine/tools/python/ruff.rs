@@ -3,7 +3,7 @@ use serde::Deserialize;
 use super::{has_section, is_source};
 use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 pub(super) struct Ruff;
 
@@ -51,17 +51,17 @@ impl Checker for Ruff {
         ["ruff.toml", ".ruff.toml", "pyproject.toml"].contains(&path.file_name())
     }
 
-    fn check(&self, site: &Site, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let report = site.scratch().join("ruff.json");
+    fn check(&self, context: &ToolContext, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let report = context.scratch().join("ruff.json");
         let command = Command::new("ruff")
             .args(["check", "--no-fix", "--no-fix-only", "--no-cache", "--force-exclude", "--output-format=json"])
-            .args(site.targets(files));
-        let finished = site.run(command.stdout_to(&report))?;
-        let violations: Vec<Violation> = site.read_json(&report, &finished)?;
+            .args(context.targets(files));
+        let finished = context.run(command.stdout_to(&report))?;
+        let violations: Vec<Violation> = context.read_json(&report, &finished)?;
         let severity = if finished.succeeded() { Severity::Warning } else { Severity::Error };
         let finding = |violation: Violation| {
             Some(Finding {
-                file: site.repo_path(&violation.filename)?,
+                file: context.repo_path(&violation.filename)?,
                 line: violation.location.map_or(1, |position| position.row.max(1)),
                 rule: violation.code.unwrap_or_else(|| "invalid-syntax".into()),
                 severity,

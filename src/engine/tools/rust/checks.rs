@@ -5,7 +5,7 @@ use super::cargo;
 use super::messages::{Build, Diagnostic, Target};
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::excerpt;
-use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Site, Tool, ToolError};
+use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
 const EVERYTHING: [&str; 3] = ["--workspace", "--all-targets", "--keep-going"];
 
@@ -39,8 +39,8 @@ impl Checker for CargoCheck {
         finding.severity == Severity::Error
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        findings(site, &Build::run(site, cargo(site, "check").args(EVERYTHING))?)
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        findings(context, &Build::run(context, cargo(context, "check").args(EVERYTHING))?)
     }
 }
 
@@ -79,8 +79,8 @@ impl Checker for Clippy {
         path.extension() == "rs"
     }
 
-    fn check(&self, site: &Site, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
-        let build = Build::run(site, cargo(site, "clippy").args(EVERYTHING))?;
+    fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
+        let build = Build::run(context, cargo(context, "clippy").args(EVERYTHING))?;
         let is_absent =
             ["no such command", "is not installed"].iter().any(|words| build.finished.stderr.contains(words));
         if build.has_succeeded.is_none() && is_absent {
@@ -94,11 +94,11 @@ impl Checker for Clippy {
             let output = build.finished.last_lines(5);
             return Err(ToolError::Unreadable { cause: "cannot check code that does not compile".into(), output });
         }
-        Ok(findings(site, &build)?.into_iter().filter(|finding| finding.rule.starts_with("clippy::")).collect())
+        Ok(findings(context, &build)?.into_iter().filter(|finding| finding.rule.starts_with("clippy::")).collect())
     }
 }
 
-fn findings(site: &Site, build: &Build) -> Result<Vec<Finding>, ToolError> {
+fn findings(context: &ToolContext, build: &Build) -> Result<Vec<Finding>, ToolError> {
     // Many projects keep benchmarks that only a nightly compiler takes.
     let is_nightly = |(target, error): &&(Target, Diagnostic)| {
         target.kind == ["bench"] && error.code.as_ref().is_some_and(|code| code.code == "E0554")
@@ -106,7 +106,7 @@ fn findings(site: &Site, build: &Build) -> Result<Vec<Finding>, ToolError> {
     let nightly: Vec<_> = build.errors().filter(is_nightly).map(|(target, _)| &target.src_path).collect();
     let diagnostics = build.diagnostics.iter().filter(|(target, _)| !nightly.contains(&&target.src_path));
     // A library is compiled with and without its tests, and says the same both times.
-    let unique: BTreeSet<_> = diagnostics.filter_map(|(target, it)| finding(site, target, it)).collect();
+    let unique: BTreeSet<_> = diagnostics.filter_map(|(target, it)| finding(context, target, it)).collect();
     let is_explained = !nightly.is_empty() || unique.iter().any(|(finding, _)| finding.severity == Severity::Error);
     if !build.finished.succeeded() && !is_explained {
         return Err(ToolError::unreadable(&build.finished, "it names no error in the code"));
@@ -115,11 +115,11 @@ fn findings(site: &Site, build: &Build) -> Result<Vec<Finding>, ToolError> {
 }
 
 /// With its column.
-fn finding(site: &Site, target: &Target, diagnostic: &Diagnostic) -> Option<(Finding, u32)> {
+fn finding(context: &ToolContext, target: &Target, diagnostic: &Diagnostic) -> Option<(Finding, u32)> {
     let primary = diagnostic.spans.iter().find(|span| span.is_primary)?;
     // Inside another crate's macro, the place that matters is the call.
     let mut spans = successors(Some(primary), |span| Some(&span.expansion.as_ref()?.span));
-    let tracked = |path: &str| site.repo_path(path).filter(|file| site.package.snapshot.contains(file.as_str()));
+    let tracked = |path: &str| context.repo_path(path).filter(|file| context.package.snapshot.contains(file.as_str()));
     let place = spans.find_map(|span| Some((tracked(&span.file_name)?, span.line_start, span.column_start)));
     let (file, line, column) = place.or_else(|| Some((tracked(&target.src_path)?, 1, 1)))?;
     let severity = match diagnostic.level.as_str() {

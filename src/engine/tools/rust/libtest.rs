@@ -7,7 +7,7 @@ use crate::engine::model::test_run::{DOCTESTS, Failure, LoadFailure, Outcome, Te
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::formats::json_lines;
-use crate::engine::tools::{PartialRun, Site, ToolError};
+use crate::engine::tools::{PartialRun, ToolContext, ToolError};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -38,12 +38,12 @@ struct Program<'a> {
     is_in_suite: bool,
 }
 
-pub fn read(site: &Site, build: &Build, run: &mut TestRun) -> Result<(), ToolError> {
+pub fn read(context: &ToolContext, build: &Build, run: &mut TestRun) -> Result<(), ToolError> {
     let mut has_begun = false;
-    read_programs(site, build, |program, status| {
+    read_programs(context, build, |program, status| {
         has_begun = true;
         if let Some(status) = status {
-            program.finish(site, build, status, run);
+            program.finish(context, build, status, run);
         }
     })?;
     if !has_begun && build.has_succeeded == Some(true) && build.finished.stderr.contains("Running ") {
@@ -53,16 +53,16 @@ pub fn read(site: &Site, build: &Build, run: &mut TestRun) -> Result<(), ToolErr
 }
 
 /// `None` if every test program ran to its end.
-pub fn partial_run(site: &Site, build: &Build) -> Option<PartialRun> {
+pub fn partial_run(context: &ToolContext, build: &Build) -> Option<PartialRun> {
     let mut partial = PartialRun::default();
     let mut is_unfinished = build.has_succeeded.is_none();
-    let read = read_programs(site, build, |mut program, status| {
+    let read = read_programs(context, build, |mut program, status| {
         is_unfinished |= program.is_in_suite || status.is_none();
         program.number_examples();
         partial.finished.append(&mut program.results);
         for name in program.running {
             let test = Test { event: "failed".into(), name, exec_time: None, stdout: None, message: None };
-            partial.running.extend(result(site, program.target, test));
+            partial.running.extend(result(context, program.target, test));
         }
     });
     (read.is_ok() && is_unfinished).then_some(partial)
@@ -70,12 +70,12 @@ pub fn partial_run(site: &Site, build: &Build) -> Option<PartialRun> {
 
 /// Hands over each test program with its exit status, which is `None` if it was still running.
 fn read_programs<'a>(
-    site: &Site,
+    context: &ToolContext,
     build: &'a Build,
     mut take: impl FnMut(Program<'a>, Option<i32>),
 ) -> Result<(), ToolError> {
     let mut current: Option<Program> = None;
-    json_lines::read(site, &build.log, &build.finished, |event| match (event, &mut current) {
+    json_lines::read(context, &build.log, &build.finished, |event| match (event, &mut current) {
         (Event::Begin { program: name }, _) => {
             let is_it = |path: &std::path::PathBuf| !name.is_empty() && path.ends_with(&name);
             let artifact = build.artifacts.iter().find(|artifact| artifact.executable.as_ref().is_some_and(is_it));
@@ -89,7 +89,7 @@ fn read_programs<'a>(
         (Event::Test(test), Some(program)) if test.event == "started" => program.running.push(test.name),
         (Event::Test(test), Some(program)) => {
             program.running.retain(|name| *name != test.name || test.event == "timeout");
-            program.results.extend(result(site, program.target, test));
+            program.results.extend(result(context, program.target, test));
         }
         (Event::End { status }, Some(_)) => take(current.take().unwrap_or_default(), Some(status)),
     })?;
@@ -100,8 +100,8 @@ fn read_programs<'a>(
 }
 
 impl Program<'_> {
-    fn finish(mut self, site: &Site, build: &Build, status: i32, run: &mut TestRun) {
-        let root = self.target.and_then(|target| site.repo_path(&target.src_path));
+    fn finish(mut self, context: &ToolContext, build: &Build, status: i32, run: &mut TestRun) {
+        let root = self.target.and_then(|target| context.repo_path(&target.src_path));
         let failure =
             || Failure::new(&format!("The test program exited with status {status}"), &build.finished.last_lines(40));
         match (self.target, root) {
@@ -116,7 +116,7 @@ impl Program<'_> {
                 run.cut_short.get_or_insert(format!("the program `{program}` exited with status {status}{during}"));
             }
             _ if !self.has_reported && status != 0 => {
-                run.load_failures.push(LoadFailure { scope: site.package.root.clone(), failure: failure() });
+                run.load_failures.push(LoadFailure { scope: context.package.root.clone(), failure: failure() });
             }
             _ => {}
         }
@@ -138,7 +138,7 @@ impl Program<'_> {
     }
 }
 
-fn result(site: &Site, target: Option<&Target>, test: Test) -> Option<TestResult> {
+fn result(context: &ToolContext, target: Option<&Target>, test: Test) -> Option<TestResult> {
     let outcome = match test.event.as_str() {
         "ok" => Outcome::Passed,
         "failed" => Outcome::Failed,
@@ -147,10 +147,10 @@ fn result(site: &Site, target: Option<&Target>, test: Test) -> Option<TestResult
     };
     let mut result = match target {
         Some(target) => {
-            let id = test_id(&site.package.snapshot, &site.repo_path(&target.src_path)?, &test.name);
+            let id = test_id(&context.package.snapshot, &context.repo_path(&target.src_path)?, &test.name);
             TestResult { native_name: test.name, ..TestResult::new(id, outcome) }
         }
-        None => doctest(site, &test.name, outcome)?,
+        None => doctest(context, &test.name, outcome)?,
     };
     let output = test.stdout.unwrap_or_default() + test.message.as_deref().unwrap_or("");
     result.seconds = test.exec_time.unwrap_or(0.0);
@@ -184,10 +184,10 @@ fn test_id(snapshot: &Snapshot, root: &RepoPath, path: &str) -> TestId {
 }
 
 /// Rustdoc's names read `src/lib.rs - Cart::total (line 12)`. The line moves, so it is no part of the id.
-fn doctest(site: &Site, name: &str, outcome: Outcome) -> Option<TestResult> {
+fn doctest(context: &ToolContext, name: &str, outcome: Outcome) -> Option<TestResult> {
     let (path, rest) = name.split_once(" - ")?;
     let (item, line) = rest.rsplit_once("(line ")?;
-    let file = site.repo_path(path).unwrap_or_else(|| site.package.root.clone());
+    let file = context.repo_path(path).unwrap_or_else(|| context.package.root.clone());
     let item = if item.trim().is_empty() { file.file_name() } else { item.trim() }.to_owned();
     let line = line.split(')').next()?.parse().ok();
     Some(TestResult { line, ..TestResult::new(TestId::new(file, vec![DOCTESTS.into()], item), outcome) })

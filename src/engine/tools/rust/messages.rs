@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::engine::tools::executor::{Command, Finished};
 use crate::engine::tools::formats::json_lines;
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{ToolContext, ToolError};
 
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
@@ -77,20 +77,20 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn run(site: &Site, command: Command) -> Result<Self, ToolError> {
-        let finished = site.run(command.stdout_to(Self::log(site)))?;
-        Self::read(site, finished)
+    pub fn run(context: &ToolContext, command: Command) -> Result<Self, ToolError> {
+        let finished = context.run(command.stdout_to(Self::log(context)))?;
+        Self::read(context, finished)
     }
 
-    pub fn log(site: &Site) -> PathBuf {
-        site.scratch().join("cargo.jsonl")
+    pub fn log(context: &ToolContext) -> PathBuf {
+        context.scratch().join("cargo.jsonl")
     }
 
     /// Reads the output of the last run at this site.
-    pub fn read(site: &Site, finished: Finished) -> Result<Self, ToolError> {
-        let log = Self::log(site);
+    pub fn read(context: &ToolContext, finished: Finished) -> Result<Self, ToolError> {
+        let log = Self::log(context);
         let (mut artifacts, mut diagnostics, mut has_succeeded) = (Vec::new(), Vec::new(), None);
-        json_lines::read(site, &log, &finished, |message| match message {
+        json_lines::read(context, &log, &finished, |message| match message {
             // What follows is the tests' output, which may be that of another cargo.
             _ if has_succeeded.is_some() => {}
             Line::CompilerArtifact(artifact) => artifacts.push(artifact),

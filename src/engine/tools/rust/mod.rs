@@ -10,7 +10,7 @@ mod test;
 use super::executor::Command;
 use super::package::{folders_holding, outermost, without_samples};
 use super::toolset::{Folders, Program, reported_by_tools};
-use super::{Site, Toolset};
+use super::{ToolContext, Toolset};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     name: "rust",
@@ -27,6 +27,6 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
 }];
 
 /// `cargo VERB`, with its messages as JSON.
-fn cargo(site: &Site, verb: &str) -> Command {
-    install::command(&site.absolute(&site.package.root)).args([verb, "--message-format=json"])
+fn cargo(context: &ToolContext, verb: &str) -> Command {
+    install::command(&context.absolute(&context.package.root)).args([verb, "--message-format=json"])
 }

@@ -5,7 +5,7 @@ use super::messages::Build;
 use super::{cargo, libtest};
 use crate::engine::model::test_run::{Failure, LoadFailure, TestRun};
 use crate::engine::tools::executor::{Command, Watch};
-use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Site, Tool, ToolError};
+use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 pub struct CargoTest;
 
@@ -24,25 +24,25 @@ impl Tool for CargoTest {
 }
 
 impl Runner for CargoTest {
-    fn run(&self, site: &Site, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-        let (test, mut run) = (test_command(site, chosen)?, TestRun::default());
-        let build = Build::run(site, test.clone().arg("--workspace"))?;
+    fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
+        let (test, mut run) = (test_command(context, chosen)?, TestRun::default());
+        let build = Build::run(context, test.clone().arg("--workspace"))?;
         match build.has_succeeded {
-            Some(true) => return libtest::read(site, &build, &mut run).map(|()| run),
+            Some(true) => return libtest::read(context, &build, &mut run).map(|()| run),
             None => return Err(ToolError::unreadable(&build.finished, "it did not begin to build")),
             Some(false) => {}
         }
         // `cargo test` runs nothing if anything fails to build, so find out what does build and run that.
-        let build = Build::run(site, cargo(site, "build").args(["--workspace", "--tests", "--keep-going"]))?;
-        run.load_failures = build_failures(site, &build);
-        for arguments in built_targets(site, &build) {
-            libtest::read(site, &Build::run(site, test.clone().args(arguments))?, &mut run)?;
+        let build = Build::run(context, cargo(context, "build").args(["--workspace", "--tests", "--keep-going"]))?;
+        run.load_failures = build_failures(context, &build);
+        for arguments in built_targets(context, &build) {
+            libtest::read(context, &Build::run(context, test.clone().args(arguments))?, &mut run)?;
         }
         Ok(run)
     }
 
-    fn partial_run(&self, site: &Site) -> Option<PartialRun> {
-        libtest::partial_run(site, &Build::read(site, site.last_failed_run()?).ok()?)
+    fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
+        libtest::partial_run(context, &Build::read(context, context.last_failed_run()?).ok()?)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
@@ -55,44 +55,46 @@ fn filter<'a>(test: &Chosen<'a>) -> &'a str {
     if test.native_name.ends_with(&test.id.name) { test.native_name } else { &test.id.name }
 }
 
-fn test_command(site: &Site, chosen: Option<&[Chosen]>) -> Result<Command, ToolError> {
+fn test_command(context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<Command, ToolError> {
     let filters = chosen.into_iter().flatten().map(|test| format!("{}\n", filter(test)));
     let mut filters: String = filters.collect();
     // A filter otherwise matches every test whose name contains it.
     let has_full_name = |test: &Chosen| filter(test) == test.native_name;
-    if site.mode.is_isolating && chosen.is_some_and(|chosen| chosen.iter().all(has_full_name)) {
+    if context.mode.is_isolating && chosen.is_some_and(|chosen| chosen.iter().all(has_full_name)) {
         filters.push_str("--exact\n");
     }
-    site.write("filters", filters)?;
-    let harness = site.write("harness.sh", include_str!("harness.sh"))?.display().to_string();
-    site.run(Command::new("chmod").args(["+x", &harness]))?;
+    context.write("filters", filters)?;
+    let harness = context.write("harness.sh", include_str!("harness.sh"))?.display().to_string();
+    context.run(Command::new("chmod").args(["+x", &harness]))?;
     let runner = format!("--config=target.'cfg(all())'.runner=[{}]", toml::Value::from(harness.as_str()));
-    let test = cargo(site, "test").args(["--no-fail-fast", &runner]).env("RUSTDOC", harness);
-    let test = test.watched(Watch::file(Build::log(site)));
+    let test = cargo(context, "test").args(["--no-fail-fast", &runner]).env("RUSTDOC", harness);
+    let test = test.watched(Watch::file(Build::log(context)));
     let skips_doctests = chosen.is_some_and(|chosen| !chosen.iter().any(is_doctest));
     Ok(test.env("SPRAG_INSIDE", "").env("SPRAG_SKIP_DOCTESTS", if skips_doctests { "1" } else { "" }))
 }
 
 /// One for each integration test that does not compile. Any other error may cost the whole workspace its tests.
-fn build_failures(site: &Site, build: &Build) -> Vec<LoadFailure> {
+fn build_failures(context: &ToolContext, build: &Build) -> Vec<LoadFailure> {
     let mut failures = BTreeMap::new();
     for (target, error) in build.errors() {
-        let own = site.repo_path(&target.src_path).filter(|_| target.kind == ["test"]);
+        let own = context.repo_path(&target.src_path).filter(|_| target.kind == ["test"]);
         let scope = own.map(|file| if file.stem() == "main" { file.parent() } else { file });
         let failure = Failure::new(&error.message, error.rendered.as_deref().unwrap_or(""));
-        failures.entry(scope.unwrap_or_else(|| site.package.root.clone())).or_insert(failure);
+        failures.entry(scope.unwrap_or_else(|| context.package.root.clone())).or_insert(failure);
     }
     if failures.is_empty() && !build.finished.succeeded() {
         let first = build.finished.stderr.lines().find(|line| line.starts_with("error")).unwrap_or("The build failed");
-        failures.insert(site.package.root.clone(), Failure::new(first, &build.finished.last_lines(40)));
+        failures.insert(context.package.root.clone(), Failure::new(first, &build.finished.last_lines(40)));
     }
     failures.into_iter().map(|(scope, failure)| LoadFailure { scope, failure }).collect()
 }
 
 /// The arguments of each `cargo test` that it takes to run what was built.
-fn built_targets(site: &Site, build: &Build) -> Vec<Vec<String>> {
+fn built_targets(context: &ToolContext, build: &Build) -> Vec<Vec<String>> {
     let mut commands: BTreeMap<(&str, bool), Vec<String>> = BTreeMap::new();
-    for artifact in build.artifacts.iter().filter(|it| it.profile.test && site.repo_path(&it.manifest_path).is_some()) {
+    for artifact in
+        build.artifacts.iter().filter(|it| it.profile.test && context.repo_path(&it.manifest_path).is_some())
+    {
         let flag = match artifact.target.kind.first().map_or("lib", String::as_str) {
             kind @ ("test" | "bin" | "example" | "bench") => format!("--{kind}={}", artifact.target.name),
             _ => "--lib".into(),

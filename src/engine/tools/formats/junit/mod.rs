@@ -14,7 +14,7 @@ pub use reader::read;
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome, TestResult, TestRun};
 use crate::engine::tools::executor::Finished;
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{ToolContext, ToolError};
 
 /// One test, however often it was tried, under the names that the report gives it.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,22 +60,22 @@ pub enum JunitError {
 }
 
 /// The tests in a report that a finished command wrote, or in all `.xml` files below a folder.
-pub fn results(site: &Site, report: &Path, finished: &Finished) -> Result<TestRun, ToolError> {
-    let mut files = site.workspace.files(report);
+pub fn results(context: &ToolContext, report: &Path, finished: &Finished) -> Result<TestRun, ToolError> {
+    let mut files = context.workspace.files(report);
     files.retain(|file| file.ends_with(report) || file.extension().is_some_and(|extension| extension == "xml"));
     if files.is_empty() {
         files.push(report.to_owned());
     }
     let mut run = TestRun::default();
     for file in files {
-        cases(site, &file, finished)?.into_iter().for_each(|case| naming::add(site, case, &mut run));
+        cases(context, &file, finished)?.into_iter().for_each(|case| naming::add(context, case, &mut run));
     }
     Ok(run)
 }
 
 /// The cases in one report that a finished command wrote.
-pub fn cases(site: &Site, file: &Path, finished: &Finished) -> Result<Vec<Case>, ToolError> {
-    site.workspace.open(file).map_err(JunitError::from).and_then(read).map_err(|cause| {
+pub fn cases(context: &ToolContext, file: &Path, finished: &Finished) -> Result<Vec<Case>, ToolError> {
+    context.workspace.open(file).map_err(JunitError::from).and_then(read).map_err(|cause| {
         ToolError::unreadable(finished, format!("`{}`: {cause}", file.file_name().unwrap_or_default().display()))
     })
 }

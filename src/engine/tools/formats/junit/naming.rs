@@ -4,15 +4,15 @@ use super::Case;
 use super::attempts::JEST_LOAD_FAILURE;
 use crate::engine::model::test_run::{LoadFailure, Outcome, TestRun};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::tools::Site;
+use crate::engine::tools::ToolContext;
 
-pub fn add(site: &Site, case: Case, run: &mut TestRun) {
+pub fn add(context: &ToolContext, case: Case, run: &mut TestRun) {
     let known = |path: &str| {
         let path = path.replace('\\', "/");
-        let candidates = site.repo_path(&path).into_iter().chain(RepoPath::root().join(&path));
-        candidates.into_iter().find(|file| site.package.snapshot.contains(file.as_str()))
+        let candidates = context.repo_path(&path).into_iter().chain(RepoPath::root().join(&path));
+        candidates.into_iter().find(|file| context.package.snapshot.contains(file.as_str()))
     };
-    case.add_to(run, &site.package.root, known);
+    case.add_to(run, &context.package.root, known);
 }
 
 fn add_named(case: Case, run: &mut TestRun, folder: &RepoPath, known: impl Fn(&str) -> Option<RepoPath>) {

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use crate::engine::model::coverage::{Branch, Lines, Ran};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
-use crate::engine::tools::coverage::{Attachment, Instrument, Recording, Subject, Supply, recordings};
+use crate::engine::tools::coverage::{Attachment, Instrument, RecordedScope, Recording, Supply, recordings};
 use crate::engine::tools::package::folders_holding;
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{ToolContext, ToolError};
 
 /// No real block is longer, and the report is the repository's to write.
 const LONGEST_BLOCK: u32 = 100_000;
@@ -22,9 +22,9 @@ impl Instrument for Profiles {
         runner == "go test"
     }
 
-    fn attach(&self, site: &Site, _: Supply) -> Result<Attachment, ToolError> {
-        let script = site.write("each_test.sh", include_str!("each_test.sh"))?;
-        let patterns: Vec<_> = modules(&site.package.snapshot).keys().map(|name| format!("{name}/...")).collect();
+    fn attach(&self, context: &ToolContext, _: Supply) -> Result<Attachment, ToolError> {
+        let script = context.write("each_test.sh", include_str!("each_test.sh"))?;
+        let patterns: Vec<_> = modules(&context.package.snapshot).keys().map(|name| format!("{name}/...")).collect();
         let runner_options = vec![
             "-covermode=atomic".into(),
             format!("-coverpkg={}", patterns.join(",")),
@@ -33,18 +33,18 @@ impl Instrument for Profiles {
         Ok(Attachment { runner_options, ..Attachment::default() })
     }
 
-    fn read(&self, site: &Site) -> Result<Recording, ToolError> {
-        let (snapshot, mut recording) = (&site.package.snapshot, Recording::default());
+    fn read(&self, context: &ToolContext) -> Result<Recording, ToolError> {
+        let (snapshot, mut recording) = (&context.package.snapshot, Recording::default());
         let modules = modules(snapshot);
         let committed = |path: RepoPath| snapshot.contains(path.as_str()).then_some(path);
         let source = |name: &str| {
             let mut holders = modules.iter().rev();
             holders.find_map(|(module, root)| committed(root.join(name.strip_prefix(module)?.strip_prefix('/')?)?))
         };
-        let reports = site.workspace.files(&recordings(site));
+        let reports = context.workspace.files(&recordings(context));
         for report in reports.iter().filter(|file| file.extension().is_some_and(|at| at == "profiles")) {
-            let lines = site.workspace.open(report)?.split(b'\n').map_while(Result::ok);
-            let places = Places { source: &source, path: &|from, path| site.workspace.repo_path(from, path) };
+            let lines = context.workspace.open(report)?.split(b'\n').map_while(Result::ok);
+            let places = Places { source: &source, path: &|from, path| context.workspace.repo_path(from, path) };
             read_package(lines.map(|line| String::from_utf8_lossy(&line).into_owned()), &places, &mut recording);
         }
         for footprint in recording.footprints.values_mut() {
@@ -108,7 +108,8 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
     let start_up = std::iter::from_fn(|| lines.next_if(|line| !is_verdict(line)));
     let start_up: FxHashMap<Block, u64> = start_up.filter_map(|line| block(&line, places)).collect();
     by_file(start_up.keys()).for_each(|(file, all)| recording.can_run(file, &all.lines));
-    recording.credit(Subject::Import, by_file(start_up.iter().filter(|(_, count)| **count > 0).map(|(at, _)| at)));
+    recording
+        .credit(RecordedScope::Import, by_file(start_up.iter().filter(|(_, count)| **count > 0).map(|(at, _)| at)));
 
     while let Some((verdict, name)) = lines.next().as_ref().and_then(|line| line.split_once(' ')) {
         let (mut blocks, mut opened, mut is_partial) = (Vec::new(), Vec::new(), verdict != "passed");
@@ -127,7 +128,7 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
             return;
         }
         let own = blocks.iter().filter(|(block, count)| *count > start_up.get(block).copied().unwrap_or(0));
-        let test = Subject::Test(TestId::new(folder.clone(), Vec::new(), name));
+        let test = RecordedScope::Test(TestId::new(folder.clone(), Vec::new(), name));
         let footprint = recording.credit(test, by_file(own.map(|(block, _)| block)));
         footprint.opened.extend(opened);
         footprint.is_partial |= is_partial;
@@ -150,8 +151,8 @@ mod tests {
         recording
     }
 
-    fn test() -> Subject {
-        Subject::Test(TestId::new("fare", Vec::new(), "TestFare"))
+    fn test() -> RecordedScope {
+        RecordedScope::Test(TestId::new("fare", Vec::new(), "TestFare"))
     }
 
     #[test]
@@ -159,7 +160,7 @@ mod tests {
         let (recording, file) = (read(REPORT), RepoPath::new("m/a.go"));
         assert_eq!(recording.footprints[&test()].lines(&file), Some(&(7..10).collect()));
         assert_eq!(recording.footprints[&test()].opened, ["fare/testdata/zones.csv".into()].into());
-        assert_eq!(recording.footprints[&Subject::Import].lines(&file).map(Lines::len), Some(6));
+        assert_eq!(recording.footprints[&RecordedScope::Import].lines(&file).map(Lines::len), Some(6));
         assert_eq!(recording.executable[&file].len(), 8);
     }
 

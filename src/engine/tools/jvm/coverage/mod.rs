@@ -6,7 +6,7 @@
 use crate::engine::tools::coverage::supply::{download, kept_folder};
 use crate::engine::tools::coverage::{Attachment, Instrument, Supply, appended, unmeasurable};
 use crate::engine::tools::executor::Command;
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{ToolContext, ToolError};
 
 /// For JDKs from 25 on, which no longer have a copy of their own.
 const ASM_VERSION: &str = "9.9";
@@ -31,15 +31,17 @@ impl Instrument for Agent {
         false
     }
 
-    fn attach(&self, site: &Site, supply: Supply) -> Result<Attachment, ToolError> {
-        let asked = site.run(Command::shell("javac -version 2>&1; true"))?;
+    fn attach(&self, context: &ToolContext, supply: Supply) -> Result<Attachment, ToolError> {
+        let asked = context.run(Command::shell("javac -version 2>&1; true"))?;
         let edition = xxhash_rust::xxh3::xxh3_64(format!("{}{ASM_VERSION}{FILES:?}", asked.stdout).as_bytes());
-        let folder = kept_folder(site, &format!("agent-{edition:x}"), |folder| {
-            FILES.iter().try_for_each(|(name, source)| site.workspace.write(&folder.join(name), source.as_bytes()))?;
+        let folder = kept_folder(context, &format!("agent-{edition:x}"), |folder| {
+            FILES
+                .iter()
+                .try_for_each(|(name, source)| context.workspace.write(&folder.join(name), source.as_bytes()))?;
             let build = Command::new("sh").arg(folder.join("build.sh").display()).arg(ASM_VERSION);
             match supply {
-                Supply::Pinned => download(site, "the agent's bytecode library", build),
-                Supply::AtHand => match site.run(build.arg("--offline"))? {
+                Supply::Pinned => download(context, "the agent's bytecode library", build),
+                Supply::AtHand => match context.run(build.arg("--offline"))? {
                     finished if finished.succeeded() => Ok(()),
                     failed => {
                         Err(unmeasurable("its agent needs a JDK from 11 on, and from 25 on ASM", failed.last_lines(10)))
@@ -47,12 +49,12 @@ impl Instrument for Agent {
                 },
             }
         })?;
-        let sources = site.package.snapshot.files().filter(|entry| EXTENSIONS.contains(&entry.path.extension()));
+        let sources = context.package.snapshot.files().filter(|entry| EXTENSIONS.contains(&entry.path.extension()));
         let sources =
-            site.write("sources.txt", sources.map(|entry| format!("{}\n", entry.path)).collect::<String>())?;
+            context.write("sources.txt", sources.map(|entry| format!("{}\n", entry.path)).collect::<String>())?;
         let agent = format!("\"-javaagent:{}={}\"", folder.join("agent.jar").display(), sources.display());
         let mut attachment = Attachment::default();
-        attachment.environment.set("JAVA_TOOL_OPTIONS", appended(site, "JAVA_TOOL_OPTIONS", " ", &agent));
+        attachment.environment.set("JAVA_TOOL_OPTIONS", appended(context, "JAVA_TOOL_OPTIONS", " ", &agent));
         Ok(attachment)
     }
 }

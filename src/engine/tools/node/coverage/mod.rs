@@ -1,7 +1,7 @@
 //! Counters that are read after each test: Jest's own, or else V8's. So nothing is downloaded.
 
 use crate::engine::tools::coverage::{Attachment, Instrument, Supply};
-use crate::engine::tools::{Site, ToolError};
+use crate::engine::tools::{ToolContext, ToolError};
 
 pub(super) struct Counters {
     runner: &'static str,
@@ -50,11 +50,11 @@ impl Instrument for Counters {
         runner == self.runner
     }
 
-    fn attach(&self, site: &Site, _: Supply) -> Result<Attachment, ToolError> {
+    fn attach(&self, context: &ToolContext, _: Supply) -> Result<Attachment, ToolError> {
         for (name, source) in self.files.iter().chain(&RECORDER) {
-            site.write(name, source)?;
+            context.write(name, source)?;
         }
-        let option = format!("{}={}", self.option, site.scratch().join(self.files[0].0).display());
+        let option = format!("{}={}", self.option, context.scratch().join(self.files[0].0).display());
         let runner_options = self.further_options.iter().map(|&option| option.to_owned()).chain([option]).collect();
         Ok(Attachment { runner_options, ..Attachment::default() })
     }

@@ -2,30 +2,30 @@
 
 use rustc_hash::FxHashMap;
 
-use super::counterparts::Counterparts;
+use super::package_pair::PackagePair;
 use super::transfers::Transfers;
 use super::{Doubt, GuardReport};
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, RepoPath, TestId};
+use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
 use crate::engine::repo::Change;
 use crate::engine::runs::{Obstacle, Pair};
 use crate::engine::tools::CheckKind;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Where {
+pub(super) enum Affected {
     Base,
     Head,
     Both,
 }
 
-impl Where {
+impl Affected {
     /// For trouble on the head.
     pub fn head_and(base_too: bool) -> Self {
         if base_too { Self::Both } else { Self::Head }
     }
 }
 
-pub(super) struct Ledger {
+pub(super) struct ReportBuilder {
     pub report: GuardReport,
     /// For each test that the head reported, its best case's outcome.
     pub outcomes: FxHashMap<TestId, Outcome>,
@@ -34,7 +34,7 @@ pub(super) struct Ledger {
     pub transfers: Transfers,
 }
 
-impl Ledger {
+impl ReportBuilder {
     pub fn new(change: &Change) -> Self {
         let report = GuardReport {
             base: change.base,
@@ -60,22 +60,22 @@ impl Ledger {
         }
     }
 
-    pub fn gap(&mut self, package: &Counterparts, side: Where, kind: &str, clause: &str) {
+    pub fn gap(&mut self, package: &PackagePair, side: Affected, kind: GapKind, clause: &str) {
         self.add_gap(Gap::new(kind, sentence(package, side, clause)));
     }
 
     /// Makes the verdict inconclusive, unless the change cannot reach the package. Trouble on the head alone shows that it can.
-    pub fn doubt(&mut self, package: &Counterparts, side: Where, kind: &str, clause: &str, output: &str) {
+    pub fn doubt(&mut self, package: &PackagePair, side: Affected, kind: GapKind, clause: &str, output: &str) {
         let gap = Gap::new(kind, sentence(package, side, clause));
-        if !package.is_reached && side != Where::Head {
+        if !package.is_reached && side != Affected::Head {
             self.add_gap(Gap { message: gap.message + " The change does not reach that package.", ..gap });
         } else if self.add_gap(gap.clone()) {
-            self.report.doubts.push(Doubt { gap, output: output.to_owned(), is_on_base: side != Where::Head });
+            self.report.doubts.push(Doubt { gap, output: output.to_owned(), is_on_base: side != Affected::Head });
         }
     }
 
-    pub fn obstacle(&mut self, package: &Counterparts, side: Where, obstacle: &Obstacle) {
-        self.doubt(package, side, obstacle.kind.name(), &obstacle.cause, &obstacle.output);
+    pub fn obstacle(&mut self, package: &PackagePair, side: Affected, obstacle: &Obstacle) {
+        self.doubt(package, side, obstacle.kind.gap_kind(), &obstacle.cause, &obstacle.output);
     }
 
     /// One failed install stands in the way of every tool, and is told once.
@@ -101,7 +101,7 @@ impl Ledger {
         }
     }
 
-    pub fn note_absent_kinds(&mut self, packages: &[Counterparts]) {
+    pub fn note_absent_kinds(&mut self, packages: &[PackagePair]) {
         let units = || packages.iter().flat_map(|package| package.base.iter().chain(&package.head));
         let has = |kind| units().flat_map(|unit| &unit.checkers).any(|checker| checker.kind() == kind);
         let kinds = [
@@ -115,15 +115,15 @@ impl Ledger {
             Some((last, others)) => format!("{} or {last}", others.join(", ")),
             None => return,
         };
-        self.add_gap(Gap::new("no-tool", format!("No {absent} is set up.")));
+        self.add_gap(Gap::new(GapKind::NoTool, format!("No {absent} is set up.")));
     }
 }
 
-fn sentence(package: &Counterparts, side: Where, clause: &str) -> String {
+fn sentence(package: &PackagePair, side: Affected, clause: &str) -> String {
     let side = match side {
-        Where::Base => "the base",
-        Where::Head => "the head",
-        Where::Both => "both sides",
+        Affected::Base => "the base",
+        Affected::Head => "the head",
+        Affected::Both => "both sides",
     };
     let root = &package.latest().package.root;
     let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };

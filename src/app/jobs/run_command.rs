@@ -8,13 +8,13 @@ use crate::store::Lane;
 
 /// Carries out the slash commands of one comment.
 #[derive(Serialize, Deserialize)]
-pub struct Obey {
+pub struct RunCommand {
     pub origin: Origin,
     /// Each without its `/sprag`.
     pub lines: Vec<String>,
 }
 
-impl Job for Obey {
+impl Job for RunCommand {
     const KIND: &'static str = "command";
     const LANE: Lane = Lane::Events;
 

@@ -47,7 +47,7 @@ impl From<io::Error> for ToolError {
 }
 
 /// A package in an installed checkout, and a fresh folder for one run's plugins and reports.
-pub struct Site<'a> {
+pub struct ToolContext<'a> {
     pub package: &'a Package,
     pub workspace: &'a dyn Workspace,
     /// From the install and the settings. Every command gets it; a command's own variables win.
@@ -74,7 +74,7 @@ pub struct RunMode {
     pub runs_steps: bool,
 }
 
-impl<'a> Site<'a> {
+impl<'a> ToolContext<'a> {
     pub fn new(
         package: &'a Package,
         workspace: &'a dyn Workspace,
@@ -101,10 +101,14 @@ impl<'a> Site<'a> {
     }
 
     /// The same package, for a run with an instrument attached.
-    pub(super) fn with<'b>(&'b self, environment: &'b Environment, options: Vec<String>) -> io::Result<Site<'b>> {
-        let mut site = Site::new(self.package, self.workspace, environment, self.timeout, self.cancellation)?;
-        site.runner_options = options;
-        Ok(site)
+    pub(super) fn with<'b>(
+        &'b self,
+        environment: &'b Environment,
+        options: Vec<String>,
+    ) -> io::Result<ToolContext<'b>> {
+        let mut context = ToolContext::new(self.package, self.workspace, environment, self.timeout, self.cancellation)?;
+        context.runner_options = options;
+        Ok(context)
     }
 
     /// This run's own folder, outside the checkout.
@@ -209,7 +213,7 @@ impl<'a> Site<'a> {
     }
 }
 
-impl Drop for Site<'_> {
+impl Drop for ToolContext<'_> {
     fn drop(&mut self) {
         // Reports can be large, and the checkout's disk is capped. What stays goes with the checkout.
         let _ = self.workspace.remove(&self.scratch);

@@ -4,15 +4,15 @@ use super::Inputs;
 use crate::engine::index::FileRole;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Change;
-use crate::engine::runs::{Lab, Unit};
+use crate::engine::runs::{RunContext, Unit};
 
-pub(super) struct Counterparts<'a> {
+pub(super) struct PackagePair<'a> {
     pub base: Option<Unit<'a>>,
     pub head: Option<Unit<'a>>,
     pub is_reached: bool,
 }
 
-impl<'a> Counterparts<'a> {
+impl<'a> PackagePair<'a> {
     pub fn latest(&self) -> &Unit<'a> {
         self.head.as_ref().or(self.base.as_ref()).expect("a package exists on one side")
     }
@@ -25,22 +25,22 @@ impl<'a> Counterparts<'a> {
     }
 }
 
-pub(super) fn of<'a>(lab: &'a Lab, inputs: &Inputs) -> Vec<Counterparts<'a>> {
-    let mut bases = lab.units(inputs.impact.base().snapshot());
+pub(super) fn of<'a>(run_context: &'a RunContext, inputs: &Inputs) -> Vec<PackagePair<'a>> {
+    let mut bases = run_context.units(inputs.impact.base().snapshot());
     let mut packages = Vec::new();
-    for head in lab.units(inputs.impact.head().snapshot()) {
+    for head in run_context.units(inputs.impact.head().snapshot()) {
         let same = bases.iter().position(|base| base.is_like(&head) && base.package.root == head.package.root);
-        packages.push(Counterparts { base: same.map(|at| bases.remove(at)), head: Some(head), is_reached: true });
+        packages.push(PackagePair { base: same.map(|at| bases.remove(at)), head: Some(head), is_reached: true });
     }
     for base in bases {
         let mut new = packages.iter_mut().filter(|package| package.base.is_none());
         match new.find(|package| has_moved(&base, package.latest(), inputs.change)) {
             Some(package) => package.base = Some(base),
-            None => packages.push(Counterparts { base: Some(base), head: None, is_reached: true }),
+            None => packages.push(PackagePair { base: Some(base), head: None, is_reached: true }),
         }
     }
     if packages.len() > 1 {
-        let reached = reached(&packages.iter().map(Counterparts::latest).collect::<Vec<_>>(), inputs);
+        let reached = reached(&packages.iter().map(PackagePair::latest).collect::<Vec<_>>(), inputs);
         packages.iter_mut().zip(reached).for_each(|(package, is_reached)| package.is_reached = is_reached);
     }
     packages

@@ -38,7 +38,7 @@ impl Setup {
 }
 
 /// What all runs of one job share.
-pub struct Lab<'a> {
+pub struct RunContext<'a> {
     pub(super) setup: Setup,
     pub(super) custom_tools: Vec<CustomTool>,
     pub(super) executor: &'a dyn Executor,
@@ -47,7 +47,7 @@ pub struct Lab<'a> {
     pub(super) cancellation: &'a Cancellation,
 }
 
-impl<'a> Lab<'a> {
+impl<'a> RunContext<'a> {
     pub fn new(
         setup: Setup,
         executor: &'a dyn Executor,
