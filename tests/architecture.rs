@@ -1,6 +1,5 @@
 //! Imports point one way. `docs/architecture.md` draws the same rules.
 
-use sprag::engine::model::GapKind;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -247,7 +246,7 @@ fn each_kind_of_language_knowledge_is_seen() {
     ] {
         assert_eq!(knowledge.found_in(code).len(), 1, "{code}");
     }
-    assert_eq!(knowledge.found_in(r#"Gap::new(GapKind::NotRun, "No test ran.")"#), Vec::<String>::new());
+    assert_eq!(knowledge.found_in(r#"Gap::new("not-run", "No test ran.")"#), Vec::<String>::new());
 }
 
 #[test]
