@@ -61,12 +61,12 @@ impl ReportBuilder {
         }
     }
 
-    pub fn gap(&mut self, package: &PackagePair, side: Affected, kind: &str, clause: &str) {
+    pub fn gap(&mut self, package: &PackagePair, side: Affected, kind: GapKind, clause: &str) {
         self.add_gap(Gap::new(kind, sentence(package, side, clause)));
     }
 
     /// Makes the verdict inconclusive, unless the change cannot reach the package. Trouble on the head alone shows that it can.
-    pub fn doubt(&mut self, package: &PackagePair, side: Affected, kind: &str, clause: &str, output: &str) {
+    pub fn doubt(&mut self, package: &PackagePair, side: Affected, kind: GapKind, clause: &str, output: &str) {
         let gap = Gap::new(kind, sentence(package, side, clause));
         if !package.is_reached && side != Affected::Head {
             self.add_gap(Gap { message: gap.message + " The change does not reach that package.", ..gap });
@@ -76,7 +76,7 @@ impl ReportBuilder {
     }
 
     pub fn obstacle(&mut self, package: &PackagePair, side: Affected, obstacle: &Obstacle) {
-        self.doubt(package, side, obstacle.kind.name(), &obstacle.cause, &obstacle.output);
+        self.doubt(package, side, obstacle.kind.gap_kind(), &obstacle.cause, &obstacle.output);
     }
 
     /// One failed install stands in the way of every tool, and is told once.

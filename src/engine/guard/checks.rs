@@ -114,7 +114,7 @@ impl Check<'_> {
             }
             (_, None) => {}
             (base, Some(Err(obstacle))) if obstacle.kind == ObstacleKind::Missing && !self.may_have_run(&base) => {
-                builder.gap(package, Affected::head_and(base.is_some()), obstacle.kind.name(), &obstacle.cause);
+                builder.gap(package, Affected::head_and(base.is_some()), obstacle.kind.gap_kind(), &obstacle.cause);
             }
             (base, Some(Err(obstacle))) => {
                 builder.obstacle(package, Affected::head_and(base.is_some() && !has_run_on_base), &obstacle)
@@ -160,7 +160,7 @@ impl Check<'_> {
             return self.judge_without_baseline(&stopped(stop), head, builder);
         }
         if let (Some(_), Some(stop)) = (&base_stop, &head_stop) {
-            builder.doubt(self.package, Affected::Both, ObstacleKind::Unreadable.name(), &stopped(stop), "");
+            builder.doubt(self.package, Affected::Both, GapKind::UnreadableOutput, &stopped(stop), "");
         }
         let (new, resolved) = self.difference(base, &head);
         self.record(&head, new, if head_stop.is_some() { Vec::new() } else { resolved }, builder);

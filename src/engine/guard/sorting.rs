@@ -8,8 +8,8 @@ use super::classes::Class;
 use super::package_pair::PackagePair;
 use super::reproduction::reproduce;
 use super::{FailedTest, NamedTest, Sides, TestChanges};
-use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{GapKind, TestId};
 use crate::engine::runs::{Comparison, FailureRates, Instance, Obstacle, Pair, RunError, Stability, SuiteRun};
 use crate::engine::tools::Chosen;
 

@@ -9,10 +9,8 @@ use super::reproduction::ran;
 use super::sorting::{self, Sorted};
 use super::{Counts, Sides, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
-use crate::engine::model::{RepoPath, TestId};
-use crate::engine::runs::{
-    self, Attempt, Checkout, Instance, ObstacleKind, Pair, Reference, RunError, Side, SuiteRun, Unit,
-};
+use crate::engine::model::{GapKind, RepoPath, TestId};
+use crate::engine::runs::{self, Attempt, Checkout, Instance, Pair, Reference, RunError, Side, SuiteRun, Unit};
 
 type Results = Option<Attempt<SuiteRun>>;
 
@@ -270,7 +268,7 @@ impl Suite<'_> {
             builder.doubt(
                 self.package,
                 side,
-                ObstacleKind::Unreadable.name(),
+                GapKind::UnreadableOutput,
                 &clause,
                 new.complaint.as_deref().unwrap_or(""),
             );

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::Remark;
+use super::InlineComment;
 use crate::engine::model::{Location, RepoPath, TestId};
 use crate::report::document::{Document, Text, code, message, strong};
 
@@ -140,7 +140,7 @@ pub struct CheckResult {
     pub report: String,
     pub annotations: Vec<Annotation>,
     /// `None` if the check came to no verdict, so that earlier remarks stand.
-    pub remarks: Option<Vec<Remark>>,
+    pub remarks: Option<Vec<InlineComment>>,
     /// The tests that `/sprag accept` can waive.
     pub acceptable: Vec<TestId>,
     /// The tests that the guard saw fail on the head, for the scope.

@@ -66,7 +66,7 @@ pub fn analyze(
         let entry = register.enter(context, regression, time)?;
         regression.id.clone_from(&entry.id);
         gaps.extend(
-            regression.bisection.gaps.iter().map(|gap| Gap::new(&gap.kind, format!("{}: {}", entry.id, gap.message))),
+            regression.bisection.gaps.iter().map(|gap| Gap::new(gap.kind, format!("{}: {}", entry.id, gap.message))),
         );
         entries.push(entry);
     }

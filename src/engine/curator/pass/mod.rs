@@ -23,7 +23,9 @@ use crate::engine::model::{Cancellation, Gap, GapKind, Silent};
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
-use crate::engine::runs::{Budget, Checkout, Lab, Overlay, PatchedCheckout, Preemption, RunError, Schedule, Setup};
+use crate::engine::runs::{
+    Budget, Checkout, Overlay, PatchedCheckout, Preemption, RunContext, RunError, Schedule, Setup,
+};
 use crate::engine::tools::executor::{Executor, Trust};
 
 /// What a pass needs in addition to a scan's inputs.
@@ -78,9 +80,9 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
     let cache = &*inputs.indexer.cache;
     let progress = inputs.indexer.progress;
     // The runs are many and short, so they report no progress. The pass reports its own steps.
-    let lab = Lab::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
-    lab.choose_recipe(index)?;
-    let checkout = Checkout::new(&lab, index, Trust::Base, index.snapshot().commit().short());
+    let run_context = RunContext::new(options.setup.clone(), options.executor, cache, &Silent, options.cancellation);
+    run_context.choose_recipe(index)?;
+    let checkout = Checkout::new(&run_context, index, Trust::Base, index.snapshot().commit().short());
     let parsed_tests = ParsedTests::new(index);
     // The budget depends on the suite's time, so it is set below and not in the schedule.
     let schedule = Schedule::new(None, options.preemption.clone(), inputs.indexer.cache.clone());

@@ -80,7 +80,7 @@ pub fn measure_all(
             Err(Obstacle { kind, cause, output }) => {
                 let last_words =
                     output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
-                let kind = if can_measure(unit) { kind.name() } else { "no-instrument" };
+                let kind = if can_measure(unit) { kind.gap_kind() } else { GapKind::NoInstrument };
                 mapping.gaps.push(Gap::new(kind, format!("The tests{place} were not mapped: {cause}.{last_words}")));
             }
         }
