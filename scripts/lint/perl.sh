@@ -1,4 +1,2 @@
 perl -wc src/sandbox/network/relay.pl
 perlcritic --quiet --severity 4 src/sandbox/network/relay.pl
-perl -wc src/sandbox/services/scripts/relay.pl
-perlcritic --quiet --severity 4 src/sandbox/services/scripts/relay.pl

@@ -239,7 +239,7 @@ impl Workspace for ScratchCheckout {
                     own: own.path(),
                     temporary: &temporary,
                     objects,
-                    snapshot: &self.snapshot,
+                    snapshot: Some(&self.snapshot),
                     additions: &additions,
                 };
                 let finished = isolation.run(&process, command.network, &places, run)?;

@@ -95,8 +95,8 @@ pub struct Places<'a> {
     pub own: &'a Path,
     pub temporary: &'a Path,
     pub objects: &'a [PathBuf],
-    /// What is checked out.
-    pub snapshot: &'a Snapshot,
+    /// What is checked out. A service has nothing.
+    pub snapshot: Option<&'a Snapshot>,
     pub additions: &'a Additions,
 }
 
@@ -171,7 +171,10 @@ impl Isolation {
             outer.arg(prlimit).args(["--core=0".into(), format!("--nproc={tasks}"), format!("--fsize={size}")]);
         }
         outer.args(&places.additions.wrapper);
-        let relay = || self.relay(&mut outer, &control, &network::ecosystems_in_use(places.snapshot, inner));
+        let relay = || {
+            let ecosystems = places.snapshot.map(|snapshot| network::ecosystems_in_use(snapshot, inner));
+            self.relay(&mut outer, &control, &ecosystems.unwrap_or_default())
+        };
         let proxy = (network == Network::PackageHosts).then(relay).transpose()?;
         fs::write(control.join("start"), start_script(inner))?;
         outer.arg("/bin/sh").arg(format!("{CONTROL}/start"));
@@ -207,7 +210,7 @@ impl Isolation {
         let missing = || ExecError::Unavailable("installs need `perl`, which is not on PATH. Install it".into());
         fs::write(control.join("relay.pl"), network::RELAY)?;
         outer.arg(self.perl.as_ref().ok_or_else(missing)?).arg(format!("{CONTROL}/relay.pl"));
-        outer.arg(network::PORT.to_string()).arg(format!("{CONTROL}/proxy"));
+        outer.arg(format!("127.0.0.1:{}", network::PORT)).arg(format!("{CONTROL}/proxy")).arg("--");
         Ok(Proxy::start(control, self.routes.clone(), ecosystems)?)
     }
 }

@@ -77,7 +77,7 @@ impl Services {
         let (number, relay) = (instances.len(), self.folder.join("relay.pl"));
         if instances.is_empty() {
             fs::create_dir_all(&self.folder)?;
-            fs::write(&relay, include_str!("scripts/relay.pl"))?;
+            fs::write(&relay, super::network::RELAY)?;
         }
         let server = Server {
             shared: self.shared.clone(),

@@ -181,8 +181,14 @@ impl Server {
                 service_usage: &usage,
                 service: Some(number),
             };
-            let places =
-                Places { top: &top, own: &own_path, temporary: &temporary, objects: &[], additions: &additions };
+            let places = Places {
+                top: &top,
+                own: &own_path,
+                temporary: &temporary,
+                objects: &[],
+                snapshot: None,
+                additions: &additions,
+            };
             let finished = isolation.run(&command, Network::Loopback, &places, run);
             usage.forget(number);
             finished
