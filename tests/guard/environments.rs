@@ -117,6 +117,27 @@ fn a_compose_file_gives_only_the_services_that_have_a_client() {
 }
 
 #[test]
+fn static_files_are_collected_for_a_manifest_storage() {
+    let steps = |storage: &str| {
+        let settings = format!("STATICFILES_STORAGE = 'django.contrib.staticfiles.storage.{storage}'\n");
+        let report = plan(&[("manage.py", "import django\n"), ("shop/settings.py", &settings)]);
+        column(&report["packages"][0]["steps"], "command").join("; ")
+    };
+
+    assert!(steps("ManifestStaticFilesStorage").contains("collectstatic"));
+    assert!(!steps("StaticFilesStorage").contains("collectstatic"));
+}
+
+#[test]
+fn the_checks_of_other_jobs_are_listed_as_left_out() {
+    let lint = workflow("steps:\n  - run: flake8 .\n");
+
+    let report = plan(&[(CI, &workflow("steps:\n  - run: pytest\n")), (".github/workflows/lint.yml", &lint)]);
+
+    assert_eq!(column(&report["packages"][0]["left_out"], "command"), ["flake8 ."]);
+}
+
+#[test]
 fn bad_input_gives_a_gap_and_the_next_best_plan() {
     let unknown = workflow("steps:\n  - run: python seed.py ${{ needs.build.outputs.rows }}\n  - run: pytest\n");
 

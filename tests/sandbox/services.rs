@@ -76,6 +76,16 @@ fn two_services_of_one_kind_are_told_apart_by_name_and_port() {
 }
 
 #[test]
+fn redis_asks_for_its_password() {
+    let bench = Bench::new(Mode::Bwrap, &[]);
+    let workspace = bench.check_out(Trust::Change);
+    let client = start(&*workspace, &request(ServiceKind::Redis, "7", "cache", &[("REDIS_PASSWORD", "a b")]));
+
+    assert!(output(&*workspace, &client, "redis-cli incr n || true").contains("NOAUTH"));
+    assert_eq!(output(&*workspace, &client, "REDISCLI_AUTH='a b' redis-cli incr n"), "1");
+}
+
+#[test]
 fn a_service_counts_towards_the_memory_of_a_command() {
     let mut bench = Bench::new(Mode::Bwrap, &[]);
     bench.settings.limits.memory = 100 << 20;

@@ -27,6 +27,7 @@ pub(super) struct Compose {
 struct Container {
     image: String,
     is_built: bool,
+    command: Vec<String>,
     ports: Vec<String>,
     variables: Variables,
     source: String,
@@ -61,7 +62,10 @@ pub(super) fn read(folder: &Package, arguments: &[String], outer: &Variables) ->
         }
         let Container { image, ports, variables, source, .. } = container;
         match services::request(image, name, ports, variables.clone(), source.clone()) {
-            Ok(request) => compose.services.push(request),
+            Ok(mut request) => {
+                services::apply_command(&mut request, &container.command);
+                compose.services.push(request);
+            }
             Err(gap) => compose.gaps.push(gap),
         }
     }
@@ -108,6 +112,11 @@ impl Container {
         };
         if let Some(image) = service.get("image") {
             self.image = text(image);
+        }
+        match &service["command"] {
+            Value::Null => {}
+            Value::Array(words) => self.command = words.iter().map(text).collect(),
+            line => self.command = shell::words(&text(line)),
         }
         self.is_built |= service.get("build").is_some();
         self.ports.extend(list(&service["ports"]).iter().map(|port| text(port.get("published").unwrap_or(port))));

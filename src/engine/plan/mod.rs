@@ -47,7 +47,7 @@ pub struct PackagePlan {
 impl PackagePlan {
     /// Whether it may be carried out only under bubblewrap.
     pub fn needs_isolation(&self) -> bool {
-        self.follows_workflow || !self.services.is_empty()
+        self.follows_workflow || !self.services.is_empty() || !self.steps.is_empty()
     }
 }
 

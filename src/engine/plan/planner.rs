@@ -117,8 +117,15 @@ impl<'a> Planner<'a> {
         if let Some((job, last_test)) = job {
             plan.follows_workflow = true;
             steps::add_job(&mut plan, job, last_test, package);
-        } else if self.sources >= Sources::ComposeFiles && self.settings.services.is_none() {
-            add_compose_file(&mut plan, ecosystems, package);
+            for other in self.jobs.iter().filter(|other| !std::ptr::eq(*other, job)) {
+                steps::list_checks(&mut plan, other, package);
+            }
+        } else if self.sources >= Sources::ComposeFiles {
+            if self.settings.services.is_none() {
+                add_compose_file(&mut plan, ecosystems, package);
+            }
+            let commands = ecosystems.iter().filter_map(|ecosystem| (ecosystem.conventions.preparation)(package));
+            plan.steps.extend(commands.map(|command| detected_step(command, package)));
         }
         if self.sources >= Sources::VersionFiles {
             let mut needed: Vec<_> = ecosystems.iter().map(|ecosystem| (*ecosystem, package.root.clone())).collect();
@@ -199,12 +206,16 @@ fn add_compose_file(plan: &mut PackagePlan, ecosystems: &[Ecosystem], package: &
     plan.services = compose.services;
     plan.variables = compose.addresses;
     if let Some(sample) = compose::SAMPLE_VARIABLES.iter().find(|name| package.has(name) && !package.has(".env")) {
-        plan.steps.push(Step {
-            command: format!("cp {sample} .env"),
-            source: DETECTED.to_owned(),
-            shell: Shell { folder: package.root.clone(), ..Shell::default() },
-            kind: StepKind::Prepare,
-        });
+        plan.steps.push(detected_step(&format!("cp {sample} .env"), package));
+    }
+}
+
+fn detected_step(command: &str, package: &Package) -> Step {
+    Step {
+        command: command.to_owned(),
+        source: DETECTED.to_owned(),
+        shell: Shell { folder: package.root.clone(), ..Shell::default() },
+        kind: StepKind::Prepare,
     }
 }
 

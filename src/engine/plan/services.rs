@@ -1,16 +1,19 @@
 //! Which server an image stands for.
 
+use super::SETTINGS;
 use super::shell::Variables;
 use super::workflow::Action;
 use crate::engine::model::{Gap, GapKind};
 use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
+
+const REDIS_PASSWORD: &str = "REDIS_PASSWORD";
 
 /// `ports` are in Docker's form, such as `5433:5432`. An image that Sprag has no server for gives a gap.
 pub(super) fn request(
     image: &str,
     hostname: &str,
     ports: &[String],
-    variables: Variables,
+    mut variables: Variables,
     source: String,
 ) -> Result<ServiceRequest, Gap> {
     let without_digest = image.split('@').next().unwrap_or_default();
@@ -29,9 +32,20 @@ pub(super) fn request(
             return Err(Gap::new(GapKind::Service, message));
         }
     };
+    // Of Redis's images only Bitnami's reads this variable. The official one gets it from a shared `.env`, and ignores it.
+    if !image.contains("bitnami") && source != SETTINGS {
+        variables.remove(REDIS_PASSWORD);
+    }
     let ports = ports.iter().filter_map(|mapping| host_port(mapping)).collect();
     let hostnames = if hostname.is_empty() { Vec::new() } else { vec![hostname.to_owned()] };
     Ok(ServiceRequest { kind, version: tag.map(str::to_owned), hostnames, ports, variables, source })
+}
+
+/// Takes from a container's command what its clients depend on: a Redis password.
+pub(super) fn apply_command(request: &mut ServiceRequest, command: &[String]) {
+    if let Some(pair) = command.windows(2).find(|pair| pair[0] == "--requirepass") {
+        request.variables.insert(REDIS_PASSWORD.to_owned(), pair[1].clone());
+    }
 }
 
 /// The server that an action starts, if it is one of those that do.

@@ -9,6 +9,8 @@ use crate::engine::tools::conventions::{InstallCommand, Role};
 /// Actions whose work Sprag does itself, or that the tests do not need.
 const UNNEEDED_ACTIONS: [&str; 4] = ["actions/checkout", "cache", "upload-artifact", "harden-runner"];
 
+const IS_A_CHECK: &str = "is a check; Sprag runs the checkers that it knows";
+
 /// A command by its step, and its place there.
 pub(super) type Position = (usize, usize);
 
@@ -100,7 +102,7 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
             Kind::LeftOut(reason) => Err(*reason),
             Kind::Other if step.needs_secret => Err("needs a secret"),
             _ if position > last_test => Err("comes after the tests"),
-            Kind::Known(_, Role::Check) => Err("is a check; Sprag runs the checkers that it knows"),
+            Kind::Known(_, Role::Check) => Err(IS_A_CHECK),
             Kind::Other if is_unknown_test(step, command) => Err("runs tests with a runner that Sprag does not know"),
             Kind::Other => Ok(StepKind::Prepare),
             Kind::Known(ecosystem, Role::Install) => Ok(StepKind::Install(*ecosystem, None)),
@@ -119,6 +121,16 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
         match kind {
             Ok(kind) => plan.steps.push(Step::new(step, command, kind)),
             Err(reason) => plan.left_out.push(LeftOut::new(&command.text, reason)),
+        }
+    }
+}
+
+/// Lists as left out the checks that another job runs on the package.
+pub(super) fn list_checks(plan: &mut PackagePlan, job: &Job, package: &Package) {
+    for command in job.commands().filter(|command| package.owns(&command.shell.folder)) {
+        let is_listed = plan.left_out.iter().any(|other| other.command == command.text);
+        if matches!(command.kind, Kind::Known(_, Role::Check)) && !is_listed {
+            plan.left_out.push(LeftOut::new(&command.text, IS_A_CHECK));
         }
     }
 }

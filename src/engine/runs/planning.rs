@@ -91,7 +91,7 @@ impl<'a> RunContext<'a> {
         Ok(score)
     }
 
-    /// The same lab as under bubblewrap, to show the plan of a commit. Nothing may be run in it.
+    /// The same context as under bubblewrap, to show the plan of a commit. Nothing may be run in it.
     pub fn preview(&self, snapshot: &Snapshot) -> Self {
         self.with_sources(snapshot, self.known_sources(snapshot, true))
     }

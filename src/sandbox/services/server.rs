@@ -34,11 +34,12 @@ const USER_ID: &str = "999";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The only ones of a repository's variables that reach a server.
-const IMAGE_VARIABLES: [&str; 10] = [
+const IMAGE_VARIABLES: [&str; 11] = [
     "POSTGRES_USER",
     "POSTGRES_PASSWORD",
     "POSTGRES_DB",
     "POSTGRES_HOST_AUTH_METHOD",
+    "REDIS_PASSWORD",
     "MYSQL_ROOT_PASSWORD",
     "MYSQL_USER",
     "MYSQL_PASSWORD",

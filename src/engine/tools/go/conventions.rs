@@ -23,6 +23,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand: no_scripts,
     install_with: None,
+    preparation: |_| None,
 };
 
 /// No step that Sprag runs needs these.

@@ -30,6 +30,7 @@ pub(super) const MAVEN: Conventions = Conventions {
     role: |words| build_role(words, ["mvn", "mvnw"], &["test", "verify", "package", "install"]),
     expand: no_scripts,
     install_with: None,
+    preparation: |_| None,
 };
 
 pub(super) const GRADLE: Conventions = Conventions {
@@ -45,6 +46,7 @@ pub(super) const GRADLE: Conventions = Conventions {
     role: |words| build_role(words, ["gradle", "gradlew"], &["test", "check", "build"]),
     expand: no_scripts,
     install_with: None,
+    preparation: |_| None,
 };
 
 /// A build that runs no tests needs no step of its own, since the test run builds too.

@@ -32,6 +32,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand,
     install_with: None,
+    preparation: |_| None,
 };
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];

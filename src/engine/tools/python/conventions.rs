@@ -32,6 +32,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand,
     install_with: Some(install::install_with),
+    preparation: super::django::preparation,
 };
 
 const CHECKERS: [&str; 11] =

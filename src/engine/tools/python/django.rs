@@ -56,3 +56,14 @@ fn label(package: &Package, test: &Chosen) -> String {
     let names = test.id.groups.iter().chain([&test.id.name]).map(String::as_str);
     module.split('/').chain(names).collect::<Vec<_>>().join(".")
 }
+
+/// With a manifest storage, no page renders until the static files have been collected.
+pub(super) fn preparation(package: &Package) -> Option<&'static str> {
+    if !package.has("manage.py") {
+        return None;
+    }
+    let settings = package.files().filter(|path| path.extension() == "py" && path.as_str().contains("settings"));
+    let mut sources = settings.filter_map(|path| package.snapshot.text(path.as_str()));
+    let has_manifest = sources.any(|source| source.contains("ManifestStaticFilesStorage"));
+    has_manifest.then_some("python manage.py collectstatic --noinput")
+}

@@ -23,6 +23,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand: no_scripts,
     install_with: None,
+    preparation: |_| None,
 };
 
 const CHANNEL: &str = r#"(?m)^channel\s*=\s*["']([^"']+)"#;
