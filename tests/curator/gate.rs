@@ -68,7 +68,7 @@ fn each_condition_keeps_its_test_and_the_others_go() {
     for wanted in [
         "- [ ] `test_toll_again` at `tests/test_tolls.py:10`",
         "`test_toll` (line 6) is the same code",
-        "no guarantee",
+        "not a guarantee",
         "Kept: 4",
     ] {
         assert!(ledger.contains(wanted), "{wanted} is not in {ledger}");

@@ -318,5 +318,8 @@ fn deep_nesting_overflows_no_stack() {
     let deep =
         format!("def test_deep():\n    assert {}1{}\n\ndef test_empty():\n    pass\n", "[".repeat(90), "]".repeat(90));
     let long = format!("it('is long', () => {{ expect(a{}).toBe(1); }});\n", ".b()\n".repeat(1_500));
-    assert_eq!(listed(&project(&[("test_deep.py", &deep), ("long.test.js", &long)])), ["trivial test_empty"]);
+    assert_eq!(
+        listed(&project(&[("test_deep.py", &deep), ("long.test.js", &long)])),
+        ["trivial test_deep", "trivial test_empty"]
+    );
 }

@@ -43,11 +43,12 @@ pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Op
     Some(Gap::new(GapKind::UnlistedTests, message))
 }
 
-/// Whether another rule decides on the test: the map knows it, it is a doctest, or a computed title stands for it.
+/// Whether another rule decides on the test: the map knows it, it is a doctest, or its file lists it
+/// under a computed title or in another group.
 fn is_accounted_for(head: &Index, id: &TestId, file: FileId, evidence: Evidence) -> bool {
     evidence.map.is_some_and(|map| map.of(id).is_some())
         || head.test(id).is_some()
         || id.groups == [DOCTESTS]
-        || head.tests_in(&id.file).iter().any(|test| test.open_title)
+        || head.tests_in(&id.file).iter().any(|test| test.open_title || test.id.name == id.name)
         || head.doctests_in(file).iter().any(|(doctest, _)| doctest.name == id.name)
 }
