@@ -129,7 +129,9 @@ fn own_frames(dump: &str, index: &Index) -> String {
         })
     };
     let mut frames: Vec<&str> = dump.lines().filter(is_own).map(str::trim).collect();
-    frames.dedup();
+    // Recursion repeats frames, and so do several dumps of one process.
+    let mut seen = FxHashSet::default();
+    frames.retain(|frame| seen.insert(*frame));
     frames.truncate(MOST_FRAMES);
     frames.join("\n")
 }

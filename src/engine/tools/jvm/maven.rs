@@ -70,7 +70,10 @@ impl Runner for Maven {
         // Surefire diverts what a forked JVM prints natively, such as a thread dump, to these files.
         let files = context.workspace.files(&context.absolute(&context.package.root));
         let dumps = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "dumpstream"));
-        partial.stacks = dumps.filter_map(|file| context.workspace.text(file)).collect();
+        for dump in dumps.filter_map(|file| context.workspace.text(file)) {
+            let printed = dump.lines().filter_map(|line| line.split_once(" Stream '")?.1.strip_suffix("'."));
+            partial.stacks.extend(printed.flat_map(|line| [line, "\n"]));
+        }
         Some(partial)
     }
 
