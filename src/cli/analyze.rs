@@ -12,7 +12,7 @@ use crate::{report, workflow};
 pub struct Args {
     #[command(flatten)]
     change: ChangeArgs,
-    /// Write a REG-NNN.yaml for each regression into this folder, and update those that are mended
+    /// Write a REG-NNN.yaml file for each regression into this folder, and update the files of fixed ones
     #[arg(long, value_name = "DIR")]
     register: Option<PathBuf>,
     #[command(flatten)]

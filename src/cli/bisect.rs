@@ -9,22 +9,22 @@ use crate::{report, workflow};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A commit on which it passes
+    /// A commit on which the test passes
     #[arg(long, value_name = "REF")]
     good: String,
-    /// A later commit on which it fails
+    /// A later commit on which the test fails
     #[arg(long, value_name = "REF", default_value = "HEAD")]
     bad: String,
-    /// The test's id, as `sprag tests` prints it, or an end of it that no other has
+    /// The test's id as `sprag tests` prints it, or a unique suffix of it
     #[arg(long, value_name = "ID", required_unless_present = "metric")]
     test: Option<String>,
     /// Take the test from this commit, such as a later one that adds it [default: the bad commit]
     #[arg(long, value_name = "REF")]
     test_from: Option<String>,
-    /// Run the whole suite each time, for a test that fails only among the others
+    /// Run the whole suite each time, for a test that fails only when run with the others
     #[arg(long)]
     whole_suite: bool,
-    /// A metric of the settings' benchmarks, in place of a test
+    /// Bisect this metric from `benchmarks` in the settings, instead of a test
     #[arg(long, value_name = "NAME", conflicts_with_all = ["test", "test_from", "whole_suite"])]
     metric: Option<String>,
     #[command(flatten)]
@@ -40,10 +40,10 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct EffortArgs {
-    /// How sure to be about a test that fails only sometimes
+    /// The confidence required when the test fails only sometimes
     #[arg(long, value_name = "FRACTION", default_value_t = Effort::default().confidence, value_parser = confidence)]
     confidence: f64,
-    /// Begin no run after so many minutes, and report what is known
+    /// Start no new run after this many minutes, and report what is known
     #[arg(long, value_name = "N")]
     minutes: Option<u32>,
 }

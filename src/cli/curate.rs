@@ -19,11 +19,11 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// List duplicates, tautologies, trivial tests, orphans, dead signal and folds, without running anything
+    /// List duplicate, tautological, trivial, orphaned, never-failing and mergeable tests, without running anything
     Scan(ScanArgs),
-    /// Prove which of the listed tests can go, and write a patch for each class
+    /// Prove which of the listed tests can be removed, and write a patch for each category
     Sprint(PassArgs),
-    /// Decide every test, and remove those that others make redundant; needs 90 days of history
+    /// Review every test, and write patches that remove the redundant ones; needs 90 days of history
     Quarterly(PassArgs),
 }
 
@@ -31,7 +31,7 @@ enum Command {
 struct ScanArgs {
     #[command(flatten)]
     commit: CommitArgs,
-    /// The form of the list
+    /// How to print the list
     #[arg(long, value_enum, default_value = "text")]
     format: ScanFormat,
 }
@@ -46,13 +46,13 @@ enum ScanFormat {
 
 #[derive(clap::Args)]
 struct PassArgs {
-    /// The folder for the patches and the ledger
+    /// The folder for the patches and the ledger, which records each decision
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// The time for the whole pass [default: that of 300 runs of the suite, from 4 minutes to 3 hours]
+    /// The time limit for the whole pass [default: the time of 300 suite runs, between 4 minutes and 3 hours]
     #[arg(long, value_name = "SECONDS")]
     budget: Option<u32>,
-    /// The form of the report
+    /// How to print the report
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]

@@ -11,7 +11,7 @@ enum Format {
 #[derive(clap::Args)]
 #[group(id = "doctor")]
 pub struct Args {
-    /// The form of the findings
+    /// How to print the findings
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     format: Format,
     #[command(flatten)]

@@ -12,13 +12,13 @@ pub struct ExecutionArgs {
     /// How the repository's code is run [default: bwrap for the App, none for other commands]
     #[arg(long, value_name = "KIND", env = "SPRAG_SANDBOX")]
     sandbox: Option<Mode>,
-    /// Further paths that the sandbox may read, separated by `:`
+    /// Extra paths that the sandbox may read, separated by `:`
     #[arg(long, value_name = "PATHS", env = "SPRAG_SANDBOX_MOUNTS", value_delimiter = ':')]
     sandbox_mounts: Vec<String>,
-    /// Further hosts that installs in the sandbox may reach, separated by `,`
+    /// Extra hosts that installs in the sandbox may reach, separated by `,`
     #[arg(long, value_name = "HOSTS", env = "SPRAG_ALLOWED_HOSTS", value_delimiter = ',')]
     allowed_hosts: Vec<String>,
-    /// Let installs reach only those hosts and your mirrors, not the public package hosts
+    /// Let installs reach only the allowed hosts and your mirrors, not the public package registries
     #[arg(long, env = "SPRAG_NO_PUBLIC_HOSTS", value_parser = clap::builder::FalseyValueParser::new())]
     no_public_hosts: bool,
     #[command(flatten)]
@@ -27,23 +27,23 @@ pub struct ExecutionArgs {
 
 #[derive(clap::Args)]
 struct LimitArgs {
-    /// The most that `guard.timeout` may ask for
+    /// The upper limit for `guard.timeout`
     #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_RUN_SECONDS", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().time.as_secs())]
     max_run_seconds: u64,
-    /// The most memory for one tool run
+    /// The memory limit for one tool run
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_MEMORY_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().memory >> 20)]
     max_memory_mb: u64,
-    /// The most processes in one tool run
+    /// The process limit for one tool run
     #[arg(long, value_name = "COUNT", env = "SPRAG_MAX_PROCESSES", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().processes)]
     max_processes: u64,
-    /// The most disk space for one checkout and its installs
+    /// The disk limit for one checkout and its installed dependencies
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_DISK_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().disk >> 20)]
     max_disk_mb: u64,
-    /// The most output to keep of one tool run
+    /// How much output to keep from one tool run
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_OUTPUT_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().output >> 20)]
     max_output_mb: u64,
@@ -51,7 +51,7 @@ struct LimitArgs {
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_REPORT_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().report >> 20)]
     max_report_mb: u64,
-    /// The most cached installs of one repository
+    /// The size limit for one repository's cached dependencies
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_INSTALLS_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().installs >> 20)]
     max_installs_mb: u64,

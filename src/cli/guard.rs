@@ -9,7 +9,7 @@ use crate::{report, workflow};
 pub struct Args {
     #[command(flatten)]
     change: ChangeArgs,
-    /// The form of the report
+    /// How to print the report
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]

@@ -19,7 +19,7 @@ pub struct Args {
 enum Command {
     /// Store the JUnit reports of one run
     Import(ImportArgs),
-    /// Show each test's runs, failures, catches and flakes
+    /// Show each test's runs, failures, caught regressions and flakes
     Show(ShowArgs),
 }
 
@@ -31,16 +31,16 @@ struct ImportArgs {
     /// The commit that was tested
     #[arg(long, value_name = "REF", default_value = "HEAD")]
     commit: String,
-    /// The branch that it was tested on [default: the branch that holds it]
+    /// The branch that was tested [default: the branch that contains the commit]
     #[arg(long, value_name = "NAME")]
     branch: Option<String>,
     /// When it was tested, such as 2026-03-01T14:30:00Z [default: when it was committed]
     #[arg(long, value_name = "RFC3339", value_parser = time)]
     at: Option<Timestamp>,
-    /// The CI job, where several run the same tests
+    /// The CI job's name, if several jobs run the same tests
     #[arg(long, value_name = "NAME", default_value = "", hide_default_value = true)]
     job: String,
-    /// The results come from a fork, and are no evidence about other commits
+    /// The results come from a fork, so use them for this commit only
     #[arg(long)]
     fork: bool,
     /// How to print what was stored
@@ -52,11 +52,11 @@ struct ImportArgs {
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_REPORT_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().report_mb)]
     max_report_mb: u64,
-    /// The most that one zip may unpack to
+    /// The size limit for one unpacked zip
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_ARCHIVE_MB", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().archive_mb)]
     max_archive_mb: u64,
-    /// The most entries in one zip
+    /// The maximum number of entries in one zip
     #[arg(long, value_name = "COUNT", env = "SPRAG_MAX_ARCHIVE_ENTRIES", help_heading = "Limits")]
     #[arg(default_value_t = Limits::default().archive_entries)]
     max_archive_entries: u64,
@@ -112,9 +112,9 @@ fn run_show(ShowArgs { test, format, commit }: ShowArgs) -> Outcome {
 fn time(text: &str) -> Result<Timestamp, String> {
     match text.parse::<Timestamp>() {
         Ok(time) if time.duration_since(Timestamp::now()) > SignedDuration::from_hours(24) => {
-            Err("it lies in the future".into())
+            Err("it is in the future".into())
         }
-        Ok(time) if time.as_second() < 366 * 24 * 3600 => Err("no test ran so early; leave it out if unknown".into()),
+        Ok(time) if time.as_second() < 366 * 24 * 3600 => Err("it is too far in the past; leave it out if the time is unknown".into()),
         Ok(time) => Ok(time),
         Err(_) => Err("give a date, a time and an offset, such as 2026-03-01T14:30:00Z".into()),
     }

@@ -40,7 +40,7 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing wrong, 1 a failing verdict, 2 
 enum Command {
     /// Run the GitHub App
     Serve(serve::Args),
-    /// Do the App's jobs, for servers on the same database
+    /// Run the App's jobs for servers that use the same database
     Worker(serve::Args),
     /// Check the App's credentials, permissions, database, sandbox and toolchains
     Doctor(doctor::Args),
@@ -52,7 +52,7 @@ enum Command {
     Guard(guard::Args),
     /// Which requirements does this change touch, and which tests must pass?
     Scope(scope::Args),
-    /// Run the whole suite with per-test coverage, and keep the map
+    /// Run the whole suite, and store which code each test covers
     Map(map::Args),
     /// Import test reports, and show what they say about each test
     History(history::Args),
@@ -62,13 +62,13 @@ enum Command {
     Analyze(analyze::Args),
     /// List the modules most likely to regress
     Risk(risk::Args),
-    /// Find tests to rewrite, fold or remove, with proof
+    /// Find tests to rewrite, merge or remove, with proof
     Curate(curate::Args),
     /// List the HTTP endpoints of a commit
     Endpoints(inventory::Args),
     /// List the tests of a commit, without running anything
     Tests(inventory::Args),
-    /// Print the script that completes commands and flags in a shell
+    /// Print a shell completion script
     Completions(completions::Args),
 }
 

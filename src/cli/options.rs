@@ -21,13 +21,13 @@ pub enum Format {
 
 #[derive(clap::Args)]
 pub struct RepoArgs {
-    /// A folder of the repository
+    /// The repository, or any folder inside it
     #[arg(long, value_name = "DIR", default_value = ".")]
     repo: PathBuf,
     /// Settings to use instead of .github/sprag.yml
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Neither read nor keep cached work
+    /// Do not read or write the cache
     #[arg(long)]
     no_cache: bool,
     /// Where state is kept [default: the platform's data folder]
@@ -36,10 +36,10 @@ pub struct RepoArgs {
     /// The largest source file to parse
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_SOURCE_MB", default_value_t = 2, help_heading = "Limits")]
     max_source_mb: u16,
-    /// The longest to spend parsing one file. Only the size bounds the reading of Python's symbols
+    /// The time limit for parsing one file. Parsing Python's symbols is limited by size only
     #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_PARSE_SECONDS", default_value_t = 5, help_heading = "Limits")]
     max_parse_seconds: u32,
-    /// The largest file of settings
+    /// The largest settings file to read
     #[arg(long, value_name = "KB", env = "SPRAG_MAX_SETTINGS_KB", default_value_t = 256, help_heading = "Limits")]
     max_settings_kb: u16,
 }
@@ -51,7 +51,7 @@ pub struct ChangeArgs {
     /// What to compare with [default: origin/HEAD, main, master or develop]
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// The commit to judge
+    /// The commit to check
     #[arg(long, value_name = "REF", default_value = "HEAD")]
     head: String,
 }

@@ -9,7 +9,7 @@ use crate::{report, workflow};
 pub struct Args {
     #[command(flatten)]
     change: ChangeArgs,
-    /// A pull request's or release's text. Its ids add areas, as those in commit messages do
+    /// The text of the pull request or release. Requirement ids in it add their areas, as ids in commit messages do
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     description: String,
     /// How to print the report

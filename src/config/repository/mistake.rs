@@ -42,7 +42,7 @@ pub fn explain(error: &Error, text: &str) -> SettingsError {
     };
     let has_odd_space = text.lines().nth(line.saturating_sub(1) as usize).is_some_and(|line| line.contains('\u{a0}'));
     let message = if has_odd_space {
-        message + ". The line has a no-break space, which YAML takes for a letter"
+        message + ". The line has a no-break space, which YAML does not treat as a space"
     } else {
         message
     };

@@ -7,7 +7,7 @@ use super::ServerSettingsError;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "The App")]
 pub struct CredentialSettings {
-    /// The App's number, from its settings page
+    /// The App ID, from the App's settings page
     #[arg(long, value_name = "ID", env = "SPRAG_APP_ID")]
     app_id: Option<String>,
     /// The file that holds the App's private key
@@ -66,7 +66,7 @@ impl CredentialSettings {
                 Ok(bytes) => Ok(Some(crate::engine::model::decode_text(&bytes).as_ref().into())),
                 // The path is left out, since a common mistake is to put the key itself there.
                 Err(cause) => Err(ServerSettingsError(format!(
-                    "could not read the file that SPRAG_PRIVATE_KEY_PATH names: {cause}. Check the path and its rights"
+                    "could not read the file that SPRAG_PRIVATE_KEY_PATH names: {cause}. Check the path and its permissions"
                 ))),
             },
             // Many hosts can hold a variable on one line only.

@@ -129,7 +129,7 @@ impl<T: Args> FromArgMatches for WithFile<T> {
 impl<T: Args> Args for WithFile<T> {
     fn augment_args(command: Command) -> Command {
         let file = Arg::new(FLAG).long(FLAG).value_name("FILE").env("SPRAG_SETTINGS");
-        let help = "A TOML file of settings, each named as its flag is: max_webhook_mb = 25";
+        let help = "A TOML file of settings. Keys are the flags' names, as in max_webhook_mb = 25";
         T::augment_args(command.arg(file.value_parser(value_parser!(PathBuf)).help(help)))
     }
 

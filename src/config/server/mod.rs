@@ -52,20 +52,20 @@ pub struct ServerSettings {
     /// The accounts whose repositories may execute code [default: all that installed the App]
     #[arg(long, value_name = "NAMES", env = "SPRAG_ALLOWED_OWNERS", value_delimiter = ',')]
     allowed_owners: Option<Vec<String>>,
-    /// A TOML file that grants private registries to single repositories
+    /// A TOML file that gives individual repositories access to private registries
     #[arg(long, value_name = "FILE", env = "SPRAG_GRANTS")]
     grants: Option<PathBuf>,
-    /// Jobs that execute code at once [default: half of the cores]
+    /// How many jobs may execute code at the same time [default: half of the cores]
     #[arg(long, value_name = "N", env = "SPRAG_WORKERS")]
     workers: Option<NonZeroUsize>,
-    /// How long running jobs may go on after SIGTERM, before they are handed back to the queue
+    /// How long running jobs may continue after SIGTERM, before they return to the queue
     #[arg(long, value_name = "SECONDS", env = "SPRAG_DRAIN_SECONDS", default_value_t = 15)]
     pub drain_seconds: u64,
-    /// How long a process may be silent before its jobs go to another
+    /// How long a process may be unresponsive before another takes over its jobs
     #[arg(long, value_name = "SECONDS", env = "SPRAG_LEASE_SECONDS", default_value_t = 20)]
     #[arg(value_parser = clap::value_parser!(u64).range(3..=3600))]
     pub lease_seconds: u64,
-    /// The form of the log, which goes to standard error; RUST_LOG sets its level
+    /// The format of the log, which goes to standard error; RUST_LOG sets its level
     #[arg(long, value_name = "FORMAT", env = "SPRAG_LOG_FORMAT", default_value = "text")]
     pub log_format: LogFormat,
     #[command(flatten)]

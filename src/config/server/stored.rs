@@ -54,7 +54,7 @@ impl StoredApp {
             webhook_secret: credentials.webhook_secret.expose_secret().into(),
             private_key: credentials.private_key.expose_secret().into(),
         };
-        let folder = self.path.parent().expect("it lies in the data folder");
+        let folder = self.path.parent().expect("it is in the data folder");
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(toml::to_string(&content).map_err(io::Error::other)?.as_bytes())?;
         file.as_file().sync_all()?;

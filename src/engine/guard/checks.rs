@@ -109,7 +109,7 @@ impl Check<'_> {
         let has_run_on_base = matches!(&base, Some(Ok(_)));
         match (base, head) {
             (base, None) if self.may_have_run(&base) => {
-                let clause = format!("`{name}` is no longer set up, so what it found on the base was not looked for");
+                let clause = format!("`{name}` is no longer set up, so its findings on the base were not checked again");
                 builder.doubt(package, Affected::Head, GapKind::ToolOnBaseOnly, &clause, "");
             }
             (_, None) => {}
@@ -176,7 +176,7 @@ impl Check<'_> {
             builder.gap(self.package, Affected::Base, GapKind::NoBaseline, cause);
         } else {
             let clause = format!(
-                "{cause}, so nothing tells whether the errors of `{}` on the head are new",
+                "{cause}, so it is unknown whether the errors of `{}` on the head are new",
                 self.checker.name()
             );
             builder.doubt(

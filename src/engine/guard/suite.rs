@@ -145,7 +145,7 @@ impl Suite<'_> {
             self.note_common_cause(&causes, [before, after], builder);
             if let Some(file) = exited.first() {
                 let clause = format!(
-                    "`{file}` ended well without running any of its tests; look for a `process.exit` or an empty table"
+                    "`{file}` exited successfully without running any of its tests; look for a `process.exit` or an empty table"
                 );
                 builder.doubt(package, Affected::Head, GapKind::UnexplainedExit, &clause, "");
             }
@@ -209,7 +209,7 @@ impl Suite<'_> {
             let clause = match after {
                 _ if after.ran() == 0 => "no tests ran",
                 _ if after.mostly_cannot_start() => {
-                    "most tests cannot start; see that `guard.setup` and `guard.env` provide what they need"
+                    "most tests cannot start; check that `guard.setup` and `guard.env` provide what they need"
                 }
                 _ => "no test passes",
             };
@@ -244,7 +244,7 @@ impl Suite<'_> {
                     0 => "fails".to_owned(),
                     more => format!("and {more} more fail"),
                 };
-                format!("{cause}. On the head `{}` {others}, and nothing tells whether that is new", first.id)
+                format!("{cause}. On the head `{}` {others}, and it is unknown whether that is new", first.id)
             }
         };
         builder.doubt(self.package, Affected::Base, GapKind::NoBaseline, &clause, output);

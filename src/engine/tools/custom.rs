@@ -117,7 +117,7 @@ impl Checker for CustomTool {
         let parts = reports.iter().map(|report| formats::sarif::findings(context, report, &finished));
         let findings = parts.collect::<Result<Vec<_>, _>>()?.concat();
         if findings.is_empty() && !finished.succeeded() {
-            return Err(ToolError::unreadable(&finished, "it holds no finding that would explain that"));
+            return Err(ToolError::unreadable(&finished, "it has no finding that explains the failure"));
         }
         Ok(findings)
     }

@@ -307,6 +307,6 @@ pub enum ExecError {
     Unavailable(String),
     #[error(transparent)]
     Checkout(#[from] RepoError),
-    #[error("could not use the scratch folder: {0}. Check the free space and the rights of SPRAG_DATA_DIR")]
+    #[error("could not use the scratch folder: {0}. Check the free space and the permissions of SPRAG_DATA_DIR")]
     Scratch(#[from] io::Error),
 }

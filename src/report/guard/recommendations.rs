@@ -23,22 +23,22 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
         advice.push("Bring the protected tests back, or have a maintainer comment `/sprag accept TEST REASON`.".into());
     }
     if !tests.silenced.is_empty() {
-        advice.push("Find what keeps the tests from running: a filter, a hook or the runner's settings.".into());
+        advice.push("Find out why the tests no longer run: a filter, a hook or the runner's settings.".into());
     }
     for (changes, noun) in [(&report.types, "new type error"), (&report.lint, "new lint error")] {
         let count = changes.errors().count();
         advice.extend((count > 0).then(|| format!("Fix the {noun}{}.", if count > 1 { "s" } else { "" })));
     }
     if report.base_obstacle().is_some() {
-        advice.push("Make the tools run on the base; `guard.setup`, `guard.env` and `guard.timeout` can help.".into());
+        advice.push("Get the tools working on the base branch. Check `guard.setup`, `guard.env` and `guard.timeout`.".into());
     } else if report.is_from_ci && !report.doubts.is_empty() {
-        advice.push("Have CI give the missing results. The guard judges anew when they arrive.".into());
+        advice.push("Have CI upload the missing results. The guard checks again when they arrive.".into());
     } else if !report.doubts.is_empty() {
-        advice.push("Remove what kept the tools from giving a result, and run the guard again.".into());
+        advice.push("Fix the problem that stopped the tools, and run the guard again.".into());
     }
     if tests.flaky.iter().any(|test| test.is_only_on_head) {
         advice.push(
-            "Look for a race or shared state that the change brings: some tests are flaky only on the head.".into(),
+            "Look for a race or shared state that the change introduces: some tests are flaky only on the head.".into(),
         );
     }
     if report.is_reached_only_by_failing_tests {
@@ -49,7 +49,7 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
         let mut names: Vec<String> =
             untested.iter().take(MOST_NAMED).map(|(name, place)| format!("`{name}` (`{place}`)")).collect();
         names.extend((untested.len() > MOST_NAMED).then(|| format!("{} more", untested.len() - MOST_NAMED)));
-        advice.push(format!("Add tests for changed code that none reaches: {}.", names.join(", ")));
+        advice.push(format!("Add tests for changed code that no test reaches: {}.", names.join(", ")));
     }
     advice
 }

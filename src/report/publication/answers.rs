@@ -14,7 +14,7 @@ pub fn markdown(marker: &str, answer: &Document) -> String {
 }
 
 pub fn failed(cause: &str) -> Document {
-    Document::saying(strong("Sprag could not do that.") + " " + sentence(cause) + " Ask again once that is mended.")
+    Document::saying(strong("Sprag could not do that.") + " " + sentence(cause) + " Try again once that is fixed.")
 }
 
 pub fn unknown_revision(name: &str) -> Document {

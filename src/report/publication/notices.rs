@@ -27,11 +27,11 @@ pub fn skipped(reason: &str) -> CheckResult {
 }
 
 pub fn superseded() -> CheckResult {
-    notice(Conclusion::Cancelled, "Superseded", "A newer run has taken this one's place.".into())
+    notice(Conclusion::Cancelled, "Superseded", "A newer run has replaced this one.".into())
 }
 
 pub fn closed() -> CheckResult {
-    notice(Conclusion::Cancelled, "Stopped", "It was closed before the check had ended.".into())
+    notice(Conclusion::Cancelled, "Stopped", "It was closed before the check finished.".into())
 }
 
 pub fn first_release() -> CheckResult {

@@ -88,6 +88,6 @@ impl InlineComment {
 
     /// GitHub wants a text for the review that holds the remarks. It stays when they are gone.
     pub fn introduction(remarks: usize) -> String {
-        format!("Notes on {} of this commit. Each is removed once it is mended.", plural(remarks, "line"))
+        format!("Notes on {} of this commit. Each is removed once it is fixed.", plural(remarks, "line"))
     }
 }

@@ -75,7 +75,7 @@ impl Progress {
     /// A check run's title and summary.
     pub fn describe(&self) -> (&str, &str) {
         match self {
-            Self::Starting => ("Queued", "This commit waits for a worker to fetch and read it."),
+            Self::Starting => ("Queued", "Waiting for a worker to fetch and analyse this commit."),
             Self::Queued => ("Waiting for a worker", "The tests start as soon as a worker is free to run them."),
             Self::Running => {
                 ("Running", "The tests, type checker and linter run on the merge base and on this commit.")
@@ -226,7 +226,7 @@ impl CheckResult {
     /// Tells of a mistake in the settings that a change brings along.
     pub fn add_mistake_in_settings(&mut self, file: &str, line: u32, cause: &str) {
         let cause = shorten(cause, 300);
-        let warning = strong("Mend the settings before merging,")
+        let warning = strong("Fix the settings before merging,")
             + " or Sprag will use the defaults. "
             + code(format!("{file}:{line}"));
         let warning = Document::saying(warning + ": " + message(&cause) + ".").markdown_within(1_500);

@@ -45,7 +45,7 @@ impl Summary<'_> {
         let results = self.results();
         let has_failed = results.iter().any(|result| gravity(result) == Gravity::Failed);
         let checking =
-            Document::saying(strong("Checking") + " " + code(self.head.short()) + ". The verdict will stand here.")
+            Document::saying(strong("Checking") + " " + code(self.head.short()) + ". The verdict will appear here.")
                 .markdown();
         let mut shown: Vec<&str> = self.is_running().then_some(checking.as_str()).into_iter().collect();
         let mut folded = Vec::new();

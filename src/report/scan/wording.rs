@@ -44,7 +44,7 @@ pub(super) fn warnings(git: &GitInfo) -> Vec<&'static str> {
         (git.is_dirty, "The checkout has uncommitted changes. Sprag reads commits, so they are left out."),
         (
             git.is_shallow,
-            "This is a shallow clone, so the merge base may be wrong. `git fetch --unshallow` mends that.",
+            "This is a shallow clone, so the merge base may be wrong. Run `git fetch --unshallow` to fix that.",
         ),
     ];
     all.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning).collect()

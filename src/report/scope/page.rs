@@ -144,7 +144,7 @@ fn evidence(page: &mut Document, report: &ScopeReport) {
         fold.paragraph(if selection.is_fewest {
             ""
         } else {
-            "These cover every requirement, but fewer might: there were too many choices to try."
+            "These cover every requirement, but a smaller set may exist: there were too many combinations to try."
         });
     });
     page.fold("Attributed changes", |fold| {

@@ -96,7 +96,7 @@ pub fn residual_risk(report: &ScopeReport) -> Vec<(FindingTopic<'_>, String)> {
             _ => format!("code changed in {} places, but ", changes.len()),
         };
         let is_unbounded = report.changes.widening.unbounded.contains(file);
-        let reach = if is_unbounded { "; its reach is unknown, so the whole suite is selected" } else { "" };
+        let reach = if is_unbounded { "; what it affects is unknown, so the whole suite is selected" } else { "" };
         risks.push((FindingTopic::Path(file), format!("{what}{doubt}{reach}")));
     }
     for area in &report.selection.areas {

@@ -237,7 +237,7 @@ impl Register {
             let taken = |Taken| {
                 let remedy = "Correct it, or rename it with an unused number";
                 WorkflowError::Refused(format!(
-                    "{} is not the entry that Sprag knows as {}. {remedy}",
+                    "{} differs from the entry that Sprag has stored as {}. {remedy}",
                     file.display(),
                     entry.id
                 ))

@@ -69,7 +69,7 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     if has_long_history && map.is_none() {
         findings
             .gaps
-            .push(Gap::new(GapKind::NoMap, "Dead signal cannot be found without a coverage map. Run `sprag map`."));
+            .push(Gap::new(GapKind::NoMap, "Finding tests that never fail (dead signal) needs a coverage map. Run `sprag map`."));
     }
     findings.gaps.extend(data.gaps);
     // Free the index in the background, since that is slow for a large one.
@@ -84,7 +84,7 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
     let settings = &data.settings;
     // Nothing is safe to remove while the labels that protect tests are unknown.
     if let Some(gap) = data.gaps.first() {
-        return Err(WorkflowError::Refused(format!("the settings must be valid for a curation. {}", gap.message)));
+        return Err(WorkflowError::Refused(format!("curation needs valid settings. {}", gap.message)));
     }
     let (rulings, open) =
         context.storage.read(async |store, key| Ok((store.rulings(key).await?, store.open_proposals(key).await?)))?;

@@ -67,8 +67,8 @@ fn gaps(reports: &[Report], commit: CommitId) -> Vec<Gap> {
     if let Some(first) = reports.iter().find_map(Report::first_unjoined) {
         let count: usize = tallies.iter().map(|tally| tally.unjoined).sum();
         let message = format!(
-            "No test of `{}` was found for {count} of the results, such as `{}`. They are kept under the report's \
-             names. See that `--commit` is the commit that was tested, and that the report names each test's file.",
+            "No test at `{}` matches {count} of the results, such as `{}`. They are kept under the report's \
+             names. Check that `--commit` is the commit that was tested, and that the report names each test's file.",
             commit.short(),
             first.to_string().trim_start_matches("::"),
         );

@@ -26,7 +26,7 @@ pub(super) fn or_gap<T: Default>(result: Result<T, WorkflowError>, gaps: &mut Ve
     tracing::warn!("test history is unavailable: {cause}");
     let gap = Gap::new(
         GapKind::HistoryUnavailable,
-        "Earlier runs were left out, since their database failed. The log says why.",
+        "Test history was not used, since the database failed. The log has the cause.",
     );
     gaps.extend((!gaps.contains(&gap)).then_some(gap));
     Ok(T::default())

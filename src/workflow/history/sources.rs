@@ -119,7 +119,7 @@ impl Sources<'_> {
                 continue;
             }
             let read = zip.by_index(at).map_err(SourceError::from).and_then(|entry| {
-                let mut entry = Metered::new(entry, size, "it is longer than its zip says");
+                let mut entry = Metered::new(entry, size, "it is larger than its zip entry declares");
                 if is_report {
                     self.read_report(path.clone(), size, entry);
                     return Ok(true);
@@ -156,7 +156,7 @@ impl Sources<'_> {
 
     fn read_report(&mut self, name: String, size: u64, source: impl Read) {
         let most = self.limits.report_mb;
-        let mut source = Metered::new(source, megabytes(most), "it is longer than SPRAG_MAX_REPORT_MB allows");
+        let mut source = Metered::new(source, megabytes(most), "it is larger than SPRAG_MAX_REPORT_MB allows");
         let contents = if size > megabytes(most) {
             Err(SourceError::Limit(format!("over {most} MB"), "SPRAG_MAX_REPORT_MB"))
         } else {

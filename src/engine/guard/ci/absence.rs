@@ -44,7 +44,7 @@ pub(super) fn explain(
         let unreached: Vec<&TestId> = parts.iter().flat_map(|part| job.after_a_failure(part)).collect();
         if let Some(first) = unreached.iter().find(|test| ci.reached.contains(inputs.change.path_on_head(&test.file))) {
             let message =
-                format!("CI has no result for `{first}`, beside tests that fail. Have it run on past failures.");
+                format!("CI has no result for `{first}`, and other tests failed. Have it continue after a failure.");
             builder.add_doubt(Gap::new(GapKind::NotRun, message));
             explained.extend(unreached.into_iter().cloned());
         }
@@ -163,9 +163,9 @@ fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, b
     };
     let may_reach_any = files.is_empty() && inputs.impact.files().iter().any(|file| file.role != FileRole::Docs);
     if reached.is_some() || may_reach_any {
-        builder.add_doubt(Gap::new(GapKind::SuiteLeftOut, what + " The change can reach that, so have CI run it."));
+        builder.add_doubt(Gap::new(GapKind::SuiteLeftOut, what + " The change can affect those tests, so have CI run them."));
     } else {
-        builder.add_gap(Gap::new(GapKind::SuiteLeftOut, what + " The change does not reach that."));
+        builder.add_gap(Gap::new(GapKind::SuiteLeftOut, what + " The change does not affect those tests."));
     }
 }
 

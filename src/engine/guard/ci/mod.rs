@@ -80,11 +80,11 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
 
 fn note_sources(ci: &CiEvidence, builder: &mut ReportBuilder) {
     for workflow in ci.workflows.iter().filter(|workflow| workflow.ending == Ending::Unfinished) {
-        let message = format!("`{}` had not finished by the deadline. Sprag looks again when it has.", workflow.job);
+        let message = format!("`{}` had not finished by the deadline. Sprag checks again when it finishes.", workflow.job);
         builder.add_doubt(Gap::new(GapKind::CiUnfinished, message));
     }
     if ci.head.is_empty() && (ci.workflows.is_empty() || ci.base.is_empty()) {
-        let message = "CI has given no test results for the head. `guard.source` is `ci`, so a workflow must run \
+        let message = "CI has uploaded no test results for the head. `guard.source` is `ci`, so a workflow must run \
                        on it and upload JUnit XML as an artifact.";
         builder.add_doubt(Gap::new(GapKind::NoResults, message));
     }
@@ -96,7 +96,7 @@ fn note_sources(ci: &CiEvidence, builder: &mut ReportBuilder) {
         let of_job = if info.job.is_empty() { String::new() } else { format!(" of `{}`", info.job) };
         let message = format!(
             "The base `{}` has no results{of_job}, so those of its nearest recorded ancestor `{}` were used. What \
-             changed between the two is put down to this change.",
+             changed between the two is attributed to this change.",
             ci.base_commit.short(),
             info.commit.short()
         );
@@ -112,7 +112,7 @@ fn note_health(ci: &CiEvidence, [before, after]: [Counts; 2], is_whole: bool, bu
         builder.report.tests.silenced.extend(is_whole.then(RepoPath::root));
     } else if ci.base.iter().chain(ci.head).all(is_dead) {
         let what = if after.ran() == 0 { "no tests ran" } else { "no test passes, or most cannot start" };
-        builder.add_doubt(Gap::new(GapKind::SuiteCannotRun, format!("In CI {what}, and the base has nothing better.")));
+        builder.add_doubt(Gap::new(GapKind::SuiteCannotRun, format!("In CI {what}, and the base is no better.")));
     } else if before.ran() == 0 {
         let message = "The base has no results from CI. Have the workflow run on pushes to the base branch too.";
         builder.add_gap(Gap::new(GapKind::NoBaseline, message));

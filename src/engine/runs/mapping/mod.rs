@@ -35,7 +35,7 @@ pub fn can_measure(unit: &Unit) -> bool {
 pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> Result<Attempt<Measured>, RunError> {
     let Some((runner, instrument)) = unit.runner.and_then(|runner| Some((runner, instrument_for(runner)?))) else {
         let name = unit.runner.map_or("the package", |runner| runner.name());
-        let cause = format!("Sprag cannot tell which test of `{name}` runs which code");
+        let cause = format!("Sprag cannot measure per-test coverage with `{name}`");
         return Ok(Err(Obstacle::new(ObstacleKind::Missing, cause, "")));
     };
     let installs_nothing = checkout.run_context.setup.install.as_ref().is_some_and(Vec::is_empty);
@@ -103,7 +103,7 @@ fn shortfalls(suite: &SuiteRun, map: &CoverageMap, index: &Index, place: &str) -
     let mut gaps: Vec<Gap> = unloadable.chain(cut_short).collect();
     let mut passed = suite.run.results.iter().filter(|result| result.outcome == Outcome::Passed);
     if let Some(missed) = passed.find(|result| map.of(&as_parsed(&result.id, index)).is_none()) {
-        let message = format!("Some tests ran unmeasured, such as `{}`. They are always selected.", missed.id);
+        let message = format!("Coverage was not measured for some tests, such as `{}`. They are always selected.", missed.id);
         gaps.push(Gap::new(GapKind::Unmeasured, message));
     } else if map.tests.is_empty() && gaps.is_empty() {
         let complaint = suite.complaint.as_ref().map(|text| format!(" The runner {text}")).unwrap_or_default();

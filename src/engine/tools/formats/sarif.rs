@@ -16,7 +16,7 @@ use crate::engine::tools::{Finding, Severity, ToolContext, ToolError};
 pub enum SarifError {
     #[error("it is not a whole SARIF 2.1 log: {0}")]
     Unreadable(#[from] serde_json::Error),
-    #[error("it holds a run without `results`, which means that the tool did not get to analyse anything")]
+    #[error("it holds a run without `results`, which means that the tool analysed nothing")]
     NoResults,
 }
 

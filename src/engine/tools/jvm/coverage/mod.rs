@@ -44,7 +44,7 @@ impl Instrument for Agent {
                 Supply::AtHand => match context.run(build.arg("--offline"))? {
                     finished if finished.succeeded() => Ok(()),
                     failed => {
-                        Err(unmeasurable("its agent needs a JDK from 11 on, and from 25 on ASM", failed.last_lines(10)))
+                        Err(unmeasurable("its agent needs JDK 11 or later, and also the ASM library on JDK 25 or later", failed.last_lines(10)))
                     }
                 },
             }
