@@ -93,7 +93,8 @@ fn pass(pass: Pass, args: PassArgs) -> Outcome {
         preemption: Default::default(),
     };
     let unwritable = |cause| WorkflowError::Io { action: format!("write to {}", args.out.display()), cause };
-    // Before hours of work, and so that the files appear only once all are written.
+    // Create the staging folder first, so that an error shows before hours of work. The files are moved out of it only
+    // once all are written.
     let staging = fs::create_dir_all(&args.out).and_then(|()| tempfile::tempdir_in(&args.out)).map_err(unwritable)?;
     let curation = workflow::curator::pass(&context, &request)?;
     write_files(&curation, staging.path(), &args.out).map_err(unwritable)?;
@@ -111,7 +112,7 @@ fn write_files(curation: &Curation, staging: &Path, out: &Path) -> std::io::Resu
         fs::write(staging.join(json::patch_file(&set.name)), &set.patch)?;
         fs::write(staging.join(format!("{}.md", set.name)), proposal::body(curation, set).markdown())?;
     }
-    // An earlier pass's patch would look proven by this ledger.
+    // Remove patches from earlier passes, or the new ledger would appear to prove them.
     for entry in fs::read_dir(out)? {
         let path = entry?.path();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();

@@ -58,12 +58,12 @@ struct LimitArgs {
 }
 
 impl ExecutionArgs {
-    /// `default` is the sandbox to use where the operator has chosen none.
+    /// `default` is the sandbox to use if the operator has not chosen one.
     pub fn settings(&self, default: Mode) -> Settings {
         Settings {
             mode: self.sandbox.unwrap_or(default),
             limits: self.limits.limits(),
-            // An empty entry has no absolute form, and is left out.
+            // An empty entry cannot be made absolute, so it is skipped.
             mounts: self.sandbox_mounts.iter().flat_map(std::path::absolute).collect(),
             allowed_hosts: self.allowed_hosts.clone(),
             without_public_hosts: self.no_public_hosts,

@@ -1,4 +1,4 @@
-//! Completes a partial clone with the user's own git, which knows the remote's credentials.
+//! Fetches a partial clone's missing objects with the user's own git, which has the remote's credentials.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::process::{Command, Output, Stdio};
 
 use crate::engine::repo::{ObjectFetcher, Repository};
 
-/// What git itself runs for a missing object, with no maintenance, which would repack what is being read.
+/// The command that git itself runs for a missing object. Maintenance is off, since it would repack files being read.
 const FETCH: [&str; 14] = [
     "-c",
     "fetch.negotiationAlgorithm=noop",
@@ -26,7 +26,7 @@ const FETCH: [&str; 14] = [
 
 pub struct GitFetcher {
     git_dir: PathBuf,
-    /// A remote's relative path starts here.
+    /// The folder against which a remote's relative path is resolved.
     top: PathBuf,
 }
 
@@ -42,7 +42,7 @@ impl GitFetcher {
         git.arg("--git-dir").arg(&self.git_dir).args(FETCH).arg(remote).current_dir(&self.top);
         let mut child = git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         if let Some(mut input) = child.stdin.take() {
-            // If git ends before it has read all, its own message says why.
+            // Ignore a write error: if git exits before reading all its input, its own message says why.
             let _ = writeln!(input, "{}", ids.join("\n"));
         }
         child.wait_with_output()

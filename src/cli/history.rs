@@ -108,7 +108,8 @@ fn run_show(ShowArgs { test, format, commit }: ShowArgs) -> Outcome {
     Ok(Status::Fine)
 }
 
-/// A wrong year would lengthen the record for good, and the curator goes by its length.
+/// Rejects implausible times. A wrong year would lengthen the history permanently, and the curator relies on its
+/// length.
 fn time(text: &str) -> Result<Timestamp, String> {
     match text.parse::<Timestamp>() {
         Ok(time) if time.duration_since(Timestamp::now()) > SignedDuration::from_hours(24) => {

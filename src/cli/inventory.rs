@@ -1,4 +1,4 @@
-//! `sprag endpoints` and `sprag tests`: what one commit holds.
+//! `sprag endpoints` and `sprag tests`, which list the contents of one commit.
 
 use super::options::{CommitArgs, Format};
 use super::{Outcome, Status, output};

@@ -72,12 +72,12 @@ enum Command {
     Completions(completions::Args),
 }
 
-/// How a command that did its work ends.
+/// A command's exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Status {
     Fine = 0,
     Failing = 1,
-    /// Wrong usage, unreadable input or a refusal.
+    /// Wrong usage, unreadable input, or a request that Sprag refuses.
     Refused = 2,
     Inconclusive = 3,
 }

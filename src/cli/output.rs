@@ -6,7 +6,7 @@ use super::options::Format;
 use super::progress;
 use crate::report::document::Document;
 
-/// Prints a result in the form that was asked for, and builds only that form.
+/// Prints a result in the requested format, and builds only that format.
 pub fn print_as<J: serde::Serialize>(
     format: Format,
     json: impl FnOnce() -> J,
@@ -40,7 +40,7 @@ fn write(content: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Re
     progress::clear();
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match content(&mut out).and_then(|()| out.flush()) {
-        // The reader has seen enough, as `head` does; the verdict's status still stands.
+        // The reader closed the pipe, as `head` does. The exit status should still reflect the verdict.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }

@@ -39,7 +39,7 @@ impl Progress for TerminalProgress {
     }
 }
 
-/// Takes the line away, before a result or an error is printed.
+/// Clears the progress line, before a result or an error is printed.
 pub fn clear() {
     if let Some(bar) = BAR.get() {
         bar.finish_and_clear();

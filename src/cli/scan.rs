@@ -20,7 +20,7 @@ pub fn run(args: Args) -> Outcome {
         || Versioned::new(report::scan::json(&scan), &scan.gaps),
         || report::scan::document(&scan),
     )?;
-    // The process is about to end, and freeing a large index piece by piece is a tenth of a warm scan.
+    // The process is about to exit, and freeing a large index takes a tenth of a warm scan's time.
     std::mem::forget((comparison, scan));
     Ok(Status::Fine)
 }

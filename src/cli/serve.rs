@@ -48,7 +48,7 @@ pub fn run(role: Role, args: Args) -> Outcome {
 fn start_log(format: LogFormat) {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("sprag=info"));
     let log = tracing_subscriber::fmt().with_env_filter(filter).with_target(false).with_writer(std::io::stderr);
-    // A line that cannot be written, as on a full disk, would be reported to the same place, and that panics.
+    // By default a failed log write, as on a full disk, is reported to the same stream, which panics.
     let log = log.log_internal_errors(false);
     match format {
         LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),

@@ -27,7 +27,7 @@ struct Tests<'a> {
     tests: Vec<TestRow<'a>>,
 }
 
-/// A production file that was not fully read may hide endpoints, unless it is there for browsers to fetch.
+/// A partly parsed production file may hide endpoints, unless it is a static asset for browsers.
 pub fn endpoint_gaps(index: &Index) -> Vec<Gap> {
     let is_asset = |file| {
         let path = index.path(file);

@@ -1,4 +1,4 @@
-//! What all JSON documents share. Their types are public names, kept apart from the engine's.
+//! What all JSON documents share. These types are a public interface, so they are separate from the engine's.
 
 use serde::Serialize;
 
@@ -28,7 +28,7 @@ impl<'a, T> Versioned<'a, T> {
     }
 }
 
-/// A test. Flatten it into a row that says more.
+/// A test. Use `#[serde(flatten)]` to embed it in a row with more fields.
 #[derive(Serialize)]
 pub struct TestRow<'a> {
     #[serde(serialize_with = "as_text")]

@@ -25,7 +25,7 @@ struct Parts<A, B, C> {
 }
 
 impl<'a> Reports<'a> {
-    /// Each part is the whole document of its own command; the outer gaps are all of theirs.
+    /// Each part is the complete document of its own command. The top-level gaps combine those of all parts.
     pub fn json(self) -> impl Serialize {
         let lists = [
             self.scan.map(|scan| &scan.gaps),
@@ -56,7 +56,7 @@ impl<'a> Reports<'a> {
         titled.collect::<Vec<_>>().join("\n\n")
     }
 
-    /// The verdict comes last, where a terminal leaves off.
+    /// The verdict comes last, so that it stays visible in a terminal.
     pub fn text(self) -> String {
         let terminal = |document: Document| document.terminal();
         let parts = [

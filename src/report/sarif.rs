@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::engine::model::{Gap, Location, TestId};
 
-/// One run. `is_fatal` tells the gaps that kept it from a verdict.
+/// A log with one run. `is_fatal` identifies the gaps that prevented a verdict.
 pub fn log(rules: Vec<Value>, results: Vec<Value>, gaps: &[Gap], is_fatal: impl Fn(&Gap) -> bool) -> Value {
     let notification = |gap: &Gap| {
         let level = if is_fatal(gap) { "error" } else { "note" };
@@ -24,7 +24,7 @@ pub fn log(rules: Vec<Value>, results: Vec<Value>, gaps: &[Gap], is_fatal: impl 
     })
 }
 
-/// A result that is known by its test, wherever that moves.
+/// A result that is identified by its test, so that it stays the same when the test moves.
 pub fn test_result(rule: &str, level: &str, text: &str, (id, line): (&TestId, u32)) -> Value {
     let mut result = result(rule, level, text, &Location::new(id.file.clone(), line));
     result["partialFingerprints"] = json!({"test/v1": id.to_string()});

@@ -9,13 +9,14 @@ use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::repo::{Change, Snapshot};
 use crate::engine::selection::Selection;
 
-/// Where a repository's settings are read, and what a mistake in them means.
+/// Where to read a repository's settings, and how to handle errors in them.
 #[derive(Clone, Debug)]
 pub struct SettingsSource {
-    /// Read in place of the repository's.
+    /// A file to read instead of the repository's own.
     pub file: Option<PathBuf>,
     pub largest_bytes: usize,
-    /// A mistake gives the defaults and a gap, since nobody is there to be told. Else it is an error.
+    /// If set, invalid settings fall back to the defaults and add a gap, since no user is at a terminal. Otherwise they
+    /// are an error.
     pub is_lenient: bool,
 }
 
@@ -26,7 +27,7 @@ impl Default for SettingsSource {
 }
 
 impl SettingsSource {
-    /// The settings that hold at a commit.
+    /// The settings in effect at a commit.
     pub fn load(&self, snapshot: &Snapshot) -> Result<(RepoSettings, Vec<Gap>), WorkflowError> {
         let own = settings_path(snapshot);
         let mut gaps = Vec::new();
@@ -53,10 +54,10 @@ impl SettingsSource {
     }
 }
 
-/// A head against its merge base with a base: the subject of scan, guard and scope.
+/// A head commit and its merge base with the base branch. This is the input of scan, guard and scope.
 pub struct Comparison {
     pub context: Context,
-    /// The base as it was asked for.
+    /// The base as the caller named it.
     pub base_name: String,
     pub base_tip: CommitId,
     /// The merge base.
@@ -65,16 +66,16 @@ pub struct Comparison {
     pub change: Change,
     /// From the base's tip, so that a change cannot loosen its own checks.
     pub settings: RepoSettings,
-    /// What loading left unknown. Every report repeats these.
+    /// Gaps found while loading. Every report includes them.
     pub gaps: Vec<Gap>,
-    /// Of the head, for the results that history keeps.
+    /// Where the head came from. Stored in history with its results.
     pub origin: Origin,
     impact: OnceLock<Impact>,
     selection: OnceLock<Selection>,
 }
 
 impl Comparison {
-    /// Compares two revisions. With no base, the first of the usual ones is taken.
+    /// Compares two revisions. Without a base, uses the first of the usual base branches that exists.
     pub fn of_revisions(
         context: Context,
         base: Option<&str>,
@@ -121,7 +122,7 @@ impl Comparison {
         })
     }
 
-    /// Both commits indexed, and what the change touches. It is worked out once, for all analyses.
+    /// The indexes of both commits, and what the change touches. Computed once, for all analyses.
     pub fn impact(&self) -> Result<&Impact, WorkflowError> {
         if let Some(impact) = self.impact.get() {
             return Ok(impact);

@@ -7,15 +7,15 @@ use crate::engine::model::{Cache, Cancellation, NoCache, ParseLimits, Progress, 
 use crate::engine::repo::Repository;
 use crate::store::DiskCache;
 
-/// One repository, and what any work on it may draw on.
+/// One repository, and the resources that workflows use on it.
 #[derive(Clone)]
 pub struct Context {
     pub repository: Repository,
-    /// This repository's own folder of state. It may not exist yet.
+    /// The folder for this repository's state. It may not exist yet.
     pub state_dir: PathBuf,
     pub storage: Storage,
     pub cache: Arc<dyn Cache>,
-    /// False when cached work must be neither read nor kept.
+    /// False if the cache must not be read or written.
     pub uses_cache: bool,
     pub progress: Arc<dyn Progress>,
     pub cancellation: Cancellation,

@@ -3,7 +3,7 @@ use crate::engine::repo::RepoError;
 use crate::engine::runs::RunError;
 use crate::engine::tools::executor::ExecError;
 
-/// Why an analysis could not be made. A regression is no error, but a result with a failing verdict.
+/// Why an analysis could not run. A regression is not an error: it is a result with a failing verdict.
 #[derive(Debug, thiserror::Error)]
 pub enum WorkflowError {
     #[error(transparent)]

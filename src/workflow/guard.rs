@@ -1,4 +1,4 @@
-//! The guard of one change, and the baseline that makes it quick.
+//! Runs the guard on one change, and caches the base's results to make that faster.
 
 use std::collections::BTreeSet;
 
@@ -38,7 +38,7 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver])
     Ok(report)
 }
 
-/// Judges by the results that history has from CI. The workflows of both sides are given where they are known.
+/// Computes the verdict from the CI results in history. The caller passes each side's workflows, if known.
 pub fn from_ci(
     comparison: &Comparison,
     workflows: &[Workflow],
@@ -71,7 +71,7 @@ fn inputs<'a>(comparison: &'a Comparison, waivers: &'a [Waiver]) -> Result<Input
     Ok(Inputs { change, impact, settings: &settings.guard, protect, waivers, test_files: None })
 }
 
-/// Reads nothing for a green head.
+/// Loads the history of the tests that fail or flake on the head. Reads nothing if all passed.
 fn troubled_history<'a>(
     comparison: &Comparison,
     tests: impl Iterator<Item = &'a TestId>,
@@ -89,7 +89,7 @@ fn note_known_flakes(report: &mut GuardReport, history: &History) {
     report.known_flakes = known.map(|(test, record)| (test.clone(), record.clone())).collect();
 }
 
-/// Runs and caches the tools' results for a commit of the base branch, so that changes to it run only their own side.
+/// Runs the tools on a base-branch commit and caches the results, so that changes against it need to run only the head.
 pub fn baseline(
     context: &Context,
     commit: CommitId,
@@ -112,7 +112,7 @@ fn run_context<'a>(context: &'a Context, settings: &Settings, executor: &'a dyn 
     RunContext::new(settings.for_runs(), executor, &*context.cache, &*context.progress, &context.cancellation)
 }
 
-/// The files of the selected tests, and the changed ones, which may have lost tests. `None` if all must run.
+/// The files of the selected tests, plus the changed test files, which may have lost tests. `None` if all must run.
 fn selected_files(comparison: &Comparison) -> Result<Option<BTreeSet<RepoPath>>, WorkflowError> {
     let (impact, selection) = (comparison.impact()?, comparison.selection()?);
     if !selection.is_sufficient() {

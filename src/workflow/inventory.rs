@@ -1,9 +1,9 @@
-//! What one commit holds.
+//! Indexes one commit, to list its endpoints or tests.
 
 use super::{Context, SettingsSource, WorkflowError};
 use crate::engine::index::Index;
 
-/// Mistakes in the settings are refused here too, though a listing depends on none of them.
+/// Invalid settings are an error here too, although a listing does not use them.
 pub fn index(context: &Context, head: &str, settings: &SettingsSource) -> Result<Index, WorkflowError> {
     let snapshot = context.repository.snapshot(context.repository.resolve(head)?)?;
     settings.load(&snapshot)?;

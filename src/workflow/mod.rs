@@ -1,4 +1,4 @@
-//! Load, analyse, record. The command line and the App both come through here.
+//! Loads inputs, runs analyses and records results. Both the command line and the App use these workflows.
 
 pub mod analyst;
 mod comparison;

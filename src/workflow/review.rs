@@ -16,7 +16,7 @@ pub struct Review {
 
 pub fn run(comparison: &Comparison, executor: &dyn Executor) -> Result<Review, WorkflowError> {
     let runs = |stage| comparison.settings.runs(stage);
-    // First, so that the scope finds its results in history.
+    // Run the guard first, so that the scope finds its results in history.
     let guard = runs(Stage::Guard).then(|| super::guard::run(comparison, executor, &[])).transpose()?;
     let failing = guard.iter().flat_map(|guard| guard.tests.failing()).cloned().collect();
     let inputs = super::scope::Inputs { failing, ..Default::default() };

@@ -13,7 +13,7 @@ pub fn run(comparison: &Comparison) -> Result<ScanReport, WorkflowError> {
         is_shallow: repository.is_shallow(),
     };
     std::thread::scope(|threads| {
-        // Looking at every file of a large checkout takes a while, and much of the scan leaves a core free.
+        // Checking a large checkout for changes is slow, so do it in parallel: much of the scan leaves a core free.
         let is_dirty = threads.spawn(|| repository.is_dirty());
         let selection = comparison.selection()?.clone();
         let mut report = scan::scan(comparison.impact()?, &comparison.settings.scan, git, selection)?;

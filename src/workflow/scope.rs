@@ -11,9 +11,10 @@ pub struct Inputs<'a> {
     /// The title and text of the pull request or the release.
     pub description: &'a str,
     pub evidence: Evidence,
-    /// The guard has seen them fail on the head. History lacks the runs that were cached, or in which nothing passed.
+    /// The tests that the guard saw fail on the head. History is not enough: it lacks cached runs, and runs in which
+    /// nothing passed.
     pub failing: Vec<TestId>,
-    /// Their failures were accepted, and do not block.
+    /// The tests whose failures were accepted, and so do not block.
     pub waived: Vec<TestId>,
 }
 
@@ -21,7 +22,7 @@ pub fn run(comparison: &Comparison, inputs: &Inputs) -> Result<ScopeReport, Work
     let Comparison { context, change, .. } = comparison;
     let impact = comparison.impact()?;
     context.progress.step("Tracing requirements", None);
-    // From the base's tip, so that commits which were merged in from it are not the change's.
+    // Start from the base's tip, so that commits merged in from the base do not count as part of the change.
     let commits = context.repository.commits(Some(comparison.base_tip), change.head)?;
     let messages: Vec<&str> = commits.iter().map(|commit| &*commit.message).chain([inputs.description]).collect();
     let range = CommitRange {

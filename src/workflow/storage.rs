@@ -1,4 +1,4 @@
-//! The way from a workflow to the database.
+//! How workflows access the database.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,8 @@ use std::sync::{Arc, OnceLock};
 use super::WorkflowError;
 use crate::store::{BlockingStore, Database, RepoKey, Store, StoreError};
 
-/// Stands in a command's own folder once that has a database, and is locked while the tables are made or upgraded.
+/// Exists in the command line's state folder once that has a database. It is locked while tables are created or
+/// migrated.
 const LOCK_FILE: &str = "sprag.lock";
 
 /// One repository's part of the database. Clones share a connection.
@@ -20,7 +21,7 @@ pub struct Storage {
 #[derive(Clone)]
 enum Place {
     Shared(BlockingStore),
-    /// Opened on first use, so that a command which finds no database pays nothing.
+    /// Opened on first use, so that it costs nothing if there is no database.
     Folder(PathBuf, Arc<OnceLock<BlockingStore>>),
 }
 
@@ -35,7 +36,7 @@ impl Storage {
         Self { key, place: Place::Shared(store) }
     }
 
-    /// Gives the default, and creates nothing, while there is no database.
+    /// If there is no database yet, returns the default and does not create one.
     pub fn read<T: Default>(
         &self,
         work: impl AsyncFnOnce(&Store, &RepoKey) -> Result<T, StoreError>,

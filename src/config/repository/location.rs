@@ -1,4 +1,4 @@
-//! Which file of a commit holds the settings, and which only look as if they did.
+//! Finds a commit's settings file, and any misplaced or misnamed files that look like one.
 
 use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
@@ -11,7 +11,7 @@ pub fn settings_path(snapshot: &Snapshot) -> &'static str {
     PATHS.into_iter().find(|path| snapshot.entry(path).is_some_and(|entry| entry.is_file())).unwrap_or(PATHS[0])
 }
 
-/// Names a file that seems meant as the settings, and is not read.
+/// Names a file that looks like a settings file but is ignored.
 pub fn ignored_settings(snapshot: &Snapshot) -> Option<Gap> {
     let used = settings_path(snapshot);
     let message = match snapshot.entry(used) {
@@ -34,7 +34,7 @@ fn is_near_miss(path: &RepoPath) -> bool {
     let folder = path.folder();
     let is_among = |folders: &[&str]| folders.iter().any(|known| known.eq_ignore_ascii_case(folder));
     let is_own_folder = is_among(&[".sprag", ".github/sprag"]);
-    // A `sprag.yml` among the workflows is a workflow.
+    // A `sprag.yml` in the workflows folder is a workflow, not a settings file.
     if !is_own_folder && !is_among(&["", ".github", "github", ".config"]) {
         return false;
     }
@@ -42,7 +42,7 @@ fn is_near_miss(path: &RepoPath) -> bool {
     let words: Vec<&str> = name.trim_start_matches('.').split(['.', '-', '_']).collect();
     let is_named = strsim::damerau_levenshtein(words[0], "sprag") <= 1
         || (is_own_folder && ["config", "settings"].contains(&words[0]));
-    // Elsewhere, a file in another format may be the server's.
+    // Outside `.github`, a file in another format may hold the server's settings.
     let formats: &[&str] = if folder == ".github" { &["yml", "yaml", "json", "toml"] } else { &["yml", "yaml"] };
     is_named && words.iter().any(|word| formats.contains(word))
 }

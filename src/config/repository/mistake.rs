@@ -1,4 +1,4 @@
-//! Words a YAML reader's error for the person who wrote the file.
+//! Turns a YAML parser's error into a message for the file's author.
 
 use serde_json::Value;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
@@ -49,7 +49,8 @@ pub fn explain(error: &Error, text: &str) -> SettingsError {
     SettingsError { line: u32::try_from(line).unwrap_or(u32::MAX).max(1), message }
 }
 
-/// A list of globs is checked as a whole, but the message quotes the entry to blame.
+/// Finds the entry that the message quotes. A list of globs is validated as a whole, so its error has no exact
+/// position.
 fn quoted_in<'a>(message: &str, nodes: &'a [Node], near: Option<&Node>) -> Option<&'a Node> {
     let is_quoted = |node: &&Node| {
         let text = node.text.trim_start_matches("./").trim_matches('/');
@@ -71,7 +72,7 @@ fn unknown_key(key: &str, valid: &[&str], keys: &[String]) -> String {
     format!("`{}` is not a key{place}. {hint}", shortened(key))
 }
 
-/// Unlike keys, values that look alike may be opposites, so only a slip of the finger or a synonym is corrected.
+/// Suggests a value only for a typo or a synonym. Unlike keys, values that look alike may mean opposite things.
 fn suggested_value(written: &str, valid: &[&str]) -> String {
     let written = shortened(written).to_lowercase();
     let meant = match written.as_str() {

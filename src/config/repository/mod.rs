@@ -1,4 +1,4 @@
-//! `.github/sprag.yml`. It is data from a repository: reading it is bounded, and every mistake has a line.
+//! `.github/sprag.yml`. The file is untrusted, so parsing has limits. Every error has a line number.
 
 mod benchmarks;
 mod curator;
@@ -55,7 +55,7 @@ fn default_if_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Commen
     Ok(Option::<CommentPolicy>::deserialize(deserializer)?.unwrap_or_default())
 }
 
-/// The first mistake in a file of settings. In the message, text from the file stands in backticks.
+/// The first error in a settings file. The message puts text from the file in backticks.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("line {line}: {message}")]
 pub struct SettingsError {
@@ -68,7 +68,7 @@ impl RepoSettings {
         Self::parse_within(bytes, DEFAULT_SETTINGS_BYTES)
     }
 
-    /// Reads a file of at most `limit` bytes. Aliases may not grow it far beyond that either.
+    /// Parses a file of at most `limit` bytes. YAML aliases may not expand it far beyond that either.
     pub fn parse_within(bytes: &[u8], limit: usize) -> Result<Self, SettingsError> {
         if bytes.len() > limit {
             let message = format!(

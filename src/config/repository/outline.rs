@@ -1,15 +1,15 @@
-//! Where each key and value of a YAML file stands, so that a position can be told as a key.
+//! The position of each key and value in a YAML file, so that an error's position can be reported as a key.
 
 use serde_saphyr::granit_parser::{Event, Parser};
 
-// Every node holds its keys, so both are bounded. No valid setting comes near either.
+// Every node stores its path of keys, so their length and depth are limited. No valid setting comes near either limit.
 const LONGEST_KEY: usize = 80;
 const DEEPEST_KEY: usize = 6;
 
 pub struct Node {
     /// Line and column, from 1.
     pub position: (u64, u64),
-    /// The keys that lead to it, with its own if it is one.
+    /// The path of keys to this node, including the node itself if it is a key.
     pub keys: Vec<String>,
     /// Empty for a list or a mapping.
     pub text: String,
@@ -17,11 +17,11 @@ pub struct Node {
 
 enum Open {
     List,
-    /// With the key whose value is being read.
+    /// Holds the key whose value is being read.
     Mapping(Option<String>),
 }
 
-/// The nodes in the order in which they are written, up to the first error of syntax.
+/// The nodes in source order, up to the first syntax error.
 pub fn outline(text: &str) -> Vec<Node> {
     let (mut nodes, mut open) = (Vec::new(), Vec::new());
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {

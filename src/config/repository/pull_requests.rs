@@ -61,7 +61,7 @@ impl Skip {
         Some(format!("the label `{label}` is in `skip.labels`"))
     }
 
-    /// Whether there are changed paths, and `paths` holds them all. Give both names of a renamed file.
+    /// Whether `paths` matches every changed path, and there is at least one. Pass both names of a renamed file.
     pub fn covers<'a>(&self, changed: impl IntoIterator<Item = &'a RepoPath>) -> bool {
         let mut changed = changed.into_iter().peekable();
         changed.peek().is_some() && changed.all(|path| self.paths.matches(path))

@@ -28,7 +28,7 @@ pub struct Credentials {
     pub webhook_secret: SecretString,
 }
 
-/// An empty variable, as Compose and systemd pass for one that is not set, counts as absent.
+/// Treats an empty variable as unset, since Compose and systemd pass unset variables that way.
 pub(super) fn given(secret: &Option<SecretString>) -> Option<SecretString> {
     secret.clone().filter(|secret| !secret.expose_secret().trim().is_empty())
 }
@@ -69,7 +69,7 @@ impl CredentialSettings {
                     "could not read the file that SPRAG_PRIVATE_KEY_PATH names: {cause}. Check the path and its permissions"
                 ))),
             },
-            // Many hosts can hold a variable on one line only.
+            // Many hosting platforms allow only single-line variables.
             (None, key) => Ok(key.map(|key| key.expose_secret().replace("\\n", "\n").into())),
         }
     }

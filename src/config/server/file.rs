@@ -14,7 +14,7 @@ use crate::engine::model::decode_text;
 
 const FLAG: &str = "settings";
 
-/// The flags `T`, and `--settings FILE` for those that neither a flag nor a variable gives.
+/// The flags `T`, plus `--settings FILE`, which supplies values that no flag or variable sets.
 pub struct WithFile<T> {
     matches: ArgMatches,
     flags: PhantomData<T>,
@@ -64,7 +64,7 @@ fn word(long: &str, value: impl AsRef<std::ffi::OsStr>) -> OsString {
     word
 }
 
-/// The file as words of a command line, by flag; or the line of its first mistake, with the cause.
+/// Converts the file to command-line arguments, grouped by flag. On error, returns the line and the cause.
 fn read(command: &Command, text: &str) -> Result<BTreeMap<String, Vec<OsString>>, (usize, String)> {
     // The parser's full message quotes the line, which may hold a secret.
     let table: BTreeMap<Spanned<String>, Value> = toml::from_str(text).map_err(|error| {
@@ -98,7 +98,7 @@ fn words_of(arg: &Arg, long: &str, value: Value) -> Result<Vec<OsString>, &'stat
         }
         Value::String(text) => Ok(vec![word(long, text)]),
         Value::Integer(_) | Value::Float(_) | Value::Boolean(_) => Ok(vec![word(long, value.to_string())]),
-        // An empty list says "none", which is not the same as saying nothing.
+        // An empty list means "none", which differs from leaving the setting out.
         Value::Array(items) if items.is_empty() => Ok(vec![word(long, "")]),
         Value::Array(items) => {
             Ok(items.into_iter().map(|item| words_of(arg, long, item)).collect::<Result<Vec<_>, _>>()?.concat())

@@ -1,4 +1,4 @@
-//! The operator's settings. Each is a flag, a variable and a key of the settings file, in that order of rank.
+//! The operator's settings. Each can be a flag, a variable or a key in the settings file, in that order of precedence.
 
 mod credentials;
 mod file;
@@ -81,7 +81,7 @@ impl ServerSettings {
         folder.ok_or_else(|| ServerSettingsError("there is no data folder. Set SPRAG_DATA_DIR".into()))
     }
 
-    /// Those that the settings give, or else those that the set-up page stored. `None` if there is no App yet.
+    /// The credentials from the settings, or else those that the set-up page stored. `None` if there is no App yet.
     pub fn credentials(&self) -> Result<Option<Credentials>, ServerSettingsError> {
         match self.credentials.load()? {
             None => self.stored_app()?.read(),
@@ -119,7 +119,7 @@ impl ServerSettings {
         self.workers.map_or_else(|| (cores() / 2).max(1), NonZeroUsize::get)
     }
 
-    /// Jobs that read code at once. Each uses all cores, but two keep a slow fetch from holding up the rest.
+    /// How many analysis jobs run at once. Each uses all cores, but with two a slow fetch does not block the rest.
     pub fn analysis_slots(&self) -> usize {
         (cores() / 2).max(2)
     }

@@ -1,4 +1,5 @@
-//! The credentials that the set-up page stores. The file is also a settings file, which other machines can be given.
+//! The credentials that the set-up page stores. The file is a valid settings file, so it can be copied to other
+//! machines.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -28,7 +29,7 @@ impl StoredApp {
         Self { path: data_dir.join("app.toml"), api }
     }
 
-    /// A file that cannot be used is an error: to take it for absent would open the set-up page again.
+    /// An unusable file is an error. Treating it as missing would reopen the set-up page.
     pub fn read(&self) -> Result<Option<Credentials>, ServerSettingsError> {
         let wrong =
             |cause: String| ServerSettingsError(format!("could not use the App in {}: {cause}", self.path.display()));
@@ -46,7 +47,7 @@ impl StoredApp {
         Ok(Some(Credentials { app_id, private_key: private_key.into(), webhook_secret: webhook_secret.into() }))
     }
 
-    /// Whole or not at all, for its owner alone, and never over another App.
+    /// Writes the file atomically, readable only by its owner. Never overwrites another App's credentials.
     pub fn write(&self, credentials: &Credentials) -> io::Result<()> {
         let content = Content {
             github_api_url: self.api.to_string(),

@@ -1,4 +1,4 @@
-//! Where recorded commits stand in the repository's own history.
+//! Locates recorded commits in the git history.
 
 use std::collections::BTreeMap;
 
@@ -7,25 +7,25 @@ use rustc_hash::FxHashMap;
 use crate::engine::model::CommitId;
 use crate::engine::repo::{Commit, RepoError, Repository};
 
-/// How many commits back a recorded one is looked for.
+/// How many commits back to search for a recorded one.
 const FURTHEST: usize = 1000;
-/// How many commits a job may have sat out, beyond the last that any job ran on.
+/// How much further back to search for each job, beyond the latest commit that any job ran on.
 const LONGEST_ABSENCE: usize = 100;
 
-/// One job has results for one commit.
+/// Says that a job has results for a commit.
 #[derive(Clone, Debug)]
 pub struct Visit {
     pub commit: CommitId,
     pub job: String,
 }
 
-/// A commit and its first parents, as far as they are looked at and the clone has them.
+/// A commit and its first-parent ancestors, up to the search limit or the end of the clone.
 pub fn line(repository: &Repository, commit: CommitId) -> impl Iterator<Item = Commit> {
     let parent = |child: &Commit| repository.commit(*child.parents.first()?).ok();
     std::iter::successors(repository.commit(commit).ok(), parent).take(FURTHEST)
 }
 
-/// The commit's time, put after that of its parents where they claim the same second or a later one.
+/// The commit's time, adjusted to be later than its parents' if theirs is the same or later.
 pub fn position(repository: &Repository, commit: CommitId) -> Result<i64, RepoError> {
     let time = repository.commit(commit)?.time;
     let no_older: Vec<i64> = line(repository, commit).map(|at| at.time).take_while(|other| *other >= time).collect();

@@ -1,4 +1,4 @@
-//! Works out each test's record from the sheets.
+//! Computes each test's record from the stored job runs.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -15,7 +15,7 @@ use crate::engine::model::history::{Period, Sighting, TestRecord};
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::repo::Repository;
 
-/// All that may count as evidence: no sheet of a fork.
+/// All job runs that count as evidence, which excludes those from forks.
 pub struct Archive {
     names: Names,
     /// In the order of their commits, then of their runs and attempts.
@@ -27,7 +27,7 @@ pub struct Archive {
     pruned: Vec<PrunedRecord>,
 }
 
-/// A sheet, with numbers for its texts.
+/// A job run, with its strings interned as numbers.
 struct Entry {
     sheet: JobRun,
     commit: u32,
@@ -37,7 +37,7 @@ struct Entry {
     name: u32,
 }
 
-/// A test that has been recorded, under the name that one commit knows it by.
+/// A recorded test, under its name at one commit.
 pub struct RecordedTest<'a> {
     pub id: &'a TestId,
     /// Whether it was ever found in the repository.
@@ -53,7 +53,7 @@ impl<'a> RecordedTest<'a> {
     }
 }
 
-/// The slots of one case, each with the positions of the commits on which it means that case.
+/// The slots of one case, each with the range of commit positions in which the slot refers to that case.
 type Claims = Vec<(u32, Range<i64>)>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,7 +69,7 @@ impl Archive {
         Self { repository: Some(repository), pruned, ..Self::without_repository(names, sheets) }
     }
 
-    /// It cannot tell where a branch set out, and in doubt counts a catch.
+    /// Without the repository, branch points are unknown, so an uncertain failure counts as a catch.
     pub(super) fn without_repository(names: Names, mut sheets: Vec<JobRun>) -> Self {
         sheets.retain(|sheet| !sheet.run.is_fork && sheet.results.has_run_any());
         let mut first_runs = FxHashMap::default();
@@ -140,7 +140,7 @@ impl Archive {
         subjects
     }
 
-    /// A test that was folded goes on as the case that bears its name.
+    /// A test that was merged into a parametrised test continues as the case with its name.
     fn follow_into_rows<'a>(&'a self, subject: &mut RecordedTest<'a>) {
         for (slot, span) in subject.cases.remove(&(None, 0)).unwrap_or_default() {
             let name = self.names.definitions[self.names.slots[slot as usize].0 as usize].id.name.as_str();
@@ -154,7 +154,7 @@ impl Archive {
         subjects.par_iter().map(|subject| self.record(subject)).collect()
     }
 
-    /// By the number of each name under which something has failed. Renames are not followed.
+    /// The records of definitions that have failed, by definition number. Renames are not followed.
     pub(super) fn records_of_failed_definitions(&self) -> BTreeMap<u32, TestRecord> {
         let slots = self.entries.iter().flat_map(|entry| entry.sheet.results.failed_slots());
         let failed: FxHashSet<u32> = slots.filter_map(|slot| Some(self.names.slots.get(slot as usize)?.0)).collect();
@@ -173,7 +173,7 @@ impl Archive {
         let mut has_failed = vec![false; subject.cases.len()];
         let mut failed_sheets = Vec::new();
         for run in self.entries.chunk_by(|a, b| a.run == b.run) {
-            // Shards may each hold some of its cases, so it ran as often as the case that ran most.
+            // Its cases may be split across shards, so count the runs of the case that ran most.
             let mut times = 0;
             failed_sheets.clear();
             for (claims, has_failed) in subject.cases.values().zip(&mut has_failed) {
@@ -197,7 +197,7 @@ impl Archive {
         }
         record.failed_on.sort_by_key(|sighting| sighting.at);
 
-        // One cause fails many cases at once.
+        // One cause can fail many cases at once, so count it once.
         let mut counted = FxHashSet::default();
         for (claims, _) in subject.cases.values().zip(has_failed).filter(|(_, has_failed)| *has_failed) {
             let (observations, mut repeats) = (self.observations(claims), FxHashMap::default());
@@ -221,7 +221,7 @@ impl Archive {
     fn observations(&self, claims: &Claims) -> Vec<Observation> {
         let fates = self.entries.iter().enumerate().filter_map(|(at, entry)| Some((at, entry, entry.fate(claims)?)));
         let fates: Vec<_> = fates.collect();
-        // A name stands for a job of a matrix only if a run has had the case under another name as well.
+        // A name identifies a matrix job only if some run also had the case under another name.
         let runs = fates.chunk_by(|a, b| a.1.run == b.1.run);
         let matrices = runs.filter(|run| run.iter().any(|other| other.1.name != run[0].1.name));
         let apart: FxHashSet<(u32, u32)> = matrices.flatten().map(|(_, entry, _)| (entry.job, entry.name)).collect();
@@ -251,7 +251,7 @@ impl Archive {
 }
 
 impl Entry {
-    /// `None` if the case was skipped or absent. Of tests that were later folded into it, the worst.
+    /// `None` if the case was skipped or absent. If several tests were later merged into it, their worst outcome.
     fn fate(&self, claims: &Claims) -> Option<Fate> {
         let JobRun { run, results, .. } = &self.sheet;
         let fates = claims.iter().filter(|(_, span)| span.contains(&run.position)).map(|&(slot, _)| {

@@ -1,4 +1,4 @@
-//! Tells catches from flakes.
+//! Classifies streaks of failures as catches (real regressions) or flakes.
 
 use rustc_hash::FxHashMap;
 
@@ -8,7 +8,7 @@ pub(super) struct Observation {
     pub commit: u32,
     pub branch: u32,
     pub job: (u32, u32),
-    /// Merged with its base, a commit is other code than by itself.
+    /// A commit merged with its base is different code from the commit alone.
     pub is_merge: bool,
     pub has_passed: bool,
     pub sheet: usize,
@@ -21,13 +21,13 @@ pub(super) enum Kind {
     Unknown,
 }
 
-/// A stretch of failures along one branch and job.
+/// A streak of failures on one branch and job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Episode {
     pub first: Observation,
     pub last: Observation,
     pub kind: Kind,
-    /// Of a flake, the sheet of its first failure on a commit that also passed.
+    /// For a flake, the job run with its first failure on a commit where it also passed.
     pub mixed: Option<usize>,
 }
 
@@ -37,8 +37,8 @@ struct Track {
     open: Option<Episode>,
 }
 
-/// `observations` are in the order of their commits. Where a branch begins with a failure, `passed_before` tells
-/// whether the test passed where the branch set out.
+/// `observations` are in commit order. If a branch begins with a failure, `passed_before` says whether the test passed
+/// at the branch point.
 pub(super) fn episodes(observations: &[Observation], passed_before: impl Fn(&Observation) -> bool) -> Vec<Episode> {
     let mut tracks: FxHashMap<(u32, (u32, u32)), Track> = FxHashMap::default();
     let mut ended = Vec::new();
@@ -74,7 +74,8 @@ mod tests {
 
     use super::*;
 
-    /// A word for each commit. Capitals are one job's results, small letters another's.
+    /// `story` has one word for each commit. Upper-case letters are one job's results, and lower-case letters
+    /// another's.
     fn kinds(story: &str) -> String {
         let letters = story.split(' ').zip(0..).flat_map(|(word, commit)| word.chars().map(move |at| (commit, at)));
         let observe = |(sheet, (commit, letter)): (usize, (u32, char))| Observation {

@@ -1,4 +1,4 @@
-//! Finds the repository's file for what a report from another machine calls it.
+//! Maps file and class names in a report from another machine to files in the repository.
 
 use rustc_hash::FxHashMap;
 
@@ -25,7 +25,8 @@ impl<'a> Files<'a> {
         Self { indexes, by_stem }
     }
 
-    /// The files that a path may mean: it starts at the root, in a package, or where the other machine had the checkout.
+    /// The files that a path may refer to. It may be relative to the root or to a package, or absolute on the other
+    /// machine.
     pub fn at_path(&self, path: &str) -> Vec<RepoPath> {
         let Some((folders, name)) = split(path, &['/', '\\']).filter(|(_, name)| name.contains('.')) else {
             return Vec::new();
@@ -47,7 +48,8 @@ impl<'a> Files<'a> {
         found.into_iter().find(|files| !files.is_empty()).unwrap_or_default()
     }
 
-    /// Those whose folders end as these do, for as far as both go; and of them, those that go furthest.
+    /// The files whose trailing folder names match `folders` wherever both have one. Only the longest matches are
+    /// returned.
     fn below(&self, folders: &[&str], stem: &str, fits: impl Fn(&RepoPath) -> bool) -> Vec<RepoPath> {
         let files = self.by_stem.get(stem).into_iter().flatten().filter(|file| fits(file));
         let files = files.filter(|file| file.folder_names().rev().zip(folders.iter().rev()).all(|(a, b)| a == *b));

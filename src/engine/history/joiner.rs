@@ -1,4 +1,4 @@
-//! Joins the rows of a report that was written elsewhere to the repository's tests. In doubt, it does not.
+//! Matches the rows of an external report to the repository's tests. An uncertain row stays unmatched.
 
 use std::cell::OnceCell;
 
@@ -14,7 +14,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::join;
 use crate::engine::tools::formats::junit::Case;
 
-/// So many rows are held in full at a time.
+/// How many full rows are held in memory at once.
 const BATCH: usize = 10_000;
 
 type Key<'a> = (&'a str, &'a [String], &'a str);
@@ -27,7 +27,7 @@ pub struct Joiner<'a> {
     packer: Packer,
 }
 
-/// A row that is still to be looked for by its name alone.
+/// An unmatched row that is still to be looked up by name alone.
 struct Open {
     place: usize,
     class: String,
@@ -92,7 +92,8 @@ impl<'a> Joiner<'a> {
         }
     }
 
-    /// Of the same file in several packages: the one with such a test, the nearest to the report, or the outermost.
+    /// If several packages have the file, picks the one with such a test, then the nearest to the report, then the
+    /// outermost.
     fn choose(&self, files: &[RepoPath], report: &str, test: Option<&str>) -> Option<RepoPath> {
         if files.len() <= 1 {
             return files.first().cloned();
@@ -112,7 +113,7 @@ impl<'a> Joiner<'a> {
 
     fn by_titles(&self, reported: &TestId, class: &str, name: &str) -> Option<TestId> {
         let file = Some(&reported.file).filter(|file| !file.is_root());
-        // One word without a file is a function's name, and its class says more about it.
+        // A single word without a file is a function's name, which its class identifies better.
         if file.is_none() && !name.contains(' ') && class != name {
             return None;
         }
@@ -121,7 +122,7 @@ impl<'a> Joiner<'a> {
         below(&reported.groups.join(" ")).or_else(|| below(class)).or_else(|| titles.find(name, file))
     }
 
-    /// Returns those that stay open.
+    /// Returns the rows that remain unmatched.
     fn by_name(&self, index: &Index, results: &mut [TestResult], open: Vec<Open>) -> Vec<Open> {
         let copy = |open: &Open| TestResult::new(results[open.place].id.clone(), results[open.place].outcome);
         let mut tried = TestRun { results: open.iter().map(copy).collect(), ..TestRun::default() };
@@ -129,7 +130,7 @@ impl<'a> Joiner<'a> {
         let mut still_open = Vec::new();
         for (open, found) in open.into_iter().zip(tried.results) {
             let reported = &mut results[open.place].id;
-            // Had the class named this file, it would have been found before.
+            // If the class referred to this file, the row would have matched earlier.
             let is_namesake = reported.file.is_root()
                 && is_named_by_class(&found.id.file)
                 && !open.class.is_empty()

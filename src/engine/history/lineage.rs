@@ -1,4 +1,4 @@
-//! Follows tests through renames, moves and folds.
+//! Follows tests through renames, moves and merges into parametrised tests (folds).
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -13,17 +13,17 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
 use crate::engine::runs::renames::Bodies;
 
-/// With fewer words, a test is found within any other.
+/// A test with fewer words than this would appear to be contained in any other.
 const FEWEST_WORDS: usize = 4;
 
-/// The same for commits with the same tests, between which nothing was renamed.
+/// Equal for commits that have the same tests, so that no rename can lie between them.
 pub fn fingerprint(index: &Index) -> String {
     let mut hasher = Xxh3::new();
     index.tests().iter().for_each(|test| test.id.hash(&mut hasher));
     format!("{:016x}", hasher.digest())
 }
 
-/// What has become of each test of `old` that `new` lacks, where that can be told.
+/// Finds what replaced each test of `old` that `new` lacks, where possible.
 pub fn trace(old: &Index, new: &Index) -> Result<Vec<(TestId, TestId)>, RepoError> {
     let (mut gone, mut come) = (only_in(old, new), only_in(new, old));
     if gone.is_empty() {
@@ -69,13 +69,14 @@ fn sources<'a>(index: &'a Index, file: &RepoPath) -> Vec<(&'a TestId, String)> {
     sources.collect()
 }
 
-/// The shortest test beside it that has gained a row of its name, or all its names and literals.
+/// The test that `gone` was merged into: the shortest neighbour that gained a row with its name, or all its identifiers
+/// and literals.
 fn fold_of<'a>(gone: &TestId, before: &[(&TestId, String)], after: &[(&'a TestId, String)]) -> Option<&'a TestId> {
     fn words(text: &str) -> FxHashSet<&str> {
         identifiers(text).collect()
     }
     let body = before.iter().find(|(id, _)| *id == gone)?.1.replacen(&gone.name, "", 1);
-    // JUnit's mark is replaced by a fold, not kept.
+    // A fold replaces JUnit's `@Test` annotation, so do not require it.
     let wanted = &words(&body) - &words("Test");
     let rows = ['"', '\'', '`'].map(|quote| format!("{quote}{}{quote}", gone.name));
     let holds_it = |source: &str| {
@@ -91,13 +92,13 @@ fn fold_of<'a>(gone: &TestId, before: &[(&TestId, String)], after: &[(&'a TestId
 /// The positions of all commits.
 const ALWAYS: Range<i64> = i64::MIN..i64::MAX;
 
-/// Whose results are those that were recorded under each name.
+/// Maps each recorded name to the current tests that its results belong to.
 pub(super) struct Heirs<'a> {
     names: &'a Names,
     is_present: Vec<bool>,
     later: FxHashMap<u32, Vec<u32>>,
     earlier: FxHashMap<u32, Vec<u32>>,
-    /// When each name was last given up.
+    /// The position at which each name was last renamed away.
     given_up: FxHashMap<u32, i64>,
 }
 
@@ -126,7 +127,7 @@ impl<'a> Heirs<'a> {
             }
             _ if self.is_present[name as usize] => vec![(id(name), ALWAYS)],
             _ if !later.is_empty() => all(later, ALWAYS).collect(),
-            // The rename is on a branch that has not been merged, or lies ahead of this commit.
+            // The rename is on an unmerged branch, or comes after this commit.
             _ => match self.present_along(name, &self.earlier) {
                 earlier if earlier.is_empty() => vec![(id(name), ALWAYS)],
                 earlier => all(earlier, ALWAYS).collect(),
@@ -157,7 +158,8 @@ mod tests {
     use super::super::Registrar;
     use super::*;
 
-    /// Each two letters are a rename, at the position of its place. Gives the heirs of the first name.
+    /// Each pair of letters is a rename, whose position is its index. Returns the tests that inherit the first name's
+    /// results.
     fn heirs(renames: &[&str], present: &str) -> Vec<(String, Range<i64>)> {
         let id = |letter: &str| TestId::new("t.py", Vec::new(), letter);
         let (pairs, none): (Vec<_>, _) =

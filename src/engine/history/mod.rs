@@ -1,8 +1,8 @@
-//! Test history: how results are kept, and what they say.
+//! Test history: how results are stored and interpreted.
 //!
-//! Each test, or case of one, has a number for good: its slot in the [`Names`]. A [`JobRun`] holds one job's results
-//! on one commit as sets of slots, so that a green run of any size takes a few bytes. Nothing is summed up until
-//! it is pruned, since runs arrive in any order; [`Archive`] works out a test's record from the sheets.
+//! Each test or case has a permanent number, its slot in [`Names`]. A [`JobRun`], also called a sheet, holds one job's
+//! results on one commit as sets of slots, so a passing run of any size takes a few bytes. Runs arrive in any order, so
+//! nothing is aggregated until it is pruned. [`Archive`] computes a test's record from the job runs.
 
 pub mod ancestry;
 mod archive;

@@ -1,4 +1,4 @@
-//! Every name under which a test has been recorded. The list only grows, so its numbers hold for good.
+//! Every name under which a test has been recorded. The list is append-only, so its numbers are permanent.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -17,14 +17,15 @@ pub struct Names {
 #[serde(from = "StoredDefinition", into = "StoredDefinition")]
 pub(super) struct Definition {
     pub id: TestId,
-    /// False where `id` is only what a report called a test that was not found in the repository.
+    /// False if the test was not found in the repository, so that `id` is only the report's name for it.
     pub is_joined: bool,
 }
 
-/// Apart from [`TestId`], which may change while this must not.
+/// The stored form of a [`TestId`]. It is a separate type because it must never change.
 type StoredDefinition = (RepoPath, Vec<String>, String, bool);
 
-/// A definition's number, its case, and its place among the results of one report that share both.
+/// A definition's number, its case, and its index among the results in one report that have the same definition and
+/// case.
 pub(super) type Slot = (u32, Option<Box<str>>, u32);
 
 /// The test `from` became, or was folded into, the test `to`.
@@ -32,7 +33,7 @@ pub(super) type Slot = (u32, Option<Box<str>>, u32);
 pub(super) struct Rename {
     pub from: u32,
     pub to: u32,
-    /// That of the first commit known to have the new name.
+    /// The position of the first commit known to have the new name.
     pub position: i64,
 }
 
@@ -59,7 +60,7 @@ impl Names {
     }
 }
 
-/// Gives names their numbers, and keeps those that are new.
+/// Assigns numbers to names, and collects the new ones.
 pub struct Registrar<'a> {
     definitions: FxHashMap<(&'a TestId, bool), u32>,
     slots: FxHashMap<(u32, Option<&'a str>, u32), u32>,
@@ -94,7 +95,7 @@ impl<'a> Registrar<'a> {
         })
     }
 
-    /// Notes that each first test had become the second by the commit at `position`.
+    /// Records that in each pair the first test was renamed to the second by the commit at `position`.
     pub fn rename(&mut self, pairs: &'a [(TestId, TestId)], position: i64) {
         for (from, to) in pairs {
             let (from, to) = (self.definition(from, true), self.definition(to, true));

@@ -1,4 +1,4 @@
-//! History as people are shown it.
+//! Test history, prepared for display.
 
 use super::{RunInfo, Tally};
 use crate::engine::model::history::{Period, TestRecord};
@@ -21,13 +21,13 @@ pub struct Shown {
     pub record: TestRecord,
 }
 
-/// Where the commit has a recorded test.
+/// Where a recorded test is in the commit, if it is there at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Line(u32),
-    /// Only other commits have it.
+    /// It exists only in other commits.
     Removed,
-    /// Only reports know it.
+    /// It appears in reports, but was never found in the repository.
     Unjoined,
 }
 
@@ -41,8 +41,8 @@ pub struct Imported {
 #[derive(Debug)]
 pub struct ImportedFile {
     pub path: String,
-    /// Or why it was refused.
+    /// The report's counts, or why it was refused.
     pub tally: Result<Tally, String>,
-    /// False if this run had been given it before.
+    /// False if the report was already imported for this run.
     pub is_new: bool,
 }

@@ -1,4 +1,5 @@
-//! What outlives the runs that are pruned: the curator must never take a test that caught a regression for idle.
+//! The summary that is kept of pruned runs, so that the curator never mistakes a test that caught a regression for a
+//! useless one.
 
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
@@ -6,19 +7,20 @@ use rustc_hash::FxHashMap;
 use super::{Archive, JobRun, Names};
 use crate::engine::model::history::Sighting;
 
-/// What pruned runs said of the test with one name.
+/// The summary of pruned runs for one test name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PrunedRecord {
     /// The number of its name.
     pub definition: u32,
-    /// Those that the remaining runs no longer show.
+    /// The catches that the remaining runs no longer show.
     pub catches: u32,
     pub last_failure: Sighting,
-    /// That of the failure's commit.
+    /// The position of the failure's commit.
     pub position: i64,
 }
 
-/// What would be lost with the sheets from before `cutoff`. `sheets` are all of a repository, as they were stored.
+/// Summarises what pruning the job runs before `cutoff` would lose. `sheets` are all of a repository's, in stored
+/// order.
 pub fn summarise_pruned(names: Names, sheets: Vec<JobRun>, cutoff: Timestamp) -> Vec<PrunedRecord> {
     let positions: FxHashMap<_, _> = sheets.iter().map(|sheet| (sheet.run.commit, sheet.run.position)).collect();
     let remaining = sheets.iter().filter(|sheet| sheet.run.at >= cutoff).cloned().collect();
@@ -28,7 +30,7 @@ pub fn summarise_pruned(names: Names, sheets: Vec<JobRun>, cutoff: Timestamp) ->
     for (definition, record) in before {
         let catches = record.catches.saturating_sub(after.get(&definition).map_or(0, |left| left.catches));
         let mut failures = record.failed_on.iter().chain(&record.last_failure).copied();
-        // A catch is lost as soon as the pass before it goes, while its failure is still there.
+        // A catch is lost as soon as the pass before it is pruned, even if its failure remains.
         let last_failure =
             failures.rfind(|failure| failure.at < cutoff).or(record.last_failure.filter(|_| catches > 0));
         if let Some(last_failure) = last_failure {

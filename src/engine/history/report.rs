@@ -1,4 +1,4 @@
-//! The results in one report, in little memory, on their way into a sheet.
+//! A compact form of one report's results, from which a job run is built.
 
 use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
@@ -11,10 +11,11 @@ use crate::engine::index::Index;
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun, excerpt};
 
-/// How much text of failures one import keeps whole. As much again is kept of the first words of the others.
+/// How many bytes of complete failure text one import keeps. The same amount is allowed for the opening words of the
+/// rest.
 const WHOLE_FAILURES: usize = 256 << 10;
 
-/// Addresses, UUIDs and times, which would make each run's cases new ones.
+/// Matches addresses, UUIDs and times, which would make a case's name differ in every run.
 static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
         r"0x[0-9a-fA-F]{8,}|[0-9a-f]{8}-[0-9a-f-]{27}|[0-9]{4}-[0-9-]{5}[T ][0-9]{2}:[0-9:.]+|1[5-9][0-9]{8,}";
@@ -23,9 +24,9 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Debug, Default)]
 pub struct Report {
-    /// Where it lay, with `/`. Reports of different matrix jobs are told apart by it.
+    /// The report's path, with `/` separators. It distinguishes the reports of different matrix jobs.
     pub path: String,
-    /// The same for the same report, wherever it lies.
+    /// A hash of the report that does not depend on its path.
     pub digest: String,
     pub(super) rows: Vec<Row>,
     pub(super) unloaded: Vec<LoadFailure>,
@@ -41,16 +42,16 @@ pub(super) struct Row {
     pub failure: Option<Box<Failure>>,
 }
 
-/// Each result counts once among the first four.
+/// Each result is counted in exactly one of the first four fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pub passed: usize,
-    /// A file that does not load is one.
+    /// A file that fails to load counts as one failure.
     pub failed: usize,
     pub skipped: usize,
     /// They passed when the runner tried again.
     pub flaky: usize,
-    /// They name no test that was found in the repository.
+    /// Results that match no test in the repository.
     pub unjoined: usize,
 }
 
@@ -61,7 +62,7 @@ impl Tally {
 }
 
 impl Report {
-    /// Of a run whose ids are already those of the index.
+    /// Builds a report from a run whose ids already match the index.
     pub fn of_run(run: &TestRun, index: &Index) -> Self {
         let parsed: FxHashSet<&TestId> = index.tests().iter().map(|test| &test.id).collect();
         let (mut report, mut packer) = (Self::default(), Packer::default());
@@ -91,7 +92,7 @@ impl Report {
     }
 }
 
-/// Shares the names of one import's rows, and bounds the text that they keep.
+/// Interns the names in one import's rows, and limits how much text they keep.
 #[derive(Default)]
 pub(super) struct Packer {
     definitions: FxHashSet<Arc<Definition>>,

@@ -10,17 +10,17 @@ use super::{Registrar, Report};
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, Gap, RepoPath};
 
-/// What the sheets of one run share.
+/// What the job runs of one CI run share.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RunInfo {
     /// The same for all its shards, matrix jobs and attempts.
     pub key: String,
     pub commit: CommitId,
-    /// Rises from a commit to its children; see [`super::ancestry::position`].
+    /// Increases from a commit to its children; see [`super::ancestry::position`].
     pub position: i64,
     pub at: Timestamp,
     pub branch: String,
-    /// A workflow's path, [`Self::OWN_JOB`], or what an import was told.
+    /// A workflow's path, [`Self::OWN_JOB`], or the job name given to an import.
     pub job: String,
     pub is_fork: bool,
     /// It tested the commit merged with its base, as workflows on pull requests do.
@@ -35,7 +35,7 @@ impl RunInfo {
 #[derive(Clone, Debug)]
 pub struct JobRun {
     pub run: RunInfo,
-    /// That of its artifact, folder or file. Within a run, a later sheet of one name is a later attempt.
+    /// The name of its artifact, folder or file. Within a run, a later job run with the same name is a later attempt.
     pub name: String,
     pub results: Results,
     pub details: Details,
@@ -51,7 +51,7 @@ pub struct Results {
     errored: Slots,
     #[serde(skip_serializing_if = "Slots::is_empty")]
     skipped: Slots,
-    /// Among those that passed.
+    /// The tests that passed only on a retry. They also count as passed.
     #[serde(skip_serializing_if = "Slots::is_empty")]
     pub(super) retried: Slots,
     /// The files and packages that did not load.
@@ -91,7 +91,7 @@ impl Results {
         self.failed.contains(slot) || self.errored.contains(slot)
     }
 
-    /// With those that passed only when the runner tried again.
+    /// Includes the tests that passed only on a retry.
     pub(super) fn failed_slots(&self) -> impl Iterator<Item = u32> {
         self.failed.iter().chain(self.errored.iter()).chain(self.retried.iter())
     }
@@ -119,8 +119,8 @@ struct Numbered<'a> {
 }
 
 impl JobRun {
-    /// Reports that share no test are shards, and become one sheet. Those that do are jobs of a matrix: they are
-    /// parted along their paths, and named by them. With `name`, all names start with it.
+    /// Reports that share no test are shards, and are merged into one job run. Reports that share tests are matrix
+    /// jobs, and are split and named by their paths. If `name` is given, all names start with it.
     pub fn of_reports<'a>(
         run: &RunInfo,
         name: Option<&str>,
@@ -189,7 +189,7 @@ impl<'a> Numbered<'a> {
     }
 }
 
-/// Splits sorted reports by ever more of their paths, until those in each part share no slot.
+/// Splits sorted reports by longer and longer path prefixes, until the reports in each group share no slot.
 fn part<'a, 'b>(reports: &'a [Numbered<'b>], depth: usize, parts: &mut Vec<(usize, &'a [Numbered<'b>])>) {
     let mut seen = FxHashSet::default();
     if reports.len() == 1 || reports.iter().flat_map(|report| &report.slots).all(|slot| seen.insert(*slot)) {

@@ -1,12 +1,12 @@
-//! A set of numbers that mostly follow each other.
+//! A compact set of mostly consecutive numbers.
 
 use serde::{Deserialize, Serialize};
 
-/// Stored as the lengths of its gaps and stretches in turn.
+/// Serialised with run-length encoding: alternating lengths of gaps and ranges.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Vec<u32>", into = "Vec<u32>")]
 pub(super) struct Slots {
-    /// Where each stretch starts and ends, rising.
+    /// The start and end of each range, in ascending order.
     bounds: Vec<u32>,
 }
 

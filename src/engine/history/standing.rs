@@ -1,4 +1,4 @@
-//! The results that stand on one commit, once later attempts and runs have replaced earlier ones.
+//! The current results on one commit, after later attempts and runs have replaced earlier ones.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -6,17 +6,17 @@ use super::{JobRun, Names, RunInfo};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{Gap, TestId};
 
-/// What stands of the sheets of one name in one job: a shard, or a job of a matrix.
+/// The current results of one shard or matrix job, from all job runs with the same job and name.
 #[derive(Clone, Debug)]
 pub struct JobResults {
-    /// Of the latest sheet.
+    /// From the latest job run.
     pub info: RunInfo,
     pub name: String,
     /// A test that passed after it had failed in an earlier attempt has `passed_on_retry`.
     pub run: TestRun,
     /// The failures that an earlier attempt had too.
     pub failed_again: FxHashSet<TestId>,
-    /// The tests that only reports know.
+    /// The tests that were not found in the repository.
     pub unjoined: FxHashSet<TestId>,
     pub seconds: f64,
     pub reports: usize,
@@ -40,7 +40,7 @@ pub fn standing(names: &Names, sheets: &[JobRun]) -> Vec<JobResults> {
     for sheet in newest_first {
         let is_same_job = |part: &Part| job(&part.newest.run) == job(&sheet.run);
         let own = parts.iter().position(|part| is_same_job(part) && part.newest.name == sheet.name);
-        // Shards may be cut otherwise in a later run, and files named otherwise.
+        // A later run may split its shards and name its files differently.
         let is_later_run = |part: &Part| is_same_job(part) && part.newest.run.key != sheet.run.key;
         let later: Vec<usize> = (0..parts.len()).filter(|&at| is_later_run(&parts[at])).collect();
         let own = own.unwrap_or_else(|| {
@@ -70,7 +70,7 @@ fn job(run: &RunInfo) -> (&str, bool) {
 
 struct Part<'a> {
     newest: &'a JobRun,
-    /// By slot: the outcome, whether an earlier try failed, and where it is from.
+    /// By slot: the outcome, whether an earlier attempt failed, and the job run that it came from.
     results: FxHashMap<u32, (Outcome, bool, &'a JobRun)>,
 }
 

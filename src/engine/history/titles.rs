@@ -1,4 +1,4 @@
-//! Finds a test by its titles where a report has run them together, each tool with its own separator.
+//! Finds a test by its titles when a report has concatenated them. Each tool uses its own separator.
 
 use std::cell::OnceCell;
 
@@ -9,12 +9,12 @@ use crate::engine::index::Test;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::open_title;
 
-/// With less known of a computed title, it would fit tests of any file.
+/// A computed title with fewer fixed letters than this would match tests in any file.
 const FEWEST_FIXED_LETTERS: usize = 6;
 
 pub(super) struct Titles<'a> {
     fixed: FxHashMap<String, Vec<&'a Test>>,
-    /// Each with its pattern, compiled when first asked for.
+    /// The tests with computed titles, each with its lazily compiled pattern.
     open: Vec<(&'a Test, OnceCell<Option<Regex>>)>,
 }
 
@@ -28,7 +28,7 @@ impl<'a> Titles<'a> {
         titles
     }
 
-    /// The one test with these titles in `file`, or anywhere; with the titles as its case, if they were computed.
+    /// The only test with these titles, in `file` if one is given. If its title is computed, `titles` becomes its case.
     pub fn find(&self, titles: &str, file: Option<&RepoPath>) -> Option<TestId> {
         let is_there = |test: &Test| file.is_none_or(|file| test.id.file == *file);
         let same = self.fixed.get(&squeezed(titles).collect::<String>()).into_iter().flatten();

@@ -2,7 +2,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-/// Names a cached value by everything that it was computed from.
+/// Identifies a cached value by all the inputs that it was computed from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CacheKey {
     /// What is stored, in kebab case. Put a version among the inputs, and raise it when the value's form changes.
@@ -17,12 +17,12 @@ impl CacheKey {
     }
 }
 
-/// Values of one repository that can be computed again. A damaged entry reads as absent; a failed write is dropped.
+/// Stores one repository's recomputable values. A damaged entry reads as missing, and a failed write is ignored.
 pub trait Cache: Send + Sync {
     fn read(&self, key: &CacheKey) -> Option<Vec<u8>>;
     fn write(&self, key: &CacheKey, bytes: &[u8]);
 
-    /// If not, nothing needs to be encoded for it.
+    /// Whether this cache stores anything. If not, callers can skip encoding values.
     fn remembers(&self) -> bool {
         true
     }

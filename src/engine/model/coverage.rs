@@ -1,4 +1,4 @@
-//! What each test ran. One merged coverage report could not tell.
+//! The code that each test ran, which a merged coverage report cannot show.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CommitId, RepoPath, TestId};
 
-/// A set of line numbers, kept as sorted stretches that do not touch.
+/// A set of line numbers, stored as sorted, non-adjacent ranges.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Lines(Vec<Range<u32>>);
 
@@ -67,15 +67,15 @@ impl FromIterator<u32> for Lines {
     }
 }
 
-/// One way out of a decision.
+/// One outcome of a conditional.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Branch {
     pub line: u32,
-    /// Tells the ways out of one line apart. It compares only between measurements of the same file content.
+    /// Distinguishes the branches of one line. Comparable only between measurements of the same file content.
     pub arm: u32,
 }
 
-/// What ran of one file.
+/// The lines and branches that ran in one file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Ran {
     pub lines: Lines,
@@ -86,11 +86,11 @@ pub struct Ran {
 /// What one test, or one phase of a run, touched in the repository.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Footprint {
-    /// Test code is among them, where the tool measures it. Many tests share the same value.
+    /// Includes test code, if the tool measures it. Many tests share the same value.
     pub files: BTreeMap<RepoPath, Arc<Ran>>,
     /// Committed files that it read as data. Not every tool can tell: see [`CoverageMap::watched`].
     pub opened: BTreeSet<RepoPath>,
-    /// It may run more than this: it started a program, did not pass, or could not be measured in full.
+    /// The test may run more code than this: it started a program, did not pass, or could not be fully measured.
     pub is_partial: bool,
 }
 
@@ -121,7 +121,7 @@ impl Footprint {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CoverageMap {
-    /// The commit whose paths and line numbers it has.
+    /// The commit that the paths and line numbers refer to.
     pub commit: CommitId,
     /// By definition: the cases of a test are merged. A skipped test has an empty, partial footprint.
     pub tests: BTreeMap<TestId, Footprint>,
@@ -129,9 +129,9 @@ pub struct CoverageMap {
     pub at_import: Footprint,
     /// What ran in set-up or teardown that several tests share.
     pub shared: Footprint,
-    /// The lines that can run, of each file that was measured.
+    /// The executable lines of each measured file.
     pub executable: BTreeMap<RepoPath, Lines>,
-    /// The test files for whose tests the opening of data files was watched.
+    /// The test files for which reads of data files were tracked.
     pub watched: BTreeSet<RepoPath>,
 }
 
@@ -147,12 +147,13 @@ impl CoverageMap {
         }
     }
 
-    /// Of a test, or of the test that a case belongs to.
+    /// The footprint of a test. For a case, that of its test.
     pub fn of(&self, test: &TestId) -> Option<&Footprint> {
         if test.case.is_some() { self.tests.get(&test.definition()) } else { self.tests.get(test) }
     }
 
-    /// All that ran, in a test or not. Against [`Self::executable`] it gives each file's share of covered lines.
+    /// Everything that ran, inside or outside tests. Compare it with [`Self::executable`] to get each file's line
+    /// coverage.
     pub fn total(&self) -> Footprint {
         let mut total = self.at_import.clone();
         self.tests.values().chain([&self.shared]).for_each(|footprint| total.add(footprint));

@@ -1,4 +1,4 @@
-//! What earlier runs say about each test. Results from forks are no part of it.
+//! Each test's results over earlier runs. Results from forks are excluded.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,15 +6,15 @@ use jiff::Timestamp;
 
 use super::{CommitId, TestId};
 
-/// One test over all its recorded runs and former names. Its cases count together, and a skip is no run.
+/// One test's record over all runs, including those under former names. Its cases count together. Skips are not runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct TestRecord {
     pub runs: u32,
     /// The runs in which it failed, or passed only when the runner tried again.
     pub failures: u32,
-    /// Stretches of failures that began after a pass, and that a later commit ended.
+    /// Regressions caught: streaks of failures that began after a pass and ended with a later commit.
     pub catches: u32,
-    /// Stretches of failures on a commit where it also passed.
+    /// Streaks of failures on a commit where the test also passed.
     pub flakes: u32,
     /// From its first run to its last. `None` if it never ran.
     pub period: Option<Period>,
@@ -27,7 +27,7 @@ pub struct TestRecord {
 }
 
 impl TestRecord {
-    /// A test may have no run left, and still a failure from runs that were pruned.
+    /// A test with no runs is not empty if it still has a failure from pruned runs.
     pub fn is_empty(&self) -> bool {
         self.runs == 0 && self.last_failure.is_none()
     }
@@ -37,7 +37,7 @@ impl TestRecord {
         self.period.map_or(0, Period::days)
     }
 
-    /// Whether it has flaked on another commit than this one.
+    /// Whether it has flaked on any commit other than this one.
     pub fn has_flaked_beside(&self, commit: CommitId) -> bool {
         self.flaked_on.iter().any(|other| *other != commit)
     }
@@ -91,8 +91,8 @@ impl History {
 /// Where the commit of a run came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
-    /// `None` stands for the branch that holds the commit, the default branch before any other.
+    /// `None` means the branch that contains the commit, preferring the default branch.
     pub branch: Option<String>,
-    /// Anyone can forge such results, so they count for their own commit only.
+    /// Anyone can forge a fork's results, so they count only for their own commit.
     pub is_fork: bool,
 }

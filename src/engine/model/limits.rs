@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-/// What one source file may cost. Past either limit the file is skipped, and is a gap.
+/// Limits for parsing one source file. A file that exceeds either is skipped and reported as a gap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct ParseLimits {
     pub bytes: u64,

@@ -84,7 +84,7 @@ impl RepoPath {
         Some(Self::new(parts.join("/")))
     }
 
-    /// This path as seen from `folder`, if it lies there.
+    /// This path relative to `folder`, if it is inside it.
     pub fn relative_to(&self, folder: &str) -> Option<&str> {
         match self.0.strip_prefix(folder)? {
             rest if folder.is_empty() || rest.is_empty() => Some(rest),

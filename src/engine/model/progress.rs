@@ -1,9 +1,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-/// Tells a waiting person what is happening.
+/// Reports progress to the user.
 pub trait Progress: Send + Sync {
-    /// Begins a step, of `total` units where that is known. It ends the step before.
+    /// Ends the previous step and begins a new one, with `total` units if that is known.
     fn step(&self, what: &str, total: Option<u64>);
     /// One more unit of the current step is done.
     fn advance(&self);

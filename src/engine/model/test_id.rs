@@ -8,7 +8,8 @@ use super::RepoPath;
 
 /// `file::Class::name[case]`. The file is relative to the repository's root, so packages never collide.
 ///
-/// The parts stay apart because titles may hold `::` and brackets: the text form is for people, and is never parsed.
+/// The parts are stored separately because titles may contain `::` and brackets. The text form is for display, and is
+/// never parsed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct TestId {
     /// The file that the runner collects the test from.
@@ -30,7 +31,7 @@ impl TestId {
         Self { case: Some(case.into()), ..self }
     }
 
-    /// Whether it stands for a step of the test command, such as a check of type definitions.
+    /// Whether this is a non-test step of the test command, such as a check of type definitions.
     pub fn is_step(&self) -> bool {
         self.groups == [super::test_run::STEPS]
     }

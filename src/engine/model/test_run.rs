@@ -9,9 +9,9 @@ use super::{RepoPath, TestId};
 
 /// The group of the examples in a Rust file's documentation.
 pub const DOCTESTS: &str = "doctests";
-/// The name under which a file that reported no test of its own is judged by its exit status.
+/// The test name for a file that reported no tests, and is judged by its exit status.
 pub const WHOLE_FILE: &str = "(whole file)";
-/// The group of the steps of a test command that are no tests. Each is judged by its exit status, and is not counted.
+/// The group for the non-test steps of a test command. Each is judged by its exit status, and is not counted as a test.
 pub const STEPS: &str = "(step)";
 /// The name of the step that stands for the test command's coverage threshold.
 pub const COVERAGE_THRESHOLD: &str = "coverage threshold";
@@ -22,7 +22,7 @@ pub enum Outcome {
     Failed,
     /// It failed in loading, set-up or teardown.
     Errored,
-    /// Skipped, deselected, shut out by `.only`, still to do, or failing as expected.
+    /// Skipped, deselected, excluded by `.only`, marked as to-do, or failing as expected.
     Skipped,
 }
 
@@ -36,7 +36,7 @@ impl Outcome {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Failure {
     pub message: String,
-    /// The stack trace or the compiler's output, in which `file:line` places are looked for.
+    /// The stack trace or compiler output. It is searched for `file:line` locations.
     pub trace: String,
 }
 
@@ -48,10 +48,10 @@ impl Failure {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
-    /// Where a report names no file, a reader gives the nearest folder that it knows as `file`, and the class or
-    /// module path, one name each, as `groups`. `engine::runs` then finds the test among the parsed ones.
+    /// If a report names no file, its parser puts the nearest known folder in `file`, and the parts of the class or
+    /// module path in `groups`. `engine::runs` then matches the id to a parsed test.
     pub id: TestId,
-    /// What the runner calls the test, where choosing it again needs more than the id. Else empty.
+    /// The runner's own name for the test, if the id is not enough to run it again. Otherwise empty.
     pub native_name: String,
     pub line: Option<u32>,
     pub outcome: Outcome,
@@ -75,10 +75,10 @@ impl TestResult {
     }
 }
 
-/// A file or package that did not load or build, or whose process died. It answers for the tests missing below it.
+/// A file or package that failed to load or build, or whose process died. This explains any missing tests inside it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LoadFailure {
-    /// A file, or a folder for all that it holds.
+    /// A file, or a folder and everything in it.
     pub scope: RepoPath,
     pub failure: Failure,
 }
@@ -88,9 +88,9 @@ pub struct TestRun {
     /// In the order of running. One entry for each test, however often it was tried; two tests may share an id.
     pub results: Vec<TestResult>,
     pub load_failures: Vec<LoadFailure>,
-    /// Why the runner stopped before its end, if it did. Tests that are missing were then not run.
+    /// Why the runner stopped early, if it did. Missing tests were then not run.
     pub cut_short: Option<String>,
-    /// Something failed outside any test, so failing tests do not explain all of the exit status.
+    /// Something failed outside any test, so failing tests do not fully explain the exit status.
     pub has_stray_error: bool,
 }
 
@@ -105,7 +105,7 @@ impl TestRun {
         whole
     }
 
-    /// Adds another command's run. A test that both ran stays one, and fails if either saw it fail.
+    /// Adds another command's run. A test that both ran is listed once, and fails if it failed in either.
     pub fn merge(&mut self, other: Self) {
         let mut places: FxHashMap<TestId, VecDeque<usize>> = FxHashMap::default();
         self.results
@@ -127,7 +127,7 @@ impl TestRun {
     }
 }
 
-/// A tool's output without escapes and control characters. Past about `bytes`, its middle is left out.
+/// A tool's output without escapes and control characters. If it exceeds about `bytes`, its middle is cut out.
 pub fn excerpt(text: &str, bytes: usize) -> String {
     let text = text.trim();
     if text.len() <= bytes {

@@ -2,7 +2,7 @@ use super::Repository;
 use crate::engine::model::CommitId;
 
 impl Repository {
-    /// The default branch if it holds the commit; else the one that is checked out, if that does.
+    /// The default branch if it contains the commit, or else the checked-out branch if that does.
     pub fn branch_holding(&self, commit: CommitId) -> Option<String> {
         let git = self.local();
         let default = self.default_base().ok().map(|(name, _)| name);

@@ -10,7 +10,7 @@ use super::snapshot::{entry_kind, push_name};
 use super::{Entry, RepoError, Repository};
 use crate::engine::model::{BlobId, CommitId, RepoPath};
 
-/// Larger files are compared as wholes, like binary ones.
+/// Larger files get no line diff, like binary ones.
 const LARGEST_DIFFED: u64 = 16 << 20;
 
 /// The difference between two commits, sorted by path.
@@ -30,7 +30,8 @@ pub struct FileChange {
     pub hunks: Vec<Hunk>,
 }
 
-/// Lines that were replaced, without context. Ranges are half-open and start at 1; an empty one marks the place.
+/// Replaced lines, without context. Ranges are half-open and start at 1. An empty range marks an insertion or deletion
+/// point.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Hunk {
     pub old: Range<u32>,
@@ -38,7 +39,7 @@ pub struct Hunk {
 }
 
 impl Change {
-    /// The change of the file that is known by this path on the head, or was deleted from it.
+    /// The change to the file that has this path on the head, or had it before being deleted.
     pub fn file(&self, path: &RepoPath) -> Option<&FileChange> {
         self.files.binary_search_by(|file| file.path().cmp(path)).ok().map(|at| &self.files[at])
     }
@@ -145,7 +146,7 @@ pub fn hunks_between(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     diff.hunks().map(|hunk| Hunk { old: from_one(hunk.before), new: from_one(hunk.after) }).collect()
 }
 
-/// A file on the base and on the head. Folders are neither.
+/// A file's entries on the base and on the head. A folder counts as no entry.
 type Sides = (Option<Entry>, Option<Entry>);
 
 fn entry(name: &[u8], mode: gix::objs::tree::EntryMode, id: gix::ObjectId) -> Option<Entry> {

@@ -37,7 +37,7 @@ pub enum RepoError {
 }
 
 pub(super) trait During<T> {
-    /// Names the action that a git error interrupted.
+    /// Adds the action that failed to a git error.
     fn during(self, action: &'static str) -> Result<T, RepoError>;
 }
 

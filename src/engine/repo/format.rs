@@ -1,8 +1,9 @@
-//! Refuses by name the repository formats that gix opens and would then misread.
+//! Rejects, with a specific error, the repository formats that gix would open and then misread.
 
 use super::RepoError;
 
-/// The extensions of gitrepository-layout(5) that gix reads, that are checked apart, or that matter only to writers.
+/// The extensions in gitrepository-layout(5) that gix supports, that are checked separately, or that affect only
+/// writers.
 const KNOWN_EXTENSIONS: [&str; 10] = [
     "compatObjectFormat",
     "noop",

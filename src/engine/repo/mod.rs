@@ -1,5 +1,5 @@
-//! Commits, trees, blobs and differences, read from git objects. Nothing here writes to the repository.
-//! The objects that a partial clone lacks are asked of an [`ObjectFetcher`].
+//! Commits, trees, blobs and diffs, read from git objects. Nothing here writes to the repository. An [`ObjectFetcher`]
+//! supplies the objects that a partial clone lacks.
 
 mod branches;
 mod change;

@@ -12,12 +12,13 @@ use crate::engine::model::{BlobId, CommitId};
 
 /// Brings objects into a partial clone. The engine starts no process, so a layer above provides this.
 pub trait ObjectFetcher: Send + Sync {
-    /// `ids` are in hexadecimal. A tree should come with the trees below it. An error is the cause, in words.
+    /// `ids` are hexadecimal. Fetching a tree should also fetch its subtrees. An error is a message that gives the
+    /// cause.
     fn fetch(&self, remote: &str, ids: &[String]) -> Result<(), String>;
 }
 
 pub(super) struct PartialClone {
-    /// The remotes that promise the missing objects.
+    /// The promisor remotes, which can supply missing objects.
     remotes: BTreeSet<String>,
     fetcher: Box<dyn ObjectFetcher>,
     /// The trees below which nothing is missing.
@@ -53,7 +54,7 @@ impl PartialClone {
         failure.map_or(Ok(()), Err)
     }
 
-    /// Fetches the trees and all below them, except those in `seen`, and gives the blobs that they name.
+    /// Fetches the trees and their subtrees, except those in `seen`, and returns the blobs that they list.
     fn fetch_trees(
         &self,
         git: &gix::Repository,

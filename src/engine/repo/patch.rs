@@ -87,7 +87,7 @@ mod tests {
 
     use super::*;
 
-    /// Stricter than git: every hunk must stand at the very lines that it names.
+    /// Stricter than git: every hunk must apply at exactly the lines that it names.
     fn apply(patch: &str, old: &str) -> String {
         let (old, mut new, mut done) = (Vec::from_iter(old.split_inclusive('\n')), String::new(), 0);
         for hunk in patch.split("\n@@ -").skip(1) {

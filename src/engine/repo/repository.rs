@@ -19,7 +19,8 @@ pub struct Repository {
 }
 
 impl Repository {
-    /// Opens the repository that holds `folder`, without the host's git configuration, whose filters run programs.
+    /// Opens the repository that contains `folder`. Ignores the host's git configuration, since its filters can run
+    /// programs.
     pub fn open(folder: &Path) -> Result<Self, RepoError> {
         let absent = || RepoError::NotARepository(folder.to_owned());
         let start = folder.canonicalize().map_err(|_| absent())?;

@@ -45,7 +45,7 @@ impl Repository {
     pub fn snapshot(&self, commit: CommitId) -> Result<Snapshot, RepoError> {
         self.fetch_commits(&[commit])?;
         let (mut entries, mut folders) = (Vec::new(), vec![(String::new(), self.tree_of(commit)?)]);
-        // One depth at a time, on all cores.
+        // Read the trees level by level, in parallel.
         while !folders.is_empty() {
             let listings = folders
                 .into_par_iter()
@@ -119,7 +119,7 @@ impl Snapshot {
         self.commit
     }
 
-    /// The base of a change whose head this is, without reading its trees.
+    /// Derives the base's snapshot from this head and the change, without reading the base's trees.
     pub fn before(&self, change: &Change) -> Self {
         let is_kept = |entry: &&Entry| change.file(&entry.path).is_none();
         let replaced = change.files.iter().filter_map(|file| file.old.as_ref());

@@ -15,11 +15,12 @@ use super::snapshot::push_name;
 use super::{RepoError, Repository};
 use crate::engine::model::{BlobId, CommitId, RepoPath};
 
-/// A folder is stored as the difference from its next version, so each thread takes one run of commits and keeps this much.
+/// Git stores a tree as a delta against its next version, so each thread takes consecutive commits and caches this
+/// much.
 const UNPACKED_BYTES: usize = 16 << 20;
 
 type Wanted<'a> = &'a (dyn Fn(&str) -> bool + Sync);
-/// Something as it was before a commit and after it.
+/// An object's id before and after a commit.
 type Versions = [Option<ObjectId>; 2];
 
 /// A commit with one parent. A rename shows as a deletion and an addition.
@@ -40,7 +41,7 @@ pub struct TouchedFile {
 }
 
 impl Repository {
-    /// Of the newest `most` commits, newest first, those that are neither merges nor roots.
+    /// The newest `most` commits, newest first, without merges and root commits.
     pub fn recent_changes(&self, head: CommitId, most: usize) -> Result<Vec<Touched>, RepoError> {
         self.recent_changes_in(head, most, &|_| true)
     }
@@ -96,7 +97,8 @@ impl Repository {
     }
 }
 
-/// The files and folders that differ between two versions of a folder, by name and whether it is a folder.
+/// The entries that differ between two versions of a folder. Entries are matched by name and by whether they are
+/// folders.
 fn differences<'b>(
     git: &gix::Repository,
     [old, new]: Versions,
@@ -116,7 +118,7 @@ fn differences<'b>(
                 _ = (old.next(), new.next());
                 continue;
             }
-            // Entries are in git's order, so the lesser one has no equal on the other side.
+            // Entries are sorted in git's order, so the lesser one has no match on the other side.
             (Some(before), after) if after.is_none_or(|after| before <= after) => 0,
             _ => 1,
         };

@@ -17,7 +17,7 @@ impl Repository {
     }
 }
 
-/// The usual case, told without reading a file: the index is `HEAD`'s tree, and each file has its recorded size and time.
+/// The fast path, which reads no file: the index matches `HEAD`'s tree, and each file has its recorded size and time.
 fn is_untouched(git: &gix::Repository, folder: &Path) -> Option<bool> {
     let (index, folder) = (git.open_index().ok()?, File::open(folder).ok()?);
     let staged = index.tree().filter(|tree| tree.num_entries.is_some())?.id;

@@ -1,7 +1,7 @@
-//! Keeps text from being taken for anything else.
+//! Escapes text, so that Markdown, GitHub and terminals do not interpret it.
 //!
-//! GitHub finds mentions, references and addresses after it has parsed Markdown, so neither a backslash nor an entity
-//! stops them. Only code does.
+//! GitHub detects mentions, references and URLs after parsing Markdown, so backslashes and entities do not stop them.
+//! Only code spans and blocks do.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -21,7 +21,7 @@ static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)[@#<>\[\]`\\*_~|&$]|:[!-~]|www\.|[a-z]-[0-9]|[0-9a-f]{7}").expect("a valid pattern")
 });
 
-/// Without colours, and with a visible stand-in for each character that would steer a terminal or reorder the text.
+/// Removes colours, and replaces each terminal control or text-reordering character with a visible placeholder.
 pub fn printable(text: &str) -> String {
     let visible = |c: char| match c {
         '\n' | '\t' => c,
@@ -40,7 +40,7 @@ pub fn one_line(text: &str) -> String {
     printable(text).replace(['\n', '\t'], " ")
 }
 
-/// Sprag finds its own comments by their markers in the raw text, where code is no shelter.
+/// Disarms comment markers. Sprag finds its own comments by markers in the raw text, even inside code spans.
 pub fn without_markers(text: &str) -> String {
     text.replace("<!-- sprag:", "<!-- sprag\u{2060}:")
 }
@@ -85,7 +85,7 @@ impl<'a> Spans<'a> {
         }
     }
 
-    /// Neighbours become one span, since their backticks would run together.
+    /// Adjacent code spans are merged, since their backticks would run together.
     fn code(&mut self, code: &str) {
         match self.0.last_mut() {
             _ if code.is_empty() => {}
@@ -121,7 +121,7 @@ fn clipped(text: &str) -> Cow<'_, str> {
     text.char_indices().nth(LONGEST_PIECE).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }
 
-/// The text as one line of Markdown that opens no block.
+/// The text as one line of Markdown that does not start a block.
 pub fn markdown(text: &Text) -> String {
     let span = |span| match span {
         Span::Words(words) => literal(&words),
@@ -168,7 +168,7 @@ fn entities(text: &str) -> String {
     numbered(text, "&#", |c| "<>&\"`\\".contains(c))
 }
 
-/// A label that can stand between Mermaid's quotes.
+/// Escapes a label for use between Mermaid's quotes.
 pub fn mermaid(label: &str) -> String {
     numbered(label, "#", |c| c.is_ascii_punctuation() && !"/._-{}(),".contains(c))
 }

@@ -7,7 +7,7 @@ use super::escape;
 /// A longer label keeps its end, which is what tells paths and test ids apart.
 const LONGEST_LABEL: usize = 60;
 
-/// Nodes are known by their labels, which may come from anywhere.
+/// Nodes are identified by their labels, which may be untrusted text.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Graph {
     labels: Vec<String>,
@@ -53,7 +53,7 @@ impl Graph {
         ["flowchart LR".to_owned()].into_iter().chain(self.labels.iter().enumerate().map(node)).chain(edges).collect()
     }
 
-    /// One line for each node that arrows leave.
+    /// One line for each node with outgoing edges.
     pub(super) fn lines(&self) -> impl Iterator<Item = String> {
         self.labels.iter().enumerate().filter_map(|(node, label)| {
             let leaving = self.edges.iter().filter(|(from, _)| *from == node);

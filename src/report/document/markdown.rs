@@ -20,11 +20,11 @@ pub fn render(document: &Document, budget: usize) -> String {
 struct Writer {
     out: String,
     indent: String,
-    /// The lines that would close all that is open, innermost first.
+    /// The lines that close all open blocks, innermost first.
     closers: String,
-    /// The bytes that a cut report may have before its notice.
+    /// The size limit for a truncated report, not counting the truncation notice.
     room: usize,
-    /// The last place so far at which the report may end, and what must follow there.
+    /// The latest position at which the report can be truncated, and the closing lines needed there.
     cut: (usize, String),
 }
 

@@ -25,7 +25,7 @@ pub use text::{Text, code, link, message, plural, plural_as, strong, untrusted};
 
 use crate::engine::model::Gap;
 
-/// Lists, tables, folds and graphs with nothing in them are left out, so callers need not ask first.
+/// Empty lists, tables, collapsed sections and graphs are omitted, so callers need not check first.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Document {
     blocks: Vec<Block>,
@@ -101,14 +101,14 @@ impl Document {
         if rows.is_empty() { self } else { self.push(Block::Table { header: header.map(Text::from).into(), rows }) }
     }
 
-    /// Lines from anywhere, kept as they are. `language` may be empty.
+    /// A block of untrusted lines, shown verbatim. `language` may be empty.
     pub fn code_block(&mut self, language: &'static str, content: impl AsRef<str>) -> &mut Self {
         let content = escape::printable(content.as_ref()).trim_end().trim_start_matches('\n').to_owned();
         if content.is_empty() { self } else { self.push(Block::Code { language, content }) }
     }
 
-    /// Lines that GitHub offers in place of those that a review comment stands on. `None` if they would not arrive
-    /// exactly as they are.
+    /// A GitHub suggestion that replaces the lines under a review comment. `None` if the lines cannot be passed on
+    /// exactly.
     pub fn suggestion(lines: &str) -> Option<Self> {
         let is_exact = escape::without_markers(&escape::printable(lines)) == lines
             && (lines.is_empty() || !lines.trim().is_empty());
@@ -127,7 +127,7 @@ impl Document {
         if body.is_empty() { self } else { self.push(Block::Fold { summary: summary.into(), body }) }
     }
 
-    /// A heading and what stands below it, or neither.
+    /// A heading and its body. Both are omitted if the body is empty.
     pub fn section(&mut self, heading: impl Into<Text>, fill: impl FnOnce(&mut Self)) -> &mut Self {
         let body = Self::of(fill);
         if body.is_empty() { self } else { self.heading(heading).append(body) }
@@ -160,7 +160,7 @@ impl Document {
         self.markdown_within(usize::MAX)
     }
 
-    /// At most `bytes` of Markdown. What does not fit is cut from the end, and a last line says so.
+    /// At most `bytes` of Markdown. The rest is truncated, and a final line says so.
     pub fn markdown_within(&self, bytes: usize) -> String {
         markdown::render(self, bytes)
     }

@@ -2,7 +2,7 @@
 
 use super::{Block, Document, Text};
 
-/// A wider cell pushes its own row out of line, and not the whole table.
+/// A wider cell misaligns only its own row, instead of widening the whole table.
 const WIDEST_COLUMN: usize = 60;
 
 pub fn render(document: &Document) -> String {

@@ -5,7 +5,7 @@ use super::markdown::CUT_NOTICE;
 use super::*;
 use crate::engine::model::GapKind;
 
-/// Text made of all that Markdown, GitHub or a terminal would act on.
+/// Text built from everything that Markdown, GitHub or a terminal would interpret.
 fn awkward() -> impl Strategy<Value = String> {
     #[rustfmt::skip]
     let parts = vec![

@@ -1,4 +1,4 @@
-//! One line of a report, in pieces that remember whose words they are.
+//! One line of a report, in pieces that are each marked as trusted or untrusted.
 
 use std::fmt::Display;
 use std::ops::{Add, AddAssign};
@@ -34,7 +34,7 @@ pub fn strong(words: impl Display) -> Text {
     Text::of(Style::Strong, words)
 }
 
-/// A name, path or command from anywhere.
+/// A name, path or command, shown as code. It may be untrusted.
 pub fn code(name: impl Display) -> Text {
     Text::of(Style::Code, name)
 }
@@ -49,7 +49,7 @@ pub fn message(prose: impl Display) -> Text {
     Text::of(Style::Message, prose)
 }
 
-/// Sprag's own words, leading to an address that it trusts.
+/// A link with trusted text and a trusted URL.
 pub fn link(words: impl Display, url: impl Display) -> Text {
     Text::of(Style::Link(escape::one_line(&url.to_string())), words)
 }

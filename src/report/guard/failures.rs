@@ -38,7 +38,7 @@ pub(super) fn blocking(document: &mut Document, report: &GuardReport, proofs: &[
     });
 }
 
-/// The tests of one file that does not load go together, and so do the cases of one test.
+/// Groups the tests of a file that failed to load, and the cases of one test.
 pub(super) fn by_cause<'a>(failures: impl Iterator<Item = &'a FailedTest>) -> Vec<Vec<&'a FailedTest>> {
     let mut groups: Vec<Vec<&FailedTest>> = Vec::new();
     let mut places: FxHashMap<Result<TestId, &str>, usize> = FxHashMap::default();

@@ -20,7 +20,7 @@ struct Body<'a> {
     types: Findings<'a>,
     lint: Findings<'a>,
     files: Vec<File<'a>>,
-    /// What keeps the verdict from being a pass, short of a failure.
+    /// The gaps that make the verdict inconclusive.
     doubts: Vec<Doubt<'a>>,
     reached_only_by_failing_tests: bool,
     selection: SelectionRecord,

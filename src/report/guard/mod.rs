@@ -31,7 +31,7 @@ struct Room {
 const COMMENT: Room = Room { in_detail: 5, by_name: 15 };
 const REPORT: Room = Room { in_detail: 20, by_name: 100 };
 
-/// What a pull request's comment says below the headline. Empty where nothing needs saying.
+/// The text below the headline in a pull request's comment. Empty if there is nothing to add.
 pub fn summary(report: &GuardReport, proofs: &[Proof]) -> Document {
     let mut document = Document::new();
     failures::blocking(&mut document, report, proofs, COMMENT);

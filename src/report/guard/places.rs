@@ -1,4 +1,4 @@
-//! What stands on lines of the code: review comments and annotations.
+//! Review comments and annotations on lines of code.
 
 use super::failures::{self, by_cause};
 use super::{findings, proofs};
@@ -11,7 +11,7 @@ use crate::report::document::{Document, Text, code, plural, strong};
 /// A review comment on the line that is to blame.
 pub struct LineComment {
     pub location: Location,
-    /// The same for the same finding, wherever its line has moved.
+    /// Identifies the finding, and stays the same when its line moves.
     pub key: String,
     pub body: Document,
 }
@@ -50,7 +50,7 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
     remarks
 }
 
-/// A guess among several unlinked hunks would blame a line on no evidence.
+/// The line to blame. If several hunks are suspects and none is linked to the test, no line is blamed.
 pub(super) fn blamed_line(test: &FailedTest) -> Option<Location> {
     let first = test.suspects.first().filter(|first| first.evidence > Evidence::Changed || test.suspects.len() == 1)?;
     Some(Location::new(first.file.clone(), first.line?))
@@ -61,7 +61,7 @@ fn of_regressions(location: Location, tests: &[&FailedTest]) -> LineComment {
     LineComment { key: format!("regression {} {}", location.file, tests[0].id.definition()), location, body }
 }
 
-/// Tests that fail for one place, with the first one's evidence.
+/// Lists the tests whose failures are blamed on one line, with the first test's evidence.
 pub fn blame(lead: Text, tests: &[&FailedTest]) -> Document {
     let groups = by_cause(tests.iter().copied());
     let mut body = Document::new();

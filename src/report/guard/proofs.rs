@@ -16,7 +16,7 @@ pub fn is_proved(suspect: &Suspect, cause: &Cause) -> bool {
     cause.hunks.iter().any(|hunk| hunk.file == suspect.file && hunk.lines == suspect.lines)
 }
 
-/// A test is never told to change.
+/// The fix to offer, if any. Sprag never suggests changing a test.
 pub fn offered_fix(cause: &Cause) -> Option<&Fix> {
     cause.fix.as_ref().filter(|fix| !fix.edits_tests)
 }

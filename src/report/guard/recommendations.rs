@@ -2,7 +2,7 @@ use crate::engine::guard::{GuardReport, Verdict};
 
 const MOST_NAMED: usize = 8;
 
-/// What to do, most urgent first. Names from the repository stand in backticks. A test is never told to change.
+/// What to do, most urgent first. Names from the repository are in backticks. Never suggests changing a test.
 pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     let tests = &report.tests;
     let mut advice = Vec::new();

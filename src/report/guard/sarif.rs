@@ -1,4 +1,4 @@
-//! SARIF 2.1.0, for code scanning. It holds what the change brings, and nothing that was there before.
+//! SARIF 2.1.0, for code scanning. It has only the problems that the change introduces.
 
 use std::collections::BTreeSet;
 

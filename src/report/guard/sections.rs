@@ -1,4 +1,4 @@
-//! The parts of the report that fail nothing.
+//! The parts of the report that do not fail the verdict.
 
 use super::failures::by_cause;
 use super::{Room, failures, list_some};

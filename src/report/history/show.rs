@@ -9,7 +9,7 @@ use crate::engine::model::history::{Period, Sighting};
 use crate::report::document::{Document, Text, code, plural};
 use crate::report::json::TestRow;
 
-/// Of more tests than this, only those that have failed are listed for people.
+/// With more tests than this, the text report lists only those that have failed.
 const MOST_STEADY: usize = 50;
 
 #[derive(Serialize)]

@@ -1,4 +1,4 @@
-//! What building the coverage map came to.
+//! The report on building the coverage map.
 
 use serde::Serialize;
 

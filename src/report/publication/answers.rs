@@ -4,7 +4,7 @@ use super::notices::sentence;
 use super::result::LARGEST_TEXT;
 use crate::report::document::{Document, code, strong};
 
-/// Opens an answer, and tells it from the answers to other commands.
+/// The marker at the start of an answer, which distinguishes it from answers to other commands.
 pub fn marker(comment: u64, label: &str) -> String {
     format!("<!-- sprag:answer {comment} {label} -->")
 }

@@ -6,7 +6,7 @@ use crate::engine::repo::{Change, Hunk};
 use crate::report::document::{Document, Text, code, message};
 use crate::report::guard::{self as wording, proofs};
 
-/// More than can be posted, so that remarks from earlier pushes are still known to hold.
+/// Higher than the number that can be posted, so that comments from earlier pushes are still recognised as current.
 const MOST_REMARKS: usize = 200;
 const MOST_ACCEPTABLE: usize = 2_000;
 
@@ -14,7 +14,7 @@ pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
     result(report, change, &[])
 }
 
-/// The guard's result once more, with what has been proved since in place of what was suspected.
+/// The guard's result, with suspected causes replaced by those that have since been proved.
 pub fn proved(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResult {
     let mut narrowed = report.clone();
     for test in &mut narrowed.tests.regressions {
@@ -52,11 +52,11 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
     result.headline(headline).body(&wording::summary(report, proofs)).folded(&folded).annotated(annotations)
 }
 
-/// Of all but the proved regressions.
+/// The inline comments for everything except the proved regressions.
 fn remarks(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<InlineComment> {
     let in_diff = wording::remarks(report, proofs).into_iter().filter(|remark| is_changed(change, &remark.location));
     let remark = |remark: wording::LineComment| {
-        // With each of its tests as a key, it stays the same comment while they are mended one by one.
+        // Each test is a key of the comment, so it stays the same comment as the tests are fixed one by one.
         let Location { file, line } = remark.location;
         let is_blamed = |test: &&FailedTest| {
             test.suspects.first().is_some_and(|first| first.file == file && first.line == Some(line))
@@ -73,7 +73,8 @@ pub(super) fn regression_key(file: &RepoPath, test: &TestId) -> String {
     format!("regression {file} {}", test.definition())
 }
 
-/// A written line, or one beside deleted lines. GitHub refuses a whole review for one line outside the diff.
+/// Whether the line was added, or is next to deleted lines. GitHub rejects a whole review if one line is outside the
+/// diff.
 pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
     let borders = |hunk: &Hunk| hunk.new.is_empty() && (at.line..=at.line + 1).contains(&hunk.new.start);
     change
@@ -81,7 +82,7 @@ pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
         .is_some_and(|file| file.new.is_some() && (file.adds_line(at.line) || file.hunks.iter().any(borders)))
 }
 
-/// What is worth knowing, but asks nothing of the author.
+/// Information that needs no action from the author.
 fn aside(report: &GuardReport, result: &CheckResult) -> Document {
     let (tests, mut aside) = (&report.tests, Document::new());
     if let Some(test) = result.acceptable.first() {

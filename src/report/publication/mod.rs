@@ -1,7 +1,7 @@
-//! What the App posts: each check's result, the one comment, and remarks on lines.
+//! What the App posts: each check's result, the summary comment, and inline comments.
 //!
-//! An analysis becomes a [`CheckResult`] once, as finished text within GitHub's limits. It is stored, so that any
-//! process can publish it, and publish it again.
+//! An analysis is rendered once into a [`CheckResult`], within GitHub's size limits. The result is stored, so that any
+//! process can publish or republish it.
 
 pub mod answers;
 mod guard;

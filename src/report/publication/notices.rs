@@ -4,7 +4,7 @@ use super::result::shorten;
 use super::{CheckResult, Conclusion};
 use crate::report::document::{Document, Text, code, message, strong};
 
-/// Stands in for a report that GitHub would not take.
+/// Replaces a report that GitHub rejected.
 pub const REFUSED: &str = "GitHub refused the full report. `sprag review` prints it on a checkout.";
 
 /// The verdict in a few words, then what follows from it.
@@ -55,7 +55,7 @@ pub fn awaits_approval() -> CheckResult {
     CheckResult { awaits_approval: true, ..notice(Conclusion::ActionRequired, "The tests wait for a maintainer", how) }
 }
 
-/// The guard has never worked on this repository, and the base is why.
+/// The notice for a repository where the guard has never worked, because the tools fail on the base.
 pub fn not_set_up(cause: &str, output: &str) -> CheckResult {
     let headline =
         strong("The guard is not set up,") + " so no tests were compared: they do not run on the base branch.";

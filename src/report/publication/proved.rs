@@ -1,4 +1,4 @@
-//! Remarks on the lines that were proved to cause regressions.
+//! Inline comments on the lines that were proved to cause regressions.
 
 use super::InlineComment;
 use super::guard::{is_changed, regression_key};
@@ -10,10 +10,10 @@ use crate::report::analyst::fix_verdict;
 use crate::report::document::{Document, plural, strong};
 use crate::report::guard::{self as wording, proofs};
 
-/// GitHub's diff shows so many lines around each hunk.
+/// The number of context lines that GitHub's diff shows around each hunk.
 const CONTEXT: u32 = 3;
 
-/// `None` if the diff shows none of the guilty lines.
+/// `None` if the diff shows none of the lines that cause the regression.
 pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Option<InlineComment> {
     let tests: Vec<&FailedTest> = report.tests.regressions.iter().filter(|at| proof.tests.contains(&at.id)).collect();
     let suspected = tests[0].suspects.iter().filter(|suspect| proofs::is_proved(suspect, &proof.cause));
@@ -21,7 +21,7 @@ pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Op
     let guilty = proof.cause.hunks.iter().map(|hunk| Location::new(hunk.file.clone(), hunk.span().0));
     let Location { file, line } = suspected.chain(guilty).find(|at| is_changed(change, at))?;
 
-    // The key of the suspected file makes it the same comment as the one that stands there.
+    // Reuse the suspected file's key, so that this updates the existing comment.
     let keys = tests.iter().flat_map(|test| {
         let files = test.suspects.first().map(|suspect| &suspect.file).into_iter().chain([&file]);
         files.map(|file| regression_key(file, &test.id))

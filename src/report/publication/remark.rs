@@ -15,10 +15,10 @@ const LONGEST_TEXT: usize = 6_000;
 pub struct InlineComment {
     pub file: RepoPath,
     pub line: u32,
-    /// If it stands on several lines, of which `line` is the last.
+    /// The first line of a multi-line comment. `line` is the last.
     #[serde(default)]
     pub start_line: Option<u32>,
-    /// Its lines are not merely suspected.
+    /// Whether its lines are proved to be the cause, and not just suspected.
     #[serde(default)]
     pub is_proved: bool,
     keys: Vec<String>,
@@ -29,7 +29,7 @@ pub struct InlineComment {
 }
 
 impl InlineComment {
-    /// Each finding is named by what stays the same while lines move.
+    /// Each finding is identified by a key that does not change when lines move.
     pub fn new(file: RepoPath, line: u32, findings: impl IntoIterator<Item = String>, text: &Document) -> Self {
         let mut keys: Vec<String> = findings.into_iter().map(|name| hex::encode(&Sha256::digest(name)[..5])).collect();
         keys.sort();
@@ -50,7 +50,7 @@ impl InlineComment {
         Self { is_proved: true, ..self }
     }
 
-    /// Moves it to the lines that the text's suggestion replaces, unless that is too long to be shown whole.
+    /// Moves the comment to the lines that the suggestion replaces, unless the text is too long to show in full.
     pub fn suggesting(self, lines: Range<u32>, text: &Document) -> Self {
         let Some(text) = Some(text.markdown()).filter(|text| text.len() <= LONGEST_TEXT) else { return self };
         Self {
@@ -61,24 +61,24 @@ impl InlineComment {
         }
     }
 
-    /// A suggestion replaces whatever lines its comment stands on, so a comment elsewhere gets none.
+    /// A suggestion replaces the lines that its comment is attached to, so it is omitted if the comment is elsewhere.
     pub fn body(&self, is_in_place: bool) -> String {
         let text = self.suggestion.as_ref().filter(|_| is_in_place).unwrap_or(&self.text);
         format!("{MARKER}{} -->\n{text}", self.keys.join(" "))
     }
 
-    /// Whether a comment is a remark that has not been marked as resolved.
+    /// Whether this is one of Sprag's inline comments, and is not marked as resolved.
     pub fn is_open(body: &str) -> bool {
         body.starts_with(MARKER)
     }
 
-    /// Whether a comment tells of any of this remark's findings.
+    /// Whether a comment's body mentions any of this comment's findings.
     pub fn is_told_by(&self, body: &str) -> bool {
         let keys = body.strip_prefix(MARKER).and_then(|rest| rest.lines().next()).unwrap_or_default();
         keys.split(' ').any(|key| self.keys.iter().any(|own| own == key))
     }
 
-    /// What a remark becomes when its findings are gone but people have replied to it.
+    /// The new body of an inline comment whose findings are gone, but which has replies.
     pub fn resolved(body: &str, head: CommitId) -> String {
         let text = body.split_once('\n').map_or("", |(_, text)| text.trim_end()).replace("```suggestion", "```");
         format!(
@@ -86,7 +86,8 @@ impl InlineComment {
         )
     }
 
-    /// GitHub wants a text for the review that holds the remarks. It stays when they are gone.
+    /// The body of the review that holds the inline comments. GitHub requires one, and it remains after they are
+    /// deleted.
     pub fn introduction(remarks: usize) -> String {
         format!("Notes on {} of this commit. Each is removed once it is fixed.", plural(remarks, "line"))
     }

@@ -4,13 +4,13 @@ use super::InlineComment;
 use crate::engine::model::{Location, RepoPath, TestId};
 use crate::report::document::{Document, Text, code, message, strong};
 
-/// GitHub takes 65,535 bytes.
+/// GitHub's limit is 65,535 bytes.
 pub(super) const LARGEST_TEXT: usize = 64_000;
 pub(super) const LONGEST_HEADLINE: usize = 1_500;
-/// Each fifty cost a call, and nobody reads more.
+/// Every fifty annotations cost one API call, and nobody reads more than this.
 const MOST_ANNOTATIONS: usize = 200;
 
-/// In the order in which the comment tells of them.
+/// In the order in which the comment lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Check {
     Guard,
@@ -125,10 +125,10 @@ impl Annotation {
 /// One check's part of the comment, as Markdown. The sizes are such that three always fit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Brief {
-    /// One line. The first line of the comment is the gravest check's.
+    /// One line. The comment opens with the headline of the most severe check.
     pub headline: String,
     pub body: String,
-    /// Shown when something failed, and else folded away.
+    /// Shown if something failed, and collapsed otherwise.
     pub evidence: String,
     pub folded: String,
 }
@@ -139,7 +139,7 @@ pub struct CheckResult {
     pub title: String,
     pub report: String,
     pub annotations: Vec<Annotation>,
-    /// `None` if the check came to no verdict, so that earlier remarks stand.
+    /// `None` if the check reached no verdict. Earlier inline comments are then kept.
     pub remarks: Option<Vec<InlineComment>>,
     /// The tests that `/sprag accept` can waive.
     pub acceptable: Vec<TestId>,
@@ -151,9 +151,9 @@ pub struct CheckResult {
     pub is_not_set_up: bool,
     /// A maintainer can let the code run, with a button.
     pub awaits_approval: bool,
-    /// It is the scope's, and a test that is missing or fails blocks it.
+    /// Set on the scope's result if a missing or failing test blocks it.
     pub is_blocked: bool,
-    /// It replaces the result with which its check run was completed.
+    /// Whether this replaces the result that its check run was completed with.
     #[serde(default)]
     pub is_amended: bool,
     pub(super) brief: Brief,
@@ -197,7 +197,7 @@ impl CheckResult {
         self
     }
 
-    /// Keeps the gravest, each once.
+    /// Adds annotations, keeping the most severe and dropping duplicates.
     pub(super) fn annotated(mut self, annotations: impl IntoIterator<Item = Annotation>) -> Self {
         self.annotations.extend(annotations.into_iter().filter(|annotation| !annotation.file.is_root()));
         self.annotations.sort();
@@ -210,8 +210,8 @@ impl CheckResult {
         self
     }
 
-    /// `newer` in a form that can be written over this result's check run. `None` if that has an annotation which
-    /// `newer` lacks, since GitHub can only add annotations.
+    /// Adapts `newer` so that it can overwrite this result's check run. `None` if the check run has an annotation that
+    /// `newer` lacks, since GitHub cannot remove annotations.
     pub fn amended_to(&self, newer: &Self) -> Option<Self> {
         if !self.annotations.iter().all(|note| newer.annotations.contains(note)) {
             return None;
@@ -223,7 +223,7 @@ impl CheckResult {
         Some(amended)
     }
 
-    /// Tells of a mistake in the settings that a change brings along.
+    /// Reports an error that the change introduces in the settings file.
     pub fn add_mistake_in_settings(&mut self, file: &str, line: u32, cause: &str) {
         let cause = shorten(cause, 300);
         let warning = strong("Fix the settings before merging,")

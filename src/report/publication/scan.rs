@@ -60,7 +60,7 @@ fn warning(report: &ScanReport) -> Text {
     strong(parts.collect::<Vec<_>>().join(", and ") + ".")
 }
 
-/// Every removed endpoint, and the first risks: the others are annotations.
+/// Lists every removed endpoint and the first few risks. The other risks appear only as annotations.
 fn places(report: &ScanReport) -> Document {
     let removed =
         report.removed_endpoints().map(|endpoint| code(&endpoint.name) + " is gone: does a client still call it?");

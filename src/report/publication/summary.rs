@@ -1,4 +1,4 @@
-//! The one comment: the verdict first, then what needs doing, and the rest folded away.
+//! The summary comment: the verdict first, then what to do, and the rest collapsed.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ pub struct Summary<'a> {
     /// The page of each check run.
     pub links: &'a BTreeMap<Check, String>,
     pub allowed_by: Option<&'a str>,
-    /// The checks that show a graver result of something else with this head, each with what that is.
+    /// The checks that show a more severe result from another review of the same head, each with that review's name.
     pub outranked: &'a [(Check, String)],
 }
 
@@ -33,7 +33,7 @@ impl Summary<'_> {
         self.checks.iter().any(|(_, progress)| progress.result().is_none())
     }
 
-    /// The gravest first.
+    /// The most severe first.
     fn results(&self) -> Vec<&CheckResult> {
         let mut results: Vec<&CheckResult> = self.checks.iter().filter_map(|(_, progress)| progress.result()).collect();
         results.sort_by_key(|result| std::cmp::Reverse(gravity(result)));
@@ -51,10 +51,10 @@ impl Summary<'_> {
         let mut folded = Vec::new();
         for result in results {
             let brief = &result.brief;
-            // Beside a failing guard, a blocked scope mostly names the same tests again.
+            // If the guard failed, a blocked scope mostly repeats the same tests.
             if has_failed && result.is_blocked && result.conclusion == Conclusion::Neutral {
                 folded.push(brief.headline.as_str());
-            // A check that was skipped is no news, unless there is no other.
+            // Mention a skipped check only if there is no other.
             } else if result.conclusion != Conclusion::Skipped || !result.annotations.is_empty() || shown.is_empty() {
                 shown.extend(Some(brief.headline.as_str()).filter(|headline| !headline.is_empty()));
             }

@@ -4,7 +4,7 @@ use crate::engine::scan::{Category, EndpointStatus, GitInfo, Risk, RiskKind, Sca
 use crate::engine::selection::Selection;
 use crate::report::document::{Text, code, message, plural, plural_as};
 
-/// The category's name, and the kind of change that it stands for.
+/// The category's name, and a description of its kind of change.
 pub(super) fn category_names(category: Category) -> (&'static str, Option<&'static str>) {
     match category {
         Category::ApiRoutes => ("api_routes", Some("direct_handler")),

@@ -62,7 +62,7 @@ enum Owner<'a> {
     Unknown { non_attributable: String },
 }
 
-/// Written one at a time: a release's attributions repeat the same tests many times over.
+/// Serialised one at a time, to save memory: a release's attributions repeat the same tests many times.
 struct Tests<'a>(&'a ScopeReport, Vec<usize>);
 
 impl Serialize for Tests<'_> {

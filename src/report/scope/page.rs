@@ -1,4 +1,4 @@
-//! One page for whoever decides on a release: the verdict, what stands in its way, what to run, then the evidence.
+//! One page for the person who approves a release: the verdict, what blocks it, what to run, then the evidence.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use crate::report::document::{Document, Text, code, message, plural, plural_as, 
 /// Lists stop here and say how many they leave out. The JSON has them all.
 const MOST_ROWS: usize = 100;
 
-/// Longer commands would push all else off a page on GitHub, so they go last.
+/// Longer commands go at the end, since on GitHub they would push everything else off the page.
 const LONGEST_OPEN_COMMANDS: usize = 2000;
 
 pub fn headline(report: &ScopeReport) -> Text {
@@ -95,7 +95,7 @@ pub fn summary(report: &ScopeReport) -> Document {
     lines
 }
 
-/// Plain text for the lines that someone should mend: requirements with no test, and outdated links.
+/// Plain-text annotations for lines that need fixing: requirements with no test, and outdated links.
 pub fn annotations(report: &ScopeReport) -> Vec<(Location, String)> {
     let untested = report.selection.coverage_gaps().filter_map(|gap| {
         let (requirement, cause) = (&gap.requirement, wording::coverage_gap(gap));
@@ -223,7 +223,7 @@ fn selected(selection: &Selection, tests: impl IntoIterator<Item = usize>) -> im
     tests.into_iter().filter(|test| selection.tests.contains_key(test))
 }
 
-/// Files with the same doubt share a line, since a release may touch every manifest.
+/// Files with the same risk share a line, since a release may touch every manifest.
 fn risks(report: &ScopeReport) -> Vec<Text> {
     let mut groups: BTreeMap<String, (usize, Vec<Text>)> = BTreeMap::new();
     for (at, (subject, reason)) in wording::residual_risk(report).into_iter().enumerate() {

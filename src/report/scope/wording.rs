@@ -1,4 +1,4 @@
-//! The words for scope's findings, which the page and the JSON share. Names stand in backticks.
+//! The wording of scope's findings, shared by the page and the JSON. Names are in backticks.
 
 use std::collections::BTreeMap;
 
@@ -82,7 +82,7 @@ pub enum FindingTopic<'a> {
     Area(&'a str),
 }
 
-/// What nobody can vouch for, with one entry for each file and cause.
+/// The risk that the selected tests do not cover, with one entry for each file and cause.
 pub fn residual_risk(report: &ScopeReport) -> Vec<(FindingTopic<'_>, String)> {
     let mut files: BTreeMap<(&RepoPath, String), Vec<&Unattributed>> = BTreeMap::new();
     for change in &report.changes.unattributed {

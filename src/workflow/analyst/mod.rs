@@ -27,7 +27,7 @@ use crate::engine::tools::executor::Executor;
 pub struct Effort {
     /// The confidence required for a verdict on a flaky test, below 1.
     pub confidence: f64,
-    /// After this long no further run begins, and what is known by then is reported.
+    /// No new run starts after this time, and the results so far are reported.
     pub time: Option<Duration>,
     pub preemption: Preemption,
 }
@@ -43,7 +43,7 @@ impl Default for Effort {
 pub enum BisectTarget {
     Test {
         id: String,
-        /// It fails only among the other tests.
+        /// The test fails only when run with the other tests.
         needs_suite: bool,
         /// The commit whose version of the test is run, if not the bad one.
         from: Option<CommitId>,

@@ -19,7 +19,7 @@ pub struct Register {
     /// By number.
     pub entries: Vec<Entry>,
     pub gaps: Vec<Gap>,
-    /// The highest number that any file has, readable or not.
+    /// The highest number in any entry's file name, including unreadable files.
     taken: u32,
     /// The repository's file of each entry that has one.
     files: HashMap<String, RepoPath>,
@@ -230,7 +230,7 @@ impl Register {
         Ok(closed)
     }
 
-    /// Writes these entries into a folder. A file that says the same, or that cannot be read, stays as it is.
+    /// Writes these entries into a folder. Files that are up to date or unreadable are left unchanged.
     pub fn write_folder(folder: &Path, entries: &[Entry]) -> Result<(), WorkflowError> {
         for entry in entries {
             let file = folder.join(entry.file_name());

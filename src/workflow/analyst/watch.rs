@@ -13,7 +13,7 @@ use crate::engine::runs::{Checkout, RunContext, SuiteRun};
 use crate::engine::tools::executor::{Executor, Trust};
 use crate::workflow::{Comparison, Context, SettingsSource, WorkflowError, history};
 
-/// The comparison is from the tip that was last watched to the present one.
+/// `comparison` goes from the tip that was last checked to the current tip.
 pub fn watch(
     comparison: &Comparison,
     executor: &dyn Executor,
@@ -31,7 +31,8 @@ pub fn watch(
     Ok(analyze(comparison, executor, register, Trigger::Push, effort)?.regressions)
 }
 
-/// With `source: ci`, closes the entries whose tests CI has passed on the default branch's tip, and tells if any were.
+/// With `source: ci`, closes the entries whose tests passed in CI on the default branch's tip. Returns whether it
+/// closed any.
 pub fn close_from_ci(context: &Context, tip: CommitId, settings: &SettingsSource) -> Result<bool, WorkflowError> {
     let snapshot = context.repository.snapshot(tip)?;
     let (settings, _) = settings.load(&snapshot)?;
@@ -43,13 +44,13 @@ pub fn close_from_ci(context: &Context, tip: CommitId, settings: &SettingsSource
     let results = history::results_at(context, tip)?;
     let closed = register.close_where(context, &index, |test, is_intermittent| {
         let mut own = results.iter().filter(|(id, _)| *id == test.id || id.definition() == test.id).peekable();
-        // One pass says little of a failure that came and went.
+        // One pass does not show that an intermittent failure is fixed.
         Ok(!is_intermittent && own.peek().is_some() && own.all(|(_, outcome)| *outcome == Outcome::Passed))
     })?;
     Ok(!closed.is_empty())
 }
 
-/// The tests that failed and the files that did not load in the commit's baseline, if this machine has all of it.
+/// The failed tests and load failures in the commit's baseline, if all of it is cached on this machine.
 fn cached_failures(run_context: &RunContext, index: &Index) -> Option<BTreeSet<Result<TestId, RepoPath>>> {
     let checkout = Checkout::new(run_context, index, Trust::Base, "");
     let mut failures = BTreeSet::new();

@@ -1,4 +1,4 @@
-//! Listing a suite's weak tests, and proving which of them can go.
+//! Lists a suite's weak tests, and proves which of them can be removed.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -20,9 +20,9 @@ pub struct Request<'a> {
     pub commit: CommitId,
     pub settings: &'a SettingsSource,
     pub executor: &'a dyn Executor,
-    /// For the whole pass. With `None`, it is derived from the time that the suite takes.
+    /// The time limit for the whole pass. If `None`, it is derived from the suite's duration.
     pub budget: Option<Duration>,
-    /// What earlier parts of this pass took, if it was interrupted.
+    /// The time already used by this pass, if it was interrupted.
     pub spent: Duration,
     pub preemption: Preemption,
 }
@@ -77,7 +77,7 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     Ok(findings)
 }
 
-/// Runs a pass, and keeps the map and the results of the unchanged suite.
+/// Runs a pass, and stores the coverage map and the results of the unchanged suite.
 pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowError> {
     let data = CommitData::load(context, request.commit, request.settings)?;
     let index = &data.index;

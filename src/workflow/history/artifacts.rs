@@ -16,7 +16,7 @@ use crate::workflow::{Context, WorkflowError};
 
 const MOST_GAPS: usize = 5;
 
-/// Attempts, run numbers, dates and hashes, which would make each run's artifact another one.
+/// Matches the parts of an artifact's name that vary between runs: attempts, run numbers, dates and hashes.
 static PASSING: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i)\b(attempt|retry)[-_ ]?[0-9]+|\b[0-9a-f]{7,40}\b|[0-9]{4}-[0-9-]{5}|[0-9]{5,}";
     Regex::new(pattern).expect("a valid pattern")
@@ -33,31 +33,31 @@ pub struct CiRun {
     /// When its first attempt was created.
     pub at: Timestamp,
     pub is_fork: bool,
-    /// It tested the commit merged with its base.
+    /// Whether the run tested the commit merged with its base.
     pub is_merge: bool,
 }
 
 pub struct CiArtifact {
     pub id: u64,
     pub name: String,
-    /// A zip or a report, or why it could not be had: a clause such as "has expired".
+    /// A zip or a report, or why it could not be downloaded, as a clause such as "has expired".
     pub content: Result<File, String>,
 }
 
 impl CiRun {
-    /// Its name in the store.
+    /// The run's key in the store.
     pub fn key(id: u64) -> String {
         format!("workflow run {id}")
     }
 }
 
 impl CiArtifact {
-    /// Its name among a run's sources.
+    /// The artifact's name in a run's list of sources.
     pub fn source(id: u64) -> String {
         format!("artifact {id}")
     }
 
-    /// Whether its name promises test reports, so that something is missing if it cannot be read.
+    /// Whether the name suggests test reports. If so, failing to read the artifact is a gap.
     pub fn promises_reports(name: &str) -> bool {
         let name = name.to_lowercase();
         let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
@@ -67,23 +67,23 @@ impl CiArtifact {
     }
 }
 
-/// Stores one run's artifacts, each in one step.
+/// Stores one run's artifacts, each atomically.
 pub struct Importer {
     context: Context,
     run: CiRun,
     base: Option<CommitId>,
     limits: Limits,
-    /// Made for the first artifact.
+    /// Built when the first artifact is imported.
     indexes: Vec<Index>,
 }
 
 impl Importer {
-    /// `base` is what the commit may have been merged with, for the tests that only that has.
+    /// `base` is the commit that CI may have merged the head with. It is used to find tests that exist only there.
     pub fn new(context: Context, run: CiRun, base: Option<CommitId>, limits: Limits) -> Self {
         Self { context, run, base, limits, indexes: Vec::new() }
     }
 
-    /// Give later attempts later. Whatever is no test report is passed over.
+    /// Call this in order of attempts, oldest first. Files that are not test reports are skipped.
     pub fn import(&mut self, CiArtifact { id, name, content }: CiArtifact) -> Result<(), WorkflowError> {
         let (context, CiRun { commit, at, is_fork, is_merge, .. }) = (&self.context, self.run.clone());
         if self.indexes.is_empty() {

@@ -42,7 +42,8 @@ pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
     Ok(CiResults { head: standing_of(context, &head)?, base, base_commit })
 }
 
-/// A fork's only where there are no others. Of a workflow that ran on the push and on the pull request, the latter.
+/// The head's job runs. Results from a fork are used only if there are no others. If a workflow ran for both the push
+/// and the pull request, the pull request's run is used.
 fn head_sheets(comparison: &Comparison) -> Result<Vec<JobRun>, WorkflowError> {
     let mut sheets = sheets_at(&comparison.context, comparison.change.head)?;
     sheets.retain(|sheet| sheet.run.job != RunInfo::OWN_JOB);
@@ -54,7 +55,7 @@ fn head_sheets(comparison: &Comparison) -> Result<Vec<JobRun>, WorkflowError> {
     Ok(sheets)
 }
 
-/// Where the base branch stood at a time, by the dates of its commits. GitHub does not tell what it merged with.
+/// The base branch's tip at a given time, going by commit dates. GitHub does not report which commit it merged with.
 fn base_at(comparison: &Comparison, time: Timestamp) -> CommitId {
     let merge_base = comparison.change.base;
     let mut commits = ancestry::line(&comparison.context.repository, comparison.base_tip);

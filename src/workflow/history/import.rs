@@ -1,4 +1,4 @@
-//! Imports reports that lie on this machine.
+//! Imports reports from local files.
 
 use std::path::PathBuf;
 
@@ -15,7 +15,7 @@ use crate::workflow::{Context, WorkflowError};
 #[derive(Clone, Debug)]
 pub struct Target {
     pub commit: CommitId,
-    /// By default, the branch that holds the commit.
+    /// Defaults to the branch that contains the commit.
     pub branch: Option<String>,
     /// By default the commit's own time, so that importing again changes nothing.
     pub at: Option<Timestamp>,
@@ -23,7 +23,7 @@ pub struct Target {
     pub is_fork: bool,
 }
 
-/// Stores every report that can be read, in one step.
+/// Stores all readable reports atomically.
 pub fn import(context: &Context, paths: &[PathBuf], target: Target, limits: Limits) -> Result<Imported, WorkflowError> {
     let run = run_of(context, target)?;
     let index = context.indexer().index(&context.repository.snapshot(run.commit)?)?;
@@ -50,7 +50,7 @@ fn run_of(context: &Context, target: Target) -> Result<RunInfo, WorkflowError> {
     let (Target { commit, branch, at, job, is_fork }, repository) = (target, &context.repository);
     let committed = Timestamp::from_second(repository.commit(commit)?.time).unwrap_or(Timestamp::UNIX_EPOCH);
     let at = at.unwrap_or(committed);
-    // Without the branch: which one holds a commit changes when it is merged.
+    // The key leaves out the branch, since the branch that contains a commit changes when it is merged.
     let key = format!("{:032x}", xxh3_128(format!("{commit} {} {is_fork} {job}", at.as_millisecond()).as_bytes()));
     let branch = branch.or_else(|| repository.branch_holding(commit)).unwrap_or_default();
     let branch = branch.strip_prefix("refs/heads/").unwrap_or(&branch).to_owned();

@@ -15,18 +15,18 @@ use crate::workflow::{Context, WorkflowError};
 pub(super) struct Delivery<'a> {
     pub run: &'a RunInfo,
     pub reports: &'a [Report],
-    /// The artifact that they came in. Without one, each report is known again by its digest.
+    /// The artifact that contained them. Without one, repeated reports are recognised by their digests.
     pub artifact: Option<Wrapping<'a>>,
 }
 
 pub(super) struct Wrapping<'a> {
     pub source: String,
     pub name: &'a str,
-    /// What should have been in it, and could not be read.
+    /// Reports that were expected but could not be read.
     pub gaps: Vec<Gap>,
 }
 
-/// Records a run that Sprag has just made of the unchanged commit of `index`.
+/// Records Sprag's own run of the unmodified commit that `index` describes.
 pub fn record(context: &Context, index: &Index, run: &TestRun, origin: &Origin) -> Result<(), WorkflowError> {
     if run.results.is_empty() && run.load_failures.is_empty() {
         return Ok(());
@@ -45,7 +45,7 @@ pub fn record(context: &Context, index: &Index, run: &TestRun, origin: &Origin) 
     keep(context, index, Delivery { run: &info, reports: &[Report::of_run(run, index)], artifact: None }).map(drop)
 }
 
-/// Tells of each report whether it is new.
+/// Stores the reports, and returns for each whether it was new.
 pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Result<Vec<bool>, WorkflowError> {
     let (Delivery { run, reports, artifact }, suite) = (delivery, lineage::fingerprint(index));
     let renames = if run.is_fork { Vec::new() } else { renames::around(context, index, &suite, Some(&run.branch))? };

@@ -20,7 +20,8 @@ pub use sources::Limits;
 use super::WorkflowError;
 use crate::engine::model::{Gap, GapKind};
 
-/// For an analysis that can do without history. The cause goes to the log, since it may name the operator's machines.
+/// Turns an error into a gap, for an analysis that can work without history. The cause is only logged, since it may
+/// name the operator's machines.
 pub(super) fn or_gap<T: Default>(result: Result<T, WorkflowError>, gaps: &mut Vec<Gap>) -> Result<T, WorkflowError> {
     let Err(WorkflowError::Unavailable(cause)) = &result else { return result };
     tracing::warn!("test history is unavailable: {cause}");

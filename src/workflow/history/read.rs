@@ -1,4 +1,4 @@
-//! What the analyses read of history.
+//! Loads test history for the analyses.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,7 @@ pub fn load(context: &Context, index: &Index) -> Result<History, WorkflowError> 
     load_only(context, index, |id| index.test(id).is_some())
 }
 
-/// The records of some definitions, which may be such as only reports know.
+/// The records of the given definitions, which may include tests known only from reports.
 pub fn load_only(
     context: &Context,
     index: &Index,
@@ -29,7 +29,7 @@ pub fn load_only(
     Ok(History { tests, period: archive.period() })
 }
 
-/// With the renames up to the commit of `index`, which need not have been recorded.
+/// Loads the archive, with renames followed up to the commit of `index`. That commit need not be recorded.
 pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive>, WorkflowError> {
     let sheets = context.storage.read(async |store, key| store.history_sheets(key).await)?;
     let pruned = context.storage.read(async |store, key| store.pruned_history(key).await)?;
@@ -46,7 +46,7 @@ pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive
     Ok(Some(Archive::new(names, sheets, pruned, context.repository.clone())))
 }
 
-/// The latest outcome of each test, or of each of its cases, on one commit. Of several jobs, the worst.
+/// The latest outcome of each test or case on one commit. If several jobs ran it, the worst outcome counts.
 pub fn results_at(context: &Context, commit: CommitId) -> Result<Vec<(TestId, Outcome)>, WorkflowError> {
     let mut sheets = sheets_at(context, commit)?;
     if sheets.iter().any(|sheet| !sheet.run.is_fork) {
@@ -136,7 +136,7 @@ pub(super) fn standing_of(context: &Context, sheets: &[JobRun]) -> Result<Vec<Jo
     Ok(standing(&context.storage.read(async |store, key| store.history_names(key).await)?, sheets))
 }
 
-/// The tests of a file that does not load have errored.
+/// Tests in a file that failed to load count as errored.
 fn outcomes(context: &Context, commit: CommitId, jobs: &[JobResults]) -> Result<Vec<(TestId, Outcome)>, WorkflowError> {
     let mut worst: BTreeMap<TestId, Outcome> = BTreeMap::new();
     for result in jobs.iter().flat_map(|job| &job.run.results) {

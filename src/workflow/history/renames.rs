@@ -9,8 +9,8 @@ use crate::workflow::{Context, WorkflowError};
 /// Old and new names, and the position of a commit that has the new ones.
 type Renames = (Vec<(TestId, TestId)>, i64);
 
-/// Those since the nearest recorded ancestor and, as runs arrive in any order, those up to the next recorded commit
-/// of `branch`. There are none to find if a commit with the fingerprint `suite` has been through here.
+/// The renames since the nearest recorded ancestor. Runs arrive in any order, so this also finds those up to the next
+/// recorded commit of `branch`. There are none if a commit with the fingerprint `suite` was already processed.
 pub(super) fn around(
     context: &Context,
     index: &Index,
@@ -37,6 +37,6 @@ pub(super) fn around(
     let index_of = |commit: CommitId| context.indexer().index(&repository.snapshot(commit)?);
     let since = previous.map(|previous| Ok((lineage::trace(&index_of(previous)?, index)?, position)));
     let until = next.map(|next| Ok((lineage::trace(index, &index_of(next)?)?, ancestry::position(repository, next)?)));
-    // A recorded commit may have left the clone since.
+    // A recorded commit may no longer be in the clone.
     Ok(since.into_iter().chain(until).filter_map(Result::<Renames, RepoError>::ok).collect())
 }

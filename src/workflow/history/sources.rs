@@ -13,7 +13,7 @@ use crate::engine::tools::formats::junit::{self, Case, JunitError};
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub report_mb: u64,
-    /// Of one zip and those within it, unpacked.
+    /// The size limit for one zip when unpacked, including nested zips.
     pub archive_mb: u64,
     pub archive_entries: u64,
 }
@@ -46,7 +46,7 @@ pub(super) type Contents = Result<(Vec<Case>, String), SourceError>;
 pub(super) struct Sources<'a> {
     pub limits: Limits,
     pub progress: &'a dyn Progress,
-    /// Is given each report, and whatever is refused, with its path.
+    /// Called with the path of each report, and of each file that is refused.
     pub found: &'a mut dyn FnMut(String, Contents),
 }
 
@@ -69,7 +69,7 @@ impl Sources<'_> {
         }
     }
 
-    /// A report or a zip, whatever its name says. It may be a pipe.
+    /// Reads a report or a zip, detected by content and not by name. The file may be a pipe.
     pub fn read_file(&mut self, name: String, mut file: File) {
         let mut start = Vec::new();
         let read = file.by_ref().take(4).read_to_end(&mut start).map_err(SourceError::from).and_then(|_| {
@@ -85,7 +85,7 @@ impl Sources<'_> {
         }
     }
 
-    /// Whether it found anything. Links to folders are not followed, since they may lead in a circle.
+    /// Returns whether it found anything. Links to folders are not followed, since they may form a cycle.
     fn read_folder(&mut self, folder: &Path) -> bool {
         let mut entries = match fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
             Ok(entries) => entries,
@@ -136,7 +136,7 @@ impl Sources<'_> {
         Ok(has_found)
     }
 
-    /// The name and size of each entry, unless the zip is past a limit.
+    /// The name and size of each entry, or an error if the zip exceeds a limit.
     fn admit(&self, zip: &mut ZipArchive<BufReader<File>>, room: &mut Room) -> Result<Vec<(String, u64)>, SourceError> {
         let Limits { archive_mb, archive_entries, .. } = self.limits;
         let too_many = || SourceError::Limit(format!("over {archive_entries} entries"), "SPRAG_MAX_ARCHIVE_ENTRIES");
@@ -167,7 +167,7 @@ impl Sources<'_> {
     }
 }
 
-/// Not the `._` twin that macOS packs beside each file.
+/// Whether the path has this extension. Excludes the `._` metadata files that macOS adds to zips.
 fn is_named(path: &str, extension: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.to_ascii_lowercase().ends_with(extension) && !name.starts_with("._")
@@ -177,7 +177,7 @@ fn megabytes(count: u64) -> u64 {
     count.saturating_mul(1 << 20)
 }
 
-/// Hashes what is read, and fails past a length.
+/// A reader that hashes its input, and fails beyond a maximum length.
 struct Metered<R> {
     source: R,
     left: u64,

@@ -1,4 +1,4 @@
-//! The repository's own evidence of whether running only the selection is safe.
+//! Tracks how often the test selection would have missed a regression in this repository.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use crate::engine::guard::{GuardReport, Select, SelectionRecord};
 use crate::engine::model::TestId;
 use crate::workflow::{Comparison, WorkflowError};
 
-/// Where the whole suite ran, records whether the selection held each regression's test. Returns the record so far.
+/// If the whole suite ran, records whether the selection included each regressed test. Returns the totals so far.
 pub fn selection_record(comparison: &Comparison, report: &GuardReport) -> Result<SelectionRecord, WorkflowError> {
     let storage = &comparison.context.storage;
     let regressed: BTreeSet<TestId> =
@@ -16,7 +16,7 @@ pub fn selection_record(comparison: &Comparison, report: &GuardReport) -> Result
         let selection = comparison.selection()?;
         let selected: BTreeSet<&TestId> = selection.tests.iter().map(|test| &test.id).collect();
         let head = comparison.impact()?.head();
-        // A test that the runner names otherwise than its source does is chosen by its file.
+        // If the runner's name for a test differs from the source's, the test is selected through its file.
         let runs_with_its_file =
             |test: &TestId| head.test(test).is_none() && selected.iter().any(|at| at.file == test.file);
         let is_selected =

@@ -1,4 +1,4 @@
-//! Builds and stores the coverage map, and finds the one that serves a commit.
+//! Builds and stores the coverage map, and finds the right one for a commit.
 
 mod misses;
 
@@ -70,7 +70,7 @@ pub(super) fn add_coverage(comparison: &Comparison, evidence: &mut scope::Eviden
     Ok(())
 }
 
-/// As [`load`], and a test that can have noticed what changed since it was measured counts as known only in part.
+/// Like [`load`], but marks a test's coverage as partial if changes since the measurement could have affected it.
 pub(super) fn load_for_selection(
     context: &Context,
     snapshot: &Snapshot,
@@ -90,7 +90,7 @@ pub(super) fn load_for_selection(
     Ok(Some(map))
 }
 
-/// By the number of commits between them. A mapped commit that the repository no longer has is passed over.
+/// The nearest mapped commit, by number of commits. Commits that are no longer in the repository are skipped.
 fn nearest(context: &Context, commit: CommitId) -> Result<Option<CoverageMap>, WorkflowError> {
     let mut mapped = context.storage.read(async |store, key| store.mapped_commits(key).await)?;
     mapped.retain(|&other| context.repository.commit(other).is_ok());
