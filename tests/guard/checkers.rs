@@ -74,7 +74,7 @@ fn mypy_finds_new_errors_in_untouched_files_of_a_tree_that_it_refuses_whole() {
     repo.commit(&[("src/line/__init__.py", "def stops(:\n")]);
     let types = &guard(&repo, "fail")["types"];
     assert_eq!(findings(&types["new"])[0], "src/line/__init__.py:1 syntax error");
-    assert!(findings(&types["resolved"]).is_empty(), "what were not checked again is not resolved");
+    assert!(findings(&types["resolved"]).is_empty(), "what was not looked for is not resolved");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Which of a change's commits wrote a piece of it.
+//! Finds which of a change's commits wrote a given hunk.
 
 use rustc_hash::FxHashMap;
 
@@ -6,7 +6,7 @@ use super::hunks::HunkPart;
 use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{Change, Commit, FileChange, Repository};
 
-/// Each costs a diff. Older ones are left to a bisection.
+/// Each commit costs a diff, so older ones are left to bisection.
 const MOST_COMMITS: usize = 200;
 
 pub(super) struct Authorship<'a> {
@@ -17,7 +17,7 @@ pub(super) struct Authorship<'a> {
 }
 
 impl<'a> Authorship<'a> {
-    /// Where history cannot be read, no commit is named.
+    /// If the history cannot be read, no commit is blamed.
     pub fn new(repository: &'a Repository, change: &Change) -> Self {
         let commits = repository.commits(Some(change.base), change.head).unwrap_or_default().into_iter();
         let with_diff = commits.take(MOST_COMMITS).filter_map(|commit| {
@@ -27,7 +27,7 @@ impl<'a> Authorship<'a> {
         Self { repository, commits: with_diff.collect(), found: FxHashMap::default() }
     }
 
-    /// The newest commit that wrote or deleted the piece's line; failing that, all that touched its file.
+    /// The newest commit that wrote or deleted the part's line, or else all commits that touched its file.
     pub fn commits_of(&mut self, part: &HunkPart) -> Vec<Commit> {
         let key = (part.file.path().clone(), part.text.clone());
         if !self.found.contains_key(&key) {
@@ -45,7 +45,7 @@ impl<'a> Authorship<'a> {
         self.found[&key].clone()
     }
 
-    /// Whether the number of lines with this text differs, which moving or indenting one does not change.
+    /// Whether the number of lines with this text changed. Moving or indenting a line does not count.
     fn edits(&self, file: &FileChange, text: &str) -> bool {
         let [old, new] = [&file.old, &file.new].map(|entry| {
             let bytes = entry.as_ref().and_then(|entry| self.repository.read(entry.blob).ok()).unwrap_or_default();

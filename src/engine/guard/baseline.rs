@@ -10,7 +10,7 @@ use crate::engine::runs::{
 use crate::engine::tools::executor::Trust;
 use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner};
 
-/// What recording one commit came to.
+/// The result of recording one commit's baseline.
 #[derive(Clone, Debug, Default)]
 pub struct Baseline {
     pub tests: Counts,
@@ -20,7 +20,7 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// Whether a suite ran, and said something about the code.
+    /// Whether a suite ran and gave usable results.
     pub fn has_run(&self) -> bool {
         !self.tests.is_dead()
     }
@@ -73,8 +73,8 @@ pub(super) fn fresh_findings(
     Ok(fresh)
 }
 
-/// Runs the tests of these files, or all. With a reference, a test that hangs or crashes is a failure and the rest
-/// still run. What says nothing about the code is not cached, since its cause may be fixed.
+/// Runs the tests in these files, or all tests. With a reference run, a test that hangs or crashes counts as failed and
+/// the rest still run. Unusable results are not cached, since their cause may get fixed.
 pub(super) fn fresh_tests(
     checkout: &Checkout,
     unit: &Unit,

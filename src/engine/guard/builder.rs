@@ -1,4 +1,4 @@
-//! Gathers what each package shows into one report.
+//! Combines the results of all packages into one report.
 
 use rustc_hash::FxHashMap;
 
@@ -19,7 +19,7 @@ pub(super) enum Affected {
 }
 
 impl Affected {
-    /// For trouble on the head.
+    /// For a problem on the head, which the base may have too.
     pub fn head_and(base_too: bool) -> Self {
         if base_too { Self::Both } else { Self::Head }
     }
@@ -27,7 +27,7 @@ impl Affected {
 
 pub(super) struct ReportBuilder {
     pub report: GuardReport,
-    /// For each test that the head reported, its best case's outcome.
+    /// For each test that the head reported, the best outcome among its cases.
     pub outcomes: FxHashMap<TestId, Outcome>,
     /// For each changed file that a linter looked at, its findings on the head.
     pub lint_findings: FxHashMap<RepoPath, usize>,
@@ -64,7 +64,8 @@ impl ReportBuilder {
         self.add_gap(Gap::new(kind, sentence(package, side, clause)));
     }
 
-    /// Makes the verdict inconclusive, unless the change cannot reach the package. Trouble on the head alone shows that it can.
+    /// Makes the verdict inconclusive, unless the change cannot reach the package. A problem on the head alone proves
+    /// that it can.
     pub fn doubt(&mut self, package: &PackagePair, side: Affected, kind: GapKind, clause: &str, output: &str) {
         let gap = Gap::new(kind, sentence(package, side, clause));
         if !package.is_reached && side != Affected::Head {
@@ -78,14 +79,14 @@ impl ReportBuilder {
         self.doubt(package, side, obstacle.kind.gap_kind(), &obstacle.cause, &obstacle.output);
     }
 
-    /// One failed install stands in the way of every tool, and is told once.
+    /// Skips duplicates: a failed install blocks every tool, but should be reported once.
     pub fn add_gap(&mut self, gap: Gap) -> bool {
         let is_new = !self.report.gaps.contains(&gap);
         self.report.gaps.extend(is_new.then_some(gap));
         is_new
     }
 
-    /// For trouble that belongs to no package.
+    /// For a problem that belongs to no package.
     pub fn add_doubt(&mut self, gap: Gap) {
         if self.add_gap(gap.clone()) {
             self.report.doubts.push(Doubt { gap, output: String::new(), is_on_base: false });

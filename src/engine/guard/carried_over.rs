@@ -11,13 +11,13 @@ use crate::engine::repo::{Change, Snapshot};
 use crate::engine::tools::Finding;
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\d+(?:\.\d+)?\b").expect("a valid pattern"));
-/// Words that show a number in a message to be a measure held against a limit.
+/// Words which show that a number in a message is a metric compared with a limit.
 static MEASURE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\btoo\b|complexity|exceed|maximum|minimum|allowed|\blimit|(?:more|less|fewer) than|[<>] ?\d")
         .expect("a valid pattern")
 });
 
-/// Takes each such finding out of `new`, and its counterpart on the base out of `resolved`.
+/// Removes each such finding from `new`, and its counterpart on the base from `resolved`.
 pub(super) fn remove(new: &mut Vec<Finding>, resolved: &mut Vec<Finding>, snapshots: [&Snapshot; 2], change: &Change) {
     if new.is_empty() {
         return;
@@ -72,7 +72,7 @@ fn is_in_one_hunk(old: &Finding, new: &Finding, change: &Change) -> bool {
     file.is_some_and(|file| file.hunks.iter().any(|hunk| hunk.old.contains(&old.line) && hunk.new.contains(&new.line)))
 }
 
-/// A finding's line and the nearest lines around it that are not blank, all without their spacing.
+/// A finding's line and the nearest non-blank lines around it, with whitespace removed.
 #[derive(Default)]
 struct Context {
     line: String,
@@ -81,7 +81,7 @@ struct Context {
 }
 
 impl Context {
-    /// One equal line could be a coincidence, so a neighbour must have come along.
+    /// One equal line could be a coincidence, so a neighbouring line must match too.
     fn matches(&self, other: &Self) -> bool {
         let is_shared = |own: &Option<String>, other: &Option<String>| own.is_some() && own == other;
         self.line == other.line && (is_shared(&self.before, &other.before) || is_shared(&self.after, &other.after))

@@ -1,4 +1,4 @@
-//! Tells from their messages whether failures have one cause.
+//! Compares failure messages to decide whether failures share a cause.
 
 use std::sync::LazyLock;
 
@@ -8,9 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::engine::model::TestId;
 use crate::engine::runs::{Instance, Pair};
 
-/// So many tests, if they are also a third of the suite, make its results worthless.
+/// If one cause fails at least this many tests, and they are a third of the suite, the results are unusable.
 const LEAST_FOR_BROKEN_SUITE: usize = 10;
-/// So many tests that fail alike on the base show that something is missing from the environment.
+/// If at least this many tests fail in the same way on the base, something is missing from the environment.
 const LEAST_FOR_MISSING_SERVICE: usize = 3;
 /// Runners begin every failed assertion with the same words, and give the values on the next lines.
 const ASSERTION_LINES: usize = 4;
@@ -20,7 +20,7 @@ static PLACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\S+:\d+: ").expec
 /// Numbers, addresses and temporary paths.
 static WORD_WITH_DIGIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\S*\d\S*").expect("a valid pattern"));
 
-/// What failures with one cause have in common.
+/// Normalises a message, so that failures with the same cause have the same signature.
 fn signature(message: &str) -> String {
     let mut lines = message.lines().map(str::trim).filter(|line| !line.is_empty());
     let first = PLACE.replace(lines.next().unwrap_or_default(), "");
@@ -37,7 +37,7 @@ fn message(test: Option<&Instance>) -> Option<&str> {
     Some(&test?.failure.as_ref()?.message)
 }
 
-/// Whether a test fails on both sides, for different reasons. Other numbers are no other reason.
+/// Whether a test fails on both sides for different reasons. A change in numbers alone does not count.
 pub(super) fn has_changed(pair: &Pair) -> bool {
     let gist = |test: &Option<Instance>| {
         let first_line = message(test.as_ref())?.lines().next()?;
@@ -46,7 +46,7 @@ pub(super) fn has_changed(pair: &Pair) -> bool {
     gist(&pair.base).zip(gist(&pair.head)).is_some_and(|(old, new)| old != new)
 }
 
-/// The tests that fail on both sides for one reason, by that reason.
+/// The tests that fail on both sides for the same reason, grouped by that reason.
 pub(super) struct OldCauses<'a>(FxHashMap<String, Vec<&'a Instance>>);
 
 impl<'a> OldCauses<'a> {
@@ -62,13 +62,14 @@ impl<'a> OldCauses<'a> {
         Self(causes)
     }
 
-    /// The tests that one cause stops, if they are so many of the `ran` tests that a pass would mean little.
+    /// The tests that fail from one cause, if they are such a large share of the `ran` tests that a pass would mean
+    /// little.
     pub fn breaking_the_suite(&self, ran: usize) -> Option<&[&'a Instance]> {
         let largest = self.0.values().max_by_key(|tests| (tests.len(), &tests[0].id))?;
         (largest.len() >= LEAST_FOR_BROKEN_SUITE && 3 * largest.len() >= ran).then_some(largest)
     }
 
-    /// Whether a test fails just as several others already did on the base.
+    /// Whether a test fails in the same way as several others already did on the base.
     pub fn explain(&self, test: &Instance) -> bool {
         let alike = message(Some(test)).and_then(|message| self.0.get(&signature(message)));
         let definitions: FxHashSet<TestId> = alike.into_iter().flatten().map(|test| test.id.definition()).collect();

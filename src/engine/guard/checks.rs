@@ -78,7 +78,7 @@ impl Check<'_> {
         let on_base =
             side(base, FileChange::old_path, &|unit, files| baseline::findings(old, unit, self.checker, files))?;
         let on_head = side(head, FileChange::new_path, &|unit, files| new.run_checker(unit, self.checker, files))?;
-        // Unpinned dependencies may have moved since the base's findings were cached.
+        // Unpinned dependencies may have changed since the base's findings were cached.
         let is_cached = base.is_some_and(|unit| !old.has_checked(unit, self.checker));
         if is_cached && self.has_new_errors(&on_base, &on_head) {
             let afresh =
@@ -128,7 +128,7 @@ impl Check<'_> {
         }
     }
 
-    /// A tool that works file by file is not started where no file changed, which does not show that it is there.
+    /// A per-file tool is not started if no file changed, so an empty result does not prove that it is installed.
     fn may_have_run(&self, base: &Results) -> bool {
         let Some(unit) = unit_with(&self.package.base, self.checker).filter(|_| matches!(base, Some(Ok(_)))) else {
             return false;
@@ -166,7 +166,7 @@ impl Check<'_> {
         self.record(&head, new, if head_stop.is_some() { Vec::new() } else { resolved }, builder);
     }
 
-    /// What stands on a line that the change wrote is new. Of any other error nobody can tell.
+    /// Without a baseline, an error on a line that the change wrote is new. For any other error, that is unknown.
     fn judge_without_baseline(&self, cause: &str, head: Vec<Finding>, builder: &mut ReportBuilder) {
         let is_written = |at: &Finding| self.change().file(&at.file).is_some_and(|file| file.adds_line(at.line));
         let (new, others): (Vec<_>, Vec<_>) = head.iter().cloned().partition(is_written);

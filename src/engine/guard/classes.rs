@@ -1,4 +1,5 @@
-//! What became of a test between the base and the head. Reruns, or CI's history, may then overrule the first results.
+//! How a test's result changed from the base to the head. Reruns or CI history may later override the first
+//! classification.
 
 use super::{FailedTest, FlakyTest, Inputs, LostTest, NamedTest, TestChanges, causes};
 use crate::engine::index::protective_label;
@@ -18,7 +19,7 @@ pub(super) enum Class {
 }
 
 impl Class {
-    /// Going by the first result on each side.
+    /// Classifies by the first result on each side.
     pub fn of(pair: &Pair) -> Self {
         let (base, head) = pair.outcomes();
         let Some(head) = head else { return Self::Removed };
@@ -65,7 +66,7 @@ impl NamedTest {
 }
 
 impl LostTest {
-    /// Labels are read on the base, since the change may have taken them off.
+    /// Labels are read from the base, since the change may have removed them.
     fn of(pair: &Pair, inputs: &Inputs) -> Self {
         let test = pair.latest();
         let label = pair.base.as_ref().and_then(|old| protective_label(inputs.impact.base(), &old.id, inputs.protect));

@@ -9,11 +9,11 @@ use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{Gap, GapKind, Location, RepoPath, TestId};
 use crate::engine::syntax::facts::SymbolKind;
 
-/// Each question about one file or function is a walk of the graph. A larger change gets no answer for the rest.
+/// Each file or function costs one graph traversal, so files beyond this number are not summarised.
 const MOST_FILES: usize = 300;
 const MOST_FUNCTIONS: usize = 300;
 
-/// `should_report` tells the test files of which a runner is expected to give results.
+/// `should_report` says whether a runner is expected to give results for a test file.
 pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bool, builder: &mut ReportBuilder) {
     let head = impact.head();
     let mut walks_left = MOST_FUNCTIONS;
@@ -64,7 +64,7 @@ fn untested(impact: &Impact, file: &FileImpact, walks_left: &mut usize) -> Vec<(
     unreached.map(|id| (head.name(id), head.location(id))).collect()
 }
 
-/// Tells of tests that reach the change and that no runner reported, as under a build tag or in an ignored folder.
+/// Reports tests that reach the change but that no runner ran, such as those under a build tag or in an ignored folder.
 fn note_unrun(reaching: &[&Test], should_report: &dyn Fn(&RepoPath) -> bool, builder: &mut ReportBuilder) {
     if builder.outcomes.is_empty() || !builder.report.doubts.is_empty() {
         return;

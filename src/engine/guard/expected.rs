@@ -1,4 +1,4 @@
-//! The tests that the head should run, going by the base's results. Recovering from a hang or a crash needs them.
+//! The tests that the head should run, based on the base's results. Recovery from a hang or a crash needs this list.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,7 +33,7 @@ pub(super) fn tests(inputs: &Inputs, unit: &Unit, base: &SuiteRun) -> Vec<Expect
         }
     }
 
-    // A runner's settings may leave out whole folders, which naming their files would bring in.
+    // A runner's settings may exclude whole folders. Naming files in those folders would override that.
     let folders: FxHashSet<RepoPath> = tests.iter().map(|test| test.id.file.parent()).collect();
     let is_new = |id: &TestId| !places.contains_key(id) && old.test(id).is_none();
     let added = new.tests().iter().map(|test| &test.id).filter(|id| unit.runs(&id.file) && is_new(id));

@@ -1,4 +1,4 @@
-//! Tells new findings from old ones that have moved.
+//! Distinguishes new findings from old ones that have moved.
 
 use std::sync::LazyLock;
 
@@ -56,7 +56,7 @@ pub(super) fn difference(
     (new, resolved)
 }
 
-/// Of findings that read alike, those on lines that the change touched are the ones that came or went.
+/// Among identical findings, those on changed lines are the ones that count as added or resolved.
 fn surplus<'a>(
     base: impl Iterator<Item = (Key<'a>, bool, &'a Finding)>,
     head: impl Iterator<Item = (Key<'a>, bool, &'a Finding)>,
@@ -88,7 +88,8 @@ struct Lines<'a> {
 }
 
 impl Lines<'_> {
-    /// The finding's line without its spacing. In a file that did not change, its number serves and saves reading.
+    /// The finding's line without whitespace. For an unchanged file the line number is used instead, to avoid reading
+    /// it.
     fn text(&mut self, finding: &Finding, is_changed: bool) -> String {
         if !is_changed {
             return finding.line.to_string();

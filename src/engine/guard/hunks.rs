@@ -1,4 +1,4 @@
-//! The change in pieces that can be blamed: each hunk's code, split by the symbols that it lies in.
+//! Splits a change into parts that can be blamed: one for each symbol that a hunk touches.
 
 use std::ops::Range;
 
@@ -12,18 +12,18 @@ pub(super) struct HunkPart<'a> {
     pub file: &'a FileImpact,
     /// The whole hunk's lines on the head.
     pub hunk: Range<u32>,
-    /// Its own lines of code on the head.
+    /// This part's lines of code on the head.
     pub written: Vec<u32>,
-    /// The line to blame if nothing points at another.
+    /// The line to blame if no evidence points to another.
     pub line: Option<u32>,
-    /// That line's text, or a deleted one's, by which its commit is found.
+    /// The text of that line, or of a deleted line. Used to find the commit that changed it.
     pub text: String,
     pub symbol: Option<SymbolId>,
-    /// Symbols of the base that the hunk does away with.
+    /// The base's symbols that the hunk removes.
     pub removed: Vec<SymbolId>,
 }
 
-/// Without documents, comments and layout.
+/// The parts of the change, leaving out documentation, comments and formatting.
 pub(super) fn parts(impact: &Impact) -> Vec<HunkPart<'_>> {
     let files = impact.files().iter().filter(|file| !file.is_cosmetic());
     files
@@ -124,7 +124,7 @@ impl<'a> Side<'a> {
         self.index.symbol_at(self.path?, line)
     }
 
-    /// Those of the lines that are code, and belong to one of these symbols.
+    /// Those of `lines` that are code and belong to one of these symbols.
     fn code(&self, lines: &Range<u32>, symbols: &[SymbolId]) -> impl Iterator<Item = (u32, &str)> {
         let texts =
             lines.clone().filter(|line| self.has(*line)).map(|line| (line, self.lines[line as usize - 1].as_str()));

@@ -41,7 +41,7 @@ pub struct Inputs<'a> {
     pub change: &'a Change,
     pub impact: &'a Impact,
     pub settings: &'a Settings,
-    /// Protective labels beside the built-in ones.
+    /// Labels that protect a test, in addition to the built-in ones.
     pub protect: &'a [String],
     pub waivers: &'a [Waiver],
     /// The only test files to run, by their names on either side. `None` runs all.
@@ -72,7 +72,7 @@ pub fn run(run_context: &RunContext, inputs: &Inputs) -> Result<GuardReport, Run
     }
     builder.transfers.settle(&mut builder.report.tests, inputs.change);
     let tests = &mut builder.report.tests;
-    // One package may be deleted with its tests, but not every one.
+    // Deleting one package with its tests is allowed, but the head must still run some tests.
     let runs_none = tests.tools.is_empty() && builder.report.doubts.is_empty();
     if runs_none && tests.before.ran() > 0 && tests.silenced.is_empty() {
         tests.silenced.push(RepoPath::root());

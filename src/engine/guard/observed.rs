@@ -1,4 +1,4 @@
-//! What the guard saw for itself, for history to keep.
+//! The results of the guard's own runs, to be stored in history.
 
 use super::{Counts, FlakyTest};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
@@ -9,7 +9,7 @@ use crate::engine::runs::SuiteRun;
 pub struct Observed(pub TestRun);
 
 impl Observed {
-    /// Leaves out a suite that tells more of the surroundings than of the code.
+    /// Skips a suite whose results reflect a broken environment and not the code.
     pub(super) fn add(&mut self, suite: &SuiteRun) {
         let tests = suite.run.results.iter().filter(|result| !result.id.is_step());
         if !Counts::of(tests.clone().map(|result| result.outcome), 0.0).is_dead() {
@@ -18,7 +18,7 @@ impl Observed {
         }
     }
 
-    /// The reruns have shown it both passing and failing here.
+    /// Records a test that both passed and failed in reruns on this commit.
     pub(super) fn add_flake(&mut self, test: &FlakyTest) {
         let flake = TestResult { passed_on_retry: true, ..TestResult::new(test.id.clone(), Outcome::Passed) };
         match self.0.results.iter_mut().find(|result| result.id == test.id) {

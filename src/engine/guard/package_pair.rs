@@ -17,7 +17,7 @@ impl<'a> PackagePair<'a> {
         self.head.as_ref().or(self.base.as_ref()).expect("a package exists on one side")
     }
 
-    /// Whether the head has no code left of it, as against no tools.
+    /// Whether the package's code is gone on the head, and not just its tools.
     pub fn is_deleted(&self, inputs: &Inputs) -> bool {
         let unit = self.latest();
         let left = inputs.impact.head().snapshot().under(unit.package.root.as_str());
@@ -60,7 +60,8 @@ fn reached(units: &[&Unit], inputs: &Inputs) -> Vec<bool> {
         for path in file.change.old_path().into_iter().chain(file.change.new_path()) {
             let owners = owners(units, path);
             for (place, unit) in units.iter().enumerate() {
-                // A workspace's lock file serves the packages below it, and a file of no package may serve any.
+                // A workspace's lock file affects the packages below it, and a file outside all packages may affect
+                // any.
                 let is_served = file.role == FileRole::Dependencies && unit.package.root.is_under(path.folder());
                 reached[place] |= owners.contains(&place) || owners.is_empty() || is_served;
             }
@@ -69,7 +70,7 @@ fn reached(units: &[&Unit], inputs: &Inputs) -> Vec<bool> {
     reached
 }
 
-/// The packages around a file that speak its language, or else the nearest.
+/// The packages that contain a file and use its language, or else the nearest package.
 fn owners(units: &[&Unit], path: &RepoPath) -> Vec<usize> {
     let around: Vec<usize> = (0..units.len()).filter(|&at| units[at].package.owns(path)).collect();
     let speakers: Vec<usize> = around.iter().copied().filter(|&at| units[at].speaks(path)).collect();

@@ -1,4 +1,4 @@
-//! Runs the tests whose results differ again, on both sides.
+//! Reruns, on both sides, the tests whose results differ.
 
 use rustc_hash::FxHashMap;
 
@@ -12,7 +12,7 @@ use crate::engine::runs::{
     self, Candidate, Comparison, Instance, Pair, RerunPlan, Rerunner, RunError, Stability, StoppedTest,
 };
 
-/// Of the tests in a file that does not load, so many are run again for all.
+/// If a file fails to load, only this many of its tests are rerun. Their results apply to the rest.
 const REPRESENTATIVES: usize = 5;
 
 pub(super) struct Reproduced<'a> {
@@ -20,7 +20,7 @@ pub(super) struct Reproduced<'a> {
     pub comparison: Comparison,
 }
 
-/// `stopped` are the tests that hung or crashed on the head. `None` if the base's cached results no longer hold.
+/// `stopped` are the tests that hung or crashed on the head. Returns `None` if the base's cached results are stale.
 pub(super) fn reproduce<'a>(
     sides: &Sides,
     package: &PackagePair,
@@ -31,10 +31,10 @@ pub(super) fn reproduce<'a>(
     let base = Rerunner { checkout: &sides.base, unit: package.base.as_ref(), stopped, isolates: false };
     let head = Rerunner { checkout: &sides.head, unit: package.head.as_ref(), stopped, isolates: true };
     if is_cached {
-        // A cached failure hides a regression if the base would pass today. Another message is the sign of that.
+        // A cached failure hides a regression if the base would pass now. A different message suggests that it might.
         let doubtful: Vec<_> =
             pairs.iter().filter(|pair| causes::has_changed(pair)).filter_map(|pair| pair.base.as_ref()).collect();
-        // And a test that was skipped then may run, and fail, today.
+        // Likewise, a test that was skipped in the cached run may now run and fail.
         let was_skipped =
             |pair: &&Pair| matches!(pair.outcomes(), (Some(Outcome::Skipped), Some(now)) if now.is_failure());
         if pairs.iter().any(was_skipped) || runs::stability(&base, &doubtful, 1)?.contains(&Stability::Reversed) {
@@ -68,7 +68,7 @@ pub(super) fn ran(test: &Option<Instance>) -> Option<&Instance> {
     test.as_ref().filter(|test| test.outcome != Outcome::Skipped)
 }
 
-/// The pairs to run again, and for each of all the pairs the one that answers for it.
+/// The pairs to rerun, and for each input pair the one that represents it.
 fn representatives<'a>(pairs: &[&'a Pair]) -> (Vec<&'a Pair>, Vec<usize>) {
     let mut of_scope: FxHashMap<(&RepoPath, _), Vec<usize>> = FxHashMap::default();
     let (mut representatives, mut representative_of) = (Vec::new(), Vec::new());

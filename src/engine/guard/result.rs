@@ -29,11 +29,11 @@ pub struct GuardReport {
     pub tests: TestChanges,
     pub types: FindingChanges,
     pub lint: FindingChanges,
-    /// What makes the verdict inconclusive, unless a failure is proven. Each is among the gaps too.
+    /// The gaps that make the verdict inconclusive, unless a failure is proven. Each is also listed among the gaps.
     pub doubts: Vec<Doubt>,
     pub gaps: Vec<Gap>,
     pub files: Vec<FileSummary>,
-    /// Tests reach the change, but only such as fail on the base too.
+    /// Tests reach the change, but all of them fail on the base too.
     pub is_reached_only_by_failing_tests: bool,
     /// The results are those of the repository's CI, and no failure was reproduced.
     pub is_from_ci: bool,
@@ -46,12 +46,12 @@ pub struct GuardReport {
     pub selection: SelectionRecord,
 }
 
-/// How the scan's selection has fared in this repository, against runs of the whole suite.
+/// How often the scan's selection missed a regression in this repository, measured by runs of the whole suite.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SelectionRecord {
     pub regressions: usize,
     pub missed: usize,
-    /// Those among this change's regressions.
+    /// This change's regressions that the selection would have missed.
     pub missed_here: Vec<TestId>,
 }
 
@@ -60,7 +60,7 @@ pub struct Doubt {
     pub gap: Gap,
     /// The end of what the tool printed.
     pub output: String,
-    /// The base has the same trouble, so the change did not bring it.
+    /// The base has the same problem, so the change did not cause it.
     pub is_on_base: bool,
 }
 
@@ -85,7 +85,7 @@ pub struct TestChanges {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
     pub passed: usize,
-    /// With those that errored.
+    /// Includes tests that errored.
     pub failed: usize,
     pub errored: usize,
     pub skipped: usize,
@@ -105,11 +105,11 @@ pub struct FailedTest {
     pub failure: Arc<Failure>,
     /// The file or package that does not load. Its tests share one failure.
     pub unloaded: Option<RepoPath>,
-    /// One line for a shell in the repository's root.
+    /// A shell command that reproduces the failure from the repository's root.
     pub reproduce: String,
-    /// It passes apart from the other tests.
+    /// It passes when run without the other tests.
     pub fails_only_in_suite: bool,
-    /// Its id on the base, if that was another.
+    /// Its id on the base, if different.
     pub formerly: Option<TestId>,
     /// Its message on the base, if it failed there for another reason.
     #[serde(default)]
@@ -117,7 +117,7 @@ pub struct FailedTest {
     /// For a regression that does not show in every run.
     #[serde(default)]
     pub failure_rates: Option<FailureRates>,
-    /// For a regression, the likeliest first.
+    /// The hunks that may have caused a regression, most likely first.
     pub suspects: Vec<Suspect>,
     pub waiver: Option<Waiver>,
 }
@@ -126,7 +126,7 @@ pub struct FailedTest {
 pub struct FlakyTest {
     pub id: TestId,
     pub line: u32,
-    /// The base has not shown it.
+    /// It was not seen to flake on the base.
     pub is_only_on_head: bool,
 }
 
@@ -134,12 +134,12 @@ pub struct FlakyTest {
 pub struct LostTest {
     pub id: TestId,
     pub line: u32,
-    /// The protective label that makes its loss a failure.
+    /// The protective label, if any, which makes losing this test a failure.
     pub label: Option<String>,
     pub waiver: Option<Waiver>,
 }
 
-/// A maintainer's word that a break or a removal is intended.
+/// A maintainer's statement that breaking or removing a test is intended.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Waiver {
     /// A test's id as reports show it. Without a case it covers all cases, and a file's path covers all its tests.
@@ -152,8 +152,8 @@ pub struct Waiver {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Suspect {
     pub file: RepoPath,
-    /// The head's line to blame, which the diff shows: a written one, or the neighbour of deleted ones. `None` where
-    /// the head has no such line, as for a deleted or binary file.
+    /// The line to blame on the head, always visible in the diff: an added line, or one next to deleted lines. `None`
+    /// if there is no such line, as in a deleted or binary file.
     pub line: Option<u32>,
     /// The hunk's lines on the head; empty where it only deletes.
     pub lines: Range<u32>,
@@ -162,7 +162,7 @@ pub struct Suspect {
     pub commits: Vec<Commit>,
 }
 
-/// From the weakest to the strongest.
+/// Why a hunk is suspected, from the weakest reason to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Evidence {
     /// It is changed, and nothing rules it out.
@@ -184,7 +184,7 @@ pub struct FindingChanges {
     /// The tools that gave results on the head. With none, nothing was checked.
     pub tools: Vec<String>,
     pub new: Vec<ToolFinding>,
-    /// At their places on the base.
+    /// With their locations on the base.
     pub resolved: Vec<ToolFinding>,
 }
 
@@ -202,7 +202,7 @@ pub struct FileSummary {
     pub parses: Option<bool>,
     /// The tests that reach what changed in it.
     pub tests: Vec<TestId>,
-    /// All its lint findings, old ones too. `None` if no linter looked at it.
+    /// The number of its lint findings, including old ones. `None` if no linter checked it.
     pub lint_findings: Option<usize>,
     /// Changed functions that no test reaches, by name.
     pub untested: Vec<(String, Location)>,
@@ -230,7 +230,7 @@ impl GuardReport {
 }
 
 impl TestChanges {
-    /// All that fail on the head, whoever is to blame.
+    /// All tests that fail on the head, whatever the cause.
     pub fn failing(&self) -> impl Iterator<Item = &TestId> {
         self.regressions.iter().chain(&self.new_failures).chain(&self.pre_existing).map(|test| &test.id)
     }
@@ -298,7 +298,7 @@ impl Counts {
         2 * self.errored > self.ran()
     }
 
-    /// Whether the suite tells nothing about the code.
+    /// Whether the suite's results are unusable as evidence about the code.
     pub(super) fn is_dead(&self) -> bool {
         self.passed == 0 || self.mostly_cannot_start()
     }

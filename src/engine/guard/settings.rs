@@ -67,7 +67,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// How long tests with mixed results may be run again: as long as one run of a tool may take.
+    /// The time allowed for rerunning tests with mixed results. It equals the timeout of one tool run.
     pub(super) fn rerun_budget(&self) -> Duration {
         Duration::from_secs(self.timeout.map_or(300, NonZeroU32::get).into())
     }

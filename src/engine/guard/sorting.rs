@@ -1,4 +1,5 @@
-//! Sorts one package's tests by what became of them. A difference counts only once it has come again on both sides.
+//! Classifies one package's tests by how their results changed. A difference counts only if reruns on both sides
+//! confirm it.
 
 use rustc_hash::FxHashSet;
 
@@ -19,17 +20,17 @@ const LONGEST_QUOTE: usize = 200;
 pub(super) struct Sorted {
     tests: TestChanges,
     unconfirmed: Vec<(TestId, Obstacle)>,
-    /// Intermittent tests that looked worse on the head when the time ended.
+    /// Intermittent tests that were failing more often on the head when time ran out.
     undecided: Vec<(TestId, FailureRates)>,
-    /// New tests that fail just as others already do on the base.
+    /// New tests that fail in the same way as others already do on the base.
     with_old_cause: Vec<Instance>,
     /// Steps that fail, and that the base did not run.
     new_failing_steps: Vec<Instance>,
-    /// Why steps say nothing about the change.
+    /// For each step that could not be judged, the reason.
     unjudged_steps: Vec<String>,
 }
 
-/// `None` if the base's results came from the cache and no longer hold.
+/// Returns `None` if the base's cached results are stale.
 pub(super) fn sort(
     sides: &Sides,
     package: &PackagePair,
@@ -64,14 +65,14 @@ pub(super) fn sort(
     Ok(Some(sorter.sorted))
 }
 
-/// The tests that fail on the head along with one of their subtests. The subtest is what is reported.
+/// The tests that fail on the head together with one of their subtests. Only the subtest is reported.
 fn parents_of_failures(pairs: &[&Pair]) -> FxHashSet<TestId> {
     let failing = pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| test.outcome.is_failure());
     let failing: FxHashSet<&TestId> = failing.map(|test| &test.id).collect();
     let mut parents = FxHashSet::default();
     for id in &failing {
         let Some(case) = &id.case else { continue };
-        // Only a runner that reports a test beside its cases has subtests.
+        // Subtests exist only if the runner reports a test as well as its cases.
         if failing.contains(&id.definition()) {
             parents.insert(id.definition());
             parents.extend(case.match_indices('/').map(|(end, _)| id.definition().with_case(&case[..end])));
@@ -81,7 +82,7 @@ fn parents_of_failures(pairs: &[&Pair]) -> FxHashSet<TestId> {
     parents
 }
 
-/// The start of a message, fit to stand in backticks.
+/// The start of a message, made safe to put in backticks.
 pub(super) fn first_line(message: &str) -> String {
     message.lines().next().unwrap_or_default().trim().replace('`', "'").chars().take(LONGEST_QUOTE).collect()
 }
@@ -117,7 +118,7 @@ impl Sorter<'_> {
         self.sorted.tests.add(class, pair, self.sides.inputs, failed);
     }
 
-    /// What needs no second run.
+    /// Handles a pair that needs no rerun.
     fn plain(&mut self, pair: &Pair) {
         let test = pair.latest();
         if pair.base.is_none() {
@@ -133,7 +134,7 @@ impl Sorter<'_> {
         self.sorted.tests.add(class, pair, self.sides.inputs, || failed(self.package, pair, false));
     }
 
-    /// A step has only an exit status. If that is bad on both sides, it says nothing about the change.
+    /// A step has only an exit status. If it fails on both sides, it says nothing about the change.
     fn step(&mut self, pair: &Pair) {
         let step = pair.latest();
         let name = &step.id.name;

@@ -35,7 +35,7 @@ pub(super) fn judge(sides: &Sides, package: &PackagePair, builder: &mut ReportBu
     Ok(())
 }
 
-/// `None` for all, as where no test of the package can be found without running it.
+/// `None` means all files, for example if the package's tests can be found only by running it.
 fn selected_files(sides: &Sides, package: &PackagePair) -> Option<Vec<RepoPath>> {
     let runs = |file: &RepoPath| package.base.iter().chain(&package.head).any(|unit| unit.runs(file));
     let files =
@@ -43,7 +43,7 @@ fn selected_files(sides: &Sides, package: &PackagePair) -> Option<Vec<RepoPath>>
     Some(files.iter().filter(|file| runs(file)).cloned().collect())
 }
 
-/// The definitions that hung, crashed or failed outside their cases. Cases of theirs that are missing did not run.
+/// The definitions that hung, crashed or failed outside their cases. Their missing cases did not run.
 fn tests_that_stopped_midway(suite: &SuiteRun) -> FxHashSet<TestId> {
     let failed = suite.run.results.iter().filter(|result| result.outcome.is_failure() && result.id.case.is_none());
     failed.map(|result| result.id.clone()).chain(suite.stopped.iter().map(|test| test.id.clone())).collect()
@@ -74,20 +74,20 @@ impl Suite<'_> {
         Ok(Some(fresh.map(|suite| self.selected(suite, checkout))))
     }
 
-    /// A runner may run more than was chosen, and the cache may hold more.
+    /// Filters the results, since the runner may have run more tests than were chosen, and the cache may hold more.
     fn selected(&self, mut suite: SuiteRun, checkout: &Checkout) -> SuiteRun {
         if let Some(files) = &self.files {
             let known: FxHashSet<&RepoPath> = checkout.index().tests().iter().map(|test| &test.id.file).collect();
             let is_kept = |file: &RepoPath| files.binary_search(file).is_ok() || !known.contains(file);
             suite.run.results.retain(|result| is_kept(&result.id.file));
             suite.run.load_failures.retain(|failure| is_kept(&failure.scope));
-            // A part of a suite misses any threshold for coverage.
+            // A partial run would miss any coverage threshold, so ignore its exit status.
             suite.complaint = None;
         }
         suite
     }
 
-    /// False, with nothing recorded, if cached results of the base no longer hold.
+    /// Returns false, and records nothing, if the base's cached results are stale.
     fn compare(
         &self,
         base: Results,
@@ -158,7 +158,7 @@ impl Suite<'_> {
         Ok(true)
     }
 
-    /// Files that now report no test and end well, though their tests are still in them.
+    /// The files that now exit successfully without reporting any test, although they still contain tests.
     fn files_that_exited<'p>(&self, pairs: &'p [Pair]) -> Vec<&'p RepoPath> {
         let new = pairs.iter().filter(|pair| pair.outcomes() == (None, Some(Outcome::Passed)));
         let silent = new.map(|pair| &pair.latest().id).filter(|id| id.name == WHOLE_FILE).map(|id| &id.file);
@@ -182,7 +182,7 @@ impl Suite<'_> {
     }
 
     fn note_common_cause(&self, causes: &OldCauses, [before, after]: [Counts; 2], builder: &mut ReportBuilder) {
-        // A suite that is dead on both sides has been reported as such.
+        // A suite that is unusable on both sides has already been reported.
         let Some(tests) = causes.breaking_the_suite(after.ran()).filter(|_| !before.is_dead()) else { return };
         let message = tests[0].failure.as_ref().map_or("", |failure| &failure.message);
         let cause = sorting::first_line(message);
@@ -233,7 +233,7 @@ impl Suite<'_> {
         }
     }
 
-    /// The head passes only if nothing fails of which the base says nothing.
+    /// Without a baseline, the head passes only if it has no failure whose status on the base is unknown.
     fn without_baseline(&self, cause: &str, output: &str, pairs: &[&Pair], after: Counts, builder: &mut ReportBuilder) {
         let mut failing = pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| test.outcome.is_failure());
         let clause = match failing.next() {

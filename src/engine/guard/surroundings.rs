@@ -1,4 +1,4 @@
-//! What lies outside the tools' results, and limits what they show.
+//! Problems outside the tools' results that limit what those results prove.
 
 use super::Sides;
 use super::builder::ReportBuilder;
@@ -30,7 +30,7 @@ pub(super) fn note(
     note_missing_files(sides, builder)
 }
 
-/// The tools that a broken manifest sets up are not found. That leaves a doubt if the change lies in its package.
+/// Tools configured in a broken manifest are not detected. That is inconclusive if the change is in its package.
 fn note_broken_manifests(sides: &Sides, builder: &mut ReportBuilder) {
     for (manifest, reason) in broken_manifests(sides.head.index().snapshot()) {
         let message =
@@ -58,7 +58,7 @@ fn changed_sample(sides: &Sides, packages: &[PackagePair]) -> Option<RepoPath> {
     })
 }
 
-/// A submodule or LFS object that only the head lacks may be what fails there.
+/// A submodule or LFS object that is missing only on the head may be the cause of failures there.
 fn note_missing_files(sides: &Sides, builder: &mut ReportBuilder) -> Result<(), RunError> {
     let report = &builder.report;
     let has_failures = report.tests.blocking_failures().next().is_some() || report.types.errors().next().is_some();

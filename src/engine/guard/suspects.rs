@@ -15,7 +15,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::syntax::facts::SymbolKind;
 
 const MOST_SUSPECTS: usize = 3;
-/// Each piece costs a walk of the graph. Those after so many are judged by the stack trace alone.
+/// Each hunk part costs one graph traversal. Parts beyond this number are ranked by the stack trace alone.
 const MOST_WALKS: usize = 500;
 
 /// `cart.js:12`, `"cart.py", line 12` and `Cart.php(12)`.
@@ -53,7 +53,7 @@ pub(super) fn name(inputs: &Inputs, regressions: &mut [FailedTest]) {
 struct Ranking<'a> {
     impact: &'a Impact,
     parts: Vec<HunkPart<'a>>,
-    /// For each piece, the tests that reach it, and in thousandths how well they coincide with those that fail.
+    /// For each hunk part, the tests that reach it, and how well they match the failing tests, in thousandths.
     reaching: Vec<OnceCell<(FxHashSet<&'a TestId>, u32)>>,
     failing: FxHashSet<TestId>,
 }
@@ -76,7 +76,8 @@ impl<'a> Ranking<'a> {
                 tests.contains(&definition) || test.formerly.as_ref().is_some_and(|id| tests.contains(id))
             });
             let distance = exactly.as_ref().zip(part.symbol).and_then(|(reached, symbol)| reached.distance(symbol));
-            // Every test loads the import, but one that uses nothing of it and still loads has not suffered from it.
+            // Every test loads the import. But if a test loads successfully and uses nothing from it, the import is not
+            // the cause.
             let is_idle_import = exactly.is_some()
                 && distance.is_none()
                 && test.unloaded.is_none()
@@ -101,7 +102,7 @@ impl<'a> Ranking<'a> {
             ranked.push((Reverse(rank), (distance, lines_from_trace), part, in_trace.or(part.line)));
         }
         ranked.sort_by_key(|(rank, distance, ..)| (*rank, *distance));
-        // Code that the test does not reach is ruled out by better suspects. A lock file or data never is.
+        // If there are better suspects, drop code that the test does not reach. Never drop a lock file or a data file.
         let has_evidence = ranked.first().is_some_and(|(Reverse((evidence, ..)), ..)| *evidence > Evidence::Changed);
         let mut hunks = FxHashSet::default();
         ranked.retain(|(Reverse((evidence, ..)), _, part, _)| {
@@ -123,7 +124,7 @@ impl<'a> Ranking<'a> {
                 tests.extend(self.impact.base().tests_reaching(part.removed.iter().copied()));
             }
             let tests: FxHashSet<&TestId> = tests.into_iter().map(|(test, _)| &test.id).collect();
-            // Ochiai's measure, less the factor that all pieces share.
+            // The Ochiai coefficient, without the factor that is the same for all parts.
             let failing = tests.iter().filter(|id| self.failing.contains(**id)).count();
             let fit = 1000.0 * failing as f64 / (tests.len().max(1) as f64).sqrt();
             (tests, fit as u32)

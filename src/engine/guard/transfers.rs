@@ -1,4 +1,5 @@
-//! Where a change splits or merges packages, one seems to lose the tests that another gains.
+//! Tracks tests that move between packages. If a change splits or merges packages, one seems to lose the tests that
+//! another gains.
 
 use rustc_hash::FxHashSet;
 

@@ -15,8 +15,8 @@ static VOLATILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"0x[0-9a-fA-F]+|[0-9a-f]{8}-[0-9a-f-]{27}|\d{4}-\d\d-\d\d[\dT :.+Z-]*|\d{6,}").expect("a valid pattern")
 });
 
-/// `is_rewritten` tells that the test's source differs, so that another name means another case. `is_written` tells that
-/// the change wrote a word, as into a table of cases that stands outside the test.
+/// `is_rewritten` means that the test's source changed, so a different name means a different case. `is_written` says
+/// whether the change added a word, for example to a table of cases outside the test.
 pub(super) fn pair_cases(
     base: Vec<Instance>,
     head: Vec<Instance>,
@@ -26,11 +26,11 @@ pub(super) fn pair_cases(
     let mut matching = Matching { pairs: Vec::new(), base, head };
     if matching.base.len() != matching.head.len() {
         if is_numbered(&matching.base) && is_numbered(&matching.head) {
-            // A case was put in or taken out, and those after it took each other's numbers.
+            // A case was inserted or removed, which renumbered those after it.
             matching.by(|test| test.outcome, false);
             matching.by(|_| (), false);
         }
-        // Of several with one name, there is no telling which came or went.
+        // Among several cases with the same name, it is unknown which was added or removed.
         matching.by(|test| (test.id.case.clone(), test.outcome), true);
     }
     matching.by(|test| test.id.case.clone(), true);
@@ -40,7 +40,8 @@ pub(super) fn pair_cases(
         let is_whole = |side: &[Instance]| side.iter().all(|test| test.id.case.is_none());
         let changes_form = matching.pairs.is_empty() && is_whole(&matching.base) != is_whole(&matching.head);
         if changes_form || !is_rewritten() {
-            // A case that the change wrote inherits no old failure. A version in a name makes no other case.
+            // A case that the change added must not inherit an old failure. A changed version number in a name is still
+            // the same case.
             let old_words: FxHashSet<&str> = matching.base.iter().flat_map(words_in_name).collect();
             let is_new =
                 |word: &str| !old_words.contains(word) && word.starts_with(char::is_alphabetic) && is_written(word);
@@ -65,7 +66,7 @@ fn words_in_name(test: &Instance) -> impl Iterator<Item = &str> {
     test.id.case.iter().flat_map(|case| words(case))
 }
 
-/// Whether the cases are named by their places alone, as in `order0`, `order1` or `#0`, `#1`.
+/// Whether the cases are named only by their index, as in `order0`, `order1` or `#0`, `#1`.
 fn is_numbered(cases: &[Instance]) -> bool {
     let from = |first: usize| {
         cases.iter().enumerate().all(|(place, test)| {
@@ -83,7 +84,7 @@ struct Matching {
 }
 
 impl Matching {
-    /// Pairs, in order, those that are left and have the same key.
+    /// Pairs the remaining cases that have the same key, in order.
     fn by<K: Hash + Eq>(&mut self, key: impl Fn(&Instance) -> K, is_by_id: bool) {
         let mut waiting: FxHashMap<K, VecDeque<usize>> = FxHashMap::default();
         for (place, test) in self.base.iter().enumerate() {

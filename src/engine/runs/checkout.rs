@@ -49,7 +49,7 @@ impl<'a> Checkout<'a> {
         }
     }
 
-    /// The same commit once more, without what runs have left in this checkout.
+    /// A clean checkout of the same commit, without the files that runs have left in this one.
     pub fn afresh(&self) -> Self {
         Self::new(self.run_context, self.index, self.trust, self.name.clone())
     }
@@ -58,7 +58,7 @@ impl<'a> Checkout<'a> {
         self.index
     }
 
-    /// The files, checked out on first use. What is written here is what later runs see.
+    /// The files, checked out on first use. Later runs see whatever is written here.
     pub fn workspace(&self) -> Result<&dyn Workspace, RunError> {
         if let Some(workspace) = self.workspace.get() {
             return Ok(&**workspace);
@@ -68,7 +68,7 @@ impl<'a> Checkout<'a> {
         Ok(&**self.workspace.get_or_init(|| workspace))
     }
 
-    /// Stops later runs sooner than the settings would, or with `None` as they do.
+    /// Sets a shorter timeout for later runs. `None` restores the one from the settings.
     pub fn limit_runs(&self, timeout: Option<Duration>) {
         self.shorter_timeout.set(timeout);
     }
@@ -77,7 +77,7 @@ impl<'a> Checkout<'a> {
         self.workspace.get().map_or(&[], |workspace| workspace.gaps())
     }
 
-    /// Runs the chosen tests, or all, past any cache.
+    /// Runs the chosen tests, or all, bypassing the cache.
     pub fn run_tests(
         &self,
         unit: &Unit,
@@ -87,7 +87,7 @@ impl<'a> Checkout<'a> {
         Ok(self.run_watched(unit, runner, chosen, RunMode::default())?.result)
     }
 
-    /// Likewise, and tells how far the run got if it hung or crashed.
+    /// Like [`Self::run_tests`], but also reports how far the run got if it hung or crashed.
     pub fn run_watched(
         &self,
         unit: &Unit,
@@ -111,7 +111,8 @@ impl<'a> Checkout<'a> {
         Ok(Watched { result, interruption })
     }
 
-    /// Runs the checkers that write what tests may need, so that tests see the same whether findings were cached or not.
+    /// Runs the checkers that generate files for the tests, so that tests see the same files whether or not findings
+    /// were cached.
     pub(super) fn build(&self) -> Result<(), RunError> {
         if self.is_built.replace(true) {
             return Ok(());
@@ -130,7 +131,7 @@ impl<'a> Checkout<'a> {
         self.checked.borrow().contains(&(unit.package.root.clone(), checker.name().to_owned()))
     }
 
-    /// Checks these files, or the whole package, past any cache.
+    /// Checks these files, or the whole package, bypassing the cache.
     pub fn run_checker(
         &self,
         unit: &Unit,
@@ -144,7 +145,7 @@ impl<'a> Checkout<'a> {
         })
     }
 
-    /// What [`Self::remember`] kept of this tool. `part` tells results for different files apart.
+    /// The result that [`Self::remember`] cached for this tool. `part` distinguishes results for different files.
     pub fn recall<T: DeserializeOwned>(
         &self,
         unit: &Unit,
@@ -154,7 +155,8 @@ impl<'a> Checkout<'a> {
         self.run_context.cache.load(&self.key(unit, tool, part))
     }
 
-    /// Caches a result of the base branch. An obstacle may pass, so only a tool's absence is kept.
+    /// Caches a result of the base branch. Obstacles may be temporary, so the only one that is cached is a missing
+    /// tool.
     pub fn remember<T: Serialize>(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>, result: &Attempt<T>) {
         let is_lasting = result.as_ref().err().is_none_or(|obstacle| obstacle.kind == ObstacleKind::Missing);
         if self.trust == Trust::Base && is_lasting {
@@ -162,14 +164,14 @@ impl<'a> Checkout<'a> {
         }
     }
 
-    /// The commit stands for the lock files too.
+    /// The commit id in the key also covers the lock files.
     fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
         let executor = self.run_context.executor;
         let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(executor, *kind)).collect();
         let what = (self.index.snapshot().commit(), &unit.package.root, tool.name(), part);
         CacheKey::new(
             "results",
-            // Results carry the ids of parsed tests, so they age with the facts.
+            // Results contain the ids of parsed tests, so a new version of the facts invalidates them.
             &(
                 RESULTS_VERSION,
                 FACTS_VERSION,
@@ -181,7 +183,7 @@ impl<'a> Checkout<'a> {
         )
     }
 
-    /// Installs the unit, and hands its site to a tool.
+    /// Installs the unit, and calls a tool with its [`ToolContext`].
     pub fn with_tool_context<T>(
         &self,
         unit: &Unit,

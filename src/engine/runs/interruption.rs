@@ -19,8 +19,8 @@ const MOST_FRAMES: usize = 8;
 static FRAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"([^\s"'():]+\.[a-zA-Z]+)(?::|", line )[0-9]+"#).expect("a valid pattern"));
 
-/// How long a suite may go without progress before a hang is suspected, given the longest stall of a sound run.
-/// A false alarm costs only time, since the test is then run alone.
+/// How long a suite may make no progress before a hang is suspected, given the longest stall of a normal run. A false
+/// alarm costs only time, since the test is then run alone.
 pub fn suspicion_limit(usual_stall: Duration) -> Duration {
     Duration::from_secs(5).max(usual_stall * 3)
 }
@@ -87,7 +87,7 @@ pub(super) fn find(
     let partial = runner.partial_run(context);
     let has_begun =
         partial.as_ref().is_some_and(|partial| !partial.running.is_empty() || !partial.open_files.is_empty());
-    // A runner that could not start, or that stopped in good order, has not crashed.
+    // A runner that could not start, or that shut down cleanly, has not crashed.
     if !is_stopped && !has_begun && (ran.is_err() || partial.is_none()) {
         return None;
     }
@@ -113,7 +113,7 @@ pub(super) fn find(
     })
 }
 
-/// Whether a line of standard error is a runtime's account of why it died.
+/// Whether a line of standard error is a runtime's fatal error message.
 fn is_last_word(line: &str) -> bool {
     let line = line.to_lowercase();
     ["fatal", "overflow", "segmentation", "(signal: "].iter().any(|sign| line.contains(sign))

@@ -1,4 +1,4 @@
-//! Gives each result the id and the line that the index has for its test.
+//! Matches each result to a parsed test, and gives it that test's id and line.
 
 use std::cell::OnceCell;
 
@@ -10,10 +10,10 @@ use crate::engine::model::test_run::{TestResult, TestRun, WHOLE_FILE};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::{ToolContext, open_title};
 
-/// Stands in an id for the checkout's path, which differs from run to run.
+/// Replaces the checkout's path in an id, since that path differs between runs.
 pub(super) const CHECKOUT: &str = "<checkout>";
 
-/// Files that lend their folder's name to a module, not their own.
+/// Files whose module is named after their folder.
 const NAMELESS_FILES: [&str; 4] = ["mod", "lib", "main", "__init__"];
 
 /// Makes paths in a tool's output relative to the repository's root.
@@ -22,7 +22,7 @@ pub(super) fn without_checkout(text: &str, context: &ToolContext) -> String {
     text.replace(&format!("file://{root}/"), "").replace(&format!("{root}/"), "").replace(&root, ".")
 }
 
-/// Leaves out what nested packages report themselves, and what tells one checkout from another.
+/// Drops results that nested packages report themselves, and details that differ between checkouts.
 pub(super) fn tidy(run: &mut TestRun, context: &ToolContext, opaque_below: &[RepoPath]) {
     let reporting = || context.package.nested.iter().filter(|root| !opaque_below.contains(root));
     let is_own = |path: &RepoPath| !reporting().any(|root| path.is_under(root.as_str()));
@@ -68,9 +68,9 @@ type Pattern = OnceCell<Option<Regex>>;
 
 struct Finder<'a> {
     index: &'a Index,
-    /// Also by all their titles in one, as JUnit reports of JavaScript have them.
+    /// Tests by name, and also by their concatenated titles, which JavaScript's JUnit reports use.
     named: FxHashMap<String, Vec<&'a Test>>,
-    /// For each file, its tests with titles that are known only at run time, compiled when first asked for.
+    /// For each file, the tests whose titles are computed at run time. Their patterns are compiled lazily.
     open: FxHashMap<&'a RepoPath, Vec<(&'a Test, Pattern)>>,
 }
 
@@ -102,7 +102,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// Of several that fit, the one with the most fixed words.
+    /// Finds a test with a computed title. If several match, picks the one with the most fixed words.
     fn by_open_title(&self, id: &TestId) -> Option<&'a Test> {
         let reported = titles(id).collect::<Vec<_>>().join("\u{1}");
         let fitting = self.open.get(&id.file)?.iter().filter(|(test, pattern)| {
@@ -132,7 +132,7 @@ fn likeness(reported: &TestId, parsed: &TestId, names_file: bool) -> Option<(usi
     let path: Vec<&str> = parsed.file.folder_names().chain(stem).collect();
     let groups = parsed.groups.iter().map(String::as_str);
     let mut known: Vec<&str> = path.into_iter().chain(groups).collect();
-    // A class is often named as its file is.
+    // A class often has the same name as its file.
     known.dedup();
     let shared_end = known.iter().rev().zip(reported.groups.iter().rev()).take_while(|(a, b)| *a == b).count();
     let shared = reported.groups.iter().filter(|name| known.contains(&name.as_str())).count();

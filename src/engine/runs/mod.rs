@@ -1,7 +1,7 @@
-//! Runs tools at any commit, joins their results to the parsed tests, and compares two runs.
+//! Runs tools at any commit, matches their results to the parsed tests, and compares two runs.
 //!
-//! A [`RunContext`] holds what all runs share. A [`Checkout`] is one commit in it, checked out and installed only once a
-//! result is missing from the cache. A [`Unit`] is a package and its tools.
+//! A [`RunContext`] holds what all runs share. A [`Checkout`] is one commit, which is checked out and installed only
+//! when a result is missing from the cache. A [`Unit`] is a package and its tools.
 
 mod cases;
 mod checkout;

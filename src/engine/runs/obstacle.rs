@@ -6,7 +6,7 @@ use crate::engine::tools::ToolError;
 use crate::engine::tools::executor::{Ending, ExecError};
 use crate::engine::tools::installs::InstallError;
 
-/// What ends all work. The repository's code is not to blame.
+/// An error that aborts the whole job. It is not caused by the repository's code.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("the work was cancelled")]

@@ -1,4 +1,4 @@
-//! Lines up the tests of two runs, and accounts for those that only one of them reported.
+//! Pairs the tests of two runs, and explains those that only one run reported.
 
 use std::cell::LazyCell;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ pub struct Side<'a> {
     pub run: &'a TestRun,
 }
 
-/// One test on both sides. It is absent where it does not exist, and where a run that was cut short did not reach it.
+/// One test on both sides. A side is absent if the test does not exist there, or if the run stopped before reaching it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pair {
     pub base: Option<Instance>,
@@ -39,12 +39,13 @@ impl Pair {
     }
 }
 
-/// Sorted by file and line. `unit` tells which parsed tests a package that does not load would have run.
+/// Pairs the tests, sorted by file and line. `unit` determines which parsed tests belong to a package that failed to
+/// load.
 pub fn pair(base: Side, head: Side, change: &Change, unit: &Unit) -> Vec<Pair> {
     pair_where(base, head, change, &|file| unit.runs(file))
 }
 
-/// Where only `is_run` is known of the runner: whether it collects a file.
+/// Like [`pair`], when all that is known of the runner is `is_run`: whether it collects a file.
 pub fn pair_where(base: Side, head: Side, change: &Change, is_run: &dyn Fn(&RepoPath) -> bool) -> Vec<Pair> {
     let moved = change.files.iter().filter(|file| file.is_renamed());
     let forward: FxHashMap<&RepoPath, &RepoPath> =
@@ -99,7 +100,7 @@ pub fn pair_where(base: Side, head: Side, change: &Change, is_run: &dyn Fn(&Repo
     pairs
 }
 
-/// Of the lines and the names of files that the change adds.
+/// The words in the lines and file names that the change adds.
 fn words_added(head: &Index, change: &Change) -> FxHashSet<String> {
     let mut added = FxHashSet::default();
     for file in &change.files {
@@ -114,7 +115,7 @@ fn words_added(head: &Index, change: &Change) -> FxHashSet<String> {
 /// The tests of one side that its run did not report.
 struct Unreported<'a> {
     side: Side<'a>,
-    /// The failures to load that have accounted for a test, each shared by all its tests.
+    /// The load failures that explain at least one missing test. Each is shared by all its tests.
     used: FxHashMap<&'a RepoPath, Arc<Failure>>,
 }
 
@@ -123,7 +124,8 @@ impl<'a> Unreported<'a> {
         Self { side, used: FxHashMap::default() }
     }
 
-    /// What became of a test that only the other side reported. `None` if it does not exist here, or was not reached.
+    /// The outcome of a test that only the other side reported. `None` if it does not exist here, or the run stopped
+    /// before it.
     fn explain(&mut self, id: TestId, other: &Instance, other_index: &Index) -> Option<Instance> {
         let index = self.side.index;
         let parsed = index.test(&id);
@@ -147,7 +149,8 @@ impl<'a> Unreported<'a> {
         Some(test)
     }
 
-    /// For each failure to load that has accounted for no test yet: the tests parsed below it, or one in their place.
+    /// For each load failure that explains no test yet, the tests parsed in its scope, or a placeholder if there are
+    /// none.
     fn never_loaded(&mut self, is_run: &dyn Fn(&RepoPath) -> bool, reported: &FxHashSet<TestId>) -> Vec<Instance> {
         let Side { index, run } = self.side;
         let mut found = Vec::new();

@@ -108,7 +108,7 @@ impl<'a> PatchedCheckout<'a> {
     pub fn run_unit(&self, unit: usize, chosen: Option<&[Chosen]>) -> Result<Attempt<SuiteRun>, RunError> {
         self.schedule.preemption.yield_point()?;
         let unit = &self.units[unit];
-        // A test that is to run alone must not profit from what the rest of its file or class leaves behind.
+        // A test that runs alone must not benefit from state left by the rest of its file or class.
         let mode = RunMode { is_isolating: chosen.is_some_and(|chosen| chosen.len() == 1), ..RunMode::default() };
         Ok(self.checkout.run_watched(unit, unit.runner.expect("the unit has a runner"), chosen, mode)?.result)
     }

@@ -1,7 +1,7 @@
-//! Runs a suite past the tests that hang or kill their runner.
+//! Completes a suite in which some tests hang or crash the runner.
 //!
-//! After an interruption, the tests that were running are tried alone. Where the runner does not name them, the
-//! suspects are halved until one is left. The tests that had not run yet are then run without the guilty ones.
+//! After an interruption, the tests that were running are tried alone. If the runner does not name them, the suspects
+//! are bisected until one is left. The remaining tests are then run without the culprits.
 
 use std::time::{Duration, Instant};
 
@@ -17,12 +17,12 @@ use crate::engine::tools::{Chosen, RunMode, Runner};
 const LARGEST_BATCH: usize = 1_000;
 /// The last attempt at the whole suite has no stall limit.
 const ATTEMPTS: u32 = 3;
-/// How often the only suspect is run alone, since a deadlock or a crash need not come every time.
+/// How many times a sole suspect is run alone, since a deadlock or a crash may not happen every time.
 const TRIES_ALONE: u32 = 5;
-/// After the first guilty test is known, the rest get this long, and three times the suite's usual time.
+/// Once the first culprit is known, the remaining tests get this long, plus three times the suite's usual duration.
 const TIME_FOR_THE_REST: Duration = Duration::from_secs(60);
 
-/// A sound run of the same suite, such as the base's.
+/// A normal run of the same suite, such as the base's.
 pub struct Reference<'a> {
     pub longest_stall: Duration,
     pub seconds: f64,
@@ -91,7 +91,7 @@ fn describe_crash(interruption: &Interruption) -> Option<String> {
     })
 }
 
-/// Tests to run together, by their places in [`Recovery::tests`].
+/// Tests to run together, as indexes into [`Recovery::tests`].
 struct Batch {
     tests: Vec<usize>,
     /// One of them was running when a run was interrupted.
@@ -106,10 +106,10 @@ struct Recovery<'a> {
     stall_limit: Option<Duration>,
     tests: Vec<ExpectedTest>,
     places: FxHashMap<TestId, usize>,
-    /// For each test, `None` until it has had its turn.
+    /// For each test, `None` until it has been tried.
     results: Vec<Option<Vec<TestResult>>>,
     load_failures: Vec<LoadFailure>,
-    /// The last is run next.
+    /// A stack: the last batch runs next.
     queue: Vec<Batch>,
     stopped: Vec<StoppedTest>,
     longest_stall: Duration,
@@ -143,7 +143,8 @@ impl<'a> Recovery<'a> {
         }
     }
 
-    /// Looks for a test that explains the interruption of the whole suite. `earlier` is that of the attempt before.
+    /// Looks for a test that explains why the whole suite was interrupted. `earlier` is the previous attempt's
+    /// interruption.
     fn find_first(&mut self, interruption: &Interruption, earlier: Option<&Interruption>) -> Result<(), RunError> {
         for test in interruption.running.iter().chain(&interruption.finished) {
             self.add_if_unknown(test);
@@ -162,7 +163,7 @@ impl<'a> Recovery<'a> {
         }
         let ids = |interruption: &Interruption| Vec::from_iter(interruption.running.iter().map(|test| test.id.clone()));
         let is_repeated = earlier.is_some_and(|earlier| ids(earlier) == ids(interruption));
-        // It ends well alone, and has twice stopped the suite.
+        // It finishes when run alone, but has stopped the suite twice.
         if let Some(test) = only_suspect.filter(|_| self.stopped.is_empty() && is_repeated)
             && !matches!(interruption.cause, Cause::TimedOut(_))
         {
@@ -205,7 +206,7 @@ impl<'a> Recovery<'a> {
 
     fn run_alone(&mut self, test: usize, is_suspect: bool, tries: u32) -> Result<(), RunError> {
         let mut limit = self.limit_alone(test);
-        // Once the change is known to cause hangs, a second stall is enough to tell another.
+        // Once the change is known to cause hangs, a second stall is enough to confirm another one.
         if self.stopped.iter().any(|stopped| stopped.has_hung_twice)
             && self.tests[test].seconds.is_some_and(|it| it < 0.5)
         {
@@ -224,7 +225,7 @@ impl<'a> Recovery<'a> {
             let is_own = |running: &TestResult| running.id.definition() == self.tests[test].id;
             let is_guilty = interruption.running.is_empty() || interruption.running.iter().any(is_own);
             match interruption.cause {
-                // Nothing tells a hang from a test that needs more than `guard.timeout`.
+                // A hang cannot be distinguished from a test that needs more than `guard.timeout`.
                 Cause::TimedOut(timeout) if limit.is_none_or(|limit| limit > timeout) => {
                     self.obstacle = result.err().map(|mut obstacle| {
                         obstacle.cause = format!("during `{}`, {}", self.tests[test].id, obstacle.cause);
@@ -296,7 +297,7 @@ impl<'a> Recovery<'a> {
         by_test
     }
 
-    /// Takes the results of an interrupted batch, and queues what is left of it, the suspects to run first.
+    /// Records the results of an interrupted batch, and queues its remaining tests with the suspects first.
     fn requeue(&mut self, batch: Vec<usize>, interruption: &Interruption) {
         let running = self.by_test(&interruption.running);
         let mut finished = self.by_test(&interruption.finished);

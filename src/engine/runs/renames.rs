@@ -6,13 +6,13 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::engine::index::Index;
 use crate::engine::model::{RepoPath, TestId};
 
-/// Short tests resemble each other, so under another name little may differ.
+/// Short tests resemble each other, so a test with a different name must be very similar to match.
 const ALIKE_WHEN_RENAMED: f64 = 0.8;
 const ALIKE_WHEN_MOVED: f64 = 0.5;
 /// Past this many candidates, only tests with the same name or the same body are compared.
 const MOST_COMPARISONS: usize = 250_000;
 
-/// The sorted hashes of each two neighbouring tokens, without the test's own name.
+/// The sorted hashes of all adjacent token pairs, leaving out the test's own name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Body(Vec<u64>);
 
@@ -64,7 +64,7 @@ impl<'a> Bodies<'a> {
         Some(Body::new(source.get(bytes.start as usize..bytes.end as usize)?, &id.name))
     }
 
-    /// Which of the tests that are `gone` from this commit have `come` to the other, the likest first.
+    /// Matches the tests that are `gone` from this commit to those that have `come` in the other, most similar first.
     pub fn renamed(&mut self, gone: Vec<&TestId>, other: &mut Self, come: Vec<&TestId>) -> Vec<(TestId, TestId)> {
         if gone.is_empty() || come.is_empty() {
             return Vec::new();

@@ -11,7 +11,7 @@ use crate::engine::tools::{Chosen, RunMode, Runner};
 /// More names than this may not fit on a command line, and save little over the whole suite.
 const MOST_CHOSEN: usize = 1_000;
 
-/// What runs beside the tests that are repeated.
+/// What else runs together with the tests that are rerun.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
     Alone,
@@ -29,9 +29,9 @@ pub struct Rerunner<'a> {
     pub checkout: &'a Checkout<'a>,
     /// `None` where the commit lacks the package.
     pub unit: Option<&'a Unit<'a>>,
-    /// The tests that have hung or crashed on either side. Their limits hold on both.
+    /// The tests that hung or crashed on either side. Their time limits apply to both.
     pub stopped: &'a [StoppedTest],
-    /// Whether they did so on this side. Each then runs apart, so that it cannot stop the others.
+    /// Whether they hung or crashed on this side. If so, each runs separately, so that it cannot stop the others.
     pub isolates: bool,
 }
 
@@ -86,7 +86,7 @@ impl Rerunner<'_> {
     }
 }
 
-/// A test during which the run hung or crashed has failed.
+/// A test that was running when the run hung or crashed counts as failed.
 fn read(tests: &[&Instance], watched: Watched, scope: Scope) -> Attempt<Vec<Option<Outcome>>> {
     let Some(interruption) = watched.interruption else {
         let suite = watched.result?;

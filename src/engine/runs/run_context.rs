@@ -23,7 +23,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// `None` stands for tests.
+    /// The custom commands for a kind of checker, or for tests if `kind` is `None`.
     pub(super) fn commands(&self, kind: Option<CheckKind>) -> Option<&[CustomCommand]> {
         match kind {
             None => self.tests.as_deref(),

@@ -1,7 +1,7 @@
-//! Decides by reruns whether a difference between two commits is real or flaky.
+//! Uses reruns to decide whether a difference between two commits is real or flaky.
 //!
-//! A result that comes again in a few reruns on both sides is stable. Where the reruns disagree, both sides run until
-//! the head's failure rate is significantly higher, clearly is not, or the budget ends.
+//! A result that repeats in a few reruns on both sides is stable. If the reruns disagree, both sides keep running until
+//! the head's failure rate is significantly higher, is clearly not higher, or time runs out.
 
 #[cfg(test)]
 mod simulation;
@@ -14,24 +14,24 @@ use super::significance::p_value;
 use super::{Instance, Obstacle, ObstacleKind, Rerun, RunError, Scope};
 use crate::engine::model::test_run::Outcome;
 
-/// The whole suite is costly, and a second run makes it unlikely that a flake passes for order dependence.
+/// Running the whole suite is costly, and two runs make it unlikely that a flake is mistaken for order dependence.
 const MOST_SUITE_RUNS: u32 = 2;
 /// Strict, since the rates are tested again after every round.
 const SIGNIFICANCE: f64 = 0.001;
-/// Where the time ends at this level, the test is neither blamed nor cleared.
+/// If time runs out with a p-value at this level, the test is neither blamed nor cleared.
 const SUSPICION: f64 = 0.05;
 const MOST_SAMPLES: u32 = 60;
-/// A test that fails less than once in so many runs cannot be told from a flake within the budget.
+/// A test that fails less than once in this many runs cannot be distinguished from a flake within the time budget.
 const RAREST_FAILURE: u32 = 10;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stability {
     Stable,
-    /// Apart from the other tests the result is the opposite; among them it comes again.
+    /// The result repeats in the whole suite, but is the opposite when the test runs without the others.
     StableInSuite,
     /// It both passed and failed under the same conditions.
     Mixed,
-    /// Every further run gave the opposite. If the first is old, the surroundings may have changed since.
+    /// Every rerun gave the opposite result. If the first result is old, the environment may have changed since.
     Reversed,
     Unknown(Obstacle),
 }
@@ -67,7 +67,7 @@ impl FailureRates {
         !self.is_significant() && !is_rare && !is_common_on_base && head.runs < MOST_SAMPLES
     }
 
-    /// Whether the time ended while the head looked worse.
+    /// Whether time ran out while the head was failing more often.
     pub fn is_undecided(&self) -> bool {
         self.is_open() && p_value(self.base, self.head) <= SUSPICION
     }
@@ -78,13 +78,13 @@ pub struct Candidate<'a> {
     /// `None` where it did not run on the base.
     pub base: Option<&'a Instance>,
     pub head: &'a Instance,
-    /// It has hung twice on the head. The base, where it is quick, is run more often in place of further tries.
+    /// It has hung twice on the head. Instead of more tries there, it is run more often on the base, where it is quick.
     pub has_hung_twice: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Comparison {
-    /// Stable too where the test did not run there.
+    /// Also `Stable` if the test did not run on the base.
     pub on_base: Stability,
     pub on_head: Stability,
     /// For a test that passed first on the base, failed first on the head, and then gave mixed results.
@@ -95,12 +95,12 @@ pub struct Comparison {
 #[derive(Clone, Copy)]
 pub struct RerunPlan {
     pub reruns: u32,
-    /// For the further runs of tests with mixed results.
+    /// The time allowed for extra runs of tests with mixed results.
     pub time_budget: Duration,
     pub is_base_cached: bool,
 }
 
-/// `None` if the base's results came from the cache and no longer hold.
+/// Returns `None` if the base's cached results are stale.
 pub fn compare(
     base: &dyn Rerun,
     head: &dyn Rerun,
@@ -112,7 +112,7 @@ pub fn compare(
     if plan.is_base_cached && on_base.stabilities().contains(&Stability::Reversed) {
         return Ok(None);
     }
-    // With cached results, the first rerun is the one that finds the checkout clean.
+    // If the results were cached, the first rerun is the one that gets a clean checkout.
     on_base.rule_out_leftover_files(if plan.is_base_cached { Stability::Mixed } else { Stability::Reversed })?;
 
     let mut on_head = Side::new(head, candidates.iter().map(|candidate| Some(candidate.head)));
@@ -160,7 +160,7 @@ pub fn stability(runner: &dyn Rerun, tests: &[&Instance], reruns: u32) -> Result
 }
 
 /// A side that counts as stable despite contrary runs, or after only two, is weak evidence. The other side then runs
-/// more often, so that a flaky test is no likelier to be blamed than in the plain case.
+/// more often, so that a flaky test is no more likely to be blamed than usual.
 fn confirm_weak_evidence(
     base: &mut Side,
     head: &mut Side,
@@ -211,7 +211,7 @@ struct Side<'a> {
     obstacle: Option<Obstacle>,
 }
 
-/// Further runs of one test, against its first.
+/// One test's reruns, compared with its first result.
 struct Record<'a> {
     first: &'a Instance,
     alone: Tally,
@@ -308,8 +308,8 @@ impl<'a> Side<'a> {
         Ok(())
     }
 
-    /// Reruns the tests that look like `sign` in new checkouts. One whose first result comes again each time was
-    /// turned by files that an earlier run left behind, and is stable.
+    /// Reruns, in clean checkouts, the tests whose stability is `sign`. If the first result repeats every time,
+    /// leftover files caused the difference, and the test is marked stable.
     fn rule_out_leftover_files(&mut self, sign: Stability) -> Result<(), RunError> {
         for round in 0..MOST_SUITE_RUNS {
             let places = self.places(|at| at.stability().as_ref() == Some(&sign) && at.afresh.same == round);
@@ -344,7 +344,7 @@ impl<'a> Side<'a> {
         self.holds(place, |at| if scope == Scope::Alone { at.alone.missed > 0 } else { at.in_suite.missed > 0 })
     }
 
-    /// Over all runs. For a test that is sampled in the suite, runs alone say nothing and are left out.
+    /// The failure rate over all runs. If the test is sampled within the suite, its runs alone are left out.
     fn rate(&self, place: usize, scope: Scope) -> Rate {
         let Some(record) = &self.records[place] else { return Rate::default() };
         let alone = if scope == Scope::Alone { record.alone } else { Tally::default() };

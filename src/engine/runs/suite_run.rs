@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 
-/// The name of a test that stands for a file or package in which none is known.
+/// The name of the placeholder test for a file or package that has no known tests.
 pub(super) const LOADING: &str = "(loading)";
 
-/// One run of one unit's tests, joined to the parsed ones.
+/// One run of one unit's tests, matched to the parsed tests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SuiteRun {
     pub run: TestRun,
@@ -21,7 +21,7 @@ pub struct SuiteRun {
     pub longest_stall: Duration,
     /// The tests that hung or killed the runner. If there are any, the others ran in several parts.
     pub stopped: Vec<StoppedTest>,
-    /// How a first attempt crashed, if the crash did not come again.
+    /// How a first attempt crashed, if the crash did not happen again.
     pub unreproduced_crash: Option<String>,
 }
 
@@ -32,7 +32,7 @@ pub struct StoppedTest {
     pub id: TestId,
     /// How long it may go without progress when it runs again.
     pub stall_limit: Option<Duration>,
-    /// It hung in the suite and then alone. Each further try on this commit would cost the whole limit.
+    /// It hung in the suite and then alone. Every further try on this commit would use up the whole time limit.
     pub has_hung_twice: bool,
 }
 
@@ -44,19 +44,19 @@ pub struct Instance {
     pub line: u32,
     pub outcome: Outcome,
     pub failure: Option<Arc<Failure>>,
-    /// The file or package whose failure to load kept it from running.
+    /// The file or package that failed to load, and so kept it from running.
     pub unloaded: Option<RepoPath>,
     pub passed_on_retry: bool,
     /// Whether its id can be expected in the next run.
     pub has_stable_id: bool,
-    /// Its place among the results with the same id.
+    /// Its index among the results with the same id.
     occurrence: usize,
-    /// Its place among the results of its definition, and their number.
+    /// Its index among the results of its definition, and how many those are.
     place: (usize, usize),
 }
 
 impl Instance {
-    /// Whether it only stands for a file or package that does not load.
+    /// Whether it is only a placeholder for a file or package that failed to load.
     pub fn is_placeholder(&self) -> bool {
         self.unloaded.is_some() && self.id.name == LOADING
     }
@@ -113,7 +113,8 @@ impl<'a> Definitions<'a> {
         self.cases.values().map(of_cases).collect()
     }
 
-    /// How a test of an earlier run of the same commit fared in this one. Without its id, its parent answers.
+    /// This run's outcome for a test from an earlier run of the same commit. If its id is missing, its parent's outcome
+    /// is used.
     pub fn outcome_of(&self, test: &Instance) -> Option<Outcome> {
         let key = (&test.id.file, test.id.groups.as_slice(), test.id.name.as_str());
         let Some(cases) = self.cases.get(&key) else {
@@ -127,7 +128,7 @@ impl<'a> Definitions<'a> {
     }
 }
 
-/// The narrowest failure to load that takes this file with it.
+/// The narrowest load failure whose scope includes this file.
 pub(super) fn load_failure_over<'a>(run: &'a TestRun, file: &RepoPath) -> Option<&'a LoadFailure> {
     let over = run.load_failures.iter().filter(|failure| file.is_under(failure.scope.as_str()));
     over.max_by_key(|failure| failure.scope.as_str().len())

@@ -4,14 +4,14 @@ use crate::engine::repo::Snapshot;
 use crate::engine::tools::custom::CustomTool;
 use crate::engine::tools::{self, Checker, Detected, Ecosystem, Package, Runner, Tool};
 
-/// A package and its tools, or one command of the settings.
+/// A package and its tools, or one custom command from the settings.
 #[derive(Clone)]
 pub struct Unit<'a> {
     pub package: Package,
     pub runner: Option<&'a dyn Runner>,
     pub checkers: Vec<&'a dyn Checker>,
     origin: UnitSource,
-    /// The nested packages whose own runners do not say what they ran.
+    /// The nested packages whose runners do not report which tests they ran.
     pub(super) opaque_below: Vec<RepoPath>,
     /// What must be installed first, the package itself last.
     pub(super) installs: Vec<(Ecosystem, RepoPath)>,
@@ -78,7 +78,7 @@ impl<'a> Unit<'a> {
         }
     }
 
-    /// Whether the file is source code in this unit's language. A command of the settings may speak any.
+    /// Whether the file is source code in this unit's language. A custom command may cover any language.
     pub fn speaks(&self, file: &RepoPath) -> bool {
         match self.origin {
             UnitSource::Detected(ecosystem) => ecosystem.extensions.contains(&file.extension()),

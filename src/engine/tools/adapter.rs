@@ -8,7 +8,7 @@ use crate::engine::model::test_run::{TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 
 pub trait Tool: Sync {
-    /// As people know it: `pytest`, `cargo test`.
+    /// The tool's usual name, such as `pytest` or `cargo test`.
     fn name(&self) -> &str;
 
     /// The program whose identity goes into the keys of cached results.
@@ -21,13 +21,13 @@ pub trait Tool: Sync {
 /// A test to run. With no case in its id, all its cases are meant.
 #[derive(Clone, Copy, Debug)]
 pub struct Chosen<'a> {
-    /// As the index has it; or as the runner's reader gave it, where no parsed test matched.
+    /// The id from the index, or from the runner's report if no parsed test matched.
     pub id: &'a TestId,
-    /// As the runner's reader gave it. Empty for a test that was only parsed, never run.
+    /// The name from the runner's report. Empty for a test that was parsed but never run.
     pub native_name: &'a str,
 }
 
-/// The files of these tests that the package still has, each once and in order, as its tools name them.
+/// The files of these tests that still exist in the package, sorted and deduplicated, relative to the package.
 pub(super) fn files_of<'a>(package: &Package, chosen: &[Chosen<'a>]) -> Vec<&'a str> {
     let mut seen = FxHashSet::default();
     let files = chosen.iter().map(|test| &test.id.file).filter(|file| seen.insert(*file));
@@ -63,11 +63,11 @@ pub struct PartialRun {
 }
 
 pub trait Runner: Tool {
-    /// Runs the chosen tests, or with `None` all of them, on past failures and in the same order each time.
-    /// Running more than was chosen is allowed. A failed build is a result, not an error.
+    /// Runs the chosen tests, or all if `None`. Continues after failures, and uses the same order each time. It may run
+    /// more tests than were chosen. A failed build is a result, not an error.
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError>;
 
-    /// Reads what a run at this site left behind after it hung or crashed. `None` if it shows that the run ended in order.
+    /// Reads what a run in this context left behind after it hung or crashed. `None` if the run ended normally.
     fn partial_run(&self, context: &ToolContext) -> Option<PartialRun>;
 
     /// Whether it can run one test alone, which tracking down a hang or a crash needs.
@@ -75,15 +75,16 @@ pub trait Runner: Tool {
         true
     }
 
-    /// One line that runs these tests, or with none the whole suite, for a person's shell in the repository's root.
+    /// A shell command for a user to run these tests from the repository's root. With no tests, it runs the whole
+    /// suite.
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String;
 
-    /// Whether it is judged by its exit status alone, and so does not say what it ran.
+    /// Whether it is judged only by its exit status, and so does not report which tests it ran.
     fn is_opaque(&self) -> bool {
         false
     }
 
-    /// What the package's test command checks and Sprag does not run. Each is a clause, with its remedy.
+    /// The checks in the package's test command that Sprag does not run. Each is a clause that includes the remedy.
     fn leaves_out(&self, _package: &Package) -> Vec<String> {
         Vec::new()
     }
@@ -106,12 +107,12 @@ pub trait Checker: Tool {
         false
     }
 
-    /// Whether the file may hold its settings, so that a change there concerns every file.
+    /// Whether the file may hold this tool's settings, so that changing it affects every file.
     fn is_set_by(&self, _path: &RepoPath) -> bool {
         false
     }
 
-    /// Whether checking also writes what the tests may need.
+    /// Whether checking also generates files that the tests may need.
     fn builds(&self, _package: &Package) -> bool {
         false
     }
@@ -121,6 +122,6 @@ pub trait Checker: Tool {
         false
     }
 
-    /// All findings, uncapped, changing no source file. `files` is given only to a tool that works file by file.
+    /// Returns all findings, with no cap, and changes no source file. `files` is passed only to a per-file tool.
     fn check(&self, context: &ToolContext, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError>;
 }

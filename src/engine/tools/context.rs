@@ -1,4 +1,4 @@
-//! Where one run of one tool takes place.
+//! The context of one run of one tool.
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, Read};
@@ -19,7 +19,7 @@ use crate::engine::model::{Cancellation, RepoPath};
 pub enum ToolError {
     #[error("is not installed")]
     Missing,
-    /// The tool is there, but starts this other program, which is not.
+    /// The tool is installed, but needs this other program, which is not.
     #[error("needs `{0}`, which is not installed")]
     MissingProgram(String),
     /// It ran into a limit, or was cancelled. `output` is the end of what it printed.
@@ -50,9 +50,9 @@ impl From<io::Error> for ToolError {
 pub struct ToolContext<'a> {
     pub package: &'a Package,
     pub workspace: &'a dyn Workspace,
-    /// From the install and the settings. Every command gets it; a command's own variables win.
+    /// Variables from the install and the settings. Every command gets them, but its own variables take precedence.
     pub environment: &'a Environment,
-    /// From an instrument, for the test runner that it fits.
+    /// Options that a coverage instrument adds to the test runner.
     pub(super) runner_options: Vec<String>,
     pub mode: RunMode,
     timeout: Option<Duration>,
@@ -63,7 +63,7 @@ pub struct ToolContext<'a> {
     last_failed_run: RefCell<Option<Finished>>,
 }
 
-/// How a test runner is to run, beyond which tests.
+/// Options for a test run, other than which tests to run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RunMode {
     /// The run is stopped after this long without progress.
@@ -127,12 +127,12 @@ impl<'a> ToolContext<'a> {
         if path.is_root() { self.workspace.root().to_owned() } else { self.workspace.root().join(path.as_str()) }
     }
 
-    /// The file that a tool in the package's root means by `path`. `None` if it lies outside the checkout.
+    /// Resolves a path printed by a tool that runs in the package's root. `None` if it is outside the checkout.
     pub fn repo_path(&self, path: &str) -> Option<RepoPath> {
         self.workspace.repo_path(&self.package.root, path)
     }
 
-    /// These files, or else the whole package, as arguments that no tool takes for options.
+    /// These files, or else the whole package, as arguments that cannot be mistaken for options.
     pub fn targets(&self, files: Option<&[RepoPath]>) -> Vec<String> {
         let name = |file| format!("./{}", self.package.relative(file));
         files.map_or_else(|| vec![".".to_owned()], |files| files.iter().map(name).collect())
@@ -142,13 +142,14 @@ impl<'a> ToolContext<'a> {
         self.workspace.has_program(program, self.environment)
     }
 
-    /// Runs a command in the package's root, unless it names a folder. Any ending but an exit is an error.
+    /// Runs a command in the package's root, unless it names a folder. It is an error if the command does not exit by
+    /// itself.
     pub fn run(&self, command: Command) -> Result<Finished, ToolError> {
         let program = command.program.clone();
         let finished = self.run_to_exit(command)?;
         match finished.ending {
             Ending::Exited(0) => Ok(finished),
-            // A shell's and a version manager's way to say so.
+            // Shells and version managers exit with 127 if a program is missing.
             Ending::Exited(127) => Err(match missing_program(&finished.stderr) {
                 Some(other) if other != program => ToolError::MissingProgram(other.to_owned()),
                 _ => ToolError::Missing,
@@ -202,12 +203,12 @@ impl<'a> ToolContext<'a> {
         self.last_complaint.replace(Some(complaint));
     }
 
-    /// For a caller that can explain it.
+    /// Takes and clears the last failure, for a caller that can explain it.
     pub(super) fn take_complaint(&self) -> Option<String> {
         self.last_complaint.take()
     }
 
-    /// How the last command that did not exit with 0 ended, and on further lines the end of its output.
+    /// How the last failed command ended, followed by the last lines of its output.
     pub fn complaint(&self) -> Option<String> {
         self.last_complaint.borrow().clone()
     }
@@ -215,7 +216,7 @@ impl<'a> ToolContext<'a> {
 
 impl Drop for ToolContext<'_> {
     fn drop(&mut self) {
-        // Reports can be large, and the checkout's disk is capped. What stays goes with the checkout.
+        // Reports can be large, and disk space is limited. If removal fails, they are deleted with the checkout.
         let _ = self.workspace.remove(&self.scratch);
     }
 }
@@ -227,7 +228,7 @@ fn missing_program(stderr: &str) -> Option<&str> {
     start.rsplit(": ").next().map(|program| program.trim_matches(['\'', '‘', '’']))
 }
 
-/// JavaScript and Python write half a surrogate pair where a test's text holds one. It is read as `?`.
+/// JavaScript and Python write an unpaired surrogate if a test's text has one. It is read as `?`.
 pub(super) fn parse_json<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)").expect("a valid pattern")

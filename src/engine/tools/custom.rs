@@ -27,7 +27,8 @@ impl CustomCommand {
         RepoPath::root().join(&self.folder).unwrap_or_default()
     }
 
-    /// Runs the command, and finds its reports. Any that were there before would be taken for its results.
+    /// Runs the command, and finds its reports. Old reports are removed first, so that they are not mistaken for its
+    /// results.
     fn reports(&self, context: &ToolContext) -> Result<(Finished, Vec<PathBuf>), ToolError> {
         let Some(pattern) = &self.report else {
             let printed = context.scratch().join("report");
@@ -54,7 +55,7 @@ fn matching_files(context: &ToolContext, pattern: &str) -> Vec<PathBuf> {
     files
 }
 
-/// A command of the settings as a test runner, which runs all its tests whichever were chosen, or as a checker.
+/// A custom command from the settings, used as a test runner or a checker. As a runner it always runs all its tests.
 pub struct CustomTool {
     pub command: CustomCommand,
     /// `None` for a test runner.
@@ -107,7 +108,7 @@ impl Checker for CustomTool {
         self.kind.unwrap_or(CheckKind::Lint)
     }
 
-    /// Nothing tells which files a command looks at, so none is called clean on its word.
+    /// It is unknown which files a custom command checks, so no file is reported as clean because of it.
     fn reads(&self, _: &RepoPath) -> bool {
         false
     }

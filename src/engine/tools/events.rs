@@ -24,14 +24,14 @@ enum Kind {
     /// A test file begins to load or run.
     Opened,
     Closed,
-    /// Only a sign of life.
+    /// A heartbeat, with no other information.
     Progress,
     Passed,
     Failed,
     Errored,
     Skipped,
     Unloadable,
-    /// The run cannot be trusted to be whole.
+    /// The run may be incomplete.
     Stopped,
     /// Something failed outside any test.
     Stray,
@@ -102,7 +102,7 @@ impl Report {
         let mut report = Self::default();
         for line in lines.split(b'\n') {
             let line = line.map_err(|cause| cause.to_string())?;
-            // Only a crash leaves a broken line, and then the last event is missing too.
+            // Only a crash leaves a truncated line, and then the final event is missing too.
             let Ok(event) = parse_json::<Event>(&line) else { break };
             report.add(locate(&event.file), event);
         }

@@ -1,4 +1,4 @@
-//! How the engine has commands run: in a scratch checkout, with limits, and with no knowledge of the sandbox.
+//! The interface through which the engine runs commands, in a scratch checkout and with limits. It hides the sandbox.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read};
@@ -23,9 +23,9 @@ pub trait Executor: Send + Sync {
 /// Whose code a checkout holds, which decides who may reuse what it installs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
-    /// A commit of the base branch. What it keeps serves every change.
+    /// A commit of the base branch. What it caches can be reused by every change.
     Base,
-    /// The change under review. What it keeps serves this change alone.
+    /// The change under review. What it caches can be reused only by this change.
     Change,
 }
 
@@ -40,7 +40,8 @@ pub trait Workspace: Send + Sync {
     /// A writable folder outside the checkout, for plugins, reporters and reports.
     fn aside(&self) -> &Path;
 
-    /// The `HOME` of commands in a sandbox. Without one they have the user's, with its caches, and the network.
+    /// The `HOME` of sandboxed commands. `None` without a sandbox: commands then use the user's home, caches and
+    /// network.
     fn home(&self) -> Option<PathBuf>;
 
     /// What the checkout lacks, such as a submodule that was never fetched.
@@ -52,7 +53,7 @@ pub trait Workspace: Send + Sync {
     /// Deletes a file or a whole folder, if it is there.
     fn remove(&self, path: &Path) -> io::Result<()>;
 
-    /// Whether anything has this name, be it a link.
+    /// Whether anything exists at this path, even a link.
     fn exists(&self, path: &Path) -> bool;
 
     /// Streams a regular file. One over the operator's limit for reports is an error that names the limit.
@@ -67,10 +68,10 @@ pub trait Workspace: Send + Sync {
     /// Runs a command to its end. Nothing that it started outlives the call.
     fn run(&self, command: &Command, cancellation: &Cancellation) -> Result<Finished, ExecError>;
 
-    /// Caches these files and folders as they are now, for those whom the checkout's [`Trust`] allows.
+    /// Caches these files and folders as they are now. The checkout's [`Trust`] decides who can restore them.
     fn keep(&self, key: &CacheKey, paths: &[PathBuf]);
 
-    /// Puts back what was kept under this key, as a private copy. False if there is nothing usable.
+    /// Restores a private copy of what was cached under this key. Returns false if there is nothing usable.
     fn restore(&self, key: &CacheKey) -> bool;
 }
 
@@ -82,7 +83,7 @@ impl dyn Workspace + '_ {
         Some(decode_text(&bytes).into_owned())
     }
 
-    /// The file that a tool running in `folder` means by `path`. `None` if it lies outside the checkout.
+    /// Resolves a path printed by a tool that runs in `folder`. `None` if it is outside the checkout.
     pub fn repo_path(&self, folder: &RepoPath, path: &str) -> Option<RepoPath> {
         match Path::new(path).strip_prefix(self.root()) {
             Ok(inside) => RepoPath::root().join(inside.to_str()?),
@@ -129,10 +130,11 @@ pub struct Command {
     /// The working folder.
     pub folder: RepoPath,
     pub environment: Environment,
-    /// Cut down to the operator's ceiling. `None` is the operator's default.
+    /// Capped at the operator's limit. `None` means the operator's default.
     pub timeout: Option<Duration>,
     pub network: Network,
-    /// A file to stream standard output to, for tools that print their report. It is then not cut like kept output.
+    /// A file to stream standard output to, for tools that print their report. Unlike captured output, it is not
+    /// truncated.
     pub stdout_file: Option<PathBuf>,
     /// Set for the command that runs the tests, so that a hang is noticed before the time-out.
     pub watch: Option<Watch>,
@@ -213,7 +215,7 @@ impl fmt::Display for Command {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finished {
     pub ending: Ending,
-    /// With known secrets masked. Past the limit on kept output, the middle is left out.
+    /// Known secrets are masked. If the output exceeds the limit, its middle is cut out.
     pub stdout: String,
     pub stderr: String,
     pub duration: Duration,
@@ -252,7 +254,7 @@ impl Finished {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
-    /// Death by a signal is 128 and the signal's number, as in a shell.
+    /// A process killed by a signal has status 128 plus the signal's number, as in a shell.
     Exited(i32),
     /// Stopped after this long.
     TimedOut(Duration),
@@ -299,7 +301,7 @@ impl fmt::Display for Limit {
     }
 }
 
-/// A failure of Sprag's own machinery, for which the repository's code is not to blame.
+/// A failure in Sprag itself, not caused by the repository's code.
 #[derive(Debug, thiserror::Error)]
 pub enum ExecError {
     /// The cause and the remedy.

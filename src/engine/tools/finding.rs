@@ -8,7 +8,7 @@ pub enum Severity {
     Warning,
 }
 
-/// What a type checker or linter objects to.
+/// A problem that a type checker or linter reports.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Finding {
     pub file: RepoPath,

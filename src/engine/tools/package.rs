@@ -1,9 +1,9 @@
-//! The parts of a repository that are installed, tested and judged apart.
+//! The parts of a repository that are installed, tested and judged separately.
 
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
-/// Folders whose manifests belong to someone else, or to a test's data.
+/// Folders whose manifests belong to third-party code or to test data.
 const FOREIGN_FOLDERS: [&str; 11] = [
     "node_modules",
     "bower_components",
@@ -62,7 +62,7 @@ impl Package {
         self.snapshot.contains(self.path(relative).as_str())
     }
 
-    /// Whether a file directly in the root begins so, as `jest.config.` does.
+    /// Whether the name of a file in the package's root starts with this prefix, such as `jest.config.`.
     pub fn has_file_starting(&self, beginning: &str) -> bool {
         let entries = self.snapshot.under(self.root.as_str()).iter();
         entries.map(|entry| self.relative(&entry.path)).any(|name| name.starts_with(beginning) && !name.contains('/'))
@@ -87,7 +87,7 @@ impl Package {
         self.in_root(&shell_words(words))
     }
 
-    /// Likewise, for a line that is already in a shell's words.
+    /// The same for a command line that is already quoted for a shell.
     pub fn in_root(&self, line: &str) -> String {
         if self.root.is_root() {
             return line.to_owned();
@@ -138,7 +138,7 @@ pub fn without_samples(mut roots: Vec<RepoPath>) -> Vec<RepoPath> {
     roots
 }
 
-/// Those of the folders that lie in none of the others: for builds whose top runs all their modules.
+/// The folders that are not inside any of the others. For builds whose root runs all their modules.
 pub fn outermost(folders: &[RepoPath]) -> Vec<RepoPath> {
     let is_nested = |folder: &RepoPath| folders.iter().any(|other| other != folder && folder.is_under(other.as_str()));
     folders.iter().filter(|folder| !is_nested(folder)).cloned().collect()

@@ -30,7 +30,7 @@ fn detect_packages(ecosystem: Ecosystem, snapshot: &Snapshot) -> Vec<Detected> {
     let mut roots = (ecosystem.roots)(snapshot);
     roots.sort();
     let mut found: Vec<Detected> = Vec::new();
-    // Inner packages first: an outer one owns what they leave untested.
+    // Inner packages come first, since an outer one runs the tests that they do not.
     for root in roots.into_iter().rev() {
         let tested = found.iter().filter(|inner| inner.runner.is_some()).map(|inner| &inner.package.root);
         let nested = tested.filter(|inner| inner.is_under(root.as_str())).cloned().collect();
@@ -57,7 +57,7 @@ pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
     broken
 }
 
-/// For each ecosystem, the nearest package at or above a folder, with tools or without.
+/// For each ecosystem, the nearest package at or above a folder, whether or not it has tools.
 pub fn packages_around(snapshot: &Snapshot, folder: &RepoPath) -> Vec<(Ecosystem, RepoPath)> {
     let nearest = |ecosystem: Ecosystem| {
         let roots = (ecosystem.roots)(snapshot).into_iter().filter(|root| folder.is_under(root.as_str()));
@@ -73,7 +73,7 @@ impl Detected {
     }
 }
 
-/// How a person runs a selection of tests.
+/// The commands with which a user can run a selection of tests.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct SelectionCommands {
     /// One for each package, for a shell in the repository's root.

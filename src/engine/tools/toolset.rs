@@ -14,11 +14,11 @@ use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
 pub struct Toolset {
-    /// In lower case, as folders and cache keys have it.
+    /// In lower case, as used in folder names and cache keys.
     pub name: &'static str,
-    /// Of its source files, without the dot.
+    /// The extensions of its source files, without the dot.
     pub extensions: &'static [&'static str],
-    /// The roots of its packages. Each is installed, run and judged apart.
+    /// Finds the roots of its packages. Each is installed, run and judged separately.
     pub roots: fn(&Snapshot) -> Vec<RepoPath>,
     /// Names a manifest of the package that does not parse, and says why.
     pub broken_manifest: fn(&Package) -> Option<(RepoPath, String)>,
@@ -29,9 +29,9 @@ pub struct Toolset {
     /// The public registries that its installs may reach from the sandbox.
     pub hosts: &'static [&'static str],
     pub folders: Folders,
-    /// The first that detects itself in a package runs its tests.
+    /// The first runner that is detected in a package runs its tests.
     pub runners: &'static [&'static dyn Runner],
-    /// Each that detects itself runs.
+    /// Every checker that is detected runs.
     pub checkers: &'static [&'static dyn Checker],
     /// They record what each test runs, for the coverage map.
     pub instruments: &'static [&'static dyn Instrument],
@@ -63,7 +63,7 @@ pub struct Folders {
     pub user_programs: &'static [&'static str],
 }
 
-/// For an ecosystem whose tools are detected without reading the manifest, and name a broken one themselves.
+/// For an ecosystem whose tools are detected without reading the manifest, and report a broken manifest themselves.
 pub(super) fn reported_by_tools(_: &Package) -> Option<(RepoPath, String)> {
     None
 }

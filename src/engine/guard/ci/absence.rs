@@ -1,4 +1,4 @@
-//! Tells why tests that ran on the base have no result on the head: a shard is missing, or CI left a suite out.
+//! Explains why tests that ran on the base have no result on the head: a shard is missing, or CI skipped a suite.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,8 @@ use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
 use crate::engine::runs::Pair;
 
-/// Takes out the pairs that it explains, since they were neither removed nor skipped. False if a shard is missing.
+/// Removes the pairs that it explains, since those tests were neither removed nor skipped. Returns false if a shard is
+/// missing.
 pub(super) fn explain(
     inputs: &Inputs,
     ci: &CiEvidence,
@@ -61,13 +62,13 @@ pub(super) fn explain(
     is_whole
 }
 
-/// By their ids on the base.
+/// The tests without a result on the head, by their ids on the base.
 #[derive(Default)]
 struct Absent<'a> {
-    /// Other tests of its file have results.
+    /// Missing tests whose file has other results.
     single: FxHashSet<&'a TestId>,
     with_file: FxHashSet<&'a TestId>,
-    /// A case, or a test that only reports know: nothing tells whether the head still has it.
+    /// Cases, and tests known only from reports. The head may or may not still have them.
     unsure: FxHashSet<&'a TestId>,
 }
 
@@ -99,7 +100,7 @@ impl<'a> Job<'a> {
         self.ci.workflows.iter().any(|workflow| workflow.job == self.name && workflow.ending == ending)
     }
 
-    /// The parts that the head lacks, unless it has as many under other names.
+    /// The shards or matrix jobs that the head lacks, unless it has the same number under other names.
     fn fewer_parts(&self) -> impl Iterator<Item = &'a JobResults> {
         let has_fewer = (1..self.parts.len()).contains(&self.on_head().count());
         self.parts.iter().filter(move |part| has_fewer && self.head.counterpart(part).is_none())
@@ -111,7 +112,7 @@ impl<'a> Job<'a> {
         self.head.counterpart(part).is_none() && (is_missed || 2 * absent > tests(part).count())
     }
 
-    /// With the doubt to raise, unless the cause has been told already.
+    /// `Some` if a shard is missing. It holds the gap to report, unless the cause was already reported.
     fn missing_shard(&self) -> Option<Option<Gap>> {
         let has_no_run = self.ci.head.is_empty() && self.ci.workflows.is_empty();
         if has_no_run || self.has_ended(Ending::Unfinished) || self.on_head().any(|part| !part.gaps.is_empty()) {
@@ -139,7 +140,7 @@ impl<'a> Job<'a> {
         Some(Some(Gap::new(GapKind::MissingShard, message)))
     }
 
-    /// The tests that a runner which stops at a failure may never have got to.
+    /// The tests that may not have run because the runner stopped at the first failure.
     fn after_a_failure(&self, part: &'a JobResults) -> impl Iterator<Item = &'a TestId> {
         let has_failures = self.head.counterpart(part).is_some_and(|same| same.run.has_failures());
         tests(part).filter(move |test| has_failures && self.absent.single.contains(test))
@@ -169,7 +170,7 @@ fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, b
     }
 }
 
-/// Those that ran.
+/// The tests that ran.
 fn tests(part: &JobResults) -> impl Iterator<Item = &TestId> {
     part.run.results.iter().filter(|result| result.outcome != Outcome::Skipped).map(|result| &result.id)
 }
@@ -181,7 +182,7 @@ fn label(part: &JobResults) -> String {
     }
 }
 
-/// Whether two names differ only in their numbers, or both call themselves shards.
+/// Whether two names differ only in their numbers, or both say that they are shards.
 fn are_siblings(one: &str, other: &str) -> bool {
     let words = |name: &str| name.to_lowercase().replace(|letter: char| letter.is_ascii_digit(), "");
     let (one, other) = (words(one), words(other));

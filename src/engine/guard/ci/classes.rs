@@ -1,4 +1,4 @@
-//! Sorts the tests by what became of them in CI. History stands in for the reruns.
+//! Classifies tests by their results in CI. Test history takes the place of reruns.
 
 use jiff::SignedDuration;
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ use crate::engine::model::{Gap, GapKind, TestId};
 use crate::engine::runs::{Instance, Pair};
 use crate::engine::tools::{self, Chosen, Detected};
 
-/// A test that has been steady for so long has been mended.
+/// A test that has not flaked for this long is considered fixed.
 const FLAKES_COUNT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 pub(super) fn sort(
@@ -59,13 +59,13 @@ struct Sorter<'a> {
     history: &'a History,
     base: &'a Merged<'a>,
     head: &'a Merged<'a>,
-    /// By definition.
+    /// The number of failing cases of each definition.
     failing_cases: FxHashMap<TestId, usize>,
     packages: Vec<Detected>,
 }
 
 impl Sorter<'_> {
-    /// `None` for a failing test of which the base says nothing.
+    /// `None` for a failing test that has no result on the base.
     fn class(&self, pair: &Pair) -> Option<Class> {
         let test = pair.latest();
         let on_base = |holds: &dyn Fn(&Instance) -> bool| pair.base.as_ref().is_some_and(holds);
@@ -87,21 +87,22 @@ impl Sorter<'_> {
         })
     }
 
-    /// Not by the base since the merge base, nor merely unknown for want of a baseline.
+    /// Whether this change added the test. False if the base branch added it after the merge base, or if it only seems
+    /// new because there is no baseline.
     fn is_added(&self, pair: &Pair) -> bool {
         let (test, head) = (pair.latest(), self.inputs.impact.head());
         let is_own = head.test(&test.id).is_some() || test.is_placeholder();
         pair.base.is_none() && (is_own || !self.head.is_joined(&test.id) && !self.base.jobs.is_empty())
     }
 
-    /// Not if it failed only in jobs of a matrix that the head did not run.
+    /// False if it failed only in matrix jobs that the head did not run.
     fn is_fixed(&self, old: &Instance) -> bool {
         let on_base = self.base.outcomes(&old.id);
         let comparable = || on_base.iter().filter(|(job, _)| self.head.counterpart(job).is_some());
         old.outcome.is_failure() && (comparable().next().is_none() || comparable().any(|(_, was)| was.is_failure()))
     }
 
-    /// In a job of a matrix where it passed on the base.
+    /// Whether it now fails in a matrix job where it passed on the base.
     fn fails_in_another_job(&self, old: &Instance, new: &Instance) -> bool {
         self.head.outcomes(&new.id).iter().filter(|(_, now)| now.is_failure()).any(|(job, _)| {
             let mut before = self.base.outcomes(&old.id).iter().filter(|(other, _)| other.is_like(job)).peekable();
@@ -113,7 +114,7 @@ impl Sorter<'_> {
         self.history.of(&test.id).is_some_and(|record| record.has_flaked_beside(self.inputs.change.head))
     }
 
-    /// A flake strikes one case, once. Chance is no excuse for failing in every attempt or in every job.
+    /// A flake hits one case, once. Failing in every attempt or in every job is not excused as flakiness.
     fn is_known_flake(&self, test: &Instance) -> bool {
         let last_flake = self.history.of(&test.id).and_then(|record| record.last_flake).zip(self.history.period);
         let is_recent = last_flake.is_some_and(|(flake, all)| all.last.duration_since(flake.at) < FLAKES_COUNT_FOR);
@@ -126,7 +127,7 @@ impl Sorter<'_> {
 
     fn failed(&self, pair: &Pair) -> FailedTest {
         let test = pair.latest();
-        // `#` stands for what differs from run to run.
+        // `#` replaces the parts of a case's name that vary between runs.
         let is_exact = test.id.case.as_ref().is_none_or(|case| !case.contains('#'));
         let id = if is_exact { test.id.clone() } else { test.id.definition() };
         let chosen = [Chosen { id: &id, native_name: "" }];

@@ -1,4 +1,4 @@
-//! The verdict from the results of the repository's own CI. Nothing is run, so nothing is reproduced.
+//! Computes the verdict from the results of the repository's own CI. Nothing is run, so no failure is reproduced.
 
 mod absence;
 mod classes;
@@ -15,26 +15,26 @@ use crate::engine::model::history::History;
 use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
 use crate::engine::runs::{self, Pair, Side};
 
-/// What CI has said of both sides.
+/// CI's results for the base and the head.
 pub struct CiEvidence<'a> {
     pub head: &'a [JobResults],
-    /// Each job's, from the nearest commit that has them.
+    /// Each job's results, from the nearest commit that has them.
     pub base: &'a [JobResults],
     /// The commit that CI merged the head with, or else the merge base.
     pub base_commit: CommitId,
-    /// The head's. Empty where the results were imported by hand.
+    /// The head's workflows. Empty if the results were imported by hand.
     pub workflows: &'a [Workflow],
     /// Those that ran on `base_commit`.
     pub base_workflows: &'a [Workflow],
     /// The test files that the change can reach.
     pub reached: &'a FxHashSet<RepoPath>,
-    /// At least of the tests that fail on the head.
+    /// Covers at least the tests that fail on the head.
     pub history: &'a History,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Workflow {
-    /// Its path, which is the job of its results.
+    /// The workflow's path, which is also the job name of its results.
     pub job: String,
     pub ending: Ending,
 }
@@ -43,7 +43,7 @@ pub struct Workflow {
 pub enum Ending {
     Succeeded,
     Failed,
-    /// Not by the deadline.
+    /// It had not finished by the deadline.
     Unfinished,
 }
 
@@ -52,7 +52,7 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
     let (base, head) = (Merged::new(ci.base, impact.base()), Merged::new(ci.head, impact.head()));
     let sides = [Side { index: impact.base(), run: &base.run }, Side { index: impact.head(), run: &head.run }];
     let mut pairs = runs::pair_where(sides[0], sides[1], inputs.change, &|_| true);
-    // The baseline's commit may have tests that the change never saw.
+    // The baseline's commit may have tests that the change's branch never had.
     let is_foreign = |pair: &Pair| {
         let only_on_base = pair.base.as_ref().filter(|_| pair.head.is_none());
         only_on_base.is_some_and(|test| base.is_joined(&test.id) && impact.base().test(&test.id).is_none())

@@ -1,4 +1,4 @@
-//! All jobs of one side as one run.
+//! The results of all jobs on one side, merged into one run.
 
 use std::collections::hash_map::Entry;
 
@@ -13,7 +13,7 @@ use crate::engine::runs::Instance;
 
 pub(super) struct Merged<'a> {
     pub jobs: &'a [JobResults],
-    /// Of a test that several jobs ran, the worst result.
+    /// If several jobs ran a test, this has its worst result.
     pub run: TestRun,
     /// For each test, the jobs that reported it.
     outcomes: FxHashMap<&'a TestId, Vec<(&'a JobResults, Outcome)>>,
@@ -57,7 +57,7 @@ impl<'a> Merged<'a> {
         self.outcomes.get(test).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether a report tells of it, or of its file's failure to load.
+    /// Whether a report mentions the test, or says that its file failed to load.
     pub fn has_reported(&self, test: &Instance) -> bool {
         test.unloaded.is_some() || self.outcomes.contains_key(&test.id)
     }

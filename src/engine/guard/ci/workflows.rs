@@ -1,4 +1,5 @@
-//! A workflow can fail beside a green report: by an error after the last test, a coverage gate, or another step.
+//! Detects workflows that fail although their tests pass: from an error after the last test, a coverage gate, or
+//! another step.
 
 use rustc_hash::FxHashSet;
 

@@ -1,4 +1,4 @@
-//! Gives a map the paths and line numbers of another commit.
+//! Translates a coverage map to the paths and line numbers of another commit.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use crate::engine::model::coverage::{CoverageMap, Footprint, Lines, Ran};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::{Change, FileChange, Hunk};
 
-/// `change` leads from the map's commit. Whoever ran some of a replaced stretch is taken to run what replaced it.
+/// `change` starts at the map's commit. A test that ran any replaced line is assumed to run the replacement.
 pub fn carry(mut map: CoverageMap, change: &Change) -> CoverageMap {
     let files = change.files.iter().filter_map(|file| Some((file.old_path()?, file))).collect();
     let mut carrier = Carrier { files, moved: FxHashMap::default() };
@@ -52,7 +52,7 @@ impl Carrier<'_> {
         for (old, ran) in changed {
             let file = self.files[&old];
             let Some(new) = file.new_path() else { continue };
-            // Branches compare only within one version of a file.
+            // Branches are comparable only within one version of a file.
             let moved = self.moved.entry((old, ran)).or_insert_with_key(|(_, ran)| match &file.hunks[..] {
                 [] => Arc::clone(ran),
                 hunks => Arc::new(Ran { lines: renumbered(&ran.lines, hunks), branches: BTreeSet::new() }),

@@ -1,4 +1,4 @@
-//! Builds the coverage map from one instrumented run, and carries it through diffs.
+//! Builds the coverage map from one instrumented run, and updates it through diffs.
 
 mod carry;
 
@@ -125,7 +125,7 @@ fn assemble(recording: Recording, run: &TestRun, context: &ToolContext, index: &
     for (id, place) in definitions(tests.iter().map(|(id, _)| id), context, index) {
         map.tests.entry(id).or_default().add(&tests[place].1);
     }
-    // Where it is not skipped, or does not fail, a test gets further than it did here.
+    // A test that was skipped or failed here may cover more code in another run.
     let is_measured = !map.tests.is_empty();
     for result in run.results.iter().filter(|result| is_measured && result.outcome != Outcome::Passed) {
         map.tests.entry(as_parsed(&result.id, index)).or_default().is_partial = true;
@@ -139,7 +139,7 @@ fn assemble(recording: Recording, run: &TestRun, context: &ToolContext, index: &
     map
 }
 
-/// Joins names to parsed tests just as results are joined, each with its place among those given.
+/// Matches names to parsed tests in the same way as results. Each is returned with its index in the input.
 fn definitions<'a>(
     ids: impl Iterator<Item = &'a TestId>,
     context: &ToolContext,
@@ -158,7 +158,7 @@ fn definitions<'a>(
         .collect()
 }
 
-/// A helper that opens a `describe` gives a test groups that its source does not show.
+/// A helper that calls `describe` puts a test in groups that its source does not show.
 fn as_parsed(id: &TestId, index: &Index) -> TestId {
     let fitting = index.tests_in(&id.file).iter().map(|test| &test.id).filter(|parsed| {
         let mut reported = id.groups.iter();

@@ -1,4 +1,4 @@
-//! The rerun policy against tests that fail at random.
+//! Simulates the rerun policy on tests that fail at random.
 
 use std::cell::{Cell, RefCell};
 
@@ -39,7 +39,7 @@ struct Totals {
     most_runs: u32,
 }
 
-/// With `hangs`, a failure is a hang, which counts only if it comes again at once when the test runs alone.
+/// With `hangs`, each failure is a hang, which counts only if it repeats immediately when the test runs alone.
 fn simulate(base_rate: f64, head_rate: f64, hangs: bool) -> Totals {
     let dice = RefCell::new(fastrand::Rng::with_seed((base_rate * 1e4 + head_rate * 1e2) as u64));
     let mut totals = Totals::default();

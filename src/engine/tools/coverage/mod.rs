@@ -1,4 +1,4 @@
-//! The instruments that tell what each test runs. They are attached to a runner from outside the repository.
+//! Instruments that record which code each test runs. They attach to a runner without changing the repository.
 
 mod recording;
 pub(super) mod supply;
@@ -16,7 +16,7 @@ pub trait Instrument: Sync {
     /// Whether it can measure the runner of this name.
     fn fits(&self, runner: &str) -> bool;
 
-    /// Puts its files into the site's own folder, and says how the runner comes to load them.
+    /// Writes its files into the run's scratch folder, and returns what makes the runner load them.
     fn attach(&self, context: &ToolContext, supply: Supply) -> Result<Attachment, ToolError>;
 
     /// Whether it sees which data files a test opens.
@@ -24,7 +24,7 @@ pub trait Instrument: Sync {
         true
     }
 
-    /// What it wrote to [`recordings`] during the run.
+    /// Reads what it wrote to [`recordings`] during the run.
     fn read(&self, context: &ToolContext) -> Result<Recording, ToolError> {
         Recording::read_all(context, &recordings(context))
     }
@@ -81,7 +81,7 @@ pub(super) fn unmeasurable(cause: impl std::fmt::Display, output: String) -> Too
     ToolError::Unreadable { cause: format!("cannot be measured: {cause}"), output }
 }
 
-/// A variable of the settings, with more after it.
+/// The value of a variable from the settings, with more appended.
 pub(super) fn appended(context: &ToolContext, variable: &str, separator: &str, more: &str) -> String {
     context.environment.variables.get(variable).map_or_else(|| more.to_owned(), |own| format!("{own}{separator}{more}"))
 }

@@ -14,10 +14,10 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::context::parse_json;
 use crate::engine::tools::{ToolContext, ToolError};
 
-/// Whom a footprint is credited to.
+/// What a footprint is attributed to.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum RecordedScope {
-    /// As the runner's reader names it.
+    /// A test, by the id from the runner's report.
     Test(TestId),
     Import,
     Shared,
@@ -29,7 +29,7 @@ pub struct Recording {
     pub executable: BTreeMap<RepoPath, Lines>,
     /// Test files that were skipped as a whole, so that the runner names none of their tests.
     pub skipped_files: Vec<RepoPath>,
-    /// Tests mostly run the same lines of a file as others do.
+    /// Shares equal values, since tests mostly run the same lines of a file.
     distinct: FxHashSet<Arc<Ran>>,
 }
 
@@ -88,10 +88,10 @@ impl Recording {
         Ok(recording)
     }
 
-    /// `locate` knows the committed files; all others are left out.
+    /// `locate` resolves committed files. All other files are left out.
     fn read(&mut self, report: impl BufRead, locate: impl Fn(&str) -> Option<RepoPath>) -> Result<(), String> {
         for line in report.split(b'\n') {
-            // A test whose line a crash has cut stays unknown, and so always runs.
+            // If a crash truncated a test's record, its coverage stays unknown, so it is always selected.
             let Ok(record) = parse_json(&line.map_err(|cause| cause.to_string())?) else { continue };
             let (subject, touched) = match record {
                 Record::Test { file, mut titles, case, touched } => {

@@ -11,11 +11,11 @@ use crate::engine::tools::{ToolContext, ToolError};
 pub enum Supply {
     /// Sprag's pinned versions, downloaded into a folder beside the checkout.
     Pinned,
-    /// Only what the machine has.
+    /// Only what is installed on the machine.
     AtHand,
 }
 
-/// The folder that `fill` filled, now or in an earlier job. `name` must change whenever its content would.
+/// A cached folder, which `fill` fills if no earlier job did. `name` must change whenever the content would.
 pub(in crate::engine::tools) fn kept_folder(
     context: &ToolContext,
     name: &str,

@@ -8,7 +8,7 @@ use crate::engine::tools::{ToolContext, ToolError};
 
 const LONGEST_LINE: u64 = 64 << 20;
 
-/// Streams the lines of a tool's output that are records of this type. Tests print there too: the rest is passed over.
+/// Streams the lines of a tool's output that parse as this type. Other lines, such as test output, are skipped.
 pub fn read<T: DeserializeOwned>(
     context: &ToolContext,
     file: &Path,

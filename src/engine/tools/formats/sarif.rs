@@ -28,7 +28,8 @@ pub fn findings(context: &ToolContext, log: &Path, finished: &Finished) -> Resul
     read(log, locate).map_err(|cause| ToolError::unreadable(finished, cause))
 }
 
-/// `locate` gets each path that the log names, or an empty one. Findings for which it has no file are left out.
+/// `locate` is called with each path in the log, or with an empty one. Findings for which it returns no file are
+/// dropped.
 pub fn read(log: impl Read, locate: impl Fn(&str) -> Option<RepoPath>) -> Result<Vec<Finding>, SarifError> {
     let log: Log = serde_json::from_reader(BufReader::new(Utf8::new(log)))?;
     let mut findings = Vec::new();
@@ -171,7 +172,7 @@ impl Run {
         let listed = || nth(&self.artifacts, location.index)?.location.as_ref();
         let mut location = if location.uri.is_some() { location } else { listed()? };
         let mut uri = location.uri.clone()?;
-        // A base may have a base, and the chain may be a circle.
+        // A base URI may refer to another, and the chain may be cyclic.
         for _ in 0..8 {
             let base = location.uri_base_id.as_ref().and_then(|id| self.original_uri_base_ids.as_ref()?.get(id));
             let Some(base) = base.filter(|_| !uri.starts_with("file:") && !uri.starts_with('/')) else { break };

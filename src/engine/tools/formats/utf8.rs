@@ -4,7 +4,7 @@ use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 const BLOCK: u64 = 64 << 10;
 
-/// A report as UTF-8, whatever it was saved as. Bytes that fit no character are replaced.
+/// Decodes a report from any supported encoding to UTF-8. Invalid bytes are replaced.
 pub struct Utf8<R> {
     source: R,
     decoder: Option<Decoder>,

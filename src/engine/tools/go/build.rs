@@ -37,7 +37,7 @@ impl Checker for GoBuild {
         let build = Command::new("go").args(["build", "-o", "/dev/null"]);
         let mut finished = context.run(build.clone().arg("./..."))?;
         if finished.stderr.contains("too many errors") {
-            // Only now, since with the flag nothing comes from the cache.
+            // Add the flag only on this second run, since it disables the build cache.
             finished = context.run(build.args(["-gcflags=-e", "./..."]))?;
         }
         if finished.succeeded() {
@@ -56,7 +56,7 @@ impl Checker for GoBuild {
     }
 }
 
-/// The compiler has no other form than `path.go:LINE:COLUMN: message`. Indented lines go on with the one before.
+/// The compiler's only format is `path.go:LINE:COLUMN: message`. Indented lines continue the previous one.
 fn compiler_error(line: &str) -> Option<(&str, u32, &str)> {
     let (place, message) = line.split_once(": ").filter(|_| !line.starts_with(char::is_whitespace))?;
     let (path, numbers) = place.split_at(place.find(".go:")? + ".go".len());

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::engine::model::test_run::Outcome;
 
-/// Of one test's or one package's output. The start tells the cause.
+/// How much of one test's or package's output to keep. The cause is at the start.
 const KEPT_OUTPUT: usize = 32 << 10;
 
 #[derive(Deserialize)]
@@ -35,7 +35,7 @@ pub struct Test {
 pub struct PackageRun {
     pub tests: BTreeMap<String, Test>,
     pub has_failed: bool,
-    /// The test program got to print its verdict.
+    /// The test binary printed its final verdict.
     pub has_finished: bool,
     pub output: String,
 }

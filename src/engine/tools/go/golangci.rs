@@ -5,7 +5,7 @@ use crate::engine::model::test_run::excerpt;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
-/// Every finding, of old lines too, and no change to any file.
+/// These flags report every finding, including those on old lines, and modify no file.
 const FLAGS: [&str; 8] = [
     "--max-issues-per-linter=0",
     "--max-same-issues=0",
@@ -72,7 +72,7 @@ impl Checker for Golangci {
             true => vec![format!("--out-format=json:{}", report.display())],
             false => vec![format!("--output.json.path={}", report.display()), "--path-mode=abs".into()],
         };
-        // Its cache holds paths, which would be those of another checkout.
+        // Use a private cache, since a shared one would hold another checkout's paths.
         let cache = context.workspace.aside().join("golangci-cache");
         let lint = Command::new("golangci-lint")
             .arg("run")

@@ -11,7 +11,7 @@ pub fn install(module: &Folder) -> Result<Environment, InstallError> {
         }
         let kept = module.in_home(&["go/pkg", ".cache/go-build"]);
         if !kept.is_empty() {
-            // Compiles without running. Go's cache goes by content, so it serves any commit.
+            // Compiles without running. Go's cache is keyed by content, so any commit can reuse it.
             module.attempt(&Command::new("go").args(["test", "-count=1", "-exec=true", "./..."]))?;
         }
         Ok(Some(kept))

@@ -30,7 +30,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
 
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     let mut roots = folders_holding(snapshot, &["go.mod"]);
-    // Go passes over folders that begin with an underscore, and some modules only pin tools.
+    // Go ignores folders that begin with an underscore, and some modules only pin tools.
     roots.retain(|root| !root.as_str().split('/').any(|name| name.starts_with('_')));
     roots.retain(|root| snapshot.under(root.as_str()).iter().any(|entry| entry.path.extension() == "go"));
     without_samples(roots)

@@ -9,7 +9,7 @@ use crate::engine::tools::executor::{Command, Watch};
 use crate::engine::tools::formats::json_lines;
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, open_title};
 
-/// A panic ends a package's tests, so the rest are started again, this often at most.
+/// A panic ends a package's tests, so the rest are restarted, at most this many times.
 const MOST_RESTARTS: usize = 20;
 
 const LOG: &str = "go.jsonl";
@@ -33,7 +33,7 @@ impl Tool for GoTest {
 impl Runner for GoTest {
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let (filter, mut folders) = selection(context.package, chosen.unwrap_or_default());
-        // One folder that this commit lacks would stop them all.
+        // A single missing folder would make the whole command fail.
         folders.retain(|folder| {
             folder == "./..." || !context.package.snapshot.under(context.package.path(folder).as_str()).is_empty()
         });
@@ -79,7 +79,7 @@ impl Runner for GoTest {
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
-        // One command a folder, since two packages may have tests of one name.
+        // One command for each folder, since two packages may have tests with the same name.
         line_for_each(
             package,
             chosen,
@@ -124,7 +124,7 @@ fn run_packages(context: &ToolContext, command: Command) -> Result<BTreeMap<Stri
     let finished = context.run(command.stdout_to(&log).watched(Watch::file(log.clone()).with_stack_dump()))?;
     json_lines::read(context, &log, &finished, |event| events.add(event))?;
     if !finished.succeeded() {
-        // Before version 1.24, Go tells of a failed build in plain text.
+        // Before version 1.24, Go reports a failed build in plain text.
         for line in context.workspace.open(&log)?.lines().map_while(Result::ok) {
             if let Some((path, _)) = line.strip_prefix("FAIL\t").and_then(|rest| rest.split_once(" [")) {
                 let failed = PackageRun { has_failed: true, output: finished.stderr.clone(), ..PackageRun::default() };
@@ -176,7 +176,7 @@ impl TestFiles {
                 let failure = outcome.is_failure().then(|| self.failure(package, path));
                 partial.finished.push(TestResult { seconds: test.seconds, failure, ..TestResult::new(id, outcome) });
             } else if !test.is_paused {
-                // Names are sorted, so a subtest comes after its parent, and stands for it.
+                // Names are sorted, so a subtest comes after its parent, and replaces it.
                 partial.running.retain(|parent| parent.id.definition() != id.definition());
                 partial.running.push(TestResult::new(id, Outcome::Errored));
                 partial.stacks.push_str(&test.output);
@@ -189,7 +189,7 @@ impl TestFiles {
 
     /// Adds the tests that ended, and their functions to `done`. Returns whether a new failure is among them.
     fn take_results(&self, package: &mut PackageRun, done: &mut BTreeSet<String>, run: &mut TestRun) -> bool {
-        // A program that exits or dies in another goroutine reports no failure: then what was running is to blame.
+        // A program that exits or dies in another goroutine reports no failure, so blame the tests that were running.
         if package.tests.values().all(|test| test.outcome != Some(Outcome::Failed) || !test.output.contains("panic: "))
         {
             for test in package.tests.values_mut().filter(|test| test.outcome.is_none() && !test.is_paused) {

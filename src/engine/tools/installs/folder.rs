@@ -53,7 +53,7 @@ impl<'a> Folder<'a> {
         relative.filter(|(path, _)| is_wanted(path)).collect()
     }
 
-    /// Whether a workspace here, with these patterns for its members, includes another folder.
+    /// Whether a workspace in this folder, with these member patterns, includes another folder.
     pub fn includes<'p>(&self, patterns: impl IntoIterator<Item = &'p str>, member: &Self) -> bool {
         let Some(relative) = member.path.relative_to(self.path.as_str()) else { return false };
         let matches = |pattern: &str| {
@@ -88,7 +88,7 @@ impl<'a> Folder<'a> {
         self.workspace().has_program(program, self.installer.environment)
     }
 
-    /// Runs a command that may reach the package hosts, however it ends.
+    /// Runs a command that may reach the package hosts. The command is allowed to fail.
     pub fn attempt(&self, command: &Command) -> Result<Finished, InstallError> {
         let Installer { workspace, environment, timeout, cancellation, .. } = *self.installer;
         let (folder, network) = (self.path.clone(), Network::PackageHosts);

@@ -52,7 +52,7 @@ impl From<std::io::Error> for InstallError {
     }
 }
 
-/// For cache keys: changes when a program that this ecosystem installs or runs with does.
+/// Text for cache keys, which changes when any program that this ecosystem uses changes.
 pub fn toolchain(executor: &dyn Executor, ecosystem: Ecosystem) -> Vec<Option<String>> {
     ecosystem.programs.iter().map(|program| executor.identity(program.name)).collect()
 }

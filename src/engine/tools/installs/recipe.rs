@@ -5,22 +5,24 @@ use std::path::{Path, PathBuf};
 use super::{Folder, InstallError, toolchain};
 use crate::engine::model::{BlobId, CacheKey, RepoPath};
 
-/// Raise it when installs are made in another way.
+/// Raise this when the install procedure changes.
 const VERSION: u32 = 4;
 
 #[derive(Default)]
 pub struct Recipe {
     /// The files that decide what is installed.
     pub inputs: Vec<(RepoPath, BlobId)>,
-    /// Whatever else does.
+    /// Anything else that decides what is installed.
     pub facts: Vec<String>,
     /// Where the install writes the versions that it chose, if the repository has no lock file.
     ///
     /// The next install starts from that file, so that two commits differ only where their manifests do.
     pub resolution: Option<PathBuf>,
-    /// The install only adds to caches that go by content, so it can start from an earlier one of other manifests.
+    /// The install only adds to content-addressed caches, so it can start from an earlier install with different
+    /// manifests.
     pub is_additive: bool,
-    /// Tells code that the build wrote. It may come from any file, so such an install holds for one state of the folder.
+    /// Identifies code that the build generated. It may depend on any file, so such an install is valid only for an
+    /// identical folder.
     pub is_generated: Option<fn(&Path) -> bool>,
 }
 
@@ -28,7 +30,7 @@ pub struct Recipe {
 pub enum InstallSource {
     Fresh,
     Restored,
-    /// Another package of the same workspace has seen to it.
+    /// Another package of the same workspace has already installed it.
     Present,
 }
 
@@ -54,7 +56,7 @@ impl Folder<'_> {
             if recipe.resolution.is_some() {
                 workspace.restore(&resolution_key);
             }
-            // Names the first install, not the last, so that what is no longer needed does not pile up.
+            // Refer to the first install, not the latest, so that unused dependencies do not accumulate.
             let (first_key, first) = (CacheKey::new("first-install", &place), self.aside("first-install"));
             let restore_first = || {
                 let digest = hex::decode(workspace.text(&first)?).ok()?.try_into().ok()?;

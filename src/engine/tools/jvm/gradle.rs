@@ -6,7 +6,8 @@ use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::Watch;
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
-/// Has every test task run anew and to its end, on the tests in `SPRAG_TESTS` if it names any. The log shows progress.
+/// Makes every test task rerun and continue after failures, limited to `SPRAG_TESTS` if that names tests. The log shows
+/// progress.
 const RUN_ALL: &str = "allprojects { project ->
     project.afterEvaluate {
         project.tasks.withType(Test).all { task ->

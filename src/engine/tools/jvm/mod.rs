@@ -55,7 +55,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
     },
 ];
 
-/// A project that keeps both builds is tested once, with Maven.
+/// A project that has both builds is tested once, with Maven.
 fn builds(snapshot: &Snapshot, of_maven: bool) -> Vec<RepoPath> {
     let mut roots = outermost(&folders_holding(snapshot, &[&GRADLE_FILES[..], &["pom.xml"]].concat()));
     roots.retain(|root| root.join("pom.xml").is_some_and(|pom| snapshot.contains(pom.as_str())) == of_maven);

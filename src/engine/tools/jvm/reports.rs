@@ -102,7 +102,7 @@ fn add(
     run.results.push(TestResult { native_name: class, ..case.into_result(id) });
 }
 
-/// A build that failed answers for every test that is missing, since it skips the modules that come after.
+/// A failed build explains every missing test, since it skips the later modules.
 pub fn broken_build(context: &ToolContext, errors: &[&str]) -> LoadFailure {
     let is_placed = |line: &&&str| EXTENSIONS.iter().any(|extension| line.contains(&format!(".{extension}:")));
     let message = errors.iter().find(is_placed).or(errors.first()).unwrap_or(&"The build failed");

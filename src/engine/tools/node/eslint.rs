@@ -6,7 +6,7 @@ use crate::engine::model::RepoPath;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
 
-/// Signs in the settings of rules that look at types or follow imports.
+/// Text in the settings that indicates rules which use types or follow imports.
 const CROSS_FILE_SIGNS: [&str; 6] = ["project", "TypeChecked", "type-check", "import/", "import-x/", "plugin-import"];
 
 pub(super) struct Eslint;
@@ -75,7 +75,7 @@ impl Checker for Eslint {
         let mut command = Command::new("eslint").args(["--format=json", "--no-error-on-unmatched-pattern"]);
         let mut targets = context.targets(files);
         if !context.package.has_file_starting("eslint.config.") {
-            // The older kind of settings does not say which files it is for, and would parse any as JavaScript.
+            // The legacy config format does not say which files it applies to, and would parse any file as JavaScript.
             let settings = settings(context.package);
             let named = [("typescript", ["ts", "tsx"].as_slice()), ("vue", &["vue"]), ("react", &["jsx"])];
             let further = named.into_iter().filter(|(sign, _)| settings.contains(sign)).flat_map(|(_, kinds)| kinds);

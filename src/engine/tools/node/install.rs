@@ -72,7 +72,7 @@ fn dependencies(manifest: &Value) -> impl Iterator<Item = &str> {
 
 struct Project<'a> {
     root: &'a Folder<'a>,
-    /// The root last.
+    /// The workspace's members, with the root last.
     members: Vec<(Folder<'a>, Value)>,
     manager: Manager,
     /// The version in `packageManager`.
@@ -147,7 +147,8 @@ impl<'a> Project<'a> {
         };
         let mut command = Command::new(self.manager.program()).args(arguments).within(environment);
         if !self.is_locked {
-            // Projects that commit no lock file often turn it off, and Sprag needs one to keep the sides alike.
+            // Projects without a lock file often disable it, but Sprag needs one to install the same versions on both
+            // sides.
             command = command.env("npm_config_package_lock", true).env("npm_config_lockfile", true);
         }
         root.run(&command)?;
@@ -178,7 +179,7 @@ impl<'a> Project<'a> {
         Ok(environment)
     }
 
-    /// What the project's own install scripts make depends on its sources, so they run for every commit.
+    /// The output of the project's own install scripts depends on its sources, so they run for every commit.
     fn run_own_scripts(&self, environment: &Environment) -> Result<(), InstallError> {
         for (folder, manifest) in &self.members {
             let is_needed =

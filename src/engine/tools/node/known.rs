@@ -19,7 +19,7 @@ type RunStep = fn(&ToolContext, &Launch, Option<&[Chosen]>) -> Result<TestRun, T
 pub(super) struct KnownRunner {
     pub name: &'static str,
     pub programs: &'static [&'static str],
-    /// An option without which the program is no test runner.
+    /// An option that the program needs in order to act as a test runner.
     pub mode: Option<&'static str>,
     /// The beginnings of its settings files' names.
     pub settings: &'static [&'static str],
@@ -32,14 +32,15 @@ pub(super) struct KnownRunner {
     /// Options that Sprag sets itself.
     pub dropped: &'static [&'static str],
     pub run: RunStep,
-    /// The options by which a person runs just these tests, and whether their files follow.
+    /// The options that a user would pass to run just these tests. The `bool` says whether their files follow the
+    /// options.
     pub choose: fn(&[Chosen], bool) -> Vec<String>,
 }
 
 const KNOWN: [&KnownRunner; 4] =
     [&super::vitest::VITEST, &super::jest::JEST, &super::mocha::MOCHA, &super::node_test::NODE_TEST];
 
-/// The runner that a step starts, and where in its words.
+/// The runner that a step starts, and its index among the step's words.
 pub(super) fn runner_of(step: &Step) -> Option<(&'static KnownRunner, usize)> {
     KNOWN.into_iter().find_map(|runner| Some((runner, runner.position(step)?)))
 }
@@ -87,7 +88,7 @@ impl Tool for KnownRunner {
         self.programs[0]
     }
 
-    /// The `test` script decides. Where it names no known runner, settings or a dependency do.
+    /// The `test` script decides. If it names no known runner, a settings file or a dependency decides.
     fn detect(&self, package: &Package) -> bool {
         let manifest = Manifest::of(package);
         let has_tests = || package.nested.is_empty() || owns_tests(package);

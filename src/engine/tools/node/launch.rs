@@ -1,4 +1,4 @@
-//! Starts a known test runner as the package's own `test` script does, less the options that would spoil a comparison.
+//! Starts a known test runner as the package's `test` script does, without the options that would spoil a comparison.
 
 use super::known::{KnownRunner, runner_of};
 use super::script::{Step, in_folder, is_assignment};
@@ -10,7 +10,7 @@ use crate::engine::tools::{Chosen, Package, ToolContext, ToolError, events};
 /// Programs that start the runner with something that the tests need.
 const LOADERS: [&str; 4] = ["node", "tsx", "dotenv", "env-cmd"];
 
-/// Whether the script's own measuring of coverage is kept. It is needed only to judge a threshold.
+/// Whether to keep the script's own coverage measurement, which is needed only to check a threshold.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Coverage {
     Dropped,
@@ -20,10 +20,10 @@ pub(super) enum Coverage {
 /// A runner's command, in the words of a shell.
 pub(super) struct Launch<'a> {
     pub runner: &'a KnownRunner,
-    /// Its place among the script's steps.
+    /// Its index among the script's steps.
     pub place: usize,
     pub coverage: Coverage,
-    /// Naming files in place of its targets might run other tests than the script does.
+    /// Set if replacing its targets with file names might run different tests than the script does.
     keeps_targets: bool,
     folder: String,
     variables: Vec<String>,
@@ -170,14 +170,14 @@ impl<'a> Launch<'a> {
         }
     }
 
-    /// What a person types to run these tests, or with none, all.
+    /// The commands that a user would type to run these tests, or all if none is chosen.
     pub fn commands(&self, package: &Package, chosen: &[Chosen]) -> Vec<String> {
         let is_found = self.program.first().is_some_and(|program| program == "node" || program.contains('/'));
         let batches = if self.keeps_targets { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
         let runs = batches.into_iter().map(|tests| {
             let targets = self.targets_for(package, Some(&tests));
             let mut options = (self.runner.choose)(&tests, targets.is_some());
-            // An option with several values would take the targets for more of them.
+            // An option that takes several values would consume the targets too.
             if options.is_empty()
                 && self.runner.single_valued.is_some()
                 && !self.options.is_empty()

@@ -9,7 +9,7 @@ use crate::engine::tools::Package;
 pub(super) struct Manifest<'a>(Value, &'a Package);
 
 impl<'a> Manifest<'a> {
-    /// One that is absent or broken says nothing.
+    /// A missing or broken manifest is treated as empty.
     pub fn of(package: &'a Package) -> Self {
         Self(
             package.text("package.json").and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default(),
@@ -25,7 +25,7 @@ impl<'a> Manifest<'a> {
         ["devDependencies", "dependencies"].iter().any(|kind| self.0[kind].get(name).is_some())
     }
 
-    /// The commands that `npm test` comes down to.
+    /// The commands that `npm test` expands to.
     pub fn test_steps(&self) -> Vec<Step> {
         let scripts = self.0["scripts"].as_object().into_iter().flatten();
         let scripts = scripts.filter_map(|(name, line)| Some((name.as_str(), line.as_str()?))).collect();

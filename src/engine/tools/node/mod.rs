@@ -52,7 +52,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
 
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     let mut roots = folders_holding(snapshot, &["package.json"]);
-    // With no manifest anywhere, a tool's settings at the top still tell of a package.
+    // If there is no manifest anywhere, a tool's settings file at the root still indicates a package.
     if roots.is_empty() && snapshot.files().any(|file| EXTENSIONS.contains(&file.path.extension())) {
         roots.push(RepoPath::root());
     }

@@ -28,7 +28,7 @@ fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Res
         format!("--test-reporter={}", reporter.display()),
         format!("--test-reporter-destination={}", events::file(context).display()),
     ];
-    // Whole files where that will do: what a pattern selects among subtests differs between versions of Node.
+    // Run whole files if possible, since Node versions differ in which subtests a pattern selects.
     if context.mode.is_isolating {
         options.extend(filter(chosen.unwrap_or_default(), true));
     }

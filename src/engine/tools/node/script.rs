@@ -10,9 +10,9 @@ const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 /// One command. Its words keep their quotes, since globs and variables are the shell's to expand.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Step {
-    /// The script that it stands in.
+    /// The script that contains it.
     pub script: String,
-    /// Where `cd` has led, from the package's root. Empty for the root itself.
+    /// The working folder after any `cd`, relative to the package's root. Empty for the root itself.
     pub folder: String,
     pub words: Vec<String>,
     /// What joins it to the next command.
@@ -59,8 +59,8 @@ pub(super) fn in_folder(folder: &str, line: String) -> String {
     if folder.is_empty() { line } else { format!("(cd {folder} && {line})") }
 }
 
-/// The steps of a script, with those of its `pre` and `post` scripts, and with calls of other scripts replaced by their
-/// steps. `is_package` tells that a folder has scripts of its own.
+/// The steps of a script and of its `pre` and `post` scripts, with calls to other scripts expanded. `is_package` says
+/// whether a folder has its own scripts.
 pub(super) fn expand(name: &str, scripts: &Scripts, is_package: &dyn Fn(&str) -> bool) -> Vec<Step> {
     let mut steps = Vec::new();
     expand_into(&mut steps, name, scripts, is_package, 0);
@@ -82,7 +82,7 @@ fn expand_into(steps: &mut Vec<Step>, name: &str, scripts: &Scripts, is_package:
                 continue;
             }
             let assignments = words.iter().take_while(|word| is_assignment(word) || *word == "cross-env").count();
-            // A package manager goes by the nearest manifest.
+            // A package manager uses the nearest manifest.
             let is_own = folder.is_empty() || !is_package(&folder);
             let (called, arguments) = if is_own { calls(&words[assignments..], scripts) } else { Default::default() };
             let first = steps.len();

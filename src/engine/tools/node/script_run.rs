@@ -85,7 +85,7 @@ impl<'a> ScriptRun<'a> {
         Ok(())
     }
 
-    /// The tests run after a step that failed too.
+    /// The tests still run if a step fails.
     fn run_step(&mut self, step: &OtherStep) -> Result<(), ToolError> {
         let name = step.name();
         let result = match step.role {
@@ -123,7 +123,7 @@ impl<'a> ScriptRun<'a> {
         Ok(result)
     }
 
-    /// The runner's exit status tells of the threshold only if nothing else has failed.
+    /// The runner's exit status reflects the threshold only if nothing else failed.
     fn judge_threshold(&self, was_measured: bool) -> Result<TestResult, ToolError> {
         let id = steps::id(self.context.package, COVERAGE_THRESHOLD);
         let run = &self.run;

@@ -1,4 +1,5 @@
-//! The steps of a `test` script that start no known runner. Each is run and judged by its exit status, or is a gap.
+//! The steps of a `test` script that start no known runner. Each is either run and judged by its exit status, or
+//! reported as a gap.
 
 use super::known::runner_of;
 use super::manifest::Manifest;
@@ -26,7 +27,7 @@ pub(super) enum Role {
     Build,
     /// It comes before the tests, and they may need it. It runs once in a checkout, and is judged too.
     Setup,
-    /// It is only judged.
+    /// Only its exit status matters. The tests do not need it.
     Check,
 }
 
@@ -34,7 +35,7 @@ pub(super) enum Role {
 #[derive(Clone, Debug)]
 pub(super) struct OtherStep {
     pub role: Role,
-    /// The place in the script of its first command.
+    /// The index of its first command in the script.
     pub place: usize,
     folder: String,
     /// What earlier steps exported.
@@ -171,7 +172,7 @@ impl OtherStep {
         }
     }
 
-    /// A person's shell does not have the package's own programs on `PATH`.
+    /// The command for a user's shell, which does not have the package's own programs on `PATH`.
     pub fn line_for_people(&self, package: &Package) -> String {
         let program = self.command.split(' ').find(|word| !is_assignment(word)).unwrap_or_default();
         let is_dependency = program == "tsc" || Manifest::of(package).depends_on(program);

@@ -6,7 +6,7 @@ use crate::engine::model::RepoPath;
 use crate::engine::tools::adapter::files_of;
 use crate::engine::tools::{Chosen, Package, open_title};
 
-/// Well within what the system allows one argument.
+/// Well below the system's limit on the length of one argument.
 const LONGEST_PATTERN: usize = 60_000;
 
 /// `option=^(title|title)$`; nothing where that would be too long, so that the whole files run.
@@ -27,7 +27,7 @@ pub(super) fn full(test: &Chosen) -> String {
     joined(test, " ")
 }
 
-/// Likewise, for a runner that puts this between the titles.
+/// The same pattern, for a runner that joins titles with `separator`.
 pub(super) fn joined(test: &Chosen, separator: &str) -> String {
     if !test.native_name.is_empty() {
         return open_title::escape(test.native_name);
@@ -41,7 +41,8 @@ pub(super) fn joined(test: &Chosen, separator: &str) -> String {
         .join(separator)
 }
 
-/// One pattern serves all files of a command. A file gets its own where another's titles might choose more in it.
+/// One pattern applies to all files of a command. A file gets its own command if another file's titles might match
+/// extra tests in it.
 pub(super) fn batches<'a>(package: &Package, chosen: &[Chosen<'a>]) -> Vec<Vec<Chosen<'a>>> {
     let mut by_file: BTreeMap<&RepoPath, Vec<Chosen>> = BTreeMap::new();
     chosen.iter().for_each(|test| by_file.entry(&test.id.file).or_default().push(*test));

@@ -21,7 +21,7 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         if root.has("composer.lock") || !root.workspace().exists(&root.inside("composer.lock")) {
             root.run(&composer("install"))?;
         } else if !root.attempt(&composer("update").arg("--minimal-changes"))?.succeeded() {
-            // Before version 2.7, Composer cannot keep to earlier choices.
+            // Before version 2.7, Composer cannot preserve the versions that it chose earlier.
             root.run(&composer("update"))?;
         }
         Ok(Some(vec![root.inside(vendor), root.inside(&programs)]))

@@ -11,7 +11,7 @@ use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContex
 /// In the order in which PHPUnit looks for them.
 pub const SETTINGS: [&str; 3] = ["phpunit.xml", "phpunit.dist.xml", "phpunit.xml.dist"];
 
-/// How PHP and PHPUnit begin to tell of code that cannot be loaded.
+/// How PHP's and PHPUnit's messages about code that cannot be loaded begin.
 const FATAL: [&str; 5] =
     ["Fatal error", "Parse error", "Error in bootstrap", "error occurred inside PHPUnit", "ParseError"];
 
@@ -37,7 +37,8 @@ impl Tool for Phpunit {
 impl Runner for Phpunit {
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let (report, mut run) = (context.scratch().join("phpunit.xml"), TestRun::default());
-        // No flag turns an early stop off. The copy lies beside the original, whose paths are relative.
+        // No flag disables stopping at the first failure, so edit a copy of the settings. It goes beside the original,
+        // since its paths are relative.
         let settings = SETTINGS.iter().find_map(|name| context.package.text(name)).unwrap_or_default();
         let early_stops = Regex::new(r#"\bstopOn\w+\s*=\s*("[^"]*"|'[^']*')"#).expect("a valid pattern");
         let copy = context.absolute(&context.package.path(".sprag-phpunit.xml"));

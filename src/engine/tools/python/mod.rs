@@ -49,7 +49,7 @@ fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
     roots.sort();
     roots.dedup();
     let configured: Vec<RepoPath> = roots.iter().filter(|root| is_pytest_root(snapshot, root)).cloned().collect();
-    // A pytest configuration serves all below it that has none of its own.
+    // A pytest configuration applies to every package below it that has none of its own.
     let is_served = |root: &RepoPath| configured.iter().any(|above| root.is_under(above.as_str()));
     roots.retain(|root| configured.contains(root) || !is_served(root));
     without_samples(roots)
@@ -71,7 +71,7 @@ fn is_source(path: &RepoPath) -> bool {
     matches!(path.extension(), "py" | "pyi")
 }
 
-/// Whether a settings file has a section whose header begins so.
+/// Whether a settings file has a section whose header starts with this prefix.
 fn has_section(package: &Package, file: &str, header: &str) -> bool {
     package.text(file).is_some_and(|text| text.lines().any(|line| line.trim_start().starts_with(header)))
 }

@@ -12,7 +12,7 @@ use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool,
 const SECTIONS: [(&str, &str); 4] =
     [("mypy.ini", "[mypy"), (".mypy.ini", "[mypy"), ("pyproject.toml", "[tool.mypy"), ("setup.cfg", "[mypy")];
 
-/// Before 1.11 mypy has no JSON, and later it still prints in this form what stops it.
+/// Before 1.11 mypy has no JSON output, and later versions still print fatal errors in this format.
 static PLAIN_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^(.+?):(?:(\d+):)?(?:\d+:)* error: (.*?)(?:  \[([\w-]+)\])?$").expect("a valid pattern")
 });

@@ -48,7 +48,7 @@ impl Runner for Pytest {
             .args(context.package.nested.iter().map(|root| format!("--ignore={}", context.package.relative(root))));
         let mut command = with_plugin(context, command, "sprag_pytest.py", include_str!("sprag_pytest.py"))?;
         if let Some(chosen) = chosen {
-            // Named on the command line, one test that no longer exists would stop them all.
+            // If tests were named on the command line, one that no longer exists would stop the whole run.
             let name = |test: &Chosen| node_id(&context.absolute(&test.id.file).display().to_string(), test.id);
             let names: serde_json::Value = chosen.iter().map(name).collect();
             command = command

@@ -5,7 +5,7 @@ use crate::engine::tools::installs::{Folder, InstallError};
 pub fn install(package: &Folder) -> Result<Environment, InstallError> {
     let mut environment = Environment::default();
     let Some(root) = package.upwards().find(|folder| folder.has("Gemfile")) else { return Ok(environment) };
-    // Unlike a bundle path, this leaves the machine's own gems in sight, so that they need not be built again.
+    // Unlike a bundle path, this keeps the machine's own gems visible, so that they need not be rebuilt.
     environment.set("GEM_HOME", root.aside("gems").display());
     environment.set("BUNDLE_GEMFILE", root.inside("Gemfile").display());
     let inputs = root.files(|path| {

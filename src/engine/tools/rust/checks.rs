@@ -55,7 +55,7 @@ impl Tool for Clippy {
         "cargo-clippy"
     }
 
-    /// A project that never runs Clippy is not held to it.
+    /// Clippy runs only if the project itself uses it.
     fn detect(&self, package: &Package) -> bool {
         let is_sign = |path: &&RepoPath| {
             ["Cargo.toml", "lib.rs", "main.rs", "Makefile", "justfile", ".pre-commit-config.yaml"]
@@ -99,13 +99,13 @@ impl Checker for Clippy {
 }
 
 fn findings(context: &ToolContext, build: &Build) -> Result<Vec<Finding>, ToolError> {
-    // Many projects keep benchmarks that only a nightly compiler takes.
+    // Many projects have benchmarks that compile only on nightly.
     let is_nightly = |(target, error): &&(Target, Diagnostic)| {
         target.kind == ["bench"] && error.code.as_ref().is_some_and(|code| code.code == "E0554")
     };
     let nightly: Vec<_> = build.errors().filter(is_nightly).map(|(target, _)| &target.src_path).collect();
     let diagnostics = build.diagnostics.iter().filter(|(target, _)| !nightly.contains(&&target.src_path));
-    // A library is compiled with and without its tests, and says the same both times.
+    // A library is compiled with and without its tests, so each diagnostic appears twice.
     let unique: BTreeSet<_> = diagnostics.filter_map(|(target, it)| finding(context, target, it)).collect();
     let is_explained = !nightly.is_empty() || unique.iter().any(|(finding, _)| finding.severity == Severity::Error);
     if !build.finished.succeeded() && !is_explained {
@@ -114,7 +114,7 @@ fn findings(context: &ToolContext, build: &Build) -> Result<Vec<Finding>, ToolEr
     Ok(unique.into_iter().map(|(finding, _)| finding).collect())
 }
 
-/// With its column.
+/// Returns the finding and its column.
 fn finding(context: &ToolContext, target: &Target, diagnostic: &Diagnostic) -> Option<(Finding, u32)> {
     let primary = diagnostic.spans.iter().find(|span| span.is_primary)?;
     // Inside another crate's macro, the place that matters is the call.

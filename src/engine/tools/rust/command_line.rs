@@ -29,7 +29,7 @@ pub fn of(package: &Package, chosen: &[Chosen]) -> String {
     package.in_root(&lines.map(|arguments| format!("cargo test {arguments}")).collect::<Vec<_>>().join(" && "))
 }
 
-/// The flags and the full name. `None` where the layout leaves a doubt: a wrong name would run nothing, and pass.
+/// The flags and the full name. `None` if the layout is ambiguous, since a wrong name would run nothing and pass.
 fn exactly(package: &Package, test: &Chosen) -> Option<(Vec<String>, String)> {
     let (snapshot, file) = (&package.snapshot, &test.id.file);
     let manifest = file.ancestors().filter_map(|folder| RepoPath::new(folder).join("Cargo.toml"));

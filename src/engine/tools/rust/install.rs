@@ -4,7 +4,8 @@ use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::recipe::Recipe;
 use crate::engine::tools::installs::{Folder, InstallError};
 
-/// Cargo with a build folder of this checkout's own, whatever the user has set: a shared one would mix the sides.
+/// Cargo with a build folder private to this checkout, whatever the user has set. A shared folder would mix the two
+/// sides.
 pub fn command(root: &Path) -> Command {
     let target = root.join("target");
     Command::new("cargo").env("CARGO_TARGET_DIR", target.display()).env("CARGO_BUILD_BUILD_DIR", target.display())
@@ -26,10 +27,10 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
             if foreign.is_empty() {
                 return Ok(Some(kept));
             }
-            // Compiled dependencies are most of what there is to save. A build that fails is for the tests to report.
+            // Compiled dependencies are the main thing worth caching. If the build fails, the test run reports that.
             root.attempt(&cargo().args(["test", "--workspace", "--no-run"]))?;
             root.attempt(&cargo().args(["check", "--workspace", "--all-targets", "--keep-going"]))?;
-            // Cargo goes by times, and would take this commit's build for that of any checkout made earlier.
+            // Cargo compares timestamps, and would wrongly reuse this commit's build for any checkout made earlier.
             let names = own.iter().filter_map(|package| package.get("name")?.as_str());
             if root.attempt(&cargo().arg("clean").args(names.map(|name| format!("--package={name}"))))?.succeeded() {
                 kept.push(root.inside("target"));

@@ -1,4 +1,4 @@
-//! The events of Rust's test harness, between the marks that `harness.sh` sets.
+//! Parses the events of Rust's test harness, between the markers that `harness.sh` prints.
 
 use serde::Deserialize;
 
@@ -68,7 +68,7 @@ pub fn partial_run(context: &ToolContext, build: &Build) -> Option<PartialRun> {
     (read.is_ok() && is_unfinished).then_some(partial)
 }
 
-/// Hands over each test program with its exit status, which is `None` if it was still running.
+/// Yields each test program with its exit status, which is `None` if it was still running.
 fn read_programs<'a>(
     context: &ToolContext,
     build: &'a Build,

@@ -86,7 +86,7 @@ impl Build {
         context.scratch().join("cargo.jsonl")
     }
 
-    /// Reads the output of the last run at this site.
+    /// Reads the output of the last run in this context.
     pub fn read(context: &ToolContext, finished: Finished) -> Result<Self, ToolError> {
         let log = Self::log(context);
         let (mut artifacts, mut diagnostics, mut has_succeeded) = (Vec::new(), Vec::new(), None);

@@ -51,7 +51,7 @@ impl Runner for CargoTest {
 }
 
 fn filter<'a>(test: &Chosen<'a>) -> &'a str {
-    // One case's name would leave out the others.
+    // Filtering by one case's name would leave out the other cases.
     if test.native_name.ends_with(&test.id.name) { test.native_name } else { &test.id.name }
 }
 
@@ -73,7 +73,7 @@ fn test_command(context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<Comm
     Ok(test.env("SPRAG_INSIDE", "").env("SPRAG_SKIP_DOCTESTS", if skips_doctests { "1" } else { "" }))
 }
 
-/// One for each integration test that does not compile. Any other error may cost the whole workspace its tests.
+/// One failure for each integration test that does not compile. Any other error may stop all of the workspace's tests.
 fn build_failures(context: &ToolContext, build: &Build) -> Vec<LoadFailure> {
     let mut failures = BTreeMap::new();
     for (target, error) in build.errors() {
@@ -89,7 +89,7 @@ fn build_failures(context: &ToolContext, build: &Build) -> Vec<LoadFailure> {
     failures.into_iter().map(|(scope, failure)| LoadFailure { scope, failure }).collect()
 }
 
-/// The arguments of each `cargo test` that it takes to run what was built.
+/// The arguments of each `cargo test` needed to run the targets that were built.
 fn built_targets(context: &ToolContext, build: &Build) -> Vec<Vec<String>> {
     let mut commands: BTreeMap<(&str, bool), Vec<String>> = BTreeMap::new();
     for artifact in

@@ -1,4 +1,4 @@
-//! What it means when a report lists one name twice. That depends on the tool; in doubt they are two tests.
+//! Interprets a name that appears twice in a report. The meaning depends on the tool; by default they are two tests.
 
 use std::collections::hash_map::Entry;
 
@@ -12,14 +12,14 @@ pub const JEST_LOAD_FAILURE: &str = "Test suite failed to run";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Producer {
-    /// Lists a failure and its teardown's error apart, and an attempt that is then retried like a pass.
+    /// Lists a failure and its teardown error separately, and lists a retried attempt as if it had passed.
     Pytest,
-    /// Lists every attempt as it ended.
+    /// Lists every attempt with its real outcome.
     Gotestsum,
 }
 
 impl Producer {
-    /// The tool that gives itself away by this element's name.
+    /// Identifies the tool from this element's name.
     pub fn signed(tag: &str, name: &str) -> Option<Self> {
         match (tag, name) {
             ("testsuites", "pytest tests") | ("testsuite", "pytest") => Some(Self::Pytest),
@@ -33,7 +33,7 @@ impl Producer {
 pub struct Cases {
     pub producer: Option<Producer>,
     all: Vec<Case>,
-    /// Where each class and name of the current suite stands.
+    /// The index of each class and name in the current suite.
     places: FxHashMap<(String, String), usize>,
 }
 

@@ -1,4 +1,4 @@
-//! Turns a report's names into test ids, for a command of which nothing else is known.
+//! Turns a report's names into test ids, when the runner is unknown.
 
 use super::Case;
 use super::attempts::JEST_LOAD_FAILURE;
@@ -46,7 +46,7 @@ fn groups(case: &Case, file: Option<&RepoPath>) -> Vec<String> {
         return Vec::new();
     }
     let names: Vec<&str> = case.class.split(['.', '\\', '/', ':', '$']).filter(|name| !name.is_empty()).collect();
-    // What leads to the file is no group in it. In Java and PHP the file is named after its class, which is one.
+    // The path to the file is not a group. In Java and PHP the file is named after its class, which is a group.
     let start = file.and_then(|file| {
         let at = names.iter().position(|name| *name == file.stem())?;
         Some(if file.stem().starts_with(char::is_uppercase) { at } else { at + 1 })
@@ -55,7 +55,8 @@ fn groups(case: &Case, file: Option<&RepoPath>) -> Vec<String> {
 }
 
 impl Case {
-    /// Adds it to a run in `folder`. `known` gives the repository's file for a path in the report, if there is one.
+    /// Adds the case to a run in `folder`. `known` maps a path in the report to a file in the repository, if there is
+    /// one.
     pub fn add_to(self, run: &mut TestRun, folder: &RepoPath, known: impl Fn(&str) -> Option<RepoPath>) {
         add_named(self, run, folder, known);
     }

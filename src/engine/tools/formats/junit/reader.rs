@@ -14,7 +14,7 @@ use crate::engine::tools::formats::utf8::Utf8;
 const DEEPEST: usize = 64;
 const MOST_CASES: usize = 2_000_000;
 const LONGEST_TAG: u64 = 32 << 20;
-/// Past so much text, a report's further failures keep only their first words.
+/// After this much failure text, further failures keep only their first words.
 const MOST_FAILURE_TEXT: usize = 16 << 20;
 const LONGEST_NAME: usize = 4096;
 

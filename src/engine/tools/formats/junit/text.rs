@@ -9,9 +9,9 @@ use crate::engine::tools::formats::utf8::Utf8;
 const CDATA: &[u8] = b"<![CDATA[";
 const KEPT_AT_EACH_END: usize = 16 << 10;
 
-/// Consumes all up to the next tag, and adds its start and its end to `kept`.
+/// Consumes the text up to the next tag, and appends its start and its end to `kept`.
 ///
-/// The XML parser would hold the text whole, and would refuse the stray `&` that real reports have.
+/// The XML parser would buffer the whole text, and would reject the stray `&` found in real reports.
 pub fn read_text(source: &mut Utf8<impl Read>, mut kept: Option<&mut String>) -> io::Result<()> {
     loop {
         let is_literal = source.peek(CDATA.len())?.starts_with(CDATA);

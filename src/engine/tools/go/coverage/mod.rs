@@ -12,7 +12,7 @@ use crate::engine::tools::coverage::{Attachment, Instrument, RecordedScope, Reco
 use crate::engine::tools::package::folders_holding;
 use crate::engine::tools::{ToolContext, ToolError};
 
-/// No real block is longer, and the report is the repository's to write.
+/// No real block is longer. The limit is needed because the repository's code can write the report.
 const LONGEST_BLOCK: u32 = 100_000;
 
 pub(super) struct Profiles;
@@ -67,7 +67,7 @@ fn modules(snapshot: &Snapshot) -> BTreeMap<String, RepoPath> {
 struct Places<'a> {
     /// The file that a profile names by its import path.
     source: &'a dyn Fn(&str) -> Option<RepoPath>,
-    /// The file that a program in a folder means by a path.
+    /// Resolves a path used by a program that runs in the given folder.
     path: &'a dyn Fn(&RepoPath, &str) -> Option<RepoPath>,
 }
 
@@ -117,7 +117,7 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
         while let Some(line) = lines.next_if(|line| line != "end") {
             let resolve = |path| (places.path)(working_folder.as_ref().unwrap_or(&root), path);
             match line.split_once(' ') {
-                // Starting a program looks it up, or gives it an empty input.
+                // Starting a program shows up as a lookup in the environment, or as opening its empty input.
                 Some(("getenv", _) | ("open", "/dev/null")) => is_partial = true,
                 Some(("open", path)) => opened.extend(resolve(path)),
                 Some(("chdir", path)) => working_folder = resolve(path),

@@ -1,14 +1,14 @@
-//! A Java agent that marks each line as it begins, and hears of each test from JUnit.
+//! A Java agent that records each line as it starts, and is told about each test by JUnit.
 //!
-//! JaCoCo marks a stretch of code once it has ended. A method that an exception passes through then counts as never
-//! run, and a test that expects the exception would be missed.
+//! JaCoCo records a block only after it ends. A method that an exception passes through then counts as never run, and a
+//! test that expects the exception would be missed.
 
 use crate::engine::tools::coverage::supply::{download, kept_folder};
 use crate::engine::tools::coverage::{Attachment, Instrument, Supply, appended, unmeasurable};
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{ToolContext, ToolError};
 
-/// For JDKs from 25 on, which no longer have a copy of their own.
+/// Needed on JDK 25 and later, which no longer bundle ASM.
 const ASM_VERSION: &str = "9.9";
 
 const FILES: [(&str, &str); 4] = [

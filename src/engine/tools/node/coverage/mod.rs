@@ -1,4 +1,4 @@
-//! Counters that are read after each test: Jest's own, or else V8's. So nothing is downloaded.
+//! Reads coverage counters after each test: Jest's own, or else V8's. Nothing needs to be downloaded.
 
 use crate::engine::tools::coverage::{Attachment, Instrument, Supply};
 use crate::engine::tools::{ToolContext, ToolError};

@@ -19,7 +19,7 @@ use crate::engine::tools::installs::{Folder, InstallError};
 
 const MANIFESTS: [&str; 8] =
     ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", ".python-version"];
-/// What a build compiles, or generates code from.
+/// The files that a build compiles or generates code from.
 #[rustfmt::skip]
 const BUILT: [&str; 18] = [
     "c", "cc", "cpp", "h", "hpp", "pyx", "pxd", "rs", "f90", "build", "proto", "thrift", "fbs", "capnp", "g4", "i", "ui", "in",

@@ -12,7 +12,7 @@ pub const RESOLUTION: &str = "resolution.json";
 /// Of a long list for developers, these are what tests and checks use.
 const TOOLS: [&str; 5] = ["pytest", "mypy", "ruff", "pylint", "types-"];
 
-/// The versions that an install chose, and the words of the manifests that led to them.
+/// The versions that an install chose, and the requirements that led to them.
 #[derive(Default, Serialize, Deserialize)]
 struct Resolution {
     pins: Vec<String>,
@@ -74,7 +74,8 @@ fn declared_words(project: &Project) -> BTreeSet<String> {
     parts.map(|part| part.trim_matches([' ', '\t', '"', '\'', ',']).to_owned()).collect()
 }
 
-/// The earlier pins, less those of packages whose requirement has changed: a widened range means to try the new version.
+/// The earlier pins, except for packages whose requirement changed: widening a range is a request to try the new
+/// version.
 fn still_wanted(earlier: Resolution, declared: &BTreeSet<String>) -> Vec<String> {
     let changed: BTreeSet<String> = earlier.declared.symmetric_difference(declared).map(|it| name_in(it)).collect();
     earlier.pins.into_iter().filter(|pin| !changed.contains(&name_in(pin))).collect()
@@ -124,7 +125,7 @@ impl Wishes {
         }
         if !wishes.has(Purpose::Tests) {
             let mut tox = project.ini_list("tox.ini", "[testenv]", "deps");
-            // Lines with a factor, a substitution or a flag hold only in one of tox's environments.
+            // Lines with a factor, a substitution or a flag apply only to one of tox's environments.
             tox.retain(|line| !line.contains([':', '{']) && !line.starts_with('-'));
             wishes.add(development, tox);
             for name in ["default", "test", "hatch-test"] {
@@ -142,7 +143,8 @@ impl Wishes {
         self.0.iter().any(|(wished_for, _)| *wished_for == Some(purpose))
     }
 
-    /// The arguments of each `pip install`. Files go apart, since one with hashes allows nothing else beside it.
+    /// The arguments of each `pip install`. Files are installed separately, since one with hashes cannot be combined
+    /// with anything else.
     fn commands(self, project: &Project) -> Vec<Vec<String>> {
         let has_list_for_tests = self.has(Purpose::Tests);
         let (mut commands, mut extras, mut loose) = (Vec::new(), Vec::new(), Vec::new());
@@ -168,7 +170,7 @@ impl Wishes {
     }
 }
 
-/// The project's extras for tests and checks. Those in `setup.py` can only be guessed, and pip passes over a wrong guess.
+/// The project's extras for tests and checks. Those in `setup.py` can only be guessed, and pip ignores a wrong guess.
 fn extras(project: &Project) -> BTreeSet<String> {
     let listed = [project.useful("project.optional-dependencies"), project.useful("tool.poetry.extras")].concat();
     let script = project.root.text("setup.py").unwrap_or_default();
@@ -182,7 +184,7 @@ fn extras(project: &Project) -> BTreeSet<String> {
     listed.into_iter().chain(guessed).map(str::to_owned).collect()
 }
 
-/// Poetry's ranges are not pip's, so the lock file's pins stand in for them.
+/// Poetry's version ranges differ from pip's, so the lock file's pins are used instead.
 fn poetry_names(table: Option<&Value>) -> Vec<String> {
     let entries = table.and_then(Value::as_table).into_iter().flatten();
     let is_plain = |wanted: &Value| {

@@ -40,7 +40,7 @@ pub struct Project<'a> {
 }
 
 impl<'a> Project<'a> {
-    /// `None` if nothing is declared: the tools on `PATH` then serve as they are.
+    /// `None` if nothing is declared. The tools on `PATH` are then used as they are.
     pub fn around(package: &Folder<'a>) -> Option<Self> {
         let is_workspace = |top: &Folder| {
             let pyproject = top.toml("pyproject.toml");
@@ -65,7 +65,7 @@ impl<'a> Project<'a> {
         let folders: BTreeSet<RepoPath> = manifests.iter().map(|(path, _)| path.parent()).collect();
         let editable = folders.into_iter().filter(|path| {
             let folder = root.at(root.path.join(path.as_str()).unwrap_or_default());
-            // A top that only configures the tests serves the packages below it.
+            // A root that only configures the tests applies to the packages below it.
             let is_served = !is_package
                 && members.is_empty()
                 && path.folder_names().count() <= 1
@@ -143,7 +143,7 @@ fn ini_list(text: &str, section: &str, key: &str) -> Vec<String> {
 
 #[derive(Default)]
 pub struct RequirementsFiles {
-    /// From the project's root. Those without a purpose are what the project needs to run.
+    /// Relative to the project's root. Files without a purpose list the runtime dependencies.
     pub files: Vec<(String, Option<Purpose>)>,
     /// These and all that they include, from the repository's root.
     pub included: Vec<(RepoPath, BlobId)>,

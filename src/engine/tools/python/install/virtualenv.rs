@@ -6,8 +6,9 @@ use super::project::lookup;
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::{Folder, InstallError};
 
-/// Takes the folder, the lowest minor version and flags. Tries the project's choice of Python, then the machine's,
-/// then later ones. Outside the checkout, a `.python-version` that is not installed does not get in the way.
+/// Arguments: the folder, the lowest minor version, and flags. Tries the project's choice of Python, then the
+/// machine's, then later versions. It retries outside the checkout, in case `.python-version` names a version that is
+/// not installed.
 const CREATE: &str = r#"folder=$1 lowest=$2; shift 2
 fits() { "$1" -c "import sys; assert sys.version_info >= (3, $lowest); print(sys.executable)" 2>/dev/null; }
 python=$(fits python3 || { cd / && fits python3; } || for minor in $(seq "$lowest" $((lowest + 4))); do
@@ -16,7 +17,8 @@ done)
 [ -n "$python" ] || { echo "No Python 3.$lowest or later is on PATH." >&2; exit 1; }
 exec "$python" -I -m venv "$@" "$folder""#;
 
-/// Takes the virtualenv and a folder of packages. Only pytest is linked: other packages would hide a missing dependency.
+/// Arguments: the virtualenv and a folder of packages. Links only pytest, since other packages would hide a missing
+/// dependency.
 const BORROW: &str = r#"own=$(echo "$1"/lib/python*/site-packages)
 for name in pytest _pytest py.py pluggy iniconfig packaging pygments exceptiongroup tomli typing_extensions.py; do
   [ -e "$own/$name" ] || [ ! -e "$2/$name" ] || ln -s "$2/$name" "$own/"
@@ -27,7 +29,8 @@ done
 printf '#!/bin/sh\nexec "%s/bin/python" -c "import runpy, sys; del sys.path[0]; runpy.run_module(%s, run_name=%s)" "$@"\n' "$1" "'pytest'" "'__main__'" >"$1/bin/pytest"
 chmod +x "$1/bin/pytest""#;
 
-/// Takes the virtualenv and a checker's name. Starts the next one on `PATH`, and tells it where the dependencies are.
+/// Arguments: the virtualenv and a checker's name. Starts the next program with that name on `PATH`, and tells it where
+/// the dependencies are.
 const FORWARD: &str = r#"case $2 in
   mypy) start="exec mypy --python-executable='$1/bin/python'" ;;
   *) start="PYTHONPATH=\${PYTHONPATH:+\$PYTHONPATH:}'$(echo "$1"/lib/python*/site-packages)' exec $2" ;;
@@ -75,7 +78,7 @@ impl<'a> Virtualenv<'a> {
         Ok(Command::new("sh").arg(file.display()).arg(self.folder.display()))
     }
 
-    /// `pip VERB` for this virtualenv, by uv where it is at hand, which is much faster.
+    /// `pip VERB` for this virtualenv. Uses uv if it is installed, since that is much faster.
     pub fn pip(&self, verb: &str) -> Command {
         let pip = match self.root.has_program("uv") {
             true => Command::new("uv").arg("pip").env("UV_COMPILE_BYTECODE", 1),
@@ -84,7 +87,7 @@ impl<'a> Virtualenv<'a> {
         pip.arg(verb).within(&self.environment())
     }
 
-    /// A copy of a package from the checkout would be cached, and would then stand in for other commits' code.
+    /// Otherwise a copy of a local package would be cached, and would later replace other commits' code.
     pub fn make_local_packages_editable(&self) -> Result<(), InstallError> {
         let workspace = self.root.workspace();
         for record in workspace.files(&self.folder).iter().filter(|file| file.ends_with("direct_url.json")) {
