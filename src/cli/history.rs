@@ -115,7 +115,9 @@ fn time(text: &str) -> Result<Timestamp, String> {
         Ok(time) if time.duration_since(Timestamp::now()) > SignedDuration::from_hours(24) => {
             Err("it is in the future".into())
         }
-        Ok(time) if time.as_second() < 366 * 24 * 3600 => Err("it is too far in the past; leave it out if the time is unknown".into()),
+        Ok(time) if time.as_second() < 366 * 24 * 3600 => {
+            Err("it is too far in the past; leave it out if the time is unknown".into())
+        }
         Ok(time) => Ok(time),
         Err(_) => Err("give a date, a time and an offset, such as 2026-03-01T14:30:00Z".into()),
     }

@@ -56,7 +56,10 @@ fn each_regression_is_blamed_on_its_own_line_and_commit() {
 fn a_pass_names_untested_code_and_tests_that_fail_anyway() {
     let repo = propose(&[TRAM], &[("fare.py", &format!("{FARE}\ndef refund():\n    return 0\n"))]);
     let report = guard(&repo, "pass");
-    assert_eq!(report["recommendations"][0], "Add tests for changed code that no test reaches: `refund` (`fare.py:4`).");
+    assert_eq!(
+        report["recommendations"][0],
+        "Add tests for changed code that no test reaches: `refund` (`fare.py:4`)."
+    );
     assert_eq!(report["files"][0]["parses"], true);
 
     let repo = propose(&[&[("depot.py", &DEPOT.replace("40", "41")), ("test_depot.py", DEPOT_TESTS)]], &[]);

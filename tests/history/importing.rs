@@ -72,7 +72,8 @@ fn a_limit_is_named_with_the_way_to_raise_it() {
 fn a_date_that_cannot_be_right_is_refused() {
     let (repo, _) = shop("test_a");
     put(&repo, "run.xml", junit("test_a=P"));
-    for (at, cause) in [("yesterday", "such as"), ("1970-01-01T00:00:00Z", "too far in the past"), (&ago(-3), "future")] {
+    for (at, cause) in [("yesterday", "such as"), ("1970-01-01T00:00:00Z", "too far in the past"), (&ago(-3), "future")]
+    {
         let answer = import(&repo, &["run.xml"], &["--at", at]);
         assert!(answer.status == 2 && answer.stderr.contains(cause), "{}", answer.stderr);
     }

@@ -109,7 +109,8 @@ impl Check<'_> {
         let has_run_on_base = matches!(&base, Some(Ok(_)));
         match (base, head) {
             (base, None) if self.may_have_run(&base) => {
-                let clause = format!("`{name}` is no longer set up, so its findings on the base were not checked again");
+                let clause =
+                    format!("`{name}` is no longer set up, so its findings on the base were not checked again");
                 builder.doubt(package, Affected::Head, GapKind::ToolOnBaseOnly, &clause, "");
             }
             (_, None) => {}

@@ -23,8 +23,7 @@ pub(super) fn note(
         }
     }
     if let Some(sample) = changed_sample(sides, packages) {
-        builder
-            .add_gap(Gap::new(GapKind::NotRun, format!("`{sample}` looks like a sample project, and was not run.")));
+        builder.add_gap(Gap::new(GapKind::NotRun, format!("`{sample}` looks like a sample project, and was not run.")));
     }
     note_broken_manifests(sides, builder);
     note_missing_files(sides, builder)

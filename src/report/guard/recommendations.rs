@@ -30,7 +30,9 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
         advice.extend((count > 0).then(|| format!("Fix the {noun}{}.", if count > 1 { "s" } else { "" })));
     }
     if report.base_obstacle().is_some() {
-        advice.push("Get the tools working on the base branch. Check `guard.setup`, `guard.env` and `guard.timeout`.".into());
+        advice.push(
+            "Get the tools working on the base branch. Check `guard.setup`, `guard.env` and `guard.timeout`.".into(),
+        );
     } else if report.is_from_ci && !report.doubts.is_empty() {
         advice.push("Have CI upload the missing results. The guard checks again when they arrive.".into());
     } else if !report.doubts.is_empty() {

@@ -67,9 +67,10 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     let map = if has_long_history { map::load(context, commit)? } else { None };
     let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..data.inputs() })?;
     if has_long_history && map.is_none() {
-        findings
-            .gaps
-            .push(Gap::new(GapKind::NoMap, "Finding tests that never fail (dead signal) needs a coverage map. Run `sprag map`."));
+        findings.gaps.push(Gap::new(
+            GapKind::NoMap,
+            "Finding tests that never fail (dead signal) needs a coverage map. Run `sprag map`.",
+        ));
     }
     findings.gaps.extend(data.gaps);
     // Free the index in the background, since that is slow for a large one.

@@ -164,7 +164,10 @@ fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, b
     };
     let may_reach_any = files.is_empty() && inputs.impact.files().iter().any(|file| file.role != FileRole::Docs);
     if reached.is_some() || may_reach_any {
-        builder.add_doubt(Gap::new(GapKind::SuiteLeftOut, what + " The change can affect those tests, so have CI run them."));
+        builder.add_doubt(Gap::new(
+            GapKind::SuiteLeftOut,
+            what + " The change can affect those tests, so have CI run them.",
+        ));
     } else {
         builder.add_gap(Gap::new(GapKind::SuiteLeftOut, what + " The change does not affect those tests."));
     }

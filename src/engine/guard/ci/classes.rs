@@ -49,7 +49,8 @@ pub(super) fn sort(
         builder.add_doubt(Gap::new(GapKind::NoBaseline, message));
     }
     if let Some(tests) = some_of(&excused) {
-        let message = format!("On the head {tests} failed, which is attributed to known flakiness. Re-run CI to confirm.");
+        let message =
+            format!("On the head {tests} failed, which is attributed to known flakiness. Re-run CI to confirm.");
         builder.add_gap(Gap::new(GapKind::KnownFlake, message));
     }
 }

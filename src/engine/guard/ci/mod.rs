@@ -80,7 +80,8 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
 
 fn note_sources(ci: &CiEvidence, builder: &mut ReportBuilder) {
     for workflow in ci.workflows.iter().filter(|workflow| workflow.ending == Ending::Unfinished) {
-        let message = format!("`{}` had not finished by the deadline. Sprag checks again when it finishes.", workflow.job);
+        let message =
+            format!("`{}` had not finished by the deadline. Sprag checks again when it finishes.", workflow.job);
         builder.add_doubt(Gap::new(GapKind::CiUnfinished, message));
     }
     if ci.head.is_empty() && (ci.workflows.is_empty() || ci.base.is_empty()) {

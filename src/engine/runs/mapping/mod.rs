@@ -103,7 +103,8 @@ fn shortfalls(suite: &SuiteRun, map: &CoverageMap, index: &Index, place: &str) -
     let mut gaps: Vec<Gap> = unloadable.chain(cut_short).collect();
     let mut passed = suite.run.results.iter().filter(|result| result.outcome == Outcome::Passed);
     if let Some(missed) = passed.find(|result| map.of(&as_parsed(&result.id, index)).is_none()) {
-        let message = format!("Coverage was not measured for some tests, such as `{}`. They are always selected.", missed.id);
+        let message =
+            format!("Coverage was not measured for some tests, such as `{}`. They are always selected.", missed.id);
         gaps.push(Gap::new(GapKind::Unmeasured, message));
     } else if map.tests.is_empty() && gaps.is_empty() {
         let complaint = suite.complaint.as_ref().map(|text| format!(" The runner {text}")).unwrap_or_default();

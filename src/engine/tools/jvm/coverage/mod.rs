@@ -43,9 +43,10 @@ impl Instrument for Agent {
                 Supply::Pinned => download(context, "the agent's bytecode library", build),
                 Supply::AtHand => match context.run(build.arg("--offline"))? {
                     finished if finished.succeeded() => Ok(()),
-                    failed => {
-                        Err(unmeasurable("its agent needs JDK 11 or later, and also the ASM library on JDK 25 or later", failed.last_lines(10)))
-                    }
+                    failed => Err(unmeasurable(
+                        "its agent needs JDK 11 or later, and also the ASM library on JDK 25 or later",
+                        failed.last_lines(10),
+                    )),
                 },
             }
         })?;
