@@ -134,7 +134,7 @@ fn a_file_that_exits_before_its_tests_has_not_passed() {
     let test = format!("{NODE_TEST} require('../cli'); for (const name of ['a', 'b']) test(name, () => {{}});");
     let base = [("package.json", r#"{"scripts": {"test": "node --test"}}"#), ("cli.js", ""), ("test/cli.js", &test)];
     let report = guard(&propose(&[&base], &[("cli.js", "process.exit(0);\n")]), "inconclusive");
-    assert_gap(&report, "unexplained-exit", "`test/cli.js` ended well");
+    assert_gap(&report, "unexplained-exit", "`test/cli.js` exited with 0");
     assert_eq!(classes(&report), "");
 }
 

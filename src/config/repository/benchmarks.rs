@@ -10,7 +10,7 @@ pub struct Benchmark {
     /// What the command prints.
     #[serde(default)]
     pub format: BenchmarkFormat,
-    /// The change for the worse that counts as a regression, as a fraction: 0.1 is 10%.
+    /// How much worse a metric must get to count as a regression, as a fraction: 0.1 is 10%.
     #[serde(default = "default_threshold", deserialize_with = "fraction")]
     #[schemars(range(min = 0))]
     pub threshold: f64,

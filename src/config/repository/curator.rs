@@ -4,11 +4,11 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CuratorSettings {
-    /// Labels that protect a test, beside `@critical` and `@regression-guard`.
+    /// Labels that protect a test, in addition to `@critical` and `@regression-guard`.
     pub protect: Vec<String>,
     /// Ids of tests that await a rewrite.
     pub flagged: Vec<String>,
-    /// When a test that never fails is worth a question.
+    /// The thresholds for reporting a test that never fails.
     pub dead_signal: DeadSignal,
 }
 

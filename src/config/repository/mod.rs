@@ -45,7 +45,7 @@ pub struct RepoSettings {
     pub scope: scope::Settings,
     /// Which tests curation must leave alone.
     pub curator: CuratorSettings,
-    /// Commands whose figures are compared between two commits.
+    /// Commands whose metrics are compared between two commits.
     pub benchmarks: Vec<Benchmark>,
     /// Where explained regressions are written down.
     pub register: RegisterSettings,

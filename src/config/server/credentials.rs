@@ -66,7 +66,8 @@ impl CredentialSettings {
                 Ok(bytes) => Ok(Some(crate::engine::model::decode_text(&bytes).as_ref().into())),
                 // The path is left out, since a common mistake is to put the key itself there.
                 Err(cause) => Err(ServerSettingsError(format!(
-                    "could not read the file that SPRAG_PRIVATE_KEY_PATH names: {cause}. Check the path and its permissions"
+                    "could not read the file that SPRAG_PRIVATE_KEY_PATH names: {cause}. \
+                     Check the path and its permissions"
                 ))),
             },
             // Many hosting platforms allow only single-line variables.

@@ -14,11 +14,11 @@ use crate::engine::tools::custom::CustomCommand;
 pub struct Settings {
     /// Variables for the tools. Never secrets: a pull request's code can read them.
     pub env: BTreeMap<String, String>,
-    /// Commands that install dependencies. Absent, they are detected; empty, the tools on `PATH` are used as they are.
+    /// Commands that install dependencies. If unset, they are detected. If empty, the tools on `PATH` are used.
     pub setup: Option<Vec<String>>,
-    /// Seconds that one run of a tool may take, up to the operator's ceiling. The default is 300.
+    /// Seconds that one run of a tool may take, up to the server's limit. The default is 300.
     pub timeout: Option<NonZeroU32>,
-    /// How often a test whose result differs is run again on each side.
+    /// How many times a test is rerun on the base and on the head if its results differ.
     pub reruns: NonZeroU8,
     /// Where results come from.
     pub source: Source,
@@ -46,7 +46,7 @@ pub enum Source {
 pub enum Select {
     /// The whole suite.
     All,
-    /// The files that hold a test which the scan selects.
+    /// Only the files that contain a test that the scan selects.
     Scan,
 }
 

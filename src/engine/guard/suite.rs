@@ -81,7 +81,7 @@ impl Suite<'_> {
             let is_kept = |file: &RepoPath| files.binary_search(file).is_ok() || !known.contains(file);
             suite.run.results.retain(|result| is_kept(&result.id.file));
             suite.run.load_failures.retain(|failure| is_kept(&failure.scope));
-            // A partial run would miss any coverage threshold, so ignore its exit status.
+            // A partial run would miss any coverage threshold, so drop the runner's complaint about its exit status.
             suite.complaint = None;
         }
         suite
@@ -145,7 +145,8 @@ impl Suite<'_> {
             self.note_common_cause(&causes, [before, after], builder);
             if let Some(file) = exited.first() {
                 let clause = format!(
-                    "`{file}` exited successfully without running any of its tests; look for a `process.exit` or an empty table"
+                    "`{file}` exited with 0 without running any of its tests; \
+                     look for a `process.exit` or an empty table"
                 );
                 builder.doubt(package, Affected::Head, GapKind::UnexplainedExit, &clause, "");
             }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Gap {
     pub kind: GapKind,
-    /// Plain text: the cause and, where there is one, the remedy. Names from the repository stand in backticks.
+    /// Plain text: the cause and, where there is one, the remedy. Names from the repository are in backticks.
     pub message: String,
 }
 

@@ -41,7 +41,7 @@ pub struct TouchedFile {
 }
 
 impl Repository {
-    /// The newest `most` commits, newest first, without merges and root commits.
+    /// Of the newest `most` commits, those that are neither merges nor root commits, newest first.
     pub fn recent_changes(&self, head: CommitId, most: usize) -> Result<Vec<Touched>, RepoError> {
         self.recent_changes_in(head, most, &|_| true)
     }

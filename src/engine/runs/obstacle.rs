@@ -21,7 +21,7 @@ pub type Attempt<T> = Result<T, Obstacle>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Obstacle {
     pub kind: ObstacleKind,
-    /// A clause, with the remedy where there is one. Names stand in backticks.
+    /// A clause, with the remedy where there is one. Names are in backticks.
     pub cause: String,
     /// The end of what the tool printed.
     pub output: String,

@@ -27,7 +27,7 @@ pub struct Chosen<'a> {
     pub native_name: &'a str,
 }
 
-/// The files of these tests that still exist in the package, sorted and deduplicated, relative to the package.
+/// The files of these tests that still exist in the package, in order and without duplicates, relative to it.
 pub(super) fn files_of<'a>(package: &Package, chosen: &[Chosen<'a>]) -> Vec<&'a str> {
     let mut seen = FxHashSet::default();
     let files = chosen.iter().map(|test| &test.id.file).filter(|file| seen.insert(*file));

@@ -13,11 +13,11 @@ use crate::engine::model::test_run::TestRun;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CustomCommand {
-    /// A line for `sh`.
+    /// A shell command, run with `sh`.
     pub command: String,
-    /// The report that it writes, from `folder`: a file, or a pattern with `*`. Absent, it prints the report.
+    /// The report that it writes, relative to `folder`: a file, or a pattern with `*`. If unset, its output is read.
     pub report: Option<String>,
-    /// Where it runs, from the repository's root.
+    /// The working folder, relative to the repository's root.
     #[serde(default)]
     pub folder: String,
 }

@@ -42,7 +42,7 @@ pub fn document(report: &RiskReport) -> Document {
     document
 }
 
-/// Names stand in backticks.
+/// Names are in backticks.
 pub(super) fn recommendation(area: &Area) -> String {
     let advice = |factor| match (factor, &area.most_complex) {
         (Factor::LowCoverage, _) => {

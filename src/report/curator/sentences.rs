@@ -1,4 +1,4 @@
-//! The curator's reasons and evidence in words. Names from the repository stand in backticks.
+//! The curator's reasons and evidence in words. Names from the repository are in backticks.
 
 use crate::engine::curator::{
     BlindSpot, Decision, Evidence, FEWEST_DAYS, FEWEST_RUNS, MutantSummary, OtherTest, Reason, RecordLength, Usage,

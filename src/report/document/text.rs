@@ -44,7 +44,7 @@ pub fn untrusted(prose: impl Display) -> Text {
     Text::of(Style::Untrusted, prose)
 }
 
-/// Like [`untrusted`], for a gap's or an error's message, in which names stand in backticks.
+/// Like [`untrusted`], for a gap's or an error's message, in which names are in backticks.
 pub fn message(prose: impl Display) -> Text {
     Text::of(Style::Message, prose)
 }
