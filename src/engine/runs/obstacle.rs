@@ -6,7 +6,7 @@ use crate::engine::tools::ToolError;
 use crate::engine::tools::executor::{Ending, ExecError};
 use crate::engine::tools::installs::InstallError;
 
-/// What ends all work. The repository's code is not to blame.
+/// An error that aborts the whole job. It is not caused by the repository's code.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error("the work was cancelled")]
@@ -21,7 +21,7 @@ pub type Attempt<T> = Result<T, Obstacle>;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Obstacle {
     pub kind: ObstacleKind,
-    /// A clause, with the remedy where there is one. Names stand in backticks.
+    /// A clause, with the remedy where there is one. Names are in backticks.
     pub cause: String,
     /// The end of what the tool printed.
     pub output: String,

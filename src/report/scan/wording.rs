@@ -4,7 +4,7 @@ use crate::engine::scan::{Category, EndpointStatus, GitInfo, Risk, RiskKind, Sca
 use crate::engine::selection::Selection;
 use crate::report::document::{Text, code, message, plural, plural_as};
 
-/// The category's name, and the kind of change that it stands for.
+/// The category's name, and a description of its kind of change.
 pub(super) fn category_names(category: Category) -> (&'static str, Option<&'static str>) {
     match category {
         Category::ApiRoutes => ("api_routes", Some("direct_handler")),
@@ -44,7 +44,7 @@ pub(super) fn warnings(git: &GitInfo) -> Vec<&'static str> {
         (git.is_dirty, "The checkout has uncommitted changes. Sprag reads commits, so they are left out."),
         (
             git.is_shallow,
-            "This is a shallow clone, so the merge base may be wrong. `git fetch --unshallow` mends that.",
+            "This is a shallow clone, so the merge base may be wrong. Run `git fetch --unshallow` to fix that.",
         ),
     ];
     all.into_iter().filter(|(applies, _)| *applies).map(|(_, warning)| warning).collect()
