@@ -32,6 +32,26 @@ const ENGINE_LAYERS: &[&[&str]] = &[
     &["engine::scan", "engine::guard", "engine::scope", "engine::analyst", "engine::curator"],
 ];
 
+/// The App's modules, lowest first. Each may name only itself and those before it.
+const APP_LAYERS: &[&str] = &[
+    "app::disk",
+    "app::manifest",
+    "app::metrics",
+    "app::shares",
+    "app::review",
+    "app::publish",
+    "app::run",
+    "app::local",
+    "app::jobs",
+    "app::commands",
+    "app::events",
+    "app::upkeep",
+    "app::worker",
+    "app::http",
+    "app::doctor",
+    "app::serve",
+];
+
 /// Imports that the order of the layers would allow, but that are not wanted.
 const FORBIDDEN: &[(&str, &[&str])] = &[
     ("engine::routes", &["engine::tools"]),
@@ -153,6 +173,29 @@ fn each_way_of_writing_a_wrong_import_is_seen() {
         wrong_imports(&module, "use crate::engine::{index, model::Gap};\nuse super::words;"),
         Vec::<String>::new()
     );
+}
+
+/// The paths that a module of the App names in a layer above its own.
+fn upward_app_imports(module: &[String], code: &str) -> Vec<String> {
+    let layer = |path: &str| APP_LAYERS.iter().position(|layer| lies_in(path, layer));
+    let name = module.join("::");
+    let own = layer(&name);
+    assert!(own.is_some(), "{name} has no place among the App's layers");
+    named_paths(module, code).into_iter().filter(|path| layer(path) > own).collect()
+}
+
+#[test]
+fn the_apps_imports_point_one_way() {
+    for (module, code) in modules().iter().filter(|(module, _)| module[0] == "app" && module.len() > 1) {
+        assert_eq!(upward_app_imports(module, code), Vec::<String>::new(), "in {}", module.join("::"));
+    }
+}
+
+#[test]
+fn an_upward_import_in_the_app_is_seen() {
+    let module = ["app", "local"].map(str::to_owned);
+    let code = "use super::commands::find;\nuse crate::app::jobs::Job;\nuse super::run::Run;";
+    assert_eq!(upward_app_imports(&module, code), ["app::commands::find", "app::jobs::Job"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! one job, `publish`, makes GitHub agree with that. Any job may run twice, or die halfway.
 
 mod commands;
+mod disk;
 pub mod doctor;
 mod events;
 mod http;
@@ -13,6 +14,7 @@ mod manifest;
 mod metrics;
 mod publish;
 mod review;
+mod run;
 mod serve;
 mod shares;
 mod upkeep;

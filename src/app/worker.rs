@@ -10,21 +10,54 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::App;
-use super::jobs::{Job, JobError, KINDS, LONGEST_BACKOFF, Run, TRIES_FOR_LAG};
+use super::commands::RunCommand;
+use super::jobs::{self, Job};
+use super::run::{JobError, LONGEST_BACKOFF, Run, TRIES_FOR_LAG};
 use crate::store::queue::{Disposition, Handler};
 use crate::store::{Claim, Lane};
 
 /// Talking to GitHub hardly kills a process, and to give it up loses a delivery, so it outlasts many more crashes.
 const BYSTANDER: u32 = 10;
 
+const KINDS: &[Kind] = &[
+    Kind::of::<jobs::Analyse>(),
+    Kind::of::<jobs::Backfill>(),
+    Kind::of::<jobs::Baseline>(),
+    Kind::of::<jobs::CatchUp>(),
+    Kind::of::<jobs::CheckBase>(),
+    Kind::of::<jobs::CheckInstallation>(),
+    Kind::of::<jobs::CiVerdict>(),
+    Kind::of::<jobs::Curate>(),
+    Kind::of::<jobs::Forget>(),
+    Kind::of::<jobs::Guard>(),
+    Kind::of::<jobs::Map>(),
+    Kind::of::<jobs::Investigate>(),
+    Kind::of::<jobs::MergeGroup>(),
+    Kind::of::<RunCommand>(),
+    Kind::of::<jobs::Prove>(),
+    Kind::of::<jobs::Publish>(),
+    Kind::of::<jobs::Pushed>(),
+    Kind::of::<jobs::RangeScope>(),
+    Kind::of::<jobs::Refresh>(),
+    Kind::of::<jobs::Release>(),
+    Kind::of::<jobs::Rerun>(),
+    Kind::of::<jobs::Resume>(),
+    Kind::of::<jobs::ResumeRepository>(),
+    Kind::of::<jobs::RunFinished>(),
+    Kind::of::<jobs::Suspend>(),
+    Kind::of::<jobs::WatchCi>(),
+    Kind::of::<jobs::Risk>(),
+    Kind::of::<jobs::Watch>(),
+];
+
 /// A row of the registry of jobs.
-pub struct Kind {
+struct Kind {
     name: &'static str,
     work: fn(Arc<App>, Claim, CancellationToken) -> BoxFuture<'static, Disposition>,
 }
 
 impl Kind {
-    pub const fn of<J: Job>() -> Self {
+    const fn of<J: Job>() -> Self {
         Self { name: J::KIND, work: |app, claim, stop| Box::pin(work::<J>(app, claim, stop)) }
     }
 }

@@ -1,5 +1,6 @@
 use super::{Command, CommandError, Invocation, Revision, say};
-use crate::app::jobs::{Investigate, JobError, Risk, Span};
+use crate::app::jobs::{Investigate, Risk, Span};
+use crate::app::run::JobError;
 use crate::report::document::{Document, Text, code};
 
 pub(super) const BISECT: Command = Command {

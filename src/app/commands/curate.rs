@@ -1,8 +1,9 @@
 use super::accept::{choice, matching};
 use super::{Command, CommandError, Invocation, say};
-use crate::app::jobs::{Curate, CurationRequest, JobError};
+use crate::app::jobs::{Curate, CurationRequest};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
+use crate::app::run::JobError;
 use crate::engine::curator::{Pass, Ruling, RulingKind};
 use crate::engine::model::TestId;
 use crate::report::document::{Document, Text, code};

@@ -6,21 +6,21 @@ mod arguments;
 mod curate;
 mod find;
 mod help;
+mod job;
 mod mute;
 mod review;
 mod scope;
 
 use futures::future::BoxFuture;
-use serde::{Deserialize, Serialize};
 
 use self::arguments::Arguments;
-pub use self::arguments::Revision;
 pub use self::find::find;
-use super::jobs::{JobError, Run};
+pub use self::job::RunCommand;
+use super::jobs::Origin;
+use super::local::Revision;
 use super::review::Subject;
-use crate::github::Repo;
+use super::run::{JobError, Run};
 use crate::report::document::{Document, Text, code};
-use crate::report::publication::answers;
 
 const COMMANDS: &[Command] = &[
     help::HELP,
@@ -66,30 +66,6 @@ impl From<JobError> for CommandError {
     }
 }
 
-/// The comment that gave a command.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
-    pub repo: Repo,
-    pub thread: u64,
-    pub is_pull: bool,
-    pub comment: u64,
-    pub user: String,
-}
-
-impl Origin {
-    /// Comments in answer, unless the answer is empty or one with this `label` stands already.
-    pub async fn answer(&self, run: &Run, label: &str, answer: &Document) -> Result<(), JobError> {
-        if answer.is_empty() {
-            return Ok(());
-        }
-        let (api, marker) = (run.app.github.on(&self.repo), answers::marker(self.comment, label));
-        if !api.comments(self.thread).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker)) {
-            api.create_comment(self.thread, &answers::markdown(&marker, answer)).await?;
-        }
-        Ok(())
-    }
-}
-
 struct Invocation<'a> {
     run: &'a Run,
     origin: &'a Origin,
@@ -109,7 +85,7 @@ fn say(text: impl Into<Text>) -> Document {
 }
 
 /// Carries out the command on one line, the comment's `position`th, and returns the answer.
-pub async fn obey(run: &Run, origin: &Origin, position: usize, line: &str) -> Result<Document, JobError> {
+async fn obey(run: &Run, origin: &Origin, position: usize, line: &str) -> Result<Document, JobError> {
     let mut arguments = Arguments::new(line);
     let name = arguments.word().unwrap_or(help::HELP.name).to_lowercase();
     let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(help::unknown(&name)) };

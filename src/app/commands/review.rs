@@ -1,6 +1,6 @@
 use super::{Command, CommandError, Invocation, say};
-use crate::app::jobs::JobError;
 use crate::app::review::{Commenting, Review};
+use crate::app::run::JobError;
 use crate::report::document::{Document, Text, code};
 use crate::report::publication::Check;
 

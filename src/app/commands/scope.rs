@@ -1,5 +1,6 @@
 use super::{Command, CommandError, Invocation, Revision, say};
-use crate::app::jobs::{JobError, RangeScope};
+use crate::app::jobs::RangeScope;
+use crate::app::run::JobError;
 use crate::report::document::{Document, Text, code};
 
 pub(super) const SCOPE: Command = Command {

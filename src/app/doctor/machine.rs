@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use rustix::fs::{Access, access};
 
 use super::{Finding, Topic};
-use crate::app::upkeep::RESERVE;
+use crate::app::disk::RESERVE;
 use crate::app::walled_off;
 use crate::config::server::ServerSettings;
 use crate::sandbox::{self, Mode, Sandbox};

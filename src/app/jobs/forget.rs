@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Backfill, Identity, Job, JobError, Run};
-use crate::app::upkeep;
+use crate::app::disk;
 use crate::github::Repo;
 use crate::store::{Lane, RepoKey};
 
@@ -35,7 +35,7 @@ impl Job for Forget {
         tokio::time::sleep(MOMENT).await;
         self.mark_removed(run).await?;
         run.app.store.prune_removed(run.app.settings.limits.keep_after_removal()).await?;
-        let are_gone = upkeep::delete_forgotten_folders(&run.app).await?;
+        let are_gone = disk::delete_forgotten_folders(&run.app).await?;
         if are_gone { Ok(()) } else { Err(JobError::Wait(MOMENT)) }
     }
 }

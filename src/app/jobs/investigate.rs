@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::preemption::yield_to_guards;
 use super::watch::Watch;
-use super::{Identity, Job, JobError, Run};
-use crate::app::commands::{Origin, Revision};
-use crate::app::local::LocalCopy;
+use super::{Identity, Job, JobError, Origin, Run};
+use crate::app::local::{LocalCopy, Revision};
 use crate::config::server::Limits;
 use crate::engine::model::CommitId;
 use crate::report::document::Document;

@@ -1,12 +1,12 @@
-//! The kinds of job. A new one is a file here, and a line in `KINDS`.
+//! The kinds of job. To add one, write a file here and add a line to the worker's `KINDS`.
 
 mod access;
 mod analyse;
 mod base;
 mod baseline;
 mod ci;
+mod command_comment;
 mod curate;
-mod error;
 mod forget;
 mod guard;
 mod investigate;
@@ -22,9 +22,8 @@ mod register;
 mod release;
 mod rerun;
 mod resume;
+mod reviews;
 mod risk;
-mod run;
-mod run_command;
 mod watch;
 
 use std::num::NonZeroU32;
@@ -33,59 +32,31 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-pub use self::base::Pushed;
-pub use self::ci::{Backfill, RunFinished};
+pub use self::analyse::Analyse;
+pub use self::base::{CheckBase, Pushed};
+pub use self::baseline::Baseline;
+pub use self::ci::{Backfill, CiVerdict, RunFinished, WatchCi};
+pub use self::command_comment::Origin;
 pub use self::curate::{Curate, Request as CurationRequest};
-pub use self::error::{JobError, LONGEST_BACKOFF, TRIES_FOR_LAG};
 pub use self::forget::{CheckInstallation, Forget};
+pub use self::guard::Guard;
 pub use self::investigate::{Investigate, Span};
+pub use self::map::Map;
 pub use self::merge_group::{Group, MergeGroup};
+pub use self::prove::Prove;
+pub use self::publish::Publish;
 pub use self::range_scope::RangeScope;
-pub use self::refresh::Refresh;
+pub use self::refresh::{CatchUp, Refresh};
 pub use self::release::Release;
 pub use self::rerun::Rerun;
-pub use self::resume::{Resume, Suspend};
+pub use self::resume::{Resume, ResumeRepository, Suspend};
 pub use self::risk::Risk;
-pub use self::run::Run;
-pub use self::run_command::RunCommand;
+pub use self::watch::Watch;
 use super::key_of;
-use super::worker::Kind;
+use super::run::{A_DAY_OF_TRIES, JobError, Run, TRIES_FOR_LAG};
 use crate::config::server::Limits;
 use crate::github::Repo;
 use crate::store::{Lane, NewJob, Overlap, RepoKey, Urgency};
-
-const A_DAY_OF_TRIES: u32 = 300;
-
-pub const KINDS: &[Kind] = &[
-    Kind::of::<analyse::Analyse>(),
-    Kind::of::<Backfill>(),
-    Kind::of::<baseline::Baseline>(),
-    Kind::of::<refresh::CatchUp>(),
-    Kind::of::<base::CheckBase>(),
-    Kind::of::<CheckInstallation>(),
-    Kind::of::<ci::CiVerdict>(),
-    Kind::of::<Curate>(),
-    Kind::of::<Forget>(),
-    Kind::of::<guard::Guard>(),
-    Kind::of::<map::Map>(),
-    Kind::of::<Investigate>(),
-    Kind::of::<MergeGroup>(),
-    Kind::of::<RunCommand>(),
-    Kind::of::<prove::Prove>(),
-    Kind::of::<publish::Publish>(),
-    Kind::of::<Pushed>(),
-    Kind::of::<RangeScope>(),
-    Kind::of::<Refresh>(),
-    Kind::of::<Release>(),
-    Kind::of::<Rerun>(),
-    Kind::of::<Resume>(),
-    Kind::of::<resume::ResumeRepository>(),
-    Kind::of::<RunFinished>(),
-    Kind::of::<Suspend>(),
-    Kind::of::<ci::WatchCi>(),
-    Kind::of::<Risk>(),
-    Kind::of::<watch::Watch>(),
-];
 
 /// Whose work a job is, and what tells it from others of its kind. Jobs of one kind and identity are one job.
 pub struct Identity {
@@ -95,7 +66,7 @@ pub struct Identity {
 }
 
 impl Identity {
-    fn within(repo: &Repo, key: impl std::fmt::Display) -> Self {
+    pub fn within(repo: &Repo, key: impl std::fmt::Display) -> Self {
         Self { installation: repo.installation, repository: Some(key_of(repo)), key: format!("{}/{key}", repo.id) }
     }
 

@@ -1,8 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Run};
-use crate::app::commands::{Origin, Revision};
-use crate::app::local::LocalCopy;
+use super::{Identity, Job, JobError, Origin, Run};
+use crate::app::local::{LocalCopy, Revision};
 use crate::report::publication::answers;
 use crate::store::Lane;
 use crate::{report, workflow};

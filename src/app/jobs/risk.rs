@@ -1,7 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Run};
-use crate::app::commands::Origin;
+use super::{Identity, Job, JobError, Origin, Run};
 use crate::app::local::LocalCopy;
 use crate::report::publication::answers;
 use crate::store::Lane;

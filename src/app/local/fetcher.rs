@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 
 use super::address::Address;
 use crate::app::App;
-use crate::app::jobs::Run;
+use crate::app::run::Run;
 use crate::engine::model::Cancellation;
 use crate::engine::repo::Repository;
 use crate::github::{LfsDownload, Mirror, Remote, Repo};

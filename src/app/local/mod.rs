@@ -2,14 +2,15 @@
 
 mod address;
 mod fetcher;
+mod revision;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::fetcher::GitHubFetcher;
-use super::commands::Revision;
-use super::jobs::{JobError, Run};
+pub use self::revision::Revision;
 use super::key_of;
+use super::run::{JobError, Run};
 use crate::engine::model::{Cancellation, CommitId};
 use crate::engine::repo::{RepoError, Repository};
 use crate::github::{FetchError, Mirror, Remote, Repo};

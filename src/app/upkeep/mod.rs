@@ -1,15 +1,14 @@
 //! What each process does now and then, unasked.
 
-mod disk;
 mod redelivery;
 
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-pub use self::disk::{RESERVE, delete_forgotten_folders};
 pub use self::redelivery::redeliver_forever;
 use super::App;
+use super::disk::{self, RESERVE, delete_forgotten_folders};
 use super::jobs::{CheckInstallation, Job};
 use crate::store::{JobChange, StoreError, free_bytes};
 

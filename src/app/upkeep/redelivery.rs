@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use crate::app::jobs::JobError;
+use crate::app::run::JobError;
 use crate::app::{App, events};
 
 /// How long Enterprise Server can redeliver; github.com keeps three days.

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::commands::Origin;
-use crate::app::jobs::{Job, JobError, Run};
+use crate::app::jobs::{Job, JobError, Origin, Run};
 use crate::app::key_of;
 use crate::engine::curator::Pass;
 use crate::engine::model::CommitId;

@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Run};
-use crate::app::commands::{self, Origin};
+use super::obey;
+use crate::app::jobs::{Identity, Job, Origin};
+use crate::app::run::{JobError, Run};
 use crate::report::document::Document;
 use crate::report::publication::answers;
 use crate::store::Lane;
@@ -28,7 +29,7 @@ impl Job for RunCommand {
         }
         let mut answer = Document::new();
         for (at, line) in self.lines.iter().enumerate() {
-            match commands::obey(run, &self.origin, at, line).await {
+            match obey(run, &self.origin, at, line).await {
                 // It needs the operator, so the person who asked is told now.
                 Err(error @ JobError::UnreadableReview(_)) => answer.append(answers::failed(&error.to_string())),
                 obeyed => answer.append(obeyed?),

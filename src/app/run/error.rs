@@ -1,7 +1,6 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use super::A_DAY_OF_TRIES;
 use crate::app::review::Subject;
 use crate::engine::repo::RepoError;
 use crate::engine::tools::executor::ExecError;
@@ -12,6 +11,8 @@ use crate::workflow::WorkflowError;
 /// `Resume` ends the wait at once. This is for when its webhook is lost.
 const WHILE_SUSPENDED: Duration = Duration::from_mins(30);
 pub const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
+/// At the longest backoff, this many tries take about a day.
+pub const A_DAY_OF_TRIES: u32 = 300;
 /// Together these give GitHub about five minutes to catch up with its webhook.
 const LONGEST_BACKOFF_FOR_LAG: Duration = Duration::from_secs(10);
 pub const TRIES_FOR_LAG: u32 = 32;

@@ -1,55 +1,20 @@
-//! What a running job may draw on.
+//! How a job queues other jobs, and how it reads and changes stored reviews.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
-
-use tokio::sync::RwLock;
 
 use super::analyse::Analyse;
 use super::ci::WatchCi;
 use super::guard::Guard;
 use super::prove::Prove;
 use super::publish::Publish;
-use super::{Identity, Job, JobError, Refresh};
+use super::{Identity, Job, JobError, Refresh, Run};
+use crate::app::key_of;
 use crate::app::review::{FollowUp, Review, Subject};
-use crate::app::{App, key_of};
-use crate::engine::model::{Cancellation, CommitId};
+use crate::engine::model::CommitId;
 use crate::github::Repo;
-use crate::store::{Claim, JobChange, NewJob, ReviewRow};
-
-pub struct Run {
-    pub app: Arc<App>,
-    /// The webhook that led to this job.
-    pub delivery: String,
-    /// Earlier runs of this job that failed.
-    pub failures: u32,
-    pub cancellation: Cancellation,
-    /// Each blocking thread of this run holds it for reading.
-    threads: Arc<RwLock<()>>,
-}
+use crate::store::{JobChange, NewJob, ReviewRow};
 
 impl Run {
-    pub(in crate::app) fn new(app: &Arc<App>, claim: &Claim) -> Self {
-        let (delivery, failures) = (claim.delivery.clone(), claim.failures);
-        Self { app: app.clone(), delivery, failures, cancellation: Cancellation::default(), threads: Arc::default() }
-    }
-
-    /// Runs git, a parser or a test suite on a thread of its own. Long work must watch `cancellation`.
-    pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, JobError> {
-        let (running, span) = (self.threads.clone().read_owned().await, tracing::Span::current());
-        let thread = tokio::task::spawn_blocking(move || {
-            let _running = running;
-            span.in_scope(work)
-        });
-        thread.await.map_err(|_| JobError::panicked())
-    }
-
-    /// Stops this run's threads and waits for them, so that its slot is truly free.
-    pub async fn wind_down(&self) {
-        self.cancellation.cancel();
-        drop(self.threads.write().await);
-    }
-
     pub async fn enqueue(&self, job: &impl Job) -> Result<(), JobError> {
         Ok(self.app.store.change_job(self.enqueuing(job)).await?)
     }

@@ -1,0 +1,32 @@
+//! The comment that gave a slash command, and how a job replies to it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{JobError, Run};
+use crate::github::Repo;
+use crate::report::document::Document;
+use crate::report::publication::answers;
+
+/// The comment that gave a command.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
+    pub repo: Repo,
+    pub thread: u64,
+    pub is_pull: bool,
+    pub comment: u64,
+    pub user: String,
+}
+
+impl Origin {
+    /// Comments in answer, unless the answer is empty or one with this `label` stands already.
+    pub async fn answer(&self, run: &Run, label: &str, answer: &Document) -> Result<(), JobError> {
+        if answer.is_empty() {
+            return Ok(());
+        }
+        let (api, marker) = (run.app.github.on(&self.repo), answers::marker(self.comment, label));
+        if !api.comments(self.thread).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker)) {
+            api.create_comment(self.thread, &answers::markdown(&marker, answer)).await?;
+        }
+        Ok(())
+    }
+}

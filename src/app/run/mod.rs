@@ -1,0 +1,46 @@
+//! One run of a job: its context, its blocking threads, and the ways in which it can fail.
+
+mod error;
+
+use std::sync::Arc;
+
+use tokio::sync::RwLock;
+
+pub use self::error::{A_DAY_OF_TRIES, JobError, LONGEST_BACKOFF, TRIES_FOR_LAG};
+use super::App;
+use crate::engine::model::Cancellation;
+use crate::store::Claim;
+
+pub struct Run {
+    pub app: Arc<App>,
+    /// The webhook that led to this job.
+    pub delivery: String,
+    /// Earlier runs of this job that failed.
+    pub failures: u32,
+    pub cancellation: Cancellation,
+    /// Each blocking thread of this run holds it for reading.
+    threads: Arc<RwLock<()>>,
+}
+
+impl Run {
+    pub(in crate::app) fn new(app: &Arc<App>, claim: &Claim) -> Self {
+        let (delivery, failures) = (claim.delivery.clone(), claim.failures);
+        Self { app: app.clone(), delivery, failures, cancellation: Cancellation::default(), threads: Arc::default() }
+    }
+
+    /// Runs git, a parser or a test suite on a thread of its own. Long work must watch `cancellation`.
+    pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, JobError> {
+        let (running, span) = (self.threads.clone().read_owned().await, tracing::Span::current());
+        let thread = tokio::task::spawn_blocking(move || {
+            let _running = running;
+            span.in_scope(work)
+        });
+        thread.await.map_err(|_| JobError::panicked())
+    }
+
+    /// Stops this run's threads and waits for them, so that its slot is truly free.
+    pub async fn wind_down(&self) {
+        self.cancellation.cancel();
+        drop(self.threads.write().await);
+    }
+}
