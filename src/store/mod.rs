@@ -9,6 +9,7 @@ pub mod curation;
 mod database;
 mod deliveries;
 mod examination;
+mod guard_reports;
 pub mod history;
 mod jobs;
 pub mod maps;

@@ -56,6 +56,7 @@ fn the_suspected_line_is_proved_in_its_own_comment_and_one_click_mends_it() {
             .all(|text| text.contains("Proved") && !text.contains("Suspected"))
     );
     assert_eq!(story.hub.world().calls.iter().filter(|call| call.ends_with("/reviews")).count(), 1);
+    assert!(story.sql("SELECT subject FROM guard_reports").is_empty(), "the report is deleted after the proof");
 
     click(&story, pull, &remark);
 

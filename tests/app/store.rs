@@ -37,7 +37,10 @@ async fn records_are_written_once_and_forgotten_whole(database: Database) {
     let store = Store::open(database.clone()).await.unwrap();
     a_delivery_counts_once(&store).await;
     a_review_and_its_jobs_are_written_together_or_not_at_all(&store).await;
+    only_the_latest_attempts_guard_report_is_kept(&store).await;
+    assert_eq!(count(&database, "guard_reports").await, 1);
     forgetting_leaves_other_repositories_alone(&store).await;
+    assert_eq!(count(&database, "guard_reports").await, 0);
 
     let reopen = move || {
         BlockingStore::open(database).unwrap().run(async |store| store.fact::<u8>(&RepoKey::new(2), "size").await)
@@ -86,6 +89,19 @@ async fn a_review_and_its_jobs_are_written_together_or_not_at_all(store: &Store)
     assert!(store.save_review(passing, &[]).await.unwrap());
     store.prune_reviews().await.unwrap();
     assert_eq!(store.reviews_of_head(&repository, "abc").await.unwrap(), ["pull/1"]);
+}
+
+async fn only_the_latest_attempts_guard_report_is_kept(store: &Store) {
+    let repository = RepoKey::new(1);
+    store.save_guard_report(&repository, "pull/1", "first", "old").await.unwrap();
+    store.save_guard_report(&repository, "pull/1", "second", "new").await.unwrap();
+    assert_eq!(store.guard_report(&repository, "pull/1", "first").await.unwrap(), None);
+
+    store.delete_guard_report(&repository, "pull/1", "first").await.unwrap();
+    assert_eq!(store.guard_report(&repository, "pull/1", "second").await.unwrap().as_deref(), Some("new"));
+
+    store.save_guard_report(&repository, "pull/404", "first", "has no review").await.unwrap();
+    assert_eq!(store.guard_report(&repository, "pull/404", "first").await.unwrap(), None);
 }
 
 async fn forgetting_leaves_other_repositories_alone(store: &Store) {

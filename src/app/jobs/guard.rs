@@ -36,18 +36,10 @@ impl Job for Guard {
         };
         let Some(round) = run.update(&self.repo, self.subject, begin).await?.flatten() else { return Ok(()) };
         let (result, report) = self.judge(run, &round).await?;
-        match report {
-            Some(_) => {
-                let conclude = |review: &mut Review| _ = review.conclude_guard(&self.attempt, result.clone());
-                run.update(&self.repo, self.subject, conclude).await?;
-            }
-            None => self.conclude(run, result).await?,
-        }
-        let Self { repo, subject, attempt, base_tip } = self.clone();
-        match report.map(|report| Prove { repo, subject, attempt, base_tip, report }).filter(Prove::is_called_for) {
-            Some(prove) => run.enqueue(&prove).await,
-            None => Ok(()),
-        }
+        let Some(report) = report else { return self.conclude(run, result).await };
+        let conclude = |review: &mut Review| _ = review.conclude_guard(&self.attempt, result.clone());
+        run.update(&self.repo, self.subject, conclude).await?;
+        Prove::queue_if_needed(run, self, &report).await
     }
 
     async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {

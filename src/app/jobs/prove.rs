@@ -2,8 +2,10 @@ use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
 
+use super::guard::Guard;
 use super::investigate::{effort, time_limit};
 use super::{Identity, Job, JobError, Run};
+use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::Subject;
 use crate::config::server::Limits;
@@ -14,7 +16,7 @@ use crate::report::publication::{self, Check};
 use crate::store::{Lane, Overlap, Urgency};
 use crate::workflow;
 
-/// A larger report is not put into the queue, and its hunks stay suspected.
+/// A larger report is not stored, so its regressions get no proof.
 const LARGEST_REPORT: usize = 16 << 20;
 
 /// Follows a guard that has found regressions, and adds their guilty hunks and fixes to what it published.
@@ -24,15 +26,9 @@ pub struct Prove {
     pub subject: Subject,
     pub attempt: String,
     pub base_tip: CommitId,
-    pub report: GuardReport,
-}
-
-impl Prove {
-    pub(super) fn is_called_for(&self) -> bool {
-        self.subject.pull().is_some()
-            && self.report.tests.regressions.iter().any(|test| test.waiver.is_none())
-            && serde_json::to_vec(&self.report).is_ok_and(|stored| stored.len() <= LARGEST_REPORT)
-    }
+    /// Only in jobs that an earlier version queued. The report is now read from the store.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    report: Option<GuardReport>,
 }
 
 impl Job for Prove {
@@ -50,21 +46,66 @@ impl Job for Prove {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
+        self.prove(run).await?;
+        self.delete_report(run).await
+    }
+
+    async fn give_up(&self, run: &Run, _: &str) -> Result<(), JobError> {
+        self.delete_report(run).await
+    }
+}
+
+impl Prove {
+    /// Stores the guard's report and queues a proof, if it found an unwaived regression in a pull request.
+    pub(super) async fn queue_if_needed(run: &Run, guard: &Guard, report: &GuardReport) -> Result<(), JobError> {
+        let has_regressions = report.tests.regressions.iter().any(|test| test.waiver.is_none());
+        if guard.subject.pull().is_none() || !has_regressions {
+            return Ok(());
+        }
+        let Some(json) = serde_json::to_string(report).ok().filter(|json| json.len() <= LARGEST_REPORT) else {
+            return Ok(());
+        };
+        let Guard { repo, subject, attempt, base_tip } = guard.clone();
+        run.app.store.save_guard_report(&key_of(&repo), &subject.to_string(), &attempt, &json).await?;
+        run.enqueue(&Self { repo, subject, attempt, base_tip, report: None }).await
+    }
+
+    async fn prove(&self, run: &Run) -> Result<(), JobError> {
         let review = run.review(&self.repo, self.subject).await?;
         let guard = review.round.as_ref().and_then(|round| round.attempts.get(&Check::Guard));
         if review.is_closed || guard.is_none_or(|guard| guard.id != self.attempt) {
             return Ok(());
         }
-        let (copy, report) = (LocalCopy::open(run, &self.repo).await?, self.report.clone());
+        let Some(report) = self.load_report(run).await? else { return Ok(()) };
+
+        let copy = LocalCopy::open(run, &self.repo).await?;
         copy.ensure(&[report.head, self.base_tip]).await?;
         let comparison = copy.compare("", self.base_tip, report.head).await?;
-        let (executor, effort) =
-            (copy.executor(self.subject.change()).await?, effort(run, format!("prove {}", self.attempt)));
+        let executor = copy.executor(self.subject.change()).await?;
+        let effort = effort(run, format!("prove {}", self.attempt));
         let proved = copy.analyse(move |_| {
             let proofs = workflow::analyst::prove(&comparison, &report, &executor, effort)?;
             Ok((!proofs.is_empty()).then(|| publication::proved(&report, &comparison.change, &proofs)))
         });
         let Some(result) = proved.await? else { return Ok(()) };
         run.update(&self.repo, self.subject, |review| review.amend_guard(&self.attempt, result.clone())).await
+    }
+
+    /// `None` if an earlier run of this job has finished the proof, or a later guard has replaced the report.
+    async fn load_report(&self, run: &Run) -> Result<Option<GuardReport>, JobError> {
+        if self.report.is_some() {
+            return Ok(self.report.clone());
+        }
+        let stored = run.app.store.guard_report(&key_of(&self.repo), &self.subject.to_string(), &self.attempt).await?;
+        let Some(json) = stored else { return Ok(None) };
+        // During an upgrade, a newer Sprag on the same database may be able to read it.
+        serde_json::from_str(&json)
+            .map(Some)
+            .map_err(|error| JobError::Transient(format!("could not read the guard's stored report: {error}")))
+    }
+
+    async fn delete_report(&self, run: &Run) -> Result<(), JobError> {
+        run.app.store.delete_guard_report(&key_of(&self.repo), &self.subject.to_string(), &self.attempt).await?;
+        Ok(())
     }
 }

@@ -13,6 +13,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (6, "register", include_str!("0006_register.sql")),
     (7, "operations", include_str!("0007_operations.sql")),
     (8, "retention", include_str!("0008_retention.sql")),
+    (9, "guard_reports", include_str!("0009_guard_reports.sql")),
 ];
 
 pub(super) const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;
