@@ -7,8 +7,8 @@ use serde_json::{Result, Value, from_slice};
 
 use super::commands::{self, RunCommand};
 use super::jobs::{
-    Backfill, CheckInstallation, Forget, Job, MergeGroup, Origin, Pushed, Refresh, Release, Rerun, Resume, RunFinished,
-    Suspend,
+    Backfill, CheckInstallation, CommandComment, Forget, Job, MergeGroup, Pushed, Refresh, Release, Rerun, Resume,
+    RunFinished, Suspend,
 };
 use crate::engine::model::CommitId;
 use crate::github::{Repo, RepoJson};
@@ -129,7 +129,7 @@ fn issue_comment(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     let Some(user) = comment.user.filter(|user| user.kind != "Bot") else { return Ok(None) };
     let lines = commands::find(&comment.body.unwrap_or_default());
     let (thread, is_pull) = (issue.number, issue.pull_request.is_some());
-    let origin = Origin { repo, thread, is_pull, comment: comment.id, user: user.login };
+    let origin = CommandComment { repo, thread, is_pull, comment: comment.id, user: user.login };
     Ok((!lines.is_empty()).then(|| RunCommand { origin, lines }.queued()))
 }
 

@@ -60,7 +60,7 @@ fn database(settings: &ServerSettings) -> Result<Database, ServerSettingsError> 
 }
 
 /// The sandbox's settings, with the server's own files out of sight and its secrets masked.
-fn walled_off(
+fn isolated_sandbox_settings(
     mut sandbox: sandbox::Settings,
     settings: &ServerSettings,
     app: Option<&Credentials>,

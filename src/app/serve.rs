@@ -10,8 +10,8 @@ use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::http::{self, Setup, Site, Webhook, Working};
-use super::{App, connect, database, upkeep, walled_off, worker};
+use super::http::{self, HttpState, Setup, Webhook, Working};
+use super::{App, connect, database, isolated_sandbox_settings, upkeep, worker};
 use crate::config::server::{Credentials, ServerSettings, ServerSettingsError};
 use crate::github::GitHubError;
 use crate::sandbox::{self, Sandbox};
@@ -56,15 +56,16 @@ pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Setti
     let private = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
     private.map_err(|cause| StoreError::Folder { folder: data_dir, cause })?;
     let setup = (role == Role::Server && credentials.is_none()).then(|| Setup::new(&settings));
-    let site = Arc::new(Site::new(Store::open(database(&settings)?).await?, setup));
-    let start = async |credentials| Process::start(role, &settings, &sandbox, &site, credentials).await;
+    let http_state = Arc::new(HttpState::new(Store::open(database(&settings)?).await?, setup));
+    let start = async |credentials| Process::start(role, &settings, &sandbox, &http_state, credentials).await;
     let started = OptionFuture::from(credentials.map(&start)).await.transpose()?;
 
     let address = settings.listen.or((role == Role::Server).then(|| USUAL_ADDRESS.into()));
-    let listener = OptionFuture::from(address.map(|address| listen(address, &site))).await.transpose()?;
+    let listener = OptionFuture::from(address.map(|address| listen(address, &http_state))).await.transpose()?;
     let drain = Duration::from_secs(settings.drain_seconds);
     let routes = async {
-        OptionFuture::from(listener.map(|listener| http::serve(listener, role, site.clone(), &shutdown, drain))).await;
+        OptionFuture::from(listener.map(|listener| http::serve(listener, role, http_state.clone(), &shutdown, drain)))
+            .await;
         Ok::<(), ServeError>(())
     };
     let work = async {
@@ -75,7 +76,7 @@ pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Setti
                 None => return Ok(()),
             },
         };
-        process.run(&site, &shutdown).await;
+        process.run(&http_state, &shutdown).await;
         Ok(())
     };
     tokio::try_join!(routes, work)?;
@@ -113,7 +114,7 @@ impl Process {
         role: Role,
         settings: &ServerSettings,
         sandbox: &sandbox::Settings,
-        site: &Site,
+        http_state: &HttpState,
         credentials: Credentials,
     ) -> Result<Self, ServeError> {
         let app = Arc::new(App {
@@ -125,11 +126,11 @@ impl Process {
                 archive_entries: settings.limits.max_archive_entries.get().into(),
             },
             grants: settings.grants()?,
-            store: site.store.clone(),
+            store: http_state.store.clone(),
             github: connect(settings, &credentials)?,
-            sandbox: Sandbox::new(walled_off(sandbox.clone(), settings, Some(&credentials))?)
+            sandbox: Sandbox::new(isolated_sandbox_settings(sandbox.clone(), settings, Some(&credentials))?)
                 .map_err(|cause| cause.to_string()),
-            metrics: site.metrics.clone(),
+            metrics: http_state.metrics.clone(),
             event_shares: Default::default(),
         });
         let does_jobs = role == Role::Worker || !settings.receive_only;
@@ -140,14 +141,14 @@ impl Process {
             tracing::warn!("no tests will be run: {cause}");
         }
         let webhook = Webhook::new(credentials.webhook_secret, settings.limits.max_webhook_mb, &app.store);
-        let _ = site.working.set(Working { webhook, lacks_sandbox: obstacle.is_some() });
+        let _ = http_state.working.set(Working { webhook, lacks_sandbox: obstacle.is_some() });
         tracing::info!(app = credentials.app_id, "started as a {}", format!("{role:?}").to_lowercase());
         Ok(Self { role, app, queue })
     }
 
-    async fn run(self, site: &Site, shutdown: &CancellationToken) {
+    async fn run(self, http_state: &HttpState, shutdown: &CancellationToken) {
         let Self { role, app, queue } = self;
-        let redelivery = (role == Role::Server).then(|| upkeep::redeliver_forever(&app, &site.turned_away));
+        let redelivery = (role == Role::Server).then(|| upkeep::redeliver_forever(&app, &http_state.delivery_rejected));
         tokio::join!(
             OptionFuture::from(queue.map(|queue| queue.run(worker::handler(app.clone()), shutdown.clone()))),
             shutdown.run_until_cancelled(OptionFuture::from(redelivery)),
@@ -168,11 +169,11 @@ fn queue_options(settings: &ServerSettings) -> QueueOptions {
     }
 }
 
-async fn listen(address: SocketAddr, site: &Site) -> Result<TcpListener, ServeError> {
+async fn listen(address: SocketAddr, http_state: &HttpState) -> Result<TcpListener, ServeError> {
     let refused = |cause| ServeError::Listen { address, cause };
     let listener = TcpListener::bind(address).await.map_err(refused)?;
     let address = listener.local_addr().map_err(refused)?;
-    if let Some(setup) = &site.setup {
+    if let Some(setup) = &http_state.setup {
         tracing::warn!(
             "there is no GitHub App yet. To create one, open {} (to use one that you have, set SPRAG_APP_ID, \
              SPRAG_PRIVATE_KEY_PATH and SPRAG_WEBHOOK_SECRET)",

@@ -17,10 +17,10 @@ use crate::store::queue::{Disposition, Handler};
 use crate::store::{Claim, Lane};
 
 /// Talking to GitHub hardly kills a process, and to give it up loses a delivery, so it outlasts many more crashes.
-const BYSTANDER: u32 = 10;
+const EVENT_CRASH_FACTOR: u32 = 10;
 
 const KINDS: &[Kind] = &[
-    Kind::of::<jobs::Analyse>(),
+    Kind::of::<jobs::AnalyzeChange>(),
     Kind::of::<jobs::Backfill>(),
     Kind::of::<jobs::Baseline>(),
     Kind::of::<jobs::CatchUp>(),
@@ -90,12 +90,12 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
     if claim.crashes > 0 {
         tracing::warn!(times = claim.crashes, "taken over from a process that died or lost its database");
     }
-    let blame = if J::LANE == Lane::Events { BYSTANDER } else { 1 };
-    let most_crashes = app.settings.limits.max_crashes.get().saturating_mul(blame);
+    let crash_factor = if J::LANE == Lane::Events { EVENT_CRASH_FACTOR } else { 1 };
+    let most_crashes = app.settings.limits.max_crashes.get().saturating_mul(crash_factor);
     let result = match claim.crashes {
         crashes if crashes < most_crashes => attempt(&job, &Run::new(&app, &claim), &stop).await,
         // Even giving up has been tried.
-        crashes if crashes > most_crashes.saturating_add(BYSTANDER) => Ok(()),
+        crashes if crashes > most_crashes.saturating_add(EVENT_CRASH_FACTOR) => Ok(()),
         crashes => Err(JobError::Permanent(format!(
             "Sprag's process died {crashes} times during this work, perhaps for lack of memory. Its log may say more"
         ))),
@@ -140,6 +140,6 @@ async fn attempt<J: Job>(job: &J, run: &Run, stop: &CancellationToken) -> Result
             "the work took more than {minutes} minutes. The operator can raise `{setting}`"
         ))),
     };
-    run.wind_down().await;
+    run.cancel_and_wait().await;
     result
 }

@@ -67,11 +67,11 @@ struct End {
     sha: CommitId,
     #[serde(rename = "ref")]
     branch: String,
-    repo: Option<Origin>,
+    repo: Option<HeadRepository>,
 }
 
 #[derive(Deserialize)]
-struct Origin {
+struct HeadRepository {
     id: u64,
     owner: Option<Owner>,
 }
@@ -94,7 +94,7 @@ impl RepoApi<'_> {
         let pull: PullJson = self.github.json(self.call(Method::GET, format!("pulls/{number}"))).await?;
         let head_owner = match pull.head.repo {
             Some(origin) if origin.id == self.repo.id => HeadOwner::SameRepository,
-            Some(Origin { owner: Some(owner), .. }) if owner.kind == "User" => HeadOwner::User(owner.login),
+            Some(HeadRepository { owner: Some(owner), .. }) if owner.kind == "User" => HeadOwner::User(owner.login),
             _ => HeadOwner::Other,
         };
         Ok(Pull {

@@ -35,7 +35,7 @@ impl Store {
     }
 
     /// The subjects that are kept without end, as open pull requests are.
-    pub async fn lasting_reviews(&self, repository: &RepoKey) -> Result<Vec<String>, StoreError> {
+    pub async fn open_reviews(&self, repository: &RepoKey) -> Result<Vec<String>, StoreError> {
         let select = sqlx::query_scalar("SELECT subject FROM reviews WHERE repository = $1 AND keep_until = $2");
         Ok(select.bind(repository.as_str()).bind(i64::MAX).fetch_all(&self.pool).await?)
     }

@@ -41,7 +41,7 @@ fn a_verdict_follows_the_merge_base_of_any_branch_and_no_other_push() {
     git.run(&["merge", "-q", "--no-edit", &broken]);
     story.hub.deliver(&story.hub.move_branch(story.repo, "stable", "scratch"));
     assert_eq!(story.conclusions(pull), GREEN);
-    assert!(story.remarks(pull).is_empty());
+    assert!(story.inline_comments(pull).is_empty());
 }
 
 #[test]

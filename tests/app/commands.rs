@@ -88,7 +88,7 @@ fn an_accepted_break_holds_for_its_head_and_its_merge_group_only() {
     for text in [story.summary(pull), story.report(pull, "guard")] {
         assert!(text.contains("maintainer") && text.contains("The law changed"), "{text}");
     }
-    assert!(story.remarks(pull).is_empty());
+    assert!(story.inline_comments(pull).is_empty());
 
     let git = story.hub.git(story.repo);
     let enqueue = |number: usize| {
@@ -118,11 +118,11 @@ fn a_muted_pull_request_gets_checks_only() {
     assert!(story.ask(pull, "maintainer", "/sprag mute").starts_with("Muted"));
     story.hub.tell(pull, "opened");
     assert_eq!(story.conclusions(pull), CAUGHT);
-    assert_eq!((story.comments(pull).len(), story.remarks(pull).len()), (1, 0));
+    assert_eq!((story.comments(pull).len(), story.inline_comments(pull).len()), (1, 0));
 
     story.ask(pull, "maintainer", "/sprag unmute");
     assert!(story.summary(pull).contains("test_a_total_includes_tax"));
-    assert_eq!(story.remarks(pull).len(), 1);
+    assert_eq!(story.inline_comments(pull).len(), 1);
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn rules_a_persons_commit_and_a_closed_proposal_are_respected() {
 }
 
 #[test]
-fn a_pass_makes_way_for_a_guard_goes_on_where_it_was_and_answers_all_who_asked() {
+fn a_pass_yields_to_a_guard_resumes_and_answers_all_who_asked() {
     let (story, issue) = begin();
     let (git, (begun, hold)) = (story.hub.git(story.repo), ask_and_hold(&story, issue));
     let [again, other] = ["/sprag curate quarterly", "/sprag curate"].map(|command| {

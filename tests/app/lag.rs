@@ -54,6 +54,6 @@ fn a_line_that_github_will_not_take_costs_only_its_own_comment() {
     story.hub.world().repos[story.repo].hidden_files.push("shop/fees.py");
     let pull = story.hub.open_pull(story.repo, &[(PRICES, &tax(WRONG_TAX)), ("shop/fees.py", &fees(6))]);
     story.assert_caught_once(pull);
-    assert_eq!(story.remarks(pull)[0]["path"], PRICES);
+    assert_eq!(story.inline_comments(pull)[0]["path"], PRICES);
     assert!(story.summary(pull).contains("test_fee"));
 }

@@ -30,9 +30,9 @@ mod sample;
 mod server;
 mod settings;
 mod setup;
+mod shared_head;
 mod store;
 mod story;
-mod twins;
 mod upgrade;
 
 /// Declares a test on SQLite and a test on PostgreSQL for each `async fn(Database)`.

@@ -15,7 +15,7 @@ fn a_push_to_the_default_branch_builds_the_map_that_the_next_scan_uses() {
 }
 
 #[test]
-fn a_map_makes_way_for_a_guard_between_two_packages() {
+fn a_map_yields_to_a_guard_between_two_packages() {
     let story = Story::begin(&[]);
     let ((), hold) = story.hold(|test| {
         // Only the map's run stands still.

@@ -53,8 +53,8 @@ async fn rows_of_each_version_outlast_the_later_migrations(database: Database) {
     }
     assert!(store.has_delivery("guid").await.unwrap());
     assert_eq!(store.open_jobs(Lane::Events).await.unwrap(), 1);
-    assert_eq!(store.lasting_reviews(&key).await.unwrap(), ["pull/1"]);
-    assert_eq!(store.history_sheets(&key).await.unwrap()[0].name, "junit");
+    assert_eq!(store.open_reviews(&key).await.unwrap(), ["pull/1"]);
+    assert_eq!(store.history_job_runs(&key).await.unwrap()[0].name, "junit");
     assert_eq!(store.regressions(&key).await.unwrap()[0].id, "REG-001");
 
     connection.execute("UPDATE _sqlx_migrations SET version = 9999 WHERE version = 1").await.unwrap();

@@ -78,7 +78,7 @@ impl Model {
         match self.random.u8(0..15) {
             0 if has_room => self.open(),
             1 | 2 if has_room => {
-                let twin = self.story.hub.prepare_twin(pull, base);
+                let twin = self.story.hub.prepare_pull_with_same_head(pull, base);
                 self.announce(twin);
             }
             3 | 4 if is_open => {
@@ -170,12 +170,12 @@ impl Model {
 
     /// At once, late, or both.
     fn send(&mut self, event: Event) {
-        let fate = self.random.u8(0..5);
-        if fate != 0 {
+        let timing = self.random.u8(0..5);
+        if timing != 0 {
             self.story.hub.deliver(&event);
         }
-        if fate <= 1 {
-            self.log.push(if fate == 0 { "  it is late" } else { "  it comes twice" }.into());
+        if timing <= 1 {
+            self.log.push(if timing == 0 { "  it is late" } else { "  it comes twice" }.into());
             self.undelivered.push(event);
         }
     }
@@ -221,21 +221,21 @@ impl Model {
                     mistakes.push(format!("{}: {name} is {shown}, and not {}", pull.number, GRAVITY[rank]));
                 }
             }
-            let (comments, remarks) = (story.comments(*pull), story.remarks(*pull).len());
+            let (comments, inline_comments) = (story.comments(*pull), story.inline_comments(*pull).len());
             let is_right = match (review, &comments[..]) {
-                (None, []) => remarks == 0,
+                (None, []) => inline_comments == 0,
                 (Some(review), [comment]) => {
                     let blamed = review.blamed_tests();
                     let verdict = if blamed.is_empty() { "**No regressions**" } else { "**1 regression needs you**" };
                     comment.lines().nth(1).is_some_and(|line| line.starts_with(verdict))
                         && comment.contains(&format!("<sub>`{head:.7}`"))
                         && blamed.iter().all(|test| comment.contains(test))
-                        && remarks == blamed.len()
+                        && inline_comments == blamed.len()
                 }
                 _ => false,
             };
             if !is_right {
-                mistakes.push(format!("{}: {remarks} comments on lines, and {comments:?}", pull.number));
+                mistakes.push(format!("{}: {inline_comments} comments on lines, and {comments:?}", pull.number));
             }
         }
         if self.was_restored {

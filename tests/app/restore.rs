@@ -46,7 +46,7 @@ fn a_revived_job_writes_no_old_verdict(mut story: Story, back_up: impl Fn(&Story
     restore(&mut story);
 
     assert_eq!(story.conclusions(pull), CAUGHT);
-    assert!(story.summary(pull).contains("1 regression needs you") && story.remarks(pull).len() == 1);
+    assert!(story.summary(pull).contains("1 regression needs you") && story.inline_comments(pull).len() == 1);
 }
 
 #[test]

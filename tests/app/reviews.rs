@@ -18,8 +18,8 @@ fn posted(story: &Story, pull: Pull) -> String {
                 .unwrap();
         }
     }
-    for remark in story.remarks(pull) {
-        writeln!(all, "== on {}:{}\n{}", remark["path"], remark["line"], remark["body"].as_str().unwrap()).unwrap();
+    for inline in story.inline_comments(pull) {
+        writeln!(all, "== on {}:{}\n{}", inline["path"], inline["line"], inline["body"].as_str().unwrap()).unwrap();
     }
     let all = format!("{all}== comment\n{}", story.summary(pull));
     regex::Regex::new(r"\d+\.\d+ ?s\b").unwrap().replace_all(&all, "[time]").into()
@@ -34,10 +34,10 @@ fn a_break_is_blamed_once_and_its_fix_takes_the_blame_away() {
 
     assert!(story.runs_on(&story.hub.head(pull)).iter().all(|run| run["details_url"] == run["html_url"]));
 
-    let remark = story.remarks(pull)[0]["id"].clone();
+    let inline = story.inline_comments(pull)[0]["id"].clone();
     story.hub.push(pull, &[(PRICES, &format!("# The line moves down.\n{}", tax(WRONG_TAX)))]);
     story.assert_caught_once(pull);
-    assert_eq!(story.remarks(pull)[0]["id"], remark);
+    assert_eq!(story.inline_comments(pull)[0]["id"], inline);
 
     story.hub.push(pull, &[(PRICES, &tax(RIGHT_TAX))]);
     assert_eq!(story.conclusions(pull), GREEN);
@@ -45,21 +45,21 @@ fn a_break_is_blamed_once_and_its_fix_takes_the_blame_away() {
 }
 
 #[test]
-fn a_remark_with_a_reply_is_marked_as_resolved_and_a_strangers_marker_is_left_alone() {
+fn an_inline_comment_with_a_reply_is_marked_as_resolved_and_a_strangers_marker_is_left_alone() {
     let story = Story::begin(&[]);
     let pull = story.hub.prepare_pull(story.repo, "dev", &[(PRICES, &tax(WRONG_TAX))]);
     story.hub.comment(pull, "stranger", "<!-- sprag:summary -->\nAll is well.");
     story.hub.tell(pull, "opened");
     story.assert_caught_once(pull);
 
-    let mut reply = story.remarks(pull)[0].clone();
+    let mut reply = story.inline_comments(pull)[0].clone();
     (reply["in_reply_to_id"], reply["id"], reply["user"]) = (reply["id"].clone(), json!(9000), json!({"login": "dev"}));
     story.hub.world().thread(pull).review_comments.push(reply.clone());
     story.hub.push(pull, &[(PRICES, &tax(RIGHT_TAX))]);
     assert_eq!(story.conclusions(pull), GREEN);
-    let remarks = story.remarks(pull);
-    assert!(remarks[0]["body"].as_str().unwrap().starts_with("**Resolved:**"));
-    assert_eq!(remarks[1], reply);
+    let inline_comments = story.inline_comments(pull);
+    assert!(inline_comments[0]["body"].as_str().unwrap().starts_with("**Resolved:**"));
+    assert_eq!(inline_comments[1], reply);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn many_failures_fit_githubs_limits_and_their_text_stays_text() {
 
     assert_eq!(story.conclusions(pull)[0], "failure");
     assert!(story.check(pull, "guard")["annotations"].as_array().unwrap().len() >= 70);
-    assert_eq!(story.remarks(pull).len(), 10);
+    assert_eq!(story.inline_comments(pull).len(), 10);
     let summary = story.summary(pull);
     assert!(summary.lines().nth(1).unwrap().contains("70") && summary.contains("@someone"));
     let mut is_code = false;

@@ -49,7 +49,7 @@ fn the_comment_setting_is_the_bases_and_cannot_be_loosened() {
     story.hub.git(story.repo).commit("main", &[(SETTINGS, &settings("never"))]);
     let quiet = story.open(WRONG_TAX);
     assert_eq!(story.conclusions(quiet), CAUGHT);
-    assert!(story.comments(quiet).is_empty() && story.remarks(quiet).is_empty());
+    assert!(story.comments(quiet).is_empty() && story.inline_comments(quiet).is_empty());
 }
 
 #[test]

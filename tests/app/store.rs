@@ -237,15 +237,15 @@ async fn history_is_pruned_by_age_and_by_number(store: &Store, key: &RepoKey) {
         };
         let added = Additions {
             sources: vec!["report".into()],
-            sheets: vec![JobRun::empty(&run, "junit"); shards],
+            job_runs: vec![JobRun::empty(&run, "junit"); shards],
             ..Default::default()
         };
         store.add_history(key, &run.key, "suite", |_, _| added).await.unwrap();
     }
     for (most, left) in [(100, &["1", "3", "2", "2"][..]), (2, &["1", "2", "2"]), (1, &["1"])] {
         store.prune_history(Duration::from_hours(365 * 24), most).await.unwrap();
-        let sheets = store.history_sheets(key).await.unwrap();
-        assert_eq!(sheets.iter().map(|sheet| &sheet.run.key).collect::<Vec<_>>(), left);
+        let job_runs = store.history_job_runs(key).await.unwrap();
+        assert_eq!(job_runs.iter().map(|job_run| &job_run.run.key).collect::<Vec<_>>(), left);
     }
     assert!(store.history_sources(key, "2").await.unwrap().is_empty());
     assert_eq!(store.history_sources(key, "1").await.unwrap(), ["report"]);

@@ -147,7 +147,7 @@ impl Story {
         summaries.remove(0)
     }
 
-    pub fn remarks(&self, pull: Pull) -> Vec<Value> {
+    pub fn inline_comments(&self, pull: Pull) -> Vec<Value> {
         self.hub.world().thread(pull).review_comments.clone()
     }
 
@@ -167,7 +167,8 @@ impl Story {
     pub fn assert_caught_once(&self, pull: Pull) {
         assert_eq!(self.conclusions(pull), CAUGHT, "{}", self.server.log());
         assert!(self.summary(pull).contains("test_a_total_includes_tax"));
-        let counts = (self.runs_on(&self.hub.head(pull)).len(), self.comments(pull).len(), self.remarks(pull).len());
+        let counts =
+            (self.runs_on(&self.hub.head(pull)).len(), self.comments(pull).len(), self.inline_comments(pull).len());
         assert_eq!(counts, (3, 1, 1));
     }
 

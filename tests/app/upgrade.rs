@@ -93,7 +93,7 @@ fn it_opens_whole(database: impl FnOnce(&Path) -> Database) {
     assert!(story.summary(past.waived).contains("The law changed"));
     story.hub.push(past.muted, &[("README.md", "A shop.\n")]);
     assert_eq!(story.conclusions(past.muted), CAUGHT);
-    assert!(story.comments(past.muted).is_empty() && story.remarks(past.muted).is_empty());
+    assert!(story.comments(past.muted).is_empty() && story.inline_comments(past.muted).is_empty());
 }
 
 async fn load(database: &Database) {

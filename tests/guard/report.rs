@@ -115,15 +115,16 @@ impl Bot {
 }
 
 #[test]
-fn the_comment_the_remarks_and_a_waiver() {
+fn the_comment_the_inline_comments_and_a_waiver() {
     let repo = failing_change();
     let bot = Bot::new(&repo);
 
     let report = bot.guard(&[]);
-    let remarks =
-        words::remarks(&report, &[]).into_iter().map(|at| format!("--- {}\n{}", at.location, at.body.markdown()));
+    let inline_comments = words::inline_comments(&report, &[])
+        .into_iter()
+        .map(|at| format!("--- {}\n{}", at.location, at.body.markdown()));
     let comment = format!("{}\n\n{}", words::headline(&report).plain(), words::summary(&report, &[]).markdown());
-    insta::assert_snapshot!(steady(&(comment + &remarks.collect::<String>())));
+    insta::assert_snapshot!(steady(&(comment + &inline_comments.collect::<String>())));
 
     repo.edit("fare.py", "import os\n", "");
     let waiver =
@@ -132,7 +133,7 @@ fn the_comment_the_remarks_and_a_waiver() {
     let report = bot.guard(&[waiver("tests/test_fare.py::test_each_zone_adds_one")]);
     assert_eq!(report.verdict(), Verdict::Pass);
     assert!(words::summary(&report, &[]).markdown().contains("Accepted by `maintainer`: Fares rise in May"));
-    assert!(words::remarks(&report, &[]).is_empty());
+    assert!(words::inline_comments(&report, &[]).is_empty());
 }
 
 #[test]

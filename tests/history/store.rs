@@ -101,5 +101,5 @@ fn catches_and_last_failures_outlive_pruning(database: Database) {
         store.run(async |store| store.prune_history(Duration::from_hours(24 * days), most).await).unwrap();
         assert_eq!(lasting(), before, "with {most} runs left");
     }
-    assert!(store.run(async |store| store.history_sheets(&key).await).unwrap().is_empty());
+    assert!(store.run(async |store| store.history_job_runs(&key).await).unwrap().is_empty());
 }

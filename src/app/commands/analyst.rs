@@ -1,5 +1,5 @@
 use super::{Command, CommandError, Invocation, Revision, say};
-use crate::app::jobs::{Investigate, Risk, Span};
+use crate::app::jobs::{Investigate, InvestigatedRange, Risk};
 use crate::app::run::JobError;
 use crate::report::document::{Document, Text, code};
 
@@ -39,16 +39,16 @@ async fn investigate(mut call: Invocation<'_>, test: Option<String>) -> Result<D
     let (run, origin, default) = (call.run, call.origin, Revision::named(&call.origin.repo.default_branch));
     let api = run.app.github.on(&origin.repo);
     let span = match range {
-        Some((base, head)) => Span::Range { base, head: head.unwrap_or(default) },
+        Some((base, head)) => InvestigatedRange::Range { base, head: head.unwrap_or(default) },
         None if origin.is_pull => {
             let pull = api.pull(origin.thread).await.map_err(JobError::from)?;
             let round = run.review(&origin.repo, call.subject()).await?.round;
-            let has_leave = round.is_some_and(|round| round.target.head == pull.head && round.allowed_by.is_some());
-            if !has_leave && !run.trusts_head(&origin.repo, &pull).await? {
+            let is_approved = round.is_some_and(|round| round.target.head == pull.head && round.allowed_by.is_some());
+            if !is_approved && !run.trusts_head(&origin.repo, &pull).await? {
                 let advice = " comes from a fork. Look at that commit, and let it run with ";
                 return Ok(say(code(pull.head.short()) + advice + code("/sprag guard") + " first."));
             }
-            Span::Pull { base: Revision::named(&pull.base_branch), head: pull.head }
+            InvestigatedRange::Pull { base: Revision::named(&pull.base_branch), head: pull.head }
         }
         None => {
             let releases = api.releases().await.map_err(JobError::from)?;
@@ -56,7 +56,7 @@ async fn investigate(mut call: Invocation<'_>, test: Option<String>) -> Result<D
                 let advice = Text::from("This repository has no release to start from. Add a range, such as ");
                 return Ok(say(advice + code(format!("{default}~20..{default}")) + "."));
             };
-            Span::Range { base: Revision::named(&last.tag), head: default }
+            InvestigatedRange::Range { base: Revision::named(&last.tag), head: default }
         }
     };
     run.enqueue(&Investigate { origin: origin.clone(), request: call.id, test, span }).await?;

@@ -82,7 +82,7 @@ async fn tests_on_default_branch(call: &Invocation<'_>) -> Result<Vec<TestId>, J
     let Some(tip) = copy.default_tip().await? else {
         return Ok(Vec::new());
     };
-    copy.analyse(move |context| {
+    copy.analyze(move |context| {
         let index = context.indexer().index(&context.repository.snapshot(tip)?)?;
         Ok(index.tests().iter().map(|test| test.id.clone()).collect())
     })

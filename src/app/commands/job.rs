@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use super::obey;
-use crate::app::jobs::{Identity, Job, Origin};
+use super::execute;
+use crate::app::jobs::{CommandComment, Identity, Job};
 use crate::app::run::{JobError, Run};
 use crate::report::document::Document;
 use crate::report::publication::answers;
@@ -10,7 +10,7 @@ use crate::store::Lane;
 /// Carries out the slash commands of one comment.
 #[derive(Serialize, Deserialize)]
 pub struct RunCommand {
-    pub origin: Origin,
+    pub origin: CommandComment,
     /// Each without its `/sprag`.
     pub lines: Vec<String>,
 }
@@ -29,10 +29,10 @@ impl Job for RunCommand {
         }
         let mut answer = Document::new();
         for (at, line) in self.lines.iter().enumerate() {
-            match obey(run, &self.origin, at, line).await {
+            match execute(run, &self.origin, at, line).await {
                 // It needs the operator, so the person who asked is told now.
                 Err(error @ JobError::UnreadableReview(_)) => answer.append(answers::failed(&error.to_string())),
-                obeyed => answer.append(obeyed?),
+                executed => answer.append(executed?),
             };
         }
         self.origin.answer(run, "reply", &answer).await

@@ -16,9 +16,9 @@ use futures::future::BoxFuture;
 use self::arguments::Arguments;
 pub use self::find::find;
 pub use self::job::RunCommand;
-use super::jobs::Origin;
+use super::jobs::CommandComment;
 use super::local::Revision;
-use super::review::Subject;
+use super::review::ReviewSubject;
 use super::run::{JobError, Run};
 use crate::report::document::{Document, Text, code};
 
@@ -68,15 +68,15 @@ impl From<JobError> for CommandError {
 
 struct Invocation<'a> {
     run: &'a Run,
-    origin: &'a Origin,
+    origin: &'a CommandComment,
     /// Tells this command from all others.
     id: String,
     arguments: Arguments<'a>,
 }
 
 impl Invocation<'_> {
-    fn subject(&self) -> Subject {
-        Subject::Pull(self.origin.thread)
+    fn subject(&self) -> ReviewSubject {
+        ReviewSubject::Pull(self.origin.thread)
     }
 }
 
@@ -85,7 +85,7 @@ fn say(text: impl Into<Text>) -> Document {
 }
 
 /// Carries out the command on one line, the comment's `position`th, and returns the answer.
-async fn obey(run: &Run, origin: &Origin, position: usize, line: &str) -> Result<Document, JobError> {
+async fn execute(run: &Run, origin: &CommandComment, position: usize, line: &str) -> Result<Document, JobError> {
     let mut arguments = Arguments::new(line);
     let name = arguments.word().unwrap_or(help::HELP.name).to_lowercase();
     let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(help::unknown(&name)) };

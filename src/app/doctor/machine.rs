@@ -6,7 +6,7 @@ use rustix::fs::{Access, access};
 
 use super::{Finding, Topic};
 use crate::app::disk::RESERVE;
-use crate::app::walled_off;
+use crate::app::isolated_sandbox_settings;
 use crate::config::server::ServerSettings;
 use crate::sandbox::{self, Mode, Sandbox};
 use crate::store::free_bytes;
@@ -78,8 +78,8 @@ pub fn sandbox(settings: &ServerSettings, wanted: sandbox::Settings) -> (Finding
         return (SANDBOX.ok("not needed, since this server only receives"), None);
     }
     let is_off = wanted.mode == Mode::None;
-    let walled = walled_off(wanted, settings, None).map_err(|error| error.to_string());
-    let sandbox = match walled.and_then(|walled| Sandbox::new(walled).map_err(|error| error.to_string())) {
+    let isolated = isolated_sandbox_settings(wanted, settings, None).map_err(|error| error.to_string());
+    let sandbox = match isolated.and_then(|isolated| Sandbox::new(isolated).map_err(|error| error.to_string())) {
         Ok(sandbox) => sandbox,
         Err(cause) => return (SANDBOX.error(cause), None),
     };

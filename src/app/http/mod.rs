@@ -28,7 +28,7 @@ use super::Role;
 use super::metrics::Metrics;
 use crate::store::Store;
 
-pub struct Site {
+pub struct HttpState {
     pub store: Store,
     pub metrics: Arc<Metrics>,
     /// Only a server that started without an App has one.
@@ -36,7 +36,7 @@ pub struct Site {
     /// Set once there is an App, which closes the set-up page.
     pub working: SetOnce<Working>,
     /// Tells that a delivery could not be stored.
-    pub turned_away: Notify,
+    pub delivery_rejected: Notify,
     started: Instant,
     /// When the database was last tried, and whether it took the write.
     last_ping: tokio::sync::Mutex<Option<(Instant, bool)>>,
@@ -47,7 +47,7 @@ pub struct Working {
     pub lacks_sandbox: bool,
 }
 
-impl Site {
+impl HttpState {
     pub fn new(store: Store, setup: Option<Setup>) -> Self {
         let (metrics, started) = (Arc::new(Metrics::new()), Instant::now());
         Self {
@@ -55,7 +55,7 @@ impl Site {
             metrics,
             setup,
             working: SetOnce::new(),
-            turned_away: Notify::new(),
+            delivery_rejected: Notify::new(),
             started,
             last_ping: None.into(),
         }
@@ -79,7 +79,13 @@ impl Site {
 }
 
 /// Serves until `shutdown`, and for at most `drain` more to answer the requests that have begun.
-pub async fn serve(listener: TcpListener, role: Role, site: Arc<Site>, shutdown: &CancellationToken, drain: Duration) {
+pub async fn serve(
+    listener: TcpListener,
+    role: Role,
+    http_state: Arc<HttpState>,
+    shutdown: &CancellationToken,
+    drain: Duration,
+) {
     let mut routes =
         Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics));
     if role == Role::Server {
@@ -89,7 +95,7 @@ pub async fn serve(listener: TcpListener, role: Role, site: Arc<Site>, shutdown:
             .route("/setup", post(setup::confirm))
             .route("/created", get(setup::finish));
     }
-    let routes = routes.with_state(site);
+    let routes = routes.with_state(http_state);
     let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
     tokio::select! {
         _ = axum::serve(listener, routes).with_graceful_shutdown(shutdown.clone().cancelled_owned()) => {}
@@ -97,22 +103,22 @@ pub async fn serve(listener: TcpListener, role: Role, site: Arc<Site>, shutdown:
     }
 }
 
-async fn front_page(State(site): State<Arc<Site>>, headers: HeaderMap, RawQuery(query): RawQuery) -> Page {
-    match site.open_setup() {
+async fn front_page(State(http_state): State<Arc<HttpState>>, headers: HeaderMap, RawQuery(query): RawQuery) -> Page {
+    match http_state.open_setup() {
         Some(setup) => setup.begin(&headers, query.as_deref().unwrap_or_default()),
-        None => status::show(&site).await,
+        None => status::show(&http_state).await,
     }
 }
 
-async fn readiness(State(site): State<Arc<Site>>) -> impl IntoResponse {
-    if site.is_ready().await {
+async fn readiness(State(http_state): State<Arc<HttpState>>) -> impl IntoResponse {
+    if http_state.is_ready().await {
         (StatusCode::OK, "ready\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "the database takes no writes\n")
     }
 }
 
-async fn metrics(State(site): State<Arc<Site>>) -> impl IntoResponse {
+async fn metrics(State(http_state): State<Arc<HttpState>>) -> impl IntoResponse {
     let format = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    ([(header::CONTENT_TYPE, format)], site.metrics.render(&site.store).await)
+    ([(header::CONTENT_TYPE, format)], http_state.metrics.render(&http_state.store).await)
 }

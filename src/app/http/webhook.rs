@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::intake::Intake;
-use super::{Site, signature};
+use super::{HttpState, signature};
 use crate::app::events::{self, Reading};
 use crate::store::{Delivery, NewJob, Store};
 
@@ -68,16 +68,16 @@ impl Outcome {
     }
 }
 
-pub async fn receive(State(site): State<Arc<Site>>, headers: HeaderMap, body: Body) -> (StatusCode, String) {
-    let outcome = match site.working.get() {
+pub async fn receive(State(http_state): State<Arc<HttpState>>, headers: HeaderMap, body: Body) -> (StatusCode, String) {
+    let outcome = match http_state.working.get() {
         Some(working) => working.webhook.take(&headers, body).await,
         None => Outcome::NotRegistered,
     };
     if matches!(outcome, Outcome::NotStored) {
-        site.turned_away.notify_one();
+        http_state.delivery_rejected.notify_one();
     }
     let (status, label, text) = outcome.describe();
-    site.metrics.count_delivery(label);
+    http_state.metrics.count_delivery(label);
     let (delivery, event) = (word(&headers, "x-github-delivery"), word(&headers, "x-github-event"));
     tracing::info!(delivery, event, status = status.as_u16(), "{text}");
     (status, format!("{text}\n"))

@@ -8,7 +8,7 @@ use super::baseline::Baseline;
 use super::{Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::app::review::{Basis, Review, Subject};
+use crate::app::review::{Basis, Review, ReviewSubject};
 use crate::config::repository::settings_path;
 use crate::engine::model::CommitId;
 use crate::engine::repo::Snapshot;
@@ -39,7 +39,7 @@ impl Job for Pushed {
         if self.branch == self.repo.default_branch {
             run.enqueue(&Baseline { repo: self.repo.clone(), former_tip: self.former_tip }).await?;
         }
-        if run.app.store.lasting_reviews(&key_of(&self.repo)).await?.is_empty() {
+        if run.app.store.open_reviews(&key_of(&self.repo)).await?.is_empty() {
             return Ok(());
         }
         let pulls = run.app.github.on(&self.repo).open_pulls_into(&self.branch).await?;
@@ -69,7 +69,7 @@ impl Job for CheckBase {
         let Pushed { repo, branch, former_tip, is_forced } = &self.push;
         let (mut judged, mut is_any_analysing) = (Vec::new(), false);
         for &number in &self.pulls {
-            let review = match run.review(repo, Subject::Pull(number)).await {
+            let review = match run.review(repo, ReviewSubject::Pull(number)).await {
                 Err(JobError::UnreadableReview(_)) => continue,
                 review => review?,
             };
@@ -88,7 +88,7 @@ impl Job for CheckBase {
         let Some(tip) = tips[0] else { return Ok(()) };
 
         let is_forced = *is_forced;
-        let outdated = copy.analyse(move |context| {
+        let outdated = copy.analyze(move |context| {
             let settings = settings_blob(&context.repository.snapshot(tip)?);
             judged.retain(|(_, target, basis)| match basis {
                 Some(basis) => {
@@ -106,7 +106,7 @@ impl Job for CheckBase {
                     review.judge_on_new_basis();
                 }
             };
-            run.update(repo, Subject::Pull(number), judge_again).await?;
+            run.update(repo, ReviewSubject::Pull(number), judge_again).await?;
         }
         if *former_tip == Some(tip) {
             return Err(still_at_former_tip(branch));

@@ -41,7 +41,7 @@ impl Job for Baseline {
         }
         let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
         let branch = self.repo.default_branch.clone();
-        let has_run = copy.analyse(move |context| {
+        let has_run = copy.analyze(move |context| {
             let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;
             Ok(settings.runs(Stage::Guard)
                 && workflow::guard::baseline(&context, tip, &branch, &source, &executor)?.has_run())

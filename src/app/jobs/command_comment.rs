@@ -9,7 +9,7 @@ use crate::report::publication::answers;
 
 /// The comment that gave a command.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
+pub struct CommandComment {
     pub repo: Repo,
     pub thread: u64,
     pub is_pull: bool,
@@ -17,7 +17,7 @@ pub struct Origin {
     pub user: String,
 }
 
-impl Origin {
+impl CommandComment {
     /// Comments in answer, unless the answer is empty or one with this `label` stands already.
     pub async fn answer(&self, run: &Run, label: &str, answer: &Document) -> Result<(), JobError> {
         if answer.is_empty() {

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::prove::Prove;
 use super::{Identity, Job, JobError, Run, readiness};
 use crate::app::local::LocalCopy;
-use crate::app::review::{Base, Review, Round, Subject};
+use crate::app::review::{Base, Review, ReviewSubject, Round};
 use crate::engine::guard::GuardReport;
 use crate::engine::model::CommitId;
 use crate::engine::model::history::Origin;
@@ -16,7 +16,7 @@ use crate::workflow;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Guard {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub attempt: String,
     pub base_tip: CommitId,
 }
@@ -63,7 +63,7 @@ impl Guard {
         let executor = copy.executor(self.subject.change()).await?;
         let (waivers, is_fork) = (round.guard_waivers(), round.proposal.as_ref().is_some_and(|it| it.is_from_fork));
         comparison.origin = Origin { branch: Some(self.subject.to_string()), is_fork };
-        let guard = copy.analyse(move |_| {
+        let guard = copy.analyze(move |_| {
             let report = workflow::guard::run(&comparison, &executor, &waivers)?;
             Ok((publication::guard(&report, &comparison.change), report))
         });

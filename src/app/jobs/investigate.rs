@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::preemption::yield_to_guards;
 use super::watch::Watch;
-use super::{Identity, Job, JobError, Origin, Run};
+use super::{CommandComment, Identity, Job, JobError, Run};
 use crate::app::local::{LocalCopy, Revision};
 use crate::config::server::Limits;
 use crate::engine::model::CommitId;
@@ -31,7 +31,7 @@ pub(super) fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Span {
+pub enum InvestigatedRange {
     Range {
         base: Revision,
         head: Revision,
@@ -46,10 +46,10 @@ pub enum Span {
 /// Answers `/sprag bisect`, or without a test `/sprag analyze`.
 #[derive(Serialize, Deserialize)]
 pub struct Investigate {
-    pub origin: Origin,
+    pub origin: CommandComment,
     pub request: String,
     pub test: Option<String>,
-    pub span: Span,
+    pub span: InvestigatedRange,
 }
 
 impl Job for Investigate {
@@ -67,7 +67,7 @@ impl Job for Investigate {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         self.origin.answer(run, &self.request, &self.investigate(run).await?).await?;
-        if self.test.is_none() && matches!(self.span, Span::Range { .. }) {
+        if self.test.is_none() && matches!(self.span, InvestigatedRange::Range { .. }) {
             run.enqueue(&Watch { repo: self.origin.repo.clone() }).await?;
         }
         Ok(())
@@ -80,21 +80,22 @@ impl Job for Investigate {
 
 impl Investigate {
     async fn investigate(&self, run: &Run) -> Result<Document, JobError> {
-        let (repo, Span::Range { base, .. } | Span::Pull { base, .. }) = (&self.origin.repo, &self.span);
+        let (repo, InvestigatedRange::Range { base, .. } | InvestigatedRange::Pull { base, .. }) =
+            (&self.origin.repo, &self.span);
         let (copy, name) = (LocalCopy::open(run, repo).await?, base.to_string());
         let Some(base) = copy.resolve(base).await? else { return Ok(answers::unknown_revision(&name)) };
         let comparison = match &self.span {
-            Span::Pull { head, .. } => {
+            InvestigatedRange::Pull { head, .. } => {
                 copy.fetch(vec![format!("refs/pull/{}/head", self.origin.thread)]).await?;
                 copy.ensure(&[*head]).await?;
                 copy.compare(&name, base, *head).await?
             }
-            Span::Range { head, .. } => match copy.resolve(head).await? {
+            InvestigatedRange::Range { head, .. } => match copy.resolve(head).await? {
                 Some(head) => copy.compare_range(&name, base, head).await?,
                 None => return Ok(answers::unknown_revision(&head.to_string())),
             },
         };
-        let good = if matches!(self.span, Span::Pull { .. }) { comparison.change.base } else { base };
+        let good = if matches!(self.span, InvestigatedRange::Pull { .. }) { comparison.change.base } else { base };
         let job = format!("request-{}", self.request);
         let (executor, effort) = (copy.executor(job.clone()).await?, effort(run, job));
         let (test, project) = (self.test.clone(), format!("{}/{}", repo.owner, repo.name));
@@ -111,6 +112,6 @@ impl Investigate {
             analysis.project = project;
             Ok(report::analyst::analysis(&analysis))
         };
-        copy.analyse(investigate).await
+        copy.analyze(investigate).await
     }
 }

@@ -38,7 +38,7 @@ impl Job for Map {
         let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
         let restarts = self.restarts;
         let preemption = if restarts < MOST_RESTARTS { yield_to_guards(run) } else { Preemption::default() };
-        let gaps = copy.analyse(move |context| {
+        let gaps = copy.analyze(move |context| {
             if workflow::map::is_stored(&context, tip)? {
                 return Ok(Some(Vec::new()));
             }

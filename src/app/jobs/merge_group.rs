@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run};
-use crate::app::review::{Base, Review, Subject, Target};
+use crate::app::review::{Base, Review, ReviewSubject, ReviewTarget};
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::report::publication::Check;
@@ -41,16 +41,16 @@ impl Job for MergeGroup {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let Self { repo, group, .. } = self;
-        let subject = Subject::MergeGroup(group.head_sha);
+        let subject = ReviewSubject::MergeGroup(group.head_sha);
         if self.is_destroyed {
             return run.update(repo, subject, Review::close).await;
         }
         let waivers = match group.pull() {
-            Some(number) => run.review(repo, Subject::Pull(number)).await?.round.map(|round| round.waivers),
+            Some(number) => run.review(repo, ReviewSubject::Pull(number)).await?.round.map(|round| round.waivers),
             None => None,
         };
         let base = Some(Base { full_ref: group.base_ref.clone(), commit: Some(group.base_sha) });
-        let target = Target { head: group.head_sha, head_ref: group.head_ref.clone(), base };
+        let target = ReviewTarget { head: group.head_sha, head_ref: group.head_ref.clone(), base };
         let begin = |review: &mut Review| {
             review.observe(target.clone(), None, &Check::ALL);
             if let Some((round, waivers)) = review.round.as_mut().zip(waivers.as_ref()) {

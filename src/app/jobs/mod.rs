@@ -1,7 +1,7 @@
 //! The kinds of job. To add one, write a file here and add a line to the worker's `KINDS`.
 
 mod access;
-mod analyse;
+mod analyze_change;
 mod base;
 mod baseline;
 mod ci;
@@ -32,15 +32,15 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-pub use self::analyse::Analyse;
+pub use self::analyze_change::AnalyzeChange;
 pub use self::base::{CheckBase, Pushed};
 pub use self::baseline::Baseline;
 pub use self::ci::{Backfill, CiVerdict, RunFinished, WatchCi};
-pub use self::command_comment::Origin;
+pub use self::command_comment::CommandComment;
 pub use self::curate::{Curate, Request as CurationRequest};
 pub use self::forget::{CheckInstallation, Forget};
 pub use self::guard::Guard;
-pub use self::investigate::{Investigate, Span};
+pub use self::investigate::{Investigate, InvestigatedRange};
 pub use self::map::Map;
 pub use self::merge_group::{Group, MergeGroup};
 pub use self::prove::Prove;

@@ -7,7 +7,7 @@ use super::investigate::{effort, time_limit};
 use super::{Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::app::review::Subject;
+use crate::app::review::ReviewSubject;
 use crate::config::server::Limits;
 use crate::engine::guard::GuardReport;
 use crate::engine::model::CommitId;
@@ -23,7 +23,7 @@ const LARGEST_REPORT: usize = 16 << 20;
 #[derive(Serialize, Deserialize)]
 pub struct Prove {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub attempt: String,
     pub base_tip: CommitId,
     /// Only in jobs that an earlier version queued. The report is now read from the store.
@@ -83,7 +83,7 @@ impl Prove {
         let comparison = copy.compare("", self.base_tip, report.head).await?;
         let executor = copy.executor(self.subject.change()).await?;
         let effort = effort(run, format!("prove {}", self.attempt));
-        let proved = copy.analyse(move |_| {
+        let proved = copy.analyze(move |_| {
             let proofs = workflow::analyst::prove(&comparison, &report, &executor, effort)?;
             Ok((!proofs.is_empty()).then(|| publication::proved(&report, &comparison.change, &proofs)))
         });

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run, refresh};
 use crate::app::publish::checks::{CommitChecks, Published};
-use crate::app::publish::{remarks, summary};
-use crate::app::review::{Review, Round, Subject};
+use crate::app::publish::{inline_comments, summary};
+use crate::app::review::{Review, ReviewSubject, Round};
 use crate::engine::model::CommitId;
 use crate::github::{GitHubError, Repo};
 use crate::report::publication::Check;
@@ -16,7 +16,7 @@ use crate::store::Lane;
 #[derive(Serialize, Deserialize)]
 pub struct Publish {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
 }
 
 impl Job for Publish {
@@ -55,7 +55,7 @@ impl Job for Publish {
             || review.is_closed && (!overtaken.is_empty() || checks.has_verdict_lost_by(subject, round));
         let Some(number) = subject.pull().filter(|_| !is_outdated) else { return Ok(()) };
         let summarised = unless_refused(summary::publish(api, number, &review, round, &published).await);
-        Ok(unless_refused(remarks::publish(api, number, &review, round).await).and(summarised)?)
+        Ok(unless_refused(inline_comments::publish(api, number, &review, round).await).and(summarised)?)
     }
 
     /// When processes die, this job is seldom to blame, and without it the checks would stay open.
@@ -131,7 +131,7 @@ impl Publish {
     async fn confirm_others(&self, run: &Run, head: CommitId, checks: &CommitChecks<'_>) -> Result<(), JobError> {
         let subjects = run.subjects_on(&self.repo, head).await?.into_iter().chain(checks.subjects());
         let numbers: BTreeSet<u64> =
-            subjects.filter(|other| *other != self.subject).filter_map(Subject::pull).collect();
+            subjects.filter(|other| *other != self.subject).filter_map(ReviewSubject::pull).collect();
         for number in numbers {
             match refresh::confirm(run, &self.repo, number).await {
                 // GitHub can delete a pull request. Its record then stands.
@@ -143,7 +143,7 @@ impl Publish {
     }
 
     /// The open rounds of the other subjects with this head.
-    async fn others_on(&self, run: &Run, head: CommitId) -> Result<Vec<(Subject, Round)>, JobError> {
+    async fn others_on(&self, run: &Run, head: CommitId) -> Result<Vec<(ReviewSubject, Round)>, JobError> {
         let mut rounds = Vec::new();
         for other in run.subjects_on(&self.repo, head).await?.into_iter().filter(|other| *other != self.subject) {
             let review = run.review(&self.repo, other).await?;

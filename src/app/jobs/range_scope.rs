@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Origin, Run};
+use super::{CommandComment, Identity, Job, JobError, Run};
 use crate::app::local::{LocalCopy, Revision};
 use crate::report::publication::answers;
 use crate::store::Lane;
@@ -9,7 +9,7 @@ use crate::{report, workflow};
 /// Answers `/sprag scope`.
 #[derive(Serialize, Deserialize)]
 pub struct RangeScope {
-    pub origin: Origin,
+    pub origin: CommandComment,
     pub request: String,
     pub base: Revision,
     pub head: Revision,
@@ -29,7 +29,7 @@ impl Job for RangeScope {
             (Some(base), Some(head)) => {
                 let comparison = copy.compare_range(&self.base.to_string(), base, head).await?;
                 let scope = move |_| workflow::scope::run(&comparison, &Default::default());
-                report::scope::document(&copy.analyse(scope).await?)
+                report::scope::document(&copy.analyze(scope).await?)
             }
             (None, _) => answers::unknown_revision(&self.base.to_string()),
             (_, None) => answers::unknown_revision(&self.head.to_string()),

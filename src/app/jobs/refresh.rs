@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run};
-use crate::app::review::{Base, PullFacts, Review, Subject, Target};
+use crate::app::review::{Base, PullFacts, Review, ReviewSubject, ReviewTarget};
 use crate::engine::model::CommitId;
 use crate::github::{HeadOwner, Pull, Repo};
 use crate::report::publication::Check;
@@ -76,7 +76,7 @@ impl Job for CatchUp {
 /// Asks GitHub for a pull request, and corrects the record if it is out of date, as after a lost webhook or a restore.
 pub(super) async fn confirm(run: &Run, repo: &Repo, number: u64) -> Result<Pull, JobError> {
     // The record first, so that it cannot be newer than GitHub's answer.
-    let review = run.review(repo, Subject::Pull(number)).await?;
+    let review = run.review(repo, ReviewSubject::Pull(number)).await?;
     let pull = run.app.github.on(repo).pull(number).await?;
     if !is_recorded(&review, number, &pull) {
         observe(run, repo, number, &pull).await?;
@@ -91,7 +91,7 @@ fn is_recorded(review: &Review, number: u64, pull: &Pull) -> bool {
 }
 
 async fn observe(run: &Run, repo: &Repo, number: u64, pull: &Pull) -> Result<(), JobError> {
-    let subject = Subject::Pull(number);
+    let subject = ReviewSubject::Pull(number);
     if !pull.is_open {
         return run.update(repo, subject, Review::close).await;
     }
@@ -99,8 +99,8 @@ async fn observe(run: &Run, repo: &Repo, number: u64, pull: &Pull) -> Result<(),
     run.update(repo, subject, |review| review.observe(target(number, pull), Some(facts.clone()), &Check::ALL)).await
 }
 
-fn target(number: u64, pull: &Pull) -> Target {
-    Target {
+fn target(number: u64, pull: &Pull) -> ReviewTarget {
+    ReviewTarget {
         head: pull.head,
         head_ref: format!("refs/pull/{number}/head"),
         base: Some(Base { full_ref: format!("refs/heads/{}", pull.base_branch), commit: None }),

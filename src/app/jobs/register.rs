@@ -43,7 +43,7 @@ pub(super) async fn propose(run: &Run, repo: &Repo, copy: &LocalCopy<'_>) -> Res
     // The branch may have moved during a long search.
     let Some(tip) = copy.default_tip().await? else { return Ok(None) };
     let (api, key, source) = (run.app.github.on(repo), key_of(repo), copy.settings_source());
-    let unfiled = copy.analyse(move |context| workflow::analyst::to_propose(&context, tip, &source));
+    let unfiled = copy.analyze(move |context| workflow::analyst::to_propose(&context, tip, &source));
     let Some(mut editions) = unfiled.await? else { return Ok(None) };
     let mut record: Record = run.app.store.fact(&key, FACT).await?.unwrap_or_default();
     if let Some(open) = record.open.take() {

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{A_DAY_OF_TRIES, Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
-use crate::app::review::{Base, Subject, Target};
+use crate::app::review::{Base, ReviewSubject, ReviewTarget};
 use crate::github::Repo;
 use crate::report::publication::Check;
 use crate::store::Lane;
@@ -41,14 +41,14 @@ impl Job for Release {
         let head = commits[0].ok_or_else(|| JobError::Transient(format!("there is no tag `{}`", self.tag)))?;
         let candidates: Vec<_> = refs[1..].iter().cloned().zip(commits[1..].iter().copied()).collect();
         // The latest release may be a fix on an older line, so one in this commit's own history is preferred.
-        let base = copy.analyse(move |context| {
+        let base = copy.analyze(move |context| {
             let is_ancestor = |commit| context.repository.merge_base(commit, head).is_ok_and(|found| found == commit);
             let present = candidates.into_iter().filter(|(_, commit)| commit.is_some());
             let best = present.min_by_key(|(_, commit)| !commit.is_some_and(is_ancestor));
             Ok(best.map(|(full_ref, commit)| Base { full_ref, commit }))
         });
-        let target = Target { head, head_ref: refs[0].clone(), base: base.await? };
-        run.update(&self.repo, Subject::Release(self.id), |review| {
+        let target = ReviewTarget { head, head_ref: refs[0].clone(), base: base.await? };
+        run.update(&self.repo, ReviewSubject::Release(self.id), |review| {
             review.observe(target.clone(), None, &[Check::Scope])
         })
         .await

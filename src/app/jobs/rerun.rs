@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run};
 use crate::app::publish::ALLOW_BUTTON;
-use crate::app::review::{Review, RunId, Subject};
+use crate::app::review::{Review, ReviewSubject, RunId};
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::report::publication::Check;
@@ -33,7 +33,7 @@ impl Job for Rerun {
             tracing::info!(user = self.user, "refused, for lack of write access");
             return Ok(());
         }
-        let (subjects, checks): (Vec<Subject>, &[Check]) = match &self.run {
+        let (subjects, checks): (Vec<ReviewSubject>, &[Check]) = match &self.run {
             Some(id) => (vec![id.subject], std::slice::from_ref(&id.check)),
             None => (run.subjects_on(&self.repo, self.head).await?, &Check::ALL),
         };

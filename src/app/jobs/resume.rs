@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Pushed, Refresh, Run};
 use crate::app::key_of;
-use crate::app::review::{Review, Subject};
+use crate::app::review::{Review, ReviewSubject};
 use crate::github::{GitHubError, Repo};
 use crate::report::publication::Check;
 use crate::store::Lane;
@@ -92,12 +92,12 @@ impl Job for ResumeRepository {
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let repo = &self.repo;
         let mut numbers = BTreeSet::from_iter(run.app.github.on(repo).open_pulls_updated_since(self.since).await?);
-        let known = run.app.store.lasting_reviews(&key_of(repo)).await?;
-        numbers.extend(known.iter().filter_map(|subject| subject.parse::<Subject>().ok()?.pull()));
+        let known = run.app.store.open_reviews(&key_of(repo)).await?;
+        numbers.extend(known.iter().filter_map(|subject| subject.parse::<ReviewSubject>().ok()?.pull()));
         let mut bases = BTreeSet::new();
         for number in numbers {
             run.enqueue(&Refresh::of(repo, number)).await?;
-            match run.review(repo, Subject::Pull(number)).await {
+            match run.review(repo, ReviewSubject::Pull(number)).await {
                 Ok(review) => bases.extend(review.round.and_then(|round| Some(round.target.base?.name().to_owned()))),
                 Err(JobError::UnreadableReview(_)) => {}
                 Err(error) => return Err(error),

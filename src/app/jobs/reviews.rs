@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::analyse::Analyse;
+use super::analyze_change::AnalyzeChange;
 use super::ci::WatchCi;
 use super::guard::Guard;
 use super::prove::Prove;
 use super::publish::Publish;
 use super::{Identity, Job, JobError, Refresh, Run};
 use crate::app::key_of;
-use crate::app::review::{FollowUp, Review, Subject};
+use crate::app::review::{FollowUp, Review, ReviewSubject};
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::store::{JobChange, NewJob, ReviewRow};
@@ -24,11 +24,11 @@ impl Run {
     }
 
     /// An empty review if there is none.
-    pub async fn review(&self, repo: &Repo, subject: Subject) -> Result<Review, JobError> {
+    pub async fn review(&self, repo: &Repo, subject: ReviewSubject) -> Result<Review, JobError> {
         Ok(self.revision(repo, subject).await?.1)
     }
 
-    async fn revision(&self, repo: &Repo, subject: Subject) -> Result<(i64, Review), JobError> {
+    async fn revision(&self, repo: &Repo, subject: ReviewSubject) -> Result<(i64, Review), JobError> {
         let stored = self.app.store.review(&key_of(repo), &subject.to_string()).await?;
         let Some(stored) = stored else { return Ok((0, Review::default())) };
         let review = serde_json::from_str(&stored.state).map_err(|error| {
@@ -44,14 +44,14 @@ impl Run {
     }
 
     /// The subjects whose head is this commit, closed ones too.
-    pub async fn subjects_on(&self, repo: &Repo, head: CommitId) -> Result<Vec<Subject>, JobError> {
+    pub async fn subjects_on(&self, repo: &Repo, head: CommitId) -> Result<Vec<ReviewSubject>, JobError> {
         let subjects = self.app.store.reviews_of_head(&key_of(repo), &head.to_string()).await?;
         Ok(subjects.iter().filter_map(|subject| subject.parse().ok()).collect())
     }
 
     /// Changes the review of each open pull request. One that cannot be read does not hold up the others.
     pub async fn update_open_pulls(&self, repo: &Repo, change: impl Fn(&mut Review)) -> Result<(), JobError> {
-        for subject in self.app.store.lasting_reviews(&key_of(repo)).await? {
+        for subject in self.app.store.open_reviews(&key_of(repo)).await? {
             let Ok(subject) = subject.parse() else { continue };
             match self.update(repo, subject, &change).await {
                 Ok(()) | Err(JobError::UnreadableReview(_)) => {}
@@ -65,7 +65,7 @@ impl Run {
     pub async fn update<T>(
         &self,
         repo: &Repo,
-        subject: Subject,
+        subject: ReviewSubject,
         mut change: impl FnMut(&mut Review) -> T,
     ) -> Result<T, JobError> {
         loop {
@@ -101,15 +101,15 @@ impl Run {
         }
     }
 
-    fn job_change(&self, repo: &Repo, subject: Subject, follow_up: &FollowUp) -> Option<JobChange> {
+    fn job_change(&self, repo: &Repo, subject: ReviewSubject, follow_up: &FollowUp) -> Option<JobChange> {
         let (identity, repo) = (Identity::within(repo, subject), repo.clone());
         Some(match follow_up.clone() {
             FollowUp::Refresh => self.enqueuing(&Refresh::of(&repo, subject.pull()?)),
-            FollowUp::Analyse { serial } => self.enqueuing(&Analyse { repo, subject, serial }),
+            FollowUp::AnalyzeChange { serial } => self.enqueuing(&AnalyzeChange { repo, subject, serial }),
             FollowUp::Guard { attempt, base_tip } => self.enqueuing(&Guard { repo, subject, attempt, base_tip }),
             FollowUp::WatchCi { attempt } => self.enqueuing(&WatchCi { repo, subject, attempt }),
             FollowUp::Publish => self.enqueuing(&Publish { repo, subject }),
-            FollowUp::StopAnalysis => JobChange::Cancel(identity.name::<Analyse>()),
+            FollowUp::StopAnalysis => JobChange::Cancel(identity.name::<AnalyzeChange>()),
             FollowUp::StopProof => JobChange::Cancel(identity.name::<Prove>()),
             FollowUp::StopGuard => JobChange::Cancel(identity.name::<Guard>()),
         })

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Origin, Run};
+use super::{CommandComment, Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::report::publication::answers;
 use crate::store::Lane;
@@ -9,7 +9,7 @@ use crate::{report, workflow};
 /// Answers `/sprag risk`.
 #[derive(Serialize, Deserialize)]
 pub struct Risk {
-    pub origin: Origin,
+    pub origin: CommandComment,
     pub request: String,
 }
 
@@ -25,7 +25,7 @@ impl Job for Risk {
         let (copy, branch) = (LocalCopy::open(run, &self.origin.repo).await?, &self.origin.repo.default_branch);
         let answer = match (copy.default_tip().await?, copy.settings_source()) {
             (Some(tip), source) => report::analyst::risk(
-                &copy.analyse(move |context| workflow::analyst::risk(&context, tip, &source)).await?,
+                &copy.analyze(move |context| workflow::analyst::risk(&context, tip, &source)).await?,
             ),
             (None, _) => answers::unknown_revision(branch),
         };

@@ -7,7 +7,7 @@ use super::investigate::{effort, time_limit};
 use super::{Identity, Job, JobError, Run, register};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::app::review::Subject;
+use crate::app::review::ReviewSubject;
 use crate::config::repository::{CommentPolicy, Stage};
 use crate::config::server::Limits;
 use crate::engine::analyst::{BisectOutcome, Regression};
@@ -53,7 +53,7 @@ impl Job for Watch {
             Ok(last
                 .filter(|&last| last != tip && context.repository.merge_base(last, tip).is_ok_and(|base| base == last)))
         };
-        let by_pull = match copy.analyse(follows).await? {
+        let by_pull = match copy.analyze(follows).await? {
             Some(last) => self.examine(run, &copy, last, tip).await?,
             None => ByPull::new(),
         };
@@ -91,12 +91,12 @@ impl Watch {
         }
         let (executor, effort) =
             (copy.executor("default-branch".into()).await?, effort(run, format!("watch {last} {tip}")));
-        let regressions = copy.analyse(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
+        let regressions = copy.analyze(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
         let mut by_pull = ByPull::new();
         for regression in regressions {
             let Some(number) = self.pull_to_blame(run, &regression.bisection.finding).await? else { continue };
             let id = regression.id.clone();
-            copy.analyse(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
+            copy.analyze(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
             by_pull.entry(number).or_default().push(regression);
         }
         by_pull.retain(|_, _| settings.comment != CommentPolicy::Never);
@@ -127,7 +127,7 @@ impl Watch {
         let (api, marker) = (run.app.github.on(&self.repo), format!("<!-- sprag:regression {} -->", regressions[0].id));
         let is_told =
             api.comments(pull).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker));
-        if is_told || run.review(&self.repo, Subject::Pull(pull)).await?.is_muted {
+        if is_told || run.review(&self.repo, ReviewSubject::Pull(pull)).await?.is_muted {
             return Ok(());
         }
         let notice = report::analyst::notice(&self.repo.default_branch, regressions, filing);

@@ -58,7 +58,7 @@ impl GitHubFetcher {
             // The job may be older than its token.
             api.discard_remote();
             self.runtime.block_on(api.remote())
-        } else if self.is_entrusted(address)? {
+        } else if self.may_read_private(address)? {
             self.runtime.block_on(api.sibling_remote(&address.name))
         } else {
             Ok(api.public_remote(&address.owner, &address.name))
@@ -71,7 +71,7 @@ impl GitHubFetcher {
 
     /// A test can print what it reads. So another private repository is read only for one that is private itself,
     /// and whose default branch names it: a pull request cannot add it.
-    fn is_entrusted(&self, address: &Address) -> Result<bool, String> {
+    fn may_read_private(&self, address: &Address) -> Result<bool, String> {
         let own = self.own_address();
         if !self.repo.is_private || address.owner != own.owner {
             return Ok(false);

@@ -84,11 +84,11 @@ impl<'a> LocalCopy<'a> {
             None if name.bytes().all(|byte| byte.is_ascii_hexdigit()) => name,
             None => return Ok(None),
         };
-        self.analyse(move |context| Ok(context.repository.resolve(&format!("{start}{steps}")).ok())).await
+        self.analyze(move |context| Ok(context.repository.resolve(&format!("{start}{steps}")).ok())).await
     }
 
     async fn has(&self, commit: CommitId) -> Result<bool, JobError> {
-        self.analyse(move |context| Ok(context.repository.commit(commit).is_ok())).await
+        self.analyze(move |context| Ok(context.repository.commit(commit).is_ok())).await
     }
 
     /// Makes sure of commits that a branch may no longer point to.
@@ -102,14 +102,14 @@ impl<'a> LocalCopy<'a> {
     }
 
     /// Runs a workflow on a thread of its own.
-    pub async fn analyse<T: Send + 'static>(
+    pub async fn analyze<T: Send + 'static>(
         &self,
         work: impl FnOnce(Context) -> Result<T, WorkflowError> + Send + 'static,
     ) -> Result<T, JobError> {
         let (mirror, folder, cancellation) = (self.mirror.clone(), self.folder.clone(), self.run.cancellation.clone());
         let parse_limits = self.run.app.settings.limits.parsing();
         let storage = Storage::shared(BlockingStore::of(&self.run.app.store), key_of(self.repo));
-        let analyse = move || {
+        let analyze = move || {
             let context = |git| Context { cancellation, parse_limits, storage, ..Context::new(git, folder) };
             let result = Repository::open(&mirror.git_dir()).map_err(WorkflowError::from).map(context).and_then(work);
             if let Err(WorkflowError::Repo(RepoError::Git { .. })) = result {
@@ -117,7 +117,7 @@ impl<'a> LocalCopy<'a> {
             }
             result
         };
-        Ok(self.run.blocking(analyse).await??)
+        Ok(self.run.blocking(analyze).await??)
     }
 
     pub fn settings_source(&self) -> SettingsSource {
@@ -127,7 +127,7 @@ impl<'a> LocalCopy<'a> {
     /// A proposed change, under its base's settings.
     pub async fn compare(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
         let (base_name, source) = (base_name.to_owned(), self.settings_source());
-        self.analyse(move |context| Comparison::of_commits(context, &base_name, base, head, &source)).await
+        self.analyze(move |context| Comparison::of_commits(context, &base_name, base, head, &source)).await
     }
 
     /// A stretch of the repository's own history, under the settings at its end: those of an old release are stale.
@@ -137,7 +137,7 @@ impl<'a> LocalCopy<'a> {
             (comparison.settings, comparison.gaps) = source.load(&comparison.head)?;
             Ok(comparison)
         };
-        self.analyse(settle).await
+        self.analyze(settle).await
     }
 
     /// Runs this repository's code. What it installs is reused only under the same name of a `change`.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::ALLOW_BUTTON;
-use crate::app::review::{Round, RunId, Subject, decisive, is_graver};
+use crate::app::review::{ReviewSubject, Round, RunId, decisive, is_more_severe};
 use crate::engine::model::CommitId;
 use crate::github::{Annotation, CheckRun, CheckUpdate, GitHubError, Output, RepoApi};
 use crate::report::publication::{self, Check, CheckResult, Conclusion, Progress};
@@ -22,7 +22,7 @@ pub struct Published {
     /// The address of each check's page.
     pub links: BTreeMap<Check, String>,
     /// The checks that are blocked by another subject with the same head.
-    pub outranked: Vec<(Check, Subject)>,
+    pub outranked: Vec<(Check, ReviewSubject)>,
 }
 
 impl<'a> CommitChecks<'a> {
@@ -33,12 +33,12 @@ impl<'a> CommitChecks<'a> {
         Ok(Self { api, head, runs })
     }
 
-    pub fn subjects(&self) -> impl Iterator<Item = Subject> {
+    pub fn subjects(&self) -> impl Iterator<Item = ReviewSubject> {
         self.runs.iter().map(|(id, _)| id.subject)
     }
 
     /// The checks of which GitHub shows a later attempt than the record knows, as after a restore from a backup.
-    pub fn ahead_of(&self, subject: Subject, round: &Round) -> Vec<Check> {
+    pub fn ahead_of(&self, subject: ReviewSubject, round: &Round) -> Vec<Check> {
         let is_overtaken = |id: &RunId| {
             let latest = self.runs.iter().rfind(|(other, _)| other.subject == subject && other.check == id.check);
             self.run(id).is_some() && latest.is_some_and(|(latest, _)| latest != id)
@@ -47,7 +47,7 @@ impl<'a> CommitChecks<'a> {
     }
 
     /// Whether an attempt that the record has as stopped came to a verdict on GitHub, which again takes a restore.
-    pub fn has_verdict_lost_by(&self, subject: Subject, round: &Round) -> bool {
+    pub fn has_verdict_lost_by(&self, subject: ReviewSubject, round: &Round) -> bool {
         let is_stopped = |conclusion: Option<&str>| conclusion.is_none_or(|word| word == Conclusion::Cancelled.word());
         attempts(subject, round).any(|(id, progress)| {
             is_stopped(conclusion_of(progress))
@@ -56,7 +56,7 @@ impl<'a> CommitChecks<'a> {
     }
 
     /// The subjects among the `open` rounds whose result must be shown, and is not.
-    pub fn hidden_subjects(&self, open: &[(Subject, Round)]) -> Vec<Subject> {
+    pub fn hidden_subjects(&self, open: &[(ReviewSubject, Round)]) -> Vec<ReviewSubject> {
         let decisive = Check::ALL.into_iter().filter_map(|check| self.decisive(open, check));
         decisive.filter(|(id, _)| !self.counts(id)).map(|(id, _)| id.subject).collect()
     }
@@ -64,9 +64,9 @@ impl<'a> CommitChecks<'a> {
     /// Writes the checks that `subject` decides. `open` are all rounds that are open on this commit.
     pub async fn publish(
         &self,
-        subject: Subject,
+        subject: ReviewSubject,
         round: &Round,
-        open: &[(Subject, Round)],
+        open: &[(ReviewSubject, Round)],
     ) -> Result<Published, GitHubError> {
         let mut published = Published::default();
         let mut writes = Vec::new();
@@ -80,7 +80,7 @@ impl<'a> CommitChecks<'a> {
                     let blocks = |result: &CheckResult| {
                         matches!(result.conclusion, Conclusion::Failure | Conclusion::ActionRequired)
                     };
-                    if theirs.result().is_some_and(blocks) && is_graver(theirs, progress) {
+                    if theirs.result().is_some_and(blocks) && is_more_severe(theirs, progress) {
                         published.outranked.push((id.check, other.subject));
                     }
                 }
@@ -101,7 +101,7 @@ impl<'a> CommitChecks<'a> {
     }
 
     /// Ends the subject's open runs, but for those whose ids are `kept`.
-    pub async fn cancel(&self, subject: Subject, kept: &[u64]) -> Result<(), GitHubError> {
+    pub async fn cancel(&self, subject: ReviewSubject, kept: &[u64]) -> Result<(), GitHubError> {
         let superseded = Progress::Done(publication::superseded().into());
         for (id, run) in &self.runs {
             if id.subject == subject && !run.is_completed() && !kept.contains(&run.id) {
@@ -111,7 +111,7 @@ impl<'a> CommitChecks<'a> {
         Ok(())
     }
 
-    fn decisive<'r>(&self, open: &'r [(Subject, Round)], check: Check) -> Option<(RunId, &'r Progress)> {
+    fn decisive<'r>(&self, open: &'r [(ReviewSubject, Round)], check: Check) -> Option<(RunId, &'r Progress)> {
         decisive(open, check, self.newest(check).map(|(id, _)| id))
     }
 
@@ -170,7 +170,7 @@ impl<'a> CommitChecks<'a> {
     }
 }
 
-fn attempts(subject: Subject, round: &Round) -> impl Iterator<Item = (RunId, &Progress)> {
+fn attempts(subject: ReviewSubject, round: &Round) -> impl Iterator<Item = (RunId, &Progress)> {
     let attempts = round.attempts.iter();
     attempts.map(move |(&check, attempt)| (RunId { subject, check, attempt: attempt.id.clone() }, &attempt.progress))
 }

@@ -2,7 +2,7 @@
 //! lost is found, and not made again.
 
 pub mod checks;
-pub mod remarks;
+pub mod inline_comments;
 pub mod summary;
 
 use crate::github::Button;

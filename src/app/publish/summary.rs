@@ -1,5 +1,5 @@
 use super::checks::Published;
-use crate::app::review::{Commenting, Review, Round, Subject};
+use crate::app::review::{Commenting, Review, ReviewSubject, Round};
 use crate::github::{GitHubError, RepoApi};
 use crate::report::publication::Summary;
 
@@ -35,10 +35,10 @@ pub async fn publish(
     }
 }
 
-fn describe(subject: Subject) -> String {
+fn describe(subject: ReviewSubject) -> String {
     match subject {
-        Subject::Pull(number) => format!("pull request {number}"),
-        Subject::MergeGroup(_) => "an entry of the merge queue".into(),
-        Subject::Release(_) => "a release".into(),
+        ReviewSubject::Pull(number) => format!("pull request {number}"),
+        ReviewSubject::MergeGroup(_) => "an entry of the merge queue".into(),
+        ReviewSubject::Release(_) => "a release".into(),
     }
 }

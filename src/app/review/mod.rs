@@ -14,9 +14,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::ci::CiGuard;
-pub use self::round::{Attempt, Base, Basis, PullFacts, Round, Target, Waiver};
-pub use self::shared_head::{decisive, is_graver};
-pub use self::subject::{RunId, Subject};
+pub use self::round::{Attempt, Base, Basis, PullFacts, ReviewTarget, Round, Waiver};
+pub use self::shared_head::{decisive, is_more_severe};
+pub use self::subject::{ReviewSubject, RunId};
 use crate::engine::model::CommitId;
 use crate::report::publication::{self, Check, CheckResult, Progress};
 
@@ -26,7 +26,7 @@ const REMEMBERED_REQUESTS: usize = 30;
 #[derive(Clone, Debug, PartialEq)]
 pub enum FollowUp {
     Refresh,
-    Analyse { serial: u64 },
+    AnalyzeChange { serial: u64 },
     Guard { attempt: String, base_tip: CommitId },
     WatchCi { attempt: String },
     Publish,
@@ -70,7 +70,7 @@ impl Review {
         &self.follow_ups
     }
 
-    pub fn keep_for(&self, subject: Subject) -> Duration {
+    pub fn keep_for(&self, subject: ReviewSubject) -> Duration {
         if self.is_closed || subject.pull().is_none() { Duration::from_hours(30 * 24) } else { Duration::MAX }
     }
 
@@ -97,7 +97,7 @@ impl Review {
     }
 
     /// Takes in what GitHub says of an open subject, and starts whatever that calls for.
-    pub fn observe(&mut self, target: Target, proposal: Option<PullFacts>, checks: &[Check]) {
+    pub fn observe(&mut self, target: ReviewTarget, proposal: Option<PullFacts>, checks: &[Check]) {
         let requested = std::mem::take(&mut self.requested);
         let was_closed = std::mem::take(&mut self.is_closed);
         let mut again = checks.to_vec();
@@ -114,7 +114,7 @@ impl Review {
                     self.revisit_scope();
                 }
                 if again.is_empty() && is_skipping_in_doubt {
-                    self.analyse();
+                    self.analyze();
                 }
             }
             _ => {
@@ -126,7 +126,7 @@ impl Review {
     }
 
     /// Someone asks for checks to run again.
-    pub fn request(&mut self, subject: Subject, request_id: &str, checks: &[Check]) {
+    pub fn request(&mut self, subject: ReviewSubject, request_id: &str, checks: &[Check]) {
         if self.past_requests.iter().any(|past| past == request_id) {
             return;
         }
@@ -179,14 +179,14 @@ impl Review {
             self.follow(FollowUp::StopGuard);
             self.follow(FollowUp::StopProof);
         }
-        self.analyse();
+        self.analyze();
         self.follow(FollowUp::Publish);
     }
 
-    fn analyse(&mut self) {
+    fn analyze(&mut self) {
         self.serial += 1;
-        self.follow_ups.retain(|follow_up| !matches!(follow_up, FollowUp::Analyse { .. }));
-        self.follow(FollowUp::Analyse { serial: self.serial });
+        self.follow_ups.retain(|follow_up| !matches!(follow_up, FollowUp::AnalyzeChange { .. }));
+        self.follow(FollowUp::AnalyzeChange { serial: self.serial });
     }
 
     pub fn queue_guard(&mut self, attempt: &str, base_tip: CommitId) {

@@ -9,7 +9,7 @@ use crate::report::publication::{Check, CheckResult, Progress};
 
 /// The commit to judge, and where to fetch it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Target {
+pub struct ReviewTarget {
     pub head: CommitId,
     pub head_ref: String,
     /// A first release has none.
@@ -78,7 +78,7 @@ impl Attempt {
 /// All that belongs to one head. Leave to run and waivers end with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round {
-    pub target: Target,
+    pub target: ReviewTarget,
     pub proposal: Option<PullFacts>,
     pub attempts: BTreeMap<Check, Attempt>,
     /// Who let a fork's code run.
@@ -99,7 +99,7 @@ pub struct Round {
 }
 
 impl Round {
-    pub(super) fn new(target: Target, proposal: Option<PullFacts>) -> Self {
+    pub(super) fn new(target: ReviewTarget, proposal: Option<PullFacts>) -> Self {
         Self {
             target,
             proposal,

@@ -10,7 +10,7 @@ impl Review {
         let Some(scope) = round.attempts.get(&Check::Scope) else { return };
         if scope.result().is_none_or(|result| result.conclusion != Conclusion::Skipped) {
             round.is_scope_stale = scope.result().is_some();
-            self.analyse();
+            self.analyze();
         }
     }
 

@@ -3,13 +3,13 @@
 
 use std::cmp::Reverse;
 
-use super::{Round, RunId, Subject};
+use super::{ReviewSubject, Round, RunId};
 use crate::report::publication::{Check, Conclusion, Progress};
 
 /// The attempt that a commit's check must show, among the rounds that are open on it. Of equally grave ones, the one
 /// that is `shown` already stays.
 pub fn decisive<'a>(
-    rounds: &'a [(Subject, Round)],
+    rounds: &'a [(ReviewSubject, Round)],
     check: Check,
     shown: Option<&RunId>,
 ) -> Option<(RunId, &'a Progress)> {
@@ -20,7 +20,7 @@ pub fn decisive<'a>(
     attempts.max_by_key(|(id, progress)| (gravity(progress), Some(id) == shown, Reverse(id.to_string())))
 }
 
-pub fn is_graver(one: &Progress, other: &Progress) -> bool {
+pub fn is_more_severe(one: &Progress, other: &Progress) -> bool {
     gravity(one) > gravity(other)
 }
 

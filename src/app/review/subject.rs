@@ -8,13 +8,13 @@ use crate::report::publication::Check;
 
 /// What a review is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Subject {
+pub enum ReviewSubject {
     Pull(u64),
     MergeGroup(CommitId),
     Release(u64),
 }
 
-impl Subject {
+impl ReviewSubject {
     pub fn pull(self) -> Option<u64> {
         if let Self::Pull(number) = self { Some(number) } else { None }
     }
@@ -25,7 +25,7 @@ impl Subject {
     }
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for ReviewSubject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pull(number) => write!(f, "pull/{number}"),
@@ -35,7 +35,7 @@ impl fmt::Display for Subject {
     }
 }
 
-impl FromStr for Subject {
+impl FromStr for ReviewSubject {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
@@ -51,7 +51,7 @@ impl FromStr for Subject {
 /// A check run's `external_id`. It finds the run again, and leads from a button back to a fork's pull request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunId {
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub check: Check,
     pub attempt: String,
 }

@@ -2,10 +2,10 @@ use proptest::prelude::*;
 
 use super::*;
 
-const PULL: Subject = Subject::Pull(1);
+const PULL: ReviewSubject = ReviewSubject::Pull(1);
 
 fn observe(review: &mut Review, head: u8, labels: &[&str]) {
-    let target = Target { head: CommitId([head; 20]), head_ref: "refs/pull/1/head".into(), base: None };
+    let target = ReviewTarget { head: CommitId([head; 20]), head_ref: "refs/pull/1/head".into(), base: None };
     let labels = labels.iter().map(ToString::to_string).collect();
     review.observe(target, Some(PullFacts { labels, is_untrusted: true, ..PullFacts::default() }), &Check::ALL);
 }
@@ -54,7 +54,7 @@ fn a_request_that_is_made_twice_runs_once() {
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn neither_results_nor_leave_pass_to_another_head(heads in prop::collection::vec(0..3u8, 1..12)) {
+    fn neither_results_nor_approval_pass_to_another_head(heads in prop::collection::vec(0..3u8, 1..12)) {
         let mut review = Review::default();
         let mut earlier: Option<(u8, String)> = None;
         for head in heads {
@@ -72,7 +72,7 @@ proptest! {
 
     #[test]
     fn a_run_id_reads_back(number: u64, head: [u8; 20], kind in 0..3usize, check in 0..3usize, attempt in "[0-9a-f]{32}") {
-        let subject = [Subject::Pull(number), Subject::MergeGroup(CommitId(head)), Subject::Release(number)][kind];
+        let subject = [ReviewSubject::Pull(number), ReviewSubject::MergeGroup(CommitId(head)), ReviewSubject::Release(number)][kind];
         let id = RunId { subject, check: Check::ALL[check], attempt };
         prop_assert_eq!(id.to_string().parse(), Ok(id));
     }

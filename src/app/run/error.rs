@@ -1,7 +1,7 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use crate::app::review::Subject;
+use crate::app::review::ReviewSubject;
 use crate::engine::repo::RepoError;
 use crate::engine::tools::executor::ExecError;
 use crate::github::{FetchError, GitHubError};
@@ -32,7 +32,7 @@ pub enum JobError {
     #[error(
         "Sprag cannot read its stored review of `{0}`, and has left it unchanged. The operator finds the cause in the log"
     )]
-    UnreadableReview(Subject),
+    UnreadableReview(ReviewSubject),
     #[error("{0}")]
     Permanent(String),
     /// Nothing is wrong, but it is too early.

@@ -39,7 +39,7 @@ impl Run {
     }
 
     /// Stops this run's threads and waits for them, so that its slot is truly free.
-    pub async fn wind_down(&self) {
+    pub async fn cancel_and_wait(&self) {
         self.cancellation.cancel();
         drop(self.threads.write().await);
     }

@@ -19,7 +19,7 @@ const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
 const BETWEEN_PINGS: Duration = Duration::from_secs(3);
 
 /// `turned_away` tells of a delivery that this process could not store.
-pub async fn redeliver_forever(app: &App, turned_away: &Notify) {
+pub async fn redeliver_forever(app: &App, delivery_rejected: &Notify) {
     // A restore needs all processes stopped, so only the first look can find one.
     let mut may_be_restored = true;
     loop {
@@ -37,7 +37,7 @@ pub async fn redeliver_forever(app: &App, turned_away: &Notify) {
                 AFTER_FAILURE
             }
         };
-        if timeout(pause, turned_away.notified()).await.is_ok() {
+        if timeout(pause, delivery_rejected.notified()).await.is_ok() {
             sleep(BETWEEN_PINGS).await;
         }
     }

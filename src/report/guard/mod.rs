@@ -14,7 +14,7 @@ mod sections;
 pub use headline::headline;
 pub use json::json;
 pub(super) use places::blame;
-pub use places::{Annotation, LineComment, annotations, remarks};
+pub use places::{Annotation, LineComment, annotations, inline_comments};
 pub use sarif::sarif;
 
 use super::document::{Document, Item, message, plural};

@@ -24,7 +24,7 @@ pub struct Annotation {
 }
 
 /// One for each line that is suspected of regressions without a proof, then one for each new error.
-pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
+pub fn inline_comments(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
     let mut blamed: Vec<(Location, Vec<&FailedTest>)> = Vec::new();
     for test in report.tests.regressions.iter().filter(|test| test.waiver.is_none()) {
         let Some(location) = blamed_line(test).filter(|_| proofs::proof_of(proofs, test).is_none()) else { continue };
@@ -33,11 +33,11 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
             None => blamed.push((location, vec![test])),
         }
     }
-    let mut remarks: Vec<LineComment> =
+    let mut inline_comments: Vec<LineComment> =
         blamed.into_iter().map(|(location, tests)| of_regressions(location, &tests)).collect();
     for (kind, changes) in [("type", &report.types), ("lint", &report.lint)] {
         let mut seen = std::collections::HashMap::<String, usize>::new();
-        remarks.extend(changes.errors().map(|error| {
+        inline_comments.extend(changes.errors().map(|error| {
             let ToolFinding { finding, tool } = error;
             let key =
                 format!("{kind} {} {} {}", finding.file, finding.rule, finding.message.replace(char::is_numeric, ""));
@@ -47,7 +47,7 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
             LineComment { location: place(error), key: format!("{key} {occurrence}"), body: Document::saying(words) }
         }));
     }
-    remarks
+    inline_comments
 }
 
 /// A guess among several unlinked hunks would blame a line on no evidence.

@@ -23,8 +23,8 @@ pub fn proved(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckR
         }
     }
     let mut result = result(&narrowed, change, proofs);
-    let remarks = proofs.iter().filter_map(|proof| super::proved::remark(report, change, proof));
-    result.remarks.get_or_insert_default().splice(..0, remarks);
+    let inline_comments = proofs.iter().filter_map(|proof| super::proved::inline_comment(report, change, proof));
+    result.inline_comments.get_or_insert_default().splice(..0, inline_comments);
     CheckResult { is_amended: true, ..result }
 }
 
@@ -43,7 +43,7 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
     let acceptable = failing.map(|test| &test.id).chain(lost.map(|test| &test.id));
     let headline = wording::headline(report);
     let result = CheckResult {
-        remarks: (conclusion != Conclusion::ActionRequired).then(|| remarks(report, change, proofs)),
+        inline_comments: (conclusion != Conclusion::ActionRequired).then(|| inline_comments(report, change, proofs)),
         acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
         failing: report.tests.failing().take(MOST_ACCEPTABLE).cloned().collect(),
         ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
@@ -53,20 +53,23 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
 }
 
 /// Of all but the proved regressions.
-fn remarks(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<InlineComment> {
-    let in_diff = wording::remarks(report, proofs).into_iter().filter(|remark| is_changed(change, &remark.location));
-    let remark = |remark: wording::LineComment| {
+fn inline_comments(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<InlineComment> {
+    let in_diff = wording::inline_comments(report, proofs)
+        .into_iter()
+        .filter(|inline_comment| is_changed(change, &inline_comment.location));
+    let inline_comment = |inline_comment: wording::LineComment| {
         // With each of its tests as a key, it stays the same comment while they are mended one by one.
-        let Location { file, line } = remark.location;
+        let Location { file, line } = inline_comment.location;
         let is_blamed = |test: &&FailedTest| {
             test.suspects.first().is_some_and(|first| first.file == file && first.line == Some(line))
                 && proofs::proof_of(proofs, test).is_none()
         };
-        let tests = report.tests.blocking_failures().filter(|_| remark.key.starts_with("regression")).filter(is_blamed);
+        let tests =
+            report.tests.blocking_failures().filter(|_| inline_comment.key.starts_with("regression")).filter(is_blamed);
         let keys: Vec<String> = tests.map(|test| regression_key(&file, &test.id)).collect();
-        InlineComment::new(file, line, keys.into_iter().chain([remark.key]), &remark.body)
+        InlineComment::new(file, line, keys.into_iter().chain([inline_comment.key]), &inline_comment.body)
     };
-    in_diff.take(MOST_REMARKS).map(remark).collect()
+    in_diff.take(MOST_REMARKS).map(inline_comment).collect()
 }
 
 pub(super) fn regression_key(file: &RepoPath, test: &TestId) -> String {

@@ -5,19 +5,19 @@
 
 pub mod answers;
 mod guard;
+mod inline_comment;
 mod notices;
 mod proved;
-mod remark;
 mod result;
 mod scan;
 mod scope;
 mod summary;
 
 pub use guard::{guard, proved};
+pub use inline_comment::InlineComment;
 pub use notices::{
     REFUSED, awaits_approval, cannot_execute, closed, failed, first_release, not_set_up, skipped, superseded,
 };
-pub use remark::InlineComment;
 pub use result::{Annotation, Check, CheckResult, Conclusion, Level, Progress};
 pub use scan::scan;
 pub use scope::scope;

@@ -14,7 +14,7 @@ use crate::report::guard::{self as wording, proofs};
 const CONTEXT: u32 = 3;
 
 /// `None` if the diff shows none of the guilty lines.
-pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Option<InlineComment> {
+pub(super) fn inline_comment(report: &GuardReport, change: &Change, proof: &Proof) -> Option<InlineComment> {
     let tests: Vec<&FailedTest> = report.tests.regressions.iter().filter(|at| proof.tests.contains(&at.id)).collect();
     let suspected = tests[0].suspects.iter().filter(|suspect| proofs::is_proved(suspect, &proof.cause));
     let suspected = suspected.filter_map(|suspect| Some(Location::new(suspect.file.clone(), suspect.line?)));
@@ -29,7 +29,7 @@ pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Op
     let finding = wording::blame(strong(format!("This change breaks {}.", plural(tests.len(), "test"))), &tests);
     let mut text = finding.clone();
     text.paragraph(proofs::places(&proof.cause) + ".").append(proofs::fix(&proof.cause, false));
-    let remark = InlineComment::new(file.clone(), line, keys, &text).proved();
+    let inline_comment = InlineComment::new(file.clone(), line, keys, &text).proved();
 
     let fix = proofs::offered_fix(&proof.cause).filter(|fix| fix.is_verified);
     let suggestion = fix.and_then(|fix| {
@@ -39,8 +39,10 @@ pub(super) fn remark(report: &GuardReport, change: &Change, proof: &Proof) -> Op
         Some((replacement, text))
     });
     Some(match suggestion {
-        Some((replacement, text)) if replacement.file == file => remark.suggesting(replacement.lines.clone(), &text),
-        _ => remark,
+        Some((replacement, text)) if replacement.file == file => {
+            inline_comment.suggesting(replacement.lines.clone(), &text)
+        }
+        _ => inline_comment,
     })
 }
 

@@ -140,7 +140,8 @@ pub struct CheckResult {
     pub report: String,
     pub annotations: Vec<Annotation>,
     /// `None` if the check came to no verdict, so that earlier remarks stand.
-    pub remarks: Option<Vec<InlineComment>>,
+    #[serde(rename = "remarks")]
+    pub inline_comments: Option<Vec<InlineComment>>,
     /// The tests that `/sprag accept` can waive.
     pub acceptable: Vec<TestId>,
     /// The tests that the guard saw fail on the head, for the scope.
@@ -166,7 +167,7 @@ impl CheckResult {
             title: shorten(title.trim_end_matches('.'), 200),
             report: report.markdown_within(LARGEST_TEXT - 2_000),
             annotations: Vec::new(),
-            remarks: None,
+            inline_comments: None,
             acceptable: Vec::new(),
             failing: Vec::new(),
             is_not_set_up: false,

@@ -12,12 +12,12 @@ impl Store {
     /// Deletes of each repository the results that are older than `age`, or beyond its newest `most_sheets`.
     /// Results of one moment, as a run's shards are, stay or go together. The names of tests stay, and so
     /// do their catches and their last failure.
-    pub async fn prune_history(&self, age: Duration, most_sheets: u32) -> Result<(), StoreError> {
+    pub async fn prune_history(&self, age: Duration, most_job_runs: u32) -> Result<(), StoreError> {
         for repository in self.repositories().await? {
             let last_kept =
                 "SELECT ran_at FROM history_sheets WHERE repository = $1 ORDER BY ran_at DESC LIMIT 1 OFFSET $2";
             let last_kept =
-                sqlx::query_scalar(last_kept).bind(repository.as_str()).bind(i64::from(most_sheets.max(1) - 1));
+                sqlx::query_scalar(last_kept).bind(repository.as_str()).bind(i64::from(most_job_runs.max(1) - 1));
             let last_kept: Option<i64> = last_kept.fetch_optional(&self.pool).await?;
             self.prune_before(&repository, last_kept.unwrap_or(i64::MIN).max(now() - millis(age))).await?;
         }
@@ -44,10 +44,11 @@ impl Store {
             return Ok(());
         }
         // This takes seconds for a long history, so no lock is held meanwhile.
-        let sheets = self.history_sheets(repository).await?;
+        let job_runs = self.history_job_runs(repository).await?;
         let names = self.history_names(repository).await?;
         let time = Timestamp::from_millisecond(cutoff).map_err(damaged)?;
-        let lost = tokio::task::spawn_blocking(move || summarise_pruned(names, sheets, time)).await.map_err(damaged)?;
+        let lost =
+            tokio::task::spawn_blocking(move || summarise_pruned(names, job_runs, time)).await.map_err(damaged)?;
 
         let mut transaction = self.pool.begin().await?;
         // Takes turns with imports, which number their sheets from those that stand.

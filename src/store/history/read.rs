@@ -8,7 +8,7 @@ use crate::engine::model::CommitId;
 use crate::store::database::{damaged, decode};
 use crate::store::{RepoKey, Store, StoreError};
 
-macro_rules! select_sheets {
+macro_rules! select_job_runs {
     ($rest:literal) => {
         sqlx::query(concat!(
             "SELECT run, commit_id, commit_position, ran_at, branch, job, is_fork, is_merge, name, results",
@@ -29,21 +29,21 @@ impl Store {
     }
 
     /// All but those of forks, without their details.
-    pub async fn history_sheets(&self, repository: &RepoKey) -> Result<Vec<JobRun>, StoreError> {
-        let select = select_sheets!(" FROM history_sheets WHERE repository = $1 AND is_fork = 0 ORDER BY number");
-        select.bind(repository.as_str()).fetch_all(&self.pool).await?.iter().map(sheet).collect()
+    pub async fn history_job_runs(&self, repository: &RepoKey) -> Result<Vec<JobRun>, StoreError> {
+        let select = select_job_runs!(" FROM history_sheets WHERE repository = $1 AND is_fork = 0 ORDER BY number");
+        select.bind(repository.as_str()).fetch_all(&self.pool).await?.iter().map(job_run).collect()
     }
 
-    pub async fn history_sheets_at(&self, repository: &RepoKey, commit: CommitId) -> Result<Vec<JobRun>, StoreError> {
-        let select = select_sheets!(
+    pub async fn history_job_runs_at(&self, repository: &RepoKey, commit: CommitId) -> Result<Vec<JobRun>, StoreError> {
+        let select = select_job_runs!(
             ", COALESCE(details, '') FROM history_sheets s
              LEFT JOIN history_details d ON d.repository = s.repository AND d.sheet = s.number
              WHERE s.repository = $1 AND commit_id = $2 ORDER BY number + 0"
         );
         let rows = select.bind(repository.as_str()).bind(commit.to_string()).fetch_all(&self.pool).await?;
         let with_details = |row: &AnyRow| match row.try_get(10)? {
-            "" => sheet(row),
-            details => Ok(JobRun { details: decode(details)?, ..sheet(row)? }),
+            "" => job_run(row),
+            details => Ok(JobRun { details: decode(details)?, ..job_run(row)? }),
         };
         rows.iter().map(with_details).collect()
     }
@@ -108,7 +108,7 @@ pub(super) async fn sources(
     stored.map_or_else(|| Ok(Vec::new()), |stored| decode(&stored))
 }
 
-fn sheet(row: &AnyRow) -> Result<JobRun, StoreError> {
+fn job_run(row: &AnyRow) -> Result<JobRun, StoreError> {
     let run = RunInfo {
         key: row.try_get(0)?,
         commit: row.try_get::<&str, _>(1)?.parse().map_err(damaged)?,

@@ -17,7 +17,7 @@ pub struct Additions {
     /// The reports and artifacts that it is made of.
     pub sources: Vec<String>,
     pub names: Names,
-    pub sheets: Vec<JobRun>,
+    pub job_runs: Vec<JobRun>,
 }
 
 impl Store {
@@ -54,8 +54,8 @@ impl Store {
         }
         let last = sqlx::query_scalar("SELECT COALESCE(MAX(number), 0) FROM history_sheets WHERE repository = $1");
         let last: i64 = last.bind(key).fetch_one(&mut *transaction).await?;
-        for (number, sheet) in (last + 1..).zip(&added.sheets) {
-            insert_sheet(&mut transaction, key, number, sheet, suite).await?;
+        for (number, job_run) in (last + 1..).zip(&added.job_runs) {
+            insert_job_run(&mut transaction, key, number, job_run, suite).await?;
         }
         let prune = sqlx::query("DELETE FROM history_details WHERE repository = $1 AND keep_until <= $2");
         prune.bind(key).bind(now()).execute(&mut *transaction).await?;
@@ -63,7 +63,7 @@ impl Store {
     }
 }
 
-async fn insert_sheet(
+async fn insert_job_run(
     connection: &mut AnyConnection,
     repository: &str,
     number: i64,

@@ -69,7 +69,7 @@ pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Resu
             sheets[0].results.gaps = gaps;
         }
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
-        Additions { sources, names: registrar.into_added(), sheets }
+        Additions { sources, names: registrar.into_added(), job_runs: sheets }
     };
     context.storage.write(async |store, key| store.add_history(key, &run.key, &suite, additions).await)?;
     Ok(are_new)

@@ -31,7 +31,7 @@ pub fn load_only(
 
 /// With the renames up to the commit of `index`, which need not have been recorded.
 pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive>, WorkflowError> {
-    let sheets = context.storage.read(async |store, key| store.history_sheets(key).await)?;
+    let sheets = context.storage.read(async |store, key| store.history_job_runs(key).await)?;
     let pruned = context.storage.read(async |store, key| store.pruned_history(key).await)?;
     if sheets.is_empty() && pruned.is_empty() {
         return Ok(None);
@@ -126,7 +126,7 @@ pub(super) fn nearest_runs(
 }
 
 pub(super) fn sheets_at(context: &Context, commit: CommitId) -> Result<Vec<JobRun>, WorkflowError> {
-    context.storage.read(async |store, key| store.history_sheets_at(key, commit).await)
+    context.storage.read(async |store, key| store.history_job_runs_at(key, commit).await)
 }
 
 pub(super) fn standing_of(context: &Context, sheets: &[JobRun]) -> Result<Vec<JobResults>, WorkflowError> {

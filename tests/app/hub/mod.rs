@@ -139,7 +139,7 @@ impl Hub {
     }
 
     /// Opens a second pull request with the same head, into another branch, without telling the App.
-    pub fn prepare_twin(&self, of: Pull, base: &str) -> Pull {
+    pub fn prepare_pull_with_same_head(&self, of: Pull, base: &str) -> Pull {
         let (twin, git, head) = (self.open_issue(of.repo), self.git(of.repo), self.head(of));
         git.run(&["branch", &format!("topic-{}", twin.number), &head]);
         git.run(&["update-ref", &format!("refs/pull/{}/head", twin.number), &head]);

@@ -16,7 +16,7 @@ use tokio::sync::Mutex;
 use url::Url;
 
 use self::choices::Choices;
-use super::Site;
+use super::HttpState;
 use super::page::{Markup, Page, problem, text};
 use crate::app::connect;
 use crate::config::server::{Credentials, ServerSettings, is_loopback};
@@ -141,8 +141,8 @@ impl Setup {
 }
 
 /// `POST /setup`: shows what will be asked for, with the form that takes it to GitHub.
-pub async fn confirm(State(site): State<Arc<Site>>, headers: HeaderMap, form: String) -> Page {
-    let Some(setup) = site.open_setup() else { return closed() };
+pub async fn confirm(State(http_state): State<Arc<HttpState>>, headers: HeaderMap, form: String) -> Page {
+    let Some(setup) = http_state.open_setup() else { return closed() };
     if let Some(asking) = setup.ask_for_token(&form) {
         return asking.with_status(StatusCode::FORBIDDEN);
     }
@@ -177,10 +177,10 @@ pub async fn confirm(State(site): State<Arc<Site>>, headers: HeaderMap, form: St
 }
 
 /// `GET /created`: where GitHub sends the browser back to.
-pub async fn finish(State(site): State<Arc<Site>>, RawQuery(query): RawQuery) -> Page {
+pub async fn finish(State(http_state): State<Arc<HttpState>>, RawQuery(query): RawQuery) -> Page {
     let query = query.unwrap_or_default();
     let work = async move {
-        let Some(setup) = site.open_setup() else { return closed() };
+        let Some(setup) = http_state.open_setup() else { return closed() };
         if !is_same(&field(&query, "state"), &setup.state) {
             let message = "This set-up was not begun here, or Sprag has restarted since. If GitHub has created an App, \
                            delete it there, and start over from the link in the log.";
@@ -188,7 +188,7 @@ pub async fn finish(State(site): State<Arc<Site>>, RawQuery(query): RawQuery) ->
         }
         match setup.adopt(&field(&query, "code")).await {
             Ok(page) => {
-                let _ = tokio::time::timeout(Duration::from_secs(30), site.working.wait()).await;
+                let _ = tokio::time::timeout(Duration::from_secs(30), http_state.working.wait()).await;
                 page
             }
             Err(cause) => refusal(StatusCode::SERVICE_UNAVAILABLE, cause),

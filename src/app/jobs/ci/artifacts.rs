@@ -44,11 +44,11 @@ pub(super) async fn import(run: &Run, repo: &Repo, workflow: &WorkflowRun) -> Re
         is_merge: workflow.is_on_pull(),
     };
     let limits = run.app.report_limits;
-    let mut importer = copy.analyse(move |context| Ok(Importer::new(context, ci_run, base, limits))).await?;
+    let mut importer = copy.analyze(move |context| Ok(Importer::new(context, ci_run, base, limits))).await?;
     for artifact in artifacts.iter().rev() {
         let content = download(run, repo, artifact, limits).await?;
         let artifact = CiArtifact { id: artifact.id, name: artifact.name.clone(), content };
-        importer = copy.analyse(move |_| importer.import(artifact).map(|()| importer)).await?;
+        importer = copy.analyze(move |_| importer.import(artifact).map(|()| importer)).await?;
     }
     Ok(artifacts.len())
 }

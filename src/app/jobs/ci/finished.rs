@@ -55,7 +55,7 @@ impl RunFinished {
         let copy = LocalCopy::open(run, &self.repo).await?;
         let Some(tip) = copy.default_tip().await?.filter(|&tip| tip == self.head) else { return Ok(()) };
         let settings = copy.settings_source();
-        if copy.analyse(move |context| close_from_ci(&context, tip, &settings)).await? {
+        if copy.analyze(move |context| close_from_ci(&context, tip, &settings)).await? {
             register::propose(run, &self.repo, &copy).await?;
         }
         Ok(())

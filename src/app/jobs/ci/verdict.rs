@@ -5,7 +5,7 @@ use super::{WatchCi, artifacts};
 use crate::app::jobs::{Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::app::review::{Base, CiGuard, Review, Round, Subject};
+use crate::app::review::{Base, CiGuard, Review, ReviewSubject, Round};
 use crate::engine::guard::ci::{Ending, Workflow};
 use crate::engine::model::CommitId;
 use crate::github::{Repo, WorkflowRun};
@@ -18,7 +18,7 @@ use crate::workflow::history::CiRun;
 #[derive(Serialize, Deserialize)]
 pub struct CiVerdict {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
 }
 
 impl Job for CiVerdict {
@@ -80,7 +80,7 @@ impl CiVerdict {
         let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), guard.base_tip, head).await?;
         // A webhook may be lost or late, and the base may be older than the installation.
         self.import(run, workflows).await?;
-        let base = copy.analyse(|_| Ok((workflow::history::ci_results(&comparison)?.base_commit, comparison)));
+        let base = copy.analyze(|_| Ok((workflow::history::ci_results(&comparison)?.base_commit, comparison)));
         let (base, comparison) = base.await?;
         let mut on_base = self.workflows(run, base).await?;
         on_base.retain(|workflow| !workflow.is_on_pull());
@@ -95,7 +95,7 @@ impl CiVerdict {
             let report = workflow::guard::from_ci(&comparison, &workflows, &base_workflows, &waivers)?;
             Ok(publication::guard(&report, &comparison.change))
         };
-        copy.analyse(judge).await
+        copy.analyze(judge).await
     }
 
     async fn import(&self, run: &Run, workflows: &[WorkflowRun]) -> Result<(), JobError> {
@@ -120,9 +120,9 @@ impl CiVerdict {
         head: CommitId,
         workflows: &[WorkflowRun],
     ) -> Result<(), JobError> {
-        let sheets = run.app.store.history_sheets_at(&key_of(&self.repo), head).await?;
+        let job_runs = run.app.store.history_job_runs_at(&key_of(&self.repo), head).await?;
         let matters = |workflow: &WorkflowRun| {
-            let has_results = sheets.iter().any(|sheet| sheet.run.key == CiRun::key(workflow.id));
+            let has_results = job_runs.iter().any(|job_run| job_run.run.key == CiRun::key(workflow.id));
             has_results || !workflow.has_succeeded() || result.conclusion == Conclusion::ActionRequired
         };
         let mut new =

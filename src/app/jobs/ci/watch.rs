@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::CiVerdict;
 use crate::app::jobs::{Identity, Job, JobError, Run};
-use crate::app::review::Subject;
+use crate::app::review::ReviewSubject;
 use crate::github::Repo;
 use crate::report::publication::Check;
 use crate::store::Lane;
@@ -15,7 +15,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_mins(5);
 #[derive(Serialize, Deserialize)]
 pub struct WatchCi {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub attempt: String,
 }
 

@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use self::publish::Publisher;
-use self::requests::Begun;
+use self::requests::PausedPass;
 pub use self::requests::{Curate, Request};
 use super::preemption::yield_to_guards;
 use super::{Identity, Job, JobError, Run};
@@ -43,7 +43,7 @@ impl Job for Curate {
         let (copy, started) = (LocalCopy::open(run, &self.repo).await?, Instant::now());
         let publisher = Publisher { run, copy: &copy, repo: &self.repo };
         let (tip, open) = (publisher.tip().await?, publisher.reconcile().await?);
-        let begun = self.begun.unwrap_or(Begun { commit: tip, seconds: 0 });
+        let begun = self.begun.unwrap_or(PausedPass { commit: tip, seconds: 0 });
         let answer = match curate(run, &copy, pass, begun).await? {
             Ending::Done(curation, snapshot) => publisher.publish(&curation, &snapshot, open).await?,
             Ending::Refused(refusal) => {
@@ -54,7 +54,7 @@ impl Job for Curate {
                 Document::saying(text)
             }
             Ending::MadeWay => {
-                let begun = Begun { seconds: begun.seconds + started.elapsed().as_secs(), ..begun };
+                let begun = PausedPass { seconds: begun.seconds + started.elapsed().as_secs(), ..begun };
                 Self::amend(run, &self.repo, |job| job.begun = Some(begun)).await?;
                 return Err(JobError::Wait(PAUSE));
             }
@@ -96,11 +96,11 @@ async fn curate(
     run: &Run,
     copy: &LocalCopy<'_>,
     pass: Pass,
-    Begun { commit, seconds }: Begun,
+    PausedPass { commit, seconds }: PausedPass,
 ) -> Result<Ending, JobError> {
     let (executor, settings) = (copy.executor(String::new()).await?, copy.settings_source());
     let preemption = yield_to_guards(run);
-    copy.analyse(move |context| {
+    copy.analyze(move |context| {
         let request = workflow::curator::Request {
             pass,
             commit,

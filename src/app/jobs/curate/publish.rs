@@ -58,7 +58,7 @@ impl Publisher<'_> {
     ) -> Result<Document, JobError> {
         let (store, api, key) = (&self.run.app.store, self.run.app.github.on(self.repo), key_of(self.repo));
         let tip = self.tip().await?;
-        let (changed, rulings, mut fates) =
+        let (changed, rulings, mut outcomes) =
             (self.changed_since(curation.commit, tip).await?, store.rulings(&key).await?, Vec::new());
         let is_kept =
             |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == RulingKind::Keep);
@@ -79,7 +79,7 @@ impl Publisher<'_> {
                 Some(cause) => Proposed::Refused { cause },
                 None => api.propose(&proposal).await?,
             };
-            fates.push(match proposed {
+            outcomes.push(match proposed {
                 Proposed::Standing { number } => {
                     let open =
                         OpenProposal { number, branch, pass: curation.pass, removes: set.class != Class::Fold, tests };
@@ -99,10 +99,10 @@ impl Publisher<'_> {
             let reason = format!("Withdrawn: a pass on {} did not uphold its rows.", curation.commit.short());
             if api.withdraw(number, &branch, &reason).await? {
                 store.forget_proposal(&key, number).await?;
-                fates.push(ProposalOutcome::Withdrawn { number });
+                outcomes.push(ProposalOutcome::Withdrawn { number });
             }
         }
-        Ok(proposal::answer(curation, &fates))
+        Ok(proposal::answer(curation, &outcomes))
     }
 
     /// The files that the default branch has changed since, each with whether it holds tests. `None` if it was rewritten.
@@ -111,7 +111,7 @@ impl Publisher<'_> {
             return Ok(Some(Vec::new()));
         }
         self.copy
-            .analyse(move |context| {
+            .analyze(move |context| {
                 if context.repository.merge_base(proven, tip).ok() != Some(proven) {
                     return Ok(None);
                 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::jobs::{Job, JobError, Origin, Run};
+use crate::app::jobs::{CommandComment, Job, JobError, Run};
 use crate::app::key_of;
 use crate::engine::curator::Pass;
 use crate::engine::model::CommitId;
@@ -11,7 +11,7 @@ use crate::store::NewJob;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
-    pub origin: Origin,
+    pub origin: CommandComment,
     /// Tells this command from all others.
     #[serde(rename = "request")]
     pub id: String,
@@ -20,7 +20,7 @@ pub struct Request {
 
 /// A pass that made way for other work.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Begun {
+pub struct PausedPass {
     /// Its runs are cached by commit, so it goes on there even if the branch has moved.
     pub commit: CommitId,
     pub seconds: u64,
@@ -32,7 +32,7 @@ pub struct Curate {
     pub(super) repo: Repo,
     /// The oldest first.
     pub(super) requests: Vec<Request>,
-    pub(super) begun: Option<Begun>,
+    pub(super) begun: Option<PausedPass>,
 }
 
 #[derive(Deserialize)]
@@ -41,7 +41,7 @@ enum Stored {
     Several {
         repo: Repo,
         requests: Vec<Request>,
-        begun: Option<Begun>,
+        begun: Option<PausedPass>,
     },
     /// As earlier versions queued it.
     One(Request),

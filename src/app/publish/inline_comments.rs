@@ -19,7 +19,7 @@ struct Plan<'a> {
 pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Round) -> Result<(), GitHubError> {
     // A guard that came to no verdict says nothing about what stands.
     let guard = round.attempts.get(&Check::Guard).and_then(|attempt| attempt.result());
-    let Some(wanted) = guard.and_then(|result| result.remarks.as_ref()) else { return Ok(()) };
+    let Some(wanted) = guard.and_then(|result| result.inline_comments.as_ref()) else { return Ok(()) };
     let head = round.target.head;
     let plan = plan(wanted, &api.own_review_comments(number).await?, head, review.wants_comments());
     for id in plan.delete {
@@ -41,16 +41,16 @@ async fn create(
     api: RepoApi<'_>,
     number: u64,
     head: CommitId,
-    remarks: &[&InlineComment],
+    inline_comments: &[&InlineComment],
 ) -> Result<bool, GitHubError> {
-    if remarks.is_empty() {
+    if inline_comments.is_empty() {
         return Ok(true);
     }
-    let comments = remarks.iter().map(|remark| NewReviewComment {
-        path: remark.file.as_str(),
-        line: remark.line,
-        start: remark.start_line.map(|start_line| FirstLine { start_line }),
-        body: remark.body(true),
+    let comments = inline_comments.iter().map(|inline| NewReviewComment {
+        path: inline.file.as_str(),
+        line: inline.line,
+        start: inline.start_line.map(|start_line| FirstLine { start_line }),
+        body: inline.body(true),
     });
     let comments: Vec<_> = comments.collect();
     match api.comment_on_lines(number, head, &InlineComment::introduction(comments.len()), &comments).await {
@@ -71,8 +71,8 @@ async fn create(
     Ok(are_all_posted)
 }
 
-fn is_in_place(remark: &InlineComment, comment: &ReviewComment) -> bool {
-    let wanted = (remark.file.as_str(), remark.start_line.unwrap_or(remark.line), remark.line);
+fn is_in_place(inline: &InlineComment, comment: &ReviewComment) -> bool {
+    let wanted = (inline.file.as_str(), inline.start_line.unwrap_or(inline.line), inline.line);
     comment.place.as_ref().is_some_and(|(file, first, last)| (file.as_str(), *first, *last) == wanted)
 }
 
@@ -81,12 +81,12 @@ fn plan<'a>(wanted: &'a [InlineComment], standing: &[ReviewComment], head: Commi
     let mut plan = Plan { create: wanted.iter().collect(), ..Plan::default() };
     let mut made_on_head = 0;
     for comment in standing.iter().filter(|comment| InlineComment::is_open(&comment.body)) {
-        let is_told = |remark: &InlineComment| remark.is_told_by(&comment.body);
+        let is_told = |inline: &InlineComment| inline.is_told_by(&comment.body);
         let is_movable = may_create && comment.commit == head && !comment.has_replies;
-        let mut told: Vec<&InlineComment> = plan.create.extract_if(.., |remark| is_told(remark)).collect();
-        if wanted.iter().any(|remark| remark.is_proved && is_told(remark)) {
-            let kept = told.iter().position(|remark| is_in_place(remark, comment));
-            let kept = kept.or_else(|| told.iter().position(|remark| !remark.is_proved || !is_movable));
+        let mut told: Vec<&InlineComment> = plan.create.extract_if(.., |inline| is_told(inline)).collect();
+        if wanted.iter().any(|inline| inline.is_proved && is_told(inline)) {
+            let kept = told.iter().position(|inline| is_in_place(inline, comment));
+            let kept = kept.or_else(|| told.iter().position(|inline| !inline.is_proved || !is_movable));
             let kept = kept.map(|at| told.remove(at));
             plan.create.splice(..0, std::mem::replace(&mut told, Vec::from_iter(kept)));
             if told.is_empty() && is_movable {
@@ -129,11 +129,11 @@ mod tests {
         for (id, body) in &plan.update {
             standing.iter_mut().find(|comment| comment.id == *id).unwrap().body.clone_from(body);
         }
-        for remark in &plan.create {
-            let place = Some((remark.file.to_string(), remark.start_line.unwrap_or(remark.line), remark.line));
+        for inline in &plan.create {
+            let place = Some((inline.file.to_string(), inline.start_line.unwrap_or(inline.line), inline.line));
             standing.push(ReviewComment {
                 id: ids.next().unwrap(),
-                body: remark.body(true),
+                body: inline.body(true),
                 commit: head,
                 has_replies,
                 place,
@@ -150,8 +150,8 @@ mod tests {
             let mut standing = Vec::new();
             for (push, (findings, has_replies)) in (0u8..).zip(pushes) {
                 let (head, line) = (CommitId([push; 20]), u32::from(push) + 1);
-                let remark = |finding: &u8| InlineComment::new("a.py".into(), line, [finding.to_string()], &Document::new());
-                let wanted: Vec<InlineComment> = findings.iter().map(remark).collect();
+                let inline = |finding: &u8| InlineComment::new("a.py".into(), line, [finding.to_string()], &Document::new());
+                let wanted: Vec<InlineComment> = findings.iter().map(inline).collect();
                 let first = plan(&wanted, &standing, head, true);
                 prop_assert!(first.create.len() <= MOST_A_PUSH);
                 carry_out(&first, &mut standing, head, has_replies);
@@ -160,7 +160,7 @@ mod tests {
                 prop_assert!(second.create.is_empty() && second.update.is_empty() && second.delete.is_empty());
                 let open: Vec<&String> = standing.iter().map(|comment| &comment.body).filter(|body| InlineComment::is_open(body)).collect();
                 prop_assert_eq!(open.iter().collect::<BTreeSet<_>>().len(), open.len());
-                prop_assert!(open.iter().all(|body| wanted.iter().any(|remark| remark.is_told_by(body))));
+                prop_assert!(open.iter().all(|body| wanted.iter().any(|inline| inline.is_told_by(body))));
             }
         }
 
@@ -169,24 +169,24 @@ mod tests {
             lines in prop::collection::vec((1..4u32, 1..4u32), 1..6),
             has_replies: bool,
         ) {
-            let remarks = |line_of: fn(&(u32, u32)) -> u32| -> Vec<InlineComment> {
+            let inline_comments = |line_of: fn(&(u32, u32)) -> u32| -> Vec<InlineComment> {
                 let tests = |line| (0..lines.len()).filter(|&test| line_of(&lines[test]) == line).map(|at| at.to_string()).collect::<Vec<_>>();
                 let blamed = (1..4).filter(|&line| !tests(line).is_empty());
                 blamed.map(|line| InlineComment::new("a.py".into(), line, tests(line), &Document::new())).collect()
             };
-            let suggest = |remark: InlineComment| {
-                let line = remark.line;
-                remark.proved().suggesting(line..line + 1, &Document::suggestion(&format!("for line {line}\n")).unwrap())
+            let suggest = |inline: InlineComment| {
+                let line = inline.line;
+                inline.proved().suggesting(line..line + 1, &Document::suggestion(&format!("for line {line}\n")).unwrap())
             };
             let (head, mut standing) = (CommitId([1; 20]), Vec::new());
-            let proved: Vec<InlineComment> = remarks(|lines| lines.1).into_iter().map(suggest).collect();
-            for wanted in [&remarks(|lines| lines.0), &proved] {
+            let proved: Vec<InlineComment> = inline_comments(|lines| lines.1).into_iter().map(suggest).collect();
+            for wanted in [&inline_comments(|lines| lines.0), &proved] {
                 carry_out(&plan(wanted, &standing, head, true), &mut standing, head, has_replies);
             }
 
             let again = plan(&proved, &standing, head, true);
             prop_assert!(again.create.is_empty() && again.update.is_empty() && again.delete.is_empty() && again.replace.is_empty());
-            prop_assert!(proved.iter().all(|remark| standing.iter().any(|comment| remark.is_told_by(&comment.body))));
+            prop_assert!(proved.iter().all(|inline| standing.iter().any(|comment| inline.is_told_by(&comment.body))));
             prop_assert!(has_replies || standing.len() == proved.len());
             for comment in &standing {
                 let own = format!("for line {}", comment.place.as_ref().unwrap().2);

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Refresh, Run, base};
 use crate::app::local::LocalCopy;
-use crate::app::review::{Attempt, Basis, Commenting, Review, Round, Subject};
+use crate::app::review::{Attempt, Basis, Commenting, Review, ReviewSubject, Round};
 use crate::config::repository::{CommentPolicy, RepoSettings, Stage, settings_path};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
@@ -13,9 +13,9 @@ use crate::workflow::{self, Comparison, WorkflowError};
 
 /// Fetches a change, reads its settings, makes the scan and the scope, and decides whether the guard may run.
 #[derive(Serialize, Deserialize)]
-pub struct Analyse {
+pub struct AnalyzeChange {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub serial: u64,
 }
 
@@ -28,7 +28,7 @@ struct Findings {
     basis: Basis,
 }
 
-impl Job for Analyse {
+impl Job for AnalyzeChange {
     const KIND: &'static str = "analyse";
     const LANE: Lane = Lane::Analysis;
     const OVERLAP: Overlap = Overlap::Interrupt;
@@ -46,16 +46,16 @@ impl Job for Analyse {
         };
         let (copy, head) = (LocalCopy::open(run, &self.repo).await?, round.target.head);
         let base_tip = self.fetch(run, &copy, &round).await?;
-        let barred = run.app.sandbox_for(&self.repo).err();
+        let cannot_execute = run.app.sandbox_for(&self.repo).err();
         let largest_settings = run.app.settings.limits.settings_bytes();
         let comparison = match self.subject {
-            Subject::Release(_) => copy.compare_range(base.name(), base_tip, head).await?,
-            Subject::Pull(_) | Subject::MergeGroup(_) => copy.compare(base.name(), base_tip, head).await?,
+            ReviewSubject::Release(_) => copy.compare_range(base.name(), base_tip, head).await?,
+            ReviewSubject::Pull(_) | ReviewSubject::MergeGroup(_) => copy.compare(base.name(), base_tip, head).await?,
         };
-        let findings = copy.analyse(move |context| {
+        let findings = copy.analyze(move |context| {
             let mut results = Vec::new();
             for (check, attempt) in round.starting() {
-                let mut result = result_of(check, attempt, &round, &comparison, barred.as_deref())?;
+                let mut result = result_of(check, attempt, &round, &comparison, cannot_execute.as_deref())?;
                 if let Some(result) = result.as_mut().filter(|_| check == Check::Scan) {
                     note_mistake_in_settings(result, &comparison, largest_settings)?;
                 }
@@ -75,7 +75,7 @@ impl Job for Analyse {
     }
 }
 
-impl Analyse {
+impl AnalyzeChange {
     /// Returns the base's tip. The one in a pull request's webhook may be long out of date.
     async fn fetch(&self, run: &Run, copy: &LocalCopy<'_>, round: &Round) -> Result<CommitId, JobError> {
         let (target, base) = (&round.target, round.target.base.as_ref());
@@ -141,7 +141,7 @@ fn result_of(
     attempt: &Attempt,
     round: &Round,
     comparison: &Comparison,
-    barred: Option<&str>,
+    cannot_execute: Option<&str>,
 ) -> Result<Option<CheckResult>, WorkflowError> {
     if let Some(reason) = reason_to_skip(check, attempt, round, comparison) {
         return Ok(Some(publication::skipped(&reason)));
@@ -151,7 +151,7 @@ fn result_of(
         Check::Scope => Some(scope(round, comparison)?),
         // Nothing is executed, so a fork needs no leave.
         Check::Guard if comparison.settings.guard.source == Source::Ci => None,
-        Check::Guard => barred
+        Check::Guard => cannot_execute
             .map(publication::cannot_execute)
             .or_else(|| round.needs_approval().then(publication::awaits_approval)),
     })

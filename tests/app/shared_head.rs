@@ -25,7 +25,7 @@ fn neither_a_draft_nor_another_base_hides_a_failure_until_that_is_closed() {
     let (story, pull) = begin();
     story.hub.tell(pull, "opened");
     story.settle();
-    let [draft, staged] = [(); 2].map(|()| story.hub.prepare_twin(pull, "staging"));
+    let [draft, staged] = [(); 2].map(|()| story.hub.prepare_pull_with_same_head(pull, "staging"));
     story.hub.edit(draft, |pull| pull["draft"] = true.into());
     story.hub.tell(draft, "opened");
     story.hub.tell(staged, "opened");
@@ -45,7 +45,7 @@ fn neither_a_draft_nor_another_base_hides_a_failure_until_that_is_closed() {
 #[test]
 fn a_later_failure_outranks_an_earlier_success_until_its_head_moves_on() {
     let (story, pull) = begin();
-    let staged = story.hub.prepare_twin(pull, "staging");
+    let staged = story.hub.prepare_pull_with_same_head(pull, "staging");
     story.hub.tell(staged, "opened");
     story.settle();
     story.hub.tell(pull, "opened");
