@@ -1,4 +1,4 @@
-//! Keeps this machine's folders of repositories within their limits. All that they hold can be made again.
+//! Keeps this machine's repository folders within their size limits. Everything in them can be recreated.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -11,9 +11,9 @@ use crate::sandbox;
 use crate::store::{RepoKey, StoreError, free_bytes};
 use crate::workflow::Context;
 
-/// Caches give way until the disk has this much free, for the database and the next checkout.
+/// Caches are deleted until the disk has this much free, for the database and the next checkout.
 pub const RESERVE: u64 = 1 << 30;
-/// A folder gets a name that begins so before it is deleted, so that no job finds half of one.
+/// A folder is renamed with this prefix before it is deleted, so that no job sees a half-deleted one.
 const RETIRED: &str = "retired-";
 
 pub async fn prune(app: &App) {
@@ -40,7 +40,7 @@ fn prune_folders(parent: &Path, most_cached: u64, most_in_all: u64) {
     }
 }
 
-/// False if a folder had to stay because a job has yet to stop.
+/// Deletes the folders of removed repositories. Returns false if one is still in use by a job.
 pub async fn delete_forgotten_folders(app: &App) -> Result<bool, StoreError> {
     let mut are_all_gone = true;
     for folder in children(&app.repositories_dir) {
@@ -51,7 +51,7 @@ pub async fn delete_forgotten_folders(app: &App) -> Result<bool, StoreError> {
     Ok(are_all_gone)
 }
 
-/// False if it is in use.
+/// Returns false if the folder is in use.
 fn delete(folder: &Path) -> bool {
     let retired = folder.with_file_name(format!("{RETIRED}{}", uuid::Uuid::new_v4().simple()));
     if !Mirror::retire(folder, &retired) {

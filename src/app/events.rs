@@ -1,4 +1,4 @@
-//! From a webhook to the job that it asks for. Only the fields that are needed are read.
+//! Turns a webhook into a job. Only the fields that are needed are parsed.
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -16,7 +16,7 @@ use crate::store::NewJob;
 
 type Reader = fn(action: &str, body: &[u8]) -> Result<Option<NewJob>>;
 
-/// Each event with the actions that may call for work. A push has none.
+/// Each handled event, with the actions that may need a job. A push event has no action.
 const EVENTS: &[(&str, &[&str], Reader)] = &[
     ("check_run", &["rerequested", "requested_action"], check_run),
     ("check_suite", &["rerequested"], check_suite),
@@ -44,9 +44,9 @@ const PULL_REQUEST_ACTIONS: &[&str] = &[
 ];
 
 pub enum Reading {
-    /// An event or an action that Sprag has nothing to do about.
+    /// An event or an action that Sprag does not handle.
     Unwanted,
-    /// Without a job if only its body shows that there is nothing to do, as for a comment with no command.
+    /// A handled event. It has no job if its body shows that there is nothing to do, as for a comment with no command.
     Wanted(Option<NewJob>),
 }
 

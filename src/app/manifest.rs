@@ -27,7 +27,7 @@ impl Manifest {
     }
 }
 
-/// Those of `wanted` that `granted` falls short of, each as `name: level`.
+/// The permissions in `wanted` that `granted` lacks or has at a lower level, each as `name: level`.
 pub fn beyond(wanted: &Permissions, granted: &Permissions) -> Vec<String> {
     let rank = |level: Option<&String>| {
         ["read", "write", "admin"].iter().position(|known| level.is_some_and(|it| it == known))

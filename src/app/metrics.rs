@@ -51,7 +51,7 @@ impl Metrics {
     }
 
     pub async fn render(&self, store: &Store) -> String {
-        // The counters matter most when the database is away, so they do not wait long for it.
+        // The counters matter most when the database is down, so do not wait long for it.
         let count = async {
             for lane in Lane::ALL {
                 if let Ok(open) = store.open_jobs(lane).await {

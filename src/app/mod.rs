@@ -1,7 +1,7 @@
 //! The GitHub App.
 //!
-//! A webhook is stored as a job (`http`, `events`). Jobs change what should stand on a pull request (`review`), and
-//! one job, `publish`, makes GitHub agree with that. Any job may run twice, or die halfway.
+//! A webhook is stored as a job (`http`, `events`). Jobs update the desired state of a pull request (`review`), and the
+//! `publish` job writes that state to GitHub. Any job may run twice, or die halfway.
 
 mod commands;
 mod disk;
@@ -39,7 +39,7 @@ struct App {
     grants: Grants,
     store: Store,
     github: GitHub,
-    /// Or why nothing can be executed.
+    /// The sandbox, or the reason why no code can be executed.
     sandbox: Result<Sandbox, String>,
     metrics: Arc<metrics::Metrics>,
     event_shares: shares::Shares,
@@ -59,7 +59,7 @@ fn database(settings: &ServerSettings) -> Result<Database, ServerSettingsError> 
         .map_or_else(|| settings.data_dir().map(Database::Sqlite), |url| Ok(Database::Postgres(url)))
 }
 
-/// The sandbox's settings, with the server's own files out of sight and its secrets masked.
+/// The sandbox's settings, with the server's own files hidden and its secrets masked.
 fn isolated_sandbox_settings(
     mut sandbox: sandbox::Settings,
     settings: &ServerSettings,

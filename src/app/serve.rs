@@ -20,9 +20,9 @@ use crate::store::{Lane, Store, StoreError};
 use crate::workflow::history;
 
 const USUAL_ADDRESS: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 3000);
-/// The set-up page may be another process's, on the same data folder.
+/// How often to look for stored credentials. Another process on the same data folder may serve the set-up page.
 const BETWEEN_LOOKS_FOR_AN_APP: Duration = Duration::from_millis(250);
-/// Jobs that talk to GitHub at once. They mostly wait, and GitHub allows a hundred open requests.
+/// How many event jobs run at once. They mostly wait, and GitHub allows a hundred concurrent requests.
 const EVENT_SLOTS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub enum ServeError {
 pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Settings) -> Result<(), ServeError> {
     let shutdown = on_signal().map_err(ServeError::Signals)?;
     let (credentials, data_dir) = (settings.credentials()?, settings.data_dir()?);
-    // A mistake in them must not show only once GitHub has created the App.
+    // Validate the sandbox settings now, so that a mistake appears before GitHub has created the App.
     settings.grants()?;
     let private = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
     private.map_err(|cause| StoreError::Folder { folder: data_dir, cause })?;
@@ -101,11 +101,11 @@ async fn wait_for_an_app(role: Role, settings: &ServerSettings) -> Result<Creden
     }
 }
 
-/// A process that has its App.
+/// A server or worker process that has the App's credentials.
 struct Process {
     role: Role,
     app: Arc<App>,
-    /// `None` where jobs are left to others.
+    /// `None` if this process only receives webhooks.
     queue: Option<Queue>,
 }
 

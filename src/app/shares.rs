@@ -1,7 +1,7 @@
 //! Keeps one installation from holding all the slots for jobs that talk to GitHub.
 //!
-//! Installations take turns at starting jobs, but a job keeps its slot while it waits for its installation's pace of
-//! writing. So each installation runs only a few at once, and the others go back into the queue.
+//! Installations take turns at starting jobs, but a job keeps its slot while it waits for its installation's write rate
+//! limit. So each installation may run only a few jobs at once, and its other jobs are postponed.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -11,7 +11,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 const JOBS_AT_ONCE: usize = 4;
-/// Long enough for jobs that are not held up to make room.
+/// How long a job waits for a permit: enough for jobs that are not rate-limited to finish.
 const LONGEST_WAIT_IN_SLOT: Duration = Duration::from_secs(1);
 /// Postponed jobs come back one at a time, about as fast as they can be done.
 const BETWEEN_RETURNS: Duration = Duration::from_millis(500);

@@ -1,4 +1,4 @@
-//! Runs one job: its time limit, its retries, and what is said when it cannot be done.
+//! Runs one job: enforces its time limit, retries it, and reports when it has failed for good.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use super::run::{JobError, LONGEST_BACKOFF, Run, TRIES_FOR_LAG};
 use crate::store::queue::{Disposition, Handler};
 use crate::store::{Claim, Lane};
 
-/// Talking to GitHub hardly kills a process, and to give it up loses a delivery, so it outlasts many more crashes.
+/// Event jobs rarely cause crashes, and dropping one loses a webhook, so they get ten times the crash limit.
 const EVENT_CRASH_FACTOR: u32 = 10;
 
 const KINDS: &[Kind] = &[
@@ -50,7 +50,7 @@ const KINDS: &[Kind] = &[
     Kind::of::<jobs::Watch>(),
 ];
 
-/// A row of the registry of jobs.
+/// An entry in the registry of job kinds.
 struct Kind {
     name: &'static str,
     work: fn(Arc<App>, Claim, CancellationToken) -> BoxFuture<'static, Disposition>,
@@ -67,7 +67,7 @@ pub fn handler(app: Arc<App>) -> Handler {
         let span = tracing::info_span!("job", name = claim.name, delivery = claim.delivery);
         match KINDS.iter().find(|kind| kind.name == claim.kind) {
             Some(kind) => (kind.work)(app.clone(), claim, stop).instrument(span).boxed(),
-            // A newer Sprag on the same database will know it.
+            // Keep the job: a newer Sprag on the same database may know its kind.
             None => std::future::ready(Disposition::Postpone(LONGEST_BACKOFF)).boxed(),
         }
     })
@@ -75,7 +75,7 @@ pub fn handler(app: Arc<App>) -> Handler {
 
 async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> Disposition {
     let Ok(job) = serde_json::from_str::<J>(&claim.payload) else {
-        // During an upgrade a newer Sprag on the same database will.
+        // During an upgrade, a newer Sprag on the same database may be able to read it.
         tracing::error!("this version of Sprag cannot read it");
         return if claim.failures < J::TRIES { Disposition::Retry(LONGEST_BACKOFF) } else { Disposition::Done };
     };
@@ -94,7 +94,7 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
     let most_crashes = app.settings.limits.max_crashes.get().saturating_mul(crash_factor);
     let result = match claim.crashes {
         crashes if crashes < most_crashes => attempt(&job, &Run::new(&app, &claim), &stop).await,
-        // Even giving up has been tried.
+        // Even reporting the failure has crashed repeatedly, so drop the job.
         crashes if crashes > most_crashes.saturating_add(EVENT_CRASH_FACTOR) => Ok(()),
         crashes => Err(JobError::Permanent(format!(
             "Sprag's process died {crashes} times during this work, perhaps for lack of memory. Its log may say more"
@@ -119,7 +119,7 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
 
 async fn give_up<J: Job>(job: &J, run: &Run, cause: &str) -> (&'static str, Disposition) {
     tracing::error!(cause, "given up");
-    // Saying so gets tries of its own, after the most that the work itself can have used.
+    // Reporting the failure gets its own retries, on top of the most that the job itself can have used.
     let tries = J::TRIES + J::TRIES.max(TRIES_FOR_LAG);
     match job.give_up(run, cause).await {
         Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),

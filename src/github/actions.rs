@@ -11,7 +11,7 @@ use super::transport::Call;
 use super::{GitHub, GitHubError, Repo, RepoApi};
 use crate::engine::model::CommitId;
 
-/// The backfill looks at no more of a repository's artifacts.
+/// The most artifacts of one repository that the backfill looks at.
 const MOST_LISTED: usize = 20_000;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -21,7 +21,7 @@ pub struct WorkflowRun {
     pub event: String,
     pub head_sha: CommitId,
     pub head_branch: Option<String>,
-    /// Of its first attempt.
+    /// When its first attempt was created.
     pub created_at: Timestamp,
     pub run_attempt: Option<u64>,
     status: Option<String>,
@@ -68,7 +68,7 @@ struct Artifacts {
 }
 
 impl WorkflowRun {
-    /// One that waits for a maintainer's approval is called completed, and has not begun.
+    /// GitHub reports a run that awaits a maintainer's approval as completed, although it has not started.
     pub fn is_finished(&self) -> bool {
         self.is_completed() && self.conclusion.as_deref() != Some("action_required")
     }
@@ -90,7 +90,7 @@ impl WorkflowRun {
         matches!(self.conclusion.as_deref(), Some("success" | "skipped" | "neutral"))
     }
 
-    /// Also when the fork has been deleted.
+    /// Also true if the fork has been deleted.
     pub fn is_from_fork(&self, repo: &Repo) -> bool {
         self.head_repository.as_ref().is_none_or(|origin| origin.id != repo.id)
     }
@@ -99,26 +99,26 @@ impl WorkflowRun {
         matches!(self.event.as_str(), "pull_request" | "pull_request_target")
     }
 
-    /// A run that a comment or another run set off bears the default branch's commit, whatever it has tested.
+    /// A run triggered by a comment or by another run carries the default branch's commit, whatever it has tested.
     pub fn tests_its_commit(&self) -> bool {
         self.is_on_pull()
             || matches!(&*self.event, "push" | "merge_group" | "schedule" | "workflow_dispatch" | "release")
     }
 
-    /// Of an open pull request with its commit, unless that is a fork's.
+    /// The base branch of an open pull request with this run's commit, unless the commit is from a fork.
     pub fn base_branch(&self) -> Option<&str> {
         Some(&self.pull_requests.as_ref()?.first()?.base.name)
     }
 }
 
 impl Artifact {
-    /// The id of its run, unless that is a fork's.
+    /// The id of its workflow run, unless that run is from a fork.
     pub fn own_run(&self) -> Option<u64> {
         self.workflow_run.as_ref().filter(|run| run.head_repository_id == run.repository_id)?.id
     }
 }
 
-/// With a token of its own, so that an installation which has not granted this still gets its checks.
+/// Uses a separate token, so that an installation which has not granted `actions: read` still gets its checks.
 fn call(Repo { id, installation, owner, name, .. }: &Repo, path: String) -> Call {
     let identity = Identity::Installation(*installation, Grant::Actions(*id));
     Call::new(identity, Method::GET, format!("/repos/{owner}/{name}{path}"))
@@ -147,7 +147,7 @@ impl RepoApi<'_> {
         Ok(all)
     }
 
-    /// Those of one run, or of all; the newest first.
+    /// The artifacts of one run, or of all runs, newest first.
     pub async fn artifacts(&self, run: Option<u64>) -> Result<Vec<Artifact>, GitHubError> {
         let mut all = Vec::new();
         let take = |page: Artifacts| {
@@ -160,14 +160,14 @@ impl RepoApi<'_> {
         Ok(all)
     }
 
-    /// GitHub sends it on to its storage, which is another origin and so is not given the token.
+    /// GitHub redirects to its storage, which is another origin and so is not sent the token.
     pub async fn download_artifact(&self, id: u64, to: &Path, most_bytes: u64) -> Result<(), GitHubError> {
         self.github.send(self.actions(format!("artifacts/{id}/zip")).saved_to(to, most_bytes)).await
     }
 }
 
 impl GitHub {
-    /// Completes what an installation's event tells of a repository.
+    /// Reads the details of a repository that installation events leave out.
     pub async fn describe(&self, repo: Repo) -> Result<Repo, GitHubError> {
         #[derive(Deserialize)]
         struct Described {

@@ -1,4 +1,4 @@
-//! The App's own token, and installation tokens that reach the contents of one repository each.
+//! The App's own token, and installation tokens that are each limited to one repository.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -16,7 +16,7 @@ use super::retry::Repeat;
 use super::transport::Call;
 use super::{GitHub, GitHubError, Repo};
 
-/// A token lasts an hour. Counting here, and not from `expires_at`, needs no agreement between clocks.
+/// A token lasts an hour. Timing that locally, instead of using `expires_at`, works even if the clocks differ.
 const TOKEN_USE: Duration = Duration::from_secs(45 * 60);
 
 /// What an installation token is narrowed to.
@@ -59,7 +59,8 @@ impl Grant {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Identity {
     App,
-    /// The App too, asking about its webhooks. A rate limit that this meets must not hold up the minting of tokens.
+    /// The App again, for calls about its webhooks. It is separate so that their rate limit cannot delay minting
+    /// tokens.
     Deliveries,
     Installation(i64, Grant),
 }
@@ -77,17 +78,18 @@ impl Identity {
 #[derive(Clone)]
 pub(super) struct Token {
     pub secret: SecretString,
-    /// The repository that it reaches, as that was called when the token was minted.
+    /// The name that its repository had when the token was minted.
     pub repo: Option<Repo>,
 }
 
-/// Locked while its token is minted, so that a crowd of jobs mints one.
+/// Locked while its token is minted, so that concurrent jobs mint only one.
 type Slot = Arc<tokio::sync::Mutex<Option<Token>>>;
 
 pub(super) struct Auth {
     pub app_id: u64,
     key: EncodingKey,
-    /// By the name that the caller knows too, so that a token minted before a rename never corrects the new name.
+    /// The key includes the caller's name for the repository, so a token minted before a rename never overrides the new
+    /// name.
     tokens: Mutex<HashMap<(Identity, String), (Instant, Slot)>>,
 }
 
@@ -99,7 +101,7 @@ impl Auth {
         Ok(auth)
     }
 
-    /// Backdated and short of GitHub's ten minutes, to allow for clocks that differ.
+    /// Backdated, and valid for less than GitHub's maximum of ten minutes, to allow for clock skew.
     fn app_token(&self) -> Result<SecretString, GitHubError> {
         let now = jiff::Timestamp::now().as_second();
         let claims = json!({"iss": self.app_id.to_string(), "iat": now - 60, "exp": now + 9 * 60});
@@ -118,7 +120,7 @@ impl Auth {
             .clone()
     }
 
-    /// Drops a token that GitHub no longer takes.
+    /// Drops a token that GitHub no longer accepts.
     pub fn discard(&self, identity: &Identity) {
         self.tokens.lock().unwrap_or_else(PoisonError::into_inner).retain(|(other, _), _| other != identity);
     }

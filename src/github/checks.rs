@@ -32,7 +32,7 @@ impl CheckRun {
         self.status == "completed"
     }
 
-    /// Whether its "Details" link leads to its own page, as far as GitHub has told that.
+    /// Whether its "Details" link leads to its own page, as far as GitHub's response shows.
     pub fn links_to_itself(&self) -> bool {
         self.html_url.is_none() || self.details_url == self.html_url
     }
@@ -60,7 +60,7 @@ pub struct CheckUpdate<'a> {
 pub struct Output<'a> {
     pub title: &'a str,
     pub summary: &'a str,
-    /// These are added to those that stand.
+    /// These are appended to the run's existing annotations.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub annotations: Vec<Annotation<'a>>,
 }
@@ -88,7 +88,7 @@ pub struct Button {
 }
 
 impl RepoApi<'_> {
-    /// All of this App's check runs on a commit, earlier ones of the same name too.
+    /// All of this App's check runs on a commit, including earlier ones with the same name.
     pub async fn check_runs(&self, head: CommitId) -> Result<Vec<CheckRun>, GitHubError> {
         #[derive(Deserialize)]
         struct Page {

@@ -1,4 +1,4 @@
-//! A call to the REST API: its token, its pace, its retries and its pages.
+//! Calls to the REST API, with authentication, rate limiting, retries and pagination.
 
 use std::num::NonZeroU32;
 
@@ -14,7 +14,7 @@ use super::pace::{Budget, Pace};
 use super::retry::{self, Repeat};
 use super::transport::{Answer, Call, Transport};
 
-/// One App on one GitHub.
+/// A client for one App on one GitHub server.
 pub struct GitHub {
     transport: Transport,
     api: Url,
@@ -24,13 +24,13 @@ pub struct GitHub {
 }
 
 impl GitHub {
-    /// Calls nothing yet. It needs a tokio runtime.
+    /// Makes no request. It needs a tokio runtime.
     pub fn new(api: Url, app_id: u64, key: &SecretString, writes_per_minute: NonZeroU32) -> Result<Self, GitHubError> {
         let (auth, pace) = (Auth::new(app_id, key)?, Pace::new(writes_per_minute));
         Ok(Self { transport: Transport::new(&api)?, api, auth, pace, login: OnceCell::new() })
     }
 
-    /// The host of the web pages and of git that goes with an API's address.
+    /// The web and git address that belongs to an API address.
     pub fn web_url(api: &Url) -> Url {
         let mut web = api.clone();
         if let Some(host) = api.host_str().and_then(|host| host.strip_prefix("api.")).filter(|_| api.path() == "/") {
@@ -110,7 +110,8 @@ impl GitHub {
                 }
                 Ok(answer) if answer.status.is_client_error() || answer.status.is_redirection() => {
                     let refusal = self.refusal(call, &answer);
-                    // An old name redirects writes, which octocrab does not follow, or is another repository's by now.
+                    // After a rename, the old name either redirects writes, which octocrab does not follow, or names
+                    // another repository.
                     let may_be_renamed = [301, 307, 308, 403, 404].into_iter().any(|status| refusal.has_status(status));
                     if may_be_renamed && std::mem::take(&mut may_ask_for_name) && self.has_moved(call, &token).await? {
                         continue;

@@ -9,10 +9,10 @@ use super::{GitHubError, RepoApi};
 
 #[derive(Clone, Debug)]
 pub struct Comment {
-    /// A later comment has a higher one.
+    /// Later comments have higher ids.
     pub id: u64,
     pub body: String,
-    /// Anyone can paste a marker, so this is what tells Sprag's own comments.
+    /// Whether Sprag wrote it. A marker in the body is no proof, since anyone can paste one.
     pub is_own: bool,
 }
 
@@ -47,7 +47,7 @@ impl RepoApi<'_> {
         self.github.send(self.call(Method::PATCH, format!("issues/comments/{id}")).body(json!({"body": body}))).await
     }
 
-    /// Shows that a comment has been seen. A second time changes nothing.
+    /// Reacts to a comment to show that it has been seen. Repeating this changes nothing.
     pub async fn acknowledge(&self, comment: u64) -> Result<(), GitHubError> {
         let call = self.call(Method::POST, format!("issues/comments/{comment}/reactions"));
         self.github.send(call.body(json!({"content": "eyes"})).repeat(Repeat::Safe)).await

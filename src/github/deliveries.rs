@@ -1,4 +1,4 @@
-//! GitHub's record of the App's webhooks. It never sends a failed one again unasked.
+//! GitHub's log of the App's webhook deliveries. GitHub never retries a failed one by itself.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use super::retry::Repeat;
 use super::transport::Call;
 use super::{GitHub, GitHubError};
 
-/// A delivery that has failed this often lately is left alone until those failures have aged.
+/// A delivery with this many recent failures is not requested again until they are older.
 const MOST_TRIES: usize = 5;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -26,7 +26,7 @@ pub struct Attempt {
     delivered_at: Timestamp,
 }
 
-/// What became of one webhook over all attempts.
+/// The outcome of one webhook, over all of its attempts.
 pub struct Delivery {
     pub latest: Attempt,
     /// Some attempt was answered with success.
@@ -36,9 +36,9 @@ pub struct Delivery {
 }
 
 impl GitHub {
-    /// The deliveries since then that it makes sense to send again, oldest first.
+    /// The deliveries since that time that are worth redelivering, oldest first.
     pub async fn deliveries_since(&self, since: Timestamp) -> Result<Vec<Delivery>, GitHubError> {
-        // Each with the place of its oldest attempt. Pages come newest first.
+        // Each with the position of its oldest attempt. Pages come newest first.
         let mut deliveries: HashMap<String, (usize, Delivery)> = HashMap::new();
         let mut place = 0;
         let take = |page: Vec<Attempt>| {
@@ -51,9 +51,10 @@ impl GitHub {
                 *oldest = place;
                 match status {
                     200..=299 => delivery.has_arrived = true,
-                    // What Sprag refused as unreadable or too large, it would refuse again.
+                    // A delivery that Sprag refused as unreadable or too large would be refused again.
                     400 | 413 => delivery.is_refused = true,
-                    // Sprag's own "not now", which says nothing against the delivery.
+                    // Sprag answers 503 when it is temporarily unavailable, so that does not count as a failure of the
+                    // delivery.
                     503 => {}
                     _ => delivery.failures += 1,
                 }

@@ -8,14 +8,14 @@ pub enum GitHubError {
     Unavailable { call: String, cause: String },
     #[error("GitHub's rate limit asks for a wait of {} s", .0.as_secs())]
     RateLimited(Duration),
-    /// GitHub's guard against spam, which answers 422 and names no wait.
+    /// GitHub's spam protection, which answers 422 and does not say how long to wait.
     #[error("GitHub refused {call}, since it was submitted too quickly")]
     TooQuickly { call: String },
     #[error("GitHub refused {call} with {status}: {message}")]
     Refused { call: String, status: u16, message: String },
     #[error("the App's installation is suspended. Its owner can unsuspend it in GitHub's settings")]
     Suspended,
-    /// It may pass, as when this machine's clock is wrong.
+    /// May be temporary, as when this machine's clock is wrong.
     #[error("GitHub gave no token: {0}. Check SPRAG_APP_ID, the private key and the clock")]
     NoToken(String),
     #[error("the App's private key is no RSA key in PEM form ({0}). Use the file that GitHub's settings page gives")]

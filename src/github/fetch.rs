@@ -1,4 +1,4 @@
-//! Bare copies of repositories, filled over HTTP with gix. The token is never written down.
+//! Bare copies of repositories, fetched over HTTP with gix. The token is never written to disk.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -20,9 +20,9 @@ use super::transport::Call;
 use super::{GitHubError, RepoApi};
 use crate::engine::model::{Cancellation, CommitId};
 
-/// GitHub may think for minutes before it sends a large pack.
+/// GitHub may take minutes to prepare a large pack.
 pub(super) const LONGEST_SILENCE: Duration = Duration::from_secs(300);
-/// Each fetch adds a pack, and gix cannot merge them. Past this many, the copy is made afresh.
+/// Each fetch adds a pack, and gix cannot repack. With more than this many, the copy is recreated.
 const MOST_PACKS: usize = 300;
 
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +37,7 @@ pub enum FetchError {
     Disk(#[from] std::io::Error),
 }
 
-/// Where to fetch a repository, with a token that can only read one.
+/// Where to fetch a repository from, with a read-only token for that one repository.
 #[derive(Clone)]
 pub struct Remote {
     pub(super) url: String,
@@ -58,7 +58,7 @@ impl RepoApi<'_> {
         Ok(Remote { token: Some(token.secret), ..self.public_remote(&repo.owner, &repo.name) })
     }
 
-    /// After a failed fetch, whose cause may have been the token, or a rename that the next token tells of.
+    /// Drops the cached token after a failed fetch. It may have expired, or the repository may have been renamed.
     pub fn discard_remote(&self) {
         self.github.auth.discard(&self.reader());
     }
@@ -73,7 +73,7 @@ impl RepoApi<'_> {
         Ok(Remote { token: Some(token), ..self.public_remote(&self.repo.owner, name) })
     }
 
-    /// Any repository on this GitHub, as far as it is open to all.
+    /// Any public repository on this GitHub.
     pub fn public_remote(&self, owner: &str, name: &str) -> Remote {
         Remote { url: format!("{}{owner}/{name}.git", self.github.web()), token: None }
     }
@@ -108,7 +108,7 @@ impl Mirror {
 
     /// Moves a mirror's whole folder away, unless a job of any process has it open.
     pub fn retire(folder: &Path, to: &Path) -> bool {
-        // A file that is missing or, on a full disk, cannot be made, is nobody's lock.
+        // If the lock file is missing, or cannot be created on a full disk, no process holds it.
         let locks = ["fetch.lock", "use.lock"].map(|name| File::open(folder.join(name)));
         locks.iter().flatten().all(|file| file.try_lock().is_ok()) && fs::rename(folder, to).is_ok()
     }
@@ -122,7 +122,7 @@ impl Mirror {
         self.folder.join("git")
     }
 
-    /// Has it rebuilt when it is next opened.
+    /// Marks the mirror to be rebuilt when it is next opened.
     pub fn mark_damaged(&self) {
         let _ = fs::write(self.folder.join("damaged"), "");
     }
@@ -132,7 +132,7 @@ impl Mirror {
         file.lock().map(|()| file)
     }
 
-    /// Fetches full ref names or hashes, and tells each one's commit; `None` for a ref that is not there.
+    /// Fetches full ref names or hashes, and returns the commit of each; `None` for a ref that does not exist.
     pub fn fetch(
         &self,
         remote: &Remote,
@@ -215,7 +215,7 @@ fn receive_commits(
 }
 
 fn receive_tags(git: &gix::Repository, remote: &Remote, interrupt: &AtomicBool) -> Result<(), FetchError> {
-    // Before the new ones are written, since a deleted tag `a` would be in the way of a new `a/b`.
+    // Delete first, since a deleted tag `a` would block a new tag `a/b`.
     let delete_others = |offered: &BTreeSet<String>| {
         let references = git.references().map_err(failed)?;
         let tags: Vec<_> = references.tags().map_err(failed)?.flatten().collect();
@@ -228,7 +228,7 @@ fn receive_tags(git: &gix::Repository, remote: &Remote, interrupt: &AtomicBool) 
     receive(git, remote, &["+refs/tags/*:refs/tags/*".to_owned()].into(), interrupt, delete_others).map(drop)
 }
 
-/// Only the holder of the fetch lock writes refs, so a ref's lock is one that a crash left behind.
+/// Only the holder of the fetch lock writes refs, so any lock file on a ref was left by a crash.
 fn remove_stale_lock(git: &gix::Repository, name: &str) {
     let _ = fs::remove_file(git.git_dir().join(format!("{name}.lock")));
 }

@@ -34,7 +34,7 @@ struct Actions {
     download: Download,
 }
 
-/// GitHub's storage is another host, which gets the headers that GitHub names here and never the token.
+/// GitHub's storage is another host. It is sent only the headers that GitHub lists here, never the token.
 #[derive(Deserialize)]
 struct Download {
     href: String,
@@ -50,7 +50,7 @@ pub struct LfsDownload {
 }
 
 impl Remote {
-    /// Objects that GitHub lacks stay absent.
+    /// Objects that GitHub does not have are skipped.
     pub fn download_lfs(&self, objects: &[LfsDownload], cancellation: &Cancellation) -> Result<(), FetchError> {
         let client = Client::builder().user_agent("sprag").timeout(LONGEST_SILENCE).build().map_err(failed)?;
         for objects in objects.chunks(BATCH) {
@@ -98,7 +98,7 @@ fn download(
     Ok(file.persist(&object.to).map(drop).map_err(|failed| failed.error)?)
 }
 
-/// Without the address, whose query is a credential.
+/// Drops the URL from the error, since its query is a credential.
 fn failed(error: reqwest::Error) -> FetchError {
     FetchError::Failed(root_cause(&error.without_url()))
 }

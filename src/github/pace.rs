@@ -5,10 +5,11 @@ use std::num::NonZeroU32;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-/// Enough for a few pull requests at once. With one write a second after that, a minute holds GitHub's eighty.
+/// Enough for a few pull requests at once. With one write a second after that, Sprag stays within GitHub's eighty a
+/// minute.
 const BURST: u32 = 20;
 
-/// Calls that share a rate limit and a pace of writing.
+/// A group of calls that share a rate limit and a write rate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Budget {
     App,
@@ -23,7 +24,7 @@ pub(super) struct Pace {
 
 struct Account {
     blocked_until: Instant,
-    /// When the writes so far would have ended, had they all been spaced.
+    /// When the writes so far would have ended if all of them had been evenly spaced.
     written_until: Instant,
     limits_in_a_row: u32,
 }
@@ -44,7 +45,7 @@ impl Pace {
         self.with(budget, |account, now| Some(account.blocked_until - now).filter(|left| !left.is_zero()))
     }
 
-    /// Returns the wait to keep: what was asked, and exponentially more if the limit is met again and again.
+    /// Returns how long to wait: what GitHub asked for, growing exponentially if the limit is hit repeatedly.
     pub fn block(&self, budget: Budget, asked: Duration) -> Duration {
         self.with(budget, |account, now| {
             account.limits_in_a_row += u32::from(account.blocked_until <= now);
@@ -58,10 +59,10 @@ impl Pace {
         self.with(budget, |account, _| account.limits_in_a_row = 0);
     }
 
-    /// Books one write, and tells how long it has to wait.
+    /// Reserves a slot for one write, and returns how long the write has to wait.
     pub fn book_write(&self, budget: Budget) -> Duration {
         let burst = match budget {
-            // Every job waits for a token.
+            // Minting a token is never delayed, since every job needs one.
             Budget::App => return Duration::ZERO,
             Budget::Deliveries => 1,
             Budget::Installation(_) => BURST,

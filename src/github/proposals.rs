@@ -1,4 +1,4 @@
-//! The one door through which Sprag writes to git. Only it has a token that can.
+//! The only code that writes to git, and the only code with a token that can.
 
 use http::Method;
 use serde::Deserialize;
@@ -14,20 +14,21 @@ use crate::engine::model::{CommitId, RepoPath};
 const PREFIX: &str = "sprag/";
 /// Commits that GitHub signs for an App have this committer.
 const GITHUB_ITSELF: &str = "web-flow";
-/// Rules on what a commit may hold, which GitHub enforces itself. Any other rule, known or not, may reserve the branch.
+/// Rules on a commit's contents, which GitHub enforces itself. Any other rule, known or not, may protect the branch.
 const CONTENT_RULES: [&str; 4] =
     ["file_extension_restriction", "file_path_restriction", "max_file_path_length", "max_file_size"];
 
 /// One commit on a branch of Sprag's own, and a pull request from there to the default branch.
 pub struct Proposal<'a> {
     pub branch: &'a str,
-    /// The default branch's tip. On an older commit, GitHub may take a workflow that has changed since for Sprag's
-    /// own edit, which needs the permission `workflows`.
+    /// The default branch's tip. With an older parent, GitHub may treat a workflow that has changed since as Sprag's
+    /// own edit, which needs the `workflows` permission.
     pub base: CommitId,
     pub title: &'a str,
     /// Markdown of at most 65,000 bytes.
     pub body: &'a str,
-    /// Letters and digits that tell what is proposed. Once a pull request with this key is closed unmerged, there is no other.
+    /// An alphanumeric id of what is proposed. Once a pull request with this key is closed unmerged, none is opened
+    /// again.
     pub key: &'a str,
     pub files: &'a [ProposedFile],
 }
@@ -74,7 +75,7 @@ struct PullJson {
 
 #[derive(Deserialize)]
 struct Branch {
-    /// Also by a ruleset.
+    /// True also if a ruleset protects it.
     protected: bool,
     protection: Option<ClassicProtection>,
     commit: Tip,
@@ -128,7 +129,7 @@ impl PullJson {
     }
 }
 
-/// Why these may not be written, whatever GitHub would say.
+/// The reason, if any, why Sprag itself forbids this write, even if GitHub would allow it.
 fn forbidden(branch: &str, default_branch: &str, files: &[ProposedFile]) -> Option<String> {
     let is_plain =
         |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
@@ -145,7 +146,7 @@ fn forbidden(branch: &str, default_branch: &str, files: &[ProposedFile]) -> Opti
 }
 
 impl RepoApi<'_> {
-    /// It may be called again after any failure: it looks at what stands, and writes the difference.
+    /// Safe to call again after any failure: it reads the current state, and writes only the difference.
     pub async fn propose(&self, proposal: &Proposal<'_>) -> Result<Proposed, GitHubError> {
         match self.write_proposal(proposal).await {
             Err(error) if error.is_refusal() => Ok(Proposed::Refused { cause: error.to_string() }),
@@ -157,7 +158,7 @@ impl RepoApi<'_> {
         Ok(self.github.json::<PullJson>(self.call(Method::GET, format!("pulls/{number}"))).await?.state())
     }
 
-    /// Closes a proposal that no longer holds, unless a person has committed to it. Says whether it did.
+    /// Closes a proposal that no longer holds, unless a person has committed to it. Returns whether it did.
     pub async fn withdraw(&self, number: u64, branch: &str, reason: &str) -> Result<bool, GitHubError> {
         if let Some(branch) = self.branch(branch).await?
             && !self.is_own(&branch.commit).await?
@@ -191,7 +192,7 @@ impl RepoApi<'_> {
         }
         let tree = self.write_tree(base, files).await?;
         let commit = json!({"message": title, "tree": tree.sha, "parents": [base]});
-        // Asked again, right before the one write that changes anything.
+        // Check again, right before the only write that changes the branch.
         let tip = match self.writable(name).await? {
             Ok(tip) => tip,
             Err(cause) => return Ok(Proposed::Refused { cause }),
@@ -209,7 +210,7 @@ impl RepoApi<'_> {
             };
             self.github.send(call.repeat(Repeat::Never)).await?;
         }
-        // A classic rule for a pattern shows only once the branch exists.
+        // Classic branch protection for a name pattern is visible only once the branch exists.
         if tip.is_none()
             && let Some(branch) = self.branch(name).await?.filter(|branch| branch.protected)
             && branch.is_reserved(!self.rules(name).await?.is_empty())
@@ -222,7 +223,8 @@ impl RepoApi<'_> {
             let opened: PullJson = self.github.json(self.call(Method::POST, "pulls").body(text)).await?;
             return Ok(Proposed::Standing { number: opened.number });
         };
-        // While the rows and the commit are the same, so are the boxes that a reviewer has ticked.
+        // Leave the description alone while the rows and the commit are unchanged, to keep the boxes that a reviewer
+        // ticked.
         if !is_current || !open.says(&marker) {
             self.github.send(self.call(Method::PATCH, format!("pulls/{}", open.number)).body(text)).await?;
         }
@@ -264,7 +266,7 @@ impl RepoApi<'_> {
         }
     }
 
-    /// Sprag never builds on a person's commit, so a tip of its own means a branch of its own.
+    /// Sprag never builds on a person's commit, so if the tip is Sprag's, the whole branch is.
     async fn is_own(&self, tip: &Tip) -> Result<bool, GitHubError> {
         let login = self.github.login().await?;
         let is = |who: &Option<Value>, name: &str| who.as_ref().is_some_and(|user| user["login"] == name);

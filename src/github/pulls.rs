@@ -141,7 +141,7 @@ impl RepoApi<'_> {
         Ok(pulls.into_iter().find(|pull| pull.merged_at.is_some()).map(|pull| pull.number))
     }
 
-    /// The latest hundred releases that are no drafts, newest first.
+    /// The latest hundred releases, without drafts, newest first.
     pub async fn releases(&self) -> Result<Vec<Release>, GitHubError> {
         let call = self.call(Method::GET, "releases").query("per_page", 100);
         let mut releases: Vec<Release> = self.github.json(call).await?;

@@ -1,4 +1,4 @@
-//! The App itself: creating it from a manifest, and what GitHub has on record of it.
+//! Creates the App from a manifest, and reads its registration from GitHub.
 
 use std::collections::BTreeMap;
 
@@ -45,7 +45,7 @@ pub struct Hook {
     pub url: Option<String>,
 }
 
-/// GitHub tells an App's secrets once, and so this has no `Debug`.
+/// A new App's credentials, which GitHub returns only once. It has no `Debug`, to keep them out of logs.
 #[derive(Deserialize)]
 pub struct CreatedApp {
     pub id: u64,
@@ -56,11 +56,11 @@ pub struct CreatedApp {
 }
 
 impl CreatedApp {
-    /// Trades the code that ends the manifest flow for the App. It works once.
+    /// Exchanges the code from the manifest flow for the App's credentials. A code works only once.
     pub async fn redeem(api: &Url, code: &str) -> Result<Self, GitHubError> {
         let code: String = url::form_urlencoded::byte_serialize(code.as_bytes()).collect();
         let call = Call::new(Identity::App, Method::POST, format!("/app-manifests/{code}/conversions"));
-        // An unused code is worth the App's key, so errors leave it out.
+        // An unused code can be exchanged for the App's key, so errors must not include it.
         let name = || "POST /app-manifests/CODE/conversions".to_owned();
         let unavailable = |cause| GitHubError::Unavailable { call: name(), cause };
         let answer = Transport::new(api)?.exchange(&call, None).await.map_err(unavailable)?;

@@ -5,7 +5,7 @@ use super::auth::{Grant, Identity};
 use super::transport::Call;
 use super::{GitHub, GitHubError};
 
-/// A repository that has installed the App. Only its id is sure to last.
+/// A repository that has installed the App. Only its id survives a rename or a transfer.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repo {
     pub id: u64,
@@ -21,7 +21,7 @@ impl Repo {
         format!("{}/{}", self.owner, self.name)
     }
 
-    /// Whether an account or a repository could be called so. Such a name is safe as a part of an address.
+    /// Whether this is a valid name for an account or a repository. Such a name is safe to put into a URL.
     pub fn is_name(name: &str) -> bool {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
         !matches!(name, "" | "." | "..") && name.bytes().all(is_allowed)
@@ -33,7 +33,7 @@ impl Repo {
 pub struct RepoJson {
     id: u64,
     full_name: String,
-    /// An installation's events leave it out.
+    /// Missing from installation events.
     #[serde(default)]
     default_branch: String,
     #[serde(default)]
@@ -41,7 +41,7 @@ pub struct RepoJson {
 }
 
 impl RepoJson {
-    /// The names become parts of addresses, so nothing is taken that GitHub would not allow in one.
+    /// The names become parts of URLs, so any name that GitHub would not allow is rejected.
     pub fn installed_as(self, installation: i64) -> Option<Repo> {
         let Self { id, full_name, default_branch, private: is_private } = self;
         let (owner, name) =
@@ -50,7 +50,7 @@ impl RepoJson {
     }
 }
 
-/// The calls about one repository, made with a token that reaches no other.
+/// The API of one repository. Its calls use a token that cannot access any other.
 #[derive(Clone, Copy)]
 pub struct RepoApi<'a> {
     pub(super) github: &'a GitHub,
@@ -67,14 +67,14 @@ impl GitHub {
         RepoApi { github: self, repo }
     }
 
-    /// All that an installation has.
+    /// All repositories of an installation.
     pub async fn repositories(&self, installation: i64) -> Result<Vec<Repo>, GitHubError> {
         #[derive(Deserialize)]
         struct Page {
             repositories: Vec<RepoJson>,
         }
         let identity = Identity::Installation(installation, Grant::List);
-        // A token may go on showing the repositories that the installation had when it was minted.
+        // A token may keep listing the repositories that the installation had when the token was minted.
         self.auth.discard(&identity);
         let mut all = Vec::new();
         let take = |page: Page| {

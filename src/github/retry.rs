@@ -1,4 +1,4 @@
-//! What to do about each answer. octocrab's own policy repeats a POST and ignores `retry-after`.
+//! Decides whether to retry a response. octocrab's own policy repeats a POST and ignores `retry-after`.
 
 use std::time::Duration;
 
@@ -9,11 +9,11 @@ pub(super) const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::
 const AT_LEAST_A_MINUTE: Duration = Duration::from_secs(60);
 const AT_MOST: Duration = Duration::from_secs(3700);
 
-/// Whether a call may be sent again when its fate is unknown.
+/// Whether a call may be sent again when it is unknown whether it took effect.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Repeat {
     Safe,
-    /// It would add a second of something. The caller looks up what stands, and only then sends it again.
+    /// Repeating it could create a duplicate. The caller must check what exists before sending it again.
     Never,
 }
 
@@ -23,7 +23,7 @@ impl Repeat {
     }
 }
 
-/// The wait that a rate limit asks for, if this answer is one.
+/// The wait that GitHub asks for, if this response is a rate limit.
 pub(super) fn rate_limit(status: StatusCode, headers: &HeaderMap, message: &str, now: i64) -> Option<Duration> {
     if !matches!(status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
         return None;

@@ -10,7 +10,7 @@ use super::repo::User;
 use super::{GitHubError, RepoApi};
 use crate::engine::model::CommitId;
 
-/// One of Sprag's own.
+/// An inline comment that Sprag wrote.
 #[derive(Clone, Debug)]
 pub struct ReviewComment {
     pub id: u64,
@@ -26,14 +26,14 @@ pub struct ReviewComment {
 #[serde(tag = "side", rename = "RIGHT")]
 pub struct NewReviewComment<'a> {
     pub path: &'a str,
-    /// In the head's file. The diff must show it.
+    /// A line of the head's file. The diff must show it.
     pub line: u32,
     #[serde(flatten)]
     pub start: Option<FirstLine>,
     pub body: String,
 }
 
-/// Of a comment on several lines. One hunk of the diff must show them all.
+/// The first line of a multi-line comment. All of its lines must be in one hunk of the diff.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "start_side", rename = "RIGHT")]
 pub struct FirstLine {

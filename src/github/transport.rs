@@ -30,7 +30,7 @@ pub(super) struct Call {
     pub query: Vec<(String, String)>,
     body: Option<Value>,
     pub repeat: Repeat,
-    /// The file that a successful answer is streamed to, and its largest size.
+    /// The file that a successful response is streamed to, and its size limit.
     download: Option<(PathBuf, u64)>,
 }
 
@@ -62,7 +62,7 @@ impl Call {
         rest.match_indices('/').nth(1).map_or(rest, |(end, _)| &rest[..end])
     }
 
-    /// The path for a token, under the name that this gives its repository.
+    /// The path, with the repository's name replaced by the one that the token reports.
     pub fn path_for(&self, token: &Token) -> String {
         match (self.repo_name(), &token.repo) {
             ("", _) | (_, None) => self.path.clone(),
@@ -120,7 +120,7 @@ impl Transport {
     pub fn new(api: &Url) -> Result<Self, GitHubError> {
         let mut client = reqwest::Client::builder().user_agent("sprag").referer(false);
         if api.scheme() == "http" {
-            // That is loopback, and a proxy could read the tokens.
+            // Plain HTTP is used only on loopback. Bypass the proxy, which could read the tokens.
             client = client.no_proxy();
         }
         let client = client.build().map_err(|error| GitHubError::Client(root_cause(&error)))?;
@@ -128,7 +128,7 @@ impl Transport {
             let client = client.clone();
             async move {
                 let request = request.map(reqwest::Body::wrap).try_into()?;
-                // The address that a download is sent on to holds a credential.
+                // The URL that a download is redirected to contains a credential.
                 client.execute(request).await.map(http::Response::from).map_err(reqwest::Error::without_url)
             }
         };
@@ -137,7 +137,7 @@ impl Transport {
         Ok(Self { octocrab, base: api.as_str().trim_end_matches('/').to_owned() })
     }
 
-    /// The error is the cause of there being no answer.
+    /// Fails, with the cause, only if there was no response at all.
     pub async fn exchange(&self, call: &Call, token: Option<&Token>) -> Result<Answer, String> {
         let patience = if call.download.is_some() { DOWNLOAD_TIMEOUT } else { TIMEOUT };
         let answer = tokio::time::timeout(patience, self.exchange_untimed(call, token)).await;

@@ -9,7 +9,7 @@ use super::{Database, Store, StoreError};
 pub struct BlockingStore {
     store: Store,
     handle: Handle,
-    /// A command has no runtime but this one.
+    /// The runtime, if the store owns it. A CLI command has no other.
     _runtime: Option<Arc<Runtime>>,
 }
 

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::engine::model::{Cache, CacheKey};
 
-/// One file an entry, behind a checksum. Entries appear whole or not at all, so processes can share the folder.
+/// One file per entry, with a checksum. Entries are written atomically, so processes can share the folder.
 pub struct DiskCache {
     folder: PathBuf,
 }

@@ -14,7 +14,7 @@ use super::migrations;
 pub(super) const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) const SQLITE_FILE: &str = "sprag.db";
-/// More than the tables of a new database and its log take.
+/// More space than a new database's tables and write-ahead log need.
 const ROOM_TO_OPEN: u64 = 1 << 20;
 
 /// Where the store lives.
@@ -27,7 +27,7 @@ pub enum Database {
 }
 
 impl Database {
-    /// Lets processes that start together take turns. On PostgreSQL, sqlx does that itself.
+    /// Serializes the migrations of processes that start together. On PostgreSQL, sqlx does that itself.
     pub(super) async fn lock_for_migrating(&self) -> Result<Option<File>, StoreError> {
         let Self::Sqlite(folder) = self else { return Ok(None) };
         let place = folder.clone();
@@ -71,14 +71,14 @@ impl From<sqlx::Error> for StoreError {
 pub struct Store {
     pub(super) pool: AnyPool,
     pub(super) database: Database,
-    /// Tells this process's queue that a job may be due, which it would otherwise learn a moment later.
+    /// Wakes this process's queue when a job may be due, so that it need not wait for its next poll.
     pub(super) job_due: Arc<Notify>,
 }
 
 impl Store {
     /// Connects, and creates or upgrades the tables.
     pub async fn open(database: Database) -> Result<Self, StoreError> {
-        // A full disk shows as many errors, by which file SQLite or a migration was about to write.
+        // A full disk causes different errors, depending on which file SQLite or a migration was about to write.
         Self::connect(database.clone()).await.map_err(|error| match &database {
             Database::Sqlite(folder) if free_bytes(folder).is_some_and(|free| free < ROOM_TO_OPEN) => StoreError::Full,
             _ => error,
@@ -99,7 +99,7 @@ impl Store {
         Ok(Self { pool, database, job_due: Arc::default() })
     }
 
-    /// Whether the database takes a write.
+    /// Checks that the database accepts a write.
     pub async fn ping(&self) -> Result<(), StoreError> {
         let upsert = sqlx::query("INSERT INTO pulse VALUES (1, $1) ON CONFLICT (id) DO UPDATE SET written_at = $1");
         upsert.bind(now()).execute(&self.pool).await?;
@@ -122,17 +122,17 @@ async fn open_sqlite(options: AnyPoolOptions, folder: &Path) -> Result<AnyPool, 
     // SQLite has one writer at a time, and waiting for a connection is quicker than waiting for its lock.
     let options = options.max_connections(1).test_before_acquire(false);
     let options = options.after_connect(|connection, _| {
-        // The pool would try again until its patience ends, and then tell only of that. Only a lock is worth the wait.
+        // The pool retries until its timeout, and then reports only the timeout. Only a lock is worth waiting for.
         Box::pin(async { connection.execute(SETUP).await.err().filter(is_locked).map_or(Ok(()), Err) })
     });
     let pool = options.connect(&sqlite_url(folder, "rwc")?).await.map_err(StoreError::Open)?;
-    // Once more, for the error that was passed over above.
+    // Connect once more, to return the error that was ignored above.
     pool.execute(SETUP).await.map_err(StoreError::Open)?;
     pool.execute("SELECT 1 FROM sqlite_master LIMIT 1").await.map_err(StoreError::Open)?;
     Ok(pool)
 }
 
-/// On the disk that holds this path, or will.
+/// The free space on the disk that holds this path, which need not exist yet.
 pub fn free_bytes(path: &Path) -> Option<u64> {
     let disk = path.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
@@ -164,7 +164,7 @@ macro_rules! over_json_list {
 }
 pub(super) use over_json_list;
 
-/// A row that cannot be read is an error, and not an absent one: what it holds could be overwritten or overlooked.
+/// An unreadable row is an error. Treating it as absent could overwrite or ignore what it holds.
 pub(super) fn decode<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, StoreError> {
     serde_json::from_str(json).map_err(damaged)
 }

@@ -13,12 +13,13 @@ use super::{NewJob, Store, StoreError};
 /// A webhook, and the job that it asks for.
 pub struct Delivery {
     pub id: String,
-    /// One without a job is stored too, or it would look as if a restore had dropped it.
+    /// A delivery without a job is stored too, or it would look as if a restore had lost it.
     pub job: Option<NewJob>,
 }
 
 impl Store {
-    /// Stores deliveries with their jobs in one durable write. Tells of each whether it is new; others do nothing.
+    /// Stores deliveries and their jobs in one durable write. Returns whether each is new; repeated ones have no
+    /// effect.
     pub async fn record_deliveries(&self, deliveries: &[Delivery]) -> Result<Vec<bool>, StoreError> {
         let mut transaction = self.pool.begin().await?;
         let insert = sqlx::query_scalar(over_json_list!(

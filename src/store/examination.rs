@@ -1,4 +1,4 @@
-//! A look at a database that changes nothing, since older processes may be using it.
+//! Inspects a database without changing it, since older processes may be using it.
 
 use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, Connection};
@@ -14,7 +14,7 @@ pub enum Condition {
     /// The next start upgrades it.
     Older,
     Newer,
-    /// With SQLite's first complaint.
+    /// Holds the first problem that SQLite reported.
     Damaged(String),
     /// A standby, or a role that may not create the tables and the extensions.
     Unwritable,

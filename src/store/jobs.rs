@@ -1,4 +1,4 @@
-//! The record of work to do, with its leases and its cancellation. `queue` carries it to the workers.
+//! The table of jobs, with their leases and cancellation. `queue` delivers the jobs to the workers.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -37,12 +37,12 @@ impl Lane {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Urgency {
-    /// Starts only when nothing in its lane is awaited.
+    /// Starts only when no `Awaited` job is waiting in its lane.
     Background = 0,
     Awaited = 1,
 }
 
-/// What becomes of a running job when its name is asked for again. Either way it then runs with the newer payload.
+/// What happens to a running job when another with its name is queued. Either way it then runs with the newer payload.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Overlap {
     Finish,
@@ -51,14 +51,14 @@ pub enum Overlap {
 
 #[derive(Clone, Debug)]
 pub struct NewJob {
-    /// Jobs of one name are one job: they merge while waiting, and never run at the same time.
+    /// Jobs with the same name are merged while they wait, and never run at the same time.
     pub name: String,
     pub kind: &'static str,
     pub payload: String,
     pub lane: Lane,
     pub urgency: Urgency,
     pub overlap: Overlap,
-    /// Installations take turns.
+    /// Used for fair scheduling: installations take turns.
     pub installation: i64,
     pub repository: Option<RepoKey>,
     /// The webhook that led to it, for the log.
@@ -72,22 +72,22 @@ pub enum JobChange {
     Cancel(String),
 }
 
-/// A job that this process holds.
+/// A job whose lease this process holds.
 #[derive(Clone, Debug)]
 pub struct Claim {
     pub name: String,
     pub kind: String,
     pub payload: String,
     pub delivery: String,
-    /// Earlier runs that failed.
+    /// How many earlier runs failed.
     pub failures: u32,
-    /// Earlier runs in a row whose process died.
+    /// How many runs in a row ended with the death of their process.
     pub crashes: u32,
     version: i64,
     holder: String,
 }
 
-/// It begins with the time, so that new ids lie together in an index.
+/// The id starts with the time, so that new ids are adjacent in an index.
 pub(super) fn unique_id() -> String {
     format!("{:012x}{}", now(), uuid::Uuid::new_v4().simple())
 }
@@ -97,8 +97,8 @@ pub(super) async fn enqueue<'a>(
     connection: &mut AnyConnection,
     jobs: impl IntoIterator<Item = &'a NewJob>,
 ) -> Result<(), StoreError> {
-    // The due time stays, since GitHub may have asked for the wait. A new row's `wanted_version` tells whether it
-    // interrupts; neither 0 nor 1 stops a first run.
+    // Keep the due time, since GitHub may have asked for the wait. The inserted `wanted_version` says whether the job
+    // interrupts a running one; neither 0 nor 1 stops a first run.
     let upsert = sqlx::query(over_json_list!(
         connection,
         "INSERT INTO jobs (name, kind, payload, lane, repository, delivery, ticket, urgency, installation,
@@ -110,7 +110,7 @@ pub(super) async fn enqueue<'a>(
              wanted_version = CASE WHEN excluded.wanted_version = 1 THEN jobs.version + 1 ELSE jobs.wanted_version END,
              failures = CASE WHEN excluded.wanted_version = 1 THEN 0 ELSE jobs.failures END"
     ));
-    // In the order of their names: two processes that lock rows in one order cannot deadlock.
+    // Sort by name: two processes that lock rows in the same order cannot deadlock.
     let by_name: BTreeMap<&str, &NewJob> = jobs.into_iter().map(|job| (job.name.as_str(), job)).collect();
     let row = |job: &NewJob| {
         let NewJob { name, kind, payload, lane, urgency, overlap, installation, repository, delivery } = job;
@@ -144,7 +144,7 @@ pub(super) async fn apply(connection: &mut AnyConnection, change: &JobChange) ->
 }
 
 impl Store {
-    /// Whether a job that executes code, and that someone awaits, has found no free worker.
+    /// Whether an `Awaited` job in the execution lane has found no free worker.
     pub async fn is_awaited_work_waiting(&self) -> Result<bool, StoreError> {
         let count = sqlx::query_scalar(
             "SELECT COUNT(*) FROM jobs WHERE lane = $1 AND urgency = $2 AND held_until < $3 AND due_at < $4",
@@ -160,7 +160,7 @@ impl Store {
         Ok(())
     }
 
-    /// Ends the waits of an installation's jobs.
+    /// Makes all of an installation's postponed jobs due now.
     pub async fn hasten_jobs(&self, installation: i64) -> Result<(), StoreError> {
         let update =
             sqlx::query("UPDATE jobs SET due_at = $2 WHERE dispatched_at = 0 AND due_at > $2 AND installation = $1");
@@ -198,7 +198,7 @@ impl Store {
         }))
     }
 
-    /// Extends the lease, and tells whether this run is still wanted.
+    /// Extends the lease, and returns whether this run should continue.
     pub(super) async fn renew(&self, claim: &Claim, lease: Duration) -> Result<bool, StoreError> {
         let update = "UPDATE jobs SET held_until = $3 WHERE name = $1 AND holder = $2 RETURNING wanted_version";
         let update = sqlx::query_scalar(update).bind(&claim.name).bind(&claim.holder).bind(after(lease));
@@ -206,7 +206,7 @@ impl Store {
         Ok(wanted.first().is_some_and(|&wanted| wanted <= claim.version))
     }
 
-    /// Ends a job, unless it was asked for again meanwhile.
+    /// Deletes a finished job, unless it was queued again while it ran.
     pub(super) async fn finish(&self, claim: &Claim) -> Result<(), StoreError> {
         let delete = sqlx::query("DELETE FROM jobs WHERE name = $1 AND holder = $2 AND version = $3");
         let delete = delete.bind(&claim.name).bind(&claim.holder).bind(claim.version);

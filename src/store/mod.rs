@@ -1,7 +1,7 @@
 //! All that Sprag keeps between runs.
 //!
 //! The SQL runs on SQLite and on PostgreSQL alike, so columns are BIGINT, TEXT or DOUBLE PRECISION, and times are
-//! milliseconds since 1970. Each subject is one file with an `impl Store`, and one line in `migrations`.
+//! milliseconds since 1970. Each topic is one file with an `impl Store`, and one line in `migrations`.
 
 mod blocking;
 mod cache;

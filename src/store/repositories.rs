@@ -9,7 +9,7 @@ use sqlx::AnyConnection;
 use super::database::{millis, now};
 use super::{Store, StoreError};
 
-/// Names a repository in the store, and its folder of state. It outlasts a rename.
+/// Identifies a repository in the store, and names its folder. It does not change when the repository is renamed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct RepoKey(String);
 
@@ -35,7 +35,7 @@ pub(super) async fn add_if_new(
 }
 
 impl Store {
-    /// Notes that the repository has this installation. If it had removed the App, its records are kept after all.
+    /// Records the repository's installation. If it had removed the App, the deletion of its records is cancelled.
     pub async fn remember_repository(&self, repository: &RepoKey, installation: i64) -> Result<(), StoreError> {
         let upsert = sqlx::query(
             "INSERT INTO repositories (id, installation) VALUES ($1, $2)

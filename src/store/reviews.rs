@@ -34,13 +34,13 @@ impl Store {
         Ok(select.bind(repository.as_str()).bind(head).fetch_all(&self.pool).await?)
     }
 
-    /// The subjects that are kept without end, as open pull requests are.
+    /// The subjects whose reviews never expire, which are the open pull requests.
     pub async fn open_reviews(&self, repository: &RepoKey) -> Result<Vec<String>, StoreError> {
         let select = sqlx::query_scalar("SELECT subject FROM reviews WHERE repository = $1 AND keep_until = $2");
         Ok(select.bind(repository.as_str()).bind(i64::MAX).fetch_all(&self.pool).await?)
     }
 
-    /// Writes a review together with the jobs that follow from it. False, and nothing written, if another came first.
+    /// Writes a review and its follow-up jobs together. Returns false, and writes nothing, if another write came first.
     pub async fn save_review(&self, row: ReviewRow<'_>, changes: &[JobChange]) -> Result<bool, StoreError> {
         let mut transaction = self.pool.begin().await?;
         let write = if row.replaces == 0 {

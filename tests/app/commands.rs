@@ -58,7 +58,7 @@ fn a_fork_runs_only_at_a_head_that_a_maintainer_has_seen() {
     story.hub.press(story.repo, &first_run, "stranger");
     assert_eq!(story.conclusions(pull), waiting);
 
-    // The author pushes between the maintainer's word and its delivery.
+    // The author pushes after the maintainer comments, but before that webhook is delivered.
     let overtaken = story.hub.prepare_comment(pull, "maintainer", "/sprag guard");
     story.hub.push(pull, &[(PRICES, &tax(WRONG_TAX))]);
     story.settle();

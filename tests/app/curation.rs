@@ -20,7 +20,7 @@ fn begin() -> (Story, Pull) {
     (story, issue)
 }
 
-/// Asks for a pass, and returns the commit on which its first run stands still.
+/// Requests a pass, and returns the commit on which its first test run is paused.
 fn ask_and_hold(story: &Story, issue: Pull) -> (String, Hold) {
     story.hold(|test| {
         let commit = story.hub.git(story.repo).commit("main", &[(Hold::TEST, test)]);
@@ -152,7 +152,7 @@ fn dead_signal_goes_only_once_someone_has_confirmed_it() {
     assert!(pulls(&story).is_empty());
     assert!(story.ask(issue, "maintainer", "/sprag confirm test_glows").contains("Remove 1 confirmed test"));
     assert!(pulls(&story)[0]["body"].as_str().unwrap().contains("`maintainer` confirmed its removal"));
-    // The other stands in for it, so it stays even if it is confirmed too.
+    // The other test is the evidence for this one's removal, so it is kept even if its own removal is confirmed too.
     assert!(story.ask(issue, "maintainer", "/sprag confirm test_lit").contains("Remove 1 confirmed test"));
     let left = git.run(&["show", "sprag/curate-dead-signal:tests/test_sign.py"]);
     assert!(left.contains("test_lit") && !left.contains("test_glows"), "{left}");

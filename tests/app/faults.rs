@@ -1,4 +1,4 @@
-//! A bad day: GitHub fails, processes die, files are damaged, the disk fills.
+//! Fault injection: GitHub fails, processes die, files are damaged, the disk fills.
 
 use rustix::process::Signal;
 
@@ -124,7 +124,8 @@ fn deliveries_in_any_order_and_any_number_end_with_the_newest_head() {
 
 #[test]
 fn a_full_disk_turns_deliveries_away_and_they_are_fetched_once_there_is_room() {
-    // Only the server sees the small disk, and needs no rights to mount it. Its pid leads there from outside.
+    // Only the server sees the small disk, and it needs no privileges to mount it. The test reaches the disk through
+    // its pid.
     const ON_A_SMALL_DISK: &str = r#"#!/bin/sh
         exec bwrap --die-with-parent --dev-bind / / --size 16777216 --tmpfs "$SPRAG_DATA_DIR" \
             sh -c 'echo $$ > pid; exec "$0" serve' "$PROGRAM""#;

@@ -22,7 +22,7 @@ impl FreshReview {
         Self(answer(sprag.env("PATH", tools_path()).env("SPRAG_SANDBOX_MOUNTS", tools_dir())).json())
     }
 
-    /// Those of guard, scan and scope, by the table in the manual.
+    /// The expected conclusions of guard, scan and scope, according to the table in the manual.
     pub fn conclusions(&self) -> [&'static str; 3] {
         let guard = match self.0["guard"]["verdict"].as_str().unwrap() {
             "pass" => "success",
@@ -37,7 +37,7 @@ impl FreshReview {
         [guard, if is_calm { "success" } else { "neutral" }, if is_ship_ready { "success" } else { "neutral" }]
     }
 
-    /// The ids of the tests that are held against the change.
+    /// The ids of the tests that count against the change.
     pub fn blamed_tests(&self) -> Vec<String> {
         ["regressions", "new_failures"].map(|class| column(&self.0["guard"]["tests"][class], "id")).concat()
     }

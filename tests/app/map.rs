@@ -18,7 +18,7 @@ fn a_push_to_the_default_branch_builds_the_map_that_the_next_scan_uses() {
 fn a_map_yields_to_a_guard_between_two_packages() {
     let story = Story::begin(&[]);
     let ((), hold) = story.hold(|test| {
-        // Only the map's run stands still.
+        // Only the map's test run is paused.
         let test = test.replace("assert ", "assert 'coverage' not in __import__('sys').modules or ");
         let second = [("tools/pytest.ini", "[pytest]\n"), ("tools/test_tools.py", "def test_tools(): pass\n")];
         story.hub.git(story.repo).commit("main", &[&[(Hold::TEST, &*test)], &second[..]].concat());

@@ -1,4 +1,5 @@
-//! Whatever happens, and in whatever order Sprag hears of it, the checks and the comment end as a fresh review has it.
+//! For any sequence of events and any order of webhooks, the checks and the comment must end up matching a fresh
+//! review.
 //!
 //! `MODEL_SEEDS=100..200` plays other sequences than the usual ones.
 
@@ -17,7 +18,7 @@ use crate::story::{RIGHT_TAX, SETTINGS, Story};
 const STEPS: usize = 20;
 const MOST_PULLS: usize = 4;
 const BASES: [&str; 2] = ["main", "stable"];
-/// The mildest first.
+/// Least severe first.
 const GRAVITY: [&str; 5] = ["skipped", "success", "neutral", "action_required", "failure"];
 
 #[test]
@@ -109,7 +110,7 @@ impl Model {
             }
             _ => self.deliver_late(),
         }
-        // The next step finds the work in some state between not begun and done.
+        // The next step may find the jobs not started, running or finished.
         let began = std::time::Instant::now();
         let pause = std::time::Duration::from_millis(self.random.choice([0, 100, 400, 1_500]).unwrap());
         eventually(|| (began.elapsed() >= pause || self.story.server.is_idle()).then_some(()));
@@ -168,7 +169,7 @@ impl Model {
         self.send(self.story.hub.pull_event(pull, action));
     }
 
-    /// At once, late, or both.
+    /// Delivers a webhook at once, late, or both.
     fn send(&mut self, event: Event) {
         let timing = self.random.u8(0..5);
         if timing != 0 {
@@ -195,7 +196,7 @@ impl Model {
         let review = |pull| (self.state(pull)["draft"] == false).then(|| FreshReview::of(&self.story, pull));
         let reviews: Vec<_> = open.map(|pull| (pull, review(pull))).collect();
 
-        // Deliveries that a restore has dropped are still being asked for, so being idle is not yet the end.
+        // Deliveries lost in a restore may still be redelivered, so an idle server may not be finished yet.
         let is_right = || (self.story.server.is_idle() && self.mistakes(&reviews).is_empty()).then_some(());
         if eventually(is_right).is_none() {
             panic!("{}\n{:#?}", self.story.server.log(), self.mistakes(&reviews));
@@ -239,7 +240,7 @@ impl Model {
             }
         }
         if self.was_restored {
-            // A backup cannot know of a head that came and went after it. Runs there decide nothing.
+            // A backup has no record of a head that came and went after it. Check runs on such a head affect no merge.
             return mistakes;
         }
         let world = story.hub.world();

@@ -92,7 +92,7 @@ fn a_fix_that_one_click_cannot_make_or_that_breaks_a_test_is_not_suggested() {
 
 #[test]
 fn a_proof_yields_to_a_guard_and_resumes_afterwards() {
-    // Only a reversal of one of the two hunks is slow, so the guards are quick and the proof is not.
+    // Only reverting one of the two hunks makes the test slow, so the guards are quick and the proof is not.
     let story =
         begin(&[(FEES, &fees("base = 2", "return base + 3 + bool(base == 3 and __import__('time').sleep(4))"))]);
     let slow = story.hub.open_pull(story.repo, &[(FEES, &fees("base = 3", "return base + 4"))]);

@@ -8,7 +8,7 @@ use crate::hub::Pull;
 use crate::sample::{PRICES, WRONG_TAX, tax};
 use crate::story::{CAUGHT, GREEN, Hold, NO_GUARD, QUICK, RIGHT_TAX, Story};
 
-/// All that stands on a pull request's head, but for the full reports, which have their own tests.
+/// Everything posted on a pull request's head, except the full reports, which have their own tests.
 fn posted(story: &Story, pull: Pull) -> String {
     let mut all = String::new();
     for run in ["guard", "scan", "scope"].map(|name| story.check(pull, name)) {

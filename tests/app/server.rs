@@ -48,7 +48,7 @@ impl Server {
 
     /// Starts it, and points the stand-in's webhooks at it if it is a server.
     pub fn start(command: &mut Command, hub: &Hub, folder: &Path) -> Self {
-        // Its first look for missed deliveries must wait until they can reach it.
+        // Its first check for missed deliveries must wait until webhooks can reach it.
         let mut world = hub.world();
         let log = folder.join(format!("{}.log", uuid::Uuid::new_v4()));
         let process = command.stderr(File::create(&log).unwrap()).spawn().unwrap();

@@ -15,7 +15,7 @@ use crate::queue::job;
 
 crate::on_both_databases!(records_are_written_once_and_forgotten_whole, the_analyses_records_are_kept_and_forgotten);
 
-/// Past the store, to its tables.
+/// A direct connection to the tables, bypassing the store.
 pub async fn connect(database: &Database) -> AnyConnection {
     sqlx::any::install_default_drivers();
     let url = match database {
@@ -152,7 +152,7 @@ async fn the_analyses_records_are_kept_and_forgotten(database: Database) {
     }
 }
 
-/// Longer than PostgreSQL's indexes allow even when it is compressed, and with what its text cannot hold.
+/// A name that is too long for PostgreSQL's indexes even when compressed, with a character that its text cannot hold.
 fn awkward_test() -> TestId {
     let mut random = fastrand::Rng::with_seed(1);
     let title: String = std::iter::repeat_with(|| random.alphanumeric()).take(9_000).collect();

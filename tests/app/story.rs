@@ -1,4 +1,4 @@
-//! The setting of a story: the stand-in, the shop on it, and a server that watches.
+//! The fixture of an end-to-end test: the GitHub stand-in, the sample shop on it, and a Sprag server.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -76,7 +76,7 @@ impl Story {
         self.sql(&format!("VACUUM INTO '{}'", backup.display()));
     }
 
-    /// Follows the steps of the manual.
+    /// Restores a backup by the steps in the manual.
     pub fn restore(&mut self) {
         self.server.stop(rustix::process::Signal::KILL);
         let data = self.folder.path().join("data");
@@ -100,7 +100,7 @@ impl Story {
         found.unwrap_or_else(|| panic!("expected: {what}\n{}", self.server.log()))
     }
 
-    /// Waits until all is done. Then no check run may be open, and GitHub may have had nothing to refuse.
+    /// Waits until all jobs are done, then asserts that no check run is open and that the stand-in noted no violation.
     #[track_caller]
     pub fn settle(&self) {
         self.until("no job is left", || self.server.is_idle().then_some(()));
@@ -121,7 +121,7 @@ impl Story {
         runs.into_iter().rfind(|run| run["name"] == format!("sprag / {name}")).unwrap_or_default()
     }
 
-    /// Those of guard, scan and scope, once all is done.
+    /// The conclusions of guard, scan and scope, once all jobs are done.
     #[track_caller]
     pub fn conclusions(&self, pull: Pull) -> [String; 3] {
         self.settle();
@@ -132,7 +132,7 @@ impl Story {
         self.check(pull, name)["output"]["summary"].as_str().unwrap().into()
     }
 
-    /// Sprag's own.
+    /// The comments that Sprag wrote.
     pub fn comments(&self, on: Pull) -> Vec<String> {
         let mut world = self.hub.world();
         let own = world.thread(on).comments.iter().filter(|comment| comment["user"]["type"] == "Bot");
@@ -162,7 +162,7 @@ impl Story {
         answers.map(|answer| answer.split_once('\n').unwrap().1.to_owned()).collect()
     }
 
-    /// A pull request with the wrong tax has ended as it should, and has been told nothing twice.
+    /// Asserts that a pull request with the wrong tax has the expected result, and that nothing was posted twice.
     #[track_caller]
     pub fn assert_caught_once(&self, pull: Pull) {
         assert_eq!(self.conclusions(pull), CAUGHT, "{}", self.server.log());
@@ -172,12 +172,12 @@ impl Story {
         assert_eq!(counts, (3, 1, 1));
     }
 
-    /// Opens a pull request with the wrong tax, and returns while its tests stand still.
+    /// Opens a pull request with the wrong tax, and returns while its tests are paused.
     pub fn open_and_hold(&self) -> (Pull, Hold) {
         self.hold(|test| self.hub.open_pull(self.repo, &[(PRICES, &tax(WRONG_TAX)), (Hold::TEST, test)]))
     }
 
-    /// Returns once the test that `start` is given stands still.
+    /// Returns once the test that is passed to `start` is paused.
     pub fn hold<T>(&self, start: impl FnOnce(&str) -> T) -> (T, Hold) {
         let folder = tempfile::tempdir_in(self.folder.path().join("mount")).unwrap().keep();
         let (pipe, released) = (folder.join("pipe"), folder.join("released"));

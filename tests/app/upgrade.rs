@@ -1,4 +1,4 @@
-//! A database that commit 73329a3 wrote opens whole, and its open jobs are done.
+//! A database that commit 73329a3 wrote opens with nothing lost, and its queued jobs run.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ const TAX_TEST: &str = "tests/test_prices.py::test_a_total_includes_tax";
 
 /// What GitHub held when the database was written. The stand-in's commits have the same hashes each time.
 pub struct Past {
-    /// On `main`: the first runs pytest, for a map; the third breaks the tax, and the fourth mends it.
+    /// On `main`: the first runs pytest, for a map; the third breaks the tax, and the fourth fixes it.
     pub commits: [String; 4],
     pub waived: Pull,
     pub muted: Pull,

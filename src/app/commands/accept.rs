@@ -53,7 +53,7 @@ pub(super) fn choice(question: Text, tests: &[TestId]) -> Document {
     say(question + " " + Text::some_of(tests.iter().map(code), 10) + ".")
 }
 
-/// A test is named by its id or by the end of it. Without a case, the name stands for all of its cases.
+/// The tests whose id is `name` or ends in it. A name without a parameter case matches all of that test's cases.
 pub(super) fn matching<'a>(tests: impl Iterator<Item = &'a TestId>, name: &str) -> Vec<TestId> {
     let forms: BTreeSet<TestId> = tests.flat_map(|test| [test.clone(), test.definition()]).collect();
     if let Some(exact) = forms.iter().find(|test| test.to_string() == name) {

@@ -23,7 +23,7 @@ impl<'a> Arguments<'a> {
         Some(word.trim()).filter(|word| !word.is_empty())
     }
 
-    /// All that is left, as prose.
+    /// The rest of the line, as free text.
     pub fn rest(&mut self) -> Option<&'a str> {
         Some(std::mem::take(&mut self.rest)).filter(|rest| !rest.is_empty())
     }

@@ -30,7 +30,7 @@ impl Job for RunCommand {
         let mut answer = Document::new();
         for (at, line) in self.lines.iter().enumerate() {
             match execute(run, &self.origin, at, line).await {
-                // It needs the operator, so the person who asked is told now.
+                // Only the operator can fix this, so reply now instead of retrying.
                 Err(error @ JobError::UnreadableReview(_)) => answer.append(answers::failed(&error.to_string())),
                 executed => answer.append(executed?),
             };

@@ -44,7 +44,7 @@ struct Command {
     summary: &'static str,
     needs_write_access: bool,
     needs_pull_request: bool,
-    /// May run twice for one comment. An empty answer means that another job gives it.
+    /// May run twice for one comment. An empty answer means that another job will reply.
     run: for<'a> fn(Invocation<'a>) -> BoxFuture<'a, Result<Document, CommandError>>,
 }
 
@@ -69,7 +69,7 @@ impl From<JobError> for CommandError {
 struct Invocation<'a> {
     run: &'a Run,
     origin: &'a CommandComment,
-    /// Tells this command from all others.
+    /// The unique id of the command.
     id: String,
     arguments: Arguments<'a>,
 }
@@ -84,7 +84,7 @@ fn say(text: impl Into<Text>) -> Document {
     Document::saying(text)
 }
 
-/// Carries out the command on one line, the comment's `position`th, and returns the answer.
+/// Executes one command and returns the answer. `position` is its index among the comment's commands.
 async fn execute(run: &Run, origin: &CommandComment, position: usize, line: &str) -> Result<Document, JobError> {
     let mut arguments = Arguments::new(line);
     let name = arguments.word().unwrap_or(help::HELP.name).to_lowercase();

@@ -30,7 +30,7 @@ async fn run_again(call: Invocation<'_>, checks: &[Check]) -> Result<Document, C
     }
     let is_untrusted = !run.trusts_head(&origin.repo, &pull).await?;
     let ask = |review: &mut Review| {
-        // The author may push while a maintainer types, so leave is for the head that the maintainer could see.
+        // The author may push while a maintainer types, so approve only a head that the maintainer could have seen.
         let mut round = review.round.as_mut().filter(|round| round.target.head == pull.head);
         if let Some(round) =
             round.as_mut().filter(|round| round.needs_approval() && round.was_reported_before(origin.comment))
@@ -48,7 +48,7 @@ async fn run_again(call: Invocation<'_>, checks: &[Check]) -> Result<Document, C
             + " comes from a fork, and Sprag had not reported on it when you wrote. Look at that commit, then comment "
             + code("/sprag guard")
             + " again."),
-        // The summary is the answer.
+        // The updated summary comment serves as the reply.
         (false, true) => Document::new(),
         (false, false) => say(Text::from("Checking ") + head + " again. The results will be in the checks."),
     })

@@ -1,4 +1,4 @@
-//! The App, as GitHub has it.
+//! Checks the App's registration on GitHub: credentials, permissions, events, installations and webhook.
 
 use super::{Finding, Topic};
 use crate::app::connect;
@@ -61,7 +61,7 @@ fn permissions(manifest: &Manifest, app: &Registration) -> Finding {
 }
 
 fn events(manifest: &Manifest, app: &Registration) -> Finding {
-    // GitHub sends those of checks to every App that may write checks.
+    // GitHub sends check events to every App that may write checks, with no subscription.
     let is_lacking = |event: &&str| !event.starts_with("check_") && !app.events.iter().any(|known| known == event);
     let lacking: Vec<&str> = manifest.default_events.iter().map(String::as_str).filter(is_lacking).collect();
     if lacking.is_empty() {
@@ -94,7 +94,7 @@ async fn installations(github: &GitHub, app: &Registration) -> Result<Vec<Findin
     Ok(findings)
 }
 
-/// GitHub does not tell the secret, so only its last delivery can show that both sides have the same.
+/// GitHub never reveals the webhook secret, so only the last delivery can show whether Sprag has the same one.
 async fn webhook(github: &GitHub) -> Result<Finding, GitHubError> {
     let hook = match github.hook().await {
         Err(error) if error.has_status(404) => None,

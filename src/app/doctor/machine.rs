@@ -1,4 +1,4 @@
-//! The data folder, the database and the sandbox.
+//! Checks the data folder, the database and the sandbox.
 
 use std::os::unix::fs::MetadataExt;
 
@@ -72,7 +72,7 @@ pub async fn database(settings: &ServerSettings) -> Finding {
     }
 }
 
-/// With the sandbox, if tools can be tried in it.
+/// Also returns the sandbox, if it works well enough to try the toolchains in it.
 pub fn sandbox(settings: &ServerSettings, wanted: sandbox::Settings) -> (Finding, Option<Sandbox>) {
     if settings.receive_only {
         return (SANDBOX.ok("not needed, since this server only receives"), None);

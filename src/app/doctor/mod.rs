@@ -1,4 +1,4 @@
-//! `sprag doctor`: tries what a server with these settings would need. It changes nothing that a server uses.
+//! `sprag doctor`: checks that a server with these settings would work. It changes nothing that a server uses.
 
 mod github;
 mod machine;
@@ -27,7 +27,7 @@ pub struct Finding {
     pub remedy: Option<String>,
 }
 
-/// Makes the findings on one subject.
+/// Builds the findings for one topic, such as the database.
 #[derive(Clone, Copy)]
 struct Topic(&'static str);
 

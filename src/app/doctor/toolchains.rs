@@ -1,4 +1,4 @@
-//! Starts each toolchain as a repository's code would: in the sandbox, which may lack a part of it.
+//! Starts each toolchain inside the sandbox, where a file that it needs may be missing.
 
 use std::error::Error;
 use std::path::Path;

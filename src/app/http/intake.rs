@@ -1,4 +1,4 @@
-//! Stores deliveries. Those that arrive during one write share the next, so that a crowd costs few syncs.
+//! Stores deliveries in batches. Those that arrive during one write share the next, so a burst needs few disk syncs.
 
 use tokio::sync::{mpsc, oneshot};
 
@@ -19,7 +19,7 @@ impl Intake {
                 let (deliveries, senders): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
                 let mut stored = store.record_deliveries(&deliveries).await;
                 if stored.is_err() {
-                    // A deadlock, or a connection that has just broken, is over by now.
+                    // Retry, since a deadlock or a broken connection is usually over by now.
                     stored = store.record_deliveries(&deliveries).await;
                 }
                 match stored {
@@ -33,7 +33,7 @@ impl Intake {
         Self(sender)
     }
 
-    /// Returns once the delivery is durable, telling whether it is new. `None` if it could not be stored.
+    /// Returns whether the delivery is new, once it is stored durably. `None` if it could not be stored.
     pub async fn store(&self, delivery: Delivery) -> Option<bool> {
         let (sender, stored) = oneshot::channel();
         self.0.send((delivery, sender)).await.ok()?;

@@ -1,4 +1,4 @@
-//! The routes.
+//! The HTTP server and its routes.
 
 mod intake;
 mod page;
@@ -31,14 +31,14 @@ use crate::store::Store;
 pub struct HttpState {
     pub store: Store,
     pub metrics: Arc<Metrics>,
-    /// Only a server that started without an App has one.
+    /// Present only if the server started without an App.
     pub setup: Option<Setup>,
     /// Set once there is an App, which closes the set-up page.
     pub working: SetOnce<Working>,
-    /// Tells that a delivery could not be stored.
+    /// Notified when a delivery could not be stored.
     pub delivery_rejected: Notify,
     started: Instant,
-    /// When the database was last tried, and whether it took the write.
+    /// When the database was last probed, and whether the write succeeded.
     last_ping: tokio::sync::Mutex<Option<(Instant, bool)>>,
 }
 
@@ -61,7 +61,7 @@ impl HttpState {
         }
     }
 
-    /// Anyone may ask, so those who ask at one time share one write.
+    /// The route is public, so concurrent requests share one probe of the database.
     async fn is_ready(&self) -> bool {
         let asked = Instant::now();
         let mut last = self.last_ping.lock().await;

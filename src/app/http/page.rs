@@ -48,7 +48,7 @@ impl Page {
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
         let headers = [
-            // No `form-action`: browsers apply it to redirects too, and GitHub may send on to any sign-in service.
+            // No `form-action`: browsers apply it to redirects too, and GitHub may redirect to any sign-in service.
             (
                 header::CONTENT_SECURITY_POLICY,
                 "default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'",

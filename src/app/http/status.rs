@@ -1,4 +1,4 @@
-//! The status page. Anyone may see it, so it holds counts, and no name, cause or secret.
+//! The status page. It is public, so it shows only counts: no names, error causes or secrets.
 
 use std::time::Duration;
 

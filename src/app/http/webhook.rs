@@ -18,11 +18,11 @@ use super::{HttpState, signature};
 use crate::app::events::{self, Reading};
 use crate::store::{Delivery, NewJob, Store};
 
-/// GitHub has given up by then.
+/// GitHub has stopped waiting for the answer by then.
 const LONGEST_UPLOAD: Duration = Duration::from_secs(60);
 /// Hashing and parsing more than this would hold up other requests.
 const LARGE_BODY: usize = 1 << 20;
-/// A body is held whole before its signature can be checked, so strangers must not send many large ones at once.
+/// A body is buffered whole before its signature can be checked, so limit how much unverified data is held at once.
 const LARGE_BODIES_AT_ONCE: usize = 8;
 /// GitHub waits ten seconds for the answer.
 const LONGEST_WRITE: Duration = Duration::from_secs(8);
@@ -83,7 +83,7 @@ pub async fn receive(State(http_state): State<Arc<HttpState>>, headers: HeaderMa
     (status, format!("{text}\n"))
 }
 
-/// These headers are not signed, so only a short plain word is taken.
+/// These headers are not signed, so only a short plain word is accepted.
 fn word<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let is_plain = |word: &&str| (1..=100).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_graphic());
     headers.get(name)?.to_str().ok().filter(is_plain)

@@ -1,13 +1,13 @@
-//! Who may give commands, and whose code runs unasked.
+//! Who may give commands, and whose code runs without approval.
 
 use super::{JobError, Run};
 use crate::github::{HeadOwner, Pull, Repo};
 
-/// A person's access is older than the webhook, so a 404 about it is believed after half a minute.
+/// A user's access predates the webhook, so a 404 is unlikely to be API lag. It is accepted after half a minute.
 const RETRIES_AFTER_404: u32 = 6;
 
 impl Run {
-    /// Whether the user has write access now. A refusal to tell means no.
+    /// Whether the user has write access now. If GitHub refuses to answer, the user has none.
     pub async fn may_write(&self, repo: &Repo, user: &str) -> Result<bool, JobError> {
         match self.app.github.on(repo).may_write(user).await {
             Err(error) if error.may_be_lag() && self.failures < RETRIES_AFTER_404 => Err(error.into()),

@@ -11,7 +11,7 @@ use crate::report::publication::{self, Check, CheckResult};
 use crate::store::{Lane, Overlap};
 use crate::workflow::{self, Comparison, WorkflowError};
 
-/// Fetches a change, reads its settings, makes the scan and the scope, and decides whether the guard may run.
+/// Fetches a change, reads its settings, runs the scan and the scope, and decides whether the guard may run.
 #[derive(Serialize, Deserialize)]
 pub struct AnalyzeChange {
     pub repo: Repo,
@@ -21,9 +21,9 @@ pub struct AnalyzeChange {
 
 struct Findings {
     settings: RepoSettings,
-    /// A guard with no result yet is to be run.
+    /// Each check with its attempt id and its result. A guard with no result still has to run.
     results: Vec<(Check, String, Option<CheckResult>)>,
-    /// If the scope that stands was stale.
+    /// The recomputed scope, if the published one was stale.
     revisited_scope: Option<CheckResult>,
     basis: Basis,
 }
@@ -87,7 +87,7 @@ impl AnalyzeChange {
         }
         let base_tip = base_tip.ok_or_else(|| JobError::Transient("the base branch is gone".into()))?;
         match copy.ensure(&[target.head, base_tip]).await {
-            // The fetch above worked, so GitHub is there, and its git does not have the commit yet.
+            // The fetch above worked, so GitHub is reachable, but its git server does not have the commit yet.
             Err(JobError::Transient(cause)) if tips[0] != Some(target.head) => Err(JobError::Lagging(cause)),
             ensured => ensured.map(|()| base_tip),
         }
@@ -149,7 +149,7 @@ fn result_of(
     Ok(match check {
         Check::Scan => Some(publication::scan(&workflow::scan::run(comparison)?)),
         Check::Scope => Some(scope(round, comparison)?),
-        // Nothing is executed, so a fork needs no leave.
+        // No code is executed, so a fork needs no approval.
         Check::Guard if comparison.settings.guard.source == Source::Ci => None,
         Check::Guard => cannot_execute
             .map(publication::cannot_execute)
@@ -187,7 +187,7 @@ fn reason_to_skip(check: Check, attempt: &Attempt, round: &Round, comparison: &C
     listed.or_else(|| settings.skip.covers(paths).then(|| "all changed files are in `skip.paths`".into()))
 }
 
-/// The settings that count are the base's, so a mistake in the head's would otherwise show only after the merge.
+/// Reviews use the base's settings, so without this a mistake in the head's would appear only after the merge.
 fn note_mistake_in_settings(
     result: &mut CheckResult,
     comparison: &Comparison,

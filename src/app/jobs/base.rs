@@ -1,4 +1,4 @@
-//! Notices when a push to a base branch changes what its pull requests are judged against.
+//! Detects when a push to a base branch changes the merge base or the settings of its pull requests.
 
 use std::time::Duration;
 
@@ -30,7 +30,7 @@ impl Job for Pushed {
     const KIND: &'static str = "pushed";
     const LANE: Lane = Lane::Events;
 
-    /// A later ordinary push must not replace the news of a forced one.
+    /// Force-pushes have their own key, so that a later ordinary push cannot replace one in the queue.
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, format!("{}/{}", self.is_forced, self.branch))
     }
@@ -50,7 +50,7 @@ impl Job for Pushed {
     }
 }
 
-/// Judges again each pull request whose merge base or settings the push has changed.
+/// Reruns the checks of each pull request whose merge base or settings the push has changed.
 #[derive(Serialize, Deserialize)]
 pub struct CheckBase {
     push: Pushed,

@@ -11,11 +11,11 @@ use crate::github::Repo;
 use crate::store::{Lane, Urgency};
 use crate::workflow;
 
-/// Runs the tools on the default branch's tip, so that the next pull request runs only its own side.
+/// Runs the tools on the default branch's tip and caches the results, so the next pull request runs only its head.
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     pub repo: Repo,
-    /// The tip that a push is said to have replaced.
+    /// The tip before the push, according to the webhook.
     pub former_tip: Option<CommitId>,
 }
 

@@ -18,7 +18,7 @@ pub struct CommandComment {
 }
 
 impl CommandComment {
-    /// Comments in answer, unless the answer is empty or one with this `label` stands already.
+    /// Replies with a comment, unless the answer is empty or a reply with this `label` already exists.
     pub async fn answer(&self, run: &Run, label: &str, answer: &Document) -> Result<(), JobError> {
         if answer.is_empty() {
             return Ok(());

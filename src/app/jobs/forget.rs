@@ -9,7 +9,7 @@ use crate::github::Repo;
 use crate::store::{Lane, RepoKey};
 
 const MOMENT: Duration = Duration::from_secs(2);
-/// The fact that a repository's jobs were dropped, and have not been taken up again.
+/// The name of the fact that records that a repository's jobs were dropped and have not been restarted.
 pub(super) const WAS_REMOVED: &str = "was-removed";
 
 /// Stops the work on repositories that have removed the App, and deletes their files. Their records stay for some
@@ -30,7 +30,7 @@ impl Job for Forget {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        // A job that is running learns a moment later that it is cancelled, and may write until then.
+        // A running job notices its cancellation a moment later, and may write files until then.
         self.mark_removed(run).await?;
         tokio::time::sleep(MOMENT).await;
         self.mark_removed(run).await?;
@@ -57,19 +57,19 @@ impl Forget {
     }
 }
 
-/// Asks GitHub which of the known repositories an installation still has. When it is narrowed from all repositories
-/// to selected ones, the webhook names none as removed.
+/// Asks GitHub which of the known repositories an installation still covers. When it is narrowed from all repositories
+/// to selected ones, the webhook does not list the removed ones.
 #[derive(Serialize, Deserialize)]
 pub struct CheckInstallation {
     pub installation: i64,
-    /// Those that the same webhook names as added.
+    /// The repositories that the same webhook lists as added.
     pub added: Vec<Repo>,
-    /// The webhook tells of a removal, so an unchanged list may be an outdated one.
+    /// The webhook announced a removal, so an unchanged list may be out of date.
     pub expects_removal: bool,
 }
 
 impl CheckInstallation {
-    /// An unchanged list may also be right, so it is believed after about fifteen seconds.
+    /// An unchanged list may also be correct, so it is accepted after about fifteen seconds.
     const RETRIES_IF_UNCHANGED: u32 = 4;
 }
 

@@ -12,7 +12,7 @@ use crate::report::publication::{self, Check, CheckResult, Progress};
 use crate::store::{Lane, Overlap};
 use crate::workflow;
 
-/// Runs the tests of both sides. It is queued only for code that may run.
+/// Runs the tests on the base and on the head. It is queued only for code that is allowed to run.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Guard {
     pub repo: Repo,
@@ -55,7 +55,7 @@ impl Guard {
 
     async fn judge(&self, run: &Run, round: &Round) -> Result<(CheckResult, Option<GuardReport>), JobError> {
         let (copy, head, base_tip) = (LocalCopy::open(run, &self.repo).await?, round.target.head, self.base_tip);
-        // The analysis may have been another machine's.
+        // The analysis may have run on another machine, so the commits may be missing here.
         copy.ensure(&[head, base_tip]).await?;
         let mut comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), base_tip, head).await?;
 

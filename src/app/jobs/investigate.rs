@@ -15,8 +15,8 @@ use crate::store::{Lane, Urgency};
 use crate::workflow::analyst::{BisectTarget, Effort, Register, Trigger};
 use crate::{report, workflow};
 
-/// The analyst begins no run after the time for an analysis, and reports what it has by then. Between runs it makes
-/// way for a guard; the job is then queued again, and finds its results under this name.
+/// The analyst's budget. After the analysis time limit it starts no further run, and reports what it has. Between runs
+/// it yields to a waiting guard; the job is then queued again, and finds its saved results under the name `job`.
 pub(super) fn effort(run: &Run, job: String) -> Effort {
     Effort {
         time: Some(Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())),
@@ -25,7 +25,7 @@ pub(super) fn effort(run: &Run, job: String) -> Effort {
     }
 }
 
-/// The last run may begin as the analyst's time ends, and take as long as a guard.
+/// The last test run may start just as the analyst's time ends, and then take as long as a guard.
 pub(super) fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
     (limits.max_guard_minutes.saturating_add(limits.max_analysis_minutes.get()), "SPRAG_MAX_GUARD_MINUTES")
 }
@@ -36,7 +36,7 @@ pub enum InvestigatedRange {
         base: Revision,
         head: Revision,
     },
-    /// From the merge base, and under the base's settings.
+    /// Starts at the merge base, and uses the base's settings.
     Pull {
         base: Revision,
         head: CommitId,
@@ -106,7 +106,7 @@ impl Investigate {
                 let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
                 return Ok(report::analyst::bisection(&found));
             }
-            // A pull request's own entries are not to be believed.
+            // Read the register from the base, since a pull request could forge its own entries.
             let register = Register::load(&context, &context.repository.snapshot(base)?, settings)?;
             let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Trigger::Range, effort)?;
             analysis.project = project;

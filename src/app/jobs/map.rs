@@ -8,14 +8,14 @@ use crate::github::Repo;
 use crate::store::{Lane, Urgency};
 use crate::workflow;
 
-/// A map that makes way begins again, so a busy server would otherwise never finish one.
+/// A preempted map starts over, so without this limit a busy server would never finish one.
 const MOST_RESTARTS: u32 = 3;
 
-/// Builds the coverage map of the default branch's tip. It follows a baseline that ran, and waits for every guard.
+/// Builds the coverage map of the default branch's tip. It runs after a baseline, when no guard is waiting.
 #[derive(Serialize, Deserialize)]
 pub struct Map {
     pub repo: Repo,
-    /// How often it has made way for a guard.
+    /// How many times it has yielded to a guard.
     #[serde(default)]
     pub restarts: u32,
 }

@@ -15,7 +15,8 @@ pub struct MergeGroup {
     pub is_destroyed: bool,
 }
 
-/// As the webhook has it. The base commit holds the entries ahead in the queue, so the change is one pull request's.
+/// The merge group as the webhook describes it. Its base commit includes the entries ahead of it in the queue, so the
+/// diff is that of one pull request.
 #[derive(Serialize, Deserialize)]
 pub struct Group {
     head_sha: CommitId,

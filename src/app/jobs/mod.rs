@@ -58,7 +58,7 @@ use crate::config::server::Limits;
 use crate::github::Repo;
 use crate::store::{Lane, NewJob, Overlap, RepoKey, Urgency};
 
-/// Whose work a job is, and what tells it from others of its kind. Jobs of one kind and identity are one job.
+/// A job's owner and its key among the jobs of its kind. Jobs with the same kind and identity are merged.
 pub struct Identity {
     pub installation: i64,
     repository: Option<RepoKey>,
@@ -91,7 +91,7 @@ pub trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
     const LANE: Lane;
     const URGENCY: Urgency = Urgency::Awaited;
     const OVERLAP: Overlap = Overlap::Finish;
-    /// A job that only talks to GitHub outlasts an outage of a day. Others say within a minute that they failed.
+    /// A job that only calls GitHub is retried through a day-long outage. Other jobs report failure within a minute.
     const TRIES: u32 = if matches!(Self::LANE, Lane::Events) { A_DAY_OF_TRIES } else { 7 };
 
     fn identity(&self) -> Identity;
@@ -99,12 +99,12 @@ pub trait Job: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// The future is dropped when the job is cancelled.
     fn run(&self, run: &Run) -> impl Future<Output = Result<(), JobError>> + Send;
 
-    /// Tells whoever waits for this job that it cannot be done.
+    /// Reports the failure to whoever is waiting for this job, once no retry is left.
     fn give_up(&self, _: &Run, _cause: &str) -> impl Future<Output = Result<(), JobError>> + Send {
         async { Ok(()) }
     }
 
-    /// In minutes, with the setting that raises it.
+    /// The limit in minutes, and the name of the setting that raises it.
     fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
         match Self::LANE {
             Lane::Execution => (limits.max_guard_minutes, "SPRAG_MAX_GUARD_MINUTES"),

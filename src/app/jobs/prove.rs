@@ -19,7 +19,7 @@ use crate::workflow;
 /// A larger report is not stored, so its regressions get no proof.
 const LARGEST_REPORT: usize = 16 << 20;
 
-/// Follows a guard that has found regressions, and adds their guilty hunks and fixes to what it published.
+/// Runs after a guard that found regressions, and adds the hunks that caused them, with fixes, to the guard's result.
 #[derive(Serialize, Deserialize)]
 pub struct Prove {
     pub repo: Repo,

@@ -11,8 +11,9 @@ use crate::github::{GitHubError, Repo};
 use crate::report::publication::Check;
 use crate::store::Lane;
 
-/// Makes GitHub show what a review holds, once GitHub has confirmed that the review is of the present state. Its name
-/// is the lease on the subject: no other job writes there, so an older result cannot overwrite a newer one.
+/// Writes a stored review to GitHub, after checking with GitHub that the review is up to date. Only this job writes a
+/// subject's checks and review comments, and only one runs per subject, so an older result cannot overwrite a newer
+/// one.
 #[derive(Serialize, Deserialize)]
 pub struct Publish {
     pub repo: Repo,
@@ -58,7 +59,7 @@ impl Job for Publish {
         Ok(unless_refused(inline_comments::publish(api, number, &review, round).await).and(summarised)?)
     }
 
-    /// When processes die, this job is seldom to blame, and without it the checks would stay open.
+    /// This job rarely causes a crash, and without it the checks would stay open, so try once more.
     async fn give_up(&self, run: &Run, _: &str) -> Result<(), JobError> {
         self.run(run).await
     }
@@ -79,7 +80,7 @@ impl Publish {
             open.push((self.subject, round.clone()));
         }
 
-        // Noted first, so that a command given the moment that the verdict shows is obeyed.
+        // Record this before publishing, so that a command sent as soon as the verdict appears is accepted.
         let is_first_report = round.result(Check::Guard).is_some() && round.reported_after_comment.is_none();
         let first_report = self.subject.pull().filter(|_| is_first_report);
         if let Some(number) = first_report {
@@ -104,7 +105,7 @@ impl Publish {
         run.update(&self.repo, self.subject, change).await
     }
 
-    /// Ends the runs on commits that are no longer the head.
+    /// Ends the check runs on commits that are no longer the head.
     async fn retire_heads(&self, run: &Run, review: &Review, round: &Round) -> Result<(), JobError> {
         for &retired in review.retired_heads.iter().filter(|&&retired| retired != round.target.head) {
             let cancel = async {
@@ -127,14 +128,14 @@ impl Publish {
             .await
     }
 
-    /// Asks GitHub about each other pull request that has this head on record, or has left a run on it.
+    /// Refreshes every other pull request that is recorded with this head, or that has a check run on it.
     async fn confirm_others(&self, run: &Run, head: CommitId, checks: &CommitChecks<'_>) -> Result<(), JobError> {
         let subjects = run.subjects_on(&self.repo, head).await?.into_iter().chain(checks.subjects());
         let numbers: BTreeSet<u64> =
             subjects.filter(|other| *other != self.subject).filter_map(ReviewSubject::pull).collect();
         for number in numbers {
             match refresh::confirm(run, &self.repo, number).await {
-                // GitHub can delete a pull request. Its record then stands.
+                // GitHub can delete a pull request. Its stored review is then left unchanged.
                 Ok(_) | Err(JobError::Lagging(_) | JobError::Permanent(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -154,7 +155,7 @@ impl Publish {
         Ok(rounds)
     }
 
-    /// Other subjects publish at the same time, so a write of this one may have come last and hidden a graver result.
+    /// Other subjects publish concurrently, so this job's write may have come last and hidden a more severe result.
     async fn uncover_others(&self, run: &Run, head: CommitId) -> Result<(), JobError> {
         let mut open = self.others_on(run, head).await?;
         if open.is_empty() {

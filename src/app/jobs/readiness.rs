@@ -1,4 +1,4 @@
-//! Whether the guard has ever worked on a repository. Until it has, a base that cannot run blocks nobody.
+//! Tracks whether the guard has ever worked on a repository. Until it has, a base that cannot run blocks no merge.
 
 use super::{JobError, Run};
 use crate::app::key_of;
@@ -12,7 +12,7 @@ pub async fn has_worked(run: &Run, repo: &Repo) -> Result<bool, JobError> {
     Ok(run.app.store.fact(&key_of(repo), HAS_WORKED).await? == Some(true))
 }
 
-/// The first time, the pull requests that passed as "not set up" are tested after all.
+/// On the first success, reruns the guard of the pull requests that passed as "not set up".
 pub async fn note_success(run: &Run, repo: &Repo) -> Result<(), JobError> {
     if has_worked(run, repo).await? {
         return Ok(());

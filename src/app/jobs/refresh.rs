@@ -1,4 +1,4 @@
-//! Brings the record of a pull request in line with what GitHub says of it now.
+//! Updates the stored review of a pull request from its current state on GitHub.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,12 +10,12 @@ use crate::github::{HeadOwner, Pull, Repo};
 use crate::report::publication::Check;
 use crate::store::Lane;
 
-/// Reads a pull request afresh. Webhooks come late and out of order, so they only tell that it is time to look.
+/// Reads a pull request from the API. Webhooks arrive late and out of order, so they serve only as a trigger.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Refresh {
     pub repo: Repo,
     pub number: u64,
-    /// The head that a push is said to have replaced.
+    /// The head before the push, according to the webhook.
     pub former_head: Option<CommitId>,
     /// When the pull request was last changed, according to the webhook.
     pub updated_at: Option<Timestamp>,
@@ -50,8 +50,8 @@ impl Job for Refresh {
     }
 }
 
-/// Waits until the API shows what a webhook announced. It is a job of its own, so that later events neither replace
-/// it nor wait behind it.
+/// Waits until the API shows what a webhook announced. It is a separate job, so that later events neither replace it
+/// nor wait behind it.
 #[derive(Serialize, Deserialize)]
 pub struct CatchUp(Refresh);
 
@@ -75,7 +75,7 @@ impl Job for CatchUp {
 
 /// Asks GitHub for a pull request, and corrects the record if it is out of date, as after a lost webhook or a restore.
 pub(super) async fn confirm(run: &Run, repo: &Repo, number: u64) -> Result<Pull, JobError> {
-    // The record first, so that it cannot be newer than GitHub's answer.
+    // Read the stored review first, so that it cannot be newer than GitHub's answer.
     let review = run.review(repo, ReviewSubject::Pull(number)).await?;
     let pull = run.app.github.on(repo).pull(number).await?;
     if !is_recorded(&review, number, &pull) {

@@ -1,4 +1,4 @@
-//! Keeps one pull request open with the entries that the default branch's register lacks.
+//! Keeps one pull request open that adds the entries missing from the default branch's regression register.
 
 use std::collections::BTreeSet;
 
@@ -28,12 +28,12 @@ struct Record {
 #[derive(Serialize, Deserialize)]
 struct Open {
     number: u64,
-    /// Of the files as they were proposed.
+    /// A digest of the files as they were proposed.
     key: String,
     rows: BTreeSet<String>,
 }
 
-/// An entry that was declined as new stays so, whatever becomes of it.
+/// Once a new entry has been declined, it stays declined even if it changes later.
 fn row(edition: &EntryFile) -> String {
     if edition.is_new { edition.entry.id.clone() } else { format!("{} updated", edition.entry.id) }
 }
@@ -74,7 +74,7 @@ async fn submit(
     record: &mut Record,
 ) -> Result<Option<Filing>, JobError> {
     let key = hex::encode(&Sha256::digest(String::from_iter(editions.iter().map(|at| at.text.as_str())))[..8]);
-    // To follow every push would start the repository's CI each time, and the files cannot conflict.
+    // Do not rebase on every push: each would start the repository's CI, and the files cannot conflict.
     if let Some(open) = record.open.as_ref().filter(|open| open.key == key) {
         return Ok(Some(Filing::Proposed { number: open.number }));
     }

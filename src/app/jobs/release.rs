@@ -7,7 +7,7 @@ use crate::github::Repo;
 use crate::report::publication::Check;
 use crate::store::Lane;
 
-/// How many earlier releases are looked at for one that this release grew from.
+/// How many earlier releases are searched for an ancestor of this one.
 const CANDIDATES: usize = 20;
 
 /// Starts the scope check on a published release's commit.
@@ -29,7 +29,8 @@ impl Job for Release {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        // A full release is measured from the last full one, so that its candidates do not shrink it to nothing.
+        // Compare a full release with the last full release, since its own release candidates would leave almost no
+        // diff.
         let mut earlier = run.app.github.on(&self.repo).releases().await?;
         earlier.drain(..earlier.iter().position(|release| release.tag == self.tag).map_or(0, |own| own + 1));
         earlier.retain(|release| self.is_prerelease || !release.is_prerelease);

@@ -1,4 +1,4 @@
-//! Catches up after a time in which GitHub answered no call and sent no webhook.
+//! Catches up after a suspension or a removal, during which GitHub refused all calls and sent no webhooks.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::report::publication::Check;
 use crate::store::Lane;
 
 const SUSPENDED_AT: &str = "suspended-at";
-/// How long a suspension is taken to have lasted if its start is not known.
+/// The assumed length of a suspension whose start is unknown.
 const ASSUMED_SUSPENSION: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// Notes when a suspension began.
@@ -72,12 +72,12 @@ impl Job for Resume {
     }
 }
 
-/// Reads afresh the pull requests that Sprag knows as open, their bases, and those that changed while it was away.
+/// Refreshes the pull requests recorded as open, their base branches, and those that changed while Sprag had no access.
 #[derive(Serialize, Deserialize)]
 pub struct ResumeRepository {
     pub repo: Repo,
     pub since: Timestamp,
-    /// The App was removed, so nothing works on the checks that were unfinished then.
+    /// The App was removed, which dropped the jobs of any unfinished checks.
     pub has_lost_jobs: bool,
 }
 

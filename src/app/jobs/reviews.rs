@@ -23,7 +23,7 @@ impl Run {
         JobChange::Enqueue(NewJob { delivery: self.delivery.clone(), ..job.queued() })
     }
 
-    /// An empty review if there is none.
+    /// Returns an empty review if none is stored.
     pub async fn review(&self, repo: &Repo, subject: ReviewSubject) -> Result<Review, JobError> {
         Ok(self.revision(repo, subject).await?.1)
     }
@@ -61,7 +61,7 @@ impl Run {
         Ok(())
     }
 
-    /// Changes a review, and in the same transaction the jobs that follow. `change` runs again if another came first.
+    /// Changes a review and queues its follow-up jobs in one transaction. `change` is retried after a concurrent write.
     pub async fn update<T>(
         &self,
         repo: &Repo,
@@ -77,7 +77,7 @@ impl Run {
             }
             let mut jobs: Vec<_> =
                 review.follow_ups().iter().filter_map(|next| self.job_change(repo, subject, next)).collect();
-            // Whatever else has this head shares its checks, and may now have the gravest result.
+            // Other subjects with this head share its checks, and one of them may now have the most severe result.
             if let Some(round) = review.round.as_ref().filter(|_| review.follow_ups().contains(&FollowUp::Publish)) {
                 let former = before.round.as_ref().map(|round| round.target.head);
                 for head in BTreeSet::from_iter(former.into_iter().chain([round.target.head])) {

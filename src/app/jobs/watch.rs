@@ -20,10 +20,10 @@ use crate::store::{Lane, Urgency};
 use crate::{report, workflow};
 
 const WATCHED_TIP: &str = "watched-tip";
-/// Each costs a request.
+/// Each candidate commit costs one API call.
 const MOST_CANDIDATES: usize = 20;
 
-/// Bisects what is newly broken on the default branch, tells the pull request that brought it, and keeps the register.
+/// Bisects new failures on the default branch, comments on the pull request that caused each, and updates the register.
 #[derive(Serialize, Deserialize)]
 pub struct Watch {
     pub repo: Repo,
@@ -64,13 +64,13 @@ impl Job for Watch {
         Ok(run.app.store.set_fact(&key, WATCHED_TIP, &tip).await?)
     }
 
-    /// Each later push would otherwise try a still longer range.
+    /// Forget the last tip, or each later push would try an even longer range.
     async fn give_up(&self, run: &Run, _: &str) -> Result<(), JobError> {
         Ok(run.app.store.set_fact(&key_of(&self.repo), WATCHED_TIP, &None::<CommitId>).await?)
     }
 }
 
-/// The regressions that each pull request is to be told of.
+/// The regressions to report on each pull request, by its number.
 type ByPull = BTreeMap<u64, Vec<Regression>>;
 
 impl Watch {
@@ -103,7 +103,7 @@ impl Watch {
         Ok(by_pull)
     }
 
-    /// The one that brought the culprit, or else all the candidates.
+    /// The pull request that introduced the culprit, or the one that introduced all of the candidate commits.
     async fn pull_to_blame(&self, run: &Run, finding: &BisectOutcome) -> Result<Option<u64>, JobError> {
         let commits = match finding {
             BisectOutcome::Found { culprit, .. } => std::slice::from_ref(culprit),

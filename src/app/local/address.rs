@@ -1,4 +1,4 @@
-//! Which repository of this GitHub a submodule's address means. The address itself is never contacted.
+//! Resolves a submodule's URL to a repository on the App's GitHub. The URL itself is never contacted.
 
 use url::Url;
 

@@ -1,4 +1,4 @@
-//! Brings submodules and LFS objects for the sandbox, from the App's own GitHub and from nowhere else.
+//! Fetches submodules and LFS objects for the sandbox, only from the App's own GitHub.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -20,7 +20,7 @@ pub struct GitHubFetcher {
     own: Arc<Mirror>,
     /// Below the repository's own folder, so that they are deleted with it and shared with no other.
     modules_dir: PathBuf,
-    /// The submodules so far, by their git folder.
+    /// The submodules fetched so far, by their git folder.
     modules: Mutex<HashMap<PathBuf, (Address, Mirror)>>,
     cancellation: Cancellation,
     runtime: Handle,
@@ -55,7 +55,7 @@ impl GitHubFetcher {
     fn remote(&self, address: &Address) -> Result<Remote, String> {
         let api = self.app.github.on(&self.repo);
         let remote = if *address == self.own_address() {
-            // The job may be older than its token.
+            // The job may have outlived its cached token.
             api.discard_remote();
             self.runtime.block_on(api.remote())
         } else if self.may_read_private(address)? {
@@ -69,8 +69,8 @@ impl GitHubFetcher {
         }
     }
 
-    /// A test can print what it reads. So another private repository is read only for one that is private itself,
-    /// and whose default branch names it: a pull request cannot add it.
+    /// A test can print whatever it reads. So a private submodule is fetched only for a private repository of the same
+    /// owner whose default branch declares it. A pull request cannot add one.
     fn may_read_private(&self, address: &Address) -> Result<bool, String> {
         let own = self.own_address();
         if !self.repo.is_private || address.owner != own.owner {

@@ -1,4 +1,4 @@
-//! A repository's copy on this machine, and the way from a job into the workflows.
+//! A repository's copy on this machine, through which jobs run workflows.
 
 mod address;
 mod fetcher;
@@ -27,13 +27,14 @@ pub struct LocalCopy<'a> {
 
 impl<'a> LocalCopy<'a> {
     pub async fn open(run: &'a Run, repo: &'a Repo) -> Result<Self, JobError> {
-        // A delivery may come after the App's removal, and must not bring the repository back. It gets no token.
+        // A webhook may arrive after the App was removed, and must not restore the repository. Asking for a token fails
+        // then.
         if run.app.store.installation_of(&key_of(repo)).await? != Some(repo.installation) {
             let api = run.app.github.on(repo);
             api.discard_remote();
             api.remote().await?;
         }
-        // First the row, since a folder without one is deleted.
+        // Store the row first, since upkeep deletes any folder that has none.
         run.app.store.remember_repository(&key_of(repo), repo.installation).await?;
         let folder = run.app.repositories_dir.join(key_of(repo).as_str());
         let place = folder.clone();
@@ -41,7 +42,7 @@ impl<'a> LocalCopy<'a> {
         Ok(Self { run, repo, folder, mirror })
     }
 
-    /// Fetches full ref names or hashes, and tells each one's commit; `None` for a ref that is not there.
+    /// Fetches full ref names or hashes, and returns the commit of each; `None` for a ref that does not exist.
     pub async fn fetch(&self, sources: Vec<String>) -> Result<Vec<Option<CommitId>>, JobError> {
         self.download(move |mirror, remote, largest_mb, cancellation| {
             mirror.fetch(remote, &sources, largest_mb, cancellation)
@@ -59,9 +60,9 @@ impl<'a> LocalCopy<'a> {
         let fetched = self.run.blocking(move || fetch(&mirror, &remote, largest_mb, &cancellation)).await?;
         if let Err(FetchError::Failed(_)) = fetched {
             api.discard_remote();
-            // Git is only refused. The API says why, as for a suspension.
+            // Git gives no reason for a refusal. The API does, such as a suspension.
             api.remote().await?;
-            // gix does not tell a failing network from a damaged copy, so the last tries start from nothing.
+            // gix cannot distinguish a network failure from a damaged copy, so the last retries start with a new copy.
             if self.run.failures == 4 {
                 self.mirror.mark_damaged();
             }
@@ -91,7 +92,7 @@ impl<'a> LocalCopy<'a> {
         self.analyze(move |context| Ok(context.repository.commit(commit).is_ok())).await
     }
 
-    /// Makes sure of commits that a branch may no longer point to.
+    /// Fetches any of these commits that are missing, even if no branch points to them any more.
     pub async fn ensure(&self, commits: &[CommitId]) -> Result<(), JobError> {
         for &commit in commits {
             if !self.has(commit).await? {
@@ -124,13 +125,13 @@ impl<'a> LocalCopy<'a> {
         SettingsSource { file: None, is_lenient: true, largest_bytes: self.run.app.settings.limits.settings_bytes() }
     }
 
-    /// A proposed change, under its base's settings.
+    /// Compares a proposed change, using its base's settings.
     pub async fn compare(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
         let (base_name, source) = (base_name.to_owned(), self.settings_source());
         self.analyze(move |context| Comparison::of_commits(context, &base_name, base, head, &source)).await
     }
 
-    /// A stretch of the repository's own history, under the settings at its end: those of an old release are stale.
+    /// Compares a range of the repository's history, using the settings at its end, since an old release's are stale.
     pub async fn compare_range(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
         let (mut comparison, source) = (self.compare(base_name, base, head).await?, self.settings_source());
         let settle = move |_| {
@@ -140,7 +141,7 @@ impl<'a> LocalCopy<'a> {
         self.analyze(settle).await
     }
 
-    /// Runs this repository's code. What it installs is reused only under the same name of a `change`.
+    /// An executor for this repository's code. Its installs are reused only by jobs with the same `change`.
     pub async fn executor(&self, change: String) -> Result<JobExecutor, JobError> {
         let grant = self.run.app.grants.of(&self.repo.owner, &self.repo.name);
         let variables = grant.variables.into_iter().map(|(name, value)| (name, value.into())).collect();

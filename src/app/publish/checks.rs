@@ -16,7 +16,7 @@ pub struct CommitChecks<'a> {
     runs: Vec<(RunId, CheckRun)>,
 }
 
-/// What the comment says of the checks.
+/// What the summary comment needs to know about the published checks.
 #[derive(Default)]
 pub struct Published {
     /// The address of each check's page.
@@ -37,7 +37,7 @@ impl<'a> CommitChecks<'a> {
         self.runs.iter().map(|(id, _)| id.subject)
     }
 
-    /// The checks of which GitHub shows a later attempt than the record knows, as after a restore from a backup.
+    /// The checks for which GitHub shows a later attempt than the stored review has, as after a restore from a backup.
     pub fn ahead_of(&self, subject: ReviewSubject, round: &Round) -> Vec<Check> {
         let is_overtaken = |id: &RunId| {
             let latest = self.runs.iter().rfind(|(other, _)| other.subject == subject && other.check == id.check);
@@ -46,7 +46,7 @@ impl<'a> CommitChecks<'a> {
         attempts(subject, round).map(|(id, _)| id).filter(is_overtaken).map(|id| id.check).collect()
     }
 
-    /// Whether an attempt that the record has as stopped came to a verdict on GitHub, which again takes a restore.
+    /// Whether GitHub shows a verdict for an attempt that is stored as stopped. This also happens only after a restore.
     pub fn has_verdict_lost_by(&self, subject: ReviewSubject, round: &Round) -> bool {
         let is_stopped = |conclusion: Option<&str>| conclusion.is_none_or(|word| word == Conclusion::Cancelled.word());
         attempts(subject, round).any(|(id, progress)| {
@@ -55,13 +55,14 @@ impl<'a> CommitChecks<'a> {
         })
     }
 
-    /// The subjects among the `open` rounds whose result must be shown, and is not.
+    /// The subjects among the `open` rounds whose result should be the visible one, but is not.
     pub fn hidden_subjects(&self, open: &[(ReviewSubject, Round)]) -> Vec<ReviewSubject> {
         let decisive = Check::ALL.into_iter().filter_map(|check| self.decisive(open, check));
         decisive.filter(|(id, _)| !self.counts(id)).map(|(id, _)| id.subject).collect()
     }
 
-    /// Writes the checks that `subject` decides. `open` are all rounds that are open on this commit.
+    /// Writes the checks for which `subject` has the deciding result. `open` holds all rounds that are open on this
+    /// commit.
     pub async fn publish(
         &self,
         subject: ReviewSubject,
@@ -85,12 +86,12 @@ impl<'a> CommitChecks<'a> {
                     }
                 }
                 Some(_) => writes.push((fitting.filter(|_| self.counts(&id)), id, progress)),
-                // Nothing is open on this commit, so no verdict that stands is replaced.
+                // No round is open on this commit, so existing verdicts are left in place.
                 None if run.is_none() || fitting.is_some() => writes.push((fitting, id, progress)),
                 None => {}
             }
         }
-        // An outranked run is cancelled, and not concluded: it may be the newest for a moment, and must not pass.
+        // Cancel a run that another subject outranks. It may briefly be the newest run, so it must not pass.
         let kept: Vec<u64> = writes.iter().filter_map(|(run, ..)| run.map(|run| run.id)).collect();
         self.cancel(subject, &kept).await?;
         for (run, id, progress) in writes {
@@ -100,7 +101,7 @@ impl<'a> CommitChecks<'a> {
         Ok(published)
     }
 
-    /// Ends the subject's open runs, but for those whose ids are `kept`.
+    /// Ends the subject's open runs, except those whose ids are in `kept`.
     pub async fn cancel(&self, subject: ReviewSubject, kept: &[u64]) -> Result<(), GitHubError> {
         let superseded = Progress::Done(publication::superseded().into());
         for (id, run) in &self.runs {
@@ -123,8 +124,8 @@ impl<'a> CommitChecks<'a> {
         self.runs.iter().rfind(|(id, _)| id.check == check)
     }
 
-    /// Whether this attempt's run is the one that GitHub counts. Its documentation goes by the time of completion, and
-    /// reports by that of creation, so it must be the last by both.
+    /// Whether this attempt's run is the one that GitHub counts. GitHub's documentation says that is the last one
+    /// completed, while users report the last one created, so it must be both.
     fn counts(&self, id: &RunId) -> bool {
         let Some((_, run)) = self.newest(id.check).filter(|(newest, _)| newest == id) else { return false };
         let mut others = self.runs.iter().filter(|(other, _)| other.check == id.check);
@@ -148,7 +149,7 @@ impl<'a> CommitChecks<'a> {
         loop {
             let mut update = next_update(progress, sent);
             let written = match (write(&run, &update).await, progress.result()) {
-                // Whatever GitHub dislikes in a report, the verdict must arrive.
+                // If GitHub rejects the report, publish the verdict without it.
                 (Err(error), Some(result)) if error.has_status(422) && !error.may_be_lag() => {
                     tracing::warn!(%error, "concluding without the report");
                     update = conclusion(
@@ -179,7 +180,7 @@ fn conclusion_of(progress: &Progress) -> Option<&'static str> {
     progress.result().map(|result| result.conclusion.word())
 }
 
-/// A completed run is not opened again, and gets another conclusion only by an amendment.
+/// A completed run is never reopened, and its conclusion changes only if the result was amended.
 fn can_show(run: &CheckRun, progress: &Progress) -> bool {
     let is_amended = progress.result().is_some_and(|result| result.is_amended);
     let was_cancelled = run.conclusion.as_deref() == Some(Conclusion::Cancelled.word());
@@ -192,7 +193,7 @@ fn is_current(run: &CheckRun, progress: &Progress) -> bool {
     run.conclusion.as_deref() == conclusion_of(progress) && has_text && run.links_to_itself()
 }
 
-/// Annotations are appended a batch at a time, and the conclusion comes with the last.
+/// Annotations are appended in batches, and the conclusion is sent with the last batch.
 fn next_update(progress: &Progress, sent: usize) -> CheckUpdate<'_> {
     let (title, summary) = progress.describe();
     let unsent = progress.result().and_then(|result| result.annotations.get(sent..)).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Review comments. They are known by the findings that they tell of, never by their line, which moves.
+//! Inline review comments. Each is identified by the findings that it reports, since its line can move.
 
 use crate::app::review::{Review, Round};
 use crate::engine::model::CommitId;
@@ -12,12 +12,12 @@ struct Plan<'a> {
     create: Vec<&'a InlineComment>,
     update: Vec<(u64, String)>,
     delete: Vec<u64>,
-    /// To delete once their successors stand. GitHub cannot move a comment.
+    /// Comments to delete once their replacements are posted. GitHub cannot move a comment.
     replace: Vec<u64>,
 }
 
 pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Round) -> Result<(), GitHubError> {
-    // A guard that came to no verdict says nothing about what stands.
+    // A guard without a verdict leaves the existing comments unchanged.
     let guard = round.attempts.get(&Check::Guard).and_then(|attempt| attempt.result());
     let Some(wanted) = guard.and_then(|result| result.inline_comments.as_ref()) else { return Ok(()) };
     let head = round.target.head;
@@ -36,7 +36,7 @@ pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Rou
     Ok(())
 }
 
-/// False if GitHub would not take one of them.
+/// Returns false if GitHub rejected any of the comments.
 async fn create(
     api: RepoApi<'_>,
     number: u64,
@@ -76,7 +76,8 @@ fn is_in_place(inline: &InlineComment, comment: &ReviewComment) -> bool {
     comment.place.as_ref().is_some_and(|(file, first, last)| (file.as_str(), *first, *last) == wanted)
 }
 
-/// A comment follows a proof to other lines only while it is this head's, and nobody has replied to it.
+/// Compares the wanted comments with the existing ones. A comment is moved to the lines of a proof only if it was
+/// written on this head and has no replies.
 fn plan<'a>(wanted: &'a [InlineComment], standing: &[ReviewComment], head: CommitId, may_create: bool) -> Plan<'a> {
     let mut plan = Plan { create: wanted.iter().collect(), ..Plan::default() };
     let mut made_on_head = 0;
@@ -95,7 +96,7 @@ fn plan<'a>(wanted: &'a [InlineComment], standing: &[ReviewComment], head: Commi
             }
         }
         match told[..] {
-            // Another comment has taken its findings, but they are not gone.
+            // Its findings still exist, but another comment now reports them.
             [] if wanted.iter().any(is_told) => {}
             [] if comment.has_replies => plan.update.push((comment.id, InlineComment::resolved(&comment.body, head))),
             [] => {

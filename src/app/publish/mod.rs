@@ -1,5 +1,5 @@
-//! Each of these reads what stands on GitHub, and writes the difference to what should. So a write whose answer was
-//! lost is found, and not made again.
+//! Each publisher reads what GitHub shows, and writes only the difference from what it should show. So a write whose
+//! response was lost is not repeated.
 
 pub mod checks;
 pub mod inline_comments;

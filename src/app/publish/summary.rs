@@ -3,7 +3,7 @@ use crate::app::review::{Commenting, Review, ReviewSubject, Round};
 use crate::github::{GitHubError, RepoApi};
 use crate::report::publication::Summary;
 
-/// The one comment. It is first written when there is a verdict, since only that version is sent by mail.
+/// Writes the summary comment. It is not created before there is a verdict, since GitHub emails only the first version.
 pub async fn publish(
     api: RepoApi<'_>,
     number: u64,

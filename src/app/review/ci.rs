@@ -18,7 +18,7 @@ pub struct CiGuard {
 }
 
 impl Review {
-    /// If the guard's current attempt is such a one, whether it waits or has ended.
+    /// The CI state, if the guard's current attempt uses CI results, whether it is waiting or has ended.
     pub fn ci_guard(&self) -> Option<&CiGuard> {
         let round = self.open_round()?;
         round.ci.as_ref().filter(|guard| round.attempts.get(&Check::Guard).is_some_and(|now| now.id == guard.attempt))
@@ -42,7 +42,7 @@ impl Review {
         }
     }
 
-    /// More results have arrived since this attempt ended.
+    /// Restarts the guard, because more results have arrived since this attempt ended.
     pub fn judge_ci_again(&mut self, attempt: &str) {
         let Some(round) = self.round.as_ref().filter(|_| self.ci_guard().is_some_and(|at| at.attempt == attempt))
         else {

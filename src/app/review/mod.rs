@@ -1,4 +1,5 @@
-//! What should stand on a pull request, a merge group or a release. Nothing here waits or calls anything.
+//! The state machine that decides what GitHub should show for a pull request, a merge group or a release. It does no
+//! I/O.
 
 mod ci;
 mod round;
@@ -22,7 +23,7 @@ use crate::report::publication::{self, Check, CheckResult, Progress};
 
 const REMEMBERED_REQUESTS: usize = 30;
 
-/// The work that a change to a review calls for.
+/// A job to queue or cancel after a review has changed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum FollowUp {
     Refresh,
@@ -44,7 +45,7 @@ pub enum Commenting {
     Never,
 }
 
-/// A field that this version does not know makes a stored review unreadable, since saving it would drop that field.
+/// Unknown fields are rejected, since saving a review that a newer version wrote would silently drop them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Review {
@@ -55,11 +56,11 @@ pub struct Review {
     pub is_muted: bool,
     /// Earlier heads whose check runs may still be open.
     pub retired_heads: Vec<CommitId>,
-    /// Raised whenever an analysis is called for, so that an older one's result is known for what it is.
+    /// Incremented whenever an analysis is requested, so that the result of an older analysis can be discarded.
     serial: u64,
-    /// The checks to run again once the pull request has been read afresh.
+    /// The checks to rerun once the pull request has been refreshed.
     requested: BTreeSet<Check>,
-    /// A job that runs twice must not ask twice.
+    /// The ids of recent requests, so that a job that runs twice does not request a rerun twice.
     past_requests: Vec<String>,
     #[serde(skip)]
     follow_ups: Vec<FollowUp>,
@@ -91,12 +92,12 @@ impl Review {
         self.round.as_ref().filter(|_| !self.is_closed)
     }
 
-    /// The round that an analysis was called for, unless a newer one has been since.
+    /// The current round, unless the review is closed or an analysis newer than `serial` has been requested.
     pub fn round_at(&mut self, serial: u64) -> Option<&mut Round> {
         self.round.as_mut().filter(|_| self.serial == serial && !self.is_closed)
     }
 
-    /// Takes in what GitHub says of an open subject, and starts whatever that calls for.
+    /// Applies GitHub's current state of an open subject, and starts the checks that it requires.
     pub fn observe(&mut self, target: ReviewTarget, proposal: Option<PullFacts>, checks: &[Check]) {
         let requested = std::mem::take(&mut self.requested);
         let was_closed = std::mem::take(&mut self.is_closed);
@@ -125,7 +126,7 @@ impl Review {
         self.restart(&again, !requested.is_empty());
     }
 
-    /// Someone asks for checks to run again.
+    /// Handles a person's request to rerun checks.
     pub fn request(&mut self, subject: ReviewSubject, request_id: &str, checks: &[Check]) {
         if self.past_requests.iter().any(|past| past == request_id) {
             return;
@@ -153,7 +154,7 @@ impl Review {
         self.follow_ups.extend([FollowUp::StopAnalysis, FollowUp::StopGuard, FollowUp::StopProof, FollowUp::Publish]);
     }
 
-    /// Runs these checks again, although nobody asked. One that a person had asked for still outranks `skip`.
+    /// Reruns these checks automatically. A check that a person had requested still overrides `skip`.
     pub fn judge_again(&mut self, checks: &[Check]) {
         let Some(round) = self.open_round() else { return };
         let attempts = round.attempts.iter().filter(|(check, _)| checks.contains(check));
@@ -163,7 +164,7 @@ impl Review {
         }
     }
 
-    /// The base branch has changed what the head is compared with.
+    /// Reruns all checks, because the merge base or the base branch's settings have changed.
     pub fn judge_on_new_basis(&mut self) {
         self.judge_again(&Check::ALL);
         if let Some(round) = &mut self.round {
@@ -171,7 +172,7 @@ impl Review {
         }
     }
 
-    /// A check run cannot be emptied of its annotations, so running a check again makes a new one.
+    /// Starts new attempts. GitHub cannot remove a check run's annotations, so each rerun needs a new check run.
     fn restart(&mut self, checks: &[Check], on_request: bool) {
         let Some(round) = self.round.as_mut().filter(|_| !checks.is_empty()) else { return };
         round.attempts.extend(checks.iter().map(|&check| (check, Attempt::new(on_request))));
@@ -199,7 +200,7 @@ impl Review {
         self.advance(check, attempt, Progress::Done(result.into()));
     }
 
-    /// Ends a guard that has run tests, whose results the scope must take in.
+    /// Ends a guard that ran tests, and has the scope recomputed from their results.
     pub fn conclude_guard(&mut self, attempt: &str, result: CheckResult) -> bool {
         let has_ended = self.advance(Check::Guard, attempt, Progress::Done(result.into()));
         if has_ended {
@@ -208,7 +209,8 @@ impl Review {
         has_ended
     }
 
-    /// Says more of a guard that has ended, unless it has been superseded. The verdict stays.
+    /// Replaces a finished guard's result with a more detailed one, unless the attempt is superseded or the verdict
+    /// differs.
     pub fn amend_guard(&mut self, attempt: &str, result: CheckResult) {
         let guard = self.round.as_mut().and_then(|round| round.attempts.get_mut(&Check::Guard));
         let is_same = |guard: &&mut Attempt| {
@@ -220,7 +222,7 @@ impl Review {
         }
     }
 
-    /// False, and nothing changes, if that attempt has ended or has been superseded.
+    /// Sets an attempt's progress. Returns false, and changes nothing, if the attempt has ended or has been superseded.
     pub fn advance(&mut self, check: Check, attempt: &str, progress: Progress) -> bool {
         let Some(round) = &mut self.round else { return false };
         let open = round.attempts.get_mut(&check).filter(|open| open.id == attempt && open.result().is_none());

@@ -19,7 +19,7 @@ pub struct ReviewTarget {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Base {
     pub full_ref: String,
-    /// Where the event pins it; else the ref's tip when it is fetched.
+    /// The commit, if the event names one. Otherwise the ref's tip at the time of the fetch is used.
     pub commit: Option<CommitId>,
 }
 
@@ -29,7 +29,7 @@ impl Base {
     }
 }
 
-/// What a head was judged against. A push to the base branch can change either part.
+/// The merge base and settings that a head was checked against. A push to the base branch can change either.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Basis {
     pub merge_base: CommitId,
@@ -37,7 +37,7 @@ pub struct Basis {
     pub settings: Option<String>,
 }
 
-/// What only a pull request has.
+/// The details that a pull request has, and a merge group or a release does not.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PullFacts {
     pub author: String,
@@ -60,7 +60,7 @@ pub struct Waiver {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub id: String,
-    /// A person asked for it, which outranks `skip`.
+    /// A person requested it, which overrides the `skip` settings.
     pub is_requested: bool,
     pub progress: Progress,
 }
@@ -75,18 +75,18 @@ impl Attempt {
     }
 }
 
-/// All that belongs to one head. Leave to run and waivers end with it.
+/// The state of a review for one head commit. A fork's approval and all waivers expire with it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Round {
     pub target: ReviewTarget,
     pub proposal: Option<PullFacts>,
     pub attempts: BTreeMap<Check, Attempt>,
-    /// Who let a fork's code run.
+    /// The user who approved running a fork's code.
     pub allowed_by: Option<String>,
     pub waivers: Vec<Waiver>,
-    /// The tests that the last guard failed for.
+    /// The tests that made the last guard fail, which `/sprag accept` can waive.
     pub acceptable: Vec<TestId>,
-    /// The newest comment at the time when Sprag first reported on this head. Ids give an order that needs no clock.
+    /// The id of the newest comment when Sprag first reported on this head. Ids are ordered, so no clock is needed.
     pub reported_after_comment: Option<u64>,
     /// The settings' `skip.labels`, in lower case, once an analysis has read them.
     pub skip_labels: Option<Vec<String>>,
@@ -120,7 +120,8 @@ impl Round {
         waivers.map(|own| guard::Waiver { test: own.test.to_string(), user: own.user, reason: own.reason }).collect()
     }
 
-    /// The guard, and with it a blocked scope: a failing result blocks that too, and may no longer count.
+    /// The checks to rerun after a waiver: the guard, and the scope if it is blocked, since the waived test may block
+    /// it.
     pub fn checks_on_results(&self) -> &'static [Check] {
         let scope = self.result(Check::Scope);
         if scope.is_some_and(|scope| scope.is_blocked) { &[Check::Guard, Check::Scope] } else { &[Check::Guard] }
@@ -154,7 +155,7 @@ impl Round {
         (before.is_draft && !now.is_draft) || is_skipped(before) != is_skipped(now)
     }
 
-    /// Whether labels have changed under an analysis that has yet to tell which ones matter.
+    /// Whether the labels changed before an analysis has read which of them skip the review.
     pub(super) fn is_skipping_in_doubt(&self, now: Option<&PullFacts>) -> bool {
         self.skip_labels.is_none()
             && self.proposal.as_ref().zip(now).is_some_and(|(before, now)| before.labels != now.labels)

@@ -4,7 +4,7 @@ use super::{Attempt, FollowUp, Review};
 use crate::report::publication::{Check, CheckResult, Conclusion, Progress};
 
 impl Review {
-    /// Has the scope worked out again. Its check stays as it is until then.
+    /// Requests that the scope be recomputed. Its check stays unchanged until then.
     pub fn revisit_scope(&mut self) {
         let Some(round) = self.round.as_mut().filter(|_| !self.is_closed) else { return };
         let Some(scope) = round.attempts.get(&Check::Scope) else { return };
@@ -14,7 +14,7 @@ impl Review {
         }
     }
 
-    /// Takes in a revisited scope. It goes into the same check run, unless an annotation of that no longer holds.
+    /// Applies a recomputed scope. It reuses the same check run, unless one of that run's annotations no longer holds.
     pub fn update_scope(&mut self, result: CheckResult) {
         let Some(round) = &mut self.round else { return };
         round.is_scope_stale = false;

@@ -1,13 +1,13 @@
-//! Several pull requests can have one head. Checks belong to the commit, and GitHub counts only the newest of each
-//! name, so that one must show the gravest result among them.
+//! Several pull requests can have one head. Checks belong to the commit, and GitHub counts only the newest check run of
+//! each name, so that run must show the most severe result among them.
 
 use std::cmp::Reverse;
 
 use super::{ReviewSubject, Round, RunId};
 use crate::report::publication::{Check, Conclusion, Progress};
 
-/// The attempt that a commit's check must show, among the rounds that are open on it. Of equally grave ones, the one
-/// that is `shown` already stays.
+/// The attempt that a commit's check must show, among the rounds that are open on it. If several are equally severe,
+/// the one that is already `shown` wins.
 pub fn decisive<'a>(
     rounds: &'a [(ReviewSubject, Round)],
     check: Check,
@@ -24,7 +24,7 @@ pub fn is_more_severe(one: &Progress, other: &Progress) -> bool {
     gravity(one) > gravity(other)
 }
 
-/// An attempt that has not ended outranks all that would let a merge through.
+/// An unfinished attempt ranks above every result that would allow a merge.
 fn gravity(progress: &Progress) -> u8 {
     match progress.result().map(|result| result.conclusion) {
         Some(Conclusion::Failure) => 6,

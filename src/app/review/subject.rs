@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::model::CommitId;
 use crate::report::publication::Check;
 
-/// What a review is of.
+/// The thing under review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ReviewSubject {
     Pull(u64),
@@ -19,7 +19,7 @@ impl ReviewSubject {
         if let Self::Pull(number) = self { Some(number) } else { None }
     }
 
-    /// The name under which its installs are kept.
+    /// The key under which its installed dependencies are cached.
     pub fn change(self) -> String {
         self.to_string().replace('/', "-")
     }
@@ -48,7 +48,7 @@ impl FromStr for ReviewSubject {
     }
 }
 
-/// A check run's `external_id`. It finds the run again, and leads from a button back to a fork's pull request.
+/// A check run's `external_id`. It identifies the run, and maps a button press back to its pull request, even a fork's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunId {
     pub subject: ReviewSubject,

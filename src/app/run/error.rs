@@ -8,7 +8,7 @@ use crate::github::{FetchError, GitHubError};
 use crate::store::StoreError;
 use crate::workflow::WorkflowError;
 
-/// `Resume` ends the wait at once. This is for when its webhook is lost.
+/// The `Resume` job ends this wait at once. The timeout matters only if its webhook is lost.
 const WHILE_SUSPENDED: Duration = Duration::from_mins(30);
 pub const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
 /// At the longest backoff, this many tries take about a day.
@@ -17,7 +17,7 @@ pub const A_DAY_OF_TRIES: u32 = 300;
 const LONGEST_BACKOFF_FOR_LAG: Duration = Duration::from_secs(10);
 pub const TRIES_FOR_LAG: u32 = 32;
 
-/// Why a job did not end, by what is to be done about it. A cause may be shown on a pull request.
+/// Why a job did not finish, classified by how to retry it. The message may be shown on a pull request.
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
     #[error("{0}")]
@@ -25,7 +25,7 @@ pub enum JobError {
     /// GitHub does not show what its webhook announced. It usually does a few seconds later.
     #[error("{0}")]
     Lagging(String),
-    /// GitHub will take the write later, and does not say when.
+    /// GitHub refused a write as too fast, without saying how long to wait.
     #[error("{0}")]
     Throttled(String),
     /// The stored row is left as it is, since it holds waivers and mutes. A newer Sprag may be able to read it.
@@ -35,7 +35,7 @@ pub enum JobError {
     UnreadableReview(ReviewSubject),
     #[error("{0}")]
     Permanent(String),
-    /// Nothing is wrong, but it is too early.
+    /// Nothing is wrong, but the job must wait this long.
     #[error("it has to wait for {} s", .0.as_secs())]
     Wait(Duration),
     #[error("it was stopped")]
@@ -59,7 +59,7 @@ impl JobError {
         Self::Permanent("Sprag met a bug of its own. The operator finds it in the log".into())
     }
 
-    /// The cause may name hosts and paths, which are not for a pull request.
+    /// Logs the cause and returns a generic message, since the cause may reveal hosts and paths.
     fn logged(part: &str, error: &dyn std::error::Error) -> Self {
         tracing::warn!(%error);
         Self::Transient(format!("Sprag's {part} failed. The operator finds the cause in the log"))

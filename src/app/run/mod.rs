@@ -15,10 +15,10 @@ pub struct Run {
     pub app: Arc<App>,
     /// The webhook that led to this job.
     pub delivery: String,
-    /// Earlier runs of this job that failed.
+    /// How many earlier runs of this job failed.
     pub failures: u32,
     pub cancellation: Cancellation,
-    /// Each blocking thread of this run holds it for reading.
+    /// Each blocking thread of this run holds a read lock, so taking the write lock waits for all of them.
     threads: Arc<RwLock<()>>,
 }
 
@@ -38,7 +38,7 @@ impl Run {
         thread.await.map_err(|_| JobError::panicked())
     }
 
-    /// Stops this run's threads and waits for them, so that its slot is truly free.
+    /// Cancels this run's threads and waits for them, so that the worker's slot is really free.
     pub async fn cancel_and_wait(&self) {
         self.cancellation.cancel();
         drop(self.threads.write().await);

@@ -1,4 +1,4 @@
-//! What each process does now and then, unasked.
+//! Periodic maintenance, which every process does.
 
 mod redelivery;
 
@@ -13,16 +13,16 @@ use super::jobs::{CheckInstallation, Job};
 use crate::store::{JobChange, StoreError, free_bytes};
 
 const PERIOD: Duration = Duration::from_secs(60);
-/// Measuring folders and history takes seconds, so it is done in one of so many rounds, and when the disk is short.
+/// Measuring folders and history takes seconds, so it is done only once in this many rounds, or when the disk is low.
 const ROUNDS_BETWEEN_MEASURING: u64 = 15;
 const ROUNDS_A_DAY: u64 = 24 * 60;
-/// Not at the start, when a process has missed work to catch up with.
+/// Not the first round, when a process is busy catching up with missed work.
 const ROUND_OF_DAILY_CHECK: u64 = 30;
 
 pub async fn tidy_forever(app: &App) {
     for round in 0.. {
         let measures = round % ROUNDS_BETWEEN_MEASURING == 0;
-        // The disk first, since a database on a full one cannot even delete.
+        // Free the disk first, since a database on a full disk cannot even delete rows.
         if measures || free_bytes(&app.repositories_dir).is_some_and(|free| free < RESERVE) {
             disk::prune(app).await;
         }
@@ -38,7 +38,7 @@ pub async fn tidy_forever(app: &App) {
     }
 }
 
-/// No webhook tells an App that a repository was transferred away, and any other may be lost.
+/// GitHub sends no webhook when a repository is transferred away, and any other webhook may be lost.
 async fn check_installations(app: &App) -> Result<(), StoreError> {
     for installation in app.store.installations().await? {
         let check = CheckInstallation { installation, added: Vec::new(), expects_removal: false };

@@ -1,5 +1,5 @@
-//! Asks GitHub for the webhooks that failed, as they do while Sprag or its database is away, and for those that a
-//! restore from a backup has dropped.
+//! Asks GitHub to redeliver webhooks that failed while Sprag or its database was down, and those that were lost by
+//! restoring a backup.
 
 use std::time::Duration;
 
@@ -14,16 +14,16 @@ use crate::app::{App, events};
 pub const WINDOW: SignedDuration = SignedDuration::from_hours(7 * 24);
 const PERIOD: Duration = Duration::from_secs(120);
 const AFTER_FAILURE: Duration = Duration::from_secs(15);
-/// Each look goes back a little beyond the last, since GitHub lists a delivery late and its clock is another.
+/// Each check overlaps the previous one, since GitHub lists deliveries late and its clock may differ.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
 const BETWEEN_PINGS: Duration = Duration::from_secs(3);
 
-/// `turned_away` tells of a delivery that this process could not store.
+/// `delivery_rejected` is notified when this process could not store a delivery.
 pub async fn redeliver_forever(app: &App, delivery_rejected: &Notify) {
-    // A restore needs all processes stopped, so only the first look can find one.
+    // A restore requires stopping all processes, so only the first check can find one.
     let mut may_be_restored = true;
     loop {
-        // What is asked for now would only be turned away again.
+        // Wait, since a redelivery would be rejected again right now.
         while app.store.ping().await.is_err() {
             sleep(BETWEEN_PINGS).await;
         }
@@ -47,7 +47,7 @@ async fn redeliver(app: &App, may_be_restored: bool) -> Result<(), JobError> {
     let began = Timestamp::now();
     let last = app.store.deliveries_checked_at().await?;
     let since = last.map_or(Timestamp::MIN, |last| last - OVERLAP).max(began - WINDOW);
-    // A new database has lost nothing: what arrived before it was another's to deal with.
+    // A new database has lost nothing: earlier deliveries belonged to a previous installation of Sprag.
     let may_have_lost_some = may_be_restored && last.is_some();
     for delivery in app.github.deliveries_since(since).await? {
         let attempt = &delivery.latest;

@@ -1,4 +1,4 @@
-//! What people have said of tests, and which tests the curator's open pull requests hold.
+//! People's `keep` and `confirm` rulings on tests, and the tests in the curator's open pull requests.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,13 +14,13 @@ pub struct OpenProposal {
     pub number: u64,
     pub branch: String,
     pub pass: Pass,
-    /// Otherwise its tests are folded, and so stay.
+    /// False if the proposal folds its tests into parameterized ones instead of removing them.
     pub removes: bool,
     /// Their ids.
     pub tests: Vec<String>,
 }
 
-/// PostgreSQL indexes no key of more than 2,704 bytes, and stores no NUL.
+/// PostgreSQL cannot index a key of more than 2,704 bytes, or store NUL.
 fn columns_of(test: &str) -> (String, String) {
     if test.len() <= 2_000 && !test.contains('\0') {
         return (test.to_owned(), String::new());
@@ -34,7 +34,7 @@ impl Store {
             sqlx::query_as("SELECT test, full_test, word, said_by FROM curation_rulings WHERE repository = $1");
         let rows: Vec<(String, String, String, String)> =
             select.bind(repository.as_str()).fetch_all(&self.pool).await?;
-        // A word that this version does not know is taken for the safe one.
+        // A ruling that this version does not know is read as `keep`, which is the safe choice.
         let word =
             |name: &str| WORDS.iter().find(|(_, known)| *known == name).map_or(RulingKind::Keep, |(word, _)| *word);
         let ruling = |(key, full, name, by): (String, String, String, String)| Ruling {
@@ -81,7 +81,7 @@ impl Store {
         Ok(())
     }
 
-    /// Queues a job that is made from the payload which its name has now, if any. No other amendment comes between.
+    /// Atomically queues a job built from the current payload, if any, of the job with that name.
     pub async fn amend_job(
         &self,
         repository: &RepoKey,

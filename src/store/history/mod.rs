@@ -1,4 +1,4 @@
-//! Test history. `engine::history` gives its meaning.
+//! Stores test history. `engine::history` interprets it.
 
 mod prune;
 mod read;

@@ -9,9 +9,9 @@ use crate::store::database::{damaged, millis, now};
 use crate::store::{RepoKey, Store, StoreError};
 
 impl Store {
-    /// Deletes of each repository the results that are older than `age`, or beyond its newest `most_sheets`.
-    /// Results of one moment, as a run's shards are, stay or go together. The names of tests stay, and so
-    /// do their catches and their last failure.
+    /// Deletes each repository's results that are older than `age`, or beyond its newest `most_job_runs`. Results with
+    /// the same timestamp, such as a run's shards, are kept or deleted together. Each test's name, its count of caught
+    /// regressions and its last failure are kept.
     pub async fn prune_history(&self, age: Duration, most_job_runs: u32) -> Result<(), StoreError> {
         for repository in self.repositories().await? {
             let last_kept =
@@ -51,11 +51,11 @@ impl Store {
             tokio::task::spawn_blocking(move || summarise_pruned(names, job_runs, time)).await.map_err(damaged)?;
 
         let mut transaction = self.pool.begin().await?;
-        // Takes turns with imports, which number their sheets from those that stand.
+        // Lock out imports, which number their job runs from the existing ones.
         let lock = sqlx::query("UPDATE repositories SET installation = installation WHERE id = $1");
         lock.bind(repository.as_str()).execute(&mut *transaction).await?;
         if count_before(&mut *transaction, repository, cutoff).await? != expired {
-            // Another process has pruned, or imported an old run. The next round starts from that.
+            // Another process has pruned, or imported an old run, in the meantime. The next round tries again.
             return Ok(transaction.rollback().await?);
         }
         for PrunedRecord { definition, catches, last_failure, position } in lost {

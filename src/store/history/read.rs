@@ -18,17 +18,17 @@ macro_rules! select_job_runs {
 }
 
 impl Store {
-    /// Read them after the sheets, so that no sheet is ahead of them.
+    /// Read the names after the job runs, so that no job run refers to a name that is missing.
     pub async fn history_names(&self, repository: &RepoKey) -> Result<Names, StoreError> {
         Ok(names(&self.pool, repository).await?.0)
     }
 
-    /// The reports and artifacts that a run has been given.
+    /// The reports and artifacts that have been imported for a run.
     pub async fn history_sources(&self, repository: &RepoKey, run: &str) -> Result<Vec<String>, StoreError> {
         sources(&self.pool, repository, run).await
     }
 
-    /// All but those of forks, without their details.
+    /// All job runs except those of forks, without their failure details.
     pub async fn history_job_runs(&self, repository: &RepoKey) -> Result<Vec<JobRun>, StoreError> {
         let select = select_job_runs!(" FROM history_sheets WHERE repository = $1 AND is_fork = 0 ORDER BY number");
         select.bind(repository.as_str()).fetch_all(&self.pool).await?.iter().map(job_run).collect()
@@ -85,7 +85,7 @@ impl Store {
     }
 }
 
-/// With the number of rows that they stand in.
+/// Also returns the number of rows that the names are stored in.
 pub(super) async fn names(
     database: impl Executor<'_, Database = Any>,
     repository: &RepoKey,

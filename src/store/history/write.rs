@@ -21,8 +21,8 @@ pub struct Additions {
 }
 
 impl Store {
-    /// Adds all that `work` makes of the known names and of the run's sources so far, or else nothing. Imports into
-    /// one repository take turns; one that has been forgotten gets none.
+    /// Passes the known names and the run's sources so far to `work`, and stores all of its additions or none. Imports
+    /// into one repository run one at a time. Nothing is imported into a deleted repository.
     pub async fn add_history(
         &self,
         repository: &RepoKey,
@@ -78,7 +78,7 @@ async fn insert_job_run(
     let insert = insert.bind(repository).bind(number).bind(&run.key).bind(run.commit.to_string()).bind(run.position);
     let insert = insert.bind(run.at.as_millisecond()).bind(&run.branch).bind(&run.job);
     let insert = insert.bind(i64::from(run.is_fork)).bind(i64::from(run.is_merge));
-    // PostgreSQL takes no NUL, which a name in a zip may hold.
+    // PostgreSQL cannot store NUL, which a name in a zip may contain.
     let insert = insert.bind(name.replace('\0', "")).bind(encode(results)).bind(suite);
     insert.bind(i64::from(results.reports > 0)).execute(&mut *connection).await?;
 

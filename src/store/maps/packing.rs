@@ -1,4 +1,4 @@
-//! A map as text. Each path, and each set of lines, stands once however many tests share it.
+//! Encodes a coverage map as text. Each path and each set of lines is stored once, however many tests share it.
 
 use std::hash::Hash;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ struct Packed {
 
 #[derive(Serialize, Deserialize)]
 struct PackedFootprint {
-    /// Places in [`Packed::parts`].
+    /// Indexes into [`Packed::parts`].
     parts: Vec<usize>,
     opened: Vec<RepoPath>,
     is_partial: bool,

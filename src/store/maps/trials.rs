@@ -1,4 +1,4 @@
-//! How often the selection held a test that a run of the whole suite found to regress.
+//! Records how often the test selection included a test that regressed in a run of the whole suite.
 
 use crate::engine::model::{CommitId, TestId};
 use crate::store::{RepoKey, Store, StoreError};
@@ -17,7 +17,7 @@ impl Store {
                 "INSERT INTO selection_trials (repository, base, test, was_selected) VALUES ($1, $2, $3, $4)
                  ON CONFLICT (repository, base, test) DO UPDATE SET was_selected = selection_trials.was_selected * $4",
             );
-            // A title may be longer than an index allows, or hold what a text column does not.
+            // A test's name may be too long for an index, or contain characters that a text column rejects.
             let test = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(test.to_string().as_bytes()));
             let upsert = upsert.bind(repository.as_str()).bind(base.to_string()).bind(test);
             upsert.bind(i64::from(*was_selected)).execute(&mut *transaction).await?;

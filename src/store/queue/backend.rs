@@ -22,8 +22,8 @@ use crate::store::jobs::unique_id;
 use crate::store::{Database, Lane, StoreError};
 
 const FILE: &str = "queue.db";
-/// With apalis's own, a database finds a ticket by its status or its worker and not by its id, so that each job costs as
-/// much as the line is long.
+/// With apalis's own indexes, the database finds a ticket by its status or worker instead of its id, so the cost of
+/// each job grows with the length of the queue.
 const SQLITE_INDEXES: &str = "DROP INDEX IF EXISTS LIdx; DROP INDEX IF EXISTS idx_jobs_claimable;
     DROP INDEX IF EXISTS idx_jobs_status_run_at; DROP INDEX IF EXISTS idx_jobs_job_type_status_run_at;
     CREATE INDEX IF NOT EXISTS sprag_taken ON Jobs (lock_by) WHERE status = 'Running' OR status = 'Queued'";
@@ -31,8 +31,9 @@ const POSTGRES_INDEXES: &str = "SELECT pg_advisory_xact_lock(hashtext('sprag_tak
     DROP INDEX IF EXISTS apalis.idx_apalis_jobs_lock_by, apalis.lidx;
     CREATE INDEX IF NOT EXISTS sprag_taken ON apalis.jobs (lock_by) WHERE status IN ('Running', 'Queued');
     ALTER FUNCTION apalis.get_jobs(text, text, integer) SET enable_indexscan = on";
-/// A lost ticket is replaced, so none waits for the disk. A plan that was made for an empty table must not walk a full one
-/// or its index, so only look-ups are left. Taking the next ticket is the one exception, above: it needs the index's order.
+/// Lost tickets are replaced, so writes need not wait for the disk. A query plan made for an empty table must not scan
+/// a full table or index, so only look-ups are enabled. Taking the next ticket, above, is the exception: it needs the
+/// index's order.
 const POSTGRES_SESSION: &str = "SET synchronous_commit = off; SET jit = off;
     SET enable_seqscan = off; SET enable_indexscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off";
 
@@ -47,7 +48,8 @@ pub(super) enum Backend {
     Postgres(PgPool),
 }
 
-/// Evaluates `$body` with either storage. They are used alike, but naming their shared bounds takes a page.
+/// Evaluates `$body` with either storage. It is a macro because the trait bounds of a generic function would fill a
+/// page.
 macro_rules! with_storage {
     ($backend:expr, $lane:expr, $silence:expr, |$storage:pat_param| $body:expr) => {
         match $backend {
@@ -60,7 +62,7 @@ macro_rules! with_storage {
         }
     };
     (@ $kind:ident, $home:ident, $pool:expr, $lane:expr, $silence:expr, $storage:pat, $body:expr) => {{
-        // A worker with a ticket in reserve sends no heartbeats, so it takes one at a time.
+        // A worker that has prefetched a ticket sends no heartbeats, so fetch one at a time.
         let config = $home::Config::default().queue($lane.name()).batch_size(1).heartbeat_interval(HEARTBEAT);
         let missed = $silence.div_duration_f64(HEARTBEAT) as usize + 2;
         let $storage = $kind::<String>::new($pool).with_config(config.missed_heartbeats(missed));
@@ -95,8 +97,8 @@ impl Backend {
         }
     }
 
-    /// A file of its own, since apalis keeps its migrations under the same name as ours. Its `setup` is not used,
-    /// because that turns syncing off, and a power cut could then corrupt the file.
+    /// Uses a separate file, since apalis's table of migrations has the same name as ours. apalis's `setup` is not
+    /// used, because it turns syncing off, and a power cut could then corrupt the file.
     async fn open_file(folder: &Path) -> Result<Self, StoreError> {
         let file = SqliteConnectOptions::new().filename(folder.join(FILE)).create_if_missing(true);
         let file = file.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Normal);
@@ -107,7 +109,7 @@ impl Backend {
         Ok(Self::Sqlite(pool))
     }
 
-    /// No id is ever pushed twice, which one database would ignore and the other refuse.
+    /// Never push an id twice: one database would ignore it, and the other would refuse it.
     pub(super) async fn push(&self, lane: Lane, tickets: Vec<Ticket>) -> Result<(), StoreError> {
         let task =
             |Ticket { id, priority }| TaskBuilder::new(id.clone()).idempotency_key(id).priority(priority).build();
@@ -117,11 +119,12 @@ impl Backend {
 
     /// One apalis worker, which ends at a shutdown or at the first error of the database.
     pub(super) fn work(&self, workers: Arc<Workers>) -> BoxFuture<'static, Result<(), StoreError>> {
-        // Under a name that was used before, a worker fails to start or strands that one's jobs.
+        // With a name that was used before, a worker fails to start or strands the earlier worker's jobs.
         let name = format!("{}-{}", workers.lane.name(), unique_id());
         let (lane, slots, lease, shutdown) = (workers.lane, workers.slots, workers.lease, workers.shutdown.clone());
         let shutdown = shutdown.cancelled_owned().map(Ok::<(), std::io::Error>);
-        // It never fails in apalis's eyes, whose retries do not wait. Its own task keeps it from the heartbeats' way.
+        // Always report success, since apalis retries without a delay. A separate task keeps the job from blocking
+        // heartbeats.
         let redeem =
             move |ticket: String| tokio::spawn(workers.clone().redeem(ticket)).map(|_| Ok::<_, BoxDynError>(()));
         with_storage!(self, lane, lease, |storage| {

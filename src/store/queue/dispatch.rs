@@ -13,7 +13,8 @@ use crate::store::jobs::unique_id;
 use crate::store::{Lane, StoreError, Urgency};
 
 const BATCH: i64 = 200;
-/// In a flood the database goes to storing deliveries, which GitHub waits for. Jobs are done more slowly than this.
+/// During a flood, storing deliveries has priority, since GitHub waits for that. Jobs finish more slowly than this
+/// anyway.
 const PAUSE_A_JOB: Duration = Duration::from_micros(500);
 const LAST_TURN: i64 = (1 << 29) - 1;
 
@@ -62,7 +63,7 @@ impl Queue {
         let mut transaction = self.store.pool.begin().await?;
         for (id, lane, urgency, installation) in &due {
             let turn = turns.entry((lane, urgency, installation)).or_default();
-            // The sum keeps PostgreSQL from looking for the ticket among all that are due.
+            // `+ 0` makes PostgreSQL look the job up by its ticket, instead of scanning all undispatched jobs.
             let mark = "UPDATE jobs SET dispatched_at = $2, turn = $3 WHERE ticket = $1 AND dispatched_at + 0 = 0";
             let mark = sqlx::query(mark).bind(id).bind(now()).bind(*turn);
             if mark.execute(&mut *transaction).await?.rows_affected() == 1 {
@@ -90,8 +91,8 @@ impl Queue {
         self.backend.prune().await
     }
 
-    /// Finds jobs that nobody holds and that apalis will not deliver, as after a crash while dispatching. It looks at
-    /// the head of the line only, which every lost job reaches, so that a long line costs no more than a short one.
+    /// Finds jobs that no worker holds and that apalis will not deliver, as after a crash while dispatching. It checks
+    /// only the front of the queue, which every lost job reaches in time, so its cost does not grow with the queue.
     async fn replace_lost_tickets(&self, lane: Lane, urgency: Urgency) -> Result<u64, StoreError> {
         let idle = sqlx::query_scalar(
             "SELECT ticket FROM jobs WHERE lane = $1 AND urgency = $2 AND turn >= 0 AND dispatched_at + 0 < $3
@@ -124,7 +125,7 @@ async fn next_turn(connection: &mut AnyConnection, lane: &str, urgency: i64, ins
     Ok(served.max(own + 1))
 }
 
-/// apalis serves the highest first, and keeps it in 32 bits.
+/// apalis serves the highest priority first, and stores it in 32 bits.
 fn priority(urgency: i64, turn: i64) -> usize {
     usize::try_from(urgency * (LAST_TURN + 1) + LAST_TURN - turn.min(LAST_TURN)).unwrap_or_default()
 }

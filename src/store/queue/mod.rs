@@ -1,8 +1,9 @@
-//! Carries jobs to the workers of any number of processes, at least once, on apalis.
+//! Delivers jobs at least once to the workers of any number of processes, using the apalis crate.
 //!
-//! The `jobs` table is the record, written in one transaction with whatever caused the job. apalis cannot join that
-//! transaction, so it gets a *ticket* afterwards, which it orders, hands to one worker, and hands to another if the
-//! first falls silent. A worker acts on a ticket only with the job's lease, so a ticket that comes twice does nothing.
+//! The `jobs` table is the source of truth, written in one transaction with whatever caused the job. apalis cannot join
+//! that transaction, so afterwards it gets a *ticket* that refers to the job. It orders the tickets, hands each to one
+//! worker, and hands it to another if the first stops sending heartbeats. A worker runs a job only while it holds the
+//! job's lease, so a ticket that is delivered twice does no harm.
 
 mod backend;
 mod dispatch;
@@ -18,7 +19,7 @@ use self::backend::Backend;
 use self::worker::Workers;
 use super::{Claim, Lane, Store, StoreError};
 
-/// How often a worker shows that it lives. It is also the longest that work from another process goes unnoticed.
+/// The interval of a worker's heartbeats. It is also the longest that work from another process goes unnoticed.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// What is to become of a job after a run.

@@ -23,7 +23,7 @@ pub(super) struct Workers {
     store: Store,
     backend: Backend,
     handler: Handler,
-    /// Jobs outlive an apalis worker that fails, so its own limit is not enough.
+    /// Jobs keep running when their apalis worker fails, so apalis's concurrency limit is not enough.
     free_slots: Semaphore,
     ticket_pushed: Notify,
     stop_jobs: CancellationToken,
@@ -70,11 +70,12 @@ impl Workers {
         while !self.shutdown.is_cancelled() {
             let mut worker = self.backend.work(self.clone());
             let ended = loop {
-                // An idle worker looks for a ticket whenever it is polled, and else only at its heartbeats.
+                // An idle worker looks for a ticket whenever it is polled, and otherwise only at its heartbeats.
                 tokio::select! {
                     ended = &mut worker => break ended,
                     () = self.ticket_pushed.notified() => {}
-                    // apalis misses a heartbeat that falls due during such a look, and would then sleep for good.
+                    // apalis misses a heartbeat that falls due while it looks for a ticket, and would then sleep
+                    // forever.
                     () = sleep(HEARTBEAT) => {}
                 }
             };
@@ -105,7 +106,7 @@ impl Workers {
                 never = self.hold(&claim, &stop) => never,
             };
             match ended {
-                // The process is ending under it, and the lease will lapse.
+                // The process is exiting, and the job's lease will expire.
                 Err(error) if error.is_cancelled() => return Ok(()),
                 ended => ended.unwrap_or(Disposition::Retry(self.lease)),
             }
@@ -117,7 +118,7 @@ impl Workers {
         }
     }
 
-    /// Keeps the lease, also while apalis drains and sends no heartbeats. Stops the job before the lease can lapse.
+    /// Renews the lease, even while apalis drains and sends no heartbeats. Stops the job before the lease can expire.
     async fn hold(&self, claim: &Claim, stop: &CancellationToken) -> ! {
         let mut renewed = Instant::now();
         loop {

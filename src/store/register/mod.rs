@@ -9,7 +9,7 @@ use crate::engine::analyst::register::{self, Entry};
 const INSERT: &str =
     "INSERT INTO regressions (repository, number, fingerprint, entry) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
 
-/// A test's id may be longer than an index allows.
+/// Hashed, since a test's id may be longer than an index allows.
 fn digest(entry: &Entry) -> String {
     hex::encode(Sha256::digest(entry.fingerprint()))
 }
@@ -25,7 +25,8 @@ impl Store {
         rows.iter().map(|row| decode(row)).collect()
     }
 
-    /// Gives an entry the next number above `taken`, or else returns the one with its culprit and symptom.
+    /// Stores an entry with the next number above `taken`, or returns the existing entry with the same culprit and
+    /// symptom.
     pub async fn register_regression(
         &self,
         repository: &RepoKey,
@@ -43,7 +44,7 @@ impl Store {
             let last: i64 = last.bind(repository.as_str()).fetch_one(&self.pool).await?;
             let number = last.max(taken.into()) + 1;
             let numbered = Entry { id: register::id(number as u32), ..entry.clone() };
-            // If another job takes the number or the regression first, the next round sees it.
+            // If another job takes the number or registers the regression first, the next iteration sees it.
             let insert = sqlx::query(INSERT);
             insert
                 .bind(repository.as_str())
@@ -55,7 +56,7 @@ impl Store {
         }
     }
 
-    /// Keeps an entry in place of its `former` state, also if that was known from the repository alone.
+    /// Replaces the `former` state of an entry, even if that state was only in the repository and not in the store.
     pub async fn save_regression(&self, repository: &RepoKey, former: &Entry, entry: &Entry) -> Result<(), StoreError> {
         let number = i64::from(register::number(&entry.id).unwrap_or_default());
         let insert = sqlx::query(INSERT);

@@ -1,4 +1,4 @@
-//! From a request to an answer: faults, credentials, permissions and pages.
+//! The stand-in's request handling: injected faults, credentials, permissions and pagination.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,7 +18,7 @@ use super::{app, registration};
 pub const PAGE: usize = 3;
 
 pub enum Refusal {
-    /// A correct App can meet it.
+    /// An error that even a correct App can get, so it is no violation.
     Ordinary(u16),
     Suspended,
     Violation(u16, String),
@@ -198,7 +198,7 @@ impl Call {
         (status, [("location", to)]).into_response()
     }
 
-    /// One page of a list, which stands alone or under `key`.
+    /// One page of a list, which is either the whole body or nested under `key`.
     pub fn page(&self, url: &str, rows: Vec<Value>, key: Option<&str>) -> Response {
         self.page_of(url, PAGE, rows, key)
     }

@@ -88,7 +88,7 @@ impl Git {
         diff.lines().filter_map(range).any(|lines| lines.contains(&line))
     }
 
-    /// One exchange of version 2 of the smart protocol. With no request, it is the opening one.
+    /// One exchange of version 2 of git's smart protocol. With no request, it is the opening one.
     pub fn upload_pack(&self, request: Option<&[u8]>) -> Vec<u8> {
         let mut git = self.command(&["upload-pack", "--stateless-rpc"]);
         git.args(request.is_none().then_some("--advertise-refs")).arg(".").env("GIT_PROTOCOL", "version=2");

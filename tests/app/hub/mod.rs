@@ -1,7 +1,7 @@
 //! A stand-in for GitHub on loopback: its REST API, its webhooks, and real git behind it.
 //!
 //! It is strict. Whatever GitHub would refuse, and whatever Sprag has promised not to do, is noted as a violation.
-//! This file plays the people: they push, open pull requests, comment and press buttons.
+//! This file simulates the users: they push, open pull requests, comment and press buttons.
 
 mod actions;
 mod app;

@@ -1,4 +1,4 @@
-//! The calls about one repository, with GitHub's limits. There is none that merges.
+//! The REST calls about one repository, with GitHub's limits. Merging is deliberately not implemented.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! All that the stand-in knows.
+//! The state of the GitHub stand-in.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::LazyLock;
@@ -25,10 +25,10 @@ pub struct World {
     pub api_prefix: &'static str,
     pub registration: Registration,
     pub is_suspended: bool,
-    /// Bases move while Sprag works, so a line that has left the diff is no fault of Sprag's.
+    /// Set when bases move while Sprag works, so a comment on a line that has left the diff is no violation.
     pub do_bases_move: bool,
     pub webhook_url: Option<String>,
-    /// A repository's id is its place here, plus one.
+    /// A repository's id is its index here, plus one.
     pub repos: Vec<Repo>,
     pub tokens: HashMap<String, Token>,
     /// Each with the status of its answer.
@@ -64,7 +64,7 @@ pub enum Fault {
 }
 
 pub struct Token {
-    /// `None` for one that can only list the repositories.
+    /// `None` for a token that can only list the repositories.
     pub repo: Option<usize>,
     pub permissions: BTreeMap<String, String>,
     pub is_expired: bool,
@@ -76,7 +76,7 @@ pub struct Repo {
     /// It no longer has the App.
     pub is_removed: bool,
     pub git: Git,
-    /// A thread's number is its place here, plus one.
+    /// A thread's number is its index here, plus one.
     pub threads: Vec<Thread>,
     pub check_runs: Vec<Value>,
     pub releases: Vec<Value>,
@@ -84,7 +84,7 @@ pub struct Repo {
     pub artifacts: Vec<Value>,
     /// LFS objects by their hash, and the zips of artifacts.
     pub large_files: HashMap<String, Vec<u8>>,
-    /// A ruleset covers the branches whose names begin so.
+    /// A ruleset covers the branches whose names start with this.
     pub ruled: Vec<String>,
     /// The types of the rules on contents, which cover every branch.
     pub content_rules: Vec<&'static str>,

@@ -46,7 +46,7 @@ impl Choices {
 
     pub fn manifest(&self, way_back: &Url) -> Manifest {
         let mut manifest = Manifest::load();
-        // A name must be the only one on its GitHub.
+        // An App's name must be unique on its GitHub server.
         if let Some(organization) = &self.organization {
             manifest.name = format!("{} for {organization}", manifest.name).chars().take(LONGEST_NAME).collect();
         }

@@ -1,7 +1,7 @@
 //! The set-up page, which creates the App through GitHub's manifest flow.
 //!
-//! The token shows that a visitor can read the log. The state, which only such a visitor is given, shows that the App
-//! which comes back from GitHub is that visitor's. GitHub sees the state, and never the token.
+//! The token proves that a visitor can read the server's log. Only such a visitor is given the `state` value, which
+//! proves that the App coming back from GitHub is the one they created. GitHub sees the state, but never the token.
 
 mod choices;
 
@@ -29,7 +29,7 @@ pub struct Setup {
     github: Url,
     token: String,
     state: String,
-    /// GitHub tells of a new App once, so one that could not be stored waits here for the next try.
+    /// GitHub returns a new App's credentials only once, so they are kept here for a retry if they could not be stored.
     created: Mutex<Option<CreatedApp>>,
 }
 
@@ -42,7 +42,7 @@ fn field(form: &str, name: &str) -> String {
     found.map(|(_, value)| value.trim().to_owned()).unwrap_or_default()
 }
 
-/// Digests are compared, so that the time taken tells nothing of the secret.
+/// Compares digests, so that the timing reveals nothing about the secret.
 fn is_same(given: &str, secret: &str) -> bool {
     Sha256::digest(given) == Sha256::digest(secret)
 }
@@ -103,7 +103,7 @@ impl Setup {
         Page::new(TITLE, Markup::fill(include_str!("choices.html"), &values))
     }
 
-    /// Stores the App of this code, and returns the page that says so.
+    /// Exchanges the code for the App's credentials, stores them, and returns the confirmation page.
     async fn adopt(&self, code: &str) -> Result<Page, String> {
         let stored = self.settings.stored_app().map_err(|error| error.to_string())?;
         let mut created = self.created.lock().await;
@@ -140,7 +140,7 @@ impl Setup {
     }
 }
 
-/// `POST /setup`: shows what will be asked for, with the form that takes it to GitHub.
+/// `POST /setup`: shows the permissions that will be requested, with the form that sends the manifest to GitHub.
 pub async fn confirm(State(http_state): State<Arc<HttpState>>, headers: HeaderMap, form: String) -> Page {
     let Some(setup) = http_state.open_setup() else { return closed() };
     if let Some(asking) = setup.ask_for_token(&form) {
@@ -155,7 +155,7 @@ pub async fn confirm(State(http_state): State<Arc<HttpState>>, headers: HeaderMa
                 .with_status(StatusCode::BAD_REQUEST);
         }
     };
-    // The browser returns the way it came, since the public address may let nothing but webhooks through.
+    // Redirect to the address that the browser used, since the public one may accept only webhooks.
     let here = headers.get(header::REFERER).and_then(|page| Url::parse(page.to_str().ok()?).ok());
     let way_back =
         here.as_ref().unwrap_or(&choices.webhook).join("created").unwrap_or_else(|_| choices.webhook.clone());
@@ -194,6 +194,6 @@ pub async fn finish(State(http_state): State<Arc<HttpState>>, RawQuery(query): R
             Err(cause) => refusal(StatusCode::SERVICE_UNAVAILABLE, cause),
         }
     };
-    // A task of its own goes on if the browser leaves, which would otherwise lose the App's key.
+    // A separate task keeps running if the browser disconnects. Otherwise the App's key would be lost.
     tokio::spawn(work).await.unwrap_or_else(|error| refusal(StatusCode::INTERNAL_SERVER_ERROR, error))
 }

@@ -1,4 +1,4 @@
-//! Brings a workflow run's test reports into history.
+//! Imports a workflow run's test reports into the history.
 
 use std::fs::File;
 
@@ -8,7 +8,7 @@ use crate::app::local::LocalCopy;
 use crate::github::{Artifact, GitHubError, Repo, WorkflowRun};
 use crate::workflow::history::{CiArtifact, CiRun, Importer, Limits};
 
-/// An artifact whose name says nothing of tests is looked into up to this size.
+/// An artifact whose name does not suggest tests is downloaded only up to this size.
 const LARGEST_UNNAMED: u64 = 10 << 20;
 /// An artifact that is listed and cannot be downloaded is very new, or has just been deleted.
 const RETRIES_AFTER_404: u32 = 5;
@@ -18,7 +18,7 @@ pub(super) fn may_hold_reports(artifact: &Artifact) -> bool {
     is_named || !artifact.expired && (artifact.size_in_bytes <= LARGEST_UNNAMED || artifact.name.contains("report"))
 }
 
-/// Imports the artifacts that history lacks, and tells how many that were.
+/// Imports the artifacts that are not yet in the history, and returns how many there were.
 pub(super) async fn import(run: &Run, repo: &Repo, workflow: &WorkflowRun) -> Result<usize, JobError> {
     if !workflow.tests_its_commit() {
         return Ok(0);
@@ -53,7 +53,7 @@ pub(super) async fn import(run: &Run, repo: &Repo, workflow: &WorkflowRun) -> Re
     Ok(artifacts.len())
 }
 
-/// The inner error is for good.
+/// The inner error is permanent: a retry would not help.
 async fn download(
     run: &Run,
     repo: &Repo,
@@ -73,7 +73,7 @@ async fn download(
         Ok(()) => Ok(Ok(file.into_file())),
         Err(error) if error.may_be_lag() && run.failures < RETRIES_AFTER_404 => Err(error.into()),
         Err(GitHubError::Refused { status: 404 | 410, .. }) => expired(),
-        // The address in storage lasts a minute.
+        // The download address expires after a minute.
         Err(error @ GitHubError::Refused { .. }) => Err(JobError::Transient(error.to_string())),
         Err(error) => Err(error.into()),
     }

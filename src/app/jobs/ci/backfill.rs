@@ -12,19 +12,19 @@ use crate::store::{Lane, Urgency};
 
 /// At this pace the backfill leaves most of an installation's 5,000 calls an hour to its pull requests.
 const CALLS_A_TURN: usize = 150;
-/// Well within the time limit of a job, which would end the backfill for good.
+/// Well below a job's time limit. Exceeding that limit would abandon the backfill.
 const LONGEST_TURN: Duration = Duration::from_mins(5);
 const BETWEEN_TURNS: Duration = Duration::from_mins(5);
-/// How often a run is tried. Its commit may be gone.
+/// How many times the import of one workflow run is tried. Its commit may no longer exist.
 const TRIES_OF_A_RUN: u32 = 3;
 
 const FACT: &str = "history-backfill";
 
-/// Imports the artifacts that GitHub still has of repositories that have just installed the App.
+/// Imports the artifacts that GitHub still holds for repositories that have just installed the App.
 #[derive(Serialize, Deserialize)]
 pub struct Backfill {
     pub installation: i64,
-    /// Without their default branches, which the event does not tell.
+    /// Their default branches are missing, since the installation event does not include them.
     pub repos: Vec<Repo>,
 }
 
@@ -32,7 +32,7 @@ pub struct Backfill {
 #[derive(Serialize, Deserialize)]
 struct Rest {
     repo: Repo,
-    /// The oldest first. They are taken from the end, since the newest are the baselines.
+    /// Oldest first. They are imported from the end, since the newest runs serve as baselines.
     runs: Vec<u64>,
     failures: u32,
 }
@@ -109,7 +109,7 @@ async fn was_removed(run: &Run, repo: &Repo) -> Result<bool, JobError> {
 }
 
 impl Rest {
-    /// Tells how many calls that took.
+    /// Returns the number of API calls that it made.
     async fn import_next(&mut self, run: &Run) -> Result<usize, JobError> {
         let Some(&id) = self.runs.last() else { return Ok(0) };
         let import = async {

@@ -44,7 +44,7 @@ impl Job for RunFinished {
         Ok(())
     }
 
-    /// The guard tries the import itself, and says what is wrong.
+    /// A guard that needs these results repeats the import and reports the error.
     async fn give_up(&self, run: &Run, _cause: &str) -> Result<(), JobError> {
         self.wake(run).await
     }

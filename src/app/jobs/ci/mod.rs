@@ -1,4 +1,4 @@
-//! The work on the repository's own CI: its artifacts, and the guard's verdict from them.
+//! Jobs that import artifacts from the repository's own CI, and derive the guard's verdict from them.
 
 mod artifacts;
 mod backfill;

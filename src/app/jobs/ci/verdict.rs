@@ -14,7 +14,7 @@ use crate::store::{JobChange, Lane};
 use crate::workflow;
 use crate::workflow::history::CiRun;
 
-/// Gives the guard's verdict once the head's workflows have finished, and starts it anew when more results arrive.
+/// Gives the guard's verdict once the head's workflows have finished, and restarts the guard when more results arrive.
 #[derive(Serialize, Deserialize)]
 pub struct CiVerdict {
     pub repo: Repo,
@@ -55,7 +55,7 @@ impl Job for CiVerdict {
 }
 
 impl CiVerdict {
-    /// Of each workflow, the latest run for each kind of event.
+    /// The latest run of each workflow for each kind of event.
     async fn workflows(&self, run: &Run, head: CommitId) -> Result<Vec<WorkflowRun>, JobError> {
         let mut workflows = run.app.github.on(&self.repo).workflow_runs_on(head).await?;
         workflows.retain(WorkflowRun::tests_its_commit);
@@ -87,7 +87,7 @@ impl CiVerdict {
         self.import(run, &on_base).await?;
 
         let workflows: Vec<_> = workflows.iter().map(describe).collect();
-        // A cancelled run says nothing of the base.
+        // A cancelled run is no evidence about the base.
         let base_workflows: Vec<_> =
             on_base.iter().filter(|workflow| !workflow.was_cancelled()).map(describe).collect();
         let waivers = round.guard_waivers();
@@ -111,7 +111,7 @@ impl CiVerdict {
         Ok(run.app.store.change_job(JobChange::Cancel(watch.queued().name)).await?)
     }
 
-    /// A job was run again, or a workflow came late.
+    /// Whether results arrived after the verdict, because a job was rerun or a workflow finished late.
     async fn reconsider(
         &self,
         run: &Run,

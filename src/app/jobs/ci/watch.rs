@@ -11,7 +11,7 @@ use crate::store::Lane;
 
 const BETWEEN_LOOKS: Duration = Duration::from_mins(5);
 
-/// Has the verdict tried for as long as one attempt of the guard waits: no webhook tells of a deadline.
+/// Polls for the CI verdict while a guard attempt waits, since no webhook announces that the deadline has passed.
 #[derive(Serialize, Deserialize)]
 pub struct WatchCi {
     pub repo: Repo,

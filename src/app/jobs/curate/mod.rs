@@ -1,4 +1,4 @@
-//! Runs a pass on the default branch, and answers all who asked for it.
+//! Runs a curation pass on the default branch, and replies to everyone who asked for it.
 
 mod publish;
 mod requests;
@@ -33,7 +33,7 @@ impl Job for Curate {
     const LANE: Lane = Lane::Execution;
     const URGENCY: Urgency = Urgency::Background;
 
-    /// One at a time, since each pass must know what the one before has proposed.
+    /// Passes run one at a time, since each must know what the previous one proposed.
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, "default")
     }
@@ -72,7 +72,7 @@ impl Job for Curate {
 }
 
 impl Curate {
-    /// Answers the requests for the pass that the oldest asked for, once in each thread, and takes them off the job.
+    /// Replies once per thread to the requests for the same pass as the oldest request, and removes them from the job.
     async fn answer(&self, run: &Run, answer: &Document) -> Result<(), JobError> {
         let served: Vec<&Request> =
             self.requests.iter().filter(|request| request.pass == self.requests[0].pass).collect();

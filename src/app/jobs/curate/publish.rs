@@ -1,4 +1,4 @@
-//! Makes the curator's pull requests stand as a pass found.
+//! Opens, updates and withdraws the curator's pull requests to match the results of a pass.
 
 use sha2::{Digest, Sha256};
 
@@ -28,7 +28,7 @@ impl Publisher<'_> {
         tip.ok_or_else(|| JobError::Permanent(format!("there is no branch `{branch}`")))
     }
 
-    /// Notes what people have done with earlier proposals, and returns those that are still open.
+    /// Records which earlier proposals were merged or closed, and returns those that are still open.
     pub async fn reconcile(&self) -> Result<Vec<OpenProposal>, JobError> {
         let (store, key, mut open) = (&self.run.app.store, key_of(self.repo), Vec::new());
         for proposal in store.open_proposals(&key).await? {
@@ -90,7 +90,7 @@ impl Publisher<'_> {
                 Proposed::Refused { cause } => ProposalOutcome::Refused { set, cause },
             });
         }
-        // A pass can only take back what it would have proposed itself, and had the means to prove.
+        // A pass may withdraw a proposal only if it covers that kind of proposal and was able to prove one.
         let is_disproven = |test: &String| curation.unproven.iter().all(|id| id.to_string() != *test);
         earlier.retain(|at| {
             at.pass == curation.pass && at.tests.iter().any(is_disproven) || at.tests.iter().any(|test| is_kept(&test))
@@ -105,7 +105,8 @@ impl Publisher<'_> {
         Ok(proposal::answer(curation, &outcomes))
     }
 
-    /// The files that the default branch has changed since, each with whether it holds tests. `None` if it was rewritten.
+    /// The files that the default branch changed during the pass, each with whether it holds tests. `None` if the
+    /// branch was rewritten.
     async fn changed_since(&self, proven: CommitId, tip: CommitId) -> Result<Option<Vec<(RepoPath, bool)>>, JobError> {
         if tip == proven {
             return Ok(Some(Vec::new()));
@@ -126,7 +127,7 @@ impl Publisher<'_> {
     }
 }
 
-/// Why a set's proofs may no longer hold on the default branch.
+/// The reason, if any, why a proposal's proofs may no longer hold on the default branch.
 fn outdated(set: &ChangeSet, changed: Option<&[(RepoPath, bool)]>) -> Option<String> {
     let Some(changed) = changed else {
         return Some("the default branch was rewritten while the pass ran; ask again".into());

@@ -1,4 +1,4 @@
-//! Who waits for a pass. A repository has one curation job, which holds every request that has no answer yet.
+//! Requests for a curation pass. A repository has one curation job, which holds every unanswered request.
 
 use serde::{Deserialize, Serialize};
 
@@ -12,16 +12,16 @@ use crate::store::NewJob;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
     pub origin: CommandComment,
-    /// Tells this command from all others.
+    /// The unique id of the command.
     #[serde(rename = "request")]
     pub id: String,
     pub pass: Pass,
 }
 
-/// A pass that made way for other work.
+/// A pass that was paused so that other work could run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct PausedPass {
-    /// Its runs are cached by commit, so it goes on there even if the branch has moved.
+    /// Its test runs are cached by commit, so it resumes on this commit even if the branch has moved.
     pub commit: CommitId,
     pub seconds: u64,
 }
@@ -43,7 +43,7 @@ enum Stored {
         requests: Vec<Request>,
         begun: Option<PausedPass>,
     },
-    /// As earlier versions queued it.
+    /// The payload that earlier versions queued.
     One(Request),
 }
 
