@@ -19,7 +19,7 @@ const STEPS: usize = 20;
 const MOST_PULLS: usize = 4;
 const BASES: [&str; 2] = ["main", "stable"];
 /// Least severe first.
-const GRAVITY: [&str; 5] = ["skipped", "success", "neutral", "action_required", "failure"];
+const SEVERITY: [&str; 5] = ["skipped", "success", "neutral", "action_required", "failure"];
 
 #[test]
 fn any_sequence_ends_as_a_fresh_review_would() {
@@ -211,15 +211,15 @@ impl Model {
         for (pull, review) in reviews {
             let conclusions = review.as_ref().map_or(["skipped"; 3], FreshReview::conclusions);
             for (rank, conclusion) in gravest.entry(story.hub.head(*pull)).or_default().iter_mut().zip(conclusions) {
-                *rank = GRAVITY.iter().position(|known| *known == conclusion).unwrap().max(*rank);
+                *rank = SEVERITY.iter().position(|known| *known == conclusion).unwrap().max(*rank);
             }
         }
         for (pull, review) in reviews {
             let head = story.hub.head(*pull);
             for (name, rank) in ["guard", "scan", "scope"].into_iter().zip(gravest[&head]) {
                 let shown = &story.check(*pull, name)["conclusion"];
-                if shown != GRAVITY[rank] {
-                    mistakes.push(format!("{}: {name} is {shown}, and not {}", pull.number, GRAVITY[rank]));
+                if shown != SEVERITY[rank] {
+                    mistakes.push(format!("{}: {name} is {shown}, and not {}", pull.number, SEVERITY[rank]));
                 }
             }
             let (comments, inline_comments) = (story.comments(*pull), story.inline_comments(*pull).len());

@@ -7,7 +7,7 @@ use crate::report::document::{Document, Text, code, message};
 use crate::report::guard::{self as wording, proofs};
 
 /// More than can be posted, so that remarks from earlier pushes are still known to hold.
-const MOST_REMARKS: usize = 200;
+const MOST_INLINE_COMMENTS: usize = 200;
 const MOST_ACCEPTABLE: usize = 2_000;
 
 pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
@@ -69,7 +69,7 @@ fn inline_comments(report: &GuardReport, change: &Change, proofs: &[Proof]) -> V
         let keys: Vec<String> = tests.map(|test| regression_key(&file, &test.id)).collect();
         InlineComment::new(file, line, keys.into_iter().chain([inline_comment.key]), &inline_comment.body)
     };
-    in_diff.take(MOST_REMARKS).map(inline_comment).collect()
+    in_diff.take(MOST_INLINE_COMMENTS).map(inline_comment).collect()
 }
 
 pub(super) fn regression_key(file: &RepoPath, test: &TestId) -> String {
