@@ -34,7 +34,7 @@ fn prune_folders(parent: &Path, most_cached: u64, most_in_all: u64) {
     let mut excess = total.saturating_sub(most_in_all).max(shortfall);
     for (_, size, folder) in folders {
         if excess > 0 && delete(&folder) {
-            tracing::info!(repository = ?folder.file_name().unwrap_or_default(), megabytes = size >> 20, "made room");
+            tracing::info!(repository = ?folder.file_name().unwrap_or_default(), megabytes = size >> 20, "deleted a repository's folder to free space");
             excess = excess.saturating_sub(size);
         }
     }

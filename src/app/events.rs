@@ -65,7 +65,7 @@ pub fn read(event: &str, body: &[u8]) -> Result<Reading> {
         action: Value,
     }
     if body.trim_ascii_start().first() != Some(&b'{') {
-        return Err(serde::de::Error::custom("the body is no JSON object"));
+        return Err(serde::de::Error::custom("the body is not a JSON object"));
     }
     let Any { action } = from_slice(body)?;
     let action = action.as_str().unwrap_or_default();

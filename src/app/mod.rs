@@ -76,7 +76,7 @@ impl App {
     fn sandbox_for(&self, repo: &Repo) -> Result<&Sandbox, String> {
         if !self.settings.may_execute(&repo.owner) {
             return Err(format!(
-                "this server runs no code of `{}`. Its operator can add it to `SPRAG_ALLOWED_OWNERS`",
+                "this server may not run code owned by `{}`. Its operator can add it to `SPRAG_ALLOWED_OWNERS`",
                 repo.owner
             ));
         }

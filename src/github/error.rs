@@ -18,7 +18,9 @@ pub enum GitHubError {
     /// May be temporary, as when this machine's clock is wrong.
     #[error("GitHub gave no token: {0}. Check SPRAG_APP_ID, the private key and the clock")]
     NoToken(String),
-    #[error("the App's private key is no RSA key in PEM form ({0}). Use the file that GitHub's settings page gives")]
+    #[error(
+        "the App's private key is not an RSA key in PEM form ({0}). Use the file that GitHub's settings page gives"
+    )]
     Key(jsonwebtoken::errors::Error),
     #[error("could not set up the connection to GitHub: {0}. Check SSL_CERT_FILE, or install ca-certificates")]
     Client(String),

@@ -32,7 +32,7 @@ pub enum FetchError {
     #[error("the repository is larger than {0} MB. The operator can raise SPRAG_MAX_REPOSITORY_MB")]
     TooLarge(u64),
     #[error(
-        "could not write to the data folder: {0}. The operator should check the free space and the rights of SPRAG_DATA_DIR"
+        "could not write to the data folder: {0}. The operator should check the free space and the permissions of SPRAG_DATA_DIR"
     )]
     Disk(#[from] std::io::Error),
 }

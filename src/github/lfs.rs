@@ -85,7 +85,7 @@ fn download(
     std::fs::create_dir_all(folder)?;
     let (mut file, mut hash, mut buffer) = (tempfile::NamedTempFile::new_in(folder)?, Sha256::new(), vec![0; 1 << 16]);
     while !cancellation.is_cancelled() {
-        let read = body.read(&mut buffer).map_err(|_| FetchError::Failed("a download broke off".into()))?;
+        let read = body.read(&mut buffer).map_err(|_| FetchError::Failed("a download was interrupted".into()))?;
         if read == 0 {
             break;
         }
@@ -93,7 +93,7 @@ fn download(
         file.write_all(&buffer[..read])?;
     }
     if hex::encode(hash.finalize()) != object.oid {
-        return Err(FetchError::Failed(format!("the LFS object {:.12} arrived with another content", object.oid)));
+        return Err(FetchError::Failed(format!("the LFS object {:.12} does not match its hash", object.oid)));
     }
     Ok(file.persist(&object.to).map(drop).map_err(|failed| failed.error)?)
 }

@@ -242,7 +242,7 @@ impl RepoApi<'_> {
         Ok(match self.branch(name).await? {
             Some(branch) if branch.is_reserved(!rules.is_empty()) => Err(format!("`{name}` is protected")),
             Some(branch) if !self.is_own(&branch.commit).await? => {
-                Err(format!("a person has committed to `{name}`; delete the branch to have it made afresh"))
+                Err(format!("a person has committed to `{name}`; delete the branch to have it recreated"))
             }
             branch => Ok(branch.map(|branch| branch.commit)),
         })

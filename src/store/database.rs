@@ -43,7 +43,7 @@ impl Database {
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
-    #[error("could not use the folder {}: {cause}. Check SPRAG_DATA_DIR and its rights", .folder.display())]
+    #[error("could not use the folder {}: {cause}. Check SPRAG_DATA_DIR and its permissions", .folder.display())]
     Folder { folder: PathBuf, cause: std::io::Error },
     #[error("could not open the database: {0}. Check SPRAG_DATABASE_URL, or without it SPRAG_DATA_DIR")]
     Open(sqlx::Error),

@@ -29,7 +29,7 @@ pub(super) const CONFIRM: Command = Command {
 pub(super) const KEEP: Command = Command {
     name: "keep",
     arguments: "TEST",
-    summary: "Take a test out of every curation, for good",
+    summary: "Never propose to remove or fold this test",
     needs_write_access: true,
     needs_pull_request: false,
     run: |call| Box::pin(rule(call, RulingKind::Keep)),

@@ -25,7 +25,7 @@ impl Job for RunCommand {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         if let Err(error) = run.app.github.on(&self.origin.repo).acknowledge(self.origin.comment).await {
-            tracing::warn!(%error, "could not react");
+            tracing::warn!(%error, "could not add a reaction to the command");
         }
         let mut answer = Document::new();
         for (at, line) in self.lines.iter().enumerate() {

@@ -6,7 +6,7 @@ use crate::report::document::{Document, Text, code};
 pub(super) const SCOPE: Command = Command {
     name: "scope",
     arguments: "[BASE..HEAD]",
-    summary: "Tell which requirements a range touches and which tests must pass; by default since the last release",
+    summary: "Show which requirements a range touches and which tests must pass; by default since the last release",
     needs_write_access: true,
     needs_pull_request: false,
     run: |call| Box::pin(scope(call)),

@@ -41,8 +41,8 @@ async fn sign_in(settings: &ServerSettings) -> Result<(GitHub, Registration), Fi
     match github.registration().await {
         Ok(app) => Ok((github, app)),
         Err(GitHubError::NoToken(message) | GitHubError::Refused { message, .. }) => Err(CREDENTIALS.problem(
-            format!("{} does not take them: {message}", settings.github_api_url),
-            "Check that SPRAG_APP_ID, the private key and SPRAG_GITHUB_API_URL belong together, and the clock",
+            format!("{} rejects them: {message}", settings.github_api_url),
+            "Check that SPRAG_APP_ID, the private key and SPRAG_GITHUB_API_URL belong together, and that the clock is right",
         )),
         Err(error) => Err(unanswered(CREDENTIALS, &error)),
     }
@@ -54,7 +54,7 @@ fn permissions(manifest: &Manifest, app: &Registration) -> Finding {
     if !lacking.is_empty() {
         PERMISSIONS.problem(format!("the App lacks {lacking}"), format!("{ON_GITHUB} add that"))
     } else if !needless.is_empty() {
-        PERMISSIONS.warning(format!("Sprag does not need {needless}"), format!("{ON_GITHUB} take that away"))
+        PERMISSIONS.warning(format!("Sprag does not need {needless}"), format!("{ON_GITHUB} remove those permissions"))
     } else {
         PERMISSIONS.ok("all that Sprag needs, and no more")
     }
@@ -109,8 +109,10 @@ async fn webhook(github: &GitHub) -> Result<Finding, GitHubError> {
         // The ping is sent as the App is created, before Sprag can know its secret.
         None => undelivered(&url),
         Some((503, event)) if event == "ping" => undelivered(&url),
-        Some((200..=299, _)) if !url.starts_with("https://") => WEBHOOK
-            .warning(format!("deliveries reach {url} unencrypted"), "Put a proxy that ends TLS in front of Sprag"),
+        Some((200..=299, _)) if !url.starts_with("https://") => WEBHOOK.warning(
+            format!("deliveries reach {url} unencrypted"),
+            "Put a proxy that terminates TLS in front of Sprag",
+        ),
         Some((200..=299, _)) => WEBHOOK.ok(format!("the last delivery reached {url}")),
         Some((401, _)) => WEBHOOK.problem(
             format!("{url} refused the last delivery's signature"),

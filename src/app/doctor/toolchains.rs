@@ -26,7 +26,7 @@ fn programs() -> Vec<(&'static str, &'static str, &'static str)> {
 
 pub fn examine(sandbox: &Sandbox) -> Vec<Finding> {
     try_all(sandbox).unwrap_or_else(|error| {
-        vec![TOOLCHAINS.problem(format!("none could be tried: {error}"), "Check SPRAG_SANDBOX_MOUNTS and TMPDIR")]
+        vec![TOOLCHAINS.problem(format!("none could be started: {error}"), "Check SPRAG_SANDBOX_MOUNTS and TMPDIR")]
     })
 }
 

@@ -9,9 +9,9 @@ use crate::store::Lane;
 pub async fn show(http_state: &HttpState) -> Page {
     let is_ready = http_state.is_ready().await;
     let state = if !is_ready {
-        problem("The database takes no writes, so reviews have stopped. They go on by themselves when it is back.")
+        problem("The database does not accept writes, so reviews have stopped. They resume when it is back.")
     } else if http_state.working.get().is_some_and(|working| working.lacks_sandbox) {
-        problem("The sandbox does not work, so no tests are run. On the server, “sprag doctor” says how to mend it.")
+        problem("The sandbox does not work, so no tests are run. On the server, “sprag doctor” says how to fix it.")
     } else {
         Markup::fill(r#"<p class="notice">Sprag is running.</p>"#, &[])
     };

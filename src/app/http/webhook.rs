@@ -103,7 +103,7 @@ impl Webhook {
             Ok(Err(error)) if std::error::Error::source(&error).is_some_and(|cause| cause.is::<LengthLimitError>()) => {
                 return Outcome::TooLarge(self.largest_mb);
             }
-            _ => return Outcome::Unreadable("the body broke off".into()),
+            _ => return Outcome::Unreadable("the body was cut off".into()),
         };
         let read = || self.read(headers, &body);
         let delivery = if body.len() > LARGE_BODY { tokio::task::block_in_place(read) } else { read() };

@@ -46,7 +46,7 @@ impl Job for Map {
             (!preemption.has_yielded()).then(|| Ok(built?.gaps)).transpose()
         });
         let Some(gaps) = gaps.await? else {
-            tracing::info!("the map made way for a guard");
+            tracing::info!("the coverage map was stopped for a waiting guard");
             return run.enqueue(&Self { repo: self.repo.clone(), restarts: restarts + 1 }).await;
         };
         for gap in gaps {

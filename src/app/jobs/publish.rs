@@ -113,7 +113,9 @@ impl Publish {
             };
             match cancel.await {
                 // The commit is gone.
-                Err(error) if error.is_refusal() => tracing::warn!(%error, "left out"),
+                Err(error) if error.is_refusal() => {
+                    tracing::warn!(%error, "could not comment on the pull request that caused a regression")
+                }
                 cancelled => {
                     cancelled?;
                     self.uncover_others(run, retired).await?;
@@ -176,7 +178,7 @@ impl Publish {
 fn unless_refused(result: Result<(), GitHubError>) -> Result<(), GitHubError> {
     match result {
         Err(error) if error.is_refusal() && !error.may_be_lag() => {
-            tracing::warn!(%error, "left out");
+            tracing::warn!(%error, "could not comment on the pull request that caused a regression");
             Ok(())
         }
         result => result,

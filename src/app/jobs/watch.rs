@@ -133,7 +133,9 @@ impl Watch {
         let notice = report::analyst::notice(&self.repo.default_branch, regressions, filing);
         match api.create_comment(pull, &answers::markdown(&marker, &notice)).await {
             // Merged pull requests are often locked.
-            Err(error) if error.is_refusal() && !error.may_be_lag() => tracing::warn!(%error, "left out"),
+            Err(error) if error.is_refusal() && !error.may_be_lag() => {
+                tracing::warn!(%error, "could not comment on the pull request that caused a regression")
+            }
             other => other?,
         }
         Ok(())

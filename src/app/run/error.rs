@@ -30,7 +30,7 @@ pub enum JobError {
     Throttled(String),
     /// The stored row is left as it is, since it holds waivers and mutes. A newer Sprag may be able to read it.
     #[error(
-        "Sprag cannot read its stored review of `{0}`, and has left it unchanged. The operator finds the cause in the log"
+        "Sprag cannot read its stored review of `{0}`, and has left it unchanged. The operator can find the cause in the log"
     )]
     UnreadableReview(ReviewSubject),
     #[error("{0}")]
@@ -62,7 +62,7 @@ impl JobError {
     /// Logs the cause and returns a generic message, since the cause may reveal hosts and paths.
     fn logged(part: &str, error: &dyn std::error::Error) -> Self {
         tracing::warn!(%error);
-        Self::Transient(format!("Sprag's {part} failed. The operator finds the cause in the log"))
+        Self::Transient(format!("Sprag's {part} failed. The operator can find the cause in the log"))
     }
 }
 

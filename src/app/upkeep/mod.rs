@@ -27,7 +27,7 @@ pub async fn tidy_forever(app: &App) {
             disk::prune(app).await;
         }
         if let Err(error) = tidy_records(app, measures).await {
-            tracing::warn!(%error, "could not tidy up");
+            tracing::warn!(%error, "could not prune old records");
         }
         if round % ROUNDS_A_DAY == ROUND_OF_DAILY_CHECK
             && let Err(error) = check_installations(app).await

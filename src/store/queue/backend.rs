@@ -77,7 +77,7 @@ impl Backend {
             Database::Sqlite(folder) => match Self::open_file(folder).await {
                 // It holds only tickets, and the sweep replaces those that are lost.
                 Err(StoreError::Open(error)) if is_damage(&error) => {
-                    tracing::warn!(%error, "the queue's file is damaged, and is made afresh");
+                    tracing::warn!(%error, "the queue's file is damaged, so it is recreated");
                     for ending in ["", "-wal", "-shm"] {
                         let _ = std::fs::remove_file(folder.join(format!("{FILE}{ending}")));
                     }

@@ -33,7 +33,7 @@ impl Choices {
         }
         let organization = Some(organization.trim().trim_start_matches('@')).filter(|name| !name.is_empty());
         if organization.is_some_and(|name| !Repo::is_name(name)) {
-            return Err("Enter the organization's name as it stands in its address on GitHub, such as acme-labs.");
+            return Err("Enter the organization's name as it appears in its address on GitHub, such as acme-labs.");
         }
         Ok(Self { webhook, organization: organization.map(str::to_owned) })
     }

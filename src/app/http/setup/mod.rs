@@ -120,7 +120,7 @@ impl Setup {
             })?),
         };
         let unfinished =
-            |cause| format!("The App is created, but {cause}. Mend that and reload this page; do not restart Sprag.");
+            |cause| format!("The App is created, but {cause}. Fix that and reload this page; do not restart Sprag.");
         let webhook_secret = app.webhook_secret.clone().unwrap_or_else(|| random_word() + &random_word()).into();
         let credentials = Credentials { app_id: app.id, private_key: app.pem.as_str().into(), webhook_secret };
         let github = connect(&self.settings, &credentials).map_err(|error| unfinished(error.to_string()))?;
@@ -182,7 +182,7 @@ pub async fn finish(State(http_state): State<Arc<HttpState>>, RawQuery(query): R
     let work = async move {
         let Some(setup) = http_state.open_setup() else { return closed() };
         if !is_same(&field(&query, "state"), &setup.state) {
-            let message = "This set-up was not begun here, or Sprag has restarted since. If GitHub has created an App, \
+            let message = "This set-up was not started here, or Sprag has restarted since. If GitHub has created an App, \
                            delete it there, and start over from the link in the log.";
             return refusal(StatusCode::FORBIDDEN, message);
         }

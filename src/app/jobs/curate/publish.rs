@@ -96,7 +96,7 @@ impl Publisher<'_> {
             at.pass == curation.pass && at.tests.iter().any(is_disproven) || at.tests.iter().any(|test| is_kept(&test))
         });
         for OpenProposal { number, branch, .. } in earlier {
-            let reason = format!("Withdrawn: a pass on {} did not uphold its rows.", curation.commit.short());
+            let reason = format!("Withdrawn: a pass on {} no longer supports these changes.", curation.commit.short());
             if api.withdraw(number, &branch, &reason).await? {
                 store.forget_proposal(&key, number).await?;
                 outcomes.push(ProposalOutcome::Withdrawn { number });
