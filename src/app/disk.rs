@@ -17,7 +17,8 @@ pub const RESERVE: u64 = 1 << 30;
 const RETIRED: &str = "retired-";
 
 pub async fn prune(app: &App) {
-    let (parent, limits) = (app.repositories_dir.clone(), &app.settings.limits);
+    let parent = app.repositories_dir.clone();
+    let limits = &app.settings.limits;
     let [cache, all] = [limits.max_cache_mb, limits.max_data_mb].map(|megabytes| u64::from(megabytes) << 20);
     let _ = spawn_blocking(move || prune_folders(&parent, cache, all)).await;
 }

@@ -128,7 +128,8 @@ fn issue_comment(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     read!(body => repo, { issue: Issue, comment: Comment });
     let Some(user) = comment.user.filter(|user| user.kind != "Bot") else { return Ok(None) };
     let lines = commands::find(&comment.body.unwrap_or_default());
-    let (thread, is_pull) = (issue.number, issue.pull_request.is_some());
+    let thread = issue.number;
+    let is_pull = issue.pull_request.is_some();
     let origin = CommandComment { repo, thread, is_pull, comment: comment.id, user: user.login };
     Ok((!lines.is_empty()).then(|| RunCommand { origin, lines }.queued()))
 }
@@ -145,7 +146,8 @@ fn check_run(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
         identifier: String,
     }
     read!(body => repo, { check_run: Checked, requested_action: Option<Button>, sender: Account });
-    let (head, button) = (check_run.head_sha, requested_action.map(|button| button.identifier));
+    let head = check_run.head_sha;
+    let button = requested_action.map(|button| button.identifier);
     let run = check_run.external_id.and_then(|id| id.parse().ok());
     Ok(run.map(|run| Rerun { repo, head, run: Some(run), button, user: sender.login }.queued()))
 }

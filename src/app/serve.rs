@@ -50,7 +50,8 @@ pub enum ServeError {
 /// Runs until SIGTERM or Ctrl-C, then drains.
 pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Settings) -> Result<(), ServeError> {
     let shutdown = on_signal().map_err(ServeError::Signals)?;
-    let (credentials, data_dir) = (settings.credentials()?, settings.data_dir()?);
+    let credentials = settings.credentials()?;
+    let data_dir = settings.data_dir()?;
     // Validate the sandbox settings now, so that a mistake appears before GitHub has created the App.
     settings.grants()?;
     let private = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&data_dir);
@@ -185,7 +186,8 @@ async fn listen(address: SocketAddr, http_state: &HttpState) -> Result<TcpListen
 }
 
 fn on_signal() -> std::io::Result<CancellationToken> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let shutdown = CancellationToken::new();
     let begin = shutdown.clone();
     tokio::spawn(async move {

@@ -26,7 +26,8 @@ pub struct GitHub {
 impl GitHub {
     /// Makes no request. It needs a tokio runtime.
     pub fn new(api: Url, app_id: u64, key: &SecretString, writes_per_minute: NonZeroU32) -> Result<Self, GitHubError> {
-        let (auth, pace) = (Auth::new(app_id, key)?, Pace::new(writes_per_minute));
+        let auth = Auth::new(app_id, key)?;
+        let pace = Pace::new(writes_per_minute);
         Ok(Self { transport: Transport::new(&api)?, api, auth, pace, login: OnceCell::new() })
     }
 

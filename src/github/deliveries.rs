@@ -44,7 +44,8 @@ impl GitHub {
         let take = |page: Vec<Attempt>| {
             let wants_more = page.last().is_some_and(|oldest| oldest.delivered_at >= since);
             for attempt in page.into_iter().filter(|attempt| attempt.delivered_at >= since) {
-                let (guid, status) = (attempt.guid.clone(), attempt.status_code);
+                let guid = attempt.guid.clone();
+                let status = attempt.status_code;
                 let new = Delivery { latest: attempt, has_arrived: false, failures: 0, is_refused: false };
                 let (oldest, delivery) = deliveries.entry(guid).or_insert((place, new));
                 place += 1;

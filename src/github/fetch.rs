@@ -95,11 +95,13 @@ impl Mirror {
         let _alone = Self::lock(folder, "fetch")?;
         let in_use = File::create(folder.join("use.lock"))?;
         in_use.set_modified(SystemTime::now())?;
-        let (git_dir, damaged) = (folder.join("git"), folder.join("damaged"));
+        let git_dir = folder.join("git");
+        let damaged = folder.join("damaged");
         let is_worn = damaged.exists() || packs(&git_dir).count() > 2 * MOST_PACKS || open_git(&git_dir).is_err();
         if is_worn && in_use.try_lock().is_ok() {
             let _ = (fs::remove_dir_all(&git_dir), fs::remove_file(damaged));
-            let (bare, isolated) = (gix::create::Kind::Bare, gix::open::Options::isolated());
+            let bare = gix::create::Kind::Bare;
+            let isolated = gix::open::Options::isolated();
             gix::ThreadSafeRepository::init_opts(&git_dir, bare, Default::default(), isolated).map_err(failed)?;
         }
         in_use.lock_shared()?;

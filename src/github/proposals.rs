@@ -174,7 +174,8 @@ impl RepoApi<'_> {
         if let Some(cause) = forbidden(name, &self.repo.default_branch, files) {
             return Ok(Proposed::Refused { cause });
         }
-        let (marker, login) = (format!("<!-- sprag:proposal {key} -->"), self.github.login().await?);
+        let marker = format!("<!-- sprag:proposal {key} -->");
+        let login = self.github.login().await?;
         let of_branch = self.call(Method::GET, "pulls").query("head", format!("{}:{name}", self.repo.owner));
         let pulls: Vec<PullJson> = self.github.list(of_branch.query("state", "all")).await?;
         let open = pulls.iter().find(|pull| pull.state() == ProposalState::Open);

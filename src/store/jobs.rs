@@ -114,8 +114,8 @@ pub(super) async fn enqueue<'a>(
     let by_name: BTreeMap<&str, &NewJob> = jobs.into_iter().map(|job| (job.name.as_str(), job)).collect();
     let row = |job: &NewJob| {
         let NewJob { name, kind, payload, lane, urgency, overlap, installation, repository, delivery } = job;
-        let (repository, interrupts) =
-            (repository.as_ref().map_or("", RepoKey::as_str), *overlap == Overlap::Interrupt);
+        let repository = repository.as_ref().map_or("", RepoKey::as_str);
+        let interrupts = *overlap == Overlap::Interrupt;
         json!([
             name,
             kind,

@@ -18,7 +18,8 @@ pub(super) const ACCEPT: Command = Command {
 
 async fn accept(mut call: Invocation<'_>) -> Result<Document, CommandError> {
     let (name, reason) = call.arguments.word().zip(call.arguments.rest()).ok_or(CommandError::Usage)?;
-    let (origin, reason) = (call.origin, format!("{reason:.LONGEST_REASON$}"));
+    let origin = call.origin;
+    let reason = format!("{reason:.LONGEST_REASON$}");
     let waive = |review: &mut Review| {
         let Some(round) = review.round.as_mut().filter(|round| round.was_reported_before(origin.comment)) else {
             return say(

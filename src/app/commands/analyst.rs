@@ -36,7 +36,9 @@ async fn bisect(mut call: Invocation<'_>) -> Result<Document, CommandError> {
 async fn investigate(mut call: Invocation<'_>, test: Option<String>) -> Result<Document, CommandError> {
     let range = call.arguments.range()?;
     call.arguments.end()?;
-    let (run, origin, default) = (call.run, call.origin, Revision::named(&call.origin.repo.default_branch));
+    let run = call.run;
+    let origin = call.origin;
+    let default = Revision::named(&call.origin.repo.default_branch);
     let api = run.app.github.on(&origin.repo);
     let span = match range {
         Some((base, head)) => InvestigatedRange::Range { base, head: head.unwrap_or(default) },

@@ -55,7 +55,9 @@ async fn rule(mut call: Invocation<'_>, word: RulingKind) -> Result<Document, Co
     // A title needs no quotes here, since nothing follows it.
     let mut quoted = super::Arguments::new(whole);
     let name = quoted.word().filter(|_| quoted.end().is_ok()).unwrap_or(whole);
-    let (store, key, origin) = (&call.run.app.store, key_of(&call.origin.repo), call.origin);
+    let store = &call.run.app.store;
+    let key = key_of(&call.origin.repo);
+    let origin = call.origin;
     let test = match &matching(tests_on_default_branch(&call).await?.iter(), name)[..] {
         [test] => test.to_string(),
         [] => {

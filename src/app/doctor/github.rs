@@ -90,7 +90,9 @@ async fn installations(github: &GitHub, app: &Registration) -> Result<Vec<Findin
         }
     }
     let working = all.len() - findings.len();
-    findings.extend((working > 0).then(|| INSTALLATIONS.ok(format!("{working} in working order"))));
+    if working > 0 {
+        findings.push(INSTALLATIONS.ok(format!("{working} in working order")));
+    }
     Ok(findings)
 }
 

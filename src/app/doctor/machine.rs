@@ -35,7 +35,8 @@ fn data_folder(settings: &ServerSettings) -> Finding {
         Err(error) => return FILES.error(error),
     };
     let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(&folder);
-    let (free, shown) = (free_bytes(nearest).unwrap_or_default(), folder.display());
+    let free = free_bytes(nearest).unwrap_or_default();
+    let shown = folder.display();
     if !nearest.is_dir() || access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_err() {
         FILES
             .problem(format!("{shown} cannot be written"), "Give it to the user that runs Sprag, or set SPRAG_DATA_DIR")

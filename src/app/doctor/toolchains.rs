@@ -35,7 +35,9 @@ fn try_all(sandbox: &Sandbox) -> Result<Vec<Finding>, Box<dyn Error>> {
     let executor = sandbox.executor(Job { state_dir: folder.path().join("state"), ..Job::default() });
     let workspace = executor.check_out(&empty_commit(&folder.path().join("git"))?, Trust::Base)?;
     let version = regex::Regex::new(r"\d+(\.\d+)+")?;
-    let (mut findings, mut working, mut absent) = (Vec::new(), Vec::new(), Vec::new());
+    let mut findings = Vec::new();
+    let mut working = Vec::new();
+    let mut absent = Vec::new();
     for (program, argument, user) in programs() {
         let command = Command { timeout: Some(Duration::from_secs(60)), ..Command::new(program).arg(argument) };
         let finished = workspace.run(&command, &Cancellation::default())?;
@@ -59,7 +61,8 @@ fn try_all(sandbox: &Sandbox) -> Result<Vec<Finding>, Box<dyn Error>> {
 }
 
 fn empty_commit(folder: &Path) -> Result<Snapshot, Box<dyn Error>> {
-    let (bare, isolated) = (gix::create::Kind::Bare, gix::open::Options::isolated());
+    let bare = gix::create::Kind::Bare;
+    let isolated = gix::open::Options::isolated();
     let git = gix::ThreadSafeRepository::init_opts(folder, bare, Default::default(), isolated)?.to_thread_local();
     let tree = git.write_object(gix::objs::Tree::empty())?;
     let author = gix::actor::SignatureRef { name: "sprag".into(), email: "sprag".into(), time: "0 +0000" };

@@ -49,7 +49,8 @@ pub struct Working {
 
 impl HttpState {
     pub fn new(store: Store, setup: Option<Setup>) -> Self {
-        let (metrics, started) = (Arc::new(Metrics::new()), Instant::now());
+        let metrics = Arc::new(Metrics::new());
+        let started = Instant::now();
         Self {
             store,
             metrics,

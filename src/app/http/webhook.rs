@@ -78,7 +78,8 @@ pub async fn receive(State(http_state): State<Arc<HttpState>>, headers: HeaderMa
     }
     let (status, label, text) = outcome.describe();
     http_state.metrics.count_delivery(label);
-    let (delivery, event) = (word(&headers, "x-github-delivery"), word(&headers, "x-github-event"));
+    let delivery = word(&headers, "x-github-delivery");
+    let event = word(&headers, "x-github-event");
     tracing::info!(delivery, event, status = status.as_u16(), "{text}");
     (status, format!("{text}\n"))
 }
@@ -127,7 +128,8 @@ impl Webhook {
         }
         let required =
             |name| word(headers, name).ok_or_else(|| Outcome::Unreadable(format!("there is no {name} header")));
-        let (event, delivery) = (required("x-github-event")?, required("x-github-delivery")?);
+        let event = required("x-github-event")?;
+        let delivery = required("x-github-delivery")?;
         let is_form = headers
             .get(header::CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));

@@ -44,7 +44,8 @@ impl Job for AnalyzeChange {
         let Some(base) = round.target.base.clone() else {
             return self.conclude_all(run, publication::first_release()).await;
         };
-        let (copy, head) = (LocalCopy::open(run, &self.repo).await?, round.target.head);
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let head = round.target.head;
         let base_tip = self.fetch(run, &copy, &round).await?;
         let cannot_execute = run.app.sandbox_for(&self.repo).err();
         let largest_settings = run.app.settings.limits.settings_bytes();
@@ -78,7 +79,8 @@ impl Job for AnalyzeChange {
 impl AnalyzeChange {
     /// Returns the base's tip. The one in a pull request's webhook may be long out of date.
     async fn fetch(&self, run: &Run, copy: &LocalCopy<'_>, round: &Round) -> Result<CommitId, JobError> {
-        let (target, base) = (&round.target, round.target.base.as_ref());
+        let target = &round.target;
+        let base = round.target.base.as_ref();
         let refs = [Some(&target.head_ref), base.map(|base| &base.full_ref)].into_iter().flatten().cloned().collect();
         let tips = copy.fetch(refs).await?;
         let base_tip = base.and_then(|base| base.commit).or(tips.get(1).copied().flatten());

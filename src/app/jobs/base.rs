@@ -67,7 +67,8 @@ impl Job for CheckBase {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let Pushed { repo, branch, former_tip, is_forced } = &self.push;
-        let (mut judged, mut is_any_analysing) = (Vec::new(), false);
+        let mut judged = Vec::new();
+        let mut is_any_analysing = false;
         for &number in &self.pulls {
             let review = match run.review(repo, ReviewSubject::Pull(number)).await {
                 Err(JobError::UnreadableReview(_)) => continue,

@@ -39,7 +39,8 @@ impl Job for Baseline {
         if self.former_tip == Some(tip) {
             return Err(still_at_former_tip(&self.repo.default_branch));
         }
-        let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
+        let executor = copy.executor(String::new()).await?;
+        let source = copy.settings_source();
         let branch = self.repo.default_branch.clone();
         let has_run = copy.analyze(move |context| {
             let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;

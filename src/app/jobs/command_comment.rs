@@ -23,7 +23,8 @@ impl CommandComment {
         if answer.is_empty() {
             return Ok(());
         }
-        let (api, marker) = (run.app.github.on(&self.repo), answers::marker(self.comment, label));
+        let api = run.app.github.on(&self.repo);
+        let marker = answers::marker(self.comment, label);
         if !api.comments(self.thread).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker)) {
             api.create_comment(self.thread, &answers::markdown(&marker, answer)).await?;
         }

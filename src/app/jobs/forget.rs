@@ -83,7 +83,8 @@ impl Job for CheckInstallation {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (installation, github) = (self.installation, &run.app.github);
+        let installation = self.installation;
+        let github = &run.app.github;
         if !self.added.is_empty() {
             run.enqueue(&Backfill { installation, repos: self.added.clone() }).await?;
         }

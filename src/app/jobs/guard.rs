@@ -54,14 +54,17 @@ impl Guard {
     }
 
     async fn judge(&self, run: &Run, round: &Round) -> Result<(CheckResult, Option<GuardReport>), JobError> {
-        let (copy, head, base_tip) = (LocalCopy::open(run, &self.repo).await?, round.target.head, self.base_tip);
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let head = round.target.head;
+        let base_tip = self.base_tip;
         // The analysis may have run on another machine, so the commits may be missing here.
         copy.ensure(&[head, base_tip]).await?;
         let mut comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), base_tip, head).await?;
 
         tracing::info!(%head, "running the guard");
         let executor = copy.executor(self.subject.change()).await?;
-        let (waivers, is_fork) = (round.guard_waivers(), round.proposal.as_ref().is_some_and(|it| it.is_from_fork));
+        let waivers = round.guard_waivers();
+        let is_fork = round.proposal.as_ref().is_some_and(|it| it.is_from_fork);
         comparison.origin = Origin { branch: Some(self.subject.to_string()), is_fork };
         let guard = copy.analyze(move |_| {
             let report = workflow::guard::run(&comparison, &executor, &waivers)?;

@@ -80,9 +80,10 @@ impl Job for Investigate {
 
 impl Investigate {
     async fn investigate(&self, run: &Run) -> Result<Document, JobError> {
-        let (repo, InvestigatedRange::Range { base, .. } | InvestigatedRange::Pull { base, .. }) =
-            (&self.origin.repo, &self.span);
-        let (copy, name) = (LocalCopy::open(run, repo).await?, base.to_string());
+        let repo = &self.origin.repo;
+        let (InvestigatedRange::Range { base, .. } | InvestigatedRange::Pull { base, .. }) = &self.span;
+        let copy = LocalCopy::open(run, repo).await?;
+        let name = base.to_string();
         let Some(base) = copy.resolve(base).await? else { return Ok(answers::unknown_revision(&name)) };
         let comparison = match &self.span {
             InvestigatedRange::Pull { head, .. } => {
@@ -97,10 +98,13 @@ impl Investigate {
         };
         let good = if matches!(self.span, InvestigatedRange::Pull { .. }) { comparison.change.base } else { base };
         let job = format!("request-{}", self.request);
-        let (executor, effort) = (copy.executor(job.clone()).await?, effort(run, job));
-        let (test, project) = (self.test.clone(), format!("{}/{}", repo.owner, repo.name));
+        let executor = copy.executor(job.clone()).await?;
+        let effort = effort(run, job);
+        let test = self.test.clone();
+        let project = format!("{}/{}", repo.owner, repo.name);
         let investigate = move |context| {
-            let (settings, bad) = (&comparison.settings, comparison.change.head);
+            let settings = &comparison.settings;
+            let bad = comparison.change.head;
             if let Some(id) = test {
                 let target = BisectTarget::Test { id, needs_suite: false, from: None };
                 let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;

@@ -33,9 +33,11 @@ impl Job for Map {
         if run.app.sandbox_for(&self.repo).is_err() {
             return Ok(());
         }
-        let (copy, branch) = (LocalCopy::open(run, &self.repo).await?, self.repo.default_branch.clone());
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let branch = self.repo.default_branch.clone();
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
-        let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
+        let executor = copy.executor(String::new()).await?;
+        let source = copy.settings_source();
         let restarts = self.restarts;
         let preemption = if restarts < MOST_RESTARTS { yield_to_guards(run) } else { Preemption::default() };
         let gaps = copy.analyze(move |context| {

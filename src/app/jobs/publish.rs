@@ -29,7 +29,8 @@ impl Job for Publish {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (api, subject) = (run.app.github.on(&self.repo), self.subject);
+        let api = run.app.github.on(&self.repo);
+        let subject = self.subject;
         if run.review(&self.repo, subject).await?.round.is_none() {
             return Ok(());
         }

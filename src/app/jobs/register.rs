@@ -42,7 +42,9 @@ fn row(edition: &EntryFile) -> String {
 pub(super) async fn propose(run: &Run, repo: &Repo, copy: &LocalCopy<'_>) -> Result<Option<Filing>, JobError> {
     // The branch may have moved during a long search.
     let Some(tip) = copy.default_tip().await? else { return Ok(None) };
-    let (api, key, source) = (run.app.github.on(repo), key_of(repo), copy.settings_source());
+    let api = run.app.github.on(repo);
+    let key = key_of(repo);
+    let source = copy.settings_source();
     let unfiled = copy.analyze(move |context| workflow::analyst::to_propose(&context, tip, &source));
     let Some(mut editions) = unfiled.await? else { return Ok(None) };
     let mut record: Record = run.app.store.fact(&key, FACT).await?.unwrap_or_default();

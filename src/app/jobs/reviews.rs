@@ -102,7 +102,8 @@ impl Run {
     }
 
     fn job_change(&self, repo: &Repo, subject: ReviewSubject, follow_up: &FollowUp) -> Option<JobChange> {
-        let (identity, repo) = (Identity::within(repo, subject), repo.clone());
+        let identity = Identity::within(repo, subject);
+        let repo = repo.clone();
         Some(match follow_up.clone() {
             FollowUp::Refresh => self.enqueuing(&Refresh::of(&repo, subject.pull()?)),
             FollowUp::AnalyzeChange { serial } => self.enqueuing(&AnalyzeChange { repo, subject, serial }),

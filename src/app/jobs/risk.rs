@@ -22,12 +22,15 @@ impl Job for Risk {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (copy, branch) = (LocalCopy::open(run, &self.origin.repo).await?, &self.origin.repo.default_branch);
-        let answer = match (copy.default_tip().await?, copy.settings_source()) {
-            (Some(tip), source) => report::analyst::risk(
-                &copy.analyze(move |context| workflow::analyst::risk(&context, tip, &source)).await?,
-            ),
-            (None, _) => answers::unknown_revision(branch),
+        let copy = LocalCopy::open(run, &self.origin.repo).await?;
+        let branch = &self.origin.repo.default_branch;
+        let answer = match copy.default_tip().await? {
+            Some(tip) => {
+                let source = copy.settings_source();
+                let risk = copy.analyze(move |context| workflow::analyst::risk(&context, tip, &source)).await?;
+                report::analyst::risk(&risk)
+            }
+            None => answers::unknown_revision(branch),
         };
         self.origin.answer(run, &self.request, &answer).await
     }

@@ -43,7 +43,8 @@ impl Job for Watch {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (copy, key) = (LocalCopy::open(run, &self.repo).await?, key_of(&self.repo));
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let key = key_of(&self.repo);
         let Some(tip) = copy.default_tip().await? else {
             return Ok(());
         };
@@ -89,8 +90,8 @@ impl Watch {
         {
             return Ok(ByPull::new());
         }
-        let (executor, effort) =
-            (copy.executor("default-branch".into()).await?, effort(run, format!("watch {last} {tip}")));
+        let executor = copy.executor("default-branch".into()).await?;
+        let effort = effort(run, format!("watch {last} {tip}"));
         let regressions = copy.analyze(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
         let mut by_pull = ByPull::new();
         for regression in regressions {
@@ -99,7 +100,9 @@ impl Watch {
             copy.analyze(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
             by_pull.entry(number).or_default().push(regression);
         }
-        by_pull.retain(|_, _| settings.comment != CommentPolicy::Never);
+        if settings.comment == CommentPolicy::Never {
+            by_pull.clear();
+        }
         Ok(by_pull)
     }
 
@@ -114,7 +117,10 @@ impl Watch {
         for commit in commits {
             pulls.insert(run.app.github.on(&self.repo).pull_that_brought(commit.id).await?);
         }
-        Ok(pulls.pop_first().filter(|_| pulls.is_empty()).flatten())
+        if pulls.len() > 1 {
+            return Ok(None);
+        }
+        Ok(pulls.pop_first().flatten())
     }
 
     async fn tell(
@@ -124,7 +130,8 @@ impl Watch {
         regressions: &[Regression],
         filing: Option<&Filing>,
     ) -> Result<(), JobError> {
-        let (api, marker) = (run.app.github.on(&self.repo), format!("<!-- sprag:regression {} -->", regressions[0].id));
+        let api = run.app.github.on(&self.repo);
+        let marker = format!("<!-- sprag:regression {} -->", regressions[0].id);
         let is_told =
             api.comments(pull).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker));
         if is_told || run.review(&self.repo, ReviewSubject::Pull(pull)).await?.is_muted {

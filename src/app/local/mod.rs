@@ -56,7 +56,9 @@ impl<'a> LocalCopy<'a> {
     ) -> Result<T, JobError> {
         let api = self.run.app.github.on(self.repo);
         let largest_mb = self.run.app.settings.limits.max_repository_mb.get().into();
-        let (remote, mirror, cancellation) = (api.remote().await?, self.mirror.clone(), self.run.cancellation.clone());
+        let remote = api.remote().await?;
+        let mirror = self.mirror.clone();
+        let cancellation = self.run.cancellation.clone();
         let fetched = self.run.blocking(move || fetch(&mirror, &remote, largest_mb, &cancellation)).await?;
         if let Err(FetchError::Failed(_)) = fetched {
             api.discard_remote();
@@ -77,7 +79,8 @@ impl<'a> LocalCopy<'a> {
 
     /// The commit that a person means: a tag, a branch, `HEAD` for the default branch, or a hash in its history.
     pub async fn resolve(&self, revision: &Revision) -> Result<Option<CommitId>, JobError> {
-        let (name, steps) = (revision.name.clone(), revision.steps.clone());
+        let name = revision.name.clone();
+        let steps = revision.steps.clone();
         let default = format!("refs/heads/{}", self.repo.default_branch);
         let found = self.fetch(vec![format!("refs/tags/{name}"), format!("refs/heads/{name}"), default]).await?;
         let start = match found[0].or(found[1]).or(found[2].filter(|_| name == "HEAD")) {
@@ -107,7 +110,9 @@ impl<'a> LocalCopy<'a> {
         &self,
         work: impl FnOnce(Context) -> Result<T, WorkflowError> + Send + 'static,
     ) -> Result<T, JobError> {
-        let (mirror, folder, cancellation) = (self.mirror.clone(), self.folder.clone(), self.run.cancellation.clone());
+        let mirror = self.mirror.clone();
+        let folder = self.folder.clone();
+        let cancellation = self.run.cancellation.clone();
         let parse_limits = self.run.app.settings.limits.parsing();
         let storage = Storage::shared(BlockingStore::of(&self.run.app.store), key_of(self.repo));
         let analyze = move || {
@@ -127,13 +132,15 @@ impl<'a> LocalCopy<'a> {
 
     /// Compares a proposed change, using its base's settings.
     pub async fn compare(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
-        let (base_name, source) = (base_name.to_owned(), self.settings_source());
+        let base_name = base_name.to_owned();
+        let source = self.settings_source();
         self.analyze(move |context| Comparison::of_commits(context, &base_name, base, head, &source)).await
     }
 
     /// Compares a range of the repository's history, using the settings at its end, since an old release's are stale.
     pub async fn compare_range(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
-        let (mut comparison, source) = (self.compare(base_name, base, head).await?, self.settings_source());
+        let mut comparison = self.compare(base_name, base, head).await?;
+        let source = self.settings_source();
         let settle = move |_| {
             (comparison.settings, comparison.gaps) = source.load(&comparison.head)?;
             Ok(comparison)

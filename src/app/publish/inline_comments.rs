@@ -105,7 +105,9 @@ fn plan<'a>(wanted: &'a [InlineComment], standing: &[ReviewComment], head: Commi
             }
             [only] => {
                 let body = only.body(is_in_place(only, comment));
-                plan.update.extend((body.trim_end() != comment.body.trim_end()).then_some((comment.id, body)));
+                if body.trim_end() != comment.body.trim_end() {
+                    plan.update.push((comment.id, body));
+                }
             }
             _ => {}
         }

@@ -34,7 +34,8 @@ fn only_a_label_that_skips_starts_the_checks_again() {
 fn a_label_that_arrives_during_the_analysis_supersedes_it_within_the_same_check_runs() {
     let mut review = Review::default();
     observe(&mut review, 1, &[]);
-    let (first, serial) = (guard_attempt(&mut review), review.serial);
+    let first = guard_attempt(&mut review);
+    let serial = review.serial;
     observe(&mut review, 1, &["wip"]);
     assert_eq!(guard_attempt(&mut review), first);
     assert!(review.round_at(serial).is_none());

@@ -24,13 +24,15 @@ pub struct Run {
 
 impl Run {
     pub(in crate::app) fn new(app: &Arc<App>, claim: &Claim) -> Self {
-        let (delivery, failures) = (claim.delivery.clone(), claim.failures);
+        let delivery = claim.delivery.clone();
+        let failures = claim.failures;
         Self { app: app.clone(), delivery, failures, cancellation: Cancellation::default(), threads: Arc::default() }
     }
 
     /// Runs git, a parser or a test suite on a thread of its own. Long work must watch `cancellation`.
     pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, JobError> {
-        let (running, span) = (self.threads.clone().read_owned().await, tracing::Span::current());
+        let running = self.threads.clone().read_owned().await;
+        let span = tracing::Span::current();
         let thread = tokio::task::spawn_blocking(move || {
             let _running = running;
             span.in_scope(work)

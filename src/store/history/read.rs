@@ -91,7 +91,8 @@ pub(super) async fn names(
     repository: &RepoKey,
 ) -> Result<(Names, i64), StoreError> {
     let select = sqlx::query("SELECT names FROM history_names WHERE repository = $1 ORDER BY number");
-    let (rows, mut names) = (select.bind(repository.as_str()).fetch_all(database).await?, Names::default());
+    let rows = select.bind(repository.as_str()).fetch_all(database).await?;
+    let mut names = Names::default();
     for row in &rows {
         names.append(decode(row.try_get(0)?)?);
     }

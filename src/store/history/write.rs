@@ -30,7 +30,8 @@ impl Store {
         suite: &str,
         work: impl FnOnce(&Names, &[String]) -> Additions,
     ) -> Result<(), StoreError> {
-        let (mut transaction, key) = (self.pool.begin().await?, repository.as_str());
+        let mut transaction = self.pool.begin().await?;
+        let key = repository.as_str();
         let lock = sqlx::query("UPDATE repositories SET installation = installation WHERE id = $1");
         if lock.bind(key).execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(());

@@ -121,7 +121,10 @@ impl Backend {
     pub(super) fn work(&self, workers: Arc<Workers>) -> BoxFuture<'static, Result<(), StoreError>> {
         // With a name that was used before, a worker fails to start or strands the earlier worker's jobs.
         let name = format!("{}-{}", workers.lane.name(), unique_id());
-        let (lane, slots, lease, shutdown) = (workers.lane, workers.slots, workers.lease, workers.shutdown.clone());
+        let lane = workers.lane;
+        let slots = workers.slots;
+        let lease = workers.lease;
+        let shutdown = workers.shutdown.clone();
         let shutdown = shutdown.cancelled_owned().map(Ok::<(), std::io::Error>);
         // Always report success, since apalis retries without a delay. A separate task keeps the job from blocking
         // heartbeats.

@@ -103,7 +103,8 @@ impl Queue {
         if idle.is_empty() {
             return Ok(0);
         }
-        let (live, mut replaced) = (self.backend.live_among(lane, &idle).await?, 0);
+        let live = self.backend.live_among(lane, &idle).await?;
+        let mut replaced = 0;
         for lost in idle.iter().filter(|ticket| !live.contains(*ticket)) {
             let reset =
                 "UPDATE jobs SET ticket = $2, dispatched_at = 0, turn = -1 WHERE ticket = $1 AND held_until < $3";

@@ -123,7 +123,8 @@ impl Workers {
         let mut renewed = Instant::now();
         loop {
             sleep(HEARTBEAT).await;
-            let (asked, left) = (Instant::now(), self.lease.saturating_sub(renewed.elapsed() + HEARTBEAT));
+            let asked = Instant::now();
+            let left = self.lease.saturating_sub(renewed.elapsed() + HEARTBEAT);
             match timeout(left.max(HEARTBEAT), self.store.renew(claim, self.lease)).await {
                 Ok(Ok(true)) => renewed = asked,
                 Ok(Err(_)) if !left.is_zero() => {}

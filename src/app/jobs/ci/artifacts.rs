@@ -60,7 +60,8 @@ async fn download(
     artifact: &Artifact,
     limits: Limits,
 ) -> Result<Result<File, String>, JobError> {
-    let (most_mb, expired) = (limits.archive_mb, || Ok(Err("has expired".to_owned())));
+    let most_mb = limits.archive_mb;
+    let expired = || Ok(Err("has expired".to_owned()));
     let most_bytes = most_mb.saturating_mul(1 << 20);
     if artifact.expired {
         return expired();

@@ -48,7 +48,9 @@ impl Job for Backfill {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (mut calls, mut open, began) = (0, Vec::new(), Instant::now());
+        let mut calls = 0;
+        let mut open = Vec::new();
+        let began = Instant::now();
         let is_over = |calls| calls >= CALLS_A_TURN || began.elapsed() >= LONGEST_TURN;
         for repo in &self.repos {
             let was_removed = was_removed(run, repo).await?;

@@ -75,7 +75,8 @@ impl CiVerdict {
         round: &Round,
         workflows: &[WorkflowRun],
     ) -> Result<CheckResult, JobError> {
-        let (copy, head) = (LocalCopy::open(run, &self.repo).await?, round.target.head);
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let head = round.target.head;
         copy.ensure(&[head, guard.base_tip]).await?;
         let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), guard.base_tip, head).await?;
         // A webhook may be lost or late, and the base may be older than the installation.

@@ -40,9 +40,11 @@ impl Job for Curate {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let Some(&Request { pass, .. }) = self.requests.first() else { return Ok(()) };
-        let (copy, started) = (LocalCopy::open(run, &self.repo).await?, Instant::now());
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let started = Instant::now();
         let publisher = Publisher { run, copy: &copy, repo: &self.repo };
-        let (tip, open) = (publisher.tip().await?, publisher.reconcile().await?);
+        let tip = publisher.tip().await?;
+        let open = publisher.reconcile().await?;
         let begun = self.begun.unwrap_or(PausedPass { commit: tip, seconds: 0 });
         let answer = match curate(run, &copy, pass, begun).await? {
             Ending::Done(curation, snapshot) => publisher.publish(&curation, &snapshot, open).await?,
@@ -98,7 +100,8 @@ async fn curate(
     pass: Pass,
     PausedPass { commit, seconds }: PausedPass,
 ) -> Result<Ending, JobError> {
-    let (executor, settings) = (copy.executor(String::new()).await?, copy.settings_source());
+    let executor = copy.executor(String::new()).await?;
+    let settings = copy.settings_source();
     let preemption = yield_to_guards(run);
     copy.analyze(move |context| {
         let request = workflow::curator::Request {

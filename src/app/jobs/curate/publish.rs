@@ -30,7 +30,9 @@ impl Publisher<'_> {
 
     /// Records which earlier proposals were merged or closed, and returns those that are still open.
     pub async fn reconcile(&self) -> Result<Vec<OpenProposal>, JobError> {
-        let (store, key, mut open) = (&self.run.app.store, key_of(self.repo), Vec::new());
+        let store = &self.run.app.store;
+        let key = key_of(self.repo);
+        let mut open = Vec::new();
         for proposal in store.open_proposals(&key).await? {
             match self.run.app.github.on(self.repo).proposal_state(proposal.number).await? {
                 ProposalState::Open => {
@@ -56,10 +58,13 @@ impl Publisher<'_> {
         snapshot: &Snapshot,
         mut earlier: Vec<OpenProposal>,
     ) -> Result<Document, JobError> {
-        let (store, api, key) = (&self.run.app.store, self.run.app.github.on(self.repo), key_of(self.repo));
+        let store = &self.run.app.store;
+        let api = self.run.app.github.on(self.repo);
+        let key = key_of(self.repo);
         let tip = self.tip().await?;
-        let (changed, rulings, mut outcomes) =
-            (self.changed_since(curation.commit, tip).await?, store.rulings(&key).await?, Vec::new());
+        let changed = self.changed_since(curation.commit, tip).await?;
+        let rulings = store.rulings(&key).await?;
+        let mut outcomes = Vec::new();
         let is_kept =
             |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == RulingKind::Keep);
         for set in &curation.change_sets {
