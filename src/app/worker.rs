@@ -76,7 +76,7 @@ pub fn handler(app: Arc<App>) -> Handler {
 async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> Disposition {
     let Ok(job) = serde_json::from_str::<J>(&claim.payload) else {
         // During an upgrade, a newer Sprag on the same database may be able to read it.
-        tracing::error!("this version of Sprag cannot read it");
+        tracing::error!("this version of Sprag cannot read the job's payload");
         return if claim.failures < J::TRIES { Disposition::Retry(LONGEST_BACKOFF) } else { Disposition::Done };
     };
     let _permit = match J::LANE {

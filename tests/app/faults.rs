@@ -147,7 +147,7 @@ fn a_full_disk_turns_deliveries_away_and_they_are_fetched_once_there_is_room() {
     story.until("it is not ready", || (story.server.get("/readyz").0 == 503).then_some(()));
     let refused = story.hub.prepare_pull(story.repo, "dev", &[(PRICES, &tax("net * 6 // 5"))]);
     assert_eq!((story.hub.tell(refused, "opened"), story.server.get("/healthz").0), (503, 200));
-    assert!(story.server.get("/").1.contains("takes no writes"));
+    assert!(story.server.get("/").1.contains("does not accept writes"));
 
     std::fs::remove_file(filler).unwrap();
     story.until("the delivery is asked for", || story.check(refused, "scan").get("id").cloned());

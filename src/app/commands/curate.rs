@@ -11,7 +11,7 @@ use crate::report::document::{Document, Text, code};
 pub(super) const CURATE: Command = Command {
     name: "curate",
     arguments: "[quarterly]",
-    summary: "Prove which tests can be removed or folded, and propose that in one pull request a class",
+    summary: "Prove which tests can be removed or folded, and open one pull request for each class of change",
     needs_write_access: true,
     needs_pull_request: false,
     run: |call| Box::pin(curate(call)),

@@ -131,5 +131,5 @@ async fn webhook(github: &GitHub) -> Result<Finding, GitHubError> {
 }
 
 fn undelivered(url: &str) -> Finding {
-    WEBHOOK.warning(format!("GitHub has delivered nothing to {url} lately"), "Open a pull request, then ask again")
+    WEBHOOK.warning(format!("GitHub has delivered nothing to {url} lately"), "Open a pull request, then run this again")
 }

@@ -38,8 +38,10 @@ fn data_folder(settings: &ServerSettings) -> Finding {
     let free = free_bytes(nearest).unwrap_or_default();
     let shown = folder.display();
     if !nearest.is_dir() || access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_err() {
-        FILES
-            .problem(format!("{shown} cannot be written"), "Give it to the user that runs Sprag, or set SPRAG_DATA_DIR")
+        FILES.problem(
+            format!("{shown} cannot be written"),
+            "Make the user that runs Sprag its owner, or set SPRAG_DATA_DIR",
+        )
     } else if free < RESERVE {
         let message = format!("{shown} has {} MB free, so no cache is kept", free >> 20);
         FILES.warning(message, "Make room, or set SPRAG_DATA_DIR to a larger disk")

@@ -115,7 +115,7 @@ async fn readiness(State(http_state): State<Arc<HttpState>>) -> impl IntoRespons
     if http_state.is_ready().await {
         (StatusCode::OK, "ready\n")
     } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "the database takes no writes\n")
+        (StatusCode::SERVICE_UNAVAILABLE, "the database does not accept writes\n")
     }
 }
 

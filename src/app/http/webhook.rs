@@ -60,7 +60,9 @@ impl Outcome {
                 let remedy = format!("the body is over {limit} MB. SPRAG_MAX_WEBHOOK_MB raises the limit");
                 (StatusCode::PAYLOAD_TOO_LARGE, "too_large", remedy.into())
             }
-            Self::NotStored => (StatusCode::SERVICE_UNAVAILABLE, "not_stored", "the database takes no writes".into()),
+            Self::NotStored => {
+                (StatusCode::SERVICE_UNAVAILABLE, "not_stored", "the database does not accept writes".into())
+            }
             Self::NotRegistered => {
                 (StatusCode::SERVICE_UNAVAILABLE, "not_registered", "no App is registered yet. See GET /".into())
             }

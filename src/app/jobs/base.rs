@@ -68,7 +68,7 @@ impl Job for CheckBase {
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let Pushed { repo, branch, former_tip, is_forced } = &self.push;
         let mut judged = Vec::new();
-        let mut is_any_analysing = false;
+        let mut is_any_analyzing = false;
         for &number in &self.pulls {
             let review = match run.review(repo, ReviewSubject::Pull(number)).await {
                 Err(JobError::UnreadableReview(_)) => continue,
@@ -76,7 +76,7 @@ impl Job for CheckBase {
             };
             match review.open_round() {
                 // Its analysis may have fetched the base just before the push.
-                Some(round) if round.starting().next().is_some() => is_any_analysing = true,
+                Some(round) if round.starting().next().is_some() => is_any_analyzing = true,
                 Some(round) if round.target.base.as_ref().is_some_and(|base| base.name() == branch) => {
                     judged.push((number, round.target.clone(), round.basis.clone()));
                 }
@@ -112,7 +112,7 @@ impl Job for CheckBase {
         if *former_tip == Some(tip) {
             return Err(still_at_former_tip(branch));
         }
-        if is_any_analysing { Err(JobError::Wait(WHILE_ANALYSING)) } else { Ok(()) }
+        if is_any_analyzing { Err(JobError::Wait(WHILE_ANALYSING)) } else { Ok(()) }
     }
 }
 

@@ -56,7 +56,7 @@ impl JobError {
     }
 
     pub fn panicked() -> Self {
-        Self::Permanent("Sprag met a bug of its own. The operator finds it in the log".into())
+        Self::Permanent("Sprag hit an internal error. The operator can find it in the log".into())
     }
 
     /// Logs the cause and returns a generic message, since the cause may reveal hosts and paths.
