@@ -31,7 +31,7 @@ fn a_map_yields_to_a_guard_between_two_packages() {
     hold.release();
 
     assert_eq!(story.conclusions(pull), GREEN);
-    assert!(story.server.log().contains("made way"), "{}", story.server.log());
+    assert!(story.server.log().contains("stopped for a waiting guard"), "{}", story.server.log());
     let later = story.open("net * 12 // 10");
     story.settle();
     assert!(story.report(later, "scan").contains("it ran "));
