@@ -1,13 +1,13 @@
-//! From a webhook to the job that it asks for. Only the fields that are needed are read.
+//! Turns a webhook into a job. Only the fields that are needed are parsed.
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Result, Value, from_slice};
 
-use super::commands;
+use super::commands::{self, RunCommand};
 use super::jobs::{
-    Backfill, CheckInstallation, Forget, Job, MergeGroup, Pushed, Refresh, Release, Rerun, Resume, RunCommand,
+    Backfill, CheckInstallation, CommandComment, Forget, Job, MergeGroup, Pushed, Refresh, Release, Rerun, Resume,
     RunFinished, Suspend,
 };
 use crate::engine::model::CommitId;
@@ -16,7 +16,7 @@ use crate::store::NewJob;
 
 type Reader = fn(action: &str, body: &[u8]) -> Result<Option<NewJob>>;
 
-/// Each event with the actions that may call for work. A push has none.
+/// Each handled event, with the actions that may need a job. A push event has no action.
 const EVENTS: &[(&str, &[&str], Reader)] = &[
     ("check_run", &["rerequested", "requested_action"], check_run),
     ("check_suite", &["rerequested"], check_suite),
@@ -44,9 +44,9 @@ const PULL_REQUEST_ACTIONS: &[&str] = &[
 ];
 
 pub enum Reading {
-    /// An event or an action that Sprag has nothing to do about.
+    /// An event or an action that Sprag does not handle.
     Unwanted,
-    /// Without a job if only its body shows that there is nothing to do, as for a comment with no command.
+    /// A handled event. It has no job if its body shows that there is nothing to do, as for a comment with no command.
     Wanted(Option<NewJob>),
 }
 
@@ -65,7 +65,7 @@ pub fn read(event: &str, body: &[u8]) -> Result<Reading> {
         action: Value,
     }
     if body.trim_ascii_start().first() != Some(&b'{') {
-        return Err(serde::de::Error::custom("the body is no JSON object"));
+        return Err(serde::de::Error::custom("the body is not a JSON object"));
     }
     let Any { action } = from_slice(body)?;
     let action = action.as_str().unwrap_or_default();
@@ -128,8 +128,9 @@ fn issue_comment(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
     read!(body => repo, { issue: Issue, comment: Comment });
     let Some(user) = comment.user.filter(|user| user.kind != "Bot") else { return Ok(None) };
     let lines = commands::find(&comment.body.unwrap_or_default());
-    let (thread, is_pull) = (issue.number, issue.pull_request.is_some());
-    let origin = commands::Origin { repo, thread, is_pull, comment: comment.id, user: user.login };
+    let thread = issue.number;
+    let is_pull = issue.pull_request.is_some();
+    let origin = CommandComment { repo, thread, is_pull, comment: comment.id, user: user.login };
     Ok((!lines.is_empty()).then(|| RunCommand { origin, lines }.queued()))
 }
 
@@ -145,7 +146,8 @@ fn check_run(_: &str, body: &[u8]) -> Result<Option<NewJob>> {
         identifier: String,
     }
     read!(body => repo, { check_run: Checked, requested_action: Option<Button>, sender: Account });
-    let (head, button) = (check_run.head_sha, requested_action.map(|button| button.identifier));
+    let head = check_run.head_sha;
+    let button = requested_action.map(|button| button.identifier);
     let run = check_run.external_id.and_then(|id| id.parse().ok());
     Ok(run.map(|run| Rerun { repo, head, run: Some(run), button, user: sender.login }.queued()))
 }

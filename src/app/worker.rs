@@ -1,4 +1,4 @@
-//! Runs one job: its time limit, its retries, and what is said when it cannot be done.
+//! Runs one job: enforces its time limit, retries it, and reports when it has failed for good.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -10,21 +10,54 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::App;
-use super::jobs::{Job, JobError, KINDS, LONGEST_BACKOFF, Run, TRIES_FOR_LAG};
+use super::commands::RunCommand;
+use super::jobs::{self, Job};
+use super::run::{JobError, LONGEST_BACKOFF, Run, TRIES_FOR_LAG};
 use crate::store::queue::{Disposition, Handler};
 use crate::store::{Claim, Lane};
 
-/// Talking to GitHub hardly kills a process, and to give it up loses a delivery, so it outlasts many more crashes.
-const BYSTANDER: u32 = 10;
+/// Event jobs rarely cause crashes, and dropping one loses a webhook, so they get ten times the crash limit.
+const EVENT_CRASH_FACTOR: u32 = 10;
 
-/// A row of the registry of jobs.
-pub struct Kind {
+const KINDS: &[Kind] = &[
+    Kind::of::<jobs::AnalyzeChange>(),
+    Kind::of::<jobs::Backfill>(),
+    Kind::of::<jobs::Baseline>(),
+    Kind::of::<jobs::CatchUp>(),
+    Kind::of::<jobs::CheckBase>(),
+    Kind::of::<jobs::CheckInstallation>(),
+    Kind::of::<jobs::CiVerdict>(),
+    Kind::of::<jobs::Curate>(),
+    Kind::of::<jobs::Forget>(),
+    Kind::of::<jobs::Guard>(),
+    Kind::of::<jobs::Map>(),
+    Kind::of::<jobs::Investigate>(),
+    Kind::of::<jobs::MergeGroup>(),
+    Kind::of::<RunCommand>(),
+    Kind::of::<jobs::Prove>(),
+    Kind::of::<jobs::Publish>(),
+    Kind::of::<jobs::Pushed>(),
+    Kind::of::<jobs::RangeScope>(),
+    Kind::of::<jobs::Refresh>(),
+    Kind::of::<jobs::Release>(),
+    Kind::of::<jobs::Rerun>(),
+    Kind::of::<jobs::Resume>(),
+    Kind::of::<jobs::ResumeRepository>(),
+    Kind::of::<jobs::RunFinished>(),
+    Kind::of::<jobs::Suspend>(),
+    Kind::of::<jobs::WatchCi>(),
+    Kind::of::<jobs::Risk>(),
+    Kind::of::<jobs::Watch>(),
+];
+
+/// An entry in the registry of job kinds.
+struct Kind {
     name: &'static str,
     work: fn(Arc<App>, Claim, CancellationToken) -> BoxFuture<'static, Disposition>,
 }
 
 impl Kind {
-    pub const fn of<J: Job>() -> Self {
+    const fn of<J: Job>() -> Self {
         Self { name: J::KIND, work: |app, claim, stop| Box::pin(work::<J>(app, claim, stop)) }
     }
 }
@@ -34,7 +67,7 @@ pub fn handler(app: Arc<App>) -> Handler {
         let span = tracing::info_span!("job", name = claim.name, delivery = claim.delivery);
         match KINDS.iter().find(|kind| kind.name == claim.kind) {
             Some(kind) => (kind.work)(app.clone(), claim, stop).instrument(span).boxed(),
-            // A newer Sprag on the same database will know it.
+            // Keep the job: a newer Sprag on the same database may know its kind.
             None => std::future::ready(Disposition::Postpone(LONGEST_BACKOFF)).boxed(),
         }
     })
@@ -42,8 +75,8 @@ pub fn handler(app: Arc<App>) -> Handler {
 
 async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> Disposition {
     let Ok(job) = serde_json::from_str::<J>(&claim.payload) else {
-        // During an upgrade a newer Sprag on the same database will.
-        tracing::error!("this version of Sprag cannot read it");
+        // During an upgrade, a newer Sprag on the same database may be able to read it.
+        tracing::error!("this version of Sprag cannot read the job's payload");
         return if claim.failures < J::TRIES { Disposition::Retry(LONGEST_BACKOFF) } else { Disposition::Done };
     };
     let _permit = match J::LANE {
@@ -57,12 +90,12 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
     if claim.crashes > 0 {
         tracing::warn!(times = claim.crashes, "taken over from a process that died or lost its database");
     }
-    let blame = if J::LANE == Lane::Events { BYSTANDER } else { 1 };
-    let most_crashes = app.settings.limits.max_crashes.get().saturating_mul(blame);
+    let crash_factor = if J::LANE == Lane::Events { EVENT_CRASH_FACTOR } else { 1 };
+    let most_crashes = app.settings.limits.max_crashes.get().saturating_mul(crash_factor);
     let result = match claim.crashes {
         crashes if crashes < most_crashes => attempt(&job, &Run::new(&app, &claim), &stop).await,
-        // Even giving up has been tried.
-        crashes if crashes > most_crashes.saturating_add(BYSTANDER) => Ok(()),
+        // Even reporting the failure has crashed repeatedly, so drop the job.
+        crashes if crashes > most_crashes.saturating_add(EVENT_CRASH_FACTOR) => Ok(()),
         crashes => Err(JobError::Permanent(format!(
             "Sprag's process died {crashes} times during this work, perhaps for lack of memory. Its log may say more"
         ))),
@@ -86,7 +119,7 @@ async fn work<J: Job>(app: Arc<App>, claim: Claim, stop: CancellationToken) -> D
 
 async fn give_up<J: Job>(job: &J, run: &Run, cause: &str) -> (&'static str, Disposition) {
     tracing::error!(cause, "given up");
-    // Saying so gets tries of its own, after the most that the work itself can have used.
+    // Reporting the failure gets its own retries, on top of the most that the job itself can have used.
     let tries = J::TRIES + J::TRIES.max(TRIES_FOR_LAG);
     match job.give_up(run, cause).await {
         Err(JobError::Wait(wait)) => ("postponed", Disposition::Postpone(wait)),
@@ -107,6 +140,6 @@ async fn attempt<J: Job>(job: &J, run: &Run, stop: &CancellationToken) -> Result
             "the work took more than {minutes} minutes. The operator can raise `{setting}`"
         ))),
     };
-    run.wind_down().await;
+    run.cancel_and_wait().await;
     result
 }

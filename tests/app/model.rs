@@ -1,4 +1,5 @@
-//! Whatever happens, and in whatever order Sprag hears of it, the checks and the comment end as a fresh review has it.
+//! For any sequence of events and any order of webhooks, the checks and the comment must end up matching a fresh
+//! review.
 //!
 //! `MODEL_SEEDS=100..200` plays other sequences than the usual ones.
 
@@ -17,8 +18,8 @@ use crate::story::{RIGHT_TAX, SETTINGS, Story};
 const STEPS: usize = 20;
 const MOST_PULLS: usize = 4;
 const BASES: [&str; 2] = ["main", "stable"];
-/// The mildest first.
-const GRAVITY: [&str; 5] = ["skipped", "success", "neutral", "action_required", "failure"];
+/// Least severe first.
+const SEVERITY: [&str; 5] = ["skipped", "success", "neutral", "action_required", "failure"];
 
 #[test]
 fn any_sequence_ends_as_a_fresh_review_would() {
@@ -78,7 +79,7 @@ impl Model {
         match self.random.u8(0..15) {
             0 if has_room => self.open(),
             1 | 2 if has_room => {
-                let twin = self.story.hub.prepare_twin(pull, base);
+                let twin = self.story.hub.prepare_pull_with_same_head(pull, base);
                 self.announce(twin);
             }
             3 | 4 if is_open => {
@@ -109,7 +110,7 @@ impl Model {
             }
             _ => self.deliver_late(),
         }
-        // The next step finds the work in some state between not begun and done.
+        // The next step may find the jobs not started, running or finished.
         let began = std::time::Instant::now();
         let pause = std::time::Duration::from_millis(self.random.choice([0, 100, 400, 1_500]).unwrap());
         eventually(|| (began.elapsed() >= pause || self.story.server.is_idle()).then_some(()));
@@ -168,14 +169,14 @@ impl Model {
         self.send(self.story.hub.pull_event(pull, action));
     }
 
-    /// At once, late, or both.
+    /// Delivers a webhook at once, late, or both.
     fn send(&mut self, event: Event) {
-        let fate = self.random.u8(0..5);
-        if fate != 0 {
+        let timing = self.random.u8(0..5);
+        if timing != 0 {
             self.story.hub.deliver(&event);
         }
-        if fate <= 1 {
-            self.log.push(if fate == 0 { "  it is late" } else { "  it comes twice" }.into());
+        if timing <= 1 {
+            self.log.push(if timing == 0 { "  it is late" } else { "  it comes twice" }.into());
             self.undelivered.push(event);
         }
     }
@@ -195,7 +196,7 @@ impl Model {
         let review = |pull| (self.state(pull)["draft"] == false).then(|| FreshReview::of(&self.story, pull));
         let reviews: Vec<_> = open.map(|pull| (pull, review(pull))).collect();
 
-        // Deliveries that a restore has dropped are still being asked for, so being idle is not yet the end.
+        // Deliveries lost in a restore may still be redelivered, so an idle server may not be finished yet.
         let is_right = || (self.story.server.is_idle() && self.mistakes(&reviews).is_empty()).then_some(());
         if eventually(is_right).is_none() {
             panic!("{}\n{:#?}", self.story.server.log(), self.mistakes(&reviews));
@@ -210,36 +211,36 @@ impl Model {
         for (pull, review) in reviews {
             let conclusions = review.as_ref().map_or(["skipped"; 3], FreshReview::conclusions);
             for (rank, conclusion) in gravest.entry(story.hub.head(*pull)).or_default().iter_mut().zip(conclusions) {
-                *rank = GRAVITY.iter().position(|known| *known == conclusion).unwrap().max(*rank);
+                *rank = SEVERITY.iter().position(|known| *known == conclusion).unwrap().max(*rank);
             }
         }
         for (pull, review) in reviews {
             let head = story.hub.head(*pull);
             for (name, rank) in ["guard", "scan", "scope"].into_iter().zip(gravest[&head]) {
                 let shown = &story.check(*pull, name)["conclusion"];
-                if shown != GRAVITY[rank] {
-                    mistakes.push(format!("{}: {name} is {shown}, and not {}", pull.number, GRAVITY[rank]));
+                if shown != SEVERITY[rank] {
+                    mistakes.push(format!("{}: {name} is {shown}, and not {}", pull.number, SEVERITY[rank]));
                 }
             }
-            let (comments, remarks) = (story.comments(*pull), story.remarks(*pull).len());
+            let (comments, inline_comments) = (story.comments(*pull), story.inline_comments(*pull).len());
             let is_right = match (review, &comments[..]) {
-                (None, []) => remarks == 0,
+                (None, []) => inline_comments == 0,
                 (Some(review), [comment]) => {
                     let blamed = review.blamed_tests();
                     let verdict = if blamed.is_empty() { "**No regressions**" } else { "**1 regression needs you**" };
                     comment.lines().nth(1).is_some_and(|line| line.starts_with(verdict))
                         && comment.contains(&format!("<sub>`{head:.7}`"))
                         && blamed.iter().all(|test| comment.contains(test))
-                        && remarks == blamed.len()
+                        && inline_comments == blamed.len()
                 }
                 _ => false,
             };
             if !is_right {
-                mistakes.push(format!("{}: {remarks} comments on lines, and {comments:?}", pull.number));
+                mistakes.push(format!("{}: {inline_comments} comments on lines, and {comments:?}", pull.number));
             }
         }
         if self.was_restored {
-            // A backup cannot know of a head that came and went after it. Runs there decide nothing.
+            // A backup has no record of a head that came and went after it. Check runs on such a head affect no merge.
             return mistakes;
         }
         let world = story.hub.world();

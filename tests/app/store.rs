@@ -15,7 +15,7 @@ use crate::queue::job;
 
 crate::on_both_databases!(records_are_written_once_and_forgotten_whole, the_analyses_records_are_kept_and_forgotten);
 
-/// Past the store, to its tables.
+/// A direct connection to the tables, bypassing the store.
 pub async fn connect(database: &Database) -> AnyConnection {
     sqlx::any::install_default_drivers();
     let url = match database {
@@ -37,7 +37,10 @@ async fn records_are_written_once_and_forgotten_whole(database: Database) {
     let store = Store::open(database.clone()).await.unwrap();
     a_delivery_counts_once(&store).await;
     a_review_and_its_jobs_are_written_together_or_not_at_all(&store).await;
+    only_the_latest_attempts_guard_report_is_kept(&store).await;
+    assert_eq!(count(&database, "guard_reports").await, 1);
     forgetting_leaves_other_repositories_alone(&store).await;
+    assert_eq!(count(&database, "guard_reports").await, 0);
 
     let reopen = move || {
         BlockingStore::open(database).unwrap().run(async |store| store.fact::<u8>(&RepoKey::new(2), "size").await)
@@ -88,6 +91,19 @@ async fn a_review_and_its_jobs_are_written_together_or_not_at_all(store: &Store)
     assert_eq!(store.reviews_of_head(&repository, "abc").await.unwrap(), ["pull/1"]);
 }
 
+async fn only_the_latest_attempts_guard_report_is_kept(store: &Store) {
+    let repository = RepoKey::new(1);
+    store.save_guard_report(&repository, "pull/1", "first", "old").await.unwrap();
+    store.save_guard_report(&repository, "pull/1", "second", "new").await.unwrap();
+    assert_eq!(store.guard_report(&repository, "pull/1", "first").await.unwrap(), None);
+
+    store.delete_guard_report(&repository, "pull/1", "first").await.unwrap();
+    assert_eq!(store.guard_report(&repository, "pull/1", "second").await.unwrap().as_deref(), Some("new"));
+
+    store.save_guard_report(&repository, "pull/404", "first", "has no review").await.unwrap();
+    assert_eq!(store.guard_report(&repository, "pull/404", "first").await.unwrap(), None);
+}
+
 async fn forgetting_leaves_other_repositories_alone(store: &Store) {
     let (removed, kept) = (RepoKey::new(1), RepoKey::new(2));
     store.remember_repository(&kept, 1).await.unwrap();
@@ -136,7 +152,7 @@ async fn the_analyses_records_are_kept_and_forgotten(database: Database) {
     }
 }
 
-/// Longer than PostgreSQL's indexes allow even when it is compressed, and with what its text cannot hold.
+/// A name that is too long for PostgreSQL's indexes even when compressed, with a character that its text cannot hold.
 fn awkward_test() -> TestId {
     let mut random = fastrand::Rng::with_seed(1);
     let title: String = std::iter::repeat_with(|| random.alphanumeric()).take(9_000).collect();
@@ -221,15 +237,15 @@ async fn history_is_pruned_by_age_and_by_number(store: &Store, key: &RepoKey) {
         };
         let added = Additions {
             sources: vec!["report".into()],
-            sheets: vec![JobRun::empty(&run, "junit"); shards],
+            job_runs: vec![JobRun::empty(&run, "junit"); shards],
             ..Default::default()
         };
         store.add_history(key, &run.key, "suite", |_, _| added).await.unwrap();
     }
     for (most, left) in [(100, &["1", "3", "2", "2"][..]), (2, &["1", "2", "2"]), (1, &["1"])] {
         store.prune_history(Duration::from_hours(365 * 24), most).await.unwrap();
-        let sheets = store.history_sheets(key).await.unwrap();
-        assert_eq!(sheets.iter().map(|sheet| &sheet.run.key).collect::<Vec<_>>(), left);
+        let job_runs = store.history_job_runs(key).await.unwrap();
+        assert_eq!(job_runs.iter().map(|job_run| &job_run.run.key).collect::<Vec<_>>(), left);
     }
     assert!(store.history_sources(key, "2").await.unwrap().is_empty());
     assert_eq!(store.history_sources(key, "1").await.unwrap(), ["report"]);

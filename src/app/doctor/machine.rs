@@ -1,12 +1,12 @@
-//! The data folder, the database and the sandbox.
+//! Checks the data folder, the database and the sandbox.
 
 use std::os::unix::fs::MetadataExt;
 
 use rustix::fs::{Access, access};
 
 use super::{Finding, Topic};
-use crate::app::upkeep::RESERVE;
-use crate::app::walled_off;
+use crate::app::disk::RESERVE;
+use crate::app::isolated_sandbox_settings;
 use crate::config::server::ServerSettings;
 use crate::sandbox::{self, Mode, Sandbox};
 use crate::store::free_bytes;
@@ -35,10 +35,13 @@ fn data_folder(settings: &ServerSettings) -> Finding {
         Err(error) => return FILES.error(error),
     };
     let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(&folder);
-    let (free, shown) = (free_bytes(nearest).unwrap_or_default(), folder.display());
+    let free = free_bytes(nearest).unwrap_or_default();
+    let shown = folder.display();
     if !nearest.is_dir() || access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_err() {
-        FILES
-            .problem(format!("{shown} cannot be written"), "Give it to the user that runs Sprag, or set SPRAG_DATA_DIR")
+        FILES.problem(
+            format!("{shown} cannot be written"),
+            "Make the user that runs Sprag its owner, or set SPRAG_DATA_DIR",
+        )
     } else if free < RESERVE {
         let message = format!("{shown} has {} MB free, so no cache is kept", free >> 20);
         FILES.warning(message, "Make room, or set SPRAG_DATA_DIR to a larger disk")
@@ -72,14 +75,14 @@ pub async fn database(settings: &ServerSettings) -> Finding {
     }
 }
 
-/// With the sandbox, if tools can be tried in it.
+/// Also returns the sandbox, if it works well enough to try the toolchains in it.
 pub fn sandbox(settings: &ServerSettings, wanted: sandbox::Settings) -> (Finding, Option<Sandbox>) {
     if settings.receive_only {
         return (SANDBOX.ok("not needed, since this server only receives"), None);
     }
     let is_off = wanted.mode == Mode::None;
-    let walled = walled_off(wanted, settings, None).map_err(|error| error.to_string());
-    let sandbox = match walled.and_then(|walled| Sandbox::new(walled).map_err(|error| error.to_string())) {
+    let isolated = isolated_sandbox_settings(wanted, settings, None).map_err(|error| error.to_string());
+    let sandbox = match isolated.and_then(|isolated| Sandbox::new(isolated).map_err(|error| error.to_string())) {
         Ok(sandbox) => sandbox,
         Err(cause) => return (SANDBOX.error(cause), None),
     };

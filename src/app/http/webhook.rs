@@ -14,15 +14,15 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::intake::Intake;
-use super::{Site, signature};
+use super::{HttpState, signature};
 use crate::app::events::{self, Reading};
 use crate::store::{Delivery, NewJob, Store};
 
-/// GitHub has given up by then.
+/// GitHub has stopped waiting for the answer by then.
 const LONGEST_UPLOAD: Duration = Duration::from_secs(60);
 /// Hashing and parsing more than this would hold up other requests.
 const LARGE_BODY: usize = 1 << 20;
-/// A body is held whole before its signature can be checked, so strangers must not send many large ones at once.
+/// A body is buffered whole before its signature can be checked, so limit how much unverified data is held at once.
 const LARGE_BODIES_AT_ONCE: usize = 8;
 /// GitHub waits ten seconds for the answer.
 const LONGEST_WRITE: Duration = Duration::from_secs(8);
@@ -60,7 +60,9 @@ impl Outcome {
                 let remedy = format!("the body is over {limit} MB. SPRAG_MAX_WEBHOOK_MB raises the limit");
                 (StatusCode::PAYLOAD_TOO_LARGE, "too_large", remedy.into())
             }
-            Self::NotStored => (StatusCode::SERVICE_UNAVAILABLE, "not_stored", "the database takes no writes".into()),
+            Self::NotStored => {
+                (StatusCode::SERVICE_UNAVAILABLE, "not_stored", "the database does not accept writes".into())
+            }
             Self::NotRegistered => {
                 (StatusCode::SERVICE_UNAVAILABLE, "not_registered", "no App is registered yet. See GET /".into())
             }
@@ -68,22 +70,23 @@ impl Outcome {
     }
 }
 
-pub async fn receive(State(site): State<Arc<Site>>, headers: HeaderMap, body: Body) -> (StatusCode, String) {
-    let outcome = match site.working.get() {
+pub async fn receive(State(http_state): State<Arc<HttpState>>, headers: HeaderMap, body: Body) -> (StatusCode, String) {
+    let outcome = match http_state.working.get() {
         Some(working) => working.webhook.take(&headers, body).await,
         None => Outcome::NotRegistered,
     };
     if matches!(outcome, Outcome::NotStored) {
-        site.turned_away.notify_one();
+        http_state.delivery_rejected.notify_one();
     }
     let (status, label, text) = outcome.describe();
-    site.metrics.count_delivery(label);
-    let (delivery, event) = (word(&headers, "x-github-delivery"), word(&headers, "x-github-event"));
+    http_state.metrics.count_delivery(label);
+    let delivery = word(&headers, "x-github-delivery");
+    let event = word(&headers, "x-github-event");
     tracing::info!(delivery, event, status = status.as_u16(), "{text}");
     (status, format!("{text}\n"))
 }
 
-/// These headers are not signed, so only a short plain word is taken.
+/// These headers are not signed, so only a short plain word is accepted.
 fn word<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     let is_plain = |word: &&str| (1..=100).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_graphic());
     headers.get(name)?.to_str().ok().filter(is_plain)
@@ -103,7 +106,7 @@ impl Webhook {
             Ok(Err(error)) if std::error::Error::source(&error).is_some_and(|cause| cause.is::<LengthLimitError>()) => {
                 return Outcome::TooLarge(self.largest_mb);
             }
-            _ => return Outcome::Unreadable("the body broke off".into()),
+            _ => return Outcome::Unreadable("the body was cut off".into()),
         };
         let read = || self.read(headers, &body);
         let delivery = if body.len() > LARGE_BODY { tokio::task::block_in_place(read) } else { read() };
@@ -127,7 +130,8 @@ impl Webhook {
         }
         let required =
             |name| word(headers, name).ok_or_else(|| Outcome::Unreadable(format!("there is no {name} header")));
-        let (event, delivery) = (required("x-github-event")?, required("x-github-delivery")?);
+        let event = required("x-github-event")?;
+        let delivery = required("x-github-delivery")?;
         let is_form = headers
             .get(header::CONTENT_TYPE)
             .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));

@@ -11,11 +11,11 @@ use crate::github::Repo;
 use crate::store::{Lane, Urgency};
 use crate::workflow;
 
-/// Runs the tools on the default branch's tip, so that the next pull request runs only its own side.
+/// Runs the tools on the default branch's tip and caches the results, so the next pull request runs only its head.
 #[derive(Serialize, Deserialize)]
 pub struct Baseline {
     pub repo: Repo,
-    /// The tip that a push is said to have replaced.
+    /// The tip before the push, according to the webhook.
     pub former_tip: Option<CommitId>,
 }
 
@@ -39,9 +39,10 @@ impl Job for Baseline {
         if self.former_tip == Some(tip) {
             return Err(still_at_former_tip(&self.repo.default_branch));
         }
-        let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
+        let executor = copy.executor(String::new()).await?;
+        let source = copy.settings_source();
         let branch = self.repo.default_branch.clone();
-        let has_run = copy.analyse(move |context| {
+        let has_run = copy.analyze(move |context| {
             let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;
             Ok(settings.runs(Stage::Guard)
                 && workflow::guard::baseline(&context, tip, &branch, &source, &executor)?.has_run())

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::prove::Prove;
 use super::{Identity, Job, JobError, Run, readiness};
 use crate::app::local::LocalCopy;
-use crate::app::review::{Base, Review, Round, Subject};
+use crate::app::review::{Base, Review, ReviewSubject, Round};
 use crate::engine::guard::GuardReport;
 use crate::engine::model::CommitId;
 use crate::engine::model::history::Origin;
@@ -12,11 +12,11 @@ use crate::report::publication::{self, Check, CheckResult, Progress};
 use crate::store::{Lane, Overlap};
 use crate::workflow;
 
-/// Runs the tests of both sides. It is queued only for code that may run.
+/// Runs the tests on the base and on the head. It is queued only for code that is allowed to run.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Guard {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub attempt: String,
     pub base_tip: CommitId,
 }
@@ -36,18 +36,10 @@ impl Job for Guard {
         };
         let Some(round) = run.update(&self.repo, self.subject, begin).await?.flatten() else { return Ok(()) };
         let (result, report) = self.judge(run, &round).await?;
-        match report {
-            Some(_) => {
-                let conclude = |review: &mut Review| _ = review.conclude_guard(&self.attempt, result.clone());
-                run.update(&self.repo, self.subject, conclude).await?;
-            }
-            None => self.conclude(run, result).await?,
-        }
-        let Self { repo, subject, attempt, base_tip } = self.clone();
-        match report.map(|report| Prove { repo, subject, attempt, base_tip, report }).filter(Prove::is_called_for) {
-            Some(prove) => run.enqueue(&prove).await,
-            None => Ok(()),
-        }
+        let Some(report) = report else { return self.conclude(run, result).await };
+        let conclude = |review: &mut Review| _ = review.conclude_guard(&self.attempt, result.clone());
+        run.update(&self.repo, self.subject, conclude).await?;
+        Prove::queue_if_needed(run, self, &report).await
     }
 
     async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
@@ -62,16 +54,19 @@ impl Guard {
     }
 
     async fn judge(&self, run: &Run, round: &Round) -> Result<(CheckResult, Option<GuardReport>), JobError> {
-        let (copy, head, base_tip) = (LocalCopy::open(run, &self.repo).await?, round.target.head, self.base_tip);
-        // The analysis may have been another machine's.
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let head = round.target.head;
+        let base_tip = self.base_tip;
+        // The analysis may have run on another machine, so the commits may be missing here.
         copy.ensure(&[head, base_tip]).await?;
         let mut comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), base_tip, head).await?;
 
         tracing::info!(%head, "running the guard");
         let executor = copy.executor(self.subject.change()).await?;
-        let (waivers, is_fork) = (round.guard_waivers(), round.proposal.as_ref().is_some_and(|it| it.is_from_fork));
+        let waivers = round.guard_waivers();
+        let is_fork = round.proposal.as_ref().is_some_and(|it| it.is_from_fork);
         comparison.origin = Origin { branch: Some(self.subject.to_string()), is_fork };
-        let guard = copy.analyse(move |_| {
+        let guard = copy.analyze(move |_| {
             let report = workflow::guard::run(&comparison, &executor, &waivers)?;
             Ok((publication::guard(&report, &comparison.change), report))
         });

@@ -5,9 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::preemption::yield_to_guards;
 use super::watch::Watch;
-use super::{Identity, Job, JobError, Run};
-use crate::app::commands::{Origin, Revision};
-use crate::app::local::LocalCopy;
+use super::{CommandComment, Identity, Job, JobError, Run};
+use crate::app::local::{LocalCopy, Revision};
 use crate::config::server::Limits;
 use crate::engine::model::CommitId;
 use crate::report::document::Document;
@@ -16,8 +15,8 @@ use crate::store::{Lane, Urgency};
 use crate::workflow::analyst::{BisectTarget, Effort, Register, Trigger};
 use crate::{report, workflow};
 
-/// The analyst begins no run after the time for an analysis, and reports what it has by then. Between runs it makes
-/// way for a guard; the job is then queued again, and finds its results under this name.
+/// The analyst's budget. After the analysis time limit it starts no further run, and reports what it has. Between runs
+/// it yields to a waiting guard; the job is then queued again, and finds its saved results under the name `job`.
 pub(super) fn effort(run: &Run, job: String) -> Effort {
     Effort {
         time: Some(Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())),
@@ -26,18 +25,18 @@ pub(super) fn effort(run: &Run, job: String) -> Effort {
     }
 }
 
-/// The last run may begin as the analyst's time ends, and take as long as a guard.
+/// The last test run may start just as the analyst's time ends, and then take as long as a guard.
 pub(super) fn time_limit(limits: &Limits) -> (NonZeroU32, &'static str) {
     (limits.max_guard_minutes.saturating_add(limits.max_analysis_minutes.get()), "SPRAG_MAX_GUARD_MINUTES")
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Span {
+pub enum InvestigatedRange {
     Range {
         base: Revision,
         head: Revision,
     },
-    /// From the merge base, and under the base's settings.
+    /// Starts at the merge base, and uses the base's settings.
     Pull {
         base: Revision,
         head: CommitId,
@@ -47,10 +46,10 @@ pub enum Span {
 /// Answers `/sprag bisect`, or without a test `/sprag analyze`.
 #[derive(Serialize, Deserialize)]
 pub struct Investigate {
-    pub origin: Origin,
+    pub origin: CommandComment,
     pub request: String,
     pub test: Option<String>,
-    pub span: Span,
+    pub span: InvestigatedRange,
 }
 
 impl Job for Investigate {
@@ -68,7 +67,7 @@ impl Job for Investigate {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         self.origin.answer(run, &self.request, &self.investigate(run).await?).await?;
-        if self.test.is_none() && matches!(self.span, Span::Range { .. }) {
+        if self.test.is_none() && matches!(self.span, InvestigatedRange::Range { .. }) {
             run.enqueue(&Watch { repo: self.origin.repo.clone() }).await?;
         }
         Ok(())
@@ -81,37 +80,42 @@ impl Job for Investigate {
 
 impl Investigate {
     async fn investigate(&self, run: &Run) -> Result<Document, JobError> {
-        let (repo, Span::Range { base, .. } | Span::Pull { base, .. }) = (&self.origin.repo, &self.span);
-        let (copy, name) = (LocalCopy::open(run, repo).await?, base.to_string());
+        let repo = &self.origin.repo;
+        let (InvestigatedRange::Range { base, .. } | InvestigatedRange::Pull { base, .. }) = &self.span;
+        let copy = LocalCopy::open(run, repo).await?;
+        let name = base.to_string();
         let Some(base) = copy.resolve(base).await? else { return Ok(answers::unknown_revision(&name)) };
         let comparison = match &self.span {
-            Span::Pull { head, .. } => {
+            InvestigatedRange::Pull { head, .. } => {
                 copy.fetch(vec![format!("refs/pull/{}/head", self.origin.thread)]).await?;
                 copy.ensure(&[*head]).await?;
                 copy.compare(&name, base, *head).await?
             }
-            Span::Range { head, .. } => match copy.resolve(head).await? {
+            InvestigatedRange::Range { head, .. } => match copy.resolve(head).await? {
                 Some(head) => copy.compare_range(&name, base, head).await?,
                 None => return Ok(answers::unknown_revision(&head.to_string())),
             },
         };
-        let good = if matches!(self.span, Span::Pull { .. }) { comparison.change.base } else { base };
+        let good = if matches!(self.span, InvestigatedRange::Pull { .. }) { comparison.change.base } else { base };
         let job = format!("request-{}", self.request);
-        let (executor, effort) = (copy.executor(job.clone()).await?, effort(run, job));
-        let (test, project) = (self.test.clone(), format!("{}/{}", repo.owner, repo.name));
+        let executor = copy.executor(job.clone()).await?;
+        let effort = effort(run, job);
+        let test = self.test.clone();
+        let project = format!("{}/{}", repo.owner, repo.name);
         let investigate = move |context| {
-            let (settings, bad) = (&comparison.settings, comparison.change.head);
+            let settings = &comparison.settings;
+            let bad = comparison.change.head;
             if let Some(id) = test {
                 let target = BisectTarget::Test { id, needs_suite: false, from: None };
                 let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
                 return Ok(report::analyst::bisection(&found));
             }
-            // A pull request's own entries are not to be believed.
+            // Read the register from the base, since a pull request could forge its own entries.
             let register = Register::load(&context, &context.repository.snapshot(base)?, settings)?;
             let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Trigger::Range, effort)?;
             analysis.project = project;
             Ok(report::analyst::analysis(&analysis))
         };
-        copy.analyse(investigate).await
+        copy.analyze(investigate).await
     }
 }

@@ -8,14 +8,14 @@ use crate::github::Repo;
 use crate::store::{Lane, Urgency};
 use crate::workflow;
 
-/// A map that makes way begins again, so a busy server would otherwise never finish one.
+/// A preempted map starts over, so without this limit a busy server would never finish one.
 const MOST_RESTARTS: u32 = 3;
 
-/// Builds the coverage map of the default branch's tip. It follows a baseline that ran, and waits for every guard.
+/// Builds the coverage map of the default branch's tip. It runs after a baseline, when no guard is waiting.
 #[derive(Serialize, Deserialize)]
 pub struct Map {
     pub repo: Repo,
-    /// How often it has made way for a guard.
+    /// How many times it has yielded to a guard.
     #[serde(default)]
     pub restarts: u32,
 }
@@ -33,12 +33,14 @@ impl Job for Map {
         if run.app.sandbox_for(&self.repo).is_err() {
             return Ok(());
         }
-        let (copy, branch) = (LocalCopy::open(run, &self.repo).await?, self.repo.default_branch.clone());
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let branch = self.repo.default_branch.clone();
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
-        let (executor, source) = (copy.executor(String::new()).await?, copy.settings_source());
+        let executor = copy.executor(String::new()).await?;
+        let source = copy.settings_source();
         let restarts = self.restarts;
         let preemption = if restarts < MOST_RESTARTS { yield_to_guards(run) } else { Preemption::default() };
-        let gaps = copy.analyse(move |context| {
+        let gaps = copy.analyze(move |context| {
             if workflow::map::is_stored(&context, tip)? {
                 return Ok(Some(Vec::new()));
             }
@@ -46,7 +48,7 @@ impl Job for Map {
             (!preemption.has_yielded()).then(|| Ok(built?.gaps)).transpose()
         });
         let Some(gaps) = gaps.await? else {
-            tracing::info!("the map made way for a guard");
+            tracing::info!("the coverage map was stopped for a waiting guard");
             return run.enqueue(&Self { repo: self.repo.clone(), restarts: restarts + 1 }).await;
         };
         for gap in gaps {

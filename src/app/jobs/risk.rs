@@ -1,7 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Run};
-use crate::app::commands::Origin;
+use super::{CommandComment, Identity, Job, JobError, Run};
 use crate::app::local::LocalCopy;
 use crate::report::publication::answers;
 use crate::store::Lane;
@@ -10,7 +9,7 @@ use crate::{report, workflow};
 /// Answers `/sprag risk`.
 #[derive(Serialize, Deserialize)]
 pub struct Risk {
-    pub origin: Origin,
+    pub origin: CommandComment,
     pub request: String,
 }
 
@@ -23,12 +22,15 @@ impl Job for Risk {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (copy, branch) = (LocalCopy::open(run, &self.origin.repo).await?, &self.origin.repo.default_branch);
-        let answer = match (copy.default_tip().await?, copy.settings_source()) {
-            (Some(tip), source) => report::analyst::risk(
-                &copy.analyse(move |context| workflow::analyst::risk(&context, tip, &source)).await?,
-            ),
-            (None, _) => answers::unknown_revision(branch),
+        let copy = LocalCopy::open(run, &self.origin.repo).await?;
+        let branch = &self.origin.repo.default_branch;
+        let answer = match copy.default_tip().await? {
+            Some(tip) => {
+                let source = copy.settings_source();
+                let risk = copy.analyze(move |context| workflow::analyst::risk(&context, tip, &source)).await?;
+                report::analyst::risk(&risk)
+            }
+            None => answers::unknown_revision(branch),
         };
         self.origin.answer(run, &self.request, &answer).await
     }

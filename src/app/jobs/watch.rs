@@ -7,7 +7,7 @@ use super::investigate::{effort, time_limit};
 use super::{Identity, Job, JobError, Run, register};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::app::review::Subject;
+use crate::app::review::ReviewSubject;
 use crate::config::repository::{CommentPolicy, Stage};
 use crate::config::server::Limits;
 use crate::engine::analyst::{BisectOutcome, Regression};
@@ -20,10 +20,10 @@ use crate::store::{Lane, Urgency};
 use crate::{report, workflow};
 
 const WATCHED_TIP: &str = "watched-tip";
-/// Each costs a request.
+/// Each candidate commit costs one API call.
 const MOST_CANDIDATES: usize = 20;
 
-/// Bisects what is newly broken on the default branch, tells the pull request that brought it, and keeps the register.
+/// Bisects new failures on the default branch, comments on the pull request that caused each, and updates the register.
 #[derive(Serialize, Deserialize)]
 pub struct Watch {
     pub repo: Repo,
@@ -43,7 +43,8 @@ impl Job for Watch {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (copy, key) = (LocalCopy::open(run, &self.repo).await?, key_of(&self.repo));
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let key = key_of(&self.repo);
         let Some(tip) = copy.default_tip().await? else {
             return Ok(());
         };
@@ -53,7 +54,7 @@ impl Job for Watch {
             Ok(last
                 .filter(|&last| last != tip && context.repository.merge_base(last, tip).is_ok_and(|base| base == last)))
         };
-        let by_pull = match copy.analyse(follows).await? {
+        let by_pull = match copy.analyze(follows).await? {
             Some(last) => self.examine(run, &copy, last, tip).await?,
             None => ByPull::new(),
         };
@@ -64,13 +65,13 @@ impl Job for Watch {
         Ok(run.app.store.set_fact(&key, WATCHED_TIP, &tip).await?)
     }
 
-    /// Each later push would otherwise try a still longer range.
+    /// Forget the last tip, or each later push would try an even longer range.
     async fn give_up(&self, run: &Run, _: &str) -> Result<(), JobError> {
         Ok(run.app.store.set_fact(&key_of(&self.repo), WATCHED_TIP, &None::<CommitId>).await?)
     }
 }
 
-/// The regressions that each pull request is to be told of.
+/// The regressions to report on each pull request, by its number.
 type ByPull = BTreeMap<u64, Vec<Regression>>;
 
 impl Watch {
@@ -89,21 +90,23 @@ impl Watch {
         {
             return Ok(ByPull::new());
         }
-        let (executor, effort) =
-            (copy.executor("default-branch".into()).await?, effort(run, format!("watch {last} {tip}")));
-        let regressions = copy.analyse(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
+        let executor = copy.executor("default-branch".into()).await?;
+        let effort = effort(run, format!("watch {last} {tip}"));
+        let regressions = copy.analyze(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
         let mut by_pull = ByPull::new();
         for regression in regressions {
             let Some(number) = self.pull_to_blame(run, &regression.bisection.finding).await? else { continue };
             let id = regression.id.clone();
-            copy.analyse(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
+            copy.analyze(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
             by_pull.entry(number).or_default().push(regression);
         }
-        by_pull.retain(|_, _| settings.comment != CommentPolicy::Never);
+        if settings.comment == CommentPolicy::Never {
+            by_pull.clear();
+        }
         Ok(by_pull)
     }
 
-    /// The one that brought the culprit, or else all the candidates.
+    /// The pull request that introduced the culprit, or the one that introduced all of the candidate commits.
     async fn pull_to_blame(&self, run: &Run, finding: &BisectOutcome) -> Result<Option<u64>, JobError> {
         let commits = match finding {
             BisectOutcome::Found { culprit, .. } => std::slice::from_ref(culprit),
@@ -114,7 +117,10 @@ impl Watch {
         for commit in commits {
             pulls.insert(run.app.github.on(&self.repo).pull_that_brought(commit.id).await?);
         }
-        Ok(pulls.pop_first().filter(|_| pulls.is_empty()).flatten())
+        if pulls.len() > 1 {
+            return Ok(None);
+        }
+        Ok(pulls.pop_first().flatten())
     }
 
     async fn tell(
@@ -124,16 +130,19 @@ impl Watch {
         regressions: &[Regression],
         filing: Option<&Filing>,
     ) -> Result<(), JobError> {
-        let (api, marker) = (run.app.github.on(&self.repo), format!("<!-- sprag:regression {} -->", regressions[0].id));
+        let api = run.app.github.on(&self.repo);
+        let marker = format!("<!-- sprag:regression {} -->", regressions[0].id);
         let is_told =
             api.comments(pull).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker));
-        if is_told || run.review(&self.repo, Subject::Pull(pull)).await?.is_muted {
+        if is_told || run.review(&self.repo, ReviewSubject::Pull(pull)).await?.is_muted {
             return Ok(());
         }
         let notice = report::analyst::notice(&self.repo.default_branch, regressions, filing);
         match api.create_comment(pull, &answers::markdown(&marker, &notice)).await {
             // Merged pull requests are often locked.
-            Err(error) if error.is_refusal() && !error.may_be_lag() => tracing::warn!(%error, "left out"),
+            Err(error) if error.is_refusal() && !error.may_be_lag() => {
+                tracing::warn!(%error, "could not comment on the pull request that caused a regression")
+            }
             other => other?,
         }
         Ok(())

@@ -1,34 +1,33 @@
-//! What each process does now and then, unasked.
+//! Periodic maintenance, which every process does.
 
-mod disk;
 mod redelivery;
 
 use std::time::Duration;
 
 use tokio::time::sleep;
 
-pub use self::disk::{RESERVE, delete_forgotten_folders};
 pub use self::redelivery::redeliver_forever;
 use super::App;
+use super::disk::{self, RESERVE, delete_forgotten_folders};
 use super::jobs::{CheckInstallation, Job};
 use crate::store::{JobChange, StoreError, free_bytes};
 
 const PERIOD: Duration = Duration::from_secs(60);
-/// Measuring folders and history takes seconds, so it is done in one of so many rounds, and when the disk is short.
+/// Measuring folders and history takes seconds, so it is done only once in this many rounds, or when the disk is low.
 const ROUNDS_BETWEEN_MEASURING: u64 = 15;
 const ROUNDS_A_DAY: u64 = 24 * 60;
-/// Not at the start, when a process has missed work to catch up with.
+/// Not the first round, when a process is busy catching up with missed work.
 const ROUND_OF_DAILY_CHECK: u64 = 30;
 
 pub async fn tidy_forever(app: &App) {
     for round in 0.. {
         let measures = round % ROUNDS_BETWEEN_MEASURING == 0;
-        // The disk first, since a database on a full one cannot even delete.
+        // Free the disk first, since a database on a full disk cannot even delete rows.
         if measures || free_bytes(&app.repositories_dir).is_some_and(|free| free < RESERVE) {
             disk::prune(app).await;
         }
         if let Err(error) = tidy_records(app, measures).await {
-            tracing::warn!(%error, "could not tidy up");
+            tracing::warn!(%error, "could not prune old records");
         }
         if round % ROUNDS_A_DAY == ROUND_OF_DAILY_CHECK
             && let Err(error) = check_installations(app).await
@@ -39,7 +38,7 @@ pub async fn tidy_forever(app: &App) {
     }
 }
 
-/// No webhook tells an App that a repository was transferred away, and any other may be lost.
+/// GitHub sends no webhook when a repository is transferred away, and any other webhook may be lost.
 async fn check_installations(app: &App) -> Result<(), StoreError> {
     for installation in app.store.installations().await? {
         let check = CheckInstallation { installation, added: Vec::new(), expects_removal: false };

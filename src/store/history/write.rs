@@ -17,12 +17,12 @@ pub struct Additions {
     /// The reports and artifacts that it is made of.
     pub sources: Vec<String>,
     pub names: Names,
-    pub sheets: Vec<JobRun>,
+    pub job_runs: Vec<JobRun>,
 }
 
 impl Store {
-    /// Adds all that `work` makes of the known names and of the run's sources so far, or else nothing. Imports into
-    /// one repository take turns; one that has been forgotten gets none.
+    /// Passes the known names and the run's sources so far to `work`, and stores all of its additions or none. Imports
+    /// into one repository run one at a time. Nothing is imported into a deleted repository.
     pub async fn add_history(
         &self,
         repository: &RepoKey,
@@ -30,7 +30,8 @@ impl Store {
         suite: &str,
         work: impl FnOnce(&Names, &[String]) -> Additions,
     ) -> Result<(), StoreError> {
-        let (mut transaction, key) = (self.pool.begin().await?, repository.as_str());
+        let mut transaction = self.pool.begin().await?;
+        let key = repository.as_str();
         let lock = sqlx::query("UPDATE repositories SET installation = installation WHERE id = $1");
         if lock.bind(key).execute(&mut *transaction).await?.rows_affected() == 0 {
             return Ok(());
@@ -54,8 +55,8 @@ impl Store {
         }
         let last = sqlx::query_scalar("SELECT COALESCE(MAX(number), 0) FROM history_sheets WHERE repository = $1");
         let last: i64 = last.bind(key).fetch_one(&mut *transaction).await?;
-        for (number, sheet) in (last + 1..).zip(&added.sheets) {
-            insert_sheet(&mut transaction, key, number, sheet, suite).await?;
+        for (number, job_run) in (last + 1..).zip(&added.job_runs) {
+            insert_job_run(&mut transaction, key, number, job_run, suite).await?;
         }
         let prune = sqlx::query("DELETE FROM history_details WHERE repository = $1 AND keep_until <= $2");
         prune.bind(key).bind(now()).execute(&mut *transaction).await?;
@@ -63,7 +64,7 @@ impl Store {
     }
 }
 
-async fn insert_sheet(
+async fn insert_job_run(
     connection: &mut AnyConnection,
     repository: &str,
     number: i64,
@@ -78,7 +79,7 @@ async fn insert_sheet(
     let insert = insert.bind(repository).bind(number).bind(&run.key).bind(run.commit.to_string()).bind(run.position);
     let insert = insert.bind(run.at.as_millisecond()).bind(&run.branch).bind(&run.job);
     let insert = insert.bind(i64::from(run.is_fork)).bind(i64::from(run.is_merge));
-    // PostgreSQL takes no NUL, which a name in a zip may hold.
+    // PostgreSQL cannot store NUL, which a name in a zip may contain.
     let insert = insert.bind(name.replace('\0', "")).bind(encode(results)).bind(suite);
     insert.bind(i64::from(results.reports > 0)).execute(&mut *connection).await?;
 

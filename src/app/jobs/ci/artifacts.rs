@@ -1,4 +1,4 @@
-//! Brings a workflow run's test reports into history.
+//! Imports a workflow run's test reports into the history.
 
 use std::fs::File;
 
@@ -8,7 +8,7 @@ use crate::app::local::LocalCopy;
 use crate::github::{Artifact, GitHubError, Repo, WorkflowRun};
 use crate::workflow::history::{CiArtifact, CiRun, Importer, Limits};
 
-/// An artifact whose name says nothing of tests is looked into up to this size.
+/// An artifact whose name does not suggest tests is downloaded only up to this size.
 const LARGEST_UNNAMED: u64 = 10 << 20;
 /// An artifact that is listed and cannot be downloaded is very new, or has just been deleted.
 const RETRIES_AFTER_404: u32 = 5;
@@ -18,7 +18,7 @@ pub(super) fn may_hold_reports(artifact: &Artifact) -> bool {
     is_named || !artifact.expired && (artifact.size_in_bytes <= LARGEST_UNNAMED || artifact.name.contains("report"))
 }
 
-/// Imports the artifacts that history lacks, and tells how many that were.
+/// Imports the artifacts that are not yet in the history, and returns how many there were.
 pub(super) async fn import(run: &Run, repo: &Repo, workflow: &WorkflowRun) -> Result<usize, JobError> {
     if !workflow.tests_its_commit() {
         return Ok(0);
@@ -44,23 +44,24 @@ pub(super) async fn import(run: &Run, repo: &Repo, workflow: &WorkflowRun) -> Re
         is_merge: workflow.is_on_pull(),
     };
     let limits = run.app.report_limits;
-    let mut importer = copy.analyse(move |context| Ok(Importer::new(context, ci_run, base, limits))).await?;
+    let mut importer = copy.analyze(move |context| Ok(Importer::new(context, ci_run, base, limits))).await?;
     for artifact in artifacts.iter().rev() {
         let content = download(run, repo, artifact, limits).await?;
         let artifact = CiArtifact { id: artifact.id, name: artifact.name.clone(), content };
-        importer = copy.analyse(move |_| importer.import(artifact).map(|()| importer)).await?;
+        importer = copy.analyze(move |_| importer.import(artifact).map(|()| importer)).await?;
     }
     Ok(artifacts.len())
 }
 
-/// The inner error is for good.
+/// The inner error is permanent: a retry would not help.
 async fn download(
     run: &Run,
     repo: &Repo,
     artifact: &Artifact,
     limits: Limits,
 ) -> Result<Result<File, String>, JobError> {
-    let (most_mb, expired) = (limits.archive_mb, || Ok(Err("has expired".to_owned())));
+    let most_mb = limits.archive_mb;
+    let expired = || Ok(Err("has expired".to_owned()));
     let most_bytes = most_mb.saturating_mul(1 << 20);
     if artifact.expired {
         return expired();
@@ -73,7 +74,7 @@ async fn download(
         Ok(()) => Ok(Ok(file.into_file())),
         Err(error) if error.may_be_lag() && run.failures < RETRIES_AFTER_404 => Err(error.into()),
         Err(GitHubError::Refused { status: 404 | 410, .. }) => expired(),
-        // The address in storage lasts a minute.
+        // The download address expires after a minute.
         Err(error @ GitHubError::Refused { .. }) => Err(JobError::Transient(error.to_string())),
         Err(error) => Err(error.into()),
     }

@@ -4,18 +4,18 @@ use serde::{Deserialize, Serialize};
 
 use super::CiVerdict;
 use crate::app::jobs::{Identity, Job, JobError, Run};
-use crate::app::review::Subject;
+use crate::app::review::ReviewSubject;
 use crate::github::Repo;
 use crate::report::publication::Check;
 use crate::store::Lane;
 
 const BETWEEN_LOOKS: Duration = Duration::from_mins(5);
 
-/// Has the verdict tried for as long as one attempt of the guard waits: no webhook tells of a deadline.
+/// Polls for the CI verdict while a guard attempt waits, since no webhook announces that the deadline has passed.
 #[derive(Serialize, Deserialize)]
 pub struct WatchCi {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub attempt: String,
 }
 

@@ -1,55 +1,20 @@
-//! What a running job may draw on.
+//! How a job queues other jobs, and how it reads and changes stored reviews.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use tokio::sync::RwLock;
-
-use super::analyse::Analyse;
+use super::analyze_change::AnalyzeChange;
 use super::ci::WatchCi;
 use super::guard::Guard;
 use super::prove::Prove;
 use super::publish::Publish;
-use super::{Identity, Job, JobError, Refresh};
-use crate::app::review::{FollowUp, Review, Subject};
-use crate::app::{App, key_of};
-use crate::engine::model::{Cancellation, CommitId};
+use super::{Identity, Job, JobError, Refresh, Run};
+use crate::app::key_of;
+use crate::app::review::{FollowUp, Review, ReviewSubject};
+use crate::engine::model::CommitId;
 use crate::github::Repo;
-use crate::store::{Claim, JobChange, NewJob, ReviewRow};
-
-pub struct Run {
-    pub app: Arc<App>,
-    /// The webhook that led to this job.
-    pub delivery: String,
-    /// Earlier runs of this job that failed.
-    pub failures: u32,
-    pub cancellation: Cancellation,
-    /// Each blocking thread of this run holds it for reading.
-    threads: Arc<RwLock<()>>,
-}
+use crate::store::{JobChange, NewJob, ReviewRow};
 
 impl Run {
-    pub(in crate::app) fn new(app: &Arc<App>, claim: &Claim) -> Self {
-        let (delivery, failures) = (claim.delivery.clone(), claim.failures);
-        Self { app: app.clone(), delivery, failures, cancellation: Cancellation::default(), threads: Arc::default() }
-    }
-
-    /// Runs git, a parser or a test suite on a thread of its own. Long work must watch `cancellation`.
-    pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, JobError> {
-        let (running, span) = (self.threads.clone().read_owned().await, tracing::Span::current());
-        let thread = tokio::task::spawn_blocking(move || {
-            let _running = running;
-            span.in_scope(work)
-        });
-        thread.await.map_err(|_| JobError::panicked())
-    }
-
-    /// Stops this run's threads and waits for them, so that its slot is truly free.
-    pub async fn wind_down(&self) {
-        self.cancellation.cancel();
-        drop(self.threads.write().await);
-    }
-
     pub async fn enqueue(&self, job: &impl Job) -> Result<(), JobError> {
         Ok(self.app.store.change_job(self.enqueuing(job)).await?)
     }
@@ -58,12 +23,12 @@ impl Run {
         JobChange::Enqueue(NewJob { delivery: self.delivery.clone(), ..job.queued() })
     }
 
-    /// An empty review if there is none.
-    pub async fn review(&self, repo: &Repo, subject: Subject) -> Result<Review, JobError> {
+    /// Returns an empty review if none is stored.
+    pub async fn review(&self, repo: &Repo, subject: ReviewSubject) -> Result<Review, JobError> {
         Ok(self.revision(repo, subject).await?.1)
     }
 
-    async fn revision(&self, repo: &Repo, subject: Subject) -> Result<(i64, Review), JobError> {
+    async fn revision(&self, repo: &Repo, subject: ReviewSubject) -> Result<(i64, Review), JobError> {
         let stored = self.app.store.review(&key_of(repo), &subject.to_string()).await?;
         let Some(stored) = stored else { return Ok((0, Review::default())) };
         let review = serde_json::from_str(&stored.state).map_err(|error| {
@@ -79,14 +44,14 @@ impl Run {
     }
 
     /// The subjects whose head is this commit, closed ones too.
-    pub async fn subjects_on(&self, repo: &Repo, head: CommitId) -> Result<Vec<Subject>, JobError> {
+    pub async fn subjects_on(&self, repo: &Repo, head: CommitId) -> Result<Vec<ReviewSubject>, JobError> {
         let subjects = self.app.store.reviews_of_head(&key_of(repo), &head.to_string()).await?;
         Ok(subjects.iter().filter_map(|subject| subject.parse().ok()).collect())
     }
 
     /// Changes the review of each open pull request. One that cannot be read does not hold up the others.
     pub async fn update_open_pulls(&self, repo: &Repo, change: impl Fn(&mut Review)) -> Result<(), JobError> {
-        for subject in self.app.store.lasting_reviews(&key_of(repo)).await? {
+        for subject in self.app.store.open_reviews(&key_of(repo)).await? {
             let Ok(subject) = subject.parse() else { continue };
             match self.update(repo, subject, &change).await {
                 Ok(()) | Err(JobError::UnreadableReview(_)) => {}
@@ -96,11 +61,11 @@ impl Run {
         Ok(())
     }
 
-    /// Changes a review, and in the same transaction the jobs that follow. `change` runs again if another came first.
+    /// Changes a review and queues its follow-up jobs in one transaction. `change` is retried after a concurrent write.
     pub async fn update<T>(
         &self,
         repo: &Repo,
-        subject: Subject,
+        subject: ReviewSubject,
         mut change: impl FnMut(&mut Review) -> T,
     ) -> Result<T, JobError> {
         loop {
@@ -112,7 +77,7 @@ impl Run {
             }
             let mut jobs: Vec<_> =
                 review.follow_ups().iter().filter_map(|next| self.job_change(repo, subject, next)).collect();
-            // Whatever else has this head shares its checks, and may now have the gravest result.
+            // Other subjects with this head share its checks, and one of them may now have the most severe result.
             if let Some(round) = review.round.as_ref().filter(|_| review.follow_ups().contains(&FollowUp::Publish)) {
                 let former = before.round.as_ref().map(|round| round.target.head);
                 for head in BTreeSet::from_iter(former.into_iter().chain([round.target.head])) {
@@ -136,15 +101,16 @@ impl Run {
         }
     }
 
-    fn job_change(&self, repo: &Repo, subject: Subject, follow_up: &FollowUp) -> Option<JobChange> {
-        let (identity, repo) = (Identity::within(repo, subject), repo.clone());
+    fn job_change(&self, repo: &Repo, subject: ReviewSubject, follow_up: &FollowUp) -> Option<JobChange> {
+        let identity = Identity::within(repo, subject);
+        let repo = repo.clone();
         Some(match follow_up.clone() {
             FollowUp::Refresh => self.enqueuing(&Refresh::of(&repo, subject.pull()?)),
-            FollowUp::Analyse { serial } => self.enqueuing(&Analyse { repo, subject, serial }),
+            FollowUp::AnalyzeChange { serial } => self.enqueuing(&AnalyzeChange { repo, subject, serial }),
             FollowUp::Guard { attempt, base_tip } => self.enqueuing(&Guard { repo, subject, attempt, base_tip }),
             FollowUp::WatchCi { attempt } => self.enqueuing(&WatchCi { repo, subject, attempt }),
             FollowUp::Publish => self.enqueuing(&Publish { repo, subject }),
-            FollowUp::StopAnalysis => JobChange::Cancel(identity.name::<Analyse>()),
+            FollowUp::StopAnalysis => JobChange::Cancel(identity.name::<AnalyzeChange>()),
             FollowUp::StopProof => JobChange::Cancel(identity.name::<Prove>()),
             FollowUp::StopGuard => JobChange::Cancel(identity.name::<Guard>()),
         })
