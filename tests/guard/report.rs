@@ -56,7 +56,10 @@ fn each_regression_is_blamed_on_its_own_line_and_commit() {
 fn a_pass_names_untested_code_and_tests_that_fail_anyway() {
     let repo = propose(&[TRAM], &[("fare.py", &format!("{FARE}\ndef refund():\n    return 0\n"))]);
     let report = guard(&repo, "pass");
-    assert_eq!(report["recommendations"][0], "Add tests for changed code that none reaches: `refund` (`fare.py:4`).");
+    assert_eq!(
+        report["recommendations"][0],
+        "Add tests for changed code that no test reaches: `refund` (`fare.py:4`)."
+    );
     assert_eq!(report["files"][0]["parses"], true);
 
     let repo = propose(&[&[("depot.py", &DEPOT.replace("40", "41")), ("test_depot.py", DEPOT_TESTS)]], &[]);
@@ -115,15 +118,16 @@ impl Bot {
 }
 
 #[test]
-fn the_comment_the_remarks_and_a_waiver() {
+fn the_comment_the_inline_comments_and_a_waiver() {
     let repo = failing_change();
     let bot = Bot::new(&repo);
 
     let report = bot.guard(&[]);
-    let remarks =
-        words::remarks(&report, &[]).into_iter().map(|at| format!("--- {}\n{}", at.location, at.body.markdown()));
+    let inline_comments = words::inline_comments(&report, &[])
+        .into_iter()
+        .map(|at| format!("--- {}\n{}", at.location, at.body.markdown()));
     let comment = format!("{}\n\n{}", words::headline(&report).plain(), words::summary(&report, &[]).markdown());
-    insta::assert_snapshot!(steady(&(comment + &remarks.collect::<String>())));
+    insta::assert_snapshot!(steady(&(comment + &inline_comments.collect::<String>())));
 
     repo.edit("fare.py", "import os\n", "");
     let waiver =
@@ -132,7 +136,7 @@ fn the_comment_the_remarks_and_a_waiver() {
     let report = bot.guard(&[waiver("tests/test_fare.py::test_each_zone_adds_one")]);
     assert_eq!(report.verdict(), Verdict::Pass);
     assert!(words::summary(&report, &[]).markdown().contains("Accepted by `maintainer`: Fares rise in May"));
-    assert!(words::remarks(&report, &[]).is_empty());
+    assert!(words::inline_comments(&report, &[]).is_empty());
 }
 
 #[test]

@@ -1,8 +1,9 @@
 use super::accept::{choice, matching};
 use super::{Command, CommandError, Invocation, say};
-use crate::app::jobs::{Curate, CurationRequest, JobError};
+use crate::app::jobs::{Curate, CurationRequest};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
+use crate::app::run::JobError;
 use crate::engine::curator::{Pass, Ruling, RulingKind};
 use crate::engine::model::TestId;
 use crate::report::document::{Document, Text, code};
@@ -10,7 +11,7 @@ use crate::report::document::{Document, Text, code};
 pub(super) const CURATE: Command = Command {
     name: "curate",
     arguments: "[quarterly]",
-    summary: "Prove which tests can be removed or folded, and propose that in one pull request a class",
+    summary: "Prove which tests can be removed or folded, and open one pull request for each class of change",
     needs_write_access: true,
     needs_pull_request: false,
     run: |call| Box::pin(curate(call)),
@@ -28,7 +29,7 @@ pub(super) const CONFIRM: Command = Command {
 pub(super) const KEEP: Command = Command {
     name: "keep",
     arguments: "TEST",
-    summary: "Take a test out of every curation, for good",
+    summary: "Never propose to remove or fold this test",
     needs_write_access: true,
     needs_pull_request: false,
     run: |call| Box::pin(rule(call, RulingKind::Keep)),
@@ -54,7 +55,9 @@ async fn rule(mut call: Invocation<'_>, word: RulingKind) -> Result<Document, Co
     // A title needs no quotes here, since nothing follows it.
     let mut quoted = super::Arguments::new(whole);
     let name = quoted.word().filter(|_| quoted.end().is_ok()).unwrap_or(whole);
-    let (store, key, origin) = (&call.run.app.store, key_of(&call.origin.repo), call.origin);
+    let store = &call.run.app.store;
+    let key = key_of(&call.origin.repo);
+    let origin = call.origin;
     let test = match &matching(tests_on_default_branch(&call).await?.iter(), name)[..] {
         [test] => test.to_string(),
         [] => {
@@ -81,7 +84,7 @@ async fn tests_on_default_branch(call: &Invocation<'_>) -> Result<Vec<TestId>, J
     let Some(tip) = copy.default_tip().await? else {
         return Ok(Vec::new());
     };
-    copy.analyse(move |context| {
+    copy.analyze(move |context| {
         let index = context.indexer().index(&context.repository.snapshot(tip)?)?;
         Ok(index.tests().iter().map(|test| test.id.clone()).collect())
     })

@@ -6,21 +6,21 @@ mod arguments;
 mod curate;
 mod find;
 mod help;
+mod job;
 mod mute;
 mod review;
 mod scope;
 
 use futures::future::BoxFuture;
-use serde::{Deserialize, Serialize};
 
 use self::arguments::Arguments;
-pub use self::arguments::Revision;
 pub use self::find::find;
-use super::jobs::{JobError, Run};
-use super::review::Subject;
-use crate::github::Repo;
+pub use self::job::RunCommand;
+use super::jobs::CommandComment;
+use super::local::Revision;
+use super::review::ReviewSubject;
+use super::run::{JobError, Run};
 use crate::report::document::{Document, Text, code};
-use crate::report::publication::answers;
 
 const COMMANDS: &[Command] = &[
     help::HELP,
@@ -44,7 +44,7 @@ struct Command {
     summary: &'static str,
     needs_write_access: bool,
     needs_pull_request: bool,
-    /// May run twice for one comment. An empty answer means that another job gives it.
+    /// May run twice for one comment. An empty answer means that another job will reply.
     run: for<'a> fn(Invocation<'a>) -> BoxFuture<'a, Result<Document, CommandError>>,
 }
 
@@ -66,41 +66,17 @@ impl From<JobError> for CommandError {
     }
 }
 
-/// The comment that gave a command.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
-    pub repo: Repo,
-    pub thread: u64,
-    pub is_pull: bool,
-    pub comment: u64,
-    pub user: String,
-}
-
-impl Origin {
-    /// Comments in answer, unless the answer is empty or one with this `label` stands already.
-    pub async fn answer(&self, run: &Run, label: &str, answer: &Document) -> Result<(), JobError> {
-        if answer.is_empty() {
-            return Ok(());
-        }
-        let (api, marker) = (run.app.github.on(&self.repo), answers::marker(self.comment, label));
-        if !api.comments(self.thread).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker)) {
-            api.create_comment(self.thread, &answers::markdown(&marker, answer)).await?;
-        }
-        Ok(())
-    }
-}
-
 struct Invocation<'a> {
     run: &'a Run,
-    origin: &'a Origin,
-    /// Tells this command from all others.
+    origin: &'a CommandComment,
+    /// The unique id of the command.
     id: String,
     arguments: Arguments<'a>,
 }
 
 impl Invocation<'_> {
-    fn subject(&self) -> Subject {
-        Subject::Pull(self.origin.thread)
+    fn subject(&self) -> ReviewSubject {
+        ReviewSubject::Pull(self.origin.thread)
     }
 }
 
@@ -108,8 +84,8 @@ fn say(text: impl Into<Text>) -> Document {
     Document::saying(text)
 }
 
-/// Carries out the command on one line, the comment's `position`th, and returns the answer.
-pub async fn obey(run: &Run, origin: &Origin, position: usize, line: &str) -> Result<Document, JobError> {
+/// Executes one command and returns the answer. `position` is its index among the comment's commands.
+async fn execute(run: &Run, origin: &CommandComment, position: usize, line: &str) -> Result<Document, JobError> {
     let mut arguments = Arguments::new(line);
     let name = arguments.word().unwrap_or(help::HELP.name).to_lowercase();
     let Some(command) = COMMANDS.iter().find(|command| command.name == name) else { return Ok(help::unknown(&name)) };

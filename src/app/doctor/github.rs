@@ -1,4 +1,4 @@
-//! The App, as GitHub has it.
+//! Checks the App's registration on GitHub: credentials, permissions, events, installations and webhook.
 
 use super::{Finding, Topic};
 use crate::app::connect;
@@ -41,8 +41,8 @@ async fn sign_in(settings: &ServerSettings) -> Result<(GitHub, Registration), Fi
     match github.registration().await {
         Ok(app) => Ok((github, app)),
         Err(GitHubError::NoToken(message) | GitHubError::Refused { message, .. }) => Err(CREDENTIALS.problem(
-            format!("{} does not take them: {message}", settings.github_api_url),
-            "Check that SPRAG_APP_ID, the private key and SPRAG_GITHUB_API_URL belong together, and the clock",
+            format!("{} rejects them: {message}", settings.github_api_url),
+            "Check that SPRAG_APP_ID, the private key and SPRAG_GITHUB_API_URL belong together, and that the clock is right",
         )),
         Err(error) => Err(unanswered(CREDENTIALS, &error)),
     }
@@ -54,14 +54,14 @@ fn permissions(manifest: &Manifest, app: &Registration) -> Finding {
     if !lacking.is_empty() {
         PERMISSIONS.problem(format!("the App lacks {lacking}"), format!("{ON_GITHUB} add that"))
     } else if !needless.is_empty() {
-        PERMISSIONS.warning(format!("Sprag does not need {needless}"), format!("{ON_GITHUB} take that away"))
+        PERMISSIONS.warning(format!("Sprag does not need {needless}"), format!("{ON_GITHUB} remove those permissions"))
     } else {
         PERMISSIONS.ok("all that Sprag needs, and no more")
     }
 }
 
 fn events(manifest: &Manifest, app: &Registration) -> Finding {
-    // GitHub sends those of checks to every App that may write checks.
+    // GitHub sends check events to every App that may write checks, with no subscription.
     let is_lacking = |event: &&str| !event.starts_with("check_") && !app.events.iter().any(|known| known == event);
     let lacking: Vec<&str> = manifest.default_events.iter().map(String::as_str).filter(is_lacking).collect();
     if lacking.is_empty() {
@@ -90,11 +90,13 @@ async fn installations(github: &GitHub, app: &Registration) -> Result<Vec<Findin
         }
     }
     let working = all.len() - findings.len();
-    findings.extend((working > 0).then(|| INSTALLATIONS.ok(format!("{working} in working order"))));
+    if working > 0 {
+        findings.push(INSTALLATIONS.ok(format!("{working} in working order")));
+    }
     Ok(findings)
 }
 
-/// GitHub does not tell the secret, so only its last delivery can show that both sides have the same.
+/// GitHub never reveals the webhook secret, so only the last delivery can show whether Sprag has the same one.
 async fn webhook(github: &GitHub) -> Result<Finding, GitHubError> {
     let hook = match github.hook().await {
         Err(error) if error.has_status(404) => None,
@@ -109,8 +111,10 @@ async fn webhook(github: &GitHub) -> Result<Finding, GitHubError> {
         // The ping is sent as the App is created, before Sprag can know its secret.
         None => undelivered(&url),
         Some((503, event)) if event == "ping" => undelivered(&url),
-        Some((200..=299, _)) if !url.starts_with("https://") => WEBHOOK
-            .warning(format!("deliveries reach {url} unencrypted"), "Put a proxy that ends TLS in front of Sprag"),
+        Some((200..=299, _)) if !url.starts_with("https://") => WEBHOOK.warning(
+            format!("deliveries reach {url} unencrypted"),
+            "Put a proxy that terminates TLS in front of Sprag",
+        ),
         Some((200..=299, _)) => WEBHOOK.ok(format!("the last delivery reached {url}")),
         Some((401, _)) => WEBHOOK.problem(
             format!("{url} refused the last delivery's signature"),
@@ -127,5 +131,5 @@ async fn webhook(github: &GitHub) -> Result<Finding, GitHubError> {
 }
 
 fn undelivered(url: &str) -> Finding {
-    WEBHOOK.warning(format!("GitHub has delivered nothing to {url} lately"), "Open a pull request, then ask again")
+    WEBHOOK.warning(format!("GitHub has delivered nothing to {url} lately"), "Open a pull request, then run this again")
 }

@@ -1,4 +1,4 @@
-//! Notices when a push to a base branch changes what its pull requests are judged against.
+//! Detects when a push to a base branch changes the merge base or the settings of its pull requests.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use super::baseline::Baseline;
 use super::{Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::app::review::{Basis, Review, Subject};
+use crate::app::review::{Basis, Review, ReviewSubject};
 use crate::config::repository::settings_path;
 use crate::engine::model::CommitId;
 use crate::engine::repo::Snapshot;
@@ -30,7 +30,7 @@ impl Job for Pushed {
     const KIND: &'static str = "pushed";
     const LANE: Lane = Lane::Events;
 
-    /// A later ordinary push must not replace the news of a forced one.
+    /// Force-pushes have their own key, so that a later ordinary push cannot replace one in the queue.
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, format!("{}/{}", self.is_forced, self.branch))
     }
@@ -39,7 +39,7 @@ impl Job for Pushed {
         if self.branch == self.repo.default_branch {
             run.enqueue(&Baseline { repo: self.repo.clone(), former_tip: self.former_tip }).await?;
         }
-        if run.app.store.lasting_reviews(&key_of(&self.repo)).await?.is_empty() {
+        if run.app.store.open_reviews(&key_of(&self.repo)).await?.is_empty() {
             return Ok(());
         }
         let pulls = run.app.github.on(&self.repo).open_pulls_into(&self.branch).await?;
@@ -50,7 +50,7 @@ impl Job for Pushed {
     }
 }
 
-/// Judges again each pull request whose merge base or settings the push has changed.
+/// Reruns the checks of each pull request whose merge base or settings the push has changed.
 #[derive(Serialize, Deserialize)]
 pub struct CheckBase {
     push: Pushed,
@@ -67,15 +67,16 @@ impl Job for CheckBase {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let Pushed { repo, branch, former_tip, is_forced } = &self.push;
-        let (mut judged, mut is_any_analysing) = (Vec::new(), false);
+        let mut judged = Vec::new();
+        let mut is_any_analyzing = false;
         for &number in &self.pulls {
-            let review = match run.review(repo, Subject::Pull(number)).await {
+            let review = match run.review(repo, ReviewSubject::Pull(number)).await {
                 Err(JobError::UnreadableReview(_)) => continue,
                 review => review?,
             };
             match review.open_round() {
                 // Its analysis may have fetched the base just before the push.
-                Some(round) if round.starting().next().is_some() => is_any_analysing = true,
+                Some(round) if round.starting().next().is_some() => is_any_analyzing = true,
                 Some(round) if round.target.base.as_ref().is_some_and(|base| base.name() == branch) => {
                     judged.push((number, round.target.clone(), round.basis.clone()));
                 }
@@ -88,7 +89,7 @@ impl Job for CheckBase {
         let Some(tip) = tips[0] else { return Ok(()) };
 
         let is_forced = *is_forced;
-        let outdated = copy.analyse(move |context| {
+        let outdated = copy.analyze(move |context| {
             let settings = settings_blob(&context.repository.snapshot(tip)?);
             judged.retain(|(_, target, basis)| match basis {
                 Some(basis) => {
@@ -106,12 +107,12 @@ impl Job for CheckBase {
                     review.judge_on_new_basis();
                 }
             };
-            run.update(repo, Subject::Pull(number), judge_again).await?;
+            run.update(repo, ReviewSubject::Pull(number), judge_again).await?;
         }
         if *former_tip == Some(tip) {
             return Err(still_at_former_tip(branch));
         }
-        if is_any_analysing { Err(JobError::Wait(WHILE_ANALYSING)) } else { Ok(()) }
+        if is_any_analyzing { Err(JobError::Wait(WHILE_ANALYSING)) } else { Ok(()) }
     }
 }
 

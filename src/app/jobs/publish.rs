@@ -4,19 +4,20 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Run, refresh};
 use crate::app::publish::checks::{CommitChecks, Published};
-use crate::app::publish::{remarks, summary};
-use crate::app::review::{Review, Round, Subject};
+use crate::app::publish::{inline_comments, summary};
+use crate::app::review::{Review, ReviewSubject, Round};
 use crate::engine::model::CommitId;
 use crate::github::{GitHubError, Repo};
 use crate::report::publication::Check;
 use crate::store::Lane;
 
-/// Makes GitHub show what a review holds, once GitHub has confirmed that the review is of the present state. Its name
-/// is the lease on the subject: no other job writes there, so an older result cannot overwrite a newer one.
+/// Writes a stored review to GitHub, after checking with GitHub that the review is up to date. Only this job writes a
+/// subject's checks and review comments, and only one runs per subject, so an older result cannot overwrite a newer
+/// one.
 #[derive(Serialize, Deserialize)]
 pub struct Publish {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
 }
 
 impl Job for Publish {
@@ -28,7 +29,8 @@ impl Job for Publish {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        let (api, subject) = (run.app.github.on(&self.repo), self.subject);
+        let api = run.app.github.on(&self.repo);
+        let subject = self.subject;
         if run.review(&self.repo, subject).await?.round.is_none() {
             return Ok(());
         }
@@ -55,10 +57,10 @@ impl Job for Publish {
             || review.is_closed && (!overtaken.is_empty() || checks.has_verdict_lost_by(subject, round));
         let Some(number) = subject.pull().filter(|_| !is_outdated) else { return Ok(()) };
         let summarised = unless_refused(summary::publish(api, number, &review, round, &published).await);
-        Ok(unless_refused(remarks::publish(api, number, &review, round).await).and(summarised)?)
+        Ok(unless_refused(inline_comments::publish(api, number, &review, round).await).and(summarised)?)
     }
 
-    /// When processes die, this job is seldom to blame, and without it the checks would stay open.
+    /// This job rarely causes a crash, and without it the checks would stay open, so try once more.
     async fn give_up(&self, run: &Run, _: &str) -> Result<(), JobError> {
         self.run(run).await
     }
@@ -79,7 +81,7 @@ impl Publish {
             open.push((self.subject, round.clone()));
         }
 
-        // Noted first, so that a command given the moment that the verdict shows is obeyed.
+        // Record this before publishing, so that a command sent as soon as the verdict appears is accepted.
         let is_first_report = round.result(Check::Guard).is_some() && round.reported_after_comment.is_none();
         let first_report = self.subject.pull().filter(|_| is_first_report);
         if let Some(number) = first_report {
@@ -104,7 +106,7 @@ impl Publish {
         run.update(&self.repo, self.subject, change).await
     }
 
-    /// Ends the runs on commits that are no longer the head.
+    /// Ends the check runs on commits that are no longer the head.
     async fn retire_heads(&self, run: &Run, review: &Review, round: &Round) -> Result<(), JobError> {
         for &retired in review.retired_heads.iter().filter(|&&retired| retired != round.target.head) {
             let cancel = async {
@@ -112,7 +114,9 @@ impl Publish {
             };
             match cancel.await {
                 // The commit is gone.
-                Err(error) if error.is_refusal() => tracing::warn!(%error, "left out"),
+                Err(error) if error.is_refusal() => {
+                    tracing::warn!(%error, "could not comment on the pull request that caused a regression")
+                }
                 cancelled => {
                     cancelled?;
                     self.uncover_others(run, retired).await?;
@@ -127,14 +131,14 @@ impl Publish {
             .await
     }
 
-    /// Asks GitHub about each other pull request that has this head on record, or has left a run on it.
+    /// Refreshes every other pull request that is recorded with this head, or that has a check run on it.
     async fn confirm_others(&self, run: &Run, head: CommitId, checks: &CommitChecks<'_>) -> Result<(), JobError> {
         let subjects = run.subjects_on(&self.repo, head).await?.into_iter().chain(checks.subjects());
         let numbers: BTreeSet<u64> =
-            subjects.filter(|other| *other != self.subject).filter_map(Subject::pull).collect();
+            subjects.filter(|other| *other != self.subject).filter_map(ReviewSubject::pull).collect();
         for number in numbers {
             match refresh::confirm(run, &self.repo, number).await {
-                // GitHub can delete a pull request. Its record then stands.
+                // GitHub can delete a pull request. Its stored review is then left unchanged.
                 Ok(_) | Err(JobError::Lagging(_) | JobError::Permanent(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -143,7 +147,7 @@ impl Publish {
     }
 
     /// The open rounds of the other subjects with this head.
-    async fn others_on(&self, run: &Run, head: CommitId) -> Result<Vec<(Subject, Round)>, JobError> {
+    async fn others_on(&self, run: &Run, head: CommitId) -> Result<Vec<(ReviewSubject, Round)>, JobError> {
         let mut rounds = Vec::new();
         for other in run.subjects_on(&self.repo, head).await?.into_iter().filter(|other| *other != self.subject) {
             let review = run.review(&self.repo, other).await?;
@@ -154,7 +158,7 @@ impl Publish {
         Ok(rounds)
     }
 
-    /// Other subjects publish at the same time, so a write of this one may have come last and hidden a graver result.
+    /// Other subjects publish concurrently, so this job's write may have come last and hidden a more severe result.
     async fn uncover_others(&self, run: &Run, head: CommitId) -> Result<(), JobError> {
         let mut open = self.others_on(run, head).await?;
         if open.is_empty() {
@@ -175,7 +179,7 @@ impl Publish {
 fn unless_refused(result: Result<(), GitHubError>) -> Result<(), GitHubError> {
     match result {
         Err(error) if error.is_refusal() && !error.may_be_lag() => {
-            tracing::warn!(%error, "left out");
+            tracing::warn!(%error, "could not comment on the pull request that caused a regression");
             Ok(())
         }
         result => result,

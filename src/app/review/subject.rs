@@ -6,26 +6,26 @@ use serde::{Deserialize, Serialize};
 use crate::engine::model::CommitId;
 use crate::report::publication::Check;
 
-/// What a review is of.
+/// The thing under review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Subject {
+pub enum ReviewSubject {
     Pull(u64),
     MergeGroup(CommitId),
     Release(u64),
 }
 
-impl Subject {
+impl ReviewSubject {
     pub fn pull(self) -> Option<u64> {
         if let Self::Pull(number) = self { Some(number) } else { None }
     }
 
-    /// The name under which its installs are kept.
+    /// The key under which its installed dependencies are cached.
     pub fn change(self) -> String {
         self.to_string().replace('/', "-")
     }
 }
 
-impl fmt::Display for Subject {
+impl fmt::Display for ReviewSubject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pull(number) => write!(f, "pull/{number}"),
@@ -35,7 +35,7 @@ impl fmt::Display for Subject {
     }
 }
 
-impl FromStr for Subject {
+impl FromStr for ReviewSubject {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
@@ -48,10 +48,10 @@ impl FromStr for Subject {
     }
 }
 
-/// A check run's `external_id`. It finds the run again, and leads from a button back to a fork's pull request.
+/// A check run's `external_id`. It identifies the run, and maps a button press back to its pull request, even a fork's.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunId {
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub check: Check,
     pub attempt: String,
 }

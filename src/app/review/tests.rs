@@ -2,10 +2,10 @@ use proptest::prelude::*;
 
 use super::*;
 
-const PULL: Subject = Subject::Pull(1);
+const PULL: ReviewSubject = ReviewSubject::Pull(1);
 
 fn observe(review: &mut Review, head: u8, labels: &[&str]) {
-    let target = Target { head: CommitId([head; 20]), head_ref: "refs/pull/1/head".into(), base: None };
+    let target = ReviewTarget { head: CommitId([head; 20]), head_ref: "refs/pull/1/head".into(), base: None };
     let labels = labels.iter().map(ToString::to_string).collect();
     review.observe(target, Some(PullFacts { labels, is_untrusted: true, ..PullFacts::default() }), &Check::ALL);
 }
@@ -34,7 +34,8 @@ fn only_a_label_that_skips_starts_the_checks_again() {
 fn a_label_that_arrives_during_the_analysis_supersedes_it_within_the_same_check_runs() {
     let mut review = Review::default();
     observe(&mut review, 1, &[]);
-    let (first, serial) = (guard_attempt(&mut review), review.serial);
+    let first = guard_attempt(&mut review);
+    let serial = review.serial;
     observe(&mut review, 1, &["wip"]);
     assert_eq!(guard_attempt(&mut review), first);
     assert!(review.round_at(serial).is_none());
@@ -54,7 +55,7 @@ fn a_request_that_is_made_twice_runs_once() {
 proptest! {
     #![proptest_config(crate::seeded())]
     #[test]
-    fn neither_results_nor_leave_pass_to_another_head(heads in prop::collection::vec(0..3u8, 1..12)) {
+    fn neither_results_nor_approval_pass_to_another_head(heads in prop::collection::vec(0..3u8, 1..12)) {
         let mut review = Review::default();
         let mut earlier: Option<(u8, String)> = None;
         for head in heads {
@@ -72,7 +73,7 @@ proptest! {
 
     #[test]
     fn a_run_id_reads_back(number: u64, head: [u8; 20], kind in 0..3usize, check in 0..3usize, attempt in "[0-9a-f]{32}") {
-        let subject = [Subject::Pull(number), Subject::MergeGroup(CommitId(head)), Subject::Release(number)][kind];
+        let subject = [ReviewSubject::Pull(number), ReviewSubject::MergeGroup(CommitId(head)), ReviewSubject::Release(number)][kind];
         let id = RunId { subject, check: Check::ALL[check], attempt };
         prop_assert_eq!(id.to_string().parse(), Ok(id));
     }

@@ -1,4 +1,4 @@
-//! Words a YAML reader's error for the person who wrote the file.
+//! Turns a YAML parser's error into a message for the file's author.
 
 use serde_json::Value;
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter};
@@ -42,14 +42,15 @@ pub fn explain(error: &Error, text: &str) -> SettingsError {
     };
     let has_odd_space = text.lines().nth(line.saturating_sub(1) as usize).is_some_and(|line| line.contains('\u{a0}'));
     let message = if has_odd_space {
-        message + ". The line has a no-break space, which YAML takes for a letter"
+        message + ". The line has a no-break space, which YAML does not treat as a space"
     } else {
         message
     };
     SettingsError { line: u32::try_from(line).unwrap_or(u32::MAX).max(1), message }
 }
 
-/// A list of globs is checked as a whole, but the message quotes the entry to blame.
+/// Finds the entry that the message quotes. A list of globs is validated as a whole, so its error has no exact
+/// position.
 fn quoted_in<'a>(message: &str, nodes: &'a [Node], near: Option<&Node>) -> Option<&'a Node> {
     let is_quoted = |node: &&Node| {
         let text = node.text.trim_start_matches("./").trim_matches('/');
@@ -71,7 +72,7 @@ fn unknown_key(key: &str, valid: &[&str], keys: &[String]) -> String {
     format!("`{}` is not a key{place}. {hint}", shortened(key))
 }
 
-/// Unlike keys, values that look alike may be opposites, so only a slip of the finger or a synonym is corrected.
+/// Suggests a value only for a typo or a synonym. Unlike keys, values that look alike may mean opposite things.
 fn suggested_value(written: &str, valid: &[&str]) -> String {
     let written = shortened(written).to_lowercase();
     let meant = match written.as_str() {

@@ -47,7 +47,7 @@ impl<'a> Checkout<'a> {
         }
     }
 
-    /// The same commit once more, without what runs have left in this checkout.
+    /// A clean checkout of the same commit, without the files that runs have left in this one.
     pub fn afresh(&self) -> Self {
         Self::new(self.run_context, self.index, self.trust, self.name.clone())
     }
@@ -56,7 +56,7 @@ impl<'a> Checkout<'a> {
         self.index
     }
 
-    /// The files, checked out on first use. What is written here is what later runs see.
+    /// The files, checked out on first use. Later runs see whatever is written here.
     pub fn workspace(&self) -> Result<&dyn Workspace, RunError> {
         if let Some(workspace) = self.workspace.get() {
             return Ok(&**workspace);
@@ -66,7 +66,7 @@ impl<'a> Checkout<'a> {
         Ok(&**self.workspace.get_or_init(|| workspace))
     }
 
-    /// Stops later runs sooner than the settings would, or with `None` as they do.
+    /// Sets a shorter timeout for later runs. `None` restores the one from the settings.
     pub fn limit_runs(&self, timeout: Option<Duration>) {
         self.shorter_timeout.set(timeout);
     }
@@ -75,7 +75,7 @@ impl<'a> Checkout<'a> {
         self.workspace.get().map_or(&[], |workspace| workspace.gaps())
     }
 
-    /// Runs the chosen tests, or all, past any cache.
+    /// Runs the chosen tests, or all, bypassing the cache.
     pub fn run_tests(
         &self,
         unit: &Unit,
@@ -85,7 +85,7 @@ impl<'a> Checkout<'a> {
         Ok(self.run_watched(unit, runner, chosen, RunMode::default())?.result)
     }
 
-    /// Likewise, and tells how far the run got if it hung or crashed.
+    /// Like [`Self::run_tests`], but also reports how far the run got if it hung or crashed.
     pub fn run_watched(
         &self,
         unit: &Unit,
@@ -109,7 +109,8 @@ impl<'a> Checkout<'a> {
         Ok(Watched { result, interruption })
     }
 
-    /// Runs the checkers that write what tests may need, so that tests see the same whether findings were cached or not.
+    /// Runs the checkers that generate files for the tests, so that tests see the same files whether or not findings
+    /// were cached.
     pub(super) fn build(&self) -> Result<(), RunError> {
         if self.is_built.replace(true) {
             return Ok(());
@@ -128,7 +129,7 @@ impl<'a> Checkout<'a> {
         self.checked.borrow().contains(&(unit.package.root.clone(), checker.name().to_owned()))
     }
 
-    /// Checks these files, or the whole package, past any cache.
+    /// Checks these files, or the whole package, bypassing the cache.
     pub fn run_checker(
         &self,
         unit: &Unit,
@@ -142,7 +143,7 @@ impl<'a> Checkout<'a> {
         })
     }
 
-    /// What [`Self::remember`] kept of this tool. `part` tells results for different files apart.
+    /// The result that [`Self::remember`] cached for this tool. `part` distinguishes results for different files.
     pub fn recall<T: DeserializeOwned>(
         &self,
         unit: &Unit,
@@ -152,7 +153,8 @@ impl<'a> Checkout<'a> {
         self.run_context.cache.load(&self.key(unit, tool, part))
     }
 
-    /// Caches a result of the base branch. An obstacle may pass, so only a tool's absence is kept.
+    /// Caches a result of the base branch. Obstacles may be temporary, so the only one that is cached is a missing
+    /// tool.
     pub fn remember<T: Serialize>(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>, result: &Attempt<T>) {
         let is_lasting = result.as_ref().err().is_none_or(|obstacle| obstacle.kind == ObstacleKind::Missing);
         if self.trust == Trust::Base && is_lasting && !self.preparation.borrow().lacks_service() {
@@ -160,7 +162,7 @@ impl<'a> Checkout<'a> {
         }
     }
 
-    /// The commit stands for the lock files too.
+    /// The commit id in the key also covers the lock files.
     fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
         let executor = self.run_context.executor;
         let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(executor, *kind)).collect();
@@ -173,7 +175,7 @@ impl<'a> Checkout<'a> {
         );
         CacheKey::new(
             "results",
-            // Results carry the ids of parsed tests, so they age with the facts.
+            // Results contain the ids of parsed tests, so a new version of the facts invalidates them.
             &(
                 RESULTS_VERSION,
                 FACTS_VERSION,
@@ -185,7 +187,7 @@ impl<'a> Checkout<'a> {
         )
     }
 
-    /// Installs the unit, and hands its site to a tool.
+    /// Installs the unit, and calls a tool with its [`ToolContext`].
     pub fn with_tool_context<T>(
         &self,
         unit: &Unit,

@@ -13,11 +13,11 @@ use crate::engine::model::test_run::TestRun;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CustomCommand {
-    /// A line for `sh`.
+    /// A shell command, run with `sh`.
     pub command: String,
-    /// The report that it writes, from `folder`: a file, or a pattern with `*`. Absent, it prints the report.
+    /// The report that it writes, relative to `folder`: a file, or a pattern with `*`. If unset, its output is read.
     pub report: Option<String>,
-    /// Where it runs, from the repository's root.
+    /// The working folder, relative to the repository's root.
     #[serde(default)]
     pub folder: String,
 }
@@ -27,7 +27,8 @@ impl CustomCommand {
         RepoPath::root().join(&self.folder).unwrap_or_default()
     }
 
-    /// Runs the command, and finds its reports. Any that were there before would be taken for its results.
+    /// Runs the command, and finds its reports. Old reports are removed first, so that they are not mistaken for its
+    /// results.
     fn reports(&self, context: &ToolContext) -> Result<(Finished, Vec<PathBuf>), ToolError> {
         let Some(pattern) = &self.report else {
             let printed = context.scratch().join("report");
@@ -54,7 +55,7 @@ fn matching_files(context: &ToolContext, pattern: &str) -> Vec<PathBuf> {
     files
 }
 
-/// A command of the settings as a test runner, which runs all its tests whichever were chosen, or as a checker.
+/// A custom command from the settings, used as a test runner or a checker. As a runner it always runs all its tests.
 pub struct CustomTool {
     pub command: CustomCommand,
     /// `None` for a test runner.
@@ -107,7 +108,7 @@ impl Checker for CustomTool {
         self.kind.unwrap_or(CheckKind::Lint)
     }
 
-    /// Nothing tells which files a command looks at, so none is called clean on its word.
+    /// It is unknown which files a custom command checks, so no file is reported as clean because of it.
     fn reads(&self, _: &RepoPath) -> bool {
         false
     }
@@ -117,7 +118,7 @@ impl Checker for CustomTool {
         let parts = reports.iter().map(|report| formats::sarif::findings(context, report, &finished));
         let findings = parts.collect::<Result<Vec<_>, _>>()?.concat();
         if findings.is_empty() && !finished.succeeded() {
-            return Err(ToolError::unreadable(&finished, "it holds no finding that would explain that"));
+            return Err(ToolError::unreadable(&finished, "it has no finding that explains the failure"));
         }
         Ok(findings)
     }

@@ -1,4 +1,4 @@
-//! What stands on lines of the code: review comments and annotations.
+//! Review comments and annotations on lines of code.
 
 use super::failures::{self, by_cause};
 use super::{findings, proofs};
@@ -11,7 +11,7 @@ use crate::report::document::{Document, Text, code, plural, strong};
 /// A review comment on the line that is to blame.
 pub struct LineComment {
     pub location: Location,
-    /// The same for the same finding, wherever its line has moved.
+    /// Identifies the finding, and stays the same when its line moves.
     pub key: String,
     pub body: Document,
 }
@@ -24,7 +24,7 @@ pub struct Annotation {
 }
 
 /// One for each line that is suspected of regressions without a proof, then one for each new error.
-pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
+pub fn inline_comments(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
     let mut blamed: Vec<(Location, Vec<&FailedTest>)> = Vec::new();
     for test in report.tests.regressions.iter().filter(|test| test.waiver.is_none()) {
         let Some(location) = blamed_line(test).filter(|_| proofs::proof_of(proofs, test).is_none()) else { continue };
@@ -33,11 +33,11 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
             None => blamed.push((location, vec![test])),
         }
     }
-    let mut remarks: Vec<LineComment> =
+    let mut inline_comments: Vec<LineComment> =
         blamed.into_iter().map(|(location, tests)| of_regressions(location, &tests)).collect();
     for (kind, changes) in [("type", &report.types), ("lint", &report.lint)] {
         let mut seen = std::collections::HashMap::<String, usize>::new();
-        remarks.extend(changes.errors().map(|error| {
+        inline_comments.extend(changes.errors().map(|error| {
             let ToolFinding { finding, tool } = error;
             let key =
                 format!("{kind} {} {} {}", finding.file, finding.rule, finding.message.replace(char::is_numeric, ""));
@@ -47,10 +47,10 @@ pub fn remarks(report: &GuardReport, proofs: &[Proof]) -> Vec<LineComment> {
             LineComment { location: place(error), key: format!("{key} {occurrence}"), body: Document::saying(words) }
         }));
     }
-    remarks
+    inline_comments
 }
 
-/// A guess among several unlinked hunks would blame a line on no evidence.
+/// The line to blame. If several hunks are suspects and none is linked to the test, no line is blamed.
 pub(super) fn blamed_line(test: &FailedTest) -> Option<Location> {
     let first = test.suspects.first().filter(|first| first.evidence > Evidence::Changed || test.suspects.len() == 1)?;
     Some(Location::new(first.file.clone(), first.line?))
@@ -61,7 +61,7 @@ fn of_regressions(location: Location, tests: &[&FailedTest]) -> LineComment {
     LineComment { key: format!("regression {} {}", location.file, tests[0].id.definition()), location, body }
 }
 
-/// Tests that fail for one place, with the first one's evidence.
+/// Lists the tests whose failures are blamed on one line, with the first test's evidence.
 pub fn blame(lead: Text, tests: &[&FailedTest]) -> Document {
     let groups = by_cause(tests.iter().copied());
     let mut body = Document::new();

@@ -6,15 +6,15 @@ use crate::engine::repo::{Change, Hunk};
 use crate::report::document::{Document, Text, code, message};
 use crate::report::guard::{self as wording, proofs};
 
-/// More than can be posted, so that remarks from earlier pushes are still known to hold.
-const MOST_REMARKS: usize = 200;
+/// Higher than the number that can be posted, so that comments from earlier pushes are still recognised as current.
+const MOST_INLINE_COMMENTS: usize = 200;
 const MOST_ACCEPTABLE: usize = 2_000;
 
 pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
     result(report, change, &[])
 }
 
-/// The guard's result once more, with what has been proved since in place of what was suspected.
+/// The guard's result, with suspected causes replaced by those that have since been proved.
 pub fn proved(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResult {
     let mut narrowed = report.clone();
     for test in &mut narrowed.tests.regressions {
@@ -23,8 +23,8 @@ pub fn proved(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckR
         }
     }
     let mut result = result(&narrowed, change, proofs);
-    let remarks = proofs.iter().filter_map(|proof| super::proved::remark(report, change, proof));
-    result.remarks.get_or_insert_default().splice(..0, remarks);
+    let inline_comments = proofs.iter().filter_map(|proof| super::proved::inline_comment(report, change, proof));
+    result.inline_comments.get_or_insert_default().splice(..0, inline_comments);
     CheckResult { is_amended: true, ..result }
 }
 
@@ -43,7 +43,7 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
     let acceptable = failing.map(|test| &test.id).chain(lost.map(|test| &test.id));
     let headline = wording::headline(report);
     let result = CheckResult {
-        remarks: (conclusion != Conclusion::ActionRequired).then(|| remarks(report, change, proofs)),
+        inline_comments: (conclusion != Conclusion::ActionRequired).then(|| inline_comments(report, change, proofs)),
         acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
         failing: report.tests.failing().take(MOST_ACCEPTABLE).cloned().collect(),
         ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
@@ -52,28 +52,32 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
     result.headline(headline).body(&wording::summary(report, proofs)).folded(&folded).annotated(annotations)
 }
 
-/// Of all but the proved regressions.
-fn remarks(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<InlineComment> {
-    let in_diff = wording::remarks(report, proofs).into_iter().filter(|remark| is_changed(change, &remark.location));
-    let remark = |remark: wording::LineComment| {
-        // With each of its tests as a key, it stays the same comment while they are mended one by one.
-        let Location { file, line } = remark.location;
+/// The inline comments for everything except the proved regressions.
+fn inline_comments(report: &GuardReport, change: &Change, proofs: &[Proof]) -> Vec<InlineComment> {
+    let in_diff = wording::inline_comments(report, proofs)
+        .into_iter()
+        .filter(|inline_comment| is_changed(change, &inline_comment.location));
+    let inline_comment = |inline_comment: wording::LineComment| {
+        // Each test is a key of the comment, so it stays the same comment as the tests are fixed one by one.
+        let Location { file, line } = inline_comment.location;
         let is_blamed = |test: &&FailedTest| {
             test.suspects.first().is_some_and(|first| first.file == file && first.line == Some(line))
                 && proofs::proof_of(proofs, test).is_none()
         };
-        let tests = report.tests.blocking_failures().filter(|_| remark.key.starts_with("regression")).filter(is_blamed);
+        let tests =
+            report.tests.blocking_failures().filter(|_| inline_comment.key.starts_with("regression")).filter(is_blamed);
         let keys: Vec<String> = tests.map(|test| regression_key(&file, &test.id)).collect();
-        InlineComment::new(file, line, keys.into_iter().chain([remark.key]), &remark.body)
+        InlineComment::new(file, line, keys.into_iter().chain([inline_comment.key]), &inline_comment.body)
     };
-    in_diff.take(MOST_REMARKS).map(remark).collect()
+    in_diff.take(MOST_INLINE_COMMENTS).map(inline_comment).collect()
 }
 
 pub(super) fn regression_key(file: &RepoPath, test: &TestId) -> String {
     format!("regression {file} {}", test.definition())
 }
 
-/// A written line, or one beside deleted lines. GitHub refuses a whole review for one line outside the diff.
+/// Whether the line was added, or is next to deleted lines. GitHub rejects a whole review if one line is outside the
+/// diff.
 pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
     let borders = |hunk: &Hunk| hunk.new.is_empty() && (at.line..=at.line + 1).contains(&hunk.new.start);
     change
@@ -81,7 +85,7 @@ pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
         .is_some_and(|file| file.new.is_some() && (file.adds_line(at.line) || file.hunks.iter().any(borders)))
 }
 
-/// What is worth knowing, but asks nothing of the author.
+/// Information that needs no action from the author.
 fn aside(report: &GuardReport, result: &CheckResult) -> Document {
     let (tests, mut aside) = (&report.tests, Document::new());
     if let Some(test) = result.acceptable.first() {

@@ -1,23 +1,23 @@
-//! What the App posts: each check's result, the one comment, and remarks on lines.
+//! What the App posts: each check's result, the summary comment, and inline comments.
 //!
-//! An analysis becomes a [`CheckResult`] once, as finished text within GitHub's limits. It is stored, so that any
-//! process can publish it, and publish it again.
+//! An analysis is rendered once into a [`CheckResult`], within GitHub's size limits. The result is stored, so that any
+//! process can publish or republish it.
 
 pub mod answers;
 mod guard;
+mod inline_comment;
 mod notices;
 mod proved;
-mod remark;
 mod result;
 mod scan;
 mod scope;
 mod summary;
 
 pub use guard::{guard, proved};
+pub use inline_comment::InlineComment;
 pub use notices::{
     REFUSED, awaits_approval, cannot_execute, closed, failed, first_release, not_set_up, skipped, superseded,
 };
-pub use remark::InlineComment;
 pub use result::{Annotation, Check, CheckResult, Conclusion, Level, Progress};
 pub use scan::scan;
 pub use scope::scope;

@@ -1,4 +1,4 @@
-//! Listing a suite's weak tests, and proving which of them can go.
+//! Lists a suite's weak tests, and proves which of them can be removed.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -20,9 +20,9 @@ pub struct Request<'a> {
     pub commit: CommitId,
     pub settings: &'a SettingsSource,
     pub executor: &'a dyn Executor,
-    /// For the whole pass. With `None`, it is derived from the time that the suite takes.
+    /// The time limit for the whole pass. If `None`, it is derived from the suite's duration.
     pub budget: Option<Duration>,
-    /// What earlier parts of this pass took, if it was interrupted.
+    /// The time already used by this pass, if it was interrupted.
     pub spent: Duration,
     pub preemption: Preemption,
 }
@@ -67,9 +67,10 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     let map = if has_long_history { map::load(context, commit)? } else { None };
     let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..data.inputs() })?;
     if has_long_history && map.is_none() {
-        findings
-            .gaps
-            .push(Gap::new(GapKind::NoMap, "Dead signal cannot be found without a coverage map. Run `sprag map`."));
+        findings.gaps.push(Gap::new(
+            GapKind::NoMap,
+            "Finding tests that never fail (dead signal) needs a coverage map. Run `sprag map`.",
+        ));
     }
     findings.gaps.extend(data.gaps);
     // Free the index in the background, since that is slow for a large one.
@@ -77,14 +78,14 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     Ok(findings)
 }
 
-/// Runs a pass, and keeps the map and the results of the unchanged suite.
+/// Runs a pass, and stores the coverage map and the results of the unchanged suite.
 pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowError> {
     let data = CommitData::load(context, request.commit, request.settings)?;
     let index = &data.index;
     let settings = &data.settings;
     // Nothing is safe to remove while the labels that protect tests are unknown.
     if let Some(gap) = data.gaps.first() {
-        return Err(WorkflowError::Refused(format!("the settings must be valid for a curation. {}", gap.message)));
+        return Err(WorkflowError::Refused(format!("curation needs valid settings. {}", gap.message)));
     }
     let (rulings, open) =
         context.storage.read(async |store, key| Ok((store.rulings(key).await?, store.open_proposals(key).await?)))?;

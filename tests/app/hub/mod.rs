@@ -1,7 +1,7 @@
 //! A stand-in for GitHub on loopback: its REST API, its webhooks, and real git behind it.
 //!
 //! It is strict. Whatever GitHub would refuse, and whatever Sprag has promised not to do, is noted as a violation.
-//! This file plays the people: they push, open pull requests, comment and press buttons.
+//! This file simulates the users: they push, open pull requests, comment and press buttons.
 
 mod actions;
 mod app;
@@ -139,7 +139,7 @@ impl Hub {
     }
 
     /// Opens a second pull request with the same head, into another branch, without telling the App.
-    pub fn prepare_twin(&self, of: Pull, base: &str) -> Pull {
+    pub fn prepare_pull_with_same_head(&self, of: Pull, base: &str) -> Pull {
         let (twin, git, head) = (self.open_issue(of.repo), self.git(of.repo), self.head(of));
         git.run(&["branch", &format!("topic-{}", twin.number), &head]);
         git.run(&["update-ref", &format!("refs/pull/{}/head", twin.number), &head]);

@@ -44,7 +44,7 @@ impl Job for RunFinished {
         Ok(())
     }
 
-    /// The guard tries the import itself, and says what is wrong.
+    /// A guard that needs these results repeats the import and reports the error.
     async fn give_up(&self, run: &Run, _cause: &str) -> Result<(), JobError> {
         self.wake(run).await
     }
@@ -55,7 +55,7 @@ impl RunFinished {
         let copy = LocalCopy::open(run, &self.repo).await?;
         let Some(tip) = copy.default_tip().await?.filter(|&tip| tip == self.head) else { return Ok(()) };
         let settings = copy.settings_source();
-        if copy.analyse(move |context| close_from_ci(&context, tip, &settings)).await? {
+        if copy.analyze(move |context| close_from_ci(&context, tip, &settings)).await? {
             register::propose(run, &self.repo, &copy).await?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use super::{WatchCi, artifacts};
 use crate::app::jobs::{Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::app::review::{Base, CiGuard, Review, Round, Subject};
+use crate::app::review::{Base, CiGuard, Review, ReviewSubject, Round};
 use crate::engine::guard::ci::{Ending, Workflow};
 use crate::engine::model::CommitId;
 use crate::github::{Repo, WorkflowRun};
@@ -14,11 +14,11 @@ use crate::store::{JobChange, Lane};
 use crate::workflow;
 use crate::workflow::history::CiRun;
 
-/// Gives the guard's verdict once the head's workflows have finished, and starts it anew when more results arrive.
+/// Gives the guard's verdict once the head's workflows have finished, and restarts the guard when more results arrive.
 #[derive(Serialize, Deserialize)]
 pub struct CiVerdict {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
 }
 
 impl Job for CiVerdict {
@@ -55,7 +55,7 @@ impl Job for CiVerdict {
 }
 
 impl CiVerdict {
-    /// Of each workflow, the latest run for each kind of event.
+    /// The latest run of each workflow for each kind of event.
     async fn workflows(&self, run: &Run, head: CommitId) -> Result<Vec<WorkflowRun>, JobError> {
         let mut workflows = run.app.github.on(&self.repo).workflow_runs_on(head).await?;
         workflows.retain(WorkflowRun::tests_its_commit);
@@ -75,19 +75,20 @@ impl CiVerdict {
         round: &Round,
         workflows: &[WorkflowRun],
     ) -> Result<CheckResult, JobError> {
-        let (copy, head) = (LocalCopy::open(run, &self.repo).await?, round.target.head);
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let head = round.target.head;
         copy.ensure(&[head, guard.base_tip]).await?;
         let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), guard.base_tip, head).await?;
         // A webhook may be lost or late, and the base may be older than the installation.
         self.import(run, workflows).await?;
-        let base = copy.analyse(|_| Ok((workflow::history::ci_results(&comparison)?.base_commit, comparison)));
+        let base = copy.analyze(|_| Ok((workflow::history::ci_results(&comparison)?.base_commit, comparison)));
         let (base, comparison) = base.await?;
         let mut on_base = self.workflows(run, base).await?;
         on_base.retain(|workflow| !workflow.is_on_pull());
         self.import(run, &on_base).await?;
 
         let workflows: Vec<_> = workflows.iter().map(describe).collect();
-        // A cancelled run says nothing of the base.
+        // A cancelled run is no evidence about the base.
         let base_workflows: Vec<_> =
             on_base.iter().filter(|workflow| !workflow.was_cancelled()).map(describe).collect();
         let waivers = round.guard_waivers();
@@ -95,7 +96,7 @@ impl CiVerdict {
             let report = workflow::guard::from_ci(&comparison, &workflows, &base_workflows, &waivers)?;
             Ok(publication::guard(&report, &comparison.change))
         };
-        copy.analyse(judge).await
+        copy.analyze(judge).await
     }
 
     async fn import(&self, run: &Run, workflows: &[WorkflowRun]) -> Result<(), JobError> {
@@ -111,7 +112,7 @@ impl CiVerdict {
         Ok(run.app.store.change_job(JobChange::Cancel(watch.queued().name)).await?)
     }
 
-    /// A job was run again, or a workflow came late.
+    /// Whether results arrived after the verdict, because a job was rerun or a workflow finished late.
     async fn reconsider(
         &self,
         run: &Run,
@@ -120,9 +121,9 @@ impl CiVerdict {
         head: CommitId,
         workflows: &[WorkflowRun],
     ) -> Result<(), JobError> {
-        let sheets = run.app.store.history_sheets_at(&key_of(&self.repo), head).await?;
+        let job_runs = run.app.store.history_job_runs_at(&key_of(&self.repo), head).await?;
         let matters = |workflow: &WorkflowRun| {
-            let has_results = sheets.iter().any(|sheet| sheet.run.key == CiRun::key(workflow.id));
+            let has_results = job_runs.iter().any(|job_run| job_run.run.key == CiRun::key(workflow.id));
             has_results || !workflow.has_succeeded() || result.conclusion == Conclusion::ActionRequired
         };
         let mut new =

@@ -1,4 +1,4 @@
-//! Runs a pass on the default branch, and answers all who asked for it.
+//! Runs a curation pass on the default branch, and replies to everyone who asked for it.
 
 mod publish;
 mod requests;
@@ -7,7 +7,7 @@ use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
 use self::publish::Publisher;
-use self::requests::Begun;
+use self::requests::PausedPass;
 pub use self::requests::{Curate, Request};
 use super::preemption::yield_to_guards;
 use super::{Identity, Job, JobError, Run};
@@ -33,17 +33,19 @@ impl Job for Curate {
     const LANE: Lane = Lane::Execution;
     const URGENCY: Urgency = Urgency::Background;
 
-    /// One at a time, since each pass must know what the one before has proposed.
+    /// Passes run one at a time, since each must know what the previous one proposed.
     fn identity(&self) -> Identity {
         Identity::within(&self.repo, "default")
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         let Some(&Request { pass, .. }) = self.requests.first() else { return Ok(()) };
-        let (copy, started) = (LocalCopy::open(run, &self.repo).await?, Instant::now());
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let started = Instant::now();
         let publisher = Publisher { run, copy: &copy, repo: &self.repo };
-        let (tip, open) = (publisher.tip().await?, publisher.reconcile().await?);
-        let begun = self.begun.unwrap_or(Begun { commit: tip, seconds: 0 });
+        let tip = publisher.tip().await?;
+        let open = publisher.reconcile().await?;
+        let begun = self.begun.unwrap_or(PausedPass { commit: tip, seconds: 0 });
         let answer = match curate(run, &copy, pass, begun).await? {
             Ending::Done(curation, snapshot) => publisher.publish(&curation, &snapshot, open).await?,
             Ending::Refused(refusal) => {
@@ -54,7 +56,7 @@ impl Job for Curate {
                 Document::saying(text)
             }
             Ending::MadeWay => {
-                let begun = Begun { seconds: begun.seconds + started.elapsed().as_secs(), ..begun };
+                let begun = PausedPass { seconds: begun.seconds + started.elapsed().as_secs(), ..begun };
                 Self::amend(run, &self.repo, |job| job.begun = Some(begun)).await?;
                 return Err(JobError::Wait(PAUSE));
             }
@@ -72,7 +74,7 @@ impl Job for Curate {
 }
 
 impl Curate {
-    /// Answers the requests for the pass that the oldest asked for, once in each thread, and takes them off the job.
+    /// Replies once per thread to the requests for the same pass as the oldest request, and removes them from the job.
     async fn answer(&self, run: &Run, answer: &Document) -> Result<(), JobError> {
         let served: Vec<&Request> =
             self.requests.iter().filter(|request| request.pass == self.requests[0].pass).collect();
@@ -96,11 +98,12 @@ async fn curate(
     run: &Run,
     copy: &LocalCopy<'_>,
     pass: Pass,
-    Begun { commit, seconds }: Begun,
+    PausedPass { commit, seconds }: PausedPass,
 ) -> Result<Ending, JobError> {
-    let (executor, settings) = (copy.executor(String::new()).await?, copy.settings_source());
+    let executor = copy.executor(String::new()).await?;
+    let settings = copy.settings_source();
     let preemption = yield_to_guards(run);
-    copy.analyse(move |context| {
+    copy.analyze(move |context| {
         let request = workflow::curator::Request {
             pass,
             commit,

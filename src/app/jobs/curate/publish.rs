@@ -1,4 +1,4 @@
-//! Makes the curator's pull requests stand as a pass found.
+//! Opens, updates and withdraws the curator's pull requests to match the results of a pass.
 
 use sha2::{Digest, Sha256};
 
@@ -28,9 +28,11 @@ impl Publisher<'_> {
         tip.ok_or_else(|| JobError::Permanent(format!("there is no branch `{branch}`")))
     }
 
-    /// Notes what people have done with earlier proposals, and returns those that are still open.
+    /// Records which earlier proposals were merged or closed, and returns those that are still open.
     pub async fn reconcile(&self) -> Result<Vec<OpenProposal>, JobError> {
-        let (store, key, mut open) = (&self.run.app.store, key_of(self.repo), Vec::new());
+        let store = &self.run.app.store;
+        let key = key_of(self.repo);
+        let mut open = Vec::new();
         for proposal in store.open_proposals(&key).await? {
             match self.run.app.github.on(self.repo).proposal_state(proposal.number).await? {
                 ProposalState::Open => {
@@ -56,10 +58,13 @@ impl Publisher<'_> {
         snapshot: &Snapshot,
         mut earlier: Vec<OpenProposal>,
     ) -> Result<Document, JobError> {
-        let (store, api, key) = (&self.run.app.store, self.run.app.github.on(self.repo), key_of(self.repo));
+        let store = &self.run.app.store;
+        let api = self.run.app.github.on(self.repo);
+        let key = key_of(self.repo);
         let tip = self.tip().await?;
-        let (changed, rulings, mut fates) =
-            (self.changed_since(curation.commit, tip).await?, store.rulings(&key).await?, Vec::new());
+        let changed = self.changed_since(curation.commit, tip).await?;
+        let rulings = store.rulings(&key).await?;
+        let mut outcomes = Vec::new();
         let is_kept =
             |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == RulingKind::Keep);
         for set in &curation.change_sets {
@@ -79,7 +84,7 @@ impl Publisher<'_> {
                 Some(cause) => Proposed::Refused { cause },
                 None => api.propose(&proposal).await?,
             };
-            fates.push(match proposed {
+            outcomes.push(match proposed {
                 Proposed::Standing { number } => {
                     let open =
                         OpenProposal { number, branch, pass: curation.pass, removes: set.class != Class::Fold, tests };
@@ -90,28 +95,29 @@ impl Publisher<'_> {
                 Proposed::Refused { cause } => ProposalOutcome::Refused { set, cause },
             });
         }
-        // A pass can only take back what it would have proposed itself, and had the means to prove.
+        // A pass may withdraw a proposal only if it covers that kind of proposal and was able to prove one.
         let is_disproven = |test: &String| curation.unproven.iter().all(|id| id.to_string() != *test);
         earlier.retain(|at| {
             at.pass == curation.pass && at.tests.iter().any(is_disproven) || at.tests.iter().any(|test| is_kept(&test))
         });
         for OpenProposal { number, branch, .. } in earlier {
-            let reason = format!("Withdrawn: a pass on {} did not uphold its rows.", curation.commit.short());
+            let reason = format!("Withdrawn: a pass on {} no longer supports these changes.", curation.commit.short());
             if api.withdraw(number, &branch, &reason).await? {
                 store.forget_proposal(&key, number).await?;
-                fates.push(ProposalOutcome::Withdrawn { number });
+                outcomes.push(ProposalOutcome::Withdrawn { number });
             }
         }
-        Ok(proposal::answer(curation, &fates))
+        Ok(proposal::answer(curation, &outcomes))
     }
 
-    /// The files that the default branch has changed since, each with whether it holds tests. `None` if it was rewritten.
+    /// The files that the default branch changed during the pass, each with whether it holds tests. `None` if the
+    /// branch was rewritten.
     async fn changed_since(&self, proven: CommitId, tip: CommitId) -> Result<Option<Vec<(RepoPath, bool)>>, JobError> {
         if tip == proven {
             return Ok(Some(Vec::new()));
         }
         self.copy
-            .analyse(move |context| {
+            .analyze(move |context| {
                 if context.repository.merge_base(proven, tip).ok() != Some(proven) {
                     return Ok(None);
                 }
@@ -126,7 +132,7 @@ impl Publisher<'_> {
     }
 }
 
-/// Why a set's proofs may no longer hold on the default branch.
+/// The reason, if any, why a proposal's proofs may no longer hold on the default branch.
 fn outdated(set: &ChangeSet, changed: Option<&[(RepoPath, bool)]>) -> Option<String> {
     let Some(changed) = changed else {
         return Some("the default branch was rewritten while the pass ran; ask again".into());

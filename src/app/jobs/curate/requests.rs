@@ -1,9 +1,8 @@
-//! Who waits for a pass. A repository has one curation job, which holds every request that has no answer yet.
+//! Requests for a curation pass. A repository has one curation job, which holds every unanswered request.
 
 use serde::{Deserialize, Serialize};
 
-use crate::app::commands::Origin;
-use crate::app::jobs::{Job, JobError, Run};
+use crate::app::jobs::{CommandComment, Job, JobError, Run};
 use crate::app::key_of;
 use crate::engine::curator::Pass;
 use crate::engine::model::CommitId;
@@ -12,17 +11,17 @@ use crate::store::NewJob;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
-    pub origin: Origin,
-    /// Tells this command from all others.
+    pub origin: CommandComment,
+    /// The unique id of the command.
     #[serde(rename = "request")]
     pub id: String,
     pub pass: Pass,
 }
 
-/// A pass that made way for other work.
+/// A pass that was paused so that other work could run.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Begun {
-    /// Its runs are cached by commit, so it goes on there even if the branch has moved.
+pub struct PausedPass {
+    /// Its test runs are cached by commit, so it resumes on this commit even if the branch has moved.
     pub commit: CommitId,
     pub seconds: u64,
 }
@@ -33,7 +32,7 @@ pub struct Curate {
     pub(super) repo: Repo,
     /// The oldest first.
     pub(super) requests: Vec<Request>,
-    pub(super) begun: Option<Begun>,
+    pub(super) begun: Option<PausedPass>,
 }
 
 #[derive(Deserialize)]
@@ -42,9 +41,9 @@ enum Stored {
     Several {
         repo: Repo,
         requests: Vec<Request>,
-        begun: Option<Begun>,
+        begun: Option<PausedPass>,
     },
-    /// As earlier versions queued it.
+    /// The payload that earlier versions queued.
     One(Request),
 }
 

@@ -1,4 +1,4 @@
-//! Builds the coverage map from one instrumented run, and carries it through diffs.
+//! Builds the coverage map from one instrumented run, and updates it through diffs.
 
 mod carry;
 
@@ -35,7 +35,7 @@ pub fn can_measure(unit: &Unit) -> bool {
 pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> Result<Attempt<Measured>, RunError> {
     let Some((runner, instrument)) = unit.runner.and_then(|runner| Some((runner, instrument_for(runner)?))) else {
         let name = unit.runner.map_or("the package", |runner| runner.name());
-        let cause = format!("Sprag cannot tell which test of `{name}` runs which code");
+        let cause = format!("Sprag cannot measure per-test coverage with `{name}`");
         return Ok(Err(Obstacle::new(ObstacleKind::Missing, cause, "")));
     };
     let installs_nothing = checkout.run_context.setup.install.as_ref().is_some_and(Vec::is_empty);
@@ -104,7 +104,8 @@ fn shortfalls(suite: &SuiteRun, map: &CoverageMap, index: &Index, place: &str) -
     let mut gaps: Vec<Gap> = unloadable.chain(cut_short).collect();
     let mut passed = suite.run.results.iter().filter(|result| result.outcome == Outcome::Passed);
     if let Some(missed) = passed.find(|result| map.of(&as_parsed(&result.id, index)).is_none()) {
-        let message = format!("Some tests ran unmeasured, such as `{}`. They are always selected.", missed.id);
+        let message =
+            format!("Coverage was not measured for some tests, such as `{}`. They are always selected.", missed.id);
         gaps.push(Gap::new(GapKind::Unmeasured, message));
     } else if map.tests.is_empty() && gaps.is_empty() {
         let complaint = suite.complaint.as_ref().map(|text| format!(" The runner {text}")).unwrap_or_default();
@@ -126,7 +127,7 @@ fn assemble(recording: Recording, run: &TestRun, context: &ToolContext, index: &
     for (id, place) in definitions(tests.iter().map(|(id, _)| id), context, index) {
         map.tests.entry(id).or_default().add(&tests[place].1);
     }
-    // Where it is not skipped, or does not fail, a test gets further than it did here.
+    // A test that was skipped or failed here may cover more code in another run.
     let is_measured = !map.tests.is_empty();
     for result in run.results.iter().filter(|result| is_measured && result.outcome != Outcome::Passed) {
         map.tests.entry(as_parsed(&result.id, index)).or_default().is_partial = true;
@@ -140,7 +141,7 @@ fn assemble(recording: Recording, run: &TestRun, context: &ToolContext, index: &
     map
 }
 
-/// Joins names to parsed tests just as results are joined, each with its place among those given.
+/// Matches names to parsed tests in the same way as results. Each is returned with its index in the input.
 fn definitions<'a>(
     ids: impl Iterator<Item = &'a TestId>,
     context: &ToolContext,
@@ -159,7 +160,7 @@ fn definitions<'a>(
         .collect()
 }
 
-/// A helper that opens a `describe` gives a test groups that its source does not show.
+/// A helper that calls `describe` puts a test in groups that its source does not show.
 fn as_parsed(id: &TestId, index: &Index) -> TestId {
     let fitting = index.tests_in(&id.file).iter().map(|test| &test.id).filter(|parsed| {
         let mut reported = id.groups.iter();

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Identity, Job, JobError, Refresh, Run, base};
 use crate::app::local::LocalCopy;
-use crate::app::review::{Attempt, Basis, Commenting, Review, Round, Subject};
+use crate::app::review::{Attempt, Basis, Commenting, Review, ReviewSubject, Round};
 use crate::config::repository::{CommentPolicy, RepoSettings, Stage, settings_path};
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
@@ -11,24 +11,24 @@ use crate::report::publication::{self, Check, CheckResult};
 use crate::store::{Lane, Overlap};
 use crate::workflow::{self, Comparison, WorkflowError};
 
-/// Fetches a change, reads its settings, makes the scan and the scope, and decides whether the guard may run.
+/// Fetches a change, reads its settings, runs the scan and the scope, and decides whether the guard may run.
 #[derive(Serialize, Deserialize)]
-pub struct Analyse {
+pub struct AnalyzeChange {
     pub repo: Repo,
-    pub subject: Subject,
+    pub subject: ReviewSubject,
     pub serial: u64,
 }
 
 struct Findings {
     settings: RepoSettings,
-    /// A guard with no result yet is to be run.
+    /// Each check with its attempt id and its result. A guard with no result still has to run.
     results: Vec<(Check, String, Option<CheckResult>)>,
-    /// If the scope that stands was stale.
+    /// The recomputed scope, if the published one was stale.
     revisited_scope: Option<CheckResult>,
     basis: Basis,
 }
 
-impl Job for Analyse {
+impl Job for AnalyzeChange {
     const KIND: &'static str = "analyse";
     const LANE: Lane = Lane::Analysis;
     const OVERLAP: Overlap = Overlap::Interrupt;
@@ -44,18 +44,19 @@ impl Job for Analyse {
         let Some(base) = round.target.base.clone() else {
             return self.conclude_all(run, publication::first_release()).await;
         };
-        let (copy, head) = (LocalCopy::open(run, &self.repo).await?, round.target.head);
+        let copy = LocalCopy::open(run, &self.repo).await?;
+        let head = round.target.head;
         let base_tip = self.fetch(run, &copy, &round).await?;
-        let barred = run.app.sandbox_for(&self.repo).err();
+        let cannot_execute = run.app.sandbox_for(&self.repo).err();
         let largest_settings = run.app.settings.limits.settings_bytes();
         let comparison = match self.subject {
-            Subject::Release(_) => copy.compare_range(base.name(), base_tip, head).await?,
-            Subject::Pull(_) | Subject::MergeGroup(_) => copy.compare(base.name(), base_tip, head).await?,
+            ReviewSubject::Release(_) => copy.compare_range(base.name(), base_tip, head).await?,
+            ReviewSubject::Pull(_) | ReviewSubject::MergeGroup(_) => copy.compare(base.name(), base_tip, head).await?,
         };
-        let findings = copy.analyse(move |context| {
+        let findings = copy.analyze(move |context| {
             let mut results = Vec::new();
             for (check, attempt) in round.starting() {
-                let mut result = result_of(check, attempt, &round, &comparison, barred.as_deref())?;
+                let mut result = result_of(check, attempt, &round, &comparison, cannot_execute.as_deref())?;
                 if let Some(result) = result.as_mut().filter(|_| check == Check::Scan) {
                     note_mistake_in_settings(result, &comparison, largest_settings)?;
                 }
@@ -75,10 +76,11 @@ impl Job for Analyse {
     }
 }
 
-impl Analyse {
+impl AnalyzeChange {
     /// Returns the base's tip. The one in a pull request's webhook may be long out of date.
     async fn fetch(&self, run: &Run, copy: &LocalCopy<'_>, round: &Round) -> Result<CommitId, JobError> {
-        let (target, base) = (&round.target, round.target.base.as_ref());
+        let target = &round.target;
+        let base = round.target.base.as_ref();
         let refs = [Some(&target.head_ref), base.map(|base| &base.full_ref)].into_iter().flatten().cloned().collect();
         let tips = copy.fetch(refs).await?;
         let base_tip = base.and_then(|base| base.commit).or(tips.get(1).copied().flatten());
@@ -87,7 +89,7 @@ impl Analyse {
         }
         let base_tip = base_tip.ok_or_else(|| JobError::Transient("the base branch is gone".into()))?;
         match copy.ensure(&[target.head, base_tip]).await {
-            // The fetch above worked, so GitHub is there, and its git does not have the commit yet.
+            // The fetch above worked, so GitHub is reachable, but its git server does not have the commit yet.
             Err(JobError::Transient(cause)) if tips[0] != Some(target.head) => Err(JobError::Lagging(cause)),
             ensured => ensured.map(|()| base_tip),
         }
@@ -141,7 +143,7 @@ fn result_of(
     attempt: &Attempt,
     round: &Round,
     comparison: &Comparison,
-    barred: Option<&str>,
+    cannot_execute: Option<&str>,
 ) -> Result<Option<CheckResult>, WorkflowError> {
     if let Some(reason) = reason_to_skip(check, attempt, round, comparison) {
         return Ok(Some(publication::skipped(&reason)));
@@ -149,9 +151,9 @@ fn result_of(
     Ok(match check {
         Check::Scan => Some(publication::scan(&workflow::scan::run(comparison)?)),
         Check::Scope => Some(scope(round, comparison)?),
-        // Nothing is executed, so a fork needs no leave.
+        // No code is executed, so a fork needs no approval.
         Check::Guard if comparison.settings.guard.source == Source::Ci => None,
-        Check::Guard => barred
+        Check::Guard => cannot_execute
             .map(publication::cannot_execute)
             .or_else(|| round.needs_approval().then(publication::awaits_approval)),
     })
@@ -187,7 +189,7 @@ fn reason_to_skip(check: Check, attempt: &Attempt, round: &Round, comparison: &C
     listed.or_else(|| settings.skip.covers(paths).then(|| "all changed files are in `skip.paths`".into()))
 }
 
-/// The settings that count are the base's, so a mistake in the head's would otherwise show only after the merge.
+/// Reviews use the base's settings, so without this a mistake in the head's would appear only after the merge.
 fn note_mistake_in_settings(
     result: &mut CheckResult,
     comparison: &Comparison,

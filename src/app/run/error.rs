@@ -1,22 +1,23 @@
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use super::A_DAY_OF_TRIES;
-use crate::app::review::Subject;
+use crate::app::review::ReviewSubject;
 use crate::engine::repo::RepoError;
 use crate::engine::tools::executor::ExecError;
 use crate::github::{FetchError, GitHubError};
 use crate::store::StoreError;
 use crate::workflow::WorkflowError;
 
-/// `Resume` ends the wait at once. This is for when its webhook is lost.
+/// The `Resume` job ends this wait at once. The timeout matters only if its webhook is lost.
 const WHILE_SUSPENDED: Duration = Duration::from_mins(30);
 pub const LONGEST_BACKOFF: Duration = Duration::from_mins(5);
+/// At the longest backoff, this many tries take about a day.
+pub const A_DAY_OF_TRIES: u32 = 300;
 /// Together these give GitHub about five minutes to catch up with its webhook.
 const LONGEST_BACKOFF_FOR_LAG: Duration = Duration::from_secs(10);
 pub const TRIES_FOR_LAG: u32 = 32;
 
-/// Why a job did not end, by what is to be done about it. A cause may be shown on a pull request.
+/// Why a job did not finish, classified by how to retry it. The message may be shown on a pull request.
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
     #[error("{0}")]
@@ -24,17 +25,17 @@ pub enum JobError {
     /// GitHub does not show what its webhook announced. It usually does a few seconds later.
     #[error("{0}")]
     Lagging(String),
-    /// GitHub will take the write later, and does not say when.
+    /// GitHub refused a write as too fast, without saying how long to wait.
     #[error("{0}")]
     Throttled(String),
     /// The stored row is left as it is, since it holds waivers and mutes. A newer Sprag may be able to read it.
     #[error(
-        "Sprag cannot read its stored review of `{0}`, and has left it unchanged. The operator finds the cause in the log"
+        "Sprag cannot read its stored review of `{0}`, and has left it unchanged. The operator can find the cause in the log"
     )]
-    UnreadableReview(Subject),
+    UnreadableReview(ReviewSubject),
     #[error("{0}")]
     Permanent(String),
-    /// Nothing is wrong, but it is too early.
+    /// Nothing is wrong, but the job must wait this long.
     #[error("it has to wait for {} s", .0.as_secs())]
     Wait(Duration),
     #[error("it was stopped")]
@@ -55,13 +56,13 @@ impl JobError {
     }
 
     pub fn panicked() -> Self {
-        Self::Permanent("Sprag met a bug of its own. The operator finds it in the log".into())
+        Self::Permanent("Sprag hit an internal error. The operator can find it in the log".into())
     }
 
-    /// The cause may name hosts and paths, which are not for a pull request.
+    /// Logs the cause and returns a generic message, since the cause may reveal hosts and paths.
     fn logged(part: &str, error: &dyn std::error::Error) -> Self {
         tracing::warn!(%error);
-        Self::Transient(format!("Sprag's {part} failed. The operator finds the cause in the log"))
+        Self::Transient(format!("Sprag's {part} failed. The operator can find the cause in the log"))
     }
 }
 

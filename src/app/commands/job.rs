@@ -1,7 +1,8 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Job, JobError, Run};
-use crate::app::commands::{self, Origin};
+use super::execute;
+use crate::app::jobs::{CommandComment, Identity, Job};
+use crate::app::run::{JobError, Run};
 use crate::report::document::Document;
 use crate::report::publication::answers;
 use crate::store::Lane;
@@ -9,7 +10,7 @@ use crate::store::Lane;
 /// Carries out the slash commands of one comment.
 #[derive(Serialize, Deserialize)]
 pub struct RunCommand {
-    pub origin: Origin,
+    pub origin: CommandComment,
     /// Each without its `/sprag`.
     pub lines: Vec<String>,
 }
@@ -24,14 +25,14 @@ impl Job for RunCommand {
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
         if let Err(error) = run.app.github.on(&self.origin.repo).acknowledge(self.origin.comment).await {
-            tracing::warn!(%error, "could not react");
+            tracing::warn!(%error, "could not add a reaction to the command");
         }
         let mut answer = Document::new();
         for (at, line) in self.lines.iter().enumerate() {
-            match commands::obey(run, &self.origin, at, line).await {
-                // It needs the operator, so the person who asked is told now.
+            match execute(run, &self.origin, at, line).await {
+                // Only the operator can fix this, so reply now instead of retrying.
                 Err(error @ JobError::UnreadableReview(_)) => answer.append(answers::failed(&error.to_string())),
-                obeyed => answer.append(obeyed?),
+                executed => answer.append(executed?),
             };
         }
         self.origin.answer(run, "reply", &answer).await
