@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::support::{Checkout, column, dedent};
-use super::{Files, TRAM, WRONG_FARE, assert_gap, classes};
+use super::{FARE, Files, TRAM, WRONG_FARE, assert_gap, classes};
 
 const CI: &str = ".github/workflows/ci.yml";
 
@@ -117,6 +117,36 @@ fn a_compose_file_gives_only_the_services_that_have_a_client() {
 }
 
 #[test]
+fn servers_come_from_system_commands_and_from_a_job_that_tests_through_an_action() {
+    let services = |job: &str| column(&plan(&[(CI, &workflow(job))])["packages"][0]["services"], "name").join(" ");
+    let system = "sudo apt-get install -y redis-server postgresql-client && sudo service redis start";
+    let with_action =
+        |action: &str| format!("services: {{db: {{image: mysql}}}}\nsteps:\n  - uses: acme/{action}@v1\n");
+
+    assert_eq!(services(&format!("steps:\n  - run: {system}\n  - run: pytest\n")), "redis");
+    assert_eq!(services(&with_action("test-python")), "mysql");
+    assert_eq!(services(&with_action("schema-diagram")), "");
+}
+
+#[test]
+fn django_admin_runs_the_tests_of_an_app_without_manage_py() {
+    let ci = workflow("steps:\n  - run: $(which django-admin) test --settings=test_site\n");
+    let tests = "
+        from django.test import SimpleTestCase
+        from fare import fare
+
+        class Fares(SimpleTestCase):
+            def test_zones(self): self.assertEqual(fare(3), 5)
+    ";
+    let base = [(CI, ci.as_str()), ("test_site.py", "SECRET_KEY = 'x'\n"), ("fare.py", FARE), ("test_fare.py", tests)];
+
+    let report = guard_in("bwrap", &base, &[WRONG_FARE]);
+
+    assert_eq!(report["tests"]["tools"], json!(["manage.py test"]));
+    assert_eq!(classes(&report), "regressions: test_zones");
+}
+
+#[test]
 fn static_files_are_collected_for_a_manifest_storage() {
     let steps = |storage: &str| {
         let settings = format!("STATICFILES_STORAGE = 'django.contrib.staticfiles.storage.{storage}'\n");
@@ -174,6 +204,18 @@ fn a_test_step_of_no_known_runner_comes_from_the_base_and_runs_only_in_the_sandb
     let outside = guard_in("none", &base, &change);
     assert_eq!(classes(&outside), "");
     assert_gap(&outside, "workflow", "only under bubblewrap");
+}
+
+#[test]
+fn browser_tests_that_cannot_run_put_in_doubt_only_their_own_package() {
+    let web = [("web/package.json", r#"{"scripts": {"test": "playwright test"}}"#), ("web/app.js", "")];
+    let api = [("api/pyproject.toml", ""), ("api/test_fare.py", "def test_fare(): assert 1 + 1 == 2\n")];
+    let base = [&web[..], &api, &[(".github/sprag.yml", "guard:\n  setup: []\n")]].concat();
+
+    let outside = guard_in("none", &base, &[("compose.yml", "services: {}\n")]);
+    assert_eq!(outside["verdict"], "pass");
+    assert_gap(&outside, "suite-cannot-run", "downloads no browser");
+    assert_eq!(guard_in("none", &base, &[("web/app.js", "alert(1);\n")])["verdict"], "inconclusive");
 }
 
 #[test]

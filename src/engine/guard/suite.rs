@@ -206,7 +206,10 @@ impl Suite<'_> {
         if self.package.head.as_ref().is_none_or(|unit| unit.runner.is_none()) {
             return;
         }
-        if before.is_dead() && after.is_dead() && (before.ran() == 0 || after.ran() > 0) {
+        let unit = self.package.latest();
+        if before.is_dead() && after.is_dead() && unit.runner.is_some_and(|it| it.needs_browser(&unit.package)) {
+            self.note_missing_browser(first_failure(|pair| pair.head.as_ref()), builder);
+        } else if before.is_dead() && after.is_dead() && (before.ran() == 0 || after.ran() > 0) {
             let clause = match after {
                 _ if after.ran() == 0 => "no tests ran",
                 _ if after.mostly_cannot_start() => {
@@ -231,6 +234,17 @@ impl Suite<'_> {
                 after,
                 builder,
             );
+        }
+    }
+
+    /// Browser tests are not expected to run here, so they put in doubt only a change to their own package.
+    fn note_missing_browser(&self, output: &str, builder: &mut ReportBuilder) {
+        let clause = "the browser tests fail, and Sprag downloads no browser; `guard.source: ci` judges by your own CI";
+        let own = &self.package.latest().package;
+        if self.sides.inputs.impact.files().iter().any(|file| own.owns(file.path())) {
+            builder.doubt(self.package, Affected::Both, GapKind::SuiteCannotRun, clause, output);
+        } else {
+            builder.gap(self.package, Affected::Both, GapKind::SuiteCannotRun, clause);
         }
     }
 

@@ -1,5 +1,9 @@
 //! Tells what each command of a `run` step does.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::expression::WORKSPACE;
 use super::scripts;
 use super::shell::{self, ShellCommand, Variables};
@@ -201,9 +205,12 @@ fn left_out(text: &str, words: &[String]) -> Option<&'static str> {
 }
 
 fn words_in(text: &str, shell: &Shell) -> Vec<String> {
+    static WHICH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"`which ([\w.-]+)`|\$\(which ([\w.-]+)\)").expect("a valid pattern"));
     let mut known = shell.variables.clone();
     known.insert("GITHUB_WORKSPACE".to_owned(), WORKSPACE.to_owned());
     known.insert("PWD".to_owned(), format!("{WORKSPACE}/{}", shell.folder));
+    let text = WHICH.replace_all(text, "$1$2");
     shell::words(&text.replace("$(pwd)", "${PWD}")).iter().map(|word| shell::substitute(word, &known)).collect()
 }
 

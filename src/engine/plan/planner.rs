@@ -121,7 +121,10 @@ impl<'a> Planner<'a> {
                 steps::list_checks(&mut plan, other, package);
             }
         } else if self.sources >= Sources::ComposeFiles {
-            if self.settings.services.is_none() {
+            if let Some(job) = self.jobs.iter().find(|job| !job.services.is_empty() && steps::tests_through_action(job))
+            {
+                plan.services.clone_from(&job.services);
+            } else if self.settings.services.is_none() {
                 add_compose_file(&mut plan, ecosystems, package);
             }
             let commands = ecosystems.iter().filter_map(|ecosystem| (ecosystem.conventions.preparation)(package));

@@ -60,6 +60,25 @@ pub(super) fn of_action(action: &Action) -> Option<ServiceRequest> {
     request(&image, "", input("port").as_slice(), Variables::new(), action.source.clone()).ok()
 }
 
+/// The servers that a command installs or starts on GitHub's own machine, such as `sudo apt-get install redis-server`.
+pub(super) fn of_system_command(words: &[String], source: &str) -> Vec<ServiceRequest> {
+    let has_any = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
+    let installs = has_any(&["apt", "apt-get"]) && has_any(&["install"]);
+    let starts = has_any(&["systemctl", "service"]) && has_any(&["start", "restart"]);
+    if !installs && !starts {
+        return Vec::new();
+    }
+    let image_of = |word: &String| match word.trim_end_matches(".service") {
+        "redis" | "redis-server" => Some("redis"),
+        "postgresql" => Some("postgres"),
+        "mysql" | "mysql-server" => Some("mysql"),
+        "mongod" | "mongodb" | "mongodb-org" => Some("mongo"),
+        _ => None,
+    };
+    let images = words.iter().filter_map(image_of);
+    images.filter_map(|image| request(image, "", &[], Variables::new(), source.to_owned()).ok()).collect()
+}
+
 fn host_port(mapping: &str) -> Option<u16> {
     let mapping = mapping.trim_end_matches("/tcp");
     mapping.rsplit(':').nth(1).unwrap_or(mapping).parse().ok()

@@ -77,6 +77,11 @@ pub(super) fn is_unknown_test(step: &RunStep, command: &Classified) -> bool {
     speaks_of_tests(&step.name) || speaks_of_tests(&start) || words == ["make", "check"]
 }
 
+/// Whether the job leaves its tests to an action, which Sprag cannot look into.
+pub(super) fn tests_through_action(job: &Job) -> bool {
+    !job.commands().any(Classified::is_test) && job.actions.iter().any(|action| speaks_of_tests(&action.name))
+}
+
 /// Adds what the job does before the test command at `last_test`.
 pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, package: &Package) {
     plan.services.extend(job.services.iter().cloned());
@@ -96,6 +101,13 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
         if position == last_test {
             plan.variables.extend(command.shell.variables.clone());
             continue;
+        }
+        if position < last_test {
+            for service in services::of_system_command(&command.words, &step.source) {
+                if plan.services.iter().all(|known| known.kind != service.kind) {
+                    plan.services.push(service);
+                }
+            }
         }
         let kind = match &command.kind {
             Kind::Known(_, Role::Test(_) | Role::Toolchain(..) | Role::Redundant | Role::Publish) => continue,

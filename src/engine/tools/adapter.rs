@@ -84,6 +84,11 @@ pub trait Runner: Tool {
         false
     }
 
+    /// Whether the package's tests drive a browser, which Sprag does not download.
+    fn needs_browser(&self, _package: &Package) -> bool {
+        false
+    }
+
     /// The checks in the package's test command that Sprag does not run. Each is a clause that includes the remedy.
     fn leaves_out(&self, _package: &Package) -> Vec<String> {
         Vec::new()

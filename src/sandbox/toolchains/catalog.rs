@@ -112,7 +112,7 @@ static POSTGRESQL: Tool = Tool::server(
     &["postgresql"],
     &["psql", "pg_isready", "pg_dump", "pg_dumpall", "pg_restore", "createdb", "dropdb", "createuser", "dropuser"],
 );
-static REDIS: Tool = Tool::server("redis", "Redis", &["redis-server"], &["redis-cli"]);
+static REDIS: Tool = Tool::server("redis", "Redis", &["redis-server"], &["redis-cli", "redis-server"]);
 static VALKEY: Tool = Tool::server("valkey", "Valkey", &["valkey-server"], &["valkey-cli", "redis-cli"]);
 static MYSQL: Tool = Tool {
     // Version 9 has dropped the login method that older clients know.

@@ -39,7 +39,7 @@ impl Step {
 
     /// Its words from the program on, without variables and launchers such as `npx`.
     pub fn command(&self) -> &[String] {
-        let launchers = ["npx", "pnpx", "cross-env", "env", "exec", "--", "--no-install", "-y", "--yes"];
+        let launchers = ["npx", "pnpx", "bunx", "cross-env", "env", "exec", "--", "--no-install", "-y", "--yes"];
         let is_manager = |at: usize| PACKAGE_MANAGERS.contains(&self.words[at].as_str());
         let is_prefix = |at: &usize| {
             let word = &self.words[*at];
@@ -121,6 +121,13 @@ fn calls(words: &[String], scripts: &Scripts) -> (Vec<String>, Vec<String>) {
     if ["run-s", "run-p", "npm-run-all", "npm-run-all2"].contains(&program.as_str()) {
         return (scripts_matching(rest, scripts).unwrap_or_default(), Vec::new());
     }
+    if let [verb, pattern] = rest
+        && program == "pnpm"
+        && verb == "run"
+        && let Some(called) = scripts_matching_regex(pattern, scripts)
+    {
+        return (called, Vec::new());
+    }
     // Unlike `bun run test`, this starts Bun's own runner.
     if program == "bun" && rest.first().is_some_and(|word| word == "test") {
         return Default::default();
@@ -149,6 +156,13 @@ fn scripts_matching(patterns: &[String], scripts: &Scripts) -> Option<Vec<String
         }
     }
     Some(called)
+}
+
+/// The scripts that pnpm runs for a pattern such as `/^test:/`.
+fn scripts_matching_regex(word: &str, scripts: &Scripts) -> Option<Vec<String>> {
+    let pattern = word.trim_matches(['"', '\'']).strip_prefix('/')?.strip_suffix('/')?;
+    let pattern = regex::Regex::new(pattern).ok()?;
+    Some(scripts.keys().filter(|name| pattern.is_match(name)).map(|name| name.to_string()).collect())
 }
 
 /// Whether a command runs a script in each package of a workspace.
@@ -239,6 +253,7 @@ mod tests {
     fn patterns_of_scripts_and_post_scripts_are_followed() {
         let scripts = [("test", "run-s lint test:*"), ("lint", "xo"), ("test:a", "jest"), ("test:a:b", "ava")];
         assert_eq!(lines(&[&scripts[..], &[("posttest", "tsd")]].concat()), ["xo", "jest", "tsd"]);
+        assert_eq!(lines(&[&scripts[..], &[("test", r#"pnpm run "/^test:.*/""#)]].concat()), ["jest", "ava"]);
         assert_eq!(lines(&[("test", r#"run-s lint "unit -- -x""#), ("lint", "xo")]), [r#"run-s lint "unit -- -x""#]);
     }
 

@@ -52,6 +52,10 @@ impl Runner for TestScript {
         true
     }
 
+    fn needs_browser(&self, package: &Package) -> bool {
+        Manifest::of(package).test_steps().iter().any(|step| steps::BROWSER_RUNNERS.contains(&step.program()))
+    }
+
     fn command_line(&self, package: &Package, _: &[Chosen]) -> String {
         package.shell_line(&["npm", "test"])
     }

@@ -16,7 +16,7 @@ const BUILD_WORDS: [&str; 6] = ["build", "compile", "generate", "codegen", "bund
 const CHECK_WORDS: [&str; 13] = [
     "lint", "check", "format", "prettier", "standard", "biome", "xo", "tsc", "tsd", "tstyche", "types", "knip", "audit",
 ];
-const BROWSER_RUNNERS: [&str; 6] = ["cypress", "karma", "playwright", "testcafe", "wdio", "nightwatch"];
+pub(super) const BROWSER_RUNNERS: [&str; 6] = ["cypress", "karma", "playwright", "testcafe", "wdio", "nightwatch"];
 const NO_OPS: [&str; 6] = ["echo", "printf", "true", ":", "export", "set"];
 const SHELL_KEYWORDS: [&str; 12] =
     ["if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "esac", "}"];

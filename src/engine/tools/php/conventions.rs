@@ -2,8 +2,14 @@
 
 use crate::engine::tools::conventions::{Conventions, Role, no_scripts, plain_test};
 
-pub(super) const CONVENTIONS: Conventions =
-    Conventions { toolchains: &[], manifests: &["composer.json"], role, expand: no_scripts, install_with: None };
+pub(super) const CONVENTIONS: Conventions = Conventions {
+    toolchains: &[],
+    manifests: &["composer.json"],
+    role,
+    expand: no_scripts,
+    install_with: None,
+    preparation: |_| None,
+};
 
 fn role(words: &[&str]) -> Option<Role> {
     match words {

@@ -52,7 +52,9 @@ fn is_python(program: &str) -> bool {
 fn role(words: &[&str]) -> Option<Role> {
     match words {
         ["pytest" | "py.test", arguments @ ..] => Some(Role::Test(pytest_arguments(arguments))),
-        ["manage.py" | "django-admin", "test", arguments @ ..] => Some(Role::Test(django_arguments(arguments))),
+        ["manage.py" | "django-admin" | "django", "test", arguments @ ..] => {
+            Some(Role::Test(django_arguments(arguments)))
+        }
         ["unittest" | "nose2" | "nosetests", ..] => Some(plain_test()),
         ["pip" | "pip3" | "pipx", "install", arguments @ ..] | ["uv", "pip" | "tool", "install", arguments @ ..] => {
             Some(pip_role(arguments, words[0] == "pipx" || words[1] == "tool"))

@@ -42,7 +42,12 @@ impl Runner for Django {
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
         let labels = chosen.iter().map(|test| label(package, test));
-        let words: Vec<String> = ["python", "manage.py", "test"].map(String::from).into_iter().chain(labels).collect();
+        let start: &[&str] = if package.has("manage.py") {
+            &["python", "manage.py", "test"]
+        } else {
+            &["python", "-m", "django", "test"]
+        };
+        let words: Vec<String> = start.iter().map(|word| (*word).to_owned()).chain(labels).collect();
         package.shell_line(&words)
     }
 }

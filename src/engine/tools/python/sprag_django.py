@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import os
 import runpy
 import sys
 from typing import Any
@@ -42,7 +43,11 @@ def main() -> None:
     sys.argv[0] = "manage.py"
     sys.path.insert(0, CHECKOUT)
     try:
-        runpy.run_path("manage.py", run_name="__main__")
+        if os.path.exists("manage.py"):
+            runpy.run_path("manage.py", run_name="__main__")
+        else:
+            # A reusable app has none, and its workflow names the settings.
+            runpy.run_module("django", run_name="__main__")
     except Exception:
         emit("unloadable", file=CHECKOUT, **describe(sys.exc_info()))
         emit("ended")
