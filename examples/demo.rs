@@ -16,7 +16,7 @@ use std::process::{Command, ExitCode};
 use hub::{Hub, Pull};
 use serde_json::Value;
 use server::Server;
-use sprag::sandbox::{Sandbox, Settings};
+use sprag::testing::sandbox::{Sandbox, Settings};
 
 /// For a machine without pytest: the sample's own small runner, named in its settings as any command can be.
 const OWN_RUNNER: &[(&str, &str)] = &[
@@ -27,7 +27,7 @@ const OWN_RUNNER: &[(&str, &str)] = &[
 fn main() -> ExitCode {
     // Started again with arguments, this program is `sprag`.
     if std::env::args_os().len() > 1 {
-        return sprag::cli::main();
+        return sprag::testing::cli::main();
     }
     if let Some(missing) = ["git", "python3"].into_iter().find(|program| !works(program)) {
         eprintln!("error: the sample is a Python project in git, and `{missing}` is not on PATH. Install it");

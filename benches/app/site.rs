@@ -3,7 +3,7 @@
 use std::process::{Child, Command};
 
 use serde_json::json;
-use sprag::store::{BlockingStore, Database, Lane};
+use sprag::testing::store::{BlockingStore, Database, Lane};
 use tempfile::TempDir;
 
 use crate::hub::{Hub, Thread};

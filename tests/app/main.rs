@@ -40,7 +40,7 @@ mod upgrade;
 macro_rules! on_both_databases {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            use sprag::store::Database;
+            use sprag::testing::store::Database;
 
             #[tokio::test(flavor = "multi_thread")]
             async fn sqlite() {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use sprag::store::{Condition, Database, Lane, RepoKey, Store};
+use sprag::testing::store::{Condition, Database, Lane, RepoKey, Store};
 use sqlx::migrate::Migrator;
 use sqlx::{AssertSqlSafe, Executor};
 
@@ -66,8 +66,11 @@ async fn processes_may_start_together(database: Database) {
     let start = async || {
         let store = Store::open(database.clone()).await?;
         let (lease, drain) = Default::default();
-        sprag::store::queue::Queue::open(&store, sprag::store::queue::QueueOptions { slots: Vec::new(), lease, drain })
-            .await?;
+        sprag::testing::store::queue::Queue::open(
+            &store,
+            sprag::testing::store::queue::QueueOptions { slots: Vec::new(), lease, drain },
+        )
+        .await?;
         store.ping().await
     };
     for started in futures::future::join_all([(); 4].map(|()| start())).await {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use secrecy::ExposeSecret;
-use sprag::store::queue::{Disposition, Handler, Queue, QueueOptions};
-use sprag::store::{Claim, Database, JobChange, Lane, NewJob, Overlap, RepoKey, Store, Urgency};
+use sprag::testing::store::queue::{Disposition, Handler, Queue, QueueOptions};
+use sprag::testing::store::{Claim, Database, JobChange, Lane, NewJob, Overlap, RepoKey, Store, Urgency};
 use sqlx::{AnyConnection, Connection, Executor};
 use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, oneshot};

@@ -2,13 +2,15 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use secrecy::ExposeSecret;
-use sprag::engine::analyst::register::Entry;
-use sprag::engine::curator::{Pass, Ruling, RulingKind};
-use sprag::engine::history::{JobRun, RunInfo};
-use sprag::engine::model::coverage::CoverageMap;
-use sprag::engine::model::{CommitId, TestId};
-use sprag::store::history::Additions;
-use sprag::store::{BlockingStore, Database, Delivery, JobChange, Lane, OpenProposal, RepoKey, ReviewRow, Store};
+use sprag::testing::engine::analyst::register::Entry;
+use sprag::testing::engine::curator::{Pass, Ruling, RulingKind};
+use sprag::testing::engine::history::{JobRun, RunInfo};
+use sprag::testing::engine::model::coverage::CoverageMap;
+use sprag::testing::engine::model::{CommitId, TestId};
+use sprag::testing::store::history::Additions;
+use sprag::testing::store::{
+    BlockingStore, Database, Delivery, JobChange, Lane, OpenProposal, RepoKey, ReviewRow, Store,
+};
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 
 use crate::queue::job;

@@ -60,7 +60,7 @@ impl Story {
 
     /// Runs a statement on the server's SQLite file, and returns its rows' first column.
     pub fn sql(&self, statement: &str) -> Vec<String> {
-        let database = sprag::store::Database::Sqlite(self.folder.path().join("data"));
+        let database = sprag::testing::store::Database::Sqlite(self.folder.path().join("data"));
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
             let query = sqlx::query_scalar(sqlx::AssertSqlSafe(statement));
             query.fetch_all(&mut crate::store::connect(&database).await).await.unwrap()

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use secrecy::ExposeSecret;
-use sprag::engine::curator::RulingKind;
-use sprag::engine::repo::Repository;
-use sprag::store::{BlockingStore, Condition, Database, RepoKey};
-use sprag::workflow::{Context, Storage, history};
+use sprag::testing::engine::curator::RulingKind;
+use sprag::testing::engine::repo::Repository;
+use sprag::testing::store::{BlockingStore, Condition, Database, RepoKey};
+use sprag::testing::workflow::{Context, Storage, history};
 use sqlx::Executor;
 use sqlx::migrate::Migrator;
 

@@ -1,6 +1,6 @@
 //! The files that the log is read to have touched.
 
-use sprag::engine::repo::Repository;
+use sprag::testing::engine::repo::Repository;
 
 use crate::support::Checkout;
 

@@ -1,11 +1,11 @@
 //! What the guard says, and what the App draws from it.
 
-use sprag::engine::guard::{GuardReport, Verdict, Waiver};
-use sprag::engine::model::GapKind;
-use sprag::engine::repo::Repository;
-use sprag::report::guard as words;
-use sprag::sandbox::{Job, Mode, Sandbox, Settings};
-use sprag::workflow::{self, Comparison, Context, SettingsSource};
+use sprag::testing::engine::guard::{GuardReport, Verdict, Waiver};
+use sprag::testing::engine::model::GapKind;
+use sprag::testing::engine::repo::Repository;
+use sprag::testing::report::guard as words;
+use sprag::testing::sandbox::{Job, Mode, Sandbox, Settings};
+use sprag::testing::workflow::{self, Comparison, Context, SettingsSource};
 
 use super::*;
 

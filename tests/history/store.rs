@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use sprag::engine::model::TestId;
-use sprag::engine::model::test_run::Outcome;
-use sprag::engine::repo::Repository;
-use sprag::store::{BlockingStore, Database, RepoKey};
-use sprag::workflow::history::{self, Limits, Target};
-use sprag::workflow::{Comparison, Context, SettingsSource, Storage};
+use sprag::testing::engine::model::TestId;
+use sprag::testing::engine::model::test_run::Outcome;
+use sprag::testing::engine::repo::Repository;
+use sprag::testing::store::{BlockingStore, Database, RepoKey};
+use sprag::testing::workflow::history::{self, Limits, Target};
+use sprag::testing::workflow::{Comparison, Context, SettingsSource, Storage};
 
 use crate::postgres::Postgres;
 use crate::*;

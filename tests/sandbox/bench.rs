@@ -4,10 +4,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use sprag::engine::model::Cancellation;
-use sprag::engine::repo::{Repository, Snapshot};
-use sprag::engine::tools::executor::{Command, Executor, Finished, Trust, Workspace};
-use sprag::sandbox::{Job, JobExecutor, Mode, Sandbox, Settings};
+use sprag::testing::engine::model::Cancellation;
+use sprag::testing::engine::repo::{Repository, Snapshot};
+use sprag::testing::engine::tools::executor::{Command, Executor, Finished, Trust, Workspace};
+use sprag::testing::sandbox::{Job, JobExecutor, Mode, Sandbox, Settings};
 
 use crate::support::{Checkout, tools_path};
 

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use sprag::engine::model::CacheKey;
-use sprag::engine::tools::executor::{Executor, Trust, Workspace};
+use sprag::testing::engine::model::CacheKey;
+use sprag::testing::engine::tools::executor::{Executor, Trust, Workspace};
 
 use crate::bench::{BOTH_MODES, Bench, shell};
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
-use sprag::engine::repo::Repository;
-use sprag::engine::tools::executor::Trust;
-use sprag::sandbox::{Fetcher, LfsObject, Mode, Submodule};
+use sprag::testing::engine::repo::Repository;
+use sprag::testing::engine::tools::executor::Trust;
+use sprag::testing::sandbox::{Fetcher, LfsObject, Mode, Submodule};
 
 use crate::bench::{BOTH_MODES, Bench, shell, write};
 use crate::support::Checkout;

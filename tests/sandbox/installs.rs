@@ -1,10 +1,10 @@
 //! Each package manager, under bubblewrap and through the proxy, with small packages from the public registries.
 
-use sprag::engine::model::Cancellation;
-use sprag::engine::tools::Ecosystem;
-use sprag::engine::tools::executor::{Command, Environment, Executor, Trust, Workspace};
-use sprag::engine::tools::installs::{InstallError, Installer};
-use sprag::sandbox::Mode;
+use sprag::testing::engine::model::Cancellation;
+use sprag::testing::engine::tools::Ecosystem;
+use sprag::testing::engine::tools::executor::{Command, Environment, Executor, Trust, Workspace};
+use sprag::testing::engine::tools::installs::{InstallError, Installer};
+use sprag::testing::sandbox::Mode;
 
 use crate::bench::{BOTH_MODES, Bench, run};
 use crate::support::{dedent, tools_dir};

@@ -3,9 +3,9 @@
 use std::thread;
 use std::time::Duration;
 
-use sprag::engine::model::Cancellation;
-use sprag::engine::tools::executor::{Command, Ending, Executor, Limit, Trust};
-use sprag::sandbox::Limits;
+use sprag::testing::engine::model::Cancellation;
+use sprag::testing::engine::tools::executor::{Command, Ending, Executor, Limit, Trust};
+use sprag::testing::sandbox::Limits;
 
 use crate::bench::{BOTH_MODES, Bench, is_running, run, wait_until};
 use crate::support::Checkout;

@@ -5,8 +5,8 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use sprag::engine::tools::executor::{Command, Finished, Network};
-use sprag::sandbox::Mode;
+use sprag::testing::engine::tools::executor::{Command, Finished, Network};
+use sprag::testing::sandbox::Mode;
 use tempfile::TempDir;
 
 use crate::bench::{Bench, write};

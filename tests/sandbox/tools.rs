@@ -1,10 +1,10 @@
 //! The runners and checkers of Rust, Go, the JVM, Ruby and PHP, each against the real program, as detected.
 
-use sprag::engine::model::Cancellation;
-use sprag::engine::model::test_run::TestRun;
-use sprag::engine::tools::executor::{Command, Trust};
-use sprag::engine::tools::{Chosen, Detected, ToolContext, ToolError, detect};
-use sprag::sandbox::Mode;
+use sprag::testing::engine::model::Cancellation;
+use sprag::testing::engine::model::test_run::TestRun;
+use sprag::testing::engine::tools::executor::{Command, Trust};
+use sprag::testing::engine::tools::{Chosen, Detected, ToolContext, ToolError, detect};
+use sprag::testing::sandbox::Mode;
 
 use crate::bench::Bench;
 use crate::installs::Installed;

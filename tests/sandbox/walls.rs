@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use sprag::engine::tools::executor::{Command, Ending, Executor, Trust};
-use sprag::sandbox::{Mode, Sandbox};
+use sprag::testing::engine::tools::executor::{Command, Ending, Executor, Trust};
+use sprag::testing::sandbox::{Mode, Sandbox};
 use tempfile::TempDir;
 
 use crate::bench::{BOTH_MODES, Bench, run, shell, write};

@@ -1,11 +1,11 @@
 //! What history and a coverage map add, given to the workflow as values.
 
-use sprag::engine::model::TestId;
-use sprag::engine::model::test_run::Outcome;
-use sprag::engine::repo::Repository;
-use sprag::engine::scope::Evidence;
-use sprag::workflow::scope::{Inputs, run};
-use sprag::workflow::{Comparison, Context, SettingsSource};
+use sprag::testing::engine::model::TestId;
+use sprag::testing::engine::model::test_run::Outcome;
+use sprag::testing::engine::repo::Repository;
+use sprag::testing::engine::scope::Evidence;
+use sprag::testing::workflow::scope::{Inputs, run};
+use sprag::testing::workflow::{Comparison, Context, SettingsSource};
 
 use crate::support::Checkout;
 use crate::{Scope, lengthen_loans, library};
@@ -14,8 +14,8 @@ fn scope_with(repo: &Checkout, evidence: Evidence) -> (Scope, String) {
     let context = Context::new(Repository::open(&repo.path()).unwrap(), repo.data_dir());
     let comparison = Comparison::of_revisions(context, None, "HEAD", &SettingsSource::default()).unwrap();
     let report = run(&comparison, &Inputs { evidence, ..Inputs::default() }).unwrap();
-    let json = serde_json::to_value(sprag::report::scope::json(&report)).unwrap();
-    (Scope(json), sprag::report::scope::headline(&report).plain())
+    let json = serde_json::to_value(sprag::testing::report::scope::json(&report)).unwrap();
+    (Scope(json), sprag::testing::report::scope::headline(&report).plain())
 }
 
 fn test(file: &str, name: &str) -> TestId {

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::episodes::{Kind, Observation, episodes};
-use super::lineage::Heirs;
+use super::lineage::Successors;
 use super::{JobRun, Names, PrunedRecord, ancestry};
 use crate::engine::index::Index;
 use crate::engine::model::history::{Period, Sighting, TestRecord};
@@ -29,7 +29,7 @@ pub struct Archive {
 
 /// A job run, with its strings interned as numbers.
 struct Entry {
-    sheet: JobRun,
+    job_run: JobRun,
     commit: u32,
     run: u32,
     branch: u32,
@@ -57,26 +57,26 @@ impl<'a> RecordedTest<'a> {
 type Claims = Vec<(u32, Range<i64>)>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fate {
+enum RunOutcome {
     Passed,
     Retried,
     Failed,
 }
 
 impl Archive {
-    /// `sheets` are in the order in which they were stored.
-    pub fn new(names: Names, sheets: Vec<JobRun>, pruned: Vec<PrunedRecord>, repository: Repository) -> Self {
-        Self { repository: Some(repository), pruned, ..Self::without_repository(names, sheets) }
+    /// `job_runs` are in the order in which they were stored.
+    pub fn new(names: Names, job_runs: Vec<JobRun>, pruned: Vec<PrunedRecord>, repository: Repository) -> Self {
+        Self { repository: Some(repository), pruned, ..Self::without_repository(names, job_runs) }
     }
 
     /// Without the repository, branch points are unknown, so an uncertain failure counts as a catch.
-    pub(super) fn without_repository(names: Names, mut sheets: Vec<JobRun>) -> Self {
-        sheets.retain(|sheet| !sheet.run.is_fork && sheet.results.has_run_any());
+    pub(super) fn without_repository(names: Names, mut job_runs: Vec<JobRun>) -> Self {
+        job_runs.retain(|job_run| !job_run.run.is_fork && job_run.results.has_run_any());
         let mut first_runs = FxHashMap::default();
-        for JobRun { run, .. } in &sheets {
+        for JobRun { run, .. } in &job_runs {
             first_runs.entry(run.commit).and_modify(|at| *at = run.at.min(*at)).or_insert(run.at);
         }
-        sheets.sort_by_cached_key(|JobRun { run, .. }| {
+        job_runs.sort_by_cached_key(|JobRun { run, .. }| {
             (run.position, first_runs[&run.commit], run.commit, run.at, run.key.clone())
         });
         let (mut ranks, mut numbers) = (FxHashMap::default(), FxHashMap::default());
@@ -84,11 +84,11 @@ impl Archive {
             let next = numbers.len() as u32 + 1;
             *numbers.entry(text.to_owned()).or_insert(next)
         };
-        let entries = sheets.into_iter().map(|sheet| {
-            let (next, run) = (ranks.len() as u32, &sheet.run);
+        let entries = job_runs.into_iter().map(|job_run| {
+            let (next, run) = (ranks.len() as u32, &job_run.run);
             let commit = *ranks.entry(run.commit).or_insert(next);
-            let [run, branch, job, name] = [&run.key, &run.branch, &run.job, &sheet.name].map(|text| number(text));
-            Entry { sheet, commit, run, branch, job, name }
+            let [run, branch, job, name] = [&run.key, &run.branch, &run.job, &job_run.name].map(|text| number(text));
+            Entry { job_run, commit, run, branch, job, name }
         });
         let entries = entries.collect();
         Self {
@@ -102,7 +102,7 @@ impl Archive {
     }
 
     pub fn period(&self) -> Option<Period> {
-        let times = self.entries.iter().map(|entry| entry.sheet.run.at);
+        let times = self.entries.iter().map(|entry| entry.job_run.run.at);
         Some(Period { first: times.clone().min()?, last: times.max()? })
     }
 
@@ -113,12 +113,12 @@ impl Archive {
     /// In the order of their ids.
     pub fn subjects(&self, index: &Index) -> Vec<RecordedTest<'_>> {
         let present: FxHashSet<&TestId> = index.tests().iter().map(|test| &test.id).collect();
-        let heirs = Heirs::new(&self.names, |id| present.contains(id));
-        let heirs: Vec<_> = (0..self.names.definitions.len() as u32).map(|name| heirs.of(name)).collect();
+        let successors = Successors::new(&self.names, |id| present.contains(id));
+        let successors: Vec<_> = (0..self.names.definitions.len() as u32).map(|name| successors.of(name)).collect();
         let mut subjects: FxHashMap<&TestId, RecordedTest> = FxHashMap::default();
         for (slot, (name, case, nth)) in (0..).zip(&self.names.slots) {
             let Some(recorded) = self.names.definitions.get(*name as usize) else { continue };
-            for (id, span) in &heirs[*name as usize] {
+            for (id, span) in &successors[*name as usize] {
                 let subject = subjects.entry(id).or_insert_with(|| RecordedTest::new(id));
                 subject.is_joined |= recorded.is_joined;
                 if recorded.id != **id && !subject.former_ids.contains(&&recorded.id) {
@@ -128,7 +128,7 @@ impl Archive {
             }
         }
         for pruned in &self.pruned {
-            for (id, span) in heirs.get(pruned.definition as usize).into_iter().flatten() {
+            for (id, span) in successors.get(pruned.definition as usize).into_iter().flatten() {
                 if let Some(subject) = subjects.get_mut(id).filter(|_| span.contains(&pruned.position)) {
                     subject.pruned.push(pruned);
                 }
@@ -156,7 +156,7 @@ impl Archive {
 
     /// The records of definitions that have failed, by definition number. Renames are not followed.
     pub(super) fn records_of_failed_definitions(&self) -> BTreeMap<u32, TestRecord> {
-        let slots = self.entries.iter().flat_map(|entry| entry.sheet.results.failed_slots());
+        let slots = self.entries.iter().flat_map(|entry| entry.job_run.results.failed_slots());
         let failed: FxHashSet<u32> = slots.filter_map(|slot| Some(self.names.slots.get(slot as usize)?.0)).collect();
         let mut subjects: BTreeMap<u32, RecordedTest> = BTreeMap::new();
         for (slot, (name, case, nth)) in (0..).zip(&self.names.slots) {
@@ -171,21 +171,22 @@ impl Archive {
     fn record(&self, subject: &RecordedTest) -> TestRecord {
         let mut record = TestRecord::default();
         let mut has_failed = vec![false; subject.cases.len()];
-        let mut failed_sheets = Vec::new();
+        let mut failed_job_runs = Vec::new();
         for run in self.entries.chunk_by(|a, b| a.run == b.run) {
             // Its cases may be split across shards, so count the runs of the case that ran most.
             let mut times = 0;
-            failed_sheets.clear();
+            failed_job_runs.clear();
             for (claims, has_failed) in subject.cases.values().zip(&mut has_failed) {
                 let fates = run.iter().enumerate().filter_map(|(at, entry)| Some((at, entry.fate(claims)?)));
                 let failures = fates.inspect(|&(at, fate)| {
-                    *has_failed |= fate != Fate::Passed;
-                    failed_sheets.extend((fate != Fate::Passed && !failed_sheets.contains(&at)).then_some(at));
+                    *has_failed |= fate != RunOutcome::Passed;
+                    failed_job_runs
+                        .extend((fate != RunOutcome::Passed && !failed_job_runs.contains(&at)).then_some(at));
                 });
                 times = times.max(failures.count() as u32);
             }
             if times > 0 {
-                count(&mut record, run[0].sighting(), times, times.min(failed_sheets.len() as u32));
+                count(&mut record, run[0].sighting(), times, times.min(failed_job_runs.len() as u32));
             }
         }
         for pruned in &subject.pruned {
@@ -208,8 +209,8 @@ impl Archive {
                     record.catches += u32::from(episode.kind == Kind::Catch);
                     record.flakes += u32::from(episode.kind == Kind::Flake);
                 }
-                if let Some(sheet) = episode.mixed {
-                    let flake = self.entries[sheet].sighting();
+                if let Some(job_run) = episode.mixed {
+                    let flake = self.entries[job_run].sighting();
                     record.last_flake = later(record.last_flake, flake);
                     record.flaked_on.insert(flake.commit);
                 }
@@ -226,12 +227,12 @@ impl Archive {
         let matrices = runs.filter(|run| run.iter().any(|other| other.1.name != run[0].1.name));
         let apart: FxHashSet<(u32, u32)> = matrices.flatten().map(|(_, entry, _)| (entry.job, entry.name)).collect();
         let mut observations = Vec::with_capacity(fates.len());
-        for (sheet, entry, fate) in fates {
+        for (job_run, entry, fate) in fates {
             let job = apart.get(&(entry.job, entry.name)).copied().unwrap_or((entry.job, 0));
-            let (commit, branch, is_merge) = (entry.commit, entry.branch, entry.sheet.run.is_merge);
-            let seen = |has_passed| Observation { commit, branch, job, is_merge, has_passed, sheet };
-            observations.extend((fate != Fate::Passed).then(|| seen(false)));
-            observations.extend((fate != Fate::Failed).then(|| seen(true)));
+            let (commit, branch, is_merge) = (entry.commit, entry.branch, entry.job_run.run.is_merge);
+            let seen = |has_passed| Observation { commit, branch, job, is_merge, has_passed, job_run };
+            observations.extend((fate != RunOutcome::Passed).then(|| seen(false)));
+            observations.extend((fate != RunOutcome::Failed).then(|| seen(true)));
         }
         observations
     }
@@ -241,7 +242,7 @@ impl Archive {
             return all.iter().any(|seen| seen.commit < first.commit && seen.has_passed);
         };
         let parent = self.recorded_parents[first.commit as usize].get_or_init(|| {
-            let mut before = ancestry::line(repository, self.entries[first.sheet].sheet.run.commit).skip(1);
+            let mut before = ancestry::line(repository, self.entries[first.job_run].job_run.run.commit).skip(1);
             before.find_map(|commit| self.ranks.get(&commit.id).copied())
         });
         let there = all.iter().filter(|seen| Some(seen.commit) == *parent);
@@ -252,20 +253,20 @@ impl Archive {
 
 impl Entry {
     /// `None` if the case was skipped or absent. If several tests were later merged into it, their worst outcome.
-    fn fate(&self, claims: &Claims) -> Option<Fate> {
-        let JobRun { run, results, .. } = &self.sheet;
+    fn fate(&self, claims: &Claims) -> Option<RunOutcome> {
+        let JobRun { run, results, .. } = &self.job_run;
         let fates = claims.iter().filter(|(_, span)| span.contains(&run.position)).map(|&(slot, _)| {
             if results.has_passed(slot) {
-                Some(if results.retried.contains(slot) { Fate::Retried } else { Fate::Passed })
+                Some(if results.retried.contains(slot) { RunOutcome::Retried } else { RunOutcome::Passed })
             } else {
-                results.has_failed(slot).then_some(Fate::Failed)
+                results.has_failed(slot).then_some(RunOutcome::Failed)
             }
         });
         fates.max()?
     }
 
     fn sighting(&self) -> Sighting {
-        Sighting { commit: self.sheet.run.commit, at: self.sheet.run.at }
+        Sighting { commit: self.job_run.run.commit, at: self.job_run.run.at }
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) struct Observation {
     /// A commit merged with its base is different code from the commit alone.
     pub is_merge: bool,
     pub has_passed: bool,
-    pub sheet: usize,
+    pub job_run: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,13 +58,13 @@ pub(super) fn episodes(observations: &[Observation], passed_before: impl Fn(&Obs
                 episode.last = seen;
                 if on_commit.iter().any(|at| at.has_passed && (at.job, at.is_merge) == (seen.job, seen.is_merge)) {
                     episode.kind = Kind::Flake;
-                    episode.mixed.get_or_insert(seen.sheet);
+                    episode.mixed.get_or_insert(seen.job_run);
                 }
             }
         }
     }
     ended.extend(tracks.into_values().filter_map(|track| track.open));
-    ended.sort_by_key(|episode| episode.first.sheet);
+    ended.sort_by_key(|episode| episode.first.job_run);
     ended
 }
 
@@ -78,13 +78,13 @@ mod tests {
     /// another's.
     fn kinds(story: &str) -> String {
         let letters = story.split(' ').zip(0..).flat_map(|(word, commit)| word.chars().map(move |at| (commit, at)));
-        let observe = |(sheet, (commit, letter)): (usize, (u32, char))| Observation {
+        let observe = |(job_run, (commit, letter)): (usize, (u32, char))| Observation {
             commit,
             branch: 0,
             job: (0, letter.is_lowercase().into()),
             is_merge: false,
             has_passed: "Pp".contains(letter),
-            sheet,
+            job_run,
         };
         let found = episodes(&letters.enumerate().map(observe).collect::<Vec<_>>(), |_| false);
         found.iter().map(|episode| format!("{:.1}", format!("{:?}", episode.kind))).collect()

@@ -93,7 +93,7 @@ fn fold_of<'a>(gone: &TestId, before: &[(&TestId, String)], after: &[(&'a TestId
 const ALWAYS: Range<i64> = i64::MIN..i64::MAX;
 
 /// Maps each recorded name to the current tests that its results belong to.
-pub(super) struct Heirs<'a> {
+pub(super) struct Successors<'a> {
     names: &'a Names,
     is_present: Vec<bool>,
     later: FxHashMap<u32, Vec<u32>>,
@@ -102,17 +102,17 @@ pub(super) struct Heirs<'a> {
     given_up: FxHashMap<u32, i64>,
 }
 
-impl<'a> Heirs<'a> {
+impl<'a> Successors<'a> {
     pub fn new(names: &'a Names, is_present: impl Fn(&TestId) -> bool) -> Self {
         let is_present = names.definitions.iter().map(|known| is_present(&known.id)).collect();
         let (later, earlier, given_up) = Default::default();
-        let mut heirs = Self { names, is_present, later, earlier, given_up };
+        let mut successors = Self { names, is_present, later, earlier, given_up };
         for rename in &names.renames {
-            heirs.later.entry(rename.from).or_default().push(rename.to);
-            heirs.earlier.entry(rename.to).or_default().push(rename.from);
-            heirs.given_up.insert(rename.from, rename.position);
+            successors.later.entry(rename.from).or_default().push(rename.to);
+            successors.earlier.entry(rename.to).or_default().push(rename.from);
+            successors.given_up.insert(rename.from, rename.position);
         }
-        heirs
+        successors
     }
 
     /// The tests that a name's results belong to, each with the positions of the commits for which that holds.
@@ -160,32 +160,32 @@ mod tests {
 
     /// Each pair of letters is a rename, whose position is its index. Returns the tests that inherit the first name's
     /// results.
-    fn heirs(renames: &[&str], present: &str) -> Vec<(String, Range<i64>)> {
+    fn successors(renames: &[&str], present: &str) -> Vec<(String, Range<i64>)> {
         let id = |letter: &str| TestId::new("t.py", Vec::new(), letter);
         let (pairs, none): (Vec<_>, _) =
             (renames.iter().map(|at| [(id(&at[..1]), id(&at[1..]))]).collect(), Names::default());
         let mut registrar = Registrar::new(&none);
         pairs.iter().zip(1..).for_each(|(pair, position)| registrar.rename(pair, position));
         let names = registrar.into_added();
-        let heirs = Heirs::new(&names, |id| present.contains(&id.name)).of(0);
-        heirs.into_iter().map(|(id, span)| (id.name.clone(), span)).collect()
+        let successors = Successors::new(&names, |id| present.contains(&id.name)).of(0);
+        successors.into_iter().map(|(id, span)| (id.name.clone(), span)).collect()
     }
 
     #[test]
     fn results_go_to_the_name_that_the_commit_has() {
-        assert_eq!(heirs(&["ab", "bc"], "c"), [("c".into(), ALWAYS)]);
-        assert_eq!(heirs(&["ab", "ba"], "a"), [("a".into(), ALWAYS)]);
-        assert_eq!(heirs(&["ab", "ca"], "c"), [("c".into(), ALWAYS)]);
-        assert_eq!(heirs(&["ab", "cb"], "c"), [("a".into(), ALWAYS)]);
-        assert_eq!(heirs(&["ab"], "ab"), [("b".into(), i64::MIN..1), ("a".into(), 1..i64::MAX)]);
+        assert_eq!(successors(&["ab", "bc"], "c"), [("c".into(), ALWAYS)]);
+        assert_eq!(successors(&["ab", "ba"], "a"), [("a".into(), ALWAYS)]);
+        assert_eq!(successors(&["ab", "ca"], "c"), [("c".into(), ALWAYS)]);
+        assert_eq!(successors(&["ab", "cb"], "c"), [("a".into(), ALWAYS)]);
+        assert_eq!(successors(&["ab"], "ab"), [("b".into(), i64::MIN..1), ("a".into(), 1..i64::MAX)]);
     }
 
     proptest! {
         #![proptest_config(crate::seeded())]
         #[test]
         fn every_result_belongs_to_a_test(renames in prop::collection::vec("[a-d]{2}", 1..6), present in "[a-d]{0,3}") {
-            let heirs = heirs(&renames.iter().map(String::as_str).collect::<Vec<_>>(), &present);
-            prop_assert!((0..8).all(|position| heirs.iter().any(|(_, span)| span.contains(&position))));
+            let successors = successors(&renames.iter().map(String::as_str).collect::<Vec<_>>(), &present);
+            prop_assert!((0..8).all(|position| successors.iter().any(|(_, span)| span.contains(&position))));
         }
     }
 }

@@ -19,13 +19,14 @@ pub struct PrunedRecord {
     pub position: i64,
 }
 
-/// Summarises what pruning the job runs before `cutoff` would lose. `sheets` are all of a repository's, in stored
+/// Summarises what pruning the job runs before `cutoff` would lose. `job_runs` are all of a repository's, in stored
 /// order.
-pub fn summarise_pruned(names: Names, sheets: Vec<JobRun>, cutoff: Timestamp) -> Vec<PrunedRecord> {
-    let positions: FxHashMap<_, _> = sheets.iter().map(|sheet| (sheet.run.commit, sheet.run.position)).collect();
-    let remaining = sheets.iter().filter(|sheet| sheet.run.at >= cutoff).cloned().collect();
+pub fn summarise_pruned(names: Names, job_runs: Vec<JobRun>, cutoff: Timestamp) -> Vec<PrunedRecord> {
+    let positions: FxHashMap<_, _> =
+        job_runs.iter().map(|job_run| (job_run.run.commit, job_run.run.position)).collect();
+    let remaining = job_runs.iter().filter(|job_run| job_run.run.at >= cutoff).cloned().collect();
     let after = Archive::without_repository(names.clone(), remaining).records_of_failed_definitions();
-    let before = Archive::without_repository(names, sheets).records_of_failed_definitions();
+    let before = Archive::without_repository(names, job_runs).records_of_failed_definitions();
     let mut lost = Vec::new();
     for (definition, record) in before {
         let catches = record.catches.saturating_sub(after.get(&definition).map_or(0, |left| left.catches));

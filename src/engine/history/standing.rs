@@ -30,28 +30,28 @@ impl JobResults {
     }
 }
 
-/// `sheets` are those of one commit, in the order in which they were stored.
-pub fn standing(names: &Names, sheets: &[JobRun]) -> Vec<JobResults> {
-    let mut newest_first: Vec<&JobRun> = sheets.iter().collect();
-    newest_first.sort_by_key(|sheet| sheet.run.at);
+/// `job_runs` are those of one commit, in the order in which they were stored.
+pub fn standing(names: &Names, job_runs: &[JobRun]) -> Vec<JobResults> {
+    let mut newest_first: Vec<&JobRun> = job_runs.iter().collect();
+    newest_first.sort_by_key(|job_run| job_run.run.at);
     newest_first.reverse();
 
     let mut parts: Vec<Part> = Vec::new();
-    for sheet in newest_first {
-        let is_same_job = |part: &Part| job(&part.newest.run) == job(&sheet.run);
-        let own = parts.iter().position(|part| is_same_job(part) && part.newest.name == sheet.name);
+    for job_run in newest_first {
+        let is_same_job = |part: &Part| job(&part.newest.run) == job(&job_run.run);
+        let own = parts.iter().position(|part| is_same_job(part) && part.newest.name == job_run.name);
         // A later run may split its shards and name its files differently.
-        let is_later_run = |part: &Part| is_same_job(part) && part.newest.run.key != sheet.run.key;
+        let is_later_run = |part: &Part| is_same_job(part) && part.newest.run.key != job_run.run.key;
         let later: Vec<usize> = (0..parts.len()).filter(|&at| is_later_run(&parts[at])).collect();
         let own = own.unwrap_or_else(|| {
-            parts.push(Part { newest: sheet, results: FxHashMap::default() });
+            parts.push(Part { newest: job_run, results: FxHashMap::default() });
             parts.len() - 1
         });
-        for (slot, outcome) in sheet.results.outcomes() {
-            let is_retried = sheet.results.retried.contains(slot);
+        for (slot, outcome) in job_run.results.outcomes() {
+            let is_retried = job_run.results.retried.contains(slot);
             let mut holders = std::iter::once(own).chain(later.iter().copied());
             match holders.find(|&at| parts[at].results.contains_key(&slot)) {
-                None => drop(parts[own].results.insert(slot, (outcome, is_retried, sheet))),
+                None => drop(parts[own].results.insert(slot, (outcome, is_retried, job_run))),
                 Some(at) => drop(parts[at].results.entry(slot).and_modify(|(_, failed_before, _)| {
                     *failed_before |= is_retried || outcome.is_failure();
                 })),
@@ -80,9 +80,9 @@ impl Part<'_> {
         let failure = |message: &String, trace: &String| Failure { message: message.clone(), trace: trace.clone() };
         let mut slots: Vec<_> = self.results.iter().collect();
         slots.sort_by_key(|(slot, _)| **slot);
-        let tests = slots.into_iter().filter_map(|(&slot, &(outcome, failed_before, sheet))| {
+        let tests = slots.into_iter().filter_map(|(&slot, &(outcome, failed_before, job_run))| {
             let passed_on_retry = failed_before && outcome == Outcome::Passed;
-            let told = || sheet.details.tests.iter().find(|(told, ..)| *told == slot);
+            let told = || job_run.details.tests.iter().find(|(told, ..)| *told == slot);
             let failure = outcome.is_failure().then(told).flatten().map(|(_, message, trace)| failure(message, trace));
             Some(TestResult { failure, passed_on_retry, ..TestResult::new(names.id(slot)?, outcome) })
         });

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::read::{nearest_runs, sheets_at, standing_of};
+use super::read::{job_runs_at, nearest_runs, standing_of};
 use crate::engine::history::{JobResults, JobRun, RunInfo, ancestry};
 use crate::engine::model::CommitId;
 use crate::workflow::{Comparison, WorkflowError};
@@ -18,24 +18,24 @@ pub struct CiResults {
 pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
     let context = &comparison.context;
     let head = head_sheets(comparison)?;
-    let merged_at = head.iter().filter(|sheet| sheet.run.is_merge).map(|sheet| sheet.run.at).max();
+    let merged_at = head.iter().filter(|job_run| job_run.run.is_merge).map(|job_run| job_run.run.at).max();
     let base_commit = merged_at.map_or(comparison.change.base, |time| base_at(comparison, time));
 
     let mut nearest = nearest_runs(context, base_commit)?;
     nearest.remove(RunInfo::OWN_JOB);
     let least = nearest.values().map(|(_, distance)| *distance).min();
-    let is_baseline = |sheet: &JobRun| !sheet.run.is_fork && !sheet.run.is_merge;
+    let is_baseline = |job_run: &JobRun| !job_run.run.is_fork && !job_run.run.is_merge;
     // What is known to be missing on the base itself.
-    let mut base = sheets_at(context, base_commit)?;
-    base.retain(|sheet| is_baseline(sheet) && !sheet.results.gaps.is_empty());
+    let mut base = job_runs_at(context, base_commit)?;
+    base.retain(|job_run| is_baseline(job_run) && !job_run.results.gaps.is_empty());
     let mut base = standing_of(context, &base)?;
     base.retain(|part| nearest.get(&part.info.job).is_none_or(|(commit, _)| *commit != base_commit));
     for (job, (commit, distance)) in nearest {
         let is_retired = Some(distance) > least && !comparison.base.contains(&job);
-        if !is_retired || head.iter().any(|sheet| sheet.run.job == job) {
-            let mut sheets = sheets_at(context, commit)?;
-            sheets.retain(|sheet| sheet.run.job == job && is_baseline(sheet));
-            base.extend(standing_of(context, &sheets)?);
+        if !is_retired || head.iter().any(|job_run| job_run.run.job == job) {
+            let mut job_runs = job_runs_at(context, commit)?;
+            job_runs.retain(|job_run| job_run.run.job == job && is_baseline(job_run));
+            base.extend(standing_of(context, &job_runs)?);
         }
     }
     base.sort_by(|a, b| a.info.job.cmp(&b.info.job));
@@ -45,14 +45,14 @@ pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
 /// The head's job runs. Results from a fork are used only if there are no others. If a workflow ran for both the push
 /// and the pull request, the pull request's run is used.
 fn head_sheets(comparison: &Comparison) -> Result<Vec<JobRun>, WorkflowError> {
-    let mut sheets = sheets_at(&comparison.context, comparison.change.head)?;
-    sheets.retain(|sheet| sheet.run.job != RunInfo::OWN_JOB);
-    if sheets.iter().any(|sheet| !sheet.run.is_fork) {
-        sheets.retain(|sheet| !sheet.run.is_fork);
+    let mut job_runs = job_runs_at(&comparison.context, comparison.change.head)?;
+    job_runs.retain(|job_run| job_run.run.job != RunInfo::OWN_JOB);
+    if job_runs.iter().any(|job_run| !job_run.run.is_fork) {
+        job_runs.retain(|job_run| !job_run.run.is_fork);
     }
-    let merged: Vec<String> = sheets.iter().filter(|at| at.run.is_merge).map(|at| at.run.job.clone()).collect();
-    sheets.retain(|sheet| sheet.run.is_merge || !merged.contains(&sheet.run.job));
-    Ok(sheets)
+    let merged: Vec<String> = job_runs.iter().filter(|at| at.run.is_merge).map(|at| at.run.job.clone()).collect();
+    job_runs.retain(|job_run| job_run.run.is_merge || !merged.contains(&job_run.run.job));
+    Ok(job_runs)
 }
 
 /// The base branch's tip at a given time, going by commit dates. GitHub does not report which commit it merged with.

@@ -63,13 +63,13 @@ pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Resu
         };
         let new: Vec<&Report> = reports.iter().zip(&are_new).filter_map(|(at, is_new)| is_new.then_some(at)).collect();
         let mut registrar = Registrar::new(names);
-        let mut sheets = JobRun::of_reports(run, artifact.as_ref().map(|at| at.name), &new, &mut registrar);
+        let mut job_runs = JobRun::of_reports(run, artifact.as_ref().map(|at| at.name), &new, &mut registrar);
         if let Some(Wrapping { name, gaps, .. }) = artifact.filter(|artifact| !artifact.gaps.is_empty()) {
-            sheets.extend(sheets.is_empty().then(|| JobRun::empty(run, name)));
-            sheets[0].results.gaps = gaps;
+            job_runs.extend(job_runs.is_empty().then(|| JobRun::empty(run, name)));
+            job_runs[0].results.gaps = gaps;
         }
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
-        Additions { sources, names: registrar.into_added(), job_runs: sheets }
+        Additions { sources, names: registrar.into_added(), job_runs: job_runs }
     };
     context.storage.write(async |store, key| store.add_history(key, &run.key, &suite, additions).await)?;
     Ok(are_new)

@@ -31,9 +31,9 @@ pub fn load_only(
 
 /// Loads the archive, with renames followed up to the commit of `index`. That commit need not be recorded.
 pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive>, WorkflowError> {
-    let sheets = context.storage.read(async |store, key| store.history_job_runs(key).await)?;
+    let job_runs = context.storage.read(async |store, key| store.history_job_runs(key).await)?;
     let pruned = context.storage.read(async |store, key| store.pruned_history(key).await)?;
-    if sheets.is_empty() && pruned.is_empty() {
+    if job_runs.is_empty() && pruned.is_empty() {
         return Ok(None);
     }
     let mut names = context.storage.read(async |store, key| store.history_names(key).await)?;
@@ -43,16 +43,16 @@ pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
         names.append(registrar.into_added());
     }
-    Ok(Some(Archive::new(names, sheets, pruned, context.repository.clone())))
+    Ok(Some(Archive::new(names, job_runs, pruned, context.repository.clone())))
 }
 
 /// The latest outcome of each test or case on one commit. If several jobs ran it, the worst outcome counts.
 pub fn results_at(context: &Context, commit: CommitId) -> Result<Vec<(TestId, Outcome)>, WorkflowError> {
-    let mut sheets = sheets_at(context, commit)?;
-    if sheets.iter().any(|sheet| !sheet.run.is_fork) {
-        sheets.retain(|sheet| !sheet.run.is_fork);
+    let mut job_runs = job_runs_at(context, commit)?;
+    if job_runs.iter().any(|job_run| !job_run.run.is_fork) {
+        job_runs.retain(|job_run| !job_run.run.is_fork);
     }
-    outcomes(context, commit, &standing_of(context, &sheets)?)
+    outcomes(context, commit, &standing_of(context, &job_runs)?)
 }
 
 /// The definitions that failed in the base branch's last run, under their names on the head.
@@ -60,19 +60,19 @@ pub fn last_failures(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowErr
     let context = &comparison.context;
     let mut runs = Vec::new();
     for (job, (commit, distance)) in nearest_runs(context, comparison.base_tip)? {
-        let mut sheets = sheets_at(context, commit)?;
-        sheets.retain(|sheet| sheet.run.job == job && !sheet.run.is_fork && !sheet.run.is_merge);
-        runs.push((distance, commit, sheets));
+        let mut job_runs = job_runs_at(context, commit)?;
+        job_runs.retain(|job_run| job_run.run.job == job && !job_run.run.is_fork && !job_run.run.is_merge);
+        runs.push((distance, commit, job_runs));
     }
-    if !runs.iter().flat_map(|(.., sheets)| sheets).any(|sheet| sheet.results.has_failures()) {
+    if !runs.iter().flat_map(|(.., job_runs)| job_runs).any(|job_run| job_run.results.has_failures()) {
         return Ok(Vec::new());
     }
     runs.sort_by_key(|(distance, ..)| *distance);
     let (head, mut failed, mut ran_later) = (comparison.impact()?.head(), BTreeSet::new(), BTreeSet::new());
     for on_commit in runs.chunk_by(|a, b| a.1 == b.1) {
-        let (commit, sheets): (_, Vec<JobRun>) =
+        let (commit, job_runs): (_, Vec<JobRun>) =
             (on_commit[0].1, on_commit.iter().flat_map(|run| run.2.clone()).collect());
-        let mut outcomes = outcomes(context, commit, &standing_of(context, &sheets)?)?;
+        let mut outcomes = outcomes(context, commit, &standing_of(context, &job_runs)?)?;
         outcomes.retain(|(id, outcome)| *outcome != Outcome::Skipped && ran_later.insert(id.clone()));
         let failures = outcomes.iter().filter(|(_, outcome)| outcome.is_failure()).map(|(id, _)| id.definition());
         let (present, gone): (BTreeSet<_>, BTreeSet<_>) = failures.partition(|id| head.test(id).is_some());
@@ -95,9 +95,9 @@ pub fn unlisted_tests(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowEr
     }
     let mut unlisted = BTreeSet::new();
     for (commit, jobs) in jobs_by_commit {
-        let mut sheets = sheets_at(context, commit)?;
-        sheets.retain(|sheet| jobs.contains(&sheet.run.job) && !sheet.run.is_fork && !sheet.run.is_merge);
-        let reported = standing_of(context, &sheets)?;
+        let mut job_runs = job_runs_at(context, commit)?;
+        job_runs.retain(|job_run| jobs.contains(&job_run.run.job) && !job_run.run.is_fork && !job_run.run.is_merge);
+        let reported = standing_of(context, &job_runs)?;
         let mut missing = Vec::new();
         for result in reported.iter().flat_map(|job| &job.run.results) {
             if result.outcome != Outcome::Skipped && result.id.name != WHOLE_FILE && head.test(&result.id).is_none() {
@@ -125,15 +125,15 @@ pub(super) fn nearest_runs(
     Ok(if visits.is_empty() { BTreeMap::new() } else { ancestry::nearest(repository, commit, &visits) })
 }
 
-pub(super) fn sheets_at(context: &Context, commit: CommitId) -> Result<Vec<JobRun>, WorkflowError> {
+pub(super) fn job_runs_at(context: &Context, commit: CommitId) -> Result<Vec<JobRun>, WorkflowError> {
     context.storage.read(async |store, key| store.history_job_runs_at(key, commit).await)
 }
 
-pub(super) fn standing_of(context: &Context, sheets: &[JobRun]) -> Result<Vec<JobResults>, WorkflowError> {
-    if sheets.is_empty() {
+pub(super) fn standing_of(context: &Context, job_runs: &[JobRun]) -> Result<Vec<JobResults>, WorkflowError> {
+    if job_runs.is_empty() {
         return Ok(Vec::new());
     }
-    Ok(standing(&context.storage.read(async |store, key| store.history_names(key).await)?, sheets))
+    Ok(standing(&context.storage.read(async |store, key| store.history_names(key).await)?, job_runs))
 }
 
 /// Tests in a file that failed to load count as errored.

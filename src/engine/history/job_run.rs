@@ -133,13 +133,13 @@ impl JobRun {
         let shared = first.path.iter().zip(&last.path).take_while(|(a, b)| a == b).count();
         let mut parts = Vec::new();
         part(&numbered, shared, &mut parts);
-        let sheets = parts.into_iter().map(|(depth, reports)| {
+        let job_runs = parts.into_iter().map(|(depth, reports)| {
             let path = &reports[0].path;
             let own = &path[shared..depth.min(path.len())];
             let top = name.or_else(|| path[..shared].last().copied().filter(|_| own.is_empty()));
             Self::merged(run, top.iter().chain(own).copied().collect::<Vec<_>>().join("/"), reports)
         });
-        sheets.collect()
+        job_runs.collect()
     }
 
     pub fn empty(run: &RunInfo, name: &str) -> Self {
@@ -210,7 +210,7 @@ mod tests {
     use crate::engine::model::test_run::TestResult;
 
     /// Each letter is a test that passed.
-    fn sheets(reports: &[(&str, &str)]) -> Vec<(String, usize)> {
+    fn job_runs(reports: &[(&str, &str)]) -> Vec<(String, usize)> {
         let report = |(path, tests): &(&str, &str)| {
             let mut report = Report { path: path.to_string(), ..Report::default() };
             for name in tests.chars() {
@@ -230,15 +230,15 @@ mod tests {
             is_fork: false,
             is_merge: false,
         };
-        let sheets = JobRun::of_reports(&run, None, &Vec::from_iter(&reports), &mut Registrar::new(&names));
-        sheets.into_iter().map(|sheet| (sheet.name, sheet.results.outcomes().count())).collect()
+        let job_runs = JobRun::of_reports(&run, None, &Vec::from_iter(&reports), &mut Registrar::new(&names));
+        job_runs.into_iter().map(|job_run| (job_run.name, job_run.results.outcomes().count())).collect()
     }
 
     #[test]
     fn shards_merge_and_matrix_jobs_are_named_by_where_their_paths_part() {
-        assert_eq!(sheets(&[("/run/out/1.xml", "ab"), ("/run/out/2.xml", "c")]), [("out".into(), 3)]);
+        assert_eq!(job_runs(&[("/run/out/1.xml", "ab"), ("/run/out/2.xml", "c")]), [("out".into(), 3)]);
         let matrix = [("run7/mac/1.xml", "a"), ("run7/linux/1.xml", "a"), ("run7/linux/2.xml", "bb")];
-        assert_eq!(sheets(&matrix), [("linux".into(), 3), ("mac".into(), 1)]);
+        assert_eq!(job_runs(&matrix), [("linux".into(), 3), ("mac".into(), 1)]);
     }
 
     proptest! {
@@ -246,7 +246,7 @@ mod tests {
         #[test]
         fn no_result_is_lost(reports in prop::collection::vec(("[ab](/[ab]){0,2}", "[xyz]{0,3}"), 0..6)) {
             let reports: Vec<(&str, &str)> = reports.iter().map(|(path, tests)| (&**path, &**tests)).collect();
-            let kept: usize = sheets(&reports).iter().map(|(_, results)| results).sum();
+            let kept: usize = job_runs(&reports).iter().map(|(_, results)| results).sum();
             prop_assert_eq!(kept, reports.iter().map(|(_, tests)| tests.len()).sum::<usize>());
         }
     }
