@@ -1,4 +1,4 @@
-//! What one endpoint or test reaches, exactly and with the way there.
+//! Walks the graph forwards to find exactly what one endpoint or test reaches, and by which path.
 //!
 //! A method is reached once its type has been reached and its name has been used, in either order.
 
@@ -14,7 +14,7 @@ use crate::engine::syntax::facts::SymbolKind;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Depth {
-    /// An import that a name passed through.
+    /// An import that a name was resolved through. Its own uses are not followed.
     Passed,
     Own,
     WithMembers,
@@ -29,7 +29,7 @@ struct Visit {
 /// The symbols that were reached, and from where.
 pub struct Reached<'a> {
     graph: &'a Graph,
-    /// By node: its place in `visits` and `order`, from 1.
+    /// For each node, its 1-based index in `visits` and `order`, or 0 if it was not reached.
     places: Vec<u32>,
     visits: Vec<Visit>,
     order: Vec<SymbolId>,
@@ -50,7 +50,7 @@ impl Reached<'_> {
         &self.order
     }
 
-    /// From the symbol back to a starting point.
+    /// Returns the path from the symbol back to a starting point.
     pub fn chain(&self, symbol: SymbolId) -> Vec<SymbolId> {
         let nodes = std::iter::successors(Some(self.graph.node(symbol)), |&node| self.visit(node)?.from);
         nodes.filter_map(|node| self.graph.symbol(node)).collect()
@@ -85,7 +85,7 @@ impl Index {
         walk.reached.symbols().iter().any(|&id| is_code(id) && !self.serves_tests(id))
     }
 
-    /// What answering a request can run.
+    /// Returns the code that can run when the endpoint handles a request.
     pub fn reached_from_endpoint(&self, endpoint: &Endpoint) -> Reached<'_> {
         let mut walk = Walk::new(self, true);
         walk.run(self.starting_points(endpoint));
@@ -102,12 +102,12 @@ impl Index {
     }
 }
 
-/// One method name, as far as the walk has met it.
+/// The walk's state for one method name.
 #[derive(Default)]
 struct Naming {
-    /// Those that use it; of several in a row from one file, the first.
+    /// The symbols that use the name. Of consecutive ones from the same file, only the first is kept.
     callers: Vec<Node>,
-    /// The methods of this name whose types were reached, and that no likely caller has named.
+    /// The methods with this name whose types were reached, but that no likely caller has used yet.
     awaiting: Vec<Node>,
 }
 
@@ -115,13 +115,14 @@ struct Walk<'a> {
     index: &'a Index,
     graph: &'a Graph,
     tables: &'a Tables,
-    /// Serving one endpoint runs no test code, and none of the other routes of its router.
+    /// The walk starts at an endpoint, so it skips test code and the other routes of the same router.
     serves_endpoint: bool,
     reached: Reached<'a>,
     /// Each symbol, and how deeply it is to be visited.
     pending: VecDeque<(Node, Depth)>,
     names: FxHashMap<NameId, Naming>,
-    /// Methods, each with a caller that may mean a namesake. They wait, so that a chain shows a likelier one if it can.
+    /// Pairs of a method and a caller that may mean another method of the same name. They are followed last, so that
+    /// the reported chain uses a likelier caller if there is one.
     doubtful: VecDeque<(Node, Node)>,
 }
 
@@ -214,7 +215,8 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Only an endpoint's chain is shown, so only there does it matter who gets the credit.
+    /// Whether `caller` probably means this method. Only an endpoint's chain is shown to users, so for tests any caller
+    /// will do.
     fn is_likely(&self, caller: Node, method: Node) -> bool {
         let files = (self.known(caller).id.file, self.known(method).id.file);
         !self.serves_endpoint || files.0 == files.1 || self.tables.acquainted.contains(&files)

@@ -13,7 +13,7 @@ use crate::engine::syntax::facts::{Binding, Facts, Name, NoteKind, Role, SymbolK
 use crate::engine::syntax::layout::{FileId, Layout, Module};
 use crate::engine::syntax::lists::starts_with_any;
 
-/// More bases than this are taken for a cycle.
+/// A class with more bases than this is assumed to be in an inheritance cycle.
 const MOST_BASES: usize = 200;
 
 /// One definition of a test, as one file collects it.
@@ -27,12 +27,12 @@ pub struct Test {
     /// The innermost class, `describe` or module of the collecting file that holds it.
     pub suite: SymbolId,
     pub skipped: bool,
-    /// Its title, or a suite's, is computed, so the runner reports other names than those in `id`.
+    /// Its title, or that of an enclosing suite, is computed, so the runner reports names that differ from `id`.
     pub open_title: bool,
 }
 
 impl Test {
-    /// Whether it is a whole file, standing for the tests that a helper declares there.
+    /// Whether this is a placeholder for a whole file whose tests are declared by a helper.
     pub fn is_stand_in(&self) -> bool {
         self.symbol == SymbolId::module(self.symbol.file)
     }
@@ -101,7 +101,7 @@ fn classes_of(index: &Index, names: &Names, file: FileId) -> Classes {
 struct Collector<'a> {
     index: &'a Index,
     names: &'a Names,
-    /// By file. One base class may serve thousands of suites.
+    /// Each file's classes, cached because one base class may be shared by thousands of suites.
     classes: &'a [OnceLock<Classes>],
     layout: &'a dyn Layout,
     file: FileId,
@@ -122,7 +122,8 @@ impl<'a> Collector<'a> {
             is_searched[at as usize] = match symbol.kind {
                 SymbolKind::Statement | SymbolKind::Namespace => is_seen,
                 SymbolKind::Type if is_seen => self.add_class(id, at),
-                // A call declares its test wherever it stands; a function is found only by its place.
+                // A call such as `it(...)` declares a test anywhere. A test function counts only where the runner
+                // looks.
                 SymbolKind::Callback if symbol.traits.contains(Traits::TEST) => self.add_function(id, at),
                 SymbolKind::Function if is_seen && self.is_test(id) && !self.is_redefined(at) => {
                     self.add_function(id, at)
@@ -150,7 +151,8 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// As in `test_orders = make_test()` or `TestOrders = Machine.TestCase`, where the runner goes by names.
+    /// Whether the file creates a test by assignment, as in `test_orders = make_test()` or
+    /// `TestOrders = Machine.TestCase`. This applies to runners that collect by name.
     fn assigns_a_test(&self) -> bool {
         let resolver = self.layout.collects_imports().then(|| Resolver::new(self.index, self.names, self.file));
         let Some(mut resolver) = resolver.flatten() else { return false };
@@ -171,7 +173,7 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// Whether a suite does more than name `describe`, as one with shared examples does.
+    /// Whether some suite uses a name other than `describe`, as a suite that includes shared examples does.
     fn fills_a_suite(&self) -> bool {
         self.facts.children(0).map(|at| (at, self.facts.symbol(at))).any(|(at, symbol)| {
             let is_suite = symbol.traits & (Traits::SUITE | Traits::SKIPPED) == Traits::SUITE;
@@ -181,7 +183,7 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// One test stands for all that a helper declares for the file, so that the file can be selected.
+    /// Adds one placeholder test for all the tests that a helper declares, so that the file can be selected.
     fn add_generated(&mut self) {
         self.add(SymbolId::module(self.file), 0, 0, "${generated}");
         self.tests.iter_mut().for_each(|test| test.open_title = true);
@@ -201,7 +203,7 @@ impl<'a> Collector<'a> {
         matches!(symbol.kind, SymbolKind::Type | SymbolKind::Namespace) || symbol.traits.contains(Traits::SUITE)
     }
 
-    /// `place` is the symbol of this file that stands for the test: itself, its import, or its class.
+    /// Adds a test. `place` is the symbol that represents it in this file: the test itself, its import, or its class.
     fn add(&mut self, test: SymbolId, place: u32, suite: u32, name: &str) {
         let mut groups: Vec<String> = self
             .facts
@@ -222,7 +224,7 @@ impl<'a> Collector<'a> {
         });
     }
 
-    /// Returns false: nothing within a test is collected.
+    /// Adds a test function. Always returns false, because runners do not look for tests inside a test.
     fn add_function(&mut self, test: SymbolId, place: u32) -> bool {
         let suite = self.facts.lineage(place).skip(1).find(|&at| self.is_group(at)).unwrap_or(0);
         self.add(test, place, suite, self.facts.label(place));
@@ -295,7 +297,7 @@ impl<'a> Collector<'a> {
         };
     }
 
-    /// A wildcard has no name of its own, so the tests take that of their definition.
+    /// Adds the tests that a wildcard import brings in. The import has no name, so they keep their original names.
     fn add_from_wildcard(&mut self, symbol: SymbolId, import: u32) {
         if !self.index.parsed(self.file).named(self.index.symbol(symbol).name).is_empty() {
             return;

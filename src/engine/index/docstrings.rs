@@ -1,4 +1,4 @@
-//! A docstring counts as a comment, unless the program reads it.
+//! Finds docstring changes that count as code changes. A docstring is treated as a comment unless the program reads it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,7 +16,8 @@ pub(super) fn changed_and_read(old: &Facts, head: &Index, file: FileId) -> Vec<S
     let graph = head.graph();
     let mut readers: FxHashSet<Node> = FxHashSet::default();
     for id in head.symbols_with(Traits::READS_DOCSTRINGS) {
-        // A decorator or a base class reads it in a nested function or a method.
+        // Enclosing symbols count as readers too, since a decorator or base class reads docstrings in a nested function
+        // or a method.
         readers.extend(head.facts(id.file).lineage(id.symbol).map(|symbol| graph.node(SymbolId { symbol, ..id })));
     }
     changed.retain(|&id| !readers.is_empty() && is_read(head, id, &readers));
@@ -39,13 +40,14 @@ fn changed_in(old: &Facts, head: &Index, file: FileId) -> Vec<SymbolId> {
     head.symbols_of(file).filter(differs).collect()
 }
 
-/// Whether a reader names the symbol, is named beside it as in `describe(fare)`, or decorates it or is its base.
+/// Whether code that reads docstrings may receive this symbol: it refers to the symbol, is used together with it as in
+/// `describe(fare)`, or is its decorator or base class.
 fn is_read(head: &Index, id: SymbolId, readers: &FxHashSet<Node>) -> bool {
     let graph = head.graph();
     let facts = head.facts(id.file);
     let meets_a_reader = |node: Node| readers.contains(&node) || names_any(graph, node, readers);
     let mut holders = vec![id];
-    // Code gets at a method through its class.
+    // A method's docstring can also be read through its class.
     if facts.symbol(id.symbol).kind == SymbolKind::Method {
         holders.push(SymbolId { symbol: facts.symbol(id.symbol).parent, ..id });
     }

@@ -23,7 +23,7 @@ pub enum EndpointStatus {
 
 #[derive(Clone, Debug)]
 pub struct EndpointImpact {
-    /// As on the head; as on the base if it was removed or is unread.
+    /// The head's version of the endpoint, or the base's if its status is `Removed` or `Unread`.
     pub endpoint: Endpoint,
     pub status: EndpointStatus,
     /// One for each changed file that reaches it, the nearest first.
@@ -41,7 +41,7 @@ pub struct Cause {
 }
 
 impl Impact {
-    /// The head's endpoints, less those of routers that the base mounted and the head does not.
+    /// The head's endpoints, except those of routers that the base mounted and the head no longer does.
     pub fn served_on_head(&self) -> Vec<&Endpoint> {
         let is_withdrawn = |endpoint: &Endpoint| {
             let mut before = self.base().routes().endpoints.iter().filter(|old| old.site.file == endpoint.site.file);
@@ -110,7 +110,8 @@ pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
     found
 }
 
-/// The changed files to blame for how an endpoint is registered: its own if that changed, else those with mounts.
+/// Returns the changed files that caused a change in how an endpoint is registered: its own file if that changed, else
+/// the changed files that register routes, mounts or middleware.
 fn registering(impact: &Impact, index: &Index, endpoint: &Endpoint) -> Vec<Cause> {
     let code = || impact.files().iter().filter(|file| !file.is_cosmetic());
     let holds = |file: &FileImpact, path: &RepoPath| file.path() == path || file.change.old_path() == Some(path);
@@ -133,7 +134,8 @@ fn handler_of(index: &Index, endpoint: &Endpoint) -> Vec<(String, Location)> {
 /// An endpoint, and its predecessor on the base.
 type Versions<'a> = (&'a Endpoint, Option<&'a Endpoint>);
 
-/// Whether two routes that fit one URL, as `/users/me` and `/users/{id}` do, changed places. The first one answers.
+/// Whether two routes that match the same URL, such as `/users/me` and `/users/{id}`, swapped order. The order matters
+/// because the first match wins.
 fn swaps_with(head: &Index, one: Versions, other: Versions) -> bool {
     let ((one, Some(one_before)), (other, Some(other_before))) = (one, other) else { return false };
     let language = || head.language(head.file(one.site.file.as_str())?);
@@ -147,7 +149,7 @@ fn swaps_with(head: &Index, one: Versions, other: Versions) -> bool {
 /// The changed symbols of one commit.
 struct Side<'a> {
     index: &'a Index,
-    /// Each with the changed file that it stands for.
+    /// Each changed symbol, with the changed file that it is attributed to.
     changed: Vec<(SymbolId, &'a RepoPath)>,
 }
 
@@ -170,7 +172,7 @@ impl<'a> Side<'a> {
         let seeds = self.changed.iter().map(|&(symbol, _)| symbol).chain(in_whole_files);
         let spread = graph
             .spread(seeds.map(|symbol| graph.node(symbol)), |edge| !matches!(edge.link, Link::Loads | Link::MayRead));
-        // The generous reading rules most endpoints out cheaply; the exact one decides the rest.
+        // The over-approximate backward pass cheaply rules out most endpoints. The exact forward walk decides the rest.
         let may_be_reached = |start: SymbolId| {
             let around =
                 index.facts(start.file).lineage(start.symbol).map(|symbol| graph.node(SymbolId { symbol, ..start }));
@@ -180,9 +182,9 @@ impl<'a> Side<'a> {
                 .chain(owners.filter(|_| index.symbol(start).kind == SymbolKind::Method))
                 .any(|node| spread.contains(node))
         };
-        // Worked out here, and not first by the threads that would wait for each other.
+        // Initialise these before the parallel loop, where the threads would block on each other.
         let (tables, _) = (index.exact(), graph.uses(0));
-        // The generous reading does not pass through templates.
+        // The backward pass does not follow templates, so check them separately.
         let in_templates = tables.rendered.values().flatten().any(|&node| spread.contains(node));
         let of_endpoint = |endpoint: &Endpoint| {
             let is_candidate = in_templates || index.starting_points(endpoint).any(may_be_reached);
@@ -195,7 +197,8 @@ impl<'a> Side<'a> {
         endpoints.par_iter().map(of_endpoint).collect()
     }
 
-    /// Whether a symbol runs on load and belongs to no other, so that it may affect anything in its file.
+    /// Whether a symbol runs when its file loads and is not part of another symbol, so that it may affect anything in
+    /// the file.
     fn is_loose(&self, id: SymbolId) -> bool {
         let (graph, symbol) = (self.index.graph(), self.index.symbol(id));
         let is_claimed =
@@ -229,7 +232,7 @@ impl<'a> Side<'a> {
             Some((symbol, *reached.symbols().iter().find(|met| met.file == symbol.file)?, file))
         });
         let mut hits: Vec<(SymbolId, SymbolId, &RepoPath)> = direct.chain(nearby).collect();
-        // An import is the least telling thing to show.
+        // Put the most informative symbols first: handlers, then the nearest. Imports go last.
         hits.sort_by_key(|&(symbol, met, _)| {
             (
                 !is_handler(symbol),

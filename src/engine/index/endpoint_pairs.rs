@@ -1,4 +1,4 @@
-//! Pairs the endpoints of two commits, through applications that are renamed, split, merged or deleted.
+//! Matches the endpoints of two commits, even if their applications were renamed, split, merged or deleted.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::endpoints::Endpoint;
 
-/// For each endpoint of one commit, its place among those of the other.
+/// For each endpoint of one commit, the index of the matching endpoint in the other commit.
 type Places = Vec<Option<usize>>;
 
 /// The method, and the path without the names of its parameters, which are no part of the contract.
@@ -34,7 +34,7 @@ impl<'a> Table<'a> {
         Self { endpoints, applications, by_shape }
     }
 
-    /// The places of the endpoints with the same shape, in whatever application.
+    /// The indices of the endpoints with the same shape, in any application.
     fn alike(&self, endpoint: &'a Endpoint) -> &[usize] {
         self.by_shape.get(&shape_of(endpoint)).map_or(&[], Vec::as_slice)
     }
@@ -53,7 +53,8 @@ pub(super) fn counterparts<'a>(before: &'a [Endpoint], after: &'a [Endpoint]) ->
     (places(&base, &head, &backwards), places(&head, &base, &forwards))
 }
 
-/// The head's name for each application of the base: the same, or that of the new one that shares most routes with it.
+/// Maps each application of the base to one of the head: the one with the same name, or else the new one that shares
+/// the most routes with it.
 fn pair_applications<'a>(base: &Table<'a>, head: &Table<'a>) -> BTreeMap<&'a str, &'a str> {
     let mut pairs: BTreeMap<&str, &str> =
         base.applications.intersection(&head.applications).map(|&name| (name, name)).collect();
@@ -73,7 +74,7 @@ fn pair_applications<'a>(base: &Table<'a>, head: &Table<'a>) -> BTreeMap<&'a str
     pairs
 }
 
-/// `partners` gives, for an application of `those`, its name among `these`.
+/// Finds the match in `those` for each endpoint of `these`. `partners` maps application names from `those` to `these`.
 fn places<'a>(these: &Table<'a>, those: &Table<'a>, partners: &BTreeMap<&'a str, &'a str>) -> Places {
     let mut places = Vec::new();
     for endpoint in these.endpoints {
@@ -85,7 +86,7 @@ fn places<'a>(these: &Table<'a>, those: &Table<'a>, partners: &BTreeMap<&'a str,
         } else if those.applications.contains(own) {
             found.clear();
         } else {
-            // Applications were split or merged. A route that already has a counterpart is not this one.
+            // Applications were split or merged. Skip the routes that already have a match.
             let is_taken =
                 |at: usize| these.alike(endpoint).iter().any(|&twin| partner(at) == Some(these.application(twin)));
             found.retain(|&at| !these.applications.contains(those.application(at)) && !is_taken(at));

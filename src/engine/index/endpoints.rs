@@ -15,21 +15,22 @@ use crate::engine::syntax::layout::{FileId, ImportResolver};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Endpoint {
-    /// In capitals; `ANY` for every method.
+    /// In upper case. `ANY` means that the route accepts every method.
     pub method: String,
-    /// Whole, with parameters in braces.
+    /// The full path, with parameters in braces.
     pub path: String,
-    /// Set only where the repository has several applications, and the same from commit to commit.
+    /// The application's name, set only if the repository has several. It is stable across commits.
     pub app: Option<String>,
-    /// The name of its application, also where that is the only one.
+    /// The application's name, set even if there is only one.
     pub application: String,
     /// Where the route is registered.
     pub site: Location,
     /// The definitions that answer the request: a function, a function literal, or a view class and its method.
     pub handlers: Vec<Position>,
-    /// The definitions that its middleware, hooks, dependencies and registration arguments name.
+    /// The definitions that its middleware, hooks, dependencies and registration arguments refer to.
     pub guards: Vec<Position>,
-    /// Differs when the route is given other handlers, middleware or options, and not when code only moves.
+    /// A digest of the registration. It changes with the route's handlers, middleware or options, but not when code
+    /// only moves.
     pub wiring: u64,
     /// Nothing was seen to mount its router, so it may not be served at all.
     pub is_unmounted: bool,
@@ -38,7 +39,7 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// `GET /users/{id}`
+    /// The method and path, such as `GET /users/{id}`.
     pub fn name(&self) -> String {
         format!("{} {}", self.method, self.path)
     }
@@ -93,7 +94,8 @@ impl Codebase for Part<'_> {
     }
 }
 
-/// A base is asked for again with every push, so routes are kept by all that the commit holds.
+/// Finds a commit's routes. Every push asks for the same base again, so the result is cached under a digest of all the
+/// commit's files.
 pub(super) fn find(index: &Index, cache: &dyn Cache) -> Routes {
     let mut files = Xxh3Default::new();
     for entry in index.snapshot().entries() {

@@ -1,6 +1,6 @@
-//! Facts by blob id: from the cache where it has them, else parsed on all cores.
+//! Loads facts by blob id, from the cache if possible, and otherwise by parsing in parallel.
 //!
-//! The cache holds them in a few shards, so that a commit loads with a few reads and a push rewrites little.
+//! The cache is split into a few shards, so that a commit loads with few reads and a push rewrites little.
 
 use std::sync::{Arc, Mutex};
 
@@ -23,11 +23,11 @@ pub(super) struct Parsed {
     pub unreadable: Option<Unreadable>,
     /// What the file's top level defines or imports, sorted by name.
     top_level: Vec<TopLevel>,
-    /// The places among the imports of those that bind everything.
+    /// The indices of the file's wildcard imports.
     pub wildcards: Vec<u32>,
-    /// Those that any of its symbols has.
+    /// The union of the traits of all its symbols.
     pub traits: Traits,
-    /// Until it is taken.
+    /// The parsed test file, if it was requested. It can be taken only once.
     pub suite: Mutex<Option<Box<SuiteFile>>>,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct Parsed {
 pub(super) struct TopLevel {
     pub name: Name,
     pub symbol: u32,
-    /// Its place among the imports, if it is one.
+    /// Its index among the file's imports, if it is an import.
     pub import: Option<u32>,
 }
 
@@ -72,12 +72,12 @@ impl Parsed {
 
 /// A blob, and the name of the grammar that reads it.
 type Key<'a> = (BlobId, &'a str);
-/// Encoded facts, the most recently wanted first.
+/// A shard's encoded facts, most recently used first.
 type Stored<'a> = Vec<(Key<'a>, &'a [u8])>;
 
 struct Wanted {
     grammar: &'static Grammar,
-    /// If its syntax tree is wanted too.
+    /// Set if the file should also be parsed as a test suite.
     dialect: Option<&'static dyn Dialect>,
     parsed: Option<Arc<Parsed>>,
 }
@@ -88,7 +88,7 @@ struct Shard {
     stored: Vec<u8>,
 }
 
-/// For each snapshot, the source at each of its entries.
+/// Returns, for each snapshot, the parsed source of each entry, or `None` for an entry that is not source code.
 pub(super) fn load(
     indexer: &Indexer,
     snapshots: &[&Snapshot],
@@ -155,13 +155,13 @@ impl Shard {
             let outcome = stored.get(key).and_then(|bytes| postcard::from_bytes(bytes).ok());
             wanted.parsed = outcome.map(|outcome| Arc::new(Parsed::new(outcome)));
         }
-        // Its memory can then serve the next shard.
+        // Free the buffer once it is not needed, so that the next shard can reuse the memory.
         if self.wanted.values().all(|wanted| wanted.parsed.is_some()) {
             self.stored = Vec::new();
         }
     }
 
-    /// Returns the shard's new content, if it has any.
+    /// Parses the blobs that were not cached. Returns the shard's new content, if there is any to store.
     fn parse_missing(&mut self, indexer: &Indexer, snapshot: &Snapshot) -> Result<Option<Vec<u8>>, RepoError> {
         let missing: Vec<_> = self.wanted.iter_mut().filter(|(_, wanted)| wanted.parsed.is_none()).collect();
         let parse = |reader: &mut BlobReader, (key, wanted): (&Key<'static>, &mut Wanted)| {
@@ -178,7 +178,7 @@ impl Shard {
             } else {
                 extract(wanted.grammar, &decode_text(reader.read(key.0)?), indexer.limits)
             };
-            // A busy machine may be to blame for a slow parse, so it is tried again next time.
+            // A parse may be slow only because the machine is busy, so a time-out is not cached.
             let is_kept = indexer.cache.remembers() && !matches!(outcome, Err(Unreadable::TooSlow));
             let encoded = is_kept.then(|| postcard::to_stdvec(&outcome).ok()).flatten();
             wanted.parsed = Some(Arc::new(Parsed { suite: suite.into(), ..Parsed::new(outcome) }));
@@ -197,7 +197,7 @@ impl Shard {
         let mut older: Stored = postcard::from_bytes(&self.stored).unwrap_or_default();
         older.retain(|(key, _)| fresh.iter().all(|(new, _)| new != key));
         older.sort_by_key(|(key, _)| !self.wanted.keys().any(|wanted| wanted == key));
-        // Room for other branches' versions, without growing for ever.
+        // Keep some entries for other branches, but limit the shard's size.
         let entries = fresh.iter().map(|(key, bytes)| (*key, &bytes[..])).chain(older).take(2 * self.wanted.len() + 32);
         Ok(postcard::to_stdvec(&entries.collect::<Stored>()).ok())
     }

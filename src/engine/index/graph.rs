@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::SymbolId;
 use crate::engine::syntax::layout::FileId;
 
-/// Symbols are numbered file by file. After them come the tests, and then the nodes that stand for many modules.
+/// A node's index. Symbols come first, file by file, then the tests, then one "any module" node for each language.
 pub(super) type Node = u32;
 
 /// How much of a symbol a change affects. Each level includes the ones after it.
@@ -16,11 +16,11 @@ pub(super) type Node = u32;
 enum Level {
     /// Its own text changed.
     Changed,
-    /// Its own code, or something that it uses.
+    /// Its own code is affected, directly or through something that it uses.
     Own,
-    /// One of its members, or something registered with it.
+    /// One of its members, or something registered with it, is affected.
     Whole,
-    /// One of its subtypes.
+    /// One of its subtypes is affected.
     Family,
     Untouched,
 }
@@ -31,20 +31,21 @@ pub(super) enum Link {
     Inherits,
     /// Like `Reads`, but only possible: by a computed name, or through a file that could not be read.
     MayRead,
-    /// The name passes through this import.
+    /// The name is resolved through this import.
     Alias,
-    /// It needs the other's own code, but not its members.
+    /// The source depends on the target's own code, but not on its members.
     Enclosed,
-    /// Running it runs the other's top level.
+    /// Running the source runs the target's top-level code.
     Loads,
     Member,
-    /// The other is registered with it.
+    /// The target is registered with the source.
     Extension,
     Subtype,
 }
 
 impl Link {
-    /// The level that the far end must have for the near end to be affected, and the level that this gives it.
+    /// Returns the level at which the edge's target must be affected to affect its source, and the level that the
+    /// source then gets.
     fn carries(self) -> (Level, Level) {
         match self {
             Self::Reads | Self::MayRead => (Level::Family, Level::Own),
@@ -72,7 +73,7 @@ pub(super) struct Adjacency {
 }
 
 impl Adjacency {
-    /// `ends` gives the end to group by, and the other.
+    /// `ends` returns an edge's two nodes, with the one to group by first.
     fn new(nodes: usize, edges: &[Vec<Edge>], ends: impl Fn(&Edge) -> (Node, Node)) -> Self {
         let mut starts = vec![0_u32; nodes + 2];
         for edge in edges.iter().flatten() {
@@ -101,7 +102,7 @@ impl Adjacency {
     }
 }
 
-/// Where each file's symbols begin among the nodes, and last, where they all end.
+/// The first node of each file's symbols, followed by the total number of symbols.
 pub(super) struct Numbering(pub Vec<Node>);
 
 impl Numbering {
@@ -130,12 +131,12 @@ pub(super) struct Graph {
     tests: u32,
     nodes: usize,
     edges: Vec<Vec<Edge>>,
-    /// Of single files' edges and of the whole repository's, which are gathered side by side.
+    /// The reverse edges in two tables, built in parallel: per-file edges, and edges that need the whole repository.
     users: [Adjacency; 2],
     uses: OnceLock<Adjacency>,
-    /// By file.
+    /// For each file, whether another file uses it.
     pub is_used: Vec<bool>,
-    /// Types with a base outside the repository, which may call any of their methods.
+    /// The open types: those with a base outside the repository, which may call any of their methods.
     pub open_types: FxHashSet<Node>,
     open_hierarchies: OnceLock<FxHashSet<Node>>,
 }
@@ -161,7 +162,7 @@ impl Graph {
         self.numbering.symbol(node)
     }
 
-    /// The node's place among the index's tests, if it is one.
+    /// The node's index among the tests, if it is a test.
     pub fn test(&self, node: Node) -> Option<usize> {
         node.checked_sub(self.numbering.symbols()).filter(|&test| test < self.tests).map(|test| test as usize)
     }
@@ -178,7 +179,7 @@ impl Graph {
         closure(types, |node| self.users(node).filter_map(by_inheritance))
     }
 
-    /// The open types, their subclasses, and all that those mix in.
+    /// The open types, their subclasses, and all the bases and mixins of those.
     pub fn open_hierarchies(&self) -> &FxHashSet<Node> {
         let bases = |node| self.uses(node).iter().filter_map(by_inheritance);
         self.open_hierarchies.get_or_init(|| closure(self.with_subclasses(self.open_types.iter().copied()), bases))
@@ -220,7 +221,7 @@ fn by_inheritance(&(other, link): &(Node, Link)) -> Option<Node> {
     (link == Link::Inherits).then_some(other)
 }
 
-/// These nodes, and all that `next` leads to from them.
+/// Returns the start nodes and every node reachable from them through `next`.
 pub(super) fn closure<N: Iterator<Item = Node>>(
     starts: impl IntoIterator<Item = Node>,
     next: impl Fn(Node) -> N,
@@ -260,7 +261,7 @@ impl Spread {
         self.touched.iter().copied()
     }
 
-    /// The affected tests by their place in the index, in order, each with its cause.
+    /// The indices of the affected tests in ascending order, each with the changed symbol that affects it.
     pub fn tests(&self, graph: &Graph) -> Vec<(usize, SymbolId)> {
         let mut tests: Vec<_> =
             self.touched().filter_map(|(node, cause)| Some((graph.test(node)?, graph.symbol(cause)?))).collect();

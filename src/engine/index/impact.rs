@@ -1,4 +1,4 @@
-//! What one change touches, and which tests can notice.
+//! Works out what a change touches, and which tests can detect it.
 
 use std::sync::OnceLock;
 
@@ -9,7 +9,7 @@ use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
 use crate::engine::syntax::layout::FileId;
 
-/// Why nobody can say what a changed file affects.
+/// Why the users of a changed file cannot be determined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum UnknownUsers {
     #[error("is a manifest or lock file")]
@@ -34,9 +34,9 @@ pub struct FileImpact {
     pub replaced: Vec<SymbolId>,
     /// Symbols of the base that the head lacks under this name and path.
     pub removed: Vec<SymbolId>,
-    /// Symbols of the base that are no longer registered with something, or no longer run unasked.
+    /// Symbols of the base that are no longer registered with something, or no longer run automatically.
     pub detached: Vec<SymbolId>,
-    /// Symbols of the head whose strings name this file, which is not code.
+    /// If this file is not code, the symbols of the head with a string that names it.
     pub readers: Vec<SymbolId>,
     pub unknown_users: Option<UnknownUsers>,
 }
@@ -80,7 +80,8 @@ impl Impact {
         indexer.progress.step("Linking", None);
         let mut impact = Self { base, head, files: Vec::new(), endpoints: OnceLock::new() };
         let mut files: Vec<FileImpact> = std::thread::scope(|threads| {
-            // Much of linking runs on one core. A thread of the pool would not do: it could come to wait for itself.
+            // Much of linking is single-threaded, so find the routes meanwhile. Use a separate thread, since a pool
+            // thread could deadlock waiting for its own work.
             threads.spawn(|| (impact.head.routes(), impact.base.routes()));
             change.files.iter().map(|file| impact.of_file(file)).collect()
         });
@@ -107,8 +108,8 @@ impl Impact {
         self.endpoints.get_or_init(|| endpoint_impact::find(self))
     }
 
-    /// The changed files that were not fully read, and the skipped ones that something may depend on. Also the
-    /// manifests above the change that do not parse.
+    /// Returns gaps for changed files that were not fully parsed, skipped files that something may depend on, and
+    /// manifests in the change's parent folders that do not parse.
     pub fn gaps(&self) -> Vec<Gap> {
         let head = &self.head;
         let is_changed = |file| self.files.binary_search_by(|changed| changed.path().cmp(head.path(file))).is_ok();
@@ -133,7 +134,8 @@ impl Impact {
         Some(Gap::new(GapKind::UnreadTests, format!("Tests such as `{test}` cannot be read, so run them too.")))
     }
 
-    /// The head's tests that can notice these files' changes, in order. Files with unknown users may affect any other.
+    /// Returns, in order, the head's tests that can detect the changes to these files. A file with unknown users may
+    /// affect other tests too.
     pub fn tests_reaching<'a>(
         &'a self,
         files: impl IntoIterator<Item = &'a FileImpact>,
@@ -184,7 +186,7 @@ impl Impact {
         let runs_top_down = new.and_then(|file| head.language(file)).is_some_and(|language| language.runs_top_down());
         let diff = (old.filter(|file| is_read(base, file)).zip(new.filter(|file| is_read(head, file))))
             .map(|(old, new)| (base.facts(old), head.facts(new)))
-            // Nothing in a file that has stopped parsing can be trusted.
+            // If the change introduces a syntax error, treat the whole file as changed.
             .filter(|(old, new)| new.syntax_error.is_none() || old.syntax_error.is_some())
             .map(|(old, new)| (symbol_diff::diff(old, new, runs_top_down), new.syntax_error.is_some()))
             .filter(|(diff, _)| diff.changed.first() != Some(&0));
@@ -246,7 +248,8 @@ fn unknown_users(index: &Index, file: FileId, role: FileRole) -> Option<UnknownU
     }
 }
 
-/// Whether production code in such a language stands beside the file's own.
+/// Whether the repository has production code in a language that Sprag does not parse and that can use this file, such
+/// as Kotlin for a Java file.
 fn has_unparsed_siblings(index: &Index, file: FileId) -> bool {
     let Some(siblings) = index.language(file).and_then(|language| language.unparsed_sibling_languages()) else {
         return false;

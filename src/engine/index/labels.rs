@@ -6,10 +6,10 @@ use crate::engine::model::TestId;
 use crate::engine::syntax::facts::NoteKind;
 
 pub const BUILT_IN_LABELS: [&str; 2] = ["@critical", "@regression-guard"];
-/// Marks whose arguments are labels.
+/// The decorators and annotations whose arguments are labels.
 const TAGGERS: [&str; 7] = ["tag", "tags", "category", "group", "groups", "label", "test"];
 
-/// The first label that protects the test, or another of the same id.
+/// Returns the first protective label on the test, or on any other test with the same id.
 pub fn protective_label(index: &Index, id: &TestId, configured: &[String]) -> Option<String> {
     let found = labels_of(index, id);
     let mut labels = BUILT_IN_LABELS.into_iter().chain(configured.iter().map(String::as_str));
@@ -35,7 +35,7 @@ fn labels_of(index: &Index, id: &TestId) -> Vec<String> {
     found
 }
 
-/// `@regression-guard`, `regression_guard` and `RegressionGuard` are one label.
+/// Normalises a label, so that `@regression-guard`, `regression_guard` and `RegressionGuard` are equal.
 fn plain(label: &str) -> String {
     label.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
@@ -53,7 +53,8 @@ fn labels_in_prose(text: &str) -> impl Iterator<Item = String> {
     word_after(text, "@")
 }
 
-/// The mark's own name, and its arguments only where it takes labels: a parameter may be any word.
+/// Returns the labels in a decorator or annotation: its name, and its arguments only if it is one that takes labels.
+/// Other arguments may contain any word.
 fn labels_in_mark(mark: &str) -> Vec<String> {
     let words = |text: &str| -> Vec<String> {
         text.split(|letter| !is_in_word(letter)).map(plain).filter(|word| !word.is_empty()).collect()

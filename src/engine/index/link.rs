@@ -1,4 +1,4 @@
-//! The edges that one source file gives rise to.
+//! Computes the graph edges of one source file.
 
 use super::graph::{Edge, Link, Node};
 use super::names::{Referent, Resolved, Resolver};
@@ -12,9 +12,9 @@ use crate::engine::syntax::layout::{FileId, ForeignFixture, Layout, Module};
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub(super) struct Links {
-    /// The modules whose outlines the edges depend on.
+    /// The modules that were looked into. The edges are stale if the outline of one of them changes.
     pub consulted: Vec<Module>,
-    /// The fixtures that were looked for, though the file does not name them.
+    /// The fixtures that were looked up indirectly, without being named in the file.
     pub implied: Vec<Name>,
     pub edges: Vec<Edge>,
     pub open_types: Vec<Node>,
@@ -70,7 +70,7 @@ impl Linker<'_> {
     }
 
     fn add(&mut self, from: SymbolId, link: Link, to: SymbolId) {
-        // The module's own node is the same whatever else the file holds.
+        // An edge to another file's module node does not depend on that file's content, so only other symbols count.
         for other in [from, to].into_iter().filter(|end| end.file != self.file && end.symbol != 0) {
             self.links.consulted.push(Module::File(other.file));
         }
@@ -103,7 +103,7 @@ impl Linker<'_> {
         }
     }
 
-    /// What runs when the file is loaded, and what its imports stand for.
+    /// Adds edges for the code that runs when the file is loaded, and from its imports to their targets.
     fn link_loading(&mut self) {
         let collected = Some(self.setup_files.clone()).filter(|_| self.layout.collects(self.file));
         for file in self.layout.loaded_with(self.file).into_iter().chain(collected.into_iter().flatten()) {
@@ -116,7 +116,7 @@ impl Linker<'_> {
             }
             let module = self.shared.names.imported(self.index, self.file, at);
             self.link_possible_modules(import, module);
-            // Nothing shows who uses the names that it binds.
+            // The users of the names that this import binds are unknown, so attach the edge to the module.
             if matches!(import.binding, Binding::Everything | Binding::Nothing) {
                 self.link_unknown_code(0, self.facts.symbol(import.symbol).traits & Traits::RUNS_PROGRAM);
             }
@@ -130,7 +130,7 @@ impl Linker<'_> {
             for target in module.map(Referent::Module).into_iter().chain(self.resolver.targets(&resolved).to_vec()) {
                 match target {
                     Referent::Module(module) => self.add_to_module(loader, Link::Loads, module),
-                    // The import fails if the name is really gone.
+                    // The name was not found. If it was really removed, the import fails.
                     Referent::Somewhere(module) => self.add_to_module(loader, Link::MayRead, module),
                     _ => {}
                 }
@@ -138,7 +138,7 @@ impl Linker<'_> {
         }
     }
 
-    /// What an import may mean besides the module that it resolves to.
+    /// Adds edges to the other modules that an import may refer to, besides the one that it resolves to.
     fn link_possible_modules(&mut self, import: &Import, resolved: Option<Module>) {
         let facts = self.facts;
         let written = facts.text(import.module);
@@ -177,7 +177,7 @@ impl Linker<'_> {
             if symbol.parent != 0 {
                 self.add(id, if around.kind == SymbolKind::Namespace { Link::Enclosed } else { Link::Reads }, parent);
             }
-            // A helper declares this suite's tests, so the file's tests stand for them.
+            // A helper declares this suite's tests, so make all the file's tests depend on the suite.
             let is_test = |inner| self.facts.symbol(inner).traits.contains(Traits::TEST);
             if is_suite && !self.facts.descendants(at).any(is_test) {
                 self.add(self.own(0), Link::MayRead, id);
@@ -208,7 +208,7 @@ impl Linker<'_> {
         if symbol.traits.contains(Traits::HOOKS_SUBTYPES) {
             let named: Vec<SymbolId> =
                 self.facts.uses_of(at).iter().flat_map(|used| self.resolver.symbols(used.path)).collect();
-            // Its own hook, or its metaclass, may enter each subtype in a table.
+            // The type's subclass hook or metaclass may register each subtype in a module-level table.
             for hook in named.into_iter().chain([id]).filter(|&hook| self.index.symbol(hook).kind == SymbolKind::Type) {
                 let tables = self
                     .written_by(hook)
@@ -235,7 +235,7 @@ impl Linker<'_> {
         languages.for_each(|at| self.add_to_node(self.own(from), Link::MayRead, self.shared.any_module(at)));
     }
 
-    /// Whether fixtures further out ask for a fixture of this name, and so get this file's.
+    /// Whether a setup file requests a fixture of this name, and so gets this file's override.
     fn overrides_a_needed_fixture(&self, name: Name) -> bool {
         self.setup_files.iter().filter(|&&file| file != self.file).any(|&file| {
             let facts = self.index.facts(file);
@@ -243,7 +243,7 @@ impl Linker<'_> {
         })
     }
 
-    /// `uses` are all that one symbol does with one path.
+    /// Adds the edges for `uses`, which are all the uses of one dotted path by one symbol.
     fn link_path(&mut self, from: u32, uses: &[Use]) {
         let (path, id) = (uses[0].path, self.own(from));
         let has = |role| uses.iter().any(|used| used.role == role);
@@ -290,7 +290,8 @@ impl Linker<'_> {
         }
     }
 
-    /// The type that the file knows under the name, or else those of the whole repository: most likely the nearest.
+    /// Links a model to a type that it names. Uses the type in scope if there is one, or else all types of that name in
+    /// the repository, of which the nearest is the likeliest.
     fn link_related_type(&mut self, from: u32, name: Name, has_reverse_relation: bool) {
         let in_scope = self.resolver.name(name);
         let own_type = |target: &Referent| match *target {
@@ -304,14 +305,14 @@ impl Linker<'_> {
         self.link_nearest(from, types, has_reverse_relation);
     }
 
-    /// The models that give another one a relation of this name.
+    /// Links to the models that define a reverse relation with this name.
     fn link_reverse_relation(&mut self, from: u32, role: Role, name: Name) {
         if let Some(models) = self.shared.reverse_relations.get(&(self.language, role, name)) {
             self.link_nearest(from, self.visible(models), false);
         }
     }
 
-    /// Production code never means a type of the tests.
+    /// Filters out test-only types if this file is production code.
     fn visible(&self, types: &[SymbolId]) -> Vec<SymbolId> {
         let is_for_tests = |file: FileId| self.shared.is_test_code[file.0 as usize];
         types.iter().copied().filter(|id| is_for_tests(self.file) || !is_for_tests(id.file)).collect()
@@ -340,7 +341,8 @@ impl Linker<'_> {
         }
     }
 
-    /// Says whether the symbol is only registered with the path, and so does not depend on what else is.
+    /// Adds the edges for a symbol that is registered with the object at `path`. Returns true if it is only registered
+    /// there, and so does not depend on the other symbols that are.
     fn link_extension(&mut self, from: u32, path: u32, goes_on: bool) -> bool {
         let is_statement = self.facts.symbol(from).kind == SymbolKind::Statement;
         let mut is_registered = false;
@@ -370,7 +372,8 @@ impl Linker<'_> {
         written
     }
 
-    /// On a value of unknown type, `charge_card` means the one method of that name in the repository.
+    /// Links a method call on a value of unknown type, if only one method in the repository has that distinctive name,
+    /// such as `charge_card`.
     fn link_unmistakable_methods(&mut self, from: u32, path: u32) {
         let step = self.facts.paths[path as usize];
         if !matches!(step.on, Receiver::Unknown | Receiver::Path(_)) {
@@ -413,7 +416,7 @@ impl Linker<'_> {
         found.into_iter().for_each(|fixture| self.add(self.own(from), Link::Reads, fixture));
     }
 
-    /// Strings such as `"shop.middleware.Audit"`.
+    /// Links strings that name a module or one of its members, such as `"shop.middleware.Audit"`.
     fn link_named_modules(&mut self) {
         for literal in self.facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Module) {
             let Some((modules, rest)) = self.layout.named_by(self.file, self.facts.text(literal.text)) else {

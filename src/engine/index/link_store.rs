@@ -1,7 +1,8 @@
-//! Keeps every file's edges from one commit to the next, so that a push links only what it can have affected.
+//! Caches each file's edges between commits, so that a push relinks only the files that it can affect.
 //!
-//! A file's edges depend on its own facts, on the outlines of the modules that it looked into, on who defines the
-//! fixtures, methods, types and relations that it names, and on the layout. Where that differs, all is linked afresh.
+//! A file's edges depend on its own facts, on the outlines of the modules that it looked into, on which files define
+//! the fixtures, methods, types and relations that it names, and on the layout. If the layout changes, every file is
+//! relinked.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 
@@ -25,7 +26,7 @@ const LINKS_VERSION: u32 = 7;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {
     layout: u64,
-    /// The numbering that the edges are in.
+    /// The node numbering that the stored edges use.
     starts: Vec<Node>,
     first_extra_node: Node,
     /// One for each source file.
@@ -45,7 +46,7 @@ fn key() -> CacheKey {
     CacheKey::new("links", &(FACTS_VERSION, LINKS_VERSION))
 }
 
-/// The links of some earlier commit.
+/// Loads the cached links, which may come from any earlier commit.
 pub(super) fn load(index: &Index) -> Option<Stored> {
     index.cache.load(&key())
 }
@@ -91,7 +92,8 @@ fn offered(facts: &Facts) -> impl Iterator<Item = Name> {
         .chain((0..facts.symbols.len() as u32).flat_map(|at| facts.reverse_relations(at)).map(|(_, name)| name))
 }
 
-/// All that decides where an import leads: the paths, the settings files, and what the layouts took from the sources.
+/// Hashes everything that affects import resolution: the paths, the settings files, and what the layouts read from the
+/// sources.
 fn layout_digest(index: &Index) -> u64 {
     let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
     for (file, entry) in (0..).map(FileId).zip(index.snapshot.entries()) {
@@ -107,14 +109,14 @@ fn layout_digest(index: &Index) -> u64 {
     digest.finish()
 }
 
-/// All that linking another file can see of this one, and which of its symbols are tests.
+/// Hashes a file's outline: everything in it that can affect another file's edges, and which of its symbols are tests.
 fn outline(index: &Index, shared: &Shared, file: FileId) -> u64 {
     let (facts, mut digest) = (index.facts(file), FxBuildHasher.build_hasher());
     for (at, symbol) in (0..).zip(&facts.symbols) {
         let is_test = shared.is_test[shared.numbering.node(SymbolId { file, symbol: at }) as usize];
         (symbol.name, symbol.kind, symbol.traits.bits(), symbol.parent, is_test).hash(&mut digest);
         facts.reverse_relations(at).for_each(|way| way.hash(&mut digest));
-        // An import's digest covers its module and members; a function's, what it writes to.
+        // Include the digests of imports, which cover the module and members, and of symbols that write to something.
         if symbol.kind == SymbolKind::Import || facts.uses_of(at).iter().any(|used| used.role == Role::Writes) {
             symbol.digest.hash(&mut digest);
         }
@@ -124,7 +126,7 @@ fn outline(index: &Index, shared: &Shared, file: FileId) -> u64 {
     digest.finish()
 }
 
-/// The records that hold for this commit too, in its numbering.
+/// Returns the stored records that are still valid for this commit, with their nodes renumbered.
 fn still_valid(
     index: &Index,
     shared: &Shared,
@@ -140,7 +142,8 @@ fn still_valid(
         let packages = (0..).zip(index.layout(file).map_or(&[][..], |layout| layout.packages()));
         reshaped
             .extend(packages.filter(|(_, files)| files.contains(&file)).map(|(package, _)| Module::Package(package)));
-        // Those who found a kept name have an edge into the file; only a name that came or went concerns others.
+        // Files that resolved a name to this file are already marked as having consulted it. Only added or removed
+        // names affect other files.
         let now: Vec<Name> = offered(index.facts(file)).collect();
         let count = |names: &[Name], name: &Name| names.iter().filter(|other| *other == name).count();
         names

@@ -1,11 +1,11 @@
-//! What a dotted name means in a file.
+//! Resolves a dotted name in a file to what it refers to.
 
 use super::names::{Referent, Resolver};
 use super::{Index, SymbolId};
 use crate::engine::syntax::facts::Name;
 use crate::engine::syntax::layout::FileId;
 
-/// With no field set, nothing is known of the name: it is built in, inherited, or defined nowhere.
+/// What a name refers to. If no field is set, the name is built in, inherited or undefined.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Meaning {
     pub symbols: Vec<SymbolId>,
@@ -15,9 +15,9 @@ pub struct Meaning {
     pub is_missing: bool,
     /// Whether it comes from outside the repository.
     pub is_foreign: bool,
-    /// The place, among the asking file's imports, of the one that binds the first name.
+    /// The index, among the file's imports, of the one that binds the first name.
     pub import: Option<usize>,
-    /// How many of the names were followed. The others are members of a definition.
+    /// How many parts of the dotted name were resolved. The rest are members of a definition.
     pub followed: usize,
 }
 

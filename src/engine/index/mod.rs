@@ -1,8 +1,8 @@
-//! What one commit holds and how it hangs together: symbols, endpoints, tests, and what a change reaches.
+//! The index of one commit: its symbols, endpoints and tests, and the dependency graph between them.
 //!
-//! The graph is read in two ways. Backwards from a change it is generous, since a test must never be missed: whoever
-//! uses a type depends on all its methods. Forwards from an endpoint or test it is exact, since the chain is shown as
-//! evidence: a method counts only once its name has been used.
+//! The graph is traversed in two ways. Backwards from a change it over-approximates, since a test must never be missed:
+//! code that uses a type depends on all its methods. Forwards from an endpoint or test it is exact, since the chain is
+//! shown as evidence: a method counts only once its name has been used.
 
 mod dependencies;
 mod discovery;
@@ -68,7 +68,7 @@ impl SymbolId {
     }
 }
 
-/// What building an index draws on.
+/// Builds indexes, using a cache, parse limits and a progress reporter.
 pub struct Indexer<'a> {
     pub cache: Arc<dyn Cache>,
     pub limits: ParseLimits,
@@ -77,14 +77,15 @@ pub struct Indexer<'a> {
 
 #[derive(Clone)]
 struct Source {
-    /// Its place in [`LANGUAGES`].
+    /// Its index in [`LANGUAGES`].
     language: usize,
     grammar: &'static Grammar,
     parsed: Arc<Parsed>,
     is_test_code: bool,
 }
 
-/// One commit, understood. Its parts are worked out on first use, on all cores: ask for them outside parallel loops.
+/// The index of one commit. Its parts are computed in parallel on first use, so first request them outside any parallel
+/// loop.
 pub struct Index {
     snapshot: Snapshot,
     cache: Arc<dyn Cache>,
@@ -114,7 +115,7 @@ impl Indexer<'_> {
         Ok(index)
     }
 
-    /// Blobs that the commits share are loaded once.
+    /// Indexes several commits, loading the blobs that they share only once.
     pub fn index_all<const N: usize>(&self, snapshots: [&Snapshot; N]) -> Result<[Index; N], RepoError> {
         let mut sources = fact_store::load(self, &snapshots, false)?.into_iter();
         let mut indexes = snapshots.map(|snapshot| self.assemble(snapshot, sources.next().unwrap_or_default()));
@@ -171,12 +172,12 @@ impl Index {
         self.source(file).map_or(&self.blank, |source| &source.parsed)
     }
 
-    /// [`Facts::blank`] for a file that is no source, or could not be read.
+    /// The file's facts, or [`Facts::blank`] if it is not source code or could not be read.
     pub fn facts(&self, file: FileId) -> &Facts {
         &self.parsed(file).facts
     }
 
-    /// What [`Indexer::index_with_suites`] kept of the file, once.
+    /// Takes the parsed test file that [`Indexer::index_with_suites`] kept. A second call returns `None`.
     pub fn take_suite(&self, file: FileId) -> Option<SuiteFile> {
         self.parsed(file).suite.lock().ok()?.take().map(|suite| *suite)
     }
@@ -236,12 +237,12 @@ impl Index {
         }
     }
 
-    /// As [`FileRole::of`], which knows only the path, and also right for a test file with an unusual name.
+    /// Like [`FileRole::of`], which uses only the path, but also recognises a test file with an unusual name.
     pub fn role(&self, file: FileId) -> FileRole {
         if self.is_test_code(file) { FileRole::Test } else { FileRole::of(self.path(file)) }
     }
 
-    /// The manifests and settings files that do not parse, in the folders above these files.
+    /// Returns a gap for each manifest or settings file that does not parse, in the folders above these files.
     pub fn settings_gaps<'a>(&self, files: impl IntoIterator<Item = &'a RepoPath>) -> Vec<Gap> {
         let folders: FxHashSet<&str> = files.into_iter().flat_map(RepoPath::ancestors).collect();
         let mut gaps = Vec::new();
@@ -318,12 +319,12 @@ impl Index {
         self.graph().is_used[file.0 as usize]
     }
 
-    /// Whether a class outside the repository may call a type's methods, by any way of inheritance.
+    /// Whether the type is related by inheritance to a class outside the repository, which may then call its methods.
     pub fn is_open_type(&self, id: SymbolId) -> bool {
         self.graph().open_hierarchies().contains(&self.graph().node(id))
     }
 
-    /// All that depends on these symbols, at any distance, with themselves.
+    /// Returns these symbols and everything that depends on them, directly or transitively.
     pub fn dependents(&self, symbols: impl IntoIterator<Item = SymbolId>) -> Vec<SymbolId> {
         let graph = self.graph();
         let spread = graph.spread(symbols.into_iter().map(|symbol| graph.node(symbol)), |_| true);
@@ -343,7 +344,7 @@ impl Index {
         &from[..from.partition_point(|test| test.id.file == *path)]
     }
 
-    /// The examples in a file's documentation that its runner takes for tests, with their lines.
+    /// The file's doctests, each with its line.
     pub fn doctests_in(&self, file: FileId) -> Vec<(TestId, u32)> {
         self.layout(file).map(|layout| layout.doctests(file, self.facts(file))).unwrap_or_default()
     }

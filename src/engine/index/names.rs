@@ -1,4 +1,4 @@
-//! From a name in one file to its definitions, through imports, aliases, re-exports and packages.
+//! Resolves a name in one file to its definitions, through imports, aliases, re-exports and packages.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -11,7 +11,7 @@ use crate::engine::syntax::facts::{Name, Receiver, SymbolKind};
 use crate::engine::syntax::layout::{FileId, Layout, Module};
 
 const DEFAULT: Name = Name::of("default");
-/// Past either bound, a web of re-exports is taken for the whole module.
+/// Limits on following re-exports. Past either one, the name is taken to depend on the whole module.
 const LONGEST_CHAIN: usize = 40;
 const MOST_EFFORT: usize = 20_000;
 
@@ -23,7 +23,7 @@ pub(super) enum Referent {
     /// An import of something outside the repository.
     External(SymbolId),
     Module(Module),
-    /// A module in which the name was not found, so that any of it may be meant.
+    /// A module in which the name was not found, so the name may refer to anything in it.
     Somewhere(Module),
 }
 
@@ -77,7 +77,7 @@ impl Names {
 #[derive(Clone)]
 pub(super) struct Resolved {
     targets: Range<usize>,
-    /// Its last names are members of a definition, as `get` is in `app.get`.
+    /// The path continues past a definition into its members, as `get` does in `app.get`.
     pub goes_on: bool,
 }
 
@@ -90,12 +90,12 @@ pub(super) struct Resolver<'a> {
     file: FileId,
     resolved: Vec<Option<Resolved>>,
     targets: Vec<Referent>,
-    /// The look-ups under way, which an import cycle would repeat.
+    /// The lookups in progress, used to detect import cycles.
     active: Vec<(FileId, Name)>,
     searched_wildcards: FxHashSet<(FileId, Name)>,
     /// Every module that was looked into, with repeats.
     pub consulted: Vec<Module>,
-    /// Files looked into for the current name.
+    /// The number of files searched for the current name.
     effort: usize,
 }
 
@@ -165,7 +165,7 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    /// Where a file imports all members of a type, an unknown name may be any of them.
+    /// Adds the types whose members the file imports by wildcard, since an unresolved name may be one of those members.
     fn in_wildcard_types(&mut self) {
         for &import in &self.index.parsed(self.file).wildcards {
             let start = self.targets.len();
@@ -213,7 +213,7 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    /// Replaces each module among the targets from `start` on with its member.
+    /// Replaces each module in `targets[start..]` with its member called `name`.
     fn step(&mut self, start: usize, name: Name) {
         for target in self.targets.split_off(start) {
             match target {

@@ -1,4 +1,4 @@
-//! How far a change to whole files reaches.
+//! File-level queries on the graph, such as which files depend directly on others.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ impl Index {
         (0..self.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol })
     }
 
-    /// These files, and those that use them with no other file in between.
+    /// Returns these files and the files that use them directly.
     pub fn direct_dependents(&self, files: &[FileId]) -> BTreeSet<FileId> {
         let graph = self.graph();
         let changed = files.iter().flat_map(|&file| self.symbols_of(file)).map(|symbol| graph.node(symbol));
@@ -28,7 +28,7 @@ impl Index {
         files.flat_map(|file| self.symbols_of(file)).filter(move |&id| self.symbol(id).traits.intersects(traits))
     }
 
-    /// The unit that people think of a file as part of: itself, or its folder where that is a package.
+    /// The module that a file belongs to: the file itself, or its folder in languages where a folder is a package.
     pub fn module_of(&self, file: FileId) -> RepoPath {
         let path = self.path(file);
         match path.parent() {

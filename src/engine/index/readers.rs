@@ -1,4 +1,4 @@
-//! The code whose strings name a changed file that is not code.
+//! Finds the code that may read a changed non-code file, by looking for strings that name the file.
 
 use std::cell::OnceCell;
 
@@ -25,7 +25,7 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
             let text = facts.text(literal.text);
             let ending = ending_of(text);
             for &at in by_ending.get(ending).into_iter().flatten() {
-                // `${root}/docs/api.json` looks like a URL.
+                // A string such as `${root}/docs/api.json` is classified as a URL, but may still name a document.
                 let may_name = literal.kind == LiteralKind::Document
                     || (files[at].role == FileRole::Docs && !ending.is_empty() && text.starts_with("{}"));
                 if may_name && reader.reads(text, &files[at]) {
@@ -36,7 +36,7 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
     }
 }
 
-/// The extension that a string gives. Empty for a folder, and where the extension is computed.
+/// The file extension in a string. Empty for a folder, or if the extension is computed.
 fn ending_of(text: &str) -> &str {
     let name = text.rsplit('/').next().unwrap_or(text);
     match name.rsplit_once('.') {
@@ -58,12 +58,12 @@ impl Reader<'_> {
         if named.role == FileRole::Docs {
             return self.reads_document(text, path);
         }
-        // A file that is imported may also be read under a computed name, to which this ending is joined.
+        // An imported data file may also be read by a computed name, so a string with just its extension counts.
         let is_imported = named.role == FileRole::Data && named.unknown_users.is_none();
         (is_imported && text.strip_prefix('.') == Some(path.extension())) || names_file(text, path)
     }
 
-    /// Production code reads a document, such as a prompt, only if it says which, or in which folder.
+    /// Whether a string refers to a document, such as a prompt. Production code must name the file or its folder.
     fn reads_document(&self, text: &str, path: &RepoPath) -> bool {
         let role = self.head.role(self.file);
         if !matches!(role, FileRole::Source | FileRole::Test) {
@@ -79,7 +79,7 @@ impl Reader<'_> {
         if role == FileRole::Test && (!is_pattern || !ending_of(text).is_empty()) && names_file(text, path) {
             return true;
         }
-        // Otherwise a README is named for packaging, or only happens to lie in the folder.
+        // Any other match with a README is a packaging reference or a coincidence, such as sharing a folder.
         if role::is_about_project(path) {
             return false;
         }
@@ -100,7 +100,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Whether a string, read from the file's folder or from one above it, is a folder that holds the document.
+    /// Whether a string, resolved against the file's folder or one above it, is a folder that contains the document.
     fn names_folder_of(&self, text: &str, path: &RepoPath) -> bool {
         let name = text.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
         if !path.folder_names().any(|folder| folder == name) {

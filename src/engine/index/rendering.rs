@@ -1,4 +1,4 @@
-//! The way from code into its templates, between them, and out again to their tags and filters.
+//! Links code to the templates that it renders, templates to each other, and templates to their tags and filters.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -21,7 +21,7 @@ pub(super) struct Rendering {
     pub members: FxHashMap<FileId, Vec<Name>>,
 }
 
-/// Each template, with the name that it is loaded by; sorted by that.
+/// Each template, with the name that it is loaded by, sorted by that name.
 struct Catalogue<'a>(Vec<(&'a str, FileId)>);
 
 impl<'a> Catalogue<'a> {
@@ -39,7 +39,7 @@ impl<'a> Catalogue<'a> {
         Self(named)
     }
 
-    /// Those that a string such as `mail/{}.html` can mean. It must give more than the ending.
+    /// Returns the templates that a string such as `mail/{}.html` can match. An extension alone matches none.
     fn named(&self, text: &str) -> impl Iterator<Item = FileId> {
         let (start, end) = (text.split("{}").next().unwrap_or(text), text.rsplit("{}").next().unwrap_or(text));
         let is_telling = !start.is_empty() || !end.starts_with('.');
@@ -121,13 +121,14 @@ impl Rendering {
     }
 }
 
-/// The symbols of a kind that one names.
+/// The symbols of the given kind that `user` refers to.
 fn named_by(index: &Index, user: Node, kind: SymbolKind) -> impl Iterator<Item = SymbolId> {
     let named = index.graph().uses(user).iter().filter(|(_, link)| *link == Link::Reads);
     named.filter_map(|&(node, _)| index.graph().symbol(node)).filter(move |&id| index.symbol(id).kind == kind)
 }
 
-/// The file's generic views and their subclasses, each with a pattern for the template of a type that it names.
+/// Returns the file's generic views and their subclasses, each with a pattern for the default template name of a model
+/// that it refers to.
 fn generic_views(index: &Index, engine: &TemplateEngine, file: FileId) -> Vec<(Node, String)> {
     let (facts, graph, mut found) = (index.facts(file), index.graph(), Vec::new());
     for id in index.symbols_of(file).filter(|&id| index.symbol(id).kind == SymbolKind::Type) {
@@ -144,7 +145,8 @@ fn generic_views(index: &Index, engine: &TemplateEngine, file: FileId) -> Vec<(N
     found
 }
 
-/// The functions that a file offers to templates: under their own names, and any that the offer quotes.
+/// Returns the functions that a file registers for use in templates, under their own names and under any name quoted in
+/// the registration.
 fn offered_functions(index: &Index, engine: &TemplateEngine, file: FileId) -> Vec<(Name, SymbolId)> {
     let (facts, mut offered) = (index.facts(file), Vec::new());
     let mut offer = |id: SymbolId, words: &str| {

@@ -11,9 +11,9 @@ use crate::engine::syntax::facts::{LiteralKind, SymbolKind};
 /// The URLs written in test code, matched with the endpoints.
 #[derive(Default)]
 pub(super) struct Requests {
-    /// By the endpoint's name.
+    /// For each endpoint's name, the symbols that request it.
     requesters: FxHashMap<String, Vec<SymbolId>>,
-    /// The places among the endpoints of those that a symbol requests.
+    /// For each symbol, the indices of the endpoints that it requests.
     requested: FxHashMap<SymbolId, Vec<usize>>,
 }
 
@@ -42,13 +42,13 @@ pub(super) fn segments(path: &str) -> Vec<&str> {
     path.split('/').filter(|segment| !segment.is_empty()).collect()
 }
 
-/// The endpoints that may answer a URL. A looser reading is tried only where a stricter one finds none.
+/// Returns the endpoints that may match a URL. A looser match is tried only if the stricter ones find nothing.
 fn answering(literal: &str, endpoints: &[Endpoint], routes: &[Vec<&str>]) -> Vec<usize> {
     let (method, url) = literal.split_once(' ').map_or((None, literal), |(method, url)| (Some(method), url));
     let asked = segments(url.strip_prefix("{}").unwrap_or(url));
     let is_specific = asked.iter().any(|segment| !segment.contains("{}"));
     let exactly = |route: &[&str]| fits(&asked, route) && (is_specific || !url.starts_with("{}") || asked.is_empty());
-    // The client may have a base URL, and the last parameter may take in slashes.
+    // The client may have a base URL, and the last parameter may match several segments.
     let as_ending = |route: &[&str]| {
         let ending = &route[route.len().saturating_sub(asked.len())..];
         is_specific && fits(&asked, ending) && asked.iter().zip(ending).any(|(asked, served)| asked == served)
@@ -62,7 +62,7 @@ fn answering(literal: &str, endpoints: &[Endpoint], routes: &[Vec<&str>]) -> Vec
         readings.iter().map(|reading| (0..routes.len()).filter(|&at| reading(&routes[at])).collect::<Vec<_>>());
     let mut found = found.find(|found| !found.is_empty()).unwrap_or_default();
     found.retain(|&at| method.is_none_or(|method| [method, "ANY"].contains(&endpoints[at].method.as_str())));
-    // `/books/{}` is for `/books/{id}` rather than `/books/newest`, and the other way round.
+    // Prefer `/books/{id}` for the URL `/books/{}`, and `/books/newest` for the URL `/books/newest`.
     let mismatches = |&at: &usize| {
         asked.iter().rev().zip(routes[at].iter().rev()).filter(|(a, b)| a.contains('{') != b.contains('{')).count()
     };
@@ -110,7 +110,7 @@ impl Index {
         self.tests_by_links(symbols, |link| link != Link::MayRead)
     }
 
-    /// Likewise, but not those that only load them, or get them unasked.
+    /// Like `tests_through_helpers`, but without the tests that depend on the symbols only by loading a module.
     pub fn tests_calling(&self, symbols: impl Iterator<Item = SymbolId>) -> Vec<&Test> {
         self.tests_by_links(symbols, |link| !matches!(link, Link::MayRead | Link::Loads))
     }

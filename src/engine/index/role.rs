@@ -1,4 +1,4 @@
-//! What part a file plays, by its path alone. Where there is an index, [`super::Index::role`] knows more.
+//! Classifies a file by its path alone. If an index is available, [`super::Index::role`] is more accurate.
 
 use crate::engine::languages::{CONVENTIONS, recognise};
 use crate::engine::model::RepoPath;
@@ -67,7 +67,7 @@ pub(super) fn is_test_path(path: &RepoPath) -> bool {
 }
 
 fn is_in_test_folder(path: &RepoPath) -> bool {
-    // Below a production root, a folder called `test` or `spec` is only a package's name.
+    // Below a production source root, a folder called `test` or `spec` is just part of a package name.
     let mut above_roots = path.folder();
     for root in CONVENTIONS.production_roots {
         above_roots = above_roots.split(root).next().unwrap_or_default();

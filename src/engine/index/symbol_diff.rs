@@ -8,17 +8,18 @@ use crate::engine::syntax::facts::{Binding, Facts, Name, Receiver, Role, SymbolK
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct SymbolDiff {
-    /// New symbols that are added, edited or, if they are statements, reordered.
+    /// Symbols of the new version that were added or edited, and statements that were reordered.
     pub changed: Vec<u32>,
-    /// Old symbols that are edited or gone.
+    /// Symbols of the old version that were edited or removed.
     pub replaced: Vec<u32>,
-    /// Those of `replaced` that have no successor.
+    /// The symbols in `replaced` that do not exist in the new version.
     pub removed: Vec<u32>,
-    /// Those of `replaced` whose successor is no longer registered with something, or no longer runs unasked.
+    /// The symbols in `replaced` whose new version is no longer registered with something, or no longer runs
+    /// automatically.
     pub detached: Vec<u32>,
 }
 
-/// What each symbol is known by: its name and its parents'. A statement has no name, and is known by its tokens.
+/// Hashes each symbol's identity: its name and its ancestors' names. A statement has no name, so its tokens are used.
 fn identities(facts: &Facts) -> Vec<u64> {
     let mut identities: Vec<u64> = Vec::with_capacity(facts.symbols.len());
     for symbol in &facts.symbols {
@@ -31,7 +32,7 @@ fn identities(facts: &Facts) -> Vec<u64> {
     identities
 }
 
-/// The places in `these` of the items that `those` lacks, counting repeats.
+/// Returns the indices of the items in `these` that are missing from `those`, treating both as multisets.
 fn surplus<T: Copy + Eq + std::hash::Hash>(these: &[T], those: &[T]) -> Vec<u32> {
     let mut available: FxHashMap<T, usize> = FxHashMap::default();
     those.iter().for_each(|&item| *available.entry(item).or_default() += 1);
@@ -39,7 +40,8 @@ fn surplus<T: Copy + Eq + std::hash::Hash>(these: &[T], those: &[T]) -> Vec<u32>
     (0..).zip(these).filter(|(_, item)| take(*item).is_none()).map(|(at, _)| at).collect()
 }
 
-/// Where a file `runs_top_down`, an order that makes a difference changes the module, and so all of it.
+/// Compares two versions of a file. If the file `runs_top_down`, a reordering that affects loading marks the whole
+/// module as changed.
 pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff {
     let [old_ids, new_ids] = [old, new].map(identities);
     let versions = |facts: &Facts, ids: &[u64]| -> Vec<(u64, u64)> {
@@ -61,7 +63,7 @@ pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff 
     }
     changed.sort_unstable();
 
-    // Of several symbols with one name, those that were replaced are the ones that may be gone.
+    // If several symbols share a name, only those that were replaced can have been removed.
     let ids_of = |places: &[u32], ids: &[u64]| -> Vec<u64> { places.iter().map(|&at| ids[at as usize]).collect() };
     let gone = surplus(&ids_of(&replaced, &old_ids), &ids_of(&changed, &new_ids));
     let is_detached =
@@ -70,7 +72,7 @@ pub(super) fn diff(old: &Facts, new: &Facts, runs_top_down: bool) -> SymbolDiff 
     SymbolDiff { removed: gone.into_iter().map(|at| replaced[at as usize]).collect(), changed, replaced, detached }
 }
 
-/// The ways by which others come to depend on a symbol without naming it.
+/// Lists the ways in which other code can depend on a symbol without naming it, such as registration or inheritance.
 fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u32)> {
     let uses = facts.uses_of(at).iter().filter(|used| matches!(used.role, Role::Extends | Role::Inherits));
     let unasked = facts.symbol(at).traits & (Traits::AMBIENT | Traits::FIXTURE);
@@ -79,10 +81,10 @@ fn ties(facts: &Facts, at: u32) -> Vec<(Option<Name>, u32)> {
     names.map(|name| (Some(name), 0)).chain(unasked.iter().map(|one| (None, one.bits()))).collect()
 }
 
-/// Whether a definition has moved below code that needs it on loading, or an import past something with effects.
+/// Whether a definition moved below code that needs it at load time, or an import moved past code with side effects.
 fn loads_otherwise(old: &Facts, new: &Facts, successor: &impl Fn(u32) -> Option<u32>) -> bool {
     let top: Vec<u32> = old.children(0).collect();
-    // Of several with one name, there is no telling which went where.
+    // Ignore symbols that share a name, since their old and new positions cannot be matched.
     let mut namesakes: FxHashMap<u32, u32> = FxHashMap::default();
     top.iter().filter_map(|&at| successor(at)).for_each(|now| *namesakes.entry(now).or_default() += 1);
     let kept = top.iter().filter_map(|&at| Some((at, successor(at).filter(|now| namesakes[now] == 1)?)));
@@ -101,7 +103,8 @@ fn loads_otherwise(old: &Facts, new: &Facts, successor: &impl Fn(u32) -> Option<
     })
 }
 
-/// A statement that runs, or an import that binds everything or is there for its effects alone.
+/// Whether a symbol has side effects at load time: a statement that runs, a wildcard import, or an import that binds
+/// nothing.
 fn has_effects(facts: &Facts, at: u32) -> bool {
     let (symbol, mut imports) = (facts.symbol(at), facts.imports.iter());
     let binds_a_name = || {

@@ -1,4 +1,4 @@
-//! Tells an endpoint that the head removes from one that Sprag has only lost sight of.
+//! Distinguishes an endpoint that the head removes from one that Sprag can no longer find.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +12,12 @@ use crate::engine::syntax::layout::FileId;
 
 const NAMES_SHOWN: usize = 5;
 
-/// What could be read of the base's routes, and cannot be read of the head's.
+/// The routing code that could be analysed on the base but cannot be on the head.
 pub(super) struct UnreadRoutes<'a> {
     impact: &'a Impact,
     new_blind_spots: Vec<&'a BlindSpot>,
-    /// The changed files that were read in full on the base only, by their id there and their path on the head.
+    /// The changed files that parse fully on the base but not on the head: each one's id on the base and path on the
+    /// head.
     newly_flawed: Vec<(FileId, &'a RepoPath)>,
     registering_on_base: FxHashSet<FileId>,
     registering_on_head: FxHashSet<FileId>,
@@ -26,7 +27,7 @@ impl<'a> UnreadRoutes<'a> {
     pub fn new(impact: &'a Impact) -> Self {
         let base = impact.base();
         let head = impact.head();
-        // A blind spot that the base has too did not hide the endpoint there.
+        // Only new blind spots count, since the endpoint was found despite those of the base.
         let count = |index: &Index, prefix: &str| {
             index.routes().blind_spots.iter().filter(|spot| spot.prefix == prefix).count()
         };
@@ -63,7 +64,7 @@ impl<'a> UnreadRoutes<'a> {
         self.has_unknown_router(endpoint).then(|| endpoint.site.file.to_string())
     }
 
-    /// Whether the call that registered the endpoint still stands, in a file where no router is recognised any more.
+    /// Whether the call that registered the endpoint is unchanged, but no router is recognised in its file any more.
     fn has_unknown_router(&self, endpoint: &Endpoint) -> bool {
         let base = self.impact.base();
         let head = self.impact.head();
@@ -89,7 +90,7 @@ fn registering_files(index: &Index) -> FxHashSet<FileId> {
 }
 
 impl Impact {
-    /// The endpoints of the base of which it is not known whether the head still serves them.
+    /// Returns a gap that lists the base's endpoints that the head may or may not still serve.
     pub fn unread_endpoints(&self) -> Option<Gap> {
         let unread = self.endpoints().iter().filter(|found| found.status == EndpointStatus::Unread);
         let endpoints: Vec<&Endpoint> = unread.map(|found| &found.endpoint).collect();

@@ -1,4 +1,4 @@
-//! What the forward walks over one commit share, laid out so that a step looks little up.
+//! Lookup tables shared by all forward walks over one commit, precomputed so that each step is cheap.
 
 use std::ops::Range;
 
@@ -13,29 +13,30 @@ use crate::engine::syntax::layout::FileId;
 pub(super) struct Tables {
     /// By node.
     pub symbols: Vec<Known>,
-    /// The member names that each symbol uses, end to end.
+    /// The member names that each symbol uses, concatenated. `Known::used_names` is a range in this list.
     pub used_names: Vec<NameId>,
-    /// Each file with the others of which it names something.
+    /// The pairs of files in which the first refers to something in the second.
     pub acquainted: FxHashSet<(FileId, FileId)>,
     pub registrations: FxHashSet<SymbolId>,
     /// See [`Rendering::uses`].
     pub rendered: FxHashMap<Node, Vec<Node>>,
 }
 
-/// The place of a method's name among those of all methods.
+/// The index of a name among all distinct method names.
 pub(super) type NameId = u32;
 
 pub(super) struct Known {
     pub id: SymbolId,
     pub kind: SymbolKind,
-    /// Of a method.
+    /// Set only for a method.
     pub name: Option<NameId>,
     pub used_names: Range<u32>,
-    /// A method that only runs if some code names it. One that none names is called by a computed name, if at all.
+    /// The method is reached only if its name is used. This is false if no code uses the name, since the method can
+    /// then only be called dynamically.
     pub needs_naming: bool,
     pub is_handler: bool,
     pub is_registration: bool,
-    /// No request gets to it as a member of something: it is another route, or only for tests.
+    /// A request never reaches it just as a member of something else, because it is another route or is only for tests.
     pub is_apart: bool,
     pub is_test_code: bool,
 }
@@ -93,8 +94,8 @@ impl Tables {
     }
 }
 
-/// Among the kin of open types, the methods that a class outside the repository seems to know: an open type has one of
-/// that name, or one hands the call on to its base.
+/// Returns the methods that a base class outside the repository may call. These are methods in an open type's hierarchy
+/// whose name an open type defines, or which some method passes on to `super`.
 fn called_from_outside(index: &Index) -> FxHashSet<SymbolId> {
     let (graph, mut methods, mut known) = (index.graph(), Vec::new(), FxHashSet::default());
     for &owner in graph.open_hierarchies() {

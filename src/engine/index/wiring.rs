@@ -1,4 +1,4 @@
-//! Builds the graph: each file's edges on all cores, then those that need the whole repository.
+//! Builds the graph: first each file's edges in parallel, then the edges that need the whole repository.
 
 use std::sync::OnceLock;
 
@@ -86,13 +86,15 @@ impl<'a> Shared<'a> {
         self.types.get_or_init(gather).get(&(language, name)).map_or(&[], Vec::as_slice)
     }
 
-    /// Stands for every module of a language that may be loaded by name: production code, and what no test imports.
+    /// The node that represents any module of a language that may be loaded by name: production code, and test helpers
+    /// that nothing imports.
     pub fn any_module(&self, language: usize) -> Node {
         self.first_extra_node + language as u32
     }
 }
 
-/// Names of several words, other than the conversions and accessors that libraries define too.
+/// Whether a method name is unlikely to be a library's too: it is long, has several words, and is not a conversion or
+/// accessor.
 fn is_distinctive(name: &str) -> bool {
     let inner = name.rsplit('.').next().unwrap_or(name).trim_matches('_');
     let has_words = inner.contains('_') || inner.chars().skip(1).any(char::is_uppercase);
@@ -103,7 +105,8 @@ fn is_distinctive(name: &str) -> bool {
 }
 
 pub(super) fn build(index: &Index) -> Graph {
-    // Much of `Shared::new` runs on one core. A thread of the pool would not do: it could come to wait for itself.
+    // Much of `Shared::new` is single-threaded, so load the cache meanwhile. Use a separate thread, since a pool thread
+    // could deadlock waiting for its own work.
     let (stored, shared) = std::thread::scope(|threads| {
         let (stored, shared) = (threads.spawn(|| link_store::load(index)), Shared::new(index));
         (stored.join().unwrap_or_default(), shared)
@@ -132,7 +135,7 @@ pub(super) fn build(index: &Index) -> Graph {
     Graph::new(shared.numbering, sizes, edges, users, is_used, open_types.into_iter().flatten().collect())
 }
 
-/// Who uses what.
+/// A summary of which symbols and files are used, taken from the per-file edges.
 struct Usage {
     /// By node: whether any symbol names it.
     is_named: Vec<bool>,
@@ -190,14 +193,14 @@ fn test_edges(index: &Index, shared: &Shared) -> Vec<Edge> {
     edges
 }
 
-/// Wherever users or uses are unknown, they may be anything.
+/// Adds conservative `MayRead` edges for code whose users or dependencies are unknown.
 fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
     let (mut edges, mut bindings) = (Vec::new(), Vec::new());
     let mut may_read = |from, to| edges.push(Edge { from, to, link: Link::MayRead });
     for file in (0..index.sources.len() as u32).map(FileId) {
         let (at, module) = (file.0 as usize, shared.numbering.node(SymbolId::module(file)));
         let Some(source) = index.source(file) else {
-            // It may be imported by one that is not parsed, too.
+            // This file is not parsed, and another unparsed file may import it too.
             if let Some(language) = usage.by_language[at] {
                 may_read(shared.any_module(language), module);
                 if CONVENTIONS.embedding_extensions.contains(&index.path(file).extension()) {
@@ -213,7 +216,7 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
         if !is_test_code || usage.by_language[at].is_none() && index.tests_in(index.path(file)).is_empty() {
             may_read(shared.any_module(source.language), module);
         }
-        // Nothing names it, so its decorator must have handed it to whoever loads the file, or else the runner calls it.
+        // A symbol that nothing refers to may still run: its decorator may register it, or the runner may call it.
         let layout = index.layout_of(source.language);
         let is_setup = layout.is_setup(file);
         for (node, symbol) in (module..).zip(&source.parsed.facts.symbols).filter(|(_, symbol)| symbol.parent == 0) {
@@ -233,7 +236,7 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
             }
         }
     }
-    // Other languages import such code under a name that its build gives it.
+    // Other languages import a native binding under a name set by its build, so link all their tests to it.
     for (binding, language) in bindings {
         let is_foreign = |file: &FileId| index.source(*file).is_some_and(|source| source.language != language);
         for file in index.sources().filter(is_foreign).filter(|&file| !index.tests_in(index.path(file)).is_empty()) {
@@ -243,7 +246,7 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
     edges
 }
 
-/// Defining a class runs its bases' metaclass and subclass hook, which may enter it in their tables.
+/// Adds edges for metaclasses and subclass hooks, which run when a subclass is defined and may register it in a table.
 fn subtype_hook_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
     let has_hook =
         |node| shared.numbering.symbol(node).is_some_and(|id| index.symbol(id).traits.contains(Traits::HOOKS_SUBTYPES));
@@ -264,7 +267,7 @@ fn subtype_hook_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge
     edges
 }
 
-/// Where the language has it so, an interface's users may get any type that has its methods.
+/// In languages with structural typing, such as Go, links each interface to every type that has its methods.
 fn structural_edges(index: &Index, shared: &Shared, sources: &[FileId], edges: &[Vec<Edge>]) -> Vec<Edge> {
     let is_structural = |file| index.language(file).is_some_and(|language| language.has_structural_interfaces());
     let symbol = |node| shared.numbering.symbol(node).map(|id| index.symbol(id));

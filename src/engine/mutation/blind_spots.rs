@@ -1,4 +1,5 @@
-//! Code whose branches no coverage tool sees, and which is not mutated.
+//! Finds logic that coverage tools cannot see into and that is not mutated: regular expressions, queries and data
+//! files.
 
 use super::{Position, executable_nodes};
 use crate::engine::syntax::lists::starts_with_any;
@@ -7,7 +8,7 @@ use crate::engine::syntax::suites::{Idioms, Node, NodeKind, SuiteFile, Value};
 const QUERIES: [&str; 4] = ["select", "update", "delete", "insert"];
 pub const READS_DATA: &str = "reads data";
 
-/// Each with a clause that says what the code does there.
+/// Returns each blind spot's position, with a phrase that describes it, such as "reads data".
 pub fn blind_spots(file: &SuiteFile, idioms: &Idioms) -> Vec<(Position, &'static str)> {
     let nodes = executable_nodes(file).into_iter();
     let mut found: Vec<_> = nodes.filter_map(|(node, at)| Some((at, hidden_work(node, idioms)?))).collect();

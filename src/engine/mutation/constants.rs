@@ -1,4 +1,4 @@
-//! Other values for a literal.
+//! Mutates literals by replacing them with other values.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -27,7 +27,8 @@ pub fn others(kind: Value, literal: Node) -> Vec<Edit> {
     texts.into_iter().map(|text| Edit::new(literal.bytes(), text)).collect()
 }
 
-/// A prefix that is written where keys are stored and where they are read breaks all tests if only one copy changes.
+/// Empties all copies of a repeated, concatenated string at once. If a key prefix is used both to store and to read,
+/// changing only one copy would fail every test.
 pub fn emptied_everywhere(file: &SuiteFile) -> Vec<Mutation> {
     let mut copies: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for (node, at) in executable_nodes(file) {
@@ -59,7 +60,7 @@ fn between_quotes(text: &str) -> Option<Range<usize>> {
     text.get(inner.clone()).map(|_| inner)
 }
 
-/// One test may look at how a text begins, another at how it ends, and a third for a word within it.
+/// Mutates a string's start, its end and each of its words separately, since different tests may check different parts.
 pub fn of_text(node: Node, inner: Range<usize>) -> Vec<Edit> {
     let (whole, text) = (node.text(), &node.text()[inner.clone()]);
     let with = |other: &str| Edit::new(node.bytes(), [&whole[..inner.start], other, &whole[inner.end..]].concat());
@@ -82,7 +83,7 @@ pub fn of_text(node: Node, inner: Range<usize>) -> Vec<Edit> {
     edits
 }
 
-/// An escape counts as one.
+/// Splits text into characters, counting a backslash escape as one.
 fn letters_of(text: &str) -> Vec<&str> {
     let (mut letters, mut rest) = (Vec::new(), text);
     while !rest.is_empty() {
@@ -93,7 +94,8 @@ fn letters_of(text: &str) -> Vec<&str> {
     letters
 }
 
-/// `"aeiou"` and `" \t\n"` are sets, of which each member is a case of its own.
+/// Whether a string is used as a set of characters, such as `"aeiou"` or `" \t\n"`. Each member then gets its own
+/// mutant.
 fn is_alphabet(letters: &[&str]) -> bool {
     let is_distinct = letters.iter().enumerate().all(|(at, letter)| !letters[..at].contains(letter));
     let has_no_word = !letters.iter().any(|letter| letter.starts_with(char::is_alphanumeric));

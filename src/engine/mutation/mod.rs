@@ -17,7 +17,7 @@ use crate::engine::syntax::suites::{Node, NodeKind, SuiteFile};
 
 const DROPPED: &str = "being dropped";
 
-/// Where a node stands, as coverage tools see it.
+/// A node's position, in the line numbers that coverage tools use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Position {
     pub line: u32,
@@ -30,11 +30,11 @@ pub struct Position {
 pub struct Edit {
     pub bytes: Range<usize>,
     pub text: String,
-    /// What happens to the old text, where the new one is hard to read: "being dropped".
+    /// A description of the edit, such as "being dropped", for when the new text is hard to read.
     pub meaning: Option<&'static str>,
-    /// What the file needs at its end to compile.
+    /// Code to append to the file so that the mutant compiles.
     appendix: String,
-    /// It spoils one word of a text, which only a test that spells the word looks for.
+    /// The edit changes one word of a string, which only a test that contains that word is likely to detect.
     pub is_of_word: bool,
 }
 
@@ -82,7 +82,7 @@ pub fn executable_nodes(file: &SuiteFile) -> Vec<(Node<'_>, Position)> {
     found
 }
 
-/// One edit may stand at several positions.
+/// Returns all mutations of a file. An edit that spans several places is listed once for each position.
 pub fn mutations_in(file: &SuiteFile, operators: &'static Operators) -> Vec<Mutation> {
     let (mutator, mut seen) = (Mutator::new(operators, file), rustc_hash::FxHashSet::default());
     let mutations = executable_nodes(file)

@@ -9,10 +9,10 @@ use crate::engine::syntax::suites::{Node, NodeKind, Role, SuiteFile};
 const COMPARISONS: [&str; 13] =
     ["<", "<=", ">", ">=", "==", "!=", "===", "!==", "is", "is not", "in", "not in", "instanceof"];
 const JUNCTIONS: [&str; 4] = ["&&", "||", "and", "or"];
-/// Their parts are entries with commas between.
+/// The node kinds whose children are comma-separated entries.
 #[rustfmt::skip]
 const LISTS: [&str; 8] = ["list", "tuple", "set", "dictionary", "array", "object", "literal_value", "array_initializer"];
-/// Whatever runs after these shows that they are gone.
+/// Jumps and similar statements. Dropping one is detectable through the code that runs after it.
 const JUMPS: [&str; 5] =
     ["break_statement", "continue_statement", "return_statement", "defer_statement", "delete_statement"];
 const INERT_MARKS: [&str; 6] = ["Override", "SuppressWarnings", "Deprecated", "overload", "abstractmethod", "override"];
@@ -58,13 +58,14 @@ impl<'a> Mutator<'a> {
         others.into_iter().flat_map(|(_, others)| *others).map(|&other| Edit::new(token.bytes(), other)).collect()
     }
 
-    /// A condition that always holds, and one that never does. Both still run, so that their variables stay in use.
+    /// Forces a condition to be always true, and always false. The original is still evaluated, so its variables stay
+    /// in use.
     fn forced(&self, node: Node, parent: Node) -> Vec<Edit> {
         let is_operation = |at: Node, among: &[&str]| at.operation().is_some_and(|(_, sign, _)| among.contains(&sign));
         let is_condition = node.field() == "condition" && !parent.grammar_kind().starts_with("switch")
             || parent.grammar_kind() == "if_clause"
             || parent.grammar_kind() == "conditional_expression" && parent.parts().nth(1) == Some(node);
-        // Forcing either side of a junction forces the whole one way, and so stands for it.
+        // Skip a whole `&&` or `||` expression: forcing one of its operands already forces the result.
         let is_wanted = is_condition || is_operation(node, &COMPARISONS) || is_operation(parent, &JUNCTIONS);
         if !is_wanted
             || node.is_literal()
@@ -81,7 +82,8 @@ impl<'a> Mutator<'a> {
             .collect()
     }
 
-    /// For what is returned, handed on or stored: one test may look at this part of a result, and another at that.
+    /// Replaces a value that is returned, passed as an argument or stored, since different tests may check different
+    /// parts of a result.
     fn other_value(&self, node: Node, parent: Node) -> Option<Edit> {
         let is_argument = parent.field() == "arguments" && parent.grammar_kind().starts_with("argument");
         let is_stored =
@@ -97,7 +99,8 @@ impl<'a> Mutator<'a> {
             .then(|| (self.operators.other_value)(node).meaning("giving another value"))
     }
 
-    /// `max` for `min`, and the plainest error for one that is thrown or derived from.
+    /// Swaps a function for its opposite, such as `max` for `min`, and a thrown or inherited error type for the most
+    /// generic one.
     fn other_name(&self, node: Node, parent: Node) -> Option<&'static str> {
         let is_thrown =
             parent.callee() == Some(node) && parent.parent().is_some_and(|at| at.node_kind() == NodeKind::Throw);
@@ -111,7 +114,7 @@ impl<'a> Mutator<'a> {
         OPPOSITES.iter().filter(|_| is_called).find_map(opposite).map(|(_, other)| other)
     }
 
-    /// `text.strip()` as `text`, and `max(a, b)` as either.
+    /// Removes a call: `text.strip()` becomes `text`, and `max(a, b)` becomes `a` or `b`.
     fn without_the_call(&self, call: Node) -> Vec<Edit> {
         let Some(callee) = call.callee().filter(|_| call.parent().is_some_and(|at| at.node_kind() != NodeKind::Mark))
         else {
@@ -142,7 +145,7 @@ impl<'a> Mutator<'a> {
             "optional_chain" => {
                 Some(Edit::new(node.bytes(), if parent.node_kind() == NodeKind::Member { "." } else { "" }))
             }
-            // A label that shares its statements with the next.
+            // A case label that falls through to the next one.
             "switch_case" | "switch_label" if node.parts().count() == 1 && parent.parts().last() != Some(node) => {
                 let falls_through = node.grammar_kind() == "switch_case" || parent.parts().count() == 1;
                 falls_through.then(|| nothing(node.bytes()))?
@@ -175,7 +178,7 @@ fn is_entry(node: Node, list: Node) -> bool {
     LISTS.contains(&list.grammar_kind()) || node.grammar_kind() == "keyword_argument" || is_one_of_labels || is_listed
 }
 
-/// Whether a statement does more than introduce a name, or give the function's result.
+/// Whether a statement has an effect, other than declaring a name or returning the function's result.
 fn acts(statement: Node) -> bool {
     let function = || statement.ancestors().find(|around| around.node_kind() == NodeKind::Function);
     let is_known = |name: Node| {
@@ -188,7 +191,7 @@ fn acts(statement: Node) -> bool {
     matches!(statement.bare().node_kind(), NodeKind::Call | NodeKind::Throw) || changes_state || jumps
 }
 
-/// What `items[:]` or `[...items]` is made from.
+/// Returns `items` for a copy such as `items[:]` or `[...items]`.
 fn uncopied(node: Node) -> Option<Node> {
     let mut parts = node.parts();
     match (node.grammar_kind(), parts.next()?, parts.next()) {

@@ -57,28 +57,29 @@ pub const OPPOSITES: [[&str; 2]; 19] = [
     ["split", "rsplit"], ["indexOf", "lastIndexOf"], ["Index", "LastIndex"], ["strip", "lstrip"], ["rstrip", "strip"],
 ];
 
-/// The forcings of a language whose boolean operators are those of C.
+/// The suffixes that force a condition to true and to false, in a language with C's boolean operators.
 pub const C_FORCINGS: [&str; 2] = ["|| true", "&& false"];
 
 /// How code is mutated in one language.
 pub struct Operators {
     /// The kinds of node whose tokens are operators.
     pub operations: &'static [&'static str],
-    /// What follows a condition so that it holds, and so that it does not.
+    /// The suffixes that force a condition to true and to false.
     pub forcings: [&'static str; 2],
-    /// What stands for a dropped statement.
+    /// Returns the code that replaces a dropped statement.
     pub without_effect: fn(&str) -> String,
     pub is_returned: fn(Node) -> bool,
-    /// Another value of the same type. One that does not compile costs a run, and no more.
+    /// Replaces a value with another of the same type. If the result does not compile, only one run is wasted.
     pub other_value: fn(Node) -> Edit,
     pub plainest_error: Option<&'static str>,
-    /// A declaration that names an imported function, where an unused import does not compile.
+    /// Returns a declaration that uses an imported function, for languages in which an unused import does not compile.
     pub keep_in_use: fn(&str) -> String,
-    /// A folder beside the source, whose content is checked against the source's size and whole seconds only.
+    /// A bytecode cache folder beside the source. It is validated only by the source's size and its time in whole
+    /// seconds, so it may be stale for a mutant.
     pub compiled_folder: Option<&'static str>,
 }
 
-/// By a statement, or as all that a short function has for a body.
+/// Whether the value is returned, by a `return` statement or as a function's expression body.
 pub fn is_returned(value: Node) -> bool {
     let is_body = |parent: Node| {
         parent.node_kind() == NodeKind::Function && value.field() == "body" && value.node_kind() != NodeKind::Block

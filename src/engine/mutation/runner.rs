@@ -141,7 +141,7 @@ impl<'a> MutantRunner<'a> {
                 Ok(suite) => results_of(&suite.run, chosen),
                 Err(_) if chosen.len() > 1 => Vec::new(),
                 Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => vec![Some(MutantResult::TimedOut)],
-                // The test ran out of memory, or took the runner down.
+                // The test ran out of memory, or crashed the runner.
                 Err(obstacle) => vec![(obstacle.kind == ObstacleKind::OverLimit).then_some(MutantResult::Killed)],
             })
         })?;

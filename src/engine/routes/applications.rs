@@ -1,4 +1,4 @@
-//! Decides which routers are applications, and to which of them the routers belong that nothing was seen to mount.
+//! Decides which routers are applications, and assigns each router that is never seen to be mounted to one of them.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -15,7 +15,7 @@ const EXAMPLE_FOLDERS: [&str; 5] = ["example", "examples", "_examples", "samples
 
 #[derive(Debug, Default)]
 pub struct Found {
-    /// Those that have routes.
+    /// The applications that have at least one route.
     pub applications: Vec<Application>,
     pub registrations: BTreeSet<Position>,
     pub blind_spots: Vec<BlindSpot>,
@@ -24,7 +24,7 @@ pub struct Found {
 
 #[derive(Debug)]
 pub struct Application {
-    /// The file that makes it, and the definition there if the file makes several.
+    /// The file that creates the application, followed by the definition's name if the file creates several.
     pub name: String,
     /// Sorted by path and method.
     pub routes: Vec<Served>,
@@ -35,9 +35,9 @@ pub struct Served {
     pub method: String,
     pub path: String,
     pub site: Location,
-    /// A class comes before its method.
+    /// For a class-based handler, the class comes before its method.
     pub handlers: Vec<Position>,
-    /// With the handlers among them.
+    /// The definitions that the route's middleware and registration arguments refer to, including the handlers.
     pub guards: BTreeSet<Position>,
     /// One digest for each way in which the route is registered.
     pub wiring: BTreeSet<u64>,
@@ -69,7 +69,7 @@ impl Machine<'_> {
         self.routers[router.0].entries.iter().filter(|entry| self.speculation.stands(entry.run))
     }
 
-    /// The routers, and all that is mounted below them.
+    /// Returns the given routers and every router mounted below them.
     fn below(&self, routers: &[RouterId]) -> BTreeSet<RouterId> {
         let (mut found, mut pending) = (BTreeSet::new(), routers.to_vec());
         while let Some(router) = pending.pop() {
@@ -80,19 +80,19 @@ impl Machine<'_> {
         found
     }
 
-    /// Where the routes of a router are written.
+    /// Returns the source positions of all routes in these routers and below them.
     fn route_sites(&self, routers: &[RouterId]) -> BTreeSet<Position> {
         let entries = self.below(routers).into_iter().flat_map(|router| self.standing_entries(router));
         entries.filter(|entry| matches!(entry.action, Action::Route { .. })).map(|entry| entry.site.position).collect()
     }
 
     fn is_example(&self, router: &Router) -> bool {
-        // Below `src/main`, such a folder is only a package's name.
+        // Below `src/main`, a folder such as `example` is just part of a package name.
         let folders = self.path(router.site.position.file).folder().split("src/main/").next().unwrap_or("");
         folders.split('/').any(|folder| EXAMPLE_FOLDERS.contains(&folder))
     }
 
-    /// The application of the same framework, if there is one, whose folder is closest.
+    /// Picks the application for an unmounted router: preferably one of the same framework, then the closest by folder.
     fn nearest(&self, applications: &[RouterId], stray: RouterId) -> Option<RouterId> {
         let stray = &self.routers[stray.0];
         let folders = |router: &Router| self.path(router.site.position.file).as_str().split('/');
@@ -112,8 +112,8 @@ impl Machine<'_> {
         below.flat_map(|at| self.standing_entries(at).filter(is_lost).map(move |entry| (at, entry))).collect()
     }
 
-    /// Mounts a stray router where it is handed requests, or where the application mounts something unknown, or else at
-    /// its root.
+    /// Mounts an unmounted router on an application. The path is the one under which code passes it requests, else that
+    /// of the application's unresolved mount, else the root.
     fn adopt(&mut self, application: RouterId, stray: RouterId) {
         let (lost, handed) = (self.lost_mounts(application), self.routers[stray.0].handed_requests_at.clone());
         let is_unmounted = lost.is_empty() && handed.is_none();
@@ -136,7 +136,7 @@ impl Entry {
     }
 }
 
-/// Where an example mounts the project's routers says nothing of where the project serves them.
+/// Removes mounts of the project's routers made by example code, which do not show where the project serves them.
 fn unhook_examples(machine: &mut Machine) {
     let is_example: Vec<bool> = machine.routers.iter().map(|router| machine.is_example(router)).collect();
     for (router, _) in machine.routers.iter_mut().zip(&is_example).filter(|(_, is_example)| **is_example) {
@@ -144,7 +144,7 @@ fn unhook_examples(machine: &mut Machine) {
     }
 }
 
-/// The applications that no other mounts, and the other routers that nothing mounts.
+/// Returns the top-level applications, and the other routers that are never mounted.
 fn tops(machine: &Machine, standing: &[RouterId]) -> (Vec<RouterId>, Vec<RouterId>) {
     let children = |router: RouterId| {
         machine.standing_entries(router).filter_map(Entry::mounted).filter(move |child| *child != router)
@@ -153,7 +153,7 @@ fn tops(machine: &Machine, standing: &[RouterId]) -> (Vec<RouterId>, Vec<RouterI
         standing.iter().partition(|router| machine.routers[router.0].is_application);
     let inner = machine.below(&machine.below(&all).into_iter().flat_map(children).collect::<Vec<_>>());
     let mut applications: Vec<RouterId> = all.iter().copied().filter(|router| !inner.contains(router)).collect();
-    // Applications that mount each other have no top.
+    // When applications mount each other in a cycle, none is top-level, so the first one is taken.
     let mut reached = machine.below(&applications);
     for router in all {
         if !reached.contains(&router) {
@@ -165,7 +165,8 @@ fn tops(machine: &Machine, standing: &[RouterId]) -> (Vec<RouterId>, Vec<RouterI
     (applications, others.into_iter().filter(|router| !mounted.contains(router)).collect())
 }
 
-/// A factory that is called twice makes the same routers twice. Of those, the fullest and then the first is kept.
+/// Removes duplicates, which appear when a factory is called twice. Keeps the router with the most routes, or the first
+/// on a tie.
 fn distinct(machine: &Machine, routers: Vec<RouterId>) -> Vec<RouterId> {
     let mut routers: Vec<_> = routers.into_iter().map(|router| (router, machine.route_sites(&[router]))).collect();
     routers.sort_by_key(|(router, sites)| (Reverse(sites.len()), *router));

@@ -1,4 +1,4 @@
-//! What could not be told about routes, gathered into one gap of each kind.
+//! Collects what could not be determined about routes, and reports it as one gap for each kind of problem.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,7 +22,7 @@ pub(super) enum Doubt {
 /// A part of the route table that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct BlindSpot {
-    /// The start of every path that it may hide, without the leading slash.
+    /// The prefix shared by every path that may be missing, without the leading slash.
     pub prefix: String,
     /// The file, with the line if that is known.
     pub place: String,
@@ -45,9 +45,9 @@ impl Doubts {
         self.places.entry(doubt).or_default().insert(place.to_string());
     }
 
-    /// Notes a doubt because of which routes that begin with `prefix` may be missing.
+    /// Records a problem that may hide routes beginning with `prefix`.
     pub fn note_blind_spot(&mut self, doubt: Doubt, place: impl ToString, prefix: &str) {
-        // A parameter may be renamed, so the prefix ends before the first.
+        // Parameters may be renamed, so cut the prefix before the first one.
         let fixed = prefix.split('{').next().unwrap_or_default();
         self.blind_spots.insert(BlindSpot { prefix: fixed.trim_matches('/').to_owned(), place: place.to_string() });
         self.note(doubt, place);

@@ -1,4 +1,5 @@
-//! What the lowerings of all languages share: reading nodes, and the limits that keep a program shallow.
+//! Helpers for lowering (translating a syntax tree into a `Program`) that all languages share, with limits on depth and
+//! size.
 
 use std::cell::Cell;
 
@@ -9,13 +10,13 @@ use super::program::{Expr, Item, Operator, Pattern, Step, Word};
 
 const MAX_DEPTH: u32 = 96;
 const MAX_ITEMS: usize = 4096;
-/// Longer texts are no paths, and are kept only as a digest.
+/// A longer string cannot be a path, so only its digest is kept.
 const MAX_TEXT: usize = 1024;
 
-/// One link of a chain such as `a.b(c)`: the node that it follows, and the step taken from there.
+/// One link of a chain such as `a.b(c)`: the node to its left, and the member access, index or call applied to it.
 pub type Link<'t> = (Node<'t>, Option<Step>);
 
-/// A file's text, and how deep its lowering has gone.
+/// A file's text, and the current nesting depth of its lowering.
 pub struct Reading<'s> {
     source: &'s str,
     depth: Cell<u32>,
@@ -30,7 +31,7 @@ impl<'s> Reading<'s> {
 pub trait Lowering {
     fn reading(&self) -> &Reading<'_>;
 
-    /// Lowers a node that is no link of a chain.
+    /// Lowers a node that is not part of a chain of member accesses and calls.
     fn construct(&self, node: Node) -> Expr;
 
     fn link<'t>(&self, node: Node<'t>) -> Option<Link<'t>>;
@@ -50,7 +51,7 @@ pub trait Lowering {
         .unwrap_or(Expr::Cut)
     }
 
-    /// Goes one level deeper, unless that is too deep.
+    /// Runs `lower` one nesting level deeper. Returns `None` at the depth limit.
     fn nested<T>(&self, lower: impl FnOnce() -> T) -> Option<T> {
         let depth = self.reading().depth.get();
         if depth == MAX_DEPTH {
@@ -114,14 +115,14 @@ pub trait Lowering {
         self.text(node).parse().map_or_else(|_| Expr::Other(self.word(node), Vec::new()), Expr::Number)
     }
 
-    /// A node with the fields `left`, `operator` and `right`.
+    /// Lowers a binary operation: a node with the fields `left`, `operator` and `right`.
     fn binary(&self, node: Node) -> Expr {
         let is_sum = |inner: Node| inner.kind() == node.kind() && self.text_of(inner, "operator") == "+";
         if !is_sum(node) {
             let [left, right] = ["left", "right"].map(|side| self.lower_field(node, side));
             return Expr::binary(self.text_of(node, "operator"), left, right);
         }
-        // A long sum is flat, and not one level deeper for each term.
+        // Flatten a long sum, so that each term does not add a nesting level.
         let (mut rest, mut terms) = (Some(node), Vec::new());
         while let Some(sum) = rest.filter(|rest| is_sum(*rest)) {
             if terms.len() == MAX_ITEMS {
@@ -135,7 +136,7 @@ pub trait Lowering {
         Expr::Operation(Operator::Add, terms)
     }
 
-    /// A construct without a meaning of its own, whose parts may still matter.
+    /// Lowers a construct that the interpreter does not model, keeping its children because they may still matter.
     fn other(&self, node: Node) -> Expr {
         Expr::Other(node.kind().into(), self.lower_children(node))
     }
@@ -178,7 +179,7 @@ pub fn literal(text: &str) -> Expr {
     Expr::text(text)
 }
 
-/// A literal's text with the escapes resolved that paths and patterns use. Any other stays as written.
+/// Resolves the escapes that occur in paths and patterns (backslash, slash and quotes). Others stay as written.
 pub fn unescaped(text: &str) -> Expr {
     let (mut plain, mut characters) = (String::new(), text.chars().peekable());
     while let Some(character) = characters.next() {

@@ -1,13 +1,13 @@
-//! The ways in which frameworks spell a path, turned into one: parameters and wildcards in braces, by name alone.
+//! Converts each framework's path syntax to one form, in which parameters and wildcards are just a name in braces.
 
 use std::str::Chars;
 
 use super::value::HOLE;
 
-/// The name of a wildcard, or of a group in a pattern, that has none.
+/// The placeholder for an unnamed wildcard or an unnamed group in a regular expression.
 const UNNAMED: &str = "{path}";
 
-/// With exactly one slash between the two, unless one is empty.
+/// Joins two paths with exactly one slash between them, unless one is empty.
 pub fn join(prefix: &str, path: &str) -> String {
     if prefix.is_empty() || path.is_empty() {
         return format!("{prefix}{path}");
@@ -15,12 +15,12 @@ pub fn join(prefix: &str, path: &str) -> String {
     format!("{}/{}", prefix.trim_end_matches('/'), path.trim_start_matches('/'))
 }
 
-/// As [`join`], where a router's `/` is its prefix itself.
+/// Like [`join`], but the path `/` gives the prefix itself, with no trailing slash added.
 pub fn join_without_root(prefix: &str, path: &str) -> String {
     if path == "/" && !prefix.is_empty() { prefix.to_owned() } else { join(prefix, path) }
 }
 
-/// The text up to the bracket that closes one which was just read.
+/// Consumes and returns the text up to the matching closing bracket. The opening bracket has already been read.
 fn enclosed(characters: &mut Chars, open: char, close: char) -> String {
     let (mut inside, mut depth) = (String::new(), 1);
     while let Some(character) = characters.next() {
@@ -51,7 +51,7 @@ fn parameter(name: &str) -> String {
     if name.is_empty() { UNNAMED.to_owned() } else { format!("{{{name}}}") }
 }
 
-/// `{id:int}`, `{id:[0-9]{2}}`, `{rest...}`, `{*rest}`, `**`
+/// Converts the brace syntax: `{id:int}`, `{id:[0-9]{2}}`, `{rest...}`, `{*rest}` and `**`.
 pub fn from_braces(path: &str) -> String {
     let (mut plain, mut characters) = (String::new(), path.chars());
     while let Some(character) = characters.next() {
@@ -70,7 +70,7 @@ pub fn from_braces(path: &str) -> String {
     plain
 }
 
-/// `<id>`, `<int:id>`, `<regex("a>b"):id>`
+/// Converts the angle bracket syntax: `<id>`, `<int:id>` and `<regex("a>b"):id>`.
 pub fn from_angles(path: &str) -> String {
     let (mut plain, mut characters) = (String::new(), path.chars());
     while let Some(character) = characters.next() {
@@ -91,7 +91,7 @@ pub fn from_angles(path: &str) -> String {
     plain
 }
 
-/// `:id`, `:id(\d+)`, `:id?`, `*`, `*rest`, `{/:optional}`
+/// Converts the colon syntax: `:id`, `:id(\d+)`, `:id?`, `*`, `*rest` and `{/:optional}`.
 pub fn from_colons(path: &str) -> String {
     let (mut plain, mut characters) = (String::new(), path.chars());
     while let Some(character) = characters.next() {
@@ -117,10 +117,10 @@ pub fn from_colons(path: &str) -> String {
     plain
 }
 
-/// A regular expression. Each group, and each run of anything that is not literal, is a parameter.
+/// Converts a regular expression. Each group, and each run of non-literal syntax, becomes a parameter.
 pub fn from_pattern(pattern: &str) -> String {
     let mut plain = String::new();
-    // Groups that only enclose are read in place of their brackets, so that nothing here recurses.
+    // A group that only wraps other syntax is read inline, ignoring its parentheses, so no recursion is needed.
     let mut characters = pattern.chars();
     let open = |plain: &mut String| {
         if !plain.ends_with('}') {
@@ -159,7 +159,7 @@ pub fn from_pattern(pattern: &str) -> String {
     plain
 }
 
-/// Leaves out what is unknown, unless it is a segment in the midst of a path, which then counts as a parameter.
+/// Removes the unknown parts of a path. One that starts a segment other than the first becomes `{unknown}`.
 pub(super) fn without_holes(path: &str) -> String {
     let mut plain = String::new();
     for character in path.chars() {

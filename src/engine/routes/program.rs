@@ -1,4 +1,5 @@
-//! One file's code in the small form that every language is lowered to. Like facts, it depends on content alone.
+//! The small intermediate representation that every language is lowered to. Like facts, a file's program depends only
+//! on its content.
 
 use std::sync::Arc;
 
@@ -7,9 +8,9 @@ use serde::{Deserialize, Serialize};
 /// Raise this whenever a lowering would give another program for the same blob.
 pub const PROGRAM_VERSION: u32 = 4;
 
-/// The method that sets up an instance, whatever the language calls it.
+/// The common name for a constructor, whatever the language calls it.
 pub const CONSTRUCTOR: &str = "__init__";
-/// The method that gives an instance's fields their first values.
+/// The synthetic method that gives an instance's fields their initial values.
 pub const FIELD_INITIALISER: &str = "#fields";
 
 pub type Word = Arc<str>;
@@ -17,11 +18,11 @@ pub type Word = Arc<str>;
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Program {
     pub body: Vec<Expr>,
-    /// What importing the file gives, where that is not its scope.
+    /// The value that importing the file returns, if that is not the file's scope.
     pub value: Option<Expr>,
 }
 
-/// Statements are expressions too.
+/// An expression. Statements are represented as expressions too.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Expr {
     Unknown,
@@ -34,15 +35,15 @@ pub enum Expr {
     Number(i64),
     Text(Word),
     Name(Word),
-    /// The current instance, as the classes above the current one see it.
+    /// `super`: the current instance, with lookups starting at the current class's bases.
     Super,
     Operation(Operator, Vec<Expr>),
-    /// Any other construct, by a name that tells it from the rest.
+    /// Any other construct, with a name that identifies its kind, and its children.
     Other(Word, Vec<Expr>),
     List(Vec<Item>),
     /// A dictionary or object, or a literal of the given type.
     Record(Option<Box<Expr>>, Vec<Item>),
-    /// `a.b(c)[d]`, flat so that a long chain is not deep. The number is the byte at which it starts.
+    /// A chain such as `a.b(c)[d]`, stored flat so that a long one does not nest deeply. The number is its start byte.
     Chain(u32, Box<Expr>, Vec<Step>),
     Function(Box<Function>),
     Class(Box<Class>),
@@ -51,17 +52,18 @@ pub enum Expr {
     Import(Word),
     /// Makes a module's names visible in the current scope.
     ImportAll(Box<Expr>),
-    /// Any value of a declared type.
+    /// An unknown value of the given declared type.
     Instance(Box<Expr>),
     Assign(AssignmentScope, Pattern, Box<Expr>),
-    /// A declaration that holds throughout its scope, evaluated when it is first read.
+    /// A hoisted declaration: it is visible throughout its scope, and evaluated when first read.
     Define(Word, u32, Box<Expr>),
     Sequence(Vec<Expr>),
     /// A sequence with a scope of its own.
     Block(Vec<Expr>),
     /// The condition and both branches.
     If(Box<[Expr; 3]>),
-    /// Over the first expression, runs the second. Its value is the list of what [`Expr::Yield`] gave.
+    /// A loop over the first expression, with the second as its body. Its value is the list of values that
+    /// [`Expr::Yield`] produced.
     For(Pattern, Box<[Expr; 2]>),
     Yield(Box<Expr>),
     Return(Box<Expr>),
@@ -71,25 +73,25 @@ pub enum Expr {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Operator {
-    /// The parts of a template.
+    /// Concatenates the parts of a template string.
     Join,
     Add,
-    /// As `Add`, but a list grows in place.
+    /// Like `Add`, but a list is extended in place.
     Append,
-    /// A template with `%s` or `{}`, then its arguments.
+    /// Formats the first operand, a template with `%s` or `{}`, with the other operands.
     Format,
     Or,
-    /// The first that is not null.
+    /// The first operand that is not null.
     Coalesce,
     And,
     Not,
     Equal,
-    /// Whether the first is among the second.
+    /// Whether the second operand contains the first.
     In,
     /// The pairs of key and value in a list or record.
     Entries,
     Keys,
-    /// Makes the members of the second visible on the first.
+    /// Makes the second operand's members visible on the first.
     Extend,
 }
 
@@ -114,22 +116,22 @@ pub enum Step {
 pub enum AssignmentScope {
     Block,
     Function,
-    /// Wherever the name is bound already.
+    /// The scope in which the name is already bound.
     Existing,
-    /// As `Function`, for a name that stands for something defined elsewhere.
+    /// Like `Function`, but for a name that refers to something defined elsewhere.
     Import,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Pattern {
     Ignored,
-    /// With the byte at which it stands.
+    /// A variable's name, and its byte offset.
     Name(Word, u32),
-    /// An owner and a key.
+    /// A member to assign to: the owner and the key.
     Member(Box<[Expr; 2]>),
     Items(Vec<Pattern>),
     Fields(Vec<(Word, Pattern)>),
-    /// What is left of a list, or the whole of a record.
+    /// The remaining items of a list, or the whole of a record.
     Rest(Box<Pattern>),
     Default(Box<Pattern>, Box<Expr>),
 }
@@ -137,7 +139,7 @@ pub enum Pattern {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Function {
     pub name: Word,
-    /// A byte whose innermost symbol is this function.
+    /// A byte offset that lies in this function, but not in any symbol nested in it.
     pub at: u32,
     pub receiver: Receiver,
     pub parameters: Vec<Parameter>,
@@ -148,16 +150,16 @@ pub struct Function {
     pub body: Expr,
 }
 
-/// How a function learns what it was called on.
+/// How a function receives the object that it was called on (`self` or `this`).
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Receiver {
     None,
-    /// As its first argument, when it is read from an instance.
+    /// As its first argument, when it is called on an instance.
     First,
-    /// As its first argument, when it is read from a class too.
+    /// As its first argument, when it is called on an instance or on the class.
     FirstOfClass,
     Named(Word),
-    /// Under the first name, in a method that stands outside its type, which is the second.
+    /// For a method declared outside its type: the receiver's name, then the type's name.
     Outside(Word, Word),
 }
 
@@ -191,7 +193,7 @@ pub struct Class {
     pub bases: Vec<Expr>,
     pub decorators: Vec<Decorator>,
     pub fields: Vec<Field>,
-    /// Binds its members.
+    /// The statements that define its members.
     pub body: Vec<Expr>,
 }
 
@@ -199,7 +201,7 @@ pub struct Class {
 pub struct Field {
     pub name: Word,
     pub declared: Expr,
-    /// Its members are the instance's too.
+    /// The field is embedded, as in Go, so its members are also members of the instance.
     pub is_embedded: bool,
 }
 
@@ -254,7 +256,7 @@ impl Expr {
         Self::Return(Box::new(self))
     }
 
-    /// A binary operation by its sign, as the languages of the C family and Python write them.
+    /// Builds a binary operation from its operator, as written in C-like languages and Python.
     pub fn binary(sign: &str, left: Self, right: Self) -> Self {
         let operands = vec![left, right];
         match sign {
@@ -289,7 +291,7 @@ impl Parameter {
         Self { pattern, takes: Takes::One, default: None, declared: None }
     }
 
-    /// Whether it is named as plug-ins name the application that they are handed.
+    /// Whether the parameter is named `app`, the usual name under which a plug-in receives the application.
     pub fn is_application(&self) -> bool {
         matches!(&self.pattern, Pattern::Name(name, _) if &**name == "app")
     }

@@ -1,4 +1,4 @@
-//! Picks, from the facts alone, the files that can matter to routing, and holds the programs that were needed.
+//! Uses facts to pick the files that can affect routing, and holds their programs, which are loaded on demand.
 
 use std::sync::OnceLock;
 
@@ -19,7 +19,7 @@ pub(super) struct Project<'c> {
     pub frameworks: &'static [&'static dyn Framework],
     /// The files that use a framework to make routers, and all that import those. Importers come first.
     pub roots: Vec<FileId>,
-    /// The roots and the packages around them, which are run when they are imported.
+    /// The roots and their enclosing packages. These run as soon as they are imported; other files run lazily.
     eager: FxHashSet<FileId>,
     /// In the order of [`Codebase::files`].
     programs: Vec<OnceLock<Option<Program>>>,
@@ -73,7 +73,8 @@ impl<'c> Project<'c> {
         is_used && !self.code.is_test_code(file)
     }
 
-    /// A file that nothing imports may be loaded by a pattern and handed the application.
+    /// Whether the file looks like a plug-in. Such a file is never imported, but is loaded by a file pattern and given
+    /// the application.
     fn may_be_plug_in(&self, file: FileId, facts: &Facts) -> bool {
         !self.stack.has_outside_methods()
             && !self.code.is_test_code(file)
@@ -106,7 +107,8 @@ impl<'c> Project<'c> {
         modules
     }
 
-    /// In depth-first order of completion, which puts a file after its importers wherever there is no cycle.
+    /// Returns the seeds and their transitive importers in depth-first post-order. Without cycles, each file comes
+    /// after its importers.
     fn with_importers(&self, seeds: &[StartingFile]) -> Vec<FileId> {
         let mut importers: FxHashMap<Module, Vec<FileId>> = FxHashMap::default();
         let (mut packages, mut plug_ins) = (FxHashMap::<FileId, Vec<Module>>::default(), Vec::new());
@@ -143,7 +145,7 @@ impl<'c> Project<'c> {
                 }
             }
         }
-        // A program enters a cycle from outside, or else at the file that mounts the routers.
+        // An import cycle is entered from a file that nothing imports, or else at the file that mounts the routers.
         order.sort_by_cached_key(|&file| {
             let is_imported = imported.contains(&Module::File(file));
             (is_imported, is_imported && !self.facts(file).is_some_and(|facts| mentions(facts, &MOUNTING_METHODS)))
@@ -179,7 +181,7 @@ impl<'c> Project<'c> {
         self.eager.contains(&file)
     }
 
-    /// The files of a module that define a name: as a method, or as anything else.
+    /// Returns the files of a module that define `name`. `is_method` says whether to look for a method.
     pub fn definers(&self, module: Module, name: &str, is_method: bool) -> Vec<FileId> {
         let name = Name::of(name);
         let defines = |facts: &Facts| {
@@ -207,7 +209,7 @@ impl<'c> Project<'c> {
         self.packages().any(|package| is_within(name, package))
     }
 
-    /// Whether a foreign name is a framework's package, or one of its names for making routers.
+    /// Whether an external name is a framework's package, or one of its functions or classes that create routers.
     pub fn makes_routers(&self, name: &str) -> bool {
         let makes = |framework: &&dyn Framework| {
             framework.packages().iter().any(|package| {
@@ -217,7 +219,7 @@ impl<'c> Project<'c> {
         self.frameworks.iter().any(makes)
     }
 
-    /// Whether importing everything from a foreign module is known to bind a name.
+    /// Whether a wildcard import from an external module is known to bind `name`.
     pub fn exports(&self, module: &str, name: &str) -> bool {
         let is_its =
             |framework: &&&dyn Framework| framework.packages().iter().any(|package| is_within(module, package));

@@ -1,12 +1,12 @@
-//! Routers, and what programs register with them, in terms that hold for every framework.
+//! A framework-independent model of routers, and of the routes, mounts and middleware registered with them.
 
 use super::machine::{Machine, Provenance};
 use super::value::{Call, HOLE, Kind, ObjectId, Role, RunId, Site, Value};
 use super::{Framework, Position};
 
-/// The method of a route that answers them all.
+/// The method of a route that accepts every HTTP method.
 pub const ANY: &str = "ANY";
-/// The methods that frameworks name functions after.
+/// The HTTP methods that frameworks name their functions after, as in `app.get`.
 pub const VERBS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -18,10 +18,10 @@ pub struct Router {
     pub kind: &'static str,
     /// It serves requests itself, unless something mounts it.
     pub is_application: bool,
-    /// Nothing mounts it, and no mount that could not be followed may be its own.
+    /// It is never mounted, and no unresolved mount could refer to it.
     pub(super) is_unmounted: bool,
     pub prefix: PathPart,
-    /// The path under which some code hands it requests, without mounting it.
+    /// The path under which some code forwards requests to it without mounting it.
     pub handed_requests_at: Option<PathPart>,
     pub site: Site,
     pub(super) run: RunId,
@@ -29,7 +29,7 @@ pub struct Router {
     pub(super) entries: Vec<Entry>,
 }
 
-/// A part of a path, in its framework's own spelling.
+/// A part of a path, in its framework's own syntax.
 #[derive(Clone, Debug, Default)]
 pub struct PathPart {
     pub text: String,
@@ -44,7 +44,7 @@ pub(super) struct Entry {
     pub guards: Provenance,
     pub site: Site,
     pub run: RunId,
-    /// The default settings do not lead to it.
+    /// It is registered in a branch that does not run with the default settings.
     pub is_unlikely: bool,
 }
 
@@ -55,9 +55,9 @@ pub(super) enum Action {
         handlers: Vec<Position>,
         is_declared: bool,
     },
-    /// The router decides by code of its own which routes lie under the entry's path.
+    /// The router's own code decides which routes exist under the entry's path.
     CustomRoutes,
-    /// Without a router, what is mounted could not be followed.
+    /// `router` is `None` if the mounted value could not be resolved.
     Mount {
         router: Option<RouterId>,
         replaces_prefix: bool,
@@ -65,20 +65,20 @@ pub(super) enum Action {
     Guard(Reach),
 }
 
-/// Which routes some middleware stands before.
+/// Which routes a middleware applies to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// All of its router's.
+    /// All routes of its router.
     Router,
-    /// Those that its router is given afterwards.
+    /// The routes added to its router after it.
     Later,
-    /// Those that its router was given before.
+    /// The routes added to its router before it.
     Earlier,
-    /// Whatever the application tries afterwards under the same path, in other routers too.
+    /// Every later route under the same path, including those of other routers.
     Onwards,
-    /// All of the application's.
+    /// All routes of the application.
     Application,
-    /// Those of its router that have the parameter which stands in place of a prefix.
+    /// The routes of its router that have a certain parameter. The entry's path holds the parameter's name.
     Parameter,
 }
 
@@ -127,7 +127,7 @@ impl Machine<'_> {
         id
     }
 
-    /// A router that is mounted on another at once, such as a group of routes.
+    /// Creates a router and mounts it on `parent` at once, as for a route group.
     pub fn new_branch(
         &mut self,
         parent: RouterId,
@@ -141,7 +141,7 @@ impl Machine<'_> {
         branch
     }
 
-    /// The one router of its kind for a folder, such as a library's global one.
+    /// Returns the folder's single router of this kind, creating it if needed. This models a library's global router.
     pub fn shared_router(&mut self, framework: &'static dyn Framework, kind: &'static str, site: Site) -> RouterId {
         let folder = |site: Site| self.path(site.position.file).folder();
         let known = self.routers.iter().position(|router| router.kind == kind && folder(router.site) == folder(site));
@@ -152,7 +152,7 @@ impl Machine<'_> {
         })
     }
 
-    /// A router that starts with what another has so far.
+    /// Creates a router with a copy of another router's current entries.
     pub fn copy_router(&mut self, original: RouterId, site: Site) -> RouterId {
         let Router { framework, kind, .. } = self.routers[original.0];
         let copy = self.new_router(framework, kind, site);
@@ -176,12 +176,12 @@ impl Machine<'_> {
         self.routers[router.0].object.into()
     }
 
-    /// Gives a router a member.
+    /// Sets a member on a router's object.
     pub fn equip(&mut self, router: RouterId, name: &str, value: Value) {
         self.set_member(&self.router_value(router), &name.into(), value);
     }
 
-    /// A value as a part of a path. What is absent is empty.
+    /// Converts a value to a part of a path. A missing value gives an empty path.
     pub fn path_part(&mut self, value: Option<Value>) -> PathPart {
         let value = value.map_or(Kind::Null.into(), |value| self.force(&value));
         match value.kind {
@@ -191,7 +191,7 @@ impl Machine<'_> {
         }
     }
 
-    /// The methods that a value lists, as texts or as constants such as `http.MethodGet`.
+    /// The HTTP methods that a value lists, as strings or as constants such as `http.MethodGet`.
     pub fn http_methods(&mut self, value: &Value) -> Vec<String> {
         let items = self.items(value);
         let name = |item: &Value| {
@@ -235,7 +235,7 @@ impl Machine<'_> {
         })
     }
 
-    /// Mounts a router under a prefix that takes the place of its own.
+    /// Mounts a router under a prefix that replaces the router's own.
     pub fn mount_instead(&mut self, router: RouterId, prefix: PathPart, child: Option<RouterId>, site: Site) {
         self.register(
             router,
@@ -253,7 +253,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Takes all that a call is given as middleware, whatever the path.
+    /// Registers all of a call's arguments as middleware, for every path.
     pub fn guard_with(&mut self, router: RouterId, reach: Reach, call: &Call) {
         self.guard(router, reach, PathPart::default(), &call.values().cloned().collect::<Vec<_>>(), call.site);
     }

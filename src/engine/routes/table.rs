@@ -1,4 +1,4 @@
-//! Walks one application's routers, and gives each route its whole path and all that stands before it.
+//! Walks one application's routers, and gives each route its full path and the middleware that applies to it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,13 +11,13 @@ use super::value::{HOLE, Site};
 use super::{Framework, RouterId, Served, paths};
 
 const MAX_NESTING: usize = 64;
-/// Routers that mount each other many times over multiply.
+/// Limits the walk, since routers that are mounted many times make the number of entries grow exponentially.
 const MAX_ENTRIES: usize = 200_000;
 
 pub(super) struct Table<'m> {
     machine: &'m Machine<'m>,
     routes: Vec<(Served, Vec<&'m Provenance>)>,
-    /// Middleware that stands before whatever comes next, each under its whole prefix.
+    /// Middleware that applies to all later routes, each with its full path prefix.
     onwards: Vec<(String, &'m Provenance)>,
     everywhere: Vec<&'m Provenance>,
     open: Vec<RouterId>,
@@ -87,7 +87,8 @@ impl<'m> Table<'m> {
         let prefix = self.extend(router.framework, prefix, own, router.site);
         self.open.push(id);
         let (first, mut spans, mut parameters) = (self.routes.len(), Vec::new(), Vec::new());
-        // Of `if base: mount(base, api) else: mount("/api", api)`, only what is known and likely counts.
+        // If a router is mounted twice, as in `if base: mount(base, api) else: mount("/api", api)`, keep only the mount
+        // that is likely and has a known path.
         let is_doubtful = |entry: &Entry| entry.is_unlikely || entry.path.text.contains(HOLE);
         let entries = self.machine.standing_entries(id);
         let certain: BTreeSet<RouterId> =

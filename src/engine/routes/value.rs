@@ -1,4 +1,5 @@
-//! What the machine knows of a value. Anything that can be shared lives in the machine's heap, under an id.
+//! The interpreter's abstract values. Anything that can be shared is stored in the machine's heap and referred to by
+//! id.
 
 use std::rc::Rc;
 
@@ -8,13 +9,13 @@ use super::Position;
 use super::program::{Class, Expr, Function, Operator, Word};
 use crate::engine::syntax::layout::FileId;
 
-/// Stands in a text for a part that is known only at run time.
+/// A placeholder in a string for a part that is known only at run time.
 pub const HOLE: char = '\u{1}';
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ObjectId(pub(super) usize);
 
-/// One guess at a function that nothing was seen to call. Run 0 is the loading of modules.
+/// Identifies one speculative run of a function that was never seen to be called. Run 0 is the loading of modules.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct RunId(pub usize);
 
@@ -36,17 +37,18 @@ pub enum Kind {
     Text(Word),
     List(usize),
     Object(ObjectId),
-    /// A function, and what it was read from.
+    /// A bound method: the function and its receiver.
     Bound(ObjectId, ObjectId),
     Package(u32),
     Term(usize),
     Deferred(usize),
 }
 
-/// Something from outside the repository, kept as it was written: `flask.Flask`, `Depends(user)`, `app.get`.
+/// A symbolic value for something from outside the repository, kept as written: `flask.Flask`, `Depends(user)`,
+/// `app.get`.
 #[derive(Clone, Debug)]
 pub struct Term {
-    /// Dotted, from the package on. A member of anything but another term has only its own name.
+    /// The dotted name, starting with the package. A member of a value that is not a term has only its own name.
     pub name: Word,
     pub receiver: Option<Value>,
     /// Set if the term is the result of calling what it names.
@@ -64,13 +66,13 @@ pub struct Call {
     pub site: Site,
     pub positional: Vec<Value>,
     pub named: Vec<(Word, Value)>,
-    /// What the call's result was applied to, as a decorator.
+    /// If the call's result was used as a decorator, the definition that it decorated.
     pub decorated: Option<Value>,
     /// There may be more arguments than these.
     pub(super) is_open: bool,
 }
 
-/// Work that is put off until its result is needed, which it mostly never is.
+/// A computation that is deferred until its result is needed. Most results never are.
 pub(super) enum Deferred<'p> {
     Module(FileId),
     Definition(&'p Expr, ObjectId),
@@ -85,9 +87,9 @@ pub(super) enum Deferred<'p> {
 
 /// Where a value came from.
 pub(super) enum ValueOrigin {
-    /// The definition that names it, and its origin before that.
+    /// The value was bound to a name: the definition's position and name, and the value's previous origin.
     Named(Position, Word, Option<usize>),
-    /// The callee and the arguments of the call that gave it.
+    /// The value was returned by a call: the callee and the arguments.
     Made(Vec<Value>),
 }
 
@@ -107,7 +109,7 @@ pub(super) struct Object<'p> {
 
 #[derive(Clone, Copy)]
 pub(super) enum Role<'p> {
-    /// With the scope around it, if it is written inside a file.
+    /// A module. An inline module also has its enclosing scope.
     Module(Option<ObjectId>),
     Call(ObjectId),
     Block(ObjectId),
@@ -188,7 +190,7 @@ impl Call {
         Self { site, positional, named: Vec::new(), decorated: None, is_open: false }
     }
 
-    /// The argument at a place, or an unknown value.
+    /// The positional argument at this index, or an unknown value.
     pub fn at(&self, place: usize) -> Value {
         self.positional.get(place).cloned().unwrap_or_default()
     }
@@ -201,7 +203,7 @@ impl Call {
         self.named.iter().rfind(|(key, _)| &**key == name).map(|(_, value)| value.clone())
     }
 
-    /// An argument that may be given by place or by name.
+    /// An argument that may be passed by position or by name.
     pub fn argument(&self, place: usize, name: &str) -> Option<Value> {
         self.keyword(name).or_else(|| self.positional.get(place).cloned())
     }
@@ -225,7 +227,7 @@ impl<'p> Object<'p> {
         self.places.get(name).map(|&place| &self.members[place].1)
     }
 
-    /// Gives back the value that the member had.
+    /// Sets a member, and returns its previous value.
     pub fn set(&mut self, name: &Word, value: Value) -> Option<Value> {
         if let Some(&place) = self.places.get(name) {
             return Some(std::mem::replace(&mut self.members[place].1, value));

@@ -1,4 +1,4 @@
-//! The links from tests to files that the settings declare.
+//! Selects tests by the dependencies on files that `scan.depends` declares.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::engine::model::{Globs, RepoPath};
 /// For a glob of test files, the globs of the files that those tests depend on.
 pub type Depends = BTreeMap<TestFiles, Globs>;
 
-/// A valid glob, as a key.
+/// A validated glob of test files, usable as a map key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
 pub struct TestFiles(String);

@@ -1,4 +1,4 @@
-//! Tests that can notice a change though no chain of uses leads from them to it.
+//! Selects tests that can detect a change even though the graph has no path from them to it.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -21,12 +21,12 @@ use crate::engine::syntax::lists::{contains_any, starts_with_any};
 pub(super) struct IndirectLink {
     pub reason: String,
     pub files: BTreeSet<RepoPath>,
-    /// By their positions among the head's tests.
+    /// The tests' indices among the head's tests.
     pub tests: Vec<usize>,
 }
 
-/// An edit outside the bodies of functions can keep its file from loading or compiling. A test that reaches the edit
-/// would show that; where there is none, the file's other users stand in.
+/// An edit outside function bodies can stop its file from loading or compiling. If no test reaches the edit, this
+/// selects the tests that use anything else in the file.
 pub(super) fn loaders(picks: &Picks, impact: &Impact) -> Result<Vec<IndirectLink>, RepoError> {
     let head = impact.head();
     let mut links = Vec::new();
@@ -46,7 +46,8 @@ pub(super) fn loaders(picks: &Picks, impact: &Impact) -> Result<Vec<IndirectLink
     Ok(links)
 }
 
-/// Leaves out additions, and plain constants: those that name nothing and are not the language's own, as `__all__` is.
+/// Whether existing code was edited. Additions do not count, nor do plain constants, which refer to nothing and are not
+/// special names such as `__all__`.
 fn edits_code(impact: &Impact, file: &FileImpact) -> bool {
     let head = impact.head();
     let is_constant = |&id: &SymbolId| {
@@ -58,8 +59,8 @@ fn edits_code(impact: &Impact, file: &FileImpact) -> bool {
     file.replaced.len() > file.removed.len() && !file.changed.iter().all(is_constant)
 }
 
-/// The graph does not look into examples, so all those count that stand in a changed file, in one that depends on it,
-/// or in one that has the name of something that does.
+/// Selects doctests by file, since the graph does not cover them. A file counts if it changed, depends on the change,
+/// or mentions the name of something that does.
 pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
     let head = impact.head();
     let has_doctests = |file: &FileId| head.layout(*file).is_some_and(|layout| layout.has_doctests());
@@ -99,7 +100,7 @@ pub(super) fn pick_doctests(picks: &mut Picks, impact: &Impact) {
     }
 }
 
-/// The examples of a file, if its text has one of these names.
+/// Returns the file's doctests if its text contains one of these names.
 fn doctests_naming(head: &Index, file: FileId, names: &FxHashSet<&str>) -> Vec<(TestId, u32)> {
     let text = head.source_text(file).unwrap_or_default();
     let mut words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
@@ -110,8 +111,8 @@ pub(super) fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact>
     impact.files().iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic())
 }
 
-/// A test that only sends requests relies on a server that runs elsewhere. Its URLs tell which endpoints it needs, but
-/// not what the server does on starting.
+/// Selects tests that only send requests to an external server. Their URLs show which endpoints they need, but a change
+/// to start-up code can affect any of them.
 pub(super) fn clients(picks: &Picks, impact: &Impact) -> Option<IndirectLink> {
     let head = impact.head();
     let senders: Vec<SymbolId> = head.symbols_with(Traits::CALLS_SERVER).filter(|&id| head.serves_tests(id)).collect();
@@ -137,7 +138,7 @@ pub(super) fn clients(picks: &Picks, impact: &Impact) -> Option<IndirectLink> {
     })
 }
 
-/// Whether code that sets routes up can run a change that no endpoint reaches.
+/// Whether the change affects start-up: no endpoint reaches it, but code that registers routes does.
 fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
     let head = impact.head();
     let mut causes = impact.endpoints().iter().flat_map(|endpoint| &endpoint.causes);
@@ -147,7 +148,8 @@ fn changes_start_up(impact: &Impact, file: &FileImpact) -> bool {
         && head.dependents(file.changed.iter().copied()).iter().any(|id| registering.contains(&id.file))
 }
 
-/// A test that leaves something for the others of its file can pass, and make them fail.
+/// Selects the other tests in the file of a selected test that leaves state behind, since it can pass and still make
+/// them fail.
 pub(super) fn pick_sharers(picks: &mut Picks, impact: &Impact) {
     let head = impact.head();
     let sharing = files_sharing_state(head, |position| picks.has(&head.tests()[position]));
@@ -174,7 +176,7 @@ pub(super) fn files_sharing_state(head: &Index, is_selected: impl Fn(usize) -> b
     found
 }
 
-/// Why every test has to run, if some that can notice the change are not among those that Sprag lists.
+/// Returns a reason to run the whole suite if the change can affect tests that Sprag cannot list.
 pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     let head = impact.head();
     if let Some(test) = unread_test(impact) {
@@ -189,7 +191,7 @@ pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     Some(format!("the steps in `{}` can reach the change, and Sprag does not list scenarios", head.path(file)))
 }
 
-/// One that is built together with changed code.
+/// Finds a test in a language that Sprag does not parse, in the same build as the changed code.
 fn unread_test(impact: &Impact) -> Option<&RepoPath> {
     let (head, mut searched) = (impact.head(), FxHashSet::default());
     changed_code(impact).find_map(|file| {

@@ -1,4 +1,4 @@
-//! Which tests a change needs. Scan, scope and guard all take them from here. Whatever is unsure widens the selection.
+//! Selects the tests that a change needs, for scan, scope and guard. Any uncertainty widens the selection.
 
 mod depends;
 mod indirect;
@@ -30,12 +30,12 @@ pub struct Selection {
     /// Why a test that the change needs may be missing.
     pub gaps: Vec<Gap>,
     indirect: Vec<IndirectLink>,
-    /// The changed files for which neither the graph nor the settings can name all tests.
+    /// The changed files whose affected tests cannot be fully determined from the graph or the settings.
     unbounded: BTreeSet<RepoPath>,
 }
 
 impl Selection {
-    /// Why every test is selected, if there is any.
+    /// The reason for selecting the whole suite, if it is selected and contains any test.
     pub fn whole_suite(&self) -> Option<&str> {
         self.widened_by.as_deref().filter(|_| self.has_unlisted || !self.tests.is_empty())
     }
@@ -50,7 +50,7 @@ impl Selection {
         self.unbounded.contains(path)
     }
 
-    /// Whether tests were selected for this changed file though the graph does not lead from them to it.
+    /// Whether tests were selected for this changed file by a rule other than the graph.
     pub fn has_indirect_tests(&self, path: &RepoPath) -> bool {
         self.indirect.iter().any(|link| link.files.contains(path))
     }
@@ -79,18 +79,18 @@ impl Selection {
 pub struct SelectedTest {
     pub id: TestId,
     pub line: u32,
-    /// Names from the repository stand in backticks.
+    /// Why the test is selected. Names from the repository are in backticks.
     pub reason: Arc<str>,
 }
 
-/// What earlier runs know. The selection works without any of it.
+/// Data from earlier test runs. All of it is optional.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence<'a> {
-    /// With the paths and line numbers of the base.
+    /// The coverage map, with the paths and line numbers of the base.
     pub map: Option<&'a CoverageMap>,
     /// The tests that failed in the base branch's last run.
     pub last_failures: &'a [TestId],
-    /// The tests that this run reported, and that the index of its commit does not list.
+    /// The tests that the base branch's last run reported, but that the index of its commit does not list.
     pub unlisted: &'a [TestId],
 }
 
@@ -141,7 +141,8 @@ pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<
     Ok(Selection { widened_by, tests: picks.into_tests(), total, has_unlisted, gaps, indirect: links, unbounded })
 }
 
-/// A file that the settings list has known users.
+/// Why the file's users are unknown, if they are. A data file or unimported module listed in `scan.depends` has known
+/// users.
 fn unknown_users(file: &FileImpact, depends: &Depends) -> Option<UnknownUsers> {
     let cause = file.unknown_users?;
     let is_declared = matches!(cause, UnknownUsers::Data | UnknownUsers::NotImported)

@@ -1,4 +1,4 @@
-//! The head's tests that have been selected so far. The first reason for each stands.
+//! The head's tests that have been selected so far. Each keeps the first reason that it was selected for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,11 +13,11 @@ use crate::engine::model::TestId;
 pub(super) struct Picks<'a> {
     impact: &'a Impact,
     tests: &'a [Test],
-    /// By the test's place.
+    /// Each test's reason, by the test's index. `None` if it is not selected.
     reasons: Vec<Option<Arc<str>>>,
     /// Tests that the index does not list, such as doctests.
     unparsed: BTreeMap<TestId, SelectedTest>,
-    /// Thousands of tests may share one reason.
+    /// Caches the reason's text for each symbol, since thousands of tests may share it.
     worded: FxHashMap<SymbolId, Arc<str>>,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Picks<'a> {
         }
     }
 
-    /// `is_wanted` gets each test with its place among the head's.
+    /// Selects the tests for which `is_wanted`, given the test's index and the test, returns true.
     pub fn add_where(&mut self, reason: &str, is_wanted: impl Fn(usize, &Test) -> bool) {
         let reason = Arc::<str>::from(reason);
         for (place, test) in self.tests.iter().enumerate() {
@@ -61,7 +61,7 @@ impl<'a> Picks<'a> {
         }
     }
 
-    /// Those that the graph links to these files' changes, and whose place `is_wanted`.
+    /// Selects the tests that the graph links to these files' changes, if `is_wanted` accepts their index.
     pub fn add_reaching<'b>(
         &mut self,
         files: impl IntoIterator<Item = &'b FileImpact>,

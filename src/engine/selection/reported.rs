@@ -1,4 +1,5 @@
-//! Tests that a runner reported and the index does not list. Each shows a way of declaring tests that Sprag missed.
+//! Handles tests that a runner reported but the index does not list, because they are declared in a way that Sprag does
+//! not recognise.
 
 use rustc_hash::FxHashSet;
 
@@ -27,7 +28,7 @@ pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Op
         let changed = impact.files().iter().flat_map(|file| file.changed.iter().chain(&file.readers)).copied();
         let reached: FxHashSet<FileId> = head.dependents(changed).iter().map(|symbol| symbol.file).collect();
         for (id, file) in located {
-            // The graph knows nothing of what a file in another language uses.
+            // The graph has no dependencies for a file in an unsupported language, so any code change counts.
             if reached.contains(&file) || (changes_code && head.language(file).is_none()) {
                 picks.add_unparsed(id, 1, "an earlier run reported it, and the change may reach its file");
             }
@@ -43,7 +44,7 @@ pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Op
     Some(Gap::new(GapKind::UnlistedTests, message))
 }
 
-/// Whether another rule decides on the test: the map knows it, it is a doctest, or a computed title stands for it.
+/// Whether another rule already handles the test: it is in the map, is a doctest, or may match a computed title.
 fn is_accounted_for(head: &Index, id: &TestId, file: FileId, evidence: Evidence) -> bool {
     evidence.map.is_some_and(|map| map.of(id).is_some())
         || head.test(id).is_some()

@@ -1,4 +1,4 @@
-//! Conditions and loops. Both sides of a doubtful branch run; afterwards each variable keeps its likelier value.
+//! Conditions and loops. If a condition is undecided, both branches run, and each variable keeps its likelier value.
 
 use super::super::program::{AssignmentScope, Expr, Operator, Pattern, Word};
 use super::super::value::{Deferred, HOLE, Kind, ObjectId, Role, Value};
@@ -33,11 +33,11 @@ impl Likelihood {
     }
 }
 
-/// What doubtful code has overwritten.
+/// The old values overwritten by code that may not run, such as an undecided branch.
 #[derive(Default)]
 pub(super) struct Journal {
     entries: Vec<(ObjectId, Word, Value)>,
-    /// Objects from this one on were made by the doubtful code itself.
+    /// Objects with this id or a higher one were created inside that code, so writes to them are not recorded.
     first_new: usize,
 }
 
@@ -53,12 +53,12 @@ impl<'p> Machine<'p> {
             Kind::Object(_) | Kind::Bound(..) => return Likelihood::Likely,
             _ => return Likelihood::Even,
         };
-        // A named constant is a setting, and the routes behind it are worth knowing.
+        // A named constant may be a setting, so treat it as only likely. Routes that it disables are then still found.
         let likelihood = if value.guessed || value.origin.is_some() { Likelihood::Likely } else { Likelihood::Always };
         if holds { likelihood } else { likelihood.negated() }
     }
 
-    /// Whether forcing the value would call nothing.
+    /// Whether the value can be computed without calling any function.
     pub(super) fn only_reads(&self, value: &Value) -> bool {
         let mut value = value;
         while let Kind::Deferred(id) = value.kind {
@@ -90,7 +90,7 @@ impl<'p> Machine<'p> {
         self.frame.likelihood == Likelihood::Unlikely
     }
 
-    /// Does work that may not happen.
+    /// Runs code that may or may not run in the real program, then merges the values it overwrote with the old ones.
     pub(super) fn perhaps(&mut self, likelihood: Likelihood, work: impl FnOnce(&mut Self) -> Value) -> Value {
         let inner = Journal { entries: Vec::new(), first_new: self.objects.len() };
         let (outer, before) = (std::mem::replace(&mut self.journal, inner), self.frame.likelihood);
@@ -126,7 +126,8 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Keeps the most telling of the values that a function may return.
+    /// Records a possible return value and keeps the best so far: one that leads to a router, then a known one, then
+    /// the likeliest.
     pub(super) fn offer_result(&mut self, value: Value) {
         let offer = (self.frame.likelihood.min(Likelihood::Likely), value);
         let Some(earlier) = self.frame.result.take() else {

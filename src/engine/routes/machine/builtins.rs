@@ -1,4 +1,4 @@
-//! The methods that lists, records and functions have in one language or another.
+//! Models the built-in methods of lists, records and functions, for all languages together.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -148,7 +148,7 @@ impl Machine<'_> {
     }
 }
 
-/// The part that `slice(start, end)` takes, where a negative bound counts from the end.
+/// Returns the range that `slice(start, end)` selects. A negative bound counts from the end.
 pub(super) fn sliced(length: usize, call: &Call) -> Option<Range<usize>> {
     let bound = |place: usize, absent: usize| match call.positional.get(place).map(|bound| &bound.kind) {
         None | Some(Kind::Null) => Some(absent),

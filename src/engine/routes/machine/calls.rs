@@ -1,4 +1,4 @@
-//! Calls of the repository's functions, and of the names that frameworks give meaning to.
+//! Evaluates calls, both to the repository's own functions and to framework APIs.
 
 use std::rc::Rc;
 
@@ -7,14 +7,14 @@ use super::super::program::{AssignmentScope, CONSTRUCTOR, Function, Parameter, P
 use super::super::value::{Call, Deferred, Kind, ObjectId, Role, Term, Value};
 use super::Machine;
 
-/// How often one function may be on the stack.
+/// The maximum number of times that one function may be on the stack.
 const MAX_RECURSION: usize = 4;
-/// Names in a call's scope that no program can spell.
+/// Internal variables of a call's scope. The `#` keeps them from clashing with a program's own variables.
 pub(super) const THIS: &str = "#this";
 pub(super) const CURRENT_CLASS: &str = "#class";
 
 impl<'p> Machine<'p> {
-    /// Calls now if that can matter to a router, and else when the result is needed.
+    /// Makes the call now if it can affect a router. Otherwise defers it until its result is needed.
     pub(super) fn call(&mut self, callee: &Value, call: Rc<Call>) -> Value {
         let callee = self.settled(callee);
         let can_wait =
@@ -68,7 +68,7 @@ impl<'p> Machine<'p> {
         self.made(result, std::iter::once(callee).chain(call.values()).cloned().collect())
     }
 
-    /// A router that is called is being handed a request.
+    /// Handles a call of a router object itself, which means that a request is being passed to it.
     fn call_router(&mut self, object: ObjectId, call: &Call) -> Value {
         let router = self.objects[object.0].router;
         router

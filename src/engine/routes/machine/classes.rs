@@ -8,7 +8,7 @@ use super::Machine;
 use super::calls::{CURRENT_CLASS, THIS};
 
 const MAX_ANCESTORS: usize = 64;
-/// The member of `super` that holds the class above which to look.
+/// The internal member of `super` that holds the current class. Lookups start at that class's bases.
 pub(super) const BELOW: &str = "#below";
 
 impl<'p> Machine<'p> {
@@ -26,7 +26,8 @@ impl<'p> Machine<'p> {
         class.into()
     }
 
-    /// A class and all that it derives from, in the order in which members are looked for. Foreign bases are terms.
+    /// Returns a class and all its ancestors in method resolution order. A base from outside the repository is a
+    /// `Term`.
     pub fn lineage(&mut self, class: ObjectId) -> Vec<Value> {
         let (mut lineage, mut pending) = (Vec::<Value>::new(), vec![Value::from(class)]);
         for _ in 0..MAX_ANCESTORS {
@@ -43,17 +44,17 @@ impl<'p> Machine<'p> {
         lineage
     }
 
-    /// The dotted names of a class's foreign bases.
+    /// The dotted names of a class's bases that come from outside the repository.
     pub fn foreign_bases(&mut self, class: ObjectId) -> Vec<Word> {
         self.lineage(class).iter().filter_map(|base| self.term(base)).map(|term| term.name).collect()
     }
 
-    /// A member that the class, or a class of the repository above it, defines.
+    /// Finds a member that the class defines, or inherits from another class in the repository.
     pub fn class_member(&mut self, class: ObjectId, name: &str) -> Option<Value> {
         self.own_class_member(class, name).or_else(|| self.inherited(class, class, name))
     }
 
-    /// A member from the part of a class's lineage that lies above `below`.
+    /// Finds a member among the ancestors of `class` that come after `below` in method resolution order.
     pub(super) fn inherited(&mut self, class: ObjectId, below: ObjectId, name: &str) -> Option<Value> {
         let above = self.lineage(class).into_iter().skip_while(|base| base.object() != Some(below)).skip(1);
         above.filter_map(|base| base.object()).find_map(|base| self.own_class_member(base, name))
@@ -114,7 +115,7 @@ impl<'p> Machine<'p> {
         instance.into()
     }
 
-    /// Takes arguments for fields, as data classes and struct literals do.
+    /// Assigns the call's arguments to the instance's fields, as data classes and struct literals do.
     fn fill(&mut self, instance: ObjectId, class: ObjectId, call: &Call) {
         if let Role::Class { code, .. } = self.role(class) {
             let positional = code.fields.iter().map(|field| &field.name).zip(&call.positional);
@@ -124,7 +125,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// Makes an instance a router, if its foreign base is one.
+    /// Makes an instance a router if `base`, a class from outside the repository, is a framework's router class.
     pub(super) fn initialise_foreign(&mut self, instance: ObjectId, base: &str, call: &Call) {
         let Some(made) = self.ask_frameworks(base, call).as_ref().and_then(Value::object) else { return };
         let Some(router) = self.objects[made.0].router else { return };
@@ -167,7 +168,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// A field that nothing was seen to set, or a member of an embedded one.
+    /// Looks up a field that is declared but was never seen to be assigned, or a member of an embedded field.
     pub(super) fn declared_field(&mut self, instance: ObjectId, class: ObjectId, name: &Word) -> Option<Value> {
         let Role::Class { code, scope } = self.role(class) else { return None };
         if let Some(field) = code.fields.iter().find(|field| field.name == *name) {

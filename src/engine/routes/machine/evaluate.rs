@@ -1,4 +1,4 @@
-//! Expressions, statements and assignments.
+//! Evaluates expressions, statements and assignments.
 
 use std::rc::Rc;
 
@@ -7,7 +7,7 @@ use super::super::program::{AssignmentScope, Decorator, Expr, Function, Item, Op
 use super::super::value::{Call, Deferred, Kind, ObjectId, Role, Site, Value};
 use super::{Exit, Machine};
 
-/// The name of an argument that is spread, and whose items are unknown.
+/// The name given to a spread argument whose items are unknown.
 const SPREAD: &str = "...";
 
 impl<'p> Machine<'p> {
@@ -38,7 +38,7 @@ impl<'p> Machine<'p> {
                 self.new_term(name.clone(), None, Some(Rc::new(call)))
             }
             Expr::List(items) => {
-                // What is spread and unknown stands for its own items.
+                // If the items of a spread value are unknown, keep the value itself in their place.
                 let Call { mut positional, named, .. } = self.arguments(items, self.site(0, 0), scope);
                 positional.extend(named.into_iter().filter(|(name, _)| &**name == SPREAD).map(|(_, spread)| spread));
                 self.new_list(positional)
@@ -195,7 +195,7 @@ impl<'p> Machine<'p> {
         function.into()
     }
 
-    /// A decorated definition keeps its identity, whatever its decorators give back.
+    /// Applies decorators. The name stays bound to the original definition, whatever the decorators return.
     pub(super) fn decorate(&mut self, definition: ObjectId, decorators: &'p [Decorator], scope: ObjectId) {
         let marks: Vec<Value> = decorators.iter().map(|decorator| self.evaluate(&decorator.value, scope)).collect();
         self.objects[definition.0].marks.clone_from(&marks);

@@ -1,4 +1,4 @@
-//! Reading values, for frameworks and for the machine itself. Each of these forces what it is given.
+//! Accessors that frameworks and the interpreter use to read values. They evaluate deferred arguments unless noted.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ pub const PATTERN: &str = "#pattern";
 const MAX_SEARCHED: usize = 96;
 
 impl Machine<'_> {
-    /// A text that is known in full.
+    /// Returns the value as a string, if no part of it is unknown.
     pub fn text(&mut self, value: &Value) -> Option<Word> {
         match self.force(value).kind {
             Kind::Text(text) if !text.contains(HOLE) => Some(text),
@@ -50,7 +50,7 @@ impl Machine<'_> {
         self.list(&value).unwrap_or_else(|| if value.is_null() { Vec::new() } else { vec![value] })
     }
 
-    /// The values with lists at any depth replaced by their items.
+    /// Flattens nested lists to any depth.
     pub fn flattened(&mut self, values: &[Value]) -> Vec<Value> {
         let (mut flat, mut pending, mut opened) =
             (Vec::new(), values.iter().rev().cloned().collect::<Vec<_>>(), Vec::new());
@@ -68,7 +68,7 @@ impl Machine<'_> {
         flat
     }
 
-    /// The members that an object has itself, in the order in which they were set.
+    /// An object's own members, in the order in which they were set.
     pub fn entries(&mut self, value: &Value) -> Vec<(Word, Value)> {
         let Some(object) = self.force(value).object() else { return Vec::new() };
         let mut owners = vec![object];
@@ -81,7 +81,7 @@ impl Machine<'_> {
         if self.spend(members.len() / 8) { members } else { Vec::new() }
     }
 
-    /// A member that is known to be set.
+    /// Returns a member's value, if the member is defined and not null.
     pub fn option(&mut self, owner: &Value, name: &str) -> Option<Value> {
         let owner = self.force(owner);
         let member = self.find_member(&owner, &name.into())?;
@@ -107,7 +107,7 @@ impl Machine<'_> {
         matches!(self.role(object), Role::Function { .. }).then_some(object)
     }
 
-    /// One for each parameter that takes one argument; empty where it has no name.
+    /// The name of each non-variadic parameter, or an empty string for one that has no name.
     pub fn parameter_names(&mut self, function: &Value) -> Vec<Word> {
         let Some(Role::Function { code, .. }) = self.function(function).map(|function| self.role(function)) else {
             return Vec::new();
@@ -118,7 +118,7 @@ impl Machine<'_> {
         code.parameters.iter().filter(|parameter| parameter.takes == Takes::One).map(name).collect()
     }
 
-    /// The calls that were made of a foreign name, each with its receiver.
+    /// Returns the calls made so far to a name from outside the repository, each with its receiver.
     pub fn foreign_calls(&self, name: &str) -> Vec<(Value, Rc<Call>)> {
         let terms = self.terms.iter().filter(|term| &*term.name == name);
         terms.filter_map(|term| term.receiver.clone().zip(term.call.clone())).collect()
@@ -177,7 +177,7 @@ impl Machine<'_> {
         self.objects[value.object()?.0].router
     }
 
-    /// Whether code that is given the value could get at a router, or make one. Nothing is forced.
+    /// Whether code that receives the value could reach a router or create one. Does not evaluate deferred values.
     pub(super) fn leads_to_router(&self, value: &Value) -> bool {
         let (mut found, mut next) = (vec![value.kind.clone()], 0);
         while let Some(kind) = found.get(next).cloned() {

@@ -1,4 +1,4 @@
-//! Names in scopes, and members of values.
+//! Looks up names in scopes and members in values.
 
 use std::rc::Rc;
 
@@ -11,7 +11,7 @@ use super::calls::THIS;
 use super::classes::BELOW;
 use crate::engine::syntax::layout::Module;
 
-/// A longer dotted name is no framework's.
+/// A dotted name longer than this cannot belong to a framework, so it is not extended further.
 const MAX_NAME: usize = 160;
 
 impl Machine<'_> {
@@ -75,7 +75,7 @@ impl Machine<'_> {
         }
         match self.find_member(&owner, name) {
             Some(member) => member,
-            // In a cycle of imports, the name may yet be defined.
+            // In an import cycle, the module may still define the name later.
             None if owner.object().is_some_and(|module| self.loading.contains(&module)) => {
                 self.defer(Deferred::Member(owner, name.clone()))
             }
@@ -114,7 +114,7 @@ impl Machine<'_> {
             Role::Class { .. } => self.class_member(object, name)?,
             Role::Instance(class) if matches!(&**name, "__class__" | "constructor") => return Some(class.into()),
             Role::Instance(class) => match own {
-                // Code that did not run here may have set a flag since.
+                // Code that was not interpreted may have changed the flag, so its value is only a guess.
                 Some(flag) if matches!(flag.kind, Kind::Bool(_) | Kind::Null) => return Some(flag.guessed()),
                 Some(own) if self.receiver(&own) == Some(&Receiver::First) => return Some(own),
                 Some(own) => own,
@@ -152,7 +152,7 @@ impl Machine<'_> {
         if let Role::Function { code, .. } = self.role(function.object()?) { Some(&code.receiver) } else { None }
     }
 
-    /// A member as it is when read from `this`: a method knows its receiver, and a getter is called.
+    /// Returns a member as read from `this`: a method is bound to its receiver, and a getter is called.
     pub(super) fn bound(&mut self, member: Value, this: ObjectId) -> Value {
         let Some(function) = member.object() else { return member };
         let Role::Function { code, .. } = self.role(function) else { return member };
@@ -183,7 +183,7 @@ impl Machine<'_> {
                 format!("{}{}.{name}", term.name, if term.call.is_some() { "()" } else { "" }).into()
             }
             _ if self.known_router(owner).is_some() => name.clone(),
-            // The dot keeps it from reading as a global.
+            // The leading dot keeps the name from being mistaken for a global.
             _ => format!(".{name}").into(),
         };
         self.new_term(name, Some(owner.clone()), None)

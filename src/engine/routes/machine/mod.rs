@@ -1,7 +1,7 @@
-//! Runs programs in the abstract, far enough to see what they register with routers.
+//! An abstract interpreter, called the machine, that runs programs far enough to see what they register with routers.
 //!
 //! It follows both sides of a branch that it cannot decide, loads a module that has nothing to do with routing only
-//! when one of its values is needed, and stops at a fixed number of steps.
+//! when one of its values is needed, and stops after a fixed number of steps.
 
 mod branches;
 mod builtins;
@@ -49,7 +49,7 @@ pub struct Machine<'p> {
     /// The modules whose statements are still running.
     loading: Vec<ObjectId>,
     pub(super) routers: Vec<Router>,
-    /// How often a router was made or changed.
+    /// How many times a router was created or changed.
     pub(super) effects: u64,
     frame: Frame,
     /// The functions that are running.
@@ -116,7 +116,7 @@ impl<'p> Machine<'p> {
             guessed = steps - machine.steps_left,
             "ran the routing code"
         );
-        // What was registered before the steps ran out is still worth reading.
+        // Add a fresh budget, so that routes registered before the steps ran out are still reported.
         machine.steps_left += BASE_STEPS;
         machine.is_finishing = true;
         for framework in project.frameworks {
@@ -125,7 +125,8 @@ impl<'p> Machine<'p> {
         machine
     }
 
-    /// Pays for some work. If it cannot, the current file is cut short.
+    /// Deducts steps from the budget, and returns whether any were left. The file that uses up the budget is marked as
+    /// cut short.
     pub fn spend(&mut self, steps: usize) -> bool {
         let was_left = self.steps_left > 0;
         self.steps_left = self.steps_left.saturating_sub(steps as u64);
@@ -135,7 +136,7 @@ impl<'p> Machine<'p> {
         was_left
     }
 
-    /// Does work that may recurse. Past a limit, the work is left out and its result is the default.
+    /// Runs `work` one recursion level deeper. At the depth or step limit, skips it and returns the default value.
     pub fn descend<T: Default>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         if self.depth == MAX_DEPTH {
             self.cut_short.insert(self.file);
@@ -149,7 +150,7 @@ impl<'p> Machine<'p> {
         result
     }
 
-    /// Does work in a frame of its own, as code of the given file.
+    /// Runs `work` in a new frame, with `file` as the current file.
     fn framed(&mut self, file: FileId, work: impl FnOnce(&mut Self)) -> Frame {
         let outer = (std::mem::take(&mut self.frame), std::mem::replace(&mut self.file, file));
         work(self);
@@ -175,7 +176,7 @@ impl<'p> Machine<'p> {
         record.into()
     }
 
-    /// A record that may hold more at run time than the code shows.
+    /// Creates a record that may have more members at run time than the code shows.
     pub fn new_settings(&mut self, members: Vec<(Word, Value)>) -> Value {
         let settings = self.new_record(members);
         self.operate(Operator::Extend, vec![settings, Value::UNKNOWN])
@@ -207,10 +208,10 @@ impl<'p> Machine<'p> {
         Kind::Deferred(self.deferred.len() - 1).into()
     }
 
-    /// The value itself, with any work done that was put off.
+    /// Evaluates a deferred value. Any other value is returned unchanged.
     pub fn force(&mut self, value: &Value) -> Value {
         let Kind::Deferred(id) = value.kind else { return value.clone() };
-        // Whoever needs the value while it is being computed finds it unknown.
+        // A cyclic reference to the value, made while it is being computed, gets an unknown value.
         let work = std::mem::replace(&mut self.deferred[id].0, Deferred::Done(Value::UNKNOWN));
         let outer = std::mem::replace(&mut self.speculation.current, self.deferred[id].1);
         let result = match work {
@@ -225,7 +226,7 @@ impl<'p> Machine<'p> {
         self.inherit_name(result.guessed_if(value.guessed), value)
     }
 
-    /// The value, if that takes no work.
+    /// Evaluates the value only if that is cheap: it is already computed, or is a plain definition.
     fn settled(&mut self, value: &Value) -> Value {
         match value.kind {
             Kind::Deferred(id) if matches!(self.deferred[id].0, Deferred::Done(_) | Deferred::Definition(..)) => {

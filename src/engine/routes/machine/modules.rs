@@ -109,7 +109,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// What a dotted string names: a module, or something within one.
+    /// Resolves a dotted string to a module, or to a member of one.
     pub fn import_dotted(&mut self, path: &str) -> Value {
         let path = path.replace(':', ".");
         let is_module = |end: &usize| self.project.code.layout().resolve(self.file, &path[..*end]).is_some();
@@ -127,7 +127,7 @@ impl<'p> Machine<'p> {
         self.stack.first().map_or(self.file, |function| function.file)
     }
 
-    /// Makes later look-ups by name start from a file.
+    /// Makes `file` the current file, from which later lookups by name start.
     pub fn stand_in(&mut self, file: FileId) {
         self.file = file;
     }
@@ -148,14 +148,14 @@ impl<'p> Machine<'p> {
         Some(self.open(module))
     }
 
-    /// A name that a file sees without importing it.
+    /// Looks up a name that the current file can use without importing it.
     pub(super) fn unimported(&mut self, name: &Word) -> Option<Value> {
         let layout = self.project.code.layout();
         let neighbour = layout.neighbours(self.file).and_then(|package| self.in_module(package, name));
         neighbour.or_else(|| layout.global(self.file, Name::of(name)).map(|module| self.open(module)))
     }
 
-    /// Of a package, only the file that defines the name is loaded.
+    /// Looks up a name in a module. In a package, only the file that defines the name is loaded.
     pub(super) fn in_module(&mut self, module: Module, name: &Word) -> Option<Value> {
         for file in self.project.definers(module, name, false) {
             let scope = self.open(Module::File(file));
@@ -168,7 +168,7 @@ impl<'p> Machine<'p> {
         Some(self.open(module))
     }
 
-    /// A method that stands outside its type, which programs bind as `Type.method`.
+    /// Finds a method that is declared outside its type, as in Go and Rust. Programs bind it as `Type.method`.
     pub(super) fn outside_method(&mut self, class: &str, name: &str, scope: ObjectId) -> Option<Value> {
         if !self.project.stack.has_outside_methods() {
             return None;

@@ -1,4 +1,4 @@
-//! Operators.
+//! Evaluates operators.
 
 use std::rc::Rc;
 
@@ -64,7 +64,8 @@ impl Machine<'_> {
         self.new_term("+".into(), None, Some(call))
     }
 
-    /// The first value if it is present, else the second, which is also the default of a first that is unknown.
+    /// Evaluates `or` and `??`: the first value if it is present, else the second. If the first is unknown, the second
+    /// is taken as its default.
     fn either(&mut self, operator: Operator, first: Value, second: Value) -> Value {
         let first = self.force(&first);
         let is_hole = matches!(&first.kind, Kind::Text(text) if text.contains(HOLE));

@@ -1,4 +1,5 @@
-//! Which definitions a value was made from: what an endpoint depends on, and the digest of how it is wired.
+//! Traces a value to the definitions that it was built from. This gives an endpoint's dependencies, and a digest of how
+//! it is registered.
 
 use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
@@ -11,14 +12,14 @@ use super::super::value::{Kind, Role, Term, Value, ValueOrigin};
 use super::super::{Position, RouterId};
 use super::Machine;
 
-/// How many wrappers may stand around a handler or a router.
+/// The maximum number of wrappers to look through for a handler or a router.
 const MAX_WRAPPERS: u32 = 12;
 
-/// What some values name.
+/// The definitions that some values refer to.
 #[derive(Clone, Debug, Default)]
 pub struct Provenance {
     pub definitions: BTreeSet<Position>,
-    /// Of names and literals, never of places.
+    /// A digest of names and literals. It leaves out positions, so moving code does not change it.
     pub digest: u64,
 }
 
@@ -28,7 +29,7 @@ impl Machine<'_> {
         Value { origin: Some(self.origins.len() - 1), ..value }
     }
 
-    /// Functions, classes, modules and routers are known by themselves, under whatever name.
+    /// Whether the value is a function, class, module or router. These keep their identity under any variable name.
     fn is_definition(&self, value: &Value) -> bool {
         let object = match value.kind {
             Kind::Object(object) => &self.objects[object.0],
@@ -45,7 +46,7 @@ impl Machine<'_> {
         self.with_origin(value, ValueOrigin::Named(position, name.clone(), earlier))
     }
 
-    /// Gives the result of deferred work the name that the work had.
+    /// Copies the origin of a deferred value to its computed result.
     pub(super) fn inherit_name(&mut self, result: Value, deferred: &Value) -> Value {
         match deferred.origin.map(|origin| &self.origins[origin]) {
             Some(ValueOrigin::Named(position, name, _)) => self.named(result, *position, &name.clone()),
@@ -64,7 +65,7 @@ impl Machine<'_> {
 
     pub fn provenance(&mut self, values: &[Value]) -> Provenance {
         let (mut definitions, mut hasher) = (BTreeSet::new(), Xxh3Default::new());
-        // Below a name, nothing is hashed: a change there is a change to that definition.
+        // Hash a name but not its contents: a change to the contents is detected as a change to that definition.
         let mut pending: Vec<(Value, bool)> = values.iter().map(|value| (value.clone(), true)).collect();
         let (mut seen_origins, mut seen) = (FxHashSet::default(), FxHashSet::default());
         while let Some((next, mut is_hashed)) = pending.pop().filter(|_| self.spend(1)) {
@@ -129,7 +130,7 @@ impl Machine<'_> {
         Provenance { definitions, digest: hasher.finish() }
     }
 
-    /// What a value may be a wrapper around, likeliest first.
+    /// Returns the values that this value may wrap, likeliest first.
     fn wrapped(&mut self, value: &Value) -> Vec<Value> {
         let mut origin = value.origin;
         while let Some(ValueOrigin::Named(_, _, earlier)) = origin.map(|origin| &self.origins[origin]) {
@@ -166,18 +167,18 @@ impl Machine<'_> {
         inner.or_else(|| test(self, &value))
     }
 
-    /// The function or class that answers requests, inside whatever wraps it.
+    /// Looks through wrappers for the function or class that handles requests.
     pub fn unwrapped(&mut self, handler: &Value) -> Option<Value> {
         let test = |machine: &mut Self, value: &Value| {
             (machine.function(value).is_some() || machine.class(value).is_some()).then(|| value.clone())
         };
         let handler = self.force(handler);
-        // A factory's class arguments are models and schemas, and not what it wraps.
+        // Prefer a function: classes passed to a factory are usually models and schemas, not the wrapped handler.
         let function = self.search(&handler, 0, &|machine, value| machine.function(value).map(|_| value.clone()));
         function.or_else(|| self.search(&handler, 0, &test)).or_else(|| self.class_of_instance(&handler))
     }
 
-    /// The call of a foreign name, such as `as_view`, inside whatever wraps it.
+    /// Looks through wrappers for a call to an external function with this name, such as `as_view`.
     pub fn wrapped_call(&mut self, value: &Value, name: &str) -> Option<Term> {
         self.search(value, 0, &|machine, value| {
             machine.term(value).filter(|term| term.call.is_some() && term.last() == name)

@@ -1,4 +1,4 @@
-//! A quick look at a function that nothing calls, to tell whether running it could register anything.
+//! A cheap check of whether running a function that is never called could register any route.
 
 use super::super::program::{AssignmentScope, Expr, Function, Item, Parameter, Pattern, Step, Word};
 use super::super::project::MOUNTING_METHODS;
@@ -6,7 +6,7 @@ use super::super::routers::VERBS;
 use super::super::value::{Kind, ObjectId, Role, Value};
 use super::Machine;
 
-/// How many calls may lie between a function and the routing code that makes it worth running.
+/// The maximum number of calls between a function and routing code for the function to be worth running.
 const MAX_DISTANCE: u32 = 4;
 const ROUTER_METHODS: [&str; 10] =
     ["any", "group", "handle", "handlefunc", "merge", "method", "mount", "nest", "route", "use"];
@@ -110,7 +110,8 @@ impl<'p> Machine<'p> {
         value
     }
 
-    /// Where routers are fields and methods lie anywhere in a package, a method is known only by its name.
+    /// Whether a method call may register routes, judged by name alone. This is for languages where routers are fields
+    /// and methods can be declared anywhere in a package.
     fn is_routing_method(&mut self, name: &Word, arguments: usize, distance: u32) -> bool {
         let namesakes = self.speculation.outside_methods.get(name).cloned().unwrap_or_default();
         ROUTER_METHODS.iter().any(|method| method.eq_ignore_ascii_case(name))
@@ -118,7 +119,7 @@ impl<'p> Machine<'p> {
             || namesakes.into_iter().any(|method| self.is_near_routing(method, distance + 1))
     }
 
-    /// Reading a router's settings is no routing; calling its methods or handing it on is.
+    /// Calling a router's methods or passing it on counts as routing. Reading its settings does not.
     fn is_routing_use(&mut self, mut value: Value, steps: &[Step], distance: u32) -> bool {
         for (place, step) in steps.iter().enumerate() {
             let Step::Member(name) = step else { break };

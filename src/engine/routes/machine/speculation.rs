@@ -1,6 +1,7 @@
-//! Runs the functions that nothing was seen to call: factories, entry points, callbacks.
+//! Speculatively runs the functions that were never seen to be called: factories, entry points and callbacks.
 //!
-//! Each guess is a run. If real arguments reach the function later, all that its run registered is discarded.
+//! Each speculative call has a `RunId`. If the function is later called with real arguments, everything that the
+//! speculative run registered is discarded.
 
 use std::collections::VecDeque;
 
@@ -12,23 +13,23 @@ use super::super::value::{Call, Kind, ObjectId, Role, RunId, Site, Value};
 use super::Machine;
 use super::branches::Likelihood;
 
-/// A function that has cost this many steps, and never touched a router, is no longer run unless its result is needed.
+/// Once a function has used this many steps without touching a router, it runs only when its result is needed.
 const IDLE_STEPS: u64 = 4000;
 
 #[derive(Default)]
 pub(in super::super) struct Speculation {
     pub current: RunId,
-    /// From run 1 on: the run that each one builds on, and whether it is discarded.
+    /// For each run from 1 on: its parent run, and whether it has been discarded.
     runs: Vec<(RunId, bool)>,
     pending: Vec<ObjectId>,
     visits: FxHashMap<Position, Visits>,
-    /// Whether a definition is near routing code, and from how far away that was asked.
+    /// Caches whether a definition is near routing code, with the call distance at which it was checked.
     pub(super) relevance: FxHashMap<ObjectId, (bool, u32)>,
-    /// The methods that stand outside their types, by name.
+    /// The methods that are declared outside their types, by name.
     pub(super) outside_methods: FxHashMap<Word, Vec<ObjectId>>,
-    /// Functions that answer requests, and so register nothing.
+    /// Request handlers. They are assumed to register nothing, so they are not run speculatively.
     pub handlers: FxHashSet<Position>,
-    /// The latest instance of each class, or of a class below it.
+    /// The latest instance of each class, or of one of its subclasses.
     pub(super) instances: FxHashMap<ObjectId, ObjectId>,
 }
 
@@ -56,7 +57,7 @@ impl Speculation {
 }
 
 impl Machine<'_> {
-    /// Notes a function or class to be run if nothing else runs it.
+    /// Queues a function or class to be run speculatively if nothing else calls it.
     pub(super) fn consider(&mut self, definition: ObjectId) {
         let is_local = matches!(self.role(definition), Role::Function { scope, .. } if !matches!(self.role(scope), Role::Module(_)));
         if is_local || self.project.is_eager(self.file) {
@@ -85,9 +86,9 @@ impl Machine<'_> {
         visits.has_effects |= visit.effects != self.effects;
     }
 
-    /// Whether a call that is given no router can be put off until its result is needed.
+    /// Whether a call that receives no router can be deferred until its result is needed.
     pub(super) fn can_wait(&mut self, function: ObjectId, call: &Call) -> bool {
-        // Put off, a recursion would not be seen as one.
+        // Deferring a recursive call would hide the recursion from the depth check.
         if self.stack.contains(&self.position(function)) {
             return false;
         }
@@ -95,7 +96,7 @@ impl Machine<'_> {
         if visits.is_some_and(|visits| !visits.has_effects && visits.steps > IDLE_STEPS) {
             return true;
         }
-        // What it is given could be filled or called.
+        // The function could mutate or call its arguments.
         let has_effects =
             call.values().any(|value| matches!(value.kind, Kind::List(_) | Kind::Object(_) | Kind::Bound(..)))
                 || matches!(self.role(function), Role::Function { code, .. } if &*code.name == CONSTRUCTOR);
@@ -106,7 +107,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn speculate(&mut self) {
-        // Free functions go first, since they make the instances that methods need. Plug-ins need the application.
+        // Run free functions first, since they create the instances that methods need. Run plug-ins last, since they
+        // need the application.
         let mut queues: [VecDeque<ObjectId>; 3] = Default::default();
         loop {
             for definition in std::mem::take(&mut self.speculation.pending) {
@@ -142,7 +144,7 @@ impl Machine<'_> {
             _ if self.speculation.instances.contains_key(&definition) => return,
             _ => None,
         };
-        // A router's own way to add a route is called by its framework, with the paths that were seen elsewhere.
+        // Skip a router's own method for adding routes. Its framework calls it, with paths that are already known.
         let takes_path = self.parameter_names(&definition.into()).iter().any(|name| matches!(&**name, "path" | "rule"));
         if takes_path && this.is_some_and(|this| self.objects[this.0].router.is_some()) {
             return;
@@ -165,7 +167,7 @@ impl Machine<'_> {
         self.speculation.current = RunId(0);
     }
 
-    /// What a plug-in's parameter `app` is taken to be.
+    /// The application, if there is exactly one. It is used as the value of a plug-in's `app` parameter.
     pub(super) fn only_application(&self) -> Option<Value> {
         let mut applications =
             self.routers.iter().filter(|router| router.is_application && self.speculation.stands(router.run));

@@ -1,4 +1,4 @@
-//! Building and reshaping texts.
+//! Evaluates string operations: joining, formatting and string methods.
 
 use super::super::value::{Call, HOLE, Kind, Value};
 use super::Machine;
@@ -7,7 +7,7 @@ use super::builtins::sliced;
 const MAX_TEXT: usize = 2048;
 
 impl Machine<'_> {
-    /// How a value reads inside a text.
+    /// Converts a value to text for interpolation, and also returns whether the value is a guess.
     fn shown(&mut self, value: &Value) -> (String, bool) {
         let value = self.force(value);
         let text = match &value.kind {
@@ -52,7 +52,7 @@ impl Machine<'_> {
         Value { kind: Kind::Text(format!("{root}{}", segments.join("/")).into()), ..joined }
     }
 
-    /// Fills a template that has places such as `%s` and `%(name)s`, or else `{}`, `{0}` and `{name}`.
+    /// Formats a template with placeholders such as `%s` and `%(name)s`, or else `{}`, `{0}` and `{name}`.
     pub fn format(&mut self, template: &Value, arguments: &Call) -> Value {
         let Some(text) = self.text(template) else { return Value::UNKNOWN };
         let first = self.force(&arguments.at(0));

@@ -1,4 +1,5 @@
-//! Code behind a cache runs for the first test that needs it, and the others get its result.
+//! Detects caches in the code under test. Cached code runs only for the first test that needs it, so coverage misses
+//! the later tests that use its result.
 
 use std::sync::LazyLock;
 
@@ -18,18 +19,19 @@ use crate::engine::syntax::lists::any_word_pattern;
 
 static CACHE_WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!("(?i){}", CONVENTIONS.cache_name_patterns.join("|"))));
-/// How a decorator's own code may keep a result: through another cache, under a key, or in a variable around it.
+/// Matches the ways in which a decorator can cache a result: in another cache, under a key, or in an enclosing
+/// variable.
 static KEEPS_A_RESULT: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!("(?i){}", CONVENTIONS.cache_code_patterns.join("|"))));
 static STORES_IF_ABSENT: LazyLock<Regex> = LazyLock::new(|| pattern(&any_word_pattern(CONVENTIONS.store_if_absent)));
-/// What is stored into: `name =`, `owner.name =`, `name[key] =` or `name.set(`.
+/// Matches the target of a store: `name =`, `owner.name =`, `name[key] =` or `name.set(`.
 static STORE: LazyLock<Regex> = LazyLock::new(|| {
     let keywords = any_word_pattern(CONVENTIONS.declaration_keywords);
     let methods = any_word_pattern(CONVENTIONS.store_methods);
     let start = format!(r"(?:^|[=({{;)]|\breturn|\b{keywords}\s)");
     pattern(&format!(r"(?m){start}\s*((?:[\w$#]+\.)*)([\w$#]+)(\[[^\n=]*\]\s*=[^=]|\s*=[^=>]|\.{methods}\()"))
 });
-/// `if not TABLE:`, `if (!loaded)`, `if table == nil`
+/// Matches a check for an unset variable, such as `if not TABLE:`, `if (!loaded)` or `if table == nil`.
 static IF_UNSET: LazyLock<Regex> = LazyLock::new(|| {
     let is_unset = CONVENTIONS.unset_patterns.join("|");
     pattern(&format!(r"\bif\s*\(?\s*(?:(?:not\s+|!)([\w$]+)\s*[:){{]|([\w$]+)\s*(?:{is_unset}))"))
@@ -43,16 +45,16 @@ fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
 }
 
-/// A symbol of the base.
+/// A symbol of the base that caches a result.
 #[derive(Clone, Copy)]
 pub(super) enum Cache {
-    /// A decorator or a wrapper answers in its place, so the map does not see who asks.
+    /// A decorator or wrapper returns the cached result without running the function, so coverage misses its callers.
     Wrapped(SymbolId),
-    /// It looks up its own earlier result, so whoever asks runs some of it.
+    /// The function looks up its own earlier result, so every caller covers some of its lines.
     Memoizing(SymbolId),
 }
 
-/// The caches through which some test got to one of these functions.
+/// Returns the caches through which some test reached one of these functions.
 pub(super) fn in_front_of(measured: &Measured, bodies: &[Body]) -> Result<Vec<Cache>, RepoError> {
     let base = measured.impact.base();
     let ran_a_body = |ran: &&Footprint| bodies.iter().any(|body| ran.ran(base.path(body.symbol.file), &body.lines));
@@ -94,7 +96,7 @@ fn marks(base: &Index, id: SymbolId) -> impl Iterator<Item = &str> {
     facts.notes_of(id.symbol).iter().filter(|note| note.kind == NoteKind::Mark).map(|note| facts.text(note.text))
 }
 
-/// The functions, and the candidates that name or hold one of those found, at any distance.
+/// Returns the functions, and the candidates that refer to or contain one of them, directly or transitively.
 fn callers(base: &Index, bodies: &[Body], candidates: Vec<SymbolId>) -> Vec<SymbolId> {
     let mut naming: FxHashMap<Name, Vec<SymbolId>> = FxHashMap::default();
     for &id in &candidates {
@@ -153,8 +155,8 @@ fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, 
     Ok(caches)
 }
 
-/// Whether a decorator or a wrapper keeps results. `written` ends with its name, which may say so. If not, the name
-/// under which it is imported may, or its own code.
+/// Whether a decorator or wrapper caches results. Checks its name (the end of `written`), then its original name if it
+/// is imported under an alias, then its code.
 fn is_cache(base: &Index, file: FileId, written: &str) -> Result<bool, RepoError> {
     if CACHE_WORD.is_match(written) {
         return Ok(true);
@@ -184,16 +186,16 @@ fn is_cache(base: &Index, file: FileId, written: &str) -> Result<bool, RepoError
     Ok(false)
 }
 
-/// A place where a function stores what it has looked for.
+/// A place where a function stores a value after checking for it.
 #[derive(Clone, Copy)]
 struct Store {
-    /// From the function's first.
+    /// The line's offset from the function's first line.
     line: u32,
-    /// Whether the line runs only while nothing at all is stored. One that stores by key may run for every test.
+    /// Whether the line runs only while the cache is empty. A line that stores by key may run in every test.
     runs_once: bool,
 }
 
-/// What is stored once for each object may be made anew by every test.
+/// Whether the stored value is shared between tests. A per-object cache is not, if every test fills it again.
 fn outlives_a_test(measured: &Measured, id: SymbolId, store: Store) -> bool {
     let base = measured.impact.base();
     let (path, line) = (base.path(id.file), base.symbol(id).lines.start + store.line);
@@ -202,7 +204,7 @@ fn outlives_a_test(measured: &Measured, id: SymbolId, store: Store) -> bool {
     !store.runs_once || (users().any(has_stored) && !users().all(has_stored))
 }
 
-/// Where a function asks whether a variable of its file is still unset. A call may then fill it.
+/// Finds lazy initialisation: the places where a function checks whether a module-level variable is still unset.
 fn first_uses<'a>(base: &'a Index, id: SymbolId, text: &'a str) -> impl Iterator<Item = Store> + 'a {
     let facts = base.facts(id.file);
     IF_UNSET.captures_iter(text).filter_map(move |asked| {
@@ -220,7 +222,7 @@ fn stores(text: &str) -> impl Iterator<Item = Store> {
         let (before, name, is_bare) = (&text[..store.get(1)?.start()], &store[2], store[1].is_empty());
         let header = before.lines().position(|line| line.trim_end().ends_with([':', '{'])).unwrap_or(0);
         let is_parameter = |name| before.lines().take(header + 1).any(|line| has_name(line, name));
-        // What is stored as it was handed in has been computed by each caller.
+        // Storing an argument unchanged is not caching, since each caller has computed it.
         let value = store[3].rfind('=').and_then(|at| text[store.get(3)?.start() + at + 1..].lines().next());
         let value = value.unwrap_or_default().trim().trim_end_matches(';');
         let is_set =
@@ -247,7 +249,7 @@ fn has_name(line: &str, name: &str) -> bool {
     line.split(|at: char| !at.is_alphanumeric() && !"_$#".contains(at)).any(|word| word == name)
 }
 
-/// Whether the text before an `=` makes it set a variable of this name, as Python's `if (name :=` does too.
+/// Whether the text before an `=` assigns to the variable `name`. Python's `if (name :=` counts too.
 fn is_target(left: &str, name: &str) -> bool {
     let inline = left.strip_suffix(':').and_then(|left| left.split(['(', ' ']).rfind(|word| !word.is_empty()));
     inline == Some(name) || has_name(left, name) && !left.contains(['.', '[', '(']) && !CONDITION.is_match(left)

@@ -1,4 +1,4 @@
-//! An edited data file or template, where the map can tell who depends on it.
+//! Uses the coverage map to select the tests for an edited data file or template.
 
 use super::{Measured, caches};
 use crate::engine::index::{FileImpact, UnknownUsers};
@@ -6,17 +6,18 @@ use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::selection::picks::Picks;
 
-/// Returns whether the tests that open the file, with those picked here, are all that can notice.
+/// Selects tests that may depend on the file without being seen to open it. Returns whether these, with the tests that
+/// open it, are all that it can affect.
 pub(super) fn pick(picks: &mut Picks, measured: &Measured, file: &FileImpact) -> Result<bool, RepoError> {
     let (map, path) = (measured.map, file.path());
-    // A file that comes or goes also matters to whoever lists its folder.
+    // Adding or removing a file also affects code that lists its folder, so only edits qualify.
     let is_edited = file.change.old_path() == file.change.new_path();
     let is_read_once = map.at_import.opened.contains(path) || map.shared.opened.contains(path);
     let openers: Vec<_> = map.tests.iter().filter(|(_, footprint)| footprint.opened.contains(path)).collect();
     if file.unknown_users != Some(UnknownUsers::Data) || !is_edited || is_read_once || openers.is_empty() {
         return Ok(false);
     }
-    // Two tests of one file share a process, so a library's cache would have kept the second from opening it.
+    // Tests in one file share a process. If two of them opened the file, no library is caching it.
     let is_reopened = openers.windows(2).any(|pair| pair[0].0.file == pair[1].0.file);
     let mut along = Footprint::default();
     openers.iter().for_each(|(_, footprint)| along.add(footprint));
@@ -32,7 +33,8 @@ pub(super) fn pick(picks: &mut Picks, measured: &Measured, file: &FileImpact) ->
     Ok(true)
 }
 
-/// As a template is by those that include it. The graph knows only the code that names a file.
+/// Whether another data file names this one, as a template names those that it includes. The graph only knows about
+/// references from code.
 fn is_named_in_data(measured: &Measured, file: &FileImpact) -> bool {
     let snapshot = measured.impact.base().snapshot();
     let others = measured.map.total().opened.into_iter().filter(|other| other != file.path());

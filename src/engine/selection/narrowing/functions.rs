@@ -1,4 +1,4 @@
-//! Tells edits inside functions from those that take effect when a file loads.
+//! Separates edits inside function bodies from edits that take effect when a file loads.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::engine::syntax::bodies::{FunctionBodies, FunctionBody};
 use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
-/// A function of the base whose body changed. Only those who ran it can notice.
+/// A function of the base whose body changed. Only tests that ran it are affected.
 pub(super) struct Body {
     pub symbol: SymbolId,
     pub lines: Range<u32>,
@@ -68,7 +68,8 @@ pub(in crate::engine::selection) fn edits_only_bodies(impact: &Impact, file: &Fi
     Ok(sides.is_some_and(|(old, new)| file.changed.iter().all(|&id| !bodies_around(id, file, &old, &new).is_empty())))
 }
 
-/// The innermost function at or around a changed symbol that the base has under the same name and header.
+/// Returns the base's body of the innermost function that is or contains the changed symbol, and whose name and header
+/// are unchanged.
 fn bodies_around(changed: SymbolId, file: &FileImpact, old: &Side, new: &Side) -> Vec<Body> {
     let earlier_forms = |id: SymbolId| {
         let (name, header) = (new.index.symbol(id).name, new.header(id)?);
@@ -117,9 +118,8 @@ impl<'a> Side<'a> {
         Ok(bodies.map(|bodies| Self { index, file, text, bodies }))
     }
 
-    /// Decorators, parameters and their defaults, without layout. These take effect where the function is defined.
-    /// With them, whether it yields: a generator can be called without any of its body running. So can a
-    /// docstring be read.
+    /// Returns the parts of a function that matter even if its body never runs: its decorators, parameters and defaults
+    /// without whitespace, whether it is a generator, and its docstring's digest.
     fn header(&self, id: SymbolId) -> Option<(String, bool, Option<u64>)> {
         let body = self.find_body(id)?;
         let header = self.text.get(self.index.symbol(id).bytes.start as usize..body.bytes.start)?;

@@ -1,7 +1,7 @@
-//! Selection with a coverage map.
+//! Narrows the selection with a coverage map.
 //!
-//! Only an edit inside a function that tests alone run is left to the map. What runs once is credited to one test at
-//! most, so imports, shared set-up and caches stay with the graph.
+//! The map decides only for edits inside functions that run solely during tests. Code that runs once is credited to at
+//! most one test, so the graph still decides for imports, shared set-up and caches.
 
 mod caches;
 mod data;
@@ -18,15 +18,15 @@ use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
 
-/// The map, beside the tests of the head.
+/// The coverage map, joined to the tests of the head.
 struct Measured<'a> {
     impact: &'a Impact,
     map: &'a CoverageMap,
-    /// By the test's place.
+    /// Each test's coverage, by the test's index.
     footprints: Vec<Option<&'a Footprint>>,
 }
 
-/// Returns the changed files whose users the map knows, though the graph does not.
+/// Selects tests with the map. Returns the changed files whose users the map knows but the graph does not.
 pub(super) fn pick<'a>(
     picks: &mut Picks<'a>,
     impact: &'a Impact,
@@ -88,14 +88,14 @@ impl Measured<'_> {
         picks.add_where(reason, |place, _| self.footprints[place].is_some_and(&is_wanted));
     }
 
-    /// `symbol` and `lines` are the base's.
+    /// Selects the tests that ran these lines. `symbol` and `lines` refer to the base.
     fn pick_those_that_ran(&self, picks: &mut Picks, symbol: SymbolId, lines: &std::ops::Range<u32>) {
         let (base, path) = (self.impact.base(), self.impact.base().path(symbol.file));
         let reason = format!("it ran `{}` in `{path}`", base.name(symbol));
         self.pick_where(picks, &reason, |footprint| footprint.ran(path, lines));
     }
 
-    /// Adds those that get to a change by a way that the graph cannot see.
+    /// Selects the tests that coverage links to the changed file, including by paths that the graph cannot see.
     fn pick_past_the_graph(&self, picks: &mut Picks, file: &FileImpact) {
         let (base, head) = (self.impact.base(), self.impact.head());
         let Some(old) = file.change.old_path().filter(|path| self.map.executable.contains_key(*path)) else { return };
@@ -112,7 +112,8 @@ impl Measured<'_> {
         });
     }
 
-    /// The graph has no word on a test that was never parsed, so any file that it touched counts.
+    /// Selects tests that are in the map but not in the index. The graph does not know them, so any changed file that
+    /// they used counts.
     fn pick_unparsed(&self, picks: &mut Picks, bodies: &[functions::Body], left_to_graph: &[FileImpact]) {
         let (base, head) = (self.impact.base(), self.impact.head());
         let is_unparsed = |id: &TestId| base.test(id).is_none() && head.snapshot().contains(id.file.as_str());
@@ -128,7 +129,8 @@ impl Measured<'_> {
         }
     }
 
-    /// Whether the map has all that a test runs in this language. One that ran no production code may use a server.
+    /// Whether the map records everything that the test runs in this language. A test that ran no production code does
+    /// not qualify, since it may use a server.
     fn is_fully_known(&self, place: usize, language: Option<&str>) -> bool {
         let (base, head) = (self.impact.base(), self.impact.head());
         let is_production = |path: &RepoPath| base.file(path.as_str()).is_some_and(|file| !base.is_test_code(file));
