@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use super::LANGUAGES;
 use crate::engine::syntax::lists::word_lists;
 
-/// The conventions of all languages together. They apply to every file, because a manifest or a fixture is in no
-/// language of its own.
+/// The union of all languages' conventions. It applies to every file, because a manifest or a fixture belongs to no
+/// single language.
 pub static CONVENTIONS: LazyLock<Conventions> = LazyLock::new(|| {
     let mut parts = vec![&COMMON];
     parts.extend(LANGUAGES.iter().map(|language| language.conventions()));
@@ -22,27 +22,27 @@ word_lists! {
         production_roots,
         /// Whole names of test files, without the extension.
         test_stems,
-        /// How a test file's name begins.
+        /// Prefixes of test files' names.
         test_stem_prefixes,
-        /// How a test file's name ends, before the extension.
+        /// Suffixes of test files' names, before the extension.
         test_stem_suffixes,
-        /// What a test file's name has in its middle.
+        /// Substrings of test files' names.
         test_stem_infixes,
-        /// How the names of test files end that Sprag cannot parse.
+        /// Suffixes of the names of test files that Sprag cannot parse.
         unparsed_test_suffixes,
         /// Folders that hold the step definitions of Gherkin scenarios.
         step_folders,
-        /// How the name of a variable begins that the runner takes for a test function.
+        /// Prefixes of variables that the runner collects as test functions.
         test_function_prefixes,
-        /// How the name of a variable begins that the runner takes for a test class.
+        /// Prefixes of variables that the runner collects as test classes.
         test_class_prefixes,
         /// Members that yield a test class, as in `TestOrders = Machine.TestCase`.
         test_class_members,
         /// Words in an annotation that names the method which supplies the cases of a test.
         data_provider_marks,
-        /// What stands before a test's tag in code.
+        /// Prefixes of a test's tag in code.
         tag_prefixes,
-        /// What stands before a test file's tag in a comment, followed by a space.
+        /// Comment directives that are followed by a space and a test file's tag.
         tag_directives,
         /// Word stems that suggest an assertion, in a language that has no dialect.
         assertion_words,
@@ -50,25 +50,26 @@ word_lists! {
         dotted_class_extensions,
         /// Extensions of documentation.
         document_extensions,
-        /// How the names of documents about the project begin, in lower case.
+        /// The first words of the names of documents about the project, such as `readme`, in lower case.
         project_documents,
         /// Names of manifests and lock files, in lower case.
         dependency_files,
         /// Extensions of manifests and lock files.
         dependency_extensions,
-        /// Extensions of plain lists of dependencies, which also need one of the next two in their path.
+        /// Extensions of plain lists of dependencies. The path must also match `dependency_list_words` or
+        /// `dependency_list_prefixes`.
         dependency_list_extensions,
-        /// What such a list has in its name, or as its folder's name.
+        /// Words that identify a list of dependencies, in its file name or as its folder's name.
         dependency_list_words,
-        /// How such a list's name begins.
+        /// Prefixes of the file names of lists of dependencies.
         dependency_list_prefixes,
-        /// How the names of the settings files of test runners, compilers and CI begin, in lower case.
+        /// Prefixes of the settings files of test runners, compilers and CI, in lower case.
         tool_settings,
         /// Top-level folders that hold such settings.
         tool_folders,
         /// Extensions of the files that the layout may read. A change to one invalidates the cached links.
         layout_extensions,
-        /// What the names of other files have in them that the layout may read.
+        /// Substrings of the names of other files that the layout may read.
         layout_name_infixes,
         /// Files that may hold commands which run tests by name.
         script_files,
@@ -76,7 +77,7 @@ word_lists! {
         vendor_folders,
         /// Extensions of the files from which source files are generated.
         generator_input_extensions,
-        /// Extensions of the formats that hold or import such code, and that Sprag does not parse.
+        /// Extensions of formats that embed or import this language's code, and that Sprag does not parse.
         embedding_extensions,
         /// Extensions of the source files whose module is their folder, not the file itself.
         folder_module_extensions,
@@ -84,11 +85,11 @@ word_lists! {
         package_root_files,
         /// Extensions of the source files that hold an application's settings when they lie in a `settings` folder.
         settings_code_extensions,
-        /// How the names of the modules begin through which programs talk to databases.
+        /// Prefixes of the names of database libraries.
         database_modules,
-        /// How the names begin that the language itself gives a meaning to.
+        /// Prefixes of names that have a special meaning in the language.
         reserved_name_prefixes,
-        /// How the names of conversions and accessors begin, which many libraries define too.
+        /// Prefixes of conversion and accessor methods, which many libraries define too.
         conversion_prefixes,
         /// Keywords that turn a function into a generator.
         generator_keywords,
@@ -109,7 +110,7 @@ word_lists! {
     }
 }
 
-/// What holds whatever the language.
+/// The conventions that apply in every language.
 #[rustfmt::skip]
 static COMMON: Conventions = Conventions {
     test_folders: &["test", "tests", "spec", "e2e", "integration_tests"],

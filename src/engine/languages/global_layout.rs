@@ -6,7 +6,7 @@ use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
 
 pub(super) struct Rules {
-    /// What a required path leaves out.
+    /// The file extension, which `require` paths omit.
     pub extension: &'static str,
     /// Folders, beside or above the requiring file, in which a path is looked up.
     pub roots: &'static [&'static str],

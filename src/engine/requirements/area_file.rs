@@ -1,4 +1,4 @@
-//! One file of the index: an area, and the requirements that it declares.
+//! Parses one file of the requirements index, which defines an area and declares its requirements.
 
 use std::sync::LazyLock;
 
@@ -11,7 +11,8 @@ use super::loose_ids::{statement, unknown_form};
 use super::markdown::{Line, LineKind, content, split_lines, value_of};
 use crate::engine::model::Globs;
 
-/// In prose, "non-functional" may describe a button, so that spelling counts only as a label.
+/// Matches the non-functional label. In prose, "non-functional" may describe a broken button, so that spelling counts
+/// only when it is written as a label.
 static NON_FUNCTIONAL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)non\\?_functional|(?:^|[(\[`*:,])\s*non[- ]?functional\s*(?:$|[)\]`*:,])")
         .expect("a valid pattern")
@@ -25,26 +26,26 @@ pub struct AreaFile {
     pub declarations: Vec<Declaration>,
     /// Every id that it names anywhere outside examples and comments, with the line.
     pub mentions: Vec<(u32, String)>,
-    /// Lines, and what is wrong with each.
+    /// The problems found, each as a line number and a description.
     pub mistakes: Vec<(u32, String)>,
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Declaration {
-    /// As written: `R1` has no area yet.
+    /// The id as written. A local id such as `R1` is not yet qualified with its area.
     pub id: String,
     pub line: u32,
     pub title: String,
     pub is_functional: bool,
     /// It stays in the document, but will not be built.
     pub is_rejected: bool,
-    /// It is written in a form that may also repeat a declaration, such as a table's row.
+    /// It is written in a form, such as a table row, that may just repeat a declaration made elsewhere.
     pub is_tentative: bool,
     pub tier: Option<Tier>,
     pub covers: Vec<String>,
 }
 
-/// A list whose entries declare nothing.
+/// A list under `Covers:` or `Depends:`, whose entries refer to ids and do not declare them.
 #[derive(Clone, Copy)]
 struct References {
     are_covered: bool,
@@ -72,7 +73,7 @@ impl AreaFile {
         file
     }
 
-    /// A file in another format than Markdown declares nothing, but the ids that it names are noticed.
+    /// Reads a file that is not Markdown. It declares nothing, but the ids that it mentions are recorded.
     pub fn of_other_format(text: &str, finder: &IdFinder) -> Self {
         let mut file = Self::default();
         for (number, line) in (1..).zip(split_lines(text)) {
@@ -104,7 +105,7 @@ impl AreaFile {
         });
         self.name = name.and_then(|(_, names)| names.into_iter().find(|name| !name.is_empty()));
         if let Some((line, patterns)) = paths {
-            // `paths: a, b` is one text to YAML.
+            // YAML reads `paths: a, b` as a single string, so split it.
             let split = |text: &String| {
                 text.split(if text.contains('{') { "\n" } else { "," })
                     .map(|part| part.trim().to_owned())
@@ -191,7 +192,7 @@ impl AreaFile {
         }
     }
 
-    /// `Needs: impl, itest` asks for a tier, unless unit tests will do as well.
+    /// Handles `Needs: impl, itest`. The requirement asks for the lowest tier listed, unless that is the unit tier.
     fn need(&mut self, needs: &str) {
         if let Some(item) = self.declarations.last_mut() {
             let lowest = needs.split(',').filter_map(|kind| Tier::named(kind.trim())).min();

@@ -30,7 +30,7 @@ pub struct Requirement {
     pub title: String,
     /// Absent if only the settings list it, or nothing does.
     pub declared_at: Option<Location>,
-    /// It needs a test. False for one that is rejected, too.
+    /// Whether it needs a test. False for non-functional and rejected requirements.
     pub is_functional: bool,
     pub is_rejected: bool,
     /// The tier at which it asks to be tested.
@@ -38,7 +38,7 @@ pub struct Requirement {
 }
 
 impl Requirement {
-    /// An id that no index declares is an area of its own.
+    /// Creates a requirement for an id that no index declares. It forms an area of its own.
     pub fn undeclared(id: &Id) -> Self {
         Self {
             id: id.clone(),
@@ -52,11 +52,12 @@ impl Requirement {
     }
 }
 
-/// One id that some text names.
+/// A reference to an id, found in some text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {
     pub id: Id,
-    /// The id as written, if that is another revision than the declared one. Such a link proves nothing.
+    /// The id as written, if its revision differs from the declared one. An outdated link does not count as
+    /// verification.
     pub outdated: Option<String>,
     pub extent: Extent,
 }
@@ -65,9 +66,9 @@ pub struct Catalog {
     finder: IdFinder,
     /// In the order of declaration.
     requirements: Vec<Requirement>,
-    /// By each spelling of an id, without its revision.
+    /// Maps each spelling of an id, without its revision, to its index in `requirements`.
     positions: FxHashMap<String, usize>,
-    /// What a test case or a design item stands in for.
+    /// For each test case or design item, the ids that it covers.
     covers: FxHashMap<Id, Vec<Id>>,
     paths: Vec<(Arc<str>, Globs)>,
     /// The ids of each index file and test-case document, with their lines.
@@ -76,7 +77,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// Files over `limit` bytes are skipped, and are gaps.
+    /// Reads the catalog of a commit. Files over `limit` bytes are skipped and reported as gaps.
     pub fn read(snapshot: &Snapshot, conventions: Conventions<'_>, limit: u64) -> Self {
         let finder = IdFinder::new(conventions);
         let is_index = |path: &RepoPath| {
@@ -201,7 +202,7 @@ impl Catalog {
         self.gaps.extend(mistakes.iter().map(gap));
     }
 
-    /// An id that the index names and nothing declares may be a requirement in a form that was not understood.
+    /// Reports ids that the index mentions but never declares, since they may be requirements in an unrecognised form.
     fn report_undeclared(&mut self, path: &RepoPath, file: &AreaFile) {
         let mut seen = FxHashSet::default();
         let mut places = Vec::new();
@@ -254,7 +255,7 @@ impl Catalog {
         &self.requirements
     }
 
-    /// The id, and all that a test of it verifies besides: what it covers, and what those cover.
+    /// Returns the id and everything that it covers, transitively. A test of the id verifies them all.
     pub fn verified_by(&self, id: &Id) -> Vec<Id> {
         let (mut found, mut done) = (vec![id.clone()], 0);
         while let Some(next) = found.get(done) {
@@ -269,7 +270,7 @@ impl Catalog {
         found
     }
 
-    /// The requirements that an id stands for: those of a linked test case, or else itself.
+    /// Resolves an id to requirements: those that a test case is linked to, or else the id's own.
     pub fn meant_by(&self, id: &Id) -> Vec<Requirement> {
         let resolved = |id: &Id| self.requirement(id).cloned().unwrap_or_else(|| Requirement::undeclared(id));
         match self.covers.get(id).filter(|_| self.requirement(id).is_none()) {
@@ -323,7 +324,7 @@ fn has_extension(path: &RepoPath, extensions: &[&str]) -> bool {
     extensions.iter().any(|extension| extension.eq_ignore_ascii_case(path.extension()))
 }
 
-/// Drops each tentative declaration of an id that is declared plainly anywhere, or tentatively before.
+/// Drops each tentative declaration whose id has a definite declaration anywhere, or an earlier tentative one.
 fn drop_repetitions(areas: &mut [(RepoPath, AreaFile)]) {
     let key = |area: &str, declared: &Declaration| qualified(area, &declared.id);
     let mut known: FxHashSet<Id> = FxHashSet::default();

@@ -1,4 +1,4 @@
-//! How a repository writes its requirements down, where it departs from the defaults.
+//! A repository's settings for how its requirements are written, where they differ from the defaults.
 
 use std::collections::BTreeMap;
 
@@ -44,7 +44,7 @@ impl TryFrom<String> for IdPattern {
     type Error = String;
 
     fn try_from(pattern: String) -> Result<Self, String> {
-        // Ids are matched as whole tokens within lines, which is what someone who writes anchors means by them.
+        // Strip `^` and `$`: ids are matched as whole tokens within a line, which is what the anchors are meant to say.
         let inner = pattern.strip_prefix('^').unwrap_or(&pattern);
         let inner = inner.strip_suffix('$').filter(|rest| !rest.ends_with('\\')).unwrap_or(inner);
         match RegexBuilder::new(inner).size_limit(1 << 20).build() {

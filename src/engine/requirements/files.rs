@@ -1,10 +1,12 @@
+//! Reads the files that are searched for requirement ids.
+
 use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::engine::model::{Gap, GapKind, RepoPath, decode_text};
 use crate::engine::repo::{Entry, Snapshot};
 
-/// Reads the wanted files on all cores. Each that cannot be read is a gap.
+/// Reads the wanted files in parallel. Each file that cannot be read is reported as a gap.
 pub fn read_files<T: Send>(
     snapshot: &Snapshot,
     limit: u64,

@@ -6,9 +6,9 @@ use std::ops::Range;
 use serde_json::Value;
 use serde_saphyr::{MessageFormatter, UserMessageFormatter};
 
-/// Below a title, a block between two rules is front matter only if it has one of these.
+/// A block between two `---` lines that is not at the very top counts as front matter only if it has one of these keys.
 const KEYS: [&str; 5] = ["area", "id", "path", "paths", "requirement_id"];
-/// Keys that someone may write who means `paths`.
+/// Keys that may be written by mistake for `paths`.
 const LIKE_PATHS: [&str; 14] = [
     "applies_to",
     "code",
@@ -28,9 +28,9 @@ const LIKE_PATHS: [&str; 14] = [
 
 #[derive(Debug, Default)]
 pub struct FrontMatter {
-    /// Its lines with both rules, from 0.
+    /// Its 0-based range of lines, including both delimiters.
     pub lines: Range<usize>,
-    /// The line, from 1, and the cause. Broken front matter has no values.
+    /// A parse error's 1-based line and cause. Broken front matter has no values.
     pub error: Option<(u32, String)>,
     values: BTreeMap<String, (u32, Value)>,
 }
@@ -78,8 +78,8 @@ impl FrontMatter {
         front
     }
 
-    /// The keys that seem to stand for an absent `area` or `paths`: each with its line and the key that it resembles.
-    /// Other keys are left alone, since they belong to other tools.
+    /// Returns the keys that look like mistakes for a missing `area` or `paths`, each with its line and the key it
+    /// resembles. Other keys are ignored, since they belong to other tools.
     pub fn mistaken_keys(&self) -> Vec<(u32, &str, &'static str)> {
         let mut mistaken = Vec::new();
         for (key, (line, _)) in &self.values {
@@ -102,7 +102,8 @@ impl FrontMatter {
         mistaken
     }
 
-    /// The key's line, and its value or the entries of its list. `None` for an entry that is no text.
+    /// Returns the key's line, and its value or list entries as strings. The inner `None` means that one is not a
+    /// scalar.
     pub fn get(&self, key: &str) -> Option<(u32, Option<Vec<String>>)> {
         let text = |value: &Value| match value {
             Value::String(text) => Some(text.trim().to_owned()),

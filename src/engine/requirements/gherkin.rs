@@ -3,7 +3,7 @@
 use super::markdown::split_lines;
 use crate::engine::model::{RepoPath, TestId};
 
-// English, German, French, Spanish, Portuguese, Italian, Dutch, Russian, Japanese and Chinese.
+// The keywords in English, German, French, Spanish, Portuguese, Italian, Dutch, Russian, Japanese and Chinese.
 const FEATURES: &str = "Feature|Business Need|Ability|Funktionalität|Funktion|Fonctionnalité|Característica|\
                         Funcionalidade|Funzionalità|Functionaliteit|Функция|Функционал|機能|フィーチャ|功能";
 const RULES: &str = "Rule|Regel|Règle|Regla|Regra|Regola|Правило|ルール|规则";
@@ -34,13 +34,13 @@ impl Scenario<'_> {
         TestId::new(file.clone(), self.groups.iter().map(|&title| title.to_owned()).collect(), self.title)
     }
 
-    /// Whether the two differ in nothing but their place.
+    /// Whether the two scenarios are the same apart from their location.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let notes = |scenario: &Self| scenario.notes.iter().map(|(_, note)| *note).collect::<Vec<_>>();
         self.title == other.title && self.steps == other.steps && notes(self) == notes(other)
     }
 
-    /// Innermost first.
+    /// Its own and inherited tags, innermost first.
     pub fn tags(&self) -> impl Iterator<Item = &str> {
         let lines = self.notes.iter().rev().filter(|(_, note)| note.starts_with('@'));
         lines.flat_map(|(_, tags)| tags.split_whitespace().take_while(|tag| !tag.starts_with('#')))
@@ -53,7 +53,7 @@ impl Scenario<'_> {
 
 pub fn scenarios(text: &str) -> Vec<Scenario<'_>> {
     let mut found: Vec<Scenario> = Vec::new();
-    // The feature and the rule, as scenarios of their own from which the others start.
+    // The enclosing feature and rule, stored as scenarios so that their notes and steps can be inherited.
     let mut groups: Vec<Scenario> = Vec::new();
     let mut above: Vec<(u32, &str)> = Vec::new();
     let (mut is_in_scenario, mut is_description, mut quotes) = (false, false, None);
@@ -77,7 +77,7 @@ pub fn scenarios(text: &str) -> Vec<Scenario<'_>> {
             let opened = Scenario { groups: titles, title: title.trim(), line: number, steps, notes };
             if is_in_scenario { &mut found } else { &mut groups }.push(opened);
         } else if let Some(open) = if is_in_scenario { found.last_mut() } else { groups.last_mut() } {
-            // A skipped table of examples leaves the others running.
+            // Ignore skip tags here: skipping one table of examples does not skip the scenario.
             open.notes.extend(above.drain(..).filter(|(_, note)| !SKIPPING.iter().any(|tag| note.contains(tag))));
             is_description &= !line.ends_with(':');
             if is_description { open.notes.push((number, line)) } else { open.steps.push(line) }

@@ -26,7 +26,7 @@ pub struct Mention<'a> {
     pub extent: Extent,
 }
 
-/// What a marker speaks for. Only StrictDoc's say so themselves.
+/// The code that an id marker applies to. Only StrictDoc's markers state this explicitly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
     Symbol,
@@ -42,7 +42,7 @@ pub struct IdFinder {
 impl IdFinder {
     pub fn new(conventions: Conventions<'_>) -> Self {
         let mut finder = Self { custom: conventions.id_patterns.iter().map(|pattern| pattern.0.clone()).collect() };
-        // What the settings call a requirement is an id, whatever it looks like.
+        // Anything that the settings list as a requirement is an id, whatever its form.
         let listed = conventions.areas.values().flat_map(|area| &area.requirements).map(|id| id.trim());
         let mut unusual: Vec<&str> = listed.filter(|id| !id.is_empty() && finder.opening(id) != Some(id)).collect();
         unusual.sort_by_key(|id| std::cmp::Reverse(id.len()));
@@ -52,7 +52,7 @@ impl IdFinder {
         finder
     }
 
-    /// In the order of the text. Of ids that overlap, the first and longest counts.
+    /// Returns the ids in the text, in order. If ids overlap, the one that starts first wins, then the longest.
     pub fn find<'a>(&self, text: &'a str) -> Vec<Mention<'a>> {
         let mut found = if text.contains("@relation") { relations(text) } else { Vec::new() };
         let mut add = |pattern: &Regex, is_certain: &dyn Fn(usize) -> bool| {
@@ -77,7 +77,7 @@ impl IdFinder {
         found
     }
 
-    /// The id that the text begins with. Here a bare `R1` is one too.
+    /// Returns the id that the text begins with. A bare `R1` counts here too.
     pub fn opening<'a>(&self, text: &'a str) -> Option<&'a str> {
         let word = text.split([' ', '\t']).next().unwrap_or_default().trim_end_matches(['_', '*', ':', '.']);
         let at_start = |text: &'a str| self.find(text).first().filter(|first| first.start == 0).map(|first| first.id);
@@ -106,9 +106,9 @@ fn is_whole(text: &str, id: Range<usize>) -> bool {
     !continues(text[..id.start].chars().rev()) && !continues(text[id.end..].chars())
 }
 
-/// Whether a token goes on into these characters, nearest first.
+/// Whether the adjacent characters, given nearest first, continue the token.
 fn continues(mut outward: impl Iterator<Item = char>) -> bool {
-    // Chinese and Japanese set no spaces, so their letters end a token.
+    // Chinese and Japanese use no spaces, so treat their characters as token boundaries.
     let is_word = |c: char| c == '_' || (c.is_alphanumeric() && c < '\u{2e80}');
     match outward.next() {
         Some('-' | '~') => outward.next().is_some_and(is_word),
@@ -131,7 +131,7 @@ fn relations(text: &str) -> Vec<Mention<'_>> {
         let mut start = list.start();
         for part in list.as_str().split(',') {
             let id = part.trim();
-            // Prisma's `@relation(fields: [a, b])` and `@relation("name")` are no markers.
+            // Prisma's `@relation(fields: [a, b])` and `@relation("name")` are not markers.
             let is_id = id.starts_with(char::is_alphabetic)
                 && id.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c))
                 && (scope.is_some() || id.contains(|c: char| c.is_ascii_digit() || c == '-'));

@@ -1,4 +1,5 @@
-//! Ids that stand outside the plain forms of an index: in a paragraph, in a table, or behind a decoration.
+//! Finds requirements that the index states in a less regular form: in a paragraph, in a table, or after a decoration
+//! such as an emoji.
 
 use std::sync::LazyLock;
 
@@ -71,7 +72,7 @@ pub fn statement<'a>(line: &Line<'a>, finder: &IdFinder) -> Option<Statement<'a>
     (!found.id.starts_with("TC-") && without_revision(found.id) == found.id).then_some(found)
 }
 
-/// `None` where the id is a link, or only a word in a sentence.
+/// Returns the title that follows an id, or `None` if the id is a link or just a word in a sentence.
 fn title_after(after: &str, kind: LineKind, is_row: bool) -> Option<&str> {
     if after.starts_with("](") || after.starts_with("][") {
         return None;
@@ -90,7 +91,7 @@ fn title_after(after: &str, kind: LineKind, is_row: bool) -> Option<&str> {
     is_statement.then(|| title.split('|').next().unwrap_or_default().trim())
 }
 
-/// The first of the lines that open with something like an id, in a form that is not known. With its line.
+/// Finds the first line that begins with something like an id in an unknown form. Returns its number and that text.
 pub fn unknown_form(lines: &[Line], finder: &IdFinder) -> Option<(u32, String)> {
     let mut earlier: Vec<(&str, &str, u32)> = Vec::new();
     for line in lines {
@@ -106,7 +107,7 @@ pub fn unknown_form(lines: &[Line], finder: &IdFinder) -> Option<(u32, String)> 
         if CITATIONS.contains(&prefix) {
             continue;
         }
-        // One `COVID-19` is a word. Several numbers with one prefix are a series.
+        // A single `COVID-19` is just a word. Several numbers with the same prefix suggest a series of ids.
         if let Some(&(_, first, number)) =
             earlier.iter().find(|(known, first, _)| *known == prefix && *first != written)
         {

@@ -18,12 +18,13 @@ pub struct Line<'a> {
     pub text: &'a str,
 }
 
-/// Splits at each of the three kinds of line break.
+/// Splits text at LF, CRLF and CR.
 pub fn split_lines(text: &str) -> Vec<&str> {
     text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).collect()
 }
 
-/// The lines that say something: not blank, and outside fences, comments and `oft:off`.
+/// Returns the lines with content: those that are not blank, and are outside code fences, comments and `oft:off`
+/// blocks.
 pub fn content<'a>(lines: &[&'a str]) -> Vec<Line<'a>> {
     let mut kept: Vec<Line> = Vec::new();
     let mut fence: Option<&str> = None;
@@ -95,7 +96,8 @@ fn undecorated(text: &str) -> &str {
     text.trim_start_matches(|c: char| "*_`".contains(c) || c.is_whitespace())
 }
 
-/// The value on a line such as `Covers: a`, `**covers**: a` or `"covers": "a"`, where `-` or a space may be the key's `_`.
+/// Returns the value on a line such as `Covers: a`, `**covers**: a` or `"covers": "a"`. A `_` in the key also matches
+/// `-` or a space.
 pub fn value_of<'a>(text: &'a str, key: &str) -> Option<&'a str> {
     let text = text.trim_start_matches(['"', '\'', '|', ' ', '*', '`']);
     let same = |(a, b): (u8, u8)| a.eq_ignore_ascii_case(&b) || (b == b'_' && b"- ".contains(&a));

@@ -1,4 +1,4 @@
-//! The ids that one file carries, and which of its code each speaks for.
+//! The requirement ids in one file, and the code that each applies to.
 
 use std::ops::Range;
 
@@ -59,7 +59,7 @@ impl Markers {
         markers
     }
 
-    /// A range that never ends speaks for the symbol that it begins at.
+    /// Pairs the end of a range with its start. A range that is never closed applies to the symbol where it starts.
     fn close_range(&mut self, end: &Marker) {
         let opens = |start: &Marker| {
             start.link.extent == Extent::RangeStart && start.link.id == end.link.id && start.line < end.line
@@ -94,13 +94,14 @@ impl Markers {
         self.header.iter().chain(&self.on_symbols).chain(self.ranges.iter().map(|(_, marker)| marker))
     }
 
-    /// Those that speak for some code: all but the loose comments between definitions.
+    /// The markers that apply to some code: all except those in free-standing comments between definitions.
     pub fn attached(&self) -> impl Iterator<Item = &Marker> {
         let loose = self.on(0..1).len();
         self.header.iter().chain(&self.on_symbols[loose..]).chain(self.ranges.iter().map(|(_, marker)| marker))
     }
 
-    /// The nearest ids that speak for a symbol: its own or those of a function around it, its class's, its file's.
+    /// Returns the nearest ids that apply to a symbol: its own or an enclosing function's, else its class's, else its
+    /// file's.
     pub fn nearest(&self, facts: &Facts, symbol: u32) -> Option<(Nearness, Vec<&Marker>)> {
         let is_class = |at: u32| matches!(facts.symbol(at).kind, SymbolKind::Type | SymbolKind::Namespace);
         let mut nearness = Nearness::Symbol;
@@ -124,14 +125,14 @@ impl Markers {
         (!self.header.is_empty()).then(|| (Nearness::Header, self.header.iter().collect()))
     }
 
-    /// All that a test has or inherits in its own file.
+    /// All markers that a test has, or inherits within its own file.
     pub fn of_test(&self, facts: &Facts, test: u32) -> Vec<&Marker> {
         let inherited = self.of_suite(facts, facts.symbol(test).parent);
         let parts = [test].into_iter().chain(providers(facts, test));
         parts.flat_map(|part| self.own(facts, part).chain(self.inside(facts, part))).chain(inherited).collect()
     }
 
-    /// All that the tests of a class, `describe` or module inherit from it.
+    /// The markers that tests inherit from a class, `describe` or module.
     pub fn of_suite(&self, facts: &Facts, suite: u32) -> Vec<&Marker> {
         facts.lineage(suite).flat_map(|at| self.heading(facts, at)).chain(&self.header).collect()
     }
@@ -151,8 +152,8 @@ impl Markers {
         self.on(symbol + 1..facts.descendants(symbol).last().unwrap_or(symbol) + 1)
     }
 
-    /// The ids that a symbol hands down. A loose comment among the members of a class or suite is about some of them
-    /// at most, so there only what stands before the second counts.
+    /// The ids that nested symbols inherit from this one. In a class or suite, only markers up to the end of the first
+    /// member count, since a later comment may concern only some members.
     fn heading(&self, facts: &Facts, symbol: u32) -> impl Iterator<Item = &Marker> + use<'_> {
         let holder = facts.symbol(symbol);
         let has_members =
@@ -166,14 +167,14 @@ impl Markers {
     }
 }
 
-/// The type in the same file of a method that is written outside it, as in Go and Rust.
+/// For a method declared outside its type, as in Go and Rust, finds that type in the same file.
 fn type_of(facts: &Facts, symbol: u32) -> Option<u32> {
     let owner = facts.lineage(symbol).flat_map(|at| facts.uses_of(at)).find(|used| used.role == Role::BelongsTo)?;
     let name = facts.paths[owner.path as usize].name;
     (0..).zip(&facts.symbols).find(|(_, found)| found.kind == SymbolKind::Type && found.name == name).map(|(at, _)| at)
 }
 
-/// The methods beside a test that its annotation names as the source of its cases, as in JUnit, TestNG and PHPUnit.
+/// Returns the test's data providers: the sibling methods that its annotation names, as in JUnit, TestNG and PHPUnit.
 fn providers(facts: &Facts, test: u32) -> Vec<u32> {
     let notes = facts.notes_of(test).iter().map(|note| facts.text(note.text));
     let naming = notes.filter(|note| contains_any(note, CONVENTIONS.data_provider_marks));
@@ -181,7 +182,7 @@ fn providers(facts: &Facts, test: u32) -> Vec<u32> {
     if names.is_empty() {
         return Vec::new();
     }
-    // With no name given, the provider has the test's own.
+    // If the annotation gives no name, the provider has the same name as the test.
     names.push(facts.label(test));
     facts.children(facts.symbol(test).parent).filter(|&at| at != test && names.contains(&facts.label(at))).collect()
 }

@@ -35,7 +35,7 @@ pub struct TracedTest {
     pub line: u32,
     pub tier: Tier,
     pub is_skipped: bool,
-    /// Those that it names or inherits, without outdated links. Sorted.
+    /// The ids that it names or inherits, sorted, without outdated links.
     pub ids: Vec<Id>,
 }
 
@@ -44,7 +44,7 @@ pub struct Trace {
     catalog: Catalog,
     markers: FxHashMap<FileId, Markers>,
     tests: Vec<TracedTest>,
-    /// Has every id that the commit names outside its index, also those with no test.
+    /// The indices of the tests that verify each id. Has every id used outside the index, even one with no test.
     verifiers: FxHashMap<Id, Vec<usize>>,
     gaps: Vec<Gap>,
 }
@@ -130,12 +130,12 @@ impl Trace {
         &self.catalog
     }
 
-    /// Absent for a file that is no source.
+    /// `None` for a file that is not source code.
     pub fn markers(&self, file: FileId) -> Option<&Markers> {
         self.markers.get(&file)
     }
 
-    /// Those of the index in its order, then Gherkin's scenarios.
+    /// The index's tests in their order, followed by the Gherkin scenarios.
     pub fn tests(&self) -> &[TracedTest] {
         &self.tests
     }
@@ -144,7 +144,8 @@ impl Trace {
         self.tests
     }
 
-    /// The positions of the tests that name an id, or a test case or design item that covers it. Skipped ones too.
+    /// The indices of the tests that name an id, or name a test case or design item that covers it. Includes skipped
+    /// tests.
     pub fn verifiers(&self, id: &str) -> &[usize] {
         self.verifiers.get(id).map_or(&[], Vec::as_slice)
     }
@@ -167,7 +168,7 @@ impl Trace {
         areas
     }
 
-    /// The requirement that an id is if code or tests name it, and no index declares it.
+    /// Returns a requirement for an id that code or tests name but no index declares.
     pub fn undeclared(&self, id: &Id) -> Option<Requirement> {
         (self.verifiers.contains_key(id) && self.catalog.requirement(id).is_none()).then(|| Requirement::undeclared(id))
     }

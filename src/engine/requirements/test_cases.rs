@@ -23,7 +23,7 @@ pub struct CaseFile {
 struct Link {
     line: u32,
     requirements: Vec<String>,
-    /// In the front matter it speaks for every case that has no link of its own.
+    /// The link is in the front matter, so it applies to every case that has no link of its own.
     is_default: bool,
 }
 
@@ -72,7 +72,7 @@ fn ids_in(text: &str, finder: &IdFinder, are_cases: bool) -> Vec<String> {
 
 fn links(lines: &[Line], front: &FrontMatter, finder: &IdFinder) -> Vec<Link> {
     let link = |(at, line): (usize, &Line)| {
-        // A line of JSON or of YAML's flow style holds other keys first.
+        // In JSON or YAML's flow style, other keys may come first on the line.
         let value = line.text.split(['{', ',']).position(|part| value_of(part, "requirement_id").is_some())?;
         let value = value_of(line.text.splitn(value + 1, ['{', ',']).last()?, "requirement_id")?;
         let is_entry = |next: &&Line| {
@@ -87,7 +87,7 @@ fn links(lines: &[Line], front: &FrontMatter, finder: &IdFinder) -> Vec<Link> {
     lines.iter().enumerate().filter_map(link).collect()
 }
 
-/// The cases that the document is about. One that it only mentions counts when there is no other.
+/// Returns the test cases that the document defines. If it defines none, returns those that it mentions.
 fn cases(file_stem: &str, lines: &[Line], finder: &IdFinder) -> Vec<TestCase> {
     let (mut own, mut mentioned) = (Vec::new(), Vec::new());
     let mut has_link_column = false;

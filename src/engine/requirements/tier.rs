@@ -1,4 +1,4 @@
-//! How much of a system a test puts together.
+//! Test tiers, from unit to end-to-end, and how a test's tier is determined.
 
 use std::fmt;
 use std::sync::LazyLock;
@@ -23,14 +23,16 @@ pub enum Tier {
 
 const NAMES: &str = "(unit|component|integration|contract|e2e)";
 
-/// `@e2e`, `@pytest.mark.e2e`, `@Tag("e2e")`, `:e2e`, `#[e2e]`. Data handed to other decorators is no tag.
+/// Matches a tier in a mark: `@e2e`, `@pytest.mark.e2e`, `@Tag("e2e")`, `:e2e` or `#[e2e]`. Arguments of other
+/// decorators do not count.
 static MARK: LazyLock<Regex> = LazyLock::new(|| {
     let prefixes = any_word_pattern(CONVENTIONS.tag_prefixes);
     let labelled = r#"(?:tag|tags|group|groups|category|tier|type|attr|feature)\b.*?\b"#;
     pattern(&format!(r#"(?:^[@#\[:"']*(?:[\w.]+\.)?|\b{prefixes}|{labelled}){NAMES}(?:_?tests?)?\b"#))
 });
 
-/// `@e2e`, `[e2e]`, `@group e2e`, `tier: e2e`, a build constraint, or the type of an OpenFastTrace tag.
+/// Matches a tier in prose: `@e2e`, `[e2e]`, `@group e2e`, `tier: e2e`, a build constraint, or the type of an
+/// OpenFastTrace tag.
 static IN_PROSE: LazyLock<Regex> = LazyLock::new(|| {
     let directives = any_word_pattern(CONVENTIONS.tag_directives);
     pattern(&format!(
@@ -38,7 +40,8 @@ static IN_PROSE: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 
-/// `(e2e)`, `(non_functional, e2e)`, `[e2e]`, `@e2e`, `tier: e2e`, `needs an e2e test`.
+/// Matches a tier that a requirement asks for: `(e2e)`, `(non_functional, e2e)`, `[e2e]`, `@e2e`, `tier: e2e` or
+/// `needs an e2e test`.
 static ASKED: LazyLock<Regex> = LazyLock::new(|| {
     let bracketed = format!(r"[(\[`](?:[\w-]+,\s*)*{NAMES}(?: tests?)?(?:,\s*[\w-]+)*[)\]`]");
     pattern(&format!(r"{bracketed}|(?:@|\btier\W{{1,4}}){NAMES}\b|\b(?:needs|requires) an? {NAMES} test"))
@@ -65,7 +68,7 @@ impl Tier {
         }
     }
 
-    /// By its own name, or by OpenFastTrace's for its tests.
+    /// Parses a tier's name, or OpenFastTrace's equivalent (`utest`, `itest` or `stest`).
     pub(super) fn named(name: &str) -> Option<Self> {
         let names = Self::ALL.map(|tier| (tier.name(), tier));
         let mut names =
@@ -88,7 +91,7 @@ impl Tier {
         Self::captured(&ASKED, line)
     }
 
-    /// From the nearest folder that is named for one.
+    /// The tier of the nearest folder that is named after one.
     fn of_folder(file: &RepoPath) -> Option<Self> {
         let tier_of = |folder: &str| {
             let folder = folder.trim_matches('_').to_ascii_lowercase();
@@ -111,8 +114,8 @@ impl fmt::Display for Tier {
 }
 
 impl TierPaths {
-    /// The settings go first, then a tag, then a folder's name. Of the settings' tiers the highest counts, so that
-    /// `unit: [tests]` can stand beside narrower globs.
+    /// Decides a test's tier: by the settings, else by a tag, else by a folder's name. If several tiers in the settings
+    /// match, the highest wins, so that `unit: [tests]` can be combined with narrower globs.
     pub(super) fn decide(&self, file: &RepoPath, tagged: impl FnOnce() -> Option<Tier>) -> Tier {
         let globs = [&self.unit, &self.component, &self.integration, &self.contract, &self.e2e];
         let listed = Tier::ALL.into_iter().zip(globs).rev().find(|(_, globs)| globs.matches(file));

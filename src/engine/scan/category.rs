@@ -1,4 +1,4 @@
-//! The layer that a changed file belongs to.
+//! Assigns a changed file to a category, such as models or services.
 
 use super::Settings;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index};
@@ -56,7 +56,7 @@ impl Category {
         Self::of(file.path(), file.role, registers(impact.head()) || registers(impact.base()), settings)
     }
 
-    /// Also where a higher score wins, as in `api/models/`.
+    /// Whether the file holds models, even if it is in a category with a higher score, as `api/models/` is.
     pub(super) fn is_model(path: &RepoPath, settings: &Settings) -> bool {
         Self::Models.names(path, Some(path.stem()), settings)
     }

@@ -1,4 +1,4 @@
-//! Ranks the affected endpoints, with those that a change reaches by other ways than code.
+//! Ranks the affected endpoints, including those that are affected by settings, dependencies or migrations.
 
 use std::cmp::Reverse;
 
@@ -15,7 +15,7 @@ use crate::engine::syntax::facts::SymbolKind;
 
 #[derive(Clone, Debug)]
 pub struct AffectedEndpoint {
-    /// `GET /users/{id}`
+    /// The method and path, such as `GET /users/{id}`.
     pub name: String,
     pub app: Option<String>,
     pub status: EndpointStatus,
@@ -69,7 +69,7 @@ pub(super) fn rank(
     (ranked.into_iter().map(|(_, endpoint)| endpoint).collect(), unaffected)
 }
 
-/// The endpoint, and the uncapped sum that it is ordered by.
+/// Scores an endpoint. Returns the uncapped score, which is used for sorting, and the result.
 fn weigh(impact: &Impact, found: EndpointImpact, files: &[ChangedFile], risks: &[Risk]) -> (u8, AffectedEndpoint) {
     let score = |cause: &Cause| match files.binary_search_by(|file| file.path.cmp(&cause.file)) {
         Ok(at) if !cause.is_own_handler => files[at].category.score(),
@@ -104,7 +104,7 @@ fn weigh(impact: &Impact, found: EndpointImpact, files: &[ChangedFile], risks: &
     (sum, AffectedEndpoint { name, app, status: found.status, priority: sum.min(100), tier, site, via, files, tests })
 }
 
-/// Changed files that no call leads to.
+/// Changed files that affect endpoints without being called: settings, dependencies and migrations.
 struct IndirectChanges<'a> {
     head: &'a Index,
     settings: &'a Settings,

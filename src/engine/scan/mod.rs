@@ -1,4 +1,4 @@
-//! From a change to the endpoints and tests that it can break. It reads both commits and runs nothing.
+//! Finds the endpoints and tests that a change can break. It reads both commits and runs nothing.
 
 mod category;
 mod endpoints;
@@ -81,7 +81,7 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selec
     gaps.extend(risk_gaps);
     gaps.extend_from_slice(&selection.gaps);
     gaps.extend(impact.unread_endpoints());
-    // What is unknown about the routes matters only to a change that reaches some.
+    // Report gaps in the route table only if the change affects some endpoint.
     gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());
     Ok(ScanReport { git, files, endpoints, unaffected, risks, selection, gaps })
 }

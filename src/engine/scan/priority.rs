@@ -42,7 +42,7 @@ impl Tier {
     }
 }
 
-/// What is added to an endpoint's starting score. `names` are its path and its handler's name.
+/// The points added to an endpoint's starting score. `names` holds its path and its handler's name.
 pub(super) fn modifiers(method: &str, names: &str, is_new: bool) -> u8 {
     let earned = [
         (has_word(names, &AUTHENTICATION), 10),

@@ -1,4 +1,4 @@
-//! Changed code that deals with something dangerous, judged from its calls, names and strings.
+//! Finds changed code in sensitive areas, such as authentication or SQL, from its calls, names and strings.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -28,9 +28,9 @@ pub enum RiskKind {
 pub struct Risk {
     pub kind: RiskKind,
     pub location: Location,
-    /// The call or name that gave it away. Never a string, which might be a secret.
+    /// The call or name that triggered the risk. It is never a string, which might be a secret.
     pub evidence: Option<String>,
-    /// The code was deleted here, not written.
+    /// The risky code was deleted here, rather than added.
     pub is_removal: bool,
     pub(super) symbol: SymbolId,
 }
@@ -105,7 +105,7 @@ static SQL: LazyLock<Regex> = LazyLock::new(|| {
       | update \s+ \S+ \s+ set \s+ \S+ \s* =
       | delete \s+ from \s+ \S+ (?: \s* ;? \s* $ | \s+ where\b )
       | (?:create|alter|drop|truncate) \s+ (?:table|index) \s+ \S+ (?: \s* ;? \s* $ | \s* \( | \s+ (?:add|drop|on|rename|alter|not|exists)\b ) )";
-    // In capitals the keywords alone are enough; in lower case it could be a sentence.
+    // Upper-case keywords are enough to identify SQL. Lower-case text needs a stricter match, since it could be prose.
     Regex::new(&format!(
         r"(?s-u)\bSELECT\s.*\sFROM\b|\bINSERT\s+INTO\b|\bUPDATE\s.*\sSET\b|\bDELETE\s+FROM\b|(?i:{statements})"
     ))
@@ -121,7 +121,8 @@ static FILE_CALL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(calls).expect("a valid pattern")
 });
 
-/// One risk of each kind a symbol, at the first line that shows it. A file that cannot be searched is a gap.
+/// Returns at most one risk of each kind for each symbol, at the first matching line, and a gap for each file that
+/// cannot be searched.
 pub(super) fn find(impact: &Impact) -> Result<(Vec<Risk>, Vec<Gap>), RepoError> {
     let code = impact.files().par_iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic());
     let search = |file: &FileImpact| -> Result<(Vec<Risk>, Vec<Gap>), RepoError> {
@@ -142,7 +143,7 @@ pub(super) fn find(impact: &Impact) -> Result<(Vec<Risk>, Vec<Gap>), RepoError> 
 fn in_file(impact: &Impact, file: &FileImpact, gaps: &mut Vec<Gap>) -> Result<Vec<Risk>, RepoError> {
     let (base, head, hunks) = (impact.base(), impact.head(), &file.change.hunks);
     let Some(new) = file.change.new_path().and_then(|path| head.file(path.as_str())) else { return Ok(Vec::new()) };
-    // The index has a gap of its own for such a file.
+    // The index already reports a gap for an unreadable file.
     if head.unreadable(new).is_some() {
         return Ok(Vec::new());
     }
@@ -155,11 +156,11 @@ fn in_file(impact: &Impact, file: &FileImpact, gaps: &mut Vec<Gap>) -> Result<Ve
         }
     };
     let mut signs = or_gap(signs_on(head, new, hunks.iter().map(|hunk| hunk.new.clone()).collect())?, "new");
-    // Taking a check away is as risky as writing one.
+    // Removing an authentication check is as risky as adding one.
     if let Some(old) = file.change.old_path().and_then(|path| base.file(path.as_str())) {
         let was_edited = |sign: &Sign| {
             let symbol = SymbolId { file: old, symbol: base.facts(old).symbol_at_line(sign.line) };
-            // A statement has no name, so one that is edited counts as removed.
+            // A statement has no name, so an edited one is listed as removed. Treat it as kept.
             let is_kept = !file.removed.contains(&symbol) || base.symbol(symbol).kind == SymbolKind::Statement;
             let is_code = base.symbol(symbol).kind != SymbolKind::Import && file.replaced.contains(&symbol);
             sign.kind == RiskKind::Auth && is_code && is_kept
@@ -229,7 +230,7 @@ fn signs_on(
         kinds_of(&term, &origin(index, file, term.text))
             .into_iter()
             .for_each(|kind| note(kind, Some(term.text).filter(|_| term.kind != TermKind::String)));
-        // Whatever `check_password` does is about passwords.
+        // Use the enclosing function's name too: any change inside `check_password` concerns passwords.
         let around = facts.symbol_at_line(term.line);
         if matches!(facts.symbol(around).kind, SymbolKind::Function | SymbolKind::Method) {
             kinds_by_word(facts.label(around)).for_each(|kind| note(kind, Some(facts.label(around))));
@@ -238,7 +239,7 @@ fn signs_on(
     Ok(Ok(signs))
 }
 
-/// A name with the outside module that it was imported from: `os.path.join` for `join`.
+/// Qualifies a name with the external module that it was imported from, such as `os.path.join` for `join`.
 fn origin(index: &Index, file: FileId, written: &str) -> String {
     let (facts, first) = (index.facts(file), written.split(['.', ':']).next().unwrap_or_default());
     let import =
@@ -265,7 +266,7 @@ fn kinds_of(term: &Term, origin: &str) -> Vec<RiskKind> {
             (term.text.len() > 10 && SQL.is_match(term.text.as_bytes())).then_some(RiskKind::Sql).into_iter().collect()
         }
         TermKind::Name => kinds_by_word(origin).collect(),
-        // A callee such as `f("x").g` holds more than names; its parts come as terms of their own.
+        // Skip a complex callee such as `f("x").g`. Its parts are checked as separate terms.
         TermKind::Call { .. } if origin.contains(['(', '[', '"', '\'', '`', '\n']) || origin.len() > 120 => Vec::new(),
         TermKind::Call { is_computed } => kinds_by_word(origin)
             .chain((is_computed && FILE_CALL.is_match(origin.as_bytes())).then_some(RiskKind::File))

@@ -1,4 +1,4 @@
-//! Stage 1: whose each edit is. A likeness of names is never evidence.
+//! Stage 1: attributes each edit to a requirement or an area. Similar names are never used as evidence.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::engine::index::FileImpact;
 use crate::engine::model::TestId;
 use crate::engine::requirements::Id;
 
-/// An id, unless the edit belongs to the area as a whole; the area; and what decided.
+/// The requirement id (`None` if the edit belongs to the area as a whole), the area, and the rule that decided.
 type Owner = (Option<Id>, Arc<str>, Rule);
 
 pub fn attribute(sides: &Sides, messages: &[&str], evidence: &Evidence) -> Changes {
@@ -43,10 +43,10 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// Records the file's edits, and returns what of them is left for the graph.
+    /// Attributes the file's edits, and returns the rest, whose effects must be traced through the graph.
     fn file<'f>(&self, file: &'f FileImpact, edits: &[Edit], changes: &mut Changes) -> Stray<'f> {
         let mut stray = Stray::new(file);
-        // A function and the callbacks within it go by one name.
+        // A function and the callbacks inside it share one name, so remove duplicate rows.
         let (mut attributed, mut unattributed) = (BTreeSet::new(), BTreeSet::new());
         for edit in edits {
             let Some(latest) = edit.head.as_ref().or(edit.base.as_ref()) else { continue };
@@ -124,7 +124,7 @@ impl Judge<'_> {
         )
     }
 
-    /// An id of the base is in the area that it has on the head, unless the head has lost all trace of it.
+    /// Returns an id's areas. An id from the base uses its area on the head, unless it no longer appears there.
     fn areas_of(&self, id: &Id, is_head: bool) -> Vec<Arc<str>> {
         let on_head =
             |id: &Id| self.sides.head.catalog().meant_by(id).into_iter().map(|meant| meant.area).collect::<Vec<_>>();
@@ -135,7 +135,8 @@ impl Judge<'_> {
         meant.flat_map(|old| if self.sides.head.knows(&old.id) { on_head(&old.id) } else { vec![old.area] }).collect()
     }
 
-    /// The ids of the tests that ran an edit. Where several areas claim its file, those must all lie in one of them.
+    /// Attributes an edit to the ids of the tests that ran it. If several areas claim its file, only ids in those areas
+    /// count, and they must all be in the same one.
     fn by_coverage(&self, version: &Version, candidates: &BTreeSet<Arc<str>>) -> Vec<Owner> {
         let tests = self.tests_that_run(version);
         let ids: BTreeSet<&Id> = tests.iter().flat_map(|&test| &self.sides.head.tests()[test].ids).collect();
@@ -148,7 +149,8 @@ impl Judge<'_> {
         if is_decided { owners } else { Vec::new() }
     }
 
-    /// As far as is known without the graph.
+    /// The tests known to run the edit without using the graph: a changed scenario itself, or the tests that coverage
+    /// shows.
     fn tests_that_run(&self, version: &Version) -> Vec<usize> {
         let tests: Vec<TestId> = match &version.subject {
             EditedItem::Scenario(scenario) => vec![scenario.clone()],

@@ -1,7 +1,7 @@
-//! The fewest sets that cover all elements, and of those the cheapest.
+//! Solves set cover: finds the fewest sets that cover all elements, breaking ties by cost.
 //!
-//! The problem is NP-hard, but real suites fall apart into small pieces once the obvious choices are made, and each
-//! piece is searched in full. The search counts steps and never time, so the same input gives the same choice.
+//! The problem is NP-hard, but after the obvious choices are made, real suites split into small independent pieces, and
+//! each is searched exhaustively. The search is limited by steps, not time, so its result is deterministic.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -11,7 +11,7 @@ const STEPS_IN_ALL: usize = 20_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Candidate {
-    /// The caller's name for it. Of two that are equally good, the lower is chosen.
+    /// The caller's identifier for the set. Ties go to the lower key.
     pub key: usize,
     /// Sorted.
     pub elements: Vec<usize>,
@@ -20,7 +20,7 @@ pub struct Candidate {
 
 pub struct Cover {
     pub keys: Vec<usize>,
-    /// False if the search ran out of steps. The cover is then complete, but a smaller may exist.
+    /// False if the search ran out of steps. All elements are still covered, but a smaller cover may exist.
     pub is_fewest: bool,
 }
 
@@ -39,7 +39,7 @@ pub fn fewest(mut candidates: Vec<Candidate>) -> Cover {
     cover
 }
 
-/// For each element, the positions of the candidates that hold it.
+/// For each element, the indices of the candidates that contain it.
 fn holders(candidates: &[Candidate]) -> Vec<Vec<usize>> {
     let count = candidates.iter().filter_map(|candidate| candidate.elements.last()).max().map_or(0, |last| last + 1);
     let mut holders = vec![Vec::new(); count];
@@ -49,7 +49,8 @@ fn holders(candidates: &[Candidate]) -> Vec<Vec<usize>> {
     holders
 }
 
-/// Drops each set that another makes needless and takes each that is an element's only one, until neither is left.
+/// Repeatedly drops each set that is contained in a set that costs no more, and takes each set that is the only one to
+/// cover some element. Returns the keys taken.
 fn take_obvious(candidates: &mut Vec<Candidate>) -> Vec<usize> {
     let mut taken = Vec::new();
     loop {
@@ -81,7 +82,7 @@ fn take_obvious(candidates: &mut Vec<Candidate>) -> Vec<usize> {
     }
 }
 
-/// Groups of candidates that share no element, each with its elements numbered from 0.
+/// Splits the candidates into independent groups that share no element. Each group's elements are renumbered from 0.
 fn pieces(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
     let mut holders = holders(&candidates);
     let mut left: Vec<Option<Candidate>> = candidates.into_iter().map(Some).collect();
@@ -108,9 +109,9 @@ fn pieces(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
 struct Search<'a> {
     candidates: &'a [Candidate],
     holders: Vec<Vec<usize>>,
-    /// Those with the fewest holders first.
+    /// The elements, starting with those that the fewest candidates contain.
     elements: Vec<usize>,
-    /// How many of the chosen hold each element.
+    /// For each element, how many of the chosen candidates contain it.
     times_covered: Vec<usize>,
     chosen: Vec<usize>,
     best: Vec<usize>,
@@ -145,7 +146,7 @@ impl<'a> Search<'a> {
         self.without_spares(chosen)
     }
 
-    /// Takes a cover whose elements are counted, and leaves none counted.
+    /// Removes redundant sets from a cover. `times_covered` must reflect the cover on entry, and is reset to zero.
     fn without_spares(&mut self, mut cover: Vec<usize>) -> Vec<usize> {
         cover.sort_unstable_by_key(|&at| Reverse(at));
         cover.retain(|&at| {
@@ -183,7 +184,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Open elements that share no holder need a set each.
+    /// A lower bound on the final count and cost: uncovered elements that share no candidate each need a set of their
+    /// own.
     fn lowest_price(&mut self) -> (usize, usize) {
         let (mut count, mut cost) = self.price(&self.chosen);
         let mut is_used = vec![false; self.candidates.len()];

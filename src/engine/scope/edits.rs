@@ -1,4 +1,4 @@
-//! Breaks a changed file into edits, each with the ids that speak for it on either commit.
+//! Splits a changed file into edits, each with the requirement ids that apply to it on the base and on the head.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -11,7 +11,7 @@ use crate::engine::requirements::{Catalog, Link, Marker, Markers, Nearness, Scen
 use crate::engine::syntax::facts::{Facts, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
-/// One changed symbol, scenario or declaration. It exists on one commit at least.
+/// One changed symbol, scenario or declaration. At least one of `head` and `base` is set.
 #[derive(Default)]
 pub struct Edit {
     /// Empty for a whole file.
@@ -57,7 +57,7 @@ pub fn edits(sides: &Sides, file: &FileImpact) -> Result<Vec<Edit>, Exclusion> {
     if edits.is_empty() { Err(Exclusion::CommentsOrLayout) } else { Ok(edits) }
 }
 
-/// A document that code reads, or that the settings tie to tests, is an input like any other.
+/// Whether the file is only documentation. A document that code reads, or that the settings link to tests, is not.
 fn is_documentation(sides: &Sides, file: &FileImpact) -> bool {
     let is_document = file.role == FileRole::Docs || file.path().stem().eq_ignore_ascii_case("readme");
     is_document && file.readers.is_empty() && !sides.needed.has_indirect_tests(file.path())
@@ -103,7 +103,7 @@ impl<'a> Side<'a> {
         self.is_small().then(|| self.index.snapshot().text(self.path().as_str())).flatten().unwrap_or_default()
     }
 
-    /// A package may be called `docs`.
+    /// Whether this is code that is used outside the documentation. A real package may be called `docs`.
     fn is_live_code(&self) -> bool {
         let is_used_elsewhere = || {
             let users = self.index.dependents([SymbolId::module(self.file)]);
@@ -139,7 +139,7 @@ impl<'a> Side<'a> {
         Version { lines, ..self.version(line, subject, rule, links) }
     }
 
-    /// What a symbol is known by on both commits.
+    /// The key that identifies a symbol across both commits.
     fn key(&self, symbol: u32) -> (String, u8) {
         (self.facts.qualified_name(symbol), self.facts.symbol(symbol).kind as u8)
     }
@@ -152,7 +152,7 @@ impl<'a> Side<'a> {
         self.markers.attached().map(tag).collect()
     }
 
-    /// Its changed symbols, and those with these keys. A change to the module is one to all that it holds.
+    /// Returns the changed symbols, and those whose key is in `retagged`. With `is_whole`, returns every symbol.
     fn changed(&self, symbols: &[SymbolId], retagged: &BTreeSet<(String, u8)>, is_whole: bool) -> Vec<u32> {
         let all = 0..self.facts.symbols.len() as u32;
         let is_changed = |at: &u32| {
@@ -163,7 +163,8 @@ impl<'a> Side<'a> {
         all.filter(is_changed).collect()
     }
 
-    /// Whether a symbol that came or went says nothing that the file's other edits do not.
+    /// Whether an added or removed symbol is only an import or a container, whose change the file's other edits already
+    /// imply.
     fn is_companion(&self, symbol: u32) -> bool {
         let Self { facts, .. } = self;
         let holds_others = facts.descendants(symbol).next().is_some();
@@ -209,7 +210,7 @@ fn changed_scenarios(new: Option<&Side>, old: Option<&Side>) -> Vec<Edit> {
 }
 
 fn changed_symbols(file: &FileImpact, new: Option<&Side>, old: Option<&Side>) -> Vec<Edit> {
-    // Comments are no part of a symbol's digest, but an id that comes or goes changes what is verified.
+    // A symbol's digest ignores comments, but adding or removing an id still counts as a change.
     let [after, before] = [new, old].map(|side| side.map(Side::tags).unwrap_or_default());
     let retagged = after.symmetric_difference(&before).map(|(key, _)| key.clone()).collect();
     let is_whole = file.changed.iter().chain(&file.replaced).any(|id| id.symbol == 0);

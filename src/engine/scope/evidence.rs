@@ -1,4 +1,4 @@
-//! What earlier runs know. Scope runs nothing itself, and works without any of it.
+//! Results and coverage from earlier test runs. Scope runs no tests itself, and all of this is optional.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,7 +14,7 @@ pub struct Evidence {
     pub coverage: BTreeMap<RepoPath, Vec<(TestId, Lines)>>,
 }
 
-/// Half-open, and numbered as on the head.
+/// Half-open ranges of lines, numbered as on the head.
 type Lines = Vec<Range<u32>>;
 
 impl Evidence {

@@ -1,4 +1,4 @@
-//! What the two stages find. A test is known by its position in [`ScopeReport::tests`].
+//! The results of both stages. Tests are referred to by their index in [`ScopeReport::tests`].
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -31,13 +31,13 @@ pub struct CommitRange {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// On condition that the selection passes.
+    /// Ready to ship, provided that the selected tests pass.
     ShipReady,
     Blocked,
     NotConfigured,
 }
 
-/// Stage 1: to whom each change belongs.
+/// The result of stage 1: the requirement or area that each change belongs to.
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
     pub attributed: Vec<Attribution>,
@@ -50,7 +50,7 @@ pub struct Changes {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attribution {
-    /// On the base for what was removed.
+    /// For removed code, this is its location on the base.
     pub location: Location,
     /// Empty for a whole file.
     pub symbol: String,
@@ -70,7 +70,7 @@ pub enum Rule {
     Coverage,
     /// A test, or a test file's other code, belongs to the ids that it names.
     Test,
-    /// So does an index file or a test-case document.
+    /// An index file or a test-case document belongs to the ids that it declares.
     Index,
 }
 
@@ -94,12 +94,12 @@ pub enum Exclusion {
     CommentsOrLayout,
 }
 
-/// What the non-attributable changes can reach.
+/// The areas and tests affected by changes that could not be attributed.
 #[derive(Clone, Debug, Default)]
 pub struct Widening {
     pub areas: BTreeSet<Arc<str>>,
     pub tests: BTreeSet<usize>,
-    /// The files whose reach is unknown. With any, the whole suite is selected.
+    /// The files whose effects are unknown. If there is any, the whole suite is selected.
     pub unbounded: BTreeSet<RepoPath>,
 }
 
@@ -112,9 +112,9 @@ pub struct Selection {
     pub areas_left_out: Vec<Arc<str>>,
     pub tests: BTreeMap<usize, Purpose>,
     pub is_everything: bool,
-    /// False if the requirements were too tangled to prove that no smaller cover exists.
+    /// False if the search reached its step limit, so that fewer tests might be enough.
     pub is_fewest: bool,
-    /// What history knows of the head.
+    /// The tests' outcomes on the head, from the test history.
     pub outcomes: BTreeMap<usize, Outcome>,
     /// The tests that verify each attributed id.
     pub verifiers: BTreeMap<Id, Vec<usize>>,
@@ -142,11 +142,11 @@ pub struct RequirementScope {
     /// The tests that verify it and are not skipped.
     pub tests: Vec<usize>,
     pub has_skipped_tests: bool,
-    /// It asks for a tier at which none of its tests is.
+    /// It requires a test tier, and none of its tests is in that tier.
     pub lacks_tier: bool,
 }
 
-/// Why a test is selected: the first that holds.
+/// Why a test is selected. The first reason that applies is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Touched,

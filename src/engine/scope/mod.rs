@@ -1,7 +1,7 @@
-//! Which requirements a change touches, and which tests must then pass.
+//! Finds the requirements that a change touches, and the tests that must then pass.
 //!
-//! Stage 1 finds the ids that speak for each edit (`edits`), decides whose it is (`attribution`), and follows what is
-//! nobody's through the graph (`widening`). Stage 2 picks the tests (`selection`).
+//! Stage 1 finds the ids that apply to each edit (`edits`), attributes the edit to them (`attribution`), and traces
+//! unattributed edits through the graph (`widening`). Stage 2 picks the tests (`selection`).
 
 mod attribution;
 mod cover;
@@ -34,7 +34,7 @@ struct Sides<'a> {
     needed: &'a NeededTests,
 }
 
-/// `messages` are those of the range's commits, and the text of the pull request or release.
+/// Runs both stages. `messages` holds the range's commit messages, and the text of the pull request or release.
 pub fn analyse(
     impact: &Impact,
     needed: &NeededTests,
@@ -62,7 +62,8 @@ pub fn analyse(
     ScopeReport { range, verdict, tests: head.into_tests(), changes, selection, commands, gaps }
 }
 
-/// The whole suite is run as a whole, with any tests that no parser can see.
+/// Builds the commands that run the selection. The whole suite is run unfiltered, so that tests unknown to Sprag run
+/// too.
 fn commands(snapshot: &Snapshot, trace: &Trace, selection: &Selection) -> SelectionCommands {
     let tests = selection.tests.keys().map(|&test| &trace.tests()[test].id);
     if !selection.is_everything {

@@ -1,4 +1,4 @@
-//! Stage 2. It knows ids and tests, and nothing of source code.
+//! Stage 2: picks the tests that must pass. It works only with ids and tests, never with source code.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -58,7 +58,7 @@ pub fn select(trace: &Trace, changes: &Changes, evidence: &Evidence) -> Selectio
     Selection { areas, tests, ..selection }
 }
 
-/// With no ids, nothing can be left out.
+/// Selects the whole suite, for a repository that has no requirement ids.
 pub fn select_everything(trace: &Trace, evidence: &Evidence) -> Selection {
     let tests = (0..trace.tests().len()).map(|test| (test, Purpose::WholeSuite)).collect();
     Selection { tests, is_everything: true, ..with_outcomes(trace, evidence) }
@@ -79,7 +79,7 @@ fn involvements(changes: &Changes) -> BTreeMap<Arc<str>, Involvement> {
     strongest
 }
 
-/// The tests that could cover the functional requirements which those already chosen leave open.
+/// Returns the tests that could cover the functional requirements that the chosen tests do not.
 fn candidates(trace: &Trace, areas: &[AreaScope], chosen: &BTreeMap<usize, Purpose>) -> Vec<Candidate> {
     let tier = |test: usize| trace.tests()[test].tier;
     let mut elements: BTreeMap<usize, Vec<usize>> = BTreeMap::new();

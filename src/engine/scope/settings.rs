@@ -1,3 +1,5 @@
+//! The `scope` section of a repository's settings.
+
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;

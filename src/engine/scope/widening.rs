@@ -1,4 +1,4 @@
-//! What the changes that belong to nobody can reach. It may be too much, and is never too little.
+//! Finds the tests and areas affected by changes that have no requirement id. It errs towards including too many.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use super::{Sides, Widening};
 use crate::engine::index::{FileImpact, Index, SymbolId};
 use crate::engine::requirements::{Catalog, Markers};
 
-/// The part of one file's change that no requirement answers for.
+/// The part of one file's change that is not attributed to any requirement.
 pub struct Stray<'a> {
     file: &'a FileImpact,
     on_head: Vec<SymbolId>,
@@ -17,7 +17,7 @@ pub struct Stray<'a> {
     pub areas: BTreeSet<Arc<str>>,
     /// The tests that are known to run it.
     pub tests: Vec<usize>,
-    /// Changed helpers that do have an id. The tests that use them must run too, but bring in no area.
+    /// Changed test helpers that do have an id. The tests that use them are selected too, but add no area to the scope.
     pub test_code: Vec<SymbolId>,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Stray<'a> {
         }
     }
 
-    /// The file's impact, as if these edits were its only ones. What they stand in came or went with them.
+    /// The file's impact, limited to these edits and to the enclosing symbols that also changed.
     fn impact(&self, head: &Index, base: &Index) -> Option<FileImpact> {
         let with_holders = |index: &Index, own: &[SymbolId], changed: &[SymbolId]| -> Vec<SymbolId> {
             let around = own.iter().flat_map(|&id| {

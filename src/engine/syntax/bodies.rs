@@ -31,7 +31,8 @@ impl FunctionBodies {
         Some(FunctionBody { bytes: body.byte_range(), lines })
     }
 
-    /// Every grammar calls it `body`. Lambdas in the header have one too, but end earlier.
+    /// Finds the node in the `body` field, which every grammar uses. Lambdas in the header have one too, but end
+    /// earlier.
     fn body_node(&self, Range { start, end }: Range<usize>) -> Option<Node<'_>> {
         let mut pending = vec![self.0.root_node().descendant_for_byte_range(start, end)?];
         while let Some(node) = pending.pop() {

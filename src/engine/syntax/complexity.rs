@@ -1,6 +1,6 @@
-//! Cyclomatic complexity: one, and one more for each decision in a function's own body.
+//! Cyclomatic complexity: one plus the number of decisions in a function's own body.
 //!
-//! The grammars give like things like names, so one table serves them all.
+//! The grammars use similar names for similar constructs, so one table serves them all.
 
 use tree_sitter::{Node, Tree};
 
@@ -59,7 +59,7 @@ const DECISIONS: &[&str] = &[
     "rescue_modifier",
 ];
 
-/// Each is a decision, unless it takes whatever is left.
+/// The arms of a `switch` or `match`. Each is a decision, except for the default arm.
 const ARMS: &[&str] = &[
     "case_clause",
     "switch_case",
@@ -80,7 +80,7 @@ pub struct Function {
     pub complexity: u32,
 }
 
-/// In the order in which they begin.
+/// Returns the file's functions in source order.
 pub fn functions(tree: &Tree, text: &str) -> Vec<Function> {
     let mut found: Vec<Function> = Vec::new();
     let (mut pending, mut cursor) = (vec![(tree.root_node(), None)], tree.walk());
@@ -103,7 +103,7 @@ pub fn functions(tree: &Tree, text: &str) -> Vec<Function> {
 fn decides(node: Node, text: &str) -> bool {
     let written = text.get(node.byte_range()).unwrap_or_default();
     match node.kind() {
-        // Rust's arms are exhaustive, so the last is no choice.
+        // Rust's `match` is exhaustive, so the last arm is not a decision.
         "match_arm" => node.next_named_sibling().is_some(),
         kind if ARMS.contains(&kind) => !written.starts_with("default") && !written.starts_with("case _:"),
         "boolean_operator" | "binary_expression" | "binary" => {

@@ -1,4 +1,5 @@
-//! What one blob says, in terms that hold for every language. Facts depend on the content and never on the path.
+//! Facts: a language-independent summary of one file's symbols, uses and imports. They depend on its content, never on
+//! its path.
 
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// Raise this whenever an extractor would give other facts for the same blob.
 pub const FACTS_VERSION: u32 = 8;
 
-/// An identifier's hash. Linking only ever compares names, and hashes load without allocating.
+/// The hash of an identifier. Linking only compares names, and hashes can be deserialised without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Name(#[serde(with = "postcard::fixint::le")] u64);
 
@@ -54,11 +55,11 @@ pub enum SymbolKind {
     Function,
     /// A function of a type or object, which callers reach by its name on a value.
     Method,
-    /// A function literal that is handed to a call.
+    /// A function literal that is passed as an argument.
     Callback,
     /// A module-level variable or constant.
     Value,
-    /// A statement that names nothing, labelled by how it begins.
+    /// A statement that defines no name. Its label is the start of its text.
     Statement,
     /// A name that an import binds.
     Import,
@@ -69,11 +70,11 @@ pub struct Traits(u32);
 
 bitflags::bitflags! {
     impl Traits: u32 {
-        /// A test, wherever the runner collects the file.
+        /// A test, provided that the runner collects the file.
         const TEST = 1;
         /// A class, `describe` or module that groups tests.
         const SUITE = 1 << 1;
-        /// A type that makes suites of its subclasses, whatever their names.
+        /// A type whose subclasses are test suites, whatever their names.
         const SUITE_BASE = 1 << 2;
         /// Skipped unconditionally.
         const SKIPPED = 1 << 3;
@@ -81,13 +82,13 @@ bitflags::bitflags! {
         const OPEN_TITLE = 1 << 4;
         /// Tests request it by name.
         const FIXTURE = 1 << 5;
-        /// It runs for whoever loads the file, unasked: a hook, an automatic fixture, an `init`.
+        /// It runs automatically for any code that loads the file: a hook, an autouse fixture, or Go's `init`.
         const AMBIENT = 1 << 6;
         /// Its own code runs when the file is loaded.
         const EAGER = 1 << 7;
         /// A method that the language or a framework calls without naming it.
         const IMPLICIT = 1 << 8;
-        /// A type whose users may get any of its subtypes. It is never a suite itself.
+        /// An abstract type or interface, whose users may receive any of its subtypes. It is never a suite itself.
         const ABSTRACT = 1 << 9;
         /// A type that runs code whenever it is subclassed.
         const HOOKS_SUBTYPES = 1 << 10;
@@ -95,11 +96,11 @@ bitflags::bitflags! {
         const CAPTURES = 1 << 11;
         /// It loads code by a computed name.
         const LOADS_BY_NAME = 1 << 12;
-        /// It may use anything in its own file.
+        /// It uses reflection, and so may use anything in its own file.
         const REFLECTS = 1 << 13;
-        /// A decorator or annotation may have handed it to someone.
+        /// It has a decorator or annotation, which may register it somewhere.
         const DECORATED = 1 << 14;
-        /// Only tests are built with it.
+        /// It is compiled only for tests.
         const TEST_ONLY = 1 << 15;
         /// It starts a program or drives a browser. From a test, that may run code in any language.
         const RUNS_PROGRAM = 1 << 16;
@@ -107,17 +108,17 @@ bitflags::bitflags! {
         const CALLS_SERVER = 1 << 17;
         /// It binds its file's code to the steps of Gherkin scenarios.
         const BINDS_STEPS = 1 << 18;
-        /// It offers its file's code to another language.
+        /// It exposes its file's code to another language.
         const BINDS_LANGUAGE = 1 << 19;
-        /// A test that leaves something behind for the others of its file, or a suite whose tests have an order.
+        /// A test that leaves state behind for the others in its file, or a suite whose tests run in a fixed order.
         const SHARES_STATE = 1 << 20;
-        /// A model that the values of others lead back to; see [`Facts::reverse_relations`].
+        /// A model that can be reached from instances of other models; see [`Facts::reverse_relations`].
         const HAS_REVERSE_RELATION = 1 << 21;
-        /// A method that hands the call on to its base.
+        /// A method that calls its base class's method of the same name.
         const OVERRIDES = 1 << 22;
         /// It reads the docstring of something at run time.
         const READS_DOCSTRINGS = 1 << 23;
-        /// Only an unknown macro can call it. In a file of tests, it is a test.
+        /// A function that only an unknown macro can call. In a test file, it counts as a test.
         const POSSIBLE_TEST = 1 << 24;
     }
 }
@@ -131,17 +132,17 @@ pub struct Symbol {
     pub traits: Traits,
     /// The symbol around it. The module is its own parent.
     pub parent: u32,
-    /// With decorators and attributes; half-open, from 1.
+    /// A half-open, 1-based range that includes its decorators and attributes.
     pub lines: Range<u32>,
     /// Offsets into the decoded text.
     pub bytes: Range<u32>,
-    /// Of its own tokens: without its name, nested symbols, comments or layout.
+    /// A hash of its own tokens, without its name, nested symbols, comments or layout.
     #[serde(with = "postcard::fixint::le")]
     pub digest: u64,
     pub uses: Range<u32>,
 }
 
-/// One name of a dotted path. Paths share their beginnings, so each is resolved once a file.
+/// One name of a dotted path. Paths share their prefixes, so each prefix is resolved once per file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PathStep {
     pub on: Receiver,
@@ -150,13 +151,13 @@ pub struct PathStep {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Receiver {
-    /// The name stands first, and is looked up in the file's scope.
+    /// The name starts the path, and is looked up in the file's scope.
     Scope,
-    /// The name is a member of a value that no static reading can follow.
+    /// The name is a member of a value that static analysis cannot follow.
     Unknown,
     /// The name is a member of an earlier path.
     Path(u32),
-    /// The name stands first and is this symbol, which is nested in a function or type of the same file.
+    /// The name starts the path and refers to this symbol, which is nested in a function or type of the same file.
     Nested(u32),
 }
 
@@ -169,19 +170,20 @@ pub struct Use {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Role {
     Reads,
-    /// The symbol derives from it or implements it.
+    /// The symbol derives from the target or implements it.
     Inherits,
-    /// The symbol is a method of it, though written outside it.
+    /// The symbol is a method of the target, but is declared outside it.
     BelongsTo,
-    /// On loading, the symbol is registered with it or alters it: `@app.get`, `app.use(...)`, `TABLE[key] = ...`.
+    /// At load time, the symbol is registered with the target or modifies it: `@app.get`, `app.use(...)`,
+    /// `TABLE[key] = ...`.
     Extends,
-    /// The function stores something in it.
+    /// The function stores something in the target.
     Writes,
     /// The symbol asks for the fixture of that name.
     Requests,
     /// A string names this type, which may be defined anywhere: `relationship("Customer")`.
     Relates,
-    /// If nothing has the path's first name, the build generates it from the type of its second.
+    /// If the path's first name is not defined anywhere, it is a class generated from the type that the second names.
     Generated,
     /// The symbol queries a relation of this name: `author.books.all()`, `filter(books__year=1)`.
     Queries,
@@ -193,23 +195,23 @@ pub enum Role {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Import {
-    /// The [`SymbolKind::Import`] that it binds; for other bindings, the symbol that it stands in.
+    /// The [`SymbolKind::Import`] that it binds. For an inline import, the enclosing symbol.
     pub symbol: u32,
     /// The module as written. Empty where `members` starts in the file's own scope.
     pub module: Text,
     /// The path within the module; empty for the module itself.
     pub members: Vec<Name>,
     pub binding: Binding,
-    /// The symbol whose running loads the module; none for types only.
+    /// The symbol that loads the module when it runs. `None` for a type-only import.
     pub loaded_by: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Binding {
     Name,
-    /// `import *`
+    /// A wildcard import, such as `import *`.
     Everything,
-    /// It is loaded for its effects.
+    /// The module is imported only for its side effects.
     Nothing,
     /// The module is a value within an expression, so any of it may be used.
     Inline,
@@ -225,7 +227,8 @@ pub struct Literal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum LiteralKind {
-    /// A URL's path, with `{}` for each computed part, after its method and a space where that is known.
+    /// A URL's path, with `{}` for each computed part. If the HTTP method is known, it comes first, followed by a
+    /// space.
     Url,
     /// A dotted path, as in `patch("shop.cart.total")`. With a final dot, any module below it.
     Module,
@@ -288,7 +291,7 @@ impl Facts {
         &self.uses[uses.start as usize..uses.end as usize]
     }
 
-    /// The names under which other models lead to this one, each as [`Role::QueriedAs`] or [`Role::MemberAs`].
+    /// The names by which other models refer to this one, each as [`Role::QueriedAs`] or [`Role::MemberAs`].
     pub fn reverse_relations(&self, symbol: u32) -> impl Iterator<Item = (Role, Name)> {
         let uses =
             if self.symbol(symbol).traits.contains(Traits::HAS_REVERSE_RELATION) { self.uses_of(symbol) } else { &[] };
@@ -304,7 +307,7 @@ impl Facts {
         })
     }
 
-    /// Notes are sorted by symbol.
+    /// Returns a symbol's notes. This relies on the notes being sorted by symbol.
     pub fn notes_of(&self, symbol: u32) -> &[Note] {
         let from = &self.notes[self.notes.partition_point(|note| note.symbol < symbol)..];
         &from[..from.partition_point(|note| note.symbol == symbol)]
@@ -330,12 +333,12 @@ impl Facts {
         self.descendants(symbol).filter(move |&at| self.symbol(at).parent == symbol)
     }
 
-    /// The module, type or function in whose scope the symbol's name lies. Statements open no scope.
+    /// The module, type or function whose scope contains the symbol's name. Statements do not create a scope.
     pub fn scope_of(&self, symbol: u32) -> u32 {
         self.lineage(symbol).skip(1).find(|&at| self.symbol(at).kind != SymbolKind::Statement).unwrap_or(0)
     }
 
-    /// `Class.method`, leaving out what has no name of its own. Empty for the module.
+    /// The dotted name, such as `Class.method`, without unnamed ancestors. Empty for the module.
     pub fn qualified_name(&self, symbol: u32) -> String {
         let is_named = |&at: &u32| match self.symbol(at).kind {
             SymbolKind::Callback => self.symbol(at).traits.intersects(Traits::TEST | Traits::SUITE),

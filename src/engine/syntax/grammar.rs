@@ -38,7 +38,7 @@ pub(crate) struct Syntax {
     /// Calls: the kind and the field of the callee.
     pub calls: &'static [(&'static str, &'static str)],
     pub strings: &'static [&'static str],
-    /// Nodes whose text counts as a whole, since their children do not cover it.
+    /// Nodes whose whole text is hashed, since their children do not cover all of it.
     pub verbatim: &'static [&'static str],
     /// Nodes whose `body` runs later, or never.
     pub functions: &'static [&'static str],
@@ -86,7 +86,8 @@ impl Kind {
     };
 }
 
-/// Called for each named node, parents first, to say what the [`Syntax`] cannot.
+/// A language's callback for the constructs that [`Syntax`] cannot describe. It is called for each named node, parents
+/// first.
 pub(crate) type NodeVisitor = for<'t> fn(&mut Walk<'t>, Node<'t>, &'static str);
 
 /// How a text's facts are found.

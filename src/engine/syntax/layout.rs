@@ -1,4 +1,4 @@
-//! How the files of one language fit together in one commit.
+//! The interfaces for a language's layout in one commit: how imports resolve, and which tests the runner collects.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +6,7 @@ use super::facts::{Facts, Name, Symbol, Traits};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 
-/// A file's place among its snapshot's entries.
+/// A file's index among its snapshot's entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct FileId(pub u32);
 
@@ -14,7 +14,7 @@ pub struct FileId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Module {
     File(FileId),
-    /// Files that share one scope, by their place in [`ImportResolver::packages`].
+    /// Files that share one scope, identified by an index into [`ImportResolver::packages`].
     Package(u32),
 }
 
@@ -39,7 +39,8 @@ impl FileId {
     }
 }
 
-/// Both views of one language's files in a commit. They are built together because they read the same settings.
+/// Import resolution and test collection for one language in a commit. They are built together because they read the
+/// same settings.
 pub trait Layout: ImportResolver + TestCollector {}
 
 impl<T: ImportResolver + TestCollector> Layout for T {}
@@ -49,16 +50,16 @@ pub trait ImportResolver: Send + Sync {
     /// The module that an import in `from` names, as written there. `None` if it is not in the repository.
     fn resolve(&self, from: FileId, module: &str) -> Option<Module>;
 
-    /// The files that an import which cannot be resolved may mean, under a search path or alias that is set elsewhere.
+    /// The files that an unresolved import may refer to, if a search path or alias is configured elsewhere.
     fn guesses(&self, from: FileId, module: &str) -> Vec<FileId>;
 
     /// The files that a runner or a bundler may load for an import, in place of the one that it resolves to.
     fn substitutes(&self, from: FileId, module: &str) -> Vec<FileId>;
 
-    /// Whether an import that cannot be resolved still seems to mean code of the repository.
+    /// Whether an unresolved import still looks as if it refers to code in the repository.
     fn looks_local(&self, from: FileId, module: &str) -> bool;
 
-    /// Differs when the layout has taken something else from the sources' content, apart from their namespaces.
+    /// A digest of everything that the layout has read from the source files' content, apart from their namespaces.
     fn fingerprint(&self) -> u64;
 
     /// The files of each [`Module::Package`].
@@ -100,31 +101,31 @@ pub trait TestCollector: Send + Sync {
     /// Files that the runner loads for a test file, nearest first.
     fn setup_files(&self, test_file: FileId) -> Vec<FileId>;
 
-    /// Whether the file is among the [`Self::setup_files`] of any.
+    /// Whether the file is among the [`Self::setup_files`] of any test file.
     fn is_setup(&self, file: FileId) -> bool;
 
     /// Whether the runner's settings give every test the fixture of this name.
     fn is_fixture_for_all(&self, name: &str) -> bool;
 
-    /// What a fixture does that the repository does not define.
+    /// The known behaviour of a fixture that is defined outside the repository.
     fn foreign_fixture(&self, name: Name) -> ForeignFixture;
 
-    /// The examples in a file's documentation that the runner takes for tests, with their lines.
+    /// The file's doctests, each with its line.
     fn doctests(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)>;
 
-    /// Whether the runner takes examples in the documentation of any file for tests.
+    /// Whether the runner runs doctests at all.
     fn has_doctests(&self) -> bool;
 
-    /// Whether an annotation that bears the test annotation makes tests too.
+    /// Whether an annotation that is itself annotated as a test also marks tests, as in JUnit 5.
     fn composes_annotations(&self) -> bool;
 
-    /// Whether a file surely yields tests, even if none is written in it.
+    /// Whether a file is certain to produce tests, even if none is written in it.
     fn must_have_tests(&self, file: FileId) -> bool;
 
     /// Whether the runner also collects the tests that a test file imports.
     fn collects_imports(&self) -> bool;
 
-    /// Whether the runner takes a symbol for a test. `label` is its name as written.
+    /// Whether the runner treats a symbol as a test. `label` is its name as written.
     fn is_test(&self, file: FileId, symbol: &Symbol, label: &str) -> bool;
 
     /// Whether the runner looks for tests inside a symbol.

@@ -1,8 +1,9 @@
-//! What importing a library says about the code that uses it.
+//! Derives a symbol's traits from the libraries that it imports. For example, `subprocess` starts programs.
 
 use super::facts::Traits;
 
-/// Modules with all below them. Members follow their module after a dot, as in `std.process.Command`.
+/// For each set of traits, the modules that imply it, including their submodules. A member follows its module after a
+/// dot, as in `std.process.Command`.
 pub(crate) type Libraries = [(Traits, &'static [&'static str])];
 
 pub(crate) fn traits_of(libraries: &Libraries, module: &str, members: &[&str]) -> Traits {

@@ -1,4 +1,4 @@
-//! Structs of word lists, which each language fills in and the analyses read as one.
+//! Structs of word lists. Each language fills one in, and the analyses use their union.
 
 /// Defines a struct whose fields are all lists of words, and a `union` that joins several of them field by field.
 ///

@@ -1,4 +1,4 @@
-//! Tells comments and docstrings from code, line by line.
+//! Distinguishes comments and docstrings from code, line by line.
 
 use tree_sitter::{Node, Point, Tree};
 

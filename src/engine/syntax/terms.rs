@@ -18,7 +18,7 @@ pub struct Term<'t> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TermKind {
-    /// `is_computed` unless all its arguments are plain strings.
+    /// A call. `is_computed` is true unless all its arguments are plain strings.
     Call {
         is_computed: bool,
     },
@@ -26,7 +26,8 @@ pub enum TermKind {
     String,
 }
 
-/// `lines` are sorted and apart. A string counts on the first of its lines that is asked for.
+/// Returns the terms on `lines`, which must be sorted and must not overlap. A multi-line string is reported on the
+/// first requested line that it spans.
 pub fn terms_on<'t>(
     grammar: &Grammar,
     text: &'t str,

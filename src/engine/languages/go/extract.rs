@@ -1,3 +1,5 @@
+//! Extracts facts from Go's syntax tree.
+
 use tree_sitter::Node;
 
 use crate::engine::syntax::extract::{NewImport, Walk, named_children, unquote};
@@ -84,7 +86,7 @@ pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {
     }
 }
 
-/// The string of `t.Run("...")`, or of `name: "..."` in a table of cases.
+/// Whether a string is a subtest's title: in `t.Run("...")`, or as `name: "..."` in a table of cases.
 fn is_subtest_title(walk: &Walk, string: Node) -> bool {
     let before = walk.source()[..string.start_byte()].trim_end();
     [".Run(", "name:", "Name:", "desc:", "description:", "title:"].iter().any(|lead| before.ends_with(lead))
@@ -102,7 +104,7 @@ fn import<'t>(walk: &mut Walk<'t>, spec: Node<'t>) {
     walk.ignore(spec);
 }
 
-/// `chi` for `github.com/go-chi/chi/v5`, and `yaml` for `gopkg.in/yaml.v3`.
+/// Guesses the package name of an import path: `chi` for `github.com/go-chi/chi/v5`, and `yaml` for `gopkg.in/yaml.v3`.
 fn usual_name(module: &str) -> &str {
     let is_version =
         |part: &&str| part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok_and(|major| major > 1));
@@ -122,7 +124,7 @@ fn function<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
         let is_skipped = body.trim_start_matches(['{', ' ', '\t', '\r', '\n']).starts_with("t.Skip");
         walk.set(if is_skipped { Traits::TEST | Traits::SKIPPED } else { Traits::TEST });
     } else if let Some((_, output)) = body.split_once("utput:").filter(|_| is_named("Example")) {
-        // An example's expected output stands in a comment.
+        // An example's expected output is in a comment, so add it to the digest.
         walk.set(Traits::TEST);
         walk.absorb(output);
     }
@@ -149,7 +151,7 @@ fn value<'t>(walk: &mut Walk<'t>, spec: Node<'t>) {
     let Some((name, others)) = names.split_first() else { return };
     others.iter().for_each(|other| walk.alias(other, &[name]));
     walk.open(spec, SymbolKind::Value, name);
-    // A constant without a value counts on from the one before it.
+    // A constant that has no value, or uses `iota`, depends on the one before it.
     if spec.kind() == "const_spec" && (spec.child_by_field_name("value").is_none() || walk.text(spec).contains("iota"))
     {
         let mut earlier = std::iter::successors(spec.prev_named_sibling(), Node::prev_named_sibling);

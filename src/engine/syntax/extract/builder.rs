@@ -14,7 +14,7 @@ use crate::engine::syntax::libraries;
 const ORDERING_MARKS: [&str; 7] =
     ["@Order(", "MethodOrder", "dependsOn", "Depends('", "mark.dependency", "mark.order", "mark.incremental"];
 
-/// Where a symbol stands that holds no code of its own.
+/// The position of a symbol that has no code of its own, such as an import or an alias.
 pub struct Place {
     pub lines: Range<u32>,
     pub byte: u32,
@@ -33,7 +33,7 @@ pub struct NewImport<'a> {
     pub binding: Binding,
     /// The name that [`Binding::Name`] binds.
     pub local: &'a str,
-    /// Whether it makes the module's top level run.
+    /// Whether the import runs the module's top-level code.
     pub loads: bool,
 }
 
@@ -56,15 +56,15 @@ pub struct Builder {
     pub facts: Facts,
     pub current: u32,
     pub comments: Vec<Comment>,
-    /// The offset of the file's first token, before which comments are its header.
+    /// The offset of the file's first token. Comments before it are the file's header.
     pub code_start: Option<usize>,
     pub(super) mentions: Vec<Mention>,
-    /// The names of all mentions, end to end.
+    /// The names of all mentions, concatenated. Each mention holds a range in this list.
     pub(super) names: Vec<Name>,
     pub(super) locals: Vec<Local>,
-    /// What symbols call on their own object, as in `self.save()`.
+    /// Calls that symbols make on their own object, as in `self.save()`.
     pub(super) own_calls: Vec<(u32, Name)>,
-    /// The name that the latest method gives its object, where the language leaves that open.
+    /// The receiver's name in the latest method, for languages such as Go where the method chooses it.
     pub(super) receiver: String,
     directives: String,
 }
@@ -117,7 +117,7 @@ impl Builder {
     }
 }
 
-/// What an extractor can ask and tell of the innermost open symbol.
+/// Methods with which an extractor queries and updates the innermost open symbol.
 impl Builder {
     /// The kind of the innermost open symbol.
     pub fn within(&self) -> SymbolKind {
@@ -150,7 +150,7 @@ impl Builder {
         self.mention(self.current, path, role, true);
     }
 
-    /// Notes the call of a method, where it is on the caller's own object or on its base.
+    /// Records a method call, if it is made on the caller's own object or on `super`.
     pub fn calls_method(&mut self, object: &str, method: &str) {
         if matches!(object, "self" | "this") || object == self.receiver {
             self.own_calls.push((self.current, Name::of(method)));
@@ -172,7 +172,7 @@ impl Builder {
         self.mention(self.current, &[member], Role::Reads, false);
     }
 
-    /// Declares a variable of some block of the innermost function.
+    /// Declares a variable that is local to a block of the innermost function.
     pub fn declare_in_block(&mut self, name: &str) {
         self.declare(name, Reach::Block);
     }
@@ -198,12 +198,12 @@ impl Builder {
         self.facts.docstrings.push((self.current, xxhash_rust::xxh3::xxh3_64(text.as_bytes())));
     }
 
-    /// Makes a text count for the whole file.
+    /// Adds text to the module's digest, so that changing it changes the whole file.
     pub fn absorb_in_module(&mut self, text: &str) {
         self.directives.push_str(text);
     }
 
-    /// Defines a symbol that nothing declares, and that uses the target.
+    /// Defines a synthetic symbol, with no declaration in the source, that uses the target.
     pub fn stand_for(&mut self, place: Place, kind: SymbolKind, name: &str, target: &[&str]) {
         self.open(kind, name, place.lines, place.byte..place.byte);
         self.uses(target, Role::Reads);
@@ -233,7 +233,8 @@ impl Builder {
         if !matches!(self.within(), SymbolKind::Function | SymbolKind::Method | SymbolKind::Callback) {
             self.set(Traits::EAGER);
         } else if let Some(path) = callee {
-            // A decorator or a default runs; the function's body does not.
+            // Only a decorator or a default value runs at load time, not the function's body, so record the use on the
+            // module.
             self.mention(0, path, Role::Reads, true);
         }
     }
@@ -255,7 +256,7 @@ impl Builder {
     pub(crate) fn finish(mut self, source: &str, syntax: &Syntax) -> Facts {
         self.settle_uses(syntax.sees_members);
         self.attach_comments(source);
-        // What lies between the top-level symbols is only their wrappers and punctuation.
+        // The module's digest leaves out the text between top-level symbols, which is only wrappers and punctuation.
         self.directives.extend(self.facts.namespace.as_deref());
         self.facts.symbols[0].digest = xxhash_rust::xxh3::xxh3_64(self.directives.as_bytes());
         self.facts

@@ -6,7 +6,7 @@ use crate::engine::syntax::facts::LiteralKind;
 
 const LONGEST: usize = 300;
 const HTTP_METHODS: [&str; 5] = ["GET", "POST", "PUT", "PATCH", "DELETE"];
-/// What stands before a string that names a folder, as in `HERE / "prompts"` or `listdir("prompts")`.
+/// Code that shows that the next string names a folder, as in `HERE / "prompts"` or `listdir("prompts")`.
 const BEFORE_A_FOLDER: [&str; 10] =
     ["/", "dirname,", "listdir(", "scandir(", "readdir(", "readdirSync(", "ReadDir(", "read_dir(", "walk(", "Path("];
 const FILE_ENDINGS: [&str; 26] = [
@@ -45,7 +45,8 @@ pub fn unquote(literal: &str) -> &str {
     ["\"\"\"", "'''", "\"", "'", "`"].into_iter().find_map(within).unwrap_or(literal)
 }
 
-/// What the string at these bytes may name. A URL takes in what stands around it.
+/// Classifies the string at these bytes. A URL also gets its HTTP method and any appended part from the surrounding
+/// code.
 pub(super) fn read(source: &str, bytes: Range<usize>, names_code: bool) -> Option<(LiteralKind, String)> {
     let content = unquote(source.get(bytes.clone())?);
     if names_a_folder(&source[..bytes.start], content) {
@@ -132,7 +133,7 @@ fn url_path(content: &str) -> Option<String> {
     (path.trim_start_matches("{}").starts_with('/') && !path.contains([' ', '\\'])).then(|| path.to_owned())
 }
 
-/// Puts `{}` for each interpolation or format verb.
+/// Replaces each interpolation or format specifier with `{}`.
 fn with_holes(content: &str) -> String {
     let (mut text, mut depth) = (String::with_capacity(content.len()), 0_usize);
     let mut characters = content.chars().peekable();

@@ -1,4 +1,5 @@
-//! From a text to [`Facts`]. Most languages steer a [`Walk`] over tree-sitter's tree, which needs no recursion.
+//! Extracts [`Facts`] from source text. Most languages do so through a [`Walk`], a non-recursive traversal of
+//! tree-sitter's tree.
 
 mod builder;
 mod literals;
@@ -17,7 +18,7 @@ use super::suites::{Dialect, SuiteFile, Tree};
 use super::{Grammar, Unreadable};
 use crate::engine::model::ParseLimits;
 
-/// Far beyond what people write, and low enough that work in the depth's square stays small.
+/// The nesting limit. It is far beyond hand-written code, and low enough for work that is quadratic in the depth.
 pub(crate) const DEEPEST: usize = 2000;
 
 pub fn extract(grammar: &'static Grammar, text: &str, limits: ParseLimits) -> Result<Facts, Unreadable> {
@@ -28,7 +29,8 @@ pub fn extract(grammar: &'static Grammar, text: &str, limits: ParseLimits) -> Re
     }
 }
 
-/// The facts, and from the same parse the file as a dialect reads it. That is `None` if it needs a parse of its own.
+/// Extracts the facts, and builds a [`SuiteFile`] from the same parse. The latter is `None` if it needs a separate
+/// parse.
 pub fn extract_with_suite(
     grammar: &'static Grammar,
     dialect: &'static dyn Dialect,
@@ -56,7 +58,7 @@ fn check_is_code(text: &str) -> Result<(), Unreadable> {
     }
 }
 
-/// Nobody writes twenty kilobytes in lines that average a thousand characters.
+/// A file counts as minified if it is over 20 kB and its lines average over 1,000 bytes.
 fn is_minified(text: &str) -> bool {
     text.len() > 20_000 && text.len() / (1 + memchr::memchr_iter(b'\n', text.as_bytes()).count()) > 1000
 }

@@ -51,7 +51,8 @@ impl Builder {
         (symbol.lines.start <= comment.lines.end && symbol.kind != SymbolKind::Import).then_some(next as u32)
     }
 
-    /// A comment that trails a one-line definition lies outside its bytes, but on its line.
+    /// Finds the symbol that contains a comment. It goes by line, since a comment after a one-line definition is
+    /// outside its bytes.
     fn symbol_around(&self, comment: &Comment) -> u32 {
         let symbols = &self.facts.symbols;
         let last_begun = symbols.partition_point(|symbol| (symbol.bytes.start as usize) < comment.bytes.start);

@@ -1,4 +1,5 @@
-//! Settles which names are local, which are nested definitions, and which are left for the linker.
+//! Resolves names within a file: decides which are local variables, which are nested definitions, and which are left
+//! for the linker.
 
 use std::ops::Range;
 
@@ -21,17 +22,17 @@ pub(super) struct Local {
     pub reach: Reach,
 }
 
-/// Where a local variable holds. Of several declarations of one name, the greatest counts.
+/// The scope of a local variable. If a name is declared several times, the greatest value wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
-    /// In some block of the function, so elsewhere the name may still mean something global.
+    /// One block of the function. Outside it, the name may still refer to a global.
     Block,
     Function,
     /// The function declared the name global.
     Nowhere,
 }
 
-/// The symbol that declares a variable, its name, another that uses it, and whether that only reads it.
+/// A use of an outer variable: the declaring symbol, the variable's name, the using symbol, and whether it only reads.
 type OuterUse = (u32, Name, u32, bool);
 
 #[derive(Default)]
@@ -109,7 +110,8 @@ impl Builder {
         self.mark_shared_state(outer_uses);
     }
 
-    /// Each symbol, with the methods that it calls on its own object. So one handler is seen to call another.
+    /// Returns pairs of a symbol and a method that it calls on its own object. This shows when one handler calls
+    /// another.
     fn sibling_methods(&self) -> Vec<(u32, u32)> {
         let facts = &self.facts;
         let is_method = |at: &u32| facts.symbol(*at).kind == SymbolKind::Method;
@@ -126,7 +128,8 @@ impl Builder {
         self.own_calls.iter().filter_map(siblings).flatten().collect()
     }
 
-    /// Marks the tests that store in a variable of their file or suite, if another test or a helper only reads it.
+    /// Marks tests that write to a variable of their file or suite, if another test or a helper reads it without
+    /// writing.
     fn mark_shared_state(&mut self, mut uses: Vec<OuterUse>) {
         uses.sort_unstable();
         uses.dedup_by_key(|(scope, name, user, _)| (*scope, *name, *user));

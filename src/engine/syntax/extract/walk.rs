@@ -1,4 +1,4 @@
-//! The walk over one syntax tree, and all that an extractor can ask and tell while it lasts.
+//! A traversal of one syntax tree, and the methods that a language's extractor uses to inspect nodes and record facts.
 
 use std::ops::Range;
 
@@ -31,7 +31,7 @@ struct Frame<'t> {
     is_deferred: bool,
 }
 
-/// A symbol ends when the walk leaves a node at its depth that reaches its end.
+/// A symbol that is being read. It closes when the walk leaves a node at `depth` that extends to `end`.
 struct OpenSymbol {
     depth: usize,
     end: usize,
@@ -46,9 +46,9 @@ pub struct Walk<'t> {
     frames: Vec<Frame<'t>>,
     open: Vec<OpenSymbol>,
     builder: Builder,
-    /// Nodes to pass over when they come: they are neither hashed nor read.
+    /// The ids of nodes to skip. They are neither hashed nor visited.
     ignored: Vec<usize>,
-    /// Names that begin before this offset have been dealt with.
+    /// Names that begin before this offset have already been handled.
     handled_until: usize,
 }
 
@@ -58,7 +58,7 @@ pub fn named_children(node: Node<'_>) -> Vec<Node<'_>> {
 
 fn lines(first: Node, last: Node) -> Range<u32> {
     let (start, end) = (first.start_position(), last.end_position());
-    // A node that takes in its line break ends at the start of the next line.
+    // A node that includes its line break ends at the start of the next line.
     let last_row = if end.column == 0 && end.row > start.row { end.row - 1 } else { end.row };
     start.row as u32 + 1..last_row as u32 + 2
 }
@@ -146,7 +146,8 @@ impl<'t> Walk<'t> {
         !is_token
     }
 
-    /// Most strings are one piece of text, and need no visit to their parts. The kind of quotes does not count.
+    /// Hashes a string without interpolation in one step, ignoring the kind of quotes. Returns whether it was such a
+    /// string.
     fn absorb_plain_string(&mut self, node: Node) -> bool {
         let text = self.text(node);
         let is_plain = text.starts_with(['"', '\'']) && !text.bytes().any(|byte| matches!(byte, b'{' | b'$' | b'#'));
@@ -206,7 +207,7 @@ impl<'t> Walk<'t> {
         }
     }
 
-    /// One may name files, as `//go:embed` does.
+    /// Records a directive comment, and any files that it names, as `//go:embed` does.
     fn read_directive(&mut self, comment: &str) {
         self.builder.absorb_in_module(comment);
         if let Some(patterns) = comment.strip_prefix("//go:embed ") {
@@ -227,7 +228,7 @@ impl<'t> Walk<'t> {
     }
 }
 
-/// What an extractor can ask.
+/// Methods for inspecting nodes.
 impl<'t> Walk<'t> {
     pub fn source(&self) -> &'t str {
         self.source
@@ -246,7 +247,7 @@ impl<'t> Walk<'t> {
         self.cursor.field_name()
     }
 
-    /// The current node's parent is 1 up.
+    /// The ancestor `up` levels above the current node, where 1 is its parent.
     pub fn ancestor(&self, up: usize) -> Option<Node<'t>> {
         Some(self.frames.get(self.frames.len().checked_sub(up + 1)?)?.node)
     }
@@ -259,7 +260,7 @@ impl<'t> Walk<'t> {
         self.frames.last().is_some_and(|frame| frame.is_deferred)
     }
 
-    /// Whether the current node lies in a name that has been dealt with.
+    /// Whether the current node is part of a name that has already been handled.
     pub fn is_handled(&self) -> bool {
         self.cursor.node().start_byte() < self.handled_until
     }
@@ -293,7 +294,7 @@ impl<'t> Walk<'t> {
     }
 }
 
-/// What an extractor can tell. It all concerns the innermost open symbol.
+/// Methods for recording facts. They all apply to the innermost open symbol.
 impl<'t> Walk<'t> {
     /// Opens a symbol that begins with the current node and ends with `last`, which is that node or a later sibling.
     pub fn open(&mut self, last: Node, kind: SymbolKind, label: &str) {
@@ -302,7 +303,7 @@ impl<'t> Walk<'t> {
         self.open.push(OpenSymbol { depth: self.frames.len(), end: last.end_byte() });
     }
 
-    /// Opens a symbol for a definition, and keeps its `name` field out of the digest, so that a rename can be told.
+    /// Opens a symbol for a definition. Its `name` field is left out of the digest, so that a rename can be detected.
     pub fn define(&mut self, last: Node, kind: SymbolKind, definition: Node) -> &'t str {
         let name = definition.child_by_field_name("name").inspect(|&name| self.ignore(name));
         let label = name.map_or("", |name| self.text(name));
@@ -319,7 +320,7 @@ impl<'t> Walk<'t> {
         self.stand_for(SymbolKind::Value, name, target);
     }
 
-    /// Defines a symbol that no node declares, and that uses the target.
+    /// Defines a synthetic symbol, with no declaration in the source, that uses the target.
     pub fn stand_for(&mut self, kind: SymbolKind, name: &str, target: &[&str]) {
         let place = self.place_of(self.cursor.node());
         self.builder.stand_for(place, kind, name, target);
@@ -335,7 +336,7 @@ impl<'t> Walk<'t> {
         self.builder.import(place, &import, is_deferred, self.grammar.syntax);
     }
 
-    /// Puts its type before the label of a method that is written outside it. The name stays.
+    /// Prefixes the label of a method that is declared outside its type with the type's name. Its `name` is unchanged.
     pub fn qualify(&mut self, owner: &str) {
         let label = format!("{owner}.{}", self.builder.facts.label(self.builder.current));
         self.builder.symbol().label = self.builder.keep(&label);
@@ -348,17 +349,17 @@ impl<'t> Walk<'t> {
         }
     }
 
-    /// Passes over the current node, or one yet to come.
+    /// Skips the current node, or one that the walk has not reached yet.
     pub fn ignore(&mut self, node: Node) {
         self.ignored.push(node.id());
     }
 
-    /// Names that begin before this offset are hashed, but are not uses.
+    /// Marks the names that begin before this offset as handled: they are hashed, but not recorded as uses.
     pub fn handled(&mut self, until: usize) {
         self.handled_until = self.handled_until.max(until);
     }
 
-    /// Makes a text count in the digest.
+    /// Adds text to the open symbol's digest.
     pub fn absorb(&mut self, text: &str) {
         self.builder.absorb_text(text);
     }
@@ -376,7 +377,7 @@ impl<'t> Walk<'t> {
     }
 }
 
-/// As those of [`Builder`].
+/// Methods that forward to [`Builder`].
 impl Walk<'_> {
     pub fn within(&self) -> SymbolKind {
         self.builder.within()
@@ -402,7 +403,7 @@ impl Walk<'_> {
         self.builder.relates_by_name(written, role);
     }
 
-    /// Gives the name by which the open method knows its object.
+    /// Sets the name of the open method's receiver.
     pub fn receiver(&mut self, name: &str) {
         name.clone_into(&mut self.builder.receiver);
     }

@@ -7,28 +7,28 @@ use super::{Dialect, NameRole};
 
 /// Tokens that formatters add and remove, or that the tree's shape implies.
 const LAYOUT: [&str; 10] = [",", ";", "(", ")", "{", "}", "\n", "\0", "const", "let"];
-/// Within a pattern, these fields hold what is read and not what is declared.
+/// Within a pattern, names in these fields are read rather than declared.
 const READ_FIELDS: [&str; 5] = ["value", "right", "type", "object", "condition"];
 
 /// A node of the parser's tree whose children are being read.
 struct Open {
     kind: &'static str,
-    /// Its own node, or for a wrapper the one around it.
+    /// The index of its node in the new tree. A wrapper has none, and uses the enclosing node.
     node: u32,
     is_wrapper: bool,
-    /// What a wrapper hands on to its children.
+    /// The field that a wrapper passes on to its children.
     field: u16,
     place: NameRole,
 }
 
-/// One node of the parser's. Kinds and fields are numbered from 1, and field 0 is none.
+/// A node as the parser reports it. Kinds and fields are numbered from 1, and field 0 means no field.
 pub(crate) struct Seen {
     pub kind: &'static str,
     pub kind_id: u16,
     pub field_id: u16,
     pub node_kind: NodeKind,
     pub bytes: Range<usize>,
-    /// Whether it is a [`NodeKind::MethodCall`] on something.
+    /// Whether it is a [`NodeKind::MethodCall`] with an explicit receiver.
     pub has_receiver: bool,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Builder<'a> {
         Self { dialect, tree, node_kinds: Vec::new(), open: Vec::new() }
     }
 
-    /// Says whether the node's children are wanted. If so, [`Self::leave`] must follow them.
+    /// Adds a node, and returns whether its children should be visited. If so, call [`Self::leave`] after them.
     pub fn enter(&mut self, seen: Seen) -> bool {
         let Seen { kind, kind_id, field_id, mut node_kind, bytes, has_receiver } = seen;
         let around = self.open.last().map_or("", |open| open.kind);
@@ -96,7 +96,7 @@ impl<'a> Builder<'a> {
         true
     }
 
-    /// Closes the member that was put below a method call, once its name has been read.
+    /// Closes the synthetic member node of a method call, once the method's name has been read.
     fn end_method_name(&mut self, parent: u32, field: u16) {
         let (after, nodes) = (self.tree.nodes.len() as u32, &mut self.tree.nodes);
         let (member, call) = (&nodes[parent as usize], nodes[parent as usize].parent);
@@ -111,7 +111,7 @@ impl<'a> Builder<'a> {
     pub fn leave(&mut self) {
         let Some(open) = self.open.pop().filter(|open| !open.is_wrapper) else { return };
         let (at, nodes) = (open.node as usize, &mut self.tree.nodes);
-        // A sign is part of its number.
+        // Merge a minus sign into the number that follows it.
         if let [operation, sign, number] = &nodes[at..]
             && let node_kind @ NodeKind::Literal(Value::Int | Value::Float) = number.node_kind
             && (operation.start, operation.end) == (sign.start, number.end)
@@ -125,7 +125,7 @@ impl<'a> Builder<'a> {
         nodes[at].after = nodes.len() as u32;
     }
 
-    /// Also learns the kind's name.
+    /// Classifies a grammar's node kind, caching the result and recording the kind's name.
     pub fn node_kind(&mut self, id: u16, name: &'static str, is_named: bool) -> NodeKind {
         let id = usize::from(id);
         if self.node_kinds.len() <= id {

@@ -1,4 +1,4 @@
-//! Assertions, in the spellings that the test libraries of all languages share.
+//! Recognises assertions in the forms that are common to the test libraries of all languages.
 
 use super::{Dialect, Node, NodeKind, Value};
 use crate::engine::model::words::has_word;
@@ -7,7 +7,7 @@ use crate::engine::model::words::has_word;
 pub enum Check<'a> {
     Holds(Node<'a>),
     Equal(Node<'a>, Node<'a>),
-    /// It asks of a literal what that plainly is, as `assertFalse(false)` and `expect(null).toBeNull()` do.
+    /// An assertion about a literal that always passes, such as `assertFalse(false)` or `expect(null).toBeNull()`.
     Constant,
     Other,
 }
@@ -41,7 +41,7 @@ const FLUENT_EQUALITIES: [&str; 8] =
 const FLUENT_TRUTHS: [&str; 4] = ["toBeTruthy", "isTrue", "true", "ok"];
 
 impl<'a> Check<'a> {
-    /// The check that is made by this very node, if its form is known.
+    /// The assertion that this node itself makes, if its form is recognised.
     pub fn of(node: Node<'a>, dialect: &dyn Dialect) -> Option<Self> {
         let is_chain = matches!(node.node_kind(), NodeKind::Call | NodeKind::Member);
         dialect
@@ -62,7 +62,7 @@ impl<'a> Check<'a> {
     }
 }
 
-/// `assertEquals(a, b)`, `assert.True(t, a)`
+/// Recognises a plain assertion call, such as `assertEquals(a, b)` or `assert.True(t, a)`.
 fn plain(call: Node) -> Option<Check> {
     let (name, callee) = (call.last_name(), call.callee()?);
     if !EQUALITIES.contains(&name) && !TRUTHS.contains(&name) {
@@ -87,7 +87,8 @@ fn plain(call: Node) -> Option<Check> {
     }
 }
 
-/// `assertNull(null)`, `assert.False(t, false)`, `expect("text").toBeDefined()`
+/// Recognises an assertion that always passes, such as `assertNull(null)`, `assert.False(t, false)` or
+/// `expect("text").toBeDefined()`.
 fn constant(call: Node) -> Option<Check> {
     let passes: fn(Value, &str) -> bool = match call.last_name() {
         "assertFalse" | "False" | "isFalse" | "toBeFalsy" => |_, text| matches!(text, "false" | "False"),
@@ -113,7 +114,7 @@ fn constant(call: Node) -> Option<Check> {
     passes(value, operand.text()).then_some(Check::Constant)
 }
 
-/// `expect(a).to.equal(b)`, `assertThat(a).isTrue()`
+/// Recognises a fluent assertion, such as `expect(a).to.equal(b)` or `assertThat(a).isTrue()`.
 fn fluent(end: Node) -> Option<Check> {
     let name = end.last_name();
     if !FLUENT_EQUALITIES.contains(&name) && !FLUENT_TRUTHS.contains(&name) {

@@ -1,4 +1,4 @@
-//! From tree-sitter's tree to a [`Tree`], in one pass and without recursion.
+//! Converts tree-sitter's tree to a [`Tree`], in one pass and without recursion.
 
 use tree_sitter::TreeCursor;
 

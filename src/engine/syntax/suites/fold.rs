@@ -1,4 +1,4 @@
-//! Turns tests that differ only in literals into a table, which each dialect writes in its own idiom.
+//! Folds tests that differ only in literals into one parametrised test, which each dialect writes in its own style.
 
 use std::ops::Range;
 
@@ -10,22 +10,22 @@ use crate::engine::model::words::words;
 
 pub struct FoldRequest<'a> {
     pub file: &'a SuiteFile,
-    /// By their places among the items, in order. The folded test takes the place of the first.
+    /// The indices of the tests to fold among the file's items, in order. The folded test replaces the first.
     pub members: &'a [usize],
-    /// As its adapter names it.
+    /// The test runner's name, as its adapter gives it.
     pub runner: &'a str,
-    /// Names that other folds of this file took. This one's is added.
+    /// The names that other folds in this file have used. The new test's name is added.
     pub taken: &'a mut FxHashSet<String>,
     /// The name of the parameter that an argument is for, if its function is found.
     pub parameter_of: &'a dyn Fn(Node) -> Option<String>,
 }
 
-/// Literals that take the same values in every member share a column.
+/// One parameter of the folded test. Literals that have equal values in every member share a column.
 pub struct Column<'a> {
     pub name: String,
     /// One for each member.
     pub values: Vec<Node<'a>>,
-    /// Where it stands in the first member.
+    /// The byte ranges of its literals in the first member.
     places: Vec<Range<usize>>,
 }
 
@@ -33,23 +33,23 @@ pub struct Fold<'a> {
     pub file: &'a SuiteFile,
     pub members: Vec<&'a Item>,
     pub columns: Vec<Column<'a>>,
-    /// The lower-case words of a name that nothing in the file has, without "test".
+    /// The lower-case words of the new test's name, without "test". The name is unique in the file.
     pub words: Vec<String>,
     pub runner: &'a str,
-    /// Of the first member's line.
+    /// The indentation of the first member's line.
     pub indent: &'a str,
     /// One more level of indentation.
     pub step: &'a str,
 }
 
 pub struct Folded {
-    /// From the first member's first character on, with `\n` between lines.
+    /// The new test's text. It starts at the first member's first character, and has `\n` between lines.
     pub text: String,
     /// Lines to add elsewhere, such as imports, each with its offset.
     pub additions: Vec<(usize, String)>,
 }
 
-/// What to put in place of the first member; the others are then to be removed.
+/// Returns the edits that replace the first member with the folded test. The caller must remove the other members.
 pub fn fold(request: FoldRequest) -> Result<Vec<Replacement>, &'static str> {
     let (file, text) = (request.file, &request.file.tree.text);
     let members: Vec<&Item> = request.members.iter().map(|&at| &file.items[at]).collect();
@@ -89,7 +89,8 @@ fn columns<'a>(
     if literals.iter().any(|own| own.len() != literals[0].len()) {
         return Err("the members differ in more than literals");
     }
-    // A column would take the place of a fixture of its name, also for other fixtures.
+    // Avoid the names of the file's definitions: a parameter would override a fixture of the same name, for other
+    // fixtures too.
     let defined = file.items.iter().map(|item| item.name.as_str());
     let in_use: FxHashSet<&str> =
         file.node(first.whole).all().filter(|at| at.is_name()).map(Node::text).chain(defined).collect();
@@ -106,7 +107,7 @@ fn columns<'a>(
             column.places.push(literal.bytes());
             continue;
         }
-        // Each idiom uses these itself.
+        // The generated code uses these names itself.
         let is_usable =
             |name: &String| name.len() > 1 && !["name", "title", "cases", "tc", "request"].contains(&name.as_str());
         let stem = parameter_of(literal).filter(is_usable).unwrap_or_else(|| column_name(file, literal));
@@ -122,7 +123,8 @@ fn columns<'a>(
     }
 }
 
-/// In these places a name would still parse, and mean something else.
+/// Whether a variable can replace the literal. In some places, such as a pattern or an object key, it would parse but
+/// mean something else.
 fn is_replaceable(literal: Node) -> bool {
     let is_closed = |around: Node| {
         let kind = around.grammar_kind();
@@ -135,7 +137,8 @@ fn is_replaceable(literal: Node) -> bool {
     !is_bare_key && !is_receiver_of_tag && !is_cast && !literal.ancestors().any(is_closed)
 }
 
-/// `expected` or `value`, with the key, variable or member that the literal is for: `expectedLength`, `start_value`.
+/// Names a column `expected` or `value`, combined with the literal's key, variable or member: `expectedLength`,
+/// `start_value`.
 fn column_name(file: &SuiteFile, literal: Node) -> String {
     let is_decisive = |at: &Node| at.node_kind() == NodeKind::Call || Check::of(*at, file.dialect).is_some();
     let compared = literal.ancestors().find(is_decisive).and_then(|at| match Check::of(at, file.dialect)? {
@@ -166,7 +169,7 @@ fn capitalised(words: &[String]) -> String {
     words.iter().map(capitalised).collect()
 }
 
-/// The words that all members begin with, or else the name of what they call.
+/// Names the folded test after the words that all members' names begin with, or else after the function that they call.
 fn name(file: &SuiteFile, members: &[&Item], columns: &[Column], taken: &mut FxHashSet<String>) -> Vec<String> {
     let lower =
         |name: &str| -> Vec<String> { words(name).map(str::to_lowercase).skip_while(|at| at == "test").collect() };
@@ -204,7 +207,8 @@ impl<'a> Fold<'a> {
         self.members[0]
     }
 
-    /// These bytes of the first member with a variable for each column, and later lines indented by more steps.
+    /// Returns these bytes of the first member, with each column's literals replaced by a variable, and all lines but
+    /// the first indented by `steps` more levels.
     pub fn rewrite(&self, bytes: Range<usize>, steps: usize, variable: impl Fn(&str) -> String) -> String {
         let places = self.columns.iter().flat_map(|column| column.places.iter().map(move |place| (column, place)));
         let edits = places.filter(|(_, place)| bytes.contains(&place.start)).map(|(column, place)| Replacement {
@@ -231,7 +235,7 @@ impl<'a> Fold<'a> {
         self.columns.iter().map(|column| column.name.as_str()).collect()
     }
 
-    /// `ShelfFor`
+    /// The test's name in Pascal case, such as `ShelfFor`.
     pub fn capitalised_name(&self) -> String {
         capitalised(&self.words)
     }
@@ -244,7 +248,8 @@ impl<'a> Fold<'a> {
         if count('\'') > count('"') { '\'' } else { '"' }
     }
 
-    /// Lines, each at its depth below the first member, as one text that begins where the member does.
+    /// Joins lines, each indented by its depth relative to the first member, into text that starts where that member
+    /// does.
     pub fn lay_out(&self, lines: impl IntoIterator<Item = (usize, String)>) -> String {
         let line = |(depth, text): (usize, String)| match text.is_empty() {
             true => text,
@@ -253,7 +258,7 @@ impl<'a> Fold<'a> {
         lines.into_iter().map(line).collect::<Vec<_>>().join("\n").trim_start().to_owned()
     }
 
-    /// A row on one line, or where that is wider than formatters allow, with a line for each cell.
+    /// Formats a row on one line, or with one line for each cell if it would be wider than `width`.
     pub fn row(
         &self,
         depth: usize,
@@ -275,7 +280,7 @@ impl<'a> Fold<'a> {
 }
 
 impl Column<'_> {
-    /// The one kind of all its values, where a language needs a type for it.
+    /// The kind of literal that all its values share, for languages in which the column needs a type.
     pub fn kind(&self) -> Result<Value, &'static str> {
         let is_uniform = self.values.iter().all(|value| value.node_kind() == self.values[0].node_kind());
         match self.values[0].node_kind() {

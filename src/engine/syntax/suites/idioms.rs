@@ -5,43 +5,43 @@ use crate::engine::syntax::lists::word_lists;
 word_lists! {
     /// One language's idioms. A list is empty where the language has nothing of the kind.
     Idioms {
-        /// What a method calls the object or class that it belongs to.
+        /// The names by which a method refers to its own object or class, such as `self`, `this` and `cls`.
         own_object_names,
-        /// Those of them that stand for the object.
+        /// The `own_object_names` that refer to the instance.
         instance_names,
-        /// Those of them that a method declares as its first parameter.
+        /// The `own_object_names` that a method declares as its first parameter.
         receiver_parameters,
-        /// Those of the parameters that stand for the object.
+        /// The `receiver_parameters` that refer to the instance.
         instance_parameters,
         /// Objects whose members last from one test to the next.
         global_objects,
         /// How a missing value is written.
         null_names,
-        /// Literals that every assertion takes for true.
+        /// Literals that every assertion treats as true.
         true_literals,
-        /// Built-in functions that hide no cases of their own.
+        /// Built-in functions that have no branches of their own worth testing.
         plain_builtins,
         /// Methods of the usual containers, strings, loggers and test handles, which check nothing.
         harmless_methods,
-        /// Names that ask the language about a value, so that no line of the repository needs to run.
+        /// Names that inspect a value through the language itself, without running any of the repository's code.
         probes,
         /// Methods that build a value, though their names do not begin with a word such as `create`.
         factory_methods,
-        /// Names whose meaning depends on the file that they stand in.
+        /// Names whose meaning depends on the file that they are in.
         file_dependent_names,
         /// Functions that read local variables by their names.
         reflection_names,
-        /// Functions that make up members on demand.
+        /// Hooks that create members dynamically.
         dynamic_member_hooks,
         /// Libraries that generate members which the source does not show.
         member_generators,
         /// Keywords that define the following name, where a use in the same file would look the same.
         definition_keywords,
-        /// What stands before a variable to let other code change it.
+        /// Operators that take a reference to a variable, through which other code can change it.
         reference_signs,
         /// Text that shows that some variable may be changed through a reference.
         mutability_words,
-        /// What follows a name in a script to make it a file's name, and not a test's.
+        /// Suffixes which show that a name in a script is a file's name, not a test's.
         module_suffixes,
         /// Names of test libraries, whose use says nothing of what a test covers.
         test_libraries,
@@ -69,13 +69,13 @@ word_lists! {
         random_marks,
         /// Names that show that a test is about time, memory or concurrency.
         resource_names,
-        /// Word stems of the tools that keep expected data under a test's name.
+        /// Word stems that identify snapshot tools, which store expected data under a test's name.
         snapshot_words,
-        /// Stems of ordinary words that begin like one of those.
+        /// Stems of ordinary words that begin with one of the `snapshot_words`.
         not_snapshot_words,
         /// Names through which code learns the running test's name.
         test_name_readers,
-        /// Dotted paths that do the same.
+        /// Dotted paths through which code learns the running test's name.
         test_name_paths,
         /// Modules and classes of regular expressions.
         regex_modules,
@@ -85,7 +85,7 @@ word_lists! {
         file_readers,
         /// Functions that read a file, where a method of the same name may do anything.
         file_reader_functions,
-        /// How a comment begins that embeds a file in the following declaration.
+        /// Prefixes of comments that embed a file in the following declaration.
         embed_directives,
         /// Node kinds of regular expression literals.
         regex_kinds,
@@ -93,23 +93,23 @@ word_lists! {
         collection_kinds,
         /// Node kinds of sequence literals, which count as true when they have an element.
         sequence_kinds,
-        /// Those of them that a strict assertion does not take for a boolean.
+        /// The `sequence_kinds` that a strict assertion does not accept as a boolean.
         array_kinds,
         /// Node kinds that spread one collection's elements into another.
         spread_kinds,
-        /// What the node kinds of strings have in their names.
+        /// Substrings that identify the node kinds of strings.
         string_kind_parts,
-        /// How the node kinds end that hold the text of embedded markup.
+        /// Suffixes of the node kinds that hold the text of embedded markup.
         markup_text_suffixes,
-        /// How the node kinds begin that define a class.
+        /// Prefixes of the node kinds that define a class.
         class_kind_prefixes,
-        /// Node kinds that begin so, but only name a class.
+        /// Node kinds that match `class_kind_prefixes`, but only refer to a class.
         class_reference_kinds,
-        /// How the node kinds begin that define any type with members, with or without a name.
+        /// Prefixes of the node kinds that define any type with members, named or anonymous.
         type_kind_prefixes,
-        /// How the node kinds begin that catch an error.
+        /// Prefixes of the node kinds that catch an error.
         try_kind_prefixes,
-        /// Node kinds that begin so, but pass the error on.
+        /// Node kinds that match `try_kind_prefixes`, but propagate the error.
         propagation_kinds,
         /// Node kinds that run a block inside a context manager.
         context_kinds,

@@ -1,4 +1,5 @@
-//! Test files as each framework has them: their outline, their assertions, and how to edit them.
+//! Reads and edits test files: their outline, their assertions, and removing or folding tests. A `Dialect` supplies
+//! what is specific to a language.
 
 pub(crate) mod build;
 mod checks;
@@ -25,7 +26,7 @@ use super::Unreadable;
 use super::facts::Facts;
 use crate::engine::model::ParseLimits;
 
-/// What a node's place in its parent says of the names in it.
+/// The role that a name has because of its position in the parent node.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NameRole {
     Plain,
@@ -43,10 +44,10 @@ pub enum NameRole {
 pub struct DialectRules {
     /// As `Language::name` gives it.
     pub language: &'static str,
-    /// Whether a test's parameters ask for fixtures. Otherwise they are the runner's handles, such as `t` or `done`.
+    /// Whether a test's parameters request fixtures. Otherwise they are objects from the runner, such as `t` or `done`.
     pub has_fixtures: bool,
     pub has_docstrings: bool,
-    /// For the names of variables.
+    /// Whether variables are named in camel case.
     pub has_camel_case: bool,
     /// Whether the outermost class only repeats the file's name.
     pub has_class_for_file: bool,
@@ -66,12 +67,12 @@ pub trait Dialect: Sync {
 
     fn idioms(&self) -> &'static Idioms;
 
-    /// A text with the same offsets, in which the parser finds more.
+    /// Rewrites the text so that the parser can see more of its structure. Byte offsets must not change.
     fn prepare<'t>(&self, text: &'t str) -> Cow<'t, str> {
         Cow::Borrowed(text)
     }
 
-    /// Where the language has a parser of its own: the facts, and from the same parse the tree.
+    /// For a language with its own parser, returns the facts and the tree from a single parse.
     fn parse(&self, _text: &str, _limits: ParseLimits) -> Option<Result<(Facts, Tree), Unreadable>> {
         None
     }
@@ -80,20 +81,20 @@ pub trait Dialect: Sync {
 
     fn place(&self, parent: &str, field: &str) -> NameRole;
 
-    /// What a statement of a file, class or `describe` is.
+    /// Classifies a statement of a file, class or `describe`.
     fn item(&self, statement: Node) -> Item;
 
     /// The names that an import binds, each with the node that binds it.
     fn bindings<'a>(&self, import: Node<'a>) -> Vec<(&'a str, Node<'a>)>;
 
-    /// The check that a node makes by the language's own syntax.
+    /// The assertion that a node makes through the language's own syntax, such as Python's `assert`.
     fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>>;
 
-    /// Whether a test that the runner collects is there to assert, unlike an example or a fuzz target.
+    /// Whether a collected test is expected to contain assertions, unlike an example or a fuzz target.
     fn is_ordinary(&self, _test: &Item) -> bool {
         true
     }
 
-    /// One parametrised test in place of the first member, or why the framework has none for these.
+    /// Writes the parametrised test that replaces the first member, or says why these tests cannot be folded.
     fn fold(&self, fold: &Fold) -> Result<Folded, &'static str>;
 }

@@ -1,4 +1,4 @@
-//! What stands in a test file, in its classes and in its `describe` blocks.
+//! The outline of a test file: the items in the file, in its classes and in its `describe` blocks.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ pub enum Role {
     /// A class, `describe` or inline module.
     Group,
     Test,
-    /// A function or type that runs only where it is named.
+    /// A function or type that runs only if something refers to it.
     Definition,
     /// Set-up or teardown. A shared one runs once for many tests.
     Hook {
@@ -35,20 +35,20 @@ pub struct Item {
     pub role: Role,
     /// Its name or title; for a variable, the first that it declares.
     pub name: String,
-    /// With its marks.
+    /// Its byte range, including its decorators and annotations.
     pub bytes: Range<usize>,
     pub whole: NodeId,
-    /// Decorators, annotations, attributes, and what else changes how it is run.
+    /// Decorators, annotations, attributes, and anything else that changes how it is run.
     pub marks: Vec<NodeId>,
     pub parameters: Option<NodeId>,
     pub body: Option<NodeId>,
     pub bases: Vec<NodeId>,
-    /// The group around it, by its place among the items.
+    /// The index of the enclosing group among the items.
     pub group: Option<usize>,
 }
 
 impl Item {
-    /// Takes the name, parameters and body from the fields that most grammars call so.
+    /// Creates an item from a definition's `name`, `parameters` and `body` fields, which most grammars have.
     pub(crate) fn defined_by(role: Role, definition: Node) -> Self {
         Self {
             role,
@@ -71,7 +71,7 @@ impl Item {
 
 pub struct SuiteFile {
     pub tree: Tree,
-    /// In order, each group before what it holds.
+    /// In source order, with each group before its members.
     pub items: Vec<Item>,
     pub dialect: &'static dyn Dialect,
     grammar: &'static Grammar,
@@ -151,7 +151,7 @@ impl SuiteFile {
         self.lineage(group).map(Some).chain([None])
     }
 
-    /// What stands directly in a group, or with `None` in the file.
+    /// The direct members of a group, or of the file if `group` is `None`.
     pub fn members(&self, group: Option<usize>) -> impl Iterator<Item = (usize, &Item)> {
         let (first, end) = group.map_or((0, usize::MAX), |at| (at + 1, self.items[at].bytes.end));
         let within = self.items.iter().enumerate().skip(first).take_while(move |(_, item)| item.bytes.start < end);

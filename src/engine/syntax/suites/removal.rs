@@ -1,4 +1,4 @@
-//! Takes tests out of a file, with the groups, helpers and imports that only they used, and leaves the rest as it is.
+//! Removes tests from a file, with the groups, helpers and imports that only they used. The rest is left unchanged.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use super::{Item, Node, NodeKind, Role, SuiteFile};
 const SHARES_A_LINE: &str = "it shares a line with other code";
 const INERT_MARKS: [&str; 5] = ["Override", "SuppressWarnings", "derive", "allow", "track_caller"];
 const UNUSED_ON_PURPOSE: [&str; 3] = ["noqa", "unused", "eslint-disable"];
-/// A comment with one of these speaks of all that follows, not of the next item alone.
+/// A comment that contains one of these applies to a whole section, not only to the next item.
 #[rustfmt::skip]
 const OF_A_SECTION: [&str; 9] =
     ["fmt:", "@formatter:", "pylint:", "eslint-disable ", "eslint-enable", "#region", "# region", "---", "==="];
@@ -21,7 +21,7 @@ pub struct Replacement {
     pub text: String,
 }
 
-/// Overlapping deletions merge, and an insertion that is asked for twice is made once.
+/// Applies replacements to a text. Overlapping deletions are merged, and a duplicate insertion is made once.
 pub fn replace(text: &str, mut replacements: Vec<Replacement>) -> String {
     replacements.sort_by(|a, b| (a.bytes.start, a.bytes.end, &a.text).cmp(&(b.bytes.start, b.bytes.end, &b.text)));
     replacements.dedup();
@@ -34,7 +34,7 @@ pub fn replace(text: &str, mut replacements: Vec<Replacement>) -> String {
     edited + &text[done..]
 }
 
-/// The file with these tests gone and these replacements made. `None` if nothing of use is left in it.
+/// Returns the file's text with these tests removed and these replacements made, or `None` if nothing useful is left.
 ///
 /// `is_needed` says whether a definition of that name must stay although this file no longer uses it.
 pub fn remove_tests(
@@ -46,7 +46,7 @@ pub fn remove_tests(
     let mut gone: FxHashSet<usize> = tests.iter().copied().collect();
     let stays = |item: &Item| !item.name.is_empty() && item.group.is_none() && is_needed(&item.name);
     let used_before = used_names(file);
-    // What the tests that go never used is not theirs to take along.
+    // Keep items that were already unused in this file, since removing the tests is not what made them unnecessary.
     let stands_apart = |item: &Item| match item.role {
         Role::Definition => item.group.is_none() && !used_before.contains(item.name.as_str()),
         Role::Import => {
@@ -89,7 +89,8 @@ pub fn remove_tests(
     }
 }
 
-/// A loop or a shared suite can declare tests too, and a statement can check something as the file is loaded.
+/// Whether an item may declare tests or check something. A loop or a shared suite can declare tests, and a statement
+/// can assert at load time.
 fn may_hold_tests(file: &SuiteFile, item: &Item) -> bool {
     let is_set_up =
         |call: Node| file.dialect.rules().harmless_calls.contains(&call.chain().last().map_or("", Node::text));
@@ -101,7 +102,7 @@ fn may_hold_tests(file: &SuiteFile, item: &Item) -> bool {
         Role::Test | Role::Group => true,
         Role::Statement => nodes.any(|node| runs_code(node) || checks(node)),
         Role::Variable { .. } => item.name == "_" && nodes.any(checks),
-        // Where a mark makes a test, one that is not known may.
+        // In languages where an annotation declares a test, an unknown annotation may declare one too.
         Role::Definition => {
             !file.dialect.rules().has_fixtures
                 && item.marks.iter().any(|&mark| !INERT_MARKS.contains(&file.node(mark).last_name()))
@@ -110,7 +111,8 @@ fn may_hold_tests(file: &SuiteFile, item: &Item) -> bool {
     }
 }
 
-/// A class with bases may inherit tests, and one that is named elsewhere may hand on its set-up.
+/// Whether a group must stay even when empty. A class with bases may inherit tests, and one that is used elsewhere may
+/// provide set-up.
 fn is_used_outside(file: &SuiteFile, group: &Item) -> bool {
     let harmless = file.dialect.rules().harmless_bases;
     let is_use = |node: Node| node.is_name() && node.text() == group.name && !group.bytes.contains(&node.bytes().start);
@@ -119,7 +121,7 @@ fn is_used_outside(file: &SuiteFile, group: &Item) -> bool {
         || is_class && file.tree.root().all().any(is_use)
 }
 
-/// Every name that is read outside the imports. A fixture is asked for by a parameter or by a string.
+/// Every name that is read outside the imports. Parameters and strings count, since they can request fixtures.
 fn used_names(file: &SuiteFile) -> FxHashSet<&str> {
     let mut used = FxHashSet::default();
     for item in file.items.iter().filter(|item| item.role != Role::Import) {
@@ -159,7 +161,7 @@ fn leftovers(file: &SuiteFile, is_unused: &dyn Fn(&str) -> bool, is_needed: &dyn
     edits
 }
 
-/// Whether it does nothing unless it is named. A method may override one of a base class.
+/// Whether an item has no effect unless something refers to it. A method that may override a base's does not qualify.
 fn is_passive(file: &SuiteFile, item: &Item) -> bool {
     let whole = file.node(item.whole);
     let may_override = item.group.is_some_and(|group| !file.items[group].bases.is_empty());
@@ -223,7 +225,7 @@ pub(crate) fn lines_of(file: &SuiteFile, bytes: Range<usize>) -> Option<Range<us
     Some(lines)
 }
 
-/// Deletes whole lines, and leaves one gap where there were two: none at the start or the end of a block.
+/// Deletes whole lines and merges the blank lines around them, leaving none at the start or the end of a block.
 pub(crate) fn deletions(text: &str, mut lines: Vec<Range<usize>>) -> Vec<Replacement> {
     lines.sort_by_key(|lines| lines.start);
     lines.dedup_by(|next, kept| {

@@ -14,22 +14,22 @@ pub enum Value {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NodeKind {
-    /// It is looked up in a scope.
+    /// A name that is looked up in a scope.
     Name,
     /// Like a name, but its spelling matters even where it is a local variable.
     SpelledName,
-    /// Any other text that counts as a whole: a member, a key, part of a template.
+    /// Any other text that is treated as a unit: a member, a key, or part of a template.
     Label,
     /// An operator or a keyword.
     Token,
     Literal(Value),
-    /// The receiver first and the member last.
+    /// A member access, with the receiver first and the member last.
     Member,
-    /// The callee first.
+    /// A call, with the callee first.
     Call,
-    /// Builds a value of the type that it names first.
+    /// A constructor call, with the type first.
     New,
-    /// Stands for its first part: with type arguments, or awaited.
+    /// Wraps its first part without changing what it refers to, as type arguments and `await` do.
     Around,
     Assignment,
     Function,
@@ -39,9 +39,9 @@ pub enum NodeKind {
     /// A decorator, annotation or attribute.
     Mark,
     Other,
-    /// Only while building: its children take its place.
+    /// Used only while building the tree: the node is replaced by its children.
     Wrapper,
-    /// Only while building: a call whose receiver and name have no node of their own.
+    /// Used only while building the tree: a call whose receiver and method name have no member node of their own.
     MethodCall,
 }
 
@@ -52,23 +52,23 @@ pub(crate) struct NodeData {
     pub field: u16,
     pub start: u32,
     pub end: u32,
-    /// The first node that is not below this one.
+    /// The index of the first node after this one's subtree.
     pub after: u32,
     pub parent: u32,
 }
 
 pub struct Tree {
     pub text: String,
-    /// With docstrings, in order.
+    /// The byte ranges of comments and docstrings, in order.
     pub comments: Vec<Range<usize>>,
     pub has_error: bool,
-    /// Parents first.
+    /// In pre-order: each parent comes before its children.
     pub(crate) nodes: Vec<NodeData>,
     pub(crate) kinds: Vec<&'static str>,
     pub(crate) fields: Vec<String>,
 }
 
-/// A node's place in its tree.
+/// A node's index in its tree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NodeId(u32);
 
@@ -117,12 +117,12 @@ impl<'a> Node<'a> {
         self.data().node_kind
     }
 
-    /// The grammar's name for it.
+    /// The node's kind, as the grammar names it.
     pub fn grammar_kind(self) -> &'static str {
         self.tree.kinds[usize::from(self.data().kind)]
     }
 
-    /// The grammar's name for its place in its parent, or nothing.
+    /// The name of the parent's field that holds this node, or an empty string.
     pub fn field(self) -> &'a str {
         &self.tree.fields[usize::from(self.data().field)]
     }
@@ -162,7 +162,7 @@ impl<'a> Node<'a> {
         self.data().declares
     }
 
-    /// Itself and all below it, parents first.
+    /// The node and all its descendants, in pre-order.
     pub fn all(self) -> impl ExactSizeIterator<Item = Self> + use<'a> {
         (self.at..self.data().after).map(move |at| Self { at, ..self })
     }
@@ -193,12 +193,12 @@ impl<'a> Node<'a> {
         (self.at > 0).then(|| Self { at: self.data().parent, ..self })
     }
 
-    /// The nearest first.
+    /// The node's ancestors, nearest first.
     pub fn ancestors(self) -> impl Iterator<Item = Self> + use<'a> {
         std::iter::successors(self.parent(), |node| node.parent())
     }
 
-    /// Without `await` and type arguments.
+    /// The node without any surrounding `await` or type arguments.
     pub fn bare(self) -> Self {
         let inner = |node: &Self| node.parts().next().filter(|_| node.node_kind() == NodeKind::Around);
         std::iter::successors(Some(self), inner).last().unwrap_or(self)
@@ -236,7 +236,7 @@ impl<'a> Node<'a> {
         std::iter::successors(Some(self.bare()), |node| node.receiver().or_else(|| node.callee()))
     }
 
-    /// The names of `a.b.c`, if it is nothing else.
+    /// The names in a dotted path such as `a.b.c`, or `None` if the node is anything else.
     pub fn path(self) -> Option<Vec<&'a str>> {
         let mut names = Vec::new();
         for link in self.chain() {
@@ -261,19 +261,19 @@ impl<'a> Node<'a> {
         is_operation.then(|| (left, operator.text(), right))
     }
 
-    /// Of an assignment: the first thing assigned to.
+    /// For an assignment, its first target.
     pub fn target(self) -> Option<Self> {
         let is_target = |part: &Self| ["left", "name", "pattern", "argument", ""].contains(&part.field());
         let mut parts = self.parts().filter(|part| part.grammar_kind() != "mutable_specifier");
         (self.node_kind() == NodeKind::Assignment).then(|| parts.find(is_target))?
     }
 
-    /// Of an assignment: the first thing assigned.
+    /// For an assignment, its first value.
     pub fn value(self) -> Option<Self> {
         self.children().find(|child| ["right", "value"].contains(&child.field()))
     }
 
-    /// A literal without its quotes, and the prefix before them.
+    /// Splits a string literal into its prefix and its content without quotes.
     pub fn unquoted(self) -> (&'a str, &'a str) {
         let text = self.text();
         let (prefix, quoted) = text.split_at(text.find(['"', '\'', '`']).unwrap_or(0));

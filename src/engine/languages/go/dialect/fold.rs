@@ -1,4 +1,4 @@
-//! A table with `t.Run`, laid out as gofmt leaves it.
+//! Folds Go tests into a table-driven test with `t.Run`, formatted as gofmt would.
 
 use crate::engine::syntax::suites::{Fold, Folded, Value};
 
@@ -29,7 +29,7 @@ pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
     lines.push((1, "}{".into()));
     lines.extend(fold.rows().map(|(member, values)| (2, format!("{{\"{}\", {}}},", member.name, values.join(", ")))));
     lines.extend([(1, "}".into()), (1, "for _, tc := range cases {".into())]);
-    // Before Go 1.22 all turns of a loop share its variable.
+    // Before Go 1.22, all iterations of a loop share its variable.
     lines.extend(is_parallel.then(|| (2, "tc := tc".to_owned())));
     let body = fold.rewrite(body.bytes(), 2, |name| format!("tc.{name}"));
     lines.extend([(2, format!("{handle}.Run(tc.name, func{parameters} {body})")), (1, "}".into()), (0, "}".into())]);

@@ -123,7 +123,7 @@ fn is_failure(call: Node) -> bool {
     FAILURES.contains(&name) && !call.text().starts_with("fmt.") && (name != "Error" || !call.arguments().is_empty())
 }
 
-/// `if got != want { t.Errorf(...) }`
+/// Recognises a hand-written assertion such as `if got != want { t.Errorf(...) }`.
 fn comparison(statement: Node) -> Option<Check> {
     let only_fails = statement.child("consequence")?.parts().map(is_failure).reduce(|a, b| a && b)?;
     let condition = statement.child("condition").filter(|_| only_fails && statement.child("alternative").is_none())?;

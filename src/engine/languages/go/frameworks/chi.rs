@@ -1,4 +1,4 @@
-//! chi.
+//! Finds the routes of the chi router.
 
 use super::net_http;
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
@@ -59,7 +59,7 @@ impl Framework for Chi {
     }
 }
 
-/// `first` is the place of the path among the arguments.
+/// Adds a route for each method. `first` is the index of the path among the arguments.
 fn add(machine: &mut Machine, router: RouterId, methods: &Value, first: usize, call: &Call) {
     let (path, handlers) = (machine.path_part(Some(call.at(first))), net_http::handlers(machine, call.at(first + 1)));
     for method in &machine.http_methods(methods) {

@@ -8,7 +8,7 @@ use crate::engine::routes::program::{
     AssignmentScope, Class, Expr, Field, Function, Parameter, Pattern, Program, Receiver, Takes, Word,
 };
 
-/// `Server` of `*pkg.Server[T]`.
+/// The plain name of a type, such as `Server` for `*pkg.Server[T]`.
 fn bare_name(declared: &str) -> &str {
     declared.split('[').next().unwrap_or("").rsplit(['.', '*']).next().unwrap_or("").trim()
 }
@@ -21,7 +21,7 @@ fn specifications(declaration: Node) -> Vec<Node> {
 impl Go<'_> {
     pub fn program(&self, root: Node) -> Program {
         let mut declarations = children(root);
-        // What nothing calls is tried in this order.
+        // Put `init` and `main` first, since functions that are never called are run speculatively in this order.
         declarations.sort_by_key(|declaration| !matches!(self.text_of(*declaration, "name"), "init" | "main"));
         Program { body: declarations.into_iter().flat_map(|node| self.declaration(node, true)).collect(), value: None }
     }
@@ -94,7 +94,7 @@ impl Go<'_> {
             "struct_type" => {
                 Class { fields: self.struct_fields(declared), ..Class::new(self.word(name), start(name)) }.into()
             }
-            // A conversion to it gives the value itself.
+            // Model any other named type as a conversion function that returns its argument.
             _ => {
                 let value = Parameter::new(Pattern::Name("value".into(), 0));
                 Function::new(self.word(name), start(name), vec![value], Expr::name("value").returned()).into()

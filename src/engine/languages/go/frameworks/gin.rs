@@ -1,4 +1,4 @@
-//! gin.
+//! Finds the routes of the Gin framework.
 
 use crate::engine::routes::routers::{ANY, Reach, Route, VERBS};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};

@@ -9,7 +9,7 @@ use crate::engine::routes::lowering::{
 };
 use crate::engine::routes::program::{AssignmentScope, Expr, Item, Operator, Pattern, Step, Word};
 
-/// How the constants of `net/http` for methods begin.
+/// The prefix of the HTTP method constants in `net/http`.
 const HTTP_METHOD: &str = "http.Method";
 
 pub(super) struct Go<'s> {

@@ -1,4 +1,4 @@
-//! Go's `net/http`.
+//! Finds the routes registered with Go's `net/http`.
 
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route};
 use crate::engine::routes::{Call, Framework, Machine, Position, RouterId, Site, Value};
@@ -43,7 +43,7 @@ impl Framework for NetHttp {
     }
 }
 
-/// Each program has its own, and a program is a folder.
+/// Returns the default `ServeMux`. Each program has its own, and programs are identified by their folder.
 fn default_mux(machine: &mut Machine) -> RouterId {
     let site = Site { position: Position { file: machine.entry_file(), byte: 0 }, line: 0 };
     machine.shared_router(&NetHttp, "default mux", site)
@@ -71,13 +71,14 @@ fn split_pattern(pattern: &PathPart) -> (String, PathPart) {
     (method.to_owned(), pattern.map(|_| path[path.find('/').filter(|_| has_host).unwrap_or(0)..].trim().to_owned()))
 }
 
-/// What answers for a handler: itself, and its `ServeHTTP` if it is a struct.
+/// Returns the handler, and its `ServeHTTP` method if it is a struct.
 pub(super) fn handlers(machine: &mut Machine, handler: Value) -> Vec<Value> {
     let method = machine.option(&handler, "ServeHTTP");
     std::iter::once(handler).chain(method).collect()
 }
 
-/// Mounts a router that sees the whole path, but for what `http.StripPrefix` takes off. False if there is none.
+/// If the handler is a router, mounts it and returns true. It sees the whole path, less what `http.StripPrefix`
+/// removes.
 fn delegate(machine: &mut Machine, router: RouterId, handler: &Value, site: Site) -> bool {
     let Some(child) = machine.wrapped_router(handler).filter(|child| *child != router) else { return false };
     let stripped = machine.wrapped_call(handler, "StripPrefix").and_then(|strip| Some(strip.call?.at(0)));
