@@ -26,13 +26,14 @@ use crate::engine::syntax::Grammar;
 use crate::engine::syntax::layout::{Layout, Sources};
 use crate::engine::syntax::suites::{Dialect, Idioms};
 
-/// What one parse may need. A thread that has less left maps more for each file. Only what is used takes memory.
+/// The stack size that one parse may need. A thread with less left allocates a new stack for each file. Only the pages
+/// that are used take memory.
 pub const PARSER_STACK_BYTES: usize = 96 << 20;
 
 pub static LANGUAGES: &[&dyn Language] =
     &[&python::Python, &javascript::JavaScript, &go::Go, &java::Java, &rust::Rust, &ruby::Ruby, &php::Php];
 
-/// The idioms of all languages that have a dialect, together. A word that one language lists counts in all.
+/// The union of the idioms of all languages that have a dialect. A word that one language lists applies to all.
 pub static IDIOMS: LazyLock<Idioms> = LazyLock::new(|| {
     let dialects = LANGUAGES.iter().filter_map(|language| language.dialect());
     let parts: Vec<&Idioms> = dialects.map(|dialect| dialect.idioms()).collect();
@@ -57,7 +58,7 @@ pub trait Language: Sync {
     /// How its files in one commit import each other, and which of them hold tests.
     fn layout(&self, sources: &Sources) -> Box<dyn Layout>;
 
-    /// The line at which a file stops parsing, if it is one that the layout reads its settings from.
+    /// The line of the first syntax error, if the file is one of this language's settings files and does not parse.
     fn settings_error(&self, snapshot: &Snapshot, path: &RepoPath) -> Option<usize>;
 
     /// Its web frameworks. `None` if Sprag does not read its routes.
@@ -69,7 +70,7 @@ pub trait Language: Sync {
     /// Whether a type satisfies an interface by having its methods, without saying so.
     fn has_structural_interfaces(&self) -> bool;
 
-    /// Whether loading a file runs its top level from the first line down, so that the order there matters.
+    /// Whether loading a file runs its top-level statements in order, so that reordering them is a change.
     fn runs_top_down(&self) -> bool;
 
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages>;
@@ -86,7 +87,7 @@ pub struct SiblingLanguages {
     pub is_test_data: fn(&RepoPath) -> bool,
 }
 
-/// A file's place in [`LANGUAGES`], and its grammar.
+/// The index in [`LANGUAGES`] of a file's language, and its grammar.
 pub fn recognise(path: &RepoPath) -> Option<(usize, &'static Grammar)> {
     LANGUAGES.iter().enumerate().find_map(|(at, language)| Some((at, language.grammar(path)?)))
 }

@@ -1,4 +1,4 @@
-//! A package is a folder; `go.mod` gives the folders their import paths.
+//! Resolves Go imports and finds Go tests. A package is a folder, and `go.mod` gives the folders their import paths.
 
 use rustc_hash::FxHashMap;
 
@@ -7,7 +7,7 @@ use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
 
-/// The three scopes of a folder, by their place among its packages.
+/// Each folder has three consecutive packages. These are their offsets from the first.
 const PRODUCTION: u32 = 0;
 const WITH_TESTS: u32 = 1;
 const EXTERNAL_TESTS: u32 = 2;
@@ -17,10 +17,10 @@ pub struct GoLayout {
     /// Each module's path and folder, the longest path first.
     modules: Vec<(String, RepoPath)>,
     packages: Vec<Vec<FileId>>,
-    /// The first of each folder's packages.
+    /// The index of each folder's first package.
     by_folder: FxHashMap<RepoPath, u32>,
     package_of: FxHashMap<FileId, u32>,
-    /// Packages that are not called as their folders are.
+    /// Packages whose name differs from their folder's.
     oddly_named: FxHashMap<Name, u32>,
 }
 
@@ -92,7 +92,8 @@ impl ImportResolver for GoLayout {
         self.package_of.get(&file).copied().map(Module::Package)
     }
 
-    /// A package's first file stands for all of it, which keeps the edges few.
+    /// Every file links to the package's first file, and that one links to all. This needs far fewer edges than linking
+    /// every pair.
     fn loaded_with(&self, file: FileId) -> Vec<FileId> {
         let files = self.files_beside(file, PRODUCTION);
         files.iter().copied().take(if files.first() == Some(&file) { files.len() } else { 1 }).collect()

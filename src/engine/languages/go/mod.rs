@@ -51,7 +51,7 @@ static SYNTAX: Syntax = Syntax {
 static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter))
     .repaired_by(with_plain_new);
 
-/// Since Go 1.26, `new` takes an expression as well as a type. Under another name it is an ordinary function.
+/// Renames `new(expression)`, which Go 1.26 allows but the grammar does not, so that it parses as an ordinary call.
 fn with_plain_new(text: &str) -> String {
     let mut parts = text.split("new(");
     let first = parts.next().unwrap_or_default().to_owned();

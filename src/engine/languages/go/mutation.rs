@@ -12,7 +12,7 @@ pub(super) static OPERATORS: Operators = Operators {
     without_effect: |statement| format!("if false {{ {statement} }}"),
     is_returned,
     other_value: |value| match result_type(value) {
-        // This needs no generics, which an old `go.mod` forbids.
+        // Use a closure if the type is known, since an old `go.mod` forbids the generic helper.
         Some(kind) => Edit::new(value.bytes(), format!("func({kind}) (zero {kind}) {{ return }}({})", value.text())),
         None => through_helper(value, "spragOther", HELPER),
     },

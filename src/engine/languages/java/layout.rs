@@ -1,4 +1,4 @@
-//! A package is all files that declare it, wherever they lie.
+//! Resolves Java imports and finds Java tests. A package consists of all files that declare it, in any folder.
 
 use rustc_hash::FxHashMap;
 

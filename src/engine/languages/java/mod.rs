@@ -41,7 +41,7 @@ static SYNTAX: Syntax = Syntax {
     calls: &[("method_invocation", "name"), ("object_creation_expression", "type")],
     strings: &["string_literal"],
     verbatim: &["string_literal"],
-    // Nothing runs because a file is loaded, so all of a class counts as later.
+    // Loading a Java file runs nothing, so a whole class is treated like a function body.
     functions: &["class_declaration", "interface_declaration", "enum_declaration", "record_declaration"],
     layout: &["parenthesized_expression"],
     sees_members: true,

@@ -1,5 +1,6 @@
-//! The aliases in the settings of runners and bundlers: Jest's `moduleNameMapper`, and the `alias` of Vite, Vitest,
-//! webpack, Babel's module-resolver and their kin. The settings are programs, so only what they spell out is read.
+//! Reads import aliases from the settings of runners and bundlers: Jest's `moduleNameMapper`, and the `alias` of Vite,
+//! Vitest, webpack, Babel's module-resolver and similar tools. The settings are programs, so only literal values are
+//! read.
 
 use regex::Regex;
 use tree_sitter::Node;
@@ -16,21 +17,21 @@ const SEARCH_PATHS: [&str; 4] = ["modulePaths", "moduleDirectories", "modules", 
 /// A file without any of these is not worth parsing.
 const SIGNS: [&str; 6] = ["lias", "moduleNameMapper", "modulePaths", "moduleDirectories", "modules:", "resolver"];
 
-/// Stands for a target that is computed. No file has this name.
+/// A placeholder for a computed target. No file has this name.
 const UNKNOWN_TARGET: &str = "<computed>";
 
 #[derive(Clone)]
 enum Pattern {
     Exact(String),
-    /// The specifier, or its first folders.
+    /// Matches the whole specifier, or its leading folders.
     Prefix(String),
-    /// The target stands for the whole specifier, as in Jest.
+    /// The target replaces the whole specifier, as in Jest.
     Whole(Regex),
-    /// The target stands for the part that matches, as in Vite.
+    /// The target replaces only the part that matches, as in Vite.
     Part(Regex),
 }
 
-/// What one settings file says.
+/// The aliases that one settings file defines.
 #[derive(Default)]
 pub struct ConfiguredAliases {
     /// The folders that a target may start from.
@@ -55,7 +56,7 @@ pub fn may_define_aliases(path: &RepoPath) -> bool {
 }
 
 impl ConfiguredAliases {
-    /// `package` is the folder of the nearest manifest. `None` if the file says nothing of aliases.
+    /// Reads a settings file, or returns `None` if it has no aliases. `package` is the folder of the nearest manifest.
     pub fn read(path: &RepoPath, text: &str, package: &RepoPath) -> Option<Self> {
         if !SIGNS.iter().any(|sign| text.contains(sign)) {
             return None;
@@ -78,12 +79,13 @@ impl ConfiguredAliases {
         (!is_empty).then_some(aliases)
     }
 
-    /// Says whether the node and all within it have been dealt with.
+    /// Reads the aliases at a node. Returns true if its children need no visit.
     fn read_node(&mut self, node: Node, source: &str) -> bool {
         let key = match node.kind() {
             "pair" => node.child_by_field_name("key"),
             "variable_declarator" => node.child_by_field_name("name"),
-            // As in `config.resolve.alias = ...`, or `{ alias }` with a table from elsewhere.
+            // The aliases cannot be read here, as in `config.resolve.alias = ...`, or `{ alias }` with a table from
+            // elsewhere.
             "property_identifier" | "shorthand_property_identifier" => {
                 self.is_incomplete |= TABLES.contains(&text_of(node, source));
                 return true;
@@ -114,12 +116,12 @@ impl ConfiguredAliases {
         };
         for entry in entries {
             let Some((pattern, value)) = read_entry(entry, source, has_regex_keys) else {
-                // That helper repeats the `paths` of `tsconfig.json`, which are read there.
+                // `pathsToModuleNameMapper` only repeats the `paths` of `tsconfig.json`, which are read separately.
                 self.is_incomplete |= !text_of(entry, source).contains("pathsToModuleNameMapper");
                 continue;
             };
             let targets = paths_in(value, source);
-            // Without a target the rule still shows that the specifier is no package.
+            // Even with an unknown target, the rule shows that the specifier is not a package.
             if targets.is_empty() {
                 self.rules.push((pattern, UNKNOWN_TARGET.to_owned()));
                 continue;
@@ -138,11 +140,12 @@ impl ConfiguredAliases {
         self.rules.iter().any(|(pattern, target)| pattern.apply(specifier, target).is_some())
     }
 
-    /// Where a specifier may lie, the likeliest first.
+    /// The paths that a specifier may refer to, likeliest first.
     pub fn candidates(&self, specifier: &str) -> Vec<RepoPath> {
         let mut paths: Vec<String> = Vec::new();
         for (pattern, target) in &self.rules {
-            // A relative import that only loses its extension still starts from the importing file.
+            // Skip a rule that only strips a relative import's extension. That import is still relative to the
+            // importing file.
             if !(specifier.starts_with('.') && target.starts_with('$')) {
                 paths.extend(pattern.apply(specifier, target));
             }

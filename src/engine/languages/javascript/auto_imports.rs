@@ -1,4 +1,4 @@
-//! The names that Nuxt and its kin import for a file, unasked.
+//! The names that Nuxt and similar tools import automatically.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +7,14 @@ use crate::engine::syntax::facts::{Facts, Name, SymbolKind};
 use crate::engine::syntax::layout::{FileId, Module};
 
 pub const IMPORTERS: [&str; 6] = ["nuxt", "nitro", "nitropack", "unplugin-auto-import", "unimport", "wxt"];
-/// Where they look, apart from the folders that their settings add.
+/// The folders that they search by default. Their settings can add more.
 pub const USUAL_FOLDERS: [&str; 4] = ["composables", "utils", "stores", "hooks"];
 
 #[derive(Default, Hash)]
 pub struct AutoImports {
-    /// Each name's place among the groups.
+    /// Each name's index in `groups`.
     names: BTreeMap<Name, u32>,
-    /// The files that offer one name.
+    /// For each name, the files that define it.
     pub groups: Vec<Vec<FileId>>,
 }
 

@@ -1,4 +1,4 @@
-//! Declarations, statements and callbacks.
+//! Extracts facts from JavaScript and TypeScript declarations, statements and callbacks.
 
 use tree_sitter::Node;
 
@@ -89,7 +89,7 @@ fn define<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: SymbolKind) {
     }
 }
 
-/// `whole` takes in the `export`, before which decorators may stand.
+/// Opens a class's symbol. `whole` includes the `export` keyword, since decorators may come before it.
 pub fn class<'t>(walk: &mut Walk<'t>, whole: Node<'t>, declaration: Node<'t>) {
     walk.define(whole, SymbolKind::Type, declaration);
     if declaration.kind() == "abstract_class_declaration" {
@@ -190,7 +190,7 @@ fn member<'t>(walk: &mut Walk<'t>, member: Node<'t>) {
     if let Some(function) = value.filter(|&value| is_owned && (value == member || is_function(value))) {
         walk.open(member, SymbolKind::Method, name);
         parameters(walk, function);
-        // An object that is handed to a call has its functions called by the callee.
+        // If an object is passed to a call, the callee may call its functions.
         let is_handed_over = walk.ancestor_kind(1) == "object" && walk.is_inside(Traits::EAGER);
         if is_handed_over
             || key.kind() == "computed_property_name"
@@ -201,7 +201,8 @@ fn member<'t>(walk: &mut Walk<'t>, member: Node<'t>) {
     }
 }
 
-/// Storing in a table counts everywhere. In a test, so does any assignment, since the variable may be its suite's.
+/// Records a write. Storing by key always counts. In a test any assignment does, since the variable may belong to its
+/// suite.
 fn assign<'t>(walk: &mut Walk<'t>, assignment: Node<'t>) {
     let Some(target) = assignment.child_by_field_name("left") else { return };
     if target.kind().ends_with("_pattern") && walk.is_inside(Traits::TEST) {
@@ -215,7 +216,7 @@ fn starts_with_a_path(walk: &Walk, call: Node) -> bool {
     arguments(call).first().is_some_and(|&first| walk.text(first).get(1..2) == Some("/"))
 }
 
-/// A statement is a symbol at the top level, and wherever it may register a route.
+/// A statement gets its own symbol if it is at the top level, or may register a route.
 fn statement<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     let Some(expression) = node.named_child(0) else { return };
     if expression.kind() == "internal_module" || suites::is_test_or_suite(walk, expression) {
@@ -246,7 +247,7 @@ fn statement<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
             .find_map(|node| walk.path(node));
     if let Some(path) = outermost_path {
         walk.uses(&path, Role::Extends);
-        // `installRoutes(app)` and `Object.assign(api, ...)` alter what they are given.
+        // Calls such as `installRoutes(app)` and `Object.assign(api, ...)` modify their first argument.
         if let Some(&first) = arguments(expression).first().filter(|_| path.len() == 1 || path[0] == "Object") {
             walk.relates(first, Role::Extends);
         }

@@ -25,14 +25,14 @@ pub struct NodeLayout {
     folder_of_package: FxHashMap<String, RepoPath>,
     /// By folder.
     aliases: FxHashMap<RepoPath, Aliases>,
-    /// By the folder of the package that they serve.
+    /// The setup files, by the folder of their package.
     setup: FxHashMap<RepoPath, Vec<FileId>>,
-    /// All files by the last part of a specifier that means them.
+    /// All files, by the last part of the specifier that would import them.
     named: FxHashMap<Name, Vec<FileId>>,
     auto_imports: AutoImports,
-    /// Those of runners and bundlers, by the folder of the package that they serve.
+    /// The aliases from runners' and bundlers' settings, by the folder of their package.
     configured: FxHashMap<RepoPath, Vec<ConfiguredAliases>>,
-    /// Of the files that those were read from.
+    /// A digest of the files that `configured` was read from.
     configured_digest: u64,
     test_files: FxHashSet<FileId>,
     /// The production files that hold tests for Vitest.
@@ -86,7 +86,7 @@ impl NodeLayout {
             if layout.is_imported_unasked(path) {
                 layout.auto_imports.offer(file, path, facts);
             }
-            // Jest puts a mock beside the package's root in place of the module of that name, unasked.
+            // Jest automatically substitutes a mock at the package's root for the module of the same name.
             let is_mock = path.folder_names().any(|name| name == "__mocks__");
             if SETUP_NAMES.contains(&path.stem()) || is_mock || holds_only_hooks(facts) {
                 let folder = layout.packages_above(path).next().map(|package| package.folder.clone());
@@ -157,7 +157,7 @@ impl NodeLayout {
                 || text.ends_with("js")
                 || text.ends_with(".ts")
         };
-        // The target of an alias is loaded only by those who import it.
+        // An alias's target is not a setup file: it is loaded only when something imports it.
         let mut strings = package.runner_strings.clone();
         for aliases in self.configured.get(&package.folder).into_iter().flatten() {
             for target in aliases.targets() {
@@ -175,7 +175,7 @@ impl NodeLayout {
         path.ancestors().filter_map(|folder| self.packages.get(folder))
     }
 
-    /// The file that a path means, with or without its extension. TypeScript writes `.js` for `.ts`.
+    /// The file that a path refers to, with or without its extension. TypeScript imports `.ts` files as `.js`.
     fn file_at(&self, path: &RepoPath) -> Option<FileId> {
         let find = |path: &str| FileId::find(&self.snapshot, path);
         let with_extension = |stem: &str| EXTENSIONS.iter().find_map(|extension| find(&format!("{stem}.{extension}")));
@@ -199,7 +199,7 @@ impl NodeLayout {
         let path = from.parent().join(specifier)?;
         let as_package = || self.first_of(self.packages.get(&path)?.candidates("."));
         let as_file = || self.file_at(&path).filter(|_| !specifier.ends_with(['/', '.']));
-        // A test that loads the build tests the source that it is built from.
+        // Map an import of build output back to the source that it is built from.
         let as_built = || {
             let package = self.packages_above(&path).next()?;
             self.first_of(package.candidates(&format!("./{}", path.relative_to(package.folder.as_str())?)))
@@ -212,7 +212,7 @@ impl NodeLayout {
         self.first_of(self.packages[self.folder_of_package.get(name)?].candidates(&format!(".{subpath}")))
     }
 
-    /// Aliases that bundlers' and runners' settings commonly define, for where those cannot be read.
+    /// Resolves commonly used aliases such as `@/`, as a fallback when the settings cannot be read.
     fn by_convention(&self, from: &RepoPath, specifier: &str) -> Option<FileId> {
         let package = self.packages_above(from).next()?;
         if specifier.starts_with('#') {
@@ -230,13 +230,13 @@ impl NodeLayout {
     }
 }
 
-/// A file's path without its extension, or the folder that it is the index of.
+/// A file's path without its extension, or its folder if it is an `index` file.
 fn as_specifier(path: &RepoPath) -> &str {
     let bare = path.as_str().rsplit_once('.').map_or(path.as_str(), |(bare, _)| bare);
     bare.strip_suffix("/index").unwrap_or(bare)
 }
 
-/// Mocha runs the hooks outside any suite for the tests of all files.
+/// Whether a file has top-level hooks and no tests. Mocha runs such root hooks for the tests of every file.
 fn holds_only_hooks(facts: &Facts) -> bool {
     let is_hook = |at: u32| {
         let called = facts.label(at).split('(').next().unwrap_or_default();
@@ -246,7 +246,7 @@ fn holds_only_hooks(facts: &Facts) -> bool {
     facts.children(0).any(is_hook) && !facts.symbols.iter().any(|at| at.traits.intersects(Traits::TEST | Traits::SUITE))
 }
 
-/// Whether tests stand behind `if (import.meta.vitest)`.
+/// Whether the file has tests inside `if (import.meta.vitest)`.
 fn has_in_source_tests(facts: &Facts) -> bool {
     facts.symbols.iter().any(|symbol| symbol.traits.contains(Traits::TEST_ONLY))
 }
@@ -270,7 +270,8 @@ impl ImportResolver for NodeLayout {
                 .filter(|file| file.path(&self.snapshot) != from)
                 .or_else(|| self.in_workspace(specifier))
                 .or_else(|| {
-                    // A mock that stands in for a package is a substitute, and not what production code gets.
+                    // An alias that replaces a package with a mock applies only to tests, so it is left to
+                    // `substitutes`.
                     let file = self.by_configured_alias(from, specifier).first().copied();
                     file.filter(|_| !self.is_external(from, specifier))
                 })
@@ -279,7 +280,8 @@ impl ImportResolver for NodeLayout {
         file.map(Module::File)
     }
 
-    /// All of a workspace's package whose entry is built, or else the files whose paths end as the specifier does.
+    /// Guesses every non-test file of a workspace package whose entry point is build output, or else the files whose
+    /// paths end like the specifier.
     fn guesses(&self, from: FileId, module: &str) -> Vec<FileId> {
         let files = || self.named.values().flatten().copied().filter(|&file| file != from);
         let path = |file: FileId| file.path(&self.snapshot);
@@ -315,7 +317,8 @@ impl ImportResolver for NodeLayout {
     fn looks_local(&self, from: FileId, module: &str) -> bool {
         let from = from.path(&self.snapshot);
         let specifier = module.split('?').next().unwrap_or(module);
-        // Generated code comes from a schema, whose change selects everything. Nuxt generates what starts with `#`.
+        // Ignore generated code, since a change to its schema selects every test. Nuxt generates the modules that start
+        // with `#`.
         let is_generated =
             specifier.contains("generated") || (specifier.starts_with('#') && self.has_auto_imports(from));
         if specifier.is_empty() || is_asset(specifier) || is_generated || self.is_external(from, specifier) {

@@ -82,7 +82,7 @@ static TSX: Grammar =
     Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, NodeVisitor(extract::enter))
         .repaired_by(with_older_types);
 
-/// The grammar knows neither a re-export of all types nor variance.
+/// Blanks out `type` in `export type *`, and variance annotations, which the grammar cannot parse.
 fn with_older_types(text: &str) -> String {
     let blanked = [("export type *", "export      *"), ("<in out ", "<       "), ("<in ", "<   "), ("<out ", "<    ")];
     blanked.iter().fold(text.to_owned(), |text, (newer, older)| text.replace(newer, older))
@@ -157,7 +157,7 @@ impl Language for JavaScript {
     }
 }
 
-/// Installed packages, and libraries that were copied in to be served to browsers.
+/// Whether a file is third-party code: an installed package, or a vendored library that is served to browsers.
 fn is_others_code(path: &RepoPath) -> bool {
     let mut served = path.folder_names().skip_while(|name| !["static", "public", "assets"].contains(name));
     path.folder_names().any(|name| name == "node_modules") || served.any(|name| name == "vendor")

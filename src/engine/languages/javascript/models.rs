@@ -1,4 +1,4 @@
-//! Models that are registered under a name and found by it, as those of Mongoose and TypeORM are.
+//! Links models that are registered and looked up by name, as in Mongoose and TypeORM.
 
 use tree_sitter::Node;
 

@@ -1,4 +1,4 @@
-//! Imports and exports. An export is a top-level symbol of the exported name.
+//! Extracts imports and exports. An export becomes a top-level symbol with the exported name.
 
 use tree_sitter::Node;
 
@@ -107,7 +107,7 @@ fn required<'t>(walk: &Walk<'t>, mut value: Node<'t>) -> Option<(&'t str, Vec<&'
     Some((walk.plain_string(module)?, members))
 }
 
-/// Binds `target = require(...)`, and says whether it was that.
+/// Records `target = require(...)` as an import. Returns whether the declaration had that form.
 pub fn bind_required<'t>(walk: &mut Walk<'t>, target: Node<'t>, value: Node<'t>) -> bool {
     let Some((module, members)) = required(walk, value) else { return false };
     let picked = |part: Node<'t>| match (part.kind(), part.child_by_field_name("value")) {
@@ -129,7 +129,7 @@ pub fn bind_required<'t>(walk: &mut Walk<'t>, target: Node<'t>, value: Node<'t>)
     bindings.is_some()
 }
 
-/// Records `require(...)` and its kin within an expression, and says whether the call was one.
+/// Records `require(...)` or a similar call inside an expression. Returns whether the call was one.
 pub fn load_inline<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
     let callee = walk.field_text(call, "function");
     if ["import.meta.glob", "require.context"].contains(&callee) {
@@ -138,7 +138,7 @@ pub fn load_inline<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
     if !LOADING_CALLS.contains(&callee) {
         return false;
     }
-    // Loading a module runs only its top level, which the import already says.
+    // Do not record the callee as a use. Loading a module only runs its top level, which the import covers.
     walk.handled(call.start_byte() + callee.len());
     let member = walk.ancestor(1).filter(|parent| callee == "require" && parent.kind() == "member_expression");
     let members = Vec::from_iter(member.map(|member| walk.field_text(member, "property")));
@@ -151,7 +151,7 @@ pub fn load_inline<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
     true
 }
 
-/// Opens the symbol for `exports.a = ...` or `module.exports = ...`, and says whether the statement was that.
+/// Opens the symbol for `exports.a = ...` or `module.exports = ...`. Returns whether the statement had that form.
 pub fn assign_export<'t>(walk: &mut Walk<'t>, statement: Node<'t>, assignment: Node<'t>) -> bool {
     let (Some(target), Some(value)) = (assignment.child_by_field_name("left"), assignment.child_by_field_name("right"))
     else {

@@ -8,7 +8,7 @@ pub(super) static OPERATORS: Operators = Operators {
     forcings: C_FORCINGS,
     without_effect: |_| "{}".into(),
     is_returned,
-    // A type checker that runs with the tests takes this for any type.
+    // `JSON.parse` returns `any`, so the mutant still passes a type checker that runs with the tests.
     other_value: |value| {
         let is_nothing = ["null", "undefined"].contains(&value.text());
         Edit::new(value.bytes(), format!("JSON.parse('{}')", if is_nothing { "1" } else { "null" }))

@@ -20,14 +20,14 @@ pub struct Package {
     manifest: Value,
     /// Every string of the test runner's settings. They are programs, so only their strings can be read.
     pub runner_strings: Vec<String>,
-    /// The last names of the folders that its settings add to those from which names are imported unasked.
+    /// The names of the extra auto-import folders in its settings, without their parent paths.
     pub import_folders: Vec<String>,
     /// Whether Vitest looks for tests inside source files.
     pub has_in_source_tests: bool,
     test_patterns: GlobSet,
-    /// The `!` patterns of its one list of test files.
+    /// The `!` patterns at the end of its list of test files, if it has exactly one such list.
     excluded: GlobSet,
-    /// These may also match files that are no tests, as the `include` of a coverage report does.
+    /// Patterns that may also match files that are not tests, as the `include` of a coverage report does.
     searched: GlobSet,
     searched_by_regex: Vec<Regex>,
 }
@@ -45,7 +45,7 @@ impl Package {
         let import_folders =
             lists_after("dirs", &text_of(&BUILDER_SETTINGS)).iter().flatten().filter_map(last_folder).collect();
         let mut runner_strings = strings_in(&settings);
-        // YAML needs no quotes.
+        // In YAML, strings may be unquoted.
         let required =
             settings.lines().filter_map(|line| line.trim().strip_prefix("require:").or(line.trim().strip_prefix("- ")));
         runner_strings.extend(required.map(|path| path.trim().to_owned()));
@@ -56,7 +56,8 @@ impl Package {
         lists.extend(lists_after("spec", &settings));
         let patterns = lists.concat();
         let test_patterns = glob_set(patterns.iter().map(String::as_str).filter(|pattern| !pattern.starts_with('!')));
-        // What one project's list leaves out, another's may take in. So may a later pattern of the same list.
+        // Use only the trailing exclusions of a single list. Another project's list, or a later pattern, could include
+        // the file again.
         let last_patterns = patterns.iter().rev().take_while(|_| lists.len() == 1);
         let excluded = glob_set(last_patterns.map_while(|pattern| pattern.strip_prefix('!')));
         let mut searched = lists_after("include", &settings).concat();
@@ -100,7 +101,8 @@ impl Package {
             || self.searched_by_regex.iter().any(|regex| regex.is_match(&format!("/{relative}")))
     }
 
-    /// Where `subpath` (`.`, `./x` or `#x`) may lie. Built files are seldom committed, so their sources come first.
+    /// The paths that `subpath` (`.`, `./x` or `#x`) may refer to. Build output is seldom committed, so its sources
+    /// come first.
     pub fn candidates(&self, subpath: &str) -> Vec<RepoPath> {
         let mut targets = Vec::new();
         let table = &self.manifest[if subpath.starts_with('#') { "imports" } else { "exports" }];
@@ -128,7 +130,7 @@ impl Package {
     }
 }
 
-/// The paths under all conditions of an `exports` entry, declarations last.
+/// The paths under all conditions of an `exports` entry, with type declaration files last.
 fn leaves(target: &Value) -> Vec<&str> {
     let mut paths: Vec<&str> = match target {
         Value::String(path) => vec![path],

@@ -1,4 +1,4 @@
-//! What can be told from an import's specifier alone.
+//! Classifies an import by its specifier alone.
 
 #[rustfmt::skip]
 const BUILT_INS: [&str; 42] = [
@@ -13,7 +13,7 @@ const ASSET_ENDINGS: [&str; 22] = [
     "gif", "webp", "ico", "woff", "woff2", "node", "wasm",
 ];
 
-/// `a` of `a/b`, and `@a/b` of `@a/b/c`.
+/// The package part of a specifier: `a` for `a/b`, and `@a/b` for `@a/b/c`.
 pub fn package_name(specifier: &str) -> &str {
     specifier.match_indices('/').nth(specifier.starts_with('@').into()).map_or(specifier, |(at, _)| &specifier[..at])
 }

@@ -1,4 +1,4 @@
-//! `describe`, `it` and `test`, with their modifiers.
+//! Recognises tests and suites that are declared with `describe`, `it` and `test`, with their modifiers.
 
 use tree_sitter::Node;
 
@@ -9,7 +9,7 @@ use crate::engine::syntax::facts::{SymbolKind, Traits};
 const PLAIN_MODIFIERS: [&str; 10] =
     ["only", "concurrent", "sequential", "serial", "parallel", "shuffle", "failing", "fails", "skipIf", "runIf"];
 
-/// What a callee such as `it.skip.each(table)` declares.
+/// The traits of the test or suite that a callee such as `it.skip.each(table)` declares.
 fn traits_of(walk: &Walk, call: Node) -> Option<Traits> {
     let (mut callee, mut traits) = (call.child_by_field_name("function")?, Traits::empty());
     for _ in 0..8 {
@@ -43,7 +43,7 @@ fn traits_of(walk: &Walk, call: Node) -> Option<Traits> {
 fn declaration<'t>(walk: &Walk<'t>, call: Node<'t>) -> Option<(Traits, Vec<Node<'t>>)> {
     let mut traits = traits_of(walk, call).filter(|_| call.kind() == "call_expression")?;
     let arguments = arguments(call);
-    // In `it.each(table)(title, body)`, only the outer call declares.
+    // In `it.each(table)(title, body)`, only the outer call declares a test.
     let callee = walk.field_text(call, "function");
     if [".each", ".for", ".skipIf", ".runIf"].iter().any(|modifier| callee.ends_with(modifier)) {
         return None;
@@ -77,7 +77,7 @@ pub fn open<'t>(walk: &mut Walk<'t>, call: Node<'t>) -> bool {
             match title.kind() {
                 "template_string" => unquote(walk.text(title)).to_owned(),
                 _ if is_function(title) => walk.field_text(title, "name").to_owned(),
-                // Written as a template, so that it stands for whatever the runner reports.
+                // Write a computed title as a template, so that it matches whatever the runner reports.
                 _ => format!("${{{}}}", walk.text(title).replace(['{', '}'], "")),
             }
         }

@@ -1,4 +1,4 @@
-//! `baseUrl` and `paths` of `tsconfig.json` and `jsconfig.json`.
+//! Reads `baseUrl` and `paths` from `tsconfig.json` and `jsconfig.json`.
 
 use serde_json::Value;
 
@@ -18,7 +18,8 @@ pub fn read_json(snapshot: &Snapshot, path: &RepoPath) -> Option<Value> {
     serde_json::from_str(&text).ok()
 }
 
-/// What stands for the `*` of a pattern in a specifier; empty where the pattern has none and is the specifier.
+/// Matches a specifier against a pattern, and returns the part that `*` matched. An exact match without `*` gives an
+/// empty string.
 pub fn starred<'a>(pattern: &str, specifier: &'a str) -> Option<&'a str> {
     match pattern.split_once('*') {
         Some((before, after)) => specifier.strip_prefix(before)?.strip_suffix(after),
@@ -57,7 +58,7 @@ impl Aliases {
         aliases
     }
 
-    /// Where a specifier may lie, without its extension, the likeliest first.
+    /// The paths that a specifier may refer to, without extensions, likeliest first.
     pub fn candidates(&self, specifier: &str) -> Vec<RepoPath> {
         let matching = self.paths.iter().filter_map(|(pattern, targets)| Some((starred(pattern, specifier)?, targets)));
         let mapped = matching.flat_map(|(star, targets)| {

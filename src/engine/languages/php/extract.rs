@@ -1,11 +1,12 @@
-//! A class or function is known by its last name, whatever its namespace, and an included file counts as a whole.
+//! Extracts facts from PHP. Classes and functions are identified by their last name, ignoring namespaces, and including
+//! a file depends on all of it.
 
 use tree_sitter::Node;
 
 use crate::engine::syntax::extract::{NewImport, Walk, named_children};
 use crate::engine::syntax::facts::{Binding, Role, SymbolKind, Traits};
 
-/// Bases of tests that start a framework, which finds the application's classes by their names.
+/// Test base classes that boot a framework, which then loads the application's classes by name.
 const BOOTING_BASES: [&str; 4] = ["KernelTestCase", "WebTestCase", "ApiTestCase", "BaseTestCase"];
 
 pub fn enter<'t>(walk: &mut Walk<'t>, node: Node<'t>, kind: &'static str) {

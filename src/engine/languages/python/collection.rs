@@ -31,13 +31,13 @@ pub struct PytestSettings {
     pub runs_doctests: bool,
     files: Option<GlobSet>,
     test_paths: Globs,
-    /// Replaces the folders that pytest leaves out by default.
+    /// The `norecursedirs` patterns, which replace the folders that pytest skips by default.
     left_out: Option<GlobSet>,
     ignored: Ignored,
 }
 
 impl PytestSettings {
-    /// All in a commit, the deepest first.
+    /// Finds all pytest settings in a commit, deepest folder first.
     pub fn find(snapshot: &Snapshot) -> Vec<Self> {
         let mut found: Vec<(usize, Self)> = Vec::new();
         for entry in snapshot.files() {
@@ -93,7 +93,7 @@ impl PytestSettings {
             && self.left_out.as_ref().map_or_else(|| is_entered(path), |left_out| !left_out.is_match(path.as_str()))
     }
 
-    /// Whether the pattern for test files takes in every module, as `*.py` does.
+    /// Whether the pattern for test files matches every module, as `*.py` does.
     pub fn collects_every_module(&self) -> bool {
         self.files.as_ref().is_some_and(|files| files.is_match("module.py"))
     }
@@ -103,7 +103,7 @@ impl PytestSettings {
     }
 }
 
-/// With no pytest settings, unittest's pattern counts too.
+/// Whether the runner collects a file. Without pytest settings, unittest's `test*.py` pattern counts too.
 pub fn is_collected(path: &RepoPath, settings: Option<&PytestSettings>) -> bool {
     let stem = path.stem();
     let has_usual_name = stem.starts_with("test_") || stem.ends_with("_test");

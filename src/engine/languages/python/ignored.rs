@@ -10,7 +10,7 @@ use crate::engine::syntax::facts::Facts;
 pub struct Ignored {
     folder: RepoPath,
     paths: Vec<RepoPath>,
-    /// From the folder. As in `fnmatch`, `*` crosses folders.
+    /// Relative to `folder`. As in `fnmatch`, `*` also matches slashes.
     globs: GlobSet,
 }
 
@@ -31,14 +31,15 @@ impl Ignored {
         Self::new(folder, &paths, &values_of("--ignore-glob", words))
     }
 
-    /// `collect_ignore` and `collect_ignore_glob`. What is computed or conditional counts as collected.
+    /// Reads `collect_ignore` and `collect_ignore_glob`. A computed or conditional list is not applied, so its files
+    /// count as collected.
     pub fn by_conftest(snapshot: &Snapshot, path: &RepoPath, facts: &Facts) -> Option<Self> {
         let list = |name: &str| -> Option<Vec<String>> {
             let at = facts.children(0).filter(|&at| facts.label(at) == name).last()?;
             let bytes = &facts.symbol(at).bytes;
             let text = snapshot.text(path.as_str())?;
             let (_, value) = text.get(bytes.start as usize..bytes.end as usize)?.split_once('=')?;
-            // A list of plain strings is written the same in TOML.
+            // A Python list of plain strings is also valid TOML, so use that parser.
             let table: toml::Table = format!("list = {}", value.trim()).parse().ok()?;
             table.get("list")?.as_array()?.iter().map(|item| item.as_str().map(str::to_owned)).collect()
         };

@@ -28,19 +28,19 @@ struct Folder {
     folders: FxHashMap<Name, u32>,
 }
 
-/// A folder without `__init__.py` is the [`Module::Package`] of its own number.
+/// Python's layout. A folder without `__init__.py` is a [`Module::Package`] with the folder's index.
 pub struct PythonLayout {
     snapshot: Snapshot,
     folders: Vec<Folder>,
     folder_of: FxHashMap<FileId, u32>,
-    /// For each top-level name, the folders that offer it to the whole repository.
+    /// For each top-level name, the folders from which any file in the repository may import it.
     offered_by: FxHashMap<Name, Vec<u32>>,
     /// The first two names of each import that may begin with a folder without `__init__.py`.
     imported: FxHashSet<(Name, Name)>,
-    /// The modules in folders that are no packages.
+    /// The modules in folders that are not packages.
     loose_modules: FxHashMap<Name, Vec<FileId>>,
     settings: Vec<PytestSettings>,
-    /// By each `conftest.py` that leaves something out.
+    /// The ignored paths of each `conftest.py` that has any.
     ignored: Vec<Ignored>,
     has_django: bool,
 }
@@ -103,7 +103,7 @@ impl PythonLayout {
         }
     }
 
-    /// Projects' roots offer all that they hold; other folders only their packages.
+    /// Fills `offered_by`. Everything in a project's root can be imported, but in other folders only packages can.
     fn offer_top_level_names(&mut self) {
         let is_project = |folder: &Folder| {
             let holds = |name: &&str| folder.path.join(name).is_some_and(|file| self.snapshot.contains(file.as_str()));
@@ -149,7 +149,8 @@ impl PythonLayout {
         regular.or(folder.modules.get(&name).map(|&file| Module::File(file))).or(package)
     }
 
-    /// What a top-level name may be, the likeliest first: beside the file or above it, then anywhere, nearest first.
+    /// The modules that a top-level name may refer to: first those beside or above the file, then any others, nearest
+    /// first.
     fn top_level(&self, from: FileId, name: Name) -> impl Iterator<Item = Module> {
         let above = self.upwards(from).filter(|&at| at == 0 || self.folder(at).init.is_none());
         let mut elsewhere = self.offered_by.get(&name).cloned().unwrap_or_default();
@@ -159,13 +160,13 @@ impl PythonLayout {
             std::cmp::Reverse(shared)
         });
         above.chain(elsewhere).filter_map(move |at| self.child(at, name)).filter(move |&module| match module {
-            // A folder of examples that is called `flask` does not hide Flask.
+            // A folder of examples that is called `flask` must not shadow Flask itself.
             Module::Package(at) => self.is_imported(self.folder(at)),
             Module::File(file) => file != from || self.as_folder(module).is_some(),
         })
     }
 
-    /// Whether any file imports something of a folder by the folder's name.
+    /// Whether any file imports one of the folder's modules or subfolders through the folder's name.
     fn is_imported(&self, folder: &Folder) -> bool {
         let name = Name::of(folder.path.file_name());
         folder.modules.keys().chain(folder.folders.keys()).any(|&inner| self.imported.contains(&(name, inner)))
@@ -207,7 +208,8 @@ impl ImportResolver for PythonLayout {
         }
     }
 
-    /// A script's or a test's `sys.path` may hold any folder that is no package.
+    /// Guesses modules of that name in any folder that is not a package, since a script or test may add it to
+    /// `sys.path`.
     fn guesses(&self, from: FileId, module: &str) -> Vec<FileId> {
         let namesakes = self.loose_modules.get(&Name::of(module)).into_iter().flatten();
         namesakes.copied().filter(|&file| file != from).collect()
@@ -295,7 +297,7 @@ impl TestCollector for PythonLayout {
         match () {
             () if is_among(&PROGRAM_FIXTURES) => ForeignFixture::Has(Traits::RUNS_PROGRAM),
             () if self.has_django && is_among(&DJANGO_FIXTURES) => ForeignFixture::Has(Traits::LOADS_BY_NAME),
-            // That of pytest-flask.
+            // pytest-flask's `client` fixture requests `app`.
             () if is_among(&["client"]) => ForeignFixture::Requests(Name::of("app")),
             () => ForeignFixture::Has(Traits::empty()),
         }

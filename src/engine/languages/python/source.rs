@@ -1,4 +1,4 @@
-//! A text as Ruff's parser reads it, within limits.
+//! Parses Python with Ruff's parser, within limits on size and nesting.
 
 use std::ops::Range;
 
@@ -12,7 +12,8 @@ use crate::engine::model::ParseLimits;
 use crate::engine::syntax::Unreadable;
 use crate::engine::syntax::extract::DEEPEST;
 
-/// Parsing, reading and dropping a tree recurse. A text of this size cannot nest too deeply for [`PARSER_STACK_BYTES`].
+/// Texts up to this size skip the nesting check. Parsing, reading and dropping a tree all recurse, but such a text
+/// cannot overflow [`PARSER_STACK_BYTES`].
 const UNCHECKED_BYTES: usize = 64 << 10;
 
 pub struct Source<'t> {
@@ -49,13 +50,13 @@ impl<'t> Source<'t> {
         self.line_starts.partition_point(|&start| start <= offset.to_u32()) as u32
     }
 
-    /// Half-open, from 1.
+    /// The half-open, 1-based range of lines that a text range spans.
     pub fn lines(&self, range: TextRange) -> Range<u32> {
         let last = range.end().checked_sub(TextSize::new(1)).unwrap_or_default().max(range.start());
         self.line(range.start())..self.line(last) + 1
     }
 
-    /// Where a block ends with the comments that are indented as part of it. Its header begins at `header`.
+    /// The end of a block, including trailing comments that are indented as part of it. Its header begins at `header`.
     pub fn end_of_block(&self, header: TextSize, end: TextSize) -> TextSize {
         let indent = || (header.to_u32() - self.line_starts[self.line(header) as usize - 1]) as usize;
         let (mut found, mut start) = (end, end.to_usize());
@@ -72,7 +73,8 @@ impl<'t> Source<'t> {
     }
 }
 
-/// No expression is deeper than the operators and brackets that stand in it between commas.
+/// Estimates nesting from tokens alone: an expression is no deeper than the number of its operators and brackets
+/// between commas.
 fn may_be_too_deep(text: &str) -> bool {
     use TokenKind::*;
     // For each open bracket or lambda's parameter list: its kind, the depth inside it, and the depth after it.

@@ -1,4 +1,4 @@
-//! What a template of Django or Jinja names.
+//! Reads the files, functions and members that a Django or Jinja template refers to.
 
 use crate::engine::languages::templates::{Template, TemplateEngine};
 use crate::engine::syntax::facts::Name;
@@ -31,14 +31,14 @@ const QUERIES: [&str; 5] = [".all", ".count", ".exists", ".first", ".last"];
 
 fn read(text: &str) -> Template {
     let (mut template, mut rest) = (Template::default(), text);
-    // An opening that has no end is plain text, and so is each later one of its kind.
+    // An opening delimiter that is never closed is plain text, and so are all later ones of its kind.
     let mut closings = vec!["}}", "%}", "#}"];
     while let Some((_, after)) = rest.split_once('{') {
         rest = after;
         let closing = match after.as_bytes() {
             [b'{', ..] => "}}",
             [b'%', ..] => "%}",
-            // A style sheet has `{#menu` too.
+            // `{#` followed by a letter is not a comment, since CSS such as `{#menu` looks the same.
             [b'#', next, ..] if !next.is_ascii_alphabetic() => "#}",
             _ => continue,
         };
@@ -78,7 +78,7 @@ fn read_code(template: &mut Template, mut code: &str, is_tag: bool) {
             '"' | '\'' if token.contains('.') && !token.contains([' ', '{']) => {
                 template.files.push(token.trim_matches(first).to_owned())
             }
-            // `{%-` only trims blanks.
+            // The `-` in `{%-` only trims whitespace.
             _ if first.is_whitespace() || before == "{%" && !is_in_word(first) => continue,
             _ if !is_in_word(first) => {}
             _ if before == "." => {

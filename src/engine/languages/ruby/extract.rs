@@ -1,4 +1,5 @@
-//! A class is known by its last name, whatever modules it is in, and a required file counts as a whole.
+//! Extracts facts from Ruby. Classes are identified by their last name, ignoring modules, and requiring a file depends
+//! on all of it.
 
 use tree_sitter::Node;
 
@@ -99,7 +100,7 @@ fn load<'t>(walk: &mut Walk<'t>, call: Node<'t>) {
         return;
     }
     let last = call.child_by_field_name("arguments").and_then(|list| named_children(list).pop());
-    // Rails loads the application by the names of its files.
+    // Requiring `config/environment` boots Rails, which loads the application's code by name.
     match last.and_then(|path| walk.plain_string(path)).filter(|path| !path.ends_with("config/environment")) {
         Some(path) if method == "require_relative" => {
             walk.import(call, NewImport::unnamed(&format!("./{path}"), Binding::Inline))

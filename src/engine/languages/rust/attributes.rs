@@ -2,7 +2,7 @@
 
 use super::paths::leading_path;
 
-/// The language's own, and well-known ones that go on functions which are no tests.
+/// Built-in attributes, and other well-known ones, that do not make a function a test.
 #[rustfmt::skip]
 const NOT_FOR_TESTS: [&str; 30] = [
     "allow", "warn", "deny", "forbid", "expect", "cfg", "cfg_attr", "doc", "inline", "cold", "must_use", "deprecated",
@@ -32,7 +32,7 @@ fn is_test_name(name: &str) -> bool {
     name == "quickcheck" || name == "parameterized" || name.ends_with("test") || name.starts_with("test_")
 }
 
-/// The text from each argument of `cfg_attr` on, leaving out the condition.
+/// For each argument of `cfg_attr` after the condition, the text from that argument to the end.
 fn conditional_attributes(text: &str) -> Vec<&str> {
     let mut attributes = Vec::new();
     let mut depth = 0_usize;

@@ -4,10 +4,10 @@ use crate::engine::model::test_run::DOCTESTS;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::syntax::facts::{Facts, SymbolKind};
 
-/// With any other word after its fence, a block is not run.
+/// The code fence flags of a doctest. A block with any other word after its fence is not run.
 const FLAGS: [&str; 5] = ["rust", "should_panic", "no_run", "compile_fail", "edition"];
 
-/// `module` is the file's path in its crate, with slashes.
+/// Finds a file's doctests. `module` is the file's path in its crate, with slashes.
 pub(super) fn find(path: &RepoPath, module: &str, text: &str, facts: &Facts) -> Vec<(TestId, u32)> {
     let named = |(line, is_inner): (u32, bool)| {
         let next = facts.symbols.iter().position(|it| it.lines.start > line && it.kind != SymbolKind::Import);
@@ -23,7 +23,7 @@ pub(super) fn find(path: &RepoPath, module: &str, text: &str, facts: &Facts) -> 
     examples(text).map(named).collect()
 }
 
-/// The first line of each, and whether it documents the module around it.
+/// Returns each example's first line, and whether it is in a `//!` comment.
 fn examples(text: &str) -> impl Iterator<Item = (u32, bool)> {
     let mut is_open = false;
     text.lines().map(str::trim_start).zip(1..).filter_map(move |(line, number)| {

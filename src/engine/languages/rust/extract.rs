@@ -1,3 +1,5 @@
+//! Extracts facts from Rust's syntax tree.
+
 use tree_sitter::Node;
 
 use super::attributes::{declares_a_test, is_unknown_macro, name_of};
@@ -39,7 +41,7 @@ fn declare<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     }
 }
 
-/// A closure is a symbol of its own where it may answer a route, as in `.route("/", get(|| async {}))`.
+/// Gives a closure its own symbol if it may be a route's handler, as in `.route("/", get(|| async {}))`.
 fn handler<'t>(walk: &mut Walk<'t>, closure: Node<'t>) {
     let callee = walk.ancestor(2).map_or("", |call| walk.field_text(call, "function"));
     let method = callee.rsplit(['.', ':']).next().unwrap_or_default();
@@ -72,7 +74,7 @@ fn item<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     }
 }
 
-/// Says whether the item got a symbol.
+/// Opens a symbol for an item. Returns false if the item gets none.
 fn open<'t>(walk: &mut Walk<'t>, item: Node<'t>, attributes: &[Node<'t>]) -> bool {
     let is_associated = matches!(walk.ancestor_kind(2), "impl_item" | "trait_item");
     let kind = match item.kind() {
@@ -96,7 +98,7 @@ fn open<'t>(walk: &mut Walk<'t>, item: Node<'t>, attributes: &[Node<'t>]) -> boo
         is_associated && walk.ancestor(2).is_some_and(|block| block.child_by_field_name("trait").is_some());
     match item.kind() {
         "trait_item" => walk.set(Traits::ABSTRACT),
-        // The layout tells macros by this, since they are seen without being imported.
+        // The layout recognises macros by this trait, since they are visible without an import.
         "macro_definition" => walk.set(Traits::IMPLICIT),
         _ if implements_trait => walk.set(Traits::IMPLICIT),
         _ => {}
@@ -129,7 +131,7 @@ fn implementation<'t>(walk: &mut Walk<'t>, block: Node<'t>) -> bool {
     use_path(walk, owner, Role::BelongsTo);
     if let Some(implemented) = block.child_by_field_name("trait") {
         use_path(walk, implemented, Role::Inherits);
-        // `impl From<Price> for u64` is used by whoever has a `Price`.
+        // `impl From<Price> for u64` also belongs to `Price`, since any code with a `Price` may use it.
         for argument in implemented.child_by_field_name("type_arguments").map(named_children).unwrap_or_default() {
             use_path(walk, argument, Role::BelongsTo);
         }

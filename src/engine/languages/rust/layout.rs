@@ -1,4 +1,4 @@
-//! The tree of modules that `mod` declares, and the workspace's libraries by name.
+//! Resolves Rust paths through the module tree that `mod` declares and the workspace's libraries, and finds Rust tests.
 
 use std::hash::BuildHasher;
 
@@ -95,7 +95,7 @@ impl CargoLayout {
     }
 }
 
-/// By their own names, and by those under which other crates depend on them.
+/// The root file of each library, by its own name and by any name under which another crate depends on it.
 fn libraries(snapshot: &Snapshot) -> FxHashMap<Name, FileId> {
     let paths = snapshot.files().map(|entry| &entry.path).filter(|path| path.file_name() == "Cargo.toml");
     let manifests: Vec<(&RepoPath, toml::Table)> =
@@ -183,7 +183,7 @@ impl ImportResolver for CargoLayout {
 }
 
 impl TestCollector for CargoLayout {
-    /// `cargo test` only builds examples and benchmarks.
+    /// `cargo test` builds examples and benchmarks, but does not run their tests.
     fn collects(&self, file: FileId) -> bool {
         let root = self.root(file).path(&self.snapshot);
         root.folder().ends_with("src")

@@ -1,4 +1,4 @@
-//! Macro arguments are only tokens, so paths, definitions and tests are read from how they look.
+//! Macro arguments are unparsed tokens, so this finds paths, definitions and tests in them by pattern.
 
 use tree_sitter::Node;
 
@@ -27,7 +27,7 @@ pub fn name<'t>(walk: &mut Walk<'t>, node: Node<'t>) {
     } else if is_item_macro && DEFINING_WORDS.contains(&word) {
         walk.alias(name, &[]);
     } else if is_item_macro && name.starts_with(char::is_uppercase) && walk.ancestor_kind(2) == "macro_invocation" {
-        // `impl_display!(Price)` most likely adds to that type.
+        // A macro such as `impl_display!(Price)` most likely adds methods to that type.
         walk.uses(&[name], Role::BelongsTo);
     }
     let end = use_path(walk, node, Role::Reads);
@@ -46,7 +46,7 @@ fn ends_with_test_attribute(text: &str) -> bool {
     false
 }
 
-/// `"{LIMIT}"` in a format, and `with = "module"` in an attribute.
+/// Records the names used in a string: `"{LIMIT}"` in a format string, or `with = "module"` in an attribute.
 pub fn string(walk: &mut Walk, node: Node) {
     let content = unquote(walk.text(node));
     if content.starts_with("CARGO_BIN_EXE") {

@@ -1,4 +1,4 @@
-//! Paths, `use` and `mod`.
+//! Extracts paths, `use` declarations and `mod` declarations.
 
 use tree_sitter::Node;
 
@@ -18,7 +18,8 @@ pub fn leading_path(text: &str) -> (Vec<&str>, usize) {
     }
 }
 
-/// Inline modules see their file's names, so a `self` or `super` that stays within the file can go.
+/// Drops a leading `self` or `super` that stays within the file, since inline modules are treated as seeing their
+/// file's names.
 fn within_file<'a, 'b>(walk: &Walk, names: &'a [&'b str]) -> &'a [&'b str] {
     let names = names.strip_prefix(&["self"]).unwrap_or(names);
     &names[names.iter().take(walk.depth_of(SymbolKind::Namespace)).take_while(|name| **name == "super").count()..]
@@ -57,7 +58,7 @@ fn bind(walk: &mut Walk, node: Node, names: &[&str], is_wildcard: bool) {
     walk.import(node, import.loading(false));
 }
 
-/// `mod name;`, whose file `#[path]` may give.
+/// Records `mod name;` as an import. `path` is the value of its `#[path]` attribute, if any.
 pub fn module_file(walk: &mut Walk, node: Node, name: &str, path: Option<&str>) {
     walk.import(node, NewImport::named(&format!("mod {}", path.unwrap_or(name)), &[], name).loading(false));
 }

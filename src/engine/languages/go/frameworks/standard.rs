@@ -1,4 +1,4 @@
-//! What routing code uses of Go's builtins and standard library.
+//! Models the Go built-ins and standard library functions that routing code uses.
 
 use std::rc::Rc;
 

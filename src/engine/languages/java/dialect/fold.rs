@@ -1,4 +1,4 @@
-//! JUnit 5's `@ParameterizedTest` with a `@CsvSource`.
+//! Folds Java tests into a JUnit 5 `@ParameterizedTest` with a `@CsvSource`.
 
 use crate::engine::syntax::suites::removal::{line_end, line_start};
 use crate::engine::syntax::suites::{Fold, Folded, Item, Node, NodeKind, Role, Value};
@@ -20,7 +20,7 @@ pub fn parameterized(fold: &Fold) -> Result<Folded, &'static str> {
     let Some(((name, list), &mark)) = parts.filter(|_| fold.members.iter().all(|member| marks_of(member) == 1)) else {
         return Err("the members have further annotations");
     };
-    // A parameter would hide a field of its name.
+    // A parameter would shadow a field of the same name.
     let is_free = |name: &&str| !method.all().any(|node| node.is_name() && node.text() == *name);
     let label =
         ["name", "caseName"].into_iter().find(is_free).ok_or("the members use the names that the table needs")?;
@@ -62,7 +62,7 @@ fn type_of(kind: Value, values: &[Node]) -> Result<&'static str, &'static str> {
         Value::Float if all(|text| text.parse::<f64>().is_ok()) => Ok("double"),
         Value::Char if all(|text| text.len() == 3 && !text.contains(['"', ' ', ',', '#'])) => Ok("char"),
         Value::Bool => Ok("boolean"),
-        // The reader of the rows would trim or translate the others.
+        // JUnit's CSV parser would alter strings that have escapes, or spaces at either end.
         Value::Text if all(|text| !text.contains('\\') && !text.starts_with("\" ") && !text.ends_with(" \"")) => {
             Ok("String")
         }

@@ -90,7 +90,7 @@ impl Dialect for Java {
             "record_declaration" | "enum_declaration" => Item::defined_by(Role::Definition, statement),
             _ => Item::of(Role::Statement),
         };
-        // What a test is called in reports changes nothing that it does.
+        // `@DisplayName` only affects reports, so it is not counted as a mark.
         Item { marks: marks().filter(|mark| mark.last_name() != "DisplayName").map(Node::id).collect(), ..item }
     }
 

@@ -1,4 +1,4 @@
-//! Lowers Java's declarations, annotations and constants. Routes are declared, so bodies are left out.
+//! Lowers Java's declarations, annotations and constants. Routes come from annotations, so method bodies are left out.
 
 use tree_sitter::Node;
 
@@ -7,7 +7,7 @@ use crate::engine::routes::lowering::{
 };
 use crate::engine::routes::program::{AssignmentScope, Class, Decorator, Expr, Function, Item, Pattern, Program, Step};
 
-/// The member that marks a type which has no instances of its own.
+/// The internal member that marks a type that cannot be instantiated.
 pub(super) const ABSTRACT: &str = "#abstract";
 const TYPES: [&str; 5] = [
     "class_declaration",
@@ -58,7 +58,7 @@ impl Lowering for Java<'_> {
     }
 }
 
-/// A dotted name, in which the package is all that comes before the first capital.
+/// Lowers a dotted name. Everything before the first capitalised part is taken as the package.
 fn qualified(name: &str) -> Expr {
     let names: Vec<&str> = name.split('.').map(str::trim).take(32).collect();
     let (base, members) = match names.iter().position(|name| name.starts_with(char::is_uppercase)) {
@@ -112,7 +112,7 @@ impl<'s> Java<'s> {
             Expr::Bool(is_abstract || !matches!(node.kind(), "class_declaration" | "record_declaration")),
         ));
         let members = field(node, "body").map(children).unwrap_or_default();
-        // Constants come first, since annotations may name those that stand below them.
+        // Define constants first, since an annotation may refer to one that is declared below it.
         for constant in members.iter().flat_map(|member| fields(*member, "declarator")) {
             if let Some((name, value)) = field(constant, "name").zip(field(constant, "value")) {
                 class.body.push(Expr::Define(self.word(name), start(name), Box::new(self.lower(value))));

@@ -9,19 +9,19 @@ use crate::engine::repo::Snapshot;
 use crate::engine::routes::routers::PathPart;
 use crate::engine::routes::value::HOLE;
 
-/// Properties may refer to each other, in a circle too.
+/// Limits substitution, since properties may refer to each other in a cycle.
 const MAX_SUBSTITUTIONS: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Properties(BTreeMap<String, String>);
 
-/// Spring takes `context-path` and `contextPath` for the same name.
+/// Normalises a name as Spring's relaxed binding does, so that `context-path` equals `contextPath`.
 fn relaxed(name: &str) -> String {
     name.trim().replace(['-', '_'], "").to_lowercase()
 }
 
 impl Properties {
-    /// Those of the module that a source file belongs to.
+    /// Reads the properties of the module that a source file belongs to.
     pub fn of(snapshot: &Snapshot, source: &RepoPath) -> Self {
         let mut properties = Self::default();
         let module = source.as_str().rsplit_once("src/main/").map_or("", |(module, _)| module);
@@ -42,9 +42,9 @@ impl Properties {
         self.0.extend(pairs.map(|(name, value)| (relaxed(name), value.trim().to_owned())));
     }
 
-    /// Documents for a profile are not defaults.
+    /// Adds the properties of a YAML file, skipping documents that apply only to a profile.
     fn add_yaml(&mut self, text: &str) {
-        // Maven's `@version@` is no YAML until the build replaces it.
+        // Maven's `@version@` placeholder is not valid YAML until the build replaces it.
         let text = text.replace(": @", ": _");
         let documents = text.split("\n---").filter(|document| !document.contains("on-profile"));
         let mut pending: Vec<(String, Yaml)> =
@@ -79,7 +79,7 @@ impl Properties {
         path
     }
 
-    /// What stands before every path of the application.
+    /// The prefix of every path in the application.
     pub fn context_path(&self) -> PathPart {
         let names = ["server.servlet.context-path", "spring.webflux.base-path", "spring.mvc.servlet.path"];
         let parts = names.iter().filter_map(|name| self.0.get(&relaxed(name))).map(|part| part.trim_end_matches('/'));

@@ -27,7 +27,7 @@ const INTERCEPTING: [&str; 11] = [
 ];
 /// Annotations of a controller's methods that run beside each of its handlers.
 const HOOKS: [&str; 3] = ["ModelAttribute", "InitBinder", "ExceptionHandler"];
-/// How deep the repository's own annotations may be stacked on Spring's.
+/// How many levels of the repository's own meta-annotations are followed to find one of Spring's.
 const MAX_META_DEPTH: u32 = 3;
 
 impl Framework for Spring {
@@ -132,7 +132,7 @@ fn mapping(machine: &mut Machine, definition: &Value) -> Option<Mapping> {
     })
 }
 
-/// A signature's name and number of parameters, which is all that an override of a generic method keeps.
+/// A signature's name and number of parameters. An override of a generic method may differ in everything else.
 fn outline(signature: &str) -> (Option<&str>, usize) {
     (signature.split('(').next(), signature.matches(',').count())
 }

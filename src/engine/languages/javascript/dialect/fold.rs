@@ -1,4 +1,5 @@
-//! `it.each` for Jest and Vitest, and a loop for Mocha, laid out as Prettier leaves them. Titles stay as they are.
+//! Folds JavaScript tests into `it.each` for Jest and Vitest, or a loop for Mocha, formatted as Prettier would. Titles
+//! are preserved.
 
 use crate::engine::syntax::suites::{Fold, Folded, Item, Node};
 
@@ -26,7 +27,7 @@ pub fn table(fold: &Fold) -> Result<Folded, &'static str> {
         }
     };
     let rows = fold.rows().zip(titles).map(|((_, values), title)| [vec![title.text()], values].concat());
-    // A variable's type would widen from `'s'` to `string`, which a function of the code may not take.
+    // Without `as const`, a value's type would widen from `'s'` to `string`, which the code under test may not accept.
     let constant = if file.grammar_name() == "javascript" { "" } else { " as const" };
     let mut lines = Vec::new();
     if ["Jest", "Vitest"].contains(&fold.runner) {

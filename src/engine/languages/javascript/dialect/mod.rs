@@ -126,7 +126,7 @@ impl Dialect for JavaScript {
     }
 }
 
-/// `require("a")` or `require("a").b`, but not what a module's function returns.
+/// Whether a value is `require("a")` or `require("a").b`. The result of calling the module does not count.
 fn is_required(value: Node) -> bool {
     value
         .chain()

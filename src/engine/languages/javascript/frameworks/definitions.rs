@@ -57,7 +57,7 @@ impl Script<'_> {
             .collect()
     }
 
-    /// `outer` are the decorators that stand before `export`.
+    /// Lowers a class. `outer` holds the decorators that come before `export`.
     pub fn class(&self, node: Node, outer: Vec<Node>) -> Class {
         let at = start(field(node, "name").unwrap_or(node));
         let mut class = Class::new(self.text_of(node, "name").into(), at);

@@ -1,4 +1,4 @@
-//! Express.
+//! Finds the routes of Express applications.
 
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::{Kind, last_name};
@@ -7,9 +7,9 @@ use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, pat
 pub(super) struct Express;
 
 const ROUTER: &str = "router";
-/// What `router.route(path)` gives. It keeps its router and paths as members.
+/// The kind of router that `router.route(path)` returns. It stores its parent router and paths as members.
 const ROUTE: &str = "route";
-/// Error handlers are told by their number of parameters.
+/// Express recognises error handlers by their number of parameters.
 const ERROR_HANDLER_PARAMETERS: usize = 4;
 
 impl Framework for Express {
@@ -30,11 +30,11 @@ impl Framework for Express {
             "express" | "express.Router" | "express-promise-router" | "express-async-router.AsyncRouter" => {
                 new_router(machine, call.site)
             }
-            // These give back the router that they extend.
+            // These return the router that they are given.
             "@awaitjs/express.addAsync" | "@awaitjs/express.decorateApp" | "express-asyncify" => {
                 machine.router(&call.at(0))?
             }
-            // Whatever is asked to use a router is one.
+            // If `use` is called with a router on an unknown object, treat that object as a router too.
             _ if name.ends_with(".use")
                 && call.positional.len() > 1
                 && machine.router(call.positional.last()?).is_some() =>
@@ -65,7 +65,7 @@ impl Framework for Express {
             (_, Some(method)) if machine.router_mut(router).kind == ROUTE => {
                 let (parent, paths) = (machine.option(&this, "#router")?, machine.option(&this, "#paths")?);
                 let parent = machine.router(&parent)?;
-                // On a route, `all` is how the methods that follow get their middleware.
+                // On a route, `all` adds middleware for the methods that follow it.
                 let mut shared = machine.option(&this, "#shared").map_or(Vec::new(), |shared| machine.items(&shared));
                 shared.extend(call.positional.iter().cloned());
                 add(machine, parent, method, &paths, &shared, call.site);
@@ -113,7 +113,7 @@ impl Framework for Express {
     }
 }
 
-/// Begins a path that is a regular expression.
+/// The prefix that marks a path as a regular expression.
 const PATTERN_MARK: char = '^';
 
 fn new_router(machine: &mut Machine, site: Site) -> RouterId {
@@ -149,7 +149,7 @@ fn mount(machine: &mut Machine, router: RouterId, call: &Call) {
     let first = machine.flattened(&[call.at(0)]).into_iter().next().unwrap_or_default();
     let is_path = match first.kind {
         Kind::Text(_) => true,
-        // A setting is read, where middleware is made by a call.
+        // An unknown first argument is a path if it looks like a setting, and middleware if it is the result of a call.
         Kind::Term(_) | Kind::Unknown | Kind::Null => {
             let is_made = machine.term(&first).is_some_and(|term| term.call.is_some() && term.last() != "get");
             machine.pattern(&first).is_some() || (call.positional.len() > 1 && !is_made)
@@ -168,7 +168,7 @@ fn mount(machine: &mut Machine, router: RouterId, call: &Call) {
                 let reach = if handles_errors { Reach::Earlier } else { Reach::Onwards };
                 machine.guard(router, reach, prefix.clone(), std::slice::from_ref(layer), call.site);
             }
-            // Middleware is often given the application, which it does not then serve.
+            // Middleware often receives the application as an argument. That does not mount the application.
             if child.is_some_and(|child| {
                 is_router || (machine.term(layer).is_some() && !machine.router_mut(child).is_application)
             }) {

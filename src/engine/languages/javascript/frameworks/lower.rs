@@ -57,7 +57,7 @@ impl Lowering for Script<'_> {
 
     fn construct(&self, node: Node) -> Expr {
         match node.kind() {
-            // The file's own copy of a helper means what tslib's does.
+            // Treat a compiler helper that is inlined in the file like the one from tslib.
             "identifier" if matches!(self.text(node), "__awaiter" | "__exportStar") => {
                 Expr::Import("tslib".into()).member(self.text(node))
             }
@@ -119,7 +119,7 @@ impl<'s> Script<'s> {
         Self { reading: Reading::of(source) }
     }
 
-    /// Both kinds of module export through `module.exports`.
+    /// Lowers a file. Both ES modules and CommonJS are modelled as exporting through `module.exports`.
     pub fn program(&self, root: Node) -> Program {
         let bind =
             |name: &str, value: Expr| Expr::assign(AssignmentScope::Import, Pattern::Name(name.into(), 0), value);
@@ -141,7 +141,7 @@ impl<'s> Script<'s> {
         Program { body, value: Some(Expr::name("#module").member("exports")) }
     }
 
-    /// Sees through the helpers with which TypeScript, Babel and esbuild rewrite imports and `async`.
+    /// Unwraps the helpers that TypeScript, Babel and esbuild generate for imports and `async`.
     fn compiler_helper<'t>(&self, call: Node<'t>, callee: Node<'t>) -> Option<Link<'t>> {
         let name = self.text(field(callee, "property").unwrap_or(callee));
         let arguments = || field(call, "arguments").map(children).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! NestJS.
+//! Finds the routes of NestJS applications.
 
 use super::nest_controllers::{Controller, first_argument, mark};
 use crate::engine::routes::routers::{PathPart, Reach};
@@ -8,7 +8,7 @@ use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, pat
 pub(super) struct Nest;
 
 const APPLICATION: &str = "nest application";
-/// What a module's `configure` is given, and what `apply` gives back.
+/// The kind of router that models the consumer passed to a module's `configure`, which `apply` also returns.
 const CONSUMER: &str = "nest consumer";
 const GLOBAL_PROVIDERS: [&str; 4] = ["APP_GUARD", "APP_INTERCEPTOR", "APP_PIPE", "APP_FILTER"];
 
@@ -98,7 +98,8 @@ impl Framework for Nest {
     }
 }
 
-/// The default behind `config.get("app.prefix")`, from `registerAs("app", factory)` or `ConfigModule.forRoot({ load })`.
+/// Finds the default value of `config.get("app.prefix")` in `registerAs("app", factory)` or
+/// `ConfigModule.forRoot({ load })`.
 fn configured(machine: &mut Machine, setting: &Value) -> Option<Value> {
     let read = machine.term(setting).filter(|term| matches!(term.last(), "get" | "getOrThrow"))?.call?;
     let key = machine.text(&read.at(0))?;
@@ -125,7 +126,7 @@ struct Modules {
     controllers: Vec<(ObjectId, Option<ObjectId>)>,
     /// The paths that `RouterModule` gives to modules.
     paths: Vec<(ObjectId, PathPart)>,
-    /// Middleware, each after the controller or path that it is for.
+    /// Pairs of a controller or path, and the middleware that applies to it.
     middleware: Vec<(Value, Value)>,
 }
 
@@ -142,7 +143,7 @@ impl Modules {
         }
         let Some(object) = module.object().filter(|object| !self.seen.contains(object)) else { return };
         self.seen.push(object);
-        // A dynamic module is its own metadata, and names its class.
+        // A dynamic module is an object that holds its own metadata, with its class under `module`.
         let dynamic = machine.option(&module, "module").filter(|_| machine.class(&module).is_none());
         let class = machine.class(dynamic.as_ref().unwrap_or(&module));
         let metadata = first_argument(mark(machine, &module, "Module")).unwrap_or(module.clone());

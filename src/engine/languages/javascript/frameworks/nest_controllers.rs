@@ -6,7 +6,7 @@ use crate::engine::routes::{Machine, RouterId, Value, paths};
 
 const ENHANCERS: [&str; 4] = ["UseGuards", "UseInterceptors", "UsePipes", "UseFilters"];
 
-/// Nest's own decorators on a definition, those that `applyDecorators` bundles too.
+/// Nest's own decorators on a definition, including those bundled by `applyDecorators`.
 fn marks(machine: &mut Machine, definition: &Value) -> Vec<Term> {
     let mut marks = machine.marks(definition);
     for bundle in
@@ -130,7 +130,7 @@ fn enhancers(machine: &mut Machine, definition: &Value) -> Vec<Value> {
     calls.flat_map(|call| call.positional.clone()).collect()
 }
 
-/// A path or a list of them. None at all is the empty path.
+/// Converts a path or a list of paths to a list. If there is none, the result is the empty path.
 fn alternatives(machine: &mut Machine, paths: Option<Value>) -> Vec<PathPart> {
     let paths = paths.map_or(Vec::new(), |paths| machine.items(&paths));
     if paths.is_empty() {

@@ -1,4 +1,4 @@
-//! What routing code uses of the language, of Node, of compilers' helpers, and of the `config` package.
+//! Models the JavaScript built-ins, Node modules, compiler helpers and `config` package that routing code uses.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -70,7 +70,7 @@ impl Framework for Standard {
 
 fn require(machine: &mut Machine, call: &Call) -> Option<Value> {
     let (specifier, file) = (machine.text(&call.at(0))?, call.site.position.file);
-    // A path from `__dirname` begins at the repository's root.
+    // A path built from `__dirname` is relative to the repository's root.
     let to_root = if specifier.starts_with('/') {
         "./".to_owned() + &"../".repeat(machine.path(file).folder_names().count())
     } else {

@@ -1,4 +1,4 @@
-//! Lowers the statements of JavaScript and TypeScript, imports and exports among them.
+//! Lowers the statements of JavaScript and TypeScript, including imports and exports.
 
 use tree_sitter::Node;
 
@@ -11,7 +11,7 @@ fn export(name: &str, value: Expr) -> Expr {
 }
 
 impl Script<'_> {
-    /// A block's statements: functions first, then imports, then the rest, and last the lists of exports.
+    /// Lowers a block in hoisting order: functions, then imports, then other statements, then export lists.
     pub fn hoisted(&self, block: Node) -> Vec<Expr> {
         let mut statements = children(block);
         statements.sort_by_cached_key(|statement| {
@@ -126,7 +126,8 @@ impl Script<'_> {
         Expr::Block(body)
     }
 
-    /// `for (let i = 0; i < list.length; i++)` goes over the list's places. Any other loop runs once.
+    /// Lowers `for (let i = 0; i < list.length; i++)` as a loop over the list's indices. Any other `for` loop runs
+    /// once.
     fn counting_loop(&self, node: Node) -> Expr {
         let counted = field(node, "condition").and_then(|condition| {
             let length = field(condition, "right").filter(|length| self.text_of(*length, "property") == "length")?;

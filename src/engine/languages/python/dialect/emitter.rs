@@ -1,6 +1,6 @@
-//! From Ruff's syntax tree to a [`Tree`], under the names that tree-sitter's grammar has for kinds and fields.
+//! Converts Ruff's syntax tree to a [`Tree`], using the kind and field names of tree-sitter's Python grammar.
 //!
-//! The tokens between a node's children become its children too, so nothing is lost of a node that is not spelled out.
+//! The tokens between a node's children become its children too, so a node without special handling loses nothing.
 
 use ruff_python_ast::token::{Token, TokenKind, parenthesized_range};
 use ruff_python_ast::{AnyNodeRef, Expr};
@@ -20,10 +20,10 @@ pub(super) type Field = &'static str;
 
 pub(super) struct Emitter<'a> {
     pub source: &'a Source<'a>,
-    /// Those that have not been emitted.
+    /// The tokens that have not been emitted yet.
     tokens: &'a [Token],
     builder: Builder<'static>,
-    /// Of kinds and fields, by the address of their names.
+    /// The ids of kinds and fields, keyed by the address and length of their names.
     ids: FxHashMap<(usize, usize), u16>,
     /// By [`TokenKind`].
     token_names: [&'static str; 256],
@@ -62,7 +62,8 @@ impl Emitter<'_> {
         self.node(kind, field, range, |emitter| emitter.pass_until(end));
     }
 
-    /// Makes a text count as it is written, beside its parts: no name in it is any other, and no literal a parameter.
+    /// Emits the source text as an extra label, so that it is compared verbatim: renamed variables and different
+    /// literals in it do not compare equal.
     pub fn spelled(&mut self, range: impl Ranged) {
         self.open("spelling", "", range.range(), Some(NodeKind::Label));
     }
@@ -87,7 +88,7 @@ impl Emitter<'_> {
         })
     }
 
-    /// From the next such token to `end`.
+    /// The range from the next token that is not layout to `end`.
     pub fn next_to(&self, end: TextSize) -> TextRange {
         TextRange::new(self.peek(end).map_or(end, Ranged::start), end)
     }

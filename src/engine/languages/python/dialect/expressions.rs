@@ -1,4 +1,4 @@
-//! Emits expressions.
+//! Converts Ruff's expressions to tree nodes.
 
 use ruff_python_ast::{
     AnyNodeRef, ArgOrKeyword, Arguments, Comprehension, Expr, ExprBoolOp, InterpolatedStringElement, Number,
@@ -105,7 +105,7 @@ impl Emitter<'_> {
         self.node(kind, field, range, |it| it.expressions("", items));
     }
 
-    /// `a or b or c` as `(a or b) or c`.
+    /// Emits `a or b or c` as `(a or b) or c`.
     fn junction(&mut self, field: Field, range: TextRange, whole: &ExprBoolOp, operands: &[Expr]) {
         self.node("boolean_operator", field, range, |it| {
             let Some((last, earlier)) = operands.split_last() else { return };

@@ -1,11 +1,11 @@
-//! `@pytest.mark.parametrize`, laid out as Black and Ruff leave it.
+//! Folds Python tests into one with `@pytest.mark.parametrize`, formatted as Black and Ruff would.
 
 use crate::engine::syntax::suites::fold::Column;
 use crate::engine::syntax::suites::removal::{line_end, line_start};
 use crate::engine::syntax::suites::{Fold, Folded, Item, Node, NodeKind, Role, Value};
 
 const WIDTH: usize = 88;
-/// The part of the standard library that tests commonly import. pytest's import stands below these.
+/// The standard library modules that tests commonly import. A new `import pytest` goes below these.
 const STANDARD: &str = "__future__ abc argparse array asyncio base64 collections contextlib copy csv dataclasses datetime \
     decimal doctest enum fractions functools gc hashlib heapq http importlib inspect io itertools json logging math \
     operator os pathlib pickle platform random re shutil socket statistics string struct subprocess sys tempfile \
@@ -60,12 +60,12 @@ fn annotated(column: &Column) -> String {
     let mut types: Vec<&str> = column.values.iter().map(type_of).collect();
     types.sort_by_key(|name| (*name == "None", *name));
     types.dedup();
-    // In quotes, a union also loads before Python 3.10.
+    // Quote a union type, so that it also loads before Python 3.10.
     let quote = if types.len() > 1 { "\"" } else { "" };
     format!("{}: {quote}{}{quote}", column.name, types.join(" | "))
 }
 
-/// What stands between the brackets, on a line that holds `around` more characters.
+/// Formats a parameter list without its parentheses. `around` is the number of other characters on the line.
 fn laid_out(fold: &Fold, parameters: &[String], around: usize) -> String {
     let (line, outer, inner) = (parameters.join(", "), fold.indent, format!("{}{}", fold.indent, fold.step));
     match () {

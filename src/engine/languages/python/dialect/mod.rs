@@ -127,7 +127,7 @@ impl Dialect for Python {
     fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>> {
         match node.grammar_kind() {
             "assert_statement" => Some(Check::holds(node.parts().next()?)),
-            // Alone on its line, a look-up is there to fail if the key is missing.
+            // A subscript used as a statement is a check: it fails if the key is missing.
             "subscript" if node.parent()?.node_kind() == NodeKind::Block => Some(Check::Other),
             _ => None,
         }

@@ -1,4 +1,4 @@
-//! Emits statements.
+//! Converts Ruff's statements to tree nodes.
 
 use ruff_python_ast::token::TokenKind;
 use ruff_python_ast::{
@@ -146,7 +146,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// A keyword and a block, with the fields of the whole and of the block.
+    /// Emits a clause such as `else:` and its block. The two fields are those of the clause and of the block.
     fn clause(&mut self, kind: &'static str, [field, block_field]: [Field; 2], body: &[Stmt]) {
         if let Some(last) = body.last() {
             let range = self.with_last_comments(self.next_to(last.end()));

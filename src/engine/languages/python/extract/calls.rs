@@ -1,11 +1,11 @@
-//! Calls that use more than they name.
+//! Handles calls that have hidden dependencies, such as dynamic imports and reflection.
 
 use ruff_python_ast::ExprCall;
 
 use super::{Reader, imports, last_name, plain_string, relations, without_subscripts};
 use crate::engine::syntax::facts::{Role, SymbolKind, Traits};
 
-/// They find code by a name that usually stands in a settings file.
+/// Functions that load code by a name, which usually comes from a settings file.
 const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils.instantiate"];
 
 pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {

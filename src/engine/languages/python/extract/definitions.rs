@@ -1,4 +1,4 @@
-//! Functions and classes, and what pytest and unittest make of them.
+//! Extracts functions and classes, including their roles in pytest and unittest.
 
 use ruff_python_ast::visitor::source_order::SourceOrderVisitor;
 use ruff_python_ast::{Arguments, Decorator, Expr, Parameters, Stmt, StmtClassDef, StmtFunctionDef};
@@ -16,7 +16,7 @@ const MODULE_HOOKS: [&str; 7] = [
     "tearDownModule",
     "load_tests",
 ];
-/// Decorators that hand the function to nobody.
+/// Decorators that do not register the function anywhere.
 const PLAIN_DECORATORS: [&str; 14] = [
     "property",
     "cached_property",
@@ -43,7 +43,7 @@ pub(super) fn function<'a>(reader: &mut Reader<'a>, statement: &'a Stmt, functio
     reader.symbol(statement, kind, name, |reader| {
         if reader.enter_node(statement.into()).is_traverse() {
             decorations().for_each(|decoration| decoration.apply(reader, kind));
-            // The name is no part of the digest, so that a rename can be told.
+            // Leave the name out of the digest, so that a rename can be detected.
             if fixture_name.is_none() {
                 reader.pass_over(&function.name);
             }
@@ -56,7 +56,8 @@ pub(super) fn function<'a>(reader: &mut Reader<'a>, statement: &'a Stmt, functio
             function.type_params.iter().for_each(|parameters| reader.visit_type_params(parameters));
             reader.visit_parameters(&function.parameters);
             function.returns.iter().for_each(|returns| reader.visit_expr(returns));
-            // The docstring of a command is its help text, and that of a model's tool is its description.
+            // These docstrings are used at run time: as a command's help text, or as the description of a language
+            // model's tool.
             let is_shown = decorations().any(|decoration| ["command", "group", "tool"].contains(&decoration.name));
             reader.deferred(|reader| body(reader, &function.body, is_shown));
         }
@@ -103,7 +104,7 @@ impl<'a> Decoration<'a> {
     fn apply(self, reader: &mut Reader<'a>, kind: SymbolKind) {
         reader.visit_decorator(self.decorator);
         let is_plain = PLAIN_DECORATORS.contains(&self.name);
-        // The selection finds caches by their marks.
+        // Keep cache decorators as marks, since test selection uses them to find caches.
         if !is_plain || self.name.contains("cache") {
             reader.facts.mark(reader.source.line(self.decorator.start()), reader.source.of(self.decorator));
         }
@@ -165,7 +166,7 @@ fn read_name(reader: &mut Reader, name: &str, fixture: Option<Decoration>) {
     }
 }
 
-/// A parameter asks for a fixture, unless it is among the `columns` of a table of cases.
+/// Declares a function's parameters. Each requests a fixture, unless it is one of the parametrised `columns`.
 fn declare(reader: &mut Reader, parameters: &Parameters, columns: &[&str]) {
     for parameter in parameters {
         let name = parameter.name().as_str();
@@ -173,7 +174,7 @@ fn declare(reader: &mut Reader, parameters: &Parameters, columns: &[&str]) {
         if !reader.is_deferred && !["self", "cls"].contains(&name) && !columns.contains(&name) {
             reader.facts.uses(&[name], Role::Requests);
         }
-        // The name hides nothing in its own default, as in `def total(rate=rate)`.
+        // In its own default value, as in `def total(rate=rate)`, the name refers to the outer variable.
         if parameter.default().and_then(|default| reader.source.of(default).split(['.', '(', '[']).next()) == Some(name)
         {
             reader.facts.declare_global(name);
@@ -181,7 +182,7 @@ fn declare(reader: &mut Reader, parameters: &Parameters, columns: &[&str]) {
     }
 }
 
-/// A docstring counts as a comment, unless the program can be seen to use it.
+/// Reads a body. Its docstring is treated as a comment, unless the program visibly uses it.
 pub(super) fn body<'a>(reader: &mut Reader<'a>, statements: &'a [Stmt], is_shown: bool) {
     let is_docstring = |first: &&Stmt| first.as_expr_stmt().is_some_and(|alone| alone.value.is_string_literal_expr());
     let Some(docstring) = statements.first().filter(is_docstring) else { return reader.visit_body(statements) };

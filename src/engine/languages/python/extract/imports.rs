@@ -1,3 +1,5 @@
+//! Extracts Python's imports.
+
 use ruff_python_ast::{ExprCall, StmtImport, StmtImportFrom};
 use ruff_text_size::{Ranged, TextRange};
 
@@ -39,7 +41,7 @@ pub(super) fn from_module(reader: &mut Reader, statement: &StmtImportFrom) {
     reader.pass_over(statement);
 }
 
-/// `import_module(...)` and its kin, with the module's name if that is a plain string.
+/// Records `import_module(...)` or a similar call. `module` is the name, if it is a plain string.
 pub(super) fn by_name(reader: &mut Reader, call: &ExprCall, module: Option<&str>) {
     match module {
         Some(module) => {

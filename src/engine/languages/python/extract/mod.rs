@@ -1,4 +1,4 @@
-//! Python's facts, from Ruff's syntax tree. A symbol's digest takes in its tokens, and the shape of its tree.
+//! Extracts Python's facts from Ruff's syntax tree. A symbol's digest covers its tokens and the shape of its tree.
 
 mod calls;
 mod definitions;
@@ -52,10 +52,10 @@ pub fn facts_of(source: &Source) -> Result<Facts, Unreadable> {
 
 struct Reader<'a> {
     source: &'a Source<'a>,
-    /// Those that are in no digest yet.
+    /// The tokens that have not been added to a digest yet.
     tokens: &'a [Token],
     facts: Builder,
-    /// Kept, since most expressions are paths.
+    /// A buffer that is reused to avoid allocating, since most expressions are paths.
     path: Vec<&'a str>,
     depth: usize,
     is_too_deep: bool,
@@ -63,11 +63,11 @@ struct Reader<'a> {
     is_deferred: bool,
     /// Names that begin before this offset are hashed, but are not uses.
     handled_until: TextSize,
-    /// The latest block that only type checkers see.
+    /// The range of the latest `if TYPE_CHECKING:` block.
     for_types: TextRange,
 }
 
-/// Puts the names of `a.b.c` into `names`, and says whether the expression is nothing else.
+/// Puts the names of a path such as `a.b.c` into `names`. Returns whether the expression is only such a path.
 fn read_path<'a>(mut expression: &'a Expr, names: &mut Vec<&'a str>) -> bool {
     names.clear();
     while let Expr::Attribute(member) = expression
@@ -235,7 +235,7 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
             | AnyNodeRef::BytesLiteral(_)
             | AnyNodeRef::FString(_)
             | AnyNodeRef::TString(_) => self.facts.string(self.source.text, node.range().into(), &SYNTAX),
-            // `{total = }` prints its own blanks.
+            // `{total = }` prints its own source text, so its whitespace matters.
             AnyNodeRef::InterpolatedElement(element) if element.debug_text.is_some() => {
                 self.facts.absorb_text(self.source.of(element))
             }
@@ -250,12 +250,12 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
     }
 
     fn visit_stmt(&mut self, statement: &'a Stmt) {
-        // Each statement takes in its own tokens, so that its neighbours make no difference.
+        // Hash exactly the statement's own tokens, so that its neighbours do not affect its digest.
         self.absorb_until(statement.start());
         let (first, branch) = (self.facts.facts.symbols.len(), self.facts.symbol().digest);
         statements::read(self, statement);
         self.absorb_until(statement.end());
-        // It matters in which branch a definition stands, and where a function imports.
+        // The digest must also reflect which branch a definition is in, and where in a function an import is.
         match self.facts.within() {
             SymbolKind::Statement => self.facts.facts.symbols[first..].iter_mut().for_each(|it| it.digest ^= branch),
             SymbolKind::Function | SymbolKind::Method

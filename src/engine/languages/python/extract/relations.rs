@@ -1,11 +1,11 @@
-//! How models lead to each other and to their listeners, though no import says so.
+//! Finds the dependencies between ORM models, and from models to their signal listeners, which no import shows.
 
 use ruff_python_ast::{Arguments, Expr, ExprCall};
 
 use super::{Reader, last_name, path, plain_string};
 use crate::engine::syntax::facts::{Name, Role, SymbolKind, Traits};
 
-/// Those that take lookups such as `books__title`, as keywords or strings.
+/// Query methods that take lookups such as `books__title`, as keywords or strings.
 const LOOKING_UP: [&str; 9] =
     ["filter", "exclude", "get", "order_by", "values", "values_list", "prefetch_related", "select_related", "Q"];
 /// The other methods of a Django manager.
@@ -36,7 +36,7 @@ const MANAGING: &[&str] = &[
 
 pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
     match last_name(&call.func) {
-        // SQLAlchemy's takes one column, and gives no reverse relation.
+        // SQLAlchemy's `ForeignKey` takes one column, and creates no reverse relation.
         "ForeignKey" if call.arguments.args.len() < 2 && call.arguments.find_keyword("on_delete").is_none() => {
             relate(reader, &call.arguments)
         }
@@ -53,7 +53,7 @@ pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
         | "Nested"
         | "Pluck"
         | "get_model" => relate(reader, &call.arguments),
-        // A dictionary's takes a key.
+        // A `get` with a positional argument is a dictionary's, not a query.
         "get" if !call.arguments.args.is_empty() => {}
         method if LOOKING_UP.contains(&method) => {
             query_manager(reader, &call.func);
@@ -61,7 +61,8 @@ pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
         }
         method if MANAGING.contains(&method) => query_manager(reader, &call.func),
         "Count" | "Sum" | "Avg" | "Min" | "Max" | "Prefetch" => look_up(reader, &call.arguments),
-        // A test that connects a listener does so for itself alone.
+        // Only count listeners that are connected at load time or in `ready`. One that a test connects affects only
+        // that test.
         "connect" | "listen" if !reader.is_deferred || reader.facts.symbol().name == const { Name::of("ready") } => {
             sender(reader, call).into_iter().for_each(|sender| listen_to(reader, sender))
         }
@@ -69,7 +70,7 @@ pub(super) fn read(reader: &mut Reader, call: &ExprCall) {
     }
 }
 
-/// The open symbol is called by whoever sends this signal, or saves this model or field.
+/// Records that the open symbol is called by any code that sends this signal, or saves this model or field.
 pub(super) fn listen_to(reader: &mut Reader, source: &Expr) {
     if let Some(mut names) = path(source) {
         names.push("connect");
@@ -89,7 +90,7 @@ fn sender<'a>(reader: &Reader, call: &'a ExprCall) -> Option<&'a Expr> {
     }
 }
 
-/// Models and schemas name each other in strings, so that they need no import.
+/// Links a model or schema to those that it names in strings, which it does to avoid imports.
 fn relate(reader: &mut Reader, arguments: &Arguments) {
     let keywords = ["to", "through", "model_name"].into_iter().filter_map(|name| arguments.find_keyword(name));
     let has_reverse_relation = arguments.find_keyword("backref").is_some();
@@ -104,7 +105,7 @@ fn relate(reader: &mut Reader, arguments: &Arguments) {
     }
 }
 
-/// A Django field gives the other model a member, and a name in lookups, that lead back to this one.
+/// Records the reverse accessor and the lookup name that a Django field adds to the related model.
 fn name_reverse_relation(reader: &mut Reader, arguments: &Arguments, is_single: bool) {
     if reader.facts.within() != SymbolKind::Type {
         return;
@@ -125,7 +126,7 @@ fn name_reverse_relation(reader: &mut Reader, arguments: &Arguments, is_single: 
     }
 }
 
-/// The `books` of `author.books.all()`.
+/// Records the relation in a manager call, such as `books` in `author.books.all()`.
 fn query_manager(reader: &mut Reader, method: &Expr) {
     let manager = method.as_attribute_expr().and_then(|method| method.value.as_attribute_expr());
     manager.into_iter().filter(|manager| &manager.attr != "objects").for_each(|manager| query(reader, &manager.attr));
@@ -141,7 +142,8 @@ fn look_up(reader: &mut Reader, arguments: &Arguments) {
     }
 }
 
-/// Keeps a relation's name in lookups apart from members of that name, such as a request's `session`.
+/// Adds a suffix to a relation's lookup name, so that it is not confused with a member of that name, such as a
+/// request's `session`.
 fn in_lookups(name: &str) -> String {
     format!("{name}__")
 }

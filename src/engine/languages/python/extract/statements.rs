@@ -8,7 +8,7 @@ use super::{Reader, definitions, imports, last_name, plain_string, without_subsc
 use crate::engine::syntax::extract::statement_label;
 use crate::engine::syntax::facts::{LiteralKind, Role, SymbolKind, Traits};
 
-/// What tests store things on for each other, apart from their own class.
+/// Objects, other than their own class, on which tests store state for each other.
 const SHARED_OWNERS: [&str; 4] = ["self.__class__", "type(self)", "request.cls", "pytest"];
 
 pub(super) fn has_block(statement: &Stmt) -> bool {
@@ -113,7 +113,7 @@ fn top_level<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
 fn extend_by_call<'a>(reader: &mut Reader<'a>, statement: &'a Stmt) {
     let Some(call) = statement.as_expr_stmt().and_then(|alone| alone.value.as_call_expr()) else { return };
     reader.relates(without_subscripts(&call.func), Role::Extends);
-    // `install_routes(app)` and `login.init_app(app)` alter what they are given.
+    // Calls such as `install_routes(app)` and `login.init_app(app)` modify their first argument.
     if let Some(first) =
         call.arguments.args.first().filter(|first| reader.source.of(first).starts_with(char::is_lowercase))
         && (call.func.is_name_expr() || last_name(&call.func) == "init_app")
@@ -185,9 +185,9 @@ fn assign<'a>(reader: &mut Reader<'a>, target: &'a Expr, assigned: Option<&'a Ex
     }
 }
 
-/// Models and dataclasses resolve the quoted parts of their fields' types.
+/// Links the types that are quoted in a field's annotation, which models and dataclasses resolve at run time.
 fn relate_to_quoted_types(reader: &mut Reader, annotation: &str) {
-    // What follows the first comma of `Annotated` is no type.
+    // Only the first argument of `Annotated` is a type.
     let annotation =
         annotation.split_once(',').filter(|(first, _)| first.contains("Annotated[")).map_or(annotation, |it| it.0);
     let quoted = annotation.split(['"', '\'']).skip(1).step_by(2).filter(|_| !annotation.contains("Literal["));

@@ -1,4 +1,4 @@
-//! Django's URLconfs.
+//! Finds the routes in Django's URLconfs.
 
 use super::django_views;
 use crate::engine::routes::machine::FILE;
@@ -59,7 +59,7 @@ impl Framework for Django {
     }
 }
 
-/// What the settings and the root URLconf name, and may run for any request.
+/// Adds the middleware and handlers from the settings and the root URLconf that may run for any request.
 fn add_middleware(machine: &mut Machine, application: RouterId, settings: &Value, urlconf: &Value) {
     let mut names: Vec<Value> = FOR_ANY_REQUEST.iter().filter_map(|name| machine.option(settings, name)).collect();
     names.extend(ERROR_VIEWS.iter().filter_map(|name| machine.option(urlconf, name)));
@@ -82,7 +82,7 @@ fn add_middleware(machine: &mut Machine, application: RouterId, settings: &Value
     machine.guard(application, Reach::Router, PathPart::default(), &guards, site);
 }
 
-/// Whether a term is the `urls` of an object that may route to this repository's views, though it is no known router.
+/// Whether a term is the `urls` of an unrecognised router, which may route to this repository's views.
 fn is_unknown_router(machine: &mut Machine, term: &Term) -> bool {
     let Some(owner) = term.receiver.as_ref().filter(|_| term.last() == "urls") else { return false };
     let owner = machine.force(owner);
@@ -163,7 +163,7 @@ impl Reader {
             None if machine.list(&view).is_some() || machine.term(&view).is_some_and(|it| it.last() == "urls") => view,
             None => return django_views::add(machine, router, path, &view, call),
         };
-        // `(patterns, app_name)`
+        // The argument may be a `(patterns, app_name)` pair.
         let pair =
             machine.list(&included).filter(|pair| pair.get(1).is_some_and(|name| machine.force(name).is_scalar()));
         let included = pair.map_or(included, |pair| pair[0].clone());

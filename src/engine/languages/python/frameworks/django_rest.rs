@@ -11,7 +11,7 @@ pub(super) struct DjangoRest;
 const OF_LISTS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
 const OF_ITEMS: [(&str, &str); 4] =
     [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
-/// A subclass that has one of these maps methods to actions in its own way.
+/// A router subclass that defines one of these has its own mapping from HTTP methods to actions.
 const ROUTE_TEMPLATES: [&str; 2] = ["routes", "get_routes"];
 
 impl Framework for DjangoRest {
@@ -55,7 +55,7 @@ impl Framework for DjangoRest {
     fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
         match name {
             "register" => register(machine, router, call),
-            // `router.registry.extend(other.registry)`
+            // Handles `router.registry.extend(other.registry)`.
             "extend" => {
                 let other = machine.router(&call.at(0));
                 machine.mount(router, PathPart::default(), other, &[], call.site);

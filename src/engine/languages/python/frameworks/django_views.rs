@@ -1,4 +1,4 @@
-//! Which methods a view of Django or its REST framework answers, and with what.
+//! Determines which HTTP methods a Django or REST framework view accepts, and which handlers serve them.
 
 use crate::engine::routes::program::Word;
 use crate::engine::routes::routers::{ANY, PathPart, Route, VERBS};
@@ -8,7 +8,7 @@ use crate::engine::routes::{Call, Machine, RouterId, Site, Value};
 /// The methods that a view set's router binds.
 pub(super) const ACTIONS: [&str; 6] = ["list", "create", "retrieve", "update", "partial_update", "destroy"];
 
-/// The methods that a class of Django or the REST framework hands down. `None` for a class that is not known.
+/// The methods that subclasses inherit from a Django or REST framework class. `None` for an unknown class.
 fn handed_down(base: &str) -> Option<Vec<&'static str>> {
     let name = last_name(base);
     let of_generic = |verbs: [&'static str; 6]| {
@@ -148,7 +148,7 @@ pub(super) fn add(machine: &mut Machine, router: RouterId, path: PathPart, view:
     }
 }
 
-/// A function answers every method, unless a decorator says otherwise.
+/// The HTTP methods of a function view. It accepts all of them, unless a decorator restricts it.
 fn function_methods(machine: &mut Machine, view: &Value) -> Vec<String> {
     if machine.wrapped_call(view, "get_schema_view").is_some() {
         return vec!["GET".to_owned()];

@@ -1,4 +1,4 @@
-//! FastAPI and Starlette.
+//! Finds the routes of FastAPI and Starlette applications.
 
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::last_name;
@@ -29,7 +29,7 @@ impl Framework for FastApi {
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
-        // Whatever is asked to include a router is one.
+        // If `include_router` is called with a router on an unknown object, treat that object as a router too.
         if name.ends_with(".include_router") && machine.router(&call.at(0)).is_some() {
             let parent = machine.new_router(&Self, "router", call.site);
             return self.method(machine, parent, "include_router", call);
@@ -91,9 +91,9 @@ impl Framework for FastApi {
                 let prefix = machine.path_part(call.keyword("prefix"));
                 machine.mount(router, prefix, child, &call.keywords(&OPTIONS), call.site);
             }
-            // Of `router.routes`.
+            // These are list methods called on `router.routes`.
             "append" | "extend" | "insert" => add_listed(machine, router, call.positional.last()?, call.site),
-            // Middleware that hands requests to a router says in their scope where it is mounted.
+            // Middleware that forwards requests to a router gives the mount path as `root_path` in the ASGI scope.
             "__call__" => {
                 let root = machine.option(&call.at(0), "root_path")?;
                 machine.router_mut(router).handed_requests_at = Some(machine.path_part(Some(root)));

@@ -1,4 +1,5 @@
-//! Flask, and the frameworks that keep its interface: Quart, APIFlask, flask-smorest, flask-openapi3.
+//! Finds the routes of Flask, and of frameworks with the same interface: Quart, APIFlask, flask-smorest and
+//! flask-openapi3.
 
 use crate::engine::routes::routers::{PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::{ObjectId, last_name};
@@ -49,7 +50,7 @@ impl Framework for Flask {
         if name.ends_with(".DispatcherMiddleware") {
             return Some(dispatch(machine, call));
         }
-        // Whatever is asked to register a blueprint is an application.
+        // If `register_blueprint` is called with a blueprint on an unknown object, treat that object as a router too.
         if name.ends_with(".register_blueprint") && machine.router(&call.at(0)).is_some() {
             let parent = machine.new_router(&Self, "blueprint", call.site);
             return self.method(machine, parent, "register_blueprint", call);
@@ -186,7 +187,7 @@ fn add(machine: &mut Machine, router: RouterId, call: &Call, view: Value, method
     }
 }
 
-/// Adds a route for each method of a view class. The route's handlers are the values that stand for the class.
+/// Adds a route for each method of a view class. `route.handlers` holds the values that represent the class.
 pub(super) fn add_class(
     machine: &mut Machine,
     router: RouterId,

@@ -138,7 +138,8 @@ impl<'s> Python<'s> {
         call(self.lower_field(node, "value").member("slice"), bounds.collect(), node)
     }
 
-    /// Loops within loops give lists within lists, which one more loop a level opens again.
+    /// Lowers a comprehension to loops. Nested loops produce nested lists, so each level gets an extra loop that
+    /// flattens them.
     fn comprehension(&self, node: Node) -> Expr {
         let clauses = children(node);
         if clauses.len() > 8 {

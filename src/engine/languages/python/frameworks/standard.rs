@@ -1,4 +1,4 @@
-//! What routing code uses of Python's standard library, and of the usual ways to read a setting.
+//! Models the standard library functions, and the usual ways to read a setting, that Python routing code uses.
 
 use std::collections::BTreeSet;
 

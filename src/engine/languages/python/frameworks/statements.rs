@@ -8,7 +8,7 @@ use crate::engine::routes::program::{
     AssignmentScope, Class, Decorator, Expr, Field, Function, Operator, Parameter, Pattern, Receiver, Takes,
 };
 
-/// Each `elif` lies one level deeper than the last.
+/// Limits the number of clauses, since each `elif` is nested one level deeper than the last.
 const MAX_CLAUSES: usize = 32;
 
 impl Python<'_> {
@@ -136,7 +136,7 @@ impl Python<'_> {
     fn class(&self, node: Node, name: Node) -> Class {
         let bases = field(node, "superclasses").map(children).unwrap_or_default().into_iter();
         let bases = bases.filter(|base| base.kind() != "keyword_argument");
-        // `Base[Model]` is `Base`.
+        // Treat `Base[Model]` as `Base`.
         let bases = bases.map(|base| self.lower(field(base, "value").unwrap_or(base))).collect();
         let statements = field(node, "body").map(children).unwrap_or_default();
         let annotated =

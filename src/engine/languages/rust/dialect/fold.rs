@@ -1,4 +1,5 @@
-//! A macro that writes one test for each row, since the built-in harness has no parameters. Names stay as they are.
+//! Folds Rust tests into a macro that generates one test for each row, since the built-in harness has no parametrised
+//! tests. Names are preserved.
 
 use crate::engine::syntax::suites::{Fold, Folded};
 

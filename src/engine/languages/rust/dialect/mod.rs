@@ -44,7 +44,8 @@ impl Dialect for Rust {
         &HABITS
     }
 
-    /// Spelled as functions, such macros have their arguments parsed. Names are still read from the real text.
+    /// Rewrites these macro calls as function calls, so that their arguments are parsed. Names are still read from the
+    /// original text.
     fn prepare<'t>(&self, text: &'t str) -> Cow<'t, str> {
         CALL_LIKE.replace_all(text, "${1}_(")
     }
@@ -129,7 +130,7 @@ impl Dialect for Rust {
     }
 }
 
-/// Attributes stand before their item, as its siblings.
+/// Whether a function has a test attribute. In the tree, attributes are the item's preceding siblings.
 fn is_test(function: Node) -> bool {
     let siblings = function.parent().into_iter().flat_map(Node::parts).take_while(|&sibling| sibling != function);
     siblings.fold(false, |is_marked, at| {

@@ -1,4 +1,4 @@
-//! axum, and aide's `ApiRouter`, which keeps its interface.
+//! Finds the routes of axum, and of aide's `ApiRouter`, which has the same interface.
 
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, mentions, paths};
@@ -37,7 +37,7 @@ impl Framework for Axum {
         is_router_type(name).then(|| machine.new_router(&Self, "router", site))
     }
 
-    /// Each method takes the router and gives it back, so one router stands for them all until it is cloned.
+    /// Each method consumes the router and returns it, so one router is updated in place until it is cloned.
     fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
         match name {
             "route" | "api_route" | "api_route_with" | "route_with_tsr" => add(machine, router, call),
@@ -84,7 +84,7 @@ fn mount(machine: &mut Machine, router: RouterId, name: &str, call: &Call) {
     }
 }
 
-/// Reads `get(list).post(create).layer(limit)` from its end.
+/// Adds the routes of a method router such as `get(list).post(create).layer(limit)`, reading it from the end.
 fn add(machine: &mut Machine, router: RouterId, call: &Call) {
     let path = machine.path_part(Some(call.at(0)));
     let (mut pending, mut routes) = (vec![(call.at(1), Vec::new())], Vec::new());

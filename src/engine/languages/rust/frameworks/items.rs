@@ -7,7 +7,7 @@ use crate::engine::routes::lowering::{Lowering, child, children, field, first, s
 use crate::engine::routes::program::{AssignmentScope, Class, Expr, Field, Function, Parameter, Pattern, Receiver};
 
 impl Rust<'_> {
-    /// The children of a file or block, without attributes and without what only tests are built with.
+    /// The children of a file or block, without attributes and test-only items.
     fn built<'t>(&self, node: Node<'t>) -> Vec<Node<'t>> {
         let (mut built, mut is_for_tests) = (Vec::new(), false);
         for part in children(node) {
@@ -24,7 +24,7 @@ impl Rust<'_> {
         built
     }
 
-    /// Items hold throughout their scope, so they come first.
+    /// Lowers a file or block. Items are visible throughout their scope, so they come before statements.
     pub fn body(&self, node: Node) -> Vec<Expr> {
         let is_item = |part: &Node| {
             part.kind().ends_with("_item") || part.kind() == "use_declaration" || part.kind() == "macro_definition"
@@ -35,7 +35,7 @@ impl Rust<'_> {
         items.chain(statements.into_iter().map(|statement| self.lower(statement))).collect()
     }
 
-    /// `owner` is the type in whose `impl` the item stands.
+    /// Lowers an item. `owner` is the type of the enclosing `impl`, or empty if there is none.
     fn item(&self, node: Node, owner: &str) -> Vec<Expr> {
         let (name, at) = (self.text_of(node, "name"), start(field(node, "name").unwrap_or(node)));
         let key = if owner.is_empty() { name.to_owned() } else { format!("{owner}.{name}") };

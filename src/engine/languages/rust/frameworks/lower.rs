@@ -9,12 +9,12 @@ use crate::engine::routes::lowering::{
 };
 use crate::engine::routes::program::{AssignmentScope, Expr, Function, Item, Operator, Pattern, Step, Word};
 
-/// Each arm of a `match` lies one level deeper than the last.
+/// Limits the number of arms, since each arm of a `match` is nested one level deeper than the last.
 const MAX_ARMS: usize = 32;
 
 pub(super) struct Rust<'s> {
     reading: Reading<'s>,
-    /// What `Self` stands for.
+    /// The type that `Self` refers to.
     pub own_type: RefCell<Word>,
     /// How many inline modules lie around the current node.
     pub inline_depth: Cell<u32>,
@@ -135,7 +135,7 @@ impl<'s> Rust<'s> {
         field(node, "pattern").map_or(Pattern::Ignored, |pattern| self.pattern(pattern))
     }
 
-    /// `Some(x)` and `Ok(x)` are `x`, as their values are.
+    /// Lowers a pattern. `Some(x)` and `Ok(x)` are treated as `x`, as they are in expressions.
     pub fn pattern(&self, node: Node) -> Pattern {
         let inner = |inner: Option<Node>| inner.map_or(Pattern::Ignored, |inner| self.pattern(inner));
         let pattern = || match node.kind() {
@@ -173,7 +173,7 @@ impl<'s> Rust<'s> {
         )
     }
 
-    /// A macro's arguments are bare tokens. Texts and paths are all that is read of them.
+    /// Lowers a macro call. Its arguments are unparsed tokens, so only literals and paths are read.
     fn invocation(&self, node: Node) -> Expr {
         let name = self.text_of(node, "macro").rsplit("::").next().unwrap_or("");
         let Some(tree) = child(node, "token_tree") else { return Expr::Unknown };
@@ -203,7 +203,7 @@ impl<'s> Rust<'s> {
     }
 }
 
-/// A format string, whose places take an argument or name a variable.
+/// Lowers a format string, whose placeholders take an argument or name a variable.
 fn interpolated(text: &str, arguments: Vec<Expr>) -> Expr {
     let (mut parts, mut rest, mut arguments) = (Vec::new(), text, arguments.into_iter());
     while let Some((before, after)) = rest.split_once('{') {
