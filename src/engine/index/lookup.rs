@@ -9,7 +9,7 @@ use crate::engine::syntax::layout::FileId;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Meaning {
     pub symbols: Vec<SymbolId>,
-    /// The files of the module that the name stands for, or in which it was not found.
+    /// The files of the module that the name refers to, or in which it was not found.
     pub files: Vec<FileId>,
     /// Whether the name was looked for in `files`, and not found.
     pub is_missing: bool,

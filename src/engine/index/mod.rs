@@ -90,9 +90,9 @@ pub struct Index {
     snapshot: Snapshot,
     cache: Arc<dyn Cache>,
     limits: ParseLimits,
-    /// By [`FileId`].
+    /// Indexed by [`FileId`]. `None` for a file that is not source code.
     sources: Vec<Option<Source>>,
-    /// By language.
+    /// Indexed by language.
     layouts: Vec<OnceLock<Box<dyn Layout>>>,
     blank: Parsed,
     names: OnceLock<Names>,
@@ -141,7 +141,7 @@ impl Indexer<'_> {
     }
 }
 
-/// Files.
+/// Queries about files.
 impl Index {
     pub fn snapshot(&self) -> &Snapshot {
         &self.snapshot
@@ -273,7 +273,7 @@ impl Index {
     }
 }
 
-/// Symbols.
+/// Queries about symbols.
 impl Index {
     pub fn symbol(&self, id: SymbolId) -> &Symbol {
         self.facts(id.file).symbol(id.symbol)
@@ -332,7 +332,7 @@ impl Index {
     }
 }
 
-/// Tests.
+/// Queries about tests.
 impl Index {
     /// Sorted by file and line. Titles may repeat, so ids need not be unique.
     pub fn tests(&self) -> &[Test] {

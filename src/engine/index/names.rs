@@ -28,7 +28,7 @@ pub(super) enum Referent {
 }
 
 pub(super) struct Names {
-    /// By file, then by import. Resolved only for the files that are looked into.
+    /// The module that each import resolves to, by file and then by import. A file's imports are resolved on first use.
     imported: Vec<OnceLock<Vec<Option<Module>>>>,
     /// By language: the files of a package that define a name.
     in_packages: Vec<FxHashMap<(u32, Name), Vec<FileId>>>,
@@ -179,7 +179,7 @@ impl<'a> Resolver<'a> {
         self.collect(|this| this.follow(this.file, import))
     }
 
-    /// A dotted path within a module.
+    /// Resolves a dotted path within a module.
     pub fn within(&mut self, module: Module, dotted: &str) -> Resolved {
         let start = self.collect(|this| this.targets.push(Referent::Module(module)));
         dotted

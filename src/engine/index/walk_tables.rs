@@ -11,7 +11,7 @@ use crate::engine::syntax::facts::{Facts, Name, Receiver, Role, SymbolKind, Trai
 use crate::engine::syntax::layout::FileId;
 
 pub(super) struct Tables {
-    /// By node.
+    /// Indexed by node.
     pub symbols: Vec<Known>,
     /// The member names that each symbol uses, concatenated. `Known::used_names` is a range in this list.
     pub used_names: Vec<NameId>,
@@ -31,8 +31,8 @@ pub(super) struct Known {
     /// Set only for a method.
     pub name: Option<NameId>,
     pub used_names: Range<u32>,
-    /// The method is reached only if its name is used. This is false if no code uses the name, since the method can
-    /// then only be called dynamically.
+    /// The method is reached only if its name is used. This is false for one that is called implicitly or from outside
+    /// the repository, or whose name no code uses, since that can only be called dynamically.
     pub needs_naming: bool,
     pub is_handler: bool,
     pub is_registration: bool,

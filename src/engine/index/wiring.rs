@@ -16,16 +16,16 @@ use crate::engine::syntax::lists::starts_with_any;
 pub(super) struct Shared<'a> {
     pub names: &'a Names,
     pub numbering: Numbering,
-    /// By file.
+    /// Indexed by file.
     pub is_test_code: Vec<bool>,
-    /// By node.
+    /// Indexed by node.
     pub is_test: Vec<bool>,
     pub fixtures: FxHashMap<Name, Vec<SymbolId>>,
-    /// By language and name; `None` where several methods share the name.
+    /// The methods with distinctive names, by language and name. `None` if several methods share the name.
     pub unmistakable_methods: FxHashMap<(usize, Name), Option<SymbolId>>,
-    /// The models that a relation leads back to, by language, kind of use and name.
+    /// The models that each reverse relation leads to, by language, kind of use and name.
     pub reverse_relations: FxHashMap<(usize, Role, Name), Vec<SymbolId>>,
-    /// By language and name.
+    /// All types, by language and name.
     types: OnceLock<FxHashMap<(usize, Name), Vec<SymbolId>>>,
     first_extra_node: Node,
 }

@@ -148,7 +148,7 @@ impl<'a> MutantRunner<'a> {
         Ok(tests.iter().zip(answers.unwrap_or_default()).filter_map(|(&test, answer)| Some((test, answer?))).collect())
     }
 
-    /// `None` if the tests have no runner.
+    /// Returns the cached result, or runs `work` and caches it. `None` if the tests have no runner.
     fn cached<T: Serialize + DeserializeOwned>(
         &self,
         mutant: Option<(&Mutant, bool)>,

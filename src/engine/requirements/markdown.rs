@@ -69,7 +69,7 @@ fn opening_fence(text: &str) -> Option<&str> {
     (text.len() - rest.len() >= 3 && !(mark == '`' && rest.contains('`'))).then(|| &text[..text.len() - rest.len()])
 }
 
-/// What follows a bullet or a number.
+/// Returns the text after a list item's bullet or number.
 fn list_item(text: &str) -> Option<&str> {
     let (marker, rest) = text.split_once(char::is_whitespace)?;
     let is_bullet = marker.chars().count() == 1 && "-*+•◦▪‣·–—".contains(marker);

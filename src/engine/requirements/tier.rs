@@ -76,12 +76,12 @@ impl Tier {
         names.find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, tier)| tier)
     }
 
-    /// From a decorator, annotation, attribute or tag.
+    /// Finds a tier in a decorator, annotation, attribute or tag.
     pub(super) fn of_mark(mark: &str) -> Option<Self> {
         Self::captured(&MARK, mark)
     }
 
-    /// From a title, comment or docstring.
+    /// Finds a tier in a title, comment or docstring.
     pub(super) fn of_prose(text: &str) -> Option<Self> {
         Self::captured(&IN_PROSE, text)
     }

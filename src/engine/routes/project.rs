@@ -38,7 +38,7 @@ pub(super) fn is_within(module: &str, package: &str) -> bool {
 }
 
 impl<'c> Project<'c> {
-    /// `None` if no file can hold a route.
+    /// Picks the files that can affect routing. Returns `None` if no file can hold a route.
     pub fn gather(stack: &'c dyn WebStack, code: &'c dyn Codebase) -> Option<Self> {
         let (roots, eager, programs) = (Vec::new(), FxHashSet::default(), Vec::new());
         let mut project = Self { stack, code, frameworks: stack.frameworks(), roots, eager, programs };

@@ -14,7 +14,7 @@ pub struct RouterId(pub(super) usize);
 
 pub struct Router {
     pub(super) framework: &'static dyn Framework,
-    /// Which of its framework's kinds of router it is.
+    /// The kind of router within its framework, such as `blueprint`.
     pub kind: &'static str,
     /// It serves requests itself, unless something mounts it.
     pub is_application: bool,

@@ -11,7 +11,7 @@ use crate::engine::model::test_run::DOCTESTS;
 use crate::engine::model::{Gap, GapKind, TestId};
 use crate::engine::syntax::layout::FileId;
 
-/// Selects each such test whose file the change may reach. Those whose file is unknown are a gap.
+/// Selects each such test whose file the change may reach. Returns a gap for those whose file is unknown.
 pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Option<Gap> {
     let head = impact.head();
     let mut located: Vec<(&TestId, FileId)> = Vec::new();

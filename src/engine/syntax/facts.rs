@@ -245,7 +245,7 @@ pub struct Note {
     pub text: Text,
 }
 
-/// Of comments and docstrings, only the lines that hold a digit or an `@` are kept.
+/// The kind of a note. For comments and docstrings, only the lines that contain a digit or an `@` are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum NoteKind {
     /// A comment inside the symbol or directly above it.

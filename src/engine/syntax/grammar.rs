@@ -1,4 +1,4 @@
-//! Parsing within limits, and what a grammar's node kinds mean.
+//! Parses text within limits on size and time, and classifies a grammar's node kinds.
 
 use std::cell::RefCell;
 use std::ops::ControlFlow;

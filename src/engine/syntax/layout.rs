@@ -92,7 +92,7 @@ pub trait TestCollector: Send + Sync {
     /// Whether the runner looks for tests in this file.
     fn collects(&self, file: FileId) -> bool;
 
-    /// Whether the file's tests, if it has any, may stand beside production code.
+    /// Whether the file may contain both tests and production code.
     fn has_inline_tests(&self, file: FileId) -> bool;
 
     /// Whether the build leaves the whole file out of everything but tests.

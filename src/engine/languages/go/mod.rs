@@ -1,4 +1,4 @@
-//! Go, with `go test`.
+//! Support for Go, with `go test`.
 
 mod conventions;
 mod dialect;

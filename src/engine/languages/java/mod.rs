@@ -1,4 +1,4 @@
-//! Java, with JUnit and TestNG.
+//! Support for Java, with JUnit and TestNG.
 
 mod conventions;
 mod dialect;

@@ -20,10 +20,10 @@ const SETUP_NAMES: [&str; 4] = ["setupTests", "jest.setup", "vitest.setup", "set
 
 pub struct NodeLayout {
     snapshot: Snapshot,
-    /// By folder.
+    /// Each `package.json`, by its folder.
     packages: FxHashMap<RepoPath, Package>,
     folder_of_package: FxHashMap<String, RepoPath>,
-    /// By folder.
+    /// The aliases of each `tsconfig.json` or `jsconfig.json`, by its folder.
     aliases: FxHashMap<RepoPath, Aliases>,
     /// The setup files, by the folder of their package.
     setup: FxHashMap<RepoPath, Vec<FileId>>,

@@ -1,4 +1,4 @@
-//! JavaScript and TypeScript, as ES modules or CommonJS, with Jest, Vitest, Mocha and `node --test`.
+//! Support for JavaScript and TypeScript, as ES modules or CommonJS, with Jest, Vitest, Mocha and `node --test`.
 
 mod aliases;
 mod auto_imports;

@@ -1,4 +1,4 @@
-//! PHP, with PHPUnit and Pest: tests, and links between files.
+//! Support for PHP, with PHPUnit and Pest. It covers only finding tests and the links between files.
 
 mod conventions;
 mod extract;

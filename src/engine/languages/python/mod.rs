@@ -1,4 +1,4 @@
-//! Python, with pytest and unittest.
+//! Support for Python, with pytest and unittest.
 
 mod collection;
 mod conventions;

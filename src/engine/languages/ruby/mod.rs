@@ -1,4 +1,4 @@
-//! Ruby, with RSpec and Minitest: tests, and links between files.
+//! Support for Ruby, with RSpec and Minitest. It covers only finding tests and the links between files.
 
 mod conventions;
 mod extract;

@@ -1,4 +1,4 @@
-//! Rust, with `cargo test`.
+//! Support for Rust, with `cargo test`.
 
 mod attributes;
 mod conventions;

@@ -1,4 +1,4 @@
-//! Classes and their instances.
+//! Evaluates class definitions, instances and inheritance.
 
 use std::rc::Rc;
 
@@ -147,7 +147,7 @@ impl<'p> Machine<'p> {
         }
     }
 
-    /// A value of which only the type is known.
+    /// Creates an unknown value of a declared type.
     pub fn instance_of(&mut self, declared: &Value) -> Value {
         if declared.is_deferred() {
             return self.defer(Deferred::Instance(declared.clone()));

@@ -1,4 +1,4 @@
-//! Loading files, and finding names in them.
+//! Loads files as modules, and looks up names in them.
 
 use super::super::program::Word;
 use super::super::value::{Deferred, Kind, ObjectId, Role, RunId, Value};

@@ -70,7 +70,7 @@ pub(super) fn pick<'a>(
     Ok(explained)
 }
 
-/// Selects the tests that the map does not know. Those in a language that has no map are left to the graph.
+/// Selects the tests that the map does not know. In a language that has no map, the graph decides instead.
 pub(super) fn pick_unmapped(picks: &mut Picks, impact: &Impact, map: &CoverageMap) {
     let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
     let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(impact.base(), file)).collect();

@@ -26,7 +26,7 @@ pub fn statement_label(text: &str) -> &str {
     start.trim_end_matches([' ', '(', ':'])
 }
 
-/// An import, as an extractor states it.
+/// An import, as an extractor reports it.
 pub struct NewImport<'a> {
     pub module: &'a str,
     pub members: &'a [&'a str],

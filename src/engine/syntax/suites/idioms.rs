@@ -1,4 +1,4 @@
-//! The names and node kinds that tell what a test, or the code under it, does.
+//! The names and node kinds from which Sprag infers what a test, or the code under test, does.
 
 use crate::engine::syntax::lists::word_lists;
 

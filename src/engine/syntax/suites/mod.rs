@@ -42,7 +42,7 @@ pub enum NameRole {
 
 /// What a language and its test frameworks do, as plain data.
 pub struct DialectRules {
-    /// As `Language::name` gives it.
+    /// The language's name, as `Language::name` returns it.
     pub language: &'static str,
     /// Whether a test's parameters request fixtures. Otherwise they are objects from the runner, such as `t` or `done`.
     pub has_fixtures: bool,

@@ -1,4 +1,4 @@
-//! A syntax tree without comments and layout, owned and flat, whose nodes have the same kinds in every language.
+//! A flat, owned syntax tree without comments or layout, whose nodes have the same kinds in every language.
 
 use std::ops::Range;
 

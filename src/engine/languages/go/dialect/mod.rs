@@ -1,4 +1,4 @@
-//! Go's `testing` package, with testify.
+//! Reads and edits tests written with Go's `testing` package and testify.
 
 mod fold;
 mod idioms;

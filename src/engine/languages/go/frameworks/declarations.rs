@@ -13,7 +13,7 @@ fn bare_name(declared: &str) -> &str {
     declared.split('[').next().unwrap_or("").rsplit(['.', '*']).next().unwrap_or("").trim()
 }
 
-/// A declaration's specifications, which may stand in a group.
+/// A declaration's specs, which may be grouped in parentheses.
 fn specifications(declaration: Node) -> Vec<Node> {
     children(first(declaration).filter(|group| group.kind().ends_with("_list")).unwrap_or(declaration))
 }

@@ -63,7 +63,7 @@ fn serve(machine: &mut Machine, handler: Option<Value>, site: Site) {
     }
 }
 
-/// The method and the path of a pattern such as `GET example.com/books/{id}`.
+/// Splits a pattern such as `GET example.com/books/{id}` into its method and path.
 fn split_pattern(pattern: &PathPart) -> (String, PathPart) {
     let (method, path) = pattern.text.split_once([' ', '\t']).unwrap_or((ANY, &pattern.text));
     let method = if method.bytes().all(|letter| letter.is_ascii_uppercase()) { method } else { ANY };

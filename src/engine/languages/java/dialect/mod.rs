@@ -1,4 +1,4 @@
-//! JUnit 3, 4 and 5.
+//! Reads and edits tests written with JUnit 3, 4 and 5.
 
 mod fold;
 mod idioms;

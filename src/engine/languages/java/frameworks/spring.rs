@@ -1,4 +1,4 @@
-//! The annotated controllers of Spring MVC and WebFlux.
+//! Finds the routes of annotated controllers in Spring MVC and WebFlux.
 
 use std::rc::Rc;
 

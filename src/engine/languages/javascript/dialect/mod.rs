@@ -1,4 +1,4 @@
-//! Jest, Vitest and Mocha, in JavaScript and TypeScript.
+//! Reads and edits tests written with Jest, Vitest and Mocha, in JavaScript and TypeScript.
 
 mod fold;
 mod idioms;

@@ -122,7 +122,7 @@ fn configured(machine: &mut Machine, setting: &Value) -> Option<Value> {
 #[derive(Default)]
 struct Modules {
     seen: Vec<ObjectId>,
-    /// Each with its module.
+    /// Each controller, with its module.
     controllers: Vec<(ObjectId, Option<ObjectId>)>,
     /// The paths that `RouterModule` gives to modules.
     paths: Vec<(ObjectId, PathPart)>,

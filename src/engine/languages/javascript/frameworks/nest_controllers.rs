@@ -29,7 +29,7 @@ pub(super) fn first_argument(mark: Option<Term>) -> Option<Value> {
 pub(super) struct Controller {
     pub class: ObjectId,
     pub module_path: PathPart,
-    /// The application, which holds the global prefix and the kind of versioning.
+    /// The application's object, which holds the global prefix and the versioning options.
     pub settings: Value,
     pub guards: Vec<Value>,
 }

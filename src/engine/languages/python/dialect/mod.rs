@@ -1,4 +1,4 @@
-//! pytest and unittest.
+//! Reads and edits tests written with pytest and unittest.
 
 mod emitter;
 mod expressions;

@@ -12,7 +12,7 @@ fn bind(reader: &mut Reader, statement: TextRange, name: TextRange, import: NewI
     reader.facts.import(reader.place(statement, name), &import, reader.is_deferred, &SYNTAX);
 }
 
-/// `import a.b`, `import a.b as c`
+/// Records `import a.b` or `import a.b as c`.
 pub(super) fn plain(reader: &mut Reader, statement: &StmtImport) {
     for imported in &statement.names {
         let mut bind = |import| bind(reader, statement.range, imported.range, import);
@@ -27,7 +27,7 @@ pub(super) fn plain(reader: &mut Reader, statement: &StmtImport) {
     reader.pass_over(statement);
 }
 
-/// `from a import b as c`, `from a import *`
+/// Records `from a import b as c` or `from a import *`.
 pub(super) fn from_module(reader: &mut Reader, statement: &StmtImportFrom) {
     let module = ".".repeat(statement.level as usize) + statement.module.as_deref().unwrap_or_default();
     for imported in &statement.names {

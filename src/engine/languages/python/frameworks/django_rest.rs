@@ -1,4 +1,4 @@
-//! The routers of Django REST framework, and the nested ones of drf-nested-routers.
+//! Finds the routes of Django REST framework's routers, and of the nested ones of drf-nested-routers.
 
 use super::django::Django;
 use super::django_views::View;

@@ -158,7 +158,7 @@ fn mount(machine: &mut Machine, router: RouterId, call: &Call, has_path: bool) {
     }
 }
 
-/// Starlette's `routes=[Route(...), Mount(...)]`.
+/// Adds the routes of Starlette's `routes=[Route(...), Mount(...)]`.
 fn add_listed(machine: &mut Machine, router: RouterId, routes: &Value, site: Site) {
     machine.descend(|machine| {
         for route in machine.items(routes) {

@@ -138,7 +138,7 @@ pub(super) fn register_blueprint(machine: &mut Machine, router: RouterId, call: 
     }
 }
 
-/// Werkzeug's `DispatcherMiddleware(app, {"/prefix": other})`.
+/// Models Werkzeug's `DispatcherMiddleware(app, {"/prefix": other})`.
 fn dispatch(machine: &mut Machine, call: &Call) -> Value {
     let mounts = machine.entries(&call.argument(1, "mounts").unwrap_or_default());
     let mounts = mounts

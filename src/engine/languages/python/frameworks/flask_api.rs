@@ -1,4 +1,4 @@
-//! Resource classes on Flask: Flask-RESTful, Flask-RESTX, Flask-Classful, and the `Api` of flask-smorest.
+//! Finds the routes of resource classes in Flask-RESTful, Flask-RESTX, Flask-Classful and flask-smorest's `Api`.
 
 use super::flask::{self, PACKAGES};
 use crate::engine::routes::routers::{PathPart, Reach, Route};
@@ -124,7 +124,7 @@ fn add(machine: &mut Machine, router: RouterId, resource: Value, paths: &[Value]
     }
 }
 
-/// Flask-Classful's `View.register(app)`, which makes a route of every public method.
+/// Models Flask-Classful's `View.register(app)`, which makes a route of every public method.
 fn register_view(machine: &mut Machine, class: ObjectId, call: &Call) {
     let Some(router) = call.argument(0, "app").and_then(|router| machine.router(&router)) else { return };
     let view = Value::from(class);

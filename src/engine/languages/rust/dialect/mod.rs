@@ -1,4 +1,4 @@
-//! Rust's built-in test harness.
+//! Reads and edits tests written for Rust's built-in test harness.
 
 mod fold;
 mod idioms;
