@@ -1,14 +1,19 @@
 //! Sprag keeps a repository from slipping backwards. `docs/architecture.md` maps these modules.
 
-pub mod app;
-pub mod cli;
-pub mod config;
-pub mod engine;
-pub mod github;
-pub mod report;
-pub mod sandbox;
-pub mod store;
-pub mod workflow;
+mod app;
+mod cli;
+mod config;
+mod engine;
+mod github;
+mod report;
+mod sandbox;
+mod store;
+#[doc(hidden)]
+pub mod testing;
+mod workflow;
+
+pub use cli::main;
+pub use engine::languages::PARSER_STACK_BYTES;
 
 /// Settings for property tests: quick, and the same cases on every run.
 #[cfg(test)]

@@ -141,7 +141,7 @@ fn product_code<'a>(module: &[String], code: &'a str) -> &'a str {
 fn wrong_imports(module: &[String], code: &str) -> Vec<String> {
     let name = module.join("::");
     let Some(own) = owner_of(&name) else {
-        assert!(["lib", "main", "engine"].contains(&name.as_str()), "{name} has no place among the layers");
+        assert!(["lib", "main", "engine", "testing"].contains(&name.as_str()), "{name} has no place among the layers");
         return Vec::new();
     };
     let in_product = named_paths(module, product_code(module, code));

@@ -23,7 +23,7 @@ mod worker;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use self::serve::{Role, ServeError, serve};
+pub use self::serve::{Role, serve};
 use crate::config::server::{Credentials, Grants, ServerSettings, ServerSettingsError};
 use crate::github::{GitHub, GitHubError, Repo};
 use crate::sandbox::{self, Sandbox};

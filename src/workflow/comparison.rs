@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use super::{Context, WorkflowError};
 use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, ignored_settings, settings_path};
 use crate::engine::index::Impact;
-use crate::engine::model::history::Origin;
+use crate::engine::model::history::RunOrigin;
 use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::repo::{Change, Snapshot};
 use crate::engine::selection::Selection;
@@ -69,7 +69,7 @@ pub struct Comparison {
     /// Gaps found while loading. Every report includes them.
     pub gaps: Vec<Gap>,
     /// Where the head came from. Stored in history with its results.
-    pub origin: Origin,
+    pub origin: RunOrigin,
     impact: OnceLock<Impact>,
     selection: OnceLock<Selection>,
 }
@@ -116,7 +116,7 @@ impl Comparison {
             change,
             settings,
             gaps,
-            origin: Origin::default(),
+            origin: RunOrigin::default(),
             impact: OnceLock::new(),
             selection: OnceLock::new(),
         })

@@ -6,7 +6,7 @@ use super::history::{self, CiResults};
 use super::{Comparison, Context, SettingsSource, WorkflowError};
 use crate::engine::guard::ci::{self, CiEvidence, Workflow};
 use crate::engine::guard::{self, Baseline, GuardReport, Inputs, Select, Settings, Source, Waiver};
-use crate::engine::model::history::{History, Origin};
+use crate::engine::model::history::{History, RunOrigin};
 use crate::engine::model::{CommitId, RepoPath, TestId};
 use crate::engine::runs::RunContext;
 use crate::engine::tools::executor::Executor;
@@ -31,7 +31,7 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver])
     let troubled = history::or_gap(troubled, &mut report.gaps)?;
     note_known_flakes(&mut report, &troubled);
     let base_branch = context.repository.branch_holding(comparison.change.base);
-    let base_origin = Origin { branch: base_branch.or_else(|| Some(comparison.base_name.clone())), is_fork: false };
+    let base_origin = RunOrigin { branch: base_branch.or_else(|| Some(comparison.base_name.clone())), is_fork: false };
     let recorded = history::record(context, inputs.impact.base(), &report.seen_on_base.0, &base_origin)
         .and_then(|()| history::record(context, inputs.impact.head(), &report.seen_on_head.0, &comparison.origin));
     history::or_gap(recorded, &mut report.gaps)?;
@@ -104,7 +104,7 @@ pub fn baseline(
     }
     let index = context.indexer().index(&snapshot)?;
     let baseline = guard::record_baseline(&run_context(context, &settings.guard, executor), &index)?;
-    history::record(context, &index, &baseline.seen.0, &Origin { branch: Some(branch.to_owned()), is_fork: false })?;
+    history::record(context, &index, &baseline.seen.0, &RunOrigin { branch: Some(branch.to_owned()), is_fork: false })?;
     Ok(baseline)
 }
 

@@ -6,7 +6,7 @@ use sprag::testing::engine::model::TestId;
 use sprag::testing::engine::model::test_run::Outcome;
 use sprag::testing::engine::repo::Repository;
 use sprag::testing::store::{BlockingStore, Database, RepoKey};
-use sprag::testing::workflow::history::{self, Limits, Target};
+use sprag::testing::workflow::history::{self, ImportTarget, Limits};
 use sprag::testing::workflow::{Comparison, Context, SettingsSource, Storage};
 
 use crate::postgres::Postgres;
@@ -35,7 +35,7 @@ fn history_is_kept_apart_and_forgotten(database: Database) {
     });
     let import = |commit: &str, results: &str| {
         let commit = commit.parse().unwrap();
-        let target = Target { commit, branch: None, at: None, job: String::new(), is_fork: false };
+        let target = ImportTarget { commit, branch: None, at: None, job: String::new(), is_fork: false };
         let report = put(&repo, &uuid::Uuid::new_v4().to_string(), junit(results));
         history::import(&context, &[report], target, Limits::default()).unwrap();
     };
@@ -82,7 +82,8 @@ fn catches_and_last_failures_outlive_pruning(database: Database) {
             ["a", "b", "c"].map(|name| format!("test_{name}={}", random.choice(["P", "P", "F"]).unwrap())).to_vec();
         results.push(format!("test_{}={}", if run < 6 { "d" } else { "e" }, if run == 2 { "F" } else { "P" }));
         let at = Some(now - jiff::SignedDuration::from_hours((RUNS - run).into()));
-        let target = Target { commit: commit.parse().unwrap(), branch: None, at, job: String::new(), is_fork: false };
+        let target =
+            ImportTarget { commit: commit.parse().unwrap(), branch: None, at, job: String::new(), is_fork: false };
         let report = put(&repo, &run.to_string(), junit(&results.join(" ")));
         history::import(&context, &[report], target, Limits::default()).unwrap();
     }

@@ -6,7 +6,7 @@ use crate::app::local::LocalCopy;
 use crate::app::review::{Base, Review, ReviewSubject, Round};
 use crate::engine::guard::GuardReport;
 use crate::engine::model::CommitId;
-use crate::engine::model::history::Origin;
+use crate::engine::model::history::RunOrigin;
 use crate::github::Repo;
 use crate::report::publication::{self, Check, CheckResult, Progress};
 use crate::store::{Lane, Overlap};
@@ -65,7 +65,7 @@ impl Guard {
         let executor = copy.executor(self.subject.change()).await?;
         let waivers = round.guard_waivers();
         let is_fork = round.proposal.as_ref().is_some_and(|it| it.is_from_fork);
-        comparison.origin = Origin { branch: Some(self.subject.to_string()), is_fork };
+        comparison.origin = RunOrigin { branch: Some(self.subject.to_string()), is_fork };
         let guard = copy.analyze(move |_| {
             let report = workflow::guard::run(&comparison, &executor, &waivers)?;
             Ok((publication::guard(&report, &comparison.change), report))

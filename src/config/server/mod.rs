@@ -16,7 +16,7 @@ use url::{Host, Url};
 use self::credentials::CredentialSettings;
 pub use self::credentials::Credentials;
 pub use self::file::WithFile;
-pub use self::grants::{Grants, RegistryGrant};
+pub use self::grants::Grants;
 pub use self::limits::Limits;
 pub use self::stored::StoredApp;
 

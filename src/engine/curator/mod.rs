@@ -16,7 +16,7 @@ pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Gate, Pass,
 pub use evidence::{Evidence, MutantSummary, OtherTest, Reason, RecordLength, Usage};
 pub use finding::{Class, Confidence, Finding, Findings};
 use jiff::{SignedDuration, Timestamp};
-pub use pass::{Observed, PassError, PassOptions, run as pass};
+pub use pass::{PassError, PassOptions, run as pass};
 pub use scan::mutation_blind_spots::BlindSpot;
 
 use self::parsed_tests::ParsedTests;

@@ -1,6 +1,6 @@
 //! Test history: how results are stored and interpreted.
 //!
-//! Each test or case has a permanent number, its slot in [`Names`]. A [`JobRun`], also called a sheet, holds one job's
+//! Each test or case has a permanent number, its slot in [`Names`]. A [`JobRun`] holds one job's
 //! results on one commit as sets of slots, so a passing run of any size takes a few bytes. Runs arrive in any order, so
 //! nothing is aggregated until it is pruned. [`Archive`] computes a test's record from the job runs.
 
@@ -19,8 +19,8 @@ mod slots;
 mod standing;
 mod titles;
 
-pub use archive::{Archive, RecordedTest};
-pub use job_run::{Details, JobRun, Results, RunInfo};
+pub use archive::Archive;
+pub use job_run::{JobRun, RunInfo};
 pub use joiner::Joiner;
 pub use names::{Names, Registrar};
 pub use overview::{Imported, ImportedFile, Overview, Place, Shown};

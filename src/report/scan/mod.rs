@@ -6,4 +6,4 @@ mod wording;
 
 pub use document::{document, graph};
 pub use json::json;
-pub use wording::{headline, recommendation, risk_message};
+pub use wording::{headline, risk_message};

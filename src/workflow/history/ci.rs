@@ -17,7 +17,7 @@ pub struct CiResults {
 
 pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
     let context = &comparison.context;
-    let head = head_sheets(comparison)?;
+    let head = head_job_runs(comparison)?;
     let merged_at = head.iter().filter(|job_run| job_run.run.is_merge).map(|job_run| job_run.run.at).max();
     let base_commit = merged_at.map_or(comparison.change.base, |time| base_at(comparison, time));
 
@@ -44,7 +44,7 @@ pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
 
 /// The head's job runs. Results from a fork are used only if there are no others. If a workflow ran for both the push
 /// and the pull request, the pull request's run is used.
-fn head_sheets(comparison: &Comparison) -> Result<Vec<JobRun>, WorkflowError> {
+fn head_job_runs(comparison: &Comparison) -> Result<Vec<JobRun>, WorkflowError> {
     let mut job_runs = job_runs_at(&comparison.context, comparison.change.head)?;
     job_runs.retain(|job_run| job_run.run.job != RunInfo::OWN_JOB);
     if job_runs.iter().any(|job_run| !job_run.run.is_fork) {

@@ -13,7 +13,7 @@ use crate::workflow::{Context, WorkflowError};
 
 /// The run that reports belong to.
 #[derive(Clone, Debug)]
-pub struct Target {
+pub struct ImportTarget {
     pub commit: CommitId,
     /// Defaults to the branch that contains the commit.
     pub branch: Option<String>,
@@ -24,7 +24,12 @@ pub struct Target {
 }
 
 /// Stores all readable reports atomically.
-pub fn import(context: &Context, paths: &[PathBuf], target: Target, limits: Limits) -> Result<Imported, WorkflowError> {
+pub fn import(
+    context: &Context,
+    paths: &[PathBuf],
+    target: ImportTarget,
+    limits: Limits,
+) -> Result<Imported, WorkflowError> {
     let run = run_of(context, target)?;
     let index = context.indexer().index(&context.repository.snapshot(run.commit)?)?;
     let indexes = [&index];
@@ -46,8 +51,8 @@ pub fn import(context: &Context, paths: &[PathBuf], target: Target, limits: Limi
     Ok(Imported { gaps: gaps(&reports, run.commit), run, files })
 }
 
-fn run_of(context: &Context, target: Target) -> Result<RunInfo, WorkflowError> {
-    let (Target { commit, branch, at, job, is_fork }, repository) = (target, &context.repository);
+fn run_of(context: &Context, target: ImportTarget) -> Result<RunInfo, WorkflowError> {
+    let (ImportTarget { commit, branch, at, job, is_fork }, repository) = (target, &context.repository);
     let committed = Timestamp::from_second(repository.commit(commit)?.time).unwrap_or(Timestamp::UNIX_EPOCH);
     let at = at.unwrap_or(committed);
     // The key leaves out the branch, since the branch that contains a commit changes when it is merged.

@@ -6,7 +6,7 @@ use super::renames;
 use crate::engine::history::{JobRun, Registrar, Report, RunInfo, ancestry, lineage};
 use crate::engine::index::Index;
 use crate::engine::model::Gap;
-use crate::engine::model::history::Origin;
+use crate::engine::model::history::RunOrigin;
 use crate::engine::model::test_run::TestRun;
 use crate::store::history::Additions;
 use crate::workflow::{Context, WorkflowError};
@@ -27,7 +27,7 @@ pub(super) struct Wrapping<'a> {
 }
 
 /// Records Sprag's own run of the unmodified commit that `index` describes.
-pub fn record(context: &Context, index: &Index, run: &TestRun, origin: &Origin) -> Result<(), WorkflowError> {
+pub fn record(context: &Context, index: &Index, run: &TestRun, origin: &RunOrigin) -> Result<(), WorkflowError> {
     if run.results.is_empty() && run.load_failures.is_empty() {
         return Ok(());
     }
@@ -69,7 +69,7 @@ pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Resu
             job_runs[0].results.gaps = gaps;
         }
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
-        Additions { sources, names: registrar.into_added(), job_runs: job_runs }
+        Additions { sources, names: registrar.into_added(), job_runs }
     };
     context.storage.write(async |store, key| store.add_history(key, &run.key, &suite, additions).await)?;
     Ok(are_new)

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::messages::{Build, Target};
+use super::messages::{Build, CargoTarget};
 use crate::engine::model::test_run::{DOCTESTS, Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
@@ -31,7 +31,7 @@ struct Test {
 #[derive(Default)]
 struct Program<'a> {
     /// `None` for rustdoc.
-    target: Option<&'a Target>,
+    target: Option<&'a CargoTarget>,
     results: Vec<TestResult>,
     running: Vec<String>,
     has_reported: bool,
@@ -138,7 +138,7 @@ impl Program<'_> {
     }
 }
 
-fn result(context: &ToolContext, target: Option<&Target>, test: Test) -> Option<TestResult> {
+fn result(context: &ToolContext, target: Option<&CargoTarget>, test: Test) -> Option<TestResult> {
     let outcome = match test.event.as_str() {
         "ok" => Outcome::Passed,
         "failed" => Outcome::Failed,

@@ -12,14 +12,14 @@ use crate::engine::tools::{ToolContext, ToolError};
 #[serde(tag = "reason", rename_all = "kebab-case")]
 enum Line {
     CompilerArtifact(Artifact),
-    CompilerMessage { target: Target, message: Diagnostic },
+    CompilerMessage { target: CargoTarget, message: Diagnostic },
     BuildFinished { success: bool },
 }
 
 #[derive(Deserialize)]
 pub struct Artifact {
     pub manifest_path: String,
-    pub target: Target,
+    pub target: CargoTarget,
     pub profile: Profile,
     pub executable: Option<PathBuf>,
 }
@@ -30,7 +30,7 @@ pub struct Profile {
 }
 
 #[derive(Deserialize)]
-pub struct Target {
+pub struct CargoTarget {
     pub name: String,
     pub kind: Vec<String>,
     pub src_path: String,
@@ -71,7 +71,7 @@ pub struct Build {
     pub finished: Finished,
     pub log: PathBuf,
     pub artifacts: Vec<Artifact>,
-    pub diagnostics: Vec<(Target, Diagnostic)>,
+    pub diagnostics: Vec<(CargoTarget, Diagnostic)>,
     /// `None` if cargo stopped before it began to build.
     pub has_succeeded: Option<bool>,
 }
@@ -100,7 +100,7 @@ impl Build {
         Ok(Self { finished, log, artifacts, diagnostics, has_succeeded })
     }
 
-    pub fn errors(&self) -> impl Iterator<Item = &(Target, Diagnostic)> + Clone {
+    pub fn errors(&self) -> impl Iterator<Item = &(CargoTarget, Diagnostic)> + Clone {
         self.diagnostics.iter().filter(|(_, diagnostic)| diagnostic.level.starts_with("error"))
     }
 }

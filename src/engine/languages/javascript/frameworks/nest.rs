@@ -1,4 +1,4 @@
-//! NestJS.
+//! Finds the routes of NestJS applications.
 
 use super::nest_controllers::{Controller, first_argument, mark};
 use crate::engine::routes::routers::{PathPart, Reach};
@@ -8,7 +8,7 @@ use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, pat
 pub(super) struct Nest;
 
 const APPLICATION: &str = "nest application";
-/// What a module's `configure` is given, and what `apply` gives back.
+/// The kind of router that models the consumer passed to a module's `configure`, which `apply` also returns.
 const CONSUMER: &str = "nest consumer";
 const GLOBAL_PROVIDERS: [&str; 4] = ["APP_GUARD", "APP_INTERCEPTOR", "APP_PIPE", "APP_FILTER"];
 
@@ -27,7 +27,7 @@ impl Framework for Nest {
         }
         let application = machine.new_router(&Self, APPLICATION, call.site);
         machine.router_mut(application).is_application = true;
-        machine.equip(application, "#module", call.at(0));
+        machine.set_router_member(application, "#module", call.at(0));
         Some(machine.router_value(application))
     }
 
@@ -35,10 +35,10 @@ impl Framework for Nest {
         let this = machine.router_value(router);
         match name {
             "setGlobalPrefix" => {
-                machine.equip(router, "#prefix", call.at(0));
-                machine.equip(router, "#prefix options", call.at(1));
+                machine.set_router_member(router, "#prefix", call.at(0));
+                machine.set_router_member(router, "#prefix options", call.at(1));
             }
-            "enableVersioning" => machine.equip(router, "#versioning", call.at(0)),
+            "enableVersioning" => machine.set_router_member(router, "#versioning", call.at(0)),
             "use" | "useGlobalGuards" | "useGlobalInterceptors" | "useGlobalPipes" | "useGlobalFilters" => {
                 let has_path = machine.text(&call.at(0)).is_some();
                 let under = machine.path_part(has_path.then(|| call.at(0)));
@@ -46,7 +46,7 @@ impl Framework for Nest {
             }
             "apply" => {
                 let middleware = machine.new_list(call.positional.clone());
-                machine.equip(router, "#middleware", middleware);
+                machine.set_router_member(router, "#middleware", middleware);
             }
             "exclude" => {}
             "forRoutes" if machine.router_mut(router).kind == CONSUMER => {
@@ -57,7 +57,7 @@ impl Framework for Nest {
                     call.positional.iter().map(|target| machine.new_list(vec![target.clone(), middleware.clone()])),
                 );
                 let applied = machine.new_list(applied);
-                machine.equip(router, "#applied", applied);
+                machine.set_router_member(router, "#applied", applied);
             }
             _ => return None,
         }
@@ -70,7 +70,7 @@ impl Framework for Nest {
         for &application in &applications {
             let prefix = machine.option(&machine.router_value(application), "#prefix");
             if let Some(prefix) = prefix.and_then(|prefix| configured(machine, &prefix)) {
-                machine.equip(application, "#prefix", prefix);
+                machine.set_router_member(application, "#prefix", prefix);
             }
             let mut modules = Modules::default();
             let root = machine.member(&machine.router_value(application), &"#module".into());
@@ -98,7 +98,8 @@ impl Framework for Nest {
     }
 }
 
-/// The default behind `config.get("app.prefix")`, from `registerAs("app", factory)` or `ConfigModule.forRoot({ load })`.
+/// Finds the default value of `config.get("app.prefix")` in `registerAs("app", factory)` or
+/// `ConfigModule.forRoot({ load })`.
 fn configured(machine: &mut Machine, setting: &Value) -> Option<Value> {
     let read = machine.term(setting).filter(|term| matches!(term.last(), "get" | "getOrThrow"))?.call?;
     let key = machine.text(&read.at(0))?;
@@ -121,11 +122,11 @@ fn configured(machine: &mut Machine, setting: &Value) -> Option<Value> {
 #[derive(Default)]
 struct Modules {
     seen: Vec<ObjectId>,
-    /// Each with its module.
+    /// Each controller, with its module.
     controllers: Vec<(ObjectId, Option<ObjectId>)>,
     /// The paths that `RouterModule` gives to modules.
     paths: Vec<(ObjectId, PathPart)>,
-    /// Middleware, each after the controller or path that it is for.
+    /// Pairs of a controller or path, and the middleware that applies to it.
     middleware: Vec<(Value, Value)>,
 }
 
@@ -142,7 +143,7 @@ impl Modules {
         }
         let Some(object) = module.object().filter(|object| !self.seen.contains(object)) else { return };
         self.seen.push(object);
-        // A dynamic module is its own metadata, and names its class.
+        // A dynamic module is an object that holds its own metadata, with its class under `module`.
         let dynamic = machine.option(&module, "module").filter(|_| machine.class(&module).is_none());
         let class = machine.class(dynamic.as_ref().unwrap_or(&module));
         let metadata = first_argument(mark(machine, &module, "Module")).unwrap_or(module.clone());

@@ -1,4 +1,4 @@
-//! FastAPI and Starlette.
+//! Finds the routes of FastAPI and Starlette applications.
 
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::last_name;
@@ -29,7 +29,7 @@ impl Framework for FastApi {
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
-        // Whatever is asked to include a router is one.
+        // If `include_router` is called with a router on an unknown object, treat that object as a router too.
         if name.ends_with(".include_router") && machine.router(&call.at(0)).is_some() {
             let parent = machine.new_router(&Self, "router", call.site);
             return self.method(machine, parent, "include_router", call);
@@ -37,7 +37,7 @@ impl Framework for FastApi {
         let router = self.declared(machine, name, call.site)?;
         machine.router_mut(router).is_application = !name.ends_with("Router");
         machine.router_mut(router).prefix = machine.path_part(call.keyword("prefix"));
-        machine.equip(router, "prefix", call.keyword("prefix").unwrap_or(Value::text("")));
+        machine.set_router_member(router, "prefix", call.keyword("prefix").unwrap_or(Value::text("")));
         machine.guard(
             router,
             Reach::Router,
@@ -55,7 +55,7 @@ impl Framework for FastApi {
                 ("docs_url", "/docs"),
                 ("redoc_url", "/redoc"),
             ] {
-                machine.equip(router, member, call.keyword(member).unwrap_or(Value::text(default)));
+                machine.set_router_member(router, member, call.keyword(member).unwrap_or(Value::text(default)));
             }
         }
         Some(machine.router_value(router))
@@ -70,9 +70,9 @@ impl Framework for FastApi {
             return None;
         }
         let (router, state) = (machine.new_router(&Self, "router", site), machine.new_record(Vec::new()));
-        machine.equip(router, "router", machine.router_value(router));
-        machine.equip(router, "routes", machine.router_value(router));
-        machine.equip(router, "state", state);
+        machine.set_router_member(router, "router", machine.router_value(router));
+        machine.set_router_member(router, "routes", machine.router_value(router));
+        machine.set_router_member(router, "state", state);
         Some(router)
     }
 
@@ -91,9 +91,9 @@ impl Framework for FastApi {
                 let prefix = machine.path_part(call.keyword("prefix"));
                 machine.mount(router, prefix, child, &call.keywords(&OPTIONS), call.site);
             }
-            // Of `router.routes`.
+            // These are list methods called on `router.routes`.
             "append" | "extend" | "insert" => add_listed(machine, router, call.positional.last()?, call.site),
-            // Middleware that hands requests to a router says in their scope where it is mounted.
+            // Middleware that forwards requests to a router gives the mount path as `root_path` in the ASGI scope.
             "__call__" => {
                 let root = machine.option(&call.at(0), "root_path")?;
                 machine.router_mut(router).handed_requests_at = Some(machine.path_part(Some(root)));
@@ -158,7 +158,7 @@ fn mount(machine: &mut Machine, router: RouterId, call: &Call, has_path: bool) {
     }
 }
 
-/// Starlette's `routes=[Route(...), Mount(...)]`.
+/// Adds the routes of Starlette's `routes=[Route(...), Mount(...)]`.
 fn add_listed(machine: &mut Machine, router: RouterId, routes: &Value, site: Site) {
     machine.descend(|machine| {
         for route in machine.items(routes) {
