@@ -58,7 +58,7 @@ fn a_working_server_has_no_problem_until_things_are_changed() {
             "SQLite, up to date",
             "bubblewrap works",
             r"ok +toolchains +perl 5\.",
-            r"not on PATH: .*go \(for Go\)",
+            r"not on PATH: .*go \(for go\)",
         ],
     );
 

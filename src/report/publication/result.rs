@@ -151,6 +151,7 @@ pub struct CheckResult {
     #[serde(default)]
     pub is_not_set_up: bool,
     /// A maintainer can let the code run, with a button.
+    #[serde(rename = "awaits_leave")]
     pub awaits_approval: bool,
     /// Set on the scope's result if a missing or failing test blocks it.
     pub is_blocked: bool,
