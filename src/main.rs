@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use sprag::engine::languages::PARSER_STACK_BYTES;
+use sprag::PARSER_STACK_BYTES;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -9,7 +9,7 @@ fn main() -> ExitCode {
     share_allocator_with_parser();
     // Without this pool, parsing is only slower.
     let _ = rayon::ThreadPoolBuilder::new().stack_size(PARSER_STACK_BYTES + (32 << 20)).build_global();
-    sprag::cli::main()
+    sprag::main()
 }
 
 /// Parsing allocates for every node, and would otherwise use the C library's slower allocator.

@@ -6,7 +6,7 @@ use super::options::{CommitArgs, Format, RepoArgs};
 use super::{Outcome, Status, output};
 use crate::report::history::{import, show};
 use crate::report::json::Versioned;
-use crate::workflow::history::{Limits, Target};
+use crate::workflow::history::{ImportTarget, Limits};
 use crate::workflow::{self, WorkflowError};
 
 #[derive(clap::Args)]
@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Outcome {
 fn run_import(args: ImportArgs) -> Outcome {
     let context = args.repo.context()?;
     let commit = context.repository.resolve(&args.commit)?;
-    let target = Target { commit, branch: args.branch, at: args.at, job: args.job, is_fork: args.fork };
+    let target = ImportTarget { commit, branch: args.branch, at: args.at, job: args.job, is_fork: args.fork };
     let limits = Limits {
         report_mb: args.max_report_mb,
         archive_mb: args.max_archive_mb,

@@ -27,4 +27,4 @@ pub use deliveries::Delivery;
 pub use examination::Condition;
 pub use jobs::{Claim, JobChange, Lane, NewJob, Overlap, Urgency};
 pub use repositories::RepoKey;
-pub use reviews::{ReviewRow, StoredReview};
+pub use reviews::ReviewRow;

@@ -1,7 +1,7 @@
 //! The sandbox's network and the proxy for installs. Every server here is the test's own, on loopback.
 
-use sprag::engine::tools::executor::{Command, Finished, Network};
-use sprag::sandbox::Mode;
+use sprag::testing::engine::tools::executor::{Command, Finished, Network};
+use sprag::testing::sandbox::Mode;
 use tempfile::TempDir;
 
 use crate::bench::{Bench, write};

@@ -1,7 +1,7 @@
 //! What the proxy does inside TLS. Every server here is the test's own, on loopback.
 
-use sprag::engine::tools::executor::{Command, Finished, Network};
-use sprag::sandbox::Mode;
+use sprag::testing::engine::tools::executor::{Command, Finished, Network};
+use sprag::testing::sandbox::Mode;
 
 use crate::bench::Bench;
 use crate::package_server::Server;

@@ -1,9 +1,9 @@
 //! Database servers beside a checkout. They are fetched once, into the cache beside the test tools.
 
-use sprag::engine::model::Cancellation;
-use sprag::engine::tools::executor::{Command, Ending, Environment, Limit, Trust, Workspace};
-use sprag::engine::tools::provision::{ServiceKind, ServiceRequest};
-use sprag::sandbox::Mode;
+use sprag::testing::engine::model::Cancellation;
+use sprag::testing::engine::tools::executor::{Command, Ending, Environment, Limit, Trust, Workspace};
+use sprag::testing::engine::tools::provision::{ServiceKind, ServiceRequest};
+use sprag::testing::sandbox::Mode;
 
 use crate::bench::{Bench, run};
 

@@ -3,10 +3,10 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use sprag::engine::model::Cancellation;
-use sprag::engine::tools::executor::{Command, Executor, Trust};
-use sprag::engine::tools::provision::{Toolchain, ToolchainRequest};
-use sprag::sandbox::Mode;
+use sprag::testing::engine::model::Cancellation;
+use sprag::testing::engine::tools::executor::{Command, Executor, Trust};
+use sprag::testing::engine::tools::provision::{Toolchain, ToolchainRequest};
+use sprag::testing::sandbox::Mode;
 
 use crate::bench::{Bench, run, write};
 use crate::support::toolchain_cache;

@@ -11,7 +11,7 @@ mod register;
 mod tests;
 
 pub use benchmarks::{Benchmark, BenchmarkFormat};
-pub use curator::{CuratorSettings, DeadSignal};
+pub use curator::CuratorSettings;
 pub use location::{ignored_settings, settings_path};
 pub use pull_requests::{CommentPolicy, Skip, Stage, Stages};
 pub use register::RegisterSettings;

@@ -22,10 +22,10 @@ mod search;
 pub mod symptoms;
 
 pub use bisect::{BisectOutcome, Bisection, Step};
-pub use blast::{BlastRadius, RiskLevel, Scope};
+pub use blast::{BlastRadius, Scope};
 pub use finder::{RegressionFinder, TestFailure};
 pub use fix::{Cause, Fix, Proof, Replacement};
 pub use investigator::{InvestigationError, Investigator};
 pub use narrow::GuiltyHunk;
-pub use prevention::{Guardrail, Prevention};
+pub use prevention::Prevention;
 pub use regression::{Analysis, HeadContext, Kind, PassRate, Regression, RegressionSubject, Severity};

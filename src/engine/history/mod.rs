@@ -1,6 +1,6 @@
 //! Test history: how results are stored and interpreted.
 //!
-//! Each test or case has a permanent number, its slot in [`Names`]. A [`JobRun`], also called a sheet, holds one job's
+//! Each test or case has a permanent number, its slot in [`Names`]. A [`JobRun`] holds one job's
 //! results on one commit as sets of slots, so a passing run of any size takes a few bytes. Runs arrive in any order, so
 //! nothing is aggregated until it is pruned. [`Archive`] computes a test's record from the job runs.
 
@@ -8,22 +8,22 @@ pub mod ancestry;
 mod archive;
 mod episodes;
 mod files;
+mod job_run;
 mod joiner;
 pub mod lineage;
 mod names;
 mod overview;
 mod pruned;
 mod report;
-mod sheet;
 mod slots;
 mod standing;
 mod titles;
 
-pub use archive::{Archive, RecordedTest};
+pub use archive::Archive;
+pub use job_run::{JobRun, RunInfo};
 pub use joiner::Joiner;
 pub use names::{Names, Registrar};
 pub use overview::{Imported, ImportedFile, Overview, Place, Shown};
 pub use pruned::{PrunedRecord, summarise_pruned};
 pub use report::{Report, Tally};
-pub use sheet::{Details, JobRun, Results, RunInfo};
 pub use standing::{JobResults, standing};

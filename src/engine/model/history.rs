@@ -90,7 +90,7 @@ impl History {
 
 /// Where the commit of a run came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Origin {
+pub struct RunOrigin {
     /// `None` means the branch that contains the commit, preferring the default branch.
     pub branch: Option<String>,
     /// Anyone can forge a fork's results, so they count only for their own commit.

@@ -18,7 +18,7 @@ pub use cache::{Cache, CacheKey, NoCache};
 pub use gap::{Gap, GapKind};
 pub use globs::Globs;
 pub use limits::ParseLimits;
-pub use object_id::{BlobId, CommitId, InvalidObjectId};
+pub use object_id::{BlobId, CommitId};
 pub use path::{Location, RepoPath};
 pub use progress::{Cancellation, Progress, Silent};
 pub use test_id::TestId;

@@ -141,14 +141,14 @@ impl<'a> MutantRunner<'a> {
                 Ok(suite) => results_of(&suite.run, chosen),
                 Err(_) if chosen.len() > 1 => Vec::new(),
                 Err(obstacle) if obstacle.kind == ObstacleKind::TimedOut => vec![Some(MutantResult::TimedOut)],
-                // The test ran out of memory, or took the runner down.
+                // The test ran out of memory, or crashed the runner.
                 Err(obstacle) => vec![(obstacle.kind == ObstacleKind::OverLimit).then_some(MutantResult::Killed)],
             })
         })?;
         Ok(tests.iter().zip(answers.unwrap_or_default()).filter_map(|(&test, answer)| Some((test, answer?))).collect())
     }
 
-    /// `None` if the tests have no runner.
+    /// Returns the cached result, or runs `work` and caches it. `None` if the tests have no runner.
     fn cached<T: Serialize + DeserializeOwned>(
         &self,
         mutant: Option<(&Mutant, bool)>,

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 pub use commands::Shell;
 pub use expression::WORKSPACE;
 pub use planner::{Planner, Sources, is_left_to_sprag, plan_inputs};
-pub use settings::{PlanSettings, WorkflowJob, WorkflowSetting};
+pub use settings::{PlanSettings, WorkflowSetting};
 
 use crate::engine::model::Gap;
 use crate::engine::tools::Ecosystem;

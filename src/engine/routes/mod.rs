@@ -17,7 +17,7 @@ pub(crate) mod value;
 use serde::{Deserialize, Serialize};
 use tree_sitter::Tree;
 
-pub use self::applications::{Application, Found, Served};
+pub use self::applications::{Found, Served};
 pub use self::doubts::BlindSpot;
 pub use self::machine::Machine;
 use self::program::Program;

@@ -1,17 +1,17 @@
-//! Which tests a change needs. Scan, scope and guard all take them from here. Whatever is unsure widens the selection.
+//! Selects the tests that a change needs, for scan, scope and guard. Any uncertainty widens the selection.
 
+mod builder;
 mod depends;
 mod indirect;
 mod narrowing;
-mod picks;
 mod reported;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use depends::{Depends, TestFiles};
+use builder::SelectionBuilder;
+pub use depends::Depends;
 use indirect::IndirectLink;
-use picks::Picks;
 
 use crate::engine::index::{FileImpact, Impact, UnknownUsers};
 use crate::engine::model::coverage::CoverageMap;
@@ -30,12 +30,12 @@ pub struct Selection {
     /// Why a test that the change needs may be missing.
     pub gaps: Vec<Gap>,
     indirect: Vec<IndirectLink>,
-    /// The changed files for which neither the graph nor the settings can name all tests.
+    /// The changed files whose affected tests cannot be fully determined from the graph or the settings.
     unbounded: BTreeSet<RepoPath>,
 }
 
 impl Selection {
-    /// Why every test is selected, if there is any.
+    /// The reason for selecting the whole suite, if it is selected and contains any test.
     pub fn whole_suite(&self) -> Option<&str> {
         self.widened_by.as_deref().filter(|_| self.has_unlisted || !self.tests.is_empty())
     }
@@ -50,7 +50,7 @@ impl Selection {
         self.unbounded.contains(path)
     }
 
-    /// Whether tests were selected for this changed file though the graph does not lead from them to it.
+    /// Whether tests were selected for this changed file by a rule other than the graph.
     pub fn has_indirect_tests(&self, path: &RepoPath) -> bool {
         self.indirect.iter().any(|link| link.files.contains(path))
     }
@@ -79,43 +79,43 @@ impl Selection {
 pub struct SelectedTest {
     pub id: TestId,
     pub line: u32,
-    /// Names from the repository stand in backticks.
+    /// Why the test is selected. Names from the repository are in backticks.
     pub reason: Arc<str>,
 }
 
-/// What earlier runs know. The selection works without any of it.
+/// Data from earlier test runs. All of it is optional.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence<'a> {
-    /// With the paths and line numbers of the base.
+    /// The coverage map, with the paths and line numbers of the base.
     pub map: Option<&'a CoverageMap>,
     /// The tests that failed in the base branch's last run.
     pub last_failures: &'a [TestId],
-    /// The tests that this run reported, and that the index of its commit does not list.
+    /// The tests that the base branch's last run reported, but that the index of its commit does not list.
     pub unlisted: &'a [TestId],
 }
 
 pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<Selection, RepoError> {
-    let mut picks = Picks::new(impact);
+    let mut builder = SelectionBuilder::new(impact);
     let explained = match evidence.map {
-        Some(map) => narrowing::pick(&mut picks, impact, map)?,
+        Some(map) => narrowing::pick(&mut builder, impact, map)?,
         None => {
-            picks.add_reaching(impact.files(), |_| true);
+            builder.add_reaching(impact.files(), |_| true);
             Vec::new()
         }
     };
-    let mut links = indirect::loaders(&picks, impact)?;
-    links.extend(indirect::clients(&picks, impact));
+    let mut links = indirect::loaders(&builder, impact)?;
+    links.extend(indirect::clients(&builder, impact));
     links.extend(depends::links(impact, depends));
     for link in &links {
-        picks.add_positions(&link.reason, link.tests.iter().copied());
+        builder.add_positions(&link.reason, link.tests.iter().copied());
     }
     if let Some(map) = evidence.map {
-        narrowing::pick_unmapped(&mut picks, impact, map);
+        narrowing::pick_unmapped(&mut builder, impact, map);
     }
-    indirect::pick_doctests(&mut picks, impact);
-    indirect::pick_sharers(&mut picks, impact);
-    let gap = reported::pick(&mut picks, impact, evidence);
-    picks.add_named("it failed in the last run of the base branch", evidence.last_failures);
+    indirect::pick_doctests(&mut builder, impact);
+    indirect::pick_sharers(&mut builder, impact);
+    let gap = reported::pick(&mut builder, impact, evidence);
+    builder.add_named("it failed in the last run of the base branch", evidence.last_failures);
 
     let mut unbounded = BTreeSet::new();
     let mut widened_by = None;
@@ -134,14 +134,15 @@ pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<
     let widened_by = widened_by.or(unlisted);
     let mut gaps = Vec::new();
     match &widened_by {
-        Some(reason) => picks.add_where(reason, |_, _| true),
+        Some(reason) => builder.add_where(reason, |_, _| true),
         None => gaps.extend(gap),
     }
-    let total = picks.total();
-    Ok(Selection { widened_by, tests: picks.into_tests(), total, has_unlisted, gaps, indirect: links, unbounded })
+    let total = builder.total();
+    Ok(Selection { widened_by, tests: builder.into_tests(), total, has_unlisted, gaps, indirect: links, unbounded })
 }
 
-/// A file that the settings list has known users.
+/// Why the file's users are unknown, if they are. A data file or unimported module listed in `scan.depends` has known
+/// users.
 fn unknown_users(file: &FileImpact, depends: &Depends) -> Option<UnknownUsers> {
     let cause = file.unknown_users?;
     let is_declared = matches!(cause, UnknownUsers::Data | UnknownUsers::NotImported)

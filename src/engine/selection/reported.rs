@@ -1,17 +1,18 @@
-//! Tests that a runner reported and the index does not list. Each shows a way of declaring tests that Sprag missed.
+//! Handles tests that a runner reported but the index does not list, because they are declared in a way that Sprag does
+//! not recognise.
 
 use rustc_hash::FxHashSet;
 
 use super::Evidence;
+use super::builder::SelectionBuilder;
 use super::indirect::changed_code;
-use super::picks::Picks;
 use crate::engine::index::{Impact, Index};
 use crate::engine::model::test_run::DOCTESTS;
 use crate::engine::model::{Gap, GapKind, TestId};
 use crate::engine::syntax::layout::FileId;
 
-/// Selects each such test whose file the change may reach. Those whose file is unknown are a gap.
-pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Option<Gap> {
+/// Selects each such test whose file the change may reach. Returns a gap for those whose file is unknown.
+pub(super) fn pick(builder: &mut SelectionBuilder, impact: &Impact, evidence: Evidence) -> Option<Gap> {
     let head = impact.head();
     let mut located: Vec<(&TestId, FileId)> = Vec::new();
     let mut unlocated: Vec<&TestId> = Vec::new();
@@ -27,9 +28,9 @@ pub(super) fn pick(picks: &mut Picks, impact: &Impact, evidence: Evidence) -> Op
         let changed = impact.files().iter().flat_map(|file| file.changed.iter().chain(&file.readers)).copied();
         let reached: FxHashSet<FileId> = head.dependents(changed).iter().map(|symbol| symbol.file).collect();
         for (id, file) in located {
-            // The graph knows nothing of what a file in another language uses.
+            // The graph has no dependencies for a file in an unsupported language, so any code change counts.
             if reached.contains(&file) || (changes_code && head.language(file).is_none()) {
-                picks.add_unparsed(id, 1, "an earlier run reported it, and the change may reach its file");
+                builder.add_unparsed(id, 1, "an earlier run reported it, and the change may reach its file");
             }
         }
     }

@@ -6,7 +6,7 @@ use std::{fmt, io};
 use serde::{Deserialize, Serialize};
 
 use super::executor::{Environment, ExecError};
-pub use super::version_range::{Version, VersionRange, VersionRangeError};
+pub use super::version_range::{Version, VersionRange};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolchainRequest {

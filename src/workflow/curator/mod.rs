@@ -9,7 +9,7 @@ use super::{Context, SettingsSource, WorkflowError, analyst, history, map};
 use crate::config::repository::RepoSettings;
 use crate::engine::curator::{self, Curation, Findings, Inputs, Pass, PassError, PassOptions};
 use crate::engine::index::{Index, Indexer};
-use crate::engine::model::history::{History, Origin};
+use crate::engine::model::history::{History, RunOrigin};
 use crate::engine::model::{CommitId, Gap, GapKind};
 use crate::engine::requirements::Trace;
 use crate::engine::runs::Preemption;
@@ -108,7 +108,7 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
     if !observed.map.tests.is_empty() {
         context.storage.write(async |store, key| store.save_map(key, &observed.map).await)?;
     }
-    history::record(context, index, &observed.run, &Origin::default())?;
+    history::record(context, index, &observed.run, &RunOrigin::default())?;
     Ok(curation)
 }
 

@@ -6,7 +6,7 @@ use super::renames;
 use crate::engine::history::{JobRun, Registrar, Report, RunInfo, ancestry, lineage};
 use crate::engine::index::Index;
 use crate::engine::model::Gap;
-use crate::engine::model::history::Origin;
+use crate::engine::model::history::RunOrigin;
 use crate::engine::model::test_run::TestRun;
 use crate::store::history::Additions;
 use crate::workflow::{Context, WorkflowError};
@@ -27,7 +27,7 @@ pub(super) struct Wrapping<'a> {
 }
 
 /// Records Sprag's own run of the unmodified commit that `index` describes.
-pub fn record(context: &Context, index: &Index, run: &TestRun, origin: &Origin) -> Result<(), WorkflowError> {
+pub fn record(context: &Context, index: &Index, run: &TestRun, origin: &RunOrigin) -> Result<(), WorkflowError> {
     if run.results.is_empty() && run.load_failures.is_empty() {
         return Ok(());
     }
@@ -63,13 +63,13 @@ pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Resu
         };
         let new: Vec<&Report> = reports.iter().zip(&are_new).filter_map(|(at, is_new)| is_new.then_some(at)).collect();
         let mut registrar = Registrar::new(names);
-        let mut sheets = JobRun::of_reports(run, artifact.as_ref().map(|at| at.name), &new, &mut registrar);
+        let mut job_runs = JobRun::of_reports(run, artifact.as_ref().map(|at| at.name), &new, &mut registrar);
         if let Some(Wrapping { name, gaps, .. }) = artifact.filter(|artifact| !artifact.gaps.is_empty()) {
-            sheets.extend(sheets.is_empty().then(|| JobRun::empty(run, name)));
-            sheets[0].results.gaps = gaps;
+            job_runs.extend(job_runs.is_empty().then(|| JobRun::empty(run, name)));
+            job_runs[0].results.gaps = gaps;
         }
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
-        Additions { sources, names: registrar.into_added(), job_runs: sheets }
+        Additions { sources, names: registrar.into_added(), job_runs }
     };
     context.storage.write(async |store, key| store.add_history(key, &run.key, &suite, additions).await)?;
     Ok(are_new)

@@ -11,7 +11,7 @@ mod sources;
 
 pub use artifacts::{CiArtifact, CiRun, Importer};
 pub use ci::{CiResults, ci_results};
-pub use import::{Target, import};
+pub use import::{ImportTarget, import};
 pub use keep::record;
 pub use read::{last_failures, load, load_only, results_at, unlisted_tests};
 pub use show::show;

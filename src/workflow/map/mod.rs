@@ -8,7 +8,7 @@ use super::{Comparison, Context, SettingsSource, WorkflowError, history};
 use crate::engine::index::Impact;
 use crate::engine::model::CommitId;
 use crate::engine::model::coverage::CoverageMap;
-use crate::engine::model::history::Origin;
+use crate::engine::model::history::RunOrigin;
 use crate::engine::model::test_run::TestRun;
 use crate::engine::repo::Snapshot;
 use crate::engine::runs::mapping::{self, Mapping};
@@ -41,7 +41,7 @@ pub fn build(
         context.storage.write(async |store, key| store.save_map(key, &mapping.map).await)?;
     }
     let run = TestRun::whole(mapping.suites.iter().map(|suite| &suite.run));
-    history::record(context, &index, &run, &Origin { branch: branch.map(str::to_owned), ..Origin::default() })?;
+    history::record(context, &index, &run, &RunOrigin { branch: branch.map(str::to_owned), ..RunOrigin::default() })?;
     Ok(mapping)
 }
 

@@ -1,7 +1,7 @@
-//! Selection with a coverage map.
+//! Narrows the selection with a coverage map.
 //!
-//! Only an edit inside a function that tests alone run is left to the map. What runs once is credited to one test at
-//! most, so imports, shared set-up and caches stay with the graph.
+//! The map decides only for edits inside functions that run solely during tests. Code that runs once is credited to at
+//! most one test, so the graph still decides for imports, shared set-up and caches.
 
 mod caches;
 mod data;
@@ -12,23 +12,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashSet;
 
 pub(super) use self::functions::edits_only_bodies;
-use super::picks::Picks;
+use super::builder::SelectionBuilder;
 use crate::engine::index::{FileImpact, Impact, Index, SymbolId, UnknownUsers};
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
 
-/// The map, beside the tests of the head.
+/// The coverage map, joined to the tests of the head.
 struct Measured<'a> {
     impact: &'a Impact,
     map: &'a CoverageMap,
-    /// By the test's place.
+    /// Each test's coverage, by the test's index.
     footprints: Vec<Option<&'a Footprint>>,
 }
 
-/// Returns the changed files whose users the map knows, though the graph does not.
+/// Selects tests with the map. Returns the changed files whose users the map knows but the graph does not.
 pub(super) fn pick<'a>(
-    picks: &mut Picks<'a>,
+    builder: &mut SelectionBuilder<'a>,
     impact: &'a Impact,
     map: &'a CoverageMap,
 ) -> Result<Vec<&'a RepoPath>, RepoError> {
@@ -47,34 +47,34 @@ pub(super) fn pick<'a>(
         bodies.extend(split.bodies);
         left_to_graph.extend(split.rest);
     }
-    picks.add_reaching(&left_to_graph, |_| true);
+    builder.add_reaching(&left_to_graph, |_| true);
     for body in &bodies {
-        measured.pick_those_that_ran(picks, body.symbol, &body.lines);
+        measured.pick_those_that_ran(builder, body.symbol, &body.lines);
     }
     for file in &left_to_graph {
-        measured.pick_past_the_graph(picks, file);
-        if data::pick(picks, &measured, file)? {
+        measured.pick_past_the_graph(builder, file);
+        if data::pick(builder, &measured, file)? {
             explained.extend(impact.files().iter().map(FileImpact::path).find(|path| *path == file.path()));
         }
     }
     for path in impact.files().iter().filter_map(|file| file.change.old_path()) {
-        measured.pick_where(picks, &format!("it opened `{path}`"), |footprint| footprint.opened.contains(path));
+        measured.pick_where(builder, &format!("it opened `{path}`"), |footprint| footprint.opened.contains(path));
     }
     for cache in caches::in_front_of(&measured, &bodies)? {
-        caches::pick_users(picks, &measured, cache);
+        caches::pick_users(builder, &measured, cache);
     }
     for (language, files) in narrowed {
-        picks.add_reaching(files, |place| !measured.is_fully_known(place, language));
+        builder.add_reaching(files, |place| !measured.is_fully_known(place, language));
     }
-    measured.pick_unparsed(picks, &bodies, &left_to_graph);
+    measured.pick_unparsed(builder, &bodies, &left_to_graph);
     Ok(explained)
 }
 
-/// Selects the tests that the map does not know. Those in a language that has no map are left to the graph.
-pub(super) fn pick_unmapped(picks: &mut Picks, impact: &Impact, map: &CoverageMap) {
+/// Selects the tests that the map does not know. In a language that has no map, the graph decides instead.
+pub(super) fn pick_unmapped(builder: &mut SelectionBuilder, impact: &Impact, map: &CoverageMap) {
     let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
     let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(impact.base(), file)).collect();
-    picks.add_where("the coverage map does not know it", |_, test| {
+    builder.add_where("the coverage map does not know it", |_, test| {
         map.of(&test.id).is_none() && language_of(impact.head(), &test.id.file).is_some_and(|at| mapped.contains(at))
     });
 }
@@ -84,36 +84,38 @@ fn language_of(index: &Index, path: &RepoPath) -> Option<&'static str> {
 }
 
 impl Measured<'_> {
-    fn pick_where(&self, picks: &mut Picks, reason: &str, is_wanted: impl Fn(&Footprint) -> bool) {
-        picks.add_where(reason, |place, _| self.footprints[place].is_some_and(&is_wanted));
+    fn pick_where(&self, builder: &mut SelectionBuilder, reason: &str, is_wanted: impl Fn(&Footprint) -> bool) {
+        builder.add_where(reason, |place, _| self.footprints[place].is_some_and(&is_wanted));
     }
 
-    /// `symbol` and `lines` are the base's.
-    fn pick_those_that_ran(&self, picks: &mut Picks, symbol: SymbolId, lines: &std::ops::Range<u32>) {
+    /// Selects the tests that ran these lines. `symbol` and `lines` refer to the base.
+    fn pick_those_that_ran(&self, builder: &mut SelectionBuilder, symbol: SymbolId, lines: &std::ops::Range<u32>) {
         let (base, path) = (self.impact.base(), self.impact.base().path(symbol.file));
         let reason = format!("it ran `{}` in `{path}`", base.name(symbol));
-        self.pick_where(picks, &reason, |footprint| footprint.ran(path, lines));
+        self.pick_where(builder, &reason, |footprint| footprint.ran(path, lines));
     }
 
-    /// Adds those that get to a change by a way that the graph cannot see.
-    fn pick_past_the_graph(&self, picks: &mut Picks, file: &FileImpact) {
+    /// Selects the tests that coverage links to the changed file, including by paths that the graph cannot see.
+    fn pick_past_the_graph(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
         let (base, head) = (self.impact.base(), self.impact.head());
         let Some(old) = file.change.old_path().filter(|path| self.map.executable.contains_key(*path)) else { return };
         for &symbol in file.replaced.iter().filter(|id| id.symbol != 0) {
-            self.pick_those_that_ran(picks, symbol, &base.symbol(symbol).lines);
+            self.pick_those_that_ran(builder, symbol, &base.symbol(symbol).lines);
         }
         let symbols = head
             .file(file.path().as_str())
             .into_iter()
             .flat_map(|file| (0..head.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
-        let linked: FxHashSet<usize> = head.tests_reaching(symbols).iter().map(|(test, _)| picks.place(test)).collect();
-        picks.add_where(&format!("it ran code in `{old}`"), |place, _| {
+        let linked: FxHashSet<usize> =
+            head.tests_reaching(symbols).iter().map(|(test, _)| builder.place(test)).collect();
+        builder.add_where(&format!("it ran code in `{old}`"), |place, _| {
             !linked.contains(&place) && self.footprints[place].is_some_and(|ran| ran.files.contains_key(old))
         });
     }
 
-    /// The graph has no word on a test that was never parsed, so any file that it touched counts.
-    fn pick_unparsed(&self, picks: &mut Picks, bodies: &[functions::Body], left_to_graph: &[FileImpact]) {
+    /// Selects tests that are in the map but not in the index. The graph does not know them, so any changed file that
+    /// they used counts.
+    fn pick_unparsed(&self, builder: &mut SelectionBuilder, bodies: &[functions::Body], left_to_graph: &[FileImpact]) {
         let (base, head) = (self.impact.base(), self.impact.head());
         let is_unparsed = |id: &TestId| base.test(id).is_none() && head.snapshot().contains(id.file.as_str());
         for (id, ran) in self.map.tests.iter().filter(|(id, _)| is_unparsed(id) && head.test(id).is_none()) {
@@ -123,12 +125,13 @@ impl Measured<'_> {
                 |path: &&RepoPath| id.file == **path || ran.files.contains_key(*path) || ran.opened.contains(*path);
             let cause = edited.find(|(path, lines)| ran.ran(path, lines)).map(|(path, _)| path);
             if let Some(path) = cause.or_else(|| others.find(touched)) {
-                picks.add_unparsed(id, 1, &format!("it used `{path}`"));
+                builder.add_unparsed(id, 1, &format!("it used `{path}`"));
             }
         }
     }
 
-    /// Whether the map has all that a test runs in this language. One that ran no production code may use a server.
+    /// Whether the map records everything that the test runs in this language. A test that ran no production code does
+    /// not qualify, since it may use a server.
     fn is_fully_known(&self, place: usize, language: Option<&str>) -> bool {
         let (base, head) = (self.impact.base(), self.impact.head());
         let is_production = |path: &RepoPath| base.file(path.as_str()).is_some_and(|file| !base.is_test_code(file));

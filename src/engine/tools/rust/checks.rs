@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::iter::successors;
 
 use super::cargo;
-use super::messages::{Build, Diagnostic, Target};
+use super::messages::{Build, CargoTarget, Diagnostic};
 use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::excerpt;
 use crate::engine::tools::{CheckKind, Checker, Finding, Package, Severity, Tool, ToolContext, ToolError};
@@ -89,7 +89,7 @@ impl Checker for Clippy {
         let is_clippys =
             |diagnostic: &Diagnostic| diagnostic.code.as_ref().is_some_and(|it| it.code.starts_with("clippy::"));
         let is_leaf =
-            |target: &Target| target.kind.iter().any(|kind| ["test", "bench", "example"].contains(&kind.as_str()));
+            |target: &CargoTarget| target.kind.iter().any(|kind| ["test", "bench", "example"].contains(&kind.as_str()));
         if build.errors().any(|(target, error)| !is_clippys(error) && !is_leaf(target)) {
             let output = build.finished.last_lines(5);
             return Err(ToolError::Unreadable { cause: "cannot check code that does not compile".into(), output });
@@ -100,7 +100,7 @@ impl Checker for Clippy {
 
 fn findings(context: &ToolContext, build: &Build) -> Result<Vec<Finding>, ToolError> {
     // Many projects have benchmarks that compile only on nightly.
-    let is_nightly = |(target, error): &&(Target, Diagnostic)| {
+    let is_nightly = |(target, error): &&(CargoTarget, Diagnostic)| {
         target.kind == ["bench"] && error.code.as_ref().is_some_and(|code| code.code == "E0554")
     };
     let nightly: Vec<_> = build.errors().filter(is_nightly).map(|(target, _)| &target.src_path).collect();
@@ -115,7 +115,7 @@ fn findings(context: &ToolContext, build: &Build) -> Result<Vec<Finding>, ToolEr
 }
 
 /// Returns the finding and its column.
-fn finding(context: &ToolContext, target: &Target, diagnostic: &Diagnostic) -> Option<(Finding, u32)> {
+fn finding(context: &ToolContext, target: &CargoTarget, diagnostic: &Diagnostic) -> Option<(Finding, u32)> {
     let primary = diagnostic.spans.iter().find(|span| span.is_primary)?;
     // Inside another crate's macro, the place that matters is the call.
     let mut spans = successors(Some(primary), |span| Some(&span.expansion.as_ref()?.span));

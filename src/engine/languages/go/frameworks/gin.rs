@@ -1,4 +1,4 @@
-//! gin.
+//! Finds the routes of the Gin framework.
 
 use crate::engine::routes::routers::{ANY, Reach, Route, VERBS};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
@@ -25,7 +25,7 @@ impl Framework for Gin {
             "New" | "Default" => {
                 let engine = machine.new_router(&Self, "group", call.site);
                 machine.router_mut(engine).is_application = true;
-                machine.equip(engine, "RouterGroup", machine.router_value(engine));
+                machine.set_router_member(engine, "RouterGroup", machine.router_value(engine));
                 Some(machine.router_value(engine))
             }
             "HandlerFunc" => Some(call.at(0)),

@@ -1,4 +1,4 @@
-//! The routers of Django REST framework, and the nested ones of drf-nested-routers.
+//! Finds the routes of Django REST framework's routers, and of the nested ones of drf-nested-routers.
 
 use super::django::Django;
 use super::django_views::View;
@@ -11,7 +11,7 @@ pub(super) struct DjangoRest;
 const OF_LISTS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
 const OF_ITEMS: [(&str, &str); 4] =
     [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
-/// A subclass that has one of these maps methods to actions in its own way.
+/// A router subclass that defines one of these has its own mapping from HTTP methods to actions.
 const ROUTE_TEMPLATES: [&str; 2] = ["routes", "get_routes"];
 
 impl Framework for DjangoRest {
@@ -41,8 +41,8 @@ impl Framework for DjangoRest {
         let router = machine.new_router(&Self, "view sets", call.site);
         let has_no_slash =
             call.keyword("trailing_slash").is_some_and(|it| machine.force(&it).kind == Kind::Bool(false));
-        machine.equip(router, "trailing_slash", Value::text(if has_no_slash { "" } else { "/" }));
-        machine.equip(router, "registry", machine.router_value(router));
+        machine.set_router_member(router, "trailing_slash", Value::text(if has_no_slash { "" } else { "/" }));
+        machine.set_router_member(router, "registry", machine.router_value(router));
         if let Some(parent) = call.argument(0, "parent_router").and_then(|parent| machine.router(&parent)) {
             let (outer, lookup) =
                 (machine.router_mut(parent).prefix.text.clone(), machine.path_part(call.keyword("lookup")).text);
@@ -55,7 +55,7 @@ impl Framework for DjangoRest {
     fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
         match name {
             "register" => register(machine, router, call),
-            // `router.registry.extend(other.registry)`
+            // Handles `router.registry.extend(other.registry)`.
             "extend" => {
                 let other = machine.router(&call.at(0));
                 machine.mount(router, PathPart::default(), other, &[], call.site);
