@@ -1,7 +1,7 @@
 //! Maven, Gradle and the JDK in workflows and version files.
 
 use crate::engine::tools::conventions::{
-    Conventions, Role, ToolchainSources, find_in, no_scripts, or_later, plain_test,
+    Conventions, Role, TestArguments, ToolchainSources, find_in, no_scripts, or_later,
 };
 
 const JDK: ToolchainSources = ToolchainSources {
@@ -61,8 +61,31 @@ fn build_role(words: &[&str], programs: [&str; 2], testing_goals: &[&str]) -> Op
     Some(if has_goal(&["deploy", "publish"]) {
         Role::Publish
     } else if has_goal(testing_goals) && !skips_tests {
-        plain_test()
+        Role::Test(TestArguments { options: properties(arguments), ..TestArguments::default() })
     } else {
         Role::Install
     })
+}
+
+/// The project's own properties, such as `-Dspring.profiles.active=ci`. Those of the build tool and its plugins are
+/// dropped: they choose tests, stop early or upload. So are Maven's profiles, whose plugins have not been downloaded.
+fn properties(arguments: &[&str]) -> Vec<String> {
+    const OF_TOOLS: [&str; 10] =
+        ["test=", "it.test", "skip", "maven.", "surefire.", "failsafe.", "jacoco.", "sonar.", "org.gradle.", "style."];
+    let is_kept = |word: &&&str| {
+        let property = word.strip_prefix("-D").or(word.strip_prefix("-P"));
+        property.is_some_and(|it| it.contains('=') && !OF_TOOLS.iter().any(|start| it.starts_with(start)))
+    };
+    arguments.iter().filter(is_kept).map(|word| (*word).to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_projects_own_properties_are_kept() {
+        let words = ["verify", "-Pci", "-Dtest=One", "-Dmaven.repo.local=x", "-Dspring.profiles.active=pg", "-Pdb=pg"];
+        assert_eq!(properties(&words), ["-Dspring.profiles.active=pg", "-Pdb=pg"]);
+    }
 }

@@ -49,6 +49,7 @@ impl Runner for Gradle {
             |test| if context.mode.is_isolating { exact_pattern(test) } else { format!("*{}*", top_class(test)) };
         let patterns: BTreeSet<_> = chosen.into_iter().flatten().map(pattern).collect();
         let test = command(uses_wrapper).arg("--init-script").arg(context.write("run.gradle", RUN_ALL)?.display());
+        let test = test.args(context.arguments.flags());
         let test = test.args(["--continue", "test"]).env("SPRAG_TESTS", Vec::from_iter(patterns).join(","));
         let (mut run, finished) = reports::run(context, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
         if finished.stderr.contains("Process 'Gradle Test Executor") {

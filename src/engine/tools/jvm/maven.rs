@@ -111,6 +111,7 @@ fn build(context: &ToolContext, phase: &str, flags: &[String]) -> Result<TestRun
     let test = test_command(phase, context.has_program("mvn"), context.package.has("mvnw"))
         .args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0"])
         .arg("-DtrimStackTrace=false")
+        .args(context.arguments.flags())
         .args(flags);
     let runs_failsafe = phase == failsafe::PHASE;
     if runs_failsafe {

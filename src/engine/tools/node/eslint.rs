@@ -72,7 +72,7 @@ impl Checker for Eslint {
 
     fn check(&self, context: &ToolContext, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let report = context.scratch().join("eslint.json");
-        let mut command = Command::new("eslint").args(["--format=json", "--no-error-on-unmatched-pattern"]);
+        let mut command = Command::new("eslint").arg("--format=json");
         let mut targets = context.targets(files);
         if !context.package.has_file_starting("eslint.config.") {
             // The legacy config format does not say which files it applies to, and would parse any file as JavaScript.
@@ -86,7 +86,12 @@ impl Checker for Eslint {
         if targets.is_empty() {
             return Ok(Vec::new());
         }
-        let finished = context.run(command.args(targets).stdout_to(&report))?;
+        let command = command.args(targets).stdout_to(&report);
+        let mut finished = context.run(command.clone().arg("--no-error-on-unmatched-pattern"))?;
+        // ESLint before 6.8 does not know the option.
+        if finished.stderr.contains("Invalid option '--error-on-unmatched-pattern'") {
+            finished = context.run(command)?;
+        }
         Ok(findings(context, context.read_json(&report, &finished)?))
     }
 }
