@@ -1,4 +1,4 @@
-//! `app-manifest.yml`: what the App asks of GitHub.
+//! `app-manifest.yml`: the permissions and events that the App requests from GitHub.
 
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,7 @@ impl Manifest {
 }
 
 /// The permissions in `wanted` that `granted` lacks or has at a lower level, each as `name: level`.
-pub fn beyond(wanted: &Permissions, granted: &Permissions) -> Vec<String> {
+pub fn missing_permissions(wanted: &Permissions, granted: &Permissions) -> Vec<String> {
     let rank = |level: Option<&String>| {
         ["read", "write", "admin"].iter().position(|known| level.is_some_and(|it| it == known))
     };

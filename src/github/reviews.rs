@@ -15,10 +15,10 @@ use crate::engine::model::CommitId;
 pub struct ReviewComment {
     pub id: u64,
     pub body: String,
-    /// The head that it was first written on.
+    /// The head commit that it was first written on.
     pub commit: CommitId,
     pub has_replies: bool,
-    /// Its file, and its first and last line on the present head. `None` once those have changed.
+    /// Its file, and its first and last line on the current head. `None` once those lines have changed.
     pub place: Option<(String, u32, u32)>,
 }
 

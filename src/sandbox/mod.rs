@@ -1,4 +1,4 @@
-//! Runs a repository's code for the engine: under bubblewrap, or as the user. `docs/sandbox.md` describes the walls.
+//! Runs a repository's code for the engine: under bubblewrap, or as the user. `docs/sandbox.md` has the details.
 
 mod bwrap;
 mod checkout;

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use super::migrations;
 
 /// How long a statement waits for a connection, or for another process's write.
-pub(super) const PATIENCE: Duration = Duration::from_secs(30);
+pub(super) const WAIT_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) const SQLITE_FILE: &str = "sprag.db";
 /// More space than a new database's tables and write-ahead log need.
@@ -87,7 +87,7 @@ impl Store {
 
     async fn connect(database: Database) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
-        let options = AnyPoolOptions::new().acquire_timeout(PATIENCE);
+        let options = AnyPoolOptions::new().acquire_timeout(WAIT_TIMEOUT);
         let _alone = database.lock_for_migrating().await?;
         let pool = match &database {
             Database::Sqlite(folder) => open_sqlite(options, folder).await?,

@@ -3,7 +3,7 @@
 use secrecy::ExposeSecret;
 use sqlx::{AnyConnection, Connection};
 
-use super::database::{PATIENCE, SQLITE_FILE, is_damage, sqlite_url};
+use super::database::{SQLITE_FILE, WAIT_TIMEOUT, is_damage, sqlite_url};
 use super::{Database, StoreError, migrations};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -13,17 +13,18 @@ pub enum Condition {
     Current,
     /// The next start upgrades it.
     Older,
+    /// A later version of Sprag has upgraded it.
     Newer,
     /// Holds the first problem that SQLite reported.
     Damaged(String),
-    /// A standby, or a role that may not create the tables and the extensions.
+    /// A read-only PostgreSQL standby, or a role that may not create the tables and the extensions.
     Unwritable,
 }
 
 impl Database {
     pub async fn examine(&self) -> Result<Condition, StoreError> {
         const HAS_TABLES: &str = "SELECT COUNT(*) FROM sqlite_master WHERE name = '_sqlx_migrations'";
-        const STANDING: &str = "SELECT CAST(to_regclass('_sqlx_migrations') IS NOT NULL AS INTEGER),
+        const HAS_TABLES_AND_MAY_WRITE: &str = "SELECT CAST(to_regclass('_sqlx_migrations') IS NOT NULL AS INTEGER),
             CAST(current_setting('transaction_read_only') = 'off' AND has_database_privilege(current_database(), 'CREATE')
                 AND COALESCE(has_schema_privilege(current_schema(), 'CREATE'), FALSE) AS INTEGER)";
         sqlx::any::install_default_drivers();
@@ -32,18 +33,19 @@ impl Database {
             Self::Sqlite(folder) => sqlite_url(folder, "rw")?,
             Self::Postgres(url) => url.expose_secret().to_owned(),
         };
-        let connected = tokio::time::timeout(PATIENCE, AnyConnection::connect(&url)).await;
+        let connected = tokio::time::timeout(WAIT_TIMEOUT, AnyConnection::connect(&url)).await;
         let timed_out = |_| Err(sqlx::Error::Io(std::io::ErrorKind::TimedOut.into()));
         let connection = &mut connected.unwrap_or_else(timed_out).map_err(StoreError::Open)?;
         let tables: i32 = if let Self::Sqlite(_) = self {
             match sqlx::query_scalar::<_, String>("PRAGMA quick_check(1)").fetch_one(&mut *connection).await {
                 Ok(verdict) if verdict == "ok" => sqlx::query_scalar(HAS_TABLES).fetch_one(&mut *connection).await?,
-                Ok(complaint) => return Ok(Condition::Damaged(complaint.replace('\n', " "))),
+                Ok(problem) => return Ok(Condition::Damaged(problem.replace('\n', " "))),
                 Err(error) if is_damage(&error) => return Ok(Condition::Damaged(error.to_string())),
                 Err(error) => return Err(StoreError::Open(error)),
             }
         } else {
-            let (tables, may_write): (i32, i32) = sqlx::query_as(STANDING).fetch_one(&mut *connection).await?;
+            let (tables, may_write): (i32, i32) =
+                sqlx::query_as(HAS_TABLES_AND_MAY_WRITE).fetch_one(&mut *connection).await?;
             if may_write == 0 {
                 return Ok(Condition::Unwritable);
             }

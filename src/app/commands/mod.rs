@@ -1,4 +1,5 @@
-//! Slash commands. One table drives parsing, help and permission: a new command is a file, and a line in `COMMANDS`.
+//! Slash commands. One table drives parsing, help and permissions. To add a command, write its file and list it in
+//! `COMMANDS`.
 
 mod accept;
 mod analyst;
@@ -44,7 +45,7 @@ struct Command {
     summary: &'static str,
     needs_write_access: bool,
     needs_pull_request: bool,
-    /// May run twice for one comment. An empty answer means that another job will reply.
+    /// May run twice for one comment, so it must be safe to repeat. An empty answer means that another job will reply.
     run: for<'a> fn(Invocation<'a>) -> BoxFuture<'a, Result<Document, CommandError>>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Finding, Topic};
 use crate::app::connect;
-use crate::app::manifest::{Manifest, beyond};
+use crate::app::manifest::{Manifest, missing_permissions};
 use crate::config::server::ServerSettings;
 use crate::github::{GitHub, GitHubError, Registration};
 
@@ -49,8 +49,8 @@ async fn sign_in(settings: &ServerSettings) -> Result<(GitHub, Registration), Fi
 }
 
 fn permissions(manifest: &Manifest, app: &Registration) -> Finding {
-    let lacking = beyond(&manifest.default_permissions, &app.permissions).join(", ");
-    let needless = beyond(&app.permissions, &manifest.default_permissions).join(", ");
+    let lacking = missing_permissions(&manifest.default_permissions, &app.permissions).join(", ");
+    let needless = missing_permissions(&app.permissions, &manifest.default_permissions).join(", ");
     if !lacking.is_empty() {
         PERMISSIONS.problem(format!("the App lacks {lacking}"), format!("{ON_GITHUB} add that"))
     } else if !needless.is_empty() {
@@ -79,7 +79,7 @@ async fn installations(github: &GitHub, app: &Registration) -> Result<Vec<Findin
     let mut findings = Vec::new();
     for installation in &all {
         let account = installation.account.as_ref().map_or("an enterprise", |account| &account.login);
-        let unaccepted = beyond(&app.permissions, &installation.permissions).join(", ");
+        let unaccepted = missing_permissions(&app.permissions, &installation.permissions).join(", ");
         let remedy = |step| format!("An owner of {account} can {step} in its settings, under “GitHub Apps”");
         if installation.suspended_at.is_some() {
             findings.push(INSTALLATIONS.warning(format!("{account} has suspended the App"), remedy("unsuspend it")));

@@ -1,3 +1,5 @@
+//! The job that runs the analyst for a slash command, and the limits that the analyst works within.
+
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -43,10 +45,11 @@ pub enum InvestigatedRange {
     },
 }
 
-/// Answers `/sprag bisect`, or without a test `/sprag analyze`.
+/// Answers `/sprag bisect` if `test` is set, and `/sprag analyze` otherwise.
 #[derive(Serialize, Deserialize)]
 pub struct Investigate {
     pub origin: CommandComment,
+    /// The unique id of the command.
     pub request: String,
     pub test: Option<String>,
     pub span: InvestigatedRange,
@@ -110,7 +113,7 @@ impl Investigate {
                 let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
                 return Ok(report::analyst::bisection(&found));
             }
-            // Read the register from the base, since a pull request could forge its own entries.
+            // Read the register of explained regressions from the base, since a pull request could forge entries.
             let register = Register::load(&context, &context.repository.snapshot(base)?, settings)?;
             let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Trigger::Range, effort)?;
             analysis.project = project;

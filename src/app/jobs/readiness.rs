@@ -1,4 +1,5 @@
-//! Tracks whether the guard has ever worked on a repository. Until it has, a base that cannot run blocks no merge.
+//! Tracks whether the guard has ever worked on a repository. Until it has, a base commit whose tests cannot run
+//! does not block a merge.
 
 use super::{JobError, Run};
 use crate::app::key_of;

@@ -88,6 +88,7 @@ impl Review {
         self.follow(FollowUp::Publish);
     }
 
+    /// The current round, unless the review is closed.
     pub fn open_round(&self) -> Option<&Round> {
         self.round.as_ref().filter(|_| !self.is_closed)
     }

@@ -10,35 +10,35 @@ use tokio::time::{sleep, timeout};
 use crate::app::run::JobError;
 use crate::app::{App, events};
 
-/// How long Enterprise Server can redeliver; github.com keeps three days.
+/// How far back GitHub Enterprise Server can redeliver a webhook. On github.com it is three days.
 pub const WINDOW: SignedDuration = SignedDuration::from_hours(7 * 24);
-const PERIOD: Duration = Duration::from_secs(120);
-const AFTER_FAILURE: Duration = Duration::from_secs(15);
+const CHECK_INTERVAL: Duration = Duration::from_secs(120);
+const RETRY_DELAY: Duration = Duration::from_secs(15);
 /// Each check overlaps the previous one, since GitHub lists deliveries late and its clock may differ.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
-const BETWEEN_PINGS: Duration = Duration::from_secs(3);
+const PING_INTERVAL: Duration = Duration::from_secs(3);
 
 /// `delivery_rejected` is notified when this process could not store a delivery.
 pub async fn redeliver_forever(app: &App, delivery_rejected: &Notify) {
-    // A restore requires stopping all processes, so only the first check can find one.
+    // Restoring a backup requires stopping all processes, so only the first successful check can follow a restore.
     let mut may_be_restored = true;
     loop {
         // Wait, since a redelivery would be rejected again right now.
         while app.store.ping().await.is_err() {
-            sleep(BETWEEN_PINGS).await;
+            sleep(PING_INTERVAL).await;
         }
-        let looked = redeliver(app, may_be_restored).await;
-        may_be_restored &= looked.is_err();
-        let pause = match looked {
-            Ok(()) => PERIOD,
+        let outcome = redeliver(app, may_be_restored).await;
+        may_be_restored &= outcome.is_err();
+        let pause = match outcome {
+            Ok(()) => CHECK_INTERVAL,
             Err(JobError::Wait(wait)) => wait,
             Err(error) => {
                 tracing::warn!(%error, "could not look for missed deliveries");
-                AFTER_FAILURE
+                RETRY_DELAY
             }
         };
         if timeout(pause, delivery_rejected.notified()).await.is_ok() {
-            sleep(BETWEEN_PINGS).await;
+            sleep(PING_INTERVAL).await;
         }
     }
 }
@@ -58,7 +58,7 @@ async fn redeliver(app: &App, may_be_restored: bool) -> Result<(), JobError> {
             tracing::info!(delivery = attempt.guid, "asking for a missed delivery");
             match app.github.redeliver(attempt).await {
                 Err(error) if error.is_refusal() => tracing::warn!(delivery = attempt.guid, %error, "it is lost"),
-                asked => asked?,
+                result => result?,
             }
         }
     }

@@ -1,22 +1,23 @@
-//! Delta debugging.
+//! Delta debugging (ddmin): shrinks a set, such as the hunks of a commit, to the items that a result depends on.
 
 use std::collections::HashSet;
 
-/// Returns a subset of `all` that suffices, and from which no single item can be removed. `all` itself must suffice.
+/// Returns a subset of `all` for which `suffices` is true, and from which no single item can be removed. It must be
+/// true for `all` itself.
 pub(super) fn minimise<E>(
     all: Vec<usize>,
     mut suffices: impl FnMut(&[usize]) -> Result<bool, E>,
 ) -> Result<Vec<usize>, E> {
     let mut kept = all;
     let mut pieces = 2;
-    let mut refuted = HashSet::new();
+    let mut tried = HashSet::new();
     'smaller: while kept.len() > 1 {
         let bound = |piece: usize| piece * kept.len() / pieces;
-        let alone = (0..pieces).map(|piece| (kept[bound(piece)..bound(piece + 1)].to_vec(), 2));
-        let without =
+        let subsets = (0..pieces).map(|piece| (kept[bound(piece)..bound(piece + 1)].to_vec(), 2));
+        let complements =
             (0..pieces).map(|piece| ([&kept[..bound(piece)], &kept[bound(piece + 1)..]].concat(), pieces - 1));
-        for (trial, next_pieces) in alone.chain(without).collect::<Vec<_>>() {
-            if refuted.insert(trial.clone()) && suffices(&trial)? {
+        for (trial, next_pieces) in subsets.chain(complements).collect::<Vec<_>>() {
+            if tried.insert(trial.clone()) && suffices(&trial)? {
                 (pieces, kept) = (next_pieces.max(2).min(trial.len()), trial);
                 continue 'smaller;
             }

@@ -133,6 +133,7 @@ impl Value {
         Kind::Text(text.into()).into()
     }
 
+    /// Marks the value as a default, which may be something else at run time.
     pub fn guessed(self) -> Self {
         Self { guessed: true, ..self }
     }
@@ -149,6 +150,7 @@ impl Value {
         self.kind == Kind::Null
     }
 
+    /// Whether its content is unknown to the interpreter.
     pub fn is_opaque(&self) -> bool {
         matches!(self.kind, Kind::Unknown | Kind::Term(_))
     }

@@ -48,12 +48,12 @@ pub struct Package {
 }
 
 impl Package {
-    /// The repository's path for one that is relative to this package.
+    /// Converts a path relative to this package into one relative to the repository's root.
     pub fn path(&self, relative: &str) -> RepoPath {
         self.root.join(relative).unwrap_or_else(|| self.root.clone())
     }
 
-    /// A path of the repository as this package's tools name it.
+    /// Converts a path relative to the repository's root into one relative to this package.
     pub fn relative<'a>(&self, path: &'a RepoPath) -> &'a str {
         path.relative_to(self.root.as_str()).unwrap_or(path.as_str())
     }
@@ -82,12 +82,12 @@ impl Package {
         entries.filter(|entry| entry.is_file()).map(|entry| &entry.path).filter(|path| self.owns(path))
     }
 
-    /// A line for a shell in the repository's root that runs these words in this package.
+    /// A shell command, to be run from the repository's root, that runs these arguments in this package's root.
     pub fn shell_line(&self, words: &[impl AsRef<str>]) -> String {
         self.in_root(&shell_words(words))
     }
 
-    /// The same for a command line that is already quoted for a shell.
+    /// Like [`Self::shell_line`], for a command line that is already quoted.
     pub fn in_root(&self, line: &str) -> String {
         if self.root.is_root() {
             return line.to_owned();
@@ -96,7 +96,7 @@ impl Package {
     }
 }
 
-/// The words, each quoted where a shell would read it otherwise.
+/// Joins arguments into a command line, quoting those that a shell would otherwise split or expand.
 pub fn shell_words(words: &[impl AsRef<str>]) -> String {
     let quoted = words.iter().map(|word| {
         let word = word.as_ref();
@@ -115,7 +115,7 @@ pub fn is_foreign(path: &RepoPath) -> bool {
     path.folder_names().any(|name| name.starts_with('.') || FOREIGN_FOLDERS.contains(&name))
 }
 
-/// The folders that directly hold a file with one of these names, sorted, leaving out foreign ones.
+/// The folders that directly hold a file with one of these names, sorted, without those that [`is_foreign`] matches.
 pub fn folders_holding(snapshot: &Snapshot, names: &[&str]) -> Vec<RepoPath> {
     let manifests = snapshot.files().filter(|entry| names.contains(&entry.path.file_name()));
     let mut folders: Vec<_> = manifests.filter(|entry| !is_foreign(&entry.path)).map(|at| at.path.parent()).collect();
@@ -124,6 +124,7 @@ pub fn folders_holding(snapshot: &Snapshot, names: &[&str]) -> Vec<RepoPath> {
     folders
 }
 
+/// Whether a folder lies in examples, documentation or tests. A workspace member such as `packages/docs` does not.
 pub fn is_sample(folder: &RepoPath) -> bool {
     let names = folder.as_str().split('/');
     let mut with_parents = names.clone().zip([""].into_iter().chain(names));

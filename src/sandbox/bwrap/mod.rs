@@ -1,4 +1,4 @@
-//! Puts a command behind bubblewrap's walls.
+//! Isolates a command with bubblewrap.
 
 mod credentials;
 mod installations;
@@ -76,7 +76,7 @@ impl Bubblewrap {
         )))
     }
 
-    /// Nothing of a repository's environment gets here, where `LD_PRELOAD` would act outside the walls.
+    /// Nothing of a repository's environment gets here, where `LD_PRELOAD` would act outside the sandbox.
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.env_clear().args(ISOLATION).args(self.further_flags);

@@ -17,7 +17,7 @@ use sqlx::{Executor, PgPool, SqlitePool};
 
 use super::HEARTBEAT;
 use super::worker::Workers;
-use crate::store::database::{PATIENCE, is_damage};
+use crate::store::database::{WAIT_TIMEOUT, is_damage};
 use crate::store::jobs::unique_id;
 use crate::store::{Database, Lane, StoreError};
 
@@ -103,7 +103,7 @@ impl Backend {
         let file = SqliteConnectOptions::new().filename(folder.join(FILE)).create_if_missing(true);
         let file = file.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Normal);
         let pool = SqlitePoolOptions::new().max_connections(1).test_before_acquire(false);
-        let pool = pool.connect_with(file.busy_timeout(PATIENCE)).await.map_err(StoreError::Open)?;
+        let pool = pool.connect_with(file.busy_timeout(WAIT_TIMEOUT)).await.map_err(StoreError::Open)?;
         SqliteStorage::migrations().run(&pool).await?;
         pool.execute(SQLITE_INDEXES).await?;
         Ok(Self::Sqlite(pool))

@@ -1,4 +1,4 @@
-//! The naming conventions of Rust projects.
+//! The naming conventions of Rust projects. Each list is described in [`Conventions`].
 
 use crate::engine::languages::Conventions;
 

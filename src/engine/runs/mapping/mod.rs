@@ -39,7 +39,7 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
         return Ok(Err(Obstacle::new(ObstacleKind::Missing, cause, "")));
     };
     let installs_nothing = checkout.run_context.setup.install.as_ref().is_some_and(Vec::is_empty);
-    let supply = if installs_nothing { Supply::AtHand } else { Supply::Pinned };
+    let supply = if installs_nothing { Supply::Installed } else { Supply::Pinned };
     checkout.build()?;
     checkout.with_tool_context(unit, runner, |context| {
         let started = Instant::now();

@@ -51,7 +51,7 @@ pub struct DialectRules {
     pub has_camel_case: bool,
     /// Whether the outermost class only repeats the file's name.
     pub has_class_for_file: bool,
-    /// Functions, and modules with all their functions, that check nothing.
+    /// Functions, and modules with all their functions, that are harmless: they assert nothing.
     pub harmless_calls: &'static [&'static str],
     pub harmless_fixtures: &'static [&'static str],
     /// Decorators, annotations, attributes and modifiers that check nothing.
@@ -62,6 +62,7 @@ pub struct DialectRules {
     pub checking_comments: &'static [&'static str],
 }
 
+/// How tests are written in one language and its test frameworks.
 pub trait Dialect: Sync {
     fn rules(&self) -> &'static DialectRules;
 
@@ -79,6 +80,7 @@ pub trait Dialect: Sync {
 
     fn node_kind(&self, kind: &str) -> NodeKind;
 
+    /// The role of a name that fills this field of a parent node of this grammar kind.
     fn place(&self, parent: &str, field: &str) -> NameRole;
 
     /// Classifies a statement of a file, class or `describe`.

@@ -1,4 +1,4 @@
-//! Where an instrument's own dependencies come from.
+//! Where the dependencies of Sprag's coverage plugins (instruments) come from.
 
 use std::path::{Path, PathBuf};
 
@@ -12,11 +12,11 @@ pub enum Supply {
     /// Sprag's pinned versions, downloaded into a folder beside the checkout.
     Pinned,
     /// Only what is installed on the machine.
-    AtHand,
+    Installed,
 }
 
 /// A cached folder, which `fill` fills if no earlier job did. `name` must change whenever the content would.
-pub(in crate::engine::tools) fn kept_folder(
+pub(in crate::engine::tools) fn cached_folder(
     context: &ToolContext,
     name: &str,
     fill: impl FnOnce(&Path) -> Result<(), ToolError>,

@@ -27,7 +27,7 @@ pub fn run(context: &ToolContext, build: Command, folder: &str) -> Result<(TestR
     Ok((read(context, &finished, folder)?, finished))
 }
 
-/// The results of the classes that ended, and the files of those that did not.
+/// The results of the test classes that finished, and the files of `open_classes`, which were still running.
 pub fn partial_run(context: &ToolContext, finished: &Finished, folder: &str, open_classes: &[&str]) -> PartialRun {
     let is_open = |file: &&RepoPath| {
         let mut top_classes = open_classes.iter().filter_map(|class| class.rsplit('.').next()?.split('$').next());
@@ -61,9 +61,9 @@ fn read(context: &ToolContext, finished: &Finished, folder: &str) -> Result<Test
     }
     let mut run = TestRun::default();
     for report in report_files(context, folder) {
-        let place = context.repo_path(&report.to_string_lossy()).unwrap_or_default();
+        let report_path = context.repo_path(&report.to_string_lossy()).unwrap_or_default();
         for case in junit::cases(context, &report, finished)? {
-            add(case, &place, &sources, context, &mut run);
+            add(case, &report_path, &sources, context, &mut run);
         }
     }
     Ok(run)
@@ -76,9 +76,13 @@ fn add(
     context: &ToolContext,
     run: &mut TestRun,
 ) {
-    // A display name may stand for the class, but the report is named after the real one.
-    let named = report.stem().trim_start_matches("TEST-");
-    let class = if case.class.is_empty() || case.class.contains(' ') { named.to_owned() } else { case.class.clone() };
+    // A case may give a display name instead of its class, but the report file is named after the real class.
+    let class_in_file_name = report.stem().trim_start_matches("TEST-");
+    let class = if case.class.is_empty() || case.class.contains(' ') {
+        class_in_file_name.to_owned()
+    } else {
+        case.class.clone()
+    };
     let (package, classes) = class.rsplit_once('.').unwrap_or(("", &class));
     let groups: Vec<String> = classes.split('$').map(str::to_owned).collect();
     let candidates = sources.get(groups[0].as_str()).into_iter().flatten();
@@ -87,13 +91,13 @@ fn add(
         (path.folder().ends_with(&package.replace('.', "/")), shared_with_report)
     });
     let file = source.map_or(context.package.root.clone(), |path| (*path).clone());
-    let is_of_class = ["", &class, "initializationError", "classMethod"].contains(&case.name.as_str());
-    if is_of_class && case.outcome.is_failure() {
+    let is_class_level = ["", &class, "initializationError", "classMethod"].contains(&case.name.as_str());
+    if is_class_level && case.outcome.is_failure() {
         return run.load_failures.push(LoadFailure { scope: file, failure: case.failure.unwrap_or_default() });
     }
     let (name, parameters) = case.name_and_parameters();
     let id = TestId { file, groups, name: name.to_owned(), case: parameters.map(str::to_owned) };
-    // Surefire calls any exception but a failed assertion an error.
+    // Surefire reports every exception other than a failed assertion as an error. One thrown in the test is a failure.
     if case.outcome == Outcome::Errored
         && case.failure.as_ref().is_some_and(|it| it.trace.contains(&format!(".{}(", id.name)))
     {
@@ -104,9 +108,9 @@ fn add(
 
 /// A failed build explains every missing test, since it skips the later modules.
 pub fn broken_build(context: &ToolContext, errors: &[&str]) -> LoadFailure {
-    let is_placed = |line: &&&str| EXTENSIONS.iter().any(|extension| line.contains(&format!(".{extension}:")));
-    let message = errors.iter().find(is_placed).or(errors.first()).unwrap_or(&"The build failed");
-    // Maven writes a place as `Cart.java:[3,9]`.
+    let has_location = |line: &&&str| EXTENSIONS.iter().any(|extension| line.contains(&format!(".{extension}:")));
+    let message = errors.iter().find(has_location).or(errors.first()).unwrap_or(&"The build failed");
+    // Maven writes a location as `Cart.java:[3,9]`.
     let plain = |text: &str| text.replace(".java:[", ".java:").replacen("] ", ": ", 1);
     let trace: Vec<String> = errors.iter().take(60).map(|line| plain(line)).collect();
     LoadFailure { scope: context.package.root.clone(), failure: Failure::new(&plain(message), &trace.join("\n")) }

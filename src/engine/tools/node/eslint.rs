@@ -77,11 +77,13 @@ impl Checker for Eslint {
         if !context.package.has_file_starting("eslint.config.") {
             // The legacy config format does not say which files it applies to, and would parse any file as JavaScript.
             let settings = settings(context.package);
-            let named = [("typescript", ["ts", "tsx"].as_slice()), ("vue", &["vue"]), ("react", &["jsx"])];
-            let further = named.into_iter().filter(|(sign, _)| settings.contains(sign)).flat_map(|(_, kinds)| kinds);
-            let kinds: Vec<&str> = ["js", "cjs", "mjs"].iter().chain(further).copied().collect();
-            targets.retain(|target| target == "." || kinds.contains(&RepoPath::new(target).extension()));
-            command = command.arg(format!("--ext=.{}", kinds.join(",."))).env("ESLINT_USE_FLAT_CONFIG", false);
+            let extensions_by_keyword =
+                [("typescript", ["ts", "tsx"].as_slice()), ("vue", &["vue"]), ("react", &["jsx"])];
+            let mentioned = extensions_by_keyword.into_iter().filter(|(keyword, _)| settings.contains(keyword));
+            let further = mentioned.flat_map(|(_, extensions)| extensions);
+            let extensions: Vec<&str> = ["js", "cjs", "mjs"].iter().chain(further).copied().collect();
+            targets.retain(|target| target == "." || extensions.contains(&RepoPath::new(target).extension()));
+            command = command.arg(format!("--ext=.{}", extensions.join(",."))).env("ESLINT_USE_FLAT_CONFIG", false);
         }
         if targets.is_empty() {
             return Ok(Vec::new());

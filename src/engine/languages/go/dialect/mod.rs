@@ -7,7 +7,7 @@ use crate::engine::syntax::suites::{
     Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
 };
 
-static HABITS: DialectRules = DialectRules {
+static RULES: DialectRules = DialectRules {
     language: "go",
     has_fixtures: false,
     has_docstrings: false,
@@ -29,7 +29,7 @@ impl Dialect for Go {
     }
 
     fn rules(&self) -> &'static DialectRules {
-        &HABITS
+        &RULES
     }
 
     fn node_kind(&self, kind: &str) -> NodeKind {

@@ -8,7 +8,7 @@ use crate::engine::syntax::suites::{
 };
 
 #[rustfmt::skip]
-static HABITS: DialectRules = DialectRules {
+static RULES: DialectRules = DialectRules {
     language: "java",
     has_fixtures: false,
     has_docstrings: false,
@@ -35,7 +35,7 @@ impl Dialect for Java {
     }
 
     fn rules(&self) -> &'static DialectRules {
-        &HABITS
+        &RULES
     }
 
     fn node_kind(&self, kind: &str) -> NodeKind {

@@ -8,7 +8,7 @@ use crate::engine::syntax::suites::{
 };
 
 #[rustfmt::skip]
-static HABITS: DialectRules = DialectRules {
+static RULES: DialectRules = DialectRules {
     language: "javascript",
     has_fixtures: false,
     has_docstrings: false,
@@ -34,7 +34,7 @@ impl Dialect for JavaScript {
     }
 
     fn rules(&self) -> &'static DialectRules {
-        &HABITS
+        &RULES
     }
 
     fn node_kind(&self, kind: &str) -> NodeKind {

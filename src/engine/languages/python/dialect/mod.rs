@@ -16,7 +16,7 @@ use crate::engine::syntax::suites::{
 };
 
 #[rustfmt::skip]
-static HABITS: DialectRules = DialectRules {
+static RULES: DialectRules = DialectRules {
     language: "python",
     has_fixtures: true,
     has_docstrings: true,
@@ -55,7 +55,7 @@ impl Dialect for Python {
     }
 
     fn rules(&self) -> &'static DialectRules {
-        &HABITS
+        &RULES
     }
 
     fn parse(&self, text: &str, limits: ParseLimits) -> Option<Result<(Facts, Tree), Unreadable>> {

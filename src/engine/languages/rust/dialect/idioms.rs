@@ -1,4 +1,4 @@
-//! The idioms of Rust and its test libraries.
+//! The idioms of Rust and its test libraries. Each list is described in [`Idioms`].
 
 use crate::engine::syntax::suites::Idioms;
 

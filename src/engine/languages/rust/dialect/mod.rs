@@ -13,7 +13,7 @@ use crate::engine::syntax::suites::{
 };
 
 #[rustfmt::skip]
-static HABITS: DialectRules = DialectRules {
+static RULES: DialectRules = DialectRules {
     language: "rust",
     has_fixtures: false,
     has_docstrings: false,
@@ -41,11 +41,11 @@ impl Dialect for Rust {
     }
 
     fn rules(&self) -> &'static DialectRules {
-        &HABITS
+        &RULES
     }
 
-    /// Rewrites these macro calls as function calls, so that their arguments are parsed. Names are still read from the
-    /// original text.
+    /// Rewrites the `CALL_LIKE` macros as function calls, so that their arguments are parsed. Names are still read from
+    /// the original text.
     fn prepare<'t>(&self, text: &'t str) -> Cow<'t, str> {
         CALL_LIKE.replace_all(text, "${1}_(")
     }
@@ -116,7 +116,7 @@ impl Dialect for Rust {
     fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>> {
         let is_checked = match node.grammar_kind() {
             "try_expression" | "index_expression" => true,
-            // The compiler checks these.
+            // These count as assertions, since the compiler checks them.
             "let_declaration" => node.child("type").is_some() && node.value().is_some_and(|at| !at.is_literal()),
             "generic_function" | "impl_item" | "unsafe_block" => true,
             "function_item" => node.child_text("return_type").contains("Result"),

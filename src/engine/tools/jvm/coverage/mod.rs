@@ -3,7 +3,7 @@
 //! JaCoCo records a block only after it ends. A method that an exception passes through then counts as never run, and a
 //! test that expects the exception would be missed.
 
-use crate::engine::tools::coverage::supply::{download, kept_folder};
+use crate::engine::tools::coverage::supply::{cached_folder, download};
 use crate::engine::tools::coverage::{Attachment, Instrument, Supply, appended, unmeasurable};
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{ToolContext, ToolError};
@@ -34,14 +34,14 @@ impl Instrument for Agent {
     fn attach(&self, context: &ToolContext, supply: Supply) -> Result<Attachment, ToolError> {
         let asked = context.run(Command::shell("javac -version 2>&1; true"))?;
         let edition = xxhash_rust::xxh3::xxh3_64(format!("{}{ASM_VERSION}{FILES:?}", asked.stdout).as_bytes());
-        let folder = kept_folder(context, &format!("agent-{edition:x}"), |folder| {
+        let folder = cached_folder(context, &format!("agent-{edition:x}"), |folder| {
             FILES
                 .iter()
                 .try_for_each(|(name, source)| context.workspace.write(&folder.join(name), source.as_bytes()))?;
             let build = Command::new("sh").arg(folder.join("build.sh").display()).arg(ASM_VERSION);
             match supply {
                 Supply::Pinned => download(context, "the agent's bytecode library", build),
-                Supply::AtHand => match context.run(build.arg("--offline"))? {
+                Supply::Installed => match context.run(build.arg("--offline"))? {
                     finished if finished.succeeded() => Ok(()),
                     failed => Err(unmeasurable(
                         "its agent needs JDK 11 or later, and also the ASM library on JDK 25 or later",

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::engine::tools::coverage::supply::{download, kept_folder};
+use crate::engine::tools::coverage::supply::{cached_folder, download};
 use crate::engine::tools::coverage::{Attachment, Instrument, Supply, appended};
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{ToolContext, ToolError};
@@ -37,7 +37,7 @@ fn pinned(context: &ToolContext) -> Result<PathBuf, ToolError> {
     let asked = context.run(Command::new("python3").args(["-I", "-c", describe]))?;
     let (abi, python) = asked.stdout.trim().split_once('\n').unwrap_or(("", "python3"));
     let edition = xxhash_rust::xxh3::xxh3_64(format!("{abi}{REQUIREMENTS:?}").as_bytes());
-    kept_folder(context, &format!("coverage-{edition:x}"), |folder| {
+    cached_folder(context, &format!("coverage-{edition:x}"), |folder| {
         let install = match context.has_program("uv") {
             true => {
                 Command::new("uv").args(["pip", "install", "--no-config", "--compile-bytecode", "--python", python])
