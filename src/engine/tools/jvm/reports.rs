@@ -27,7 +27,7 @@ pub fn run(context: &ToolContext, build: Command, folder: &str) -> Result<(TestR
     Ok((read(context, &finished, folder)?, finished))
 }
 
-/// The results of the test classes that finished, and the files of `open_classes`, which were still running.
+/// The results of the classes that ended, and the files of those that did not.
 pub fn partial_run(context: &ToolContext, finished: &Finished, folder: &str, open_classes: &[&str]) -> PartialRun {
     let is_open = |file: &&RepoPath| {
         let mut top_classes = open_classes.iter().filter_map(|class| class.rsplit('.').next()?.split('$').next());
