@@ -128,3 +128,24 @@ fn a_framework_that_is_not_read_is_a_gap() {
     let checkout = Checkout::with(&[("api.py", "from ninja import NinjaAPI\napi = NinjaAPI()\n")]);
     assert_eq!(lists(&checkout, &[]), ["unread-framework"]);
 }
+
+#[test]
+fn a_change_to_code_carries_the_gap_of_routes_that_were_not_read() {
+    let checkout = Checkout::with(&[
+        ("api.py", "from ninja import NinjaAPI\napi = NinjaAPI()\n@api.get('/rate')\ndef rate(request): return 1\n"),
+        ("README.md", "Letters.\n"),
+    ]);
+    let gap_kinds = || crate::support::column(&checkout.json(&["scan"])["gaps"], "kind");
+
+    checkout.branch();
+    checkout.edit("README.md", "Letters", "Parcels");
+    assert_eq!(gap_kinds(), [""; 0]);
+
+    checkout.edit("api.py", "return 1", "return 2");
+    assert_eq!(gap_kinds(), ["unread-framework"]);
+    let text = checkout.sprag(&["scan"]).stdout;
+    assert!(text.contains("No test is affected, but endpoints may be."), "{text}");
+
+    checkout.delete("api.py");
+    assert_eq!(gap_kinds(), ["unread-framework"]);
+}

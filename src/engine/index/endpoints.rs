@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
 use super::Index;
 use crate::engine::languages::LANGUAGES;
-use crate::engine::model::{Cache, CacheKey, Gap, Location};
+use crate::engine::model::{Cache, CacheKey, Gap, GapKind, Location};
 use crate::engine::repo::Snapshot;
 pub use crate::engine::routes::Position;
 use crate::engine::routes::program::{PROGRAM_VERSION, Program};
@@ -53,6 +53,13 @@ pub struct Routes {
     pub registrations: Vec<Position>,
     pub blind_spots: Vec<BlindSpot>,
     pub gaps: Vec<Gap>,
+}
+
+impl Routes {
+    /// Whether the commit may serve routes that are not among `endpoints`.
+    pub fn may_be_incomplete(&self) -> bool {
+        !self.blind_spots.is_empty() || self.gaps.iter().any(|gap| gap.kind == GapKind::UnreadFramework)
+    }
 }
 
 /// The files of one language.

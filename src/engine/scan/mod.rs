@@ -14,7 +14,7 @@ pub use risk::{Risk, RiskKind};
 pub use settings::Settings;
 
 pub use crate::engine::index::EndpointStatus;
-use crate::engine::index::Impact;
+use crate::engine::index::{FileRole, Impact};
 use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::RepoError;
 use crate::engine::selection::Selection;
@@ -27,6 +27,8 @@ pub struct ScanReport {
     pub endpoints: Vec<AffectedEndpoint>,
     /// The names of the head's other endpoints.
     pub unaffected: Vec<String>,
+    /// The change may affect endpoints that are not listed. A gap says why.
+    pub may_miss_endpoints: bool,
     pub risks: Vec<Risk>,
     pub selection: Selection,
     pub gaps: Vec<Gap>,
@@ -80,8 +82,25 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selec
     let mut gaps = impact.gaps();
     gaps.extend(risk_gaps);
     gaps.extend_from_slice(&selection.gaps);
-    gaps.extend(impact.unread_endpoints());
-    // Report gaps in the route table only if the change affects some endpoint.
-    gaps.extend(impact.head().routes().gaps.iter().filter(|_| !endpoints.is_empty()).cloned());
-    Ok(ScanReport { git, files, endpoints, unaffected, risks, selection, gaps })
+    let mut endpoint_gaps = Vec::from_iter(impact.unread_endpoints());
+    endpoint_gaps.extend(route_gaps(impact, !endpoints.is_empty()));
+    let may_miss_endpoints = !endpoint_gaps.is_empty();
+    gaps.extend(endpoint_gaps);
+    Ok(ScanReport { git, files, endpoints, unaffected, may_miss_endpoints, risks, selection, gaps })
+}
+
+/// The gaps in the route tables that concern this change.
+fn route_gaps(impact: &Impact, affects_endpoints: bool) -> Vec<Gap> {
+    let head = impact.head().routes();
+    let base = impact.base().routes();
+    let mut changed = impact.files().iter().filter(|file| !file.is_cosmetic());
+    let changes_production = changed.any(|file| matches!(file.role, FileRole::Source | FileRole::Dependencies));
+    if affects_endpoints || changes_production && head.may_be_incomplete() {
+        return head.gaps.clone();
+    }
+    // The change may have removed routes that were never listed.
+    if changes_production && base.may_be_incomplete() {
+        return base.gaps.iter().map(|gap| Gap::new(gap.kind, format!("On the base: {}", gap.message))).collect();
+    }
+    Vec::new()
 }

@@ -70,7 +70,13 @@ pub fn headline(scan: &ScanReport) -> Text {
         ),
     ];
     let parts: Vec<String> = counts.into_iter().filter(|(count, _)| *count > 0).map(|(_, part)| part).collect();
-    let headline = if parts.is_empty() { "no endpoint or test is affected".to_owned() } else { parts.join(", ") };
+    let headline = if !parts.is_empty() {
+        parts.join(", ")
+    } else if scan.may_miss_endpoints {
+        "no test is affected, but endpoints may be".to_owned()
+    } else {
+        "no endpoint or test is affected".to_owned()
+    };
     (headline[..1].to_uppercase() + &headline[1..]).into()
 }
 
