@@ -9,6 +9,7 @@ mod flask;
 mod go;
 mod nest;
 mod removals;
+mod siblings;
 mod spring;
 #[path = "../support/mod.rs"]
 mod support;

@@ -88,6 +88,8 @@ impl Index {
     /// Returns the code that can run when the endpoint handles a request.
     pub fn reached_from_endpoint(&self, endpoint: &Endpoint) -> Reached<'_> {
         let mut walk = Walk::new(self, true);
+        let first = endpoint.handlers.first().map(|&position| self.symbol_of(position));
+        walk.view = first.filter(|&id| self.symbol(id).kind == SymbolKind::Type).map(|id| self.graph().node(id));
         walk.run(self.starting_points(endpoint));
         walk.reached
     }
@@ -117,6 +119,8 @@ struct Walk<'a> {
     tables: &'a Tables,
     /// The walk starts at an endpoint, so it skips test code and the other routes of the same router.
     serves_endpoint: bool,
+    /// The class that serves that endpoint, if it has one.
+    view: Option<Node>,
     reached: Reached<'a>,
     /// Each symbol, and how deeply it is to be visited.
     pending: VecDeque<(Node, Depth)>,
@@ -131,7 +135,7 @@ impl<'a> Walk<'a> {
         let (graph, tables) = (index.graph(), index.exact());
         let reached = Reached { graph, places: vec![0; tables.symbols.len()], visits: Vec::new(), order: Vec::new() };
         let (pending, names, doubtful) = Default::default();
-        Self { index, graph, tables, serves_endpoint, reached, pending, names, doubtful }
+        Self { index, graph, tables, serves_endpoint, view: None, reached, pending, names, doubtful }
     }
 
     fn known(&self, node: Node) -> &'a Known {
@@ -191,6 +195,11 @@ impl<'a> Walk<'a> {
         }
         for &node in self.tables.rendered.get(&from).filter(|_| self.serves_endpoint).into_iter().flatten() {
             self.reach(node, Depth::WithMembers, Some(from));
+        }
+        for call in self.tables.handler_calls.get(&from).filter(|_| self.serves_endpoint).into_iter().flatten() {
+            for method in call.targets(self.index, self.view) {
+                self.reach(method, Depth::WithMembers, Some(from));
+            }
         }
         let only_registers = self.serves_endpoint && user.is_registration && !user.is_handler;
         for &(node, link) in self.graph.uses(from) {

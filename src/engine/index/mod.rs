@@ -12,6 +12,7 @@ mod endpoint_pairs;
 pub mod endpoints;
 mod fact_store;
 mod graph;
+mod handler_calls;
 mod impact;
 mod labels;
 mod link;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Link, Node};
+use super::handler_calls::{self, HandlerCall};
 use super::rendering::Rendering;
 use super::{Index, SymbolId};
 use crate::engine::syntax::facts::{Facts, Name, Receiver, Role, SymbolKind, Traits};
@@ -20,6 +21,7 @@ pub(super) struct Tables {
     pub registrations: FxHashSet<SymbolId>,
     /// See [`Rendering::uses`].
     pub rendered: FxHashMap<Node, Vec<Node>>,
+    pub handler_calls: FxHashMap<Node, Vec<HandlerCall>>,
 }
 
 /// The index of a name among all distinct method names.
@@ -90,7 +92,8 @@ impl Tables {
             let files = named.filter_map(|&(used, _)| Some(symbols.get(used as usize)?.id.file));
             acquainted.extend(files.filter(|&file| file != user.id.file).map(|file| (user.id.file, file)));
         }
-        Self { symbols, used_names, acquainted, registrations, rendered: rendering.uses }
+        let handler_calls = handler_calls::find(index, &handlers);
+        Self { symbols, used_names, acquainted, registrations, rendered: rendering.uses, handler_calls }
     }
 }
 

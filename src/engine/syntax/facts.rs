@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 /// Raise this whenever an extractor would give other facts for the same blob.
-pub const FACTS_VERSION: u32 = 8;
+pub const FACTS_VERSION: u32 = 9;
 
 /// The hash of an identifier. Linking only compares names, and hashes can be deserialised without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct Facts {
     pub notes: Vec<Note>,
     /// Each symbol that has a docstring, with a digest of it. Sorted by symbol.
     pub docstrings: Vec<(u32, u64)>,
+    /// Each symbol that calls a method on its own object, as in `self.save()`, with that method's name.
+    pub own_calls: Vec<(u32, Name)>,
     /// The package or namespace that the file declares itself part of.
     pub namespace: Option<String>,
     /// The first line that does not parse. The facts then cover what could be read.

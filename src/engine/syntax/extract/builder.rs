@@ -255,6 +255,9 @@ impl Builder {
 
     pub(crate) fn finish(mut self, source: &str, syntax: &Syntax) -> Facts {
         self.settle_uses(syntax.sees_members);
+        self.facts.own_calls = std::mem::take(&mut self.own_calls);
+        self.facts.own_calls.sort_unstable();
+        self.facts.own_calls.dedup();
         self.attach_comments(source);
         // The module's digest leaves out the text between top-level symbols, which is only wrappers and punctuation.
         self.directives.extend(self.facts.namespace.as_deref());
