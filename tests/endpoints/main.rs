@@ -11,6 +11,7 @@ mod nest;
 mod removals;
 mod siblings;
 mod spring;
+mod start_up;
 #[path = "../support/mod.rs"]
 mod support;
 mod templates;

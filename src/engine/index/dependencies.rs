@@ -94,6 +94,13 @@ impl Index {
         walk.reached
     }
 
+    /// Returns what these symbols can run or hand to a library, apart from the handlers that they register.
+    pub(super) fn reached_from_start_up(&self, starts: Vec<SymbolId>) -> Reached<'_> {
+        let mut walk = Walk::new(self, true);
+        walk.run(starts);
+        walk.reached
+    }
+
     pub(super) fn starting_points(&self, endpoint: &Endpoint) -> impl Iterator<Item = SymbolId> {
         endpoint
             .handlers

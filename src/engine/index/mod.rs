@@ -24,6 +24,7 @@ mod readers;
 mod rendering;
 mod requests;
 mod role;
+mod start_up;
 mod symbol_diff;
 mod test_files;
 mod unread_routes;

@@ -87,6 +87,8 @@ word_lists! {
         settings_code_extensions,
         /// Prefixes of the names of database libraries.
         database_modules,
+        /// Decorators and functions that hand code to a library, which calls it while it serves requests.
+        listener_registrars,
         /// Prefixes of names that have a special meaning in the language.
         reserved_name_prefixes,
         /// Prefixes of conversion and accessor methods, which many libraries define too.
@@ -151,6 +153,7 @@ static COMMON: Conventions = Conventions {
     package_root_files: &[],
     settings_code_extensions: &[],
     database_modules: &[],
+    listener_registrars: &[],
     reserved_name_prefixes: &[],
     conversion_prefixes: &["to", "from", "is"],
     generator_keywords: &[],

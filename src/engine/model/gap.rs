@@ -84,6 +84,7 @@ gap_kinds! {
     RoutesCutShort => "routes-cut-short",
     ShallowClone => "shallow-clone",
     SkippedFile => "skipped-file",
+    StartUpCode => "start-up-code",
     SuiteCannotRun => "suite-cannot-run",
     SuiteLeftOut => "suite-left-out",
     TimedOut => "timed-out",

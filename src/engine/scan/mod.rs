@@ -84,6 +84,9 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selec
     gaps.extend_from_slice(&selection.gaps);
     let mut endpoint_gaps = Vec::from_iter(impact.unread_endpoints());
     endpoint_gaps.extend(route_gaps(impact, !endpoints.is_empty()));
+    if !unaffected.is_empty() {
+        endpoint_gaps.extend(impact.start_up_gap(category::is_configuration));
+    }
     let may_miss_endpoints = !endpoint_gaps.is_empty();
     gaps.extend(endpoint_gaps);
     Ok(ScanReport { git, files, endpoints, unaffected, may_miss_endpoints, risks, selection, gaps })

@@ -44,6 +44,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     database_modules: &[
         "java.sql", "jakarta.persistence", "javax.persistence", "org.springframework.data", "org.springframework.jdbc",
     ],
+    listener_registrars: &["Bean", "EventListener", "JsonComponent"],
     reserved_name_prefixes: &[],
     conversion_prefixes: &[],
     generator_keywords: &[],

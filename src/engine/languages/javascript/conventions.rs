@@ -48,6 +48,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
         "@prisma", "knex", "sequelize", "typeorm", "@nestjs/typeorm", "mongoose", "mongodb", "drizzle-orm", "kysely",
         "pg", "mysql", "better-sqlite3",
     ],
+    listener_registrars: &[],
     reserved_name_prefixes: &[],
     conversion_prefixes: &[],
     generator_keywords: &["yield"],

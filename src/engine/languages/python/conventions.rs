@@ -44,6 +44,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
         "sqlalchemy", "sqlmodel", "flask_sqlalchemy", "django.db", "sqlite3", "psycopg", "asyncpg", "pymysql", "peewee",
         "tortoise", "pymongo", "motor",
     ],
+    listener_registrars: &["receiver", "listens_for", "listen", "connect", "connect_via"],
     reserved_name_prefixes: &["__"],
     conversion_prefixes: &[],
     generator_keywords: &["yield"],

@@ -39,6 +39,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     package_root_files: &[],
     settings_code_extensions: &[],
     database_modules: &[],
+    listener_registrars: &[],
     reserved_name_prefixes: &[],
     conversion_prefixes: &[],
     generator_keywords: &[],

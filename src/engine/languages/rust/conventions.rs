@@ -39,6 +39,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     package_root_files: &["lib.rs"],
     settings_code_extensions: &[],
     database_modules: &["sqlx", "diesel", "sea_orm"],
+    listener_registrars: &[],
     reserved_name_prefixes: &[],
     conversion_prefixes: &["as_", "into"],
     generator_keywords: &[],
