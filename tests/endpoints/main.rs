@@ -9,6 +9,7 @@ mod flask;
 mod go;
 mod nest;
 mod removals;
+mod route_names;
 mod siblings;
 mod spring;
 mod start_up;

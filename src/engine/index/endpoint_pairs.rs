@@ -107,6 +107,7 @@ mod tests {
         Endpoint {
             method: "GET".to_owned(),
             path: path.to_owned(),
+            route_names: Vec::new(),
             app: None,
             application: application.to_owned(),
             site: Location::new(RepoPath::new(application), 1),

@@ -19,6 +19,8 @@ pub struct Endpoint {
     pub method: String,
     /// The full path, with parameters in braces.
     pub path: String,
+    /// The names by which code can build its URL, as with `reverse` or `url_for`.
+    pub route_names: Vec<String>,
     /// The application's name, set only if the repository has several. It is stable across commits.
     pub app: Option<String>,
     /// The application's name, set even if there is only one.
@@ -140,7 +142,7 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
 }
 
 fn endpoint(route: Served, application: &str, is_one_of_several: bool) -> Endpoint {
-    let Served { method, path, site, handlers, mut guards, wiring, is_unmounted, is_declared } = route;
+    let Served { method, path, route_names, site, handlers, mut guards, wiring, is_unmounted, is_declared } = route;
     guards.retain(|guard| !handlers.contains(guard));
     let wiring = wiring.iter().fold(0, |all, one| xxh3_64_with_seed(&one.to_le_bytes(), all));
     let application = application.to_owned();
@@ -148,6 +150,7 @@ fn endpoint(route: Served, application: &str, is_one_of_several: bool) -> Endpoi
     Endpoint {
         method,
         path,
+        route_names: route_names.into_iter().collect(),
         app,
         application,
         site,

@@ -21,7 +21,9 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
     for file in head.sources().filter(|_| !by_ending.is_empty()) {
         let facts = head.facts(file);
         let reader = Reader { head, file, source: OnceCell::new() };
-        for literal in facts.literals.iter().filter(|literal| literal.kind != LiteralKind::Module) {
+        for literal in
+            facts.literals.iter().filter(|literal| matches!(literal.kind, LiteralKind::Document | LiteralKind::Url))
+        {
             let text = facts.text(literal.text);
             let ending = ending_of(text);
             for &at in by_ending.get(ending).into_iter().flatten() {

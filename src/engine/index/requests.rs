@@ -1,4 +1,4 @@
-//! Which tests request which endpoint, by its URL or by calling its handler.
+//! Which tests request which endpoint, by its URL, by its route's name or by calling its handler.
 
 use rustc_hash::FxHashMap;
 
@@ -21,14 +21,25 @@ impl Requests {
     fn new(index: &Index) -> Self {
         let (endpoints, mut requests) = (&index.routes().endpoints, Self::default());
         let routes: Vec<Vec<&str>> = endpoints.iter().map(|endpoint| segments(&endpoint.path)).collect();
-        let mut known: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        let mut known: FxHashMap<(LiteralKind, &str), Vec<usize>> = FxHashMap::default();
+        let mut by_name: FxHashMap<&str, Vec<usize>> = FxHashMap::default();
+        for (at, endpoint) in endpoints.iter().enumerate() {
+            for name in &endpoint.route_names {
+                by_name.entry(name.as_str()).or_default().push(at);
+            }
+        }
         for file in index.sources().filter(|_| !endpoints.is_empty()) {
             let facts = index.facts(file);
             for literal in facts.literals.iter().filter(|literal| {
-                literal.kind == LiteralKind::Url && index.serves_tests(SymbolId { file, symbol: literal.symbol })
+                matches!(literal.kind, LiteralKind::Url | LiteralKind::RouteName)
+                    && index.serves_tests(SymbolId { file, symbol: literal.symbol })
             }) {
-                let (url, symbol) = (facts.text(literal.text), SymbolId { file, symbol: literal.symbol });
-                for &endpoint in known.entry(url).or_insert_with(|| answering(url, endpoints, &routes)).iter() {
+                let (target, symbol) = (facts.text(literal.text), SymbolId { file, symbol: literal.symbol });
+                let find = || match literal.kind {
+                    LiteralKind::RouteName => named(target, endpoints, &by_name),
+                    _ => answering(target, endpoints, &routes),
+                };
+                for &endpoint in known.entry((literal.kind, target)).or_insert_with(find).iter() {
                     requests.requesters.entry(endpoints[endpoint].name()).or_default().push(symbol);
                     requests.requested.entry(symbol).or_default().push(endpoint);
                 }
@@ -42,9 +53,26 @@ pub(super) fn segments(path: &str) -> Vec<&str> {
     path.split('/').filter(|segment| !segment.is_empty()).collect()
 }
 
+/// Splits a literal into its HTTP method, if it has one, and its target.
+fn split_method(literal: &str) -> (Option<&str>, &str) {
+    literal.split_once(' ').map_or((None, literal), |(method, target)| (Some(method), target))
+}
+
+fn accepts(endpoint: &Endpoint, method: Option<&str>) -> bool {
+    method.is_none_or(|method| [method, "ANY"].contains(&endpoint.method.as_str()))
+}
+
+/// Returns the endpoints whose route has the name in a literal.
+fn named(literal: &str, endpoints: &[Endpoint], by_name: &FxHashMap<&str, Vec<usize>>) -> Vec<usize> {
+    let (method, name) = split_method(literal);
+    let mut found = by_name.get(name).cloned().unwrap_or_default();
+    found.retain(|&at| accepts(&endpoints[at], method));
+    found
+}
+
 /// Returns the endpoints that may match a URL. A looser match is tried only if the stricter ones find nothing.
 fn answering(literal: &str, endpoints: &[Endpoint], routes: &[Vec<&str>]) -> Vec<usize> {
-    let (method, url) = literal.split_once(' ').map_or((None, literal), |(method, url)| (Some(method), url));
+    let (method, url) = split_method(literal);
     let asked = segments(url.strip_prefix("{}").unwrap_or(url));
     let is_specific = asked.iter().any(|segment| !segment.contains("{}"));
     let exactly = |route: &[&str]| fits(&asked, route) && (is_specific || !url.starts_with("{}") || asked.is_empty());
@@ -61,7 +89,7 @@ fn answering(literal: &str, endpoints: &[Endpoint], routes: &[Vec<&str>]) -> Vec
     let mut found =
         readings.iter().map(|reading| (0..routes.len()).filter(|&at| reading(&routes[at])).collect::<Vec<_>>());
     let mut found = found.find(|found| !found.is_empty()).unwrap_or_default();
-    found.retain(|&at| method.is_none_or(|method| [method, "ANY"].contains(&endpoints[at].method.as_str())));
+    found.retain(|&at| accepts(&endpoints[at], method));
     // Prefer `/books/{id}` for the URL `/books/{}`, and `/books/newest` for the URL `/books/newest`.
     let mismatches = |&at: &usize| {
         asked.iter().rev().zip(routes[at].iter().rev()).filter(|(a, b)| a.contains('{') != b.contains('{')).count()

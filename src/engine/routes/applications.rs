@@ -34,6 +34,8 @@ pub struct Application {
 pub struct Served {
     pub method: String,
     pub path: String,
+    /// The names by which code can build its URL, with their namespaces.
+    pub route_names: BTreeSet<String>,
     pub site: Location,
     /// For a class-based handler, the class comes before its method.
     pub handlers: Vec<Position>,

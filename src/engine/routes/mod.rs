@@ -30,7 +30,7 @@ use crate::engine::syntax::facts::{Facts, Name};
 use crate::engine::syntax::layout::{FileId, ImportResolver};
 
 /// Raise this whenever the same programs would give other routes.
-pub const ROUTES_VERSION: u32 = 6;
+pub const ROUTES_VERSION: u32 = 7;
 /// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 

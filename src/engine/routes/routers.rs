@@ -1,6 +1,7 @@
 //! A framework-independent model of routers, and of the routes, mounts and middleware registered with them.
 
 use super::machine::{Machine, Provenance};
+use super::program::Word;
 use super::value::{Call, HOLE, Kind, ObjectId, Role, RunId, Site, Value};
 use super::{Framework, Position};
 
@@ -21,6 +22,8 @@ pub struct Router {
     /// It is never mounted, and no unresolved mount could refer to it.
     pub(super) is_unmounted: bool,
     pub prefix: PathPart,
+    /// The alternative prefixes of its routes' names, such as `shop:`. Empty if the names have none.
+    pub name_prefixes: Vec<String>,
     /// The path under which some code forwards requests to it without mounting it.
     pub handed_requests_at: Option<PathPart>,
     pub site: Site,
@@ -54,6 +57,7 @@ pub(super) enum Action {
         method: String,
         handlers: Vec<Position>,
         is_declared: bool,
+        name: Option<String>,
     },
     /// The router's own code decides which routes exist under the entry's path.
     CustomRoutes,
@@ -118,6 +122,7 @@ impl Machine<'_> {
             is_application: false,
             is_unmounted: false,
             prefix,
+            name_prefixes: Vec::new(),
             handed_requests_at: None,
             site,
             run,
@@ -211,8 +216,32 @@ impl Machine<'_> {
         if handlers.is_empty() {
             handlers.push(route.site.position);
         }
-        let action = Action::Route { method: route.method.to_uppercase(), handlers, is_declared: self.is_finishing };
+        let action =
+            Action::Route { method: route.method.to_uppercase(), handlers, is_declared: self.is_finishing, name: None };
         self.register(router, action, route.path, guards, route.site);
+    }
+
+    /// Gives a name to the routes that `add` adds to the router, by which code can build their URLs.
+    pub fn add_named(&mut self, router: RouterId, name: Option<&str>, add: impl FnOnce(&mut Self)) {
+        let first = self.routers[router.0].entries.len();
+        add(self);
+        for entry in self.routers[router.0].entries.iter_mut().skip(first) {
+            if let Action::Route { name: slot, .. } = &mut entry.action {
+                *slot = name.map(str::to_owned);
+            }
+        }
+    }
+
+    /// The name that a registration gives to its route, or else the name of the handler.
+    pub fn route_name(&mut self, given: Option<Value>, handler: &Value) -> Option<Word> {
+        let name = match given {
+            Some(given) => given,
+            None => {
+                let handler = self.unwrapped(handler)?;
+                self.option(&handler, "__name__")?
+            }
+        };
+        self.text(&name)
     }
 
     /// `child` is `None` for something that should be a router and could not be followed.

@@ -13,6 +13,8 @@ use super::{Framework, RouterId, Served, paths};
 const MAX_NESTING: usize = 64;
 /// Limits the walk, since routers that are mounted many times make the number of entries grow exponentially.
 const MAX_ENTRIES: usize = 200_000;
+/// Limits the names of one route, which multiply with each level of namespaces.
+const MAX_NAMES: usize = 16;
 
 pub(super) struct Table<'m> {
     machine: &'m Machine<'m>,
@@ -36,6 +38,7 @@ impl<'m> Table<'m> {
         let mut merged: BTreeMap<(String, String), Served> = BTreeMap::new();
         for (route, guards) in table.routes {
             let served = merged.entry((route.path.clone(), route.method.clone())).or_insert_with(|| route.clone());
+            served.route_names.extend(route.route_names);
             for handler in route.handlers {
                 if !served.handlers.contains(&handler) {
                     served.handlers.push(handler);
@@ -96,8 +99,11 @@ impl<'m> Table<'m> {
         for entry in self.machine.standing_entries(id) {
             let before = self.routes.len();
             match &entry.action {
-                Action::Route { method, handlers, is_declared } => {
-                    self.route(router, &prefix, entry, method, handlers, *is_declared)
+                Action::Route { method, handlers, is_declared, name } => {
+                    self.route(router, &prefix, entry, method, handlers, *is_declared);
+                    if let Some((route, _)) = self.routes.get_mut(before) {
+                        route.route_names.extend(name.clone());
+                    }
                 }
                 Action::CustomRoutes => self.note_unread(Doubt::CustomRoutes, router.framework, &prefix, entry),
                 Action::Mount { router: Some(child), .. } if is_doubtful(entry) && certain.contains(child) => {}
@@ -131,6 +137,14 @@ impl<'m> Table<'m> {
             let behind = self.routes[first..].iter_mut().filter(|(route, _)| route.path.contains(&parameter));
             behind.for_each(|(_, guards)| guards.push(guard));
         }
+        if !router.name_prefixes.is_empty() {
+            for (route, _) in &mut self.routes[first..] {
+                let names = std::mem::take(&mut route.route_names);
+                for name in names.iter().take(MAX_NAMES) {
+                    route.route_names.extend(router.name_prefixes.iter().map(|start| format!("{start}{name}")));
+                }
+            }
+        }
         self.open.pop();
     }
 
@@ -154,8 +168,10 @@ impl<'m> Table<'m> {
         let guards = before.chain([&entry.guards]).collect();
         let (method, handlers) = (method.to_owned(), handlers.to_vec());
         let is_unmounted = self.open.iter().any(|router| self.machine.routers[router.0].is_unmounted);
-        let (named, wiring) = Default::default();
-        self.routes
-            .push((Served { method, path, site, handlers, guards: named, wiring, is_unmounted, is_declared }, guards));
+        let (named, wiring, route_names) = Default::default();
+        self.routes.push((
+            Served { method, path, route_names, site, handlers, guards: named, wiring, is_unmounted, is_declared },
+            guards,
+        ));
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 /// Raise this whenever an extractor would give other facts for the same blob.
-pub const FACTS_VERSION: u32 = 9;
+pub const FACTS_VERSION: u32 = 10;
 
 /// The hash of an identifier. Linking only compares names, and hashes can be deserialised without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -236,6 +236,8 @@ pub enum LiteralKind {
     Module,
     /// The name of a file that is not code, a pattern for such files, or a folder.
     Document,
+    /// The name of a route, as in `reverse("shop:cart")`. An HTTP method may come first, as for a URL.
+    RouteName,
 }
 
 /// Text about a symbol, in which requirement ids and labels are found.

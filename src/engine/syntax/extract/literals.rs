@@ -57,14 +57,19 @@ pub(super) fn read(source: &str, bytes: Range<usize>, names_code: bool) -> Optio
         if source[bytes.end..].trim_start().starts_with(['+', '.']) && text.ends_with('/') {
             text.push_str("{}");
         }
-        // The name before the opening bracket, as in `client.post(` or `client.Post(`.
-        let before = source[..bytes.start].trim_end().strip_suffix('(').unwrap_or_default();
-        let callee = &before[before.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()..];
-        if let Some(method) = HTTP_METHODS.iter().find(|method| method.eq_ignore_ascii_case(callee)) {
-            text = format!("{method} {text}");
-        }
+        text = with_http_method(&source[..bytes.start], &text);
     }
     Some((kind, text))
+}
+
+/// Puts the HTTP method before a request's target if the preceding code shows it, as `client.post(` does.
+pub fn with_http_method(code_before: &str, target: &str) -> String {
+    let before = code_before.trim_end().strip_suffix('(').unwrap_or_default();
+    let callee = &before[before.trim_end_matches(|c: char| c.is_ascii_alphabetic()).len()..];
+    match HTTP_METHODS.iter().find(|method| method.eq_ignore_ascii_case(callee)) {
+        Some(method) => format!("{method} {target}"),
+        None => target.to_owned(),
+    }
 }
 
 fn names_a_folder(before: &str, content: &str) -> bool {

@@ -8,7 +8,7 @@ mod scopes;
 mod walk;
 
 pub(crate) use builder::{Builder, NewImport, Place, statement_label};
-pub(crate) use literals::unquote;
+pub(crate) use literals::{unquote, with_http_method};
 pub(crate) use notes::Comment;
 pub(crate) use walk::{Walk, named_children};
 

@@ -1,9 +1,11 @@
 //! Handles calls that have hidden dependencies, such as dynamic imports and reflection.
 
 use ruff_python_ast::ExprCall;
+use ruff_text_size::Ranged;
 
 use super::{Reader, imports, last_name, plain_string, relations, without_subscripts};
-use crate::engine::syntax::facts::{Role, SymbolKind, Traits};
+use crate::engine::syntax::extract::with_http_method;
+use crate::engine::syntax::facts::{LiteralKind, Role, SymbolKind, Traits};
 
 /// Functions that load code by a name, which usually comes from a settings file.
 const FINDERS: [&str; 3] = ["pydoc.locate", "pkgutil.resolve_name", "hydra.utils.instantiate"];
@@ -32,6 +34,12 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, call: &'a ExprCall) {
                     Some(fixture) => reader.facts.uses(&[fixture], Role::Requests),
                     None => reader.facts.set(Traits::REFLECTS),
                 }
+            }
+        }
+        "reverse" | "reverse_lazy" | "url_for" | "url_path_for" => {
+            if let Some(name) = arguments.first().and_then(plain_string) {
+                let text = with_http_method(&reader.source.text[..call.start().to_usize()], name);
+                reader.facts.literal(LiteralKind::RouteName, &text);
             }
         }
         "getattr" | "hasattr" => {

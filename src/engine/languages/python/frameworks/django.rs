@@ -82,6 +82,15 @@ fn add_middleware(machine: &mut Machine, application: RouterId, settings: &Value
     machine.guard(application, Reach::Router, PathPart::default(), &guards, site);
 }
 
+/// `reverse` accepts both the application namespace of included patterns and their instance namespace.
+fn add_namespaces(machine: &mut Machine, router: RouterId, namespaces: &[Value]) {
+    for namespace in namespaces {
+        if let Some(namespace) = machine.text(namespace) {
+            machine.router_mut(router).name_prefixes.push(format!("{namespace}:"));
+        }
+    }
+}
+
 /// Whether a term is the `urls` of an unrecognised router, which may route to this repository's views.
 fn is_unknown_router(machine: &mut Machine, term: &Term) -> bool {
     let Some(owner) = term.receiver.as_ref().filter(|_| term.last() == "urls") else { return false };
@@ -158,14 +167,25 @@ impl Reader {
     fn entry(&mut self, machine: &mut Machine, router: RouterId, call: &Call, spell: fn(&str) -> String) {
         let path = machine.path_part(Some(call.argument(0, "route").unwrap_or_default())).map(spell);
         let view = call.argument(1, "view").unwrap_or_default();
+        let mut namespaces: Vec<Value> = Vec::new();
         let included = match machine.wrapped_call(&view, "include").and_then(|include| include.call) {
-            Some(include) => include.at(0),
+            Some(include) => {
+                namespaces.extend(include.argument(1, "namespace"));
+                include.at(0)
+            }
             None if machine.list(&view).is_some() || machine.term(&view).is_some_and(|it| it.last() == "urls") => view,
-            None => return django_views::add(machine, router, path, &view, call),
+            None => {
+                let name = call.argument(3, "name").and_then(|name| machine.text(&name));
+                machine.add_named(router, name.as_deref(), |machine| {
+                    django_views::add(machine, router, path, &view, call)
+                });
+                return;
+            }
         };
         // The argument may be a `(patterns, app_name)` pair.
         let pair =
             machine.list(&included).filter(|pair| pair.get(1).is_some_and(|name| machine.force(name).is_scalar()));
+        namespaces.extend(pair.as_ref().map(|pair| pair[1].clone()));
         let included = pair.map_or(included, |pair| pair[0].clone());
         let included = machine.force(&included);
         let module = match &included.kind {
@@ -177,12 +197,17 @@ impl Reader {
             Kind::Unknown => None,
             _ => {
                 let branch = machine.new_branch(router, URLCONF, path, &[], call.site);
+                add_namespaces(machine, branch, &namespaces);
                 return self.patterns(machine, branch, &included);
             }
         };
         // Another package's URLconf holds none of this repository's code.
         if module.as_ref().is_none_or(|module| machine.term(module).is_none()) {
-            let child = module.and_then(|module| self.urlconf(machine, &module));
+            let child = module.as_ref().and_then(|module| self.urlconf(machine, module));
+            if let (Some(child), Some(module)) = (child, &module) {
+                namespaces.extend(machine.option(module, "app_name"));
+                add_namespaces(machine, child, &namespaces);
+            }
             self.has_lost_includes |= child.is_none();
             machine.mount(router, path, child, &[], call.site);
         }

@@ -97,10 +97,15 @@ fn register(machine: &mut Machine, router: RouterId, call: &Call) {
             Some(whole(prefix)).filter(|path| !path.is_empty()).map_or(String::new(), |path| path + &slash)
         })
     };
+    let basename = call.argument(2, "basename").and_then(|name| machine.text(&name));
+    let route_name = |suffix: &str| basename.as_ref().map(|basename| format!("{basename}-{suffix}"));
     for (bindings, is_item) in [(&OF_LISTS[..], false), (&OF_ITEMS[..], true)] {
         for &binding in bindings {
             if view.has(machine, binding.1) {
-                view.add(machine, router, binding, &path(is_item, ""), &[], call.site);
+                let named = route_name(if is_item { "detail" } else { "list" });
+                machine.add_named(router, named.as_deref(), |machine| {
+                    view.add(machine, router, binding, &path(is_item, ""), &[], call.site);
+                });
             }
         }
     }
@@ -123,9 +128,16 @@ fn register(machine: &mut Machine, router: RouterId, call: &Call) {
             let is_item = options.argument(1, "detail").is_some_and(|it| machine.force(&it).kind == Kind::Bool(true));
             let tail = options.keyword("url_path").or_else(|| machine.option(owner, "__name__"));
             let path = path(is_item, &spelt(&machine.path_part(tail).text));
+            let suffix = match options.keyword("url_name") {
+                Some(given) => machine.text(&given).map(|given| given.to_string()),
+                None => machine.route_name(None, owner).map(|method| method.replace('_', "-")),
+            };
+            let named = suffix.and_then(|suffix| route_name(&suffix));
             let listed = if is_mapping { Some(Value::text(mark.last())) } else { options.argument(0, "methods") };
             for verb in machine.http_methods(&listed.unwrap_or(Value::text("get"))) {
-                view.add(machine, router, (&verb, name), &path, &[], call.site);
+                machine.add_named(router, named.as_deref(), |machine| {
+                    view.add(machine, router, (&verb, name), &path, &[], call.site);
+                });
             }
         }
     }

@@ -140,9 +140,12 @@ fn add(machine: &mut Machine, router: RouterId, call: &Call, endpoint: Value, me
             listed.unwrap_or(vec![default.to_owned()]).into_iter().map(|method| (method, vec![endpoint.clone()])),
         );
     }
-    for (method, handlers) in &routes {
-        machine.add_route(router, Route { method, path: path.clone(), handlers, guards: &guards, site: call.site });
-    }
+    let name = machine.route_name(call.keyword("name"), &endpoint);
+    machine.add_named(router, name.as_deref(), |machine| {
+        for (method, handlers) in &routes {
+            machine.add_route(router, Route { method, path: path.clone(), handlers, guards: &guards, site: call.site });
+        }
+    });
 }
 
 fn mount(machine: &mut Machine, router: RouterId, call: &Call, has_path: bool) {

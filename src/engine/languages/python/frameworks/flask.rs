@@ -60,7 +60,11 @@ impl Framework for Flask {
             machine.router_mut(router).is_application = true;
         } else {
             machine.router_mut(router).prefix = machine.path_part(call.argument(5, "url_prefix"));
-            machine.set_router_member(router, "name", call.argument(0, "name").unwrap_or_default());
+            let blueprint_name = call.argument(0, "name").unwrap_or_default();
+            if let Some(text) = machine.text(&blueprint_name) {
+                machine.router_mut(router).name_prefixes.push(format!("{text}."));
+            }
+            machine.set_router_member(router, "name", blueprint_name);
         }
         Some(machine.router_value(router))
     }
@@ -168,6 +172,13 @@ fn view_class(machine: &mut Machine, view: &Value) -> Option<ObjectId> {
 }
 
 fn add(machine: &mut Machine, router: RouterId, call: &Call, view: Value, methods: Option<Value>) {
+    let given = call.argument(1, "endpoint").filter(|given| !machine.force(given).is_null());
+    let given = given.or_else(|| machine.wrapped_call(&view, "as_view")?.call?.argument(0, "name"));
+    let name = machine.route_name(given, &view);
+    machine.add_named(router, name.as_deref(), |machine| add_view(machine, router, call, view, methods));
+}
+
+fn add_view(machine: &mut Machine, router: RouterId, call: &Call, view: Value, methods: Option<Value>) {
     let path = machine.path_part(Some(call.argument(0, "rule").unwrap_or_default()));
     let guards: Vec<Value> = call.named.iter().map(|(_, value)| value.clone()).collect();
     let methods = methods.map(|methods| machine.http_methods(&methods)).filter(|methods| !methods.is_empty());
