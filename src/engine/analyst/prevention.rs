@@ -7,6 +7,8 @@ use regex::Regex;
 use super::register::Entry;
 use super::{GuiltyHunk, Kind, Regression, RegressionSubject, Scope};
 use crate::engine::index::FileRole;
+use crate::engine::languages::CONVENTIONS;
+use crate::engine::syntax::lists::any_word_pattern;
 
 /// Sentences, with names in backticks.
 #[derive(Clone, Debug, Default)]
@@ -24,14 +26,20 @@ pub struct Guardrail {
     pub advice: String,
 }
 
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
+/// Matches each whole line that contains a match of `pattern`.
+fn lines_with(pattern: &str) -> Regex {
+    Regex::new(&format!("(?m)^.*(?:{pattern}).*$")).expect("a valid pattern")
 }
 
-static COMPARISON: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^.*([<>=!]=| [<>] |(?-u:\b)(min|max|range)\().*$"));
-static STATE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^.*((self|this)(\.|->)[a-zA-Z_]+|\]) *[-+*|]?= .*$"));
-static NULL_CHECK: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?m)^.*(is (not )?None|[=!]= *(null|nil|undefined)|\?\.).*$"));
+static COMPARISON: LazyLock<Regex> = LazyLock::new(|| {
+    let functions = any_word_pattern(CONVENTIONS.bound_functions);
+    lines_with(&format!(r"[<>=!]=| [<>] |(?-u:\b){functions}\("))
+});
+static STATE: LazyLock<Regex> = LazyLock::new(|| {
+    let own_object = any_word_pattern(CONVENTIONS.self_names);
+    lines_with(&format!(r"(?:{own_object}(?:\.|->)[a-zA-Z_]+|\]) *[-+*|]?= "))
+});
+static NULL_CHECK: LazyLock<Regex> = LazyLock::new(|| lines_with(&CONVENTIONS.null_check_patterns.join("|")));
 
 /// The location of the first hunk that changes a line that matches the pattern.
 fn changing(hunks: &[GuiltyHunk], lines: &Regex) -> Option<String> {

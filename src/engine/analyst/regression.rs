@@ -10,6 +10,7 @@ use super::benchmarks::Metric;
 use super::register::Entry;
 use super::{Bisection, BlastRadius, Prevention, Scope};
 use crate::engine::index::{Index, has_label, protective_label};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{CommitId, Gap, Location, TestId};
 use crate::engine::requirements::{Tier, TracedTest};
 use crate::engine::syntax::facts::Name;
@@ -130,8 +131,8 @@ impl HeadContext<'_> {
 
     fn compares_snapshots(&self, id: &TestId) -> bool {
         static CALL: LazyLock<Regex> = LazyLock::new(|| {
-            let calls = r"(?i-u)\w*(match|assert|have|compare|verify)\w*(snapshot|screenshot)\w*|==\s*snapshot\b|snapshot\.(assert_)?match|\bassert\.snapshot";
-            Regex::new(calls).expect("a valid pattern")
+            let calls = CONVENTIONS.snapshot_patterns.join("|");
+            Regex::new(&format!("(?i-u){calls}")).expect("a valid pattern")
         });
         self.index.test(id).is_some_and(|test| {
             let text = self.index.source_text(test.symbol.file).unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::languages::recognise;
+use crate::engine::languages::{CONVENTIONS, recognise};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Hunk;
 use crate::engine::syntax::prose::Prose;
@@ -136,6 +136,6 @@ impl<'a> Side<'a> {
 }
 
 fn is_code(line: &str) -> bool {
-    let is_comment = ["# ", "//", "/*", "* ", "*/", "\"\"\""].iter().any(|sign| line.starts_with(sign));
-    !is_comment && !["", "#", "*"].contains(&line)
+    let is_comment = CONVENTIONS.comment_starts.iter().any(|start| line.starts_with(start) || line == start.trim_end());
+    !line.is_empty() && !is_comment
 }

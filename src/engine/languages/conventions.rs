@@ -105,6 +105,24 @@ word_lists! {
         store_methods,
         /// Methods that look for a value in a container.
         lookup_methods,
+        /// The starts of lines that are comments. One that ends in a space also counts as a whole line without it.
+        comment_starts,
+        /// Names for a method's own object.
+        self_names,
+        /// Functions that set or apply a bound, as a comparison does.
+        bound_functions,
+        /// Regular expressions for a test of whether a value is null.
+        null_check_patterns,
+        /// Regular expressions, ignoring case, for a comparison with a stored snapshot.
+        snapshot_patterns,
+        /// Libraries and annotations for authentication or authorisation, in lower case.
+        auth_names,
+        /// Libraries for cryptography, in lower case.
+        crypto_names,
+        /// Regular expressions for the whole qualified name of a function that takes a file path.
+        file_call_patterns,
+        /// Methods that read, write or send a file, on whatever object.
+        file_methods,
         /// Keywords that declare a variable.
         declaration_keywords,
         /// Regular expressions for what follows a variable's name in a test of whether it is unset.
@@ -162,6 +180,15 @@ static COMMON: Conventions = Conventions {
     store_if_absent: &[],
     store_methods: &[],
     lookup_methods: &[],
+    comment_starts: &["# ", "//", "/*", "* ", "*/"],
+    self_names: &[],
+    bound_functions: &["min", "max"],
+    null_check_patterns: &[],
+    snapshot_patterns: &[r"\w*(?:match|assert|have|compare|verify)\w*(?:snapshot|screenshot)\w*"],
+    auth_names: &[],
+    crypto_names: &["nacl", "openssl"],
+    file_call_patterns: &[],
+    file_methods: &[],
     declaration_keywords: &[],
     unset_patterns: &[],
 };

@@ -8,11 +8,13 @@ use regex::bytes::Regex;
 
 use super::words::has_word;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{Gap, GapKind, Location};
 use crate::engine::repo::{Hunk, RepoError};
 use crate::engine::syntax::Unreadable;
 use crate::engine::syntax::facts::{Binding, SymbolKind};
 use crate::engine::syntax::layout::FileId;
+use crate::engine::syntax::lists::any_word_pattern;
 use crate::engine::syntax::terms::{Term, TermKind, terms_on};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,17 +56,12 @@ const WORDS: [(RiskKind, &[&str]); 3] = [
             "password",
             "passwd",
             "jwt",
-            "jsonwebtoken",
             "oauth",
             "oauth2",
-            "passport",
             "permission",
             "credential",
             "csrf",
-            "secured",
             "superuser",
-            "rolesallowed",
-            "hasrole",
             "currentuser",
             "isadmin",
         ],
@@ -83,14 +80,10 @@ const WORDS: [(RiskKind, &[&str]); 3] = [
             "encryption",
             "cipher",
             "hmac",
-            "hashlib",
             "bcrypt",
             "scrypt",
             "argon2",
             "pbkdf2",
-            "fernet",
-            "nacl",
-            "openssl",
             "aes",
             "rsa",
         ],
@@ -113,12 +106,9 @@ static SQL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static FILE_CALL: LazyLock<Regex> = LazyLock::new(|| {
-    let calls = r"(?x-u) ^(?: open | send_file | send_from_directory | FileResponse | safe_join | new\s+File\w* | fopen | file_(?:get|put)_contents
-        | os\.(?: path\.join | open | remove | unlink | rename | makedirs | rmdir | Open\w* | Create | (?:Read|Write)File | Remove\w* )
-        | shutil\.\w+ | (?:node:)?(?:fs|fs/promises)(?:\.promises)?\.\w+ | (?:node:)?path\.(?:join|resolve) | (?:path/)?filepath\.Join
-        | (?:java\.[\w.]+\.)?(?: Files\.\w+ | Paths\.get | Path\.of ) | (?:\w+::)*(?: fs::\w+ | File::(?:open|create) ) | File\.(?:open|read|write|join) )$
-        | \.(?: sendFile | ServeFile | (?:read|write)_(?:text|bytes) | extractall )$";
-    Regex::new(calls).expect("a valid pattern")
+    let functions = CONVENTIONS.file_call_patterns.join("|");
+    let methods = any_word_pattern(CONVENTIONS.file_methods);
+    Regex::new(&format!(r"(?-u)^(?:{functions})$|\.{methods}$")).expect("a valid pattern")
 });
 
 /// Returns at most one risk of each kind for each symbol, at the first matching line, and a gap for each file that
@@ -257,7 +247,16 @@ fn origin(index: &Index, file: FileId, written: &str) -> String {
 }
 
 fn kinds_by_word(text: &str) -> impl Iterator<Item = RiskKind> {
-    WORDS.iter().filter(move |(_, words)| has_word(text, words)).map(|(kind, _)| *kind)
+    let found = WORDS.iter().filter(move |(kind, words)| has_word(text, &[*words, library_names(*kind)].concat()));
+    found.map(|(kind, _)| *kind)
+}
+
+fn library_names(kind: RiskKind) -> &'static [&'static str] {
+    match kind {
+        RiskKind::Auth => CONVENTIONS.auth_names,
+        RiskKind::Crypto => CONVENTIONS.crypto_names,
+        RiskKind::Payment | RiskKind::Sql | RiskKind::File => &[],
+    }
 }
 
 fn kinds_of(term: &Term, origin: &str) -> Vec<RiskKind> {

@@ -53,6 +53,18 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     store_if_absent: &[],
     store_methods: &["add", "setdefault"],
     lookup_methods: &["get"],
+    comment_starts: &["\"\"\""],
+    self_names: &["self"],
+    bound_functions: &["range"],
+    null_check_patterns: &["is (?:not )?None"],
+    snapshot_patterns: &[r"==\s*snapshot\b", r"snapshot\.(?:assert_)?match"],
+    auth_names: &[],
+    crypto_names: &["hashlib", "fernet"],
+    file_call_patterns: &[
+        "open", "send_file", "send_from_directory", "FileResponse", "safe_join", r"shutil\.\w+",
+        r"os\.(?:path\.join|open|remove|unlink|rename|makedirs|rmdir)",
+    ],
+    file_methods: &["read_text", "read_bytes", "write_text", "write_bytes", "extractall"],
     declaration_keywords: &[],
     unset_patterns: &["is None"],
 };
