@@ -9,7 +9,10 @@ mod flask;
 mod go;
 mod nest;
 mod removals;
+mod route_names;
+mod siblings;
 mod spring;
+mod start_up;
 #[path = "../support/mod.rs"]
 mod support;
 mod templates;

@@ -44,6 +44,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     database_modules: &[
         "java.sql", "jakarta.persistence", "javax.persistence", "org.springframework.data", "org.springframework.jdbc",
     ],
+    listener_registrars: &["Bean", "EventListener", "JsonComponent"],
     reserved_name_prefixes: &[],
     conversion_prefixes: &[],
     generator_keywords: &[],
@@ -52,6 +53,15 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     store_if_absent: &[".computeIfAbsent(", ".getOrCompute("],
     store_methods: &["put", "add"],
     lookup_methods: &["get"],
+    comment_starts: &[],
+    self_names: &["this"],
+    bound_functions: &[],
+    null_check_patterns: &["[=!]= *null"],
+    snapshot_patterns: &[],
+    auth_names: &["secured", "rolesallowed", "hasrole"],
+    crypto_names: &[],
+    file_call_patterns: &[r"new\s+File\w*", r"(?:java\.[\w.]+\.)?(?:Files\.\w+|Paths\.get|Path\.of)"],
+    file_methods: &[],
     declaration_keywords: &[],
     unset_patterns: &[r"==\s*null"],
 };
