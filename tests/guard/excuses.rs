@@ -38,7 +38,7 @@ fn a_nested_script_does_not_hide_what_the_outer_runner_saw_nor_a_failed_build() 
 
     repo.branch();
     repo.commit(&[("bundle.js", "throw new Error('no bundle');\n")]);
-    assert_gap(&guard(&repo, "inconclusive"), "unexplained-exit", "On the head");
+    assert_eq!(classes(&guard(&repo, "fail")), "regressions: node bundle.js");
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn an_old_failure_does_not_hide_a_failed_build() {
         ("test/gate.js", &test),
     ];
     let repo = propose(&[&base], &[("bundle.js", "throw new Error('no bundle');\n")]);
-    assert_gap(&guard(&repo, "inconclusive"), "unexplained-exit", "an error outside any test");
+    assert_eq!(classes(&guard(&repo, "fail")), "regressions: node bundle.js; pre_existing: old");
 }
 
 #[test]

@@ -220,10 +220,26 @@ fn a_test_that_kills_its_runner_is_a_regression_and_the_rest_still_runs() {
 }
 
 #[test]
-fn a_slow_test_that_ends_is_no_hang() {
-    let slow = "import time\n\ndef test_new():\n    time.sleep(5.5)\n";
+fn new_slow_work_that_ends_is_no_hang() {
+    let test = ("tests/test_new.py", "import time\n\ndef test_new():\n    time.sleep(5.5)\n");
+    let fixture =
+        "import pytest, time\n\n@pytest.fixture(scope='session', autouse=True)\ndef server(): time.sleep(11)\n";
+    let import = ("conftest.py", "import time\ntime.sleep(5.5)\n");
 
-    assert_eq!(classes(&guard(&propose(&[TRAM], &[("tests/test_new.py", slow)]), "pass")), "added: test_new");
+    std::thread::scope(|threads| {
+        for change in [test, ("tests/conftest.py", fixture), import] {
+            threads.spawn(move || guard(&propose(&[TRAM], &[change]), "pass"));
+        }
+    });
+}
+
+#[test]
+fn a_new_test_in_a_new_folder_runs_after_a_crash() {
+    let crash = ("fare.py", "import os\n\ndef fare(zones):\n    return os._exit(3) if zones else 2\n");
+    let repo = propose(&[TRAM], &[crash, ("tests/web/test_new.py", "def test_new(): assert False\n")]);
+
+    let expected = "regressions: test_each_zone_adds_one; new_failures: test_new; added: test_new";
+    assert_eq!(classes(&guard(&repo, "fail")), expected);
 }
 
 #[test]

@@ -32,6 +32,27 @@ fn a_step_before_or_after_the_runner_is_judged_and_not_counted() {
 }
 
 #[test]
+fn what_a_workspaces_root_checks_besides_its_members_tests_is_a_gap() {
+    let base = [
+        ("package.json", r#"{"scripts": {"test": "npm run test:types --workspaces && npm test --workspaces"}}"#),
+        ("packages/a/package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("packages/a/a.test.js", "require('node:test')('opens', () => {});"),
+    ];
+
+    let report = guard(&propose(&[&base], &[("packages/a/a.js", "")]), "pass");
+
+    assert_gap(&report, "not-run", "`npm run test:types --workspaces` of the `test` script was not run");
+    assert!(!report["gaps"].to_string().contains("`npm test --workspaces`"));
+}
+
+#[test]
+fn a_script_that_chooses_its_runner_by_a_condition_is_one_test() {
+    let repo = with_scripts(r#""test": "if true; then node --test && node check.js; else mocha; fi""#);
+
+    assert_eq!(classes(&guard(&repo, "fail")), "regressions: npm test");
+}
+
+#[test]
 fn a_step_can_be_bisected() {
     let repo = with_scripts(r#""test": "node --test && node check.js""#);
 

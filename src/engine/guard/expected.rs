@@ -3,9 +3,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Inputs;
+use crate::engine::index::FileRole;
+use crate::engine::model::TestId;
 use crate::engine::model::test_run::{COVERAGE_THRESHOLD, Outcome};
-use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{ExpectedTest, SuiteRun, Unit};
+
+/// A test that reaches changed test code, such as a new fixture, may do more than before. It is taken to have needed
+/// at least this long, which gives it a minute.
+const SECONDS_WITH_CHANGED_FIXTURES: f64 = 6.0;
 
 /// In the order in which the base ran them, and then the new ones.
 pub(super) fn tests(inputs: &Inputs, unit: &Unit, base: &SuiteRun) -> Vec<ExpectedTest> {
@@ -23,22 +28,32 @@ pub(super) fn tests(inputs: &Inputs, unit: &Unit, base: &SuiteRun) -> Vec<Expect
         }
         let place = *places.entry(id.clone()).or_insert_with(|| {
             let native_name = if result.id == id { result.native_name.clone() } else { String::new() };
-            tests.push(ExpectedTest { id, native_name, cases: 0, seconds: None });
+            tests.push(ExpectedTest { id, native_name, cases: Vec::new(), seconds: None });
             tests.len() - 1
         });
         let test = &mut tests[place];
-        test.cases += 1;
+        test.cases.push(result.id.case.clone());
         if result.outcome != Outcome::Skipped && parsed.is_none_or(|parsed| !edited.contains(&parsed.symbol)) {
             *test.seconds.get_or_insert(0.0) += result.seconds;
         }
     }
 
-    // A runner's settings may exclude whole folders. Naming files in those folders would override that.
-    let folders: FxHashSet<RepoPath> = tests.iter().map(|test| test.id.file.parent()).collect();
+    let test_code = inputs.impact.files().iter().filter(|file| file.role == FileRole::Test);
+    for (test, _) in inputs.impact.tests_reaching(test_code) {
+        if let Some(seconds) = places.get(&test.id).and_then(|&place| tests[place].seconds.as_mut()) {
+            *seconds = seconds.max(SECONDS_WITH_CHANGED_FIXTURES);
+        }
+    }
+
+    // A runner's settings may leave out whole folders, and naming their files would bring them in.
+    let mut ignored: FxHashSet<&str> = old.tests().iter().map(|test| test.id.file.folder()).collect();
+    for result in &base.run.results {
+        ignored.remove(result.id.file.folder());
+    }
     let is_new = |id: &TestId| !places.contains_key(id) && old.test(id).is_none();
     let added = new.tests().iter().map(|test| &test.id).filter(|id| unit.runs(&id.file) && is_new(id));
-    for id in added.filter(|id| folders.contains(&id.file.parent())) {
-        tests.push(ExpectedTest { id: id.clone(), native_name: String::new(), cases: 1, seconds: None });
+    for id in added.filter(|id| !ignored.contains(id.file.folder())) {
+        tests.push(ExpectedTest { id: id.clone(), native_name: String::new(), cases: vec![None], seconds: None });
     }
     tests
 }

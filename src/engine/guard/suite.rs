@@ -82,7 +82,7 @@ impl Suite<'_> {
             suite.run.results.retain(|result| is_kept(&result.id.file));
             suite.run.load_failures.retain(|failure| is_kept(&failure.scope));
             // A partial run would miss any coverage threshold, so drop the runner's complaint about its exit status.
-            suite.complaint = None;
+            suite.complaint = suite.complaint.filter(|_| suite.run.has_stray_error);
         }
         suite
     }

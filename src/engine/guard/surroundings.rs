@@ -6,8 +6,8 @@ use super::package_pair::PackagePair;
 use crate::engine::index::FileRole;
 use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::runs::{RunContext, RunError};
-use crate::engine::tools::broken_manifests;
 use crate::engine::tools::package::{is_foreign, is_sample};
+use crate::engine::tools::{broken_manifests, unrun_checks};
 
 pub(super) fn note(
     run_context: &RunContext,
@@ -24,6 +24,12 @@ pub(super) fn note(
     }
     if let Some(sample) = changed_sample(sides, packages) {
         builder.add_gap(Gap::new(GapKind::NotRun, format!("`{sample}` looks like a sample project, and was not run.")));
+    }
+    if sides.inputs.settings.tests.is_none() {
+        for (package, clause) in unrun_checks(sides.head.index().snapshot()) {
+            let place = if package.is_root() { "the repository's root".to_owned() } else { format!("`{package}`") };
+            builder.add_gap(Gap::new(GapKind::NotRun, format!("In {place}, {clause}.")));
+        }
     }
     note_broken_manifests(sides, builder);
     note_missing_files(sides, builder)

@@ -36,7 +36,7 @@ pub struct ExpectedTest {
     /// Its definition.
     pub id: TestId,
     pub native_name: String,
-    pub cases: usize,
+    pub cases: Vec<Option<String>>,
     /// Its time in the reference run. `None` for a new or edited test, which may take any time.
     pub seconds: Option<f64>,
 }
@@ -154,7 +154,8 @@ impl<'a> Recovery<'a> {
             [test] => Some(self.places[&test.id.definition()]),
             _ => None,
         };
-        while self.stopped.is_empty() && self.obstacle.is_none() {
+        let has_stalled = !matches!(interruption.cause, Cause::Crashed(_));
+        while self.stopped.is_empty() && self.obstacle.is_none() && !(has_stalled && self.has_seen_slow_run()) {
             let Some(batch) = self.queue.pop_if(|batch| batch.is_suspect) else { break };
             match batch.tests[..] {
                 [test] if only_suspect == Some(test) => self.run_alone(test, true, TRIES_ALONE)?,
@@ -187,7 +188,7 @@ impl<'a> Recovery<'a> {
         if !self.places.contains_key(&id) {
             self.places.insert(id.clone(), self.tests.len());
             let native_name = if result.id.case.is_none() { result.native_name.clone() } else { String::new() };
-            self.tests.push(ExpectedTest { id, native_name, cases: 1, seconds: None });
+            self.tests.push(ExpectedTest { id, native_name, cases: vec![None], seconds: None });
             self.results.push(None);
         }
     }
@@ -216,8 +217,7 @@ impl<'a> Recovery<'a> {
             let Watched { result, interruption } = self.start(&[test], limit)?;
             let Some(interruption) = interruption else {
                 self.record(&[test], result);
-                // It is merely slow, which explains the stall.
-                if self.obstacle.is_some() || self.stall_limit.is_some_and(|limit| self.longest_stall * 2 > limit) {
+                if self.obstacle.is_some() || self.has_seen_slow_run() {
                     break;
                 }
                 continue;
@@ -239,6 +239,11 @@ impl<'a> Recovery<'a> {
             break;
         }
         Ok(())
+    }
+
+    /// Whether a run that ended was slow enough to explain the stall.
+    fn has_seen_slow_run(&self) -> bool {
+        self.stall_limit.is_some_and(|limit| self.longest_stall * 2 > limit)
     }
 
     fn limit_alone(&self, test: usize) -> Option<Duration> {
@@ -303,8 +308,13 @@ impl<'a> Recovery<'a> {
         let mut finished = self.by_test(&interruption.finished);
         let mut left = Vec::new();
         for test in batch {
+            // A case that the reference run lacks may take any time.
+            let is_new = |case: &TestResult| case.id.case.is_some() && !self.tests[test].cases.contains(&case.id.case);
+            if running.get(&test).is_some_and(|cases| cases.iter().any(is_new)) {
+                self.tests[test].seconds = None;
+            }
             match finished.remove(&test) {
-                Some(cases) if cases.len() >= self.tests[test].cases && !running.contains_key(&test) => {
+                Some(cases) if cases.len() >= self.tests[test].cases.len() && !running.contains_key(&test) => {
                     self.results[test] = Some(cases);
                 }
                 _ => left.push(test),

@@ -69,7 +69,8 @@ impl FailureRates {
 
     /// Whether time ran out while the head was failing more often.
     pub fn is_undecided(&self) -> bool {
-        self.is_open() && p_value(self.base, self.head) <= SUSPICION
+        let fails_only_on_head = self.head.failures >= 2 && self.base.failures == 0;
+        self.is_open() && (fails_only_on_head || p_value(self.base, self.head) <= SUSPICION)
     }
 }
 

@@ -27,5 +27,7 @@ pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
 pub use context::{RunMode, ToolContext, ToolError};
 pub use finding::{Finding, Severity};
 pub use package::Package;
-pub use registry::{Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around};
+pub use registry::{
+    Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around, unrun_checks,
+};
 pub use toolset::{Ecosystem, Toolset};

@@ -57,6 +57,21 @@ pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
     broken
 }
 
+/// What the test commands of packages with no runner check, such as a workspace's root that lints before its members test.
+pub fn unrun_checks(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
+    let mut unrun = Vec::new();
+    for ecosystem in Ecosystem::all() {
+        let tested = detect_packages(ecosystem, snapshot).into_iter().filter(|found| found.runner.is_some());
+        let tested: Vec<RepoPath> = tested.map(|found| found.package.root).collect();
+        for root in (ecosystem.roots)(snapshot).into_iter().filter(|root| !tested.contains(root)) {
+            let nested = tested.iter().filter(|inner| inner.is_under(root.as_str())).cloned().collect();
+            let package = Package { snapshot: snapshot.clone(), root, nested };
+            unrun.extend((ecosystem.unrun_checks)(&package).into_iter().map(|clause| (package.root.clone(), clause)));
+        }
+    }
+    unrun
+}
+
 /// For each ecosystem, the nearest package at or above a folder, whether or not it has tools.
 pub fn packages_around(snapshot: &Snapshot, folder: &RepoPath) -> Vec<(Ecosystem, RepoPath)> {
     let nearest = |ecosystem: Ecosystem| {

@@ -22,6 +22,8 @@ pub struct Toolset {
     pub roots: fn(&Snapshot) -> Vec<RepoPath>,
     /// Names a manifest of the package that does not parse, and says why.
     pub broken_manifest: fn(&Package) -> Option<(RepoPath, String)>,
+    /// For a package that has no runner: what its test command checks all the same. Each is a clause.
+    pub unrun_checks: fn(&Package) -> Vec<String>,
     /// Installs a package's dependencies, and returns what its tools then need.
     pub install: fn(&Folder) -> Result<Environment, InstallError>,
     /// What installs and runs need. Cached results are dropped when one of these changes.
@@ -66,6 +68,11 @@ pub struct Folders {
 /// For an ecosystem whose tools are detected without reading the manifest, and report a broken manifest themselves.
 pub(super) fn reported_by_tools(_: &Package) -> Option<(RepoPath, String)> {
     None
+}
+
+/// For an ecosystem whose packages declare no test command of their own.
+pub(super) fn no_test_command(_: &Package) -> Vec<String> {
+    Vec::new()
 }
 
 /// A registered toolset, compared by its name.

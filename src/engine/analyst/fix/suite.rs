@@ -23,9 +23,9 @@ pub struct SuiteResults {
 
 impl SuiteResults {
     fn tests_of(&self, unit: &Unit) -> Vec<ExpectedTest> {
-        let mut cases: BTreeMap<TestId, usize> = BTreeMap::new();
+        let mut cases: BTreeMap<TestId, Vec<Option<String>>> = BTreeMap::new();
         for test in self.passing.iter().chain(&self.failing).filter(|test| unit.runs(&test.file)) {
-            *cases.entry(test.definition()).or_default() += 1;
+            cases.entry(test.definition()).or_default().push(test.case.clone());
         }
         let expected = |(id, cases)| ExpectedTest { id, native_name: String::new(), cases, seconds: Some(0.0) };
         cases.into_iter().map(expected).collect()

@@ -9,7 +9,7 @@ mod test;
 
 use super::Toolset;
 use super::package::{folders_holding, without_samples};
-use super::toolset::{Folders, Program, reported_by_tools};
+use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
@@ -18,6 +18,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     extensions: &["go"],
     roots,
     broken_manifest: reported_by_tools,
+    unrun_checks: no_test_command,
     install: install::install,
     programs: &[Program::required("go", "version")],
     // The module proxy redirects to Google's storage for large modules.

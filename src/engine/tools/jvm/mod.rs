@@ -9,7 +9,7 @@ mod reports;
 
 use super::Toolset;
 use super::package::{folders_holding, outermost, without_samples};
-use super::toolset::{Folders, Program, reported_by_tools};
+use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
@@ -22,6 +22,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         extensions: EXTENSIONS,
         roots: |snapshot| builds(snapshot, true),
         broken_manifest: reported_by_tools,
+        unrun_checks: no_test_command,
         install: maven_install::install,
         programs: &[
             Program::optional("java"),
@@ -39,6 +40,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         extensions: EXTENSIONS,
         roots: |snapshot| builds(snapshot, false),
         broken_manifest: reported_by_tools,
+        unrun_checks: no_test_command,
         install: gradle_install::install,
         programs: &[Program::optional("java"), Program::optional("gradle")],
         hosts: &[

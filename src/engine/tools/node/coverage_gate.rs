@@ -32,7 +32,9 @@ pub(super) fn is_coverage_step(step: &Step) -> bool {
 pub(super) fn exists(package: &Package, steps: &[Step]) -> bool {
     let is_settings = |name: &&str| !name.contains('/') && SETTINGS.iter().any(|start| name.starts_with(start));
     let settings = package.files().map(|path| package.relative(path)).filter(is_settings);
-    let settings: String = settings.filter_map(|name| package.text(name)).collect();
+    let words = steps.iter().flat_map(|step| &step.words);
+    let named = words.map(|word| word.rsplit('=').next().unwrap_or(word)).filter(|word| word.contains('.'));
+    let settings: String = settings.chain(named).filter_map(|name| package.text(name)).collect();
     let is_always_on = ["collectCoverage: true", "\"collectCoverage\": true", "enabled: true"];
     let is_always_on = is_always_on.iter().any(|setting| settings.contains(setting));
     let turns_on =

@@ -42,14 +42,15 @@ const KNOWN: [&KnownRunner; 4] =
 
 /// The runner that a step starts, and its index among the step's words.
 pub(super) fn runner_of(step: &Step) -> Option<(&'static KnownRunner, usize)> {
-    KNOWN.into_iter().find_map(|runner| Some((runner, runner.position(step)?)))
+    KNOWN.into_iter().filter_map(|runner| Some((runner, runner.position(step)?))).min_by_key(|(_, position)| *position)
 }
 
 impl KnownRunner {
     fn position(&self, step: &Step) -> Option<usize> {
         let is_program = |word: &String| {
             let name = word.trim_matches(['"', '\'']).rsplit('/').next().unwrap_or_default();
-            self.programs.contains(&name.trim_end_matches(".js").trim_end_matches(".mjs"))
+            let is_other_path = word.contains('/') && !word.contains("node_modules/") && !word.contains("bin/");
+            !is_other_path && self.programs.contains(&name.trim_end_matches(".js").trim_end_matches(".mjs"))
         };
         let is_in_mode =
             self.mode.is_none_or(|mode| step.words.iter().any(|word| word.strip_prefix("--") == Some(mode)));
@@ -92,7 +93,12 @@ impl Tool for KnownRunner {
     fn detect(&self, package: &Package) -> bool {
         let manifest = Manifest::of(package);
         let has_tests = || package.nested.is_empty() || owns_tests(package);
-        match manifest.test_steps().iter().find_map(runner_of) {
+        let steps = manifest.test_steps();
+        // Only the shell knows which runner such a script starts, so it is run whole, as one test.
+        if steps.iter().any(|step| step.is_fragment() && runner_of(step).is_some()) {
+            return false;
+        }
+        match steps.iter().find_map(runner_of) {
             Some((first, _)) => first.name == self.name && has_tests(),
             None if self.is_configured(package) => has_tests(),
             None => {

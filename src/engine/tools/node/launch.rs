@@ -69,7 +69,8 @@ impl<'a> Launch<'a> {
             let loader = (start..position).find(|&at| LOADERS.contains(&step.words[at].as_str()));
             start = loader.unwrap_or(position);
         }
-        let mut variables = steps::exports(&steps[..place]);
+        let mut variables = steps::sourcing(&steps[..place]);
+        variables.extend(steps::exports(&steps[..place]));
         variables.extend(step.words[..start].iter().filter(|word| is_assignment(word)).cloned());
         let mut launch = Self {
             place,
@@ -214,6 +215,7 @@ mod tests {
         assert_eq!(rerun("vitest watch --coverage.enabled --dom src"), "vitest --dom --ours a.js");
         let line = "c8 node --import tsx --test test/*.ts > log";
         assert_eq!(rerun(line), "node --import tsx --test --ours a.js");
+        assert_eq!(rerun("set -a; . ./test.env && mocha test/jest"), "set -a && . ./test.env && mocha --ours a.js");
         assert_eq!(rerun("export RATE=2 && mocha"), "RATE=2 mocha --ours a.js");
         assert_eq!(rerun("jest && jest --coverage; CI=1 mocha"), "jest --ours a.js;CI=1 mocha --ours a.js");
     }

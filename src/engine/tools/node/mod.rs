@@ -32,6 +32,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     extensions: EXTENSIONS,
     roots,
     broken_manifest: manifest::parse_error,
+    unrun_checks: steps::unrun_in_workspace_root,
     install: install::install,
     programs: &[
         Program::required("node", "--version"),

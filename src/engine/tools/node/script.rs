@@ -4,6 +4,12 @@ use std::collections::BTreeMap;
 
 /// Scripts that call each other deeper than this are taken to be in a loop.
 const DEEPEST_CALL: usize = 6;
+/// Programs that run the rest of their command line.
+const WRAPPERS: [&str; 6] = ["env", "nyc", "c8", "dotenv", "env-cmd", "xvfb-run"];
+/// npm's options that make it run another package's script.
+const FOLDER_OPTIONS: [&str; 3] = ["--prefix", "-C", "-w"];
+const SHELL_KEYWORDS: [&str; 13] =
+    ["if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "esac", "{", "}"];
 const MOST_STEPS: usize = 100;
 const PACKAGE_MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
 
@@ -50,6 +56,22 @@ impl Step {
         &self.words[(0..self.words.len()).take_while(is_prefix).count()..]
     }
 
+    /// Whether it is a piece of a condition, a loop or a group, which cannot run by itself.
+    pub fn is_fragment(&self) -> bool {
+        SHELL_KEYWORDS.contains(&self.program())
+    }
+
+    /// Whether it only has a workspace's packages run their own `test` scripts.
+    pub fn runs_members_tests(&self) -> bool {
+        let command = self.command();
+        let verbs = ["run", "run-many", "workspaces", "workspace", "foreach", "recursive", "test", "t"];
+        let is_option_value =
+            |at: usize| ["--filter", "-F", "--workspace", "-w", "workspace"].contains(&command[at - 1].as_str());
+        let is_other_task =
+            |at: usize| !command[at].starts_with('-') && !verbs.contains(&command[at].as_str()) && !is_option_value(at);
+        fans_out(&self.words) && !(1..command.len()).any(is_other_task)
+    }
+
     pub fn program(&self) -> &str {
         self.command().first().map_or("", String::as_str)
     }
@@ -81,14 +103,14 @@ fn expand_into(steps: &mut Vec<Step>, name: &str, scripts: &Scripts, is_package:
                 former = std::mem::replace(&mut folder, next);
                 continue;
             }
-            let assignments = words.iter().take_while(|word| is_assignment(word) || *word == "cross-env").count();
+            let prefix = prefix_length(&words);
             // A package manager uses the nearest manifest.
             let is_own = folder.is_empty() || !is_package(&folder);
-            let (called, arguments) = if is_own { calls(&words[assignments..], scripts) } else { Default::default() };
+            let (called, arguments) = if is_own { calls(&words[prefix..], scripts) } else { Default::default() };
             let first = steps.len();
             called.iter().for_each(|called| expand_into(steps, called, scripts, is_package, depth + 1));
             for step in &mut steps[first..] {
-                step.words.splice(..0, words[..assignments].iter().cloned());
+                step.words.splice(..0, words[..prefix].iter().cloned());
             }
             // Arguments go to the script that was called, not to its `post` script.
             let post = called.last().map(|called| format!("post{called}"));
@@ -121,14 +143,32 @@ fn calls(words: &[String], scripts: &Scripts) -> (Vec<String>, Vec<String>) {
     if ["run-s", "run-p", "npm-run-all", "npm-run-all2"].contains(&program.as_str()) {
         return (scripts_matching(rest, scripts).unwrap_or_default(), Vec::new());
     }
-    let mut rest =
-        rest.iter().filter(|word| !["run", "run-script", "--run", "-s", "--silent", "--"].contains(&word.as_str()));
     let is_caller =
         PACKAGE_MANAGERS.contains(&program.as_str()) || (program == "node" && words.contains(&"--run".into()));
-    match rest.next().filter(is_script) {
-        Some(called) if is_caller && !fans_out(words) => (vec![called.clone()], rest.cloned().collect()),
+    let (own, after_dashes) = match rest.iter().position(|word| word == "--") {
+        Some(dashes) => (&rest[..dashes], &rest[dashes + 1..]),
+        None => (rest, &[][..]),
+    };
+    let changes_package = |word: &String| FOLDER_OPTIONS.contains(&word.split('=').next().unwrap_or_default());
+    // Yarn and pnpm hand the options after a script's name on to it, and npm keeps them.
+    let is_npms_option = |word: &String| program == "npm" && word.starts_with('-');
+    let is_verb = |word: &&String| ["run", "run-script", "--run", "-s", "--silent"].contains(&word.as_str());
+    let mut arguments = own.iter().filter(|word| !is_npms_option(word)).skip_while(is_verb);
+    let is_elsewhere = fans_out(words) || (program == "npm" && own.iter().any(changes_package));
+    match arguments.next().filter(is_script) {
+        Some(called) if is_caller && !is_elsewhere => {
+            (vec![called.clone()], arguments.chain(after_dashes).cloned().collect())
+        }
         _ => Default::default(),
     }
+}
+
+/// How many words stand before the package manager that a command starts: variables, and wrappers with their options.
+fn prefix_length(words: &[String]) -> usize {
+    let assignments = words.iter().take_while(|word| is_assignment(word) || *word == "cross-env").count();
+    let is_wrapped = words.get(assignments).is_some_and(|word| WRAPPERS.contains(&word.as_str()));
+    let manager = words.iter().position(|word| PACKAGE_MANAGERS.contains(&word.as_str()));
+    manager.filter(|_| is_wrapped).unwrap_or(assignments)
 }
 
 /// The scripts that npm-run-all's patterns, such as `test:*`, name. `None` if one is not understood: the command
@@ -236,6 +276,15 @@ mod tests {
         let scripts = [("test", "run-s lint test:*"), ("lint", "xo"), ("test:a", "jest"), ("test:a:b", "ava")];
         assert_eq!(lines(&[&scripts[..], &[("posttest", "tsd")]].concat()), ["xo", "jest", "tsd"]);
         assert_eq!(lines(&[("test", r#"run-s lint "unit -- -x""#), ("lint", "xo")]), [r#"run-s lint "unit -- -x""#]);
+    }
+
+    #[test]
+    fn npm_keeps_its_own_options_and_a_wrapper_goes_before_the_script_that_it_calls() {
+        let with = |test| lines(&[("test", test), ("unit", "jest")]);
+        assert_eq!(with("npm run --if-present unit --silent src -- --ci"), ["jest src --ci"]);
+        assert_eq!(with("yarn unit --ci"), ["jest --ci"]);
+        assert_eq!(with("npm run unit --prefix client"), ["npm run unit --prefix client"]);
+        assert_eq!(with("nyc --all npm run unit && env A=1 pnpm unit"), ["nyc --all jest", "env A=1 jest"]);
     }
 
     #[test]

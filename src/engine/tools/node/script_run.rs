@@ -18,8 +18,6 @@ pub(super) struct ScriptRun<'a> {
     tests: Option<Vec<Chosen<'a>>>,
     chosen_steps: Vec<&'a str>,
     run: TestRun,
-    /// How the first build that failed ended.
-    failed_build: Option<String>,
 }
 
 impl<'a> ScriptRun<'a> {
@@ -32,7 +30,6 @@ impl<'a> ScriptRun<'a> {
             tests: chosen.map(|chosen| chosen.iter().copied().filter(|test| !test.id.is_step()).collect()),
             chosen_steps: chosen_steps.map(|step| step.id.name.as_str()).collect(),
             run: TestRun::default(),
-            failed_build: None,
         }
     }
 
@@ -63,10 +60,6 @@ impl<'a> ScriptRun<'a> {
         for step in others {
             self.run_step(&step)?;
         }
-        if let Some(complaint) = self.failed_build {
-            self.run.has_stray_error = true;
-            context.complain(complaint);
-        }
         Ok(self.run)
     }
 
@@ -92,15 +85,12 @@ impl<'a> ScriptRun<'a> {
             Role::Check if !self.is_wanted(&name) => return Ok(()),
             Role::Check => step.run(self.context)?,
             Role::Setup if self.chosen_steps.contains(&name.as_str()) => self.run_and_remember(step)?,
-            Role::Setup | Role::Build => match self.remembered(step) {
+            Role::Setup => match self.remembered(step) {
                 Some(result) => result,
                 None => self.run_and_remember(step)?,
             },
         };
-        if step.role == Role::Build {
-            let complaint = result.failure.map(|failure| format!("ran after `{name}` had failed\n{}", failure.message));
-            self.failed_build = self.failed_build.take().or(complaint);
-        } else if self.is_wanted(&name) {
+        if self.is_wanted(&name) {
             self.run.results.push(result);
         }
         Ok(())

@@ -3,7 +3,7 @@
 
 use super::known::runner_of;
 use super::manifest::Manifest;
-use super::script::{Operator, Step, fans_out, in_folder, is_assignment};
+use super::script::{Operator, Step, in_folder, is_assignment};
 use super::{coverage_gate, eslint, tsc};
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome, STEPS, TestResult};
@@ -18,13 +18,9 @@ const CHECK_WORDS: [&str; 13] = [
 ];
 const BROWSER_RUNNERS: [&str; 6] = ["cypress", "karma", "playwright", "testcafe", "wdio", "nightwatch"];
 const NO_OPS: [&str; 6] = ["echo", "printf", "true", ":", "export", "set"];
-const SHELL_KEYWORDS: [&str; 12] =
-    ["if", "then", "else", "elif", "fi", "for", "while", "do", "done", "case", "esac", "}"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
-    /// It runs once in a checkout, before the tests. If it fails, their results are in doubt.
-    Build,
     /// It comes before the tests, and they may need it. It runs once in a checkout, and is judged too.
     Setup,
     /// Only its exit status matters. The tests do not need it.
@@ -38,8 +34,8 @@ pub(super) struct OtherStep {
     /// The index of its first command in the script.
     pub place: usize,
     folder: String,
-    /// What earlier steps exported.
-    exports: Vec<String>,
+    /// Commands that set the variables of earlier steps.
+    preamble: Vec<String>,
     command: String,
 }
 
@@ -66,7 +62,7 @@ impl OtherSteps {
                 role: role(first, last_runner.is_some_and(|runner| place < runner)),
                 place,
                 folder: first.folder.clone(),
-                exports: exports(&steps[..place]),
+                preamble: preamble(&steps[..place]),
                 command: join(pipeline),
             };
             let name = step.name();
@@ -79,7 +75,7 @@ impl OtherSteps {
                 found
                     .left_out
                     .push(format!("`{name}` was not run, since the `test` script starts it in the background"));
-            } else if SHELL_KEYWORDS.contains(&first.program()) || first.program() == "{" {
+            } else if first.is_fragment() {
                 found.left_out.push("the conditions and loops of the `test` script were not run".to_owned());
             } else if found.to_run.iter().all(|known| known.name() != name) {
                 found.to_run.push(step);
@@ -90,10 +86,33 @@ impl OtherSteps {
     }
 }
 
+fn preamble(earlier: &[Step]) -> Vec<String> {
+    let exported = exports(earlier).into_iter().map(|assignment| format!("export {assignment} &&"));
+    sourcing(earlier).into_iter().chain(exported).collect()
+}
+
+/// For a workspace's root that has no runner of its own: what its `test` script does besides testing the members.
+pub(super) fn unrun_in_workspace_root(package: &Package) -> Vec<String> {
+    let steps = Manifest::of(package).test_steps();
+    let OtherSteps { to_run, mut left_out } = OtherSteps::of(package, &steps);
+    let clause = |step: &OtherStep| format!("the step `{}` of the `test` script was not run", step.name());
+    left_out.extend(to_run.iter().map(clause));
+    left_out
+}
+
 /// The assignments that these steps export.
 pub(super) fn exports(steps: &[Step]) -> Vec<String> {
     let words = steps.iter().filter(|step| step.program() == "export").flat_map(|step| &step.words);
     words.filter(|word| is_assignment(word)).cloned().collect()
+}
+
+/// The commands among these steps that read variables from a file, each with its `&&`.
+pub(super) fn sourcing(steps: &[Step]) -> Vec<String> {
+    steps.iter().filter(|step| is_sourcing(step)).map(|step| format!("{} &&", step.words.join(" "))).collect()
+}
+
+fn is_sourcing(step: &Step) -> bool {
+    [".", "source"].contains(&step.program()) || step.words == ["set", "-a"] || step.words == ["set", "+a"]
 }
 
 /// Whether it does nothing, or only what Sprag does in another way.
@@ -106,7 +125,8 @@ fn needs_no_run(package: &Package, pipeline: &[Step]) -> bool {
     is_no_op
         || ["", "exit"].contains(&step.program())
         || is_in_nested_package
-        || (fans_out(&step.words) && !package.nested.is_empty() && !is_build(step))
+        || (step.runs_members_tests() && !package.nested.is_empty())
+        || is_sourcing(step)
         || pipeline.iter().any(coverage_gate::is_coverage_step)
         || is_run_as_checker(package, step)
 }
@@ -125,15 +145,8 @@ fn is_run_as_checker(package: &Package, step: &Step) -> bool {
 }
 
 fn role(step: &Step, is_before_runner: bool) -> Role {
-    if !is_before_runner {
-        Role::Check
-    } else if is_build(step) {
-        Role::Build
-    } else if is_named_with(step, &CHECK_WORDS) {
-        Role::Check
-    } else {
-        Role::Setup
-    }
+    let only_checks = is_named_with(step, &CHECK_WORDS) && !is_build(step);
+    if is_before_runner && !only_checks { Role::Setup } else { Role::Check }
 }
 
 fn is_build(step: &Step) -> bool {
@@ -166,10 +179,7 @@ impl OtherStep {
     }
 
     pub fn line(&self) -> String {
-        match self.exports.as_slice() {
-            [] => self.name(),
-            exports => format!("(export {} && {})", exports.join(" "), self.name()),
-        }
+        if self.preamble.is_empty() { self.name() } else { format!("({} {})", self.preamble.join(" "), self.name()) }
     }
 
     /// The command for a user's shell, which does not have the package's own programs on `PATH`.

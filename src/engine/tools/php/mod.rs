@@ -5,13 +5,14 @@ mod phpunit;
 
 use super::Toolset;
 use super::package::{folders_holding, without_samples};
-use super::toolset::{Folders, Program, reported_by_tools};
+use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     name: "php",
     extensions: &["php"],
     roots: |snapshot| without_samples(folders_holding(snapshot, &phpunit::SETTINGS)),
     broken_manifest: reported_by_tools,
+    unrun_checks: no_test_command,
     install: install::install,
     programs: &[Program::required("php", "--version"), Program::optional("composer")],
     hosts: &["packagist.org", "repo.packagist.org"],

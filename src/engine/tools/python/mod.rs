@@ -11,7 +11,7 @@ mod ruff;
 
 use super::executor::Command;
 use super::package::{folders_holding, without_samples};
-use super::toolset::{Folders, Program};
+use super::toolset::{Folders, Program, no_test_command};
 use super::{Ecosystem, Package, ToolContext, ToolError, Toolset, events};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
@@ -21,6 +21,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     extensions: &["py"],
     roots,
     broken_manifest,
+    unrun_checks: no_test_command,
     install: install::install,
     programs: &[Program::required("python3", "--version"), Program::optional("uv"), Program::optional("poetry")],
     hosts: &["pypi.org", "files.pythonhosted.org"],

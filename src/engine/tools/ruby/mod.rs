@@ -5,13 +5,14 @@ mod rspec;
 
 use super::Toolset;
 use super::package::{folders_holding, without_samples};
-use super::toolset::{Folders, Program, reported_by_tools};
+use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     name: "ruby",
     extensions: &["rb"],
     roots: |snapshot| without_samples(folders_holding(snapshot, &[".rspec", "Gemfile"])),
     broken_manifest: reported_by_tools,
+    unrun_checks: no_test_command,
     install: install::install,
     programs: &[Program::required("ruby", "--version"), Program::optional("bundle")],
     hosts: &["rubygems.org", "index.rubygems.org"],

@@ -9,7 +9,7 @@ mod test;
 
 use super::executor::Command;
 use super::package::{folders_holding, outermost, without_samples};
-use super::toolset::{Folders, Program, reported_by_tools};
+use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
 use super::{ToolContext, Toolset};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
@@ -17,6 +17,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     extensions: &["rs"],
     roots: |snapshot| without_samples(outermost(&folders_holding(snapshot, &["Cargo.toml"]))),
     broken_manifest: reported_by_tools,
+    unrun_checks: no_test_command,
     install: install::install,
     programs: &[Program::required("cargo", "--version"), Program::optional("rustc")],
     hosts: &["index.crates.io", "static.crates.io"],
