@@ -5,7 +5,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
 use super::Index;
 use crate::engine::languages::LANGUAGES;
-use crate::engine::model::{Cache, CacheKey, Gap, Location};
+use crate::engine::model::{Cache, CacheKey, Gap, GapKind, Location};
 use crate::engine::repo::Snapshot;
 pub use crate::engine::routes::Position;
 use crate::engine::routes::program::{PROGRAM_VERSION, Program};
@@ -19,6 +19,8 @@ pub struct Endpoint {
     pub method: String,
     /// The full path, with parameters in braces.
     pub path: String,
+    /// The names by which code can build its URL, as with `reverse` or `url_for`.
+    pub route_names: Vec<String>,
     /// The application's name, set only if the repository has several. It is stable across commits.
     pub app: Option<String>,
     /// The application's name, set even if there is only one.
@@ -53,6 +55,13 @@ pub struct Routes {
     pub registrations: Vec<Position>,
     pub blind_spots: Vec<BlindSpot>,
     pub gaps: Vec<Gap>,
+}
+
+impl Routes {
+    /// Whether the commit may serve routes that are not among `endpoints`.
+    pub fn may_be_incomplete(&self) -> bool {
+        !self.blind_spots.is_empty() || self.gaps.iter().any(|gap| gap.kind == GapKind::UnreadFramework)
+    }
 }
 
 /// The files of one language.
@@ -133,7 +142,7 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
 }
 
 fn endpoint(route: Served, application: &str, is_one_of_several: bool) -> Endpoint {
-    let Served { method, path, site, handlers, mut guards, wiring, is_unmounted, is_declared } = route;
+    let Served { method, path, route_names, site, handlers, mut guards, wiring, is_unmounted, is_declared } = route;
     guards.retain(|guard| !handlers.contains(guard));
     let wiring = wiring.iter().fold(0, |all, one| xxh3_64_with_seed(&one.to_le_bytes(), all));
     let application = application.to_owned();
@@ -141,6 +150,7 @@ fn endpoint(route: Served, application: &str, is_one_of_several: bool) -> Endpoi
     Endpoint {
         method,
         path,
+        route_names: route_names.into_iter().collect(),
         app,
         application,
         site,

@@ -85,6 +85,7 @@ gap_kinds! {
     Service => "service",
     ShallowClone => "shallow-clone",
     SkippedFile => "skipped-file",
+    StartUpCode => "start-up-code",
     StepFailed => "step-failed",
     SuiteCannotRun => "suite-cannot-run",
     SuiteLeftOut => "suite-left-out",

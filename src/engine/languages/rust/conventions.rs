@@ -1,4 +1,4 @@
-//! The naming conventions of Rust projects.
+//! The naming conventions of Rust projects. Each list is described in [`Conventions`].
 
 use crate::engine::languages::Conventions;
 
@@ -39,6 +39,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     package_root_files: &["lib.rs"],
     settings_code_extensions: &[],
     database_modules: &["sqlx", "diesel", "sea_orm"],
+    listener_registrars: &[],
     reserved_name_prefixes: &[],
     conversion_prefixes: &["as_", "into"],
     generator_keywords: &[],
@@ -47,6 +48,15 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     store_if_absent: &[],
     store_methods: &[],
     lookup_methods: &[],
+    comment_starts: &[],
+    self_names: &["self"],
+    bound_functions: &[],
+    null_check_patterns: &[],
+    snapshot_patterns: &[],
+    auth_names: &[],
+    crypto_names: &[],
+    file_call_patterns: &[r"(?:\w+::)*(?:fs::\w+|File::(?:open|create))"],
+    file_methods: &[],
     declaration_keywords: &["let"],
     unset_patterns: &[],
 };
