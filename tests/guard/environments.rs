@@ -208,7 +208,10 @@ fn a_test_step_of_no_known_runner_comes_from_the_base_and_runs_only_in_the_sandb
 
 #[test]
 fn browser_tests_that_cannot_run_put_in_doubt_only_their_own_package() {
-    let web = [("web/package.json", r#"{"scripts": {"test": "playwright test"}}"#), ("web/app.js", "")];
+    let web = [
+        ("web/package.json", r#"{"scripts": {"test": "node launch.js && playwright test"}}"#),
+        ("web/launch.js", "throw new Error('no browser');"),
+    ];
     let api = [("api/pyproject.toml", ""), ("api/test_fare.py", "def test_fare(): assert 1 + 1 == 2\n")];
     let base = [&web[..], &api, &[(".github/sprag.yml", "guard:\n  setup: []\n")]].concat();
 

@@ -25,7 +25,8 @@ pub(super) const VITEST: KnownRunner = KnownRunner {
 };
 
 fn run(context: &ToolContext, launch: &Launch, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
-    let reporter = context.write("reporter.mjs", include_str!("vitest_reporter.mjs"))?;
+    // Recent Vites refuse to load a file from outside the project. One under `node_modules` is left to Node.
+    let reporter = context.write("node_modules/reporter.mjs", include_str!("vitest_reporter.mjs"))?;
     let fixed = ["--run", "--allowOnly", "--passWithNoTests", "--bail=0"];
     let mut options: Vec<String> = fixed.map(String::from).into();
     if launch.coverage == Coverage::Dropped {

@@ -38,7 +38,12 @@ pub(super) const MOCHA: Counters = Counters {
 pub(super) const VITEST: Counters = Counters {
     runner: "Vitest",
     option: "--reporter",
-    files: &[("vitest.mjs", include_str!("vitest.mjs")), ("vitest_setup.mjs", include_str!("vitest_setup.mjs")), V8],
+    // Vite leaves a file under `node_modules` to Node, and might refuse any other from outside the project.
+    files: &[
+        ("node_modules/vitest.mjs", include_str!("vitest.mjs")),
+        ("vitest_setup.mjs", include_str!("vitest_setup.mjs")),
+        V8,
+    ],
     further_options: &[],
 };
 
