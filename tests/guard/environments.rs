@@ -147,6 +147,17 @@ fn django_admin_runs_the_tests_of_an_app_without_manage_py() {
 }
 
 #[test]
+fn a_local_url_in_the_tests_gives_a_server_if_there_is_a_client() {
+    let urls = "CACHE = 'redis://localhost'\nDB = 'postgresql://shop@localhost/shop'\nDEAD = 'mongodb://localhost:1'\n";
+
+    let report = plan(&[("test_urls.py", urls), ("requirements.txt", "psycopg\npymongo\n")]);
+
+    let services = &report["packages"][0]["services"];
+    assert_eq!(column(services, "name"), ["postgresql"]);
+    assert_eq!(column(services, "source"), ["test_urls.py:2"]);
+}
+
+#[test]
 fn static_files_are_collected_for_a_manifest_storage() {
     let steps = |storage: &str| {
         let settings = format!("STATICFILES_STORAGE = 'django.contrib.staticfiles.storage.{storage}'\n");

@@ -1,5 +1,6 @@
 //! Reads how a repository runs its tests from its workflows, version files and Compose files. Nothing is run here.
 
+mod addresses;
 mod commands;
 mod compose;
 mod expression;

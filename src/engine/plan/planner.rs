@@ -6,7 +6,7 @@ use super::commands::{Classified, Kind, Shell};
 use super::steps::{self, Position};
 use super::workflow::{self, Job};
 use super::{DETECTED, PackagePlan, PlanSettings, SETTINGS, Step, StepKind, WorkflowSetting};
-use super::{compose, services, toolchains};
+use super::{addresses, compose, services, toolchains};
 use crate::engine::model::{BlobId, Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::{Role, TestArguments};
@@ -126,6 +126,9 @@ impl<'a> Planner<'a> {
                 plan.services.clone_from(&job.services);
             } else if self.settings.services.is_none() {
                 add_compose_file(&mut plan, ecosystems, package);
+                if plan.services.is_empty() {
+                    plan.services = addresses::servers_in_tests(package, &manifest_text(ecosystems, package));
+                }
             }
             let commands = ecosystems.iter().filter_map(|ecosystem| (ecosystem.conventions.preparation)(package));
             plan.steps.extend(commands.map(|command| detected_step(command, package)));
@@ -199,9 +202,7 @@ fn add_compose_file(plan: &mut PackagePlan, ecosystems: &[Ecosystem], package: &
     let folders = upwards.map(|root| Package { root: root.into(), ..package.clone() });
     let mut files = folders.map(|folder| compose::read(&folder, &[], &BTreeMap::new()));
     let Some(mut compose) = files.find(|compose| !compose.services.is_empty()) else { return };
-    let manifests = package.files().filter(|path| ecosystems.iter().any(|ecosystem| is_manifest(*ecosystem, path)));
-    let manifests: String = manifests.filter_map(|path| package.snapshot.text(path.as_str())).collect();
-    let manifests = manifests.to_lowercase();
+    let manifests = manifest_text(ecosystems, package);
     compose.services.retain(|service| services::has_client(&manifests, service.kind));
     if compose.services.is_empty() {
         return;
@@ -211,6 +212,13 @@ fn add_compose_file(plan: &mut PackagePlan, ecosystems: &[Ecosystem], package: &
     if let Some(sample) = compose::SAMPLE_VARIABLES.iter().find(|name| package.has(name) && !package.has(".env")) {
         plan.steps.push(detected_step(&format!("cp {sample} .env"), package));
     }
+}
+
+/// The package's manifests, in lower case.
+fn manifest_text(ecosystems: &[Ecosystem], package: &Package) -> String {
+    let manifests = package.files().filter(|path| ecosystems.iter().any(|ecosystem| is_manifest(*ecosystem, path)));
+    let text: String = manifests.filter_map(|path| package.snapshot.text(path.as_str())).collect();
+    text.to_lowercase()
 }
 
 fn detected_step(command: &str, package: &Package) -> Step {
