@@ -233,6 +233,18 @@ fn browser_tests_that_cannot_run_put_in_doubt_only_their_own_package() {
 }
 
 #[test]
+fn an_old_test_that_fails_once_a_runner_is_set_up_is_no_new_failure() {
+    let tests =
+        "const test = require('node:test');\ntest('works', () => {});\ntest('is broken', () => { throw 1; });\n";
+    let manifest = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+
+    let report = guard_in("none", &[("fare.test.js", tests)], &[manifest]);
+
+    assert_eq!(report["verdict"], "inconclusive");
+    assert_gap(&report, "no-baseline", "no test runner is set up");
+}
+
+#[test]
 fn detection_is_used_where_the_workflows_recipe_breaks_the_base() {
     let ci = workflow("steps:\n  - run: rm fare.py\n  - run: pytest\n");
 

@@ -10,6 +10,8 @@ pub(super) struct PackagePair<'a> {
     pub base: Option<Unit<'a>>,
     pub head: Option<Unit<'a>>,
     pub is_reached: bool,
+    /// Whether any package of this ecosystem has a runner on the base. If none has, these tests never ran there.
+    pub was_tested: bool,
 }
 
 impl<'a> PackagePair<'a> {
@@ -27,16 +29,19 @@ impl<'a> PackagePair<'a> {
 
 pub(super) fn of<'a>(run_context: &'a RunContext, inputs: &Inputs) -> Vec<PackagePair<'a>> {
     let mut bases = run_context.units(inputs.impact.base().snapshot());
+    let tested: Vec<Unit> = bases.iter().filter(|base| base.runner.is_some()).cloned().collect();
     let mut packages = Vec::new();
     for head in run_context.units(inputs.impact.head().snapshot()) {
         let same = bases.iter().position(|base| base.is_like(&head) && base.package.root == head.package.root);
-        packages.push(PackagePair { base: same.map(|at| bases.remove(at)), head: Some(head), is_reached: true });
+        let was_tested = tested.iter().any(|base| base.is_like(&head));
+        let base = same.map(|at| bases.remove(at));
+        packages.push(PackagePair { base, head: Some(head), is_reached: true, was_tested });
     }
     for base in bases {
         let mut new = packages.iter_mut().filter(|package| package.base.is_none());
         match new.find(|package| has_moved(&base, package.latest(), inputs.change)) {
             Some(package) => package.base = Some(base),
-            None => packages.push(PackagePair { base: Some(base), head: None, is_reached: true }),
+            None => packages.push(PackagePair { base: Some(base), head: None, is_reached: true, was_tested: true }),
         }
     }
     if packages.len() > 1 {

@@ -127,6 +127,7 @@ impl Suite<'_> {
             let cut_off = tests_that_stopped_midway(new);
             let has_no_baseline = |pair: &&Pair| match pair.outcomes() {
                 _ if exited.contains(&&pair.latest().id.file) => true,
+                (Some(Outcome::Skipped), Some(now)) if !package.was_tested => now.is_failure(),
                 (Some(_), None) if cut_off.contains(&pair.latest().id.definition()) => true,
                 (Some(_), None) if pair.latest().id.is_step() && !new.stopped.is_empty() => true,
                 (Some(Outcome::Errored), Some(now)) => now.is_failure() && before.mostly_cannot_start(),
@@ -224,6 +225,8 @@ impl Suite<'_> {
                 clause,
                 first_failure(|pair| pair.head.as_ref()),
             );
+        } else if !self.package.was_tested && !unknown.is_empty() {
+            self.without_baseline("no test runner is set up", "", unknown, after, builder);
         } else if let Some(cause) = &old.run.cut_short {
             self.without_baseline(&format!("the tests stopped early: {cause}"), "", unknown, after, builder);
         } else if before.mostly_cannot_start() {
