@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::known::{KnownRunner, runner_of};
+use super::manifest::has_dependencies;
 use super::script::{Step, in_folder, is_assignment};
 use super::{coverage_gate, steps, titles};
 use crate::engine::tools::executor::{Command, Finished};
@@ -189,8 +190,9 @@ impl<'a> Launch<'a> {
 
     /// The commands that a user would type to run these tests, or all if none is chosen.
     pub fn commands(&self, package: &Package, chosen: &[Chosen]) -> Vec<String> {
-        let is_found =
-            self.program.first().is_some_and(|program| program == "node" || program == "bun" || program.contains('/'));
+        let program = self.program[0].as_str();
+        // Where the project installs nothing, the runner is on `PATH`, and `npx` would download another.
+        let needs_npx = !["node", "bun"].contains(&program) && !program.contains('/') && has_dependencies(package);
         let batches = if self.keeps_targets { vec![chosen.to_vec()] } else { titles::batches(package, chosen) };
         let runs = batches.into_iter().map(|tests| {
             let targets = self.targets_for(package, Some(&tests));
@@ -204,7 +206,7 @@ impl<'a> Launch<'a> {
                 options.push("--".to_owned());
             }
             let words = self.words(&options, targets.as_deref());
-            let start = self.variables.iter().map(String::as_str).chain((!is_found).then_some("npx"));
+            let start = self.variables.iter().map(String::as_str).chain(needs_npx.then_some("npx"));
             in_folder(&self.folder, start.chain([words.as_str()]).collect::<Vec<_>>().join(" "))
         });
         runs.collect()

@@ -41,3 +41,12 @@ pub(super) fn parse_error(package: &Package) -> Option<(RepoPath, String)> {
     let error = serde_json::from_str::<Value>(&package.text("package.json")?).err()?;
     Some((package.path("package.json"), error.to_string()))
 }
+
+/// Whether the package, or a workspace around it, installs anything.
+pub(super) fn has_dependencies(package: &Package) -> bool {
+    [package.root.as_str()].into_iter().chain(package.root.ancestors()).any(|root| {
+        let package = Package { root: root.into(), ..package.clone() };
+        let manifest = Manifest::of(&package);
+        ["devDependencies", "dependencies", "workspaces"].iter().any(|field| manifest.field(field).is_some())
+    })
+}
