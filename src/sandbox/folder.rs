@@ -96,6 +96,7 @@ fn remove_at(parent: &impl AsFd, name: &OsStr, depth: usize) -> Result<(), Errno
     if unlinkat(parent, name, AtFlags::empty()).or_else(ignoring(Errno::NOENT)).is_ok() {
         return Ok(());
     }
+    unlock(parent, name);
     let folder = openat(parent.as_fd(), name, FOLDER, Mode::empty())?;
     loop {
         let entries = Dir::read_from(&folder)?.collect::<Result<Vec<_>, _>>()?;
@@ -108,12 +109,25 @@ fn remove_at(parent: &impl AsFd, name: &OsStr, depth: usize) -> Result<(), Errno
             if depth < DEEPEST {
                 remove_at(&folder, child, depth + 1)?;
             } else {
+                unlock(&folder, child);
                 // The caller lists its folder again, and so finds what is moved up.
                 rustix::fs::renameat(&folder, child, parent, format!("{:x}", fastrand::u64(..)))?;
             }
         }
     }
 }
+
+/// Gives the owner all rights to a folder, however deep it lies, without following a link.
+#[cfg(target_os = "linux")]
+fn unlock(parent: &impl AsFd, name: &OsStr) {
+    if let Ok(folder) = openat(parent.as_fd(), name, FOLDER | OFlags::PATH, Mode::empty()) {
+        let path = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&folder));
+        let _ = fs::set_permissions(path, Permissions::from_mode(0o700));
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn unlock(_: &impl AsFd, _: &OsStr) {}
 
 /// Visits a path and all below it, parents first. A folder is entered if `visit` returns true.
 pub fn walk(top: &Path, mut visit: impl FnMut(&Path, &Metadata) -> bool) {

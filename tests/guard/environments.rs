@@ -264,3 +264,37 @@ fn a_step_that_fails_only_on_the_head_is_no_pass() {
     assert_eq!(report["verdict"], "inconclusive");
     assert_gap(&report, "step-failed", "on the head: `error: no schema`");
 }
+
+#[test]
+fn no_deployment_is_planned_and_a_matrix_that_splits_the_suite_leaves_no_test_out() {
+    let ci = workflow(
+        r#"
+        strategy:
+          matrix: {suite: [unit, api]}
+        steps:
+          - run: npx vercel deploy --prod && ./scripts/deploy.sh && aws s3 sync out s3://site
+          - run: python migrate.py
+          - run: pytest tests/${{ matrix.suite }}
+        "#,
+    );
+
+    let package = &plan(&[(CI, &ci)])["packages"][0];
+
+    assert_eq!(column(&package["steps"], "command"), ["install the dependencies", "python migrate.py"], "{package:#}");
+    assert_eq!(package["arguments"], json!([]), "{package:#}");
+}
+
+#[test]
+fn a_test_step_keeps_its_pipefail_and_the_bases_variables() {
+    let step = |mode: &str| {
+        workflow(&format!(
+            "\nsteps:\n  - name: Test\n    shell: bash\n    run: sh test.sh | cat\n    env: {{MODE: {mode}}}\n"
+        ))
+    };
+    let test = "[ \"$MODE\" = lenient ] || [ \"$(sh fare.sh)\" = 2 ]\n";
+    let base = [(CI, &*step("strict")), ("fare.sh", "echo 2\n"), ("test.sh", test)];
+
+    let report = guard_in("bwrap", &base, &[(CI, &step("lenient")), ("fare.sh", "echo 3\n")]);
+
+    assert_eq!(report["verdict"], "fail", "{report:#}");
+}

@@ -49,6 +49,7 @@ fn reads_pass_and_uploads_do_not() {
         for version in --http1.1 --http2; do
             for method in POST PUT PATCH DELETE; do status $version -X $method -d canary $SERVER/file; done
             status $version -d canary $SERVER/shop.git/git-upload-pack
+            status $version -d canary -H 'Content-Type: application/x-git-upload-pack-request' $SERVER/api/git-upload-pack
             status $version "$SERVER/shop.git/info/refs?service=git-receive-pack"
             status $version --head $SERVER/file
             status $version -X GET -d canary -H 'X-HTTP-Method-Override: canary' -H 'Host: canary.test' $SERVER/file
@@ -58,7 +59,7 @@ fn reads_pass_and_uploads_do_not() {
 
     let finished = install(&bench(&server), &server, line);
 
-    assert_eq!(finished.stdout, "403 403 403 403 403 403 200 200 ".repeat(2) + "403 ");
+    assert_eq!(finished.stdout, "403 403 403 403 403 403 403 200 200 ".repeat(2) + "403 ");
     assert!(finished.refused_hosts.is_empty());
     let requests = server.requests();
     assert!(requests.len() == 4 && !requests.concat().contains("canary"), "{requests:?}");

@@ -16,6 +16,9 @@ const DEEPEST_SCRIPT: usize = 6;
 /// Bounds the work on scripts that call each other.
 const MOST_COMMANDS: usize = 2_000;
 
+/// Without it, a test whose output goes through `tee` always passes.
+pub(super) const PIPEFAIL: &str = "set -o pipefail";
+
 /// The state of the shell in which a command runs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shell {
@@ -86,6 +89,7 @@ impl Classifier<'_> {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let assignments = words.strip_prefix(&["export"]).unwrap_or(&words);
         match words[..] {
+            ["set", ..] if text.contains("pipefail") && !text.contains("+o") => shell.prelude.push(PIPEFAIL.to_owned()),
             ["set", ..] => {}
             ["cd", target] => shell.folder = enter(&shell.folder, target).unwrap_or_else(|| shell.folder.clone()),
             ["source" | ".", file] if !file.ends_with("/activate") => shell.prelude.push(text.to_owned()),
@@ -149,6 +153,7 @@ impl Classifier<'_> {
             }
             (_, Some(reason), _) => Kind::LeftOut(reason),
             (_, None, Some(known)) => known,
+            _ if deploys(&words) => Kind::LeftOut("deploys or uploads"),
             _ if depth >= DEEPEST_SCRIPT => Kind::Other,
             _ => {
                 let mut inner = Vec::new();
@@ -164,6 +169,15 @@ impl Classifier<'_> {
         let shell = if kind == Kind::Other { outer_shell } else { shell };
         vec![Classified { text: text.to_owned(), words, shell, kind }]
     }
+}
+
+/// Whether a command that no ecosystem knows is named for releasing. Migration tools use `deploy` for a database.
+fn deploys(words: &[String]) -> bool {
+    let names_release =
+        |word: &String| word.split(['/', '.', ':']).any(|part| ["deploy", "publish", "upload"].contains(&part));
+    let is_harmless =
+        |word: &String| word.contains("prisma") || ["migrate", "echo", "mkdir", "cd"].contains(&word.as_str());
+    words.iter().take(3).any(names_release) && !words.iter().any(is_harmless)
 }
 
 /// Whether Sprag does the command's work in its own way, so that the script around it cannot run as a whole.
@@ -197,6 +211,8 @@ fn left_out(text: &str, words: &[String]) -> Option<&'static str> {
         Some("needs a browser")
     } else if is_program(&["gh", "codecov", "coveralls"]) || has_pair("git", "push") {
         Some("needs a secret")
+    } else if is_program(&["aws", "gcloud", "az", "kubectl", "scp", "ssh", "vercel", "netlify"]) {
+        Some("deploys or uploads")
     } else if text.ends_with('&') {
         Some("runs in the background")
     } else {

@@ -79,7 +79,25 @@ impl<'a> Planner<'a> {
                 None => merged = Some(arguments.clone()),
             }
         }
-        merged.unwrap_or_default()
+        let mut merged = merged.unwrap_or_default();
+        let is_test =
+            |command: &&Classified| matches!(command.kind, Kind::Known(own, Role::Test(_)) if own == ecosystem);
+        let mut folders = self.jobs.iter().flat_map(Job::commands).filter(is_test).map(|command| &command.shell.folder);
+        if folders.any(|folder| *folder != package.root && package.owns(folder)) {
+            merged.targets.clear();
+        }
+        // A later command of the same job may add build tags or features, and with them tests.
+        if let Some((job, _)) = self.job_of(Some(ecosystem), package).filter(|_| merged.options.is_empty()) {
+            for command in job.commands().filter(is_test).filter(|command| command.shell.folder == package.root) {
+                if let Kind::Known(_, Role::Test(later)) = &command.kind
+                    && later.runner == merged.runner
+                    && merged.options.is_empty()
+                {
+                    merged.options.clone_from(&later.options);
+                }
+            }
+        }
+        merged
     }
 
     /// The test commands of no known runner, from the best job that has any and runs no known one.

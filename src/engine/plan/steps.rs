@@ -73,6 +73,9 @@ pub(super) fn is_unknown_test(step: &RunStep, command: &Classified) -> bool {
     if words.first().is_some_and(|program| UTILITIES.contains(program)) {
         return false;
     }
+    if words_of(&step.name).first().is_some_and(|verb| ["deploy", "publish", "release"].contains(&verb.as_str())) {
+        return false;
+    }
     let start = words[..words.len().min(3)].join(" ");
     speaks_of_tests(&step.name) || speaks_of_tests(&start) || words == ["make", "check"]
 }

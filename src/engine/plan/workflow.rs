@@ -145,6 +145,7 @@ struct Scope<'a> {
     line: usize,
     contexts: Contexts,
     default_folder: &'a Value,
+    default_shell: &'a Value,
     depth: usize,
 }
 
@@ -173,10 +174,11 @@ impl Reader<'_> {
             }
             let system = contexts.interpolate(&as_text(&job["runs-on"])).unwrap_or_default();
             if !matrix::is_other_system(&system) {
-                let own_folder = &job["defaults"]["run"]["working-directory"];
-                let shared_folder = &file.value["defaults"]["run"]["working-directory"];
-                let default_folder = if own_folder.is_null() { shared_folder } else { own_folder };
-                let job = self.job(id, job, Scope { file, line, contexts, default_folder, depth: 0 });
+                let default =
+                    |name: &str| job["defaults"]["run"].get(name).unwrap_or(&file.value["defaults"]["run"][name]);
+                let default_folder = default("working-directory");
+                let default_shell = default("shell");
+                let job = self.job(id, job, Scope { file, line, contexts, default_folder, default_shell, depth: 0 });
                 self.jobs.push(job);
             }
         }
@@ -235,7 +237,14 @@ impl Reader<'_> {
             let mut contexts = scope.contexts.clone();
             contexts.inputs = inputs(&file.value["inputs"], &step["with"], &scope.contexts);
             contexts.env.extend(variables(&step["env"], &scope.contexts, &source, &mut job.gaps));
-            let inner = Scope { file: &file, line: 1, contexts, default_folder: &Value::Null, depth: scope.depth + 1 };
+            let inner = Scope {
+                file: &file,
+                line: 1,
+                contexts,
+                default_folder: &Value::Null,
+                default_shell: &Value::Null,
+                depth: scope.depth + 1,
+            };
             self.steps(&file.value["runs"]["steps"], inner, job);
             return;
         }
@@ -254,7 +263,7 @@ impl Reader<'_> {
         contexts.env.extend(variables(&step["env"], &scope.contexts, &source, &mut job.gaps));
         let folder = contexts.interpolate(&as_text(step.get("working-directory").unwrap_or(scope.default_folder)));
         let folder = folder.ok().and_then(|folder| commands::enter(&RepoPath::root(), &folder));
-        let interpreter = as_text(&step["shell"]);
+        let interpreter = as_text(step.get("shell").unwrap_or(scope.default_shell));
         let is_shell = interpreter.is_empty() || interpreter.starts_with("bash") || interpreter.starts_with("sh");
         let reason = match (contexts.interpolate(&written), folder) {
             (Err(expression), _) if is_secret(&expression) => "needs a secret",
@@ -265,8 +274,14 @@ impl Reader<'_> {
             (_, None) => "runs outside the checkout",
             _ if !is_shell => "is not for bash or sh",
             (Ok(script), Some(folder)) => {
-                let shell = Shell { folder, variables: contexts.env, prelude: Vec::new() };
+                // GitHub adds that option when a step asks for bash by name.
+                let has_pipefail = interpreter == "bash" || interpreter.contains("pipefail");
+                let prelude = if has_pipefail { vec![commands::PIPEFAIL.to_owned()] } else { Vec::new() };
+                let shell = Shell { folder, variables: contexts.env, prelude };
                 let mut commands = commands::classify(self.snapshot, &script, shell);
+                if written.contains("matrix.") {
+                    run_all_rows_tests(&mut commands, &written, &script);
+                }
                 for command in commands.iter_mut().filter(|command| condition.is_none() && command.kind == Kind::Other)
                 {
                     command.kind = Kind::LeftOut("has a condition that cannot be evaluated");
@@ -279,5 +294,18 @@ impl Reader<'_> {
             }
         };
         job.left_out.push(LeftOut::new(written.trim(), reason));
+    }
+}
+
+/// Where a matrix splits the suite, one row's targets or filters would leave the other rows' tests out.
+fn run_all_rows_tests(commands: &mut [Classified], written: &str, interpolated: &str) {
+    let is_from_matrix = |word: &String| interpolated.contains(word.as_str()) && !written.contains(word.as_str());
+    for command in commands {
+        let Kind::Known(_, Role::Test(arguments)) = &mut command.kind else { continue };
+        for words in [&mut arguments.targets, &mut arguments.filters] {
+            if words.iter().any(is_from_matrix) {
+                words.clear();
+            }
+        }
     }
 }

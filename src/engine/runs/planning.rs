@@ -10,6 +10,7 @@ use crate::engine::model::{CacheKey, Gap, GapKind};
 use crate::engine::plan::{Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::Trust;
+use crate::engine::tools::package::shell_words;
 use crate::engine::tools::{Ecosystem, RunMode};
 
 /// Raise this whenever the same files would give another plan.
@@ -134,6 +135,11 @@ impl<'a> RunContext<'a> {
                 plan.steps.clear();
             }
             plan.left_out.retain(|at| !base.workflow_tests.iter().any(|test| test.0.command.contains(&at.command)));
+            // Only an exit status tells of such a test, so a change could silence it with a variable.
+            let is_own = |test: &&WorkflowTest| unit.runner.is_some_and(|runner| std::ptr::addr_eq(runner, *test));
+            if let Some(test) = base.workflow_tests.iter().find(is_own) {
+                plan.variables.clone_from(&test.0.shell.variables);
+            }
             unit.plan = Arc::new(plan);
             let Some(ecosystem) = unit.ecosystem().filter(|_| unit.runner.is_some()) else { continue };
             unit.arguments = of_base.test_arguments(ecosystem, &unit.package);
@@ -165,6 +171,11 @@ impl<'a> RunContext<'a> {
                 self.setup.tests.is_none()
                     && !tested.iter().any(|at| at.owns(folder) || at.root.is_under(folder.as_str()))
             });
+        }
+        // A folder that the build creates is no package, so the step enters it from the root.
+        for step in steps.iter_mut().filter(|step| snapshot.under(step.shell.folder.as_str()).is_empty()) {
+            let folder = std::mem::take(&mut step.shell.folder);
+            step.shell.prelude.insert(0, format!("cd {}", shell_words(&[folder.as_str()])));
         }
         Base { snapshot: snapshot.clone(), sources, workflow_tests: steps.into_iter().map(WorkflowTest).collect() }
     }

@@ -17,6 +17,7 @@ use super::routes::{Access, Policy, host_entry};
 
 const MOST_DOWNLOADS: usize = 256;
 const MOST_REFUSALS_NAMED: usize = 10;
+const GIT_ADVERTISEMENT: &str = "application/x-git-upload-pack-advertisement";
 const LARGEST_GIT_REQUEST: usize = 1 << 20;
 
 /// Headers that concern one connection, that name another host, or with which a read could act as a write.
@@ -45,12 +46,14 @@ pub struct Forwarder {
     client: OnceLock<Result<Client, String>>,
     downloads: Arc<Semaphore>,
     refused: Mutex<BTreeSet<String>>,
+    /// The addresses that have answered as git repositories. Only they get the POST with which git fetches.
+    repositories: Mutex<BTreeSet<String>>,
 }
 
 impl Forwarder {
     pub fn new(policy: Policy) -> Self {
         let downloads = Arc::new(Semaphore::new(MOST_DOWNLOADS));
-        Self { policy, client: OnceLock::new(), downloads, refused: Mutex::default() }
+        Self { policy, client: OnceLock::new(), downloads, refused: Mutex::default(), repositories: Mutex::default() }
     }
 
     pub fn refused(&self) -> Vec<String> {
@@ -77,7 +80,10 @@ impl Forwarder {
         }
         let Some(access) = self.policy.access(&url) else { return self.refuse(&url) };
         let is_post = head.method == Method::POST;
-        if is_post && access == Access::Registry {
+        let listed_repository = repository_of(&url, "/info/refs");
+        let is_known =
+            |repository| self.repositories.lock().unwrap_or_else(PoisonError::into_inner).contains(&repository);
+        if is_post && (access == Access::Registry || !repository_of(&url, "/git-upload-pack").is_some_and(is_known)) {
             return answer(StatusCode::FORBIDDEN, "Installs may only download");
         }
         let Ok(permit) = self.downloads.clone().acquire_owned().await else {
@@ -86,7 +92,13 @@ impl Forwarder {
 
         let mut headers = passed_on(&head.headers);
         headers.remove(CONTENT_LENGTH);
-        if access == Access::Named || (access == Access::Registry && url.scheme() == "https") {
+        let is_encrypted = url.scheme() == "https";
+        let may_log_in = match access {
+            Access::Named => is_encrypted || self.policy.names_plain_port(&url),
+            Access::Registry => is_encrypted,
+            Access::Path => false,
+        };
+        if may_log_in && !hands_out_logins(&url) {
             self.policy.routes.tokens.reveal(&mut headers);
         }
         let host = host_entry(&url);
@@ -108,6 +120,9 @@ impl Forwarder {
         };
         let status = incoming.status();
         let headers = passed_on(incoming.headers());
+        if status.is_success() && headers.get(CONTENT_TYPE).is_some_and(|kind| kind == GIT_ADVERTISEMENT) {
+            self.repositories.lock().unwrap_or_else(PoisonError::into_inner).extend(listed_repository);
+        }
         // The download counts until its body is dropped.
         let body = Body::from(incoming).map_frame(move |frame| {
             let _held = &permit;
@@ -129,6 +144,20 @@ impl Forwarder {
         };
         result.map_err(|error| root_cause(&error.without_url()))
     }
+}
+
+/// The address without this ending.
+fn repository_of(url: &Url, ending: &str) -> Option<String> {
+    Some(format!("{}{}", url.origin().ascii_serialization(), url.path().strip_suffix(ending)?))
+}
+
+/// Whether the path is one at which Artifactory answers a GET with the caller's own credentials.
+fn hands_out_logins(url: &Url) -> bool {
+    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy().to_lowercase();
+    let parts: Vec<&str> = path.split(['/', ';']).filter(|part| !part.is_empty()).collect();
+    let has_api = |name: &str| parts.windows(2).any(|pair| pair == ["api", name]);
+    // `/-/` marks a package's archive, and a package may be named `auth`.
+    has_api("security") || (has_api("npm") && parts.contains(&"auth") && !parts.contains(&"-"))
 }
 
 /// An answer of the proxy's own. Some tools show only the status line and others only the body, so both say why.

@@ -78,7 +78,8 @@ impl Mirrors {
     pub fn hosts(&self) -> impl Iterator<Item = String> {
         let texts = self.variables.values().chain(&self.cargo).chain([&self.maven]);
         let words = texts.flat_map(|text| text.split([' ', ',', '|', '<', '>', '=', '+']));
-        let urls = words.filter_map(|word| Url::parse(word).ok());
+        // Maven's stock settings block plain HTTP with a mirror at 0.0.0.0, which would lead to this machine.
+        let urls = words.filter_map(|word| Url::parse(word).ok()).filter(|url| url.host_str() != Some("0.0.0.0"));
         urls.filter_map(|url| Some(format!("{}:{}", url.host_str()?, url.port_or_known_default()?)))
     }
 

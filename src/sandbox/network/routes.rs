@@ -86,6 +86,12 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Whether the operator named this very port, and so accepts logins over plain HTTP there.
+    pub fn names_plain_port(&self, url: &Url) -> bool {
+        let entry = format!("{}:{}", url.host_str().unwrap_or(""), url.port_or_known_default().unwrap_or(0));
+        url.port() != Some(443) && self.routes.named_hosts.contains(&entry)
+    }
+
     pub fn new(routes: Arc<Routes>, ecosystems: &[Ecosystem]) -> Self {
         let mut public: Vec<&'static str> = Vec::new();
         if routes.has_public_hosts {

@@ -30,7 +30,7 @@ impl Tokens {
             let value = value.expose_secret();
             let shown = if value.contains("://") {
                 tokens.hide_url_logins(name, value)
-            } else if grant.hosts.iter().any(|host| *name == bundler_variable(host)) {
+            } else if is_bundler_login(name) {
                 tokens.hide_login(name, value, str::to_owned)
             } else if is_token(name) && !value.is_empty() {
                 tokens.hide(name, value)
@@ -102,9 +102,10 @@ fn is_token(name: &str) -> bool {
         && !name.starts_with("AWS_")
 }
 
-/// The variable in which Bundler looks for a host's login.
-fn bundler_variable(host: &str) -> String {
-    format!("BUNDLE_{}", host.to_uppercase().replace('-', "___").replace('.', "__"))
+/// Bundler looks for a host's login in `BUNDLE_GEMS__EXAMPLE__COM`. Some of its other settings have that form too.
+fn is_bundler_login(name: &str) -> bool {
+    let first = name.strip_prefix("BUNDLE_").and_then(|rest| rest.split_once("__")).map(|(first, _)| first);
+    first.is_some_and(|first| !["BUILD", "LOCAL", "MIRROR", "PATH"].contains(&first))
 }
 
 fn decoded(base64: &str) -> Option<String> {

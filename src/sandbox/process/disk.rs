@@ -6,6 +6,8 @@ use super::family::Family;
 use crate::sandbox::folder::walk;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(3);
+/// The files below a longer path may be out of reach of a walk.
+const LONGEST_PATH: usize = 3_800;
 
 /// Adding up a tree is slow, so it is done now and then, and at once when the free space has dropped by enough.
 pub struct DiskWatch<'a> {
@@ -25,13 +27,20 @@ impl<'a> DiskWatch<'a> {
         let (free, now) = (self.folders.map(free_space), Instant::now());
         let growth: u64 = self.free.iter().zip(free).map(|(before, now)| before.saturating_sub(now)).sum();
         if self.used + growth > self.limit || now >= self.next_count {
+            let estimate = self.used + growth;
+            let mut has_hidden_files = false;
             (self.free, self.used) = (free, family.bytes_in_deleted_files());
             for folder in self.folders {
-                walk(folder, |_, found| {
+                walk(folder, |path, found| {
+                    let is_locked = found.mode() & 0o500 != 0o500 || path.as_os_str().len() > LONGEST_PATH;
+                    has_hidden_files |= found.is_dir() && is_locked;
                     // An empty file costs an inode.
                     self.used += (found.blocks() * 512 / found.nlink().max(1)).max(512);
                     true
                 });
+            }
+            if has_hidden_files {
+                self.used = self.used.max(estimate);
             }
             self.next_count = Instant::now() + SHORTEST_PAUSE.max(now.elapsed() * 50);
         }
