@@ -237,6 +237,38 @@ fn a_generator_that_becomes_a_plain_function_reaches_those_that_never_ran_it() {
 }
 
 #[test]
+fn a_cached_property_selects_the_users_of_a_shared_object_and_no_test_that_has_its_own() {
+    let tariffs = "
+        from functools import cached_property
+
+        class Table:
+            def __init__(self):
+                self.name = 'city'
+
+            @cached_property
+            def fee(self):
+                return 5
+
+        SHARED = Table()
+
+        def ask(table, wants_fee):
+            return table.fee if wants_fee else table.name
+    ";
+    let tests = "
+        from tariffs import SHARED, Table, ask
+        def test_own_1(): assert ask(Table(), True)
+        def test_own_2(): assert ask(Table(), True)
+        def test_own_name(): assert ask(Table(), False)
+        def test_shared_1(): assert ask(SHARED, True)
+        def test_shared_2(): assert ask(SHARED, True)
+    ";
+    let repo = mapped(&[OWN_TOOLS, ("tariffs.py", tariffs), ("test_tariffs.py", tests)], &[]);
+
+    let expected = ["test_own_1", "test_own_2", "test_shared_1", "test_shared_2"];
+    assert_eq!(selected(&repo, "tariffs.py", "return 5", "return 0"), expected);
+}
+
+#[test]
 fn every_user_of_a_cached_function_is_selected() {
     let tariffs = "
         import functools

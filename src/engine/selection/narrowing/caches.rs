@@ -10,6 +10,7 @@ use super::Measured;
 use super::functions::{Body, is_function};
 use crate::engine::index::{Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
+use crate::engine::model::TestId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::selection::builder::SelectionBuilder;
@@ -82,9 +83,31 @@ pub(super) fn pick_users(builder: &mut SelectionBuilder, measured: &Measured, ca
     let (Cache::Wrapped(id) | Cache::Memoizing(id)) = cache;
     let reason = format!("it uses `{}`, which keeps a result of what changed", base.name(id));
     match cache {
-        Cache::Wrapped(_) => builder.add_named(&reason, base.tests_reaching([id]).iter().map(|(test, _)| &test.id)),
+        Cache::Wrapped(_) => {
+            let constructors = constructors_of_owner(measured, id);
+            let has_own_object = |test: &TestId| {
+                let footprint = measured.map.of(test).filter(|_| !constructors.is_empty());
+                footprint.is_some_and(|footprint| constructors.iter().all(|&id| has_run(base, id, footprint)))
+            };
+            let users = base.tests_reaching([id]);
+            builder.add_named(&reason, users.iter().map(|(test, _)| &test.id).filter(|test| !has_own_object(test)));
+        }
         Cache::Memoizing(_) => measured.pick_where(builder, &reason, |footprint| has_run(base, id, footprint)),
     }
+}
+
+/// For a cached property, whose value lasts as long as its object: the methods that create such an object. A test that
+/// runs them has an object of its own, and computes the value itself. Empty unless most tests that computed it did so.
+fn constructors_of_owner(measured: &Measured, id: SymbolId) -> Vec<SymbolId> {
+    let base = measured.impact.base();
+    let users: Vec<&Footprint> = measured.map.tests.values().filter(|footprint| has_run(base, id, footprint)).collect();
+    if users.len() < 2 || !marks(base, id).any(|mark| mark.contains("property")) {
+        return Vec::new();
+    }
+    let members = base.facts(id.file).children(base.symbol(id).parent).map(|symbol| SymbolId { symbol, ..id });
+    let implicit = members.filter(|&member| member != id && base.symbol(member).traits.contains(Traits::IMPLICIT));
+    let runs_of = |method| users.iter().filter(|footprint| has_run(base, method, footprint)).count();
+    implicit.filter(|&method| 2 * runs_of(method) > users.len()).collect()
 }
 
 fn has_run(base: &Index, id: SymbolId, footprint: &Footprint) -> bool {
