@@ -149,3 +149,30 @@ fn a_change_to_code_carries_the_gap_of_routes_that_were_not_read() {
     checkout.delete("api.py");
     assert_eq!(gap_kinds(), ["unread-framework"]);
 }
+
+#[test]
+fn an_unread_framework_is_a_gap_where_imports_load_nothing() {
+    for (file, import) in [
+        ("src/main/java/shop/Routes.java", "package shop; import jakarta.ws.rs.Path; class Routes {}"),
+        (
+            "src/main/java/shop/Routes.java",
+            "package shop; import org.springframework.web.servlet.function.*; class Routes {}",
+        ),
+        ("src/main.rs", "use actix_web::App;\nfn main() {}"),
+    ] {
+        let gaps = &Checkout::with(&[(file, import)]).json(&["endpoints"])["gaps"];
+
+        assert_eq!(crate::support::column(gaps, "kind"), ["unread-framework"], "{import}");
+    }
+}
+
+#[test]
+fn a_template_that_no_endpoint_is_known_to_render_is_a_gap() {
+    let app =
+        "const app = require('express')();\napp.get('/', (_, answer) => answer.render('home'));\napp.listen(1);\n";
+    let checkout = Checkout::with(&[("app.js", app), ("views/home.ejs", "Hello")]);
+
+    checkout.edit("views/home.ejs", "Hello", "Welcome");
+
+    assert_eq!(crate::support::column(&checkout.json(&["scan"])["gaps"], "kind"), ["unlinked-template"]);
+}

@@ -99,6 +99,7 @@ gap_kinds! {
     UnexplainedExit => "unexplained-exit",
     UnfollowedMount => "unfollowed-mount",
     UnjoinedResults => "unjoined-results",
+    UnlinkedTemplate => "unlinked-template",
     UnlistedTests => "unlisted-tests",
     Unloadable => "unloadable",
     Unmeasured => "unmeasured",

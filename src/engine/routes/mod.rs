@@ -30,7 +30,7 @@ use crate::engine::syntax::facts::{Facts, Name};
 use crate::engine::syntax::layout::{FileId, ImportResolver};
 
 /// Raise this whenever the same programs would give other routes.
-pub const ROUTES_VERSION: u32 = 7;
+pub const ROUTES_VERSION: u32 = 8;
 /// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -151,8 +151,11 @@ pub fn find(stack: &dyn WebStack, code: &dyn Codebase) -> Found {
 fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
     let mut unseen = stack.unread_frameworks().to_vec();
     let mut gaps = Vec::new();
+    // Where imports load code, one that loads nothing is only for types. In Java and Rust, none loads anything.
+    let mut all_imports = code.files().iter().flat_map(|(_, facts)| &facts.imports);
+    let imports_load_code = all_imports.any(|import| import.loaded_by.is_some());
     for &(file, facts) in code.files() {
-        for import in facts.imports.iter().filter(|import| import.loaded_by.is_some()) {
+        for import in facts.imports.iter().filter(|import| import.loaded_by.is_some() || !imports_load_code) {
             let module = facts.text(import.module);
             let Some(at) = unseen.iter().position(|package| is_within(module, package)) else { continue };
             if code.is_test_code(file) || code.layout().resolve(file, module).is_some() {

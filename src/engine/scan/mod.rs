@@ -15,7 +15,7 @@ pub use settings::Settings;
 
 pub use crate::engine::index::EndpointStatus;
 use crate::engine::index::{FileRole, Impact};
-use crate::engine::model::{CommitId, Gap, RepoPath};
+use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
 use crate::engine::repo::RepoError;
 use crate::engine::selection::Selection;
 
@@ -86,10 +86,22 @@ pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selec
     endpoint_gaps.extend(route_gaps(impact, !endpoints.is_empty()));
     if !unaffected.is_empty() {
         endpoint_gaps.extend(impact.start_up_gap(category::is_configuration));
+        if endpoints.is_empty() {
+            endpoint_gaps.extend(unlinked_template_gap(impact));
+        }
     }
     let may_miss_endpoints = !endpoint_gaps.is_empty();
     gaps.extend(endpoint_gaps);
     Ok(ScanReport { git, files, endpoints, unaffected, may_miss_endpoints, risks, selection, gaps })
+}
+
+/// A changed template that no code is known to render may still be some endpoint's page.
+fn unlinked_template_gap(impact: &Impact) -> Option<Gap> {
+    let is_template = |path: &RepoPath| path.folder_names().any(|name| ["templates", "views"].contains(&name));
+    let mut unlinked = impact.files().iter().filter(|file| file.role == FileRole::Data && file.readers.is_empty());
+    let template = unlinked.find(|file| is_template(file.path()))?.path();
+    let message = format!("Sprag cannot tell which endpoints render `{template}`, if any.");
+    Some(Gap::new(GapKind::UnlinkedTemplate, message))
 }
 
 /// The gaps in the route tables that concern this change.
