@@ -2,15 +2,6 @@
 //!
 //! Whatever comes from a repository goes in as [`code`], [`untrusted`], a [`message`] or a code block, and stays text:
 //! it mentions no one, links nothing, closes no fence or cell, and sends no escape sequence to a terminal.
-//!
-//! ```
-//! use sprag::report::document::{Document, code, plural, strong};
-//!
-//! let mut document = Document::new();
-//! document.paragraph(strong(plural(1, "regression")) + " in " + code("tests/test_cart.py"));
-//! assert_eq!(document.markdown(), "**1 regression** in `tests/test_cart.py`\n");
-//! assert_eq!(document.terminal(), "1 regression in tests/test_cart.py\n");
-//! ```
 
 mod escape;
 mod graph;

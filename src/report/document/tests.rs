@@ -130,3 +130,13 @@ fn a_report_reads_well_in_both_forms() {
                     Not checked\n-----------\n- `a b.py` is over 2 MB.\n";
     assert_eq!((document.markdown().as_str(), document.terminal().as_str()), (markdown, terminal));
 }
+
+#[test]
+fn one_document_is_rendered_for_github_and_for_a_terminal() {
+    let mut document = Document::new();
+
+    document.paragraph(strong(plural(1, "regression")) + " in " + code("tests/test_cart.py"));
+
+    assert_eq!(document.markdown(), "**1 regression** in `tests/test_cart.py`\n");
+    assert_eq!(document.terminal(), "1 regression in tests/test_cart.py\n");
+}
