@@ -66,6 +66,21 @@ fn reads_pass_and_uploads_do_not() {
 }
 
 #[test]
+fn an_upload_that_is_still_being_sent_gets_the_refusal_and_no_network_error() {
+    let server = Server::start();
+    let line = r#"
+        for version in --http1.1 --http2; do
+            head -c 3000000 /dev/zero | curl -sS $version -H Expect: --data-binary @- $SERVER/file
+        done
+    "#;
+
+    let finished = install(&bench(&server), &server, line);
+
+    assert_eq!(finished.stdout, "Installs may only download\n".repeat(2));
+    assert!(server.requests().is_empty());
+}
+
+#[test]
 fn a_redirect_is_checked_like_any_request() {
     let (server, other) = (Server::start(), Server::start());
     let line =

@@ -5,6 +5,7 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use http::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderName};
+use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
@@ -70,22 +71,36 @@ impl Forwarder {
         answer(StatusCode::FORBIDDEN, "Not an allowed package host or path")
     }
 
+    /// What the policy grants to a request, or the refusal to send back.
+    fn admit(&self, url: &Url, head: &Parts) -> Result<Access, Box<Response>> {
+        let upload = || Box::new(answer(StatusCode::FORBIDDEN, "Installs may only download"));
+        // Before the address, since allowing the host would not help.
+        if !is_read(&head.method, url, &head.headers) {
+            tracing::debug!(method = %head.method, host = url.host_str(), "refused an install's upload");
+            return Err(upload());
+        }
+        let access = self.policy.access(url).ok_or_else(|| Box::new(self.refuse(url)))?;
+        let is_known =
+            |repository| self.repositories.lock().unwrap_or_else(PoisonError::into_inner).contains(&repository);
+        let is_git_fetch =
+            || access != Access::Registry && repository_of(url, "/git-upload-pack").is_some_and(is_known);
+        if head.method == Method::POST && !is_git_fetch() {
+            return Err(upload());
+        }
+        Ok(access)
+    }
+
     /// The server gets a new request that is made from `url`, so it cannot read another address than was checked.
     pub async fn forward(&self, url: Url, request: Request<Incoming>) -> Response {
         let (head, body) = request.into_parts();
-        // Before the address, since allowing the host would not help.
-        if !is_read(&head.method, &url, &head.headers) {
-            tracing::debug!(method = %head.method, host = url.host_str(), "refused an install's upload");
-            return answer(StatusCode::FORBIDDEN, "Installs may only download");
-        }
-        let Some(access) = self.policy.access(&url) else { return self.refuse(&url) };
-        let is_post = head.method == Method::POST;
+        let access = match self.admit(&url, &head) {
+            Ok(access) => access,
+            Err(refusal) => {
+                discard(body).await;
+                return *refusal;
+            }
+        };
         let listed_repository = repository_of(&url, "/info/refs");
-        let is_known =
-            |repository| self.repositories.lock().unwrap_or_else(PoisonError::into_inner).contains(&repository);
-        if is_post && (access == Access::Registry || !repository_of(&url, "/git-upload-pack").is_some_and(is_known)) {
-            return answer(StatusCode::FORBIDDEN, "Installs may only download");
-        }
         let Ok(permit) = self.downloads.clone().acquire_owned().await else {
             return answer(StatusCode::SERVICE_UNAVAILABLE, "The run has ended");
         };
@@ -102,6 +117,7 @@ impl Forwarder {
             self.policy.routes.tokens.reveal(&mut headers);
         }
         let host = host_entry(&url);
+        let is_post = head.method == Method::POST;
         let mut outgoing = reqwest::Request::new(head.method, url);
         *outgoing.headers_mut() = headers;
         if is_post {
@@ -109,6 +125,8 @@ impl Forwarder {
                 return answer(StatusCode::PAYLOAD_TOO_LARGE, "The git request is cut off or too large");
             };
             *outgoing.body_mut() = Some(Body::from(body.to_bytes()));
+        } else {
+            discard(body).await;
         }
 
         let incoming = match self.send(outgoing).await {
@@ -144,6 +162,12 @@ impl Forwarder {
         };
         result.map_err(|error| root_cause(&error.without_url()))
     }
+}
+
+/// Reads a request's body to its end. An answer that comes sooner resets the stream or closes the connection, and the
+/// client then reports a network error in place of the answer.
+async fn discard(mut body: Incoming) {
+    while let Some(Ok(_)) = body.frame().await {}
 }
 
 /// The address without this ending.

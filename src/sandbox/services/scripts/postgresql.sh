@@ -13,6 +13,9 @@ serve() {
 }
 
 is_up() {
+    # A connection before the server is ready logs a FATAL line, which would pass for the cause of a later failure.
+    # Since version 10, the server writes its status to this file.
+    grep -q '^ready' $data/postmaster.pid || grep -q '^9' $data/PG_VERSION || return
     pg_isready -h "$SOCKETS" -U postgres
 }
 
