@@ -176,3 +176,75 @@ fn a_template_that_no_endpoint_is_known_to_render_is_a_gap() {
 
     assert_eq!(crate::support::column(&checkout.json(&["scan"])["gaps"], "kind"), ["unlinked-template"]);
 }
+
+#[test]
+fn routes_that_are_chosen_at_run_time_are_a_gap() {
+    let express = "const app = require('express')();\napp.get('/a', (_, answer) => answer.end());\napp.listen(1);\n";
+    let flask = "import flask, importlib, os, shelf\napp = flask.Flask(__name__)\n@app.get('/a')\ndef a(): pass\n";
+    for (file, start, reflection) in [
+        ("app.js", express, "for (const row of require('shelf').rows) app[row.method](row.path, row.handler);"),
+        ("app.js", express, "require(process.env.ROUTES)(app);"),
+        ("app.py", flask, "for row in shelf.rows(): getattr(app, row.method)(row.path)(row.handler)"),
+        ("app.py", flask, "for name in os.listdir('parts'): importlib.import_module(name).register(app)"),
+    ] {
+        let listing = Checkout::with(&[(file, &format!("{start}{reflection}\n"))]).json(&["endpoints"]);
+
+        assert_eq!(crate::names(&listing), ["GET /a"], "{reflection}");
+        assert_eq!(crate::support::column(&listing["gaps"], "kind"), ["unfollowed-mount"], "{reflection}");
+    }
+}
+
+#[test]
+fn routes_in_files_that_are_not_interpreted_are_a_gap() {
+    let compiled = "
+        const core_1 = require('@nestjs/core'), common_1 = require('@nestjs/common');
+        let Shop = class Shop {};
+        Shop = __decorate([(0, common_1.Module)({ controllers: [require('./cart').Cart] })], Shop);
+        core_1.NestFactory.create(Shop);
+    ";
+    let kotlin = "import org.springframework.web.bind.annotation.RestController\n@RestController class Cart";
+    for (file, text, kinds) in [
+        ("main.js", compiled, &["unfollowed-mount"][..]),
+        ("src/main/kotlin/Cart.kt", kotlin, &["unread-framework"]),
+        ("src/main/kotlin/Price.kt", "class Price", &[]),
+        ("config/routes.rb", "Rails.application.routes.draw {}", &["unread-framework"]),
+        ("spec/dummy/config/routes.rb", "Rails.application.routes.draw {}", &[]),
+        ("composer.json", r#"{"require": {"laravel/framework": "^12"}}"#, &["unread-framework"]),
+    ] {
+        let gaps = &Checkout::with(&[(file, text)]).json(&["endpoints"])["gaps"];
+
+        assert_eq!(crate::support::column(gaps, "kind"), kinds, "{file}");
+    }
+}
+
+#[test]
+fn a_rest_framework_router_that_edits_its_templates_is_read_or_is_a_gap() {
+    let listing = |edit: &str| {
+        let urls = format!(
+            "
+            from rest_framework import routers, viewsets
+
+            class Router(routers.SimpleRouter):
+                def __init__(self):
+                    super().__init__()
+                    {edit}
+
+            class Boats(viewsets.ViewSet):
+                def list(self, request): pass
+                def bulk_destroy(self, request): pass
+
+            router = Router()
+            router.register('boats', Boats)
+            urlpatterns = router.urls
+            "
+        );
+        Checkout::with(&[("settings.py", "ROOT_URLCONF = 'urls'\n"), ("urls.py", &urls)]).json(&["endpoints"])
+    };
+
+    let updated = listing("self.routes[0].mapping.update({'delete': 'bulk_destroy', 'put': 'bulk_update'})");
+    assert_eq!(crate::names(&updated), ["DELETE /boats/", "GET /boats/"]);
+    assert_eq!(updated["gaps"], serde_json::json!([]));
+    for edit in ["self.routes.append(routers.Route())", "self.routes = []"] {
+        assert_eq!(crate::support::column(&listing(edit)["gaps"], "kind"), ["custom-router"], "{edit}");
+    }
+}

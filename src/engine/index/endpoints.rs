@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
 use super::Index;
-use crate::engine::languages::LANGUAGES;
-use crate::engine::model::{Cache, CacheKey, Gap, GapKind, Location};
+use crate::engine::languages::{CONVENTIONS, LANGUAGES, UnreadRouteFiles};
+use crate::engine::model::{Cache, CacheKey, Gap, GapKind, Location, RepoPath};
 use crate::engine::repo::Snapshot;
 pub use crate::engine::routes::Position;
 use crate::engine::routes::program::{PROGRAM_VERSION, Program};
@@ -132,6 +132,8 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
         routes.blind_spots.extend(found.blind_spots);
         routes.gaps.extend(found.gaps);
     }
+    let unread = LANGUAGES.iter().flat_map(|language| language.unread_route_files());
+    routes.gaps.extend(unread.filter_map(|files| unread_route_file(index.snapshot(), files)));
     applications.sort_by(|a, b| a.name.cmp(&b.name));
     let are_several = applications.len() > 1;
     for application in applications {
@@ -139,6 +141,17 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
         routes.endpoints.extend(application.routes.into_iter().map(|route| endpoint(route, &name, are_several)));
     }
     routes
+}
+
+/// A gap for the first such file outside the tests.
+fn unread_route_file(snapshot: &Snapshot, files: &UnreadRouteFiles) -> Option<Gap> {
+    let is_for_tests = |path: &RepoPath| path.folder_names().any(|name| CONVENTIONS.test_folders.contains(&name));
+    let paths = snapshot.files().map(|entry| &entry.path);
+    paths.filter(|path| (files.is_candidate)(path) && !is_for_tests(path)).find_map(|path| {
+        let text = snapshot.text(path.as_str())?;
+        let framework = files.frameworks.iter().find(|name| text.contains(*name))?;
+        Some(routes::unread_framework(path, framework))
+    })
 }
 
 fn endpoint(route: Served, application: &str, is_one_of_several: bool) -> Endpoint {

@@ -14,6 +14,7 @@ pub(super) enum Doubt {
     PartLeftOut,
     RouteLeftOut,
     LostMount,
+    Reflection,
     CustomRoutes,
     StrayRouter,
     CutShort,
@@ -71,6 +72,9 @@ impl Doubts {
                 }
                 Doubt::LostMount => {
                     (GapKind::UnfollowedMount, "What is mounted could not be followed, so routes may be missing")
+                }
+                Doubt::Reflection => {
+                    (GapKind::UnfollowedMount, "Code that is chosen at run time may add routes that are not listed")
                 }
                 Doubt::CustomRoutes => {
                     (GapKind::CustomRouter, "A router defines its own routes, and only the standard ones are listed")

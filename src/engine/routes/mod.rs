@@ -24,13 +24,13 @@ use self::program::Program;
 use self::project::{Project, is_within};
 pub use self::routers::RouterId;
 pub use self::value::{Call, Site, Value};
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::{Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name};
 use crate::engine::syntax::layout::{FileId, ImportResolver};
 
 /// Raise this whenever the same programs would give other routes.
-pub const ROUTES_VERSION: u32 = 8;
+pub const ROUTES_VERSION: u32 = 9;
 /// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -161,13 +161,15 @@ fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
             if code.is_test_code(file) || code.layout().resolve(file, module).is_some() {
                 continue;
             }
-            let package = unseen.remove(at);
-            let path = file.path(code.snapshot());
-            let message = format!("`{path}` uses `{package}`. Sprag does not read its routes, so they are not listed.");
-            gaps.push(Gap::new(GapKind::UnreadFramework, message));
+            gaps.push(unread_framework(file.path(code.snapshot()), unseen.remove(at)));
         }
     }
     gaps
+}
+
+pub fn unread_framework(path: &RepoPath, package: &str) -> Gap {
+    let message = format!("`{path}` uses `{package}`. Sprag does not read its routes, so they are not listed.");
+    Gap::new(GapKind::UnreadFramework, message)
 }
 
 fn run(stack: &dyn WebStack, code: &dyn Codebase) -> Found {

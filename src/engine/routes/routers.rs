@@ -61,6 +61,8 @@ pub(super) enum Action {
     },
     /// The router's own code decides which routes exist under the entry's path.
     CustomRoutes,
+    /// Code that is chosen at run time gets the router, and may add any routes to it.
+    Reflection,
     /// `router` is `None` if the mounted value could not be resolved.
     Mount {
         router: Option<RouterId>,
@@ -253,6 +255,11 @@ impl Machine<'_> {
     /// Notes that the routes under a prefix may differ from those that were added.
     pub fn note_custom_routes(&mut self, router: RouterId, prefix: PathPart, site: Site) {
         self.register(router, Action::CustomRoutes, prefix, Provenance::default(), site);
+    }
+
+    /// Notes that code which is chosen at run time may add routes to the router.
+    pub(super) fn note_reflection(&mut self, router: RouterId, site: Site) {
+        self.register(router, Action::Reflection, PathPart::default(), Provenance::default(), site);
     }
 
     /// Whether a value comes from another package, whose routers hold none of this repository's code.

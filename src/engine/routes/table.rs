@@ -106,6 +106,7 @@ impl<'m> Table<'m> {
                     }
                 }
                 Action::CustomRoutes => self.note_unread(Doubt::CustomRoutes, router.framework, &prefix, entry),
+                Action::Reflection => self.note_unread(Doubt::Reflection, router.framework, &prefix, entry),
                 Action::Mount { router: Some(child), .. } if is_doubtful(entry) && certain.contains(child) => {}
                 Action::Mount { router: Some(child), replaces_prefix } => {
                     let prefix = self.extend(router.framework, &prefix, &entry.path, entry.site);

@@ -8,7 +8,7 @@ mod layout;
 mod mutation;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -111,5 +111,9 @@ impl Language for Go {
 
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
         None
+    }
+
+    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+        &[]
     }
 }

@@ -8,7 +8,7 @@ mod layout;
 mod mutation;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -111,5 +111,24 @@ impl Language for Java {
 
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
         Some(&JVM_LANGUAGES)
+    }
+
+    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+        &[UnreadRouteFiles {
+            is_candidate: |path| {
+                JVM_LANGUAGES.extensions.contains(&path.extension()) && (JVM_LANGUAGES.is_production)(path)
+            },
+            frameworks: &[
+                "org.springframework.web",
+                "io.ktor.server",
+                "io.micronaut.http",
+                "io.javalin",
+                "jakarta.ws.rs",
+                "javax.ws.rs",
+                "org.http4k",
+                "org.http4s",
+                "play.api.mvc",
+            ],
+        }]
     }
 }

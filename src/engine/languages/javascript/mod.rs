@@ -16,7 +16,7 @@ mod suites;
 mod tsconfig;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -154,6 +154,10 @@ impl Language for JavaScript {
 
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
         None
+    }
+
+    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+        &[]
     }
 }
 

@@ -5,7 +5,7 @@ mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -93,5 +93,12 @@ impl Language for Php {
 
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
         None
+    }
+
+    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+        &[UnreadRouteFiles {
+            is_candidate: |path| path.file_name() == "composer.json",
+            frameworks: &["laravel/framework", "symfony/framework-bundle", "slim/slim", "cakephp/cakephp"],
+        }]
     }
 }

@@ -12,7 +12,7 @@ pub(super) mod source;
 mod templates;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -110,5 +110,9 @@ impl Language for Python {
 
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
         None
+    }
+
+    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+        &[]
     }
 }

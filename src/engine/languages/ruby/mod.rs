@@ -5,7 +5,7 @@ mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages};
+use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -99,5 +99,18 @@ impl Language for Ruby {
 
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages> {
         None
+    }
+
+    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+        &[
+            UnreadRouteFiles {
+                is_candidate: |path| path.as_str().ends_with("config/routes.rb"),
+                frameworks: &["Rails", "Hanami", "Engine"],
+            },
+            UnreadRouteFiles {
+                is_candidate: |path| path.file_name() == "Gemfile",
+                frameworks: &["sinatra", "grape", "roda"],
+            },
+        ]
     }
 }

@@ -157,7 +157,7 @@ impl<'p> Machine<'p> {
             machine.evaluate(body, block)
         };
         let Some(items) = items else {
-            let item = self.new_term("[]".into(), Some(over), None);
+            let item = self.chosen_at_run_time(Some(over));
             self.perhaps(Likelihood::Even, |machine| once(machine, item));
             self.frame.exit = None;
             let yielded = self.frame.yielded.split_off(first_yielded);

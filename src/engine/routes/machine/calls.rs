@@ -12,8 +12,15 @@ const MAX_RECURSION: usize = 4;
 /// Internal variables of a call's scope. The `#` keeps them from clashing with a program's own variables.
 pub(super) const THIS: &str = "#this";
 pub(super) const CURRENT_CLASS: &str = "#class";
+/// The name of the term that [`Machine::chosen_at_run_time`] makes.
+const CHOSEN_AT_RUN_TIME: &str = "[]";
 
 impl<'p> Machine<'p> {
+    /// An item or member of `owner`, or a module, whose name is not known before the program runs.
+    pub fn chosen_at_run_time(&mut self, owner: Option<Value>) -> Value {
+        self.new_term(CHOSEN_AT_RUN_TIME.into(), owner, None)
+    }
+
     /// Makes the call now if it can affect a router. Otherwise defers it until its result is needed.
     pub(super) fn call(&mut self, callee: &Value, call: Rc<Call>) -> Value {
         let callee = self.settled(callee);
@@ -93,6 +100,13 @@ impl<'p> Machine<'p> {
             Some(router) => self.routers[router.0].framework.method(self, router, &term.name, whole),
             None => self.ask_frameworks(&term.name, whole),
         };
+        if known.is_none() && term.name.starts_with(CHOSEN_AT_RUN_TIME) {
+            // Either the router's own method is chosen, as in `app[method](path)`, or the function that gets the router.
+            let router = term.receiver.iter().chain(call.values()).find_map(|value| self.known_router(value));
+            if let Some(router) = router {
+                self.note_reflection(router, call.site);
+            }
+        }
         known.unwrap_or_else(|| match term.call {
             Some(_) => self.new_term("()".into(), Some(callee.clone()), Some(call.clone())),
             None => self.new_term(term.name, term.receiver.or(Some(callee.clone())), Some(call.clone())),

@@ -144,7 +144,7 @@ impl<'p> Machine<'p> {
             match name {
                 Some(name) if matches!(steps.get(place + 1), Some(Step::Call { .. })) => method = Some(name),
                 Some(name) => value = self.member(&value, &name),
-                None => value = self.new_term("[]".into(), Some(value), None),
+                None => value = self.chosen_at_run_time(Some(value)),
             }
         }
         value

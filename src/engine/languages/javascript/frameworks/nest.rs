@@ -75,6 +75,11 @@ impl Framework for Nest {
             let mut modules = Modules::default();
             let root = machine.member(&machine.router_value(application), &"#module".into());
             modules.visit(machine, &root, application);
+            // As in compiled code, where decorators have become calls of a helper.
+            if modules.controllers.is_empty() && mark(machine, &root, "Module").is_none() {
+                let site = machine.router_mut(application).site;
+                machine.mount(application, PathPart::default(), None, &[], site);
+            }
             served.extend(&modules.controllers.iter().map(|(controller, _)| *controller).collect::<Vec<_>>());
             modules.serve(machine, application);
         }

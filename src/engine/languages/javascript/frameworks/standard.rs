@@ -13,7 +13,9 @@ impl Framework for Standard {
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
         let first = call.at(0);
         Some(match name.strip_prefix("lodash.").or(name.strip_prefix("underscore.")).unwrap_or(name) {
-            "require" | "import" | "module.createRequire()" => require(machine, call)?,
+            "require" | "import" | "module.createRequire()" => {
+                require(machine, call).unwrap_or_else(|| machine.chosen_at_run_time(None))
+            }
             "Object.keys" => machine.operate(Operator::Keys, vec![first]),
             "Object.entries" => machine.operate(Operator::Entries, vec![first]),
             "Object.values" => {

@@ -2,6 +2,7 @@
 
 use super::django::Django;
 use super::django_views::View;
+use crate::engine::routes::program::Word;
 use crate::engine::routes::routers::{PathPart, VERBS};
 use crate::engine::routes::value::Kind;
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Value, paths};
@@ -11,8 +12,10 @@ pub(super) struct DjangoRest;
 const OF_LISTS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
 const OF_ITEMS: [(&str, &str); 4] =
     [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
-/// A router subclass that defines one of these has its own mapping from HTTP methods to actions.
-const ROUTE_TEMPLATES: [&str; 2] = ["routes", "get_routes"];
+/// The router's `routes` as the framework defines them: for lists, their extra actions, items, and their extra actions.
+const TEMPLATES: [&[(&str, &str)]; 4] = [&OF_LISTS, &[], &OF_ITEMS, &[]];
+/// The member that keeps the framework's own `routes`, to tell whether a subclass has replaced them.
+const STANDARD_TEMPLATES: &str = "#routes";
 
 impl Framework for DjangoRest {
     fn packages(&self) -> &'static [&'static str] {
@@ -43,6 +46,9 @@ impl Framework for DjangoRest {
             call.keyword("trailing_slash").is_some_and(|it| machine.force(&it).kind == Kind::Bool(false));
         machine.set_router_member(router, "trailing_slash", Value::text(if has_no_slash { "" } else { "/" }));
         machine.set_router_member(router, "registry", machine.router_value(router));
+        let templates = standard_templates(machine);
+        machine.set_router_member(router, "routes", templates.clone());
+        machine.set_router_member(router, STANDARD_TEMPLATES, templates);
         if let Some(parent) = call.argument(0, "parent_router").and_then(|parent| machine.router(&parent)) {
             let (outer, lookup) =
                 (machine.router_mut(parent).prefix.text.clone(), machine.path_part(call.keyword("lookup")).text);
@@ -75,6 +81,32 @@ impl Framework for DjangoRest {
     }
 }
 
+fn standard_templates(machine: &mut Machine) -> Value {
+    let template = |bindings: &[(&str, &str)]| {
+        let mapping = bindings.iter().map(|&(verb, action)| (verb.into(), Value::text(action))).collect();
+        let mapping = machine.new_record(mapping);
+        machine.new_record(vec![("mapping".into(), mapping)])
+    };
+    let templates = TEMPLATES.map(template).to_vec();
+    machine.new_list(templates)
+}
+
+/// Whether a subclass decides by itself which routes a view set gets.
+fn has_own_templates(machine: &mut Machine, router: &Value) -> bool {
+    let [own, standard] = ["routes", STANDARD_TEMPLATES].map(|name| machine.member(router, &name.into()));
+    let own = machine.force(&own);
+    own.kind != standard.kind
+        || machine.items(&own).len() != TEMPLATES.len()
+        || machine.option(router, "get_routes").is_some()
+}
+
+/// The HTTP methods and actions of one standard template, to which a subclass may have added.
+fn bindings(machine: &mut Machine, router: &Value, template: &str) -> Vec<(Word, Word)> {
+    let path = [STANDARD_TEMPLATES, template, "mapping"];
+    let mapping = path.into_iter().fold(router.clone(), |owner, name| machine.member(&owner, &name.into()));
+    machine.entries(&mapping).into_iter().filter_map(|(verb, action)| Some((verb, machine.text(&action)?))).collect()
+}
+
 fn spelt(path: &str) -> String {
     if path.contains('<') && !path.contains("(?") { paths::from_angles(path) } else { paths::from_pattern(path) }
 }
@@ -82,7 +114,7 @@ fn spelt(path: &str) -> String {
 fn register(machine: &mut Machine, router: RouterId, call: &Call) {
     let prefix = machine.path_part(Some(call.argument(0, "prefix").unwrap_or_default())).map(spelt);
     let this = machine.router_value(router);
-    if ROUTE_TEMPLATES.iter().any(|name| machine.option(&this, name).is_some()) {
+    if has_own_templates(machine, &this) {
         machine.note_custom_routes(router, prefix.clone(), call.site);
     }
     let given = call.argument(1, "viewset").unwrap_or_default();
@@ -99,8 +131,9 @@ fn register(machine: &mut Machine, router: RouterId, call: &Call) {
     };
     let basename = call.argument(2, "basename").and_then(|name| machine.text(&name));
     let route_name = |suffix: &str| basename.as_ref().map(|basename| format!("{basename}-{suffix}"));
-    for (bindings, is_item) in [(&OF_LISTS[..], false), (&OF_ITEMS[..], true)] {
-        for &binding in bindings {
+    for (template, is_item) in [("0", false), ("2", true)] {
+        for (verb, action) in bindings(machine, &this, template) {
+            let binding = (&*verb, &*action);
             if view.has(machine, binding.1) {
                 let named = route_name(if is_item { "detail" } else { "list" });
                 machine.add_named(router, named.as_deref(), |machine| {

@@ -37,7 +37,10 @@ impl Framework for Standard {
             }
             "itertools.chain" => machine.operate(Operator::Add, call.positional.clone()),
             "getattr" => {
-                let (owner, name) = (machine.force(&first), machine.text(&call.at(1))?);
+                let owner = machine.force(&first);
+                let Some(name) = machine.text(&call.at(1)) else {
+                    return Some(machine.chosen_at_run_time(Some(owner)));
+                };
                 match (machine.find_member(&owner, &name), call.positional.get(2)) {
                     (None, Some(default)) if machine.router(&owner).is_none() => default.clone().guessed(),
                     (found, _) => found.unwrap_or_else(|| machine.member(&owner, &name)),
@@ -57,7 +60,9 @@ impl Framework for Standard {
             "os.path.join" | "posixpath.join" | "urllib.parse.urljoin" => machine.join_paths(&call.positional),
             "os.path.dirname" => Value::text(machine.text(&first)?.rsplit_once('/')?.0),
             "os.path.abspath" | "os.path.realpath" => first,
-            "importlib.import_module" | "__import__" => import(machine, call)?,
+            "importlib.import_module" | "__import__" => {
+                import(machine, call).unwrap_or_else(|| machine.chosen_at_run_time(None))
+            }
             "werkzeug.utils.import_string" | "django.utils.module_loading.import_string" => {
                 let path = machine.text(&first)?;
                 machine.import_dotted(&path)
