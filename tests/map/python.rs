@@ -239,7 +239,7 @@ fn a_generator_that_becomes_a_plain_function_reaches_those_that_never_ran_it() {
 #[test]
 fn a_cached_property_selects_the_users_of_a_shared_object_and_no_test_that_has_its_own() {
     let tariffs = "
-        from functools import cached_property
+        from functools import cache, cached_property
 
         class Table:
             def __init__(self):
@@ -249,22 +249,43 @@ fn a_cached_property_selects_the_users_of_a_shared_object_and_no_test_that_has_i
             def fee(self):
                 return 5
 
-        SHARED = Table()
+        current: Table = None
+
+        @cache
+        def kept():
+            return Table()
 
         def ask(table, wants_fee):
             return table.fee if wants_fee else table.name
     ";
-    let tests = "
-        from tariffs import SHARED, Table, ask
+    let own = "
+        from tariffs import Table, ask, current, kept
         def test_own_1(): assert ask(Table(), True)
         def test_own_2(): assert ask(Table(), True)
-        def test_own_name(): assert ask(Table(), False)
+        def test_own_name(): assert ask(Table(), False) and not current
+        def test_through_cache_1(): assert ask(kept(), True)
+        def test_through_cache_2(): assert ask(Table(), False) and ask(kept(), True)
+    ";
+    let shared = "
+        from city import SHARED
+        from tariffs import Table, ask
         def test_shared_1(): assert ask(SHARED, True)
         def test_shared_2(): assert ask(SHARED, True)
+        def test_shared_beside_own(): assert ask(Table(), False) and ask(SHARED, True)
     ";
-    let repo = mapped(&[OWN_TOOLS, ("tariffs.py", tariffs), ("test_tariffs.py", tests)], &[]);
+    let city = ("city.py", "from tariffs import Table\nSHARED = Table()\n");
+    let repo =
+        mapped(&[OWN_TOOLS, ("tariffs.py", tariffs), city, ("test_own.py", own), ("test_shared.py", shared)], &[]);
 
-    let expected = ["test_own_1", "test_own_2", "test_shared_1", "test_shared_2"];
+    let expected = [
+        "test_own_1",
+        "test_own_2",
+        "test_through_cache_1",
+        "test_through_cache_2",
+        "test_shared_1",
+        "test_shared_2",
+        "test_shared_beside_own",
+    ];
     assert_eq!(selected(&repo, "tariffs.py", "return 5", "return 0"), expected);
 }
 

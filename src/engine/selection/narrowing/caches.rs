@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Measured;
 use super::functions::{Body, is_function};
+use super::{Measured, own_objects};
 use crate::engine::index::{Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
-use crate::engine::model::TestId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::selection::builder::SelectionBuilder;
@@ -78,39 +77,28 @@ pub(super) fn run_by(measured: &Measured, along: &Footprint) -> Result<Vec<Cache
     among(measured, symbols.filter(|&id| has_run(base, id, along)).collect())
 }
 
-pub(super) fn pick_users(builder: &mut SelectionBuilder, measured: &Measured, cache: Cache) {
+pub(super) fn pick_users(builder: &mut SelectionBuilder, measured: &Measured, cache: Cache) -> Result<(), RepoError> {
     let base = measured.impact.base();
     let (Cache::Wrapped(id) | Cache::Memoizing(id)) = cache;
     let reason = format!("it uses `{}`, which keeps a result of what changed", base.name(id));
     match cache {
         Cache::Wrapped(_) => {
-            let constructors = constructors_of_owner(measured, id);
-            let has_own_object = |test: &TestId| {
-                let footprint = measured.map.of(test).filter(|_| !constructors.is_empty());
-                footprint.is_some_and(|footprint| constructors.iter().all(|&id| has_run(base, id, footprint)))
-            };
+            let independent = own_objects::tests_with_only_their_own(measured, id)?;
             let users = base.tests_reaching([id]);
-            builder.add_named(&reason, users.iter().map(|(test, _)| &test.id).filter(|test| !has_own_object(test)));
+            builder
+                .add_named(&reason, users.iter().map(|(test, _)| &test.id).filter(|test| !independent.contains(test)));
         }
         Cache::Memoizing(_) => measured.pick_where(builder, &reason, |footprint| has_run(base, id, footprint)),
     }
+    Ok(())
 }
 
-/// For a cached property, whose value lasts as long as its object: the methods that create such an object. A test that
-/// runs them has an object of its own, and computes the value itself. Empty unless most tests that computed it did so.
-fn constructors_of_owner(measured: &Measured, id: SymbolId) -> Vec<SymbolId> {
-    let base = measured.impact.base();
-    let users: Vec<&Footprint> = measured.map.tests.values().filter(|footprint| has_run(base, id, footprint)).collect();
-    if users.len() < 2 || !marks(base, id).any(|mark| mark.contains("property")) {
-        return Vec::new();
-    }
-    let members = base.facts(id.file).children(base.symbol(id).parent).map(|symbol| SymbolId { symbol, ..id });
-    let implicit = members.filter(|&member| member != id && base.symbol(member).traits.contains(Traits::IMPLICIT));
-    let runs_of = |method| users.iter().filter(|footprint| has_run(base, method, footprint)).count();
-    implicit.filter(|&method| 2 * runs_of(method) > users.len()).collect()
+/// Whether a symbol is a property. A cached one keeps its value only as long as its object lives.
+pub(super) fn is_property(base: &Index, id: SymbolId) -> bool {
+    marks(base, id).any(|mark| mark.contains("property"))
 }
 
-fn has_run(base: &Index, id: SymbolId, footprint: &Footprint) -> bool {
+pub(super) fn has_run(base: &Index, id: SymbolId, footprint: &Footprint) -> bool {
     is_function(base.symbol(id)) && footprint.ran(base.path(id.file), &base.symbol(id).lines)
 }
 
@@ -120,7 +108,7 @@ fn marks(base: &Index, id: SymbolId) -> impl Iterator<Item = &str> {
 }
 
 /// Returns the functions, and the candidates that refer to or contain one of them, directly or transitively.
-fn callers(base: &Index, bodies: &[Body], candidates: Vec<SymbolId>) -> Vec<SymbolId> {
+pub(super) fn callers(base: &Index, bodies: &[Body], candidates: Vec<SymbolId>) -> Vec<SymbolId> {
     let mut naming: FxHashMap<Name, Vec<SymbolId>> = FxHashMap::default();
     for &id in &candidates {
         let facts = base.facts(id.file);

@@ -25,7 +25,7 @@ pub(super) fn pick(builder: &mut SelectionBuilder, measured: &Measured, file: &F
         return Ok(false);
     }
     for cache in caches::run_by(measured, &along)? {
-        caches::pick_users(builder, measured, cache);
+        caches::pick_users(builder, measured, cache)?;
     }
     builder.add_where(&format!("it may open `{path}` unseen"), |place, test| {
         measured.footprints[place].is_none_or(|footprint| footprint.is_partial) || !map.watched.contains(&test.id.file)

@@ -6,6 +6,7 @@
 mod caches;
 mod data;
 mod functions;
+mod own_objects;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -61,7 +62,7 @@ pub(super) fn pick<'a>(
         measured.pick_where(builder, &format!("it opened `{path}`"), |footprint| footprint.opened.contains(path));
     }
     for cache in caches::in_front_of(&measured, &bodies)? {
-        caches::pick_users(builder, &measured, cache);
+        caches::pick_users(builder, &measured, cache)?;
     }
     for (language, files) in narrowed {
         builder.add_reaching(files, |place| !measured.is_fully_known(place, language));
