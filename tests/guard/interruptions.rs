@@ -11,7 +11,6 @@ struct Project {
     hang: &'static str,
     crash: &'static str,
     regressions: &'static str,
-    has_stack: bool,
 }
 
 const PYTHON: Project = Project {
@@ -36,7 +35,6 @@ const PYTHON: Project = Project {
     hang: "while True: __import__('time').sleep(1)",
     crash: "import ctypes; ctypes.string_at(0)",
     regressions: "test_adds[3], test_long_trip",
-    has_stack: true,
 };
 
 const JS_TESTS: &str = "
@@ -55,7 +53,6 @@ const fn javascript(base: Files<'static>) -> Project {
         hang: "for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);",
         crash: "process.kill(process.pid, 'SIGKILL');",
         regressions: "adds, long",
-        has_stack: true,
     }
 }
 
@@ -90,7 +87,6 @@ const GO: Project = Project {
     hang: "time.Sleep(time.Hour)",
     crash: "panic(time.Now())",
     regressions: "TestAdds[three], TestLong",
-    has_stack: true,
 };
 
 const RUST: Project = Project {
@@ -111,7 +107,6 @@ const RUST: Project = Project {
     hang: "loop { std::thread::park() }",
     crash: "std::process::abort()",
     regressions: "adds, long",
-    has_stack: false,
 };
 
 const RUBY: Project = Project {
@@ -135,7 +130,6 @@ const RUBY: Project = Project {
     hang: "sleep",
     crash: "exit 0",
     regressions: "adds, long",
-    has_stack: true,
 };
 
 const PHP: Project = Project {
@@ -166,7 +160,32 @@ const PHP: Project = Project {
     hang: "sleep(3600);",
     crash: "exit(0);",
     regressions: "testAdds, testLong",
-    has_stack: false,
+};
+
+const GRADLE: Project = Project {
+    base: &[
+        ("settings.gradle", ""),
+        (
+            "build.gradle",
+            "apply plugin: 'java'\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n",
+        ),
+        (".github/sprag.yml", "guard:\n  reruns: 1\n"),
+        ("src/main/java/Fare.java", "class Fare {\n  static int of(int zones) { return 2 + zones; }\n}\n"),
+        (
+            "src/test/java/FareTest.java",
+            "
+            import org.junit.*;
+            public class FareTest {
+              @Test public void adds() { Assert.assertEquals(5, Fare.of(3)); }
+            }
+            ",
+        ),
+    ],
+    file: "src/main/java/Fare.java",
+    head: "class Fare {\n  static int of(int zones) {\n    BODY\n    return 2 + zones;\n  }\n}\n",
+    hang: "while (zones == 3) java.util.concurrent.locks.LockSupport.park();",
+    crash: "Runtime.getRuntime().halt(3);",
+    regressions: "adds",
 };
 
 /// Their names with their cases. No test may be in another class.
@@ -198,7 +217,7 @@ fn a_hang_is_a_regression_with_its_stack_and_the_rest_still_runs() {
                 let regression = project.regression(project.hang);
                 let message = text(&regression["message"]);
                 assert!(message.starts_with("The test hangs"), "{regression:#}");
-                assert!(!project.has_stack || message.contains(project.file), "{regression:#}");
+                assert!(message.contains(project.file.rsplit('/').next().unwrap()), "{regression:#}");
                 assert_eq!(regression["suspects"][0]["file"], project.file);
             });
         }
@@ -208,10 +227,22 @@ fn a_hang_is_a_regression_with_its_stack_and_the_rest_still_runs() {
 }
 
 #[test]
+fn a_hang_under_gradle_is_named_with_its_line() {
+    let repo = GRADLE.with(GRADLE.hang);
+
+    let report = repo.sprag(&["guard", "--sandbox", "bwrap", "--format", "json"]).json();
+
+    assert_eq!(regressions(&report), GRADLE.regressions, "{report:#}");
+    assert!(text(&report["tests"]["regressions"][0]["message"]).contains("Fare.java:3"), "{report:#}");
+}
+
+#[test]
 fn a_test_that_kills_its_runner_is_a_regression_and_the_rest_still_runs() {
-    for project in [GO, RUST, RUBY, PHP, JEST, MOCHA, VITEST, NODE] {
+    for project in [GO, RUBY, PHP, JEST, MOCHA, VITEST, NODE] {
         project.regression(project.crash);
     }
+    let regression = RUST.regression(RUST.crash);
+    assert!(text(&regression["message"]).contains("src/lib.rs:3"), "{regression:#}");
     let regression = PYTHON.regression(PYTHON.crash);
     assert!(text(&regression["message"]).contains("Segmentation fault"), "{regression:#}");
     assert_eq!(regression["suspects"][0]["line"], 3);

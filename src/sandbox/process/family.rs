@@ -114,11 +114,10 @@ impl Family {
         deleted.map(|file| ((file.dev(), file.ino()), file.blocks() * 512)).collect::<BTreeMap<_, _>>().values().sum()
     }
 
-    /// Sends SIGQUIT. The sandbox and shells are spared, since their end would take the others with it.
+    /// Sends SIGQUIT to the processes that handle it. Any other would die of it, and could take the rest with it.
     pub fn request_stack_dumps(&self) {
         for &process in self.members.keys() {
-            let name = fs::read_to_string(format!("/proc/{process}/comm")).unwrap_or_default();
-            if !["bwrap", "sh", "dash", "bash"].contains(&name.trim_end())
+            if handles(process, Signal::QUIT)
                 && let Some(process) = Pid::from_raw(process)
             {
                 let _ = kill_process(process, Signal::QUIT);
@@ -144,6 +143,13 @@ impl Family {
 fn all_processes() -> BTreeSet<i32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+fn handles(process: i32, signal: Signal) -> bool {
+    let status = fs::read(format!("/proc/{process}/status")).unwrap_or_default();
+    let status = String::from_utf8_lossy(&status);
+    let caught = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigCgt:")?.trim(), 16).ok());
+    caught.is_some_and(|mask| mask & (1 << (signal.as_raw() - 1)) != 0)
 }
 
 fn resident_size(process: i32) -> Option<u64> {

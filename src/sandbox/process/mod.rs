@@ -29,7 +29,7 @@ use crate::engine::tools::executor::{Ending, Finished, Limit};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 /// How long the processes of a stalled command get to print their stacks.
-const STACK_DUMP_TIME: Duration = Duration::from_millis(700);
+const STACK_DUMP_TIME: Duration = Duration::from_secs(2);
 
 pub struct Run<'a> {
     pub limits: Limits,

@@ -7,7 +7,7 @@ use crate::engine::tools::executor::Watch;
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 /// Makes every test task rerun and continue after failures, limited to `SPRAG_TESTS` if that names tests. The log shows
-/// progress.
+/// progress. Gradle does not pass on a test JVM's thread dump, so that goes to a file in `SPRAG_DUMPS`.
 const RUN_ALL: &str = "allprojects { project ->
     project.afterEvaluate {
         project.tasks.withType(Test).all { task ->
@@ -18,6 +18,10 @@ const RUN_ALL: &str = "allprojects { project ->
             task.testLogging.events('started', 'failed')
             task.filter.failOnNoMatchingTests = false
             System.getenv('SPRAG_TESTS').tokenize(',').each { task.filter.includeTestsMatching(it) }
+            def dumps = System.getenv('SPRAG_DUMPS')
+            if (dumps) {
+                task.jvmArgs('-XX:+UnlockDiagnosticVMOptions', '-XX:+LogVMOutput', '-XX:LogFile=' + dumps + '/jvm-%p.log')
+            }
         }
     }
 }
@@ -51,6 +55,7 @@ impl Runner for Gradle {
         let test = command(uses_wrapper).arg("--init-script").arg(context.write("run.gradle", RUN_ALL)?.display());
         let test = test.args(context.arguments.flags());
         let test = test.args(["--continue", "test"]).env("SPRAG_TESTS", Vec::from_iter(patterns).join(","));
+        let test = if context.mode.is_isolating { test.env("SPRAG_DUMPS", context.scratch().display()) } else { test };
         let (mut run, finished) = reports::run(context, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
         if finished.stderr.contains("Process 'Gradle Test Executor") {
             run.cut_short = Some("a forked JVM died".into());
@@ -69,7 +74,10 @@ impl Runner for Gradle {
         // `CartTest > adds() STARTED`
         let last_started = finished.stdout.lines().rfind(|line| line.ends_with(" STARTED"));
         let open_class = last_started.and_then(|line| line.split(" > ").next());
-        Some(reports::partial_run(context, &finished, REPORTS, open_class.as_slice()))
+        let partial = reports::partial_run(context, &finished, REPORTS, open_class.as_slice());
+        let files = context.workspace.files(context.scratch());
+        let dumps = files.iter().filter(|file| file.extension().is_some_and(|extension| extension == "log"));
+        Some(PartialRun { stacks: dumps.filter_map(|file| context.workspace.text(file)).collect(), ..partial })
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

@@ -46,7 +46,8 @@ impl Runner for Phpunit {
         let phpunit = Command::new("phpunit").args(["--order-by=default", "--do-not-cache-result", "--no-coverage"]);
         let phpunit = phpunit.arg("--configuration").arg(copy.display()).arg("--log-junit").arg(report.display());
         let log = context.scratch().join(PROGRESS_LOG);
-        let phpunit = phpunit.arg("--log-teamcity").arg(log.display()).watched(Watch::file(log));
+        let phpunit = phpunit.arg("--log-teamcity").arg(log.display()).watched(Watch::file(log).with_stack_dump());
+        let phpunit = if context.mode.is_isolating { with_stack_dump(context, phpunit)? } else { phpunit };
         let finished = context.run(phpunit.args(chosen.and_then(filter)));
         context.workspace.remove(&copy)?;
         let finished = finished?;
@@ -80,6 +81,14 @@ impl Runner for Phpunit {
         let program = if is_installed { "vendor/bin/phpunit" } else { "phpunit" };
         package.shell_line(&[program.to_owned()].into_iter().chain(filter(chosen)).collect::<Vec<_>>())
     }
+}
+
+fn with_stack_dump(context: &ToolContext, phpunit: Command) -> Result<Command, ToolError> {
+    let script = context.write("stack_dump.php", include_str!("stack_dump.php"))?;
+    context.write("stack_dump.ini", format!("auto_prepend_file=\"{}\"\n", script.display()))?;
+    // An empty entry stands for PHP's own folder of settings.
+    let own = context.environment.variables.get("PHP_INI_SCAN_DIR").map_or("", String::as_str);
+    Ok(phpunit.env("PHP_INI_SCAN_DIR", format!("{own}:{}", context.scratch().display())))
 }
 
 fn filter(chosen: &[Chosen]) -> Option<String> {

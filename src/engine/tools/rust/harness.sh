@@ -8,6 +8,9 @@ if [ -n "$SPRAG_INSIDE" ]; then
 fi
 if [ -f "$1" ]; then
   program=$1
+  if [ -f "$SPRAG_PRELOAD" ]; then
+    export LD_PRELOAD="$SPRAG_PRELOAD $LD_PRELOAD"
+  fi
   # A target with `harness = false` knows none of libtest's flags.
   if grep -q RUST_TEST_SHUFFLE_SEED "$program"; then
     set -- "$@" -Z unstable-options --format json --report-time

@@ -6,6 +6,7 @@ mod conventions;
 mod install;
 mod libtest;
 mod messages;
+mod stacks;
 mod test;
 
 use super::executor::Command;

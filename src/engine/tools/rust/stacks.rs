@@ -1,0 +1,21 @@
+//! Has a test program print its stacks, so that a test that hangs or aborts can be shown with its line.
+
+use crate::engine::tools::executor::Command;
+use crate::engine::tools::{ToolContext, ToolError};
+
+/// Leaves no library where it cannot be built or loaded, as with an old compiler or another C library than glibc.
+const BUILD: &str = r#"
+    rustc --edition=2021 --crate-type=cdylib --cap-lints=allow -o "$1" "$2" && LD_PRELOAD="$1" sh -c : || rm -f "$1"
+"#;
+
+pub(super) fn dump_if_isolating(context: &ToolContext, test: Command) -> Result<Command, ToolError> {
+    if !context.mode.is_isolating {
+        return Ok(test);
+    }
+    let library = context.workspace.aside().join("libstack_dump.so");
+    if !context.workspace.exists(&library) {
+        let source = context.write("stack_dump.rs", include_str!("stack_dump_library.rs"))?;
+        context.run(Command::shell(BUILD).arg("build").arg(library.display()).arg(source.display()))?;
+    }
+    Ok(test.env("SPRAG_PRELOAD", library.display()))
+}
