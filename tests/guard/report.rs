@@ -173,3 +173,13 @@ fn the_app_can_tell_a_base_that_cannot_run_from_a_head_that_cannot() {
     let broken = Bot::new(&repo).guard(&[]);
     assert_eq!((broken.verdict(), broken.base_obstacle()), (Verdict::Inconclusive, None));
 }
+
+#[test]
+fn a_suspect_that_all_regressions_share_leads_the_report_and_is_explained_once() {
+    let more = ("tests/test_far.py", "from fare import fare\n\ndef test_far(): assert fare(9) == 11\n");
+
+    let printed = propose(&[TRAM, &[more]], &[WRONG_FARE]).sprag(&["guard", "--format", "markdown"]).stdout;
+
+    assert!(printed.starts_with("**2 regressions need you**: the suspect is `fare.py:2`."), "{printed}");
+    assert_eq!(printed.matches("Suspected").count(), 1, "{printed}");
+}

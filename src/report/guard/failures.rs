@@ -16,11 +16,20 @@ pub(super) fn blocking(document: &mut Document, report: &GuardReport, proofs: &[
     let tests = &report.tests;
     for (heading, failures) in [("Regressions", &tests.regressions), ("New tests that fail", &tests.new_failures)] {
         let groups = by_cause(failures.iter().filter(|test| test.waiver.is_none()));
+        let shared =
+            shared_suspects(&groups).filter(|_| groups.iter().all(|at| proofs::proof_of(proofs, at[0]).is_none()));
         let item = |(place, group): (usize, &Vec<&FailedTest>)| match place < room.in_detail {
-            true => Item::new(title(group), Document::of(|body| details(body, group[0], proofs))),
+            true => Item::new(title(group), Document::of(|body| details(body, group[0], proofs, shared.is_none()))),
             false => title(group).into(),
         };
-        document.section(heading, |section| list_some(section, groups.iter().enumerate().map(item), room.by_name));
+        document.section(heading, |section| {
+            if let Some(suspects) = &shared {
+                section.paragraph(
+                    Text::from("Suspected for all: ") + Text::join(suspects.iter().map(suspect), "; ") + ".",
+                );
+            }
+            list_some(section, groups.iter().enumerate().map(item), room.by_name);
+        });
     }
     document.section("Tests that no longer run", |section| {
         let silenced = tests.silenced.iter().map(|package| match package.is_root() {
@@ -49,6 +58,24 @@ pub(super) fn by_cause<'a>(failures: impl Iterator<Item = &'a FailedTest>) -> Ve
         groups[place].push(test);
     }
     groups
+}
+
+/// The suspects of several failures, if all have the same places. Each has the weakest evidence that any failure gives.
+pub(super) fn shared_suspects(groups: &[Vec<&FailedTest>]) -> Option<Vec<Suspect>> {
+    let [first, _, ..] = groups else { return None };
+    let mut shared = first[0].suspects.clone();
+    for test in groups.iter().map(|group| group[0]) {
+        if test.suspects.len() != shared.len() {
+            return None;
+        }
+        for (known, own) in shared.iter_mut().zip(&test.suspects) {
+            if (&known.file, known.line) != (&own.file, own.line) {
+                return None;
+            }
+            known.evidence = known.evidence.min(own.evidence);
+        }
+    }
+    Some(shared).filter(|shared| !shared.is_empty())
 }
 
 pub(super) fn title(group: &[&FailedTest]) -> Text {
@@ -81,12 +108,12 @@ pub(super) fn title(group: &[&FailedTest]) -> Text {
     title
 }
 
-fn details(body: &mut Document, test: &FailedTest, proofs: &[Proof]) {
+fn details(body: &mut Document, test: &FailedTest, proofs: &[Proof], shows_suspects: bool) {
     evidence(body, test);
     let suspects = test.suspects.iter().map(suspect);
     if let Some(proof) = proofs::proof_of(proofs, test) {
         proofs::details(body, test, proof);
-    } else if !test.suspects.is_empty() {
+    } else if shows_suspects && !test.suspects.is_empty() {
         body.paragraph(Text::from("Suspected: ") + Text::join(suspects, "; ") + ".");
     }
 }
@@ -107,11 +134,14 @@ pub(super) fn short_message(message: &str) -> String {
     shown.join("\n")
 }
 
+pub(super) fn place(suspect: &Suspect) -> Text {
+    suspect.line.map_or_else(|| code(&suspect.file), |line| code(format!("{}:{line}", suspect.file)))
+}
+
 fn suspect(suspect: &Suspect) -> Text {
-    let place = suspect.line.map_or_else(|| code(&suspect.file), |line| code(format!("{}:{line}", suspect.file)));
     let commits = suspect.commits.iter().map(|commit| code(commit.id.short()) + " " + untrusted(commit.subject()));
     let commits = Text::some_of(commits, 2);
-    place
+    place(suspect)
         + format!(" ({})", reason(suspect.evidence))
         + if commits.is_empty() { commits } else { Text::from(", from ") + commits }
 }

@@ -1,10 +1,14 @@
-use crate::engine::guard::{FailedTest, GuardReport, Verdict};
+use super::failures::place;
+use crate::engine::guard::{Evidence, FailedTest, GuardReport, Suspect, Verdict};
 use crate::report::document::{Text, message, plural, plural_as, strong};
 
 /// The verdict and what to do, in one line.
 pub fn headline(report: &GuardReport) -> Text {
     let lead = match report.verdict() {
-        Verdict::Fail => strong(what_fails(report)),
+        Verdict::Fail => match common_suspect(report) {
+            Some(suspect) => strong(what_fails(report)) + ": the suspect is " + place(suspect),
+            None => strong(what_fails(report)),
+        },
         Verdict::Inconclusive => return strong("Inconclusive.") + " " + message(&report.doubts[0].gap.message),
         Verdict::Skipped => {
             return strong("Nothing was checked") + ": there is no test runner, type checker or linter to run.";
@@ -23,6 +27,16 @@ pub fn headline(report: &GuardReport) -> Text {
         asides if asides.is_empty() => lead + ".",
         asides => lead + "; " + asides + ".",
     }
+}
+
+/// The line that each of several regressions points to first, by more than having changed.
+fn common_suspect(report: &GuardReport) -> Option<&Suspect> {
+    let open: Vec<&FailedTest> = report.tests.regressions.iter().filter(|test| test.waiver.is_none()).collect();
+    let [first, _, ..] = open[..] else { return None };
+    let common = first.suspects.first()?;
+    let is_common =
+        |own: &Suspect| own.file == common.file && own.line == common.line && own.evidence >= Evidence::Reached;
+    open.iter().all(|test| test.suspects.first().is_some_and(is_common)).then_some(common)
 }
 
 fn what_fails(report: &GuardReport) -> String {
