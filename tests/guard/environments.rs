@@ -218,6 +218,22 @@ fn a_test_step_of_no_known_runner_comes_from_the_base_and_runs_only_in_the_sandb
 }
 
 #[test]
+fn a_build_between_two_test_steps_runs_and_no_variable_can_silence_make() {
+    let steps = |first: &str| {
+        let tests = "  - {name: Unit tests, run: sh unit.sh}\n  - run: cp fare.sh built.sh\n  - run: make check\n";
+        workflow(&format!("steps:\n  - run: {first}\n{tests}"))
+    };
+    let strict = steps("echo start");
+    let silencing = steps("echo MAKEFLAGS=-i >> $GITHUB_ENV");
+    let makefile = "check: ; [ $$(sh built.sh) = 7 ]\n";
+    let base = [(CI, strict.as_str()), ("fare.sh", "echo 7\n"), ("unit.sh", "true\n"), ("Makefile", makefile)];
+
+    let report = guard_in("bwrap", &base, &[(CI, silencing.as_str()), ("fare.sh", "echo 4\n")]);
+
+    assert_eq!(classes(&report), "regressions: make check", "{report:#}");
+}
+
+#[test]
 fn browser_tests_that_cannot_run_put_in_doubt_only_their_own_package() {
     let web = [
         ("web/package.json", r#"{"scripts": {"test": "node launch.js && playwright test"}}"#),

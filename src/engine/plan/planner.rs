@@ -197,18 +197,21 @@ impl<'a> Planner<'a> {
         });
         with_known_runner.or_else(|| {
             self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test)).find_map(|job| {
-                let (position, _) = steps::positions(job).find(|((step, _), command)| {
+                let tests = steps::positions(job).filter(|((step, _), command)| {
                     steps::is_unknown_test(&job.steps[*step], command) && reaches(command)
-                })?;
+                });
+                let (position, _) = tests.last()?;
                 Some((job, position))
             })
         })
     }
 }
 
-/// Variables that would put colour into reports, or take tools out of Sprag's own installs.
+/// Variables that would put colour into reports, take tools out of Sprag's own installs, or let `make` or a shell
+/// succeed without running the tests.
 pub fn is_left_to_sprag(name: &str) -> bool {
     ["PATH", "HOME", "VIRTUAL_ENV", "UV_SYSTEM_PYTHON", "UV_PYTHON"].contains(&name)
+        || ["MAKEFLAGS", "GNUMAKEFLAGS", "MAKEFILES", "BASH_ENV", "SHELLOPTS"].contains(&name)
         || name.ends_with("COLOR")
         || name.ends_with("COLORS")
         || name == "RUSTC_WRAPPER"

@@ -118,7 +118,10 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
             Kind::Other if step.needs_secret => Err("needs a secret"),
             _ if position > last_test => Err("comes after the tests"),
             Kind::Known(_, Role::Check) => Err(IS_A_CHECK),
-            Kind::Other if is_unknown_test(step, command) => Err("runs tests with a runner that Sprag does not know"),
+            // The commands that follow such a test in its step are part of it.
+            Kind::Other if step.commands[..=position.1].iter().any(|earlier| is_unknown_test(step, earlier)) => {
+                Err("runs tests with a runner that Sprag does not know")
+            }
             Kind::Other => Ok(StepKind::Prepare),
             Kind::Known(ecosystem, Role::Install) => Ok(StepKind::Install(*ecosystem, None)),
             Kind::Known(ecosystem, Role::CustomInstall) => {
