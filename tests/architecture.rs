@@ -22,7 +22,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
 /// The engine's layers, lowest first. A module may name its own and those of lower layers, but none beside it.
 const ENGINE_LAYERS: &[&[&str]] = &[
     &["engine::model"],
-    &["engine::repo"],
+    &["engine::repo", "engine::wording"],
     &["engine::syntax", "engine::tools"],
     &["engine::routes", "engine::mutation"],
     &["engine::languages"],

@@ -21,3 +21,4 @@ pub mod scope;
 pub mod selection;
 pub mod syntax;
 pub mod tools;
+pub mod wording;

@@ -5,9 +5,10 @@ use super::{Context, WorkflowError};
 use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, ignored_settings, settings_path};
 use crate::engine::index::Impact;
 use crate::engine::model::history::RunOrigin;
-use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::model::{CommitId, Gap};
 use crate::engine::repo::{Change, Snapshot};
 use crate::engine::selection::Selection;
+use crate::engine::wording::SettingsGap;
 
 /// Where to read a repository's settings, and how to handle errors in them.
 #[derive(Clone, Debug)]
@@ -45,8 +46,7 @@ impl SettingsSource {
         match bytes.map_or_else(|| Ok(RepoSettings::default()), parse) {
             Ok(settings) => Ok((settings, gaps)),
             Err(error) if self.is_lenient => {
-                let message = format!("The defaults were used, since `{own}` on the base is wrong at {error}");
-                gaps.push(Gap::new(GapKind::InvalidSettings, message));
+                gaps.push(SettingsGap::Invalid { path: own, error: &error }.into());
                 Ok((RepoSettings::default(), gaps))
             }
             Err(error) => Err(WorkflowError::Settings { file, error }),

@@ -1,7 +1,8 @@
 //! Finds a commit's settings file, and any misplaced or misnamed files that look like one.
 
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::Snapshot;
+use crate::engine::wording::SettingsGap;
 
 /// The first that exists is read.
 const PATHS: [&str; 2] = [".github/sprag.yml", ".github/sprag.yaml"];
@@ -14,20 +15,20 @@ pub fn settings_path(snapshot: &Snapshot) -> &'static str {
 /// Names a file that looks like a settings file but is ignored.
 pub fn ignored_settings(snapshot: &Snapshot) -> Option<Gap> {
     let used = settings_path(snapshot);
-    let message = match snapshot.entry(used) {
+    let cause = match snapshot.entry(used) {
         Some(entry) if entry.is_file() => {
             let other = PATHS.into_iter().find(|&path| path != used && snapshot.contains(path))?;
-            format!("`{other}` was ignored, since `{used}` exists too. Merge them into one.")
+            SettingsGap::SecondFile { ignored: other, used }
         }
         _ => match PATHS.into_iter().find(|path| snapshot.contains(path)) {
-            Some(link) => format!("`{link}` was ignored, since it is a link. Put the settings in the file itself."),
+            Some(link) => SettingsGap::Link { path: link },
             None => {
                 let near = &snapshot.entries().iter().find(|entry| is_near_miss(&entry.path))?.path;
-                format!("`{near}` was ignored. If it holds Sprag's settings, they belong in `{used}`, as YAML.")
+                SettingsGap::Misplaced { path: near, expected: used }
             }
         },
     };
-    Some(Gap::new(GapKind::IgnoredSettings, message))
+    Some(cause.into())
 }
 
 fn is_near_miss(path: &RepoPath) -> bool {

@@ -7,7 +7,8 @@ use super::benchmarks::Metric;
 use super::symptoms::{FailingTest, MissingEndpoint, ScannerError, Symptom};
 use super::{BisectOutcome, Bisection, HeadContext, InvestigationError, Investigator, Regression, RegressionSubject};
 use crate::engine::index::{EndpointImpact, EndpointStatus};
-use crate::engine::model::{CommitId, Gap, GapKind, Location, RepoPath, TestId};
+use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
+use crate::engine::wording::{AnalystGap, NotBisected};
 
 /// The limit for each source of regressions. A bisection costs a dozen runs or more.
 const MOST_BISECTED: usize = 10;
@@ -108,8 +109,7 @@ impl<'a> RegressionFinder<'a> {
             let bisection = self.bisect_new_test(place, test)?;
             if let BisectOutcome::NotReproduced(reason) = &bisection.finding {
                 if place <= MOST_BISECTED {
-                    let message = format!("`{}` fails, and no commit was shown to break it. {reason}", test.id);
-                    self.gaps.push(Gap::new(GapKind::NotARegression, message));
+                    self.gaps.push(AnalystGap::NotARegression { test: &test.id, reason }.into());
                 }
                 continue;
             }
@@ -167,14 +167,14 @@ impl<'a> RegressionFinder<'a> {
         work: impl FnOnce() -> Result<Bisection, InvestigationError>,
     ) -> Result<Bisection, InvestigationError> {
         let reason = if place >= MOST_BISECTED {
-            format!("Only the first {MOST_BISECTED} of a kind are bisected.")
+            NotBisected::TooMany { most: MOST_BISECTED }
         } else {
             match work() {
-                Err(InvestigationError::OutOfTime) => "The time ran out before it was bisected.".to_owned(),
+                Err(InvestigationError::OutOfTime) => NotBisected::NoTimeToStart,
                 done => return done,
             }
         };
-        Ok(Bisection::not_reproduced(name, self.base, self.head, reason))
+        Ok(Bisection::not_reproduced(name, self.base, self.head, reason.to_string()))
     }
 
     fn bisect_test(

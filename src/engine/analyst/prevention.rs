@@ -8,7 +8,9 @@ use super::register::Entry;
 use super::{GuiltyHunk, Kind, Regression, RegressionSubject, Scope};
 use crate::engine::index::FileRole;
 use crate::engine::languages::CONVENTIONS;
+use crate::engine::model::Location;
 use crate::engine::syntax::lists::any_word_pattern;
+use crate::engine::wording::{Safeguard, SuggestedTest};
 
 /// Sentences, with names in backticks.
 #[derive(Clone, Debug, Default)]
@@ -42,13 +44,13 @@ static STATE: LazyLock<Regex> = LazyLock::new(|| {
 static NULL_CHECK: LazyLock<Regex> = LazyLock::new(|| lines_with(&CONVENTIONS.null_check_patterns.join("|")));
 
 /// The location of the first hunk that changes a line that matches the pattern.
-fn changing(hunks: &[GuiltyHunk], lines: &Regex) -> Option<String> {
+fn changing(hunks: &[GuiltyHunk], lines: &Regex) -> Option<Location> {
     let found = |text: &str| lines.find_iter(text).map(|line| line.as_str().trim().to_owned()).collect::<Vec<_>>();
     hunks.iter().find(|hunk| found(&hunk.removed) != found(&hunk.added)).map(place)
 }
 
-fn place(hunk: &GuiltyHunk) -> String {
-    format!("`{}:{}`", hunk.file, hunk.span().0)
+fn place(hunk: &GuiltyHunk) -> Location {
+    Location::new(hunk.file.clone(), hunk.span().0)
 }
 
 impl Prevention {
@@ -66,7 +68,7 @@ impl Prevention {
 }
 
 /// Like [`changing`], but never for a metric: a slowdown is not explained by such a line.
-fn cause_changing(regression: &Regression, lines: &Regex) -> Option<String> {
+fn cause_changing(regression: &Regression, lines: &Regex) -> Option<Location> {
     if matches!(regression.subject, RegressionSubject::Metric(_)) {
         return None;
     }
@@ -75,37 +77,32 @@ fn cause_changing(regression: &Regression, lines: &Regex) -> Option<String> {
 
 fn suggested_tests(regression: &Regression) -> Vec<String> {
     let name = &regression.bisection.symptom;
-    let first_hunk = regression.bisection.cause.hunks.first();
+    let first_place = regression.bisection.cause.hunks.first().map(place);
     let mut tests = Vec::new();
     if let Some(at) = cause_changing(regression, &COMPARISON) {
-        tests.push(format!(
-            "A boundary or property test of the comparison at {at}: at the limit, and on each side of it."
-        ));
+        tests.push(SuggestedTest::Boundary { at: &at }.to_string());
     }
     if let Some(at) = cause_changing(regression, &STATE) {
-        tests.push(format!("A snapshot test of the state that {at} sets."));
+        tests.push(SuggestedTest::Snapshot { at: &at }.to_string());
     }
     if regression.is_intermittent() {
-        tests.push(format!("A concurrency test that repeats `{name}` under load, with a fixed seed and clock."));
+        tests.push(SuggestedTest::Concurrency { name }.to_string());
     }
     match regression.kind {
-        Kind::Api => tests.push(format!("A contract test that pins what clients expect of `{name}`.")),
-        Kind::Security => {
-            tests.push(format!("A test tagged `@security` with further hostile input of the kind behind `{name}`."))
-        }
+        Kind::Api => tests.push(SuggestedTest::Contract { name }.to_string()),
+        Kind::Security => tests.push(SuggestedTest::Security { name }.to_string()),
         Kind::Performance | Kind::Memory => {
-            let code = first_hunk.map_or(format!("`{name}`"), |hunk| format!("the code at {}", place(hunk)));
-            tests.push(format!("A benchmark with a threshold for {code} alone, at two sizes of input."));
+            tests.push(SuggestedTest::Benchmark { name, at: first_place.as_ref() }.to_string());
         }
         Kind::Visual | Kind::Functional => {}
     }
     if tests.is_empty()
-        && let Some(hunk) = first_hunk
+        && let Some(at) = &first_place
     {
-        tests.push(format!("A unit test that pins the result of the code at {}.", place(hunk)));
+        tests.push(SuggestedTest::Unit { at }.to_string());
     }
     for file in regression.blast_radius.untested.iter().take(3) {
-        tests.push(format!("A first test of `{file}`, which is affected and has none."));
+        tests.push(SuggestedTest::First { file }.to_string());
     }
     tests
 }
@@ -114,44 +111,45 @@ fn guardrails(regression: &Regression, similar: &[String]) -> Vec<Guardrail> {
     let Regression { bisection, blast_radius, kind, subject, .. } = regression;
     let name = &bisection.symptom;
     let mut guardrails = Vec::new();
-    let mut add = |field: &'static str, advice: String| guardrails.push(Guardrail { field, advice });
+    let mut add =
+        |field: &'static str, advice: Safeguard| guardrails.push(Guardrail { field, advice: advice.to_string() });
 
     if let Some(at) = cause_changing(regression, &NULL_CHECK) {
-        add("code", format!("Let a type or an assertion say whether the value at {at} may be null."));
+        add("code", Safeguard::StateNullability { at: &at });
     }
     if blast_radius.scope >= Scope::CrossCutting {
         let dependents = blast_radius.modules - 1;
-        add("code", format!("Narrow the interface of the changed code: {dependents} modules depend on it."));
+        add("code", Safeguard::NarrowInterface { dependents });
     }
     if let Some(file) = blast_radius.changed.iter().find(|file| FileRole::of(file) == FileRole::Dependencies) {
-        add("code", format!("Pin the versions in `{file}`, and upgrade them one at a time."));
+        add("code", Safeguard::PinVersions { file });
     }
 
     if bisection.is_carried_back {
-        add("process", format!("Keep `{name}` with the label `@regression-guard`: no test caught this at first."));
+        add("process", Safeguard::KeepTest { name });
     }
     if matches!(subject, RegressionSubject::Endpoint(_)) {
-        add("process", "Deprecate an endpoint for a release before removing it.".into());
+        add("process", Safeguard::DeprecateFirst);
     }
     if bisection.cause.of_hunks > 20 {
         let hunks = bisection.cause.of_hunks;
-        add("process", format!("Split large commits: the bug was hidden among {hunks} hunks."));
+        add("process", Safeguard::SplitCommits { hunks });
     }
     if !similar.is_empty() {
-        add("process", format!("Ask for a second review of this code: see {}.", similar.join(", ")));
+        add("process", Safeguard::SecondReview { similar });
     }
     if *kind == Kind::Visual {
-        add("process", "Review the new look, and update the snapshots in the same commit if it is intended.".into());
+        add("process", Safeguard::ReviewSnapshots);
     }
 
     if matches!(subject, RegressionSubject::Metric(_)) {
-        add("monitoring", format!("Alert on the counterpart of `{name}` in production."));
+        add("monitoring", Safeguard::AlertOnMetric { name });
     }
     if *kind == Kind::Api {
-        add("monitoring", "Alert on a rise in 4xx responses for each route.".into());
+        add("monitoring", Safeguard::AlertOnClientErrors);
     }
     if regression.is_intermittent() {
-        add("monitoring", "Watch the error rate of this code in production: the bug is intermittent.".into());
+        add("monitoring", Safeguard::WatchErrorRate);
     }
     guardrails
 }

@@ -11,11 +11,12 @@ use super::blast::is_production;
 use super::register::Entry;
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
-use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
+use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::{RepoError, Repository, TouchedFile};
 use crate::engine::syntax::complexity::{self, Function};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::tools::package::is_foreign;
+use crate::engine::wording::AnalystGap;
 
 const LEAST_COVERAGE: f64 = 80.0;
 const MOST_COMPLEXITY: u32 = 10;
@@ -117,18 +118,12 @@ pub fn assess(index: &Index, map: Option<&CoverageMap>, register: &[Entry], now:
 
     let mut gaps: Vec<Gap> = modules.values().flatten().filter_map(|&file| index.gap_of(file)).collect();
     if map.is_none() {
-        gaps.push(Gap::new(GapKind::NoMap, "Coverage is unknown. Run `sprag map` to measure it."));
+        gaps.push(AnalystGap::NoMap.into());
     } else if unmeasured > 0 {
-        gaps.push(Gap::new(
-            GapKind::Unmeasured,
-            format!("The coverage map has no data for {unmeasured} of the modules."),
-        ));
+        gaps.push(AnalystGap::UnmeasuredModules { count: unmeasured }.into());
     }
     if repository.is_shallow() {
-        gaps.push(Gap::new(
-            GapKind::ShallowClone,
-            "This shallow clone may lack recent commits. Run `git fetch --unshallow`.",
-        ));
+        gaps.push(AnalystGap::ShallowClone.into());
     }
     Ok(RiskReport { commit, modules: modules.len(), areas, months: months(register), gaps })
 }

@@ -6,24 +6,11 @@ use super::package_pair::PackagePair;
 use super::transfers::Transfers;
 use super::{Doubt, GuardReport};
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
+use crate::engine::model::{Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
 use crate::engine::runs::{Obstacle, Pair};
 use crate::engine::tools::CheckKind;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Affected {
-    Base,
-    Head,
-    Both,
-}
-
-impl Affected {
-    /// For a problem on the head, which the base may have too.
-    pub fn head_and(base_too: bool) -> Self {
-        if base_too { Self::Both } else { Self::Head }
-    }
-}
+use crate::engine::wording::{Affected, GuardGap, PackageGap};
 
 pub(super) struct ReportBuilder {
     pub report: GuardReport,
@@ -61,34 +48,41 @@ impl ReportBuilder {
         }
     }
 
-    pub fn gap(&mut self, package: &PackagePair, side: Affected, kind: GapKind, clause: &str) {
-        self.add_gap(Gap::new(kind, sentence(package, side, clause)));
+    pub fn gap(&mut self, package: &PackagePair, side: Affected, cause: PackageGap) {
+        self.add_gap(cause.at(&package.latest().package.root, side));
     }
 
     /// Makes the verdict inconclusive, unless the change cannot reach the package. A problem on the head alone proves
     /// that it can.
-    pub fn doubt(&mut self, package: &PackagePair, side: Affected, kind: GapKind, clause: &str, output: &str) {
-        let gap = Gap::new(kind, sentence(package, side, clause));
+    pub fn doubt(&mut self, package: &PackagePair, side: Affected, cause: PackageGap, output: &str) {
+        let gap = cause.at(&package.latest().package.root, side);
         if !package.is_reached && side != Affected::Head {
-            self.add_gap(Gap { message: gap.message + " The change does not reach that package.", ..gap });
+            self.add_gap(GuardGap::PackageNotReached { gap: &gap });
         } else if self.add_gap(gap.clone()) {
             self.report.doubts.push(Doubt { gap, output: output.to_owned(), is_on_base: side != Affected::Head });
         }
     }
 
     pub fn obstacle(&mut self, package: &PackagePair, side: Affected, obstacle: &Obstacle) {
-        self.doubt(package, side, obstacle.kind.gap_kind(), &obstacle.cause, &obstacle.output);
+        self.doubt(
+            package,
+            side,
+            PackageGap::Obstacle { kind: obstacle.kind.gap_kind(), cause: &obstacle.cause },
+            &obstacle.output,
+        );
     }
 
     /// Skips duplicates: a failed install blocks every tool, but should be reported once.
-    pub fn add_gap(&mut self, gap: Gap) -> bool {
+    pub fn add_gap(&mut self, gap: impl Into<Gap>) -> bool {
+        let gap = gap.into();
         let is_new = !self.report.gaps.contains(&gap);
         self.report.gaps.extend(is_new.then_some(gap));
         is_new
     }
 
     /// For a problem that belongs to no package.
-    pub fn add_doubt(&mut self, gap: Gap) {
+    pub fn add_doubt(&mut self, gap: impl Into<Gap>) {
+        let gap = gap.into();
         if self.add_gap(gap.clone()) {
             self.report.doubts.push(Doubt { gap, output: String::new(), is_on_base: false });
         }
@@ -106,28 +100,11 @@ impl ReportBuilder {
     pub fn note_absent_kinds(&mut self, packages: &[PackagePair]) {
         let units = || packages.iter().flat_map(|package| package.base.iter().chain(&package.head));
         let has = |kind| units().flat_map(|unit| &unit.checkers).any(|checker| checker.kind() == kind);
-        let kinds = [
-            ("test runner", units().any(|unit| unit.runner.is_some())),
-            ("type checker", has(CheckKind::Types)),
-            ("linter", has(CheckKind::Lint)),
-        ];
-        let absent: Vec<&str> = kinds.into_iter().filter(|(_, is_there)| !is_there).map(|(kind, _)| kind).collect();
-        let absent = match absent.split_last() {
-            Some((last, [])) => (*last).to_owned(),
-            Some((last, others)) => format!("{} or {last}", others.join(", ")),
-            None => return,
-        };
-        self.add_gap(Gap::new(GapKind::NoTool, format!("No {absent} is set up.")));
+        let runner = units().all(|unit| unit.runner.is_none());
+        let type_checker = !has(CheckKind::Types);
+        let linter = !has(CheckKind::Lint);
+        if runner || type_checker || linter {
+            self.add_gap(GuardGap::ToolsAbsent { runner, type_checker, linter });
+        }
     }
-}
-
-fn sentence(package: &PackagePair, side: Affected, clause: &str) -> String {
-    let side = match side {
-        Affected::Base => "the base",
-        Affected::Head => "the head",
-        Affected::Both => "both sides",
-    };
-    let root = &package.latest().package.root;
-    let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };
-    format!("On {side}{place}, {}.", clause.trim_end_matches('.'))
 }

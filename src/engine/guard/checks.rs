@@ -1,12 +1,13 @@
 //! Runs one package's type checkers and linters on both sides.
 
-use super::builder::{Affected, ReportBuilder};
+use super::builder::ReportBuilder;
 use super::package_pair::PackagePair;
 use super::{Sides, ToolFinding, baseline, findings};
-use crate::engine::model::{GapKind, RepoPath};
+use crate::engine::model::RepoPath;
 use crate::engine::repo::{Change, FileChange};
 use crate::engine::runs::{Attempt, ObstacleKind, RunError, Unit};
 use crate::engine::tools::{CheckKind, Checker, Finding, Severity};
+use crate::engine::wording::{Affected, CheckerStop, MissingBaseline, PackageGap};
 
 type Results = Option<Attempt<Vec<Finding>>>;
 type Run<'a> = &'a dyn Fn(&Unit, Option<&[RepoPath]>) -> Result<Attempt<Vec<Finding>>, RunError>;
@@ -109,13 +110,12 @@ impl Check<'_> {
         let has_run_on_base = matches!(&base, Some(Ok(_)));
         match (base, head) {
             (base, None) if self.may_have_run(&base) => {
-                let clause =
-                    format!("`{name}` is no longer set up, so its findings on the base were not checked again");
-                builder.doubt(package, Affected::Head, GapKind::ToolOnBaseOnly, &clause, "");
+                builder.doubt(package, Affected::Head, PackageGap::CheckerRemoved { checker: name }, "");
             }
             (_, None) => {}
             (base, Some(Err(obstacle))) if obstacle.kind == ObstacleKind::Missing && !self.may_have_run(&base) => {
-                builder.gap(package, Affected::head_and(base.is_some()), obstacle.kind.gap_kind(), &obstacle.cause);
+                let cause = PackageGap::Obstacle { kind: obstacle.kind.gap_kind(), cause: &obstacle.cause };
+                builder.gap(package, Affected::head_and(base.is_some()), cause);
             }
             (base, Some(Err(obstacle))) => {
                 builder.obstacle(package, Affected::head_and(base.is_some() && !has_run_on_base), &obstacle)
@@ -123,8 +123,11 @@ impl Check<'_> {
             (Some(Ok(base)), Some(Ok(head))) => self.compare(&base, head, builder),
             (None, Some(Ok(head))) if self.is_new_code() => self.compare(&[], head, builder),
             (base, Some(Ok(head))) => {
-                let cause = base.and_then(Result::err).map_or_else(|| format!("`{name}` is not set up"), |at| at.cause);
-                self.judge_without_baseline(&cause, head, builder);
+                let cause = match &base {
+                    Some(Err(obstacle)) => MissingBaseline::Obstacle { cause: &obstacle.cause },
+                    _ => MissingBaseline::NoChecker { checker: name },
+                };
+                self.judge_without_baseline(cause, head, builder);
             }
         }
     }
@@ -154,39 +157,29 @@ impl Check<'_> {
         let name = self.checker.name();
         let stop_in = |findings: &[Finding]| findings.iter().find(|at| self.checker.stops_at(at)).cloned();
         let (base_stop, head_stop) = (stop_in(base), stop_in(&head));
-        let stopped = |at: &Finding| {
-            format!("`{name}` stops at `{}:{}` ({}) and checks no further", at.file, at.line, at.message)
-        };
-        if let (Some(stop), None) = (&base_stop, &head_stop) {
-            return self.judge_without_baseline(&stopped(stop), head, builder);
-        }
-        if let (Some(_), Some(stop)) = (&base_stop, &head_stop) {
-            builder.doubt(self.package, Affected::Both, GapKind::UnreadableOutput, &stopped(stop), "");
+        if let Some(on_base) = &base_stop {
+            let at = head_stop.as_ref().unwrap_or(on_base);
+            let stop = CheckerStop { checker: name, file: &at.file, line: at.line, message: &at.message };
+            if head_stop.is_none() {
+                return self.judge_without_baseline(MissingBaseline::CheckerStopped { stop }, head, builder);
+            }
+            builder.doubt(self.package, Affected::Both, PackageGap::CheckerStopped { stop }, "");
         }
         let (new, resolved) = self.difference(base, &head);
         self.record(&head, new, if head_stop.is_some() { Vec::new() } else { resolved }, builder);
     }
 
     /// Without a baseline, an error on a line that the change wrote is new. For any other error, that is unknown.
-    fn judge_without_baseline(&self, cause: &str, head: Vec<Finding>, builder: &mut ReportBuilder) {
+    fn judge_without_baseline(&self, cause: MissingBaseline, head: Vec<Finding>, builder: &mut ReportBuilder) {
         let is_written = |at: &Finding| self.change().file(&at.file).is_some_and(|file| file.adds_line(at.line));
         let (new, others): (Vec<_>, Vec<_>) = head.iter().cloned().partition(is_written);
         let errors = others.iter().filter(|at| at.severity == Severity::Error);
         let errors: Vec<String> = errors.map(|at| format!("{}:{}: {}", at.file, at.line, at.message)).collect();
         if errors.is_empty() {
-            builder.gap(self.package, Affected::Base, GapKind::NoBaseline, cause);
+            builder.gap(self.package, Affected::Base, PackageGap::NoBaseline { cause });
         } else {
-            let clause = format!(
-                "{cause}, so it is unknown whether the errors of `{}` on the head are new",
-                self.checker.name()
-            );
-            builder.doubt(
-                self.package,
-                Affected::Base,
-                GapKind::NoBaseline,
-                &clause,
-                &errors[..errors.len().min(10)].join("\n"),
-            );
+            let gap = PackageGap::NoBaselineForErrors { cause, checker: self.checker.name() };
+            builder.doubt(self.package, Affected::Base, gap, &errors[..errors.len().min(10)].join("\n"));
         }
         self.record(&head, new, Vec::new(), builder);
     }

@@ -6,8 +6,9 @@ use super::FileSummary;
 use super::builder::ReportBuilder;
 use crate::engine::index::{FileImpact, FileRole, Impact, SymbolId, Test};
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, GapKind, Location, RepoPath, TestId};
+use crate::engine::model::{Location, RepoPath, TestId};
 use crate::engine::syntax::facts::SymbolKind;
+use crate::engine::wording::GuardGap;
 
 /// Each file or function costs one graph traversal, so files beyond this number are not summarised.
 const MOST_FILES: usize = 300;
@@ -20,8 +21,7 @@ pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bo
     let files: Vec<_> =
         impact.files().iter().filter_map(|file| Some((file, head.file(file.change.new_path()?.as_str())?))).collect();
     if files.len() > MOST_FILES {
-        let message = format!("Of {} changed files, only the first {MOST_FILES} are summarised.", files.len());
-        builder.add_gap(Gap::new(GapKind::ManyFiles, message));
+        builder.add_gap(GuardGap::ManyFiles { count: files.len(), most: MOST_FILES });
     }
     for (file, id) in files.into_iter().take(MOST_FILES) {
         let tests = impact.tests_reaching([file]).into_iter().map(|(test, _)| test.id.clone()).collect();
@@ -47,7 +47,7 @@ pub(super) fn summarise(impact: &Impact, should_report: &dyn Fn(&RepoPath) -> bo
         && builder.report.tests.regressions.is_empty()
     {
         builder.report.is_reached_only_by_failing_tests = true;
-        builder.add_gap(Gap::new(GapKind::OnlyFailingTests, "The change is reached only by tests that already fail."));
+        builder.add_gap(GuardGap::OnlyFailingTests);
     }
 }
 
@@ -82,13 +82,9 @@ fn note_unrun(reaching: &[&Test], should_report: &dyn Fn(&RepoPath) -> bool, bui
     let mut files: Vec<&RepoPath> = in_other_files.iter().map(|test| &test.id.file).collect();
     files.dedup();
     if let Some(first) = files.first() {
-        let more = if files.len() > 1 { format!(" and {} more files", files.len() - 1) } else { String::new() };
-        let message = format!("Tests in `{first}`{more} reach the change, but no runner collected them.");
-        builder.add_gap(Gap::new(GapKind::NotRun, message));
+        builder.add_gap(GuardGap::FilesNotCollected { first, count: files.len() });
     }
     if let Some(first) = unreported.first() {
-        let more = if unreported.len() > 1 { format!(" and {} more", unreported.len() - 1) } else { String::new() };
-        let message = format!("No runner reported `{}`{more}, which can reach the change.", first.id);
-        builder.add_gap(Gap::new(GapKind::NotRun, message));
+        builder.add_gap(GuardGap::TestsNotReported { first: &first.id, count: unreported.len() });
     }
 }

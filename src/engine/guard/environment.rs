@@ -3,9 +3,10 @@
 use super::Sides;
 use super::builder::ReportBuilder;
 use super::result::Doubt;
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::Gap;
 use crate::engine::runs::{RunContext, RunError};
 use crate::engine::tools::error_line;
+use crate::engine::wording::GuardGap;
 
 pub(super) fn note(run_context: &RunContext, sides: &Sides, builder: &mut ReportBuilder) -> Result<(), RunError> {
     builder.report.environment = sides.head.used_environment();
@@ -19,18 +20,13 @@ pub(super) fn note(run_context: &RunContext, sides: &Sides, builder: &mut Report
     let on_base = sides.base.failing_steps()?;
     for step in failed {
         let is_on_base = on_base.iter().any(|other| other.command == step.command);
-        let mut message = format!("`{}` of `{}` {}", step.command, step.source, step.ending);
-        message.push_str(if is_on_base { " on both sides" } else { " on the head" });
-        let line = error_line(&step.output).replace('`', "'");
-        if !line.is_empty() {
-            message.push_str(&format!(": `{line}`"));
-        }
-        message.push_str(if is_on_base {
-            ". If the tests need it, name other commands in `guard.setup`."
-        } else {
-            "."
+        let gap = Gap::from(GuardGap::StepFailed {
+            command: &step.command,
+            source: &step.source,
+            ending: &step.ending,
+            error: error_line(&step.output),
+            is_on_base,
         });
-        let gap = Gap::new(GapKind::StepFailed, message);
         if builder.add_gap(gap.clone()) && !is_on_base {
             builder.report.doubts.push(Doubt { gap, output: step.output, is_on_base });
         }

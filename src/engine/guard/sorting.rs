@@ -3,18 +3,17 @@
 
 use rustc_hash::FxHashSet;
 
-use super::builder::{Affected, ReportBuilder};
+use super::builder::ReportBuilder;
 use super::causes::OldCauses;
 use super::classes::Class;
 use super::package_pair::PackagePair;
 use super::reproduction::reproduce;
 use super::{FailedTest, NamedTest, Sides, TestChanges};
+use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{GapKind, TestId};
 use crate::engine::runs::{Comparison, FailureRates, Instance, Obstacle, Pair, RunError, Stability, SuiteRun};
 use crate::engine::tools::Chosen;
-
-const LONGEST_QUOTE: usize = 200;
+use crate::engine::wording::{Affected, PackageGap};
 
 #[derive(Default)]
 pub(super) struct Sorted {
@@ -26,8 +25,8 @@ pub(super) struct Sorted {
     with_old_cause: Vec<Instance>,
     /// Steps that fail, and that the base did not run.
     new_failing_steps: Vec<Instance>,
-    /// For each step that could not be judged, the reason.
-    unjudged_steps: Vec<String>,
+    /// Steps that were removed, were skipped, or fail on both sides.
+    unjudged_steps: Vec<Pair>,
 }
 
 /// Returns `None` if the base's cached results are stale.
@@ -82,11 +81,6 @@ fn parents_of_failures(pairs: &[&Pair]) -> FxHashSet<TestId> {
     parents
 }
 
-/// The start of a message, made safe to put in backticks.
-pub(super) fn first_line(message: &str) -> String {
-    message.lines().next().unwrap_or_default().trim().replace('`', "'").chars().take(LONGEST_QUOTE).collect()
-}
-
 struct Sorter<'a> {
     sides: &'a Sides<'a>,
     package: &'a PackagePair<'a>,
@@ -134,22 +128,23 @@ impl Sorter<'_> {
         self.sorted.tests.add(class, pair, self.sides.inputs, || failed(self.package, pair, false));
     }
 
-    /// A step has only an exit status. If it fails on both sides, it says nothing about the change.
     fn step(&mut self, pair: &Pair) {
-        let step = pair.latest();
-        let name = &step.id.name;
-        let clause = match (pair.outcomes(), &step.failure) {
-            ((Some(_), None), _) => format!("the step `{name}` is no longer part of the test command"),
-            ((_, Some(Outcome::Skipped)), _) => format!("the test command's {name} could not be checked"),
-            ((Some(old), _), Some(failure)) if old.is_failure() => {
-                format!(
-                    "the step `{name}` fails, as on the base, so it checks nothing: `{}`",
-                    first_line(&failure.message)
-                )
-            }
-            _ => return,
-        };
-        self.sorted.unjudged_steps.push(clause);
+        if step_gap(pair).is_some() {
+            self.sorted.unjudged_steps.push(pair.clone());
+        }
+    }
+}
+
+/// A step has only an exit status. If it fails on both sides, it says nothing about the change.
+fn step_gap(pair: &Pair) -> Option<PackageGap<'_>> {
+    let step = &pair.latest().id.name;
+    match (pair.outcomes(), &pair.latest().failure) {
+        ((Some(_), None), _) => Some(PackageGap::StepRemoved { step }),
+        ((_, Some(Outcome::Skipped)), _) => Some(PackageGap::StepSkipped { step }),
+        ((Some(old), _), Some(failure)) if old.is_failure() => {
+            Some(PackageGap::StepStillFails { step, failure: &failure.message })
+        }
+        _ => None,
     }
 }
 
@@ -170,41 +165,39 @@ impl Sorted {
     }
 
     fn record_doubts(&self, package: &PackagePair, builder: &mut ReportBuilder) {
-        let and_more = |count: usize| if count > 1 { format!(" and {} more", count - 1) } else { String::new() };
         let message_of = |test: &Instance| test.failure.as_ref().map(|it| it.message.clone()).unwrap_or_default();
         if let Some((first, obstacle)) = self.unconfirmed.first() {
-            let more = and_more(self.unconfirmed.len());
-            let clause = format!("`{first}`{more} failed, but that could not be reproduced: {}", obstacle.cause);
-            builder.doubt(package, Affected::Head, GapKind::NotReproduced, &clause, &obstacle.output);
+            let cause = PackageGap::NotReproduced { first, count: self.unconfirmed.len(), cause: &obstacle.cause };
+            builder.doubt(package, Affected::Head, cause, &obstacle.output);
         }
         for (test, FailureRates { base, head }) in &self.undecided {
-            let clause = format!(
-                "`{test}` failed {} of {} runs, against {} of {} on the base. The time for reruns ended before that \
-                 was significant; raise `guard.timeout`",
-                head.failures, head.runs, base.failures, base.runs
-            );
-            builder.doubt(package, Affected::Head, GapKind::NotReproduced, &clause, "");
+            let cause = PackageGap::Undecided {
+                test,
+                failures: head.failures,
+                runs: head.runs,
+                base_failures: base.failures,
+                base_runs: base.runs,
+            };
+            builder.doubt(package, Affected::Head, cause, "");
         }
         if let Some(first) = self.with_old_cause.first() {
             let message = message_of(first);
-            let clause = format!(
-                "the new test `{}`{} could not be judged: several old tests fail in the same way on the base, with `{}`",
-                first.id,
-                and_more(self.with_old_cause.len()),
-                first_line(&message)
-            );
-            builder.doubt(package, Affected::Head, GapKind::NoBaseline, &clause, &message);
+            let cause = PackageGap::NewTestsWithOldCause {
+                first: &first.id,
+                count: self.with_old_cause.len(),
+                failure: &message,
+            };
+            builder.doubt(package, Affected::Head, cause, &message);
         }
         for step in &self.new_failing_steps {
-            let clause = format!("the step `{}` fails, and the base has no result to compare it with", step.id.name);
-            builder.doubt(package, Affected::Head, GapKind::NoBaseline, &clause, &message_of(step));
+            builder.doubt(package, Affected::Head, PackageGap::NewStepFails { step: &step.id.name }, &message_of(step));
         }
     }
 
     pub fn record(self, package: &PackagePair, builder: &mut ReportBuilder) {
         self.record_doubts(package, builder);
-        for clause in &self.unjudged_steps {
-            builder.gap(package, Affected::Head, GapKind::NotRun, clause);
+        for cause in self.unjudged_steps.iter().filter_map(step_gap) {
+            builder.gap(package, Affected::Head, cause);
         }
         let (all, own) = (&mut builder.report.tests, self.tests);
         all.regressions.extend(own.regressions);

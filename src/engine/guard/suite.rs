@@ -2,22 +2,23 @@
 
 use rustc_hash::FxHashSet;
 
-use super::builder::{Affected, ReportBuilder};
+use super::builder::ReportBuilder;
 use super::causes::OldCauses;
 use super::package_pair::PackagePair;
 use super::reproduction::ran;
 use super::sorting::{self, Sorted};
 use super::{Counts, Sides, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
-use crate::engine::model::{GapKind, RepoPath, TestId};
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{self, Attempt, Checkout, Instance, Pair, Reference, RunError, Side, SuiteRun, Unit};
+use crate::engine::wording::{Affected, MissingBaseline, PackageGap};
 
 type Results = Option<Attempt<SuiteRun>>;
 
 pub(super) fn judge(sides: &Sides, package: &PackagePair, builder: &mut ReportBuilder) -> Result<(), RunError> {
     let suite = Suite { sides, package, files: selected_files(sides, package) };
     if suite.files.as_ref().is_some_and(Vec::is_empty) {
-        builder.gap(package, Affected::Both, GapKind::NotRun, "no test ran, since the scan selects none");
+        builder.gap(package, Affected::Both, PackageGap::NoneSelected);
         suite.record_head(&[], Counts::default(), builder);
         return Ok(());
     }
@@ -113,7 +114,7 @@ impl Suite<'_> {
         if let Some(Err(obstacle)) = &base {
             if head.is_some() {
                 self.without_baseline(
-                    &obstacle.cause,
+                    MissingBaseline::Obstacle { cause: &obstacle.cause },
                     &obstacle.output,
                     &pairs.iter().collect::<Vec<_>>(),
                     after,
@@ -145,11 +146,7 @@ impl Suite<'_> {
             self.note_ending(old, new, builder);
             self.note_common_cause(&causes, [before, after], builder);
             if let Some(file) = exited.first() {
-                let clause = format!(
-                    "`{file}` exited with 0 without running any of its tests; \
-                     look for a `process.exit` or an empty table"
-                );
-                builder.doubt(package, Affected::Head, GapKind::UnexplainedExit, &clause, "");
+                builder.doubt(package, Affected::Head, PackageGap::FileExited { file }, "");
             }
             self.note_silence(new, [before, after], &sorted, builder);
             sorted.record(package, builder);
@@ -178,8 +175,8 @@ impl Suite<'_> {
         let name = head.map(|(_, runner)| runner.name().to_owned());
         tests.tools.extend(name.filter(|name| !tests.tools.contains(name)));
         builder.note_outcomes(pairs);
-        for clause in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {
-            builder.gap(self.package, Affected::Both, GapKind::NotRun, &clause);
+        for cause in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {
+            builder.gap(self.package, Affected::Both, PackageGap::LeftOutByRunner { cause: &cause });
         }
     }
 
@@ -187,10 +184,8 @@ impl Suite<'_> {
         // A suite that is unusable on both sides has already been reported.
         let Some(tests) = causes.breaking_the_suite(after.ran()).filter(|_| !before.is_dead()) else { return };
         let message = tests[0].failure.as_ref().map_or("", |failure| &failure.message);
-        let cause = sorting::first_line(message);
-        let clause =
-            format!("{} of {} tests fail for one cause, so they check nothing: `{cause}`", tests.len(), after.ran());
-        builder.doubt(self.package, Affected::Both, GapKind::SuiteCannotRun, &clause, message);
+        let cause = PackageGap::CommonCause { failing: tests.len(), ran: after.ran(), failure: message };
+        builder.doubt(self.package, Affected::Both, cause, message);
     }
 
     fn note_health(
@@ -211,27 +206,21 @@ impl Suite<'_> {
         if before.is_dead() && after.is_dead() && unit.runner.is_some_and(|it| it.needs_browser(&unit.package)) {
             self.note_missing_browser(first_failure(|pair| pair.head.as_ref()), builder);
         } else if before.is_dead() && after.is_dead() && (before.ran() == 0 || after.ran() > 0) {
-            let clause = match after {
-                _ if after.ran() == 0 => "no tests ran",
-                _ if after.mostly_cannot_start() => {
-                    "most tests cannot start; check that `guard.setup` and `guard.env` provide what they need"
-                }
-                _ => "no test passes",
+            let cause = if after.ran() == 0 {
+                PackageGap::NoTestsRan
+            } else if after.mostly_cannot_start() {
+                PackageGap::MostCannotStart
+            } else {
+                PackageGap::NoTestPasses
             };
-            builder.doubt(
-                self.package,
-                Affected::Both,
-                GapKind::SuiteCannotRun,
-                clause,
-                first_failure(|pair| pair.head.as_ref()),
-            );
+            builder.doubt(self.package, Affected::Both, cause, first_failure(|pair| pair.head.as_ref()));
         } else if !self.package.was_tested && !unknown.is_empty() {
-            self.without_baseline("no test runner is set up", "", unknown, after, builder);
+            self.without_baseline(MissingBaseline::NoRunner, "", unknown, after, builder);
         } else if let Some(cause) = &old.run.cut_short {
-            self.without_baseline(&format!("the tests stopped early: {cause}"), "", unknown, after, builder);
+            self.without_baseline(MissingBaseline::StoppedEarly { cause }, "", unknown, after, builder);
         } else if before.mostly_cannot_start() {
             self.without_baseline(
-                "most tests cannot start",
+                MissingBaseline::MostCannotStart,
                 first_failure(|pair| pair.base.as_ref()),
                 unknown,
                 after,
@@ -242,30 +231,32 @@ impl Suite<'_> {
 
     /// Browser tests are not expected to run here, so they put in doubt only a change to their own package.
     fn note_missing_browser(&self, output: &str, builder: &mut ReportBuilder) {
-        let clause = "the browser tests fail, and Sprag downloads no browser; `guard.source: ci` judges by your own CI";
         let own = &self.package.latest().package;
         if self.sides.inputs.impact.files().iter().any(|file| own.owns(file.path())) {
-            builder.doubt(self.package, Affected::Both, GapKind::SuiteCannotRun, clause, output);
+            builder.doubt(self.package, Affected::Both, PackageGap::NoBrowser, output);
         } else {
-            builder.gap(self.package, Affected::Both, GapKind::SuiteCannotRun, clause);
+            builder.gap(self.package, Affected::Both, PackageGap::NoBrowser);
         }
     }
 
     /// Without a baseline, the head passes only if it has no failure whose status on the base is unknown.
-    fn without_baseline(&self, cause: &str, output: &str, pairs: &[&Pair], after: Counts, builder: &mut ReportBuilder) {
+    fn without_baseline(
+        &self,
+        cause: MissingBaseline,
+        output: &str,
+        pairs: &[&Pair],
+        after: Counts,
+        builder: &mut ReportBuilder,
+    ) {
         let mut failing = pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| test.outcome.is_failure());
-        let clause = match failing.next() {
-            None if after.passed > 0 => return builder.gap(self.package, Affected::Base, GapKind::NoBaseline, cause),
-            None => format!("{cause}, and no test passes on the head"),
-            Some(first) => {
-                let others = match failing.count() {
-                    0 => "fails".to_owned(),
-                    more => format!("and {more} more fail"),
-                };
-                format!("{cause}. On the head `{}` {others}, and it is unknown whether that is new", first.id)
+        let gap = match failing.next() {
+            None if after.passed > 0 => {
+                return builder.gap(self.package, Affected::Base, PackageGap::NoBaseline { cause });
             }
+            None => PackageGap::NoBaselineAndNoPass { cause },
+            Some(first) => PackageGap::NoBaselineForFailures { cause, first: &first.id, count: 1 + failing.count() },
         };
-        builder.doubt(self.package, Affected::Base, GapKind::NoBaseline, &clause, output);
+        builder.doubt(self.package, Affected::Base, gap, output);
     }
 
     fn note_ending(&self, old: &SuiteRun, new: &SuiteRun, builder: &mut ReportBuilder) {
@@ -277,26 +268,18 @@ impl Suite<'_> {
             suite.complaint.as_deref().filter(|_| run.has_stray_error || !has_failures && !run.results.is_empty())
         }
         if let Some(crash) = &new.unreproduced_crash {
-            let clause = format!("`{runner}` once {crash}, which did not happen again");
-            builder.gap(self.package, Affected::Head, GapKind::NotReproduced, &clause);
+            builder.gap(self.package, Affected::Head, PackageGap::CrashedOnce { runner, crash });
         }
         if let Some(cause) = &new.run.cut_short {
-            let (side, clause) =
-                (Affected::head_and(old.run.cut_short.is_some()), format!("`{runner}` did not finish: {cause}"));
-            builder.doubt(
-                self.package,
-                side,
-                GapKind::UnreadableOutput,
-                &clause,
-                new.complaint.as_deref().unwrap_or(""),
-            );
+            let side = Affected::head_and(old.run.cut_short.is_some());
+            let output = new.complaint.as_deref().unwrap_or("");
+            builder.doubt(self.package, side, PackageGap::DidNotFinish { runner, cause }, output);
         } else if let Some(complaint) = unexplained(new) {
             let (ending, output) = complaint.split_once('\n').unwrap_or((complaint, ""));
-            let why = if new.run.has_failures() { "after an error outside any test" } else { "though no test failed" };
-            let clause = format!("`{runner}` {ending} {why}");
+            let cause = PackageGap::UnexplainedExit { runner, ending, has_failures: new.run.has_failures() };
             match unexplained(old) {
-                Some(_) => builder.gap(self.package, Affected::Both, GapKind::UnexplainedExit, &clause),
-                None => builder.doubt(self.package, Affected::Head, GapKind::UnexplainedExit, &clause, output),
+                Some(_) => builder.gap(self.package, Affected::Both, cause),
+                None => builder.doubt(self.package, Affected::Head, cause, output),
             }
         }
     }

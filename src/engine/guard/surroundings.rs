@@ -4,10 +4,11 @@ use super::Sides;
 use super::builder::ReportBuilder;
 use super::package_pair::PackagePair;
 use crate::engine::index::FileRole;
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::RepoPath;
 use crate::engine::runs::{RunContext, RunError};
 use crate::engine::tools::package::{is_foreign, is_sample};
 use crate::engine::tools::{broken_manifests, unrun_checks};
+use crate::engine::wording::GuardGap;
 
 pub(super) fn note(
     run_context: &RunContext,
@@ -17,18 +18,15 @@ pub(super) fn note(
 ) -> Result<(), RunError> {
     for folder in run_context.command_folders() {
         if [&sides.base, &sides.head].iter().all(|side| side.index().snapshot().under(folder.as_str()).is_empty()) {
-            let message =
-                format!("The settings run a command in `{folder}`, which does not exist. Correct its `folder`.");
-            builder.add_doubt(Gap::new(GapKind::NoSuchFolder, message));
+            builder.add_doubt(GuardGap::NoSuchFolder { folder: &folder });
         }
     }
     if let Some(sample) = changed_sample(sides, packages) {
-        builder.add_gap(Gap::new(GapKind::NotRun, format!("`{sample}` looks like a sample project, and was not run.")));
+        builder.add_gap(GuardGap::SampleNotRun { sample: &sample });
     }
     if sides.inputs.settings.tests.is_none() {
-        for (package, clause) in unrun_checks(sides.head.index().snapshot()) {
-            let place = if package.is_root() { "the repository's root".to_owned() } else { format!("`{package}`") };
-            builder.add_gap(Gap::new(GapKind::NotRun, format!("In {place}, {clause}.")));
+        for (package, cause) in unrun_checks(sides.head.index().snapshot()) {
+            builder.add_gap(GuardGap::CheckNotRun { package: &package, cause: &cause });
         }
     }
     note_broken_manifests(sides, builder);
@@ -38,9 +36,7 @@ pub(super) fn note(
 /// Tools configured in a broken manifest are not detected. That is inconclusive if the change is in its package.
 fn note_broken_manifests(sides: &Sides, builder: &mut ReportBuilder) {
     for (manifest, reason) in broken_manifests(sides.head.index().snapshot()) {
-        let message =
-            format!("`{manifest}` does not parse ({reason}), so the tools that it sets up cannot run. Fix it.");
-        let gap = Gap::new(GapKind::InvalidManifest, message);
+        let gap = GuardGap::InvalidManifest { manifest: &manifest, cause: &reason };
         let mut changed = sides.inputs.impact.files().iter().filter(|file| file.role != FileRole::Docs);
         if changed.any(|file| file.path().is_under(manifest.folder())) {
             builder.add_doubt(gap);
@@ -79,8 +75,7 @@ fn note_missing_files(sides: &Sides, builder: &mut ReportBuilder) -> Result<(), 
         report.tests.regressions.clear();
         report.tests.new_failures.clear();
         report.types.new.clear();
-        let message = format!("{} It exists on the base, so the failures may come from its absence.", gap.message);
-        builder.add_doubt(Gap { message, ..gap.clone() });
+        builder.add_doubt(GuardGap::MissingOnHeadOnly { gap });
     }
     Ok(())
 }

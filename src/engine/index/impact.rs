@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use super::endpoint_impact::{self, EndpointImpact};
 use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, readers, symbol_diff};
 use crate::engine::languages::CONVENTIONS;
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
 use crate::engine::syntax::layout::FileId;
+use crate::engine::wording::SourceGap;
 
 /// Why the users of a changed file cannot be determined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -131,7 +132,7 @@ impl Impact {
         let mut paths = self.head.snapshot().files().map(|entry| &entry.path);
         let test = paths
             .find(|path| CONVENTIONS.unparsed_test_suffixes.iter().any(|ending| path.as_str().ends_with(ending)))?;
-        Some(Gap::new(GapKind::UnreadTests, format!("Tests such as `{test}` cannot be read, so run them too.")))
+        Some(SourceGap::UnreadTests { example: test }.into())
     }
 
     /// Returns, in order, the head's tests that can detect the changes to these files. A file with unknown users may

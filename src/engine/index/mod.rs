@@ -50,12 +50,13 @@ use requests::Requests;
 pub use role::FileRole;
 
 use crate::engine::languages::{LANGUAGES, Language};
-use crate::engine::model::{Cache, Gap, GapKind, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
+use crate::engine::model::{Cache, Gap, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
 use crate::engine::syntax::facts::{Facts, Note, NoteKind, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Layout, Module, Sources};
 use crate::engine::syntax::suites::SuiteFile;
 use crate::engine::syntax::{Grammar, Unreadable};
+use crate::engine::wording::SourceGap;
 
 /// A symbol of one commit. Symbol 0 is the file itself, and every file has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -252,10 +253,7 @@ impl Index {
             let error = LANGUAGES.iter().find_map(|language| language.settings_error(&self.snapshot, path));
             // A fixture may be broken on purpose.
             if let Some(line) = error.filter(|_| !role::is_test_path(path)) {
-                let message = format!(
-                    "`{path}` does not parse at line {line}, so the tests and imports that it sets up may be missed."
-                );
-                gaps.push(Gap::new(GapKind::UnparsedSettings, message));
+                gaps.push(SourceGap::UnparsedSettings { path, line }.into());
             }
         }
         gaps
@@ -265,11 +263,8 @@ impl Index {
     pub fn gap_of(&self, file: FileId) -> Option<Gap> {
         let path = self.path(file);
         match (self.unreadable(file), self.facts(file).syntax_error) {
-            (Some(cause), _) => Some(Gap::new(GapKind::SkippedFile, format!("`{path}` was skipped: {cause}."))),
-            (_, Some(line)) => Some(Gap::new(
-                GapKind::UnparsedFile,
-                format!("`{path}` does not parse at line {line}, and was read only in part."),
-            )),
+            (Some(cause), _) => Some(SourceGap::SkippedFile { path, cause: &cause }.into()),
+            (_, Some(line)) => Some(SourceGap::UnparsedFile { path, line }.into()),
             _ => None,
         }
     }

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::graph::{Link, Node, closure};
-use super::unread_routes::listed;
 use super::{FileRole, Impact, Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
+use crate::engine::wording::RouteGap;
 
 impl Impact {
     /// Returns a gap that names the changed start-up code. `is_settings` recognises an application's settings files.
@@ -35,11 +35,7 @@ impl Impact {
             return None;
         }
         let places: BTreeSet<String> = unlinked.iter().map(|&id| head.location(id).to_string()).collect();
-        let message = format!(
-            "The code at {} is run or handed to a library at start-up. Sprag cannot tell which endpoints it affects.",
-            listed(&places)
-        );
-        Some(Gap::new(GapKind::StartUpCode, message))
+        Some(RouteGap::StartUpCode { places: &places }.into())
     }
 }
 

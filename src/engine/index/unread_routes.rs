@@ -1,16 +1,13 @@
 //! Distinguishes an endpoint that the head removes from one that Sprag can no longer find.
 
-use std::collections::BTreeSet;
-
 use rustc_hash::FxHashSet;
 
 use super::endpoints::Endpoint;
 use super::{EndpointStatus, Impact, Index};
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::routes::BlindSpot;
 use crate::engine::syntax::layout::FileId;
-
-const NAMES_SHOWN: usize = 5;
+use crate::engine::wording::RouteGap;
 
 /// The routing code that could be analysed on the base but cannot be on the head.
 pub(super) struct UnreadRoutes<'a> {
@@ -98,18 +95,8 @@ impl Impact {
             return None;
         }
         let routes = UnreadRoutes::new(self);
-        let places = listed(&endpoints.iter().filter_map(|endpoint| routes.place_hiding(endpoint)).collect());
-        let names = listed(&endpoints.iter().map(|endpoint| endpoint.name()).collect());
-        let message =
-            format!("The routes at {places} could not be followed. Check whether these are still served: {names}.");
-        Some(Gap::new(GapKind::UnreadRoutes, message))
-    }
-}
-
-pub(super) fn listed(names: &BTreeSet<String>) -> String {
-    let shown: Vec<String> = names.iter().take(NAMES_SHOWN).map(|name| format!("`{name}`")).collect();
-    match names.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        let places = endpoints.iter().filter_map(|endpoint| routes.place_hiding(endpoint)).collect();
+        let names = endpoints.iter().map(|endpoint| endpoint.name()).collect();
+        Some(RouteGap::UnreadRoutes { places: &places, endpoints: &names }.into())
     }
 }

@@ -11,6 +11,7 @@ use crate::engine::model::{BlobId, Gap, GapKind, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::{Role, TestArguments};
 use crate::engine::tools::{Ecosystem, Package};
+use crate::engine::wording::EnvironmentGap;
 
 /// Which of the repository's files a plan may draw on. Each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -41,12 +42,7 @@ impl<'a> Planner<'a> {
             let is_in_file = |job: &Job| job.file == only.file || job.file.ends_with(&format!("/{}", only.file));
             planner.jobs.retain(|job| is_in_file(job) && only.job.as_ref().is_none_or(|id| *id == job.id));
             if planner.jobs.is_empty() {
-                let message = format!(
-                    "`guard.workflow` names no Linux job of `{}` that runs on pull requests or pushes and does not \
-                     publish, so detection was used.",
-                    only.file
-                );
-                planner.gaps.push(Gap::new(GapKind::Workflow, message));
+                planner.gaps.push(EnvironmentGap::NoSuchJob { file: &only.file }.into());
             }
         }
         // Stable, so the order of the files decides the rest.

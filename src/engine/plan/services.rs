@@ -3,8 +3,9 @@
 use super::SETTINGS;
 use super::shell::Variables;
 use super::workflow::Action;
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::Gap;
 use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
+use crate::engine::wording::EnvironmentGap;
 
 const REDIS_PASSWORD: &str = "REDIS_PASSWORD";
 
@@ -25,12 +26,7 @@ pub(super) fn request(
         "valkey" => ServiceKind::Valkey,
         "mysql" | "mysql-server" => ServiceKind::Mysql,
         "mongo" | "mongodb" => ServiceKind::Mongodb,
-        _ => {
-            let message = format!(
-                "Sprag cannot start the image `{image}` of `{source}`. If the tests need it, set `guard.source: ci`."
-            );
-            return Err(Gap::new(GapKind::Service, message));
-        }
+        _ => return Err(EnvironmentGap::UnknownImage { source: &source, image }.into()),
     };
     // Of Redis's images only Bitnami's reads this variable. The official one gets it from a shared `.env`, and ignores it.
     if !image.contains("bitnami") && source != SETTINGS {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::commands::Kind;
 use super::workflow::Job;
 use super::{PackagePlan, SETTINGS};
-use crate::engine::model::{Gap, GapKind};
 use crate::engine::tools::conventions::{Role, ToolchainSources, VersionReader};
 use crate::engine::tools::provision::{ToolchainRequest, VersionRange};
 use crate::engine::tools::{Ecosystem, Package};
+use crate::engine::wording::EnvironmentGap;
 
 const ANY_VERSION: &str = "*";
 const MISE_FILES: [&str; 2] = ["mise.toml", ".mise.toml"];
@@ -41,8 +41,7 @@ pub(super) fn add_from_settings(plan: &mut PackagePlan, ecosystems: &[Ecosystem]
     for (name, version) in settings {
         let has_it = |ecosystem: &Ecosystem| ecosystem.conventions.toolchains.iter().any(|at| at.name == name);
         if !all_sources().any(|sources| sources.name == name) {
-            let message = format!("`{name}` in `guard.toolchains` is not a toolchain that Sprag can fetch.");
-            plan.gaps.push(Gap::new(GapKind::Toolchain, message));
+            plan.gaps.push(EnvironmentGap::UnknownToolchain { name }.into());
         } else if ecosystems.is_empty() || ecosystems.iter().any(has_it) {
             add(plan, name, Named { version: version.clone(), source: SETTINGS.to_owned() });
         }
@@ -78,13 +77,7 @@ fn add(plan: &mut PackagePlan, name: &str, Named { version, source }: Named) {
     let parsed = if version == ANY_VERSION { Ok(VersionRange::any()) } else { version.parse::<VersionRange>() };
     match parsed {
         Ok(version) => plan.toolchains.push(ToolchainRequest { name: name.to_owned(), version, source }),
-        Err(_) => {
-            let message = format!(
-                "`{source}` asks for {name} `{version}`, which is not a version that Sprag can fetch, so the \
-                 installed one is used. Name another in `guard.toolchains`."
-            );
-            plan.gaps.push(Gap::new(GapKind::Toolchain, message));
-        }
+        Err(_) => plan.gaps.push(EnvironmentGap::UnknownVersion { source: &source, name, version: &version }.into()),
     }
 }
 

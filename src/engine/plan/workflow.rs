@@ -7,10 +7,11 @@ use super::expression::{Contexts, as_text};
 use super::shell::Variables;
 use super::yaml::YamlFile;
 use super::{LeftOut, matrix, services};
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::Role;
 use crate::engine::tools::provision::ServiceRequest;
+use crate::engine::wording::EnvironmentGap;
 
 const FOLDER: &str = ".github/workflows";
 const DEEPEST_CALL: usize = 3;
@@ -114,22 +115,29 @@ fn inputs(declared: &Value, given: &Value, contexts: &Contexts) -> Value {
 
 /// The entries of `env` or `with` that have a value. Any other that is no secret gets a gap.
 fn variables(mapping: &Value, contexts: &Contexts, source: &str, gaps: &mut Vec<Gap>) -> Variables {
+    variables_with_gaps_for(|_| true, mapping, contexts, source, gaps)
+}
+
+/// A variable that cannot be evaluated is left out. That is a gap only if it `is_used`.
+fn variables_with_gaps_for(
+    is_used: fn(&str) -> bool,
+    mapping: &Value,
+    contexts: &Contexts,
+    source: &str,
+    gaps: &mut Vec<Gap>,
+) -> Variables {
     let mut variables = Variables::new();
     for (name, value) in entries(mapping) {
         match contexts.interpolate(&as_text(value)) {
             Ok(value) => drop(variables.insert(name.clone(), value)),
             Err(expression) if is_secret(&expression) => {}
-            Err(expression) => gaps.push(unevaluated(source, &expression, name)),
+            Err(_) if !is_used(name) => {}
+            Err(expression) => {
+                gaps.push(EnvironmentGap::Unevaluated { key: name, source, expression: &expression }.into())
+            }
         }
     }
     variables
-}
-
-fn unevaluated(source: &str, expression: &str, what: &str) -> Gap {
-    Gap::new(
-        GapKind::Workflow,
-        format!("`{what}` in `{source}` was left out, since `{expression}` cannot be evaluated here."),
-    )
 }
 
 struct Reader<'a> {
@@ -248,10 +256,9 @@ impl Reader<'_> {
             self.steps(&file.value["runs"]["steps"], inner, job);
             return;
         }
-        let mut gaps = Vec::new();
-        let inputs = variables(&step["with"], &scope.contexts, &source, &mut gaps);
         // Of an action's inputs, only versions are ever used.
-        job.gaps.extend(gaps.into_iter().filter(|gap| gap.message.contains("version` in")));
+        let is_used = |name: &str| name.ends_with("version");
+        let inputs = variables_with_gaps_for(is_used, &step["with"], &scope.contexts, &source, &mut job.gaps);
         let (name, reference) = uses.split_once('@').unwrap_or((&uses, ""));
         job.actions.push(Action { name: name.to_lowercase(), reference: reference.to_owned(), inputs, source });
     }
@@ -268,7 +275,8 @@ impl Reader<'_> {
         let reason = match (contexts.interpolate(&written), folder) {
             (Err(expression), _) if is_secret(&expression) => "needs a secret",
             (Err(expression), _) => {
-                job.gaps.push(unevaluated(&source, &expression, "run"));
+                job.gaps
+                    .push(EnvironmentGap::Unevaluated { key: "run", source: &source, expression: &expression }.into());
                 "has an expression that cannot be evaluated"
             }
             (_, None) => "runs outside the checkout",

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::Gap;
 use crate::engine::repo::Snapshot;
+use crate::engine::wording::EnvironmentGap;
 
 pub(super) struct YamlFile {
     pub path: String,
@@ -23,12 +24,7 @@ impl YamlFile {
         match serde_saphyr::from_str_with_options::<Value>(&text, options) {
             Ok(value) => Some(Self { path: path.to_owned(), value, text }),
             Err(error) => {
-                let error = error.to_string();
-                let cause = error.lines().next().unwrap_or_default();
-                gaps.push(Gap::new(
-                    GapKind::Workflow,
-                    format!("`{path}` was not used, since it does not parse: `{cause}`."),
-                ));
+                gaps.push(EnvironmentGap::UnparsedYaml { path, error: &error.to_string() }.into());
                 None
             }
         }

@@ -10,14 +10,14 @@ use super::files::read_files;
 use super::ids::{Extent, IdFinder, is_bare, without_revision};
 use super::test_cases::{self, CaseFile};
 use super::{Conventions, Scenario, Tier};
-use crate::engine::model::{Gap, GapKind, Globs, Location, RepoPath};
+use crate::engine::model::{Gap, Globs, Location, RepoPath};
 use crate::engine::repo::Snapshot;
+use crate::engine::wording::RequirementGap;
 
 const INDEX_FOLDERS: [&str; 2] = ["project/requirements", "project/features"];
 const MARKDOWN: [&str; 3] = ["md", "markdown", "mdx"];
 /// Formats in which people write requirements, and which Sprag only searches for ids.
 const OTHER_FORMATS: [&str; 10] = ["adoc", "asciidoc", "csv", "rst", "sdoc", "toml", "tsv", "txt", "yaml", "yml"];
-const IDS_SHOWN: usize = 5;
 const CASES_FOLDER: &str = "tests/cases";
 
 /// A requirement's or a test case's id, as its declaration writes it.
@@ -131,9 +131,7 @@ impl Catalog {
         for declared in &file.declarations {
             let (id, here) = (qualified(&area, &declared.id), Location::new(path.clone(), declared.line));
             if let Some(first) = self.requirement(&id).and_then(|first| first.declared_at.as_ref()) {
-                let message =
-                    format!("`{id}` is declared at `{first}` and again at `{here}`. The first counts; rename one.");
-                self.gaps.push(Gap::new(GapKind::DuplicateId, message));
+                self.gaps.push(RequirementGap::DuplicateId { id: &id, first, again: &here }.into());
             } else {
                 self.positions
                     .entry(qualified(path.stem(), &declared.id).to_string())
@@ -197,31 +195,23 @@ impl Catalog {
     }
 
     fn report(&mut self, path: &RepoPath, mistakes: &[(u32, String)]) {
-        let gap =
-            |(line, cause): &(u32, String)| Gap::new(GapKind::InvalidIndex, format!("At `{path}:{line}`, {cause}."));
-        self.gaps.extend(mistakes.iter().map(gap));
+        for (line, cause) in mistakes {
+            self.gaps.push(RequirementGap::InvalidIndex { path, line: *line, cause }.into());
+        }
     }
 
     /// Reports ids that the index mentions but never declares, since they may be requirements in an unrecognised form.
     fn report_undeclared(&mut self, path: &RepoPath, file: &AreaFile) {
         let mut seen = FxHashSet::default();
-        let mut places = Vec::new();
+        let mut mentions = Vec::new();
         for (line, id) in &file.mentions {
             if self.requirement(id).is_none() && !self.covers.contains_key(id.as_str()) && seen.insert(id) {
-                places.push(format!("`{id}` at `{path}:{line}`"));
+                mentions.push((*line, id.as_str()));
             }
         }
-        if places.is_empty() {
-            return;
+        if !mentions.is_empty() {
+            self.gaps.push(RequirementGap::UndeclaredIds { path, mentions: &mentions }.into());
         }
-        let more = places.len().saturating_sub(IDS_SHOWN);
-        places.truncate(IDS_SHOWN);
-        let more = if more == 0 { String::new() } else { format!(" and {more} more") };
-        let message = format!(
-            "The index names {}{more}, and declares no such requirement. To declare one, begin a Markdown list item or heading with its id.",
-            places.join(", ")
-        );
-        self.gaps.push(Gap::new(GapKind::UndeclaredId, message));
     }
 
     fn link(&self, written: &str, extent: Extent) -> Link {
@@ -313,10 +303,8 @@ impl Link {
     }
 
     pub(super) fn outdated_at(&self, place: &Location) -> Option<Gap> {
-        let (written, id) = (self.outdated.as_ref()?, &self.id);
-        let message =
-            format!("`{place}` names `{written}`, but the index declares `{id}`. Review it, and update the link.");
-        Some(Gap::new(GapKind::OutdatedLink, message))
+        let written = self.outdated.as_ref()?;
+        Some(RequirementGap::OutdatedLink { place, written, declared: &self.id }.into())
     }
 }
 

@@ -3,8 +3,9 @@
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use crate::engine::model::{Gap, GapKind, RepoPath, decode_text};
+use crate::engine::model::{Gap, RepoPath, decode_text};
 use crate::engine::repo::{Entry, Snapshot};
+use crate::engine::wording::RequirementGap;
 
 /// Reads the wanted files in parallel. Each file that cannot be read is reported as a gap.
 pub fn read_files<T: Send>(
@@ -16,12 +17,10 @@ pub fn read_files<T: Send>(
     let repository = snapshot.repository();
     let wanted: Vec<&Entry> = snapshot.files().filter(|entry| is_wanted(&entry.path)).collect();
     wanted.into_par_iter().partition_map(|Entry { path, blob, .. }| {
-        let cause =
-            match repository.size(*blob).and_then(|size| (size <= limit).then(|| repository.read(*blob)).transpose()) {
-                Ok(Some(bytes)) => return Either::Left((path.clone(), read(path, &decode_text(&bytes)))),
-                Ok(None) => format!("it is over {} MB. Split it, or raise `SPRAG_MAX_SOURCE_MB`", limit >> 20),
-                Err(error) => error.to_string(),
-            };
-        Either::Right(Gap::new(GapKind::UnreadFile, format!("`{path}` was not searched for ids: {cause}.")))
+        match repository.size(*blob).and_then(|size| (size <= limit).then(|| repository.read(*blob)).transpose()) {
+            Ok(Some(bytes)) => Either::Left((path.clone(), read(path, &decode_text(&bytes)))),
+            Ok(None) => Either::Right(Gap::from(RequirementGap::FileTooLarge { path, limit_bytes: limit })),
+            Err(error) => Either::Right(Gap::from(RequirementGap::UnreadFile { path, error: &error })),
+        }
     })
 }

@@ -9,7 +9,8 @@ use super::routers::{Action, Entry, Router};
 use super::table::Table;
 use super::value::{RunId, Site};
 use super::{Position, RouterId};
-use crate::engine::model::{Gap, GapKind, Location};
+use crate::engine::model::{Gap, Location};
+use crate::engine::wording::RouteGap;
 
 const EXAMPLE_FOLDERS: [&str; 5] = ["example", "examples", "_examples", "samples", "docs"];
 
@@ -50,8 +51,7 @@ pub struct Served {
 
 impl Found {
     pub(super) fn failed(error: &std::io::Error) -> Self {
-        let gap =
-            Gap::new(GapKind::RoutesCutShort, format!("No thread could be started to look for endpoints: {error}."));
+        let gap = RouteGap::NoThread { error }.into();
         let everything = BlindSpot { prefix: String::new(), place: ".".to_owned() };
         Self { gaps: vec![gap], blind_spots: vec![everything], ..Self::default() }
     }

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::model::{Gap, GapKind};
-
-const PLACES_SHOWN: usize = 5;
+use crate::engine::model::Gap;
+use crate::engine::wording::RouteGap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
@@ -59,42 +58,16 @@ impl Doubts {
     }
 
     pub fn into_gaps(self) -> Vec<Gap> {
-        let gap = |(doubt, places): (Doubt, BTreeSet<String>)| {
-            let (kind, statement) = match doubt {
-                Doubt::DefaultAssumed => {
-                    (GapKind::DynamicPath, "A path is set at run time, and its default is assumed")
-                }
-                Doubt::PartLeftOut => {
-                    (GapKind::DynamicPath, "Part of a path is known only at run time, and is left out")
-                }
-                Doubt::RouteLeftOut => {
-                    (GapKind::DynamicPath, "A route is not listed, since its path is known only at run time")
-                }
-                Doubt::LostMount => {
-                    (GapKind::UnfollowedMount, "What is mounted could not be followed, so routes may be missing")
-                }
-                Doubt::Reflection => {
-                    (GapKind::UnfollowedMount, "Code that is chosen at run time may add routes that are not listed")
-                }
-                Doubt::CustomRoutes => {
-                    (GapKind::CustomRouter, "A router defines its own routes, and only the standard ones are listed")
-                }
-                Doubt::StrayRouter => {
-                    (GapKind::UnmountedRouter, "Nothing was seen to mount a router, so its paths may lack a prefix")
-                }
-                Doubt::CutShort => (
-                    GapKind::RoutesCutShort,
-                    "Code is too large or too deep to follow in full, so routes may be missing",
-                ),
-            };
-            let shown: Vec<String> = places.iter().take(PLACES_SHOWN).map(|place| format!("`{place}`")).collect();
-            let more = if places.len() > shown.len() {
-                format!(" and {} more", places.len() - shown.len())
-            } else {
-                String::new()
-            };
-            Gap::new(kind, format!("{statement}: {}{more}.", shown.join(", ")))
-        };
-        self.places.into_iter().map(gap).collect()
+        let causes = self.places.iter().map(|(doubt, places)| match doubt {
+            Doubt::DefaultAssumed => RouteGap::DefaultAssumed { places },
+            Doubt::PartLeftOut => RouteGap::PartLeftOut { places },
+            Doubt::RouteLeftOut => RouteGap::RouteLeftOut { places },
+            Doubt::LostMount => RouteGap::LostMount { places },
+            Doubt::Reflection => RouteGap::Reflection { places },
+            Doubt::CustomRoutes => RouteGap::CustomRoutes { places },
+            Doubt::StrayRouter => RouteGap::StrayRouter { places },
+            Doubt::CutShort => RouteGap::CutShort { places },
+        });
+        causes.map(Gap::from).collect()
     }
 }

@@ -24,10 +24,11 @@ use self::program::Program;
 use self::project::{Project, is_within};
 pub use self::routers::RouterId;
 pub use self::value::{Call, Site, Value};
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name};
 use crate::engine::syntax::layout::{FileId, ImportResolver};
+use crate::engine::wording::RouteGap;
 
 /// Raise this whenever the same programs would give other routes.
 pub const ROUTES_VERSION: u32 = 9;
@@ -168,8 +169,7 @@ fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
 }
 
 pub fn unread_framework(path: &RepoPath, package: &str) -> Gap {
-    let message = format!("`{path}` uses `{package}`. Sprag does not read its routes, so they are not listed.");
-    Gap::new(GapKind::UnreadFramework, message)
+    RouteGap::UnreadFramework { path, package }.into()
 }
 
 fn run(stack: &dyn WebStack, code: &dyn Codebase) -> Found {

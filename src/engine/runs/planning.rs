@@ -6,12 +6,13 @@ use super::workflow_test::WorkflowTest;
 use super::{Checkout, RunContext, RunError, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{CacheKey, Gap, GapKind};
+use crate::engine::model::{CacheKey, Gap};
 use crate::engine::plan::{Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::Trust;
 use crate::engine::tools::package::shell_words;
 use crate::engine::tools::{Ecosystem, RunMode};
+use crate::engine::wording::EnvironmentGap;
 
 /// Raise this whenever the same files would give another plan.
 const PLAN_VERSION: u32 = 1;
@@ -108,13 +109,9 @@ impl<'a> RunContext<'a> {
         let base = self.base(snapshot);
         let mut gaps = Planner::new(snapshot, &self.setup.plan, base.sources).gaps().to_vec();
         if base.sources == Sources::ComposeFiles {
-            let message = "Detection was used, since more tests pass with it on the base than with the workflow's \
-                           steps. Name another job in `guard.workflow`, or set it to `false`.";
-            gaps.push(Gap::new(GapKind::Workflow, message));
+            gaps.push(EnvironmentGap::DetectionPassesMore.into());
         } else if base.sources == Sources::VersionFiles && self.needs_isolation(snapshot) {
-            let message = "Detection was used, since a workflow's steps and services run only under bubblewrap. \
-                           Install it, and pass `--sandbox bwrap`.";
-            gaps.push(Gap::new(GapKind::Workflow, message));
+            gaps.push(EnvironmentGap::NoIsolation.into());
         }
         gaps
     }

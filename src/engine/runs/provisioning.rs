@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Checkout, RunContext, RunError, Unit};
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::Gap;
 use crate::engine::tools::executor::Environment;
 use crate::engine::tools::provision::{ProvisionError, Service, ServiceRequest, Toolchain, ToolchainRequest};
+use crate::engine::wording::EnvironmentGap;
 
 /// The toolchains and services that a checkout really used.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,19 +71,13 @@ impl Checkout<'_> {
             let toolchain = match self.run_context.toolchain(request)? {
                 Ok(toolchain) => toolchain,
                 Err(cause) => {
-                    let cause = cause.trim_end_matches('.');
-                    self.note_gap(Gap::new(
-                        GapKind::Toolchain,
-                        format!("`{source}` asks for {name} `{version}`: {cause}."),
-                    ));
+                    self.note_gap(EnvironmentGap::ToolchainUnavailable { source, name, version, cause: &cause }.into());
                     continue;
                 }
             };
             if toolchain.is_neighbour {
                 let used = &toolchain.version;
-                let message =
-                    format!("`{source}` asks for {name} `{version}`; the nearest to be had, {used}, was used.");
-                self.note_gap(Gap::new(GapKind::Toolchain, message));
+                self.note_gap(EnvironmentGap::NearestVersion { source, name, version, used }.into());
             }
             if toolchain.environment != Environment::default() {
                 fetched.push(format!("{name}-{}", toolchain.version));
@@ -137,8 +132,7 @@ impl Checkout<'_> {
                 preparation.has_unsaved_data = true;
             }
             Err(cause) => {
-                let cause = cause.trim_end_matches('.');
-                self.note_gap(Gap::new(GapKind::Service, format!("{kind} of `{source}` did not start: {cause}.")));
+                self.note_gap(EnvironmentGap::ServiceFailed { source, service: kind, cause }.into());
             }
         }
         self.preparation.borrow_mut().services.push((request.clone(), answer.clone()));

@@ -15,9 +15,10 @@ pub use settings::Settings;
 
 pub use crate::engine::index::EndpointStatus;
 use crate::engine::index::{FileRole, Impact};
-use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
+use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::RepoError;
 use crate::engine::selection::Selection;
+use crate::engine::wording::{RouteGap, SourceGap};
 
 #[derive(Clone, Debug)]
 pub struct ScanReport {
@@ -100,8 +101,7 @@ fn unlinked_template_gap(impact: &Impact) -> Option<Gap> {
     let is_template = |path: &RepoPath| path.folder_names().any(|name| ["templates", "views"].contains(&name));
     let mut unlinked = impact.files().iter().filter(|file| file.role == FileRole::Data && file.readers.is_empty());
     let template = unlinked.find(|file| is_template(file.path()))?.path();
-    let message = format!("Sprag cannot tell which endpoints render `{template}`, if any.");
-    Some(Gap::new(GapKind::UnlinkedTemplate, message))
+    Some(RouteGap::UnlinkedTemplate { template }.into())
 }
 
 /// The gaps in the route tables that concern this change.
@@ -115,7 +115,7 @@ fn route_gaps(impact: &Impact, affects_endpoints: bool) -> Vec<Gap> {
     }
     // The change may have removed routes that were never listed.
     if changes_production && base.may_be_incomplete() {
-        return base.gaps.iter().map(|gap| Gap::new(gap.kind, format!("On the base: {}", gap.message))).collect();
+        return base.gaps.iter().map(|gap| SourceGap::OnBase { gap }.into()).collect();
     }
     Vec::new()
 }

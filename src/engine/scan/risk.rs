@@ -9,13 +9,14 @@ use regex::bytes::Regex;
 use super::words::has_word;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
-use crate::engine::model::{Gap, GapKind, Location};
+use crate::engine::model::{Gap, Location};
 use crate::engine::repo::{Hunk, RepoError};
 use crate::engine::syntax::Unreadable;
 use crate::engine::syntax::facts::{Binding, SymbolKind};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::any_word_pattern;
 use crate::engine::syntax::terms::{Term, TermKind, terms_on};
+use crate::engine::wording::SourceGap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RiskKind {
@@ -137,15 +138,14 @@ fn in_file(impact: &Impact, file: &FileImpact, gaps: &mut Vec<Gap>) -> Result<Ve
     if head.unreadable(new).is_some() {
         return Ok(Vec::new());
     }
-    let mut or_gap = |signs: Result<Vec<Sign>, Unreadable>, lines: &str| match signs {
+    let mut or_gap = |signs: Result<Vec<Sign>, Unreadable>, is_on_base: bool| match signs {
         Ok(signs) => signs,
         Err(cause) => {
-            let message = format!("The {lines} lines of `{}` were not searched for risks: {cause}.", file.path());
-            gaps.push(Gap::new(GapKind::UncheckedRisks, message));
+            gaps.push(SourceGap::UncheckedRisks { path: file.path(), is_on_base, cause: &cause }.into());
             Vec::new()
         }
     };
-    let mut signs = or_gap(signs_on(head, new, hunks.iter().map(|hunk| hunk.new.clone()).collect())?, "new");
+    let mut signs = or_gap(signs_on(head, new, hunks.iter().map(|hunk| hunk.new.clone()).collect())?, false);
     // Removing an authentication check is as risky as adding one.
     if let Some(old) = file.change.old_path().and_then(|path| base.file(path.as_str())) {
         let was_edited = |sign: &Sign| {
@@ -156,7 +156,7 @@ fn in_file(impact: &Impact, file: &FileImpact, gaps: &mut Vec<Gap>) -> Result<Ve
             sign.kind == RiskKind::Auth && is_code && is_kept
         };
         let deleted = signs_on(base, old, hunks.iter().map(|hunk| hunk.old.clone()).collect())?;
-        let deleted = or_gap(deleted, "deleted").into_iter().filter(was_edited);
+        let deleted = or_gap(deleted, true).into_iter().filter(was_edited);
         signs.extend(deleted.filter_map(|sign| {
             Some(Sign {
                 line: place_on_head(head, new, file, hunks.iter().find(|hunk| hunk.old.contains(&sign.line))?),

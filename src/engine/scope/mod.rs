@@ -20,11 +20,12 @@ pub use findings::{
 pub use settings::Settings;
 
 use crate::engine::index::Impact;
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::Gap;
 use crate::engine::repo::Snapshot;
 use crate::engine::requirements::{Catalog, Trace};
 use crate::engine::selection::Selection as NeededTests;
 use crate::engine::tools::{SelectionCommands, commands_for, detect};
+use crate::engine::wording::SourceGap;
 
 /// Both commits of a change, with their requirements.
 struct Sides<'a> {
@@ -77,10 +78,6 @@ fn commands(snapshot: &Snapshot, trace: &Trace, selection: &Selection) -> Select
 }
 
 fn without_runner(commands: &SelectionCommands) -> Option<Gap> {
-    let (first, others) = commands.without_runner.split_first()?;
-    let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-    Some(Gap::new(
-        GapKind::NoRunner,
-        format!("No command runs `{first}`{others}: no runner was detected. Run them your own way."),
-    ))
+    let first = commands.without_runner.first()?;
+    Some(SourceGap::NoRunner { first, count: commands.without_runner.len() }.into())
 }

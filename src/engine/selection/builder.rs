@@ -1,6 +1,7 @@
 //! The head's tests that have been selected so far. Each keeps the first reason that it was selected for.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::SelectedTest;
 use crate::engine::index::{FileImpact, Impact, Reason, SymbolId, Test};
 use crate::engine::model::TestId;
+use crate::engine::wording::SelectionReason;
 
 pub(super) struct SelectionBuilder<'a> {
     impact: &'a Impact,
@@ -34,8 +36,8 @@ impl<'a> SelectionBuilder<'a> {
     }
 
     /// Selects the tests for which `is_wanted`, given the test's index and the test, returns true.
-    pub fn add_where(&mut self, reason: &str, is_wanted: impl Fn(usize, &Test) -> bool) {
-        let reason = Arc::<str>::from(reason);
+    pub fn add_where(&mut self, reason: impl Display, is_wanted: impl Fn(usize, &Test) -> bool) {
+        let reason = Arc::<str>::from(reason.to_string());
         for (place, test) in self.tests.iter().enumerate() {
             if self.reasons[place].is_none() && is_wanted(place, test) {
                 self.reasons[place] = Some(Arc::clone(&reason));
@@ -43,8 +45,8 @@ impl<'a> SelectionBuilder<'a> {
         }
     }
 
-    pub fn add_named<'b>(&mut self, reason: &str, ids: impl IntoIterator<Item = &'b TestId>) {
-        let reason = Arc::<str>::from(reason);
+    pub fn add_named<'b>(&mut self, reason: impl Display, ids: impl IntoIterator<Item = &'b TestId>) {
+        let reason = Arc::<str>::from(reason.to_string());
         for id in ids {
             let namesakes = self.impact.head().tests_in(&id.file).iter();
             for test in namesakes.filter(|test| test.id.name == id.name && test.id.groups == id.groups) {
@@ -54,8 +56,8 @@ impl<'a> SelectionBuilder<'a> {
         }
     }
 
-    pub fn add_positions(&mut self, reason: &str, positions: impl IntoIterator<Item = usize>) {
-        let reason = Arc::<str>::from(reason);
+    pub fn add_positions(&mut self, reason: impl Display, positions: impl IntoIterator<Item = usize>) {
+        let reason = Arc::<str>::from(reason.to_string());
         for position in positions {
             self.reasons[position].get_or_insert_with(|| Arc::clone(&reason));
         }
@@ -77,8 +79,12 @@ impl<'a> SelectionBuilder<'a> {
         }
     }
 
-    pub fn add_unparsed(&mut self, id: &TestId, line: u32, reason: &str) {
-        self.unparsed.entry(id.clone()).or_insert_with(|| SelectedTest { id: id.clone(), line, reason: reason.into() });
+    pub fn add_unparsed(&mut self, id: &TestId, line: u32, reason: impl Display) {
+        self.unparsed.entry(id.clone()).or_insert_with(|| SelectedTest {
+            id: id.clone(),
+            line,
+            reason: reason.to_string().into(),
+        });
     }
 
     pub fn has(&self, test: &Test) -> bool {
@@ -117,15 +123,21 @@ impl<'a> SelectionBuilder<'a> {
     fn word(&mut self, reason: Reason) -> Arc<str> {
         let (base, head) = (self.impact.base(), self.impact.head());
         match reason {
-            Reason::Edited => "it is new or edited".into(),
+            Reason::Edited => SelectionReason::Edited.to_string().into(),
             Reason::Reaches(symbol) => {
-                let wording = || format!("it can reach `{}` at `{}`", head.name(symbol), head.location(symbol)).into();
-                self.worded.entry(symbol).or_insert_with(wording).clone()
+                let word = || {
+                    SelectionReason::Reaches { name: &head.name(symbol), place: &head.location(symbol) }
+                        .to_string()
+                        .into()
+                };
+                self.worded.entry(symbol).or_insert_with(word).clone()
             }
             Reason::Reached(symbol) => {
-                format!("before this change it reached `{}` in `{}`", base.name(symbol), base.path(symbol.file)).into()
+                SelectionReason::Reached { name: &base.name(symbol), path: base.path(symbol.file) }.to_string().into()
             }
-            Reason::Requests(endpoint) => format!("it requests `{}`", endpoint.endpoint.name()).into(),
+            Reason::Requests(endpoint) => {
+                SelectionReason::Requests { endpoint: &endpoint.endpoint.name() }.to_string().into()
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::indirect::IndirectLink;
 use crate::engine::index::Impact;
 use crate::engine::model::{Globs, RepoPath};
+use crate::engine::wording::SelectionReason;
 
 /// For a glob of test files, the globs of the files that those tests depend on.
 pub type Depends = BTreeMap<TestFiles, Globs>;
@@ -40,7 +41,7 @@ pub(super) fn links(impact: &Impact, depends: &Depends) -> Vec<IndirectLink> {
             }
         }
         let Some(first) = files.first() else { continue };
-        let reason = format!("the settings say that it depends on `{first}`");
+        let reason = SelectionReason::Declared { path: first }.to_string();
         let globs = test_files.globs();
         let tests = impact.head().tests().iter().enumerate();
         let tests = tests.filter(|(_, test)| globs.matches(&test.id.file)).map(|(position, _)| position).collect();

@@ -15,6 +15,7 @@ use crate::engine::repo::RepoError;
 use crate::engine::syntax::facts::{SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::{contains_any, starts_with_any};
+use crate::engine::wording::{SelectionReason, WideningReason};
 
 /// Tests that depend on changed files in a way that the graph does not show.
 #[derive(Clone, Debug)]
@@ -37,7 +38,7 @@ pub(super) fn loaders(builder: &SelectionBuilder, impact: &Impact) -> Result<Vec
         let Some(id) = head.file(file.path().as_str()).filter(|_| edits_code(impact, file)) else { continue };
         if !impact.reaches_a_test(file) && !edits_only_bodies(impact, file)? {
             links.push(IndirectLink {
-                reason: format!("it loads `{}`, which the edit may keep from loading", file.path()),
+                reason: SelectionReason::Loads { path: file.path() }.to_string(),
                 files: BTreeSet::from([file.path().clone()]),
                 tests: head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| builder.place(test)).collect(),
             });
@@ -72,9 +73,10 @@ pub(super) fn pick_doctests(builder: &mut SelectionBuilder, impact: &Impact) {
     let dependents = head.dependents(changed.iter().flat_map(|(file, _)| file.changed.iter().copied()));
     let affected: BTreeSet<FileId> = dependents.iter().map(|symbol| symbol.file).collect();
     for file in changed.iter().map(|(_, id)| *id).chain(affected.iter().copied()).collect::<BTreeSet<_>>() {
-        let reason = match affected.contains(&file) {
-            true => "it is an example in a file that the change reaches",
-            false => "it is an example in a file whose comments changed",
+        let reason = if affected.contains(&file) {
+            SelectionReason::ExampleInReachedFile
+        } else {
+            SelectionReason::ExampleInEditedComments
         };
         for (id, line) in head.doctests_in(file) {
             builder.add_unparsed(&id, line, reason);
@@ -96,7 +98,7 @@ pub(super) fn pick_doctests(builder: &mut SelectionBuilder, impact: &Impact) {
     let examples: Vec<(TestId, u32)> =
         others.par_iter().flat_map_iter(|&file| doctests_naming(head, file, &names)).collect();
     for (id, line) in examples {
-        builder.add_unparsed(&id, line, "it is an example in a file that names what the change reaches");
+        builder.add_unparsed(&id, line, SelectionReason::ExampleNamesChange);
     }
 }
 
@@ -132,7 +134,7 @@ pub(super) fn clients(builder: &SelectionBuilder, impact: &Impact) -> Option<Ind
         return None;
     }
     Some(IndirectLink {
-        reason: "it sends requests to a server, which may run the change".to_owned(),
+        reason: SelectionReason::CallsServer.to_string(),
         files: changed_code(impact).map(|file| file.path().clone()).collect(),
         tests: clients.iter().map(|test| builder.place(test)).collect(),
     })
@@ -154,7 +156,7 @@ pub(super) fn pick_sharers(builder: &mut SelectionBuilder, impact: &Impact) {
     let head = impact.head();
     let sharing = files_sharing_state(head, |position| builder.has(&head.tests()[position]));
     for (first, positions) in sharing {
-        builder.add_positions(&format!("it may rely on what `{}` leaves behind", first.id.name), positions);
+        builder.add_positions(SelectionReason::SharesState { test: &first.id.name }, positions);
     }
 }
 
@@ -180,7 +182,7 @@ pub(super) fn files_sharing_state(head: &Index, is_selected: impl Fn(usize) -> b
 pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     let head = impact.head();
     if let Some(test) = unread_test(impact) {
-        return Some(format!("tests such as `{test}` are in a language that Sprag does not read"));
+        return Some(WideningReason::UnreadLanguage { example: test }.to_string());
     }
     let by_place = head.sources().filter(|&file| contains_any(head.path(file).as_str(), CONVENTIONS.step_folders));
     let steps: FxHashSet<FileId> = head.symbols_with(Traits::BINDS_STEPS).map(|id| id.file).chain(by_place).collect();
@@ -188,7 +190,7 @@ pub(super) fn unlisted_tests(impact: &Impact) -> Option<String> {
     let reached = (!steps.is_empty()).then(|| head.dependents(changed))?;
     let senders = head.symbols_with(Traits::CALLS_SERVER).filter(|_| changed_code(impact).next().is_some());
     let file = reached.into_iter().chain(senders).map(|id| id.file).find(|file| steps.contains(file))?;
-    Some(format!("the steps in `{}` can reach the change, and Sprag does not list scenarios", head.path(file)))
+    Some(WideningReason::UnlistedScenarios { steps: head.path(file) }.to_string())
 }
 
 /// Finds a test in a language that Sprag does not parse, in the same build as the changed code.

@@ -17,6 +17,7 @@ use crate::engine::index::{FileImpact, Impact, UnknownUsers};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::{Gap, RepoPath, TestId};
 use crate::engine::repo::RepoError;
+use crate::engine::wording::{SelectionReason, WideningReason};
 
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -115,7 +116,7 @@ pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<
     indirect::pick_doctests(&mut builder, impact);
     indirect::pick_sharers(&mut builder, impact);
     let gap = reported::pick(&mut builder, impact, evidence);
-    builder.add_named("it failed in the last run of the base branch", evidence.last_failures);
+    builder.add_named(SelectionReason::FailedLast, evidence.last_failures);
 
     let mut unbounded = BTreeSet::new();
     let mut widened_by = None;
@@ -123,7 +124,7 @@ pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<
         let Some(cause) = unknown_users(file, depends) else { continue };
         unbounded.insert(file.path().clone());
         if widened_by.is_none() && !explained.contains(&file.path()) {
-            widened_by = Some(format!("`{}` {cause}", file.path()));
+            widened_by = Some(WideningReason::UnknownUsers { path: file.path(), cause: &cause }.to_string());
         }
     }
     let unlisted = indirect::unlisted_tests(impact);

@@ -8,8 +8,9 @@ use super::builder::SelectionBuilder;
 use super::indirect::changed_code;
 use crate::engine::index::{Impact, Index};
 use crate::engine::model::test_run::DOCTESTS;
-use crate::engine::model::{Gap, GapKind, TestId};
+use crate::engine::model::{Gap, TestId};
 use crate::engine::syntax::layout::FileId;
+use crate::engine::wording::{SelectionReason, SourceGap};
 
 /// Selects each such test whose file the change may reach. Returns a gap for those whose file is unknown.
 pub(super) fn pick(builder: &mut SelectionBuilder, impact: &Impact, evidence: Evidence) -> Option<Gap> {
@@ -30,18 +31,12 @@ pub(super) fn pick(builder: &mut SelectionBuilder, impact: &Impact, evidence: Ev
         for (id, file) in located {
             // The graph has no dependencies for a file in an unsupported language, so any code change counts.
             if reached.contains(&file) || (changes_code && head.language(file).is_none()) {
-                builder.add_unparsed(id, 1, "an earlier run reported it, and the change may reach its file");
+                builder.add_unparsed(id, 1, SelectionReason::Reported);
             }
         }
     }
-    let (first, others) = unlocated.split_first().filter(|_| changes_code)?;
-    let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-    let message = format!(
-        "The base branch's last run reported `{}`{others}, which Sprag cannot find in the source and so cannot \
-         select. Run the whole suite to be sure.",
-        first.name
-    );
-    Some(Gap::new(GapKind::UnlistedTests, message))
+    let first = unlocated.first().filter(|_| changes_code)?;
+    Some(SourceGap::UnlistedTests { first, count: unlocated.len() }.into())
 }
 
 /// Whether another rule decides on the test: the map knows it, it is a doctest, or its file lists it

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::{Fetcher, Room};
-use crate::engine::model::{Gap, GapKind, RepoPath};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Repository, Snapshot};
+use crate::engine::wording::SourceGap;
 use crate::sandbox::folder::Folder;
 
 const LONGEST_POINTER: u64 = 1024;
@@ -79,9 +80,8 @@ pub fn fill(
         }
     }
     Ok(missing.first().map(|first| {
-        let others = if missing.len() > 1 { format!(" and {} more", missing.len() - 1) } else { String::new() };
         let cause = cause.as_deref().unwrap_or("The server did not send it");
-        Gap::new(GapKind::MissingLfsObject, format!("The LFS content of `{first}`{others} is not here. {cause}."))
+        SourceGap::MissingLfsObjects { first, count: missing.len(), cause }.into()
     }))
 }
 

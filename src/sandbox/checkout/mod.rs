@@ -11,9 +11,10 @@ use rustix::io::Errno;
 
 use super::bwrap;
 use super::folder::{Folder, remove_tree};
-use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
+use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::{Entry, EntryKind, RepoError, Repository, Snapshot};
 use crate::engine::tools::executor::{ExecError, Limit};
+use crate::engine::wording::SourceGap;
 
 const DEEPEST_SUBMODULE: usize = 5;
 const MOST_SUBMODULES: usize = 200;
@@ -114,9 +115,7 @@ impl Filling<'_> {
                     .map_err(|e| e.to_string())
             });
             if let Err(cause) = added {
-                self.filled
-                    .gaps
-                    .push(Gap::new(GapKind::MissingSubmodule, format!("The submodule `{path}` is empty: {cause}.")));
+                self.filled.gaps.push(SourceGap::MissingSubmodule { path: &path, cause: &cause }.into());
             }
         }
         Ok(())

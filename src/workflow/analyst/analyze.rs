@@ -4,9 +4,10 @@ use super::{Effort, Investigators, Register, test_failure};
 use crate::engine::analyst::symptoms::ScannerError;
 use crate::engine::analyst::{Analysis, HeadContext, PassRate, RegressionFinder, TestFailure};
 use crate::engine::guard::{Counts, GuardReport};
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::GapKind;
 use crate::engine::requirements::Trace;
 use crate::engine::tools::executor::Executor;
+use crate::engine::wording::AnalystGap;
 use crate::workflow::{Comparison, WorkflowError, guard};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,9 +66,7 @@ pub fn analyze(
     for regression in &mut regressions {
         let entry = register.enter(context, regression, time)?;
         regression.id.clone_from(&entry.id);
-        gaps.extend(
-            regression.bisection.gaps.iter().map(|gap| Gap::new(gap.kind, format!("{}: {}", entry.id, gap.message))),
-        );
+        gaps.extend(regression.bisection.gaps.iter().map(|gap| AnalystGap::InRegression { id: &entry.id, gap }.into()));
         entries.push(entry);
     }
     gaps.append(&mut register.gaps);

@@ -10,8 +10,9 @@ use crate::engine::analyst::register::{self, Entry, EntryFile, Resolution};
 use crate::engine::analyst::symptoms::FailingTest;
 use crate::engine::analyst::{InvestigationError, Regression};
 use crate::engine::index::Index;
-use crate::engine::model::{CommitId, Gap, GapKind, RepoPath, decode_text};
+use crate::engine::model::{CommitId, Gap, RepoPath, decode_text};
 use crate::engine::repo::{Repository, Snapshot};
+use crate::engine::wording::AnalystGap;
 use crate::workflow::{Context, SettingsSource, WorkflowError};
 
 #[derive(Clone, Debug, Default)]
@@ -132,7 +133,7 @@ impl Register {
     /// Adds an entry from a file. The file overrides the database, except for a culprit or resolution that it lacks.
     fn take(&mut self, number: u32, file: &str, bytes: &[u8]) -> Option<String> {
         self.taken = self.taken.max(number);
-        let left_out = |cause: &String| Gap::new(GapKind::InvalidEntry, format!("`{file}` was left out: {cause}."));
+        let left_out = |cause: &String| Gap::from(AnalystGap::InvalidEntry { file, cause });
         let mut written = Entry::parse(bytes).inspect_err(|cause| self.gaps.push(left_out(cause))).ok()?;
         if let Some(known) = self.entries.iter().find(|known| known.id == written.id && known.completes(&written)) {
             written.analysis = known.analysis.clone();
@@ -208,9 +209,7 @@ impl Register {
             let is_fixed = match (method, named(name)) {
                 ("endpoint", _) => index.routes().endpoints.iter().any(|endpoint| endpoint.name() == name),
                 ("test" | "intermittent-test" | "test-in-suite", Err(_)) => {
-                    let message =
-                        format!("{} stays open, since `{name}` is gone. Set its `test_name` or `status`.", entry.id);
-                    self.gaps.push(Gap::new(GapKind::LostTest, message));
+                    self.gaps.push(AnalystGap::LostTest { id: &entry.id, test: name }.into());
                     false
                 }
                 ("benchmark" | "scanner", _) | (_, Err(_)) => false,

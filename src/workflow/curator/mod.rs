@@ -10,10 +10,11 @@ use crate::config::repository::RepoSettings;
 use crate::engine::curator::{self, Curation, Findings, Inputs, Pass, PassError, PassOptions};
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::history::{History, RunOrigin};
-use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::model::{CommitId, Gap};
 use crate::engine::requirements::Trace;
 use crate::engine::runs::Preemption;
 use crate::engine::tools::executor::Executor;
+use crate::engine::wording::CuratorGap;
 
 pub struct Request<'a> {
     pub pass: Pass,
@@ -67,10 +68,7 @@ pub fn scan(context: &Context, commit: CommitId, settings: &SettingsSource) -> R
     let map = if has_long_history { map::load(context, commit)? } else { None };
     let mut findings = curator::scan(&Inputs { map: map.as_ref(), ..data.inputs() })?;
     if has_long_history && map.is_none() {
-        findings.gaps.push(Gap::new(
-            GapKind::NoMap,
-            "Finding tests that never fail (dead signal) needs a coverage map. Run `sprag map`.",
-        ));
+        findings.gaps.push(CuratorGap::NoMap.into());
     }
     findings.gaps.extend(data.gaps);
     // Free the index in the background, since that is slow for a large one.

@@ -10,8 +10,9 @@ use super::keep::{Delivery, Wrapping, keep};
 use super::sources::{Contents, Limits, SourceError, Sources};
 use crate::engine::history::{Joiner, RunInfo, ancestry};
 use crate::engine::index::Index;
-use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::model::CommitId;
 use crate::engine::tools::formats::junit::JunitError;
+use crate::engine::wording::HistoryGap;
 use crate::workflow::{Context, WorkflowError};
 
 const MOST_GAPS: usize = 5;
@@ -91,24 +92,25 @@ impl Importer {
             self.indexes = [commit].into_iter().chain(self.base).map(index).collect::<Result<_, _>>()?;
         }
         let indexes: Vec<&Index> = self.indexes.iter().collect();
-        let (mut joiner, mut reports, mut troubles) = (Joiner::new(&indexes), Vec::new(), Vec::new());
+        let mut joiner = Joiner::new(&indexes);
+        let mut reports = Vec::new();
+        let mut gaps = Vec::new();
         let mut found = |path: String, contents: Contents| match contents {
             Ok((cases, digest)) => reports.push(joiner.join(path, digest, cases)),
             Err(SourceError::NoReport | SourceError::Junit(JunitError::Foreign(_) | JunitError::NotXml)) => {}
-            Err(cause) => troubles.push(format!("`{path}` was not read: {cause}.")),
+            Err(cause) => gaps.push(HistoryGap::UnreadReport { path: &path, cause: &cause }.into()),
         };
         match content {
             Ok(file) => Sources { limits: self.limits, progress: &*context.progress, found: &mut found }
                 .read_file(name.clone(), file),
-            Err(cause) => troubles.push(format!("The artifact `{name}` {cause}.")),
+            Err(cause) => gaps.push(HistoryGap::UnreadArtifact { name: &name, cause: &cause }.into()),
         }
         let is_missed = !reports.is_empty() || CiArtifact::promises_reports(&name);
-        troubles.truncate(if is_missed { MOST_GAPS } else { 0 });
+        gaps.truncate(if is_missed { MOST_GAPS } else { 0 });
 
         let (key, position) = (CiRun::key(self.run.id), ancestry::position(&context.repository, commit)?);
         let (branch, job) = (self.run.branch.clone(), self.run.job.clone());
         let run = RunInfo { key, commit, position, at, branch, job, is_fork, is_merge };
-        let gaps = troubles.into_iter().map(|trouble| Gap::new(GapKind::UnreadableArtifact, trouble)).collect();
         let artifact = Wrapping { source: CiArtifact::source(id), name: &PASSING.replace_all(&name, "*"), gaps };
         keep(context, indexes[0], Delivery { run: &run, reports: &reports, artifact: Some(artifact) }).map(drop)
     }

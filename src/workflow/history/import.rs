@@ -8,7 +8,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::keep::{Delivery, keep};
 use super::sources::{Contents, Limits, Sources};
 use crate::engine::history::{Imported, ImportedFile, Joiner, Report, RunInfo, Tally, ancestry};
-use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::model::{CommitId, Gap};
+use crate::engine::wording::HistoryGap;
 use crate::workflow::{Context, WorkflowError};
 
 /// The run that reports belong to.
@@ -67,17 +68,11 @@ fn gaps(reports: &[Report], commit: CommitId) -> Vec<Gap> {
     let tallies: Vec<Tally> = reports.iter().map(Report::tally).collect();
     let mut gaps = Vec::new();
     if !tallies.is_empty() && tallies.iter().all(|tally| tally.total() == tally.skipped) {
-        gaps.push(Gap::new(GapKind::NoTestsRan, "No tests ran."));
+        gaps.push(HistoryGap::NoTestsRan.into());
     }
     if let Some(first) = reports.iter().find_map(Report::first_unjoined) {
         let count: usize = tallies.iter().map(|tally| tally.unjoined).sum();
-        let message = format!(
-            "No test at `{}` matches {count} of the results, such as `{}`. They are kept under the report's \
-             names. Check that `--commit` is the commit that was tested, and that the report names each test's file.",
-            commit.short(),
-            first.to_string().trim_start_matches("::"),
-        );
-        gaps.push(Gap::new(GapKind::UnjoinedResults, message));
+        gaps.push(HistoryGap::UnjoinedResults { commit, first, count }.into());
     }
     gaps
 }

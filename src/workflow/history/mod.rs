@@ -18,17 +18,15 @@ pub use show::show;
 pub use sources::Limits;
 
 use super::WorkflowError;
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::Gap;
+use crate::engine::wording::HistoryGap;
 
 /// Turns an error into a gap, for an analysis that can work without history. The cause is only logged, since it may
 /// name the operator's machines.
 pub(super) fn or_gap<T: Default>(result: Result<T, WorkflowError>, gaps: &mut Vec<Gap>) -> Result<T, WorkflowError> {
     let Err(WorkflowError::Unavailable(cause)) = &result else { return result };
     tracing::warn!("test history is unavailable: {cause}");
-    let gap = Gap::new(
-        GapKind::HistoryUnavailable,
-        "Test history was not used, since the database failed. The log has the cause.",
-    );
+    let gap = Gap::from(HistoryGap::Unavailable);
     gaps.extend((!gaps.contains(&gap)).then_some(gap));
     Ok(T::default())
 }

@@ -3,8 +3,9 @@
 use super::read::archive;
 use crate::engine::history::{Overview, Place, Shown};
 use crate::engine::index::Index;
+use crate::engine::model::TestId;
 use crate::engine::model::history::TestRecord;
-use crate::engine::model::{Gap, GapKind, TestId};
+use crate::engine::wording::HistoryGap;
 use crate::workflow::{Context, WorkflowError};
 
 /// `wanted` is a test's id or name, now or formerly, or a class, file or folder of tests.
@@ -29,8 +30,7 @@ pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Ov
             (overview.period, overview.runs) = (archive.period(), archive.runs());
         }
         None => {
-            let message = "No run is on record. `sprag history import` reads JUnit reports.";
-            overview.gaps.push(Gap::new(GapKind::NoHistory, message));
+            overview.gaps.push(HistoryGap::NoRuns.into());
         }
     }
     if let Some(wanted) = wanted {

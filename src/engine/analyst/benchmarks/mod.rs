@@ -11,11 +11,12 @@ use std::time::{Duration, Instant};
 use self::formats::Sample;
 use self::statistics::{Judgement, LEAST_ROUNDS, MOST_ROUNDS, median};
 use super::investigator::{InvestigationError, Investigator};
-use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
 use crate::engine::tools::custom::CustomCommand;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Tool, ToolError};
+use crate::engine::wording::BenchmarkGap;
 
 /// After this time, a benchmark stops as soon as it has the minimum number of rounds.
 const EXTRA_ROUNDS_TIME: Duration = Duration::from_secs(300);
@@ -73,20 +74,17 @@ impl Metric {
         if self.base_failure.is_some() {
             return self.base_failure.clone();
         }
-        let (kind, trouble) = match self.judgement() {
-            None if self.head.is_empty() => (GapKind::MissingMetric, "was measured on the base only".to_owned()),
-            None if self.base.is_empty() => {
-                (GapKind::NoBaseline, "has no baseline: the base did not report it".to_owned())
-            }
-            None => (GapKind::NoBaseline, "has a baseline of zero, so no change can be judged".to_owned()),
+        let metric = &self.name;
+        let cause = match self.judgement() {
+            None if self.head.is_empty() => BenchmarkGap::OnBaseOnly { metric },
+            None if self.base.is_empty() => BenchmarkGap::OnHeadOnly { metric },
+            None => BenchmarkGap::ZeroBaseline { metric },
             Some(judgement) if judgement.is_over_threshold() && !judgement.is_regression() => {
-                let worse = 100.0 * judgement.worsening;
-                let noise = 100.0 * judgement.noise();
-                (GapKind::NoisyMetric, format!("is {worse:.0}% worse, which the noise of ±{noise:.0}% may explain"))
+                BenchmarkGap::Noisy { metric, worsening: judgement.worsening, noise: judgement.noise() }
             }
             Some(_) => return None,
         };
-        Some(Gap::new(kind, format!("`{}` {trouble}.", self.name)))
+        Some(cause.into())
     }
 }
 
@@ -115,7 +113,7 @@ impl Benchmark {
             investigator
                 .with_checkout(head, plain(), |head| self.run_interleaved([base, head], LEAST_ROUNDS, is_settled))
         });
-        let failed = |message: String| Ok((Vec::new(), vec![Gap::new(GapKind::BenchmarkFailed, message)]));
+        let failed = |cause: BenchmarkGap| Ok((Vec::new(), vec![cause.into()]));
         match measured {
             Ok((metrics, None)) => {
                 let gaps = metrics.iter().filter_map(Metric::gap).collect();
@@ -123,19 +121,15 @@ impl Benchmark {
             }
             // The head ran first and worked, so the benchmark was added or fixed after the base.
             Ok((mut metrics, Some((BASE, cause)))) if metrics.iter().all(|metric| metric.base.is_empty()) => {
-                let names = metrics.iter().take(3).map(|metric| format!("`{}`", metric.name));
-                let names = names.collect::<Vec<_>>().join(", ") + if metrics.len() > 3 { " and more" } else { "" };
-                let gap =
-                    Gap::new(GapKind::NoBaseline, format!("There is no baseline for {names}: on the base, {cause}."));
+                let names: Vec<&str> = metrics.iter().map(|metric| metric.name.as_str()).collect();
+                let gap = Gap::from(BenchmarkGap::NoBaseline { metrics: &names, cause: &cause });
                 for metric in &mut metrics {
                     metric.base_failure = Some(gap.clone());
                 }
                 Ok((metrics, vec![gap]))
             }
-            Ok((_, Some((side, cause)))) => failed(format!("On the {}, {cause}.", ["base", "head"][side])),
-            Err(InvestigationError::OutOfTime) => {
-                failed(format!("The time ran out while `{}` was measured.", self.command))
-            }
+            Ok((_, Some((side, cause)))) => failed(BenchmarkGap::Failed { is_on_base: side == BASE, cause: &cause }),
+            Err(InvestigationError::OutOfTime) => failed(BenchmarkGap::OutOfTime { command: &self.command }),
             Err(other) => Err(other),
         }
     }

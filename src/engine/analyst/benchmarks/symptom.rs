@@ -7,6 +7,7 @@ use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::symptoms::{Observation, Symptom};
 use crate::engine::model::CommitId;
 use crate::engine::runs::{Overlay, PatchedCheckout};
+use crate::engine::wording::NotBisected;
 
 /// The rounds that are enough if the good and the bad commit's values do not overlap.
 const LEAST_CLEAR_ROUNDS: usize = 3;
@@ -21,8 +22,8 @@ impl Investigator<'_> {
         bad: CommitId,
     ) -> Result<Bisection, InvestigationError> {
         let Some(judgement) = metric.judgement().filter(Judgement::is_regression) else {
-            let reason = "It is not worse on the bad commit by more than its threshold and the noise.";
-            return Ok(Bisection::not_reproduced(metric.name.clone(), good, bad, reason.into()));
+            let reason = NotBisected::NotWorseOnBad.to_string();
+            return Ok(Bisection::not_reproduced(metric.name.clone(), good, bad, reason));
         };
         benchmarks.with_checkout(good, Overlay::default(), |reference| {
             self.bisect(&WorseMetric { metric, judgement, investigator: benchmarks, reference, good, bad }, good, bad)

@@ -8,7 +8,8 @@ use super::{BisectOutcome, Step};
 use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::search::{Next, RAREST_RATE, Reading, Search, runs_to_clear};
 use crate::engine::analyst::symptoms::{Observation, PortStrategy, Similarity, Symptom, similarity};
-use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::model::{CommitId, Gap};
+use crate::engine::wording::{AnalystGap, NotBisected};
 
 const LEAST_RUNS_ON_BAD: usize = 3;
 const RECHECKS_OF_A_PARENT: usize = 3;
@@ -79,34 +80,30 @@ impl<'a> Bisector<'a> {
                 should_continue
             })?;
         }
-        let on_bad = format!("on the bad commit, {}", self.range.id(self.range.bad()).short());
+        let commit = self.range.id(self.range.bad());
         match self.last_observation() {
             _ if self.target_failure.is_some() => {}
-            Observation::Unknown(cause) => return Ok(Some(format!("It did not run {on_bad}: {cause}."))),
-            _ => return Ok(Some(format!("It passes {on_bad}, in {0} of {0} runs.", self.trail.len()))),
+            Observation::Unknown(cause) => return Ok(Some(NotBisected::NotRunOnBad { commit, cause }.to_string())),
+            _ => return Ok(Some(NotBisected::PassesOnBad { commit, runs: self.trail.len() }.to_string())),
         }
         self.visit(self.range.good, |_| false)?;
         Ok((*self.last_observation() != Observation::Absent).then(|| self.not_good()))
     }
 
     fn not_good(&self) -> String {
-        let place = format!("on the good commit, {}", self.range.id(self.range.good).short());
-        let first_line = |message: &str| message.lines().next().unwrap_or_default().replace('`', "'");
-        match self.observations_on(self.range.good).find(|observation| **observation != Observation::Absent) {
-            Some(Observation::Unknown(cause)) => format!("It did not run {place}: {cause}."),
-            Some(Observation::Broken(message)) => {
-                format!("It cannot run {place}: `{}`. Choose another good commit.", first_line(message))
-            }
-            Some(observation @ Observation::Present(message))
-                if self.similarity(observation) == Some(Similarity::Other) =>
-            {
-                format!(
-                    "It also fails {place}, with a different message: `{}`. Choose another good commit.",
-                    first_line(message)
-                )
-            }
-            _ => format!("It also fails {place}. Choose an earlier commit."),
-        }
+        let commit = self.range.id(self.range.good);
+        let reason =
+            match self.observations_on(self.range.good).find(|observation| **observation != Observation::Absent) {
+                Some(Observation::Unknown(cause)) => NotBisected::NotRunOnGood { commit, cause },
+                Some(Observation::Broken(message)) => NotBisected::BrokenOnGood { commit, failure: message },
+                Some(observation @ Observation::Present(message))
+                    if self.similarity(observation) == Some(Similarity::Other) =>
+                {
+                    NotBisected::FailsDifferentlyOnGood { commit, failure: message }
+                }
+                _ => NotBisected::FailsOnGood { commit },
+            };
+        reason.to_string()
     }
 
     pub(super) fn weigh_commits(&mut self) -> Result<(), InvestigationError> {
@@ -173,8 +170,7 @@ impl<'a> Bisector<'a> {
                         self.earlier =
                             Some(BisectOutcome::Found { culprit: self.range.commit(culprit).clone(), confidence });
                     }
-                    let message = "The culprit's parent also fails, with a different message. This is the first commit with the bad commit's failure.";
-                    self.gaps.push(Gap::new(GapKind::ParentFails, message));
+                    self.gaps.push(AnalystGap::ParentFails.into());
                     break;
                 }
             }
@@ -200,9 +196,7 @@ impl<'a> Bisector<'a> {
             Ok(false) | Err(InvestigationError::OutOfTime) => {}
             Err(other) => return Err(other),
         }
-        let message =
-            format!("The search ended at {}, which was not shown to differ from its parent.", culprit.id.short());
-        self.gaps.push(Gap::new(GapKind::UnconfirmedCulprit, message));
+        self.gaps.push(AnalystGap::UnconfirmedCulprit { commit: culprit.id }.into());
         Ok(BisectOutcome::Ambiguous(self.range.commits_of(&Vec::from_iter(0..self.range.nodes.len()))))
     }
 
@@ -232,7 +226,7 @@ impl<'a> Bisector<'a> {
                 next == Next::Run(node)
             });
             if let Err(InvestigationError::OutOfTime) = visited {
-                self.gaps.push(Gap::new(GapKind::OutOfTime, "The time ran out during the search."));
+                self.gaps.push(AnalystGap::SearchOutOfTime.into());
                 return Ok(Next::Ambiguous(search.candidates()));
             }
             visited?;

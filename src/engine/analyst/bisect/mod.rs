@@ -14,6 +14,7 @@ use super::investigator::{InvestigationError, Investigator};
 use super::symptoms::{Observation, PortStrategy, Symptom};
 use crate::engine::model::{CommitId, Gap, TestId};
 use crate::engine::repo::Commit;
+use crate::engine::wording::NotBisected;
 
 #[derive(Clone, Debug)]
 pub struct Bisection {
@@ -118,7 +119,7 @@ impl Investigator<'_> {
             Ok(Some(reason)) => (BisectOutcome::NotReproduced(reason), Cause::default()),
             Ok(None) => bisector.weigh_commits().and_then(|()| bisector.find_and_explain())?,
             Err(InvestigationError::OutOfTime) => {
-                (BisectOutcome::NotReproduced("The time ran out before it was reproduced.".into()), Cause::default())
+                (BisectOutcome::NotReproduced(NotBisected::NoTimeToReproduce.to_string()), Cause::default())
             }
             Err(other) => return Err(other),
         };

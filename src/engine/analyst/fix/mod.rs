@@ -15,9 +15,10 @@ use super::minimise::minimise;
 use super::narrow::{self, GuiltyHunk, Part};
 use super::symptoms::{Observation, PortStrategy, Symptom};
 use crate::engine::index::{FileRole, Index};
-use crate::engine::model::{CommitId, Gap, GapKind, RepoPath, TestId};
+use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::repo::Change;
 use crate::engine::runs::{Overlay, PatchedCheckout};
+use crate::engine::wording::AnalystGap;
 
 /// How many times a result must repeat before hunks are blamed because of it.
 const CONTROLS: u32 = 2;
@@ -135,9 +136,7 @@ impl<'a> Trial<'a> {
         match self.symptom.read_hunks(self.investigator, change)? {
             Some(hunks) => cause.hunks = hunks,
             None => match self.prove(change, &parts, &since, &mut cause) {
-                Err(InvestigationError::OutOfTime) => {
-                    cause.gaps.push(Gap::new(GapKind::OutOfTime, "The time ran out before a fix was verified."))
-                }
+                Err(InvestigationError::OutOfTime) => cause.gaps.push(AnalystGap::FixOutOfTime.into()),
                 other => other?,
             },
         }
@@ -162,9 +161,7 @@ impl<'a> Trial<'a> {
         let index = self.investigator.index(change.head)?;
         let hints = self.symptom.hints();
         let Some(guilty) = self.narrow_surely(&index, &hints, parts)? else {
-            let why = "A dependency, a symbolic link or a file's mode may be the cause";
-            let message = format!("Reverting the hunks of {} does not fix `{name}`. {why}.", change.head.short());
-            cause.gaps.push(Gap::new(GapKind::NotNarrowed, message));
+            cause.gaps.push(AnalystGap::NotNarrowed { culprit: change.head, symptom: &name }.into());
             return Ok(());
         };
         cause.hunks =
@@ -175,9 +172,7 @@ impl<'a> Trial<'a> {
         let fixes = !patch.overlay.written.is_empty()
             && (is_tried || self.is_fixed(since.head, self.strategies[1], &patch.overlay, self.passes.get())?);
         if !fixes {
-            let message =
-                format!("The code has changed since, and reverting the hunks on the bad commit does not fix `{name}`.");
-            cause.gaps.push(Gap::new(GapKind::NoFix, message));
+            cause.gaps.push(AnalystGap::NoFix { symptom: &name }.into());
             return Ok(());
         }
         let fix = cause.fix.insert(Fix {
@@ -189,9 +184,7 @@ impl<'a> Trial<'a> {
             is_verified: false,
         });
         let doubt = suite::verify(self, since.head, patch.overlay, fix)?;
-        cause
-            .gaps
-            .extend(doubt.map(|cause| Gap::new(GapKind::UnverifiedFix, format!("The fix was not verified: {cause}."))));
+        cause.gaps.extend(doubt.map(|cause| AnalystGap::UnverifiedFix { cause: &cause }.into()));
         Ok(())
     }
 

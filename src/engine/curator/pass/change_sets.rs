@@ -1,6 +1,7 @@
 //! Groups the tests that passed the gate into change sets, and drops any edit that fails its trial run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use super::editing::{self, Step};
 use super::gate::Row;
@@ -13,6 +14,7 @@ use crate::engine::curator::{Class, Finding, Pass};
 use crate::engine::model::{Progress, RepoPath};
 use crate::engine::repo::git_diff;
 use crate::engine::runs::{Budget, FileEdit, PatchedCheckout, RunError};
+use crate::engine::wording::UnsafeEdit;
 
 /// A class with more tests than this is split by folder, and a folder with more into parts.
 const MOST_ROWS: usize = 40;
@@ -55,13 +57,11 @@ pub fn build(
         let Some((steps, after)) = largest_sound_part(&mut trials, rows, steps)? else { continue };
         let together = [&taken[..], &steps].concat();
         let joint = if taken.is_empty() { Ok(after) } else { trials.run(&together)? };
-        let edits = |steps: &[Step]| editing::edits(parsed_tests, patched, steps).map_err(str::to_owned);
+        let edits = |steps: &[Step]| editing::edits(parsed_tests, patched, steps).map_err(|cause| cause.to_string());
         let (joint, edits, all_edits) = match joint.and_then(|joint| Ok((joint, edits(&steps)?, edits(&together)?))) {
             Ok(sound) => sound,
             Err(cause) => {
-                steps
-                    .iter()
-                    .for_each(|step| drop_step(rows, step, &format!("together with the other change sets: {cause}")));
+                steps.iter().for_each(|step| drop_step(rows, step, UnsafeEdit::Combined { cause: &cause }));
                 continue;
             }
         };
@@ -94,9 +94,9 @@ fn proof_files_of(parsed_tests: &ParsedTests, initial_runs: &InitialRuns, row: &
     replacements.chain(ran.into_iter().flat_map(|footprint| footprint.files.keys())).cloned().collect()
 }
 
-fn drop_step(rows: &mut [Row], step: &Step, cause: &str) {
+fn drop_step(rows: &mut [Row], step: &Step, cause: impl Display) {
     for place in places_of(rows, std::slice::from_ref(step)) {
-        rows[place].note(Condition::Trial, Err(Evidence::UnsafeEdit(cause.to_owned())));
+        rows[place].note(Condition::Trial, Err(Evidence::UnsafeEdit(cause.to_string())));
     }
 }
 
@@ -145,9 +145,7 @@ fn largest_sound_part(
         tried += 1;
         let together = [sound.as_ref().map_or(&[][..], |(steps, _)| steps), &part].concat();
         let outcome = match tried > MOST_TRIALS {
-            true => {
-                Err("its change set failed, and too many runs would be needed to tell whether it is to blame".into())
-            }
+            true => Err(UnsafeEdit::BlameUnknown.to_string()),
             false => trials.run(&together)?,
         };
         match outcome {

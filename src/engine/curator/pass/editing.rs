@@ -11,6 +11,7 @@ use crate::engine::runs::{FileEdit, PatchedCheckout};
 use crate::engine::syntax::facts::{Import, Name, Symbol, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
 use crate::engine::syntax::suites::{FoldRequest, Node, fold, remove_tests};
+use crate::engine::wording::UnsafeEdit;
 
 /// One indivisible edit: a test to remove, or several tests to fold.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +28,7 @@ pub fn edits(
     parsed_tests: &ParsedTests,
     patched: &PatchedCheckout,
     steps: &[Step],
-) -> Result<Vec<FileEdit>, &'static str> {
+) -> Result<Vec<FileEdit>, UnsafeEdit<'static>> {
     let mut by_file: BTreeMap<FileId, BTreeSet<&Step>> = BTreeMap::new();
     for step in steps {
         by_file.entry(parsed_tests.index.tests()[step.0[0]].symbol.file).or_default().insert(step);
@@ -40,9 +41,9 @@ fn edit(
     patched: &PatchedCheckout,
     file: FileId,
     steps: BTreeSet<&Step>,
-) -> Result<FileEdit, &'static str> {
+) -> Result<FileEdit, UnsafeEdit<'static>> {
     let path = parsed_tests.index.path(file);
-    let suite = &parsed_tests.open(file).ok_or("its file does not parse")?.suite;
+    let suite = &parsed_tests.open(file).ok_or(UnsafeEdit::Unparsed)?.suite;
     let runner = patched.unit_of(path).map_or("", |unit| patched.runner_name(unit));
     let mut gone = Vec::new();
     let mut replacements = Vec::new();
@@ -50,20 +51,22 @@ fn edit(
     for step in steps {
         let items: Option<Vec<usize>> =
             step.0.iter().map(|&test| Some(parsed_tests.definition(test)?.region.at)).collect();
-        let members = &items.ok_or("it is not written in a form that can be edited")?;
+        let members = &items.ok_or(UnsafeEdit::NotEditable)?;
         if step.is_fold() {
             let parameter_of =
                 &|argument: Node| parameter_of(parsed_tests, parsed_tests.definition(step.0[0])?.region, argument);
-            replacements.extend(fold(FoldRequest { file: suite, members, runner, taken: &mut taken, parameter_of })?);
+            let request = FoldRequest { file: suite, members, runner, taken: &mut taken, parameter_of };
+            replacements.extend(fold(request).map_err(|cause| UnsafeEdit::Refused { cause })?);
         }
         gone.extend(&members[usize::from(step.is_fold())..]);
     }
     let needed = needed_names(parsed_tests, file);
-    let text = remove_tests(suite, &gone, replacements, &|name| needed.contains(&Name::of(name)))?;
+    let text = remove_tests(suite, &gone, replacements, &|name| needed.contains(&Name::of(name)))
+        .map_err(|cause| UnsafeEdit::Refused { cause })?;
     if text.is_none() && !parsed_tests.index.is_test_code(file) {
-        return Err("its file holds production code too");
+        return Err(UnsafeEdit::HoldsProductionCode);
     }
-    patched.edit(path, text).ok_or("its file is not UTF-8, and editing it would change other bytes")
+    patched.edit(path, text).ok_or(UnsafeEdit::NotUtf8)
 }
 
 fn parameter_of<'a>(parsed_tests: &'a ParsedTests, test: Region<'a>, argument: Node) -> Option<String> {

@@ -8,10 +8,11 @@ use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{Gap, GapKind, Progress, RepoPath, TestId};
+use crate::engine::model::{Gap, Progress, RepoPath, TestId};
 use crate::engine::mutation::runner::RunnableTest;
 use crate::engine::runs::{Obstacle, PatchedCheckout, SuiteRun, by_definition, fails_to_load};
 use crate::engine::tools::Chosen;
+use crate::engine::wording::CuratorGap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TestStatus {
@@ -81,18 +82,15 @@ impl<'a> InitialRuns<'a> {
         progress: &dyn Progress,
     ) -> Result<Option<Baseline>, PassError> {
         let runner = patched.runner_name(unit);
-        let gap = |Obstacle { kind, cause, output }: Obstacle, what: &str| {
-            let last_words = output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
-            Gap::new(kind.gap_kind(), format!("{what}: {cause}.{last_words}"))
-        };
         progress.step(&format!("Running {runner} with coverage"), None);
         let measured = patched.measure(unit, None)?;
         // This run sets the budget. It comes second so that it is timed with the tools' caches warm.
         progress.step(&format!("Running {runner}"), None);
         let plain = match patched.run_unit(unit, None)? {
             Ok(plain) => plain,
-            Err(obstacle) => {
-                self.gaps.push(gap(obstacle, &format!("`{runner}` did not run, so its tests are kept")));
+            Err(Obstacle { kind, cause, output }) => {
+                let kind = kind.gap_kind();
+                self.gaps.push(CuratorGap::NotRun { runner, kind, cause: &cause, output: &output }.into());
                 return Ok(None);
             }
         };
@@ -102,8 +100,9 @@ impl<'a> InitialRuns<'a> {
                 self.map.add(map);
                 (suite, Some(total))
             }
-            Err(obstacle) => {
-                self.gaps.push(gap(obstacle, "There is no coverage map, so only orphans and folds can be proposed"));
+            Err(Obstacle { kind, cause, output }) => {
+                self.gaps
+                    .push(CuratorGap::NotMeasured { kind: kind.gap_kind(), cause: &cause, output: &output }.into());
                 (plain.clone(), None)
             }
         };
@@ -139,20 +138,18 @@ impl<'a> InitialRuns<'a> {
         let parsed = index.tests().iter().filter(|test| !test.skipped).map(|test| &test.id);
         let unreported: BTreeSet<&TestId> = parsed.filter(is_missed).collect();
         let unparsed: BTreeSet<&TestId> = reported.keys().filter(|id| index.test(id).is_none()).collect();
-        for (kind, ids, how) in [
-            (GapKind::UnreportedTest, unreported, "are in the source, but no runner reported them"),
-            (GapKind::UnparsedTest, unparsed, "ran, but were not found in the source"),
-        ] {
-            let message = |first| format!("Some tests {how}, and are kept: `{first}`, of {} in all.", ids.len());
-            self.gaps.extend(ids.first().map(|first| Gap::new(kind, message(first))));
+        if let Some(first) = unreported.first() {
+            self.gaps.push(CuratorGap::UnreportedTests { first, count: unreported.len() }.into());
+        }
+        if let Some(first) = unparsed.first() {
+            self.gaps.push(CuratorGap::UnparsedTests { first, count: unparsed.len() }.into());
         }
         for load in &run.load_failures {
-            let cause = load.failure.message.lines().next().unwrap_or_default();
-            let scope = if load.scope.is_root() { "." } else { load.scope.as_str() };
-            self.gaps.push(Gap::new(GapKind::Unloadable, format!("`{scope}` does not load: {cause}")));
+            self.gaps.push(CuratorGap::Unloadable { scope: &load.scope, failure: &load.failure.message }.into());
         }
-        self.gaps
-            .extend(run.cut_short.map(|cause| Gap::new(GapKind::CutShort, format!("The run was cut short: {cause}."))));
+        if let Some(cause) = &run.cut_short {
+            self.gaps.push(CuratorGap::CutShort { cause }.into());
+        }
     }
 
     fn suites(&self) -> impl Iterator<Item = &SuiteRun> + Clone {

@@ -19,7 +19,7 @@ use super::parsed_tests::ParsedTests;
 use super::{FEWEST_DAYS, Inputs, scan};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::model::{Cancellation, Gap, GapKind, Silent};
+use crate::engine::model::{Cancellation, Silent};
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
@@ -27,6 +27,7 @@ use crate::engine::runs::{
     Budget, Checkout, Overlay, PatchedCheckout, Preemption, RunContext, RunError, Schedule, Setup,
 };
 use crate::engine::tools::executor::{Executor, Trust};
+use crate::engine::wording::CuratorGap;
 
 /// What a pass needs in addition to a scan's inputs.
 pub struct PassOptions<'a> {
@@ -103,11 +104,7 @@ pub fn run(inputs: &Inputs, options: &PassOptions) -> Result<(Curation, Observed
     let (change_sets, after) = change_sets::build(&parsed_tests, &patched, &initial_runs, budget, progress, &mut rows)?;
     let mut gaps = [found.gaps.clone(), initial_runs.gaps.clone(), patched.checkout.gaps().to_vec()].concat();
     if let late @ 1.. = rows.iter().filter(|row| row.decision.is_out_of_time).count() {
-        let message = format!(
-            "The time budget ended before the proof of {late} of the tests, and they are kept. \
-             Run the pass again to continue."
-        );
-        gaps.push(Gap::new(GapKind::OutOfTime, message));
+        gaps.push(CuratorGap::OutOfTime { count: late }.into());
     }
     let is_wanted = |row: &gate::Row| row.decision.class.is_some() && row.decision.action == Action::Keep;
     let is_unproven =

@@ -10,6 +10,7 @@ use crate::engine::model::TestId;
 use crate::engine::model::coverage::Footprint;
 use crate::engine::model::test_run::{Outcome, TestRun};
 use crate::engine::runs::{FileEdit, PatchedCheckout, RunError, SuiteRun, by_definition, fails_to_load};
+use crate::engine::wording::UnsafeEdit;
 
 pub struct Trials<'a> {
     pub parsed_tests: &'a ParsedTests<'a>,
@@ -28,11 +29,13 @@ impl Trials<'_> {
         let mut after = BTreeMap::new();
         let edits = match editing::edits(self.parsed_tests, self.patched, steps) {
             Ok(edits) => edits,
-            Err(cause) => return Ok(Err(cause.to_owned())),
+            Err(cause) => return Ok(Err(cause.to_string())),
         };
         for unit in steps.iter().filter_map(|step| initial_runs.units[step.0[0]]).collect::<BTreeSet<usize>>() {
             let own: Vec<&Step> = steps.iter().filter(|step| initial_runs.units[step.0[0]] == Some(unit)).collect();
-            let Some(baseline) = &initial_runs.baselines[unit] else { return Ok(Err("its suite does not run".into())) };
+            let Some(baseline) = &initial_runs.baselines[unit] else {
+                return Ok(Err(UnsafeEdit::SuiteDoesNotRun.to_string()));
+            };
             match self.run_unit(unit, baseline, &own, &edits)? {
                 Ok(ran) => after.insert(unit, ran),
                 Err(cause) => return Ok(Err(cause)),
@@ -59,7 +62,7 @@ impl Trials<'_> {
         })?;
         let (suite, total) = match outcome {
             Ok(ran) => ran,
-            Err(obstacle) => return Ok(Err(format!("with the edit, {}", obstacle.cause))),
+            Err(obstacle) => return Ok(Err(UnsafeEdit::Obstacle { cause: &obstacle.cause }.to_string())),
         };
         if let Err(cause) = self.compare_results(&baseline.suite.run, &suite.run, steps) {
             return Ok(Err(cause));
@@ -72,7 +75,7 @@ impl Trials<'_> {
                 self.repeated.extend(patched.measure(unit, None)?.map(|(_, map)| (unit, map.total())));
             }
             if let Some(line) = self.lost_line(unit, before, after) {
-                return Ok(Err(format!("with the edit, `{line}` is no longer covered")));
+                return Ok(Err(UnsafeEdit::LineUncovered { line: &line }.to_string()));
             }
         }
         Ok(Ok((suite, total)))
@@ -95,14 +98,10 @@ impl Trials<'_> {
             .iter()
             .find(|load| is_new(load.scope.clone()) || listed().any(|id| id.file.is_under(load.scope.as_str())));
         if let Some(load) = unloadable {
-            let cause = load.failure.message.lines().next().unwrap_or_default();
-            return Err(format!(
-                "with the edit, `{}` does not load: {cause}",
-                if load.scope.is_root() { "." } else { load.scope.as_str() }
-            ));
+            return Err(UnsafeEdit::Unloadable { scope: &load.scope, failure: &load.failure.message }.to_string());
         }
         if let Some(cause) = &after.cut_short {
-            return Err(format!("with the edit, the run is cut short: {cause}"));
+            return Err(UnsafeEdit::CutShort { cause }.to_string());
         }
         let had = passes(before);
         let has = passes(after);
@@ -112,7 +111,7 @@ impl Trials<'_> {
             had.get(id).unwrap_or(&0) * listed().filter(|listed| *listed == id).count() / same_id_count.max(1)
         };
         if let Some((id, _)) = had.iter().find(|(id, count)| has.get(id).unwrap_or(&0) + may_lose(id) < **count) {
-            return Err(format!("with the edit, `{id}` no longer passes"));
+            return Err(UnsafeEdit::NoLongerPasses { test: id }.to_string());
         }
         // A test that is skipped or fails here may pass elsewhere.
         let reported = by_definition(after);
@@ -125,16 +124,16 @@ impl Trials<'_> {
             .map(|old| old.id.definition())
             .find(is_lost)
         {
-            return Err(format!("with the edit, `{id}` is gone too"));
+            return Err(UnsafeEdit::AlsoGone { test: &id }.to_string());
         } else if after.results.is_empty() && !before.results.is_empty() {
-            return Err("with the edit, no test is left, which fails most runners".into());
+            return Err(UnsafeEdit::NoTestLeft.to_string());
         }
         let failed_before = |id: &TestId| {
             before.results.iter().any(|old| old.outcome.is_failure() && old.id.definition() == id.definition())
         };
         let mut failures = after.results.iter().filter(|result| result.outcome.is_failure());
         if let Some(new) = failures.find(|new| !failed_before(&new.id) && !fails_to_load(before, &new.id.file)) {
-            return Err(format!("with the edit, `{}` fails", new.id));
+            return Err(UnsafeEdit::Fails { test: &new.id }.to_string());
         }
         let removed: BTreeSet<&TestId> =
             steps.iter().filter(|step| !step.is_fold()).map(|step| &tests[step.0[0]].id).collect();
@@ -145,7 +144,7 @@ impl Trials<'_> {
             .filter(|(id, _)| had.contains_key(id) || !fails_to_load(before, &id.file))
             .map(|(_, count)| count)
             .sum();
-        if got == wanted { Ok(()) } else { Err(format!("with the edit, {got} cases pass where {wanted} should")) }
+        if got == wanted { Ok(()) } else { Err(UnsafeEdit::WrongCount { got, wanted }.to_string()) }
     }
 }
 

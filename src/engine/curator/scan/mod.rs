@@ -27,8 +27,9 @@ use super::parsed_tests::{ParsedTests, TestDefinition};
 use super::{Inputs, Log};
 use crate::engine::curator::evidence::Reason;
 use crate::engine::index::Index;
-use crate::engine::model::{Gap, GapKind};
+use crate::engine::model::Gap;
 use crate::engine::repo::RepoError;
+use crate::engine::wording::CuratorGap;
 
 /// A table of two rows is longer than the two tests.
 pub const FEWEST_TO_FOLD: usize = 3;
@@ -121,13 +122,11 @@ fn gaps(parsed_tests: &ParsedTests) -> Vec<Gap> {
         let is_read = || {
             index.language(file).and_then(|language| language.dialect()).is_none() || parsed_tests.open(file).is_some()
         };
-        let message = || format!("`{path}` does not parse, so its tests were not judged.");
-        (!index.tests_in(path).is_empty() && !is_read()).then(|| Gap::new(GapKind::UnparsedFile, message()))
+        (!index.tests_in(path).is_empty() && !is_read()).then(|| CuratorGap::UnparsedFile { path }.into())
     };
     let mut gaps: Vec<Gap> = collected.filter_map(|file| index.gap_of(file).or_else(|| unparsed(file))).collect();
     if index.snapshot().repository().is_shallow() {
-        let message = "The clone is shallow, so orphans and dead signal may be missed. Run `git fetch --unshallow`.";
-        gaps.push(Gap::new(GapKind::ShallowClone, message));
+        gaps.push(CuratorGap::ShallowClone.into());
     }
     gaps
 }

@@ -11,8 +11,9 @@ use crate::engine::guard::builder::ReportBuilder;
 use crate::engine::history::JobResults;
 use crate::engine::index::FileRole;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
+use crate::engine::model::{Gap, RepoPath, TestId};
 use crate::engine::runs::Pair;
+use crate::engine::wording::CiGap;
 
 /// Removes the pairs that it explains, since those tests were neither removed nor skipped. Returns false if a shard is
 /// missing.
@@ -44,17 +45,14 @@ pub(super) fn explain(
         }
         let unreached: Vec<&TestId> = parts.iter().flat_map(|part| job.after_a_failure(part)).collect();
         if let Some(first) = unreached.iter().find(|test| ci.reached.contains(inputs.change.path_on_head(&test.file))) {
-            let message =
-                format!("CI has no result for `{first}`, and other tests failed. Have it continue after a failure.");
-            builder.add_doubt(Gap::new(GapKind::NotRun, message));
+            builder.add_doubt(CiGap::StoppedAfterFailure { first });
             explained.extend(unreached.into_iter().cloned());
         }
         let left_out: Vec<&TestId> = parts.iter().flat_map(|part| job.left_out(part)).collect();
         if !left_out.is_empty() {
             note_left_out(inputs, &job, &left_out, base, builder);
         } else if let Some(part) = job.fewer_parts().next() {
-            let message = format!("{} is not among the head's results, though other jobs ran its tests.", label(part));
-            builder.add_gap(Gap::new(GapKind::NotRun, message));
+            builder.add_gap(CiGap::ReportAbsent { report: &part.name, job: &part.info.job });
         }
         explained.extend(left_out.into_iter().cloned());
     }
@@ -133,11 +131,9 @@ impl<'a> Job<'a> {
             }
         };
         let part = self.parts.iter().find(is_missing)?;
-        let what = if self.head.counterpart(part).is_some() { "is incomplete" } else { "is missing" };
+        let is_partial = self.head.counterpart(part).is_some();
         let example = tests(part).find(|test| self.absent.has(test));
-        let example = example.map_or(String::new(), |test| format!(", so nothing is known of tests such as `{test}`"));
-        let message = format!("{} {what} on the head{example}. Run its job again.", label(part));
-        Some(Some(Gap::new(GapKind::MissingShard, message)))
+        Some(Some(CiGap::MissingShard { report: &part.name, job: &part.info.job, is_partial, example }.into()))
     }
 
     /// The tests that may not have run because the runner stopped at the first failure.
@@ -156,33 +152,20 @@ fn note_left_out(inputs: &Inputs, job: &Job, tests: &[&TestId], base: &Merged, b
     let joined = tests.iter().filter(|test| base.is_joined(test));
     let files: BTreeSet<&RepoPath> = joined.map(|test| inputs.change.path_on_head(&test.file)).collect();
     let reached = files.iter().find(|file| job.ci.reached.contains(**file));
-    let place = if job.name.is_empty() { String::new() } else { format!(", which `{}` ran on the base", job.name) };
-    let what = match (reached.or(files.first()), files.len()) {
-        (Some(file), 1) => format!("CI left out `{file}`{place}."),
-        (Some(file), count) => format!("CI left out {count} test files, such as `{file}`{place}."),
-        (None, _) => format!("CI left out tests such as `{}`{place}.", tests[0]),
-    };
     let may_reach_any = files.is_empty() && inputs.impact.files().iter().any(|file| file.role != FileRole::Docs);
-    if reached.is_some() || may_reach_any {
-        builder.add_doubt(Gap::new(
-            GapKind::SuiteLeftOut,
-            what + " The change can affect those tests, so have CI run them.",
-        ));
+    let is_affected = reached.is_some() || may_reach_any;
+    let file = reached.or(files.first()).copied();
+    let gap = CiGap::LeftOut { job: job.name, test: tests[0], file, files: files.len(), is_affected };
+    if is_affected {
+        builder.add_doubt(gap);
     } else {
-        builder.add_gap(Gap::new(GapKind::SuiteLeftOut, what + " The change does not affect those tests."));
+        builder.add_gap(gap);
     }
 }
 
 /// The tests that ran.
 fn tests(part: &JobResults) -> impl Iterator<Item = &TestId> {
     part.run.results.iter().filter(|result| result.outcome != Outcome::Skipped).map(|result| &result.id)
-}
-
-fn label(part: &JobResults) -> String {
-    match part.info.job.as_str() {
-        "" => format!("The report `{}`", part.name),
-        job => format!("The report `{}` of `{job}`", part.name),
-    }
 }
 
 /// Whether two names differ only in their numbers, or both say that they are shards.

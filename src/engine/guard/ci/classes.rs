@@ -7,11 +7,12 @@ use super::side::Merged;
 use crate::engine::guard::builder::ReportBuilder;
 use crate::engine::guard::classes::Class;
 use crate::engine::guard::{FailedTest, Inputs, NamedTest};
+use crate::engine::model::TestId;
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{Gap, GapKind, TestId};
 use crate::engine::runs::{Instance, Pair};
 use crate::engine::tools::{self, Chosen, Detected};
+use crate::engine::wording::CiGap;
 
 /// A test that has not flaked for this long is considered fixed.
 const FLAKES_COUNT_FOR: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -44,14 +45,11 @@ pub(super) fn sort(
         }
         builder.report.tests.add(class, pair, inputs, || sorter.failed(pair));
     }
-    if let Some(tests) = some_of(&unknown) {
-        let message = format!("On the head {tests} failed, and the base has no result to tell whether that is new.");
-        builder.add_doubt(Gap::new(GapKind::NoBaseline, message));
+    if let Some(first) = unknown.first() {
+        builder.add_doubt(CiGap::NoBaselineForFailures { first, count: unknown.len() });
     }
-    if let Some(tests) = some_of(&excused) {
-        let message =
-            format!("On the head {tests} failed, which is attributed to known flakiness. Re-run CI to confirm.");
-        builder.add_gap(Gap::new(GapKind::KnownFlake, message));
+    if let Some(first) = excused.first() {
+        builder.add_gap(CiGap::KnownFlakes { first, count: excused.len() });
     }
 }
 
@@ -137,9 +135,4 @@ impl Sorter<'_> {
         let reproduce = package.and_then(|found| Some(found.runner?.command_line(&found.package, chosen)));
         FailedTest::of(pair, reproduce.unwrap_or_default(), false)
     }
-}
-
-fn some_of(tests: &[&TestId]) -> Option<String> {
-    let (first, others) = tests.split_first()?;
-    Some(if others.is_empty() { format!("`{first}`") } else { format!("`{first}` and {} more", others.len()) })
 }

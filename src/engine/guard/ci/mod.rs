@@ -12,8 +12,9 @@ use super::builder::ReportBuilder;
 use super::{Counts, GuardReport, Inputs, coverage, suspects};
 use crate::engine::history::JobResults;
 use crate::engine::model::history::History;
-use crate::engine::model::{CommitId, Gap, GapKind, RepoPath};
+use crate::engine::model::{CommitId, RepoPath};
 use crate::engine::runs::{self, Pair, Side};
+use crate::engine::wording::{CiGap, SourceGap};
 
 /// CI's results for the base and the head.
 pub struct CiEvidence<'a> {
@@ -68,7 +69,7 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
     if is_whole {
         workflows::note_unexplained_failures(ci, &mut builder);
     }
-    builder.add_gap(Gap::new(GapKind::NoTool, "Types and lint are left to CI."));
+    builder.add_gap(CiGap::TypesAndLintLeftToCi);
     coverage::summarise(impact, &|_| false, &mut builder);
 
     let mut report = GuardReport { base: ci.base_commit, is_from_ci: true, ..builder.report };
@@ -80,28 +81,17 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
 
 fn note_sources(ci: &CiEvidence, builder: &mut ReportBuilder) {
     for workflow in ci.workflows.iter().filter(|workflow| workflow.ending == Ending::Unfinished) {
-        let message =
-            format!("`{}` had not finished by the deadline. Sprag checks again when it finishes.", workflow.job);
-        builder.add_doubt(Gap::new(GapKind::CiUnfinished, message));
+        builder.add_doubt(CiGap::Unfinished { job: &workflow.job });
     }
     if ci.head.is_empty() && (ci.workflows.is_empty() || ci.base.is_empty()) {
-        let message = "CI has uploaded no test results for the head. `guard.source` is `ci`, so a workflow must run \
-                       on it and upload JUnit XML as an artifact.";
-        builder.add_doubt(Gap::new(GapKind::NoResults, message));
+        builder.add_doubt(CiGap::NoResults);
     }
     ci.head.iter().flat_map(|job| &job.gaps).for_each(|gap| builder.add_doubt(gap.clone()));
     for gap in ci.base.iter().flat_map(|job| &job.gaps) {
-        builder.add_gap(Gap { message: format!("On the base: {}", gap.message), ..gap.clone() });
+        builder.add_gap(SourceGap::OnBase { gap });
     }
     for JobResults { info, .. } in ci.base.iter().filter(|job| job.info.commit != ci.base_commit) {
-        let of_job = if info.job.is_empty() { String::new() } else { format!(" of `{}`", info.job) };
-        let message = format!(
-            "The base `{}` has no results{of_job}, so those of its nearest recorded ancestor `{}` were used. What \
-             changed between the two is attributed to this change.",
-            ci.base_commit.short(),
-            info.commit.short()
-        );
-        builder.add_gap(Gap::new(GapKind::OlderBaseline, message));
+        builder.add_gap(CiGap::OlderBaseline { job: &info.job, base: ci.base_commit, ancestor: info.commit });
     }
 }
 
@@ -112,11 +102,9 @@ fn note_health(ci: &CiEvidence, [before, after]: [Counts; 2], is_whole: bool, bu
     if before.ran() > 0 && after.ran() == 0 {
         builder.report.tests.silenced.extend(is_whole.then(RepoPath::root));
     } else if ci.base.iter().chain(ci.head).all(is_dead) {
-        let what = if after.ran() == 0 { "no tests ran" } else { "no test passes, or most cannot start" };
-        builder.add_doubt(Gap::new(GapKind::SuiteCannotRun, format!("In CI {what}, and the base is no better.")));
+        builder.add_doubt(CiGap::SuiteCannotRun { has_run: after.ran() > 0 });
     } else if before.ran() == 0 {
-        let message = "The base has no results from CI. Have the workflow run on pushes to the base branch too.";
-        builder.add_gap(Gap::new(GapKind::NoBaseline, message));
+        builder.add_gap(CiGap::NoBaseline);
     }
 }
 

@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 use super::{CiEvidence, Ending};
 use crate::engine::guard::builder::ReportBuilder;
 use crate::engine::history::JobResults;
-use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::wording::CiGap;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Failure<'a> {
@@ -27,16 +28,12 @@ pub(super) fn note_unexplained_failures(ci: &CiEvidence, builder: &mut ReportBui
         if !explanations.is_empty() {
             continue;
         }
-        let failed = format!("The workflow `{job}` failed on the head, and no failing test explains that.");
         if has_passed_on_base {
-            builder.add_doubt(Gap::new(
-                GapKind::WorkflowFailed,
-                failed + " It passed on the base. Its log has the cause.",
-            ));
+            builder.add_doubt(CiGap::WorkflowFailed { job, passed_on_base: Some(true) });
         } else if ended_on_base(Ending::Failed) {
-            builder.add_gap(Gap::new(GapKind::WorkflowFailed, failed + " It failed on the base too."));
+            builder.add_gap(CiGap::WorkflowFailed { job, passed_on_base: Some(false) });
         } else {
-            builder.add_doubt(Gap::new(GapKind::WorkflowFailed, failed + " Its log has the cause."));
+            builder.add_doubt(CiGap::WorkflowFailed { job, passed_on_base: None });
         }
     }
 }

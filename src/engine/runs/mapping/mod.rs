@@ -10,9 +10,10 @@ use super::{Attempt, Checkout, Obstacle, ObstacleKind, Preemption, RunContext, R
 use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{Gap, GapKind, TestId};
+use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
 use crate::engine::tools::coverage::{Measurement, RecordedScope, Recording, Supply, instrument_for};
 use crate::engine::tools::{Chosen, ToolContext};
+use crate::engine::wording::CoverageGap;
 
 /// One run of one unit.
 pub struct Measured {
@@ -69,47 +70,39 @@ pub fn measure_all(
         if done > 0 {
             preemption.yield_point()?;
         }
-        let root = &unit.package.root;
-        let place = if root.is_root() { String::new() } else { format!(" in `{root}`") };
+        let package = &unit.package.root;
         match measure(checkout, unit, None)? {
             Ok(Measured { suite, map }) => {
-                mapping.gaps.extend(shortfalls(&suite, &map, checkout.index(), &place));
+                mapping.gaps.extend(shortfalls(&suite, &map, checkout.index(), package));
                 mapping.map.add(map);
                 mapping.suites.push(suite);
             }
             Err(Obstacle { kind, cause, output }) => {
-                let last_words =
-                    output.lines().last().map(|line| format!(" It ended with: {line}")).unwrap_or_default();
                 let kind = if can_measure(unit) { kind.gap_kind() } else { GapKind::NoInstrument };
-                mapping.gaps.push(Gap::new(kind, format!("The tests{place} were not mapped: {cause}.{last_words}")));
+                mapping.gaps.push(CoverageGap::NotMapped { package, kind, cause: &cause, output: &output }.into());
             }
         }
     }
     if mapping.suites.is_empty() && mapping.gaps.is_empty() {
-        mapping.gaps.push(Gap::new(GapKind::NoTests, "No test runner was detected, so there is nothing to map."));
+        mapping.gaps.push(CoverageGap::NoRunner.into());
     }
     mapping.gaps.extend_from_slice(checkout.gaps());
     Ok(mapping)
 }
 
-fn shortfalls(suite: &SuiteRun, map: &CoverageMap, index: &Index, place: &str) -> Vec<Gap> {
-    let unloadable = suite.run.load_failures.iter().map(|load| {
-        let scope = if load.scope.is_root() { "The suite".to_owned() } else { format!("`{}`", load.scope) };
-        let cause = load.failure.message.lines().next().unwrap_or_default();
-        Gap::new(GapKind::Unloadable, format!("{scope} does not load, so its tests were not mapped: {cause}"))
-    });
-    let cut_short = suite.run.cut_short.iter();
-    let cut_short =
-        cut_short.map(|cause| Gap::new(GapKind::CutShort, format!("The run{place} was cut short: {cause}.")));
-    let mut gaps: Vec<Gap> = unloadable.chain(cut_short).collect();
+fn shortfalls(suite: &SuiteRun, map: &CoverageMap, index: &Index, package: &RepoPath) -> Vec<Gap> {
+    let mut gaps: Vec<Gap> = Vec::new();
+    for load in &suite.run.load_failures {
+        gaps.push(CoverageGap::Unloadable { scope: &load.scope, failure: &load.failure.message }.into());
+    }
+    if let Some(cause) = &suite.run.cut_short {
+        gaps.push(CoverageGap::CutShort { package, cause }.into());
+    }
     let mut passed = suite.run.results.iter().filter(|result| result.outcome == Outcome::Passed);
     if let Some(missed) = passed.find(|result| map.of(&as_parsed(&result.id, index)).is_none()) {
-        let message =
-            format!("Coverage was not measured for some tests, such as `{}`. They are always selected.", missed.id);
-        gaps.push(Gap::new(GapKind::Unmeasured, message));
+        gaps.push(CoverageGap::Unmeasured { example: &missed.id }.into());
     } else if map.tests.is_empty() && gaps.is_empty() {
-        let complaint = suite.complaint.as_ref().map(|text| format!(" The runner {text}")).unwrap_or_default();
-        gaps.push(Gap::new(GapKind::NoTests, format!("No test ran{place}.{complaint}")));
+        gaps.push(CoverageGap::NoTestRan { package, complaint: suite.complaint.as_deref() }.into());
     }
     gaps
 }

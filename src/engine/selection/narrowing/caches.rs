@@ -16,6 +16,7 @@ use crate::engine::selection::builder::SelectionBuilder;
 use crate::engine::syntax::facts::{Name, NoteKind, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::any_word_pattern;
+use crate::engine::wording::SelectionReason;
 
 static CACHE_WORD: LazyLock<Regex> =
     LazyLock::new(|| pattern(&format!("(?i){}", CONVENTIONS.cache_name_patterns.join("|"))));
@@ -80,15 +81,16 @@ pub(super) fn run_by(measured: &Measured, along: &Footprint) -> Result<Vec<Cache
 pub(super) fn pick_users(builder: &mut SelectionBuilder, measured: &Measured, cache: Cache) -> Result<(), RepoError> {
     let base = measured.impact.base();
     let (Cache::Wrapped(id) | Cache::Memoizing(id)) = cache;
-    let reason = format!("it uses `{}`, which keeps a result of what changed", base.name(id));
+    let name = base.name(id);
+    let reason = SelectionReason::UsesCache { name: &name };
     match cache {
         Cache::Wrapped(_) => {
             let independent = own_objects::tests_with_only_their_own(measured, id)?;
             let users = base.tests_reaching([id]);
             builder
-                .add_named(&reason, users.iter().map(|(test, _)| &test.id).filter(|test| !independent.contains(test)));
+                .add_named(reason, users.iter().map(|(test, _)| &test.id).filter(|test| !independent.contains(test)));
         }
-        Cache::Memoizing(_) => measured.pick_where(builder, &reason, |footprint| has_run(base, id, footprint)),
+        Cache::Memoizing(_) => measured.pick_where(builder, reason, |footprint| has_run(base, id, footprint)),
     }
     Ok(())
 }

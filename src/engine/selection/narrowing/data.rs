@@ -5,6 +5,7 @@ use crate::engine::index::{FileImpact, UnknownUsers};
 use crate::engine::model::coverage::Footprint;
 use crate::engine::repo::RepoError;
 use crate::engine::selection::builder::SelectionBuilder;
+use crate::engine::wording::SelectionReason;
 
 /// Selects tests that may depend on the file without being seen to open it. Returns whether these, with the tests that
 /// open it, are all that it can affect.
@@ -27,7 +28,7 @@ pub(super) fn pick(builder: &mut SelectionBuilder, measured: &Measured, file: &F
     for cache in caches::run_by(measured, &along)? {
         caches::pick_users(builder, measured, cache)?;
     }
-    builder.add_where(&format!("it may open `{path}` unseen"), |place, test| {
+    builder.add_where(SelectionReason::MayOpen { path }, |place, test| {
         measured.footprints[place].is_none_or(|footprint| footprint.is_partial) || !map.watched.contains(&test.id.file)
     });
     Ok(true)

@@ -18,6 +18,7 @@ use crate::engine::index::{FileImpact, Impact, Index, SymbolId, UnknownUsers};
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::RepoError;
+use crate::engine::wording::SelectionReason;
 
 /// The coverage map, joined to the tests of the head.
 struct Measured<'a> {
@@ -59,7 +60,7 @@ pub(super) fn pick<'a>(
         }
     }
     for path in impact.files().iter().filter_map(|file| file.change.old_path()) {
-        measured.pick_where(builder, &format!("it opened `{path}`"), |footprint| footprint.opened.contains(path));
+        measured.pick_where(builder, SelectionReason::Opened { path }, |footprint| footprint.opened.contains(path));
     }
     for cache in caches::in_front_of(&measured, &bodies)? {
         caches::pick_users(builder, &measured, cache)?;
@@ -75,7 +76,7 @@ pub(super) fn pick<'a>(
 pub(super) fn pick_unmapped(builder: &mut SelectionBuilder, impact: &Impact, map: &CoverageMap) {
     let files: BTreeSet<&RepoPath> = map.tests.keys().map(|test| &test.file).collect();
     let mapped: BTreeSet<_> = files.into_iter().filter_map(|file| language_of(impact.base(), file)).collect();
-    builder.add_where("the coverage map does not know it", |_, test| {
+    builder.add_where(SelectionReason::Unmapped, |_, test| {
         map.of(&test.id).is_none() && language_of(impact.head(), &test.id.file).is_some_and(|at| mapped.contains(at))
     });
 }
@@ -85,15 +86,22 @@ fn language_of(index: &Index, path: &RepoPath) -> Option<&'static str> {
 }
 
 impl Measured<'_> {
-    fn pick_where(&self, builder: &mut SelectionBuilder, reason: &str, is_wanted: impl Fn(&Footprint) -> bool) {
+    fn pick_where(
+        &self,
+        builder: &mut SelectionBuilder,
+        reason: SelectionReason,
+        is_wanted: impl Fn(&Footprint) -> bool,
+    ) {
         builder.add_where(reason, |place, _| self.footprints[place].is_some_and(&is_wanted));
     }
 
     /// Selects the tests that ran these lines. `symbol` and `lines` refer to the base.
     fn pick_those_that_ran(&self, builder: &mut SelectionBuilder, symbol: SymbolId, lines: &std::ops::Range<u32>) {
         let (base, path) = (self.impact.base(), self.impact.base().path(symbol.file));
-        let reason = format!("it ran `{}` in `{path}`", base.name(symbol));
-        self.pick_where(builder, &reason, |footprint| footprint.ran(path, lines));
+        let name = base.name(symbol);
+        self.pick_where(builder, SelectionReason::RanFunction { name: &name, path }, |footprint| {
+            footprint.ran(path, lines)
+        });
     }
 
     /// Selects the tests that coverage links to the changed file, including by paths that the graph cannot see.
@@ -109,7 +117,7 @@ impl Measured<'_> {
             .flat_map(|file| (0..head.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
         let linked: FxHashSet<usize> =
             head.tests_reaching(symbols).iter().map(|(test, _)| builder.place(test)).collect();
-        builder.add_where(&format!("it ran code in `{old}`"), |place, _| {
+        builder.add_where(SelectionReason::RanFile { path: old }, |place, _| {
             !linked.contains(&place) && self.footprints[place].is_some_and(|ran| ran.files.contains_key(old))
         });
     }
@@ -126,7 +134,7 @@ impl Measured<'_> {
                 |path: &&RepoPath| id.file == **path || ran.files.contains_key(*path) || ran.opened.contains(*path);
             let cause = edited.find(|(path, lines)| ran.ran(path, lines)).map(|(path, _)| path);
             if let Some(path) = cause.or_else(|| others.find(touched)) {
-                builder.add_unparsed(id, 1, &format!("it used `{path}`"));
+                builder.add_unparsed(id, 1, SelectionReason::Used { path });
             }
         }
     }

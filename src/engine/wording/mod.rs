@@ -1,0 +1,40 @@
+//! The sentences that results carry with them, in one file for each subject.
+//!
+//! An analysis states a typed cause with its values, such as [`GuardGap::ManyFiles`], and `.into()` makes it a
+//! [`Gap`](crate::engine::model::Gap). That happens here and not in `report`, because these sentences are cached and
+//! stored as text. To add a gap, add a variant and its sentence.
+
+mod analyst;
+mod bisection;
+mod ci;
+mod coverage;
+mod curator;
+mod edits;
+mod environment;
+mod guard;
+mod history;
+mod package;
+mod phrases;
+mod prevention;
+mod requirements;
+mod routes;
+mod selection;
+mod settings;
+mod source;
+
+pub use analyst::{AnalystGap, BenchmarkGap};
+pub use bisection::NotBisected;
+pub use ci::CiGap;
+pub use coverage::CoverageGap;
+pub use curator::CuratorGap;
+pub use edits::UnsafeEdit;
+pub use environment::EnvironmentGap;
+pub use guard::GuardGap;
+pub use history::HistoryGap;
+pub use package::{Affected, CheckerStop, MissingBaseline, PackageGap};
+pub use prevention::{Safeguard, SuggestedTest};
+pub use requirements::RequirementGap;
+pub use routes::RouteGap;
+pub use selection::{SelectionReason, WideningReason};
+pub use settings::SettingsGap;
+pub use source::SourceGap;
