@@ -87,7 +87,7 @@ fn classes_of(index: &Index, names: &Names, file: FileId) -> Classes {
             let is_annotated = || facts.notes_of(at).iter().any(|note| note.kind == NoteKind::Mark);
             let makes_tests = |used: SymbolId| index.symbol(used).traits.contains(Traits::TEST | Traits::ABSTRACT);
             if layout.is_test(file, symbol, facts.label(at))
-                || layout.composes_annotations()
+                || layout.rules().composes_annotations
                     && is_annotated()
                     && facts.uses_of(at).iter().flat_map(|used| resolver.symbols(used.path)).any(makes_tests)
             {
@@ -131,7 +131,7 @@ impl<'a> Collector<'a> {
                 _ => false,
             };
         }
-        if self.layout.collects_imports() {
+        if self.layout.rules().collects_imports {
             self.add_imported();
         }
         if self.tests.is_empty()
@@ -154,7 +154,7 @@ impl<'a> Collector<'a> {
     /// Whether the file creates a test by assignment, as in `test_orders = make_test()` or
     /// `TestOrders = Machine.TestCase`. This applies to runners that collect by name.
     fn assigns_a_test(&self) -> bool {
-        let resolver = self.layout.collects_imports().then(|| Resolver::new(self.index, self.names, self.file));
+        let resolver = self.layout.rules().collects_imports.then(|| Resolver::new(self.index, self.names, self.file));
         let Some(mut resolver) = resolver.flatten() else { return false };
         let is_helper =
             |id: SymbolId| self.index.symbol(id).kind == SymbolKind::Function && self.index.is_test_code(id.file);

@@ -140,12 +140,12 @@ impl Linker<'_> {
 
     /// Adds edges to the other modules that an import may refer to, besides the one that it resolves to.
     fn link_possible_modules(&mut self, import: &Import, resolved: Option<Module>) {
-        let facts = self.facts;
-        let written = facts.text(import.module);
-        let mut files = self.layout.substitutes(self.file, written);
+        let Some(inexact) = self.layout.inexact_imports() else { return };
+        let written = self.facts.text(import.module);
+        let mut files = inexact.substitutes(self.file, written);
         if resolved.is_none() {
-            files.extend(self.layout.guesses(self.file, written));
-            if files.is_empty() && import.loaded_by.is_some() && self.layout.looks_local(self.file, written) {
+            files.extend(inexact.guesses(self.file, written));
+            if files.is_empty() && import.loaded_by.is_some() && inexact.looks_local(self.file, written) {
                 self.link_unknown_code(import.symbol, Traits::LOADS_BY_NAME);
             }
         }
@@ -394,7 +394,8 @@ impl Linker<'_> {
             return;
         }
         let Some(fixtures) = self.shared.fixtures.get(&name) else {
-            return match self.layout.foreign_fixture(name) {
+            let Some(foreign) = self.layout.fixtures() else { return };
+            return match foreign.foreign_fixture(name) {
                 ForeignFixture::Has(traits) => self.link_unknown_code(from, traits),
                 ForeignFixture::Requests(other) => {
                     self.links.implied.push(other);

@@ -343,7 +343,8 @@ impl Index {
 
     /// The file's doctests, each with its line.
     pub fn doctests_in(&self, file: FileId) -> Vec<(TestId, u32)> {
-        self.layout(file).map(|layout| layout.doctests(file, self.facts(file))).unwrap_or_default()
+        let doctests = self.layout(file).and_then(|layout| layout.doctests());
+        doctests.map(|doctests| doctests.in_file(file, self.facts(file))).unwrap_or_default()
     }
 
     /// The definition of a test or of one of its cases.

@@ -9,9 +9,12 @@ pub(super) fn mark(index: &mut Index) {
     let mut undecided = Vec::new();
     for file in index.sources() {
         let layout = index.layout(file);
-        if is_test_path(index.path(file)) || layout.is_some_and(|layout| layout.is_only_for_tests(file)) {
+        let inline = layout.and_then(|layout| layout.inline_tests());
+        if is_test_path(index.path(file)) || inline.is_some_and(|inline| inline.is_only_for_tests(file)) {
             found.push(file);
-        } else if layout.is_some_and(|layout| layout.collects(file) && !layout.has_inline_tests(file)) {
+        } else if layout.is_some_and(|layout| layout.collects(file))
+            && !inline.is_some_and(|inline| inline.has_inline_tests(file))
+        {
             undecided.push(file);
         }
     }

@@ -218,14 +218,16 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
         }
         // A symbol that nothing refers to may still run: its decorator may register it, or the runner may call it.
         let layout = index.layout_of(source.language);
-        let is_setup = layout.is_setup(file);
+        let is_setup = layout.setup().is_some_and(|setup| setup.is_setup(file));
+        let fixtures = layout.fixtures();
         for (node, symbol) in (module..).zip(&source.parsed.facts.symbols).filter(|(_, symbol)| symbol.parent == 0) {
             let is_handed_over = match symbol.kind {
                 _ if symbol.traits.contains(Traits::FIXTURE) => false,
                 SymbolKind::Function | SymbolKind::Value if is_setup => true,
                 _ => symbol.traits.contains(Traits::DECORATED) && !is_test_code,
             };
-            let is_for_all = || layout.is_fixture_for_all(source.parsed.facts.text(symbol.label));
+            let is_for_all =
+                || fixtures.is_some_and(|fixtures| fixtures.is_fixture_for_all(source.parsed.facts.text(symbol.label)));
             if symbol.traits.contains(Traits::BINDS_LANGUAGE) && bindings.last() != Some(&(module, source.language)) {
                 bindings.push((module, source.language));
             }

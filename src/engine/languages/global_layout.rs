@@ -1,9 +1,12 @@
 //! The layout of languages in which every file sees every class and function.
 
-use crate::engine::model::{RepoPath, TestId};
+use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
+use crate::engine::syntax::facts::Name;
+use crate::engine::syntax::layout::{
+    CollectionRules, Doctests, FileId, Fixtures, ImportResolver, InexactImports, InlineTests, Module, Sources,
+    TestCollector, TestFilter, TestSetup,
+};
 
 pub(super) struct Rules {
     /// The file extension, which `require` paths omit.
@@ -55,18 +58,6 @@ impl ImportResolver for GlobalLayout {
         Some(Module::Package(0))
     }
 
-    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
-        false
-    }
-
     fn fingerprint(&self) -> u64 {
         0
     }
@@ -94,62 +85,52 @@ impl ImportResolver for GlobalLayout {
     fn imports_from_scope(&self) -> bool {
         false
     }
+
+    fn inexact_imports(&self) -> Option<&dyn InexactImports> {
+        None
+    }
 }
 
 impl TestCollector for GlobalLayout {
+    fn rules(&self) -> CollectionRules {
+        CollectionRules { composes_annotations: false, collects_imports: false }
+    }
+
     fn collects(&self, file: FileId) -> bool {
         (self.rules.collects)(file.path(&self.snapshot))
-    }
-
-    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
-        self.rules.setup_names.iter().flat_map(|name| self.upwards(test_file, name)).collect()
-    }
-
-    fn has_inline_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_only_for_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_setup(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_fixture_for_all(&self, _name: &str) -> bool {
-        false
-    }
-
-    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
-        ForeignFixture::Has(Traits::empty())
-    }
-
-    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
-        Vec::new()
-    }
-
-    fn has_doctests(&self) -> bool {
-        false
-    }
-
-    fn composes_annotations(&self) -> bool {
-        false
     }
 
     fn must_have_tests(&self, _file: FileId) -> bool {
         false
     }
 
-    fn collects_imports(&self) -> bool {
+    fn setup(&self) -> Option<&dyn TestSetup> {
+        Some(self)
+    }
+
+    fn inline_tests(&self) -> Option<&dyn InlineTests> {
+        None
+    }
+
+    fn fixtures(&self) -> Option<&dyn Fixtures> {
+        None
+    }
+
+    fn doctests(&self) -> Option<&dyn Doctests> {
+        None
+    }
+
+    fn test_filter(&self) -> Option<&dyn TestFilter> {
+        None
+    }
+}
+
+impl TestSetup for GlobalLayout {
+    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
+        self.rules.setup_names.iter().flat_map(|name| self.upwards(test_file, name)).collect()
+    }
+
+    fn is_setup(&self, _file: FileId) -> bool {
         false
-    }
-
-    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::TEST)
-    }
-
-    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::SUITE)
     }
 }

@@ -52,9 +52,7 @@ pub trait WebStack: Sync {
     fn unread_frameworks(&self) -> &'static [&'static str];
 
     /// Whether methods stand outside their types.
-    fn has_outside_methods(&self) -> bool {
-        false
-    }
+    fn has_outside_methods(&self) -> bool;
 }
 
 /// The meaning of one library's names.

@@ -64,7 +64,7 @@ fn edits_code(impact: &Impact, file: &FileImpact) -> bool {
 /// or mentions the name of something that does.
 pub(super) fn pick_doctests(builder: &mut SelectionBuilder, impact: &Impact) {
     let head = impact.head();
-    let has_doctests = |file: &FileId| head.layout(*file).is_some_and(|layout| layout.has_doctests());
+    let has_doctests = |file: &FileId| head.layout(*file).is_some_and(|layout| layout.doctests().is_some());
     let changed = impact.files().iter().filter_map(|file| Some((file, head.file(file.path().as_str())?)));
     let changed: Vec<(&FileImpact, FileId)> = changed.filter(|(_, id)| has_doctests(id)).collect();
     if changed.is_empty() {

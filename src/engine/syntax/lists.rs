@@ -19,7 +19,38 @@ macro_rules! word_lists {
     };
 }
 
-pub(crate) use word_lists;
+/// Like [`word_lists`], with the lists in optional groups. The union is a separate struct without the groups.
+macro_rules! grouped_word_lists {
+    ($(#[$outer:meta])* $name:ident, joined in $union:ident {
+        $($(#[$about:meta])* $group:ident: $Group:ident { $($(#[$inner:meta])* $field:ident,)* },)*
+    }) => {
+        $(#[$outer])*
+        pub struct $name {
+            $(pub $group: Option<$Group>,)*
+        }
+
+        $(
+            $(#[$about])*
+            pub struct $Group {
+                $($(#[$inner])* pub $field: &'static [&'static str],)*
+            }
+        )*
+
+        pub struct $union {
+            $($($(#[$inner])* pub $field: &'static [&'static str],)*)*
+        }
+
+        impl $union {
+            /// The lists are never freed, so call this once and keep the result in a static.
+            fn union(parts: &[&$name]) -> Self {
+                use $crate::engine::syntax::lists::join;
+                Self { $($($field: join(parts.iter().flat_map(|part| &part.$group).map(|group| group.$field)),)*)* }
+            }
+        }
+    };
+}
+
+pub(crate) use {grouped_word_lists, word_lists};
 
 /// The words of all the lists, each once, in the order in which they first appear.
 pub(crate) fn join(lists: impl Iterator<Item = &'static [&'static str]>) -> &'static [&'static str] {

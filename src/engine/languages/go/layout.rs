@@ -2,10 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::model::{RepoPath, TestId};
+use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
+use crate::engine::syntax::facts::Name;
+use crate::engine::syntax::layout::{
+    CollectionRules, Doctests, FileId, Fixtures, ImportResolver, InexactImports, InlineTests, Module, Sources,
+    TestCollector, TestFilter, TestSetup,
+};
 
 /// Each folder has three consecutive packages. These are their offsets from the first.
 const PRODUCTION: u32 = 0;
@@ -99,18 +102,6 @@ impl ImportResolver for GoLayout {
         files.iter().copied().take(if files.first() == Some(&file) { files.len() } else { 1 }).collect()
     }
 
-    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
-        false
-    }
-
     fn fingerprint(&self) -> u64 {
         0
     }
@@ -130,64 +121,54 @@ impl ImportResolver for GoLayout {
     fn imports_from_scope(&self) -> bool {
         false
     }
+
+    fn inexact_imports(&self) -> Option<&dyn InexactImports> {
+        None
+    }
 }
 
 impl TestCollector for GoLayout {
+    fn rules(&self) -> CollectionRules {
+        CollectionRules { composes_annotations: false, collects_imports: false }
+    }
+
     fn collects(&self, file: FileId) -> bool {
         file.path(&self.snapshot).stem().ends_with("_test")
-    }
-
-    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
-        let beside =
-            self.files_beside(test_file, WITH_TESTS).iter().chain(self.files_beside(test_file, EXTERNAL_TESTS));
-        beside.copied().filter(|&file| self.collects(file)).collect()
-    }
-
-    fn has_inline_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_only_for_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_setup(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_fixture_for_all(&self, _name: &str) -> bool {
-        false
-    }
-
-    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
-        ForeignFixture::Has(Traits::empty())
-    }
-
-    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
-        Vec::new()
-    }
-
-    fn has_doctests(&self) -> bool {
-        false
-    }
-
-    fn composes_annotations(&self) -> bool {
-        false
     }
 
     fn must_have_tests(&self, _file: FileId) -> bool {
         false
     }
 
-    fn collects_imports(&self) -> bool {
+    fn setup(&self) -> Option<&dyn TestSetup> {
+        Some(self)
+    }
+
+    fn inline_tests(&self) -> Option<&dyn InlineTests> {
+        None
+    }
+
+    fn fixtures(&self) -> Option<&dyn Fixtures> {
+        None
+    }
+
+    fn doctests(&self) -> Option<&dyn Doctests> {
+        None
+    }
+
+    fn test_filter(&self) -> Option<&dyn TestFilter> {
+        None
+    }
+}
+
+impl TestSetup for GoLayout {
+    fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
+        let beside =
+            self.files_beside(test_file, WITH_TESTS).iter().chain(self.files_beside(test_file, EXTERNAL_TESTS));
+        beside.copied().filter(|&file| self.collects(file)).collect()
+    }
+
+    fn is_setup(&self, _file: FileId) -> bool {
         false
-    }
-
-    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::TEST)
-    }
-
-    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::SUITE)
     }
 }

@@ -2,10 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::model::TestId;
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
+use crate::engine::syntax::facts::Name;
+use crate::engine::syntax::layout::{
+    CollectionRules, Doctests, FileId, Fixtures, ImportResolver, InexactImports, InlineTests, Module, Sources,
+    TestCollector, TestFilter, TestSetup,
+};
 
 /// The unnamed package, above all others.
 const ROOT: Module = Module::Package(0);
@@ -61,18 +63,6 @@ impl ImportResolver for JavaLayout {
         self.package_of.get(&file).copied()
     }
 
-    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
-        false
-    }
-
     fn fingerprint(&self) -> u64 {
         0
     }
@@ -92,9 +82,17 @@ impl ImportResolver for JavaLayout {
     fn imports_from_scope(&self) -> bool {
         false
     }
+
+    fn inexact_imports(&self) -> Option<&dyn InexactImports> {
+        None
+    }
 }
 
 impl TestCollector for JavaLayout {
+    fn rules(&self) -> CollectionRules {
+        CollectionRules { composes_annotations: true, collects_imports: false }
+    }
+
     fn collects(&self, file: FileId) -> bool {
         let path = file.path(&self.snapshot);
         let has_test_name = ["Test", "Tests", "TestCase", "IT"].iter().any(|ending| path.stem().ends_with(ending));
@@ -102,55 +100,27 @@ impl TestCollector for JavaLayout {
             && (has_test_name || path.folder_names().any(|name| name.to_lowercase().contains("test")))
     }
 
-    fn composes_annotations(&self) -> bool {
-        true
-    }
-
-    fn has_inline_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_only_for_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn setup_files(&self, _test_file: FileId) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn is_setup(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_fixture_for_all(&self, _name: &str) -> bool {
-        false
-    }
-
-    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
-        ForeignFixture::Has(Traits::empty())
-    }
-
-    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
-        Vec::new()
-    }
-
-    fn has_doctests(&self) -> bool {
-        false
-    }
-
     fn must_have_tests(&self, _file: FileId) -> bool {
         false
     }
 
-    fn collects_imports(&self) -> bool {
-        false
+    fn setup(&self) -> Option<&dyn TestSetup> {
+        None
     }
 
-    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::TEST)
+    fn inline_tests(&self) -> Option<&dyn InlineTests> {
+        None
     }
 
-    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::SUITE)
+    fn fixtures(&self) -> Option<&dyn Fixtures> {
+        None
+    }
+
+    fn doctests(&self) -> Option<&dyn Doctests> {
+        None
+    }
+
+    fn test_filter(&self) -> Option<&dyn TestFilter> {
+        None
     }
 }

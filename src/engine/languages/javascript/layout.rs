@@ -9,10 +9,13 @@ use super::auto_imports::{AutoImports, IMPORTERS, USUAL_FOLDERS};
 use super::packages::Package;
 use super::specifiers::{is_asset, is_never_a_package, is_provided, package_name};
 use super::tsconfig::Aliases;
-use crate::engine::model::{RepoPath, TestId};
+use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::facts::{Facts, Name, Symbol, SymbolKind, Traits};
-use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
+use crate::engine::syntax::facts::{Facts, Name, SymbolKind, Traits};
+use crate::engine::syntax::layout::{
+    CollectionRules, Doctests, FileId, Fixtures, ImportResolver, InexactImports, InlineTests, Module, Sources,
+    TestCollector, TestFilter, TestSetup,
+};
 
 const EXTENSIONS: [&str; 10] = ["ts", "tsx", "js", "jsx", "mjs", "cjs", "mts", "cts", "json", "d.ts"];
 const TEST_FOLDERS: [&str; 5] = ["__tests__", "test", "tests", "spec", "specs"];
@@ -280,6 +283,50 @@ impl ImportResolver for NodeLayout {
         file.map(Module::File)
     }
 
+    fn fingerprint(&self) -> u64 {
+        let setup = self.setup.values().flatten().map(|file| FxBuildHasher.hash_one(file));
+        setup.fold(FxBuildHasher.hash_one((&self.auto_imports, self.configured_digest)), u64::wrapping_add)
+    }
+
+    fn packages(&self) -> &[Vec<FileId>] {
+        &self.auto_imports.groups
+    }
+
+    fn global(&self, from: FileId, name: Name) -> Option<Module> {
+        let own = [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from));
+        own.or_else(|| self.auto_imports.find(name).filter(|_| self.has_auto_imports(from.path(&self.snapshot))))
+    }
+
+    fn submodule(&self, _parent: Module, _name: Name) -> Option<Module> {
+        None
+    }
+
+    fn neighbours(&self, _file: FileId) -> Option<Module> {
+        None
+    }
+
+    fn loaded_with(&self, _file: FileId) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn is_build_script(&self, _file: FileId) -> bool {
+        false
+    }
+
+    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
+        None
+    }
+
+    fn imports_from_scope(&self) -> bool {
+        false
+    }
+
+    fn inexact_imports(&self) -> Option<&dyn InexactImports> {
+        Some(self)
+    }
+}
+
+impl InexactImports for NodeLayout {
     /// Guesses every non-test file of a workspace package whose entry point is build output, or else the files whose
     /// paths end like the specifier.
     fn guesses(&self, from: FileId, module: &str) -> Vec<FileId> {
@@ -327,63 +374,43 @@ impl ImportResolver for NodeLayout {
         is_never_a_package(specifier)
             || self.configured_above(from).any(|aliases| aliases.is_incomplete || aliases.maps(specifier))
     }
-
-    fn fingerprint(&self) -> u64 {
-        let setup = self.setup.values().flatten().map(|file| FxBuildHasher.hash_one(file));
-        setup.fold(FxBuildHasher.hash_one((&self.auto_imports, self.configured_digest)), u64::wrapping_add)
-    }
-
-    fn packages(&self) -> &[Vec<FileId>] {
-        &self.auto_imports.groups
-    }
-
-    fn global(&self, from: FileId, name: Name) -> Option<Module> {
-        let own = [Name::of("exports"), Name::of("module")].contains(&name).then_some(Module::File(from));
-        own.or_else(|| self.auto_imports.find(name).filter(|_| self.has_auto_imports(from.path(&self.snapshot))))
-    }
-
-    fn submodule(&self, _parent: Module, _name: Name) -> Option<Module> {
-        None
-    }
-
-    fn neighbours(&self, _file: FileId) -> Option<Module> {
-        None
-    }
-
-    fn loaded_with(&self, _file: FileId) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn is_build_script(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
-        None
-    }
-
-    fn imports_from_scope(&self) -> bool {
-        false
-    }
 }
 
 impl TestCollector for NodeLayout {
-    fn is_setup(&self, file: FileId) -> bool {
-        self.setup_files(file).contains(&file)
+    fn rules(&self) -> CollectionRules {
+        CollectionRules { composes_annotations: false, collects_imports: false }
     }
 
     fn collects(&self, file: FileId) -> bool {
         self.test_files.contains(&file) || self.in_source_tests.contains(&file)
     }
 
-    fn has_inline_tests(&self, file: FileId) -> bool {
-        self.in_source_tests.contains(&file)
-    }
-
     fn must_have_tests(&self, file: FileId) -> bool {
         [".test", ".spec", "-test", "-spec"].iter().any(|ending| file.path(&self.snapshot).stem().ends_with(ending))
     }
 
+    fn setup(&self) -> Option<&dyn TestSetup> {
+        Some(self)
+    }
+
+    fn inline_tests(&self) -> Option<&dyn InlineTests> {
+        Some(self)
+    }
+
+    fn fixtures(&self) -> Option<&dyn Fixtures> {
+        None
+    }
+
+    fn doctests(&self) -> Option<&dyn Doctests> {
+        None
+    }
+
+    fn test_filter(&self) -> Option<&dyn TestFilter> {
+        None
+    }
+}
+
+impl TestSetup for NodeLayout {
     fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
         test_file
             .path(&self.snapshot)
@@ -394,39 +421,17 @@ impl TestCollector for NodeLayout {
             .collect()
     }
 
+    fn is_setup(&self, file: FileId) -> bool {
+        self.setup_files(file).contains(&file)
+    }
+}
+
+impl InlineTests for NodeLayout {
+    fn has_inline_tests(&self, file: FileId) -> bool {
+        self.in_source_tests.contains(&file)
+    }
+
     fn is_only_for_tests(&self, _file: FileId) -> bool {
         false
-    }
-
-    fn is_fixture_for_all(&self, _name: &str) -> bool {
-        false
-    }
-
-    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
-        ForeignFixture::Has(Traits::empty())
-    }
-
-    fn doctests(&self, _file: FileId, _facts: &Facts) -> Vec<(TestId, u32)> {
-        Vec::new()
-    }
-
-    fn has_doctests(&self) -> bool {
-        false
-    }
-
-    fn composes_annotations(&self) -> bool {
-        false
-    }
-
-    fn collects_imports(&self) -> bool {
-        false
-    }
-
-    fn is_test(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::TEST)
-    }
-
-    fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {
-        symbol.traits.contains(Traits::SUITE)
     }
 }

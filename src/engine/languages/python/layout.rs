@@ -9,7 +9,10 @@ use super::ignored::Ignored;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name, Symbol, Traits};
-use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
+use crate::engine::syntax::layout::{
+    CollectionRules, Doctests, FileId, Fixtures, ForeignFixture, ImportResolver, InexactImports, InlineTests, Module,
+    Sources, TestCollector, TestFilter, TestSetup,
+};
 
 const PROJECT_FILES: [&str; 4] = ["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
 
@@ -208,13 +211,6 @@ impl ImportResolver for PythonLayout {
         }
     }
 
-    /// Guesses modules of that name in any folder that is not a package, since a script or test may add it to
-    /// `sys.path`.
-    fn guesses(&self, from: FileId, module: &str) -> Vec<FileId> {
-        let namesakes = self.loose_modules.get(&Name::of(module)).into_iter().flatten();
-        namesakes.copied().filter(|&file| file != from).collect()
-    }
-
     fn submodule(&self, parent: Module, name: Name) -> Option<Module> {
         self.child(self.as_folder(parent)?, name)
     }
@@ -241,14 +237,6 @@ impl ImportResolver for PythonLayout {
         FxBuildHasher.hash_one((namespaces.map(|folder| &folder.path).collect::<Vec<_>>(), self.has_django))
     }
 
-    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
-        false
-    }
-
     fn packages(&self) -> &[Vec<FileId>] {
         &[]
     }
@@ -268,11 +256,32 @@ impl ImportResolver for PythonLayout {
     fn imports_from_scope(&self) -> bool {
         false
     }
+
+    fn inexact_imports(&self) -> Option<&dyn InexactImports> {
+        Some(self)
+    }
+}
+
+impl InexactImports for PythonLayout {
+    /// Guesses modules of that name in any folder that is not a package, since a script or test may add it to
+    /// `sys.path`.
+    fn guesses(&self, from: FileId, module: &str) -> Vec<FileId> {
+        let namesakes = self.loose_modules.get(&Name::of(module)).into_iter().flatten();
+        namesakes.copied().filter(|&file| file != from).collect()
+    }
+
+    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
+        Vec::new()
+    }
+
+    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
+        false
+    }
 }
 
 impl TestCollector for PythonLayout {
-    fn is_setup(&self, file: FileId) -> bool {
-        file.path(&self.snapshot).file_name() == "conftest.py"
+    fn rules(&self) -> CollectionRules {
+        CollectionRules { composes_annotations: false, collects_imports: true }
     }
 
     fn collects(&self, file: FileId) -> bool {
@@ -280,14 +289,53 @@ impl TestCollector for PythonLayout {
         is_collected(path, self.settings_for(file)) && !self.ignored.iter().any(|ignored| ignored.matches(path))
     }
 
-    fn has_inline_tests(&self, file: FileId) -> bool {
-        self.settings_for(file).is_some_and(PytestSettings::collects_every_module)
+    fn must_have_tests(&self, _file: FileId) -> bool {
+        false
     }
 
+    fn setup(&self) -> Option<&dyn TestSetup> {
+        Some(self)
+    }
+
+    fn inline_tests(&self) -> Option<&dyn InlineTests> {
+        Some(self)
+    }
+
+    fn fixtures(&self) -> Option<&dyn Fixtures> {
+        Some(self)
+    }
+
+    fn doctests(&self) -> Option<&dyn Doctests> {
+        let are_run = self.settings.iter().any(|settings| settings.runs_doctests);
+        if are_run { Some(self) } else { None }
+    }
+
+    fn test_filter(&self) -> Option<&dyn TestFilter> {
+        Some(self)
+    }
+}
+
+impl TestSetup for PythonLayout {
     fn setup_files(&self, test_file: FileId) -> Vec<FileId> {
         self.upwards(test_file).filter_map(|at| self.folder(at).modules.get(&Name::of("conftest")).copied()).collect()
     }
 
+    fn is_setup(&self, file: FileId) -> bool {
+        file.path(&self.snapshot).file_name() == "conftest.py"
+    }
+}
+
+impl InlineTests for PythonLayout {
+    fn has_inline_tests(&self, file: FileId) -> bool {
+        self.settings_for(file).is_some_and(PytestSettings::collects_every_module)
+    }
+
+    fn is_only_for_tests(&self, _file: FileId) -> bool {
+        false
+    }
+}
+
+impl Fixtures for PythonLayout {
     fn is_fixture_for_all(&self, name: &str) -> bool {
         self.settings.iter().flat_map(|settings| &settings.fixtures_for_all).any(|fixture| fixture == name)
     }
@@ -302,12 +350,10 @@ impl TestCollector for PythonLayout {
             () => ForeignFixture::Has(Traits::empty()),
         }
     }
+}
 
-    fn has_doctests(&self) -> bool {
-        self.settings.iter().any(|settings| settings.runs_doctests)
-    }
-
-    fn doctests(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)> {
+impl Doctests for PythonLayout {
+    fn in_file(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)> {
         let path = file.path(&self.snapshot);
         let is_run = self.settings_for(file).is_some_and(|settings| settings.runs_doctests_of(path));
         let Some(text) = is_run.then(|| self.snapshot.text(path.as_str())).flatten() else { return Vec::new() };
@@ -322,11 +368,9 @@ impl TestCollector for PythonLayout {
         };
         examples.map(named).collect()
     }
+}
 
-    fn collects_imports(&self) -> bool {
-        true
-    }
-
+impl TestFilter for PythonLayout {
     fn is_test(&self, file: FileId, symbol: &Symbol, label: &str) -> bool {
         match self.settings_for(file).and_then(|settings| settings.functions.as_ref()) {
             Some(patterns) => patterns.is_match(label) && !symbol.traits.contains(Traits::FIXTURE),
@@ -337,17 +381,5 @@ impl TestCollector for PythonLayout {
     fn is_suite(&self, file: FileId, symbol: &Symbol, label: &str) -> bool {
         let patterns = self.settings_for(file).and_then(|settings| settings.classes.as_ref());
         patterns.map_or(symbol.traits.contains(Traits::SUITE), |patterns| patterns.is_match(label))
-    }
-
-    fn is_only_for_tests(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn composes_annotations(&self) -> bool {
-        false
-    }
-
-    fn must_have_tests(&self, _file: FileId) -> bool {
-        false
     }
 }

@@ -8,7 +8,10 @@ use super::doctests;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
 use crate::engine::syntax::facts::{Facts, Name, Symbol, SymbolKind, Traits};
-use crate::engine::syntax::layout::{FileId, ForeignFixture, ImportResolver, Module, Sources, TestCollector};
+use crate::engine::syntax::layout::{
+    CollectionRules, Doctests, FileId, Fixtures, ImportResolver, InexactImports, InlineTests, Module, Sources,
+    TestCollector, TestFilter, TestSetup,
+};
 
 const SUPER: Name = Name::of("super");
 const CRATE: Name = Name::of("crate");
@@ -153,18 +156,6 @@ impl ImportResolver for CargoLayout {
         true
     }
 
-    fn guesses(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn substitutes(&self, _from: FileId, _module: &str) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn looks_local(&self, _from: FileId, _module: &str) -> bool {
-        false
-    }
-
     fn packages(&self) -> &[Vec<FileId>] {
         &[]
     }
@@ -180,9 +171,17 @@ impl ImportResolver for CargoLayout {
     fn named_by<'t>(&self, _from: FileId, _text: &'t str) -> Option<(Vec<Module>, &'t str)> {
         None
     }
+
+    fn inexact_imports(&self) -> Option<&dyn InexactImports> {
+        None
+    }
 }
 
 impl TestCollector for CargoLayout {
+    fn rules(&self) -> CollectionRules {
+        CollectionRules { composes_annotations: false, collects_imports: false }
+    }
+
     /// `cargo test` builds examples and benchmarks, but does not run their tests.
     fn collects(&self, file: FileId) -> bool {
         let root = self.root(file).path(&self.snapshot);
@@ -190,6 +189,33 @@ impl TestCollector for CargoLayout {
             || !root.folder_names().rev().take(2).any(|name| ["examples", "benches"].contains(&name))
     }
 
+    /// A macro may declare all the tests of an integration test.
+    fn must_have_tests(&self, file: FileId) -> bool {
+        file.path(&self.snapshot).folder_names().next_back() == Some("tests") && !self.parents.contains_key(&file)
+    }
+
+    fn setup(&self) -> Option<&dyn TestSetup> {
+        None
+    }
+
+    fn inline_tests(&self) -> Option<&dyn InlineTests> {
+        Some(self)
+    }
+
+    fn fixtures(&self) -> Option<&dyn Fixtures> {
+        None
+    }
+
+    fn doctests(&self) -> Option<&dyn Doctests> {
+        Some(self)
+    }
+
+    fn test_filter(&self) -> Option<&dyn TestFilter> {
+        Some(self)
+    }
+}
+
+impl InlineTests for CargoLayout {
     fn has_inline_tests(&self, _: FileId) -> bool {
         true
     }
@@ -197,7 +223,20 @@ impl TestCollector for CargoLayout {
     fn is_only_for_tests(&self, file: FileId) -> bool {
         self.upwards(file).any(|module| self.test_modules.contains(&module))
     }
+}
 
+impl Doctests for CargoLayout {
+    fn in_file(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)> {
+        let (path, root) = (file.path(&self.snapshot), self.root(file));
+        let is_library = self.libraries.values().any(|&library| library == root);
+        let Some(text) = is_library.then(|| self.snapshot.text(path.as_str())).flatten() else { return Vec::new() };
+        let below_root = path.relative_to(root.path(&self.snapshot).folder()).filter(|_| file != root);
+        let module = below_root.unwrap_or_default().trim_end_matches(".rs").trim_end_matches("/mod");
+        doctests::find(path, module, &text, facts)
+    }
+}
+
+impl TestFilter for CargoLayout {
     fn is_test(&self, file: FileId, symbol: &Symbol, _: &str) -> bool {
         if !symbol.traits.contains(Traits::POSSIBLE_TEST) {
             return symbol.traits.contains(Traits::TEST);
@@ -206,48 +245,6 @@ impl TestCollector for CargoLayout {
         let root = self.root(file).path(&self.snapshot);
         let depth = if root.stem() == "main" { 2 } else { 1 };
         self.is_only_for_tests(file) || root.folder_names().rev().take(depth).any(|name| name == "tests")
-    }
-
-    fn has_doctests(&self) -> bool {
-        true
-    }
-
-    fn doctests(&self, file: FileId, facts: &Facts) -> Vec<(TestId, u32)> {
-        let (path, root) = (file.path(&self.snapshot), self.root(file));
-        let is_library = self.libraries.values().any(|&library| library == root);
-        let Some(text) = is_library.then(|| self.snapshot.text(path.as_str())).flatten() else { return Vec::new() };
-        let below_root = path.relative_to(root.path(&self.snapshot).folder()).filter(|_| file != root);
-        let module = below_root.unwrap_or_default().trim_end_matches(".rs").trim_end_matches("/mod");
-        doctests::find(path, module, &text, facts)
-    }
-
-    /// A macro may declare all the tests of an integration test.
-    fn must_have_tests(&self, file: FileId) -> bool {
-        file.path(&self.snapshot).folder_names().next_back() == Some("tests") && !self.parents.contains_key(&file)
-    }
-
-    fn setup_files(&self, _test_file: FileId) -> Vec<FileId> {
-        Vec::new()
-    }
-
-    fn is_setup(&self, _file: FileId) -> bool {
-        false
-    }
-
-    fn is_fixture_for_all(&self, _name: &str) -> bool {
-        false
-    }
-
-    fn foreign_fixture(&self, _name: Name) -> ForeignFixture {
-        ForeignFixture::Has(Traits::empty())
-    }
-
-    fn composes_annotations(&self) -> bool {
-        false
-    }
-
-    fn collects_imports(&self) -> bool {
-        false
     }
 
     fn is_suite(&self, _file: FileId, symbol: &Symbol, _label: &str) -> bool {

@@ -14,7 +14,7 @@ pub(crate) use walk::{Walk, named_children};
 
 use super::facts::Facts;
 use super::grammar::Extractor;
-use super::suites::{Dialect, SuiteFile, Tree};
+use super::suites::{Dialect, Parsing, SuiteFile, Tree};
 use super::{Grammar, Unreadable};
 use crate::engine::model::ParseLimits;
 
@@ -40,13 +40,14 @@ pub fn extract_with_suite(
     check_is_code(text)?;
     let suite = |tree| SuiteFile::of(grammar, dialect, tree, limits);
     let Extractor::NodeVisitor(visitor) = grammar.extractor else {
-        return match dialect.parse(text, limits) {
-            Some(both) => both.map(|(facts, tree)| (facts, Some(suite(tree)))),
-            None => Ok((extract(grammar, text, limits)?, None)),
+        return match dialect.rules().parsing {
+            Parsing::OwnParser(parse) => parse(text, limits).map(|(facts, tree)| (facts, Some(suite(tree)))),
+            Parsing::Grammar | Parsing::Rewritten(_) => Ok((extract(grammar, text, limits)?, None)),
         };
     };
     let parsed = grammar.parse(text, limits)?;
-    let tree = (dialect.prepare(text) == text).then(|| Tree::of(grammar, dialect, &parsed, text.to_owned()));
+    let is_rewritten = matches!(dialect.rules().parsing, Parsing::Rewritten(rewrite) if rewrite(text) != text);
+    let tree = (!is_rewritten).then(|| Tree::of(grammar, dialect, &parsed, text.to_owned()));
     Ok((Walk::run(grammar, visitor, text, parsed.root_node())?, tree.map(suite)))
 }
 

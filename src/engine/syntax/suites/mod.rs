@@ -40,10 +40,23 @@ pub enum NameRole {
     BindsSpelled,
 }
 
+/// How a test file's [`Tree`] is made.
+pub enum Parsing {
+    /// With the language's grammar.
+    Grammar,
+    /// With the grammar, after rewriting the text so that more of its structure is seen. Byte offsets must not change.
+    Rewritten(fn(&str) -> Cow<'_, str>),
+    /// With the language's own parser, which gives the facts from the same parse.
+    OwnParser(OwnParser),
+}
+
+type OwnParser = fn(&str, ParseLimits) -> Result<(Facts, Tree), Unreadable>;
+
 /// What a language and its test frameworks do, as plain data.
 pub struct DialectRules {
     /// The language's name, as `Language::name` returns it.
     pub language: &'static str,
+    pub parsing: Parsing,
     /// Whether a test's parameters request fixtures. Otherwise they are objects from the runner, such as `t` or `done`.
     pub has_fixtures: bool,
     pub has_docstrings: bool,
@@ -68,16 +81,6 @@ pub trait Dialect: Sync {
 
     fn idioms(&self) -> &'static Idioms;
 
-    /// Rewrites the text so that the parser can see more of its structure. Byte offsets must not change.
-    fn prepare<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        Cow::Borrowed(text)
-    }
-
-    /// For a language with its own parser, returns the facts and the tree from a single parse.
-    fn parse(&self, _text: &str, _limits: ParseLimits) -> Option<Result<(Facts, Tree), Unreadable>> {
-        None
-    }
-
     fn node_kind(&self, kind: &str) -> NodeKind;
 
     /// The role of a name that fills this field of a parent node of this grammar kind.
@@ -93,9 +96,7 @@ pub trait Dialect: Sync {
     fn check<'a>(&self, node: Node<'a>) -> Option<Check<'a>>;
 
     /// Whether a collected test is expected to contain assertions, unlike an example or a fuzz target.
-    fn is_ordinary(&self, _test: &Item) -> bool {
-        true
-    }
+    fn is_ordinary(&self, test: &Item) -> bool;
 
     /// Writes the parametrised test that replaces the first member, or says why these tests cannot be folded.
     fn fold(&self, fold: &Fold) -> Result<Folded, &'static str>;

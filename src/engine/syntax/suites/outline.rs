@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::removal::lines_of;
-use super::{Dialect, Node, NodeId, NodeKind, Tree};
+use super::{Dialect, Node, NodeId, NodeKind, Parsing, Tree};
 use crate::engine::model::ParseLimits;
 use crate::engine::syntax::{Grammar, Unreadable};
 
@@ -85,9 +85,10 @@ impl SuiteFile {
         text: String,
         limits: ParseLimits,
     ) -> Result<Self, Unreadable> {
-        let tree = match dialect.parse(&text, limits) {
-            Some(both) => both?.1,
-            None => Tree::of(grammar, dialect, &grammar.parse(&dialect.prepare(&text), limits)?, text),
+        let tree = match dialect.rules().parsing {
+            Parsing::Grammar => Tree::of(grammar, dialect, &grammar.parse(&text, limits)?, text),
+            Parsing::Rewritten(rewrite) => Tree::of(grammar, dialect, &grammar.parse(&rewrite(&text), limits)?, text),
+            Parsing::OwnParser(parse) => parse(&text, limits)?.1,
         };
         Ok(Self::of(grammar, dialect, tree, limits))
     }

@@ -4,11 +4,12 @@ mod fold;
 mod idioms;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Parsing, Role, Value,
 };
 
 static RULES: DialectRules = DialectRules {
     language: "go",
+    parsing: Parsing::Grammar,
     has_fixtures: false,
     has_docstrings: false,
     has_camel_case: true,

@@ -4,12 +4,13 @@ mod fold;
 mod idioms;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Parsing, Role, Value,
 };
 
 #[rustfmt::skip]
 static RULES: DialectRules = DialectRules {
     language: "java",
+    parsing: Parsing::Grammar,
     has_fixtures: false,
     has_docstrings: false,
     has_camel_case: true,
@@ -106,6 +107,10 @@ impl Dialect for Java {
             "element_value_pair" if node.child_text("key") == "timeout" => Some(Check::Other),
             _ => None,
         }
+    }
+
+    fn is_ordinary(&self, _: &Item) -> bool {
+        true
     }
 
     fn fold(&self, fold: &Fold) -> Result<Folded, &'static str> {

@@ -30,4 +30,8 @@ impl WebStack for Frameworks {
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
         &[&spring::Spring]
     }
+
+    fn has_outside_methods(&self) -> bool {
+        false
+    }
 }

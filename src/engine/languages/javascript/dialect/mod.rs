@@ -4,12 +4,13 @@ mod fold;
 mod idioms;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Parsing, Role, Value,
 };
 
 #[rustfmt::skip]
 static RULES: DialectRules = DialectRules {
     language: "javascript",
+    parsing: Parsing::Grammar,
     has_fixtures: false,
     has_docstrings: false,
     has_camel_case: true,
@@ -119,6 +120,10 @@ impl Dialect for JavaScript {
             _ => false,
         };
         checks_a_type.then_some(Check::Other)
+    }
+
+    fn is_ordinary(&self, _: &Item) -> bool {
+        true
     }
 
     fn fold(&self, fold: &Fold) -> Result<Folded, &'static str> {

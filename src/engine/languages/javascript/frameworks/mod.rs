@@ -27,4 +27,8 @@ impl WebStack for Frameworks {
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
         &[&standard::Standard, &express::Express, &nest::Nest]
     }
+
+    fn has_outside_methods(&self) -> bool {
+        false
+    }
 }

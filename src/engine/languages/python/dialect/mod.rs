@@ -12,12 +12,13 @@ use crate::engine::model::ParseLimits;
 use crate::engine::syntax::Unreadable;
 use crate::engine::syntax::facts::Facts;
 use crate::engine::syntax::suites::{
-    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Tree, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Parsing, Role, Tree, Value,
 };
 
 #[rustfmt::skip]
 static RULES: DialectRules = DialectRules {
     language: "python",
+    parsing: Parsing::OwnParser(parse),
     has_fixtures: true,
     has_docstrings: true,
     has_camel_case: false,
@@ -47,6 +48,10 @@ const HOOKS: [&str; 10] = [
 /// These wrap every test of their class.
 const RUNNING_METHODS: [&str; 5] = ["run", "__call__", "__init__", "_pre_setup", "_post_teardown"];
 
+fn parse(text: &str, limits: ParseLimits) -> Result<(Facts, Tree), Unreadable> {
+    Source::parse(text, limits, |source| Ok((facts_of(source)?, emitter::tree_of(source))))
+}
+
 pub struct Python;
 
 impl Dialect for Python {
@@ -56,10 +61,6 @@ impl Dialect for Python {
 
     fn rules(&self) -> &'static DialectRules {
         &RULES
-    }
-
-    fn parse(&self, text: &str, limits: ParseLimits) -> Option<Result<(Facts, Tree), Unreadable>> {
-        Some(Source::parse(text, limits, |source| Ok((facts_of(source)?, emitter::tree_of(source)))))
     }
 
     fn node_kind(&self, kind: &str) -> NodeKind {
@@ -131,6 +132,10 @@ impl Dialect for Python {
             "subscript" if node.parent()?.node_kind() == NodeKind::Block => Some(Check::Other),
             _ => None,
         }
+    }
+
+    fn is_ordinary(&self, _: &Item) -> bool {
+        true
     }
 
     fn fold(&self, fold: &Fold) -> Result<Folded, &'static str> {

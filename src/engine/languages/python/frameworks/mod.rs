@@ -36,4 +36,8 @@ impl WebStack for Frameworks {
             &django_rest::DjangoRest,
         ]
     }
+
+    fn has_outside_methods(&self) -> bool {
+        false
+    }
 }

@@ -9,12 +9,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::engine::syntax::suites::{
-    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Role, Value,
+    Check, Dialect, DialectRules, Fold, Folded, Idioms, Item, NameRole, Node, NodeKind, Parsing, Role, Value,
 };
 
 #[rustfmt::skip]
 static RULES: DialectRules = DialectRules {
     language: "rust",
+    parsing: Parsing::Rewritten(with_macros_as_calls),
     has_fixtures: false,
     has_docstrings: false,
     has_camel_case: false,
@@ -35,6 +36,12 @@ static CALL_LIKE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub struct Rust;
 
+/// Rewrites the `CALL_LIKE` macros as function calls, so that their arguments are parsed. Names are still read from the
+/// original text.
+fn with_macros_as_calls(text: &str) -> Cow<'_, str> {
+    CALL_LIKE.replace_all(text, "${1}_(")
+}
+
 impl Dialect for Rust {
     fn idioms(&self) -> &'static Idioms {
         &idioms::IDIOMS
@@ -42,12 +49,6 @@ impl Dialect for Rust {
 
     fn rules(&self) -> &'static DialectRules {
         &RULES
-    }
-
-    /// Rewrites the `CALL_LIKE` macros as function calls, so that their arguments are parsed. Names are still read from
-    /// the original text.
-    fn prepare<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        CALL_LIKE.replace_all(text, "${1}_(")
     }
 
     fn node_kind(&self, kind: &str) -> NodeKind {
@@ -123,6 +124,10 @@ impl Dialect for Rust {
             _ => false,
         };
         is_checked.then_some(Check::Other)
+    }
+
+    fn is_ordinary(&self, _: &Item) -> bool {
+        true
     }
 
     fn fold(&self, fold: &Fold) -> Result<Folded, &'static str> {
