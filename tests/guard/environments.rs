@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::support::{Checkout, column, dedent};
-use super::{FARE, Files, TRAM, WRONG_FARE, assert_gap, classes};
+use super::{FARE, Files, TRAM, WRONG_FARE, assert_gap, classes, text};
 
 const CI: &str = ".github/workflows/ci.yml";
 
@@ -313,4 +313,113 @@ fn a_test_step_keeps_its_pipefail_and_the_bases_variables() {
     let report = guard_in("bwrap", &base, &[(CI, &step("lenient")), ("fare.sh", "echo 3\n")]);
 
     assert_eq!(report["verdict"], "fail", "{report:#}");
+}
+
+#[test]
+fn the_script_that_the_bases_workflow_calls_runs_the_tests() {
+    let scripts = r#"{"scripts": {"test": "exit 1", "test:ci": "node build.js && node --test spec/*.js"}}"#;
+    let test = "require('node:test')('adds', () => require('assert').equal(require('../built.js'), 5));";
+    let build = ("build.js", "require('fs').copyFileSync('fare.js', 'built.js');");
+    let ci = workflow("steps:\n  - run: npm run test:ci\n");
+    let base =
+        [(CI, ci.as_str()), ("package.json", scripts), build, ("spec/a.js", test), ("fare.js", "module.exports = 5;")];
+    let loose = workflow("steps:\n  - run: node --test none.js\n");
+
+    let report = guard_in("bwrap", &base, &[(CI, &loose), ("fare.js", "module.exports = 4;")]);
+
+    assert_eq!(classes(&report), "regressions: adds", "{report:#}");
+    assert!(text(&report["tests"]["regressions"][0]["reproduce"]).starts_with("node build.js && node --test"));
+}
+
+#[test]
+fn a_further_check_of_the_job_is_judged_and_can_be_bisected() {
+    let ci = workflow("steps:\n  - run: go test -tags slow ./...\n  - run: make lint\n");
+    let fare = |format: &str| {
+        format!("package fare\n\nimport \"fmt\"\n\nfunc Fare() string {{ x := 5; {format}; return fmt.Sprint(x) }}\n")
+    };
+    let test =
+        "package fare\n\nimport \"testing\"\n\nfunc TestFare(t *testing.T) { if Fare() != \"5\" { t.Fail() } }\n";
+    let repo = Checkout::with(&[
+        (CI, &ci),
+        ("Makefile", "lint:\n\tgofmt -w .\n\tgo vet ./...\n"),
+        ("go.mod", "module example.com/fare\n\ngo 1.21\n"),
+        ("fare.go", &fare("x += 0")),
+        ("fare_test.go", test),
+    ]);
+    let planned = repo.json(&["plan"]);
+    assert_eq!(column(&planned["packages"][0]["steps"], "command"), ["go vet ./...", "install the dependencies"]);
+    assert_eq!(planned["packages"][0]["left_out"], json!([]));
+    repo.commit(&[("fare.go", &fare("x = x"))]);
+    let in_sandbox =
+        |arguments: &[&str]| repo.sprag(&[arguments, &["--sandbox=bwrap", "--format=json"]].concat()).json();
+
+    let report = in_sandbox(&["guard"]);
+
+    assert_eq!(classes(&report), "regressions: go vet ./...", "{report:#}");
+    let regression = &report["tests"]["regressions"][0];
+    assert_eq!(regression["reproduce"], "go vet ./...");
+    assert_eq!(in_sandbox(&["bisect", "--good", "main", "--test", text(&regression["id"])])["status"], "found");
+
+    repo.commit(&[("fare.go", &fare("x += 1"))]);
+    let reproduce = &in_sandbox(&["guard"])["tests"]["regressions"][0]["reproduce"];
+    assert!(text(reproduce).starts_with("go test -tags slow"), "{reproduce}");
+}
+
+#[test]
+fn checks_that_rewrite_files_may_fail_or_have_a_checker_are_not_run_as_steps() {
+    let ci = workflow(
+        "
+        steps:
+          - run: black . && ruff check . && ruff format --check . && pre-commit run
+          - {run: bandit -r ., continue-on-error: true}
+          - run: pytest && flake8
+        ",
+    );
+
+    let report = plan(&[(CI, &ci), ("ruff.toml", "")]);
+
+    let steps = column(&report["packages"][0]["steps"], "command");
+    assert_eq!(steps, ["flake8", "install the dependencies", "ruff format --check ."]);
+}
+
+#[test]
+fn servers_come_from_actions_and_detached_containers_and_a_remote_workflow_is_a_gap() {
+    let ci = workflow(
+        "
+        steps:
+          - uses: mirromutth/mysql-action@v1.1
+            with: {mysql version: '8.0'}
+          - run: docker run --rm mongo:7 mongosh
+          - run: docker run --name db -d -e POSTGRES_PASSWORD=a=b -p 5433:5432 postgres:15-alpine -c fsync=off
+          - run: pytest
+        ",
+    );
+    assert_eq!(column(&plan(&[(CI, &ci)])["packages"][0]["services"], "version"), ["15-alpine", "8.0"]);
+
+    let remote = "on: push\njobs:\n  test:\n    uses: tram/workflows/.github/workflows/python.yml@v1\n";
+    assert_gap(&plan(&[(CI, remote)]), "workflow", "tram/workflows/.github/workflows/python.yml@v1");
+}
+
+#[test]
+fn a_compose_files_init_scripts_run_in_order() {
+    let ci = workflow("steps:\n  - run: docker compose up -d\n  - {name: Test, run: sh check.sh}\n");
+    let compose = "
+        services:
+          db:
+            image: postgres:16
+            environment: {POSTGRES_USER: tram, POSTGRES_PASSWORD: secret}
+            volumes: ['./init:/docker-entrypoint-initdb.d:ro']
+    ";
+    let check = "[ $(psql -At postgres://tram:secret@localhost/fares -c 'TABLE fare') = 5 ]\n";
+    let fill = |fare: u32| format!("psql -d fares -c 'CREATE TABLE fare AS SELECT {fare}'\n");
+    let (right, wrong) = (fill(5), fill(4));
+    let base = [
+        (CI, ci.as_str()),
+        ("compose.yaml", compose),
+        ("check.sh", check),
+        ("init/1.sql", "CREATE DATABASE fares;"),
+        ("init/2.sh", &right),
+    ];
+
+    assert_eq!(classes(&guard_in("bwrap", &base, &[("init/2.sh", &wrong)])), "regressions: sh check.sh");
 }

@@ -48,3 +48,15 @@ fn the_binary_wheel_stands_in_for_a_psycopg2_that_does_not_compile() {
 
     assert_eq!(classes(&guard(&propose(&[&base], &[WRONG_FARE]), "fail")), "regressions: test_zones");
 }
+
+#[test]
+fn a_pipfile_is_installed_in_the_versions_of_its_lock_file() {
+    let pipfile = ("Pipfile", "[packages]\nsix = '*'\n");
+    let lock = ("Pipfile.lock", r#"{"default": {"six": {"version": "==1.16.0"}}}"#);
+    let test = ("test_six.py", "import six, wanted\n\ndef test_is_locked(): assert six.__version__ == wanted.SIX\n");
+    let base = [DETECT_INSTALLS, pipfile, lock, test, ("wanted.py", "SIX = '1.16.0'\n")];
+
+    let report = guard(&propose(&[&base], &[("wanted.py", "SIX = '1.17.0'\n")]), "fail");
+
+    assert_eq!(classes(&report), "regressions: test_is_locked");
+}

@@ -108,11 +108,21 @@ fn mysql_and_mongodb_have_the_images_logins() {
     let variables = [("MONGO_INITDB_ROOT_USERNAME", "root"), ("MONGO_INITDB_ROOT_PASSWORD", "a'b")];
     start(&*workspace, &request(ServiceKind::Mongodb, "6", "mongo", &variables));
 
-    let query =
-        r#"mysql -h db -u "o'p" -p"a'b" --ssl-mode=DISABLED --get-server-public-key -Ne 'SELECT DATABASE()' 'x`y'"#;
+    let query = r#"mysql -h db -u "o'p" -p"a'b" --ssl-mode=DISABLED -Ne 'SELECT DATABASE()' 'x`y'"#;
     assert_eq!(output(&*workspace, &client, query), "x`y");
     let greeting = r#"perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new("mongo:27017"); print $s "GET / HTTP/1.0\r\n\r\n"; print <$s>'"#;
     assert!(output(&*workspace, &client, greeting).contains("MongoDB"));
+}
+
+#[test]
+fn an_old_postgresql_has_its_time_zones() {
+    let bench = Bench::new(Mode::Bwrap, &[]);
+    let workspace = bench.check_out(Trust::Change);
+
+    let client = start(&*workspace, &request(ServiceKind::Postgresql, "11", "db", &[]));
+
+    let query = r#"psql -h db -U postgres -Atc "SET timezone = 'Europe/Oslo'" -c 'SHOW timezone'"#;
+    assert!(output(&*workspace, &client, query).ends_with("Europe/Oslo"));
 }
 
 #[test]
@@ -123,7 +133,7 @@ fn a_service_that_cannot_start_is_named_with_the_cause() {
         |hostname: &str, user: &str| request(ServiceKind::Postgresql, "16", hostname, &[("POSTGRES_USER", user)]);
 
     let reserved = refusal(&*workspace, &postgresql("db", "pg_shop"));
-    assert!(reserved.contains("\"pg_shop\" is reserved") && reserved.contains("compose.yaml:3"), "{reserved}");
+    assert!(reserved.contains("\"pg_shop\" is reserved"), "{reserved}");
     assert!(refusal(&*workspace, &postgresql("db\n10.0.0.1 other", "shop")).contains("not a host name"));
     let unwalled = Bench::new(Mode::None, &[]);
     assert!(refusal(&*unwalled.check_out(Trust::Change), &postgresql("db", "shop")).contains("only under bubblewrap"));

@@ -155,8 +155,7 @@ fn failed(package: &PackagePair, pair: &Pair, fails_only_in_suite: bool) -> Fail
     let id = if is_exact { test.id.clone() } else { test.id.definition() };
     let chosen = [Chosen { id: &id, native_name: if is_exact { &test.native_name } else { "" } }];
     let chosen: &[Chosen] = if fails_only_in_suite || test.is_placeholder() { &[] } else { &chosen };
-    let reproduce = unit.runner.map(|runner| runner.command_line(&unit.package, chosen));
-    FailedTest::of(pair, reproduce.unwrap_or_default(), fails_only_in_suite)
+    FailedTest::of(pair, unit.command_line(chosen).unwrap_or_default(), fails_only_in_suite)
 }
 
 impl Sorted {

@@ -11,6 +11,7 @@ use super::{Counts, Sides, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{self, Attempt, Checkout, Instance, Pair, Reference, RunError, Side, SuiteRun, Unit};
+use crate::engine::tools::error_line;
 use crate::engine::wording::{Affected, MissingBaseline, PackageGap};
 
 type Results = Option<Attempt<SuiteRun>>;
@@ -206,14 +207,21 @@ impl Suite<'_> {
         if before.is_dead() && after.is_dead() && unit.runner.is_some_and(|it| it.needs_browser(&unit.package)) {
             self.note_missing_browser(first_failure(|pair| pair.head.as_ref()), builder);
         } else if before.is_dead() && after.is_dead() && (before.ran() == 0 || after.ran() > 0) {
+            let output = first_failure(|pair| pair.head.as_ref());
+            let failure = error_line(output);
             let cause = if after.ran() == 0 {
                 PackageGap::NoTestsRan
+            } else if ["DockerException", "Docker environment", "container runtime"]
+                .iter()
+                .any(|it| output.contains(it))
+            {
+                PackageGap::NeedsDocker { failure }
             } else if after.mostly_cannot_start() {
-                PackageGap::MostCannotStart
+                PackageGap::MostCannotStart { failure }
             } else {
-                PackageGap::NoTestPasses
+                PackageGap::NoTestPasses { failure }
             };
-            builder.doubt(self.package, Affected::Both, cause, first_failure(|pair| pair.head.as_ref()));
+            builder.doubt(self.package, Affected::Both, cause, output);
         } else if !self.package.was_tested && !unknown.is_empty() {
             self.without_baseline(MissingBaseline::NoRunner, "", unknown, after, builder);
         } else if let Some(cause) = &old.run.cut_short {

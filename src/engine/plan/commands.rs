@@ -45,9 +45,16 @@ pub(super) struct Classified {
     pub words: Vec<String>,
     pub shell: Shell,
     pub kind: Kind,
+    /// For a script that only checks: the commands that it runs.
+    pub parts: Vec<Classified>,
 }
 
 impl Classified {
+    /// The commands that it comes down to.
+    pub fn leaves(&self) -> Vec<&Self> {
+        if self.parts.is_empty() { vec![self] } else { self.parts.iter().flat_map(Self::leaves).collect() }
+    }
+
     pub fn is_test(&self) -> bool {
         matches!(self.kind, Kind::Known(_, Role::Test(_)))
     }
@@ -80,7 +87,7 @@ impl Classifier<'_> {
     }
 
     fn package(&self, shell: &Shell) -> Package {
-        Package { snapshot: self.snapshot.clone(), root: shell.folder.clone(), nested: Vec::new() }
+        Package::new(self.snapshot, shell.folder.clone())
     }
 
     /// Applies a command such as `cd` or `export`. False for any other.
@@ -128,7 +135,13 @@ impl Classifier<'_> {
         let mut words = shell::words(without_keyword(&command.parts[0]));
         words.extend(inner.iter().flat_map(|command| command.words.clone()));
         let kind = left_out(&command.text, &words).map_or_else(|| summary(&inner), Kind::LeftOut);
-        vec![Classified { text: command.text.clone(), words: Vec::new(), shell: shell.clone(), kind }]
+        vec![Classified {
+            text: command.text.clone(),
+            words: Vec::new(),
+            shell: shell.clone(),
+            kind,
+            parts: Vec::new(),
+        }]
     }
 
     fn simple(&mut self, text: &str, mut shell: Shell, depth: usize) -> Vec<Classified> {
@@ -147,7 +160,8 @@ impl Classifier<'_> {
             *program = path.rsplit('/').next().unwrap_or_default();
         }
         let known = Ecosystem::all().find_map(|at| Some(Kind::Known(at, (at.conventions.role)(&names)?)));
-        let kind = match (&names[..], left_out(text, &words), known) {
+        let mut parts = Vec::new();
+        let mut kind = match (&names[..], left_out(text, &words), known) {
             (["docker", "compose", rest @ ..] | ["docker-compose", rest @ ..], ..) if rest.contains(&"up") => {
                 Kind::Compose(rest.iter().map(|word| (*word).to_owned()).collect())
             }
@@ -160,15 +174,35 @@ impl Classifier<'_> {
                 for script in scripts::expand(&self.package(&shell), path, &names).unwrap_or_default() {
                     inner.extend(self.script(&script, shell.clone(), depth + 1));
                 }
-                if inner.iter().any(needs_sprag) {
-                    return inner;
+                match test_of_manifest_script(&names, &shell, &inner) {
+                    Some(test) => test,
+                    None if inner.iter().any(needs_sprag) => return inner,
+                    None => {
+                        parts = inner;
+                        summary(&parts)
+                    }
                 }
-                summary(&inner)
             }
         };
+        if let Kind::Known(_, Role::Test(arguments)) = &mut kind {
+            arguments.lines = vec![text.to_owned()];
+        }
+        parts.retain(|_| matches!(kind, Kind::Known(_, Role::Check(_))));
         let shell = if kind == Kind::Other { outer_shell } else { shell };
-        vec![Classified { text: text.to_owned(), words, shell, kind }]
+        vec![Classified { text: text.to_owned(), words, shell, kind, parts }]
     }
+}
+
+/// What a call of a manifest's script does, if the package's runner can run all of that script.
+fn test_of_manifest_script(words: &[&str], shell: &Shell, inner: &[Classified]) -> Option<Kind> {
+    let test = inner.iter().find(|command| command.is_test())?;
+    let Kind::Known(ecosystem, _) = test.kind else { return None };
+    let suits_runner = |command: &Classified| match command.kind {
+        Kind::Known(own, Role::Test(_)) => own == ecosystem && command.shell.folder == shell.folder,
+        Kind::Known(_, Role::Check(_)) | Kind::Other => true,
+        _ => false,
+    };
+    ((ecosystem.conventions.calls_script)(words) && inner.iter().all(suits_runner)).then(|| test.kind.clone())
 }
 
 /// Whether a command that no ecosystem knows is named for releasing. Migration tools use `deploy` for a database.
@@ -192,8 +226,11 @@ fn summary(inner: &[Classified]) -> Kind {
         return command.kind.clone();
     }
     let mut working = inner.iter().filter(|command| command.words.first().is_none_or(|program| program != "echo"));
+    let is_check = |command: &Classified| matches!(command.kind, Kind::Known(_, Role::Check(_)));
     match working.next() {
-        Some(first) if working.all(|command| command.kind == first.kind) => first.kind.clone(),
+        Some(first) if working.all(|command| command.kind == first.kind || (is_check(first) && is_check(command))) => {
+            first.kind.clone()
+        }
         _ => Kind::Other,
     }
 }

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::expression::as_text;
-use super::services;
 use super::shell::{self, Variables};
 use super::yaml::YamlFile;
-use crate::engine::model::Gap;
+use super::{Shell, Step, StepKind, services};
+use crate::engine::model::{Gap, RepoPath};
 use crate::engine::tools::Package;
-use crate::engine::tools::provision::ServiceRequest;
+use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
 
 const DEFAULT_FILES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"];
+const INIT_FOLDER: &str = "/docker-entrypoint-initdb.d";
 pub(super) const SAMPLE_VARIABLES: [&str; 2] = [".env.example", ".env.sample"];
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub(super) struct Compose {
     pub services: Vec<ServiceRequest>,
     /// The variables with which the repository's own containers reach those services.
     pub addresses: Variables,
+    /// What the images run on their first start, from files of the repository.
+    pub steps: Vec<(ServiceKind, Step)>,
     pub gaps: Vec<Gap>,
 }
 
@@ -29,6 +32,8 @@ struct Container {
     is_built: bool,
     command: Vec<String>,
     ports: Vec<String>,
+    /// The files and folders that are mounted at or below [`INIT_FOLDER`].
+    init_paths: Vec<RepoPath>,
     variables: Variables,
     source: String,
 }
@@ -51,7 +56,7 @@ pub(super) fn read(folder: &Package, arguments: &[String], outer: &Variables) ->
             if container.source.is_empty() {
                 container.source = file.source(file.line_of(&format!(" {name}:"), 1));
             }
-            container.merge(service, folder, &known);
+            container.merge(service, folder, &path, &known);
         }
     }
     let after_up = arguments.iter().skip_while(|word| *word != "up");
@@ -64,6 +69,7 @@ pub(super) fn read(folder: &Package, arguments: &[String], outer: &Variables) ->
         match services::request(image, name, ports, variables.clone(), source.clone()) {
             Ok(mut request) => {
                 services::apply_command(&mut request, &container.command);
+                compose.steps.extend(init_steps(folder, container, &request).map(|step| (request.kind, step)));
                 compose.services.push(request);
             }
             Err(gap) => compose.gaps.push(gap),
@@ -79,6 +85,18 @@ pub(super) fn read(folder: &Package, arguments: &[String], outer: &Variables) ->
         }
     }
     compose
+}
+
+fn init_steps(folder: &Package, container: &Container, request: &ServiceRequest) -> impl Iterator<Item = Step> {
+    let is_mounted = |file: &&RepoPath| container.init_paths.iter().any(|path| path == *file || *path == file.parent());
+    let has_any = !container.init_paths.is_empty();
+    let files = folder.snapshot.files().take_while(move |_| has_any).map(|entry| &entry.path).filter(is_mounted);
+    files.filter_map(|file| services::init_command(request, file)).map(|(command, variables)| Step {
+        command,
+        source: container.source.clone(),
+        shell: Shell { variables, ..Shell::default() },
+        kind: StepKind::Prepare,
+    })
 }
 
 fn files(folder: &Package, arguments: &[String]) -> Vec<String> {
@@ -103,7 +121,7 @@ fn env_file(folder: &Package, name: &str) -> Variables {
 
 impl Container {
     /// Adds what one file says of it.
-    fn merge(&mut self, service: &Value, folder: &Package, known: &Variables) {
+    fn merge(&mut self, service: &Value, folder: &Package, file: &RepoPath, known: &Variables) {
         let text = |value: &Value| shell::substitute(&as_text(value), known);
         let list = |value: &Value| match value {
             Value::Null => Vec::new(),
@@ -120,6 +138,15 @@ impl Container {
         }
         self.is_built |= service.get("build").is_some();
         self.ports.extend(list(&service["ports"]).iter().map(|port| text(port.get("published").unwrap_or(port))));
+        for volume in list(&service["volumes"]) {
+            let mapping = match volume.get("source") {
+                Some(source) => format!("{}:{}", text(source), text(&volume["target"])),
+                None => text(&volume),
+            };
+            if let Some((source, _)) = mapping.split_once(':').filter(|(_, target)| target.starts_with(INIT_FOLDER)) {
+                self.init_paths.extend(file.parent().join(source));
+            }
+        }
         for file in list(&service["env_file"]) {
             self.variables.extend(env_file(folder, &text(file.get("path").unwrap_or(&file))));
         }

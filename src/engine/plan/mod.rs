@@ -1,6 +1,7 @@
 //! Reads how a repository runs its tests from its workflows, version files and Compose files. Nothing is run here.
 
 mod addresses;
+mod checks;
 mod commands;
 mod compose;
 mod expression;
@@ -62,6 +63,15 @@ pub struct Step {
 }
 
 impl Step {
+    /// The file that it stands in.
+    pub fn file(&self) -> &str {
+        self.source.rsplit_once(':').map_or("", |(file, _)| file)
+    }
+
+    pub fn first_line(&self) -> &str {
+        self.command.lines().next().unwrap_or_default()
+    }
+
     /// The script for bash.
     pub fn script(&self) -> String {
         let lines: Vec<&str> = self.shell.prelude.iter().chain([&self.command]).map(String::as_str).collect();
@@ -76,6 +86,8 @@ pub enum StepKind {
     Prepare,
     /// One test, judged by its exit status.
     Test,
+    /// A linter or the like, judged by its exit status.
+    Check,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::checks::{self, FurtherCheck};
 use super::commands::{Classified, Kind, Shell};
 use super::steps::{self, Position};
 use super::workflow::{self, Job};
@@ -36,7 +37,7 @@ impl<'a> Planner<'a> {
         if sources < Sources::Workflows || settings.workflow == Some(WorkflowSetting::Enabled(false)) {
             return planner;
         }
-        let root = Package { snapshot: snapshot.clone(), root: RepoPath::root(), nested: Vec::new() };
+        let root = Package::new(snapshot, RepoPath::root());
         (planner.jobs, planner.gaps) = workflow::jobs(snapshot, &toolchains::pinned_versions(&root));
         if let Some(WorkflowSetting::Only(only)) = &settings.workflow {
             let is_in_file = |job: &Job| job.file == only.file || job.file.ends_with(&format!("/{}", only.file));
@@ -82,18 +83,26 @@ impl<'a> Planner<'a> {
         if folders.any(|folder| *folder != package.root && package.owns(folder)) {
             merged.targets.clear();
         }
-        // A later command of the same job may add build tags or features, and with them tests.
-        if let Some((job, _)) = self.job_of(Some(ecosystem), package).filter(|_| merged.options.is_empty()) {
-            for command in job.commands().filter(is_test).filter(|command| command.shell.folder == package.root) {
-                if let Kind::Known(_, Role::Test(later)) = &command.kind
-                    && later.runner == merged.runner
-                    && merged.options.is_empty()
-                {
-                    merged.options.clone_from(&later.options);
-                }
+        merged.lines.clear();
+        let mut has_all_lines = true;
+        let of_job = self.job_of(Some(ecosystem), package).into_iter().flat_map(|(job, _)| job.commands());
+        for command in of_job.filter(is_test).filter(|command| command.shell.folder == package.root) {
+            let Kind::Known(_, Role::Test(own)) = &command.kind else { continue };
+            merged.lines.extend(own.lines.iter().cloned());
+            has_all_lines &= !own.lines.is_empty();
+            // A later command of the same job may add build tags or features, and with them tests.
+            if own.runner == merged.runner && merged.options.is_empty() {
+                merged.options.clone_from(&own.options);
             }
         }
+        merged.lines.retain(|_| has_all_lines);
         merged
+    }
+
+    /// The checks that the package's job runs besides its tests, other than those that these checkers do.
+    pub fn further_checks(&self, ecosystem: Ecosystem, package: &Package, checkers: &[&str]) -> Vec<FurtherCheck> {
+        let job = self.job_of(Some(ecosystem), package);
+        job.map(|(job, _)| checks::of_job(job, ecosystem, package, checkers)).unwrap_or_default()
     }
 
     /// The test commands of no known runner, from the best job that has any and runs no known one.
@@ -224,6 +233,8 @@ fn add_compose_file(plan: &mut PackagePlan, ecosystems: &[Ecosystem], package: &
     if compose.services.is_empty() {
         return;
     }
+    compose.steps.retain(|(kind, _)| services::has_client(&manifests, *kind));
+    plan.steps.extend(compose.steps.into_iter().map(|(_, step)| step));
     plan.services = compose.services;
     plan.variables = compose.addresses;
     if let Some(sample) = compose::SAMPLE_VARIABLES.iter().find(|name| package.has(name) && !package.has(".env")) {

@@ -60,6 +60,11 @@ fn speaks_of_tests(text: &str) -> bool {
     has_any(&TESTS) && !has_any(&PREPARING) && !only_builds
 }
 
+/// Whether the name of a job or a workflow suggests that it runs the tests.
+pub(super) fn speaks_of_testing(name: &str) -> bool {
+    words_of(name).iter().any(|word| ["test", "tests", "ci", "build"].contains(&word.as_str()))
+}
+
 /// Whether a command runs tests with a runner that Sprag does not know.
 pub(super) fn is_unknown_test(step: &RunStep, command: &Classified) -> bool {
     const UTILITIES: [&str; 15] = [
@@ -106,7 +111,8 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
             continue;
         }
         if position < last_test {
-            for service in services::of_system_command(&command.words, &step.source) {
+            let container = services::of_container(&command.words, &command.shell.variables, &step.source);
+            for service in services::of_system_command(&command.words, &step.source).into_iter().chain(container) {
                 if plan.services.iter().all(|known| known.kind != service.kind) {
                     plan.services.push(service);
                 }
@@ -117,7 +123,7 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
             Kind::LeftOut(reason) => Err(*reason),
             Kind::Other if step.needs_secret => Err("needs a secret"),
             _ if position > last_test => Err("comes after the tests"),
-            Kind::Known(_, Role::Check) => Err(IS_A_CHECK),
+            Kind::Known(_, Role::Check(_)) => Err(IS_A_CHECK),
             // The commands that follow such a test in its step are part of it.
             Kind::Other if step.commands[..=position.1].iter().any(|earlier| is_unknown_test(step, earlier)) => {
                 Err("runs tests with a runner that Sprag does not know")
@@ -129,9 +135,10 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
                 Ok(StepKind::Install(*ecosystem, Some(install)))
             }
             Kind::Compose(arguments) => {
-                let folder = Package { root: command.shell.folder.clone(), ..package.clone() };
+                let folder = package.at(&command.shell.folder);
                 let compose = compose::read(&folder, arguments, &command.shell.variables);
                 plan.services.extend(compose.services);
+                plan.steps.extend(compose.steps.into_iter().map(|(_, step)| step));
                 plan.gaps.extend(compose.gaps);
                 continue;
             }
@@ -147,7 +154,7 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
 pub(super) fn list_checks(plan: &mut PackagePlan, job: &Job, package: &Package) {
     for command in job.commands().filter(|command| package.owns(&command.shell.folder)) {
         let is_listed = plan.left_out.iter().any(|other| other.command == command.text);
-        if matches!(command.kind, Kind::Known(_, Role::Check)) && !is_listed {
+        if matches!(command.kind, Kind::Known(_, Role::Check(_))) && !is_listed {
             plan.left_out.push(LeftOut::new(&command.text, IS_A_CHECK));
         }
     }

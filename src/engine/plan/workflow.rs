@@ -4,9 +4,9 @@ use serde_json::{Map, Value};
 
 use super::commands::{self, Classified, Kind, Shell};
 use super::expression::{Contexts, as_text};
-use super::shell::Variables;
+use super::shell::{self, Variables};
 use super::yaml::YamlFile;
-use super::{LeftOut, matrix, services};
+use super::{LeftOut, matrix, services, steps};
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::Role;
@@ -45,6 +45,8 @@ pub(super) struct RunStep {
     pub commands: Vec<Classified>,
     /// Its own variables hold a secret, which was dropped.
     pub needs_secret: bool,
+    /// Its failure does not fail the job.
+    pub may_fail: bool,
 }
 
 impl Job {
@@ -69,7 +71,7 @@ impl Job {
 
 /// The jobs that run on pull requests or pushes, and a gap for each file that cannot be read.
 pub(super) fn jobs(snapshot: &Snapshot, pinned_versions: &[String]) -> (Vec<Job>, Vec<Gap>) {
-    let mut reader = Reader { snapshot, pinned_versions, jobs: Vec::new(), gaps: Vec::new() };
+    let mut reader = Reader { snapshot, pinned_versions, jobs: Vec::new(), gaps: Vec::new(), unread: Vec::new() };
     for entry in snapshot.under(FOLDER) {
         if entry.path.folder() != FOLDER || !["yml", "yaml"].contains(&entry.path.extension()) {
             continue;
@@ -88,6 +90,9 @@ pub(super) fn jobs(snapshot: &Snapshot, pinned_versions: &[String]) -> (Vec<Job>
         }
     }
     reader.jobs.retain(Job::is_usable);
+    if !reader.jobs.iter().flat_map(Job::commands).any(Classified::is_test) {
+        reader.gaps.extend(reader.unread.into_iter().take(1));
+    }
     (reader.jobs, reader.gaps)
 }
 
@@ -145,6 +150,8 @@ struct Reader<'a> {
     pinned_versions: &'a [String],
     jobs: Vec<Job>,
     gaps: Vec<Gap>,
+    /// For the jobs that may run tests through a workflow of another repository.
+    unread: Vec<Gap>,
 }
 
 /// Where in a file a list of steps stands, and what they inherit.
@@ -177,6 +184,8 @@ impl Reader<'_> {
                 if let Some(called) = local.and_then(|path| self.open(path)) {
                     let inputs = inputs(&called.value["on"]["workflow_call"]["inputs"], &job["with"], &contexts);
                     self.workflow(&called, inputs, depth + 1);
+                } else if !called.starts_with("./") && steps::speaks_of_testing(&format!("{id} {called}")) {
+                    self.unread.push(EnvironmentGap::RemoteWorkflow { source: &file.source(line), called }.into());
                 }
                 continue;
             }
@@ -297,7 +306,8 @@ impl Reader<'_> {
                 let needs_secret = entries(&step["env"])
                     .map(|(_, value)| as_text(value))
                     .any(|value| value.contains("secrets.") && !value.contains("secrets.GITHUB_TOKEN"));
-                job.steps.push(RunStep { name: as_text(&step["name"]), source, commands, needs_secret });
+                let may_fail = step.get("continue-on-error").is_some_and(|it| scope.contexts.holds(it) != Some(false));
+                job.steps.push(RunStep { name: as_text(&step["name"]), source, commands, needs_secret, may_fail });
                 return;
             }
         };
@@ -310,6 +320,9 @@ fn run_all_rows_tests(commands: &mut [Classified], written: &str, interpolated: 
     let is_from_matrix = |word: &String| interpolated.contains(word.as_str()) && !written.contains(word.as_str());
     for command in commands {
         let Kind::Known(_, Role::Test(arguments)) = &mut command.kind else { continue };
+        if arguments.lines.iter().any(|line| shell::words(line).iter().any(is_from_matrix)) {
+            arguments.lines.clear();
+        }
         for words in [&mut arguments.targets, &mut arguments.filters] {
             if words.iter().any(is_from_matrix) {
                 words.clear();

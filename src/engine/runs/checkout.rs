@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::preparation::Preparation;
-use super::{Attempt, Obstacle, ObstacleKind, RunContext, RunError, SuiteRun, Unit, Watched, interruption, join};
+use super::{
+    Attempt, Obstacle, ObstacleKind, RunContext, RunError, SuiteRun, Unit, Watched, interruption, join, workflow_checks,
+};
 use crate::engine::index::Index;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::syntax::facts::FACTS_VERSION;
@@ -97,7 +99,7 @@ impl<'a> Checkout<'a> {
         let mut interruption = None;
         let result = self.with_tool_context_in(mode, unit, runner, |context| {
             let started = Instant::now();
-            let ran = runner.run(context, chosen);
+            let ran = workflow_checks::run_with_tests(unit, runner, context, chosen);
             let seconds = started.elapsed().as_secs_f64();
             interruption = interruption::find(&ran, runner, context, unit, self.index);
             let mut run = ran?;
@@ -214,7 +216,6 @@ impl<'a> Checkout<'a> {
         let context = ToolContext::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
         let mut context = context.map_err(ExecError::from)?;
         context.mode = mode;
-        context.arguments = unit.arguments.clone();
         match work(&context) {
             Ok(result) => Ok(Ok(result)),
             Err(error) => Obstacle::of_tool(tool.name(), error)

@@ -52,7 +52,13 @@ impl RunContext<'_> {
                 has_detected_install: self.setup.install.is_none() && !unit.installs.is_empty() && !names_install,
                 plan,
                 runner: unit.runner.map(|runner| runner.name().to_owned()),
-                arguments: unit.arguments.flags().chain(unit.arguments.targets_in(&unit.package)).cloned().collect(),
+                arguments: unit
+                    .package
+                    .arguments
+                    .flags()
+                    .chain(unit.package.arguments.targets_in(&unit.package))
+                    .cloned()
+                    .collect(),
                 checkers: unit.checkers.iter().map(|checker| checker.name().to_owned()).collect(),
             });
         }

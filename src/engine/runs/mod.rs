@@ -25,6 +25,7 @@ mod significance;
 mod stability;
 mod suite_run;
 mod unit;
+mod workflow_checks;
 mod workflow_test;
 
 pub use checkout::Checkout;

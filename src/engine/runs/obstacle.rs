@@ -2,9 +2,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::model::GapKind;
 use crate::engine::model::test_run::excerpt;
-use crate::engine::tools::ToolError;
 use crate::engine::tools::executor::{Ending, ExecError};
 use crate::engine::tools::installs::InstallError;
+use crate::engine::tools::{ToolError, quoted_error};
 
 /// An error that aborts the whole job. It is not caused by the repository's code.
 #[derive(Debug, thiserror::Error)]
@@ -75,7 +75,9 @@ impl Obstacle {
                 Self::new(ObstacleKind::TimedOut, cause, &output)
             }
             ToolError::Stopped { output, .. } => Self::new(ObstacleKind::OverLimit, cause, &output),
-            ToolError::Unreadable { output, .. } => Self::new(ObstacleKind::Unreadable, cause, &output),
+            ToolError::Unreadable { output, .. } => {
+                Self::new(ObstacleKind::Unreadable, cause + &quoted_error(&output), &output)
+            }
             ToolError::Executor(error) => return Err(error.into()),
         })
     }

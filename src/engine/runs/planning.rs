@@ -11,11 +11,11 @@ use crate::engine::plan::{Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::Trust;
 use crate::engine::tools::package::shell_words;
-use crate::engine::tools::{Ecosystem, RunMode};
+use crate::engine::tools::{CheckKind, Ecosystem, RunMode};
 use crate::engine::wording::EnvironmentGap;
 
 /// Raise this whenever the same files would give another plan.
-const PLAN_VERSION: u32 = 1;
+const PLAN_VERSION: u32 = 2;
 
 /// The commit that decides what counts as the tests, for all commits of a job.
 pub(super) struct Base {
@@ -62,7 +62,8 @@ impl<'a> RunContext<'a> {
         if !of_workflow.works {
             of_detection = self.with_sources(snapshot, Sources::ComposeFiles).score(index)?;
         }
-        let chosen = if of_detection.passed > of_workflow.passed { Sources::ComposeFiles } else { Sources::Workflows };
+        let is_detection_better = (of_detection.passed, of_detection.works) > (of_workflow.passed, of_workflow.works);
+        let chosen = if is_detection_better { Sources::ComposeFiles } else { Sources::Workflows };
         // Where nothing passes, the cause may be one that goes away.
         if of_workflow.passed + of_detection.passed > 0 {
             self.cache.save(&self.choice_key(snapshot), &chosen);
@@ -137,18 +138,18 @@ impl<'a> RunContext<'a> {
             if let Some(test) = base.workflow_tests.iter().find(is_own) {
                 plan.variables.clone_from(&test.0.shell.variables);
             }
+            if let Some(ecosystem) = unit.ecosystem().filter(|_| self.setup.tests.is_none()) {
+                follow_test_command(unit, ecosystem, &of_base, &own);
+                let has_own_checks = [CheckKind::Lint, CheckKind::Types].map(|kind| self.setup.commands(Some(kind)));
+                if unit.runner.is_some() && self.setup.install.is_none() && has_own_checks.iter().all(Option::is_none) {
+                    let checkers: Vec<&str> = unit.checkers.iter().map(|checker| checker.name()).collect();
+                    for check in of_base.further_checks(ecosystem, &unit.package, &checkers) {
+                        plan.left_out.retain(|at| at.command != check.written_as);
+                        plan.steps.push(check.step);
+                    }
+                }
+            }
             unit.plan = Arc::new(plan);
-            let Some(ecosystem) = unit.ecosystem().filter(|_| unit.runner.is_some()) else { continue };
-            unit.arguments = of_base.test_arguments(ecosystem, &unit.package);
-            // A change may add tests, but not take any away.
-            let own_arguments = own.test_arguments(ecosystem, &unit.package);
-            if own_arguments.runner == unit.arguments.runner {
-                unit.arguments.include_targets(&own_arguments);
-            }
-            let runners = ecosystem.toolset().runners;
-            if let Some(named) = runners.iter().find(|runner| Some(runner.name()) == unit.arguments.runner) {
-                unit.runner = Some(*named);
-            }
         }
     }
 
@@ -202,4 +203,21 @@ impl<'a> RunContext<'a> {
     fn choice_key(&self, snapshot: &Snapshot) -> CacheKey {
         CacheKey::new("recipe", &(PLAN_VERSION, plan_inputs(snapshot), &self.setup))
     }
+}
+
+/// Gives a unit the runner and the arguments of the base's workflow.
+fn follow_test_command(unit: &mut Unit, ecosystem: Ecosystem, of_base: &Planner, own: &Planner) {
+    if unit.runner.is_none() {
+        return;
+    }
+    let mut arguments = of_base.test_arguments(ecosystem, &unit.package);
+    // A change may add tests, but not take any away.
+    let own_arguments = own.test_arguments(ecosystem, &unit.package);
+    if own_arguments.runner == arguments.runner {
+        arguments.include_targets(&own_arguments);
+    }
+    unit.package.arguments = arguments;
+    let runners = || ecosystem.toolset().runners.iter().copied();
+    let named = runners().find(|runner| Some(runner.name()) == unit.package.arguments.runner);
+    unit.runner = named.or_else(|| runners().find(|runner| runner.detect(&unit.package))).or(unit.runner);
 }

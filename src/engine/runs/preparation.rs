@@ -165,7 +165,6 @@ impl Checkout<'_> {
             return Ok(exported.clone());
         }
         let workspace = self.workspace()?;
-        let first_line = step.command.lines().next().unwrap_or_default();
         self.run_context.progress.step(&format!("Running a step of {} on {}", step.source, self.name), None);
         let env_file = workspace.aside().join("github-env");
         let path_file = workspace.aside().join("github-path");
@@ -187,7 +186,7 @@ impl Checkout<'_> {
         let mut preparation = self.preparation.borrow_mut();
         if !finished.succeeded() {
             preparation.failed_steps.push(FailedStep {
-                command: first_line.to_owned(),
+                command: step.first_line().to_owned(),
                 source: step.source.clone(),
                 ending: finished.ending,
                 output: excerpt(&finished.lines_around_error(), 2_000),

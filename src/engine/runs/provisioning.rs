@@ -56,7 +56,7 @@ impl RunContext<'_> {
         let plan = &unit.plan;
         format!(
             "{:?}",
-            (versions, &plan.services, &plan.variables, &plan.steps, &unit.arguments, plan.follows_workflow)
+            (versions, &plan.services, &plan.variables, &plan.steps, &unit.package.arguments, plan.follows_workflow)
         )
     }
 }

@@ -5,7 +5,6 @@ use super::workflow_test::WorkflowTest;
 use crate::engine::model::RepoPath;
 use crate::engine::plan::PackagePlan;
 use crate::engine::repo::Snapshot;
-use crate::engine::tools::conventions::TestArguments;
 use crate::engine::tools::custom::CustomTool;
 use crate::engine::tools::{self, Checker, Detected, Ecosystem, Package, Runner, Tool};
 
@@ -22,8 +21,6 @@ pub struct Unit<'a> {
     pub(super) installs: Vec<(Ecosystem, RepoPath)>,
     /// From its own commit's files.
     pub(super) plan: Arc<PackagePlan>,
-    /// From the base's workflows.
-    pub(super) arguments: TestArguments,
 }
 
 #[derive(Clone, Copy)]
@@ -58,7 +55,6 @@ impl RunContext<'_> {
                 opaque_below: found.package.nested.iter().filter(|root| is_opaque(root)).cloned().collect(),
                 installs: vec![(found.ecosystem, found.package.root.clone())],
                 plan: Arc::default(),
-                arguments: TestArguments::default(),
             }
         });
         units.filter(|unit| unit.runner.is_some() || !unit.checkers.is_empty()).chain(custom).collect()
@@ -72,7 +68,7 @@ impl RunContext<'_> {
 
 impl<'a> Unit<'a> {
     fn of_command(place: usize, tool: &'a CustomTool, snapshot: &Snapshot, detected: &[Detected]) -> Option<Self> {
-        let package = Package { snapshot: snapshot.clone(), root: tool.command.root(), nested: Vec::new() };
+        let package = Package::new(snapshot, tool.command.root());
         let mut installs = tools::packages_around(snapshot, &package.root);
         let inner = detected.iter().map(|found| (found.ecosystem, found.package.root.clone()));
         installs.splice(..0, inner.filter(|(_, root)| package.owns(root) && *root != package.root));
@@ -84,12 +80,11 @@ impl<'a> Unit<'a> {
             opaque_below: Vec::new(),
             installs,
             plan: Arc::default(),
-            arguments: TestArguments::default(),
         })
     }
 
     pub(super) fn of_workflow_test(place: usize, test: &'a WorkflowTest, snapshot: &Snapshot) -> Option<Self> {
-        let package = Package { snapshot: snapshot.clone(), root: test.0.shell.folder.clone(), nested: Vec::new() };
+        let package = Package::new(snapshot, test.0.shell.folder.clone());
         test.detect(&package).then(|| Self {
             installs: tools::packages_around(snapshot, &package.root),
             package,
@@ -98,7 +93,6 @@ impl<'a> Unit<'a> {
             origin: UnitSource::Settings(place),
             opaque_below: Vec::new(),
             plan: Arc::default(),
-            arguments: TestArguments::default(),
         })
     }
 

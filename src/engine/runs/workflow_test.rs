@@ -3,7 +3,7 @@
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Failure, Outcome, TestResult, TestRun};
 use crate::engine::plan::Step;
-use crate::engine::tools::executor::Watch;
+use crate::engine::tools::executor::{Finished, Watch};
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError};
 
 use super::preparation::{step_command, variables_in};
@@ -12,7 +12,7 @@ pub(super) struct WorkflowTest(pub Step);
 
 impl Tool for WorkflowTest {
     fn name(&self) -> &str {
-        self.0.command.lines().next().unwrap_or_default()
+        self.0.first_line()
     }
 
     fn program(&self) -> &str {
@@ -29,14 +29,7 @@ impl Runner for WorkflowTest {
         let mut own = variables_in(context.workspace, &self.0.shell.variables);
         own.variables.retain(|name, _| !context.environment.variables.contains_key(name));
         let finished = context.run(step_command(&self.0).within(&own).watched(Watch::default()))?;
-        let file = self.0.source.rsplit_once(':').map_or("", |(file, _)| file);
-        let mut result = TestResult::new(TestId::new(file, Vec::new(), self.name()), Outcome::Passed);
-        result.seconds = finished.duration.as_secs_f64();
-        if !finished.succeeded() {
-            let message = format!("It {}.\n{}", finished.ending, finished.lines_around_error());
-            result.outcome = Outcome::Failed;
-            result.failure = Some(Failure::new(&message, &finished.last_lines(200)));
-        }
+        let result = result_of(TestId::new(self.0.file(), Vec::new(), self.name()), &finished);
         Ok(TestRun { results: vec![result], ..TestRun::default() })
     }
 
@@ -55,4 +48,15 @@ impl Runner for WorkflowTest {
     fn command_line(&self, package: &Package, _: &[Chosen]) -> String {
         package.in_root(&self.0.script())
     }
+}
+
+pub(super) fn result_of(id: TestId, finished: &Finished) -> TestResult {
+    let mut result = TestResult::new(id, Outcome::Passed);
+    result.seconds = finished.duration.as_secs_f64();
+    if !finished.succeeded() {
+        let message = format!("It {}.\n{}", finished.ending, finished.lines_around_error());
+        result.outcome = Outcome::Failed;
+        result.failure = Some(Failure::new(&message, &finished.last_lines(200)));
+    }
+    result
 }

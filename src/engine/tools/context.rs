@@ -11,7 +11,6 @@ use regex::bytes::{Captures, Regex};
 use serde::de::DeserializeOwned;
 
 use super::Package;
-use super::conventions::TestArguments;
 use super::executor::{Command, Ending, Environment, ExecError, Finished, Workspace};
 use crate::engine::model::{Cancellation, RepoPath};
 
@@ -55,8 +54,6 @@ pub struct ToolContext<'a> {
     pub environment: &'a Environment,
     /// Options that a coverage instrument adds to the test runner.
     pub(super) runner_options: Vec<String>,
-    /// From the workflow's test command.
-    pub arguments: TestArguments,
     pub mode: RunMode,
     timeout: Option<Duration>,
     cancellation: &'a Cancellation,
@@ -93,7 +90,6 @@ impl<'a> ToolContext<'a> {
             workspace,
             environment,
             runner_options: Vec::new(),
-            arguments: TestArguments::default(),
             mode: RunMode::default(),
             timeout,
             cancellation,
@@ -112,7 +108,6 @@ impl<'a> ToolContext<'a> {
     ) -> io::Result<ToolContext<'b>> {
         let mut context = ToolContext::new(self.package, self.workspace, environment, self.timeout, self.cancellation)?;
         context.runner_options = options;
-        context.arguments = self.arguments.clone();
         Ok(context)
     }
 
@@ -167,7 +162,7 @@ impl<'a> ToolContext<'a> {
     }
 
     /// Like [`Self::run`], but the exit status is left to the caller.
-    pub(super) fn run_to_exit(&self, mut command: Command) -> Result<Finished, ToolError> {
+    pub fn run_to_exit(&self, mut command: Command) -> Result<Finished, ToolError> {
         let own = std::mem::replace(&mut command.environment, self.environment.clone());
         let folder = if command.folder.is_root() { self.package.root.clone() } else { command.folder.clone() };
         let mut command = Command { timeout: self.timeout, folder, ..command.within(&own) };

@@ -13,6 +13,8 @@ pub struct Conventions {
     pub role: fn(&[&str]) -> Option<Role>,
     /// The shell script that a command stands for, such as a package script. The package is the working folder.
     pub expand: fn(&Package, &[&str]) -> Option<String>,
+    /// Whether a command calls a script of the manifest. If that runs tests, its runner runs the other steps too.
+    pub calls_script: fn(&[&str]) -> bool,
     /// Installs a package with a workflow's [`Role::CustomInstall`] commands, and caches the result.
     pub install_with: Option<InstallWith>,
     /// The command that a package's tests need first, where no workflow says how they run.
@@ -66,10 +68,20 @@ pub enum Role {
     /// Installs a toolchain, in this version if one is named.
     Toolchain(&'static str, Option<String>),
     /// Lints, checks types or checks formatting.
-    Check,
+    Check(CheckCommand),
     Publish,
     /// Does what Sprag does itself, such as making a virtualenv.
     Redundant,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CheckCommand {
+    /// A linter or a type checker.
+    Linter,
+    /// It rewrites files, unless an argument makes it only report.
+    Formatter,
+    /// It needs the network, the output of the tests or a long build, so it is never run.
+    Other,
 }
 
 /// The parts of a test command that decide which tests run, and how.
@@ -82,6 +94,8 @@ pub struct TestArguments {
     pub filters: Vec<String>,
     /// Files, folders or labels. Empty for the whole suite.
     pub targets: Vec<String>,
+    /// The commands as written, for an ecosystem whose runners start as a shell line says.
+    pub lines: Vec<String>,
 }
 
 impl TestArguments {

@@ -3,6 +3,7 @@
 use super::executor::Finished;
 
 const LINES: usize = 20;
+const LONGEST_QUOTE: usize = 200;
 const LINES_BEFORE: usize = 3;
 
 fn is_error(line: &str) -> bool {
@@ -30,7 +31,16 @@ impl Finished {
 
 /// The line that best shows the error in an excerpt.
 pub fn error_line(output: &str) -> &str {
-    output.lines().find(|line| is_error(line)).or(output.lines().last()).unwrap_or_default().trim()
+    // npm and pip begin with a line that holds only a code.
+    let is_only_code = |line: &str| line.starts_with("npm error code") || line.contains("subprocess-exited-with-error");
+    let error = output.lines().find(|line| is_error(line) && !is_only_code(line));
+    error.or(output.lines().last()).unwrap_or_default().trim()
+}
+
+/// That line in backticks, after a colon. Empty if there was no output.
+pub fn quoted_error(output: &str) -> String {
+    let line: String = error_line(output).replace('`', "'").chars().take(LONGEST_QUOTE).collect();
+    if line.is_empty() { line } else { format!(": `{line}`") }
 }
 
 #[cfg(test)]
@@ -43,5 +53,12 @@ mod tests {
         let stdout = format!("{}error: no libpq\n{}", "building\n".repeat(50), "cleaning up\n".repeat(50));
         let excerpt = Finished { stdout, ..Finished::unstarted(Ending::Exited(1)) }.lines_around_error();
         assert_eq!((error_line(&excerpt), excerpt.lines().count()), ("error: no libpq", LINES));
+    }
+
+    #[test]
+    fn a_line_that_says_something_is_quoted() {
+        let output = "npm error code E404\nnpm error 404 Not Found - GET `left-pad`\nnpm error 404";
+        assert_eq!(quoted_error(output), ": `npm error 404 Not Found - GET 'left-pad'`");
+        assert_eq!(quoted_error(""), "");
     }
 }

@@ -29,7 +29,7 @@ mod version_range;
 
 pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
 pub use context::{RunMode, ToolContext, ToolError};
-pub use error_lines::error_line;
+pub use error_lines::{error_line, quoted_error};
 pub use finding::{Finding, Severity};
 pub use package::Package;
 pub use registry::{

@@ -1,5 +1,6 @@
 //! The parts of a repository that are installed, tested and judged separately.
 
+use super::conventions::TestArguments;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
 
@@ -45,9 +46,21 @@ pub struct Package {
     pub root: RepoPath,
     /// Packages of the same ecosystem below this one that run their own tests.
     pub nested: Vec<RepoPath>,
+    /// How the base's workflow runs its tests. Empty unless the workflow is followed.
+    pub arguments: TestArguments,
 }
 
 impl Package {
+    /// One with no nested packages.
+    pub fn new(snapshot: &Snapshot, root: RepoPath) -> Self {
+        Self { snapshot: snapshot.clone(), root, nested: Vec::new(), arguments: TestArguments::default() }
+    }
+
+    /// Another folder of the same commit.
+    pub fn at(&self, root: &RepoPath) -> Self {
+        Self::new(&self.snapshot, root.clone())
+    }
+
     /// Converts a path relative to this package into one relative to the repository's root.
     pub fn path(&self, relative: &str) -> RepoPath {
         self.root.join(relative).unwrap_or_else(|| self.root.clone())

@@ -34,7 +34,7 @@ fn detect_packages(ecosystem: Ecosystem, snapshot: &Snapshot) -> Vec<Detected> {
     for root in roots.into_iter().rev() {
         let tested = found.iter().filter(|inner| inner.runner.is_some()).map(|inner| &inner.package.root);
         let nested = tested.filter(|inner| inner.is_under(root.as_str())).cloned().collect();
-        let package = Package { snapshot: snapshot.clone(), root, nested };
+        let package = Package { nested, ..Package::new(snapshot, root) };
         let runner = ecosystem.runners.iter().copied().find(|runner| runner.detect(&package));
         let checkers: Vec<_> = ecosystem.checkers.iter().copied().filter(|checker| checker.detect(&package)).collect();
         if runner.is_some() || !checkers.is_empty() {
@@ -50,7 +50,7 @@ pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
     let mut broken = Vec::new();
     for ecosystem in Ecosystem::all() {
         for root in (ecosystem.roots)(snapshot) {
-            let package = Package { snapshot: snapshot.clone(), root, nested: Vec::new() };
+            let package = Package::new(snapshot, root);
             broken.extend((ecosystem.broken_manifest)(&package));
         }
     }
@@ -65,7 +65,7 @@ pub fn unrun_checks(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
         let tested: Vec<RepoPath> = tested.map(|found| found.package.root).collect();
         for root in (ecosystem.roots)(snapshot).into_iter().filter(|root| !tested.contains(root)) {
             let nested = tested.iter().filter(|inner| inner.is_under(root.as_str())).cloned().collect();
-            let package = Package { snapshot: snapshot.clone(), root, nested };
+            let package = Package { nested, ..Package::new(snapshot, root) };
             unrun.extend((ecosystem.unrun_checks)(&package).into_iter().map(|clause| (package.root.clone(), clause)));
         }
     }

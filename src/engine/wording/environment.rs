@@ -9,6 +9,7 @@ pub enum EnvironmentGap<'a> {
     UnparsedYaml { path: &'a str, error: &'a str },
     Unevaluated { key: &'a str, source: &'a str, expression: &'a str },
     NoSuchJob { file: &'a str },
+    RemoteWorkflow { source: &'a str, called: &'a str },
     DetectionPassesMore,
     NoIsolation,
     UnknownToolchain { name: &'a str },
@@ -35,6 +36,13 @@ impl From<EnvironmentGap<'_>> for Gap {
                 format!(
                     "`guard.workflow` names no Linux job of `{file}` that runs on pull requests or pushes and \
                      does not publish, so detection was used."
+                ),
+            ),
+            EnvironmentGap::RemoteWorkflow { source, called } => Gap::new(
+                GapKind::Workflow,
+                format!(
+                    "`{source}` calls `{called}` of another repository, which Sprag does not read, so detection was \
+                     used. If the tests need a server, name it in `guard.services`."
                 ),
             ),
             EnvironmentGap::DetectionPassesMore => Gap::new(
@@ -75,7 +83,7 @@ impl From<EnvironmentGap<'_>> for Gap {
             ),
             EnvironmentGap::ServiceFailed { source, service, cause } => {
                 let cause = cause.trim_end_matches('.');
-                Gap::new(GapKind::Service, format!("{service} of `{source}` did not start: {cause}."))
+                Gap::new(GapKind::Service, format!("`{source}` asks for {service}: {cause}."))
             }
         }
     }

@@ -28,8 +28,9 @@ pub enum PackageGap<'a> {
     FileExited { file: &'a RepoPath },
     CommonCause { failing: usize, ran: usize, failure: &'a str },
     NoTestsRan,
-    MostCannotStart,
-    NoTestPasses,
+    MostCannotStart { failure: &'a str },
+    NoTestPasses { failure: &'a str },
+    NeedsDocker { failure: &'a str },
     NoBrowser,
     NoBaseline { cause: MissingBaseline<'a> },
     NoBaselineAndNoPass { cause: MissingBaseline<'a> },
@@ -80,11 +81,23 @@ impl PackageGap<'_> {
                 )
             }
             Self::NoTestsRan => (GapKind::SuiteCannotRun, "no tests ran".into()),
-            Self::MostCannotStart => (
+            Self::MostCannotStart { failure } => (
                 GapKind::SuiteCannotRun,
-                "most tests cannot start; check that `guard.setup` and `guard.env` provide what they need".into(),
+                format!(
+                    "most tests cannot start: `{}`. Check that `guard.setup` and `guard.env` provide what they need",
+                    first_line(failure)
+                ),
             ),
-            Self::NoTestPasses => (GapKind::SuiteCannotRun, "no test passes".into()),
+            Self::NoTestPasses { failure } => {
+                (GapKind::SuiteCannotRun, format!("no test passes: `{}`", first_line(failure)))
+            }
+            Self::NeedsDocker { failure } => (
+                GapKind::SuiteCannotRun,
+                format!(
+                    "the tests need Docker, which the sandbox lacks: `{}`. `guard.source: ci` judges by your own CI",
+                    first_line(failure)
+                ),
+            ),
             Self::NoBrowser => (
                 GapKind::SuiteCannotRun,
                 "the browser tests fail, and Sprag downloads no browser; `guard.source: ci` judges by your own CI"

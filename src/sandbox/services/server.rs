@@ -125,10 +125,8 @@ impl Server {
             Ending::Exited(_) => line.trim().chars().take(300).collect(),
             ending => format!("it {ending}"),
         };
-        let ServiceRequest { kind, source, .. } = &self.request;
-        ProvisionError::Unavailable(format!(
-            "{kind} did not start: {cause}. Check its version and variables ({source})"
-        ))
+        let kind = self.request.kind;
+        ProvisionError::Unavailable(format!("{kind} did not start: {cause}. Check its version and variables"))
     }
 
     /// Runs the script with `top` as its one lasting writable folder.

@@ -109,7 +109,8 @@ pub static TOOLCHAINS: [Tool; 13] = [
 static POSTGRESQL: Tool = Tool::server(
     "postgresql",
     "PostgreSQL",
-    &["postgresql"],
+    // The older packages need the time zones without depending on them.
+    &["postgresql", "tzdata"],
     &["psql", "pg_isready", "pg_dump", "pg_dumpall", "pg_restore", "createdb", "dropdb", "createuser", "dropuser"],
 );
 static REDIS: Tool = Tool::server("redis", "Redis", &["redis-server"], &["redis-cli", "redis-server"]);

@@ -233,7 +233,7 @@ impl<'a> FailingTest<'a> {
     /// Whether it stands for a package's test script, or for a step of it.
     fn is_command_of(&self, unit: &Unit) -> bool {
         let is_command = self.id.is_step() || unit.runner.is_some_and(|runner| runner.name() == self.id.name);
-        is_command && self.id.file.parent() == unit.package.root
+        (is_command && self.id.file.parent() == unit.package.root) || unit.workflow_check(&self.id).is_some()
     }
 
     fn is_running(&self, interruption: &Interruption) -> bool {

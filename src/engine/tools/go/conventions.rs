@@ -1,7 +1,7 @@
 //! Go in workflows and version files.
 
 use crate::engine::tools::conventions::{
-    Conventions, Role, TestArguments, ToolchainSources, find_in, no_scripts, or_later, pick_options,
+    CheckCommand, Conventions, Role, TestArguments, ToolchainSources, find_in, no_scripts, or_later, pick_options,
 };
 
 pub(super) const CONVENTIONS: Conventions = Conventions {
@@ -22,6 +22,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     manifests: &["go.mod"],
     role,
     expand: no_scripts,
+    calls_script: |_| false,
     install_with: None,
     preparation: |_| None,
 };
@@ -41,10 +42,12 @@ fn role(words: &[&str]) -> Option<Role> {
         }
         ["go", "install", tool] if TEST_AND_LINT_TOOLS.iter().any(|name| tool.contains(name)) => Some(Role::Redundant),
         ["go", "mod" | "get", ..] => Some(Role::Install),
-        ["go", "build", rest @ ..] if !rest.contains(&"-o") => Some(Role::Check),
-        ["go", "vet" | "fmt", ..] | ["gofmt" | "golangci-lint" | "staticcheck" | "govulncheck", ..] => {
-            Some(Role::Check)
+        ["go", "build", rest @ ..] if !rest.contains(&"-o") => Some(Role::Check(CheckCommand::Other)),
+        // `gofmt` succeeds whatever it finds, and `staticcheck` is not installed.
+        ["go", "fmt", ..] | ["gofmt" | "golangci-lint" | "staticcheck" | "govulncheck", ..] => {
+            Some(Role::Check(CheckCommand::Other))
         }
+        ["go", "vet", ..] => Some(Role::Check(CheckCommand::Linter)),
         ["goreleaser", "release", ..] => Some(Role::Publish),
         _ => None,
     }

@@ -38,7 +38,7 @@ impl Runner for GoTest {
             folder == "./..." || !context.package.snapshot.under(context.package.path(folder).as_str()).is_empty()
         });
         let test = Command::new("go").args(["test", "-json", "-count=1", "-timeout=0", "-failfast=false"]);
-        let test = test.args(context.arguments.flags()).args(&context.runner_options).args(filter);
+        let test = test.args(context.package.arguments.flags()).args(&context.runner_options).args(filter);
         let mut run = TestRun::default();
         if folders.is_empty() {
             return Ok(run);
@@ -87,7 +87,12 @@ impl Runner for GoTest {
             |tests| {
                 let (filter, folders) = selection(package, tests);
                 let filter = subtest_filter(tests).or(filter);
-                ["go".into(), "test".into()].into_iter().chain(filter).chain(folders).collect()
+                ["go".into(), "test".into()]
+                    .into_iter()
+                    .chain(package.arguments.options.clone())
+                    .chain(filter)
+                    .chain(folders)
+                    .collect()
             },
         )
     }

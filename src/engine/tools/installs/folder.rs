@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Ecosystem, InstallError, Installer};
 use crate::engine::model::{BlobId, RepoPath};
 use crate::engine::tools::executor::{Command, Ending, Finished, Network, Workspace};
+use crate::engine::tools::quoted_error;
 
 /// A folder of the checkout in which a package manager runs.
 #[derive(Clone)]
@@ -112,6 +113,7 @@ pub fn failure(command: &Command, finished: &Finished) -> InstallError {
             program.rsplit('/').take(1).chain(verbs).collect::<Vec<_>>().join(" ")
         }
     };
+    let output = finished.lines_around_error();
     let cause = match (finished.ending, &finished.refused_hosts[..]) {
         (Ending::NotFound, _) => {
             format!(
@@ -119,11 +121,12 @@ pub fn failure(command: &Command, finished: &Finished) -> InstallError {
                 command.program
             )
         }
+        (ending @ Ending::Exited(_), []) => format!("`{shown}` {ending}{}", quoted_error(&output)),
         (ending, []) => format!("`{shown}` {ending}"),
         (ending, hosts) => format!(
             "`{shown}` {ending} after it was refused `{}`, which the operator can allow with SPRAG_ALLOWED_HOSTS",
             hosts.join("`, `")
         ),
     };
-    InstallError::Failed { cause, output: finished.lines_around_error() }
+    InstallError::Failed { cause, output }
 }

@@ -29,6 +29,7 @@ pub(super) const MAVEN: Conventions = Conventions {
     manifests: &["pom.xml"],
     role: |words| build_role(words, ["mvn", "mvnw"], &["test", "verify", "package", "install"]),
     expand: no_scripts,
+    calls_script: |_| false,
     install_with: None,
     preparation: |_| None,
 };
@@ -45,6 +46,7 @@ pub(super) const GRADLE: Conventions = Conventions {
     manifests: &["build.gradle", "build.gradle.kts"],
     role: |words| build_role(words, ["gradle", "gradlew"], &["test", "check", "build"]),
     expand: no_scripts,
+    calls_script: |_| false,
     install_with: None,
     preparation: |_| None,
 };

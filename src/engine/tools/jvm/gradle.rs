@@ -53,7 +53,7 @@ impl Runner for Gradle {
             |test| if context.mode.is_isolating { exact_pattern(test) } else { format!("*{}*", top_class(test)) };
         let patterns: BTreeSet<_> = chosen.into_iter().flatten().map(pattern).collect();
         let test = command(uses_wrapper).arg("--init-script").arg(context.write("run.gradle", RUN_ALL)?.display());
-        let test = test.args(context.arguments.flags());
+        let test = test.args(context.package.arguments.flags());
         let test = test.args(["--continue", "test"]).env("SPRAG_TESTS", Vec::from_iter(patterns).join(","));
         let test = if context.mode.is_isolating { test.env("SPRAG_DUMPS", context.scratch().display()) } else { test };
         let (mut run, finished) = reports::run(context, test.watched(Watch::default().with_stack_dump()), REPORTS)?;
@@ -83,7 +83,13 @@ impl Runner for Gradle {
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
         let patterns = chosen.iter().map(|test| format!("--tests={}", exact_pattern(test)));
         let start = [if package.has("gradlew") { "./gradlew" } else { "gradle" }, "test"].map(String::from);
-        package.shell_line(&start.into_iter().chain(patterns.collect::<BTreeSet<_>>()).collect::<Vec<_>>())
+        package.shell_line(
+            &start
+                .into_iter()
+                .chain(package.arguments.options.clone())
+                .chain(patterns.collect::<BTreeSet<_>>())
+                .collect::<Vec<_>>(),
+        )
     }
 }
 

@@ -81,6 +81,7 @@ impl Runner for Maven {
         let selection = Selection::of(package, Some(chosen).filter(|chosen| !chosen.is_empty()), method_patterns);
         let phase = if selection.needs_failsafe { "verify" } else { "test" };
         let mut words = vec![if package.has("mvnw") { "./mvnw" } else { "mvn" }.to_owned(), phase.into()];
+        words.extend(package.arguments.options.clone());
         words.extend(selection.flags);
         if !chosen.is_empty() && selection.needs_failsafe {
             words.extend(ALLOW_NO_MATCH.iter().chain(&failsafe::ALLOW_NO_MATCH).map(|flag| flag.to_string()));
@@ -111,7 +112,7 @@ fn build(context: &ToolContext, phase: &str, flags: &[String]) -> Result<TestRun
     let test = test_command(phase, context.has_program("mvn"), context.package.has("mvnw"))
         .args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0"])
         .arg("-DtrimStackTrace=false")
-        .args(context.arguments.flags())
+        .args(context.package.arguments.flags())
         .args(flags);
     let runs_failsafe = phase == failsafe::PHASE;
     if runs_failsafe {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::engine::tools::Package;
-use crate::engine::tools::conventions::{Conventions, Role, ToolchainSources, plain_test};
+use crate::engine::tools::conventions::{CheckCommand, Conventions, Role, ToolchainSources, plain_test};
 use crate::engine::tools::package::shell_words;
 
 pub(super) const CONVENTIONS: Conventions = Conventions {
@@ -31,13 +31,13 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     manifests: &["package.json"],
     role,
     expand,
+    calls_script: |words| words.first().is_some_and(|program| MANAGERS.contains(program)),
     install_with: None,
     preparation: |_| None,
 };
 
 const MANAGERS: [&str; 4] = ["npm", "pnpm", "yarn", "bun"];
-const CHECKERS: [&str; 10] =
-    ["eslint", "prettier", "biome", "xo", "oxlint", "standard", "stylelint", "tsd", "knip", "commitlint"];
+const LINTERS: [&str; 8] = ["eslint", "biome", "xo", "oxlint", "standard", "stylelint", "tsd", "knip"];
 
 fn manifest(package: &Package) -> Option<Value> {
     serde_json::from_str(&package.text("package.json")?).ok()
@@ -66,9 +66,10 @@ fn role(words: &[&str]) -> Option<Role> {
         ["npm" | "pnpm" | "yarn" | "changeset" | "lerna", "publish", ..] | ["semantic-release", ..] => {
             Some(Role::Publish)
         }
-        ["npm" | "pnpm" | "yarn", "audit", ..] => Some(Role::Check),
-        ["tsc" | "vue-tsc", rest @ ..] if rest.contains(&"--noEmit") => Some(Role::Check),
-        [program, ..] if CHECKERS.contains(program) => Some(Role::Check),
+        ["npm" | "pnpm" | "yarn", "audit", ..] | ["commitlint", ..] => Some(Role::Check(CheckCommand::Other)),
+        ["prettier", ..] => Some(Role::Check(CheckCommand::Formatter)),
+        ["tsc" | "vue-tsc", rest @ ..] if rest.contains(&"--noEmit") => Some(Role::Check(CheckCommand::Linter)),
+        [program, ..] if LINTERS.contains(program) => Some(Role::Check(CheckCommand::Linter)),
         _ => None,
     }
 }

@@ -137,7 +137,8 @@ impl Runner for KnownRunner {
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {
         if chosen.iter().any(|test| test.id.is_step() && test.id.name == COVERAGE_THRESHOLD) {
-            return package.shell_line(&["npm", "test"]);
+            let lines = &package.arguments.lines;
+            return package.in_root(&if lines.is_empty() { "npm test".to_owned() } else { lines.join(" && ") });
         }
         let steps = Manifest::of(package).test_steps();
         let (chosen_steps, tests): (Vec<Chosen>, Vec<Chosen>) = chosen.iter().partition(|test| test.id.is_step());

@@ -2,9 +2,13 @@
 
 use serde_json::Value;
 
-use super::script::{self, Step};
+use super::known::runner_of;
+use super::script::{self, Scripts, Step};
 use crate::engine::model::RepoPath;
 use crate::engine::tools::Package;
+
+/// The name under which the workflow's commands are read as one more script.
+const WORKFLOW_SCRIPT: &str = "(workflow)";
 
 pub(super) struct Manifest<'a>(Value, &'a Package);
 
@@ -25,15 +29,26 @@ impl<'a> Manifest<'a> {
         ["devDependencies", "dependencies"].iter().any(|kind| self.0[kind].get(name).is_some())
     }
 
-    /// The commands that `npm test` expands to.
+    /// The commands that run the tests: those of the workflow if they start a known runner, else those of `npm test`.
     pub fn test_steps(&self) -> Vec<Step> {
-        self.steps_of("test")
+        let lines = self.1.arguments.lines.join("\n");
+        let mut scripts = self.scripts();
+        scripts.insert(WORKFLOW_SCRIPT, &lines);
+        let steps = self.expand(WORKFLOW_SCRIPT, &scripts);
+        if steps.iter().any(|step| runner_of(step).is_some()) { steps } else { self.steps_of("test") }
     }
 
     pub fn steps_of(&self, script: &str) -> Vec<Step> {
+        self.expand(script, &self.scripts())
+    }
+
+    fn scripts(&self) -> Scripts<'_> {
         let scripts = self.0["scripts"].as_object().into_iter().flatten();
-        let scripts = scripts.filter_map(|(name, line)| Some((name.as_str(), line.as_str()?))).collect();
-        script::expand(script, &scripts, &|folder| self.1.has(&format!("{folder}/package.json")))
+        scripts.filter_map(|(name, line)| Some((name.as_str(), line.as_str()?))).collect()
+    }
+
+    fn expand(&self, script: &str, scripts: &Scripts) -> Vec<Step> {
+        script::expand(script, scripts, &|folder| self.1.has(&format!("{folder}/package.json")))
     }
 }
 

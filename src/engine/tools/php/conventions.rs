@@ -1,12 +1,13 @@
 //! PHP in workflows.
 
-use crate::engine::tools::conventions::{Conventions, Role, no_scripts, plain_test};
+use crate::engine::tools::conventions::{CheckCommand, Conventions, Role, no_scripts, plain_test};
 
 pub(super) const CONVENTIONS: Conventions = Conventions {
     toolchains: &[],
     manifests: &["composer.json"],
     role,
     expand: no_scripts,
+    calls_script: |_| false,
     install_with: None,
     preparation: |_| None,
 };
@@ -15,7 +16,9 @@ fn role(words: &[&str]) -> Option<Role> {
     match words {
         ["phpunit", ..] | ["php", "artisan", "test", ..] => Some(plain_test()),
         ["composer", "install" | "update", ..] => Some(Role::Install),
-        ["phpstan" | "psalm" | "phpcs" | "php-cs-fixer", ..] | ["composer", "validate", ..] => Some(Role::Check),
+        ["phpstan" | "psalm" | "phpcs" | "php-cs-fixer", ..] | ["composer", "validate", ..] => {
+            Some(Role::Check(CheckCommand::Other))
+        }
         _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use super::install;
 use crate::engine::tools::Package;
 use crate::engine::tools::conventions::{
-    Conventions, Role, TestArguments, ToolchainSources, find_in, pick_options, plain_test,
+    CheckCommand, Conventions, Role, TestArguments, ToolchainSources, find_in, pick_options, plain_test,
 };
 use crate::engine::tools::package::shell_words;
 
@@ -31,18 +31,19 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     manifests: &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "tox.ini", "requirements.txt"],
     role,
     expand,
+    calls_script: |_| false,
     install_with: Some(install::install_with),
     preparation: super::django::preparation,
 };
 
-const CHECKERS: [&str; 11] =
-    ["ruff", "flake8", "mypy", "pylint", "black", "isort", "pyright", "bandit", "pre-commit", "ty", "codespell"];
+const LINTERS: [&str; 9] = ["ruff", "flake8", "mypy", "pylint", "pyright", "bandit", "ty", "codespell", "pycodestyle"];
 /// Packages that only install or start other things.
 const INSTALLERS: [&str; 9] = ["pip", "wheel", "tox", "nox", "pipenv", "pdm", "hatch", "virtualenv", "pipx"];
 
 fn required_python(package: &Package) -> Option<(&'static str, String)> {
     find_in(package, "pyproject.toml", r#"(?m)^requires-python\s*=\s*["']([^"']+)"#)
         .or_else(|| find_in(package, "pyproject.toml", r#"(?m)^python\s*=\s*["']([\^~>][^"']+)"#))
+        .or_else(|| find_in(package, "Pipfile", r#"(?m)^python_version\s*=\s*["'](3\.\d+)"#))
 }
 
 fn is_python(program: &str) -> bool {
@@ -70,8 +71,10 @@ fn role(words: &[&str]) -> Option<Role> {
         | ["uv", "venv" | "python" | "cache" | "lock", ..]
         | ["poetry", "config" | "env" | "check" | "self" | "lock", ..] => Some(Role::Redundant),
         ["source" | ".", script] if script.ends_with("/activate") => Some(Role::Redundant),
-        ["coverage", verb, ..] if *verb != "run" => Some(Role::Check),
-        [program, ..] if CHECKERS.contains(program) => Some(Role::Check),
+        ["coverage", verb, ..] if *verb != "run" => Some(Role::Check(CheckCommand::Other)),
+        ["pre-commit", ..] => Some(Role::Check(CheckCommand::Other)),
+        ["black" | "isort", ..] | ["ruff", "format", ..] => Some(Role::Check(CheckCommand::Formatter)),
+        [program, ..] if LINTERS.contains(program) => Some(Role::Check(CheckCommand::Linter)),
         ["coverage", "run", rest @ ..] => role_of_module_or_script(rest),
         [program, rest @ ..] if is_python(program) => role_of_module_or_script(rest),
         _ => None,
@@ -129,6 +132,7 @@ fn pytest_arguments(arguments: &[&str]) -> TestArguments {
         options: pick_options(arguments, &KEPT, &SWITCHES),
         filters: pick_options(arguments, &FILTERS, &[]),
         targets,
+        lines: Vec::new(),
     }
 }
 
@@ -139,6 +143,7 @@ fn django_arguments(arguments: &[&str]) -> TestArguments {
         options: pick_options(arguments, &["--settings", "--pythonpath", "--pattern", "-p", "--configuration"], &[]),
         filters: pick_options(arguments, &["--tag", "--exclude-tag", "-k"], &[]),
         targets: labels.map(|label| (*label).to_owned()).collect(),
+        lines: Vec::new(),
     }
 }
 

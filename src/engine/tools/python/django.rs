@@ -30,8 +30,8 @@ impl Runner for Django {
             .arg(context.scratch().join(LAUNCHER).display())
             .args(["test", "--noinput", "--testrunner", "sprag_django.Runner"])
             .args(chosen.unwrap_or_default().iter().map(|test| label(context.package, test)))
-            .args(context.arguments.targets_in(context.package).iter().filter(|_| chosen.is_none()))
-            .args(context.arguments.flags());
+            .args(context.package.arguments.targets_in(context.package).iter().filter(|_| chosen.is_none()))
+            .args(context.package.arguments.flags());
         let command = with_plugin(context, command, LAUNCHER, include_str!("sprag_django.py"))?;
         events::read(context, &context.run(command)?)
     }
@@ -47,7 +47,12 @@ impl Runner for Django {
         } else {
             &["python", "-m", "django", "test"]
         };
-        let words: Vec<String> = start.iter().map(|word| (*word).to_owned()).chain(labels).collect();
+        let words: Vec<String> = start
+            .iter()
+            .map(|word| (*word).to_owned())
+            .chain(labels)
+            .chain(package.arguments.options.clone())
+            .collect();
         package.shell_line(&words)
     }
 }

@@ -49,7 +49,7 @@ pub(super) const ECOSYSTEM: Ecosystem = Ecosystem(&TOOLSETS[0]);
 const MANIFESTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
 fn roots(snapshot: &Snapshot) -> Vec<RepoPath> {
-    let signs = [MANIFESTS.as_slice(), &["pytest.ini", "tox.ini", "manage.py", "requirements.txt"]].concat();
+    let signs = [MANIFESTS.as_slice(), &["pytest.ini", "tox.ini", "manage.py", "requirements.txt", "Pipfile"]].concat();
     let mut roots = folders_holding(snapshot, &signs);
     // In a folder that is imported, `setup.py` and `manage.py` are modules like any other.
     roots.retain(|root| root.is_root() || !snapshot.contains(&format!("{root}/__init__.py")));
@@ -74,7 +74,7 @@ fn broken_manifest(package: &Package) -> Option<(RepoPath, String)> {
 }
 
 fn is_pytest_root(snapshot: &Snapshot, root: &RepoPath) -> bool {
-    pytest::is_configured(&Package { snapshot: snapshot.clone(), root: root.clone(), nested: Vec::new() })
+    pytest::is_configured(&Package::new(snapshot, root.clone()))
 }
 
 fn is_source(path: &RepoPath) -> bool {

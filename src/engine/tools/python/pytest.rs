@@ -46,7 +46,7 @@ impl Runner for Pytest {
         }
         let command = Command::new("pytest")
             .args(&context.runner_options)
-            .args(context.arguments.flags())
+            .args(context.package.arguments.flags())
             .args(["-p", "sprag_pytest", "--continue-on-collection-errors", "--maxfail=0"])
             .args(["--tb=short", "--show-capture=no", "--color=no", "-o"])
             .arg(format!("cache_dir={}", context.scratch().join("cache").display()))
@@ -60,7 +60,7 @@ impl Runner for Pytest {
                 .env("SPRAG_CHOSEN", context.write("chosen.json", names.to_string())?.display())
                 .args(files_of(context.package, chosen).iter().map(|file| format!("./{file}")));
         } else {
-            command = command.args(context.arguments.targets_in(context.package));
+            command = command.args(context.package.arguments.targets_in(context.package));
         }
         events::read(context, &context.run(command)?)
     }
@@ -78,7 +78,12 @@ impl Runner for Pytest {
             format!("PYTHONPATH={} ", shell_words(&[folders.join(":")]))
         };
         let tests = chosen.iter().map(|test| node_id(package.relative(&test.id.file), test.id));
-        let words: Vec<String> = ["python", "-m", "pytest"].map(String::from).into_iter().chain(tests).collect();
+        let words: Vec<String> = ["python", "-m", "pytest"]
+            .map(String::from)
+            .into_iter()
+            .chain(package.arguments.options.clone())
+            .chain(tests)
+            .collect();
         package.in_root(&(path + &shell_words(&words)))
     }
 }

@@ -1,12 +1,13 @@
 //! Ruby in workflows.
 
-use crate::engine::tools::conventions::{Conventions, Role, no_scripts, plain_test};
+use crate::engine::tools::conventions::{CheckCommand, Conventions, Role, no_scripts, plain_test};
 
 pub(super) const CONVENTIONS: Conventions = Conventions {
     toolchains: &[],
     manifests: &["Gemfile"],
     role,
     expand: no_scripts,
+    calls_script: |_| false,
     install_with: None,
     preparation: |_| None,
 };
@@ -16,7 +17,7 @@ fn role(words: &[&str]) -> Option<Role> {
         ["bundle", "exec", rest @ ..] => role(rest),
         ["rspec", ..] | ["rake", "spec", ..] => Some(plain_test()),
         ["bundle"] | ["bundle", "install", ..] => Some(Role::Install),
-        ["rubocop" | "standardrb" | "brakeman", ..] => Some(Role::Check),
+        ["rubocop" | "standardrb" | "brakeman", ..] => Some(Role::Check(CheckCommand::Other)),
         ["gem", "push", ..] => Some(Role::Publish),
         _ => None,
     }

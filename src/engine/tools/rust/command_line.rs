@@ -13,8 +13,9 @@ pub fn is_doctest(test: &Chosen) -> bool {
 
 /// One command for each target, since two targets may have tests of one name.
 pub fn of(package: &Package, chosen: &[Chosen]) -> String {
+    let start = shell_words(&[vec!["cargo".to_owned(), "test".to_owned()], package.arguments.options.clone()].concat());
     if chosen.is_empty() {
-        return package.shell_line(&["cargo", "test", "--workspace"]);
+        return package.in_root(&format!("{start} --workspace"));
     }
     let mut commands: BTreeMap<Vec<String>, BTreeSet<String>> = BTreeMap::new();
     for test in chosen {
@@ -26,7 +27,7 @@ pub fn of(package: &Package, chosen: &[Chosen]) -> String {
         commands.entry(flags).or_default().insert(filter);
     }
     let lines = commands.into_iter().map(|(flags, filters)| shell_words(&[flags, Vec::from_iter(filters)].concat()));
-    package.in_root(&lines.map(|arguments| format!("cargo test {arguments}")).collect::<Vec<_>>().join(" && "))
+    package.in_root(&lines.map(|arguments| format!("{start} {arguments}")).collect::<Vec<_>>().join(" && "))
 }
 
 /// The flags and the full name. `None` if the layout is ambiguous, since a wrong name would run nothing and pass.

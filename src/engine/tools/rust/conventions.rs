@@ -1,7 +1,7 @@
 //! Rust in workflows and version files.
 
 use crate::engine::tools::conventions::{
-    Conventions, Role, TestArguments, ToolchainSources, find_in, no_scripts, or_later, pick_options,
+    CheckCommand, Conventions, Role, TestArguments, ToolchainSources, find_in, no_scripts, or_later, pick_options,
 };
 
 pub(super) const CONVENTIONS: Conventions = Conventions {
@@ -22,6 +22,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     manifests: &["Cargo.toml"],
     role,
     expand: no_scripts,
+    calls_script: |_| false,
     install_with: None,
     preparation: |_| None,
 };
@@ -40,7 +41,8 @@ fn role(words: &[&str]) -> Option<Role> {
             Some(Role::Test(TestArguments { options, ..TestArguments::default() }))
         }
         ["cargo", "fetch" | "build", ..] => Some(Role::Install),
-        ["cargo", "check" | "clippy" | "fmt" | "doc" | "audit" | "deny", ..] => Some(Role::Check),
+        ["cargo", "fmt", ..] => Some(Role::Check(CheckCommand::Formatter)),
+        ["cargo", "check" | "clippy" | "doc" | "audit" | "deny", ..] => Some(Role::Check(CheckCommand::Other)),
         ["cargo", "publish", rest @ ..] if !rest.contains(&"--dry-run") => Some(Role::Publish),
         // Cargo's plugins run tests or checks, which Sprag does itself, and take minutes to build.
         ["cargo", "install", rest @ ..] if rest.iter().any(|word| word.starts_with("cargo-")) => Some(Role::Redundant),

@@ -68,7 +68,7 @@ fn test_command(context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<Comm
     context.run(Command::new("chmod").args(["+x", &harness]))?;
     let runner = format!("--config=target.'cfg(all())'.runner=[{}]", toml::Value::from(harness.as_str()));
     let test = cargo(context, "test").args(["--no-fail-fast", &runner]).env("RUSTDOC", harness);
-    let test = test.args(context.arguments.flags()).watched(Watch::file(Build::log(context)).with_stack_dump());
+    let test = test.args(context.package.arguments.flags()).watched(Watch::file(Build::log(context)).with_stack_dump());
     let test = stacks::dump_if_isolating(context, test)?;
     let skips_doctests = chosen.is_some_and(|chosen| !chosen.iter().any(is_doctest));
     Ok(test.env("SPRAG_INSIDE", "").env("SPRAG_SKIP_DOCTESTS", if skips_doctests { "1" } else { "" }))

@@ -42,3 +42,13 @@ configure() {
         echo 'GRANT ALL ON *.* TO root WITH GRANT OPTION;'
     } | mysql --no-defaults --socket=/tmp/mysql.sock --user=root --default-character-set=utf8mb4
 }
+
+log_in() {
+    MYSQL_PWD=$2 mysqladmin --no-defaults --host=127.0.0.1 --user="$1" ping >/dev/null 2>&1 || :
+}
+
+# A user's first login needs TLS or the server's key, and some clients refuse both. In CI, a health check logs in first.
+warm_up() {
+    log_in root "${MYSQL_ROOT_PASSWORD:-}"
+    if [ -n "${MYSQL_USER:-}" ]; then log_in "$MYSQL_USER" "${MYSQL_PASSWORD:-}"; fi
+}

@@ -2,6 +2,7 @@
 
 mod native;
 mod pip;
+mod pipenv;
 mod poetry;
 mod project;
 mod uv;
@@ -20,8 +21,11 @@ use crate::engine::tools::executor::Environment;
 use crate::engine::tools::installs::recipe::Recipe;
 use crate::engine::tools::installs::{Folder, InstallError};
 
-const MANIFESTS: [&str; 8] =
-    ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", ".python-version"];
+#[rustfmt::skip]
+const MANIFESTS: [&str; 11] = [
+    "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.lock", "uv.toml", "poetry.lock", "pdm.lock", "Pipfile",
+    "Pipfile.lock", ".python-version",
+];
 /// The files that a build compiles or generates code from.
 #[rustfmt::skip]
 const BUILT: [&str; 18] = [

@@ -53,7 +53,7 @@ fn name_missing_header(error: InstallError) -> InstallError {
     let InstallError::Failed { mut cause, output } = error else { return error };
     if let Some(name) = missing(&output) {
         cause = format!(
-            "{cause}: a dependency compiles against a C library, and `{name}` is missing. \
+            "{cause}. A dependency compiles against a C library, and `{name}` is missing. \
              Install that library's development package where Sprag runs"
         );
     }

@@ -3,8 +3,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use toml::Value;
 
-use super::Virtualenv;
 use super::project::{Project, Purpose, texts};
+use super::{Virtualenv, pipenv};
 use crate::engine::tools::installs::InstallError;
 
 pub const RESOLUTION: &str = "resolution.json";
@@ -46,7 +46,10 @@ pub fn install(project: &Project, virtualenv: &Virtualenv) -> Result<(), Install
 
 /// The versions in a lock file whose own tool is not installed. A package with several, by platform, stays free.
 pub fn locked_pins(project: &Project) -> Vec<String> {
-    let lock = project.root.toml(if project.root.has("uv.lock") { "uv.lock" } else { "poetry.lock" });
+    let Some(name) = ["uv.lock", "poetry.lock", "pdm.lock"].into_iter().find(|name| project.root.has(name)) else {
+        return pipenv::locked_pins(&project.root);
+    };
+    let lock = project.root.toml(name);
     let mut versions: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
     for package in lock.get("package").and_then(Value::as_array).into_iter().flatten() {
         let text = |key: &str| package.get(key)?.as_str();
@@ -61,8 +64,9 @@ pub fn locked_pins(project: &Project) -> Vec<String> {
 
 /// Each line or quoted text of the manifests.
 pub fn declared_words(project: &Project) -> BTreeSet<String> {
-    let manifests =
-        ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini"].iter().filter_map(|name| project.root.text(name));
+    let manifests = ["pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile"]
+        .iter()
+        .filter_map(|name| project.root.text(name));
     let files = project
         .requirements
         .included
@@ -118,6 +122,8 @@ impl Wishes {
             wishes.add(Purpose::of(name), poetry_names(project.get(&format!("tool.poetry.group.{name}.dependencies"))));
         }
         let development = Some(Purpose::Development);
+        wishes.add(None, pipenv::requirements(&project.root, "packages"));
+        wishes.add(development, pipenv::requirements(&project.root, "dev-packages"));
         wishes.add(development, poetry_names(project.get("tool.poetry.dev-dependencies")));
         wishes.add(development, texts(project.get("tool.uv.dev-dependencies")));
         for name in project.useful("tool.pdm.dev-dependencies") {

@@ -52,6 +52,7 @@ impl<'a> Project<'a> {
         candidates.map(Self::at).find(|project| {
             !project.editable.is_empty()
                 || !project.requirements.files.is_empty()
+                || project.root.has("Pipfile")
                 || ["project", "dependency-groups", "tool.poetry"].iter().any(|key| project.get(key).is_some())
         })
     }
