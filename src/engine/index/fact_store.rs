@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::on_demand::OnDemand;
 use super::role::is_test_path;
 use super::{Indexer, Source};
 use crate::engine::languages::{LANGUAGES, recognise};
@@ -29,6 +30,7 @@ pub(super) struct Parsed {
     pub traits: Traits,
     /// The parsed test file, if it was requested. It can be taken only once.
     pub suite: Mutex<Option<Box<SuiteFile>>>,
+    pub on_demand: OnDemand,
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +59,15 @@ impl Parsed {
         top_level.sort_unstable_by_key(|entry| (entry.name, entry.symbol));
         let wildcards = imports(Binding::Everything).map(|(at, _)| at).collect();
         let traits = facts.symbols.iter().map(|symbol| symbol.traits).collect();
-        Self { facts, unreadable, top_level, wildcards, traits, suite: Mutex::default() }
+        Self {
+            facts,
+            unreadable,
+            top_level,
+            wildcards,
+            traits,
+            suite: Mutex::default(),
+            on_demand: OnDemand::default(),
+        }
     }
 
     pub fn top_level(&self) -> &[TopLevel] {

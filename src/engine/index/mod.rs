@@ -19,6 +19,7 @@ mod link;
 mod link_store;
 mod lookup;
 mod names;
+mod on_demand;
 mod reach;
 mod readers;
 mod rendering;

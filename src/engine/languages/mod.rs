@@ -2,6 +2,7 @@
 //!
 //! A language is a folder that implements [`Language`], and one entry in [`LANGUAGES`].
 
+pub mod caching;
 mod conventions;
 mod global_layout;
 pub mod go;

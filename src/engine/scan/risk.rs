@@ -12,10 +12,10 @@ use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{Gap, Location};
 use crate::engine::repo::{Hunk, RepoError};
 use crate::engine::syntax::Unreadable;
+use crate::engine::syntax::details::{Term, TermKind};
 use crate::engine::syntax::facts::{Binding, SymbolKind};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::any_word_pattern;
-use crate::engine::syntax::terms::{Term, TermKind, terms_on};
 use crate::engine::wording::SourceGap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +37,9 @@ pub struct Risk {
     pub is_removal: bool,
     pub(super) symbol: SymbolId,
 }
+
+/// A call with a longer qualified name is not judged as a whole. Its names are still judged one by one.
+const LONGEST_CALLEE: usize = 120;
 
 /// Words that mark a call or a name, or the module that it comes from.
 const WORDS: [(RiskKind, &[&str]); 3] = [
@@ -90,21 +93,6 @@ const WORDS: [(RiskKind, &[&str]); 3] = [
         ],
     ),
 ];
-
-static SQL: LazyLock<Regex> = LazyLock::new(|| {
-    let statements = r"(?xs) (?:^|[(;]) \s* (?:
-        select \s+ (?:distinct\s+)? (?: [^\s,]+ (?:\s+as\s+\S+)? \s*,\s* )* [^\s,]+ (?:\s+as\s+\S+)? \s+ from \s+ \S+
-            (?: \s* ;? \s* $ | \s* [,)] | (?:\s+\w+)? \s+ (?:where|join|left|inner|order|group|limit)\b )
-      | insert \s+ into \s+ \S+ \s* (?:\(|values|select)
-      | update \s+ \S+ \s+ set \s+ \S+ \s* =
-      | delete \s+ from \s+ \S+ (?: \s* ;? \s* $ | \s+ where\b )
-      | (?:create|alter|drop|truncate) \s+ (?:table|index) \s+ \S+ (?: \s* ;? \s* $ | \s* \( | \s+ (?:add|drop|on|rename|alter|not|exists)\b ) )";
-    // Upper-case keywords are enough to identify SQL. Lower-case text needs a stricter match, since it could be prose.
-    Regex::new(&format!(
-        r"(?s-u)\bSELECT\s.*\sFROM\b|\bINSERT\s+INTO\b|\bUPDATE\s.*\sSET\b|\bDELETE\s+FROM\b|(?i:{statements})"
-    ))
-    .expect("a valid pattern")
-});
 
 static FILE_CALL: LazyLock<Regex> = LazyLock::new(|| {
     let functions = CONVENTIONS.file_call_patterns.join("|");
@@ -201,27 +189,28 @@ fn signs_on(
     mut lines: Vec<Range<u32>>,
 ) -> Result<Result<Vec<Sign>, Unreadable>, RepoError> {
     lines.retain(|range| !range.is_empty());
-    let Some(grammar) = index.grammar(file).filter(|_| !lines.is_empty()) else {
+    if lines.is_empty() {
         return Ok(Ok(Vec::new()));
-    };
+    }
     if let Some(cause) = index.unreadable(file) {
         return Ok(Err(cause));
     }
-    let (text, facts) = (index.source_text(file)?, index.facts(file));
-    let terms = match terms_on(grammar, &text, &lines, index.limits()) {
-        Ok(terms) => terms,
+    let facts = index.facts(file);
+    let details = match index.details(file)? {
+        Ok(details) => details,
         Err(cause) => return Ok(Err(cause)),
     };
     let mut signs = Vec::new();
-    for term in terms {
+    for term in &details.terms {
+        let Some(line) = term.first_line_among(&lines) else { continue };
         let mut note = |kind, evidence: Option<&str>| {
-            signs.push(Sign { kind, line: term.line, evidence: evidence.map(str::to_owned), is_removal: false });
+            signs.push(Sign { kind, line, evidence: evidence.map(str::to_owned), is_removal: false });
         };
-        kinds_of(&term, &origin(index, file, term.text))
-            .into_iter()
-            .for_each(|kind| note(kind, Some(term.text).filter(|_| term.kind != TermKind::String)));
+        for kind in kinds_of(term, &origin(index, file, &term.text)) {
+            note(kind, Some(term.text.as_str()).filter(|_| term.kind != TermKind::Sql));
+        }
         // Use the enclosing function's name too: any change inside `check_password` concerns passwords.
-        let around = facts.symbol_at_line(term.line);
+        let around = facts.symbol_at_line(line);
         if matches!(facts.symbol(around).kind, SymbolKind::Function | SymbolKind::Method) {
             kinds_by_word(facts.label(around)).for_each(|kind| note(kind, Some(facts.label(around))));
         }
@@ -261,29 +250,12 @@ fn library_names(kind: RiskKind) -> &'static [&'static str] {
 
 fn kinds_of(term: &Term, origin: &str) -> Vec<RiskKind> {
     match term.kind {
-        TermKind::String => {
-            (term.text.len() > 10 && SQL.is_match(term.text.as_bytes())).then_some(RiskKind::Sql).into_iter().collect()
-        }
+        TermKind::Sql => vec![RiskKind::Sql],
+        TermKind::Other => Vec::new(),
         TermKind::Name => kinds_by_word(origin).collect(),
-        // Skip a complex callee such as `f("x").g`. Its parts are checked as separate terms.
-        TermKind::Call { .. } if origin.contains(['(', '[', '"', '\'', '`', '\n']) || origin.len() > 120 => Vec::new(),
+        TermKind::Call { .. } if origin.len() > LONGEST_CALLEE => Vec::new(),
         TermKind::Call { is_computed } => kinds_by_word(origin)
             .chain((is_computed && FILE_CALL.is_match(origin.as_bytes())).then_some(RiskKind::File))
             .collect(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::SQL;
-
-    #[test]
-    fn sql_is_told_from_sentences() {
-        let statements =
-            ["SELECT id FROM t WHERE a = {b}", "select a, b from t", "\n  update t set a = ?", "drop table t"];
-        let sentences =
-            ["Select a file from the list", "Delete from your cart now", "Update your set of keys", "Create table"];
-        assert_eq!(statements.map(|text| SQL.is_match(text.as_bytes())), [true; 4]);
-        assert_eq!(sentences.map(|text| SQL.is_match(text.as_bytes())), [false; 4]);
     }
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-/// Raise this whenever an extractor would give other facts for the same blob.
-pub const FACTS_VERSION: u32 = 10;
+/// Raise this whenever an extractor would give other facts for the same blob. That includes the facts that are read on
+/// demand.
+pub const FACTS_VERSION: u32 = 11;
 
 /// The hash of an identifier. Linking only compares names, and hashes can be deserialised without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -142,6 +143,17 @@ pub struct Symbol {
     #[serde(with = "postcard::fixint::le")]
     pub digest: u64,
     pub uses: Range<u32>,
+}
+
+impl Symbol {
+    pub fn is_function(&self) -> bool {
+        matches!(self.kind, SymbolKind::Function | SymbolKind::Method | SymbolKind::Callback)
+    }
+
+    /// Its part of the file's decoded text.
+    pub fn code<'t>(&self, text: &'t str) -> &'t str {
+        text.get(self.bytes.start as usize..self.bytes.end as usize).unwrap_or_default()
+    }
 }
 
 /// One name of a dotted path. Paths share their prefixes, so each prefix is resolved once per file.

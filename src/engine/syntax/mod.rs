@@ -2,8 +2,8 @@
 //!
 //! Nothing here knows which languages exist. Each folder of `languages` implements the interfaces defined here.
 
-pub mod bodies;
 pub mod complexity;
+pub mod details;
 pub(crate) mod extract;
 pub mod facts;
 pub(crate) mod grammar;
@@ -12,7 +12,6 @@ pub(crate) mod libraries;
 pub mod lists;
 pub mod prose;
 pub mod suites;
-pub mod terms;
 
 pub use extract::{extract, extract_with_suite};
 pub use grammar::{Grammar, Unreadable};

@@ -3,12 +3,10 @@
 use std::ops::Range;
 
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
-use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::coverage::CoverageMap;
-use crate::engine::model::words::identifiers;
 use crate::engine::repo::RepoError;
-use crate::engine::syntax::bodies::{FunctionBodies, FunctionBody};
-use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
+use crate::engine::syntax::details::Details;
+use crate::engine::syntax::facts::{Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
 /// A function of the base whose body changed. Only tests that ran it are affected.
@@ -21,10 +19,6 @@ pub(super) struct Split {
     pub bodies: Vec<Body>,
     /// The file's other changes.
     pub rest: Option<FileImpact>,
-}
-
-pub(super) fn is_function(symbol: &Symbol) -> bool {
-    matches!(symbol.kind, SymbolKind::Function | SymbolKind::Method | SymbolKind::Callback)
 }
 
 pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Result<Split, RepoError> {
@@ -52,7 +46,7 @@ pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Re
     rest.changed.retain(|&id| !(take(bodies_around(id, file, &old, &new)) || is_new_helper(impact, file, id)));
     rest.removed.retain(|id| {
         let mut around = old.index.facts(id.file).lineage(id.symbol).map(|symbol| SymbolId { symbol, ..*id });
-        let kept = around.find(|at| !file.removed.contains(at) && is_function(old.index.symbol(*at)));
+        let kept = around.find(|at| !file.removed.contains(at) && old.index.symbol(*at).is_function());
         !take(Vec::from_iter(kept.and_then(|symbol| old.body(symbol))))
     });
     bodies.sort_by_key(|body| body.symbol);
@@ -102,39 +96,27 @@ fn is_new_helper(impact: &Impact, file: &FileImpact, id: SymbolId) -> bool {
     })
 }
 
-/// One version of a file, parsed.
+/// One version of a file.
 struct Side<'a> {
     index: &'a Index,
     file: FileId,
-    text: String,
-    bodies: FunctionBodies,
+    details: &'a Details,
 }
 
 impl<'a> Side<'a> {
     fn read(index: &'a Index, file: &FileImpact) -> Result<Option<Self>, RepoError> {
         let Some(file) = index.file(file.path().as_str()) else { return Ok(None) };
-        let text = index.source_text(file)?;
-        let bodies = index.grammar(file).and_then(|grammar| FunctionBodies::parse(grammar, &text, index.limits()).ok());
-        Ok(bodies.map(|bodies| Self { index, file, text, bodies }))
+        Ok(index.details(file)?.ok().map(|details| Self { index, file, details }))
     }
 
-    /// Returns the parts of a function that matter even if its body never runs: its decorators, parameters and defaults
-    /// without whitespace, whether it is a generator, and its docstring's digest.
-    fn header(&self, id: SymbolId) -> Option<(String, bool, Option<u64>)> {
-        let body = self.find_body(id)?;
-        let header = self.text.get(self.index.symbol(id).bytes.start as usize..body.bytes.start)?;
-        let mut words = identifiers(self.text.get(body.bytes)?);
-        let is_generator = words.any(|word| CONVENTIONS.generator_keywords.contains(&word));
-        let docstring = self.index.facts(id.file).docstring_of(id.symbol);
-        Some((header.split_whitespace().collect(), is_generator, docstring))
+    /// Returns the parts of a function that matter even if its body never runs: its header, whether it is a generator,
+    /// and its docstring's digest.
+    fn header(&self, id: SymbolId) -> Option<(u64, bool, Option<u64>)> {
+        let function = self.details.function(id.symbol)?;
+        Some((function.header, function.is_generator, self.index.facts(id.file).docstring_of(id.symbol)))
     }
 
     fn body(&self, symbol: SymbolId) -> Option<Body> {
-        Some(Body { symbol, lines: self.find_body(symbol)?.lines? })
-    }
-
-    fn find_body(&self, id: SymbolId) -> Option<FunctionBody> {
-        let symbol = Some(self.index.symbol(id)).filter(|symbol| is_function(symbol))?;
-        self.bodies.of(symbol.bytes.start as usize..symbol.bytes.end as usize)
+        Some(Body { symbol, lines: self.details.function(symbol.symbol)?.body_lines.clone()? })
     }
 }

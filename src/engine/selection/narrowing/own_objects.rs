@@ -73,9 +73,8 @@ fn variables_holding_one(
     let names: FxHashSet<&str> = makers.iter().map(|id| base.facts(id.file).label(id.symbol)).collect();
     let mut holders = Vec::new();
     for variable in variables {
-        let bytes = &base.symbol(variable).bytes;
         let text = base.source_text(variable.file)?;
-        let declaration = text.get(bytes.start as usize..bytes.end as usize).unwrap_or_default();
+        let declaration = base.symbol(variable).code(&text);
         // A type annotation creates nothing.
         let value = declaration.split_once('=').map_or(declaration, |(_, value)| value);
         if identifiers(value).any(|name| names.contains(name)) {
