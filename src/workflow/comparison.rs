@@ -1,5 +1,5 @@
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::{Context, WorkflowError};
 use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, ignored_settings, settings_path};
@@ -71,7 +71,7 @@ pub struct Comparison {
     /// Where the head came from. Stored in history with its results.
     pub origin: RunOrigin,
     impact: OnceLock<Impact>,
-    selection: OnceLock<Selection>,
+    selection: OnceLock<Arc<Selection>>,
 }
 
 impl Comparison {
@@ -132,11 +132,11 @@ impl Comparison {
     }
 
     /// The tests that the change needs. They are selected once, for all analyses.
-    pub fn selection(&self) -> Result<&Selection, WorkflowError> {
+    pub fn selection(&self) -> Result<&Arc<Selection>, WorkflowError> {
         if let Some(selection) = self.selection.get() {
             return Ok(selection);
         }
         let selection = super::selection::compute(self)?;
-        Ok(self.selection.get_or_init(|| selection))
+        Ok(self.selection.get_or_init(|| Arc::new(selection)))
     }
 }

@@ -25,7 +25,8 @@ enum Level {
     Untouched,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+/// Add a new kind to the list in `packed_edges` too, or links that use it are never read from the cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Link {
     Reads,
     Inherits,
@@ -59,7 +60,7 @@ impl Link {
 }
 
 /// `from` depends on `to`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Edge {
     pub from: Node,
     pub to: Node,

@@ -16,6 +16,7 @@ pub(super) struct Links {
     pub consulted: Vec<Module>,
     /// The fixtures that were looked up indirectly, without being named in the file.
     pub implied: Vec<Name>,
+    #[serde(with = "super::packed_edges")]
     pub edges: Vec<Edge>,
     pub open_types: Vec<Node>,
 }

@@ -20,8 +20,8 @@ use crate::engine::syntax::facts::{FACTS_VERSION, Facts, Name, Role, SymbolKind,
 use crate::engine::syntax::layout::{FileId, Module};
 use crate::engine::syntax::lists::contains_any;
 
-/// Raise this whenever linking would give other edges for the same facts.
-const LINKS_VERSION: u32 = 7;
+/// Raise this whenever linking would give other edges for the same facts, or their stored form changes.
+const LINKS_VERSION: u32 = 8;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stored {

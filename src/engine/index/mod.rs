@@ -20,6 +20,7 @@ mod link_store;
 mod lookup;
 mod names;
 mod on_demand;
+mod packed_edges;
 mod reach;
 mod readers;
 mod rendering;

@@ -59,19 +59,22 @@ pub(super) fn is_about_project(path: &RepoPath) -> bool {
 
 pub(super) fn is_test_path(path: &RepoPath) -> bool {
     let stem = path.stem();
-    starts_with_any(stem, CONVENTIONS.test_stem_prefixes)
+    is_in_test_folder(path)
+        || starts_with_any(stem, CONVENTIONS.test_stem_prefixes)
         || ends_with_any(stem, CONVENTIONS.test_stem_suffixes)
         || CONVENTIONS.test_stems.contains(&stem)
         || contains_any(stem, CONVENTIONS.test_stem_infixes)
-        || is_in_test_folder(path)
 }
 
 fn is_in_test_folder(path: &RepoPath) -> bool {
-    // Below a production source root, a folder called `test` or `spec` is just part of a package name.
+    let is_test_folder = |folder: &str| CONVENTIONS.test_folders.iter().any(|name| name.eq_ignore_ascii_case(folder));
     let mut above_roots = path.folder();
+    // Below a production source root, a folder called `test` or `spec` is just part of a package name.
     for root in CONVENTIONS.production_roots {
-        above_roots = above_roots.split(root).next().unwrap_or_default();
+        // Splitting costs far more than this test, and few paths have such a root.
+        if above_roots.contains(root) {
+            above_roots = above_roots.split(root).next().unwrap_or_default();
+        }
     }
-    let known = CONVENTIONS.test_folders;
-    above_roots.split('/').any(|folder| known.iter().any(|name| name.eq_ignore_ascii_case(folder)))
+    above_roots.split('/').any(is_test_folder)
 }

@@ -33,19 +33,17 @@ impl RepoPath {
 
     /// The file name up to its last dot. A leading dot is part of the name.
     pub fn stem(&self) -> &str {
-        self.split_name().0
+        let name = self.file_name();
+        name.bytes().rposition(|byte| byte == b'.').filter(|&dot| dot > 0).map_or(name, |dot| &name[..dot])
     }
 
     pub fn extension(&self) -> &str {
-        self.split_name().1
-    }
-
-    fn split_name(&self) -> (&str, &str) {
-        let name = self.file_name();
-        name.bytes()
-            .rposition(|byte| byte == b'.')
-            .filter(|&dot| dot > 0)
-            .map_or((name, ""), |dot| (&name[..dot], &name[dot + 1..]))
+        // Every language asks this of every path, so look only at the end.
+        let bytes = self.0.as_bytes();
+        match bytes.iter().rposition(|byte| matches!(byte, b'.' | b'/')) {
+            Some(dot) if bytes[dot] == b'.' && dot > 0 && bytes[dot - 1] != b'/' => &self.0[dot + 1..],
+            _ => "",
+        }
     }
 
     /// The folder that holds this path; empty at the top.

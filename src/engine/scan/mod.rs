@@ -7,6 +7,8 @@ mod risk;
 mod settings;
 mod words;
 
+use std::sync::Arc;
+
 pub use category::Category;
 pub use endpoints::AffectedEndpoint;
 pub use priority::Tier;
@@ -31,7 +33,7 @@ pub struct ScanReport {
     /// The change may affect endpoints that are not listed. A gap says why.
     pub may_miss_endpoints: bool,
     pub risks: Vec<Risk>,
-    pub selection: Selection,
+    pub selection: Arc<Selection>,
     pub gaps: Vec<Gap>,
 }
 
@@ -69,7 +71,12 @@ impl ScanReport {
     }
 }
 
-pub fn scan(impact: &Impact, settings: &Settings, git: GitInfo, selection: Selection) -> Result<ScanReport, RepoError> {
+pub fn scan(
+    impact: &Impact,
+    settings: &Settings,
+    git: GitInfo,
+    selection: Arc<Selection>,
+) -> Result<ScanReport, RepoError> {
     let files: Vec<ChangedFile> = (impact.files().iter())
         .map(|file| ChangedFile {
             path: file.path().clone(),

@@ -45,14 +45,14 @@ pub struct ConfiguredAliases {
 
 /// Whether a file is named like the settings of a runner, a bundler or a compiler.
 pub fn may_define_aliases(path: &RepoPath) -> bool {
+    if !matches!(path.extension(), "" | "json" | "js" | "cjs" | "mjs" | "ts" | "cts" | "mts") {
+        return false;
+    }
     let name = path.file_name();
     let is_settings = name == "package.json"
         || name.contains(".config.")
         || ["jest.", "jest-", "vitest.", "webpack.", ".babelrc"].iter().any(|start| name.starts_with(start));
-    is_settings
-        && !name.starts_with("eslint.")
-        && ["", "json", "js", "cjs", "mjs", "ts", "cts", "mts"].contains(&path.extension())
-        && !path.as_str().contains("node_modules/")
+    is_settings && !name.starts_with("eslint.") && !path.as_str().contains("node_modules/")
 }
 
 impl ConfiguredAliases {
