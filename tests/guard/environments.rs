@@ -423,3 +423,57 @@ fn a_compose_files_init_scripts_run_in_order() {
 
     assert_eq!(classes(&guard_in("bwrap", &base, &[("init/2.sh", &wrong)])), "regressions: sh check.sh");
 }
+
+#[test]
+fn an_application_that_starts_in_the_background_serves_each_run_of_the_tests() {
+    let ci = workflow(
+        "
+        steps:
+          - run: sleep 600
+          - run: node server.js > server.log 2>&1 & echo started
+            env: {PORT: 8123}
+          - run: until curl -s localhost:8123; do sleep 0.1; done
+          - run: node --test
+        ",
+    );
+    let server =
+        |fare: u32| format!("require('http').createServer((_, to) => to.end('{fare}')).listen(process.env.PORT);");
+    let test = "require('node:test')('serves', async () => {
+        require('assert').equal(await (await fetch('http://localhost:8123')).text(), '5');
+    });";
+    let right = server(5);
+    let manifest = ("package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    let base = [(CI, ci.as_str()), manifest, ("server.js", &right), ("a.test.js", test)];
+
+    for broken in [server(4), "throw new Error('no start');".to_owned()] {
+        let report = guard_in("bwrap", &base, &[("server.js", &broken)]);
+
+        assert_eq!(classes(&report), "regressions: serves", "{report:#}");
+        assert!(!text(&report["tests"]["regressions"][0]["message"]).contains("hangs"), "{report:#}");
+    }
+}
+
+#[test]
+fn what_uv_and_tox_are_told_to_add_is_in_the_plan() {
+    let ci = workflow("steps:\n  - run: uv run --extra=redis --with six --frozen tox\n");
+    let tox = "[testenv]\nsetenv =\n  SETTINGS = tram.ci\n  py39: OLD = 1\ncommands = pytest {posargs}\n";
+
+    let package = &plan(&[(CI, &ci), ("tox.ini", tox)])["packages"][0];
+
+    assert_eq!(column(&package["steps"], "command"), ["uv pip install six", "uv sync --extra=redis"]);
+    assert_eq!(package["env"], json!({"SETTINGS": "tram.ci"}));
+}
+
+#[test]
+fn npm_installs_as_strictly_as_the_workflow_does() {
+    let manifest = r#"{"scripts": {"test": "node --test", "postinstall": "exit 1"}, "dependencies": {"ms": "2.1.2"}}"#;
+    let stale_lock = ("package-lock.json", r#"{"lockfileVersion": 3, "packages": {"": {}}}"#);
+    let test = ("a.test.js", "require('node:test')('loads', () => require('ms'));");
+    let judge = |install: &str| {
+        let ci = workflow(&format!("steps:\n  - run: {install} --ignore-scripts\n  - run: npm test\n"));
+        guard_in("bwrap", &[(CI, &ci), ("package.json", manifest), stale_lock, test], &[("fare.js", "")])
+    };
+
+    assert_eq!(judge("npm install")["tests"]["after"]["passed"], 1);
+    assert_gap(&judge("npm ci"), "install-failed", "in sync");
+}

@@ -280,11 +280,11 @@ fn a_cached_property_selects_the_users_of_a_shared_object_and_no_test_that_has_i
     let expected = [
         "test_own_1",
         "test_own_2",
-        "test_through_cache_1",
-        "test_through_cache_2",
         "test_shared_1",
         "test_shared_2",
         "test_shared_beside_own",
+        "test_through_cache_1",
+        "test_through_cache_2",
     ];
     assert_eq!(selected(&repo, "tariffs.py", "return 5", "return 0"), expected);
 }

@@ -33,6 +33,8 @@ pub(super) enum Kind {
     Known(Ecosystem, Role),
     /// `docker compose up`, with the arguments after `compose`.
     Compose(Vec<String>),
+    /// It leaves a process running, such as the application that the tests send requests to.
+    Background,
     /// It cannot run here, for this reason.
     LeftOut(&'static str),
     Other,
@@ -166,6 +168,7 @@ impl Classifier<'_> {
                 Kind::Compose(rest.iter().map(|word| (*word).to_owned()).collect())
             }
             (_, Some(reason), _) => Kind::LeftOut(reason),
+            _ if starts_background_process(text) => Kind::Background,
             (_, None, Some(known)) => known,
             _ if deploys(&words) => Kind::LeftOut("deploys or uploads"),
             _ if depth >= DEEPEST_SCRIPT => Kind::Other,
@@ -188,9 +191,13 @@ impl Classifier<'_> {
             arguments.lines = vec![text.to_owned()];
         }
         parts.retain(|_| matches!(kind, Kind::Known(_, Role::Check(_))));
-        let shell = if kind == Kind::Other { outer_shell } else { shell };
+        let shell = if matches!(kind, Kind::Other | Kind::Background) { outer_shell } else { shell };
         vec![Classified { text: text.to_owned(), words, shell, kind, parts }]
     }
+}
+
+fn starts_background_process(text: &str) -> bool {
+    shell::all_words(text).iter().any(|word| word.ends_with('&') && !word.ends_with("&&"))
 }
 
 /// What a call of a manifest's script does, if the package's runner can run all of that script.
@@ -216,7 +223,10 @@ fn deploys(words: &[String]) -> bool {
 
 /// Whether Sprag does the command's work in its own way, so that the script around it cannot run as a whole.
 fn needs_sprag(command: &Classified) -> bool {
-    matches!(command.kind, Kind::Compose(_) | Kind::Known(_, Role::Test(_) | Role::Install | Role::CustomInstall))
+    matches!(
+        command.kind,
+        Kind::Compose(_) | Kind::Background | Kind::Known(_, Role::Test(_) | Role::Install | Role::CustomInstall)
+    )
 }
 
 /// What a command does that runs these others.
@@ -250,8 +260,6 @@ fn left_out(text: &str, words: &[String]) -> Option<&'static str> {
         Some("needs a secret")
     } else if is_program(&["aws", "gcloud", "az", "kubectl", "scp", "ssh", "vercel", "netlify"]) {
         Some("deploys or uploads")
-    } else if text.ends_with('&') {
-        Some("runs in the background")
     } else {
         None
     }

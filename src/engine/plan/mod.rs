@@ -72,6 +72,12 @@ impl Step {
         self.command.lines().next().unwrap_or_default()
     }
 
+    /// Whether it waits for something, such as a server.
+    pub fn is_waiting(&self) -> bool {
+        let is_sign = |word: &str| word == "sleep" || word.starts_with("wait-") || word.starts_with("--retry");
+        self.command.split([' ', '\n', ';', '/']).any(is_sign)
+    }
+
     /// The script for bash.
     pub fn script(&self) -> String {
         let lines: Vec<&str> = self.shell.prelude.iter().chain([&self.command]).map(String::as_str).collect();
@@ -84,6 +90,10 @@ pub enum StepKind {
     /// Sprag's cached install does it, with this command if detection would miss something.
     Install(Ecosystem, Option<InstallCommand>),
     Prepare,
+    /// Starts a process that the tests need. It runs anew with each run of the tests.
+    Background,
+    /// Waits for that process.
+    Wait,
     /// One test, judged by its exit status.
     Test,
     /// A linter or the like, judged by its exit status.

@@ -102,12 +102,16 @@ fn simple_commands(script: &str) -> Vec<(usize, usize)> {
     ranges
 }
 
+/// The words of a command, with its operators.
+pub(super) fn all_words(command: &str) -> Vec<String> {
+    let command = command.replace("\\\n", " ");
+    shlex::split(&command).unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect())
+}
+
 /// The words of a command, up to its first pipe or redirection.
 pub(super) fn words(command: &str) -> Vec<String> {
-    let command = command.replace("\\\n", " ");
-    let all = shlex::split(&command).unwrap_or_else(|| command.split_whitespace().map(str::to_owned).collect());
     let is_operator = |word: &String| word.trim_start_matches(['1', '2', '&']).starts_with(['|', '>', '<']);
-    all.into_iter().take_while(|word| !is_operator(word)).collect()
+    all_words(command).into_iter().take_while(|word| !is_operator(word)).collect()
 }
 
 /// `NAME=value` as its two halves.

@@ -121,13 +121,14 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
         let kind = match &command.kind {
             Kind::Known(_, Role::Test(_) | Role::Toolchain(..) | Role::Redundant | Role::Publish) => continue,
             Kind::LeftOut(reason) => Err(*reason),
-            Kind::Other if step.needs_secret => Err("needs a secret"),
+            Kind::Other | Kind::Background if step.needs_secret => Err("needs a secret"),
             _ if position > last_test => Err("comes after the tests"),
             Kind::Known(_, Role::Check(_)) => Err(IS_A_CHECK),
             // The commands that follow such a test in its step are part of it.
             Kind::Other if step.commands[..=position.1].iter().any(|earlier| is_unknown_test(step, earlier)) => {
                 Err("runs tests with a runner that Sprag does not know")
             }
+            Kind::Background => Ok(StepKind::Background),
             Kind::Other => Ok(StepKind::Prepare),
             Kind::Known(ecosystem, Role::Install) => Ok(StepKind::Install(*ecosystem, None)),
             Kind::Known(ecosystem, Role::CustomInstall) => {
@@ -144,10 +145,22 @@ pub(super) fn add_job(plan: &mut PackagePlan, job: &Job, last_test: Position, pa
             }
         };
         match kind {
-            Ok(kind) => plan.steps.push(Step::new(step, command, kind)),
+            Ok(kind) => add_step(plan, Step::new(step, command, kind)),
             Err(reason) => plan.left_out.push(LeftOut::new(&command.text, reason)),
         }
     }
+}
+
+fn add_step(plan: &mut PackagePlan, mut step: Step) {
+    if step.kind == StepKind::Prepare && step.is_waiting() {
+        if plan.steps.iter().any(|earlier| earlier.kind == StepKind::Background) {
+            step.kind = StepKind::Wait;
+        } else if step.command.strip_prefix("sleep ").is_some_and(|time| !time.contains(' ')) {
+            // Sprag's own services are ready before the first step.
+            return;
+        }
+    }
+    plan.steps.push(step);
 }
 
 /// Lists as left out the checks that another job runs on the package.

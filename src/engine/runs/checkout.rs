@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 
 use super::preparation::Preparation;
 use super::{
-    Attempt, Obstacle, ObstacleKind, RunContext, RunError, SuiteRun, Unit, Watched, interruption, join, workflow_checks,
+    Attempt, Obstacle, ObstacleKind, RunContext, RunError, SuiteRun, Unit, Watched, background, interruption, join,
+    workflow_checks,
 };
 use crate::engine::index::Index;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
@@ -216,6 +217,7 @@ impl<'a> Checkout<'a> {
         let context = ToolContext::new(&unit.package, self.workspace()?, &environment, timeout, cancellation);
         let mut context = context.map_err(ExecError::from)?;
         context.mode = mode;
+        context.before_tests = background::script(context.workspace, &unit.plan.steps);
         match work(&context) {
             Ok(result) => Ok(Ok(result)),
             Err(error) => Obstacle::of_tool(tool.name(), error)

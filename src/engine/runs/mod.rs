@@ -3,6 +3,7 @@
 //! A [`RunContext`] holds what all runs share. A [`Checkout`] is one commit, which is checked out and installed only
 //! when a result is missing from the cache. A [`Unit`] is a package and its tools.
 
+mod background;
 mod cases;
 mod checkout;
 mod interruption;

@@ -9,9 +9,10 @@ use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CacheKey, Gap};
 use crate::engine::plan::{Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
+use crate::engine::tools::conventions::TestArguments;
 use crate::engine::tools::executor::Trust;
 use crate::engine::tools::package::shell_words;
-use crate::engine::tools::{CheckKind, Ecosystem, RunMode};
+use crate::engine::tools::{CheckKind, Ecosystem, Package, RunMode};
 use crate::engine::wording::EnvironmentGap;
 
 /// Raise this whenever the same files would give another plan.
@@ -22,6 +23,24 @@ pub(super) struct Base {
     snapshot: Snapshot,
     sources: Sources,
     workflow_tests: Vec<WorkflowTest>,
+}
+
+/// The planners of a commit and of the base.
+pub(super) struct Planners<'a> {
+    own: Planner<'a>,
+    of_base: Planner<'a>,
+}
+
+impl Planners<'_> {
+    /// Those of the base's workflow. A change may add tests, but not take any away.
+    pub fn test_arguments(&self, ecosystem: Ecosystem, package: &Package) -> TestArguments {
+        let mut arguments = self.of_base.test_arguments(ecosystem, package);
+        let own = self.own.test_arguments(ecosystem, package);
+        if own.runner == arguments.runner {
+            arguments.include_targets(&own);
+        }
+        arguments
+    }
 }
 
 /// How the base's tests fared under one recipe.
@@ -117,14 +136,23 @@ impl<'a> RunContext<'a> {
         gaps
     }
 
-    /// Adds the workflow's test steps as units, and gives every unit its plan and its runner's arguments.
-    pub(super) fn add_plans<'s>(&'s self, snapshot: &Snapshot, units: &mut Vec<Unit<'s>>) {
+    pub(super) fn planners(&self, snapshot: &Snapshot) -> Planners<'_> {
+        let base = self.base(snapshot);
+        self.planners_for(snapshot, &base.snapshot, base.sources)
+    }
+
+    fn planners_for(&self, snapshot: &Snapshot, base: &Snapshot, sources: Sources) -> Planners<'_> {
+        let [own, of_base] = [snapshot, base].map(|snapshot| Planner::new(snapshot, &self.setup.plan, sources));
+        Planners { own, of_base }
+    }
+
+    /// Adds the workflow's test steps as units, and gives every unit its plan.
+    pub(super) fn add_plans<'s>(&'s self, snapshot: &Snapshot, planners: &Planners, units: &mut Vec<Unit<'s>>) {
         let base = self.base(snapshot);
         for (place, test) in base.workflow_tests.iter().enumerate() {
             units.extend(Unit::of_workflow_test(self.custom_tools.len() + place, test, snapshot));
         }
-        let own = Planner::new(snapshot, &self.setup.plan, base.sources);
-        let of_base = Planner::new(&base.snapshot, &self.setup.plan, base.sources);
+        let Planners { own, of_base } = planners;
         for unit in units {
             let ecosystems: Vec<Ecosystem> = unit.installs.iter().map(|(ecosystem, _)| *ecosystem).collect();
             let mut plan = own.plan(&ecosystems, &unit.package);
@@ -138,19 +166,21 @@ impl<'a> RunContext<'a> {
             if let Some(test) = base.workflow_tests.iter().find(is_own) {
                 plan.variables.clone_from(&test.0.shell.variables);
             }
-            if let Some(ecosystem) = unit.ecosystem().filter(|_| self.setup.tests.is_none()) {
-                follow_test_command(unit, ecosystem, &of_base, &own);
-                let has_own_checks = [CheckKind::Lint, CheckKind::Types].map(|kind| self.setup.commands(Some(kind)));
-                if unit.runner.is_some() && self.setup.install.is_none() && has_own_checks.iter().all(Option::is_none) {
-                    let checkers: Vec<&str> = unit.checkers.iter().map(|checker| checker.name()).collect();
-                    for check in of_base.further_checks(ecosystem, &unit.package, &checkers) {
-                        plan.left_out.retain(|at| at.command != check.written_as);
-                        plan.steps.push(check.step);
-                    }
+            if let Some(ecosystem) = unit.ecosystem().filter(|_| unit.runner.is_some() && !self.has_own_commands()) {
+                let checkers: Vec<&str> = unit.checkers.iter().map(|checker| checker.name()).collect();
+                for check in of_base.further_checks(ecosystem, &unit.package, &checkers) {
+                    plan.left_out.retain(|at| at.command != check.written_as);
+                    plan.steps.push(check.step);
                 }
             }
             unit.plan = Arc::new(plan);
         }
+    }
+
+    /// Whether the settings say how to install or to check, and so outrank the workflow's checks.
+    fn has_own_commands(&self) -> bool {
+        let kinds = [CheckKind::Lint, CheckKind::Types];
+        self.setup.install.is_some() || kinds.into_iter().any(|kind| self.setup.commands(Some(kind)).is_some())
     }
 
     /// Unless [`Self::choose_recipe`] has named the base, it is the first commit that is asked about.
@@ -159,10 +189,11 @@ impl<'a> RunContext<'a> {
     }
 
     fn new_base(&self, snapshot: &Snapshot, sources: Sources) -> Base {
-        let mut steps = Planner::new(snapshot, &self.setup.plan, sources).unknown_tests();
+        let planners = self.planners_for(snapshot, snapshot, sources);
+        let mut steps = planners.own.unknown_tests();
         if !steps.is_empty() {
             // A runner that tells tests apart is better than one exit status.
-            let units = self.units_without_plans(snapshot);
+            let units = self.units_without_plans(snapshot, &planners);
             let tested: Vec<_> = units.iter().filter(|unit| unit.runner.is_some()).map(|unit| &unit.package).collect();
             steps.retain(|step| {
                 let folder = &step.shell.folder;
@@ -203,21 +234,4 @@ impl<'a> RunContext<'a> {
     fn choice_key(&self, snapshot: &Snapshot) -> CacheKey {
         CacheKey::new("recipe", &(PLAN_VERSION, plan_inputs(snapshot), &self.setup))
     }
-}
-
-/// Gives a unit the runner and the arguments of the base's workflow.
-fn follow_test_command(unit: &mut Unit, ecosystem: Ecosystem, of_base: &Planner, own: &Planner) {
-    if unit.runner.is_none() {
-        return;
-    }
-    let mut arguments = of_base.test_arguments(ecosystem, &unit.package);
-    // A change may add tests, but not take any away.
-    let own_arguments = own.test_arguments(ecosystem, &unit.package);
-    if own_arguments.runner == arguments.runner {
-        arguments.include_targets(&own_arguments);
-    }
-    unit.package.arguments = arguments;
-    let runners = || ecosystem.toolset().runners.iter().copied();
-    let named = runners().find(|runner| Some(runner.name()) == unit.package.arguments.runner);
-    unit.runner = named.or_else(|| runners().find(|runner| runner.detect(&unit.package))).or(unit.runner);
 }

@@ -1,6 +1,7 @@
 //! Makes a checkout ready for a unit's tools: toolchains, services, installs, and then the workflow's other steps.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,9 @@ use crate::engine::tools::executor::{Command, Ending, Environment, ExecError, Ne
 use crate::engine::tools::installs::{Folder, Installer};
 use crate::engine::tools::provision::{Service, ServiceRequest};
 use crate::engine::tools::{self, Ecosystem};
+
+/// For a step that waits. The services are ready already, so it waits in vain for one that Sprag cannot start.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// A package's install, or with `None` the commands of the settings.
 type Install = Option<(Ecosystem, RepoPath)>;
@@ -107,7 +111,9 @@ impl Checkout<'_> {
     /// The other packages that the job installs, which its steps may need.
     fn installs_for_steps(&self, unit: &Unit) -> Vec<Install> {
         let steps = &unit.plan.steps;
-        if unit.ecosystem().is_some() && steps.iter().all(|step| step.kind != StepKind::Prepare) {
+        if unit.ecosystem().is_some()
+            && steps.iter().all(|step| !matches!(step.kind, StepKind::Prepare | StepKind::Background))
+        {
             return Vec::new();
         }
         let mut installs = Vec::new();
@@ -173,7 +179,8 @@ impl Checkout<'_> {
         }
         let command = step_command(step).within(environment);
         let command = command.env("GITHUB_ENV", env_file.display()).env("GITHUB_PATH", path_file.display());
-        let command = Command { network: Network::PackageHosts, timeout: self.run_context.setup.timeout, ..command };
+        let timeout = if step.is_waiting() { Some(LONGEST_WAIT) } else { self.run_context.setup.timeout };
+        let command = Command { network: Network::PackageHosts, timeout, ..command };
         let finished = workspace.run(&command, self.run_context.cancellation)?;
         if finished.ending == Ending::Cancelled {
             return Err(RunError::Cancelled);

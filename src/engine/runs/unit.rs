@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use super::RunContext;
+use super::planning::Planners;
 use super::workflow_test::WorkflowTest;
 use crate::engine::model::RepoPath;
 use crate::engine::plan::PackagePlan;
@@ -33,13 +34,14 @@ enum UnitSource {
 impl RunContext<'_> {
     /// The units of a commit. Nothing is run.
     pub fn units(&self, snapshot: &Snapshot) -> Vec<Unit<'_>> {
-        let mut units = self.units_without_plans(snapshot);
-        self.add_plans(snapshot, &mut units);
+        let planners = self.planners(snapshot);
+        let mut units = self.units_without_plans(snapshot, &planners);
+        self.add_plans(snapshot, &planners, &mut units);
         units
     }
 
-    pub(super) fn units_without_plans(&self, snapshot: &Snapshot) -> Vec<Unit<'_>> {
-        let detected = tools::detect(snapshot);
+    pub(super) fn units_without_plans(&self, snapshot: &Snapshot, planners: &Planners) -> Vec<Unit<'_>> {
+        let detected = tools::detect_with(snapshot, &|ecosystem, package| planners.test_arguments(ecosystem, package));
         let custom = self.custom_tools.iter().enumerate();
         let custom = custom.filter_map(|(place, tool)| Unit::of_command(place, tool, snapshot, &detected));
         let is_opaque = |root: &RepoPath| {

@@ -55,6 +55,8 @@ pub struct ToolContext<'a> {
     /// Options that a coverage instrument adds to the test runner.
     pub(super) runner_options: Vec<String>,
     pub mode: RunMode,
+    /// A script for bash that runs first in each command that runs tests.
+    pub before_tests: Option<String>,
     timeout: Option<Duration>,
     cancellation: &'a Cancellation,
     scratch: PathBuf,
@@ -91,6 +93,7 @@ impl<'a> ToolContext<'a> {
             environment,
             runner_options: Vec::new(),
             mode: RunMode::default(),
+            before_tests: None,
             timeout,
             cancellation,
             scratch,
@@ -108,6 +111,7 @@ impl<'a> ToolContext<'a> {
     ) -> io::Result<ToolContext<'b>> {
         let mut context = ToolContext::new(self.package, self.workspace, environment, self.timeout, self.cancellation)?;
         context.runner_options = options;
+        context.before_tests.clone_from(&self.before_tests);
         Ok(context)
     }
 
@@ -168,6 +172,10 @@ impl<'a> ToolContext<'a> {
         let mut command = Command { timeout: self.timeout, folder, ..command.within(&own) };
         if let Some(watch) = &mut command.watch {
             watch.stall_limit = self.mode.stall_limit;
+            if let Some(script) = &self.before_tests {
+                let program = std::mem::replace(&mut command.program, "bash".to_owned());
+                command.args.splice(..0, ["-c".to_owned(), format!("{script}\nexec \"$0\" \"$@\""), program]);
+            }
         }
         let finished = self.workspace.run(&command, self.cancellation)?;
         self.longest_stall.set(self.longest_stall.get().max(finished.longest_stall));

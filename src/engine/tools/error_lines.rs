@@ -20,7 +20,8 @@ impl Finished {
         let all = self.stdout.lines().chain(self.stderr.lines());
         let lines: Vec<&str> = all.filter(|line| !line.trim().is_empty()).collect();
         match lines.iter().position(|line| is_error(line)) {
-            Some(first) if !end.lines().any(is_error) => {
+            // npm marks every line as an error, even the help text that ends its output.
+            Some(first) if !end.lines().any(is_error) || lines[first].starts_with("npm error") => {
                 let start = first.saturating_sub(LINES_BEFORE);
                 lines[start..lines.len().min(start + LINES)].join("\n")
             }
@@ -31,9 +32,13 @@ impl Finished {
 
 /// The line that best shows the error in an excerpt.
 pub fn error_line(output: &str) -> &str {
-    // npm and pip begin with a line that holds only a code.
-    let is_only_code = |line: &str| line.starts_with("npm error code") || line.contains("subprocess-exited-with-error");
-    let error = output.lines().find(|line| is_error(line) && !is_only_code(line));
+    // npm and pip begin with lines that hold only a code, or nothing.
+    let says_nothing = |line: &str| {
+        line.trim() == "npm error"
+            || line.starts_with("npm error code")
+            || line.contains("subprocess-exited-with-error")
+    };
+    let error = output.lines().find(|line| is_error(line) && !says_nothing(line));
     error.or(output.lines().last()).unwrap_or_default().trim()
 }
 

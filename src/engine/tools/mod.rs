@@ -33,6 +33,6 @@ pub use error_lines::{error_line, quoted_error};
 pub use finding::{Finding, Severity};
 pub use package::Package;
 pub use registry::{
-    Detected, SelectionCommands, broken_manifests, commands_for, detect, packages_around, unrun_checks,
+    Detected, SelectionCommands, broken_manifests, commands_for, detect, detect_with, packages_around, unrun_checks,
 };
 pub use toolset::{Ecosystem, Toolset};

@@ -1,5 +1,6 @@
 //! Which tools a commit has, found without running anything.
 
+use super::conventions::TestArguments;
 use super::{Checker, Chosen, Ecosystem, Package, Runner, Toolset, go, jvm, node, php, python, ruby, rust};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::repo::Snapshot;
@@ -23,10 +24,21 @@ pub struct Detected {
 }
 
 pub fn detect(snapshot: &Snapshot) -> Vec<Detected> {
-    Ecosystem::all().flat_map(|ecosystem| detect_packages(ecosystem, snapshot)).collect()
+    detect_with(snapshot, &no_arguments)
 }
 
-fn detect_packages(ecosystem: Ecosystem, snapshot: &Snapshot) -> Vec<Detected> {
+/// Like [`detect`], given how a workflow runs each package's tests.
+pub fn detect_with(snapshot: &Snapshot, arguments_of: &ArgumentsOf) -> Vec<Detected> {
+    Ecosystem::all().flat_map(|ecosystem| detect_packages(ecosystem, snapshot, arguments_of)).collect()
+}
+
+type ArgumentsOf<'a> = dyn Fn(Ecosystem, &Package) -> TestArguments + 'a;
+
+fn no_arguments(_: Ecosystem, _: &Package) -> TestArguments {
+    TestArguments::default()
+}
+
+fn detect_packages(ecosystem: Ecosystem, snapshot: &Snapshot, arguments_of: &ArgumentsOf) -> Vec<Detected> {
     let mut roots = (ecosystem.roots)(snapshot);
     roots.sort();
     let mut found: Vec<Detected> = Vec::new();
@@ -34,8 +46,11 @@ fn detect_packages(ecosystem: Ecosystem, snapshot: &Snapshot) -> Vec<Detected> {
     for root in roots.into_iter().rev() {
         let tested = found.iter().filter(|inner| inner.runner.is_some()).map(|inner| &inner.package.root);
         let nested = tested.filter(|inner| inner.is_under(root.as_str())).cloned().collect();
-        let package = Package { nested, ..Package::new(snapshot, root) };
-        let runner = ecosystem.runners.iter().copied().find(|runner| runner.detect(&package));
+        let mut package = Package { nested, ..Package::new(snapshot, root) };
+        package.arguments = arguments_of(ecosystem, &package);
+        let runners = || ecosystem.runners.iter().copied();
+        let named = runners().find(|runner| Some(runner.name()) == package.arguments.runner);
+        let runner = runners().find(|runner| runner.detect(&package)).map(|detected| named.unwrap_or(detected));
         let checkers: Vec<_> = ecosystem.checkers.iter().copied().filter(|checker| checker.detect(&package)).collect();
         if runner.is_some() || !checkers.is_empty() {
             found.push(Detected { ecosystem, package, runner, checkers });
@@ -61,7 +76,8 @@ pub fn broken_manifests(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
 pub fn unrun_checks(snapshot: &Snapshot) -> Vec<(RepoPath, String)> {
     let mut unrun = Vec::new();
     for ecosystem in Ecosystem::all() {
-        let tested = detect_packages(ecosystem, snapshot).into_iter().filter(|found| found.runner.is_some());
+        let tested =
+            detect_packages(ecosystem, snapshot, &no_arguments).into_iter().filter(|found| found.runner.is_some());
         let tested: Vec<RepoPath> = tested.map(|found| found.package.root).collect();
         for root in (ecosystem.roots)(snapshot).into_iter().filter(|root| !tested.contains(root)) {
             let nested = tested.iter().filter(|inner| inner.is_under(root.as_str())).cloned().collect();

@@ -32,7 +32,7 @@ pub(super) const CONVENTIONS: Conventions = Conventions {
     role,
     expand,
     calls_script: |words| words.first().is_some_and(|program| MANAGERS.contains(program)),
-    install_with: None,
+    install_with: Some(super::install::install_with),
     preparation: |_| None,
 };
 
@@ -58,7 +58,7 @@ fn role(words: &[&str]) -> Option<Role> {
             let is_runner = |word: &&str| role(&[word.rsplit('/').next().unwrap_or_default()]) == Some(plain_test());
             (rest.iter().any(is_runner) || rest.contains(&"--test")).then(plain_test)
         }
-        ["yarn"] | ["yarn", "--frozen-lockfile" | "--immutable", ..] => Some(Role::Install),
+        ["yarn", options @ ..] if options.iter().all(|word| word.starts_with('-')) => Some(Role::CustomInstall),
         [manager, "ci" | "install" | "i" | "clean-install", rest @ ..] if MANAGERS.contains(manager) => {
             install_role(rest)
         }
@@ -76,7 +76,7 @@ fn role(words: &[&str]) -> Option<Role> {
 
 /// `None` for an install of further packages, which runs as an ordinary step.
 fn install_role(arguments: &[&str]) -> Option<Role> {
-    let Some(package) = arguments.iter().find(|word| !word.starts_with('-')) else { return Some(Role::Install) };
+    let Some(package) = arguments.iter().find(|word| !word.starts_with('-')) else { return Some(Role::CustomInstall) };
     let (name, version) = match package.split_once('@') {
         Some((name, version)) => (name, Some(version.to_owned())),
         None => (*package, None),

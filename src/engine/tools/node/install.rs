@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::lock_versions;
 use crate::engine::model::RepoPath;
+use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::recipe::{InstallSource, Recipe};
 use crate::engine::tools::installs::{Folder, InstallError};
@@ -20,6 +21,8 @@ const LOCK_FILES: [(&str, Manager); 6] = [
 const SETTINGS: [&str; 7] =
     ["package.json", ".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs", "bunfig.toml"];
 const DEPENDENCIES: [&str; 4] = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
+/// The options of a workflow's install that decide whether it succeeds.
+const KEPT_OPTIONS: [&str; 4] = ["--legacy-peer-deps", "--force", "--ignore-scripts", "--no-optional"];
 const INSTALL_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,15 +45,24 @@ impl Manager {
 }
 
 pub fn install(package: &Folder) -> Result<Environment, InstallError> {
+    install_with(package, &[])
+}
+
+/// Installs as strictly as the workflow's command for this package does.
+pub fn install_with(package: &Folder, commands: &[InstallCommand]) -> Result<Environment, InstallError> {
     let mut environment = Environment::default();
     let Some(package) = package.upwards().find(|folder| folder.has("package.json")) else { return Ok(environment) };
     let is_top = |top: &Folder| top.includes(member_patterns(top).iter().map(String::as_str), &package);
     let root = package.upwards().skip(1).find(is_top).unwrap_or_else(|| package.clone());
-    let project = Project::at(&root);
+    let mut project = Project::at(&root);
+    let is_own = |command: &&InstallCommand| {
+        [&package.path, &root.path].contains(&&command.folder) && command.words[0] == project.manager.program()
+    };
+    project.workflow_words = commands.iter().find(is_own).map(|command| command.words.clone()).unwrap_or_default();
     if project.members.iter().all(|(_, manifest)| dependencies(manifest).next().is_none()) && project.members.len() == 1
     {
         // Its tools may be those of a package above it.
-        return package.upwards().nth(1).map_or(Ok(environment), |above| install(&above));
+        return package.upwards().nth(1).map_or(Ok(environment), |above| install_with(&above, commands));
     }
     environment.path = [&package, &root].map(|folder| folder.inside("node_modules/.bin")).to_vec();
     environment.path.push(root.aside("manager/bin"));
@@ -58,7 +70,9 @@ pub fn install(package: &Folder) -> Result<Environment, InstallError> {
         // Tools are started directly, not through Yarn's loader.
         environment.set("YARN_NODE_LINKER", "node-modules");
     }
-    if root.cached(project.recipe(), || project.install(&environment).map(Some))? == InstallSource::Restored {
+    if root.cached(project.recipe(), || project.install(&environment).map(Some))? == InstallSource::Restored
+        && !project.workflow_has("--ignore-scripts")
+    {
         project.run_own_scripts(&environment)?;
     }
     Ok(environment)
@@ -83,6 +97,8 @@ struct Project<'a> {
     /// The version in `packageManager`.
     pinned: Option<String>,
     is_locked: bool,
+    /// The workflow's install command. Empty if there is none.
+    workflow_words: Vec<String>,
 }
 
 impl<'a> Project<'a> {
@@ -111,7 +127,34 @@ impl<'a> Project<'a> {
                 .filter(|version| version.starts_with(|first: char| first.is_ascii_digit()))
                 .map(str::to_owned),
             is_locked: locked.contains(&manager),
+            workflow_words: Vec::new(),
         }
+    }
+
+    fn workflow_has(&self, word: &str) -> bool {
+        self.workflow_words.iter().any(|own| own == word)
+    }
+
+    fn kept_options(&self) -> impl Iterator<Item = &str> {
+        KEPT_OPTIONS.into_iter().filter(|option| self.workflow_has(option))
+    }
+
+    fn is_berry(&self) -> bool {
+        self.root.has(".yarnrc.yml")
+            || self.root.text("yarn.lock").is_some_and(|lock| lock.contains("__metadata:"))
+            || self.pinned.as_ref().is_some_and(|version| !version.starts_with("1."))
+    }
+
+    /// Whether a lock file that does not match the manifest is an error. In CI, pnpm and later Yarns make it one unasked.
+    fn is_frozen(&self) -> bool {
+        let is_strict_by_default = self.manager == Manager::Pnpm || (self.manager == Manager::Yarn && self.is_berry());
+        let is_loose = if is_strict_by_default {
+            ["--no-frozen-lockfile", "--no-immutable"].iter().any(|word| self.workflow_has(word))
+        } else {
+            !self.workflow_words.is_empty()
+                && !["ci", "clean-install", "--frozen-lockfile"].iter().any(|word| self.workflow_has(word))
+        };
+        self.is_locked && !is_loose
     }
 
     fn recipe(&self) -> Recipe {
@@ -131,16 +174,15 @@ impl<'a> Project<'a> {
             self.root.at(RepoPath::root()).files(|path| copied.iter().any(|copy| path.is_under(copy.as_str()))),
         );
         let lock_file = LOCK_FILES.iter().find(|(_, manager)| *manager == self.manager && !self.is_locked);
-        Recipe { inputs, resolution: lock_file.map(|(name, _)| self.root.inside(name)), ..Recipe::default() }
+        let facts = self.kept_options().map(str::to_owned).chain([self.is_frozen().to_string()]).collect();
+        Recipe { inputs, facts, resolution: lock_file.map(|(name, _)| self.root.inside(name)), ..Recipe::default() }
     }
 
     fn install(&self, environment: &Environment) -> Result<Vec<std::path::PathBuf>, InstallError> {
         let root = self.root;
-        let is_berry = root.has(".yarnrc.yml")
-            || root.text("yarn.lock").is_some_and(|lock| lock.contains("__metadata:"))
-            || self.pinned.as_ref().is_some_and(|version| !version.starts_with("1."));
+        let is_berry = self.is_berry();
         self.install_manager()?;
-        let arguments: &[&str] = match (self.manager, self.is_locked) {
+        let arguments: &[&str] = match (self.manager, self.is_frozen()) {
             (Manager::Npm, true) => &["ci", "--include=dev", "--no-audit", "--no-fund"],
             (Manager::Npm, false) => &["install", "--include=dev", "--no-audit", "--no-fund"],
             (Manager::Pnpm, true) => &["install", "--frozen-lockfile"],
@@ -152,7 +194,8 @@ impl<'a> Project<'a> {
             (Manager::Bun, true) => &["install", "--frozen-lockfile"],
             (Manager::Bun, false) => &["install"],
         };
-        let mut command = Command::new(self.manager.program()).args(arguments).within(environment);
+        let mut command =
+            Command::new(self.manager.program()).args(arguments).args(self.kept_options()).within(environment);
         if !self.is_locked {
             // Projects without a lock file often disable it, but Sprag needs one to install the same versions on both
             // sides.

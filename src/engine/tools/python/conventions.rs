@@ -64,6 +64,9 @@ fn role(words: &[&str]) -> Option<Role> {
             let names_more = arguments.iter().any(|word| word.contains("extra") || word.contains("group"));
             Some(if names_more { Role::CustomInstall } else { Role::Install })
         }
+        ["poetry", "install" | "sync", arguments @ ..] if !poetry_additions(arguments).is_empty() => {
+            Some(Role::CustomInstall)
+        }
         ["poetry" | "pdm" | "pipenv", "install" | "sync", ..] => Some(Role::Install),
         ["uv", "python", "install" | "pin", version] => Some(Role::Toolchain("python", Some((*version).to_owned()))),
         ["twine", "upload", ..] | ["uv" | "poetry" | "pdm" | "hatch" | "flit", "publish", ..] => Some(Role::Publish),
@@ -79,6 +82,11 @@ fn role(words: &[&str]) -> Option<Role> {
         [program, rest @ ..] if is_python(program) => role_of_module_or_script(rest),
         _ => None,
     }
+}
+
+/// The options of `poetry install` that add extras or groups.
+pub(super) fn poetry_additions(arguments: &[&str]) -> Vec<String> {
+    pick_options(arguments, &["-E", "--extras", "--with"], &["--all-extras", "--all-groups"])
 }
 
 /// The role of what an interpreter with these arguments starts.
@@ -150,7 +158,10 @@ fn django_arguments(arguments: &[&str]) -> TestArguments {
 fn expand(folder: &Package, words: &[&str]) -> Option<String> {
     match words {
         // The virtualenv is on `PATH` already.
-        ["uv" | "poetry" | "pipenv" | "pdm", "run", rest @ ..] | ["uvx", rest @ ..] => Some(without_launcher(rest)),
+        ["uv", "run", rest @ ..] => Some(uv_run(rest)),
+        ["poetry" | "pipenv" | "pdm", "run", rest @ ..] | ["uvx", rest @ ..] => {
+            Some(command_line(split_launcher(rest).1))
+        }
         [program, "-m" | "-Im", rest @ ..] if is_python(program) && matches!(rest, ["tox" | "nox", ..]) => {
             expand(folder, rest)
         }
@@ -169,7 +180,24 @@ fn expand(folder: &Package, words: &[&str]) -> Option<String> {
     }
 }
 
-fn without_launcher(mut words: &[&str]) -> String {
+/// The command that `uv run` starts, after the installs that its options ask for.
+fn uv_run(arguments: &[&str]) -> String {
+    let (options, command) = split_launcher(arguments);
+    let mut lines = Vec::new();
+    let additions = pick_options(options, &["--extra", "--group"], &["--all-extras", "--all-groups"]);
+    if !additions.is_empty() {
+        lines.push(format!("uv sync {}", shell_words(&additions)));
+    }
+    for package in pick_options(options, &["--with"], &[]).iter().filter(|word| *word != "--with") {
+        lines.push(format!("uv pip install {}", shell_words(&[package.trim_start_matches("--with=")])));
+    }
+    lines.push(command_line(command));
+    lines.join("\n")
+}
+
+/// Splits a launcher's arguments into its own options and the command.
+fn split_launcher<'a>(arguments: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) {
+    let mut words = arguments;
     const VALUED: [&str; 11] = [
         "--with",
         "--group",
@@ -189,6 +217,10 @@ fn without_launcher(mut words: &[&str]) -> String {
     {
         words = if VALUED.contains(option) { rest.get(1..).unwrap_or_default() } else { rest };
     }
+    arguments.split_at(arguments.len() - words.len())
+}
+
+fn command_line(words: &[&str]) -> String {
     let needs_python = words.first().is_some_and(|first| *first == "-m" || first.ends_with(".py"));
     if needs_python { format!("python {}", shell_words(words)) } else { shell_words(words) }
 }
@@ -212,10 +244,22 @@ fn tox_test_command(folder: &Package) -> Option<String> {
         // A leading `py312:` says in which environments the command runs.
         let words: Vec<&str> = command.split_whitespace().skip_while(|word| word.ends_with(':')).collect();
         if is_in_commands && matches!(role(&words), Some(Role::Test(_))) {
-            return Some(words.join(" ").trim_end_matches('\\').to_owned());
+            return Some(tox_variables(&settings) + words.join(" ").trim_end_matches('\\'));
         }
     }
     None
+}
+
+/// The assignments of tox's `setenv` that hold in every environment, as a prefix for a command.
+fn tox_variables(settings: &str) -> String {
+    let lines = ["setenv", "set_env"].into_iter().flat_map(|key| install::ini_list(settings, "[testenv]", key));
+    let assignment = |line: String| {
+        let (name, value) = line.split_once('=')?;
+        let value = value.trim().replace("{toxinidir}", "$PWD");
+        let is_plain = !name.contains([':', '{']) && !value.contains(['{', '"', '`']);
+        is_plain.then(|| format!("{}=\"{value}\" ", name.trim()))
+    };
+    lines.filter_map(assignment).collect()
 }
 
 fn nox_test_command(folder: &Package) -> Option<String> {

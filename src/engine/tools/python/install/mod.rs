@@ -12,6 +12,7 @@ mod workflow;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+pub use project::ini_list;
 pub use virtualenv::Virtualenv;
 pub use workflow::install_with;
 

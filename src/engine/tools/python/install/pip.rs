@@ -129,6 +129,18 @@ impl Wishes {
         for name in project.useful("tool.pdm.dev-dependencies") {
             wishes.add(Purpose::of(name), texts(project.get(&format!("tool.pdm.dev-dependencies.{name}"))));
         }
+        let tests = Some(Purpose::Tests);
+        let of_tox = |key: &str| project.ini_list("tox.ini", "[testenv]", key).into_iter();
+        for line in of_tox("extras").filter(|line| is_package && !line.contains([':', '{'])) {
+            wishes.0.extend(line.split(',').map(|name| (None, Wish::Extra(name.trim().to_owned()))));
+        }
+        for line in of_tox("deps") {
+            let file = line.strip_prefix("-r").map(|file| file.trim().replace("{toxinidir}/", ""));
+            let is_new = |file: &String| project.requirements.files.iter().all(|(known, _)| known != file);
+            wishes
+                .0
+                .extend(file.filter(|file| project.root.has(file) && is_new(file)).map(|it| (tests, Wish::File(it))));
+        }
         if !wishes.has(Purpose::Tests) {
             let mut tox = project.ini_list("tox.ini", "[testenv]", "deps");
             // Lines with a factor, a substitution or a flag apply only to one of tox's environments.

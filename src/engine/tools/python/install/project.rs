@@ -131,7 +131,7 @@ pub fn texts(list: Option<&Value>) -> Vec<&str> {
     list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str).collect()
 }
 
-fn ini_list(text: &str, section: &str, key: &str) -> Vec<String> {
+pub fn ini_list(text: &str, section: &str, key: &str) -> Vec<String> {
     let lines =
         text.lines().skip_while(|line| line.trim() != section).skip(1).take_while(|line| !line.starts_with('['));
     let value_of = |line: &'_ str| Some(line.strip_prefix(key)?.trim_start().strip_prefix(['=', ':'])?.to_owned());

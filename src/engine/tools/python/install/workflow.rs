@@ -1,10 +1,11 @@
 //! Installs with the commands of a workflow, into the same virtualenv and cache as a detected install.
 
-use super::{Project, Virtualenv, fill, install_detected};
+use super::{Project, Virtualenv, fill, install_detected, poetry};
 use crate::engine::tools::conventions::InstallCommand;
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::installs::recipe::Recipe;
 use crate::engine::tools::installs::{Folder, InstallError};
+use crate::engine::tools::python::conventions::poetry_additions;
 
 pub fn install_with(package: &Folder, commands: &[InstallCommand]) -> Result<Environment, InstallError> {
     let Some(project) = Project::around(package) else {
@@ -71,6 +72,12 @@ fn run(package: &Folder, virtualenv: &Virtualenv, commands: &[InstallCommand]) -
     for InstallCommand { folder, words } in commands {
         let folder = package.at(folder.clone());
         let Some(verb) = words.iter().position(|word| word == "install" || word == "sync") else { continue };
+        if words[0] == "poetry" {
+            let arguments: Vec<&str> = words.iter().map(String::as_str).collect();
+            let install = poetry::command("install", virtualenv).arg("--no-root");
+            folder.run(&install.args(poetry_additions(&arguments)))?;
+            continue;
+        }
         let command = if words[verb] == "install" {
             virtualenv.pip("install")
         } else {
