@@ -8,7 +8,7 @@ use super::symptoms::{FailingTest, MissingEndpoint, ScannerError, Symptom};
 use super::{BisectOutcome, Bisection, HeadContext, InvestigationError, Investigator, Regression, RegressionSubject};
 use crate::engine::index::{EndpointImpact, EndpointStatus};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
-use crate::engine::wording::{AnalystGap, NotBisected};
+use crate::engine::wording::{AnalystGap, NotBisected, SymptomMessage};
 
 /// The limit for each source of regressions. A bisection costs a dozen runs or more.
 const MOST_BISECTED: usize = 10;
@@ -234,7 +234,7 @@ impl<'a> RegressionFinder<'a> {
             same_cause = same_cause.or(is_fixed.then(|| bisection.clone()));
         }
         let Some(bisection) = same_cause else { return false };
-        let message = format!("The fix for `{}` fixes this test too.", bisection.symptom);
+        let message = SymptomMessage::FixedWith { symptom: &bisection.symptom }.to_string();
         self.found.push((
             RegressionSubject::Tests(vec![(id.clone(), line)]),
             Bisection { symptom: id.to_string(), message, ..bisection },

@@ -14,6 +14,7 @@ use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{CommitId, Gap, Location, TestId};
 use crate::engine::requirements::{Tier, TracedTest};
 use crate::engine::syntax::facts::Name;
+use crate::engine::wording::RegressionTitle;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -181,19 +182,20 @@ impl Regression {
     /// Names stand in backticks.
     pub fn title(&self) -> String {
         let name = &self.bisection.symptom;
-        match &self.subject {
-            RegressionSubject::Tests(tests) if tests.len() > 1 => format!("`{name}` and {} more fail", tests.len() - 1),
-            RegressionSubject::Tests(_) if self.is_intermittent() => format!("`{name}` fails sometimes"),
-            RegressionSubject::Tests(_) => format!("`{name}` fails"),
-            RegressionSubject::Metric(metric) => {
-                format!(
-                    "`{name}` is {:.1}% worse",
-                    metric.judgement().map_or(0.0, |judgement| 100.0 * judgement.worsening)
-                )
+        let title = match &self.subject {
+            RegressionSubject::Tests(tests) if tests.len() > 1 => {
+                RegressionTitle::TestsFail { first: name, others: tests.len() - 1 }
             }
-            RegressionSubject::Endpoint(_) => format!("`{name}` was removed"),
-            RegressionSubject::Scanner(_) => format!("A scanner reports `{name}`"),
-        }
+            RegressionSubject::Tests(_) if self.is_intermittent() => RegressionTitle::TestFailsSometimes { name },
+            RegressionSubject::Tests(_) => RegressionTitle::TestFails { name },
+            RegressionSubject::Metric(metric) => {
+                let worsening = metric.judgement().map_or(0.0, |judgement| judgement.worsening);
+                RegressionTitle::MetricIsWorse { name, worsening }
+            }
+            RegressionSubject::Endpoint(_) => RegressionTitle::EndpointRemoved { name },
+            RegressionSubject::Scanner(_) => RegressionTitle::ScannerFinding { name },
+        };
+        title.to_string()
     }
 
     pub fn is_intermittent(&self) -> bool {

@@ -72,8 +72,20 @@ pub enum Usage {
     Name(String),
     /// In a string literal.
     Character(char),
-    /// A kind of input, such as "an empty text".
-    Input(&'static str),
+    Input(InputKind),
+}
+
+/// A value at an edge of what code handles. Of several that only one test uses, the first is reported.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum InputKind {
+    Fraction,
+    LongText,
+    Null,
+    Negative,
+    VeryLarge,
+    EmptyCollection,
+    EmptyText,
+    Zero,
 }
 
 /// Why a test meets or misses one condition of the gate. The variants are grouped by condition.

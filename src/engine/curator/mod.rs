@@ -13,7 +13,7 @@ mod scan;
 use std::sync::OnceLock;
 
 pub use decision::{Action, ChangeSet, Condition, Curation, Decision, Gate, Pass, Ruling, RulingKind, SuiteStats};
-pub use evidence::{Evidence, MutantSummary, OtherTest, Reason, RecordLength, Usage};
+pub use evidence::{Evidence, InputKind, MutantSummary, OtherTest, Reason, RecordLength, Usage};
 pub use finding::{Class, Confidence, Finding, Findings};
 use jiff::{SignedDuration, Timestamp};
 pub use pass::{PassError, PassOptions, run as pass};

@@ -13,6 +13,7 @@ pub struct Gap {
 }
 
 impl Gap {
+    /// Only `wording` calls this. An analysis states one of its causes.
     pub fn new(kind: GapKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }

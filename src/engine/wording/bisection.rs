@@ -1,4 +1,4 @@
-//! Why a bisection named no culprit.
+//! Why a bisection could not start, or named no culprit.
 
 use std::fmt;
 
@@ -57,6 +57,45 @@ impl fmt::Display for NotBisected<'_> {
             Self::TooMany { most } => write!(f, "Only the first {most} of a kind are bisected."),
             Self::NoTimeToStart => write!(f, "The time ran out before it was bisected."),
             Self::NoTimeToReproduce => write!(f, "The time ran out before it was reproduced."),
+        }
+    }
+}
+
+/// What is wrong with a request to bisect.
+pub enum BisectRefusal<'a> {
+    SameCommit { good: CommitId },
+    Swapped { good: CommitId },
+    NotAnAncestor { good: CommitId, bad: CommitId, merge_base: CommitId },
+    Unrelated { good: CommitId, bad: CommitId },
+    ShallowClone,
+    AmbiguousTest { name: &'a str, one: &'a str, other: &'a str },
+    UnknownTest { name: &'a str, commit: CommitId, nearest: Option<&'a str> },
+}
+
+impl fmt::Display for BisectRefusal<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::SameCommit { good } => {
+                write!(f, "the good and the bad commit are both {}. Choose an earlier good one", good.short())
+            }
+            Self::Swapped { good } => {
+                write!(f, "the good commit, {}, is newer than the bad one. Swap them", good.short())
+            }
+            Self::NotAnAncestor { good, bad, merge_base } => {
+                let [good, bad, base] = [good, bad, merge_base].map(|commit| commit.short());
+                write!(f, "the good commit, {good}, is not an ancestor of {bad}. Try their merge base, {base}")
+            }
+            Self::Unrelated { good, bad } => write!(f, "{} and {} share no history", good.short(), bad.short()),
+            Self::ShallowClone => {
+                write!(f, "this shallow clone lacks commits of the range. Run `git fetch --unshallow`")
+            }
+            Self::AmbiguousTest { name, one, other } => {
+                write!(f, "`{name}` may be `{one}` or `{other}`. Give the whole id")
+            }
+            Self::UnknownTest { name, commit, nearest } => {
+                let nearest = nearest.map(|id| format!(" The nearest is `{id}`.")).unwrap_or_default();
+                write!(f, "`{name}` names no test at {}.{nearest} `sprag tests` lists them all", commit.short())
+            }
         }
     }
 }

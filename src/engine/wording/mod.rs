@@ -21,9 +21,10 @@ mod routes;
 mod selection;
 mod settings;
 mod source;
+mod symptoms;
 
 pub use analyst::{AnalystGap, BenchmarkGap};
-pub use bisection::NotBisected;
+pub use bisection::{BisectRefusal, NotBisected};
 pub use ci::CiGap;
 pub use coverage::CoverageGap;
 pub use curator::CuratorGap;
@@ -38,3 +39,4 @@ pub use routes::RouteGap;
 pub use selection::{SelectionReason, WideningReason};
 pub use settings::SettingsGap;
 pub use source::SourceGap;
+pub use symptoms::{NoResult, RegressionTitle, SymptomMessage};

@@ -1,7 +1,8 @@
 //! The curator's reasons and evidence in words. Names from the repository are in backticks.
 
 use crate::engine::curator::{
-    BlindSpot, Decision, Evidence, FEWEST_DAYS, FEWEST_RUNS, MutantSummary, OtherTest, Reason, RecordLength, Usage,
+    BlindSpot, Decision, Evidence, FEWEST_DAYS, FEWEST_RUNS, InputKind, MutantSummary, OtherTest, Reason, RecordLength,
+    Usage,
 };
 use crate::report::document::plural;
 
@@ -189,7 +190,20 @@ fn usage(usage: &Usage) -> String {
         Usage::Name(name) => format!("`{name}`"),
         Usage::Character(sign) if sign.is_ascii_graphic() && *sign != '`' => format!("a text with `{sign}`"),
         Usage::Character(sign) => format!("a text with U+{:04X}", u32::from(*sign)),
-        Usage::Input(kind) => (*kind).to_owned(),
+        Usage::Input(kind) => input(*kind).to_owned(),
+    }
+}
+
+fn input(kind: InputKind) -> &'static str {
+    match kind {
+        InputKind::Fraction => "a fraction as an input",
+        InputKind::LongText => "a long text",
+        InputKind::Null => "a missing value",
+        InputKind::Negative => "a negative input",
+        InputKind::VeryLarge => "a very large input",
+        InputKind::EmptyCollection => "an empty collection",
+        InputKind::EmptyText => "an empty text",
+        InputKind::Zero => "zero as an input",
     }
 }
 

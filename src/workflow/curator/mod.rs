@@ -115,7 +115,9 @@ impl From<PassError> for WorkflowError {
         match error {
             PassError::Repo(error) => error.into(),
             PassError::Run(error) => error.into(),
-            PassError::TooLittleHistory(_) | PassError::NothingRan(_) => Self::Refused(error.to_string()),
+            PassError::TooLittleHistory(_) | PassError::NothingRan(_) | PassError::NoTests => {
+                Self::Refused(error.to_string())
+            }
         }
     }
 }

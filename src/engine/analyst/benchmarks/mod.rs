@@ -16,7 +16,7 @@ use crate::engine::runs::{Overlay, PatchedCheckout, Setup};
 use crate::engine::tools::custom::CustomCommand;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::{Tool, ToolError};
-use crate::engine::wording::BenchmarkGap;
+use crate::engine::wording::{BenchmarkGap, NoResult};
 
 /// After this time, a benchmark stops as soon as it has the minimum number of rounds.
 const EXTRA_ROUNDS_TIME: Duration = Duration::from_secs(300);
@@ -184,7 +184,7 @@ impl Benchmark {
     fn run(&self, patched: &PatchedCheckout) -> Result<Result<Vec<Sample>, String>, InvestigationError> {
         let mut runners = patched.units.iter().filter_map(|unit| Some((unit, unit.runner? as &dyn Tool)));
         let Some((unit, tool)) = runners.find(|(_, tool)| tool.name() == self.command) else {
-            return Ok(Err("the commit has no files".into()));
+            return Ok(Err(NoResult::EmptyCommit.to_string()));
         };
         patched.prepare([(unit, tool)])?;
         let samples = patched.checkout.with_tool_context(unit, tool, |context| {

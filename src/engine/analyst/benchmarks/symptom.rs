@@ -7,7 +7,7 @@ use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::symptoms::{Observation, Symptom};
 use crate::engine::model::CommitId;
 use crate::engine::runs::{Overlay, PatchedCheckout};
-use crate::engine::wording::NotBisected;
+use crate::engine::wording::{NoResult, NotBisected, SymptomMessage};
 
 /// The rounds that are enough if the good and the bad commit's values do not overlap.
 const LEAST_CLEAR_ROUNDS: usize = 3;
@@ -67,7 +67,7 @@ impl WorseMetric<'_> {
         let (metrics, failure) = benchmark.run_interleaved([self.reference, patched], least, is_settled)?;
         Ok(match failure {
             Some((_, cause)) => Err(cause),
-            None => self.among(&metrics).and_then(Metric::judgement).ok_or("the benchmark did not report it".into()),
+            None => self.among(&metrics).and_then(Metric::judgement).ok_or(NoResult::MetricNotReported.to_string()),
         })
     }
 }
@@ -82,7 +82,7 @@ impl Symptom for WorseMetric<'_> {
     }
 
     fn observe(&self, _: &Investigator, patched: &PatchedCheckout) -> Result<Observation, InvestigationError> {
-        let worse = Observation::Present(format!("It is {:.1}% worse.", 100.0 * self.judgement.worsening));
+        let worse = Observation::Present(SymptomMessage::Worse { worsening: self.judgement.worsening }.to_string());
         Ok(match patched.plain_commit() {
             Some(commit) if commit == self.good => Observation::Absent,
             Some(commit) if commit == self.bad => worse,

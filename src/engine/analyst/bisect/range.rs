@@ -7,6 +7,7 @@ use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::analyst::search::Node;
 use crate::engine::model::CommitId;
 use crate::engine::repo::{Commit, RepoError, Repository};
+use crate::engine::wording::BisectRefusal;
 
 /// Beyond so many commits, reading them all costs more than the runs that it saves.
 const MOST_WEIGHED: usize = 3_000;
@@ -21,25 +22,16 @@ pub(super) struct Range {
 
 impl Range {
     pub fn between(repository: &Repository, good: CommitId, bad: CommitId) -> Result<Self, InvestigationError> {
-        let good_name = good.short();
-        let bad_name = bad.short();
         let refusal = match repository.merge_base(good, bad) {
-            _ if good == bad => {
-                Some(format!("the good and the bad commit are both {good_name}. Choose an earlier good one"))
-            }
+            _ if good == bad => Some(BisectRefusal::SameCommit { good }),
             Ok(base) if base == good => None,
-            Ok(base) if base == bad => {
-                Some(format!("the good commit, {good_name}, is newer than the bad one. Swap them"))
-            }
-            Ok(base) => Some(format!(
-                "the good commit, {good_name}, is not an ancestor of {bad_name}. Try their merge base, {}",
-                base.short()
-            )),
-            Err(RepoError::NoMergeBase { .. }) => Some(format!("{good_name} and {bad_name} share no history")),
+            Ok(base) if base == bad => Some(BisectRefusal::Swapped { good }),
+            Ok(base) => Some(BisectRefusal::NotAnAncestor { good, bad, merge_base: base }),
+            Err(RepoError::NoMergeBase { .. }) => Some(BisectRefusal::Unrelated { good, bad }),
             Err(other) => return Err(other.into()),
         };
         if let Some(refusal) = refusal {
-            return Err(InvestigationError::Refused(refusal));
+            return Err(InvestigationError::Refused(refusal.to_string()));
         }
         let read = || {
             let mut inner: FxHashMap<_, _> =
@@ -62,9 +54,7 @@ impl Range {
             Ok((commits, forks.len()))
         };
         let (commits, good) = read().map_err(|error: RepoError| match repository.is_shallow() {
-            true => InvestigationError::Refused(
-                "this shallow clone lacks commits of the range. Run `git fetch --unshallow`".into(),
-            ),
+            true => InvestigationError::Refused(BisectRefusal::ShallowClone.to_string()),
             false => error.into(),
         })?;
         let places: FxHashMap<CommitId, usize> = commits.iter().zip(0..).map(|(commit, at)| (commit.id, at)).collect();

@@ -5,6 +5,7 @@ use super::bisector::Bisector;
 use crate::engine::analyst::investigator::InvestigationError;
 use crate::engine::analyst::symptoms::{Observation, PortStrategy};
 use crate::engine::runs::Overlay;
+use crate::engine::wording::NoResult;
 
 #[derive(Clone)]
 pub(super) struct PortedTest {
@@ -50,8 +51,7 @@ impl Bisector<'_> {
         let best = misfits.into_iter().min_by_key(|(_, observation)| !matches!(observation, Observation::Present(_)));
         let (port, observation) = best.unzip();
         self.ports.extend(port.map(|port| (node, port)));
-        self.trail
-            .push((node, observation.unwrap_or(Observation::Unknown("it lacks the file that holds the test".into()))));
+        self.trail.push((node, observation.unwrap_or(Observation::Unknown(NoResult::NoTestFile.to_string()))));
         should_continue(self);
         Ok(())
     }

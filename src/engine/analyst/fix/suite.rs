@@ -12,6 +12,7 @@ use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, TestId};
 use crate::engine::runs::{ExpectedTest, Overlay, PatchedCheckout, Reference, Unit, run_past_interruptions};
 use crate::engine::tools::Tool;
+use crate::engine::wording::NoResult;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SuiteResults {
@@ -44,7 +45,7 @@ pub(super) fn verify(
 ) -> Result<Option<String>, InvestigationError> {
     trial.investigator.with_checkout(bad, overlay, |patched| {
         let mut after = match run(trial, patched, None)? {
-            Ok(after) if after.passing.is_empty() => return Ok(Some("no test passed".into())),
+            Ok(after) if after.passing.is_empty() => return Ok(Some(NoResult::NoTestPassed.to_string())),
             Ok(after) => after,
             Err(cause) => return Ok(Some(cause)),
         };
@@ -52,7 +53,7 @@ pub(super) fn verify(
         let is_given = trial.strategies[1] != PortStrategy::Own;
         let is_own = |id: &TestId| trial.symptom.test().is_some_and(|test| test.is_own(id));
         if !is_given && after.failing.iter().any(is_own) {
-            return Ok(Some("with the fix, the test passes alone but still fails in the whole suite".into()));
+            return Ok(Some(NoResult::StillFailsInSuite.to_string()));
         }
         let before = match unfixed(trial, bad, &after)? {
             Ok(before) => before,
@@ -115,7 +116,7 @@ fn run_all(patched: &PatchedCheckout, fixed: Option<&SuiteResults>) -> Result<At
         results.seconds += suite.seconds;
         let run = suite.run;
         if let Some(cause) = run.cut_short {
-            return Ok(Err(format!("the tests stopped early: {cause}")));
+            return Ok(Err(NoResult::StoppedEarly { cause: &cause }.to_string()));
         }
         for result in run.results.into_iter().filter(|result| !result.id.is_step()) {
             match result.outcome {

@@ -5,6 +5,7 @@ use crate::engine::index::Index;
 use crate::engine::index::endpoints::Endpoint;
 use crate::engine::repo::Change;
 use crate::engine::runs::PatchedCheckout;
+use crate::engine::wording::SymptomMessage;
 
 /// An endpoint that the code no longer registers. Nothing is run for it.
 pub struct MissingEndpoint {
@@ -31,7 +32,7 @@ impl Symptom for MissingEndpoint {
     fn observe(&self, _: &Investigator, patched: &PatchedCheckout) -> Result<Observation, InvestigationError> {
         Ok(self
             .find(patched.checkout.index())
-            .map_or(Observation::Present("No route registers it.".into()), |_| Observation::Absent))
+            .map_or(Observation::Present(SymptomMessage::NoRoute.to_string()), |_| Observation::Absent))
     }
 
     /// The hunks that changed the line that registered the endpoint.

@@ -3,6 +3,7 @@ use crate::engine::analyst::investigator::{InvestigationError, Investigator};
 use crate::engine::model::CommitId;
 use crate::engine::runs::PatchedCheckout;
 use crate::engine::tools::{Finding, Tool};
+use crate::engine::wording::NoResult;
 
 /// An error that a scanner of the settings reports.
 pub struct ScannerError {
@@ -32,7 +33,7 @@ impl ScannerError {
         let mut checkers =
             patched.units.iter().flat_map(|unit| unit.checkers.iter().map(move |checker| (unit, *checker)));
         let Some((unit, checker)) = checkers.find(|(_, checker)| checker.name() == self.tool) else {
-            return Ok(Err(format!("`{}` has nothing to check", self.tool)));
+            return Ok(Err(NoResult::NothingToCheck { tool: &self.tool }.to_string()));
         };
         patched.prepare([(unit, checker as &dyn Tool)])?;
         let Finding { file, rule, message, .. } = &self.finding;

@@ -12,6 +12,7 @@ use crate::engine::runs::{
     Cause, Interruption, ObstacleKind, Overlay, PatchedCheckout, Unit, Watched, confirmation_limit,
 };
 use crate::engine::tools::{Chosen, RunMode, Tool};
+use crate::engine::wording::{BisectRefusal, NoResult};
 
 pub struct FailingTest<'a> {
     /// Without a case, it fails if any of its cases does.
@@ -75,9 +76,9 @@ impl<'a> FailingTest<'a> {
                 [] => {}
                 [(_, id)] => return Ok(Self::new(TestId { case, ..(*id).clone() }, index, needs_suite)),
                 [(one, _), (other, _), ..] => {
-                    return Err(InvestigationError::Refused(format!(
-                        "`{name}` may be `{one}` or `{other}`. Give the whole id"
-                    )));
+                    return Err(InvestigationError::Refused(
+                        BisectRefusal::AmbiguousTest { name, one, other }.to_string(),
+                    ));
                 }
             }
         }
@@ -90,9 +91,9 @@ impl<'a> FailingTest<'a> {
                     return Ok(Self::new((*id).clone().with_case(&name[end + 1..]), index, needs_suite));
                 }
                 (Some((one, _)), Some((other, _))) => {
-                    return Err(InvestigationError::Refused(format!(
-                        "`{parent}` may be `{one}` or `{other}`. Give the whole id"
-                    )));
+                    return Err(InvestigationError::Refused(
+                        BisectRefusal::AmbiguousTest { name: parent, one, other }.to_string(),
+                    ));
                 }
                 (None, _) => {}
             }
@@ -109,11 +110,9 @@ impl<'a> FailingTest<'a> {
             return Ok(Self::new(id, index, needs_suite));
         }
         let nearest = ids.iter().min_by_key(|(id, _)| strsim::levenshtein(id, name));
-        let nearest = nearest.map(|(id, _)| format!(" The nearest is `{id}`.")).unwrap_or_default();
-        let commit = index.snapshot().commit().short();
-        Err(InvestigationError::Refused(format!(
-            "`{name}` names no test at {commit}.{nearest} `sprag tests` lists them all"
-        )))
+        let nearest = nearest.map(|(id, _)| id.as_str());
+        let commit = index.snapshot().commit();
+        Err(InvestigationError::Refused(BisectRefusal::UnknownTest { name, commit, nearest }.to_string()))
     }
 
     /// Whether a commit lacks the test, or has another version of it.
@@ -152,9 +151,9 @@ impl<'a> FailingTest<'a> {
         match run.load_failures.iter().find(|failure| self.id.file.is_under(failure.scope.as_str())) {
             Some(unloaded) => Observation::Broken(unloaded.failure.message.clone()),
             None if own.is_empty() => {
-                Observation::Unknown(run.cut_short.clone().unwrap_or("the runner did not run it".into()))
+                Observation::Unknown(run.cut_short.clone().unwrap_or(NoResult::NotRun.to_string()))
             }
-            None => Observation::Unknown("it was skipped".into()),
+            None => Observation::Unknown(NoResult::Skipped.to_string()),
         }
     }
 
@@ -206,7 +205,7 @@ impl<'a> FailingTest<'a> {
         patched.prepare(units.iter().map(|&(unit, runner)| (unit, runner as &dyn Tool)))?;
         let native_name = self.native_name.borrow().clone();
         let chosen = [Chosen { id: &self.id, native_name: &native_name }];
-        let mut observation = Observation::Unknown(format!("no test runner was found for `{}`", self.id.file));
+        let mut observation = Observation::Unknown(NoResult::NoRunner { file: &self.id.file }.to_string());
         for (unit, runner) in units {
             let is_alone = !self.needs_suite && runner.can_isolate();
             let mode = RunMode {

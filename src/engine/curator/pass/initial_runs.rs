@@ -64,11 +64,7 @@ impl<'a> InitialRuns<'a> {
         }
         let has_results = |run: &TestRun| !run.results.is_empty() || !run.load_failures.is_empty();
         if !initial_runs.suites().any(|suite| has_results(&suite.run)) {
-            let cause = initial_runs
-                .gaps
-                .first()
-                .map_or("No test runner was detected, or it found no tests.", |gap| &gap.message);
-            return Err(PassError::NothingRan(cause.to_owned()));
+            return Err(initial_runs.gaps.into_iter().next().map_or(PassError::NoTests, PassError::NothingRan));
         }
         initial_runs.reconcile();
         Ok(initial_runs)

@@ -19,7 +19,7 @@ use super::parsed_tests::ParsedTests;
 use super::{FEWEST_DAYS, Inputs, scan};
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::test_run::TestRun;
-use crate::engine::model::{Cancellation, Silent};
+use crate::engine::model::{Cancellation, Gap, Silent};
 use crate::engine::mutation::runner::MutantRunner;
 use crate::engine::repo::RepoError;
 use crate::engine::requirements::Trace;
@@ -63,8 +63,10 @@ pub enum PassError {
          The sprint pass works with any history"
     )]
     TooLittleHistory(u32),
-    #[error("no test ran, so nothing can be proven. {0}")]
-    NothingRan(String),
+    #[error("no test ran, so nothing can be proven. {}", .0.message)]
+    NothingRan(Gap),
+    #[error("no test ran, so nothing can be proven. No test runner was detected, or it found no tests.")]
+    NoTests,
     #[error(transparent)]
     Repo(#[from] RepoError),
     #[error(transparent)]

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::RetainedTests;
-use crate::engine::curator::evidence::{Evidence, Usage};
+use crate::engine::curator::evidence::{Evidence, InputKind, Usage};
 use crate::engine::curator::parsed_tests::{ParsedTests, TestDefinition};
 use crate::engine::curator::pass::initial_runs::InitialRuns;
 use crate::engine::index::SymbolId;
@@ -23,7 +23,7 @@ enum Term<'a> {
     Word(&'a str),
     /// A character in a string literal that is not an ASCII letter or digit.
     Sign(char),
-    Kind(&'static str),
+    Kind(InputKind),
 }
 
 pub struct Vocabulary<'a> {
@@ -115,13 +115,13 @@ fn terms(definition: TestDefinition<'_>) -> BTreeSet<Term<'_>> {
             NodeKind::Literal(Value::Text) => {
                 let text = node.unquoted().1;
                 terms.extend(text.chars().filter(|letter| !letter.is_ascii_alphanumeric()).map(Term::Sign));
-                terms.extend(text.is_empty().then_some(Term::Kind("an empty text")));
-                terms.extend((text.len() > LONG_TEXT).then_some(Term::Kind("a long text")));
+                terms.extend(text.is_empty().then_some(Term::Kind(InputKind::EmptyText)));
+                terms.extend((text.len() > LONG_TEXT).then_some(Term::Kind(InputKind::LongText)));
             }
             NodeKind::Literal(Value::Int | Value::Float) => terms.extend(kind_of_number(node).map(Term::Kind)),
             // As an operand of a comparison, it is an expected value and not an input.
             NodeKind::Literal(Value::Null) if node.parent().is_some_and(|at| at.operation().is_none()) => {
-                terms.insert(Term::Kind("a missing value"));
+                terms.insert(Term::Kind(InputKind::Null));
             }
             NodeKind::Label
                 if node.parent().is_some_and(|at| !contains_any(at.grammar_kind(), IDIOMS.string_kind_parts)) =>
@@ -135,7 +135,7 @@ fn terms(definition: TestDefinition<'_>) -> BTreeSet<Term<'_>> {
                 && node.parts().next().is_none()
                 && is_input(node) =>
             {
-                terms.insert(Term::Kind("an empty collection"));
+                terms.insert(Term::Kind(InputKind::EmptyCollection));
             }
             _ => {}
         }
@@ -150,17 +150,17 @@ fn is_input(node: Node) -> bool {
         || call.and_then(Node::callee).is_some_and(|callee| !Check::is_named(callee.text()))
 }
 
-fn kind_of_number(number: Node) -> Option<&'static str> {
+fn kind_of_number(number: Node) -> Option<InputKind> {
     let value: f64 = number.text().replace('_', "").trim_end_matches(['L', 'n']).parse().ok()?;
     if !is_input(number) {
         None
     } else if value == 0.0 {
-        Some("zero as an input")
+        Some(InputKind::Zero)
     } else if value < 0.0 {
-        Some("a negative input")
+        Some(InputKind::Negative)
     } else if value >= LARGE_NUMBER {
-        Some("a very large input")
+        Some(InputKind::VeryLarge)
     } else {
-        (value.fract() != 0.0).then_some("a fraction as an input")
+        (value.fract() != 0.0).then_some(InputKind::Fraction)
     }
 }
