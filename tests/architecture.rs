@@ -289,16 +289,125 @@ fn each_kind_of_language_knowledge_is_seen() {
     ] {
         assert_eq!(knowledge.found_in(code).len(), 1, "{code}");
     }
-    assert_eq!(knowledge.found_in(r#"Gap::new("not-run", "No test ran.")"#), Vec::<String>::new());
+    assert_eq!(knowledge.found_in(r#"progress.step("Reading the tests", None)"#), Vec::<String>::new());
 }
+
+/// The traits that a language implements.
+const LANGUAGE_TRAITS: [&str; 11] = [
+    "Language",
+    "Dialect",
+    "WebStack",
+    "ImportResolver",
+    "InexactImports",
+    "TestCollector",
+    "TestSetup",
+    "InlineTests",
+    "Fixtures",
+    "Doctests",
+    "TestFilter",
+];
 
 #[test]
 fn a_language_has_to_answer_every_question() {
     let modules = modules();
-    for name in ["Language", "ImportResolver", "TestCollector"] {
-        let start = format!("pub trait {name}:");
-        let (_, rest) = modules.iter().find_map(|(_, code)| code.split_once(&start)).unwrap();
-        let (methods, _) = rest.split_once("\n}").unwrap();
-        assert_eq!(methods.matches('{').count(), 1, "`{name}` has a default method");
+    for name in LANGUAGE_TRAITS {
+        let definition = Regex::new(&format!(r"(?s)pub trait {name}[: ][^{{]*\{{(.*?)\n\}}")).unwrap();
+        let methods = modules.iter().find_map(|(_, code)| definition.captures(code)).expect(name);
+        assert!(!methods[1].contains('{'), "`{name}` has a default method");
     }
+}
+
+/// What `find` reports in the product code of each module that `applies` accepts.
+fn violations(applies: impl Fn(&str) -> bool, find: impl Fn(&str) -> Vec<String>) -> Vec<String> {
+    let mut found = Vec::new();
+    for (module, code) in modules() {
+        let name = module.join("::");
+        if applies(&name) {
+            found.extend(find(product_code(&module, &code)).iter().map(|what| format!("{name}: {what}")));
+        }
+    }
+    found
+}
+
+fn matches_of(pattern: &Regex, code: &str) -> Vec<String> {
+    pattern.find_iter(code).map(|found| found.as_str().to_owned()).collect()
+}
+
+fn gaps_worded_in(code: &str) -> Vec<String> {
+    static NEW_GAP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\bGap::new\b|\bGap \{\s*(?:kind|message)\s*[:,]").unwrap());
+    matches_of(&NEW_GAP, code)
+}
+
+#[test]
+fn only_wording_words_a_gap() {
+    let found = violations(|name| !lies_in(name, "engine::wording"), gaps_worded_in);
+    assert_eq!(found, Vec::<String>::new(), "add a cause to engine::wording");
+}
+
+fn tests_of_a_gaps_text(code: &str) -> Vec<String> {
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        let methods = "contains|starts_with|ends_with|strip_prefix|strip_suffix|find|split";
+        Regex::new(&format!(r"gap\s*\.(?:message|kind\.name\(\))\s*(?:[=!]=|\.(?:{methods}))")).unwrap()
+    });
+    matches_of(&TEST, code)
+}
+
+#[test]
+fn nothing_branches_on_a_gaps_text() {
+    assert_eq!(violations(|_| true, tests_of_a_gaps_text), Vec::<String>::new());
+}
+
+const ANALYSES: [&str; 6] =
+    ["engine::selection", "engine::scan", "engine::guard", "engine::scope", "engine::analyst", "engine::curator"];
+
+/// Readers and writers of a text format, which hold its phrases and their own errors.
+const TEXT_FORMATS: [&str; 4] = [
+    "engine::analyst::benchmarks::formats",
+    "engine::analyst::fix::patch",
+    "engine::analyst::register",
+    "engine::curator::scan::deletion",
+];
+
+/// Strings with five words in a row, apart from errors, panics and progress.
+fn sentences_in(code: &str) -> Vec<String> {
+    static EXEMPT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?:#\[error|\.expect|unreachable!|\.step)\(\s*(?:&format!\()?"[^"]*""#).unwrap()
+    });
+    static WORDS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:[A-Za-z`{}']+[,:]? ){4}[a-z`{]").unwrap());
+    let mut found = string_literals(&EXEMPT.replace_all(code, ""));
+    found.retain(|literal| WORDS.is_match(literal));
+    found
+}
+
+#[test]
+fn the_analyses_build_no_sentences() {
+    let is_among = |name: &str, modules: &[&str]| modules.iter().any(|module| lies_in(name, module));
+    let found = violations(|name| is_among(name, &ANALYSES) && !is_among(name, &TEXT_FORMATS), sentences_in);
+    assert_eq!(found, Vec::<String>::new(), "state a cause, and word it in engine::wording or report");
+}
+
+/// Uses of a parser, and regular expressions in a module that reads source text.
+fn readings_of_source(code: &str) -> Vec<String> {
+    static PARSER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?-u)\bGrammar\b|\.grammar\(|\bextract\(|\bSuiteFile\b").unwrap());
+    let mut found = matches_of(&PARSER, code);
+    if code.contains("source_text(") && code.contains("Regex") {
+        found.push("a regular expression beside source text".to_owned());
+    }
+    found
+}
+
+#[test]
+fn the_scan_and_the_selection_work_from_facts() {
+    let applies = |name: &str| lies_in(name, "engine::scan") || lies_in(name, "engine::selection");
+    assert_eq!(violations(applies, readings_of_source), Vec::<String>::new(), "make it a fact");
+}
+
+#[test]
+fn each_way_of_wording_or_reading_in_the_wrong_place_is_seen() {
+    assert_eq!(gaps_worded_in("Gap::new(kind, text); Gap { message, ..gap }; fn f() -> Gap { cause.into() }").len(), 2);
+    assert_eq!(tests_of_a_gaps_text(r#"gap.message.contains("x") || gap.kind.name() == "no-map""#).len(), 2);
+    assert_eq!(sentences_in(r#"format!("`{path}` was not run today"); x.expect("it is always a valid one")"#).len(), 1);
+    assert_eq!(readings_of_source("index.grammar(file); Regex::new(x).is_match(index.source_text(file))").len(), 2);
 }
