@@ -22,6 +22,15 @@ impl Index {
         graph.spread(changed, is_first_step).touched().filter_map(|(node, _)| Some(graph.symbol(node)?.file)).collect()
     }
 
+    /// The functions that use one of these symbols by name, or through imports and variables but no other function.
+    pub fn nearest_users(&self, symbols: &[SymbolId]) -> Vec<SymbolId> {
+        let graph = self.graph();
+        let is_user = |id: &SymbolId| self.symbol(*id).is_function() && !symbols.contains(id);
+        let may_follow = |edge: Edge| !graph.symbol(edge.to).as_ref().is_some_and(is_user);
+        let spread = graph.spread(symbols.iter().map(|&symbol| graph.node(symbol)), may_follow);
+        spread.touched().filter_map(|(node, _)| graph.symbol(node)).filter(is_user).collect()
+    }
+
     /// The symbols that have one of these traits.
     pub fn symbols_with(&self, traits: Traits) -> impl Iterator<Item = SymbolId> {
         let files = self.sources().filter(move |&file| self.parsed(file).traits.intersects(traits));

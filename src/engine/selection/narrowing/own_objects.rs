@@ -36,9 +36,14 @@ pub(super) fn tests_with_only_their_own<'a>(
             holders.push(id);
         }
     }
-    let creators = measured.map.tests.iter().filter(|(_, footprint)| creates_one(footprint));
+    // The map may lack test code, so there the graph has to say which tests get at a shared object.
+    let (in_tests, in_production): (Vec<SymbolId>, Vec<SymbolId>) =
+        base.nearest_users(&holders).into_iter().partition(|&user| base.serves_tests(user));
+    let uses_shared_one = |footprint: &Footprint| in_production.iter().any(|&user| has_run(base, user, footprint));
+    let creators =
+        measured.map.tests.iter().filter(|(_, footprint)| creates_one(footprint) && !uses_shared_one(footprint));
     let mut tests: FxHashSet<&TestId> = creators.map(|(test, _)| test).collect();
-    for (test, _) in base.tests_reaching(holders) {
+    for (test, _) in base.tests_reaching(in_tests) {
         tests.remove(&test.id);
     }
     Ok(tests)
