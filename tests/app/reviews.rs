@@ -228,3 +228,23 @@ fn a_checkout_has_the_tags_that_github_has_now() {
     git.run(&["tag", "light", "main"]);
     passes_with("['light', 'v1/final']", "v1/final");
 }
+
+#[test]
+fn a_change_that_no_test_runs_is_neutral_and_annotated_and_a_readme_gets_no_comment() {
+    let story = Story::begin(&[]);
+    let unchecked =
+        story.hub.open_pull(story.repo, &[("shop/fines.py", "def fine(days):\n    days += 1\n    return days\n")]);
+    let words = story.hub.open_pull(story.repo, &[("README.md", "A shop.\n")]);
+
+    let guard = story.check(unchecked, "guard");
+    assert_eq!(story.conclusions(words)[0], "success");
+    story.settle();
+
+    assert_eq!(guard["conclusion"], "neutral");
+    let note = &guard["annotations"][0];
+    assert_eq!(json!([note["annotation_level"], note["start_line"], note["end_line"]]), json!(["notice", 2, 3]));
+    assert!(
+        story.summary(unchecked).contains("No test checks this change") && story.inline_comments(unchecked).is_empty()
+    );
+    assert_eq!(story.comments(words), Vec::<String>::new());
+}

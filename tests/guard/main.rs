@@ -5,6 +5,7 @@ mod comparing;
 mod custom;
 mod django;
 mod environments;
+mod evidence;
 mod excuses;
 mod interruptions;
 mod maven;

@@ -1,6 +1,6 @@
 use super::*;
 
-const POM: &str = "<project><modelVersion>4.0.0</modelVersion><groupId>tram</groupId><artifactId>tram</artifactId><version>1</version>
+pub const POM: &str = "<project><modelVersion>4.0.0</modelVersion><groupId>tram</groupId><artifactId>tram</artifactId><version>1</version>
     <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
     <dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies>
     <build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version></plugin>

@@ -101,6 +101,7 @@ impl AnalyzeChange {
         round.is_scope_stale = false;
         let has_base_changed = round.basis.replace(findings.basis.clone()).is_some_and(|known| known != findings.basis);
         review.commenting = match findings.settings.comment {
+            CommentPolicy::Auto => Commenting::Auto,
             CommentPolicy::Always => Commenting::Always,
             CommentPolicy::OnFailure => Commenting::OnFailure,
             CommentPolicy::Never => Commenting::Never,

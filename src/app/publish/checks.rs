@@ -200,7 +200,7 @@ fn next_update(progress: &Progress, sent: usize) -> CheckUpdate<'_> {
     let annotations = unsent.iter().take(Output::MOST_ANNOTATIONS).map(|note| Annotation {
         path: note.file.as_str(),
         start_line: note.line,
-        end_line: note.line,
+        end_line: note.end_line.unwrap_or(note.line),
         annotation_level: note.level.word(),
         title: &note.title,
         message: &note.message,

@@ -24,7 +24,12 @@ pub async fn publish(
         allowed_by: round.allowed_by.as_deref(),
         outranked: &outranked,
     };
-    let is_due = summary.has_verdict() && (review.commenting == Commenting::Always || summary.needs_attention());
+    let is_wanted = match review.commenting {
+        Commenting::Always => true,
+        Commenting::Auto => !summary.reaches_no_code(),
+        Commenting::OnFailure | Commenting::Never => false,
+    };
+    let is_due = summary.has_verdict() && (is_wanted || summary.needs_attention());
     let comments = api.comments(number).await?;
     let body = summary.markdown();
     match comments.iter().find(|comment| comment.is_own && comment.body.starts_with(Summary::MARKER)) {

@@ -41,6 +41,7 @@ pub enum FollowUp {
 pub enum Commenting {
     #[default]
     Always,
+    Auto,
     OnFailure,
     Never,
 }

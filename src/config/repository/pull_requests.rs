@@ -28,6 +28,7 @@ impl Stages {
 #[serde(rename_all = "kebab-case")]
 pub enum CommentPolicy {
     #[default]
+    Auto,
     Always,
     OnFailure,
     Never,

@@ -35,6 +35,7 @@ impl ReportBuilder {
             is_reached_only_by_failing_tests: false,
             selection: Default::default(),
             environment: Default::default(),
+            changed_lines: None,
             is_from_ci: false,
             known_flakes: Vec::new(),
             seen_on_base: Default::default(),

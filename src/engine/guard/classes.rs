@@ -1,7 +1,7 @@
 //! How a test's result changed from the base to the head. Reruns or CI history may later override the first
 //! classification.
 
-use super::{FailedTest, FlakyTest, Inputs, LostTest, NamedTest, TestChanges, causes};
+use super::{AddedTest, FailedTest, FlakyTest, Inputs, LostTest, NamedTest, TestChanges, causes};
 use crate::engine::index::protective_label;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::runs::{Instance, Pair};
@@ -62,6 +62,12 @@ impl TestChanges {
 impl NamedTest {
     pub(super) fn of(test: &Instance) -> Self {
         Self { id: test.id.clone(), line: test.line }
+    }
+}
+
+impl AddedTest {
+    pub(super) fn of(test: &Instance) -> Self {
+        Self { id: test.id.clone(), line: test.line, fails_on_base: None }
     }
 }
 

@@ -13,10 +13,13 @@ mod environment;
 mod expected;
 mod findings;
 mod hunks;
+mod line_coverage;
+mod new_tests;
 mod observed;
 mod package_pair;
 mod reproduction;
 mod result;
+mod rewritten;
 mod settings;
 mod sorting;
 mod suite;
@@ -69,8 +72,11 @@ pub fn run(run_context: &RunContext, inputs: &Inputs) -> Result<GuardReport, Run
     for package in &packages {
         checks::judge(&sides, package, &packages, &mut builder)?;
     }
+    let wanted = line_coverage::Wanted::find(&sides, &packages);
+    let mut suites = Vec::new();
     for package in &packages {
-        suite::judge(&sides, package, &mut builder)?;
+        let lines = package.head.as_ref().and_then(|unit| wanted.by(unit));
+        suites.push((package, suite::judge(&sides, package, lines, &mut builder)?));
     }
     builder.transfers.settle(&mut builder.report.tests, inputs.change);
     let tests = &mut builder.report.tests;
@@ -86,6 +92,16 @@ pub fn run(run_context: &RunContext, inputs: &Inputs) -> Result<GuardReport, Run
         packages.iter().filter_map(|at| at.head.as_ref()).filter(|at| at.runner.is_some_and(|it| it.is_opaque()));
     let should_report = |file: &RepoPath| inputs.test_files.is_none() && !opaque.clone().any(|unit| unit.runs(file));
     coverage::summarise(inputs.impact, &should_report, &mut builder);
+    builder.report.tests.waive(inputs.waivers);
+    line_coverage::summarise(&sides, &wanted, &suites, &mut builder)?;
+    // While tests fail, that is all the author needs to know, and the verdict should not wait.
+    if builder.report.tests.blocking_failures().next().is_none() && builder.report.doubts.is_empty() {
+        for (package, suite) in &suites {
+            rewritten::find(&sides, package, suite, &mut builder)?;
+        }
+        let base = Checkout::new(run_context, inputs.impact.base(), Trust::Change, "the base, with the new tests");
+        new_tests::try_on_base(&sides, &base, &suites, &mut builder)?;
+    }
     let mut report = builder.report;
     for test in &report.tests.flaky {
         if test.is_only_on_head { &mut report.seen_on_head } else { &mut report.seen_on_base }.add_flake(test);

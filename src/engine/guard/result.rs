@@ -47,6 +47,36 @@ pub struct GuardReport {
     /// The toolchains and services of the head.
     #[serde(default)]
     pub environment: UsedEnvironment,
+    /// `None` if none of the changed lines could be measured.
+    #[serde(default)]
+    pub changed_lines: Option<LineCoverage>,
+}
+
+/// How many changed lines of production code a passing test ran.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LineCoverage {
+    pub executable: usize,
+    pub run: usize,
+    pub unrun: Vec<UnrunLines>,
+    /// Some changed files could not be measured, and are not counted.
+    pub is_partial: bool,
+    /// From `guard.require_tested`.
+    pub required_share: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UnrunLines {
+    pub file: RepoPath,
+    pub lines: Range<u32>,
+    pub reason: UnrunReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UnrunReason {
+    NoTest,
+    FailingTests,
+    SkippedTests,
 }
 
 /// How often the scan's selection missed a regression in this repository, measured by runs of the whole suite.
@@ -78,11 +108,42 @@ pub struct TestChanges {
     pub pre_existing: Vec<FailedTest>,
     pub improved: Vec<NamedTest>,
     pub flaky: Vec<FlakyTest>,
-    pub added: Vec<NamedTest>,
+    pub added: Vec<AddedTest>,
     pub removed: Vec<LostTest>,
     pub newly_skipped: Vec<LostTest>,
     /// The packages in which the base ran tests and the head runs none.
     pub silenced: Vec<RepoPath>,
+    #[serde(default)]
+    pub rewritten: Vec<RewrittenTest>,
+    /// The tests whose version from the base fails on the head because it uses a name that is gone.
+    #[serde(default)]
+    pub use_old_names: Vec<TestId>,
+    /// Production code changed, and every added or edited test passes on the base too.
+    #[serde(default)]
+    pub none_needs_the_change: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AddedTest {
+    pub id: TestId,
+    pub line: u32,
+    /// `None` if it did not run there.
+    #[serde(default)]
+    pub fails_on_base: Option<bool>,
+}
+
+/// A test whose version from the base fails on the head.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RewrittenTest {
+    pub id: TestId,
+    pub line: u32,
+    /// How that version fails.
+    pub message: String,
+    /// It was deleted or skipped, not edited.
+    pub is_lost: bool,
+    /// The protective label, if any, which makes rewriting this test a failure.
+    pub label: Option<String>,
+    pub waiver: Option<Waiver>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -214,7 +275,8 @@ pub struct FileSummary {
 impl GuardReport {
     pub fn verdict(&self) -> Verdict {
         let has_run = [&self.tests.tools, &self.types.tools, &self.lint.tools].iter().any(|tools| !tools.is_empty());
-        if self.tests.blocks() || self.types.errors().chain(self.lint.errors()).next().is_some() {
+        let is_undertested = self.changed_lines.as_ref().is_some_and(LineCoverage::is_below_required_share);
+        if self.tests.blocks() || is_undertested || self.types.errors().chain(self.lint.errors()).next().is_some() {
             Verdict::Fail
         } else if !self.doubts.is_empty() {
             Verdict::Inconclusive
@@ -225,10 +287,22 @@ impl GuardReport {
         }
     }
 
+    /// Whether the verdict is a pass although no passing test ran any of the changed lines.
+    pub fn is_unchecked(&self) -> bool {
+        let has_none_run = |lines: &LineCoverage| lines.executable > 0 && lines.run == 0 && !lines.is_partial;
+        self.verdict() == Verdict::Pass && self.changed_lines.as_ref().is_some_and(has_none_run)
+    }
+
     /// Why the base cannot run, if that is what leaves the verdict inconclusive.
     pub fn base_obstacle(&self) -> Option<&Doubt> {
         let is_all = self.verdict() == Verdict::Inconclusive && self.doubts.iter().all(|doubt| doubt.is_on_base);
         self.doubts.first().filter(|_| is_all)
+    }
+}
+
+impl LineCoverage {
+    pub fn is_below_required_share(&self) -> bool {
+        self.required_share.is_some_and(|share| (self.run as f64 / self.executable as f64) < share)
     }
 }
 
@@ -248,8 +322,14 @@ impl TestChanges {
         self.removed.iter().chain(&self.newly_skipped).filter(|test| test.label.is_some() && test.waiver.is_none())
     }
 
+    /// The protected tests that were edited to fit the change, and that nobody has accepted.
+    pub fn blocking_rewrites(&self) -> impl Iterator<Item = &RewrittenTest> {
+        self.rewritten.iter().filter(|test| test.label.is_some() && !test.is_lost && test.waiver.is_none())
+    }
+
     fn blocks(&self) -> bool {
         self.blocking_failures().next().is_some()
+            || self.blocking_rewrites().next().is_some()
             || self.blocking_losses().next().is_some()
             || !self.silenced.is_empty()
     }
@@ -258,6 +338,7 @@ impl TestChanges {
         let waiver_of = |id: &TestId| waivers.iter().find(|waiver| waiver.covers(id)).cloned();
         self.regressions.iter_mut().chain(&mut self.new_failures).for_each(|test| test.waiver = waiver_of(&test.id));
         self.removed.iter_mut().chain(&mut self.newly_skipped).for_each(|test| test.waiver = waiver_of(&test.id));
+        self.rewritten.iter_mut().for_each(|test| test.waiver = waiver_of(&test.id));
         self.silenced.retain(|package| {
             let lost = self.removed.iter().chain(&self.newly_skipped);
             let mut lost = lost.filter(|test| test.id.file.is_under(package.as_str())).peekable();

@@ -3,7 +3,8 @@ use std::num::{NonZeroU8, NonZeroU32};
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use crate::engine::plan::{PlanSettings, WorkflowSetting};
 use crate::engine::runs::Setup;
@@ -25,6 +26,10 @@ pub struct Settings {
     pub source: Source,
     /// Which tests run.
     pub select: Select,
+    /// The share of the changed lines that passing tests must run, such as 0.8. A smaller share fails the guard.
+    #[serde(deserialize_with = "share")]
+    #[schemars(range(min = 0, max = 1))]
+    pub require_tested: Option<f64>,
     /// Commands that write JUnit XML, in place of the detected test runners.
     pub tests: Option<Vec<CustomCommand>>,
     /// Commands that write SARIF, in place of the detected type checkers.
@@ -57,6 +62,15 @@ pub enum Select {
     Scan,
 }
 
+fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<f64>, D::Error> {
+    match Option::<f64>::deserialize(deserializer)? {
+        Some(share) if !(0.0..=1.0).contains(&share) => {
+            Err(D::Error::custom("it must be from 0 to 1, such as 0.8 for 80%"))
+        }
+        share => Ok(share),
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -66,6 +80,7 @@ impl Default for Settings {
             reruns: NonZeroU8::new(3).expect("3 is not 0"),
             source: Source::Sandbox,
             select: Select::All,
+            require_tested: None,
             tests: None,
             types: None,
             lint: None,

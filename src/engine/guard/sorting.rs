@@ -8,7 +8,7 @@ use super::causes::OldCauses;
 use super::classes::Class;
 use super::package_pair::PackagePair;
 use super::reproduction::reproduce;
-use super::{FailedTest, NamedTest, Sides, TestChanges};
+use super::{AddedTest, FailedTest, Sides, TestChanges};
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::runs::{Comparison, FailureRates, Instance, Obstacle, Pair, RunError, Stability, SuiteRun};
@@ -116,7 +116,7 @@ impl Sorter<'_> {
     fn plain(&mut self, pair: &Pair) {
         let test = pair.latest();
         if pair.base.is_none() {
-            self.sorted.tests.added.push(NamedTest::of(test));
+            self.sorted.tests.added.push(AddedTest::of(test));
         }
         let class = match Class::of(pair) {
             class if class.is_difference() => return,
@@ -151,9 +151,8 @@ fn step_gap(pair: &Pair) -> Option<PackageGap<'_>> {
 /// With the command that reproduces the failure.
 fn failed(package: &PackagePair, pair: &Pair, fails_only_in_suite: bool) -> FailedTest {
     let (test, unit) = (pair.latest(), package.latest());
-    let is_exact = test.has_stable_id || test.id.case.is_none();
-    let id = if is_exact { test.id.clone() } else { test.id.definition() };
-    let chosen = [Chosen { id: &id, native_name: if is_exact { &test.native_name } else { "" } }];
+    let (id, native_name) = test.selector();
+    let chosen = [Chosen { id: &id, native_name }];
     let chosen: &[Chosen] = if fails_only_in_suite || test.is_placeholder() { &[] } else { &chosen };
     FailedTest::of(pair, unit.command_line(chosen).unwrap_or_default(), fails_only_in_suite)
 }

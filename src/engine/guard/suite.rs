@@ -1,5 +1,8 @@
 //! Runs one package's tests on both sides, and decides how far the two runs can be trusted.
 
+use std::cell::RefCell;
+use std::time::Duration;
+
 use rustc_hash::FxHashSet;
 
 use super::builder::ReportBuilder;
@@ -10,23 +13,53 @@ use super::sorting::{self, Sorted};
 use super::{Counts, Sides, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::runs::{self, Attempt, Checkout, Instance, Pair, Reference, RunError, Side, SuiteRun, Unit};
+use crate::engine::runs::{
+    self, Attempt, Checkout, Instance, ObstacleKind, Pair, Reference, RunError, Side, SuiteRun, Unit,
+};
+use crate::engine::tools::coverage::{LineHits, WantedLines};
 use crate::engine::tools::error_line;
 use crate::engine::wording::{Affected, MissingBaseline, PackageGap};
 
 type Results = Option<Attempt<SuiteRun>>;
 
-pub(super) fn judge(sides: &Sides, package: &PackagePair, builder: &mut ReportBuilder) -> Result<(), RunError> {
-    let suite = Suite { sides, package, files: selected_files(sides, package) };
+/// What later steps need of one package's runs.
+#[derive(Default)]
+pub(super) struct SuiteResult {
+    pub pairs: Vec<Pair>,
+    /// This and the rest are of the head's run.
+    pub lines: Option<Result<LineHits, String>>,
+    pub seconds: f64,
+    longest_stall: Duration,
+}
+
+impl SuiteResult {
+    pub fn head_tests(&self) -> impl Iterator<Item = &Instance> {
+        self.pairs.iter().filter_map(|pair| pair.head.as_ref()).filter(|test| !test.id.is_step())
+    }
+
+    /// For a further run of some of its tests, which may have to compile first.
+    pub fn stall_limit(&self) -> Duration {
+        runs::confirmation_limit(self.longest_stall, 0.0)
+    }
+}
+
+/// `lines` are those that the head's run should record.
+pub(super) fn judge(
+    sides: &Sides,
+    package: &PackagePair,
+    lines: Option<WantedLines>,
+    builder: &mut ReportBuilder,
+) -> Result<SuiteResult, RunError> {
+    let suite = Suite { sides, package, files: selected_files(sides, package), pairs: RefCell::default() };
     if suite.files.as_ref().is_some_and(Vec::is_empty) {
         builder.gap(package, Affected::Both, PackageGap::NoneSelected);
-        suite.record_head(&[], Counts::default(), builder);
-        return Ok(());
+        suite.record_head(Vec::new(), Counts::default(), builder);
+        return Ok(SuiteResult { lines: lines.map(|_| Ok(LineHits::new())), ..SuiteResult::default() });
     }
     let cached = suite.cached_base();
     let is_cached = cached.is_some();
     let base = if is_cached { cached } else { suite.run(&sides.base, &package.base, None)? };
-    let head = suite.run(&sides.head, &package.head, base.iter().flatten().next())?;
+    let head = suite.run_head(&base, lines)?;
     head.iter().flatten().for_each(|head| builder.report.seen_on_head.add(head));
     base.iter().flatten().filter(|_| !is_cached).for_each(|base| builder.report.seen_on_base.add(base));
     if !suite.compare(base, &head, is_cached, builder)? {
@@ -34,7 +67,28 @@ pub(super) fn judge(sides: &Sides, package: &PackagePair, builder: &mut ReportBu
         base.iter().flatten().for_each(|base| builder.report.seen_on_base.add(base));
         suite.compare(base, &head, false, builder)?;
     }
-    Ok(())
+    let SuiteRun { lines, seconds, longest_stall, .. } = head.and_then(Result::ok).unwrap_or_default();
+    Ok(SuiteResult { pairs: suite.pairs.take(), lines, seconds, longest_stall })
+}
+
+/// Whether the head's run broke as a whole, in a way that rerunning single tests would not check.
+fn may_be_broken_by_instrument(base: Option<&SuiteRun>, head: &Attempt<SuiteRun>) -> bool {
+    let head = match head {
+        Ok(head) => head,
+        Err(obstacle) => return !matches!(obstacle.kind, ObstacleKind::Missing | ObstacleKind::Install),
+    };
+    let symptoms = |suite: &SuiteRun| {
+        let run = &suite.run;
+        let has_unexplained_exit = suite.complaint.is_some() && (run.has_stray_error || !run.has_failures());
+        [
+            run.load_failures.len(),
+            run.cut_short.is_some().into(),
+            has_unexplained_exit.into(),
+            run.results.is_empty().into(),
+        ]
+    };
+    let before = base.map(symptoms).unwrap_or_default();
+    head.lines.is_some() && symptoms(head).into_iter().zip(before).any(|(now, before)| now > before)
 }
 
 /// `None` means all files, for example if the package's tests can be found only by running it.
@@ -55,6 +109,8 @@ struct Suite<'a> {
     sides: &'a Sides<'a>,
     package: &'a PackagePair<'a>,
     files: Option<Vec<RepoPath>>,
+    /// Those of the comparison that was recorded.
+    pairs: RefCell<Vec<Pair>>,
 }
 
 impl Suite<'_> {
@@ -63,6 +119,23 @@ impl Suite<'_> {
         let cached =
             base.recall(unit, unit.runner?, None).or_else(|| base.recall(unit, unit.runner?, self.files.as_deref()));
         Some(cached?.map(|suite| self.selected(suite, base)))
+    }
+
+    /// Records the lines too, unless the base shows that the suite does not work here. An instrument must not turn a
+    /// verdict, so a run that it may have broken is repeated without it.
+    fn run_head(&self, base: &Results, lines: Option<WantedLines>) -> Result<Results, RunError> {
+        let (checkout, usual) = (&self.sides.head, base.iter().flatten().next());
+        let is_broken =
+            |base: &Attempt<SuiteRun>| base.as_ref().map_or(true, |base| baseline::counts(base).mostly_cannot_start());
+        let lines = lines.filter(|_| !base.as_ref().is_some_and(is_broken));
+        let is_instrumented = lines.is_some();
+        checkout.record_lines(lines);
+        let head = self.run(checkout, &self.package.head, usual)?;
+        checkout.record_lines(None);
+        if is_instrumented && head.as_ref().is_some_and(|head| may_be_broken_by_instrument(usual, head)) {
+            return self.run(checkout, &self.package.head, usual);
+        }
+        Ok(head)
     }
 
     /// `base` tells how long the tests usually take.
@@ -154,7 +227,7 @@ impl Suite<'_> {
             builder.transfers.note(&known);
             builder.report.tests.before += before;
         }
-        self.record_head(&pairs, after, builder);
+        self.record_head(pairs, after, builder);
         Ok(true)
     }
 
@@ -169,13 +242,14 @@ impl Suite<'_> {
         silent.filter(keeps_tests).collect()
     }
 
-    fn record_head(&self, pairs: &[Pair], after: Counts, builder: &mut ReportBuilder) {
+    fn record_head(&self, pairs: Vec<Pair>, after: Counts, builder: &mut ReportBuilder) {
         let tests = &mut builder.report.tests;
         tests.after += after;
         let head = self.package.head.as_ref().and_then(|unit| Some((&unit.package, unit.runner?)));
         let name = head.map(|(_, runner)| runner.name().to_owned());
         tests.tools.extend(name.filter(|name| !tests.tools.contains(name)));
-        builder.note_outcomes(pairs);
+        builder.note_outcomes(&pairs);
+        self.pairs.replace(pairs);
         for cause in head.into_iter().flat_map(|(package, runner)| runner.leaves_out(package)) {
             builder.gap(self.package, Affected::Both, PackageGap::LeftOutByRunner { cause: &cause });
         }

@@ -4,6 +4,7 @@
 //! code that uses a type depends on all its methods. Forwards from an endpoint or test it is exact, since the chain is
 //! shown as evidence: a method counts only once its name has been used.
 
+mod changed_lines;
 mod dependencies;
 mod discovery;
 mod docstrings;
@@ -38,6 +39,7 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub use changed_lines::{ChangedLines, changed_lines};
 pub use dependencies::Reached;
 pub use discovery::Test;
 pub use endpoint_impact::{Cause, EndpointImpact, EndpointStatus};

@@ -6,6 +6,7 @@ mod change;
 mod checkout;
 mod error;
 mod format;
+mod lines;
 mod log;
 mod partial;
 mod patch;
@@ -16,6 +17,7 @@ mod worktree;
 
 pub use change::{Change, FileChange, Hunk, hunks_between};
 pub use error::RepoError;
+pub use lines::{cut, splice};
 pub use log::Commit;
 pub use partial::ObjectFetcher;
 pub use patch::{git_diff, unified_diff};

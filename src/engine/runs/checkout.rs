@@ -13,6 +13,7 @@ use super::{
 use crate::engine::index::Index;
 use crate::engine::model::{CacheKey, Gap, RepoPath};
 use crate::engine::syntax::facts::FACTS_VERSION;
+use crate::engine::tools::coverage::{LineRecorder, WantedLines};
 use crate::engine::tools::executor::{ExecError, Trust, Workspace};
 use crate::engine::tools::installs;
 use crate::engine::tools::{Checker, Chosen, Finding, RunMode, Runner, Tool, ToolContext, ToolError};
@@ -33,6 +34,8 @@ pub struct Checkout<'a> {
     checked: RefCell<HashSet<(RepoPath, String)>>,
     is_built: Cell<bool>,
     shorter_timeout: Cell<Option<Duration>>,
+    /// The lines for the next run of tests to record.
+    wanted_lines: Cell<Option<WantedLines>>,
 }
 
 impl<'a> Checkout<'a> {
@@ -47,6 +50,7 @@ impl<'a> Checkout<'a> {
             checked: RefCell::default(),
             is_built: Cell::new(false),
             shorter_timeout: Cell::new(None),
+            wanted_lines: Cell::new(None),
         }
     }
 
@@ -96,20 +100,55 @@ impl<'a> Checkout<'a> {
         chosen: Option<&[Chosen]>,
         mode: RunMode,
     ) -> Result<Watched, RunError> {
+        self.run_tests_of(self.index, unit, runner, chosen, mode)
+    }
+
+    /// Like [`Self::run_watched`], if the files on disk hold the tests that this index has parsed.
+    pub(super) fn run_tests_of(
+        &self,
+        index: &Index,
+        unit: &Unit,
+        runner: &dyn Runner,
+        chosen: Option<&[Chosen]>,
+        mode: RunMode,
+    ) -> Result<Watched, RunError> {
+        let wanted = self.wanted_lines.take();
         self.build()?;
         let mut interruption = None;
         let result = self.with_tool_context_in(mode, unit, runner, |context| {
             let started = Instant::now();
-            let ran = workflow_checks::run_with_tests(unit, runner, context, chosen);
+            let checked = workflow_checks::run_checks(unit, context, chosen)?;
+            let recorder = wanted.as_ref().and_then(|wanted| self.attach_line_recorder(unit, context, wanted));
+            let instrumented = recorder.iter().flatten().next().map(|recorder| recorder.context()).transpose()?;
+            let context = instrumented.as_ref().unwrap_or(context);
+            let ran = workflow_checks::run_tests(unit, runner, context, chosen);
             let seconds = started.elapsed().as_secs_f64();
-            interruption = interruption::find(&ran, runner, context, unit, self.index);
+            interruption = interruption::find(&ran, runner, context, unit, index);
             let mut run = ran?;
+            let read = |recorder: &LineRecorder| recorder.read(&run).map_err(|cause| cause.to_string());
+            let lines = recorder.as_ref().map(|recorder| recorder.as_ref().map_err(ToString::to_string).and_then(read));
+            run.results.extend(checked);
             join::tidy(&mut run, context, &unit.opaque_below);
-            join::to_parsed_tests(&mut run, self.index);
+            join::to_parsed_tests(&mut run, index);
             let complaint = context.complaint().map(|text| join::without_checkout(&text, context));
-            Ok(SuiteRun { run, seconds, complaint, longest_stall: context.longest_stall(), ..SuiteRun::default() })
+            let longest_stall = context.longest_stall();
+            Ok(SuiteRun { run, seconds, complaint, longest_stall, lines, ..SuiteRun::default() })
         })?;
         Ok(Watched { result, interruption })
+    }
+
+    /// Has the next run of tests record which of these lines it runs, in [`SuiteRun::lines`]. `None` cancels that.
+    pub fn record_lines(&self, wanted: Option<WantedLines>) {
+        self.wanted_lines.set(wanted);
+    }
+
+    fn attach_line_recorder<'r>(
+        &self,
+        unit: &Unit,
+        context: &'r ToolContext,
+        wanted: &'r WantedLines,
+    ) -> Option<Result<LineRecorder<'r>, ToolError>> {
+        Some(LineRecorder::attach(unit.line_instrument()?, context, wanted, self.run_context.setup.supply()))
     }
 
     /// Runs the checkers that generate files for the tests, so that tests see the same files whether or not findings

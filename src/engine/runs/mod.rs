@@ -6,6 +6,7 @@
 mod background;
 mod cases;
 mod checkout;
+mod crossed;
 mod interruption;
 pub(crate) mod join;
 mod listing;
@@ -30,6 +31,7 @@ mod workflow_checks;
 mod workflow_test;
 
 pub use checkout::Checkout;
+pub use crossed::{CrossedResult, CrossedRun};
 pub use interruption::{Cause, Interruption, Watched, confirmation_limit, suspicion_limit};
 pub use listing::{ListedPackage, PlanListing};
 pub use lookup::{by_definition, fails_to_load};
@@ -38,7 +40,7 @@ pub use pairing::{Pair, Side, pair, pair_where};
 pub use patched_checkout::{FileEdit, Overlay, OverlayError, PatchedCheckout};
 pub use provisioning::UsedEnvironment;
 pub use recovery::{ExpectedTest, Reference, run_past_interruptions};
-pub use reruns::{Rerun, Rerunner, Scope};
+pub use reruns::{MOST_CHOSEN, Rerun, Rerunner, Scope};
 pub use run_context::{RunContext, Setup};
 pub use schedule::{Budget, OutOfTime, Preemption, Schedule};
 pub use stability::{Candidate, Comparison, FailureRates, Rate, RerunPlan, Stability, compare, stability};

@@ -88,10 +88,10 @@ impl<'a> PatchedCheckout<'a> {
         }
         for entry in &self.overlay.borrowed {
             let content = self.index().snapshot().repository().read(entry.blob)?;
-            self.write(&entry.path, Some(&content))?;
+            self.checkout.write(&entry.path, Some(&content))?;
         }
         for (path, content) in &self.overlay.written {
-            self.write(path, content.as_deref())?;
+            self.checkout.write(path, content.as_deref())?;
         }
         Ok(())
     }
@@ -138,18 +138,20 @@ impl<'a> PatchedCheckout<'a> {
     /// Applies the edits, does the work, and restores the files.
     pub fn with_edits<T>(&self, edits: &[FileEdit], work: impl FnOnce() -> Result<T, RunError>) -> Result<T, RunError> {
         for edit in edits {
-            self.write(&edit.path, edit.content.as_deref().map(str::as_bytes))?;
+            self.checkout.write(&edit.path, edit.content.as_deref().map(str::as_bytes))?;
         }
         let outcome = work();
         for edit in edits {
-            self.write(&edit.path, self.exact_text(&edit.path).as_deref().map(str::as_bytes))?;
+            self.checkout.write(&edit.path, self.exact_text(&edit.path).as_deref().map(str::as_bytes))?;
         }
         outcome
     }
+}
 
+impl Checkout<'_> {
     /// Also deletes the file's compiled copies, since a tool that compares timestamps may miss a quick edit.
-    fn write(&self, path: &RepoPath, content: Option<&[u8]>) -> Result<(), RunError> {
-        let (workspace, file) = (self.checkout.workspace()?, Path::new(path.as_str()));
+    pub(super) fn write(&self, path: &RepoPath, content: Option<&[u8]>) -> Result<(), RunError> {
+        let (workspace, file) = (self.workspace()?, Path::new(path.as_str()));
         let language = self.index().file(path.as_str()).and_then(|file| self.index().language(file));
         let folder = language.and_then(|language| path.parent().join(language.mutation_operators()?.compiled_folder?));
         for copy in folder.map(|folder| workspace.files(Path::new(folder.as_str()))).unwrap_or_default() {

@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use super::suite_run::Definitions;
 use super::{Attempt, Checkout, Instance, RunError, StoppedTest, Unit, Watched};
-use crate::engine::model::TestId;
 use crate::engine::model::test_run::{Outcome, TestRun};
 use crate::engine::tools::{Chosen, RunMode, Runner};
 
 /// More names than this may not fit on a command line, and save little over the whole suite.
-const MOST_CHOSEN: usize = 1_000;
+pub const MOST_CHOSEN: usize = 1_000;
 
 /// What else runs together with the tests that are rerun.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,13 +64,8 @@ impl Rerunner<'_> {
     }
 
     fn run(&self, unit: &Unit, runner: &dyn Runner, tests: &[&Instance], scope: Scope) -> Result<Watched, RunError> {
-        let is_exact = |test: &Instance| test.has_stable_id || test.id.case.is_none();
-        let ids: Vec<TestId> =
-            tests.iter().map(|test| if is_exact(test) { test.id.clone() } else { test.id.definition() }).collect();
-        let chosen = ids.iter().zip(tests);
-        let chosen: Vec<Chosen> = chosen
-            .map(|(id, test)| Chosen { id, native_name: if is_exact(test) { &test.native_name } else { "" } })
-            .collect();
+        let selectors: Vec<_> = tests.iter().map(|test| test.selector()).collect();
+        let chosen: Vec<Chosen> = selectors.iter().map(|(id, native_name)| Chosen { id, native_name }).collect();
         let chosen = Some(&*chosen).filter(|chosen| scope == Scope::Alone && chosen.len() <= MOST_CHOSEN);
         let limits: Option<Vec<Duration>> = self.stopped.iter().map(|stopped| stopped.stall_limit).collect();
         let mode = RunMode {

@@ -9,6 +9,7 @@ use super::provisioning::Answers;
 use crate::engine::model::{Cache, Cancellation, Progress};
 use crate::engine::plan::PlanSettings;
 use crate::engine::tools::CheckKind;
+use crate::engine::tools::coverage::Supply;
 use crate::engine::tools::custom::{CustomCommand, CustomTool};
 use crate::engine::tools::executor::{Environment, Executor};
 use crate::engine::tools::provision::{Toolchain, ToolchainRequest};
@@ -36,6 +37,11 @@ impl Setup {
             Some(CheckKind::Types) => self.types.as_deref(),
             Some(CheckKind::Lint) => self.lint.as_deref(),
         }
+    }
+
+    /// Where instruments get what they need. Nothing is downloaded if the settings turn installs off.
+    pub(super) fn supply(&self) -> Supply {
+        if self.install.as_ref().is_some_and(Vec::is_empty) { Supply::Installed } else { Supply::Pinned }
     }
 
     pub(super) fn environment(&self) -> Environment {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::model::test_run::{Failure, LoadFailure, Outcome, TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
+use crate::engine::tools::coverage::LineHits;
 
 /// The name of the placeholder test for a file or package that has no known tests.
 pub(super) const LOADING: &str = "(loading)";
@@ -23,6 +24,9 @@ pub struct SuiteRun {
     pub stopped: Vec<StoppedTest>,
     /// How a first attempt crashed, if the crash did not happen again.
     pub unreproduced_crash: Option<String>,
+    /// The lines that it was asked to record, or why it could not.
+    #[serde(skip)]
+    pub lines: Option<Result<LineHits, String>>,
 }
 
 /// A test that hung or killed its runner. Its result is a failure.
@@ -59,6 +63,12 @@ impl Instance {
     /// Whether it is only a placeholder for a file or package that failed to load.
     pub fn is_placeholder(&self) -> bool {
         self.unloaded.is_some() && self.id.name == LOADING
+    }
+
+    /// What to choose in order to run it again: its id and native name, or its definition if its id may differ next time.
+    pub fn selector(&self) -> (TestId, &str) {
+        let is_exact = self.has_stable_id || self.id.case.is_none();
+        if is_exact { (self.id.clone(), &self.native_name) } else { (self.id.definition(), "") }
     }
 
     /// A test that the run did not report.
@@ -116,15 +126,21 @@ impl<'a> Definitions<'a> {
     /// This run's outcome for a test from an earlier run of the same commit. If its id is missing, its parent's outcome
     /// is used.
     pub fn outcome_of(&self, test: &Instance) -> Option<Outcome> {
-        let key = (&test.id.file, test.id.groups.as_slice(), test.id.name.as_str());
-        let Some(cases) = self.cases.get(&key) else {
-            return load_failure_over(self.run, &test.id.file).map(|_| Outcome::Errored);
-        };
+        let is_unloaded = || load_failure_over(self.run, &test.id.file).is_some() && self.cases_of(test).is_none();
+        self.result_of(test).map(|result| result.outcome).or_else(|| is_unloaded().then_some(Outcome::Errored))
+    }
+
+    pub fn result_of(&self, test: &Instance) -> Option<&'a TestResult> {
+        let cases = self.cases_of(test)?;
         let same = cases.iter().filter(|result| result.id.case == test.id.case).nth(test.occurrence);
         let in_its_place = || cases.get(test.place.0).filter(|_| cases.len() == test.place.1);
         let worst = || cases.iter().max_by_key(|at| (at.outcome.is_failure(), at.outcome == Outcome::Passed));
-        let found = if test.has_stable_id { same } else { same.or_else(in_its_place).or_else(worst) };
-        found.map(|result| result.outcome)
+        if test.has_stable_id { same } else { same.or_else(in_its_place).or_else(worst) }.copied()
+    }
+
+    fn cases_of<'s>(&'s self, test: &'s Instance) -> Option<&'s Vec<&'a TestResult>> {
+        let cases: &FxHashMap<(&'s RepoPath, &'s [String], &'s str), _> = &self.cases;
+        cases.get(&(&test.id.file, test.id.groups.as_slice(), test.id.name.as_str()))
     }
 }
 

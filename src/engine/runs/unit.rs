@@ -6,6 +6,7 @@ use super::workflow_test::WorkflowTest;
 use crate::engine::model::RepoPath;
 use crate::engine::plan::PackagePlan;
 use crate::engine::repo::Snapshot;
+use crate::engine::tools::coverage::LineInstrument;
 use crate::engine::tools::custom::CustomTool;
 use crate::engine::tools::{self, Checker, Detected, Ecosystem, Package, Runner, Tool};
 
@@ -104,6 +105,12 @@ impl<'a> Unit<'a> {
             UnitSource::Detected(ecosystem) => Some(ecosystem),
             UnitSource::Settings(_) => None,
         }
+    }
+
+    /// What can record the lines that its runner runs.
+    pub fn line_instrument(&self) -> Option<&'static dyn LineInstrument> {
+        let runner = self.runner?;
+        self.ecosystem()?.line_instrument.filter(|instrument| instrument.fits(runner))
     }
 
     /// Whether the two are of one ecosystem, or stand for the same command.

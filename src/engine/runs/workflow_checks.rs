@@ -29,25 +29,28 @@ impl Unit<'_> {
     }
 }
 
-/// The checks come first, so that they do not see what the tests leave behind.
-pub(super) fn run_with_tests(
+/// Call this before the tests, so that the checks do not see what the tests leave behind.
+pub(super) fn run_checks(
+    unit: &Unit,
+    context: &ToolContext,
+    chosen: Option<&[Chosen]>,
+) -> Result<Vec<TestResult>, ToolError> {
+    let is_wanted = |id: &TestId| context.mode.runs_steps || chosen.into_iter().flatten().any(|test| test.id == id);
+    let checks = unit.workflow_checks().filter(|(id, _)| is_wanted(id));
+    checks.map(|(id, step)| run_check(context, id, step)).collect()
+}
+
+/// Runs those of the chosen tests that are not checks.
+pub(super) fn run_tests(
     unit: &Unit,
     runner: &dyn Runner,
     context: &ToolContext,
     chosen: Option<&[Chosen]>,
 ) -> Result<TestRun, ToolError> {
-    let mut checked = Vec::new();
-    for (id, step) in unit.workflow_checks() {
-        if context.mode.runs_steps || chosen.into_iter().flatten().any(|test| *test.id == id) {
-            checked.push(run_check(context, id, step)?);
-        }
-    }
     let is_test = |test: &Chosen| unit.workflow_check(test.id).is_none();
     let tests: Option<Vec<Chosen>> = chosen.map(|chosen| chosen.iter().copied().filter(is_test).collect());
     let has_only_checks = chosen.is_some_and(|chosen| !chosen.is_empty() && !chosen.iter().any(is_test));
-    let mut run = if has_only_checks { TestRun::default() } else { runner.run(context, tests.as_deref())? };
-    run.results.extend(checked);
-    Ok(run)
+    if has_only_checks { Ok(TestRun::default()) } else { runner.run(context, tests.as_deref()) }
 }
 
 /// A check that cannot finish is skipped, which is a gap. It must not cost the results of the tests.

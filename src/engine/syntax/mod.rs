@@ -6,6 +6,7 @@ pub mod complexity;
 pub mod details;
 pub(crate) mod extract;
 pub mod facts;
+pub mod graft;
 pub(crate) mod grammar;
 pub mod layout;
 pub(crate) mod libraries;

@@ -111,6 +111,7 @@ impl<'a> ToolContext<'a> {
     ) -> io::Result<ToolContext<'b>> {
         let mut context = ToolContext::new(self.package, self.workspace, environment, self.timeout, self.cancellation)?;
         context.runner_options = options;
+        context.mode = self.mode;
         context.before_tests.clone_from(&self.before_tests);
         Ok(context)
     }

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use serde::{Serialize, Serializer};
 
 use super::conventions::Conventions;
-use super::coverage::Instrument;
+use super::coverage::{Instrument, LineInstrument};
 use super::executor::Environment;
 use super::installs::{Folder, InstallError};
 use super::{Checker, Package, Runner};
@@ -38,6 +38,8 @@ pub struct Toolset {
     pub checkers: &'static [&'static dyn Checker],
     /// They record what each test runs, for the coverage map.
     pub instruments: &'static [&'static dyn Instrument],
+    /// It records which changed lines the guard's run reaches.
+    pub line_instrument: Option<&'static dyn LineInstrument>,
     /// How it shows in workflows and version files.
     pub conventions: Conventions,
 }

@@ -1,10 +1,15 @@
+use super::evidence;
 use super::failures::place;
 use crate::engine::guard::{Evidence, FailedTest, GuardReport, Suspect, Verdict};
 use crate::report::document::{Text, message, plural, plural_as, strong};
 
 /// The verdict and what to do, in one line.
 pub fn headline(report: &GuardReport) -> Text {
+    let unrun = report.changed_lines.as_ref().and_then(evidence::unrun_share);
     let lead = match report.verdict() {
+        Verdict::Fail if what_fails(report).is_empty() => {
+            strong("Too little of this change is tested") + ": " + unrun.unwrap_or_default()
+        }
         Verdict::Fail => match common_suspect(report) {
             Some(suspect) => strong(what_fails(report)) + ": the suspect is " + place(suspect),
             None => strong(what_fails(report)),
@@ -16,11 +21,18 @@ pub fn headline(report: &GuardReport) -> Text {
         Verdict::Pass if report.is_reached_only_by_failing_tests => {
             strong("No new failures, but only tests that already fail reach this change")
         }
+        Verdict::Pass if report.is_unchecked() => {
+            let cause = report.changed_lines.as_ref().map(evidence::why_unchecked);
+            strong("No test checks this change") + ": " + cause.unwrap_or_default()
+        }
         Verdict::Pass if report.tests.after.total() == 0 => strong("No new errors") + ", but no tests ran",
         Verdict::Pass => {
             let is_waived = report.tests.regressions.iter().chain(&report.tests.new_failures).next().is_some();
             let words = if is_waived { "Nothing else broke" } else { "No regressions" };
-            strong(words) + ": " + plural_as(report.tests.after.passed, "test passes", "tests pass")
+            match unrun {
+                Some(unrun) => strong(words) + ", but " + unrun,
+                None => strong(words) + ": " + plural_as(report.tests.after.passed, "test passes", "tests pass"),
+            }
         }
     };
     match asides(report).join(", ") {
@@ -39,6 +51,7 @@ fn common_suspect(report: &GuardReport) -> Option<&Suspect> {
     open.iter().all(|test| test.suspects.first().is_some_and(is_common)).then_some(common)
 }
 
+/// Empty if only the share of tested lines fails.
 fn what_fails(report: &GuardReport) -> String {
     let tests = &report.tests;
     let open = |failures: &[FailedTest]| failures.iter().filter(|test| test.waiver.is_none()).count();
@@ -46,6 +59,7 @@ fn what_fails(report: &GuardReport) -> String {
         (open(&tests.regressions), "regression"),
         (open(&tests.new_failures), "failing new test"),
         (tests.blocking_losses().count(), "lost protected test"),
+        (tests.blocking_rewrites().count(), "rewritten protected test"),
         (tests.silenced.len(), "silenced test suite"),
         (report.types.errors().count(), "new type error"),
         (report.lint.errors().count(), "new lint error"),
@@ -53,15 +67,17 @@ fn what_fails(report: &GuardReport) -> String {
     let verb = if counts.iter().map(|(count, _)| count).sum::<usize>() == 1 { "needs" } else { "need" };
     let mut parts: Vec<String> =
         counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| plural(*count, noun)).collect();
-    let last = parts.pop().unwrap_or_default();
+    let Some(last) = parts.pop() else { return String::new() };
     if parts.is_empty() { format!("{last} {verb} you") } else { format!("{} and {last} {verb} you", parts.join(", ")) }
 }
 
 fn asides(report: &GuardReport) -> Vec<String> {
     let tests = &report.tests;
     let accepted = tests.regressions.iter().chain(&tests.new_failures).filter(|test| test.waiver.is_some()).count();
+    let altered = tests.rewritten.iter().filter(|test| test.label.is_none() && test.waiver.is_none()).count();
     let counts = [
         (accepted, "failure is accepted", "failures are accepted"),
+        (altered, "old test would fail", "old tests would fail"),
         (tests.pre_existing.len(), "failure was there before", "failures were there before"),
         (tests.flaky.len(), "test is flaky", "tests are flaky"),
         (tests.improved.len(), "test is fixed", "tests are fixed"),

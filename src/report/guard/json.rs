@@ -17,6 +17,7 @@ struct Body<'a> {
     source: &'static str,
     environment: &'a UsedEnvironment,
     tests: Tests<'a>,
+    changed_lines: Option<ChangedLines<'a>>,
     known_flakes: Vec<KnownFlake>,
     types: Findings<'a>,
     lint: Findings<'a>,
@@ -45,10 +46,43 @@ struct Tests<'a> {
     pre_existing: Vec<Failed<'a>>,
     improved: Vec<TestRow<'a>>,
     flaky: Vec<Flaky<'a>>,
-    added: Vec<TestRow<'a>>,
+    added: Vec<Added<'a>>,
+    rewritten: Vec<Rewritten<'a>>,
+    use_old_names: Vec<String>,
     removed: Vec<Lost<'a>>,
     newly_skipped: Vec<Lost<'a>>,
     silenced_packages: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct ChangedLines<'a> {
+    executable: usize,
+    run: usize,
+    unrun: Vec<Unrun<'a>>,
+}
+
+#[derive(Serialize)]
+struct Unrun<'a> {
+    file: &'a str,
+    start_line: u32,
+    end_line: u32,
+    reason: guard::UnrunReason,
+}
+
+#[derive(Serialize)]
+struct Added<'a> {
+    #[serde(flatten)]
+    test: TestRow<'a>,
+    fails_on_base: Option<bool>,
+}
+
+#[derive(Serialize)]
+struct Rewritten<'a> {
+    #[serde(flatten)]
+    test: TestRow<'a>,
+    message: &'a str,
+    protected_by: Option<&'a str>,
+    waiver: Option<Waiver<'a>>,
 }
 
 #[derive(Serialize)]
@@ -169,6 +203,7 @@ pub fn json(report: &GuardReport) -> impl Serialize {
     Body {
         source: if report.is_from_ci { "ci" } else { "sandbox" },
         environment: &report.environment,
+        changed_lines: report.changed_lines.as_ref().map(changed_lines),
         known_flakes: known.collect(),
         verdict: verdict_name(report.verdict()),
         base: report.base,
@@ -182,7 +217,9 @@ pub fn json(report: &GuardReport) -> impl Serialize {
             pre_existing: tests.pre_existing.iter().map(failed).collect(),
             improved: tests.improved.iter().map(named).collect(),
             flaky: flaky.collect(),
-            added: tests.added.iter().map(named).collect(),
+            added: tests.added.iter().map(added).collect(),
+            rewritten: tests.rewritten.iter().map(rewritten).collect(),
+            use_old_names: tests.use_old_names.iter().map(ToString::to_string).collect(),
             removed: tests.removed.iter().map(lost).collect(),
             newly_skipped: tests.newly_skipped.iter().map(lost).collect(),
             silenced_packages: tests
@@ -208,6 +245,29 @@ pub fn json(report: &GuardReport) -> impl Serialize {
 fn counts(counts: &guard::Counts) -> Counts {
     let guard::Counts { passed, failed, errored, skipped, seconds } = *counts;
     Counts { total: counts.total(), passed, failed, errored, skipped, seconds: (seconds * 1000.0).round() / 1000.0 }
+}
+
+fn changed_lines(lines: &guard::LineCoverage) -> ChangedLines<'_> {
+    let unrun = lines.unrun.iter().map(|stretch| Unrun {
+        file: stretch.file.as_str(),
+        start_line: stretch.lines.start,
+        end_line: stretch.lines.end - 1,
+        reason: stretch.reason,
+    });
+    ChangedLines { executable: lines.executable, run: lines.run, unrun: unrun.collect() }
+}
+
+fn added(test: &guard::AddedTest) -> Added<'_> {
+    Added { test: TestRow::new(&test.id, test.line), fails_on_base: test.fails_on_base }
+}
+
+fn rewritten(test: &guard::RewrittenTest) -> Rewritten<'_> {
+    Rewritten {
+        test: TestRow::new(&test.id, test.line),
+        message: &test.message,
+        protected_by: test.label.as_deref(),
+        waiver: test.waiver.as_ref().map(waiver),
+    }
 }
 
 fn named(test: &NamedTest) -> TestRow<'_> {

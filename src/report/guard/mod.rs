@@ -1,6 +1,7 @@
 //! The guard's report.
 
 mod environment;
+mod evidence;
 mod failures;
 mod findings;
 mod headline;
@@ -12,6 +13,7 @@ mod recommendations;
 mod sarif;
 mod sections;
 
+pub use evidence::describe_unrun;
 pub use headline::headline;
 pub use json::json;
 pub(super) use places::blame;
@@ -39,6 +41,11 @@ pub fn summary(report: &GuardReport, proofs: &[Proof]) -> Document {
     history::notes(&mut document, report, COMMENT);
     findings::errors(&mut document, report, COMMENT);
     sections::doubts(&mut document, report);
+    evidence::rewritten(&mut document, report, COMMENT);
+    if report.tests.blocking_failures().next().is_none() {
+        evidence::unrun_lines(&mut document, report, COMMENT);
+    }
+    evidence::new_tests(&mut document, report);
     sections::waivers(&mut document, report, COMMENT);
     sections::warnings(&mut document, report, COMMENT);
     document
@@ -59,6 +66,9 @@ pub(super) fn document_with(report: &GuardReport, proofs: &[Proof]) -> Document 
     history::notes(&mut document, report, REPORT);
     findings::errors(&mut document, report, REPORT);
     sections::doubts(&mut document, report);
+    evidence::rewritten(&mut document, report, REPORT);
+    evidence::unrun_lines(&mut document, report, REPORT);
+    evidence::new_tests(&mut document, report);
     sections::waivers(&mut document, report, REPORT);
     document.section("Warnings", |section| {
         sections::warnings(section, report, REPORT);

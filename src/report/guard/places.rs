@@ -97,6 +97,12 @@ pub fn annotations(report: &GuardReport) -> Vec<Annotation> {
         title: format!("Newly skipped: {}", test.id.name),
         message: "This test ran on the base, and does not run here.".into(),
     }));
+    all.extend(tests.blocking_rewrites().map(|test| Annotation {
+        location: Location::new(test.id.file.clone(), test.line),
+        is_failure: true,
+        title: format!("Protected test rewritten: {}", test.id.name),
+        message: format!("Its version from the base fails here: {}", failures::short_message(&test.message)),
+    }));
     all.extend(report.types.new.iter().chain(&report.lint.new).map(|new| Annotation {
         location: place(new),
         is_failure: new.finding.severity == Severity::Error,

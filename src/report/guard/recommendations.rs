@@ -1,4 +1,4 @@
-use crate::engine::guard::{GuardReport, Verdict};
+use crate::engine::guard::{FileSummary, GuardReport, Verdict};
 
 const MOST_NAMED: usize = 8;
 
@@ -21,6 +21,15 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     }
     if tests.blocking_losses().next().is_some() {
         advice.push("Bring the protected tests back, or have a maintainer comment `/sprag accept TEST REASON`.".into());
+    }
+    if tests.blocking_rewrites().next().is_some() {
+        advice.push("Keep the behaviour that the protected tests expected, or have a maintainer comment `/sprag accept TEST REASON`.".into());
+    }
+    if let Some(lines) = report.changed_lines.as_ref().filter(|lines| lines.is_below_required_share()) {
+        let share = 100.0 * lines.required_share.unwrap_or_default();
+        advice.push(format!(
+            "Add tests until they run {share:.0}% of the changed lines, as `guard.require_tested` asks."
+        ));
     }
     if !tests.silenced.is_empty() {
         advice.push("Find out why the tests no longer run: a filter, a hook or the runner's settings.".into());
@@ -46,7 +55,12 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     if report.is_reached_only_by_failing_tests {
         advice.push("Fix the failures that were there before; until then no test checks this change.".into());
     }
-    let untested: Vec<_> = report.files.iter().flat_map(|file| &file.untested).collect();
+    // A measurement overrules the symbol graph, which misses calls that the source does not show.
+    let may_be_unrun = |file: &&FileSummary| {
+        let lines = report.changed_lines.as_ref().filter(|lines| !lines.is_partial);
+        lines.is_none_or(|lines| lines.unrun.iter().any(|stretch| stretch.file == file.path))
+    };
+    let untested: Vec<_> = report.files.iter().filter(may_be_unrun).flat_map(|file| &file.untested).collect();
     if report.verdict() == Verdict::Pass && !untested.is_empty() {
         let mut names: Vec<String> =
             untested.iter().take(MOST_NAMED).map(|(name, place)| format!("`{name}` (`{place}`)")).collect();

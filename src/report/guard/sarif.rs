@@ -44,6 +44,11 @@ fn test_results(report: &GuardReport) -> Vec<Value> {
             of_test(rule, level, &format!("{} is {how}", test.id), (&test.id, test.line), &test.waiver)
         }));
     }
+    results.extend(tests.rewritten.iter().filter(|test| !test.is_lost).map(|test| {
+        let level = if test.label.is_some() { "error" } else { "note" };
+        let text = format!("The base's version of {} fails: {}", test.id, test.message);
+        of_test("rewritten-test", level, &text, (&test.id, test.line), &test.waiver)
+    }));
     results.extend(tests.flaky.iter().filter(|test| test.is_only_on_head).map(|test| {
         of_test(
             "flaky-test",

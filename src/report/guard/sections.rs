@@ -2,7 +2,7 @@
 
 use super::failures::by_cause;
 use super::{Room, failures, list_some};
-use crate::engine::guard::{Counts, Doubt, FileSummary, GuardReport, LostTest, NamedTest, Verdict};
+use crate::engine::guard::{Counts, Doubt, FileSummary, GuardReport, LostTest, Verdict};
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, untrusted};
 
 pub(super) fn counts(document: &mut Document, report: &GuardReport) {
@@ -30,7 +30,7 @@ pub(super) fn counts(document: &mut Document, report: &GuardReport) {
 
 pub(super) fn selection(document: &mut Document, report: &GuardReport, room: Room) {
     let record = &report.selection;
-    if record.regressions == 0 {
+    if record.missed == 0 {
         return;
     }
     let (missed, all) = (record.missed, plural(record.regressions, "regression"));
@@ -58,7 +58,9 @@ pub(super) fn waivers(document: &mut Document, report: &GuardReport, room: Room)
     let failures = tests.regressions.iter().chain(&tests.new_failures).map(|test| (&test.id, &test.waiver, "fails"));
     let removed = tests.removed.iter().map(|test| (&test.id, &test.waiver, "is removed"));
     let skipped = tests.newly_skipped.iter().map(|test| (&test.id, &test.waiver, "is skipped"));
-    let waived = failures.chain(removed).chain(skipped).filter_map(|(id, waiver, how)| {
+    let rewritten =
+        tests.rewritten.iter().filter(|test| !test.is_lost).map(|test| (&test.id, &test.waiver, "is rewritten"));
+    let waived = failures.chain(removed).chain(skipped).chain(rewritten).filter_map(|(id, waiver, how)| {
         let waiver = waiver.as_ref()?;
         Some(code(id) + format!(" {how}. Accepted by ") + code(&waiver.user) + ": " + untrusted(&waiver.reason))
     });
@@ -100,10 +102,10 @@ pub(super) fn other_tests(document: &mut Document, report: &GuardReport, room: R
     document.fold(summary, |fold| list_some(fold, with_message, room.by_name));
     let flaky = tests.flaky.iter().map(|test| code(&test.id));
     document.fold(plural(tests.flaky.len(), "flaky test"), |fold| list_some(fold, flaky, room.by_name));
-    for (named, how) in [(&tests.improved, " fixed"), (&tests.added, " added")] {
-        let ids = named.iter().map(|test: &NamedTest| code(&test.id));
-        document.fold(plural(named.len(), "test") + how, |fold| list_some(fold, ids, room.by_name));
-    }
+    let fixed = tests.improved.iter().map(|test| code(&test.id));
+    document.fold(plural(tests.improved.len(), "test") + " fixed", |fold| list_some(fold, fixed, room.by_name));
+    let added = tests.added.iter().map(|test| code(&test.id));
+    document.fold(plural(tests.added.len(), "test") + " added", |fold| list_some(fold, added, room.by_name));
 }
 
 pub(super) fn files(document: &mut Document, report: &GuardReport, room: Room) {

@@ -92,6 +92,7 @@ impl Progress {
 pub enum Level {
     Failure,
     Warning,
+    Notice,
 }
 
 impl Level {
@@ -99,6 +100,7 @@ impl Level {
         match self {
             Self::Failure => "failure",
             Self::Warning => "warning",
+            Self::Notice => "notice",
         }
     }
 }
@@ -109,6 +111,9 @@ pub struct Annotation {
     pub level: Level,
     pub file: RepoPath,
     pub line: u32,
+    /// The last line, if it covers several.
+    #[serde(default)]
+    pub end_line: Option<u32>,
     pub title: String,
     pub message: String,
 }
@@ -118,7 +123,7 @@ impl Annotation {
         let lines: Vec<String> = message.trim().lines().map(|line| Text::from(line).plain()).collect();
         let title = shorten(&Text::from(title).plain(), 200);
         let message = if lines.is_empty() { title.clone() } else { shorten(&lines.join("\n"), 1000) };
-        Self { level, file: at.file.clone(), line: at.line.max(1), title, message }
+        Self { level, file: at.file.clone(), line: at.line.max(1), end_line: None, title, message }
     }
 }
 
@@ -158,6 +163,9 @@ pub struct CheckResult {
     /// Whether this replaces the result that its check run was completed with.
     #[serde(default)]
     pub is_amended: bool,
+    /// Set on the scan's result if only documents, comments or layout changed.
+    #[serde(default)]
+    pub reaches_no_code: bool,
     pub(super) brief: Brief,
 }
 
@@ -175,6 +183,7 @@ impl CheckResult {
             awaits_approval: false,
             is_blocked: false,
             is_amended: false,
+            reaches_no_code: false,
             brief: Brief::default(),
         }
     }

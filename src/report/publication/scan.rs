@@ -1,5 +1,5 @@
 use super::{Annotation, CheckResult, Conclusion, Level};
-use crate::engine::scan::{EndpointStatus, ScanReport, Tier};
+use crate::engine::scan::{Category, EndpointStatus, ScanReport, Tier};
 use crate::report::document::{Document, Text, code, plural, plural_as, strong};
 use crate::report::scan as wording;
 
@@ -9,6 +9,9 @@ pub fn scan(report: &ScanReport) -> CheckResult {
         Annotation::new(Level::Warning, &risk.location, "Worth a close look", &wording::risk_message(risk).plain())
     });
     let result = CheckResult::new(conclusion, &wording::headline(report).plain(), &wording::document(report));
+    let reaches_no_code = report.files.iter().all(|file| file.category == Category::Docs || file.is_cosmetic)
+        && report.selection.tests.is_empty();
+    let result = CheckResult { reaches_no_code, ..result };
     let result = if report.needs_attention() {
         result.headline(warning(report)).body(places(report).paragraph(what_to_test(report)))
     } else {

@@ -29,6 +29,11 @@ impl Summary<'_> {
         self.results().iter().any(|result| gravity(result) >= Gravity::Open)
     }
 
+    /// Whether the scan found that only documents, comments or layout changed.
+    pub fn reaches_no_code(&self) -> bool {
+        self.checks.iter().filter_map(|(_, progress)| progress.result()).any(|result| result.reaches_no_code)
+    }
+
     fn is_running(&self) -> bool {
         self.checks.iter().any(|(_, progress)| progress.result().is_none())
     }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use crate::engine::analyst::narrow::{self, Part, content, cut, splice};
+use crate::engine::analyst::narrow::{self, Part, content};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::{Change, Hunk, RepoError, Repository, hunks_between, unified_diff};
+use crate::engine::repo::{cut, splice};
 use crate::engine::runs::Overlay;
 
 /// Lines of the bad commit, and what takes their place.

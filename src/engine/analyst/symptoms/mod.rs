@@ -1,7 +1,6 @@
 //! Symptoms that a commit can be checked for: a failing test, a slow benchmark, a scanner's error, a missing endpoint.
 
 mod endpoint;
-mod graft;
 mod portable_test;
 mod scanner;
 mod test;

@@ -1,15 +1,15 @@
 //! Ports one version of a test to other commits.
 
 use super::PortStrategy;
-use super::graft::{Version, graft};
 use crate::engine::analyst::hints::Hints;
-use crate::engine::analyst::narrow::cut;
 use crate::engine::index::{FileRole, Index, Test};
 use crate::engine::languages::recognise;
 use crate::engine::model::{RepoPath, decode_text};
+use crate::engine::repo::cut;
 use crate::engine::repo::{Entry, RepoError};
 use crate::engine::runs::Overlay;
 use crate::engine::syntax::extract;
+use crate::engine::syntax::graft::{Version, graft};
 
 pub(super) struct PortableTest<'a> {
     /// The commit that the test comes from.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::side::Merged;
 use crate::engine::guard::builder::ReportBuilder;
 use crate::engine::guard::classes::Class;
-use crate::engine::guard::{FailedTest, Inputs, NamedTest};
+use crate::engine::guard::{AddedTest, FailedTest, Inputs};
 use crate::engine::model::TestId;
 use crate::engine::model::history::History;
 use crate::engine::model::test_run::Outcome;
@@ -34,7 +34,7 @@ pub(super) fn sort(
     for pair in pairs {
         let test = pair.latest();
         if sorter.is_added(pair) {
-            builder.report.tests.added.push(NamedTest::of(test));
+            builder.report.tests.added.push(AddedTest::of(test));
         }
         let Some(class) = sorter.class(pair) else {
             unknown.push(&test.id);

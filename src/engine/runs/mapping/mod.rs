@@ -11,7 +11,7 @@ use crate::engine::index::Index;
 use crate::engine::model::coverage::{CoverageMap, Footprint};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
 use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
-use crate::engine::tools::coverage::{Measurement, RecordedScope, Recording, Supply, instrument_for};
+use crate::engine::tools::coverage::{Measurement, RecordedScope, Recording, instrument_for};
 use crate::engine::tools::{Chosen, ToolContext};
 use crate::engine::wording::CoverageGap;
 
@@ -39,8 +39,7 @@ pub fn measure(checkout: &Checkout, unit: &Unit, chosen: Option<&[Chosen]>) -> R
         let cause = format!("Sprag cannot measure per-test coverage with `{name}`");
         return Ok(Err(Obstacle::new(ObstacleKind::Missing, cause, "")));
     };
-    let installs_nothing = checkout.run_context.setup.install.as_ref().is_some_and(Vec::is_empty);
-    let supply = if installs_nothing { Supply::Installed } else { Supply::Pinned };
+    let supply = checkout.run_context.setup.supply();
     checkout.build()?;
     checkout.with_tool_context(unit, runner, |context| {
         let started = Instant::now();

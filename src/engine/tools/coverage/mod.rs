@@ -1,15 +1,21 @@
 //! Instruments that record which code each test runs. They attach to a runner without changing the repository.
 
+mod exclusions;
+pub(super) mod lines;
 mod recording;
 pub(super) mod supply;
 
 use std::path::PathBuf;
 
+pub use exclusions::Exclusions;
+pub(super) use exclusions::Extent;
+pub use lines::{FileHits, LineHits, LineInstrument, LineRecorder, WantedLines};
 pub use recording::{RecordedScope, Recording};
 pub use supply::Supply;
 
 use super::executor::Environment;
 use super::{Chosen, Ecosystem, Runner, ToolContext, ToolError};
+use crate::engine::model::RepoPath;
 use crate::engine::model::test_run::TestRun;
 
 pub trait Instrument: Sync {
@@ -34,6 +40,26 @@ pub trait Instrument: Sync {
 pub struct Attachment {
     pub(super) environment: Environment,
     pub(super) runner_options: Vec<String>,
+    pub(super) edits: Vec<SourceEdit>,
+}
+
+/// A file that is instrumented in the checkout, for one run.
+pub(super) struct SourceEdit {
+    pub path: RepoPath,
+    pub original: String,
+    pub instrumented: String,
+}
+
+impl Attachment {
+    /// The environment of the instrumented run. Also creates the folder for its [`recordings`].
+    fn environment_for(&self, context: &ToolContext) -> Result<Environment, ToolError> {
+        context.workspace.write(&recordings(context).join(".keep"), b"")?;
+        let mut environment = context.environment.clone();
+        environment.extend(&self.environment);
+        environment.set("SPRAG_RECORDINGS", recordings(context).display());
+        environment.set("SPRAG_ROOT", context.workspace.root().display());
+        Ok(environment)
+    }
 }
 
 pub struct Measurement {
@@ -60,11 +86,7 @@ impl dyn Instrument {
         supply: Supply,
     ) -> Result<Measurement, ToolError> {
         let attachment = self.attach(context, supply)?;
-        context.workspace.write(&recordings(context).join(".keep"), b"")?;
-        let mut environment = context.environment.clone();
-        environment.extend(&attachment.environment);
-        environment.set("SPRAG_RECORDINGS", recordings(context).display());
-        environment.set("SPRAG_ROOT", context.workspace.root().display());
+        let environment = attachment.environment_for(context)?;
         let measured = context.with(&environment, attachment.runner_options)?;
         let run = runner.run(&measured, chosen)?;
         Ok(Measurement { run, complaint: measured.complaint(), recording: self.read(context)? })

@@ -6,6 +6,8 @@ mod coverage;
 mod events;
 mod golangci;
 mod install;
+mod lines;
+mod profile;
 mod test;
 
 use super::Toolset;
@@ -28,6 +30,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&test::GoTest],
     checkers: &[&build::GoBuild, &golangci::Golangci],
     instruments: &[&coverage::Profiles],
+    line_instrument: Some(&lines::CoverProfile),
     conventions: conventions::CONVENTIONS,
 }];
 

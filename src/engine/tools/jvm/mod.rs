@@ -5,6 +5,7 @@ mod coverage;
 mod failsafe;
 mod gradle;
 mod gradle_install;
+mod lines;
 mod maven;
 mod maven_install;
 mod reports;
@@ -36,6 +37,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         runners: &[&maven::Maven],
         checkers: &[],
         instruments: &[&coverage::Agent],
+        line_instrument: Some(&lines::LineAgent),
         conventions: conventions::MAVEN,
     },
     Toolset {
@@ -60,6 +62,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[
         runners: &[&gradle::Gradle],
         checkers: &[],
         instruments: &[&coverage::Agent],
+        line_instrument: Some(&lines::LineAgent),
         conventions: conventions::GRADLE,
     },
 ];

@@ -177,7 +177,8 @@ impl<'a> Launch<'a> {
     ) -> Result<Finished, ToolError> {
         let report = events::file(context);
         context.workspace.remove(&report)?;
-        let command = Command::shell(&self.line(options, targets)).watched(events::watch(context));
+        let launch = super::lines::preload(context).map_or_else(|| self.clone(), |file| self.preloading(file));
+        let command = Command::shell(&launch.line(options, targets)).watched(events::watch(context));
         let command = command.env(events::VARIABLE, report.display()).env("NO_COLOR", 1);
         let ran = context.run(super::stacks::record_if_isolating(context, command)?);
         match ran {

@@ -11,6 +11,7 @@ mod install;
 mod jest;
 mod known;
 mod launch;
+mod lines;
 mod lint_command;
 mod lock_versions;
 mod manifest;
@@ -67,6 +68,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     ],
     checkers: &[&tsc::Tsc, &eslint::Eslint, &biome::Biome, &oxlint::Oxlint, &xo::Xo],
     instruments: &[&coverage::JEST, &coverage::VITEST, &coverage::MOCHA],
+    line_instrument: Some(&lines::Breakpoints),
     conventions: conventions::CONVENTIONS,
 }];
 

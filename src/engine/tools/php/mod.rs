@@ -21,5 +21,6 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&phpunit::Phpunit],
     checkers: &[],
     instruments: &[],
+    line_instrument: None,
     conventions: conventions::CONVENTIONS,
 }];

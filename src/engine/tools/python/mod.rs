@@ -5,6 +5,7 @@ mod coverage;
 mod django;
 mod imports;
 pub(super) mod install;
+mod lines;
 mod mypy;
 mod pylint;
 mod pyright;
@@ -41,6 +42,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&django::Django, &pytest::Pytest, &unittest::Unittest],
     checkers: &[&mypy::Mypy, &pyright::Pyright, &ruff::Ruff, &pylint::Pylint],
     instruments: &[&coverage::CoveragePy],
+    line_instrument: Some(&lines::Probes),
     conventions: conventions::CONVENTIONS,
 }];
 

@@ -21,5 +21,6 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&rspec::Rspec],
     checkers: &[],
     instruments: &[],
+    line_instrument: None,
     conventions: conventions::CONVENTIONS,
 }];

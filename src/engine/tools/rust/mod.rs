@@ -5,6 +5,7 @@ mod command_line;
 mod conventions;
 mod install;
 mod libtest;
+mod lines;
 mod messages;
 mod stacks;
 mod test;
@@ -27,6 +28,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     runners: &[&test::CargoTest],
     checkers: &[&checks::CargoCheck, &checks::Clippy],
     instruments: &[],
+    line_instrument: Some(&lines::Probes),
     conventions: conventions::CONVENTIONS,
 }];
 

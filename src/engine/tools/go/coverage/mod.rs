@@ -5,15 +5,11 @@ use std::io::BufRead;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::model::coverage::{Branch, Lines, Ran};
+use super::profile::{Block, Modules, block};
+use crate::engine::model::coverage::{Lines, Ran};
 use crate::engine::model::{RepoPath, TestId};
-use crate::engine::repo::Snapshot;
 use crate::engine::tools::coverage::{Attachment, Instrument, RecordedScope, Recording, Supply, recordings};
-use crate::engine::tools::package::folders_holding;
 use crate::engine::tools::{ToolContext, ToolError};
-
-/// No real block is longer. The limit is needed because the repository's code can write the report.
-const LONGEST_BLOCK: u32 = 100_000;
 
 pub(super) struct Profiles;
 
@@ -24,7 +20,8 @@ impl Instrument for Profiles {
 
     fn attach(&self, context: &ToolContext, _: Supply) -> Result<Attachment, ToolError> {
         let script = context.write("each_test.sh", include_str!("each_test.sh"))?;
-        let patterns: Vec<_> = modules(&context.package.snapshot).keys().map(|name| format!("{name}/...")).collect();
+        let patterns: Vec<_> =
+            Modules::of(&context.package.snapshot).roots.keys().map(|name| format!("{name}/...")).collect();
         let runner_options = vec![
             "-covermode=atomic".into(),
             format!("-coverpkg={}", patterns.join(",")),
@@ -35,12 +32,8 @@ impl Instrument for Profiles {
 
     fn read(&self, context: &ToolContext) -> Result<Recording, ToolError> {
         let (snapshot, mut recording) = (&context.package.snapshot, Recording::default());
-        let modules = modules(snapshot);
-        let committed = |path: RepoPath| snapshot.contains(path.as_str()).then_some(path);
-        let source = |name: &str| {
-            let mut holders = modules.iter().rev();
-            holders.find_map(|(module, root)| committed(root.join(name.strip_prefix(module)?.strip_prefix('/')?)?))
-        };
+        let modules = Modules::of(snapshot);
+        let source = |name: &str| modules.file(name);
         let reports = context.workspace.files(&recordings(context));
         for report in reports.iter().filter(|file| file.extension().is_some_and(|at| at == "profiles")) {
             let lines = context.workspace.open(report)?.split(b'\n').map_while(Result::ok);
@@ -54,16 +47,6 @@ impl Instrument for Profiles {
     }
 }
 
-/// The root of each of the repository's modules, by its name.
-fn modules(snapshot: &Snapshot) -> BTreeMap<String, RepoPath> {
-    let named = |root: RepoPath| {
-        let manifest = snapshot.text(root.join("go.mod")?.as_str())?;
-        let name = manifest.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next())?;
-        Some((name.trim_matches('"').to_owned(), root))
-    };
-    folders_holding(snapshot, &["go.mod"]).into_iter().filter_map(named).collect()
-}
-
 struct Places<'a> {
     /// The file that a profile names by its import path.
     source: &'a dyn Fn(&str) -> Option<RepoPath>,
@@ -71,28 +54,11 @@ struct Places<'a> {
     path: &'a dyn Fn(&RepoPath, &str) -> Option<RepoPath>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Block {
-    file: RepoPath,
-    start: Branch,
-    last_line: u32,
-}
-
-/// `name.go:line.column,line.column statements count`
-fn block(line: &str, places: &Places) -> Option<(Block, u64)> {
-    let (name, rest) = line.rsplit_once(':')?;
-    let numbers: Vec<u64> = rest.split(['.', ',', ' ']).map(|number| number.parse().ok()).collect::<Option<_>>()?;
-    let [line, column, last_line, _, _, count] = numbers[..] else { return None };
-    let [line, arm, last_line] = [line, column, last_line].map(|number| u32::try_from(number).unwrap_or(u32::MAX));
-    let block = Block { file: (places.source)(name)?, start: Branch { line, arm }, last_line };
-    (last_line.checked_sub(line)? < LONGEST_BLOCK).then_some((block, count))
-}
-
 fn by_file<'a>(blocks: impl Iterator<Item = &'a Block>) -> impl Iterator<Item = (RepoPath, Ran)> {
     let mut files: BTreeMap<&RepoPath, Vec<&Block>> = BTreeMap::new();
     blocks.for_each(|block| files.entry(&block.file).or_default().push(block));
     files.into_iter().map(|(file, blocks)| {
-        let lines = Lines::of_ranges(blocks.iter().map(|block| block.start.line..block.last_line.saturating_add(1)));
+        let lines = Lines::of_ranges(blocks.iter().map(|block| block.start.line..block.end.0.saturating_add(1)));
         (file.clone(), Ran { lines, branches: blocks.iter().map(|block| block.start).collect() })
     })
 }
@@ -106,7 +72,7 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
     };
     let is_verdict = |line: &String| line.starts_with("passed ") || line.starts_with("failed ");
     let start_up = std::iter::from_fn(|| lines.next_if(|line| !is_verdict(line)));
-    let start_up: FxHashMap<Block, u64> = start_up.filter_map(|line| block(&line, places)).collect();
+    let start_up: FxHashMap<Block, u64> = start_up.filter_map(|line| block(&line, places.source)).collect();
     by_file(start_up.keys()).for_each(|(file, all)| recording.can_run(file, &all.lines));
     recording
         .credit(RecordedScope::Import, by_file(start_up.iter().filter(|(_, count)| **count > 0).map(|(at, _)| at)));
@@ -121,7 +87,7 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
                 Some(("getenv", _) | ("open", "/dev/null")) => is_partial = true,
                 Some(("open", path)) => opened.extend(resolve(path)),
                 Some(("chdir", path)) => working_folder = resolve(path),
-                _ => blocks.extend(block(&line, places)),
+                _ => blocks.extend(block(&line, places.source)),
             }
         }
         if lines.next().is_none() {

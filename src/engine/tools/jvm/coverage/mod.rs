@@ -3,6 +3,7 @@
 //! JaCoCo records a block only after it ends. A method that an exception passes through then counts as never run, and a
 //! test that expects the exception would be missed.
 
+use crate::engine::model::RepoPath;
 use crate::engine::tools::coverage::supply::{cached_folder, download};
 use crate::engine::tools::coverage::{Attachment, Instrument, Supply, appended, unmeasurable};
 use crate::engine::tools::executor::Command;
@@ -32,6 +33,17 @@ impl Instrument for Agent {
     }
 
     fn attach(&self, context: &ToolContext, supply: Supply) -> Result<Attachment, ToolError> {
+        Self::attach_to(context, supply, &|path| EXTENSIONS.contains(&path.extension()))
+    }
+}
+
+impl Agent {
+    /// Has it record the classes of these source files.
+    pub(super) fn attach_to(
+        context: &ToolContext,
+        supply: Supply,
+        is_wanted: &dyn Fn(&RepoPath) -> bool,
+    ) -> Result<Attachment, ToolError> {
         let asked = context.run(Command::shell("javac -version 2>&1; true"))?;
         let edition = xxhash_rust::xxh3::xxh3_64(format!("{}{ASM_VERSION}{FILES:?}", asked.stdout).as_bytes());
         let folder = cached_folder(context, &format!("agent-{edition:x}"), |folder| {
@@ -50,7 +62,7 @@ impl Instrument for Agent {
                 },
             }
         })?;
-        let sources = context.package.snapshot.files().filter(|entry| EXTENSIONS.contains(&entry.path.extension()));
+        let sources = context.package.snapshot.files().filter(|entry| is_wanted(&entry.path));
         let sources =
             context.write("sources.txt", sources.map(|entry| format!("{}\n", entry.path)).collect::<String>())?;
         let agent = format!("\"-javaagent:{}={}\"", folder.join("agent.jar").display(), sources.display());

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use regex::Regex;
 
-use crate::engine::analyst::narrow::{cut, splice};
+use crate::engine::repo::{cut, splice};
 use crate::engine::syntax::facts::{Facts, SymbolKind, Traits};
 
 /// One version of a file.
 #[derive(Clone, Copy)]
-pub(super) struct Version<'a> {
+pub struct Version<'a> {
     pub text: &'a str,
     pub facts: &'a Facts,
 }
@@ -105,7 +105,7 @@ impl Version<'_> {
 
 /// Returns the old file with the test replacing its old version, or added at the end of its suite. If the suite is new
 /// too, the whole suite is added.
-pub(super) fn graft(new: Version, test: u32, old: Version) -> Option<String> {
+pub fn graft(new: Version, test: u32, old: Version) -> Option<String> {
     let lineage: Vec<u32> = new.facts.lineage(test).filter(|&at| new.is_named(at)).collect();
     let inserted = lineage.iter().rposition(|&at| old.counterpart(new, at).is_none()).unwrap_or(0);
     let (inserted, hosts) = (*lineage.get(inserted)?, &lineage[inserted + 1..]);

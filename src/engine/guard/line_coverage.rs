@@ -1,0 +1,262 @@
+//! Finds the changed lines that no passing test ran.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::builder::ReportBuilder;
+use super::package_pair::PackagePair;
+use super::suite::SuiteResult;
+use super::{LineCoverage, Sides, UnrunLines, UnrunReason, Verdict};
+use crate::engine::index::{ChangedLines, Index, SymbolId, changed_lines};
+use crate::engine::model::coverage::Lines;
+use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{RepoPath, TestId};
+use crate::engine::runs::{Instance, MOST_CHOSEN, RunError, Unit};
+use crate::engine::tools::coverage::{FileHits, LineHits, WantedLines};
+use crate::engine::tools::{Chosen, RunMode};
+use crate::engine::wording::{EvidenceGap, NotMeasured};
+
+/// A failing verdict waits for a second run of the passing tests only if the suite takes fewer seconds than this.
+const QUICK_SUITE: f64 = 10.0;
+
+/// The lines to measure.
+pub(super) struct Wanted(Vec<ChangedLines>);
+
+/// What one package's tests ran.
+struct Measured<'a> {
+    unit: &'a Unit<'a>,
+    hits: Result<LineHits, NotMeasured>,
+    by_failing_tests: LineHits,
+}
+
+impl Wanted {
+    /// The changed lines, without those that the project's coverage settings exclude.
+    pub fn find(sides: &Sides, packages: &[PackagePair]) -> Self {
+        let mut files = changed_lines(sides.inputs.impact);
+        for unit in packages.iter().filter_map(|package| package.head.as_ref()) {
+            let Some(instrument) = unit.line_instrument() else { continue };
+            let exclusions = instrument.exclusions(&unit.package);
+            for file in files.iter_mut().filter(|file| unit.runs(&file.path)) {
+                let excluded =
+                    exclusions.of(&file.path, &sides.head.index().source_text(file.file).unwrap_or_default());
+                file.positions.retain(|position| !position.is_among(&excluded));
+            }
+        }
+        files.retain(|file| !file.positions.is_empty());
+        Self(files)
+    }
+
+    /// What this unit's run should record. `None` if there is nothing, or it cannot.
+    pub fn by(&self, unit: &Unit) -> Option<WantedLines> {
+        let lines_of =
+            |file: &ChangedLines| file.positions.iter().flat_map(|at| [at.line, at.statement_line]).collect();
+        let files = self.0.iter().filter(|file| unit.speaks(&file.path));
+        let wanted: WantedLines = files.map(|file| (file.path.clone(), lines_of(file))).collect();
+        (unit.line_instrument().is_some() && !wanted.is_empty()).then_some(wanted)
+    }
+}
+
+pub(super) fn summarise(
+    sides: &Sides,
+    wanted: &Wanted,
+    suites: &[(&PackagePair, SuiteResult)],
+    builder: &mut ReportBuilder,
+) -> Result<(), RunError> {
+    let (index, verdict) = (sides.head.index(), builder.report.verdict());
+    let mut measured = Vec::new();
+    for (package, suite) in suites {
+        let Some(unit) = package.head.as_ref().filter(|unit| unit.runner.is_some()) else { continue };
+        measured.push(measure(sides, unit, wanted, suite, verdict)?);
+    }
+    let mut coverage = LineCoverage { required_share: sides.inputs.settings.require_tested, ..LineCoverage::default() };
+    let mut unmeasured: Vec<(NotMeasured, Vec<&RepoPath>)> = Vec::new();
+    for file in &wanted.0 {
+        match hits_of(index, file, &measured, &builder.outcomes) {
+            Ok(hits) => count(index, file, &hits, &measured, &builder.outcomes, &mut coverage),
+            Err(cause) => match unmeasured.iter_mut().find(|(other, _)| *other == cause) {
+                Some((_, files)) => files.push(&file.path),
+                None => unmeasured.push((cause, vec![&file.path])),
+            },
+        }
+    }
+    coverage.is_partial = !unmeasured.is_empty();
+    builder.report.changed_lines = (coverage.executable > 0 || !coverage.is_partial).then_some(coverage);
+    // Any other verdict already says what matters more.
+    for (cause, files) in unmeasured.iter().filter(|_| verdict == Verdict::Pass) {
+        builder.add_gap(EvidenceGap::LinesNotMeasured { files, cause });
+    }
+    Ok(())
+}
+
+fn measure<'a>(
+    sides: &Sides,
+    unit: &'a Unit<'a>,
+    wanted: &Wanted,
+    suite: &SuiteResult,
+    verdict: Verdict,
+) -> Result<Measured<'a>, RunError> {
+    let runner = unit.runner.map_or("", |runner| runner.name()).to_owned();
+    let hits = match (&suite.lines, unit.line_instrument()) {
+        (Some(lines), _) => lines.clone().map_err(|cause| NotMeasured::Failed { runner, cause }),
+        (None, None) => Err(NotMeasured::NoInstrument { runner }),
+        (None, Some(_)) => Err(NotMeasured::NoCompleteRun { runner }),
+    };
+    let mut measured = Measured { unit, hits, by_failing_tests: LineHits::new() };
+    if let (Ok(hits), Some(lines)) = (&mut measured.hits, wanted.by(unit)) {
+        match run_only_by_failing_tests(sides, unit, &lines, suite, verdict)? {
+            Some(by_failing_tests) => {
+                for (path, file) in hits {
+                    by_failing_tests.get(path).iter().for_each(|failing| file.ran = file.ran.without(&failing.ran));
+                }
+                measured.by_failing_tests = by_failing_tests;
+            }
+            None => measured.hits = Err(NotMeasured::AmongFailingTests),
+        }
+    }
+    Ok(measured)
+}
+
+/// The first run does not say which test ran a line. So the failing tests run again, and then passing tests until they
+/// have run the same lines. `None` if that cannot be done.
+fn run_only_by_failing_tests(
+    sides: &Sides,
+    unit: &Unit,
+    wanted: &WantedLines,
+    suite: &SuiteResult,
+    verdict: Verdict,
+) -> Result<Option<LineHits>, RunError> {
+    let tests = || suite.head_tests().filter(|test| test.unloaded.is_none());
+    let failing: Vec<&Instance> = tests().filter(|test| test.outcome.is_failure()).collect();
+    let has_run_any = |hits: &LineHits| hits.values().any(|file| !file.ran.is_empty());
+    if failing.is_empty() || !suite.lines.iter().flatten().any(has_run_any) {
+        return Ok(Some(LineHits::new()));
+    }
+    let Some(mut left) = record(sides, unit, wanted, suite, &failing)?.map(|(hits, _)| hits) else { return Ok(None) };
+    let failing_ids: FxHashSet<TestId> = failing.iter().map(|test| test.id.definition()).collect();
+    let failing_files: FxHashSet<&RepoPath> = failing.iter().map(|test| &test.id.file).collect();
+    // Some runners cannot choose one case of a test.
+    let passing = tests().filter(|test| test.outcome == Outcome::Passed);
+    let (siblings, passing): (Vec<&Instance>, Vec<&Instance>) =
+        passing.partition(|test| failing_ids.contains(&test.id.definition()));
+    let (near, far): (Vec<&Instance>, Vec<&Instance>) =
+        passing.into_iter().partition(|test| failing_files.contains(&test.id.file));
+    for batch in [near, far, siblings].iter().filter(|batch| !batch.is_empty()) {
+        if !has_run_any(&left) {
+            break;
+        }
+        if verdict != Verdict::Pass && suite.seconds > QUICK_SUITE {
+            return Ok(None);
+        }
+        let Some((hits, false)) = record(sides, unit, wanted, suite, batch)? else { return Ok(None) };
+        for (path, file) in &mut left {
+            hits.get(path).iter().for_each(|passing| file.ran = file.ran.without(&passing.ran));
+        }
+    }
+    Ok(Some(left))
+}
+
+/// Runs these tests with the instrument. Also says whether any failed.
+fn record(
+    sides: &Sides,
+    unit: &Unit,
+    wanted: &WantedLines,
+    suite: &SuiteResult,
+    tests: &[&Instance],
+) -> Result<Option<(LineHits, bool)>, RunError> {
+    let Some(runner) = unit.runner.filter(|_| tests.len() <= MOST_CHOSEN) else { return Ok(None) };
+    let selectors: Vec<_> = tests.iter().map(|test| test.selector()).collect();
+    let chosen: Vec<Chosen> = selectors.iter().map(|(id, native_name)| Chosen { id, native_name }).collect();
+    let mode = RunMode { stall_limit: Some(suite.stall_limit()), is_isolating: true, runs_steps: false };
+    sides.head.record_lines(Some(wanted.clone()));
+    let Ok(again) = sides.head.run_watched(unit, runner, Some(&chosen), mode)?.result else { return Ok(None) };
+    let has_failed = again.run.results.iter().any(|result| result.outcome.is_failure());
+    Ok(again.lines.and_then(Result::ok).map(|hits| (hits, has_failed)))
+}
+
+/// Combines the runs of all packages, since the tests of one may run the code of another.
+fn hits_of(
+    index: &Index,
+    file: &ChangedLines,
+    measured: &[Measured],
+    outcomes: &FxHashMap<TestId, Outcome>,
+) -> Result<FileHits, NotMeasured> {
+    let speakers: Vec<&Measured> = measured.iter().filter(|run| run.unit.speaks(&file.path)).collect();
+    let seen = || speakers.iter().filter_map(|run| run.hits.as_ref().ok()?.get(&file.path));
+    let mut hits = FileHits::default();
+    seen().for_each(|more| hits.add(more));
+    let is_seen = seen().next().is_some();
+    if is_seen && !hits.is_partial && hits.executable.without(&hits.ran).is_empty() {
+        return Ok(hits);
+    }
+    let reaching = index.tests_reaching(index.symbols_of(file.file));
+    let passing = || reaching.iter().map(|(test, _)| &test.id).filter(|id| outcomes.get(id) == Some(&Outcome::Passed));
+    let is_reached_by = |unit: &Unit| passing().any(|id| unit.runs(&id.file));
+    for run in &speakers {
+        match (&run.hits, run.unit.line_instrument()) {
+            (Err(cause), _) if run.unit.package.owns(&file.path) || is_reached_by(run.unit) => {
+                return Err(cause.clone());
+            }
+            (Ok(_), Some(instrument)) if !is_seen && !instrument.sees_every_file() && is_reached_by(run.unit) => {
+                return Err(NotMeasured::Transformed);
+            }
+            _ => {}
+        }
+    }
+    match speakers.iter().any(|run| run.hits.is_ok()) {
+        false => Err(NotMeasured::NoRunner),
+        true if hits.is_partial => Err(NotMeasured::Transformed),
+        true if is_seen => Ok(hits),
+        true => Ok(FileHits { executable: file.statements.clone(), ..hits }),
+    }
+}
+
+fn count(
+    index: &Index,
+    file: &ChangedLines,
+    hits: &FileHits,
+    measured: &[Measured],
+    outcomes: &FxHashMap<TestId, Outcome>,
+    coverage: &mut LineCoverage,
+) {
+    let by_failing_tests = measured.iter().filter_map(|run| run.by_failing_tests.get(&file.path));
+    let by_failing_tests = by_failing_tests.fold(Lines::default(), |all, more| all.union(&more.ran));
+    let mut reasons: FxHashMap<u32, UnrunReason> = FxHashMap::default();
+    for position in &file.positions {
+        let mut lines = [position.line, position.statement_line].into_iter();
+        let Some(counted) = lines.find(|&line| hits.executable.contains(line)) else { continue };
+        coverage.executable += 1;
+        if hits.ran.contains(counted) {
+            coverage.run += 1;
+            continue;
+        }
+        let symbol = index.facts(file.file).symbol_at_line(position.line);
+        let by_graph = || reason_for(index, SymbolId { file: file.file, symbol }, outcomes);
+        let reason = match by_failing_tests.contains(counted) {
+            true => UnrunReason::FailingTests,
+            false => *reasons.entry(symbol).or_insert_with(by_graph),
+        };
+        match coverage.unrun.last_mut() {
+            Some(last) if last.file == file.path && last.reason == reason && last.lines.end == position.line => {
+                last.lines.end += 1;
+            }
+            _ => coverage.unrun.push(UnrunLines {
+                file: file.path.clone(),
+                lines: position.line..position.line + 1,
+                reason,
+            }),
+        }
+    }
+}
+
+/// Skipped tests are the reason if they are at least half of the tests that reach the code.
+fn reason_for(index: &Index, symbol: SymbolId, outcomes: &FxHashMap<TestId, Outcome>) -> UnrunReason {
+    let reaching = index.tests_reaching([symbol]);
+    let reported: Vec<Outcome> = reaching.iter().filter_map(|(test, _)| outcomes.get(&test.id).copied()).collect();
+    let skipped = reported.iter().filter(|outcome| **outcome == Outcome::Skipped).count();
+    if skipped > 0 && 2 * skipped >= reported.len() {
+        UnrunReason::SkippedTests
+    } else if !reported.is_empty() && !reported.contains(&Outcome::Passed) {
+        UnrunReason::FailingTests
+    } else {
+        UnrunReason::NoTest
+    }
+}

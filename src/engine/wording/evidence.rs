@@ -1,0 +1,44 @@
+//! Gaps in the evidence of whether the tests check a change.
+
+use super::phrases::listed;
+use crate::engine::model::{Gap, GapKind, RepoPath};
+
+pub enum EvidenceGap<'a> {
+    LinesNotMeasured { files: &'a [&'a RepoPath], cause: &'a NotMeasured },
+    OldTestsNotRun { count: usize },
+}
+
+/// Why it is unknown which lines of a file ran.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NotMeasured {
+    #[error("Sprag cannot measure `{runner}`")]
+    NoInstrument { runner: String },
+    /// `cause` completes "`runner` ...".
+    #[error("`{runner}` {cause}")]
+    Failed { runner: String, cause: String },
+    #[error("`{runner}` did not complete a run with the instrument attached")]
+    NoCompleteRun { runner: String },
+    #[error("failing tests ran some of them, and the passing tests could not be measured on their own")]
+    AmongFailingTests,
+    #[error(
+        "the tests may run a compiled copy that has no source map, or load the code where the instrument cannot see it"
+    )]
+    Transformed,
+    #[error("no test runner is set up for that language")]
+    NoRunner,
+}
+
+impl From<EvidenceGap<'_>> for Gap {
+    fn from(cause: EvidenceGap) -> Self {
+        match cause {
+            EvidenceGap::LinesNotMeasured { files, cause } => Gap::new(
+                GapKind::Unmeasured,
+                format!("It is not known whether the changed lines of {} ran: {cause}.", listed(files)),
+            ),
+            EvidenceGap::OldTestsNotRun { count } => {
+                let tests = if count == 1 { "1 edited test".to_owned() } else { format!("{count} edited tests") };
+                Gap::new(GapKind::NotRun, format!("The base's version of {tests} could not run on the head."))
+            }
+        }
+    }
+}
