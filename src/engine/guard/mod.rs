@@ -99,7 +99,7 @@ pub fn run(run_context: &RunContext, inputs: &Inputs) -> Result<GuardReport, Run
         for (package, suite) in &suites {
             rewritten::find(&sides, package, suite, &mut builder)?;
         }
-        let base = Checkout::new(run_context, inputs.impact.base(), Trust::Change, "the base, with the new tests");
+        let base = Checkout::new(run_context, inputs.impact.base(), Trust::Change, "the base");
         new_tests::try_on_base(&sides, &base, &suites, &mut builder)?;
     }
     let mut report = builder.report;

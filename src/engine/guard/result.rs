@@ -86,6 +86,9 @@ pub struct SelectionRecord {
     pub missed: usize,
     /// This change's regressions that the selection would have missed.
     pub missed_here: Vec<TestId>,
+    /// The guard runs only the selected tests.
+    #[serde(default)]
+    pub is_in_use: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

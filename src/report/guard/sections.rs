@@ -30,7 +30,7 @@ pub(super) fn counts(document: &mut Document, report: &GuardReport) {
 
 pub(super) fn selection(document: &mut Document, report: &GuardReport, room: Room) {
     let record = &report.selection;
-    if record.missed == 0 {
+    if record.regressions == 0 || record.missed == 0 && !record.is_in_use {
         return;
     }
     let (missed, all) = (record.missed, plural(record.regressions, "regression"));

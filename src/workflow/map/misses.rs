@@ -26,5 +26,6 @@ pub fn selection_record(comparison: &Comparison, report: &GuardReport) -> Result
         missed_here.extend(regressed.into_iter().filter(|test| !is_selected(test)));
     }
     let (regressions, missed) = storage.read(async |store, key| store.selection_misses(key).await)?;
-    Ok(SelectionRecord { regressions, missed, missed_here })
+    let is_in_use = comparison.settings.guard.select == Select::Scan;
+    Ok(SelectionRecord { regressions, missed, missed_here, is_in_use })
 }
