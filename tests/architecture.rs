@@ -29,7 +29,7 @@ const ENGINE_LAYERS: &[&[&str]] = &[
     &["engine::index", "engine::plan"],
     &["engine::requirements", "engine::runs"],
     &["engine::selection", "engine::history", "engine::mutation::runner"],
-    &["engine::scan", "engine::guard", "engine::scope", "engine::analyst", "engine::curator"],
+    &["engine::scan", "engine::guard", "engine::scope", "engine::analyst", "engine::curator", "engine::mutants"],
 ];
 
 /// The App's modules, lowest first. Each may name only itself and those before it.
@@ -211,8 +211,8 @@ fn the_engine_knows_no_network_database_process_or_environment() {
 }
 
 /// The modules that must work for any language.
-const LANGUAGE_NEUTRAL: [&str; 9] =
-    ["index", "selection", "requirements", "history", "scan", "scope", "guard", "analyst", "curator"];
+const LANGUAGE_NEUTRAL: [&str; 10] =
+    ["index", "selection", "requirements", "history", "scan", "scope", "guard", "analyst", "curator", "mutants"];
 
 fn string_literals(code: &str) -> Vec<String> {
     static LITERAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""((?:[^"\\]|\\.)*)""#).unwrap());
@@ -358,8 +358,15 @@ fn nothing_branches_on_a_gaps_text() {
     assert_eq!(violations(|_| true, tests_of_a_gaps_text), Vec::<String>::new());
 }
 
-const ANALYSES: [&str; 6] =
-    ["engine::selection", "engine::scan", "engine::guard", "engine::scope", "engine::analyst", "engine::curator"];
+const ANALYSES: [&str; 7] = [
+    "engine::selection",
+    "engine::scan",
+    "engine::guard",
+    "engine::scope",
+    "engine::analyst",
+    "engine::curator",
+    "engine::mutants",
+];
 
 /// Readers and writers of a text format, which hold its phrases and their own errors.
 const TEXT_FORMATS: [&str; 4] = [

@@ -33,6 +33,8 @@ const KINDS: &[Kind] = &[
     Kind::of::<jobs::Map>(),
     Kind::of::<jobs::Investigate>(),
     Kind::of::<jobs::MergeGroup>(),
+    Kind::of::<jobs::Mutate>(),
+    Kind::of::<jobs::MutateOnRequest>(),
     Kind::of::<RunCommand>(),
     Kind::of::<jobs::Prove>(),
     Kind::of::<jobs::Publish>(),

@@ -11,6 +11,7 @@ mod guard;
 mod history;
 mod inventory;
 mod map;
+mod mutants;
 mod options;
 mod output;
 mod plan;
@@ -51,6 +52,8 @@ enum Command {
     Scan(scan::Args),
     /// Did this change break anything that worked on the base?
     Guard(guard::Args),
+    /// Which small mistakes in the changed lines would no test notice?
+    Mutants(mutants::Args),
     /// Show how the guard would install and run the tests, without running anything
     Plan(plan::Args),
     /// Which requirements does this change touch, and which tests must pass?
@@ -109,6 +112,7 @@ pub fn main() -> ExitCode {
         Command::Endpoints(args) => inventory::endpoints(args),
         Command::Tests(args) => inventory::tests(args),
         Command::Guard(args) => guard::run(args),
+        Command::Mutants(args) => mutants::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Scope(args) => scope::run(args),
     };

@@ -10,6 +10,7 @@ pub mod history;
 pub mod index;
 pub mod languages;
 pub mod model;
+pub mod mutants;
 pub mod mutation;
 pub mod plan;
 pub mod repo;

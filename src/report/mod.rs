@@ -8,6 +8,7 @@ pub mod history;
 pub mod inventory;
 pub mod json;
 pub mod map;
+pub mod mutants;
 pub mod plan;
 pub mod publication;
 pub mod review;

@@ -9,6 +9,7 @@ pub mod guard;
 pub mod history;
 pub mod inventory;
 pub mod map;
+pub mod mutants;
 pub mod plan;
 pub mod review;
 pub mod scan;

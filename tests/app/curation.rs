@@ -15,7 +15,10 @@ const FIRST: &str = "from shop import prices\n\n\ndef test_named():\n    assert 
 
 fn begin() -> (Story, Pull) {
     let twins = format!("{FIRST}\n\ndef test_named_again():\n    assert prices.__name__\n");
-    let story = Story::with_settings(&[(FILE, &twins), (SETTINGS, "guard:\n  setup: []\n")], &[("SPRAG_WORKERS", "1")]);
+    let story = Story::with_settings(
+        &[(FILE, &twins), (SETTINGS, "guard:\n  setup: []\n  mutants: false\n")],
+        &[("SPRAG_WORKERS", "1")],
+    );
     let issue = story.hub.open_issue(story.repo);
     (story, issue)
 }
@@ -130,8 +133,11 @@ fn nothing_is_written_once_the_twin_has_changed_and_a_restart_loses_no_request()
 fn dead_signal_goes_only_once_someone_has_confirmed_it() {
     let tests = "import sign\n\n\ndef test_lit():\n    assert sign.is_lit() is True\n\n\ndef test_glows():\n    assert sign.is_lit()\n";
     let sign = |day: i64| format!("def is_lit():\n    return True  # {day}\n");
-    let story =
-        Story::begin(&[("sign.py", &sign(0)), ("tests/test_sign.py", tests), (SETTINGS, "guard:\n  setup: []\n")]);
+    let story = Story::begin(&[
+        ("sign.py", &sign(0)),
+        ("tests/test_sign.py", tests),
+        (SETTINGS, "guard:\n  setup: []\n  mutants: false\n"),
+    ]);
     let cases = ["test_lit", "test_glows"].map(|name| format!("<testcase classname='tests.test_sign' name='{name}'/>"));
     for run in 0..30 {
         let workflow = story.hub.start_workflow_on_main(story.repo, "ci.yml");

@@ -20,6 +20,7 @@ mod machines;
 mod map;
 mod migrations;
 mod model;
+mod mutants;
 mod operating;
 mod postgres;
 mod proofs;

@@ -7,7 +7,7 @@ use crate::sample::WRONG_TAX;
 use crate::story::{GREEN, RIGHT_TAX, SETTINGS, Story};
 
 pub const QUICK_SETTINGS: &str =
-    "guard: {setup: [], reruns: 1, tests: [{command: python3 -S run_tests.py, report: junit.xml}]}\n";
+    "guard: {setup: [], reruns: 1, mutants: false, tests: [{command: python3 -S run_tests.py, report: junit.xml}]}\n";
 pub const QUICK_RUNNER: (&str, &str) = ("run_tests.py", include_str!("../../fixtures/app/run_tests.py"));
 const FEES: &str = "shop/fees.py";
 const FEE_TEST: (&str, &str) =

@@ -37,7 +37,7 @@ fn skipped_pull_requests_leave_no_check_waiting_and_get_no_comment() {
 
 #[test]
 fn the_comment_setting_is_the_bases_and_cannot_be_loosened() {
-    let settings = |comment| format!("comment: {comment}\nguard:\n  setup: []\n");
+    let settings = |comment| format!("comment: {comment}\nguard:\n  setup: []\n  mutants: false\n");
     let story = Story::begin(&[(SETTINGS, &settings("on-failure"))]);
     let pull = story.open(RIGHT_TAX);
     assert_eq!(story.conclusions(pull), GREEN);

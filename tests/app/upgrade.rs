@@ -16,6 +16,10 @@ use crate::sample::{PRICES, WRONG_TAX, tax};
 use crate::story::{self, CAUGHT, GREEN, QUICK, RIGHT_TAX, SETTINGS, Story};
 
 const ROWS: &str = include_str!("../../fixtures/upgrade/schema-7.sql");
+/// The settings that the database's commits have. Any edit would change their hashes.
+const FIRST_SETTINGS: &str = "guard:\n  setup: []\n";
+const LATER_SETTINGS: &str =
+    "guard: {setup: [], reruns: 1, tests: [{command: python3 -S run_tests.py, report: junit.xml}]}\nregister: {}\n";
 const TAX_TEST: &str = "tests/test_prices.py::test_a_total_includes_tax";
 
 /// What GitHub held when the database was written. The stand-in's commits have the same hashes each time.
@@ -37,7 +41,7 @@ impl Past {
         let git = hub.git(repo);
         let commits = [
             git.run(&["rev-parse", "main"]),
-            git.commit("main", &[(SETTINGS, &format!("{}register: {{}}\n", QUICK[0].1)), QUICK[1]]),
+            git.commit("main", &[(SETTINGS, LATER_SETTINGS), QUICK[1]]),
             git.commit("main", &[(PRICES, &tax(WRONG_TAX))]),
             git.commit("main", &[(PRICES, &tax(RIGHT_TAX))]),
         ];
@@ -61,7 +65,7 @@ fn on_postgres() {
 
 fn it_opens_whole(database: impl FnOnce(&Path) -> Database) {
     let mut created = None;
-    let story = Story::with_command(&[], |hub, folder| {
+    let story = Story::with_command(&[(SETTINGS, FIRST_SETTINGS)], |hub, folder| {
         let (past, database) = (created.insert(Past::create(hub, 0)), database(folder));
         hub.end_workflow(hub.start_workflow_on_main(0, "ci.yml"), &[]);
         tokio::runtime::Runtime::new().unwrap().block_on(load(&database));

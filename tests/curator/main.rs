@@ -9,6 +9,7 @@ mod gate;
 mod listing;
 mod log;
 mod look_alikes;
+mod mutants;
 mod orphans;
 mod proofs;
 mod quarterly;

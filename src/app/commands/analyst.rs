@@ -1,6 +1,7 @@
 use super::{Command, CommandError, Invocation, Revision, say};
 use crate::app::jobs::{Investigate, InvestigatedRange, Risk};
 use crate::app::run::JobError;
+use crate::github::Pull;
 use crate::report::document::{Document, Text, code};
 
 pub(super) const BISECT: Command = Command {
@@ -44,11 +45,8 @@ async fn investigate(mut call: Invocation<'_>, test: Option<String>) -> Result<D
         Some((base, head)) => InvestigatedRange::Range { base, head: head.unwrap_or(default) },
         None if origin.is_pull => {
             let pull = api.pull(origin.thread).await.map_err(JobError::from)?;
-            let round = run.review(&origin.repo, call.subject()).await?.round;
-            let is_approved = round.is_some_and(|round| round.target.head == pull.head && round.allowed_by.is_some());
-            if !is_approved && !run.trusts_head(&origin.repo, &pull).await? {
-                let advice = " comes from a fork. Look at that commit, and let it run with ";
-                return Ok(say(code(pull.head.short()) + advice + code("/sprag guard") + " first."));
+            if let Some(refusal) = refusal_to_run(&call, &pull).await? {
+                return Ok(refusal);
             }
             InvestigatedRange::Pull { base: Revision::named(&pull.base_branch), head: pull.head }
         }
@@ -63,6 +61,18 @@ async fn investigate(mut call: Invocation<'_>, test: Option<String>) -> Result<D
     };
     run.enqueue(&Investigate { origin: origin.clone(), request: call.id, test, span }).await?;
     Ok(Document::new())
+}
+
+/// The answer if the pull request's code is not allowed to run.
+pub(super) async fn refusal_to_run(call: &Invocation<'_>, pull: &Pull) -> Result<Option<Document>, JobError> {
+    let repo = &call.origin.repo;
+    let round = call.run.review(repo, call.subject()).await?.round;
+    let is_approved = round.is_some_and(|round| round.target.head == pull.head && round.allowed_by.is_some());
+    if is_approved || call.run.trusts_head(repo, pull).await? {
+        return Ok(None);
+    }
+    let advice = " comes from a fork. Look at that commit, and let it run with ";
+    Ok(Some(say(code(pull.head.short()) + advice + code("/sprag guard") + " first.")))
 }
 
 async fn risk(call: Invocation<'_>) -> Result<Document, CommandError> {

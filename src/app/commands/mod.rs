@@ -8,6 +8,7 @@ mod curate;
 mod find;
 mod help;
 mod job;
+mod mutants;
 mod mute;
 mod review;
 mod scope;
@@ -28,6 +29,7 @@ const COMMANDS: &[Command] = &[
     review::REVIEW,
     review::GUARD,
     accept::ACCEPT,
+    mutants::MUTANTS,
     mute::MUTE,
     mute::UNMUTE,
     scope::SCOPE,

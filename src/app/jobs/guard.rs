@@ -1,5 +1,8 @@
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
+use super::mutate::Mutate;
 use super::prove::Prove;
 use super::{Identity, Job, JobError, Run, readiness};
 use crate::app::local::LocalCopy;
@@ -21,6 +24,13 @@ pub struct Guard {
     pub base_tip: CommitId,
 }
 
+/// What the jobs that follow a guard need.
+struct Judged {
+    report: GuardReport,
+    /// `None` if no mutants are to be tried.
+    mutant_budget: Option<Duration>,
+}
+
 impl Job for Guard {
     const KIND: &'static str = "guard";
     const LANE: Lane = Lane::Execution;
@@ -36,9 +46,12 @@ impl Job for Guard {
         };
         let Some(round) = run.update(&self.repo, self.subject, begin).await?.flatten() else { return Ok(()) };
         let (result, report) = self.judge(run, &round).await?;
-        let Some(report) = report else { return self.conclude(run, result).await };
+        let Some(Judged { report, mutant_budget }) = report else { return self.conclude(run, result).await };
         let conclude = |review: &mut Review| _ = review.conclude_guard(&self.attempt, result.clone());
         run.update(&self.repo, self.subject, conclude).await?;
+        if let Some(budget) = mutant_budget {
+            Mutate::queue_after(run, self, budget).await?;
+        }
         Prove::queue_if_needed(run, self, &report).await
     }
 
@@ -53,7 +66,7 @@ impl Guard {
             .await
     }
 
-    async fn judge(&self, run: &Run, round: &Round) -> Result<(CheckResult, Option<GuardReport>), JobError> {
+    async fn judge(&self, run: &Run, round: &Round) -> Result<(CheckResult, Option<Judged>), JobError> {
         let copy = LocalCopy::open(run, &self.repo).await?;
         let head = round.target.head;
         let base_tip = self.base_tip;
@@ -68,9 +81,10 @@ impl Guard {
         comparison.origin = RunOrigin { branch: Some(self.subject.to_string()), is_fork };
         let guard = copy.analyze(move |_| {
             let report = workflow::guard::run(&comparison, &executor, &waivers)?;
-            Ok((publication::guard(&report, &comparison.change), report))
+            let mutant_budget = workflow::mutants::budget_after(&comparison, &report)?;
+            Ok((publication::guard(&report, &comparison.change), report, mutant_budget))
         });
-        let (result, report) = guard.await?;
+        let (result, report, mutant_budget) = guard.await?;
         if report.tests.before.passed > 0 {
             readiness::note_success(run, &self.repo).await?;
         } else if let Some(doubt) = report.base_obstacle()
@@ -78,6 +92,6 @@ impl Guard {
         {
             return Ok((publication::not_set_up(&doubt.gap.message, &doubt.output), None));
         }
-        Ok((result, Some(report)))
+        Ok((result, Some(Judged { report, mutant_budget })))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::analyze_change::AnalyzeChange;
 use super::ci::WatchCi;
 use super::guard::Guard;
+use super::mutate::Mutate;
 use super::prove::Prove;
 use super::publish::Publish;
 use super::{Identity, Job, JobError, Refresh, Run};
@@ -112,6 +113,7 @@ impl Run {
             FollowUp::Publish => self.enqueuing(&Publish { repo, subject }),
             FollowUp::StopAnalysis => JobChange::Cancel(identity.name::<AnalyzeChange>()),
             FollowUp::StopProof => JobChange::Cancel(identity.name::<Prove>()),
+            FollowUp::StopMutants => JobChange::Cancel(identity.name::<Mutate>()),
             FollowUp::StopGuard => JobChange::Cancel(identity.name::<Guard>()),
         })
     }

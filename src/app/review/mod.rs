@@ -34,6 +34,7 @@ pub enum FollowUp {
     StopAnalysis,
     StopGuard,
     StopProof,
+    StopMutants,
 }
 
 /// When the repository's settings want a comment.
@@ -153,7 +154,8 @@ impl Review {
         for attempt in round.attempts.values_mut().filter(|attempt| attempt.result().is_none()) {
             attempt.progress = Progress::Done(publication::closed().into());
         }
-        self.follow_ups.extend([FollowUp::StopAnalysis, FollowUp::StopGuard, FollowUp::StopProof, FollowUp::Publish]);
+        self.follow_ups.extend([FollowUp::StopAnalysis, FollowUp::StopGuard, FollowUp::StopProof]);
+        self.follow_ups.extend([FollowUp::StopMutants, FollowUp::Publish]);
     }
 
     /// Reruns these checks automatically. A check that a person had requested still overrides `skip`.
@@ -181,6 +183,7 @@ impl Review {
         if checks.contains(&Check::Guard) {
             self.follow(FollowUp::StopGuard);
             self.follow(FollowUp::StopProof);
+            self.follow(FollowUp::StopMutants);
         }
         self.analyze();
         self.follow(FollowUp::Publish);

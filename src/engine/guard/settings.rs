@@ -30,6 +30,8 @@ pub struct Settings {
     #[serde(deserialize_with = "share")]
     #[schemars(range(min = 0, max = 1))]
     pub require_tested: Option<f64>,
+    /// Whether the App tries mutants of the changed lines after a guard that passes.
+    pub mutants: bool,
     /// Commands that write JUnit XML, in place of the detected test runners.
     pub tests: Option<Vec<CustomCommand>>,
     /// Commands that write SARIF, in place of the detected type checkers.
@@ -81,6 +83,7 @@ impl Default for Settings {
             source: Source::Sandbox,
             select: Select::All,
             require_tested: None,
+            mutants: true,
             tests: None,
             types: None,
             lint: None,

@@ -4,6 +4,7 @@ mod blind_spots;
 mod constants;
 mod mutator;
 pub mod operators;
+pub mod review;
 pub mod runner;
 
 use std::ops::Range;

@@ -6,7 +6,7 @@ use super::operators::{OPPOSITES, Operators, SWAPS};
 use super::{DROPPED, Edit, constants};
 use crate::engine::syntax::suites::{Node, NodeKind, Role, SuiteFile};
 
-const COMPARISONS: [&str; 13] =
+pub(super) const COMPARISONS: [&str; 13] =
     ["<", "<=", ">", ">=", "==", "!=", "===", "!==", "is", "is not", "in", "not in", "instanceof"];
 const JUNCTIONS: [&str; 4] = ["&&", "||", "and", "or"];
 /// The node kinds whose children are comma-separated entries.
@@ -179,7 +179,7 @@ fn is_entry(node: Node, list: Node) -> bool {
 }
 
 /// Whether a statement has an effect, other than declaring a name or returning the function's result.
-fn acts(statement: Node) -> bool {
+pub(super) fn acts(statement: Node) -> bool {
     let function = || statement.ancestors().find(|around| around.node_kind() == NodeKind::Function);
     let is_known = |name: Node| {
         let mut earlier = function().into_iter().flat_map(Node::all).take_while(|&other| other != statement);

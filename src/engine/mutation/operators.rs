@@ -1,6 +1,7 @@
 //! The mutation operators that all languages share, and what each language has to add.
 
 use super::Edit;
+use super::review::ReviewRules;
 use crate::engine::syntax::suites::{Node, NodeKind};
 
 /// A comparison moves across its boundary or is negated; any other operator is swapped or dropped.
@@ -77,6 +78,7 @@ pub struct Operators {
     /// A bytecode cache folder beside the source. It is validated only by the source's size and its time in whole
     /// seconds, so it may be stale for a mutant.
     pub compiled_folder: Option<&'static str>,
+    pub review: ReviewRules,
 }
 
 /// Whether the value is returned, by a `return` statement or as a function's expression body.

@@ -199,12 +199,14 @@ impl<'a> MutantRunner<'a> {
     }
 }
 
+/// Whether the runner's own time limit failed the test.
+pub fn is_time_out(case: &TestResult) -> bool {
+    let message = case.failure.as_ref().map(|failure| failure.message.to_lowercase()).unwrap_or_default();
+    ["timeout", "timed out", "deadline exceeded"].iter().any(|sign| message.contains(sign))
+}
+
 fn results_of(run: &TestRun, chosen: &[Chosen]) -> Vec<Option<MutantResult>> {
     let results = by_definition(run);
-    let is_time_out = |case: &&&TestResult| {
-        let message = case.failure.as_ref().map(|failure| failure.message.to_lowercase()).unwrap_or_default();
-        ["timeout", "timed out", "deadline exceeded"].iter().any(|sign| message.contains(sign))
-    };
     let result = |test: &Chosen| {
         let Some(cases) = results.get(test.id) else {
             return (fails_to_load(run, &test.id.file) && run.results.is_empty()).then_some(MutantResult::Unviable);
@@ -212,7 +214,7 @@ fn results_of(run: &TestRun, chosen: &[Chosen]) -> Vec<Option<MutantResult>> {
         let failures = || cases.iter().filter(|case| case.outcome.is_failure());
         Some(match failures().next() {
             None => MutantResult::Survived,
-            Some(_) if failures().all(|case| is_time_out(&case)) => MutantResult::TimedOut,
+            Some(_) if failures().all(|case| is_time_out(case)) => MutantResult::TimedOut,
             Some(_) => MutantResult::Killed,
         })
     };

@@ -16,12 +16,12 @@ const SAMPLES: [(&str, &str); 4] = [
     ),
 ];
 
-fn parse(name: &str, text: &str) -> Option<SuiteFile> {
+pub(super) fn parse(name: &str, text: &str) -> Option<SuiteFile> {
     let (language, grammar) = recognise(&name.into())?;
     SuiteFile::parse(grammar, LANGUAGES[language].dialect()?, text.to_owned(), Default::default()).ok()
 }
 
-fn operators(name: &str) -> &'static Operators {
+pub(super) fn operators(name: &str) -> &'static Operators {
     let (language, _) = recognise(&name.into()).unwrap();
     LANGUAGES[language].mutation_operators().unwrap()
 }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::package::shell_words;
+use super::warm::WarmPlugin;
 use super::{Finding, Package, ToolContext, ToolError};
 use crate::engine::model::test_run::{TestResult, TestRun};
 use crate::engine::model::{RepoPath, TestId};
@@ -82,6 +83,11 @@ pub trait Runner: Tool {
     /// Whether it is judged only by its exit status, and so does not report which tests it ran.
     fn is_opaque(&self) -> bool {
         false
+    }
+
+    /// How it tries many mutants after one start, if it can.
+    fn warm_plugin(&self) -> Option<&'static WarmPlugin> {
+        None
     }
 
     /// Whether the package's tests drive a browser, which Sprag does not download.

@@ -26,6 +26,7 @@ mod ruby;
 mod rust;
 mod toolset;
 mod version_range;
+pub mod warm;
 
 pub use adapter::{CheckKind, Checker, Chosen, PartialRun, Runner, Tool};
 pub use context::{RunMode, ToolContext, ToolError};

@@ -12,6 +12,7 @@ mod result;
 mod scan;
 mod scope;
 mod summary;
+mod survivors;
 
 pub use guard::{guard, proved};
 pub use inline_comment::InlineComment;
@@ -22,3 +23,4 @@ pub use result::{Annotation, Check, CheckResult, Conclusion, Level, Progress};
 pub use scan::scan;
 pub use scope::scope;
 pub use summary::Summary;
+pub use survivors::with_survivors;

@@ -166,6 +166,9 @@ pub struct CheckResult {
     /// Set on the scan's result if only documents, comments or layout changed.
     #[serde(default)]
     pub reaches_no_code: bool,
+    /// Whether surviving mutants have been added to it.
+    #[serde(default)]
+    pub(super) has_survivors: bool,
     pub(super) brief: Brief,
 }
 
@@ -184,6 +187,7 @@ impl CheckResult {
             is_blocked: false,
             is_amended: false,
             reaches_no_code: false,
+            has_survivors: false,
             brief: Brief::default(),
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::engine::mutation::Edit;
 use crate::engine::mutation::operators::{C_FORCINGS, Operators, is_returned, through_helper};
+use crate::engine::mutation::review::ReviewRules;
 use crate::engine::syntax::suites::{Node, NodeKind};
 
 const HELPER: &str = "\nfunc spragOther[T any](T) (zero T) { return }\n";
@@ -19,6 +20,15 @@ pub(super) static OPERATORS: Operators = Operators {
     plainest_error: None,
     keep_in_use: |function| format!("\nvar _ = {function}\n"),
     compiled_folder: None,
+    review: ReviewRules {
+        rejects_unused_names: true,
+        missing_value: None,
+        crash: "if true { panic(0) }",
+        arid_calls: &["make", "Grow", "Gosched", "runtime.GC"],
+        arid_functions: &["GoString"],
+        arid_names: &["err", "GOOS", "GOARCH"],
+        switch: None,
+    },
 };
 
 fn result_type<'a>(value: Node<'a>) -> Option<&'a str> {

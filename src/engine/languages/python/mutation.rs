@@ -2,6 +2,7 @@
 
 use crate::engine::mutation::Edit;
 use crate::engine::mutation::operators::{Operators, is_returned};
+use crate::engine::mutation::review::ReviewRules;
 
 pub(super) static OPERATORS: Operators = Operators {
     operations: &[
@@ -19,4 +20,13 @@ pub(super) static OPERATORS: Operators = Operators {
     plainest_error: Some("Exception"),
     keep_in_use: |_| String::new(),
     compiled_folder: Some("__pycache__"),
+    review: ReviewRules {
+        rejects_unused_names: false,
+        missing_value: Some("None"),
+        crash: "1 // 0",
+        arid_calls: &["cast", "gc.collect", "print_exc"],
+        arid_functions: &["__repr__", "__del__", "__hash__"],
+        arid_names: &["TYPE_CHECKING", "__name__", "version_info", "platform", "stacklevel"],
+        switch: None,
+    },
 };

@@ -8,6 +8,7 @@ mod extract;
 pub mod frameworks;
 mod layout;
 mod macros;
+mod mutation;
 mod paths;
 
 use super::templates::TemplateEngine;
@@ -87,7 +88,7 @@ impl Language for Rust {
     }
 
     fn mutation_operators(&self) -> Option<&'static Operators> {
-        None
+        Some(&mutation::OPERATORS)
     }
 
     fn templates(&self) -> Option<&'static TemplateEngine> {

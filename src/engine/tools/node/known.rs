@@ -7,6 +7,7 @@ use super::script_run::ScriptRun;
 use super::steps::{OtherSteps, Role};
 use crate::engine::model::test_run::{COVERAGE_THRESHOLD, TestRun};
 use crate::engine::tools::package::is_foreign;
+use crate::engine::tools::warm::WarmPlugin;
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, events};
 
 /// Programs that take a runner's name as an argument without starting it.
@@ -155,6 +156,10 @@ impl Runner for KnownRunner {
         }
         commands.sort_by_key(|(place, _)| *place);
         package.in_root(&commands.into_iter().map(|(_, command)| command).collect::<Vec<_>>().join(" && "))
+    }
+
+    fn warm_plugin(&self) -> Option<&'static WarmPlugin> {
+        super::warm::plugin_for(self.name)
     }
 
     fn leaves_out(&self, package: &Package) -> Vec<String> {

@@ -26,6 +26,7 @@ mod steps;
 mod titles;
 mod tsc;
 mod vitest;
+mod warm;
 mod xo;
 
 use super::Toolset;

@@ -4,9 +4,16 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::adapter::files_of;
 use crate::engine::tools::executor::Command;
 use crate::engine::tools::package::{is_foreign, shell_words};
+use crate::engine::tools::warm::{Loading, WarmPlugin};
 use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContext, ToolError, events};
 
 pub(super) struct Pytest;
+
+static FORK_SERVER: WarmPlugin = WarmPlugin {
+    files: &[("sprag_mutants.py", include_str!("sprag_mutants.py"))],
+    loading: Loading::ByName { option: "-psprag_mutants", search_path: "PYTHONPATH" },
+    uses_switches: false,
+};
 
 pub(super) fn is_configured(package: &Package) -> bool {
     ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"].iter().any(|name| package.has(name))
@@ -67,6 +74,10 @@ impl Runner for Pytest {
 
     fn partial_run(&self, context: &ToolContext) -> Option<PartialRun> {
         events::partial_run(context)
+    }
+
+    fn warm_plugin(&self) -> Option<&'static WarmPlugin> {
+        Some(&FORK_SERVER)
     }
 
     fn command_line(&self, package: &Package, chosen: &[Chosen]) -> String {

@@ -1,0 +1,312 @@
+//! Decides each mutant in the cheapest way that is sound: in a warm runner, behind a switch, or by editing its file.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::baseline::{Baseline, Baselines, Execution, Reach};
+use super::candidates::{Candidate, SourceFile};
+use super::result::Verdict;
+use super::trials::{Observation, Trials, Variant};
+use crate::engine::model::RepoPath;
+use crate::engine::mutation::review::schema::{self, Control};
+use crate::engine::runs::RunError;
+use crate::engine::tools::warm::WarmResult;
+
+/// The mutants that share a warm runner or a build. The survivors of one batch are found before the next begins.
+const BATCH_SIZE: usize = 60;
+/// The likeliest killers run first, up to this much time, if the other tests take longer than that too.
+const FIRST_STAGE_SECONDS: f64 = 1.0;
+/// It is a syntax error in every language.
+const BROKEN_SOURCE: &str = ") broken on purpose (\n";
+
+/// How a mutant gets into the code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Method {
+    Edit,
+    Switch,
+}
+
+pub(super) struct Search<'a> {
+    trials: &'a Trials<'a>,
+    candidates: &'a [Candidate],
+    baselines: &'a [Baseline],
+    verdicts: Vec<Option<Verdict>>,
+    /// Whether a change to the file was proved to reach the tests, or proved not to.
+    is_loaded: FxHashMap<&'a RepoPath, bool>,
+    /// Whether the statement that starts at this offset runs.
+    probed: FxHashMap<(&'a RepoPath, usize), bool>,
+    /// The tests, by unit, that have passed without a mutant and without the rest of the suite.
+    independent: FxHashSet<(usize, usize)>,
+    killers: FxHashSet<(usize, usize)>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(trials: &'a Trials<'a>, candidates: &'a [Candidate], baselines: &'a Baselines) -> Self {
+        let known = |id: usize| {
+            if baselines.blocked.contains(&id) {
+                return Some(Verdict::Blocked);
+            }
+            baselines.units.iter().all(|unit| unit.reach[id].tests.is_empty()).then_some(Verdict::LeftOut)
+        };
+        Self {
+            trials,
+            candidates,
+            baselines: &baselines.units,
+            verdicts: (0..candidates.len()).map(known).collect(),
+            is_loaded: FxHashMap::default(),
+            probed: FxHashMap::default(),
+            independent: FxHashSet::default(),
+            killers: FxHashSet::default(),
+        }
+    }
+
+    pub fn run(mut self) -> Result<Vec<Verdict>, RunError> {
+        let all = self.undecided(&Vec::from_iter(0..self.candidates.len()));
+        for batch in all.chunks(BATCH_SIZE) {
+            if self.trials.left().is_zero() {
+                break;
+            }
+            self.try_warm(batch)?;
+            self.try_behind_switches(batch)?;
+            self.decide_each(batch, Method::Edit)?;
+        }
+        let settle = |(verdict, candidate): (&Option<Verdict>, &Candidate)| match verdict {
+            // The statement does not run, since the same tests do load its file.
+            Some(Verdict::Unnoticed) if self.is_loaded.get(&candidate.file.path) == Some(&true) => Verdict::LeftOut,
+            _ => verdict.unwrap_or(Verdict::OutOfTime),
+        };
+        Ok(self.verdicts.iter().zip(self.candidates).map(settle).collect())
+    }
+
+    fn undecided(&self, ids: &[usize]) -> Vec<usize> {
+        ids.iter().copied().filter(|&id| self.verdicts[id].is_none()).collect()
+    }
+
+    fn reaches(&self, id: usize) -> impl Iterator<Item = (&'a Baseline, &'a Reach)> + use<'a> {
+        let reaches = self.baselines.iter().map(move |baseline| (baseline, &baseline.reach[id]));
+        reaches.filter(|(_, reach)| !reach.tests.is_empty())
+    }
+
+    /// A line that runs at import has already run when a warm runner turns its mutant on.
+    fn try_warm(&mut self, batch: &[usize]) -> Result<(), RunError> {
+        let (trials, candidates) = (self.trials, self.candidates);
+        for baseline in self.baselines {
+            let Some(plugin) = trials.warm_plugin(baseline) else { continue };
+            let mut ids = self.undecided(batch);
+            ids.retain(|&id| baseline.reach[id].execution == Execution::InTests);
+            let mut texts = Vec::new();
+            if plugin.uses_switches {
+                ids.retain(|&id| matches!(self.control_of(id), Some(Control::Plugin { .. })));
+                texts = self.with_switches(&ids)?;
+            }
+            let mutants = Vec::from_iter(ids.iter().map(|&id| (id, &candidates[id])));
+            for (id, result) in trials.with_texts(texts, || trials.run_warm(baseline, &mutants))? {
+                if self.verdicts[id] != Some(Verdict::Killed) {
+                    self.record(id, if result == WarmResult::Killed { Verdict::Killed } else { Verdict::Hung });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What can turn the mutant on, if it can stand behind a switch.
+    fn control_of(&self, id: usize) -> Option<&'static Control> {
+        let Candidate { file, mutant, .. } = &self.candidates[id];
+        file.rules.switch.as_ref().filter(|_| mutant.is_switchable).map(|switch| &switch.control)
+    }
+
+    /// The texts of the files, with these mutants behind switches.
+    fn with_switches(&self, ids: &[usize]) -> Result<Vec<(&'a SourceFile, String)>, RunError> {
+        let candidates = self.candidates;
+        let mut by_file: BTreeMap<&RepoPath, Vec<usize>> = BTreeMap::new();
+        for &id in ids {
+            by_file.entry(&candidates[id].file.path).or_default().push(id);
+        }
+        let switch_file = self.trials.switch_file()?.display().to_string();
+        let text = |ids: Vec<usize>| {
+            let file = &*candidates[ids[0]].file;
+            let mutants = Vec::from_iter(ids.iter().map(|&id| (id, &candidates[id].mutant)));
+            Some((file, schema::with_switches(&file.text, &mutants, file.rules.switch.as_ref()?, &switch_file)))
+        };
+        Ok(by_file.into_values().filter_map(text).collect())
+    }
+
+    /// One mutant that does not compile spoils the build, so a second build leaves out those that might not.
+    fn try_behind_switches(&mut self, batch: &[usize]) -> Result<(), RunError> {
+        let mut ids = self.undecided(batch);
+        ids.retain(|&id| matches!(self.control_of(id), Some(Control::File { .. })));
+        let mut safe = ids.clone();
+        safe.retain(|&id| !self.candidates[id].mutant.may_not_compile);
+        if !self.try_one_build(&ids)? && safe != ids {
+            self.try_one_build(&safe)?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether the tests pass on the build while every switch is off.
+    fn try_one_build(&mut self, ids: &[usize]) -> Result<bool, RunError> {
+        let Some((baseline, reach)) = ids.first().and_then(|&id| self.reaches(id).next()) else { return Ok(false) };
+        self.trials.with_texts(self.with_switches(ids)?, || {
+            let tests = &self.stages(baseline, reach)[0];
+            let works = self.control(Method::Switch, baseline, tests)? == Observation::Passed;
+            if works {
+                self.decide_each(ids, Method::Switch)?;
+            }
+            Ok(works)
+        })
+    }
+
+    fn decide_each(&mut self, ids: &[usize], method: Method) -> Result<(), RunError> {
+        for &id in ids {
+            if self.verdicts[id].is_none() {
+                let verdict = self.decide(id, method)?;
+                self.record(id, verdict);
+            }
+        }
+        Ok(())
+    }
+
+    /// A survivor makes the other mutants of its line, and of a branch that it disables, needless.
+    fn record(&mut self, id: usize, verdict: Verdict) {
+        let candidates = self.candidates;
+        let own = &candidates[id];
+        self.verdicts[id] = Some(verdict);
+        if verdict == Verdict::Killed {
+            self.is_loaded.insert(&own.file.path, true);
+        }
+        if verdict != Verdict::Survived {
+            return;
+        }
+        for (other, known) in candidates.iter().zip(&mut self.verdicts) {
+            let is_disabled = own.mutant.disabled_branch.as_ref().is_some_and(|branch| {
+                other.file.path == own.file.path && branch.contains(&other.mutant.edit.bytes.start)
+            });
+            if is_disabled || own.shares_line_with(other) {
+                known.get_or_insert(Verdict::LeftOut);
+            }
+        }
+    }
+
+    fn decide(&mut self, id: usize, method: Method) -> Result<Verdict, RunError> {
+        let Candidate { file, mutant, .. } = &self.candidates[id];
+        if self.is_loaded.get(&file.path) == Some(&false)
+            || self.probed.get(&(&file.path, mutant.statement.start)) == Some(&false)
+        {
+            return Ok(Verdict::Unnoticed);
+        }
+        let variant = match method {
+            Method::Edit => Variant::Edited { path: file.path.clone(), text: mutant.edit.made_in(&file.text) },
+            Method::Switch => Variant::Switched(schema::mutant_setting(id)),
+        };
+        for (baseline, reach) in self.reaches(id) {
+            for tests in self.stages(baseline, reach) {
+                match self.run_mutant(&variant, method, baseline, &tests)? {
+                    Observation::Passed => {}
+                    Observation::Failed(killers) => {
+                        self.killers.extend(killers.into_iter().map(|test| (baseline.unit, test)));
+                        return Ok(Verdict::Killed);
+                    }
+                    Observation::Unviable => return Ok(Verdict::LeftOut),
+                    Observation::Incomplete => return Ok(Verdict::Crashed),
+                    Observation::Hung => return Ok(Verdict::Hung),
+                    Observation::OutOfTime => return Ok(Verdict::OutOfTime),
+                }
+            }
+        }
+        self.confirm_survivor(id, method)
+    }
+
+    /// The tests of one unit, in the groups in which they run. Those that have killed a mutant come first.
+    fn stages(&self, baseline: &Baseline, reach: &Reach) -> Vec<Vec<usize>> {
+        let mut tests = reach.tests.clone();
+        tests[..reach.likely].sort_by_key(|&test| !self.killers.contains(&(baseline.unit, test)));
+        let mut seconds = 0.0;
+        let is_quick = |test: &&usize| {
+            seconds += baseline.tests[**test].seconds;
+            seconds <= FIRST_STAGE_SECONDS
+        };
+        let first = tests[..reach.likely].iter().take_while(is_quick).count().max(1).min(reach.likely);
+        let (likeliest, others) = tests.split_at(first);
+        // Without coverage, the other tests run only to confirm a survivor, since the graph may miss one.
+        if reach.execution == Execution::Unknown && !likeliest.is_empty() && !others.is_empty() {
+            return vec![likeliest.to_vec(), tests];
+        }
+        if likeliest.is_empty() || baseline.seconds(others) <= FIRST_STAGE_SECONDS {
+            return vec![tests];
+        }
+        vec![likeliest.to_vec(), others.to_vec()]
+    }
+
+    /// If the tests do not work without the rest of the suite, the whole suite decides.
+    fn run_mutant(
+        &mut self,
+        variant: &Variant,
+        method: Method,
+        baseline: &Baseline,
+        tests: &[usize],
+    ) -> Result<Observation, RunError> {
+        let observation = self.trials.run(variant, baseline, tests)?;
+        let is_explained = match &observation {
+            Observation::Failed(killers) => {
+                killers.iter().any(|&test| self.independent.contains(&(baseline.unit, test)))
+            }
+            Observation::Incomplete => tests.iter().all(|&test| self.independent.contains(&(baseline.unit, test))),
+            _ => true,
+        };
+        if is_explained || tests.len() == baseline.tests.len() {
+            return Ok(observation);
+        }
+        match self.control(method, baseline, tests)? {
+            Observation::Passed => Ok(observation),
+            _ => self.trials.run(variant, baseline, &Vec::from_iter(0..baseline.tests.len())),
+        }
+    }
+
+    /// Runs the tests without a mutant.
+    fn control(&mut self, method: Method, baseline: &Baseline, tests: &[usize]) -> Result<Observation, RunError> {
+        let variant = if method == Method::Switch { Variant::Switched(String::new()) } else { Variant::Unchanged };
+        let observation = self.trials.run(&variant, baseline, tests)?;
+        if observation == Observation::Passed {
+            self.independent.extend(tests.iter().map(|&test| (baseline.unit, test)));
+        }
+        Ok(observation)
+    }
+
+    /// Proves that the tests load the mutant's file and, if coverage does not show it, that they run its statement.
+    fn confirm_survivor(&mut self, id: usize, method: Method) -> Result<Verdict, RunError> {
+        let candidates = self.candidates;
+        let Candidate { file, mutant, .. } = &candidates[id];
+        let statement = (&file.path, mutant.statement.start);
+        let is_covered = self.reaches(id).any(|(_, reach)| reach.execution != Execution::Unknown);
+        if self.probed.contains_key(&statement) || is_covered && self.is_loaded.contains_key(&file.path) {
+            return Ok(Verdict::Survived);
+        }
+        let edited = |text: String| Variant::Edited { path: file.path.clone(), text };
+        let breaks_whole_file = is_covered && method == Method::Edit;
+        let variant = match method {
+            Method::Switch => Variant::Switched(schema::probe_setting(id)),
+            Method::Edit if breaks_whole_file => edited(BROKEN_SOURCE.to_owned()),
+            Method::Edit => edited(mutant.probe(&file.text, file.rules).made_in(&file.text)),
+        };
+        for (baseline, reach) in self.reaches(id) {
+            for tests in self.stages(baseline, reach) {
+                match self.trials.run(&variant, baseline, &tests)? {
+                    Observation::Passed => {}
+                    Observation::OutOfTime => return Ok(Verdict::OutOfTime),
+                    Observation::Hung => return Ok(Verdict::Hung),
+                    Observation::Failed(_) | Observation::Unviable | Observation::Incomplete => {
+                        self.is_loaded.insert(&file.path, true);
+                        self.probed.insert(statement, true);
+                        return Ok(Verdict::Survived);
+                    }
+                }
+            }
+        }
+        self.probed.insert(statement, false);
+        if breaks_whole_file {
+            self.is_loaded.insert(&file.path, false);
+        }
+        Ok(Verdict::Unnoticed)
+    }
+}

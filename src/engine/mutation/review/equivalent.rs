@@ -1,0 +1,147 @@
+//! Recognises mutants that plainly change nothing, cannot compile, or would only hang.
+
+use super::generator::{CONJUNCTIONS, negated};
+use crate::engine::syntax::lists::starts_with_any;
+use crate::engine::syntax::suites::{Node, NodeKind, Value};
+
+const SIZES: [&str; 7] = ["len", "length", "size", "count", "Len", "Size", "cap"];
+const EMPTINESS_TESTS: [&str; 3] = ["is_empty", "isEmpty", "IsEmpty"];
+const EMPTY_VALUES: [&str; 9] = ["[]", "{}", "()", "\"\"", "''", "0", "set()", "Vec::new()", "String::new()"];
+const EQUALITIES: [&str; 4] = ["==", "!=", "===", "!=="];
+const CONSTRUCTORS: [&str; 2] = ["__init__", "constructor"];
+const JUMPS: [&str; 3] = ["return_", "break_", "continue_"];
+const LOOPS: [&str; 3] = ["while_", "for_", "do_"];
+
+/// Whether it cannot matter which way the comparison goes when its sides are equal.
+pub(super) fn has_no_boundary(comparison: Node, left: Node, right: Node) -> bool {
+    // A size is never negative, so the mutant is a constant, which forcing the condition already tries.
+    let is_size_and_zero = |size: Node, zero: Node| SIZES.contains(&size.last_name()) && zero.text() == "0";
+    is_size_and_zero(left, right)
+        || is_size_and_zero(right, left)
+        || picks_a_side(comparison, [left.text(), right.text()])
+        || equality_is_decided_before(comparison, [left.text(), right.text()])
+}
+
+/// A minimum, a maximum, a clamp or an absolute value, as in `if a > most { most = a }`.
+fn picks_a_side(comparison: Node, sides: [&str; 2]) -> bool {
+    let Some(choice) = comparison.parent() else { return false };
+    let branch = match choice.grammar_kind() {
+        "conditional_expression" => choice.parts().next(),
+        _ => choice.child("consequence").and_then(only_statement),
+    };
+    let Some(branch) = branch else { return false };
+    let is_side = |value: Node| {
+        sides.contains(&value.text()) || sides.contains(&"0") && sides.contains(&value.text().trim_start_matches('-'))
+    };
+    if let Some((target, value)) = branch.target().zip(branch.value()) {
+        let is_plain = branch.children().any(|token| token.text() == "=");
+        return is_plain && is_side(target) && is_side(value);
+    }
+    // `if a > most { return most }` is a clamp only if the other way gives the other side.
+    let otherwise = match choice.grammar_kind() {
+        "conditional_expression" => choice.parts().nth(2),
+        _ => choice.child("alternative").or_else(|| next_statement(choice)).and_then(only_statement),
+    };
+    is_side(result_of(branch)) && otherwise.is_some_and(|otherwise| is_side(result_of(otherwise)))
+}
+
+/// As in `if a != b { return a < b }`.
+fn equality_is_decided_before(comparison: Node, [left, right]: [&str; 2]) -> bool {
+    let Some(function) = comparison.ancestors().find(|around| around.node_kind() == NodeKind::Function) else {
+        return false;
+    };
+    let mut earlier = function.all().take_while(|&other| other != comparison);
+    earlier.any(|other| {
+        let Some((a, sign, b)) = other.operation().filter(|_| other.field() == "condition") else { return false };
+        EQUALITIES.contains(&sign) && [[left, right], [right, left]].contains(&[a.text(), b.text()])
+    })
+}
+
+/// Whether forcing the condition to `value` only skips a shortcut for an empty input, as in `if not items: return []`.
+pub(super) fn is_shortcut(condition: Node, branching: Node, value: bool) -> bool {
+    let Some(only) = branching.child("consequence").and_then(only_statement) else { return false };
+    if value {
+        // `if items: for item in items: ...`
+        let repeats_over_it = only.grammar_kind().starts_with("for_") && only.child_text("right") == condition.text();
+        return repeats_over_it && branching.child("alternative").is_none();
+    }
+    let is_size = |side: Node| SIZES.contains(&side.last_name());
+    let tests_emptiness = negated(condition).is_some_and(|operand| operand.is_name() || is_size(operand))
+        || EMPTINESS_TESTS.contains(&condition.last_name())
+        || condition.operation().is_some_and(|(a, sign, b)| is_size(a) && sign.starts_with("==") && b.text() == "0");
+    tests_emptiness && only.grammar_kind().starts_with("return_") && EMPTY_VALUES.contains(&result_of(only).text())
+}
+
+/// Whether the node is a look-up that only saves work if it finds nothing, as in `if hooks[name]: run_hooks(name)`.
+pub(super) fn skips_needless_work(look_up: Node) -> bool {
+    let is_conjunction = |at: &Node| at.operation().is_some_and(|(_, sign, _)| CONJUNCTIONS.contains(&sign));
+    let Some(branching) = look_up.ancestors().find(|around| !is_conjunction(around)) else { return false };
+    let Some(work) = branching.child("consequence") else { return false };
+    let leaves = |at: Node| at.node_kind() == NodeKind::Throw || starts_with_any(at.grammar_kind(), &JUMPS);
+    look_up.grammar_kind().starts_with("subscript")
+        && work.all().any(|at| at.node_kind() == NodeKind::Call)
+        && !work.all().any(leaves)
+}
+
+/// Whether another operator gives another number. It does not for text, lists, types or a neutral operand.
+pub(super) fn is_arithmetic(operation: Node) -> bool {
+    let Some((left, sign, right)) = operation.operation() else { return false };
+    let is_neutral = match sign {
+        "*" | "/" | "//" => ["1", "1.0", "-1"].contains(&right.text()),
+        _ => ["0", "0.0"].contains(&right.text()),
+    };
+    !is_neutral && may_be_a_number(left) && may_be_a_number(right)
+}
+
+fn may_be_a_number(operand: Node) -> bool {
+    let mut open = vec![operand];
+    while let Some(node) = open.pop() {
+        let is_other = matches!(node.node_kind(), NodeKind::Literal(Value::Text | Value::Null))
+            || ["string", "concatenated_string", "list", "tuple", "array"].contains(&node.grammar_kind());
+        if is_other {
+            return false;
+        }
+        if let Some((left, _, right)) = node.operation() {
+            open.extend([left, right]);
+        }
+    }
+    true
+}
+
+pub(super) fn is_pointless_to_drop(statement: Node) -> bool {
+    if statement.text().starts_with("super") {
+        return true;
+    }
+    let Some(target) = statement.target() else { return false };
+    let is_in_constructor = statement
+        .ancestors()
+        .any(|around| around.grammar_kind() == "constructor_body" || CONSTRUCTORS.contains(&around.child_text("name")));
+    let sets_a_default = statement.value().is_some_and(|value| {
+        let is_default = ["0", "false"].contains(&value.text());
+        value.node_kind() == NodeKind::Literal(Value::Null) || is_default && is_in_constructor
+    });
+    let loops = statement.ancestors().filter(|around| starts_with_any(around.grammar_kind(), &LOOPS));
+    let mut conditions = loops.filter_map(|around| around.child("condition").or_else(|| around.parts().next()));
+    let advances_a_loop =
+        conditions.any(|at| at.operation().is_some() && at.all().any(|it| it.text() == target.text()));
+    target.text() == "_" || sets_a_default || advances_a_loop
+}
+
+/// The single statement of a branch, or the branch itself if it is no block.
+fn only_statement(branch: Node) -> Option<Node> {
+    if branch.node_kind() != NodeKind::Block && branch.grammar_kind() != "else_clause" {
+        return Some(branch);
+    }
+    let mut parts = branch.parts();
+    let first = parts.next()?;
+    if parts.next().is_some() { None } else { only_statement(first) }
+}
+
+fn next_statement(statement: Node) -> Option<Node> {
+    statement.parent()?.parts().skip_while(|&other| other != statement).nth(1)
+}
+
+/// The value of a `return`, or else the node itself.
+fn result_of(node: Node) -> Node {
+    if node.grammar_kind().starts_with("return_") { node.parts().next().unwrap_or(node) } else { node }
+}

@@ -1,0 +1,82 @@
+//! Mutant schemata: many mutants in one build, of which a switch turns on one at run time.
+
+use std::cmp::Reverse;
+use std::iter::Peekable;
+use std::ops::Range;
+use std::vec;
+
+use super::{MutantKind, ReviewMutant};
+use crate::engine::syntax::suites::Node;
+
+/// How a language writes a switch. The functions take code and return code.
+pub struct Switch {
+    /// Whether code that is evaluated at run time can stand in place of this node.
+    pub fits: fn(Node) -> bool,
+    pub choose: fn(condition: &str, mutated: &str, original: &str) -> String,
+    pub skip: fn(condition: &str, statement: &str) -> String,
+    pub control: Control,
+}
+
+/// What turns a switch on.
+pub enum Control {
+    /// A file, which each run of the tests reads. This saves builds, and can also turn on a probe.
+    File {
+        /// A condition that holds if the file at this path has exactly this content.
+        is_on: fn(path: &str, content: &str) -> String,
+        crash_before: fn(condition: &str, statement: &str) -> String,
+    },
+    /// A plugin of the runner, while the tests run. This saves starts of the runner.
+    Plugin { is_on: fn(id: usize) -> String },
+}
+
+/// What the switch's file holds to turn on a mutant.
+pub fn mutant_setting(id: usize) -> String {
+    format!("mutant {id}")
+}
+
+/// What it holds to turn on the crash before that mutant's statement.
+pub fn probe_setting(id: usize) -> String {
+    format!("probe {id}")
+}
+
+struct Site<'a> {
+    bytes: Range<usize>,
+    /// `None` for a probe.
+    kind: Option<MutantKind>,
+    /// Puts the switch around the original code.
+    wrap: Box<dyn Fn(&str) -> String + 'a>,
+}
+
+/// The source with each mutant behind the switch. If a file controls that, it is at `path`.
+pub fn with_switches(source: &str, mutants: &[(usize, &ReviewMutant)], switch: &Switch, path: &str) -> String {
+    let mut sites = Vec::new();
+    for &(id, mutant) in mutants {
+        let condition = match switch.control {
+            Control::Plugin { is_on } => is_on(id),
+            Control::File { is_on, crash_before } => {
+                let wrap = Box::new(move |statement: &str| crash_before(&is_on(path, &probe_setting(id)), statement));
+                sites.push(Site { bytes: mutant.statement.clone(), kind: None, wrap });
+                is_on(path, &mutant_setting(id))
+            }
+        };
+        let wrap = Box::new(move |original: &str| match mutant.kind {
+            MutantKind::DroppedStatement => (switch.skip)(&condition, original),
+            _ => (switch.choose)(&condition, &mutant.edit.text, original),
+        });
+        sites.push(Site { bytes: mutant.edit.bytes.clone(), kind: Some(mutant.kind), wrap });
+    }
+    // Outermost first. Of sites with the same bytes, those that are statements go around those that are expressions.
+    sites.sort_by_key(|site| (site.bytes.start, Reverse(site.bytes.end), site.kind));
+    render(source, 0..source.len(), &mut sites.into_iter().peekable())
+}
+
+fn render(source: &str, bytes: Range<usize>, sites: &mut Peekable<vec::IntoIter<Site>>) -> String {
+    let mut text = String::new();
+    let mut done = bytes.start;
+    while let Some(site) = sites.next_if(|site| site.bytes.end <= bytes.end) {
+        text += &source[done..site.bytes.start];
+        text += &(site.wrap)(&render(source, site.bytes.clone(), sites));
+        done = site.bytes.end;
+    }
+    text + &source[done..bytes.end]
+}
