@@ -114,7 +114,7 @@ fn the_head_is_compared_with_the_base_that_ci_merged_it_with() {
     story.hub.finish_workflow(story.hub.start_workflow_on(pull, "ci.yml"), &results);
 
     assert_eq!(guard(&story, pull), "success");
-    assert!(story.summary(pull).contains("2 failures were there before"), "{}", story.summary(pull));
+    assert!(story.report(pull, "guard").contains("2 failures were there before"), "{}", story.report(pull, "guard"));
 }
 
 #[test]

@@ -24,7 +24,9 @@ impl FreshReview {
 
     /// The expected conclusions of guard, scan and scope, according to the table in the manual.
     pub fn conclusions(&self) -> [&'static str; 3] {
+        let lines = &self.0["guard"]["changed_lines"];
         let guard = match self.0["guard"]["verdict"].as_str().unwrap() {
+            "pass" if lines["run"] == 0 && lines["executable"] != 0 => "neutral",
             "pass" => "success",
             "fail" => "failure",
             "inconclusive" => "action_required",

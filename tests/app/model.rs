@@ -48,7 +48,7 @@ struct Model {
 
 impl Model {
     fn new(seed: u64) -> Self {
-        let settings = format!("{QUICK_SETTINGS}skip: {{drafts: true}}\n");
+        let settings = format!("{QUICK_SETTINGS}comment: always\nskip: {{drafts: true}}\n");
         let story = Story::with_settings(
             &[(SETTINGS, &settings), QUICK_RUNNER],
             &[("SPRAG_LEASE_SECONDS", "3"), ("SPRAG_MAX_CRASHES", "20")],

@@ -236,9 +236,8 @@ fn a_change_that_no_test_runs_is_neutral_and_annotated_and_a_readme_gets_no_comm
         story.hub.open_pull(story.repo, &[("shop/fines.py", "def fine(days):\n    days += 1\n    return days\n")]);
     let words = story.hub.open_pull(story.repo, &[("README.md", "A shop.\n")]);
 
-    let guard = story.check(unchecked, "guard");
     assert_eq!(story.conclusions(words)[0], "success");
-    story.settle();
+    let guard = story.check(unchecked, "guard");
 
     assert_eq!(guard["conclusion"], "neutral");
     let note = &guard["annotations"][0];

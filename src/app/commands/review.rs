@@ -38,13 +38,9 @@ async fn run_again(call: Invocation<'_>, checks: &[Check]) -> Result<Document, C
             round.allowed_by = Some(origin.user.clone());
         }
         let must_wait = is_untrusted && round.is_none_or(|round| round.allowed_by.is_none());
-        let scan = review.round.as_ref().and_then(|round| round.result(Check::Scan));
-        let has_comment = match review.commenting {
-            Commenting::Auto => !scan.is_some_and(|scan| scan.reaches_no_code),
-            other => other == Commenting::Always,
-        };
         review.request(call.subject(), &call.id, checks);
-        (must_wait, review.wants_comments() && has_comment)
+        review.is_asked_for = true;
+        (must_wait, review.wants_comments() && review.commenting != Commenting::OnFailure)
     };
     let head = code(pull.head.short());
     Ok(match run.update(&origin.repo, call.subject(), ask).await? {

@@ -26,7 +26,7 @@ pub async fn publish(
     };
     let is_wanted = match review.commenting {
         Commenting::Always => true,
-        Commenting::Auto => !summary.reaches_no_code(),
+        Commenting::Auto => !summary.reaches_no_code() || review.is_asked_for || !outranked.is_empty(),
         Commenting::OnFailure | Commenting::Never => false,
     };
     let is_due = summary.has_verdict() && (is_wanted || summary.needs_attention());

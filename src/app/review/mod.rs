@@ -56,6 +56,8 @@ pub struct Review {
     pub is_closed: bool,
     pub commenting: Commenting,
     pub is_muted: bool,
+    /// Someone asked for a review by a command, so `Commenting::Auto` owes an answer.
+    pub is_asked_for: bool,
     /// Earlier heads whose check runs may still be open.
     pub retired_heads: Vec<CommitId>,
     /// Incremented whenever an analysis is requested, so that the result of an older analysis can be discarded.

@@ -278,7 +278,7 @@ pub struct FileSummary {
 impl GuardReport {
     pub fn verdict(&self) -> Verdict {
         let has_run = [&self.tests.tools, &self.types.tools, &self.lint.tools].iter().any(|tools| !tools.is_empty());
-        let is_undertested = self.changed_lines.as_ref().is_some_and(LineCoverage::is_below_required_share);
+        let is_undertested = self.lines_to_report().is_some_and(LineCoverage::is_below_required_share);
         if self.tests.blocks() || is_undertested || self.types.errors().chain(self.lint.errors()).next().is_some() {
             Verdict::Fail
         } else if !self.doubts.is_empty() {
@@ -290,10 +290,15 @@ impl GuardReport {
         }
     }
 
+    /// The changed lines, unless the change makes tests fail. Those tests do check it, even if their failure is accepted.
+    pub fn lines_to_report(&self) -> Option<&LineCoverage> {
+        self.changed_lines.as_ref().filter(|_| self.tests.regressions.is_empty() && self.tests.new_failures.is_empty())
+    }
+
     /// Whether the verdict is a pass although no passing test ran any of the changed lines.
     pub fn is_unchecked(&self) -> bool {
         let has_none_run = |lines: &LineCoverage| lines.executable > 0 && lines.run == 0 && !lines.is_partial;
-        self.verdict() == Verdict::Pass && self.changed_lines.as_ref().is_some_and(has_none_run)
+        self.verdict() == Verdict::Pass && self.lines_to_report().is_some_and(has_none_run)
     }
 
     /// Why the base cannot run, if that is what leaves the verdict inconclusive.

@@ -40,7 +40,7 @@ pub fn describe_unrun(stretch: &UnrunLines) -> String {
 }
 
 pub(super) fn unrun_lines(document: &mut Document, report: &GuardReport, room: Room) {
-    let Some(coverage) = report.changed_lines.as_ref().filter(|coverage| !coverage.unrun.is_empty()) else { return };
+    let Some(coverage) = report.lines_to_report().filter(|coverage| !coverage.unrun.is_empty()) else { return };
     let range = |stretch: &UnrunLines| match stretch.lines.len() {
         1 => stretch.lines.start.to_string(),
         _ => format!("{}-{}", stretch.lines.start, stretch.lines.end - 1),

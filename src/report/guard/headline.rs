@@ -5,7 +5,7 @@ use crate::report::document::{Text, message, plural, plural_as, strong};
 
 /// The verdict and what to do, in one line.
 pub fn headline(report: &GuardReport) -> Text {
-    let unrun = report.changed_lines.as_ref().and_then(evidence::unrun_share);
+    let unrun = report.lines_to_report().and_then(evidence::unrun_share);
     let lead = match report.verdict() {
         Verdict::Fail if what_fails(report).is_empty() => {
             strong("Too little of this change is tested") + ": " + unrun.unwrap_or_default()
@@ -22,7 +22,7 @@ pub fn headline(report: &GuardReport) -> Text {
             strong("No new failures, but only tests that already fail reach this change")
         }
         Verdict::Pass if report.is_unchecked() => {
-            let cause = report.changed_lines.as_ref().map(evidence::why_unchecked);
+            let cause = report.lines_to_report().map(evidence::why_unchecked);
             strong("No test checks this change") + ": " + cause.unwrap_or_default()
         }
         Verdict::Pass if report.tests.after.total() == 0 => strong("No new errors") + ", but no tests ran",

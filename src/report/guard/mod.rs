@@ -42,9 +42,7 @@ pub fn summary(report: &GuardReport, proofs: &[Proof]) -> Document {
     findings::errors(&mut document, report, COMMENT);
     sections::doubts(&mut document, report);
     evidence::rewritten(&mut document, report, COMMENT);
-    if report.tests.blocking_failures().next().is_none() {
-        evidence::unrun_lines(&mut document, report, COMMENT);
-    }
+    evidence::unrun_lines(&mut document, report, COMMENT);
     evidence::new_tests(&mut document, report);
     sections::waivers(&mut document, report, COMMENT);
     sections::warnings(&mut document, report, COMMENT);

@@ -25,7 +25,7 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     if tests.blocking_rewrites().next().is_some() {
         advice.push("Keep the behaviour that the protected tests expected, or have a maintainer comment `/sprag accept TEST REASON`.".into());
     }
-    if let Some(lines) = report.changed_lines.as_ref().filter(|lines| lines.is_below_required_share()) {
+    if let Some(lines) = report.lines_to_report().filter(|lines| lines.is_below_required_share()) {
         let share = 100.0 * lines.required_share.unwrap_or_default();
         advice.push(format!(
             "Add tests until they run {share:.0}% of the changed lines, as `guard.require_tested` asks."
@@ -57,7 +57,7 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     }
     // A measurement overrules the symbol graph, which misses calls that the source does not show.
     let may_be_unrun = |file: &&FileSummary| {
-        let lines = report.changed_lines.as_ref().filter(|lines| !lines.is_partial);
+        let lines = report.lines_to_report().filter(|lines| !lines.is_partial);
         lines.is_none_or(|lines| lines.unrun.iter().any(|stretch| stretch.file == file.path))
     };
     let untested: Vec<_> = report.files.iter().filter(may_be_unrun).flat_map(|file| &file.untested).collect();

@@ -40,13 +40,12 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
         let level = if note.is_failure { Level::Failure } else { Level::Warning };
         Annotation::new(level, &note.location, &note.title, &note.message)
     });
-    let unrun = report.changed_lines.iter().flat_map(|lines| &lines.unrun).map(|stretch| {
+    let unrun = report.lines_to_report().into_iter().flat_map(|lines| &lines.unrun).map(|stretch| {
         let start = Location::new(stretch.file.clone(), stretch.lines.start);
         let note = Annotation::new(Level::Notice, &start, "Not tested", &wording::describe_unrun(stretch));
         Annotation { end_line: Some(stretch.lines.end - 1), ..note }
     });
-    // While tests fail, the lines that they run would only distract from the failures.
-    let annotations = annotations.chain(unrun.filter(|_| report.tests.blocking_failures().next().is_none()));
+    let annotations = annotations.chain(unrun);
     let (failing, lost) = (report.tests.blocking_failures(), report.tests.blocking_losses());
     let acceptable = failing.map(|test| &test.id).chain(lost.map(|test| &test.id));
     let acceptable = acceptable.chain(report.tests.blocking_rewrites().map(|test| &test.id));

@@ -62,7 +62,7 @@ fn role(words: &[&str]) -> Option<Role> {
         [manager, "ci" | "install" | "i" | "clean-install", rest @ ..] if MANAGERS.contains(manager) => {
             install_role(rest)
         }
-        ["corepack", ..] | ["npm" | "pnpm" | "yarn", "config" | "cache" | "store", ..] => Some(Role::Redundant),
+        ["corepack" | "nvm", ..] | ["npm" | "pnpm" | "yarn", "config" | "cache" | "store", ..] => Some(Role::Redundant),
         ["npm" | "pnpm" | "yarn" | "changeset" | "lerna", "publish", ..] | ["semantic-release", ..] => {
             Some(Role::Publish)
         }

@@ -210,7 +210,7 @@ pub(super) fn result(id: TestId, finished: &Finished) -> TestResult {
     let mut result = TestResult::new(id, Outcome::Passed);
     result.seconds = finished.duration.as_secs_f64();
     if !finished.succeeded() {
-        let mut message = finished.last_lines(15);
+        let mut message = finished.lines_around_error();
         if message.is_empty() {
             message = format!("It {}.", finished.ending);
         }
