@@ -84,7 +84,7 @@ struct Account {
     kind: String,
 }
 
-/// Declares the fields of an event about one repository, and reads them together with that repository.
+/// Parses an event's body, and binds each listed field, and the event's repository as `$repo`, to local variables.
 macro_rules! read {
     ($body:expr => $repo:ident, { $($field:ident: $type:ty),* $(,)? }) => {
         #[derive(Deserialize)]

@@ -1,3 +1,5 @@
+//! The slash commands that run the analyst: `bisect`, `analyze` and `risk`.
+
 use super::{Command, CommandError, Invocation, Revision, say};
 use crate::app::jobs::{Investigate, InvestigatedRange, Risk};
 use crate::app::run::JobError;
@@ -63,7 +65,7 @@ async fn investigate(mut call: Invocation<'_>, test: Option<String>) -> Result<D
     Ok(Document::new())
 }
 
-/// The answer if the pull request's code is not allowed to run.
+/// Returns the reply to post if the pull request comes from a fork whose code needs approval, or `None` if it may run.
 pub(super) async fn refusal_to_run(call: &Invocation<'_>, pull: &Pull) -> Result<Option<Document>, JobError> {
     let repo = &call.origin.repo;
     let round = call.run.review(repo, call.subject()).await?.round;

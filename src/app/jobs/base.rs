@@ -15,6 +15,7 @@ use crate::engine::repo::Snapshot;
 use crate::github::Repo;
 use crate::store::Lane;
 
+/// How long to wait before checking again, if a pull request is still being analysed.
 const WHILE_ANALYSING: Duration = Duration::from_secs(3);
 
 /// A branch was pushed to.
@@ -120,7 +121,7 @@ pub(super) fn still_at_former_tip(branch: &str) -> JobError {
     JobError::Lagging(format!("GitHub still shows `{branch}` as it was before the push"))
 }
 
-/// `base_tip` is where the settings were read.
+/// Records the merge base and the settings that a head is checked against. The settings come from `base_tip`.
 pub(super) fn basis(merge_base: CommitId, base_tip: &Snapshot) -> Basis {
     Basis { merge_base, settings: settings_blob(base_tip) }
 }

@@ -102,8 +102,8 @@ impl FrontMatter {
         mistaken
     }
 
-    /// Returns the key's line, and its value or list entries as strings. The inner `None` means that one is not a
-    /// scalar.
+    /// Returns the key's line, and its value or list entries as strings. The inner `None` means that the value, or
+    /// an entry of the list, is not a scalar.
     pub fn get(&self, key: &str) -> Option<(u32, Option<Vec<String>>)> {
         let text = |value: &Value| match value {
             Value::String(text) => Some(text.trim().to_owned()),

@@ -23,7 +23,7 @@ pub(super) struct RunId(pub usize);
 pub struct Value {
     pub kind: Kind,
     pub(super) origin: Option<usize>,
-    /// It is only a default: at run time it may be something else.
+    /// Whether the value is only a default, which may be overridden at run time.
     pub guessed: bool,
 }
 
@@ -68,7 +68,7 @@ pub struct Call {
     pub named: Vec<(Word, Value)>,
     /// If the call's result was used as a decorator, the definition that it decorated.
     pub decorated: Option<Value>,
-    /// There may be more arguments than these.
+    /// Whether the call may have more arguments than those listed here.
     pub(super) is_open: bool,
 }
 
@@ -99,6 +99,7 @@ pub(super) struct Object<'p> {
     pub file: FileId,
     pub run: RunId,
     pub members: Vec<(Word, Value)>,
+    /// The index in `members` of each name.
     places: FxHashMap<Word, usize>,
     /// Where to look for a member that it lacks.
     pub fallbacks: Vec<Value>,
@@ -111,6 +112,7 @@ pub(super) struct Object<'p> {
 pub(super) enum Role<'p> {
     /// A module. An inline module also has its enclosing scope.
     Module(Option<ObjectId>),
+    /// The local scope of a function call, with its enclosing scope.
     Call(ObjectId),
     Block(ObjectId),
     Record,

@@ -25,7 +25,7 @@ impl Version {
         Self([0, 1, 2].map(|index| numbers.get(index).copied().unwrap_or(0)))
     }
 
-    /// The lowest version above all that start with these numbers.
+    /// The exclusive upper bound of the versions with this prefix: `[3, 9]` gives 3.10.0.
     fn after(numbers: &[u64]) -> Self {
         let Some((last, first)) = numbers.split_last() else { return Self::HIGHEST };
         Self::padded(&[first, &[last.saturating_add(1)]].concat())
@@ -43,9 +43,10 @@ fn leading_numbers(text: &str) -> Vec<u64> {
     text.split('.').map_while(|part| part.parse().ok()).take(3).collect()
 }
 
-/// Such as `3.13`, `22.x`, `^20 || >=22`, `>=3.9,<3.13`, `~=3.11`, `lts/*` or `stable`. It displays as it was written.
+/// A version range, such as `3.13`, `22.x`, `^20 || >=22`, `>=3.9,<3.13`, `~=3.11`, `lts/*` or `stable`.
 ///
-/// A bare version stands for all that start with it. A suffix such as `-rc1` is ignored.
+/// A bare version is a prefix, so `3.13` matches 3.13.2. A suffix such as `-rc1` is ignored. `Display` prints the
+/// original text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct VersionRange {
     text: String,
@@ -79,7 +80,7 @@ impl VersionRange {
         self.alternatives.iter().any(|conditions| conditions.iter().all(is_met))
     }
 
-    /// Where each alternative starts.
+    /// The lower bound of each `||` alternative.
     pub fn lower_bounds(&self) -> impl Iterator<Item = Version> {
         self.alternatives.iter().filter_map(|conditions| {
             conditions.iter().filter(|condition| !condition.is_excluded).map(|condition| condition.versions.start).max()

@@ -1,4 +1,4 @@
-//! The sentences that results carry with them, in one file for each subject.
+//! The user-facing messages that are stored in analysis results, in one file for each subject.
 //!
 //! An analysis states a typed cause with its values, such as [`GuardGap::ManyFiles`], and `.into()` makes it a
 //! [`Gap`](crate::engine::model::Gap). That happens here and not in `report`, because these sentences are cached and

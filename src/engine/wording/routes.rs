@@ -6,7 +6,7 @@ use std::fmt::Display;
 use super::phrases::listed;
 use crate::engine::model::{Gap, GapKind, RepoPath};
 
-/// What is not known of the routes.
+/// Why the list of routes, or a change's effect on them, may be incomplete.
 pub enum RouteGap<'a> {
     DefaultAssumed { places: &'a BTreeSet<String> },
     PartLeftOut { places: &'a BTreeSet<String> },

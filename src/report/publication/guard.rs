@@ -1,3 +1,5 @@
+//! Turns the guard's report into a check result, with its annotations and inline comments.
+
 use super::{Annotation, CheckResult, Conclusion, InlineComment, Level};
 use crate::engine::analyst::Proof;
 use crate::engine::guard::{FailedTest, GuardReport, Verdict};
@@ -6,8 +8,10 @@ use crate::engine::repo::{Change, Hunk};
 use crate::report::document::{Document, Text, code, message};
 use crate::report::guard::{self as wording, proofs};
 
-/// Higher than the number that can be posted, so that comments from earlier pushes are still recognised as current.
+/// Higher than the limit on new comments for one push, so that a comment from an earlier push still finds its match
+/// here and is kept.
 const MOST_INLINE_COMMENTS: usize = 200;
+/// Caps the two stored lists of test ids: the tests that `/sprag accept` can waive, and the failing tests.
 const MOST_ACCEPTABLE: usize = 2_000;
 
 pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
@@ -66,7 +70,7 @@ fn inline_comments(report: &GuardReport, change: &Change, proofs: &[Proof]) -> V
         .into_iter()
         .filter(|inline_comment| is_changed(change, &inline_comment.location));
     let inline_comment = |inline_comment: wording::LineComment| {
-        // Each test is a key of the comment, so it stays the same comment as the tests are fixed one by one.
+        // The comment gets one key for each test that it blames, so it keeps its identity as they are fixed one by one.
         let Location { file, line } = inline_comment.location;
         let is_blamed = |test: &&FailedTest| {
             test.suspects.first().is_some_and(|first| first.file == file && first.line == Some(line))

@@ -1,4 +1,4 @@
-//! What of the machine's files a command sees, all of it read-only.
+//! Chooses which host files are visible in the sandbox. All of them are mounted read-only.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -19,8 +19,9 @@ const IN_ETC: &str = "alternatives ca-certificates crypto-policies debian_versio
 const VERSIONED_IN_ETC: [&str; 3] = ["java", "python", "ld-musl"];
 
 pub struct View {
-    /// None lies within another.
+    /// The host paths to mount. None is nested in another.
     shown: Vec<PathBuf>,
+    /// Credentials and hidden paths inside `shown`. An empty file or folder is mounted over each.
     covered: BTreeSet<PathBuf>,
 }
 
@@ -62,9 +63,10 @@ impl View {
         self.shown.iter().any(|path| path.starts_with(folder) || Path::new(folder).starts_with(path))
     }
 
-    /// Adds the mounts to bubblewrap's arguments. Files that stand in for the machine's own go to `control`.
+    /// Adds the mounts to bubblewrap's arguments. Replacements for host files, such as `/etc/passwd`, are written to
+    /// the `control` folder.
     ///
-    /// The `further` folders show even within a hidden one, as toolchains in the data folder must.
+    /// The `further` folders are mounted even inside a hidden folder. Toolchains in the data folder need this.
     pub fn mount(&self, bwrap: &mut Command, control: &Path, further: &[PathBuf]) -> io::Result<()> {
         for path in &self.shown {
             bwrap.arg("--ro-bind-try").arg(path).arg(path);

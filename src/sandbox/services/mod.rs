@@ -1,7 +1,7 @@
 //! The database servers of one checkout.
 //!
 //! Every command and every server has a network namespace of its own. A server listens on a Unix socket, and a relay
-//! in each command's sandbox passes its ports on to that.
+//! in each command's sandbox forwards the server's TCP ports to that socket.
 
 mod addresses;
 mod server;
@@ -27,7 +27,7 @@ const SOCKETS: &str = "/run/sprag/services";
 
 pub struct Services {
     shared: Arc<Shared>,
-    /// Out of the commands' reach.
+    /// Holds the servers' files and the relay's script. Sandboxed commands see only the parts that `connect` mounts.
     folder: PathBuf,
     pub usage: Arc<ServiceUsage>,
     instances: Mutex<Vec<Instance>>,
@@ -37,9 +37,9 @@ struct Instance {
     process: Option<Process>,
     server: Server,
     template: Entry,
-    /// What a reset goes back to.
+    /// The data that `reset` restores.
     baseline: Data,
-    /// A command has run since the data was that.
+    /// Whether a command has run since the server last started, so its data may differ from `baseline`.
     is_touched: bool,
 }
 
@@ -136,7 +136,7 @@ impl Services {
         Ok(())
     }
 
-    /// The limit at which a service has been stopped since the last call.
+    /// If a service was stopped for exceeding a resource limit since the last call, returns that limit.
     pub fn take_exceeded_limit(&self) -> Option<Limit> {
         self.instances().iter_mut().find_map(|instance| instance.process.as_mut()?.take_exceeded_limit())
     }
@@ -146,7 +146,7 @@ fn requests(instances: &[Instance]) -> Vec<&ServiceRequest> {
     instances.iter().map(|instance| &instance.server.request).collect()
 }
 
-/// `16.2-alpine3.19` is 16.2, and `alpine3.19` is any version.
+/// Reads the version from a Docker image tag: `16.2-alpine3.19` gives 16.2, and `alpine3.19` allows any version.
 fn range_of_tag(request: &ServiceRequest) -> VersionRange {
     let tag = request.version.as_deref().unwrap_or_default();
     let numbers = tag.split(|it: char| !it.is_ascii_digit() && it != '.').next().unwrap_or_default();

@@ -17,13 +17,13 @@ use crate::engine::tools::provision::ProvisionError;
 use crate::sandbox::folder::remove_tree;
 use crate::sandbox::host::{Host, children};
 
-/// The release that is downloaded where none is on `PATH`.
+/// The micromamba release to download if micromamba is not on `PATH`.
 const RELEASE: &str = "micromamba-2.9.0-0";
 const LONGEST_FETCH: Duration = Duration::from_secs(1200);
 const PASSED_VARIABLES: [&str; 8] =
     ["PATH", "TMPDIR", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
 
-/// This machine's folder in the channel, and the SHA-256 of the release there.
+/// The conda platform name of this machine, and the SHA-256 of the `RELEASE` archive for that platform.
 pub fn pinned_archive() -> Option<(&'static str, &'static str)> {
     match (OS, ARCH) {
         ("linux", "x86_64") => Some(("linux-64", "8761c382127e6363bd9e0a2451aa3ef90d071a79133f736e2f759a3bf13040dd")),
@@ -53,13 +53,14 @@ impl Micromamba<'_> {
         Ok(versions)
     }
 
-    /// The first package is installed in this version, and the others in any that suits it.
+    /// Installs the first package at exactly `version`, and the others at any compatible version.
     pub fn install(&self, packages: &[&str], version: &str, prefix: &Path) -> Result<(), ProvisionError> {
         let mut command = self.command("create")?;
         command.args(["--yes", "--prefix"]).arg(prefix);
         command.args(packages.iter().take(1).map(|package| format!("{package}=={version}")));
         command.args(packages.iter().skip(1));
-        // What a killed fetch left may be cut off, and what this one leaves would double the cache's size.
+        // Delete downloads before, since an interrupted fetch may have left truncated files, and after, since keeping
+        // them would double the cache's size.
         self.delete_downloads()?;
         let installed = self.run(command);
         self.delete_downloads()?;
@@ -137,7 +138,7 @@ fn download(url: &str) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     Ok(bytes)
 }
 
-/// Enough of the format for the pinned archives: each file is a header block, then its content in whole blocks.
+/// A minimal tar reader, enough for the pinned archives: each file is a header block, then its content in whole blocks.
 fn file_in_tar<'a>(mut tar: &'a [u8], name: &str) -> Option<&'a [u8]> {
     const BLOCK: usize = 512;
     loop {

@@ -1,4 +1,4 @@
-//! What Sprag's instruments write: one JSON object a line, with paths from the repository's root.
+//! Reads the output of Sprag's coverage plugins: JSON Lines, with paths relative to the repository's root.
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
@@ -14,7 +14,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::context::parse_json;
 use crate::engine::tools::{ToolContext, ToolError};
 
-/// What a footprint is attributed to.
+/// What recorded coverage is attributed to: one test, module loading, or set-up and teardown that tests share.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum RecordedScope {
     /// A test, by the id from the runner's report.
@@ -29,7 +29,7 @@ pub struct Recording {
     pub executable: BTreeMap<RepoPath, Lines>,
     /// Test files that were skipped as a whole, so that the runner names none of their tests.
     pub skipped_files: Vec<RepoPath>,
-    /// Shares equal values, since tests mostly run the same lines of a file.
+    /// Interns equal `Ran` values to save memory, since tests mostly run the same lines of a file.
     distinct: FxHashSet<Arc<Ran>>,
 }
 
@@ -135,6 +135,7 @@ impl Recording {
         footprint
     }
 
+    /// Records these lines as executable.
     pub(in crate::engine::tools) fn can_run(&mut self, file: RepoPath, lines: &Lines) {
         let known = self.executable.entry(file).or_default();
         *known = known.union(lines);

@@ -5,7 +5,8 @@ use crate::engine::model::{CacheKey, RepoPath};
 use crate::engine::tools::executor::{Command, Environment};
 use crate::engine::tools::python;
 
-/// The commands' inputs are unknown, so only the package managers' downloads are cached.
+/// Runs the `setup` commands. Sprag cannot tell which files they depend on, so it caches only the package managers'
+/// downloads, not the installed result.
 pub fn run(installer: &Installer, lines: &[String]) -> Result<Environment, InstallError> {
     let mut environment = Environment::default();
     if lines.is_empty() {
@@ -18,7 +19,7 @@ pub fn run(installer: &Installer, lines: &[String]) -> Result<Environment, Insta
     environment.path.extend(folders().flat_map(|folders| folders.project_programs).map(|bin| root.inside(bin)));
     environment.path.extend(folders().flat_map(|folders| root.in_home(folders.user_programs)));
     environment.set("POETRY_VIRTUALENVS_IN_PROJECT", true);
-    // Otherwise `pip install` would install both sides into the machine's own Python.
+    // Otherwise `pip install` would install the base's and the head's dependencies into the host's Python.
     let mentions =
         |names: &[&str]| lines.iter().flat_map(|line| line.split_whitespace()).any(|word| names.contains(&word));
     let virtualenv = (mentions(&["pip", "pip3"]) && !mentions(&["venv", "virtualenv"]))

@@ -21,10 +21,12 @@ use crate::engine::mutation::Position;
 pub struct RetainedTests<'a> {
     tests: &'a [Test],
     initial_runs: &'a InitialRuns<'a>,
-    /// Indexed by test, like the next two fields. True if it passes, asserts something, and depends on neither chance
-    /// nor the machine.
+    /// Indexed by test, like the next two fields. True if the test passes, asserts something, and depends on neither
+    /// randomness nor the machine that runs it.
     is_dependable: Vec<bool>,
+    /// Whether the test awaits a rewrite.
     is_flagged: Vec<bool>,
+    /// Whether an open pull request would remove the test.
     is_proposed: Vec<bool>,
     same_id_count: FxHashMap<&'a TestId, usize>,
     leaving: BTreeSet<usize>,
@@ -105,7 +107,7 @@ impl<'a> RetainedTests<'a> {
         test != for_test && self.is_dependable[test] && self.stays_and_passes(test) && !self.has_duplicate_id(test)
     }
 
-    /// How the evidence for the test `seen_from` names `test`.
+    /// A reference to `test`, for use in the evidence about `seen_from`. It omits the file if both are in the same one.
     pub fn name(&self, test: usize, seen_from: usize) -> OtherTest {
         let Test { id, line, .. } = &self.tests[test];
         let file = (id.file != self.tests[seen_from].id.file).then(|| id.file.clone());
@@ -122,8 +124,8 @@ impl<'a> RetainedTests<'a> {
         runners.filter(move |(_, ran)| at.is_among(&ran.lines)).map(|(test, _)| *test)
     }
 
-    /// Picks a few retained tests that together cover the footprint, starting with the duplicate's original. Fails with
-    /// a line or branch that only this test covers.
+    /// Picks a few retained tests that together cover the footprint, starting with `twin`, the test that this one
+    /// duplicates. Fails with a line or branch that only this test covers.
     ///
     /// Test helpers in other files count too, since the test may be testing them.
     pub fn cover(&self, test: usize, footprint: &Footprint, twin: Option<usize>) -> Result<Vec<usize>, Evidence> {
@@ -150,7 +152,7 @@ impl<'a> RetainedTests<'a> {
         Ok(chosen)
     }
 
-    /// Whether the original covered every line and opened every file that its duplicate did.
+    /// Whether `twin` covered every production line and branch, and opened every file, that its duplicate `test` did.
     pub fn did_the_same(&self, test: usize, twin: usize) -> bool {
         let Some((own, theirs)) = self.initial_runs.footprint(test).zip(self.initial_runs.footprint(twin)) else {
             return false;

@@ -120,6 +120,7 @@ impl Emitter<'_> {
         });
     }
 
+    /// Emits one entry of a dictionary: `key: value`, or `**value` if there is no key.
     fn entry(&mut self, field: Field, key: Option<&Expr>, value: &Expr, table: AnyNodeRef) {
         let last = self.with_brackets(value, table);
         match key {

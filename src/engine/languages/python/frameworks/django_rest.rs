@@ -12,7 +12,7 @@ pub(super) struct DjangoRest;
 const OF_LISTS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
 const OF_ITEMS: [(&str, &str); 4] =
     [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
-/// The router's `routes` as the framework defines them: for lists, their extra actions, items, and their extra actions.
+/// The framework's default `routes`, in order: list routes, extra list actions, detail routes, extra detail actions.
 const TEMPLATES: [&[(&str, &str)]; 4] = [&OF_LISTS, &[], &OF_ITEMS, &[]];
 /// The member that keeps the framework's own `routes`, to tell whether a subclass has replaced them.
 const STANDARD_TEMPLATES: &str = "#routes";
@@ -107,6 +107,7 @@ fn bindings(machine: &mut Machine, router: &Value, template: &str) -> Vec<(Word,
     machine.entries(&mapping).into_iter().filter_map(|(verb, action)| Some((verb, machine.text(&action)?))).collect()
 }
 
+/// Converts a path, in Django's `<name>` syntax or as a regular expression, to the `{name}` form.
 fn spelt(path: &str) -> String {
     if path.contains('<') && !path.contains("(?") { paths::from_angles(path) } else { paths::from_pattern(path) }
 }
@@ -131,6 +132,7 @@ fn register(machine: &mut Machine, router: RouterId, call: &Call) {
     };
     let basename = call.argument(2, "basename").and_then(|name| machine.text(&name));
     let route_name = |suffix: &str| basename.as_ref().map(|basename| format!("{basename}-{suffix}"));
+    // The indexes in `TEMPLATES` of the list routes and the detail routes.
     for (template, is_item) in [("0", false), ("2", true)] {
         for (verb, action) in bindings(machine, &this, template) {
             let binding = (&*verb, &*action);
