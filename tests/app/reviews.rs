@@ -241,7 +241,7 @@ fn a_change_that_no_test_runs_is_neutral_and_annotated_and_a_readme_gets_no_comm
 
     assert_eq!(guard["conclusion"], "neutral");
     let note = &guard["annotations"][0];
-    assert_eq!(json!([note["annotation_level"], note["start_line"], note["end_line"]]), json!(["notice", 2, 3]));
+    assert_eq!(json!([note["annotation_level"], note["start_line"], note["end_line"]]), json!(["notice", 1, 3]));
     assert!(
         story.summary(unchecked).contains("No test checks this change") && story.inline_comments(unchecked).is_empty()
     );

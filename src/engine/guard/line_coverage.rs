@@ -184,7 +184,10 @@ fn hits_of(
     let mut hits = FileHits::default();
     seen().for_each(|more| hits.add(more));
     let is_seen = seen().next().is_some();
-    if is_seen && !hits.is_partial && hits.executable.without(&hits.ran).is_empty() {
+    if is_seen && !hits.is_partial {
+        hits.executable = hits.executable.union(&unused_functions(index, file, &hits.executable));
+    }
+    if is_seen && !(hits.is_partial && hits.ran.is_empty()) && hits.executable.without(&hits.ran).is_empty() {
         return Ok(hits);
     }
     let reaching = index.tests_reaching(index.symbols_of(file.file));
@@ -207,6 +210,15 @@ fn hits_of(
         true if is_seen => Ok(hits),
         true => Ok(FileHits { executable: file.statements.clone(), ..hits }),
     }
+}
+
+/// The statements of changed functions that no test reaches. A compiler may drop such a function, so no instrument sees it.
+fn unused_functions(index: &Index, file: &ChangedLines, executable: &Lines) -> Lines {
+    let symbols = file.positions.iter().map(|at| index.facts(file.file).symbol_at_line(at.line));
+    let symbols = symbols.collect::<FxHashSet<u32>>().into_iter().map(|symbol| SymbolId { file: file.file, symbol });
+    let is_unseen = |&id: &SymbolId| index.symbol(id).is_function() && !executable.overlaps(&index.symbol(id).lines);
+    let unused = symbols.filter(is_unseen).filter(|&id| index.tests_reaching([id]).is_empty());
+    unused.flat_map(|id| index.symbol(id).lines.clone()).filter(|&line| file.statements.contains(line)).collect()
 }
 
 fn count(

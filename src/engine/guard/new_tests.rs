@@ -9,7 +9,9 @@ use super::suite::SuiteResult;
 use crate::engine::index::{FileImpact, FileRole, Impact};
 use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::runs::{Checkout, CrossedResult, CrossedRun, Instance, MOST_CHOSEN, Pair, RunError};
+use crate::engine::runs::{
+    Checkout, CrossedResult, CrossedRun, Instance, MOST_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope,
+};
 
 /// `base` is a checkout of its own. The change's code must not run in the one whose results are cached for all changes.
 pub(super) fn try_on_base(
@@ -46,6 +48,14 @@ pub(super) fn try_on_base(
             CrossedResult::Failed(_) => Some(true),
             CrossedResult::Unloaded(_) | CrossedResult::NotRun => None,
         };
+        // A test that needs the rest of its suite would fail on its own with any code.
+        let mut on_head = Vec::new();
+        if results.iter().any(|result| matches!(result, CrossedResult::Failed(_))) {
+            let head = Rerunner { checkout: &sides.head, unit: package.head.as_ref(), stopped: &[], isolates: false };
+            on_head = head.outcomes(&wanted[..results.len()], Scope::Alone)?.unwrap_or_default();
+        }
+        let has_failed =
+            |place| has_failed(place).filter(|fails| !fails || on_head.get(place) == Some(&Some(Outcome::Passed)));
         fails.extend(wanted.iter().enumerate().map(|(place, test)| (&test.id, has_failed(place))));
     }
     tests.added.iter_mut().for_each(|test| test.fails_on_base = fails.get(&test.id).copied().flatten());

@@ -12,6 +12,7 @@ use crate::engine::model::test_run::{Failure, Outcome};
 use crate::engine::model::words::identifiers;
 use crate::engine::runs::{CrossedResult, CrossedRun, Instance, MOST_CHOSEN, Pair, Rerun, Rerunner, RunError, Scope};
 use crate::engine::syntax::facts::SymbolKind;
+use crate::engine::tools::is_unknown_name;
 use crate::engine::wording::EvidenceGap;
 
 pub(super) fn find(
@@ -122,7 +123,9 @@ fn edited_with_their_code(impact: &Impact) -> FxHashSet<TestId> {
 /// Whether a test that still exists failed on a name that the change removed, which its new version no longer uses.
 fn uses_old_name(impact: &Impact, pair: &Pair, failure: &Failure) -> bool {
     let base = impact.base();
-    let mentioned: FxHashSet<&str> = identifiers(&failure.message).collect();
+    // A compiler may give the name on a line of its own.
+    let is_unresolved = failure.message.lines().any(is_unknown_name);
+    let mentioned: FxHashSet<&str> = identifiers(&failure.message).filter(|_| is_unresolved).collect();
     let is_mentioned = |file: &FileImpact| {
         let old_module = file.change.old_path().filter(|_| file.change.is_renamed() || file.change.new.is_none());
         let is_definition = |id: &&SymbolId| !base.serves_tests(**id) && base.symbol(**id).kind != SymbolKind::Import;

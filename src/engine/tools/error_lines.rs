@@ -13,6 +13,26 @@ fn is_error(line: &str) -> bool {
         .any(|sign| line.contains(sign))
 }
 
+/// Whether a line of a failure's message says that a name or a module was not found.
+pub fn is_unknown_name(line: &str) -> bool {
+    const SIGNS: [&str; 12] = [
+        "not defined",
+        "undefined",
+        "no attribute",
+        "not have the attribute",
+        "cannot import",
+        "no module named",
+        "cannot find",
+        "not a function",
+        "not a constructor",
+        "export named",
+        "unresolved",
+        "not found",
+    ];
+    let line = line.to_lowercase();
+    SIGNS.iter().any(|sign| line.contains(sign))
+}
+
 impl Finished {
     /// The end of the output, unless the error stands further up: then the lines around it.
     pub fn lines_around_error(&self) -> String {

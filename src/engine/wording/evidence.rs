@@ -21,7 +21,7 @@ pub enum NotMeasured {
     #[error("failing tests ran some of them, and the passing tests could not be measured on their own")]
     AmongFailingTests,
     #[error(
-        "the tests may run a compiled copy that has no source map, or load the code where the instrument cannot see it"
+        "the tests may run it where the instrument cannot follow, as in a child process with other variables or a copy compiled without a source map"
     )]
     Transformed,
     #[error("no test runner is set up for that language")]

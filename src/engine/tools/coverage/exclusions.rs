@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use globset::Glob;
+use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
 
 use crate::engine::model::RepoPath;
@@ -13,8 +13,8 @@ const CODECOV_FILES: [&str; 4] = ["codecov.yml", ".codecov.yml", ".github/codeco
 
 #[derive(Default)]
 pub struct Exclusions {
-    /// Globs from the repository's root, in which `*` also matches a slash.
-    files: Vec<String>,
+    /// From the repository's root.
+    files: Vec<GlobMatcher>,
     /// Patterns for whole paths.
     paths: Vec<Regex>,
     marks: Vec<(Regex, Extent)>,
@@ -58,8 +58,12 @@ impl Exclusions {
     /// Leaves out the files and folders that match a glob, which is relative to the package.
     pub(in crate::engine::tools) fn omit(&mut self, package: &Package, glob: &str) {
         let glob = package.path(glob);
+        // A leading `*/` stands for the folders above the project too.
         let from_root = glob.as_str().strip_prefix("*/").map(str::to_owned);
-        self.files.extend([glob.to_string(), format!("{glob}/*")].into_iter().chain(from_root));
+        for glob in [glob.to_string(), format!("{glob}/**")].into_iter().chain(from_root) {
+            let built = GlobBuilder::new(&glob).literal_separator(!glob.starts_with("*/")).build();
+            self.files.extend(built.ok().map(|glob| glob.compile_matcher()));
+        }
     }
 
     pub(in crate::engine::tools) fn omit_matching(&mut self, pattern: &str) {
@@ -70,8 +74,7 @@ impl Exclusions {
     pub fn of(&self, path: &RepoPath, text: &str) -> Lines {
         let lines: Vec<&str> = text.lines().collect();
         let whole = 0..lines.len();
-        let mut globs = self.files.iter().filter_map(|glob| Glob::new(glob).ok());
-        let is_omitted = globs.any(|glob| glob.compile_matcher().is_match(path.as_str()))
+        let is_omitted = self.files.iter().any(|glob| glob.is_match(path.as_str()))
             || self.paths.iter().any(|pattern| pattern.is_match(&format!("/{path}")));
         let (mut ranges, mut start) = (Vec::from_iter(is_omitted.then(|| whole.clone())), None);
         for (at, line) in lines.iter().enumerate() {

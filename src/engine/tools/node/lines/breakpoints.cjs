@@ -1,6 +1,6 @@
 // Loaded into every Node process and thread. Sets a breakpoint on each wanted line, and reports it when it is first hit.
 // V8's coverage counters would not do: reading them resets them, which spoils the project's own coverage.
-const { appendFileSync, readFileSync } = require("node:fs");
+const { closeSync, openSync, readFileSync, writeSync } = require("node:fs");
 const { Session } = require("node:inspector");
 const { join } = require("node:path");
 const { ROOT, isOwn, pathOf, placesOf } = require("../coverage/places.cjs");
@@ -13,6 +13,8 @@ const { ROOT, isOwn, pathOf, placesOf } = require("../coverage/places.cjs");
 
 // Source maps often begin a statement after its keyword, but V8 stops at the keyword.
 const KEYWORD_BEFORE = /\b(?:return|throw|if|for|while|switch|await|new|const|let|var)[\s(!]*$/;
+// In `const a = {`, V8 stops at the brace.
+const OBJECT_AFTER = /^[^\n=]*=\s*\{/;
 // Istanbul's counters are mapped to the statements beside them.
 const COUNTER = /\bcov_\w+\(\)\.[bfs]\[\d+\](?:\[\d+\])?\+\+|^function cov_\w+\(\) \{$.*?^\}$/gms;
 
@@ -34,9 +36,14 @@ function ask(method, parameters) {
   return answer;
 }
 
-/** @param {string} kind @param {string} file @param {number[]} lines */
+/**
+ * `appendFileSync` would not do: it calls functions of `fs` that a test may have replaced.
+ * @param {string} kind @param {string} file @param {number[]} lines
+ */
 function emit(kind, file, lines) {
-  appendFileSync(report, `${stringify({ kind, file: file.slice(ROOT.length), lines })}\n`);
+  const descriptor = openSync(report, "a");
+  writeSync(descriptor, `${stringify({ kind, file: file.slice(ROOT.length), lines })}\n`);
+  closeSync(descriptor);
 }
 
 /** Converts offsets into V8's rows and columns. @param {Script} script @param {string} source */
@@ -67,7 +74,8 @@ function* stretches(places, source) {
     if (next?.file === file && next.line === line) continue;
     const mapped = places[first].offset;
     const before = source.slice(Math.max(mapped - 12, (places[first - 1]?.offset ?? -1) + 1), mapped);
-    yield { file, line, start: mapped - (KEYWORD_BEFORE.exec(before)?.[0].length ?? 0), end: offset + 1 };
+    const start = mapped - (KEYWORD_BEFORE.exec(before)?.[0].length ?? 0);
+    yield { file, line, start, end: offset + (OBJECT_AFTER.exec(source.slice(offset, next?.offset))?.[0].length ?? 1) };
     first = at + 1;
   }
 }

@@ -62,7 +62,8 @@ impl LineInstrument for Breakpoints {
             let collected = list(file, &format!("{section}/collectCoverageFrom"));
             collected.iter().filter_map(|glob| glob.strip_prefix('!')).for_each(|glob| exclusions.omit(package, glob));
             for pattern in list(file, &format!("{section}/coveragePathIgnorePatterns")) {
-                exclusions.omit_matching(&pattern.replace("<rootDir>", ""));
+                let root = regex::escape(format!("/{}", package.root).trim_end_matches(['/', '.']));
+                exclusions.omit_matching(&pattern.replace("<rootDir>", &format!("^{root}")));
             }
         }
         exclusions

@@ -48,7 +48,11 @@ impl LineInstrument for Probes {
         marks.extend(setting(package, "report", "exclude_also"));
         marks.iter().for_each(|mark| exclusions.mark(mark, Extent::Block));
         let omitted = ["run", "report"].into_iter().flat_map(|section| setting(package, section, "omit"));
-        omitted.for_each(|globs| globs.split(',').for_each(|glob| exclusions.omit(package, glob.trim())));
+        for globs in omitted {
+            // In coverage.py, a pattern without a slash matches in any folder.
+            let anywhere = |glob: &str| if glob.contains('/') { glob.to_owned() } else { format!("**/{glob}") };
+            globs.split(',').for_each(|glob| exclusions.omit(package, &anywhere(glob.trim())));
+        }
         exclusions
     }
 }

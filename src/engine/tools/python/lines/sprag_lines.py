@@ -117,7 +117,19 @@ def trace(frame: FrameType, event: str, _: object) -> Any:
     return trace if file else None
 
 
+def starts_python_unseen(command: Any, environment: Any) -> bool:
+    """Whether a child process may run the project's code without this recorder."""
+    variables = os.environ if environment is None else environment
+    if "SPRAG_LINES" in variables and os.path.dirname(__file__) in str(variables.get("PYTHONPATH")):
+        return False
+    words = str(command)
+    return "python" in words or ".py" in words or sys.prefix in words
+
+
 def audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "subprocess.Popen" and starts_python_unseen(arguments[1], arguments[3]):
+        for wanted in WANTED:
+            emit("unmeasured", wanted, [])
     code = arguments[0] if event == "exec" else None
     file = wanted_file(code.co_filename) if isinstance(code, CodeType) and code not in _probed else None
     if code is None or file is None:
