@@ -42,3 +42,15 @@ fn pyright_finds_a_new_error_in_an_untouched_file() {
     assert_eq!(column(new, "rule"), ["reportAssignmentType"]);
     assert_eq!((text(&new[0]["file"]), new[0]["line"].as_u64()), ("board.py", Some(4)));
 }
+
+#[test]
+fn mypy_checks_only_what_the_project_requires_to_pass() {
+    let makefile = "types:\n\tmypy loose.py || echo later\n\tmypy --follow-imports=skip \\\n\t  strict.py\n";
+    let base: Files =
+        &[("mypy.ini", "[mypy]\n"), ("Makefile", makefile), ("loose.py", ""), ("strict.py", "import loose\n")];
+    let repo = propose(&[base], &[("loose.py", "a: int = ''\n")]);
+    guard(&repo, "pass");
+
+    repo.commit(&[("strict.py", "import loose\nb: int = ''\n")]);
+    assert_eq!(column(&guard(&repo, "fail")["types"]["new"], "file"), ["strict.py"]);
+}

@@ -121,13 +121,11 @@ impl Suite<'_> {
         Some(cached?.map(|suite| self.selected(suite, base)))
     }
 
-    /// Records the lines too, unless the base shows that the suite does not work here. An instrument must not turn a
+    /// Records the lines too, unless the base ran out of time. An instrument must not turn a
     /// verdict, so a run that it may have broken is repeated without it.
     fn run_head(&self, base: &Results, lines: Option<WantedLines>) -> Result<Results, RunError> {
         let (checkout, usual) = (&self.sides.head, base.iter().flatten().next());
-        let is_broken =
-            |base: &Attempt<SuiteRun>| base.as_ref().map_or(true, |base| baseline::counts(base).mostly_cannot_start());
-        let lines = lines.filter(|_| !base.as_ref().is_some_and(is_broken));
+        let lines = lines.filter(|_| !matches!(base, Some(Err(obstacle)) if obstacle.kind == ObstacleKind::TimedOut));
         let is_instrumented = lines.is_some();
         checkout.record_lines(lines);
         let head = self.run(checkout, &self.package.head, usual)?;

@@ -83,22 +83,29 @@ fn attempts(package: &Package) -> Vec<Vec<String>> {
     [usual_targets(package), vec![".".to_owned()], own_code].into_iter().filter(|targets| !targets.is_empty()).collect()
 }
 
-/// The paths that the project's own scripts give to mypy. Its tests are often not among them.
+/// The paths that the project's own scripts give to mypy, and the options that limit how far it checks. Its tests are
+/// often not among them.
 fn usual_targets(package: &Package) -> Vec<String> {
     let workflows = package.snapshot.under(".github/workflows").iter().filter(|_| package.root.is_root());
     let scripts = ["Makefile", "tox.ini", "justfile"].into_iter().chain(workflows.map(|entry| entry.path.as_str()));
-    let text = scripts.filter_map(|name| package.text(name)).collect::<Vec<_>>().join("\n");
+    let text = scripts.filter_map(|name| package.text(name)).collect::<Vec<_>>().join("\n").replace("\\\n", " ");
     let is_target = |word: &&str| {
         let is_folder = !package.snapshot.under(package.path(word).as_str()).is_empty();
         !word.starts_with(['-', '/'])
             && !word.contains("..")
             && (is_folder || word.ends_with(".py") && package.has(word))
     };
-    let commands = text.lines().filter(|line| !line.contains("install")).map(str::split_whitespace);
-    let arguments =
-        commands.flat_map(|words| words.skip_while(|word| *word != "mypy").skip(1).take_while(|word| *word != "&&"));
-    let targets = arguments.filter(is_target).map(|word| word.trim_end_matches('/').to_owned());
-    targets.collect::<BTreeSet<_>>().into_iter().collect()
+    // A command whose failure is ignored checks code that is not expected to pass yet.
+    let is_binding = |line: &&str| !line.contains("install") && !line.contains("||") && !line.starts_with("\t-");
+    let commands = text.lines().filter(is_binding).map(str::split_whitespace);
+    let arguments: Vec<&str> = commands
+        .flat_map(|words| words.skip_while(|word| *word != "mypy").skip(1).take_while(|word| *word != "&&"))
+        .collect();
+    let targets: BTreeSet<&str> =
+        arguments.iter().copied().filter(is_target).map(|word| word.trim_end_matches('/')).collect();
+    let limits_checking = |word: &&&str| word.starts_with("--follow-imports=") || **word == "--ignore-missing-imports";
+    let options = arguments.iter().filter(limits_checking).filter(|_| !targets.is_empty());
+    options.chain(&targets).map(|word| word.replace(['"', '\''], "")).collect()
 }
 
 fn names_its_targets(package: &Package) -> bool {
