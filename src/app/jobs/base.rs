@@ -16,7 +16,7 @@ use crate::github::Repo;
 use crate::store::Lane;
 
 /// How long to wait before checking again, if a pull request is still being analysed.
-const WHILE_ANALYSING: Duration = Duration::from_secs(3);
+const RETRY_DELAY: Duration = Duration::from_secs(3);
 
 /// A branch was pushed to.
 #[derive(Clone, Serialize, Deserialize)]
@@ -105,7 +105,7 @@ impl Job for CheckBase {
         for (number, target, basis) in outdated.await? {
             let judge_again = |review: &mut Review| {
                 if review.open_round().is_some_and(|round| round.target == target && round.basis == basis) {
-                    review.judge_on_new_basis();
+                    review.rerun_on_new_base();
                 }
             };
             run.update(repo, ReviewSubject::Pull(number), judge_again).await?;
@@ -113,7 +113,7 @@ impl Job for CheckBase {
         if *former_tip == Some(tip) {
             return Err(still_at_former_tip(branch));
         }
-        if is_any_analyzing { Err(JobError::Wait(WHILE_ANALYSING)) } else { Ok(()) }
+        if is_any_analyzing { Err(JobError::Wait(RETRY_DELAY)) } else { Ok(()) }
     }
 }
 

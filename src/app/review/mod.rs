@@ -171,7 +171,7 @@ impl Review {
     }
 
     /// Reruns all checks, because the merge base or the base branch's settings have changed.
-    pub fn judge_on_new_basis(&mut self) {
+    pub fn rerun_on_new_base(&mut self) {
         self.judge_again(&Check::ALL);
         if let Some(round) = &mut self.round {
             round.basis = None;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
 use super::Index;
-use crate::engine::languages::{CONVENTIONS, LANGUAGES, UnreadRouteFiles};
+use crate::engine::languages::{CONVENTIONS, LANGUAGES, UnsupportedRouteFiles};
 use crate::engine::model::{Cache, CacheKey, Gap, GapKind, Location, RepoPath};
 use crate::engine::repo::Snapshot;
 pub use crate::engine::routes::Position;
@@ -144,7 +144,7 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
 }
 
 /// A gap for the first such file outside the tests.
-fn unread_route_file(snapshot: &Snapshot, files: &UnreadRouteFiles) -> Option<Gap> {
+fn unread_route_file(snapshot: &Snapshot, files: &UnsupportedRouteFiles) -> Option<Gap> {
     let is_for_tests = |path: &RepoPath| path.folder_names().any(|name| CONVENTIONS.test_folders.contains(&name));
     let paths = snapshot.files().map(|entry| &entry.path);
     paths.filter(|path| (files.is_candidate)(path) && !is_for_tests(path)).find_map(|path| {

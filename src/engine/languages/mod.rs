@@ -77,11 +77,11 @@ pub trait Language: Sync {
     fn unparsed_sibling_languages(&self) -> Option<&'static SiblingLanguages>;
 
     /// The files of its ecosystem that can hold routes, and that the route interpreter does not read.
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles];
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles];
 }
 
 /// One kind of file whose routes Sprag does not list. Such a file is a gap.
-pub struct UnreadRouteFiles {
+pub struct UnsupportedRouteFiles {
     pub is_candidate: fn(&RepoPath) -> bool,
     /// A candidate holds routes if its text has one of these framework names.
     pub frameworks: &'static [&'static str],

@@ -204,7 +204,7 @@ pub(super) fn read(machine: &mut Machine) -> Found {
             && machine.routers[stray.0].handed_requests_at.is_none()
             && (!applications.is_empty() || strays.len() > 1)
         {
-            doubts.note(Doubt::StrayRouter, machine.location(machine.routers[stray.0].site));
+            doubts.note(Doubt::UnmountedRouter, machine.location(machine.routers[stray.0].site));
         }
         match machine.nearest(&applications, stray) {
             Some(application) => machine.adopt(application, stray),

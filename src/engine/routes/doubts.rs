@@ -12,10 +12,10 @@ pub(super) enum Doubt {
     DefaultAssumed,
     PartLeftOut,
     RouteLeftOut,
-    LostMount,
+    UnfollowedMount,
     Reflection,
     CustomRoutes,
-    StrayRouter,
+    UnmountedRouter,
     CutShort,
 }
 
@@ -62,10 +62,10 @@ impl Doubts {
             Doubt::DefaultAssumed => RouteGap::DefaultAssumed { places },
             Doubt::PartLeftOut => RouteGap::PartLeftOut { places },
             Doubt::RouteLeftOut => RouteGap::RouteLeftOut { places },
-            Doubt::LostMount => RouteGap::LostMount { places },
+            Doubt::UnfollowedMount => RouteGap::UnfollowedMount { places },
             Doubt::Reflection => RouteGap::Reflection { places },
             Doubt::CustomRoutes => RouteGap::CustomRoutes { places },
-            Doubt::StrayRouter => RouteGap::StrayRouter { places },
+            Doubt::UnmountedRouter => RouteGap::UnmountedRouter { places },
             Doubt::CutShort => RouteGap::CutShort { places },
         });
         causes.map(Gap::from).collect()

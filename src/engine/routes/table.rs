@@ -114,7 +114,7 @@ impl<'m> Table<'m> {
                     self.routes[before..].iter_mut().for_each(|(_, guards)| guards.push(&entry.guards));
                 }
                 Action::Mount { router: None, .. } => {
-                    self.note_unread(Doubt::LostMount, router.framework, &prefix, entry)
+                    self.note_unread(Doubt::UnfollowedMount, router.framework, &prefix, entry)
                 }
                 Action::Guard(reach) => {
                     let framework = router.framework;

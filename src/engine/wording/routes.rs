@@ -11,10 +11,10 @@ pub enum RouteGap<'a> {
     DefaultAssumed { places: &'a BTreeSet<String> },
     PartLeftOut { places: &'a BTreeSet<String> },
     RouteLeftOut { places: &'a BTreeSet<String> },
-    LostMount { places: &'a BTreeSet<String> },
+    UnfollowedMount { places: &'a BTreeSet<String> },
     Reflection { places: &'a BTreeSet<String> },
     CustomRoutes { places: &'a BTreeSet<String> },
-    StrayRouter { places: &'a BTreeSet<String> },
+    UnmountedRouter { places: &'a BTreeSet<String> },
     CutShort { places: &'a BTreeSet<String> },
     NoThread { error: &'a dyn Display },
     UnreadFramework { path: &'a RepoPath, package: &'a str },
@@ -38,7 +38,7 @@ impl From<RouteGap<'_>> for Gap {
                 GapKind::DynamicPath,
                 at_places("A route is not listed, since its path is known only at run time", places),
             ),
-            RouteGap::LostMount { places } => Gap::new(
+            RouteGap::UnfollowedMount { places } => Gap::new(
                 GapKind::UnfollowedMount,
                 at_places("What is mounted could not be followed, so routes may be missing", places),
             ),
@@ -50,7 +50,7 @@ impl From<RouteGap<'_>> for Gap {
                 GapKind::CustomRouter,
                 at_places("A router defines its own routes, and only the standard ones are listed", places),
             ),
-            RouteGap::StrayRouter { places } => Gap::new(
+            RouteGap::UnmountedRouter { places } => Gap::new(
                 GapKind::UnmountedRouter,
                 at_places("Nothing was seen to mount a router, so its paths may lack a prefix", places),
             ),

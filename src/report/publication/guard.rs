@@ -60,7 +60,7 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
         failing: report.tests.failing().take(MOST_ACCEPTABLE).cloned().collect(),
         ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
     };
-    let folded = aside(report, &result);
+    let folded = details(report, &result);
     result.headline(headline).body(&wording::summary(report, proofs)).folded(&folded).annotated(annotations)
 }
 
@@ -98,12 +98,12 @@ pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
 }
 
 /// Information that needs no action from the author.
-fn aside(report: &GuardReport, result: &CheckResult) -> Document {
-    let (tests, mut aside) = (&report.tests, Document::new());
+fn details(report: &GuardReport, result: &CheckResult) -> Document {
+    let (tests, mut details) = (&report.tests, Document::new());
     if let Some(test) = result.acceptable.first() {
         let id = test.to_string();
         let quoted = if id.contains(char::is_whitespace) { format!("\"{id}\"") } else { id };
-        aside.append(Document::saying(
+        details.append(Document::saying(
             Text::from("If it is intended, a maintainer can comment ")
                 + code(format!("/sprag accept {quoted} REASON"))
                 + ".",
@@ -117,6 +117,6 @@ fn aside(report: &GuardReport, result: &CheckResult) -> Document {
     let lists =
         lists.into_iter().filter(|(_, names)| !names.is_empty()).map(|(label, names)| Text::from(label) + names);
     let gaps = report.gaps.iter().filter(|gap| report.doubts.iter().all(|doubt| doubt.gap != **gap));
-    aside.list(lists.chain(gaps.take(5).map(|gap| message(&gap.message))));
-    aside
+    details.list(lists.chain(gaps.take(5).map(|gap| message(&gap.message))));
+    details
 }

@@ -12,7 +12,7 @@ const MAX_PORTS: usize = 16;
 const OWN_NAMES: [&str; 2] = ["localhost", "sprag"];
 
 /// Why this service cannot run beside the earlier ones, if it cannot.
-pub fn objection(request: &ServiceRequest, earlier: &[&ServiceRequest]) -> Option<String> {
+pub fn conflict(request: &ServiceRequest, earlier: &[&ServiceRequest]) -> Option<String> {
     let is_name = |name: &str| {
         (1..=253).contains(&name.len()) && name.chars().all(|it| it.is_ascii_alphanumeric() || "._-".contains(it))
     };

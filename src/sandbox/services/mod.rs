@@ -40,14 +40,14 @@ struct Instance {
     /// The data that `reset` restores.
     baseline: Data,
     /// Whether a command has run since the server last started, so its data may differ from `baseline`.
-    is_touched: bool,
+    is_dirty: bool,
 }
 
 impl Instance {
     fn restart(&mut self, data: Data) -> Result<(), ProvisionError> {
         self.process = None;
         self.process = Some(self.server.start(data, &self.template, &Cancellation::default())?);
-        self.is_touched = false;
+        self.is_dirty = false;
         Ok(())
     }
 }
@@ -70,8 +70,8 @@ impl Services {
             return Err(refusal("services need `perl`, which is not on PATH. Install it"));
         }
         let mut instances = self.instances();
-        if let Some(objection) = addresses::objection(request, &requests(&instances)) {
-            return Err(refusal(&objection));
+        if let Some(conflict) = addresses::conflict(request, &requests(&instances)) {
+            return Err(refusal(&conflict));
         }
         let provided = self.shared.toolchains.server(request.kind, &range_of_tag(request), cancellation)?;
         let (number, relay) = (instances.len(), self.folder.join("relay.pl"));
@@ -90,7 +90,7 @@ impl Services {
         };
         let template = server.template(&provided.version, cancellation)?;
         let process = server.start(Data::New, &template, cancellation).inspect_err(|_| server.delete_files())?;
-        instances.push(Instance { process: Some(process), server, template, baseline: Data::New, is_touched: false });
+        instances.push(Instance { process: Some(process), server, template, baseline: Data::New, is_dirty: false });
         fs::write(self.folder.join("hosts"), addresses::hosts_file(&requests(&instances)))?;
         Ok(Service { kind: request.kind, version: provided.version, environment: provided.environment })
     }
@@ -104,7 +104,7 @@ impl Services {
         additions.mount("--ro-bind", &self.folder.join("hosts"), "/etc/hosts");
         additions.mount("--ro-bind", &self.folder.join("relay.pl"), RELAY);
         for (number, instance) in instances.iter_mut().enumerate() {
-            instance.is_touched = true;
+            instance.is_dirty = true;
             additions.mount("--ro-bind", &instance.server.sockets(), &format!("{SOCKETS}/{number}"));
         }
         let perl = self.shared.settings.host.find("perl").unwrap_or_else(|| "perl".into());
@@ -117,11 +117,11 @@ impl Services {
 
     /// Whether any command has run since a service's data was saved or reset.
     pub fn are_touched(&self) -> bool {
-        self.instances().iter().any(|instance| instance.is_touched)
+        self.instances().iter().any(|instance| instance.is_dirty)
     }
 
     pub fn save(&self) -> Result<(), ProvisionError> {
-        for instance in self.instances().iter_mut().filter(|instance| instance.is_touched) {
+        for instance in self.instances().iter_mut().filter(|instance| instance.is_dirty) {
             instance.process.take().map(Process::shut_down).transpose()?;
             instance.restart(Data::Save)?;
             instance.baseline = Data::Restore;
@@ -130,7 +130,7 @@ impl Services {
     }
 
     pub fn reset(&self) -> Result<(), ProvisionError> {
-        for instance in self.instances().iter_mut().filter(|instance| instance.is_touched) {
+        for instance in self.instances().iter_mut().filter(|instance| instance.is_dirty) {
             instance.restart(instance.baseline)?;
         }
         Ok(())

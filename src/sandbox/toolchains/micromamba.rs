@@ -19,7 +19,7 @@ use crate::sandbox::host::{Host, children};
 
 /// The micromamba release to download if micromamba is not on `PATH`.
 const RELEASE: &str = "micromamba-2.9.0-0";
-const LONGEST_FETCH: Duration = Duration::from_secs(1200);
+const FETCH_TIMEOUT: Duration = Duration::from_secs(1200);
 const PASSED_VARIABLES: [&str; 8] =
     ["PATH", "TMPDIR", "HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];
 
@@ -84,7 +84,7 @@ impl Micromamba<'_> {
     }
 
     fn run(&self, command: Command) -> Result<Value, ProvisionError> {
-        let finished = run_outside(command, LONGEST_FETCH, self.cancellation)?;
+        let finished = run_outside(command, FETCH_TIMEOUT, self.cancellation)?;
         let answer: Value = serde_json::from_str(&finished.stdout).unwrap_or_default();
         if finished.succeeded() {
             return Ok(answer);

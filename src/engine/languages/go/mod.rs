@@ -8,7 +8,7 @@ mod layout;
 mod mutation;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
+use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -113,7 +113,7 @@ impl Language for Go {
         None
     }
 
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
         &[]
     }
 }

@@ -8,7 +8,7 @@ mod layout;
 mod mutation;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
+use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -113,8 +113,8 @@ impl Language for Java {
         Some(&JVM_LANGUAGES)
     }
 
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
-        &[UnreadRouteFiles {
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
+        &[UnsupportedRouteFiles {
             is_candidate: |path| {
                 JVM_LANGUAGES.extensions.contains(&path.extension()) && (JVM_LANGUAGES.is_production)(path)
             },

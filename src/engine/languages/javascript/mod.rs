@@ -16,7 +16,7 @@ mod suites;
 mod tsconfig;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
+use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -156,7 +156,7 @@ impl Language for JavaScript {
         None
     }
 
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
         &[]
     }
 }

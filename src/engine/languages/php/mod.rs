@@ -5,7 +5,7 @@ mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
+use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -95,8 +95,8 @@ impl Language for Php {
         None
     }
 
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
-        &[UnreadRouteFiles {
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
+        &[UnsupportedRouteFiles {
             is_candidate: |path| path.file_name() == "composer.json",
             frameworks: &["laravel/framework", "symfony/framework-bundle", "slim/slim", "cakephp/cakephp"],
         }]

@@ -12,7 +12,7 @@ pub(super) mod source;
 mod templates;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
+use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -112,7 +112,7 @@ impl Language for Python {
         None
     }
 
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
         &[]
     }
 }

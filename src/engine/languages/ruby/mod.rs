@@ -5,7 +5,7 @@ mod extract;
 
 use super::global_layout::{GlobalLayout, Rules};
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
+use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -101,13 +101,13 @@ impl Language for Ruby {
         None
     }
 
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
         &[
-            UnreadRouteFiles {
+            UnsupportedRouteFiles {
                 is_candidate: |path| path.as_str().ends_with("config/routes.rb"),
                 frameworks: &["Rails", "Hanami", "Engine"],
             },
-            UnreadRouteFiles {
+            UnsupportedRouteFiles {
                 is_candidate: |path| path.file_name() == "Gemfile",
                 frameworks: &["sinatra", "grape", "roda"],
             },

@@ -12,7 +12,7 @@ mod mutation;
 mod paths;
 
 use super::templates::TemplateEngine;
-use super::{Conventions, Language, SiblingLanguages, UnreadRouteFiles};
+use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -107,7 +107,7 @@ impl Language for Rust {
         None
     }
 
-    fn unread_route_files(&self) -> &'static [UnreadRouteFiles] {
+    fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
         &[]
     }
 }

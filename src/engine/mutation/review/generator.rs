@@ -111,9 +111,9 @@ impl Generator<'_> {
     /// The literal for a truth value, and code with that value which does not evaluate `replaced`.
     fn constant(&self, value: bool, replaced: Node) -> (String, String) {
         let forcing = self.operators.forcings[usize::from(!value)];
-        let (junction, literal) = forcing.split_once(' ').unwrap_or_default();
+        let (boolean_operator, literal) = forcing.split_once(' ').unwrap_or_default();
         if self.operators.review.rejects_unused_names {
-            (literal.to_owned(), format!("{literal} {junction} ({})", replaced.text()))
+            (literal.to_owned(), format!("{literal} {boolean_operator} ({})", replaced.text()))
         } else {
             (literal.to_owned(), literal.to_owned())
         }

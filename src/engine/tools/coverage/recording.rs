@@ -101,7 +101,9 @@ impl Recording {
                 Record::Import { touched } => (RecordedScope::Import, touched),
                 Record::Shared { touched } => (RecordedScope::Shared, touched),
                 Record::Executable { file, lines } => {
-                    locate(&file).into_iter().for_each(|file| self.can_run(file, &lines.iter().copied().collect()));
+                    locate(&file)
+                        .into_iter()
+                        .for_each(|file| self.add_executable_lines(file, &lines.iter().copied().collect()));
                     continue;
                 }
                 Record::Skipped { file } => {
@@ -114,14 +116,14 @@ impl Recording {
                 let branches = branches.into_iter().map(|(line, arm)| Branch { line, arm }).collect();
                 Some((locate(&file)?, Ran { lines: lines.into_iter().collect(), branches }))
             });
-            let footprint = self.credit(subject, files);
+            let footprint = self.add_coverage(subject, files);
             footprint.opened.extend(touched.opened.iter().filter_map(|file| locate(file)));
             footprint.is_partial |= touched.partial;
         }
         Ok(())
     }
 
-    pub(in crate::engine::tools) fn credit(
+    pub(in crate::engine::tools) fn add_coverage(
         &mut self,
         subject: RecordedScope,
         files: impl Iterator<Item = (RepoPath, Ran)>,
@@ -136,7 +138,7 @@ impl Recording {
     }
 
     /// Records these lines as executable.
-    pub(in crate::engine::tools) fn can_run(&mut self, file: RepoPath, lines: &Lines) {
+    pub(in crate::engine::tools) fn add_executable_lines(&mut self, file: RepoPath, lines: &Lines) {
         let known = self.executable.entry(file).or_default();
         *known = known.union(lines);
     }

@@ -177,7 +177,7 @@ impl<'a> RemovalGate<'a> {
             return Ok(row.note(Condition::Coverage, verdict()) && row.note(Condition::Mutation, verdict()));
         }
         let twin = match *basis {
-            Basis::Twin { test: twin, is_exact } => Some((twin, is_exact && self.retained.did_the_same(test, twin))),
+            Basis::Twin { test: twin, is_exact } => Some((twin, is_exact && self.retained.is_covered_by(test, twin))),
             _ => None,
         };
         let mut replacements = Vec::new();

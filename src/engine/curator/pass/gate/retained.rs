@@ -153,7 +153,7 @@ impl<'a> RetainedTests<'a> {
     }
 
     /// Whether `twin` covered every production line and branch, and opened every file, that its duplicate `test` did.
-    pub fn did_the_same(&self, test: usize, twin: usize) -> bool {
+    pub fn is_covered_by(&self, test: usize, twin: usize) -> bool {
         let Some((own, theirs)) = self.initial_runs.footprint(test).zip(self.initial_runs.footprint(twin)) else {
             return false;
         };

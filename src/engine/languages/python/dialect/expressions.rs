@@ -52,7 +52,9 @@ impl Emitter<'_> {
             Expr::Slice(slice) => {
                 with("slice", &[&slice.lower, &slice.upper, &slice.step].map(|part| ("", part.as_deref())))
             }
-            Expr::BoolOp(junction) => self.junction(field, range, junction, &junction.values),
+            Expr::BoolOp(boolean_operator) => {
+                self.boolean_operator(field, range, boolean_operator, &boolean_operator.values)
+            }
             Expr::Compare(comparison) => self.node("comparison_operator", field, range, |it| {
                 it.expressions("", [&*comparison.left].into_iter().chain(&comparison.comparators));
             }),
@@ -106,13 +108,13 @@ impl Emitter<'_> {
     }
 
     /// Emits `a or b or c` as `(a or b) or c`.
-    fn junction(&mut self, field: Field, range: TextRange, whole: &ExprBoolOp, operands: &[Expr]) {
+    fn boolean_operator(&mut self, field: Field, range: TextRange, whole: &ExprBoolOp, operands: &[Expr]) {
         self.node("boolean_operator", field, range, |it| {
             let Some((last, earlier)) = operands.split_last() else { return };
             match earlier {
                 [_, .., before] => {
                     let range = it.with_brackets(before, whole.into()).cover_offset(range.start());
-                    it.junction("left", range, whole, earlier);
+                    it.boolean_operator("left", range, whole, earlier);
                 }
                 _ => it.expressions("left", earlier),
             }

@@ -9,11 +9,11 @@ use crate::engine::routes::{Call, Framework, Machine, RouterId, Value, paths};
 
 pub(super) struct DjangoRest;
 
-const OF_LISTS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
-const OF_ITEMS: [(&str, &str); 4] =
+const LIST_ACTIONS: [(&str, &str); 2] = [("get", "list"), ("post", "create")];
+const DETAIL_ACTIONS: [(&str, &str); 4] =
     [("get", "retrieve"), ("put", "update"), ("patch", "partial_update"), ("delete", "destroy")];
 /// The framework's default `routes`, in order: list routes, extra list actions, detail routes, extra detail actions.
-const TEMPLATES: [&[(&str, &str)]; 4] = [&OF_LISTS, &[], &OF_ITEMS, &[]];
+const TEMPLATES: [&[(&str, &str)]; 4] = [&LIST_ACTIONS, &[], &DETAIL_ACTIONS, &[]];
 /// The member that keeps the framework's own `routes`, to tell whether a subclass has replaced them.
 const STANDARD_TEMPLATES: &str = "#routes";
 

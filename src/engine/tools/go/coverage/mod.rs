@@ -73,9 +73,11 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
     let is_verdict = |line: &String| line.starts_with("passed ") || line.starts_with("failed ");
     let start_up = std::iter::from_fn(|| lines.next_if(|line| !is_verdict(line)));
     let start_up: FxHashMap<Block, u64> = start_up.filter_map(|line| block(&line, places.source)).collect();
-    by_file(start_up.keys()).for_each(|(file, all)| recording.can_run(file, &all.lines));
-    recording
-        .credit(RecordedScope::Import, by_file(start_up.iter().filter(|(_, count)| **count > 0).map(|(at, _)| at)));
+    by_file(start_up.keys()).for_each(|(file, all)| recording.add_executable_lines(file, &all.lines));
+    recording.add_coverage(
+        RecordedScope::Import,
+        by_file(start_up.iter().filter(|(_, count)| **count > 0).map(|(at, _)| at)),
+    );
 
     while let Some((verdict, name)) = lines.next().as_ref().and_then(|line| line.split_once(' ')) {
         let (mut blocks, mut opened, mut is_partial) = (Vec::new(), Vec::new(), verdict != "passed");
@@ -95,7 +97,7 @@ fn read_package(lines: impl Iterator<Item = String>, places: &Places, recording:
         }
         let own = blocks.iter().filter(|(block, count)| *count > start_up.get(block).copied().unwrap_or(0));
         let test = RecordedScope::Test(TestId::new(folder.clone(), Vec::new(), name));
-        let footprint = recording.credit(test, by_file(own.map(|(block, _)| block)));
+        let footprint = recording.add_coverage(test, by_file(own.map(|(block, _)| block)));
         footprint.opened.extend(opened);
         footprint.is_partial |= is_partial;
     }
