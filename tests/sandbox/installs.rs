@@ -281,7 +281,10 @@ fn setup_commands_install_into_a_virtualenv_of_the_sides_own() {
     let Err(InstallError::Failed { cause, output }) = set_up("echo no compiler >&2; exit 3") else {
         panic!("it fails")
     };
-    assert_eq!((&*cause, &*output), ("`echo no compiler >&2; exit 3` exited with status 3", "no compiler"));
+    assert_eq!(
+        (&*cause, &*output),
+        ("`echo no compiler >&2; exit 3` exited with status 3: `no compiler`", "no compiler")
+    );
 }
 
 fn ecosystem(name: &str) -> Ecosystem {
