@@ -6,7 +6,7 @@ use super::graph::Edge;
 use super::{Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::RepoPath;
-use crate::engine::syntax::facts::Traits;
+use crate::engine::syntax::facts::{SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
 impl Index {
@@ -26,7 +26,11 @@ impl Index {
     pub fn nearest_users(&self, symbols: &[SymbolId]) -> Vec<SymbolId> {
         let graph = self.graph();
         let is_user = |id: &SymbolId| self.symbol(*id).is_function() && !symbols.contains(id);
-        let may_follow = |edge: Edge| !graph.symbol(edge.to).as_ref().is_some_and(is_user);
+        let passes_on = |id: SymbolId| matches!(self.symbol(id).kind, SymbolKind::Value | SymbolKind::Import);
+        // A method is found by its name, through a node that is no symbol.
+        let has_method = symbols.iter().any(|&id| self.symbol(id).kind == SymbolKind::Method);
+        let may_follow =
+            |edge: Edge| graph.symbol(edge.to).map_or(has_method, |id| symbols.contains(&id) || passes_on(id));
         let spread = graph.spread(symbols.iter().map(|&symbol| graph.node(symbol)), may_follow);
         spread.touched().filter_map(|(node, _)| graph.symbol(node)).filter(is_user).collect()
     }

@@ -106,7 +106,7 @@ pub(super) fn callers(base: &Index, bodies: &[Body], candidates: Vec<SymbolId>) 
     found.into_iter().collect()
 }
 
-fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, RepoError> {
+pub(super) fn among(measured: &Measured, mut symbols: Vec<SymbolId>) -> Result<Vec<Cache>, RepoError> {
     let base = measured.impact.base();
     symbols.sort_unstable();
     let files: Vec<FileId> = symbols.chunk_by(|a, b| a.file == b.file).map(|of_file| of_file[0].file).collect();

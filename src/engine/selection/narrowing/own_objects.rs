@@ -3,7 +3,9 @@
 //! Such a value lasts as long as its object. A test that uses only objects that it creates computes the value itself, so
 //! its coverage shows whether it needs the property.
 
-use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Measured;
 use super::caches::{self, Cache, has_run, is_property};
@@ -26,24 +28,33 @@ pub(super) fn tests_with_only_their_own<'a>(
     if constructors.is_empty() || creates_one(&measured.map.shared) {
         return Ok(FxHashSet::default());
     }
-    let mut holders = Vec::new();
-    if creates_one(&measured.map.at_import) {
-        holders = variables_holding_one(base, &constructors, &measured.map.at_import)?;
-    }
-    for cache in caches::in_front_of(measured, &constructors)? {
-        let (Cache::Wrapped(id) | Cache::Memoizing(id)) = cache;
-        if !is_property(base, id) {
-            holders.push(id);
+    let creators: Vec<_> = measured.map.tests.iter().filter(|(_, footprint)| creates_one(footprint)).collect();
+    let mut along = measured.map.at_import.clone();
+    creators.iter().for_each(|(_, footprint)| along.add(footprint));
+    let (variables, functions): (Vec<SymbolId>, Vec<SymbolId>) =
+        makers(base, &constructors, &along)?.into_iter().partition(|&id| base.symbol(id).kind == SymbolKind::Value);
+    let mut holders = if creates_one(&measured.map.at_import) { variables } else { Vec::new() };
+    let mut users = Vec::new();
+    for cache in caches::among(measured, functions)? {
+        match cache {
+            Cache::Wrapped(id) | Cache::Memoizing(id) if is_property(base, id) => {}
+            Cache::Wrapped(id) => holders.push(id),
+            // Every test that gets the object runs this function.
+            Cache::Memoizing(id) => users.push(id),
         }
     }
-    // The map may lack test code, so there the graph has to say which tests get at a shared object.
-    let (in_tests, in_production): (Vec<SymbolId>, Vec<SymbolId>) =
-        base.nearest_users(&holders).into_iter().partition(|&user| base.serves_tests(user));
-    let uses_shared_one = |footprint: &Footprint| in_production.iter().any(|&user| has_run(base, user, footprint));
-    let creators =
-        measured.map.tests.iter().filter(|(_, footprint)| creates_one(footprint) && !uses_shared_one(footprint));
-    let mut tests: FxHashSet<&TestId> = creators.map(|(test, _)| test).collect();
-    for (test, _) in base.tests_reaching(in_tests) {
+    users.extend(base.nearest_users(&holders));
+    // If the map lacks test code, the graph has to say which tests get at a shared object.
+    let has_test_code = creators.iter().any(|(test, footprint)| footprint.lines(&test.file).is_some());
+    let (measured_users, other_users): (Vec<SymbolId>, Vec<SymbolId>) =
+        users.into_iter().partition(|&user| has_test_code || !base.serves_tests(user));
+    let uses_shared_one = |footprint: &Footprint| measured_users.iter().any(|&user| has_run(base, user, footprint));
+    if uses_shared_one(&measured.map.shared) {
+        return Ok(FxHashSet::default());
+    }
+    let independent = creators.into_iter().filter(|(_, footprint)| !uses_shared_one(footprint));
+    let mut tests: FxHashSet<&TestId> = independent.map(|(test, _)| test).collect();
+    for (test, _) in base.tests_reaching(other_users) {
         tests.remove(&test.id);
     }
     Ok(tests)
@@ -63,28 +74,47 @@ fn constructors_of_owner(measured: &Measured, id: SymbolId) -> Vec<Body> {
     constructors.map(|symbol| Body { symbol, lines: base.symbol(symbol).lines.clone() }).collect()
 }
 
-/// The variables whose initial value comes from code that ran these constructors while modules were loaded.
-fn variables_holding_one(
-    base: &Index,
-    constructors: &[Body],
-    at_import: &Footprint,
-) -> Result<Vec<SymbolId>, RepoError> {
+/// The variables and functions whose code calls the class of these constructors, directly or through one another.
+fn makers(base: &Index, constructors: &[Body], along: &Footprint) -> Result<Vec<SymbolId>, RepoError> {
     let mut candidates = base.dependents(constructors.iter().map(|body| body.symbol));
     let is_declaration = |id| matches!(base.symbol(id).kind, SymbolKind::Value | SymbolKind::Type | SymbolKind::Import);
-    candidates.retain(|&id| is_declaration(id) || has_run(base, id, at_import));
-    let found = caches::callers(base, constructors, candidates);
-    let (variables, makers): (Vec<SymbolId>, Vec<SymbolId>) =
-        found.into_iter().partition(|&id| base.symbol(id).kind == SymbolKind::Value);
-    let names: FxHashSet<&str> = makers.iter().map(|id| base.facts(id.file).label(id.symbol)).collect();
-    let mut holders = Vec::new();
-    for variable in variables {
-        let text = base.source_text(variable.file)?;
-        let declaration = base.symbol(variable).code(&text);
-        // A type annotation creates nothing.
-        let value = declaration.split_once('=').map_or(declaration, |(_, value)| value);
-        if identifiers(value).any(|name| names.contains(name)) {
-            holders.push(variable);
+    candidates.retain(|&id| is_declaration(id) || has_run(base, id, along));
+    let label = |id: SymbolId| base.facts(id.file).label(id.symbol);
+    let parent = |id: SymbolId| SymbolId { symbol: base.symbol(id).parent, ..id };
+
+    let mut found = caches::callers(base, constructors, candidates);
+    found.sort_unstable();
+    let mut users: FxHashMap<String, Vec<SymbolId>> = FxHashMap::default();
+    for of_file in found.chunk_by(|a, b| a.file == b.file) {
+        let text = base.source_text(of_file[0].file)?;
+        for &id in of_file {
+            let code = base.symbol(id).code(&text);
+            let names: Vec<&str> = match base.symbol(id).kind {
+                // A subclass and an alias are called in place of the class.
+                SymbolKind::Type | SymbolKind::Import => identifiers(code.lines().next().unwrap_or_default()).collect(),
+                _ => called_names(code).map(|name| if name == "cls" { label(parent(id)) } else { name }).collect(),
+            };
+            names.into_iter().for_each(|name| users.entry(name.to_owned()).or_default().push(id));
         }
     }
-    Ok(holders)
+
+    let mut pending: Vec<&str> = constructors.iter().map(|body| label(parent(body.symbol))).collect();
+    let mut makers = BTreeSet::new();
+    while let Some(name) = pending.pop() {
+        for id in users.remove(name).unwrap_or_default() {
+            let symbol = base.symbol(id);
+            makers.insert(id);
+            // A variable is not called, and neither is a fixture. An object that creates one may keep it.
+            if symbol.kind != SymbolKind::Value && !symbol.traits.contains(Traits::FIXTURE) {
+                pending.push(label(if symbol.traits.contains(Traits::IMPLICIT) { parent(id) } else { id }));
+            }
+        }
+    }
+    Ok(Vec::from_iter(makers))
+}
+
+/// The names that stand before an opening parenthesis.
+fn called_names(code: &str) -> impl Iterator<Item = &str> {
+    let before = code.split_inclusive('(').filter_map(|part| part.strip_suffix('('));
+    before.filter_map(|text| text.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').next())
 }
