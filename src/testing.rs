@@ -86,6 +86,10 @@ pub mod store {
         pub use crate::store::history::Additions;
     }
 
+    pub mod maps {
+        pub use crate::store::maps::PackedMap;
+    }
+
     pub mod queue {
         pub use crate::store::queue::{Disposition, Handler, Queue, QueueOptions};
     }
@@ -95,7 +99,7 @@ pub mod workflow {
     pub use crate::workflow::{Comparison, Context, SettingsSource, Storage};
 
     pub mod guard {
-        pub use crate::workflow::guard::{baseline, run};
+        pub use crate::workflow::guard::{Request, baseline, run};
     }
 
     pub mod history {

@@ -3,6 +3,9 @@
 //! A webhook is stored as a job (`http`, `events`). Jobs update the desired state of a pull request (`review`), and the
 //! `publish` job writes that state to GitHub. Any job may run twice, or die halfway.
 
+pub mod action;
+mod analysis;
+mod checks;
 mod commands;
 mod disk;
 pub mod doctor;
@@ -17,13 +20,16 @@ mod review;
 mod run;
 mod serve;
 mod shares;
+mod tasks;
 mod upkeep;
 mod worker;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use self::analysis::VERB as ANALYSIS_VERB;
 pub use self::serve::{Role, serve};
+pub use self::tasks::serve_task;
 use crate::config::server::{Credentials, Grants, ServerSettings, ServerSettingsError};
 use crate::github::{GitHub, GitHubError, Repo};
 use crate::sandbox::{self, Sandbox};

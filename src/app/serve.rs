@@ -63,10 +63,11 @@ pub async fn serve(role: Role, settings: ServerSettings, sandbox: sandbox::Setti
 
     let address = settings.listen.or((role == Role::Server).then(|| USUAL_ADDRESS.into()));
     let listener = OptionFuture::from(address.map(|address| listen(address, &http_state))).await.transpose()?;
-    let drain = Duration::from_secs(settings.drain_seconds);
     let routes = async {
-        OptionFuture::from(listener.map(|listener| http::serve(listener, role, http_state.clone(), &shutdown, drain)))
-            .await;
+        OptionFuture::from(
+            listener.map(|listener| http::serve(listener, role, http_state.clone(), &shutdown, &settings)),
+        )
+        .await;
         Ok::<(), ServeError>(())
     };
     let work = async {

@@ -28,6 +28,7 @@ const KINDS: &[Kind] = &[
     Kind::of::<jobs::CheckInstallation>(),
     Kind::of::<jobs::CiVerdict>(),
     Kind::of::<jobs::Curate>(),
+    Kind::of::<jobs::Dashboard>(),
     Kind::of::<jobs::Forget>(),
     Kind::of::<jobs::Guard>(),
     Kind::of::<jobs::Map>(),

@@ -1,8 +1,10 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::execution::ExecutionArgs;
 use super::options::{Format, RepoArgs};
 use super::{Outcome, Status, output};
+use crate::engine::repo::Commit;
 use crate::report::json::Versioned;
 use crate::workflow::analyst::{BisectTarget, Effort};
 use crate::{report, workflow};
@@ -58,7 +60,8 @@ fn confidence(text: &str) -> Result<f64, &'static str> {
 impl EffortArgs {
     pub fn effort(&self) -> Effort {
         let time = self.minutes.map(|minutes| Duration::from_mins(minutes.into()));
-        Effort { confidence: self.confidence, time, preemption: Default::default() }
+        let on_culprit = |commit: &Commit| output::print_early(&report::analyst::culprit(commit));
+        Effort { confidence: self.confidence, time, preemption: Default::default(), on_culprit: Arc::new(on_culprit) }
     }
 }
 

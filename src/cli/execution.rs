@@ -109,21 +109,7 @@ impl ExecutionArgs {
         context: &Context,
         commit: CommitId,
     ) -> Result<JobExecutor, Box<dyn std::error::Error + Send + Sync>> {
-        let key = std::env::var_os("SPRAG_PRIVATE_KEY_PATH").map(PathBuf::from);
-        let data_dir = repo.data_dir()?;
-        let hidden: Vec<PathBuf> = key.into_iter().chain([data_dir.clone()]).collect();
-        let start = |default: Mode| {
-            let mut settings = Settings { hidden: hidden.clone(), ..self.settings(default) };
-            settings.toolchains.default_to(&data_dir);
-            let job = Job {
-                state_dir: context.state_dir.clone(),
-                // Without a sandbox there is no wall between changes to keep up.
-                change: if settings.mode == Mode::Bwrap { String::new() } else { "local".into() },
-                uses_cache: context.uses_cache,
-                ..Job::default()
-            };
-            Sandbox::new(settings).map(|sandbox| sandbox.executor(job))
-        };
+        let start = |default: Mode| self.executor_with(repo, context, default, |_| {});
         let executor = start(Mode::None)?;
         if self.sandbox.is_none() && workflow::plan::needs_isolation(context, commit, &repo.settings(), &executor)? {
             match start(Mode::Bwrap) {
@@ -132,6 +118,30 @@ impl ExecutionArgs {
             }
         }
         Ok(executor)
+    }
+
+    /// `default` is the sandbox to use if the user has not chosen one.
+    pub fn executor_with(
+        &self,
+        repo: &RepoArgs,
+        context: &Context,
+        default: Mode,
+        adjust: impl FnOnce(&mut Settings),
+    ) -> Result<JobExecutor, Box<dyn std::error::Error + Send + Sync>> {
+        let key = std::env::var_os("SPRAG_PRIVATE_KEY_PATH").map(PathBuf::from);
+        let data_dir = repo.data_dir()?;
+        let mut settings =
+            Settings { hidden: key.into_iter().chain([data_dir.clone()]).collect(), ..self.settings(default) };
+        settings.toolchains.default_to(&data_dir);
+        adjust(&mut settings);
+        let job = Job {
+            state_dir: context.state_dir.clone(),
+            // Without a sandbox there is no wall between changes to keep up.
+            change: if settings.mode == Mode::Bwrap { String::new() } else { "local".into() },
+            uses_cache: context.uses_cache,
+            ..Job::default()
+        };
+        Ok(Sandbox::new(settings)?.executor(job))
     }
 }
 

@@ -28,18 +28,21 @@ pub struct GitFetcher {
     git_dir: PathBuf,
     /// The folder against which a remote's relative path is resolved.
     top: PathBuf,
+    /// Further variables for git.
+    variables: Vec<(String, String)>,
 }
 
 impl GitFetcher {
-    pub fn new(repository: &Repository) -> Self {
+    pub fn new(repository: &Repository, variables: Vec<(String, String)>) -> Self {
         let git_dir = repository.git_dir();
         let top = repository.work_dir().unwrap_or(git_dir.as_path()).to_owned();
-        Self { git_dir, top }
+        Self { git_dir, top, variables }
     }
 
     fn run(&self, remote: &str, ids: &[String]) -> io::Result<Output> {
         let mut git = Command::new("git");
         git.arg("--git-dir").arg(&self.git_dir).args(FETCH).arg(remote).current_dir(&self.top);
+        git.envs(self.variables.clone());
         let mut child = git.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn()?;
         if let Some(mut input) = child.stdin.take() {
             // Ignore a write error: if git exits before reading all its input, its own message says why.
@@ -52,14 +55,16 @@ impl GitFetcher {
 impl ObjectFetcher for GitFetcher {
     fn fetch(&self, remote: &str, ids: &[String]) -> Result<(), String> {
         let output = self.run(remote, ids).map_err(|error| format!("git could not be run: {error}"))?;
-        if output.status.success() {
-            return Ok(());
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        let cause = said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));
-        match cause.or(said.lines().next()) {
-            Some(cause) => Err(cause.trim_end_matches('.').to_owned()),
-            None => Err(format!("git ended with {}", output.status)),
-        }
+        if output.status.success() { Ok(()) } else { Err(cause_of_failure(&output)) }
+    }
+}
+
+/// The line in which git says why it failed.
+pub fn cause_of_failure(output: &Output) -> String {
+    let said = String::from_utf8_lossy(&output.stderr);
+    let cause = said.lines().find_map(|line| line.strip_prefix("fatal: ").or(line.strip_prefix("error: ")));
+    match cause.or(said.lines().next()) {
+        Some(cause) => cause.trim_end_matches('.').to_owned(),
+        None => format!("git ended with {}", output.status),
     }
 }

@@ -4,9 +4,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::options::{CommitArgs, Format, RepoArgs};
 use super::{Outcome, Status, output};
-use crate::report::history::{import, show};
+use crate::report::history::{html, import, show};
 use crate::report::json::Versioned;
-use crate::workflow::history::{ImportTarget, Limits};
+use crate::workflow::history::{ImportTarget, Limits, View};
 use crate::workflow::{self, WorkflowError};
 
 #[derive(clap::Args)]
@@ -67,10 +67,18 @@ struct ShowArgs {
     /// A test's id or name, or a class, file or folder of tests [default: all]
     test: Option<String>,
     /// How to print the records
-    #[arg(long, default_value = "text")]
-    format: Format,
+    #[arg(long, value_enum, default_value = "text")]
+    format: ShowFormat,
     #[command(flatten)]
     commit: CommitArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum ShowFormat {
+    Text,
+    Json,
+    Markdown,
+    Html,
 }
 
 pub fn run(args: Args) -> Outcome {
@@ -103,8 +111,14 @@ fn run_import(args: ImportArgs) -> Outcome {
 fn run_show(ShowArgs { test, format, commit }: ShowArgs) -> Outcome {
     let context = commit.repo.context()?;
     let index = workflow::inventory::index(&context, &commit.head, &commit.repo.settings())?;
-    let overview = workflow::history::show(&context, &index, test.as_deref())?;
-    output::print_as(format, || Versioned::new(show::json(&overview), &overview.gaps), || show::document(&overview))?;
+    let view = View { wanted: test.as_deref(), branch: None, has_trends: format == ShowFormat::Html };
+    let overview = workflow::history::show(&context, &index, view)?;
+    match format {
+        ShowFormat::Text => output::print(&show::document(&overview).terminal()),
+        ShowFormat::Json => output::print_json(&Versioned::new(show::json(&overview), &overview.gaps)),
+        ShowFormat::Markdown => output::print(&show::document(&overview).markdown()),
+        ShowFormat::Html => output::print(&html::page(&overview)),
+    }?;
     Ok(Status::Fine)
 }
 

@@ -1,5 +1,6 @@
 //! The command line. Each command parses its arguments, calls a workflow and prints.
 
+mod action;
 mod analyze;
 mod bisect;
 mod completions;
@@ -22,6 +23,7 @@ mod scan;
 mod scope;
 mod serve;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -46,6 +48,8 @@ enum Command {
     Worker(serve::Args),
     /// Check the App's credentials, permissions, database, sandbox and toolchains
     Doctor(doctor::Args),
+    /// Review the change that started a job of GitHub Actions, with no server
+    Action(action::Args),
     /// Scan, scope and guard: what the App does on a pull request
     Review(review::Args),
     /// What can this change break: which endpoints, which tests, how urgently?
@@ -76,6 +80,9 @@ enum Command {
     Tests(inventory::Args),
     /// Print a shell completion script
     Completions(completions::Args),
+    /// The App starts this to parse a repository's files
+    #[command(name = crate::app::ANALYSIS_VERB, hide = true)]
+    Analysis { socket: PathBuf },
 }
 
 /// A command's exit status.
@@ -93,12 +100,16 @@ type Outcome = Result<Status, Box<dyn std::error::Error + Send + Sync>>;
 
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    if !matches!(command, Command::Serve(_) | Command::Worker(_)) {
-        progress::log_to_standard_error();
+    match command {
+        Command::Serve(_) | Command::Worker(_) => {}
+        Command::Action(_) => progress::log_for_runner(),
+        _ => progress::log_to_standard_error(),
     }
     let outcome = match command {
         Command::Serve(args) => serve::run(Role::Server, args),
         Command::Worker(args) => serve::run(Role::Worker, args),
+        Command::Action(args) => action::run(args),
+        Command::Analysis { socket } => crate::app::serve_task(&socket).map(|()| Status::Fine).map_err(Into::into),
         Command::Doctor(args) => doctor::run(args),
         Command::Completions(args) => completions::run(args),
         Command::Review(args) => review::run(args),

@@ -1,6 +1,6 @@
 //! The flags that all analyses share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,9 +72,18 @@ impl RepoArgs {
         folder.ok_or_else(|| WorkflowError::Refused("there is no data folder. Set SPRAG_DATA_DIR".into()))
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.repo
+    }
+
     pub fn context(&self) -> Result<Context, WorkflowError> {
+        self.context_with(Vec::new())
+    }
+
+    /// `git_variables` are for fetching what a partial clone lacks.
+    pub fn context_with(&self, git_variables: Vec<(String, String)>) -> Result<Context, WorkflowError> {
         let repository = Repository::open(&self.repo)?;
-        let fetcher = GitFetcher::new(&repository);
+        let fetcher = GitFetcher::new(&repository, git_variables);
         let repository = repository.with_fetcher(Box::new(fetcher));
         let identity = Sha256::digest(repository.git_dir().as_os_str().as_encoded_bytes());
         let state_dir = self.data_dir()?.join("checkouts").join(hex::encode(&identity[..8]));

@@ -46,6 +46,11 @@ fn write(content: impl FnOnce(&mut BufWriter<io::StdoutLock<'static>>) -> io::Re
     }
 }
 
+/// Prints a finding while the command goes on. It goes to standard error, so that the result stays one document.
+pub fn print_early(finding: &Document) {
+    progress::print(finding.terminal().trim_end());
+}
+
 pub fn print_error(error: &dyn std::error::Error) {
     progress::clear();
     eprintln!("error: {}", error.to_string().replace(|c: char| c.is_control() && c != '\n', " "));

@@ -1,6 +1,6 @@
 //! What goes to standard error while a command works.
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -39,6 +39,15 @@ impl Progress for TerminalProgress {
     }
 }
 
+/// Prints above the progress line.
+pub fn print(text: &str) {
+    let print = || _ = writeln!(std::io::stderr(), "{text}");
+    match BAR.get() {
+        Some(bar) => bar.suspend(print),
+        None => print(),
+    }
+}
+
 /// Clears the progress line, before a result or an error is printed.
 pub fn clear() {
     if let Some(bar) = BAR.get() {
@@ -46,8 +55,27 @@ pub fn clear() {
     }
 }
 
+fn log_filter() -> EnvFilter {
+    EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("sprag=warn"))
+}
+
 pub fn log_to_standard_error() {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("sprag=warn"));
     let colour = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt().with_env_filter(filter).with_ansi(colour).with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt().with_env_filter(log_filter()).with_ansi(colour).with_writer(std::io::stderr).init();
+}
+
+/// A log line may quote a repository's text, which GitHub's runner must not take for a command.
+pub fn log_for_runner() {
+    struct Inert;
+    impl Write for Inert {
+        fn write(&mut self, event: &[u8]) -> std::io::Result<usize> {
+            let text = crate::report::action::log_text(&String::from_utf8_lossy(event));
+            std::io::stderr().write_all(text.as_bytes()).map(|()| event.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    tracing_subscriber::fmt().with_env_filter(log_filter()).with_ansi(false).with_writer(|| Inert).init();
 }

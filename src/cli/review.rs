@@ -18,7 +18,7 @@ pub struct Args {
 pub fn run(args: Args) -> Outcome {
     let comparison = args.change.comparison()?;
     let executor = args.execution.executor(&args.change.repo, &comparison.context, comparison.change.base)?;
-    let review = workflow::review::run(&comparison, &executor)?;
+    let review = workflow::review::run(&comparison, &executor, super::guard::printing_first_failure())?;
     let reports = Reports { scan: review.scan.as_ref(), scope: review.scope.as_ref(), guard: review.guard.as_ref() };
     match args.format {
         Format::Text => output::print(&reports.text()),

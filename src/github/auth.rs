@@ -85,9 +85,17 @@ pub(super) struct Token {
 /// Locked while its token is minted, so that concurrent jobs mint only one.
 type Slot = Arc<tokio::sync::Mutex<Option<Token>>>;
 
+enum Credential {
+    App {
+        id: u64,
+        key: EncodingKey,
+    },
+    /// A workflow's token, which serves every call.
+    Token(SecretString),
+}
+
 pub(super) struct Auth {
-    pub app_id: u64,
-    key: EncodingKey,
+    credential: Credential,
     /// The key includes the caller's name for the repository, so a token minted before a rename never overrides the new
     /// name.
     tokens: Mutex<HashMap<(Identity, String), (Instant, Slot)>>,
@@ -96,18 +104,34 @@ pub(super) struct Auth {
 impl Auth {
     pub fn new(app_id: u64, private_key: &SecretString) -> Result<Self, GitHubError> {
         let key = EncodingKey::from_rsa_pem(private_key.expose_secret().as_bytes()).map_err(GitHubError::Key)?;
-        let auth = Self { app_id, key, tokens: Mutex::default() };
+        let auth = Self { credential: Credential::App { id: app_id, key }, tokens: Mutex::default() };
         auth.app_token()?;
         Ok(auth)
     }
 
+    pub fn with_token(token: SecretString) -> Self {
+        Self { credential: Credential::Token(token), tokens: Mutex::default() }
+    }
+
+    pub fn app_id(&self) -> Option<u64> {
+        if let Credential::App { id, .. } = self.credential { Some(id) } else { None }
+    }
+
+    /// Whether its token acts as a person, and not as a bot. GitHub's tokens begin with their kind.
+    pub fn is_personal(&self) -> bool {
+        let Credential::Token(token) = &self.credential else { return false };
+        ["ghp_", "gho_", "ghu_", "github_pat_"].iter().any(|kind| token.expose_secret().starts_with(kind))
+    }
+
     /// Backdated, and valid for less than GitHub's maximum of ten minutes, to allow for clock skew.
     fn app_token(&self) -> Result<SecretString, GitHubError> {
+        let (id, key) = match &self.credential {
+            Credential::App { id, key } => (id, key),
+            Credential::Token(token) => return Ok(token.clone()),
+        };
         let now = jiff::Timestamp::now().as_second();
-        let claims = json!({"iss": self.app_id.to_string(), "iat": now - 60, "exp": now + 9 * 60});
-        jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, &self.key)
-            .map(Into::into)
-            .map_err(GitHubError::Key)
+        let claims = json!({"iss": id.to_string(), "iat": now - 60, "exp": now + 9 * 60});
+        jsonwebtoken::encode(&Header::new(Algorithm::RS256), &claims, key).map(Into::into).map_err(GitHubError::Key)
     }
 
     fn slot(&self, identity: &Identity, known_as: &str) -> Slot {
@@ -135,7 +159,7 @@ impl GitHub {
             #[serde(default)]
             repositories: Vec<RepoJson>,
         }
-        let Identity::Installation(installation, grant) = identity else {
+        let (Identity::Installation(installation, grant), Some(_)) = (identity, self.auth.app_id()) else {
             return Ok(Token { secret: self.auth.app_token()?, repo: None });
         };
         let slot = self.auth.slot(identity, known_as);

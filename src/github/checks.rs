@@ -100,7 +100,9 @@ impl RepoApi<'_> {
             runs.extend(page.check_runs);
             true
         };
-        self.github.pages(call.query("app_id", self.github.auth.app_id).query("filter", "all"), take).await?;
+        self.github
+            .pages(call.query("app_id", self.github.auth.app_id().unwrap_or_default()).query("filter", "all"), take)
+            .await?;
         Ok(runs)
     }
 

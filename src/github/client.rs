@@ -9,8 +9,9 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use super::GitHubError;
-use super::auth::{Auth, Token};
+use super::auth::{Auth, Identity, Token};
 use super::pace::{Budget, Pace};
+use super::repo::User;
 use super::retry::{self, Repeat};
 use super::transport::{Answer, Call, Transport};
 
@@ -18,7 +19,7 @@ use super::transport::{Answer, Call, Transport};
 pub struct GitHub {
     transport: Transport,
     api: Url,
-    pace: Pace,
+    pub(super) pace: Pace,
     login: OnceCell<String>,
     pub(super) auth: Auth,
 }
@@ -26,7 +27,15 @@ pub struct GitHub {
 impl GitHub {
     /// Makes no request. It needs a tokio runtime.
     pub fn new(api: Url, app_id: u64, key: &SecretString, writes_per_minute: NonZeroU32) -> Result<Self, GitHubError> {
-        let auth = Auth::new(app_id, key)?;
+        Self::with(api, Auth::new(app_id, key)?, writes_per_minute)
+    }
+
+    /// A client for the Action, which has its workflow's token and no App.
+    pub fn with_token(api: Url, token: SecretString) -> Result<Self, GitHubError> {
+        Self::with(api, Auth::with_token(token), const { NonZeroU32::new(60).unwrap() })
+    }
+
+    fn with(api: Url, auth: Auth, writes_per_minute: NonZeroU32) -> Result<Self, GitHubError> {
         let pace = Pace::new(writes_per_minute);
         Ok(Self { transport: Transport::new(&api)?, api, auth, pace, login: OnceCell::new() })
     }
@@ -45,9 +54,24 @@ impl GitHub {
         Self::web_url(&self.api)
     }
 
-    /// The name that the App's comments appear under.
+    /// Whether this client wrote a comment of that author. A workflow's token cannot ask for its own name, so it takes
+    /// any bot for itself. Only Sprag's markers then tell its comments from other bots'.
+    pub(super) async fn is_author(&self, author: Option<&User>) -> Result<bool, GitHubError> {
+        let Some(author) = author else { return Ok(false) };
+        if self.auth.app_id().is_none() && !self.auth.is_personal() {
+            return Ok(author.login.ends_with("[bot]"));
+        }
+        Ok(self.login().await? == author.login)
+    }
+
+    /// The name that an App's or a person's comments appear under.
     pub(super) async fn login(&self) -> Result<&str, GitHubError> {
-        let ask = || async { Ok(format!("{}[bot]", self.registration().await?.slug)) };
+        let ask = || async {
+            match self.auth.app_id() {
+                Some(_) => Ok(format!("{}[bot]", self.registration().await?.slug)),
+                None => Ok(self.json::<User>(Call::new(Identity::App, Method::GET, "/user".into())).await?.login),
+            }
+        };
         self.login.get_or_try_init(ask).await.map(String::as_str)
     }
 

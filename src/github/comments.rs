@@ -4,6 +4,7 @@ use http::Method;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::repo::User;
 use super::retry::Repeat;
 use super::{GitHubError, RepoApi};
 
@@ -20,6 +21,7 @@ pub struct Comment {
 struct CommentJson {
     id: u64,
     body: Option<String>,
+    user: Option<User>,
     performed_via_github_app: Option<App>,
 }
 
@@ -30,13 +32,17 @@ struct App {
 
 impl RepoApi<'_> {
     pub async fn comments(&self, thread: u64) -> Result<Vec<Comment>, GitHubError> {
-        let comment = |json: CommentJson| Comment {
-            id: json.id,
-            body: json.body.unwrap_or_default(),
-            is_own: json.performed_via_github_app.is_some_and(|app| app.id == self.github.auth.app_id),
-        };
-        let listed = self.github.list(self.call(Method::GET, format!("issues/{thread}/comments"))).await?;
-        Ok(listed.into_iter().map(comment).collect())
+        let listed: Vec<CommentJson> =
+            self.github.list(self.call(Method::GET, format!("issues/{thread}/comments"))).await?;
+        let mut comments = Vec::new();
+        for json in listed {
+            let is_own = match self.github.auth.app_id() {
+                Some(own) => json.performed_via_github_app.is_some_and(|app| app.id == own),
+                None => self.github.is_author(json.user.as_ref()).await?,
+            };
+            comments.push(Comment { id: json.id, body: json.body.unwrap_or_default(), is_own });
+        }
+        Ok(comments)
     }
 
     pub async fn create_comment(&self, thread: u64, body: &str) -> Result<(), GitHubError> {

@@ -21,6 +21,7 @@ mod transport;
 pub use actions::{Artifact, WorkflowRun};
 pub use checks::{Annotation, Button, CheckRun, CheckUpdate, Output};
 pub use client::GitHub;
+pub use comments::Comment;
 pub use error::GitHubError;
 pub use fetch::{FetchError, Mirror, Remote};
 pub use lfs::LfsDownload;

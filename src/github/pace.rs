@@ -59,6 +59,13 @@ impl Pace {
         self.with(budget, |account, _| account.limits_in_a_row = 0);
     }
 
+    /// How long an installation's next write would have to wait.
+    pub fn write_delay(&self, installation: i64) -> Duration {
+        self.with(Budget::Installation(installation), |account, now| {
+            (account.written_until.max(now) + self.spacing - now).saturating_sub(self.spacing * BURST)
+        })
+    }
+
     /// Reserves a slot for one write, and returns how long the write has to wait.
     pub fn book_write(&self, budget: Budget) -> Duration {
         let burst = match budget {

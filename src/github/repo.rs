@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use http::Method;
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +97,16 @@ impl RepoApi<'_> {
         let Repo { installation, owner, name, .. } = self.repo;
         let identity = Identity::Installation(*installation, grant);
         Call::new(identity, method, format!("/repos/{owner}/{name}/{path}"))
+    }
+
+    /// How long the next write would have to wait for the rate limit.
+    pub fn write_delay(&self) -> Duration {
+        self.github.pace.write_delay(self.repo.installation)
+    }
+
+    /// False if the client has only a workflow's token.
+    pub fn is_app(&self) -> bool {
+        self.github.auth.app_id().is_some()
     }
 
     /// Whether the user has write access now.

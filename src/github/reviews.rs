@@ -56,12 +56,13 @@ impl RepoApi<'_> {
     pub async fn own_review_comments(&self, pull: u64) -> Result<Vec<ReviewComment>, GitHubError> {
         let call = self.call(Method::GET, format!("pulls/{pull}/comments"));
         let all: Vec<ReviewCommentJson> = self.github.list(call).await?;
-        if all.is_empty() {
-            return Ok(Vec::new());
-        }
-        let login = self.github.login().await?;
         let answered: HashSet<u64> = all.iter().filter_map(|comment| comment.in_reply_to_id).collect();
-        let own = all.into_iter().filter(|comment| comment.user.as_ref().is_some_and(|user| user.login == login));
+        let mut own = Vec::new();
+        for comment in all {
+            if self.github.is_author(comment.user.as_ref()).await? {
+                own.push(comment);
+            }
+        }
         let comment = |json: ReviewCommentJson| ReviewComment {
             id: json.id,
             body: json.body,
@@ -69,7 +70,7 @@ impl RepoApi<'_> {
             has_replies: answered.contains(&json.id),
             place: json.line.map(|line| (json.path, json.start_line.unwrap_or(line), line)),
         };
-        Ok(own.map(comment).collect())
+        Ok(own.into_iter().map(comment).collect())
     }
 
     /// Posts the comments as one review, which neither approves nor asks for changes.

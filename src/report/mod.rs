@@ -1,7 +1,9 @@
 //! Results as terminal text, Markdown, JSON and SARIF. Findings are data until they get here.
 
+pub mod action;
 pub mod analyst;
 pub mod curator;
+pub mod dashboard;
 pub mod document;
 pub mod guard;
 pub mod history;

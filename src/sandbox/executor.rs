@@ -17,8 +17,8 @@ use crate::engine::tools::provision::{ProvisionError, Toolchain, ToolchainReques
 /// The operator's settings, tried and found to work.
 #[derive(Clone)]
 pub struct Sandbox {
-    settings: Arc<Settings>,
-    bubblewrap: Option<Bubblewrap>,
+    pub(super) settings: Arc<Settings>,
+    pub(super) bubblewrap: Option<Bubblewrap>,
 }
 
 impl Sandbox {
@@ -79,6 +79,16 @@ impl Executor for JobExecutor {
 
     fn is_isolated(&self) -> bool {
         self.0.isolation.is_some()
+    }
+
+    fn has_free_core(&self) -> bool {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // The fourth field is `RUNNABLE/ALL`, and counts this thread too. Without `/proc`, the machine counts as idle.
+        let runnable = || {
+            let load = std::fs::read_to_string("/proc/loadavg").ok()?;
+            load.split(' ').nth(3)?.split('/').next()?.parse::<usize>().ok()
+        };
+        runnable().unwrap_or(1) < cores
     }
 
     fn toolchain(&self, request: &ToolchainRequest, cancellation: &Cancellation) -> Result<Toolchain, ProvisionError> {

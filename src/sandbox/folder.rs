@@ -64,6 +64,15 @@ impl Folder {
         self.parent(path, false).is_ok_and(|(folder, name)| statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok())
     }
 
+    /// Moves a file or a tree to the same place in another folder, unless it is absent here or present there.
+    pub fn hand_over(&self, path: &Path, to: &Self) -> io::Result<()> {
+        if !self.contains(path) || to.contains(path) {
+            return Ok(());
+        }
+        let ((from, name), (into, _)) = (self.parent(path, false)?, to.parent(path, true)?);
+        Ok(rustix::fs::renameat(from, name, into, name)?)
+    }
+
     pub fn remove(&self, path: &Path) -> io::Result<()> {
         match self.parent(path, false) {
             Ok((folder, name)) => Ok(remove_at(&folder, name, 0)?),

@@ -1,14 +1,14 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 use secrecy::ExposeSecret;
 
 use super::checkout::{self, Filled};
 use super::executor::Shared;
-use super::folder::{Folder, walk};
+use super::folder::{Folder, remove_tree, walk};
 use super::kept::Loan;
 use super::process::{Run, StallWatch};
 use super::scratch::Scratch;
@@ -16,6 +16,7 @@ use super::services::Services;
 use super::{Limits, bwrap};
 use crate::engine::model::{CacheKey, Cancellation, Gap};
 use crate::engine::repo::Snapshot;
+use crate::engine::tools::Ecosystem;
 use crate::engine::tools::executor::{
     Command, Ending, Environment, ExecError, Finished, Network, Trust, Watch, Workspace,
 };
@@ -45,20 +46,26 @@ pub struct ScratchCheckout {
     filled: Filled,
     snapshot: Snapshot,
     /// Commands hold this for reading, so that none can swap a folder for a link while the cache is at work.
-    loans: RwLock<Vec<Loan>>,
+    loans: RwLock<Vec<(CacheKey, Loan)>>,
+    /// The paths below the top that stay when the checkout moves to another commit.
+    carried: Mutex<BTreeSet<PathBuf>>,
     /// Before the scratch folder, so that they have stopped when it is deleted.
     services: Services,
     scratch: Scratch,
+}
+
+fn fill(shared: &Shared, top: &Folder, snapshot: &Snapshot, previous: Option<&Folder>) -> Result<Filled, ExecError> {
+    ["aside", bwrap::HOME].iter().try_for_each(|folder| fs::create_dir_all(top.0.join(folder)))?;
+    let (is_isolated, disk) = (shared.isolation.is_some(), shared.settings.limits.disk);
+    checkout::fill(snapshot, &top.0.join("repo"), previous, shared.job.fetcher.as_deref(), is_isolated, disk)
 }
 
 impl ScratchCheckout {
     pub fn new(shared: Arc<Shared>, snapshot: &Snapshot, trust: Trust) -> Result<Self, ExecError> {
         let scratch = Scratch::new(&shared.scratch_dir)?;
         let top = Folder(scratch.path().join("w"));
-        ["aside", bwrap::HOME].iter().try_for_each(|folder| fs::create_dir_all(top.0.join(folder)))?;
-        let (is_isolated, disk) = (shared.isolation.is_some(), shared.settings.limits.disk);
-        let filled = checkout::fill(snapshot, &top.0.join("repo"), shared.job.fetcher.as_deref(), is_isolated, disk)?;
-        let seen_top = if is_isolated { bwrap::TOP.into() } else { top.0.clone() };
+        let filled = fill(&shared, &top, snapshot, None)?;
+        let seen_top = if shared.isolation.is_some() { bwrap::TOP.into() } else { top.0.clone() };
         let (root, aside) = (seen_top.join("repo"), seen_top.join("aside"));
         let named = Some(shared.job.change.clone()).filter(|name| !name.is_empty());
         let change = (trust == Trust::Change).then(|| named.unwrap_or_else(|| snapshot.commit().to_string()));
@@ -74,6 +81,7 @@ impl ScratchCheckout {
             filled,
             snapshot,
             loans: RwLock::default(),
+            carried: Mutex::default(),
             services,
             scratch,
         })
@@ -100,6 +108,9 @@ impl ScratchCheckout {
             None => {
                 let mut own = host.variables.clone();
                 own.retain(|name, _| !name.starts_with("SPRAG_") && !GIT_LOCATIONS.contains(&name.as_str()));
+                if let Some(workspace) = own.get_mut("GITHUB_WORKSPACE") {
+                    *workspace = self.root.display().to_string();
+                }
                 own.insert("TMPDIR".into(), temporary.display().to_string());
                 own.insert("PWD".into(), self.working_folder(command).display().to_string());
                 own
@@ -132,6 +143,16 @@ impl ScratchCheckout {
         }
         let _alone = self.loans.write().unwrap_or_else(PoisonError::into_inner);
         restart(&self.services)
+    }
+
+    /// Returns the borrowed installs to the cache, except those that lie in `kept`.
+    fn give_back_loans(&mut self, kept: &BTreeSet<PathBuf>) {
+        let loans = self.loans.get_mut().unwrap_or_else(PoisonError::into_inner);
+        for (_, loan) in loans.extract_if(.., |(_, loan)| !loan.roots().iter().any(|root| kept.contains(root))) {
+            if let Err(error) = loan.give_back(&self.top, self.scratch.path()) {
+                tracing::debug!(%error, "could not keep a spare copy of an install");
+            }
+        }
     }
 
     fn working_folder(&self, command: &Command) -> PathBuf {
@@ -217,6 +238,7 @@ impl Workspace for ScratchCheckout {
         fs::create_dir(&temporary)?;
         let limits = self.shared.settings.limits;
         let run = Run {
+            stdin: None,
             limits: Limits { time: command.timeout.unwrap_or(Limits::USUAL_TIME).min(limits.time), ..limits },
             folders: [self.scratch.path(), &temporary],
             stdout: command.stdout_file.as_ref().map(|file| self.top.create(&self.inside(file)?)).transpose()?,
@@ -259,7 +281,7 @@ impl Workspace for ScratchCheckout {
         let mut loans = self.loans.write().unwrap_or_else(PoisonError::into_inner);
         let paths: Vec<_> = paths.iter().filter_map(|path| self.inside(path).ok()).collect();
         match store.keep(key, self.change.as_deref(), &self.top, &paths) {
-            Ok(loan) => loans.push(loan),
+            Ok(loan) => loans.push((key.clone(), loan)),
             Err(error) => tracing::warn!(%error, "could not cache an install"),
         }
     }
@@ -269,8 +291,35 @@ impl Workspace for ScratchCheckout {
         let mut loans = self.loans.write().unwrap_or_else(PoisonError::into_inner);
         store
             .restore(key, self.change.as_deref(), &self.top, self.scratch.path())
-            .map(|loan| loans.push(loan))
+            .map(|loan| loans.push((key.clone(), loan)))
             .is_some()
+    }
+
+    fn carry_over(&self, key: &CacheKey, paths: &[PathBuf]) {
+        let loans = self.loans.read().unwrap_or_else(PoisonError::into_inner);
+        let mut carried = self.carried.lock().unwrap_or_else(PoisonError::into_inner);
+        carried.extend(loans.iter().filter(|(own, _)| own == key).flat_map(|(_, loan)| loan.roots()).cloned());
+        carried.extend(paths.iter().filter_map(|path| self.inside(path).ok()));
+    }
+
+    fn move_to(&mut self, snapshot: &Snapshot) -> Result<(), ExecError> {
+        let services = self.scratch.path().join("services");
+        self.services = Services::new(self.shared.clone(), services.clone());
+        remove_tree(&services)?;
+        let carried = self.carried.get_mut().unwrap_or_else(PoisonError::into_inner).clone();
+        self.give_back_loans(&carried);
+
+        let previous = Folder(self.scratch.path().join("previous"));
+        fs::rename(&self.top.0, &previous.0)?;
+        self.filled = fill(&self.shared, &self.top, snapshot, Some(&Folder(previous.0.join("repo"))))?;
+        self.snapshot = snapshot.clone();
+        for path in &carried {
+            previous.hand_over(path, &self.top)?;
+        }
+        for downloads in Ecosystem::all().flat_map(|ecosystem| ecosystem.toolset().folders.downloads) {
+            previous.hand_over(&Path::new(bwrap::HOME).join(downloads), &self.top)?;
+        }
+        Ok(remove_tree(&previous.0)?)
     }
 
     fn start_service(&self, request: &ServiceRequest, cancellation: &Cancellation) -> Result<Service, ProvisionError> {
@@ -288,10 +337,6 @@ impl Workspace for ScratchCheckout {
 
 impl Drop for ScratchCheckout {
     fn drop(&mut self) {
-        for loan in self.loans.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
-            if let Err(error) = loan.give_back(&self.top, self.scratch.path()) {
-                tracing::debug!(%error, "could not keep a spare copy of an install");
-            }
-        }
+        self.give_back_loans(&BTreeSet::new());
     }
 }

@@ -1,9 +1,9 @@
 use std::cmp::Reverse;
 use std::fs;
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::engine::model::{Cache, CacheKey};
@@ -19,21 +19,41 @@ impl DiskCache {
     }
 
     /// Deletes the entries that were used longest ago, until the rest take no more than `most_bytes`.
+    ///
+    /// It follows no link, since the process that writes the entries is not trusted.
     pub fn trim(&self, most_bytes: u64) {
-        let children = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let describe = |path: PathBuf| {
-            let file = path.symlink_metadata().ok()?;
-            Some((Reverse(file.modified().ok()?.max(file.accessed().ok()?)), file.blocks() * 512, path))
-        };
-        let mut entries: Vec<_> = children(self.folder.clone()).flat_map(children).filter_map(describe).collect();
-        entries.sort();
-        let mut total = 0;
-        for (_, bytes, path) in entries {
-            total += bytes;
-            if total > most_bytes {
-                let _ = fs::remove_file(path);
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let open = |kind: &PathBuf| rustix::fs::open(kind, flags, Mode::empty()).ok();
+        let kinds = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let kinds: Vec<PathBuf> = kinds.collect();
+        let mut entries = Vec::new();
+        for kind in &kinds {
+            let Some(folder) = open(kind) else { continue };
+            for entry in Dir::read_from(&folder).into_iter().flatten().flatten() {
+                let Ok(file) = rustix::fs::statat(&folder, entry.file_name(), AtFlags::SYMLINK_NOFOLLOW) else {
+                    continue;
+                };
+                if FileType::from_raw_mode(file.st_mode).is_file() {
+                    let used = Reverse(file.st_mtime.max(file.st_atime));
+                    entries.push((used, file.st_blocks as u64 * 512, kind, entry.file_name().to_owned()));
+                }
             }
         }
+        entries.sort();
+        let mut total = 0;
+        for (_, bytes, kind, name) in entries {
+            total += bytes;
+            if total > most_bytes
+                && let Some(folder) = open(kind)
+            {
+                let _ = rustix::fs::unlinkat(folder, name, AtFlags::empty());
+            }
+        }
+    }
+
+    /// The folder of the entries. It may not exist yet.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     fn path(&self, key: &CacheKey) -> PathBuf {
@@ -84,6 +104,15 @@ mod tests {
         }
         cache.trim(250_000);
         assert_eq!(keys.map(|key| cache.read(&key).is_some()), [true, false, true]);
+    }
+
+    #[test]
+    fn trimming_deletes_nothing_through_a_link() {
+        let (folder, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        fs::write(other.path().join("key.pem"), "secret").unwrap();
+        std::os::unix::fs::symlink(other.path(), folder.path().join("facts")).unwrap();
+        DiskCache::new(folder.path()).trim(0);
+        assert!(other.path().join("key.pem").exists());
     }
 
     proptest! {

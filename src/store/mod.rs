@@ -14,6 +14,7 @@ pub mod history;
 mod jobs;
 pub mod maps;
 mod migrations;
+mod quarantine;
 pub mod queue;
 pub mod register;
 mod repositories;

@@ -96,6 +96,15 @@ impl Store {
         Ok(value.and_then(|value| serde_json::from_str(&value).ok()))
     }
 
+    /// The fact of this name for each repository that has it and has not removed the App.
+    pub async fn facts<T: DeserializeOwned>(&self, name: &str) -> Result<Vec<T>, StoreError> {
+        let select = sqlx::query_scalar(
+            "SELECT value FROM repository_facts JOIN repositories ON id = repository WHERE name = $1 AND removed_at = 0",
+        );
+        let values: Vec<String> = select.bind(name).fetch_all(&self.pool).await?;
+        Ok(values.iter().filter_map(|value| serde_json::from_str(value).ok()).collect())
+    }
+
     /// Does nothing for a repository that has been forgotten.
     pub async fn set_fact(&self, repository: &RepoKey, name: &str, value: &impl Serialize) -> Result<(), StoreError> {
         let value = serde_json::to_string(value).expect("facts are plain data");

@@ -2,28 +2,55 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashSet;
+
 use super::history::{self, CiResults};
 use super::{Comparison, Context, SettingsSource, WorkflowError};
 use crate::engine::guard::ci::{self, CiEvidence, Workflow};
-use crate::engine::guard::{self, Baseline, GuardReport, Inputs, Select, Settings, Source, Waiver};
+use crate::engine::guard::{
+    self, Baseline, GuardReport, Inputs, Mode, Quarantine, Select, Settings, Source, Suspicion, Waiver,
+};
 use crate::engine::model::history::{History, RunOrigin};
-use crate::engine::model::{CommitId, RepoPath, TestId};
+use crate::engine::model::{CommitId, Gap, RepoPath, TestId};
 use crate::engine::runs::RunContext;
 use crate::engine::tools::executor::Executor;
 
-pub fn run(comparison: &Comparison, executor: &dyn Executor, waivers: &[Waiver]) -> Result<GuardReport, WorkflowError> {
+/// What a caller asks of one guard.
+#[derive(Clone, Copy, Default)]
+pub struct Request<'a> {
+    pub waivers: &'a [Waiver],
+    pub mode: Mode<'a>,
+    /// Gets the first failures that were reproduced, if other tests are still to run.
+    pub on_first_failure: Option<&'a (dyn Fn(&GuardReport) + Sync)>,
+}
+
+pub fn run(comparison: &Comparison, executor: &dyn Executor, request: Request) -> Result<GuardReport, WorkflowError> {
     let (context, settings) = (&comparison.context, &comparison.settings);
     if settings.guard.source == Source::Ci {
-        return from_ci(comparison, &[], &[], waivers);
+        return from_ci(comparison, &[], &[], request.waivers);
     }
     let test_files = match settings.guard.select {
         Select::All => None,
         Select::Scan => selected_files(comparison)?,
     };
-    let inputs = Inputs { test_files: test_files.as_ref(), ..inputs(comparison, waivers)? };
+    let mut gaps = Vec::new();
+    let quarantine = quarantine(comparison, &mut gaps)?;
+    let fork = comparison.origin.branch.as_deref().filter(|_| comparison.origin.is_fork);
+    let inputs = Inputs {
+        test_files: test_files.as_ref(),
+        mode: Mode { fork, ..request.mode },
+        // Without it, the tests are ranked by the graph alone.
+        suspicion: &|| suspicion(comparison).unwrap_or_default(),
+        on_first_failure: request.on_first_failure.unwrap_or(&|_| {}),
+        ..inputs(comparison, request.waivers, &quarantine)?
+    };
     let mut report = guard::run(&run_context(context, &settings.guard, executor), &inputs)?;
+    report.gaps.append(&mut gaps);
     report.gaps.extend_from_slice(&comparison.gaps);
-    report.selection = history::or_gap(super::map::selection_record(comparison, &report), &mut report.gaps)?;
+    // Only a run of the whole suite shows what the selection would have missed.
+    if report.reused_from.is_none() && !request.mode.stops_at_first_failure {
+        report.selection = history::or_gap(super::map::selection_record(comparison, &report), &mut report.gaps)?;
+    }
 
     let tests = &report.tests;
     let failing = tests.regressions.iter().chain(&tests.new_failures).map(|test| &test.id);
@@ -59,16 +86,46 @@ pub fn from_ci(
         reached: &reached,
         history: &history,
     };
-    let mut report = ci::judge(&inputs(comparison, waivers)?, &evidence);
+    let mut gaps = Vec::new();
+    let quarantine = quarantine(comparison, &mut gaps)?;
+    let mut report = ci::judge(&inputs(comparison, waivers, &quarantine)?, &evidence);
+    report.gaps.append(&mut gaps);
     report.gaps.extend_from_slice(&comparison.gaps);
     note_known_flakes(&mut report, &history);
     Ok(report)
 }
 
-fn inputs<'a>(comparison: &'a Comparison, waivers: &'a [Waiver]) -> Result<Inputs<'a>, WorkflowError> {
-    let (change, settings) = (&comparison.change, &comparison.settings);
-    let (impact, protect) = (comparison.impact()?, &settings.curator.protect);
-    Ok(Inputs { change, impact, settings: &settings.guard, protect, waivers, test_files: None })
+fn inputs<'a>(
+    comparison: &'a Comparison,
+    waivers: &'a [Waiver],
+    quarantine: &'a [Quarantine],
+) -> Result<Inputs<'a>, WorkflowError> {
+    Ok(Inputs {
+        change: &comparison.change,
+        impact: comparison.impact()?,
+        settings: &comparison.settings.guard,
+        protect: &comparison.settings.curator.protect,
+        waivers,
+        quarantine,
+        test_files: None,
+        mode: Mode::default(),
+        suspicion: &Suspicion::default,
+        on_first_failure: &|_| {},
+    })
+}
+
+/// The tests that people have quarantined by command, and those that the settings list.
+fn quarantine(comparison: &Comparison, gaps: &mut Vec<Gap>) -> Result<Vec<Quarantine>, WorkflowError> {
+    let stored = history::or_gap(comparison.context.storage.quarantine(), gaps)?;
+    let listed = comparison.settings.guard.quarantine.iter().map(|test| Quarantine::of_settings(test));
+    Ok(stored.into_iter().chain(listed).collect())
+}
+
+fn suspicion(comparison: &Comparison) -> Result<Suspicion, WorkflowError> {
+    let selection = comparison.selection()?;
+    let selected: FxHashSet<TestId> = selection.tests.iter().map(|test| test.id.clone()).collect();
+    let history = history::load_only(&comparison.context, comparison.impact()?.head(), |id| selected.contains(id))?;
+    Ok(Suspicion { selected: Some(selected), history })
 }
 
 /// Loads the history of the tests that fail or flake on the head. Reads nothing if all passed.

@@ -14,12 +14,17 @@ pub struct Review {
     pub guard: Option<GuardReport>,
 }
 
-pub fn run(comparison: &Comparison, executor: &dyn Executor) -> Result<Review, WorkflowError> {
+pub fn run(
+    comparison: &Comparison,
+    executor: &dyn Executor,
+    request: super::guard::Request,
+) -> Result<Review, WorkflowError> {
     let runs = |stage| comparison.settings.runs(stage);
     // Run the guard first, so that the scope finds its results in history.
-    let guard = runs(Stage::Guard).then(|| super::guard::run(comparison, executor, &[])).transpose()?;
+    let guard = runs(Stage::Guard).then(|| super::guard::run(comparison, executor, request)).transpose()?;
     let failing = guard.iter().flat_map(|guard| guard.tests.failing()).cloned().collect();
-    let inputs = super::scope::Inputs { failing, ..Default::default() };
+    let waived = guard.iter().flat_map(|guard| &guard.tests.quarantined).map(|test| test.id.clone()).collect();
+    let inputs = super::scope::Inputs { failing, waived, ..Default::default() };
     Ok(Review {
         scan: runs(Stage::Scan).then(|| super::scan::run(comparison)).transpose()?,
         scope: runs(Stage::Scope).then(|| super::scope::run(comparison, &inputs)).transpose()?,

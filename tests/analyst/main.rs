@@ -7,6 +7,7 @@ mod bisect;
 mod carrying;
 mod fixes;
 mod misleading;
+mod moving;
 mod register;
 mod risk;
 #[path = "../support/mod.rs"]

@@ -91,6 +91,30 @@ impl Browser {
         self.post("/refresh", json!({}));
     }
 
+    /// Runs the body of a function in the page, and returns its result once that has resolved.
+    #[track_caller]
+    pub fn evaluate(&self, script: &str, arguments: &[Value]) -> Value {
+        self.post("/execute/sync", json!({"script": script, "args": arguments}))
+    }
+
+    /// `scheme` is `light` or `dark`.
+    pub fn emulate(&self, width: u32, scheme: &str) {
+        let send = |command, params| self.post("/goog/cdp/execute", json!({"cmd": command, "params": params}));
+        let screen = json!({"width": width, "height": 820, "deviceScaleFactor": 1, "mobile": false});
+        send("Emulation.setDeviceMetricsOverride", screen);
+        send("Emulation.setEmulatedMedia", json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}));
+    }
+
+    #[track_caller]
+    pub fn click(&self, xpath: &str) {
+        self.post(&format!("{}/click", self.find(xpath)), json!({}));
+    }
+
+    #[track_caller]
+    pub fn type_into(&self, xpath: &str, text: &str) {
+        self.post(&format!("{}/value", self.find(xpath)), json!({"text": text}));
+    }
+
     pub fn text(&self) -> String {
         self.get(&format!("{}/text", self.find("//body")))
     }

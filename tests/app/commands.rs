@@ -102,7 +102,9 @@ fn an_accepted_break_holds_for_its_head_and_its_merge_group_only() {
             json!({"action": "checks_requested", "merge_group": group}),
         ));
         story.settle();
-        story.runs_on(&head).iter().map(|run| run["conclusion"].clone()).collect::<Vec<_>>()
+        let mut runs = story.runs_on(&head);
+        runs.sort_by_key(|run| run["name"].to_string());
+        runs.iter().map(|run| run["conclusion"].clone()).collect::<Vec<_>>()
     };
     assert_eq!(enqueue(pull.number), GREEN);
     assert_eq!(enqueue(pull.number + 1), CAUGHT);

@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod action;
 mod analyst;
 mod bases;
 mod browser;
@@ -10,10 +11,14 @@ mod ci;
 mod commands;
 mod contents;
 mod curation;
+mod dashboard;
 mod doctor;
+mod early;
 mod faults;
 mod fresh;
+mod history_page;
 mod hub;
+mod isolation;
 mod lag;
 mod lifecycle;
 mod machines;
@@ -24,6 +29,7 @@ mod mutants;
 mod operating;
 mod postgres;
 mod proofs;
+mod quarantine;
 mod queue;
 mod restore;
 mod reviews;

@@ -6,8 +6,8 @@ use crate::hub::Pull;
 use crate::sample::WRONG_TAX;
 use crate::story::{GREEN, RIGHT_TAX, SETTINGS, Story};
 
-pub const QUICK_SETTINGS: &str =
-    "guard: {setup: [], reruns: 1, mutants: false, tests: [{command: python3 -S run_tests.py, report: junit.xml}]}\n";
+pub const QUICK_SETTINGS: &str = "guard: {setup: [], reruns: 1, new_test_reruns: 0, mutants: false, \
+    tests: [{command: python3 -S run_tests.py, report: junit.xml}]}\n";
 pub const QUICK_RUNNER: (&str, &str) = ("run_tests.py", include_str!("../../fixtures/app/run_tests.py"));
 const FEES: &str = "shop/fees.py";
 const FEE_TEST: (&str, &str) =

@@ -19,7 +19,8 @@ pub fn eventually<T>(mut state: impl FnMut() -> Option<T>) -> Option<T> {
         if let Some(found) = state() {
             return Some(found);
         }
-        std::thread::sleep(Duration::from_millis(50));
+        // Polling a slow job often would take the processor from it.
+        std::thread::sleep((began.elapsed() / 8).clamp(Duration::from_millis(25), Duration::from_millis(400)));
     }
     None
 }
@@ -75,11 +76,8 @@ impl Server {
 
     /// Whether no job waits or runs. The lanes are counted one after another, so a job may pass between two.
     pub fn is_idle(&self) -> bool {
-        let (first, second) = (self.get("/metrics").1, self.get("/metrics").1);
-        let open = |text: &str| {
-            text.lines().filter(|line| line.starts_with("sprag_open_jobs") && line.ends_with(" 0")).count()
-        };
-        open(&first) == 3 && open(&second) == 3
+        let is_empty = |line: &&str| line.starts_with("sprag_open_jobs") && line.ends_with(" 0");
+        (0..2).all(|_| self.get("/metrics").1.lines().filter(is_empty).count() == 3)
     }
 
     pub fn stop(&mut self, signal: Signal) -> ExitStatus {

@@ -8,6 +8,7 @@ use sprag::testing::engine::history::{JobRun, RunInfo};
 use sprag::testing::engine::model::coverage::CoverageMap;
 use sprag::testing::engine::model::{CommitId, TestId};
 use sprag::testing::store::history::Additions;
+use sprag::testing::store::maps::PackedMap;
 use sprag::testing::store::{
     BlockingStore, Database, Delivery, JobChange, Lane, OpenProposal, RepoKey, ReviewRow, Store,
 };
@@ -167,11 +168,11 @@ async fn the_latest_maps_and_each_miss_are_kept(store: &Store, key: &RepoKey) {
         ..CoverageMap::empty(CommitId([number; 20]))
     };
     for number in [1, 2, 3, 4, 5, 1, 6] {
-        store.save_map(key, &map(number)).await.unwrap();
+        store.save_map(key, &PackedMap::of(&map(number))).await.unwrap();
         tokio::time::sleep(Duration::from_millis(2)).await;
     }
     assert_eq!(store.mapped_commits(key).await.unwrap(), [6, 1, 5, 4, 3].map(|number| CommitId([number; 20])));
-    assert_eq!(store.map(key, CommitId([1; 20])).await.unwrap(), Some(map(1)));
+    assert_eq!(store.map(key, CommitId([1; 20])).await.unwrap().and_then(PackedMap::unpack), Some(map(1)));
 
     for was_selected in [false, true] {
         let trials = [(awkward_test(), was_selected), (TestId::new("b.py", Vec::new(), "test_b"), true)];

@@ -5,6 +5,7 @@ use std::path::Path;
 use secrecy::ExposeSecret;
 use sprag::testing::engine::curator::RulingKind;
 use sprag::testing::engine::repo::Repository;
+use sprag::testing::store::maps::PackedMap;
 use sprag::testing::store::{BlockingStore, Condition, Database, RepoKey};
 use sprag::testing::workflow::{Context, Storage, history};
 use sqlx::Executor;
@@ -125,7 +126,7 @@ fn the_records_are_whole(database: &Database, hub: &Hub, past: &Past) {
         let stored = ROWS.lines().find(|line| line.starts_with("INSERT INTO regressions")).unwrap();
         let stored = stored[stored.find("'{").unwrap() + 1..].trim_end_matches("');").replace("''", "'");
         assert_eq!(register, serde_json::json!([serde_json::from_str::<serde_json::Value>(&stored).unwrap()]));
-        let map = store.map(&key, mapped).await.unwrap().expect("the map can be read");
+        let map = store.map(&key, mapped).await.unwrap().and_then(PackedMap::unpack).expect("the map can be read");
         let (_, footprint) = map.tests.iter().find(|(test, _)| test.to_string() == TAX_TEST).unwrap();
         assert!(footprint.ran(&PRICES.into(), &(6..7)));
     });

@@ -4,9 +4,11 @@ mod checkers;
 mod comparing;
 mod custom;
 mod django;
+mod early;
 mod environments;
 mod evidence;
 mod excuses;
+mod flaky;
 mod interruptions;
 mod maven;
 mod more_checkers;
@@ -27,7 +29,7 @@ use support::{Checkout, column};
 type Files<'a> = &'a [(&'a str, &'a str)];
 
 /// One rerun shows all that most stories need, in half the time.
-const SETTINGS: (&str, &str) = (".github/sprag.yml", "guard:\n  setup: []\n  reruns: 1\n");
+const SETTINGS: (&str, &str) = (".github/sprag.yml", "guard:\n  setup: []\n  reruns: 1\n  new_test_reruns: 0\n");
 const FARE: &str = "def fare(zones):\n    return 2 + zones\n";
 const WRONG_FARE: (&str, &str) = ("fare.py", "def fare(zones):\n    return 2 + 2 * zones\n");
 const FARE_TESTS: &str = "

@@ -113,7 +113,12 @@ impl Bot {
     fn guard(&self, waivers: &[Waiver]) -> GuardReport {
         let comparison =
             Comparison::of_revisions(self.context.clone(), None, "HEAD", &SettingsSource::default()).unwrap();
-        workflow::guard::run(&comparison, &self.sandbox.executor(self.job()), waivers).unwrap()
+        workflow::guard::run(
+            &comparison,
+            &self.sandbox.executor(self.job()),
+            workflow::guard::Request { waivers, ..Default::default() },
+        )
+        .unwrap()
     }
 }
 

@@ -155,3 +155,15 @@ fn a_programs_identity_follows_its_file() {
     write(&tools.path().join("sample-tool"), "#!/bin/sh\n# newer\n");
     assert_ne!(identity().unwrap(), first);
 }
+
+#[test]
+fn the_kernel_calls_that_tests_have_no_use_for_are_refused() {
+    let bench = Bench::new(Mode::Bwrap, &[]);
+    let calls = [libc::SYS_keyctl, libc::SYS_bpf, libc::SYS_init_module, libc::SYS_io_uring_setup, libc::SYS_getpid];
+    let calls = calls.map(|call| call.to_string()).join(",");
+    let script = format!("perl -e 'print syscall($_, 0, 0, 0) < 0 ? $! + 0 : q(ok), q( ) for {calls}'");
+    let workspace = bench.check_out(Trust::Change);
+
+    assert_eq!(shell(&*workspace, &script), format!("{0} {0} {0} {0} ok", libc::ENOSYS));
+    assert_eq!(shell(&*workspace, "grep Seccomp: /proc/self/status"), "Seccomp:\t2");
+}

@@ -5,7 +5,7 @@ use crate::app::review::{Review, Waiver};
 use crate::engine::model::TestId;
 use crate::report::document::{Document, Text, code, untrusted};
 
-const LONGEST_REASON: usize = 300;
+pub(super) const LONGEST_REASON: usize = 300;
 
 pub(super) const ACCEPT: Command = Command {
     name: "accept",
@@ -60,10 +60,7 @@ pub(super) fn matching<'a>(tests: impl Iterator<Item = &'a TestId>, name: &str) 
     if let Some(exact) = forms.iter().find(|test| test.to_string() == name) {
         return vec![exact.clone()];
     }
-    let ends_so = |test: &TestId| {
-        test.to_string().strip_suffix(name).is_some_and(|start| start.ends_with("::") || start.ends_with('/'))
-    };
-    forms.into_iter().filter(ends_so).collect()
+    forms.into_iter().filter(|test| test.is_named(name)).collect()
 }
 
 #[cfg(test)]

@@ -28,6 +28,13 @@ impl<'a> Arguments<'a> {
         Some(std::mem::take(&mut self.rest)).filter(|rest| !rest.is_empty())
     }
 
+    /// The rest of the line as one name. A title needs no quotes here, since nothing follows it.
+    pub(super) fn last_name(&mut self) -> Result<&'a str, CommandError> {
+        let whole = self.rest().ok_or(CommandError::Usage)?;
+        let mut quoted = Self::new(whole);
+        Ok(quoted.word().filter(|_| quoted.end().is_ok()).unwrap_or(whole))
+    }
+
     /// `BASE..HEAD`, where `..HEAD` may be left out. `None` if there is no further word.
     pub(super) fn range(&mut self) -> Result<Option<(Revision, Option<Revision>)>, CommandError> {
         let Some(word) = self.word() else { return Ok(None) };

@@ -1,11 +1,8 @@
-use super::accept::{choice, matching};
-use super::{Command, CommandError, Invocation, say};
+use super::{Command, CommandError, Invocation, named_test, say};
 use crate::app::jobs::{Curate, CurationRequest};
 use crate::app::key_of;
-use crate::app::local::LocalCopy;
 use crate::app::run::JobError;
 use crate::engine::curator::{Pass, Ruling, RulingKind};
-use crate::engine::model::TestId;
 use crate::report::document::{Document, Text, code};
 
 pub(super) const CURATE: Command = Command {
@@ -51,22 +48,13 @@ async fn start(call: &Invocation<'_>, pass: Pass) -> Result<(), JobError> {
 }
 
 async fn rule(mut call: Invocation<'_>, word: RulingKind) -> Result<Document, CommandError> {
-    let whole = call.arguments.rest().ok_or(CommandError::Usage)?;
-    // A title needs no quotes here, since nothing follows it.
-    let mut quoted = super::Arguments::new(whole);
-    let name = quoted.word().filter(|_| quoted.end().is_ok()).unwrap_or(whole);
+    let name = call.arguments.last_name()?;
     let store = &call.run.app.store;
     let key = key_of(&call.origin.repo);
     let origin = call.origin;
-    let test = match &matching(tests_on_default_branch(&call).await?.iter(), name)[..] {
-        [test] => test.to_string(),
-        [] => {
-            return Ok(say(code(&origin.repo.default_branch)
-                + " has no test called "
-                + code(name)
-                + ". Give its name or its id."));
-        }
-        several => return Ok(choice(code(name) + " could be any of these. Give the whole id:", several)),
+    let test = match named_test::find(&call, name).await? {
+        Ok(test) => test.id.to_string(),
+        Err(answer) => return Ok(answer),
     };
     let ruling = Ruling { test: test.clone(), word, by: origin.user.clone() };
     store.save_ruling(&key, &ruling).await.map_err(JobError::from)?;
@@ -77,16 +65,4 @@ async fn rule(mut call: Invocation<'_>, word: RulingKind) -> Result<Document, Co
         None => return Ok(say(Text::from("Sprag will never propose to fold or remove ") + code(test) + ".")),
     }
     Ok(Document::new())
-}
-
-async fn tests_on_default_branch(call: &Invocation<'_>) -> Result<Vec<TestId>, JobError> {
-    let copy = LocalCopy::open(call.run, &call.origin.repo).await?;
-    let Some(tip) = copy.default_tip().await? else {
-        return Ok(Vec::new());
-    };
-    copy.analyze(move |context| {
-        let index = context.indexer().index(&context.repository.snapshot(tip)?)?;
-        Ok(index.tests().iter().map(|test| test.id.clone()).collect())
-    })
-    .await
 }

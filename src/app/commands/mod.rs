@@ -5,11 +5,14 @@ mod accept;
 mod analyst;
 mod arguments;
 mod curate;
+mod dashboard;
 mod find;
 mod help;
 mod job;
 mod mutants;
 mod mute;
+mod named_test;
+mod quarantine;
 mod review;
 mod scope;
 
@@ -18,6 +21,7 @@ use futures::future::BoxFuture;
 use self::arguments::Arguments;
 pub use self::find::find;
 pub use self::job::RunCommand;
+pub use self::named_test::FindTestTask;
 use super::jobs::CommandComment;
 use super::local::Revision;
 use super::review::ReviewSubject;
@@ -29,6 +33,9 @@ const COMMANDS: &[Command] = &[
     review::REVIEW,
     review::GUARD,
     accept::ACCEPT,
+    quarantine::QUARANTINE,
+    quarantine::UNQUARANTINE,
+    dashboard::DASHBOARD,
     mutants::MUTANTS,
     mute::MUTE,
     mute::UNMUTE,

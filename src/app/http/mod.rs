@@ -1,5 +1,6 @@
 //! The HTTP server and its routes.
 
+mod connections;
 mod intake;
 mod page;
 mod setup;
@@ -15,7 +16,6 @@ use axum::extract::{RawQuery, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, SetOnce};
 use tokio::time::{sleep, timeout};
@@ -26,6 +26,7 @@ pub use self::setup::Setup;
 pub use self::webhook::Webhook;
 use super::Role;
 use super::metrics::Metrics;
+use crate::config::server::ServerSettings;
 use crate::store::Store;
 
 pub struct HttpState {
@@ -79,13 +80,13 @@ impl HttpState {
     }
 }
 
-/// Serves until `shutdown`, and for at most `drain` more to answer the requests that have begun.
+/// Serves until `shutdown`, and for at most the time of a drain more to answer the requests that have begun.
 pub async fn serve(
     listener: TcpListener,
     role: Role,
     http_state: Arc<HttpState>,
     shutdown: &CancellationToken,
-    drain: Duration,
+    settings: &ServerSettings,
 ) {
     let mut routes =
         Router::new().route("/healthz", get("ok\n")).route("/readyz", get(readiness)).route("/metrics", get(metrics));
@@ -97,9 +98,9 @@ pub async fn serve(
             .route("/created", get(setup::finish));
     }
     let routes = routes.with_state(http_state);
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    let drain = Duration::from_secs(settings.drain_seconds);
     tokio::select! {
-        _ = axum::serve(listener, routes).with_graceful_shutdown(shutdown.clone().cancelled_owned()) => {}
+        () = connections::serve(listener, routes, &settings.limits, shutdown) => {}
         () = async { shutdown.cancelled().await; sleep(drain).await } => {}
     }
 }

@@ -90,11 +90,11 @@ impl Job for CheckBase {
         let Some(tip) = tips[0] else { return Ok(()) };
 
         let is_forced = *is_forced;
-        let outdated = copy.analyze(move |context| {
-            let settings = settings_blob(&context.repository.snapshot(tip)?);
+        let outdated = copy.read_git(move |repository| {
+            let settings = settings_blob(&repository.snapshot(tip)?);
             judged.retain(|(_, target, basis)| match basis {
                 Some(basis) => {
-                    let merge_base = context.repository.merge_base(tip, target.head).ok();
+                    let merge_base = repository.merge_base(tip, target.head).ok();
                     merge_base != Some(basis.merge_base) || settings != basis.settings
                 }
                 // Its analysis failed, or was made by a version that did not record the basis.

@@ -4,12 +4,13 @@ use super::base::still_at_former_tip;
 use super::map::Map;
 use super::watch::Watch;
 use super::{Identity, Job, JobError, Run, readiness};
+use crate::app::analysis::{Analysis, Task};
 use crate::app::local::LocalCopy;
 use crate::config::repository::Stage;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::store::{Lane, Urgency};
-use crate::workflow;
+use crate::workflow::{self, WorkflowError};
 
 /// Runs the tools on the default branch's tip and caches the results, so the next pull request runs only its head.
 #[derive(Serialize, Deserialize)]
@@ -39,20 +40,32 @@ impl Job for Baseline {
         if self.former_tip == Some(tip) {
             return Err(still_at_former_tip(&self.repo.default_branch));
         }
-        let executor = copy.executor(String::new()).await?;
-        let source = copy.settings_source();
-        let branch = self.repo.default_branch.clone();
-        let has_run = copy.analyze(move |context| {
-            let (settings, _) = source.load(&context.repository.snapshot(tip)?)?;
-            Ok(settings.runs(Stage::Guard)
-                && workflow::guard::baseline(&context, tip, &branch, &source, &executor)?.has_run())
-        });
-        let has_run = has_run.await?;
+        let has_run =
+            copy.execute(BaselineTask { tip, branch: self.repo.default_branch.clone() }, String::new()).await?;
         run.enqueue(&Watch { repo: self.repo.clone() }).await?;
         if !has_run {
             return Ok(());
         }
         readiness::note_success(run, &self.repo).await?;
         run.enqueue(&Map { repo: self.repo.clone(), restarts: 0 }).await
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BaselineTask {
+    tip: CommitId,
+    branch: String,
+}
+
+impl Task for BaselineTask {
+    const KIND: &'static str = "baseline";
+    /// Whether a suite gave usable results.
+    type Output = bool;
+
+    fn run(self, analysis: &Analysis) -> Result<bool, WorkflowError> {
+        let Analysis { context, settings: source, .. } = analysis;
+        let (settings, _) = source.load(&context.repository.snapshot(self.tip)?)?;
+        Ok(settings.runs(Stage::Guard)
+            && workflow::guard::baseline(context, self.tip, &self.branch, source, analysis.executor())?.has_run())
     }
 }

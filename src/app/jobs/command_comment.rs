@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{JobError, Run};
-use crate::github::Repo;
+use crate::github::{Comment, Repo};
 use crate::report::document::Document;
 use crate::report::publication::answers;
 
@@ -23,11 +23,31 @@ impl CommandComment {
         if answer.is_empty() {
             return Ok(());
         }
+        self.write(run, label, answer, false).await
+    }
+
+    /// Like [`Self::answer`], but replaces the text of an existing reply.
+    pub async fn answer_or_edit(&self, run: &Run, label: &str, answer: &Document) -> Result<(), JobError> {
+        self.write(run, label, answer, true).await
+    }
+
+    async fn write(&self, run: &Run, label: &str, answer: &Document, edits: bool) -> Result<(), JobError> {
         let api = run.app.github.on(&self.repo);
-        let marker = answers::marker(self.comment, label);
-        if !api.comments(self.thread).await?.iter().any(|comment| comment.is_own && comment.body.starts_with(&marker)) {
-            api.create_comment(self.thread, &answers::markdown(&marker, answer)).await?;
+        let body = answers::markdown(&answers::marker(self.comment, label), answer);
+        match self.reply(run, label).await? {
+            None => api.create_comment(self.thread, &body).await?,
+            Some(reply) if edits && reply.body.trim_end() != body.trim_end() => {
+                api.update_comment(reply.id, &body).await?
+            }
+            Some(_) => {}
         }
         Ok(())
+    }
+
+    /// Sprag's reply with this label, if there is one.
+    pub async fn reply(&self, run: &Run, label: &str) -> Result<Option<Comment>, JobError> {
+        let marker = answers::marker(self.comment, label);
+        let comments = run.app.github.on(&self.repo).comments(self.thread).await?;
+        Ok(comments.into_iter().find(|comment| comment.is_own && comment.body.starts_with(&marker)))
     }
 }

@@ -4,27 +4,28 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
 
-use super::preemption::yield_to_guards;
 use super::watch::Watch;
-use super::{CommandComment, Identity, Job, JobError, Run};
-use crate::app::local::{LocalCopy, Revision};
+use super::{CommandComment, Dashboard, Identity, Job, JobError, Run};
+use crate::app::analysis::{Analysis, Notice, Revisions, Task};
+use crate::app::local::{Access, LocalCopy, Revision};
 use crate::config::server::Limits;
 use crate::engine::model::CommitId;
 use crate::report::document::Document;
 use crate::report::publication::answers;
 use crate::store::{Lane, Urgency};
-use crate::workflow::analyst::{BisectTarget, Effort, Register, Trigger};
+use crate::workflow::WorkflowError;
+use crate::workflow::analyst::{BisectTarget, Register, Trigger};
 use crate::{report, workflow};
 
-/// The analyst's budget. After the analysis time limit it starts no further run, and reports what it has. Between runs
-/// it yields to a waiting guard; the job is then queued again, and finds its saved results under the name `job`.
-pub(super) fn effort(run: &Run, job: String) -> Effort {
-    Effort {
-        time: Some(Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())),
-        preemption: yield_to_guards(run).resuming(job),
-        ..Effort::default()
-    }
+/// An answer that takes longer than this after the culprit is known gives the culprit first, and is then edited.
+const LONGEST_WAIT_FOR_HUNKS: Duration = Duration::from_secs(20);
+
+/// After this time the analyst starts no further run.
+pub(super) fn analyst_time(run: &Run) -> Duration {
+    Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into())
 }
 
 /// The last test run may start just as the analyst's time ends, and then take as long as a guard.
@@ -69,7 +70,10 @@ impl Job for Investigate {
     }
 
     async fn run(&self, run: &Run) -> Result<(), JobError> {
-        self.origin.answer(run, &self.request, &self.investigate(run).await?).await?;
+        self.origin.answer_or_edit(run, &self.request, &self.investigate(run).await?).await?;
+        if self.test.is_none() {
+            Dashboard::refresh(run, &self.origin.repo).await?;
+        }
         if self.test.is_none() && matches!(self.span, InvestigatedRange::Range { .. }) {
             run.enqueue(&Watch { repo: self.origin.repo.clone() }).await?;
         }
@@ -77,7 +81,7 @@ impl Job for Investigate {
     }
 
     async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
-        self.origin.answer(run, &self.request, &answers::failed(cause)).await
+        self.origin.answer_or_edit(run, &self.request, &answers::failed(cause)).await
     }
 }
 
@@ -88,37 +92,65 @@ impl Investigate {
         let copy = LocalCopy::open(run, repo).await?;
         let name = base.to_string();
         let Some(base) = copy.resolve(base).await? else { return Ok(answers::unknown_revision(&name)) };
-        let comparison = match &self.span {
+        let revisions = match &self.span {
             InvestigatedRange::Pull { head, .. } => {
                 copy.fetch(vec![format!("refs/pull/{}/head", self.origin.thread)]).await?;
                 copy.ensure(&[*head]).await?;
-                copy.compare(&name, base, *head).await?
+                Revisions::change(&name, base, *head)
             }
             InvestigatedRange::Range { head, .. } => match copy.resolve(head).await? {
-                Some(head) => copy.compare_range(&name, base, head).await?,
+                Some(head) => Revisions::range(&name, base, head),
                 None => return Ok(answers::unknown_revision(&head.to_string())),
             },
         };
-        let good = if matches!(self.span, InvestigatedRange::Pull { .. }) { comparison.change.base } else { base };
         let job = format!("request-{}", self.request);
-        let executor = copy.executor(job.clone()).await?;
-        let effort = effort(run, job);
-        let test = self.test.clone();
         let project = format!("{}/{}", repo.owner, repo.name);
-        let investigate = move |context| {
-            let settings = &comparison.settings;
-            let bad = comparison.change.head;
-            if let Some(id) = test {
-                let target = BisectTarget::Test { id, needs_suite: false, from: None };
-                let found = workflow::analyst::bisect(&context, (good, bad), &target, settings, &executor, effort)?;
-                return Ok(report::analyst::bisection(&found));
+        let (notices, mut received) = mpsc::channel(1);
+        let access = Access { change: Some(job.clone()), notices: Some(notices), file: None };
+        let task = InvestigateTask { revisions, test: self.test.clone(), project, job, time: analyst_time(run) };
+        let give_culprit = async {
+            let Some(Notice::Culprit(culprit)) = received.recv().await.filter(|_| self.test.is_some()) else { return };
+            let until_it_ends = async { while received.recv().await.is_some() {} };
+            if timeout(LONGEST_WAIT_FOR_HUNKS, until_it_ends).await.is_err()
+                && let Err(error) = self.origin.answer(run, &self.request, &culprit).await
+            {
+                tracing::warn!(%error, "could not give the culprit before the whole answer");
             }
-            // Read the register of explained regressions from the base, since a pull request could forge entries.
-            let register = Register::load(&context, &context.repository.snapshot(base)?, settings)?;
-            let mut analysis = workflow::analyst::analyze(&comparison, &executor, register, Trigger::Range, effort)?;
-            analysis.project = project;
-            Ok(report::analyst::analysis(&analysis))
         };
-        copy.analyze(investigate).await
+        tokio::join!(copy.analyze_with(task, access), give_culprit).0
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct InvestigateTask {
+    revisions: Revisions,
+    test: Option<String>,
+    project: String,
+    job: String,
+    time: Duration,
+}
+
+impl Task for InvestigateTask {
+    const KIND: &'static str = "investigate";
+    type Output = Document;
+
+    fn run(self, analysis: &Analysis) -> Result<Document, WorkflowError> {
+        let Self { revisions, test, project, job, time } = self;
+        let (context, executor) = (&analysis.context, analysis.executor());
+        let comparison = analysis.compare(&revisions)?;
+        let settings = &comparison.settings;
+        let effort = analysis.effort(job, time);
+        if let Some(id) = test {
+            let good = if revisions.is_range { revisions.base } else { comparison.change.base };
+            let target = BisectTarget::Test { id, needs_suite: false, from: None };
+            let found =
+                workflow::analyst::bisect(context, (good, revisions.head), &target, settings, executor, effort)?;
+            return Ok(report::analyst::bisection(&found));
+        }
+        // Read the register of explained regressions from the base, since a pull request could forge entries.
+        let register = Register::load(context, &context.repository.snapshot(revisions.base)?, settings)?;
+        let mut found = workflow::analyst::analyze(&comparison, executor, register, Trigger::Range, effort)?;
+        found.project = project;
+        Ok(report::analyst::analysis(&found))
     }
 }

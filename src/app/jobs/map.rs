@@ -1,12 +1,13 @@
 use serde::{Deserialize, Serialize};
 
-use super::preemption::yield_to_guards;
 use super::{Identity, Job, JobError, Run};
+use crate::app::analysis::{Analysis, Task};
 use crate::app::local::LocalCopy;
+use crate::engine::model::{CommitId, Gap};
 use crate::engine::runs::Preemption;
 use crate::github::Repo;
 use crate::store::{Lane, Urgency};
-use crate::workflow;
+use crate::workflow::{self, WorkflowError};
 
 /// A preempted map starts over, so without this limit a busy server would never finish one.
 const MOST_RESTARTS: u32 = 3;
@@ -36,18 +37,9 @@ impl Job for Map {
         let copy = LocalCopy::open(run, &self.repo).await?;
         let branch = self.repo.default_branch.clone();
         let Some(tip) = copy.default_tip().await? else { return Ok(()) };
-        let executor = copy.executor(String::new()).await?;
-        let source = copy.settings_source();
         let restarts = self.restarts;
-        let preemption = if restarts < MOST_RESTARTS { yield_to_guards(run) } else { Preemption::default() };
-        let gaps = copy.analyze(move |context| {
-            if workflow::map::is_stored(&context, tip)? {
-                return Ok(Some(Vec::new()));
-            }
-            let built = workflow::map::build(&context, tip, Some(&branch), &source, &executor, &preemption);
-            (!preemption.has_yielded()).then(|| Ok(built?.gaps)).transpose()
-        });
-        let Some(gaps) = gaps.await? else {
+        let task = MapTask { tip, branch, may_yield: restarts < MOST_RESTARTS };
+        let Some(gaps) = copy.execute(task, String::new()).await? else {
             tracing::info!("the coverage map was stopped for a waiting guard");
             return run.enqueue(&Self { repo: self.repo.clone(), restarts: restarts + 1 }).await;
         };
@@ -55,5 +47,29 @@ impl Job for Map {
             tracing::info!(kind = gap.kind.name(), "the coverage map has a gap");
         }
         Ok(())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MapTask {
+    tip: CommitId,
+    branch: String,
+    may_yield: bool,
+}
+
+impl Task for MapTask {
+    const KIND: &'static str = "map";
+    /// `None` if it yielded to a guard.
+    type Output = Option<Vec<Gap>>;
+
+    fn run(self, analysis: &Analysis) -> Result<Self::Output, WorkflowError> {
+        let Analysis { context, settings, .. } = analysis;
+        if workflow::map::is_stored(context, self.tip)? {
+            return Ok(Some(Vec::new()));
+        }
+        let preemption = if self.may_yield { analysis.yield_to_guards() } else { Preemption::default() };
+        let built =
+            workflow::map::build(context, self.tip, Some(&self.branch), settings, analysis.executor(), &preemption);
+        (!preemption.has_yielded()).then(|| Ok(built?.gaps)).transpose()
     }
 }

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::guard::Guard;
-use super::investigate::time_limit;
-use super::preemption::yield_to_guards;
+use super::investigate::{analyst_time, time_limit};
 use super::{CommandComment, Identity, Job, JobError, Run};
+use crate::app::analysis::{Analysis, Revisions, Task};
 use crate::app::local::{LocalCopy, Revision};
 use crate::app::review::{Review, ReviewSubject};
 use crate::config::server::Limits;
@@ -19,7 +19,7 @@ use crate::github::Repo;
 use crate::report::document::Document;
 use crate::report::publication::{self, Check, answers};
 use crate::store::{Lane, Overlap, Urgency};
-use crate::workflow::Comparison;
+use crate::workflow::WorkflowError;
 use crate::{report, workflow};
 
 /// Runs after a guard that passed.
@@ -56,10 +56,10 @@ impl Job for Mutate {
 
         let copy = LocalCopy::open(run, &self.repo).await?;
         copy.ensure(&[head, self.base_tip]).await?;
-        let comparison = copy.compare("", self.base_tip, head).await?;
-        let longest = Duration::from_mins(run.app.settings.limits.max_analysis_minutes.get().into());
-        let budget = Some(self.budget.min(longest));
-        let report = try_mutants(run, &copy, self.subject, comparison, budget, &self.attempt).await?;
+        let revisions = Revisions::change("", self.base_tip, head);
+        let task =
+            MutateTask { revisions, budget: Some(self.budget.min(analyst_time(run))), name: self.attempt.clone() };
+        let Some(report) = copy.execute(task, self.subject.change()).await? else { return Ok(()) };
         run.update(&self.repo, self.subject, |review| add_survivors(review, &report)).await
     }
 }
@@ -115,28 +115,37 @@ impl MutateOnRequest {
         let Some(base) = copy.resolve(&self.base).await? else { return Ok(answers::unknown_revision(&name)) };
         copy.fetch(vec![format!("refs/pull/{}/head", self.origin.thread)]).await?;
         copy.ensure(&[self.head]).await?;
-        let comparison = copy.compare(&name, base, self.head).await?;
-        if comparison.settings.guard.source == Source::Ci {
+        let revisions = Revisions::change(&name, base, self.head);
+        let task = MutateTask { revisions, budget: None, name: self.request.clone() };
+        let Some(report) = copy.execute(task, subject.change()).await? else {
             return Ok(report::mutants::needs_sandbox());
-        }
-        let report = try_mutants(run, &copy, subject, comparison, None, &self.request).await?;
+        };
         run.update(repo, subject, |review| add_survivors(review, &report)).await?;
         Ok(report::mutants::document(&report))
     }
 }
 
 /// Yields to a waiting guard. The job is then queued again, and finds its saved results under its `name`.
-async fn try_mutants(
-    run: &Run,
-    copy: &LocalCopy<'_>,
-    subject: ReviewSubject,
-    comparison: Comparison,
+#[derive(Serialize, Deserialize)]
+pub struct MutateTask {
+    revisions: Revisions,
     budget: Option<Duration>,
-    name: &str,
-) -> Result<MutantReport, JobError> {
-    let executor = copy.executor(subject.change()).await?;
-    let preemption = yield_to_guards(run).resuming(format!("mutants {name}"));
-    copy.analyze(move |_| workflow::mutants::run(&comparison, &executor, budget, preemption)).await
+    name: String,
+}
+
+impl Task for MutateTask {
+    const KIND: &'static str = "mutate";
+    /// `None` if the settings let Sprag run no code.
+    type Output = Option<MutantReport>;
+
+    fn run(self, analysis: &Analysis) -> Result<Self::Output, WorkflowError> {
+        let comparison = analysis.compare(&self.revisions)?;
+        if comparison.settings.guard.source == Source::Ci {
+            return Ok(None);
+        }
+        let preemption = analysis.yield_to_guards().resuming(format!("mutants {}", self.name));
+        workflow::mutants::run(&comparison, analysis.executor(), self.budget, preemption).map(Some)
+    }
 }
 
 fn add_survivors(review: &mut Review, report: &MutantReport) {

@@ -1,10 +1,12 @@
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::guard::Guard;
-use super::investigate::{effort, time_limit};
+use super::investigate::{analyst_time, time_limit};
 use super::{Identity, Job, JobError, Run};
+use crate::app::analysis::{Analysis, Revisions, Task};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::ReviewSubject;
@@ -12,9 +14,9 @@ use crate::config::server::Limits;
 use crate::engine::guard::GuardReport;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
-use crate::report::publication::{self, Check};
+use crate::report::publication::{self, Check, CheckResult};
 use crate::store::{Lane, Overlap, Urgency};
-use crate::workflow;
+use crate::workflow::{self, WorkflowError};
 
 /// A larger report is not stored, so its regressions get no proof.
 const LARGEST_REPORT: usize = 16 << 20;
@@ -29,6 +31,27 @@ pub struct Prove {
     /// Only in jobs that an earlier version queued. The report is now read from the store.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     report: Option<GuardReport>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ProveTask {
+    revisions: Revisions,
+    report: GuardReport,
+    job: String,
+    time: Duration,
+}
+
+impl Task for ProveTask {
+    const KIND: &'static str = "prove";
+    /// `None` if nothing was proved.
+    type Output = Option<CheckResult>;
+
+    fn run(self, analysis: &Analysis) -> Result<Self::Output, WorkflowError> {
+        let comparison = analysis.compare(&self.revisions)?;
+        let effort = analysis.effort(self.job, self.time);
+        let proofs = workflow::analyst::prove(&comparison, &self.report, analysis.executor(), effort)?;
+        Ok((!proofs.is_empty()).then(|| publication::proved(&self.report, &comparison.change, &proofs)))
+    }
 }
 
 impl Job for Prove {
@@ -56,17 +79,19 @@ impl Job for Prove {
 }
 
 impl Prove {
-    /// Stores the guard's report and queues a proof, if it found an unwaived regression in a pull request.
-    pub(super) async fn queue_if_needed(run: &Run, guard: &Guard, report: &GuardReport) -> Result<(), JobError> {
-        let has_regressions = report.tests.regressions.iter().any(|test| test.waiver.is_none());
-        if guard.subject.pull().is_none() || !has_regressions {
+    /// The report as it is stored for a proof, if it has a regression without a waiver.
+    pub(super) fn report_to_prove(report: &GuardReport) -> Option<String> {
+        report.tests.regressions.iter().find(|test| test.waiver.is_none())?;
+        serde_json::to_string(report).ok().filter(|json| json.len() <= LARGEST_REPORT)
+    }
+
+    /// Stores the guard's report and queues a proof, if the guard was of a pull request.
+    pub(super) async fn queue_after(run: &Run, guard: &Guard, json: &str) -> Result<(), JobError> {
+        if guard.subject.pull().is_none() {
             return Ok(());
         }
-        let Some(json) = serde_json::to_string(report).ok().filter(|json| json.len() <= LARGEST_REPORT) else {
-            return Ok(());
-        };
         let Guard { repo, subject, attempt, base_tip } = guard.clone();
-        run.app.store.save_guard_report(&key_of(&repo), &subject.to_string(), &attempt, &json).await?;
+        run.app.store.save_guard_report(&key_of(&repo), &subject.to_string(), &attempt, json).await?;
         run.enqueue(&Self { repo, subject, attempt, base_tip, report: None }).await
     }
 
@@ -80,14 +105,9 @@ impl Prove {
 
         let copy = LocalCopy::open(run, &self.repo).await?;
         copy.ensure(&[report.head, self.base_tip]).await?;
-        let comparison = copy.compare("", self.base_tip, report.head).await?;
-        let executor = copy.executor(self.subject.change()).await?;
-        let effort = effort(run, format!("prove {}", self.attempt));
-        let proved = copy.analyze(move |_| {
-            let proofs = workflow::analyst::prove(&comparison, &report, &executor, effort)?;
-            Ok((!proofs.is_empty()).then(|| publication::proved(&report, &comparison.change, &proofs)))
-        });
-        let Some(result) = proved.await? else { return Ok(()) };
+        let revisions = Revisions::change("", self.base_tip, report.head);
+        let task = ProveTask { revisions, report, job: format!("prove {}", self.attempt), time: analyst_time(run) };
+        let Some(result) = copy.execute(task, self.subject.change()).await? else { return Ok(()) };
         run.update(&self.repo, self.subject, |review| review.amend_guard(&self.attempt, result.clone())).await
     }
 

@@ -52,6 +52,9 @@ impl Job for Publish {
         }
 
         let published = self.publish_checks(run, &review, round, &checks).await?;
+        if let Some(wait) = published.postponed_for {
+            return Err(JobError::Wait(wait));
+        }
         self.retire_heads(run, &review, round).await?;
         let is_outdated = present_head != Some(round.target.head)
             || review.is_closed && (!overtaken.is_empty() || checks.has_verdict_lost_by(subject, round));

@@ -1,9 +1,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CommandComment, Identity, Job, JobError, Run};
+use crate::app::analysis::{Analysis, Revisions, Task};
 use crate::app::local::{LocalCopy, Revision};
+use crate::report::document::Document;
 use crate::report::publication::answers;
 use crate::store::Lane;
+use crate::workflow::WorkflowError;
 use crate::{report, workflow};
 
 /// Answers `/sprag scope`.
@@ -27,9 +30,7 @@ impl Job for RangeScope {
         let copy = LocalCopy::open(run, &self.origin.repo).await?;
         let answer = match (copy.resolve(&self.base).await?, copy.resolve(&self.head).await?) {
             (Some(base), Some(head)) => {
-                let comparison = copy.compare_range(&self.base.to_string(), base, head).await?;
-                let scope = move |_| workflow::scope::run(&comparison, &Default::default());
-                report::scope::document(&copy.analyze(scope).await?)
+                copy.analyze(ScopeTask(Revisions::range(&self.base.to_string(), base, head))).await?
             }
             (None, _) => answers::unknown_revision(&self.base.to_string()),
             (_, None) => answers::unknown_revision(&self.head.to_string()),
@@ -39,5 +40,17 @@ impl Job for RangeScope {
 
     async fn give_up(&self, run: &Run, cause: &str) -> Result<(), JobError> {
         self.origin.answer(run, &self.request, &answers::failed(cause)).await
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ScopeTask(Revisions);
+
+impl Task for ScopeTask {
+    const KIND: &'static str = "scope";
+    type Output = Document;
+
+    fn run(self, analysis: &Analysis) -> Result<Document, WorkflowError> {
+        Ok(report::scope::document(&workflow::scope::run(&analysis.compare(&self.0)?, &Default::default())?))
     }
 }

@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::{JobError, Run};
+use crate::app::analysis::{Analysis, Task};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::engine::analyst::register::EntryFile;
 use crate::engine::model::CommitId;
 use crate::github::{Proposal, ProposalState, Proposed, ProposedFile, Repo};
 use crate::report::analyst::{self, Filing};
-use crate::workflow;
+use crate::workflow::{self, WorkflowError};
 
 const BRANCH: &str = "sprag/register";
 const FACT: &str = "register-proposal";
@@ -44,9 +45,7 @@ pub(super) async fn propose(run: &Run, repo: &Repo, copy: &LocalCopy<'_>) -> Res
     let Some(tip) = copy.default_tip().await? else { return Ok(None) };
     let api = run.app.github.on(repo);
     let key = key_of(repo);
-    let source = copy.settings_source();
-    let unfiled = copy.analyze(move |context| workflow::analyst::to_propose(&context, tip, &source));
-    let Some(mut editions) = unfiled.await? else { return Ok(None) };
+    let Some(mut editions) = copy.analyze(UnfiledTask(tip)).await? else { return Ok(None) };
     let mut record: Record = run.app.store.fact(&key, FACT).await?.unwrap_or_default();
     if let Some(open) = record.open.take() {
         match api.proposal_state(open.number).await? {
@@ -105,4 +104,17 @@ async fn submit(
             Some(Filing::Refused { cause, entry_files: editions })
         }
     })
+}
+
+/// Finds the entry files that are missing or outdated on the default branch's tip.
+#[derive(Serialize, Deserialize)]
+pub struct UnfiledTask(CommitId);
+
+impl Task for UnfiledTask {
+    const KIND: &'static str = "unfiled";
+    type Output = Option<Vec<EntryFile>>;
+
+    fn run(self, analysis: &Analysis) -> Result<Self::Output, WorkflowError> {
+        workflow::analyst::to_propose(&analysis.context, self.0, &analysis.settings)
+    }
 }

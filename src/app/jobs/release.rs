@@ -42,8 +42,8 @@ impl Job for Release {
         let head = commits[0].ok_or_else(|| JobError::Transient(format!("there is no tag `{}`", self.tag)))?;
         let candidates: Vec<_> = refs[1..].iter().cloned().zip(commits[1..].iter().copied()).collect();
         // The latest release may be a fix on an older line, so one in this commit's own history is preferred.
-        let base = copy.analyze(move |context| {
-            let is_ancestor = |commit| context.repository.merge_base(commit, head).is_ok_and(|found| found == commit);
+        let base = copy.read_git(move |repository| {
+            let is_ancestor = |commit| repository.merge_base(commit, head).is_ok_and(|found| found == commit);
             let present = candidates.into_iter().filter(|(_, commit)| commit.is_some());
             let best = present.min_by_key(|(_, commit)| !commit.is_some_and(is_ancestor));
             Ok(best.map(|(full_ref, commit)| Base { full_ref, commit }))

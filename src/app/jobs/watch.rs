@@ -1,22 +1,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::investigate::{effort, time_limit};
+use super::investigate::{analyst_time, time_limit};
 use super::{Identity, Job, JobError, Run, register};
+use crate::app::analysis::{Analysis, Revisions, Task};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::ReviewSubject;
 use crate::config::repository::{CommentPolicy, Stage};
 use crate::config::server::Limits;
-use crate::engine::analyst::{BisectOutcome, Regression};
+use crate::engine::analyst::BisectOutcome;
 use crate::engine::guard::Source;
 use crate::engine::model::CommitId;
+use crate::engine::repo::Repository;
 use crate::github::Repo;
-use crate::report::analyst::Filing;
+use crate::report::analyst::{Filing, NoticeSection};
 use crate::report::publication::answers;
 use crate::store::{Lane, Urgency};
+use crate::workflow::WorkflowError;
 use crate::{report, workflow};
 
 const WATCHED_TIP: &str = "watched-tip";
@@ -50,11 +54,10 @@ impl Job for Watch {
         };
         let last = run.app.store.fact::<Option<CommitId>>(&key, WATCHED_TIP).await?.flatten();
         // After a forced push there is no range to search.
-        let follows = move |context: workflow::Context| {
-            Ok(last
-                .filter(|&last| last != tip && context.repository.merge_base(last, tip).is_ok_and(|base| base == last)))
+        let follows = move |repository: Repository| {
+            Ok(last.filter(|&last| last != tip && repository.merge_base(last, tip).is_ok_and(|base| base == last)))
         };
-        let by_pull = match copy.analyze(follows).await? {
+        let by_pull = match copy.read_git(follows).await? {
             Some(last) => self.examine(run, &copy, last, tip).await?,
             None => ByPull::new(),
         };
@@ -72,7 +75,7 @@ impl Job for Watch {
 }
 
 /// The regressions to report on each pull request, by its number.
-type ByPull = BTreeMap<u64, Vec<Regression>>;
+type ByPull = BTreeMap<u64, Vec<NoticeSection>>;
 
 impl Watch {
     async fn examine(
@@ -82,40 +85,28 @@ impl Watch {
         last: CommitId,
         tip: CommitId,
     ) -> Result<ByPull, JobError> {
-        let comparison = copy.compare_range(&last.short(), last, tip).await?;
-        let settings = comparison.settings.clone();
-        if !settings.runs(Stage::Guard)
-            || settings.guard.source == Source::Ci
-            || run.app.sandbox_for(&self.repo).is_err()
-        {
+        if run.app.sandbox_for(&self.repo).is_err() {
             return Ok(ByPull::new());
         }
-        let executor = copy.executor("default-branch".into()).await?;
-        let effort = effort(run, format!("watch {last} {tip}"));
-        let regressions = copy.analyze(move |_| workflow::analyst::watch(&comparison, &executor, effort)).await?;
+        let task = WatchTask { revisions: Revisions::range(&last.short(), last, tip), time: analyst_time(run) };
+        let Watched { regressions, may_comment } = copy.execute(task, "default-branch".into()).await?;
         let mut by_pull = ByPull::new();
-        for regression in regressions {
-            let Some(number) = self.pull_to_blame(run, &regression.bisection.finding).await? else { continue };
-            let id = regression.id.clone();
-            copy.analyze(move |context| workflow::analyst::note_pull(&context, &id, number)).await?;
-            by_pull.entry(number).or_default().push(regression);
+        for (commits, section) in regressions {
+            let Some(number) = self.pull_to_blame(run, &commits).await? else { continue };
+            run.app.store.note_pull(&key_of(&self.repo), &section.id, number).await?;
+            by_pull.entry(number).or_default().push(section);
         }
-        if settings.comment == CommentPolicy::Never {
+        if !may_comment {
             by_pull.clear();
         }
         Ok(by_pull)
     }
 
-    /// The pull request that introduced the culprit, or the one that introduced all of the candidate commits.
-    async fn pull_to_blame(&self, run: &Run, finding: &BisectOutcome) -> Result<Option<u64>, JobError> {
-        let commits = match finding {
-            BisectOutcome::Found { culprit, .. } => std::slice::from_ref(culprit),
-            BisectOutcome::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
-            _ => &[],
-        };
+    /// The pull request that introduced all of these commits.
+    async fn pull_to_blame(&self, run: &Run, commits: &[CommitId]) -> Result<Option<u64>, JobError> {
         let mut pulls = BTreeSet::new();
         for commit in commits {
-            pulls.insert(run.app.github.on(&self.repo).pull_that_brought(commit.id).await?);
+            pulls.insert(run.app.github.on(&self.repo).pull_that_brought(*commit).await?);
         }
         if pulls.len() > 1 {
             return Ok(None);
@@ -127,7 +118,7 @@ impl Watch {
         &self,
         run: &Run,
         pull: u64,
-        regressions: &[Regression],
+        regressions: &[NoticeSection],
         filing: Option<&Filing>,
     ) -> Result<(), JobError> {
         let api = run.app.github.on(&self.repo);
@@ -146,5 +137,42 @@ impl Watch {
             other => other?,
         }
         Ok(())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct WatchTask {
+    revisions: Revisions,
+    time: Duration,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Watched {
+    /// Each with its culprit, or the commits that may be it.
+    regressions: Vec<(Vec<CommitId>, NoticeSection)>,
+    may_comment: bool,
+}
+
+impl Task for WatchTask {
+    const KIND: &'static str = "watch";
+    type Output = Watched;
+
+    fn run(self, analysis: &Analysis) -> Result<Watched, WorkflowError> {
+        let comparison = analysis.compare(&self.revisions)?;
+        let settings = &comparison.settings;
+        if !settings.runs(Stage::Guard) || settings.guard.source == Source::Ci {
+            return Ok(Watched::default());
+        }
+        let effort = analysis.effort(format!("watch {} {}", self.revisions.base, self.revisions.head), self.time);
+        let mut regressions = Vec::new();
+        for regression in workflow::analyst::watch(&comparison, analysis.executor(), effort)? {
+            let commits = match &regression.bisection.finding {
+                BisectOutcome::Found { culprit, .. } => std::slice::from_ref(culprit),
+                BisectOutcome::Ambiguous(candidates) if candidates.len() <= MOST_CANDIDATES => candidates,
+                _ => &[],
+            };
+            regressions.push((commits.iter().map(|commit| commit.id).collect(), NoticeSection::of(&regression)));
+        }
+        Ok(Watched { regressions, may_comment: settings.comment != CommentPolicy::Never })
     }
 }

@@ -1,4 +1,4 @@
-//! A repository's copy on this machine, through which jobs run workflows.
+//! A repository's copy on this machine, through which jobs run their tasks.
 
 mod address;
 mod fetcher;
@@ -7,16 +7,31 @@ mod revision;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures::future::OptionFuture;
+use tokio::sync::mpsc;
+
 use self::fetcher::GitHubFetcher;
 pub use self::revision::Revision;
+use super::analysis::{Ended, Notice, Server, Start, Task};
 use super::key_of;
 use super::run::{JobError, Run};
 use crate::engine::model::{Cancellation, CommitId};
 use crate::engine::repo::{RepoError, Repository};
+use crate::engine::tools::executor::{ExecError, Executor};
 use crate::github::{FetchError, Mirror, Remote, Repo};
-use crate::sandbox::{self, Grant, JobExecutor};
+use crate::sandbox::{self, Grant, JobExecutor, OwnProcess};
 use crate::store::BlockingStore;
-use crate::workflow::{Comparison, Context, SettingsSource, Storage, WorkflowError};
+use crate::workflow::{Context, Storage, WorkflowError};
+
+/// What a task may use besides the repository's git objects, cache and records.
+#[derive(Default)]
+pub struct Access {
+    /// Lets it run the repository's code. What that installs is reused only under this name.
+    pub change: Option<String>,
+    /// A downloaded file that it may read.
+    pub file: Option<PathBuf>,
+    pub notices: Option<mpsc::Sender<Notice>>,
+}
 
 pub struct LocalCopy<'a> {
     run: &'a Run,
@@ -88,11 +103,11 @@ impl<'a> LocalCopy<'a> {
             None if name.bytes().all(|byte| byte.is_ascii_hexdigit()) => name,
             None => return Ok(None),
         };
-        self.analyze(move |context| Ok(context.repository.resolve(&format!("{start}{steps}")).ok())).await
+        self.read_git(move |repository| Ok(repository.resolve(&format!("{start}{steps}")).ok())).await
     }
 
     async fn has(&self, commit: CommitId) -> Result<bool, JobError> {
-        self.analyze(move |context| Ok(context.repository.commit(commit).is_ok())).await
+        self.read_git(move |repository| Ok(repository.commit(commit).is_ok())).await
     }
 
     /// Fetches any of these commits that are missing, even if no branch points to them any more.
@@ -105,51 +120,74 @@ impl<'a> LocalCopy<'a> {
         Ok(())
     }
 
-    /// Runs a workflow on a thread of its own.
-    pub async fn analyze<T: Send + 'static>(
+    /// Reads commits and trees on a thread of its own. Files are parsed only by [`Self::analyze`].
+    pub async fn read_git<T: Send + 'static>(
         &self,
-        work: impl FnOnce(Context) -> Result<T, WorkflowError> + Send + 'static,
+        work: impl FnOnce(Repository) -> Result<T, RepoError> + Send + 'static,
     ) -> Result<T, JobError> {
         let mirror = self.mirror.clone();
-        let folder = self.folder.clone();
-        let cancellation = self.run.cancellation.clone();
-        let parse_limits = self.run.app.settings.limits.parsing();
-        let storage = Storage::shared(BlockingStore::of(&self.run.app.store), key_of(self.repo));
-        let analyze = move || {
-            let context = |git| Context { cancellation, parse_limits, storage, ..Context::new(git, folder) };
-            let result = Repository::open(&mirror.git_dir()).map_err(WorkflowError::from).map(context).and_then(work);
-            if let Err(WorkflowError::Repo(RepoError::Git { .. })) = result {
+        let read = move || {
+            let result = Repository::open(&mirror.git_dir()).and_then(work);
+            if let Err(RepoError::Git { .. }) = result {
                 mirror.mark_damaged();
             }
             result
         };
-        Ok(self.run.blocking(analyze).await??)
+        Ok(self.run.blocking(read).await?.map_err(WorkflowError::from)?)
     }
 
-    pub fn settings_source(&self) -> SettingsSource {
-        SettingsSource { file: None, is_lenient: true, largest_bytes: self.run.app.settings.limits.settings_bytes() }
+    /// Runs a task that executes none of the repository's code.
+    pub async fn analyze<T: Task>(&self, task: T) -> Result<T::Output, JobError> {
+        self.analyze_with(task, Access::default()).await
     }
 
-    /// Compares a proposed change, using its base's settings.
-    pub async fn compare(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
-        let base_name = base_name.to_owned();
-        let source = self.settings_source();
-        self.analyze(move |context| Comparison::of_commits(context, &base_name, base, head, &source)).await
+    /// Runs a task that may execute the repository's code. Its installs are reused only under the same `change`.
+    pub async fn execute<T: Task>(&self, task: T, change: String) -> Result<T::Output, JobError> {
+        self.analyze_with(task, Access { change: Some(change), ..Access::default() }).await
     }
 
-    /// Compares a range of the repository's history, using the settings at its end, since an old release's are stale.
-    pub async fn compare_range(&self, base_name: &str, base: CommitId, head: CommitId) -> Result<Comparison, JobError> {
-        let mut comparison = self.compare(base_name, base, head).await?;
-        let source = self.settings_source();
-        let settle = move |_| {
-            (comparison.settings, comparison.gaps) = source.load(&comparison.head)?;
-            Ok(comparison)
+    /// Runs a task in an analysis process.
+    pub async fn analyze_with<T: Task>(&self, task: T, access: Access) -> Result<T::Output, JobError> {
+        let app = self.run.app.clone();
+        let executor = OptionFuture::from(access.change.map(|change| self.executor(change))).await.transpose()?;
+        let limits = &app.settings.limits;
+        let memory = u64::from(limits.max_analysis_mb.get()) << 20;
+        let store = BlockingStore::of(&app.store);
+        let server = Server {
+            start: Start {
+                kind: T::KIND.into(),
+                git_dir: self.mirror.git_dir(),
+                state_dir: self.folder.clone(),
+                parse_limits: limits.parsing(),
+                largest_settings_bytes: limits.settings_bytes(),
+                is_isolated: executor.as_ref().is_some_and(Executor::is_isolated),
+            },
+            task: serde_json::to_vec(&task).expect("a task is plain data"),
+            storage: Storage::shared(store.clone(), key_of(self.repo)),
+            store,
+            executor,
+            // A full channel drops the notice: the task's result says it again.
+            on_notice: Box::new(move |notice| _ = access.notices.as_ref().map(|notices| notices.try_send(notice))),
         };
-        self.analyze(settle).await
+        let (mirror, cancellation) = (self.mirror.clone(), self.run.cancellation.clone());
+        let analyze = move || {
+            let cache = Context::cache_in(&server.start.state_dir);
+            std::fs::create_dir_all(cache.folder())?;
+            let mut process = OwnProcess::new(app.sandbox.as_ref().ok())?;
+            process.readable.extend(access.file.into_iter().chain([mirror.git_dir()]));
+            process.writable.push(cache.folder().to_owned());
+            let Ended { output, is_copy_damaged } = server.run(&process, memory, &cancellation)?;
+            if is_copy_damaged {
+                mirror.mark_damaged();
+            }
+            Ok(output)
+        };
+        let unavailable = |cause: std::io::Error| WorkflowError::Unavailable(ExecError::Scratch(cause).into());
+        let output = self.run.blocking(analyze).await?.map_err(unavailable)??;
+        Ok(serde_json::from_slice(&output).map_err(|cause| WorkflowError::Unavailable(cause.into()))?)
     }
 
-    /// An executor for this repository's code. Its installs are reused only by jobs with the same `change`.
-    pub async fn executor(&self, change: String) -> Result<JobExecutor, JobError> {
+    async fn executor(&self, change: String) -> Result<JobExecutor, JobError> {
         let grant = self.run.app.grants.of(&self.repo.owner, &self.repo.name);
         let variables = grant.variables.into_iter().map(|(name, value)| (name, value.into())).collect();
         let fetcher = GitHubFetcher::new(self.run, self.repo, &self.folder, self.mirror.clone());

@@ -1,12 +1,15 @@
 //! The check runs of one commit. Each subject writes only its own runs.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use super::ALLOW_BUTTON;
 use crate::app::review::{ReviewSubject, Round, RunId, decisive, is_more_severe};
 use crate::engine::model::CommitId;
 use crate::github::{Annotation, CheckRun, CheckUpdate, GitHubError, Output, RepoApi};
 use crate::report::publication::{self, Check, CheckResult, Conclusion, Progress};
+
+const SHORTEST_POSTPONEMENT: Duration = Duration::from_secs(5);
 
 /// Sprag's check runs on a commit, as GitHub had them when they were read.
 pub struct CommitChecks<'a> {
@@ -23,6 +26,8 @@ pub struct Published {
     pub links: BTreeMap<Check, String>,
     /// The checks that are blocked by another subject with the same head.
     pub outranked: Vec<(Check, ReviewSubject)>,
+    /// Set if only the scan was written, because many writes are waiting. The rest is due after this time.
+    pub postponed_for: Option<Duration>,
 }
 
 impl<'a> CommitChecks<'a> {
@@ -94,7 +99,24 @@ impl<'a> CommitChecks<'a> {
         // Cancel a run that another subject outranks. It may briefly be the newest run, so it must not pass.
         let kept: Vec<u64> = writes.iter().filter_map(|(run, ..)| run.map(|run| run.id)).collect();
         self.cancel(subject, &kept).await?;
+        // A check that would only say "queued" waits for its result, unless it has to hide an earlier one.
+        writes.retain(|(_, id, progress)| {
+            **progress != Progress::Starting || round.shows_waiting_checks || self.newest(id.check).is_some()
+        });
+        writes.sort_by_key(|(_, id, _)| id.check != Check::Scan);
         for (run, id, progress) in writes {
+            let is_first_write = self.runs.is_empty() && id.check == Check::Scan && progress.result().is_some();
+            // When many pull requests arrive at once, each gets its scan before any gets more.
+            if is_first_write && !self.api.write_delay().is_zero() {
+                let update = next_update(progress, 0);
+                match self.api.create_check_run(&id.check.name(), self.head, &id.to_string(), &update).await {
+                    // The usual way below can do without a report that GitHub rejects.
+                    Err(error) if error.has_status(422) => _ = self.bring_up_to_date(&id, None, progress).await?,
+                    created => _ = created?,
+                }
+                published.postponed_for = Some(self.api.write_delay().max(SHORTEST_POSTPONEMENT));
+                break;
+            }
             let run = self.bring_up_to_date(&id, run.cloned(), progress).await?;
             published.links.extend(run.html_url.map(|page| (id.check, page)));
         }

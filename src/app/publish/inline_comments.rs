@@ -18,10 +18,14 @@ struct Plan<'a> {
 
 pub async fn publish(api: RepoApi<'_>, number: u64, review: &Review, round: &Round) -> Result<(), GitHubError> {
     // A guard without a verdict leaves the existing comments unchanged.
-    let guard = round.attempts.get(&Check::Guard).and_then(|attempt| attempt.result());
+    let guard = round.attempts.get(&Check::Guard).and_then(|attempt| attempt.progress.findings());
     let Some(wanted) = guard.and_then(|result| result.inline_comments.as_ref()) else { return Ok(()) };
     let head = round.target.head;
-    let plan = plan(wanted, &api.own_review_comments(number).await?, head, review.wants_comments());
+    let mut plan = plan(wanted, &api.own_review_comments(number).await?, head, review.wants_comments());
+    // While tests still run, the findings of the other comments may yet be found again.
+    if round.result(Check::Guard).is_none() {
+        plan = Plan { create: plan.create, ..Plan::default() };
+    }
     for id in plan.delete {
         api.delete_review_comment(id).await?;
     }

@@ -15,15 +15,8 @@ pub async fn publish(
     if !review.wants_comments() || round.is_scope_stale {
         return Ok(());
     }
-    let checks = round.attempts.iter().map(|(check, attempt)| (*check, &attempt.progress)).collect();
     let outranked: Vec<_> = published.outranked.iter().map(|&(check, other)| (check, describe(other))).collect();
-    let summary = Summary {
-        head: round.target.head,
-        checks,
-        links: &published.links,
-        allowed_by: round.allowed_by.as_deref(),
-        outranked: &outranked,
-    };
+    let summary = Summary { outranked: &outranked, takes_commands: api.is_app(), ..of(round, published) };
     let is_wanted = match review.commenting {
         Commenting::Always => true,
         Commenting::Auto => !summary.reaches_no_code() || review.is_asked_for || !outranked.is_empty(),
@@ -37,6 +30,17 @@ pub async fn publish(
         Some(standing) => api.update_comment(standing.id, &body).await,
         None if is_due => api.create_comment(number, &body).await,
         None => Ok(()),
+    }
+}
+
+pub fn of<'a>(round: &'a Round, published: &'a Published) -> Summary<'a> {
+    Summary {
+        head: round.target.head,
+        checks: round.attempts.iter().map(|(check, attempt)| (*check, &attempt.progress)).collect(),
+        links: &published.links,
+        allowed_by: round.allowed_by.as_deref(),
+        takes_commands: false,
+        outranked: &[],
     }
 }
 

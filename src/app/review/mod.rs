@@ -92,6 +92,13 @@ impl Review {
         self.follow(FollowUp::Publish);
     }
 
+    pub fn show_waiting_checks(&mut self) {
+        if let Some(round) = self.round.as_mut().filter(|round| !round.shows_waiting_checks) {
+            round.shows_waiting_checks = true;
+            self.follow(FollowUp::Publish);
+        }
+    }
+
     /// The current round, unless the review is closed.
     pub fn open_round(&self) -> Option<&Round> {
         self.round.as_ref().filter(|_| !self.is_closed)

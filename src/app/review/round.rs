@@ -96,6 +96,9 @@ pub struct Round {
     /// Test results or the description have changed since the scope was worked out.
     #[serde(default)]
     pub is_scope_stale: bool,
+    /// The analysis takes long, so its checks are shown before they have results.
+    #[serde(default)]
+    pub shows_waiting_checks: bool,
 }
 
 impl Round {
@@ -112,6 +115,7 @@ impl Round {
             ci: None,
             basis: None,
             is_scope_stale: false,
+            shows_waiting_checks: false,
         }
     }
 

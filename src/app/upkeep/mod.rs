@@ -9,7 +9,7 @@ use tokio::time::sleep;
 pub use self::redelivery::redeliver_forever;
 use super::App;
 use super::disk::{self, RESERVE, delete_forgotten_folders};
-use super::jobs::{CheckInstallation, Job};
+use super::jobs::{CheckInstallation, Dashboard, Job};
 use crate::store::{JobChange, StoreError, free_bytes};
 
 const PERIOD: Duration = Duration::from_secs(60);
@@ -56,5 +56,6 @@ async fn tidy_records(app: &App, measures: bool) -> Result<(), StoreError> {
         let age = Duration::from_hours(24 * u64::from(limits.max_history_days.get()));
         app.store.prune_history(age, limits.max_history_runs.get()).await?;
     }
+    Dashboard::refresh_all_due(&app.store).await?;
     delete_forgotten_folders(app).await.map(drop)
 }

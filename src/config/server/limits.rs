@@ -10,6 +10,12 @@ pub struct Limits {
     /// The largest webhook body
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_WEBHOOK_MB", default_value = "25")]
     pub max_webhook_mb: NonZeroU32,
+    /// The maximum number of open HTTP connections; beyond it, the one that has been quiet longest is closed
+    #[arg(long, value_name = "COUNT", env = "SPRAG_MAX_CONNECTIONS", default_value = "512")]
+    pub max_connections: NonZeroU32,
+    /// How long an HTTP client may take to send a request's headers, or stay idle
+    #[arg(long, value_name = "SECONDS", env = "SPRAG_MAX_CLIENT_SECONDS", default_value = "20")]
+    pub max_client_seconds: NonZeroU32,
     /// The size limit for fetching one repository
     #[arg(long, value_name = "MB", env = "SPRAG_MAX_REPOSITORY_MB", default_value = "5120")]
     pub max_repository_mb: NonZeroU32,
@@ -25,6 +31,9 @@ pub struct Limits {
     /// The time limit for a job to fetch and analyse code
     #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_ANALYSIS_MINUTES", default_value = "15")]
     pub max_analysis_minutes: NonZeroU32,
+    /// The memory limit for the process that parses and analyses a repository's files
+    #[arg(long, value_name = "MB", env = "SPRAG_MAX_ANALYSIS_MB", default_value = "4096")]
+    pub max_analysis_mb: NonZeroU32,
     /// The time limit for one guard
     #[arg(long, value_name = "MINUTES", env = "SPRAG_MAX_GUARD_MINUTES", default_value = "60")]
     pub max_guard_minutes: NonZeroU32,

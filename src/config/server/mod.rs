@@ -141,7 +141,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     numeric.parse().map_err(|_| "give an address and a port, such as 127.0.0.1:3000 or 0.0.0.0:3000")
 }
 
-fn api_url(text: &str) -> Result<Url, String> {
+pub fn api_url(text: &str) -> Result<Url, String> {
     let url = Url::parse(text.trim()).map_err(|cause| format!("{cause}; it looks like https://HOST/api/v3"))?;
     match url.scheme() {
         "https" => Ok(url),

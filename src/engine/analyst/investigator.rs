@@ -7,11 +7,10 @@ use super::search::{RAREST_RATE, runs_to_clear};
 use super::symptoms::{Observation, Symptom};
 use crate::engine::index::{Index, Indexer};
 use crate::engine::model::CommitId;
-use crate::engine::repo::{Change, Entry, FileChange, RepoError, Repository};
+use crate::engine::repo::{Change, Commit, Entry, FileChange, RepoError, Repository};
 use crate::engine::runs::{
     Checkout, OutOfTime, Overlay, OverlayError, PatchedCheckout, RunContext, RunError, Schedule,
 };
-use crate::engine::tools::executor::Trust;
 
 /// Why an investigation ended early.
 #[derive(Debug, thiserror::Error)]
@@ -50,6 +49,8 @@ pub struct Investigator<'a> {
     /// The confidence required for a verdict on a flaky test, below 1.
     pub confidence: f64,
     pub schedule: &'a Schedule,
+    /// Called when a bisection has found its commit, before that is checked again and narrowed to hunks.
+    pub on_culprit: &'a dyn Fn(&Commit),
     /// The suite's results on the bad commit without any fix, so that all fixes are compared with one run.
     pub unfixed: RefCell<Option<(CommitId, SuiteResults)>>,
 }
@@ -59,7 +60,7 @@ impl Investigator<'_> {
         Ok(self.indexer.index(&self.repository.snapshot(commit)?)?)
     }
 
-    /// Does the work in a new checkout. A reused one could be stale, since tools miss an edit made within a second.
+    /// Does the work in a clean checkout, which takes over the builds of the last one.
     pub(super) fn with_checkout<T>(
         &self,
         commit: CommitId,
@@ -71,8 +72,11 @@ impl Investigator<'_> {
         let snapshot =
             own.before(&Change { base: commit, head: commit, files: overlay.borrowed.iter().map(swap).collect() });
         let index = self.indexer.index(&snapshot)?;
-        let checkout = Checkout::new(self.run_context, &index, Trust::Change, commit.short());
-        work(&PatchedCheckout::new(checkout, self.schedule, overlay))
+        let checkout = Checkout::moving(self.run_context, &index, commit.short());
+        let patched = PatchedCheckout::new(checkout, self.schedule, overlay);
+        let result = work(&patched)?;
+        patched.checkout.release();
+        Ok(result)
     }
 
     /// Whether a commit is free of the symptom.

@@ -57,7 +57,7 @@ impl Status {
 }
 
 /// An entry's file as it should stand in the repository.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EntryFile {
     pub entry: Entry,
     pub path: RepoPath,

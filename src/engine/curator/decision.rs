@@ -98,7 +98,7 @@ impl Decision {
 }
 
 /// A person's decision about a test.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Ruling {
     /// Its id, as text.
     pub test: String,
@@ -107,7 +107,7 @@ pub struct Ruling {
     pub by: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum RulingKind {
     Keep,
     Confirm,
@@ -116,7 +116,7 @@ pub enum RulingKind {
 }
 
 /// The edits of one class, or in a large class of one folder.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct ChangeSet {
     /// The class's name, plus the folder's if the class was split. Safe as a file name and as a branch name.
     pub name: String,
@@ -150,7 +150,7 @@ impl ChangeSet {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct SuiteStats {
     /// Each case counts.
     pub tests: usize,

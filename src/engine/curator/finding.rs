@@ -4,7 +4,7 @@ use super::Reason;
 use crate::engine::model::{CommitId, Gap, TestId};
 
 /// If a test fits two classes, the later one in this list wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Class {
     /// Only the quarterly pass finds these.
     Redundant,

@@ -36,6 +36,8 @@ impl ReportBuilder {
             selection: Default::default(),
             environment: Default::default(),
             changed_lines: None,
+            reused_from: None,
+            takes_no_commands: false,
             is_from_ci: false,
             known_flakes: Vec::new(),
             seen_on_base: Default::default(),
@@ -87,6 +89,18 @@ impl ReportBuilder {
         if self.add_gap(gap.clone()) {
             self.report.doubts.push(Doubt { gap, output: String::new(), is_on_base: false });
         }
+    }
+
+    /// Adds what the checkers found while the tests ran.
+    pub fn add_checks(&mut self, checks: Self) {
+        let GuardReport { types, lint, gaps, doubts, .. } = checks.report;
+        self.report.gaps.retain(|gap| !gaps.contains(gap));
+        self.report.gaps.splice(..0, gaps);
+        self.report.doubts.retain(|doubt| doubts.iter().all(|other| other.gap != doubt.gap));
+        self.report.doubts.splice(..0, doubts);
+        self.report.types = types;
+        self.report.lint = lint;
+        self.lint_findings = checks.lint_findings;
     }
 
     pub fn note_outcomes(&mut self, pairs: &[Pair]) {

@@ -1,7 +1,7 @@
 //! How a test's result changed from the base to the head. Reruns or CI history may later override the first
 //! classification.
 
-use super::{AddedTest, FailedTest, FlakyTest, Inputs, LostTest, NamedTest, TestChanges, causes};
+use super::{AddedTest, FailedTest, FlakyTest, Inputs, LostTest, NamedTest, TestChanges, causes, quarantine};
 use crate::engine::index::protective_label;
 use crate::engine::model::test_run::Outcome;
 use crate::engine::runs::{Instance, Pair};
@@ -44,13 +44,16 @@ impl TestChanges {
     /// Lists the test under its class. `failed` is called only for a class of failing tests.
     pub(super) fn add(&mut self, class: Class, pair: &Pair, inputs: &Inputs, failed: impl FnOnce() -> FailedTest) {
         let test = pair.latest();
+        if let Some(failure) = quarantine::excused_failure(inputs, pair) {
+            return self.quarantined.push(failure);
+        }
         match class {
             Class::Regression => self.regressions.push(failed()),
             Class::NewFailure => self.new_failures.push(failed()),
             Class::PreExisting => self.pre_existing.push(failed()),
             Class::Improved => self.improved.push(NamedTest::of(test)),
             Class::Flaky { is_only_on_head } => {
-                self.flaky.push(FlakyTest { id: test.id.clone(), line: test.line, is_only_on_head });
+                self.flaky.push(FlakyTest { id: test.id.clone(), line: test.line, is_only_on_head, rate: None });
             }
             Class::Removed => self.removed.push(LostTest::of(pair, inputs)),
             Class::NewlySkipped => self.newly_skipped.push(LostTest::of(pair, inputs)),

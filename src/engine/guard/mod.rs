@@ -9,14 +9,19 @@ mod checks;
 pub mod ci;
 mod classes;
 mod coverage;
+mod early;
 mod environment;
 mod expected;
 mod findings;
 mod hunks;
+mod judged_trees;
+mod likelihood;
 mod line_coverage;
+mod new_flakes;
 mod new_tests;
 mod observed;
 mod package_pair;
+mod quarantine;
 mod reproduction;
 mod result;
 mod rewritten;
@@ -26,21 +31,29 @@ mod suite;
 mod surroundings;
 mod suspects;
 mod transfers;
+mod whole_run;
 
 use std::collections::BTreeSet;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 
 pub use baseline::{Baseline, record_baseline};
+pub use likelihood::Suspicion;
 pub use observed::Observed;
+pub use quarantine::Quarantine;
 pub use result::*;
+use rustc_hash::FxHashSet;
 pub use settings::{Select, Settings, Source};
 
-use self::builder::ReportBuilder;
+use self::early::EarlyRuns;
 use crate::engine::index::Impact;
-use crate::engine::model::RepoPath;
+use crate::engine::languages::PARSER_STACK_BYTES;
+use crate::engine::model::{RepoPath, Silent, TestId};
 use crate::engine::repo::Change;
 use crate::engine::runs::{Checkout, RunContext, RunError};
 use crate::engine::tools::executor::Trust;
 
+#[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub change: &'a Change,
     pub impact: &'a Impact,
@@ -48,8 +61,28 @@ pub struct Inputs<'a> {
     /// Labels that protect a test, in addition to the built-in ones.
     pub protect: &'a [String],
     pub waivers: &'a [Waiver],
+    pub quarantine: &'a [Quarantine],
     /// The only test files to run, by their names on either side. `None` runs all.
     pub test_files: Option<&'a BTreeSet<RepoPath>>,
+    pub mode: Mode<'a>,
+    /// Called only if the likeliest failures are run first.
+    pub suspicion: &'a (dyn Fn() -> Suspicion + Sync),
+    /// Gets the first failures that were reproduced, if other tests are still to run.
+    pub on_first_failure: &'a (dyn Fn(&GuardReport) + Sync),
+}
+
+/// What differs between the App, the command line and the Action.
+#[derive(Clone, Copy, Default)]
+pub struct Mode<'a> {
+    pub stops_at_first_failure: bool,
+    /// Runs the tools even if another commit with the same files has been judged.
+    pub is_rerun: bool,
+    /// Names the change if it comes from a fork. Its verdicts are reused for no other.
+    pub fork: Option<&'a str>,
+    /// Both sides use the same servers, so what the head leaves in them can break the base.
+    pub shares_services: bool,
+    /// `Base` if the head is on the base branch, so that later changes can use its results.
+    pub head_trust: Trust,
 }
 
 /// The two sides of one change.
@@ -57,56 +90,77 @@ struct Sides<'a> {
     inputs: &'a Inputs<'a>,
     base: Checkout<'a>,
     head: Checkout<'a>,
+    /// The definitions that the change adds or edits.
+    edited: FxHashSet<&'a TestId>,
+}
+
+impl<'a> Sides<'a> {
+    fn new(run_context: &'a RunContext<'a>, inputs: &'a Inputs<'a>) -> Self {
+        let head = Checkout::new(run_context, inputs.impact.head(), inputs.mode.head_trust, "the head");
+        Self { inputs, base: Self::base(run_context, inputs), head, edited: new_tests::edited_tests(inputs.impact) }
+    }
+
+    fn base(run_context: &'a RunContext<'a>, inputs: &Inputs<'a>) -> Checkout<'a> {
+        Checkout::new(run_context, inputs.impact.base(), Trust::Base, "the base")
+    }
 }
 
 pub fn run(run_context: &RunContext, inputs: &Inputs) -> Result<GuardReport, RunError> {
     run_context.choose_recipe(inputs.impact.base())?;
-    let mut builder = ReportBuilder::new(inputs.change);
-    let sides = Sides {
-        inputs,
-        base: Checkout::new(run_context, inputs.impact.base(), Trust::Base, "the base"),
-        head: Checkout::new(run_context, inputs.impact.head(), Trust::Change, "the head"),
+    let key = judged_trees::key(run_context, inputs);
+    let reusable = key.as_ref().filter(|_| !inputs.mode.is_rerun);
+    if let Some(report) = reusable.and_then(|key| judged_trees::recall(run_context, key, inputs)) {
+        return Ok(report);
+    }
+    let early = EarlyRuns::new(inputs);
+    let report = match run_context.executor().is_isolated() {
+        true => run_with_early_runs_beside(run_context, inputs, &early)?,
+        false => whole_run::run(run_context, inputs, &early)?,
     };
-    let packages = package_pair::of(run_context, inputs);
-    // Checkers first, so that they never see what tests leave behind.
-    for package in &packages {
-        checks::judge(&sides, package, &packages, &mut builder)?;
+    if let Some(key) = key.filter(|_| !inputs.mode.stops_at_first_failure) {
+        judged_trees::remember(run_context, &key, &report);
     }
-    let wanted = line_coverage::Wanted::find(&sides, &packages);
-    let mut suites = Vec::new();
-    for package in &packages {
-        let lines = package.head.as_ref().and_then(|unit| wanted.by(unit));
-        suites.push((package, suite::judge(&sides, package, lines, &mut builder)?));
-    }
-    builder.transfers.settle(&mut builder.report.tests, inputs.change);
-    let tests = &mut builder.report.tests;
-    // Deleting one package with its tests is allowed, but the head must still run some tests.
-    let runs_none = tests.tools.is_empty() && builder.report.doubts.is_empty();
-    if runs_none && tests.before.ran() > 0 && tests.silenced.is_empty() {
-        tests.silenced.push(RepoPath::root());
-    }
-    surroundings::note(run_context, &sides, &packages, &mut builder)?;
-    environment::note(run_context, &sides, &mut builder)?;
-    builder.note_absent_kinds(&packages);
-    let opaque =
-        packages.iter().filter_map(|at| at.head.as_ref()).filter(|at| at.runner.is_some_and(|it| it.is_opaque()));
-    let should_report = |file: &RepoPath| inputs.test_files.is_none() && !opaque.clone().any(|unit| unit.runs(file));
-    coverage::summarise(inputs.impact, &should_report, &mut builder);
-    builder.report.tests.waive(inputs.waivers);
-    line_coverage::summarise(&sides, &wanted, &suites, &mut builder)?;
-    // While tests fail, that is all the author needs to know, and the verdict should not wait.
-    if builder.report.tests.blocking_failures().next().is_none() && builder.report.doubts.is_empty() {
-        for (package, suite) in &suites {
-            rewritten::find(&sides, package, suite, &mut builder)?;
-        }
-        let base = Checkout::new(run_context, inputs.impact.base(), Trust::Change, "the base");
-        new_tests::try_on_base(&sides, &base, &suites, &mut builder)?;
-    }
-    let mut report = builder.report;
-    for test in &report.tests.flaky {
-        if test.is_only_on_head { &mut report.seen_on_head } else { &mut report.seen_on_base }.add_flake(test);
-    }
-    suspects::name(inputs, &mut report.tests.regressions);
-    report.tests.waive(inputs.waivers);
     Ok(report)
+}
+
+fn run_with_early_runs_beside(
+    run_context: &RunContext,
+    inputs: &Inputs,
+    early: &EarlyRuns,
+) -> Result<GuardReport, RunError> {
+    let [stop_whole, stop_early] = [(); 2].map(|()| run_context.cancellation().child());
+    let (is_running, whole_run) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        let (stop_whole, stop_early) = (&stop_whole, &stop_early);
+        let beside = spawn(scope, move || {
+            if whole_run.recv_timeout(early.delay(run_context)) != Err(RecvTimeoutError::Timeout) {
+                return None;
+            }
+            // The whole run meets any error too, and reports it.
+            let found = early.run(&run_context.for_part(&Silent, stop_early)).ok()??;
+            inputs.mode.stops_at_first_failure.then(|| {
+                stop_whole.cancel();
+                found
+            })
+        });
+        let whole = whole_run::run(&run_context.for_part(run_context.progress(), stop_whole), inputs, early);
+        drop(is_running);
+        stop_early.cancel();
+        match (whole, join(beside)) {
+            (Err(RunError::Cancelled), Some(first_failure)) => Ok(first_failure),
+            (whole, _) => whole,
+        }
+    })
+}
+
+fn spawn<'scope, T: Send + 'scope>(
+    scope: &'scope thread::Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> thread::ScopedJoinHandle<'scope, T> {
+    let thread = thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+    thread.spawn_scoped(scope, work).expect("the system can start a thread")
+}
+
+fn join<T>(thread: thread::ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

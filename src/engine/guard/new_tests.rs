@@ -24,12 +24,12 @@ pub(super) fn try_on_base(
     let tests = &mut builder.report.tests;
     let changes_code = impact.files().iter().any(|file| changes_code(impact, file));
     let is_any_known_to_fail = !tests.rewritten.is_empty() || !tests.use_old_names.is_empty();
-    let edited = if changes_code && !is_any_known_to_fail { edited_tests(impact) } else { FxHashSet::default() };
+    let tries_edited = changes_code && !is_any_known_to_fail;
     let is_wanted = |pair: &&Pair| {
         let test = pair.latest();
         pair.outcomes().1 == Some(Outcome::Passed)
             && !test.id.is_step()
-            && (pair.base.is_none() || edited.contains(&test.id.definition()))
+            && (pair.base.is_none() || tries_edited && sides.edited.contains(&test.id.definition()))
     };
     let mut fails: FxHashMap<&TestId, Option<bool>> = FxHashMap::default();
     for (package, suite) in suites {
@@ -76,7 +76,7 @@ fn changes_code(impact: &Impact, file: &FileImpact) -> bool {
     }
 }
 
-fn edited_tests(impact: &Impact) -> FxHashSet<&TestId> {
+pub(super) fn edited_tests(impact: &Impact) -> FxHashSet<&TestId> {
     let changed: FxHashSet<_> = impact.files().iter().flat_map(|file| &file.changed).collect();
     impact.head().tests().iter().filter(|test| changed.contains(&test.symbol)).map(|test| &test.id).collect()
 }

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Observed;
+use super::{Observed, Quarantine};
 use crate::engine::model::history::TestRecord;
 use crate::engine::model::test_run::{Failure, Outcome};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 use crate::engine::repo::Commit;
-use crate::engine::runs::{FailureRates, UsedEnvironment};
+use crate::engine::runs::{FailureRates, Rate, UsedEnvironment};
 use crate::engine::tools::{Finding, Severity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +50,12 @@ pub struct GuardReport {
     /// `None` if none of the changed lines could be measured.
     #[serde(default)]
     pub changed_lines: Option<LineCoverage>,
+    /// An earlier commit with the same files as the head, whose results these are.
+    #[serde(default)]
+    pub reused_from: Option<CommitId>,
+    /// It is shown where no slash command is answered, so it must not suggest one.
+    #[serde(skip)]
+    pub takes_no_commands: bool,
 }
 
 /// How many changed lines of production code a passing test ran.
@@ -124,6 +130,17 @@ pub struct TestChanges {
     /// Production code changed, and every added or edited test passes on the base too.
     #[serde(default)]
     pub none_needs_the_change: bool,
+    /// The quarantined tests that fail on the head. They are in no other class.
+    #[serde(default)]
+    pub quarantined: Vec<QuarantinedFailure>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct QuarantinedFailure {
+    pub id: TestId,
+    pub line: u32,
+    pub message: String,
+    pub quarantine: Quarantine,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -195,6 +212,9 @@ pub struct FlakyTest {
     pub line: u32,
     /// It was not seen to flake on the base.
     pub is_only_on_head: bool,
+    /// For a test that the change adds or edits, how often it failed on the head.
+    #[serde(default)]
+    pub rate: Option<Rate>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -22,6 +22,10 @@ pub struct Settings {
     pub timeout: Option<NonZeroU32>,
     /// How many times a test is rerun on the base and on the head if its results differ.
     pub reruns: NonZeroU8,
+    /// How many more times an added or edited test is run, to see whether it is flaky.
+    pub new_test_reruns: u8,
+    /// Tests whose failures are shown but do not fail the guard, each by its id or the end of it.
+    pub quarantine: Vec<String>,
     /// Where results come from.
     pub source: Source,
     /// Which tests run.
@@ -80,6 +84,8 @@ impl Default for Settings {
             setup: None,
             timeout: None,
             reruns: NonZeroU8::new(3).expect("3 is not 0"),
+            new_test_reruns: 5,
+            quarantine: Vec::new(),
             source: Source::Sandbox,
             select: Select::All,
             require_tested: None,

@@ -7,10 +7,11 @@ use super::builder::ReportBuilder;
 use super::causes::OldCauses;
 use super::classes::Class;
 use super::package_pair::PackagePair;
+use super::quarantine;
 use super::reproduction::reproduce;
 use super::{AddedTest, FailedTest, Sides, TestChanges};
-use crate::engine::model::TestId;
 use crate::engine::model::test_run::Outcome;
+use crate::engine::model::{Gap, TestId};
 use crate::engine::runs::{Comparison, FailureRates, Instance, Obstacle, Pair, RunError, Stability, SuiteRun};
 use crate::engine::tools::Chosen;
 use crate::engine::wording::{Affected, PackageGap};
@@ -27,6 +28,9 @@ pub(super) struct Sorted {
     new_failing_steps: Vec<Instance>,
     /// Steps that were removed, were skipped, or fail on both sides.
     unjudged_steps: Vec<Pair>,
+    gaps: Vec<Gap>,
+    /// A test that passed on the base failed there after the head had used the same services.
+    has_base_changed: bool,
 }
 
 /// Returns `None` if the base's cached results are stale.
@@ -44,7 +48,13 @@ pub(super) fn sort(
     for &pair in pairs {
         let test = pair.latest();
         let is_new_failure = Class::of(pair) == Class::NewFailure;
-        if is_new_failure && test.id.is_step() {
+        sorter.sorted.gaps.extend(quarantine::refusal(sides.inputs, pair));
+        if let Some(failure) = quarantine::excused_failure(sides.inputs, pair) {
+            // `plain` lists it if it failed on the base too.
+            if Class::of(pair).is_difference() {
+                sorter.sorted.tests.quarantined.push(failure);
+            }
+        } else if is_new_failure && test.id.is_step() {
             sorter.sorted.new_failing_steps.push(test.clone());
         } else if is_new_failure && causes.explain(test) {
             sorter.sorted.with_old_cause.push(test.clone());
@@ -97,6 +107,10 @@ impl Sorter<'_> {
         let never_loads = test.unloaded.is_some() && !on_head.is_flaky();
         let is_flaky = base_has_flaked && !never_loads || on_head.is_flaky() || test.passed_on_retry;
         let mut class = Class::of(pair);
+        if self.sides.inputs.mode.shares_services && class == Class::Regression && on_base.is_flaky() {
+            self.sorted.has_base_changed = true;
+            return;
+        }
         if is_flaky && !(rates.is_some() && comparison.blames_head()) {
             if let Some(rates) = rates.filter(FailureRates::is_undecided) {
                 self.sorted.undecided.push((test.id.clone(), rates));
@@ -110,6 +124,10 @@ impl Sorter<'_> {
         let fails_only_in_suite = *on_head == Stability::StableInSuite || comparison.was_sampled_in_suite;
         let failed = || FailedTest { failure_rates: *rates, ..failed(self.package, pair, fails_only_in_suite) };
         self.sorted.tests.add(class, pair, self.sides.inputs, failed);
+        let is_new = pair.base.is_none() || self.sides.edited.contains(&test.id.definition());
+        if let Some(flaky) = self.sorted.tests.flaky.last_mut().filter(|flaky| is_new && flaky.id == test.id) {
+            flaky.rate = Some(comparison.rate_on_head).filter(|rate| (1..rate.runs).contains(&rate.failures));
+        }
     }
 
     /// Handles a pair that needs no rerun.
@@ -164,6 +182,9 @@ impl Sorted {
 
     fn record_doubts(&self, package: &PackagePair, builder: &mut ReportBuilder) {
         let message_of = |test: &Instance| test.failure.as_ref().map(|it| it.message.clone()).unwrap_or_default();
+        if self.has_base_changed {
+            builder.doubt(package, Affected::Base, PackageGap::BaseChangedAfterHead, "");
+        }
         if let Some((first, obstacle)) = self.unconfirmed.first() {
             let cause = PackageGap::NotReproduced { first, count: self.unconfirmed.len(), cause: &obstacle.cause };
             builder.doubt(package, Affected::Head, cause, &obstacle.output);
@@ -197,12 +218,14 @@ impl Sorted {
         for cause in self.unjudged_steps.iter().filter_map(step_gap) {
             builder.gap(package, Affected::Head, cause);
         }
+        self.gaps.into_iter().for_each(|gap| _ = builder.add_gap(gap));
         let (all, own) = (&mut builder.report.tests, self.tests);
         all.regressions.extend(own.regressions);
         all.new_failures.extend(own.new_failures);
         all.pre_existing.extend(own.pre_existing);
         all.improved.extend(own.improved);
         all.flaky.extend(own.flaky);
+        all.quarantined.extend(own.quarantined);
         all.added.extend(own.added);
         all.removed.extend(own.removed);
         all.newly_skipped.extend(own.newly_skipped);

@@ -43,26 +43,48 @@ impl SuiteResult {
     }
 }
 
-/// `lines` are those that the head's run should record.
+/// One package's results on the base.
+#[derive(Default)]
+pub(super) struct BaseRun {
+    results: Results,
+    is_cached: bool,
+}
+
+/// Takes the base's results from the cache, or else runs its tests.
+pub(super) fn run_base(sides: &Sides, package: &PackagePair) -> Result<BaseRun, RunError> {
+    let suite = Suite::new(sides, package);
+    if suite.files.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(BaseRun::default());
+    }
+    Ok(match suite.cached_base() {
+        None => BaseRun { results: suite.run(&sides.base, &package.base, None)?, is_cached: false },
+        results => BaseRun { results, is_cached: true },
+    })
+}
+
+/// Runs the head's tests and compares them with the base's. `lines` are those that the run should record.
 pub(super) fn judge(
     sides: &Sides,
     package: &PackagePair,
+    BaseRun { results: base, is_cached }: BaseRun,
     lines: Option<WantedLines>,
     builder: &mut ReportBuilder,
 ) -> Result<SuiteResult, RunError> {
-    let suite = Suite { sides, package, files: selected_files(sides, package), pairs: RefCell::default() };
+    let suite = Suite::new(sides, package);
     if suite.files.as_ref().is_some_and(Vec::is_empty) {
         builder.gap(package, Affected::Both, PackageGap::NoneSelected);
         suite.record_head(Vec::new(), Counts::default(), builder);
         return Ok(SuiteResult { lines: lines.map(|_| Ok(LineHits::new())), ..SuiteResult::default() });
     }
-    let cached = suite.cached_base();
-    let is_cached = cached.is_some();
-    let base = if is_cached { cached } else { suite.run(&sides.base, &package.base, None)? };
     let head = suite.run_head(&base, lines)?;
     head.iter().flatten().for_each(|head| builder.report.seen_on_head.add(head));
     base.iter().flatten().filter(|_| !is_cached).for_each(|base| builder.report.seen_on_base.add(base));
-    if !suite.compare(base, &head, is_cached, builder)? {
+    let is_stale = !suite.compare(base, &head, is_cached, builder)?;
+    if is_stale && sides.inputs.mode.shares_services {
+        // Another run of the base could fail for what the head has left behind, and make its failures look old.
+        builder.doubt(package, Affected::Base, PackageGap::BaseChangedAfterHead, "");
+        suite.record_head(Vec::new(), head.iter().flatten().map(baseline::counts).next().unwrap_or_default(), builder);
+    } else if is_stale {
         let base = suite.run(&sides.base, &package.base, None)?;
         base.iter().flatten().for_each(|base| builder.report.seen_on_base.add(base));
         suite.compare(base, &head, false, builder)?;
@@ -113,7 +135,11 @@ struct Suite<'a> {
     pairs: RefCell<Vec<Pair>>,
 }
 
-impl Suite<'_> {
+impl<'a> Suite<'a> {
+    fn new(sides: &'a Sides<'a>, package: &'a PackagePair<'a>) -> Self {
+        Self { sides, package, files: selected_files(sides, package), pairs: RefCell::default() }
+    }
+
     fn cached_base(&self) -> Results {
         let (base, unit) = (&self.sides.base, self.package.base.as_ref()?);
         let cached =

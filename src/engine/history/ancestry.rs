@@ -13,7 +13,7 @@ const FURTHEST: usize = 1000;
 const LONGEST_ABSENCE: usize = 100;
 
 /// Says that a job has results for a commit.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Visit {
     pub commit: CommitId,
     pub job: String,

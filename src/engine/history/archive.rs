@@ -19,7 +19,7 @@ use crate::engine::repo::Repository;
 pub struct Archive {
     names: Names,
     /// In the order of their commits, then of their runs and attempts.
-    entries: Vec<Entry>,
+    pub(super) entries: Vec<Entry>,
     ranks: FxHashMap<CommitId, u32>,
     /// For each commit, the nearest recorded one before it.
     recorded_parents: Vec<OnceLock<Option<u32>>>,
@@ -28,10 +28,10 @@ pub struct Archive {
 }
 
 /// A job run, with its strings interned as numbers.
-struct Entry {
-    job_run: JobRun,
+pub(super) struct Entry {
+    pub job_run: JobRun,
     commit: u32,
-    run: u32,
+    pub run: u32,
     branch: u32,
     job: u32,
     name: u32,
@@ -43,7 +43,7 @@ pub struct RecordedTest<'a> {
     /// Whether it was ever found in the repository.
     pub is_joined: bool,
     pub former_ids: Vec<&'a TestId>,
-    cases: BTreeMap<(Option<&'a str>, u32), Claims>,
+    pub(super) cases: BTreeMap<(Option<&'a str>, u32), Claims>,
     pruned: Vec<&'a PrunedRecord>,
 }
 
@@ -54,10 +54,10 @@ impl<'a> RecordedTest<'a> {
 }
 
 /// The slots of one case, each with the range of commit positions in which the slot refers to that case.
-type Claims = Vec<(u32, Range<i64>)>;
+pub(super) type Claims = Vec<(u32, Range<i64>)>;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum RunOutcome {
+pub(super) enum RunOutcome {
     Passed,
     Retried,
     Failed,
@@ -253,7 +253,7 @@ impl Archive {
 
 impl Entry {
     /// `None` if the case was skipped or absent. If several tests were later merged into it, their worst outcome.
-    fn fate(&self, claims: &Claims) -> Option<RunOutcome> {
+    pub(super) fn fate(&self, claims: &Claims) -> Option<RunOutcome> {
         let JobRun { run, results, .. } = &self.job_run;
         let fates = claims.iter().filter(|(_, span)| span.contains(&run.position)).map(|&(slot, _)| {
             if results.has_passed(slot) {

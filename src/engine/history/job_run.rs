@@ -10,8 +10,12 @@ use super::{Registrar, Report};
 use crate::engine::model::test_run::Outcome;
 use crate::engine::model::{CommitId, Gap, RepoPath};
 
+/// Only the times of the slowest cases are stored, so that a passing run of any size stays small.
+const SLOWEST_KEPT: usize = 10;
+const SLOW_MILLISECONDS: u32 = 100;
+
 /// What the job runs of one CI run share.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RunInfo {
     /// The same for all its shards, matrix jobs and attempts.
     pub key: String,
@@ -32,7 +36,7 @@ impl RunInfo {
     pub const OWN_JOB: &str = "(sprag)";
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobRun {
     pub run: RunInfo,
     /// The name of its artifact, folder or file. Within a run, a later job run with the same name is a later attempt.
@@ -58,6 +62,9 @@ pub struct Results {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) unloaded: Vec<RepoPath>,
     pub(super) seconds: f64,
+    /// The slowest cases, each with its milliseconds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) slowest: Vec<(u32, u32)>,
     /// How many files it was merged from.
     pub reports: usize,
     /// Why results are missing from it.
@@ -94,6 +101,12 @@ impl Results {
     /// Includes the tests that passed only on a retry.
     pub(super) fn failed_slots(&self) -> impl Iterator<Item = u32> {
         self.failed.iter().chain(self.errored.iter()).chain(self.retried.iter())
+    }
+
+    /// How many cases passed, and how many ran.
+    pub(super) fn passed_and_ran(&self) -> (usize, usize) {
+        let passed = self.passed.len();
+        (passed, passed + self.failed.len() + self.errored.len())
     }
 
     pub fn has_failures(&self) -> bool {
@@ -150,7 +163,12 @@ impl JobRun {
         let rows = || reports.iter().flat_map(|at| at.slots.iter().copied().zip(&at.report.rows));
         let slots = |fits: fn(&Row) -> bool| rows().filter(|(_, row)| fits(row)).map(|(slot, _)| slot).collect();
         let unloaded = || reports.iter().flat_map(|at| &at.report.unloaded);
+        let timed = rows().map(|(slot, row)| (slot, (row.seconds * 1000.0) as u32));
+        let mut slowest: Vec<_> = timed.filter(|(_, milliseconds)| *milliseconds >= SLOW_MILLISECONDS).collect();
+        slowest.sort_by_key(|(slot, milliseconds)| (std::cmp::Reverse(*milliseconds), *slot));
+        slowest.truncate(SLOWEST_KEPT);
         let results = Results {
+            slowest,
             passed: slots(|row| row.outcome == Outcome::Passed),
             failed: slots(|row| row.outcome == Outcome::Failed),
             errored: slots(|row| row.outcome == Outcome::Errored),

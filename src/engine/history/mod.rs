@@ -18,6 +18,7 @@ mod report;
 mod slots;
 mod standing;
 mod titles;
+mod trends;
 
 pub use archive::Archive;
 pub use job_run::{JobRun, RunInfo};
@@ -27,3 +28,4 @@ pub use overview::{Imported, ImportedFile, Overview, Place, Shown};
 pub use pruned::{PrunedRecord, summarise_pruned};
 pub use report::{Report, Tally};
 pub use standing::{JobResults, standing};
+pub use trends::{Day, PeriodResult, TestTrend, Trends};

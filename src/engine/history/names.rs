@@ -42,6 +42,11 @@ impl Names {
         self.definitions.is_empty() && self.slots.is_empty() && self.renames.is_empty()
     }
 
+    /// Grows with every addition.
+    pub fn count(&self) -> usize {
+        self.definitions.len() + self.slots.len() + self.renames.len()
+    }
+
     pub fn append(&mut self, more: Self) {
         self.definitions.extend(more.definitions);
         self.slots.extend(more.slots);

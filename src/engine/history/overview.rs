@@ -1,6 +1,8 @@
 //! Test history, prepared for display.
 
-use super::{RunInfo, Tally};
+use jiff::Timestamp;
+
+use super::{Day, RunInfo, Tally, TestTrend};
 use crate::engine::model::history::{Period, TestRecord};
 use crate::engine::model::{Gap, TestId};
 
@@ -10,6 +12,11 @@ pub struct Overview {
     pub runs: usize,
     /// In the order of their ids.
     pub tests: Vec<Shown>,
+    /// The branch that contains the commit. It may be empty.
+    pub branch: String,
+    /// This, `periods` and each test's `trend` are empty unless trends were asked for.
+    pub days: Vec<Day>,
+    pub periods: Vec<Timestamp>,
     pub gaps: Vec<Gap>,
 }
 
@@ -19,6 +26,22 @@ pub struct Shown {
     pub place: Place,
     pub former_ids: Vec<TestId>,
     pub record: TestRecord,
+    /// It failed in the last run on this commit or before it.
+    pub is_broken: bool,
+    pub trend: TestTrend,
+}
+
+impl Shown {
+    pub fn new(id: TestId, place: Place) -> Self {
+        Self {
+            id,
+            place,
+            former_ids: Vec::new(),
+            record: TestRecord::default(),
+            is_broken: false,
+            trend: TestTrend::default(),
+        }
+    }
 }
 
 /// Where a recorded test is in the commit, if it is there at all.

@@ -8,7 +8,7 @@ use super::{Archive, JobRun, Names};
 use crate::engine::model::history::Sighting;
 
 /// The summary of pruned runs for one test name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct PrunedRecord {
     /// The number of its name.
     pub definition: u32,

@@ -39,6 +39,7 @@ pub(super) struct Row {
     pub case: Option<Box<str>>,
     pub outcome: Outcome,
     pub passed_on_retry: bool,
+    pub seconds: f32,
     pub failure: Option<Box<Failure>>,
 }
 
@@ -110,7 +111,8 @@ impl Packer {
         });
         let failure = result.failure.and_then(|failure| self.afford(failure)).map(Box::new);
         report.seconds += result.seconds;
-        report.rows.push(Row { test, case, outcome: result.outcome, passed_on_retry: result.passed_on_retry, failure });
+        let TestResult { outcome, passed_on_retry, seconds, .. } = result;
+        report.rows.push(Row { test, case, outcome, passed_on_retry, seconds: seconds as f32, failure });
     }
 
     pub fn add_unloaded(&mut self, report: &mut Report, unloaded: LoadFailure) {

@@ -15,6 +15,10 @@ impl Slots {
         self.bounds.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.bounds.as_chunks().0.iter().map(|&[start, end]| (end - start) as usize).sum()
+    }
+
     pub fn contains(&self, slot: u32) -> bool {
         self.bounds.partition_point(|&bound| bound <= slot) % 2 == 1
     }

@@ -89,7 +89,7 @@ impl History {
 }
 
 /// Where the commit of a run came from.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct RunOrigin {
     /// `None` means the branch that contains the commit, preferring the default branch.
     pub branch: Option<String>,

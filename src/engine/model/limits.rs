@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 /// Limits for parsing one source file. A file that exceeds either is skipped and reported as a gap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct ParseLimits {
     pub bytes: u64,
     pub time: Duration,

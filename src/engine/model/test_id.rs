@@ -23,6 +23,16 @@ pub struct TestId {
 }
 
 impl TestId {
+    /// Whether `name` is this id, or whole parts from its end.
+    pub fn is_named(&self, name: &str) -> bool {
+        Self::ends_in_parts(&self.to_string(), name)
+    }
+
+    /// Like [`Self::is_named`], for an id as text.
+    pub fn ends_in_parts(id: &str, name: &str) -> bool {
+        id.strip_suffix(name).is_some_and(|start| start.is_empty() || start.ends_with("::") || start.ends_with('/'))
+    }
+
     pub fn new(file: impl Into<RepoPath>, groups: Vec<String>, name: impl Into<String>) -> Self {
         Self { file: file.into(), groups, name: name.into(), case: None }
     }

@@ -23,7 +23,7 @@ pub(super) enum Verdict {
     OutOfTime,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct MutantReport {
     pub base: CommitId,
     pub head: CommitId,
@@ -35,7 +35,7 @@ pub struct MutantReport {
     pub gaps: Vec<Gap>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Survivor {
     pub location: Location,
     /// A whole expression or statement.

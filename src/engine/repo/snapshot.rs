@@ -61,6 +61,11 @@ impl Repository {
         Ok(Snapshot { repository: self.clone(), commit, entries: entries.into() })
     }
 
+    /// The id of a commit's tree, which is the same for all commits with the same files.
+    pub fn tree_id(&self, commit: CommitId) -> Result<String, RepoError> {
+        Ok(self.tree_of(commit)?.to_string())
+    }
+
     pub(super) fn tree_of(&self, commit: CommitId) -> Result<ObjectId, RepoError> {
         let git = self.local();
         let commit = git.find_commit(ObjectId::from(commit.0)).during("read a commit")?;

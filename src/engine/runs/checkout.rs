@@ -1,7 +1,10 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -29,6 +32,10 @@ pub struct Checkout<'a> {
     /// For progress: "the base".
     pub(super) name: String,
     workspace: OnceCell<Box<dyn Workspace>>,
+    /// It takes over an idle checkout with its builds, if there is one.
+    is_moving: bool,
+    /// The seconds in which the times of its files lie.
+    pub(super) file_times: RefCell<Range<i64>>,
     pub(super) preparation: RefCell<Preparation>,
     /// The checkers that have run here, by package and name.
     checked: RefCell<HashSet<(RepoPath, String)>>,
@@ -46,12 +53,24 @@ impl<'a> Checkout<'a> {
             trust,
             name: name.into(),
             workspace: OnceCell::new(),
+            is_moving: false,
+            file_times: RefCell::default(),
             preparation: RefCell::default(),
             checked: RefCell::default(),
             is_built: Cell::new(false),
             shorter_timeout: Cell::new(None),
             wanted_lines: Cell::new(None),
         }
+    }
+
+    /// One of a series of commits that are tried one after another. [`Self::release`] hands its builds to the next.
+    pub fn moving(run_context: &'a RunContext<'a>, index: &'a Index, name: impl Into<String>) -> Self {
+        Self { is_moving: true, ..Self::new(run_context, index, Trust::Change, name) }
+    }
+
+    pub fn release(self) {
+        let mut idle = self.run_context.idle_workspaces.lock().unwrap_or_else(PoisonError::into_inner);
+        idle.extend(self.workspace.into_inner().filter(|_| self.is_moving));
     }
 
     /// A clean checkout of the same commit, without the files that runs have left in this one.
@@ -69,8 +88,25 @@ impl<'a> Checkout<'a> {
             return Ok(&**workspace);
         }
         self.run_context.progress.step(&format!("Checking out {}", self.name), None);
-        let workspace = self.run_context.executor.check_out(self.index.snapshot(), self.trust)?;
+        let began = Timestamp::now().as_second();
+        let moved = self.move_idle_workspace();
+        // The kernel's clock for files can lag by a few milliseconds.
+        let earliest = if moved.is_some() { 0 } else { began - i64::from(Timestamp::now().subsec_millisecond() < 20) };
+        let workspace = match moved {
+            Some(moved) => moved,
+            None => self.run_context.executor.check_out(self.index.snapshot(), self.trust)?,
+        };
+        self.file_times.replace(earliest..Timestamp::now().as_second() + 1);
         Ok(&**self.workspace.get_or_init(|| workspace))
+    }
+
+    /// `None` also if the move fails, since the earlier commit's code may have left its folder in any state.
+    fn move_idle_workspace(&self) -> Option<Box<dyn Workspace>> {
+        if !self.is_moving {
+            return None;
+        }
+        let mut workspace = self.run_context.idle_workspaces.lock().unwrap_or_else(PoisonError::into_inner).pop()?;
+        workspace.move_to(self.index.snapshot()).ok().map(|()| workspace)
     }
 
     /// Sets a shorter timeout for later runs. `None` restores the one from the settings.
@@ -178,10 +214,15 @@ impl<'a> Checkout<'a> {
         checker: &dyn Checker,
         files: Option<&[RepoPath]>,
     ) -> Result<Attempt<Vec<Finding>>, RunError> {
-        self.checked.borrow_mut().insert((unit.package.root.clone(), checker.name().to_owned()));
+        let is_first = self.checked.borrow_mut().insert((unit.package.root.clone(), checker.name().to_owned()));
         self.with_tool_context(unit, checker, |context| {
             let tidy = |at: Finding| Finding { message: join::without_checkout(&at.message, context), ..at };
-            Ok(checker.check(context, files)?.into_iter().map(tidy).collect())
+            let check = || checker.check(context, files);
+            let findings = match checker.is_incremental() && is_first {
+                true => self.with_base_cache(unit, checker, context, check),
+                false => check(),
+            };
+            Ok(findings?.into_iter().map(tidy).collect())
         })
     }
 
@@ -206,27 +247,17 @@ impl<'a> Checkout<'a> {
 
     /// The commit id in the key also covers the lock files.
     fn key(&self, unit: &Unit, tool: &dyn Tool, part: Option<&[RepoPath]>) -> CacheKey {
-        let executor = self.run_context.executor;
-        let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(executor, *kind)).collect();
-        let what = (
-            self.index.snapshot().commit(),
-            &unit.package.root,
-            tool.name(),
-            part,
-            self.run_context.plan_identity(unit),
-        );
-        CacheKey::new(
-            "results",
-            // Results contain the ids of parsed tests, so a new version of the facts invalidates them.
-            &(
-                RESULTS_VERSION,
-                FACTS_VERSION,
-                what,
-                &self.run_context.setup,
-                executor.identity(tool.program()),
-                toolchains,
-            ),
-        )
+        CacheKey::new("results", &(self.index.snapshot().commit(), part, self.identity(unit, tool).digest))
+    }
+
+    /// Changes with everything but the repository's files that a tool's results depend on.
+    pub fn identity(&self, unit: &Unit, tool: &dyn Tool) -> CacheKey {
+        let RunContext { executor, setup, .. } = self.run_context;
+        let toolchains: Vec<_> = unit.installs.iter().map(|(kind, _)| installs::toolchain(*executor, *kind)).collect();
+        let what = (&unit.package.root, tool.name(), self.run_context.plan_identity(unit));
+        // Results contain the ids of parsed tests, so a new version of the facts invalidates them.
+        let versions = (RESULTS_VERSION, FACTS_VERSION);
+        CacheKey::new("tool", &(versions, what, setup, executor.identity(tool.program()), toolchains))
     }
 
     /// Installs the unit, and calls a tool with its [`ToolContext`].

@@ -5,6 +5,7 @@
 
 mod background;
 mod cases;
+mod checker_cache;
 mod checkout;
 mod crossed;
 mod interruption;

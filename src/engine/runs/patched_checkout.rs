@@ -25,7 +25,7 @@ pub struct Overlay {
     pub written: BTreeMap<RepoPath, Option<Vec<u8>>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct FileEdit {
     pub path: RepoPath,
     /// `None` deletes the file.

@@ -6,7 +6,7 @@ use super::workflow_test::WorkflowTest;
 use super::{Checkout, RunContext, RunError, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{CacheKey, Gap};
+use crate::engine::model::{CacheKey, Cancellation, Gap, Progress};
 use crate::engine::plan::{Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::TestArguments;
@@ -116,6 +116,19 @@ impl<'a> RunContext<'a> {
     /// The same context as under bubblewrap, to show the plan of a commit. Nothing may be run in it.
     pub fn preview(&self, snapshot: &Snapshot) -> Self {
         self.with_sources(snapshot, self.known_sources(snapshot, true))
+    }
+
+    /// The same context for a part of the job that can be cancelled alone. Call it after [`Self::choose_recipe`].
+    pub fn for_part<'p>(&self, progress: &'p dyn Progress, cancellation: &'p Cancellation) -> RunContext<'p>
+    where
+        'a: 'p,
+    {
+        let mut part = RunContext::new(self.setup.clone(), self.executor, self.cache, progress, cancellation);
+        part.installing = self.installing.clone();
+        if let Some(base) = self.base.get() {
+            part.base.get_or_init(|| self.new_base(&base.snapshot, base.sources));
+        }
+        part
     }
 
     /// Whether the commit has a plan that can be carried out only under bubblewrap.

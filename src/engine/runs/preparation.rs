@@ -1,6 +1,7 @@
 //! Makes a checkout ready for a unit's tools: toolchains, services, installs, and then the workflow's other steps.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::PoisonError;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -147,6 +148,7 @@ impl Checkout<'_> {
             cancellation: self.run_context.cancellation,
         };
         self.run_context.progress.step(&format!("Installing the dependencies of {}", self.name), None);
+        let _alone = self.run_context.installing.lock().unwrap_or_else(PoisonError::into_inner);
         let installed = match install {
             Some((ecosystem, root)) => match ecosystem.conventions.install_with {
                 Some(install_with) if unit.plan.follows_workflow => {
@@ -202,6 +204,12 @@ impl Checkout<'_> {
         preparation.has_unsaved_data = !preparation.used.services.is_empty();
         preparation.steps.push((step.clone(), exported.clone()));
         Ok(exported)
+    }
+
+    /// Whether a second checkout of the unit costs little: all that prepares it can be restored from the cache.
+    pub fn is_cheap_to_repeat(&self, unit: &Unit) -> bool {
+        self.run_context.setup.install.as_ref().is_none_or(Vec::is_empty)
+            && unit.plan.steps.iter().all(|step| step.kind != StepKind::Prepare)
     }
 
     /// The steps that have failed here so far.

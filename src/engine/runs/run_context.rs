@@ -1,5 +1,5 @@
 use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -11,7 +11,7 @@ use crate::engine::plan::PlanSettings;
 use crate::engine::tools::CheckKind;
 use crate::engine::tools::coverage::Supply;
 use crate::engine::tools::custom::{CustomCommand, CustomTool};
-use crate::engine::tools::executor::{Environment, Executor};
+use crate::engine::tools::executor::{Environment, Executor, Workspace};
 use crate::engine::tools::provision::{Toolchain, ToolchainRequest};
 
 /// What a repository's settings say about running its tools. Cached results depend on all but the time-out.
@@ -59,6 +59,10 @@ pub struct RunContext<'a> {
     pub(super) cancellation: &'a Cancellation,
     pub(super) base: OnceLock<Base>,
     pub(super) toolchains: Mutex<Answers<ToolchainRequest, Toolchain>>,
+    /// Held during an install, so that checkouts on other threads find it in the cache instead of repeating it.
+    pub(super) installing: Arc<Mutex<()>>,
+    /// Checkouts that are no longer used, and can move to another commit with their builds.
+    pub(super) idle_workspaces: Mutex<Vec<Box<dyn Workspace>>>,
 }
 
 impl<'a> RunContext<'a> {
@@ -83,6 +87,24 @@ impl<'a> RunContext<'a> {
             cancellation,
             base: OnceLock::new(),
             toolchains: Mutex::default(),
+            installing: Arc::default(),
+            idle_workspaces: Mutex::default(),
         }
+    }
+
+    pub fn executor(&self) -> &'a dyn Executor {
+        self.executor
+    }
+
+    pub fn cache(&self) -> &'a dyn Cache {
+        self.cache
+    }
+
+    pub fn progress(&self) -> &'a dyn Progress {
+        self.progress
+    }
+
+    pub fn cancellation(&self) -> &'a Cancellation {
+        self.cancellation
     }
 }

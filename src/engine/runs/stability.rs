@@ -91,6 +91,8 @@ pub struct Comparison {
     /// For a test that passed first on the base, failed first on the head, and then gave mixed results.
     pub rates: Option<FailureRates>,
     pub was_sampled_in_suite: bool,
+    /// Over all its runs on the head.
+    pub rate_on_head: Rate,
 }
 
 #[derive(Clone, Copy)]
@@ -133,7 +135,13 @@ pub fn compare(
     confirm_weak_evidence(&mut on_base, &mut on_head, &worsened, candidates, plan.reruns)?;
 
     let mut comparisons: Vec<Comparison> = (on_base.stabilities().into_iter().zip(on_head.stabilities()))
-        .map(|(on_base, on_head)| Comparison { on_base, on_head, rates: None, was_sampled_in_suite: false })
+        .map(|(on_base, on_head)| Comparison {
+            on_base,
+            on_head,
+            rates: None,
+            was_sampled_in_suite: false,
+            rate_on_head: Rate::default(),
+        })
         .collect();
     let is_unsettled = |place: &usize| {
         let Comparison { on_base, on_head, .. } = &comparisons[*place];
@@ -149,6 +157,9 @@ pub fn compare(
             comparisons[place].rates = Some(rates(&on_base, &on_head, place, scope));
             comparisons[place].was_sampled_in_suite = scope == Scope::Suite;
         }
+    }
+    for (place, comparison) in comparisons.iter_mut().enumerate() {
+        comparison.rate_on_head = on_head.rate(place, Scope::Alone);
     }
     Ok(Some(comparisons))
 }

@@ -16,6 +16,15 @@ pub struct Version<'a> {
 }
 
 impl Version<'_> {
+    /// The lines before the first import or definition, such as a package clause.
+    pub fn header(&self) -> String {
+        let start = |at| match self.facts.symbol(at).kind {
+            SymbolKind::Import => Some(self.statement(at).start),
+            _ => self.is_named(at).then(|| self.extent(at).start),
+        };
+        self.lines(&(1..self.facts.children(0).filter_map(start).min().unwrap_or(1)))
+    }
+
     fn lines(&self, lines: &Range<u32>) -> String {
         let text = String::from_utf8_lossy(cut(self.text.as_bytes(), lines));
         format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" })

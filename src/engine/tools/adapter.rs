@@ -123,6 +123,16 @@ pub trait Checker: Tool {
         false
     }
 
+    /// Whether it takes seconds on one core, so that it is worth a checkout of its own beside the tests.
+    fn is_slow(&self) -> bool {
+        false
+    }
+
+    /// Whether it keeps a cache in [`ToolContext::cache_folder`] that also speeds up the check of another commit.
+    fn is_incremental(&self) -> bool {
+        false
+    }
+
     /// Whether checking also generates files that the tests may need.
     fn builds(&self, _package: &Package) -> bool {
         false

@@ -1,6 +1,6 @@
 //! The context of one run of one tool.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -60,6 +60,7 @@ pub struct ToolContext<'a> {
     timeout: Option<Duration>,
     cancellation: &'a Cancellation,
     scratch: PathBuf,
+    cache_folder: OnceCell<PathBuf>,
     last_complaint: RefCell<Option<String>>,
     longest_stall: Cell<Duration>,
     last_failed_run: RefCell<Option<Finished>>,
@@ -97,6 +98,7 @@ impl<'a> ToolContext<'a> {
             timeout,
             cancellation,
             scratch,
+            cache_folder: OnceCell::new(),
             last_complaint: RefCell::default(),
             longest_stall: Cell::default(),
             last_failed_run: RefCell::default(),
@@ -119,6 +121,15 @@ impl<'a> ToolContext<'a> {
     /// This run's own folder, outside the checkout.
     pub fn scratch(&self) -> &Path {
         &self.scratch
+    }
+
+    /// Where an incremental checker keeps its cache. It may hold that of another commit.
+    pub fn cache_folder(&self) -> &Path {
+        self.cache_folder.get().unwrap_or(&self.scratch)
+    }
+
+    pub fn use_cache_folder(&self, folder: PathBuf) {
+        self.cache_folder.get_or_init(|| folder);
     }
 
     /// Writes a file into this run's own folder.

@@ -23,16 +23,20 @@ pub trait Executor: Send + Sync {
     /// Whether commands run under bubblewrap.
     fn is_isolated(&self) -> bool;
 
+    /// Whether the machine has a processor core that nothing is using now.
+    fn has_free_core(&self) -> bool;
+
     /// An installed one that fits, else one from the shared cache or conda-forge. Later commands see it, read-only.
     fn toolchain(&self, request: &ToolchainRequest, cancellation: &Cancellation) -> Result<Toolchain, ProvisionError>;
 }
 
 /// Whose code a checkout holds, which decides who may reuse what it installs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Trust {
     /// A commit of the base branch. What it caches can be reused by every change.
     Base,
     /// The change under review. What it caches can be reused only by this change.
+    #[default]
     Change,
 }
 
@@ -81,6 +85,13 @@ pub trait Workspace: Send + Sync {
     /// Restores a private copy of what was cached under this key. Returns false if there is nothing usable.
     fn restore(&self, key: &CacheKey) -> bool;
 
+    /// Marks these paths, and what was cached or restored under this key, to be kept by [`Self::move_to`].
+    fn carry_over(&self, key: &CacheKey, paths: &[PathBuf]);
+
+    /// Turns this into a fresh checkout of another commit, at the same path. It keeps only the ecosystems' downloads
+    /// and builds, and what [`Self::carry_over`] has marked. A file with unchanged content keeps its time.
+    fn move_to(&mut self, snapshot: &Snapshot) -> Result<(), ExecError>;
+
     /// Starts an empty server that every later command of this checkout reaches on its loopback. Only under bubblewrap.
     fn start_service(&self, request: &ServiceRequest, cancellation: &Cancellation) -> Result<Service, ProvisionError>;
 
@@ -110,7 +121,7 @@ impl dyn Workspace + '_ {
 }
 
 /// What a command gets on top of the executor's own `PATH`, `HOME`, `TMPDIR`, locale and `CI=true`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Environment {
     /// Searched before the executor's `PATH`.
     pub path: Vec<PathBuf>,
@@ -129,7 +140,7 @@ impl Environment {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Network {
     /// The command's own loopback, and nothing else.
     #[default]
@@ -138,7 +149,7 @@ pub enum Network {
     PackageHosts,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Command {
     /// A name to look up on `PATH`, or a path, which may be relative to `folder`.
     pub program: String,
@@ -157,7 +168,7 @@ pub struct Command {
 }
 
 /// How to tell that a command is still making progress.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Watch {
     /// A file that grows as tests start and end. With none, any output counts as progress.
     pub progress_file: Option<PathBuf>,
@@ -228,7 +239,7 @@ impl fmt::Display for Command {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finished {
     pub ending: Ending,
     /// Known secrets are masked. If the output exceeds the limit, its middle is cut out.

@@ -36,4 +36,4 @@ pub use package::Package;
 pub use registry::{
     Detected, SelectionCommands, broken_manifests, commands_for, detect, detect_with, packages_around, unrun_checks,
 };
-pub use toolset::{Ecosystem, Toolset};
+pub use toolset::{BuildFolder, Ecosystem, Toolset};

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::executor::{Environment, ExecError};
 pub use super::version_range::{Version, VersionRange};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ToolchainRequest {
     /// One of python, node, go, java, maven, gradle, rust, uv, poetry, pnpm, yarn, bun and golangci-lint.
     pub name: String,
@@ -17,7 +17,7 @@ pub struct ToolchainRequest {
     pub source: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Toolchain {
     pub name: String,
     /// In full, such as `3.13.2`.
@@ -74,7 +74,7 @@ impl fmt::Display for ServiceKind {
 }
 
 /// A server as its image would be started.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServiceRequest {
     pub kind: ServiceKind,
     /// The image's tag, such as `16` or `7.2-alpine`. One without a number means any version.
@@ -89,7 +89,7 @@ pub struct ServiceRequest {
     pub source: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Service {
     pub kind: ServiceKind,
     /// The version that runs, which may be a neighbour of the one asked for.

@@ -60,7 +60,7 @@ impl Program {
     }
 }
 
-/// Where the ecosystem's package managers put things, for repositories that name their own `setup` commands.
+/// Where the ecosystem's package managers and compilers put things.
 pub struct Folders {
     /// Caches of downloads, from the home folder.
     pub downloads: &'static [&'static str],
@@ -68,6 +68,16 @@ pub struct Folders {
     pub project_programs: &'static [&'static str],
     /// Installed programs, from the home folder.
     pub user_programs: &'static [&'static str],
+    /// What a checkout keeps when it moves to another commit. The tool must notice by itself what is outdated.
+    pub builds: &'static [BuildFolder],
+}
+
+/// A folder of compiled code in a checkout.
+pub enum BuildFolder {
+    /// It lies beside this manifest, and serves all files below.
+    OfPackage { name: &'static str, manifest: &'static str },
+    /// It serves the files beside it. The tool compares times in whole seconds, so it is dropped if one of them changes.
+    OfFolder { name: &'static str },
 }
 
 /// For an ecosystem whose tools are detected without reading the manifest, and report a broken manifest themselves.

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// The major, minor and patch numbers of a release. Those that are not written are 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Version(pub [u64; 3]);
 
 impl Version {
@@ -47,14 +47,14 @@ fn leading_numbers(text: &str) -> Vec<u64> {
 ///
 /// A bare version is a prefix, so `3.13` matches 3.13.2. A suffix such as `-rc1` is ignored. `Display` prints the
 /// original text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct VersionRange {
     text: String,
     /// A version fits if it meets every condition of one of these.
     alternatives: Vec<Vec<Condition>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 struct Condition {
     versions: std::ops::Range<Version>,
     is_excluded: bool,

@@ -15,6 +15,8 @@ pub enum GuardGap<'a> {
     PackageNotReached { gap: &'a Gap },
     ManyFiles { count: usize, most: usize },
     OnlyFailingTests,
+    StoppedAtFirstFailure,
+    ProtectedInQuarantine { test: &'a TestId, label: &'a str },
     FilesNotCollected { first: &'a RepoPath, count: usize },
     TestsNotReported { first: &'a TestId, count: usize },
     StepFailed { command: &'a str, source: &'a str, ending: &'a dyn Display, error: &'a str, is_on_base: bool },
@@ -52,6 +54,13 @@ impl From<GuardGap<'_>> for Gap {
             GuardGap::OnlyFailingTests => {
                 Gap::new(GapKind::OnlyFailingTests, "The change is reached only by tests that already fail.")
             }
+            GuardGap::StoppedAtFirstFailure => {
+                Gap::new(GapKind::CutShort, "The guard stopped at the first failure, so other tests may fail too.")
+            }
+            GuardGap::ProtectedInQuarantine { test, label } => Gap::new(
+                GapKind::IgnoredSettings,
+                format!("The quarantine of `{test}` does not count, since the test is `{label}`."),
+            ),
             GuardGap::FilesNotCollected { first, count } => {
                 let more = if count > 1 { format!(" and {} more files", count - 1) } else { String::new() };
                 Gap::new(

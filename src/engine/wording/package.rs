@@ -32,6 +32,7 @@ pub enum PackageGap<'a> {
     NoTestPasses { failure: &'a str },
     NeedsDocker { failure: &'a str },
     NoBrowser,
+    BaseChangedAfterHead,
     NoBaseline { cause: MissingBaseline<'a> },
     NoBaselineAndNoPass { cause: MissingBaseline<'a> },
     NoBaselineForFailures { cause: MissingBaseline<'a>, first: &'a TestId, count: usize },
@@ -101,6 +102,12 @@ impl PackageGap<'_> {
             Self::NoBrowser => (
                 GapKind::SuiteCannotRun,
                 "the browser tests fail, and Sprag downloads no browser; `guard.source: ci` judges by your own CI"
+                    .into(),
+            ),
+            Self::BaseChangedAfterHead => (
+                GapKind::NotReproduced,
+                "tests gave other results once the head's had run. Both sides share the job's services, so the \
+                 head may have changed their data"
                     .into(),
             ),
             Self::NoBaseline { cause } => (GapKind::NoBaseline, cause.to_string()),

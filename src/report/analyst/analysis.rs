@@ -44,8 +44,26 @@ pub fn document(analysis: &Analysis) -> Document {
     document
 }
 
+/// One regression's part of a [`notice`].
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct NoticeSection {
+    pub id: String,
+    text: Document,
+}
+
+impl NoticeSection {
+    pub fn of(regression: &Regression) -> Self {
+        let mut text = Document::new();
+        text.heading(Text::from(format!("{}: ", regression.id)) + message(regression.title()));
+        text.append(details(regression));
+        text.fold("Blast radius, and tests to add", |fold| _ = fold.append(outlook(regression)));
+        text.gaps(&regression.bisection.gaps);
+        Self { id: regression.id.clone(), text }
+    }
+}
+
 /// The comment for the pull request that introduced these regressions.
-pub fn notice(branch: &str, regressions: &[Regression], filing: Option<&Filing>) -> Document {
+pub fn notice(branch: &str, regressions: &[NoticeSection], filing: Option<&Filing>) -> Document {
     let mut document = Document::new();
     document.paragraph(
         strong(format!("This pull request introduced {}", plural(regressions.len(), "regression")))
@@ -54,11 +72,7 @@ pub fn notice(branch: &str, regressions: &[Regression], filing: Option<&Filing>)
             + ".",
     );
     for regression in regressions {
-        document.heading(Text::from(format!("{}: ", regression.id)) + message(regression.title()));
-        document.append(details(regression));
-        document
-            .fold("Blast radius, and tests to add", |fold| _ = fold.append(outlook(regression)))
-            .gaps(&regression.bisection.gaps);
+        document.append(regression.text.clone());
     }
     let ids: Vec<&str> = regressions.iter().map(|regression| regression.id.as_str()).collect();
     document.append(filing.map(|filing| register::filing(filing, &ids)).unwrap_or_default());

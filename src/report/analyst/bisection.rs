@@ -25,6 +25,12 @@ pub fn document(bisection: &Bisection) -> Document {
     Document::of(|document| _ = document.paragraph(headline).append(evidence(bisection)).gaps(&bisection.gaps))
 }
 
+/// What is said as soon as the search has ended.
+pub fn culprit(found: &Commit) -> Document {
+    let lead = strong("The search points to") + " " + commit(found);
+    Document::saying(lead + ". Sprag is checking that, and looking for the lines to blame.")
+}
+
 fn commit(commit: &Commit) -> Text {
     code(commit.id.short())
         + " "

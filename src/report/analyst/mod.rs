@@ -6,8 +6,8 @@ pub mod json;
 mod register;
 mod risk;
 
-pub use analysis::{document as analysis, notice};
-pub use bisection::document as bisection;
+pub use analysis::{NoticeSection, document as analysis, notice};
+pub use bisection::{culprit, document as bisection};
 pub(super) use bisection::{fix_verdict, place};
 pub use register::{Filing, body as proposal, title as proposal_title};
 pub use risk::document as risk;

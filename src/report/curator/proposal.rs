@@ -1,16 +1,63 @@
 //! A change set as a pull request, and the answer to the command that asked for it.
 
+use serde::{Deserialize, Serialize};
+
 use super::ledger;
-use crate::engine::curator::{ChangeSet, Class, Curation};
+use crate::engine::curator::{ChangeSet, Class, Curation, Pass};
+use crate::engine::model::CommitId;
 use crate::report::document::{Document, Item, Text, code, message, strong};
 
 const MOST_KEPT: usize = 30;
+
+/// A pass's results, worded and ready to be proposed.
+#[derive(Serialize, Deserialize)]
+pub struct Proposals {
+    pub pass: Pass,
+    pub commit: CommitId,
+    pub drafts: Vec<Draft>,
+    /// The ids of the candidates that could not be proven.
+    pub unproven: Vec<String>,
+    headline: Text,
+    /// What a pull request says too.
+    details: Document,
+}
+
+/// The pull request for one change set.
+#[derive(Serialize, Deserialize)]
+pub struct Draft {
+    pub set: ChangeSet,
+    pub tests: Vec<String>,
+    pub body: Document,
+    rows: Document,
+}
+
+impl Proposals {
+    pub fn of(curation: &Curation) -> Self {
+        let draft = |set: &ChangeSet| Draft {
+            set: set.clone(),
+            tests: set.rows.iter().map(|&row| curation.decisions[row].id.to_string()).collect(),
+            body: body(curation, set),
+            rows: ledger::rows(curation, set),
+        };
+        let mut details = Document::new();
+        details.gaps(&curation.gaps).append(ledger::to_decide(curation));
+        details.append(ledger::kept(curation, |_| true, MOST_KEPT));
+        Self {
+            pass: curation.pass,
+            commit: curation.commit,
+            drafts: curation.change_sets.iter().map(draft).collect(),
+            unproven: curation.unproven.iter().map(ToString::to_string).collect(),
+            headline: ledger::headline(curation),
+            details,
+        }
+    }
+}
 
 /// What became of one change set, or of an earlier pull request.
 pub enum ProposalOutcome<'a> {
     Standing { set: &'a ChangeSet, number: u64 },
     Declined { set: &'a ChangeSet, number: u64 },
-    Refused { set: &'a ChangeSet, cause: String },
+    Refused { draft: &'a Draft, cause: String },
     Withdrawn { number: u64 },
 }
 
@@ -52,7 +99,7 @@ fn what_to_look_for(class: Class) -> &'static str {
     }
 }
 
-pub fn answer(curation: &Curation, outcomes: &[ProposalOutcome]) -> Document {
+pub fn answer(proposals: &Proposals, outcomes: &[ProposalOutcome]) -> Document {
     let item = |outcome: &ProposalOutcome| match outcome {
         ProposalOutcome::Standing { set, number } => Item::from(format!("#{number}: {}", ledger::title(set))),
         ProposalOutcome::Declined { set, number } => {
@@ -61,29 +108,21 @@ pub fn answer(curation: &Curation, outcomes: &[ProposalOutcome]) -> Document {
         ProposalOutcome::Withdrawn { number } => {
             Item::from(format!("#{number} is closed: this pass no longer proposes it"))
         }
-        ProposalOutcome::Refused { set, cause } => {
+        ProposalOutcome::Refused { draft: Draft { set, .. }, cause } => {
             let text =
                 Text::from(ledger::title(set)) + ": " + strong("nothing was written") + ", since " + message(cause);
             Item::from(text + ". Its patch is below.")
         }
     };
     let mut document = Document::new();
-    document.paragraph(ledger::headline(curation)).list(outcomes.iter().map(item));
+    document.paragraph(proposals.headline.clone()).list(outcomes.iter().map(item));
     for outcome in outcomes {
-        if let ProposalOutcome::Refused { set, .. } = outcome {
-            document
-                .heading(ledger::title(set))
-                .code_block("diff", &set.patch_alone)
-                .append(ledger::rows(curation, set));
+        if let ProposalOutcome::Refused { draft: Draft { set, rows, .. }, .. } = outcome {
+            document.heading(ledger::title(set)).code_block("diff", &set.patch_alone).append(rows.clone());
         }
     }
-    // A pull request already says the rest.
     if !outcomes.iter().any(|outcome| matches!(outcome, ProposalOutcome::Standing { .. })) {
-        document.gaps(&curation.gaps).append(ledger::to_decide(curation)).append(ledger::kept(
-            curation,
-            |_| true,
-            MOST_KEPT,
-        ));
+        document.append(proposals.details.clone());
     }
     document
 }

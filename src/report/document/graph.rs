@@ -8,7 +8,7 @@ use super::escape;
 const LONGEST_LABEL: usize = 60;
 
 /// Nodes are identified by their labels, which may be untrusted text.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Graph {
     labels: Vec<String>,
     edges: Vec<(usize, usize)>,

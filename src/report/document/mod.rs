@@ -17,25 +17,25 @@ pub use text::{Text, code, link, message, plural, plural_as, strong, untrusted};
 use crate::engine::model::Gap;
 
 /// Empty lists, tables, collapsed sections and graphs are omitted, so callers need not check first.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Document {
     blocks: Vec<Block>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 enum Block {
     Heading(Text),
     Paragraph(Text),
     List(Vec<Item>),
     Table { header: Vec<Text>, rows: Vec<Vec<Text>> },
-    Code { language: &'static str, content: String },
+    Code { language: String, content: String },
     Fold { summary: Text, body: Document },
     Graph(Graph),
-    Chart { title: &'static str, bars: Vec<(String, f64)> },
+    Chart { title: String, bars: Vec<(String, f64)> },
 }
 
 /// An entry of a list. Any [`Text`] is one.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Item {
     text: Text,
     body: Document,
@@ -95,7 +95,7 @@ impl Document {
     /// A block of untrusted lines, shown verbatim. `language` may be empty.
     pub fn code_block(&mut self, language: &'static str, content: impl AsRef<str>) -> &mut Self {
         let content = escape::printable(content.as_ref()).trim_end().trim_start_matches('\n').to_owned();
-        if content.is_empty() { self } else { self.push(Block::Code { language, content }) }
+        if content.is_empty() { self } else { self.push(Block::Code { language: language.into(), content }) }
     }
 
     /// A GitHub suggestion that replaces the lines under a review comment. `None` if the lines cannot be passed on
@@ -103,13 +103,14 @@ impl Document {
     pub fn suggestion(lines: &str) -> Option<Self> {
         let is_exact = escape::without_markers(&escape::printable(lines)) == lines
             && (lines.is_empty() || !lines.trim().is_empty());
-        is_exact.then(|| Self { blocks: vec![Block::Code { language: "suggestion", content: lines.to_owned() }] })
+        is_exact
+            .then(|| Self { blocks: vec![Block::Code { language: "suggestion".into(), content: lines.to_owned() }] })
     }
 
     /// Bars with their labels. A terminal leaves it out, so the figures belong in a table as well.
     pub fn chart(&mut self, title: &'static str, bars: impl IntoIterator<Item = (String, f64)>) -> &mut Self {
         let bars: Vec<_> = bars.into_iter().collect();
-        if bars.is_empty() { self } else { self.push(Block::Chart { title, bars }) }
+        if bars.is_empty() { self } else { self.push(Block::Chart { title: title.into(), bars }) }
     }
 
     /// A section that GitHub shows closed, and a terminal open.
@@ -138,6 +139,25 @@ impl Document {
     pub fn append(&mut self, other: Self) -> &mut Self {
         self.blocks.extend(other.blocks);
         self
+    }
+
+    /// Drops the last rows of the tables and lists until the Markdown has at most this size, and says so.
+    pub fn shorten_to(&mut self, bytes: usize) {
+        let mut is_shortened = false;
+        while self.markdown().len() > bytes {
+            let has_dropped = self.blocks.iter_mut().rev().any(|block| match block {
+                Block::Table { rows, .. } => rows.pop().is_some(),
+                Block::List(items) => items.pop().is_some(),
+                _ => false,
+            });
+            if !has_dropped {
+                break;
+            }
+            is_shortened = true;
+        }
+        if is_shortened {
+            self.paragraph("Further entries do not fit here.");
+        }
     }
 
     /// Builds a document within an expression.

@@ -7,19 +7,19 @@ use super::escape;
 
 /// Pieces are joined with `+`. A plain string is taken for Sprag's own words: Markdown in it is escaped, but GitHub
 /// still acts on a mention or a commit's hash.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Text {
     pub(super) pieces: Vec<Span>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Span {
     pub style: Style,
     /// Printable, and on one line.
     pub content: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(super) enum Style {
     Words,
     Strong,

@@ -28,7 +28,8 @@ pub fn headline(report: &GuardReport) -> Text {
         Verdict::Pass if report.tests.after.total() == 0 => strong("No new errors") + ", but no tests ran",
         Verdict::Pass => {
             let is_waived = report.tests.regressions.iter().chain(&report.tests.new_failures).next().is_some();
-            let words = if is_waived { "Nothing else broke" } else { "No regressions" };
+            let words =
+                if is_waived || !report.tests.quarantined.is_empty() { "Nothing else broke" } else { "No regressions" };
             match unrun {
                 Some(unrun) => strong(words) + ", but " + unrun,
                 None => strong(words) + ": " + plural_as(report.tests.after.passed, "test passes", "tests pass"),
@@ -77,6 +78,7 @@ fn asides(report: &GuardReport) -> Vec<String> {
     let altered = tests.rewritten.iter().filter(|test| test.label.is_none() && test.waiver.is_none()).count();
     let counts = [
         (accepted, "failure is accepted", "failures are accepted"),
+        (tests.quarantined.len(), "quarantined test fails", "quarantined tests fail"),
         (altered, "old test would fail", "old tests would fail"),
         (tests.pre_existing.len(), "failure was there before", "failures were there before"),
         (tests.flaky.len(), "test is flaky", "tests are flaky"),

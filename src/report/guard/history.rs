@@ -7,6 +7,10 @@ use crate::report::document::{Document, Text, code, plural};
 
 pub(super) fn sides(report: &GuardReport) -> Text {
     let (head, base) = (code(report.head.short()), code(report.base.short()));
+    if let Some(earlier) = report.reused_from {
+        let reuse = Text::from(". These are the results of ") + code(earlier.short()) + ", which has the same files.";
+        return head + " against its merge base " + base + reuse;
+    }
     match report.is_from_ci {
         true => Text::from("The results of CI on ") + head + " against those on " + base + ".",
         false => head + " against its merge base " + base + ".",

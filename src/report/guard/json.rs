@@ -4,7 +4,7 @@ use super::recommendations::recommendations;
 use super::verdict_name;
 use crate::engine::guard::{self, Evidence, FailedTest, FindingChanges, GuardReport, LostTest, NamedTest, ToolFinding};
 use crate::engine::model::CommitId;
-use crate::engine::runs::{FailureRates, UsedEnvironment};
+use crate::engine::runs::{FailureRates, Rate, UsedEnvironment};
 use crate::engine::tools::Severity;
 use crate::report::json::TestRow;
 
@@ -15,6 +15,7 @@ struct Body<'a> {
     head: CommitId,
     /// `sandbox`, or `ci`, whose failures were not reproduced.
     source: &'static str,
+    reused_from: Option<CommitId>,
     environment: &'a UsedEnvironment,
     tests: Tests<'a>,
     changed_lines: Option<ChangedLines<'a>>,
@@ -46,6 +47,7 @@ struct Tests<'a> {
     pre_existing: Vec<Failed<'a>>,
     improved: Vec<TestRow<'a>>,
     flaky: Vec<Flaky<'a>>,
+    quarantined: Vec<Quarantined<'a>>,
     added: Vec<Added<'a>>,
     rewritten: Vec<Rewritten<'a>>,
     use_old_names: Vec<String>,
@@ -132,6 +134,17 @@ struct Flaky<'a> {
     #[serde(flatten)]
     test: TestRow<'a>,
     only_on_head: bool,
+    failure_rate: Option<Rate>,
+}
+
+#[derive(Serialize)]
+struct Quarantined<'a> {
+    #[serde(flatten)]
+    test: TestRow<'a>,
+    message: &'a str,
+    /// Both null for an entry of the settings.
+    user: Option<&'a str>,
+    reason: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -192,16 +205,18 @@ struct Doubt<'a> {
 /// The document's body, without its envelope.
 pub fn json(report: &GuardReport) -> impl Serialize {
     let tests = &report.tests;
-    let flaky = tests
-        .flaky
-        .iter()
-        .map(|test| Flaky { test: TestRow::new(&test.id, test.line), only_on_head: test.is_only_on_head });
+    let flaky = tests.flaky.iter().map(|test| Flaky {
+        test: TestRow::new(&test.id, test.line),
+        only_on_head: test.is_only_on_head,
+        failure_rate: test.rate,
+    });
     let doubts =
         report.doubts.iter().map(|at| Doubt { kind: at.gap.kind.name(), message: &at.gap.message, output: &at.output });
     let known = report.known_flakes.iter();
     let known = known.map(|(id, record)| KnownFlake { id: id.to_string(), flakes: record.flakes, runs: record.runs });
     Body {
         source: if report.is_from_ci { "ci" } else { "sandbox" },
+        reused_from: report.reused_from,
         environment: &report.environment,
         changed_lines: report.changed_lines.as_ref().map(changed_lines),
         known_flakes: known.collect(),
@@ -217,6 +232,7 @@ pub fn json(report: &GuardReport) -> impl Serialize {
             pre_existing: tests.pre_existing.iter().map(failed).collect(),
             improved: tests.improved.iter().map(named).collect(),
             flaky: flaky.collect(),
+            quarantined: tests.quarantined.iter().map(quarantined).collect(),
             added: tests.added.iter().map(added).collect(),
             rewritten: tests.rewritten.iter().map(rewritten).collect(),
             use_old_names: tests.use_old_names.iter().map(ToString::to_string).collect(),
@@ -259,6 +275,12 @@ fn changed_lines(lines: &guard::LineCoverage) -> ChangedLines<'_> {
 
 fn added(test: &guard::AddedTest) -> Added<'_> {
     Added { test: TestRow::new(&test.id, test.line), fails_on_base: test.fails_on_base }
+}
+
+fn quarantined(test: &guard::QuarantinedFailure) -> Quarantined<'_> {
+    let guard::Quarantine { user, reason, .. } = &test.quarantine;
+    let row = TestRow::new(&test.id, test.line);
+    Quarantined { test: row, message: &test.message, user: user.as_deref(), reason: reason.as_deref() }
 }
 
 fn rewritten(test: &guard::RewrittenTest) -> Rewritten<'_> {

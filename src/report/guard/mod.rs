@@ -19,8 +19,9 @@ pub use json::json;
 pub(super) use places::blame;
 pub use places::{LineComment, annotations, inline_comments};
 pub use sarif::sarif;
+pub use sections::describe_quarantine;
 
-use super::document::{Document, Item, message, plural};
+use super::document::{Document, Item, Text, message, plural};
 use crate::engine::analyst::Proof;
 use crate::engine::guard::{FindingChanges, GuardReport, Verdict};
 
@@ -45,8 +46,20 @@ pub fn summary(report: &GuardReport, proofs: &[Proof]) -> Document {
     evidence::unrun_lines(&mut document, report, COMMENT);
     evidence::new_tests(&mut document, report);
     sections::waivers(&mut document, report, COMMENT);
+    sections::quarantined(&mut document, report, COMMENT);
     sections::warnings(&mut document, report, COMMENT);
     document
+}
+
+/// The first failures that were reproduced, while other tests still run.
+pub fn first_failure(report: &GuardReport) -> Document {
+    let mut document = Document::saying(first_failure_headline(report));
+    failures::blocking(&mut document, report, &[], COMMENT);
+    document
+}
+
+pub fn first_failure_headline(report: &GuardReport) -> Text {
+    headline(report) + " The other tests are still running."
 }
 
 /// The whole report, verdict first.
@@ -68,6 +81,7 @@ pub(super) fn document_with(report: &GuardReport, proofs: &[Proof]) -> Document 
     evidence::unrun_lines(&mut document, report, REPORT);
     evidence::new_tests(&mut document, report);
     sections::waivers(&mut document, report, REPORT);
+    sections::quarantined(&mut document, report, REPORT);
     document.section("Warnings", |section| {
         sections::warnings(section, report, REPORT);
         findings::warnings(section, report, REPORT);
@@ -107,7 +121,7 @@ pub fn text(report: &GuardReport) -> String {
     )
 }
 
-fn verdict_name(verdict: Verdict) -> &'static str {
+pub(super) fn verdict_name(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Pass => "pass",
         Verdict::Fail => "fail",

@@ -6,24 +6,25 @@ const MOST_NAMED: usize = 8;
 pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     let tests = &report.tests;
     let mut advice = Vec::new();
+    let if_commands = |words| if report.takes_no_commands { "" } else { words };
+    let or_accept = if_commands(", or have a maintainer comment `/sprag accept TEST REASON`");
     if let Some(first) = tests.regressions.iter().find(|test| test.waiver.is_none()) {
         let start = first.suspects.first().map_or(String::new(), |suspect| match suspect.line {
             Some(line) => format!(", starting at `{}:{line}`", suspect.file),
             None => format!(", starting at `{}`", suspect.file),
         });
-        advice.push(format!(
-            "Fix the code so that these tests pass again{start}. If a break is intended, a maintainer can comment \
-             `/sprag accept TEST REASON` on the pull request."
-        ));
+        let waiver =
+            " If a break is intended, a maintainer can comment `/sprag accept TEST REASON` on the pull request.";
+        advice.push(format!("Fix the code so that these tests pass again{start}.{}", if_commands(waiver)));
     }
     if tests.new_failures.iter().any(|test| test.waiver.is_none()) {
         advice.push("Make the code do what the new tests expect.".into());
     }
     if tests.blocking_losses().next().is_some() {
-        advice.push("Bring the protected tests back, or have a maintainer comment `/sprag accept TEST REASON`.".into());
+        advice.push(format!("Bring the protected tests back{or_accept}."));
     }
     if tests.blocking_rewrites().next().is_some() {
-        advice.push("Keep the behaviour that the protected tests expected, or have a maintainer comment `/sprag accept TEST REASON`.".into());
+        advice.push(format!("Keep the behaviour that the protected tests expected{or_accept}."));
     }
     if let Some(lines) = report.lines_to_report().filter(|lines| lines.is_below_required_share()) {
         let share = 100.0 * lines.required_share.unwrap_or_default();
@@ -47,7 +48,10 @@ pub(super) fn recommendations(report: &GuardReport) -> Vec<String> {
     } else if !report.doubts.is_empty() {
         advice.push("Fix the problem that stopped the tools, and run the guard again.".into());
     }
-    if tests.flaky.iter().any(|test| test.is_only_on_head) {
+    if tests.flaky.iter().any(|test| test.rate.is_some()) {
+        advice.push("Find out why the new or edited tests fail now and then, before they are merged.".into());
+    }
+    if tests.flaky.iter().any(|test| test.is_only_on_head && test.rate.is_none()) {
         advice.push(
             "Look for a race or shared state that the change introduces: some tests are flaky only on the head.".into(),
         );

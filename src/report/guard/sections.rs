@@ -2,7 +2,8 @@
 
 use super::failures::by_cause;
 use super::{Room, failures, list_some};
-use crate::engine::guard::{Counts, Doubt, FileSummary, GuardReport, LostTest, Verdict};
+use crate::engine::guard::{Counts, Doubt, FileSummary, GuardReport, LostTest, Quarantine, Verdict};
+use crate::engine::runs::Rate;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, untrusted};
 
 pub(super) fn counts(document: &mut Document, report: &GuardReport) {
@@ -67,12 +68,37 @@ pub(super) fn waivers(document: &mut Document, report: &GuardReport, room: Room)
     document.section("Accepted", |section| list_some(section, waived, room.by_name));
 }
 
+pub(super) fn quarantined(document: &mut Document, report: &GuardReport, room: Room) {
+    let items = report.tests.quarantined.iter().map(|test| {
+        let failure = failures::short_message(&test.message);
+        let failure = code(failure.lines().next().unwrap_or("no message"));
+        code(&test.id) + " fails: " + failure + ". " + describe_quarantine(&test.quarantine)
+    });
+    document.section("In quarantine", |section| list_some(section, items, room.by_name));
+}
+
+/// Who quarantined a test, and why.
+pub fn describe_quarantine(quarantine: &Quarantine) -> Text {
+    match &quarantine.user {
+        Some(user) => {
+            Text::from("Quarantined by ") + code(user) + ": " + untrusted(quarantine.reason.as_deref().unwrap_or(""))
+        }
+        None => Text::from("Listed in ") + code("guard.quarantine") + ".",
+    }
+}
+
 pub(super) fn warnings(document: &mut Document, report: &GuardReport, room: Room) {
     let tests = &report.tests;
     let is_plain = |test: &&LostTest| test.label.is_none() && test.waiver.is_none();
     let [removed, skipped] =
         [&tests.removed, &tests.newly_skipped].map(|lost| lost.iter().filter(is_plain).map(|test| &test.id).collect());
-    let flaky: Vec<_> = tests.flaky.iter().filter(|test| test.is_only_on_head).map(|test| &test.id).collect();
+    let unsteady = tests.flaky.iter().filter_map(|test| {
+        let Rate { failures, runs } = test.rate?;
+        Some(code(&test.id) + format!(" is new or edited, and flaky: it failed {failures} of {runs} runs."))
+    });
+    list_some(document, unsteady, room.in_detail);
+    let flaky = tests.flaky.iter().filter(|test| test.is_only_on_head && test.rate.is_none());
+    let flaky: Vec<_> = flaky.map(|test| &test.id).collect();
     let kinds = [(removed, "removed"), (skipped, "newly skipped"), (flaky, "flaky on the head only")];
     document.list(kinds.into_iter().filter(|(ids, _)| !ids.is_empty()).map(|(ids, how)| {
         Text::from(format!("{} {how}: ", plural_as(ids.len(), "test is", "tests are")))

@@ -3,6 +3,7 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::attention;
 use crate::engine::history::{Overview, Place, Shown};
 use crate::engine::model::CommitId;
 use crate::engine::model::history::{Period, Sighting};
@@ -34,6 +35,7 @@ struct Row<T> {
     failures: u32,
     catches: u32,
     flakes: u32,
+    broken: bool,
     first_run: Option<Timestamp>,
     last_run: Option<Timestamp>,
     last_failure: Option<SightingRow>,
@@ -47,13 +49,14 @@ struct SightingRow {
 }
 
 impl<T> Row<T> {
-    fn new(test: T, Shown { record, former_ids, .. }: &Shown) -> Self {
+    fn new(test: T, Shown { record, former_ids, is_broken, .. }: &Shown) -> Self {
         Self {
             test,
             runs: record.runs,
             failures: record.failures,
             catches: record.catches,
             flakes: record.flakes,
+            broken: *is_broken,
             first_run: record.period.map(|period| period.first),
             last_run: record.period.map(|period| period.last),
             last_failure: record.last_failure.map(|Sighting { commit, at }| SightingRow { commit, at }),
@@ -82,6 +85,13 @@ pub fn json(overview: &Overview) -> impl Serialize {
 
 pub fn document(overview: &Overview) -> Document {
     let mut document = Document::new();
+    // A single test's record says it all.
+    if overview.runs > 0 && overview.tests.len() > 1 {
+        document.paragraph(attention::headline(overview));
+        attention::broken(&mut document, overview);
+        attention::flaky(&mut document, overview);
+        document.heading("All tests");
+    }
     if let Some(period) = overview.period {
         let (runs, days) = (plural(overview.runs, "run"), plural(period.days() as usize, "day"));
         document.paragraph(format!("{runs} on record over {days}, {} to {}.", day(period.first), day(period.last)));
@@ -116,14 +126,14 @@ fn table(document: &mut Document, mut tests: Vec<&Shown>) {
 }
 
 /// A report may name no file.
-fn name(test: &Shown) -> String {
+pub(super) fn name(test: &Shown) -> String {
     test.id.to_string().trim_start_matches("::").to_owned()
 }
 
-fn sighting(Sighting { commit, at }: Sighting) -> Text {
+pub(super) fn sighting(Sighting { commit, at }: Sighting) -> Text {
     Text::from(format!("{} on ", day(at))) + code(commit.short())
 }
 
-fn day(time: Timestamp) -> String {
+pub(super) fn day(time: Timestamp) -> String {
     time.strftime("%F").to_string()
 }

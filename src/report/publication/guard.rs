@@ -18,6 +18,24 @@ pub fn guard(report: &GuardReport, change: &Change) -> CheckResult {
     result(report, change, &[])
 }
 
+/// The first failures that were reproduced, while other tests still run.
+pub fn first_failure(report: &GuardReport, change: &Change) -> CheckResult {
+    let headline = wording::first_failure_headline(report);
+    let result = CheckResult {
+        inline_comments: Some(inline_comments(report, change, &[])),
+        ..CheckResult::new(Conclusion::Failure, &headline.plain(), &wording::first_failure(report))
+    };
+    result.headline(headline).body(&wording::summary(report, &[]))
+}
+
+/// The lines that are suspected of regressions, for where review comments cannot be posted.
+pub fn blamed_lines(report: &GuardReport) -> Vec<Annotation> {
+    let blamed = wording::inline_comments(report, &[]).into_iter().filter(|at| at.key.starts_with("regression"));
+    blamed
+        .map(|at| Annotation::new(Level::Failure, &at.location, "Suspected of a regression", &at.body.terminal()))
+        .collect()
+}
+
 /// The guard's result, with suspected causes replaced by those that have since been proved.
 pub fn proved(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResult {
     let mut narrowed = report.clone();
@@ -58,6 +76,7 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
         inline_comments: (conclusion != Conclusion::ActionRequired).then(|| inline_comments(report, change, proofs)),
         acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
         failing: report.tests.failing().take(MOST_ACCEPTABLE).cloned().collect(),
+        quarantined: report.tests.quarantined.iter().take(MOST_ACCEPTABLE).map(|test| test.id.clone()).collect(),
         ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
     };
     let folded = details(report, &result);
@@ -100,7 +119,7 @@ pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
 /// Information that needs no action from the author.
 fn details(report: &GuardReport, result: &CheckResult) -> Document {
     let (tests, mut details) = (&report.tests, Document::new());
-    if let Some(test) = result.acceptable.first() {
+    if let Some(test) = result.acceptable.first().filter(|_| !report.takes_no_commands) {
         let id = test.to_string();
         let quoted = if id.contains(char::is_whitespace) { format!("\"{id}\"") } else { id };
         details.append(Document::saying(

@@ -14,7 +14,7 @@ mod scope;
 mod summary;
 mod survivors;
 
-pub use guard::{guard, proved};
+pub use guard::{blamed_lines, first_failure, guard, proved};
 pub use inline_comment::InlineComment;
 pub use notices::{
     REFUSED, awaits_approval, cannot_execute, closed, failed, first_release, not_set_up, skipped, superseded,

@@ -63,6 +63,8 @@ pub enum Progress {
     Starting,
     Queued,
     Running,
+    /// A failure has been reproduced, and other tests still run.
+    Failing(Box<CheckResult>),
     AwaitingCi,
     Done(Box<CheckResult>),
 }
@@ -70,6 +72,11 @@ pub enum Progress {
 impl Progress {
     pub fn result(&self) -> Option<&CheckResult> {
         if let Self::Done(result) = self { Some(result) } else { None }
+    }
+
+    /// The result so far, even if the check has not ended.
+    pub fn findings(&self) -> Option<&CheckResult> {
+        if let Self::Done(result) | Self::Failing(result) = self { Some(result) } else { None }
     }
 
     /// A check run's title and summary.
@@ -83,7 +90,7 @@ impl Progress {
             Self::AwaitingCi => {
                 ("Waiting for CI", "The verdict follows when all workflows of this commit have finished.")
             }
-            Self::Done(result) => (&result.title, &result.report),
+            Self::Failing(result) | Self::Done(result) => (&result.title, &result.report),
         }
     }
 }
@@ -152,6 +159,9 @@ pub struct CheckResult {
     /// The tests that the guard saw fail on the head, for the scope.
     #[serde(default)]
     pub failing: Vec<TestId>,
+    /// The quarantined tests that fail, which do not block the scope.
+    #[serde(default)]
+    pub quarantined: Vec<TestId>,
     /// The guard has never worked on this repository, and is tried again once it has.
     #[serde(default)]
     pub is_not_set_up: bool,
@@ -182,6 +192,7 @@ impl CheckResult {
             inline_comments: None,
             acceptable: Vec::new(),
             failing: Vec::new(),
+            quarantined: Vec::new(),
             is_not_set_up: false,
             awaits_approval: false,
             is_blocked: false,

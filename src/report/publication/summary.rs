@@ -12,6 +12,8 @@ pub struct Summary<'a> {
     /// The page of each check run.
     pub links: &'a BTreeMap<Check, String>,
     pub allowed_by: Option<&'a str>,
+    /// False for the Action, which gets no comments.
+    pub takes_commands: bool,
     /// The checks that show a more severe result from another review of the same head, each with that review's name.
     pub outranked: &'a [(Check, String)],
 }
@@ -19,10 +21,10 @@ pub struct Summary<'a> {
 impl Summary<'_> {
     pub const MARKER: &'static str = "<!-- sprag:summary -->";
 
-    /// Whether all checks have ended, and one of them has something to say.
+    /// Whether a test is known to fail, or all checks have ended and one of them has something to say.
     pub fn has_verdict(&self) -> bool {
         let gravest = self.results().first().map(|result| gravity(result));
-        !self.is_running() && !matches!(gravest, None | Some(Gravity::Silent | Gravity::Stopped))
+        self.is_failing() || !self.is_running() && !matches!(gravest, None | Some(Gravity::Silent | Gravity::Stopped))
     }
 
     pub fn needs_attention(&self) -> bool {
@@ -34,13 +36,18 @@ impl Summary<'_> {
         self.checks.iter().filter_map(|(_, progress)| progress.result()).any(|result| result.reaches_no_code)
     }
 
+    fn is_failing(&self) -> bool {
+        self.checks.iter().any(|(_, progress)| matches!(progress, Progress::Failing(_)))
+    }
+
     fn is_running(&self) -> bool {
         self.checks.iter().any(|(_, progress)| progress.result().is_none())
     }
 
     /// The most severe first.
     fn results(&self) -> Vec<&CheckResult> {
-        let mut results: Vec<&CheckResult> = self.checks.iter().filter_map(|(_, progress)| progress.result()).collect();
+        let mut results: Vec<&CheckResult> =
+            self.checks.iter().filter_map(|(_, progress)| progress.findings()).collect();
         results.sort_by_key(|result| std::cmp::Reverse(gravity(result)));
         results.dedup_by(|one, other| one.brief == other.brief);
         results
@@ -52,7 +59,8 @@ impl Summary<'_> {
         let checking =
             Document::saying(strong("Checking") + " " + code(self.head.short()) + ". The verdict will appear here.")
                 .markdown();
-        let mut shown: Vec<&str> = self.is_running().then_some(checking.as_str()).into_iter().collect();
+        let mut shown: Vec<&str> =
+            (self.is_running() && !self.is_failing()).then_some(checking.as_str()).into_iter().collect();
         let mut folded = Vec::new();
         for result in results {
             let brief = &result.brief;
@@ -92,7 +100,7 @@ impl Summary<'_> {
             Some(code(self.head.short())),
             self.allowed_by.map(|user| Text::from("allowed to run by ") + code(user)),
             (!reports.is_empty()).then(|| Text::from("full reports: ") + reports),
-            Some(code("/sprag help")),
+            self.takes_commands.then(|| code("/sprag help")),
         ];
         format!("<sub>{}</sub>", Document::saying(Text::join(parts.into_iter().flatten(), " · ")).markdown().trim_end())
     }
@@ -141,7 +149,7 @@ mod tests {
             };
             let results = Check::ALL.map(huge);
             let checks = Check::ALL.into_iter().zip(&results).collect();
-            let summary = Summary { head: CommitId([1; 20]), checks, links: &BTreeMap::new(), allowed_by: None, outranked: &[] };
+            let summary = Summary { head: CommitId([1; 20]), checks, links: &BTreeMap::new(), allowed_by: None, takes_commands: true, outranked: &[] };
             prop_assert!(summary.markdown().len() < 64_000);
             prop_assert!(results.iter().all(|result| result.describe().1.len() < 65_535));
         }

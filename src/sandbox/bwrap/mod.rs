@@ -2,6 +2,7 @@
 
 mod credentials;
 mod installations;
+mod seccomp;
 mod view;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use super::folder::Folder;
 use super::host::{Host, VERSION_SELECTORS};
 use super::network::{self, Mirrors, Proxy, Routes};
 use super::process::Run;
+use super::scratch::Scratch;
 use super::{Job, Limits, Settings};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::Ecosystem;
@@ -63,12 +65,16 @@ impl Bubblewrap {
             let cause = format!("{} in SPRAG_SANDBOX_MOUNTS is not an absolute path", missing.display());
             return Err(ExecError::Unavailable(cause));
         }
+        let scratch = Scratch::new(&std::env::temp_dir())?;
         let mut cause = String::new();
         for further_flags in [&["--disable-userns"][..], &[]] {
             let bubblewrap = Self { program: program.clone(), further_flags };
             let trial =
                 ["--ro-bind", "/", "/", "--proc", "/proc", "--size", "4096", "--tmpfs", "/dev", "/bin/sh", "-c", ":"];
-            match bubblewrap.command().args(trial).stdin(Stdio::null()).output() {
+            match bubblewrap
+                .command(scratch.path())
+                .and_then(|mut bwrap| bwrap.args(trial).stdin(Stdio::null()).output())
+            {
                 Ok(done) if done.status.success() => return Ok(bubblewrap),
                 Ok(done) => cause = String::from_utf8_lossy(&done.stderr).trim().to_owned(),
                 Err(error) => cause = error.to_string(),
@@ -81,10 +87,15 @@ impl Bubblewrap {
     }
 
     /// Nothing of a repository's environment gets here, where `LD_PRELOAD` would act outside the sandbox.
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.env_clear().args(ISOLATION).args(self.further_flags);
-        command
+    /// `private` is a folder that the command cannot write to.
+    pub fn command(&self, private: &Path) -> io::Result<Command> {
+        let filter = private.join("seccomp");
+        fs::write(&filter, seccomp::filter()?)?;
+        // bubblewrap reads the filter from a descriptor, which the shell opens for it alone.
+        let mut command = Command::new("/bin/sh");
+        command.env_clear().args(["-c", r#"exec "$@" 3<"$0""#]).arg(filter).arg(&self.program);
+        command.args(ISOLATION).args(self.further_flags).args(["--seccomp", "3"]);
+        Ok(command)
     }
 }
 
@@ -159,7 +170,7 @@ impl Isolation {
             let file = places.top.create(&Path::new(HOME).join(name));
             let _ = file.and_then(|mut file| file.write_all(text.as_bytes()));
         }
-        let mut outer = self.bubblewrap.command();
+        let mut outer = self.bubblewrap.command(places.own)?;
         self.mount(&mut outer, places, &control, run.limits)?;
         if let Some(prlimit) = &self.prlimit {
             // Twice the limits: the watch should come first, since it can say which limit it was.

@@ -2,6 +2,7 @@
 
 mod git_folder;
 mod lfs;
+mod previous;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -43,15 +44,18 @@ pub struct Filled {
     pub object_folders: Vec<PathBuf>,
 }
 
+/// `previous` is an earlier checkout whose builds this one takes over.
 pub fn fill(
     snapshot: &Snapshot,
     root: &Path,
+    previous: Option<&Folder>,
     fetcher: Option<&dyn Fetcher>,
     is_isolated: bool,
     disk: u64,
 ) -> Result<Filled, ExecError> {
     let mut filling = Filling {
         root: Folder(root.to_owned()),
+        previous,
         fetcher,
         is_isolated,
         room: Room { limit: disk, used: 0 },
@@ -80,6 +84,7 @@ impl Room {
 struct Filling<'a> {
     room: Room,
     root: Folder,
+    previous: Option<&'a Folder>,
     fetcher: Option<&'a dyn Fetcher>,
     is_isolated: bool,
     filled: Filled,
@@ -94,6 +99,9 @@ impl Filling<'_> {
         fs::create_dir_all(&folder)?;
         snapshot.check_out(&folder).map_err(blame_the_disk_if_full)?;
         self.filled.gaps.extend(lfs::fill(snapshot, &Folder(folder.clone()), at, self.fetcher, &mut self.room)?);
+        if let Some(previous) = self.previous {
+            previous::take_over(previous, &self.root, snapshot, at);
+        }
 
         let objects = snapshot.repository().git_dir().join("objects");
         let mut seen_objects = Vec::new();

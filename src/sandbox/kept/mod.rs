@@ -19,8 +19,8 @@ use super::scratch::Scratch;
 use super::{Job, Mode, Settings};
 use crate::engine::model::CacheKey;
 
-/// One for each side of a change.
-const MOST_SPARES: usize = 2;
+/// One for each side of a change, for its tests and for the work beside them.
+const MOST_SPARES: usize = 4;
 const BASE: &str = "base";
 const BASE_LIFETIME: Duration = Duration::from_hours(14 * 24);
 const CHANGE_LIFETIME: Duration = Duration::from_hours(2 * 24);
@@ -118,6 +118,11 @@ pub struct Loan {
 }
 
 impl Loan {
+    /// The restored paths, relative to the checkout's top.
+    pub fn roots(&self) -> &[PathBuf] {
+        &self.roots
+    }
+
     /// Makes the copy a spare.
     pub fn give_back(self, top: &Folder, scratch: &Path) -> io::Result<()> {
         if !self.is_returnable || children(&self.entry.join("spares")).len() >= MOST_SPARES {

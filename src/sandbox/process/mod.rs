@@ -35,6 +35,7 @@ pub struct Run<'a> {
     pub limits: Limits,
     /// The folders that count against the disk limit.
     pub folders: [&'a Path; 2],
+    pub stdin: Option<File>,
     pub stdout: Option<File>,
     pub stall_watch: Option<StallWatch>,
     pub secrets: &'a Secrets,
@@ -49,7 +50,8 @@ impl Run<'_> {
         let group = Group::new()?;
         let mut family = Family::new(group.id(), &mut command);
         let mut disk = DiskWatch::new(self.folders, self.limits.disk);
-        command.stdin(Stdio::null()).stdout(self.stdout.take().map_or_else(Stdio::piped, Stdio::from));
+        command.stdin(self.stdin.take().map_or_else(Stdio::null, Stdio::from));
+        command.stdout(self.stdout.take().map_or_else(Stdio::piped, Stdio::from));
         let started = Instant::now();
         let mut child = match command.stderr(Stdio::piped()).process_group(group.id()).spawn() {
             Ok(child) => child,

@@ -171,6 +171,7 @@ impl Server {
                 shared.isolation.as_ref().ok_or_else(|| ExecError::Unavailable("services need it".into()))?;
             let top = Folder(top);
             let run = Run {
+                stdin: None,
                 limits: Limits { time: Duration::MAX, output: 1 << 20, ..shared.settings.limits },
                 folders: [&top.0, &temporary],
                 stdout: None,

@@ -277,6 +277,7 @@ fn link_programs(tool: &Tool, prefix: &Path) -> io::Result<()> {
 /// Runs a program that Sprag or the operator chose, with no sandbox.
 fn run_outside(command: Command, time: Duration, cancellation: &Cancellation) -> Result<Finished, ProvisionError> {
     let run = Run {
+        stdin: None,
         limits: Limits { time, disk: u64::MAX, ..Limits::default() },
         folders: [Path::new(""); 2],
         stdout: None,

@@ -12,7 +12,7 @@ use crate::store::{RepoKey, Store, StoreError};
 const KEEP_DETAILS: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// What one import adds to one run.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Additions {
     /// The reports and artifacts that it is made of.
     pub sources: Vec<String>,

@@ -14,6 +14,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (7, "operations", include_str!("0007_operations.sql")),
     (8, "retention", include_str!("0008_retention.sql")),
     (9, "guard_reports", include_str!("0009_guard_reports.sql")),
+    (10, "quarantine", include_str!("0010_quarantine.sql")),
 ];
 
 pub(super) const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;

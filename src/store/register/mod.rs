@@ -56,6 +56,15 @@ impl Store {
         }
     }
 
+    /// Records in a stored entry which pull request introduced its culprit.
+    pub async fn note_pull(&self, repository: &RepoKey, id: &str, pull: u64) -> Result<(), StoreError> {
+        let Some(mut entry) = self.regressions(repository).await?.into_iter().find(|entry| entry.id == id) else {
+            return Ok(());
+        };
+        entry.analysis.introduced_in.pr = Some(pull);
+        self.save_regression(repository, &entry, &entry).await
+    }
+
     /// Replaces the `former` state of an entry, even if that state was only in the repository and not in the store.
     pub async fn save_regression(&self, repository: &RepoKey, former: &Entry, entry: &Entry) -> Result<(), StoreError> {
         let number = i64::from(register::number(&entry.id).unwrap_or_default());

@@ -31,7 +31,7 @@ pub fn analyze(
     let investigators = Investigators::new(context, settings, executor, effort);
     let impact = comparison.impact()?;
     let index = impact.head();
-    let guarded = investigators.schedule.resume(&"guard", || guard::run(comparison, executor, &[]))?;
+    let guarded = investigators.schedule.resume(&"guard", || guard::run(comparison, executor, Default::default()))?;
     let trace = Trace::new(index, settings.scope.conventions());
     let earlier = register.entries_of(&context.repository, change.head);
     let head_context =

@@ -5,11 +5,12 @@ mod prove;
 mod register;
 mod watch;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::analyze::{Trigger, analyze};
 pub use self::prove::prove;
-pub use self::register::{Register, guarding_tests, note_pull, to_propose};
+pub use self::register::{Register, guarding_tests, to_propose};
 pub use self::watch::{close_from_ci, watch};
 use super::{Context, SettingsSource, WorkflowError};
 use crate::config::repository::{BenchmarkFormat, RepoSettings};
@@ -19,6 +20,7 @@ use crate::engine::analyst::symptoms::FailingTest;
 use crate::engine::analyst::{Bisection, InvestigationError, Investigator, TestFailure};
 use crate::engine::guard::FailedTest;
 use crate::engine::model::{CommitId, Gap, GapKind};
+use crate::engine::repo::Commit;
 use crate::engine::runs::{Preemption, RunContext, Schedule};
 use crate::engine::tools::executor::Executor;
 
@@ -30,11 +32,13 @@ pub struct Effort {
     /// No new run starts after this time, and the results so far are reported.
     pub time: Option<Duration>,
     pub preemption: Preemption,
+    /// Called when a bisection has found its commit, before that is checked again and narrowed to hunks.
+    pub on_culprit: Arc<dyn Fn(&Commit) + Send + Sync>,
 }
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { confidence: 0.95, time: None, preemption: Preemption::default() }
+        Self { confidence: 0.95, time: None, preemption: Preemption::default(), on_culprit: Arc::new(|_| {}) }
     }
 }
 
@@ -130,6 +134,7 @@ struct Investigators<'a> {
     benchmark_context: RunContext<'a>,
     confidence: f64,
     schedule: Schedule,
+    on_culprit: Arc<dyn Fn(&Commit) + Send + Sync>,
 }
 
 impl<'a> Investigators<'a> {
@@ -154,6 +159,7 @@ impl<'a> Investigators<'a> {
             test_context: run_context(setup),
             benchmarks,
             confidence: effort.confidence,
+            on_culprit: effort.on_culprit,
             schedule: Schedule::new(effort.time, effort.preemption, context.cache.clone()),
         }
     }
@@ -165,6 +171,7 @@ impl<'a> Investigators<'a> {
             run_context: &self.test_context,
             confidence: self.confidence,
             schedule: &self.schedule,
+            on_culprit: &*self.on_culprit,
             unfixed: Default::default(),
         }
     }

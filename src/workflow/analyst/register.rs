@@ -39,17 +39,6 @@ pub fn guarding_tests(
         .collect())
 }
 
-/// Records in a stored entry which pull request introduced its culprit.
-pub fn note_pull(context: &Context, id: &str, pull: u64) -> Result<(), WorkflowError> {
-    context.storage.write(async |store, key| {
-        let Some(mut entry) = store.regressions(key).await?.into_iter().find(|entry| entry.id == id) else {
-            return Ok(());
-        };
-        entry.analysis.introduced_in.pr = Some(pull);
-        store.save_regression(key, &entry, &entry).await
-    })
-}
-
 /// The entry files that are missing or outdated on the default branch's tip. `None` unless `register.propose` is set.
 pub fn to_propose(
     context: &Context,
@@ -98,7 +87,7 @@ fn next_text(entry: &Entry, standing: Option<&[u8]>) -> Result<Option<String>, T
 
 impl Register {
     pub fn load(context: &Context, snapshot: &Snapshot, settings: &RepoSettings) -> Result<Self, WorkflowError> {
-        let entries = context.storage.read(async |store, key| store.regressions(key).await)?;
+        let entries = context.storage.regressions()?;
         let mut register = Self { entries, ..Self::default() };
         for file in snapshot.under(settings.register.path.as_str()).iter().filter(|file| file.is_file()) {
             if let Some(number) = register::number(file.path.file_name()) {
@@ -110,7 +99,7 @@ impl Register {
     }
 
     /// The entries that apply to a commit. Stored entries whose culprit is not in its history are left out.
-    pub(super) fn entries_of(&self, repository: &Repository, commit: CommitId) -> Vec<Entry> {
+    pub(in crate::workflow) fn entries_of(&self, repository: &Repository, commit: CommitId) -> Vec<Entry> {
         let counts = |entry: &&Entry| {
             self.files.contains_key(&entry.id) || contains_culprit(repository, entry, commit) != Some(false)
         };
@@ -166,11 +155,11 @@ impl Register {
         }
         if let Some(known) = self.entries.iter_mut().find(|known| known.is_open() && new.completes(known)) {
             let completed = Entry { analysis: new.analysis, ..known.clone() };
-            context.storage.write(async |store, key| store.save_regression(key, known, &completed).await)?;
+            context.storage.save_regression(known.clone(), completed.clone())?;
             *known = completed.clone();
             return Ok(completed);
         }
-        let entry = context.storage.write(async |store, key| store.register_regression(key, &new, self.taken).await)?;
+        let entry = context.storage.register_regression(new, self.taken)?;
         self.entries.push(entry.clone());
         Ok(entry)
     }
@@ -222,7 +211,7 @@ impl Register {
             };
             if is_fixed {
                 entry.resolve(&repository.commit(commit)?);
-                context.storage.write(async |store, key| store.save_regression(key, entry, entry).await)?;
+                context.storage.save_regression(entry.clone(), entry.clone())?;
                 closed.push(entry.clone());
             }
         }

@@ -15,6 +15,7 @@ use crate::engine::requirements::Trace;
 use crate::engine::runs::Preemption;
 use crate::engine::tools::executor::Executor;
 use crate::engine::wording::CuratorGap;
+use crate::store::maps::PackedMap;
 
 pub struct Request<'a> {
     pub pass: Pass,
@@ -85,8 +86,8 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
     if let Some(gap) = data.gaps.first() {
         return Err(WorkflowError::Refused(format!("curation needs valid settings. {}", gap.message)));
     }
-    let (rulings, open) =
-        context.storage.read(async |store, key| Ok((store.rulings(key).await?, store.open_proposals(key).await?)))?;
+    let rulings = context.storage.rulings()?;
+    let open = context.storage.open_proposals()?;
     let proposed: BTreeSet<String> = open.into_iter().filter(|open| open.removes).flat_map(|open| open.tests).collect();
     let options = PassOptions {
         pass: request.pass,
@@ -104,7 +105,7 @@ pub fn pass(context: &Context, request: &Request) -> Result<Curation, WorkflowEr
     };
     let (curation, observed) = curator::pass(&data.inputs(), &options)?;
     if !observed.map.tests.is_empty() {
-        context.storage.write(async |store, key| store.save_map(key, &observed.map).await)?;
+        context.storage.save_map(PackedMap::of(&observed.map))?;
     }
     history::record(context, index, &observed.run, &RunOrigin::default())?;
     Ok(curation)

@@ -24,7 +24,7 @@ static PASSING: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A finished run of one of the repository's workflows.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct CiRun {
     pub id: u64,
     /// The workflow's path.
@@ -68,30 +68,20 @@ impl CiArtifact {
     }
 }
 
-/// Stores one run's artifacts, each atomically.
-pub struct Importer {
-    context: Context,
-    run: CiRun,
-    base: Option<CommitId>,
-    limits: Limits,
-    /// Built when the first artifact is imported.
-    indexes: Vec<Index>,
-}
-
-impl Importer {
-    /// `base` is the commit that CI may have merged the head with. It is used to find tests that exist only there.
-    pub fn new(context: Context, run: CiRun, base: Option<CommitId>, limits: Limits) -> Self {
-        Self { context, run, base, limits, indexes: Vec::new() }
-    }
-
-    /// Call this in order of attempts, oldest first. Files that are not test reports are skipped.
-    pub fn import(&mut self, CiArtifact { id, name, content }: CiArtifact) -> Result<(), WorkflowError> {
-        let (context, CiRun { commit, at, is_fork, is_merge, .. }) = (&self.context, self.run.clone());
-        if self.indexes.is_empty() {
-            let index = |commit| context.indexer().index(&context.repository.snapshot(commit)?);
-            self.indexes = [commit].into_iter().chain(self.base).map(index).collect::<Result<_, _>>()?;
-        }
-        let indexes: Vec<&Index> = self.indexes.iter().collect();
+impl CiRun {
+    /// Stores one artifact atomically. Call it in order of attempts, oldest first. Files that are not test reports are
+    /// skipped. `base` is the commit that CI may have merged the head with, and has the tests that exist only there.
+    pub fn import(
+        &self,
+        context: &Context,
+        CiArtifact { id, name, content }: CiArtifact,
+        base: Option<CommitId>,
+        limits: Limits,
+    ) -> Result<(), WorkflowError> {
+        let Self { commit, at, is_fork, is_merge, .. } = *self;
+        let index = |commit| context.indexer().index(&context.repository.snapshot(commit)?);
+        let indexes: Vec<Index> = [commit].into_iter().chain(base).map(index).collect::<Result<_, _>>()?;
+        let indexes: Vec<&Index> = indexes.iter().collect();
         let mut joiner = Joiner::new(&indexes);
         let mut reports = Vec::new();
         let mut gaps = Vec::new();
@@ -101,15 +91,16 @@ impl Importer {
             Err(cause) => gaps.push(HistoryGap::UnreadReport { path: &path, cause: &cause }.into()),
         };
         match content {
-            Ok(file) => Sources { limits: self.limits, progress: &*context.progress, found: &mut found }
-                .read_file(name.clone(), file),
+            Ok(file) => {
+                Sources { limits, progress: &*context.progress, found: &mut found }.read_file(name.clone(), file)
+            }
             Err(cause) => gaps.push(HistoryGap::UnreadArtifact { name: &name, cause: &cause }.into()),
         }
         let is_missed = !reports.is_empty() || CiArtifact::promises_reports(&name);
         gaps.truncate(if is_missed { MOST_GAPS } else { 0 });
 
-        let (key, position) = (CiRun::key(self.run.id), ancestry::position(&context.repository, commit)?);
-        let (branch, job) = (self.run.branch.clone(), self.run.job.clone());
+        let (key, position) = (CiRun::key(self.id), ancestry::position(&context.repository, commit)?);
+        let (branch, job) = (self.branch.clone(), self.job.clone());
         let run = RunInfo { key, commit, position, at, branch, job, is_fork, is_merge };
         let artifact = Wrapping { source: CiArtifact::source(id), name: &PASSING.replace_all(&name, "*"), gaps };
         keep(context, indexes[0], Delivery { run: &run, reports: &reports, artifact: Some(artifact) }).map(drop)

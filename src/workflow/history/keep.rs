@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::renames;
-use crate::engine::history::{JobRun, Registrar, Report, RunInfo, ancestry, lineage};
+use crate::engine::history::{JobRun, Names, Registrar, Report, RunInfo, ancestry, lineage};
 use crate::engine::index::Index;
 use crate::engine::model::Gap;
 use crate::engine::model::history::RunOrigin;
@@ -50,7 +50,7 @@ pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Resu
     let (Delivery { run, reports, artifact }, suite) = (delivery, lineage::fingerprint(index));
     let renames = if run.is_fork { Vec::new() } else { renames::around(context, index, &suite, Some(&run.branch))? };
     let mut are_new = Vec::new();
-    let additions = |names: &_, known: &[String]| {
+    let additions = |names: &Names, known: &[String]| {
         let mut sources: Vec<String> = Vec::new();
         let mut is_new = |source: &String| {
             let is_new = !known.contains(source) && !sources.contains(source);
@@ -64,13 +64,13 @@ pub(super) fn keep(context: &Context, index: &Index, delivery: Delivery) -> Resu
         let new: Vec<&Report> = reports.iter().zip(&are_new).filter_map(|(at, is_new)| is_new.then_some(at)).collect();
         let mut registrar = Registrar::new(names);
         let mut job_runs = JobRun::of_reports(run, artifact.as_ref().map(|at| at.name), &new, &mut registrar);
-        if let Some(Wrapping { name, gaps, .. }) = artifact.filter(|artifact| !artifact.gaps.is_empty()) {
+        if let Some(Wrapping { name, gaps, .. }) = artifact.as_ref().filter(|artifact| !artifact.gaps.is_empty()) {
             job_runs.extend(job_runs.is_empty().then(|| JobRun::empty(run, name)));
-            job_runs[0].results.gaps = gaps;
+            job_runs[0].results.gaps.clone_from(gaps);
         }
         renames.iter().for_each(|(pairs, position)| registrar.rename(pairs, *position));
         Additions { sources, names: registrar.into_added(), job_runs }
     };
-    context.storage.write(async |store, key| store.add_history(key, &run.key, &suite, additions).await)?;
+    context.storage.add_history(&run.key, &suite, additions)?;
     Ok(are_new)
 }

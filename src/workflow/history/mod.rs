@@ -9,12 +9,12 @@ mod renames;
 mod show;
 mod sources;
 
-pub use artifacts::{CiArtifact, CiRun, Importer};
+pub use artifacts::{CiArtifact, CiRun};
 pub use ci::{CiResults, ci_results};
 pub use import::{ImportTarget, import};
 pub use keep::record;
 pub use read::{last_failures, load, load_only, results_at, unlisted_tests};
-pub use show::show;
+pub use show::{View, show};
 pub use sources::Limits;
 
 use super::WorkflowError;

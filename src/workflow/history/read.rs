@@ -31,12 +31,12 @@ pub fn load_only(
 
 /// Loads the archive, with renames followed up to the commit of `index`. That commit need not be recorded.
 pub(super) fn archive(context: &Context, index: &Index) -> Result<Option<Archive>, WorkflowError> {
-    let job_runs = context.storage.read(async |store, key| store.history_job_runs(key).await)?;
-    let pruned = context.storage.read(async |store, key| store.pruned_history(key).await)?;
+    let job_runs = context.storage.job_runs()?;
+    let pruned = context.storage.pruned_history()?;
     if job_runs.is_empty() && pruned.is_empty() {
         return Ok(None);
     }
-    let mut names = context.storage.read(async |store, key| store.history_names(key).await)?;
+    let mut names = context.storage.test_names()?;
     let renames = renames::around(context, index, &lineage::fingerprint(index), None)?;
     if renames.iter().any(|(pairs, _)| !pairs.is_empty()) {
         let mut registrar = Registrar::new(&names);
@@ -57,9 +57,17 @@ pub fn results_at(context: &Context, commit: CommitId) -> Result<Vec<(TestId, Ou
 
 /// The definitions that failed in the base branch's last run, under their names on the head.
 pub fn last_failures(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowError> {
-    let context = &comparison.context;
+    failures_up_to(&comparison.context, comparison.base_tip, || Ok(comparison.impact()?.head()))
+}
+
+/// The definitions that failed in the last run on a commit or before it, under their names in `head`.
+pub(super) fn failures_up_to<'a>(
+    context: &Context,
+    tip: CommitId,
+    head: impl FnOnce() -> Result<&'a Index, WorkflowError>,
+) -> Result<Vec<TestId>, WorkflowError> {
     let mut runs = Vec::new();
-    for (job, (commit, distance)) in nearest_runs(context, comparison.base_tip)? {
+    for (job, (commit, distance)) in nearest_runs(context, tip)? {
         let mut job_runs = job_runs_at(context, commit)?;
         job_runs.retain(|job_run| job_run.run.job == job && !job_run.run.is_fork && !job_run.run.is_merge);
         runs.push((distance, commit, job_runs));
@@ -68,7 +76,7 @@ pub fn last_failures(comparison: &Comparison) -> Result<Vec<TestId>, WorkflowErr
         return Ok(Vec::new());
     }
     runs.sort_by_key(|(distance, ..)| *distance);
-    let (head, mut failed, mut ran_later) = (comparison.impact()?.head(), BTreeSet::new(), BTreeSet::new());
+    let (head, mut failed, mut ran_later) = (head()?, BTreeSet::new(), BTreeSet::new());
     for on_commit in runs.chunk_by(|a, b| a.1 == b.1) {
         let (commit, job_runs): (_, Vec<JobRun>) =
             (on_commit[0].1, on_commit.iter().flat_map(|run| run.2.clone()).collect());
@@ -119,21 +127,19 @@ pub(super) fn nearest_runs(
     commit: CommitId,
 ) -> Result<BTreeMap<String, (CommitId, usize)>, WorkflowError> {
     let repository = &context.repository;
-    let visits = context.storage.read(async |store, key| {
-        store.history_visits(key, ancestry::position(repository, commit).unwrap_or(i64::MAX)).await
-    })?;
+    let visits = context.storage.visits(ancestry::position(repository, commit).unwrap_or(i64::MAX))?;
     Ok(if visits.is_empty() { BTreeMap::new() } else { ancestry::nearest(repository, commit, &visits) })
 }
 
 pub(super) fn job_runs_at(context: &Context, commit: CommitId) -> Result<Vec<JobRun>, WorkflowError> {
-    context.storage.read(async |store, key| store.history_job_runs_at(key, commit).await)
+    context.storage.job_runs_at(commit)
 }
 
 pub(super) fn standing_of(context: &Context, job_runs: &[JobRun]) -> Result<Vec<JobResults>, WorkflowError> {
     if job_runs.is_empty() {
         return Ok(Vec::new());
     }
-    Ok(standing(&context.storage.read(async |store, key| store.history_names(key).await)?, job_runs))
+    Ok(standing(&context.storage.test_names()?, job_runs))
 }
 
 /// Tests in a file that failed to load count as errored.

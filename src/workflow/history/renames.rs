@@ -19,16 +19,14 @@ pub(super) fn around(
 ) -> Result<Vec<Renames>, WorkflowError> {
     let (repository, commit) = (&context.repository, index.snapshot().commit());
     let position = ancestry::position(repository, commit)?;
-    let (mut visits, next) = context.storage.read(async |store, key| {
-        if store.history_has_suite(key, suite).await? {
-            return Ok(Default::default());
-        }
-        let next = match branch {
-            Some(branch) => store.history_commit_after(key, branch, position).await?,
-            None => None,
-        };
-        Ok((store.history_visits(key, position).await?, next))
-    })?;
+    if context.storage.has_suite(suite.to_owned())? {
+        return Ok(Vec::new());
+    }
+    let next = match branch {
+        Some(branch) => context.storage.commit_after(branch.to_owned(), position)?,
+        None => None,
+    };
+    let mut visits = context.storage.visits(position)?;
     visits.iter_mut().for_each(|visit| visit.job.clear());
     // After a squash or a rebase, no recorded commit may be an ancestor.
     let previous = ancestry::nearest(repository, commit, &visits).into_values().map(|(commit, _)| commit).next();

@@ -1,21 +1,36 @@
 //! What history says about some tests, or all.
 
-use super::read::archive;
-use crate::engine::history::{Overview, Place, Shown};
+use super::read::{archive, failures_up_to};
+use crate::engine::history::{Overview, Place, Shown, Trends};
 use crate::engine::index::Index;
 use crate::engine::model::TestId;
-use crate::engine::model::history::TestRecord;
 use crate::engine::wording::HistoryGap;
 use crate::workflow::{Context, WorkflowError};
 
-/// `wanted` is a test's id or name, now or formerly, or a class, file or folder of tests.
-pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Overview, WorkflowError> {
+/// What to show.
+#[derive(Clone, Copy, Default)]
+pub struct View<'a> {
+    /// A test's id or name, now or formerly, or a class, file or folder of tests. `None` means all.
+    pub wanted: Option<&'a str>,
+    /// `None` means the branch that contains the commit.
+    pub branch: Option<&'a str>,
+    pub has_trends: bool,
+}
+
+pub fn show(context: &Context, index: &Index, view: View) -> Result<Overview, WorkflowError> {
+    let View { wanted, branch, has_trends } = view;
     let is_wanted = |id: &TestId| wanted.is_none_or(|wanted| is_meant(id, wanted));
-    let mut overview = Overview::default();
+    let commit = index.snapshot().commit();
+    let branch = branch.map(str::to_owned).or_else(|| context.repository.branch_holding(commit)).unwrap_or_default();
+    let mut overview = Overview { branch, ..Overview::default() };
     match archive(context, index)? {
         Some(archive) => {
             let mut subjects = archive.subjects(index);
             subjects.retain(|subject| is_wanted(subject.id) || subject.former_ids.iter().any(|id| is_wanted(id)));
+            let broken = failures_up_to(context, commit, || Ok(index))?;
+            let trends = if has_trends { archive.trends(&subjects, &overview.branch) } else { Trends::default() };
+            (overview.days, overview.periods) = (trends.days, trends.periods);
+            let mut trends = trends.tests.into_iter();
             for (subject, record) in subjects.iter().zip(archive.records(&subjects)) {
                 let place = match index.test(subject.id) {
                     Some(test) => Place::Line(test.line),
@@ -23,7 +38,9 @@ pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Ov
                     None => Place::Unjoined,
                 };
                 let former_ids = subject.former_ids.iter().copied().cloned().collect();
-                let shown = Shown { id: subject.id.clone(), place, former_ids, record };
+                let is_broken = broken.binary_search(subject.id).is_ok();
+                let trend = trends.next().unwrap_or_default();
+                let shown = Shown { id: subject.id.clone(), place, former_ids, record, is_broken, trend };
                 // The names of a fork's tests are stored too, though not their results.
                 overview.tests.extend(Some(shown).filter(|shown| !shown.record.is_empty()));
             }
@@ -36,8 +53,7 @@ pub fn show(context: &Context, index: &Index, wanted: Option<&str>) -> Result<Ov
     if let Some(wanted) = wanted {
         for test in index.tests().iter().filter(|test| is_wanted(&test.id)) {
             if let Err(at) = overview.tests.binary_search_by(|shown| shown.id.cmp(&test.id)) {
-                let (id, place) = (test.id.clone(), Place::Line(test.line));
-                overview.tests.insert(at, Shown { id, place, former_ids: Vec::new(), record: TestRecord::default() });
+                overview.tests.insert(at, Shown::new(test.id.clone(), Place::Line(test.line)));
             }
         }
         if overview.tests.is_empty() {

@@ -10,7 +10,7 @@ use zip::ZipArchive;
 use crate::engine::model::Progress;
 use crate::engine::tools::formats::junit::{self, Case, JunitError};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Limits {
     pub report_mb: u64,
     /// The size limit for one zip when unpacked, including nested zips.

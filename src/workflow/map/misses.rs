@@ -22,10 +22,10 @@ pub fn selection_record(comparison: &Comparison, report: &GuardReport) -> Result
         let is_selected =
             |test: &TestId| !selection.is_sufficient() || selected.contains(test) || runs_with_its_file(test);
         let trials: Vec<_> = regressed.iter().map(|test| (test.clone(), is_selected(test))).collect();
-        storage.write(async |store, key| store.record_selection_trials(key, report.base, &trials).await)?;
+        storage.record_selection_trials(report.base, trials)?;
         missed_here.extend(regressed.into_iter().filter(|test| !is_selected(test)));
     }
-    let (regressions, missed) = storage.read(async |store, key| store.selection_misses(key).await)?;
+    let (regressions, missed) = storage.selection_misses()?;
     let is_in_use = comparison.settings.guard.select == Select::Scan;
     Ok(SelectionRecord { regressions, missed, missed_here, is_in_use })
 }

@@ -16,6 +16,7 @@ use crate::engine::runs::{Checkout, Preemption, RunContext};
 use crate::engine::scope;
 use crate::engine::selection::{self, Depends, Evidence};
 use crate::engine::tools::executor::{Executor, Trust};
+use crate::store::maps::PackedMap;
 
 /// Runs the whole suite of a commit that is trusted, and stores the map and the results.
 pub fn build(
@@ -38,7 +39,7 @@ pub fn build(
     )?;
     mapping.gaps.splice(..0, gaps);
     if !mapping.map.tests.is_empty() {
-        context.storage.write(async |store, key| store.save_map(key, &mapping.map).await)?;
+        context.storage.save_map(PackedMap::of(&mapping.map))?;
     }
     let run = TestRun::whole(mapping.suites.iter().map(|suite| &suite.run));
     history::record(context, &index, &run, &RunOrigin { branch: branch.map(str::to_owned), ..RunOrigin::default() })?;
@@ -46,7 +47,7 @@ pub fn build(
 }
 
 pub fn is_stored(context: &Context, commit: CommitId) -> Result<bool, WorkflowError> {
-    Ok(context.storage.read(async |store, key| store.mapped_commits(key).await)?.contains(&commit))
+    Ok(context.storage.mapped_commits()?.contains(&commit))
 }
 
 /// The nearest stored map, with the paths and line numbers of this commit.
@@ -92,7 +93,7 @@ pub(super) fn load_for_selection(
 
 /// The nearest mapped commit, by number of commits. Commits that are no longer in the repository are skipped.
 fn nearest(context: &Context, commit: CommitId) -> Result<Option<CoverageMap>, WorkflowError> {
-    let mut mapped = context.storage.read(async |store, key| store.mapped_commits(key).await)?;
+    let mut mapped = context.storage.mapped_commits()?;
     mapped.retain(|&other| context.repository.commit(other).is_ok());
     let only_in = |one, other| context.repository.commits(Some(other), one).map_or(usize::MAX / 2, |log| log.len());
     if mapped.contains(&commit) {
@@ -100,6 +101,6 @@ fn nearest(context: &Context, commit: CommitId) -> Result<Option<CoverageMap>, W
     } else {
         mapped.sort_by_cached_key(|&other| only_in(commit, other) + only_in(other, commit));
     }
-    let mut maps = mapped.into_iter().map(|at| context.storage.read(async |store, key| store.map(key, at).await));
+    let mut maps = mapped.into_iter().map(|at| Ok(context.storage.map(at)?.and_then(PackedMap::unpack)));
     maps.find_map(Result::transpose).transpose()
 }

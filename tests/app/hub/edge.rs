@@ -163,7 +163,8 @@ fn git(world: &World, call: &Call, name: &str, parts: &[&str]) -> Result<Respons
     if let Some(at) = world.former_owner_of(name) {
         return Ok(call.redirect(format!("{}/acme/{}.git/{}", world.url, world.repos[at].name, parts.join("/"))));
     }
-    let basic = call.header("authorization").strip_prefix("Basic ").ok_or(Refusal::Ordinary(401))?;
+    let login = call.header("authorization").split_once(' ');
+    let (_, basic) = login.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic")).ok_or(Refusal::Ordinary(401))?;
     let basic = String::from_utf8(BASE64_STANDARD.decode(basic).unwrap()).unwrap();
     let (at, token) = reach(world, basic.strip_prefix("x-access-token:").unwrap_or_default(), name)?;
     require(token.permissions.values().all(|level| level == "read"), "git was given a token that can write")?;

@@ -12,7 +12,7 @@ mod registration;
 mod rest;
 mod world;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
@@ -21,7 +21,8 @@ use tempfile::TempDir;
 
 pub use self::app::{APP_ID, private_key};
 pub use self::git::{Files, Git};
-pub use self::world::{Fault, MANIFEST, Repo, Thread, World};
+pub use self::rest::OF_A_WORKFLOW;
+pub use self::world::{Fault, MANIFEST, Repo, Thread, Token, World};
 
 pub const WEBHOOK_SECRET: &str = "a secret of the stand-in";
 
@@ -217,7 +218,11 @@ fn sign_with(secret: &str, body: &[u8]) -> String {
 }
 
 pub fn http_client() -> reqwest::blocking::Client {
-    reqwest::blocking::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+    use reqwest::blocking::Client;
+    // Each request gets a connection of its own, since servers come and go on the same ports.
+    let build = || Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap();
+    static CLIENT: OnceLock<Client> = OnceLock::new();
+    CLIENT.get_or_init(build).clone()
 }
 
 fn deliver(world: &Mutex<World>, event: &Event) -> u16 {

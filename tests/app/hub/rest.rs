@@ -10,6 +10,8 @@ use super::edge::{Call, Refusal, require};
 use super::world::{BOT, World};
 use super::{APP_ID, Pull};
 
+/// Among a token's permissions, this marks a workflow's token. Its holder cannot know what it may do without trying.
+pub const OF_A_WORKFLOW: &str = "workflow";
 const NOT_FOUND: Refusal = Refusal::Ordinary(404);
 
 pub fn answer(
@@ -26,11 +28,16 @@ pub fn answer(
         "commits" if parts.last() == Some(&"pulls") => "pull_requests",
         "check-runs" | "commits" => "checks",
         "pulls" => "pull_requests",
+        // Comments on a pull request need either permission.
+        "issues" if permissions.contains_key(OF_A_WORKFLOW) => "pull_requests",
         "releases" | "git" | "branches" => "contents",
         "collaborators" | "rules" => "metadata",
         other => other,
     };
     let is_granted = permissions.get(needed).is_some_and(|level| level == "write" || call.method == "GET");
+    if !is_granted && permissions.contains_key(OF_A_WORKFLOW) {
+        return Err(Refusal::Ordinary(403));
+    }
     require(is_granted, &format!("the token lacks `{needed}`"))?;
     if let Some(answer) = super::proposals::answer(world, call, repo, parts) {
         return answer.map(|answer| Json(answer).into_response());

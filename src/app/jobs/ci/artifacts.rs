@@ -1,12 +1,19 @@
 //! Imports a workflow run's test reports into the history.
 
 use std::fs::File;
+use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use crate::app::analysis::{Analysis, Task};
 use crate::app::jobs::{JobError, Run};
 use crate::app::key_of;
-use crate::app::local::LocalCopy;
+use crate::app::local::{Access, LocalCopy};
+use crate::engine::model::CommitId;
 use crate::github::{Artifact, GitHubError, Repo, WorkflowRun};
-use crate::workflow::history::{CiArtifact, CiRun, Importer, Limits};
+use crate::workflow::WorkflowError;
+use crate::workflow::history::{CiArtifact, CiRun, Limits};
 
 /// An artifact whose name does not suggest tests is downloaded only up to this size.
 const LARGEST_UNNAMED: u64 = 10 << 20;
@@ -44,13 +51,42 @@ pub(super) async fn import(run: &Run, repo: &Repo, workflow: &WorkflowRun) -> Re
         is_merge: workflow.is_on_pull(),
     };
     let limits = run.app.report_limits;
-    let mut importer = copy.analyze(move |context| Ok(Importer::new(context, ci_run, base, limits))).await?;
     for artifact in artifacts.iter().rev() {
-        let content = download(run, repo, artifact, limits).await?;
-        let artifact = CiArtifact { id: artifact.id, name: artifact.name.clone(), content };
-        importer = copy.analyze(move |_| importer.import(artifact).map(|()| importer)).await?;
+        let downloaded = download(run, repo, artifact, limits).await?;
+        let file = downloaded.as_ref().map(|file| file.path().to_owned()).map_err(String::clone);
+        let access = Access { file: file.clone().ok(), ..Access::default() };
+        let task = ImportTask { run: ci_run.clone(), base, limits, id: artifact.id, name: artifact.name.clone(), file };
+        copy.analyze_with(task, access).await?;
     }
     Ok(artifacts.len())
+}
+
+/// Imports one artifact.
+#[derive(Serialize, Deserialize)]
+pub struct ImportTask {
+    run: CiRun,
+    base: Option<CommitId>,
+    limits: Limits,
+    id: u64,
+    name: String,
+    /// The download, or why there is none.
+    file: Result<PathBuf, String>,
+}
+
+impl Task for ImportTask {
+    const KIND: &'static str = "import";
+    type Output = ();
+
+    fn run(self, analysis: &Analysis) -> Result<(), WorkflowError> {
+        let Self { run, base, limits, id, name, file } = self;
+        let content = match file {
+            Ok(path) => {
+                Ok(File::open(path).map_err(|cause| WorkflowError::Io { action: "read an artifact".into(), cause })?)
+            }
+            Err(cause) => Err(cause),
+        };
+        run.import(&analysis.context, CiArtifact { id, name, content }, base, limits)
+    }
 }
 
 /// The inner error is permanent: a retry would not help.
@@ -59,7 +95,7 @@ async fn download(
     repo: &Repo,
     artifact: &Artifact,
     limits: Limits,
-) -> Result<Result<File, String>, JobError> {
+) -> Result<Result<NamedTempFile, String>, JobError> {
     let most_mb = limits.archive_mb;
     let expired = || Ok(Err("has expired".to_owned()));
     let most_bytes = most_mb.saturating_mul(1 << 20);
@@ -68,10 +104,10 @@ async fn download(
     } else if artifact.size_in_bytes > most_bytes {
         return Ok(Err(format!("has over {most_mb} MB. The operator can raise `SPRAG_MAX_ARCHIVE_MB`")));
     }
-    let file = tempfile::NamedTempFile::new_in(run.app.repositories_dir.join(key_of(repo).as_str()))
+    let file = NamedTempFile::new_in(run.app.repositories_dir.join(key_of(repo).as_str()))
         .map_err(|cause| JobError::Transient(format!("could not save an artifact: {cause}")))?;
     match run.app.github.on(repo).download_artifact(artifact.id, file.path(), most_bytes).await {
-        Ok(()) => Ok(Ok(file.into_file())),
+        Ok(()) => Ok(Ok(file)),
         Err(error) if error.may_be_lag() && run.failures < RETRIES_AFTER_404 => Err(error.into()),
         Err(GitHubError::Refused { status: 404 | 410, .. }) => expired(),
         // The download address expires after a minute.

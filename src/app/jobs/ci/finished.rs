@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CiVerdict, artifacts};
+use crate::app::analysis::{Analysis, Task};
 use crate::app::jobs::register;
 use crate::app::jobs::{A_DAY_OF_TRIES, Identity, Job, JobError, Run};
 use crate::app::key_of;
@@ -9,6 +10,7 @@ use crate::app::review::Review;
 use crate::engine::model::CommitId;
 use crate::github::Repo;
 use crate::store::Lane;
+use crate::workflow::WorkflowError;
 use crate::workflow::analyst::close_from_ci;
 use crate::workflow::history::CiRun;
 
@@ -54,8 +56,7 @@ impl RunFinished {
     async fn close_entries(&self, run: &Run) -> Result<(), JobError> {
         let copy = LocalCopy::open(run, &self.repo).await?;
         let Some(tip) = copy.default_tip().await?.filter(|&tip| tip == self.head) else { return Ok(()) };
-        let settings = copy.settings_source();
-        if copy.analyze(move |context| close_from_ci(&context, tip, &settings)).await? {
+        if copy.analyze(CloseEntriesTask(tip)).await? {
             register::propose(run, &self.repo, &copy).await?;
         }
         Ok(())
@@ -71,5 +72,19 @@ impl RunFinished {
             }
         }
         Ok(())
+    }
+}
+
+/// Closes the register's entries whose tests passed in CI on the default branch's tip.
+#[derive(Serialize, Deserialize)]
+pub struct CloseEntriesTask(CommitId);
+
+impl Task for CloseEntriesTask {
+    const KIND: &'static str = "close-entries";
+    /// Whether it closed any.
+    type Output = bool;
+
+    fn run(self, analysis: &Analysis) -> Result<bool, WorkflowError> {
+        close_from_ci(&analysis.context, self.0, &analysis.settings)
     }
 }

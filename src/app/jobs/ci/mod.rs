@@ -6,6 +6,9 @@ mod finished;
 mod verdict;
 mod watch;
 
+pub use self::artifacts::ImportTask;
+pub use self::finished::CloseEntriesTask;
+pub use self::verdict::{CiBaseTask, CiVerdictTask};
 pub use backfill::Backfill;
 pub use finished::RunFinished;
 pub use verdict::CiVerdict;

@@ -2,17 +2,19 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{WatchCi, artifacts};
+use crate::app::analysis::{Analysis, Revisions, Task};
 use crate::app::jobs::{Identity, Job, JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
 use crate::app::review::{Base, CiGuard, Review, ReviewSubject, Round};
+use crate::engine::guard::Waiver;
 use crate::engine::guard::ci::{Ending, Workflow};
 use crate::engine::model::CommitId;
 use crate::github::{Repo, WorkflowRun};
 use crate::report::publication::{self, Check, CheckResult, Conclusion};
 use crate::store::{JobChange, Lane};
-use crate::workflow;
 use crate::workflow::history::CiRun;
+use crate::workflow::{self, WorkflowError};
 
 /// Gives the guard's verdict once the head's workflows have finished, and restarts the guard when more results arrive.
 #[derive(Serialize, Deserialize)]
@@ -78,11 +80,10 @@ impl CiVerdict {
         let copy = LocalCopy::open(run, &self.repo).await?;
         let head = round.target.head;
         copy.ensure(&[head, guard.base_tip]).await?;
-        let comparison = copy.compare(round.target.base.as_ref().map_or("", Base::name), guard.base_tip, head).await?;
+        let revisions = Revisions::change(round.target.base.as_ref().map_or("", Base::name), guard.base_tip, head);
         // A webhook may be lost or late, and the base may be older than the installation.
         self.import(run, workflows).await?;
-        let base = copy.analyze(|_| Ok((workflow::history::ci_results(&comparison)?.base_commit, comparison)));
-        let (base, comparison) = base.await?;
+        let base = copy.analyze(CiBaseTask(revisions.clone())).await?;
         let mut on_base = self.workflows(run, base).await?;
         on_base.retain(|workflow| !workflow.is_on_pull());
         self.import(run, &on_base).await?;
@@ -91,12 +92,7 @@ impl CiVerdict {
         // A cancelled run is no evidence about the base.
         let base_workflows: Vec<_> =
             on_base.iter().filter(|workflow| !workflow.was_cancelled()).map(describe).collect();
-        let waivers = round.guard_waivers();
-        let judge = move |_| {
-            let report = workflow::guard::from_ci(&comparison, &workflows, &base_workflows, &waivers)?;
-            Ok(publication::guard(&report, &comparison.change))
-        };
-        copy.analyze(judge).await
+        copy.analyze(CiVerdictTask { revisions, workflows, base_workflows, waivers: round.guard_waivers() }).await
     }
 
     async fn import(&self, run: &Run, workflows: &[WorkflowRun]) -> Result<(), JobError> {
@@ -132,6 +128,38 @@ impl CiVerdict {
             run.update(&self.repo, self.subject, |review: &mut Review| review.judge_ci_again(&guard.attempt)).await?;
         }
         Ok(())
+    }
+}
+
+/// Finds the commit whose results the head's are compared with.
+#[derive(Serialize, Deserialize)]
+pub struct CiBaseTask(Revisions);
+
+impl Task for CiBaseTask {
+    const KIND: &'static str = "ci-base";
+    type Output = CommitId;
+
+    fn run(self, analysis: &Analysis) -> Result<CommitId, WorkflowError> {
+        Ok(workflow::history::ci_results(&analysis.compare(&self.0)?)?.base_commit)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CiVerdictTask {
+    revisions: Revisions,
+    workflows: Vec<Workflow>,
+    base_workflows: Vec<Workflow>,
+    waivers: Vec<Waiver>,
+}
+
+impl Task for CiVerdictTask {
+    const KIND: &'static str = "ci-verdict";
+    type Output = CheckResult;
+
+    fn run(self, analysis: &Analysis) -> Result<CheckResult, WorkflowError> {
+        let comparison = analysis.compare(&self.revisions)?;
+        let report = workflow::guard::from_ci(&comparison, &self.workflows, &self.base_workflows, &self.waivers)?;
+        Ok(publication::guard(&report, &comparison.change))
     }
 }
 

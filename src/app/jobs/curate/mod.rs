@@ -6,15 +6,18 @@ mod requests;
 use std::num::NonZeroU32;
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
+pub use self::publish::ChangedFilesTask;
 use self::publish::Publisher;
 use self::requests::PausedPass;
 pub use self::requests::{Curate, Request};
-use super::preemption::yield_to_guards;
-use super::{Identity, Job, JobError, Run};
+use super::{Dashboard, Identity, Job, JobError, Run};
+use crate::app::analysis::{Analysis, Task};
 use crate::app::local::LocalCopy;
 use crate::config::server::Limits;
-use crate::engine::curator::{Curation, Pass};
-use crate::engine::repo::Snapshot;
+use crate::engine::curator::Pass;
+use crate::report::curator::proposal::Proposals;
 use crate::report::document::{Document, code, message};
 use crate::report::publication::answers;
 use crate::store::{Lane, Urgency};
@@ -22,10 +25,11 @@ use crate::workflow::{self, WorkflowError};
 
 const PAUSE: Duration = Duration::from_secs(5);
 
-enum Ending {
-    Done(Box<Curation>, Snapshot),
+#[derive(Serialize, Deserialize)]
+pub enum Ending {
+    Done(Box<Proposals>),
     Refused(String),
-    MadeWay,
+    Yielded,
 }
 
 impl Job for Curate {
@@ -46,8 +50,8 @@ impl Job for Curate {
         let tip = publisher.tip().await?;
         let open = publisher.reconcile().await?;
         let begun = self.begun.unwrap_or(PausedPass { commit: tip, seconds: 0 });
-        let answer = match curate(run, &copy, pass, begun).await? {
-            Ending::Done(curation, snapshot) => publisher.publish(&curation, &snapshot, open).await?,
+        let answer = match copy.execute(CurateTask { pass, begun }, String::new()).await? {
+            Ending::Done(proposals) => publisher.publish(&proposals, open).await?,
             Ending::Refused(refusal) => {
                 let mut text = message(format!("Nothing was proposed: {}.", refusal.trim_end_matches('.')));
                 if pass == Pass::Quarterly {
@@ -55,12 +59,13 @@ impl Job for Curate {
                 }
                 Document::saying(text)
             }
-            Ending::MadeWay => {
+            Ending::Yielded => {
                 let begun = PausedPass { seconds: begun.seconds + started.elapsed().as_secs(), ..begun };
                 Self::amend(run, &self.repo, |job| job.begun = Some(begun)).await?;
                 return Err(JobError::Wait(PAUSE));
             }
         };
+        Dashboard::refresh(run, &self.repo).await?;
         self.answer(run, &answer).await
     }
 
@@ -94,31 +99,31 @@ impl Curate {
     }
 }
 
-async fn curate(
-    run: &Run,
-    copy: &LocalCopy<'_>,
+#[derive(Serialize, Deserialize)]
+pub struct CurateTask {
     pass: Pass,
-    PausedPass { commit, seconds }: PausedPass,
-) -> Result<Ending, JobError> {
-    let executor = copy.executor(String::new()).await?;
-    let settings = copy.settings_source();
-    let preemption = yield_to_guards(run);
-    copy.analyze(move |context| {
+    begun: PausedPass,
+}
+
+impl Task for CurateTask {
+    const KIND: &'static str = "curate";
+    type Output = Ending;
+
+    fn run(self, analysis: &Analysis) -> Result<Ending, WorkflowError> {
         let request = workflow::curator::Request {
-            pass,
-            commit,
-            settings: &settings,
-            executor: &executor,
+            pass: self.pass,
+            commit: self.begun.commit,
+            settings: &analysis.settings,
+            executor: analysis.executor(),
             budget: None,
-            spent: Duration::from_secs(seconds),
-            preemption: preemption.clone(),
+            spent: Duration::from_secs(self.begun.seconds),
+            preemption: analysis.yield_to_guards(),
         };
-        match workflow::curator::pass(&context, &request) {
-            _ if preemption.has_yielded() => Ok(Ending::MadeWay),
-            Ok(curation) => Ok(Ending::Done(curation.into(), context.repository.snapshot(commit)?)),
+        match workflow::curator::pass(&analysis.context, &request) {
+            _ if request.preemption.has_yielded() => Ok(Ending::Yielded),
+            Ok(curation) => Ok(Ending::Done(Proposals::of(&curation).into())),
             Err(WorkflowError::Refused(refusal)) => Ok(Ending::Refused(refusal)),
             Err(error) => Err(error),
         }
-    })
-    .await
+    }
 }

@@ -1,17 +1,20 @@
 //! Opens, updates and withdraws the curator's pull requests to match the results of a pass.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::app::analysis::{Analysis, Task};
 use crate::app::jobs::{JobError, Run};
 use crate::app::key_of;
 use crate::app::local::LocalCopy;
-use crate::engine::curator::{ChangeSet, Class, Curation, Ruling, RulingKind};
+use crate::engine::curator::{ChangeSet, Class, Ruling, RulingKind};
 use crate::engine::model::{CommitId, RepoPath};
 use crate::engine::repo::{EntryKind, Snapshot};
 use crate::github::{Proposal, ProposalState, Proposed, ProposedFile, Repo};
-use crate::report::curator::proposal::{self, ProposalOutcome};
+use crate::report::curator::proposal::{self, Draft, ProposalOutcome, Proposals};
 use crate::report::document::Document;
 use crate::store::OpenProposal;
+use crate::workflow::WorkflowError;
 
 const LARGEST_BODY: usize = 65_000;
 
@@ -52,32 +55,29 @@ impl Publisher<'_> {
         Ok(open)
     }
 
-    pub async fn publish(
-        &self,
-        curation: &Curation,
-        snapshot: &Snapshot,
-        mut earlier: Vec<OpenProposal>,
-    ) -> Result<Document, JobError> {
+    pub async fn publish(&self, curation: &Proposals, mut earlier: Vec<OpenProposal>) -> Result<Document, JobError> {
         let store = &self.run.app.store;
         let api = self.run.app.github.on(self.repo);
         let key = key_of(self.repo);
         let tip = self.tip().await?;
         let changed = self.changed_since(curation.commit, tip).await?;
+        let commit = curation.commit;
+        let snapshot = self.copy.read_git(move |repository| repository.snapshot(commit)).await?;
         let rulings = store.rulings(&key).await?;
         let mut outcomes = Vec::new();
         let is_kept =
             |test: &&String| rulings.iter().any(|ruling| ruling.test == **test && ruling.word == RulingKind::Keep);
-        for set in &curation.change_sets {
+        for draft @ Draft { set, .. } in &curation.drafts {
             let branch = format!("sprag/curate-{}", set.name);
             earlier.retain(|proposal| proposal.branch != branch);
-            let tests: Vec<String> = set.rows.iter().map(|&row| curation.decisions[row].id.to_string()).collect();
+            let tests = draft.tests.clone();
             let proposal = Proposal {
                 branch: &branch,
                 base: tip,
                 title: &proposal::title(set),
-                body: &proposal::body(curation, set).markdown_within(LARGEST_BODY),
+                body: &draft.body.markdown_within(LARGEST_BODY),
                 key: &hex::encode(&Sha256::digest(tests.join("\n"))[..8]),
-                files: &files(set, snapshot),
+                files: &files(set, &snapshot),
             };
             let kept = tests.iter().find(is_kept).map(|test| format!("`{test}` was marked to keep while the pass ran"));
             let proposed = match kept.or_else(|| outdated(set, changed.as_deref())) {
@@ -92,11 +92,11 @@ impl Publisher<'_> {
                     ProposalOutcome::Standing { set, number }
                 }
                 Proposed::Declined { number } => ProposalOutcome::Declined { set, number },
-                Proposed::Refused { cause } => ProposalOutcome::Refused { set, cause },
+                Proposed::Refused { cause } => ProposalOutcome::Refused { draft, cause },
             });
         }
         // A pass may withdraw a proposal only if it covers that kind of proposal and was able to prove one.
-        let is_disproven = |test: &String| curation.unproven.iter().all(|id| id.to_string() != *test);
+        let is_disproven = |test: &String| !curation.unproven.contains(test);
         earlier.retain(|at| {
             at.pass == curation.pass && at.tests.iter().any(is_disproven) || at.tests.iter().any(|test| is_kept(&test))
         });
@@ -116,19 +116,31 @@ impl Publisher<'_> {
         if tip == proven {
             return Ok(Some(Vec::new()));
         }
-        self.copy
-            .analyze(move |context| {
-                if context.repository.merge_base(proven, tip).ok() != Some(proven) {
-                    return Ok(None);
-                }
-                let change = context.repository.diff(proven, tip)?;
-                let snapshots = [context.repository.snapshot(proven)?, context.repository.snapshot(tip)?];
-                let indexes = context.indexer().index_all(snapshots.each_ref())?;
-                let paths = change.files.iter().flat_map(|file| file.old_path().into_iter().chain([file.path()]));
-                let has_tests = |path| indexes.iter().any(|index| !index.tests_in(path).is_empty());
-                Ok(Some(paths.map(|path| (path.clone(), has_tests(path))).collect()))
-            })
-            .await
+        self.copy.analyze(ChangedFilesTask { proven, tip }).await
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ChangedFilesTask {
+    proven: CommitId,
+    tip: CommitId,
+}
+
+impl Task for ChangedFilesTask {
+    const KIND: &'static str = "changed-files";
+    type Output = Option<Vec<(RepoPath, bool)>>;
+
+    fn run(self, Analysis { context, .. }: &Analysis) -> Result<Self::Output, WorkflowError> {
+        let Self { proven, tip } = self;
+        if context.repository.merge_base(proven, tip).ok() != Some(proven) {
+            return Ok(None);
+        }
+        let change = context.repository.diff(proven, tip)?;
+        let snapshots = [context.repository.snapshot(proven)?, context.repository.snapshot(tip)?];
+        let indexes = context.indexer().index_all(snapshots.each_ref())?;
+        let paths = change.files.iter().flat_map(|file| file.old_path().into_iter().chain([file.path()]));
+        let has_tests = |path| indexes.iter().any(|index| !index.tests_in(path).is_empty());
+        Ok(Some(paths.map(|path| (path.clone(), has_tests(path))).collect()))
     }
 }
 

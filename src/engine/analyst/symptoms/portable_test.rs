@@ -61,7 +61,8 @@ impl<'a> PortableTest<'a> {
             let since = to.snapshot().repository().diff(to.snapshot().commit(), self.index.snapshot().commit())?;
             overlay.written.extend(since.file(file).and_then(|file| file.old_path()).map(|old| (old.clone(), None)));
         }
-        overlay.written.retain(|path, _| borrowed.iter().all(|entry| entry.path != *path));
+        let is_grafted = |path: &RepoPath| strategy == PortStrategy::Graft && path == file;
+        overlay.written.retain(|path, _| is_grafted(path) || borrowed.iter().all(|entry| entry.path != *path));
         Ok(Some(Overlay { borrowed, ..overlay }))
     }
 
@@ -86,11 +87,16 @@ impl<'a> PortableTest<'a> {
             None => other.snapshot().read(path.as_str())?,
         };
         let grammar = self.index.grammar(symbol.file).filter(|_| self.index.path(symbol.file) == path);
-        let Some((bytes, grammar)) = bytes.zip(grammar) else { return Ok(None) };
-        let old = decode_text(&bytes);
+        let Some(grammar) = grammar else { return Ok(None) };
         let new = self.index.source_text(symbol.file)?;
-        let Ok(facts) = extract(grammar, &old, self.index.limits()) else { return Ok(None) };
         let new = Version { text: &new, facts: self.index.facts(symbol.file) };
+        let old = match &bytes {
+            Some(bytes) => decode_text(bytes),
+            // The commit lacks the file, whose other tests may not compile there.
+            None if FileRole::of(path) == FileRole::Test => new.header().into(),
+            None => return Ok(None),
+        };
+        let Ok(facts) = extract(grammar, &old, self.index.limits()) else { return Ok(None) };
         Ok(graft(new, symbol.symbol, Version { text: &old, facts: &facts }))
     }
 }

@@ -33,14 +33,14 @@ pub struct CiEvidence<'a> {
     pub history: &'a History,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Workflow {
     /// The workflow's path, which is also the job name of its results.
     pub job: String,
     pub ending: Ending,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Ending {
     Succeeded,
     Failed,

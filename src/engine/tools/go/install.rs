@@ -10,7 +10,7 @@ pub fn install(module: &Folder) -> Result<Environment, InstallError> {
             module.run(&Command::new("go").args(["mod", "download"]))?;
         }
         let kept = module.in_home(&["go/pkg", ".cache/go-build"]);
-        if !kept.is_empty() {
+        if !kept.is_empty() && !module.adds_to_earlier_install() {
             // Compiles without running. Go's cache is keyed by content, so any commit can reuse it.
             module.attempt(&Command::new("go").args(["test", "-count=1", "-exec=true", "./..."]))?;
         }

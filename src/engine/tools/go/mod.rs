@@ -26,7 +26,12 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     programs: &[Program::required("go", "version")],
     // The module proxy redirects to Google's storage for large modules.
     hosts: &["proxy.golang.org", "sum.golang.org", "storage.googleapis.com/proxy-golang-org-prod/**"],
-    folders: Folders { downloads: &[".cache/go-build", "go/pkg"], project_programs: &[], user_programs: &["go/bin"] },
+    folders: Folders {
+        downloads: &[".cache/go-build", "go/pkg"],
+        project_programs: &[],
+        user_programs: &["go/bin"],
+        builds: &[],
+    },
     runners: &[&test::GoTest],
     checkers: &[&build::GoBuild, &golangci::Golangci],
     instruments: &[&coverage::Profiles],

@@ -7,6 +7,8 @@ use crate::engine::model::{BlobId, CacheKey, RepoPath};
 
 /// Raise this when the install procedure changes.
 const VERSION: u32 = 4;
+/// A file that holds the key of an install that is carried over to other commits.
+const CARRIED: &str = "carried";
 
 #[derive(Default)]
 pub struct Recipe {
@@ -49,7 +51,14 @@ impl Folder<'_> {
         let place = (VERSION, self.ecosystem, &self.path, tools, &self.installer.environment.variables);
         let key = CacheKey::new("install", &(&place, &recipe.inputs, &recipe.facts));
         let exact_key = || CacheKey::new("install", &(key.digest, self.files(|_| true)));
-        let origin = if workspace.restore(&key) || recipe.is_generated.is_some() && workspace.restore(&exact_key()) {
+        let carried = self.aside(CARRIED);
+        let origin = if let Some(earlier) = workspace.text(&carried) {
+            if earlier != hex::encode(key.digest) && install()?.is_some() {
+                workspace.write(&carried, hex::encode(key.digest).as_bytes())?;
+            }
+            InstallSource::Restored
+        } else if workspace.restore(&key) || recipe.is_generated.is_some() && workspace.restore(&exact_key()) {
+            self.carry_over(recipe.is_additive, &key)?;
             InstallSource::Restored
         } else {
             let resolution_key = CacheKey::new("resolution", &place);
@@ -74,11 +83,27 @@ impl Folder<'_> {
                 }
                 let generates = recipe.is_generated.is_some_and(|is_it| kept.iter().any(|file| is_it(file)));
                 workspace.keep(&if generates { exact_key() } else { key.clone() }, &kept);
+                self.carry_over(recipe.is_additive, &key)?;
             }
             InstallSource::Fresh
         };
         workspace.write(&marker, b"")?;
         Ok(origin)
+    }
+
+    /// An additive install stays in place when the checkout moves to another commit, and only gains what that one needs.
+    fn carry_over(&self, is_additive: bool, key: &CacheKey) -> Result<(), InstallError> {
+        if is_additive {
+            let carried = self.aside(CARRIED);
+            self.workspace().write(&carried, hex::encode(key.digest).as_bytes())?;
+            self.workspace().carry_over(key, &[carried]);
+        }
+        Ok(())
+    }
+
+    /// Whether the install adds to that of an earlier commit. It is then not cached, so it need not compile anything.
+    pub fn adds_to_earlier_install(&self) -> bool {
+        self.workspace().exists(&self.aside(CARRIED))
     }
 
     /// The path of a lock file that the repository does not have.

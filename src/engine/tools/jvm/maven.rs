@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::failsafe;
-use super::maven_install::{UNRESOLVED, test_command};
+use super::maven_install::{UNRESOLVED, for_short_run, test_command};
 use super::reports::{self, top_class};
 use crate::engine::model::test_run::TestRun;
 use crate::engine::tools::executor::{Ending, Finished, Watch};
@@ -109,7 +109,12 @@ impl Runner for Maven {
 }
 
 fn build(context: &ToolContext, phase: &str, flags: &[String]) -> Result<TestRun, ToolError> {
-    let test = test_command(phase, context.has_program("mvn"), context.package.has("mvnw"))
+    let mut maven = test_command(phase, context.has_program("mvn"), context.package.has("mvnw"));
+    // Without a sandbox, the user's own `MAVEN_OPTS` must stay.
+    if context.workspace.home().is_some() && !has_modules(context.package) {
+        maven = for_short_run(maven, context.environment);
+    }
+    let test = maven
         .args(["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0", "-Dfailsafe.skipAfterFailureCount=0"])
         .arg("-DtrimStackTrace=false")
         .args(context.package.arguments.flags())

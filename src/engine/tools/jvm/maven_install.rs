@@ -14,6 +14,12 @@ pub fn test_command(phase: &str, has_maven: bool, has_wrapper: bool) -> Command 
     maven.args([phase, "--batch-mode", "--no-transfer-progress", "-Dmaven.test.failure.ignore=true"])
 }
 
+/// Maven's own JVM ends before the optimising compiler pays off, unless the build is large.
+pub fn for_short_run(maven: Command, environment: &Environment) -> Command {
+    let options = environment.variables.get("MAVEN_OPTS").map_or("", String::as_str);
+    maven.env("MAVEN_OPTS", format!("-XX:TieredStopAtLevel=1 {options}").trim_end())
+}
+
 pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
     let kept = root.in_home(&[".m2/repository", ".m2/wrapper"]);
     // Outside a sandbox Maven fetches what it lacks as it goes.
@@ -24,7 +30,10 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
     root.cached(Recipe { inputs, is_additive: true, ..Recipe::default() }, || {
         // Plugins fetch their parts only when they run, which `dependency:go-offline` misses. So the build runs, and
         // the JVM that would run the tests only prints its version.
-        let build = |phase| test_command(phase, root.has_program("mvn"), root.has("mvnw")).arg("--fail-never");
+        let build = |phase| {
+            let maven = test_command(phase, root.has_program("mvn"), root.has("mvnw")).arg("--fail-never");
+            for_short_run(maven, root.installer.environment)
+        };
         let mut is_whole = fetch(root, &build("test").arg("-Dmaven.surefire.debug=-version"))?;
         let mut poms = root.files(|path| path.file_name() == "pom.xml").into_iter();
         if poms.any(|(path, _)| root.text(path.as_str()).is_some_and(|pom| failsafe::is_active_in(&pom))) {

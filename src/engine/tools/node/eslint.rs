@@ -70,6 +70,10 @@ impl Checker for Eslint {
         ["eslint.config.", ".eslintrc"].iter().any(|start| path.file_name().starts_with(start))
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
     fn check(&self, context: &ToolContext, files: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let report = context.scratch().join("eslint.json");
         let mut command = Command::new("eslint").arg("--format=json");

@@ -57,6 +57,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
         downloads: &[".bun/install/cache", ".cache/yarn", ".local/share/pnpm", ".npm"],
         project_programs: &["node_modules/.bin"],
         user_programs: &[],
+        builds: &[],
     },
     runners: &[
         &vitest::VITEST,

@@ -51,12 +51,30 @@ impl Checker for Tsc {
         package.text(SETTINGS).is_some_and(|text| text.contains("\"references\""))
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
+    fn is_incremental(&self) -> bool {
+        true
+    }
+
     fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let has_references = self.builds(context.package);
         let mode = if has_references { "--build" } else { "--noEmit" };
         let report = context.scratch().join("tsc.txt");
-        let finished = context.run(Command::new("tsc").args([mode, "--pretty", "false"]).stdout_to(&report))?;
-        let printed = context.workspace.text(&report).unwrap_or_default();
+        let plain = Command::new("tsc").args([mode, "--pretty", "false"]).stdout_to(&report);
+        let run = |command| {
+            let finished = context.run(command)?;
+            Ok::<_, ToolError>((finished, context.workspace.text(&report).unwrap_or_default()))
+        };
+        let cache = context.cache_folder().join("tsconfig.tsbuildinfo");
+        let incremental = plain.clone().args(["--incremental", "--tsBuildInfoFile"]).arg(cache.display());
+        let (mut finished, mut printed) = run(if has_references { plain.clone() } else { incremental })?;
+        // Before version 4.0, and with some other options, tsc refuses to be incremental.
+        if !has_references && printed.lines().any(|line| line.contains("error TS5") && line.contains("ncremental'")) {
+            (finished, printed) = run(plain)?;
+        }
         let locate = |file: &str| context.repo_path(file).unwrap_or_else(|| context.package.path(SETTINGS));
         let mut findings = parse(&printed, locate);
         if findings.is_empty() && !finished.succeeded() {

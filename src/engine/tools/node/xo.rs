@@ -44,6 +44,10 @@ impl Checker for Xo {
         path.file_name() == "package.json" || SETTINGS.iter().any(|name| path.file_name().starts_with(name))
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
     fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let (finished, printed) = command(context.package).run(context, "--reporter=json")?;
         // Plugins may print notices before the report, which is one line.

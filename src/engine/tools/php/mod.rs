@@ -17,7 +17,12 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     install: install::install,
     programs: &[Program::required("php", "--version"), Program::optional("composer")],
     hosts: &["packagist.org", "repo.packagist.org"],
-    folders: Folders { downloads: &[".cache/composer"], project_programs: &["vendor/bin"], user_programs: &[] },
+    folders: Folders {
+        downloads: &[".cache/composer"],
+        project_programs: &["vendor/bin"],
+        user_programs: &[],
+        builds: &[],
+    },
     runners: &[&phpunit::Phpunit],
     checkers: &[],
     instruments: &[],

@@ -15,7 +15,7 @@ mod unittest;
 
 use super::executor::Command;
 use super::package::{folders_holding, without_samples};
-use super::toolset::{Folders, Program, no_test_command};
+use super::toolset::{BuildFolder, Folders, Program, no_test_command};
 use super::{Ecosystem, Package, ToolContext, ToolError, Toolset, events};
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
@@ -38,6 +38,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
         downloads: &[".cache/pip", ".cache/uv"],
         project_programs: &[".venv/bin", "venv/bin"],
         user_programs: &[".local/bin"],
+        builds: &[BuildFolder::OfFolder { name: "__pycache__" }],
     },
     runners: &[&django::Django, &pytest::Pytest, &unittest::Unittest],
     checkers: &[&mypy::Mypy, &pyright::Pyright, &ruff::Ruff, &pylint::Pylint],

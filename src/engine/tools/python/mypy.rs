@@ -55,6 +55,14 @@ impl Checker for Mypy {
         finding.rule == "syntax" && !finding.message.contains("type comment")
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
+    fn is_incremental(&self) -> bool {
+        true
+    }
+
     fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let mut last_refusal = None;
         for targets in attempts(context.package) {
@@ -123,7 +131,7 @@ fn run(context: &ToolContext, targets: &[String]) -> Result<(Finished, Vec<Findi
         .args(["--no-pretty", "--no-color-output", "--no-error-summary", "--show-error-codes"])
         .arg("--soft-error-limit=-1")
         // Not /dev/null: with `num_workers`, mypy's processes share their results through the cache.
-        .arg(format!("--cache-dir={}", context.scratch().join("mypy-cache").display()))
+        .arg(format!("--cache-dir={}", context.cache_folder().join("mypy").display()))
         .args(targets)
         .stdout_to(&report);
     let mut finished = context.run(command.clone().arg("--output=json"))?;

@@ -41,6 +41,10 @@ impl Checker for Pylint {
         path.extension() == "py"
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
     fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let report = context.scratch().join("pylint.json");
         let command = Command::new("pylint")

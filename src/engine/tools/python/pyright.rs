@@ -60,6 +60,10 @@ impl Checker for Pyright {
         ["pyrightconfig.json", "pyproject.toml"].contains(&path.file_name())
     }
 
+    fn is_slow(&self) -> bool {
+        true
+    }
+
     fn check(&self, context: &ToolContext, _: Option<&[RepoPath]>) -> Result<Vec<Finding>, ToolError> {
         let report = context.scratch().join("pyright.json");
         // It asks the Python on `PATH` where imports lead. PyPI's launcher would look online for a newer version.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import traceback
@@ -14,6 +15,10 @@ from sprag_events import emit, end
 CHECKOUT = os.getcwd()
 CHOSEN_FILE = os.environ.get("SPRAG_CHOSEN")
 SEED = 1
+
+# pytest's own objects live to the end, and collecting them again and again takes a tenth of a short run.
+if hasattr(gc, "freeze"):  # PyPy lacks it
+    gc.freeze()
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -17,7 +17,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     install: install::install,
     programs: &[Program::required("ruby", "--version"), Program::optional("bundle")],
     hosts: &["rubygems.org", "index.rubygems.org"],
-    folders: Folders { downloads: &[], project_programs: &[], user_programs: &[] },
+    folders: Folders { downloads: &[], project_programs: &[], user_programs: &[], builds: &[] },
     runners: &[&rspec::Rspec],
     checkers: &[],
     instruments: &[],

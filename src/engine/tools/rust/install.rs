@@ -24,7 +24,7 @@ pub(super) fn install(root: &Folder) -> Result<Environment, InstallError> {
             let lock: toml::Table = lock.parse().unwrap_or_default();
             let packages = lock.get("package").and_then(toml::Value::as_array).into_iter().flatten();
             let (foreign, own): (Vec<_>, Vec<_>) = packages.partition(|package| package.get("source").is_some());
-            if foreign.is_empty() {
+            if foreign.is_empty() || root.adds_to_earlier_install() {
                 return Ok(Some(kept));
             }
             // Compiled dependencies are the main thing worth caching. If the build fails, the test run reports that.

@@ -12,7 +12,7 @@ mod test;
 
 use super::executor::Command;
 use super::package::{folders_holding, outermost, without_samples};
-use super::toolset::{Folders, Program, no_test_command, reported_by_tools};
+use super::toolset::{BuildFolder, Folders, Program, no_test_command, reported_by_tools};
 use super::{ToolContext, Toolset};
 
 pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
@@ -24,7 +24,12 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     install: install::install,
     programs: &[Program::required("cargo", "--version"), Program::optional("rustc")],
     hosts: &["index.crates.io", "static.crates.io"],
-    folders: Folders { downloads: &[".cargo/registry"], project_programs: &[], user_programs: &[".cargo/bin"] },
+    folders: Folders {
+        downloads: &[".cargo/registry"],
+        project_programs: &[],
+        user_programs: &[".cargo/bin"],
+        builds: &[BuildFolder::OfPackage { name: "target", manifest: "Cargo.toml" }],
+    },
     runners: &[&test::CargoTest],
     checkers: &[&checks::CargoCheck, &checks::Clippy],
     instruments: &[],

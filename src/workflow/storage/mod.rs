@@ -1,9 +1,12 @@
 //! How workflows access the database.
 
+mod queries;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub use self::queries::Query;
 use super::WorkflowError;
 use crate::store::{BlockingStore, Database, RepoKey, Store, StoreError};
 
@@ -23,7 +26,12 @@ enum Place {
     Shared(BlockingStore),
     /// Opened on first use, so that it costs nothing if there is no database.
     Folder(PathBuf, Arc<OnceLock<BlockingStore>>),
+    /// Another process has the database.
+    Remote(Ask),
 }
+
+/// Has [`Storage::answer`] called in the process that has the database.
+pub type Ask = Arc<dyn Fn(Query) -> Result<Vec<u8>, WorkflowError> + Send + Sync>;
 
 impl Storage {
     /// A database for this repository alone, in its folder of state.
@@ -36,8 +44,13 @@ impl Storage {
         Self { key, place: Place::Shared(store) }
     }
 
+    /// For a process that has no login to the database.
+    pub fn remote(ask: Ask) -> Self {
+        Self { key: RepoKey::new("remote"), place: Place::Remote(ask) }
+    }
+
     /// If there is no database yet, returns the default and does not create one.
-    pub fn read<T: Default>(
+    fn read<T: Default>(
         &self,
         work: impl AsyncFnOnce(&Store, &RepoKey) -> Result<T, StoreError>,
     ) -> Result<T, WorkflowError> {
@@ -47,12 +60,10 @@ impl Storage {
         }
     }
 
-    pub fn write<T>(
-        &self,
-        work: impl AsyncFnOnce(&Store, &RepoKey) -> Result<T, StoreError>,
-    ) -> Result<T, WorkflowError> {
+    fn write<T>(&self, work: impl AsyncFnOnce(&Store, &RepoKey) -> Result<T, StoreError>) -> Result<T, WorkflowError> {
         let store = match &self.place {
             Place::Shared(store) => store,
+            Place::Remote(_) => unreachable!("a remote database is reached only by queries"),
             Place::Folder(folder, opened) => match opened.get() {
                 Some(store) => store,
                 None => self.open(folder).map(|store| opened.get_or_init(|| store))?,

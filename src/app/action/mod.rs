@@ -1,0 +1,134 @@
+//! The Action: one review in a workflow's job, with no server. It keeps the App's `Review` in memory, and publishes
+//! it with the App's code.
+
+mod event;
+
+use std::collections::BTreeMap;
+
+use secrecy::SecretString;
+use url::Url;
+
+pub use self::event::Event;
+use super::checks;
+use super::publish::checks::Published;
+use super::publish::{inline_comments, summary};
+use super::review::{Base, Review, ReviewTarget, Round};
+use crate::engine::guard::{GuardReport, Mode, Source};
+use crate::engine::model::history::RunOrigin;
+use crate::engine::tools::executor::{Executor, Trust};
+use crate::github::{GitHub, GitHubError, Repo};
+use crate::report::action::Reviewed;
+use crate::report::publication::{self, Check};
+use crate::workflow::guard::Request;
+use crate::workflow::{self, Comparison, WorkflowError};
+
+/// How the job can reach its pull request.
+pub struct Api {
+    pub url: Url,
+    pub token: SecretString,
+    /// `OWNER/NAME`.
+    pub repository: String,
+    /// The page of the workflow's run.
+    pub run_page: Option<String>,
+}
+
+pub struct ActionReview {
+    review: Review,
+    pull: Option<u64>,
+    guard: Option<GuardReport>,
+}
+
+pub struct Options<'a> {
+    pub largest_settings: usize,
+    /// The job is being run again, so no earlier verdict is reused.
+    pub is_rerun: bool,
+    pub on_first_failure: &'a (dyn Fn(&GuardReport) + Sync),
+}
+
+impl ActionReview {
+    pub fn run(
+        event: Event,
+        mut comparison: Comparison,
+        executor: &dyn Executor,
+        options: &Options,
+    ) -> Result<Self, WorkflowError> {
+        let (pull, facts) = event.pull.unzip();
+        let branch = pull.map(|number| format!("pull/{number}"));
+        comparison.origin = RunOrigin {
+            branch: branch.or_else(|| event.is_on_default_branch.then(|| event.base_branch.clone())),
+            is_fork: facts.as_ref().is_some_and(|facts| facts.is_from_fork),
+        };
+        // The Action is the repository's CI, and has no other results to wait for.
+        comparison.settings.guard.source = Source::Sandbox;
+        let base = Base { full_ref: format!("refs/heads/{}", event.base_branch), commit: Some(comparison.base_tip) };
+        let mut review = Review::default();
+        review.observe(
+            ReviewTarget { head: event.head, head_ref: String::new(), base: Some(base) },
+            facts,
+            &Check::ALL,
+        );
+
+        let findings = checks::analyze(round_of(&review), &comparison, None, options.largest_settings)?;
+        review.commenting = findings.commenting;
+        let mut guard_attempt = None;
+        for (check, attempt, result) in findings.results {
+            match result {
+                Some(result) => review.conclude(check, &attempt, result),
+                None => guard_attempt = Some(attempt),
+            }
+        }
+        let Some(attempt) = guard_attempt else { return Ok(Self { review, pull, guard: None }) };
+
+        let head_trust = if event.is_on_default_branch { Trust::Base } else { Trust::Change };
+        let mode = Mode { shares_services: true, head_trust, is_rerun: options.is_rerun, ..Mode::default() };
+        let request = Request { waivers: &[], mode, on_first_failure: Some(options.on_first_failure) };
+        let mut report = workflow::guard::run(&comparison, executor, request)?;
+        report.takes_no_commands = true;
+        review.conclude_guard(&attempt, publication::guard(&report, &comparison.change));
+        if round_of(&review).is_scope_stale {
+            review.update_scope(checks::scope(round_of(&review), &comparison)?);
+        }
+        Ok(Self { review, pull, guard: Some(report) })
+    }
+
+    pub fn results(&self) -> Reviewed<'_> {
+        let round = round_of(&self.review);
+        Reviewed {
+            comment: summary::of(round, &Published::default()).markdown(),
+            checks: Check::ALL.into_iter().filter_map(|check| Some((check, round.result(check)?))).collect(),
+            guard: self.guard.as_ref(),
+        }
+    }
+
+    /// Keeps the pull request's one comment and its review comments. Returns false if the token may not write, as a
+    /// fork's cannot.
+    pub async fn publish(&self, access: Api) -> Result<bool, GitHubError> {
+        let Some(number) = self.pull else { return Ok(true) };
+        let (owner, name) = access.repository.split_once('/').unwrap_or_default();
+        if !Repo::is_name(owner) || !Repo::is_name(name) {
+            return Err(GitHubError::Client("GITHUB_REPOSITORY is not OWNER/NAME".into()));
+        }
+        let (owner, name, default_branch) = (owner.to_owned(), name.to_owned(), String::new());
+        let repo = Repo { id: 0, installation: 0, owner, name, default_branch, is_private: false };
+        let github = GitHub::with_token(access.url, access.token)?;
+        let (api, round) = (github.on(&repo), round_of(&self.review));
+        let links: BTreeMap<_, _> = access.run_page.into_iter().map(|page| (Check::Guard, page)).collect();
+        let publish = async {
+            // A later push has a run of its own, whose comment this one must not overwrite.
+            if api.pull(number).await?.head == round.target.head {
+                summary::publish(api, number, &self.review, round, &Published { links, ..Published::default() })
+                    .await?;
+                inline_comments::publish(api, number, &self.review, round).await?;
+            }
+            Ok::<_, GitHubError>(())
+        };
+        match publish.await {
+            Err(error) if error.has_status(403) || error.has_status(404) => Ok(false),
+            published => published.map(|()| true),
+        }
+    }
+}
+
+fn round_of(review: &Review) -> &Round {
+    review.round.as_ref().expect("the review has observed its head")
+}

@@ -1,0 +1,261 @@
+//! What the analysis process and the server say to each other. Each message is JSON, followed by raw bytes.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::model::{CommitId, Gap, ParseLimits};
+use crate::engine::repo::RepoError;
+use crate::engine::tools::executor::{Command, Environment, ExecError, Trust};
+use crate::engine::tools::provision::{ProvisionError, ServiceRequest, ToolchainRequest};
+use crate::report::document::Document;
+use crate::report::publication::CheckResult;
+use crate::store::StoreError;
+use crate::workflow::{Query, WorkflowError};
+
+/// The server reads no larger part of a message, so that the child cannot use up its memory.
+const LARGEST_PART: u64 = 512 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Start {
+    pub kind: String,
+    pub git_dir: PathBuf,
+    pub state_dir: PathBuf,
+    pub parse_limits: ParseLimits,
+    pub largest_settings_bytes: usize,
+    /// Whether the repository's code runs under bubblewrap.
+    pub is_isolated: bool,
+}
+
+/// What a task says before it has ended.
+#[derive(Serialize, Deserialize)]
+pub enum Notice {
+    FirstFailure(Box<CheckResult>),
+    Culprit(Document),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Request {
+    /// The answer's bytes are the task.
+    Start,
+    /// The bytes are the task's output.
+    Succeed,
+    /// Without an error, the task has stopped for other work.
+    Fail {
+        error: Option<TaskError>,
+        is_copy_damaged: bool,
+    },
+    Notify(Notice),
+    Query(Box<Query>),
+    IsAwaitedWorkWaiting,
+    Identity(String),
+    HasFreeCore,
+    Toolchain {
+        request: ToolchainRequest,
+        call: u64,
+    },
+    CheckOut {
+        commit: CommitId,
+        trust: Trust,
+        checkout: u64,
+    },
+    Checkout(u64, CheckoutRequest),
+    /// Stops the request with this `call` number.
+    Cancel(u64),
+}
+
+/// The methods of `Workspace`. A cache key travels as a digest.
+#[derive(Serialize, Deserialize)]
+pub(super) enum CheckoutRequest {
+    Write(PathBuf),
+    Remove(PathBuf),
+    Exists(PathBuf),
+    /// After the answer, the connection carries the file to its end.
+    Open(PathBuf),
+    Files(PathBuf),
+    HasProgram(String, Environment),
+    Run {
+        command: Box<Command>,
+        call: u64,
+    },
+    Keep([u8; 32], Vec<PathBuf>),
+    Restore([u8; 32]),
+    CarryOver([u8; 32], Vec<PathBuf>),
+    MoveTo(CommitId),
+    StartService {
+        request: Box<ServiceRequest>,
+        call: u64,
+    },
+    SaveServiceData,
+    ResetServiceData,
+    Delete,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct CheckedOut {
+    pub root: PathBuf,
+    pub aside: PathBuf,
+    pub home: Option<PathBuf>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum TaskError {
+    Transient(String),
+    Permanent(String),
+}
+
+/// An error of the server, with as much as the engine tells apart.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Refusal {
+    Cancelled,
+    NoSandbox(String),
+    NotProvided(String),
+    Git(String),
+    Checkout { path: String, cause: String },
+    Io { code: Option<i32>, text: String },
+    DatabaseFull,
+    Database(String),
+}
+
+impl From<io::Error> for Refusal {
+    fn from(error: io::Error) -> Self {
+        Self::Io { code: error.raw_os_error(), text: error.to_string() }
+    }
+}
+
+impl From<RepoError> for Refusal {
+    fn from(error: RepoError) -> Self {
+        match error {
+            RepoError::Checkout { path, cause } => Self::Checkout { path, cause },
+            RepoError::Git { cause, .. } => Self::Git(cause),
+            other => Self::Git(other.to_string()),
+        }
+    }
+}
+
+impl From<ExecError> for Refusal {
+    fn from(error: ExecError) -> Self {
+        match error {
+            ExecError::Unavailable(cause) => Self::NoSandbox(cause),
+            ExecError::Checkout(error) => error.into(),
+            ExecError::Scratch(error) => error.into(),
+        }
+    }
+}
+
+impl From<ProvisionError> for Refusal {
+    fn from(error: ProvisionError) -> Self {
+        match error {
+            ProvisionError::Unavailable(cause) => Self::NotProvided(cause),
+            ProvisionError::Cancelled => Self::Cancelled,
+            ProvisionError::Executor(error) => error.into(),
+        }
+    }
+}
+
+impl From<WorkflowError> for Refusal {
+    fn from(error: WorkflowError) -> Self {
+        match &error {
+            WorkflowError::Unavailable(cause) if matches!(cause.downcast_ref(), Some(StoreError::Full)) => {
+                Self::DatabaseFull
+            }
+            // The cause may name the operator's machines, so it stays in the server.
+            _ => {
+                tracing::warn!(%error);
+                Self::Database("the server's database failed".into())
+            }
+        }
+    }
+}
+
+impl From<Refusal> for io::Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::Io { code: Some(code), .. } => Self::from_raw_os_error(code),
+            Refusal::Cancelled => Self::other("the work was cancelled"),
+            Refusal::DatabaseFull => Self::other(StoreError::Full),
+            Refusal::Io { text, .. }
+            | Refusal::NoSandbox(text)
+            | Refusal::NotProvided(text)
+            | Refusal::Git(text)
+            | Refusal::Checkout { cause: text, .. }
+            | Refusal::Database(text) => Self::other(text),
+        }
+    }
+}
+
+impl From<Refusal> for ExecError {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NoSandbox(cause) => Self::Unavailable(cause),
+            Refusal::Git(cause) => RepoError::Git { action: "check out a commit", cause }.into(),
+            Refusal::Checkout { path, cause } => RepoError::Checkout { path, cause }.into(),
+            other => Self::Scratch(other.into()),
+        }
+    }
+}
+
+impl From<Refusal> for ProvisionError {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::NotProvided(cause) => Self::Unavailable(cause),
+            Refusal::Cancelled => Self::Cancelled,
+            other => Self::Executor(other.into()),
+        }
+    }
+}
+
+impl From<Refusal> for WorkflowError {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::DatabaseFull => StoreError::Full.into(),
+            other => Self::Unavailable(io::Error::from(other).into()),
+        }
+    }
+}
+
+pub(super) fn send(mut stream: &UnixStream, message: &impl Serialize, bytes: &[u8]) -> io::Result<()> {
+    let json = serde_json::to_vec(message)?;
+    let lengths = [json.len(), bytes.len()].map(|length| (length as u64).to_le_bytes());
+    stream.write_all(&[lengths.as_flattened(), &json].concat())?;
+    stream.write_all(bytes)
+}
+
+pub(super) fn receive<T: DeserializeOwned>(mut stream: impl Read) -> io::Result<(T, Vec<u8>)> {
+    let mut lengths = [[0; 8]; 2];
+    stream.read_exact(lengths.as_flattened_mut())?;
+    let [json, bytes] = lengths.map(u64::from_le_bytes).map(|length| {
+        let mut part = Vec::new();
+        if length > LARGEST_PART || (&mut stream).take(length).read_to_end(&mut part)? as u64 != length {
+            return Err(io::Error::other("a message of the analysis process is too large or cut off"));
+        }
+        Ok(part)
+    });
+    Ok((serde_json::from_slice(&json?)?, bytes?))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn a_message_arrives_whole_or_is_an_error(text: String, bytes: Vec<u8>, cut: prop::sample::Index) {
+            let (sender, mut receiver) = UnixStream::pair().unwrap();
+            send(&sender, &text, &bytes).unwrap();
+            drop(sender);
+            let mut sent = Vec::new();
+            receiver.read_to_end(&mut sent).unwrap();
+
+            prop_assert_eq!(receive::<String>(&sent[..]).unwrap(), (text, bytes));
+            prop_assert!(receive::<String>(&sent[..cut.index(sent.len())]).is_err());
+        }
+    }
+}

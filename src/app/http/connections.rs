@@ -1,0 +1,77 @@
+//! Accepts HTTP connections, bounds their number, and closes those of slow clients.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::{AbortHandle, Id, JoinSet};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
+
+use crate::config::server::Limits;
+
+/// From a request's headers to its answer. The webhook has shorter limits of its own.
+const LONGEST_REQUEST: Duration = Duration::from_secs(120);
+
+/// When a connection was opened, or last began a request.
+type LastActive = Arc<Mutex<Instant>>;
+
+/// Serves until `shutdown`, and then until the requests that have begun are answered.
+pub(super) async fn serve(listener: TcpListener, routes: Router, limits: &Limits, shutdown: &CancellationToken) {
+    let patience = Duration::from_secs(limits.max_client_seconds.get().into());
+    let mut tasks = JoinSet::new();
+    let mut open: HashMap<Id, (AbortHandle, LastActive)> = HashMap::new();
+    while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
+        while let Some(ended) = tasks.try_join_next_with_id() {
+            open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
+        }
+        let Ok((stream, _)) = accepted else {
+            // The process may be out of file descriptors, and an immediate retry would spin.
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        // Refusing the newcomer instead would let idle connections lock GitHub out.
+        if open.len() >= limits.max_connections.get() as usize {
+            let quietest =
+                open.iter().min_by_key(|(_, (_, active))| *active.lock().unwrap_or_else(PoisonError::into_inner));
+            if let Some((task, _)) = quietest.map(|(id, _)| *id).and_then(|id| open.remove(&id)) {
+                task.abort();
+            }
+        }
+        let active = Arc::new(Mutex::new(Instant::now()));
+        let task = tasks.spawn(serve_one(stream, routes.clone(), patience, active.clone(), shutdown.clone()));
+        open.insert(task.id(), (task, active));
+    }
+    drop(listener);
+    while tasks.join_next().await.is_some() {}
+}
+
+async fn serve_one(
+    stream: TcpStream,
+    routes: Router,
+    patience: Duration,
+    active: LastActive,
+    shutdown: CancellationToken,
+) {
+    let _ = stream.set_nodelay(true);
+    let service = service_fn(move |request| {
+        *active.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
+        let answer = timeout(LONGEST_REQUEST, routes.clone().oneshot(request));
+        async { answer.await.unwrap_or_else(|_| Ok(StatusCode::REQUEST_TIMEOUT.into_response())) }
+    });
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(patience);
+    let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
+    if shutdown.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}

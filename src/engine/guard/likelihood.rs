@@ -1,0 +1,120 @@
+//! Ranks the test files by how likely the change is to have broken them, and puts the first into short batches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::engine::index::{Impact, SymbolId};
+use crate::engine::model::history::History;
+use crate::engine::model::{RepoPath, TestId};
+
+/// Tests that are more calls away from the change than this all count alike.
+const FARTHEST: u32 = 4;
+/// The share of the suite's time that the first batch, and both batches together, may take.
+const SHARES: [f64; 2] = [0.02, 0.08];
+/// The likeliest file is run first even if it takes up to this share, where that costs the whole run nothing.
+const LARGEST_FIRST_FILE: f64 = 0.5;
+
+/// What earlier runs know about the tests that a change may break.
+#[derive(Default)]
+pub struct Suspicion {
+    /// The tests that the change needs, by the coverage map if there is one. `None` means all.
+    pub selected: Option<FxHashSet<TestId>>,
+    pub history: History,
+}
+
+/// The files with a test that the change edits or reaches, likeliest first.
+pub(super) fn rank<'a>(impact: &'a Impact, suspicion: &Suspicion) -> Vec<&'a RepoPath> {
+    let distances = distances(impact);
+    let changed: Vec<String> = impact.files().iter().map(|file| file.path().stem().to_lowercase()).collect();
+    let mut scores: BTreeMap<&RepoPath, f64> = BTreeMap::new();
+    for (test, _) in impact.tests_reaching(impact.files()) {
+        if suspicion.selected.as_ref().is_some_and(|selected| !selected.contains(&test.id)) {
+            continue;
+        }
+        let distance = distances.get(&test.symbol).copied().unwrap_or(FARTHEST + 1);
+        let catches = suspicion.history.of(&test.id).map_or(0, |record| record.catches.min(3));
+        let score = f64::from(1 + catches) / f64::from(1 << distance);
+        let best = scores.entry(&test.id.file).or_default();
+        *best = best.max(score);
+    }
+    for (file, score) in &mut scores {
+        let name = file.stem().to_lowercase();
+        if changed.iter().any(|stem| stem.len() > 2 && name.contains(stem.trim_start_matches('_'))) {
+            *score *= 6.0;
+        }
+    }
+    let mut ranked: Vec<(&RepoPath, f64)> = scores.into_iter().collect();
+    ranked.sort_by(|one, other| other.1.total_cmp(&one.1));
+    ranked.into_iter().map(|(file, _)| file).collect()
+}
+
+/// How many calls lie between each nearby function and the change.
+fn distances(impact: &Impact) -> FxHashMap<SymbolId, u32> {
+    let mut ring: Vec<SymbolId> = impact.files().iter().flat_map(|file| &file.changed).copied().collect();
+    let mut distances: FxHashMap<SymbolId, u32> = ring.iter().map(|&symbol| (symbol, 0)).collect();
+    for distance in 1..=FARTHEST {
+        ring = impact.head().nearest_users(&ring);
+        ring.retain(|symbol| !distances.contains_key(symbol));
+        distances.extend(ring.iter().map(|&symbol| (symbol, distance)));
+        // The search takes time in the product of the ring and the graph, and a wide ring tells files apart no more.
+        if ring.is_empty() || ring.len() > 500 {
+            break;
+        }
+    }
+    distances
+}
+
+/// `costs` has every test file. A batch may always cost `free`. No batch is the whole suite.
+pub(super) fn batches(
+    ranked: &[&RepoPath],
+    costs: &BTreeMap<&RepoPath, f64>,
+    free: f64,
+    may_be_long: bool,
+) -> Vec<BTreeSet<RepoPath>> {
+    let total: f64 = costs.values().sum();
+    // A new file has no cost on record.
+    let cost_of = |file: &RepoPath| costs.get(file).copied().unwrap_or_default();
+    let mut left = ranked.to_vec();
+    let mut spent = 0.0;
+    let mut batches = Vec::new();
+    for share in SHARES {
+        let mut batch = BTreeSet::new();
+        left.retain(|&file| {
+            let is_first = may_be_long && file == ranked[0] && cost_of(file) <= LARGEST_FIRST_FILE * total;
+            let fits = is_first || spent + cost_of(file) <= (share * total).max(free);
+            if fits {
+                spent += cost_of(file);
+                batch.insert(file.clone());
+            }
+            !fits
+        });
+        if !batch.is_empty() && costs.keys().any(|file| !batch.contains(*file)) {
+            batches.push(batch);
+        }
+    }
+    batches
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+        #[test]
+        fn batches_stay_within_their_share_and_repeat_no_file(seconds in prop::collection::vec(0.01..50f64, 1..40)) {
+            let files: Vec<RepoPath> = (0..seconds.len()).map(|number| RepoPath::new(format!("{number}"))).collect();
+            let costs: BTreeMap<&RepoPath, f64> = files.iter().zip(seconds.iter().copied()).collect();
+            let total: f64 = seconds.iter().sum();
+
+            let batched: Vec<RepoPath> = batches(&Vec::from_iter(&files), &costs, 0.0, false).into_iter().flatten().collect();
+
+            prop_assert!(batched.iter().map(|file| costs[file]).sum::<f64>() <= SHARES[1] * total + 1e-9);
+            prop_assert_eq!(BTreeSet::from_iter(&batched).len(), batched.len());
+            prop_assert!(seconds[0] > SHARES[0] * total || batched.contains(&files[0]));
+        }
+    }
+}
