@@ -1,5 +1,6 @@
-//! The analyst's bars: `cargo bench --bench analyst -- [runs] [flaky] [noise]`. `SPRAG_BIN` names another binary.
+//! The analyst's bars: `cargo bench --bench analyst -- [clock] [runs] [flaky] [noise]`. `SPRAG_BIN` names another binary.
 
+mod clock;
 mod flaky;
 mod history;
 mod noise;
@@ -15,7 +16,8 @@ use support::Checkout;
 /// Prints its figures, and tells whether they meet the bar.
 type Bar = fn() -> bool;
 
-const BARS: [(&str, Bar); 3] = [("runs", runs::measure), ("flaky", flaky::measure), ("noise", noise::measure)];
+const BARS: [(&str, Bar); 4] =
+    [("clock", clock::measure), ("runs", runs::measure), ("flaky", flaky::measure), ("noise", noise::measure)];
 
 fn main() -> ExitCode {
     // Cargo passes `--bench`.

@@ -1,6 +1,6 @@
 //! The App under load, beside Probot with an empty handler. GitHub is a stand-in on loopback for both.
 //!
-//! Words after `--` choose among `pace`, `growth` and `kills`, and between `sqlite` and `postgres`. Needs
+//! Words after `--` choose among `pace`, `growth`, `kills` and `scans`, and between `sqlite` and `postgres`. Needs
 //! `scripts/install-test-tools base python app` and npm, which installs Probot under `target/tmp`.
 
 #[path = "../../tests/app/hub/mod.rs"]
@@ -20,6 +20,7 @@ mod kills;
 mod load;
 mod pace;
 mod probot;
+mod scans;
 mod site;
 
 use std::process::ExitCode;
@@ -29,7 +30,8 @@ use site::Backend;
 /// Prints its table, and tells whether it has met its bars.
 type Part = fn(&[Backend]) -> bool;
 
-const PARTS: [(&str, Part); 3] = [("pace", pace::measure), ("growth", growth::measure), ("kills", kills::measure)];
+const PARTS: [(&str, Part); 4] =
+    [("pace", pace::measure), ("growth", growth::measure), ("kills", kills::measure), ("scans", scans::measure)];
 
 const BACKENDS: [(&str, Backend); 2] = [("sqlite", Backend::SQLite), ("postgres", Backend::PostgreSQL)];
 

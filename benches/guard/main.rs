@@ -1,6 +1,7 @@
 //! A passing `sprag guard`, with the base's results cached, against one bare run of the same tools. It may take 1.15
 //! times as long, plus one second. Needs `scripts/install-test-tools base python node`.
 
+mod first_failure;
 mod projects;
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -15,7 +16,7 @@ const HIGHEST_RATIO: f64 = 1.15;
 const ALLOWANCE_SECONDS: f64 = 1.0;
 
 fn main() -> ExitCode {
-    // Cargo passes `--bench`; any other word chooses projects by name.
+    // Cargo passes `--bench`; any other word chooses projects by name, and `first` the time to the first failure.
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     println!("| Project | Sandbox | Bare | Guard | Ratio | Limit |\n|---|---|---|---|---|---|");
     let mut holds = true;
@@ -27,6 +28,9 @@ fn main() -> ExitCode {
             println!("| {name} | {sandbox} | {bare:.2} s | {guard:.2} s | {:.2} | {limit:.2} s |", guard / bare);
             holds &= guard <= limit;
         }
+    }
+    if wanted.iter().all(|word| word == "first") {
+        holds &= first_failure::measure();
     }
     if holds { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -231,6 +231,7 @@ impl Workspace for ScratchCheckout {
         if !self.has_program(&program, &command.environment) {
             return Ok(Finished::unstarted(Ending::NotFound));
         }
+        tracing::debug!(commit = self.snapshot.commit().short(), program, arguments = command.args.first(), "running");
         let _running = self.loans.read().unwrap_or_else(PoisonError::into_inner);
         // Apart from the data folder, since the path of a Unix socket must be short.
         let own = Scratch::new(&std::env::temp_dir())?;

@@ -45,3 +45,38 @@ fn a_go_test_goes_back_without_the_neighbours_that_do_not_compile_there() {
 
     assert_eq!(culprit(&report), wanted);
 }
+
+/// Bisects a project whose workflow has this step before the tests. Also returns how often the step ran.
+fn bisect_with_step(step: &str, test: &str) -> (bool, usize) {
+    let job = format!("runs-on: ubuntu-latest, steps: [run: {step}, run: node --test]");
+    let workflow = format!("on: pull_request\njobs:\n  test: {{{job}}}\n");
+    let repo = Checkout::empty();
+    let fare = |edition: usize, fare: usize| format!("// {edition}\nexports.fare = {fare};\n");
+    let test = format!(
+        "const test = require('node:test');\ntest('costs two', () => require('assert').equal({test}.fare, 2));\n"
+    );
+    let good = repo.commit(&[
+        (".github/workflows/test.yml", &workflow),
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("fare.js", &fare(0, 2)),
+        ("built.js", &fare(0, 2)),
+        ("fare.test.js", &test),
+    ]);
+    let commit = |(edition, price)| repo.commit(&[("fare.js", &fare(edition, price))]);
+    let commits: Vec<String> = (1..).zip([2, 2, 2, 3, 3, 3, 3]).map(commit).collect();
+    let mut sprag = repo.command(&["bisect", "--good", &good, "--test", "costs two", "--format", "json"]);
+    let answer = support::answer(sprag.env("RUST_LOG", "sprag::sandbox::workspace=debug"));
+    (culprit(&answer.json()) == commits[3], answer.stderr.matches(r#"program="bash""#).count())
+}
+
+#[test]
+fn a_workflows_step_runs_on_each_commit_only_if_the_failure_depends_on_it() {
+    let (is_found, needless_runs) = bisect_with_step("cp fare.js unused.js", "require('./fare')");
+    assert!(
+        is_found && (1..=3).contains(&needless_runs),
+        "once to compare, and for the suite with and without the fix: {needless_runs}"
+    );
+
+    let (is_found, needed_runs) = bisect_with_step("cp fare.js built.js", "require('./built')");
+    assert!(is_found && needed_runs > 4, "{needed_runs}");
+}

@@ -7,8 +7,8 @@ use crate::story::{CAUGHT, Hold, QUICK, Story};
 fn a_regression_is_on_its_line_before_the_suite_has_ended() {
     let story = Story::begin(&[]);
     let (pull, hold) = story.hold(|test| {
-        // It waits only on the head, and runs before the test that fails there.
-        let test = test.replace("assert os", "assert '102' not in open('shop/' + 'prices.py').read() or os");
+        // It waits only on the head, runs before the test that fails there, and depends on the changed file too.
+        let test = test.replace("assert os", "assert '102' not in open('shop/prices.py').read() or os");
         story.hub.git(story.repo).commit("main", &[(Hold::TEST, &test)]);
         story.open(WRONG_TAX)
     });

@@ -56,7 +56,7 @@ impl<'a> EarlyRuns<'a> {
         }
         let impact = self.inputs.impact;
         let mut ranked = likelihood::rank(impact, &(self.inputs.suspicion)());
-        ranked.retain(|file| self.inputs.test_files.is_none_or(|files| files.contains(*file)));
+        ranked.retain(|(file, _)| self.inputs.test_files.is_none_or(|files| files.contains(*file)));
         let base_runs = self.base_runs(run_context);
         let mut costs: BTreeMap<&RepoPath, f64> = BTreeMap::new();
         match &base_runs {

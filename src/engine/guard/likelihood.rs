@@ -23,11 +23,19 @@ pub struct Suspicion {
     pub history: History,
 }
 
+/// How likely the change is to have broken a test file.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Likelihood {
+    /// One of its tests calls the changed code within a few steps. Others may only start a process or read a file.
+    is_near: bool,
+    score: f64,
+}
+
 /// The files with a test that the change edits or reaches, likeliest first.
-pub(super) fn rank<'a>(impact: &'a Impact, suspicion: &Suspicion) -> Vec<&'a RepoPath> {
+pub(super) fn rank<'a>(impact: &'a Impact, suspicion: &Suspicion) -> Vec<(&'a RepoPath, Likelihood)> {
     let distances = distances(impact);
     let changed: Vec<String> = impact.files().iter().map(|file| file.path().stem().to_lowercase()).collect();
-    let mut scores: BTreeMap<&RepoPath, f64> = BTreeMap::new();
+    let mut scores: BTreeMap<&RepoPath, Likelihood> = BTreeMap::new();
     for (test, _) in impact.tests_reaching(impact.files()) {
         if suspicion.selected.as_ref().is_some_and(|selected| !selected.contains(&test.id)) {
             continue;
@@ -36,17 +44,17 @@ pub(super) fn rank<'a>(impact: &'a Impact, suspicion: &Suspicion) -> Vec<&'a Rep
         let catches = suspicion.history.of(&test.id).map_or(0, |record| record.catches.min(3));
         let score = f64::from(1 + catches) / f64::from(1 << distance);
         let best = scores.entry(&test.id.file).or_default();
-        *best = best.max(score);
+        *best = Likelihood { is_near: best.is_near || distance <= FARTHEST, score: best.score.max(score) };
     }
-    for (file, score) in &mut scores {
+    for (file, Likelihood { score, .. }) in &mut scores {
         let name = file.stem().to_lowercase();
         if changed.iter().any(|stem| stem.len() > 2 && name.contains(stem.trim_start_matches('_'))) {
             *score *= 6.0;
         }
     }
-    let mut ranked: Vec<(&RepoPath, f64)> = scores.into_iter().collect();
-    ranked.sort_by(|one, other| other.1.total_cmp(&one.1));
-    ranked.into_iter().map(|(file, _)| file).collect()
+    let mut ranked: Vec<_> = scores.into_iter().collect();
+    ranked.sort_by(|one, other| other.1.score.total_cmp(&one.1.score));
+    ranked
 }
 
 /// How many calls lie between each nearby function and the change.
@@ -67,7 +75,7 @@ fn distances(impact: &Impact) -> FxHashMap<SymbolId, u32> {
 
 /// `costs` has every test file. A batch may always cost `free`. No batch is the whole suite.
 pub(super) fn batches(
-    ranked: &[&RepoPath],
+    ranked: &[(&RepoPath, Likelihood)],
     costs: &BTreeMap<&RepoPath, f64>,
     free: f64,
     may_be_long: bool,
@@ -80,9 +88,12 @@ pub(super) fn batches(
     let mut batches = Vec::new();
     for share in SHARES {
         let mut batch = BTreeSet::new();
-        left.retain(|&file| {
-            let is_first = may_be_long && file == ranked[0] && cost_of(file) <= LARGEST_FIRST_FILE * total;
-            let fits = is_first || spent + cost_of(file) <= (share * total).max(free);
+        // A distant test that turns out to be slow must not hold up the near ones.
+        let takes_only_near = share == SHARES[0] && left.iter().any(|(_, likelihood)| likelihood.is_near);
+        left.retain(|&(file, likelihood)| {
+            let is_first = may_be_long && file == ranked[0].0 && cost_of(file) <= LARGEST_FIRST_FILE * total;
+            let is_cheap = spent + cost_of(file) <= (share * total).max(free);
+            let fits = is_first || is_cheap && (likelihood.is_near || !takes_only_near);
             if fits {
                 spent += cost_of(file);
                 batch.insert(file.clone());
@@ -109,8 +120,9 @@ mod tests {
             let files: Vec<RepoPath> = (0..seconds.len()).map(|number| RepoPath::new(format!("{number}"))).collect();
             let costs: BTreeMap<&RepoPath, f64> = files.iter().zip(seconds.iter().copied()).collect();
             let total: f64 = seconds.iter().sum();
+            let ranked: Vec<_> = files.iter().map(|file| (file, Likelihood::default())).collect();
 
-            let batched: Vec<RepoPath> = batches(&Vec::from_iter(&files), &costs, 0.0, false).into_iter().flatten().collect();
+            let batched: Vec<RepoPath> = batches(&ranked, &costs, 0.0, false).into_iter().flatten().collect();
 
             prop_assert!(batched.iter().map(|file| costs[file]).sum::<f64>() <= SHARES[1] * total + 1e-9);
             prop_assert_eq!(BTreeSet::from_iter(&batched).len(), batched.len());

@@ -30,6 +30,7 @@ pub(super) struct Preparation {
     /// The steps that have run, each with what it wrote to `GITHUB_ENV` and `GITHUB_PATH`.
     steps: Vec<(Step, Environment)>,
     failed_steps: Vec<FailedStep>,
+    are_steps_postponed: bool,
     pub services: Answers<ServiceRequest, Service>,
     pub has_unsaved_data: bool,
     pub used: UsedEnvironment,
@@ -97,7 +98,8 @@ impl Checkout<'_> {
         }
 
         let mut exported = Environment::default();
-        for step in unit.plan.steps.iter().filter(|step| step.kind == StepKind::Prepare) {
+        let are_postponed = self.preparation.borrow().are_steps_postponed;
+        for step in unit.plan.steps.iter().filter(|step| step.kind == StepKind::Prepare && !are_postponed) {
             let own = variables_in(workspace, &step.shell.variables);
             let added = self.run_step_once(step, &combined([&own, &tools, &exported, &settings]))?;
             exported.extend(&added);
@@ -210,6 +212,18 @@ impl Checkout<'_> {
     pub fn is_cheap_to_repeat(&self, unit: &Unit) -> bool {
         self.run_context.setup.install.as_ref().is_none_or(Vec::is_empty)
             && unit.plan.steps.iter().all(|step| step.kind != StepKind::Prepare)
+    }
+
+    /// Whether there are steps that have yet to run, and no server that could depend on them.
+    pub fn can_postpone_steps(&self, units: &[Unit]) -> bool {
+        let has = |kind: StepKind| units.iter().flat_map(|unit| &unit.plan.steps).any(|step| step.kind == kind);
+        let has_servers = has(StepKind::Background) || units.iter().any(|unit| !unit.plan.services.is_empty());
+        has(StepKind::Prepare) && !has_servers && self.preparation.borrow().steps.is_empty()
+    }
+
+    /// While this is set, tools run after the installs, without the workflow's other steps.
+    pub fn postpone_steps(&self, postpone: bool) {
+        self.preparation.borrow_mut().are_steps_postponed = postpone;
     }
 
     /// The steps that have failed here so far.

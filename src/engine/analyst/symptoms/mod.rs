@@ -1,6 +1,7 @@
 //! Symptoms that a commit can be checked for: a failing test, a slow benchmark, a scanner's error, a missing endpoint.
 
 mod endpoint;
+mod optional_steps;
 mod portable_test;
 mod scanner;
 mod test;

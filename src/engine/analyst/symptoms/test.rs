@@ -1,6 +1,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use super::optional_steps::OptionalSteps;
 use super::portable_test::PortableTest;
 use super::{Observation, PortStrategy, Symptom};
 use crate::engine::analyst::hints::Hints;
@@ -30,6 +31,7 @@ pub struct FailingTest<'a> {
     /// A run has hung or crashed, so later ones run nothing but this test.
     was_interrupted: Cell<bool>,
     has_hung: Cell<bool>,
+    optional_steps: OptionalSteps,
 }
 
 /// How long a run may go without progress before the test counts as hung.
@@ -53,6 +55,7 @@ impl<'a> FailingTest<'a> {
             native_name: RefCell::default(),
             was_interrupted: Cell::new(false),
             has_hung: Cell::new(false),
+            optional_steps: OptionalSteps::default(),
             good_commit: Cell::new(None),
             stall_limit: Cell::new(StallLimit::Unmeasured),
         }
@@ -281,7 +284,11 @@ impl Symptom for FailingTest<'_> {
         investigator: &Investigator,
         patched: &PatchedCheckout,
     ) -> Result<Observation, InvestigationError> {
-        patched.run(("test", &self.name()), || self.run(investigator, patched))
+        let run = || self.run(investigator, patched);
+        patched.run(("test", &self.name()), || match self.needs_suite {
+            true => run(),
+            false => self.optional_steps.observe(patched, run),
+        })
     }
 
     fn test(&self) -> Option<&FailingTest<'_>> {
