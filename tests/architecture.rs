@@ -24,7 +24,7 @@ const ENGINE_LAYERS: &[&[&str]] = &[
     &["engine::model"],
     &["engine::repo", "engine::wording"],
     &["engine::syntax", "engine::tools"],
-    &["engine::routes", "engine::mutation"],
+    &["engine::routes", "engine::mutation", "engine::contracts"],
     &["engine::languages"],
     &["engine::index", "engine::plan"],
     &["engine::requirements", "engine::runs"],

@@ -4,6 +4,7 @@
 //! caches and progress arrive through small synchronous traits.
 
 pub mod analyst;
+pub mod contracts;
 pub mod curator;
 pub mod guard;
 pub mod history;

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use super::{Context, WorkflowError};
 use crate::config::repository::{DEFAULT_SETTINGS_BYTES, RepoSettings, ignored_settings, settings_path};
 use crate::engine::index::Impact;
+use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::history::RunOrigin;
 use crate::engine::model::{CommitId, Gap};
 use crate::engine::repo::{Change, Snapshot};
@@ -71,7 +72,7 @@ pub struct Comparison {
     /// Where the head came from. Stored in history with its results.
     pub origin: RunOrigin,
     impact: OnceLock<Impact>,
-    selection: OnceLock<Arc<Selection>>,
+    selection: OnceLock<(Arc<Selection>, Option<CoverageMap>)>,
 }
 
 impl Comparison {
@@ -133,10 +134,15 @@ impl Comparison {
 
     /// The tests that the change needs. They are selected once, for all analyses.
     pub fn selection(&self) -> Result<&Arc<Selection>, WorkflowError> {
-        if let Some(selection) = self.selection.get() {
+        if let Some((selection, _)) = self.selection.get() {
             return Ok(selection);
         }
-        let selection = super::selection::compute(self)?;
-        Ok(self.selection.get_or_init(|| Arc::new(selection)))
+        let (selection, map) = super::selection::compute(self)?;
+        Ok(&self.selection.get_or_init(|| (Arc::new(selection), map)).0)
+    }
+
+    /// The coverage map that [`Self::selection`] used, with the paths and line numbers of the base.
+    pub(super) fn map(&self) -> Option<&CoverageMap> {
+        self.selection.get()?.1.as_ref()
     }
 }

@@ -16,7 +16,7 @@ pub fn run(comparison: &Comparison) -> Result<ScanReport, WorkflowError> {
         // Checking a large checkout for changes is slow, so do it in parallel: much of the scan leaves a core free.
         let is_dirty = threads.spawn(|| repository.is_dirty());
         let selection = comparison.selection()?.clone();
-        let mut report = scan::scan(comparison.impact()?, &comparison.settings.scan, git, selection)?;
+        let mut report = scan::scan(comparison.impact()?, &comparison.settings.scan, git, selection, comparison.map())?;
         report.git.is_dirty = is_dirty.join().unwrap_or_default();
         report.gaps.splice(0..0, comparison.gaps.clone());
         Ok(report)

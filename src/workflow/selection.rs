@@ -1,10 +1,11 @@
 //! Loads what earlier runs know, and selects the tests that a change needs.
 
 use super::{Comparison, WorkflowError, history, map};
+use crate::engine::model::coverage::CoverageMap;
 use crate::engine::selection::{self, Evidence, Selection};
 
 /// Use [`Comparison::selection`], which keeps the result.
-pub(super) fn compute(comparison: &Comparison) -> Result<Selection, WorkflowError> {
+pub(super) fn compute(comparison: &Comparison) -> Result<(Selection, Option<CoverageMap>), WorkflowError> {
     let impact = comparison.impact()?;
     let depends = &comparison.settings.scan.depends;
     let mut gaps = Vec::new();
@@ -14,5 +15,5 @@ pub(super) fn compute(comparison: &Comparison) -> Result<Selection, WorkflowErro
     let evidence = Evidence { map: map.as_ref(), last_failures: &last_failures, unlisted: &unlisted };
     let mut selection = selection::select(impact, depends, evidence)?;
     selection.gaps.extend(gaps);
-    Ok(selection)
+    Ok((selection, map))
 }

@@ -1,13 +1,19 @@
 //! Which endpoints Sprag finds in small applications of each framework, and which of them a change reaches.
 
+mod actix;
 mod axum;
 mod bad_input;
+mod described;
 mod django;
 mod express;
 mod fastapi;
 mod flask;
 mod go;
+mod go_routers;
+mod jax_rs;
 mod nest;
+mod next;
+mod node_routers;
 mod removals;
 mod route_names;
 mod siblings;

@@ -153,12 +153,12 @@ fn a_change_to_code_carries_the_gap_of_routes_that_were_not_read() {
 #[test]
 fn an_unread_framework_is_a_gap_where_imports_load_nothing() {
     for (file, import) in [
-        ("src/main/java/shop/Routes.java", "package shop; import jakarta.ws.rs.Path; class Routes {}"),
+        ("src/main/java/shop/Routes.java", "package shop; import io.javalin.Javalin; class Routes {}"),
         (
             "src/main/java/shop/Routes.java",
             "package shop; import org.springframework.web.servlet.function.*; class Routes {}",
         ),
-        ("src/main.rs", "use actix_web::App;\nfn main() {}"),
+        ("src/main.rs", "use rocket::Build;\nfn main() {}"),
     ] {
         let gaps = &Checkout::with(&[(file, import)]).json(&["endpoints"])["gaps"];
 

@@ -3,9 +3,12 @@
 mod bad_input;
 mod clones;
 mod command_line;
+mod confidence;
+mod contracts;
 mod discovery;
 mod incremental;
 mod inputs;
+mod narrowing;
 mod outside;
 mod priorities;
 mod reach;

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::benchmarks::Metric;
-use super::symptoms::{FailingTest, MissingEndpoint, ScannerError, Symptom};
+use super::symptoms::{BrokenContract, FailingTest, MissingEndpoint, ScannerError, Symptom};
 use super::{BisectOutcome, Bisection, HeadContext, InvestigationError, Investigator, Regression, RegressionSubject};
-use crate::engine::index::{EndpointImpact, EndpointStatus};
+use crate::engine::index::{ContractChange, EndpointImpact, EndpointStatus};
 use crate::engine::model::{CommitId, Gap, Location, RepoPath, TestId};
 use crate::engine::wording::{AnalystGap, NotBisected, SymptomMessage};
 
@@ -127,6 +127,22 @@ impl<'a> RegressionFinder<'a> {
             let work = || self.investigator.bisect(&missing, self.base, self.head);
             let bisection = self.within_limits(place, missing.name.clone(), work)?;
             self.found.push((RegressionSubject::Endpoint(removed.endpoint.site.clone()), bisection));
+        }
+        Ok(())
+    }
+
+    /// Adds one regression for each changed field, however many endpoints have it.
+    pub fn add_contract_changes(&mut self, changes: &[ContractChange]) -> Result<(), InvestigationError> {
+        let mut seen = Vec::new();
+        for change in changes {
+            let field = (change.kind, &change.location, change.name());
+            if !seen.contains(&field) {
+                let broken = BrokenContract(change);
+                let work = || self.investigator.bisect(&broken, self.base, self.head);
+                let bisection = self.within_limits(seen.len(), broken.name(), work)?;
+                self.found.push((RegressionSubject::Contract(Box::new(change.clone())), bisection));
+                seen.push(field);
+            }
         }
         Ok(())
     }

@@ -128,7 +128,7 @@ fn guardrails(regression: &Regression, similar: &[String]) -> Vec<Guardrail> {
     if bisection.is_carried_back {
         add("process", Safeguard::KeepTest { name });
     }
-    if matches!(subject, RegressionSubject::Endpoint(_)) {
+    if matches!(subject, RegressionSubject::Endpoint(_) | RegressionSubject::Contract(_)) {
         add("process", Safeguard::DeprecateFirst);
     }
     if bisection.cause.of_hunks > 20 {

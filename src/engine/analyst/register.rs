@@ -164,6 +164,7 @@ impl Entry {
             RegressionSubject::Tests(_) => "test",
             RegressionSubject::Metric(_) => "benchmark",
             RegressionSubject::Endpoint(_) => "endpoint",
+            RegressionSubject::Contract(_) => "contract",
             RegressionSubject::Scanner(_) => "scanner",
         };
         let places = listed(bisection.cause.hunks.iter().map(|hunk| format!("{}:{}", hunk.file, hunk.span().0)));

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::benchmarks::Metric;
 use super::register::Entry;
 use super::{Bisection, BlastRadius, Prevention, Scope};
-use crate::engine::index::{Index, has_label, protective_label};
+use crate::engine::index::{ContractChange, Index, has_label, protective_label};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{CommitId, Gap, Location, TestId};
 use crate::engine::requirements::{Tier, TracedTest};
@@ -58,6 +58,7 @@ pub enum RegressionSubject {
     Metric(Box<Metric>),
     /// Where the base registered it.
     Endpoint(Location),
+    Contract(Box<ContractChange>),
     Scanner(Location),
 }
 
@@ -151,7 +152,7 @@ impl HeadContext<'_> {
     pub fn regression(&self, subject: RegressionSubject, bisection: Bisection) -> Regression {
         let blast_radius = BlastRadius::of(self.index, &bisection.cause.files, self.traced);
         let (kind, severity) = match &subject {
-            RegressionSubject::Endpoint(_) => (Kind::Api, Severity::Critical),
+            RegressionSubject::Endpoint(_) | RegressionSubject::Contract(_) => (Kind::Api, Severity::Critical),
             RegressionSubject::Scanner(_) => (Kind::Security, Severity::Critical),
             RegressionSubject::Metric(metric) => {
                 // Rounding must not decide whether 20% is twice 10%.
@@ -193,6 +194,9 @@ impl Regression {
                 RegressionTitle::MetricIsWorse { name, worsening }
             }
             RegressionSubject::Endpoint(_) => RegressionTitle::EndpointRemoved { name },
+            RegressionSubject::Contract(change) => {
+                RegressionTitle::ContractBroken { endpoint: &change.endpoint, change: change.message() }
+            }
             RegressionSubject::Scanner(_) => RegressionTitle::ScannerFinding { name },
         };
         title.to_string()

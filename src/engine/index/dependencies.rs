@@ -1,65 +1,62 @@
-//! Walks the graph forwards to find exactly what one endpoint or test reaches, and by which path.
+//! Walks the graph forwards to find what endpoints or a test reach, and by which path.
 //!
-//! A method is reached once its type has been reached and its name has been used, in either order.
+//! For endpoints, the walk first follows the call graph. Then, as for a test, it adds what is possible: a method is
+//! reached once its type has been reached and its name has been used, in either order.
 
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::calls::{Call, CallGraph, Condition, is_for_writing, members_run_with};
 use super::endpoints::{Endpoint, Position};
 use super::graph::{Graph, Link, Node};
+use super::trail::{Arrival, Lanes, Trail, each_lane};
 use super::walk_tables::{Known, NameId, Tables};
 use super::{Index, SymbolId, Test};
 use crate::engine::syntax::facts::SymbolKind;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Depth {
+pub(super) enum Depth {
     /// An import that a name was resolved through. Its own uses are not followed.
     Passed,
     Own,
     WithMembers,
 }
 
-struct Visit {
-    depth: Depth,
-    from: Option<Node>,
-    distance: u32,
-}
-
-/// The symbols that were reached, and from where.
+/// The symbols that one test, or the start-up code, reaches.
 pub struct Reached<'a> {
     graph: &'a Graph,
-    /// For each node, its 1-based index in `visits` and `order`, or 0 if it was not reached.
+    /// For each node, its 1-based index in `order`, or 0 if it was not reached.
     places: Vec<u32>,
-    visits: Vec<Visit>,
+    trail: Trail,
     order: Vec<SymbolId>,
 }
 
 impl Reached<'_> {
-    fn visit(&self, node: Node) -> Option<&Visit> {
-        self.visits.get(self.places[node as usize].checked_sub(1)? as usize)
-    }
-
     /// The number of steps from a starting point.
     pub fn distance(&self, symbol: SymbolId) -> Option<u32> {
-        self.visit(self.graph.node(symbol)).map(|visit| visit.distance)
+        (self.chain(symbol).len() as u32).checked_sub(1)
+    }
+
+    /// The symbols from this one back to a starting point. Empty if it was not reached.
+    pub fn chain(&self, symbol: SymbolId) -> Vec<SymbolId> {
+        let arrival = self.places[self.graph.node(symbol) as usize].checked_sub(1);
+        arrival.into_iter().flat_map(|arrival| self.trail.chain(arrival, 0)).collect()
     }
 
     /// In the order in which they were found, which is roughly nearest first.
     pub fn symbols(&self) -> &[SymbolId] {
         &self.order
     }
-
-    /// Returns the path from the symbol back to a starting point.
-    pub fn chain(&self, symbol: SymbolId) -> Vec<SymbolId> {
-        let nodes = std::iter::successors(Some(self.graph.node(symbol)), |&node| self.visit(node)?.from);
-        nodes.filter_map(|node| self.graph.symbol(node)).collect()
-    }
 }
 
 impl Index {
     pub(super) fn exact(&self) -> &Tables {
         self.exact.get_or_init(|| Tables::new(self))
+    }
+
+    pub(super) fn call_graph(&self) -> &CallGraph {
+        self.calls.get_or_init(|| CallGraph::new(self, self.exact()))
     }
 
     pub fn symbol_of(&self, position: Position) -> SymbolId {
@@ -71,37 +68,61 @@ impl Index {
         let mut walk = Walk::new(self, false);
         walk.run([test.symbol]);
         walk.run(Some(test.suite).filter(|suite| suite.symbol != 0));
-        let requested = self.endpoints_requested_by(&walk.reached);
+        let requested = self.endpoints_requested_by(walk.trail.arrivals.iter().map(|arrival| arrival.symbol));
         walk.run(requested.into_iter().flat_map(|endpoint| self.starting_points(endpoint)));
         walk.run([SymbolId::module(test.suite.file)].map(|module| walk.ambient_of(module)).concat());
-        walk.reached
+        walk.into_reached()
+    }
+
+    /// What a test can run other than by a request or by loading a module.
+    pub fn reached_by_test_code(&self, test: &Test) -> Reached<'_> {
+        let mut walk = Walk::new(self, false);
+        walk.run([test.symbol].into_iter().chain(Some(test.suite).filter(|suite| suite.symbol != 0)));
+        walk.into_reached()
     }
 
     /// Whether a test can run a function or use a type of production code, other than by a request or by loading it.
     pub fn runs_production_code(&self, test: &Test) -> bool {
-        let mut walk = Walk::new(self, false);
-        walk.run([test.symbol].into_iter().chain(Some(test.suite).filter(|suite| suite.symbol != 0)));
         let is_code = |id| !matches!(self.symbol(id).kind, SymbolKind::Value | SymbolKind::Import);
-        walk.reached.symbols().iter().any(|&id| is_code(id) && !self.serves_tests(id))
+        self.reached_by_test_code(test).symbols().iter().any(|&id| is_code(id) && !self.serves_tests(id))
     }
 
-    /// Returns the code that can run when the endpoint handles a request.
-    pub fn reached_from_endpoint(&self, endpoint: &Endpoint) -> Reached<'_> {
+    /// Returns the code that can run when these endpoints handle a request. Each endpoint has the lane of its index.
+    pub(super) fn trail_from_endpoints(&self, endpoints: &[&Endpoint]) -> Trail {
         let mut walk = Walk::new(self, true);
-        let first = endpoint.handlers.first().map(|&position| self.symbol_of(position));
-        walk.view = first.filter(|&id| self.symbol(id).kind == SymbolKind::Type).map(|id| self.graph().node(id));
-        walk.run(self.starting_points(endpoint));
-        walk.reached
+        walk.calls = Some(self.call_graph());
+        for (lane, endpoint) in endpoints.iter().enumerate() {
+            walk.start_request(1 << lane, endpoint);
+        }
+        walk.finish();
+        walk.start_guessing();
+        for (lane, endpoint) in endpoints.iter().enumerate() {
+            for start in self.starting_points(endpoint) {
+                walk.reach(walk.graph.node(start), Depth::WithMembers, 1 << lane, None);
+            }
+        }
+        walk.finish();
+        walk.trail
+    }
+
+    /// Whether test code names a function, or calls production code from which the call graph leads to it.
+    pub fn is_called_from(&self, callers: &[SymbolId], function: SymbolId) -> bool {
+        let name = self.symbol(function).name;
+        let mut walk = Walk::new(self, false);
+        walk.calls = Some(self.call_graph());
+        walk.run(callers.iter().copied());
+        walk.visit(self.graph().node(function)).is_some()
+            || callers.iter().any(|&caller| self.uses_member(caller, name))
     }
 
     /// Returns what these symbols can run or hand to a library, apart from the handlers that they register.
     pub(super) fn reached_from_start_up(&self, starts: Vec<SymbolId>) -> Reached<'_> {
         let mut walk = Walk::new(self, true);
         walk.run(starts);
-        walk.reached
+        walk.into_reached()
     }
 
-    pub(super) fn starting_points(&self, endpoint: &Endpoint) -> impl Iterator<Item = SymbolId> {
+    fn starting_points(&self, endpoint: &Endpoint) -> impl Iterator<Item = SymbolId> {
         endpoint
             .handlers
             .iter()
@@ -109,57 +130,153 @@ impl Index {
             .map(|&position| self.symbol_of(position))
             .filter(|id| id.symbol != 0)
     }
+
+    /// The class that serves an endpoint, if it has one.
+    pub(super) fn view_of(&self, endpoint: &Endpoint) -> Option<SymbolId> {
+        let first = endpoint.handlers.first().map(|&position| self.symbol_of(position));
+        first.filter(|&id| self.symbol(id).kind == SymbolKind::Type)
+    }
+}
+
+/// The walk's state for one symbol.
+struct Visit {
+    node: Node,
+    /// For each depth, the lanes that have reached it.
+    reached: [Lanes; 3],
+    /// For each depth, the lanes that still have to follow it.
+    pending: [Lanes; 3],
+    latest_arrival: Option<u32>,
 }
 
 /// The walk's state for one method name.
 #[derive(Default)]
 struct Naming {
-    /// The symbols that use the name. Of consecutive ones from the same file, only the first is kept.
-    callers: Vec<Node>,
-    /// The methods with this name whose types were reached, but that no likely caller has used yet.
-    awaiting: Vec<Node>,
+    used: Lanes,
+    /// The first symbol to use the name, in each of those lanes.
+    callers: Vec<(Node, Lanes)>,
+    /// The methods with this name whose types were reached, in lanes that have not used it yet.
+    awaiting: Vec<(Node, Lanes)>,
 }
 
 struct Walk<'a> {
     index: &'a Index,
     graph: &'a Graph,
     tables: &'a Tables,
-    /// The walk starts at an endpoint, so it skips test code and the other routes of the same router.
+    /// Set while the walk follows only the call graph.
+    calls: Option<&'a CallGraph>,
+    /// The walk starts at endpoints, so it skips test code and the other routes of the same router.
     serves_endpoint: bool,
-    /// The class that serves that endpoint, if it has one.
-    view: Option<Node>,
-    reached: Reached<'a>,
-    /// Each symbol, and how deeply it is to be visited.
-    pending: VecDeque<(Node, Depth)>,
+    /// By lane: the class that serves its endpoint, if it has one.
+    views: Vec<Option<Node>>,
+    /// The lanes of the requests that may write.
+    writing: Lanes,
+    /// For each node, its 1-based index in `visits`, or 0 if it was not reached.
+    places: Vec<u32>,
+    visits: Vec<Visit>,
+    trail: Trail,
+    /// Each visit, and the depth that is to be followed.
+    queue: VecDeque<(usize, Depth)>,
     names: FxHashMap<NameId, Naming>,
-    /// Pairs of a method and a caller that may mean another method of the same name. They are followed last, so that
-    /// the reported chain uses a likelier caller if there is one.
-    doubtful: VecDeque<(Node, Node)>,
+    /// For each type, the calls that count once it is used: the method, the caller, and the caller's lanes.
+    conditional: FxHashMap<Node, Vec<(Node, Node, Lanes)>>,
 }
 
 impl<'a> Walk<'a> {
     fn new(index: &'a Index, serves_endpoint: bool) -> Self {
-        let (graph, tables) = (index.graph(), index.exact());
-        let reached = Reached { graph, places: vec![0; tables.symbols.len()], visits: Vec::new(), order: Vec::new() };
-        let (pending, names, doubtful) = Default::default();
-        Self { index, graph, tables, serves_endpoint, view: None, reached, pending, names, doubtful }
+        let tables = index.exact();
+        Self {
+            index,
+            graph: index.graph(),
+            tables,
+            calls: None,
+            serves_endpoint,
+            views: Vec::new(),
+            writing: 0,
+            places: vec![0; tables.symbols.len()],
+            visits: Vec::new(),
+            trail: Trail::default(),
+            queue: VecDeque::new(),
+            names: FxHashMap::default(),
+            conditional: FxHashMap::default(),
+        }
+    }
+
+    /// For a walk with one lane, in which each symbol has one arrival.
+    fn into_reached(self) -> Reached<'a> {
+        let order = self.trail.arrivals.iter().map(|arrival| arrival.symbol).collect();
+        Reached { graph: self.graph, places: self.places, trail: self.trail, order }
     }
 
     fn known(&self, node: Node) -> &'a Known {
         &self.tables.symbols[node as usize]
     }
 
+    fn visit(&self, node: Node) -> Option<&Visit> {
+        self.visits.get(self.places[node as usize].checked_sub(1)? as usize)
+    }
+
     fn run(&mut self, starts: impl IntoIterator<Item = SymbolId>) {
-        starts.into_iter().for_each(|start| self.reach(self.graph.node(start), Depth::WithMembers, None));
-        while !self.pending.is_empty() {
-            while let Some((node, depth)) = self.pending.pop_front() {
-                match depth {
-                    Depth::Own => self.follow_uses(node),
-                    _ => self.follow_members(node),
-                }
+        starts.into_iter().for_each(|start| self.reach(self.graph.node(start), Depth::WithMembers, 1, None));
+        self.finish();
+    }
+
+    fn start_request(&mut self, lane: Lanes, endpoint: &Endpoint) {
+        let (index, graph) = (self.index, self.graph);
+        let view = index.view_of(endpoint);
+        self.views.push(view.map(|view| graph.node(view)));
+        if !matches!(endpoint.method.as_str(), "GET" | "HEAD" | "OPTIONS") {
+            self.writing |= lane;
+        }
+        let view_and_bases = view.map(|view| index.with_bases(view)).unwrap_or_default();
+        for start in index.starting_points(endpoint) {
+            let node = graph.node(start);
+            let known = self.known(node);
+            let parent = graph.node(SymbolId { symbol: index.symbol(start).parent, ..start });
+            // Every method of a view is listed for its routes. Its helpers run only where they are called.
+            let is_idle = known.kind == SymbolKind::Method
+                && !known.is_handler
+                && view_and_bases.contains(&parent)
+                && (known.needs_naming || self.writing & lane == 0 && is_for_writing(index, start));
+            if is_idle {
+                continue;
             }
-            while let Some((method, caller)) = self.doubtful.pop_front() {
-                self.reach(method, Depth::WithMembers, Some(caller));
+            self.reach(node, Depth::WithMembers, lane, None);
+            if matches!(known.kind, SymbolKind::Type | SymbolKind::Value) && Some(start) != view {
+                self.follow_calls(node, &members_run_with(index, node, true), lane);
+            }
+        }
+    }
+
+    /// Turns from the call graph to all that is possible, starting again at everything that was reached.
+    fn start_guessing(&mut self) {
+        self.calls = None;
+        self.trail.direct = self.trail.arrivals.len();
+        for (place, visit) in self.visits.iter_mut().enumerate() {
+            visit.pending = visit.reached;
+            self.queue.extend([(place, Depth::Own), (place, Depth::WithMembers)]);
+        }
+    }
+
+    fn finish(&mut self) {
+        while let Some((place, depth)) = self.queue.pop_front() {
+            let node = self.visits[place].node;
+            let lanes = std::mem::take(&mut self.visits[place].pending[depth as usize]);
+            match (self.calls, depth) {
+                _ if lanes == 0 => {}
+                (Some(calls), Depth::Own) => {
+                    self.follow_calls(node, calls.of(self.index, node), lanes);
+                    for (method, caller, waiting) in self.conditional.get(&node).cloned().unwrap_or_default() {
+                        self.reach(method, Depth::WithMembers, lanes & waiting, Some(caller));
+                    }
+                }
+                (Some(_), _) => {
+                    self.follow_calls(node, &members_run_with(self.index, node, false), lanes);
+                    for base in self.graph.linked(node, Link::Inherits) {
+                        self.reach(base, Depth::WithMembers, lanes, Some(node));
+                    }
+                }
+                (None, Depth::Own) => self.follow_uses(node, lanes),
+                (None, _) => self.follow_members(node, lanes),
             }
         }
     }
@@ -168,11 +285,14 @@ impl<'a> Walk<'a> {
     fn ambient_of(&self, module: SymbolId) -> Vec<SymbolId> {
         let setup = self.index.layout(module.file).map(|layout| layout.setup_files(module.file)).unwrap_or_default();
         let modules = setup.into_iter().map(SymbolId::module).chain([module]);
-        let uses = modules.flat_map(|module| self.graph.uses(self.graph.node(module)));
-        uses.filter(|(_, link)| *link == Link::Reads).filter_map(|&(node, _)| self.graph.symbol(node)).collect()
+        let used = modules.flat_map(|module| self.graph.linked(self.graph.node(module), Link::Reads));
+        used.filter_map(|node| self.graph.symbol(node)).collect()
     }
 
-    fn reach(&mut self, node: Node, depth: Depth, from: Option<Node>) {
+    fn reach(&mut self, node: Node, depth: Depth, lanes: Lanes, from: Option<Node>) {
+        if self.visit(node).map_or(0, |visit| visit.reached[depth as usize]) & lanes == lanes {
+            return;
+        }
         let known = self.known(node);
         if self.serves_endpoint
             && known.is_test_code
@@ -180,103 +300,131 @@ impl<'a> Walk<'a> {
         {
             return;
         }
-        if self.reached.places[node as usize] == 0 {
-            let distance = from.and_then(|from| self.reached.visit(from)).map_or(0, |visit| visit.distance + 1);
-            self.reached.order.push(known.id);
-            self.reached.visits.push(Visit { depth: Depth::Passed, from, distance });
-            self.reached.places[node as usize] = self.reached.visits.len() as u32;
+        if self.places[node as usize] == 0 {
+            self.visits.push(Visit { node, reached: [0; 3], pending: [0; 3], latest_arrival: None });
+            self.places[node as usize] = self.visits.len() as u32;
         }
-        let visit = &mut self.reached.visits[self.reached.places[node as usize] as usize - 1];
-        for step in [Depth::Own, Depth::WithMembers] {
-            if visit.depth < step && step <= depth {
-                self.pending.push_back((node, step));
-                visit.depth = step;
+        let from = from.and_then(|from| self.visit(from)?.latest_arrival);
+        let place = self.places[node as usize] as usize - 1;
+        let visit = &mut self.visits[place];
+        let new = lanes & !visit.reached[Depth::Passed as usize];
+        if new != 0 {
+            let earlier = visit.latest_arrival.replace(self.trail.arrivals.len() as u32);
+            self.trail.arrivals.push(Arrival { symbol: known.id, lanes: new, from, earlier });
+            visit.reached[Depth::Passed as usize] |= new;
+        }
+        for step in [Depth::Own, Depth::WithMembers].into_iter().filter(|&step| step <= depth) {
+            let new = lanes & !visit.reached[step as usize];
+            if new != 0 && visit.pending[step as usize] == 0 {
+                self.queue.push_back((place, step));
             }
+            visit.reached[step as usize] |= new;
+            visit.pending[step as usize] |= new;
         }
     }
 
-    fn follow_uses(&mut self, from: Node) {
+    /// Whether a symbol only registers a handler, and does not call it.
+    fn only_registers(&self, user: Node, used: Node) -> bool {
+        let user = self.known(user);
+        self.serves_endpoint && user.is_registration && !user.is_handler && self.known(used).is_handler
+    }
+
+    fn follow_calls(&mut self, from: Node, calls: &[Call], lanes: Lanes) {
+        for call in calls {
+            let allowed = match call.condition {
+                _ if self.only_registers(from, call.to) => continue,
+                Condition::Always => lanes,
+                Condition::Writing => lanes & self.writing,
+                Condition::Uses(owner) => {
+                    let using = self.visit(owner).map_or(0, |visit| visit.reached[Depth::Own as usize]);
+                    if lanes & !using != 0 {
+                        self.conditional.entry(owner).or_default().push((call.to, from, lanes & !using));
+                    }
+                    lanes & using
+                }
+            };
+            self.reach(call.to, call.depth, allowed, Some(from));
+        }
+    }
+
+    fn follow_uses(&mut self, from: Node, lanes: Lanes) {
         let user = self.known(from);
         if user.id.symbol == 0 && self.index.source(user.id.file).is_some() {
             return;
         }
         for &node in self.tables.rendered.get(&from).filter(|_| self.serves_endpoint).into_iter().flatten() {
-            self.reach(node, Depth::WithMembers, Some(from));
+            self.reach(node, Depth::WithMembers, lanes, Some(from));
         }
         for call in self.tables.handler_calls.get(&from).filter(|_| self.serves_endpoint).into_iter().flatten() {
-            for method in call.targets(self.index, self.view) {
-                self.reach(method, Depth::WithMembers, Some(from));
+            let mut left = lanes;
+            while let Some(lane) = each_lane(left).next() {
+                let view_in = |lane: usize| self.views.get(lane).copied().flatten();
+                let view = view_in(lane);
+                let alike: Lanes = each_lane(left).filter(|&other| view_in(other) == view).map(|it| 1 << it).sum();
+                for method in call.targets(self.index, view) {
+                    self.reach(method, Depth::WithMembers, alike, Some(from));
+                }
+                left &= !alike;
             }
         }
-        let only_registers = self.serves_endpoint && user.is_registration && !user.is_handler;
         for &(node, link) in self.graph.uses(from) {
             let Some(used) = self.tables.symbols.get(node as usize) else { continue };
             let depth = match link {
-                _ if only_registers && used.is_handler => continue,
+                Link::MayRead | Link::Loads | Link::Member | Link::Extension | Link::Subtype => continue,
+                _ if self.only_registers(from, node) => continue,
                 Link::Reads | Link::Inherits => Depth::WithMembers,
                 // A method may call the other methods of its type.
                 Link::Enclosed if used.kind == SymbolKind::Type => Depth::WithMembers,
                 Link::Enclosed => Depth::Own,
                 Link::Alias => Depth::Passed,
-                Link::MayRead | Link::Loads | Link::Member | Link::Extension | Link::Subtype => continue,
             };
-            self.reach(node, depth, Some(from));
+            self.reach(node, depth, lanes, Some(from));
         }
         if user.kind == SymbolKind::Method && self.index.symbol(user.id).parent != 0 {
             let owner = SymbolId { symbol: self.index.symbol(user.id).parent, ..user.id };
-            self.reach(self.graph.node(owner), Depth::WithMembers, Some(from));
+            self.reach(self.graph.node(owner), Depth::WithMembers, lanes, Some(from));
         }
         for &name in &self.tables.used_names[user.used_names.start as usize..user.used_names.end as usize] {
-            self.use_name(name, from);
+            self.use_name(name, from, lanes);
         }
     }
 
-    /// Whether `caller` probably means this method. Only an endpoint's chain is shown to users, so for tests any caller
-    /// will do.
-    fn is_likely(&self, caller: Node, method: Node) -> bool {
-        let files = (self.known(caller).id.file, self.known(method).id.file);
-        !self.serves_endpoint || files.0 == files.1 || self.tables.acquainted.contains(&files)
-    }
-
-    fn use_name(&mut self, name: NameId, caller: Node) {
-        let (symbols, naming) = (&self.tables.symbols, self.names.entry(name).or_default());
-        let (is_first, file_of) = (naming.callers.is_empty(), |node: Node| symbols[node as usize].id.file);
-        if naming.callers.last().is_some_and(|&last| file_of(last) == file_of(caller)) {
+    fn use_name(&mut self, name: NameId, caller: Node, lanes: Lanes) {
+        let naming = self.names.entry(name).or_default();
+        let new = lanes & !naming.used;
+        if new == 0 {
             return;
         }
-        naming.callers.push(caller);
+        naming.used |= new;
+        naming.callers.push((caller, new));
         let mut awaiting = std::mem::take(&mut naming.awaiting);
-        awaiting.retain(|&method| {
-            if self.is_likely(caller, method) {
-                self.reach(method, Depth::WithMembers, Some(caller));
-            } else if is_first {
-                self.doubtful.push_back((method, caller));
-            }
-            self.reached.visit(method).is_none_or(|visit| visit.depth < Depth::WithMembers)
+        awaiting.retain_mut(|(method, waiting)| {
+            self.reach(*method, Depth::WithMembers, *waiting & new, Some(caller));
+            *waiting &= !new;
+            *waiting != 0
         });
-        if !awaiting.is_empty() {
-            self.names.entry(name).or_default().awaiting = awaiting;
-        }
+        self.names.entry(name).or_default().awaiting = awaiting;
     }
 
-    fn follow_members(&mut self, owner: Node) {
+    fn follow_members(&mut self, owner: Node, lanes: Lanes) {
+        let is_open = self.graph.open_types.contains(&owner);
         for &(node, link) in self.graph.uses(owner) {
             let is_member = matches!(link, Link::Member | Link::Extension | Link::Subtype);
             let Some(member) = self.tables.symbols.get(node as usize).filter(|_| is_member) else { continue };
             if self.serves_endpoint && member.is_apart {
                 continue;
             }
-            let naming = member.name.and_then(|name| self.names.get(&name));
-            let callers = naming.map_or(&[][..], |naming| &naming.callers);
-            let (first, likely) =
-                (callers.first().copied(), callers.iter().copied().find(|&it| self.is_likely(it, node)));
-            let needs_naming = member.needs_naming && !self.graph.open_types.contains(&owner);
-            match member.name.filter(|_| likely.is_none() && needs_naming) {
-                Some(name) => {
-                    self.names.entry(name).or_default().awaiting.push(node);
-                    self.doubtful.extend(first.map(|caller| (node, caller)));
-                }
-                None => self.reach(node, Depth::WithMembers, likely.or(Some(owner))),
+            let Some(name) = member.name.filter(|_| member.needs_naming && !is_open) else {
+                self.reach(node, Depth::WithMembers, lanes, Some(owner));
+                continue;
+            };
+            let naming = self.names.entry(name).or_default();
+            if lanes & !naming.used != 0 {
+                naming.awaiting.push((node, lanes & !naming.used));
+            }
+            for at in 0..naming.callers.len() {
+                let (caller, calling) = self.names[&name].callers[at];
+                self.reach(node, Depth::WithMembers, lanes & calling, Some(caller));
             }
         }
     }

@@ -1,16 +1,14 @@
 //! The endpoints that a change adds, removes or reaches, each with the calls in between.
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::causes::{Cause, Confidence, Reaching, Side, Via};
 use super::endpoint_pairs::counterparts;
 use super::endpoints::Endpoint;
-use super::graph::Link;
 use super::requests::{fits, segments};
 use super::unread_routes::UnreadRoutes;
-use super::{FileImpact, Impact, Index, Reached, SymbolId, Test};
-use crate::engine::model::{Location, RepoPath};
-use crate::engine::syntax::facts::{SymbolKind, Traits};
+use super::{FileImpact, Impact, Index, SymbolId, Test};
+use crate::engine::model::RepoPath;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EndpointStatus {
@@ -26,18 +24,19 @@ pub struct EndpointImpact {
     /// The head's version of the endpoint, or the base's if its status is `Removed` or `Unread`.
     pub endpoint: Endpoint,
     pub status: EndpointStatus,
-    /// One for each changed file that reaches it, the nearest first.
+    /// One for each changed file that reaches it. Direct ones come first, and among those the nearest.
     pub causes: Vec<Cause>,
-    /// The head's changed symbols that it reaches.
+    /// The head's changed symbols that it reaches directly, sorted.
     pub changed: Vec<SymbolId>,
+    /// Its index among the base's endpoints, if the base has it.
+    pub predecessor: Option<usize>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Cause {
-    pub file: RepoPath,
-    pub is_own_handler: bool,
-    /// From the changed symbol to the handler or middleware, by name and place.
-    pub via: Vec<(String, Location)>,
+#[derive(Default)]
+pub(super) struct AffectedEndpoints {
+    pub endpoints: Vec<EndpointImpact>,
+    /// The head's changed symbols that any endpoint reaches.
+    pub linked: FxHashSet<SymbolId>,
 }
 
 impl Impact {
@@ -52,83 +51,101 @@ impl Impact {
 
     /// The head's tests that request an endpoint or call its handler, or that did so before it was removed.
     pub fn tests_of(&self, impact: &EndpointImpact) -> Vec<&Test> {
-        if matches!(impact.status, EndpointStatus::Added | EndpointStatus::Changed) {
-            return self.head().tests_of_endpoint(&impact.endpoint);
+        self.tests_by_status(&impact.endpoint, impact.status)
+    }
+
+    /// Like [`Self::tests_of`], for many endpoints.
+    pub fn tests_of_each(&self, endpoints: &[(&Endpoint, EndpointStatus)]) -> Vec<Vec<&Test>> {
+        endpoints.iter().map(|&(endpoint, status)| self.tests_by_status(endpoint, status)).collect()
+    }
+
+    fn tests_by_status(&self, endpoint: &Endpoint, status: EndpointStatus) -> Vec<&Test> {
+        if matches!(status, EndpointStatus::Added | EndpointStatus::Changed) {
+            return self.head().tests_of_endpoint(endpoint);
         }
-        self.base()
-            .tests_of_endpoint(&impact.endpoint)
-            .into_iter()
-            .filter_map(|old| self.head().test(&old.id))
-            .collect()
+        self.base().tests_of_endpoint(endpoint).into_iter().filter_map(|old| self.head().test(&old.id)).collect()
     }
 }
 
-pub(super) fn find(impact: &Impact) -> Vec<EndpointImpact> {
+pub(super) fn find(impact: &Impact) -> AffectedEndpoints {
     let (base, head) = (impact.base(), impact.head());
-    let (before, after) = (&base.routes().endpoints, &Vec::from_iter(impact.served_on_head().into_iter().cloned()));
-    let is_edited = |at: &usize| impact.files().binary_search_by(|file| file.path().cmp(&after[*at].site.file)).is_ok();
+    let before: Vec<&Endpoint> = base.routes().endpoints.iter().collect();
+    let after = impact.served_on_head();
+    let is_edited = |at: &usize| impact.file(&after[*at].site.file).is_some();
     let edited: Vec<usize> = (0..after.len()).filter(is_edited).collect();
-    let (successors, predecessors) = counterparts(before, after);
-    let on_head = Side::new(head, impact.files(), |file| file.on_head().collect()).causes(after);
-    let on_base = Side::new(base, impact.files(), |file| [&file.removed[..], &file.detached].concat()).causes(before);
+    let (successors, predecessors) = counterparts(&before, &after);
+    let files = || impact.files().iter();
+    let (on_head, linked) =
+        Side::new(head, false, files().map(|file| (file.path(), file.on_head().collect()))).trace(&after);
+    let lost = files().map(|file| (file.path(), impact.lost_symbols(file)));
+    let (on_base, _) = Side::new(base, true, lost).trace(&before);
+    let mounting = [base, head].map(|index| mounting_files(impact, index));
 
     let mut found = Vec::new();
-    for ((endpoint, predecessor), (mut causes, changed)) in after.iter().zip(&predecessors).zip(on_head) {
-        let mut add = |more: &[Cause]| {
-            let new: Vec<Cause> =
-                more.iter().filter(|new| causes.iter().all(|known| known.file != new.file)).cloned().collect();
-            causes.extend(new);
-        };
-        predecessor.iter().for_each(|&old| add(&on_base[old].0));
+    for ((&endpoint, &predecessor), Reaching { mut causes, direct }) in after.iter().zip(&predecessors).zip(on_head) {
+        predecessor.iter().for_each(|&old| causes.extend_from_slice(&on_base[old].causes));
         if predecessor.is_none_or(|old| before[old].wiring != endpoint.wiring) {
-            add(&registering(impact, head, endpoint));
+            causes.extend(registering(impact, endpoint, &mounting[1], false));
         }
         let has_swapped = |&other: &usize| {
-            let rival = (&after[other], predecessors[other].map(|old| &before[old]));
-            swaps_with(head, (endpoint, predecessor.map(|old| &before[old])), rival)
+            let rival = (after[other], predecessors[other].map(|old| before[old]));
+            swaps_with(head, (endpoint, predecessor.map(|old| before[old])), rival)
         };
-        if edited.iter().any(has_swapped) {
-            add(&[Cause { file: endpoint.site.file.clone(), is_own_handler: true, via: handler_of(head, endpoint) }]);
+        if impact.file(&endpoint.site.file).is_some() && edited.iter().any(has_swapped) {
+            let via = handler_of(impact, endpoint, false);
+            let file = endpoint.site.file.clone();
+            causes.push(Cause { file, is_own_handler: true, confidence: Confidence::Direct, via });
         }
+        causes.sort_by_key(|cause| cause.confidence);
+        let mut seen = FxHashSet::default();
+        causes.retain(|cause| seen.insert(cause.file.clone()));
         if predecessor.is_none() || !causes.is_empty() {
             let status = if predecessor.is_none() { EndpointStatus::Added } else { EndpointStatus::Changed };
-            found.push(EndpointImpact { endpoint: endpoint.clone(), status, causes, changed });
+            found.push(EndpointImpact { endpoint: endpoint.clone(), status, causes, changed: direct, predecessor });
         }
     }
-    let missing: Vec<&Endpoint> =
-        before.iter().zip(successors).filter(|(_, successor)| successor.is_none()).map(|(old, _)| old).collect();
-    if missing.is_empty() {
-        return found;
+    let mut missing = (0..before.len()).filter(|&old| successors[old].is_none()).peekable();
+    if missing.peek().is_some() {
+        let unread = UnreadRoutes::new(impact);
+        for old in missing {
+            let endpoint = before[old].clone();
+            let causes = registering(impact, &endpoint, &mounting[0], true);
+            let is_hidden = unread.place_hiding(&endpoint).is_some();
+            let status = if is_hidden { EndpointStatus::Unread } else { EndpointStatus::Removed };
+            found.push(EndpointImpact { endpoint, status, causes, changed: Vec::new(), predecessor: Some(old) });
+        }
     }
-    let unread = UnreadRoutes::new(impact);
-    for endpoint in missing {
-        let causes = registering(impact, base, endpoint);
-        let status =
-            if unread.place_hiding(endpoint).is_some() { EndpointStatus::Unread } else { EndpointStatus::Removed };
-        found.push(EndpointImpact { endpoint: endpoint.clone(), status, causes, changed: Vec::new() });
-    }
-    found
+    AffectedEndpoints { endpoints: found, linked }
+}
+
+/// The changed files that register routes, mounts or middleware in one commit.
+fn mounting_files<'a>(impact: &'a Impact, index: &Index) -> Vec<&'a FileImpact> {
+    let registering: FxHashSet<&RepoPath> = index.routes().registrations.iter().map(|at| index.path(at.file)).collect();
+    let mounts = |file: &&FileImpact| {
+        !file.is_cosmetic()
+            && file.change.old_path().into_iter().chain([file.path()]).any(|it| registering.contains(it))
+    };
+    impact.files().iter().filter(mounts).collect()
 }
 
 /// Returns the changed files that caused a change in how an endpoint is registered: its own file if that changed, else
 /// the changed files that register routes, mounts or middleware.
-fn registering(impact: &Impact, index: &Index, endpoint: &Endpoint) -> Vec<Cause> {
-    let code = || impact.files().iter().filter(|file| !file.is_cosmetic());
-    let holds = |file: &FileImpact, path: &RepoPath| file.path() == path || file.change.old_path() == Some(path);
-    let mounts =
-        |file: &&FileImpact| index.routes().registrations.iter().any(|position| holds(file, index.path(position.file)));
-    let own = code().find(|file| holds(file, &endpoint.site.file));
-    let files: Vec<&FileImpact> = own.map_or_else(|| code().filter(mounts).collect(), |own| vec![own]);
-    let via = handler_of(index, endpoint);
-    files
-        .into_iter()
-        .map(|file| Cause { file: file.path().clone(), is_own_handler: own.is_some(), via: via.clone() })
-        .collect()
+fn registering(impact: &Impact, endpoint: &Endpoint, mounting: &[&FileImpact], is_on_base: bool) -> Vec<Cause> {
+    let site = &endpoint.site.file;
+    let own = impact.file(site).or_else(|| impact.files().iter().find(|file| file.change.old_path() == Some(site)));
+    let own = own.filter(|file| !file.is_cosmetic());
+    let cause = |file: &FileImpact| Cause {
+        file: file.path().clone(),
+        is_own_handler: own.is_some(),
+        confidence: Confidence::Direct,
+        via: handler_of(impact, endpoint, is_on_base),
+    };
+    own.map_or_else(|| mounting.iter().map(|file| cause(file)).collect(), |own| vec![cause(own)])
 }
 
-fn handler_of(index: &Index, endpoint: &Endpoint) -> Vec<(String, Location)> {
-    let handler = endpoint.handlers.last().map(|&position| index.symbol_of(position));
-    handler.map(|handler| (index.name(handler), index.location(handler))).into_iter().collect()
+fn handler_of(impact: &Impact, endpoint: &Endpoint, is_on_base: bool) -> Via {
+    let index = if is_on_base { impact.base() } else { impact.head() };
+    Via::only(endpoint.handlers.last().map(|&position| index.symbol_of(position)), is_on_base)
 }
 
 /// An endpoint, and its predecessor on the base.
@@ -144,115 +161,4 @@ fn swaps_with(head: &Index, one: Versions, other: Versions) -> bool {
         && one.site.line.cmp(&other.site.line) != one_before.site.line.cmp(&other_before.site.line)
         && fits(&segments(&one.path), &segments(&other.path))
         && language().is_some_and(|language| language.runs_top_down())
-}
-
-/// The changed symbols of one commit.
-struct Side<'a> {
-    index: &'a Index,
-    /// Each changed symbol, with the changed file that it is attributed to.
-    changed: Vec<(SymbolId, &'a RepoPath)>,
-}
-
-impl<'a> Side<'a> {
-    fn new(index: &'a Index, files: &'a [FileImpact], symbols: impl Fn(&FileImpact) -> Vec<SymbolId>) -> Self {
-        let changed = files.iter().flat_map(|file| symbols(file).into_iter().map(|symbol| (symbol, file.path())));
-        Self { index, changed: changed.filter(|(symbol, _)| !index.is_test_code(symbol.file)).collect() }
-    }
-
-    /// For each endpoint, its causes and all the changed symbols that it reaches.
-    fn causes(&self, endpoints: &[Endpoint]) -> Vec<(Vec<Cause>, Vec<SymbolId>)> {
-        if self.changed.is_empty() || endpoints.is_empty() {
-            return vec![Default::default(); endpoints.len()];
-        }
-        let (index, graph) = (self.index, self.index.graph());
-        let loose: Vec<_> = self.changed.iter().copied().filter(|&(symbol, _)| self.is_loose(symbol)).collect();
-        let whole_files = loose.iter().map(|(symbol, _)| symbol.file).collect::<FxHashSet<_>>().into_iter();
-        let in_whole_files = whole_files
-            .flat_map(|file| (0..index.facts(file).symbols.len() as u32).map(move |symbol| SymbolId { file, symbol }));
-        let seeds = self.changed.iter().map(|&(symbol, _)| symbol).chain(in_whole_files);
-        let spread = graph
-            .spread(seeds.map(|symbol| graph.node(symbol)), |edge| !matches!(edge.link, Link::Loads | Link::MayRead));
-        // The over-approximate backward pass cheaply rules out most endpoints. The exact forward walk decides the rest.
-        let may_be_reached = |start: SymbolId| {
-            let around =
-                index.facts(start.file).lineage(start.symbol).map(|symbol| graph.node(SymbolId { symbol, ..start }));
-            let owners =
-                graph.users(graph.node(start)).filter(|(_, link)| *link == Link::Member).map(|&(owner, _)| owner);
-            around
-                .chain(owners.filter(|_| index.symbol(start).kind == SymbolKind::Method))
-                .any(|node| spread.contains(node))
-        };
-        // Initialise these before the parallel loop, where the threads would block on each other.
-        let (tables, _) = (index.exact(), graph.uses(0));
-        // The backward pass does not follow templates, so check them separately.
-        let in_templates = tables.rendered.values().flatten().any(|&node| spread.contains(node));
-        let of_endpoint = |endpoint: &Endpoint| {
-            let is_candidate = in_templates || index.starting_points(endpoint).any(may_be_reached);
-            if is_candidate {
-                self.trace(endpoint, &index.reached_from_endpoint(endpoint), &loose)
-            } else {
-                Default::default()
-            }
-        };
-        endpoints.par_iter().map(of_endpoint).collect()
-    }
-
-    /// Whether a symbol runs when its file loads and is not part of another symbol, so that it may affect anything in
-    /// the file.
-    fn is_loose(&self, id: SymbolId) -> bool {
-        let (graph, symbol) = (self.index.graph(), self.index.symbol(id));
-        let is_claimed =
-            || graph.users(graph.node(id)).any(|(_, link)| matches!(link, Link::Extension | Link::Enclosed));
-        id.symbol == 0
-            || symbol.kind == SymbolKind::Statement
-                && symbol.traits.contains(Traits::EAGER)
-                && !self.index.exact().registrations.contains(&id)
-                && !is_claimed()
-    }
-
-    fn trace(
-        &self,
-        endpoint: &Endpoint,
-        reached: &Reached,
-        loose: &[(SymbolId, &RepoPath)],
-    ) -> (Vec<Cause>, Vec<SymbolId>) {
-        let index = self.index;
-        let handlers: Vec<SymbolId> = endpoint.handlers.iter().map(|&position| index.symbol_of(position)).collect();
-        let is_handler = |id: SymbolId| {
-            let mut around = index.facts(id.file).lineage(id.symbol).map(|symbol| SymbolId { symbol, ..id });
-            handlers.contains(&id)
-                || around.any(|outer| handlers.contains(&outer) && index.symbol(outer).kind != SymbolKind::Type)
-        };
-        let direct = self
-            .changed
-            .iter()
-            .filter(|(symbol, _)| reached.distance(*symbol).is_some())
-            .map(|&(symbol, file)| (symbol, symbol, file));
-        let nearby = loose.iter().filter_map(|&(symbol, file)| {
-            Some((symbol, *reached.symbols().iter().find(|met| met.file == symbol.file)?, file))
-        });
-        let mut hits: Vec<(SymbolId, SymbolId, &RepoPath)> = direct.chain(nearby).collect();
-        // Put the most informative symbols first: handlers, then the nearest. Imports go last.
-        hits.sort_by_key(|&(symbol, met, _)| {
-            (
-                !is_handler(symbol),
-                symbol != met || index.symbol(symbol).kind == SymbolKind::Import,
-                reached.distance(met),
-            )
-        });
-        let mut causes: Vec<Cause> = Vec::new();
-        for &(symbol, met, file) in &hits {
-            if causes.iter().all(|cause| cause.file != *file) {
-                let chain = Some(symbol).filter(|&symbol| symbol != met).into_iter().chain(reached.chain(met));
-                let mut via: Vec<_> = chain.map(|step| (index.name(step), index.location(step))).collect();
-                via.dedup_by(|a, b| a.0 == b.0);
-                causes.push(Cause {
-                    file: file.clone(),
-                    is_own_handler: is_handler(symbol) && index.path(symbol.file) == file,
-                    via,
-                });
-            }
-        }
-        (causes, hits.into_iter().map(|(symbol, ..)| symbol).collect())
-    }
 }

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use super::endpoints::Endpoint;
+use crate::engine::routes::paths::without_names;
 
 /// For each endpoint of one commit, the index of the matching endpoint in the other commit.
 type Places = Vec<Option<usize>>;
@@ -14,18 +15,17 @@ type Places = Vec<Option<usize>>;
 type Shape<'a> = (&'a str, String);
 
 fn shape_of(endpoint: &Endpoint) -> Shape<'_> {
-    let fixed: Vec<&str> = endpoint.path.split(['{', '}']).step_by(2).collect();
-    (endpoint.method.as_str(), fixed.join("{}"))
+    (endpoint.method.as_str(), without_names(&endpoint.path))
 }
 
 struct Table<'a> {
-    endpoints: &'a [Endpoint],
+    endpoints: &'a [&'a Endpoint],
     applications: BTreeSet<&'a str>,
     by_shape: FxHashMap<Shape<'a>, Vec<usize>>,
 }
 
 impl<'a> Table<'a> {
-    fn new(endpoints: &'a [Endpoint]) -> Self {
+    fn new(endpoints: &'a [&'a Endpoint]) -> Self {
         let mut by_shape: FxHashMap<Shape<'a>, Vec<usize>> = FxHashMap::default();
         for (at, endpoint) in endpoints.iter().enumerate() {
             by_shape.entry(shape_of(endpoint)).or_default().push(at);
@@ -45,7 +45,7 @@ impl<'a> Table<'a> {
 }
 
 /// The successor of each endpoint of the base, and the predecessor of each endpoint of the head.
-pub(super) fn counterparts<'a>(before: &'a [Endpoint], after: &'a [Endpoint]) -> (Places, Places) {
+pub(super) fn counterparts<'a>(before: &'a [&'a Endpoint], after: &'a [&'a Endpoint]) -> (Places, Places) {
     let base = Table::new(before);
     let head = Table::new(after);
     let forwards = pair_applications(&base, &head);
@@ -124,7 +124,8 @@ mod tests {
         let table = |text: &str| -> Vec<Endpoint> {
             text.split(' ').filter_map(|row| row.split_once('/')).map(|(name, path)| endpoint(name, path)).collect()
         };
-        let (successors, _) = counterparts(&table(before), &table(after));
+        let [old, new] = [before, after].map(table);
+        let (successors, _) = counterparts(&Vec::from_iter(&old), &Vec::from_iter(&new));
         before.split(' ').zip(successors).filter(|(_, successor)| successor.is_none()).map(|(row, _)| row).collect()
     }
 

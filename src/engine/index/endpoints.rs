@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed};
 
-use super::Index;
+use super::{Index, described_routes, unknown_frameworks};
 use crate::engine::languages::{CONVENTIONS, LANGUAGES, UnsupportedRouteFiles};
 use crate::engine::model::{Cache, CacheKey, Gap, GapKind, Location, RepoPath};
 use crate::engine::repo::Snapshot;
@@ -134,12 +134,15 @@ fn discover(index: &Index, cache: &dyn Cache) -> Routes {
     }
     let unread = LANGUAGES.iter().flat_map(|language| language.unread_route_files());
     routes.gaps.extend(unread.filter_map(|files| unread_route_file(index.snapshot(), files)));
+    described_routes::add(index, &mut applications, &mut routes);
     applications.sort_by(|a, b| a.name.cmp(&b.name));
     let are_several = applications.len() > 1;
     for application in applications {
         let name = application.name;
         routes.endpoints.extend(application.routes.into_iter().map(|route| endpoint(route, &name, are_several)));
     }
+    let unknown = unknown_frameworks::gaps(index, &routes);
+    routes.gaps.extend(unknown);
     routes
 }
 
@@ -150,7 +153,7 @@ fn unread_route_file(snapshot: &Snapshot, files: &UnsupportedRouteFiles) -> Opti
     paths.filter(|path| (files.is_candidate)(path) && !is_for_tests(path)).find_map(|path| {
         let text = snapshot.text(path.as_str())?;
         let framework = files.frameworks.iter().find(|name| text.contains(*name))?;
-        Some(routes::unread_framework(path, framework))
+        Some(routes::unread_framework(path, framework.trim_matches(['"', ':'])))
     })
 }
 

@@ -176,6 +176,11 @@ impl Graph {
         self.uses.get_or_init(|| Adjacency::new(self.nodes, &self.edges, |edge| (edge.from, edge.to))).of(node)
     }
 
+    /// The nodes that this one has an edge of one kind to.
+    pub fn linked(&self, node: Node, wanted: Link) -> impl Iterator<Item = Node> {
+        self.uses(node).iter().filter(move |(_, link)| *link == wanted).map(|&(used, _)| used)
+    }
+
     pub fn with_subclasses(&self, types: impl IntoIterator<Item = Node>) -> FxHashSet<Node> {
         closure(types, |node| self.users(node).filter_map(by_inheritance))
     }

@@ -49,9 +49,7 @@ impl HandlerCall {
     /// The nearest definitions of the called method. `view` is the class that serves the request, if there is one.
     pub fn targets(&self, index: &Index, view: Option<Node>) -> Vec<Node> {
         let graph = index.graph();
-        let linked = |node: Node, wanted: Link| -> Vec<Node> {
-            graph.uses(node).iter().filter(|(_, link)| *link == wanted).map(|&(used, _)| used).collect()
-        };
+        let linked = |node: Node, wanted: Link| -> Vec<Node> { graph.linked(node, wanted).collect() };
         let definitions = |class: Node| -> Vec<Node> {
             let mut members = linked(class, Link::Member);
             members.retain(|&member| graph.symbol(member).is_some_and(|id| index.symbol(id).name == self.name));

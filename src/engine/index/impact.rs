@@ -2,11 +2,13 @@
 
 use std::sync::OnceLock;
 
-use super::endpoint_impact::{self, EndpointImpact};
-use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, readers, symbol_diff};
+use super::endpoint_impact::{self, AffectedEndpoints, EndpointImpact};
+use super::{FileRole, Index, Indexer, SymbolId, Test, docstrings, locked_packages, readers, symbol_diff};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::{Gap, RepoPath};
 use crate::engine::repo::{Change, FileChange, RepoError, Snapshot};
+use crate::engine::syntax::ancillary;
+use crate::engine::syntax::facts::{Facts, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::wording::SourceGap;
 
@@ -37,9 +39,14 @@ pub struct FileImpact {
     pub removed: Vec<SymbolId>,
     /// Symbols of the base that are no longer registered with something, or no longer run automatically.
     pub detached: Vec<SymbolId>,
-    /// If this file is not code, the symbols of the head with a string that names it.
+    /// If this file is not code, the symbols of the head with a string that names it. For a lock file, those that use
+    /// a package that changed.
     pub readers: Vec<SymbolId>,
     pub unknown_users: Option<UnknownUsers>,
+    /// No build or test reads it, unless code names it.
+    pub is_ancillary: bool,
+    /// Its syntax errors, if it has any, lie within symbols that the change leaves as they were.
+    pub has_known_errors: bool,
 }
 
 impl FileImpact {
@@ -72,7 +79,7 @@ pub struct Impact {
     base: Index,
     head: Index,
     files: Vec<FileImpact>,
-    endpoints: OnceLock<Vec<EndpointImpact>>,
+    endpoints: OnceLock<AffectedEndpoints>,
 }
 
 impl Impact {
@@ -106,14 +113,28 @@ impl Impact {
 
     /// The endpoints that the change adds, removes or reaches through code.
     pub fn endpoints(&self) -> &[EndpointImpact] {
+        &self.affected().endpoints
+    }
+
+    pub(super) fn affected(&self) -> &AffectedEndpoints {
         self.endpoints.get_or_init(|| endpoint_impact::find(self))
+    }
+
+    /// The changed file that has this path on the head, or had it before being deleted.
+    pub fn file(&self, path: &RepoPath) -> Option<&FileImpact> {
+        self.files.binary_search_by(|file| file.path().cmp(path)).ok().map(|at| &self.files[at])
+    }
+
+    /// The symbols of the base whose users the head's graph no longer shows.
+    pub(super) fn lost_symbols(&self, file: &FileImpact) -> Vec<SymbolId> {
+        file.removed.iter().chain(&file.detached).copied().collect()
     }
 
     /// Returns gaps for changed files that were not fully parsed, skipped files that something may depend on, and
     /// manifests in the change's parent folders that do not parse.
     pub fn gaps(&self) -> Vec<Gap> {
         let head = &self.head;
-        let is_changed = |file| self.files.binary_search_by(|changed| changed.path().cmp(head.path(file))).is_ok();
+        let is_changed = |file| self.file(head.path(file)).is_some_and(|changed| !changed.has_known_errors);
         let is_needed = |file| head.is_used(file) || head.layout(file).is_some_and(|layout| layout.collects(file));
         let flawed =
             head.sources().filter(|&file| head.unreadable(file).is_some() || head.facts(file).syntax_error.is_some());
@@ -150,8 +171,7 @@ impl Impact {
         for (test, cause) in self.head.tests_reaching(files.iter().flat_map(|file| file.on_head())) {
             note(test, if cause == test.symbol { Reason::Edited } else { Reason::Reaches(cause) });
         }
-        let lost: Vec<SymbolId> =
-            files.iter().flat_map(|file| file.removed.iter().chain(&file.detached)).copied().collect();
+        let lost: Vec<SymbolId> = files.iter().flat_map(|file| self.lost_symbols(file)).collect();
         if !lost.is_empty() {
             for (old, cause) in self.base.tests_reaching(lost) {
                 self.head.test(&old.id).into_iter().for_each(|test| note(test, Reason::Reached(cause)));
@@ -189,8 +209,14 @@ impl Impact {
             .map(|(old, new)| (base.facts(old), head.facts(new)))
             // If the change introduces a syntax error, treat the whole file as changed.
             .filter(|(old, new)| new.syntax_error.is_none() || old.syntax_error.is_some())
-            .map(|(old, new)| (symbol_diff::diff(old, new, runs_top_down), new.syntax_error.is_some()))
+            .map(|(old, new)| (symbol_diff::diff(old, new, runs_top_down), new))
             .filter(|(diff, _)| diff.changed.first() != Some(&0));
+        // An error that the base had too is likely valid code that the grammar does not know. If it lies within one
+        // symbol, only what that symbol uses is unknown.
+        let is_unparsed = |facts: &Facts, symbol: u32| facts.symbol(symbol).traits.contains(Traits::UNPARSED);
+        let has_known_errors = diff.as_ref().is_some_and(|(diff, new)| {
+            !is_unparsed(new, 0) && !diff.changed.iter().any(|&symbol| is_unparsed(new, symbol))
+        });
         let detached = ids(old, diff.as_ref().map(|(diff, _)| diff.detached.clone()).unwrap_or_default());
         let (mut changed, replaced, removed) = match diff {
             None => (
@@ -198,8 +224,13 @@ impl Impact {
                 all(base, old),
                 if new.is_none() || change.is_renamed() { all(base, old) } else { Vec::new() },
             ),
-            Some((mut diff, is_partial)) => {
-                if is_partial || change.is_renamed() {
+            Some((mut diff, facts)) => {
+                let had_error = |symbol: u32| {
+                    let mut earlier = ids(old, diff.replaced.clone()).into_iter().map(|id| base.symbol(id));
+                    earlier.any(|it| it.name == facts.symbol(symbol).name && it.traits.contains(Traits::UNPARSED))
+                };
+                let has_new_error = diff.changed.iter().any(|&symbol| is_unparsed(facts, symbol) && !had_error(symbol));
+                if is_unparsed(facts, 0) || has_new_error || change.is_renamed() {
                     diff.changed.insert(0, 0);
                 }
                 let removed = if change.is_renamed() { all(base, old) } else { ids(old, diff.removed) };
@@ -225,10 +256,23 @@ impl Impact {
             detached,
             readers: Vec::new(),
             unknown_users: None,
+            is_ancillary: false,
+            has_known_errors,
         };
         if !file.is_cosmetic() {
             let (index, id) = new.map_or((base, old), |new| (head, Some(new)));
-            file.unknown_users = id.and_then(|id| unknown_users(index, id, role));
+            // A site with tests of its own is a project like any other.
+            let has_tests = |site: &str| index.tests().iter().any(|test| test.id.file.is_under(site));
+            file.is_ancillary = role != FileRole::Test
+                && ancillary::is_ancillary(index.snapshot(), change.path())
+                && !ancillary::site_of(index.snapshot(), change.path()).is_some_and(has_tests);
+            file.unknown_users = id.filter(|_| !file.is_ancillary).and_then(|id| unknown_users(index, id, role));
+        }
+        if file.unknown_users == Some(UnknownUsers::Dependencies)
+            && let Some(users) = locked_packages::users(base, head, change)
+        {
+            file.readers = users;
+            file.unknown_users = None;
         }
         file
     }

@@ -1,11 +1,16 @@
 //! The index of one commit: its symbols, endpoints and tests, and the dependency graph between them.
 //!
 //! The graph is traversed in two ways. Backwards from a change it over-approximates, since a test must never be missed:
-//! code that uses a type depends on all its methods. Forwards from an endpoint or test it is exact, since the chain is
-//! shown as evidence: a method counts only once its name has been used.
+//! code that uses a type depends on all its methods. Forwards from an endpoint or test it is narrower, since the chain is
+//! shown as evidence: a method counts only once its name has been used, and is direct only if a call leads to it.
 
+mod build_units;
+mod calls;
+mod causes;
 mod changed_lines;
+mod contracts;
 mod dependencies;
+mod described_routes;
 mod discovery;
 mod docstrings;
 mod endpoint_impact;
@@ -15,9 +20,11 @@ mod fact_store;
 mod graph;
 mod handler_calls;
 mod impact;
+mod inference;
 mod labels;
 mod link;
 mod link_store;
+mod locked_packages;
 mod lookup;
 mod names;
 mod on_demand;
@@ -30,7 +37,10 @@ mod role;
 mod start_up;
 mod symbol_diff;
 mod test_files;
+mod trail;
+mod unknown_frameworks;
 mod unread_routes;
+mod users;
 mod walk_tables;
 mod wiring;
 
@@ -39,10 +49,11 @@ use std::sync::{Arc, OnceLock};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+pub use causes::{Cause, Confidence, Via};
 pub use changed_lines::{ChangedLines, changed_lines};
-pub use dependencies::Reached;
+pub use contracts::ContractChange;
 pub use discovery::Test;
-pub use endpoint_impact::{Cause, EndpointImpact, EndpointStatus};
+pub use endpoint_impact::{EndpointImpact, EndpointStatus};
 use endpoints::Routes;
 use fact_store::Parsed;
 use graph::Graph;
@@ -53,6 +64,7 @@ use names::Names;
 use requests::Requests;
 pub use role::FileRole;
 
+use crate::engine::languages::builds::BuildGraph;
 use crate::engine::languages::{LANGUAGES, Language};
 use crate::engine::model::{Cache, Gap, Location, ParseLimits, Progress, RepoPath, TestId, decode_text};
 use crate::engine::repo::{RepoError, Snapshot};
@@ -108,6 +120,9 @@ pub struct Index {
     routes: OnceLock<Routes>,
     requests: OnceLock<Requests>,
     exact: OnceLock<walk_tables::Tables>,
+    calls: OnceLock<calls::CallGraph>,
+    /// Indexed by language.
+    builds: Vec<OnceLock<Option<BuildGraph>>>,
 }
 
 impl Indexer<'_> {
@@ -144,6 +159,8 @@ impl Indexer<'_> {
             routes: OnceLock::new(),
             requests: OnceLock::new(),
             exact: OnceLock::new(),
+            calls: OnceLock::new(),
+            builds: LANGUAGES.iter().map(|_| OnceLock::new()).collect(),
         }
     }
 }
@@ -206,12 +223,15 @@ impl Index {
     }
 
     fn layout_of(&self, language: usize) -> &dyn Layout {
-        &**self.layouts[language].get_or_init(|| {
-            let files =
-                self.sources().filter(|&file| self.source(file).is_some_and(|source| source.language == language));
-            let files = files.map(|file| (file, self.path(file), self.facts(file))).collect();
-            LANGUAGES[language].layout(&Sources { snapshot: &self.snapshot, files })
-        })
+        &**self.layouts[language].get_or_init(|| LANGUAGES[language].layout(&self.sources_in(language)))
+    }
+
+    fn sources_in(&self, language: usize) -> Sources<'_> {
+        let files = self.sources().filter(|&file| self.source(file).is_some_and(|source| source.language == language));
+        Sources {
+            snapshot: &self.snapshot,
+            files: files.map(|file| (file, self.path(file), self.facts(file))).collect(),
+        }
     }
 
     /// The layout of each language, if any file is in it.
@@ -368,12 +388,5 @@ impl Index {
                 .filter(move |note| owner.symbol != 0 || note.kind != NoteKind::Comment)
                 .map(move |note| (owner.file, note))
         })
-    }
-
-    /// The tests that can run any of these symbols, in order, each with one symbol that it reaches.
-    pub fn tests_reaching(&self, symbols: impl IntoIterator<Item = SymbolId>) -> Vec<(&Test, SymbolId)> {
-        let graph = self.graph();
-        let spread = graph.spread(symbols.into_iter().map(|symbol| graph.node(symbol)), |_| true);
-        spread.tests(graph).into_iter().map(|(test, cause)| (&self.tests()[test], cause)).collect()
     }
 }

@@ -11,6 +11,7 @@ use crate::engine::languages::caching::{self, CachingFacts};
 use crate::engine::model::CacheKey;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::Unreadable;
+use crate::engine::syntax::accesses::Accesses;
 use crate::engine::syntax::details::Details;
 use crate::engine::syntax::facts::FACTS_VERSION;
 use crate::engine::syntax::layout::FileId;
@@ -20,6 +21,7 @@ use crate::engine::syntax::layout::FileId;
 pub(super) struct OnDemand {
     details: OnceLock<Result<Box<Details>, Unreadable>>,
     caching: OnceLock<Box<CachingFacts>>,
+    accesses: OnceLock<Box<Accesses>>,
 }
 
 impl Index {
@@ -45,6 +47,10 @@ impl Index {
         let text = self.source_text(file)?;
         let details = Details::read(grammar, &text, self.facts(file), CONVENTIONS.generator_keywords, self.limits);
         Ok(details.inspect(|details| self.cache.save(&key, details)))
+    }
+
+    pub(super) fn accesses(&self, file: FileId) -> &Accesses {
+        self.parsed(file).on_demand.accesses.get_or_init(|| Box::new(self.facts(file).accesses.decode()))
     }
 
     pub fn caching(&self, file: FileId) -> Result<&CachingFacts, RepoError> {

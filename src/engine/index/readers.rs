@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{FileImpact, FileRole, Index, SymbolId, role};
 use crate::engine::languages::recognise;
 use crate::engine::model::RepoPath;
+use crate::engine::syntax::ancillary;
 use crate::engine::syntax::facts::LiteralKind;
 use crate::engine::syntax::layout::FileId;
 
@@ -14,7 +15,7 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
     let mut by_ending: FxHashMap<String, Vec<usize>> = FxHashMap::default();
     for (at, file) in files.iter().enumerate().filter(|(_, file)| recognise(file.path()).is_none()) {
         by_ending.entry(file.path().extension().to_owned()).or_default().push(at);
-        if file.role == FileRole::Docs {
+        if file.role == FileRole::Docs || file.is_ancillary && !file.path().extension().is_empty() {
             by_ending.entry(String::new()).or_default().push(at);
         }
     }
@@ -42,7 +43,9 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
 fn ending_of(text: &str) -> &str {
     let name = text.rsplit('/').next().unwrap_or(text);
     match name.rsplit_once('.') {
-        Some((_, ending)) if !ending.contains(['{', '*']) => ending,
+        Some((stem, ending)) if !(stem.is_empty() && ancillary::may_name(name)) && !ending.contains(['{', '*']) => {
+            ending
+        }
         _ => "",
     }
 }
@@ -59,6 +62,13 @@ impl Reader<'_> {
         let path = named.path();
         if named.role == FileRole::Docs {
             return self.reads_document(text, path);
+        }
+        if named.is_ancillary {
+            // A pattern such as `*.json` is meant for other files, unless it has this one's folder.
+            let mut parts = text.split('/').filter(|part| !["", ".", ".."].contains(part));
+            let names_folder = parts.clone().any(|part| path.folder_names().any(|folder| folder == part));
+            let is_folder = parts.next_back().is_some_and(|last| path.folder_names().next_back() == Some(last));
+            return is_folder || names_file(text, path) && (names_folder || !text.contains(['*', '{']));
         }
         // An imported data file may also be read by a computed name, so a string with just its extension counts.
         let is_imported = named.role == FileRole::Data && named.unknown_users.is_none();

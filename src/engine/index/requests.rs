@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::endpoints::Endpoint;
 use super::graph::{Edge, Link};
 use super::walk_tables::member_names;
-use super::{Index, Reached, SymbolId, Test};
+use super::{Index, SymbolId, Test};
 use crate::engine::syntax::facts::{LiteralKind, SymbolKind};
 
 /// The URLs written in test code, matched with the endpoints.
@@ -115,8 +115,8 @@ impl Index {
         self.requests.get_or_init(|| Requests::new(self))
     }
 
-    pub(super) fn endpoints_requested_by(&self, reached: &Reached) -> Vec<&Endpoint> {
-        let requested = reached.symbols().iter().filter_map(|symbol| self.requests().requested.get(symbol));
+    pub(super) fn endpoints_requested_by(&self, symbols: impl Iterator<Item = SymbolId>) -> Vec<&Endpoint> {
+        let requested = symbols.filter_map(|symbol| self.requests().requested.get(&symbol));
         requested.flatten().map(|&at| &self.routes().endpoints[at]).collect()
     }
 
@@ -144,6 +144,10 @@ impl Index {
     }
 
     fn tests_by_links(&self, symbols: impl Iterator<Item = SymbolId>, counts: fn(Link) -> bool) -> Vec<&Test> {
+        let mut symbols = symbols.peekable();
+        if symbols.peek().is_none() {
+            return Vec::new();
+        }
         let graph = self.graph();
         let within_tests =
             |edge: Edge| counts(edge.link) && graph.symbol(edge.from).is_none_or(|from| self.serves_tests(from));

@@ -18,7 +18,7 @@ impl Impact {
     /// Returns a gap that names the changed start-up code. `is_settings` recognises an application's settings files.
     pub fn start_up_gap(&self, is_settings: fn(&RepoPath) -> bool) -> Option<Gap> {
         let head = self.head();
-        let linked: FxHashSet<SymbolId> = self.endpoints().iter().flat_map(|found| &found.changed).copied().collect();
+        let linked = &self.affected().linked;
         let sources = self.files().iter().filter(|file| file.role == FileRole::Source);
         let mut unlinked: Vec<SymbolId> = sources.flat_map(|file| &file.changed).copied().collect();
         unlinked.retain(|&id| {

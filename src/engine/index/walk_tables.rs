@@ -8,7 +8,8 @@ use super::graph::{Link, Node};
 use super::handler_calls::{self, HandlerCall};
 use super::rendering::Rendering;
 use super::{Index, SymbolId};
-use crate::engine::syntax::facts::{Facts, Name, Receiver, Role, SymbolKind, Traits};
+use crate::engine::model::words::identifiers;
+use crate::engine::syntax::facts::{Facts, Name, NoteKind, Receiver, Role, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 
 pub(super) struct Tables {
@@ -21,6 +22,10 @@ pub(super) struct Tables {
     pub registrations: FxHashSet<SymbolId>,
     /// See [`Rendering::uses`].
     pub rendered: FxHashMap<Node, Vec<Node>>,
+    /// The members that each template names.
+    pub template_members: FxHashMap<FileId, Vec<Name>>,
+    /// The module-level values that routes are registered with.
+    pub routers: FxHashSet<Node>,
     pub handler_calls: FxHashMap<Node, Vec<HandlerCall>>,
 }
 
@@ -93,8 +98,32 @@ impl Tables {
             acquainted.extend(files.filter(|&file| file != user.id.file).map(|file| (user.id.file, file)));
         }
         let handler_calls = handler_calls::find(index, &handlers);
-        Self { symbols, used_names, acquainted, registrations, rendered: rendering.uses, handler_calls }
+        let Rendering { uses: rendered, members: template_members } = rendering;
+        let routers = routers(index);
+        Self { symbols, used_names, acquainted, registrations, rendered, template_members, routers, handler_calls }
     }
+}
+
+/// The values that routes, mounts or middleware are registered with.
+fn routers(index: &Index) -> FxHashSet<Node> {
+    let graph = index.graph();
+    let mut routers = FxHashSet::default();
+    for id in index.routes().registrations.iter().map(|&position| index.symbol_of(position)) {
+        let facts = index.facts(id.file);
+        let extended = graph.users(graph.node(id)).filter(|(_, link)| *link == Link::Extension).map(|it| it.0);
+        // Of a function's decorators, the outermost registers it.
+        let mark = facts.notes_of(id.symbol).iter().find(|note| note.kind == NoteKind::Mark);
+        let is_receiver = |node: &Node| {
+            let name = graph.symbol(*node).map(|value| index.facts(value.file).label(value.symbol));
+            mark.zip(name).is_some_and(|(mark, name)| identifiers(facts.text(mark.text)).any(|word| word == name))
+        };
+        let all: Vec<Node> = extended.collect();
+        match all.iter().find(|node| is_receiver(node)) {
+            Some(&receiver) => _ = routers.insert(receiver),
+            None => routers.extend(all),
+        }
+    }
+    routers
 }
 
 /// Returns the methods that a base class outside the repository may call. These are methods in an open type's hierarchy

@@ -8,6 +8,7 @@ use super::graph::{Adjacency, Edge, Graph, Link, Node, Numbering, closure};
 use super::names::Names;
 use super::{Index, SymbolId, link_store};
 use crate::engine::languages::{CONVENTIONS, LANGUAGES};
+use crate::engine::syntax::ancillary;
 use crate::engine::syntax::facts::{Name, Role, SymbolKind, Traits};
 use crate::engine::syntax::layout::FileId;
 use crate::engine::syntax::lists::starts_with_any;
@@ -213,7 +214,9 @@ fn unknown_edges(index: &Index, shared: &Shared, usage: &Usage) -> Vec<Edge> {
             may_read(module, shared.any_module(source.language));
         }
         let is_test_code = shared.is_test_code[at];
-        if !is_test_code || usage.by_language[at].is_none() && index.tests_in(index.path(file)).is_empty() {
+        let is_loadable =
+            !is_test_code || usage.by_language[at].is_none() && index.tests_in(index.path(file)).is_empty();
+        if is_loadable && ancillary::site_of(index.snapshot(), index.path(file)).is_none() {
             may_read(shared.any_module(source.language), module);
         }
         // A symbol that nothing refers to may still run: its decorator may register it, or the runner may call it.

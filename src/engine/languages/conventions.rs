@@ -123,6 +123,12 @@ grouped_word_lists! {
             database_modules,
             /// Decorators and functions that hand code to a library, which calls it while it serves requests.
             listener_registrars,
+            /// Functions that start an HTTP server.
+            server_starters,
+            /// Prefixes of the packages that take a path and a callback and serve nothing: clients and mocks.
+            route_lookalikes,
+            /// Libraries and build plug-ins that make a server's routes from an OpenAPI description.
+            description_servers,
             /// Libraries and annotations for authentication or authorisation, in lower case.
             auth_names,
             /// Libraries for cryptography, in lower case.
@@ -131,6 +137,23 @@ grouped_word_lists! {
             file_call_patterns,
             /// Methods that read, write or send a file, on whatever object.
             file_methods,
+        },
+        /// Methods that are called without being named, and names that do not show whose method is called.
+        methods: Methods {
+            /// Methods that run when an object is created or used in the usual way.
+            constructors,
+            /// Methods of the built-in types and of common libraries.
+            common_methods,
+            /// Prefixes of the methods that a framework calls on a middleware, guard or authenticator.
+            middleware_methods,
+            /// Suffixes of the types whose documented callbacks a library calls whenever they are used.
+            callback_owners,
+            /// Prefixes of those callbacks.
+            callbacks,
+            /// Prefixes of the callbacks, of such types or of views, that run only for a request that writes.
+            writing_callbacks,
+            /// Words in the decorators that make a method a callback of its class.
+            callback_marks,
         },
         /// How code keeps a result for later calls.
         caching: Caching {
@@ -153,6 +176,8 @@ grouped_word_lists! {
             reserved_name_prefixes,
             /// Prefixes of conversion and accessor methods, which many libraries define too.
             conversion_prefixes,
+            /// Variables that list the names which a wildcard import binds.
+            export_lists,
             /// Keywords that turn a function into a generator.
             generator_keywords,
             /// Keywords that declare a variable.
@@ -215,10 +240,26 @@ static COMMON: Conventions = Conventions {
     libraries: Some(KnownLibraries {
         database_modules: &[],
         listener_registrars: &[],
+        server_starters: &[],
+        route_lookalikes: &[],
+        description_servers: &[],
         auth_names: &[],
         crypto_names: &["nacl", "openssl"],
         file_call_patterns: &[],
         file_methods: &[],
+    }),
+    methods: Some(Methods {
+        constructors: &[],
+        common_methods: &[
+            "get", "set", "add", "remove", "update", "delete", "insert", "clear", "keys", "values", "filter", "find",
+            "count", "join", "replace", "sort", "close", "read", "write", "open", "error", "name", "type", "value",
+            "data",
+        ],
+        middleware_methods: &[],
+        callback_owners: &[],
+        callbacks: &[],
+        writing_callbacks: &[],
+        callback_marks: &[],
     }),
     caching: Some(Caching {
         cache_name_patterns: &["cach", "memo[^r]", "once", "lazy", "singleton"],
@@ -231,6 +272,7 @@ static COMMON: Conventions = Conventions {
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &[],
         conversion_prefixes: &["to", "from", "is"],
+        export_lists: &[],
         generator_keywords: &[],
         declaration_keywords: &[],
         comment_starts: &["# ", "//", "/*", "* ", "*/"],

@@ -2,12 +2,14 @@
 //!
 //! A language is a folder that implements [`Language`], and one entry in [`LANGUAGES`].
 
+pub mod builds;
 pub mod caching;
 mod conventions;
 mod global_layout;
 pub mod go;
 pub mod java;
 pub mod javascript;
+pub mod locks;
 mod php;
 pub mod python;
 mod ruby;
@@ -17,8 +19,11 @@ pub mod templates;
 
 use std::sync::LazyLock;
 
+use self::builds::BuildGraph;
 pub use self::conventions::{CONVENTIONS, Conventions};
+use self::locks::LockFiles;
 use self::templates::TemplateEngine;
+use crate::engine::contracts::ModelReader;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -64,6 +69,15 @@ pub trait Language: Sync {
 
     /// Its web frameworks. `None` if Sprag does not read its routes.
     fn web(&self) -> Option<&'static dyn WebStack>;
+
+    /// Reads the contracts of its endpoints from declared models. `None` if Sprag reads none of its models.
+    fn model_reader(&self) -> Option<ModelReader>;
+
+    /// Which of its files the tests of each package or module are built with. `None` if the language does not limit that.
+    fn build_graph(&self, sources: &Sources, layout: &dyn Layout) -> Option<BuildGraph>;
+
+    /// The lock files of its ecosystem that Sprag reads. `None` if there are none.
+    fn lock_files(&self) -> Option<&'static LockFiles>;
 
     /// The templates that its code renders. `None` if Sprag does not read them.
     fn templates(&self) -> Option<&'static TemplateEngine>;

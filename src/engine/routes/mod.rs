@@ -17,7 +17,7 @@ pub(crate) mod value;
 use serde::{Deserialize, Serialize};
 use tree_sitter::Tree;
 
-pub use self::applications::{Found, Served};
+pub use self::applications::{Application, Found, Served};
 pub use self::doubts::BlindSpot;
 pub use self::machine::Machine;
 use self::program::Program;
@@ -31,7 +31,7 @@ use crate::engine::syntax::layout::{FileId, ImportResolver};
 use crate::engine::wording::RouteGap;
 
 /// Raise this whenever the same programs would give other routes.
-pub const ROUTES_VERSION: u32 = 9;
+pub const ROUTES_VERSION: u32 = 10;
 /// Room for the machine at its greatest depth, in an unoptimised build. Only what is used is ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -74,6 +74,16 @@ pub trait Framework: Sync {
 
     /// Whether a file is worth running though it does not import the framework.
     fn is_entry(&self, _facts: &Facts) -> bool {
+        false
+    }
+
+    /// Whether a file defines a route just by where it lies.
+    fn is_route_file(&self, _snapshot: &Snapshot, _path: &RepoPath) -> bool {
+        false
+    }
+
+    /// Whether a class may get routes from its supertypes, in a file that does not import the framework.
+    fn follows_subtypes(&self) -> bool {
         false
     }
 
@@ -156,7 +166,12 @@ fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
     for &(file, facts) in code.files() {
         for import in facts.imports.iter().filter(|import| import.loaded_by.is_some() || !imports_load_code) {
             let module = facts.text(import.module);
-            let Some(at) = unseen.iter().position(|package| is_within(module, package)) else { continue };
+            let is_imported = |package: &&str| {
+                // A module may be imported as a member of its package, as in `from aiohttp import web`.
+                let is_member = |(parent, last)| parent == module && import.members.first() == Some(&Name::of(last));
+                is_within(module, package) || package.rsplit_once('.').is_some_and(is_member)
+            };
+            let Some(at) = unseen.iter().position(is_imported) else { continue };
             if code.is_test_code(file) || code.layout().resolve(file, module).is_some() {
                 continue;
             }
@@ -164,6 +179,12 @@ fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
         }
     }
     gaps
+}
+
+/// Whether a module belongs to a framework that Sprag reads, or knows that it does not.
+pub fn is_known_package(stack: &dyn WebStack, module: &str) -> bool {
+    let read = stack.frameworks().iter().flat_map(|framework| framework.packages());
+    read.chain(stack.unread_frameworks()).any(|package| is_within(module, package) || is_within(package, module))
 }
 
 pub fn unread_framework(path: &RepoPath, package: &str) -> Gap {

@@ -117,6 +117,22 @@ pub fn from_colons(path: &str) -> String {
     plain
 }
 
+/// Converts the colon syntax, in which a parameter may be followed by a constraint in brackets: `:id<int>`,
+/// `:id{[0-9]+}`.
+pub fn from_constrained_colons(path: &str, open: char, close: char) -> String {
+    let (mut bare, mut characters) = (String::new(), path.chars());
+    while let Some(character) = characters.next() {
+        bare.push(character);
+        if character == ':' {
+            bare += &take_name(&mut characters);
+            if take(&mut characters, open.encode_utf8(&mut [0; 4])) {
+                enclosed(&mut characters, open, close);
+            }
+        }
+    }
+    from_colons(&bare)
+}
+
 /// Converts a regular expression. Each group, and each run of non-literal syntax, becomes a parameter.
 pub fn from_pattern(pattern: &str) -> String {
     let mut plain = String::new();
@@ -157,6 +173,11 @@ pub fn from_pattern(pattern: &str) -> String {
         }
     }
     plain
+}
+
+/// A path without the names of its parameters, which are no part of the contract.
+pub fn without_names(path: &str) -> String {
+    path.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}")
 }
 
 /// Removes the unknown parts of a path. One that starts a segment other than the first becomes `{unknown}`.
@@ -215,6 +236,8 @@ mod tests {
             prop_assert_eq!(&from_braces(&spelt("{", ":int}")), &plain);
             prop_assert_eq!(&from_angles(&spelt("<int:", ">")), &plain);
             prop_assert_eq!(&from_colons(&spelt(":", r"(\d+)")), &plain);
+            prop_assert_eq!(&from_constrained_colons(&spelt(":", "{[0-9]{2}}"), '{', '}'), &plain);
+            prop_assert_eq!(&from_constrained_colons(&spelt(":", "<min(1)>?"), '<', '>'), &plain);
             prop_assert_eq!(&from_pattern(&spelt("(?P<", ">[^/]+)")), &plain);
             prop_assert!(covers(&plain, &join(&plain, "more")));
         }

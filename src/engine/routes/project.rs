@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::program::Program;
 use super::value::last_name;
 use super::{Codebase, Framework, WebStack, mentions};
-use crate::engine::syntax::facts::{Facts, LiteralKind, Name, SymbolKind};
+use crate::engine::syntax::facts::{Facts, LiteralKind, Name, Role, SymbolKind};
 use crate::engine::syntax::layout::{FileId, Module};
 
 pub(super) const MOUNTING_METHODS: [&str; 3] = ["use", "include_router", "register_blueprint"];
@@ -29,6 +29,7 @@ pub(super) struct Project<'c> {
 struct StartingFile {
     file: FileId,
     follows_importers: bool,
+    follows_subtypes: bool,
     has_plug_ins: bool,
 }
 
@@ -47,13 +48,15 @@ impl<'c> Project<'c> {
                 project.frameworks.iter().filter(|framework| project.uses(file, facts, **framework)).collect();
             let follows_importers = used.iter().map(|framework| framework.follows_importers()).max()?;
             let has_plug_ins = used.iter().any(|framework| framework.has_plug_ins());
-            Some(StartingFile { file, follows_importers, has_plug_ins })
+            let follows_subtypes = used.iter().any(|framework| framework.follows_subtypes());
+            Some(StartingFile { file, follows_importers, follows_subtypes, has_plug_ins })
         };
         let seeds: Vec<StartingFile> = code.files().par_iter().filter_map(seed).collect();
         if seeds.is_empty() {
             return None;
         }
         project.roots = project.with_importers(&seeds);
+        project.add_subtypes(&seeds);
         let packages = project.roots.iter().flat_map(|&root| project.packages_around(root));
         project.eager = packages.chain(project.roots.iter().copied()).collect();
         project.programs.resize_with(code.files().len(), OnceLock::new);
@@ -70,7 +73,26 @@ impl<'c> Project<'c> {
             }
             None => framework.is_entry(facts),
         };
-        is_used && !self.code.is_test_code(file)
+        let snapshot = self.code.snapshot();
+        !self.code.is_test_code(file) && (is_used || framework.is_route_file(snapshot, file.path(snapshot)))
+    }
+
+    /// Adds to the roots the files whose types derive from a type of these seeds, directly or through others.
+    fn add_subtypes(&mut self, seeds: &[StartingFile]) {
+        let mut latest: Vec<FileId> = seeds.iter().filter(|seed| seed.follows_subtypes).map(|seed| seed.file).collect();
+        let mut known: FxHashSet<FileId> = self.roots.iter().copied().collect();
+        while !latest.is_empty() {
+            let symbols = latest.iter().filter_map(|&file| self.facts(file)).flat_map(|facts| &facts.symbols);
+            let types: FxHashSet<Name> = symbols.filter(|it| it.kind == SymbolKind::Type).map(|it| it.name).collect();
+            let derives = |facts: &Facts| {
+                let mut bases = facts.uses.iter().filter(|used| used.role == Role::Inherits);
+                bases.any(|base| types.contains(&facts.paths[base.path as usize].name))
+            };
+            let files =
+                self.code.files().iter().filter(|(file, facts)| !self.code.is_test_code(*file) && derives(facts));
+            latest = files.map(|(file, _)| *file).filter(|file| known.insert(*file)).collect();
+            self.roots.extend(&latest);
+        }
     }
 
     /// Whether the file looks like a plug-in. Such a file is never imported, but is loaded by a file pattern and given

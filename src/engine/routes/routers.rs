@@ -7,6 +7,9 @@ use super::{Framework, Position};
 
 /// The method of a route that accepts every HTTP method.
 pub const ANY: &str = "ANY";
+/// The method of a placeholder for the routes that a class gets from code that the build generates. Its path is their
+/// prefix, and its handler is the class.
+pub const GENERATED: &str = "#GENERATED";
 /// The HTTP methods that frameworks name their functions after, as in `app.get`.
 pub const VERBS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "trace"];
 
@@ -221,6 +224,11 @@ impl Machine<'_> {
         let action =
             Action::Route { method: route.method.to_uppercase(), handlers, is_declared: self.is_finishing, name: None };
         self.register(router, action, route.path, guards, route.site);
+    }
+
+    /// Removes a router's own routes, for a builder whose later calls change them.
+    pub fn remove_routes(&mut self, router: RouterId) {
+        self.routers[router.0].entries.retain(|entry| !matches!(entry.action, Action::Route { .. }));
     }
 
     /// Gives a name to the routes that `add` adds to the router, by which code can build their URLs.

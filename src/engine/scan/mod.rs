@@ -2,9 +2,11 @@
 
 mod category;
 mod endpoints;
+mod observed;
 mod priority;
 mod risk;
 mod settings;
+mod shared;
 mod words;
 
 use std::sync::Arc;
@@ -15,8 +17,9 @@ pub use priority::Tier;
 pub use risk::{Risk, RiskKind};
 pub use settings::Settings;
 
-pub use crate::engine::index::EndpointStatus;
+pub use crate::engine::index::{Confidence, ContractChange, EndpointStatus};
 use crate::engine::index::{FileRole, Impact};
+use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::{CommitId, Gap, RepoPath};
 use crate::engine::repo::RepoError;
 use crate::engine::selection::Selection;
@@ -32,6 +35,8 @@ pub struct ScanReport {
     pub unaffected: Vec<String>,
     /// The change may affect endpoints that are not listed. A gap says why.
     pub may_miss_endpoints: bool,
+    /// What can break a client of an endpoint that stays.
+    pub contract_changes: Vec<ContractChange>,
     pub risks: Vec<Risk>,
     pub selection: Arc<Selection>,
     pub gaps: Vec<Gap>,
@@ -60,14 +65,24 @@ impl ScanReport {
         self.endpoints.iter().filter(|endpoint| endpoint.status == EndpointStatus::Removed)
     }
 
-    /// The affected endpoints that no test requests or calls.
-    pub fn untested_endpoints(&self) -> impl Iterator<Item = &AffectedEndpoint> {
-        self.endpoints.iter().filter(|endpoint| endpoint.status != EndpointStatus::Removed && endpoint.tests.is_empty())
+    /// The endpoints that stay, and that the change affects with this confidence.
+    pub fn affected(&self, confidence: Confidence) -> impl Iterator<Item = &AffectedEndpoint> {
+        self.endpoints.iter().filter(move |it| it.status != EndpointStatus::Removed && it.confidence == confidence)
     }
 
-    /// Whether a reviewer should look closer: there is a risk or a removed endpoint.
+    /// How many endpoints the head has.
+    pub fn endpoint_count(&self) -> usize {
+        self.endpoints.len() - self.removed_endpoints().count() + self.unaffected.len()
+    }
+
+    /// The directly affected endpoints that no test requests or calls.
+    pub fn untested_endpoints(&self) -> impl Iterator<Item = &AffectedEndpoint> {
+        self.affected(Confidence::Direct).filter(|endpoint| endpoint.tests.is_empty())
+    }
+
+    /// Whether a reviewer should look closer: there is a risk, a removed endpoint or a broken contract.
     pub fn needs_attention(&self) -> bool {
-        !self.risks.is_empty() || self.removed_endpoints().next().is_some()
+        !self.risks.is_empty() || !self.contract_changes.is_empty() || self.removed_endpoints().next().is_some()
     }
 }
 
@@ -76,6 +91,7 @@ pub fn scan(
     settings: &Settings,
     git: GitInfo,
     selection: Arc<Selection>,
+    map: Option<&CoverageMap>,
 ) -> Result<ScanReport, RepoError> {
     let files: Vec<ChangedFile> = (impact.files().iter())
         .map(|file| ChangedFile {
@@ -86,9 +102,11 @@ pub fn scan(
         })
         .collect();
     let (risks, risk_gaps) = risk::find(impact)?;
-    let (endpoints, unaffected) = endpoints::rank(impact, &files, &risks, settings);
+    let (endpoints, unaffected) = endpoints::rank(impact, &files, &risks, settings, map);
+    let (contract_changes, contract_gaps) = impact.contract_changes();
     let mut gaps = impact.gaps();
     gaps.extend(risk_gaps);
+    gaps.extend(contract_gaps);
     gaps.extend_from_slice(&selection.gaps);
     let mut endpoint_gaps = Vec::from_iter(impact.unread_endpoints());
     endpoint_gaps.extend(route_gaps(impact, !endpoints.is_empty()));
@@ -100,7 +118,7 @@ pub fn scan(
     }
     let may_miss_endpoints = !endpoint_gaps.is_empty();
     gaps.extend(endpoint_gaps);
-    Ok(ScanReport { git, files, endpoints, unaffected, may_miss_endpoints, risks, selection, gaps })
+    Ok(ScanReport { git, files, endpoints, unaffected, may_miss_endpoints, contract_changes, risks, selection, gaps })
 }
 
 /// A changed template that no code is known to render may still be some endpoint's page.

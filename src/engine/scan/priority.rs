@@ -1,6 +1,7 @@
 //! How urgently an affected endpoint needs testing.
 
 use super::words::has_word;
+use crate::engine::index::Confidence;
 
 const AUTHENTICATION: [&str; 18] = [
     "auth",
@@ -32,8 +33,9 @@ pub enum Tier {
 }
 
 impl Tier {
-    pub(super) fn of(sum: u8, is_at_risk: bool) -> Self {
+    pub(super) fn of(sum: u8, confidence: Confidence, is_at_risk: bool) -> Self {
         match sum {
+            _ if confidence == Confidence::Possible => Self::MaySkip,
             _ if is_at_risk => Self::MustTest,
             80.. => Self::MustTest,
             50.. => Self::ShouldTest,

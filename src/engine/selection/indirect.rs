@@ -27,8 +27,12 @@ pub(super) struct IndirectLink {
 }
 
 /// An edit outside function bodies can stop its file from loading or compiling. If no test reaches the edit, this
-/// selects the tests that use anything else in the file.
-pub(super) fn loaders(builder: &SelectionBuilder, impact: &Impact) -> Result<Vec<IndirectLink>, RepoError> {
+/// selects the tests that use anything else in the file. The coverage map has seen to the `narrowed` files.
+pub(super) fn loaders(
+    builder: &SelectionBuilder,
+    impact: &Impact,
+    narrowed: &[&RepoPath],
+) -> Result<Vec<IndirectLink>, RepoError> {
     let head = impact.head();
     let mut links = Vec::new();
     if builder.has_all() {
@@ -36,7 +40,7 @@ pub(super) fn loaders(builder: &SelectionBuilder, impact: &Impact) -> Result<Vec
     }
     for file in impact.files().iter().filter(|file| file.role == FileRole::Source && file.unknown_users.is_none()) {
         let Some(id) = head.file(file.path().as_str()).filter(|_| edits_code(impact, file)) else { continue };
-        if !impact.reaches_a_test(file) && !edits_only_bodies(impact, file)? {
+        if !narrowed.contains(&file.path()) && !impact.reaches_a_test(file) && !edits_only_bodies(impact, file)? {
             links.push(IndirectLink {
                 reason: SelectionReason::Loads { path: file.path() }.to_string(),
                 files: BTreeSet::from([file.path().clone()]),
@@ -110,7 +114,7 @@ fn doctests_naming(head: &Index, file: FileId, names: &FxHashSet<&str>) -> Vec<(
 }
 
 pub(super) fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact> {
-    impact.files().iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic())
+    impact.files().iter().filter(|file| file.role == FileRole::Source && !file.is_cosmetic() && !file.is_ancillary)
 }
 
 /// Selects tests that only send requests to an external server. Their URLs show which endpoints they need, but a change
@@ -118,7 +122,9 @@ pub(super) fn changed_code(impact: &Impact) -> impl Iterator<Item = &FileImpact>
 pub(super) fn clients(builder: &SelectionBuilder, impact: &Impact) -> Option<IndirectLink> {
     let head = impact.head();
     let senders: Vec<SymbolId> = head.symbols_with(Traits::CALLS_SERVER).filter(|&id| head.serves_tests(id)).collect();
-    if senders.is_empty() || changed_code(impact).next().is_none() {
+    let changed =
+        || changed_code(impact).chain(impact.files().iter().filter(|file| file.role == FileRole::Dependencies));
+    if senders.is_empty() || changed().all(|file| file.role == FileRole::Dependencies && file.readers.is_empty()) {
         return None;
     }
     let mut clients = head.tests_calling(senders.into_iter());
@@ -135,7 +141,7 @@ pub(super) fn clients(builder: &SelectionBuilder, impact: &Impact) -> Option<Ind
     }
     Some(IndirectLink {
         reason: SelectionReason::CallsServer.to_string(),
-        files: changed_code(impact).map(|file| file.path().clone()).collect(),
+        files: changed().map(|file| file.path().clone()).collect(),
         tests: clients.iter().map(|test| builder.place(test)).collect(),
     })
 }

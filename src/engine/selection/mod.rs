@@ -97,14 +97,14 @@ pub struct Evidence<'a> {
 
 pub fn select(impact: &Impact, depends: &Depends, evidence: Evidence) -> Result<Selection, RepoError> {
     let mut builder = SelectionBuilder::new(impact);
-    let explained = match evidence.map {
+    let narrowing::Outcome { explained, narrowed } = match evidence.map {
         Some(map) => narrowing::pick(&mut builder, impact, map)?,
         None => {
             builder.add_reaching(impact.files(), |_| true);
-            Vec::new()
+            narrowing::Outcome::default()
         }
     };
-    let mut links = indirect::loaders(&builder, impact)?;
+    let mut links = indirect::loaders(&builder, impact, &narrowed)?;
     links.extend(indirect::clients(&builder, impact));
     links.extend(depends::links(impact, depends));
     for link in &links {

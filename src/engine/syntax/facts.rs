@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::accesses::EncodedAccesses;
+
 /// Raise this whenever an extractor would give other facts for the same blob. That includes the facts that are read on
 /// demand.
-pub const FACTS_VERSION: u32 = 11;
+pub const FACTS_VERSION: u32 = 12;
 
 /// The hash of an identifier. Linking only compares names, and hashes can be deserialised without allocating.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -33,6 +35,7 @@ pub struct Facts {
     pub docstrings: Vec<(u32, u64)>,
     /// Each symbol that calls a method on its own object, as in `self.save()`, with that method's name.
     pub own_calls: Vec<(u32, Name)>,
+    pub accesses: EncodedAccesses,
     /// The package or namespace that the file declares itself part of.
     pub namespace: Option<String>,
     /// The first line that does not parse. The facts then cover what could be read.
@@ -123,6 +126,8 @@ bitflags::bitflags! {
         const READS_DOCSTRINGS = 1 << 23;
         /// A function that only an unknown macro can call. In a test file, it counts as a test.
         const POSSIBLE_TEST = 1 << 24;
+        /// Its own code has a syntax error. On the module, that error may have hidden whole definitions.
+        const UNPARSED = 1 << 25;
     }
 }
 

@@ -1,14 +1,14 @@
 //! Parses text within limits on size and time, and classifies a grammar's node kinds.
 
 use std::cell::RefCell;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::OnceLock;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::extract::Walk;
+use super::extract::{Typing, Walk};
 use super::facts::Facts;
 use super::libraries::Libraries;
 use crate::engine::model::ParseLimits;
@@ -49,6 +49,8 @@ pub(crate) struct Syntax {
     /// Whether strings such as `"shop.cart.total"` commonly name code.
     pub names_code_in_strings: bool,
     pub libraries: &'static Libraries,
+    /// How types are declared. `None` if another parser reads them, or if Sprag reads no routes in the language.
+    pub typing: Option<&'static Typing>,
 }
 
 /// What one node kind is.
@@ -62,6 +64,7 @@ pub(crate) struct Kind {
     pub is_verbatim: bool,
     pub is_function: bool,
     pub is_layout: bool,
+    pub has_typing: bool,
     pub member_fields: Option<(u16, u16)>,
     pub callee_field: Option<u16>,
     /// The grammar's numbers for these fields. Looking one up by name is slow.
@@ -79,6 +82,7 @@ impl Kind {
         is_verbatim: false,
         is_function: false,
         is_layout: false,
+        has_typing: false,
         member_fields: None,
         callee_field: None,
         body_field: u16::MAX,
@@ -107,6 +111,35 @@ pub struct Grammar {
     kinds: OnceLock<Vec<Kind>>,
 }
 
+/// A syntax tree, and the bytes of the lines that were rewritten to get it.
+pub(crate) struct Repaired {
+    pub tree: Tree,
+    pub lines: Vec<Range<usize>>,
+}
+
+fn error_ranges(tree: &Tree) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    let mut pending = Vec::from_iter(Some(tree.root_node()).filter(Node::has_error));
+    while let Some(node) = pending.pop() {
+        let before = pending.len();
+        pending.extend(node.children(&mut node.walk()).filter(Node::has_error));
+        if node.is_error() || pending.len() == before {
+            ranges.push(node.byte_range());
+        }
+    }
+    ranges
+}
+
+/// Overwrites the first group of each match with spaces, and keeps its line breaks.
+pub(crate) fn blanked(text: &str, pattern: &regex::Regex) -> String {
+    let mut text_after = text.to_owned();
+    for group in pattern.captures_iter(text).filter_map(|found| found.get(1)) {
+        let spaces: String = group.as_str().bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect();
+        text_after.replace_range(group.range(), &spaces);
+    }
+    text_after
+}
+
 thread_local! {
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
 }
@@ -128,11 +161,41 @@ impl Grammar {
 
     /// The tree may hold error nodes, and may be nested to any depth.
     pub fn parse(&self, text: &str, limits: ParseLimits) -> Result<Tree, Unreadable> {
-        let tree = self.parse_as_it_is(text, limits)?;
-        match self.repair.filter(|_| tree.root_node().has_error()).map(|repair| repair(text)) {
-            Some(repaired) if repaired != text => self.parse_as_it_is(&repaired, limits),
-            _ => Ok(tree),
+        Ok(self.parse_and_repair(text, limits)?.tree)
+    }
+
+    /// Repairs as little as it can: first only the lines that have errors, and then the whole text.
+    pub(crate) fn parse_and_repair(&self, text: &str, limits: ParseLimits) -> Result<Repaired, Unreadable> {
+        let mut best = Repaired { tree: self.parse_as_it_is(text, limits)?, lines: Vec::new() };
+        let Some(repair) = self.repair.filter(|_| best.tree.root_node().has_error()) else { return Ok(best) };
+        let repaired = repair(text);
+        let mut changed = Vec::new();
+        let mut start = 0;
+        for line in text.split_inclusive('\n') {
+            let bytes = start..start + line.len();
+            start = bytes.end;
+            if repaired.get(bytes.clone()).is_some_and(|new| new != line) {
+                changed.push(bytes);
+            }
         }
+        let errors = error_ranges(&best.tree);
+        let mut faulty = changed.clone();
+        faulty.retain(|line| errors.iter().any(|error| error.start < line.end && line.start <= error.end));
+        let mut fewest = errors.len();
+        for lines in [faulty, changed] {
+            if fewest == 0 || lines.len() == best.lines.len() {
+                continue;
+            }
+            let mut text = text.to_owned();
+            lines.iter().for_each(|line| text.replace_range(line.clone(), &repaired[line.clone()]));
+            let tree = self.parse_as_it_is(&text, limits)?;
+            let count = error_ranges(&tree).len();
+            if count < fewest {
+                fewest = count;
+                best = Repaired { tree, lines };
+            }
+        }
+        Ok(best)
     }
 
     fn parse_as_it_is(&self, text: &str, limits: ParseLimits) -> Result<Tree, Unreadable> {
@@ -172,6 +235,7 @@ impl Grammar {
                 is_verbatim: among(syntax.verbatim),
                 is_function: among(syntax.functions),
                 is_layout: syntax.layout.contains(&name) || [",", ";", "(", ")"].contains(&name),
+                has_typing: is_named && syntax.typing.is_some_and(|typing| typing.reads(name)),
                 member_fields: (syntax.members.iter().find(|member| among(&[member.0])))
                     .map(|(_, receiver, member)| (field(receiver), field(member))),
                 callee_field: syntax.calls.iter().find(|call| among(&[call.0])).map(|(_, callee)| field(callee)),

@@ -2,6 +2,8 @@
 //!
 //! Nothing here knows which languages exist. Each folder of `languages` implements the interfaces defined here.
 
+pub mod accesses;
+pub mod ancillary;
 pub mod complexity;
 pub mod details;
 pub(crate) mod extract;

@@ -7,6 +7,7 @@
 mod analyst;
 mod bisection;
 mod ci;
+mod contracts;
 mod coverage;
 mod curator;
 mod edits;
@@ -28,6 +29,7 @@ mod symptoms;
 pub use analyst::{AnalystGap, BenchmarkGap};
 pub use bisection::{BisectRefusal, NotBisected};
 pub use ci::CiGap;
+pub use contracts::ContractMessage;
 pub use coverage::CoverageGap;
 pub use curator::CuratorGap;
 pub use edits::UnsafeEdit;

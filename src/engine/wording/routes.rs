@@ -19,6 +19,7 @@ pub enum RouteGap<'a> {
     NoThread { error: &'a dyn Display },
     UnreadFramework { path: &'a RepoPath, package: &'a str },
     UnreadRoutes { places: &'a BTreeSet<String>, endpoints: &'a BTreeSet<String> },
+    UnreadDescription { places: &'a BTreeSet<String> },
     StartUpCode { places: &'a BTreeSet<String> },
     UnlinkedTemplate { template: &'a RepoPath },
 }
@@ -76,6 +77,10 @@ impl From<RouteGap<'_>> for Gap {
                     ),
                 )
             }
+            RouteGap::UnreadDescription { places } => Gap::new(
+                GapKind::UnfollowedMount,
+                at_places("Routes are made from an OpenAPI description that Sprag could not find or read", places),
+            ),
             RouteGap::StartUpCode { places } => {
                 let places = listed(places);
                 Gap::new(

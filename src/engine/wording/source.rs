@@ -3,13 +3,14 @@
 use std::fmt::Display;
 
 use super::phrases::and_more;
-use crate::engine::model::{Gap, GapKind, RepoPath, TestId};
+use crate::engine::model::{Gap, GapKind, Location, RepoPath, TestId};
 
 /// What could not be read from a commit.
 pub enum SourceGap<'a> {
     SkippedFile { path: &'a RepoPath, cause: &'a dyn Display },
     UnparsedFile { path: &'a RepoPath, line: u32 },
     UnparsedSettings { path: &'a RepoPath, line: usize },
+    UnparsedDescription { place: &'a Location },
     UncheckedRisks { path: &'a RepoPath, is_on_base: bool, cause: &'a dyn Display },
     UnreadTests { example: &'a RepoPath },
     UnlistedTests { first: &'a TestId, count: usize },
@@ -34,6 +35,10 @@ impl From<SourceGap<'_>> for Gap {
                 format!(
                     "`{path}` does not parse at line {line}, so the tests and imports that it sets up may be missed."
                 ),
+            ),
+            SourceGap::UnparsedDescription { place } => Gap::new(
+                GapKind::UnparsedFile,
+                format!("`{}` does not parse at line {}, so its contracts were not compared.", place.file, place.line),
             ),
             SourceGap::UncheckedRisks { path, is_on_base, cause } => {
                 let lines = if is_on_base { "deleted" } else { "new" };

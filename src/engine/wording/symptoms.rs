@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::ContractMessage;
 use crate::engine::model::RepoPath;
 
 /// A regression in a few words.
@@ -11,6 +12,7 @@ pub enum RegressionTitle<'a> {
     TestFailsSometimes { name: &'a str },
     MetricIsWorse { name: &'a str, worsening: f64 },
     EndpointRemoved { name: &'a str },
+    ContractBroken { endpoint: &'a str, change: ContractMessage<'a> },
     ScannerFinding { name: &'a str },
 }
 
@@ -22,6 +24,7 @@ impl fmt::Display for RegressionTitle<'_> {
             Self::TestFailsSometimes { name } => write!(f, "`{name}` fails sometimes"),
             Self::MetricIsWorse { name, worsening } => write!(f, "`{name}` is {:.1}% worse", 100.0 * worsening),
             Self::EndpointRemoved { name } => write!(f, "`{name}` was removed"),
+            Self::ContractBroken { endpoint, change } => write!(f, "`{endpoint}`: {change}"),
             Self::ScannerFinding { name } => write!(f, "A scanner reports `{name}`"),
         }
     }

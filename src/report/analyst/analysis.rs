@@ -116,6 +116,7 @@ fn details(regression: &Regression) -> Document {
         RegressionSubject::Endpoint(at) => {
             _ = document.paragraph(Text::from("It was registered at ") + code(format!("{}:{}", at.file, at.line)) + ".")
         }
+        RegressionSubject::Contract(change) => _ = document.paragraph(Text::from("At ") + code(&change.location) + "."),
         RegressionSubject::Scanner(at) => {
             _ = document.paragraph(Text::from("At ") + code(format!("{}:{}", at.file, at.line)) + ".")
         }

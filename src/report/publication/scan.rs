@@ -1,5 +1,5 @@
 use super::{Annotation, CheckResult, Conclusion, Level};
-use crate::engine::scan::{Category, EndpointStatus, ScanReport, Tier};
+use crate::engine::scan::{Category, Confidence, ScanReport};
 use crate::report::document::{Document, Text, code, plural, plural_as, strong};
 use crate::report::scan as wording;
 
@@ -7,6 +7,9 @@ pub fn scan(report: &ScanReport) -> CheckResult {
     let conclusion = if report.needs_attention() { Conclusion::Neutral } else { Conclusion::Success };
     let risks = report.risks.iter().map(|risk| {
         Annotation::new(Level::Warning, &risk.location, "Worth a close look", &wording::risk_message(risk).plain())
+    });
+    let contracts = wording::contract_messages(report).into_iter().map(|(change, message)| {
+        Annotation::new(Level::Warning, &change.location, "This can break a client", &message.plain())
     });
     let result = CheckResult::new(conclusion, &wording::headline(report).plain(), &wording::document(report));
     let reaches_no_code = report.files.iter().all(|file| file.category == Category::Docs || file.is_cosmetic)
@@ -17,13 +20,15 @@ pub fn scan(report: &ScanReport) -> CheckResult {
     } else {
         result.headline(what_to_test(report))
     };
-    result.evidence(&Document::of(|evidence| _ = evidence.graph(wording::graph(report)))).annotated(risks)
+    result
+        .evidence(&Document::of(|evidence| _ = evidence.graph(wording::graph(report))))
+        .annotated(contracts.chain(risks))
 }
 
 /// One line, and none for a change that reaches nothing.
 fn what_to_test(report: &ScanReport) -> Text {
-    let standing = report.endpoints.iter().filter(|endpoint| endpoint.status != EndpointStatus::Removed);
-    let endpoints = Text::some_of(standing.map(|endpoint| code(&endpoint.name)), 4);
+    let direct = wording::grouped(report.affected(Confidence::Direct));
+    let endpoints = Text::some_of(direct.iter().map(|group| wording::group_name(report, group)), 4);
     let selection = &report.selection;
     let mut files: Vec<_> = selection.tests.iter().map(|test| &test.id.file).collect();
     files.dedup();
@@ -33,22 +38,19 @@ fn what_to_test(report: &ScanReport) -> Text {
         count if files.len() > 2 => format!("{} in {}", plural(count, "test"), plural(files.len(), "file")).into(),
         count => Text::from(plural(count, "test") + " in ") + Text::join(files.into_iter().map(code), " and "),
     };
-    let parts = Text::join([endpoints, tests].into_iter().filter(|part| !part.is_empty()), "; ");
+    let parts = Text::join(
+        [endpoints, wording::possible_endpoints(report), tests].into_iter().filter(|part| !part.is_empty()),
+        "; ",
+    );
     if parts.is_empty() {
         return parts;
     }
-    let untested: Vec<_> =
-        report.untested_endpoints().filter(|endpoint| endpoint.tier != Some(Tier::MaySkip)).collect();
-    let by_hand = match untested[..] {
-        [] => Text::default(),
-        [_] if report.endpoints.len() - report.removed_endpoints().count() == 1 => {
+    let by_hand = match wording::untested(report) {
+        None => Text::default(),
+        Some(_) if report.endpoints.len() - report.removed_endpoints().count() == 1 => {
             " No test requests the endpoint.".into()
         }
-        _ => {
-            Text::from(" No test requests ")
-                + Text::some_of(untested.iter().map(|endpoint| code(&endpoint.name)), 3)
-                + "."
-        }
+        Some(untested) => Text::from(" No test requests ") + untested + ".",
     };
     strong("What to test:") + " " + parts + "." + by_hand
 }
@@ -56,6 +58,7 @@ fn what_to_test(report: &ScanReport) -> Text {
 fn warning(report: &ScanReport) -> Text {
     let counts = [
         (report.removed_endpoints().count(), "endpoint is removed", "endpoints are removed"),
+        (report.contract_changes.len(), "change can break a client", "changes can break a client"),
         (report.risks.len(), "line is worth a close look", "lines are worth a close look"),
     ];
     let parts =
@@ -63,10 +66,11 @@ fn warning(report: &ScanReport) -> Text {
     strong(parts.collect::<Vec<_>>().join(", and ") + ".")
 }
 
-/// Lists every removed endpoint and the first few risks. The other risks appear only as annotations.
+/// Lists every removed endpoint and the first few contract changes and risks. The others appear only as annotations.
 fn places(report: &ScanReport) -> Document {
     let removed =
         report.removed_endpoints().map(|endpoint| code(&endpoint.name) + " is gone: does a client still call it?");
     let risks = report.risks.iter().take(3).map(|risk| code(&risk.location) + ": " + wording::risk_message(risk));
-    Document::of(|places| _ = places.list(removed.chain(risks)))
+    let contracts = wording::contract_messages(report).into_iter().take(10).map(|(_, message)| message);
+    Document::of(|places| _ = places.list(removed.chain(contracts).chain(risks)))
 }

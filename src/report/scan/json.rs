@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::wording::{category_names, recommendation, risk_names, status_name, warnings};
-use crate::engine::model::CommitId;
-use crate::engine::scan::{AffectedEndpoint, Category, ChangedFile, ScanReport, Tier};
+use super::wording::{category_names, confidence_name, recommendation, risk_names, status_name, warnings};
+use crate::engine::model::{CommitId, Location};
+use crate::engine::scan::{AffectedEndpoint, Category, ChangedFile, ContractChange, ScanReport, Tier};
 use crate::report::json::ReasonedRow;
 
 #[derive(Serialize)]
@@ -16,6 +16,7 @@ struct Scan<'a> {
     impact_map: Vec<FileRow<'a>>,
     endpoints: Vec<EndpointRow<'a>>,
     regression_suite: Tiers<'a>,
+    contract_changes: Vec<ContractRow<'a>>,
     risks: Vec<RiskRow<'a>>,
     depth: &'static str,
     selection: Selection<'a>,
@@ -47,10 +48,24 @@ struct EndpointRow<'a> {
     app: Option<&'a str>,
     priority: u8,
     status: &'static str,
+    confidence: &'static str,
     file: &'a str,
     line: u32,
     via: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    through: Option<String>,
     tests: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ContractRow<'a> {
+    endpoint: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    app: Option<&'a str>,
+    kind: &'static str,
+    field: &'a str,
+    file: &'a str,
+    line: u32,
 }
 
 #[derive(Serialize)]
@@ -110,6 +125,7 @@ pub fn json(scan: &ScanReport) -> impl Serialize {
             should_test: in_tier(Tier::ShouldTest).collect(),
             may_skip: in_tier(Tier::MaySkip).chain(scan.unaffected.iter().map(String::as_str)).collect(),
         },
+        contract_changes: scan.contract_changes.iter().map(contract_row).collect(),
         risks: risks.collect(),
         depth: if scan.risks.is_empty() { "standard" } else { "deep" },
         selection: Selection { all: selection.widened_by.is_some(), tests: tests.collect() },
@@ -119,7 +135,7 @@ pub fn json(scan: &ScanReport) -> impl Serialize {
 
 /// Tests and docs have no row.
 fn file_row<'a>(scan: &'a ScanReport, file: &'a ChangedFile) -> Option<FileRow<'a>> {
-    let reached = scan.endpoints.iter().filter(|endpoint| endpoint.files.contains(&file.path));
+    let reached = scan.endpoints.iter().filter(|endpoint| endpoint.files.binary_search(&file.path).is_ok());
     Some(FileRow {
         change_type: category_names(file.category).1?,
         file: file.path.as_str(),
@@ -129,15 +145,29 @@ fn file_row<'a>(scan: &'a ScanReport, file: &'a ChangedFile) -> Option<FileRow<'
     })
 }
 
+fn contract_row(change: &ContractChange) -> ContractRow<'_> {
+    ContractRow {
+        endpoint: &change.endpoint,
+        app: change.app.as_deref(),
+        kind: change.kind.name(),
+        field: &change.field,
+        file: change.location.file.as_str(),
+        line: change.location.line,
+    }
+}
+
 fn endpoint_row(endpoint: &AffectedEndpoint) -> EndpointRow<'_> {
+    let step = |(name, location): &(String, Location)| format!("{}::{name}", location.file);
     EndpointRow {
         name: &endpoint.name,
         app: endpoint.app.as_deref(),
         priority: endpoint.priority,
         status: status_name(endpoint.status),
+        confidence: confidence_name(endpoint.confidence),
         file: endpoint.site.file.as_str(),
         line: endpoint.site.line,
-        via: endpoint.via.iter().map(|(name, location)| format!("{}::{name}", location.file)).collect(),
+        via: endpoint.via.iter().map(step).collect(),
+        through: endpoint.through.as_ref().map(step),
         tests: endpoint.tests.iter().map(ToString::to_string).collect(),
     }
 }

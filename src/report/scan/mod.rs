@@ -6,4 +6,4 @@ mod wording;
 
 pub use document::{document, graph};
 pub use json::json;
-pub use wording::{headline, risk_message};
+pub use wording::{contract_messages, group_name, grouped, headline, possible_endpoints, risk_message, untested};

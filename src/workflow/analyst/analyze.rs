@@ -50,6 +50,7 @@ pub fn analyze(
     }
     if change.base != change.head && is_asked {
         finder.add_removed_endpoints(impact.endpoints())?;
+        finder.add_contract_changes(&impact.contract_changes().0)?;
         // Only the lint commands of the settings count as scanners. A detected linter is left to the guard.
         if settings.guard.lint.is_some() {
             let errors =

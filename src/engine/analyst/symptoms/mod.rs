@@ -1,5 +1,7 @@
-//! Symptoms that a commit can be checked for: a failing test, a slow benchmark, a scanner's error, a missing endpoint.
+//! Symptoms that a commit can be checked for: a failing test, a slow benchmark, a scanner's error, a missing endpoint,
+//! a broken contract.
 
+mod contract;
 mod endpoint;
 mod optional_steps;
 mod portable_test;
@@ -8,6 +10,7 @@ mod test;
 
 use std::sync::LazyLock;
 
+pub use contract::BrokenContract;
 pub use endpoint::MissingEndpoint;
 use regex::Regex;
 pub use scanner::ScannerError;

@@ -1,7 +1,7 @@
 //! The naming conventions of Go projects.
 
 use crate::engine::languages::conventions::{
-    Caching, Conventions, KnownLibraries, LayoutInputs, Modules, ProjectFiles, Tags, TestPaths, Vocabulary,
+    Caching, Conventions, KnownLibraries, LayoutInputs, Methods, Modules, ProjectFiles, Tags, TestPaths, Vocabulary,
 };
 
 #[rustfmt::skip]
@@ -44,10 +44,25 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     libraries: Some(KnownLibraries {
         database_modules: &["database/sql", "gorm.io", "github.com/jackc/pgx", "github.com/jmoiron/sqlx"],
         listener_registrars: &[],
+        server_starters: &["Listen", "Spin", "ListenAndServe"],
+        route_lookalikes: &[],
+        description_servers: &["oapi-codegen", "ogen-go/ogen", "go-swagger", "go-openapi/runtime"],
         auth_names: &[],
         crypto_names: &[],
         file_call_patterns: &[r"os\.(?:Open\w*|Create|(?:Read|Write)File|Remove\w*)", r"(?:path/)?filepath\.Join"],
         file_methods: &["ServeFile"],
+    }),
+    methods: Some(Methods {
+        constructors: &[],
+        common_methods: &[
+            "Get", "Set", "Add", "Error", "String", "Close", "Write", "Read", "Lock", "Unlock", "Do", "Next", "Scan",
+            "Value", "Len",
+        ],
+        middleware_methods: &["ServeHTTP"],
+        callback_owners: &[],
+        callbacks: &[],
+        writing_callbacks: &[],
+        callback_marks: &[],
     }),
     caching: Some(Caching {
         cache_name_patterns: &[],
@@ -60,6 +75,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &[],
         conversion_prefixes: &[],
+        export_lists: &[],
         generator_keywords: &[],
         declaration_keywords: &["var"],
         comment_starts: &[],

@@ -1,19 +1,25 @@
 //! Support for Go, with `go test`.
 
+mod builds;
 mod conventions;
 mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod locks;
 mod mutation;
 
+use super::builds::BuildGraph;
+use super::locks::LockFiles;
 use super::templates::TemplateEngine;
 use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
+use crate::engine::contracts::ModelReader;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
+use crate::engine::syntax::extract::Typing;
 use crate::engine::syntax::facts::Traits;
 use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
@@ -34,6 +40,23 @@ const LIBRARIES: &Libraries = &[
     (Traits::BINDS_LANGUAGE, &["syscall/js"]),
 ];
 
+#[rustfmt::skip]
+static TYPING: Typing = Typing {
+    members: &[("selector_expression", "operand", "field"), ("qualified_type", "package", "name")],
+    wrappers: &[
+        ("call_expression", "function"), ("composite_literal", "type"), ("unary_expression", "operand"),
+        ("type_assertion_expression", "type"), ("parenthesized_expression", ""), ("expression_list", ""),
+        ("pointer_type", ""), ("generic_type", "type"), ("parameter_list", ""), ("parameter_declaration", "type"),
+    ],
+    holders: &[],
+    bindings: &[
+        ("parameter_declaration", "name", "type", ""), ("field_declaration", "name", "type", ""),
+        ("var_spec", "name", "type", "value"), ("short_var_declaration", "left", "", "right"),
+    ],
+    field_modifiers: &[],
+    results: &[("function_declaration", "result"), ("method_declaration", "result"), ("method_elem", "result")],
+};
+
 static SYNTAX: Syntax = Syntax {
     comments: &["comment"],
     identifiers: &["identifier", "type_identifier", "package_identifier"],
@@ -46,6 +69,7 @@ static SYNTAX: Syntax = Syntax {
     sees_members: false,
     names_code_in_strings: false,
     libraries: LIBRARIES,
+    typing: Some(&TYPING),
 };
 
 static GRAMMAR: Grammar = Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter))
@@ -99,6 +123,18 @@ impl Language for Go {
 
     fn mutation_operators(&self) -> Option<&'static Operators> {
         Some(&mutation::OPERATORS)
+    }
+
+    fn model_reader(&self) -> Option<ModelReader> {
+        None
+    }
+
+    fn build_graph(&self, sources: &Sources, layout: &dyn Layout) -> Option<BuildGraph> {
+        Some(builds::read(sources, layout))
+    }
+
+    fn lock_files(&self) -> Option<&'static LockFiles> {
+        Some(&locks::FILES)
     }
 
     fn templates(&self) -> Option<&'static TemplateEngine> {

@@ -1,7 +1,7 @@
 //! The naming conventions of Java projects.
 
 use crate::engine::languages::conventions::{
-    Caching, Conventions, KnownLibraries, ProjectFiles, TestCode, TestPaths, Vocabulary,
+    Caching, Conventions, KnownLibraries, Methods, ProjectFiles, TestCode, TestPaths, Vocabulary,
 };
 
 #[rustfmt::skip]
@@ -45,10 +45,25 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
             "org.springframework.jdbc",
         ],
         listener_registrars: &["Bean", "EventListener", "JsonComponent"],
+        server_starters: &[],
+        route_lookalikes: &["retrofit2", "feign"],
+        description_servers: &["openapi-generator", "org.openapi.generator", "swagger-codegen"],
         auth_names: &["secured", "rolesallowed", "hasrole"],
         crypto_names: &[],
         file_call_patterns: &[r"new\s+File\w*", r"(?:java\.[\w.]+\.)?(?:Files\.\w+|Paths\.get|Path\.of)"],
         file_methods: &[],
+    }),
+    methods: Some(Methods {
+        constructors: &[],
+        common_methods: &[
+            "put", "size", "isEmpty", "contains", "stream", "equals", "build", "of", "getId", "getName", "getValue",
+            "getMessage",
+        ],
+        middleware_methods: &[],
+        callback_owners: &[],
+        callbacks: &[],
+        writing_callbacks: &[],
+        callback_marks: &[],
     }),
     caching: Some(Caching {
         cache_name_patterns: &[],
@@ -61,6 +76,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &[],
         conversion_prefixes: &[],
+        export_lists: &[],
         generator_keywords: &[],
         declaration_keywords: &[],
         comment_starts: &[],

@@ -1,5 +1,6 @@
 //! Support for Java, with JUnit and TestNG.
 
+mod builds;
 mod conventions;
 mod dialect;
 mod extract;
@@ -7,16 +8,24 @@ pub mod frameworks;
 mod layout;
 mod mutation;
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::builds::BuildGraph;
+use super::locks::LockFiles;
 use super::templates::TemplateEngine;
 use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
+use crate::engine::contracts::ModelReader;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
+use crate::engine::syntax::extract::Typing;
 use crate::engine::syntax::facts::Traits;
 use crate::engine::syntax::grammar::Extractor::NodeVisitor;
-use crate::engine::syntax::grammar::Syntax;
+use crate::engine::syntax::grammar::{Syntax, blanked};
 use crate::engine::syntax::layout::{Layout, Sources};
 use crate::engine::syntax::libraries::Libraries;
 use crate::engine::syntax::suites::Dialect;
@@ -29,6 +38,25 @@ const LIBRARIES: &Libraries = &[
     ]),
     (Traits::BINDS_STEPS, &["io.cucumber", "cucumber.api", "org.jbehave"]),
 ];
+
+#[rustfmt::skip]
+static TYPING: Typing = Typing {
+    members: &[
+        ("field_access", "object", "field"), ("method_invocation", "object", "name"), ("method_reference", "", ""),
+    ],
+    wrappers: &[
+        ("object_creation_expression", "type"), ("cast_expression", "type"), ("parenthesized_expression", ""),
+        ("generic_type", ""),
+    ],
+    holders: &[],
+    bindings: &[
+        ("formal_parameter", "name", "type", ""), ("enhanced_for_statement", "name", "type", ""),
+        ("field_declaration", "declarator", "type", "value"), ("resource", "name", "type", "value"),
+        ("local_variable_declaration", "declarator", "type", "value"),
+    ],
+    field_modifiers: &[],
+    results: &[("method_declaration", "type")],
+};
 
 static SYNTAX: Syntax = Syntax {
     comments: &["line_comment", "block_comment"],
@@ -47,10 +75,19 @@ static SYNTAX: Syntax = Syntax {
     sees_members: true,
     names_code_in_strings: false,
     libraries: LIBRARIES,
+    typing: Some(&TYPING),
 };
 
 static GRAMMAR: Grammar =
-    Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
+    Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter))
+        .repaired_by(with_plain_varargs);
+
+/// Blanks out the annotations before `...`, which the grammar cannot parse.
+fn with_plain_varargs(text: &str) -> String {
+    static ANNOTATED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"((?:@\w+(?:\.\w+)*(?:\([^()]*\))?\s*)+)\.\.\.").expect("a valid pattern"));
+    blanked(text, &ANNOTATED)
+}
 
 static JVM_LANGUAGES: SiblingLanguages = SiblingLanguages {
     extensions: &["kt", "scala", "groovy"],
@@ -95,6 +132,18 @@ impl Language for Java {
 
     fn mutation_operators(&self) -> Option<&'static Operators> {
         Some(&mutation::OPERATORS)
+    }
+
+    fn model_reader(&self) -> Option<ModelReader> {
+        None
+    }
+
+    fn build_graph(&self, sources: &Sources, _: &dyn Layout) -> Option<BuildGraph> {
+        builds::read(sources)
+    }
+
+    fn lock_files(&self) -> Option<&'static LockFiles> {
+        None
     }
 
     fn templates(&self) -> Option<&'static TemplateEngine> {

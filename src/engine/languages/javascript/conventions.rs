@@ -1,7 +1,8 @@
 //! The naming conventions of JavaScript projects.
 
 use crate::engine::languages::conventions::{
-    Caching, Conventions, ForeignCode, KnownLibraries, LayoutInputs, ProjectFiles, TestCode, TestPaths, Vocabulary,
+    Caching, Conventions, ForeignCode, KnownLibraries, LayoutInputs, Methods, ProjectFiles, TestCode, TestPaths,
+    Vocabulary,
 };
 
 #[rustfmt::skip]
@@ -55,10 +56,28 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
             "kysely", "pg", "mysql", "better-sqlite3",
         ],
         listener_registrars: &[],
+        server_starters: &["listen"],
+        route_lookalikes: &["msw", "nock", "miragejs", "jquery", "pretender", "page", "@angular"],
+        description_servers: &[
+            "express-openapi-validator", "openapi-backend", "fastify-openapi-glue", "@oas-tools/core", "swagger-tools",
+            "exegesis",
+        ],
         auth_names: &["jsonwebtoken", "passport"],
         crypto_names: &[],
         file_call_patterns: &[r"(?:node:)?(?:fs|fs/promises)(?:\.promises)?\.\w+", r"(?:node:)?path\.(?:join|resolve)"],
         file_methods: &["sendFile"],
+    }),
+    methods: Some(Methods {
+        constructors: &["constructor"],
+        common_methods: &[
+            "map", "forEach", "push", "includes", "slice", "has", "then", "catch", "send", "status", "on", "emit",
+            "log", "warn", "toString", "test", "match", "parse",
+        ],
+        middleware_methods: &["use", "canActivate", "intercept", "transform", "catch", "handle"],
+        callback_owners: &[],
+        callbacks: &[],
+        writing_callbacks: &[],
+        callback_marks: &[],
     }),
     caching: Some(Caching {
         cache_name_patterns: &[],
@@ -71,6 +90,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &[],
         conversion_prefixes: &[],
+        export_lists: &[],
         generator_keywords: &["yield"],
         declaration_keywords: &["let", "const", "var"],
         comment_starts: &[],

@@ -7,21 +7,27 @@ mod dialect;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod locks;
 mod models;
 mod modules;
 mod mutation;
 mod packages;
+mod repairs;
 mod specifiers;
 mod suites;
 mod tsconfig;
 
+use super::builds::BuildGraph;
+use super::locks::LockFiles;
 use super::templates::TemplateEngine;
 use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
+use crate::engine::contracts::ModelReader;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
+use crate::engine::syntax::extract::Typing;
 use crate::engine::syntax::facts::Traits;
 use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
@@ -48,6 +54,28 @@ const LIBRARIES: &Libraries = &[
     ]),
 ];
 
+#[rustfmt::skip]
+static TYPING: Typing = Typing {
+    members: &[("member_expression", "object", "property"), ("nested_type_identifier", "module", "name")],
+    wrappers: &[
+        ("call_expression", "function"), ("new_expression", "constructor"), ("await_expression", ""),
+        ("parenthesized_expression", ""), ("non_null_expression", ""), ("as_expression", ""), ("type_annotation", ""),
+        ("generic_type", "name"), ("union_type", ""),
+    ],
+    holders: &["Promise", "Readonly", "Partial", "Pick", "Omit"],
+    bindings: &[
+        ("required_parameter", "pattern", "type", "value"), ("optional_parameter", "pattern", "type", "value"),
+        ("variable_declarator", "name", "type", "value"), ("public_field_definition", "name", "type", "value"),
+        ("field_definition", "property", "", "value"), ("property_signature", "name", "type", ""),
+        ("assignment_expression", "left", "", "right"),
+    ],
+    field_modifiers: &["accessibility_modifier", "readonly"],
+    results: &[
+        ("function_declaration", "return_type"), ("method_definition", "return_type"),
+        ("arrow_function", "return_type"),
+    ],
+};
+
 static SYNTAX: Syntax = Syntax {
     comments: &["comment", "html_comment", "hash_bang_line"],
     identifiers: &["identifier", "type_identifier", "shorthand_property_identifier"],
@@ -67,26 +95,22 @@ static SYNTAX: Syntax = Syntax {
     sees_members: false,
     names_code_in_strings: false,
     libraries: LIBRARIES,
+    typing: Some(&TYPING),
 };
 
 static JAVASCRIPT: Grammar =
-    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
+    Grammar::new("javascript", || tree_sitter_javascript::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter))
+        .repaired_by(repairs::for_javascript);
 static TYPESCRIPT: Grammar = Grammar::new(
     "typescript",
     || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     &SYNTAX,
     NodeVisitor(extract::enter),
 )
-.repaired_by(with_older_types);
+.repaired_by(repairs::for_typescript);
 static TSX: Grammar =
     Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), &SYNTAX, NodeVisitor(extract::enter))
-        .repaired_by(with_older_types);
-
-/// Blanks out `type` in `export type *`, and variance annotations, which the grammar cannot parse.
-fn with_older_types(text: &str) -> String {
-    let blanked = [("export type *", "export      *"), ("<in out ", "<       "), ("<in ", "<   "), ("<out ", "<    ")];
-    blanked.iter().fold(text.to_owned(), |text, (newer, older)| text.replace(newer, older))
-}
+        .repaired_by(repairs::for_typescript);
 
 pub struct JavaScript;
 
@@ -144,6 +168,18 @@ impl Language for JavaScript {
         Some(&mutation::OPERATORS)
     }
 
+    fn model_reader(&self) -> Option<ModelReader> {
+        None
+    }
+
+    fn build_graph(&self, _: &Sources, _: &dyn Layout) -> Option<BuildGraph> {
+        None
+    }
+
+    fn lock_files(&self) -> Option<&'static LockFiles> {
+        Some(&locks::FILES)
+    }
+
     fn templates(&self) -> Option<&'static TemplateEngine> {
         None
     }
@@ -157,7 +193,22 @@ impl Language for JavaScript {
     }
 
     fn unread_route_files(&self) -> &'static [UnsupportedRouteFiles] {
-        &[]
+        // These frameworks take their routes from the paths of files, which need not import anything.
+        &[UnsupportedRouteFiles {
+            is_candidate: |path| {
+                path.file_name() == "package.json" && !path.folder_names().any(|name| name == "node_modules")
+            },
+            frameworks: &[
+                "\"nuxt\":",
+                "\"nitropack\":",
+                "\"@sveltejs/kit\":",
+                "\"@remix-run/dev\":",
+                "\"@react-router/dev\":",
+                "\"@strapi/strapi\":",
+                "\"@medusajs/medusa\":",
+                "\"sails\":",
+            ],
+        }]
     }
 }
 

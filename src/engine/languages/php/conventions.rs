@@ -28,11 +28,15 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     libraries: Some(KnownLibraries {
         database_modules: &[],
         listener_registrars: &[],
+        server_starters: &[],
+        route_lookalikes: &[],
+        description_servers: &[],
         auth_names: &[],
         crypto_names: &[],
         file_call_patterns: &["fopen", "file_(?:get|put)_contents"],
         file_methods: &[],
     }),
+    methods: None,
     caching: Some(Caching {
         cache_name_patterns: &[],
         cache_code_patterns: &[],
@@ -44,6 +48,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &[],
         conversion_prefixes: &[],
+        export_lists: &[],
         generator_keywords: &["yield"],
         declaration_keywords: &[],
         comment_starts: &[],

@@ -3,9 +3,12 @@
 mod conventions;
 mod extract;
 
+use super::builds::BuildGraph;
 use super::global_layout::{GlobalLayout, Rules};
+use super::locks::LockFiles;
 use super::templates::TemplateEngine;
 use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
+use crate::engine::contracts::ModelReader;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -32,6 +35,7 @@ static SYNTAX: Syntax = Syntax {
     sees_members: false,
     names_code_in_strings: false,
     libraries: &[],
+    typing: None,
 };
 
 static RULES: Rules = Rules {
@@ -76,6 +80,18 @@ impl Language for Php {
     }
 
     fn web(&self) -> Option<&'static dyn WebStack> {
+        None
+    }
+
+    fn model_reader(&self) -> Option<ModelReader> {
+        None
+    }
+
+    fn build_graph(&self, _: &Sources, _: &dyn Layout) -> Option<BuildGraph> {
+        None
+    }
+
+    fn lock_files(&self) -> Option<&'static LockFiles> {
         None
     }
 

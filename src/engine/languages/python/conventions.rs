@@ -1,8 +1,8 @@
 //! The naming conventions of Python projects.
 
 use crate::engine::languages::conventions::{
-    Caching, Conventions, DependencyLists, ForeignCode, KnownLibraries, LayoutInputs, Modules, ProjectFiles, Tags,
-    TestCode, TestPaths, TestVariables, Vocabulary,
+    Caching, Conventions, DependencyLists, ForeignCode, KnownLibraries, LayoutInputs, Methods, Modules, ProjectFiles,
+    Tags, TestCode, TestPaths, TestVariables, Vocabulary,
 };
 
 #[rustfmt::skip]
@@ -67,6 +67,9 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
             "peewee", "tortoise", "pymongo", "motor",
         ],
         listener_registrars: &["receiver", "listens_for", "listen", "connect", "connect_via"],
+        server_starters: &[],
+        route_lookalikes: &["respx", "responses", "uplink"],
+        description_servers: &["connexion", "openapi-generator"],
         auth_names: &[],
         crypto_names: &["hashlib", "fernet"],
         file_call_patterns: &[
@@ -74,6 +77,32 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
             r"os\.(?:path\.join|open|remove|unlink|rename|makedirs|rmdir)",
         ],
         file_methods: &["read_text", "read_bytes", "write_text", "write_bytes", "extractall"],
+    }),
+    methods: Some(Methods {
+        constructors: &[
+            "__init__", "__new__", "__post_init__", "__call__", "__enter__", "__exit__", "__aenter__", "__aexit__",
+            "model_post_init",
+        ],
+        common_methods: &[
+            "append", "extend", "pop", "items", "setdefault", "copy", "split", "strip", "format", "encode", "decode",
+            "all", "first", "exists", "order_by", "exclude", "execute", "commit", "scalar", "json", "info", "debug",
+            "warning", "exception",
+        ],
+        middleware_methods: &[
+            "dispatch", "process_", "authenticate", "has_permission", "has_object_permission", "allow_request",
+        ],
+        callback_owners: &[
+            "Form", "Serializer", "Schema", "FilterSet", "Filter", "Table", "Pagination", "Permission",
+            "Authentication", "Field",
+        ],
+        callbacks: &["get_", "to_representation", "filter_", "render_", "paginate_", "has_", "authenticate"],
+        writing_callbacks: &[
+            "validate", "clean", "create", "update", "save", "to_internal_value", "to_python", "perform_", "form_valid",
+            "form_invalid", "get_success_url",
+        ],
+        callback_marks: &[
+            "validator", "validates", "_serializer", "computed_field", "pre_load", "post_load", "pre_dump", "post_dump",
+        ],
     }),
     caching: Some(Caching {
         cache_name_patterns: &["reify"],
@@ -86,6 +115,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &["__"],
         conversion_prefixes: &[],
+        export_lists: &["__all__"],
         generator_keywords: &["yield"],
         declaration_keywords: &[],
         comment_starts: &["\"\"\""],

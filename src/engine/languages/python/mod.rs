@@ -7,12 +7,17 @@ pub(super) mod extract;
 pub mod frameworks;
 mod ignored;
 mod layout;
+mod locks;
+mod models;
 mod mutation;
 pub(super) mod source;
 mod templates;
 
+use super::builds::BuildGraph;
+use super::locks::LockFiles;
 use super::templates::TemplateEngine;
 use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
+use crate::engine::contracts::ModelReader;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
@@ -53,6 +58,7 @@ static SYNTAX: Syntax = Syntax {
     sees_members: false,
     names_code_in_strings: true,
     libraries: LIBRARIES,
+    typing: None,
 };
 
 static GRAMMAR: Grammar =
@@ -98,6 +104,18 @@ impl Language for Python {
 
     fn mutation_operators(&self) -> Option<&'static Operators> {
         Some(&mutation::OPERATORS)
+    }
+
+    fn model_reader(&self) -> Option<ModelReader> {
+        Some(models::read)
+    }
+
+    fn build_graph(&self, _: &Sources, _: &dyn Layout) -> Option<BuildGraph> {
+        None
+    }
+
+    fn lock_files(&self) -> Option<&'static LockFiles> {
+        Some(&locks::FILES)
     }
 
     fn templates(&self) -> Option<&'static TemplateEngine> {

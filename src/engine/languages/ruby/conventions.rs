@@ -39,11 +39,15 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     libraries: Some(KnownLibraries {
         database_modules: &[],
         listener_registrars: &[],
+        server_starters: &[],
+        route_lookalikes: &[],
+        description_servers: &[],
         auth_names: &[],
         crypto_names: &[],
         file_call_patterns: &[r"File\.(?:open|read|write|join)"],
         file_methods: &[],
     }),
+    methods: None,
     caching: Some(Caching {
         cache_name_patterns: &[],
         cache_code_patterns: &[],
@@ -55,6 +59,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &[],
         conversion_prefixes: &[],
+        export_lists: &[],
         generator_keywords: &[],
         declaration_keywords: &[],
         comment_starts: &[],

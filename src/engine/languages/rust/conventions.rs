@@ -1,7 +1,7 @@
 //! The naming conventions of Rust projects. Each list is described in [`Conventions`].
 
 use crate::engine::languages::conventions::{
-    Conventions, KnownLibraries, LayoutInputs, Modules, ProjectFiles, TestPaths, Vocabulary,
+    Conventions, KnownLibraries, LayoutInputs, Methods, Modules, ProjectFiles, TestPaths, Vocabulary,
 };
 
 #[rustfmt::skip]
@@ -41,15 +41,31 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
     libraries: Some(KnownLibraries {
         database_modules: &["sqlx", "diesel", "sea_orm"],
         listener_registrars: &[],
+        server_starters: &[],
+        route_lookalikes: &[],
+        description_servers: &[],
         auth_names: &[],
         crypto_names: &[],
         file_call_patterns: &[r"(?:\w+::)*(?:fs::\w+|File::(?:open|create))"],
         file_methods: &[],
     }),
+    methods: Some(Methods {
+        constructors: &[],
+        common_methods: &[
+            "new", "from", "into", "clone", "iter", "len", "is_empty", "unwrap", "to_string", "as_str", "collect",
+            "next",
+        ],
+        middleware_methods: &["call", "from_request"],
+        callback_owners: &[],
+        callbacks: &[],
+        writing_callbacks: &[],
+        callback_marks: &[],
+    }),
     caching: None,
     vocabulary: Some(Vocabulary {
         reserved_name_prefixes: &[],
         conversion_prefixes: &["as_", "into"],
+        export_lists: &[],
         generator_keywords: &[],
         declaration_keywords: &["let"],
         comment_starts: &[],

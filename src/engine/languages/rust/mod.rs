@@ -1,23 +1,33 @@
 //! Support for Rust, with `cargo test`.
 
 mod attributes;
+mod builds;
 mod conventions;
 mod dialect;
 mod doctests;
 mod extract;
 pub mod frameworks;
 mod layout;
+mod locks;
 mod macros;
 mod mutation;
 mod paths;
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::builds::BuildGraph;
+use super::locks::LockFiles;
 use super::templates::TemplateEngine;
 use super::{Conventions, Language, SiblingLanguages, UnsupportedRouteFiles};
+use crate::engine::contracts::ModelReader;
 use crate::engine::model::RepoPath;
 use crate::engine::mutation::operators::Operators;
 use crate::engine::repo::Snapshot;
 use crate::engine::routes::WebStack;
 use crate::engine::syntax::Grammar;
+use crate::engine::syntax::extract::Typing;
 use crate::engine::syntax::facts::Traits;
 use crate::engine::syntax::grammar::Extractor::NodeVisitor;
 use crate::engine::syntax::grammar::Syntax;
@@ -36,6 +46,27 @@ const LIBRARIES: &Libraries = &[
     ]),
 ];
 
+#[rustfmt::skip]
+static TYPING: Typing = Typing {
+    members: &[
+        ("field_expression", "value", "field"), ("scoped_identifier", "path", "name"),
+        ("scoped_type_identifier", "path", "name"),
+    ],
+    wrappers: &[
+        ("call_expression", "function"), ("struct_expression", "name"), ("reference_expression", "value"),
+        ("await_expression", ""), ("try_expression", ""), ("parenthesized_expression", ""),
+        ("generic_function", "function"), ("generic_type", "type"), ("reference_type", "type"),
+        ("dynamic_type", "trait"), ("abstract_type", "trait"),
+    ],
+    holders: &["Result", "Option", "Box", "Arc", "Rc", "Data", "State", "Extension", "Json"],
+    bindings: &[
+        ("parameter", "pattern", "type", ""), ("field_declaration", "name", "type", ""),
+        ("let_declaration", "pattern", "type", "value"),
+    ],
+    field_modifiers: &[],
+    results: &[("function_item", "return_type"), ("function_signature_item", "return_type")],
+};
+
 static SYNTAX: Syntax = Syntax {
     comments: &["line_comment", "block_comment"],
     identifiers: &["identifier", "type_identifier"],
@@ -48,10 +79,22 @@ static SYNTAX: Syntax = Syntax {
     sees_members: false,
     names_code_in_strings: false,
     libraries: LIBRARIES,
+    typing: Some(&TYPING),
 };
 
 static GRAMMAR: Grammar =
-    Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter));
+    Grammar::new("rust", || tree_sitter_rust::LANGUAGE.into(), &SYNTAX, NodeVisitor(extract::enter))
+        .repaired_by(with_plain_names);
+
+/// Renames macros that are called like a primitive type, such as `str![...]`, and variables called `raw`. The grammar
+/// takes both for keywords.
+fn with_plain_names(text: &str) -> String {
+    static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
+        let names = r"\b(?:str|bool|char|[iuf](?:8|16|32|64|128|size))![(\[{]|&raw\s*[^\w\s]";
+        Regex::new(names).expect("a valid pattern")
+    });
+    KEYWORD.replace_all(text, |found: &Captures| found[0].to_ascii_uppercase()).into_owned()
+}
 
 pub struct Rust;
 
@@ -89,6 +132,18 @@ impl Language for Rust {
 
     fn mutation_operators(&self) -> Option<&'static Operators> {
         Some(&mutation::OPERATORS)
+    }
+
+    fn model_reader(&self) -> Option<ModelReader> {
+        None
+    }
+
+    fn build_graph(&self, sources: &Sources, layout: &dyn Layout) -> Option<BuildGraph> {
+        builds::read(sources, layout)
+    }
+
+    fn lock_files(&self) -> Option<&'static LockFiles> {
+        Some(&locks::FILES)
     }
 
     fn templates(&self) -> Option<&'static TemplateEngine> {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::super::program::{Parameter, Pattern, Takes, Word};
-use super::super::value::{Call, HOLE, Kind, ObjectId, Role, Term, Value};
+use super::super::value::{Call, Deferred, HOLE, Kind, ObjectId, Role, Term, Value};
 use super::super::{Position, RouterId};
 use super::Machine;
 
@@ -116,6 +116,14 @@ impl Machine<'_> {
             if let Pattern::Name(name, _) = &parameter.pattern { name.clone() } else { "".into() }
         };
         code.parameters.iter().filter(|parameter| parameter.takes == Takes::One).map(name).collect()
+    }
+
+    /// The class that a function is declared to return.
+    pub fn returned_class(&mut self, function: &Value) -> Option<ObjectId> {
+        let function = self.function(function)?;
+        let Role::Function { code, scope, class } = self.role(function) else { return None };
+        let declared = self.defer(Deferred::Definition(code.returns.as_ref()?, class.unwrap_or(scope)));
+        self.class(&declared)
     }
 
     /// Returns the calls made so far to a name from outside the repository, each with its receiver.

@@ -1,12 +1,13 @@
 //! Loads files as modules, and looks up names in them.
 
 use super::super::program::Word;
-use super::super::value::{Deferred, Kind, ObjectId, Role, RunId, Value};
+use super::super::value::{Deferred, Kind, ObjectId, Role, RunId, Site, Value};
+use super::super::{Position, mentions};
 use super::Machine;
 use super::branches::Journal;
 use crate::engine::model::RepoPath;
 use crate::engine::repo::Snapshot;
-use crate::engine::syntax::facts::Name;
+use crate::engine::syntax::facts::{LiteralKind, Name};
 use crate::engine::syntax::layout::{FileId, Module};
 
 /// The name under which a module's scope holds the path of its file.
@@ -24,6 +25,26 @@ impl<'p> Machine<'p> {
     /// The files that may have to do with routing, and their scopes.
     pub fn roots(&self) -> Vec<(FileId, Value)> {
         self.project.roots.iter().filter_map(|root| Some((*root, (*self.modules.get(root)?).into()))).collect()
+    }
+
+    /// Where a file defines or exports a name, or else its start.
+    pub fn site_of(&self, file: FileId, name: &str) -> Site {
+        let facts = self.project.facts(file);
+        let mut symbols = facts.into_iter().flat_map(|facts| &facts.symbols);
+        let byte = symbols.find(|symbol| symbol.name == Name::of(name)).map_or(0, |symbol| symbol.bytes.start);
+        Site { position: Position { file, byte }, line: 0 }
+    }
+
+    /// The URL paths that are written in the production files that use one of these names.
+    pub fn urls_beside(&self, names: &[&str]) -> Vec<&'p str> {
+        let code = self.project.code;
+        let files = code.files().iter().filter(|(file, facts)| !code.is_test_code(*file) && mentions(facts, names));
+        let mut urls = Vec::new();
+        for (_, facts) in files {
+            let literals = facts.literals.iter().filter(|literal| literal.kind == LiteralKind::Url);
+            urls.extend(literals.map(|literal| facts.text(literal.text)));
+        }
+        urls
     }
 
     pub(super) fn load_root(&mut self, file: FileId) {

@@ -8,8 +8,8 @@ use super::Machine;
 
 /// The maximum number of calls between a function and routing code for the function to be worth running.
 const MAX_DISTANCE: u32 = 4;
-const ROUTER_METHODS: [&str; 10] =
-    ["any", "group", "handle", "handlefunc", "merge", "method", "mount", "nest", "route", "use"];
+const ROUTER_METHODS: [&str; 11] =
+    ["any", "group", "handle", "handlefunc", "merge", "method", "mount", "nest", "pathprefix", "route", "use"];
 
 impl<'p> Machine<'p> {
     pub(super) fn may_route(&mut self, definition: ObjectId) -> bool {

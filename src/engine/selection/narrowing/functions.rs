@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::repo::RepoError;
 use crate::engine::syntax::details::Details;
@@ -25,18 +26,15 @@ pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Re
     let path = file.path();
     let whole = || Ok(Split { bodies: Vec::new(), rest: Some(file.clone()) });
     let is_edited = file.change.old_path() == file.change.new_path() && file.changed.iter().all(|id| id.symbol != 0);
-    let Some(executable) = map.executable.get(path).filter(|_| is_edited && file.role == FileRole::Source) else {
+    if !is_edited || file.role != FileRole::Source || !map.executable.contains_key(path) {
         return whole();
-    };
+    }
     let (Some(old), Some(new)) = (Side::read(impact.base(), file)?, Side::read(impact.head(), file)?) else {
         return whole();
     };
-    let is_run_by_tests_alone = |body: &Body| {
-        executable.overlaps(&body.lines) && !map.at_import.ran(path, &body.lines) && !map.shared.ran(path, &body.lines)
-    };
     let mut bodies = Vec::new();
     let mut take = |found: Vec<Body>| {
-        let is_taken = !found.is_empty() && found.iter().all(is_run_by_tests_alone);
+        let is_taken = !found.is_empty() && found.iter().all(|body| is_run_by_tests_alone(map, path, body));
         if is_taken {
             bodies.extend(found);
         }
@@ -55,6 +53,19 @@ pub(super) fn split(impact: &Impact, file: &FileImpact, map: &CoverageMap) -> Re
         old.index.facts(id.file).lineage(id.symbol).all(|at| bodies.iter().all(|body| body.symbol.symbol != at))
     });
     Ok(Split { bodies, rest: (!rest.is_cosmetic()).then_some(rest) })
+}
+
+fn is_run_by_tests_alone(map: &CoverageMap, path: &RepoPath, body: &Body) -> bool {
+    map.executable.get(path).is_some_and(|executable| executable.overlaps(&body.lines))
+        && !map.at_import.ran(path, &body.lines)
+        && !map.shared.ran(path, &body.lines)
+}
+
+/// The body of one of the base's functions, if the map knows every test that ran it.
+pub(super) fn measured_body(base: &Index, map: &CoverageMap, function: SymbolId) -> Result<Option<Body>, RepoError> {
+    let Ok(details) = base.details(function.file)? else { return Ok(None) };
+    let body = Side { index: base, file: function.file, details }.body(function);
+    Ok(body.filter(|body| is_run_by_tests_alone(map, base.path(function.file), body)))
 }
 
 pub(in crate::engine::selection) fn edits_only_bodies(impact: &Impact, file: &FileImpact) -> Result<bool, RepoError> {

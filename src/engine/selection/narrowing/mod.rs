@@ -1,18 +1,22 @@
 //! Narrows the selection with a coverage map.
 //!
-//! The map decides only for edits inside functions that run solely during tests. Code that runs once is credited to at
+//! The map decides only for functions that run solely during tests: those that are edited, and those that use an
+//! edited declaration. Code that runs once is credited to at
 //! most one test, so the graph still decides for imports, shared set-up and caches.
 
 mod caches;
 mod data;
+mod declarations;
 mod functions;
 mod own_objects;
+mod touched;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
 pub(super) use self::functions::edits_only_bodies;
+use self::touched::Touched;
 use super::builder::SelectionBuilder;
 use crate::engine::index::{FileImpact, Impact, Index, SymbolId, UnknownUsers};
 use crate::engine::model::coverage::{CoverageMap, Footprint};
@@ -28,30 +32,62 @@ struct Measured<'a> {
     footprints: Vec<Option<&'a Footprint>>,
 }
 
-/// Selects tests with the map. Returns the changed files whose users the map knows but the graph does not.
+#[derive(Default)]
+pub(super) struct Outcome<'a> {
+    /// The changed files whose users the map knows but the graph does not.
+    pub explained: Vec<&'a RepoPath>,
+    /// The changed files of which no edit is left to the graph.
+    pub narrowed: Vec<&'a RepoPath>,
+}
+
+/// Selects tests with the map.
 pub(super) fn pick<'a>(
     builder: &mut SelectionBuilder<'a>,
     impact: &'a Impact,
     map: &'a CoverageMap,
-) -> Result<Vec<&'a RepoPath>, RepoError> {
+) -> Result<Outcome<'a>, RepoError> {
     let head = impact.head();
     let measured = Measured { impact, map, footprints: head.tests().iter().map(|test| map.of(&test.id)).collect() };
     let (mut bodies, mut left_to_graph, mut explained) = (Vec::new(), Vec::new(), Vec::new());
     let mut narrowed: BTreeMap<_, Vec<&FileImpact>> = BTreeMap::new();
+    let mut declared = Vec::new();
+    let mut wholly_narrowed = Vec::new();
+    let mut touched = Touched::new(impact.base(), map);
     for file in impact.files().iter().filter(|file| !file.is_cosmetic()) {
         let split = functions::split(impact, file, map)?;
-        if !split.bodies.is_empty() {
-            narrowed.entry(language_of(head, file.path())).or_default().push(file);
-        }
-        if split.rest.is_none() && !split.bodies.is_empty() && file.unknown_users == Some(UnknownUsers::NotImported) {
+        let mut is_narrowed = !split.bodies.is_empty();
+        if split.rest.is_none() && is_narrowed && file.unknown_users == Some(UnknownUsers::NotImported) {
             explained.push(file.path());
         }
         bodies.extend(split.bodies);
-        left_to_graph.extend(split.rest);
+        if let Some(edits) = split.rest {
+            let rest = declarations::split(impact, &edits, map, &mut touched)?;
+            if (rest.changed.len(), rest.removed.len()) != (edits.changed.len(), edits.removed.len()) {
+                is_narrowed = true;
+                declared.push(edits);
+            }
+            if rest.is_cosmetic() && rest.detached.is_empty() {
+                wholly_narrowed.push(file.path());
+            } else {
+                left_to_graph.push(rest);
+            }
+        }
+        if is_narrowed {
+            narrowed.entry(language_of(head, file.path())).or_default().push(file);
+        }
     }
+    bodies.extend(touched.bodies);
+    bodies.sort_by_key(|body| body.symbol);
+    bodies.dedup_by_key(|body| body.symbol);
     builder.add_reaching(&left_to_graph, |_| true);
     for body in &bodies {
         measured.pick_those_that_ran(builder, body.symbol, &body.lines);
+    }
+    for (test, user) in impact.base().tests_reaching(touched.seeds) {
+        builder.add_named(SelectionReason::UsesDeclaration { name: &impact.base().name(user) }, [&test.id]);
+    }
+    for file in &declared {
+        measured.pick_past_the_graph(builder, file);
     }
     for file in &left_to_graph {
         measured.pick_past_the_graph(builder, file);
@@ -68,8 +104,11 @@ pub(super) fn pick<'a>(
     for (language, files) in narrowed {
         builder.add_reaching(files, |place| !measured.is_fully_known(place, language));
     }
-    measured.pick_unparsed(builder, &bodies, &left_to_graph);
-    Ok(explained)
+    for file in &declared {
+        measured.pick_witnesses(builder, file);
+    }
+    measured.pick_unparsed(builder, &bodies, &[left_to_graph, declared].concat());
+    Ok(Outcome { explained, narrowed: wholly_narrowed })
 }
 
 /// Selects the tests that the map does not know. In a language that has no map, the graph decides instead.
@@ -120,6 +159,23 @@ impl Measured<'_> {
         builder.add_where(SelectionReason::RanFile { path: old }, |place, _| {
             !linked.contains(&place) && self.footprints[place].is_some_and(|ran| ran.files.contains_key(old))
         });
+    }
+
+    /// An edit may keep its file from loading. If no selected test would show that, selects one that ran the file,
+    /// or else all that can load it.
+    fn pick_witnesses(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
+        let head = self.impact.head();
+        let Some(id) = head.file(file.path().as_str()) else { return };
+        let has_run_it = |place: &usize| self.footprints[*place].is_some_and(|ran| ran.files.contains_key(file.path()));
+        let mut witnesses: Vec<usize> = (0..self.footprints.len()).filter(has_run_it).collect();
+        if witnesses.is_empty() {
+            witnesses.extend(head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| builder.place(test)));
+        } else if witnesses.iter().any(|&place| builder.has(&head.tests()[place])) {
+            return;
+        } else {
+            witnesses.truncate(1);
+        }
+        builder.add_positions(SelectionReason::Loads { path: file.path() }, witnesses);
     }
 
     /// Selects tests that are in the map but not in the index. The graph does not know them, so any changed file that

@@ -13,6 +13,8 @@ use crate::engine::syntax::facts::Symbol;
 pub struct Function {
     /// A digest of its decorators, name, parameters and defaults, without whitespace.
     pub header: u64,
+    /// How many bytes come before its body.
+    pub header_length: u32,
     pub is_generator: bool,
     /// From its first statement to its end, counted from 1. `None` if the body is a pair of braces with nothing inside.
     pub body_lines: Option<Range<u32>>,
@@ -28,7 +30,8 @@ impl Function {
         let has_brace = body.child(0).is_some_and(|token| token.kind() == "{");
         let first = if has_brace { body.named_child(0) } else { Some(body) };
         let body_lines = first.map(|first| first.start_position().row as u32 + 1..body.end_position().row as u32 + 2);
-        Some(Self { header: xxh3_64(header.as_bytes()), is_generator, body_lines })
+        let header_length = (body.start_byte() - start) as u32;
+        Some(Self { header: xxh3_64(header.as_bytes()), header_length, is_generator, body_lines })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::chains::Chains;
 use super::literals;
 use super::notes::Comment;
 use super::scopes::{Local, Mention, Reach};
@@ -66,6 +67,7 @@ pub struct Builder {
     pub(super) own_calls: Vec<(u32, Name)>,
     /// The receiver's name in the latest method, for languages such as Go where the method chooses it.
     pub(super) receiver: String,
+    pub(super) chains: Chains,
     directives: String,
 }
 
@@ -258,6 +260,7 @@ impl Builder {
         self.facts.own_calls = std::mem::take(&mut self.own_calls);
         self.facts.own_calls.sort_unstable();
         self.facts.own_calls.dedup();
+        self.facts.accesses = std::mem::take(&mut self.chains).finish();
         self.attach_comments(source);
         // The module's digest leaves out the text between top-level symbols, which is only wrappers and punctuation.
         self.directives.extend(self.facts.namespace.as_deref());

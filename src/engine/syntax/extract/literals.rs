@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::engine::syntax::ancillary;
 use crate::engine::syntax::facts::LiteralKind;
 
 const LONGEST: usize = 300;
@@ -51,6 +52,9 @@ pub(super) fn read(source: &str, bytes: Range<usize>, names_code: bool) -> Optio
     let content = unquote(source.get(bytes.clone())?);
     if names_a_folder(&source[..bytes.start], content) {
         return Some((LiteralKind::Document, format!("./{content}")));
+    }
+    if content.len() <= LONGEST && ancillary::may_name(content) {
+        return Some((LiteralKind::Document, with_holes(content)));
     }
     let (kind, mut text) = classify(content, names_code)?;
     if kind == LiteralKind::Url {

@@ -2,14 +2,18 @@
 //! tree-sitter's tree.
 
 mod builder;
+mod chains;
 mod literals;
 mod notes;
 mod scopes;
+mod typing;
 mod walk;
 
 pub(crate) use builder::{Builder, NewImport, Place, statement_label};
+pub(crate) use chains::{Chain, LONGEST_CHAIN};
 pub(crate) use literals::{unquote, with_http_method};
 pub(crate) use notes::Comment;
+pub(crate) use typing::Typing;
 pub(crate) use walk::{Walk, named_children};
 
 use super::facts::Facts;
@@ -24,7 +28,7 @@ pub(crate) const DEEPEST: usize = 2000;
 pub fn extract(grammar: &'static Grammar, text: &str, limits: ParseLimits) -> Result<Facts, Unreadable> {
     check_is_code(text)?;
     match grammar.extractor {
-        Extractor::NodeVisitor(visitor) => Walk::run(grammar, visitor, text, grammar.parse(text, limits)?.root_node()),
+        Extractor::NodeVisitor(visitor) => Walk::run(grammar, visitor, text, &grammar.parse_and_repair(text, limits)?),
         Extractor::OwnParser(read) => read(text, limits),
     }
 }
@@ -45,10 +49,10 @@ pub fn extract_with_suite(
             Parsing::Grammar | Parsing::Rewritten(_) => Ok((extract(grammar, text, limits)?, None)),
         };
     };
-    let parsed = grammar.parse(text, limits)?;
+    let parsed = grammar.parse_and_repair(text, limits)?;
     let is_rewritten = matches!(dialect.rules().parsing, Parsing::Rewritten(rewrite) if rewrite(text) != text);
-    let tree = (!is_rewritten).then(|| Tree::of(grammar, dialect, &parsed, text.to_owned()));
-    Ok((Walk::run(grammar, visitor, text, parsed.root_node())?, tree.map(suite)))
+    let tree = (!is_rewritten).then(|| Tree::of(grammar, dialect, &parsed.tree, text.to_owned()));
+    Ok((Walk::run(grammar, visitor, text, &parsed)?, tree.map(suite)))
 }
 
 fn check_is_code(text: &str) -> Result<(), Unreadable> {

@@ -1,5 +1,6 @@
 //! A traversal of one syntax tree, and the methods that a language's extractor uses to inspect nodes and record facts.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use tree_sitter::{Node, TreeCursor};
@@ -9,7 +10,7 @@ use super::builder::{Builder, NewImport, Place, statement_label};
 use super::literals::{classify, unquote};
 use super::notes::Comment;
 use crate::engine::syntax::facts::{Facts, LiteralKind, NoteKind, Role, SymbolKind, Traits};
-use crate::engine::syntax::grammar::{Kind, NodeVisitor};
+use crate::engine::syntax::grammar::{Kind, NodeVisitor, Repaired};
 use crate::engine::syntax::{Grammar, Unreadable};
 
 /// Comments that change what the file does.
@@ -23,6 +24,9 @@ const DIRECTIVES: [&str; 8] = [
     "@vitest-environment",
     "frozen_string_literal:",
 ];
+
+/// The most lines that a syntax error within one expression is taken to span.
+const LONGEST_ERROR: usize = 8;
 
 struct Frame<'t> {
     node: Node<'t>,
@@ -69,8 +73,9 @@ impl<'t> Walk<'t> {
         grammar: &'static Grammar,
         visitor: NodeVisitor,
         source: &'t str,
-        root: Node<'t>,
+        parsed: &'t Repaired,
     ) -> Result<Facts, Unreadable> {
+        let root = parsed.tree.root_node();
         let mut walk = Self {
             grammar,
             visitor,
@@ -83,6 +88,7 @@ impl<'t> Walk<'t> {
             handled_until: 0,
         };
         walk.builder.open(SymbolKind::Module, "", 1..lines(root, root).end, 0..source.len() as u32);
+        walk.builder.chains.sees_members = grammar.syntax.sees_members;
         let has_errors = root.has_error();
         loop {
             if walk.frames.len() > DEEPEST {
@@ -94,7 +100,7 @@ impl<'t> Walk<'t> {
             walk.leave();
             while !walk.cursor.goto_next_sibling() {
                 if !walk.cursor.goto_parent() {
-                    return Ok(walk.finish(has_errors));
+                    return Ok(walk.finish(has_errors, &parsed.lines));
                 }
                 walk.leave();
             }
@@ -111,7 +117,7 @@ impl<'t> Walk<'t> {
         });
         self.frames.push(Frame { node, kind, is_deferred });
         if has_errors && (node.is_error() || node.is_missing()) {
-            self.builder.facts.syntax_error.get_or_insert(lines(node, node).start);
+            self.note_error(node);
         }
         if kind.is_comment {
             if DIRECTIVES.iter().any(|directive| self.text(node).contains(directive)) {
@@ -136,6 +142,9 @@ impl<'t> Walk<'t> {
             return false;
         }
         self.read_names(node, kind);
+        if let Some(typing) = self.grammar.syntax.typing.filter(|_| kind.has_typing && self.builder.keeps_accesses()) {
+            typing.read(&mut self.builder, self.source, node, kind.name);
+        }
         if kind.is_string && self.absorb_plain_string(node) {
             return false;
         }
@@ -222,8 +231,31 @@ impl<'t> Walk<'t> {
         }
     }
 
-    fn finish(mut self, has_errors: bool) -> Facts {
-        self.builder.facts.syntax_error = self.builder.facts.syntax_error.or(has_errors.then_some(1));
+    /// An error stays within the open symbol if it is short and leaves the braces as they are.
+    fn note_error(&mut self, node: Node) {
+        let lines = lines(node, node);
+        self.builder.facts.syntax_error.get_or_insert(lines.start);
+        let text = self.text(node);
+        let is_balanced = text.matches('{').count() == text.matches('}').count() && node.kind() != "}";
+        let symbol = if is_balanced && lines.len() <= LONGEST_ERROR { self.builder.current } else { 0 };
+        self.builder.facts.symbols[symbol as usize].traits |= Traits::UNPARSED;
+    }
+
+    /// `repaired` holds the lines that the parser saw in another form, which the digests must not lose.
+    fn finish(mut self, has_errors: bool, repaired: &[Range<usize>]) -> Facts {
+        if has_errors && self.builder.facts.syntax_error.is_none() {
+            self.builder.facts.syntax_error = Some(1);
+            self.builder.facts.symbols[0].traits |= Traits::UNPARSED;
+        }
+        for line in repaired {
+            let text: String = self.source[line.clone()].split_whitespace().collect();
+            let owners: BTreeSet<u32> =
+                line.clone().map(|byte| self.builder.facts.symbol_at_byte(byte as u32)).collect();
+            for owner in owners {
+                self.builder.current = owner;
+                self.builder.absorb_text(&text);
+            }
+        }
         self.builder.finish(self.source, self.grammar.syntax)
     }
 }

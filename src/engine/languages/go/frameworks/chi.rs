@@ -1,6 +1,6 @@
 //! Finds the routes of the chi router.
 
-use super::net_http;
+use super::{name_in, net_http};
 use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
 use crate::engine::routes::value::Kind;
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
@@ -8,10 +8,6 @@ use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, pat
 pub(super) struct Chi;
 
 const PACKAGE: &str = "github.com/go-chi/chi";
-
-fn local_name(name: &str) -> Option<&str> {
-    Some(name.strip_prefix(PACKAGE)?.split_once('.').filter(|(version, _)| version.len() <= "/v5".len())?.1)
-}
 
 impl Framework for Chi {
     fn packages(&self) -> &'static [&'static str] {
@@ -23,13 +19,13 @@ impl Framework for Chi {
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
-        let router =
-            matches!(local_name(name)?, "NewRouter" | "NewMux").then(|| machine.new_router(&Self, "mux", call.site))?;
+        let router = matches!(name_in(PACKAGE, name)?, "NewRouter" | "NewMux")
+            .then(|| machine.new_router(&Self, "mux", call.site))?;
         Some(machine.router_value(router))
     }
 
     fn declared(&self, machine: &mut Machine, name: &str, site: Site) -> Option<RouterId> {
-        matches!(local_name(name)?, "Router" | "Mux").then(|| machine.new_router(&Self, "mux", site))
+        matches!(name_in(PACKAGE, name)?, "Router" | "Mux").then(|| machine.new_router(&Self, "mux", site))
     }
 
     fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {

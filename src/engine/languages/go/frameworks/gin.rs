@@ -1,15 +1,12 @@
 //! Finds the routes of the Gin framework.
 
+use super::name_in;
 use crate::engine::routes::routers::{ANY, Reach, Route, VERBS};
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Gin;
 
 const PACKAGE: &str = "github.com/gin-gonic/gin";
-
-fn local_name(name: &str) -> Option<&str> {
-    name.strip_prefix(PACKAGE)?.strip_prefix('.')
-}
 
 impl Framework for Gin {
     fn packages(&self) -> &'static [&'static str] {
@@ -21,7 +18,7 @@ impl Framework for Gin {
     }
 
     fn call(&self, machine: &mut Machine, name: &str, call: &Call) -> Option<Value> {
-        match local_name(name)? {
+        match name_in(PACKAGE, name)? {
             "New" | "Default" => {
                 let engine = machine.new_router(&Self, "group", call.site);
                 machine.router_mut(engine).is_application = true;
@@ -35,7 +32,7 @@ impl Framework for Gin {
     }
 
     fn declared(&self, machine: &mut Machine, name: &str, site: Site) -> Option<RouterId> {
-        matches!(local_name(name)?, "Engine" | "RouterGroup" | "IRouter" | "IRoutes")
+        matches!(name_in(PACKAGE, name)?, "Engine" | "RouterGroup" | "IRouter" | "IRoutes")
             .then(|| machine.new_router(&Self, "group", site))
     }
 

@@ -79,7 +79,7 @@ pub(super) fn handlers(machine: &mut Machine, handler: Value) -> Vec<Value> {
 
 /// If the handler is a router, mounts it and returns true. It sees the whole path, less what `http.StripPrefix`
 /// removes.
-fn delegate(machine: &mut Machine, router: RouterId, handler: &Value, site: Site) -> bool {
+pub(super) fn delegate(machine: &mut Machine, router: RouterId, handler: &Value, site: Site) -> bool {
     let Some(child) = machine.wrapped_router(handler).filter(|child| *child != router) else { return false };
     let stripped = machine.wrapped_call(handler, "StripPrefix").and_then(|strip| Some(strip.call?.at(0)));
     let prefix = machine.path_part(stripped);

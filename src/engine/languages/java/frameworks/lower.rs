@@ -95,6 +95,13 @@ impl<'s> Java<'s> {
         annotations.map(|it| Decorator { at: start(it), line: line(it), value: self.lower(it) }).collect()
     }
 
+    /// The type that a method returns. For `Class<Orders>`, that is `Orders`.
+    fn returns(&self, method: Node) -> Option<Expr> {
+        let declared = field(method, "type")?;
+        let argument = child(declared, "type_arguments").and_then(first);
+        Some(self.lower(argument.filter(|_| self.text(declared).starts_with("Class<")).unwrap_or(declared)))
+    }
+
     fn class(&self, node: Node) -> Class {
         let at = start(field(node, "name").unwrap_or(node));
         let mut class =
@@ -131,7 +138,7 @@ impl<'s> Java<'s> {
                 class.body.push(bind(
                     &signature,
                     start(name),
-                    Function { decorators: self.annotations(member), ..function }.into(),
+                    Function { decorators: self.annotations(member), returns: self.returns(member), ..function }.into(),
                 ));
             }
         }

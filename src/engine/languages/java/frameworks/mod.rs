@@ -1,5 +1,7 @@
 //! Java's web frameworks.
 
+mod annotations;
+mod jax_rs;
 mod lower;
 mod properties;
 mod spring;
@@ -20,15 +22,25 @@ impl WebStack for Frameworks {
         &[
             "io.javalin",
             "io.micronaut.http.annotation",
-            "jakarta.ws.rs",
-            "javax.ws.rs",
+            "com.linecorp.armeria.server",
+            "com.sun.net.httpserver",
+            "io.helidon.webserver",
+            "io.jooby",
+            "io.vertx.ext.web",
+            "jakarta.servlet.annotation",
+            "javax.servlet.annotation",
+            "org.apache.struts2",
+            "org.restlet",
+            "play.mvc",
+            "ratpack",
+            "spark",
             "org.springframework.web.reactive.function.server",
             "org.springframework.web.servlet.function",
         ]
     }
 
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
-        &[&spring::Spring]
+        &[&spring::Spring, &jax_rs::JaxRs]
     }
 
     fn has_outside_methods(&self) -> bool {

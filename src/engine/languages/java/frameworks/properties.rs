@@ -34,6 +34,12 @@ impl Properties {
         properties
     }
 
+    /// The path that the first of these properties that is set holds, or else an empty one.
+    pub fn path(&self, names: &[&str]) -> PathPart {
+        let value = names.iter().find_map(|name| self.0.get(&relaxed(name)));
+        value.map(|value| self.resolve(&PathPart::new(value))).unwrap_or_default()
+    }
+
     fn add_lines(&mut self, text: &str) {
         let pairs = text
             .split(['\r', '\n'])

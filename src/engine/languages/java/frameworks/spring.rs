@@ -1,13 +1,11 @@
 //! Finds the routes of annotated controllers in Spring MVC and WebFlux.
 
-use std::rc::Rc;
-
-use super::lower::ABSTRACT;
+use super::annotations::{add_generated, annotation, intercept, is_concrete, mapped_methods, nearest};
 use super::properties::Properties;
 use crate::engine::routes::program::Word;
-use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
-use crate::engine::routes::value::{Kind, ObjectId, last_name};
-use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
+use crate::engine::routes::routers::{ANY, PathPart, Route, VERBS};
+use crate::engine::routes::value::{ObjectId, last_name};
+use crate::engine::routes::{Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Spring;
 
@@ -27,8 +25,6 @@ const INTERCEPTING: [&str; 11] = [
 ];
 /// Annotations of a controller's methods that run beside each of its handlers.
 const HOOKS: [&str; 3] = ["ModelAttribute", "InitBinder", "ExceptionHandler"];
-/// How many levels of the repository's own meta-annotations are followed to find one of Spring's.
-const MAX_META_DEPTH: u32 = 3;
 
 impl Framework for Spring {
     fn packages(&self) -> &'static [&'static str] {
@@ -70,7 +66,7 @@ impl Framework for Spring {
         let mut mains: Vec<ObjectId> =
             classes.iter().copied().filter(|class| is(machine, class, &["SpringBootApplication"])).collect();
         let is_controller = |class: &&ObjectId| {
-            let is_concrete = machine.class_member(**class, ABSTRACT).is_some_and(|it| it.kind == Kind::Bool(false));
+            let is_concrete = is_concrete(machine, **class);
             let mut lineage = machine.lineage(**class).into_iter().filter_map(|base| base.object());
             is_concrete && lineage.any(|base| is(machine, &base, &["RestController", "Controller"]))
         };
@@ -80,35 +76,17 @@ impl Framework for Spring {
         }
         let applications: Vec<Application> = mains.into_iter().map(|main| Application::new(machine, main)).collect();
         for class in classes {
-            let Some(application) = Application::nearest(machine, &applications, class) else { return };
+            let Some(application) = nearest(machine, &applications, |it| it.main, class) else { return };
             let bases = machine.foreign_bases(class);
             if controllers.contains(&class) {
                 application.add_controller(machine, class);
             } else if is(machine, &class, &INTERCEPTING)
                 || bases.iter().any(|base| INTERCEPTING.contains(&last_name(base)))
             {
-                let guards: Vec<Value> =
-                    machine.methods(class).into_iter().map(|(_, method)| method).chain([class.into()]).collect();
-                let site = Site { position: machine.position(class), line: 0 };
-                machine.guard(application.router, Reach::Router, PathPart::default(), &guards, site);
+                intercept(machine, application.router, class);
             }
         }
     }
-}
-
-/// The first of the named annotations on a definition, directly or through an annotation of the repository's own.
-fn annotation(machine: &mut Machine, definition: &Value, names: &[&str], depth: u32) -> Option<(String, Rc<Call>)> {
-    if let Some(mark) = machine.marks(definition).into_iter().find(|mark| names.contains(&mark.last())) {
-        return Some((mark.last().to_owned(), mark.call?));
-    }
-    machine.own_marks(definition).iter().filter(|_| depth < MAX_META_DEPTH).find_map(|own| {
-        let class = machine.class_of(own)?;
-        let (name, call) = annotation(machine, &class.into(), names, depth + 1)?;
-        let mut call = Call::clone(&call);
-        call.named.extend(machine.entries(own));
-        call.site = Site { position: machine.position(definition.object()?), line: 0 };
-        Some((name, Rc::new(call)))
-    })
 }
 
 struct Mapping {
@@ -132,11 +110,6 @@ fn mapping(machine: &mut Machine, definition: &Value) -> Option<Mapping> {
     })
 }
 
-/// A signature's name and number of parameters. An override of a generic method may differ in everything else.
-fn outline(signature: &str) -> (Option<&str>, usize) {
-    (signature.split('(').next(), signature.matches(',').count())
-}
-
 struct Application {
     main: ObjectId,
     router: RouterId,
@@ -153,13 +126,6 @@ impl Application {
         Self { main, router, properties }
     }
 
-    fn nearest<'a>(machine: &Machine, applications: &'a [Self], class: ObjectId) -> Option<&'a Self> {
-        let folders = |class: ObjectId| machine.path(machine.position(class).file).folder_names();
-        let shared =
-            |application: &&Self| folders(application.main).zip(folders(class)).take_while(|(a, b)| a == b).count();
-        applications.iter().rev().max_by_key(shared)
-    }
-
     fn add_controller(&self, machine: &mut Machine, class: ObjectId) {
         let lineage = machine.lineage(class);
         let outer = lineage.iter().find_map(|base| mapping(machine, base));
@@ -168,22 +134,10 @@ impl Application {
             annotation(machine, method, &HOOKS, 0).is_some() && mapping(machine, method).is_none()
         };
         let guards: Vec<Value> = methods.iter().filter(is_hook).map(|(_, method)| method.clone()).collect();
-        let mut mapped: Vec<Word> = Vec::new();
-        for (signature, declaration) in lineage.iter().flat_map(|base| machine.entries(base)).collect::<Vec<_>>() {
-            let own = machine
-                .function(&declaration)
-                .filter(|_| !mapped.contains(&signature))
-                .and_then(|_| mapping(machine, &declaration));
-            let Some(own) = own else { continue };
-            let is_like =
-                |(other, _): &&(Word, Value)| outline(other) == outline(&signature) && !mapped.contains(other);
-            let overriding = machine.entries(&class.into());
-            let answer = overriding
-                .iter()
-                .find(|(other, _)| *other == signature)
-                .or(overriding.iter().chain(&methods).find(is_like));
-            let (overridden, answer) = answer.cloned().unwrap_or((signature.clone(), declaration.clone()));
-            mapped.extend([signature, overridden]);
+        for prefix in outer.as_ref().map_or(&[PathPart::default()][..], |outer| &outer.paths) {
+            add_generated(machine, self.router, class, self.properties.resolve(prefix));
+        }
+        for (own, declaration, answer) in mapped_methods(machine, class, mapping) {
             let mut verbs = [outer.as_ref().map_or(&[][..], |outer| &outer.methods), &own.methods].concat();
             verbs.extend(verbs.is_empty().then(|| ANY.to_owned()));
             let (handlers, guards) = ([class.into(), answer], [&guards[..], &[declaration]].concat());

@@ -42,12 +42,10 @@ impl Script<'_> {
         let name = field(node, "pattern").or(field(node, "left")).unwrap_or(node);
         let default = field(node, "value").or(field(node, "right")).map(|default| self.lower(default));
         let takes = if name.kind() == "rest_pattern" { Takes::OtherPositional } else { Takes::One };
-        Parameter {
-            pattern: self.pattern(name),
-            takes,
-            default,
-            declared: field(node, "type").map(|it| self.lower(it)),
-        }
+        // Fastify's plug-ins take the server under this name, and need not import anything.
+        let implied = (self.text(name) == "fastify").then(|| Expr::Import("fastify".into()).member("FastifyInstance"));
+        let declared = implied.or_else(|| field(node, "type").map(|it| self.lower(it)));
+        Parameter { pattern: self.pattern(name), takes, default, declared }
     }
 
     fn decorators(&self, nodes: Vec<Node>) -> Vec<Decorator> {

@@ -1,7 +1,8 @@
 //! Finds the routes of Express applications.
 
-use crate::engine::routes::routers::{ANY, PathPart, Reach, Route, VERBS};
-use crate::engine::routes::value::{Kind, last_name};
+use super::layers::{add, http_method, mount, path_parts, spell};
+use crate::engine::routes::routers::{ANY, Reach};
+use crate::engine::routes::value::last_name;
 use crate::engine::routes::{Call, Framework, Machine, RouterId, Site, Value, paths};
 
 pub(super) struct Express;
@@ -9,8 +10,6 @@ pub(super) struct Express;
 const ROUTER: &str = "router";
 /// The kind of router that `router.route(path)` returns. It stores its parent router and paths as members.
 const ROUTE: &str = "route";
-/// Express recognises error handlers by their number of parameters.
-const ERROR_HANDLER_PARAMETERS: usize = 4;
 
 impl Framework for Express {
     fn packages(&self) -> &'static [&'static str] {
@@ -40,7 +39,7 @@ impl Framework for Express {
                 && machine.router(call.positional.last()?).is_some() =>
             {
                 let parent = new_router(machine, call.site);
-                mount(machine, parent, call);
+                mount(machine, parent, Reach::Onwards, call);
                 parent
             }
             _ => return None,
@@ -56,11 +55,7 @@ impl Framework for Express {
 
     fn method(&self, machine: &mut Machine, router: RouterId, name: &str, call: &Call) -> Option<Value> {
         let this = machine.router_value(router);
-        let method = match name.trim_end_matches("Async") {
-            "all" => Some(ANY),
-            "del" => Some("delete"),
-            verb => VERBS.contains(&verb).then_some(verb),
-        };
+        let method = http_method(name.trim_end_matches("Async"));
         match (name, method) {
             (_, Some(method)) if machine.router_mut(router).kind == ROUTE => {
                 let (parent, paths) = (machine.option(&this, "#router")?, machine.option(&this, "#paths")?);
@@ -92,7 +87,7 @@ impl Framework for Express {
                 machine.set_router_member(route, "#paths", call.at(0));
                 return Some(machine.router_value(route));
             }
-            ("use" | "useAsync", _) => mount(machine, router, call),
+            ("use" | "useAsync", _) => mount(machine, router, Reach::Onwards, call),
             ("param", _) => {
                 for parameter in path_parts(machine, &call.at(0)) {
                     machine.guard(router, Reach::Parameter, parameter, call.after(1), call.site);
@@ -105,16 +100,13 @@ impl Framework for Express {
     }
 
     fn spell(&self, path: &str) -> String {
-        path.strip_prefix(PATTERN_MARK).map_or_else(|| paths::from_colons(path), paths::from_pattern)
+        spell(path)
     }
 
     fn join(&self, prefix: &str, path: &str) -> String {
         paths::join_without_root(prefix, path)
     }
 }
-
-/// The prefix that marks a path as a regular expression.
-const PATTERN_MARK: char = '^';
 
 fn new_router(machine: &mut Machine, site: Site) -> RouterId {
     let router = machine.new_router(&Express, ROUTER, site);
@@ -123,57 +115,4 @@ fn new_router(machine: &mut Machine, site: Site) -> RouterId {
         machine.set_router_member(router, name, members);
     }
     router
-}
-
-fn path_parts(machine: &mut Machine, paths: &Value) -> Vec<PathPart> {
-    let paths = machine.flattened(std::slice::from_ref(paths));
-    let path_part = |path: Value| match machine.pattern(&path) {
-        Some(pattern) => PathPart::new(format!("{PATTERN_MARK}{pattern}")),
-        None => machine.path_part(Some(if path.is_null() { Value::UNKNOWN } else { path })),
-    };
-    paths.into_iter().map(path_part).collect()
-}
-
-fn add(machine: &mut Machine, router: RouterId, method: &str, paths: &Value, callbacks: &[Value], site: Site) {
-    let handlers = Vec::from_iter(machine.flattened(callbacks).pop());
-    for path in path_parts(machine, paths) {
-        let under = path.text.strip_suffix('*').filter(|_| method == ANY).map(PathPart::new);
-        machine.add_route(router, Route { method, path, handlers: &handlers, guards: callbacks, site });
-        if let Some(under) = under {
-            machine.guard(router, Reach::Onwards, under, callbacks, site);
-        }
-    }
-}
-
-fn mount(machine: &mut Machine, router: RouterId, call: &Call) {
-    let first = machine.flattened(&[call.at(0)]).into_iter().next().unwrap_or_default();
-    let is_path = match first.kind {
-        Kind::Text(_) => true,
-        // An unknown first argument is a path if it looks like a setting, and middleware if it is the result of a call.
-        Kind::Term(_) | Kind::Unknown | Kind::Null => {
-            let is_made = machine.term(&first).is_some_and(|term| term.call.is_some() && term.last() != "get");
-            machine.pattern(&first).is_some() || (call.positional.len() > 1 && !is_made)
-        }
-        _ => false,
-    };
-    let prefixes = if is_path { path_parts(machine, &call.at(0)) } else { vec![PathPart::default()] };
-    let layers = call.after(usize::from(is_path));
-    let flat = machine.flattened(layers);
-    for prefix in prefixes {
-        for layer in &flat {
-            let child = machine.wrapped_router(layer).filter(|child| *child != router);
-            let is_router = machine.router(layer).is_some();
-            if !is_router {
-                let handles_errors = machine.parameter_names(layer).len() == ERROR_HANDLER_PARAMETERS;
-                let reach = if handles_errors { Reach::Earlier } else { Reach::Onwards };
-                machine.guard(router, reach, prefix.clone(), std::slice::from_ref(layer), call.site);
-            }
-            // Middleware often receives the application as an argument. That does not mount the application.
-            if child.is_some_and(|child| {
-                is_router || (machine.term(layer).is_some() && !machine.router_mut(child).is_application)
-            }) {
-                machine.mount(router, prefix.clone(), child, &[], call.site);
-            }
-        }
-    }
 }

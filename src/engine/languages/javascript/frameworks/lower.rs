@@ -8,6 +8,9 @@ use crate::engine::routes::lowering::{
 use crate::engine::routes::machine::{FILE, PATTERN};
 use crate::engine::routes::program::{AssignmentScope, CONSTRUCTOR, Expr, Item, Pattern, Program, Step};
 
+/// The name under which a module's scope holds the path of its folder.
+const FOLDER: &str = "#folder";
+
 pub(super) struct Script<'s> {
     reading: Reading<'s>,
 }
@@ -63,6 +66,10 @@ impl Lowering for Script<'_> {
             }
             "identifier" | "type_identifier" | "shorthand_property_identifier" | "this" | "import" => {
                 Expr::Name(self.word(node))
+            }
+            "meta_property" if self.text(node) == "import.meta" => {
+                let member = |name: &str, variable: &str| Item::Keyed(Expr::text(name), Expr::name(variable));
+                Expr::Record(None, vec![member("url", FILE), member("filename", FILE), member("dirname", FOLDER)])
             }
             "super" => Expr::Super,
             "call_expression" => {
@@ -131,8 +138,9 @@ impl<'s> Script<'s> {
             bind("#module", record("exports", Expr::name("exports"))),
             bind("module", Expr::name("#module")),
             bind("__filename", Expr::name(FILE)),
+            Expr::Define("__dirname".into(), 0, Box::new(Expr::name(FOLDER))),
             Expr::Define(
-                "__dirname".into(),
+                FOLDER.into(),
                 0,
                 Box::new(Expr::Import("node:path".into()).member("dirname").then(0, folder)),
             ),

@@ -2,9 +2,15 @@
 
 mod definitions;
 mod express;
+mod fastify;
+mod fastify_autoload;
+mod hono;
+mod koa;
+mod layers;
 mod lower;
 mod nest;
 mod nest_controllers;
+mod next;
 mod standard;
 mod statements;
 
@@ -21,11 +27,33 @@ impl WebStack for Frameworks {
     }
 
     fn unread_frameworks(&self) -> &'static [&'static str] {
-        &["@hapi/hapi", "@koa/router", "elysia", "fastify", "hono", "koa-router", "restify"]
+        &[
+            "@adonisjs/core",
+            "@feathersjs/feathers",
+            "@hapi/hapi",
+            "@loopback/rest",
+            "@medusajs/framework/http",
+            "@oak/oak",
+            "@remix-run/node",
+            "@tinyhttp/app",
+            "@trpc/server",
+            "@tsed/common",
+            "egg",
+            "elysia",
+            "h3",
+            "hapi",
+            "hyper-express",
+            "itty-router",
+            "koa-joi-router",
+            "polka",
+            "restify",
+            "routing-controllers",
+            "tsoa",
+        ]
     }
 
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
-        &[&standard::Standard, &express::Express, &nest::Nest]
+        &[&standard::Standard, &express::Express, &nest::Nest, &fastify::Fastify, &koa::Koa, &hono::Hono, &next::Next]
     }
 
     fn has_outside_methods(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use crate::engine::model::RepoPath;
 use crate::engine::routes::program::Operator;
 use crate::engine::routes::value::Kind;
 use crate::engine::routes::{Call, Framework, Machine, Value};
@@ -46,7 +47,14 @@ impl Framework for Standard {
                 }
                 Value::UNKNOWN
             }
-            "Object.freeze" | "Array.from" | "Promise.resolve" | "Promise.all" | "String" | "path.normalize" => first,
+            "Object.freeze" | "Array.from" | "Promise.resolve" | "Promise.all" | "String" | "path.normalize"
+            | "url.fileURLToPath" => first,
+            // `new URL("./routes", import.meta.url)`
+            "URL" | "url.URL" => {
+                let file = machine.text(&call.at(1))?;
+                let path = RepoPath::new(file.strip_prefix('/')?).parent().join(&machine.text(&first)?)?;
+                Value::text(&format!("/{path}"))
+            }
             "tslib.__awaiter" => {
                 machine.call_method(&first, &"call".into(), Rc::new(Call::new(call.site, vec![call.at(1)])))
             }

@@ -7,6 +7,7 @@ mod relations;
 mod statements;
 #[cfg(test)]
 mod tests;
+mod typing;
 
 use std::ops::Range;
 
@@ -47,6 +48,9 @@ pub fn facts_of(source: &Source) -> Result<Facts, Unreadable> {
     }
     reader.facts.facts.syntax_error =
         source.parsed.errors().iter().map(|error| source.line(error.location.start())).min();
+    if reader.facts.facts.syntax_error.is_some() {
+        reader.facts.set(Traits::UNPARSED);
+    }
     Ok(reader.facts.finish(source.text, &SYNTAX))
 }
 
@@ -187,6 +191,7 @@ impl<'a> Reader<'a> {
 
     fn expression(&mut self, expression: &'a Expr) {
         let is_handled = expression.start() < self.handled_until;
+        typing::access(self, expression);
         match expression {
             Expr::Name(_) | Expr::Attribute(_) if read_path(expression, &mut self.path) => {
                 if !is_handled {
@@ -239,7 +244,10 @@ impl<'a> SourceOrderVisitor<'a> for Reader<'a> {
             AnyNodeRef::InterpolatedElement(element) if element.debug_text.is_some() => {
                 self.facts.absorb_text(self.source.of(element))
             }
-            _ => statements::enter(self, node),
+            _ => {
+                statements::enter(self, node);
+                typing::declare(self, node);
+            }
         }
         if self.is_too_deep { TraversalSignal::Skip } else { TraversalSignal::Traverse }
     }

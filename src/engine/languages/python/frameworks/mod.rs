@@ -23,7 +23,31 @@ impl WebStack for Frameworks {
     }
 
     fn unread_frameworks(&self) -> &'static [&'static str] {
-        &["bottle", "connexion", "falcon", "flask_appbuilder", "litestar", "ninja", "pyramid", "sanic", "tornado.web"]
+        &[
+            "aiohttp.web",
+            "blacksheep",
+            "bottle",
+            "chalice",
+            "cherrypy",
+            "esmerald",
+            "falcon",
+            "flask_appbuilder",
+            "hug",
+            "litestar",
+            "masonite",
+            "microdot",
+            "ninja",
+            "odoo.http",
+            "pyramid",
+            "responder",
+            "robyn",
+            "sanic",
+            "starlite",
+            "tastypie",
+            "tornado.web",
+            "twisted.web.resource",
+            "webapp2",
+        ]
     }
 
     fn frameworks(&self) -> &'static [&'static dyn Framework] {

@@ -3,8 +3,14 @@
 use tree_sitter::Node;
 
 use super::lower::Rust;
-use crate::engine::routes::lowering::{Lowering, child, children, field, first, start};
-use crate::engine::routes::program::{AssignmentScope, Class, Expr, Field, Function, Parameter, Pattern, Receiver};
+use crate::engine::routes::lowering::{Lowering, child, children, field, first, line, start, template};
+use crate::engine::routes::program::{
+    AssignmentScope, Class, Decorator, Expr, Field, Function, Item, Parameter, Pattern, Receiver, Step,
+};
+use crate::engine::routes::routers::VERBS;
+
+/// The name of the mark that a route attribute is lowered to. Its arguments are the path and then the methods.
+pub(super) const ROUTE_ATTRIBUTE: &str = "#route";
 
 impl Rust<'_> {
     /// The children of a file or block, without attributes and test-only items.
@@ -68,10 +74,11 @@ impl Rust<'_> {
                 let receiver = if has_self { Receiver::Outside("self".into(), owner.into()) } else { Receiver::None };
                 let function =
                     Function::new(name.into(), at, self.parameters(node), self.lower_field(node, "body").returned());
+                let decorators = self.route_attributes(node);
                 vec![Expr::assign(
                     AssignmentScope::Block,
                     Pattern::Name(key.as_str().into(), at),
-                    Function { receiver, ..function }.into(),
+                    Function { receiver, decorators, ..function }.into(),
                 )]
             }
             "impl_item" => {
@@ -85,6 +92,40 @@ impl Rust<'_> {
             }
             _ => Vec::new(),
         }
+    }
+
+    /// The attributes of an item, each as its last name and the tokens of its arguments.
+    fn attributes<'t>(&self, item: Node<'t>) -> Vec<(Node<'t>, &str, Vec<Node<'t>>)> {
+        let earlier = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
+        let attributes = earlier.filter(|node| !node.is_extra()).take_while(|node| node.kind() == "attribute_item");
+        let read = |attribute: Node<'t>| {
+            let name = self.text(first(attribute)?).rsplit("::").next()?;
+            Some((attribute, name, children(field(attribute, "arguments")?)))
+        };
+        attributes.filter_map(first).filter_map(read).collect()
+    }
+
+    /// Lowers `#[get("/books")]` and `#[route("/books", method = "GET")]` to a [`ROUTE_ATTRIBUTE`].
+    fn route_attributes(&self, function: Node) -> Vec<Decorator> {
+        let module = function.parent().and_then(|body| body.parent()).map(|module| self.attributes(module));
+        let scope = module.into_iter().flatten().find(|(_, name, _)| *name == "scope");
+        let mut decorators = Vec::new();
+        for (attribute, name, tokens) in self.attributes(function) {
+            let Some(path) = tokens.first().filter(|_| name == "route" || VERBS.contains(&name)) else { continue };
+            let prefix = scope.iter().flat_map(|(_, _, tokens)| tokens.first());
+            let mut parts = vec![template(prefix.chain([path]).map(|part| self.lower(*part)).collect())];
+            if name == "route" {
+                let methods = tokens.windows(2).filter(|pair| self.text(pair[0]) == "method");
+                parts.extend(methods.map(|pair| self.lower(pair[1])));
+            } else {
+                parts.push(Expr::text(name));
+            }
+            let arguments = parts.into_iter().map(Item::Plain).collect();
+            let (at, line) = (start(attribute), line(attribute));
+            let value = Expr::name(ROUTE_ATTRIBUTE).then(at, Step::Call { line, arguments });
+            decorators.push(Decorator { at, line, value });
+        }
+        decorators
     }
 
     fn uses(&self, tree: Node, prefix: &[&str]) -> Vec<Expr> {

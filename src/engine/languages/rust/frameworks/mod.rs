@@ -1,5 +1,6 @@
 //! Rust's web frameworks.
 
+mod actix;
 mod axum;
 mod items;
 mod lower;
@@ -18,11 +19,26 @@ impl WebStack for Frameworks {
     }
 
     fn unread_frameworks(&self) -> &'static [&'static str] {
-        &["actix_web", "poem", "rocket", "utoipa_axum", "warp"]
+        &[
+            "dropshot",
+            "gotham",
+            "iron",
+            "loco_rs",
+            "ntex",
+            "paperclip",
+            "poem",
+            "rocket",
+            "rouille",
+            "salvo",
+            "tide",
+            "utoipa_actix_web",
+            "utoipa_axum",
+            "warp",
+        ]
     }
 
     fn frameworks(&self) -> &'static [&'static dyn Framework] {
-        &[&Wrappers, &Axum]
+        &[&Wrappers, &Axum, &actix::Actix]
     }
 
     fn has_outside_methods(&self) -> bool {

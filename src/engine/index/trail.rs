@@ -1,0 +1,46 @@
+//! What a forward walk reached, and from where. One walk serves up to 64 starting points, each in a lane of its own.
+
+use super::SymbolId;
+
+/// A set of lanes, one bit for each.
+pub(super) type Lanes = u64;
+pub(super) const LANES: usize = Lanes::BITS as usize;
+
+pub(super) fn each_lane(mut lanes: Lanes) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize)?;
+        lanes &= lanes - 1;
+        Some(lane)
+    })
+}
+
+/// Some lanes reach a symbol for the first time.
+#[derive(Debug)]
+pub(super) struct Arrival {
+    pub symbol: SymbolId,
+    pub lanes: Lanes,
+    /// The latest arrival at the symbol that they came from.
+    pub from: Option<u32>,
+    /// The previous arrival at the same symbol.
+    pub earlier: Option<u32>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Trail {
+    /// In the order of the walk, which is roughly nearest first.
+    pub arrivals: Vec<Arrival>,
+    /// How many of the first arrivals came by calls and uses alone.
+    pub direct: usize,
+}
+
+impl Trail {
+    /// The symbols from an arrival back to the lane's starting point.
+    pub fn chain(&self, arrival: u32, lane: usize) -> impl Iterator<Item = SymbolId> {
+        let in_lane = move |latest: u32| {
+            let mut arrivals = std::iter::successors(Some(latest), |&at| self.arrivals[at as usize].earlier);
+            arrivals.find(|&at| self.arrivals[at as usize].lanes >> lane & 1 == 1)
+        };
+        std::iter::successors(in_lane(arrival), move |&at| in_lane(self.arrivals[at as usize].from?))
+            .map(|at| self.arrivals[at as usize].symbol)
+    }
+}

@@ -1,0 +1,43 @@
+//! Finds the endpoints that a change affects through one middleware or base, so that a report can say so once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{AffectedEndpoint, Confidence, EndpointStatus};
+use crate::engine::model::Location;
+
+/// The methods of one view, or its list and its detail, are still shown one by one.
+const FEWEST_PATHS: usize = 3;
+
+/// Clears `through` unless many endpoints share it. `unaffected` is the number of the head's other endpoints.
+pub(super) fn keep_widely_shared(endpoints: &mut [AffectedEndpoint], unaffected: usize) {
+    let path_of = |endpoint: &AffectedEndpoint| endpoint.name.split_once(' ').map(|(_, path)| path.to_owned());
+    let mut paths: BTreeMap<(Confidence, (String, Location)), BTreeSet<Option<String>>> = BTreeMap::new();
+    for endpoint in endpoints.iter() {
+        if let Some(through) = &endpoint.through {
+            paths.entry((endpoint.confidence, through.clone())).or_default().insert(path_of(endpoint));
+        }
+    }
+    // If one step leads to every endpoint, two paths are enough.
+    let is_only_step = unaffected == 0 && paths.len() == 1 && endpoints.iter().all(|it| it.through.is_some());
+    let fewest = if is_only_step { 2 } else { FEWEST_PATHS };
+    for endpoint in endpoints.iter_mut() {
+        let confidence = endpoint.confidence;
+        endpoint.through.take_if(|through| paths[&(confidence, through.clone())].len() < fewest);
+    }
+    if unaffected == 0 && endpoints.iter().map(path_of).collect::<BTreeSet<_>>().len() >= FEWEST_PATHS {
+        share_common_start(endpoints);
+    }
+}
+
+/// If each handler leads to the change by itself, as through a dependency that all declare, names the last step that
+/// their ways have in common.
+fn share_common_start(endpoints: &mut [AffectedEndpoint]) {
+    let is_alike =
+        |it: &AffectedEndpoint| it.status == EndpointStatus::Changed && it.confidence == endpoints[0].confidence;
+    let shared = |at: &usize| endpoints.iter().all(|it| it.via.get(*at) == endpoints[0].via.get(*at));
+    let last = (0..endpoints[0].via.len()).take_while(shared).last();
+    if let Some(last) = last.filter(|_| endpoints.iter().all(is_alike)) {
+        let through = endpoints[0].via[last].clone();
+        endpoints.iter_mut().for_each(|endpoint| endpoint.through = Some(through.clone()));
+    }
+}

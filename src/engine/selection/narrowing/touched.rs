@@ -1,0 +1,227 @@
+//! Follows an edited declaration to the functions that use it. The map knows which tests ran those.
+//!
+//! Where the use happens while a file loads or inside a library, no function shows it, and the graph takes over.
+
+use std::collections::BTreeSet;
+
+use super::caches::has_run;
+use super::functions::{Body, measured_body};
+use crate::engine::index::{Index, SymbolId, Test};
+use crate::engine::languages::CONVENTIONS;
+use crate::engine::model::coverage::CoverageMap;
+use crate::engine::model::words::identifiers;
+use crate::engine::repo::RepoError;
+use crate::engine::syntax::facts::{Binding, NoteKind, SymbolKind, Traits};
+use crate::engine::syntax::layout::Module;
+
+/// What some edits touch. All symbols are the base's.
+pub(super) struct Touched<'a> {
+    index: &'a Index,
+    map: &'a CoverageMap,
+    seen: BTreeSet<SymbolId>,
+    /// The functions that use the edits. The tests that ran them are affected.
+    pub bodies: Vec<Body>,
+    /// The symbols from which the graph decides: test code, and code that the map cannot attribute to tests.
+    pub seeds: BTreeSet<SymbolId>,
+}
+
+/// Whether a decorator or an annotation may hand a symbol to a library.
+pub(super) fn is_marked(index: &Index, id: SymbolId) -> bool {
+    index.facts(id.file).notes_of(id.symbol).iter().any(|note| note.kind == NoteKind::Mark)
+}
+
+impl<'a> Touched<'a> {
+    pub fn new(index: &'a Index, map: &'a CoverageMap) -> Self {
+        Self { index, map, seen: BTreeSet::new(), bodies: Vec::new(), seeds: BTreeSet::new() }
+    }
+
+    /// The tests that ran a function are affected.
+    pub fn add_function(&mut self, function: SymbolId) -> Result<(), RepoError> {
+        match measured_body(self.index, self.map, function)? {
+            Some(body) => self.bodies.push(body),
+            // A method of an interface has no body to run.
+            None if self.index.symbol(self.parent(function)).traits.contains(Traits::ABSTRACT)
+                && self.is_bodiless(function)? => {}
+            None => _ = self.seeds.insert(function),
+        }
+        Ok(())
+    }
+
+    fn parent(&self, id: SymbolId) -> SymbolId {
+        SymbolId { symbol: self.index.symbol(id).parent, ..id }
+    }
+
+    fn is_bodiless(&self, function: SymbolId) -> Result<bool, RepoError> {
+        Ok(self.index.details(function.file)?.is_ok_and(|details| details.function(function.symbol).is_none()))
+    }
+
+    /// A function's signature changed. Only its calls run it, so its callers count only if they use it in another way.
+    pub fn add_signature(&mut self, function: SymbolId) -> Result<(), RepoError> {
+        let index = self.index;
+        let symbol = index.symbol(function);
+        let text = index.source_text(function.file)?;
+        let is_lazy =
+            index.details(function.file)?.is_ok_and(|it| it.function(function.symbol).is_none_or(|it| it.is_generator))
+                || identifiers(symbol.code(&text)).take(3).any(|word| word == "async");
+        // A compiler checks every call, and a generator may be called without ever being run.
+        let all_calls_count =
+            is_lazy || index.language(function.file).is_some_and(|language| !language.runs_top_down());
+        let name = index.facts(function.file).label(function.symbol).rsplit('.').next().unwrap_or_default();
+        self.add_function(function)?;
+        let mut users = index.users_of(function).symbols;
+        if let Some(owner) = index.owner_of(function).filter(|_| symbol.kind == SymbolKind::Method) {
+            users.retain(|&user| user != owner);
+            users.extend(index.dependents([function]).into_iter().filter(|&user| index.uses_member(user, symbol.name)));
+            self.add_mocking_tests(owner, symbol.traits.contains(Traits::IMPLICIT));
+        }
+        for user in users {
+            let is_call = || -> Result<bool, RepoError> {
+                let text = index.source_text(user.file)?;
+                Ok(is_only_called(index.symbol(user).code(&text), name))
+            };
+            if all_calls_count || index.serves_tests(user) || !index.symbol(user).is_function() || !is_call()? {
+                self.add_user(user, function)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A test that names a type may call its constructor in vain, or mock it with the real signatures.
+    fn add_mocking_tests(&mut self, owner: SymbolId, is_implicit: bool) {
+        let index = self.index;
+        let methods = index.methods_of(owner);
+        for user in index.users_of(owner).symbols.into_iter().filter(|&user| index.serves_tests(user)) {
+            let runs_no_method = |(test, _): &(&Test, SymbolId)| {
+                self.map.of(&test.id).is_none_or(|ran| !methods.iter().any(|&method| has_run(index, method, ran)))
+            };
+            if is_implicit || index.tests_reaching([user]).iter().any(runs_no_method) {
+                self.seeds.insert(user);
+            }
+        }
+    }
+
+    /// A class, a constant or an import changed, or a name now means something else.
+    pub fn add(&mut self, start: SymbolId) -> Result<(), RepoError> {
+        let index = self.index;
+        let mut pending = vec![start];
+        while let Some(id) = pending.pop() {
+            if !self.seen.insert(id) {
+                continue;
+            }
+            let kind = index.symbol(id).kind;
+            let mut users = index.users_of(id);
+            if kind == SymbolKind::Statement
+                || kind == SymbolKind::Value && users.symbols.is_empty()
+                || !users.uncertain.is_empty()
+            {
+                self.seeds.insert(id);
+                continue;
+            }
+            if kind == SymbolKind::Type {
+                index.methods_of(id).into_iter().try_for_each(|method| self.add_function(method))?;
+                // A library may find a class by itself, and use it without running any of its code.
+                let is_foreign = index.is_open_type(id) || is_marked(index, id);
+                let loaders = index.users_of(SymbolId::module(id.file)).loaders.into_iter();
+                for loader in loaders.filter(|&loader| is_foreign || index.symbol(loader).is_function()) {
+                    if index.symbol(loader).kind == SymbolKind::Import {
+                        self.seeds.extend(index.users_of(loader).symbols);
+                    } else {
+                        users.symbols.push(loader);
+                    }
+                }
+            }
+            // Whoever has the module as a value, or has imported all of it, may use any of its names.
+            match kind {
+                SymbolKind::Module => pending.extend(
+                    users.imports.iter().filter(|&&it| is_wildcard(index, it)).map(|it| SymbolId::module(it.file)),
+                ),
+                _ if index.facts(id.file).scope_of(id.symbol) == 0 => pending.push(SymbolId::module(id.file)),
+                _ => {}
+            }
+            for user in users.symbols {
+                if index.serves_tests(user) || index.symbol(user).is_function() || user.symbol == 0 {
+                    self.add_user(user, id)?;
+                } else {
+                    pending.push(user);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A name entered or left its module's list of exports. That concerns its users in other files, and those who read
+    /// the list.
+    pub fn add_export(&mut self, exported: SymbolId) -> Result<(), RepoError> {
+        let index = self.index;
+        let is_list = CONVENTIONS.export_lists.contains(&index.facts(exported.file).label(exported.symbol));
+        let users = index.users_of(exported);
+        let whole = index.users_of(SymbolId::module(exported.file)).symbols;
+        for user in users.symbols.into_iter().filter(|user| is_list || user.file != exported.file).chain(whole) {
+            self.add_user(user, exported)?;
+        }
+        // An import that gets the name through a wildcard elsewhere stops its whole file from loading.
+        let is_indirect = |import: &SymbolId| {
+            let facts = index.facts(import.file);
+            let mut own = facts.imports.iter().filter(|it| it.symbol == import.symbol);
+            own.any(|it| index.resolve(import.file, facts.text(it.module)) != Some(Module::File(exported.file)))
+        };
+        self.seeds.extend(users.imports.into_iter().filter(is_indirect));
+        Ok(())
+    }
+
+    fn add_user(&mut self, user: SymbolId, used: SymbolId) -> Result<(), RepoError> {
+        let index = self.index;
+        if index.serves_tests(user) || user.symbol == 0 {
+            self.seeds.insert(user);
+        } else if !index.symbol(user).is_function() {
+            self.add(user)?;
+        } else if self.is_read_by_library(user, used)? {
+            self.seeds.insert(user);
+        } else {
+            self.add_function(user)?;
+        }
+        Ok(())
+    }
+
+    /// Whether a function's decorators or signature name a symbol in a way that a library acts on. A framework rejects
+    /// a request by its handler's signature, without running the handler.
+    fn is_read_by_library(&self, function: SymbolId, used: SymbolId) -> Result<bool, RepoError> {
+        let index = self.index;
+        let is_foreign = match index.symbol(used).kind {
+            SymbolKind::Type => index.is_open_type(used),
+            kind => matches!(kind, SymbolKind::Function | SymbolKind::Value),
+        };
+        if !is_foreign && !is_marked(index, function) {
+            return Ok(false);
+        }
+        let facts = index.facts(function.file);
+        let name = index.symbol(used).name;
+        let aliases = facts.imports.iter().filter(|import| import.members.last() == Some(&name));
+        let mut names: Vec<&str> = aliases.map(|import| facts.label(import.symbol)).collect();
+        names.push(index.facts(used.file).label(used.symbol));
+        let details = index.details(function.file)?.ok();
+        let Some(length) = details.and_then(|it| it.function(function.symbol)).map(|it| it.header_length) else {
+            return Ok(true);
+        };
+        let text = index.source_text(function.file)?;
+        let header = index.symbol(function).code(&text).get(..length as usize).unwrap_or_default();
+        Ok(identifiers(header).any(|word| names.contains(&word)))
+    }
+}
+
+fn is_wildcard(index: &Index, id: SymbolId) -> bool {
+    index
+        .facts(id.file)
+        .imports
+        .iter()
+        .any(|import| import.symbol == id.symbol && import.binding == Binding::Everything)
+}
+
+/// Whether some code has a name, and each time calls it. Code without the name uses an alias, in an unknown way.
+fn is_only_called(code: &str, name: &str) -> bool {
+    let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let around = code.match_indices(name).map(|(at, _)| (&code[..at], &code[at + name.len()..]));
+    let mut uses =
+        around.filter(|(before, after)| !before.ends_with(is_in_word) && !after.starts_with(is_in_word)).peekable();
+    uses.peek().is_some() && uses.all(|(_, after)| after.starts_with('('))
+}
