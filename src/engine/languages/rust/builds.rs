@@ -1,5 +1,6 @@
 //! A Rust test is built with the crates that its `Cargo.toml` names, and with their dependencies.
 
+use rustc_hash::FxHashMap;
 use toml::{Table, Value};
 
 use crate::engine::languages::builds::BuildGraph;
@@ -45,14 +46,20 @@ pub(super) fn read(sources: &Sources, layout: &dyn Layout) -> Option<BuildGraph>
             return None;
         }
     }
-    // A module may be shared through `#[path]`.
+    // A module may be shared through `#[path]`, and a crate may be provided by another build tool.
+    let crates: FxHashMap<String, usize> =
+        packages.iter().map(|(_, name, _)| name.replace('-', "_")).zip(0..).collect();
     for &(file, _, facts) in &sources.files {
-        for module in facts.imports.iter().map(|import| facts.text(import.module)).filter(|it| it.starts_with("mod ")) {
-            if let Some(Module::File(other)) = layout.resolve(file, module)
-                && let Some((own, other)) = graph.unit_of(file).zip(graph.unit_of(other)).filter(|(a, b)| a != b)
-            {
-                graph.unit_mut(own).dependencies.push(other);
-            }
+        let Some(own) = graph.unit_of(file) else { continue };
+        for module in facts.imports.iter().map(|import| facts.text(import.module)) {
+            let other = match module.starts_with("mod ").then(|| layout.resolve(file, module)) {
+                Some(Some(Module::File(other))) => graph.unit_of(other),
+                _ => module.split("::").next().and_then(|name| crates.get(name).copied()),
+            };
+            let unit = graph.unit_mut(own);
+            let is_listed = |other: &usize| unit.dependencies.contains(other) || unit.test_dependencies.contains(other);
+            let unlisted = other.filter(|other| *other != own && !is_listed(other));
+            unit.dependencies.extend(unlisted);
         }
     }
     // A patched crate may come in through any dependency from outside the repository.
