@@ -103,6 +103,21 @@ fn a_removed_endpoint_is_read_from_the_code() {
 }
 
 #[test]
+fn a_broken_contract_is_read_from_the_code() {
+    let api = "from fastapi import FastAPI\napp = FastAPI()\n\n@app.get('/fares')\ndef quote(zones: int = 1): ...\n";
+    let (repo, good) = project(&[TESTS, ("api.py", api)]);
+    editions(&repo, &[RIGHT]);
+    let wanted = repo.edit("api.py", " = 1", "");
+    repo.commit(&[("NEWS.md", "Stricter\n")]);
+
+    let report = analyze(&repo, &good);
+
+    let regression = &report["regressions"][0];
+    assert_eq!((kinds(&report), culprit(regression)), (vec!["api critical".to_owned()], &*wanted));
+    assert_eq!(hunks(regression), ["api.py:5"]);
+}
+
+#[test]
 fn a_scanners_new_error_is_a_security_regression() {
     let settings = format!("{SETTINGS}  lint: [{{command: ruff check --select S307 --output-format sarif}}]\n");
     let (repo, good) = project(&[TESTS, (DETECTED.0, &settings), ("old.py", "eval(input())\n")]);

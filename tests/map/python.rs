@@ -57,6 +57,79 @@ fn the_map_narrows_edits_inside_functions_and_leaves_the_rest_to_the_graph() {
 }
 
 #[test]
+fn the_map_narrows_edits_to_declarations() {
+    let fares = r#"
+        from math import floor
+        from rates import Rate
+
+        __all__ = ["fare"]
+
+        def fare(zones):
+            return capped() if zones > 3 else by_zone(zones)
+
+        def capped():
+            return Rate().most()
+
+        def by_zone(zones, each=2):
+            return floor(zones * each)
+        "#;
+    let rates = "class Rate:\n    cap = 9\n\n    def most(self):\n        return self.cap\n";
+    let repo = mapped(&[OWN_TOOLS, ("fares.py", fares), ("rates.py", rates), FARE_TESTS], &[]);
+
+    assert_eq!(selected(&repo, "fares.py", "each=2", "each=3"), ["test_short"]);
+    assert_eq!(selected(&repo, "fares.py", "import floor", "import ceil as floor"), ["test_short"]);
+    assert_eq!(selected(&repo, "rates.py", "cap = 9", "cap = 8"), ["test_long"]);
+    assert_eq!(selected(&repo, "fares.py", "[\"fare\"]", "[\"fare\", \"capped\"]"), [""; 0]);
+    assert_eq!(selected(&repo, "fares.py", "from math", "import this\nfrom math"), BOTH);
+}
+
+#[test]
+fn the_map_shows_which_endpoint_ran_a_function_that_no_call_names() {
+    let views = r#"
+        from django.http import HttpResponse
+        from django.urls import path
+
+        class Page:
+            def long(self):
+                return "9"
+
+            def short(self):
+                return "2"
+
+        def capped(request):
+            return HttpResponse(getattr(Page(), request.GET["kind"])())
+
+        def plain(request):
+            return HttpResponse(Page().short())
+
+        urlpatterns = [path("capped", capped), path("plain", plain)]
+        "#;
+    let tests = r#"
+        import os
+        import django
+        from django.test import Client
+
+        os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
+        django.setup()
+
+        def test_capped():
+            assert Client().get("/capped?kind=long").content == b"9"
+
+        def test_plain():
+            assert Client().get("/plain").content == b"2"
+        "#;
+    let settings = "ROOT_URLCONF = 'views'\nALLOWED_HOSTS = ['*']\nSECRET_KEY = 'k'\n";
+    let repo = mapped(&[OWN_TOOLS, ("settings.py", settings), ("views.py", views), ("test_views.py", tests)], &[]);
+    repo.branch();
+    repo.edit("views.py", "\"9\"", "\"8\"");
+
+    let report = repo.json(&["scan"]);
+
+    let direct = report["endpoints"].as_array().unwrap().iter().filter(|it| it["confidence"] == "direct");
+    assert_eq!(column(&direct.cloned().collect(), "name"), ["ANY /capped"]);
+}
+
+#[test]
 fn a_map_is_carried_through_later_commits() {
     let repo = mapped(&[OWN_TOOLS, FARES, FARE_TESTS], &[]);
     on_main(&repo, || _ = repo.edit("fares.py", "LONG = 3", &format!("{}LONG = 3", "# A note.\n".repeat(3))));

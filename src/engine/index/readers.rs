@@ -1,7 +1,9 @@
 //! Finds the code that may read a changed non-code file, by looking for strings that name the file.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{FileImpact, FileRole, Index, SymbolId, role};
@@ -12,30 +14,51 @@ use crate::engine::syntax::facts::LiteralKind;
 use crate::engine::syntax::layout::FileId;
 
 pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
-    let mut by_ending: FxHashMap<String, Vec<usize>> = FxHashMap::default();
-    for (at, file) in files.iter().enumerate().filter(|(_, file)| recognise(file.path()).is_none()) {
-        by_ending.entry(file.path().extension().to_owned()).or_default().push(at);
-        if file.role == FileRole::Docs || file.is_ancillary && !file.path().extension().is_empty() {
-            by_ending.entry(String::new()).or_default().push(at);
-        }
+    let candidates = Candidates::new(files);
+    if candidates.0.is_empty() {
+        return;
     }
-    for file in head.sources().filter(|_| !by_ending.is_empty()) {
-        let facts = head.facts(file);
-        let reader = Reader { head, file, source: OnceCell::new() };
-        for literal in
-            facts.literals.iter().filter(|literal| matches!(literal.kind, LiteralKind::Document | LiteralKind::Url))
-        {
-            let text = facts.text(literal.text);
-            let ending = ending_of(text);
-            for &at in by_ending.get(ending).into_iter().flatten() {
-                // A string such as `${root}/docs/api.json` is classified as a URL, but may still name a document.
-                let may_name = literal.kind == LiteralKind::Document
-                    || (files[at].role == FileRole::Docs && !ending.is_empty() && text.starts_with("{}"));
-                if may_name && reader.reads(text, &files[at]) {
-                    files[at].readers.push(SymbolId { file, symbol: literal.symbol });
+    let sources: Vec<FileId> = head.sources().collect();
+    let read_by =
+        |&file: &FileId| Reader { head, file, role: head.role(file), source: OnceCell::new() }.find(files, &candidates);
+    let found: Vec<Vec<(u32, usize)>> = sources.par_iter().map(read_by).collect();
+    for (file, found) in sources.into_iter().zip(found) {
+        found.into_iter().for_each(|(symbol, at)| files[at].readers.push(SymbolId { file, symbol }));
+    }
+}
+
+/// The indices of the changed files that are not code, by extension and by each part of their path. An empty extension
+/// stands for a folder, and an empty part for any.
+struct Candidates<'a>(FxHashMap<(&'a str, &'a str), Vec<usize>>);
+
+impl<'a> Candidates<'a> {
+    fn new(files: &'a [FileImpact]) -> Self {
+        let mut candidates: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+        for (at, file) in files.iter().enumerate().filter(|(_, file)| recognise(file.path()).is_none()) {
+            let is_named_by_folder = file.role == FileRole::Docs || file.is_ancillary;
+            for ending in [file.path().extension()].into_iter().chain(is_named_by_folder.then_some("")) {
+                for part in file.path().as_str().split('/').chain([""]) {
+                    let known = candidates.entry((ending, part)).or_default();
+                    known.extend(Some(at).filter(|at| known.last() != Some(at)));
                 }
             }
         }
+        Self(candidates)
+    }
+
+    /// Includes every file that the string may name.
+    fn of(&self, text: &'a str) -> &[usize] {
+        let ending = ending_of(text);
+        let mut parts = text.rsplit('/').skip_while(|part| ["", ".", ".."].contains(part));
+        let name = parts.next().unwrap_or_default();
+        let folder = parts.next().filter(|folder| !folder.is_empty() && !folder.contains(['{', '*', '.']));
+        let is_pattern = name.contains(['{', '}', '*']) || !ending.is_empty() && name.strip_prefix('.') == Some(ending);
+        let part = match folder {
+            Some(folder) if is_pattern || !ending.is_empty() => folder,
+            _ if is_pattern => "",
+            _ => name,
+        };
+        self.0.get(&(ending, part)).map_or(&[], Vec::as_slice)
     }
 }
 
@@ -43,7 +66,7 @@ pub(super) fn find(head: &Index, files: &mut [FileImpact]) {
 fn ending_of(text: &str) -> &str {
     let name = text.rsplit('/').next().unwrap_or(text);
     match name.rsplit_once('.') {
-        Some((stem, ending)) if !(stem.is_empty() && ancillary::may_name(name)) && !ending.contains(['{', '*']) => {
+        Some((stem, ending)) if !(ending.contains(['{', '*']) || stem.is_empty() && ancillary::may_name(name)) => {
             ending
         }
         _ => "",
@@ -54,10 +77,28 @@ fn ending_of(text: &str) -> &str {
 struct Reader<'a> {
     head: &'a Index,
     file: FileId,
+    role: FileRole,
     source: OnceCell<String>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    /// Each symbol that names a changed file, with the index of that file.
+    fn find(&self, files: &[FileImpact], candidates: &Candidates<'a>) -> Vec<(u32, usize)> {
+        let facts = self.head.facts(self.file);
+        let mut found = BTreeSet::new();
+        for literal in facts.literals.iter().filter(|it| matches!(it.kind, LiteralKind::Document | LiteralKind::Url)) {
+            let text = facts.text(literal.text);
+            // A string such as `${root}/docs/api.json` is classified as a URL, but may still name a document.
+            let is_url = literal.kind == LiteralKind::Url;
+            if is_url && (!text.starts_with("{}") || ending_of(text).is_empty()) {
+                continue;
+            }
+            let named = candidates.of(text).iter().filter(|&&at| !is_url || files[at].role == FileRole::Docs);
+            found.extend(named.filter(|&&at| self.reads(text, &files[at])).map(|&at| (literal.symbol, at)));
+        }
+        found.into_iter().collect()
+    }
+
     fn reads(&self, text: &str, named: &FileImpact) -> bool {
         let path = named.path();
         if named.role == FileRole::Docs {
@@ -77,7 +118,7 @@ impl Reader<'_> {
 
     /// Whether a string refers to a document, such as a prompt. Production code must name the file or its folder.
     fn reads_document(&self, text: &str, path: &RepoPath) -> bool {
-        let role = self.head.role(self.file);
+        let role = self.role;
         if !matches!(role, FileRole::Source | FileRole::Test) {
             return false;
         }

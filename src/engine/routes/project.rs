@@ -116,12 +116,12 @@ impl<'c> Project<'c> {
     fn imported_by(&self, file: FileId, facts: &Facts) -> Vec<Module> {
         let layout = self.code.layout();
         let mut modules = Vec::from_iter(layout.neighbours(file));
-        for import in &facts.imports {
-            let mut module = layout.resolve(file, facts.text(import.module));
-            let mut members = import.members.iter();
-            while let Some(found) = module {
-                modules.push(found);
-                module = members.next().and_then(|&name| layout.submodule(found, name));
+        for imports in facts.imports.chunk_by(|a, b| facts.text(a.module) == facts.text(b.module)) {
+            let Some(module) = layout.resolve(file, facts.text(imports[0].module)) else { continue };
+            modules.push(module);
+            for import in imports {
+                let inner = |outer: &mut Module, &name| layout.submodule(*outer, name).inspect(|inner| *outer = *inner);
+                modules.extend(import.members.iter().scan(module, inner));
             }
         }
         modules.sort();

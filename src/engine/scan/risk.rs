@@ -5,10 +5,12 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use regex::bytes::Regex;
+use rustc_hash::FxHashMap;
 
-use super::words::has_word;
+use super::words::is_among;
 use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
+use crate::engine::model::words::lowercase_words;
 use crate::engine::model::{Gap, Location};
 use crate::engine::repo::{Hunk, RepoError};
 use crate::engine::syntax::Unreadable;
@@ -135,7 +137,7 @@ fn in_file(impact: &Impact, file: &FileImpact, gaps: &mut Vec<Gap>) -> Result<Ve
     };
     let mut signs = or_gap(signs_on(head, new, hunks.iter().map(|hunk| hunk.new.clone()).collect())?, false);
     // Removing an authentication check is as risky as adding one.
-    if let Some(old) = file.change.old_path().and_then(|path| base.file(path.as_str())) {
+    if let Some(old) = file.replaced.first().map(|symbol| symbol.file) {
         let was_edited = |sign: &Sign| {
             let symbol = SymbolId { file: old, symbol: base.facts(old).symbol_at_line(sign.line) };
             // A statement has no name, so an edited one is listed as removed. Treat it as kept.
@@ -201,12 +203,13 @@ fn signs_on(
         Err(cause) => return Ok(Err(cause)),
     };
     let mut signs = Vec::new();
+    let mut known: FxHashMap<&str, String> = FxHashMap::default();
     for term in &details.terms {
         let Some(line) = term.first_line_among(&lines) else { continue };
         let mut note = |kind, evidence: Option<&str>| {
             signs.push(Sign { kind, line, evidence: evidence.map(str::to_owned), is_removal: false });
         };
-        for kind in kinds_of(term, &origin(index, file, &term.text)) {
+        for kind in kinds_of(term, known.entry(&term.text).or_insert_with(|| origin(index, file, &term.text))) {
             note(kind, Some(term.text.as_str()).filter(|_| term.kind != TermKind::Sql));
         }
         // Use the enclosing function's name too: any change inside `check_password` concerns passwords.
@@ -236,8 +239,9 @@ fn origin(index: &Index, file: FileId, written: &str) -> String {
 }
 
 fn kinds_by_word(text: &str) -> impl Iterator<Item = RiskKind> {
-    let found = WORDS.iter().filter(move |(kind, words)| has_word(text, &[*words, library_names(*kind)].concat()));
-    found.map(|(kind, _)| *kind)
+    let words = lowercase_words(text);
+    let has = move |wanted| is_among(&words, wanted);
+    WORDS.iter().filter(move |(kind, own)| has(own) || has(library_names(*kind))).map(|(kind, _)| *kind)
 }
 
 fn library_names(kind: RiskKind) -> &'static [&'static str] {

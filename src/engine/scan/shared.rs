@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{AffectedEndpoint, Confidence, EndpointStatus};
-use crate::engine::model::Location;
+use super::{AffectedEndpoint, EndpointStatus};
 
 /// The methods of one view, or its list and its detail, are still shown one by one.
 const FEWEST_PATHS: usize = 3;
@@ -11,7 +10,7 @@ const FEWEST_PATHS: usize = 3;
 /// Clears `through` unless many endpoints share it. `unaffected` is the number of the head's other endpoints.
 pub(super) fn keep_widely_shared(endpoints: &mut [AffectedEndpoint], unaffected: usize) {
     let path_of = |endpoint: &AffectedEndpoint| endpoint.name.split_once(' ').map(|(_, path)| path.to_owned());
-    let mut paths: BTreeMap<(Confidence, (String, Location)), BTreeSet<Option<String>>> = BTreeMap::new();
+    let mut paths: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for endpoint in endpoints.iter() {
         if let Some(through) = &endpoint.through {
             paths.entry((endpoint.confidence, through.clone())).or_default().insert(path_of(endpoint));

@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::wording::{category_names, confidence_name, recommendation, risk_names, status_name, warnings};
-use crate::engine::model::{CommitId, Location};
-use crate::engine::scan::{AffectedEndpoint, Category, ChangedFile, ContractChange, ScanReport, Tier};
+use crate::engine::model::{CommitId, Location, RepoPath};
+use crate::engine::scan::{AffectedEndpoint, Category, ContractChange, ScanReport, Tier};
 use crate::report::json::ReasonedRow;
 
 #[derive(Serialize)]
@@ -118,7 +119,7 @@ pub fn json(scan: &ScanReport) -> impl Serialize {
             .into_iter()
             .map(|category| (category_names(category).0, files_in(category)))
             .collect(),
-        impact_map: scan.files.iter().filter_map(|file| file_row(scan, file)).collect(),
+        impact_map: file_rows(scan),
         endpoints: scan.endpoints.iter().map(endpoint_row).collect(),
         regression_suite: Tiers {
             must_test: in_tier(Tier::MustTest).collect(),
@@ -134,15 +135,21 @@ pub fn json(scan: &ScanReport) -> impl Serialize {
 }
 
 /// Tests and docs have no row.
-fn file_row<'a>(scan: &'a ScanReport, file: &'a ChangedFile) -> Option<FileRow<'a>> {
-    let reached = scan.endpoints.iter().filter(|endpoint| endpoint.files.binary_search(&file.path).is_ok());
-    Some(FileRow {
-        change_type: category_names(file.category).1?,
-        file: file.path.as_str(),
-        endpoints: reached.map(|endpoint| &*endpoint.name).collect(),
-        priority: file.category.score(),
-        lines_changed: file.lines_changed,
-    })
+fn file_rows(scan: &ScanReport) -> Vec<FileRow<'_>> {
+    let mut reached: FxHashMap<&RepoPath, Vec<&str>> = FxHashMap::default();
+    for endpoint in &scan.endpoints {
+        endpoint.files.iter().for_each(|file| reached.entry(file).or_default().push(&endpoint.name));
+    }
+    let rows = scan.files.iter().filter_map(|file| {
+        Some(FileRow {
+            change_type: category_names(file.category).1?,
+            file: file.path.as_str(),
+            endpoints: reached.remove(&file.path).unwrap_or_default(),
+            priority: file.category.score(),
+            lines_changed: file.lines_changed,
+        })
+    });
+    rows.collect()
 }
 
 fn contract_row(change: &ContractChange) -> ContractRow<'_> {

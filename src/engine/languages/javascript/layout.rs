@@ -181,7 +181,18 @@ impl NodeLayout {
     /// The file that a path refers to, with or without its extension. TypeScript imports `.ts` files as `.js`.
     fn file_at(&self, path: &RepoPath) -> Option<FileId> {
         let find = |path: &str| FileId::find(&self.snapshot, path);
-        let with_extension = |stem: &str| EXTENSIONS.iter().find_map(|extension| find(&format!("{stem}.{extension}")));
+        let with_extension = |stem: &str| {
+            let start = format!("{stem}.");
+            let entries = self.snapshot.entries();
+            let first = entries.partition_point(|entry| entry.path.as_str() < start.as_str());
+            let endings = entries[first..].iter().map_while(|entry| entry.path.as_str().strip_prefix(&start));
+            let rank = |ending| EXTENSIONS.iter().position(|known| *known == ending);
+            endings
+                .zip(first as u32..)
+                .filter_map(|(ending, at)| Some((rank(ending)?, FileId(at))))
+                .min()
+                .map(|it| it.1)
+        };
         let uncompiled = || path.as_str().rsplit_once('.').filter(|(_, ending)| EXTENSIONS[2..6].contains(ending));
         find(path.as_str()).or_else(|| with_extension(path.as_str())).or_else(|| with_extension(uncompiled()?.0))
     }
