@@ -1,7 +1,9 @@
-//! A scan of Django beside two peers, in turns: Ruff's import graph and ast-grep's parse. Then ten times the code.
+//! A scan of Django beside two peers, in turns: Ruff's import graph and ast-grep's parse. Then ten times the code,
+//! and a project in each of TypeScript and Go.
 //!
 //! The peers and Django's source come from PyPI, into Cargo's temporary folder.
 
+mod projects;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
@@ -10,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use projects::Project;
 use support::{Checkout, copy_tree};
 
 const ROUNDS: usize = 7;
@@ -83,12 +86,44 @@ fn copies(django: &Path, count: usize) -> Checkout {
     checkout
 }
 
+fn scan(checkout: &Checkout, flags: &[&str]) -> Command {
+    checkout.command(&[&["scan", "--format", "json"], flags].concat())
+}
+
+fn time_project(tools: &Path, project: &Project) {
+    let checkout = Checkout::empty();
+    copy_tree(&project.source, &checkout.path());
+    pack(&checkout);
+    let mut parse = Command::new(tools.join("bin/ast-grep"));
+    parse.args(["run", "-l", project.language, "--kind", "ERROR"]).current_dir(checkout.path());
+    let (file, statement) = project.edited;
+    let [edited, added, cold, ast_grep] = medians(|round| {
+        checkout.branch();
+        seconds(&mut scan(&checkout, &[]));
+        checkout.edit(file, statement, &format!("print({round})\n{statement}"));
+        let edited = seconds(&mut scan(&checkout, &[]));
+        let text = fs::read_to_string(checkout.path().join(file)).unwrap();
+        checkout.commit(&[(&file.replace('.', &format!("{round}.")), &text)]);
+        [
+            edited,
+            seconds(&mut scan(&checkout, &[])),
+            seconds(&mut scan(&checkout, &["--no-cache"])),
+            seconds(&mut parse),
+        ]
+    });
+    println!(
+        "{}: warm {edited:.3} s, {:.2} times that with a new file; cold {cold:.2} s, {:.2} times ast-grep's parse",
+        project.name,
+        added / edited,
+        cold / ast_grep
+    );
+}
+
 fn main() {
     let (tools, checkout) = (downloads(), Checkout::empty());
     let django = tools.join("django-5.2.20");
     copy_tree(&django, &checkout.path());
     pack(&checkout);
-    let scan = |checkout: &Checkout, flags: &[&str]| checkout.command(&[&["scan", "--format", "json"], flags].concat());
     let peer = |name: &str, args: &[&str]| {
         seconds(
             Command::new(tools.join("bin").join(name))
@@ -123,4 +158,6 @@ fn main() {
     let sizes = [copies(&django, 1), copies(&django, 10)];
     let [one, ten] = medians(|_| sizes.each_ref().map(|checkout| seconds(&mut scan(checkout, &["--no-cache"]))));
     println!("ten times the code: {ten:.2} s, {:.1} times as long", ten / one);
+
+    projects::download(&tools).iter().for_each(|project| time_project(&tools, project));
 }

@@ -79,7 +79,8 @@ fn the_map_narrows_edits_to_declarations() {
     assert_eq!(selected(&repo, "fares.py", "each=2", "each=3"), ["test_short"]);
     assert_eq!(selected(&repo, "fares.py", "import floor", "import ceil as floor"), ["test_short"]);
     assert_eq!(selected(&repo, "rates.py", "cap = 9", "cap = 8"), ["test_long"]);
-    assert_eq!(selected(&repo, "fares.py", "[\"fare\"]", "[\"fare\", \"capped\"]"), [""; 0]);
+    assert_eq!(selected(&repo, "fares.py", "[\"fare\"]", "[\"fare\", \"capped\"]"), ["test_long"]);
+    assert_eq!(selected(&repo, "fares.py", "each=2", "each: int = 2"), ["test_short"]);
     assert_eq!(selected(&repo, "fares.py", "from math", "import this\nfrom math"), BOTH);
 }
 

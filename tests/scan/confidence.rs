@@ -84,6 +84,58 @@ fn a_change_to_middleware_is_said_once() {
 }
 
 #[test]
+fn a_factorys_start_up_work_is_not_direct_but_what_a_handler_captures_or_serializes_is() {
+    let models = "
+        from orm import Model, Schema, Text
+
+        class Editable:
+            def update(self, data):
+                return 'updated'
+
+        class Post(Editable, Model):
+            @property
+            def url(self):
+                return 'url'
+
+        class PostSchema(Schema):
+            url = Text()
+
+        def seed():
+            return 'seeded'
+
+        def connect():
+            return open('connected')
+        ";
+    let app = "
+        from flask import Flask, g
+        from models import PostSchema, connect, seed
+
+        def create_app():
+            app = Flask(__name__)
+            store = connect()
+            seed()
+
+            @app.get('/post')
+            def show():
+                return PostSchema().dump(store.read())
+
+            @app.put('/post')
+            def edit():
+                return g.post.update({})
+
+            return app
+        ";
+    let edit = |text| ("models.py", text, "'other'");
+    let cases = [
+        (edit("'seeded'"), ""),
+        (edit("'connected'"), "GET /post"),
+        (edit("'url'"), "GET /post"),
+        (edit("'updated'"), "PUT /post"),
+    ];
+    check(&[("models.py", models), ("app.py", app)], direct, &cases);
+}
+
+#[test]
 fn a_receivers_type_tells_methods_of_one_name_apart_in_typescript() {
     let stores = r#"
         export class Books { find() { return "book"; } count() { return 1; } }

@@ -70,6 +70,7 @@ impl CallGraph {
                 Caller { index, tables, all: self, id, inference: Inference::new(index), calls: Vec::new() };
             caller.add_uses(node);
             caller.add_accesses();
+            caller.add_serialized_members();
             caller.calls.sort_unstable();
             caller.calls.dedup();
             caller.calls.into()
@@ -201,6 +202,10 @@ impl Caller<'_> {
                 Link::Enclosed if user.is_handler && used.kind == SymbolKind::Value && !is_router(index, to) => {
                     Depth::WithMembers
                 }
+                // A function that builds the application runs at start-up, and not when its inner functions do.
+                Link::Enclosed if used.is_registration && !used.is_handler && index.symbol(used.id).is_function() => {
+                    Depth::Passed
+                }
                 Link::Enclosed => Depth::Own,
                 Link::Alias => Depth::Passed,
                 Link::MayRead | Link::Loads | Link::Member | Link::Extension | Link::Subtype => continue,
@@ -247,6 +252,7 @@ impl Caller<'_> {
     fn add_accesses(&mut self) {
         let file = self.id.file;
         let accesses = self.index.accesses(file);
+        let captures = self.index.symbol(self.id).traits.contains(Traits::CAPTURES);
         let mut seen = FxHashSet::default();
         for last in accesses.used_by(self.id.symbol) {
             let mut step = last;
@@ -259,10 +265,41 @@ impl Caller<'_> {
                         step = receiver;
                     }
                     Origin::Unknown => self.add_by_name(Name::of(name), name, ""),
+                    // The variable may be captured, so that only the enclosing function names what made it.
+                    Origin::Variable(Some(Source::Value(made_by))) if captures => step = made_by,
+                    Origin::Scope(None) if captures && step != last => {
+                        for definition in self.inference.definitions(file, name) {
+                            self.add(self.index.graph().node(definition), Condition::Always);
+                        }
+                    }
                     _ => {}
                 }
             }
         }
+    }
+
+    /// A serializer reads, from the class that it is named after, the members that its own fields are named after.
+    fn add_serialized_members(&mut self) {
+        let (index, id) = (self.index, self.id);
+        let own_name = index.facts(id.file).label(id.symbol);
+        if index.symbol(id).kind != SymbolKind::Type || !ends_with_any(own_name, CONVENTIONS.callback_owners) {
+            return;
+        }
+        let own_words = lowercase_words(own_name);
+        for field in index.accesses(id.file).declared_by(id.symbol) {
+            let Declared::Field(name) = field.what else { continue };
+            for &(member, owner) in self.all.members.get(&name).into_iter().flatten() {
+                let words = self.words_of(owner);
+                if !words.is_empty() && own_words[..own_words.len() - 1].ends_with(&words) {
+                    self.add(member, Condition::Always);
+                }
+            }
+        }
+    }
+
+    fn words_of(&self, node: Node) -> Vec<String> {
+        let id = self.tables.symbols[node as usize].id;
+        lowercase_words(self.index.facts(id.file).label(id.symbol))
     }
 
     fn add_access(&mut self, receiver: Inferred, name: &str, receiver_name: &str) {
@@ -314,9 +351,7 @@ impl Caller<'_> {
             !method.is_handler && language(self.id).is_none_or(|own| Some(own) == language(method.id))
         });
         let owner = |&(_, owner): &(Node, Node)| tables.symbols[owner as usize].id;
-        let owner_words = |candidate: &(Node, Node)| {
-            lowercase_words(index.facts(owner(candidate).file).label(owner(candidate).symbol))
-        };
+        let owner_words = |&(_, owner): &(Node, Node)| self.words_of(owner);
         let is_known = |candidate: &(Node, Node)| {
             let file = owner(candidate).file;
             file == self.id.file || tables.acquainted.contains(&(self.id.file, file))
@@ -327,6 +362,12 @@ impl Caller<'_> {
         // `current_user` is a `User`, and `form` is some kind of `Form`.
         let mut named = alike.clone();
         named.retain(|candidate| words.ends_with(&owner_words(candidate)));
+        if alike.is_empty() && !words.is_empty() && candidates.len() <= MOST_ALTERNATIVES {
+            let has_named_heir = |&&(_, owner): &&(Node, Node)| {
+                index.graph().with_subclasses([owner]).into_iter().any(|heir| self.words_of(heir) == words)
+            };
+            named.extend(candidates.iter().filter(has_named_heir));
+        }
         if named.iter().any(is_known) {
             named.retain(is_known);
         }

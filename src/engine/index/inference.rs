@@ -61,6 +61,11 @@ impl<'a> Inference<'a> {
         resolver.targets(&resolved).to_vec()
     }
 
+    /// What a name in a file's scope is defined by.
+    pub fn definitions(&mut self, file: FileId, name: &str) -> Vec<SymbolId> {
+        definitions_among(&self.resolve(file, |resolver| resolver.name(Name::of(name))))
+    }
+
     fn deeper(&mut self, infer: impl FnOnce(&mut Self) -> Inferred) -> Inferred {
         if self.depth == DEEPEST {
             return Inferred::Unknown;
@@ -174,9 +179,7 @@ impl<'a> Inference<'a> {
             Inferred::Bases(owner) => graph.linked(graph.node(owner), Link::Inherits).collect(),
             Inferred::Module(module) => {
                 let referents = self.resolve(file, |resolver| resolver.within(module, name));
-                let definition =
-                    |referent: &Referent| if let Referent::Symbol(id) = *referent { Some(id) } else { None };
-                let definitions = referents.iter().filter_map(definition).collect();
+                let definitions = definitions_among(&referents);
                 return Member { definitions, value: Some(self.referred(&referents)) };
             }
             Inferred::Foreign { .. } | Inferred::Unknown => Vec::new(),
@@ -211,6 +214,10 @@ impl<'a> Inference<'a> {
         }
         member
     }
+}
+
+fn definitions_among(referents: &[Referent]) -> Vec<SymbolId> {
+    referents.iter().filter_map(|referent| if let Referent::Symbol(id) = *referent { Some(id) } else { None }).collect()
 }
 
 impl Index {

@@ -5,12 +5,12 @@
 use std::collections::BTreeSet;
 
 use super::touched::{Touched, is_marked};
-use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
+use crate::engine::index::{FileImpact, FileRole, Impact, Index, Meaning, SymbolId};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::words::identifiers;
 use crate::engine::repo::RepoError;
-use crate::engine::syntax::facts::{Binding, Import, Name, SymbolKind, Traits};
+use crate::engine::syntax::facts::{Binding, Import, Name, Receiver, SymbolKind, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
 
 /// Words in the path of a file whose constants a library may read by their names.
@@ -111,6 +111,9 @@ impl Edits<'_, '_> {
         if symbol.kind == SymbolKind::Value && is_setting() {
             return Ok(false);
         }
+        if self.may_stop_loading(id, &earlier)? {
+            return Ok(false);
+        }
         if earlier.is_empty() {
             return self.add_new(id);
         }
@@ -134,6 +137,29 @@ impl Edits<'_, '_> {
             }
         }
         Ok(true)
+    }
+
+    /// Whether a declaration gains a name that nothing defines, and evaluates it when its file loads.
+    fn may_stop_loading(&self, id: SymbolId, earlier: &[SymbolId]) -> Result<bool, RepoError> {
+        let (base, head) = (self.impact.base(), self.impact.head());
+        if !head.language(id.file).is_some_and(|language| language.runs_top_down()) {
+            return Ok(false);
+        }
+        let uses = |index: &Index, id: SymbolId, word: &str| {
+            let facts = index.facts(id.file);
+            let mut roots = facts.uses_of(id.symbol).iter().filter_map(|used| facts.steps_back(used.path).last());
+            roots.any(|root| root.on == Receiver::Scope && root.name == Name::of(word))
+        };
+        let text = head.source_text(id.file)?;
+        let code = head.symbol(id).code(&text);
+        let header =
+            head.details(id.file)?.ok().and_then(|it| code.get(..it.function(id.symbol)?.header_length as usize));
+        Ok(identifiers(header.unwrap_or(code)).any(|word| {
+            uses(head, id, word)
+                && !earlier.iter().any(|&old| uses(base, old, word))
+                && !CONVENTIONS.built_in_types.contains(&word)
+                && head.look_up(id.file, &[word]) == Meaning::default()
+        }))
     }
 
     /// Whether an import of one side has no effect that the other side lacks.
