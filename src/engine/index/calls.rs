@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::dependencies::Depth;
 use super::graph::{Link, Node, closure};
 use super::inference::{Inference, Inferred};
-use super::walk_tables::Tables;
+use super::walk_tables::{Known, Tables};
 use super::{Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::words::lowercase_words;
@@ -189,6 +189,7 @@ impl Caller<'_> {
             return;
         }
         let held = self.held_types();
+        let is_plain_function = |known: &Known| !known.is_handler && index.symbol(known.id).is_function();
         let owner = index.owner_of(self.id).filter(|_| user.kind == SymbolKind::Method).map(|owner| graph.node(owner));
         for &(to, link) in graph.uses(node) {
             let Some(used) = tables.symbols.get(to as usize) else { continue };
@@ -203,7 +204,7 @@ impl Caller<'_> {
                     Depth::WithMembers
                 }
                 // A function that builds the application runs at start-up, and not when its inner functions do.
-                Link::Enclosed if used.is_registration && !used.is_handler && index.symbol(used.id).is_function() => {
+                Link::Enclosed if (user.is_registration || used.is_registration) && is_plain_function(used) => {
                     Depth::Passed
                 }
                 Link::Enclosed => Depth::Own,

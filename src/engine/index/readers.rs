@@ -73,6 +73,16 @@ fn ending_of(text: &str) -> &str {
     }
 }
 
+fn is_relative(text: &str) -> bool {
+    text.starts_with("./") || text.starts_with("../")
+}
+
+/// Whether a string ends in a computed name without an extension, as `books/{}` does.
+fn may_be_route(text: &str) -> bool {
+    let name = text.rsplit('/').next().unwrap_or(text);
+    name.contains('{') && !name.contains('*') && !is_relative(text) && ending_of(text).is_empty()
+}
+
 /// A source file with strings that may name other files.
 struct Reader<'a> {
     head: &'a Index,
@@ -93,7 +103,9 @@ impl<'a> Reader<'a> {
             if is_url && (!text.starts_with("{}") || ending_of(text).is_empty()) {
                 continue;
             }
-            let named = candidates.of(text).iter().filter(|&&at| !is_url || files[at].role == FileRole::Docs);
+            let may_name_document = !may_be_route(text);
+            let may_name = |&&at: &&usize| if files[at].role == FileRole::Docs { may_name_document } else { !is_url };
+            let named = candidates.of(text).iter().filter(may_name);
             found.extend(named.filter(|&&at| self.reads(text, &files[at])).map(|&at| (literal.symbol, at)));
         }
         found.into_iter().collect()
@@ -122,9 +134,9 @@ impl<'a> Reader<'a> {
         if !matches!(role, FileRole::Source | FileRole::Test) {
             return false;
         }
-        let own_folder = self.head.path(self.file).parent();
-        let is_relative = text.starts_with("./") || text.starts_with("../");
-        if is_relative && own_folder.join(text).as_ref() == Some(path) {
+        let own_path = self.head.path(self.file);
+        let is_relative = is_relative(text);
+        if is_relative && own_path.parent().join(text).as_ref() == Some(path) {
             return true;
         }
         let (folders, name) = text.rsplit_once('/').unwrap_or(("", text));
@@ -142,13 +154,12 @@ impl<'a> Reader<'a> {
             return (is_relative && self.names_folder_of(text, path))
                 || (name == path.file_name() && names_file(text, path));
         }
-        let may_be_a_url = !is_relative && !name.contains('*') && ending_of(text).is_empty();
-        if is_pattern && (may_be_a_url || !names_file(name, path)) {
+        if is_pattern && !names_file(name, path) {
             return false;
         }
         match folders.rsplit('/').find(|folder| !folder.is_empty() && !folder.contains(['{', '*', '.'])) {
             Some(folder) => path.folder_names().any(|other| other == folder),
-            None if is_relative && path.is_under(own_folder.as_str()) => true,
+            None if is_relative && path.is_under(own_path.folder()) => true,
             None => !name.starts_with(['{', '*', '.']) || (!ending_of(text).is_empty() && self.knows_folder_of(path)),
         }
     }
