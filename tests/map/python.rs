@@ -61,6 +61,7 @@ fn the_map_narrows_edits_to_declarations() {
     let fares = r#"
         from math import floor
         from rates import Rate
+        from version import VERSION
 
         __all__ = ["fare"]
 
@@ -74,10 +75,14 @@ fn the_map_narrows_edits_to_declarations() {
             return floor(zones * each)
         "#;
     let rates = "class Rate:\n    cap = 9\n\n    def most(self):\n        return self.cap\n";
-    let repo = mapped(&[OWN_TOOLS, ("fares.py", fares), ("rates.py", rates), FARE_TESTS], &[]);
+    let repo = mapped(
+        &[OWN_TOOLS, ("fares.py", fares), ("rates.py", rates), ("version.py", "VERSION = 1\n"), FARE_TESTS],
+        &[],
+    );
 
     assert_eq!(selected(&repo, "fares.py", "each=2", "each=3"), ["test_short"]);
     assert_eq!(selected(&repo, "fares.py", "import floor", "import ceil as floor"), ["test_short"]);
+    assert_eq!(selected(&repo, "version.py", "1", "2"), ["test_long"], "one test shows that the file still loads");
     assert_eq!(selected(&repo, "rates.py", "cap = 9", "cap = 8"), ["test_long"]);
     assert_eq!(selected(&repo, "fares.py", "[\"fare\"]", "[\"fare\", \"capped\"]"), ["test_long"]);
     assert_eq!(selected(&repo, "fares.py", "each=2", "each: int = 2"), ["test_short"]);

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::on_demand::OnDemand;
 use super::role::is_test_path;
-use super::{Indexer, Source};
+use super::{Index, Indexer, Source};
 use crate::engine::languages::{LANGUAGES, recognise};
 use crate::engine::model::{BlobId, CacheKey, decode_text};
 use crate::engine::repo::{BlobReader, RepoError, Snapshot};
@@ -98,11 +98,13 @@ struct Shard {
     stored: Vec<u8>,
 }
 
-/// Returns, for each snapshot, the parsed source of each entry, or `None` for an entry that is not source code.
+/// Returns, for each snapshot, the parsed source of each entry, or `None` for an entry that is not source code. What
+/// `known` has parsed is not parsed again.
 pub(super) fn load(
     indexer: &Indexer,
     snapshots: &[&Snapshot],
     keeps_suites: bool,
+    known: Option<&Index>,
 ) -> Result<Vec<Vec<Option<Source>>>, RepoError> {
     let recognised: Vec<Vec<_>> = (snapshots.iter())
         .map(|snapshot| {
@@ -130,6 +132,13 @@ pub(super) fn load(
     let key = |shard: usize| CacheKey::new("facts", &(FACTS_VERSION, indexer.limits.bytes, shard));
     let in_use = |(_, shard): &(usize, &mut Shard)| !shard.wanted.is_empty();
     shards.par_iter_mut().enumerate().filter(in_use).for_each(|(at, shard)| shard.fill(indexer.cache.read(&key(at))));
+    for (entry, source) in known.into_iter().flat_map(|index| index.snapshot.entries().iter().zip(&index.sources)) {
+        if let Some(source) = source
+            && let Some(wanted) = shards[shard_of(entry.blob)].wanted.get_mut(&(entry.blob, source.grammar.name))
+        {
+            wanted.parsed.get_or_insert_with(|| source.parsed.clone());
+        }
+    }
 
     let missing =
         shards.iter().flat_map(|shard| shard.wanted.values()).filter(|wanted| wanted.parsed.is_none()).count();

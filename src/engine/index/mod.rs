@@ -132,14 +132,24 @@ impl Indexer<'_> {
 
     /// Also keeps the syntax trees of the test files that have to be parsed, for [`Index::take_suite`].
     pub fn index_with_suites(&self, snapshot: &Snapshot) -> Result<Index, RepoError> {
-        let mut index = self.assemble(snapshot, fact_store::load(self, &[snapshot], true)?.pop().unwrap_or_default());
+        self.index_one(snapshot, true, None)
+    }
+
+    /// Shares the facts of the files that another commit has too, even without a cache.
+    pub fn index_beside(&self, known: &Index, snapshot: &Snapshot) -> Result<Index, RepoError> {
+        self.index_one(snapshot, false, Some(known))
+    }
+
+    fn index_one(&self, snapshot: &Snapshot, keeps_suites: bool, known: Option<&Index>) -> Result<Index, RepoError> {
+        let sources = fact_store::load(self, &[snapshot], keeps_suites, known)?.pop().unwrap_or_default();
+        let mut index = self.assemble(snapshot, sources);
         test_files::mark(&mut index);
         Ok(index)
     }
 
     /// Indexes several commits, loading the blobs that they share only once.
     pub fn index_all<const N: usize>(&self, snapshots: [&Snapshot; N]) -> Result<[Index; N], RepoError> {
-        let mut sources = fact_store::load(self, &snapshots, false)?.into_iter();
+        let mut sources = fact_store::load(self, &snapshots, false, None)?.into_iter();
         let mut indexes = snapshots.map(|snapshot| self.assemble(snapshot, sources.next().unwrap_or_default()));
         indexes.as_mut_slice().par_iter_mut().for_each(test_files::mark);
         Ok(indexes)
@@ -363,6 +373,15 @@ impl Index {
     pub fn tests_in(&self, path: &RepoPath) -> &[Test] {
         let from = &self.tests()[self.tests().partition_point(|test| test.id.file < *path)..];
         &from[..from.partition_point(|test| test.id.file == *path)]
+    }
+
+    /// The tests whose files load this one through imports at their top levels.
+    pub fn tests_loading(&self, file: FileId) -> Vec<&Test> {
+        let graph = self.graph();
+        let is_at_top = |node| graph.symbol(node).is_none_or(|id| id.symbol == 0);
+        let start = std::iter::once(graph.node(SymbolId::module(file)));
+        let spread = graph.spread(start, |edge| edge.link == graph::Link::Loads && is_at_top(edge.from));
+        spread.tests(graph).into_iter().map(|(test, _)| &self.tests()[test]).collect()
     }
 
     /// The file's doctests, each with its line.

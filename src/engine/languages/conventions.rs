@@ -178,8 +178,8 @@ grouped_word_lists! {
             conversion_prefixes,
             /// Variables that list the names which a wildcard import binds.
             export_lists,
-            /// Types that a signature can name without an import, in languages that evaluate it when its file loads.
-            built_in_types,
+            /// Words that are values without being defined, in languages that run a file from top to bottom.
+            literal_names,
             /// Keywords that turn a function into a generator.
             generator_keywords,
             /// Keywords that declare a variable.
@@ -275,7 +275,7 @@ static COMMON: Conventions = Conventions {
         reserved_name_prefixes: &[],
         conversion_prefixes: &["to", "from", "is"],
         export_lists: &[],
-        built_in_types: &[],
+        literal_names: &[],
         generator_keywords: &[],
         declaration_keywords: &[],
         comment_starts: &["# ", "//", "/*", "* ", "*/"],

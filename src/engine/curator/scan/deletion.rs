@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::losses::{self, identifiers, last_name};
+use super::losses::{self, Loss, identifiers, last_name};
 use super::orphans::{MissingName, Suspect, checks_existing_code};
 use super::{TestSummary, finding};
 use crate::engine::curator::Log;
@@ -15,9 +15,10 @@ use crate::engine::curator::evidence::Reason;
 use crate::engine::curator::finding::{Basis, Class, Confidence, Finding};
 use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::index::{FileRole, Index, Indexer, SymbolId};
-use crate::engine::languages::{CONVENTIONS, IDIOMS};
-use crate::engine::model::RepoPath;
+use crate::engine::languages::{CONVENTIONS, IDIOMS, recognise};
+use crate::engine::model::{RepoPath, decode_text};
 use crate::engine::repo::{RepoError, Touched};
+use crate::engine::syntax::extract;
 use crate::engine::syntax::facts::{Name, Symbol, SymbolKind, Traits};
 use crate::engine::syntax::lists::contains_any;
 
@@ -45,16 +46,22 @@ pub fn orphans(
         return Ok(Vec::new());
     }
     let mut found = Vec::new();
-    for (commit, lost) in losses::find(index, log.commits()?, &lost)?.into_iter().take(MOST_COMMITS_EXAMINED) {
-        let suspects: Vec<&Suspect> = users.keys().copied().filter(|suspect| lost.contains(&&suspect.lost)).collect();
+    let mut candidates = losses::find(index, log.commits()?, &lost)?;
+    candidates.truncate(MOST_COMMITS_EXAMINED);
+    let mut latest: Option<Index> = None;
+    for (commit, lost) in candidates.into_par_iter().filter(|(_, lost)| any_defined(index, lost)).collect::<Vec<_>>() {
+        let is_lost = |suspect: &&Suspect| lost.iter().any(|(name, _)| **name == suspect.lost);
+        let suspects: Vec<&Suspect> = users.keys().copied().filter(is_lost).collect();
         if suspects.is_empty() {
             continue;
         }
-        let before = indexer.index(&index.snapshot().repository().snapshot(commit.parent)?)?;
+        let parent = index.snapshot().repository().snapshot(commit.parent)?;
+        let before = indexer.index_beside(latest.as_ref().unwrap_or(index), &parent)?;
+        let before = &*latest.insert(before);
         for suspect in suspects {
-            let Some(definition) = former_definition(index, &before, suspect) else { continue };
+            let Some(definition) = former_definition(index, before, suspect) else { continue };
             let tests = users.remove(suspect).unwrap_or_default();
-            if still_exists(parsed_tests, &before, commit, definition, &suspect.lost)? {
+            if still_exists(parsed_tests, before, commit, definition, &suspect.lost)? {
                 continue;
             }
             let file = before.path(definition.file).clone();
@@ -70,6 +77,20 @@ pub fn orphans(
         }
     }
     Ok(found)
+}
+
+/// Whether a file defined a name that it lost, and did not only use it. That is far cheaper to tell than what the name
+/// meant.
+fn any_defined(index: &Index, losses: &[Loss]) -> bool {
+    losses.chunk_by(|a, b| a.1.path == b.1.path).any(|losses| {
+        let file = losses[0].1;
+        let former_facts = || {
+            let bytes = index.snapshot().repository().read(file.old?).ok()?;
+            extract(recognise(&file.path)?.1, &decode_text(&bytes), index.limits()).ok()
+        };
+        let names: Option<Vec<Name>> = losses.iter().map(|(lost, _)| Some(lost.definition()?.0)).collect();
+        names.is_none_or(|names| former_facts().is_none_or(|it| it.symbols.iter().any(|it| names.contains(&it.name))))
+    })
 }
 
 /// If production code also imports the missing module, it is generated, installed or broken. Its tests are not orphans.

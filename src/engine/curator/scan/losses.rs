@@ -19,12 +19,15 @@ const BLOCK: usize = 32;
 /// A commit's place in the log, and a file that it edited or deleted.
 type Edit<'a> = (usize, &'a TouchedFile);
 
+/// A name, and the edit after which a file has less of it.
+pub type Loss<'a> = (&'a MissingName, &'a TouchedFile);
+
 /// In the order of the log.
 pub fn find<'a>(
     index: &Index,
     commits: &'a [Touched],
     lost: &[&'a MissingName],
-) -> Result<Vec<(&'a Touched, Vec<&'a MissingName>)>, RepoError> {
+) -> Result<Vec<(&'a Touched, Vec<Loss<'a>>)>, RepoError> {
     let sought = Sought { lost, names: lost.iter().filter_map(|lost| Some(lost.definition()?.0)).collect() };
     let edits = commits.iter().enumerate().flat_map(|(at, commit)| commit.files.iter().map(move |file| (at, file)));
     let mut edits: Vec<Edit> = edits.filter(|(_, file)| file.old.is_some()).collect();
@@ -36,7 +39,7 @@ pub fn find<'a>(
     let of_sources = of_sources.filter(|edits| FileRole::of(&edits[0].1.path) == FileRole::Source);
     let reader = || index.snapshot().repository().reader();
     let found: Vec<_> = of_sources.map_init(reader, |reader, edits| sought.lost_in(index, reader, edits)).collect();
-    let mut by_commit: BTreeMap<usize, Vec<&MissingName>> = BTreeMap::new();
+    let mut by_commit: BTreeMap<usize, Vec<Loss>> = BTreeMap::new();
     found.into_iter().flatten().for_each(|(at, lost)| by_commit.entry(at).or_default().push(lost));
     Ok(by_commit.into_iter().map(|(at, lost)| (&commits[at], lost)).collect())
 }
@@ -73,7 +76,7 @@ struct Sought<'s, 'a> {
 
 impl<'a> Sought<'_, 'a> {
     /// What each edit of one file may have deleted. The newest comes first.
-    fn lost_in(&self, index: &Index, reader: &mut BlobReader, edits: &[Edit]) -> Vec<(usize, &'a MissingName)> {
+    fn lost_in(&self, index: &Index, reader: &mut BlobReader, edits: &[Edit<'a>]) -> Vec<(usize, Loss<'a>)> {
         let path = &edits[0].1.path;
         let is_near = |lost: &MissingName| lost.definition().is_some_and(|(_, folder)| path.is_under(folder));
         let is_wanted = self.lost.iter().any(|lost| is_near(lost));
@@ -99,7 +102,7 @@ impl<'a> Sought<'_, 'a> {
                         && is_near(lost)
                 }
             };
-            found.extend(self.lost.iter().copied().filter(is_lost).map(|lost| (at, lost)));
+            found.extend(self.lost.iter().copied().filter(is_lost).map(|lost| (at, (lost, file))));
         }
         found
     }

@@ -77,7 +77,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
         reserved_name_prefixes: &[],
         conversion_prefixes: &[],
         export_lists: &[],
-        built_in_types: &[],
+        literal_names: &[],
         generator_keywords: &[],
         declaration_keywords: &[],
         comment_starts: &[],

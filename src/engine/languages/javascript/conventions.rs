@@ -91,7 +91,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
         reserved_name_prefixes: &[],
         conversion_prefixes: &[],
         export_lists: &[],
-        built_in_types: &[],
+        literal_names: &["null", "undefined", "true", "false"],
         generator_keywords: &["yield"],
         declaration_keywords: &["let", "const", "var"],
         comment_starts: &[],

@@ -116,7 +116,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
         reserved_name_prefixes: &["__"],
         conversion_prefixes: &[],
         export_lists: &["__all__"],
-        built_in_types: &["bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "object", "set", "str", "tuple", "type"],
+        literal_names: &["None", "True", "False"],
         generator_keywords: &["yield"],
         declaration_keywords: &[],
         comment_starts: &["\"\"\""],

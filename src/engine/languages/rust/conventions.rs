@@ -66,7 +66,7 @@ pub(super) static CONVENTIONS: Conventions = Conventions {
         reserved_name_prefixes: &[],
         conversion_prefixes: &["as_", "into"],
         export_lists: &[],
-        built_in_types: &[],
+        literal_names: &[],
         generator_keywords: &[],
         declaration_keywords: &["let"],
         comment_starts: &[],

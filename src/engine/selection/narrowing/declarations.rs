@@ -10,7 +10,7 @@ use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::words::identifiers;
 use crate::engine::repo::RepoError;
-use crate::engine::syntax::facts::{Binding, Import, Name, Receiver, SymbolKind, Traits};
+use crate::engine::syntax::facts::{Binding, Import, Name, SymbolKind, Traits};
 use crate::engine::syntax::layout::{FileId, Module};
 
 /// Words in the path of a file whose constants a library may read by their names.
@@ -139,25 +139,23 @@ impl Edits<'_, '_> {
         Ok(true)
     }
 
-    /// Whether a declaration gains a name that nothing defines, and evaluates it when its file loads.
+    /// Whether an edited declaration gains a default or a value that nothing defines.
     fn may_stop_loading(&self, id: SymbolId, earlier: &[SymbolId]) -> Result<bool, RepoError> {
         let (base, head) = (self.impact.base(), self.impact.head());
-        if !head.language(id.file).is_some_and(|language| language.runs_top_down()) {
+        if earlier.is_empty() || !head.language(id.file).is_some_and(|language| language.runs_top_down()) {
             return Ok(false);
         }
-        let uses = |index: &Index, id: SymbolId, word: &str| {
-            let facts = index.facts(id.file);
-            let mut roots = facts.uses_of(id.symbol).iter().filter_map(|used| facts.steps_back(used.path).last());
-            roots.any(|root| root.on == Receiver::Scope && root.name == Name::of(word))
-        };
+        let old_text = self.old.map(|file| base.source_text(file)).transpose()?.unwrap_or_default();
         let text = head.source_text(id.file)?;
         let code = head.symbol(id).code(&text);
         let header =
             head.details(id.file)?.ok().and_then(|it| code.get(..it.function(id.symbol)?.header_length as usize));
-        Ok(identifiers(header.unwrap_or(code)).any(|word| {
-            uses(head, id, word)
-                && !earlier.iter().any(|&old| uses(base, old, word))
-                && !CONVENTIONS.built_in_types.contains(&word)
+        let values = header.unwrap_or(code).split('=').skip(1).map(str::trim_start);
+        let mut names =
+            values.filter(|value| value.starts_with(char::is_alphabetic)).filter_map(|it| identifiers(it).next());
+        Ok(names.any(|word| {
+            !earlier.iter().any(|&old| identifiers(base.symbol(old).code(&old_text)).any(|known| known == word))
+                && !CONVENTIONS.literal_names.contains(&word)
                 && head.look_up(id.file, &[word]) == Meaning::default()
         }))
     }

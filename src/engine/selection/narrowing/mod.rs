@@ -161,13 +161,18 @@ impl Measured<'_> {
         });
     }
 
-    /// An edit may keep its file from loading. If no selected test would show that, selects one that ran the file,
-    /// or else all that can load it.
+    /// An edit may keep its file from loading. If no selected test would show that, selects one that ran the file
+    /// or is sure to load it, or else all that can load it.
     fn pick_witnesses(&self, builder: &mut SelectionBuilder, file: &FileImpact) {
         let head = self.impact.head();
         let Some(id) = head.file(file.path().as_str()) else { return };
         let has_run_it = |place: &usize| self.footprints[*place].is_some_and(|ran| ran.files.contains_key(file.path()));
         let mut witnesses: Vec<usize> = (0..self.footprints.len()).filter(has_run_it).collect();
+        if witnesses.is_empty() {
+            let loading =
+                head.tests_loading(id).into_iter().filter(|test| !test.skipped).map(|test| builder.place(test));
+            witnesses.extend(loading.filter(|&place| self.footprints[place].is_some()));
+        }
         if witnesses.is_empty() {
             witnesses.extend(head.tests_reaching(head.symbols_of(id)).iter().map(|(test, _)| builder.place(test)));
         } else if witnesses.iter().any(|&place| builder.has(&head.tests()[place])) {
