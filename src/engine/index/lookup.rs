@@ -21,6 +21,13 @@ pub struct Meaning {
     pub followed: usize,
 }
 
+impl Meaning {
+    /// Whether the name is built in, inherited or not defined at all.
+    pub fn is_undefined(&self) -> bool {
+        self.symbols.is_empty() && self.files.is_empty() && !self.is_foreign
+    }
+}
+
 impl Index {
     pub fn look_up(&self, file: FileId, names: &[&str]) -> Meaning {
         let (Some(mut resolver), Some(first)) = (Resolver::new(self, self.names(), file), names.first()) else {

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::touched::{Touched, is_marked};
-use crate::engine::index::{FileImpact, FileRole, Impact, Index, Meaning, SymbolId};
+use crate::engine::index::{FileImpact, FileRole, Impact, Index, SymbolId};
 use crate::engine::languages::CONVENTIONS;
 use crate::engine::model::coverage::CoverageMap;
 use crate::engine::model::words::identifiers;
@@ -156,7 +156,7 @@ impl Edits<'_, '_> {
         Ok(names.any(|word| {
             !earlier.iter().any(|&old| identifiers(base.symbol(old).code(&old_text)).any(|known| known == word))
                 && !CONVENTIONS.literal_names.contains(&word)
-                && head.look_up(id.file, &[word]) == Meaning::default()
+                && head.look_up(id.file, &[word]).is_undefined()
         }))
     }
 
