@@ -9,6 +9,9 @@ inputs:
   path:
     description: The folder of the checkout
     default: .
+  name:
+    description: Keeps this job's cache and comments apart from those of other jobs that run Sprag
+    default: ${{ github.workflow }}-${{ github.job }}-${{ strategy.job-index }}
 
 outputs:
   verdict:
@@ -30,12 +33,19 @@ outputs:
 runs:
   using: composite
   steps:
+    # A cache's key may not hold every character of a name.
+    - id: job
+      shell: bash
+      env:
+        NAME: ${{ inputs.name }}
+      run: echo "key=sprag-$RUNNER_OS-$RUNNER_ARCH-$(git hash-object --stdin <<<"$NAME")" >>"$GITHUB_OUTPUT"
+
     - id: cache
       uses: actions/cache/restore@8b402f58fbc84540c8b491a91e594a4576fec3d7 # v5.0.2
       with:
         path: ${{ runner.temp }}/sprag
-        key: sprag-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ github.sha }}
-        restore-keys: sprag-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-
+        key: ${{ steps.job.outputs.key }}-${{ github.sha }}
+        restore-keys: ${{ steps.job.outputs.key }}-
 
     - name: Install Sprag
       shell: bash
@@ -48,11 +58,14 @@ runs:
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
+        NAME: ${{ inputs.name }}
         CHECKOUT: ${{ inputs.path }}
         # A repository has 10 GB for all of its caches.
         SPRAG_MAX_INSTALLS_MB: ${{ env.SPRAG_MAX_INSTALLS_MB || '2048' }}
       # With `exec`, no shell that holds the token is left for a test to look at.
-      run: exec "$RUNNER_TEMP/sprag/program/bin/sprag" action --repo "$CHECKOUT" --data-dir "$RUNNER_TEMP/sprag/data"
+      run: >-
+        exec "$RUNNER_TEMP/sprag/program/bin/sprag" action
+        --repo "$CHECKOUT" --name="$NAME" --data-dir "$RUNNER_TEMP/sprag/data"
 
     # A pull request's tests can write to the folder, so only the default branch saves it.
     - if: >-

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use http::{Method, StatusCode};
 use secrecy::SecretString;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use url::Url;
 
@@ -22,6 +23,8 @@ pub struct GitHub {
     pub(super) pace: Pace,
     login: OnceCell<String>,
     pub(super) auth: Auth,
+    /// Ends each comment. All jobs of all workflows write as one bot, and this tells their comments apart.
+    signature: String,
 }
 
 impl GitHub {
@@ -30,14 +33,24 @@ impl GitHub {
         Self::with(api, Auth::new(app_id, key)?, writes_per_minute)
     }
 
-    /// A client for the Action, which has its workflow's token and no App.
-    pub fn with_token(api: Url, token: SecretString) -> Result<Self, GitHubError> {
-        Self::with(api, Auth::with_token(token), const { NonZeroU32::new(60).unwrap() })
+    /// A client for the Action, which has its workflow's token and no App. It sees only its own job's comments as its own.
+    pub fn with_token(api: Url, token: SecretString, job: &str) -> Result<Self, GitHubError> {
+        let signature = format!("\n\n<!-- sprag:job {} -->", hex::encode(&Sha256::digest(job)[..6]));
+        Ok(Self { signature, ..Self::with(api, Auth::with_token(token), const { NonZeroU32::new(60).unwrap() })? })
+    }
+
+    pub(super) fn signed(&self, body: &str) -> String {
+        format!("{body}{}", self.signature)
+    }
+
+    /// A comment's text without the signature. `None` if it has another one, or none.
+    pub(super) fn unsigned<'a>(&self, body: &'a str) -> Option<&'a str> {
+        body.strip_suffix(&self.signature)
     }
 
     fn with(api: Url, auth: Auth, writes_per_minute: NonZeroU32) -> Result<Self, GitHubError> {
         let pace = Pace::new(writes_per_minute);
-        Ok(Self { transport: Transport::new(&api)?, api, auth, pace, login: OnceCell::new() })
+        Ok(Self { transport: Transport::new(&api)?, api, auth, pace, login: OnceCell::new(), signature: String::new() })
     }
 
     /// The web and git address that belongs to an API address.
@@ -55,7 +68,7 @@ impl GitHub {
     }
 
     /// Whether this client wrote a comment of that author. A workflow's token cannot ask for its own name, so it takes
-    /// any bot for itself. Only Sprag's markers then tell its comments from other bots'.
+    /// any bot for itself. Only the signature then tells its comments from other bots'.
     pub(super) async fn is_author(&self, author: Option<&User>) -> Result<bool, GitHubError> {
         let Some(author) = author else { return Ok(false) };
         if self.auth.app_id().is_none() && !self.auth.is_personal() {

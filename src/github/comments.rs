@@ -40,17 +40,29 @@ impl RepoApi<'_> {
                 Some(own) => json.performed_via_github_app.is_some_and(|app| app.id == own),
                 None => self.github.is_author(json.user.as_ref()).await?,
             };
-            comments.push(Comment { id: json.id, body: json.body.unwrap_or_default(), is_own });
+            let body = json.body.unwrap_or_default();
+            let unsigned = self.github.unsigned(&body).filter(|_| is_own);
+            comments.push(Comment { id: json.id, body: unsigned.unwrap_or(&body).into(), is_own: unsigned.is_some() });
         }
         Ok(comments)
     }
 
     pub async fn create_comment(&self, thread: u64, body: &str) -> Result<(), GitHubError> {
-        self.github.send(self.call(Method::POST, format!("issues/{thread}/comments")).body(json!({"body": body}))).await
+        self.github
+            .send(
+                self.call(Method::POST, format!("issues/{thread}/comments"))
+                    .body(json!({"body": self.github.signed(body)})),
+            )
+            .await
     }
 
     pub async fn update_comment(&self, id: u64, body: &str) -> Result<(), GitHubError> {
-        self.github.send(self.call(Method::PATCH, format!("issues/comments/{id}")).body(json!({"body": body}))).await
+        self.github
+            .send(
+                self.call(Method::PATCH, format!("issues/comments/{id}"))
+                    .body(json!({"body": self.github.signed(body)})),
+            )
+            .await
     }
 
     /// Reacts to a comment to show that it has been seen. Repeating this changes nothing.

@@ -59,8 +59,10 @@ impl RepoApi<'_> {
         let answered: HashSet<u64> = all.iter().filter_map(|comment| comment.in_reply_to_id).collect();
         let mut own = Vec::new();
         for comment in all {
-            if self.github.is_author(comment.user.as_ref()).await? {
-                own.push(comment);
+            if let Some(body) = self.github.unsigned(&comment.body)
+                && self.github.is_author(comment.user.as_ref()).await?
+            {
+                own.push(ReviewCommentJson { body: body.to_owned(), ..comment });
             }
         }
         let comment = |json: ReviewCommentJson| ReviewComment {
@@ -81,6 +83,7 @@ impl RepoApi<'_> {
         body: &str,
         comments: &[NewReviewComment<'_>],
     ) -> Result<(), GitHubError> {
+        let comments: Vec<_> = comments.iter().map(|comment| self.signed(comment)).collect();
         let review = json!({"commit_id": head, "event": "COMMENT", "body": body, "comments": comments});
         self.github.send(self.call(Method::POST, format!("pulls/{pull}/reviews")).body(review)).await
     }
@@ -91,13 +94,24 @@ impl RepoApi<'_> {
         head: CommitId,
         comment: &NewReviewComment<'_>,
     ) -> Result<(), GitHubError> {
-        let mut body = json!(comment);
+        let mut body = self.signed(comment);
         body["commit_id"] = json!(head);
         self.github.send(self.call(Method::POST, format!("pulls/{pull}/comments")).body(body)).await
     }
 
+    fn signed(&self, comment: &NewReviewComment) -> serde_json::Value {
+        let mut fields = json!(comment);
+        fields["body"] = self.github.signed(&comment.body).into();
+        fields
+    }
+
     pub async fn update_review_comment(&self, id: u64, body: &str) -> Result<(), GitHubError> {
-        self.github.send(self.call(Method::PATCH, format!("pulls/comments/{id}")).body(json!({"body": body}))).await
+        self.github
+            .send(
+                self.call(Method::PATCH, format!("pulls/comments/{id}"))
+                    .body(json!({"body": self.github.signed(body)})),
+            )
+            .await
     }
 
     pub async fn delete_review_comment(&self, id: u64) -> Result<(), GitHubError> {

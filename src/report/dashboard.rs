@@ -51,7 +51,7 @@ pub fn document(health: &Health) -> Document {
     }
     document.section("Trends", |section| charts(section, &overview.days));
     let runs = plural(overview.runs, "run");
-    let at = Text::from(format!("From {runs} on record, and "))
+    let at = Text::from(format!("Based on {runs} on record, and on "))
         + code(&overview.branch)
         + " at "
         + code(health.risk.commit.short());

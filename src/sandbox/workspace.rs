@@ -60,6 +60,10 @@ fn fill(shared: &Shared, top: &Folder, snapshot: &Snapshot, previous: Option<&Fo
     checkout::fill(snapshot, &top.0.join("repo"), previous, shared.job.fetcher.as_deref(), is_isolated, disk)
 }
 
+fn joined(paths: impl IntoIterator<Item = PathBuf>) -> String {
+    paths.into_iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(":")
+}
+
 impl ScratchCheckout {
     pub fn new(shared: Arc<Shared>, snapshot: &Snapshot, trust: Trust) -> Result<Self, ExecError> {
         let scratch = Scratch::new(&shared.scratch_dir)?;
@@ -108,8 +112,9 @@ impl ScratchCheckout {
             None => {
                 let mut own = host.variables.clone();
                 own.retain(|name, _| !name.starts_with("SPRAG_") && !GIT_LOCATIONS.contains(&name.as_str()));
-                if let Some(workspace) = own.get_mut("GITHUB_WORKSPACE") {
-                    *workspace = self.root.display().to_string();
+                for (_, value) in own.iter_mut().filter(|(name, _)| *name != "HOME") {
+                    let paths: Vec<_> = value.split(':').map(|path| self.redirected(path.into())).collect();
+                    *value = joined(paths);
                 }
                 own.insert("TMPDIR".into(), temporary.display().to_string());
                 own.insert("PWD".into(), self.working_folder(command).display().to_string());
@@ -125,10 +130,19 @@ impl ScratchCheckout {
                 isolation.set_install_variables(&mut variables);
             }
         }
-        let path = command.environment.path.iter().map(|folder| self.root.join(folder)).chain(host.path());
-        variables.insert("PATH".into(), path.map(|folder| folder.display().to_string()).collect::<Vec<_>>().join(":"));
+        let own_path = command.environment.path.iter().map(|folder| self.root.join(folder));
+        let host_path = host.path().into_iter().map(|folder| self.redirected(folder));
+        variables.insert("PATH".into(), joined(own_path.chain(host_path)));
         variables.retain(|name, value| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains('\0'));
         variables
+    }
+
+    /// Turns a path into the user's checkout into the same path in this one, if that exists. Otherwise both sides would
+    /// run the code that the user has checked out.
+    fn redirected(&self, path: PathBuf) -> PathBuf {
+        let inside = self.snapshot.repository().work_dir().and_then(|folder| path.strip_prefix(folder).ok());
+        let own = inside.map(|inside| self.root.join(inside).components().collect::<PathBuf>());
+        own.filter(|own| self.exists(own)).unwrap_or(path)
     }
 
     fn stall_watch(&self, watch: &Watch) -> io::Result<StallWatch> {

@@ -59,8 +59,11 @@ pub fn run(comparison: &Comparison, executor: &dyn Executor, request: Request) -
     note_known_flakes(&mut report, &troubled);
     let base_branch = context.repository.branch_holding(comparison.change.base);
     let base_origin = RunOrigin { branch: base_branch.or_else(|| Some(comparison.base_name.clone())), is_fork: false };
+    // Like a fork's results, reused ones say how this commit stands, and count as no run of the tests.
+    let is_fork = comparison.origin.is_fork || report.reused_from.is_some();
+    let head_origin = RunOrigin { is_fork, ..comparison.origin.clone() };
     let recorded = history::record(context, inputs.impact.base(), &report.seen_on_base.0, &base_origin)
-        .and_then(|()| history::record(context, inputs.impact.head(), &report.seen_on_head.0, &comparison.origin));
+        .and_then(|()| history::record(context, inputs.impact.head(), &report.seen_on_head.0, &head_origin));
     history::or_gap(recorded, &mut report.gaps)?;
     Ok(report)
 }

@@ -20,6 +20,7 @@ const TOKEN: &str = "ghs_OfTheStandInsWorkflow";
 struct Job {
     hub: Hub,
     folder: TempDir,
+    name: &'static str,
 }
 
 impl Job {
@@ -33,7 +34,7 @@ impl Job {
         let permissions = [("contents", "read"), ("pull_requests", access), (OF_A_WORKFLOW, "read")];
         let permissions = permissions.map(|(name, level)| (name.to_owned(), level.to_owned())).into();
         hub.world().tokens.insert(TOKEN.into(), Token { repo: Some(0), permissions, is_expired: false });
-        Self { hub, folder: TempDir::new().unwrap() }
+        Self { hub, folder: TempDir::new().unwrap(), name: "review" }
     }
 
     fn checkout(&self) -> PathBuf {
@@ -90,11 +91,16 @@ impl Job {
             fs::write(file(name), content).unwrap();
         }
         let mut sprag = Command::new(binary());
-        sprag.arg("action").current_dir(self.checkout()).env_clear().env("HOME", self.folder.path());
+        sprag
+            .args(["action", "--name", self.name])
+            .current_dir(self.checkout())
+            .env_clear()
+            .env("HOME", self.folder.path());
         sprag.env("PATH", tools_path()).env("SPRAG_DATA_DIR", file("data"));
         sprag.envs([("GITHUB_EVENT_NAME", name), ("GITHUB_REPOSITORY", "acme/shop"), ("GITHUB_RUN_ID", "7")]);
         sprag.envs([("GITHUB_API_URL", &self.hub.url), ("GITHUB_SERVER_URL", &self.hub.url)]);
         sprag.envs([("GITHUB_TOKEN", TOKEN), ("GH_TOKEN", TOKEN), ("DATABASE_PASSWORD", "of the job")]);
+        sprag.env("PRICE_LIST", self.checkout().join("prices.txt"));
         sprag.env("GITHUB_EVENT_PATH", file("event.json")).env("SHARED_DATABASE", file("database"));
         let said = answer(sprag.env("GITHUB_STEP_SUMMARY", file("summary")).env("GITHUB_OUTPUT", file("output")));
         assert_eq!(self.hub.world().violations, [""; 0]);
@@ -156,7 +162,7 @@ fn a_forks_read_only_token_fetches_a_partial_checkout_and_is_no_error() {
 
     job.assert_verdict(&said, "fail", 1);
     assert!(
-        said.stdout.contains("The token may not write") && !said.stdout.contains("::warning title=Sprag"),
+        said.stdout.contains("The token may not comment") && !said.stdout.contains("::warning title=Sprag"),
         "{}",
         said.stdout
     );
@@ -256,6 +262,57 @@ fn a_service_that_the_head_has_damaged_never_makes_a_failure_an_old_one() {
 
     job.assert_verdict(&said, "inconclusive", 3);
     assert!(job.read("summary").contains("the head may have changed their data"));
+}
+
+#[test]
+fn a_failure_that_was_cached_on_the_base_excuses_nothing() {
+    let test = "import os\nfrom shop.prices import with_tax\n\ndef test_the_database():\n    \
+        assert not os.path.exists(os.environ['SHARED_DATABASE']) and with_tax(5) == 6\n";
+    let job = Job::new(&[("tests/test_database.py", test)], "write");
+    let outage = job.folder.path().join("database");
+    fs::write(&outage, "").unwrap();
+    job.assert_verdict(&job.review(job.hub.prepare_pull(0, "dev", &[(PRICES, &tax(RIGHT_TAX))])), "pass", 0);
+    fs::remove_file(outage).unwrap();
+
+    let pull = job.hub.prepare_pull(0, "dev", &[(PRICES, &tax("net + net * 20 // 100 + (net == 5)"))]);
+
+    job.assert_verdict(&job.review(pull), "fail", 1);
+}
+
+#[test]
+fn a_variable_that_points_into_the_jobs_checkout_gives_each_side_its_own_files() {
+    let test = "import os\n\ndef test_the_list():\n    assert open(os.environ['PRICE_LIST']).read() == '2'\n";
+    let job = Job::new(&[("tests/test_list.py", test), ("prices.txt", "2")], "write");
+
+    job.assert_verdict(&job.review(job.hub.prepare_pull(0, "dev", &[("prices.txt", "3")])), "fail", 1);
+}
+
+#[test]
+fn each_job_keeps_to_its_own_comments() {
+    let mut job = Job::new(&[], "write");
+    let pull = job.hub.prepare_pull(0, "dev", &[(PRICES, &tax(WRONG_TAX))]);
+    job.review(pull);
+    job.hub.commit(pull, &[(PRICES, &tax(RIGHT_TAX))]);
+
+    job.name = "another part of the matrix";
+    job.assert_verdict(&job.review(pull), "pass", 0);
+
+    assert_eq!(job.comments(pull), (2, 1));
+}
+
+#[test]
+fn a_submodules_login_is_hidden_too() {
+    let job = Job::new(&[], "write");
+    let settings = job.checkout().join(".git/modules/part/config");
+    let test = format!("def test_the_login():\n    assert 'AUTHORIZATION' not in open({settings:?}).read()\n");
+    let pull = job.hub.prepare_pull(0, "dev", &[("tests/test_login.py", &test)]);
+    job.check_out(&job.hub.head(pull), &[]);
+    let origin = job.hub.git(0).path().display().to_string();
+    job.git(&["-c", "protocol.file.allow=always", "submodule", "--quiet", "add", &origin, "part"]);
+    job.git(&["-C", "part", "config", "http.https://github.example/.extraheader", "AUTHORIZATION: basic abc"]);
+
+    job.assert_verdict(&job.run("pull_request", &job.pull_event(pull, "acme")), "pass", 0);
+    assert!(fs::read_to_string(settings).unwrap().contains("AUTHORIZATION"));
 }
 
 #[test]

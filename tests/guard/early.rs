@@ -43,7 +43,9 @@ fn a_tree_that_was_judged_is_not_run_again_for_another_commit() {
 
     assert_eq!((&second["reused_from"], classes(&second), count(&counter)), (&first["head"], classes(&first), runs));
     assert_eq!(text(&second["head"]), repo.git(&["rev-parse", "HEAD"]));
-    assert_eq!(guard(&repo, "fail")["reused_from"], Value::Null, "asking again for a commit runs it");
+    assert_eq!(repo.json(&["history", "show", "test_counting"])["tests"][0]["runs"], 2, "the base and the first head");
+    let again = repo.json(&["guard", "--head", text(&first["head"])]);
+    assert_eq!(again["reused_from"], Value::Null, "asking again for a commit runs it");
     assert!(count(&counter) > runs);
 }
 

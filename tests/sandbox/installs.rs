@@ -90,6 +90,7 @@ fn pip_installs_test_extras_and_each_side_imports_its_own_code() {
             ("pyproject.toml", PYPROJECT),
             SHOP,
             ("requirements.txt", ".\n"),
+            ("tox.ini", "[testenv]\ndeps =\n    .[test]\n"),
             ("test_shop.py", "def test_six(): import six\n"),
         ];
         let mut bench = Bench::new(mode, &files).with_installer(installer);

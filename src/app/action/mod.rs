@@ -28,6 +28,8 @@ pub struct Api {
     pub token: SecretString,
     /// `OWNER/NAME`.
     pub repository: String,
+    /// Tells this job from others that review the same pull request.
+    pub job: String,
     /// The page of the workflow's run.
     pub run_page: Option<String>,
 }
@@ -110,7 +112,7 @@ impl ActionReview {
         }
         let (owner, name, default_branch) = (owner.to_owned(), name.to_owned(), String::new());
         let repo = Repo { id: 0, installation: 0, owner, name, default_branch, is_private: false };
-        let github = GitHub::with_token(access.url, access.token)?;
+        let github = GitHub::with_token(access.url, access.token, &access.job)?;
         let (api, round) = (github.on(&repo), round_of(&self.review));
         let links: BTreeMap<_, _> = access.run_page.into_iter().map(|page| (Check::Guard, page)).collect();
         let publish = async {

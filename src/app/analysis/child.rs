@@ -10,7 +10,7 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 
-use super::protocol::{Notice, Refusal, Request, Start, TaskError, receive, send};
+use super::protocol::{Notice, Request, ServerError, Start, TaskError, receive, send};
 use super::remote_executor::RemoteExecutor;
 use super::{Revisions, Task};
 use crate::app::run::JobError;
@@ -142,7 +142,7 @@ impl Link {
         idle.map_or_else(|| UnixStream::connect(&self.socket), Ok)
     }
 
-    pub fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Refusal> {
+    pub fn ask<T: DeserializeOwned>(&self, request: &Request) -> Result<T, ServerError> {
         Ok(self.exchange(request, &[], None)?.0)
     }
 
@@ -152,7 +152,7 @@ impl Link {
         request: &Request,
         bytes: &[u8],
         call: Option<(u64, &Cancellation)>,
-    ) -> Result<(T, Vec<u8>), Refusal> {
+    ) -> Result<(T, Vec<u8>), ServerError> {
         let stream = self.connect()?;
         send(&stream, request, bytes)?;
         if let Some((number, cancellation)) = call {
@@ -162,7 +162,7 @@ impl Link {
                 self.ask::<()>(&Request::Cancel(number))?;
             }
         }
-        let (answer, bytes): (Result<T, Refusal>, _) = receive(&stream)?;
+        let (answer, bytes): (Result<T, ServerError>, _) = receive(&stream)?;
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).push(stream);
         Ok((answer?, bytes))
     }

@@ -57,12 +57,12 @@ pub(super) enum Request {
         request: ToolchainRequest,
         call: u64,
     },
-    CheckOut {
+    CreateCheckout {
         commit: CommitId,
         trust: Trust,
         checkout: u64,
     },
-    Checkout(u64, CheckoutRequest),
+    InCheckout(u64, CheckoutRequest),
     /// Stops the request with this `call` number.
     Cancel(u64),
 }
@@ -110,7 +110,7 @@ pub(super) enum TaskError {
 
 /// An error of the server, with as much as the engine tells apart.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Refusal {
+pub(super) enum ServerError {
     Cancelled,
     NoSandbox(String),
     NotProvided(String),
@@ -121,13 +121,13 @@ pub(super) enum Refusal {
     Database(String),
 }
 
-impl From<io::Error> for Refusal {
+impl From<io::Error> for ServerError {
     fn from(error: io::Error) -> Self {
         Self::Io { code: error.raw_os_error(), text: error.to_string() }
     }
 }
 
-impl From<RepoError> for Refusal {
+impl From<RepoError> for ServerError {
     fn from(error: RepoError) -> Self {
         match error {
             RepoError::Checkout { path, cause } => Self::Checkout { path, cause },
@@ -137,7 +137,7 @@ impl From<RepoError> for Refusal {
     }
 }
 
-impl From<ExecError> for Refusal {
+impl From<ExecError> for ServerError {
     fn from(error: ExecError) -> Self {
         match error {
             ExecError::Unavailable(cause) => Self::NoSandbox(cause),
@@ -147,7 +147,7 @@ impl From<ExecError> for Refusal {
     }
 }
 
-impl From<ProvisionError> for Refusal {
+impl From<ProvisionError> for ServerError {
     fn from(error: ProvisionError) -> Self {
         match error {
             ProvisionError::Unavailable(cause) => Self::NotProvided(cause),
@@ -157,7 +157,7 @@ impl From<ProvisionError> for Refusal {
     }
 }
 
-impl From<WorkflowError> for Refusal {
+impl From<WorkflowError> for ServerError {
     fn from(error: WorkflowError) -> Self {
         match &error {
             WorkflowError::Unavailable(cause) if matches!(cause.downcast_ref(), Some(StoreError::Full)) => {
@@ -172,47 +172,47 @@ impl From<WorkflowError> for Refusal {
     }
 }
 
-impl From<Refusal> for io::Error {
-    fn from(refusal: Refusal) -> Self {
+impl From<ServerError> for io::Error {
+    fn from(refusal: ServerError) -> Self {
         match refusal {
-            Refusal::Io { code: Some(code), .. } => Self::from_raw_os_error(code),
-            Refusal::Cancelled => Self::other("the work was cancelled"),
-            Refusal::DatabaseFull => Self::other(StoreError::Full),
-            Refusal::Io { text, .. }
-            | Refusal::NoSandbox(text)
-            | Refusal::NotProvided(text)
-            | Refusal::Git(text)
-            | Refusal::Checkout { cause: text, .. }
-            | Refusal::Database(text) => Self::other(text),
+            ServerError::Io { code: Some(code), .. } => Self::from_raw_os_error(code),
+            ServerError::Cancelled => Self::other("the work was cancelled"),
+            ServerError::DatabaseFull => Self::other(StoreError::Full),
+            ServerError::Io { text, .. }
+            | ServerError::NoSandbox(text)
+            | ServerError::NotProvided(text)
+            | ServerError::Git(text)
+            | ServerError::Checkout { cause: text, .. }
+            | ServerError::Database(text) => Self::other(text),
         }
     }
 }
 
-impl From<Refusal> for ExecError {
-    fn from(refusal: Refusal) -> Self {
+impl From<ServerError> for ExecError {
+    fn from(refusal: ServerError) -> Self {
         match refusal {
-            Refusal::NoSandbox(cause) => Self::Unavailable(cause),
-            Refusal::Git(cause) => RepoError::Git { action: "check out a commit", cause }.into(),
-            Refusal::Checkout { path, cause } => RepoError::Checkout { path, cause }.into(),
+            ServerError::NoSandbox(cause) => Self::Unavailable(cause),
+            ServerError::Git(cause) => RepoError::Git { action: "check out a commit", cause }.into(),
+            ServerError::Checkout { path, cause } => RepoError::Checkout { path, cause }.into(),
             other => Self::Scratch(other.into()),
         }
     }
 }
 
-impl From<Refusal> for ProvisionError {
-    fn from(refusal: Refusal) -> Self {
+impl From<ServerError> for ProvisionError {
+    fn from(refusal: ServerError) -> Self {
         match refusal {
-            Refusal::NotProvided(cause) => Self::Unavailable(cause),
-            Refusal::Cancelled => Self::Cancelled,
+            ServerError::NotProvided(cause) => Self::Unavailable(cause),
+            ServerError::Cancelled => Self::Cancelled,
             other => Self::Executor(other.into()),
         }
     }
 }
 
-impl From<Refusal> for WorkflowError {
-    fn from(refusal: Refusal) -> Self {
+impl From<ServerError> for WorkflowError {
+    fn from(refusal: ServerError) -> Self {
         match refusal {
-            Refusal::DatabaseFull => StoreError::Full.into(),
+            ServerError::DatabaseFull => StoreError::Full.into(),
             other => Self::Unavailable(io::Error::from(other).into()),
         }
     }
@@ -226,9 +226,18 @@ pub(super) fn send(mut stream: &UnixStream, message: &impl Serialize, bytes: &[u
 }
 
 pub(super) fn receive<T: DeserializeOwned>(mut stream: impl Read) -> io::Result<(T, Vec<u8>)> {
+    let lengths = receive_lengths(&mut stream)?;
+    receive_parts(stream, lengths)
+}
+
+pub(super) fn receive_lengths(mut stream: impl Read) -> io::Result<[u64; 2]> {
     let mut lengths = [[0; 8]; 2];
     stream.read_exact(lengths.as_flattened_mut())?;
-    let [json, bytes] = lengths.map(u64::from_le_bytes).map(|length| {
+    Ok(lengths.map(u64::from_le_bytes))
+}
+
+pub(super) fn receive_parts<T: DeserializeOwned>(mut stream: impl Read, lengths: [u64; 2]) -> io::Result<(T, Vec<u8>)> {
+    let [json, bytes] = lengths.map(|length| {
         let mut part = Vec::new();
         if length > LARGEST_PART || (&mut stream).take(length).read_to_end(&mut part)? as u64 != length {
             return Err(io::Error::other("a message of the analysis process is too large or cut off"));

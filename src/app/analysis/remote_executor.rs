@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 
 use super::child::Link;
-use super::protocol::{CheckedOut, CheckoutRequest, Refusal, Request, receive, send};
+use super::protocol::{CheckedOut, CheckoutRequest, Request, ServerError, receive, send};
 use crate::engine::model::{CacheKey, Cancellation, Gap};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::executor::{Command, Environment, ExecError, Executor, Finished, Trust, Workspace};
@@ -27,7 +27,7 @@ impl RemoteExecutor {
 impl Executor for RemoteExecutor {
     fn check_out(&self, snapshot: &Snapshot, trust: Trust) -> Result<Box<dyn Workspace>, ExecError> {
         let number = self.link.number();
-        let places = self.link.ask(&Request::CheckOut { commit: snapshot.commit(), trust, checkout: number })?;
+        let places = self.link.ask(&Request::CreateCheckout { commit: snapshot.commit(), trust, checkout: number })?;
         Ok(Box::new(RemoteCheckout { link: self.link.clone(), number, places }))
     }
 
@@ -57,17 +57,17 @@ struct RemoteCheckout {
 }
 
 impl RemoteCheckout {
-    fn ask<T: DeserializeOwned>(&self, request: CheckoutRequest) -> Result<T, Refusal> {
-        self.link.ask(&Request::Checkout(self.number, request))
+    fn ask<T: DeserializeOwned>(&self, request: CheckoutRequest) -> Result<T, ServerError> {
+        self.link.ask(&Request::InCheckout(self.number, request))
     }
 
     fn ask_until<T: DeserializeOwned>(
         &self,
         request: impl FnOnce(u64) -> CheckoutRequest,
         cancellation: &Cancellation,
-    ) -> Result<T, Refusal> {
+    ) -> Result<T, ServerError> {
         let call = self.link.number();
-        Ok(self.link.exchange(&Request::Checkout(self.number, request(call)), &[], Some((call, cancellation)))?.0)
+        Ok(self.link.exchange(&Request::InCheckout(self.number, request(call)), &[], Some((call, cancellation)))?.0)
     }
 }
 
@@ -93,7 +93,7 @@ impl Workspace for RemoteCheckout {
     }
 
     fn write(&self, file: &Path, content: &[u8]) -> io::Result<()> {
-        let request = Request::Checkout(self.number, CheckoutRequest::Write(file.into()));
+        let request = Request::InCheckout(self.number, CheckoutRequest::Write(file.into()));
         self.link.exchange::<()>(&request, content, None)?;
         Ok(())
     }
@@ -108,8 +108,8 @@ impl Workspace for RemoteCheckout {
 
     fn open(&self, file: &Path) -> io::Result<Box<dyn BufRead + Send>> {
         let stream = self.link.connect()?;
-        send(&stream, &Request::Checkout(self.number, CheckoutRequest::Open(file.into())), &[])?;
-        receive::<Result<(), Refusal>>(&stream)?.0?;
+        send(&stream, &Request::InCheckout(self.number, CheckoutRequest::Open(file.into())), &[])?;
+        receive::<Result<(), ServerError>>(&stream)?.0?;
         Ok(Box::new(BufReader::with_capacity(64 << 10, stream)))
     }
 

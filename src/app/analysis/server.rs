@@ -10,7 +10,9 @@ use std::thread;
 use serde::Serialize;
 
 use super::VERB;
-use super::protocol::{CheckedOut, CheckoutRequest, Notice, Refusal, Request, Start, TaskError, receive, send};
+use super::protocol::{
+    CheckedOut, CheckoutRequest, Notice, Request, ServerError, Start, TaskError, receive_lengths, receive_parts, send,
+};
 use crate::app::run::JobError;
 use crate::engine::model::{CacheKey, Cancellation, CommitId};
 use crate::engine::repo::{Repository, Snapshot};
@@ -22,6 +24,8 @@ use crate::workflow::Storage;
 /// A guard has at most seven checkouts, and a few threads with a connection and an open file each.
 const MOST_CHECKOUTS: usize = 16;
 const MOST_CONNECTIONS: usize = 64;
+/// Messages with a larger part are handled one at a time, which bounds the memory that a child can make the server use.
+const LARGE_PART: u64 = 4 << 20;
 
 /// What one analysis process may use.
 pub struct Server {
@@ -50,6 +54,7 @@ struct Session<'a> {
     cancellation: Cancellation,
     calls: Mutex<HashMap<u64, Cancellation>>,
     checkouts: Mutex<HashMap<u64, Checkout>>,
+    large_message: Mutex<()>,
     ended: OnceLock<Ended>,
 }
 
@@ -62,6 +67,7 @@ impl Server {
             cancellation: cancellation.child(),
             calls: Mutex::default(),
             checkouts: Mutex::default(),
+            large_message: Mutex::default(),
             ended: OnceLock::new(),
         };
         let connections = AtomicUsize::new(0);
@@ -108,23 +114,25 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn reply<T: Serialize>(stream: &UnixStream, answer: Result<T, impl Into<Refusal>>) -> io::Result<()> {
-    send(stream, &answer.map_err(Into::<Refusal>::into), &[])
+fn reply<T: Serialize>(stream: &UnixStream, answer: Result<T, impl Into<ServerError>>) -> io::Result<()> {
+    send(stream, &answer.map_err(Into::<ServerError>::into), &[])
 }
 
 fn say(stream: &UnixStream, answer: impl Serialize) -> io::Result<()> {
-    reply(stream, Ok::<_, Refusal>(answer))
+    reply(stream, Ok::<_, ServerError>(answer))
 }
 
 impl Session<'_> {
     /// Answers the requests of one connection, until it is closed or sends anything else.
     fn serve(&self, stream: &UnixStream) -> io::Result<()> {
         let Server { start, task, store, storage, executor, on_notice } = self.server;
-        let executor = || executor.as_ref().ok_or_else(|| Refusal::NoSandbox("this job may not run code".into()));
+        let executor = || executor.as_ref().ok_or_else(|| ServerError::NoSandbox("this job may not run code".into()));
         loop {
-            let (request, bytes) = receive(stream)?;
+            let lengths = receive_lengths(stream)?;
+            let _turn = lengths.iter().any(|length| *length > LARGE_PART).then(|| lock(&self.large_message));
+            let (request, bytes) = receive_parts(stream, lengths)?;
             match request {
-                Request::Start => send(stream, &Ok::<_, Refusal>(start), task),
+                Request::Start => send(stream, &Ok::<_, ServerError>(start), task),
                 Request::Succeed => {
                     let _ = self.ended.set(Ended { output: Ok(bytes), is_copy_damaged: false });
                     say(stream, ())
@@ -143,7 +151,7 @@ impl Session<'_> {
                     say(stream, ())
                 }
                 Request::Query(query) => match storage.answer(*query) {
-                    Ok(answer) => send(stream, &Ok::<_, Refusal>(()), &answer),
+                    Ok(answer) => send(stream, &Ok::<_, ServerError>(()), &answer),
                     Err(error) => reply::<()>(stream, Err(error)),
                 },
                 Request::IsAwaitedWorkWaiting => {
@@ -153,12 +161,12 @@ impl Session<'_> {
                 Request::HasFreeCore => reply(stream, executor().map(Executor::has_free_core)),
                 Request::Toolchain { request, call } => {
                     let provide = |cancellation: &_| Ok(executor()?.toolchain(&request, cancellation)?);
-                    reply::<_>(stream, self.cancellable::<Result<_, Refusal>>(call, provide))
+                    reply::<_>(stream, self.cancellable::<Result<_, ServerError>>(call, provide))
                 }
-                Request::CheckOut { commit, trust, checkout } => {
+                Request::CreateCheckout { commit, trust, checkout } => {
                     let check_out = || {
                         if lock(&self.checkouts).len() >= MOST_CHECKOUTS {
-                            return Err(Refusal::NoSandbox("this job has too many checkouts".into()));
+                            return Err(ServerError::NoSandbox("this job has too many checkouts".into()));
                         }
                         let workspace = executor()?.check_out(&self.snapshot(commit)?, trust)?;
                         let places = places_of(&*workspace);
@@ -167,7 +175,7 @@ impl Session<'_> {
                     };
                     reply(stream, check_out())
                 }
-                Request::Checkout(number, request) => {
+                Request::InCheckout(number, request) => {
                     let ends_connection = matches!(request, CheckoutRequest::Open(_));
                     self.serve_checkout(stream, number, request, &bytes)?;
                     if ends_connection {
@@ -207,7 +215,7 @@ impl Session<'_> {
             }
             CheckoutRequest::Files(folder) => {
                 let mut files = workspace().files(&folder);
-                // JSON has no other names, and no tool's report has one.
+                // JSON cannot carry a name that is not UTF-8, and no tool's report has such a name.
                 files.retain(|file| file.to_str().is_some());
                 say(stream, files)
             }
@@ -244,7 +252,7 @@ impl Session<'_> {
         }
     }
 
-    fn snapshot(&self, commit: CommitId) -> Result<Snapshot, Refusal> {
+    fn snapshot(&self, commit: CommitId) -> Result<Snapshot, ServerError> {
         Ok(Repository::open(&self.server.start.git_dir)?.snapshot(commit)?)
     }
 

@@ -71,7 +71,8 @@ async fn unquarantine(mut call: Invocation<'_>) -> Result<Document, CommandError
     let entry = match &entries[..] {
         [entry] => entry,
         [] => {
-            let settings = Text::from(". One that is listed in ") + code("guard.quarantine") + " is taken out there.";
+            let settings =
+                Text::from(". If it is listed in ") + code("guard.quarantine") + ", remove it from that setting.";
             return Ok(say(Text::from("No test called ") + code(name) + " is quarantined" + settings));
         }
         several => {

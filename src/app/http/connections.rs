@@ -21,14 +21,25 @@ use crate::config::server::Limits;
 /// From a request's headers to its answer. The webhook has shorter limits of its own.
 const LONGEST_REQUEST: Duration = Duration::from_secs(120);
 
-/// When a connection was opened, or last began a request.
-type LastActive = Arc<Mutex<Instant>>;
+/// Whether a connection is within a request, and since when it has been in that state. The least is closed first.
+#[derive(Clone)]
+struct Activity(Arc<Mutex<(bool, Instant)>>);
+
+impl Activity {
+    fn get(&self) -> (bool, Instant) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn set(&self, is_in_request: bool) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = (is_in_request, Instant::now());
+    }
+}
 
 /// Serves until `shutdown`, and then until the requests that have begun are answered.
 pub(super) async fn serve(listener: TcpListener, routes: Router, limits: &Limits, shutdown: &CancellationToken) {
     let patience = Duration::from_secs(limits.max_client_seconds.get().into());
     let mut tasks = JoinSet::new();
-    let mut open: HashMap<Id, (AbortHandle, LastActive)> = HashMap::new();
+    let mut open: HashMap<Id, (AbortHandle, Activity)> = HashMap::new();
     while let Some(accepted) = shutdown.run_until_cancelled(listener.accept()).await {
         while let Some(ended) = tasks.try_join_next_with_id() {
             open.remove(&ended.map_or_else(|error| error.id(), |(id, ())| id));
@@ -40,13 +51,12 @@ pub(super) async fn serve(listener: TcpListener, routes: Router, limits: &Limits
         };
         // Refusing the newcomer instead would let idle connections lock GitHub out.
         if open.len() >= limits.max_connections.get() as usize {
-            let quietest =
-                open.iter().min_by_key(|(_, (_, active))| *active.lock().unwrap_or_else(PoisonError::into_inner));
+            let quietest = open.iter().min_by_key(|(_, (_, active))| active.get());
             if let Some((task, _)) = quietest.map(|(id, _)| *id).and_then(|id| open.remove(&id)) {
                 task.abort();
             }
         }
-        let active = Arc::new(Mutex::new(Instant::now()));
+        let active = Activity(Arc::new(Mutex::new((false, Instant::now()))));
         let task = tasks.spawn(serve_one(stream, routes.clone(), patience, active.clone(), shutdown.clone()));
         open.insert(task.id(), (task, active));
     }
@@ -58,14 +68,18 @@ async fn serve_one(
     stream: TcpStream,
     routes: Router,
     patience: Duration,
-    active: LastActive,
+    active: Activity,
     shutdown: CancellationToken,
 ) {
     let _ = stream.set_nodelay(true);
     let service = service_fn(move |request| {
-        *active.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
-        let answer = timeout(LONGEST_REQUEST, routes.clone().oneshot(request));
-        async { answer.await.unwrap_or_else(|_| Ok(StatusCode::REQUEST_TIMEOUT.into_response())) }
+        active.set(true);
+        let (answer, active) = (timeout(LONGEST_REQUEST, routes.clone().oneshot(request)), active.clone());
+        async move {
+            let answer = answer.await.unwrap_or_else(|_| Ok(StatusCode::REQUEST_TIMEOUT.into_response()));
+            active.set(false);
+            answer
+        }
     });
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(patience);

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{JobError, Run};
-use crate::github::{Comment, Repo};
+use crate::github::{Comment, GitHubError, Repo};
 use crate::report::document::Document;
 use crate::report::publication::answers;
 
@@ -45,7 +45,7 @@ impl CommandComment {
     }
 
     /// Sprag's reply with this label, if there is one.
-    pub async fn reply(&self, run: &Run, label: &str) -> Result<Option<Comment>, JobError> {
+    pub async fn reply(&self, run: &Run, label: &str) -> Result<Option<Comment>, GitHubError> {
         let marker = answers::marker(self.comment, label);
         let comments = run.app.github.on(&self.repo).comments(self.thread).await?;
         Ok(comments.into_iter().find(|comment| comment.is_own && comment.body.starts_with(&marker)))

@@ -15,7 +15,7 @@ use crate::report::publication::answers;
 use crate::store::{JobChange, Lane, Store, StoreError};
 use crate::workflow::{self, WorkflowError};
 
-/// The command that last asked for the dashboard. Commands write this fact, and the job writes the next.
+/// Keys of stored facts. Commands write `WANTED`, the latest request. The job writes `SHOWN`, what it last published.
 const WANTED: &str = "dashboard-wanted";
 const SHOWN: &str = "dashboard-shown";
 const LABEL: &str = "dashboard";
@@ -123,7 +123,7 @@ impl Dashboard {
 /// The id of the dashboard's comment. `None` if it or its issue has been deleted.
 async fn standing_reply(run: &Run, origin: &CommandComment) -> Result<Option<u64>, JobError> {
     match origin.reply(run, LABEL).await {
-        Err(JobError::Lagging(_) | JobError::Permanent(_)) => Ok(None),
+        Err(error) if error.has_status(404) || error.has_status(410) => Ok(None),
         reply => Ok(reply?.map(|reply| reply.id)),
     }
 }

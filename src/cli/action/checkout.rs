@@ -33,7 +33,11 @@ impl JobCheckout {
             WorkflowError::Refused(format!("there is no checkout ({cause}). Add `actions/checkout` before this step"))
         })?;
         checkout.folder = top.trim_end_matches('\n').into();
-        checkout.hide_logins()?;
+        checkout.logins = checkout.hide_logins(&checkout.folder.clone())?;
+        let submodules = checkout.git(&["submodule", "foreach", "--quiet", "--recursive", "pwd"]).unwrap_or_default();
+        for submodule in submodules.lines() {
+            checkout.hide_logins(Path::new(submodule))?;
+        }
         if let Some(token) = token.filter(|_| checkout.logins.is_empty()) {
             let login = BASE64_STANDARD.encode(format!("x-access-token:{}", token.expose_secret()));
             let key = format!("http.{}/.extraheader", server.origin().ascii_serialization());
@@ -43,35 +47,39 @@ impl JobCheckout {
     }
 
     /// By default `actions/checkout` leaves the token in git's settings, where a test could read it.
-    fn hide_logins(&mut self) -> Result<(), WorkflowError> {
-        let listed = self.git(&["config", "--local", "--includes", "--show-origin", "--null", "--get-regexp", LOGINS]);
+    fn hide_logins(&mut self, folder: &Path) -> Result<Vec<(String, String)>, WorkflowError> {
+        let config = ["-C", &folder.to_string_lossy(), "config"];
+        let listed = self.git(
+            &[&config[..], &["--local", "--includes", "--show-origin", "--null", "--get-regexp", LOGINS]].concat(),
+        );
         let listed = listed.unwrap_or_default();
         let mut logins = Vec::new();
         for [origin, setting] in listed.split('\0').collect::<Vec<_>>().as_chunks().0 {
             let (Some(file), Some((key, value))) = (origin.strip_prefix("file:"), setting.split_once('\n')) else {
                 continue;
             };
-            let path = self.folder.join(file);
+            let path = folder.join(file);
             let unreadable = |cause| WorkflowError::Io { action: format!("read {}", path.display()), cause };
             let content = fs::read(&path).map_err(unreadable)?;
             self.hidden.entry(path).or_insert(content);
             // This fails only if an earlier round has removed all values of the key.
-            let _ = self.git(&["config", "--file", file, "--unset-all", key]);
+            let _ = self.git(&[&config[..], &["--file", file, "--unset-all", key]].concat());
             logins.push((key.to_owned(), value.to_owned()));
         }
-        self.logins = logins;
-        Ok(())
+        Ok(logins)
     }
 
     /// The variables that give git the login.
     pub fn git_variables(&self) -> Vec<(String, String)> {
         let mut variables = vec![("GIT_TERMINAL_PROMPT".to_owned(), "0".to_owned())];
         let given: usize = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0);
-        for (number, (key, value)) in (given..).zip(&self.logins) {
+        // In a job's container, the checkout belongs to another user.
+        let trust = ("safe.directory".to_owned(), "*".to_owned());
+        for (number, (key, value)) in (given..).zip(self.logins.iter().chain([&trust])) {
             variables.push((format!("GIT_CONFIG_KEY_{number}"), key.clone()));
             variables.push((format!("GIT_CONFIG_VALUE_{number}"), value.clone()));
         }
-        variables.push(("GIT_CONFIG_COUNT".to_owned(), (given + self.logins.len()).to_string()));
+        variables.push(("GIT_CONFIG_COUNT".to_owned(), (given + self.logins.len() + 1).to_string()));
         variables
     }
 
@@ -89,10 +97,10 @@ impl JobCheckout {
             let fetched = self.git(&[&fetch[..], &["--recurse-submodules=no"], depth, &[REMOTE], &commits].concat());
             fetched.map_err(|cause| not_fetched(&cause))
         };
-        // Listing both also fails if one of them is missing.
-        let have_met = || self.git(&[&["merge-base"][..], &commits].concat()).is_ok();
+        // `git merge-base` also fails if either commit is missing.
+        let has_merge_base = || self.git(&[&["merge-base"][..], &commits].concat()).is_ok();
         for depth in DEPTHS {
-            if have_met() {
+            if has_merge_base() {
                 return Ok(base);
             } else if !is_shallow() {
                 return fetch(&[]).map(|_| base);

@@ -32,6 +32,9 @@ pub struct Args {
     repo: RepoArgs,
     #[command(flatten)]
     execution: ExecutionArgs,
+    /// Tells this job's comments from those of other jobs that review the same pull request
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    name: String,
     #[command(flatten, next_help_heading = "Set by GitHub's runner")]
     runner: Runner,
 }
@@ -56,7 +59,7 @@ struct Runner {
     /// The workflow run's number
     #[arg(long, value_name = "N", env = "GITHUB_RUN_ID")]
     run_id: Option<u64>,
-    /// How often it has been started
+    /// The number of its attempt, starting at 1
     #[arg(long, value_name = "N", env = "GITHUB_RUN_ATTEMPT", default_value_t = 1)]
     run_attempt: u32,
     /// Where to add the job's summary
@@ -108,7 +111,7 @@ fn review(args: &Args) -> Outcome {
     append(runner.output.as_deref(), &results.outputs())?;
     output::print(&(results.log() + &results.annotations().join("\n")))?;
     if let Some(token) = token {
-        comment(&review, runner, token)?;
+        comment(&review, args, token)?;
     }
     Ok(match results.verdict() {
         "fail" => Status::Failing,
@@ -118,14 +121,18 @@ fn review(args: &Args) -> Outcome {
 }
 
 /// The verdict stands even if GitHub cannot be reached.
-fn comment(review: &ActionReview, runner: &Runner, token: SecretString) -> std::io::Result<()> {
+fn comment(review: &ActionReview, args: &Args, token: SecretString) -> std::io::Result<()> {
+    let Args { runner, name, .. } = args;
     let Runner { server_url, repository, .. } = runner;
     let run_page =
         runner.run_id.map(|id| format!("{}/{repository}/actions/runs/{id}", server_url.as_str().trim_end_matches('/')));
-    let api = Api { url: runner.api_url.clone(), token, repository: repository.clone(), run_page };
+    let api = Api { url: runner.api_url.clone(), token, repository: repository.clone(), job: name.clone(), run_page };
     match tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(review.publish(api)) {
         Ok(true) => Ok(()),
-        Ok(false) => output::print("The token may not write, so the report is only in the job's summary."),
+        Ok(false) => output::print(
+            "The token may not comment, so the report is only in the job's summary. \
+            Unless this is a fork's pull request, give the job `pull-requests: write`.",
+        ),
         Err(error) => output::print(&command("warning", &[("title", "Sprag could not comment")], &error.to_string())),
     }
 }

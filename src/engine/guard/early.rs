@@ -41,9 +41,12 @@ impl<'a> EarlyRuns<'a> {
     }
 
     /// Runs them before the whole suite, if that is known to be long. Without a sandbox, two runs at once could
-    /// compete for a port or a database.
+    /// compete for a port or a database. With shared services, they could leave data behind for the whole suite.
     pub fn run_first(&self, run_context: &RunContext) -> Result<Option<GuardReport>, RunError> {
-        if run_context.executor().is_isolated() || !self.delay(run_context).is_zero() {
+        if run_context.executor().is_isolated()
+            || self.inputs.mode.shares_services
+            || !self.delay(run_context).is_zero()
+        {
             return Ok(None);
         }
         self.run(run_context)

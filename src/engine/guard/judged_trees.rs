@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{GuardReport, Inputs, Observed, Sides, Verdict, suspects};
-use crate::engine::model::CacheKey;
 use crate::engine::model::test_run::TestRun;
+use crate::engine::model::{CacheKey, CommitId};
 use crate::engine::runs::RunContext;
 use crate::engine::tools::Tool;
 
@@ -17,6 +17,8 @@ struct Judged {
     at: Timestamp,
     report: GuardReport,
     on_head: TestRun,
+    /// The other commits that have been given this verdict.
+    reused_for: Vec<CommitId>,
 }
 
 pub(super) fn key(run_context: &RunContext, inputs: &Inputs) -> Option<CacheKey> {
@@ -33,30 +35,32 @@ pub(super) fn key(run_context: &RunContext, inputs: &Inputs) -> Option<CacheKey>
     Some(CacheKey::new("judged-trees", &(trees, tools, rules, mode.fork)))
 }
 
-/// Judging the same commit again is a request to run it again, so that finds nothing.
+/// Returns nothing for a commit that has had this verdict: asking for it again means a rerun.
 pub(super) fn recall(run_context: &RunContext, key: &CacheKey, inputs: &Inputs) -> Option<GuardReport> {
-    let Judged { at, mut report, on_head } = run_context.cache().load(key)?;
-    if report.head == inputs.change.head || Timestamp::now().duration_since(at) > LIFETIME {
+    let mut judged: Judged = run_context.cache().load(key)?;
+    let head = inputs.change.head;
+    if judged.report.head == head
+        || judged.reused_for.contains(&head)
+        || Timestamp::now().duration_since(judged.at) > LIFETIME
+    {
         return None;
     }
+    judged.reused_for.push(head);
+    run_context.cache().save(key, &judged);
+    let mut report = judged.report;
     report.reused_from = Some(report.head);
-    (report.base, report.head) = (inputs.change.base, inputs.change.head);
-    report.seen_on_head = Observed(on_head);
+    (report.base, report.head) = (inputs.change.base, head);
+    report.seen_on_head = Observed(judged.on_head);
     suspects::name(inputs, &mut report.tests.regressions);
-    // The next request for this commit runs it.
-    remember_at(run_context, key, &report, at);
     Some(report)
 }
 
 pub(super) fn remember(run_context: &RunContext, key: &CacheKey, report: &GuardReport) {
-    let is_settled = matches!(report.verdict(), Verdict::Pass | Verdict::Fail)
+    let is_reliable = matches!(report.verdict(), Verdict::Pass | Verdict::Fail)
         && report.doubts.is_empty()
         && report.tests.flaky.is_empty();
-    // An unsettled result also replaces an earlier verdict, and has expired from the start.
-    remember_at(run_context, key, report, if is_settled { Timestamp::now() } else { Timestamp::UNIX_EPOCH });
-}
-
-fn remember_at(run_context: &RunContext, key: &CacheKey, report: &GuardReport, at: Timestamp) {
+    // An unreliable result is saved as already expired, so that it replaces any earlier verdict and is never reused.
+    let at = if is_reliable { Timestamp::now() } else { Timestamp::UNIX_EPOCH };
     let on_head = report.seen_on_head.0.clone();
-    run_context.cache().save(key, &Judged { at, report: GuardReport { reused_from: None, ..report.clone() }, on_head });
+    run_context.cache().save(key, &Judged { at, report: report.clone(), on_head, reused_for: Vec::new() });
 }

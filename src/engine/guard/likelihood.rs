@@ -65,7 +65,7 @@ fn distances(impact: &Impact) -> FxHashMap<SymbolId, u32> {
         ring = impact.head().nearest_users(&ring);
         ring.retain(|symbol| !distances.contains_key(symbol));
         distances.extend(ring.iter().map(|&symbol| (symbol, distance)));
-        // The search takes time in the product of the ring and the graph, and a wide ring tells files apart no more.
+        // The search costs the ring's size times the graph's, and a large ring no longer helps to rank the files.
         if ring.is_empty() || ring.len() > 500 {
             break;
         }
@@ -73,7 +73,8 @@ fn distances(impact: &Impact) -> FxHashMap<SymbolId, u32> {
     distances
 }
 
-/// `costs` has every test file. A batch may always cost `free`. No batch is the whole suite.
+/// `costs` has the seconds of every test file. The batches may always take `free` seconds, even above their share.
+/// No batch is the whole suite.
 pub(super) fn batches(
     ranked: &[(&RepoPath, Likelihood)],
     costs: &BTreeMap<&RepoPath, f64>,

@@ -10,7 +10,7 @@ use super::causes::OldCauses;
 use super::package_pair::PackagePair;
 use super::reproduction::ran;
 use super::sorting::{self, Sorted};
-use super::{Counts, Sides, baseline, expected};
+use super::{Counts, Mode, Sides, baseline, expected};
 use crate::engine::model::test_run::{Outcome, WHOLE_FILE};
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{
@@ -56,7 +56,12 @@ pub(super) fn run_base(sides: &Sides, package: &PackagePair) -> Result<BaseRun, 
     if suite.files.as_ref().is_some_and(Vec::is_empty) {
         return Ok(BaseRun::default());
     }
-    Ok(match suite.cached_base() {
+    // With shared services the base cannot run again after the head, and it may have failed in another job's environment.
+    let Mode { shares_services, is_rerun, .. } = sides.inputs.mode;
+    let has_passed = |base: &SuiteRun| {
+        base.run.load_failures.is_empty() && !base.run.results.iter().any(|it| it.outcome.is_failure())
+    };
+    Ok(match suite.cached_base().filter(|base| !shares_services || !is_rerun && base.as_ref().is_ok_and(has_passed)) {
         None => BaseRun { results: suite.run(&sides.base, &package.base, None)?, is_cached: false },
         results => BaseRun { results, is_cached: true },
     })

@@ -107,7 +107,7 @@ impl PackageGap<'_> {
             Self::BaseChangedAfterHead => (
                 GapKind::NotReproduced,
                 "tests gave other results once the head's had run. Both sides share the job's services, so the \
-                 head may have changed their data"
+                 head may have changed their data. Run the job again"
                     .into(),
             ),
             Self::NoBaseline { cause } => (GapKind::NoBaseline, cause.to_string()),

@@ -30,7 +30,7 @@ enum Place {
     Remote(Ask),
 }
 
-/// Has [`Storage::answer`] called in the process that has the database.
+/// Sends a query to the process that has the database, which calls [`Storage::answer`].
 pub type Ask = Arc<dyn Fn(Query) -> Result<Vec<u8>, WorkflowError> + Send + Sync>;
 
 impl Storage {

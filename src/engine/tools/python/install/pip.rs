@@ -170,6 +170,11 @@ impl Wishes {
             let is_spare = has_list_for_tests && purpose == Some(Purpose::Development);
             match wish {
                 Wish::Requirement(text) if text.starts_with('-') => {}
+                // The project itself, as in `.[test]`. A second copy would conflict with the editable one.
+                Wish::Requirement(text) if text == "." || text.starts_with(".[") => {
+                    let named = text.split(['.', '[', ',', ' ', ']']).filter(|name| !name.is_empty() && !is_spare);
+                    extras.extend(named.map(str::to_owned));
+                }
                 Wish::Requirement(text) if !is_spare || TOOLS.iter().any(|tool| text.starts_with(tool)) => {
                     loose.push(text)
                 }
