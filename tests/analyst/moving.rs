@@ -30,15 +30,19 @@ fn a_kept_rust_build_is_redone_for_an_edit_of_the_same_size() {
 }
 
 #[test]
-fn a_go_test_goes_back_without_the_neighbours_that_do_not_compile_there() {
+fn a_go_test_goes_back_with_its_types_and_syntax_but_without_neighbours_that_do_not_compile_there() {
     let source = |fare: usize| format!("package tram\n\nfunc Fare() int {{\n\treturn {fare}\n}}\n");
     let repo = Checkout::empty();
     let other = ("other_test.go", "package tram\n\nimport \"testing\"\n\nfunc TestNothing(t *testing.T) {}\n");
-    let good = repo.commit(&[DETECTED, ("go.mod", "module tram\n\ngo 1.19\n"), ("fare.go", &source(2)), other]);
+    let good = repo.commit(&[DETECTED, ("go.mod", "module tram\n\ngo 1.17\n"), ("fare.go", &source(2)), other]);
     let wanted = repo.commit(&[("fare.go", &source(3))]);
-    let bad = repo.commit(&[("stops.go", "package tram\n\nfunc Stops() int { return 1 }\n")]);
+    let bad = repo.commit(&[
+        ("stops.go", "package tram\n\nfunc Stops() int { return 1 }\n"),
+        ("go.mod", "module tram\n\ngo 1.19\n"),
+    ]);
     let tests = "package tram\n\nimport \"testing\"\n\nfunc TestStops(t *testing.T) { Stops() }\n\n\
-        func TestFare(t *testing.T) {\n\tif Fare() != 2 {\n\t\tt.Fatal(Fare())\n\t}\n}\n";
+        type price int\n\nfunc (price) Error() string { return \"\" }\n\n\
+        func TestFare(t *testing.T) {\n\tif _, ok := any(price(0)).(error); !ok || Fare() != 2 {\n\t\tt.Fatal(Fare())\n\t}\n}\n";
     let fix = repo.commit(&[("fare.go", &source(2)), ("fare_test.go", tests)]);
 
     let report = repo.json(&["bisect", "--good", &good, "--bad", &bad, "--test-from", &fix, "--test", "TestFare"]);

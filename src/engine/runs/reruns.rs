@@ -72,6 +72,7 @@ impl Rerunner<'_> {
             stall_limit: limits.and_then(|limits| limits.into_iter().max()),
             is_isolating: chosen.is_some() && !self.stopped.is_empty(),
             runs_steps: chosen.is_none() && tests.iter().any(|test| test.id.is_step()),
+            ..RunMode::default()
         };
         match scope {
             Scope::FreshCheckout => self.checkout.afresh().run_watched(unit, runner, chosen, mode),

@@ -64,6 +64,15 @@ impl Version<'_> {
         if is_argument { around.lines.clone() } else { own.lines.clone() }
     }
 
+    /// A type's methods that are written outside of it, as in Go.
+    fn methods_apart_from(&self, symbol: u32) -> impl Iterator<Item = u32> {
+        let (prefix, lines) = (format!("{}.", self.facts.qualified_name(symbol)), &self.facts.symbol(symbol).lines);
+        let is_method = move |&at: &u32| {
+            self.facts.symbol(at).kind == SymbolKind::Method && self.facts.qualified_name(at).starts_with(&prefix)
+        };
+        self.symbols().filter(|&at| !lines.contains(&self.facts.symbol(at).lines.start)).filter(is_method)
+    }
+
     /// The lines of the statement that an import is part of.
     fn statement(&self, import: u32) -> Range<u32> {
         let symbol = self.facts.symbol(import);
@@ -165,7 +174,10 @@ fn missing_helpers(new: Version, inserted: u32, old: Version) -> BTreeSet<u32> {
             text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|at| !at.is_empty()).collect();
         for helper in offered.extract_if(.., |&mut at| words.contains(new.facts.label(at))) {
             needed.insert(helper);
-            pending.extend((new.facts.symbol(helper).kind != SymbolKind::Import).then_some(helper));
+            if new.facts.symbol(helper).kind != SymbolKind::Import {
+                let methods = new.methods_apart_from(helper).filter(|&method| needed.insert(method));
+                pending.extend(methods.chain([helper]));
+            }
         }
     }
     needed

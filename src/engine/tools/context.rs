@@ -75,6 +75,8 @@ pub struct RunMode {
     pub is_isolating: bool,
     /// Also run the steps of the test command that are no tests, such as a check of type definitions.
     pub runs_steps: bool,
+    /// The test comes from a later commit, and may use a newer version of its language than this one declares.
+    pub allows_newer_syntax: bool,
 }
 
 impl<'a> ToolContext<'a> {

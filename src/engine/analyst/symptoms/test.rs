@@ -31,6 +31,7 @@ pub struct FailingTest<'a> {
     /// A run has hung or crashed, so later ones run nothing but this test.
     was_interrupted: Cell<bool>,
     has_hung: Cell<bool>,
+    has_run_and_failed: Cell<bool>,
     optional_steps: OptionalSteps,
 }
 
@@ -55,6 +56,7 @@ impl<'a> FailingTest<'a> {
             native_name: RefCell::default(),
             was_interrupted: Cell::new(false),
             has_hung: Cell::new(false),
+            has_run_and_failed: Cell::new(false),
             optional_steps: OptionalSteps::default(),
             good_commit: Cell::new(None),
             stall_limit: Cell::new(StallLimit::Unmeasured),
@@ -145,6 +147,7 @@ impl<'a> FailingTest<'a> {
             return if result.outcome == Outcome::Errored {
                 Observation::Broken(message)
             } else {
+                self.has_run_and_failed.set(true);
                 Observation::Present(message)
             };
         }
@@ -214,6 +217,8 @@ impl<'a> FailingTest<'a> {
             let mode = RunMode {
                 stall_limit,
                 is_isolating: self.was_interrupted.get(),
+                // If the bad commit does not compile, that is the failure to look for.
+                allows_newer_syntax: self.has_run_and_failed.get(),
                 runs_steps: self.needs_suite && self.id.is_step(),
             };
             let start = |mode| patched.checkout.run_watched(unit, runner, (!self.needs_suite).then_some(&chosen), mode);

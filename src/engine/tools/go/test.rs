@@ -38,12 +38,17 @@ impl Runner for GoTest {
             folder == "./..." || !context.package.snapshot.under(context.package.path(folder).as_str()).is_empty()
         });
         let test = Command::new("go").args(["test", "-json", "-count=1", "-timeout=0", "-failfast=false"]);
-        let test = test.args(context.package.arguments.flags()).args(&context.runner_options).args(filter);
+        let mut test = test.args(context.package.arguments.flags()).args(&context.runner_options).args(filter);
         let mut run = TestRun::default();
         if folders.is_empty() {
             return Ok(run);
         }
-        for (import_path, mut package) in run_packages(context, test.clone().args(folders))? {
+        let mut packages = run_packages(context, test.clone().args(&folders))?;
+        if let Some(minor) = needed_language(&packages).filter(|_| context.mode.allows_newer_syntax) {
+            test = test.arg(format!("-gcflags=-lang=go1.{minor}"));
+            packages = run_packages(context, test.clone().args(&folders))?;
+        }
+        for (import_path, mut package) in packages {
             let tests = TestFiles::of(context.package, &import_path);
             let mut done = BTreeSet::new();
             for restart in 0.. {
@@ -96,6 +101,12 @@ impl Runner for GoTest {
             },
         )
     }
+}
+
+/// The `18` of the compiler's "predeclared any requires go1.18 or later".
+fn needed_language(packages: &BTreeMap<String, PackageRun>) -> Option<u32> {
+    let demands = packages.values().flat_map(|package| package.output.split(" requires go1.").skip(1));
+    demands.filter_map(|rest| rest.split_once(" or later")?.0.parse().ok()).max()
 }
 
 /// The flag and the folders for these tests, with all their subtests.
