@@ -26,6 +26,8 @@ struct Account {
     blocked_until: Instant,
     /// When the writes so far would have ended if all of them had been evenly spaced.
     written_until: Instant,
+    /// Until then, writes that can wait leave their turn to urgent ones.
+    urgent_until: Instant,
     limits_in_a_row: u32,
 }
 
@@ -36,7 +38,7 @@ impl Pace {
 
     fn with<T>(&self, budget: Budget, change: impl FnOnce(&mut Account, Instant) -> T) -> T {
         let (mut accounts, now) = (self.accounts.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
-        let fresh = Account { blocked_until: now, written_until: now, limits_in_a_row: 0 };
+        let fresh = Account { blocked_until: now, written_until: now, urgent_until: now, limits_in_a_row: 0 };
         change(accounts.entry(budget).or_insert(fresh), now)
     }
 
@@ -64,6 +66,16 @@ impl Pace {
         self.with(Budget::Installation(installation), |account, now| {
             (account.written_until.max(now) + self.spacing - now).saturating_sub(self.spacing * BURST)
         })
+    }
+
+    /// Notes that an urgent write is about to wait its turn. More are likely to follow it.
+    pub fn note_urgent_write(&self, installation: i64) {
+        let lasts = self.write_delay(installation) + self.spacing * 2;
+        self.with(Budget::Installation(installation), |account, now| account.urgent_until = now + lasts);
+    }
+
+    pub fn has_urgent_writes(&self, installation: i64) -> bool {
+        self.with(Budget::Installation(installation), |account, now| now < account.urgent_until)
     }
 
     /// Reserves a slot for one write, and returns how long the write has to wait.

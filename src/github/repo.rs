@@ -104,6 +104,15 @@ impl RepoApi<'_> {
         self.github.pace.write_delay(self.repo.installation)
     }
 
+    pub fn note_urgent_write(&self) {
+        self.github.pace.note_urgent_write(self.repo.installation);
+    }
+
+    /// Whether other writes should wait for urgent ones.
+    pub fn has_urgent_writes(&self) -> bool {
+        self.github.pace.has_urgent_writes(self.repo.installation)
+    }
+
     /// False if the client has only a workflow's token.
     pub fn is_app(&self) -> bool {
         self.github.auth.app_id().is_some()

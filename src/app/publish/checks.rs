@@ -9,7 +9,8 @@ use crate::engine::model::CommitId;
 use crate::github::{Annotation, CheckRun, CheckUpdate, GitHubError, Output, RepoApi};
 use crate::report::publication::{self, Check, CheckResult, Conclusion, Progress};
 
-const SHORTEST_POSTPONEMENT: Duration = Duration::from_secs(5);
+/// Each new attempt to publish costs two reads, which GitHub limits too.
+const POSTPONEMENT: Duration = Duration::from_secs(10);
 
 /// Sprag's check runs on a commit, as GitHub had them when they were read.
 pub struct CommitChecks<'a> {
@@ -26,7 +27,7 @@ pub struct Published {
     pub links: BTreeMap<Check, String>,
     /// The checks that are blocked by another subject with the same head.
     pub outranked: Vec<(Check, ReviewSubject)>,
-    /// Set if only the scan was written, because many writes are waiting. The rest is due after this time.
+    /// Set if at most the scan was written, because many writes are waiting. The rest is due after this time.
     pub postponed_for: Option<Duration>,
 }
 
@@ -108,13 +109,17 @@ impl<'a> CommitChecks<'a> {
             let is_first_write = self.runs.is_empty() && id.check == Check::Scan && progress.result().is_some();
             // When many pull requests arrive at once, each gets its scan before any gets more.
             if is_first_write && !self.api.write_delay().is_zero() {
+                self.api.note_urgent_write();
                 let update = next_update(progress, 0);
                 match self.api.create_check_run(&id.check.name(), self.head, &id.to_string(), &update).await {
                     // The usual way below can do without a report that GitHub rejects.
                     Err(error) if error.has_status(422) => _ = self.bring_up_to_date(&id, None, progress).await?,
                     created => _ = created?,
                 }
-                published.postponed_for = Some(self.api.write_delay().max(SHORTEST_POSTPONEMENT));
+                published.postponed_for = Some(POSTPONEMENT);
+                break;
+            } else if self.api.has_urgent_writes() {
+                published.postponed_for = Some(POSTPONEMENT);
                 break;
             }
             let run = self.bring_up_to_date(&id, run.cloned(), progress).await?;

@@ -45,7 +45,8 @@ impl Runner for GoTest {
         }
         let mut packages = run_packages(context, test.clone().args(&folders))?;
         if let Some(minor) = needed_language(&packages).filter(|_| context.mode.allows_newer_syntax) {
-            test = test.arg(format!("-gcflags=-lang=go1.{minor}"));
+            // Vet would still go by `go.mod`.
+            test = test.arg(format!("-gcflags=-lang=go1.{minor}")).arg("-vet=off");
             packages = run_packages(context, test.clone().args(&folders))?;
         }
         for (import_path, mut package) in packages {
