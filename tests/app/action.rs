@@ -133,7 +133,8 @@ impl Job {
 
 #[test]
 fn a_pull_request_in_a_shallow_checkout_gets_the_review_and_keeps_one_comment() {
-    let job = Job::new(&[], "write");
+    let settings = (crate::story::SETTINGS, "guard: {setup: [], reruns: 1, services: ['redis:7']}\n");
+    let job = Job::new(&[settings], "write");
     let pull = job.hub.prepare_pull(0, "dev", &[(PRICES, &tax(WRONG_TAX))]);
     job.hub.commit(pull, &[("README.md", "A shop.\n")]);
     job.hub.git(0).commit("main", &[("NEWS.md", "The base has moved on.\n")]);
@@ -144,6 +145,7 @@ fn a_pull_request_in_a_shallow_checkout_gets_the_review_and_keeps_one_comment() 
     assert_eq!(job.read("output"), "verdict=fail\nregressions=1\nguard=failure\nscan=success\nscope=neutral\n");
     assert!(job.read("summary").contains("test_a_total_includes_tax") && !job.read("summary").contains("/sprag "));
     assert!(said.stdout.contains("\n::error file=shop/prices.py,line=6,"), "{}", said.stdout);
+    assert!(!job.read("summary").contains("bubblewrap"), "{}", job.read("summary"));
     assert_eq!(job.comments(pull), (1, 1));
     assert!(job.hub.world().repos[0].check_runs.is_empty());
 

@@ -15,6 +15,7 @@ use super::publish::{inline_comments, summary};
 use super::review::{Base, Review, ReviewTarget, Round};
 use crate::engine::guard::{GuardReport, Mode, Source};
 use crate::engine::model::history::RunOrigin;
+use crate::engine::plan::WorkflowSetting;
 use crate::engine::tools::executor::{Executor, Trust};
 use crate::github::{GitHub, GitHubError, Repo};
 use crate::report::action::Reviewed;
@@ -62,6 +63,11 @@ impl ActionReview {
         };
         // The Action is the repository's CI, and has no other results to wait for.
         comparison.settings.guard.source = Source::Sandbox;
+        if !executor.is_isolated() {
+            // The job has been prepared by its own workflow, and has its services.
+            comparison.settings.guard.workflow = Some(WorkflowSetting::Enabled(false));
+            comparison.settings.guard.services = Some(Vec::new());
+        }
         let base = Base { full_ref: format!("refs/heads/{}", event.base_branch), commit: Some(comparison.base_tip) };
         let mut review = Review::default();
         review.observe(
