@@ -23,7 +23,7 @@ fn fail_fast_stops_at_a_reproduced_regression_and_a_pass_still_runs_everything()
     let answer = repo.sprag(&["guard", "--fail-fast", "--format", "json"]);
 
     assert_eq!((answer.status, classes(&answer.json())), (1, "regressions: test_each_zone_adds_one".into()));
-    assert!(answer.json()["gaps"].to_string().contains("--fail-fast"), "{:#}", answer.json()["gaps"]);
+    assert_gap(&answer.json(), "cut-short", "other tests may fail too");
     assert_eq!(count(&counter), 0);
 
     repo.commit(&[("fare.py", "def fare(zones):\n    return zones + 2\n")]);
