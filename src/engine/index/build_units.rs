@@ -1,4 +1,4 @@
-//! Finds the tests that reach some symbols, without those that their language rules out.
+//! Finds the tests that reach some symbols, leaving out tests that are not built with those symbols.
 //!
 //! Through an interface, the graph links a test to every implementation. But a test can run only the code that it is
 //! built with.
@@ -11,7 +11,8 @@ use crate::engine::languages::builds::BuildGraph;
 use crate::engine::syntax::facts::Traits;
 use crate::engine::syntax::layout::FileId;
 
-/// Each group of units takes one pass over the graph. Units in one group count as one.
+/// The most passes over the graph for one language. If more build units than this hold the symbols, several share a
+/// pass, and a test that is built with any of them counts for all.
 const MOST_GROUPS: usize = 8;
 
 impl Index {

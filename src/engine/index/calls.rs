@@ -18,7 +18,8 @@ use crate::engine::syntax::accesses::{Declared, Origin, Source};
 use crate::engine::syntax::facts::{Name, NoteKind, Role, SymbolKind, Traits};
 use crate::engine::syntax::lists::{contains_any, ends_with_any, starts_with_any};
 
-/// An interface with more implementations, or a registry with more entries, calls one of many.
+/// Roughly the most targets, such as an interface's implementations or a registry's entries, that all count as called.
+/// With more, a request probably runs only one of them.
 const MOST_ALTERNATIVES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,7 +124,8 @@ fn is_router(index: &Index, node: Node) -> bool {
     index.exact().routers.contains(&node)
 }
 
-/// When a method runs without being named, if it is known to.
+/// The condition under which a method runs without an explicit call, as a constructor or a hook does. `None` if it is
+/// not known to run that way.
 fn implicit_call(index: &Index, owner: SymbolId, method: SymbolId, is_middleware: bool) -> Option<Condition> {
     let facts = index.facts(method.file);
     let name = method_name(index, method);
@@ -196,7 +198,7 @@ impl Caller<'_> {
             let depth = match link {
                 _ if held.contains(&to) && link != Link::Inherits => continue,
                 Link::Reads if Some(to) == owner => Depth::Own,
-                // A base is used as deeply as its subclass, which the walk sees to.
+                // The walk itself follows a base class to the same depth as its subclass.
                 Link::Inherits => Depth::Own,
                 Link::Reads => Depth::WithMembers,
                 // A decorator that is a method of an object runs that object's code around the function.
@@ -279,7 +281,8 @@ impl Caller<'_> {
         }
     }
 
-    /// A serializer reads, from the class that it is named after, the members that its own fields are named after.
+    /// Adds the members that a serializer reads, matched by name: a field `total` of `OrderSerializer` reads
+    /// `Order.total`.
     fn add_serialized_members(&mut self) {
         let (index, id) = (self.index, self.id);
         let own_name = index.facts(id.file).label(id.symbol);

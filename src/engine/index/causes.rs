@@ -36,7 +36,7 @@ pub struct Via {
     /// The symbols are those of the base.
     is_on_base: bool,
     first: Option<SymbolId>,
-    /// The rest of the way: a walk, its arrival and its lane.
+    /// The arguments for [`Trail::chain`], which gives the rest of the chain: the trail, an arrival's index and a lane.
     rest: Option<(Arc<Trail>, u32, u8)>,
 }
 
@@ -209,7 +209,7 @@ impl<'a> Side<'a> {
     }
 }
 
-/// Some lanes reach a changed symbol. The most informative hit sorts first.
+/// A changed symbol that the walk reached from some endpoints. The most informative hit sorts first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Hit {
     confidence: Confidence,

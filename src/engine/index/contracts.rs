@@ -126,7 +126,7 @@ impl Impact {
         let mut gaps = Vec::new();
         let mut changes = self.model_changes();
         changes.extend(self.description_changes(&mut gaps));
-        // A description that is generated from the models says the same again.
+        // An OpenAPI description that is generated from the models repeats their changes, so drop the duplicates.
         let mut seen = BTreeSet::new();
         changes.retain(|it| seen.insert((without_names(&it.endpoint), it.app.clone(), it.kind, it.field.clone())));
         changes.sort_by(|a, b| (&a.app, &a.endpoint).cmp(&(&b.app, &b.endpoint)));

@@ -247,7 +247,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Turns from the call graph to all that is possible, starting again at everything that was reached.
+    /// Starts the walk's second phase, which also follows guessed links. Every symbol reached so far is queued again.
     fn start_guessing(&mut self) {
         self.calls = None;
         self.trail.direct = self.trail.arrivals.len();

@@ -20,7 +20,8 @@ pub(super) enum Inferred {
     Type(SymbolId),
     /// An instance of a type, with lookups starting at its bases.
     Bases(SymbolId),
-    /// What a library's member of a type gives, such as `Order.objects`. A query of it usually gives instances.
+    /// A member that a library adds to a type, such as `Order.objects`. Its methods usually return instances of the
+    /// type.
     Derived(SymbolId),
     Module(Module),
     /// Something from outside the repository, through this import. `is_certain` is false for what a library's function

@@ -14,7 +14,7 @@ pub(super) fn each_lane(mut lanes: Lanes) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Some lanes reach a symbol for the first time.
+/// Records that the walk reached a symbol for the first time from the starting points in `lanes`.
 #[derive(Debug)]
 pub(super) struct Arrival {
     pub symbol: SymbolId,

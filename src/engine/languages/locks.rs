@@ -17,14 +17,14 @@ pub struct LockFiles {
 #[derive(Debug, Default)]
 pub struct Lock {
     pub packages: BTreeMap<String, Package>,
-    /// The rest of the file. If it changes, any package may have.
+    /// The rest of the file. A change to it may affect any package.
     pub settings: String,
 }
 
 /// All the locked versions of one package.
 #[derive(Debug, Default, PartialEq)]
 pub struct Package {
-    /// Their entries, in any form that differs when they do.
+    /// Each version's entry in the lock file, as text that is only compared to detect a change.
     pub entries: BTreeSet<String>,
     pub dependencies: BTreeSet<String>,
 }

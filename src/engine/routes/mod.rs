@@ -181,7 +181,7 @@ fn unread_frameworks(stack: &dyn WebStack, code: &dyn Codebase) -> Vec<Gap> {
     gaps
 }
 
-/// Whether a module belongs to a framework that Sprag reads, or knows that it does not.
+/// Whether a module belongs to a framework that Sprag knows: a supported one, or one listed as unsupported.
 pub fn is_known_package(stack: &dyn WebStack, module: &str) -> bool {
     let read = stack.frameworks().iter().flat_map(|framework| framework.packages());
     read.chain(stack.unread_frameworks()).any(|package| is_within(module, package) || is_within(package, module))

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{AffectedEndpoint, EndpointStatus};
 
-/// The methods of one view, or its list and its detail, are still shown one by one.
+/// The fewest URL paths that are reported as a group. One view often has two, a list and a detail, and its endpoints
+/// should still be shown one by one.
 const FEWEST_PATHS: usize = 3;
 
 /// Clears `through` unless many endpoints share it. `unaffected` is the number of the head's other endpoints.

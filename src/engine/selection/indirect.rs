@@ -27,7 +27,8 @@ pub(super) struct IndirectLink {
 }
 
 /// An edit outside function bodies can stop its file from loading or compiling. If no test reaches the edit, this
-/// selects the tests that use anything else in the file. The coverage map has seen to the `narrowed` files.
+/// selects the tests that use anything else in the file. The `narrowed` files were already handled with the coverage
+/// map.
 pub(super) fn loaders(
     builder: &SelectionBuilder,
     impact: &Impact,

@@ -72,7 +72,7 @@ impl Pom {
 fn maven(sources: &Sources, poms: &[(&RepoPath, String)]) -> BuildGraph {
     let mut graph = BuildGraph::by_folder(sources, &Vec::from_iter(poms.iter().map(|(path, _)| path.folder())));
     let poms: Vec<Pom> = poms.iter().map(|(_, text)| Pom::read(text)).collect();
-    // A name with a property in it may be any that starts like it.
+    // A name such as `core-${version}` may match any name that starts with the text before the property.
     let may_be = |name: &str, other: &str| match (name.split_once("${"), other.split_once("${")) {
         (None, None) => name == other,
         (own, others) => {

@@ -55,7 +55,8 @@ impl<'a> Touched<'a> {
         Ok(self.index.details(function.file)?.is_ok_and(|details| details.function(function.symbol).is_none()))
     }
 
-    /// A function's signature changed. Only its calls run it, so its callers count only if they use it in another way.
+    /// Handles a change to a function's signature. Coverage already shows the tests that call it, so a user of the
+    /// function is normally added only if it does something else with it, such as passing it as a value.
     pub fn add_signature(&mut self, function: SymbolId) -> Result<(), RepoError> {
         let index = self.index;
         let symbol = index.symbol(function);
@@ -86,7 +87,8 @@ impl<'a> Touched<'a> {
         Ok(())
     }
 
-    /// A test that names a type may call its constructor in vain, or mock it with the real signatures.
+    /// Adds test code that can break on a method's new signature without running the method, so that coverage misses
+    /// it. It may call the constructor with arguments that are rejected, or mock the type with its real signatures.
     fn add_mocking_tests(&mut self, owner: SymbolId, is_implicit: bool) {
         let index = self.index;
         let methods = index.methods_of(owner);
@@ -217,7 +219,7 @@ fn is_wildcard(index: &Index, id: SymbolId) -> bool {
         .any(|import| import.symbol == id.symbol && import.binding == Binding::Everything)
 }
 
-/// Whether some code has a name, and each time calls it. Code without the name uses an alias, in an unknown way.
+/// Whether every occurrence of `name` in `code` is a call. False if there is none, since the code then uses an alias.
 fn is_only_called(code: &str, name: &str) -> bool {
     let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let around = code.match_indices(name).map(|(at, _)| (&code[..at], &code[at + name.len()..]));

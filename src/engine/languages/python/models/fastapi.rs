@@ -20,7 +20,7 @@ struct Inputs<'a> {
     path: &'a str,
     contract: Contract,
     body: Vec<Field>,
-    /// Whether a single parameter of the body stands under its name.
+    /// Whether a lone body parameter is nested under its name in the JSON, as with `Body(embed=True)`.
     is_embedded: bool,
     /// The dependencies that have been read, by file and offset.
     seen: Vec<(FileId, u32)>,

@@ -351,7 +351,7 @@ impl Reader<'_> {
         Some(fields.into_iter().map(|(_, field)| field).collect())
     }
 
-    /// The inner `None` says that the name is no field, and the outer that its alias is not known.
+    /// Reads one field. Returns `Some(None)` if the variable is not a field, and `None` if its alias cannot be read.
     fn field(
         &mut self,
         lineage: &Lineage,
