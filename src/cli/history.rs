@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::options::{CommitArgs, Format, RepoArgs};
 use super::{Outcome, Status, output};
+use crate::report::dashboard;
 use crate::report::history::{html, import, show};
 use crate::report::json::Versioned;
 use crate::workflow::history::{ImportTarget, Limits, View};
@@ -110,6 +111,19 @@ fn run_import(args: ImportArgs) -> Outcome {
 
 fn run_show(ShowArgs { test, format, commit }: ShowArgs) -> Outcome {
     let context = commit.repo.context()?;
+    if format == ShowFormat::Html && test.is_none() {
+        let tip = context.repository.resolve(&commit.head)?;
+        let health = workflow::health::load(&context, tip, None, &commit.repo.settings())?;
+        let shown = dashboard::Health {
+            overview: &health.overview,
+            quarantine: &health.quarantine,
+            regressions: &health.open_regressions,
+            risk: &health.risk,
+            proposals: &health.proposals,
+        };
+        output::print(&html::page(&health.overview, Some(&shown)))?;
+        return Ok(Status::Fine);
+    }
     let index = workflow::inventory::index(&context, &commit.head, &commit.repo.settings())?;
     let view = View { wanted: test.as_deref(), branch: None, has_trends: format == ShowFormat::Html };
     let overview = workflow::history::show(&context, &index, view)?;
@@ -117,7 +131,7 @@ fn run_show(ShowArgs { test, format, commit }: ShowArgs) -> Outcome {
         ShowFormat::Text => output::print(&show::document(&overview).terminal()),
         ShowFormat::Json => output::print_json(&Versioned::new(show::json(&overview), &overview.gaps)),
         ShowFormat::Markdown => output::print(&show::document(&overview).markdown()),
-        ShowFormat::Html => output::print(&html::page(&overview)),
+        ShowFormat::Html => output::print(&html::page(&overview, None)),
     }?;
     Ok(Status::Fine)
 }

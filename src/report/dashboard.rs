@@ -59,6 +59,16 @@ pub fn document(health: &Health) -> Document {
     document
 }
 
+/// The sections that do not come from the tests' runs, for the HTML page.
+pub(super) fn other_sections(health: &Health) -> Document {
+    Document::of(|document| {
+        quarantine(document, health);
+        regressions(document, health.regressions);
+        riskiest(document, health.risk);
+        curation(document, health);
+    })
+}
+
 /// What replaces a dashboard once another has been asked for.
 pub fn moved(to_issue: u64) -> Document {
     Document::saying(format!("The dashboard has moved to #{to_issue}."))

@@ -19,7 +19,12 @@ pub struct Health {
 }
 
 /// `tip` is that of the default branch.
-pub fn load(context: &Context, tip: CommitId, branch: &str, source: &SettingsSource) -> Result<Health, WorkflowError> {
+pub fn load(
+    context: &Context,
+    tip: CommitId,
+    branch: Option<&str>,
+    source: &SettingsSource,
+) -> Result<Health, WorkflowError> {
     let snapshot = context.repository.snapshot(tip)?;
     let (settings, _) = source.load(&snapshot)?;
     let index = context.indexer().index(&snapshot)?;
@@ -28,7 +33,7 @@ pub fn load(context: &Context, tip: CommitId, branch: &str, source: &SettingsSou
     let mut open_regressions = Register::load(context, &snapshot, &settings)?.entries_of(&context.repository, tip);
     open_regressions.retain(Entry::is_open);
     Ok(Health {
-        overview: history::show(context, &index, View { wanted: None, branch: Some(branch), has_trends: true })?,
+        overview: history::show(context, &index, View { wanted: None, branch, has_trends: true })?,
         quarantine,
         open_regressions,
         risk: analyst::risk(context, tip, source)?,

@@ -14,6 +14,7 @@ fn page() -> (Checkout, String) {
     let repo = Checkout::empty();
     let names: Vec<String> = (0..300).map(|number| format!("test_route_{number}")).collect();
     repo.write("test_tram.py", names.iter().map(|name| format!("def {name}():\n    pass\n")).collect::<String>());
+    repo.write(".github/sprag.yml", "guard: {quarantine: [test_route_42]}\n");
     let report = repo.path().with_file_name("junit.xml");
     for day in 10..20 {
         let commit = repo.commit(&[("day.txt", &day.to_string())]);
@@ -49,6 +50,9 @@ fn the_page_opens_with_what_needs_attention_and_can_be_sorted_and_filtered() {
 
     assert_eq!(names().as_array().unwrap()[..2], [id(7), id(42)]);
     assert_eq!(ask("performance.getEntriesByType('resource').length"), 0);
+    browser.click("//summary");
+    let sections = ask("document.getElementById('sections').innerText").to_string();
+    assert!(["Quarantine", "test_route_42", "Curation"].iter().all(|word| sections.contains(word)), "{sections}");
     let mut text_colors = Vec::new();
     for (width, scheme) in [(1280, "light"), (1280, "dark"), (380, "light"), (380, "dark")] {
         browser.emulate(width, scheme);

@@ -139,7 +139,7 @@ impl Task for DashboardTask {
     type Output = Document;
 
     fn run(self, analysis: &Analysis) -> Result<Document, WorkflowError> {
-        let health = workflow::health::load(&analysis.context, self.tip, &self.branch, &analysis.settings)?;
+        let health = workflow::health::load(&analysis.context, self.tip, Some(&self.branch), &analysis.settings)?;
         Ok(dashboard::document(&dashboard::Health {
             overview: &health.overview,
             quarantine: &health.quarantine,

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use super::attention;
 use super::show::{day, name};
 use crate::engine::history::{Overview, PeriodResult, Place, Shown};
+use crate::report::dashboard::{Health, other_sections};
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
@@ -23,17 +24,20 @@ struct Data<'a> {
     days: Vec<(String, f64, f64)>,
     tests: Vec<Row>,
     gaps: Vec<&'a str>,
+    sections: String,
 }
 
 /// An array, since field names would be half of a large page.
 #[derive(Serialize)]
 struct Row(String, &'static str, u32, u32, u32, u32, Option<f64>, String, String);
 
-pub fn page(overview: &Overview) -> String {
+/// `health` adds the dashboard's other sections to a page of all tests.
+pub fn page(overview: &Overview, health: Option<&Health>) -> String {
     let days = overview.days.iter().map(|day| (day.date.to_string(), 100.0 * day.pass_rate, day.seconds));
     let data = Data {
         headline: attention::headline(overview).plain(),
         runs: overview.runs,
+        sections: health.map(|health| other_sections(health).terminal()).unwrap_or_default(),
         periods: overview.periods.iter().map(|start| day(*start)).collect(),
         days: days.collect(),
         tests: overview.tests.iter().map(row).collect(),

@@ -11,6 +11,7 @@
  * @property {[string, number, number][]} days Each day with its pass rate in percent, and its seconds for one run.
  * @property {Row[]} tests
  * @property {string[]} gaps
+ * @property {string} sections The rest of the dashboard, as text.
  */
 
 const PAGE_SIZE = 200;
@@ -140,6 +141,8 @@ for (const [title, place] of COLUMNS) {
 byId("headline").textContent = data.headline;
 const since = data.periods.length > 0 ? ` since ${data.periods[0]}` : "";
 byId("summary").textContent = [`Runs on record${since}: ${data.runs}.`, ...data.gaps].join(" ");
+byId("sections").textContent = data.sections;
+byId("other").hidden = data.sections === "";
 if (data.days.length > 0) {
   drawChart("Pass rate", 1, "%");
   drawChart("Duration", 2, " s");
