@@ -17,3 +17,4 @@ pub mod review;
 mod sarif;
 pub mod scan;
 pub mod scope;
+mod test_names;

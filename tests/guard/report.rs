@@ -188,3 +188,15 @@ fn a_suspect_that_all_regressions_share_leads_the_report_and_is_explained_once()
     assert!(printed.starts_with("**2 regressions need you**: the suspect is `fare.py:2`."), "{printed}");
     assert_eq!(printed.matches("Suspected").count(), 1, "{printed}");
 }
+
+#[test]
+fn many_tests_with_one_message_are_one_finding_and_a_long_case_is_shortened() {
+    let many: String = (0..8).map(|nth| format!("def test_{nth}(): assert fare(9) == 11\n")).collect();
+    let long = "@pytest.mark.parametrize('source', ['def zones():\\n' + 'x' * 40])\ndef test_long(source): assert fare(8) == 10\n";
+    let more = ("tests/test_far.py", &*format!("import pytest\nfrom fare import fare\n{many}{long}"));
+
+    let printed = propose(&[TRAM, &[more]], &[WRONG_FARE]).sprag(&["guard", "--format", "markdown"]).stdout;
+
+    assert!(printed.contains("`tests/test_far.py::test_0` and 7 more tests, with the same message"), "{printed}");
+    assert!(printed.contains("`tests/test_far.py::test_long[def zones():…]`"), "{printed}");
+}

@@ -3,6 +3,7 @@
 use super::{Room, failures, list_some};
 use crate::engine::guard::{GuardReport, LineCoverage, RewrittenTest, UnrunLines, UnrunReason};
 use crate::report::document::{Document, Text, code, plural, plural_as};
+use crate::report::test_names::test_id;
 
 /// "3 of 20 changed lines ran in no test", if any did not run.
 pub(super) fn unrun_share(coverage: &LineCoverage) -> Option<String> {
@@ -67,7 +68,7 @@ pub(super) fn rewritten(document: &mut Document, report: &GuardReport, room: Roo
         let label = test.label.as_ref().map(|label| Text::from(" (") + code(label) + ")").unwrap_or_default();
         let how = if test.is_lost { ": no longer run, and would fail with " } else { ": the old version fails with " };
         let message = failures::short_message(&test.message);
-        code(&test.id) + more + label + how + code(message.split_whitespace().take(40).collect::<Vec<_>>().join(" "))
+        test_id(&test.id) + more + label + how + code(message.split_whitespace().take(40).collect::<Vec<_>>().join(" "))
     });
     document.section("Behaviour changed on purpose?", |section| list_some(section, items, room.in_detail));
     if !tests.use_old_names.is_empty() {

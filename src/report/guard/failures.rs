@@ -1,14 +1,17 @@
 //! The tests that fail the verdict.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Room, list_some, proofs};
 use crate::engine::analyst::Proof;
 use crate::engine::guard::{Evidence, FailedTest, GuardReport, LostTest, Suspect};
-use crate::engine::model::TestId;
+use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{FailureRates, Rate};
 use crate::report::document::{Document, Item, Text, code, plural, untrusted};
+use crate::report::test_names::{test_id, test_title};
 
+/// This many tests with the same message and suspect are shown as one finding.
+const MIN_ALIKE: usize = 6;
 const MESSAGE_LINES: usize = 12;
 const MESSAGE_LINE_LENGTH: usize = 240;
 
@@ -40,24 +43,47 @@ pub(super) fn blocking(document: &mut Document, report: &GuardReport, proofs: &[
             [("removed", &tests.removed), ("skipped", &tests.newly_skipped)].into_iter().flat_map(|(how, lost)| {
                 let open = lost.iter().filter(|test| test.waiver.is_none());
                 open.filter_map(move |test: &LostTest| {
-                    Some(code(&test.id) + format!(" is {how}, though it is ") + code(test.label.as_ref()?) + ".")
+                    Some(test_id(&test.id) + format!(" is {how}, though it is ") + code(test.label.as_ref()?) + ".")
                 })
             });
         list_some(section, silenced.chain(lost), room.by_name);
     });
 }
 
-/// Groups the tests of a file that failed to load, and the cases of one test.
+/// Groups the tests of a file that failed to load, the cases of one test, and many tests that fail in the same way.
 pub(super) fn by_cause<'a>(failures: impl Iterator<Item = &'a FailedTest>) -> Vec<Vec<&'a FailedTest>> {
+    let symptom = |test: &'a FailedTest| {
+        (test.failure.message.as_str(), test.suspects.first().map(|suspect| (&suspect.file, suspect.line)))
+    };
+    let failures: Vec<&FailedTest> = failures.collect();
+    let mut alike: FxHashMap<_, FxHashSet<TestId>> = FxHashMap::default();
+    for &test in failures.iter().filter(|test| !test.failure.message.is_empty()) {
+        alike.entry(symptom(test)).or_default().insert(test.id.definition());
+    }
     let mut groups: Vec<Vec<&FailedTest>> = Vec::new();
-    let mut places: FxHashMap<Result<TestId, &str>, usize> = FxHashMap::default();
+    let mut places = FxHashMap::default();
     for test in failures {
-        let cause = if test.unloaded.is_some() { Err(test.failure.message.as_str()) } else { Ok(test.id.definition()) };
+        let cause = if test.unloaded.is_some() {
+            Cause::Load(&test.failure.message)
+        } else if alike.get(&symptom(test)).is_some_and(|tests| tests.len() >= MIN_ALIKE) {
+            let (message, suspect) = symptom(test);
+            Cause::Shared(message, suspect)
+        } else {
+            Cause::Own(test.id.definition())
+        };
         let place = *places.entry(cause).or_insert(groups.len());
         groups.resize(groups.len().max(place + 1), Vec::new());
         groups[place].push(test);
     }
     groups
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Cause<'a> {
+    Load(&'a str),
+    /// The message and the first suspect.
+    Shared(&'a str, Option<(&'a RepoPath, Option<u32>)>),
+    Own(TestId),
 }
 
 /// The suspects of several failures, if all have the same places. Each has the weakest evidence that any failure gives.
@@ -85,18 +111,20 @@ pub(super) fn title(group: &[&FailedTest]) -> Text {
         scopes.dedup();
         let verb = if scopes.len() == 1 { " does" } else { " do" };
         let scopes = scopes.iter().map(|scope| if scope.is_root() { "The suite".into() } else { code(scope) });
-        let names = Text::some_of(group.iter().map(|test| code(&test.id.name)), 3);
+        let names = Text::some_of(group.iter().map(|test| test_title(&test.id)), 3);
         return Text::some_of(scopes, 3)
             + verb
             + format!(" not load or build, which stops {}: ", plural(group.len(), "test"))
             + names;
     }
-    let mut title = code(&first.id);
-    if group.len() > 1 {
+    let mut title = test_id(&first.id);
+    if group.iter().any(|test| test.id.definition() != first.id.definition()) {
+        title += format!(" and {}, with the same message", plural(group.len() - 1, "more test"));
+    } else if group.len() > 1 {
         title += format!(" and {}", plural(group.len() - 1, "more case"));
     }
     if let Some(former) = &first.formerly {
-        title += Text::from(", formerly ") + code(former);
+        title += Text::from(", formerly ") + test_id(former);
     }
     if first.fails_only_in_suite {
         title += ", which passes alone and fails among the other tests";

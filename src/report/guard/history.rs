@@ -4,6 +4,7 @@ use super::{Room, list_some};
 use crate::engine::guard::GuardReport;
 use crate::engine::model::GapKind;
 use crate::report::document::{Document, Text, code, plural};
+use crate::report::test_names::test_id;
 
 pub(super) fn sides(report: &GuardReport) -> Text {
     let (head, base) = (code(report.head.short()), code(report.base.short()));
@@ -28,7 +29,7 @@ pub(super) fn notes(document: &mut Document, report: &GuardReport, room: Room) {
     let known = report.known_flakes.iter().map(|(test, record)| {
         let (flakes, runs) = (plural(record.flakes as usize, "time"), plural(record.runs as usize, "run"));
         let last = record.last_flake.map(|flake| format!(", last on {}", flake.at.strftime("%F")));
-        code(test) + format!(" is known to be flaky: it has flaked {flakes} in {runs}{}.", last.unwrap_or_default())
+        test_id(test) + format!(" is known to be flaky: it has flaked {flakes} in {runs}{}.", last.unwrap_or_default())
     });
     list_some(document, known, room.in_detail);
 }

@@ -5,6 +5,7 @@ use super::{Room, failures, list_some};
 use crate::engine::guard::{Counts, Doubt, FileSummary, GuardReport, LostTest, Quarantine, Verdict};
 use crate::engine::runs::Rate;
 use crate::report::document::{Document, Item, Text, code, message, plural, plural_as, untrusted};
+use crate::report::test_names::{test_id, test_title};
 
 pub(super) fn counts(document: &mut Document, report: &GuardReport) {
     let (before, after) = (&report.tests.before, &report.tests.after);
@@ -40,7 +41,7 @@ pub(super) fn selection(document: &mut Document, report: &GuardReport, room: Roo
     document.paragraph(format!(
         "The scan's selection would have missed {missed} of this repository's {all} ({rate:.1}%){here}"
     ));
-    list_some(document, record.missed_here.iter().map(code), room.by_name);
+    list_some(document, record.missed_here.iter().map(test_id), room.by_name);
 }
 
 pub(super) fn doubts(document: &mut Document, report: &GuardReport) {
@@ -63,7 +64,7 @@ pub(super) fn waivers(document: &mut Document, report: &GuardReport, room: Room)
         tests.rewritten.iter().filter(|test| !test.is_lost).map(|test| (&test.id, &test.waiver, "is rewritten"));
     let waived = failures.chain(removed).chain(skipped).chain(rewritten).filter_map(|(id, waiver, how)| {
         let waiver = waiver.as_ref()?;
-        Some(code(id) + format!(" {how}. Accepted by ") + code(&waiver.user) + ": " + untrusted(&waiver.reason))
+        Some(test_id(id) + format!(" {how}. Accepted by ") + code(&waiver.user) + ": " + untrusted(&waiver.reason))
     });
     document.section("Accepted", |section| list_some(section, waived, room.by_name));
 }
@@ -72,7 +73,7 @@ pub(super) fn quarantined(document: &mut Document, report: &GuardReport, room: R
     let items = report.tests.quarantined.iter().map(|test| {
         let failure = failures::short_message(&test.message);
         let failure = code(failure.lines().next().unwrap_or("no message"));
-        code(&test.id) + " fails: " + failure + ". " + describe_quarantine(&test.quarantine)
+        test_id(&test.id) + " fails: " + failure + ". " + describe_quarantine(&test.quarantine)
     });
     document.section("In quarantine", |section| list_some(section, items, room.by_name));
 }
@@ -94,7 +95,7 @@ pub(super) fn warnings(document: &mut Document, report: &GuardReport, room: Room
         [&tests.removed, &tests.newly_skipped].map(|lost| lost.iter().filter(is_plain).map(|test| &test.id).collect());
     let unsteady = tests.flaky.iter().filter_map(|test| {
         let Rate { failures, runs } = test.rate?;
-        Some(code(&test.id) + format!(" is new or edited, and flaky: it failed {failures} of {runs} runs."))
+        Some(test_id(&test.id) + format!(" is new or edited, and flaky: it failed {failures} of {runs} runs."))
     });
     list_some(document, unsteady, room.in_detail);
     let flaky = tests.flaky.iter().filter(|test| test.is_only_on_head && test.rate.is_none());
@@ -102,7 +103,7 @@ pub(super) fn warnings(document: &mut Document, report: &GuardReport, room: Room
     let kinds = [(removed, "removed"), (skipped, "newly skipped"), (flaky, "flaky on the head only")];
     document.list(kinds.into_iter().filter(|(ids, _)| !ids.is_empty()).map(|(ids, how)| {
         Text::from(format!("{} {how}: ", plural_as(ids.len(), "test is", "tests are")))
-            + Text::some_of(ids.iter().map(code), room.in_detail)
+            + Text::some_of(ids.into_iter().map(test_id), room.in_detail)
     }));
     let changed = by_cause(tests.pre_existing.iter().filter(|test| test.former_message.is_some()));
     let first_line = |message: &str| code(failures::short_message(message).lines().next().unwrap_or("no message"));
@@ -126,11 +127,11 @@ pub(super) fn other_tests(document: &mut Document, report: &GuardReport, room: R
     });
     let summary = plural_as(tests.pre_existing.len(), "failure was", "failures were") + " there before";
     document.fold(summary, |fold| list_some(fold, with_message, room.by_name));
-    let flaky = tests.flaky.iter().map(|test| code(&test.id));
+    let flaky = tests.flaky.iter().map(|test| test_id(&test.id));
     document.fold(plural(tests.flaky.len(), "flaky test"), |fold| list_some(fold, flaky, room.by_name));
-    let fixed = tests.improved.iter().map(|test| code(&test.id));
+    let fixed = tests.improved.iter().map(|test| test_id(&test.id));
     document.fold(plural(tests.improved.len(), "test") + " fixed", |fold| list_some(fold, fixed, room.by_name));
-    let added = tests.added.iter().map(|test| code(&test.id));
+    let added = tests.added.iter().map(|test| test_id(&test.id));
     document.fold(plural(tests.added.len(), "test") + " added", |fold| list_some(fold, added, room.by_name));
 }
 
@@ -140,7 +141,7 @@ pub(super) fn files(document: &mut Document, report: &GuardReport, room: Room) {
         let tests = match (file.tests.is_empty(), file.parses) {
             (true, None) => "-".into(),
             (true, _) => "none".into(),
-            _ => Text::some_of(file.tests.iter().map(|id| code(&id.name)), 3),
+            _ => Text::some_of(file.tests.iter().map(|id| test_title(id)), 3),
         };
         let lint = match file.lint_findings {
             None => "-".to_owned(),

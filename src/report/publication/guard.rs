@@ -7,6 +7,7 @@ use crate::engine::model::{Location, RepoPath, TestId};
 use crate::engine::repo::{Change, Hunk};
 use crate::report::document::{Document, Text, code, message};
 use crate::report::guard::{self as wording, proofs};
+use crate::report::test_names::{shortened_id, test_id};
 
 /// Higher than the limit on new comments for one push, so that a comment from an earlier push still finds its match
 /// here and is kept.
@@ -77,6 +78,7 @@ fn result(report: &GuardReport, change: &Change, proofs: &[Proof]) -> CheckResul
         acceptable: acceptable.take(MOST_ACCEPTABLE).cloned().collect(),
         failing: report.tests.failing().take(MOST_ACCEPTABLE).cloned().collect(),
         quarantined: report.tests.quarantined.iter().take(MOST_ACCEPTABLE).map(|test| test.id.clone()).collect(),
+        has_run_tests: report.tests.after.passed > 0 && report.doubts.is_empty(),
         ..CheckResult::new(conclusion, &headline.plain(), &wording::document_with(report, proofs))
     };
     let folded = details(report, &result);
@@ -120,7 +122,8 @@ pub(super) fn is_changed(change: &Change, at: &Location) -> bool {
 fn details(report: &GuardReport, result: &CheckResult) -> Document {
     let (tests, mut details) = (&report.tests, Document::new());
     if let Some(test) = result.acceptable.first().filter(|_| !report.takes_no_commands) {
-        let id = test.to_string();
+        // A definition stands for all its cases.
+        let id = if shortened_id(test) == test.to_string() { test.to_string() } else { test.definition().to_string() };
         let quoted = if id.contains(char::is_whitespace) { format!("\"{id}\"") } else { id };
         details.append(Document::saying(
             Text::from("If it is intended, a maintainer can comment ")
@@ -129,9 +132,9 @@ fn details(report: &GuardReport, result: &CheckResult) -> Document {
         ));
     }
     let lists = [
-        ("Failing before this change: ", Text::some_of(tests.pre_existing.iter().map(|test| code(&test.id)), 5)),
-        ("Flaky: ", Text::some_of(tests.flaky.iter().map(|test| code(&test.id)), 5)),
-        ("Fixed: ", Text::some_of(tests.improved.iter().map(|test| code(&test.id)), 5)),
+        ("Failing before this change: ", Text::some_of(tests.pre_existing.iter().map(|test| test_id(&test.id)), 5)),
+        ("Flaky: ", Text::some_of(tests.flaky.iter().map(|test| test_id(&test.id)), 5)),
+        ("Fixed: ", Text::some_of(tests.improved.iter().map(|test| test_id(&test.id)), 5)),
     ];
     let lists =
         lists.into_iter().filter(|(_, names)| !names.is_empty()).map(|(label, names)| Text::from(label) + names);

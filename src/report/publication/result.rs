@@ -179,7 +179,13 @@ pub struct CheckResult {
     /// Whether surviving mutants have been added to it.
     #[serde(default)]
     pub(super) has_survivors: bool,
+    /// Set on the guard's result if tests ran on the head.
+    #[serde(default)]
+    pub(super) has_run_tests: bool,
     pub(super) brief: Brief,
+    /// Replaces `brief` once the guard has run the tests.
+    #[serde(default)]
+    pub(super) brief_after_tests: Option<Box<Brief>>,
 }
 
 impl CheckResult {
@@ -199,7 +205,9 @@ impl CheckResult {
             is_amended: false,
             reaches_no_code: false,
             has_survivors: false,
+            has_run_tests: false,
             brief: Brief::default(),
+            brief_after_tests: None,
         }
     }
 
@@ -257,7 +265,9 @@ impl CheckResult {
             + code(format!("{file}:{line}"));
         let warning = Document::saying(warning + ": " + message(&cause) + ".").markdown_within(1_500);
         self.report = format!("{warning}\n{}", self.report);
-        self.brief.headline = format!("{warning}\n{}", self.brief.headline);
+        for brief in [&mut self.brief].into_iter().chain(self.brief_after_tests.as_deref_mut()) {
+            brief.headline = format!("{warning}\n{}", brief.headline);
+        }
         self.title = format!("A mistake in {file}. {}", self.title);
         self.annotations
             .insert(0, Annotation::new(Level::Failure, &Location::new(file, line), "Invalid settings", &cause));

@@ -15,14 +15,20 @@ pub fn scan(report: &ScanReport) -> CheckResult {
     let reaches_no_code = report.files.iter().all(|file| file.category == Category::Docs || file.is_cosmetic)
         && report.selection.tests.is_empty();
     let result = CheckResult { reaches_no_code, ..result };
-    let result = if report.needs_attention() {
-        result.headline(warning(report)).body(places(report).paragraph(what_to_test(report)))
-    } else {
-        result.headline(what_to_test(report))
+    let graph = Document::of(|evidence| _ = evidence.graph(wording::graph(report)));
+    let result = result.evidence(&graph).annotated(contracts.chain(risks));
+    let advising = |result: CheckResult, advice: Text| match report.needs_attention() {
+        true => result.headline(warning(report)).body(places(report).paragraph(advice)),
+        false => result.headline(advice),
     };
-    result
-        .evidence(&Document::of(|evidence| _ = evidence.graph(wording::graph(report))))
-        .annotated(contracts.chain(risks))
+    let brief_after_tests = Some(Box::new(advising(result.clone(), what_is_left_to_test(report)).brief));
+    CheckResult { brief_after_tests, ..advising(result, what_to_test(report)) }
+}
+
+/// What the tests do not reach. Empty if there is nothing.
+fn what_is_left_to_test(report: &ScanReport) -> Text {
+    let advice = |untested| strong("What to test:") + " " + untested + ", which no test requests.";
+    wording::untested(report).map(advice).unwrap_or_default()
 }
 
 /// One line, and none for a change that reaches nothing.

@@ -62,8 +62,9 @@ impl Summary<'_> {
         let mut shown: Vec<&str> =
             (self.is_running() && !self.is_failing()).then_some(checking.as_str()).into_iter().collect();
         let mut folded = Vec::new();
+        let has_run_tests = results.iter().any(|result| result.has_run_tests);
         for result in results {
-            let brief = &result.brief;
+            let brief = result.brief_after_tests.as_deref().filter(|_| has_run_tests).unwrap_or(&result.brief);
             // If the guard failed, a blocked scope mostly repeats the same tests.
             if has_failed && result.is_blocked && result.conclusion == Conclusion::Neutral {
                 folded.push(brief.headline.as_str());

@@ -8,6 +8,7 @@ use crate::engine::model::Location;
 use crate::engine::scan::{AffectedEndpoint, Confidence, EndpointStatus, ScanReport, Tier};
 use crate::engine::selection::SelectedTest;
 use crate::report::document::{Document, Graph, Text, code, message, plural, strong};
+use crate::report::test_names::test_id;
 
 /// The full report.
 pub fn document(scan: &ScanReport) -> Document {
@@ -81,7 +82,7 @@ fn endpoint_row(scan: &ScanReport, group: &[&AffectedEndpoint]) -> [Text; 4] {
 /// Tests of one file that are selected for one reason.
 fn tests_item(tests: &[SelectedTest]) -> Text {
     let subject = match tests {
-        [only] => code(&only.id),
+        [only] => test_id(&only.id),
         _ => code(&tests[0].id.file) + format!(", {}", plural(tests.len(), "test")),
     };
     subject + ": " + message(&tests[0].reason)
