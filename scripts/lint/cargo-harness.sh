@@ -1,5 +1,5 @@
 set -e
-shellcheck src/engine/tools/rust/harness.sh
+shellcheck --shell=sh src/engine/tools/rust/*.sh
 library=src/engine/tools/rust/stack_dump_library.rs
 rustfmt --check "$library"
 build=$(mktemp -d)

@@ -163,7 +163,7 @@ fn go() {
 }
 
 #[test]
-fn rust_folds_but_removes_nothing_without_a_map() {
+fn rust_folds_and_removes_tests_that_share_a_file_with_their_code() {
     let test = |name: &str, input: u8| {
         format!("\n    #[test]\n    fn {name}() {{\n        assert_eq!(twice({input}), {});\n    }}\n", input * 2)
     };
@@ -179,7 +179,7 @@ fn rust_folds_but_removes_nothing_without_a_map() {
     let pass = Pass::apply(&repo, &["sprint"]);
 
     pass.assert_actions("fold", &["one", "three", "two"]);
-    pass.assert_stopped("two_again", "coverage", "no coverage map");
+    pass.assert_actions("remove", &["two_again"]);
     assert!(read(&repo, "src/lib.rs").contains("    twice_tests! {\n        one: 1, 2;\n"));
     assert_accepted_by(&repo, "rustfmt --check src/lib.rs");
 }

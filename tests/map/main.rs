@@ -8,6 +8,7 @@ mod go;
 mod jvm;
 mod node;
 mod python;
+mod rust;
 
 use serde_json::Value;
 use support::{Checkout, column};

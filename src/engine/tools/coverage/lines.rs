@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::io::BufRead;
-use std::path::Path;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Attachment, Exclusions, Supply, recordings, unmeasurable};
+use super::{Attachment, EditedSources, Exclusions, Supply, recordings, unmeasurable};
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::TestRun;
@@ -19,7 +18,7 @@ pub type WantedLines = BTreeMap<RepoPath, Lines>;
 /// What one run did with the wanted lines. A file that it never loaded has no entry.
 pub type LineHits = BTreeMap<RepoPath, FileHits>;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileHits {
     pub executable: Lines,
     pub ran: Lines,
@@ -50,7 +49,7 @@ pub struct LineRecorder<'a> {
     wanted: &'a WantedLines,
     environment: Environment,
     runner_options: Vec<String>,
-    originals: Vec<(RepoPath, String)>,
+    _edited: EditedSources<'a>,
 }
 
 impl<'a> LineRecorder<'a> {
@@ -63,12 +62,14 @@ impl<'a> LineRecorder<'a> {
         let attachment = instrument.attach(context, wanted, supply)?;
         let environment = attachment.environment_for(context)?;
         let Attachment { runner_options, edits, .. } = attachment;
-        let mut recorder = Self { instrument, context, wanted, environment, runner_options, originals: Vec::new() };
-        for edit in edits {
-            recorder.originals.push((edit.path.clone(), edit.original));
-            context.workspace.write(Path::new(edit.path.as_str()), edit.instrumented.as_bytes())?;
-        }
-        Ok(recorder)
+        Ok(Self {
+            instrument,
+            context,
+            wanted,
+            environment,
+            runner_options,
+            _edited: EditedSources::write(context, edits)?,
+        })
     }
 
     /// The context to run the tests in.
@@ -78,15 +79,6 @@ impl<'a> LineRecorder<'a> {
 
     pub fn read(&self, run: &TestRun) -> Result<LineHits, ToolError> {
         self.instrument.read(self.context, self.wanted, run)
-    }
-}
-
-impl Drop for LineRecorder<'_> {
-    fn drop(&mut self) {
-        for (path, text) in &self.originals {
-            // If this fails, the probes stay. They do not change what the code does.
-            let _ = self.context.workspace.write(Path::new(path.as_str()), text.as_bytes());
-        }
     }
 }
 

@@ -5,7 +5,7 @@ pub(super) mod lines;
 mod recording;
 pub(super) mod supply;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use exclusions::Exclusions;
 pub(super) use exclusions::Extent;
@@ -31,7 +31,7 @@ pub trait Instrument: Sync {
     }
 
     /// Reads what it wrote to [`recordings`] during the run.
-    fn read(&self, context: &ToolContext) -> Result<Recording, ToolError> {
+    fn read(&self, context: &ToolContext, _run: &TestRun) -> Result<Recording, ToolError> {
         Recording::read_all(context, &recordings(context))
     }
 }
@@ -48,6 +48,32 @@ pub(super) struct SourceEdit {
     pub path: RepoPath,
     pub original: String,
     pub instrumented: String,
+}
+
+/// Instrumented files in the checkout. Dropping it restores them.
+struct EditedSources<'a> {
+    context: &'a ToolContext<'a>,
+    originals: Vec<(RepoPath, String)>,
+}
+
+impl<'a> EditedSources<'a> {
+    fn write(context: &'a ToolContext<'a>, edits: Vec<SourceEdit>) -> Result<Self, ToolError> {
+        let mut edited = Self { context, originals: Vec::new() };
+        for SourceEdit { path, original, instrumented } in edits {
+            edited.originals.push((path.clone(), original));
+            context.workspace.write(Path::new(path.as_str()), instrumented.as_bytes())?;
+        }
+        Ok(edited)
+    }
+}
+
+impl Drop for EditedSources<'_> {
+    fn drop(&mut self) {
+        for (path, text) in &self.originals {
+            // If this fails, the probes stay. They do not change what the code does.
+            let _ = self.context.workspace.write(Path::new(path.as_str()), text.as_bytes());
+        }
+    }
 }
 
 impl Attachment {
@@ -87,9 +113,10 @@ impl dyn Instrument {
     ) -> Result<Measurement, ToolError> {
         let attachment = self.attach(context, supply)?;
         let environment = attachment.environment_for(context)?;
+        let _edited = EditedSources::write(context, attachment.edits)?;
         let measured = context.with(&environment, attachment.runner_options)?;
         let run = runner.run(&measured, chosen)?;
-        Ok(Measurement { run, complaint: measured.complaint(), recording: self.read(context)? })
+        Ok(Measurement { complaint: measured.complaint(), recording: self.read(context, &run)?, run })
     }
 }
 

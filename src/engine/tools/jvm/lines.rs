@@ -23,8 +23,8 @@ impl LineInstrument for LineAgent {
         Agent::attach_to(context, supply, &is_namesake)
     }
 
-    fn read(&self, context: &ToolContext, wanted: &WantedLines, _: &TestRun) -> Result<LineHits, ToolError> {
-        let recording = Agent.read(context)?;
+    fn read(&self, context: &ToolContext, wanted: &WantedLines, run: &TestRun) -> Result<LineHits, ToolError> {
+        let recording = Agent.read(context, run)?;
         if !recording.footprints.keys().any(|scope| matches!(scope, RecordedScope::Test(_))) {
             return Err(unmeasurable("its agent saw no JUnit test", String::new()));
         }

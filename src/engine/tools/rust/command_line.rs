@@ -30,6 +30,12 @@ pub fn of(package: &Package, chosen: &[Chosen]) -> String {
     package.in_root(&lines.map(|arguments| format!("{start} {arguments}")).collect::<Vec<_>>().join(" && "))
 }
 
+/// The flags that build only the targets with these tests. `None` if any target is not known for sure.
+pub fn targets(package: &Package, chosen: &[Chosen]) -> Option<BTreeSet<String>> {
+    let is_target = |flag: &String| flag.starts_with("--test=") || flag == "--lib" || flag == "--bins";
+    chosen.iter().map(|test| exactly(package, test)?.0.into_iter().find(is_target)).collect()
+}
+
 /// The flags and the full name. `None` if the layout is ambiguous, since a wrong name would run nothing and pass.
 fn exactly(package: &Package, test: &Chosen) -> Option<(Vec<String>, String)> {
     let (snapshot, file) = (&package.snapshot, &test.id.file);

@@ -6,6 +6,7 @@ if [ -n "$SPRAG_INSIDE" ]; then
   # Rustdoc runs each example through the same script.
   exec "$@"
 fi
+filters=
 if [ -f "$1" ]; then
   program=$1
   if [ -f "$SPRAG_PRELOAD" ]; then
@@ -14,13 +15,18 @@ if [ -f "$1" ]; then
   # A target with `harness = false` knows none of libtest's flags.
   if grep -q RUST_TEST_SHUFFLE_SEED "$program"; then
     set -- "$@" -Z unstable-options --format json --report-time
-    while read -r filter; do set -- "$@" "$filter"; done <"${0%/*}/filters"
+    filters=${0%/*}/filters
   fi
 elif [ -n "$SPRAG_SKIP_DOCTESTS" ]; then
   exit 0
 else
   program=
   set -- rustdoc "$@" --test-args '-Z unstable-options --format json --report-time'
+fi
+if [ -n "$SPRAG_EACH_TEST" ]; then
+  set -- sh "$SPRAG_EACH_TEST" "$filters" "$@"
+else
+  while read -r filter; do set -- "$@" "$filter"; done <"${filters:-/dev/null}"
 fi
 printf '\n{"type": "begin", "program": "%s"}\n' "${program##*/}"
 SPRAG_INSIDE=1 RUSTC_BOOTSTRAP=1 "$@"

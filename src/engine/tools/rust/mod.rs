@@ -3,10 +3,12 @@
 mod checks;
 mod command_line;
 mod conventions;
+mod coverage;
 mod install;
 mod libtest;
 mod lines;
 mod messages;
+mod probes;
 mod stacks;
 mod test;
 
@@ -32,7 +34,7 @@ pub(super) const TOOLSETS: &[Toolset] = &[Toolset {
     },
     runners: &[&test::CargoTest],
     checkers: &[&checks::CargoCheck, &checks::Clippy],
-    instruments: &[],
+    instruments: &[&coverage::EachTest],
     line_instrument: Some(&lines::Probes),
     conventions: conventions::CONVENTIONS,
 }];

@@ -26,7 +26,12 @@ impl Tool for CargoTest {
 impl Runner for CargoTest {
     fn run(&self, context: &ToolContext, chosen: Option<&[Chosen]>) -> Result<TestRun, ToolError> {
         let (test, mut run) = (test_command(context, chosen)?, TestRun::default());
-        let build = Build::run(context, test.clone().arg("--workspace"))?;
+        let targets = chosen.and_then(|chosen| command_line::targets(context.package, chosen)).unwrap_or_default();
+        let mut build = Build::run(context, test.clone().arg("--workspace").args(&targets))?;
+        if build.has_succeeded.is_none() && !targets.is_empty() {
+            // Cargo does not know such a target, or the workflow's flags rule it out.
+            build = Build::run(context, test.clone().arg("--workspace"))?;
+        }
         match build.has_succeeded {
             Some(true) => return libtest::read(context, &build, &mut run).map(|()| run),
             None => return Err(ToolError::unreadable(&build.finished, "it did not begin to build")),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::profile::{Block, Modules, block};
 use crate::engine::model::coverage::{Lines, Ran};
+use crate::engine::model::test_run::TestRun;
 use crate::engine::model::{RepoPath, TestId};
 use crate::engine::tools::coverage::{Attachment, Instrument, RecordedScope, Recording, Supply, recordings};
 use crate::engine::tools::{ToolContext, ToolError};
@@ -30,7 +31,7 @@ impl Instrument for Profiles {
         Ok(Attachment { runner_options, ..Attachment::default() })
     }
 
-    fn read(&self, context: &ToolContext) -> Result<Recording, ToolError> {
+    fn read(&self, context: &ToolContext, _: &TestRun) -> Result<Recording, ToolError> {
         let (snapshot, mut recording) = (&context.package.snapshot, Recording::default());
         let modules = Modules::of(snapshot);
         let source = |name: &str| modules.file(name);
