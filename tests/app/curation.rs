@@ -129,6 +129,36 @@ fn nothing_is_written_once_the_twin_has_changed_and_a_restart_loses_no_request()
     assert!(story.comments(issue)[1].contains("Remove 1 trivial test"), "{}", story.server.log());
 }
 
+fn record_four_months(story: &Story, module: &str, tests: &[&str]) {
+    let cases: String = tests.iter().map(|name| format!("<testcase classname='{module}' name='{name}'/>")).collect();
+    for run in 0..30 {
+        let workflow = story.hub.start_workflow_on_main(story.repo, "ci.yml");
+        let at = Timestamp::now() - SignedDuration::from_hours(24 * (120 - 4 * run));
+        story.hub.world().repos[story.repo].workflow_runs[run as usize]["created_at"] = json!(at);
+        story.hub.finish_workflow(workflow, &[("junit", Some(format!("<testsuite>{cases}</testsuite>")))]);
+    }
+}
+
+#[test]
+fn a_redundant_test_that_no_other_restates_goes_only_once_someone_has_confirmed_it() {
+    let tests = "import sign\n\n\ndef test_lit():\n    assert sign.is_lit() is True\n\n\ndef test_glows():\n    assert sign.is_lit()\n";
+    let story = Story::begin(&[
+        ("sign.py", "def is_lit():\n    return True\n"),
+        ("tests/test_sign.py", &tests.replace("assert sign.is_lit()\n", "assert sign.is_lit() == True\n")),
+        (SETTINGS, "guard:\n  setup: []\n  mutants: false\n"),
+    ]);
+    record_four_months(&story, "tests.test_sign", &["test_lit", "test_glows"]);
+    story.settle();
+    let issue = story.hub.open_issue(story.repo);
+
+    let answer = story.ask(issue, "maintainer", "/sprag curate quarterly");
+    assert!(answer.contains("1 test to confirm") && answer.contains("5. Mutation proof"), "{answer}");
+    assert!(pulls(&story).is_empty());
+    assert!(story.ask(issue, "maintainer", "/sprag confirm test_glows").contains("Remove 1 redundant test"));
+    let left = story.hub.git(story.repo).run(&["show", "sprag/curate-redundant-confirmed:tests/test_sign.py"]);
+    assert!(left.contains("test_lit") && !left.contains("test_glows"), "{left}");
+}
+
 #[test]
 fn dead_signal_goes_only_once_someone_has_confirmed_it() {
     let tests = "import sign\n\n\ndef test_lit():\n    assert sign.is_lit() is True\n\n\ndef test_glows():\n    assert sign.is_lit()\n";
@@ -138,13 +168,7 @@ fn dead_signal_goes_only_once_someone_has_confirmed_it() {
         ("tests/test_sign.py", tests),
         (SETTINGS, "guard:\n  setup: []\n  mutants: false\n"),
     ]);
-    let cases = ["test_lit", "test_glows"].map(|name| format!("<testcase classname='tests.test_sign' name='{name}'/>"));
-    for run in 0..30 {
-        let workflow = story.hub.start_workflow_on_main(story.repo, "ci.yml");
-        let at = Timestamp::now() - SignedDuration::from_hours(24 * (120 - 4 * run));
-        story.hub.world().repos[story.repo].workflow_runs[run as usize]["created_at"] = json!(at);
-        story.hub.finish_workflow(workflow, &[("junit", Some(format!("<testsuite>{}</testsuite>", cases.concat())))]);
-    }
+    record_four_months(&story, "tests.test_sign", &["test_lit", "test_glows"]);
     let git = story.hub.git(story.repo);
     for day in 1..=10 {
         git.commit("main", &[("sign.py", &sign(day))]);

@@ -78,6 +78,14 @@ impl Pass {
         assert_eq!(self.with_action(action), names, "{:#}", self.report);
     }
 
+    fn to_confirm(&self) -> Vec<&str> {
+        self.by_name
+            .iter()
+            .filter(|(_, row)| row["needs_confirmation"] == true)
+            .map(|(name, _)| name.as_str())
+            .collect()
+    }
+
     #[track_caller]
     fn assert_stopped(&self, name: &str, condition: &str, words: &str) {
         let row = self.by_name.get(name).unwrap_or_else(|| panic!("no decision on {name}: {:#}", self.report));

@@ -52,11 +52,12 @@ fn mocha_keeps_tests_that_share_all_their_lines_with_a_larger_one() {
 
     pass.assert_actions("remove", &["odd a", "part b", "spare b"]);
     pass.assert_stopped("field b", "mutation", "Only this test kills");
-    pass.assert_stopped("member b", "mutation", "calls `includes`");
-    pass.assert_stopped("chain b", "mutation", "no test that stays has all its statements");
-    pass.assert_stopped("scene b", "mutation", "has all its statements");
+    pass.assert_stopped("member b", "mutation", "`, Date` being dropped");
+    pass.assert_stopped("chain b", "mutation", "Only this test kills");
+    pass.assert_stopped("scene b", "confirmation", "has all its statements");
+    assert_eq!(pass.to_confirm(), ["scene b"]);
     pass.assert_stopped("odd b", "coverage", "a text with `_`");
-    pass.assert_stopped("pattern b", "mutation", "calls `test`");
+    pass.assert_stopped("pattern b", "mutation", "regular expression");
     pass.assert_stopped("data b", "mutation", "reads data");
     pass.assert_stopped("unsure b", "mutation", "where it runs");
     pass.assert_stopped("unsure a", "coverage", "No other test");
@@ -84,6 +85,32 @@ fn go_seeds_faults_that_compile() {
 
     pass.assert_actions("remove", &["TestFew"]);
     pass.assert_stopped("TestLimit", "mutation", "`<` turning into `<=`");
+}
+
+#[test]
+fn rust_removes_a_test_that_another_restates() {
+    let tests = "
+        use lift::fits;
+
+        #[test]
+        fn both() {
+            assert!(fits(1, 8));
+            assert!(!fits(12, 8));
+        }
+
+        #[test]
+        fn few() {
+            assert!(fits(2, 8));
+        }
+    ";
+    let repo = project(&[
+        (".gitignore", "Cargo.lock\n"),
+        ("Cargo.toml", "[package]\nname = \"lift\"\nedition = \"2021\"\n[lib]\ntest = false\ndoctest = false\n"),
+        ("src/lib.rs", "pub fn fits(people: u8, most: u8) -> bool {\n    people < most\n}\n"),
+        ("tests/lift.rs", tests),
+    ]);
+
+    quarterly(&repo, "lift::lift", &["both", "few"]).assert_actions("remove", &["few"]);
 }
 
 #[test]

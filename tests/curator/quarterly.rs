@@ -71,11 +71,44 @@ fn only_what_others_fully_replace_goes_and_an_interrupted_pass_goes_on() {
     let pass = Pass::apply(&repo, &["quarterly"]);
     pass.assert_actions("remove", &["test_a_crowd"]);
     pass.assert_stopped("test_the_limit", "mutation", "Only this test kills");
-    pass.assert_stopped("test_has_floors", "mutation", "has all its statements");
+    pass.assert_stopped("test_has_floors", "confirmation", "has all its statements");
+    assert_eq!(pass.to_confirm(), ["test_greeting", "test_has_floors"]);
     pass.assert_stopped("test_over_eight_floors", "mutation", "lift.py:1");
     pass.assert_stopped("test_greeting", "confirmation", "business rule");
     assert_eq!(pass.by_name["test_greeting"]["class"], "dead-signal");
 
     repo.git(&["checkout", "."]);
     Pass::apply(&repo, &["quarterly", "--budget", "0"]).assert_actions("remove", &["test_a_crowd"]);
+}
+
+#[test]
+fn forks_prove_many_tests_in_few_starts_and_find_the_only_killers() {
+    let each = |text: &str| (0..8).map(|at| text.replace('@', &at.to_string())).collect::<String>();
+    let code = each("def fare@(zones):\n    if zones > 3:\n        return zones * 2\n    return @\n\n\n");
+    let tests = each(
+        "def test_all@():\n    assert fares.fare@(2) == @\n    assert fares.fare@(4) == 8\n\n\n\
+         def test_near@():\n    assert fares.fare@(1) < 9 + @\n    assert fares.fare@(1) is not None\n\n\n\
+         def test_limit@():\n    assert fares.fare@(3) == @\n\n\n",
+    );
+    let counter = "import os\nwith open(os.environ['STARTS'], 'a') as starts:\n    starts.write('.')\n";
+    let folder = tempfile::tempdir().unwrap();
+    let starts = folder.path().join("starts");
+    let settings = format!("guard:\n  setup: []\n  env:\n    STARTS: {}\n", starts.display());
+    let tests = format!("import fares\n\n\n{tests}");
+    let files = [
+        ("fares.py", &*code),
+        ("tests/test_fares.py", &tests),
+        ("conftest.py", counter),
+        (".github/sprag.yml", &settings),
+    ];
+    let repo = project(&[&[PYTEST], &files[..]].concat());
+    let names = each("test_all@ test_near@ test_limit@ ");
+    let names: Vec<&str> = names.split_whitespace().collect();
+    (0..30).for_each(|run| record(&repo, "tests.test_fares", &names, &[], 120 - 4 * run));
+
+    let pass = Pass::apply(&repo, &["quarterly"]);
+
+    assert_eq!(pass.to_confirm().join(" "), each("test_near@ ").trim_end(), "{:#}", pass.report);
+    pass.assert_stopped("test_limit1", "mutation", "Only this test kills");
+    assert!(std::fs::read(starts).unwrap().len() <= 6);
 }

@@ -17,7 +17,7 @@ pub(super) const CURATE: Command = Command {
 pub(super) const CONFIRM: Command = Command {
     name: "confirm",
     arguments: "TEST",
-    summary: "Agree to the removal of a dead-signal test; it must still pass the gate",
+    summary: "Agree to the removal of a test that the curator asks about; it must still meet the conditions",
     needs_write_access: true,
     needs_pull_request: false,
     run: |call| Box::pin(rule(call, RulingKind::Confirm)),

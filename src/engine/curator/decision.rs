@@ -50,7 +50,7 @@ pub enum Condition {
     NoLabel,
     NotFlagged,
     Mutation,
-    /// A person's confirmation. Only the dead-signal class needs it.
+    /// A person's confirmation. Dead signal needs it, and so does a redundant test that no other test restates.
     Confirmed,
     /// The change set was applied, and the suite run.
     Trial,
@@ -94,6 +94,17 @@ pub struct Decision {
 impl Decision {
     pub fn stopped_by(&self) -> Option<&Gate> {
         self.gates.iter().find(|gate| !gate.is_met)
+    }
+
+    /// Whether it is kept until a person confirms its removal.
+    pub fn needs_confirmation(&self) -> bool {
+        let is_open =
+            |gate: &Gate| gate.condition == Condition::Confirmed && !matches!(gate.evidence, Evidence::KeptBy(_));
+        self.stopped_by().is_some_and(is_open)
+    }
+
+    pub fn is_confirmed(&self) -> bool {
+        self.gates.iter().any(|gate| gate.condition == Condition::Confirmed && gate.is_met)
     }
 }
 

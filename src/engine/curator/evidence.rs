@@ -143,10 +143,11 @@ pub enum Evidence {
     Flagged,
 
     // Mutation
+    /// Retained tests kill `killed` of the mutants, and the candidate kills none of the others.
     Killed {
         killed: usize,
         mutants: usize,
-        also_by: Vec<OtherTest>,
+        by: Vec<OtherTest>,
     },
     ExactCopyOf(OtherTest),
     BlindSpot(BlindSpot),
@@ -184,4 +185,11 @@ pub enum Evidence {
     /// With a clause that gives the cause.
     UnsafeEdit(String),
     TooFewToFold,
+}
+
+impl Evidence {
+    /// Whether it says only that no single retained test has the candidate's statements.
+    pub fn is_lack_of_restatement(&self) -> bool {
+        matches!(self, Self::NotSubsumed | Self::NotSubsumedAndCallsLibrary { .. })
+    }
 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::baseline::Baseline;
 use super::candidates::{Candidate, SourceFile};
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
-use crate::engine::model::{CacheKey, RepoPath, TestId};
+use crate::engine::model::{CacheKey, RepoPath};
 use crate::engine::mutation::runner::is_time_out;
 use crate::engine::runs::{FileEdit, ObstacleKind, PatchedCheckout, RunError, Schedule, by_definition, fails_to_load};
 use crate::engine::tools::executor::ExecError;
@@ -159,29 +159,33 @@ impl<'a> Trials<'a> {
         let tests = Vec::from_iter(tests);
         // Any test may be the first to need a shared fixture, whose time the slowest test includes.
         let slowest = baseline.tests.iter().map(|test| test.seconds).fold(0.0, f64::max);
-        let stall_limit = seconds(slowest * TIMEOUT_FACTOR + TIMEOUT_MARGIN_SECONDS / 2.0);
         let work = || {
             let results = self.patched.checkout.with_tool_context(unit, runner, |context| {
-                let describe = |&(id, candidate): &(usize, &Candidate)| WarmMutant {
-                    id,
-                    file: context.absolute(&candidate.file.path),
-                    line: candidate.mutant.at.line,
-                    source: candidate.mutant.edit.made_in(&candidate.file.text),
-                    tests: baseline.reach[id].tests.iter().filter_map(|test| tests.binary_search(test).ok()).collect(),
-                };
-                let name = |&test: &usize| {
-                    let id = &baseline.tests[test].id;
-                    let file = context.absolute(&id.file).display().to_string();
-                    TestId { file: file.as_str().into(), ..id.clone() }.to_string()
-                };
-                let mutants = if plugin.uses_switches { Vec::new() } else { mutants.iter().map(describe).collect() };
-                let request = WarmRequest { mutants, tests: tests.iter().map(name).collect(), stall_limit };
+                let mut request =
+                    WarmRequest::new(context, tests.iter().map(|&test| &baseline.tests[test].id), slowest);
+                for &(id, Candidate { file, mutant, .. }) in mutants.iter().filter(|_| !plugin.uses_switches) {
+                    let mutant = WarmMutant {
+                        id,
+                        file: context.absolute(&file.path),
+                        line: mutant.at.line,
+                        bytes: mutant.edit.bytes.clone(),
+                        text: mutant.edit.text.clone(),
+                        tests: baseline.reach[id]
+                            .tests
+                            .iter()
+                            .filter_map(|test| tests.binary_search(test).ok())
+                            .collect(),
+                        killers: Vec::new(),
+                    };
+                    request.add(mutant, &file.text);
+                }
                 plugin.try_mutants(context, runner, &request, &baseline.chosen(&tests))
             })?;
             Ok(results.unwrap_or_default())
         };
         let ids = Vec::from_iter(mutants.iter().map(|(id, _)| *id));
-        let (mut results, _) = self.timed(&("warm", baseline.unit, &ids), Some(self.left() / 2), work)?;
+        let (mut results, _): (Vec<(usize, WarmResult)>, _) =
+            self.timed(&("warm", baseline.unit, &ids), Some(self.left() / 2), work)?;
         results.retain(|(id, _)| ids.contains(id));
         Ok(results)
     }

@@ -104,9 +104,14 @@ impl<'a> PatchedCheckout<'a> {
         self.units[unit].runner.map_or("", |runner| runner.name())
     }
 
+    /// Lets more urgent work go first. Call it before a run.
+    pub fn yield_point(&self) -> Result<(), RunError> {
+        self.schedule.preemption.yield_point()
+    }
+
     /// Runs the chosen tests of a unit, or all. The unit must have a runner.
     pub fn run_unit(&self, unit: usize, chosen: Option<&[Chosen]>) -> Result<Attempt<SuiteRun>, RunError> {
-        self.schedule.preemption.yield_point()?;
+        self.yield_point()?;
         let unit = &self.units[unit];
         // A test that runs alone must not benefit from state left by the rest of its file or class.
         let mode = RunMode { is_isolating: chosen.is_some_and(|chosen| chosen.len() == 1), ..RunMode::default() };
@@ -119,7 +124,7 @@ impl<'a> PatchedCheckout<'a> {
         unit: usize,
         chosen: Option<&[Chosen]>,
     ) -> Result<Attempt<(SuiteRun, CoverageMap)>, RunError> {
-        self.schedule.preemption.yield_point()?;
+        self.yield_point()?;
         Ok(mapping::measure(&self.checkout, &self.units[unit], chosen)?.map(|Measured { suite, map }| (suite, map)))
     }
 

@@ -1,20 +1,28 @@
 //! Tries many mutants after one start of a runner.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::PathBuf;
-use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::coverage::appended;
 use super::executor::Ending;
 use super::{Chosen, Runner, ToolContext, ToolError};
+use crate::engine::model::TestId;
+
+/// A test counts as hung after this many times the slowest test's usual time, plus the margin.
+const STALL_FACTOR: f64 = 3.0;
+const STALL_MARGIN_SECONDS: f64 = 2.0;
 
 /// A runner's plugin that reads the file `SPRAG_MUTANTS`, and appends its results to `SPRAG_MUTANT_RESULTS`.
 pub struct WarmPlugin {
     /// The names and texts of its files. The runner loads the first.
     pub(super) files: &'static [(&'static str, &'static str)],
     pub(super) loading: Loading,
-    /// Whether the mutants must be in the checkout's files, behind switches. Otherwise it loads each one's source.
+    /// Whether the mutants must be in the checkout's files, behind switches. Otherwise it forks for each
+    /// one, and can also do the curator's proofs.
     pub uses_switches: bool,
 }
 
@@ -28,12 +36,13 @@ pub(super) enum Loading {
 #[derive(Serialize)]
 pub struct WarmRequest {
     /// Empty for a plugin that uses switches, which finds the mutants as the tests reach them.
-    pub mutants: Vec<WarmMutant>,
+    mutants: Vec<WarmMutant>,
+    /// The text of each mutated file, by its path as commands see it.
+    sources: BTreeMap<PathBuf, String>,
     /// The tests' ids, with their files as commands see them.
-    pub tests: Vec<String>,
+    tests: Vec<String>,
     /// One test counts as hung after this long.
-    #[serde(rename = "stall_seconds", serialize_with = "as_seconds")]
-    pub stall_limit: Duration,
+    stall_seconds: f64,
 }
 
 #[derive(Serialize)]
@@ -42,10 +51,31 @@ pub struct WarmMutant {
     /// As commands see it.
     pub file: PathBuf,
     pub line: u32,
-    /// The whole file with the mutant in it.
-    pub source: String,
+    /// The bytes that `text` replaces.
+    #[serde(flatten)]
+    pub bytes: Range<usize>,
+    pub text: String,
     /// Positions among the request's tests, the likeliest killer first.
     pub tests: Vec<usize>,
+    /// Those that are already known to kill it.
+    pub killers: Vec<usize>,
+}
+
+impl WarmRequest {
+    /// `slowest` is the usual time of the slowest test, in seconds.
+    pub fn new<'a>(context: &ToolContext, tests: impl Iterator<Item = &'a TestId>, slowest: f64) -> Self {
+        let name = |id: &TestId| {
+            let file = context.absolute(&id.file).display().to_string();
+            TestId { file: file.as_str().into(), ..id.clone() }.to_string()
+        };
+        let stall_seconds = (slowest * STALL_FACTOR + STALL_MARGIN_SECONDS).min(1e6);
+        Self { mutants: Vec::new(), sources: BTreeMap::new(), tests: tests.map(name).collect(), stall_seconds }
+    }
+
+    pub fn add(&mut self, mutant: WarmMutant, source: &str) {
+        self.sources.entry(mutant.file.clone()).or_insert_with(|| source.to_owned());
+        self.mutants.push(mutant);
+    }
 }
 
 /// A mutant is turned on in code that is already loaded, so passing there does not prove that it survives. Such a
@@ -59,14 +89,14 @@ pub enum WarmResult {
 }
 
 impl WarmPlugin {
-    /// Returns the results by the mutants' ids. If the runner fails or is stopped, those that it had by then.
-    pub fn try_mutants(
+    /// Returns the plugin's records. If the runner fails or is stopped, those that it had written by then.
+    pub fn try_mutants<Record: DeserializeOwned>(
         &self,
         context: &ToolContext,
         runner: &dyn Runner,
-        request: &WarmRequest,
+        request: &impl Serialize,
         chosen: &[Chosen],
-    ) -> Result<Vec<(usize, WarmResult)>, ToolError> {
+    ) -> Result<Vec<Record>, ToolError> {
         let request = context.write("mutants.json", serde_json::to_vec(request).map_err(std::io::Error::from)?)?;
         let results = context.write("results.jsonl", "")?;
         for (name, text) in self.files {
@@ -90,8 +120,4 @@ impl WarmPlugin {
         let lines = context.workspace.text(&results).unwrap_or_default();
         Ok(lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
     }
-}
-
-fn as_seconds<S: serde::Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_f64(time.as_secs_f64())
 }

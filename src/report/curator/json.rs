@@ -23,6 +23,7 @@ struct DecisionRow<'a> {
     class: Option<&'static str>,
     action: &'static str,
     reason: String,
+    needs_confirmation: bool,
     gates: Vec<GateRow>,
 }
 
@@ -108,6 +109,7 @@ fn decision(decision: &Decision) -> DecisionRow<'_> {
         class: decision.class.map(Class::name),
         action: decision.action.name(),
         reason: format!("{} {}", sentences::reason_of(decision), sentences::objection_to(decision)).trim().to_owned(),
+        needs_confirmation: decision.needs_confirmation(),
         gates: gates
             .map(|at| GateRow {
                 condition: at.condition.name(),

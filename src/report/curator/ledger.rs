@@ -31,7 +31,9 @@ pub fn headline(curation: &Curation) -> Text {
     let count = |action| curation.decisions.iter().filter(|decision| decision.action == action).count();
     let parts = [(Action::Remove, "can go"), (Action::Fold, "can be folded"), (Action::Rewrite, "to rewrite")];
     let parts = parts.into_iter().filter(|(action, _)| count(*action) > 0);
-    let verdict = Text::join(parts.map(|(action, what)| format!("{} {what}", plural(count(action), "test"))), ", ");
+    let parts = parts.map(|(action, what)| format!("{} {what}", plural(count(action), "test")));
+    let awaiting = curation.decisions.iter().filter(|decision| decision.needs_confirmation()).count();
+    let verdict = Text::join(parts.chain((awaiting > 0).then(|| plural(awaiting, "test") + " to confirm")), ", ");
     let verdict = if verdict.is_empty() { "Nothing to propose".to_owned() } else { verdict.plain() };
     let history = plural(curation.days_on_record as usize, "day");
     strong(format!("{verdict}."))
@@ -69,19 +71,21 @@ fn condition(gate: &Gate) -> &'static str {
     }
 }
 
+/// The evidence for the conditions. Those that are the same for every row are left out.
+fn conditions(decision: &Decision) -> Document {
+    let is_own = |gate: &&Gate| !matches!(gate.condition, Condition::NotExempt | Condition::Trial);
+    let gates: Vec<&Gate> = decision.gates.iter().filter(is_own).collect();
+    let evidence =
+        |gate: &&Gate| strong(format!("{}:", condition(gate))) + " " + message(sentences::evidence(&gate.evidence));
+    let lines = gates.chunk_by(|_, next| next.condition == Condition::NotFlagged);
+    Document::of(|body| _ = body.list(lines.map(|gates| Text::join(gates.iter().map(evidence), " "))))
+}
+
 /// One row a test, with a box to tick.
 pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
     let row = |decision: &Decision| {
-        // Conditions that are the same for every row are stated once, below the list.
-        let is_own = |gate: &&Gate| !matches!(gate.condition, Condition::NotExempt | Condition::Trial);
-        let gates: Vec<&Gate> =
-            decision.gates.iter().filter(is_own).filter(|_| decision.action == Action::Remove).collect();
-        let evidence =
-            |gate: &&Gate| strong(format!("{}:", condition(gate))) + " " + message(sentences::evidence(&gate.evidence));
-        let lines = gates.chunk_by(|_, next| next.condition == Condition::NotFlagged);
-        let lines = lines.map(|gates| Text::join(gates.iter().map(evidence), " "));
         let text = test(decision) + format!(", {}: ", set.class.name()) + message(sentences::reason_of(decision));
-        Item::task(text, Document::of(|body| _ = body.list(lines)))
+        Item::task(text, if decision.action == Action::Remove { conditions(decision) } else { Document::new() })
     };
     let trial = format!(
         "With this change alone, the suite loads and {}. It loses no other test{}. No test above covers \
@@ -90,10 +94,6 @@ pub(super) fn rows(curation: &Curation, set: &ChangeSet) -> Document {
         if set.after.covered_lines.is_some() { " and no covered line" } else { "" },
     );
     Document::of(|rows| _ = rows.list(set.rows.iter().map(|&at| row(&curation.decisions[at]))).paragraph(trial))
-}
-
-fn awaits_confirmation(decision: &&Decision) -> bool {
-    decision.stopped_by().is_some_and(|gate| gate.evidence == Evidence::AwaitsConfirmation)
 }
 
 /// What a person has to do or decide.
@@ -106,13 +106,17 @@ pub(super) fn to_decide(curation: &Curation) -> Document {
         _ = section.list(decisions().filter(|at| at.action == Action::Rewrite).map(rewrite))
     });
 
-    if let Some(questions) = decisions().find(awaits_confirmation).and_then(Decision::stopped_by) {
-        let answer =
-            Text::from(" Answer with ") + code("/sprag confirm TEST") + " or " + code("/sprag keep TEST") + ".";
-        document
-            .heading("Dead signal")
-            .paragraph(message(sentences::evidence(&questions.evidence)) + answer)
-            .list(decisions().filter(awaits_confirmation).map(item));
+    let awaiting = |class| decisions().filter(move |at| at.needs_confirmation() && at.class == Some(class));
+    let answer = || Text::from(" Answer with ") + code("/sprag confirm TEST") + " or " + code("/sprag keep TEST") + ".";
+    if awaiting(Class::DeadSignal).next().is_some() {
+        let questions = message(sentences::evidence(&Evidence::AwaitsConfirmation));
+        document.heading("Dead signal").paragraph(questions + answer()).list(awaiting(Class::DeadSignal).map(item));
+    }
+    if awaiting(Class::Redundant).next().is_some() {
+        let question = "These tests meet all five conditions, but no single test repeats their statements. \
+            Does one check something that mutants cannot show?";
+        let rows = awaiting(Class::Redundant).map(|decision| Item::new(test(decision), conditions(decision)));
+        document.heading("Redundant, if you confirm it").paragraph(Text::from(question) + answer()).list(rows);
     }
     document
 }
@@ -121,7 +125,7 @@ pub(super) fn to_decide(curation: &Curation) -> Document {
 pub(super) fn kept(curation: &Curation, is_wanted: impl Fn(Class) -> bool, most: usize) -> Document {
     let class = |decision: &Decision| decision.class.unwrap_or(Class::Redundant);
     let is_kept = |decision: &&Decision| {
-        decision.action == Action::Keep && !awaits_confirmation(decision) && is_wanted(class(decision))
+        decision.action == Action::Keep && !decision.needs_confirmation() && is_wanted(class(decision))
     };
     let stopped =
         curation.decisions.iter().filter(is_kept).filter_map(|decision| Some((decision, decision.stopped_by()?)));

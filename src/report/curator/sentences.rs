@@ -121,12 +121,9 @@ pub(super) fn evidence(evidence: &Evidence) -> String {
 
         Evidence::Killed { mutants: 0, .. } => "It runs no code that can be mutated.".into(),
         Evidence::Killed { killed: 0, mutants, .. } => format!("It kills none of {}.", plural(*mutants, "mutant")),
-        Evidence::Killed { killed, mutants, also_by } => {
-            format!(
-                "It kills {killed} of {}. Without it, they are still killed by {}.",
-                plural(*mutants, "mutant"),
-                tests(also_by)
-            )
+        Evidence::Killed { killed, mutants, by } => {
+            let rest = if killed < mutants { ", and it kills none of the others" } else { "" };
+            format!("Without it, {killed} of {} are killed by {}{rest}.", plural(*mutants, "mutant"), tests(by))
         }
         Evidence::ExactCopyOf(original) => format!("{} is the same code, and ran the same lines.", test(original)),
         Evidence::BlindSpot(kind) => blind_spot(*kind).into(),
@@ -149,6 +146,7 @@ pub(super) fn evidence(evidence: &Evidence) -> String {
             format!("It runs after other tests, and only it kills the mutant with {}.", mutant(at))
         }
         Evidence::NoReliableKiller(at) => format!("No other test reliably kills the mutant with {}.", mutant(at)),
+        Evidence::KillsNone { mutants: 0 } => "Sprag has no mutant to try in the code that it runs.".into(),
         Evidence::KillsNone { mutants } => {
             format!("It kills none of {}, so it may check something else.", plural(*mutants, "mutant"))
         }

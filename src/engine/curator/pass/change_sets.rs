@@ -108,7 +108,10 @@ fn sort_into_sets(rows: &[Row]) -> Vec<(String, (Class, Vec<Step>))> {
         let is_large = proposed().filter(|other| other.decision.class == Some(class)).count() > MOST_ROWS;
         let folders = row.decision.id.file.folder_names().filter(|_| is_large);
         let plain = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-        let name = [class.name().to_owned()].into_iter().chain(folders.map(plain)).collect::<Vec<_>>().join("-");
+        // A sprint pass proposes these too, and must not overwrite what the quarterly pass proposed.
+        let confirmed = (class == Class::Redundant && row.decision.is_confirmed()).then_some("confirmed");
+        let name = [class.name()].into_iter().chain(confirmed).map(str::to_owned).chain(folders.map(plain));
+        let name = name.collect::<Vec<_>>().join("-");
         let step = Step(if row.group.is_empty() { vec![row.test] } else { row.group.clone() });
         sets.entry(name).or_insert_with(|| (class, BTreeSet::new())).1.insert(step);
     }

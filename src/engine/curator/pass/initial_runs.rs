@@ -38,10 +38,12 @@ pub struct InitialRuns<'a> {
     /// By unit.
     pub baselines: Vec<Option<Baseline>>,
     pub map: CoverageMap,
-    /// Indexed by test, like the next two fields.
+    /// Indexed by test, like the next three fields.
     pub statuses: Vec<TestStatus>,
     pub units: Vec<Option<usize>>,
     native_names: Vec<String>,
+    /// The time of each test's slowest case.
+    seconds: Vec<f64>,
     pub gaps: Vec<Gap>,
 }
 
@@ -56,6 +58,7 @@ impl<'a> InitialRuns<'a> {
             statuses: vec![TestStatus::NotRun; tests.len()],
             units: tests.iter().map(|test| patched.unit_of(&test.id.file)).collect(),
             native_names: vec![String::new(); tests.len()],
+            seconds: vec![0.0; tests.len()],
             gaps: Vec::new(),
         };
         for unit in 0..patched.units.len() {
@@ -120,6 +123,11 @@ impl<'a> InitialRuns<'a> {
         }
         for (place, test) in self.index.tests().iter().enumerate() {
             let whole = first.get(&test.id).into_iter().flatten().find(|result| result.id.case.is_none());
+            self.seconds[place] = first
+                .get(&test.id)
+                .into_iter()
+                .flatten()
+                .fold(self.seconds[place], |most, case| most.max(case.seconds));
             whole.inspect(|result| self.native_names[place].clone_from(&result.native_name));
         }
         Ok(Some(Baseline { suite, total, plain_seconds: plain.seconds }))
@@ -183,6 +191,7 @@ impl<'a> InitialRuns<'a> {
                 chosen: Chosen { id: &test.id, native_name: &self.native_names[place] },
                 unit: self.units[place],
                 suite_seconds: seconds.unwrap_or(0.0),
+                seconds: self.seconds[place],
             });
         }
         runnable

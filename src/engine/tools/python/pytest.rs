@@ -10,7 +10,11 @@ use crate::engine::tools::{Chosen, Package, PartialRun, Runner, Tool, ToolContex
 pub(super) struct Pytest;
 
 static FORK_SERVER: WarmPlugin = WarmPlugin {
-    files: &[("sprag_mutants.py", include_str!("sprag_mutants.py"))],
+    files: &[
+        ("sprag_mutants.py", include_str!("sprag_mutants.py")),
+        ("sprag_forks.py", include_str!("sprag_forks.py")),
+        ("sprag_proofs.py", include_str!("sprag_proofs.py")),
+    ],
     loading: Loading::ByName { option: "-psprag_mutants", search_path: "PYTHONPATH" },
     uses_switches: false,
 };

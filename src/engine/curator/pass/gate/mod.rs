@@ -11,7 +11,7 @@ use self::vocabulary::Vocabulary;
 use super::PassOptions;
 use super::exemptions::Exemptions;
 use super::initial_runs::{InitialRuns, TestStatus};
-use super::proof::{ProofError, Prover};
+use super::proof::{Depth, ProofError, Prover};
 use crate::engine::curator::Inputs;
 use crate::engine::curator::decision::{Action, Condition, Decision, Gate, Pass, RulingKind};
 use crate::engine::curator::evidence::{Evidence, Reason};
@@ -24,6 +24,9 @@ use crate::engine::runs::RunError;
 
 /// The classes with the cheapest proofs come first. Their tests could not replace others anyway.
 const ORDER: [Class; 5] = [Class::Tautology, Class::Orphan, Class::Duplicate, Class::Trivial, Class::DeadSignal];
+
+/// How many tests have their mutants run together, ahead of their proofs.
+const BATCH_SIZE: usize = 400;
 
 pub struct Row {
     /// Its place among the index's tests.
@@ -95,26 +98,24 @@ impl<'a> RemovalGate<'a> {
     pub fn decide_all(&mut self) -> Result<Vec<Row>, RunError> {
         let findings = self.findings;
         let mut rows: BTreeMap<usize, Row> = BTreeMap::new();
-        let mut queue: Vec<(usize, Option<&Finding>)> = Vec::new();
-        for class in ORDER {
-            queue.extend(findings.iter().filter(|found| found.class == class).map(|found| (found.test, Some(found))));
-        }
-        let listed: BTreeSet<usize> = findings.iter().map(|found| found.test).collect();
-        let mut others: Vec<usize> =
-            (0..self.inputs.index.tests().len()).rev().filter(|at| !listed.contains(at)).collect();
-        // Small tests first: their proofs are quicker, and other tests are more likely to subsume them.
-        others.sort_by_cached_key(|&test| {
-            self.initial_runs.footprint(test).map(|ran| self.initial_runs.production_lines(ran))
-        });
-        if self.options.pass == Pass::Quarterly {
-            queue.extend(others.into_iter().map(|test| (test, None)));
-        }
+        let unlisted = self.unlisted_tests();
+        let of_class = |class| findings.iter().filter(move |found| found.class == class);
+        let listed: Vec<&Finding> = ORDER.into_iter().flat_map(of_class).collect();
         let progress = self.inputs.indexer.progress;
-        progress.step("Putting tests through the gate", Some(queue.len() as u64));
-        for (test, finding) in queue {
-            rows.insert(test, self.decide(test, finding)?);
+        progress.step("Putting tests through the gate", Some((listed.len() + unlisted.len()) as u64));
+        for finding in listed {
+            rows.insert(finding.test, self.decide(finding.test, Some(finding), Depth::Removal)?);
             progress.advance();
         }
+        // One long proof must not use up the time for all suggestions.
+        self.prover.reserve_time(0.5);
+        self.decide_redundant(&unlisted, Depth::Removal, &mut rows)?;
+        self.prover.reserve_time(0.0);
+        let unfinished: Vec<usize> =
+            unlisted.iter().copied().filter(|test| rows[test].decision.is_out_of_time).collect();
+        self.suggest_unrestated(&unlisted, &mut rows)?;
+        progress.step("Finishing the longest proofs", Some(unfinished.len() as u64));
+        self.decide_redundant(&unfinished, Depth::Removal, &mut rows)?;
         for finding in findings {
             if let Basis::Members(members) = &finding.basis
                 && members[0] == finding.test
@@ -123,6 +124,81 @@ impl<'a> RemovalGate<'a> {
             }
         }
         Ok(rows.into_values().collect())
+    }
+
+    /// The tests in no class that may be redundant. Small ones come first: their proofs are quicker, and other tests are
+    /// more likely to restate them.
+    fn unlisted_tests(&self) -> Vec<usize> {
+        let listed: BTreeSet<usize> = self.findings.iter().map(|found| found.test).collect();
+        let is_wanted = |test| self.options.pass == Pass::Quarterly || self.confirmation(test).is_ok();
+        let all = (0..self.inputs.index.tests().len()).rev();
+        let mut tests: Vec<usize> = all.filter(|test| !listed.contains(test) && is_wanted(*test)).collect();
+        tests.sort_by_cached_key(|&test| {
+            self.initial_runs.footprint(test).map(|ran| self.initial_runs.production_lines(ran))
+        });
+        tests
+    }
+
+    /// Proves the tests that were kept only because no other test restates them, so that a person can confirm them.
+    fn suggest_unrestated(&mut self, tests: &[usize], rows: &mut BTreeMap<usize, Row>) -> Result<(), RunError> {
+        let objections = tests.iter().filter_map(|test| Some((*test, rows[test].decision.stopped_by()?.clone())));
+        let (tests, objections): (Vec<usize>, Vec<Gate>) =
+            objections.filter(|(_, gate)| gate.evidence.is_lack_of_restatement()).unzip();
+        self.inputs.indexer.progress.step("Proving the tests that no other test restates", Some(tests.len() as u64));
+        self.decide_redundant(&tests, Depth::Suggestion, rows)?;
+        for (test, objection) in tests.iter().zip(objections) {
+            if let Some(Row { decision, .. }) = rows.get_mut(test).filter(|row| row.decision.action == Action::Remove) {
+                decision.action = Action::Keep;
+                decision.gates.push(Gate { condition: Condition::Confirmed, ..objection });
+            }
+        }
+        Ok(())
+    }
+
+    fn decide_redundant(
+        &mut self,
+        tests: &[usize],
+        depth: Depth,
+        rows: &mut BTreeMap<usize, Row>,
+    ) -> Result<(), RunError> {
+        for batch in tests.chunks(BATCH_SIZE) {
+            let ahead: Vec<usize> = batch.iter().copied().filter(|&test| self.needs_mutants(test, depth)).collect();
+            self.prover.run_ahead(&ahead, depth, &self.retained)?;
+            for &test in batch {
+                rows.insert(test, self.decide(test, None, depth)?);
+                self.inputs.indexer.progress.advance();
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a test in no other class now meets every condition for being redundant that needs no run.
+    fn needs_mutants(&mut self, test: usize, depth: Depth) -> bool {
+        let mut row = self.row(test, Class::Redundant, Action::Remove, None);
+        self.may_go(&mut row, Class::Redundant, &Basis::None, false)
+            && self.coverage(test, Class::Redundant, None, &mut Vec::new()).is_ok()
+            && self.blind_spot(test).is_none()
+            && (!self.needs_restatement(test, depth) || self.prover.subsuming_test(test, false, &self.retained).is_ok())
+    }
+
+    /// Whether one retained test must have all the statements of this redundant one.
+    fn needs_restatement(&self, test: usize, depth: Depth) -> bool {
+        depth == Depth::Removal && self.confirmation(test).is_err()
+    }
+
+    fn blind_spot(&self, test: usize) -> Option<BlindSpot> {
+        self.parsed_tests.definition(test).and_then(|definition| BlindSpot::of(self.parsed_tests, definition))
+    }
+
+    /// Notes the conditions that depend on neither coverage nor mutants, up to the first that is not met.
+    fn may_go(&self, row: &mut Row, class: Class, basis: &Basis, is_guess: bool) -> bool {
+        let test = row.test;
+        let is_confirmed = class == Class::Redundant && self.confirmation(test).is_ok();
+        (!is_confirmed && class != Class::DeadSignal || row.note(Condition::Confirmed, self.confirmation(test)))
+            && row.note(Condition::NoLabel, self.label(test))
+            && row.note(Condition::NotFlagged, self.flag(test))
+            && row.note(Condition::NotExempt, self.exemption(test, is_guess, self.retained.leaving()))
+            && row.note(Condition::History, self.history(test, class, basis))
     }
 
     fn row(&self, test: usize, class: Class, action: Action, reason: Option<&Reason>) -> Row {
@@ -140,7 +216,7 @@ impl<'a> RemovalGate<'a> {
         Row { test, group: Vec::new(), replacements: Vec::new(), decision }
     }
 
-    fn decide(&mut self, test: usize, finding: Option<&Finding>) -> Result<Row, RunError> {
+    fn decide(&mut self, test: usize, finding: Option<&Finding>, depth: Depth) -> Result<Row, RunError> {
         let (class, basis) = finding.map_or((Class::Redundant, &Basis::None), |found| (found.class, &found.basis));
         let reason = finding.map_or(&Reason::Redundant, |found| &found.reason);
         let mut row = self.row(test, class, Action::Remove, Some(reason));
@@ -149,12 +225,7 @@ impl<'a> RemovalGate<'a> {
             return Ok(row);
         }
         let is_guess = finding.is_some_and(|found| found.confidence == Confidence::Low);
-        let is_cleared = (class != Class::DeadSignal || row.note(Condition::Confirmed, self.confirmation(test)))
-            && row.note(Condition::NoLabel, self.label(test))
-            && row.note(Condition::NotFlagged, self.flag(test))
-            && row.note(Condition::NotExempt, self.exemption(test, is_guess, self.retained.leaving()))
-            && row.note(Condition::History, self.history(test, class, basis));
-        if is_cleared && self.prove(&mut row, class, basis)? {
+        if self.may_go(&mut row, class, basis, is_guess) && self.prove(&mut row, class, basis, depth)? {
             self.retained.remove(test);
         }
         row.decision.gates.sort_by_key(|gate| gate.condition);
@@ -163,7 +234,7 @@ impl<'a> RemovalGate<'a> {
 
     /// Checks coverage and mutation (conditions 2 and 5). The replacement tests are pinned, so that they cannot be
     /// removed later.
-    fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis) -> Result<bool, RunError> {
+    fn prove(&mut self, row: &mut Row, class: Class, basis: &Basis, depth: Depth) -> Result<bool, RunError> {
         let test = row.test;
         if let Basis::Deleted { commit, checks_existing_code, .. } = basis {
             if *checks_existing_code {
@@ -187,12 +258,10 @@ impl<'a> RemovalGate<'a> {
             row.decision.action = if is_weak { Action::Rewrite } else { Action::Keep };
             return Ok(false);
         }
-        let blind_spot =
-            self.parsed_tests.definition(test).and_then(|definition| BlindSpot::of(self.parsed_tests, definition));
-        let proof = match (twin, blind_spot) {
+        let proof = match (twin, self.blind_spot(test)) {
             (Some((twin, true)), _) => self.prover.prove_twin(test, twin, &self.retained, &mut replacements),
             (_, Some(blind_spot)) => Err(ProofError::Disproven(Evidence::BlindSpot(blind_spot))),
-            (_, None) => self.prove_by_mutation(test, class, &mut replacements),
+            (_, None) => self.prove_by_mutation(test, class, depth, &mut replacements),
         };
         let verdict = match proof {
             Ok(evidence) => Ok(evidence),
@@ -217,13 +286,14 @@ impl<'a> RemovalGate<'a> {
         &mut self,
         test: usize,
         class: Class,
+        depth: Depth,
         replacements: &mut Vec<usize>,
     ) -> Result<Evidence, ProofError> {
         let is_trivial = class == Class::Trivial;
-        if is_trivial || class == Class::Redundant {
+        if is_trivial || class == Class::Redundant && self.needs_restatement(test, depth) {
             replacements.extend(self.prover.subsuming_test(test, is_trivial, &self.retained)?);
         }
-        self.prover.prove(test, is_trivial, &self.retained, replacements)
+        self.prover.prove(test, is_trivial, depth, &self.retained, replacements)
     }
 
     fn confirmation(&self, test: usize) -> Verdict {

@@ -104,7 +104,12 @@ impl<'a> RetainedTests<'a> {
     }
 
     pub fn can_replace(&self, test: usize, for_test: usize) -> bool {
-        test != for_test && self.is_dependable[test] && self.stays_and_passes(test) && !self.has_duplicate_id(test)
+        test != for_test && self.is_replacement(test)
+    }
+
+    /// Whether the test can replace others.
+    pub fn is_replacement(&self, test: usize) -> bool {
+        self.is_dependable[test] && self.stays_and_passes(test) && !self.has_duplicate_id(test)
     }
 
     /// A reference to `test`, for use in the evidence about `seen_from`. It omits the file if both are in the same one.

@@ -10,7 +10,7 @@ use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::curator::pass::gate::RetainedTests;
 use crate::engine::curator::pass::initial_runs::InitialRuns;
 use crate::engine::mutation::Position;
-use crate::engine::mutation::runner::{Mutant, MutantResult, MutantRunner};
+use crate::engine::mutation::runner::{Mutant, MutantResult, MutantRunner, Record};
 use crate::engine::syntax::layout::FileId;
 
 /// How many tests to run against a mutant at once. Starting the runner costs more than most tests do.
@@ -28,10 +28,16 @@ pub struct KillMatrix<'a> {
     /// Mutants for which a run of several tests gave no result, as when it hung.
     unbatchable: FxHashSet<Mutant>,
     reaching: FxHashMap<(FileId, Position), Rc<[usize]>>,
+    /// The tests whose kills a batch has shown to be reliable.
+    proven_killers: FxHashMap<Mutant, Vec<usize>>,
 }
 
 impl<'a> KillMatrix<'a> {
-    pub fn new(parsed_tests: &'a ParsedTests, initial_runs: &'a InitialRuns, mutant_runner: MutantRunner<'a>) -> Self {
+    pub fn new(
+        parsed_tests: &'a ParsedTests<'a>,
+        initial_runs: &'a InitialRuns,
+        mutant_runner: MutantRunner<'a>,
+    ) -> Self {
         Self {
             parsed_tests,
             initial_runs,
@@ -40,10 +46,11 @@ impl<'a> KillMatrix<'a> {
             repeated: FxHashMap::default(),
             unbatchable: FxHashSet::default(),
             reaching: FxHashMap::default(),
+            proven_killers: FxHashMap::default(),
         }
     }
 
-    fn source(&self, mutant: &Mutant) -> &str {
+    pub fn source(&self, mutant: &Mutant) -> &'a str {
         &self.parsed_tests.open(mutant.file).expect("mutants are made only of parsed files").suite.tree.text
     }
 
@@ -53,6 +60,27 @@ impl<'a> KillMatrix<'a> {
 
     pub fn known(&self, mutant: &Mutant, test: usize) -> Option<MutantResult> {
         self.known.get(mutant)?.get(&test).copied()
+    }
+
+    pub fn proven_killers(&self, mutant: &Mutant) -> &[usize] {
+        self.proven_killers.get(mutant).map_or(&[], Vec::as_slice)
+    }
+
+    /// Takes over a record of a batch that had these mutants.
+    pub fn add(&mut self, mutants: &[&Mutant], record: Record) {
+        match record {
+            Record::Ran { mutant, passed, failed, has_hung } => {
+                let known = self.known.entry(mutants[mutant].clone()).or_default();
+                known.extend(passed.into_iter().map(|test| (test, MutantResult::Survived)));
+                known.extend(
+                    failed.map(|test| (test, if has_hung { MutantResult::TimedOut } else { MutantResult::Killed })),
+                );
+            }
+            Record::Killer { mutant, test } => {
+                self.proven_killers.entry(mutants[mutant].clone()).or_default().push(test)
+            }
+            Record::Alone { .. } | Record::PassedAlone(_) | Record::ProofEnded(_) => {}
+        }
     }
 
     /// Whether any test has killed the mutant so far.

@@ -1,5 +1,6 @@
 //! The mutation proof: every mutant that a test kills must also be killed by a retained test.
 
+mod batches;
 mod kill_matrix;
 mod source;
 mod subsumption;
@@ -17,9 +18,20 @@ use crate::engine::curator::parsed_tests::ParsedTests;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::{Location, RepoPath};
 use crate::engine::mutation::Mutation;
-use crate::engine::mutation::runner::{Mutant, MutantError, MutantRunner};
+use crate::engine::mutation::runner::{Mutant, MutantError, MutantResult, MutantRunner};
 use crate::engine::runs::RunError;
 use crate::engine::syntax::layout::FileId;
+
+/// A [`Depth::Suggestion`] tries a mutant of code that runs at import only if at most this many tests depend on it.
+const MAX_DEPENDANTS: usize = 20;
+
+/// What a proof is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Removal,
+    /// A person is asked about the test. If they confirm its removal, it gets the whole proof.
+    Suggestion,
+}
 
 /// Why a proof ended without clearing the test for removal.
 pub enum ProofError {
@@ -46,7 +58,11 @@ pub struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
-    pub fn new(parsed_tests: &'a ParsedTests, initial_runs: &'a InitialRuns, mutant_runner: MutantRunner<'a>) -> Self {
+    pub fn new(
+        parsed_tests: &'a ParsedTests<'a>,
+        initial_runs: &'a InitialRuns,
+        mutant_runner: MutantRunner<'a>,
+    ) -> Self {
         Self {
             parsed_tests,
             initial_runs,
@@ -59,11 +75,17 @@ impl<'a> Prover<'a> {
         self.kill_matrix.mutants_run()
     }
 
+    /// Keeps this share of the remaining time for later proofs, until the next call.
+    pub fn reserve_time(&mut self, share: f64) {
+        self.kill_matrix.mutant_runner.reserve_time(share);
+    }
+
     /// Proves that the test can go. The retained tests that kill its mutants are added to `replacements`.
     pub fn prove(
         &mut self,
         test: usize,
         is_trivial: bool,
+        depth: Depth,
         retained: &RetainedTests,
         replacements: &mut Vec<usize>,
     ) -> Result<Evidence, ProofError> {
@@ -76,15 +98,24 @@ impl<'a> Prover<'a> {
         }
         let ran = self.lines_of(test, &alone.lines);
         let targets = self.targets(test, &ran)?;
-        let mut mutants = self.mutants(test, &targets);
+        let mut mutants = self.mutants(test, &targets, depth, retained);
         // Known results are free, so they come first. Then come mutants that few tests reach, which most likely end the
         // proof early.
         let kill_matrix = &mut self.kill_matrix;
         mutants.sort_by_cached_key(|mutant| {
             (kill_matrix.known(mutant, test).is_none(), kill_matrix.reaching(mutant, retained).len())
         });
-        let mut killed = Vec::new();
+        let (mut killed, mut killed_by_others, mut killers) = (Vec::new(), Vec::new(), BTreeSet::new());
         for mutant in &mutants {
+            let proven =
+                self.kill_matrix.proven_killers(mutant).iter().find(|&&other| retained.can_replace(other, test));
+            if let Some(&killer) =
+                proven.filter(|_| self.kill_matrix.known(mutant, test).is_none_or(MutantResult::is_kill))
+            {
+                killed_by_others.push(mutant);
+                killers.insert(killer);
+                continue;
+            }
             let Some(result) = self.kill_matrix.of(mutant, test, retained)? else {
                 return Err(ProofError::Disproven(Evidence::NoResult(self.describe(mutant))));
             };
@@ -95,16 +126,15 @@ impl<'a> Prover<'a> {
                 }
             }
         }
-        if killed.is_empty() && !is_trivial {
+        if killed.is_empty() && !is_trivial && !self.kills_any(test, &killed_by_others, retained)? {
             return Err(ProofError::Disproven(Evidence::KillsNone { mutants: mutants.len() }));
         }
         // If no mutant of a file is killed, the suite may be running a built or installed copy of it.
         let is_killed =
             |file: &FileId| mutants.iter().any(|mutant| mutant.file == *file && self.kill_matrix.is_killed(mutant));
-        if let Some(&file) = ran.keys().find(|file| !is_killed(file)) {
+        if let Some(&file) = ran.keys().find(|file| depth == Depth::Removal && !is_killed(file)) {
             return Err(ProofError::Disproven(Evidence::NoMutantKilledIn(self.parsed_tests.index.path(file).clone())));
         }
-        let mut killers = BTreeSet::new();
         for mutant in &killed {
             let preferred: Vec<usize> = replacements.iter().chain(&killers).copied().collect();
             let found = self.kill_matrix.killers(mutant, test, retained, &preferred)?;
@@ -115,7 +145,25 @@ impl<'a> Prover<'a> {
         }
         let killers = Vec::from_iter(killers);
         replacements.extend(&killers);
-        Ok(Evidence::Killed { killed: killed.len(), mutants: mutants.len(), also_by: retained.names(&killers, test) })
+        let killed = killed.len() + killed_by_others.len();
+        Ok(Evidence::Killed { killed, mutants: mutants.len(), by: retained.names(&killers, test) })
+    }
+
+    fn kills_any(&mut self, test: usize, mutants: &[&Mutant], retained: &RetainedTests) -> Result<bool, ProofError> {
+        // The mutants with a known result come first.
+        for mutant in mutants {
+            if self.kill_matrix.of(mutant, test, retained)?.is_some_and(MutantResult::is_kill) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn runs_at_import(&self, Mutant { file, mutation }: &Mutant) -> bool {
+        let at_import = self.initial_runs.map.at_import.lines(self.parsed_tests.index.path(*file));
+        let facts = self.parsed_tests.index.facts(*file);
+        at_import.is_some_and(|lines| mutation.at.is_among(lines))
+            || !facts.symbol(facts.symbol_at_line(mutation.at.line)).is_function()
     }
 
     /// An exact duplicate kills the same mutants as its original, unless it depends on state that earlier tests leave
@@ -196,7 +244,7 @@ impl<'a> Prover<'a> {
         Ok(targets)
     }
 
-    fn mutants(&mut self, test: usize, targets: &TargetLines) -> Vec<Mutant> {
+    fn mutants(&mut self, test: usize, targets: &TargetLines, depth: Depth, retained: &RetainedTests) -> Vec<Mutant> {
         let own = self.parsed_tests.definition(test).map_or("", |definition| definition.region.whole().text());
         let mut mutants = Vec::new();
         for (&file, lines) in targets {
@@ -214,6 +262,11 @@ impl<'a> Prover<'a> {
             );
         }
         mutants.dedup_by(|next, kept| (next.file, &next.mutation.edit) == (kept.file, &kept.mutation.edit));
+        mutants.retain(|mutant| {
+            depth == Depth::Removal
+                || !self.runs_at_import(mutant)
+                || self.kill_matrix.reaching(mutant, retained).len() <= MAX_DEPENDANTS
+        });
         mutants
     }
 

@@ -1,11 +1,14 @@
 //! Runs tests against mutants, within a time budget. Results are cached, so an interrupted job can resume.
 
+mod batch;
+
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::batch::{Batch, BatchMutant, Proof, Record};
 use super::Mutation;
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::{Outcome, TestResult, TestRun};
@@ -51,6 +54,8 @@ pub struct RunnableTest<'a> {
     pub unit: Option<usize>,
     /// The time of one run of that unit's whole suite, from which the time-out is derived.
     pub suite_seconds: f64,
+    /// The time of its slowest case.
+    pub seconds: f64,
 }
 
 pub enum MutantError {
@@ -78,6 +83,8 @@ pub struct MutantRunner<'a> {
     tests: Vec<RunnableTest<'a>>,
     setup: &'a Setup,
     cache: &'a dyn Cache,
+    whole_budget: Budget,
+    /// Without the time that is reserved.
     budget: Budget,
     alone: FxHashMap<usize, Option<IsolatedCoverage>>,
 }
@@ -90,7 +97,11 @@ impl<'a> MutantRunner<'a> {
         cache: &'a dyn Cache,
         budget: Budget,
     ) -> Self {
-        Self { patched, tests, setup, cache, budget, alone: FxHashMap::default() }
+        Self { patched, tests, setup, cache, whole_budget: budget, budget, alone: FxHashMap::default() }
+    }
+
+    pub fn reserve_time(&mut self, share: f64) {
+        self.budget = self.whole_budget.less(self.whole_budget.left().mul_f64(share));
     }
 
     /// Runs the test alone on the unchanged code. Returns `None` if it does not pass.

@@ -1,0 +1,108 @@
+//! Fills the kill matrix for many candidates at once, where the runner can fork. The proofs then need few other runs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Depth, ProofError, Prover};
+use crate::engine::curator::pass::gate::RetainedTests;
+use crate::engine::mutation::runner::{Batch, BatchMutant, Mutant, MutantResult, Proof, Record};
+use crate::engine::runs::RunError;
+
+type Candidate = (usize, Vec<Mutant>);
+
+impl Prover<'_> {
+    /// The tests are given in the order in which they will be proved.
+    pub fn run_ahead(&mut self, tests: &[usize], depth: Depth, retained: &RetainedTests) -> Result<(), RunError> {
+        let mut by_unit: BTreeMap<usize, Vec<Candidate>> = BTreeMap::new();
+        for &test in tests {
+            let Some(unit) = self.kill_matrix.mutant_runner.batch_unit(test) else { continue };
+            let Ok(targets) = self.targets(test, &self.lines_of(test, &[])) else { continue };
+            let mut mutants = self.mutants(test, &targets, depth, retained);
+            mutants.retain(|mutant| self.can_swap_in(mutant));
+            mutants.sort_by_cached_key(|mutant| self.kill_matrix.reaching(mutant, retained).len());
+            by_unit.entry(unit).or_default().push((test, mutants));
+        }
+        for (unit, mut candidates) in by_unit {
+            while !candidates.is_empty() {
+                match self.run_batch(unit, &candidates, depth, retained) {
+                    Ok(Some(ended)) => candidates.retain(|(test, _)| !ended.contains(test)),
+                    Err(ProofError::Error(error)) => return Err(error),
+                    Ok(None) | Err(_) => break,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the mutant lies within the body of one function.
+    fn can_swap_in(&self, mutant: &Mutant) -> bool {
+        let (facts, edit) = (self.parsed_tests.index.facts(mutant.file), &mutant.mutation.edit);
+        let source = self.kill_matrix.source(mutant).as_bytes();
+        let line_at = |offset: usize| 1 + memchr::memchr_iter(b'\n', &source[..offset]).count() as u32;
+        let function = facts.symbol(facts.symbol_at_line(mutant.mutation.at.line));
+        let is_inside =
+            [edit.bytes.start, edit.bytes.end].iter().all(|&offset| function.lines.contains(&line_at(offset)));
+        function.is_function() && is_inside
+    }
+
+    /// Returns the tests whose proofs have ended, or `None` if the run told nothing new.
+    fn run_batch(
+        &mut self,
+        unit: usize,
+        candidates: &[Candidate],
+        depth: Depth,
+        retained: &RetainedTests,
+    ) -> Result<Option<FxHashSet<usize>>, ProofError> {
+        let initial_runs = self.initial_runs;
+        let size = |test| initial_runs.footprint(test).map_or(0, |ran| initial_runs.production_lines(ran));
+        let mut sizes: FxHashMap<usize, usize> = FxHashMap::default();
+        let mut batch = Batch { mutants: Vec::new(), proofs: Vec::new(), repeats_kills: depth == Depth::Removal };
+        let mut places: FxHashMap<&Mutant, usize> = FxHashMap::default();
+        for (test, mutants) in candidates {
+            let mut proof = Proof { test: *test, mutants: Vec::new() };
+            for mutant in mutants {
+                if self.kill_matrix.known(mutant, *test) == Some(MutantResult::Survived) {
+                    continue;
+                }
+                let place = *places.entry(mutant).or_insert(batch.mutants.len());
+                proof.mutants.push(place);
+                if place < batch.mutants.len() {
+                    continue;
+                }
+                let may_kill =
+                    |&other: &usize| initial_runs.units[other] == Some(unit) && retained.is_replacement(other);
+                let killers = self.kill_matrix.proven_killers(mutant).iter().copied().filter(may_kill).collect();
+                let mut tests = self.kill_matrix.reaching(mutant, retained).to_vec();
+                tests.retain(|other| {
+                    may_kill(other) && self.kill_matrix.known(mutant, *other) != Some(MutantResult::Survived)
+                });
+                // A killer has to stay, and large tests are the least likely to go.
+                tests.sort_by_cached_key(|&other| {
+                    (!retained.is_pinned(other), Reverse(*sizes.entry(other).or_insert_with(|| size(other))))
+                });
+                batch.mutants.push(BatchMutant { mutant, source: self.kill_matrix.source(mutant), tests, killers });
+            }
+            batch.proofs.push(proof);
+        }
+
+        let records = self.kill_matrix.mutant_runner.run_batch(unit, &batch, &initial_runs.map.at_import)?;
+        let mutants: Vec<&Mutant> = batch.mutants.iter().map(|it| it.mutant).collect();
+        let has_run_before: Vec<bool> = mutants.iter().map(|mutant| self.runs_at_import(mutant)).collect();
+        let known_before = self.kill_matrix.mutants_run();
+        let mut ended = FxHashSet::default();
+        for record in records {
+            match record {
+                Record::ProofEnded(test) => drop(ended.insert(test)),
+                // A fork keeps what the unchanged code did at import, so passing there proves nothing.
+                Record::Ran { mutant, failed, has_hung, .. } if has_run_before[mutant] => {
+                    self.kill_matrix.add(&mutants, Record::Ran { mutant, passed: Vec::new(), failed, has_hung });
+                }
+                record => self.kill_matrix.add(&mutants, record),
+            }
+        }
+        let has_ended_any = candidates.iter().any(|(test, _)| ended.contains(test));
+        Ok((has_ended_any || self.kill_matrix.mutants_run() > known_before).then_some(ended))
+    }
+}
