@@ -88,6 +88,7 @@ pub fn from_ci(
         base_workflows,
         reached: &reached,
         history: &history,
+        coverage: &history::ci_coverage(comparison)?,
     };
     let mut gaps = Vec::new();
     let quarantine = quarantine(comparison, &mut gaps)?;

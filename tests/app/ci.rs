@@ -57,6 +57,20 @@ fn a_forks_verdict_waits_for_every_workflow_and_a_later_attempt_outranks_it() {
 }
 
 #[test]
+fn a_coverage_artifact_shows_that_no_test_ran_the_change() {
+    let story = begin(&[]);
+    let pull = story.open(RIGHT_TAX);
+    let lines: String = (1..20).map(|number| format!("<line number='{number}' hits='0'/>")).collect();
+    let coverage = format!("<coverage><class filename='prices.py'>{lines}</class></coverage>");
+
+    let artifacts = [&shards(true)[..], &[("coverage", Some(coverage))]].concat();
+    story.hub.finish_workflow(story.hub.start_workflow_on(pull, "ci.yml"), &artifacts);
+
+    assert_eq!(guard(&story, pull), "neutral");
+    assert!(story.summary(pull).contains("No test checks this change"), "{}", story.summary(pull));
+}
+
+#[test]
 fn a_scope_that_a_failure_blocked_is_freed_by_a_later_attempt() {
     let story = begin(&[]);
     story.settle();

@@ -142,3 +142,25 @@ fn a_known_flake_is_excused_once_and_a_later_attempt_outranks_an_earlier_one() {
     record(&repo, "topic", 1, ALL_PASS);
     assert_eq!(gist(&repo.json(&["guard"])), "pass; flaky test_tax test_total");
 }
+
+#[test]
+fn changed_lines_come_from_the_coverage_that_ci_reported() {
+    let repo = change();
+    repo.edit("shop.py", "    return", "    if not prices:\n        return 0\n    return");
+    record(&repo, "main", 1, ALL_PASS);
+    record(&repo, "topic", 1, ALL_PASS);
+    let unmeasured = repo.json(&["guard"]);
+    assert!(unmeasured["changed_lines"].is_null() && has_gap(&unmeasured, "unmeasured"), "{unmeasured}");
+
+    let lcov = "SF:/home/runner/work/shop/shop/shop.py\nDA:1,1\nDA:2,2\nDA:3,0\nDA:4,2\nend_of_record\n";
+    put(&repo, "coverage.zip", zip(&[("lcov.info", lcov.as_bytes()), ("notes.txt", b"SF is no record")]));
+    assert_eq!(import(&repo, &["coverage.zip"], &[]).json()["coverage"][0]["files"], 1);
+
+    let report = repo.json(&["guard"]);
+    let unrun = serde_json::json!([{"file": "shop.py", "start_line": 3, "end_line": 3, "reason": "no-test"}]);
+    assert_eq!(report["changed_lines"], serde_json::json!({"executable": 3, "run": 2, "unrun": unrun}));
+
+    record(&repo, "main", 0, "test_total=F test_tax=P");
+    record(&repo, "topic", 0, "test_total=F test_tax=P");
+    assert!(repo.json(&["guard"])["changed_lines"].is_null(), "a failing test may be what ran them");
+}

@@ -1,11 +1,12 @@
-//! Finds the changed lines that no passing test ran.
+//! Measures which of the changed lines passing tests ran.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::ReportBuilder;
+use super::line_count::count_lines;
 use super::package_pair::PackagePair;
 use super::suite::SuiteResult;
-use super::{LineCoverage, Sides, UnrunLines, UnrunReason, Verdict};
+use super::{Sides, Verdict};
 use crate::engine::index::{ChangedLines, Index, SymbolId, changed_lines};
 use crate::engine::model::coverage::Lines;
 use crate::engine::model::test_run::Outcome;
@@ -13,7 +14,7 @@ use crate::engine::model::{RepoPath, TestId};
 use crate::engine::runs::{Instance, MOST_CHOSEN, RunError, Unit};
 use crate::engine::tools::coverage::{FileHits, LineHits, WantedLines};
 use crate::engine::tools::{Chosen, RunMode};
-use crate::engine::wording::{EvidenceGap, NotMeasured};
+use crate::engine::wording::NotMeasured;
 
 /// A failing verdict waits for a second run of the passing tests only if the suite takes fewer seconds than this.
 const QUICK_SUITE: f64 = 10.0;
@@ -55,9 +56,9 @@ impl Wanted {
     }
 }
 
-pub(super) fn summarise(
+pub(super) fn summarise<'a>(
     sides: &Sides,
-    wanted: &Wanted,
+    wanted: &'a Wanted,
     suites: &[(&PackagePair, SuiteResult)],
     builder: &mut ReportBuilder,
 ) -> Result<(), RunError> {
@@ -67,23 +68,13 @@ pub(super) fn summarise(
         let Some(unit) = package.head.as_ref().filter(|unit| unit.runner.is_some()) else { continue };
         measured.push(measure(sides, unit, wanted, suite, verdict)?);
     }
-    let mut coverage = LineCoverage { required_share: sides.inputs.settings.require_tested, ..LineCoverage::default() };
-    let mut unmeasured: Vec<(NotMeasured, Vec<&RepoPath>)> = Vec::new();
-    for file in &wanted.0 {
-        match hits_of(index, file, &measured, &builder.outcomes) {
-            Ok(hits) => count(index, file, &hits, &measured, &builder.outcomes, &mut coverage),
-            Err(cause) => match unmeasured.iter_mut().find(|(other, _)| *other == cause) {
-                Some((_, files)) => files.push(&file.path),
-                None => unmeasured.push((cause, vec![&file.path])),
-            },
-        }
-    }
-    coverage.is_partial = !unmeasured.is_empty();
-    builder.report.changed_lines = (coverage.executable > 0 || !coverage.is_partial).then_some(coverage);
-    // Any other verdict already says what matters more.
-    for (cause, files) in unmeasured.iter().filter(|_| verdict == Verdict::Pass) {
-        builder.add_gap(EvidenceGap::LinesNotMeasured { files, cause });
-    }
+    let of_file = |file: &'a ChangedLines| {
+        let by_failing_tests = measured.iter().filter_map(|run| run.by_failing_tests.get(&file.path));
+        let by_failing_tests = by_failing_tests.fold(Lines::default(), |all, more| all.union(&more.ran));
+        (file, hits_of(index, file, &measured, &builder.outcomes), by_failing_tests)
+    };
+    let files = wanted.0.iter().map(of_file).collect();
+    count_lines(sides.inputs, files, builder);
     Ok(())
 }
 
@@ -219,56 +210,4 @@ fn unused_functions(index: &Index, file: &ChangedLines, executable: &Lines) -> L
     let is_unseen = |&id: &SymbolId| index.symbol(id).is_function() && !executable.overlaps(&index.symbol(id).lines);
     let unused = symbols.filter(is_unseen).filter(|&id| index.tests_reaching([id]).is_empty());
     unused.flat_map(|id| index.symbol(id).lines.clone()).filter(|&line| file.statements.contains(line)).collect()
-}
-
-fn count(
-    index: &Index,
-    file: &ChangedLines,
-    hits: &FileHits,
-    measured: &[Measured],
-    outcomes: &FxHashMap<TestId, Outcome>,
-    coverage: &mut LineCoverage,
-) {
-    let by_failing_tests = measured.iter().filter_map(|run| run.by_failing_tests.get(&file.path));
-    let by_failing_tests = by_failing_tests.fold(Lines::default(), |all, more| all.union(&more.ran));
-    let mut reasons: FxHashMap<u32, UnrunReason> = FxHashMap::default();
-    for position in &file.positions {
-        let mut lines = [position.line, position.statement_line].into_iter();
-        let Some(counted) = lines.find(|&line| hits.executable.contains(line)) else { continue };
-        coverage.executable += 1;
-        if hits.ran.contains(counted) {
-            coverage.run += 1;
-            continue;
-        }
-        let symbol = index.facts(file.file).symbol_at_line(position.line);
-        let by_graph = || reason_for(index, SymbolId { file: file.file, symbol }, outcomes);
-        let reason = match by_failing_tests.contains(counted) {
-            true => UnrunReason::FailingTests,
-            false => *reasons.entry(symbol).or_insert_with(by_graph),
-        };
-        match coverage.unrun.last_mut() {
-            Some(last) if last.file == file.path && last.reason == reason && last.lines.end == position.line => {
-                last.lines.end += 1;
-            }
-            _ => coverage.unrun.push(UnrunLines {
-                file: file.path.clone(),
-                lines: position.line..position.line + 1,
-                reason,
-            }),
-        }
-    }
-}
-
-/// Skipped tests are the reason if they are at least half of the tests that reach the code.
-fn reason_for(index: &Index, symbol: SymbolId, outcomes: &FxHashMap<TestId, Outcome>) -> UnrunReason {
-    let reaching = index.tests_reaching([symbol]);
-    let reported: Vec<Outcome> = reaching.iter().filter_map(|(test, _)| outcomes.get(&test.id).copied()).collect();
-    let skipped = reported.iter().filter(|outcome| **outcome == Outcome::Skipped).count();
-    if skipped > 0 && 2 * skipped >= reported.len() {
-        UnrunReason::SkippedTests
-    } else if !reported.is_empty() && !reported.contains(&Outcome::Passed) {
-        UnrunReason::FailingTests
-    } else {
-        UnrunReason::NoTest
-    }
 }

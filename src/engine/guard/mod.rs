@@ -16,6 +16,7 @@ mod findings;
 mod hunks;
 mod judged_trees;
 mod likelihood;
+mod line_count;
 mod line_coverage;
 mod new_flakes;
 mod new_tests;

@@ -58,6 +58,7 @@ pub enum Place {
 pub struct Imported {
     pub run: RunInfo,
     pub files: Vec<ImportedFile>,
+    pub coverage: Vec<ImportedCoverage>,
     pub gaps: Vec<Gap>,
 }
 
@@ -67,5 +68,13 @@ pub struct ImportedFile {
     /// The report's counts, or why it was refused.
     pub tally: Result<Tally, String>,
     /// False if the report was already imported for this run.
+    pub is_new: bool,
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct ImportedCoverage {
+    pub path: String,
+    /// How many of the commit's files it has lines of.
+    pub files: usize,
     pub is_new: bool,
 }

@@ -26,6 +26,14 @@ pub enum NotMeasured {
     Transformed,
     #[error("no test runner is set up for that language")]
     NoRunner,
+    #[error("CI uploaded no LCOV, Cobertura, JaCoCo or Go coverage report")]
+    NoReport,
+    #[error("CI's coverage reports do not list it")]
+    NotInReports,
+    #[error("some of CI's reports are missing or cannot be read")]
+    IncompleteReports,
+    #[error("CI measured a merge with a base that has edited it too, so the line numbers differ")]
+    OtherLineNumbers,
 }
 
 impl From<EvidenceGap<'_>> for Gap {

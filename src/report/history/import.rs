@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::engine::history::{Imported, ImportedFile};
+use crate::engine::history::{Imported, ImportedCoverage, ImportedFile};
 use crate::engine::model::CommitId;
 use crate::report::document::{Document, Text, code, message, plural};
 
@@ -11,6 +11,7 @@ struct Body<'a> {
     branch: &'a str,
     at: Timestamp,
     files: Vec<FileRow<'a>>,
+    coverage: &'a [ImportedCoverage],
 }
 
 #[derive(Serialize)]
@@ -20,7 +21,7 @@ enum FileRow<'a> {
     Refused { path: &'a str, error: &'a str },
 }
 
-pub fn json(Imported { run, files, .. }: &Imported) -> impl Serialize {
+pub fn json(Imported { run, files, coverage, .. }: &Imported) -> impl Serialize {
     let files = files.iter().map(|ImportedFile { path, tally, is_new }| match tally {
         Ok(tally) => FileRow::Read {
             path,
@@ -33,17 +34,17 @@ pub fn json(Imported { run, files, .. }: &Imported) -> impl Serialize {
         },
         Err(error) => FileRow::Refused { path, error },
     });
-    Body { commit: run.commit, branch: &run.branch, at: run.at, files: files.collect() }
+    Body { commit: run.commit, branch: &run.branch, at: run.at, files: files.collect(), coverage }
 }
 
-pub fn document(Imported { run, files, gaps }: &Imported) -> Document {
+pub fn document(Imported { run, files, coverage, gaps }: &Imported) -> Document {
     let read: Vec<_> = files.iter().filter_map(|file| Some((file, file.tally.as_ref().ok()?))).collect();
-    let new = read.iter().filter(|(file, _)| file.is_new).count();
+    let new = read.iter().filter(|(file, _)| file.is_new).count() + coverage.iter().filter(|file| file.is_new).count();
     let mut headline = Text::from(format!("Stored {} for ", plural(new, "report"))) + code(run.commit.short());
     if !run.branch.is_empty() {
         headline = headline + " on " + code(&run.branch);
     }
-    let others = [(read.len() - new, "already on record"), (files.len() - read.len(), "refused")];
+    let others = [(read.len() + coverage.len() - new, "already on record"), (files.len() - read.len(), "refused")];
     let others: String = others.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!("; {n} {what}")).collect();
 
     let mut document = Document::new();
@@ -54,6 +55,7 @@ pub fn document(Imported { run, files, gaps }: &Imported) -> Document {
         [code(&file.path), passed, failed, skipped, flaky]
     });
     document.table(["Report", "Passed", "Failed", "Skipped", "Flaky"], rows);
+    document.list(coverage.iter().map(|file| code(&file.path) + ": the coverage of " + plural(file.files, "file")));
     let refused = files.iter().filter_map(|file| Some(code(&file.path) + ": " + message(file.tally.as_ref().err()?)));
     document.section("Refused", |section| _ = section.list(refused)).gaps(gaps);
     document

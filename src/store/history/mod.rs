@@ -1,5 +1,6 @@
 //! Stores test history. `engine::history` interprets it.
 
+mod line_coverage;
 mod prune;
 mod read;
 mod write;

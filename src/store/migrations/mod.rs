@@ -15,6 +15,7 @@ const MIGRATIONS: &[(i64, &str, &str)] = &[
     (8, "retention", include_str!("0008_retention.sql")),
     (9, "guard_reports", include_str!("0009_guard_reports.sql")),
     (10, "quarantine", include_str!("0010_quarantine.sql")),
+    (11, "line_coverage", include_str!("0011_line_coverage.sql")),
 ];
 
 pub(super) const LATEST: i64 = MIGRATIONS[MIGRATIONS.len() - 1].0;

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use regex::Regex;
 
 use super::keep::{Delivery, Wrapping, keep};
-use super::sources::{Contents, Limits, SourceError, Sources};
-use crate::engine::history::{Joiner, RunInfo, ancestry};
+use super::sources::{Content, Contents, Limits, SourceError, Sources};
+use crate::engine::history::{Joiner, ReportedCoverage, RunInfo, ancestry};
 use crate::engine::index::Index;
 use crate::engine::model::CommitId;
+use crate::engine::tools::coverage::LineHits;
 use crate::engine::tools::formats::junit::JunitError;
 use crate::engine::wording::HistoryGap;
 use crate::workflow::{Context, WorkflowError};
@@ -36,6 +37,8 @@ pub struct CiRun {
     pub is_fork: bool,
     /// Whether the run tested the commit merged with its base.
     pub is_merge: bool,
+    /// Whether its commit may be the head of a change. Only then is its coverage stored.
+    pub may_be_under_review: bool,
 }
 
 pub struct CiArtifact {
@@ -69,8 +72,8 @@ impl CiArtifact {
 }
 
 impl CiRun {
-    /// Stores one artifact atomically. Call it in order of attempts, oldest first. Files that are not test reports are
-    /// skipped. `base` is the commit that CI may have merged the head with, and has the tests that exist only there.
+    /// Stores one artifact atomically. Call it in order of attempts, oldest first. Files that are not reports of
+    /// tests or coverage are skipped. `base` is the commit that CI may have merged the head with, and has the tests that exist only there.
     pub fn import(
         &self,
         context: &Context,
@@ -85,8 +88,15 @@ impl CiRun {
         let mut joiner = Joiner::new(&indexes);
         let mut reports = Vec::new();
         let mut gaps = Vec::new();
+        let (mut hits, mut is_incomplete) = (LineHits::new(), false);
         let mut found = |path: String, contents: Contents| match contents {
-            Ok((cases, digest)) => reports.push(joiner.join(path, digest, cases)),
+            Ok((Content::Tests(cases), digest)) => reports.push(joiner.join(path, digest, cases)),
+            Ok((Content::Coverage(report), _)) => {
+                for (path, more) in report.of_commit(indexes[0].snapshot()).unwrap_or_default() {
+                    hits.entry(path).or_default().add(&more);
+                }
+            }
+            Err(SourceError::Coverage(_)) => is_incomplete = true,
             Err(SourceError::NoReport | SourceError::Junit(JunitError::Foreign(_) | JunitError::NotXml)) => {}
             Err(cause) => gaps.push(HistoryGap::UnreadReport { path: &path, cause: &cause }.into()),
         };
@@ -102,6 +112,10 @@ impl CiRun {
         let (key, position) = (CiRun::key(self.id), ancestry::position(&context.repository, commit)?);
         let (branch, job) = (self.branch.clone(), self.job.clone());
         let run = RunInfo { key, commit, position, at, branch, job, is_fork, is_merge };
+        if self.may_be_under_review && (is_incomplete || !hits.is_empty()) {
+            let source = CiArtifact::source(id);
+            context.storage.add_line_coverage(ReportedCoverage { run: run.clone(), source, hits, is_incomplete })?;
+        }
         let artifact = Wrapping { source: CiArtifact::source(id), name: &PASSING.replace_all(&name, "*"), gaps };
         keep(context, indexes[0], Delivery { run: &run, reports: &reports, artifact: Some(artifact) }).map(drop)
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::read::{job_runs_at, nearest_runs, standing_of};
-use crate::engine::history::{JobResults, JobRun, RunInfo, ancestry};
+use crate::engine::history::{JobResults, JobRun, ReportedCoverage, RunInfo, ancestry};
 use crate::engine::model::CommitId;
 use crate::workflow::{Comparison, WorkflowError};
 
@@ -40,6 +40,15 @@ pub fn ci_results(comparison: &Comparison) -> Result<CiResults, WorkflowError> {
     }
     base.sort_by(|a, b| a.info.job.cmp(&b.info.job));
     Ok(CiResults { head: standing_of(context, &head)?, base, base_commit })
+}
+
+/// The head's coverage. That of a fork is used only if there is no other.
+pub fn ci_coverage(comparison: &Comparison) -> Result<Vec<ReportedCoverage>, WorkflowError> {
+    let mut coverage = comparison.context.storage.line_coverage(comparison.change.head)?;
+    if coverage.iter().any(|report| !report.run.is_fork) {
+        coverage.retain(|report| !report.run.is_fork);
+    }
+    Ok(coverage)
 }
 
 /// The head's job runs. Results from a fork are used only if there are no others. If a workflow ran for both the push

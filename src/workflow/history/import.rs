@@ -6,9 +6,12 @@ use jiff::Timestamp;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::keep::{Delivery, keep};
-use super::sources::{Contents, Limits, Sources};
-use crate::engine::history::{Imported, ImportedFile, Joiner, Report, RunInfo, Tally, ancestry};
+use super::sources::{Content, Contents, Limits, Sources};
+use crate::engine::history::{
+    Imported, ImportedCoverage, ImportedFile, Joiner, Report, ReportedCoverage, RunInfo, Tally, ancestry,
+};
 use crate::engine::model::{CommitId, Gap};
+use crate::engine::tools::coverage::LineHits;
 use crate::engine::wording::HistoryGap;
 use crate::workflow::{Context, WorkflowError};
 
@@ -35,11 +38,20 @@ pub fn import(
     let index = context.indexer().index(&context.repository.snapshot(run.commit)?)?;
     let indexes = [&index];
     let (mut joiner, mut reports, mut files) = (Joiner::new(&indexes), Vec::new(), Vec::new());
+    let mut coverage = Vec::new();
     let mut found = |path: String, contents: Contents| {
-        let report = contents.map(|(cases, digest)| joiner.join(path.clone(), digest, cases));
-        let tally = report.as_ref().map(Report::tally).map_err(ToString::to_string);
+        let tally = match contents {
+            Ok((Content::Tests(cases), digest)) => {
+                reports.push(joiner.join(path.clone(), digest, cases));
+                Ok(reports[reports.len() - 1].tally())
+            }
+            Ok((Content::Coverage(report), digest)) => match report.of_commit(index.snapshot()) {
+                Ok(hits) => return coverage.push((path, digest, hits)),
+                Err(cause) => Err(cause.to_string()),
+            },
+            Err(cause) => Err(cause.to_string()),
+        };
         files.push(ImportedFile { path, tally, is_new: false });
-        reports.extend(report);
     };
     context.progress.step("Reading reports", None);
     let mut sources = Sources { limits, progress: &*context.progress, found: &mut found };
@@ -49,7 +61,13 @@ pub fn import(
         let are_new = keep(context, &index, Delivery { run: &run, reports: &reports, artifact: None })?;
         files.iter_mut().filter(|file| file.tally.is_ok()).zip(are_new).for_each(|(file, is_new)| file.is_new = is_new);
     }
-    Ok(Imported { gaps: gaps(&reports, run.commit), run, files })
+    let store = |(path, source, hits): (String, String, LineHits)| {
+        let files = hits.len();
+        let coverage = ReportedCoverage { run: run.clone(), source, hits, is_incomplete: false };
+        context.storage.add_line_coverage(coverage).map(|is_new| ImportedCoverage { path, files, is_new })
+    };
+    let coverage = coverage.into_iter().map(store).collect::<Result<_, _>>()?;
+    Ok(Imported { gaps: gaps(&reports, run.commit), run, files, coverage })
 }
 
 fn run_of(context: &Context, target: ImportTarget) -> Result<RunInfo, WorkflowError> {

@@ -10,7 +10,7 @@ mod show;
 mod sources;
 
 pub use artifacts::{CiArtifact, CiRun};
-pub use ci::{CiResults, ci_results};
+pub use ci::{CiResults, ci_coverage, ci_results};
 pub use import::{ImportTarget, import};
 pub use keep::record;
 pub use read::{last_failures, load, load_only, results_at, unlisted_tests};

@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::Xxh3;
 use zip::ZipArchive;
 
 use crate::engine::model::Progress;
+use crate::engine::tools::formats::coverage::{CoverageError, CoverageReport, Format, SIGNATURE_BYTES};
 use crate::engine::tools::formats::junit::{self, Case, JunitError};
 
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
@@ -28,6 +29,8 @@ impl Default for Limits {
 pub(super) enum SourceError {
     #[error(transparent)]
     Junit(#[from] JunitError),
+    #[error(transparent)]
+    Coverage(#[from] CoverageError),
     #[error("it cannot be read: {0}")]
     Io(#[from] io::Error),
     #[error("it is a damaged zip, or of a kind that Sprag cannot open ({0}). Fetch or pack it again")]
@@ -40,8 +43,13 @@ pub(super) enum SourceError {
     NoReport,
 }
 
-/// A report's cases, and a digest of its bytes.
-pub(super) type Contents = Result<(Vec<Case>, String), SourceError>;
+pub(super) enum Content {
+    Tests(Vec<Case>),
+    Coverage(CoverageReport),
+}
+
+/// What a report holds, and a digest of its bytes.
+pub(super) type Contents = Result<(Content, String), SourceError>;
 
 pub(super) struct Sources<'a> {
     pub limits: Limits,
@@ -100,7 +108,9 @@ impl Sources<'_> {
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 has_found |= self.read_folder(&path);
-            } else if (is_named(&name, ".xml") || is_named(&name, ".zip")) && (path.is_file() || !path.exists()) {
+            } else if (is_named(&name, ".xml") || is_named(&name, ".zip")) && (path.is_file() || !path.exists())
+                || may_be_coverage(&name) && path.is_file() && File::open(&path).is_ok_and(is_coverage)
+            {
                 self.read_path(&path);
                 has_found = true;
             }
@@ -113,7 +123,9 @@ impl Sources<'_> {
         let mut zip = ZipArchive::new(BufReader::new(file))?;
         let mut has_found = false;
         for (at, (entry, size)) in self.admit(&mut zip, room)?.into_iter().enumerate() {
-            let (path, is_report) = (format!("{name}/{entry}"), is_named(&entry, ".xml"));
+            let path = format!("{name}/{entry}");
+            let is_report =
+                is_named(&entry, ".xml") || may_be_coverage(&entry) && zip.by_index(at).is_ok_and(is_coverage);
             let is_inner_zip = is_outer && is_named(&entry, ".zip");
             if !is_report && !is_inner_zip {
                 continue;
@@ -160,11 +172,37 @@ impl Sources<'_> {
         let contents = if size > megabytes(most) {
             Err(SourceError::Limit(format!("over {most} MB"), "SPRAG_MAX_REPORT_MB"))
         } else {
-            junit::read(&mut source).map_err(SourceError::from)
+            read_content(&mut source)
         };
-        (self.found)(name, contents.map(|cases| (cases, format!("{:016x}", source.hasher.digest()))));
+        (self.found)(name, contents.map(|content| (content, format!("{:016x}", source.hasher.digest()))));
         self.progress.advance();
     }
+}
+
+fn read_content(mut source: impl Read) -> Result<Content, SourceError> {
+    let start = start_of(&mut source)?;
+    let format = Format::of(&start);
+    let source = start.as_slice().chain(source);
+    Ok(match format {
+        Some(format) => Content::Coverage(format.read(source)?),
+        None => Content::Tests(junit::read(source)?),
+    })
+}
+
+fn start_of(source: impl Read) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    source.take(SIGNATURE_BYTES).read_to_end(&mut start).map(|_| start)
+}
+
+/// Whether the name is one that people give to LCOV files and Go's profiles, which have no extension of their own.
+fn may_be_coverage(path: &str) -> bool {
+    [".info", ".lcov", ".out", ".cov", ".coverprofile", ".txt", ".dat"]
+        .iter()
+        .any(|extension| is_named(path, extension))
+}
+
+fn is_coverage(file: impl Read) -> bool {
+    start_of(file).is_ok_and(|start| Format::of(&start).is_some())
 }
 
 /// Whether the path has this extension. Excludes the `._` metadata files that macOS adds to zips.

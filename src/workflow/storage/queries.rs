@@ -9,7 +9,7 @@ use crate::engine::analyst::register::Entry;
 use crate::engine::curator::Ruling;
 use crate::engine::guard::Quarantine;
 use crate::engine::history::ancestry::Visit;
-use crate::engine::history::{JobRun, Names, PrunedRecord};
+use crate::engine::history::{JobRun, Names, PrunedRecord, ReportedCoverage};
 use crate::engine::model::{CommitId, TestId};
 use crate::store::OpenProposal;
 use crate::store::history::Additions;
@@ -64,6 +64,8 @@ queries! {
             };
             store.add_history(key, &run, &suite, additions).await.map(|()| is_unchanged)
         };
+    read line_coverage(commit: CommitId) -> Vec<ReportedCoverage> = |store, key| store.line_coverage(key, commit);
+    write add_line_coverage(coverage: ReportedCoverage) -> bool = |store, key| store.add_line_coverage(key, &coverage);
 
     read mapped_commits() -> Vec<CommitId> = |store, key| store.mapped_commits(key);
     read map(commit: CommitId) -> Option<PackedMap> = |store, key| store.map(key, commit);

@@ -49,6 +49,7 @@ pub(super) async fn import(run: &Run, repo: &Repo, workflow: &WorkflowRun) -> Re
         at: workflow.created_at,
         is_fork: workflow.is_from_fork(repo),
         is_merge: workflow.is_on_pull(),
+        may_be_under_review: workflow.is_on_pull() || workflow.head_branch.as_ref() != Some(&repo.default_branch),
     };
     let limits = run.app.report_limits;
     for artifact in artifacts.iter().rev() {

@@ -2,6 +2,7 @@
 
 mod absence;
 mod classes;
+mod lines;
 mod side;
 mod workflows;
 
@@ -10,7 +11,7 @@ use rustc_hash::FxHashSet;
 use self::side::Merged;
 use super::builder::ReportBuilder;
 use super::{Counts, GuardReport, Inputs, coverage, suspects};
-use crate::engine::history::JobResults;
+use crate::engine::history::{JobResults, ReportedCoverage};
 use crate::engine::model::history::History;
 use crate::engine::model::{CommitId, RepoPath};
 use crate::engine::runs::{self, Pair, Side};
@@ -31,6 +32,8 @@ pub struct CiEvidence<'a> {
     pub reached: &'a FxHashSet<RepoPath>,
     /// Covers at least the tests that fail on the head.
     pub history: &'a History,
+    /// What CI's coverage tools reported for the head.
+    pub coverage: &'a [ReportedCoverage],
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -72,8 +75,11 @@ pub fn judge(inputs: &Inputs, ci: &CiEvidence) -> GuardReport {
     builder.add_gap(CiGap::TypesAndLintLeftToCi);
     coverage::summarise(impact, &|_| false, &mut builder);
 
+    let tests = &mut builder.report.tests;
+    (tests.before, tests.after, tests.tools) = (before, after, vec!["CI".into()]);
+    lines::summarise(inputs, ci, &mut builder);
+
     let mut report = GuardReport { base: ci.base_commit, is_from_ci: true, ..builder.report };
-    (report.tests.before, report.tests.after, report.tests.tools) = (before, after, vec!["CI".into()]);
     suspects::name(inputs, &mut report.tests.regressions);
     report.tests.waive(inputs.waivers);
     report

@@ -1,5 +1,7 @@
 //! Report formats that several tools write.
 
+pub mod coverage;
+pub(super) mod go_profile;
 pub(super) mod json_lines;
 pub mod junit;
 pub mod sarif;

@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use crate::engine::model::RepoPath;
 use crate::engine::model::coverage::Branch;
 use crate::engine::repo::Snapshot;
+use crate::engine::tools::formats::go_profile::{self, ProfileBlock};
 use crate::engine::tools::package::folders_holding;
-
-/// No real block is longer. The limit is needed because the repository's code can write the report.
-const LONGEST_BLOCK: u32 = 100_000;
 
 pub(super) struct Modules<'a> {
     snapshot: &'a Snapshot,
@@ -52,13 +50,8 @@ pub(super) struct Block {
     pub end: (u32, u32),
 }
 
-/// `name.go:line.column,line.column statements count`
+/// A line of a profile, with its count.
 pub(super) fn block(line: &str, file_named: &dyn Fn(&str) -> Option<RepoPath>) -> Option<(Block, u64)> {
-    let (name, rest) = line.rsplit_once(':')?;
-    let numbers: Vec<u64> = rest.split(['.', ',', ' ']).map(|number| number.parse().ok()).collect::<Option<_>>()?;
-    let [line, column, last_line, last_column, _, count] = numbers[..] else { return None };
-    let [line, arm, last_line, last_column] =
-        [line, column, last_line, last_column].map(|number| u32::try_from(number).unwrap_or(u32::MAX));
-    let block = Block { file: file_named(name)?, start: Branch { line, arm }, end: (last_line, last_column) };
-    (last_line.checked_sub(line)? < LONGEST_BLOCK).then_some((block, count))
+    let ProfileBlock { name, start, end, count } = go_profile::block(line)?;
+    Some((Block { file: file_named(name)?, start, end }, count))
 }

@@ -1,0 +1,57 @@
+//! Finds the repository's file for each path of a report.
+//!
+//! A report's paths are absolute, import paths, or relative to a folder that it may not name. Either way, its files
+//! share the prefixes by which they differ from the repository's paths. So a path takes the file whose prefixes fit
+//! the most paths.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use crate::engine::model::RepoPath;
+
+/// A file, with the prefix that the report's path has to lose and the one that it has to gain.
+type Candidate<'a, 'b> = (&'a RepoPath, (&'b str, &'a str));
+
+pub(super) fn resolve<'a>(
+    reported: &[&str],
+    roots: &[String],
+    files: impl Iterator<Item = &'a RepoPath>,
+) -> Vec<Option<&'a RepoPath>> {
+    let mut by_suffix: FxHashMap<&str, Vec<(&RepoPath, &str)>> = FxHashMap::default();
+    for file in files {
+        splits(file.as_str()).for_each(|(prefix, suffix)| by_suffix.entry(suffix).or_default().push((file, prefix)));
+    }
+    let candidates_of = |path| -> Vec<Candidate> {
+        let fitting = splits(path).flat_map(|(lost, suffix)| {
+            by_suffix.get(suffix).into_iter().flatten().map(move |&(file, gained)| (file, (lost, gained)))
+        });
+        // A module's name can stand for a folder of any name, but a file's name alone proves nothing.
+        let is_plausible =
+            |(file, (lost, gained)): &Candidate| lost.is_empty() || gained.is_empty() || file.extension() == "go";
+        fitting.filter(is_plausible).collect()
+    };
+    let candidates: Vec<Vec<Candidate>> =
+        reported.iter().map(|path| candidates_of(path.trim_start_matches("./"))).collect();
+    let mut votes: FxHashMap<(&str, &str), usize> = FxHashMap::default();
+    candidates.iter().flatten().for_each(|(_, prefixes)| *votes.entry(*prefixes).or_default() += 1);
+
+    let is_root = |gained: &str| {
+        !gained.is_empty()
+            && roots.iter().any(|root| format!("/{}/", root.trim_end_matches('/')).ends_with(&format!("/{gained}")))
+    };
+    let rank = |(_, (lost, gained)): &Candidate| {
+        (is_root(gained), votes[&(*lost, *gained)], Reverse(lost.len()), gained.is_empty())
+    };
+    let best = |candidates: &Vec<Candidate<'a, '_>>| {
+        let best = candidates.iter().max_by_key(|candidate| rank(candidate))?;
+        let is_shared = candidates.iter().any(|other| other.0 != best.0 && rank(other) == rank(best));
+        (!is_shared).then_some(best.0)
+    };
+    candidates.iter().map(best).collect()
+}
+
+/// The path cut after each of its slashes, and before its start.
+fn splits(path: &str) -> impl Iterator<Item = (&str, &str)> {
+    [0].into_iter().chain(path.match_indices('/').map(|(at, _)| at + 1)).map(|at| path.split_at(at))
+}
