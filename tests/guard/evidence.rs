@@ -200,6 +200,29 @@ fn changed_test_data_counts_as_an_edit_and_a_protected_test_fails_the_guard() {
 }
 
 #[test]
+fn a_benchmark_is_no_production_code() {
+    let repo = propose(&[TRAM], &[("benchmarks/speed.py", "from fare import fare\n\nprint(fare(3))\n")]);
+    assert_eq!(guard(&repo, "pass")["changed_lines"]["executable"], 0);
+}
+
+#[test]
+fn a_deleted_test_of_a_module_that_moved_shows_no_change_of_behaviour() {
+    let test = "from zones.count import count\n\ndef test_count():\n    assert count() == 4\n";
+    let code = "def count():\n    return 4\n\ndef double():\n    return 2 * count()\n";
+    let repo = Checkout::with(&[TRAM, &[("zones/count.py", code), ("tests/test_count.py", test)]].concat());
+    repo.git(&["mv", "zones", "areas"]);
+    repo.edit("areas/count.py", "return 4", "return 2 + 2");
+    repo.delete("tests/test_count.py");
+
+    let tests = &guard(&repo, "pass")["tests"];
+
+    assert_eq!(
+        (&tests["rewritten"], &tests["use_old_names"][0]),
+        (&json!([]), &json!("tests/test_count.py::test_count"))
+    );
+}
+
+#[test]
 fn a_renamed_function_is_no_change_of_behaviour() {
     let change: Files = &[
         ("fare.py", &FLAT.replace("fare", "price")),

@@ -21,6 +21,9 @@ use crate::engine::syntax::suites::{Node, NodeKind, SuiteFile};
 /// This many lines in a row count as moved if the change deletes the same lines elsewhere.
 const SHORTEST_MOVE: usize = 3;
 
+/// Code in these is not production code, unless a test reaches it.
+const EXAMPLE_FOLDERS: [&str; 5] = ["examples", "samples", "benchmarks", "benches", "bench"];
+
 /// A comment that says that its own file is generated.
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
     let claim = r"(this (file|code) (is|was|has been) |code )?(auto-?|automatically )?generated\b";
@@ -71,6 +74,10 @@ pub fn changed_lines(impact: &Impact) -> Vec<ChangedLines> {
     let of_file = |(change, (old, new)): (&&FileImpact, &(Code, Code))| {
         let path = change.change.new_path()?;
         let file = head.file(path.as_str())?;
+        let is_example = path.folder_names().any(|folder| EXAMPLE_FOLDERS.contains(&folder));
+        if is_example && head.tests_reaching(head.symbols_of(file)).is_empty() {
+            return None;
+        }
         let symbol_of = |line: &Line| SymbolId { file, symbol: head.facts(file).symbol_at_line(line.position.line) };
         let is_new = |line: &&Line| {
             let id = symbol_of(line);

@@ -30,7 +30,9 @@ impl FileRole {
             && (contains_any(&name, CONVENTIONS.dependency_list_words)
                 || starts_with_any(&name, CONVENTIONS.dependency_list_prefixes)
                 || CONVENTIONS.dependency_list_words.iter().any(|word| in_folder(word)));
-        if is_test_path(path) {
+        let is_in_tool_folder = CONVENTIONS.tool_folders.iter().any(|folder| path.is_under(folder));
+        // A workflow is often called `test.yml`.
+        if is_test_path(path) && (!is_in_tool_folder || recognise(path).is_some()) {
             Self::Test
         } else if is_document || in_folder("docs") || in_folder("doc") && recognise(path).is_none() {
             Self::Docs
@@ -39,9 +41,7 @@ impl FileRole {
             || lists_requirements
         {
             Self::Dependencies
-        } else if starts_with_any(&name, CONVENTIONS.tool_settings)
-            || CONVENTIONS.tool_folders.iter().any(|folder| path.is_under(folder))
-        {
+        } else if starts_with_any(&name, CONVENTIONS.tool_settings) || is_in_tool_folder {
             Self::Tooling
         } else if recognise(path).is_some() {
             Self::Source
@@ -77,4 +77,15 @@ fn is_in_test_folder(path: &RepoPath) -> bool {
         }
     }
     above_roots.split('/').any(is_test_folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workflow_called_test_is_no_test_file() {
+        assert_eq!(FileRole::of(&".github/workflows/test.yml".into()), FileRole::Tooling);
+        assert_eq!(FileRole::of(&".github/scripts/test_labels.py".into()), FileRole::Test);
+    }
 }
