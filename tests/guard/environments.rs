@@ -158,6 +158,37 @@ fn a_local_url_in_the_tests_gives_a_server_if_there_is_a_client() {
 }
 
 #[test]
+fn a_port_in_the_tests_or_a_name_in_other_ci_settings_gives_a_server() {
+    let clients = ("requirements.txt", "redis\npymongo\npsycopg\n");
+    let tests = ("test_cache.py", "import redis\nCACHE = redis.Redis(port=6379)\n");
+
+    let report = plan(&[clients, tests, (".travis.yml", "language: python\nservices:\n  - mongodb\n")]);
+
+    assert_eq!(column(&report["packages"][0]["services"], "source"), [".travis.yml:3", "test_cache.py:2"]);
+}
+
+#[test]
+fn a_job_that_tests_another_project_against_this_one_comes_last() {
+    let steps = |checkout: &str, prepare: &str| {
+        workflow(&format!("steps:\n  - {{uses: actions/checkout@v4{checkout}}}\n  - run: {prepare}\n  - run: pytest\n"))
+    };
+    let downstream = steps(", with: {repository: example/bus}", "./link.sh");
+
+    let report = plan(&[(".github/workflows/a.yml", &downstream), (CI, &steps("", "./generate.sh"))]);
+
+    assert!(column(&report["packages"][0]["steps"], "command").contains(&"./generate.sh".into()), "{report:#}");
+}
+
+#[test]
+fn a_lint_error_outside_what_the_workflow_lints_is_only_a_warning() {
+    let ci = workflow("steps:\n  - run: ruff check tests/ fare.py\n");
+    let base = [(CI, &*ci), ("ruff.toml", ""), (".github/sprag.yml", "guard:\n  setup: ['true']\n")];
+    let verdict = |file| guard_in("none", &[TRAM, &base].concat(), &[(file, "import os\n")])["verdict"].clone();
+
+    assert_eq!([verdict("benchmarks/speed.py"), verdict("tests/helpers.py")], ["pass", "fail"]);
+}
+
+#[test]
 fn static_files_are_collected_for_a_manifest_storage() {
     let steps = |storage: &str| {
         let settings = format!("STATICFILES_STORAGE = 'django.contrib.staticfiles.storage.{storage}'\n");

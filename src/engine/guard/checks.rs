@@ -73,7 +73,7 @@ impl Check<'_> {
             let files = files.as_deref();
             let found: Attempt<Vec<Finding>> = if files == Some(&[]) { Ok(Vec::new()) } else { run(unit, files)? };
             let is_wanted = |at: &Finding| self.is_own(&at.file) && files.is_none_or(|files| files.contains(&at.file));
-            Ok::<_, RunError>(Some(found.map(|found| found.into_iter().filter(is_wanted).collect())))
+            Ok::<_, RunError>(Some(found.map(|found| self.as_in_ci(found.into_iter().filter(is_wanted).collect()))))
         };
         let Sides { base: old, head: new, .. } = self.sides;
         let on_base =
@@ -87,6 +87,19 @@ impl Check<'_> {
             return Ok((side(base, FileChange::old_path, &afresh)?, on_head));
         }
         Ok((on_base, on_head))
+    }
+
+    /// A lint error in a file that the project's CI does not lint is only a warning.
+    fn as_in_ci(&self, mut findings: Vec<Finding>) -> Vec<Finding> {
+        let base = &self.sides.base;
+        if self.checker.kind() == CheckKind::Lint
+            && findings.iter().any(|finding| finding.severity == Severity::Error)
+            && let Some(linted) = base.run_context().linted_paths(self.checker.name(), base.index().snapshot())
+        {
+            let is_outside = |finding: &&mut Finding| !linted.iter().any(|path| finding.file.is_under(path.as_str()));
+            findings.iter_mut().filter(is_outside).for_each(|finding| finding.severity = Severity::Warning);
+        }
+        findings
     }
 
     fn goes_by_file(&self, unit: &Unit) -> bool {

@@ -6,6 +6,7 @@ use regex::{Captures, Regex};
 
 use super::services;
 use super::shell::Variables;
+use crate::engine::model::RepoPath;
 use crate::engine::tools::Package;
 use crate::engine::tools::package::is_foreign;
 use crate::engine::tools::provision::{ServiceKind, ServiceRequest};
@@ -26,13 +27,55 @@ static URL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?<image>postgres|redis|mongo)[\w+]*://{login}{place}")).expect("a valid pattern")
 });
 
-/// One server of each kind for which `manifests` name a client, and a test file has a local URL with the usual port.
-pub(super) fn servers_in_tests(package: &Package, manifests: &str) -> Vec<ServiceRequest> {
+/// CI settings that Sprag does not follow. A workflow is among them if it leaves the tests to another repository's.
+const OTHER_CI_FILES: [&str; 4] = [".travis.yml", ".circleci/config.yml", ".gitlab-ci.yml", ".github/workflows"];
+
+/// One server of each kind for which `manifests` name a client, if a test file has its local URL or its port, or if CI
+/// settings name it.
+pub(super) fn expected_servers(package: &Package, manifests: &str) -> Vec<ServiceRequest> {
+    let mut found = servers_in_tests(package, manifests);
+    for (kind, image, port) in SERVERS {
+        if !services::has_client(manifests, kind) || found.iter().any(|server| server.kind == kind) {
+            continue;
+        }
+        let address = Regex::new(&format!(r#"(?i)(?:localhost:|127\.0\.0\.1:|["']:|port\W{{1,4}}){port}\b"#));
+        let mention =
+            Regex::new(&format!(r"(?m)^\s*(?:-\s*(?:image:\s*)?(?:\w+/)?|services:.*|uses:.*workflows/.*){image}"));
+        let ci_files = package.snapshot.files().map(|entry| &entry.path);
+        let ci_files = ci_files.filter(|path| OTHER_CI_FILES.iter().any(|name| path.is_under(name)));
+        let source = first_match(package, test_files(package), &address.expect("a valid pattern"))
+            .or_else(|| first_match(package, ci_files, &mention.expect("a valid pattern")));
+        let trusting = Variables::from([("POSTGRES_HOST_AUTH_METHOD".to_owned(), "trust".to_owned())]);
+        found.extend(source.and_then(|source| services::request(image, "", &[], trusting, source).ok()));
+    }
+    found
+}
+
+fn test_files(package: &Package) -> impl Iterator<Item = &RepoPath> {
+    package.files().filter(|path| package.relative(path).contains("test") && !is_foreign(path)).take(MOST_FILES)
+}
+
+/// Its file and line.
+fn first_match<'a>(
+    package: &Package,
+    mut files: impl Iterator<Item = &'a RepoPath>,
+    pattern: &Regex,
+) -> Option<String> {
+    files.find_map(|path| {
+        let text = package.snapshot.text(path.as_str())?;
+        Some(format!("{path}:{}", line_at(&text, pattern.find(&text)?.end())))
+    })
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text[..offset].matches('\n').count() + 1
+}
+
+fn servers_in_tests(package: &Package, manifests: &str) -> Vec<ServiceRequest> {
     let mut wanted = SERVERS.to_vec();
     wanted.retain(|(kind, ..)| services::has_client(manifests, *kind));
     let mut found = Vec::new();
-    let tests = package.files().filter(|path| package.relative(path).contains("test") && !is_foreign(path));
-    for path in tests.take(MOST_FILES) {
+    for path in test_files(package) {
         if wanted.is_empty() {
             break;
         }
@@ -43,7 +86,7 @@ pub(super) fn servers_in_tests(package: &Package, manifests: &str) -> Vec<Servic
             };
             let Some(place) = wanted.iter().position(fits) else { continue };
             let (_, image, _) = wanted.remove(place);
-            let line = text[..url.get(0).map_or(0, |whole| whole.start())].matches('\n').count() + 1;
+            let line = line_at(&text, url.get(0).map_or(0, |whole| whole.start()));
             found.extend(services::request(image, "", &[], postgresql_login(&url), format!("{path}:{line}")).ok());
         }
     }

@@ -1,8 +1,11 @@
-//! Picks the checks of a job that Sprag runs as they are written, since it has no checker for them.
+//! Picks the checks of a job that Sprag runs as they are written, since it has no checker for them, and finds what
+//! the jobs lint.
 
 use super::commands::{Classified, Kind};
 use super::workflow::Job;
 use super::{Step, StepKind};
+use crate::engine::model::RepoPath;
+use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::{CheckCommand, Role};
 use crate::engine::tools::{Ecosystem, Package};
 
@@ -33,15 +36,40 @@ pub(super) fn of_job(job: &Job, ecosystem: Ecosystem, package: &Package, checker
     checks
 }
 
+/// The files and folders that the jobs give to a linter. `None` unless they run it, and always name what to lint.
+pub(super) fn linted_paths(jobs: &[Job], linter: &str, snapshot: &Snapshot) -> Option<Vec<RepoPath>> {
+    let hooks = snapshot.text(".pre-commit-config.yaml").unwrap_or_default();
+    if hooks.to_lowercase().contains(&linter.to_lowercase()) {
+        return None;
+    }
+    let is_linter = |command: &&Classified| matches!(command.kind, Kind::Known(_, Role::Check(CheckCommand::Linter)));
+    let commands = jobs.iter().flat_map(Job::commands).flat_map(Classified::leaves);
+    let mut paths = Vec::new();
+    for command in commands.filter(is_linter).filter(|command| starts(command, linter)) {
+        let exists = |path: &RepoPath| snapshot.contains(path.as_str()) || !snapshot.under(path.as_str()).is_empty();
+        let path_of = |word: &String| command.shell.folder.join(word).filter(exists);
+        let named: Vec<RepoPath> = command.words[1..].iter().filter_map(path_of).collect();
+        // After an option, a path may be its value: the settings, or something to leave out.
+        let is_target = |pair: &[String]| !pair[0].starts_with('-') && path_of(&pair[1]).is_some();
+        if !command.words.windows(2).any(is_target) || command.text.contains(['*', '$']) {
+            return None;
+        }
+        paths.extend(named);
+    }
+    Some(paths).filter(|paths| !paths.is_empty())
+}
+
+fn starts(command: &Classified, checker: &str) -> bool {
+    checker
+        .split(' ')
+        .all(|name| command.words.iter().any(|word| word.rsplit('/').next() == Some(&name.to_lowercase())))
+}
+
 fn needs_own_run(command: &Classified, ecosystem: Ecosystem, checkers: &[&str]) -> bool {
     let has_any = |wanted: &[&str]| command.words.iter().any(|word| wanted.contains(&word.as_str()));
-    let is_run_by = |checker: &&str| {
-        let mut names = checker.split(' ');
-        names.all(|name| command.words.iter().any(|word| word.rsplit('/').next() == Some(&name.to_lowercase())))
-    };
     match command.kind {
         Kind::Known(own, _) if own != ecosystem || has_any(&REWRITING) => false,
-        Kind::Known(_, Role::Check(CheckCommand::Linter)) => !checkers.iter().any(is_run_by),
+        Kind::Known(_, Role::Check(CheckCommand::Linter)) => !checkers.iter().any(|checker| starts(command, checker)),
         Kind::Known(_, Role::Check(CheckCommand::Formatter)) => has_any(&REPORTING),
         _ => false,
     }

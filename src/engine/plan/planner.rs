@@ -52,7 +52,10 @@ impl<'a> Planner<'a> {
                 .iter()
                 .any(|word| job.id.contains(word) || job.file.contains(word));
             let has_services = !job.services.is_empty() || job.commands().any(|at| matches!(at.kind, Kind::Compose(_)));
-            (is_side_job, !has_services, !job.runs_on_pull_requests, !job.id.contains("test"))
+            // Such a job tests another project against this one.
+            let is_downstream =
+                job.actions.iter().any(|it| it.name == "actions/checkout" && it.inputs.contains_key("repository"));
+            (is_downstream, is_side_job, !has_services, !job.runs_on_pull_requests, !job.id.contains("test"))
         });
         planner
     }
@@ -105,6 +108,11 @@ impl<'a> Planner<'a> {
         job.map(|(job, _)| checks::of_job(job, ecosystem, package, checkers)).unwrap_or_default()
     }
 
+    /// The files and folders that the workflows lint with this tool, if they name any.
+    pub fn linted_paths(&self, linter: &str, snapshot: &Snapshot) -> Option<Vec<RepoPath>> {
+        checks::linted_paths(&self.jobs, linter, snapshot)
+    }
+
     /// The test commands of no known runner, from the best job that has any and runs no known one.
     pub fn unknown_tests(&self) -> Vec<Step> {
         for job in self.jobs.iter().filter(|job| !job.commands().any(Classified::is_test)) {
@@ -150,7 +158,7 @@ impl<'a> Planner<'a> {
             } else if self.settings.services.is_none() {
                 add_compose_file(&mut plan, ecosystems, package);
                 if plan.services.is_empty() {
-                    plan.services = addresses::servers_in_tests(package, &manifest_text(ecosystems, package));
+                    plan.services = addresses::expected_servers(package, &manifest_text(ecosystems, package));
                 }
             }
             let commands = ecosystems.iter().filter_map(|ecosystem| (ecosystem.conventions.preparation)(package));

@@ -78,6 +78,10 @@ impl<'a> Checkout<'a> {
         Self::new(self.run_context, self.index, self.trust, self.name.clone())
     }
 
+    pub fn run_context(&self) -> &'a RunContext<'a> {
+        self.run_context
+    }
+
     pub fn index(&self) -> &'a Index {
         self.index
     }

@@ -6,7 +6,7 @@ use super::workflow_test::WorkflowTest;
 use super::{Checkout, RunContext, RunError, Unit};
 use crate::engine::index::Index;
 use crate::engine::model::test_run::Outcome;
-use crate::engine::model::{CacheKey, Cancellation, Gap, Progress};
+use crate::engine::model::{CacheKey, Cancellation, Gap, Progress, RepoPath};
 use crate::engine::plan::{Planner, Sources, plan_inputs};
 use crate::engine::repo::Snapshot;
 use crate::engine::tools::conventions::TestArguments;
@@ -16,7 +16,7 @@ use crate::engine::tools::{CheckKind, Ecosystem, Package, RunMode};
 use crate::engine::wording::EnvironmentGap;
 
 /// Raise this whenever the same files would give another plan.
-const PLAN_VERSION: u32 = 2;
+const PLAN_VERSION: u32 = 3;
 
 /// The commit that decides what counts as the tests, for all commits of a job.
 pub(super) struct Base {
@@ -147,6 +147,11 @@ impl<'a> RunContext<'a> {
             gaps.push(EnvironmentGap::NoIsolation.into());
         }
         gaps
+    }
+
+    /// What the base's workflows lint with this tool, if they name it. Nothing of them is run, so no sandbox is needed.
+    pub fn linted_paths(&self, linter: &str, base: &Snapshot) -> Option<Vec<RepoPath>> {
+        Planner::new(base, &self.setup.plan, self.allowed_sources(true)).linted_paths(linter, base)
     }
 
     pub(super) fn planners(&self, snapshot: &Snapshot) -> Planners<'_> {

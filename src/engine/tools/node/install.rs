@@ -23,6 +23,8 @@ const SETTINGS: [&str; 7] =
 const DEPENDENCIES: [&str; 4] = ["dependencies", "devDependencies", "optionalDependencies", "peerDependencies"];
 /// The options of a workflow's install that decide whether it succeeds.
 const KEPT_OPTIONS: [&str; 4] = ["--legacy-peer-deps", "--force", "--ignore-scripts", "--no-optional"];
+const PRINT_FOLDER_WITH_HEADERS: &str = "const folder = path.resolve(process.execPath, '../..'); \
+    if (fs.existsSync(folder + '/include/node/common.gypi')) console.log(folder)";
 const INSTALL_SCRIPTS: [&str; 4] = ["preinstall", "install", "postinstall", "prepare"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -200,6 +202,11 @@ impl<'a> Project<'a> {
             // Projects without a lock file often disable it, but Sprag needs one to install the same versions on both
             // sides.
             command = command.env("npm_config_package_lock", true).env("npm_config_lockfile", true);
+        }
+        let found = root.attempt(&Command::new("node").args(["-e", PRINT_FOLDER_WITH_HEADERS]).within(environment))?;
+        if found.succeeded() && !found.stdout.trim().is_empty() {
+            // node-gyp would download the headers that come with Node.
+            command = command.env("npm_config_nodedir", found.stdout.trim());
         }
         root.run(&command)?;
         let modules = self.members.iter().map(|(folder, _)| folder.inside("node_modules"));

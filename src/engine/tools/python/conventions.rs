@@ -1,6 +1,6 @@
 //! Python in workflows and version files.
 
-use super::install;
+use super::{install, tox};
 use crate::engine::tools::Package;
 use crate::engine::tools::conventions::{
     CheckCommand, Conventions, Role, TestArguments, ToolchainSources, find_in, pick_options, plain_test,
@@ -50,7 +50,7 @@ fn is_python(program: &str) -> bool {
     program.strip_prefix("python").is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.'))
 }
 
-fn role(words: &[&str]) -> Option<Role> {
+pub(super) fn role(words: &[&str]) -> Option<Role> {
     match words {
         ["pytest" | "py.test", arguments @ ..] => Some(Role::Test(pytest_arguments(arguments))),
         ["manage.py" | "django-admin" | "django", "test", arguments @ ..] => {
@@ -174,7 +174,7 @@ fn expand(folder: &Package, words: &[&str]) -> Option<String> {
             if arguments.iter().any(is_check) {
                 return Some("pre-commit".to_owned());
             }
-            if words[0] == "tox" { tox_test_command(folder) } else { nox_test_command(folder) }
+            if words[0] == "tox" { tox::test_command(folder, arguments) } else { nox_test_command(folder) }
         }
         _ => None,
     }
@@ -223,43 +223,6 @@ fn split_launcher<'a>(arguments: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]
 fn command_line(words: &[&str]) -> String {
     let needs_python = words.first().is_some_and(|first| *first == "-m" || first.ends_with(".py"));
     if needs_python { format!("python {}", shell_words(words)) } else { shell_words(words) }
-}
-
-/// The first command in tox's settings that starts a known runner, without tox's substitutions.
-fn tox_test_command(folder: &Package) -> Option<String> {
-    let Some(settings) = folder.text("tox.ini") else {
-        let settings = folder.text("tox.toml").or_else(|| folder.text("pyproject.toml"))?;
-        return settings.contains("\"pytest\"").then(|| "pytest".to_owned());
-    };
-    let substitution = regex::Regex::new(r"\S*\{[^}]*\}\S*").ok()?;
-    let mut is_in_commands = false;
-    for line in settings.lines() {
-        let mut command = line;
-        if !line.starts_with([' ', '\t']) && !line.is_empty() {
-            let (key, value) = line.split_once('=').unwrap_or((line, ""));
-            is_in_commands = key.trim() == "commands";
-            command = value;
-        }
-        let command = substitution.replace_all(&command.replace("{envpython}", "python"), "").into_owned();
-        // A leading `py312:` says in which environments the command runs.
-        let words: Vec<&str> = command.split_whitespace().skip_while(|word| word.ends_with(':')).collect();
-        if is_in_commands && matches!(role(&words), Some(Role::Test(_))) {
-            return Some(tox_variables(&settings) + words.join(" ").trim_end_matches('\\'));
-        }
-    }
-    None
-}
-
-/// The assignments of tox's `setenv` that hold in every environment, as a prefix for a command.
-fn tox_variables(settings: &str) -> String {
-    let lines = ["setenv", "set_env"].into_iter().flat_map(|key| install::ini_list(settings, "[testenv]", key));
-    let assignment = |line: String| {
-        let (name, value) = line.split_once('=')?;
-        let value = value.trim().replace("{toxinidir}", "$PWD");
-        let is_plain = !name.contains([':', '{']) && !value.contains(['{', '"', '`']);
-        is_plain.then(|| format!("{}=\"{value}\" ", name.trim()))
-    };
-    lines.filter_map(assignment).collect()
 }
 
 fn nox_test_command(folder: &Package) -> Option<String> {

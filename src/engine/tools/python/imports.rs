@@ -25,6 +25,11 @@ pub(super) fn search_path(context: &ToolContext) -> String {
         .into_iter()
         .chain(&siblings)
         .flat_map(|package| source_folders(package).into_iter().chain([package.root.clone()]));
+    // Django's script puts its own folder on the path, and the settings are imported from there.
+    let beside_script =
+        package.files().filter(|path| path.file_name() == "manage.py" && !is_sample(path)).map(RepoPath::parent);
+    let is_no_package = |folder: &RepoPath| !package.snapshot.contains(&format!("{folder}/__init__.py"));
+    let folders = folders.chain(beside_script.filter(|folder| *folder != package.root && is_no_package(folder)));
     let own = folders.map(|folder| context.absolute(&folder).display().to_string());
     context.environment.variables.get("PYTHONPATH").cloned().into_iter().chain(own).collect::<Vec<_>>().join(":")
 }

@@ -11,6 +11,7 @@ mod pylint;
 mod pyright;
 mod pytest;
 mod ruff;
+mod tox;
 mod unittest;
 
 use super::executor::Command;

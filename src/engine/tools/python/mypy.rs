@@ -81,14 +81,13 @@ impl Checker for Mypy {
 
 /// What to check, best first: mypy refuses a tree in which two files have one module name.
 fn attempts(package: &Package) -> Vec<Vec<String>> {
-    if names_its_targets(package) {
-        return vec![Vec::new()];
-    }
     let packages = package.files().filter_map(|path| package.relative(path).strip_suffix("/__init__.py"));
     let packages = packages.filter(|folder| !folder.contains('/') && !folder.starts_with("test")).map(String::from);
     let sources = imports::source_folders(package).into_iter().map(|folder| package.relative(&folder).to_owned());
     let own_code: Vec<String> = sources.chain(packages).collect();
-    [usual_targets(package), vec![".".to_owned()], own_code].into_iter().filter(|targets| !targets.is_empty()).collect()
+    let named =
+        [usual_targets(package), vec![".".to_owned()], own_code].into_iter().filter(|targets| !targets.is_empty());
+    names_its_targets(package).then(Vec::new).into_iter().chain(named).collect()
 }
 
 /// The paths that the project's own scripts give to mypy, and the options that limit how far it checks. Its tests are

@@ -6,6 +6,7 @@ use toml::Value;
 use super::project::{Project, Purpose, texts};
 use super::{Virtualenv, pipenv};
 use crate::engine::tools::installs::InstallError;
+use crate::engine::tools::python::tox;
 
 pub const RESOLUTION: &str = "resolution.json";
 
@@ -131,9 +132,8 @@ impl Wishes {
         }
         let tests = Some(Purpose::Tests);
         let of_tox = |key: &str| project.ini_list("tox.ini", "[testenv]", key).into_iter();
-        for line in of_tox("extras").filter(|line| is_package && !line.contains([':', '{'])) {
-            wishes.0.extend(line.split(',').map(|name| (None, Wish::Extra(name.trim().to_owned()))));
-        }
+        let extras = tox::extras(&project.root.text("tox.ini").unwrap_or_default());
+        wishes.0.extend(extras.into_iter().filter(|_| is_package).map(|name| (None, Wish::Extra(name))));
         for line in of_tox("deps") {
             let file = line.strip_prefix("-r").map(|file| file.trim().replace("{toxinidir}/", ""));
             let is_new = |file: &String| project.requirements.files.iter().all(|(known, _)| known != file);
